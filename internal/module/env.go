@@ -1,0 +1,62 @@
+package module
+
+import (
+	"context"
+	"io"
+	"syscall"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Env is what functions can reach of the process that runs them. One Env
+// serves many jobs at once, so all that it holds is safe for concurrent use.
+type Env struct {
+	// ID is the agent's id.
+	ID string
+	// Opts holds every setting by its Salt name. Do not change it.
+	Opts      *value.Dict
+	Functions *Registry
+	Grains    Grains
+	// Events is nil where no controller is in use.
+	Events Events
+	Jobs   Jobs
+	Log    zerolog.Logger
+}
+
+// Grains holds what an agent says of itself.
+type Grains interface {
+	// All returns the current grains. Do not change them: Clone first.
+	All() *value.Dict
+	// Refresh collects them again. On return a controller in reach knows them.
+	Refresh(ctx context.Context) error
+	// EditStatic changes the grains file under a lock, then refreshes.
+	EditStatic(ctx context.Context, edit func(static *value.Dict) error) error
+}
+
+// Events carries events to the controllers.
+type Events interface {
+	// Send returns once the event is safe in the outbox.
+	Send(ctx context.Context, tag string, data value.Value) error
+}
+
+// Jobs is the table of an agent's unfinished jobs.
+type Jobs interface {
+	// Running returns them, oldest first.
+	Running() []*Job
+}
+
+// Job is one run of a function, or of several in a compound call.
+type Job struct {
+	ID string
+	// Description holds what saltutil.find_job reports: jid, fun, arg, tgt,
+	// tgt_type, ret, user and pid. Do not change it.
+	Description *value.Dict
+	// Live takes a command's output as it comes. It is nil unless someone
+	// follows the job, and is safe for concurrent use.
+	Live io.Writer
+	// Signal passes a signal on to the job's processes. One that ends a
+	// process by default also ends the job, which then returns as failed.
+	Signal func(syscall.Signal)
+}

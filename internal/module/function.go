@@ -1,0 +1,97 @@
+// Package module declares callable functions, binds their arguments and runs
+// them by Salt's rules. Execution functions and runners are both declared as
+// a Function, and that one declaration also feeds sys.doc and completion.
+package module
+
+import (
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Function declares one callable function.
+type Function struct {
+	// Name is the dotted name, such as "cmd.run".
+	Name string
+	// Params lists the parameters in Salt's order; see ParseSignature.
+	Params string
+	// Doc is a one-sentence summary, then a blank line and any detail.
+	Doc string
+	// Platforms holds the GOOS values on which it works. Empty means all.
+	Platforms []string
+	// ReadOnly promises that it changes nothing, so it may run twice.
+	ReadOnly bool
+	// Immediate lets it run when every job slot is taken. It must be quick.
+	Immediate bool
+	// Outputter names the outputter that suits its result, if not the default.
+	Outputter string
+	Run       func(*Call) (value.Value, error)
+}
+
+// Registry holds functions by name. It is safe for concurrent use.
+type Registry struct{ byName map[string]*declared }
+
+type declared struct {
+	Function
+	// signature is parsed on first use, to keep start-up short.
+	signature func() (*Signature, error)
+}
+
+// NewRegistry returns a registry of the functions in the modules.
+func NewRegistry(modules ...[]Function) *Registry {
+	r := &Registry{byName: map[string]*declared{}}
+	for _, functions := range modules {
+		for _, f := range functions {
+			r.byName[f.Name] = &declared{f, sync.OnceValues(func() (*Signature, error) { return ParseSignature(f.Params) })}
+		}
+	}
+	return r
+}
+
+// UnknownError reports a function that does not exist, or not on this platform.
+type UnknownError struct{ Name, Hint string }
+
+func (e *UnknownError) Error() string { return fmt.Sprintf("'%s' is not available.%s", e.Name, e.Hint) }
+
+func (r *Registry) find(name string) (*declared, error) {
+	f, ok := r.byName[name]
+	if !ok {
+		return nil, &UnknownError{name, suggest.Hint(name, r.Names())}
+	}
+	if !f.runsHere() {
+		return nil, &UnknownError{name, " It does not work on " + runtime.GOOS + "."}
+	}
+	return f, nil
+}
+
+func (f *Function) runsHere() bool {
+	return len(f.Platforms) == 0 || slices.Contains(f.Platforms, runtime.GOOS)
+}
+
+// Lookup returns a function that works on this platform, or an *UnknownError.
+func (r *Registry) Lookup(name string) (*Function, error) {
+	f, err := r.find(name)
+	if err != nil {
+		return nil, err
+	}
+	return &f.Function, nil
+}
+
+// Signature returns a function's parameters.
+func (r *Registry) Signature(name string) (*Signature, error) {
+	f, err := r.find(name)
+	if err != nil {
+		return nil, err
+	}
+	return f.signature()
+}
+
+// Names returns the sorted names of the functions that work on this platform.
+func (r *Registry) Names() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.byName)), func(name string) bool { return !r.byName[name].runsHere() })
+}

@@ -1,0 +1,213 @@
+package value
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// JSONStyle holds the options of Python's json.dumps. The zero style writes
+// one line, with a space after each comma and colon.
+type JSONStyle struct {
+	// Multiline puts each item on a line of its own, Indent spaces deeper.
+	Multiline bool
+	Indent    int
+	// Compact leaves out the spaces after commas and colons.
+	Compact  bool
+	SortKeys bool
+	// ASCII escapes every other character.
+	ASCII bool
+	// Strict writes NaN and the infinities as null, which every parser reads.
+	Strict bool
+}
+
+// EncodeJSON returns v as JSON. Bytes are written as text, with U+FFFD for
+// what is not UTF-8. Control characters are always escaped.
+func EncodeJSON(v Value, style JSONStyle) ([]byte, error) {
+	w := jsonWriter{style: style}
+	err := w.value(v, 0)
+	return w.Bytes(), err
+}
+
+type jsonWriter struct {
+	bytes.Buffer
+	style JSONStyle
+}
+
+func (w *jsonWriter) value(v Value, depth int) error {
+	if depth > MaxDepth {
+		return ErrTooDeep
+	}
+	switch v := v.(type) {
+	case NoneType, Bool, Int, *BigInt, Float:
+		w.WriteString(w.scalar(v))
+	case Str:
+		w.text(string(v))
+	case Bytes:
+		w.text(string(v))
+	case Tuple:
+		return w.container('[', ']', len(v), depth, func(i int) error { return w.value(v[i], depth+1) })
+	case *List:
+		return w.value(Tuple(v.Items), depth)
+	case *Set:
+		return w.value(Tuple(v.Items()), depth)
+	case *Dict:
+		if w.style.SortKeys {
+			v = v.Sorted()
+		}
+		return w.container('{', '}', v.Len(), depth, func(i int) error { return w.member(v.entries[i], depth+1) })
+	default:
+		return fmt.Errorf("object of type %s is not JSON serializable", v.TypeName())
+	}
+	return nil
+}
+
+func (w *jsonWriter) scalar(v Value) string {
+	switch v := v.(type) {
+	case NoneType:
+		return "null"
+	case Bool:
+		return strconv.FormatBool(bool(v))
+	case Float:
+		if f := float64(v); math.IsNaN(f) || math.IsInf(f, 0) {
+			if w.style.Strict {
+				return "null"
+			}
+			return strings.NewReplacer("nan", "NaN", "inf", "Infinity").Replace(floatText(f))
+		}
+	case Bytes:
+		return string(v)
+	}
+	return Text(v)
+}
+
+func (w *jsonWriter) member(e entry, depth int) error {
+	w.text(w.scalar(e.key))
+	w.WriteByte(':')
+	if !w.style.Compact {
+		w.WriteByte(' ')
+	}
+	return w.value(e.value, depth)
+}
+
+func (w *jsonWriter) container(opening, closing byte, size, depth int, item func(int) error) error {
+	w.WriteByte(opening)
+	for i := range size {
+		if i > 0 {
+			w.WriteByte(',')
+			if !w.style.Compact && !w.style.Multiline {
+				w.WriteByte(' ')
+			}
+		}
+		w.newline(depth + 1)
+		if err := item(i); err != nil {
+			return err
+		}
+	}
+	if size > 0 {
+		w.newline(depth)
+	}
+	w.WriteByte(closing)
+	return nil
+}
+
+func (w *jsonWriter) newline(depth int) {
+	if w.style.Multiline {
+		w.WriteByte('\n')
+		w.WriteString(strings.Repeat(" ", max(0, depth*w.style.Indent)))
+	}
+}
+
+func (w *jsonWriter) text(text string) {
+	const special, escaped = "\"\\\n\r\t\b\f", `"\nrtbf`
+	w.WriteByte('"')
+	for _, r := range text {
+		if r >= ' ' && r <= '~' && r != '"' && r != '\\' {
+			w.WriteByte(byte(r))
+		} else if i := strings.IndexRune(special, r); i >= 0 {
+			w.Write([]byte{'\\', escaped[i]})
+		} else if w.style.ASCII || unicode.IsControl(r) {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(w, `\u%04x`, unit)
+			}
+		} else {
+			w.WriteRune(r)
+		}
+	}
+	w.WriteByte('"')
+}
+
+// DecodeJSON reads one JSON value, keeping the order of keys and the size of integers.
+func DecodeJSON(data []byte) (Value, error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	v, err := readJSON(decoder, 0)
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	if err == nil {
+		if _, more := decoder.Token(); !errors.Is(more, io.EOF) {
+			err = errors.New("text follows the value")
+		}
+	}
+	if err != nil {
+		line := 1 + bytes.Count(data[:decoder.InputOffset()], []byte("\n"))
+		return None, fmt.Errorf("JSON, line %d: %w", line, err)
+	}
+	return v, nil
+}
+
+func readJSON(decoder *json.Decoder, depth int) (Value, error) {
+	if depth > MaxDepth {
+		return nil, ErrTooDeep
+	}
+	token, err := decoder.Token()
+	if err != nil {
+		return nil, err
+	}
+	switch token := token.(type) {
+	case bool:
+		return Bool(token), nil
+	case string:
+		return Str(token), nil
+	case json.Number:
+		if whole, ok := new(big.Int).SetString(string(token), 10); ok {
+			return FromBig(whole), nil
+		}
+		f, _ := token.Float64() // out of range reads as infinity, as in Python
+		return Float(f), nil
+	case json.Delim:
+		return readJSONContainer(decoder, token == '{', depth)
+	}
+	return None, nil
+}
+
+func readJSONContainer(decoder *json.Decoder, isObject bool, depth int) (Value, error) {
+	var items []Value
+	for decoder.More() {
+		item, err := readJSON(decoder, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	if !isObject {
+		return NewList(items...), nil
+	}
+	dict := NewDict()
+	for i := 0; i+1 < len(items); i += 2 {
+		dict.Set(Text(items[i]), items[i+1])
+	}
+	return dict, nil
+}
