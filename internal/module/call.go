@@ -19,7 +19,7 @@ const (
 type Call struct {
 	Args
 	// Ctx ends when the job is killed or the daemon stops.
-	Ctx context.Context //nolint:containedctx // a Call lives no longer than its context
+	Ctx context.Context
 	Env *Env
 	Job *Job
 	// Direct is true when a user named this function, and false when a
