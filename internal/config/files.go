@@ -1,0 +1,185 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/yaml"
+)
+
+// maxIncludeDepth also ends a cycle of includes.
+const maxIncludeDepth = 16
+
+// settings is what the user wrote, before any default.
+type settings struct {
+	values *value.Dict
+	// places says where each key was last set, such as "/etc/salt/minion:3".
+	places   map[string]string
+	warnings []string
+}
+
+// isSet is false for a key with no value, which stands for its default.
+func (s *settings) isSet(key string) bool { return !value.IsNone(s.values.At(key)) }
+
+func (s *settings) fault(key, format string, args ...any) error {
+	return fmt.Errorf("%s: %s %w", cmp.Or(s.places[key], "settings"), key, fmt.Errorf(format, args...))
+}
+
+func (s *settings) warn(key, format string, args ...any) {
+	s.warnings = append(s.warnings, s.fault(key, format, args...).Error())
+}
+
+// readAll reads the main file, then default_include, then include. Each of
+// the three replaces whole keys of those before it.
+func (s *settings) readAll(mainFile string) error {
+	main, err := s.readFile(mainFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if main = main.Copy(); !main.Has("default_include") {
+		main.Set("default_include", value.Str(filepath.Base(mainFile)+".d/*.conf"))
+	}
+	s.values.Update(main)
+	for _, key := range []string{"default_include", "include"} {
+		included, err := s.readIncluded(key, main.At(key), mainFile, 0)
+		if err != nil {
+			return err
+		}
+		s.values.Update(included)
+	}
+	return nil
+}
+
+// readIncluded merges the files that one setting names: maps deeply, and lists end to end.
+func (s *settings) readIncluded(key string, setting value.Value, from string, depth int) (*value.Dict, error) {
+	merged := value.NewDict()
+	if !value.Truth(setting) {
+		return merged, nil
+	}
+	patterns, ok := texts(setting)
+	switch {
+	case !ok:
+		return nil, s.fault(key, "must be a path or a list of paths, not %s", describe(setting))
+	case depth > maxIncludeDepth:
+		return nil, s.fault(key, "nests more than %d files deep; does a file include itself?", maxIncludeDepth)
+	}
+	for _, pattern := range patterns {
+		paths, err := matchFiles(filepath.Dir(from), pattern)
+		if err != nil {
+			return nil, s.fault(key, "cannot use %q: %w", pattern, err)
+		}
+		if len(paths) == 0 && key == "include" {
+			s.warn(key, "%q matches no file", pattern)
+		}
+		for _, path := range paths {
+			file, err := s.readFile(path)
+			if err != nil {
+				return nil, err
+			}
+			nested, err := s.readIncluded("include", file.At("include"), path, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			value.Merge(merged, file.Update(nested), true)
+		}
+	}
+	return merged, nil
+}
+
+// matchFiles expands a pattern as a shell does: in order, and without hidden files.
+func matchFiles(dir, pattern string) ([]string, error) {
+	if rest, ok := strings.CutPrefix(pattern, "~/"); ok {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, err
+		}
+		dir, pattern = home, rest
+	}
+	if pattern = strings.ReplaceAll(pattern, "[!", "[^"); !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), pattern)
+	}
+	// Glob takes a folder that it may not read for an empty one.
+	folders, _ := filepath.Glob(filepath.Dir(pattern))
+	for _, folder := range folders {
+		if _, err := os.ReadDir(folder); errors.Is(err, fs.ErrPermission) && strings.ContainsAny(filepath.Base(pattern), "*?[") {
+			return nil, err
+		}
+	}
+	paths, err := filepath.Glob(pattern)
+	return slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.' || err == nil && info.IsDir()
+	}), err
+}
+
+func readText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+func (s *settings) readFile(path string) (*value.Dict, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	document, lines, err := yaml.LoadWithLines(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	dict, ok := document.(*value.Dict)
+	if !ok && value.Truth(document) {
+		return nil, fmt.Errorf(`%s: settings must be lines of "key: value", but the file holds %s`, path, describe(document))
+	}
+	for key, line := range lines {
+		s.places[key] = fmt.Sprintf("%s:%d", path, line)
+	}
+	return dict.Copy(), nil
+}
+
+// override applies the variables, then the flags.
+func (s *settings) override(r role, flags map[string]string, fields []field) error {
+	set := func(key, text, place string) error {
+		s.places[key] = place
+		v, err := yaml.Load(text)
+		_, isList := v.(*value.List)
+		isQuoted := strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'")
+		if f, ok := fieldFor(fields, key); ok && f.takesText() && (err != nil || !isList && !isQuoted) {
+			v, err = value.Str(text), nil // so that the id 007 and the address [::1]:4222 survive
+		}
+		if err != nil {
+			return s.fault(key, "is not valid YAML: %w", err)
+		}
+		s.values.Set(key, v)
+		return nil
+	}
+	for _, key := range slices.Concat(commonVariables, r.variables) {
+		name := "BRINE_" + strings.ToUpper(strings.TrimPrefix(key, "brine_"))
+		if _, beaten := flags[key]; !beaten && os.Getenv(name) != "" {
+			if err := set(key, os.Getenv(name), name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(flags)) {
+		if err := set(key, flags[key], "command line"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
