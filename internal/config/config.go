@@ -42,6 +42,10 @@ type Common struct {
 	Output          string      `key:"output"`
 	OutputIndent    *int        `key:"output_indent" min:"-1"`
 	Color           bool        `key:"color" default:"true"`
+	StateOutput     string      `key:"state_output" default:"full" oneof:"full terse mixed changes filter full_id terse_id mixed_id changes_id filter_id"`
+	StateVerbose    bool        `key:"state_verbose" default:"true"`
+	StateOutputDiff bool        `key:"state_output_diff" default:"false"`
+	StateTabular    bool        `key:"state_tabular" default:"false"`
 	Nodegroups      *value.Dict `key:"nodegroups" default:"{}"`
 
 	// Opts holds every setting but the cluster secret, for config.get.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -23,8 +24,10 @@ type Options struct {
 	// Retcode, unless zero, makes nested draw its keys in red.
 	Retcode int
 	// KeepOrder stops nested and yaml from sorting the keys of each return.
-	// Salt sorts them, except in pillar data that it rendered in the same process.
+	// Masterless sets it where Salt does not sort.
 	KeepOrder bool
+	// sortTop sorts the outermost keys of each return in spite of KeepOrder.
+	sortTop bool
 
 	// StateOutput is full (or empty), terse, mixed, changes or filter. With
 	// "_id" added, a state's ID stands in for its name.
@@ -38,6 +41,27 @@ type Options struct {
 	// StateTerse and StateExclude list the results ("True", "False", "None")
 	// that the filter mode shortens and hides.
 	StateTerse, StateExclude []string
+}
+
+// FromSettings returns the options that the settings files give, for flags to
+// change. Color stays off, since that depends on where the text goes.
+func FromSettings(c *config.Common) Options {
+	return Options{
+		Indent: c.OutputIndent, StateOutput: c.StateOutput, StateVerbose: c.StateVerbose,
+		StateOutputDiff: c.StateOutputDiff, StateTabular: c.StateTabular,
+	}
+}
+
+// Masterless returns o for showing the return of a function that ran without a
+// controller. Only then does Salt show pillar data in the order it was written.
+func (o Options) Masterless(function string) Options {
+	switch function {
+	case "pillar.get", "pillar.fetch":
+		o.KeepOrder = true
+	case "pillar.items", "pillar.item", "pillar.data", "pillar.raw":
+		o.KeepOrder, o.sortTop = true, true
+	}
+	return o
 }
 
 // An Outputter returns data as text with a final newline, or as nothing.
@@ -163,10 +187,20 @@ func sortKeys(v value.Value, depth int) (value.Value, error) {
 // ordered returns data in the order to show it, having checked its depth.
 func (o Options) ordered(data value.Value) (value.Value, error) {
 	sorted, err := sortKeys(data, 0)
-	if o.KeepOrder {
-		return data, err
+	if err != nil || !o.KeepOrder {
+		return sorted, err
 	}
-	return sorted, err
+	returns, ok := data.(*value.Dict)
+	if !ok || !o.sortTop {
+		return data, nil
+	}
+	returns = returns.Copy()
+	for id, returned := range returns.All() {
+		if dict, ok := returned.(*value.Dict); ok {
+			_ = returns.Put(id, dict.Sorted()) // the key is already there
+		}
+	}
+	return returns, nil
 }
 
 // A colour is the parameters of an ANSI escape code.

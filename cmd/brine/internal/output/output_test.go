@@ -55,6 +55,8 @@ func TestOutputters(t *testing.T) {
 		{"json", data, Options{Indent: new(-1)}, `{"web1": {"z": [1, "a\nb", {"k": null}, ["é"]], "a": ""}}` + "\n"},
 		{"json", "a: [1]", Options{}, "{\n    \"a\": [\n        1\n    ]\n}\n"},
 		{"yaml", "w: {z: [1], a: '80'}", Options{}, "w:\n  a: '80'\n  z:\n  - 1\n"},
+		{"yaml", "w: {z: {y: 1, b: 2}, a: 1}", Options{}.Masterless("pillar.items"), "w:\n  a: 1\n  z:\n    y: 1\n    b: 2\n"},
+		{"yaml", "w: {y: 1, b: 2}", Options{}.Masterless("pillar.get"), "w:\n  y: 1\n  b: 2\n"},
 		{"yaml", "w: [1]", Options{Indent: new(-1)}, "{w: [1]}\n"},
 		{"txt", `{w: "a\r\nb", v: [~], u: ''}`, Options{}, "w: a\nw: b\nv: [None]\n"},
 		{"raw", "w: {b: yes, a: x}", Options{}, "{'w': {'b': True, 'a': 'x'}}\n"},
