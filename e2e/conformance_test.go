@@ -1,0 +1,31 @@
+package e2e
+
+import (
+	"os"
+	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/e2e/internal/conformance"
+	"github.com/brinemesh/brine/e2e/internal/sandbox"
+)
+
+// TestConformance runs the cases that testdata/README.md describes.
+func TestConformance(t *testing.T) {
+	cases, err := conformance.Load(os.DirFS("testdata"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(cases) == 0 {
+		t.Skip("testdata holds no cases")
+	}
+	for _, c := range cases {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			box := sandbox.New(t, binary.Path(t))
+			box.Require(conformance.Tools...)
+			for _, fault := range c.Check(box) {
+				t.Error(fault)
+			}
+		})
+	}
+}

@@ -1,0 +1,83 @@
+// Package binary builds the brine command once for all the tests in a process.
+package binary
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// prebuiltVariable names a binary to test instead, such as a release or a build with the race detector.
+const prebuiltVariable = "BRINE_E2E_BINARY"
+
+var (
+	folder string
+	built  = sync.OnceValues(build)
+)
+
+// Path returns the absolute path of a static brine binary that every user may run.
+func Path(t testing.TB) string {
+	t.Helper()
+	path, err := built()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Remove deletes the binary, if one was built. Call it when all tests have ended.
+func Remove() {
+	if folder != "" {
+		os.RemoveAll(folder)
+	}
+}
+
+func build() (string, error) {
+	if prebuilt := os.Getenv(prebuiltVariable); prebuilt != "" {
+		if !filepath.IsAbs(prebuilt) {
+			return "", fmt.Errorf("%s must be an absolute path", prebuiltVariable)
+		}
+		return exec.LookPath(prebuilt)
+	}
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the module: %w", err)
+	}
+	root := filepath.Dir(strings.TrimSpace(string(goMod)))
+	if err := dependOnSources(root); err != nil {
+		return "", err
+	}
+	if folder, err = os.MkdirTemp("", "brine-e2e-"); err != nil {
+		return "", err
+	}
+	path := filepath.Join(folder, "brine")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/brine")
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build brine: %w\n%s", err, out)
+	}
+	if err := os.Chmod(path, 0o755); err != nil {
+		return "", err
+	}
+	return path, os.Chmod(folder, 0o755)
+}
+
+// dependOnSources lists each source folder. "go test" sees only what the test
+// process itself opens, and would otherwise reuse a result after the code changed.
+func dependOnSources(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && path != root && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+}

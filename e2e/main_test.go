@@ -1,0 +1,12 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/binary"
+)
+
+func TestMain(m *testing.M) {
+	defer binary.Remove()
+	m.Run()
+}
