@@ -1,0 +1,35 @@
+version: "3"
+
+vars:
+  VERSION:
+    sh: git describe --tags --always --dirty 2>/dev/null || echo dev
+
+tasks:
+  default:
+    cmd: "{{shellQuote .TASK_EXE}} --list"
+    silent: true
+
+  build:
+    desc: Build a static ./brine
+    env:
+      CGO_ENABLED: "0"
+    cmd: go build -trimpath -ldflags "-X github.com/brinemesh/brine/internal/version.stamp={{.VERSION}}" -o brine{{exeExt}} ./cmd/brine
+
+  test:
+    desc: Run the tests; flags for go test follow --
+    cmd: go test ./... {{.CLI_ARGS}}
+
+  lint:
+    desc: Run go vet and golangci-lint, and check that go.mod is tidy
+    cmds:
+      - go vet ./...
+      - golangci-lint run ./...
+      - go mod tidy -diff
+
+  bench:
+    desc: Run the benchmarks, one package at a time
+    cmd: go test -p 1 -run '^$' -bench . -benchmem ./... {{.CLI_ARGS}}
+
+  release:
+    desc: Write static archives and their checksums to dist/; VERSION=v1.2.0 overrides the version from git
+    cmd: bash packaging/release {{shellQuote .VERSION}}
