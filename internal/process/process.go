@@ -1,0 +1,167 @@
+// Package process runs commands for jobs.
+//
+// A command runs in a session of its own. When its context ends, its timeout
+// passes or it prints more than MaxOutput, every process that it started is
+// killed. When it exits by itself, whatever it left running is left alone.
+// Everything here is safe for concurrent use.
+package process
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+)
+
+// MaxOutput is the most that a command may print, on both streams together.
+const MaxOutput = 64 << 20
+
+// lingerLimit is how long output is still collected after a command has
+// exited, if a process that it left behind keeps the pipes open.
+const lingerLimit = 2 * time.Second
+
+// markerName is the environment variable by which a command's descendants are
+// recognised once they have left both its session and their parents.
+const markerName = "BRINE_COMMAND_ID"
+
+// The reasons for which Run kills a command, besides the end of its context.
+var (
+	ErrTimeout       = errors.New("the command timed out")
+	ErrTooMuchOutput = fmt.Errorf("the command printed more than %d MiB, the limit of one return, and was killed", MaxOutput>>20)
+)
+
+// Command describes what to run.
+type Command struct {
+	// Args is the program and its arguments. The program is looked up in the
+	// command's own PATH.
+	Args []string
+	// Shell, if set, runs Script, and Args is not used.
+	Shell, Script string
+	Dir           string
+	// Env holds NAME=value entries, of which the last wins. Nil inherits.
+	Env []string
+	// ExactEnv leaves the marker out of Env. A descendant that starts a session
+	// and loses its parent then survives a kill.
+	ExactEnv bool
+	// Account is whom to run as. Nil keeps this process's identity.
+	Account *Account
+	// Umask is nil to inherit it.
+	Umask *fs.FileMode
+	Stdin []byte
+	// Timeout is zero for none.
+	Timeout time.Duration
+	// MergeStderr sends standard error to Result.Stdout, in the order written.
+	MergeStderr bool
+	// Live, if set, gets a copy of the output as it comes. It must be safe for
+	// concurrent use. A slow or failing writer does not hold up the command.
+	Live io.Writer
+}
+
+// Result is how a command ended.
+type Result struct {
+	PID int
+	// ExitCode is minus the signal's number if a signal ended the command.
+	ExitCode       int
+	Stdout, Stderr []byte
+}
+
+// Run runs a command to its end. A non-zero exit is not an error. If Run kills
+// the command, it returns the output so far with ErrTimeout, ErrTooMuchOutput
+// or the context's cause.
+func Run(ctx context.Context, command Command) (Result, error) {
+	if ctx.Err() != nil {
+		return Result{}, context.Cause(ctx)
+	}
+	cmd, marker, err := command.prepare()
+	if err != nil {
+		return Result{}, err
+	}
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	streams, err := connect(cmd, &command, func() { stop(ErrTooMuchOutput) })
+	if err != nil {
+		return Result{}, err
+	}
+	tree, err := startTree(cmd, marker)
+	streams.closeChildEnds()
+	if err != nil {
+		return Result{}, fmt.Errorf("start the command: %w", err)
+	}
+	defer track(ctx, tree)()
+	if command.Timeout > 0 {
+		defer time.AfterFunc(command.Timeout, func() { stop(ErrTimeout) }).Stop()
+	}
+
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	result := Result{PID: cmd.Process.Pid, ExitCode: -1}
+	select {
+	case err = <-exited:
+		if cmd.ProcessState != nil {
+			result.ExitCode, err = exitCode(cmd.ProcessState), nil
+		}
+		streams.awaitEnd(running)
+	case <-running.Done():
+	}
+	if running.Err() != nil {
+		// The exit is not awaited: a process stuck in the kernel outlives SIGKILL.
+		err = context.Cause(running)
+		tree.kill()
+		streams.awaitEnd(context.WithoutCancel(ctx))
+	}
+	result.Stdout, result.Stderr = streams.finish(ctx)
+	return result, err
+}
+
+// Start runs a command in the background, without input or output, and returns
+// its process id. It outlives its job, and this process too; its timeout holds
+// for as long as this process lives.
+func Start(command Command) (int, error) {
+	cmd, marker, err := command.prepare()
+	if err != nil {
+		return 0, err
+	}
+	tree, err := startTree(cmd, marker)
+	if err != nil {
+		return 0, fmt.Errorf("start the command: %w", err)
+	}
+	go func() {
+		defer tree.release()
+		if command.Timeout > 0 {
+			defer time.AfterFunc(command.Timeout, tree.kill).Stop()
+		}
+		_ = cmd.Wait() // only to reap it: nobody is left to tell
+	}()
+	return cmd.Process.Pid, nil
+}
+
+// prepare returns the command ready to start, and its marker as an environment entry.
+func (c *Command) prepare() (*exec.Cmd, string, error) {
+	args := c.Args
+	if c.Shell != "" {
+		args = shellArgs(c.Shell, c.Script)
+	}
+	if len(args) == 0 {
+		return nil, "", errors.New("the command is empty")
+	}
+	env := slices.Clone(c.Env)
+	if env == nil {
+		env = os.Environ()
+	}
+	marker := markerName + "=" + rand.Text()
+	if !c.ExactEnv {
+		env = append(env, marker)
+	}
+	path, found := find(args[0], searchPath(env), c.Dir)
+	if !found {
+		return nil, "", &exec.Error{Name: args[0], Err: errNoProgram}
+	}
+	cmd := &exec.Cmd{Path: path, Args: args, Dir: c.Dir, Env: env}
+	return cmd, marker, c.configure(cmd)
+}

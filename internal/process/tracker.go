@@ -1,0 +1,60 @@
+package process
+
+import (
+	"context"
+	"sync"
+	"syscall"
+)
+
+// Tracker knows the commands that are running under a context.
+type Tracker struct {
+	mu sync.Mutex
+	// trees maps each command to whether it has been told to end.
+	trees map[*tree]bool
+}
+
+type trackerKey struct{}
+
+// NewTracker returns a tracker with no commands.
+func NewTracker() *Tracker { return &Tracker{trees: map[*tree]bool{}} }
+
+// WithTracker returns a context under which Run reports its commands to tracker.
+func WithTracker(ctx context.Context, tracker *Tracker) context.Context {
+	return context.WithValue(ctx, trackerKey{}, tracker)
+}
+
+// Signal sends a signal to every process of the commands that are running now.
+// If the signal Terminates, those that outlive it are killed when the context
+// ends, even if their command has exited by then.
+func (t *Tracker) Signal(signal syscall.Signal) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for tree, doomed := range t.trees {
+		t.trees[tree] = doomed || Terminates(signal)
+		tree.signal(signal)
+	}
+}
+
+// track adds a command to the context's tracker, and returns what to call when it has ended.
+func track(ctx context.Context, tree *tree) (ended func()) {
+	t, ok := ctx.Value(trackerKey{}).(*Tracker)
+	if !ok {
+		return tree.release
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.trees[tree] = false
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.trees[tree] {
+			context.AfterFunc(ctx, func() {
+				tree.kill()
+				tree.release()
+			})
+		} else {
+			tree.release()
+		}
+		delete(t.trees, tree)
+	}
+}
