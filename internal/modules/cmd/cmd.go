@@ -1,0 +1,135 @@
+// Package cmd runs commands.
+package cmd
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// The positional parameters, in Salt's order, in the runs that its functions share.
+const (
+	lead    = "cmd cwd stdin runas group shell "
+	middle  = "env clean_env template rstrip umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale ignore_retcode saltenv use_vt "
+	success = "success_retcodes success_stdout success_stderr"
+	common  = lead + "python_shell " + middle
+)
+
+// Functions is the cmd module.
+var Functions = []module.Function{
+	{Name: "cmd.run", Params: Params(common + "bg password encoded_cmd raise_err prepend_path " + success), Run: runner(merged, stdout),
+		Doc: "Run a command and return its output, both streams together.\n\nA shell runs it when it comes from the command line. From a template or a state, that takes python_shell=True."},
+	{Name: "cmd.shell", Params: Params(lead + middle + "bg password prepend_path " + success), Run: runner(inShell, stdout), Doc: "Run a command in a shell and return its output."},
+	{Name: "cmd.run_stdout", Params: Params(common + "password prepend_path " + success), Run: runner(nil, stdout), Doc: "Run a command and return its standard output."},
+	{Name: "cmd.run_stderr", Params: Params(common + "password prepend_path " + success), Run: runner(nil, field("stderr")), Doc: "Run a command and return its standard error."},
+	{Name: "cmd.run_all", Params: Params(common + "redirect_stderr password encoded_cmd prepend_path " + success), Run: runner(nil, whole), Doc: "Run a command and return its pid, retcode, stdout and stderr."},
+	{Name: "cmd.retcode", Run: runner(merged, field("retcode")), Doc: "Run a command and return its exit status.",
+		Params: Params(lead + "python_shell env clean_env template umask output_encoding output_loglevel log_callback timeout reset_system_locale ignore_retcode saltenv use_vt password " + success)},
+	{Name: "cmd.run_bg", Run: runner(background, pidOnly), Doc: "Start a command in the background and return its pid.",
+		Params: Params("cmd cwd runas group shell python_shell env clean_env template umask timeout output_encoding output_loglevel log_callback reset_system_locale ignore_retcode saltenv password prepend_path " + success)},
+	{Name: "cmd.exec_code", Params: Params("lang:str code:str cwd args:list=None"), Run: execCode(stdout), Doc: "Run code with an interpreter and return its standard output."},
+	{Name: "cmd.exec_code_all", Params: Params("lang:str code:str cwd args:list=None"), Run: execCode(whole), Doc: "Run code with an interpreter and return what cmd.run_all would."},
+	{Name: "cmd.which", Params: "cmd:str", ReadOnly: true, Run: which, Doc: "Return the path of a program, or None."},
+	{Name: "cmd.which_bin", Params: "cmds:list", ReadOnly: true, Run: whichBin, Doc: "Return the path of the first of several programs that exists, or None."},
+	{Name: "cmd.has_exec", Params: "cmd:str", ReadOnly: true, Run: hasExec, Doc: "Report whether a program exists."},
+	{Name: "cmd.shells", ReadOnly: true, Run: shells, Doc: "List the shells in /etc/shells."},
+}
+
+// view picks a function's return from the result of Options.Run.
+type view func(*value.Dict) value.Value
+
+func field(name string) view { return func(result *value.Dict) value.Value { return result.At(name) } }
+
+func stdout(result *value.Dict) value.Value  { return result.At("stdout") }
+func whole(result *value.Dict) value.Value   { return result }
+func pidOnly(result *value.Dict) value.Value { return value.NewDict().Set("pid", result.At("pid")) }
+
+func merged(_ *module.Call, o *Options)     { o.MergeStderr = true }
+func background(_ *module.Call, o *Options) { o.Background = true }
+
+func inShell(c *module.Call, o *Options) {
+	o.MergeStderr, o.UseShell = true, o.UseShell || !c.Has("python_shell")
+}
+
+func runner(adjust func(*module.Call, *Options), show view) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) {
+		options, err := ParseOptions(c)
+		if err != nil {
+			return nil, err
+		}
+		if adjust != nil {
+			adjust(c, options)
+		}
+		result, err := options.Run(c, c.Value("cmd"))
+		if err != nil {
+			return nil, err
+		}
+		return show(result), nil
+	}
+}
+
+func execCode(show view) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) {
+		options, err := ParseOptions(c)
+		if err != nil {
+			return nil, err
+		}
+		args, pattern := []string{c.Str("lang")}, "brine-code-*"
+		if strings.HasPrefix(strings.ToLower(args[0]), "powershell") {
+			args, pattern = append(args, "-File"), pattern+".ps1"
+		}
+		file, err := os.CreateTemp("", pattern)
+		if err != nil {
+			return nil, err
+		}
+		defer os.Remove(file.Name())
+		_, err = file.WriteString(c.Str("code"))
+		if err = errors.Join(err, file.Close()); err == nil && options.Account != nil {
+			err = options.Account.Own(file.Name())
+		}
+		if err != nil {
+			return nil, err
+		}
+		options.UseShell = false
+		result, err := options.Run(c, value.StrList(append(append(args, file.Name()), c.Strings("args")...)))
+		if err != nil {
+			return nil, err
+		}
+		return show(result), nil
+	}
+}
+
+func firstProgram(names ...string) value.Value {
+	for _, name := range names {
+		if path, found := process.Which(name); found {
+			return value.Str(path)
+		}
+	}
+	return value.None
+}
+
+func which(c *module.Call) (value.Value, error)    { return firstProgram(c.Str("cmd")), nil }
+func whichBin(c *module.Call) (value.Value, error) { return firstProgram(c.Strings("cmds")...), nil }
+
+func hasExec(c *module.Call) (value.Value, error) {
+	return value.Bool(!value.IsNone(firstProgram(c.Str("cmd")))), nil
+}
+
+func shells(*module.Call) (value.Value, error) {
+	text, err := os.ReadFile("/etc/shells")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	found := value.NewList()
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			found.Append(value.Str(line))
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,100 @@
+// Package environ reads and sets the agent's environment variables.
+package environ
+
+import (
+	"os"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions is the environ module.
+var Functions = []module.Function{
+	{Name: "environ.get", Params: "key:str, default=''", ReadOnly: true, Run: get, Doc: "Return one variable."},
+	{Name: "environ.item", Params: "keys:list, default=''", ReadOnly: true, Run: item, Doc: "Return the named variables."},
+	{Name: "environ.items", ReadOnly: true, Run: items, Doc: "Return every variable."},
+	{Name: "environ.has_value", Params: "key:str, value:str=None", ReadOnly: true, Run: hasValue, Doc: "Report whether a variable is set, and to value if that is given."},
+	{Name: "environ.setval", Params: "key:str, val, false_unsets:bool=False, !permanent=False", Run: setval,
+		Doc: "Set a variable for the whole agent, until it restarts.\n\nFalse empties the variable, or with false_unsets removes it."},
+	{Name: "environ.setenv", Params: "environ:dict, false_unsets:bool=False, clear_all:bool=False, update_minion=False, !permanent=False", Run: setenv,
+		Doc: "Set several variables for the whole agent, until it restarts.\n\nclear_all sets all others to False. Jobs share one process, so update_minion is always in effect."},
+}
+
+// All returns the environment.
+func All() *value.Dict {
+	all := value.NewDict()
+	for _, entry := range os.Environ() {
+		if name, text, _ := strings.Cut(entry, "="); name != "" {
+			all.Set(name, value.Str(text))
+		}
+	}
+	return all
+}
+
+func lookup(c *module.Call, name string) value.Value {
+	if text, ok := os.LookupEnv(name); ok {
+		return value.Str(text)
+	}
+	return c.Value("default")
+}
+
+func get(c *module.Call) (value.Value, error) { return lookup(c, c.Str("key")), nil }
+
+func items(*module.Call) (value.Value, error) { return All(), nil }
+
+func item(c *module.Call) (value.Value, error) {
+	found := value.NewDict()
+	for _, name := range c.Strings("keys") {
+		found.Set(name, lookup(c, name))
+	}
+	return found, nil
+}
+
+func hasValue(c *module.Call) (value.Value, error) {
+	text, ok := os.LookupEnv(c.Str("key"))
+	return value.Bool(ok && (!c.Has("value") || text == c.Str("value"))), nil
+}
+
+func settable(v value.Value) bool {
+	_, isText := v.(value.Str)
+	return isText || v == value.False
+}
+
+func set(c *module.Call, name string, v value.Value) (value.Value, error) {
+	if v == value.False && c.Bool("false_unsets") {
+		return value.None, os.Unsetenv(name)
+	}
+	text, _ := v.(value.Str)
+	return text, os.Setenv(name, string(text))
+}
+
+func setval(c *module.Call) (value.Value, error) {
+	if !settable(c.Value("val")) {
+		return value.False, nil
+	}
+	return set(c, c.Str("key"), c.Value("val"))
+}
+
+func setenv(c *module.Call) (value.Value, error) {
+	wanted := value.NewDict()
+	if c.Bool("clear_all") {
+		for name := range All().All() {
+			wanted.Set(value.Text(name), value.False)
+		}
+	}
+	for _, v := range wanted.Update(c.Dict("environ")).All() {
+		if !settable(v) {
+			return value.False, nil
+		}
+	}
+	done := value.NewDict()
+	for name, v := range wanted.All() {
+		now, err := set(c, value.Text(name), v)
+		if err != nil {
+			return nil, err
+		}
+		done.Set(value.Text(name), now)
+	}
+	return done, nil
+}

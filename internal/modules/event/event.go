@@ -1,0 +1,57 @@
+// Package event sends events to the controllers.
+package event
+
+import (
+	"errors"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/environ"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions is the event module.
+var Functions = []module.Function{
+	{Name: "event.send", Run: send,
+		Params: "tag:str, data:dict=None, !preload=None, with_env=False, with_grains=False, !with_pillar=False, with_env_opts:bool=False, **kwargs",
+		Doc:    "Send an event that holds data and any further keywords.\n\nwith_env and with_grains take True, or a list of the names to include."},
+	{Name: "event.fire_master", Params: "data, tag:str, !preload=None", Run: fireMaster, Doc: "Send an event that holds exactly data."},
+}
+
+func fire(c *module.Call, data value.Value) (value.Value, error) {
+	if c.Env.Events == nil {
+		return nil, errors.New("the event was not sent: no controller is in use")
+	}
+	return value.True, c.Env.Events.Send(c.Ctx, c.Str("tag"), data)
+}
+
+func fireMaster(c *module.Call) (value.Value, error) { return fire(c, c.Value("data")) }
+
+func send(c *module.Call) (value.Value, error) {
+	data := value.NewDict()
+	if wanted := c.Value("with_env"); value.Truth(wanted) {
+		data.Set("environ", subset(environ.All(), wanted))
+	}
+	if wanted := c.Value("with_grains"); value.Truth(wanted) {
+		data.Set("grains", subset(c.Env.Grains.All(), wanted))
+	}
+	if c.Bool("with_env_opts") {
+		saltenv, ok := c.Env.Opts.Get("saltenv")
+		if !ok {
+			saltenv = value.Str("base")
+		}
+		data.Set("saltenv", saltenv).Set("pillarenv", c.Env.Opts.At("pillarenv"))
+	}
+	return fire(c, data.Update(c.Keywords()).Update(c.Dict("data")))
+}
+
+// subset returns the entries that wanted lists, or all if it is no list.
+func subset(all *value.Dict, wanted value.Value) *value.Dict {
+	names, isList := value.Sequence(wanted)
+	kept := all.Copy()
+	for _, key := range all.Keys() {
+		if isList && !value.Contains(names, key) {
+			kept.Delete(key)
+		}
+	}
+	return kept
+}

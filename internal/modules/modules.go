@@ -1,0 +1,26 @@
+// Package modules lists the execution modules.
+package modules
+
+import (
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/cmd"
+	"github.com/brinemesh/brine/internal/modules/environ"
+	"github.com/brinemesh/brine/internal/modules/event"
+	"github.com/brinemesh/brine/internal/modules/grains"
+	"github.com/brinemesh/brine/internal/modules/saltutil"
+	"github.com/brinemesh/brine/internal/modules/sys"
+	"github.com/brinemesh/brine/internal/modules/test"
+)
+
+// Registry returns every execution function.
+func Registry() *module.Registry {
+	return module.NewRegistry(
+		cmd.Functions,
+		environ.Functions,
+		event.Functions,
+		grains.Functions,
+		saltutil.Functions,
+		sys.Functions,
+		test.Functions,
+	)
+}

@@ -1,0 +1,107 @@
+// Package saltutil manages the agent's jobs and refreshes its data.
+package saltutil
+
+import (
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions is the saltutil module.
+var Functions = []module.Function{
+	{Name: "saltutil.running", ReadOnly: true, Immediate: true, Run: running, Doc: "Describe the jobs that are running."},
+	{Name: "saltutil.is_running", Params: "fun:str", ReadOnly: true, Immediate: true, Run: running, Doc: "Describe the running jobs whose function fits a glob."},
+	{Name: "saltutil.find_job", Params: "jid:str", ReadOnly: true, Immediate: true, Run: findJob, Doc: "Describe one job, if it is running."},
+	{Name: "saltutil.signal_job", Params: "jid:str, sig:int", Immediate: true, Run: signalJob, Doc: "Send a signal, by number, to a job's processes."},
+	{Name: "saltutil.term_job", Params: "jid:str", Immediate: true, Run: endOne(syscall.SIGTERM), Doc: "End a job with SIGTERM."},
+	{Name: "saltutil.kill_job", Params: "jid:str", Immediate: true, Run: endOne(syscall.SIGKILL), Doc: "End a job with SIGKILL."},
+	{Name: "saltutil.term_all_jobs", Immediate: true, Run: endAll(syscall.SIGTERM), Doc: "End every other job with SIGTERM."},
+	{Name: "saltutil.kill_all_jobs", Immediate: true, Run: endAll(syscall.SIGKILL), Doc: "End every other job with SIGKILL."},
+	{Name: "saltutil.refresh_grains", Params: "*, refresh_pillar:bool=True", Run: refreshGrains, Doc: "Collect the grains again."},
+}
+
+const (
+	// departureLimit is how long a job that was told to end is waited for.
+	departureLimit = 5 * time.Second
+	departurePoll  = 5 * time.Millisecond
+	maxSignal      = 64
+)
+
+// others returns the running jobs but the caller's, narrowed by its jid or fun argument.
+func others(c *module.Call) []*module.Job {
+	if c.Env.Jobs == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(c.Env.Jobs.Running()), func(job *module.Job) bool {
+		return c.Job != nil && job.ID == c.Job.ID ||
+			c.Declares("jid") && job.ID != c.Str("jid") ||
+			c.Declares("fun") && !glob.Match(c.Str("fun"), value.Text(job.Description.At("fun")))
+	})
+}
+
+func running(c *module.Call) (value.Value, error) {
+	found := value.NewList()
+	for _, job := range others(c) {
+		found.Append(value.Clone(job.Description))
+	}
+	return found, nil
+}
+
+func findJob(c *module.Call) (value.Value, error) {
+	if jobs := others(c); len(jobs) > 0 {
+		return value.Clone(jobs[0].Description), nil
+	}
+	return value.NewDict(), nil
+}
+
+func signalJob(c *module.Call) (value.Value, error) {
+	if number := c.Int("sig"); number < 0 || number > maxSignal {
+		return nil, module.BadArgument("argument 'sig' must be from 0 to %d", maxSignal)
+	}
+	return endOne(syscall.Signal(c.Int("sig")))(c)
+}
+
+func endOne(signal syscall.Signal) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) {
+		if reports := send(c, signal); len(reports) > 0 {
+			return value.Str(reports[0]), nil
+		}
+		return value.Str(""), nil
+	}
+}
+
+func endAll(signal syscall.Signal) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) { return value.StrList(send(c, signal)), nil }
+}
+
+// send signals the chosen jobs. It waits for those that must end, so that a
+// find_job straight afterwards shows nothing.
+func send(c *module.Call, signal syscall.Signal) (reports []string) {
+	jobs := others(c)
+	for _, job := range jobs {
+		if job.Signal == nil {
+			reports = append(reports, fmt.Sprintf("Job %s cannot be signalled from this process", job.ID))
+			continue
+		}
+		job.Signal(signal)
+		reports = append(reports, fmt.Sprintf("Signal %d sent to job %s at pid %s", int(signal), job.ID, value.Text(job.Description.At("pid"))))
+	}
+	signalled := func(job *module.Job) bool {
+		return slices.ContainsFunc(jobs, func(sent *module.Job) bool { return sent.ID == job.ID && sent.Signal != nil })
+	}
+	deadline := time.Now().Add(departureLimit)
+	for process.Terminates(signal) && c.Ctx.Err() == nil && time.Now().Before(deadline) && slices.ContainsFunc(others(c), signalled) {
+		time.Sleep(departurePoll)
+	}
+	return reports
+}
+
+func refreshGrains(c *module.Call) (value.Value, error) {
+	return value.True, c.Env.Grains.Refresh(c.Ctx)
+}

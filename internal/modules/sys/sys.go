@@ -1,0 +1,82 @@
+// Package sys describes the functions that an agent has.
+package sys
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions is the sys module.
+var Functions = []module.Function{
+	{Name: "sys.doc", Params: "*args", ReadOnly: true, Run: doc, Doc: "Return the documentation of functions, chosen by name, module or glob."},
+	{Name: "sys.list_functions", Params: "*args, **kwargs", ReadOnly: true, Run: listFunctions, Doc: "List functions, chosen by name, module or glob."},
+	{Name: "sys.list_modules", Params: "*args", ReadOnly: true, Run: listModules, Doc: "List modules, chosen by name or glob."},
+	{Name: "sys.argspec", Params: "module:str=''", ReadOnly: true, Run: argspec, Doc: "Return the parameters of functions, chosen by name, module or glob."},
+}
+
+// chosen returns the sorted names that fit a pattern, or all if there is none.
+func chosen(c *module.Call, patterns ...value.Value) []string {
+	return slices.DeleteFunc(c.Env.Functions.Names(), func(name string) bool {
+		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(v value.Value) bool {
+			pattern := value.Text(v)
+			return pattern == "" || glob.Match(pattern, name) || strings.HasPrefix(name, strings.TrimSuffix(pattern, ".")+".")
+		})
+	})
+}
+
+func doc(c *module.Call) (value.Value, error) {
+	docs := value.NewDict()
+	for _, name := range chosen(c, c.Rest...) {
+		f, err := c.Env.Functions.Lookup(name)
+		if err != nil {
+			return nil, err
+		}
+		docs.Set(name, value.Str(f.Doc))
+	}
+	return docs, nil
+}
+
+func listFunctions(c *module.Call) (value.Value, error) {
+	return value.StrList(chosen(c, c.Rest...)), nil
+}
+
+func listModules(c *module.Call) (value.Value, error) {
+	names := chosen(c, c.Rest...)
+	for i, name := range names {
+		names[i], _, _ = strings.Cut(name, ".")
+	}
+	return value.StrList(slices.Compact(names)), nil
+}
+
+func argspec(c *module.Call) (value.Value, error) {
+	orNone := func(v value.Value) value.Value {
+		if value.Truth(v) {
+			return v
+		}
+		return value.None
+	}
+	specs := value.NewDict()
+	for _, name := range chosen(c, value.Str(c.Str("module"))) {
+		signature, err := c.Env.Functions.Signature(name)
+		if err != nil {
+			return nil, err
+		}
+		names, defaults := value.NewList(), value.NewList()
+		for _, param := range signature.Params {
+			if param.KeywordOnly {
+				break
+			}
+			names.Append(value.Str(param.Name))
+			if param.Default != nil {
+				defaults.Append(value.Clone(param.Default))
+			}
+		}
+		specs.Set(name, value.NewDict().Set("args", orNone(names)).Set("defaults", orNone(defaults)).
+			Set("varargs", orNone(value.Bool(signature.Rest != ""))).Set("kwargs", orNone(value.Bool(signature.Extra != ""))))
+	}
+	return specs, nil
+}

@@ -1,0 +1,234 @@
+// Package test holds the functions for trying out an agent.
+package test
+
+import (
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"math/big"
+	"math/rand/v2"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/version"
+)
+
+// Functions is the test module.
+var Functions = []module.Function{
+	{Name: "test.ping", ReadOnly: true, Run: constant(value.True), Doc: "Return True, to show that the agent answers."},
+	{Name: "test.true", ReadOnly: true, Run: constant(value.True), Doc: "Return True."},
+	{Name: "test.false", ReadOnly: true, Run: constant(value.False), Doc: "Return False."},
+	{Name: "test.echo", Params: "text", ReadOnly: true, Run: echo("text"), Doc: "Return the argument."},
+	{Name: "test.outputter", Params: "data", ReadOnly: true, Run: echo("data"), Doc: "Return the argument, to try an outputter on it."},
+	{Name: "test.arg", Params: "*args, **kwargs", ReadOnly: true, Run: arg, Doc: "Return the arguments as they arrived."},
+	{Name: "test.arg_clean", Params: "*args, **kwargs", ReadOnly: true, Run: argClean, Doc: "Return the arguments, less the keywords that start with two underscores."},
+	{Name: "test.arg_type", Params: "*args, **kwargs", ReadOnly: true, Run: argType, Doc: "Return the type of each argument."},
+	{Name: "test.arg_repr", Params: "*args, **kwargs", ReadOnly: true, Run: argRepr, Doc: "Return the arguments as Python would print them."},
+	{Name: "test.kwarg", Params: "**kwargs", ReadOnly: true, Run: kwarg, Doc: "Return the keyword arguments."},
+	// The sleepers stand in for long jobs, so they must not run again after a restart.
+	{Name: "test.sleep", Params: "length:float", Run: sleep, Doc: "Wait for a number of seconds."},
+	{Name: "test.rand_sleep", Params: "max:int=60", Run: randSleep, Doc: "Wait for a random number of seconds, up to max."},
+	{Name: "test.fib", Params: "num:int", ReadOnly: true, Run: fib, Doc: "Return a Fibonacci number and the seconds that it took."},
+	{Name: "test.collatz", Params: "start:int", ReadOnly: true, Run: collatz, Doc: "Return a Collatz sequence and the seconds that it took."},
+	{Name: "test.retcode", Params: "code:int=42", ReadOnly: true, Run: retcode, Doc: "Return True with the given retcode."},
+	{Name: "test.exception", Params: "message:str='Test Exception'", ReadOnly: true, Run: exception, Doc: "Fail as a bug in a function would."},
+	{Name: "test.raise_exception", Params: "name:str, *args, **kwargs", ReadOnly: true, Run: raise, Doc: "Fail as the named Python exception would.\n\nReturns False if the name is not an exception's."},
+	{Name: "test.assertion", Params: "assertion:bool", ReadOnly: true, Run: assertion, Doc: "Fail unless the argument is true."},
+	{Name: "test.stack", ReadOnly: true, Run: text(func() string { return string(debug.Stack()) }), Doc: "Return the job's call stack."},
+	{Name: "test.version", ReadOnly: true, Run: constant(value.Str(version.Salt)), Doc: "Return the Salt version that brine follows."},
+	{Name: "test.versions", ReadOnly: true, Run: text(version.Report), Doc: "Do the same as test.versions_report."},
+	{Name: "test.versions_report", ReadOnly: true, Run: text(version.Report), Doc: "Return the versions of brine and its parts as text."},
+	{Name: "test.versions_information", ReadOnly: true, Run: versions, Doc: "Return the versions of brine and its parts."},
+	{Name: "test.conf_test", ReadOnly: true, Run: confTest, Doc: "Return the setting test.foo."},
+	{Name: "test.get_opts", ReadOnly: true, Run: opts, Doc: "Return the settings."},
+	{Name: "test.opts_pkg", ReadOnly: true, Run: optsWithGrains, Doc: "Return the settings with the grains."},
+	{Name: "test.cross_test", Params: "func:str, args:list=None", Run: crossTest, Doc: "Call another function."},
+	{Name: "test.random_hash", Params: hashParams, ReadOnly: true, Run: randomHash, Doc: "Return the digest of a random number up to size."},
+	{Name: "test.rand_str", Params: hashParams, ReadOnly: true, Run: randomHash, Doc: "Do the same as test.random_hash."},
+	{Name: "test.provider", Params: "module:str", ReadOnly: true, Run: provider, Doc: "Return a module's name if the agent has it, else empty text."},
+	{Name: "test.providers", ReadOnly: true, Run: providers, Doc: "Return the agent's modules by provider."},
+}
+
+const hashParams = "size:int=9999999999, hash_type:str=None"
+
+type run = func(*module.Call) (value.Value, error)
+
+func constant(v value.Value) run { return func(*module.Call) (value.Value, error) { return v, nil } }
+
+func text(get func() string) run {
+	return func(*module.Call) (value.Value, error) { return value.Str(get()), nil }
+}
+
+func echo(name string) run {
+	return func(c *module.Call) (value.Value, error) { return c.Value(name), nil }
+}
+
+func arguments(args, kwargs value.Value) (value.Value, error) {
+	return value.NewDict().Set("args", args).Set("kwargs", kwargs), nil
+}
+
+func arg(c *module.Call) (value.Value, error) { return arguments(value.Tuple(c.Rest), c.Keywords()) }
+
+func kwarg(c *module.Call) (value.Value, error) { return c.Keywords(), nil }
+
+func argClean(c *module.Call) (value.Value, error) {
+	for _, key := range c.Extra.Keys() {
+		if strings.HasPrefix(value.Text(key), "__") {
+			c.Extra.Delete(key)
+		}
+	}
+	return arguments(value.Tuple(c.Rest), c.Extra)
+}
+
+func argType(c *module.Call) (value.Value, error) {
+	class := func(v value.Value) value.Value { return value.Str("<class '" + v.TypeName() + "'>") }
+	args, kwargs := value.NewList(), value.NewDict()
+	for _, v := range c.Rest {
+		args.Append(class(v))
+	}
+	for key, v := range c.Keywords().All() {
+		kwargs.Set(value.Text(key), class(v))
+	}
+	return arguments(args, kwargs)
+}
+
+func argRepr(c *module.Call) (value.Value, error) {
+	return arguments(value.Str(value.Repr(value.Tuple(c.Rest))), value.Str(value.Repr(c.Keywords())))
+}
+
+func sleep(c *module.Call) (value.Value, error) { return pause(c, c.Seconds("length")) }
+
+func randSleep(c *module.Call) (value.Value, error) {
+	return pause(c, time.Duration(rand.Uint64N(uint64(max(c.Int("max"), 0))+1))*time.Second)
+}
+
+func pause(c *module.Call, length time.Duration) (value.Value, error) {
+	if length < 0 {
+		return nil, module.BadArgument("the time to wait must not be negative")
+	}
+	select {
+	case <-time.After(length):
+		return value.True, nil
+	case <-c.Ctx.Done():
+		return nil, c.Ctx.Err()
+	}
+}
+
+func fib(c *module.Call) (value.Value, error) {
+	if c.Int("num") < 0 {
+		return nil, module.BadArgument("argument 'num' must not be negative")
+	}
+	began, current, next := time.Now(), big.NewInt(0), big.NewInt(1)
+	for range c.Int("num") {
+		if err := c.Ctx.Err(); err != nil {
+			return nil, err
+		}
+		current, next = next, current.Add(current, next)
+	}
+	return value.Tuple{value.FromBig(current), value.Float(time.Since(began).Seconds())}, nil
+}
+
+func collatz(c *module.Call) (value.Value, error) {
+	if c.Int("start") < 1 {
+		return nil, module.BadArgument("argument 'start' must be at least 1")
+	}
+	began, steps, one := time.Now(), value.NewList(), big.NewInt(1)
+	for n := big.NewInt(int64(c.Int("start"))); n.Cmp(one) != 0; {
+		steps.Append(value.FromBig(new(big.Int).Set(n)))
+		if n.Bit(0) == 0 {
+			n.Rsh(n, 1)
+		} else {
+			n.Add(n.Mul(n, big.NewInt(3)), one)
+		}
+	}
+	return value.Tuple{steps, value.Float(time.Since(began).Seconds())}, nil
+}
+
+func retcode(c *module.Call) (value.Value, error) {
+	c.Retcode = c.Int("code")
+	return value.True, nil
+}
+
+func exception(c *module.Call) (value.Value, error) { panic(c.Str("message")) }
+
+func raise(c *module.Call) (value.Value, error) {
+	name, message := c.Str("name"), ""
+	if len(c.Rest) > 0 {
+		message = value.Text(c.Rest[0])
+	}
+	switch {
+	case !strings.HasSuffix(name, "Error") && !strings.HasSuffix(name, "Exception"):
+		return value.False, nil
+	case strings.HasPrefix(name, "salt.exceptions."):
+		return nil, errors.New(message)
+	}
+	panic(name + ": " + message)
+}
+
+func assertion(c *module.Call) (value.Value, error) {
+	if !c.Bool("assertion") {
+		return nil, errors.New("AssertionError")
+	}
+	return value.None, nil
+}
+
+func versions(*module.Call) (value.Value, error) { return version.Information(), nil }
+
+func confTest(c *module.Call) (value.Value, error) {
+	if v, ok := c.Env.Opts.Get("test.foo"); ok {
+		return value.Clone(v), nil
+	}
+	return value.Str("unconfigured"), nil
+}
+
+func opts(c *module.Call) (value.Value, error) { return value.Clone(c.Env.Opts), nil }
+
+func optsWithGrains(c *module.Call) (value.Value, error) {
+	return value.Clone(c.Env.Opts.Copy().Set("grains", c.Env.Grains.All())), nil
+}
+
+func crossTest(c *module.Call) (value.Value, error) {
+	return c.Invoke(c.Str("func"), c.List("args"), nil)
+}
+
+func randomHash(c *module.Call) (value.Value, error) {
+	name := "sha256"
+	if c.Has("hash_type") {
+		name = c.Str("hash_type")
+	} else if configured, ok := c.Env.Opts.Get("hash_type"); ok {
+		name = value.Text(configured)
+	}
+	newHash, ok := map[string]func() hash.Hash{
+		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+	}[name]
+	if !ok {
+		return nil, module.BadArgument("hash_type must be md5, sha1, sha224, sha256, sha384 or sha512")
+	}
+	digest := newHash()
+	fmt.Fprint(digest, rand.Uint64N(uint64(max(c.Int("size"), 0))+1))
+	return value.Str(hex.EncodeToString(digest.Sum(nil))), nil
+}
+
+func moduleNames(c *module.Call) *value.Dict {
+	names := value.NewDict()
+	for _, function := range c.Env.Functions.Names() {
+		name, _, _ := strings.Cut(function, ".")
+		names.Set(name, value.Str(name))
+	}
+	return names
+}
+
+func providers(c *module.Call) (value.Value, error) { return moduleNames(c), nil }
+
+func provider(c *module.Call) (value.Value, error) {
+	name, _ := moduleNames(c).At(c.Str("module")).(value.Str)
+	return name, nil
+}
