@@ -1,0 +1,101 @@
+package grains
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math/bits"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/version"
+)
+
+// collectLimit bounds all lookups and tools of one collection together.
+const collectLimit = 2 * time.Second
+
+func (s *Store) core(ctx context.Context) *value.Dict {
+	ctx, cancel := context.WithTimeout(ctx, collectLimit)
+	defer cancel()
+	host, _ := os.Hostname()
+	network := make(chan *value.Dict, 1)
+	go func() { network <- networkGrains(ctx, s.resolver, host, s.options.FQDNs) }()
+
+	cwd, _ := os.Getwd()
+	g := texts("id", s.options.ID, "master", s.options.Master, "saltversion", version.Salt, "brineversion", version.Brine(),
+		"cwd", cwd, "path", os.Getenv("PATH"), "shell", process.DefaultShell(), "nodename", host, "localhost", host)
+	g.Set("saltversioninfo", version.SaltInfo()).Set("server_id", value.Int(serverID(s.options.ID))).
+		Set("systempath", value.StrList(filepath.SplitList(os.Getenv("PATH")))).Set("locale_info", localeInfo()).
+		Set("pid", value.Int(os.Getpid())).Set("uid", value.Int(os.Geteuid())).Set("gid", value.Int(os.Getegid()))
+	if current, err := user.Current(); err == nil {
+		g.Set("username", value.Str(current.Username))
+	}
+	if group, err := user.LookupGroupId(strconv.Itoa(os.Getegid())); err == nil {
+		g.Set("groupname", value.Str(group.Name))
+	}
+	return g.Update(systemGrains(ctx, s.options.GPUs)).Update(<-network)
+}
+
+// texts makes a dictionary of names and values in turn.
+func texts(pairs ...string) *value.Dict {
+	g := value.NewDict()
+	for i := 0; i < len(pairs); i += 2 {
+		g.Set(pairs[i], value.Str(pairs[i+1]))
+	}
+	return g
+}
+
+// read returns a file's trimmed text, or nothing if it cannot be read.
+func read(path string) string {
+	data, _ := os.ReadFile(path)
+	return strings.TrimSpace(strings.ToValidUTF8(string(data), "\uFFFD"))
+}
+
+// table reads lines of the form name, separator, value. The last of a name wins.
+func table(text, separator string) map[string]string {
+	entries := map[string]string{}
+	for line := range strings.Lines(text) {
+		if name, entry, ok := strings.Cut(line, separator); ok {
+			entries[strings.TrimSpace(name)] = strings.Trim(strings.TrimSpace(entry), `"'`)
+		}
+	}
+	return entries
+}
+
+func localeInfo() *value.Dict {
+	zone, _ := time.Now().Zone()
+	language, encoding, _ := strings.Cut(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"), "C"), ".")
+	if language == "C" {
+		language = "en_US"
+	}
+	return texts("defaultlanguage", language, "defaultencoding", cmp.Or(encoding, "UTF-8"), "detectedencoding", "utf-8", "timezone", zone)
+}
+
+// serverID is Python 3.11's hash of an ASCII id (SipHash-1-3 with a zero key), in 31 bits.
+func serverID(id string) uint64 {
+	v0, v1, v2, v3 := uint64(0x736f6d6570736575), uint64(0x646f72616e646f6d), uint64(0x6c7967656e657261), uint64(0x7465646279746573)
+	round := func() {
+		v0, v2 = v0+v1, v2+v3
+		v1, v3, v0 = bits.RotateLeft64(v1, 13)^v0, bits.RotateLeft64(v3, 16)^v2, bits.RotateLeft64(v0, 32)
+		v2, v0 = v2+v1, v0+v3
+		v1, v3, v2 = bits.RotateLeft64(v1, 17)^v2, bits.RotateLeft64(v3, 21)^v0, bits.RotateLeft64(v2, 32)
+	}
+	padded := append(append([]byte(id), make([]byte, 7-len(id)%8)...), byte(len(id)))
+	for ; len(padded) > 0; padded = padded[8:] {
+		word := binary.LittleEndian.Uint64(padded)
+		v3 ^= word
+		round()
+		v0 ^= word
+	}
+	v2 ^= 0xff
+	for range 3 {
+		round()
+	}
+	return (v0 ^ v1 ^ v2 ^ v3) % (1 << 31)
+}

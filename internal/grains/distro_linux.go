@@ -1,0 +1,79 @@
+package grains
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// distroGrains names the system from the texts of os-release and lsb-release.
+func distroGrains(osRelease, lsbRelease string) *value.Dict {
+	info, lsb := table(osRelease, "="), table(lsbRelease, "=")
+	id, fullName, release, codename := info["ID"], cmp.Or(info["NAME"], lsb["DISTRIB_ID"], "Linux"), info["VERSION_ID"], info["VERSION_CODENAME"]
+	_, nickname, _ := strings.Cut(info["VERSION"], "(")
+	nickname, _, _ = strings.Cut(nickname, ")")
+	name, family := classify(id, info["ID_LIKE"], fullName)
+	g := value.NewDict()
+	if slices.Contains([]string{"almalinux", "astra", "debian", "linuxmint", "mendel", "pop", "rocky", "ubuntu"}, id) {
+		codename = cmp.Or(codename, nickname)
+	} else {
+		release = cmp.Or(lsb["DISTRIB_RELEASE"], release)
+		codename = cmp.Or(lsb["DISTRIB_CODENAME"], codename, info["PRETTY_NAME"])
+		g = texts("lsb_distrib_id", fullName, "lsb_distrib_release", release, "lsb_distrib_codename", codename)
+		if id == "rhel" {
+			codename = nickname
+		} else if id == "opensuse-leap" {
+			fullName = "Leap"
+		}
+	}
+	for _, key := range []string{"ID", "RELEASE", "CODENAME", "DESCRIPTION"} {
+		if text, ok := lsb["DISTRIB_"+key]; ok {
+			g.Set("lsb_distrib_"+strings.ToLower(key), value.Str(text))
+		}
+	}
+	var parts value.Tuple
+	for part := range strings.SplitSeq(release, ".") {
+		if number, err := strconv.Atoi(part); err == nil {
+			parts = append(parts, value.Int(number))
+		} else {
+			parts = append(parts, value.Str(part))
+		}
+	}
+	if major, ok := parts[0].(value.Int); ok {
+		g.Set("osmajorrelease", major)
+	}
+	finger := fullName + "-" + value.Text(parts[0])
+	switch name {
+	case "Debian", "Raspbian":
+		finger = name + "-" + value.Text(parts[0])
+	case "Ubuntu", "Pop":
+		finger = fullName + "-" + release
+	}
+	return g.Set("osrelease_info", parts).
+		Update(texts("os", name, "os_family", family, "osfullname", fullName, "osrelease", release, "oscodename", codename, "osfinger", finger))
+}
+
+// classify returns the os and os_family grains.
+func classify(id, like, fullName string) (name, family string) {
+	name = cmp.Or(map[string]string{
+		"rhel": "RedHat", "ol": "OEL", "linuxmint": "Mint", "pop": "Pop", "archarm": "ArchARM", "scientific": "ScientificLinux",
+	}[id], strings.NewReplacer(" GNU/Linux", "", " Linux AMI", "", " Linux", "").Replace(fullName))
+	for kin := range strings.FieldsSeq(id + " " + like) {
+		switch kin {
+		case "debian", "ubuntu":
+			return name, "Debian"
+		case "rhel", "fedora", "centos", "amzn", "photon", "altlinux":
+			return name, "RedHat"
+		case "suse", "opensuse", "sles", "sled":
+			return "SUSE", "Suse"
+		case "arch":
+			return name, "Arch"
+		case "gentoo":
+			return name, "Gentoo"
+		}
+	}
+	return name, name
+}
