@@ -23,9 +23,10 @@ func distroGrains(osRelease, lsbRelease string) *value.Dict {
 		release = cmp.Or(lsb["DISTRIB_RELEASE"], release)
 		codename = cmp.Or(lsb["DISTRIB_CODENAME"], codename, info["PRETTY_NAME"])
 		g = texts("lsb_distrib_id", fullName, "lsb_distrib_release", release, "lsb_distrib_codename", codename)
-		if id == "rhel" {
+		switch id {
+		case "rhel":
 			codename = nickname
-		} else if id == "opensuse-leap" {
+		case "opensuse-leap":
 			fullName = "Leap"
 		}
 	}
