@@ -1,0 +1,76 @@
+package jinja
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/jinja/internal/py"
+)
+
+// Result is a rendered template.
+type Result struct {
+	Text  string
+	marks []mark
+}
+
+// Origin returns the template line that made a line of Text, both counted from
+// 1. What a macro or filter returned belongs to the line that printed it. A
+// line past the end counts as the last; with no output, the Position is zero.
+func (r *Result) Origin(line int) Position {
+	offset := 0
+	for ; line > 1; line-- {
+		next := strings.IndexByte(r.Text[offset:], '\n') + 1
+		if next == 0 || offset+next == len(r.Text) {
+			break
+		}
+		offset += next
+	}
+	offset = len(r.Text) - len(strings.TrimLeft(r.Text[offset:], " \t"))
+	after, _ := slices.BinarySearchFunc(r.marks, offset+1, func(m mark, offset int) int { return m.offset - offset })
+	if after == 0 {
+		return Position{}
+	}
+	m := r.marks[after-1]
+	if m.literal {
+		m.Line += strings.Count(r.Text[m.offset:offset], "\n")
+	}
+	return m.Position
+}
+
+// mark says where the output from an offset on came from.
+type mark struct {
+	Position
+	offset int
+	// literal text advances through the template as it does through the output.
+	literal bool
+}
+
+// maxMarks bounds the memory that Origin costs.
+const maxMarks = 1 << 18
+
+// output is one buffer for the whole render. Text that a macro or set block
+// captures is written at its end and then cut off, so MaxOutput bounds them together.
+type output struct {
+	text      []byte
+	marks     []mark
+	capturing int
+}
+
+func (o *output) write(text string, from Position, literal bool) {
+	py.CheckBytes(1, len(o.text)+len(text))
+	if o.capturing == 0 && text != "" && len(o.marks) < maxMarks {
+		o.marks = append(o.marks, mark{from, len(o.text), literal})
+	}
+	o.text = append(o.text, text...)
+}
+
+// capture returns what render writes, instead of keeping it.
+func (o *output) capture(render func()) string {
+	start := len(o.text)
+	o.capturing++
+	render()
+	o.capturing--
+	text := string(o.text[start:])
+	o.text = o.text[:start]
+	return text
+}
