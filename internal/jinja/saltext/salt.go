@@ -91,8 +91,9 @@ const unneeded = value.Str("\x00undefined")
 
 func globals() py.Funcs {
 	return py.Funcs{
-		"odict": py.Def("* **", func(c *py.Call) value.Value { return c.UpdateDict(value.NewDict()) }),
-		"raise": py.Def("msg", func(c *py.Call) value.Value { return py.Raise("%s", c.Text(0)) }),
+		"odict":  py.Def("* **", func(c *py.Call) value.Value { return c.UpdateDict(value.NewDict()) }),
+		"ifelse": py.Def("* **", ifElse),
+		"raise":  py.Def("msg", func(c *py.Call) value.Value { return py.Raise("%s", c.Text(0)) }),
 		"show_full_context": py.Def("", func(c *py.Call) value.Value {
 			context := c.Variables()
 			for name, v := range context.All() {
@@ -108,10 +109,47 @@ func globals() py.Funcs {
 func tests() py.Funcs {
 	return py.Funcs{
 		"list": py.Def("value", isList),
+		"match": py.Def("txt rgx ignorecase? multiline?", func(c *py.Call) value.Value {
+			return value.Bool(py.Must(pattern(c, 2).Match(c.Str(0))) != nil)
+		}),
 	}
 }
 
 func isList(c *py.Call) value.Value {
 	_, ok := c.Args[0].(*value.List)
 	return value.Bool(ok)
+}
+
+// callSalt runs an execution function on behalf of a filter.
+func callSalt(c *py.Call, name string, args []value.Value, kwargs *value.Dict) value.Value {
+	var function value.Value
+	if salt := c.Variable("salt"); salt != nil {
+		function = py.Item(salt, value.Str(name))
+	}
+	if function == nil {
+		c.Fail("needs the function %s, which is not available", name)
+	}
+	return c.Call(function, args, kwargs)
+}
+
+// ifElse takes pairs of a target and a result, and then a default.
+func ifElse(c *py.Call) value.Value {
+	if len(c.Rest)%2 == 0 {
+		c.Fail("needs an odd number of arguments")
+	}
+	const fallback = "the default of ifelse"
+	choices := value.NewDict()
+	for i := 0; i+1 < len(c.Rest); i += 2 {
+		target := c.Rest[i]
+		if always, isBool := target.(value.Bool); isBool && bool(always) {
+			target = value.Str("*")
+		} else if isBool {
+			continue
+		}
+		if py.Lookup(choices, target) == nil {
+			py.Put(choices, target, c.Rest[i+1])
+		}
+	}
+	choices.Set(fallback, c.Rest[len(c.Rest)-1])
+	return callSalt(c, "match.filter_by", []value.Value{choices}, c.Extra.Copy().Set("default", value.Str(fallback)))
 }

@@ -25,7 +25,9 @@ import (
 
 var environment = sync.OnceValue(func() *jinja.Environment {
 	filters := py.Funcs{}
-	for _, more := range []py.Funcs{serializerFilters()} {
+	for _, more := range []py.Funcs{
+		serializerFilters(), textFilters(), digestFilters(), collectionFilters(), iterationFilters(), networkFilters(), systemFilters(),
+	} {
 		maps.Copy(filters, more)
 	}
 	return jinja.NewEnvironment(jinja.Extension{Filters: filters, Tests: tests(), Globals: globals(), FileVars: fileVars})
