@@ -1,0 +1,184 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Call is one invocation of a state function. The embedded call holds its
+// arguments, and reaches execution functions through Invoke.
+type Call struct {
+	module.Call
+	// Low is the state as compiled: its arguments, its requisites, and state,
+	// fun, __id__, __sls__ and __env__. Do not change it.
+	Low *value.Dict
+	// Test is true when the plan will not be applied. It is for the few checks
+	// that are lenient then, such as for a user that an earlier state would add.
+	Test bool
+	// Watched holds the low data of the states whose changes led to OnWatch.
+	Watched []*value.Dict
+
+	scope    *scope
+	warnings []string
+	cleanups []func()
+}
+
+// scope is what the states of one run share.
+type scope struct {
+	functions *Registry
+	lowstate  []*value.Dict
+	shared    sync.Map // by reflect.Type
+}
+
+// Shared returns the run's one T, which starts as the zero value. Parallel
+// states may use it at once, so T needs a lock of its own.
+func Shared[T any](c *Call) *T {
+	stored, _ := c.scope.shared.LoadOrStore(reflect.TypeFor[T](), new(T))
+	shared, _ := stored.(*T)
+	return shared
+}
+
+// Lowstate returns the low data of every state in the run. Do not change it.
+func (c *Call) Lowstate() []*value.Dict { return c.scope.lowstate }
+
+// ID returns the state's id.
+func (c *Call) ID() string { return text(c.Low, "__id__") }
+
+// SLS returns the name of the SLS that declares the state, if one does.
+func (c *Call) SLS() string { return text(c.Low, "__sls__") }
+
+// Saltenv returns the environment in which the state's salt:// files are found.
+func (c *Call) Saltenv() string {
+	for _, key := range []string{"saltenv", "__env__"} {
+		if name := text(c.Low, key); name != "" {
+			return name
+		}
+	}
+	return "base"
+}
+
+// text returns a key's value as text, which is empty for None.
+func text(d *value.Dict, key string) string {
+	if v := d.At(key); !value.IsNone(v) {
+		return value.Text(v)
+	}
+	return ""
+}
+
+// Warn adds a warning to the state's return.
+func (c *Call) Warn(format string, args ...any) {
+	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
+}
+
+// Defer has cleanup run when the state ends, whether or not its plan is applied.
+func (c *Call) Defer(cleanup func()) { c.cleanups = append(c.cleanups, cleanup) }
+
+// PlanOf returns the plan of another state function, as a part of this state.
+func (c *Call) PlanOf(name string, kwargs *value.Dict) (Plan, error) {
+	f, signature, err := c.scope.functions.find(name)
+	if err != nil {
+		return Plan{}, err
+	}
+	inner := &Call{Call: c.Call, Low: c.Low, Test: c.Test, scope: c.scope}
+	if inner.Args, err = signature.Bind(nil, kwargs); err != nil {
+		return Plan{}, fmt.Errorf("%s: %w", name, err)
+	}
+	c.Defer(func() {
+		inner.cleanUp()
+		c.warnings = append(c.warnings, inner.warnings...)
+	})
+	return f.Plan(inner)
+}
+
+func (c *Call) cleanUp() {
+	for _, cleanup := range slices.Backward(c.cleanups) {
+		cleanup()
+	}
+}
+
+func (r *Registry) find(name string) (*Function, *module.Signature, error) {
+	signature, err := r.declarations.Signature(name)
+	return r.byName[name], signature, err
+}
+
+// Call runs one state function alone, without requisites or conditions. low
+// holds its arguments.
+func (r *Registry) Call(caller *module.Call, name string, low *value.Dict, test bool) Report {
+	f, signature, err := r.find(name)
+	if err != nil {
+		return failure(err)
+	}
+	c := &Call{Low: low, Test: test, scope: &scope{functions: r, lowstate: []*value.Dict{low}}}
+	c.Call = module.Call{Ctx: caller.Ctx, Env: caller.Env, Job: caller.Job}
+	return c.perform(name, signature, f.Plan)
+}
+
+func failure(err error) Report { return Report{Result: Failed, Comment: err.Error()} }
+
+// perform binds the low data, plans, and applies the plan unless this is a test.
+func (c *Call) perform(name string, signature *module.Signature, planner Planner) (report Report) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.Env.Log.Error().Str("function", name).Bytes("stack", debug.Stack()).Msg("a state function panicked")
+			report = failure(fmt.Errorf("an exception occurred in this state: %s: %v", name, cause))
+		}
+		if len(c.warnings) > 0 {
+			report.Extra = report.Extra.Copy().Set("warnings", value.StrList(c.warnings))
+		}
+	}()
+	defer c.cleanUp()
+	var err error
+	if c.Args, err = signature.Bind(nil, arguments(c.Low, signature)); err != nil {
+		return failure(fmt.Errorf("%s: %w", name, err))
+	}
+	plan, err := planner(c)
+	report = plan.Report
+	if err == nil && plan.Apply != nil && !c.Test {
+		report, err = plan.Apply()
+	}
+	if _, ok := errors.AsType[*module.ArgumentError](err); ok {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	if err != nil {
+		report.Result, report.Comment = Failed, err.Error()
+	}
+	return report
+}
+
+// arguments picks from low data what a function is passed.
+func arguments(low *value.Dict, signature *module.Signature) *value.Dict {
+	kwargs := value.NewDict()
+	for key, v := range low.All() {
+		name := value.Text(key)
+		if !IsKeyword(name) || declares(signature, name) {
+			kwargs.Set(name, value.Clone(v))
+		}
+	}
+	return kwargs
+}
+
+func declares(signature *module.Signature, name string) bool {
+	return slices.ContainsFunc(signature.Params, func(p module.Param) bool { return p.Name == name })
+}
+
+// IsKeyword reports whether a key of low data is for the engine, and not an
+// argument of the state function.
+func IsKeyword(key string) bool {
+	switch key {
+	case "state", "fun", "order", "saltenv", "__id__", "__sls__", "__env__",
+		"require", "require_any", "require_in", "watch", "watch_any", "watch_in",
+		"onchanges", "onchanges_any", "onchanges_in", "onfail", "onfail_any", "onfail_all", "onfail_in", "onfail_stop",
+		"prereq", "prereq_in", "prerequired", "listen", "listen_in", "use", "use_in",
+		"onlyif", "unless", "creates", "check_cmd", "retry", "failhard", "parallel", "fire_event",
+		"runas", "runas_password", "umask", "reload_modules", "reload_grains", "reload_pillar":
+		return true
+	}
+	return false
+}
