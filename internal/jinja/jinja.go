@@ -30,6 +30,7 @@ import (
 	"context"
 	"io/fs"
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
@@ -93,6 +94,8 @@ type Request struct {
 	// Lenient lets an undefined value act as empty, where it is otherwise an error.
 	Lenient    bool
 	Autoescape bool
+	// KeepBOM copies Source's byte-order mark to the output, as a managed file needs.
+	KeepBOM bool
 	// TimeLimit bounds the render's own work. Time spent in a Loader or a
 	// Callable does not count; the context bounds the whole.
 	TimeLimit time.Duration
@@ -134,6 +137,9 @@ func (e *Environment) Render(ctx context.Context, request Request) (result *Resu
 	r := newRenderer(ctx, e, &request)
 	defer r.close()
 	defer r.catch(&err)
+	if request.KeepBOM && strings.HasPrefix(request.Source, "\ufeff") {
+		r.out.write("\ufeff", r.position(), true)
+	}
 	r.run(r.newInstance(r.compile(request.Name, request.Source), nil, false))
 	return &Result{Text: string(r.out.text), marks: r.out.marks}, nil
 }

@@ -226,6 +226,9 @@ func (s *scanner) raw() bool {
 		return false
 	}
 	s.moveTo(start)
+	if start == len(s.src) {
+		return true // Jinja lets an empty raw block end with the template
+	}
 	for at := start; ; at++ {
 		distance := strings.Index(s.src[at:], s.BlockStart)
 		if distance < 0 {
