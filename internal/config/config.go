@@ -29,6 +29,7 @@ type Source struct {
 
 // Common holds the settings that both daemons have. Paths are absolute.
 type Common struct {
+	Content
 	// Dir is the settings folder, which may not exist.
 	Dir     string
 	RootDir string `key:"root_dir"`
@@ -91,6 +92,7 @@ type Controller struct {
 // Agent holds the settings in the minion file.
 type Agent struct {
 	Common
+	AgentContent
 	ID      string   `key:"id"`
 	Masters []string `key:"master" default:"salt"`
 	// MasterSet is false while Masters is only the default.

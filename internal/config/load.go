@@ -122,6 +122,9 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	if err := common.settlePaths(s, fields); err != nil {
 		return nil, err
 	}
+	if err := common.settleContent(s); err != nil {
+		return nil, err
+	}
 	common.Refusals = s.review(r, fields)
 	common.Warnings = s.warnings
 	return s, nil

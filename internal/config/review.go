@@ -28,12 +28,6 @@ var restrictions = []restriction{
 	{"sudo_acl", "controller", hasContent},
 	{"max_minions", "controller", hasContent},
 	{"ssl", "controller", demandsCertificates},
-	{"file_ignore_glob", "", hasContent},
-	{"file_ignore_regex", "", hasContent},
-	{"fileserver_ignoresymlinks", "", hasContent},
-	{"fileserver_followsymlinks", "", isOff},
-	{"renderer_blacklist", "", hasContent},
-	{"renderer_whitelist", "", hasContent},
 	{"disable_modules", "", hasContent},
 	{"disable_returners", "", hasContent},
 	{"whitelist_modules", "", hasContent},
@@ -59,8 +53,6 @@ func hasContent(v value.Value) bool {
 	}
 	return false
 }
-
-func isOff(v value.Value) bool { return value.Equal(v, value.False) }
 
 func demandsCertificates(v value.Value) bool {
 	options, _ := v.(*value.Dict)

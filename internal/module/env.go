@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -23,6 +24,14 @@ type Env struct {
 	Events Events
 	Jobs   Jobs
 	Log    zerolog.Logger
+	// Files serves salt://. Functions read it through Call.Files.
+	Files *fileserver.Client
+	// Pillar is nil where there is none. Functions read it through Call.Pillar.
+	Pillar Pillar
+	// Mine is nil where there is none.
+	Mine Mine
+	// CacheDir is a folder for what can be fetched or made again. It may not exist yet.
+	CacheDir string
 }
 
 // Grains holds what an agent says of itself.
@@ -59,4 +68,9 @@ type Job struct {
 	// Signal passes a signal on to the job's processes. One that ends a
 	// process by default also ends the job, which then returns as failed.
 	Signal func(syscall.Signal)
+	// Progress takes the data of a state's progress event, and the state's
+	// number in the run. It is nil if nobody listens, and safe for concurrent use.
+	Progress func(step int, data *value.Dict)
+
+	memory memory
 }

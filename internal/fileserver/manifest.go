@@ -1,0 +1,175 @@
+// Package fileserver serves trees of files, such as those behind salt://.
+//
+// A Manifest describes one version of a tree, with all its environments, and
+// names each file's content by its SHA-256. A Source hands out the manifest and
+// that content; Server is the Source for local folders. A Client reads from any
+// Source, checks what it gets, and keeps it by hash. All are safe for concurrent use.
+package fileserver
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// Source is where a Client gets a tree.
+type Source interface {
+	// Manifest returns the current manifest, which shows every edit made before
+	// the call, or nil if its version is the one held. Nobody may change it.
+	Manifest(ctx context.Context, held string) (*Manifest, error)
+	// Content returns at most limit bytes of the content with a hash, from an
+	// offset. It returns none only at the end. Nobody may change them.
+	Content(ctx context.Context, hash string, offset int64, limit int) ([]byte, error)
+}
+
+// ErrChanged reports content that the tree no longer has.
+var ErrChanged = errors.New("it changed on the file server after this job began; run the job again")
+
+// anyEnv names the environment that serves every name without one of its own.
+const anyEnv = "__env__"
+
+// Manifest is one version of a tree. It can be written as JSON or CBOR.
+type Manifest struct {
+	// Version is a hash of the rest; see Seal.
+	Version string        `json:"version"`
+	Envs    []Environment `json:"envs"`
+	// Settings is a JSON object of the controller's settings that bear on a
+	// state run. It is empty for a local tree.
+	Settings string `json:"settings,omitempty"`
+}
+
+// Environment is the files of one saltenv. Paths are relative and slash-separated.
+type Environment struct {
+	Name string `json:"name"`
+	// Implied is true if it exists only through __env__.
+	Implied bool `json:"implied,omitempty"`
+	// Files, Dirs and Links are sorted by path.
+	Files []File   `json:"files,omitempty"`
+	Dirs  []string `json:"dirs,omitempty"`
+	// Links holds every symbolic link. One that can be followed is also among Files or Dirs.
+	Links []Link `json:"links,omitempty"`
+}
+
+// File is a regular file, or a link to one.
+type File struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+	// Mode holds the Unix permission bits, with setuid, setgid and sticky.
+	Mode uint32 `json:"mode"`
+	// Hash is the SHA-256 of the content, in hexadecimal.
+	Hash string `json:"hash,omitempty"`
+	// Fault says why the server could not read it. Then it has no Hash.
+	Fault string `json:"fault,omitempty"`
+}
+
+// Link is a symbolic link, with its target as written.
+type Link struct {
+	Path   string `json:"path"`
+	Target string `json:"target"`
+}
+
+// Seal sets Version from the rest of the manifest.
+func (m *Manifest) Seal() {
+	m.Version = ""
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode(m) // neither the types nor the writer can fail
+	m.Version = hex.EncodeToString(sum.Sum(nil))
+}
+
+// EnvNames returns the environments that the settings name, in their order.
+func (m *Manifest) EnvNames() []string {
+	var names []string
+	for _, env := range m.Envs {
+		if !env.Implied && env.Name != anyEnv {
+			names = append(names, env.Name)
+		}
+	}
+	return names
+}
+
+func (m *Manifest) envIndex(name string) int {
+	if i := slices.IndexFunc(m.Envs, func(e Environment) bool { return e.Name == name }); i >= 0 || name == anyEnv {
+		return i
+	}
+	return m.envIndex(anyEnv)
+}
+
+// HasEnv reports whether an environment exists, by name or through __env__.
+func (m *Manifest) HasEnv(name string) bool { return m.envIndex(name) >= 0 }
+
+// Env returns an environment. One that does not exist is empty.
+func (m *Manifest) Env(name string) *Environment {
+	if i := m.envIndex(name); i >= 0 {
+		return &m.Envs[i]
+	}
+	return &Environment{Name: name}
+}
+
+// Lookup returns the file at a path.
+func (e *Environment) Lookup(path string) (File, bool) {
+	i, found := slices.BinarySearchFunc(e.Files, tidy(path), func(f File, path string) int { return strings.Compare(f.Path, path) })
+	if !found {
+		return File{}, false
+	}
+	return e.Files[i], true
+}
+
+// HasDir reports whether a folder exists.
+func (e *Environment) HasDir(path string) bool {
+	_, found := slices.BinarySearch(e.Dirs, tidy(path))
+	return found || tidy(path) == "" && len(e.Files)+len(e.Dirs) > 0
+}
+
+// FilesUnder returns the files at any depth below a folder. Do not change them.
+func (e *Environment) FilesUnder(dir string) []File {
+	return under(e.Files, dir, func(f File) string { return f.Path })
+}
+
+// DirsUnder returns the folders at any depth below a folder. Do not change them.
+func (e *Environment) DirsUnder(dir string) []string {
+	return under(e.Dirs, dir, func(path string) string { return path })
+}
+
+// LinksUnder returns the links at any depth below a folder. Do not change them.
+func (e *Environment) LinksUnder(dir string) []Link {
+	return under(e.Links, dir, func(l Link) string { return l.Path })
+}
+
+func under[T any](sorted []T, dir string, pathOf func(T) string) []T {
+	if dir = tidy(dir); dir == "" {
+		return sorted
+	}
+	position := func(path string) int {
+		i, _ := slices.BinarySearchFunc(sorted, path, func(item T, path string) int { return strings.Compare(pathOf(item), path) })
+		return i
+	}
+	return sorted[position(dir+"/"):position(dir+"0")] // '0' follows '/'
+}
+
+// tidy drops the empty and "." steps of a relative path. It keeps ".." and a
+// leading slash, which no path in a manifest has.
+func tidy(path string) string {
+	if fs.ValidPath(path) && path != "." || strings.HasPrefix(path, "/") {
+		return path
+	}
+	return strings.Join(slices.DeleteFunc(strings.Split(path, "/"), func(step string) bool { return step == "" || step == "." }), "/")
+}
+
+// ParseURL splits salt://path?saltenv=name. Without that query, env is the
+// fallback. It reports false for any other scheme.
+func ParseURL(url, fallback string) (path, env string, ok bool) {
+	path, ok = strings.CutPrefix(url, "salt://")
+	if !ok {
+		return "", "", false
+	}
+	path, env, _ = strings.Cut(path, "?saltenv=")
+	if env == "" {
+		env = fallback
+	}
+	return tidy(strings.TrimPrefix(path, "|")), env, true
+}
