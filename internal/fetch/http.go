@@ -1,0 +1,167 @@
+package fetch
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/module"
+)
+
+// maxSilence is how long a server may send nothing. A download has no other time limit.
+const maxSilence = time.Minute
+
+// StatusError is a server's refusal. A 404 or 410 is an fs.ErrNotExist.
+type StatusError struct{ Code int }
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("HTTP %d: %s", e.Code, http.StatusText(e.Code))
+}
+
+// Is makes a missing page an fs.ErrNotExist.
+func (e *StatusError) Is(target error) bool {
+	return target == fs.ErrNotExist && (e.Code == http.StatusNotFound || e.Code == http.StatusGone)
+}
+
+func parseURL(source string) (*url.URL, error) {
+	address, err := url.Parse(source)
+	if err != nil {
+		return nil, fmt.Errorf("the source %s is not a valid URL", Redact(source))
+	}
+	if address.Scheme != "http" && address.Scheme != "https" {
+		return nil, fmt.Errorf("brine does not implement %s:// sources", address.Scheme)
+	}
+	return address, nil
+}
+
+func urlCachePath(c *module.Call, address *url.URL, saltenv string) (string, error) {
+	name := path.Clean("/" + address.Path)[1:]
+	if name == "" || strings.HasSuffix(address.Path, "/") {
+		name = path.Join(name, "index")
+	}
+	if address.RawQuery != "" {
+		// The query may hold a token, or be too long for a file name.
+		sum := sha256.Sum256([]byte(address.RawQuery))
+		name = path.Join(path.Dir(name), hex.EncodeToString(sum[:8])+"-"+path.Base(name))
+	}
+	return cachePath(c, "extrn_files", c.Saltenv(saltenv), strings.ReplaceAll(address.Host, ":", ""), name)
+}
+
+func download(c *module.Call, request Request) (*File, error) {
+	address, err := parseURL(request.URL)
+	if err != nil {
+		return nil, err
+	}
+	target, err := urlCachePath(c, address, request.Saltenv)
+	if err != nil {
+		return nil, err
+	}
+	cached := func() (*File, error) {
+		file, err := fromDisk(target)
+		if err != nil {
+			return nil, err
+		}
+		file.Name, file.Mode = Redact(request.URL), 0o644
+		return file, nil
+	}
+	var etag []byte
+	if file, err := cached(); err == nil && request.Hash != (Hash{}) {
+		if file.verify(request) == nil {
+			return file, nil
+		}
+	} else if err == nil && request.UseETag {
+		etag, _ = os.ReadFile(target + ".etag")
+	}
+	clearWay(c.Env.CacheDir, target)
+	if err := transfer(c.Ctx, request, string(etag), target); err != nil {
+		if _, ok := errors.AsType[*MismatchError](err); ok {
+			return nil, err
+		}
+		if detailed, ok := errors.AsType[*url.Error](err); ok {
+			err = detailed.Err // its text has the user's name, which may be a token
+		}
+		return nil, fmt.Errorf("download %s: %w", Redact(request.URL), err)
+	}
+	return cached()
+}
+
+func transfer(ctx context.Context, request Request, etag, target string) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	body := &checkedBody{request: request}
+	body.silence = time.AfterFunc(maxSilence, func() { cancel(fmt.Errorf("the server sent nothing for %s", maxSilence)) })
+	defer body.silence.Stop()
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, request.URL, nil)
+	if err != nil {
+		return err
+	}
+	if request.Hash != (Hash{}) {
+		if body.sum, err = NewHasher(request.Hash.Type); err != nil {
+			return err
+		}
+	}
+	get.Header.Set("User-Agent", "brine")
+	if etag != "" {
+		get.Header.Set("If-None-Match", etag)
+	}
+	client := http.Client{Transport: &http.Transport{
+		Proxy:             http.ProxyFromEnvironment,
+		DisableKeepAlives: true,
+		// A server that labels a .tar.gz as gzip-encoded must not have it unpacked.
+		DisableCompression: true,
+		TLSClientConfig:    &tls.Config{InsecureSkipVerify: request.Insecure}, //nolint:gosec // only where the user asks
+	}}
+	response, err := client.Do(get)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusNotModified && etag != "" {
+		return nil
+	}
+	if response.StatusCode/100 != 2 {
+		return &StatusError{response.StatusCode}
+	}
+	body.content = response.Body
+	_ = os.Remove(target + ".etag") // it must not outlive the content that it describes
+	if err := fileserver.Store(target, body); err != nil || !request.UseETag {
+		return err
+	}
+	return fileserver.Store(target+".etag", strings.NewReader(response.Header.Get("ETag")))
+}
+
+// checkedBody fails at its end if the hash is wrong, so that the cache never holds such content.
+type checkedBody struct {
+	content io.Reader
+	request Request
+	sum     hash.Hash
+	silence *time.Timer
+}
+
+func (b *checkedBody) Read(p []byte) (int, error) {
+	n, err := b.content.Read(p)
+	b.silence.Reset(maxSilence)
+	if b.sum == nil {
+		return n, err
+	}
+	b.sum.Write(p[:n])
+	if errors.Is(err, io.EOF) {
+		if actual := hex.EncodeToString(b.sum.Sum(nil)); !strings.EqualFold(actual, b.request.Hash.Sum) {
+			return n, &MismatchError{Redact(b.request.URL), b.request.Hash, actual}
+		}
+	}
+	return n, err
+}

@@ -1,0 +1,132 @@
+package fileserver
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// place is where a file really is: a root, and a path within it that has no links.
+type place struct{ Root, Path string }
+
+// open opens a regular file, and cannot be led out of the root or made to wait.
+func (p place) open() (*os.File, fs.FileInfo, error) {
+	root, err := os.OpenRoot(p.Root)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer root.Close()
+	file, err := root.OpenFile(p.Path, os.O_RDONLY|openWithoutWaiting, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("not a regular file")
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
+}
+
+// stamp is what changes when a file is written or replaced. Times are Unix nanoseconds.
+type stamp struct {
+	Size, Modified, Changed int64
+	Inode                   uint64
+}
+
+// clockGrain is the coarsest step in which file systems count time. Within it,
+// a second write can leave a stamp as it was.
+const clockGrain = 2 * time.Second
+
+// hashed is a file's hash, and the stamp that it had then.
+type hashed struct {
+	Stamp stamp
+	Hash  string
+	// Settled is false if the file was so new that the stamp proves nothing.
+	Settled bool
+}
+
+func (s *Server) hash(at place) (hashed, error) {
+	began := time.Now()
+	file, info, err := at.open()
+	if err != nil {
+		return hashed{}, err
+	}
+	defer file.Close()
+	h := hashed{Stamp: stampOf(info)}
+	h.Settled = began.Sub(time.Unix(0, h.Stamp.Changed)).Abs() > clockGrain
+	var content io.Reader = io.LimitReader(file, info.Size())
+	var kept *bytes.Buffer
+	if info.Size() <= maxSmallFile {
+		kept = bytes.NewBuffer(make([]byte, 0, info.Size()))
+		content = io.TeeReader(content, kept)
+	}
+	if h.Hash, h.Stamp.Size, err = hashOf(content); err == nil && kept != nil {
+		s.small.put(h.Hash, kept.Bytes())
+	}
+	return h, err
+}
+
+type indexEntry struct {
+	At     place
+	Hashed hashed
+}
+
+func indexPath(cacheDir string) string {
+	if cacheDir == "" {
+		return ""
+	}
+	return filepath.Join(cacheDir, "file-hashes.json")
+}
+
+// readIndex returns nothing for an index that is missing or damaged, which costs only time.
+func readIndex(path string) map[place]hashed {
+	var entries []indexEntry
+	if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &entries) != nil {
+		return nil
+	}
+	hashes := make(map[place]hashed, len(entries))
+	for _, entry := range entries {
+		hashes[entry.At] = entry.Hashed
+	}
+	return hashes
+}
+
+func writeIndex(path string, hashes map[place]hashed) {
+	var entries []indexEntry
+	for at, h := range hashes {
+		if h.Settled && h.Stamp.Size > maxSmallFile {
+			entries = append(entries, indexEntry{at, h})
+		}
+	}
+	if text, err := json.Marshal(entries); err == nil {
+		_ = Store(path, bytes.NewReader(text)) // without it, the next run hashes again
+	}
+}
+
+// UnixMode returns a mode's permissions as chmod takes them.
+func UnixMode(mode fs.FileMode) uint32 {
+	bits := uint32(mode.Perm())
+	for i, flag := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if mode&flag != 0 {
+			bits |= 0o1000 << i
+		}
+	}
+	return bits
+}
+
+// withoutPath keeps the server's own paths from those who ask.
+func withoutPath(err error) error {
+	if detailed, ok := errors.AsType[*fs.PathError](err); ok {
+		return detailed.Err
+	}
+	return err
+}

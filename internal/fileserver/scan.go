@@ -1,0 +1,258 @@
+package fileserver
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// maxEntries bounds one environment, which links between folders could make endless.
+const maxEntries = 1_000_000
+
+// scanned is the result of one scan. It does not change.
+type scanned struct {
+	manifest *Manifest
+	hashes   map[place]hashed
+	byHash   map[string]place
+}
+
+// scanner makes one scan.
+type scanner struct {
+	scanned
+	server *Server
+	known  map[place]hashed
+	// roots holds the real path of every root. A link may lead into any of them.
+	roots      []string
+	indexStale bool
+
+	// These belong to the environment in hand.
+	files map[string]File
+	dirs  map[string]bool
+	links map[string]string
+}
+
+// envRoots is an environment, and the real paths of those of its roots that exist.
+type envRoots struct {
+	name    string
+	implied bool
+	roots   []string
+}
+
+func (s *Server) scan(previous *scanned) (*scanned, error) {
+	sc := &scanner{server: s, scanned: scanned{&Manifest{Settings: s.options.Settings}, map[place]hashed{}, map[string]place{}}}
+	if previous != nil {
+		sc.known = previous.hashes
+	} else if s.options.Index != "" {
+		sc.known = readIndex(s.options.Index)
+	}
+	envs, err := environments(s.options.Roots)
+	if err != nil {
+		return nil, err
+	}
+	for _, env := range envs {
+		sc.roots = append(sc.roots, env.roots...)
+	}
+	for _, env := range envs {
+		if err := sc.scanEnv(env); err != nil {
+			return nil, fmt.Errorf("environment '%s': %w", env.name, err)
+		}
+	}
+	sc.manifest.Seal()
+	if sc.indexStale && s.options.Index != "" {
+		writeIndex(s.options.Index, sc.hashes)
+	}
+	return &scanned{sc.manifest, sc.hashes, sc.byHash}, nil
+}
+
+// environments expands the roots. A root of __env__ that has __env__ in its
+// path implies an environment for each folder that fits.
+func environments(setting *value.Dict) ([]envRoots, error) {
+	var envs []envRoots
+	add := func(name string, implied bool, folders []value.Value) error {
+		env := envRoots{name: name, implied: implied}
+		for _, folder := range folders {
+			root := value.Text(folder)
+			if implied {
+				root = strings.ReplaceAll(root, anyEnv, name)
+			}
+			if resolved, err := filepath.EvalSymlinks(root); err == nil {
+				env.roots = append(env.roots, resolved)
+			} else if !isGone(err) {
+				return fmt.Errorf("a root of environment '%s' cannot be read: %w", name, err)
+			}
+		}
+		envs = append(envs, env)
+		return nil
+	}
+	for key, v := range setting.All() {
+		folders, _ := value.Sequence(v)
+		err := add(value.Text(key), false, folders)
+		if value.Text(key) == anyEnv {
+			for _, name := range impliedNames(folders) {
+				if !setting.Has(name) {
+					err = errors.Join(err, add(name, true, folders))
+				}
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return envs, nil
+}
+
+func impliedNames(folders []value.Value) []string {
+	names := map[string]bool{}
+	for _, folder := range folders {
+		before, after, found := strings.Cut(value.Text(folder), anyEnv)
+		if !found {
+			continue
+		}
+		parent, prefix := filepath.Split(before)
+		suffix, _, _ := strings.Cut(after, string(filepath.Separator))
+		entries, _ := os.ReadDir(parent)
+		for _, entry := range entries {
+			name := strings.TrimSuffix(strings.TrimPrefix(entry.Name(), prefix), suffix)
+			if info, err := os.Stat(strings.ReplaceAll(value.Text(folder), anyEnv, name)); name != "" && err == nil && info.IsDir() {
+				names[name] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+
+func (sc *scanner) scanEnv(roots envRoots) error {
+	sc.files, sc.dirs, sc.links = map[string]File{}, map[string]bool{}, map[string]string{}
+	for _, root := range roots.roots {
+		if err := sc.walk(place{root, "."}, root, "", nil); err != nil {
+			return err
+		}
+	}
+	env := Environment{Name: roots.name, Implied: roots.implied, Dirs: slices.Sorted(maps.Keys(sc.dirs))}
+	for _, name := range slices.Sorted(maps.Keys(sc.files)) {
+		env.Files = append(env.Files, sc.files[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(sc.links)) {
+		env.Links = append(env.Links, Link{name, sc.links[name]})
+	}
+	sc.manifest.Envs = append(sc.manifest.Envs, env)
+	return nil
+}
+
+// walk adds the folder at dir, which is served as served below root. above
+// holds the folders on the way to it, to end cycles of links.
+func (sc *scanner) walk(dir place, root, served string, above []place) error {
+	entries, err := os.ReadDir(filepath.Join(dir.Root, dir.Path))
+	if err != nil && !isGone(err) {
+		if served == "" {
+			return err
+		}
+		// Listed as an unreadable file, it fails whatever copies the folder around it.
+		sc.files[served+"/*"] = File{Path: served + "/*", Fault: withoutPath(err).Error()}
+	}
+	above = append(above, dir)
+	for _, entry := range entries {
+		name := path.Join(served, entry.Name())
+		if len(sc.files)+len(sc.dirs) >= maxEntries {
+			return fmt.Errorf("it has more than %d files and folders", maxEntries)
+		}
+		if !utf8.ValidString(name) || strings.Contains(name, `\`) || sc.ignores(root, name) {
+			continue
+		}
+		at := place{dir.Root, filepath.Join(dir.Path, entry.Name())}
+		info, err := entry.Info()
+		if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			at, info = sc.follow(at, name)
+		}
+		switch {
+		case err != nil && !isGone(err):
+			sc.files[name] = File{Path: name, Fault: withoutPath(err).Error()}
+		case info == nil:
+		case info.Mode().IsRegular():
+			sc.addFile(at, name, info)
+		case info.IsDir() && !slices.Contains(above, at):
+			sc.dirs[name] = true
+			if err := sc.walk(at, root, name, above); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// follow records a link, and returns what it leads to if that is to be served.
+func (sc *scanner) follow(link place, name string) (place, fs.FileInfo) {
+	location := filepath.Join(link.Root, link.Path)
+	info, _ := os.Stat(location)
+	isDir := info != nil && info.IsDir()
+	if sc.server.options.SkipLinkedFiles && !isDir {
+		return place{}, nil
+	}
+	_, shadowed := sc.files[name]
+	if target, err := os.Readlink(location); err == nil && !shadowed && sc.links[name] == "" {
+		sc.links[name] = filepath.ToSlash(target)
+	}
+	resolved, err := filepath.EvalSymlinks(location)
+	if err != nil || isDir && sc.server.options.SkipLinkedDirs {
+		return place{}, nil
+	}
+	for _, root := range sc.roots {
+		if within, err := filepath.Rel(root, resolved); err == nil && filepath.IsLocal(within) {
+			return place{root, within}, info
+		}
+	}
+	return place{}, nil
+}
+
+// ignores tries the patterns on the path within the root, and on the whole path.
+func (sc *scanner) ignores(root, name string) bool {
+	if len(sc.server.ignore)+len(sc.server.options.IgnoreGlob) == 0 {
+		return false
+	}
+	for _, candidate := range []string{name, path.Join(filepath.ToSlash(root), name)} {
+		if slices.ContainsFunc(sc.server.options.IgnoreGlob, func(pattern string) bool { return glob.Match(pattern, candidate) }) {
+			return true
+		}
+		for _, re := range sc.server.ignore {
+			if match, err := re.Search(candidate); match != nil || err != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (sc *scanner) addFile(at place, name string, info fs.FileInfo) {
+	if _, shadowed := sc.files[name]; shadowed {
+		return
+	}
+	h, seen := sc.hashes[at]
+	if !seen {
+		h = sc.known[at]
+	}
+	if !seen && (!h.Settled || h.Stamp != stampOf(info)) {
+		var err error
+		if h, err = sc.server.hash(at); isGone(err) {
+			return
+		} else if err != nil {
+			sc.files[name] = File{Path: name, Fault: withoutPath(err).Error()}
+			return
+		}
+		sc.indexStale = sc.indexStale || h.Settled && h.Stamp.Size > maxSmallFile
+	}
+	sc.hashes[at], sc.byHash[h.Hash] = h, at
+	sc.files[name] = File{Path: name, Size: h.Stamp.Size, Mode: UnixMode(info.Mode()), Hash: h.Hash}
+}

@@ -1,0 +1,94 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+
+	"github.com/brinemesh/brine/internal/jinja"
+	"github.com/brinemesh/brine/internal/jinja/saltext"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// maxNestedRenders bounds templates that call functions that render templates.
+const maxNestedRenders = 32
+
+type depthKey struct{}
+
+func runJinja(c *module.Call, source Source, text string, withSLSVars bool) (*jinja.Result, error) {
+	depth, _ := c.Ctx.Value(depthKey{}).(int)
+	if depth >= maxNestedRenders {
+		return nil, fmt.Errorf("%s: %w: renders nest more than %d deep", source.label(), jinja.ErrLimit, maxNestedRenders)
+	}
+	pillar, err := c.Pillar()
+	if err != nil {
+		return nil, fmt.Errorf("get the pillar: %w", err)
+	}
+	source.Saltenv = c.Saltenv(source.Saltenv)
+	grains := c.Grains()
+	vars := value.NewDict().
+		Set("salt", saltext.Salt(functions{c})).
+		Set("grains", grains).
+		Set("opts", c.Opts().Set("grains", grains).Set("pillar", pillar)).
+		Set("pillar", pillar).
+		Set("saltenv", value.Str(source.Saltenv)).
+		Set("proxy", value.NewDict())
+	if withSLSVars {
+		file, location := source.Name, filepath.Join(c.Env.CacheDir, "files", source.Saltenv, source.Name)
+		if filepath.IsAbs(file) {
+			file, location = path.Base(filepath.ToSlash(file)), file
+		}
+		vars.Update(saltext.SLSVars(source.SLS, file)).Set("tplpath", value.Str(location))
+	}
+	request := jinja.Request{Name: source.Name, Source: text, Vars: vars.Update(source.Vars), Loader: loader{c, source}}
+	if err := saltext.Configure(&request, c.Env.Opts, source.SLS != ""); err != nil {
+		return nil, err
+	}
+	return saltext.Render(context.WithValue(c.Ctx, depthKey{}, depth+1), request)
+}
+
+// functions lets a template call functions within its job.
+type functions struct{ call *module.Call }
+
+func (f functions) Has(name string) bool { return f.call.Env.Functions.Has(name) }
+
+func (f functions) Call(ctx context.Context, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+	inner := &module.Call{Ctx: ctx, Env: f.call.Env, Job: f.call.Job}
+	result, err := inner.Run(name, args, kwargs)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return result, nil
+}
+
+type loader struct {
+	call   *module.Call
+	source Source
+}
+
+// importKey finds an imported file's text, which many renders of a job share.
+type importKey struct{ hash string }
+
+func (l loader) Load(ctx context.Context, name string) (string, error) {
+	tree := l.source.Tree
+	if tree == nil {
+		var err error
+		if tree, err = l.call.Files(); err != nil {
+			return "", err
+		}
+	}
+	file, err := tree.Stat(l.source.Saltenv, name)
+	if err != nil {
+		return "", err
+	}
+	return module.Remember(l.call, importKey{file.Hash}, func() (string, error) {
+		content, err := tree.ReadFile(ctx, l.source.Saltenv, name)
+		if err != nil {
+			return "", err
+		}
+		return textfile.Decode(content)
+	})
+}
