@@ -11,7 +11,7 @@ import (
 // Pillar holds an agent's pillar.
 type Pillar interface {
 	// Current returns the pillar in memory, compiling it on first use. Do not
-	// change it. A broken pillar holds nothing but a list under "_errors".
+	// change it. A broken pillar has a list under "_errors", and nothing may act on it.
 	Current(ctx context.Context) (*value.Dict, error)
 	// Compile returns a fresh pillar, which is the caller's own, and leaves the
 	// one in memory alone. A broken pillar is a *PillarError.
@@ -28,7 +28,28 @@ type PillarOptions struct {
 }
 
 // PillarError lists why a pillar did not compile.
-type PillarError struct{ Messages []string }
+type PillarError struct {
+	Messages []string
+	// Partial holds what the other files gave, for people to look at. It may be nil.
+	Partial *value.Dict
+}
+
+// CheckPillar returns a *PillarError if a pillar is marked as broken.
+func CheckPillar(pillar *value.Dict) error {
+	marked := pillar.At("_errors")
+	if !value.Truth(marked) {
+		return nil
+	}
+	broken := &PillarError{Partial: pillar}
+	messages, isList := value.Sequence(marked)
+	if !isList {
+		messages = []value.Value{marked}
+	}
+	for _, message := range messages {
+		broken.Messages = append(broken.Messages, value.Text(message))
+	}
+	return broken
+}
 
 func (e *PillarError) Error() string {
 	return "pillar failed to render: " + strings.Join(e.Messages, "; ")
@@ -36,7 +57,7 @@ func (e *PillarError) Error() string {
 
 // Data returns what stands in for the broken pillar.
 func (e *PillarError) Data() *value.Dict {
-	return value.NewDict().Set("_errors", value.StrList(e.Messages))
+	return e.Partial.Copy().Set("_errors", value.StrList(e.Messages))
 }
 
 // Mine is the data that agents publish to each other.

@@ -1,0 +1,239 @@
+// Package pillar compiles an agent's pillar from a tree of SLS files, and holds
+// it on the agent. Everything here is safe for concurrent use.
+package pillar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/jinja"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/render"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// TimeLimit bounds one compilation, with the commands that its templates run.
+const TimeLimit = 2 * time.Minute
+
+// Request asks for one agent's pillar. Nothing in it is changed.
+type Request struct {
+	ID     string
+	Grains *value.Dict
+	// An empty environment stands for the compiler's own setting.
+	Saltenv, Pillarenv string
+	// Override is merged over the result. It may be nil.
+	Override *value.Dict
+}
+
+// Compiler makes pillars, in this process or on a controller.
+type Compiler interface {
+	// Compile returns a pillar that is the caller's own. A broken one has its
+	// faults listed under "_errors". An error means that there was no answer.
+	Compile(ctx context.Context, request Request) (*value.Dict, error)
+}
+
+// Local is the Compiler for a tree that this process can read.
+type Local struct {
+	// Tree serves the pillar files.
+	Tree *fileserver.Client
+	// Env gives the settings, and is where templates call functions. Each
+	// compilation replaces its ID and Grains, and leaves out its Pillar and Events.
+	Env *module.Env
+	// MineFor, if set, returns the mine as an agent may read it, in place of Env's.
+	MineFor func(id string) module.Mine
+}
+
+// Compile implements Compiler.
+func (l *Local) Compile(ctx context.Context, request Request) (*value.Dict, error) {
+	limited, cancel := context.WithTimeoutCause(ctx, TimeLimit, fmt.Errorf("the pillar took longer than %s to compile", TimeLimit))
+	defer cancel()
+	c := &compilation{call: l.callFor(limited, request), names: map[string][]string{}}
+	c.opts = c.call.Env.Opts
+	pillar := value.NewDict()
+	var err error
+	if c.tree, err = l.Tree.Snapshot(limited); err != nil {
+		c.failPrivately("Reading the pillar tree failed", err)
+	} else {
+		pillar = c.compile(request.Override)
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if len(c.faults) > 0 {
+		pillar.Set("_errors", value.StrList(c.faults))
+	}
+	return pillar, nil
+}
+
+func (l *Local) callFor(ctx context.Context, request Request) *module.Call {
+	env, id := *l.Env, value.Str(request.ID)
+	// The id is the one fact about an agent that is not its own claim.
+	env.ID, env.Grains = request.ID, fixedGrains{request.Grains.Copy().Set("id", id)}
+	env.Pillar, env.Events, env.Jobs = nil, nil, nil
+	if l.MineFor != nil {
+		env.Mine = l.MineFor(request.ID)
+	}
+	env.Opts = env.Opts.Copy().Set("id", id).Set("minion_id", id)
+	if request.Saltenv != "" {
+		env.Opts.Set("saltenv", value.Str(request.Saltenv))
+	}
+	if request.Pillarenv != "" {
+		env.Opts.Set("pillarenv", value.Str(request.Pillarenv))
+	} else if request.Saltenv != "" && value.Truth(env.Opts.At("pillarenv_from_saltenv")) {
+		env.Opts.Set("pillarenv", value.Str(request.Saltenv))
+	}
+	return &module.Call{Ctx: ctx, Env: &env, Job: &module.Job{}}
+}
+
+type fixedGrains struct{ grains *value.Dict }
+
+func (g fixedGrains) All() *value.Dict            { return g.grains }
+func (fixedGrains) Refresh(context.Context) error { return nil }
+
+func (fixedGrains) EditStatic(context.Context, func(*value.Dict) error) error {
+	return errors.New("a pillar template cannot change grains")
+}
+
+// compilation is the making of one pillar.
+type compilation struct {
+	call   *module.Call
+	opts   *value.Dict
+	tree   *fileserver.Snapshot
+	faults []string
+	// names holds the SLS names of each environment that a glob has searched.
+	names map[string][]string
+}
+
+func (c *compilation) text(setting string) string {
+	if v := c.opts.At(setting); !value.IsNone(v) {
+		return value.Text(v)
+	}
+	return ""
+}
+
+func (c *compilation) fail(format string, args ...any) {
+	fault := fmt.Sprintf(format, args...)
+	c.call.Env.Log.Error().Str("agent", c.call.Env.ID).Msg("pillar: " + fault)
+	c.faults = append(c.faults, fault)
+}
+
+// failPrivately logs a cause, which the agent learns only if pillar_safe_render_error is off.
+func (c *compilation) failPrivately(what string, cause error) {
+	if fault, ok := errors.AsType[*jinja.Error](cause); ok {
+		// In a pillar file, the text of an expression may be a secret.
+		cause = &jinja.Error{Position: fault.Position, Chain: fault.Chain, Err: fault.Err}
+	}
+	c.call.Env.Log.Error().Str("agent", c.call.Env.ID).Msgf("pillar: %s: %v", what, cause)
+	if value.Equal(c.opts.At("pillar_safe_render_error"), value.False) {
+		c.faults = append(c.faults, fmt.Sprintf("%s, render error:\n%v", what, cause))
+	} else {
+		c.faults = append(c.faults, what+". Please see master log for details.")
+	}
+}
+
+func (c *compilation) compile(override *value.Dict) *value.Dict {
+	pillar := c.merge(value.NewDict(), override)
+	for _, assigned := range c.assignments() {
+		files := &envFiles{compilation: c, env: assigned.env, optional: assigned.optional, own: map[string]*value.Dict{}}
+		for _, pattern := range assigned.patterns {
+			for _, sls := range c.expand(assigned.env, pattern) {
+				c.merge(pillar, files.load(sls, nil))
+			}
+		}
+	}
+	if value.Truth(c.opts.At("ext_pillar")) {
+		c.fail("The ext_pillar setting is not implemented by brine, so this pillar would be incomplete")
+	}
+	c.decrypt(c.merge(pillar, override))
+	return pillar
+}
+
+// merge folds a copy of src into dst.
+func (c *compilation) merge(dst, src *value.Dict) *value.Dict {
+	if src == nil {
+		return dst
+	}
+	return Merge(dst, value.Clone(src), c.text("pillar_source_merging_strategy"), value.Truth(c.opts.At("pillar_merge_lists")))
+}
+
+// Merge folds src into dst by one of Salt's strategies: overwrite replaces
+// top-level keys, none never joins lists, and any other merges deeply.
+func Merge(dst, src *value.Dict, strategy string, mergeLists bool) *value.Dict {
+	if strategy == "overwrite" {
+		return dst.Update(src)
+	}
+	return value.Merge(dst, src, mergeLists && strategy != "none")
+}
+
+// expand returns the SLS names that fit a glob, or else the pattern itself.
+func (c *compilation) expand(env, pattern string) []string {
+	if !glob.HasMagic(pattern) {
+		return []string{pattern}
+	}
+	if c.names[env] == nil {
+		c.names[env] = render.ListSLS(c.tree.Env(env))
+	}
+	dotted := strings.ReplaceAll(pattern, "/", ".")
+	if found := slices.DeleteFunc(slices.Clone(c.names[env]), func(sls string) bool { return !glob.Match(dotted, sls) }); len(found) > 0 {
+		return found
+	}
+	return []string{pattern}
+}
+
+// render returns a file's data, or nil if it has none or is broken.
+func (c *compilation) render(what string, source render.Source) *value.Dict {
+	var data value.Value
+	var err error
+	source.Tree = c.tree
+	if source.Content, err = c.tree.ReadFile(c.call.Ctx, source.Saltenv, source.Name); err == nil {
+		data, err = render.Data(c.call, source)
+	}
+	if err != nil {
+		c.failPrivately("Rendering "+what+" failed", err)
+		return nil
+	}
+	dict, ok := data.(*value.Dict)
+	if !ok && value.Truth(data) {
+		c.fail("%s does not render to a dictionary", what)
+	}
+	return dict
+}
+
+// decrypt applies the decrypt_pillar setting: paths, each alone or mapped to its renderer.
+func (c *compilation) decrypt(pillar *value.Dict) {
+	paths := value.NewDict()
+	items, isList := value.Sequence(c.opts.At("decrypt_pillar"))
+	if !isList && value.Truth(c.opts.At("decrypt_pillar")) {
+		items = []value.Value{c.opts.At("decrypt_pillar")}
+	}
+	for _, item := range items {
+		if mapped, ok := item.(*value.Dict); ok {
+			paths.Update(mapped)
+		} else {
+			paths.Set(value.Text(item), value.None)
+		}
+	}
+	for path, renderer := range paths.All() {
+		parent, steps := pillar, strings.Split(value.Text(path), c.text("decrypt_pillar_delimiter"))
+		for _, step := range steps[:len(steps)-1] {
+			parent, _ = parent.At(step).(*value.Dict)
+		}
+		key := steps[len(steps)-1]
+		if !parent.Has(key) {
+			continue
+		}
+		if value.Truth(renderer) && renderer != value.Str("gpg") {
+			c.fail("Failed to decrypt pillar key '%s': the renderer '%s' is not available", value.Text(path), value.Text(renderer))
+		} else if plain, err := render.Decrypt(c.call, parent.At(key)); err != nil {
+			c.failPrivately(fmt.Sprintf("Failed to decrypt pillar key '%s'", value.Text(path)), err)
+		} else {
+			parent.Set(key, plain)
+		}
+	}
+}
