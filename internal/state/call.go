@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -22,7 +21,7 @@ type Call struct {
 	// Test is true when the plan will not be applied. It is for the few checks
 	// that are lenient then, such as for a user that an earlier state would add.
 	Test bool
-	// Watched holds the low data of the states whose changes led to OnWatch.
+	// Watched holds the low data of the watched states that changed.
 	Watched []*value.Dict
 
 	scope    *scope
@@ -56,12 +55,10 @@ func (c *Call) SLS() string { return text(c.Low, "__sls__") }
 
 // Saltenv returns the environment in which the state's salt:// files are found.
 func (c *Call) Saltenv() string {
-	for _, key := range []string{"saltenv", "__env__"} {
-		if name := text(c.Low, key); name != "" {
-			return name
-		}
+	if own := text(c.Low, "saltenv"); own != "" && !value.Truth(c.Env.Opts.At("lock_saltenv")) {
+		return own
 	}
-	return "base"
+	return c.Call.Saltenv(text(c.Low, "__env__"))
 }
 
 // text returns a key's value as text, which is empty for None.
@@ -110,34 +107,36 @@ func (r *Registry) find(name string) (*Function, *module.Signature, error) {
 
 // Call runs one state function alone, without requisites or conditions. low
 // holds its arguments.
-func (r *Registry) Call(caller *module.Call, name string, low *value.Dict, test bool) Report {
-	f, signature, err := r.find(name)
+func (r *Registry) Call(caller *module.Call, name string, low *value.Dict, test bool) (report Report) {
+	f, signature, err := r.check(name, low)
 	if err != nil {
 		return failure(err)
 	}
-	c := &Call{Low: low, Test: test, scope: &scope{functions: r, lowstate: []*value.Dict{low}}}
-	c.Call = module.Call{Ctx: caller.Ctx, Env: caller.Env, Job: caller.Job}
-	return c.perform(name, signature, f.Plan)
+	x := &execution{
+		node: &node{low: low, function: name}, caller: caller, signature: signature, test: test,
+		scope: &scope{functions: r, lowstate: []*value.Dict{low}},
+	}
+	if report, err = x.call(f.Plan); err != nil {
+		return failure(err)
+	}
+	return report
 }
 
 func failure(err error) Report { return Report{Result: Failed, Comment: err.Error()} }
 
-// perform binds the low data, plans, and applies the plan unless this is a test.
-func (c *Call) perform(name string, signature *module.Signature, planner Planner) (report Report) {
+func (r *Report) warn(warning string) {
+	warnings := slices.Clone(listed(r.Extra.At("warnings")))
+	r.Extra = r.Extra.Copy().Set("warnings", value.NewList(append(warnings, value.Str(warning))...))
+}
+
+// perform plans, and applies the plan unless this is a test.
+func (c *Call) perform(name string, planner Planner) (report Report) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			c.Env.Log.Error().Str("function", name).Bytes("stack", debug.Stack()).Msg("a state function panicked")
-			report = failure(fmt.Errorf("an exception occurred in this state: %s: %v", name, cause))
-		}
-		if len(c.warnings) > 0 {
-			report.Extra = report.Extra.Copy().Set("warnings", value.StrList(c.warnings))
+		c.cleanUp()
+		for _, warning := range c.warnings {
+			report.warn(warning)
 		}
 	}()
-	defer c.cleanUp()
-	var err error
-	if c.Args, err = signature.Bind(nil, arguments(c.Low, signature)); err != nil {
-		return failure(fmt.Errorf("%s: %w", name, err))
-	}
 	plan, err := planner(c)
 	report = plan.Report
 	if err == nil && plan.Apply != nil && !c.Test {
@@ -176,8 +175,8 @@ func IsKeyword(key string) bool {
 		"require", "require_any", "require_in", "watch", "watch_any", "watch_in",
 		"onchanges", "onchanges_any", "onchanges_in", "onfail", "onfail_any", "onfail_all", "onfail_in", "onfail_stop",
 		"prereq", "prereq_in", "prerequired", "listen", "listen_in", "use", "use_in",
-		"onlyif", "unless", "creates", "check_cmd", "retry", "failhard", "parallel", "fire_event",
-		"runas", "runas_password", "umask", "reload_modules", "reload_grains", "reload_pillar":
+		"onlyif", "unless", "cmd_opts_exclude", "creates", "check_cmd", "retry", "failhard", "parallel", "fire_event",
+		"runas", "runas_password", "umask", "reload_modules", "reload_grains", "reload_pillar", "force_reload_modules":
 		return true
 	}
 	return false

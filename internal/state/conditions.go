@@ -1,0 +1,155 @@
+package state
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// skipReason says why onlyif, unless or creates holds the state back, or is "".
+func (x *execution) skipReason() (string, error) {
+	for _, check := range x.checks("onlyif") {
+		holds, unrunnable, err := x.holds(check)
+		if err != nil {
+			return "", fmt.Errorf("onlyif: %w", err)
+		}
+		if !holds {
+			return "onlyif condition is false" + unrunnable, nil
+		}
+	}
+	reason := ""
+	for _, check := range x.checks("unless") {
+		holds, unrunnable, err := x.holds(check)
+		if err != nil {
+			return "", fmt.Errorf("unless: %w", err)
+		}
+		if !holds && unrunnable == "" {
+			reason = ""
+			break
+		}
+		reason = "unless condition is true" + unrunnable
+	}
+	if reason != "" {
+		return reason, nil
+	}
+	paths := listed(x.low.At("creates"))
+	absent := func(file value.Value) bool {
+		_, err := os.Stat(value.Text(file))
+		return err != nil
+	}
+	switch {
+	case len(paths) == 0 || slices.ContainsFunc(paths, absent):
+		return "", nil
+	case len(paths) == 1:
+		return value.Text(paths[0]) + " exists", nil
+	}
+	return "All files in creates exist", nil
+}
+
+// checks returns the commands and function calls of a condition. Like Salt, it
+// passes over any other entry, such as a bare false that YAML made a boolean.
+func (x *execution) checks(keyword string) []value.Value {
+	var checks []value.Value
+	for _, entry := range listed(x.low.At(keyword)) {
+		call, _ := entry.(*value.Dict)
+		if _, isCommand := entry.(value.Str); isCommand || call.Has("fun") {
+			checks = append(checks, entry)
+		} else if x.calls == 1 {
+			x.warnings = append(x.warnings, fmt.Sprintf("%s: a %s was ignored; give a command in quotes, or a dictionary with 'fun'", keyword, entry.TypeName()))
+		}
+	}
+	return checks
+}
+
+// holds evaluates one check. A command that cannot be started, say for a cwd
+// or user that an earlier state has yet to make, skips the state in Salt
+// whichever the condition; unrunnable then explains it.
+func (x *execution) holds(check value.Value) (holds bool, unrunnable string, err error) {
+	if call, ok := check.(*value.Dict); ok {
+		holds, err = x.functionHolds(value.Clone(call))
+		return holds, "", err
+	}
+	options := value.NewDict()
+	excluded := listed(x.low.At("cmd_opts_exclude"))
+	for _, key := range []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"} {
+		if v, ok := x.low.Get(key); ok && !value.Contains(excluded, value.Str(key)) {
+			options.Set(key, value.Clone(v))
+		}
+	}
+	if path.Base(text(options, "shell")) == "nologin" {
+		options.Delete(value.Str("shell")) // it is user.present's argument
+	}
+	if _, err := fillSlots(x.caller, options); err != nil {
+		return false, "", err
+	}
+	holds, err = x.commandSucceeds(check, options)
+	if err != nil && x.caller.Ctx.Err() == nil {
+		return false, fmt.Sprintf(", as its command could not be run: %v", err), nil
+	}
+	return holds, "", err
+}
+
+func (x *execution) commandSucceeds(command value.Value, options *value.Dict) (bool, error) {
+	options.Set("python_shell", value.True).Set("ignore_retcode", value.True).Set("output_loglevel", value.Str("quiet"))
+	code, err := x.caller.Invoke("cmd.retcode", []value.Value{command}, options)
+	return code == value.Int(0), err
+}
+
+func (x *execution) functionHolds(kwargs *value.Dict) (bool, error) {
+	call := x.inner()
+	if _, err := fillSlots(call, kwargs); err != nil {
+		return false, err
+	}
+	name, _ := kwargs.Delete(value.Str("fun"))
+	args, _ := kwargs.Delete(value.Str("args"))
+	part, _ := kwargs.Delete(value.Str("get_return"))
+	answer, err := call.Run(value.Text(name), listed(args), kwargs)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", value.Text(name), err)
+	}
+	if value.Truth(part) {
+		answer, _ = value.Traverse(answer, value.Text(part), ":")
+	}
+	return call.Retcode == 0 && value.Truth(answer), nil
+}
+
+// runCheckCmd gives check_cmd the last word on the result.
+func (x *execution) runCheckCmd(report *Report) {
+	commands := listed(x.low.At("check_cmd"))
+	if len(commands) == 0 {
+		return
+	}
+	for _, command := range commands {
+		options := value.NewDict().Set("runas", x.low.At("runas"))
+		if passed, err := x.commandSucceeds(value.Str(value.Text(command)), options); err != nil {
+			report.Result, report.Comment = Failed, "check_cmd could not be run: "+err.Error()
+			return
+		} else if !passed {
+			report.Result, report.Comment = Failed, "check_cmd determined the state failed"
+			return
+		}
+	}
+	report.Result, report.Comment = Succeeded, "check_cmd determined the state succeeded"
+}
+
+// meetsGlobalConditions applies the global_state_conditions setting: if it has
+// targets for this function, its module or "*", the agent must match one.
+func (x *execution) meetsGlobalConditions() (bool, error) {
+	conditions, _ := x.caller.Env.Opts.At("global_state_conditions").(*value.Dict)
+	allowed := true
+	for _, key := range []string{"*", text(x.low, "state"), x.function} {
+		for _, target := range listed(conditions.At(key)) {
+			matched, err := x.caller.Invoke("match.compound", []value.Value{target}, nil)
+			if err != nil {
+				return false, fmt.Errorf("global_state_conditions: %w", err)
+			}
+			if allowed = value.Truth(matched); allowed {
+				return true, nil
+			}
+		}
+	}
+	return allowed, nil
+}

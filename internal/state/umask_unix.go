@@ -1,0 +1,19 @@
+//go:build unix
+
+package state
+
+import (
+	"io/fs"
+	"sync"
+	"syscall"
+)
+
+var processUmask sync.Mutex
+
+// withProcessUmask changes the whole process's umask while work runs.
+func withProcessUmask(mask fs.FileMode, work func()) {
+	processUmask.Lock()
+	defer processUmask.Unlock()
+	defer syscall.Umask(syscall.Umask(int(mask)))
+	work()
+}
