@@ -52,18 +52,20 @@ type Content struct {
 
 // AgentContent holds the settings for states, pillar and the mine that only an agent has.
 type AgentContent struct {
-	Saltenv              string        `key:"saltenv" default:"null"`
-	Test                 bool          `key:"test" default:"false"`
-	StartupStates        string        `key:"startup_states" default:"''"`
-	SLSList              []string      `key:"sls_list" default:"[]"`
-	TopFile              string        `key:"top_file" default:"''"`
-	StateQueue           value.Value   `key:"state_queue" default:"false"`
-	BackupMode           string        `key:"backup_mode" default:"''"`
-	MinionPillarCache    bool          `key:"minion_pillar_cache" default:"false"`
-	PillarRaiseOnMissing bool          `key:"pillar_raise_on_missing" default:"false"`
-	MineEnabled          bool          `key:"mine_enabled" default:"true"`
-	MineFunctions        *value.Dict   `key:"mine_functions"`
-	MineInterval         time.Duration `key:"mine_interval" default:"60" as:"minutes" min:"0.001"`
+	Saltenv               string        `key:"saltenv" default:"null"`
+	Test                  bool          `key:"test" default:"false"`
+	StartupStates         string        `key:"startup_states" default:"''"`
+	SLSList               []string      `key:"sls_list" default:"[]"`
+	TopFile               string        `key:"top_file" default:"''"`
+	StateQueue            value.Value   `key:"state_queue" default:"false"`
+	DisabledRequisites    value.Value   `key:"disabled_requisites" default:"[]"`
+	GlobalStateConditions *value.Dict   `key:"global_state_conditions"`
+	BackupMode            string        `key:"backup_mode" default:"''"`
+	MinionPillarCache     bool          `key:"minion_pillar_cache" default:"false"`
+	PillarRaiseOnMissing  bool          `key:"pillar_raise_on_missing" default:"false"`
+	MineEnabled           bool          `key:"mine_enabled" default:"true"`
+	MineFunctions         *value.Dict   `key:"mine_functions"`
+	MineInterval          time.Duration `key:"mine_interval" default:"60" as:"minutes" min:"0.001"`
 }
 
 // settleContent checks the roots, and writes each environment's as a list of absolute paths.

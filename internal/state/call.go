@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -55,10 +56,7 @@ func (c *Call) SLS() string { return text(c.Low, "__sls__") }
 
 // Saltenv returns the environment in which the state's salt:// files are found.
 func (c *Call) Saltenv() string {
-	if own := text(c.Low, "saltenv"); own != "" && !value.Truth(c.Env.Opts.At("lock_saltenv")) {
-		return own
-	}
-	return c.Call.Saltenv(text(c.Low, "__env__"))
+	return c.Call.Saltenv(cmp.Or(text(c.Low, "saltenv"), text(c.Low, "__env__")))
 }
 
 // text returns a key's value as text, which is empty for None.

@@ -3,12 +3,22 @@ package states
 
 import (
 	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states/cmd"
+	"github.com/brinemesh/brine/internal/states/environ"
+	"github.com/brinemesh/brine/internal/states/event"
+	"github.com/brinemesh/brine/internal/states/grains"
+	"github.com/brinemesh/brine/internal/states/module"
 	"github.com/brinemesh/brine/internal/states/test"
 )
 
 // Registry returns every state function.
 func Registry() *state.Registry {
 	return state.NewRegistry(
+		cmd.Functions,
+		environ.Functions,
+		event.Functions,
+		grains.Functions,
+		module.Functions,
 		test.Functions,
 	)
 }

@@ -77,8 +77,8 @@ func ParseOptions(c *module.Call) (*Options, error) {
 		o.successCodes = append(o.successCodes, code)
 	}
 	var err error
-	if c.Str("runas") != "" || c.Str("group") != "" {
-		if o.Account, err = process.LookupAccount(c.Ctx, c.Str("runas"), c.Str("group")); err != nil {
+	if runas := cmp.Or(c.Str("runas"), c.Runas()); runas != "" || c.Str("group") != "" {
+		if o.Account, err = process.LookupAccount(c.Ctx, runas, c.Str("group")); err != nil {
 			return nil, err
 		}
 	}

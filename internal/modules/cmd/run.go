@@ -78,14 +78,14 @@ func (o *Options) command(line value.Value) (command process.Command, err error)
 		}
 	default:
 		command.Shell = ""
-		command.Args, err = splitWords(value.Text(line))
+		command.Args, err = SplitWords(value.Text(line))
 	}
 	return command, err
 }
 
-// splitWords splits a command line at spaces, heeding quotes and backslashes
+// SplitWords splits a command line at spaces, heeding quotes and backslashes
 // and expanding nothing.
-func splitWords(line string) ([]string, error) {
+func SplitWords(line string) ([]string, error) {
 	var words []string
 	var word []byte // nil between words
 	var quote byte

@@ -104,7 +104,7 @@ func (s *session) override() (*value.Dict, error) {
 			return nil, err
 		}
 		if text, ok := given.(value.Str); ok {
-			if given, err = yaml.Load([]byte(text)); err != nil {
+			if given, err = yaml.Load(string(text)); err != nil {
 				return nil, module.BadArgument("argument 'pillar' does not decrypt to YAML")
 			}
 		}

@@ -7,20 +7,41 @@ import (
 
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/value"
 )
 
 // Functions is the sys module.
 var Functions = []module.Function{
-	{Name: "sys.doc", Params: "*args", ReadOnly: true, Run: doc, Doc: "Return the documentation of functions, chosen by name, module or glob."},
-	{Name: "sys.list_functions", Params: "*args, **kwargs", ReadOnly: true, Run: listFunctions, Doc: "List functions, chosen by name, module or glob."},
-	{Name: "sys.list_modules", Params: "*args", ReadOnly: true, Run: listModules, Doc: "List modules, chosen by name or glob."},
-	{Name: "sys.argspec", Params: "module:str=''", ReadOnly: true, Run: argspec, Doc: "Return the parameters of functions, chosen by name, module or glob."},
+	{Name: "sys.doc", Params: "*args", ReadOnly: true, Run: onFunctions(doc), Doc: "Return the documentation of functions, chosen by name, module or glob."},
+	{Name: "sys.list_functions", Params: "*args, **kwargs", ReadOnly: true, Run: onFunctions(listFunctions), Doc: "List functions, chosen by name, module or glob."},
+	{Name: "sys.list_modules", Params: "*args", ReadOnly: true, Run: onFunctions(listModules), Doc: "List modules, chosen by name or glob."},
+	{Name: "sys.argspec", Params: "module:str=''", ReadOnly: true, Run: onFunctions(argspec), Doc: "Return the parameters of functions, chosen by name, module or glob."},
+}
+
+// describer describes the functions in a registry.
+type describer func(*module.Call, *module.Registry) (value.Value, error)
+
+func onFunctions(describe describer) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) { return describe(c, c.Env.Functions) }
+}
+
+// StateFunctions returns the part of the sys module that describes state functions.
+func StateFunctions(states func() *state.Registry) []module.Function {
+	on := func(describe describer) func(*module.Call) (value.Value, error) {
+		return func(c *module.Call) (value.Value, error) { return describe(c, states().Declarations()) }
+	}
+	return []module.Function{
+		{Name: "sys.state_doc", Params: "*args", ReadOnly: true, Run: on(doc), Doc: "Return the documentation of state functions, chosen by name, module or glob."},
+		{Name: "sys.list_state_functions", Params: "*args, **kwargs", ReadOnly: true, Run: on(listFunctions), Doc: "List state functions, chosen by name, module or glob."},
+		{Name: "sys.list_state_modules", Params: "*args", ReadOnly: true, Run: on(listModules), Doc: "List state modules, chosen by name or glob."},
+		{Name: "sys.state_argspec", Params: "module:str=''", ReadOnly: true, Run: on(argspec), Doc: "Return the parameters of state functions, chosen by name, module or glob."},
+	}
 }
 
 // chosen returns the sorted names that fit a pattern, or all if there is none.
-func chosen(c *module.Call, patterns ...value.Value) []string {
-	return slices.DeleteFunc(c.Env.Functions.Names(), func(name string) bool {
+func chosen(registry *module.Registry, patterns ...value.Value) []string {
+	return slices.DeleteFunc(registry.Names(), func(name string) bool {
 		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(v value.Value) bool {
 			pattern := value.Text(v)
 			return pattern == "" || glob.Match(pattern, name) || strings.HasPrefix(name, strings.TrimSuffix(pattern, ".")+".")
@@ -28,10 +49,10 @@ func chosen(c *module.Call, patterns ...value.Value) []string {
 	})
 }
 
-func doc(c *module.Call) (value.Value, error) {
+func doc(c *module.Call, registry *module.Registry) (value.Value, error) {
 	docs := value.NewDict()
-	for _, name := range chosen(c, c.Rest...) {
-		f, err := c.Env.Functions.Lookup(name)
+	for _, name := range chosen(registry, c.Rest...) {
+		f, err := registry.Lookup(name)
 		if err != nil {
 			return nil, err
 		}
@@ -40,19 +61,19 @@ func doc(c *module.Call) (value.Value, error) {
 	return docs, nil
 }
 
-func listFunctions(c *module.Call) (value.Value, error) {
-	return value.StrList(chosen(c, c.Rest...)), nil
+func listFunctions(c *module.Call, registry *module.Registry) (value.Value, error) {
+	return value.StrList(chosen(registry, c.Rest...)), nil
 }
 
-func listModules(c *module.Call) (value.Value, error) {
-	names := chosen(c, c.Rest...)
+func listModules(c *module.Call, registry *module.Registry) (value.Value, error) {
+	names := chosen(registry, c.Rest...)
 	for i, name := range names {
 		names[i], _, _ = strings.Cut(name, ".")
 	}
 	return value.StrList(slices.Compact(names)), nil
 }
 
-func argspec(c *module.Call) (value.Value, error) {
+func argspec(c *module.Call, registry *module.Registry) (value.Value, error) {
 	orNone := func(v value.Value) value.Value {
 		if value.Truth(v) {
 			return v
@@ -60,8 +81,8 @@ func argspec(c *module.Call) (value.Value, error) {
 		return value.None
 	}
 	specs := value.NewDict()
-	for _, name := range chosen(c, value.Str(c.Str("module"))) {
-		signature, err := c.Env.Functions.Signature(name)
+	for _, name := range chosen(registry, value.Str(c.Str("module"))) {
+		signature, err := registry.Signature(name)
 		if err != nil {
 			return nil, err
 		}
