@@ -184,7 +184,7 @@ func (s *session) run(lowstate []*value.Dict) *value.Dict {
 	}
 	outcome := s.engine.Run(s.call, lowstate)
 	results := outcome.Results
-	if outcome.Failed {
+	if outcome.Failed || results.Len() == 0 {
 		s.retcode = retcodeState
 	}
 	if outcome.Stopped != nil {
