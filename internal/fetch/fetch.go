@@ -3,6 +3,7 @@
 package fetch
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -72,7 +73,7 @@ func Get(c *module.Call, request Request) (*File, error) {
 	var file *File
 	var err error
 	if path, env, ok := fileserver.ParseURL(request.URL, c.Saltenv(request.Saltenv)); ok {
-		file, err = fromTree(c, env, path)
+		file, err = FromTree(c, env, path)
 	} else if IsRemote(request.URL) {
 		return download(c, request)
 	} else {
@@ -87,7 +88,8 @@ func Get(c *module.Call, request Request) (*File, error) {
 	return file, nil
 }
 
-func fromTree(c *module.Call, env, path string) (*File, error) {
+// FromTree returns a file of the file server.
+func FromTree(c *module.Call, env, path string) (*File, error) {
 	tree, err := c.Files()
 	if err != nil {
 		return nil, err
@@ -119,6 +121,11 @@ func fromDisk(source string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Local(path)
+}
+
+// Local returns a regular file on this machine.
+func Local(path string) (*File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -146,6 +153,19 @@ func (f *File) Open() (io.ReadCloser, error) {
 		return f.tree.Open(f.call.Ctx, f.entry)
 	}
 	return os.Open(f.local)
+}
+
+// OpenLocal is Open for a reader that never waits for the network.
+func (f *File) OpenLocal() (io.ReadCloser, error) {
+	if f.Size <= fileserver.ChunkSize {
+		content, err := f.Bytes()
+		return io.NopCloser(bytes.NewReader(content)), err
+	}
+	path, err := f.Path()
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
 }
 
 // Bytes returns the content, if it has at most fileserver.MaxRead bytes.
@@ -224,10 +244,11 @@ func CachePath(c *module.Call, source, saltenv string) (string, error) {
 }
 
 func treeCachePath(c *module.Call, env, path string) (string, error) {
-	return cachePath(c, "files", env, path)
+	return InCache(c, "files", env, path)
 }
 
-func cachePath(c *module.Call, steps ...string) (string, error) {
+// InCache joins steps to the cache folder. None may lead out of it.
+func InCache(c *module.Call, steps ...string) (string, error) {
 	if c.Env.CacheDir == "" {
 		return "", errors.New("there is no cache folder here")
 	}

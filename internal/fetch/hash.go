@@ -6,9 +6,11 @@ import (
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
+	"strings"
 )
 
 // Hash is a digest of some content. The zero Hash stands for none.
@@ -17,6 +19,19 @@ type Hash struct {
 	Type string
 	// Sum is in hexadecimal.
 	Sum string
+}
+
+// ParseHash reads a digest in hexadecimal, alone or after its type and = or a colon.
+func ParseHash(text string) (Hash, error) {
+	hashType, sum, named := strings.Cut(strings.Replace(strings.ToLower(strings.TrimSpace(text)), ":", "=", 1), "=")
+	if !named {
+		sum = hashType
+	}
+	byLength := map[int]string{32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}[len(sum)]
+	if _, err := hex.DecodeString(sum); err != nil || byLength == "" || named && hashType != byLength {
+		return Hash{}, errors.New("source_hash must be a digest in hexadecimal, alone or as TYPE=DIGEST")
+	}
+	return Hash{byLength, sum}, nil
 }
 
 // NewHasher returns the digest that a hash type names.

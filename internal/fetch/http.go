@@ -57,7 +57,7 @@ func urlCachePath(c *module.Call, address *url.URL, saltenv string) (string, err
 		sum := sha256.Sum256([]byte(address.RawQuery))
 		name = path.Join(path.Dir(name), hex.EncodeToString(sum[:8])+"-"+path.Base(name))
 	}
-	return cachePath(c, "extrn_files", c.Saltenv(saltenv), strings.ReplaceAll(address.Host, ":", ""), name)
+	return InCache(c, "extrn_files", c.Saltenv(saltenv), strings.ReplaceAll(address.Host, ":", ""), name)
 }
 
 func download(c *module.Call, request Request) (*File, error) {

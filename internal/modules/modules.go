@@ -6,13 +6,26 @@ import (
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules/cmd"
+	"github.com/brinemesh/brine/internal/modules/config"
+	"github.com/brinemesh/brine/internal/modules/cp"
+	"github.com/brinemesh/brine/internal/modules/defaults"
 	"github.com/brinemesh/brine/internal/modules/environ"
 	"github.com/brinemesh/brine/internal/modules/event"
 	"github.com/brinemesh/brine/internal/modules/grains"
+	"github.com/brinemesh/brine/internal/modules/group"
+	"github.com/brinemesh/brine/internal/modules/hashutil"
+	"github.com/brinemesh/brine/internal/modules/log"
+	"github.com/brinemesh/brine/internal/modules/match"
+	"github.com/brinemesh/brine/internal/modules/mine"
+	"github.com/brinemesh/brine/internal/modules/pillar"
+	"github.com/brinemesh/brine/internal/modules/pkg"
+	"github.com/brinemesh/brine/internal/modules/random"
 	"github.com/brinemesh/brine/internal/modules/saltutil"
+	"github.com/brinemesh/brine/internal/modules/slsutil"
 	"github.com/brinemesh/brine/internal/modules/state"
 	"github.com/brinemesh/brine/internal/modules/sys"
 	"github.com/brinemesh/brine/internal/modules/test"
+	"github.com/brinemesh/brine/internal/modules/user"
 	"github.com/brinemesh/brine/internal/states"
 )
 
@@ -21,10 +34,23 @@ func Registry() *module.Registry {
 	stateFunctions := sync.OnceValue(states.Registry)
 	return module.NewRegistry(
 		cmd.Functions,
+		config.Functions,
+		cp.Functions,
+		defaults.Functions,
 		environ.Functions,
 		event.Functions,
 		grains.Functions,
+		group.Functions,
+		hashutil.Functions,
+		log.Functions,
+		match.Functions,
+		mine.Functions,
+		pillar.Functions,
+		pkg.Functions,
+		random.Functions,
 		saltutil.Functions,
+		slsutil.Functions,
+		user.Functions,
 		state.Functions(stateFunctions),
 		sys.Functions,
 		sys.StateFunctions(stateFunctions),

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/jinja"
 	"github.com/brinemesh/brine/internal/module"
@@ -60,6 +61,21 @@ func Template(c *module.Call, engine string, source Source) (string, error) {
 		return "", err
 	}
 	return result.Text, nil
+}
+
+// File renders a fetched file as a template. The entries of defaults and
+// context among vars become variables too.
+func File(c *module.Call, engine string, file *fetch.File, vars *value.Dict) (string, error) {
+	content, err := file.Bytes()
+	if err != nil {
+		return "", err
+	}
+	source := Source{Name: file.Name, Content: content, Saltenv: file.Saltenv, Vars: vars.Copy()}
+	for _, key := range []string{"defaults", "context"} {
+		more, _ := vars.At(key).(*value.Dict)
+		source.Vars.Update(more)
+	}
+	return Template(c, engine, source)
 }
 
 func (s Source) label() string { return cmp.Or(s.Name, "<template>") }

@@ -1,12 +1,11 @@
 package saltext
 
 import (
-	"crypto/sha256"
-	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/pyrandom"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -221,15 +220,11 @@ func countTrue(c *py.Call) (count int) {
 }
 
 func sample(c *py.Call, size, seedAt int) value.Value {
-	items, shuffle := slices.Clone(c.Items(0)), rand.Shuffle
+	items := c.Items(0)
 	if size < 0 || size > len(items) {
 		c.Fail("needs a size from 0 to the length of the list")
 	}
-	if c.Given(seedAt) {
-		shuffle = rand.New(rand.NewChaCha8(sha256.Sum256([]byte(c.Text(seedAt))))).Shuffle
-	}
-	shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-	return value.NewList(items[:size]...)
+	return value.NewList(pyrandom.Sample(items, size, c.Or(seedAt, value.None))...)
 }
 
 func flatten(c *py.Call, into *value.List, from value.Value, depth int) {

@@ -18,6 +18,8 @@ const (
 	middle  = "env clean_env template rstrip umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale ignore_retcode saltenv use_vt "
 	success = "success_retcodes success_stdout success_stderr"
 	common  = lead + "python_shell " + middle
+
+	scriptLead = "source:str args=None cwd stdin runas group shell python_shell env "
 )
 
 // Functions is the cmd module.
@@ -32,6 +34,10 @@ var Functions = []module.Function{
 		Params: Params(lead + "python_shell env clean_env template umask output_encoding output_loglevel log_callback timeout reset_system_locale ignore_retcode saltenv use_vt password " + success)},
 	{Name: "cmd.run_bg", Run: runner(background, pidOnly), Doc: "Start a command in the background and return its pid.",
 		Params: Params("cmd cwd runas group shell python_shell env clean_env template umask timeout output_encoding output_loglevel log_callback reset_system_locale ignore_retcode saltenv password prepend_path " + success)},
+	{Name: "cmd.script", Run: script(whole), Doc: "Fetch a script, run it and return what cmd.run_all would.\n\nWith a template, further keywords become its variables.",
+		Params: Params(scriptLead + "template umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale saltenv use_vt bg password " + success)},
+	{Name: "cmd.script_retcode", Run: script(field("retcode")), Doc: "Fetch a script, render it with Jinja, run it and return its exit status.",
+		Params: strings.Replace(Params(scriptLead+"template umask timeout reset_system_locale saltenv output_encoding output_loglevel log_callback use_vt password "+success), "template:str=None", "template:str='jinja'", 1)},
 	{Name: "cmd.exec_code", Params: Params("lang:str code:str cwd args:list=None"), Run: execCode(stdout), Doc: "Run code with an interpreter and return its standard output."},
 	{Name: "cmd.exec_code_all", Params: Params("lang:str code:str cwd args:list=None"), Run: execCode(whole), Doc: "Run code with an interpreter and return what cmd.run_all would."},
 	{Name: "cmd.which", Params: "cmd:str", ReadOnly: true, Run: which, Doc: "Return the path of a program, or None."},

@@ -17,9 +17,9 @@ import (
 
 // optionParams declares every argument that ParseOptions reads or refuses.
 const optionParams = `cwd:str=None stdin:str=None runas:str=None group:str=None shell:str=None python_shell:bool=None
-	env=None clean_env:bool=False !template=None rstrip:bool=True umask:str=None !output_encoding=None
+	env=None clean_env:bool=False template:str=None rstrip:bool=True umask:str=None !output_encoding=None
 	output_loglevel='debug' !log_callback=None hide_output:bool=False timeout:float=None reset_system_locale:bool=True
-	ignore_retcode:bool=False !saltenv=None !use_vt=False bg:bool=False !password=None !encoded_cmd=False
+	ignore_retcode:bool=False saltenv:str=None !use_vt=False bg:bool=False !password=None !encoded_cmd=False
 	raise_err:bool=False redirect_stderr:bool=False prepend_path:str=None stdin_raw_newlines:bool=False
 	success_retcodes:list=None success_stdout:list=None success_stderr:list=None`
 
@@ -46,6 +46,8 @@ type Options struct {
 	process.Command
 	UseShell, Background bool
 	successCodes         []int
+	// template is the call in which the command is rendered, or nil.
+	template *module.Call
 }
 
 // ParseOptions reads the arguments that Params declares.
@@ -82,7 +84,16 @@ func ParseOptions(c *module.Call) (*Options, error) {
 			return nil, err
 		}
 	}
-	if o.Dir, err = o.directory(c.Str("cwd")); err != nil {
+	if c.Str("template") != "" {
+		if o.template, err = c.ForTemplates(c.Extra); err != nil {
+			return nil, err
+		}
+	}
+	cwd, err := o.expand(c, c.Str("cwd"))
+	if err != nil {
+		return nil, err
+	}
+	if o.Dir, err = o.directory(cwd); err != nil {
 		return nil, err
 	}
 	o.Env, err = o.environment(c)

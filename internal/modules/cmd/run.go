@@ -16,6 +16,10 @@ import (
 // Run runs a command, given as text or as a list of words, and sets the call's
 // retcode. It returns pid, retcode, stdout and stderr.
 func (o *Options) Run(c *module.Call, line value.Value) (*value.Dict, error) {
+	line, err := o.expandLine(c, line)
+	if err != nil {
+		return nil, err
+	}
 	command, err := o.command(line)
 	if err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 // Functions is the event module.
 var Functions = []module.Function{
 	{Name: "event.send", Run: send,
-		Params: "tag:str, data:dict=None, !preload=None, with_env=False, with_grains=False, !with_pillar=False, with_env_opts:bool=False, **kwargs",
-		Doc:    "Send an event that holds data and any further keywords.\n\nwith_env and with_grains take True, or a list of the names to include."},
+		Params: "tag:str, data:dict=None, !preload=None, with_env=False, with_grains=False, with_pillar=False, with_env_opts:bool=False, **kwargs",
+		Doc:    "Send an event that holds data and any further keywords.\n\nwith_env, with_grains and with_pillar take True, or a list of the names to include."},
 	{Name: "event.fire_master", Params: "data, tag:str, !preload=None", Run: fireMaster, Doc: "Send an event that holds exactly data."},
 }
 
@@ -33,6 +33,13 @@ func send(c *module.Call) (value.Value, error) {
 	}
 	if wanted := c.Value("with_grains"); value.Truth(wanted) {
 		data.Set("grains", subset(c.Env.Grains.All(), wanted))
+	}
+	if wanted := c.Value("with_pillar"); value.Truth(wanted) {
+		pillar, err := c.Pillar()
+		if err != nil {
+			return nil, err
+		}
+		data.Set("pillar", subset(pillar, wanted))
 	}
 	if c.Bool("with_env_opts") {
 		saltenv, ok := c.Env.Opts.Get("saltenv")

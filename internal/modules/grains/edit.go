@@ -26,10 +26,18 @@ func setval(c *module.Call) (value.Value, error) {
 func setvals(c *module.Call) (value.Value, error) { return store(c, c.Dict("grains").Copy()) }
 
 func store(c *module.Call, changes *value.Dict) (value.Value, error) {
-	return changes, c.Env.Grains.EditStatic(c.Ctx, func(static *value.Dict) error {
+	return changes, editStatic(c, func(static *value.Dict) error {
 		apply(static, changes, c.Bool("destructive"))
 		return nil
 	})
+}
+
+func editStatic(c *module.Call, edit func(static *value.Dict) error) error {
+	err := c.Env.Grains.EditStatic(c.Ctx, edit)
+	if err == nil {
+		c.GrainsChanged()
+	}
+	return err
 }
 
 func apply(static, changes *value.Dict, destructive bool) {
@@ -54,7 +62,7 @@ type pathEdit struct {
 func (e pathEdit) run(c *module.Call) (*value.Dict, error) {
 	steps := strings.Split(c.Str("key"), delimiter(c))
 	changes := value.NewDict()
-	return changes, c.Env.Grains.EditStatic(c.Ctx, func(static *value.Dict) error {
+	return changes, editStatic(c, func(static *value.Dict) error {
 		top, ok := static.Get(steps[0])
 		if !ok {
 			if top, ok = c.Env.Grains.All().Get(steps[0]); !ok {

@@ -2,6 +2,8 @@
 package saltutil
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"syscall"
@@ -24,9 +26,13 @@ var Functions = []module.Function{
 	{Name: "saltutil.term_all_jobs", Immediate: true, Run: endAll(syscall.SIGTERM), Doc: "End every other job with SIGTERM."},
 	{Name: "saltutil.kill_all_jobs", Immediate: true, Run: endAll(syscall.SIGKILL), Doc: "End every other job with SIGKILL."},
 	{Name: "saltutil.refresh_grains", Params: "*, refresh_pillar:bool=True", Run: refreshGrains, Doc: "Collect the grains again."},
+	{Name: "saltutil.refresh_pillar", Params: refreshParams, Run: refreshPillar, Doc: "Compile the pillar in memory again.\n\nIt returns once that is done, whatever wait says."},
+	{Name: "saltutil.pillar_refresh", Params: refreshParams, Run: refreshPillar, Doc: "Do the same as saltutil.refresh_pillar."},
 }
 
 const (
+	refreshParams = "wait:bool=False, timeout:float=30, clean_cache:bool=True"
+
 	// departureLimit is how long a job that was told to end is waited for.
 	departureLimit = 5 * time.Second
 	departurePoll  = 5 * time.Millisecond
@@ -103,5 +109,22 @@ func send(c *module.Call, signal syscall.Signal) (reports []string) {
 }
 
 func refreshGrains(c *module.Call) (value.Value, error) {
-	return value.True, c.Env.Grains.Refresh(c.Ctx)
+	if err := c.Env.Grains.Refresh(c.Ctx); err != nil {
+		return nil, err
+	}
+	c.GrainsChanged()
+	return value.True, nil
+}
+
+func refreshPillar(c *module.Call) (value.Value, error) {
+	if c.Env.Pillar == nil {
+		return nil, errors.New("there is no pillar to refresh here")
+	}
+	ctx := c.Ctx
+	if c.Given("timeout") {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.Seconds("timeout"), errors.New("the pillar was not refreshed within the timeout"))
+		defer cancel()
+	}
+	return value.True, c.Env.Pillar.Refresh(ctx)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -16,6 +17,7 @@ var Functions = []module.Function{
 	{Name: "sys.doc", Params: "*args", ReadOnly: true, Run: onFunctions(doc), Doc: "Return the documentation of functions, chosen by name, module or glob."},
 	{Name: "sys.list_functions", Params: "*args, **kwargs", ReadOnly: true, Run: onFunctions(listFunctions), Doc: "List functions, chosen by name, module or glob."},
 	{Name: "sys.list_modules", Params: "*args", ReadOnly: true, Run: onFunctions(listModules), Doc: "List modules, chosen by name or glob."},
+	{Name: "sys.list_renderers", Params: "*args", ReadOnly: true, Run: listRenderers, Doc: "List renderers, chosen by name or glob."},
 	{Name: "sys.argspec", Params: "module:str=''", ReadOnly: true, Run: onFunctions(argspec), Doc: "Return the parameters of functions, chosen by name, module or glob."},
 }
 
@@ -71,6 +73,12 @@ func listModules(c *module.Call, registry *module.Registry) (value.Value, error)
 		names[i], _, _ = strings.Cut(name, ".")
 	}
 	return value.StrList(slices.Compact(names)), nil
+}
+
+func listRenderers(c *module.Call) (value.Value, error) {
+	return value.StrList(slices.DeleteFunc(render.Renderers(), func(name string) bool {
+		return len(c.Rest) > 0 && !slices.ContainsFunc(c.Rest, func(pattern value.Value) bool { return glob.Match(value.Text(pattern), name) })
+	})), nil
 }
 
 func argspec(c *module.Call, registry *module.Registry) (value.Value, error) {

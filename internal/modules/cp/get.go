@@ -1,0 +1,175 @@
+package cp
+
+import (
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/fetch"
+	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/render"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// paths returns the path and dest arguments, rendered if the call names a template engine.
+func paths(c *module.Call) (source, dest string, err error) {
+	both := []string{c.Str("path"), c.Str("dest")}
+	if c.Str("template") != "" {
+		inner, err := c.ForTemplates(c.Extra)
+		for i := 0; err == nil && i < len(both); i++ {
+			both[i], err = render.Template(inner, c.Str("template"), render.Source{Content: []byte(both[i]), Saltenv: c.Str("saltenv")})
+		}
+		return both[0], both[1], err
+	}
+	return both[0], both[1], nil
+}
+
+// write replaces dest, and returns it. Without its folder, it returns False as Salt does.
+func write(dest string, makedirs bool, content io.Reader) (value.Value, error) {
+	if makedirs {
+		if err := os.MkdirAll(filepath.Dir(dest), 0o777); err != nil {
+			return nil, err
+		}
+	} else if !isDir(filepath.Dir(dest)) {
+		return value.False, nil
+	}
+	return value.Str(dest), atomicfile.Overwrite(dest, content)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func copyTo(file *fetch.File, dest string, makedirs bool) (value.Value, error) {
+	if dest == "" {
+		return cacheFile(nil, file)
+	}
+	if isDir(dest) || os.IsPathSeparator(dest[len(dest)-1]) {
+		name, _, _ := strings.Cut(file.Name, "?")
+		dest = filepath.Join(dest, path.Base(name))
+	}
+	content, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return write(dest, makedirs, content)
+}
+
+func getFile(c *module.Call) (value.Value, error) {
+	source, dest, err := paths(c)
+	if err != nil {
+		return nil, err
+	}
+	file, err := find(c, source)
+	if file == nil {
+		return value.Str(""), err
+	}
+	return copyTo(file, dest, c.Bool("makedirs"))
+}
+
+func getURL(c *module.Call, file *fetch.File) (value.Value, error) {
+	if !c.Has("dest") {
+		return content(c, file)
+	}
+	return copyTo(file, c.Str("dest"), c.Bool("makedirs"))
+}
+
+func getTemplate(c *module.Call, file *fetch.File) (value.Value, error) {
+	inner, err := c.ForTemplates(c.Extra)
+	if err != nil {
+		return nil, err
+	}
+	text, err := render.File(inner, c.Str("template"), file, c.Extra)
+	if err != nil {
+		return nil, err
+	}
+	if c.Str("dest") == "" {
+		dest, err := fetch.InCache(c, "extrn_files", c.Saltenv(file.Saltenv), flatten(file.Name))
+		if err != nil {
+			return nil, err
+		}
+		return value.Str(dest), fileserver.Store(dest, strings.NewReader(text))
+	}
+	written, err := write(c.Str("dest"), c.Bool("makedirs"), strings.NewReader(text))
+	if written == value.False {
+		return value.Str(""), err
+	}
+	return written, err
+}
+
+// folder is a folder of the file server.
+type folder struct {
+	*fileserver.Environment
+	path, saltenv string
+}
+
+func findFolder(c *module.Call, source string) (folder, error) {
+	dir, env, ok := fileserver.ParseURL(source, c.Saltenv(c.Str("saltenv")))
+	if !ok {
+		return folder{}, module.BadArgument("argument 'path' must start with salt://")
+	}
+	tree, err := c.Files()
+	if err != nil {
+		return folder{}, err
+	}
+	return folder{tree.Env(env), dir, env}, nil
+}
+
+func (f folder) fetch(c *module.Call, file fileserver.File) (*fetch.File, error) {
+	return fetch.FromTree(c, f.saltenv, file.Path)
+}
+
+func (f folder) emptyDirs() []string {
+	return slices.DeleteFunc(slices.Clone(f.DirsUnder(f.path)), func(dir string) bool {
+		return len(f.FilesUnder(dir))+len(f.DirsUnder(dir)) > 0
+	})
+}
+
+func getDir(c *module.Call) (value.Value, error) {
+	source, dest, err := paths(c)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := findFolder(c, source)
+	if err != nil {
+		return nil, err
+	}
+	parent, _ := path.Split(dir.path)
+	var written []string
+	place := func(name string) (string, error) {
+		relative, err := filepath.Localize(strings.TrimPrefix(name, parent))
+		written = append(written, filepath.Join(dest, relative))
+		return written[len(written)-1], err
+	}
+	for _, entry := range dir.FilesUnder(dir.path) {
+		target, err := place(entry.Path)
+		if err != nil {
+			return nil, err
+		}
+		file, err := dir.fetch(c, entry)
+		if err == nil {
+			_, err = copyTo(file, target, true)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, empty := range dir.emptyDirs() {
+		target, err := place(empty)
+		if err == nil {
+			err = os.MkdirAll(target, 0o777)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(written)
+	return value.StrList(written), nil
+}
