@@ -73,6 +73,11 @@ func (r *topReader) environments() []string {
 	if only := cmp.Or(r.setting("saltenv"), r.setting("state_top_saltenv")); only != "" {
 		return []string{only}
 	}
+	return r.known()
+}
+
+// known returns the environments that exist, and that env_order does not leave out.
+func (r *topReader) known() []string {
 	names := append([]string{"base"}, r.files.EnvNames()...)
 	if ordered := entries(r.call.Env.Opts.At("env_order")); len(ordered) > 0 {
 		names = nil
@@ -213,13 +218,14 @@ func (m *topMatcher) match(s section, targets *value.Dict) {
 
 func (m *topMatcher) chooseAll(s section, listed []value.Value) {
 	for _, entry := range listed {
+		options, _ := entry.(*value.Dict)
 		switch key, v := pair(entry); {
-		case key == "subfilter":
-			narrower, _ := v.(*value.Dict)
+		case options.Has("subfilter"):
+			narrower, _ := options.At("subfilter").(*value.Dict)
 			m.match(s, narrower)
 		case key == "" && !value.IsNone(entry):
 			m.choose(s.env, value.Text(entry))
-		case key != "match" && slices.Contains(m.files.EnvNames(), key):
+		case key != "match" && slices.Contains(m.known(), key):
 			m.choose(key, value.Text(v))
 		}
 	}
