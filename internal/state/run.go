@@ -163,12 +163,12 @@ func (r *run) start(t *task) {
 		x.caller = caller.Derive(module.Overlay{})
 		r.parallel.Go(func() {
 			defer close(t.done)
-			report := r.reload(n, x.run())
+			report := r.reload(x, x.run())
 			report.Extra = report.Extra.Copy().Set("__parallel__", value.True)
 			r.finish(t, n.resultOf(report, number, began))
 		})
 	default:
-		report := r.reload(n, x.run())
+		report := r.reload(x, x.run())
 		// Salt counts each attempt, and each answer to a watch.
 		r.count += x.calls - 1
 		r.finish(t, n.resultOf(report, r.count-1, began))
@@ -203,8 +203,10 @@ func (r *run) finish(t *task, result *value.Dict) {
 // reload serves reload_grains and reload_pillar. If either fails, so does the
 // state, and the run stops: later states would see stale data. Functions are
 // compiled in, so reload_modules has nothing to do.
-func (r *run) reload(n *node, report Report) Report {
-	grains, pillar := value.Truth(n.low.At("reload_grains")), value.Truth(n.low.At("reload_pillar"))
+func (r *run) reload(x *execution, own Report) (report Report) {
+	report = own
+	defer x.recover(&report)
+	grains, pillar := value.Truth(x.low.At("reload_grains")), value.Truth(x.low.At("reload_pillar"))
 	if !grains && !pillar {
 		return report
 	}

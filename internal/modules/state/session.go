@@ -70,10 +70,7 @@ func (s *session) open() error {
 		return err
 	}
 	s.engine.ReloadPillar = func() (*value.Dict, error) {
-		if c.Env.Pillar == nil {
-			return override.Copy(), nil
-		}
-		return c.Env.Pillar.Compile(c.Ctx, module.PillarOptions{Saltenv: s.Str("saltenv"), Pillarenv: s.Str("pillarenv"), Override: override})
+		return c.CompilePillar(module.PillarOptions{Saltenv: s.Str("saltenv"), Pillarenv: s.Str("pillarenv"), Override: override})
 	}
 	pillar, err := s.engine.ReloadPillar()
 	if err != nil {

@@ -40,7 +40,7 @@ func options(c *state.Call, own ...string) *value.Dict {
 			kwargs.Set(name, c.Value(name))
 		}
 	}
-	return kwargs.Set("python_shell", value.True)
+	return kwargs.Set("python_shell", value.True).Set("saltenv", value.Str(c.Saltenv()))
 }
 
 // runner runs the command that a state's name stands for.
@@ -48,11 +48,7 @@ type runner func(name string) (value.Value, error)
 
 func planRun(c *state.Call) (state.Plan, error) {
 	return plan(c, func(name string) (value.Value, error) {
-		kwargs := options(c, "prepend_path")
-		if !kwargs.Has("template") {
-			kwargs.Delete(value.Str("saltenv"))
-		}
-		ran, err := c.Invoke("cmd.run_all", []value.Value{value.Str(name)}, kwargs)
+		ran, err := c.Invoke("cmd.run_all", []value.Value{value.Str(name)}, options(c, "prepend_path"))
 		output, _ := ran.(*value.Dict)
 		if c.Bool("ignore_timeout") && output.At("retcode") == value.Int(1) && strings.Contains(value.Text(output.At("stdout")), "Timed out after") {
 			output.Set("retcode", value.Int(0))
@@ -63,8 +59,7 @@ func planRun(c *state.Call) (state.Plan, error) {
 
 func planScript(c *state.Call) (state.Plan, error) {
 	return plan(c, func(name string) (value.Value, error) {
-		kwargs := options(c, "template", "args").Set("saltenv", value.Str(c.Saltenv())).
-			Set("context", c.Dict("defaults").Copy().Update(c.Dict("context")))
+		kwargs := options(c, "template", "args").Set("context", c.Dict("defaults").Copy().Update(c.Dict("context")))
 		first, rest, _ := strings.Cut(name, " ")
 		if !value.Truth(c.Value("args")) && strings.TrimSpace(rest) != "" {
 			kwargs.Set("args", value.Str(rest))
@@ -105,7 +100,6 @@ func plan(c *state.Call, run runner) (state.Plan, error) {
 	if preview.Result == state.Succeeded && preview.Changes.Len() > 0 {
 		preview.Result = state.Pending
 	}
-	preview.Name = testName
 	return state.Plan{Report: preview, Apply: apply}, err
 }
 
