@@ -2,6 +2,8 @@ package fileserver
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io"
@@ -63,16 +65,19 @@ func (s *Server) hash(at place) (hashed, error) {
 	defer file.Close()
 	h := hashed{Stamp: stampOf(info)}
 	h.Settled = began.Sub(time.Unix(0, h.Stamp.Changed)).Abs() > clockGrain
-	var content io.Reader = io.LimitReader(file, info.Size())
-	var kept *bytes.Buffer
-	if info.Size() <= maxSmallFile {
-		kept = bytes.NewBuffer(make([]byte, 0, info.Size()))
-		content = io.TeeReader(content, kept)
+	if info.Size() > maxSmallFile {
+		h.Hash, h.Stamp.Size, err = hashOf(io.LimitReader(file, info.Size()))
+		return h, err
 	}
-	if h.Hash, h.Stamp.Size, err = hashOf(content); err == nil && kept != nil {
-		s.small.put(h.Hash, kept.Bytes())
+	content := make([]byte, info.Size())
+	n, err := file.ReadAt(content, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return hashed{}, err
 	}
-	return h, err
+	sum := sha256.Sum256(content[:n])
+	h.Hash, h.Stamp.Size = hex.EncodeToString(sum[:]), int64(n)
+	s.small.put(h.Hash, content[:n])
+	return h, nil
 }
 
 type indexEntry struct {
