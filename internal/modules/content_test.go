@@ -103,10 +103,11 @@ func TestRenderErrorsNameTheirCause(t *testing.T) {
 
 func TestJobsCannotChangeEachOthersData(t *testing.T) {
 	s := newSite(t, map[string]string{"grains": "list: [1]", "minion.d/a.conf": "list: [1]"})
-	const template = "string={% for d in [grains, pillar, opts] %}{% do d.list.append(2) %}{{ d.list }}{% endfor %}{{ salt['pillar.get']('list') }}"
+	const template = "string={% for d in [grains, pillar, opts] %}{% do d.list.append(2) %}{{ d.list }}{% endfor %}" +
+		"{% for f in ['grains', 'pillar', 'config'] %}{% do salt[f ~ '.get']('list').append(3) %}{{ salt[f ~ '.get']('list') }}{% endfor %}"
 	var jobs sync.WaitGroup
 	for range 10 {
-		jobs.Go(func() { s.expect("[1, 2][1, 2][1, 2][1, 2]", "slsutil.renderer", template, "default_renderer=jinja") })
+		jobs.Go(func() { s.expect("[1, 2][1, 2][1, 2][1, 3][1, 3][1, 3]", "slsutil.renderer", template, "default_renderer=jinja") })
 	}
 	jobs.Wait()
 }

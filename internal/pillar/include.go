@@ -79,21 +79,29 @@ func (f *envFiles) include(from render.Source, entry value.Value, defaults *valu
 		return nil
 	}
 	for _, sls := range f.resolve(from, value.Text(entry)) {
-		data, seen := f.own[sls]
-		if !seen || options.Has("defaults") && !slices.Contains(f.open, sls) {
-			data = f.load(sls, defaults)
-		}
-		if data.Len() == 0 {
-			continue
-		}
-		if key := options.At("key"); value.Truth(key) {
-			for _, step := range slices.Backward(strings.Split(value.Text(key), ":")) {
-				data = value.NewDict().Set(step, data)
+		if _, seen := f.own[sls]; !seen || options.Has("defaults") && !slices.Contains(f.open, sls) {
+			layers = appendUnder(layers, options.At("key"), f.load(sls, defaults))
+			// In Salt, a file named in full wins over its own includes, whatever pillar_includes_override_sls says.
+			if strings.HasPrefix(value.Text(entry), ".") || !value.Truth(f.opts.At("pillar_includes_override_sls")) {
+				continue
 			}
 		}
-		layers = append(layers, data)
+		layers = appendUnder(layers, options.At("key"), f.own[sls])
 	}
 	return layers
+}
+
+// appendUnder adds data to layers, nested under a key such as users:deploy, which may be None.
+func appendUnder(layers []*value.Dict, key value.Value, data *value.Dict) []*value.Dict {
+	if data.Len() == 0 {
+		return layers
+	}
+	if value.Truth(key) {
+		for _, step := range slices.Backward(strings.Split(value.Text(key), ":")) {
+			data = value.NewDict().Set(step, data)
+		}
+	}
+	return append(layers, data)
 }
 
 // resolve expands an included name. Each leading dot after the first goes up one folder.

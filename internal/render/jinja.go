@@ -18,25 +18,34 @@ const maxNestedRenders = 32
 
 type depthKey struct{}
 
-func runJinja(c *module.Call, source Source, text string, withSLSVars bool) (*jinja.Result, error) {
+// variablesKey finds the Env whose grains, opts and pillar are the variables in another's pipelines.
+type variablesKey struct{ env *module.Env }
+
+func runJinja(c *module.Call, source Source, text string, inPipeline bool) (*jinja.Result, error) {
 	depth, _ := c.Ctx.Value(depthKey{}).(int)
 	if depth >= maxNestedRenders {
 		return nil, fmt.Errorf("%s: %w: renders nest more than %d deep", source.label(), jinja.ErrLimit, maxNestedRenders)
 	}
-	pillar, err := c.Pillar()
+	data := c
+	if inPipeline {
+		// As in Salt, changing what pillar.get returned does not change the variable pillar.
+		env, _ := module.Remember(c, variablesKey{c.Env}, func() (*module.Env, error) { return c.Derive(module.Overlay{}).Env, nil })
+		data = &module.Call{Ctx: c.Ctx, Env: env, Job: c.Job}
+	}
+	pillar, err := data.Pillar()
 	if err != nil {
 		return nil, fmt.Errorf("get the pillar: %w", err)
 	}
 	source.Saltenv = c.Saltenv(source.Saltenv)
-	grains := c.Grains()
+	grains := data.Grains()
 	vars := value.NewDict().
 		Set("salt", saltext.Salt(functions{c})).
 		Set("grains", grains).
-		Set("opts", c.Opts().Set("grains", grains).Set("pillar", pillar)).
+		Set("opts", data.Opts().Set("grains", grains).Set("pillar", pillar)).
 		Set("pillar", pillar).
 		Set("saltenv", value.Str(source.Saltenv)).
 		Set("proxy", value.NewDict())
-	if withSLSVars {
+	if inPipeline {
 		file, location := source.Name, filepath.Join(c.Env.CacheDir, "files", source.Saltenv, source.Name)
 		if filepath.IsAbs(file) {
 			file, location = path.Base(filepath.ToSlash(file)), file

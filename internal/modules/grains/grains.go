@@ -40,8 +40,8 @@ func delimiter(c *module.Call) string {
 }
 
 func lookup(c *module.Call, path string, otherwise value.Value) value.Value {
-	if v, ok := value.Traverse(c.Env.Grains.All(), path, delimiter(c)); ok {
-		return value.Clone(v)
+	if v, ok := value.Traverse(c.Grains(), path, delimiter(c)); ok {
+		return v
 	}
 	return otherwise
 }
