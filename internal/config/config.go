@@ -48,6 +48,7 @@ type Common struct {
 	StateOutputDiff bool        `key:"state_output_diff" default:"false"`
 	StateTabular    bool        `key:"state_tabular" default:"false"`
 	Nodegroups      *value.Dict `key:"nodegroups" default:"{}"`
+	TLSCA           string      `key:"tls_ca" as:"file"`
 
 	// Opts holds every setting but the cluster secret, for config.get.
 	Opts *value.Dict
@@ -74,6 +75,7 @@ type Controller struct {
 	KeepJobs           time.Duration `key:"keep_jobs_seconds" default:"86400"`
 	HistoryMaxBytes    int64         `key:"history_max_bytes" default:"10737418240" min:"1"`
 	PresenceEvents     bool          `key:"presence_events" default:"true"`
+	LoopInterval       time.Duration `key:"loop_interval" default:"60" min:"1"`
 	AgentEventRate     float64       `key:"agent_event_rate" default:"200" min:"0.001"`
 	ShowJID            bool          `key:"show_jid" default:"false"`
 	ShowTimeout        bool          `key:"show_timeout" default:"true"`
@@ -84,7 +86,6 @@ type Controller struct {
 	ClusterPort        int           `key:"cluster_port" default:"6222" as:"port"`
 	ClusterSecrets     []string      `key:"cluster_secret"`
 	BusURLs            []string      `key:"bus_urls" default:"[]"`
-	TLSCA              string        `key:"tls_ca" as:"file"`
 	TLSCert            string        `key:"tls_cert" as:"file"`
 	TLSKey             string        `key:"tls_key" as:"file"`
 }

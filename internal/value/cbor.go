@@ -247,3 +247,13 @@ func asKey(v Value) Value {
 	}
 	return Tuple(list.Items)
 }
+
+// Readable is DecodeCBOR for data that is only shown: what cannot be read
+// becomes a text that says so, and spoils nothing around it.
+func Readable(data []byte) Value {
+	v, err := DecodeCBOR(data)
+	if err != nil {
+		return Str("[unreadable: " + err.Error() + "]")
+	}
+	return v
+}

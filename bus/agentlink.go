@@ -1,0 +1,134 @@
+package bus
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+)
+
+// ErrNotAdmitted means that the server was reached and refused the agent's key.
+var ErrNotAdmitted = errors.New("the key is not accepted")
+
+// AgentDial describes one attempt to connect an agent.
+type AgentDial struct {
+	ID, Instance string
+	Key          nkeys.KeyPair
+	// JoinSecret, if any, asks for an unknown key to be accepted.
+	JoinSecret string
+	Address    string
+	TLS        *tls.Config
+	Dialer     net.Dialer
+	Timeout    time.Duration
+}
+
+// AgentLink is one connection of an agent. It does not reconnect.
+type AgentLink struct {
+	conn         *nats.Conn
+	id, instance string
+	closed       chan struct{}
+}
+
+// DialAgent connects, or gives up when ctx ends.
+func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
+	public, err := dial.Key.PublicKey()
+	if err != nil {
+		return nil, err
+	}
+	link := &AgentLink{id: dial.ID, instance: dial.Instance, closed: make(chan struct{})}
+	dialer := &abortableDialer{ctx: ctx, dialer: dial.Dialer}
+	dialer.dialer.Timeout = dial.Timeout
+	defer dialer.release()
+	link.conn, err = nats.Connect("tls://"+dial.Address,
+		nats.Name(dial.ID), nats.Nkey(public, dial.Key.Sign), nats.Token(dial.JoinSecret),
+		nats.Secure(dial.TLS), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(dial.Timeout),
+		nats.NoReconnect(), nats.IgnoreDiscoveredServers(), nats.FlusherTimeout(dial.Timeout+IdleHeartbeat),
+		nats.CustomInboxPrefix(downSubject(dial.ID, "inbox")),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+		nats.ClosedHandler(func(*nats.Conn) { close(link.closed) }))
+	switch {
+	case errors.Is(err, nats.ErrAuthorization):
+		return nil, ErrNotAdmitted
+	case err != nil && dialer.err != nil:
+		return nil, dialer.err
+	case err != nil:
+		return nil, err
+	}
+	return link, nil
+}
+
+// abortableDialer lets a context end the handshake, and keeps the cause of a
+// failed dial, which the NATS client reports only as "no servers".
+type abortableDialer struct {
+	ctx    context.Context
+	dialer net.Dialer
+	stop   func() bool
+	err    error
+}
+
+func (d *abortableDialer) Dial(network, address string) (net.Conn, error) {
+	var conn net.Conn
+	if conn, d.err = d.dialer.DialContext(d.ctx, network, address); d.err == nil {
+		d.stop = context.AfterFunc(d.ctx, func() { conn.Close() })
+	}
+	return conn, d.err
+}
+
+func (d *abortableDialer) release() {
+	if d.stop != nil {
+		d.stop()
+	}
+}
+
+// Close ends the connection.
+func (l *AgentLink) Close() { l.conn.Close() }
+
+// Closed is closed once the connection has ended, for whatever reason.
+func (l *AgentLink) Closed() <-chan struct{} { return l.closed }
+
+// Connection identifies the connection.
+func (l *AgentLink) Connection() Connection {
+	client, _ := l.conn.GetClientID() // zero once closed
+	return Connection{Server: l.conn.ConnectedServerId(), Client: client}
+}
+
+// LocalAddress returns the agent's IP address, as the server sees it.
+func (l *AgentLink) LocalAddress() string {
+	if ip, err := l.conn.GetClientIP(); err == nil {
+		return ip.String()
+	}
+	return ""
+}
+
+// Call makes the request of some controller, and waits until ctx ends.
+func (op AgentOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, request Request) (reply Reply, err error) {
+	msg, err := link.conn.RequestWithContext(ctx, upSubject(link.id, string(op)), Encode(request))
+	switch {
+	case errors.Is(err, nats.ErrMaxPayload):
+		return reply, Errorf(Refused, "the %s message is over the limit of %d bytes", op, link.conn.MaxPayload())
+	case errors.Is(err, nats.ErrNoResponders):
+		return reply, Errorf(Unavailable, "no controller is in service")
+	case err != nil:
+		return reply, fmt.Errorf("no answer from a controller: %w", err)
+	}
+	return decodeAnswer[Reply](msg.Data)
+}
+
+// Serve answers the request for as long as the link lasts, one at a time and in order.
+func (op InstanceOp[Request, Reply]) Serve(link *AgentLink, handler func(Request) (Reply, error)) error {
+	_, err := link.conn.Subscribe(op.subject(link.id, link.instance), func(msg *nats.Msg) {
+		if reply := handle(msg.Data, handler); msg.Reply != "" {
+			_ = msg.Respond(reply) // the controller asks again
+		}
+	})
+	return err
+}
+
+func (op InstanceOp[Request, Reply]) subject(agent, instance string) string {
+	return downSubject(agent, Token(instance)+"."+string(op))
+}

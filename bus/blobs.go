@@ -1,0 +1,91 @@
+package bus
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// BlobTimeout bounds the writing of one blob, and so how much older it is than the message that names it.
+const BlobTimeout = 10 * time.Minute
+
+// Blobs is the object store for payloads too large for a message. A blob never changes.
+type Blobs struct {
+	js     jetstream.JetStream
+	stream *Stream
+
+	mu      sync.Mutex
+	objects jetstream.ObjectStore
+}
+
+func (b *Blobs) open(ctx context.Context) (_ jetstream.ObjectStore, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.objects == nil {
+		ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
+		defer cancel()
+		b.objects, err = b.js.ObjectStore(ctx, blobBucket)
+	}
+	return b.objects, err
+}
+
+// Put stores a blob and returns its name.
+func (b *Blobs) Put(ctx context.Context, data io.Reader) (string, error) {
+	objects, err := b.open(ctx)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, BlobTimeout)
+	defer cancel()
+	name := rand.Text()
+	_, err = objects.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: ChunkSize}}, data)
+	return name, err
+}
+
+// Get returns a blob, or fails with NotFound.
+func (b *Blobs) Get(ctx context.Context, name string) ([]byte, error) {
+	meta, err := b.stream.Last(ctx, b.stream.prefix+"M."+base64.URLEncoding.EncodeToString([]byte(name)))
+	if err != nil {
+		return nil, err
+	}
+	var info jetstream.ObjectInfo
+	if meta.Seq == 0 || json.Unmarshal(meta.Data, &info) != nil {
+		return nil, Errorf(NotFound, "the data of %s is no longer stored", name)
+	}
+	data := make([]byte, 0, info.Size)
+	err = b.stream.Scan(ctx, b.stream.prefix+"C."+info.NUID, 0, func(m Message) error {
+		data = append(data, m.Data...)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	digest := sha256.New()
+	digest.Write(data)
+	if jetstream.GetObjectDigestValue(digest) != info.Digest {
+		return nil, Errorf(NotFound, "the data of %s is no longer whole", name)
+	}
+	return data, nil
+}
+
+// RemoveOlder deletes the blobs that were stored before t.
+func (b *Blobs) RemoveOlder(ctx context.Context, t time.Time) error {
+	last, err := b.stream.Before(ctx, t)
+	if err != nil {
+		return err
+	}
+	return b.stream.Trim(ctx, "", last)
+}
+
+// Size returns the bytes that all blobs take.
+func (b *Blobs) Size(ctx context.Context) (uint64, error) {
+	info, err := b.stream.Info(ctx)
+	return info.State.Bytes, err
+}

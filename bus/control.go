@@ -1,0 +1,132 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	// blobHeader names the blob that holds a request or reply too large for a message.
+	blobHeader = "Brine-Blob"
+
+	// controlPatience outlasts an election, and a restart of a lone controller.
+	controlPatience = 15 * time.Second
+	firstAttempt    = StoreTimeout + StoreTimeout/2
+	betweenAttempts = 100 * time.Millisecond
+)
+
+// ControlOp is a request that an admin may make of any controller. It is sent
+// again until it is answered, so it must be safe to repeat.
+type ControlOp[Request, Reply any] string
+
+// Control is an admin's connection to a mesh. It is safe for concurrent use.
+type Control struct {
+	Conn  *nats.Conn
+	Store *Store
+}
+
+// NewControl uses a connection to AccountStore.
+func NewControl(conn *nats.Conn) (*Control, error) {
+	store, err := NewStore(conn)
+	return &Control{conn, store}, err
+}
+
+func (c *Control) pack(ctx context.Context, subject string, data []byte) (*nats.Msg, error) {
+	if len(data) <= ChunkSize {
+		return &nats.Msg{Subject: subject, Data: data}, nil
+	}
+	name, err := c.Store.Blobs.Put(ctx, bytes.NewReader(data))
+	return &nats.Msg{Subject: subject, Header: nats.Header{blobHeader: {name}}}, err
+}
+
+func (c *Control) unpack(ctx context.Context, msg *nats.Msg) ([]byte, error) {
+	if name := msg.Header.Get(blobHeader); name != "" {
+		return c.Store.Blobs.Get(ctx, name)
+	}
+	return msg.Data, nil
+}
+
+// Call makes the request, and moves to other controllers as needed. It fails
+// with Unknown whenever an attempt may have taken effect unconfirmed.
+func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, request Request) (reply Reply, err error) {
+	msg, err := c.pack(ctx, controlPrefix+string(op), Encode(request))
+	if err != nil {
+		return reply, err
+	}
+	giveUp := time.Now().Add(controlPatience)
+	limit, unsure, cutOff := firstAttempt, false, map[string]bool{}
+	for {
+		server := c.Conn.ConnectedServerId()
+		reply, err = op.attempt(ctx, c, msg, limit)
+		final := false
+		switch CodeOf(err) {
+		case "", NotFound, Conflict:
+			return reply, err
+		case Unknown:
+			unsure, limit = true, limit+time.Second
+		case NoQuorum:
+			// The next server in the list may be on the side that has one.
+			final = cutOff[server] || len(c.Conn.Servers()) < 2 || c.Conn.ForceReconnect() != nil
+			cutOff[server] = true
+		case Unavailable:
+		default:
+			final = true
+		}
+		if final || time.Now().After(giveUp) || !Pause(ctx, betweenAttempts) {
+			if unsure {
+				err = Errorf(Unknown, "%v", err)
+			}
+			return reply, err
+		}
+	}
+}
+
+func (op ControlOp[Request, Reply]) attempt(ctx context.Context, c *Control, msg *nats.Msg, limit time.Duration) (reply Reply, err error) {
+	if !c.Conn.IsConnected() {
+		if c.Conn.IsClosed() {
+			return reply, Errorf(Refused, "the connection is closed")
+		}
+		return reply, Errorf(Unavailable, "no controller is in reach")
+	}
+	asking, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	answered, err := c.Conn.RequestMsgWithContext(asking, msg)
+	if errors.Is(err, nats.ErrNoResponders) {
+		return reply, Errorf(Unavailable, "no controller is running that can answer %q", string(op))
+	}
+	var data []byte
+	if err == nil {
+		data, err = c.unpack(ctx, answered)
+	}
+	if err != nil {
+		return reply, Errorf(Unknown, "no answer from a controller: %v", err)
+	}
+	return decodeAnswer[Reply](data)
+}
+
+// Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
+func (op ControlOp[Request, Reply]) Serve(ctx context.Context, c *Control, handler func(context.Context, Request) (Reply, error)) error {
+	sub, err := c.Conn.QueueSubscribe(controlPrefix+string(op), queueGroup, func(msg *nats.Msg) {
+		go func() {
+			var reply *nats.Msg
+			data, err := c.unpack(ctx, msg)
+			if err == nil {
+				reply, err = c.pack(ctx, msg.Reply, handle(data, func(request Request) (Reply, error) { return handler(ctx, request) }))
+			}
+			if err != nil {
+				reply = &nats.Msg{Subject: msg.Reply, Data: encodeAnswer(0, Errorf(Unknown, "%v", err))}
+			}
+			_ = c.Conn.PublishMsg(reply) // the admin asks again
+		}()
+	})
+	if err != nil {
+		return fmt.Errorf("serve %s: %w", op, err)
+	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	return nil
+}

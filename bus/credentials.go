@@ -1,0 +1,112 @@
+package bus
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+)
+
+// CredentialsFile is the file in a controller's data_dir that holds the admin's Credentials.
+const CredentialsFile = "admin.json"
+
+// Credentials say where a mesh is, how to know it, and who the client is.
+type Credentials struct {
+	// Addresses are tried in order, as host:port.
+	Addresses []string `json:"addresses"`
+	// Authorities holds CA certificates in PEM.
+	Authorities string `json:"authorities"`
+	// ServerName, if set, is expected in the certificate instead of the host.
+	ServerName string `json:"server_name,omitempty"`
+	// Seeds are nkey seeds, tried in order. There are several while a secret is rotated.
+	Seeds []string `json:"seeds"`
+}
+
+// ReadCredentials reads the file at path.
+func ReadCredentials(path string) (Credentials, error) {
+	var credentials Credentials
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return credentials, err
+	}
+	if err := json.Unmarshal(data, &credentials); err != nil {
+		return credentials, fmt.Errorf("%s: %w", path, err)
+	}
+	return credentials, nil
+}
+
+// Control connects as an admin.
+func (c Credentials) Control(ctx context.Context) (*Control, error) {
+	conn, err := c.Dial(ctx, "brine client")
+	if err != nil {
+		return nil, fmt.Errorf("no controller is in reach: %w", err)
+	}
+	control, err := NewControl(conn)
+	if err != nil {
+		conn.Close()
+	}
+	return control, err
+}
+
+// Dial connects to the first address that answers. The connection then moves
+// between the addresses for ever, and notices a silent server in a few seconds.
+func (c Credentials) Dial(ctx context.Context, name string, options ...nats.Option) (*nats.Conn, error) {
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(c.Authorities)) || len(c.Addresses) == 0 || len(c.Seeds) == 0 {
+		return nil, errors.New("the credentials lack a CA certificate, an address or a seed")
+	}
+	var err error
+	for _, seed := range c.Seeds {
+		var conn *nats.Conn
+		if conn, err = c.dial(ctx, name, seed, roots, options); !errors.Is(err, nats.ErrAuthorization) {
+			return conn, err
+		}
+	}
+	return nil, err
+}
+
+func (c Credentials) dial(ctx context.Context, name, seed string, roots *x509.CertPool, options []nats.Option) (*nats.Conn, error) {
+	key, err := nkeys.FromSeed([]byte(seed))
+	if err != nil {
+		return nil, fmt.Errorf("seed: %w", err)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	conn, err := connect("tls://"+strings.Join(c.Addresses, ",tls://"), name, key, append([]nats.Option{
+		nats.DontRandomize(), nats.IgnoreDiscoveredServers(),
+		nats.Secure(&tls.Config{RootCAs: roots, ServerName: c.ServerName, MinVersion: tls.VersionTLS12}),
+		nats.Timeout(StoreTimeout), nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3),
+	}, options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", strings.Join(c.Addresses, ", "), err)
+	}
+	return conn, nil
+}
+
+// DialInProcess connects to an embedded server.
+func DialInProcess(server nats.InProcessConnProvider, name string, key nkeys.KeyPair) (*nats.Conn, error) {
+	return connect("", name, key, nats.InProcessServer(server), nats.IgnoreDiscoveredServers(), nats.Timeout(time.Minute))
+}
+
+func connect(urls, name string, key nkeys.KeyPair, options ...nats.Option) (*nats.Conn, error) {
+	public, err := key.PublicKey()
+	if err != nil {
+		return nil, err
+	}
+	return nats.Connect(urls, append([]nats.Option{
+		nats.Name(name), nats.Nkey(public, key.Sign),
+		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectJitter(0, 100*time.Millisecond),
+		// What was not sent when the link broke is asked again, never sent late.
+		nats.ReconnectBufSize(-1), nats.SyncQueueLen(4 * fetchMessages),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	}, options...)...)
+}

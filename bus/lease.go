@@ -1,0 +1,181 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	leaseRenewal = time.Second
+	// A holder stops acting leaseValidity after its last renewal began. The
+	// others take it for dead only after seeing no renewal for leasePatience
+	// rounds of their own, which is longer. No clocks are compared.
+	leaseValidity = 8 * time.Second
+	leasePatience = 9
+)
+
+// ErrLeaseLost is the cause with which a term ends when its lease could not be renewed.
+var ErrLeaseLost = errors.New("this controller has lost its quorum")
+
+// Lease is what a controller says of itself.
+type Lease struct {
+	Addresses []string  `json:"addresses,omitempty"`
+	Version   string    `json:"version"`
+	Renewed   time.Time `json:"renewed"`
+	// Released is set by a controller that has stopped, so that nobody waits for it.
+	Released bool `json:"released,omitempty"`
+	// Problems holds what is wrong with it, for `brine status`.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Member is a controller as another one sees it.
+type Member struct {
+	Name string `json:"name"`
+	Lease
+	Alive bool `json:"alive"`
+}
+
+// Leases holds one controller's lease and watches the others'.
+type Leases struct {
+	bucket   *Bucket[Lease]
+	name     string
+	describe func() Lease
+
+	mu      sync.Mutex
+	members map[string]*watchedLease
+}
+
+type watchedLease struct {
+	Record[Lease]
+	stillFor int
+}
+
+// NewLeases returns the leases as the named controller sees them. describe is called at each renewal.
+func NewLeases(store *Store, name string, describe func() Lease) *Leases {
+	return &Leases{bucket: OpenBucket[Lease](store, leases), name: name, describe: describe}
+}
+
+// Hold keeps the lease until ctx ends. Each time that it gains the lease it
+// calls term, whose context ends with the lease, and waits for it to return.
+// If term returns sooner, with an error, so does Hold.
+func (l *Leases) Hold(ctx context.Context, term func(context.Context) error) error {
+	defer l.release(ctx)
+	for ctx.Err() == nil {
+		l.mu.Lock()
+		l.members = nil
+		l.mu.Unlock()
+		if began := time.Now(); l.renew(ctx) != nil {
+			Pause(ctx, leaseRenewal/5)
+		} else if err := l.serveTerm(ctx, began, term); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Leases) serveTerm(ctx context.Context, renewed time.Time, term func(context.Context) error) error {
+	ctx, end := context.WithCancelCause(ctx)
+	expiry := time.AfterFunc(time.Until(renewed.Add(leaseValidity)), func() { end(ErrLeaseLost) })
+	defer expiry.Stop()
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for wait := leaseRenewal; Pause(ctx, wait); {
+			wait = leaseRenewal / 5
+			if began := time.Now(); l.renew(ctx) == nil {
+				expiry.Reset(time.Until(began.Add(leaseValidity)))
+				wait = leaseRenewal
+			}
+		}
+	})
+	err := term(ctx)
+	if ctx.Err() != nil {
+		err = nil
+	}
+	end(nil)
+	renewing.Wait()
+	return err
+}
+
+func (l *Leases) write(ctx context.Context, released bool) error {
+	_, err := l.bucket.Change(ctx, l.name, func(lease *Lease) bool {
+		*lease = l.describe()
+		lease.Renewed, lease.Released = time.Now().UTC(), released
+		return true
+	})
+	return err
+}
+
+func (l *Leases) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseRenewal)
+	defer cancel()
+	_ = l.write(ctx, true) // otherwise the lease runs out
+}
+
+func (l *Leases) renew(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
+	defer cancel()
+	if err := l.write(ctx, false); err != nil {
+		return err
+	}
+	records, _, err := l.bucket.List(ctx)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	members := map[string]*watchedLease{}
+	for name, record := range records {
+		members[name] = &watchedLease{Record: record}
+		if known := l.members[name]; known != nil && known.Revision == record.Revision {
+			members[name].stillFor = known.stillFor + 1
+		}
+	}
+	l.members = members
+	return nil
+}
+
+// Members returns the controllers by name, as of the last renewal.
+func (l *Leases) Members() []Member {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var members []Member
+	for _, name := range slices.Sorted(maps.Keys(l.members)) {
+		watched := l.members[name]
+		members = append(members, Member{name, watched.Value, !watched.Value.Released && watched.stillFor < leasePatience})
+	}
+	return members
+}
+
+// Alive reports whether the named controller may still be acting.
+func (l *Leases) Alive(name string) bool {
+	return slices.ContainsFunc(l.Members(), func(m Member) bool { return m.Name == name && m.Alive })
+}
+
+// Steward reports whether the mesh's chores fall to this controller: they go to
+// the first one alive. Two may think so for a moment, so chores must be safe to repeat.
+func (l *Leases) Steward() bool {
+	members := l.Members()
+	first := slices.IndexFunc(members, func(m Member) bool { return m.Alive })
+	return first >= 0 && members[first].Name == l.name
+}
+
+// Forget removes a controller from the list of members.
+func (l *Leases) Forget(ctx context.Context, name string) error {
+	return l.bucket.Delete(ctx, name)
+}
+
+// Pause waits for d, and reports false if ctx ended first.
+func Pause(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

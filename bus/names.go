@@ -1,0 +1,99 @@
+package bus
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The NATS accounts of a mesh.
+const (
+	AccountAuth   = "AUTH"
+	AccountStore  = "BRINE"
+	AccountAgents = "AGENTS"
+	AccountSystem = "SYS"
+)
+
+const (
+	upPrefix      = "brine.up."
+	downPrefix    = "brine.down."
+	controlPrefix = "brine.ctl."
+	eventsPrefix  = "brine.events."
+	logPrefix     = "brine.log."
+	livePrefix    = "brine.live."
+
+	// APIPrefix is where the read-only micro endpoints answer.
+	APIPrefix = "brine.api"
+	// SharedLogSubject holds the events and runs that belong to no job of a controller's.
+	SharedLogSubject = logPrefix + "shared"
+
+	queueGroup = "controllers"
+)
+
+// MaxAgentID is the length limit of an agent's id, in bytes.
+const MaxAgentID = 255
+
+// CheckAgentID says why id cannot name an agent, or returns nil.
+func CheckAgentID(id string) error {
+	switch {
+	case id == "":
+		return errors.New("the agent id is empty")
+	case len(id) > MaxAgentID:
+		return fmt.Errorf("the agent id has %d bytes, over the limit of %d", len(id), MaxAgentID)
+	case !utf8.ValidString(id), id == ".", id == "..", strings.ContainsAny(id, `/\`), strings.ContainsFunc(id, unicode.IsControl):
+		return fmt.Errorf("the agent id %q must be usable as a file name: UTF-8 without slashes or control characters", id)
+	}
+	return nil
+}
+
+// Token writes any text as one part of a subject or key.
+func Token(text string) string {
+	if text == "" {
+		return "="
+	}
+	var token strings.Builder
+	token.Grow(len(text))
+	for _, b := range []byte(text) {
+		if b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z' || b >= '0' && b <= '9' || b == '_' || b == '-' {
+			token.WriteByte(b)
+		} else {
+			fmt.Fprintf(&token, "=%02X", b)
+		}
+	}
+	return token.String()
+}
+
+// untoken reverses Token. It refuses any other spelling of the same text.
+func untoken(token string) (string, bool) {
+	if token == "=" {
+		return "", true
+	}
+	parts := strings.Split(token, "=")
+	text := parts[0]
+	for _, part := range parts[1:] {
+		b, err := hex.DecodeString(part[:min(2, len(part))])
+		if err != nil || len(b) != 1 {
+			return "", false
+		}
+		text += string(b) + part[2:]
+	}
+	return text, Token(text) == token
+}
+
+// JobLogSubject holds all that is stored about one job.
+func JobLogSubject(jid string) string { return logPrefix + "job." + Token(jid) }
+
+// EventSubject is where the live JSON copy of an event appears.
+func EventSubject(tag string) string {
+	parts := strings.Split(tag, "/")
+	for i, part := range parts {
+		parts[i] = Token(part)
+	}
+	return eventsPrefix + strings.Join(parts, ".")
+}
+
+func upSubject(agent, rest string) string   { return upPrefix + Token(agent) + "." + rest }
+func downSubject(agent, rest string) string { return downPrefix + Token(agent) + "." + rest }

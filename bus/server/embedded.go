@@ -1,0 +1,112 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"time"
+
+	natsd "github.com/nats-io/nats-server/v2/server"
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus/trust"
+)
+
+const tlsTimeoutSeconds = 10
+
+// Embedded is a NATS server in this process.
+type Embedded struct {
+	server *natsd.Server
+	log    *logger
+}
+
+// Start runs a server, and returns once it listens. certificate chooses what clients see.
+func Start(ctx context.Context, config Config, certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error), log zerolog.Logger) (*Embedded, error) {
+	options := &natsd.Options{}
+	if err := options.ProcessConfigString(config.Text()); err != nil {
+		return nil, fmt.Errorf("NATS configuration: %w", err)
+	}
+	options.NoSigs = true
+	// An early first ping would break the handshake of an agent whose admission is slow.
+	options.DisableShortFirstPing = true
+	options.TLS, options.TLSTimeout = true, tlsTimeoutSeconds
+	options.TLSConfig = &tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true}
+	if len(config.Routes) > 0 {
+		var err error
+		if options.Cluster.TLSConfig, err = routeTLS(config.Secrets); err != nil {
+			return nil, err
+		}
+		options.Cluster.TLSTimeout = tlsTimeoutSeconds
+	}
+	server, err := natsd.NewServer(options)
+	if err != nil {
+		return nil, fmt.Errorf("NATS configuration: %w", err)
+	}
+	embedded := &Embedded{server, &logger{log: log, fatal: make(chan error, 1)}}
+	server.SetLoggerV2(embedded.log, false, false, false)
+	server.Start()
+	for !server.ReadyForConnections(50 * time.Millisecond) {
+		select {
+		case err = <-embedded.Failed():
+		case <-ctx.Done():
+			err = ctx.Err()
+		default:
+			continue
+		}
+		embedded.Stop()
+		return nil, err
+	}
+	return embedded, nil
+}
+
+func routeTLS(secrets []trust.Secret) (*tls.Config, error) {
+	certificate, err := secrets[0].RouteAuthority().Issue(nil)
+	pool := x509.NewCertPool()
+	for _, secret := range secrets {
+		pool.AddCert(secret.RouteAuthority().Certificate)
+	}
+	return &tls.Config{
+		Certificates: []tls.Certificate{certificate}, ServerName: trust.ServerName, MinVersion: tls.VersionTLS13,
+		RootCAs: pool, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
+	}, err
+}
+
+// InProcessConn connects without a socket, for nats.InProcessServer.
+func (e *Embedded) InProcessConn() (net.Conn, error) { return e.server.InProcessConn() }
+
+// Port returns the port on which it listens for clients.
+func (e *Embedded) Port() int {
+	address, _ := e.server.Addr().(*net.TCPAddr)
+	return address.Port
+}
+
+// Failed yields the error that the server cannot go on from.
+func (e *Embedded) Failed() <-chan error { return e.log.fatal }
+
+// Stop hands over whatever the server leads, and waits until its files are closed.
+func (e *Embedded) Stop() {
+	e.server.Shutdown()
+	e.server.WaitForShutdown()
+}
+
+// logger passes the server's lines on, one level quieter: brine reports in its
+// own words what an operator must act on.
+type logger struct {
+	log   zerolog.Logger
+	fatal chan error
+}
+
+func (l *logger) Tracef(string, ...any)              {}
+func (l *logger) Debugf(string, ...any)              {}
+func (l *logger) Noticef(format string, args ...any) { l.log.Trace().Msgf("nats: "+format, args...) }
+func (l *logger) Warnf(format string, args ...any)   { l.log.Debug().Msgf("nats: "+format, args...) }
+func (l *logger) Errorf(format string, args ...any)  { l.log.Debug().Msgf("nats: "+format, args...) }
+
+func (l *logger) Fatalf(format string, args ...any) {
+	select {
+	case l.fatal <- fmt.Errorf(format, args...):
+	default:
+	}
+}

@@ -1,0 +1,137 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// BucketName names a key-value bucket.
+type BucketName string
+
+// The buckets of a mesh.
+const (
+	Keys    BucketName = "brine_keys"
+	Tokens  BucketName = "brine_tokens"
+	Agents  BucketName = "brine_agents"
+	Mine    BucketName = "brine_mine"
+	Jobs    BucketName = "brine_jobs"
+	Running BucketName = "brine_running"
+	Work    BucketName = "brine_work"
+	leases  BucketName = "brine_leases"
+)
+
+// Stream returns the name of the stream that holds the bucket.
+func (name BucketName) Stream() string { return "KV_" + string(name) }
+
+const (
+	logStream  = "BRINE_LOG"
+	blobBucket = "brine_blobs"
+)
+
+var buckets = []BucketName{Keys, Tokens, Agents, Mine, Jobs, Running, Work, leases}
+
+// Store is all that a mesh keeps in JetStream. It is safe for concurrent use.
+type Store struct {
+	// Log holds every job and event, in order.
+	Log   *Stream
+	Blobs *Blobs
+
+	conn *nats.Conn
+	js   jetstream.JetStream
+}
+
+// NewStore returns the store behind a connection to AccountStore. It makes no request.
+func NewStore(conn *nats.Conn) (*Store, error) {
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(2*StoreTimeout), jetstream.WithPublishAsyncMaxPending(1<<16))
+	if err != nil {
+		return nil, err
+	}
+	store := &Store{conn: conn, js: js}
+	store.Log = store.stream(logStream, logPrefix)
+	store.Blobs = &Blobs{js: js, stream: store.stream("OBJ_"+blobBucket, "$O."+blobBucket+".")}
+	return store, nil
+}
+
+func (s *Store) stream(name, prefix string) *Stream {
+	return &Stream{conn: s.conn, js: s.js, name: name, prefix: prefix}
+}
+
+func (s *Store) bucket(name BucketName) *Stream {
+	return s.stream(name.Stream(), "$KV."+string(name)+".")
+}
+
+// Streams returns every stream of the store.
+func (s *Store) Streams() []*Stream {
+	streams := []*Stream{s.Blobs.stream, s.Log}
+	for _, name := range buckets {
+		streams = append(streams, s.bucket(name))
+	}
+	return streams
+}
+
+// Lasting returns the streams that a backup holds: all but those that describe the present moment.
+func (s *Store) Lasting() []*Stream {
+	return slices.DeleteFunc(s.Streams(), func(stream *Stream) bool { return stream.name == leases.Stream() || stream.name == Running.Stream() })
+}
+
+// LastJobEntry returns the last message about any job that a controller issued, or one with Seq 0.
+func (s *Store) LastJobEntry(ctx context.Context) (Message, error) {
+	return s.Log.Last(ctx, logPrefix+"job.*")
+}
+
+// Name returns the stream's name in JetStream.
+func (s *Stream) Name() string { return s.name }
+
+// config gives buckets and the object store the layout that the stock tools expect.
+func (s *Store) config(stream *Stream) jetstream.StreamConfig {
+	config := jetstream.StreamConfig{
+		Name: stream.name, Subjects: []string{stream.filter("")}, Storage: jetstream.FileStorage,
+		Discard: jetstream.DiscardNew, AllowDirect: true, AllowRollup: stream != s.Log,
+		RePublish: &jetstream.RePublish{Source: stream.filter(""), Destination: stream.livePrefix() + ">"},
+	}
+	switch stream.name {
+	case s.Log.name:
+	case s.Blobs.stream.name:
+		config.Subjects, config.RePublish = []string{stream.prefix + "C.>", stream.prefix + "M.>"}, nil
+	default:
+		config.MaxMsgsPerSubject, config.DenyDelete = 1, true
+	}
+	return config
+}
+
+// Ensure creates the streams that are missing, and raises those with too few
+// replicas. It changes no other setting, since a newer brine may have made it.
+func (s *Store) Ensure(ctx context.Context, replicas int) error {
+	for _, stream := range s.Streams() {
+		if err := s.ensure(ctx, stream, replicas); err != nil {
+			return fmt.Errorf("stream %s: %w", stream.name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Store) ensure(ctx context.Context, stream *Stream, replicas int) error {
+	info, err := stream.Info(ctx)
+	ctx, cancel := context.WithTimeout(ctx, 2*StoreTimeout)
+	defer cancel()
+	switch {
+	case hasCode(err, jetstream.JSErrCodeStreamNotFound):
+		config := s.config(stream)
+		config.Replicas = replicas
+		_, err = s.js.CreateStream(ctx, config)
+	case hasCode(err, jetstream.JSErrCodeJetStreamNotEnabled, jetstream.JSErrCodeJetStreamNotEnabledForAccount), errors.Is(err, nats.ErrNoResponders):
+		return ErrNoJetStream
+	case err == nil && info.Config.Replicas < replicas:
+		info.Config.Replicas = replicas
+		_, err = s.js.UpdateStream(ctx, info.Config)
+	}
+	return err
+}
+
+// ErrNoJetStream reports a server on which JetStream is off, or off for brine's account.
+var ErrNoJetStream = errors.New("the NATS server has no JetStream for account " + AccountStore)

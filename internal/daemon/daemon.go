@@ -1,0 +1,104 @@
+// Package daemon holds what the controller and the agent both do to start.
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/logging"
+)
+
+// ErrLocked reports a data folder that another daemon is using.
+var ErrLocked = errors.New("another brine is using it")
+
+// Process is a daemon's hold on its log, data folder and pid file.
+type Process struct {
+	Log zerolog.Logger
+
+	logFile io.Closer
+	lock    *flock.Flock
+	pidFile string
+}
+
+// Start opens the log, reports on the settings, locks the data folder and writes the pid file.
+func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
+	if len(settings.Refusals) > 0 {
+		return nil, errors.New(strings.Join(settings.Refusals, "\n"))
+	}
+	if stderr == nil {
+		stderr = os.Stderr
+	}
+	log, logFile, err := logging.New(stderr, settings.LogLevel, settings.LogFile, settings.LogLevelLogfile)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{Log: log, logFile: logFile}
+	for _, warning := range settings.Warnings {
+		log.Warn().Msg(warning)
+	}
+	if err = p.lockFolder(settings.DataDir); err != nil {
+		err = fmt.Errorf("data_dir %s: %w", settings.DataDir, err)
+	} else if err = p.writePID(settings.PidFile); err != nil {
+		err = fmt.Errorf("pidfile: %w", err)
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// MakePrivateDir creates a folder that only its owner may enter, under parents that anyone may.
+func MakePrivateDir(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	return os.MkdirAll(dir, 0o700)
+}
+
+func (p *Process) lockFolder(dir string) error {
+	if err := MakePrivateDir(dir); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = ErrLocked
+	}
+	if err == nil {
+		p.lock = lock
+	}
+	return err
+}
+
+func (p *Process) writePID(path string) error {
+	if path == "" {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	p.pidFile = path
+	return atomicfile.Write(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o644)
+}
+
+// Close gives up what Start took.
+func (p *Process) Close() {
+	if p.pidFile != "" {
+		_ = os.Remove(p.pidFile)
+	}
+	if p.lock != nil {
+		_ = p.lock.Unlock()
+	}
+	_ = p.logFile.Close()
+}
