@@ -1,0 +1,87 @@
+package jobs
+
+import (
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+)
+
+// Kind says what an Entry records. A reader skips a kind that it does not know.
+type Kind string
+
+// The kinds of entry, and what Data holds in each.
+const (
+	KindJob       Kind = "job"       // the encoded Job; always first on its subject
+	KindReturn    Kind = "return"    // what the function returned
+	KindOutcome   Kind = "outcome"   // nothing; an outcome other than a return
+	KindOutput    Kind = "output"    // text that a followed job wrote
+	KindProgress  Kind = "progress"  // a map about one step of a job, which Tag numbers
+	KindCancel    Kind = "cancel"    // nothing; Reason is the user who cancelled
+	KindDone      Kind = "done"      // nothing; every target has an outcome
+	KindAbandoned Kind = "abandoned" // nothing; stands where a job was announced and never stored
+	KindEvent     Kind = "event"     // the map of the event that Tag names
+)
+
+// Entry is one record of the ledger, and of an agent's outbox.
+type Entry struct {
+	Kind Kind `json:"kind"`
+	JID  ID   `json:"jid,omitempty"`
+	// Agent is whom the entry is from or about. Controllers set it, never agents.
+	Agent string `json:"agent,omitempty"`
+	// Instance and Seq number the entry at its source, so that a repeat can be told.
+	Instance string    `json:"instance,omitempty"`
+	Seq      uint64    `json:"seq,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+
+	Tag       string  `json:"tag,omitempty"`
+	Outcome   Outcome `json:"outcome,omitempty"`
+	Reason    string  `json:"reason,omitempty"`
+	Retcode   int     `json:"retcode,omitempty"`
+	Retcodes  []int   `json:"retcodes,omitempty"`
+	Outputter string  `json:"outputter,omitempty"`
+	// Run describes the call behind a return that belongs to no stored job: the
+	// agent started it, or its job has left the history.
+	Run *Request `json:"run,omitempty"`
+
+	// Data is empty if it is large. It is then Size bytes, to be pulled from the
+	// agent or, once stored, in the blob of that name.
+	Data Value  `json:"data,omitempty"`
+	Size int    `json:"size,omitempty"`
+	Blob string `json:"blob,omitempty"`
+
+	// Position is the stream sequence from which the entry was read.
+	Position uint64 `json:"-"`
+}
+
+func (e *Entry) subject() string {
+	if e.Kind == KindEvent || e.Run != nil {
+		return bus.SharedLogSubject
+	}
+	return bus.JobLogSubject(string(e.JID))
+}
+
+// weight is a little more than the entry takes when encoded.
+func (e *Entry) weight() int {
+	weight := 300 + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Data) + 9*len(e.Retcodes)
+	if e.Run != nil {
+		weight += len(bus.Encode(e.Run))
+	}
+	return weight
+}
+
+// Result returns what a return or an outcome says.
+func (e *Entry) Result() Result {
+	result := Result{
+		Agent: e.Agent, Outcome: e.Outcome, Reason: e.Reason, Time: e.Time,
+		Value: e.Data, Retcode: e.Retcode, Retcodes: e.Retcodes, Outputter: e.Outputter,
+	}
+	if e.Kind == KindReturn {
+		result.Outcome = Returned
+	}
+	return result
+}
+
+// RunJob returns the job that a return with a Run stands for.
+func (e *Entry) RunJob() *Job {
+	return &Job{ID: e.JID, Request: *e.Run, Created: e.JID.Time(), Targets: []string{e.Agent}}
+}

@@ -1,0 +1,159 @@
+// Package jobs is the Go client of a brine mesh, and the ledger in which the
+// mesh keeps its jobs, returns and events.
+//
+// A program connects with [Connect], starts a job with [Client.Submit] and reads
+// what the agents answer with [Client.Watch]. The [Ledger], its entries and the
+// Op constants are how controllers and agents themselves do it.
+package jobs
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/targeting"
+)
+
+// The limits on what a job carries, in encoded bytes.
+const (
+	MaxArguments = 16 << 20
+	MaxReturn    = 64 << 20
+	MaxEvent     = 1 << 20
+	// MaxName bounds the name of a function or a user, and an event's tag.
+	MaxName = 1024
+)
+
+// Call is one function with its arguments.
+type Call struct {
+	Function string  `json:"function"`
+	Args     []Value `json:"args,omitempty"`
+	// Kwargs is a map, or empty.
+	Kwargs Value `json:"kwargs,omitempty"`
+}
+
+// Request describes a job to start.
+type Request struct {
+	Target targeting.Target `json:"target"`
+	// Runner runs the call on a controller. Such a request has no target.
+	Runner bool `json:"runner,omitempty"`
+	// Calls run in order. Several make a compound call.
+	Calls []Call `json:"calls"`
+	// User is recorded as the one who asked.
+	User string `json:"user,omitempty"`
+	// Metadata is kept with the job and shown with its returns.
+	Metadata Value `json:"metadata,omitempty"`
+	// Subset, if not zero, picks that many of the matching agents that are up, at random.
+	Subset int `json:"subset,omitempty"`
+	// Follow asks for the output of commands as it comes.
+	Follow bool `json:"follow,omitempty"`
+	// QueueFor keeps the job this long for agents that are offline.
+	QueueFor time.Duration `json:"queue_for,omitempty"`
+	// Timeout, if not zero, replaces the timeout setting for a runner.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// Function returns the names of the request's functions, between commas.
+func (r *Request) Function() string {
+	names := make([]string, len(r.Calls))
+	for i, call := range r.Calls {
+		names[i] = call.Function
+	}
+	return strings.Join(names, ",")
+}
+
+// Size returns the bytes that the request's arguments and metadata take.
+func (r *Request) Size() int {
+	size := len(r.Metadata)
+	for _, call := range r.Calls {
+		size += len(call.Kwargs)
+		for _, arg := range call.Args {
+			size += len(arg)
+		}
+	}
+	return size
+}
+
+// Check says why the request cannot be a job, or returns nil. It leaves the target to the controller.
+func (r *Request) Check() error {
+	switch size := r.Size(); {
+	case r.Function() == "":
+		return errors.New("the job names no function")
+	case len(r.Function()) > MaxName || len(r.User) > MaxName:
+		return fmt.Errorf("the name of the function or user is over the limit of %d bytes", MaxName)
+	case size > MaxArguments:
+		return fmt.Errorf("the job's arguments take %d bytes, over the limit of %d MiB", size, MaxArguments>>20)
+	case r.Subset < 0 || r.QueueFor < 0:
+		return errors.New("a subset and a time to queue cannot be negative")
+	case r.Runner && len(r.Calls) > 1:
+		return errors.New("a runner cannot be a compound call")
+	}
+	return nil
+}
+
+// Job is a request as it was stored, with its target resolved.
+type Job struct {
+	ID ID `json:"jid"`
+	Request
+	Created time.Time `json:"created"`
+	// Deadline is the last moment at which an agent may take the job.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Targets holds every agent that gets an outcome, sorted.
+	Targets []string `json:"targets"`
+	// Offline and Unknown are the targets that were not connected, and the
+	// listed ids that were no accepted agent's. Both are sorted.
+	Offline []string `json:"offline,omitempty"`
+	Unknown []string `json:"unknown,omitempty"`
+	// Nonce tells a repeat of this submission from another with the same id.
+	Nonce string `json:"-" cbor:"nonce,omitempty"`
+}
+
+// Outcome is how a job ended for one agent.
+type Outcome string
+
+// The outcomes. A return replaces any other, however late it comes.
+const (
+	// Pending is no outcome yet.
+	Pending Outcome = "pending"
+	// Returned means that the agent's return is stored.
+	Returned Outcome = "returned"
+	// Undelivered and Cancelled mean that the job never ran there, and never will.
+	Undelivered Outcome = "undelivered"
+	Cancelled   Outcome = "cancelled"
+	// Lost means that nobody knows: the job was sent, and no word came.
+	Lost Outcome = "lost"
+)
+
+// The reasons for an outcome that a program may want to tell apart. There are others.
+const (
+	ReasonOffline = "not connected"
+	ReasonUnknown = "no accepted agent has this id"
+	ReasonQueued  = "not connected; the job is queued for it"
+	ReasonSilent  = "no response"
+)
+
+// Result is one agent's part in a job.
+type Result struct {
+	Agent   string  `json:"agent"`
+	Outcome Outcome `json:"outcome"`
+	// Reason explains any outcome but Returned.
+	Reason string `json:"reason,omitempty"`
+	Value  Value  `json:"return,omitempty"`
+	// A compound call has Retcodes, one for each function, and Retcode is the first that is not 0.
+	Retcode  int   `json:"retcode"`
+	Retcodes []int `json:"retcodes,omitempty"`
+	// Outputter names the outputter that suits Value, if not the default.
+	Outputter string    `json:"outputter,omitempty"`
+	Time      time.Time `json:"time,omitzero"`
+}
+
+// Succeeded reports whether the agent returned with retcode 0.
+func (r Result) Succeeded() bool { return r.Outcome == Returned && r.Retcode == 0 }
+
+// IsFor reports whether the job may be sent to an agent, and so whether that agent may speak of it.
+func (j *Job) IsFor(agent string) bool {
+	_, targeted := slices.BinarySearch(j.Targets, agent)
+	_, unknown := slices.BinarySearch(j.Unknown, agent)
+	return targeted && !unknown && !j.Runner
+}

@@ -1,0 +1,214 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Report is the state of one job, folded from its entries.
+type Report struct {
+	Job *Job `json:"job"`
+	// Results has one for each of Job.Targets, in the same order.
+	Results []Result `json:"results"`
+	// CancelledBy is the user who cancelled the job, if anyone did.
+	CancelledBy string `json:"cancelled_by,omitempty"`
+	// Done is set once the job's owner has seen an outcome for every target.
+	Done bool `json:"done"`
+
+	pending int
+}
+
+// NewReport returns the state of a job that has just been stored.
+func NewReport(job *Job) *Report {
+	r := &Report{Job: job, Results: make([]Result, len(job.Targets)), pending: len(job.Targets)}
+	for i, agent := range job.Targets {
+		r.Results[i] = Result{Agent: agent, Outcome: Pending}
+	}
+	for _, agent := range job.Unknown {
+		r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: ReasonUnknown, Time: job.Created})
+	}
+	if job.QueueFor == 0 {
+		for _, agent := range job.Offline {
+			r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: ReasonOffline, Time: job.Created})
+		}
+	}
+	return r
+}
+
+// Apply folds in one entry, and reports whether it changed an agent's result.
+func (r *Report) Apply(e *Entry) bool {
+	switch e.Kind {
+	case KindReturn, KindOutcome:
+		return r.settle(e.Result())
+	case KindCancel:
+		r.CancelledBy = cmp.Or(r.CancelledBy, e.Reason, "unknown")
+	case KindDone:
+		r.Done = true
+	}
+	return false
+}
+
+// certainty ranks outcomes: only a more certain one replaces another.
+func certainty(outcome Outcome) int {
+	switch outcome {
+	case Pending:
+		return 0
+	case Lost:
+		return 1
+	case Returned:
+		return 3
+	}
+	return 2
+}
+
+func (r *Report) settle(result Result) bool {
+	i, targeted := slices.BinarySearch(r.Job.Targets, result.Agent)
+	if !targeted || certainty(result.Outcome) <= certainty(r.Results[i].Outcome) {
+		return false
+	}
+	if r.Results[i].Outcome == Pending {
+		r.pending--
+	}
+	r.Results[i] = result
+	return true
+}
+
+// Pending returns how many targets have no outcome yet.
+func (r *Report) Pending() int { return r.pending }
+
+// Status is where a job stands.
+type Status string
+
+// The statuses of a job.
+const (
+	StatusRunning   Status = "running"
+	StatusPaused    Status = "paused"
+	StatusFinished  Status = "finished"
+	StatusCancelled Status = "cancelled"
+)
+
+// Summary is a job in a few lines. It holds no arguments and no returns.
+type Summary struct {
+	ID         ID        `json:"jid"`
+	Function   string    `json:"function"`
+	Target     string    `json:"target"`
+	TargetType string    `json:"target_type"`
+	User       string    `json:"user"`
+	Created    time.Time `json:"created"`
+	// Owner is the controller that delivers the job, or that did.
+	Owner  string `json:"owner,omitempty"`
+	Status Status `json:"status"`
+	Counts Counts `json:"counts"`
+}
+
+// Counts says how many of a job's targets have each outcome. Failed is a part of Returned.
+type Counts struct {
+	Targets     int `json:"targets"`
+	Returned    int `json:"returned"`
+	Failed      int `json:"failed"`
+	Undelivered int `json:"undelivered"`
+	Cancelled   int `json:"cancelled"`
+	Lost        int `json:"lost"`
+	Pending     int `json:"pending"`
+}
+
+// maxSummaryTarget keeps a long list of ids out of a summary.
+const maxSummaryTarget = 256
+
+// Summary sums the report up.
+func (r *Report) Summary() Summary {
+	job := r.Job
+	summary := Summary{
+		ID: job.ID, Function: job.Function(), User: job.User, Created: job.Created.UTC(), Status: StatusRunning,
+		Target: cmp.Or(job.Target.Expr, strings.Join(job.Target.IDs, ",")), TargetType: targetType(job),
+		Counts: Counts{Targets: len(r.Results), Pending: r.pending},
+	}
+	if len(summary.Target) > maxSummaryTarget {
+		summary.Target = strings.ToValidUTF8(summary.Target[:maxSummaryTarget], "") + "…"
+	}
+	if r.pending == 0 {
+		summary.Status = StatusFinished
+		if r.CancelledBy != "" {
+			summary.Status = StatusCancelled
+		}
+	}
+	for _, result := range r.Results {
+		switch result.Outcome {
+		case Returned:
+			summary.Counts.Returned++
+			if !result.Succeeded() {
+				summary.Counts.Failed++
+			}
+		case Undelivered:
+			summary.Counts.Undelivered++
+		case Cancelled:
+			summary.Counts.Cancelled++
+		case Lost:
+			summary.Counts.Lost++
+		}
+	}
+	return summary
+}
+
+// Report returns the state of a job that a controller issued, with the
+// returned values or without. It fails with bus.NotFound.
+func (l *Ledger) Report(ctx context.Context, id ID, withValues bool) (*Report, error) {
+	reader, err := l.Follow(id, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	var report *Report
+	err = reader.CatchUp(ctx, func(e Entry) error {
+		switch {
+		case report == nil && e.Kind != KindJob:
+			return notFound(id)
+		case report == nil:
+			job, err := l.JobOf(ctx, &e)
+			if err == nil {
+				report = NewReport(job)
+			}
+			return err
+		case !withValues:
+			e.Data = nil
+		case e.Kind == KindReturn:
+			if err := l.Load(ctx, &e); err != nil {
+				return err
+			}
+		}
+		report.Apply(&e)
+		return nil
+	})
+	if err == nil && report == nil {
+		err = notFound(id)
+	}
+	return report, err
+}
+
+// Location is where the return of a run without a stored job lies.
+type Location struct {
+	JID      ID     `json:"jid"`
+	Agent    string `json:"agent"`
+	Position uint64 `json:"position"`
+}
+
+// RunReport returns the run at a location.
+func (l *Ledger) RunReport(ctx context.Context, at Location) (*Report, error) {
+	m, err := l.store.Log.Next(ctx, "", at.Position)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range unpack(m) {
+		if e.Run != nil && e.JID == at.JID && e.Agent == at.Agent {
+			report := NewReport(e.RunJob())
+			err := l.Load(ctx, &e)
+			report.Apply(&e)
+			report.Done = true
+			return report, err
+		}
+	}
+	return nil, notFound(at.JID)
+}

@@ -1,0 +1,201 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+)
+
+// Between these bounds, a watch asks a controller once each Timeout what the heartbeats say.
+const (
+	soonestCheck = 500 * time.Millisecond
+	latestCheck  = 5 * time.Second
+)
+
+// WatchOptions say how long to wait for an agent that does not answer. An
+// agent that is working on the job is waited for however long it takes.
+type WatchOptions struct {
+	// Timeout is how long to wait for an agent that has disconnected. Zero
+	// waits until every target has an outcome.
+	Timeout time.Duration
+	// Grace is added for an agent that is connected but silent.
+	Grace time.Duration
+}
+
+// Update is one piece of news about a job. Exactly one of its pointers is set.
+type Update struct {
+	// Job comes first, and once.
+	Job *Job
+	// Result comes for each target. It is Pending if the watch gave up on the
+	// agent. If a return comes after any other result, it is passed on too.
+	Result   *Result
+	Output   *Output
+	Progress *Progress
+}
+
+// Output is text that a followed job wrote. It may end within a line.
+type Output struct{ Agent, Text string }
+
+// Progress is a map that describes one finished step of a job.
+type Progress struct {
+	Agent string
+	Step  Value
+}
+
+// Watch yields all that has happened to a job, then the rest as it happens,
+// until every target has a result. An error ends the sequence; the job goes on.
+func (c *Client) Watch(ctx context.Context, id ID, options WatchOptions) iter.Seq2[Update, error] {
+	return sequence(func(yield func(Update) error) error {
+		reader, err := c.ledger.Follow(id, 0)
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		w := &watch{Client: c, id: id, options: options, reader: reader, yield: yield, awaited: map[string]time.Time{}}
+		return w.run(ctx)
+	})
+}
+
+type watch struct {
+	*Client
+	id      ID
+	options WatchOptions
+	reader  *Reader
+	yield   func(Update) error
+	report  *Report
+	// awaited holds, for each agent without a result, when it last showed life.
+	awaited map[string]time.Time
+}
+
+func (w *watch) run(ctx context.Context) error {
+	take := func(e Entry) error { return w.take(ctx, &e) }
+	if err := w.reader.CatchUp(ctx, take); err != nil {
+		return err
+	}
+	if w.report == nil {
+		return notFound(w.id)
+	}
+	interval := latestCheck
+	if w.options.Timeout > 0 {
+		interval = min(max(w.options.Timeout, soonestCheck), latestCheck)
+		if err := w.giveUpOnQueued(); err != nil {
+			return err
+		}
+	}
+	for check := time.Now().Add(interval); len(w.awaited) > 0; {
+		err := w.reader.Each(ctx, time.Until(check), take)
+		if err == nil && time.Now().After(check) {
+			err = w.checkOnAgents(ctx)
+			check = time.Now().Add(interval)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *watch) take(ctx context.Context, e *Entry) error {
+	if w.report == nil {
+		return w.begin(ctx, e)
+	}
+	if err := w.ledger.Load(ctx, e); err != nil {
+		return err
+	}
+	switch e.Kind {
+	case KindOutput:
+		return w.yield(Update{Output: &Output{e.Agent, outputText(e.Data)}})
+	case KindProgress:
+		return w.yield(Update{Progress: &Progress{e.Agent, e.Data}})
+	}
+	result := e.Result()
+	e.Data = nil // the report need not keep every return
+	if _, awaited := w.awaited[e.Agent]; w.report.Apply(e) && (awaited || e.Kind == KindReturn) {
+		return w.settle(result)
+	}
+	return nil
+}
+
+func (w *watch) begin(ctx context.Context, e *Entry) error {
+	if e.Kind != KindJob {
+		return notFound(w.id)
+	}
+	job, err := w.ledger.JobOf(ctx, e)
+	if err != nil {
+		return err
+	}
+	w.report = NewReport(job)
+	if err := w.yield(Update{Job: job}); err != nil {
+		return err
+	}
+	for _, result := range w.report.Results {
+		if result.Outcome == Pending {
+			w.awaited[result.Agent] = time.Now()
+		} else if err := w.settle(result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *watch) settle(result Result) error {
+	delete(w.awaited, result.Agent)
+	return w.yield(Update{Result: &result})
+}
+
+func (w *watch) giveUp(agent, reason string) error {
+	if _, awaited := w.awaited[agent]; !awaited {
+		return nil
+	}
+	return w.settle(Result{Agent: agent, Outcome: Pending, Reason: reason})
+}
+
+func (w *watch) giveUpOnQueued() error {
+	for _, agent := range w.report.Job.Offline {
+		if err := w.giveUp(agent, ReasonQueued); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *watch) checkOnAgents(ctx context.Context) error {
+	query := ActivityQuery{ID: w.id}
+	for agent := range w.awaited {
+		query.Agents = append(query.Agents, agent)
+	}
+	slices.Sort(query.Agents)
+	asked := time.Now()
+	activities, err := OpActivity.Call(ctx, w.control, query)
+	if err != nil {
+		return fmt.Errorf("lost touch with the controllers (%w). The job goes on; to attach again: brine jobs watch %s", err, w.id)
+	}
+	if w.options.Timeout == 0 || w.report.Job.Runner || len(activities) != len(query.Agents) {
+		return nil
+	}
+	// A slow answer means a failover, after which the agents need their time anew.
+	interrupted := time.Since(asked) > bus.StoreTimeout
+	if err := w.reader.CatchUp(ctx, func(e Entry) error { return w.take(ctx, &e) }); err != nil {
+		return err
+	}
+	for i, agent := range query.Agents {
+		alive, awaited := w.awaited[agent]
+		switch quiet := time.Since(alive); {
+		case !awaited:
+		case activities[i] == Working || interrupted:
+			w.awaited[agent] = time.Now()
+		case activities[i] == Offline && quiet >= w.options.Timeout:
+			err = w.giveUp(agent, ReasonOffline)
+		case quiet >= w.options.Timeout+w.options.Grace:
+			err = w.giveUp(agent, ReasonSilent)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
