@@ -1,0 +1,171 @@
+// Package agent is the daemon that runs on each managed machine.
+package agent
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/brinemesh/brine/agent/internal/journal"
+	"github.com/brinemesh/brine/agent/internal/reserve"
+	"github.com/brinemesh/brine/agent/internal/runner"
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon"
+)
+
+const (
+	// flushPatience is how long a process that is ending waits for its outbox to empty.
+	flushPatience = 3 * time.Second
+	// choreInterval is how often the daemon looks for what `brine call` left, and refills its reserve.
+	choreInterval = 5 * time.Second
+)
+
+// Config says how to start an agent. The zero Config uses the usual settings folder.
+type Config struct {
+	// Dir is the folder that holds the minion file.
+	Dir string
+	// Settings override those in the files. Each value is YAML.
+	Settings map[string]string
+	// JoinToken, from `brine token`, enrols the agent unattended.
+	JoinToken string
+	// Log takes the log lines. Nil means standard error.
+	Log io.Writer
+}
+
+func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
+	var token *trust.JoinToken
+	if c.JoinToken != "" {
+		parsed, err := trust.ParseJoinToken(c.JoinToken)
+		if err != nil {
+			return nil, nil, err
+		}
+		token = &parsed
+	}
+	settings, err := config.LoadAgent(config.Source{Dir: c.Dir, Overrides: c.Settings})
+	if err != nil {
+		return nil, nil, err
+	}
+	return settings, token, bus.CheckAgentID(settings.ID)
+}
+
+// Run runs an agent until ctx ends. It then lets running jobs finish, for up to
+// drain_timeout, and sends what it can before it returns.
+func Run(ctx context.Context, cfg Config) error {
+	settings, token, err := cfg.load()
+	if err != nil {
+		return err
+	}
+	process, err := daemon.Start(&settings.Common, cfg.Log)
+	if err != nil {
+		return err
+	}
+	defer process.Close()
+	d := &service{
+		instance: newInstance(settings, process.Log),
+		reserve:  reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes),
+		urgent:   make(chan struct{}, 1), busy: make(chan struct{}, 1),
+	}
+	if err := d.open(ctx, token); err != nil {
+		return err
+	}
+	return d.run(ctx)
+}
+
+// service is the daemon: an instance that takes jobs.
+type service struct {
+	*instance
+	reserve *reserve.Reserve
+	runner  *runner.Runner
+	// urgent asks for a heartbeat now, and busy for the shorter gap between them.
+	urgent, busy chan struct{}
+	announced    sync.Once
+	diskTrouble  daemon.Notice
+
+	// greeting keeps hellos in order, so that the mesh ends with the latest grains.
+	greeting sync.Mutex
+	// greeted is the digest of the last Welcome, or empty if a hello is owed.
+	greeted string
+}
+
+func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
+	d.setGrains(d.grainsChanged)
+	if err := d.grains.Load(ctx); err != nil {
+		return err
+	}
+	if err := d.reserve.Write(0, func() error { return d.openOutbox(d.reserve) }); err != nil {
+		return err
+	}
+	seen, err := journal.Open(filepath.Join(d.settings.DataDir, "journal"), d.reserve, d.log)
+	if err = errors.Join(err, d.outbox.Adopt()); err != nil {
+		return err
+	}
+	d.runner = runner.New(runner.Options{
+		Env: d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
+		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat,
+	})
+	d.env.Jobs = d.runner
+	d.runner.Recover()
+	if d.settings.MasterType == "disable" {
+		d.env.Events = nil
+		d.log.Warn().Msg("master_type is disable: the agent connects to no controller")
+		return nil
+	}
+	return d.openUplink(token)
+}
+
+func (d *service) run(ctx context.Context) error {
+	// The link outlasts ctx, to carry the returns of the jobs that drain.
+	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, stop := context.WithCancel(ctx)
+	var loops sync.WaitGroup
+	var failure error
+	if d.uplink != nil {
+		loops.Go(func() {
+			defer stop()
+			if bus.Pause(ctx, rand.N(d.settings.RandomStartupDelay+1)) {
+				failure = d.uplink.Run(linked, d.session)
+			}
+		})
+	}
+	loops.Go(func() { every(ctx, choreInterval, d.doChores) })
+	if d.settings.GrainsRefreshEvery > 0 {
+		loops.Go(func() {
+			every(ctx, d.settings.GrainsRefreshEvery, func() {
+				if err := d.grains.Refresh(ctx); err != nil {
+					d.log.Error().Err(err).Msg("the grains cannot be refreshed")
+				}
+			})
+		})
+	}
+	d.doChores()
+	<-ctx.Done()
+
+	draining, cancel := context.WithTimeout(linked, d.settings.DrainTimeout)
+	d.runner.Drain(draining)
+	cancel()
+	d.flush(linked)
+	unlink()
+	loops.Wait()
+	stop()
+	return failure
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	for bus.Pause(ctx, interval) {
+		do()
+	}
+}
+
+func (d *service) doChores() {
+	if err := errors.Join(d.outbox.Adopt(), d.reserve.Refill()); err == nil {
+		d.diskTrouble.Clear()
+	} else if d.diskTrouble.Fresh(err.Error()) {
+		d.log.Error().Err(err).Msg("the agent's disk needs attention")
+	}
+}

@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/brinemesh/brine/agent/internal/runner"
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/logging"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// CallOptions say how Call runs a function.
+type CallOptions struct {
+	// Local uses no controller, as file_client: local does.
+	Local bool
+	// Unreported keeps the return out of the mesh's history.
+	Unreported bool
+	// Show, if not nil, gets the result as soon as it is known, before it is sent.
+	Show func(CallResult)
+}
+
+// CallResult is how a function that Call ran ended.
+type CallResult struct {
+	jobs.Result
+	JID jobs.ID
+	// Local says that no controller was in use.
+	Local bool
+	// Broke says that the function did not run to its end, and that Value says why.
+	Broke bool
+}
+
+// Call runs one function on this machine as its agent would, beside a running
+// agent or without one. The return goes to the mesh through the outbox: if no
+// controller is in reach, the daemon sends it later. Ending ctx kills the function.
+func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOptions) (CallResult, error) {
+	settings, token, err := cfg.load()
+	if err = errors.Join(err, request.Check()); err != nil {
+		return CallResult{}, err
+	}
+	if len(settings.Refusals) > 0 {
+		return CallResult{}, errors.New(settings.Refusals[0])
+	}
+	if cfg.Log == nil {
+		cfg.Log = os.Stderr
+	}
+	log, logFile, err := logging.New(cfg.Log, settings.LogLevel, settings.LogFile, settings.LogLevelLogfile)
+	if err != nil {
+		return CallResult{}, err
+	}
+	defer logFile.Close()
+	for _, warning := range settings.Warnings {
+		log.Info().Msg(warning)
+	}
+	in := newInstance(settings, log)
+	in.setGrains(nil)
+	local := options.Local || settings.FileClient == "local" || settings.MasterType == "disable"
+	if !local {
+		if err := errors.Join(daemon.MakePrivateDir(settings.DataDir), in.openOutbox(nil)); err != nil {
+			return CallResult{}, fmt.Errorf("the agent's data_dir cannot be used, which only --local does without: %w", err)
+		}
+		if err := in.openUplink(token); err != nil {
+			return CallResult{}, err
+		}
+		defer in.linkInBackground(ctx)()
+	}
+	result := in.call(ctx, request, !local && !options.Unreported)
+	if result.Local = local; options.Show != nil {
+		options.Show(result)
+	}
+	return result, nil
+}
+
+// linkInBackground returns the function that flushes the outbox and ends the link.
+func (in *instance) linkInBackground(ctx context.Context) func() {
+	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
+	var link sync.WaitGroup
+	link.Go(func() {
+		_ = in.uplink.Run(linked, in.outbox.Send) // it has logged why
+	})
+	return func() {
+		in.flush(linked)
+		unlink()
+		link.Wait()
+	}
+}
+
+// onlyJob is the job table of a process with one job.
+type onlyJob struct{ job *module.Job }
+
+func (o onlyJob) Running() []*module.Job { return []*module.Job{o.job} }
+
+func (in *instance) call(ctx context.Context, request jobs.Request, report bool) CallResult {
+	request.Target, request.Follow = targeting.Target{Expr: in.settings.ID}, false
+	job := &jobs.Job{ID: jobs.NewRunID(), Request: request}
+	run := runner.NewRun(in.env, job, nil)
+	in.env.Jobs = onlyJob{run.View()}
+	defer context.AfterFunc(ctx, func() { run.Kill(errors.New("it was interrupted")) })()
+	entry, made := run.Execute(in.settings.MultifuncOrdered)
+	entry.Agent = in.settings.ID
+	if report {
+		entry.Run = abridged(request)
+		if run.ReadOnly() {
+			in.outbox.Hold(entry)
+		} else if err := in.outbox.Put(entry); err != nil {
+			in.log.Error().Err(err).Msg("the return cannot be written to the outbox")
+		}
+	}
+	return CallResult{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}
+}
+
+// abridged leaves out arguments too large to travel with a return.
+func abridged(request jobs.Request) *jobs.Request {
+	if len(bus.Encode(request)) > bus.MaxInline {
+		request.Metadata, request.Calls = nil, []jobs.Call{{Function: request.Function(), Args: []jobs.Value{jobs.Text("[too large to keep]")}}}
+	}
+	return &request
+}

@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/agent/internal/outbox"
+	"github.com/brinemesh/brine/agent/internal/reserve"
+	"github.com/brinemesh/brine/agent/internal/uplink"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/grains"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// instance is one start of an agent process: the daemon, or `brine call`.
+type instance struct {
+	settings *config.Agent
+	log      zerolog.Logger
+	id       string
+	started  time.Time
+	grains   *grains.Store
+	env      *module.Env
+	// outbox and uplink are nil where no controller is in use.
+	outbox *outbox.Outbox
+	uplink *uplink.Uplink
+}
+
+func newInstance(settings *config.Agent, log zerolog.Logger) *instance {
+	return &instance{
+		settings: settings, log: log, id: rand.Text()[:16], started: time.Now(),
+		env: &module.Env{ID: settings.ID, Opts: settings.Opts, Functions: modules.Registry(), Log: log},
+	}
+}
+
+func (in *instance) clock() time.Duration { return time.Since(in.started) }
+
+func (in *instance) setGrains(changed func(context.Context, *value.Dict) error) {
+	s := in.settings
+	options := grains.Options{ID: s.ID, Dir: s.Dir, Configured: s.Grains, FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains, Changed: changed, Log: in.log}
+	if len(s.Masters) > 0 {
+		options.Master = s.Masters[0]
+	}
+	in.grains = grains.NewStore(options)
+	in.env.Grains = in.grains
+}
+
+func (in *instance) openOutbox(space *reserve.Reserve) (err error) {
+	in.outbox, err = outbox.Open(outbox.Options{
+		Dir: filepath.Join(in.settings.DataDir, "outbox"), Instance: in.id,
+		MaxBytes: in.settings.OutboxMaxBytes, Reserve: space, Log: in.log,
+	})
+	in.env.Events = in
+	return err
+}
+
+func (in *instance) openUplink(token *trust.JoinToken) (err error) {
+	in.uplink, err = uplink.New(in.settings, in.id, token, in.log)
+	return err
+}
+
+// Send implements module.Events.
+func (in *instance) Send(_ context.Context, tag string, data value.Value) error {
+	entry, err := in.event(tag, data, nil)
+	if err != nil {
+		return err
+	}
+	return in.outbox.Put(entry)
+}
+
+// event wraps data as Salt does. beside holds any further fields.
+func (in *instance) event(tag string, data value.Value, beside *value.Dict) (jobs.Entry, error) {
+	if err := jobs.CheckAgentTag(tag, in.settings.ID); err != nil {
+		return jobs.Entry{}, err
+	}
+	fields := value.NewDict().Set("id", value.Str(in.settings.ID)).Set("tag", value.Str(tag)).Set("data", data).
+		Set("cmd", value.Str("_minion_event")).Set("pretag", value.None).Update(beside)
+	encoded, err := value.EncodeCBOR(fields)
+	if err == nil && len(encoded) > jobs.MaxEvent {
+		err = fmt.Errorf("the event takes %d bytes, over the limit of %d MiB", len(encoded), jobs.MaxEvent>>20)
+	}
+	return jobs.Entry{Kind: jobs.KindEvent, Tag: tag, Data: encoded}, err
+}
+
+// flush gives the outbox a moment to empty, unless no controller is in reach.
+func (in *instance) flush(ctx context.Context) {
+	if in.uplink == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, flushPatience)
+	defer cancel()
+	if _, err := in.uplink.Link(ctx); err != nil {
+		cancel()
+	}
+	if left := in.outbox.Flush(ctx); left > 0 {
+		in.log.Warn().Msgf("%d returns and events are not sent yet; the agent sends those on disk once it can", left)
+	}
+}

@@ -1,0 +1,229 @@
+// Package outbox holds what an agent has to report until a controller has stored it.
+//
+// Each record is a file of its own, so several processes can share the folder
+// and damage to one record touches no other. Any goroutine may Put; one at a
+// time sends. A return is never dropped: if the disk refuses it, it waits in memory.
+package outbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/agent/internal/reserve"
+	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// maxUnsent bounds the jobs that a heartbeat names as unsent.
+const maxUnsent = 256
+
+// Options configure an Outbox.
+type Options struct {
+	Dir, Instance string
+	MaxBytes      int64
+	Reserve       *reserve.Reserve
+	Log           zerolog.Logger
+}
+
+// Outbox is a queue of records.
+type Outbox struct {
+	options             Options
+	started             time.Time
+	arrived             chan struct{}
+	unreadable, refused daemon.Notice
+
+	mu      sync.Mutex
+	queue   []*Item
+	byName  map[string]*Item
+	bytes   int64
+	lastSeq uint64
+	dropped int
+	// emptied is closed, and replaced, whenever the queue runs empty.
+	emptied chan struct{}
+	// offered is the data of the large record that is being sent.
+	offered []byte
+	offerOf string
+}
+
+// Item is one queued record.
+type Item struct {
+	name   string
+	kind   jobs.Kind
+	jid    jobs.ID
+	size   int64
+	onDisk bool
+	// entry is nil if it must be read from the disk.
+	entry *jobs.Entry
+}
+
+// Open creates the folder if it is missing. Adopt queues what it already holds.
+func Open(options Options) (*Outbox, error) {
+	return &Outbox{
+		options: options, started: time.Now(), arrived: make(chan struct{}, 1),
+		byName: map[string]*Item{}, emptied: make(chan struct{}),
+	}, os.MkdirAll(options.Dir, 0o700)
+}
+
+func (item *Item) expendable() bool {
+	return item.kind == jobs.KindOutput || item.kind == jobs.KindProgress || item.kind == beaconKind
+}
+
+func (item *Item) settlesJob() bool {
+	return item.kind == jobs.KindReturn || item.kind == jobs.KindOutcome
+}
+
+func (o *Outbox) newItem(entry jobs.Entry) *Item {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.lastSeq++
+	entry.Instance, entry.Seq = o.options.Instance, o.lastSeq
+	name := fileName(o.started, &entry)
+	head, _ := parseName(name)
+	return &Item{name: name, kind: head.Kind, jid: entry.JID, size: int64(len(name) + len(entry.Data)), entry: &entry}
+}
+
+// Hold queues a record in memory only, for what may be lost with the process.
+func (o *Outbox) Hold(entry jobs.Entry) {
+	if item := o.newItem(entry); item.settlesJob() || o.CheckRoom() == nil {
+		o.enqueue(item)
+	} else {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.dropped++
+	}
+}
+
+// Put queues a record and returns once it is on disk. After an error a return is
+// queued all the same, in memory, and any other record is not.
+func (o *Outbox) Put(entry jobs.Entry) error {
+	item := o.newItem(entry)
+	if err := o.CheckRoom(); err != nil && !item.settlesJob() {
+		return err
+	}
+	data := encodeFile(item.entry)
+	err := o.options.Reserve.Write(len(data), func() error {
+		return atomicfile.Write(filepath.Join(o.options.Dir, item.name), data, 0o600)
+	})
+	if err == nil {
+		item.onDisk, item.entry = true, nil
+	}
+	if err == nil || item.settlesJob() {
+		o.enqueue(item)
+	}
+	return err
+}
+
+func (o *Outbox) enqueue(item *Item) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.enqueueLocked(item)
+}
+
+func (o *Outbox) enqueueLocked(item *Item) {
+	o.queue, o.byName[item.name] = append(o.queue, item), item
+	o.bytes += item.size
+	select {
+	case o.arrived <- struct{}{}:
+	default:
+	}
+}
+
+// CheckRoom drops progress and beacon events if the outbox is full, and fails if it still is.
+func (o *Outbox) CheckRoom() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.bytes < o.options.MaxBytes {
+		return nil
+	}
+	// A tenth at once, so that a full outbox is not scanned for each record.
+	target, before := o.options.MaxBytes*9/10, o.dropped
+	o.queue = slices.DeleteFunc(o.queue, func(item *Item) bool {
+		drop := o.bytes > target && item.expendable()
+		if drop {
+			o.forgetLocked(item)
+			o.dropped++
+		}
+		return drop
+	})
+	if o.dropped > before {
+		o.options.Log.Warn().Msgf("the outbox is full: %d progress and beacon events have been dropped so far", o.dropped)
+	}
+	if o.bytes < o.options.MaxBytes {
+		return nil
+	}
+	return fmt.Errorf("the agent's outbox is full: it holds %d bytes that no controller has taken, and outbox_max_bytes is %d", o.bytes, o.options.MaxBytes)
+}
+
+func (o *Outbox) forgetLocked(item *Item) {
+	delete(o.byName, item.name)
+	o.bytes -= item.size
+	if item.onDisk {
+		_ = os.Remove(filepath.Join(o.options.Dir, item.name)) // if it stays, it is sent again and read once
+	}
+}
+
+// Settle removes a record that needs no more sending.
+func (o *Outbox) Settle(item *Item) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	i := slices.Index(o.queue, item)
+	switch i {
+	case -1:
+		return
+	case 0:
+		o.queue[0], o.queue = nil, o.queue[1:]
+	default:
+		o.queue = slices.Delete(o.queue, i, i+1)
+	}
+	o.forgetLocked(item)
+	if len(o.queue) == 0 {
+		close(o.emptied)
+		o.emptied = make(chan struct{})
+	}
+}
+
+// Flush waits until the queue is empty or ctx ends, and returns how many records are left.
+func (o *Outbox) Flush(ctx context.Context) int {
+	for {
+		o.mu.Lock()
+		left, emptied := len(o.queue), o.emptied
+		o.mu.Unlock()
+		if left == 0 || ctx.Err() != nil {
+			return left
+		}
+		select {
+		case <-emptied:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Unsent returns the latest of the controllers' jobs whose returns are queued.
+func (o *Outbox) Unsent() []string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var ids []string
+	for _, item := range slices.Backward(o.queue) {
+		if item.settlesJob() && !item.jid.IsRun() {
+			if ids = append(ids, string(item.jid)); len(ids) == maxUnsent {
+				break
+			}
+		}
+	}
+	return ids
+}
+
+// HasReturn reports whether a job's return is queued.
+func (o *Outbox) HasReturn(id jobs.ID) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.ContainsFunc(o.queue, func(item *Item) bool { return item.jid == id && item.kind == jobs.KindReturn })
+}

@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brinemesh/brine/agent/internal/outbox"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// liveDelay gathers a chatty command's writes into few records.
+	liveDelay = 50 * time.Millisecond
+	liveChunk = 64 << 10
+	// maxLive bounds the live output of one job. Its return is not cut.
+	maxLive = 8 << 20
+)
+
+// liveOutput sends what a followed job writes, as it comes.
+type liveOutput struct {
+	box *outbox.Outbox
+	id  jobs.ID
+
+	mu       sync.Mutex
+	gathered []byte
+	total    int
+}
+
+func (l *liveOutput) Write(text []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.total >= maxLive {
+		return len(text), nil
+	}
+	if len(l.gathered) == 0 {
+		time.AfterFunc(liveDelay, l.flush)
+	}
+	l.gathered = append(l.gathered, text...)
+	if l.total += len(text); l.total >= maxLive {
+		l.gathered = fmt.Appendf(l.gathered, "\n[live output stops at %d MiB; the return has all of it]\n", maxLive>>20)
+	}
+	return len(text), nil
+}
+
+func (l *liveOutput) flush() {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for chunk := range slices.Chunk(l.gathered, liveChunk) {
+		l.box.Hold(jobs.Entry{Kind: jobs.KindOutput, JID: l.id, Data: jobs.Text(string(chunk))})
+	}
+	l.gathered = nil
+}

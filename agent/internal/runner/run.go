@@ -1,0 +1,211 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/brinemesh/brine/agent/internal/outbox"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// signalGrace is how long a job's processes get to act on a signal that ends the job.
+	signalGrace = 2 * time.Second
+	// killPatience is how long a killed function gets to return, before the job is given up without it.
+	killPatience = 5 * time.Second
+
+	// errorTag is Salt's, for a function that crashed.
+	errorTag = "_salt_error"
+)
+
+// Run is one execution of a job's calls.
+type Run struct {
+	env     *module.Env
+	job     *jobs.Job
+	view    *module.Job
+	live    *liveOutput
+	tracker *process.Tracker
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+
+	mu        sync.Mutex
+	signalled error
+}
+
+// NewRun prepares a job. box takes its live output and progress, and may be nil.
+func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
+	run := &Run{env: env, job: job, tracker: process.NewTracker()}
+	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(context.Background(), run.tracker))
+	description, _ := value.DecodeCBORDict(job.Describe())
+	description.Set("ret", value.Str("")).Set("pid", value.Int(os.Getpid()))
+	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal}
+	if box != nil && (job.Follow || value.Truth(env.Opts.At("state_events"))) {
+		run.view.Progress = func(step int, data *value.Dict) {
+			if encoded, err := value.EncodeCBOR(data); err == nil && len(encoded) <= jobs.MaxEvent {
+				run.live.flush()
+				box.Hold(jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Tag: strconv.Itoa(step), Data: encoded})
+			}
+		}
+	}
+	if box != nil && job.Follow {
+		run.live = &liveOutput{box: box, id: job.ID}
+		run.view.Live = run.live
+	}
+	return run
+}
+
+// View returns the job as functions see it.
+func (r *Run) View() *module.Job { return r.view }
+
+// allFunctions takes one that does not exist as passing, since it does nothing.
+func (r *Run) allFunctions(test func(*module.Function) bool) bool {
+	return !slices.ContainsFunc(r.job.Calls, func(call jobs.Call) bool {
+		function, err := r.env.Functions.Lookup(call.Function)
+		return err == nil && !test(function)
+	})
+}
+
+// ReadOnly reports whether the job changes nothing.
+func (r *Run) ReadOnly() bool {
+	return r.allFunctions(func(f *module.Function) bool { return f.ReadOnly })
+}
+
+func (r *Run) immediate() bool {
+	return r.allFunctions(func(f *module.Function) bool { return f.Immediate })
+}
+
+// Kill ends the job with all its processes. cause completes "The job was killed: ".
+func (r *Run) Kill(cause error) { r.cancel(cause) }
+
+func (r *Run) signal(signal syscall.Signal) {
+	if process.Terminates(signal) {
+		cause := fmt.Errorf("it was sent signal %d", int(signal))
+		r.mu.Lock()
+		r.signalled = cause
+		r.mu.Unlock()
+		grace := signalGrace
+		if signal == syscall.SIGKILL {
+			grace = 0
+		}
+		defer time.AfterFunc(grace, func() { r.Kill(cause) })
+	}
+	r.tracker.Signal(signal)
+}
+
+// killed returns why the job must end, or nil.
+func (r *Run) killed() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return cmp.Or(r.signalled, context.Cause(r.ctx))
+}
+
+// Execute runs the calls in order, and returns the job's return both encoded
+// and as it was made. ordered gives a compound call a list, not a map.
+func (r *Run) Execute(ordered bool) (jobs.Entry, module.Result) {
+	results := make([]module.Result, len(r.job.Calls))
+	for i, call := range r.job.Calls {
+		results[i] = r.call(call)
+	}
+	r.live.flush()
+	result, retcodes := r.combine(results, ordered)
+	data, err := value.EncodeCBOR(result.Value)
+	if err == nil && len(data) > jobs.MaxReturn {
+		err = fmt.Errorf("it takes %d bytes, over the limit of %d MiB", len(data), jobs.MaxReturn>>20)
+	}
+	if err != nil {
+		return failure(r.job.ID, "The job ran, but its return cannot be sent: "+err.Error()), result
+	}
+	return jobs.Entry{Kind: jobs.KindReturn, JID: r.job.ID, Data: data, Retcode: result.Retcode, Retcodes: retcodes, Outputter: result.Outputter}, result
+}
+
+func failure(id jobs.ID, text string) jobs.Entry {
+	return jobs.Entry{Kind: jobs.KindReturn, JID: id, Data: jobs.Text(text), Retcode: module.RetcodeFailed}
+}
+
+func (r *Run) combine(results []module.Result, ordered bool) (combined module.Result, retcodes []int) {
+	if len(results) == 1 {
+		return results[0], nil
+	}
+	byName, inOrder := value.NewDict(), value.NewList()
+	for i, result := range results {
+		byName.Set(r.job.Calls[i].Function, result.Value)
+		inOrder.Append(result.Value)
+		retcodes = append(retcodes, result.Retcode)
+	}
+	combined = module.Result{Value: byName, Retcode: cmp.Or(retcodes...)}
+	if ordered {
+		combined.Value = inOrder
+	}
+	return combined, retcodes
+}
+
+func (r *Run) call(call jobs.Call) module.Result {
+	result := module.Result{Value: value.None}
+	if r.killed() == nil {
+		result = r.callUntilKilled(call)
+	}
+	if cause := r.killed(); cause != nil {
+		return killedResult(result, cause)
+	}
+	if crash, ok := errors.AsType[*module.PanicError](result.Err); ok {
+		r.reportCrash(call.Function, crash)
+	}
+	return result
+}
+
+func (r *Run) callUntilKilled(call jobs.Call) module.Result {
+	args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
+	if err != nil {
+		return module.Failure(call.Function, err)
+	}
+	done := make(chan module.Result, 1)
+	go func() { done <- module.Execute(r.ctx, r.env, r.view, call.Function, args, kwargs) }()
+	select {
+	case result := <-done:
+		return result
+	case <-r.ctx.Done():
+	}
+	select {
+	case result := <-done:
+		return result
+	case <-time.After(killPatience):
+		return module.Result{Value: value.None}
+	}
+}
+
+// killedResult keeps what the function had to show, and makes sure that it reads as a failure.
+func killedResult(result module.Result, cause error) module.Result {
+	notice := "The job was killed: " + cause.Error() + "."
+	if text, ok := result.Value.(value.Str); result.Err != nil || !value.Truth(result.Value) {
+		result.Value, result.Outputter = value.Str(notice), ""
+	} else if ok {
+		result.Value = text + value.Str("\n"+notice)
+	}
+	result.Retcode = cmp.Or(result.Retcode, module.RetcodeFailed)
+	return result
+}
+
+func (r *Run) reportCrash(function string, crash *module.PanicError) {
+	// The message may quote an argument, so the log gets only the stack.
+	r.env.Log.Error().Msgf("job %s: %s crashed", r.job.ID, function)
+	r.env.Log.Debug().Msg(crash.Stack)
+	if r.env.Events == nil {
+		return
+	}
+	data := value.NewDict().Set("jid", value.Str(r.job.ID)).Set("fun", value.Str(function)).
+		Set("message", value.Str(crash.Message)).Set("stack", value.Str(crash.Stack))
+	if err := r.env.Events.Send(r.ctx, errorTag, data); err != nil {
+		r.env.Log.Error().Err(err).Msg("the error event cannot be sent")
+	}
+}

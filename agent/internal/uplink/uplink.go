@@ -1,0 +1,314 @@
+// Package uplink keeps an agent connected to some node of its mesh.
+package uplink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nkeys"
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon"
+)
+
+const (
+	firstRetry = 100 * time.Millisecond
+	// lastRetry bounds the wait between rounds while no node answers.
+	lastRetry = 5 * time.Second
+	// An attempt is short at first, to get past a frozen node, and grows for a crowded one.
+	firstAttempt = 3 * time.Second
+	lastAttempt  = 24 * time.Second
+	// steadyLink is how long a link must last for the next round to start without a wait.
+	steadyLink = 5 * time.Second
+	// defaultFailback is how often the first address is tried again, unless a setting says.
+	defaultFailback = time.Minute
+)
+
+// Session uses a link until its context ends, or returns why the link is no good.
+type Session func(ctx context.Context, link *bus.AgentLink) error
+
+// Uplink is safe for concurrent use, but has one Run at a time.
+type Uplink struct {
+	settings   *config.Agent
+	instance   string
+	key        nkeys.KeyPair
+	mesh       *mesh
+	configured []string
+	log        zerolog.Logger
+	notice     daemon.Notice
+	// token is dropped once it has done its work, so that a deleted key stays out.
+	token atomic.Pointer[trust.JoinToken]
+
+	mu   sync.Mutex
+	link *bus.AgentLink
+	// failure is why the last round failed, while there is no link.
+	failure error
+	changed chan struct{}
+}
+
+// New loads the agent's key and what it knows of its mesh. token may be nil.
+func New(settings *config.Agent, instance string, token *trust.JoinToken, log zerolog.Logger) (_ *Uplink, err error) {
+	u := &Uplink{settings: settings, instance: instance, log: log, changed: make(chan struct{})}
+	u.token.Store(token)
+	if u.configured, err = configuredAddresses(settings); err != nil {
+		return nil, err
+	}
+	if u.key, err = LoadKey(settings.DataDir); err != nil {
+		return nil, err
+	}
+	if u.mesh, err = loadMesh(settings, token); err != nil {
+		return nil, err
+	}
+	if len(u.candidates("")) == 0 {
+		return nil, errors.New("master names no address")
+	}
+	if token != nil {
+		err = u.mesh.change(func(*knowledge) {})
+	}
+	return u, err
+}
+
+// Learn keeps what the mesh says of itself.
+func (u *Uplink) Learn(welcome bus.Welcome) {
+	u.remember(func(known *knowledge) {
+		known.Learned = welcome.Addresses
+		if len(welcome.Authorities) > 0 {
+			known.Pins, known.Authorities = nil, welcome.Authorities
+		}
+	})
+}
+
+func (u *Uplink) remember(edit func(*knowledge)) {
+	if err := u.mesh.change(edit); err != nil {
+		u.log.Error().Err(err).Msg("what the agent has learned of its mesh cannot be saved")
+	}
+}
+
+func (u *Uplink) publish(link *bus.AgentLink, failure error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.link, u.failure = link, failure
+	close(u.changed)
+	u.changed = make(chan struct{})
+}
+
+// Link returns the current link. If there is none it waits for the round in
+// progress, and returns why that failed.
+func (u *Uplink) Link(ctx context.Context) (*bus.AgentLink, error) {
+	for {
+		u.mu.Lock()
+		link, failure, changed := u.link, u.failure, u.changed
+		u.mu.Unlock()
+		if link != nil || failure != nil {
+			return link, failure
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("no controller is in reach: %w", ctx.Err())
+		}
+	}
+}
+
+// Run connects, runs a session on each link, and connects again, until ctx
+// ends. It fails only if master_tries or retry_dns say to give up.
+func (u *Uplink) Run(ctx context.Context, session Session) error {
+	wait, attempt, rounds, left := firstRetry, firstAttempt, 0, ""
+	for {
+		link, address, failed := u.round(ctx, left, attempt)
+		longest := lastRetry
+		if link != nil {
+			began := time.Now()
+			var err error
+			left, err = u.use(ctx, link, address, session)
+			failed = failures{{left, err}}
+			if rounds, attempt = 0, firstAttempt; time.Since(began) > steadyLink {
+				wait = firstRetry
+			}
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		explanation := u.explain(failed, link != nil)
+		if u.notice.Fresh(explanation) {
+			u.log.Warn().Msg(explanation)
+		}
+		if link == nil {
+			u.publish(nil, errors.New(explanation))
+		}
+		switch {
+		case failed.any(isRefusal):
+			longest = max(u.settings.AcceptanceWaitTime, u.settings.AcceptanceWaitTimeMax, firstRetry)
+		case link != nil:
+		case !failed.any(func(err error) bool { return !isNameError(err) }):
+			if longest = u.settings.RetryDNS; longest == 0 {
+				return errors.New(explanation + "; retry_dns is 0")
+			}
+			fallthrough
+		default:
+			if rounds++; rounds == u.settings.MasterTries {
+				return fmt.Errorf("%s; master_tries is %d", explanation, rounds)
+			}
+		}
+		if failed.any(os.IsTimeout) {
+			attempt = min(2*attempt, lastAttempt)
+		}
+		wait = min(wait, longest)
+		bus.Pause(ctx, wait/4+rand.N(wait*3/4+1))
+		wait *= 2
+	}
+}
+
+func (u *Uplink) round(ctx context.Context, left string, attempt time.Duration) (*bus.AgentLink, string, failures) {
+	var failed failures
+	for _, address := range u.candidates(left) {
+		link, err := u.dial(ctx, address, attempt)
+		if err == nil {
+			return link, address, nil
+		}
+		failed = append(failed, failure{address, err})
+	}
+	return nil, "", failed
+}
+
+func (u *Uplink) dial(ctx context.Context, address string, timeout time.Duration) (*bus.AgentLink, error) {
+	host, _, _ := net.SplitHostPort(address)
+	source, err := sourceAddress(u.settings, host)
+	if err != nil {
+		return nil, err
+	}
+	firstPin := ""
+	dial := bus.AgentDial{
+		ID: u.settings.ID, Instance: u.instance, Key: u.key, Address: address, Timeout: timeout,
+		Dialer: net.Dialer{LocalAddr: source},
+		TLS:    u.mesh.anchors().ClientConfig(host, func(pin string) { firstPin = pin }),
+	}
+	if token := u.token.Load(); token != nil {
+		dial.JoinSecret = token.Secret
+	}
+	link, err := bus.DialAgent(ctx, dial)
+	if firstPin != "" && (err == nil || errors.Is(err, bus.ErrNotAdmitted)) {
+		u.log.Info().Msgf("trusting the CA key %s of %s from now on", firstPin, address)
+		u.remember(func(known *knowledge) { known.Pins = []string{firstPin} })
+	}
+	if err == nil {
+		u.token.Store(nil)
+	}
+	return link, err
+}
+
+// use runs sessions on a link and on any that it fails back to. It returns the last address and why it was left.
+func (u *Uplink) use(ctx context.Context, link *bus.AgentLink, address string, session Session) (string, error) {
+	defer u.publish(nil, nil)
+	for {
+		u.publish(link, nil)
+		u.log.Info().Msgf("connected to %s", address)
+		linkCtx, leave := context.WithCancelCause(ctx)
+		var better *bus.AgentLink
+		var watching sync.WaitGroup
+		watching.Go(func() {
+			select {
+			case <-link.Closed():
+				leave(errors.New("the connection was closed"))
+			case <-linkCtx.Done():
+			}
+		})
+		if first := u.candidates("")[0]; u.settings.MasterFailback && address != first {
+			watching.Go(func() {
+				if better = u.awaitReturnOf(linkCtx, first); better != nil {
+					leave(nil)
+				}
+			})
+		}
+		err := cmp.Or(session(linkCtx, link), context.Cause(linkCtx))
+		leave(nil)
+		watching.Wait()
+		if better == nil {
+			link.Close()
+			return address, err
+		}
+		// The old link outlasts the new one's first heartbeat, so the agent never looks offline.
+		time.AfterFunc(time.Second, link.Close)
+		link, address = better, u.candidates("")[0]
+	}
+}
+
+func (u *Uplink) awaitReturnOf(ctx context.Context, address string) *bus.AgentLink {
+	for bus.Pause(ctx, cmp.Or(u.settings.MasterFailbackInterval, u.settings.MasterAliveInterval, defaultFailback)) {
+		if link, err := u.dial(ctx, address, firstAttempt); err == nil {
+			return link
+		}
+	}
+	return nil
+}
+
+// Working says that a session has got through, which ends whatever trouble was last logged.
+func (u *Uplink) Working() {
+	if u.notice.Clear() {
+		u.log.Warn().Msg("the agent is connected and accepted")
+	}
+}
+
+type failure struct {
+	address string
+	err     error
+}
+
+type failures []failure
+
+func (f failures) any(test func(error) bool) bool {
+	for _, failed := range f {
+		if test(failed.err) {
+			return true
+		}
+	}
+	return false
+}
+
+func isRefusal(err error) bool {
+	return errors.Is(err, bus.ErrNotAdmitted) || bus.CodeOf(err) == bus.Refused
+}
+
+func isNameError(err error) bool {
+	_, ok := errors.AsType[*net.DNSError](err)
+	return ok
+}
+
+func (u *Uplink) explain(failed failures, wasConnected bool) string {
+	if wasConnected {
+		return fmt.Sprintf("left %s: %v", failed[0].address, failed[0].err)
+	}
+	if failed.any(isRefusal) {
+		explanation := fmt.Sprintf("waiting for acceptance: the controller is in reach and has not accepted this agent's key, %s. There, see `brine key` and run `brine key -a %s`",
+			trust.Fingerprint([]byte(trust.Public(u.key))), u.settings.ID)
+		if token := u.token.Load(); token != nil && time.Now().After(token.Expires) {
+			explanation += ". The join token expired at " + token.Expires.Format(time.RFC3339)
+		}
+		return explanation
+	}
+	reasons := make([]string, len(failed))
+	for i, f := range failed {
+		reason := f.err
+		if untrusted, ok := errors.AsType[*trust.UntrustedError](reason); ok {
+			reason = fmt.Errorf("%w. If the mesh has really changed, set brine_finger, join with a new token, or remove %s", untrusted, u.mesh.path)
+		} else if network, ok := errors.AsType[*net.OpError](reason); ok {
+			reason = network.Err // without the local port, which differs each time
+		}
+		reasons[i] = fmt.Sprintf("%s: %v", f.address, reason)
+	}
+	slices.Sort(reasons)
+	return "the controller is unreachable (" + strings.Join(reasons, "; ") + ")"
+}

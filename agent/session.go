@@ -1,0 +1,175 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/version"
+)
+
+const (
+	// A link is left after maxMisses requests in a row that got no answer in answerPatience.
+	answerPatience = 3 * time.Second
+	maxMisses      = 3
+	afterMiss      = 300 * time.Millisecond
+	// chunkPatience allows for a slow line.
+	chunkPatience = time.Minute
+)
+
+// session takes orders, sends the outbox and beats, for as long as a link is good.
+func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
+	fetch := func(chunk bus.Chunk) ([]byte, error) {
+		ctx, cancel := context.WithTimeout(ctx, chunkPatience)
+		defer cancel()
+		return bus.OpJobChunk.Call(ctx, link, chunk)
+	}
+	err := bus.OpOrder.Serve(link, func(order bus.Order) (struct{}, error) {
+		d.runner.Obey(order, fetch)
+		return struct{}{}, nil
+	})
+	if err == nil {
+		err = bus.OpProbe.Serve(link, func(struct{}) (struct{}, error) { return struct{}{}, nil })
+	}
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return d.outbox.Send(ctx, link) })
+	group.Go(func() error { return d.keepBeating(ctx, link) })
+	return group.Wait()
+}
+
+func (d *service) askForHeartbeat(atOnce bool) {
+	signal := d.busy
+	if atOnce {
+		signal = d.urgent
+	}
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
+	for misses := 0; ; {
+		working, err := d.beat(ctx, link)
+		gap := bus.IdleHeartbeat
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			if misses++; misses == maxMisses || bus.CodeOf(err) == bus.Refused {
+				return err
+			}
+			gap = afterMiss
+		case working:
+			misses, gap = 0, bus.BusyHeartbeat
+		default:
+			misses = 0
+		}
+		if alive := d.settings.MasterAliveInterval; alive > 0 {
+			gap = min(gap, alive)
+		}
+		d.awaitNextBeat(ctx, gap)
+	}
+}
+
+func (d *service) awaitNextBeat(ctx context.Context, gap time.Duration) {
+	for due := time.Now().Add(gap); ; {
+		select {
+		case <-d.busy:
+			if soon := time.Now().Add(bus.BusyHeartbeat); soon.Before(due) {
+				due = soon
+			}
+			continue
+		case <-d.urgent:
+		case <-time.After(time.Until(due)):
+		case <-ctx.Done():
+		}
+		return
+	}
+}
+
+// beat sends one heartbeat, and a hello if the answer calls for one.
+func (d *service) beat(ctx context.Context, link *bus.AgentLink) (working bool, err error) {
+	heartbeat := bus.Heartbeat{Instance: d.id, Connection: link.Connection(), Clock: d.clock()}
+	heartbeat.Running, heartbeat.Leaving = d.runner.State()
+	heartbeat.Unsent = d.outbox.Unsent()
+	asking, cancel := context.WithTimeout(ctx, answerPatience)
+	defer cancel()
+	pulse, err := bus.OpHeartbeat.Call(asking, link, heartbeat)
+	if err != nil {
+		return false, err
+	}
+	d.greeting.Lock()
+	defer d.greeting.Unlock()
+	if pulse.Stranger || pulse.Digest != d.greeted {
+		if err := d.helloLocked(ctx, link); err != nil {
+			return false, err
+		}
+	}
+	d.uplink.Working()
+	d.announced.Do(d.announce)
+	return len(heartbeat.Running)+len(heartbeat.Unsent) > 0, nil
+}
+
+func (d *service) helloLocked(ctx context.Context, link *bus.AgentLink) error {
+	d.greeted = ""
+	grains, err := value.EncodeCBOR(d.grains.All())
+	if err != nil {
+		return bus.Errorf(bus.Refused, "the grains cannot be sent: %v", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*answerPatience)
+	defer cancel()
+	welcome, err := bus.OpHello.Call(ctx, link, bus.Hello{Instance: d.id, Version: version.Brine(), Grains: grains, Address: link.LocalAddress()})
+	if err == nil {
+		d.greeted = welcome.Digest
+		d.uplink.Learn(welcome)
+	}
+	return err
+}
+
+// grainsChanged tells the mesh before it returns, so that the next job's target sees the change.
+// If it cannot, the next heartbeat does.
+func (d *service) grainsChanged(ctx context.Context, _ *value.Dict) error {
+	if d.uplink == nil {
+		return nil
+	}
+	d.greeting.Lock()
+	defer d.greeting.Unlock()
+	d.greeted = ""
+	waiting, cancel := context.WithTimeout(ctx, answerPatience)
+	defer cancel()
+	if link, err := d.uplink.Link(waiting); err == nil {
+		if err := d.helloLocked(ctx, link); bus.CodeOf(err) == bus.Refused {
+			return err
+		}
+	}
+	return nil
+}
+
+// announce fires the start event, once the agent can take the jobs that react to it.
+func (d *service) announce() {
+	beside := value.NewDict()
+	if names := d.settings.StartEventGrains; len(names) > 0 {
+		chosen := value.NewDict()
+		for _, name := range names {
+			if grain, ok := d.grains.All().Get(name); ok {
+				chosen.Set(name, grain)
+			}
+		}
+		beside.Set("grains", chosen)
+	}
+	id := d.settings.ID
+	entry, err := d.event("salt/minion/"+id+"/start", value.Str(fmt.Sprintf("Minion %s started at %s", id, time.Now().Format(time.ANSIC))), beside)
+	if err != nil {
+		d.log.Error().Err(err).Msg("the start event cannot be sent")
+		return
+	}
+	d.outbox.Hold(entry)
+}
