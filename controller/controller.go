@@ -1,0 +1,200 @@
+// Package controller is the daemon that agents connect to and that operators send jobs through.
+//
+// All that controllers share is in JetStream, so any of them serves any agent
+// and any command. A controller acts only while it holds its lease: the span of
+// one call of serveTerm.
+package controller
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/dispatch"
+	"github.com/brinemesh/brine/controller/internal/fleet"
+	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/controller/internal/intake"
+	"github.com/brinemesh/brine/controller/internal/keys"
+	"github.com/brinemesh/brine/controller/internal/node"
+	"github.com/brinemesh/brine/controller/internal/runners"
+	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// Config says how to start a controller. The zero Config uses the usual settings folder.
+type Config struct {
+	// Dir is the folder that holds the master file.
+	Dir string
+	// Settings override those in the files. Each value is YAML.
+	Settings map[string]string
+	// Log takes the log lines. Nil means standard error.
+	Log io.Writer
+	// Ready, if not nil, is called once the controller first takes jobs, with the addresses that it gives agents.
+	Ready func(addresses string)
+}
+
+func (c Config) load() (*config.Controller, error) {
+	return config.LoadController(config.Source{Dir: c.Dir, Overrides: c.Settings})
+}
+
+// Run runs a controller until ctx ends. Its unfinished work goes to the other
+// controllers, or waits for its next start.
+func Run(ctx context.Context, cfg Config) error {
+	settings, err := cfg.load()
+	if err != nil {
+		return err
+	}
+	process, err := daemon.Start(&settings.Common, cfg.Log)
+	if err != nil {
+		return err
+	}
+	defer process.Close()
+	if err = serve(ctx, settings, process.Log, cfg.Ready); ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// controller holds the parts of a running controller.
+type controller struct {
+	settings *config.Controller
+	log      zerolog.Logger
+	ready    func(string)
+
+	node      *node.Node
+	control   *bus.Control
+	system    bus.System
+	hub       *bus.AgentHub
+	leases    *bus.Leases
+	ledger    *jobs.Ledger
+	client    *jobs.Client
+	events    *announce.Announcer
+	keys      *keys.Keys
+	fleet     *fleet.Fleet
+	work      *work.Manager
+	room      *history.Room
+	summaries *history.Summaries
+	index     *history.Index
+	dispatch  *dispatch.Dispatcher
+	intake    *intake.Intake
+
+	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
+	idleSince atomic.Pointer[time.Time]
+	welcome   atomic.Pointer[bus.Welcome]
+}
+
+func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger, ready func(string)) error {
+	n, err := node.Start(ctx, settings, log)
+	if err != nil {
+		return err
+	}
+	defer n.Stop()
+	c := &controller{settings: settings, log: log, ready: ready, node: n, system: bus.System{Conn: n.System}}
+	c.idleSince.Store(new(time.Now()))
+	if err := c.assemble(); err != nil {
+		return err
+	}
+	defer c.index.Close()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		select {
+		case err := <-n.Failed():
+			return err
+		case <-ctx.Done():
+			return nil
+		}
+	})
+	group.Go(func() error {
+		if err := c.open(ctx); err != nil {
+			return err
+		}
+		group.Go(func() error { return c.keys.Run(ctx) })
+		group.Go(func() error { return c.fleet.Run(ctx) })
+		group.Go(func() error { c.events.Run(ctx); return nil })
+		return c.leases.Hold(ctx, c.serveTerm)
+	})
+	return group.Wait()
+}
+
+func (c *controller) assemble() (err error) {
+	n, settings, log := c.node, c.settings, c.log
+	if c.control, err = bus.NewControl(n.Store); err != nil {
+		return err
+	}
+	store := c.control.Store
+	c.ledger, c.client = jobs.NewLedger(store), jobs.NewClient(c.control)
+	c.leases = bus.NewLeases(store, n.Name, c.describe)
+	c.events = announce.New(c.ledger, log)
+	c.work = work.NewManager(store, n.Name, c.leases, log)
+	c.room = history.NewRoom(store, uint64(settings.HistoryMaxBytes), n.StoreDir(), n.Mode == node.Clustered)
+	c.summaries = history.NewSummaries(store, c.ledger)
+	c.keys = keys.New(keys.Options{Settings: settings, Store: store, System: c.system, Events: c.events, Log: log, Forget: c.forget})
+	if c.hub, err = bus.NewAgentHub(n.Agents, c.keys.Accepted); err != nil {
+		return err
+	}
+	c.fleet = fleet.New(fleet.Options{Settings: settings, Store: store, Hub: c.hub, Keys: c.keys, Events: c.events, Log: log})
+	c.intake = intake.New(intake.Options{Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, Room: c.room, EventRate: settings.AgentEventRate, Log: log})
+	if c.index, err = history.OpenIndex(filepath.Join(settings.DataDir, "index.db"), store, c.ledger, c.summaries, log); err != nil {
+		return err
+	}
+	mesh := &runners.Mesh{Settings: settings, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work}
+	c.dispatch = dispatch.New(dispatch.Options{
+		Name: n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
+		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(), Log: log},
+	})
+	return nil
+}
+
+// forget drops what the mesh holds about an agent whose key is gone.
+func (c *controller) forget(ctx context.Context, id string) error { return c.fleet.Forget(ctx, id) }
+
+// open starts to listen, and waits for the store. Until the first term, every request is told to try again.
+func (c *controller) open(ctx context.Context) error {
+	err := errors.Join(
+		bus.ServeCallout(c.node.Callout, c.node.Issuers(), func(applicant bus.Applicant) error { return c.admit(ctx, applicant) }),
+		c.node.Callout.Flush(),
+		c.system.OnDisconnect(c.fleet.Disconnected),
+		c.serveAdmins(ctx),
+		c.node.WriteCredentials(nil),
+	)
+	if err == nil {
+		err = c.node.CheckServers(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return awaitStore(ctx, c.node, c.control.Store, c.log)
+}
+
+// patienceBeforeWarning is how long the start of a cluster may take without comment.
+const patienceBeforeWarning = 10 * time.Second
+
+func awaitStore(ctx context.Context, n *node.Node, store *bus.Store, log zerolog.Logger) error {
+	var notice daemon.Notice
+	for began := time.Now(); ; {
+		err := store.Ensure(ctx, n.Replicas)
+		slow := time.Since(began) > patienceBeforeWarning
+		switch {
+		case err == nil, slow && (n.Mode == node.Lone || n.Mode == node.External && errors.Is(err, bus.ErrNoJetStream)):
+			return err
+		case slow && notice.Fresh("waiting"):
+			log.Warn().Err(err).Msgf("waiting for the store: a new cluster needs all %d servers once, and a majority from then on. "+
+				"Check that they run, reach each other's cluster_port, and share a cluster_secret (here: %s)", n.Size, strings.Join(n.Addresses, ", "))
+		}
+		if !bus.Pause(ctx, 100*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+}

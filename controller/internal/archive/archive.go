@@ -1,0 +1,111 @@
+// Package archive is the format of a backup: gzip around a series of frames,
+// each a 32-bit length and a message in the bus's encoding. The first frame is
+// the Header. Each later one is a stored message, and the last counts them.
+package archive
+
+import (
+	"bufio"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
+)
+
+const (
+	magic    = "brine backup"
+	maxFrame = 16 << 20
+)
+
+// Header starts a backup.
+type Header struct {
+	Magic   string         `json:"magic"`
+	Created time.Time      `json:"created"`
+	Secrets []trust.Secret `json:"secrets"`
+}
+
+// Item is one stored message.
+type Item struct {
+	Stream  string `json:"stream,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	Data    []byte `json:"data,omitempty"`
+	// Total is set in the last frame only.
+	Total *int `json:"total,omitempty"`
+}
+
+// Write writes a backup of the items that produce adds.
+func Write(to io.Writer, header Header, produce func(add func(Item) error) error) error {
+	zipped, _ := gzip.NewWriterLevel(to, gzip.BestSpeed)
+	frame := func(data []byte) error {
+		_, err := zipped.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), data...))
+		return err
+	}
+	header.Magic = magic
+	total := 0
+	err := frame(bus.Encode(header))
+	if err == nil {
+		err = produce(func(item Item) error {
+			total++
+			return frame(bus.Encode(item))
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(frame(bus.Encode(Item{Total: &total})), zipped.Close())
+}
+
+// Read passes on each item of the backup at path, and fails if the file is not whole.
+func Read(path string, take func(Item) error) (Header, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Header{}, err
+	}
+	defer file.Close()
+	zipped, err := gzip.NewReader(bufio.NewReader(file))
+	var header Header
+	if err == nil {
+		header, err = readFrame[Header](zipped)
+	}
+	if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
+		return header, err
+	}
+	if err != nil || header.Magic != magic {
+		return header, fmt.Errorf("%s is not a brine backup", path)
+	}
+	for total := 0; ; total++ {
+		item, err := readFrame[Item](zipped)
+		if err == nil && item.Total != nil {
+			// Reading to the end is what checks gzip's checksum.
+			if _, err = io.Copy(io.Discard, zipped); err == nil && *item.Total == total {
+				return header, nil
+			}
+		}
+		if err != nil || item.Total != nil {
+			return header, fmt.Errorf("%s is damaged or cut short after %d records", path, total)
+		}
+		if err := take(item); err != nil {
+			return header, err
+		}
+	}
+}
+
+func readFrame[T any](from io.Reader) (frame T, err error) {
+	var size uint32
+	if err := binary.Read(from, binary.BigEndian, &size); err != nil {
+		return frame, err
+	}
+	if size > maxFrame {
+		return frame, errors.New("the frame is too large")
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(from, data); err != nil {
+		return frame, err
+	}
+	return bus.Decode[T](data)
+}

@@ -1,0 +1,165 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/fleet"
+	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// An order that shows no effect is sent again, at gaps that double between these.
+const (
+	firstResend = 2 * time.Second
+	lastResend  = 8 * time.Second
+)
+
+// queueState is what is committed of a job that waits for offline agents. It
+// lets any owner tell "never sent" from "perhaps sent".
+type queueState struct {
+	// Released has a bit for each of Job.Targets that the job may be sent to.
+	Released []byte `json:"released,omitempty"`
+	// Closed says that no more will be released.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// delivery sends one job to its targets.
+type delivery struct {
+	*owner
+	job     *jobs.Job
+	request []byte
+	queue   queueState
+	targets []target
+}
+
+// target is the delivery to one of Job.Targets.
+type target struct {
+	// held says that the job waits for the agent to connect, and was never sent.
+	held bool
+	// concluded says that an outcome has been stored, and is yet to be read.
+	concluded bool
+	// word is when the agent last spoke of the job, or when the wait for that began.
+	word     time.Time
+	answered bool
+
+	last     sent
+	resendAt time.Time
+	gap      time.Duration
+}
+
+// sent is an order and where it went. If any of it would differ now, there is no reason to wait.
+type sent struct {
+	action     bus.Action
+	instance   string
+	connection bus.Connection
+}
+
+func (o *owner) deliver(ctx context.Context) error {
+	job := o.report.Job
+	d := &delivery{owner: o, job: job, request: forAgents(job), targets: make([]target, len(job.Targets))}
+	var err error
+	if d.queue, err = work.State[queueState](o.claim); err != nil {
+		return err
+	}
+	d.queue.Released = append(d.queue.Released, make([]byte, len(job.Targets)/8+1-len(d.queue.Released))...)
+	for i, agent := range job.Targets {
+		_, offline := slices.BinarySearch(job.Offline, agent)
+		d.targets[i] = target{word: time.Now(), held: offline && d.queue.Released[i/8]&(1<<(i%8)) == 0}
+	}
+	return o.follow(ctx, func() error { return d.step(ctx) })
+}
+
+func (d *delivery) step(ctx context.Context) error {
+	action := bus.Run
+	if d.report.CancelledBy != "" {
+		action = bus.Cancel
+	} else if d.queue.Closed || time.Now().After(d.job.Deadline) {
+		action = bus.Withdraw
+	}
+	outcomes, err := d.settleQueue(ctx, action)
+	if err != nil {
+		return err
+	}
+	// While the store refuses returns, one that waits in an outbox must not keep its job, and so all history, alive.
+	storing := d.Room.Check() == nil
+	for i, result := range d.report.Results {
+		t := &d.targets[i]
+		if result.Outcome != jobs.Pending || t.held || t.concluded {
+			continue
+		}
+		presence := d.Fleet.Presence(result.Agent)
+		runs := presence.Runs(d.id)
+		known := runs || presence.Holds(d.id)
+		if (runs || known && storing) && presence.Heard.After(t.word) {
+			t.word, t.answered = presence.Heard, true
+		}
+		switch {
+		case time.Since(t.word) > d.LostAfter && (t.answered || action != bus.Run):
+			t.concluded = true
+			outcomes = append(outcomes, d.outcome(result.Agent, jobs.Lost, fmt.Sprintf("no word from the agent for %v", d.LostAfter)))
+		case presence.Up && (!known || runs && action == bus.Cancel):
+			d.send(result.Agent, t, action, presence)
+		}
+	}
+	return d.conclude(ctx, outcomes)
+}
+
+// settleQueue releases the job to the held agents that have come up, or gives them their outcome once it is too late.
+func (d *delivery) settleQueue(ctx context.Context, action bus.Action) (outcomes []jobs.Entry, err error) {
+	changed := false
+	for i, result := range d.report.Results {
+		t := &d.targets[i]
+		switch {
+		case !t.held || t.concluded || result.Outcome != jobs.Pending:
+			continue
+		case action == bus.Cancel:
+			t.concluded, d.queue.Closed = true, true
+			outcomes = append(outcomes, d.outcome(result.Agent, jobs.Cancelled, "it was cancelled before the agent connected"))
+		case action == bus.Withdraw:
+			t.concluded, d.queue.Closed = true, true
+			outcomes = append(outcomes, d.outcome(result.Agent, jobs.Undelivered, fmt.Sprintf("the agent did not connect within %v", d.job.QueueFor)))
+		case d.hasConnected(result.Agent):
+			t.held, t.word = false, time.Now()
+			d.queue.Released[i/8] |= 1 << (i % 8)
+		default:
+			continue
+		}
+		changed = true
+	}
+	if changed {
+		err = work.Commit(ctx, d.claim, d.queue)
+	}
+	return outcomes, err
+}
+
+// hasConnected wants a heartbeat: a controller that has just started only assumes who is up.
+func (d *delivery) hasConnected(agent string) bool {
+	presence := d.Fleet.Presence(agent)
+	return presence.TakesJobs() && !presence.Heard.IsZero()
+}
+
+func (d *delivery) send(agent string, t *target, action bus.Action, presence fleet.Presence) {
+	order := bus.Order{Action: action, JID: string(d.id), Sent: time.Now().Unix(), Expires: d.job.Deadline.Unix()}
+	switch {
+	case action != bus.Run:
+	case presence.Heard.IsZero():
+		// The deadline is given on the agent's clock, which only a heartbeat tells.
+		order = bus.Order{Action: bus.Report}
+	default:
+		order.Deadline = presence.Clock() + time.Until(d.job.Deadline)
+		if order.Request = d.request; len(d.request) > bus.MaxInline {
+			order.Request, order.Size = nil, len(d.request)
+		}
+	}
+	if now := (sent{order.Action, presence.Instance, presence.Connection}); now != t.last {
+		t.last, t.gap = now, firstResend
+	} else if time.Now().Before(t.resendAt) {
+		return
+	}
+	t.resendAt, t.gap = time.Now().Add(t.gap), min(2*t.gap, lastResend)
+	_ = bus.OpOrder.Send(d.Hub, agent, presence.Instance, order) // it is sent again
+}

@@ -1,0 +1,240 @@
+// Package dispatch turns requests into jobs, and sees each job through to an outcome for every target.
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/fleet"
+	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	kindJob work.Kind = "job"
+	// sendPatience is how long a submission waits for its job to go out.
+	sendPatience = time.Second
+)
+
+// Options configure a Dispatcher.
+type Options struct {
+	// Name is the controller's.
+	Name      string
+	LostAfter time.Duration
+	Ledger    *jobs.Ledger
+	Hub       *bus.AgentHub
+	Fleet     *fleet.Fleet
+	Work      *work.Manager
+	Room      *history.Room
+	Summaries *history.Summaries
+	// Runners is the environment of the functions that run on the controller.
+	Runners *module.Env
+	Log     zerolog.Logger
+}
+
+// Dispatcher is safe for concurrent use.
+type Dispatcher struct {
+	Options
+
+	mu sync.Mutex
+	// awaited holds a channel for each job whose submission waits for the first send.
+	awaited map[jobs.ID]chan struct{}
+	// served is the last large job that an agent pulled, encoded.
+	served   []byte
+	servedID jobs.ID
+}
+
+// New returns a dispatcher, which handles the work manager's jobs.
+func New(options Options) *Dispatcher {
+	d := &Dispatcher{Options: options, awaited: map[jobs.ID]chan struct{}{}}
+	d.Work.Handle(kindJob, d.own)
+	return d
+}
+
+// Submit stores a job and starts its delivery. A repeat attaches to the same job.
+// It fails with bus.NotFound if nothing matches, and bus.Conflict if the id is another job's.
+func (d *Dispatcher) Submit(ctx context.Context, submission jobs.Submission) error {
+	id := submission.ID
+	if err := cmp.Or(id.Check(), submission.Request.Check()); err != nil {
+		return bus.Errorf(bus.Refused, "%v", err)
+	}
+	if id.IsRun() || submission.Nonce == "" {
+		return bus.Errorf(bus.Refused, "a submission needs a nonce, and an id from a controller")
+	}
+	if err := d.attach(ctx, submission); bus.CodeOf(err) != bus.NotFound {
+		return err
+	}
+	job, err := d.prepare(ctx, submission)
+	if err != nil {
+		return err
+	}
+	sent := d.await(id)
+	defer d.markSent(id)
+	// The work comes first, so that no stored job is ever without an owner.
+	if err := d.Work.Start(ctx, kindJob, string(id)); err != nil {
+		return bus.Errorf(bus.Unavailable, "%v", err)
+	}
+	err = d.Ledger.Begin(ctx, id, job)
+	if bus.CodeOf(err) == bus.Conflict {
+		if err = d.attach(ctx, submission); bus.CodeOf(err) == bus.NotFound {
+			// An earlier attempt is still being written, or was given up as abandoned.
+			err = bus.Errorf(bus.Unknown, "job %s is neither free nor stored", id)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	// Jobs that one client submits in turn then reach each agent in turn.
+	select {
+	case <-sent:
+	case <-time.After(sendPatience):
+	}
+	return nil
+}
+
+// attach fails with bus.NotFound if the submission's job is not stored.
+func (d *Dispatcher) attach(ctx context.Context, submission jobs.Submission) error {
+	job, err := d.Ledger.Job(ctx, submission.ID)
+	if err != nil {
+		return err
+	}
+	if job.Nonce != submission.Nonce {
+		return bus.Errorf(bus.Conflict, "the id %s is taken", job.ID)
+	}
+	if !job.Runner {
+		// Its owner did not answer the client, and may be dead. If this fails, it is adopted later.
+		_ = d.Work.Resume(ctx, string(job.ID))
+	}
+	return nil
+}
+
+func (d *Dispatcher) await(id jobs.ID) <-chan struct{} {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.awaited[id] == nil {
+		d.awaited[id] = make(chan struct{})
+	}
+	return d.awaited[id]
+}
+
+func (d *Dispatcher) markSent(id jobs.ID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if sent := d.awaited[id]; sent != nil {
+		close(sent)
+		delete(d.awaited, id)
+	}
+}
+
+func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*jobs.Job, error) {
+	if err := d.Room.Check(); err != nil {
+		return nil, err
+	}
+	job := &jobs.Job{ID: submission.ID, Request: submission.Request, Nonce: submission.Nonce, Created: time.Now()}
+	// Half of lost_after leaves the other half for an agent to confirm that it never got the job.
+	job.Deadline = job.Created.Add(cmp.Or(job.QueueFor, d.LostAfter/2))
+	if job.Runner {
+		job.Targets = []string{d.Name + "_master"}
+		job.Target.Expr = job.Targets[0]
+		if _, err := d.Runners.Functions.Lookup(job.Function()); err != nil {
+			return nil, bus.Errorf(bus.Refused, "%v", err)
+		}
+		return job, nil
+	}
+	matched, unknown, err := d.Fleet.Resolve(ctx, job.Target)
+	if err != nil {
+		return nil, err
+	}
+	var up []string
+	for _, id := range matched {
+		if d.Fleet.Presence(id).TakesJobs() {
+			up = append(up, id)
+		} else {
+			job.Offline = append(job.Offline, id)
+		}
+	}
+	if job.Subset > 0 {
+		rand.Shuffle(len(up), func(i, j int) { up[i], up[j] = up[j], up[i] })
+		matched, unknown, job.Offline = up[:min(job.Subset, len(up))], nil, nil
+	}
+	if len(matched) == 0 {
+		return nil, bus.Errorf(bus.NotFound, "%v", jobs.ErrNoTargets)
+	}
+	job.Targets, job.Unknown = slices.Concat(matched, unknown), unknown
+	slices.Sort(job.Targets)
+	return job, nil
+}
+
+// Cancel records that a job is to stop. Its owner, wherever that is, reads it there.
+func (d *Dispatcher) Cancel(ctx context.Context, asked jobs.Intervention) error {
+	report, err := d.Ledger.Report(ctx, asked.ID, false)
+	switch {
+	case err != nil:
+		return err
+	case report.CancelledBy == "" && report.Pending() == 0:
+		return bus.Errorf(bus.Refused, "job %s has already finished", asked.ID)
+	case report.CancelledBy == "":
+		if err := d.Ledger.Append(ctx, []jobs.Entry{{Kind: jobs.KindCancel, JID: asked.ID, Reason: asked.User}}); err != nil {
+			return bus.Errorf(bus.Unknown, "%v", err)
+		}
+	}
+	return d.resumeIfPaused(ctx, asked.ID)
+}
+
+// Resume lets a paused job go on. One that is running already stays so.
+func (d *Dispatcher) Resume(ctx context.Context, asked jobs.Intervention) error {
+	if _, err := d.Ledger.Job(ctx, asked.ID); err != nil {
+		return err
+	}
+	return d.resumeIfPaused(ctx, asked.ID)
+}
+
+func (d *Dispatcher) resumeIfPaused(ctx context.Context, id jobs.ID) error {
+	if paused, err := d.Work.IsPaused(ctx, string(id)); !paused {
+		return err
+	}
+	return d.Work.Resume(ctx, string(id))
+}
+
+// maxListedIDs is the longest list target that is passed on to each agent in it.
+const maxListedIDs = 64
+
+// forAgents encodes what an agent is told of a job.
+func forAgents(job *jobs.Job) []byte {
+	told := jobs.Job{ID: job.ID, Request: job.Request, Created: job.Created}
+	if len(told.Target.IDs) > maxListedIDs {
+		told.Target.IDs = append(slices.Clone(told.Target.IDs[:maxListedIDs]), "...")
+	}
+	return bus.Encode(told)
+}
+
+// Chunk returns a part of a large job to an agent that it targets.
+func (d *Dispatcher) Chunk(ctx context.Context, agent string, chunk bus.Chunk) ([]byte, error) {
+	id := jobs.ID(chunk.Name)
+	refusal := bus.Errorf(bus.NotFound, "agent %s has no such job", agent)
+	if id.Check() != nil {
+		return nil, refusal
+	}
+	job, err := d.Ledger.Job(ctx, id)
+	if bus.CodeOf(err) == bus.NotFound || err == nil && !job.IsFor(agent) {
+		return nil, refusal
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.servedID != id {
+		d.servedID, d.served = id, forAgents(job)
+	}
+	return chunk.Of(d.served), nil
+}

@@ -1,0 +1,140 @@
+package dispatch
+
+import (
+	"context"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// stepEvery is how often an owner looks at the agents that it waits for.
+	stepEvery = 200 * time.Millisecond
+	// summarizeEvery is how often a running job's summary is brought up to date.
+	summarizeEvery = time.Second
+	// abandonAfter outlasts a client's attempts to store the job that it announced.
+	abandonAfter = time.Minute
+)
+
+// owner is one controller's ownership of one job.
+type owner struct {
+	*Dispatcher
+	claim  *work.Claim
+	id     jobs.ID
+	reader *jobs.Reader
+	// report is nil until the job has been read.
+	report    *jobs.Report
+	abandoned bool
+}
+
+// own is the work.Handler of a job.
+func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
+	o := &owner{Dispatcher: d, claim: claim, id: jobs.ID(claim.ID())}
+	var err error
+	if o.reader, err = d.Ledger.Follow(o.id, 0); err != nil {
+		return err
+	}
+	defer o.reader.Close()
+	if err := o.awaitJob(ctx); err != nil || o.abandoned {
+		return err
+	}
+	// Nothing is sent before all that an earlier owner or an agent stored has been read.
+	if err := o.reader.CatchUp(ctx, o.taker(ctx)); err != nil {
+		return err
+	}
+	if o.report.Job.Runner {
+		err = o.runHere(ctx)
+	} else {
+		err = o.deliver(ctx)
+	}
+	if err == nil && !o.report.Done {
+		err = d.Ledger.Append(ctx, []jobs.Entry{{Kind: jobs.KindDone, JID: o.id}})
+	}
+	if err != nil {
+		return err
+	}
+	return o.summarize(ctx)
+}
+
+func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
+	return func(e jobs.Entry) error {
+		switch {
+		case o.report != nil:
+			e.Data = nil
+			o.report.Apply(&e)
+		case e.Kind == jobs.KindJob:
+			job, err := o.Ledger.JobOf(ctx, &e)
+			if err != nil {
+				return err
+			}
+			o.report = jobs.NewReport(job)
+		default:
+			o.abandoned = true
+		}
+		return nil
+	}
+}
+
+func (o *owner) awaitJob(ctx context.Context) error {
+	for o.report == nil && !o.abandoned {
+		if err := o.reader.Each(ctx, stepEvery, o.taker(ctx)); err != nil {
+			return err
+		}
+		if o.report == nil && !o.abandoned && time.Since(o.claim.Created()) > abandonAfter {
+			// Taking the job's place keeps a late writer from storing a job that has no owner.
+			if err := o.Ledger.Begin(ctx, o.id, nil); err != nil && bus.CodeOf(err) != bus.Conflict {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// follow calls step at intervals, and keeps the summary current, until every target has an outcome.
+func (o *owner) follow(ctx context.Context, step func() error) error {
+	var stepAt, summarizeAt time.Time
+	var written jobs.Counts
+	for o.report.Pending() > 0 {
+		if time.Now().After(stepAt) {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if err := step(); err != nil {
+				return err
+			}
+			o.markSent(o.id)
+			stepAt = time.Now().Add(stepEvery)
+		}
+		if time.Now().After(summarizeAt) {
+			if counts := o.report.Summary().Counts; counts != written && o.summarize(ctx) == nil {
+				written = counts
+			}
+			summarizeAt = time.Now().Add(summarizeEvery)
+		}
+		if err := o.reader.Each(ctx, time.Until(stepAt), o.taker(ctx)); err != nil {
+			return err
+		}
+	}
+	o.markSent(o.id)
+	return nil
+}
+
+func (o *owner) summarize(ctx context.Context) error {
+	summary := o.report.Summary()
+	summary.Owner = o.Name
+	return o.Summaries.Write(ctx, summary)
+}
+
+// conclude stores outcomes, which come back through the reader.
+func (o *owner) conclude(ctx context.Context, outcomes []jobs.Entry) error {
+	if len(outcomes) == 0 {
+		return nil
+	}
+	return o.Ledger.Append(ctx, outcomes)
+}
+
+func (o *owner) outcome(agent string, outcome jobs.Outcome, reason string) jobs.Entry {
+	return jobs.Entry{Kind: jobs.KindOutcome, JID: o.id, Agent: agent, Outcome: outcome, Reason: reason}
+}

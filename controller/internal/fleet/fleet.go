@@ -1,0 +1,219 @@
+// Package fleet knows the accepted agents: their grains, which are up, and what they are working on.
+//
+// Which instance takes an agent's jobs is decided in the brine_agents bucket.
+// Whether it is up, each controller judges for itself from the heartbeats and
+// disconnects that all of them hear, so that a reconnect writes nothing.
+package fleet
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/keys"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+const (
+	// silence is how long an agent stays up without a heartbeat.
+	silence = 3*bus.IdleHeartbeat + 5*time.Second
+	// workingFor is how long a heartbeat vouches for the jobs that it names.
+	workingFor = 4 * bus.BusyHeartbeat
+	// maxNamedJobs bounds what a controller keeps of one heartbeat.
+	maxNamedJobs = 4096
+)
+
+// Record is what brine_agents holds for an id.
+type Record struct {
+	Instance string `json:"instance,omitempty"`
+	Up       bool   `json:"up"`
+	// Since is when Up or Instance last changed.
+	Since        time.Time       `json:"since,omitzero"`
+	Version      string          `json:"version,omitempty"`
+	Address      string          `json:"address,omitempty"`
+	GrainsDigest string          `json:"grains_digest,omitempty"`
+	Grains       *targeting.Data `json:"grains,omitempty"`
+}
+
+// Options configure a Fleet.
+type Options struct {
+	Settings *config.Controller
+	Store    *bus.Store
+	Hub      *bus.AgentHub
+	Keys     *keys.Keys
+	Events   *announce.Announcer
+	Log      zerolog.Logger
+}
+
+// Fleet is safe for concurrent use.
+type Fleet struct {
+	Options
+	bucket *bus.Bucket[Record]
+	mirror *bus.Mirror[Record]
+	clones daemon.Notice
+
+	mu     sync.RWMutex
+	agents map[string]*agent
+	// listening is when this controller last began to hear everything.
+	listening time.Time
+}
+
+type agent struct {
+	record   Record
+	recorded time.Time
+	beat     bus.Heartbeat
+	heard    time.Time
+	// gone says that the beat's connection has ended. closed is the last to end,
+	// since word of that may overtake its last heartbeat.
+	gone   bool
+	closed bus.Connection
+}
+
+// New returns the fleet of a mesh. It is empty until it runs.
+func New(options Options) *Fleet {
+	f := &Fleet{Options: options, bucket: bus.OpenBucket[Record](options.Store, bus.Agents), agents: map[string]*agent{}}
+	f.mirror = f.bucket.Mirror(func(stored bus.Record[Record], err error) {
+		if err != nil {
+			f.Log.Error().Err(err).Msg("an agent's record cannot be read")
+		}
+		f.change(stored.Key, func(a *agent) { a.record, a.recorded = stored.Value, time.Now() })
+	})
+	return f
+}
+
+// Run follows the bucket until ctx ends.
+func (f *Fleet) Run(ctx context.Context) error { return f.mirror.Run(ctx) }
+
+// BeginTerm catches up, and gives every agent on record time to be heard:
+// what was heard before the controller lost touch says nothing now.
+func (f *Fleet) BeginTerm(ctx context.Context) error {
+	if err := f.Sync(ctx); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.listening = time.Now()
+	for _, a := range f.agents {
+		a.beat, a.gone = bus.Heartbeat{}, false
+	}
+	return nil
+}
+
+func (f *Fleet) change(id string, edit func(*agent)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.agents[id] == nil {
+		f.agents[id] = &agent{}
+	}
+	edit(f.agents[id])
+}
+
+// view returns a copy, whose slices and grains are never changed.
+func (f *Fleet) view(id string) (a agent, listening time.Time) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if known := f.agents[id]; known != nil {
+		a = *known
+	}
+	return a, f.listening
+}
+
+func (a *agent) beating() bool { return a.beat.Instance != "" && a.beat.Instance == a.record.Instance }
+
+// Hear takes note of a heartbeat.
+func (f *Fleet) Hear(id string, beat bus.Heartbeat) {
+	if len(beat.Running) > maxNamedJobs {
+		beat.Running = slices.Clone(beat.Running[:maxNamedJobs])
+	}
+	f.change(id, func(a *agent) {
+		// A clone does not drown the instance that is on record.
+		if beat.Instance == a.record.Instance || !a.beating() || a.gone || time.Since(a.heard) > silence {
+			a.beat, a.heard, a.gone = beat, time.Now(), beat.Connection == a.closed
+		}
+	})
+}
+
+// Disconnected takes note of the end of a connection.
+func (f *Fleet) Disconnected(id string, conn bus.Connection) {
+	if f.Keys.Accepted(id) {
+		f.change(id, func(a *agent) { a.closed, a.gone = conn, a.gone || a.beat.Connection == conn })
+	}
+}
+
+// IsStranger reports whether an instance must say hello before it gets jobs.
+func (f *Fleet) IsStranger(id, instance string) bool {
+	a, _ := f.view(id)
+	return !a.record.Up || a.record.Instance != instance
+}
+
+// Presence is what a controller knows of an agent right now.
+type Presence struct {
+	Up bool
+	// Leaving says that it is up only to finish its jobs.
+	Leaving    bool
+	Instance   string
+	Connection bus.Connection
+	// Heard is when its last heartbeat came, or zero if this controller has had none.
+	Heard time.Time
+	beat  bus.Heartbeat
+}
+
+// Presence returns the presence of an agent. One whose key is not accepted is not up.
+func (f *Fleet) Presence(id string) Presence {
+	a, listening := f.view(id)
+	p := Presence{Instance: a.record.Instance}
+	p.Up = a.record.Up && (time.Since(listening) < silence || time.Since(a.recorded) < silence)
+	if a.beating() {
+		p.Heard, p.beat, p.Leaving, p.Connection = a.heard, a.beat, a.beat.Leaving, a.beat.Connection
+		p.Up = !a.gone && (p.Up || time.Since(a.heard) < silence)
+	}
+	p.Up = p.Up && f.Keys.Accepted(id)
+	return p
+}
+
+// TakesJobs reports whether a new job would be run.
+func (p Presence) TakesJobs() bool { return p.Up && !p.Leaving }
+
+// Clock returns the agent's monotonic clock, or a little less. It needs a heartbeat.
+func (p Presence) Clock() time.Duration { return p.beat.Clock + time.Since(p.Heard) }
+
+// Runs reports whether the last heartbeat named a job as running or waiting.
+func (p Presence) Runs(id jobs.ID) bool { return slices.Contains(p.beat.Running, string(id)) }
+
+// Holds reports whether the last heartbeat said that a job's return is on its way.
+func (p Presence) Holds(id jobs.ID) bool { return slices.Contains(p.beat.Unsent, string(id)) }
+
+// Activity returns what an agent's heartbeats say of a job.
+func (f *Fleet) Activity(agent string, id jobs.ID) jobs.Activity {
+	switch p := f.Presence(agent); {
+	case !p.Up:
+		return jobs.Offline
+	case (p.Runs(id) || p.Holds(id)) && time.Since(p.Heard) < workingFor:
+		return jobs.Working
+	}
+	return jobs.Silent
+}
+
+// Record returns what is on record for an agent. Do not change its grains.
+func (f *Fleet) Record(id string) Record {
+	a, _ := f.view(id)
+	return a.record
+}
+
+// Forget drops an agent's record.
+func (f *Fleet) Forget(ctx context.Context, id string) error {
+	_, err := f.bucket.Change(ctx, id, func(r *Record) bool {
+		known := r.Instance != ""
+		*r = Record{}
+		return known
+	})
+	return err
+}

@@ -1,0 +1,54 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// CopyEvents publishes each new event as JSON, for `nats sub`, whenever
+// steward is true and until ctx ends. The copy is best effort: the ledger is the record.
+func CopyEvents(ctx context.Context, control *bus.Control, ledger *jobs.Ledger, steward func() bool) error {
+	last, err := control.Store.Log.Last(ctx, "")
+	if err != nil {
+		return err
+	}
+	reader, err := ledger.Follow("", last.Seq)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for {
+		err := reader.Each(ctx, time.Hour, func(e jobs.Entry) error {
+			if !steward() {
+				return nil
+			}
+			event, err := ledger.Event(ctx, &e)
+			if err != nil || event.Tag == "" {
+				return err
+			}
+			if err = publish(control.Conn, event); errors.Is(err, nats.ErrMaxPayload) {
+				event.Data = jobs.Text("[too large for this copy of the event]")
+				err = publish(control.Conn, event)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func publish(conn *nats.Conn, event jobs.Event) error {
+	text, err := json.Marshal(event)
+	if err != nil {
+		return err
+	}
+	return conn.Publish(bus.EventSubject(event.Tag), text)
+}

@@ -1,0 +1,98 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// Latest returns the latest rows that match, oldest first. A limit of zero means all.
+func (x *Index) Latest(ctx context.Context, limit int, match func(*Row) bool) (rows []Row, err error) {
+	if err := x.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	err = x.db.View(func(tx *bolt.Tx) error {
+		cursor := tx.Bucket(rowsBucket).Cursor()
+		for _, data := cursor.Last(); data != nil && (limit == 0 || len(rows) < limit); _, data = cursor.Prev() {
+			if row, err := bus.Decode[Row](data); err == nil && match(&row) {
+				rows = append(rows, row)
+			}
+		}
+		return ctx.Err()
+	})
+	slices.Reverse(rows)
+	return rows, err
+}
+
+// Find returns the row of a job, or fails with bus.NotFound.
+func (x *Index) Find(ctx context.Context, name jobs.ID) (row Row, err error) {
+	if err := name[:min(len(name), 20)].Check(); err != nil {
+		return row, bus.Errorf(bus.NotFound, "%v", err)
+	}
+	if err := x.catchUp(ctx); err != nil {
+		return row, err
+	}
+	err = x.db.View(func(tx *bolt.Tx) error {
+		var found bool
+		if row, found = rowAt(tx.Bucket(rowsBucket), name); !found {
+			return bus.Errorf(bus.NotFound, "no job has the id %s; it may have left the history", name)
+		}
+		return nil
+	})
+	return row, err
+}
+
+// Report returns the state of any job in the index, or fails with bus.NotFound.
+func (x *Index) Report(ctx context.Context, name jobs.ID, withValues bool) (*jobs.Report, error) {
+	row, err := x.Find(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case row.IsRun():
+		return x.ledger.RunReport(ctx, row.Location)
+	}
+	return x.ledger.Report(ctx, name, withValues)
+}
+
+// Summary returns the current summary of a row.
+func (x *Index) Summary(ctx context.Context, row Row) (jobs.Summary, error) {
+	if row.IsRun() {
+		return row.Summary, nil
+	}
+	return x.summaries.Get(ctx, row.Name)
+}
+
+// List returns the summaries of the latest jobs that pass a filter, oldest first.
+func (x *Index) List(ctx context.Context, filter jobs.Filter, manager *work.Manager) ([]jobs.Summary, error) {
+	unfinished, err := manager.Unfinished(ctx)
+	if err != nil {
+		return nil, err
+	}
+	passes := func(pattern, text string) bool { return pattern == "" || glob.Match(pattern, text) }
+	rows, err := x.Latest(ctx, cmp.Or(max(filter.Limit, 0), jobs.DefaultLimit), func(row *Row) bool {
+		_, open := unfinished[string(row.Name)]
+		s := row.Summary
+		return (open || !filter.Unfinished) && passes(filter.Function, s.Function) && passes(filter.Target, s.Target) && passes(filter.User, s.User)
+	})
+	if err != nil {
+		return nil, err
+	}
+	summaries := make([]jobs.Summary, 0, len(rows))
+	for _, row := range rows {
+		summary, err := x.Summary(ctx, row)
+		if err != nil && bus.CodeOf(err) != bus.NotFound {
+			return nil, err
+		}
+		if err == nil && (!filter.Unfinished || summary.Counts.Pending > 0) {
+			summaries = append(summaries, summary)
+		}
+	}
+	return summaries, nil
+}

@@ -1,0 +1,83 @@
+// Package history looks after the ledger: its index, its summaries, its size, and its live copy.
+package history
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/shirou/gopsutil/v4/disk"
+
+	"github.com/brinemesh/brine/bus"
+)
+
+const (
+	// MinFreeDisk is what a controller leaves free, so that leases, outcomes and trimming can still be written.
+	MinFreeDisk = 32 << 20
+	// warnPercent of the size cap draws a warning.
+	warnPercent = 80
+)
+
+// Room knows whether there is room for new jobs and returns. It is safe for concurrent use.
+type Room struct {
+	store *bus.Store
+	limit uint64
+	// dir is the folder of the embedded server's files, or empty.
+	dir string
+	// shared says that other controllers have their own disks, and may have room.
+	shared bool
+	used   atomic.Uint64
+	// stuck says that the history is at its cap and that nothing more can be trimmed.
+	stuck atomic.Bool
+}
+
+// NewRoom returns the room in a store that may take limit bytes, and whose files are in dir if it is not empty.
+func NewRoom(store *bus.Store, limit uint64, dir string, shared bool) *Room {
+	return &Room{store: store, limit: limit, dir: dir, shared: shared}
+}
+
+// Measure brings Used up to date, and returns the log's part of it.
+func (r *Room) Measure(ctx context.Context) (log jetstream.StreamState, err error) {
+	info, err := r.store.Log.Info(ctx)
+	if err != nil {
+		return log, err
+	}
+	blobs, err := r.store.Blobs.Size(ctx)
+	if err == nil {
+		r.used.Store(info.State.Bytes + blobs)
+	}
+	return info.State, err
+}
+
+// Used returns the bytes of history at the last Measure, and the cap.
+func (r *Room) Used() (used, limit uint64) { return r.used.Load(), r.limit }
+
+// Check says why nothing new can be stored, or returns nil.
+func (r *Room) Check() error {
+	if used := r.used.Load(); used >= r.limit && r.stuck.Load() {
+		return bus.Errorf(bus.Refused, "the history is full: unfinished and recent jobs take %d bytes, and history_max_bytes is %d. Cancel old jobs, or raise it", used, r.limit)
+	}
+	if r.dir == "" {
+		return nil
+	}
+	if usage, err := disk.Usage(r.dir); err == nil && usage.Free < MinFreeDisk {
+		code := bus.Refused
+		if r.shared {
+			code = bus.Unavailable
+		}
+		return bus.Errorf(code, "the controller's disk is full: %s has under %d MiB free", r.dir, MinFreeDisk>>20)
+	}
+	return nil
+}
+
+// Warning says what an operator should know of the room that is left, or returns an empty text.
+func (r *Room) Warning() string {
+	if err := r.Check(); err != nil {
+		return err.Error()
+	}
+	if r.used.Load() >= r.limit/100*warnPercent {
+		return fmt.Sprintf("the history takes over %d%% of history_max_bytes; at the cap, jobs are dropped before keep_jobs_seconds has passed", warnPercent)
+	}
+	return ""
+}

@@ -1,0 +1,91 @@
+package history
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// Summaries is the brine_jobs bucket. It is derived from the ledger, and no decision rests on it.
+type Summaries struct {
+	bucket *bus.Bucket[jobs.Summary]
+	ledger *jobs.Ledger
+}
+
+// NewSummaries returns the summaries in a store.
+func NewSummaries(store *bus.Store, ledger *jobs.Ledger) *Summaries {
+	return &Summaries{bus.OpenBucket[jobs.Summary](store, bus.Jobs), ledger}
+}
+
+// Write stores a summary, unless the one there knows more. An empty Owner keeps the old one.
+func (s *Summaries) Write(ctx context.Context, summary jobs.Summary) error {
+	_, err := s.bucket.Change(ctx, string(summary.ID), func(old *jobs.Summary) bool {
+		next := summary
+		next.Owner = cmp.Or(next.Owner, old.Owner)
+		behind := next.Counts.Pending > old.Counts.Pending || next.Counts.Returned < old.Counts.Returned
+		if old.Status == jobs.StatusPaused && summary.Owner == "" && next.Status == jobs.StatusRunning {
+			next.Status = jobs.StatusPaused
+		}
+		if old.ID != "" && (behind || next.Counts == old.Counts && next.Status == old.Status && next.Owner == old.Owner) {
+			return false
+		}
+		*old = next
+		return true
+	})
+	return err
+}
+
+// Refresh writes a job's summary anew from the ledger, and returns it.
+func (s *Summaries) Refresh(ctx context.Context, id jobs.ID) (jobs.Summary, error) {
+	report, err := s.ledger.Report(ctx, id, false)
+	if err != nil {
+		return jobs.Summary{}, err
+	}
+	return report.Summary(), s.Write(ctx, report.Summary())
+}
+
+// Get returns the summary of a job that a controller issued. That of a running job is made afresh.
+func (s *Summaries) Get(ctx context.Context, id jobs.ID) (jobs.Summary, error) {
+	stored, err := s.bucket.Get(ctx, string(id))
+	if err != nil || stored.Revision > 0 && stored.Value.Status != jobs.StatusRunning {
+		return stored.Value, err
+	}
+	report, err := s.ledger.Report(ctx, id, false)
+	if err != nil {
+		return jobs.Summary{}, err
+	}
+	summary := report.Summary()
+	summary.Owner = stored.Value.Owner
+	return summary, nil
+}
+
+// PauseUnfinished marks the jobs of all paused work, and returns how many there are.
+func (s *Summaries) PauseUnfinished(ctx context.Context, store *bus.Store) (paused int, err error) {
+	unfinished := bus.OpenBucket[work.Record](store, bus.Work)
+	records, _, err := unfinished.List(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for id, record := range records {
+		report, err := s.ledger.Report(ctx, jobs.ID(id), false)
+		switch {
+		case !record.Value.Paused:
+			continue
+		case bus.CodeOf(err) == bus.NotFound, err == nil && report.Pending() == 0:
+			// It ended, or was never stored, while the backup ran.
+			err = unfinished.Remove(ctx, record)
+		case err == nil:
+			summary := report.Summary()
+			summary.Status = jobs.StatusPaused
+			err = s.Write(ctx, summary)
+			paused++
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return paused, nil
+}

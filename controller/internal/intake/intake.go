@@ -1,0 +1,264 @@
+// Package intake checks what agents report, and stores it.
+//
+// Agents are not trusted. An entry is rebuilt here from the fields that its kind
+// may have, under the id that the subject gave.
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+const (
+	maxRecordsPerDelivery = 1024
+	// maxUploads bounds the large records being pulled, of which each agent has one at most.
+	maxUploads = 32
+	// chunkPatience is how long an agent may take over one chunk.
+	chunkPatience = 30 * time.Second
+	// An event costs one token of an agent's rate, and one more for each bytesPerToken.
+	bytesPerToken = 16 << 10
+	burstSeconds  = 10
+	recentJobs    = 16
+)
+
+// Options configure an Intake.
+type Options struct {
+	Ledger *jobs.Ledger
+	Blobs  *bus.Blobs
+	Hub    *bus.AgentHub
+	Room   *history.Room
+	// EventRate is how many events a second one agent may store.
+	EventRate float64
+	Log       zerolog.Logger
+}
+
+// Intake is safe for concurrent use.
+type Intake struct {
+	Options
+	rejected atomic.Int64
+	notice   daemon.Notice
+
+	mu        sync.Mutex
+	limiters  map[string]*rate.Limiter
+	uploading map[string]bool
+	// settled holds the latest jobs that each agent has settled, at most recentJobs.
+	settled map[string][]jobs.ID
+}
+
+// New returns an intake.
+func New(options Options) *Intake {
+	return &Intake{Options: options, limiters: map[string]*rate.Limiter{}, uploading: map[string]bool{}, settled: map[string][]jobs.ID{}}
+}
+
+var errThrottled = errors.New("over agent_event_rate")
+
+// Deliver stores an agent's records, and returns the fate of each.
+func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delivery) ([]bus.Verdict, error) {
+	if len(delivery.Records) > maxRecordsPerDelivery {
+		return nil, bus.Errorf(bus.Refused, "a delivery holds at most %d records", maxRecordsPerDelivery)
+	}
+	if err := in.Room.Check(); err != nil {
+		return nil, err
+	}
+	verdicts := make([]bus.Verdict, len(delivery.Records))
+	var entries []jobs.Entry
+	var troubled error
+	throttled := false
+	for i, record := range delivery.Records {
+		if troubled != nil {
+			verdicts[i] = in.verdict(agent, troubled) // the rest would only wait for the store in turn
+			continue
+		}
+		entry, paced, err := in.check(ctx, agent, record)
+		if err == nil && paced && (throttled || !in.allow(agent, entry)) {
+			err, throttled = errThrottled, true
+		}
+		if err == nil && entry.Size > 0 {
+			entry.Blob, err = in.upload(ctx, agent, delivery.Instance, entry)
+		}
+		switch verdicts[i] = in.verdict(agent, err); verdicts[i].Fate {
+		case bus.Stored:
+			entries = append(entries, entry)
+		case bus.Retry:
+			troubled = err
+		}
+	}
+	if len(entries) > 0 {
+		if err := in.Ledger.Append(ctx, entries); err != nil {
+			return nil, err
+		}
+	}
+	return verdicts, nil
+}
+
+func (in *Intake) verdict(agent string, err error) bus.Verdict {
+	switch {
+	case err == nil:
+		return bus.Verdict{Fate: bus.Stored}
+	case errors.Is(err, errThrottled):
+		return bus.Verdict{Fate: bus.Throttled, Reason: err.Error()}
+	case !errors.Is(err, errRejected):
+		return bus.Verdict{Fate: bus.Retry, Reason: err.Error()}
+	}
+	if count := in.rejected.Add(1); in.notice.Fresh(agent) {
+		in.Log.Warn().Msgf("a record of agent %s is %v (%d records since the start)", agent, err, count)
+	}
+	return bus.Verdict{Fate: bus.Rejected, Reason: err.Error()}
+}
+
+var errRejected = errors.New("refused")
+
+func reject(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %v", errRejected, err) //nolint:errorlint // the cause's own code must not show through
+}
+
+// check returns the entry to store, and whether it counts against the agent's rate.
+func (in *Intake) check(ctx context.Context, agent string, record []byte) (entry jobs.Entry, paced bool, err error) {
+	claimed, err := bus.Decode[jobs.Entry](record)
+	if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
+		return entry, false, err // a newer controller can store it
+	}
+	if err := cmp.Or(err, jobs.CheckInstance(claimed.Instance), checkSizes(&claimed)); err != nil {
+		return entry, false, reject(err)
+	}
+	entry = jobs.Entry{Kind: claimed.Kind, Agent: agent, Instance: claimed.Instance, Seq: claimed.Seq, Data: claimed.Data}
+	if claimed.Size > 0 {
+		entry.Data, entry.Size, entry.Blob = nil, claimed.Size, claimed.Blob
+	}
+	switch claimed.Kind {
+	case jobs.KindEvent:
+		entry.Tag = claimed.Tag
+		return entry, true, reject(jobs.CheckAgentTag(claimed.Tag, agent))
+	case jobs.KindReturn:
+		entry.Retcode, entry.Retcodes, entry.Outputter = claimed.Retcode, claimed.Retcodes, claimed.Outputter
+	case jobs.KindOutcome:
+		if entry.Outcome, entry.Reason = claimed.Outcome, claimed.Reason; entry.Outcome != jobs.Undelivered && entry.Outcome != jobs.Cancelled {
+			return entry, false, reject(fmt.Errorf("an agent cannot report the outcome %.40q", entry.Outcome))
+		}
+	case jobs.KindProgress:
+		if entry.Tag = claimed.Tag; bus.Token(entry.Tag) != entry.Tag {
+			return entry, false, reject(errors.New("a step's name has letters and digits only"))
+		}
+	case jobs.KindOutput:
+	default:
+		return entry, false, reject(fmt.Errorf("an agent cannot report an entry of kind %.40q", claimed.Kind))
+	}
+	entry.JID = claimed.JID
+	paced, err = in.placeInJob(ctx, &entry, claimed.Run)
+	return entry, paced, err
+}
+
+func checkSizes(e *jobs.Entry) error {
+	limit := jobs.MaxEvent
+	if e.Kind == jobs.KindReturn {
+		limit = jobs.MaxReturn
+	}
+	switch {
+	case e.Size < 0 || e.Size > limit:
+		return fmt.Errorf("it takes %d bytes, over the limit of %d MiB", e.Size, limit>>20)
+	case len(e.Data) > bus.MaxInline || e.Run != nil && len(bus.Encode(e.Run)) > bus.MaxInline:
+		return fmt.Errorf("over %d bytes must be sent in chunks", bus.MaxInline)
+	case max(len(e.Tag), len(e.Reason), len(e.Outputter), len(e.Blob), len(e.Retcodes)) > jobs.MaxName:
+		return fmt.Errorf("a name in it is over the limit of %d bytes", jobs.MaxName)
+	}
+	return nil
+}
+
+// placeInJob makes sure that the entry is about a job of the agent's, or makes it a run of its own.
+func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.Request) (paced bool, err error) {
+	if err := entry.JID.Check(); err != nil {
+		return false, reject(err)
+	}
+	if !entry.JID.IsRun() {
+		job, err := in.Ledger.Job(ctx, entry.JID)
+		switch {
+		case err == nil && job.IsFor(entry.Agent):
+			settles := entry.Kind == jobs.KindReturn || entry.Kind == jobs.KindOutcome
+			return !settles || in.isRepeat(entry), nil
+		case err == nil:
+			return false, reject(fmt.Errorf("job %s was not sent to this agent", entry.JID))
+		case bus.CodeOf(err) != bus.NotFound:
+			return false, err
+		}
+		run = nil // the job has left the history, and its return is kept all the same
+	}
+	if entry.Kind != jobs.KindReturn {
+		return false, reject(fmt.Errorf("job %s is not in the history", entry.JID))
+	}
+	entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: "unknown-function"}}}
+	if run != nil && run.Check() == nil {
+		entry.Run = &jobs.Request{Calls: run.Calls, User: run.User, Metadata: run.Metadata}
+	}
+	entry.Run.Target = targeting.Target{Expr: entry.Agent}
+	return true, nil
+}
+
+// isRepeat catches an agent that returns to its jobs again and again, so that returns
+// to its latest jobs are never held back.
+func (in *Intake) isRepeat(entry *jobs.Entry) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	latest := in.settled[entry.Agent]
+	i, seen := slices.BinarySearch(latest, entry.JID)
+	if seen || i == 0 && len(latest) == recentJobs {
+		return true
+	}
+	latest = slices.Insert(latest, i, entry.JID)
+	in.settled[entry.Agent] = latest[max(0, len(latest)-recentJobs):]
+	return false
+}
+
+func (in *Intake) allow(agent string, entry jobs.Entry) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	limiter := in.limiters[agent]
+	if limiter == nil {
+		limiter = rate.NewLimiter(rate.Limit(in.EventRate), int(in.EventRate*burstSeconds)+1)
+		in.limiters[agent] = limiter
+	}
+	return limiter.AllowN(time.Now(), min(1+(len(entry.Data)+entry.Size)/bytesPerToken, limiter.Burst()))
+}
+
+// upload pulls the data of a large record into a blob, and returns the blob's name.
+func (in *Intake) upload(ctx context.Context, agent, instance string, entry jobs.Entry) (string, error) {
+	in.mu.Lock()
+	busy := in.uploading[agent] || len(in.uploading) >= maxUploads
+	if !busy {
+		in.uploading[agent] = true
+	}
+	in.mu.Unlock()
+	if busy {
+		return "", fmt.Errorf("the controller takes %d large records at once, and one from each agent", maxUploads)
+	}
+	defer func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		delete(in.uploading, agent)
+	}()
+	return in.Blobs.Put(ctx, bus.Pull(entry.Blob, entry.Size, func(chunk bus.Chunk) ([]byte, error) {
+		if err := in.Room.Check(); err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, chunkPatience)
+		defer cancel()
+		return bus.OpRecordChunk.Call(ctx, in.Hub, agent, instance, chunk)
+	}))
+}

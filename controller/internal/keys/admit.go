@@ -1,0 +1,139 @@
+package keys
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/pattern"
+	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+const (
+	// MaxPending bounds the keys that wait for acceptance, which anyone can add to.
+	MaxPending = 20_000
+	// deletionHold keeps a deleted key from applying again at once, which would
+	// make `brine key -d` look as if it had done nothing.
+	deletionHold = 10 * time.Second
+)
+
+// authActs are Salt's words for the salt/auth event.
+var authActs = map[admin.KeyState]string{admin.Accepted: "accept", admin.Pending: "pend", admin.Rejected: "reject", admin.Denied: "denied"}
+
+// Admit returns nil if an applicant may connect. An unknown key is recorded.
+func (k *Keys) Admit(ctx context.Context, applicant bus.Applicant) error {
+	state, changed := admin.Accepted, false
+	if known := k.lookup(applicant.ID); known.State != admin.Accepted || known.Key != applicant.Key {
+		var err error
+		if state, changed, err = k.consider(ctx, applicant); err != nil {
+			if k.notice.Fresh(err.Error()) {
+				k.Log.Warn().Err(err).Msgf("agent %s at %s cannot be considered", applicant.ID, applicant.Host)
+			}
+			return err
+		}
+	}
+	if changed && state == admin.Denied {
+		k.Log.Warn().Msgf("a second key claims the id %s, from %s, and is denied", applicant.ID, applicant.Host)
+	}
+	if act := authActs[state]; act != "" && (state == admin.Accepted || changed || k.repeats.Allow()) {
+		k.Events.Fire("salt/auth", value.NewDict().Set("result", value.Bool(state == admin.Accepted || state == admin.Pending)).
+			Set("act", value.Str(act)).Set("id", value.Str(applicant.ID)).Set("pub", value.Str(applicant.Key)))
+	}
+	if state != admin.Accepted {
+		return fmt.Errorf("the key is %s", state)
+	}
+	return nil
+}
+
+func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state admin.KeyState, changed bool, err error) {
+	verdict, err := k.verdictOnNew(ctx, applicant)
+	if err != nil {
+		return "", false, err
+	}
+	full := false
+	_, err = k.bucket.Change(ctx, applicant.ID, func(r *record) bool {
+		before, vacant := *r, r.State == "" || r.State == admin.Deleted
+		switch {
+		case r.State == admin.Rejected, r.State == admin.Deleted && r.Key == applicant.Key && time.Since(r.Changed) < deletionHold:
+			state = r.State
+		case !vacant && r.Key != applicant.Key:
+			state, r.Denied = admin.Denied, applicant.Key
+		case r.State == admin.Accepted || r.State == verdict:
+			state = r.State
+		case verdict == admin.Pending && k.Pending() >= MaxPending:
+			full = true
+		default:
+			state, r.State, r.Key, r.Changed = verdict, verdict, applicant.Key, time.Now().UTC()
+			if r.Denied == r.Key {
+				r.Denied = ""
+			}
+		}
+		changed = *r != before
+		return changed
+	})
+	if err == nil && full {
+		err = fmt.Errorf("%d keys are pending, which is the limit: accept or delete some", MaxPending)
+	}
+	if err == nil && state == admin.Accepted {
+		err = k.Sync(ctx) // the hub must know it by the time that it speaks
+	}
+	return state, changed, err
+}
+
+// verdictOnNew returns the state that the applicant's key gets if it is new or pending.
+func (k *Keys) verdictOnNew(ctx context.Context, applicant bus.Applicant) (admin.KeyState, error) {
+	rejected, err := listed(k.Settings.AutorejectFile, applicant.ID)
+	if rejected || err != nil {
+		return admin.Rejected, err
+	}
+	accepted := k.Settings.AutoAccept
+	if !accepted {
+		if accepted, err = listed(k.Settings.AutosignFile, applicant.ID); err != nil && k.notice.Fresh(err.Error()) {
+			k.Log.Error().Err(err).Msg("autosign_file is ignored")
+		}
+	}
+	if !accepted && applicant.JoinSecret != "" {
+		if accepted, err = k.tokenAdmits(ctx, applicant); err != nil {
+			return "", err
+		}
+	}
+	if accepted {
+		return admin.Accepted, nil
+	}
+	return admin.Pending, nil
+}
+
+// listed reports whether a line of the file matches id: as it is, as a glob or as a regular expression.
+func listed(path, id string) (bool, error) {
+	if path == "" {
+		return false, nil
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	if err == nil && (!info.Mode().IsRegular() || runtime.GOOS != "windows" && info.Mode().Perm()&0o022 != 0) {
+		return false, fmt.Errorf("%s must be a regular file that only its owner can write", path)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return false, err
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", path, err)
+	}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && pattern.Match(line, id) {
+			return true, nil
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,212 @@
+// Package keys decides which agents belong to the mesh.
+//
+// Decisions are made on the bucket, by revision. A mirror of it answers the
+// common question, whether an id is accepted, without a request.
+package keys
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// record is what brine_keys holds for an id. A deleted key keeps its record,
+// so that every mirror sees the deletion.
+type record struct {
+	State   admin.KeyState `json:"state"`
+	Key     string         `json:"key"`
+	Changed time.Time      `json:"changed"`
+	// Denied is the latest other key that has claimed the id.
+	Denied string `json:"denied,omitempty"`
+}
+
+// Options configure Keys.
+type Options struct {
+	Settings *config.Controller
+	Store    *bus.Store
+	System   bus.System
+	Events   *announce.Announcer
+	Log      zerolog.Logger
+	// Forget drops what the mesh holds about an agent whose key is no longer accepted.
+	Forget func(ctx context.Context, id string) error
+}
+
+// Keys is safe for concurrent use.
+type Keys struct {
+	Options
+	bucket *bus.Bucket[record]
+	tokens *bus.Bucket[token]
+	mirror *bus.Mirror[record]
+	// repeats paces the events about keys that are refused again and again.
+	repeats *rate.Limiter
+	notice  daemon.Notice
+	revoked chan struct{}
+
+	mu      sync.RWMutex
+	records map[string]record
+	pending int
+	// revokedAt holds the ids whose connections are being swept.
+	revokedAt map[string]time.Time
+}
+
+// New returns the keys of a mesh. They are empty until it runs.
+func New(options Options) *Keys {
+	k := &Keys{
+		Options: options, bucket: bus.OpenBucket[record](options.Store, bus.Keys), tokens: bus.OpenBucket[token](options.Store, bus.Tokens),
+		repeats: rate.NewLimiter(5, 50), revoked: make(chan struct{}, 1),
+		records: map[string]record{}, revokedAt: map[string]time.Time{},
+	}
+	k.mirror = k.bucket.Mirror(k.apply)
+	return k
+}
+
+// Run follows the bucket until ctx ends.
+func (k *Keys) Run(ctx context.Context) error { return k.mirror.Run(ctx) }
+
+// Sync returns once every change made before the call shows here.
+func (k *Keys) Sync(ctx context.Context) error { return k.mirror.Sync(ctx) }
+
+func (k *Keys) apply(stored bus.Record[record], err error) {
+	if err != nil {
+		k.Log.Error().Err(err).Msg("a key cannot be read, and counts as not accepted")
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	old, now := k.records[stored.Key], stored.Value
+	k.records[stored.Key] = now
+	if old.State == admin.Pending {
+		k.pending--
+	}
+	if now.State == admin.Pending {
+		k.pending++
+	}
+	if old.State == admin.Accepted && (now.State != admin.Accepted || now.Key != old.Key) {
+		k.revokedAt[stored.Key] = time.Now()
+		select {
+		case k.revoked <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (k *Keys) lookup(id string) record {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	return k.records[id]
+}
+
+// Accepted reports whether an id has an accepted key.
+func (k *Keys) Accepted(id string) bool { return k.lookup(id).State == admin.Accepted }
+
+// AcceptedIDs returns the ids with an accepted key, in no order.
+func (k *Keys) AcceptedIDs() []string {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	ids := make([]string, 0, len(k.records))
+	for id, r := range k.records {
+		if r.State == admin.Accepted {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Pending returns how many keys wait for acceptance.
+func (k *Keys) Pending() int {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	return k.pending
+}
+
+// List returns every key, by id.
+func (k *Keys) List(ctx context.Context) ([]admin.Key, error) {
+	if err := k.Sync(ctx); err != nil {
+		return nil, err
+	}
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	var keys []admin.Key
+	for _, id := range slices.Sorted(maps.Keys(k.records)) {
+		r := k.records[id]
+		if r.State != admin.Deleted && r.State != "" {
+			keys = append(keys, admin.Key{ID: id, State: r.State, Public: r.Key})
+		}
+		if r.Denied != "" {
+			keys = append(keys, admin.Key{ID: id, State: admin.Denied, Public: r.Denied})
+		}
+	}
+	return keys, nil
+}
+
+var actions = map[admin.KeyState]string{admin.Accepted: "accept", admin.Rejected: "reject", admin.Deleted: "delete"}
+
+// Change carries out an admin's decision, and returns for each key why it could not, or an empty text.
+func (k *Keys) Change(ctx context.Context, change admin.KeyChange) ([]string, error) {
+	if actions[change.To] == "" || len(change.Keys) > admin.MaxKeysPerChange {
+		return nil, bus.Errorf(bus.Refused, "up to %d keys at once can be accepted, rejected or deleted", admin.MaxKeysPerChange)
+	}
+	refusals := make([]string, len(change.Keys))
+	var group errgroup.Group
+	group.SetLimit(32)
+	for i, key := range change.Keys {
+		group.Go(func() error {
+			var refusal error
+			changed := false
+			stored, err := k.bucket.Change(ctx, key.ID, func(r *record) bool {
+				before := *r
+				refusal = r.move(key, change.To)
+				changed = *r != before
+				return changed
+			})
+			if refusal != nil {
+				refusals[i] = refusal.Error()
+				return err
+			}
+			if err == nil && changed {
+				k.Events.Fire("salt/key", value.NewDict().Set("result", value.True).Set("act", value.Str(actions[change.To])).
+					Set("id", value.Str(key.ID)).Set("user", value.Str(change.User)))
+			}
+			if err == nil && (stored.Value.State != admin.Accepted || key.State == admin.Denied && change.To == admin.Accepted) {
+				err = k.Forget(ctx, key.ID)
+			}
+			return err
+		})
+	}
+	return refusals, cmp.Or(group.Wait(), k.Sync(ctx))
+}
+
+// move is safe to repeat: a key that is already there stays so.
+func (r *record) move(key admin.Key, to admin.KeyState) error {
+	switch {
+	case key.Public == "":
+		return errors.New("no key was named")
+	case key.Public == r.Key:
+		if r.State != to {
+			r.State, r.Changed = to, time.Now().UTC()
+		}
+	case key.Public == r.Denied && to == admin.Deleted:
+		r.Denied = ""
+	case key.Public == r.Denied && to == admin.Rejected && r.State == admin.Accepted:
+		return errors.New("another key is accepted for this id; delete the denied one instead")
+	case key.Public == r.Denied:
+		*r = record{State: to, Key: key.Public, Changed: time.Now().UTC()}
+	case to != admin.Deleted:
+		return errors.New("its key has changed since it was listed")
+	}
+	return nil
+}

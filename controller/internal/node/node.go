@@ -1,0 +1,203 @@
+package node
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/server"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/config"
+)
+
+// maxReplicas is JetStream's.
+const maxReplicas = 5
+
+// Node is a controller's place on the bus.
+type Node struct {
+	Name    string
+	Mode    Mode
+	Secrets []trust.Secret
+	// Callout, Store, Agents and System are its connections, one for each account.
+	Callout, Store, Agents, System *nats.Conn
+	// Size is how many servers the settings name, and Replicas how many hold each stream.
+	Size, Replicas int
+	// Addresses are where agents reach this node's bus, and Local where this machine does.
+	Addresses, Local []string
+	// Authorities are all the CAs that agents are to trust.
+	Authorities []*x509.Certificate
+
+	settings        *config.Controller
+	log             zerolog.Logger
+	embedded        *server.Embedded
+	userAuthorities []*x509.Certificate
+	userCertificate *userCertificate
+}
+
+// Start embeds a server or waits for the external ones, and connects. The caller must hold the lock on data_dir.
+func Start(ctx context.Context, settings *config.Controller, log zerolog.Logger) (_ *Node, err error) {
+	n := &Node{Mode: ModeOf(settings), settings: settings, log: log, Size: 1}
+	var routes []string
+	if n.Mode == Clustered {
+		if routes, err = otherPeers(ctx, settings); err != nil {
+			return nil, err
+		}
+	}
+	if n.userAuthorities, err = trust.ReadAuthorities(settings.TLSCA); err != nil {
+		return nil, fmt.Errorf("tls_ca: %w", err)
+	}
+	if n.Name, n.Secrets, err = identify(settings); err != nil {
+		return nil, err
+	}
+	for _, secret := range n.Secrets {
+		n.Authorities = append(n.Authorities, secret.ClientAuthority().Certificate)
+	}
+	n.Authorities = append(n.Authorities, n.userAuthorities...)
+	if n.Mode == External {
+		err = n.joinExternal(ctx)
+	} else {
+		err = n.embed(ctx, routes)
+	}
+	if err != nil {
+		n.Stop()
+		return nil, err
+	}
+	n.Replicas = min(n.Size, maxReplicas)
+	return n, nil
+}
+
+type account struct {
+	conn **nats.Conn
+	role trust.Role
+	name string
+}
+
+func (n *Node) accounts() []account {
+	return []account{
+		{&n.Store, trust.RoleStore, bus.AccountStore}, {&n.Callout, trust.RoleCallout, bus.AccountAuth},
+		{&n.Agents, trust.RoleAgents, bus.AccountAgents}, {&n.System, trust.RoleSystem, bus.AccountSystem},
+	}
+}
+
+// StoreDir returns the folder of the embedded server's files, or an empty text.
+func (n *Node) StoreDir() string {
+	if n.Mode == External {
+		return ""
+	}
+	return filepath.Join(n.settings.DataDir, storeDir)
+}
+
+func (n *Node) embed(ctx context.Context, routes []string) error {
+	host, _ := listenHost(n.settings)
+	config := server.Config{
+		Name: n.Name, Host: host, Port: n.settings.Port, StoreDir: n.StoreDir(), Secrets: n.Secrets,
+		Routes: routes, ClusterPort: n.settings.ClusterPort,
+	}
+	if config.Port == 0 {
+		config.Port = -1 // any free one
+	}
+	advertised, local, err := ownAddresses(n.settings, 1)
+	if err != nil {
+		return err
+	}
+	hostname, _ := os.Hostname()
+	certificate, err := n.certificateChooser(append(hostsOf(append(advertised, local)), hostname, "localhost"))
+	if err != nil {
+		return err
+	}
+	if n.embedded, err = server.Start(ctx, config, certificate, n.log); err != nil {
+		return err
+	}
+	n.Size += len(routes)
+	if n.Addresses, local, err = ownAddresses(n.settings, n.embedded.Port()); err != nil {
+		return err
+	}
+	n.Local = []string{local}
+	for _, account := range n.accounts() {
+		if *account.conn, err = bus.DialInProcess(n.embedded, n.Name, n.Secrets[0].User(account.role)); err != nil {
+			return fmt.Errorf("connect to the embedded server: %w", err)
+		}
+	}
+	return nil
+}
+
+// Failed yields the error that the embedded server cannot go on from.
+func (n *Node) Failed() <-chan error {
+	if n.embedded == nil {
+		return nil
+	}
+	return n.embedded.Failed()
+}
+
+// Stop closes the connections, and stops the embedded server.
+func (n *Node) Stop() {
+	for _, account := range n.accounts() {
+		if *account.conn != nil {
+			(*account.conn).Close()
+		}
+	}
+	if n.embedded != nil {
+		n.embedded.Stop()
+	}
+}
+
+// Issuers returns the keys that sign the callout's answers.
+func (n *Node) Issuers() (issuers []nkeys.KeyPair) {
+	for _, secret := range n.Secrets {
+		issuers = append(issuers, secret.Issuer())
+	}
+	return issuers
+}
+
+// Pins returns the fingerprints of Authorities, those in use for agents first.
+func (n *Node) Pins() (pins []string) {
+	for _, authority := range slices.Concat(n.userAuthorities, n.Authorities[:len(n.Secrets)]) {
+		pins = append(pins, trust.Pin(authority))
+	}
+	return pins
+}
+
+func (n *Node) credentials(role trust.Role, addresses []string) bus.Credentials {
+	credentials := bus.Credentials{Addresses: addresses}
+	if n.Mode != External || len(n.userAuthorities) == 0 {
+		credentials.ServerName = trust.ServerName
+	}
+	for _, authority := range n.Authorities {
+		credentials.Authorities += string(trust.PEM(authority.Raw))
+	}
+	for _, secret := range n.Secrets {
+		credentials.Seeds = append(credentials.Seeds, trust.Seed(secret.User(role)))
+	}
+	return credentials
+}
+
+// WriteCredentials keeps the admin's file current. others are the other controllers' addresses;
+// nil keeps those that the file has, so that the command line can fall over before this node has heard of them.
+func (n *Node) WriteCredentials(others []string) error {
+	path := filepath.Join(n.settings.DataDir, bus.CredentialsFile)
+	old, _ := bus.ReadCredentials(path)
+	if others == nil && n.Mode == Clustered {
+		others = old.Addresses
+	}
+	addresses := slices.Clone(n.Local)
+	for _, address := range others {
+		if !slices.Contains(addresses, address) && !slices.Contains(n.Addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	data, err := json.MarshalIndent(n.credentials(trust.RoleAdmin, addresses), "", "  ")
+	if saved, _ := os.ReadFile(path); err != nil || string(saved) == string(data) {
+		return err
+	}
+	return atomicfile.Write(path, data, 0o600)
+}

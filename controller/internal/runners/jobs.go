@@ -1,0 +1,280 @@
+package runners
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+const startTimeLayout = "2006, Jan 02 15:04:05.000000"
+
+func (m *Mesh) jobsRunners() []module.Function {
+	functions := []module.Function{
+		{Name: "jobs.active", Params: "display_progress=False", Run: m.active, Doc: "Return the jobs that agents are running now."},
+		{Name: "jobs.master", Run: m.runningHere, Doc: "Return the runners that are running now."},
+		{
+			Name: "jobs.lookup_jid", Params: "jid:str, !ext_source=None, returned:bool=True, missing:bool=False, display_progress=False",
+			Run: m.lookupJID, Doc: "Return what each agent returned to a job.",
+		},
+		{Name: "jobs.list_job", Params: "jid:str, !ext_source=None, display_progress=False", Run: m.listJob, Doc: "Return a job with its results."},
+		{Name: "jobs.print_job", Params: "jid:str, !ext_source=None", Run: m.printJob, Doc: "Return a job with its results, under its id."},
+		{Name: "jobs.exit_success", Params: "jid:str, !ext_source=None", Run: m.exitSuccess, Doc: "Return whether a job succeeded on each of its targets."},
+		{
+			Name: "jobs.list_jobs", Run: m.listJobs,
+			Params: "!ext_source=None, outputter:str=None, search_metadata:dict=None, search_function:list=None, search_target:list=None, " +
+				"start_time:str=None, end_time:str=None, display_progress=False",
+			Doc: "List the jobs in the history.\n\nFunctions and targets are matched as globs, metadata by any one key, and times in UTC.",
+		},
+		{
+			Name: "jobs.list_jobs_filter", Params: "count:int, filter_find_job:bool=True, !ext_source=None, outputter:str=None, display_progress=False",
+			Run: m.listLatest, Doc: "List the latest count jobs.",
+		},
+		{
+			Name: "jobs.last_run", Params: "!ext_source=None, outputter:str=None, metadata:dict=None, function:list=None, target:list=None, display_progress=False",
+			Run: m.lastRun, Doc: "Return the latest job that matches, with its results.",
+		},
+	}
+	for i := range functions {
+		functions[i].ReadOnly = true
+	}
+	return functions
+}
+
+// listing turns a job's description into the form of Salt's job cache.
+func listing(id jobs.ID, description value.Value) *value.Dict {
+	fields, _ := description.(*value.Dict)
+	listed := value.NewDict().Set("Function", fields.At("fun")).Set("Arguments", fields.At("arg")).
+		Set("Target", fields.At("tgt")).Set("Target-type", fields.At("tgt_type")).Set("User", fields.At("user"))
+	if metadata, ok := fields.Get("metadata"); ok {
+		listed.Set("Metadata", metadata)
+	}
+	return listed.Set("StartTime", startTime(id))
+}
+
+func startTime(id jobs.ID) value.Value {
+	if started := id[:min(len(id), 20)].Time(); !started.IsZero() {
+		return value.Str(started.Format(startTimeLayout))
+	}
+	return value.Str("")
+}
+
+// report returns nil for a job that is not in the history.
+func (m *Mesh) report(c *module.Call, id jobs.ID) (*jobs.Report, error) {
+	report, err := m.Client.Lookup(c.Ctx, id)
+	if isMissing(err) {
+		return nil, nil
+	}
+	return report, err
+}
+
+func (m *Mesh) withResults(c *module.Call, id jobs.ID) (*value.Dict, error) {
+	report, err := m.report(c, id)
+	results := value.NewDict()
+	if report == nil {
+		return value.NewDict().Set("Error", value.Str("Cannot contact returner or no job with this jid")).Set("StartTime", startTime(id)).Set("Result", results), err
+	}
+	for _, result := range report.Results {
+		if result.Outcome == jobs.Returned {
+			results.Set(result.Agent, value.Readable(report.Job.DescribeResult(result)))
+		}
+	}
+	return listing(id, value.Readable(report.Job.Describe())).Set("Minions", value.StrList(report.Job.Targets)).Set("Result", results), nil
+}
+
+func (m *Mesh) listJob(c *module.Call) (value.Value, error) {
+	job, err := m.withResults(c, jobs.ID(c.Str("jid")))
+	return value.NewDict().Set("jid", c.Value("jid")).Update(job), err
+}
+
+func (m *Mesh) printJob(c *module.Call) (value.Value, error) {
+	job, err := m.withResults(c, jobs.ID(c.Str("jid")))
+	return value.NewDict().Set(c.Str("jid"), job), err
+}
+
+func shownWith(outputter string, data value.Value) value.Value {
+	if outputter == "" {
+		return data
+	}
+	return value.NewDict().Set("outputter", value.Str(outputter)).Set("data", data)
+}
+
+func (m *Mesh) lookupJID(c *module.Call) (value.Value, error) {
+	report, err := m.report(c, jobs.ID(c.Str("jid")))
+	returns, outputter := value.NewDict(), ""
+	if report == nil {
+		return returns, err
+	}
+	for _, result := range report.Results {
+		if result.Outcome == jobs.Returned && c.Bool("returned") {
+			returns.Set(result.Agent, value.Readable(result.Value))
+			outputter = cmp.Or(outputter, result.Outputter)
+		} else if result.Outcome != jobs.Returned && c.Bool("missing") {
+			returns.Set(result.Agent, value.Str("Minion did not return"))
+		}
+	}
+	return shownWith(outputter, returns), nil
+}
+
+func (m *Mesh) exitSuccess(c *module.Call) (value.Value, error) {
+	report, err := m.report(c, jobs.ID(c.Str("jid")))
+	verdicts := value.NewDict()
+	if report != nil {
+		for _, result := range report.Results {
+			verdicts.Set(result.Agent, value.Bool(result.Succeeded()))
+		}
+	}
+	return verdicts, err
+}
+
+// search selects jobs. Its zero value selects all.
+type search struct {
+	metadata           *value.Dict
+	functions, targets []string
+	from, to           time.Time
+}
+
+func (s search) matches(row *history.Row) bool {
+	if !s.from.IsZero() && row.Summary.Created.Before(s.from) || !s.to.IsZero() && row.Summary.Created.After(s.to) {
+		return false
+	}
+	fields, _ := value.DecodeCBORDict(row.Description)
+	metadata, _ := fields.At("metadata").(*value.Dict)
+	shares := s.metadata.Len() == 0
+	for key, wanted := range s.metadata.All() {
+		found, ok := metadata.Lookup(key)
+		shares = shares || ok && value.Equal(found, wanted)
+	}
+	return shares && matchesAny(s.functions, fields.At("fun")) && matchesAny(s.targets, fields.At("tgt"))
+}
+
+func matchesAny(patterns []string, names value.Value) bool {
+	items, isList := value.Sequence(names)
+	if !isList {
+		items = []value.Value{names}
+	}
+	for pattern := range strings.SplitSeq(strings.Join(patterns, ","), ",") {
+		if slices.ContainsFunc(items, func(name value.Value) bool { return glob.Match(strings.TrimSpace(pattern), value.Text(name)) }) {
+			return true
+		}
+	}
+	return len(patterns) == 0
+}
+
+// latest leaves out the runner that asks.
+func (m *Mesh) latest(c *module.Call, limit int, match func(*history.Row) bool) ([]history.Row, error) {
+	return m.Index.Latest(c.Ctx, limit, func(row *history.Row) bool { return string(row.Name) != c.Job.ID && match(row) })
+}
+
+func parseTime(c *module.Call, name string) (time.Time, error) {
+	text := strings.TrimSpace(c.Str(name))
+	if text == "" {
+		return time.Time{}, nil
+	}
+	for _, date := range []string{"2006-01-02", "2006/01/02", "2006, Jan 2", "2006 Jan 2", "Jan 2 2006", "Jan 2, 2006", "January 2, 2006", "2 Jan 2006", "20060102"} {
+		for _, clock := range []string{"", " 15:04", " 15:04:05", "T15:04", "T15:04:05", "T15:04:05Z07:00", " 15:04:05Z07:00", "150405"} {
+			if t, err := time.Parse(date+clock, text); err == nil {
+				return t, nil
+			}
+		}
+	}
+	return time.Time{}, module.BadArgument("%s is not a time such as '2026-01-02 15:04' or '2026, Jan 02 15:04:05'", name)
+}
+
+func (m *Mesh) listJobs(c *module.Call) (value.Value, error) {
+	from, fromErr := parseTime(c, "start_time")
+	to, toErr := parseTime(c, "end_time")
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return nil, err
+	}
+	rows, err := m.latest(c, 0, search{c.Dict("search_metadata"), c.Strings("search_function"), c.Strings("search_target"), from, to}.matches)
+	listed := value.NewDict()
+	for _, row := range rows {
+		listed.Set(string(row.Name), listing(row.Name, value.Readable(row.Description)))
+	}
+	return shownWith(c.Str("outputter"), listed), err
+}
+
+func (m *Mesh) listLatest(c *module.Call) (value.Value, error) {
+	if c.Int("count") < 1 {
+		return nil, module.BadArgument("count must be 1 or more")
+	}
+	rows, err := m.latest(c, c.Int("count"), func(row *history.Row) bool {
+		return !c.Bool("filter_find_job") || row.Summary.Function != "saltutil.find_job"
+	})
+	listed := value.NewList()
+	for _, row := range rows {
+		listed.Append(listing(row.Name, value.Readable(row.Description)).Set("JID", value.Str(row.Name)))
+	}
+	return shownWith(c.Str("outputter"), listed), err
+}
+
+func (m *Mesh) lastRun(c *module.Call) (value.Value, error) {
+	rows, err := m.latest(c, 1, search{metadata: c.Dict("metadata"), functions: c.Strings("function"), targets: c.Strings("target")}.matches)
+	if len(rows) == 0 {
+		return value.False, err
+	}
+	job, err := m.withResults(c, rows[0].Name)
+	return shownWith(c.Str("outputter"), value.NewDict().Set(string(rows[0].Name), job)), err
+}
+
+func (m *Mesh) active(c *module.Call) (value.Value, error) {
+	results, err := m.ask(c, targeting.Target{Expr: "*"}, "saltutil.running")
+	if err != nil {
+		return nil, err
+	}
+	active, running := value.NewDict(), map[jobs.ID]*value.List{}
+	for _, result := range results {
+		descriptions, _ := value.Sequence(value.Readable(result.Value))
+		for _, description := range descriptions {
+			fields, _ := description.(*value.Dict)
+			id := jobs.ID(value.Text(fields.At("jid")))
+			if running[id] == nil {
+				running[id] = value.NewList()
+				returned, err := m.returnedTo(c, id)
+				if err != nil {
+					return nil, err
+				}
+				active.Set(string(id), listing(id, fields).Set("Running", running[id]).Set("Returned", returned))
+			}
+			running[id].Append(value.NewDict().Set(result.Agent, fields.At("pid")))
+		}
+	}
+	return active, nil
+}
+
+func (m *Mesh) returnedTo(c *module.Call, id jobs.ID) (*value.List, error) {
+	returned := value.NewList()
+	report, err := m.Ledger.Report(c.Ctx, id, false)
+	if isMissing(err) {
+		return returned, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, result := range report.Results {
+		if result.Outcome == jobs.Returned {
+			returned.Append(value.Str(result.Agent))
+		}
+	}
+	return returned, nil
+}
+
+func (m *Mesh) runningHere(c *module.Call) (value.Value, error) {
+	unfinished, err := m.Work.Unfinished(c.Ctx)
+	running := value.NewList()
+	for _, id := range slices.Sorted(maps.Keys(unfinished)) {
+		if job, err := m.Ledger.Job(c.Ctx, jobs.ID(id)); err == nil && job.Runner && id != c.Job.ID {
+			running.Append(value.Readable(job.Describe()))
+		}
+	}
+	return running, err
+}

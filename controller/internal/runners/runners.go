@@ -1,0 +1,109 @@
+// Package runners holds the functions that run on a controller, which `brine run` calls.
+package runners
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/fleet"
+	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/controller/internal/keys"
+	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/topfile"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// Mesh is what runners reach.
+type Mesh struct {
+	Settings *config.Controller
+	Client   *jobs.Client
+	Ledger   *jobs.Ledger
+	Index    *history.Index
+	Fleet    *fleet.Fleet
+	Keys     *keys.Keys
+	Work     *work.Manager
+}
+
+// Registry returns every runner, and those in more.
+func (m *Mesh) Registry(more ...[]module.Function) *module.Registry {
+	return module.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), testRunners(), []module.Function{
+		{Name: "event.send", Params: "tag:str, data:dict=None", Run: m.sendEvent, Doc: "Fire an event."},
+		{Name: "cache.grains", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.cachedGrains, Doc: "Return the grains that agents last reported."},
+		{
+			Name: admin.EventRunner, Params: admin.EventRunnerParams, ReadOnly: true,
+			Doc: "Print the events whose tags match tagmatch as they happen, or the next count of them.",
+			Run: func(*module.Call) (value.Value, error) {
+				return nil, errors.New("it prints to a terminal, so it runs only from the command line")
+			},
+		},
+	})...)
+}
+
+func (m *Mesh) sendEvent(c *module.Call) (value.Value, error) {
+	if err := jobs.CheckTag(c.Str("tag")); err != nil {
+		return nil, err
+	}
+	data, err := value.EncodeCBOR(c.Dict("data").Copy())
+	if err == nil && len(data) > jobs.MaxEvent {
+		err = fmt.Errorf("the event takes %d bytes, over the limit of %d MiB", len(data), jobs.MaxEvent>>20)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return value.True, m.Ledger.AppendPatiently(c.Ctx, []jobs.Entry{{Kind: jobs.KindEvent, Tag: c.Str("tag"), Data: data}})
+}
+
+func target(c *module.Call) targeting.Target {
+	return topfile.Target(c.Value("tgt"), c.Str("tgt_type"))
+}
+
+func (m *Mesh) cachedGrains(c *module.Call) (value.Value, error) {
+	ids, _, err := m.Fleet.Resolve(c.Ctx, target(c))
+	grains := value.NewDict()
+	for _, id := range ids {
+		grains.Set(id, (*value.Dict)(m.Fleet.Record(id).Grains).Copy())
+	}
+	return grains, err
+}
+
+// ask runs a function without arguments on agents, and returns their results by id, in order.
+func (m *Mesh) ask(c *module.Call, target targeting.Target, function string) ([]jobs.Result, error) {
+	options := jobs.WatchOptions{Timeout: m.Settings.Timeout, Grace: m.Settings.GatherJobTimeout}
+	if own, err := m.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID)); err == nil && own.Timeout > 0 {
+		options.Timeout = own.Timeout
+	}
+	for name, limit := range map[string]*time.Duration{"timeout": &options.Timeout, "gather_job_timeout": &options.Grace} {
+		if c.Declares(name) && c.Seconds(name) > 0 {
+			*limit = c.Seconds(name)
+		}
+	}
+	id, err := m.Client.Submit(c.Ctx, jobs.Request{Target: target, Calls: []jobs.Call{{Function: function}}, User: value.Text(c.Job.Description.At("user"))})
+	if errors.Is(err, jobs.ErrNoTargets) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	byAgent := map[string]jobs.Result{}
+	for update, err := range m.Client.Watch(c.Ctx, id, options) {
+		if err != nil {
+			return nil, err
+		}
+		if update.Result != nil {
+			byAgent[update.Result.Agent] = *update.Result
+		}
+	}
+	return slices.SortedFunc(maps.Values(byAgent), func(a, b jobs.Result) int { return strings.Compare(a.Agent, b.Agent) }), nil
+}
+
+func isMissing(err error) bool { return bus.CodeOf(err) == bus.NotFound }

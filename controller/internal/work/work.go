@@ -1,0 +1,248 @@
+// Package work is the one mechanism for work that a controller owns.
+//
+// A piece of work is a record in brine_work for as long as it is unfinished. Its
+// owner commits each decision by revision before acting on it, so an owner that
+// has been deposed can only repeat what its successor knows of. Work whose
+// owner's lease has run out is adopted, and a Handler cannot tell that from a
+// first start: it always begins from what is stored.
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/daemon"
+)
+
+// adoptEvery is how often a controller looks for work without a living owner.
+const adoptEvery = 500 * time.Millisecond
+
+// Kind selects the Handler of a piece of work.
+type Kind string
+
+// Record is what brine_work holds. Its key is a job id, and history is never trimmed past that job.
+type Record struct {
+	Kind    Kind      `json:"kind"`
+	Owner   string    `json:"owner"`
+	Created time.Time `json:"created"`
+	// Paused work is nobody's until it is resumed.
+	Paused bool `json:"paused,omitempty"`
+	// State is the Handler's.
+	State json.RawMessage `json:"state,omitempty"`
+}
+
+// Paused returns a stored record with Paused set, and all else kept.
+func Paused(stored []byte) ([]byte, error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(stored, &fields); err != nil || fields == nil {
+		return nil, fmt.Errorf("a record of unfinished work cannot be read: %w", err)
+	}
+	fields["paused"] = json.RawMessage("true")
+	return json.Marshal(fields)
+}
+
+// Handler does a piece of work, and returns nil once it is finished for good.
+// After an error the work is taken up again, here or elsewhere. ctx ends with the lease.
+type Handler func(ctx context.Context, claim *Claim) error
+
+// Claim is the ownership of one piece of work. It is for one goroutine.
+type Claim struct {
+	bucket *bus.Bucket[Record]
+	stored bus.Record[Record]
+}
+
+// ID returns the work's key.
+func (c *Claim) ID() string { return c.stored.Key }
+
+// Created returns when the work was first claimed, by anyone.
+func (c *Claim) Created() time.Time { return c.stored.Value.Created }
+
+// State returns what was last committed, or the zero State.
+func State[State any](c *Claim) (state State, err error) {
+	if raw := c.stored.Value.State; raw != nil {
+		err = json.Unmarshal(raw, &state)
+	}
+	return state, err
+}
+
+// Commit stores a decision. Act on it only if there is no error: the work may have a new owner.
+func Commit[State any](ctx context.Context, c *Claim, state State) (err error) {
+	if c.stored.Value.State, err = json.Marshal(state); err == nil {
+		c.stored, err = c.bucket.Put(ctx, c.stored)
+	}
+	return err
+}
+
+// Manager runs the work that one controller owns. It is safe for concurrent use.
+type Manager struct {
+	bucket   *bus.Bucket[Record]
+	name     string
+	leases   *bus.Leases
+	log      zerolog.Logger
+	handlers map[Kind]Handler
+	notice   daemon.Notice
+
+	mu sync.Mutex
+	// term is nil between terms.
+	term context.Context
+	// held has the work that is being claimed or run. Its channel closes once the claim is won.
+	held    map[string]chan struct{}
+	running sync.WaitGroup
+}
+
+// NewManager returns the manager of the named controller.
+func NewManager(store *bus.Store, name string, leases *bus.Leases, log zerolog.Logger) *Manager {
+	return &Manager{
+		bucket: bus.OpenBucket[Record](store, bus.Work), name: name, leases: leases, log: log,
+		handlers: map[Kind]Handler{}, held: map[string]chan struct{}{},
+	}
+}
+
+// Handle sets the handler of a kind. Call it before the first term.
+func (m *Manager) Handle(kind Kind, handler Handler) { m.handlers[kind] = handler }
+
+// Begin lets the manager own work until term ends. The function that it returns
+// adopts work for that long, and then waits for the handlers.
+func (m *Manager) Begin(term context.Context) (run func()) {
+	m.setTerm(term)
+	return func() {
+		for m.adopt(term); bus.Pause(term, adoptEvery); {
+			m.adopt(term)
+		}
+		m.setTerm(nil) //nolint:staticcheck // nil is "no term"
+		m.running.Wait()
+	}
+}
+
+func (m *Manager) setTerm(term context.Context) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.term = term
+}
+
+func (m *Manager) adopt(ctx context.Context) {
+	records, err := m.Unfinished(ctx)
+	if err != nil {
+		return // an error is not absence, and says nothing of who is alive
+	}
+	for _, id := range slices.Sorted(maps.Keys(records)) {
+		stored := records[id]
+		owner := stored.Value.Owner
+		if stored.Value.Paused || m.handlers[stored.Value.Kind] == nil || owner != m.name && m.leases.Alive(owner) {
+			continue
+		}
+		_ = m.own(id, func() (bus.Record[Record], error) { // a failed claim is tried again, or lost to another
+			stored.Value.Owner = m.name
+			claimed, err := m.bucket.Put(ctx, stored)
+			if err == nil && owner != m.name {
+				m.log.Info().Msgf("adopted %s %s from %s", stored.Value.Kind, id, owner)
+			}
+			return claimed, err
+		})
+	}
+}
+
+// Unfinished returns the records of all unfinished work that this build can read.
+func (m *Manager) Unfinished(ctx context.Context) (map[string]bus.Record[Record], error) {
+	records, unreadable, err := m.bucket.List(ctx)
+	for _, id := range unreadable {
+		// It is a newer controller's to run, and nobody's to trim.
+		records[id] = bus.Record[Record]{Key: id}
+	}
+	return records, err
+}
+
+// Start creates a piece of work, or takes it from whoever has it, and runs its handler.
+func (m *Manager) Start(ctx context.Context, kind Kind, id string) error {
+	return m.own(id, func() (bus.Record[Record], error) {
+		created, err := m.bucket.Put(ctx, bus.Record[Record]{Key: id, Value: Record{Kind: kind, Owner: m.name, Created: time.Now().UTC()}})
+		if bus.CodeOf(err) == bus.Conflict {
+			return m.seize(ctx, id)
+		}
+		return created, err
+	})
+}
+
+// Resume takes a piece of work from whoever has it, paused or not. It fails with bus.NotFound if it is finished.
+func (m *Manager) Resume(ctx context.Context, id string) error {
+	return m.own(id, func() (bus.Record[Record], error) { return m.seize(ctx, id) })
+}
+
+func (m *Manager) seize(ctx context.Context, id string) (bus.Record[Record], error) {
+	stored, err := m.bucket.Change(ctx, id, func(r *Record) bool {
+		r.Owner, r.Paused = m.name, false
+		return m.handlers[r.Kind] != nil
+	})
+	switch {
+	case err == nil && stored.Revision == 0:
+		err = bus.Errorf(bus.NotFound, "%s has finished", id)
+	case err == nil && m.handlers[stored.Value.Kind] == nil:
+		err = &bus.UnsupportedError{Needs: []string{fmt.Sprintf("work of kind %q", stored.Value.Kind)}}
+	}
+	return stored, err
+}
+
+// IsPaused reports whether a piece of work waits to be resumed.
+func (m *Manager) IsPaused(ctx context.Context, id string) (bool, error) {
+	stored, err := m.bucket.Get(ctx, id)
+	return stored.Value.Paused, err
+}
+
+// own runs the work that claim wins, unless it is running here already.
+func (m *Manager) own(id string, claim func() (bus.Record[Record], error)) error {
+	m.mu.Lock()
+	term := m.term
+	if term == nil || term.Err() != nil {
+		m.mu.Unlock()
+		return bus.Errorf(bus.Unavailable, "%v", bus.ErrLeaseLost)
+	}
+	if other, held := m.held[id]; held {
+		m.mu.Unlock()
+		select {
+		case <-other:
+			return nil
+		default:
+			return bus.Errorf(bus.Unavailable, "%s is being claimed", id)
+		}
+	}
+	won := make(chan struct{})
+	m.held[id] = won
+	m.running.Add(1)
+	m.mu.Unlock()
+	release := func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.held, id)
+		m.running.Done()
+	}
+	stored, err := claim()
+	if err != nil {
+		release()
+		return err
+	}
+	close(won)
+	go func() {
+		defer release()
+		m.run(term, &Claim{m.bucket, stored})
+	}()
+	return nil
+}
+
+func (m *Manager) run(ctx context.Context, claim *Claim) {
+	kind := claim.stored.Value.Kind
+	err := m.handlers[kind](ctx, claim)
+	if err == nil {
+		err = m.bucket.Remove(ctx, claim.stored)
+	}
+	if err != nil && ctx.Err() == nil && m.notice.Fresh(err.Error()) {
+		m.log.Warn().Err(err).Msgf("%s %s is interrupted, and will be taken up again", kind, claim.ID())
+	}
+}

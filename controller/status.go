@@ -1,0 +1,98 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/node"
+	"github.com/brinemesh/brine/internal/admin"
+)
+
+// maxLag is how many writes a replica may be behind and still count as current.
+const maxLag = 100
+
+func (c *controller) statusForAdmin(ctx context.Context, _ struct{}) (admin.Status, error) {
+	if err := c.inService(); bus.CodeOf(err) == bus.Unavailable {
+		return admin.Status{}, err
+	}
+	return c.status(ctx), nil
+}
+
+func (c *controller) status(ctx context.Context) admin.Status {
+	status := admin.Status{From: c.node.Name, Controllers: c.leases.Members(), KeysPending: c.keys.Pending(), Problems: []string{}}
+	status.HistoryBytes, status.HistoryLimit = c.room.Used()
+	if err := c.inService(); err != nil {
+		status.Problems = append(status.Problems, err.Error())
+		return status
+	}
+	up, down := c.fleet.Census()
+	status.AgentsUp, status.AgentsDown = len(up), len(down)
+	for _, member := range status.Controllers {
+		if !member.Alive {
+			status.Problems = append(status.Problems, "controller "+member.Name+" is down")
+			continue
+		}
+		for _, problem := range member.Problems {
+			status.Problems = append(status.Problems, "controller "+member.Name+": "+problem)
+		}
+	}
+	if c.node.Mode == node.Clustered && len(status.Controllers) < c.node.Size {
+		status.Problems = append(status.Problems, fmt.Sprintf("only %d of %d controllers have joined", len(status.Controllers), c.node.Size))
+	}
+	streams := c.control.Store.Streams()
+	status.Streams = make([]admin.StreamStatus, len(streams))
+	var asking sync.WaitGroup
+	for i, stream := range streams {
+		asking.Go(func() { status.Streams[i] = c.streamStatus(ctx, stream) })
+	}
+	asking.Wait()
+	var short []string
+	for _, stream := range status.Streams {
+		if stream.Leader == "" {
+			status.Problems = append(status.Problems, "stream "+stream.Name+" has no leader")
+		} else if stream.Current < stream.Replicas {
+			short = append(short, stream.Name)
+		}
+	}
+	if len(short) > 0 {
+		status.Problems = append(status.Problems, fmt.Sprintf("%d streams, such as %s, have a replica that is offline or behind", len(short), short[0]))
+	}
+	return status
+}
+
+func (c *controller) streamStatus(ctx context.Context, stream *bus.Stream) admin.StreamStatus {
+	status := admin.StreamStatus{Name: stream.Name(), Replicas: c.node.Replicas}
+	info, err := stream.Info(ctx)
+	if err != nil {
+		return status
+	}
+	status.Leader, status.Current, status.Bytes = c.node.Store.ConnectedServerName(), 1, info.State.Bytes
+	if info.Cluster != nil && c.node.Size > 1 {
+		status.Leader = info.Cluster.Leader
+		for _, replica := range info.Cluster.Replicas {
+			if !replica.Offline && replica.Lag < maxLag && replica.Active > 0 && replica.Active < 2*bus.StoreTimeout {
+				status.Current++
+			}
+		}
+	}
+	return status
+}
+
+func (c *controller) forgetController(ctx context.Context, name string) error {
+	members := c.leases.Members()
+	i := slices.IndexFunc(members, func(member bus.Member) bool { return member.Name == name })
+	switch {
+	case i < 0:
+		return bus.Errorf(bus.NotFound, "no controller is named %q: see `brine status`", name)
+	case members[i].Alive:
+		return bus.Errorf(bus.Refused, "controller %s is running: stop it first", name)
+	case c.node.Mode == node.Clustered:
+		if err := c.system.RemoveServer(ctx, name); err != nil {
+			return err
+		}
+	}
+	return c.leases.Forget(ctx, name)
+}

@@ -1,0 +1,176 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/controller/internal/api"
+	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/version"
+)
+
+const (
+	// startGrace is how long a controller that has just started calls itself unavailable, not cut off.
+	startGrace = 12 * time.Second
+	// admissionWait is how long an agent that connects before the first term is kept waiting.
+	admissionWait = 1500 * time.Millisecond
+)
+
+// serveTerm does all that needs the lease, until it is lost.
+func (c *controller) serveTerm(ctx context.Context) error {
+	for c.beginTerm(ctx) != nil {
+		if !bus.Pause(ctx, 100*time.Millisecond) {
+			return nil
+		}
+	}
+	ctx, end := context.WithCancel(ctx)
+	var duties sync.WaitGroup
+	defer duties.Wait()
+	defer end()
+	duties.Go(c.work.Begin(ctx))
+	queries := &api.Mesh{Client: c.client, Index: c.index, Fleet: c.fleet, Status: c.status}
+	if err := errors.Join(c.serveAgents(ctx), queries.Serve(ctx, c.node.Store, c.node.Name)); err != nil {
+		c.log.Error().Err(err).Msg("the controller cannot subscribe")
+		return nil // the next term tries again
+	}
+	c.idleSince.Store(nil)
+	c.announceTerm()
+
+	publisher := c.fleet.NewPublisher()
+	trimmer := &history.Trimmer{Room: c.room, Work: c.work, Summaries: c.summaries, Keep: c.settings.KeepJobs}
+	duties.Go(func() { c.keys.Sweep(ctx) })
+	duties.Go(func() { c.index.Run(ctx) })
+	for _, chore := range []chore{
+		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
+		{"trimming the history", time.Second, trimmer.Step},
+		{"noting the controllers' addresses", time.Second, c.noteMembers},
+		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
+		{"copying events", time.Second, func(ctx context.Context) error { return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward) }},
+		{"looking for problems", 10 * time.Second, func(context.Context) error {
+			if problems := c.ownProblems(); len(problems) > 0 {
+				return errors.New(strings.Join(problems, "; "))
+			}
+			return nil
+		}},
+	} {
+		duties.Go(func() { c.repeat(ctx, chore) })
+	}
+	<-ctx.Done()
+	if errors.Is(context.Cause(ctx), bus.ErrLeaseLost) {
+		c.idleSince.Store(new(time.Now().Add(-startGrace)))
+		c.log.Warn().Msg("this controller has lost its quorum, and stops acting until it is back")
+	} else {
+		c.idleSince.Store(new(time.Now()))
+	}
+	return nil
+}
+
+func (c *controller) beginTerm(ctx context.Context) error {
+	if err := c.fleet.BeginTerm(ctx); err != nil {
+		return err
+	}
+	if err := c.noteMembers(ctx); err != nil {
+		c.log.Error().Err(err).Msg("the admin's credentials cannot be written")
+	}
+	return nil
+}
+
+func (c *controller) announceTerm() {
+	if c.ready == nil {
+		c.log.Info().Msg("the controller is in service")
+		return
+	}
+	c.ready(strings.Join(c.node.Addresses, ", "))
+	c.ready = func(string) { c.log.Warn().Msg("this controller has its quorum back") }
+}
+
+type chore struct {
+	name     string
+	interval time.Duration
+	do       func(context.Context) error
+}
+
+// repeat logs a chore's failure unless it passes as quickly as an election does.
+func (c *controller) repeat(ctx context.Context, chore chore) {
+	var notice daemon.Notice
+	for lastSuccess := time.Now(); ; {
+		if err := chore.do(ctx); err == nil {
+			lastSuccess = time.Now()
+		} else if ctx.Err() == nil && time.Since(lastSuccess) > startGrace/2 && notice.Fresh(err.Error()) {
+			c.log.Warn().Msgf("%s: %v", chore.name, err)
+		}
+		if !bus.Pause(ctx, chore.interval) {
+			return
+		}
+	}
+}
+
+// inService says why the controller cannot act now, or returns nil.
+func (c *controller) inService() error {
+	switch since := c.idleSince.Load(); {
+	case since == nil:
+		return nil
+	case time.Since(*since) < startGrace:
+		return bus.Errorf(bus.Unavailable, "controller %s is starting or stopping", c.node.Name)
+	case c.node.Size == 1 && c.room.Check() != nil:
+		return c.room.Check()
+	}
+	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: it cannot reach a majority of the %d servers", c.node.Name, c.node.Size)
+}
+
+func (c *controller) admit(ctx context.Context, applicant bus.Applicant) error {
+	if c.node.IsProbe(applicant) {
+		return nil
+	}
+	for giveUp := time.Now().Add(admissionWait); bus.CodeOf(c.inService()) == bus.Unavailable && time.Now().Before(giveUp); {
+		bus.Pause(ctx, 10*time.Millisecond)
+	}
+	if err := c.inService(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*bus.StoreTimeout)
+	defer cancel()
+	return c.keys.Admit(ctx, applicant)
+}
+
+// describe is what the lease says of this controller.
+func (c *controller) describe() bus.Lease {
+	return bus.Lease{Addresses: c.node.Addresses, Version: version.Brine(), Problems: c.ownProblems()}
+}
+
+func (c *controller) ownProblems() []string {
+	problems := c.node.CertificateProblems()
+	if warning := c.room.Warning(); warning != "" {
+		problems = append(problems, warning)
+	}
+	return problems
+}
+
+// noteMembers passes the controllers' addresses on to the agents and the command line.
+func (c *controller) noteMembers(context.Context) error {
+	welcome := bus.Welcome{Addresses: slices.Clone(c.node.Addresses)}
+	for _, member := range c.leases.Members() {
+		if c.node.Size > 1 {
+			welcome.Addresses = append(welcome.Addresses, member.Addresses...)
+		}
+	}
+	slices.Sort(welcome.Addresses)
+	welcome.Addresses = slices.Compact(welcome.Addresses)
+	for _, authority := range c.node.Authorities {
+		welcome.Authorities = append(welcome.Authorities, authority.Raw)
+	}
+	pins := slices.Sorted(slices.Values(c.node.Pins()))
+	welcome.Digest = strings.ReplaceAll(trust.Fingerprint(fmt.Append(nil, welcome.Addresses, pins)), ":", "")[:16]
+	if old := c.welcome.Swap(&welcome); old != nil && old.Digest == welcome.Digest {
+		return nil
+	}
+	return c.node.WriteCredentials(welcome.Addresses)
+}
