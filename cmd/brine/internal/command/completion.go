@@ -1,0 +1,136 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/cmd/brine/internal/cmdline"
+	"github.com/brinemesh/brine/cmd/brine/internal/output"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/modules"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// completeWord is the hidden command that the scripts call, with the words up to the cursor.
+	completeWord       = "__complete"
+	completionPatience = time.Second
+)
+
+var completionScripts = map[string]string{
+	"bash": `_brine() {
+  local line=${COMP_LINE:0:COMP_POINT} words word
+  read -ra words <<<"$line"
+  [[ $line == *' ' ]] && words+=('')
+  COMPREPLY=()
+  while IFS= read -r word; do
+    printf -v word %q "${word#--*=}"
+    COMPREPLY+=("$word")
+  done < <(brine __complete "${words[@]:1}" 2>/dev/null)
+}
+complete -o default -F _brine brine
+`,
+	"zsh": `#compdef brine
+_brine() {
+  local -a found=(${(f)"$(brine __complete "${(@)words[2,CURRENT]}" 2>/dev/null)"})
+  if (( $#found )); then compadd -a found; else _files; fi
+}
+compdef _brine brine
+`,
+	"fish": `complete -c brine -a '(brine __complete (commandline -opc)[2..] (commandline -ct | string collect -a) 2>/dev/null)'
+`,
+}
+
+func (p *program) completionCommand() *cli.Command {
+	return &cli.Command{
+		Name: "completion", Usage: "print a shell's completion script: source <(brine completion bash)", ArgsUsage: "bash|zsh|fish",
+		Action: func(c *cli.Context) error {
+			script, known := completionScripts[c.Args().First()]
+			if !known {
+				return usageError("name a shell: bash, zsh or fish")
+			}
+			_, err := fmt.Fprint(p.Out, script)
+			return err
+		},
+	}
+}
+
+func (p *program) complete(ctx context.Context, root *cli.Command, words []string) error {
+	if len(words) == 0 {
+		words = []string{""}
+	}
+	partial, prefix := words[len(words)-1], ""
+	line, _ := cmdline.Parse(root, words[:len(words)-1]) // what could be read is enough
+	if flag, _, ok := strings.Cut(partial, "="); ok && strings.HasPrefix(flag, "--") {
+		line.Wanting, prefix = flag[2:], flag+"="
+	}
+	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	defer cancel()
+	for _, candidate := range candidates(ctx, line, partial) {
+		if candidate = prefix + output.Sanitize(candidate); strings.HasPrefix(candidate, partial) {
+			fmt.Fprintln(p.Out, candidate)
+		}
+	}
+	return nil
+}
+
+func candidates(ctx context.Context, line cmdline.Line, partial string) (names []string) {
+	position := fmt.Sprintf("%s/%d", strings.Join(line.Path, " "), len(line.Arguments))
+	switch {
+	case line.Wanting == "out":
+		return output.Names()
+	case slices.Contains([]string{"accept", "reject", "delete", "finger", "print"}, line.Wanting), line.Wanting == "" && position == "exec/0" && !strings.HasPrefix(partial, "-"):
+		for _, key := range askQuietly(ctx, line, admin.OpListKeys, struct{}{}).Keys {
+			if line.Wanting != "" || key.State == admin.Accepted {
+				names = append(names, key.ID)
+			}
+		}
+	case line.Wanting != "":
+	case strings.HasPrefix(partial, "-"):
+		return line.FlagNames()
+	case position == "exec/1", position == "call/0":
+		return modules.Registry().Names()
+	case position == "run/0":
+		return slices.Sorted(maps.Keys(askQuietly(ctx, line, admin.OpListRunners, struct{}{})))
+	case position == "completion/0":
+		return slices.Sorted(maps.Keys(completionScripts))
+	case line.Command.ArgsUsage == "JID" && len(line.Arguments) == 0:
+		for _, summary := range askQuietly(ctx, line, jobs.OpList, jobs.Filter{}) {
+			names = append(names, string(summary.ID))
+		}
+	case len(line.Arguments) == 0:
+		for _, command := range line.Command.Subcommands {
+			names = append(names, command.Name)
+		}
+	}
+	return names
+}
+
+// askQuietly returns the zero Reply if the mesh cannot be asked.
+func askQuietly[Request, Reply any](ctx context.Context, line cmdline.Line, op bus.ControlOp[Request, Reply], request Request) (reply Reply) {
+	var source config.Source
+	for _, flag := range line.Flags {
+		if dir, ok := strings.CutPrefix(flag, "--config-dir="); ok {
+			source.Dir = dir
+		}
+	}
+	settings, err := config.LoadController(source)
+	if err != nil {
+		return reply
+	}
+	control, err := dial(ctx, settings)
+	if err != nil {
+		return reply
+	}
+	defer control.Conn.Close()
+	reply, _ = op.Call(ctx, control, request)
+	return reply
+}

@@ -1,0 +1,138 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/agent"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/controller"
+	"github.com/brinemesh/brine/internal/admin"
+)
+
+func daemonFlags(own ...cli.Flag) []cli.Flag {
+	return append(own, textFlag("pid-file", "write the process id to `FILE`"), switchFlag("daemon d", "go on in the background"))
+}
+
+// asDaemon makes the action of a daemon.
+func (p *program) asDaemon(run cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if err := wantArguments(c, 0, 0); err != nil {
+			return err
+		}
+		if c.Bool("daemon") && os.Getenv(detachedVariable) == "" {
+			return detach()
+		}
+		os.Unsetenv(detachedVariable)
+		return run(c)
+	}
+}
+
+func (p *program) agentCommand() *cli.Command {
+	return &cli.Command{
+		Name: "agent", Usage: "run the daemon of a managed machine (salt-minion)",
+		Flags: daemonFlags(
+			textFlag("join", "enrol with `TOKEN`, from brine token; or set "+joinVariable),
+			textFlag("id", "be the agent `ID`"),
+			textFlag("master", "connect to the controller at `ADDRESS`"),
+		),
+		Action: p.asDaemon(func(c *cli.Context) error {
+			cfg := p.agentConfig(c)
+			cfg.JoinToken = cmp.Or(c.String("join"), os.Getenv(joinVariable))
+			os.Unsetenv(joinVariable) // jobs must not inherit it
+			return agent.Run(c.Context, cfg)
+		}),
+	}
+}
+
+const joinVariable = "BRINE_JOIN"
+
+func (p *program) controllerConfig(c *cli.Context) controller.Config {
+	cfg := controller.Config{Dir: c.String("config-dir"), Settings: overrides(c), Log: p.Err}
+	if c.Bool("auto-accept") {
+		cfg.Settings["auto_accept"] = "true"
+	}
+	return cfg
+}
+
+func (p *program) controllerCommand() *cli.Command {
+	return &cli.Command{
+		Name: "controller", Usage: "run the daemon that agents connect to (salt-master)",
+		Flags: daemonFlags(
+			textFlag("interface", "listen on `ADDRESS`"),
+			textFlag("port", "listen on `PORT`, not 4222; 0 picks a free one"),
+			switchFlag("auto-accept", "accept every new key"),
+		),
+		Action: p.asDaemon(func(c *cli.Context) error {
+			cfg := p.controllerConfig(c)
+			cfg.Ready = func(address string) { fmt.Fprintf(p.Err, "The controller is ready on %s.\n", address) }
+			return controller.Run(c.Context, cfg)
+		}),
+		Subcommands: []*cli.Command{{
+			Name: "secret", Usage: "print a new cluster secret",
+			Flags: []cli.Flag{switchFlag("current", "print the secrets that this controller uses")},
+			Action: func(c *cli.Context) (err error) {
+				secrets := []string{string(trust.NewSecret())}
+				if c.Bool("current") {
+					secrets, err = controller.Secrets(p.controllerConfig(c))
+				}
+				for _, secret := range secrets {
+					fmt.Fprintln(p.Out, secret)
+				}
+				return err
+			},
+		}, {
+			Name: "nats-config", Usage: "print the configuration of one external NATS server, and write its certificates", ArgsUsage: "[ADDRESS]",
+			Flags: []cli.Flag{
+				textFlag("tls-dir", "write the certificates to `DIR`, where the server will read them"),
+				textFlag("store-dir", "let the server keep its data in `DIR`"),
+			},
+			Action: func(c *cli.Context) error {
+				if err := wantArguments(c, 0, 1); err != nil {
+					return err
+				}
+				text, err := controller.NATSConfig(p.controllerConfig(c), controller.ExternalServer{
+					Address: c.Args().First(), TLSDir: c.String("tls-dir"), StoreDir: c.String("store-dir"),
+				})
+				fmt.Fprint(p.Out, text)
+				return err
+			},
+		}, {
+			Name: "forget", Usage: "take a dead controller out of the cluster, so that another can hold its replicas", ArgsUsage: "NAME",
+			Action: p.connected(func(c *cli.Context, m *mesh) error {
+				err := wantArguments(c, 1, 1)
+				if err == nil {
+					_, err = admin.OpForget.Call(c.Context, m.control, c.Args().First())
+				}
+				return err
+			}),
+		}},
+	}
+}
+
+func (p *program) backupCommand() *cli.Command {
+	return &cli.Command{
+		Name: "backup", Usage: "save the keys, jobs and secrets of a running mesh to a file", ArgsUsage: "FILE",
+		Action: func(c *cli.Context) error {
+			if err := wantArguments(c, 1, 1); err != nil {
+				return err
+			}
+			return controller.Backup(c.Context, p.controllerConfig(c), c.Args().First(), p.Out)
+		},
+	}
+}
+
+func (p *program) restoreCommand() *cli.Command {
+	return &cli.Command{
+		Name: "restore", Usage: "load a backup into an empty mesh", ArgsUsage: "FILE",
+		Action: func(c *cli.Context) error {
+			if err := wantArguments(c, 1, 1); err != nil {
+				return err
+			}
+			return controller.Restore(c.Context, p.controllerConfig(c), c.Args().First(), p.Out)
+		},
+	}
+}

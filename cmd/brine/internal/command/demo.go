@@ -1,0 +1,194 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/bus"
+)
+
+// demoPatience bounds each wait for a daemon to start or stop.
+const demoPatience = time.Minute
+
+var demoAgents = []struct{ id, role string }{{"web1", "web"}, {"web2", "web"}, {"db1", "db"}}
+
+func (p *program) demoCommand() *cli.Command {
+	return &cli.Command{
+		Name: "demo", Usage: "start a controller and three agents in a temporary folder, and run a few jobs",
+		Flags: []cli.Flag{switchFlag("keep", "leave it all running")},
+		Action: func(c *cli.Context) error {
+			dir, err := os.MkdirTemp("", "brine-demo-")
+			if err != nil {
+				return err
+			}
+			d := &demo{program: p, dir: dir, daemons: map[string]*exec.Cmd{}}
+			if err = d.run(c.Context); err == nil && c.Bool("keep") {
+				d.explainKept()
+				return nil
+			}
+			for _, agent := range demoAgents {
+				d.stop(agent.id)
+			}
+			d.stop("controller")
+			if err = errors.Join(err, os.RemoveAll(dir)); err == nil {
+				fmt.Fprintln(p.Out, "\nThe demo has stopped and cleaned up. With --keep it stays up for you to try.")
+			}
+			return err
+		},
+	}
+}
+
+// demo runs the real commands as processes, and shows each.
+type demo struct {
+	*program
+	dir, binary string
+	daemons     map[string]*exec.Cmd
+}
+
+func (d *demo) run(ctx context.Context) error {
+	// `go run` deletes its binary, which a kept demo still needs.
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	d.binary = filepath.Join(d.dir, "brine"+filepath.Ext(self))
+	if os.Link(self, d.binary) != nil {
+		code, err := os.ReadFile(self)
+		if err = errors.Join(err, os.WriteFile(d.binary, code, 0o700)); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(d.Out, "Starting a controller and %d agents on 127.0.0.1, in %s\n", len(demoAgents), d.dir)
+	if err := d.start("controller", "master", "interface: 127.0.0.1\nret_port: 0\n", "controller"); err != nil {
+		return err
+	}
+	token, err := d.await(ctx, "controller", "token")
+	if err != nil {
+		return err
+	}
+	for _, agent := range demoAgents {
+		settings := fmt.Sprintf("id: %s\nenable_fqdns_grains: false\nenable_gpu_grains: false\ngrains: {role: %s}\n", agent.id, agent.role)
+		if err := d.start(agent.id, "minion", settings, "agent", "--join", strings.TrimSpace(token)); err != nil {
+			return err
+		}
+	}
+	for _, agent := range demoAgents {
+		if _, err := d.await(ctx, agent.id, "exec", agent.id, "test.ping"); err != nil {
+			return err
+		}
+	}
+	for _, words := range demoSteps() {
+		if err := d.show(ctx, words); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func demoSteps() [][]string {
+	count, uptime := "for n in 1 2 3; do echo step $n; sleep 0.3; done", "uptime"
+	if _, err := exec.LookPath(uptime); err != nil {
+		uptime = "hostname"
+	}
+	if runtime.GOOS == "windows" {
+		count = "echo step 1& echo step 2& echo step 3"
+	}
+	return [][]string{
+		{"key"},
+		{"exec", "*", "test.ping"},
+		{"exec", "*", "cmd.run", uptime},
+		{"exec", "-G", "role:db", "grains.item", "os", "role"},
+		{"exec", "--follow", "web*", "cmd.run", count},
+		{"jobs", "list", "-n", "4"},
+	}
+}
+
+func (d *demo) command(ctx context.Context, settingsOf string, words ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, d.binary, words...)
+	// The user's own BRINE_ variables would point it at a real mesh.
+	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "BRINE_") })
+	command.Env = append(command.Env, "BRINE_CONFIG_DIR="+filepath.Join(d.dir, settingsOf))
+	return command
+}
+
+func (d *demo) logOf(name string) string { return filepath.Join(d.dir, name, "log") }
+
+func (d *demo) start(name, file, settings string, words ...string) error {
+	dir := filepath.Join(d.dir, name)
+	if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, file), []byte(settings+"root_dir: "+strconv.Quote(dir)+"\n"), 0o600)); err != nil {
+		return err
+	}
+	log, err := os.Create(d.logOf(name))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	daemon := d.command(context.Background(), name, words...)
+	daemon.Stderr, daemon.SysProcAttr = log, ownSession()
+	if err = daemon.Start(); err == nil {
+		d.daemons[name] = daemon
+	}
+	return err
+}
+
+// await repeats a command until it succeeds, and returns its output.
+func (d *demo) await(ctx context.Context, daemon string, words ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, demoPatience)
+	defer cancel()
+	for {
+		if out, err := d.command(ctx, "controller", words...).Output(); err == nil {
+			return string(out), nil
+		}
+		if !bus.Pause(ctx, 50*time.Millisecond) {
+			log, _ := os.ReadFile(d.logOf(daemon))
+			return "", fmt.Errorf("%s did not come up (%w):\n%s", daemon, ctx.Err(), log)
+		}
+	}
+}
+
+func (d *demo) show(ctx context.Context, words []string) error {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if strings.ContainsAny(word, " *") {
+			quoted[i] = "'" + word + "'"
+		}
+	}
+	fmt.Fprintf(d.Out, "\n$ brine %s\n", strings.Join(quoted, " "))
+	command := d.command(ctx, "controller", words...)
+	command.Stdout, command.Stderr = d.Out, d.Err
+	return command.Run()
+}
+
+func (d *demo) stop(name string) {
+	daemon := d.daemons[name]
+	if daemon == nil {
+		return
+	}
+	if daemon.Process.Signal(syscall.SIGTERM) != nil {
+		_ = daemon.Process.Kill() // Windows has no gentler way
+	}
+	defer time.AfterFunc(demoPatience, func() { _ = daemon.Process.Kill() }).Stop()
+	_ = daemon.Wait()
+}
+
+func (d *demo) explainKept() {
+	var pids []string
+	for _, daemon := range d.daemons {
+		pids = append(pids, strconv.Itoa(daemon.Process.Pid))
+	}
+	slices.Sort(pids)
+	fmt.Fprintf(d.Out, "\nThe demo is still up. To talk to it:\n  export PATH=%s:$PATH BRINE_CONFIG_DIR=%s\n  brine exec '*' test.ping\nTo stop it:\n  kill %s; rm -r %[1]s\n",
+		d.dir, filepath.Join(d.dir, "controller"), strings.Join(pids, " "))
+}

@@ -1,0 +1,63 @@
+package command
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/cmd/brine/internal/output"
+	"github.com/brinemesh/brine/internal/pattern"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+func (p *program) eventsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "events", Usage: "replay events, then follow them", ArgsUsage: "[TAG-PATTERN...]",
+		Flags: []cli.Flag{
+			textFlag("since", "first replay the last `TIME`, such as 10m"),
+			switchFlag("no-follow", "stop at the last stored event"),
+			numberFlag("count n", "stop after `N` events"),
+			switchFlag("pretty", "indent each event's data"),
+		},
+		Action: p.connected(func(c *cli.Context, m *mesh) error {
+			since, err := duration(c, "since", 0)
+			if err != nil {
+				return err
+			}
+			options := jobs.EventOptions{Match: tagMatcher(c.Args().Slice()...), Stored: c.Bool("no-follow")}
+			if since > 0 {
+				options.Since = time.Now().Add(-since)
+			}
+			return printEvents(c, m, options, c.Int("count"), c.Bool("pretty"))
+		}),
+	}
+}
+
+func tagMatcher(patterns ...string) func(string) bool {
+	return func(tag string) bool {
+		return len(patterns) == 0 || slices.ContainsFunc(patterns, func(wanted string) bool { return pattern.Match(wanted, tag) })
+	}
+}
+
+// printEvents prints a tag, a tab and JSON for each event, as state.event does. A count above zero ends it.
+func printEvents(c *cli.Context, m *mesh, options jobs.EventOptions, count int, pretty bool) error {
+	for event, err := range m.jobs.Events(c.Context, options) {
+		if c.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		data, err := value.EncodeJSON(value.Readable(event.Data), value.JSONStyle{Multiline: pretty, Indent: 4, SortKeys: pretty, Strict: true})
+		if err == nil {
+			_, err = fmt.Fprintf(m.to, "%s\t%s\n", output.Sanitize(event.Tag), data)
+		}
+		if count--; err != nil || count == 0 {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const noMatchLine = "No minions matched the target. No command was sent, no jid was assigned."
+
+func (p *program) execCommand() *cli.Command {
+	return &cli.Command{
+		Name: "exec", Usage: "run a function on agents (salt)", ArgsUsage: "TARGET FUNCTION [ARGUMENT...]",
+		Flags: slices.Concat([]cli.Flag{
+			textFlag("timeout t", "wait `SECONDS` for an agent that is not working on the job"),
+			switchFlag("async", "print the job's id, and do not wait"),
+			numberFlag("subset", "run on `N` of the matching agents that are up, at random"),
+			textFlag("queue-offline", "deliver to offline agents that connect within `TIME`, such as 2h"),
+			switchFlag("follow", "print the output of commands as it comes"),
+			textFlag("metadata", "keep `DATA` with the job"),
+			switchFlag("preview-target", "print the agents that match, and run nothing"),
+			switchFlag("doc documentation d", "print the documentation of the functions named, or of all"),
+			textFlag("args-separator", "separate the arguments of a compound call with `TEXT`"),
+			switchFlag("show-jid", "print the job's id first"),
+			noParseFlag(),
+		}, watchFlags(), targetFlags(), outputFlags()),
+		Action: func(c *cli.Context) error {
+			request, err := parseExec(c)
+			if err != nil {
+				return err
+			}
+			return p.connected(func(c *cli.Context, m *mesh) error { return p.exec(c, m, request) })(c)
+		},
+	}
+}
+
+func parseExec(c *cli.Context) (request jobs.Request, err error) {
+	words := c.Args().Slice()
+	switch {
+	case c.Bool("doc") && len(words) == 0:
+		words = []string{"*", "sys.doc"}
+	case c.Bool("doc") && !slices.Contains(words, "sys.doc"):
+		words = slices.Insert(words, 1, "sys.doc")
+	case c.Bool("preview-target") && len(words) == 1:
+		words = append(words, "test.ping")
+	case len(words) < 2:
+		return request, exit{exitIncomplete, errors.New("name a target and a function, such as: '*' test.ping")}
+	}
+	if c.IsSet("subset") && c.Int("subset") < 1 {
+		return request, usageError("--subset must be 1 or more")
+	}
+	request = jobs.Request{User: userName(), Subset: c.Int("subset"), Follow: c.Bool("follow")}
+	var errs [4]error
+	request.Target, errs[0] = parseTarget(c, words[0])
+	request.Calls, errs[1] = parseCalls(c, words[1], words[2:])
+	request.Metadata, errs[2] = parseMetadata(c, "metadata")
+	request.QueueFor, errs[3] = duration(c, "queue-offline", 0)
+	return request, cmp.Or(errs[:]...)
+}
+
+func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
+	if c.Bool("preview-target") {
+		ids, err := m.jobs.Resolve(c.Context, request.Target)
+		if err == nil && len(ids) == 0 {
+			return exit{exitNoTargets, jobs.ErrNoTargets}
+		}
+		if err != nil {
+			return err
+		}
+		return m.print(value.StrList(ids), "", 0)
+	}
+	timeout, err := duration(c, "timeout", 0)
+	if err != nil {
+		return err
+	}
+	id, err := p.submit(c, m, request)
+	if err != nil {
+		return err
+	}
+	switch {
+	case c.Bool("async"):
+		_, err := fmt.Fprintf(p.Out, "Executed command with job ID: %s\n", id)
+		return err
+	case c.Bool("verbose"):
+		heading := "Executing job with jid " + string(id)
+		fmt.Fprintf(p.Out, "%s\n%s\n\n", heading, strings.Repeat("-", len(heading)))
+	case c.Bool("show-jid") || m.settings.ShowJID:
+		fmt.Fprintf(p.Out, "jid: %s\n", id)
+	}
+	return p.watch(c, m, id, jobs.WatchOptions{Timeout: cmp.Or(timeout, m.settings.Timeout, time.Second), Grace: m.settings.GatherJobTimeout})
+}
+
+func (p *program) submit(c *cli.Context, m *mesh, request jobs.Request) (jobs.ID, error) {
+	id, err := m.jobs.Submit(c.Context, request)
+	if errors.Is(err, jobs.ErrNoTargets) {
+		fmt.Fprintln(p.Out, noMatchLine)
+		return "", exit{status: exitNoTargets}
+	}
+	return id, err
+}

@@ -1,0 +1,170 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/cmd/brine/internal/output"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+func (p *program) jobsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "jobs", Usage: "list, show, watch and cancel jobs",
+		Subcommands: []*cli.Command{{
+			Name: "list", Usage: "list the latest jobs",
+			Flags: slices.Concat([]cli.Flag{
+				numberFlag("limit n", fmt.Sprintf("list the latest `N` jobs, not %d", jobs.DefaultLimit)),
+				textFlag("function", "only functions that match `GLOB`"),
+				textFlag("target", "only targets that match `GLOB`"),
+				textFlag("user", "only users that match `GLOB`"),
+				switchFlag("unfinished", "only jobs that are running or paused"),
+			}, outputFlags()),
+			Action: p.connected(listJobs),
+		}, {
+			Name: "show", Usage: "show a job, with every target's outcome", ArgsUsage: "JID",
+			Flags: outputFlags(), Action: p.onJob(showJob),
+		}, {
+			Name: "watch", Usage: "print a job's returns, and wait until every target has an outcome", ArgsUsage: "JID",
+			Flags: slices.Concat(watchFlags(), outputFlags()), Action: p.onJob(p.watchJob),
+		}, {
+			Name: "cancel", Usage: "kill a job where it runs, and keep it from starting elsewhere", ArgsUsage: "JID",
+			Action: p.intervene((*jobs.Client).Cancel, "Job %s is being cancelled. To see each outcome: brine jobs watch %[1]s\n"),
+		}, {
+			Name: "resume", Usage: "let a job go on that a restore has paused", ArgsUsage: "JID",
+			Action: p.intervene((*jobs.Client).Resume, "Job %s is not paused any more.\n"),
+		}},
+	}
+}
+
+func (p *program) onJob(action func(*cli.Context, *mesh, jobs.ID) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		id := jobs.ID(c.Args().First())
+		if err := cmp.Or(wantArguments(c, 1, 1), id[:min(len(id), 20)].Check()); err != nil {
+			return err
+		}
+		return p.connected(func(c *cli.Context, m *mesh) error { return action(c, m, id) })(c)
+	}
+}
+
+func (p *program) intervene(ask func(*jobs.Client, context.Context, jobs.ID, string) error, done string) cli.ActionFunc {
+	return p.onJob(func(c *cli.Context, m *mesh, id jobs.ID) error {
+		err := ask(m.jobs, c.Context, id, userName())
+		if err == nil {
+			_, err = fmt.Fprintf(p.Out, done, id)
+		}
+		return err
+	})
+}
+
+func (p *program) watchJob(c *cli.Context, m *mesh, id jobs.ID) error {
+	if id.IsRun() || id.Check() != nil {
+		return showJob(c, m, id) // an agent's own run is stored only once it has ended
+	}
+	return p.watch(c, m, id, jobs.WatchOptions{})
+}
+
+func listJobs(c *cli.Context, m *mesh) error {
+	if err := wantArguments(c, 0, 0); err != nil {
+		return err
+	}
+	summaries, err := m.jobs.List(c.Context, jobs.Filter{
+		Function: c.String("function"), Target: c.String("target"), User: c.String("user"),
+		Unfinished: c.Bool("unfinished"), Limit: c.Int("limit"),
+	})
+	if err != nil {
+		return err
+	}
+	if m.chosen != "" {
+		return printAs(m.printer, append([]jobs.Summary{}, summaries...))
+	}
+	rows := [][]string{{"JID", "STARTED", "USER", "FUNCTION", "TARGET", "STATUS", "OUTCOMES"}}
+	for _, s := range summaries {
+		rows = append(rows, []string{string(s.ID), s.Created.Local().Format(timeLayout), s.User, s.Function, shorten(s.Target, 30), string(s.Status), describeCounts(s.Counts)})
+	}
+	return m.table(rows)
+}
+
+func shorten(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+func describeCounts(counts jobs.Counts) string {
+	var parts []string
+	names := []string{"ok", "failed", "undelivered", "cancelled", "lost", "pending"}
+	for i, n := range []int{counts.Returned - counts.Failed, counts.Failed, counts.Undelivered, counts.Cancelled, counts.Lost, counts.Pending} {
+		if n > 0 {
+			parts = append(parts, strconv.Itoa(n)+" "+names[i])
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func showJob(c *cli.Context, m *mesh, id jobs.ID) error {
+	report, err := m.jobs.Lookup(c.Context, id)
+	if err != nil {
+		return err
+	}
+	summary := report.Summary()
+	if report.Pending() > 0 {
+		// Only the list knows whether it is paused.
+		unfinished, _ := m.jobs.List(c.Context, jobs.Filter{Unfinished: true, Function: summary.Function, Limit: 1 << 20})
+		if i := slices.IndexFunc(unfinished, func(s jobs.Summary) bool { return s.ID == id }); i >= 0 {
+			summary.Status, summary.Owner = unfinished[i].Status, unfinished[i].Owner
+		}
+	}
+	arguments, _ := value.Traverse(value.Readable(report.Job.Describe()), "arg", ":")
+	if !m.forPeople() {
+		encoded, _ := value.EncodeCBOR(arguments)
+		return printAs(m.printer, struct {
+			jobs.Summary
+			Arguments jobs.Value    `json:"arguments"`
+			Metadata  jobs.Value    `json:"metadata,omitempty"`
+			Results   []jobs.Result `json:"results"`
+		}{summary, encoded, report.Job.Metadata, report.Results})
+	}
+	status := string(summary.Status)
+	if report.CancelledBy != "" {
+		status += " (cancelled by " + report.CancelledBy + ")"
+	}
+	fmt.Fprint(m.to, output.Sanitize(fmt.Sprintf("Job:       %s\nFunction:  %s %s\nTarget:    %s (%s)\nUser:      %s\nStarted:   %s\nStatus:    %s: %s\n\n",
+		id, summary.Function, shorten(value.Repr(arguments), 200), summary.Target, summary.TargetType, summary.User,
+		summary.Created.Local().Format(timeLayout), status, describeCounts(summary.Counts))))
+	return printOutcomes(m, report.Results)
+}
+
+func printOutcomes(m *mesh, results []jobs.Result) error {
+	rows := [][]string{{"AGENT", "OUTCOME", "DETAIL"}}
+	for _, result := range results {
+		detail := result.Reason
+		if result.Outcome == jobs.Returned {
+			detail = "retcode " + strconv.Itoa(result.Retcode)
+		}
+		rows = append(rows, []string{result.Agent, string(result.Outcome), detail})
+	}
+	if err := m.table(rows); err != nil {
+		return err
+	}
+	gap := "\n"
+	for _, result := range results {
+		if result.Outcome != jobs.Returned {
+			continue
+		}
+		fmt.Fprint(m.to, gap)
+		gap = ""
+		if err := m.print(value.NewDict().Set(result.Agent, value.Readable(result.Value)), result.Outputter, result.Retcode); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,235 @@
+package command
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/cmd/brine/internal/output"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// keyGroups are the states as Salt names them: in data, and in messages.
+var keyGroups = []struct {
+	state      admin.KeyState
+	name, word string
+}{
+	{admin.Accepted, "minions", "accepted"}, {admin.Pending, "minions_pre", "unaccepted"},
+	{admin.Rejected, "minions_rejected", "rejected"}, {admin.Denied, "minions_denied", "denied"},
+}
+
+func (p *program) keyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "key", Usage: "list, accept, reject and delete agents' keys (salt-key)",
+		Flags: slices.Concat([]cli.Flag{
+			textFlag("list l", "list the keys that are `STATE`: accepted, unaccepted, rejected, denied or all"),
+			switchFlag("list-all L", "list all keys"),
+			textFlag("accept a", "accept the pending keys that match `GLOB`"),
+			switchFlag("accept-all A", "accept all pending keys"),
+			textFlag("reject r", "reject the pending keys that match `GLOB`"),
+			switchFlag("reject-all R", "reject all pending keys"),
+			textFlag("delete d", "delete the keys that match `GLOB`"),
+			switchFlag("delete-all D", "delete all keys"),
+			textFlag("finger f", "print the fingerprints of the keys that match `GLOB`"),
+			switchFlag("finger-all F", "print all fingerprints, the one for brine_finger too"),
+			textFlag("print p", "print the public keys that match `GLOB`"),
+			switchFlag("print-all P", "print all public keys"),
+			switchFlag("include-accepted", "also reject accepted keys"),
+			switchFlag("include-rejected", "also accept rejected keys"),
+			switchFlag("include-denied", "also accept or reject denied keys"),
+			switchFlag("include-all", "the same as --include-accepted --include-rejected"),
+			switchFlag("yes y", "do not ask"),
+			switchFlag("quiet q", "print nothing"),
+		}, outputFlags()),
+		Action: p.connected(p.key),
+	}
+}
+
+// keyAction returns the one thing that the flags ask for, and the glob that it applies to.
+func keyAction(c *cli.Context) (action, match string, err error) {
+	for _, name := range []string{"list", "accept", "reject", "delete", "finger", "print"} {
+		if !c.IsSet(name) && !c.Bool(name+"-all") {
+			continue
+		}
+		if action != "" {
+			return "", "", usageError("--%s and --%s cannot be used together", action, name)
+		}
+		if action, match = name, "*"; c.IsSet(name) {
+			match = c.String(name)
+		}
+	}
+	if action == "" {
+		action, match = "list", "*"
+	}
+	return action, match, wantArguments(c, 0, 0)
+}
+
+func (p *program) key(c *cli.Context, m *mesh) error {
+	action, match, err := keyAction(c)
+	if err != nil {
+		return err
+	}
+	list, err := admin.OpListKeys.Call(c.Context, m.control, struct{}{})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(list.Keys, func(a, b admin.Key) int { return strings.Compare(strings.ToLower(a.ID), strings.ToLower(b.ID)) })
+	if c.Bool("quiet") {
+		m.to = io.Discard
+	}
+	if action == "list" {
+		return listKeys(m, list.Keys, match)
+	}
+	matches := func(id string) bool {
+		return id == match || slices.ContainsFunc(strings.Split(match, ","), func(pattern string) bool { return glob.Match(pattern, id) })
+	}
+	keys := slices.DeleteFunc(list.Keys, func(key admin.Key) bool { return !matches(key.ID) })
+	if action != "finger" && action != "print" {
+		return p.changeKeys(c, m, action, match, keys)
+	}
+	shown := value.NewDict()
+	for i, pin := range list.Pins {
+		// Salt's name for the key that agents pin.
+		if name := strings.Replace("master."+strconv.Itoa(i+1)+".pub", ".1.", ".", 1); action == "finger" && matches(name) {
+			value.Merge(shown, value.NewDict().Set("local", value.NewDict().Set(name, value.Str(pin))), false)
+		}
+	}
+	for _, group := range keyGroups {
+		for _, key := range keysIn(keys, group.state) {
+			text := key.Public
+			if action == "finger" {
+				text = trust.Fingerprint([]byte(key.Public))
+			}
+			value.Merge(shown, value.NewDict().Set(group.name, value.NewDict().Set(key.ID, value.Str(text))), false)
+		}
+	}
+	return m.print(shown, "key", 0)
+}
+
+func keysIn(keys []admin.Key, states ...admin.KeyState) []admin.Key {
+	return slices.DeleteFunc(slices.Clone(keys), func(key admin.Key) bool { return !slices.Contains(states, key.State) })
+}
+
+func idsOf(keys []admin.Key) *value.List {
+	ids := value.NewList()
+	for _, key := range keys {
+		ids.Append(value.Str(key.ID))
+	}
+	return ids
+}
+
+func listKeys(m *mesh, keys []admin.Key, state string) error {
+	shown := value.NewDict()
+	if strings.HasPrefix(state, "pre") || state == "pending" {
+		state = "un"
+	}
+	for _, group := range keyGroups {
+		if state == "*" || state == "all" || len(state) > 1 && strings.HasPrefix(group.word, state) {
+			shown.Set(group.name, idsOf(keysIn(keys, group.state)))
+		}
+	}
+	if shown.Len() == 0 {
+		return usageError("--list takes accepted, unaccepted, rejected, denied or all, not %q", state)
+	}
+	return m.print(shown, "key", 0)
+}
+
+// eligibleStates returns where an action takes keys, and from which states.
+func eligibleStates(c *cli.Context, action string) (to admin.KeyState, from []admin.KeyState) {
+	include := func(state admin.KeyState) {
+		if c.Bool("include-"+string(state)) || c.Bool("include-all") && state != admin.Denied {
+			from = append(from, state)
+		}
+	}
+	from = []admin.KeyState{admin.Pending}
+	switch action {
+	case "accept":
+		to = admin.Accepted
+		include(admin.Rejected)
+	case "reject":
+		to = admin.Rejected
+		include(admin.Accepted)
+	default:
+		return admin.Deleted, []admin.KeyState{admin.Pending, admin.Accepted, admin.Rejected, admin.Denied}
+	}
+	include(admin.Denied)
+	return to, from
+}
+
+func (p *program) changeKeys(c *cli.Context, m *mesh, action, match string, keys []admin.Key) error {
+	to, from := eligibleStates(c, action)
+	keys = keysIn(keys, from...)
+	shown, words := value.NewDict(), []string{"unaccepted"}
+	for _, group := range keyGroups {
+		if ids := idsOf(keysIn(keys, group.state)); len(ids.Items) > 0 {
+			shown.Set(group.name, ids)
+		}
+		if to != admin.Deleted && group.state != admin.Pending && slices.Contains(from, group.state) {
+			words = append(words, group.word)
+		}
+	}
+	if len(keys) == 0 {
+		fmt.Fprintf(m.to, "The key glob '%s' does not match any %s keys.\n", match, strings.Join(words, " or "))
+		if p.asSalt || match == "*" {
+			return nil
+		}
+		return exit{status: exitFailed}
+	}
+	fmt.Fprintf(m.to, "The following keys are going to be %s:\n", to)
+	if err := m.print(shown, "key", 0); err != nil {
+		return err
+	}
+	if !c.Bool("yes") {
+		if yes, err := p.confirm(c, to != admin.Deleted); !yes {
+			return err
+		}
+	}
+	var refused []error
+	for batch := range slices.Chunk(keys, admin.MaxKeysPerChange) {
+		refusals, err := admin.OpChangeKeys.Call(c.Context, m.control, admin.KeyChange{Keys: batch, To: to, User: userName()})
+		if err != nil {
+			return err
+		}
+		for i, refusal := range refusals {
+			if refusal != "" {
+				refused = append(refused, fmt.Errorf("the key of %s was not %s: %s", batch[i].ID, to, refusal))
+			} else {
+				fmt.Fprintf(m.to, "Key for minion %s %s.\n", output.Sanitize(batch[i].ID), to)
+			}
+		}
+	}
+	return errors.Join(refused...)
+}
+
+// confirm asks as Salt does. No answer at all is never a yes.
+func (p *program) confirm(c *cli.Context, byDefault bool) (bool, error) {
+	prompt := "Proceed? [N/y] "
+	if byDefault {
+		prompt = "Proceed? [n/Y] "
+	}
+	fmt.Fprint(p.Out, prompt)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(p.In).ReadString('\n')
+		answers <- line
+	}()
+	select {
+	case <-c.Done():
+		return false, exit{status: exitInterrupted}
+	case line := <-answers:
+		if line == "" {
+			return false, errors.New("no answer came, so nothing was changed; -y does not ask")
+		}
+		answer := strings.ToLower(strings.TrimSpace(line))
+		return answer == "" && byDefault || strings.HasPrefix(answer, "y"), nil
+	}
+}

@@ -1,0 +1,140 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/cmd/brine/internal/output"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+func (p *program) runCommand() *cli.Command {
+	return &cli.Command{
+		Name: "run", Usage: "run a runner on a controller (salt-run)", ArgsUsage: "RUNNER [ARGUMENT...]",
+		Flags: slices.Concat([]cli.Flag{
+			switchFlag("async", "print the job's id, and do not wait"),
+			switchFlag("doc documentation d", "print the documentation of the runners named, or of all"),
+			switchFlag("quiet", "print nothing"),
+			textFlag("timeout t", "let a runner that asks agents wait `SECONDS` for them"),
+			noParseFlag(),
+		}, outputFlags()),
+		Action: p.connected(p.runRunner),
+	}
+}
+
+func (p *program) runRunner(c *cli.Context, m *mesh) error {
+	if c.Bool("doc") || c.NArg() == 0 {
+		return printRunnerDocs(c, m)
+	}
+	call, err := parseCall(c, c.Args().First(), c.Args().Tail())
+	if err != nil {
+		return err
+	}
+	if call.Function == admin.EventRunner {
+		return p.stateEvent(c, m, call)
+	}
+	request := jobs.Request{Runner: true, Calls: []jobs.Call{call}, User: userName()}
+	if request.Timeout, err = duration(c, "timeout", 0); err != nil {
+		return err
+	}
+	id, err := m.jobs.Submit(c.Context, request)
+	if refusal, ok := errors.AsType[*bus.Error](err); ok && p.asSalt && strings.Contains(refusal.Message, "is not available") {
+		return m.print(value.Str(refusal.Message), "", 0)
+	}
+	if err != nil {
+		return err
+	}
+	if c.Bool("async") {
+		_, err := fmt.Fprintf(p.Err, "Running in asynchronous mode. Its events are under salt/run/%s; to see its result: brine jobs watch %[1]s\n", id)
+		return err
+	}
+	if c.Bool("quiet") {
+		m.chosen = "quiet"
+	}
+	return p.watchRunner(c, m, id)
+}
+
+func (p *program) watchRunner(c *cli.Context, m *mesh, id jobs.ID) error {
+	for update, err := range m.jobs.Watch(c.Context, id, jobs.WatchOptions{}) {
+		switch {
+		case c.Err() != nil:
+			return p.interrupted(id)
+		case err != nil:
+			return err
+		case update.Output != nil && m.chosen != "quiet":
+			fmt.Fprint(p.Out, output.Sanitize(update.Output.Text))
+		case update.Result != nil:
+			return p.showRunnerResult(m, *update.Result)
+		}
+	}
+	return nil
+}
+
+func (p *program) showRunnerResult(m *mesh, result jobs.Result) error {
+	if result.Outcome != jobs.Returned {
+		return fmt.Errorf("the runner is %s: %s", result.Outcome, result.Reason)
+	}
+	returned, outputter := value.Readable(result.Value), result.Outputter
+	fields, _ := returned.(*value.Dict)
+	// A runner may wrap its data to name an outputter, and may give its own exit status.
+	if name, ok := fields.At("outputter").(value.Str); ok && fields.Has("data") {
+		if outputter = string(name); m.forPeople() || !fields.Has("retcode") {
+			returned = fields.At("data")
+		}
+	}
+	if err := m.print(returned, outputter, result.Retcode); err != nil {
+		return err
+	}
+	if retcode, _ := fields.At("retcode").(value.Int); retcode != 0 {
+		return exit{status: asStatus(int(retcode))}
+	}
+	if result.Retcode != 0 && !p.asSalt {
+		return exit{status: exitFailed}
+	}
+	return nil
+}
+
+func printRunnerDocs(c *cli.Context, m *mesh) error {
+	all, err := admin.OpListRunners.Call(c.Context, m.control, struct{}{})
+	if err != nil {
+		return err
+	}
+	docs := value.NewDict()
+	for name, doc := range all {
+		if wanted := c.Args().First(); wanted == "" || name == wanted || strings.HasPrefix(name, wanted+".") {
+			docs.Set(name, value.Str(doc))
+		}
+	}
+	if docs.Len() == 0 {
+		return fmt.Errorf("there is no runner %q", c.Args().First())
+	}
+	return printDocs(m.printer, docs)
+}
+
+func (p *program) stateEvent(c *cli.Context, m *mesh, call jobs.Call) error {
+	signature, err := module.ParseSignature(admin.EventRunnerParams)
+	if err != nil {
+		return err
+	}
+	args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
+	if err != nil {
+		return err
+	}
+	bound, err := signature.Bind(args, kwargs)
+	if err != nil {
+		return fmt.Errorf("%s: %w", call.Function, err)
+	}
+	if bound.Bool("quiet") {
+		m.to = io.Discard
+	}
+	return printEvents(c, m, jobs.EventOptions{Match: tagMatcher(bound.Str("tagmatch"))}, bound.Int("count"), bound.Bool("pretty"))
+}

@@ -1,0 +1,203 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/cmd/brine/internal/output"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+func watchFlags() []cli.Flag {
+	return []cli.Flag{
+		switchFlag("static s", "print all returns at the end, as one document"),
+		switchFlag("summary", "end with counts of the agents"),
+		switchFlag("verbose v", "print the job's id, and name the agents in the summary"),
+		switchFlag("progress p", "show the progress line, even if not on a terminal"),
+		switchFlag("hide-timeout", "print nothing for agents that did not return"),
+		switchFlag("retcode-passthrough", "exit with the highest retcode of any agent"),
+	}
+}
+
+// watcher prints a job's results as they come.
+type watcher struct {
+	*program
+	c *cli.Context
+	m *mesh
+
+	job      *jobs.Job
+	live     *liveLines
+	progress *progressLine
+	// gathered holds the returns that are printed together at the end, or is nil.
+	gathered  *value.Dict
+	outputter string
+	// results holds each agent's latest, without its value.
+	results map[string]jobs.Result
+}
+
+func (p *program) watch(c *cli.Context, m *mesh, id jobs.ID, options jobs.WatchOptions) error {
+	w := &watcher{program: p, c: c, m: m, results: map[string]jobs.Result{}, live: &liveLines{to: p.Err}}
+	if m.forPeople() && m.file == nil && !c.Bool("static") {
+		w.live.to = p.Out
+	}
+	w.progress = newProgressLine(p.Err, c.Bool("progress"))
+	defer w.progress.stop()
+	for update, err := range m.jobs.Watch(c.Context, id, options) {
+		w.progress.hide()
+		if c.Err() != nil {
+			return p.interrupted(id)
+		}
+		if err == nil {
+			err = w.show(update)
+		}
+		if err != nil {
+			return err
+		}
+		w.progress.show(len(w.results), len(w.job.Targets))
+	}
+	w.progress.stop()
+	return w.conclude()
+}
+
+func (p *program) interrupted(id jobs.ID) error {
+	fmt.Fprintf(p.Err, "\nThis job's jid is: %s\nIt goes on without this command.\n  To attach again:  brine jobs watch %[1]s\n  To stop it:       brine jobs cancel %[1]s\n", id)
+	if p.asSalt {
+		return exit{status: exitFailed}
+	}
+	return exit{status: exitInterrupted}
+}
+
+func (w *watcher) show(update jobs.Update) error {
+	switch {
+	case update.Job != nil:
+		if w.job = update.Job; w.c.Bool("static") || w.wantsDocs() {
+			w.gathered = value.NewDict()
+		}
+	case update.Output != nil:
+		w.live.write(update.Output.Agent, update.Output.Text)
+	case update.Progress != nil && w.job.Follow:
+		w.live.step(update.Progress)
+	case update.Result != nil:
+		return w.showResult(*update.Result)
+	}
+	return nil
+}
+
+func (w *watcher) wantsDocs() bool { return w.job.Function() == "sys.doc" && w.m.chosen == "" }
+
+func (w *watcher) showResult(result jobs.Result) error {
+	shown, retcode := value.Readable(result.Value), result.Retcode
+	result.Value = nil
+	w.results[result.Agent] = result
+	text, isText := shown.(value.Str)
+	if streamed := w.live.finish(result.Agent); isText && w.live.to == w.Out && result.Outcome == jobs.Returned && streamed.wasAllOf(string(text)) {
+		w.live.line(result.Agent, fmt.Sprintf("[retcode %d]", retcode))
+		return nil
+	}
+	if result.Outcome != jobs.Returned {
+		if w.c.Bool("hide-timeout") || !w.m.settings.ShowTimeout && !w.c.Bool("verbose") {
+			return nil
+		}
+		shown, retcode = value.Str(noReturnText(w.job, result)), exitFailed
+	}
+	if w.gathered == nil {
+		return w.m.print(value.NewDict().Set(result.Agent, shown), result.Outputter, retcode)
+	}
+	w.gathered.Set(result.Agent, shown)
+	w.outputter = cmp.Or(w.outputter, result.Outputter)
+	return nil
+}
+
+// noReturnText starts as Salt's does, since scripts look for that.
+func noReturnText(job *jobs.Job, result jobs.Result) string {
+	const start = "Minion did not return. "
+	later := "\nIt may still return. To see: brine jobs show " + string(job.ID)
+	switch {
+	case result.Reason == jobs.ReasonQueued:
+		return start + "[Not connected]\nThe job is queued for it until " + job.Deadline.Local().Format(timeLayout) + "."
+	case result.Outcome == jobs.Pending && result.Reason == jobs.ReasonOffline:
+		return start + "[Not connected]" + later
+	case result.Outcome == jobs.Pending:
+		return start + "[No response]" + later
+	case result.Outcome == jobs.Lost:
+		return start + "[No response]\nLost: " + result.Reason + "." + later
+	case result.Reason == jobs.ReasonOffline:
+		return start + "[Not connected]"
+	case result.Reason == jobs.ReasonUnknown:
+		return start + "[Not connected]\nNo accepted agent has this id."
+	}
+	return fmt.Sprintf("%s[Not run]\nThe job is %s: %s.", start, result.Outcome, result.Reason)
+}
+
+func (w *watcher) conclude() error {
+	if err := w.printGathered(); err != nil {
+		return err
+	}
+	var offline, silent, failed []string
+	status := 0
+	for _, agent := range w.job.Targets {
+		switch result := w.results[agent]; {
+		case result.Succeeded():
+			continue
+		case result.Outcome == jobs.Returned:
+			if failed = append(failed, agent); w.c.Bool("retcode-passthrough") {
+				status = max(status, asStatus(result.Retcode))
+			}
+		case result.Outcome == jobs.Lost || result.Reason == jobs.ReasonSilent:
+			silent = append(silent, agent)
+		default:
+			offline = append(offline, agent)
+		}
+		status = max(status, exitFailed)
+	}
+	if w.c.Bool("summary") || w.m.settings.CLISummary {
+		w.printSummary(offline, silent, failed)
+	}
+	switch {
+	case status == 0:
+		return nil
+	case w.asSalt && !w.c.Bool("retcode-passthrough") && (w.c.Bool("static") || w.c.Bool("hide-timeout") && len(failed) == 0):
+		return nil
+	case w.asSalt:
+		fmt.Fprintln(w.Err, "ERROR: Minions returned with non-zero exit code")
+		return exit{status: status}
+	}
+	return exit{status, fmt.Errorf("job %s: of %d agents, %d failed and %d did not return", w.job.ID, len(w.job.Targets), len(failed), len(offline)+len(silent))}
+}
+
+func (w *watcher) printGathered() error {
+	switch {
+	case w.gathered == nil:
+		return nil
+	case w.wantsDocs():
+		docs := value.NewDict()
+		for _, returned := range w.gathered.All() {
+			own, _ := returned.(*value.Dict)
+			docs.Update(own)
+		}
+		return printDocs(w.m.printer, docs)
+	}
+	return w.m.print(w.gathered.Sorted(), w.outputter, 0)
+}
+
+// printSummary keeps to Salt's text. Beside output for programs it goes to standard error.
+func (w *watcher) printSummary(offline, silent, failed []string) {
+	rule, targeted, missing := strings.Repeat("-", 43), len(w.job.Targets), len(offline)+len(silent)
+	text := fmt.Sprintf("\n\n%s\nSummary\n%[1]s\n# of minions targeted: %d\n# of minions returned: %d\n# of minions that did not return: %d\n# of minions with errors: %d\n",
+		rule, targeted, targeted-missing, missing, len(failed))
+	headings := []string{"Minions not connected", "Minions not responding", "Minions with failures"}
+	for i, agents := range [][]string{offline, silent, failed} {
+		if w.c.Bool("verbose") && len(agents) > 0 {
+			text += headings[i] + ": " + strings.Join(agents, " ") + "\n"
+		}
+	}
+	to := w.Out
+	if w.c.IsSet("out") {
+		to = w.Err
+	}
+	fmt.Fprintln(to, output.Sanitize(text)+rule)
+}
