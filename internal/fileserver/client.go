@@ -71,10 +71,14 @@ func (s *Snapshot) StateSettings() *value.Dict {
 }
 
 // NotFoundError reports a path that an environment lacks. It is an fs.ErrNotExist.
-type NotFoundError struct{ Path, Env string }
+type NotFoundError struct{ Path, Env, Obstacle string }
 
 func (e *NotFoundError) Error() string {
-	return fmt.Sprintf("Source file salt://%s not found in saltenv '%s'", e.Path, e.Env)
+	text := fmt.Sprintf("Source file salt://%s not found in saltenv '%s'", e.Path, e.Env)
+	if e.Obstacle != "" {
+		text += ": " + e.Obstacle
+	}
+	return text
 }
 
 // Is makes it an fs.ErrNotExist.
@@ -84,7 +88,7 @@ func (*NotFoundError) Is(target error) bool { return target == fs.ErrNotExist }
 func (s *Snapshot) Stat(env, path string) (File, error) {
 	file, ok := s.Env(env).Lookup(path)
 	if !ok {
-		return file, &NotFoundError{path, env}
+		return file, &NotFoundError{path, env, s.Env(env).Obstacle(path)}
 	}
 	if file.Fault != "" {
 		return file, fmt.Errorf("the file server cannot read %s: %s", path, file.Fault)

@@ -33,6 +33,10 @@ var ErrChanged = errors.New("it changed on the file server after this job began;
 // anyEnv names the environment that serves every name without one of its own.
 const anyEnv = "__env__"
 
+// unreadableSuffix follows the path of a folder that cannot be listed. As a File
+// with a Fault, it fails whatever copies the folder around it.
+const unreadableSuffix = "/*"
+
 // Manifest is one version of a tree. It can be written as JSON or CBOR.
 type Manifest struct {
 	// Version is a hash of the rest; see Seal.
@@ -71,6 +75,8 @@ type File struct {
 type Link struct {
 	Path   string `json:"path"`
 	Target string `json:"target"`
+	// Outside is true if it leads out of the roots, and so is not followed.
+	Outside bool `json:"outside,omitempty"`
 }
 
 // Seal sets Version from the rest of the manifest.
@@ -117,6 +123,24 @@ func (e *Environment) Lookup(path string) (File, bool) {
 		return File{}, false
 	}
 	return e.Files[i], true
+}
+
+// Obstacle says what may hide a path that Lookup does not find, or returns "".
+func (e *Environment) Obstacle(path string) string {
+	for _, link := range e.Links {
+		if link.Outside && strings.HasPrefix(path+"/", link.Path+"/") {
+			return link.Path + " is a link that leads out of the roots"
+		}
+	}
+	for i, r := range path {
+		if r != '/' {
+			continue
+		}
+		if marker, ok := e.Lookup(path[:i] + unreadableSuffix); ok && marker.Fault != "" {
+			return "the folder " + path[:i] + " cannot be read: " + marker.Fault
+		}
+	}
+	return ""
 }
 
 // HasDir reports whether a folder exists.

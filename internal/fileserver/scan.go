@@ -39,7 +39,7 @@ type scanner struct {
 	// These belong to the environment in hand.
 	files map[string]File
 	dirs  map[string]bool
-	links map[string]string
+	links map[string]*Link
 }
 
 // envRoots is an environment, and the real paths of those of its roots that exist.
@@ -135,7 +135,7 @@ func impliedNames(folders []value.Value) []string {
 func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
 func (sc *scanner) scanEnv(roots envRoots) error {
-	sc.files, sc.dirs, sc.links = map[string]File{}, map[string]bool{}, map[string]string{}
+	sc.files, sc.dirs, sc.links = map[string]File{}, map[string]bool{}, map[string]*Link{}
 	for _, root := range roots.roots {
 		if err := sc.walk(place{root, "."}, root, "", nil); err != nil {
 			return err
@@ -146,7 +146,7 @@ func (sc *scanner) scanEnv(roots envRoots) error {
 		env.Files = append(env.Files, sc.files[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(sc.links)) {
-		env.Links = append(env.Links, Link{name, sc.links[name]})
+		env.Links = append(env.Links, *sc.links[name])
 	}
 	sc.manifest.Envs = append(sc.manifest.Envs, env)
 	return nil
@@ -160,8 +160,7 @@ func (sc *scanner) walk(dir place, root, served string, above []place) error {
 		if served == "" {
 			return err
 		}
-		// Listed as an unreadable file, it fails whatever copies the folder around it.
-		sc.files[served+"/*"] = File{Path: served + "/*", Fault: withoutPath(err).Error()}
+		sc.files[served+unreadableSuffix] = File{Path: served + unreadableSuffix, Fault: withoutPath(err).Error()}
 	}
 	above = append(above, dir)
 	for _, entry := range entries {
@@ -202,8 +201,10 @@ func (sc *scanner) follow(link place, name string) (place, fs.FileInfo) {
 		return place{}, nil
 	}
 	_, shadowed := sc.files[name]
-	if target, err := os.Readlink(location); err == nil && !shadowed && sc.links[name] == "" {
-		sc.links[name] = filepath.ToSlash(target)
+	target, err := os.Readlink(location)
+	recorded := &Link{Path: name, Target: filepath.ToSlash(target)}
+	if err == nil && !shadowed && sc.links[name] == nil {
+		sc.links[name] = recorded
 	}
 	resolved, err := filepath.EvalSymlinks(location)
 	if err != nil || isDir && sc.server.options.SkipLinkedDirs {
@@ -214,6 +215,7 @@ func (sc *scanner) follow(link place, name string) (place, fs.FileInfo) {
 			return place{root, within}, info
 		}
 	}
+	recorded.Outside = true
 	return place{}, nil
 }
 

@@ -138,6 +138,13 @@ func TestBrokenPillarRunsAndLeaksNothing(t *testing.T) {
 	newSite(t, map[string]string{"minion.d/e.conf": "ext_pillar: [{git: x}]"}).expect("ext_pillar setting is not implemented", "pillar.items")
 }
 
+func TestIgnoreMissingDoesNotCoverWhatIsHidden(t *testing.T) {
+	s := newSite(t, map[string]string{"pillar/top.sls": "base: {'*': [{ignore_missing: true}, linked.a]}", "elsewhere/a.sls": "a: 1", "salt/f": ""})
+	s.check(errors.Join(os.Symlink("../elsewhere", s.dir+"/pillar/linked"), os.Symlink("../elsewhere", s.dir+"/salt/linked")))
+	s.expect("linked is a link that leads out of the roots", "pillar.items")
+	s.expect("linked is a link that leads out of the roots", "slsutil.renderer", "salt://linked/a.sls")
+}
+
 func TestEachAgentGetsItsOwnPillar(t *testing.T) {
 	s := newSite(t, map[string]string{"pillar/p.sls": "me: {{ grains.id }} {{ opts.id }} {{ salt['match.glob']('a7') }}"})
 	claimed := value.NewDict().Set("id", value.Str("someone-else"))

@@ -26,7 +26,9 @@ type envFiles struct {
 func (f *envFiles) load(sls string, defaults *value.Dict) *value.Dict {
 	path, found := render.FindSLS(f.tree.Env(f.env), sls)
 	if !found {
-		if !slices.Contains(f.optional, sls) {
+		if obstacle := render.SLSObstacle(f.tree.Env(f.env), sls); obstacle != "" {
+			f.fail("Specified SLS '%s' in environment '%s' is not available: %s", sls, f.env, obstacle)
+		} else if !slices.Contains(f.optional, sls) {
 			f.fail("Specified SLS '%s' in environment '%s' is not available on the salt master", sls, f.env)
 		}
 		return nil
