@@ -98,6 +98,11 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	if err := d.grains.Load(ctx); err != nil {
 		return err
 	}
+	if d.nameProgram("salt-minion"); d.settings.FileClient == "local" || d.settings.MasterType == "disable" {
+		if err := d.useLocalContent(); err != nil {
+			return err
+		}
+	}
 	if err := d.reserve.Write(0, func() error { return d.openOutbox(d.reserve) }); err != nil {
 		return err
 	}
@@ -107,7 +112,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	}
 	d.runner = runner.New(runner.Options{
 		Env: d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
-		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat,
+		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.checkBlackout,
 	})
 	d.env.Jobs = d.runner
 	d.runner.Recover()
@@ -133,6 +138,7 @@ func (d *service) run(ctx context.Context) error {
 			}
 		})
 	}
+	loops.Go(func() { d.keepMine(ctx) })
 	loops.Go(func() { every(ctx, choreInterval, d.doChores) })
 	if d.settings.GrainsRefreshEvery > 0 {
 		loops.Go(func() {

@@ -61,7 +61,11 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	in := newInstance(settings, log)
 	in.setGrains(nil)
 	local := options.Local || settings.FileClient == "local" || settings.MasterType == "disable"
-	if !local {
+	if in.nameProgram("salt-call"); local {
+		if err := in.useLocalContent(); err != nil {
+			return CallResult{}, err
+		}
+	} else {
 		if err := errors.Join(daemon.MakePrivateDir(settings.DataDir), in.openOutbox(nil)); err != nil {
 			return CallResult{}, fmt.Errorf("the agent's data_dir cannot be used, which only --local does without: %w", err)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/grains"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules"
+	"github.com/brinemesh/brine/internal/pillar"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -28,6 +29,7 @@ type instance struct {
 	id       string
 	started  time.Time
 	grains   *grains.Store
+	pillar   *pillar.Store
 	env      *module.Env
 	// outbox and uplink are nil where no controller is in use.
 	outbox *outbox.Outbox

@@ -38,6 +38,7 @@ type Run struct {
 	tracker *process.Tracker
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
+	permit  func(ctx context.Context, function string) error
 
 	mu        sync.Mutex
 	signalled error
@@ -166,6 +167,9 @@ func (r *Run) call(call jobs.Call) module.Result {
 
 func (r *Run) callUntilKilled(call jobs.Call) module.Result {
 	args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
+	if err == nil && r.permit != nil {
+		err = r.permit(r.ctx, call.Function)
+	}
 	if err != nil {
 		return module.Failure(call.Function, err)
 	}

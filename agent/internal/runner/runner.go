@@ -36,6 +36,8 @@ type Options struct {
 	Ordered bool
 	// Report asks for a heartbeat, at once or within bus.BusyHeartbeat. It must not block.
 	Report func(atOnce bool)
+	// Permit, if not nil, is asked before each function of a job. Its error becomes the return.
+	Permit func(ctx context.Context, function string) error
 }
 
 // Runner is safe for concurrent use.
@@ -181,6 +183,7 @@ func (r *Runner) queueLocked(t *task, request []byte) {
 		return
 	}
 	t.run, t.phase = NewRun(r.Env, &job, r.Outbox), waiting
+	t.run.permit = r.Permit
 	t.run.view.Signal = func(signal syscall.Signal) { r.signal(t, signal) }
 	t.mark.Function, t.mark.Volatile = job.Function(), t.run.ReadOnly()
 	r.startReadyLocked()
