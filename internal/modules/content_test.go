@@ -107,7 +107,9 @@ func TestJobsCannotChangeEachOthersData(t *testing.T) {
 		"{% for f in ['grains', 'pillar', 'config'] %}{% do salt[f ~ '.get']('list').append(3) %}{{ salt[f ~ '.get']('list') }}{% endfor %}"
 	var jobs sync.WaitGroup
 	for range 10 {
-		jobs.Go(func() { s.expect("[1, 2][1, 2][1, 2][1, 3][1, 3][1, 3]", "slsutil.renderer", template, "default_renderer=jinja") })
+		jobs.Go(func() {
+			s.expect("[1, 2][1, 2][1, 2][1, 3][1, 3][1, 3]", "slsutil.renderer", template, "default_renderer=jinja")
+		})
 	}
 	jobs.Wait()
 }
