@@ -1,0 +1,123 @@
+package fileops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Owner is a user or a group. The zero Owner asks for none in particular.
+type Owner struct {
+	// Name is the name or number as it was given.
+	Name value.Value
+	// ID is unknownID if there is no such account.
+	ID int
+}
+
+const unknownID = -1
+
+// Given reports whether an owner was asked for.
+func (o Owner) Given() bool { return o.Name != nil }
+
+// Known reports whether an owner was asked for, and exists.
+func (o Owner) Known() bool { return o.Given() && o.ID != unknownID }
+
+func (o Owner) differs(id int) bool { return o.Given() && (o.ID != id || !o.Known()) }
+
+func (o Owner) or(id int) int {
+	if o.Given() {
+		return o.ID
+	}
+	return id
+}
+
+// Perms are the owners and mode that a file should have. Zero fields are left alone.
+type Perms struct {
+	User, Group Owner
+	Mode        Mode
+}
+
+// NewPerms looks up a user and a group and reads a mode, any of which may be
+// None. An account that does not exist is no error until Check or a change.
+func NewPerms(ctx context.Context, user, group, mode value.Value) (Perms, error) {
+	bits, err := ParseMode(mode)
+	perms := Perms{User: Users.Find(ctx, user), Group: Groups.Find(ctx, group), Mode: bits}
+	if runtime.GOOS == "windows" && (perms.User.Given() || perms.Group.Given() || bits != 0) {
+		return perms, errors.New("brine does not implement user, group or mode on Windows")
+	}
+	return perms, err
+}
+
+// PermsOf returns the owners and mode that a file has.
+func PermsOf(info fs.FileInfo) Perms {
+	perms := Perms{Mode: ModeOf(info.Mode())}
+	if runtime.GOOS != "windows" {
+		details := DetailsOf(info)
+		perms.User, perms.Group = Owner{value.Int(details.UID), details.UID}, Owner{value.Int(details.GID), details.GID}
+	}
+	return perms
+}
+
+// WithMode returns p with another mode.
+func (p Perms) WithMode(mode Mode) Perms { return Perms{p.User, p.Group, mode} }
+
+// Check fails if the user or the group does not exist.
+func (p Perms) Check() error {
+	switch {
+	case p.User.Given() && !p.User.Known():
+		return fmt.Errorf("user %s is not available", value.Text(p.User.Name))
+	case p.Group.Given() && !p.Group.Known():
+		return fmt.Errorf("group %s is not available", value.Text(p.Group.Name))
+	}
+	return nil
+}
+
+// Changes returns, under user, group and mode, what p would change in a file. A link has no mode.
+func (p Perms) Changes(info fs.FileInfo) *value.Dict {
+	changes, details := value.NewDict(), DetailsOf(info)
+	if p.User.differs(details.UID) {
+		changes.Set("user", p.User.Name)
+	}
+	if p.Group.differs(details.GID) {
+		changes.Set("group", p.Group.Name)
+	}
+	if p.Mode != 0 && p.Mode != ModeOf(info.Mode()) && !IsLink(info) {
+		changes.Set("mode", value.Str(p.Mode.String()))
+	}
+	return changes
+}
+
+// Apply sets the owners and mode of path. If that is a link, it changes the link itself.
+func (p Perms) Apply(path string) error {
+	info, err := os.Lstat(path)
+	if err = cmp.Or(err, p.Check()); err != nil {
+		return err
+	}
+	details, had := DetailsOf(info), ModeOf(info.Mode())
+	want := cmp.Or(p.Mode, had)
+	if p.User.differs(details.UID) || p.Group.differs(details.GID) {
+		// The new owners must not gain, even briefly, what the new mode takes away.
+		if narrow := had & want; narrow != had && !IsLink(info) {
+			if err := chmodNoFollow(path, narrow); err != nil {
+				return err
+			}
+		}
+		if err := os.Lchown(path, p.User.or(-1), p.Group.or(-1)); err != nil {
+			return err
+		}
+		had = 0 // a change of owner clears setuid and setgid
+	}
+	if want == had || IsLink(info) {
+		return nil
+	}
+	return chmodNoFollow(path, want)
+}
+
+// IsLink reports whether info describes a symbolic link. It may be nil.
+func IsLink(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeSymlink != 0 }

@@ -1,0 +1,66 @@
+package fileops
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func timesOf(stat *syscall.Stat_t) (accessed, changed time.Time) {
+	return time.Unix(stat.Atim.Unix()), time.Unix(stat.Ctim.Unix())
+}
+
+// attrLetters are the letters of chattr(1) in the order of lsattr(1), and attrBits their flags.
+const attrLetters = "suSDiadAcjtTeCP"
+
+var attrBits = [len(attrLetters)]uint32{0x1, 0x2, 0x8, 0x10000, 0x10, 0x20, 0x40, 0x80, 0x4, 0x4000, 0x8000, 0x20000, 0x80000, 0x800000, 0x20000000}
+
+func withFlags(path string, use func(fd int, flags uint32) error) error {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	flags, err := unix.IoctlGetUint32(int(file.Fd()), unix.FS_IOC_GETFLAGS)
+	if err == nil {
+		err = use(int(file.Fd()), flags)
+	}
+	if err != nil {
+		return fmt.Errorf("the attributes of %s: %w", path, err)
+	}
+	return nil
+}
+
+// Attrs returns the letters of the attributes that lsattr(1) would show.
+func Attrs(path string) (letters string, err error) {
+	err = withFlags(path, func(_ int, flags uint32) error {
+		for i, bit := range attrBits {
+			if flags&bit != 0 {
+				letters += attrLetters[i : i+1]
+			}
+		}
+		return nil
+	})
+	return letters, err
+}
+
+// ChangeAttrs removes and then adds attributes, by their letters.
+func ChangeAttrs(path, remove, add string) error {
+	return withFlags(path, func(fd int, flags uint32) error {
+		for at, letter := range remove + add {
+			switch i := strings.IndexRune(attrLetters, letter); {
+			case i < 0:
+				return fmt.Errorf("%q is not one of %s", letter, attrLetters)
+			case at < len(remove):
+				flags &^= attrBits[i]
+			default:
+				flags |= attrBits[i]
+			}
+		}
+		return unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags))
+	})
+}

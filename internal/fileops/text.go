@@ -1,0 +1,107 @@
+package fileops
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/brinemesh/brine/internal/textedit"
+)
+
+const (
+	// MaxText bounds a file that is read whole, to be edited or searched.
+	MaxText = 256 << 20
+	// sniffLength is how much of a file decides whether it is text.
+	sniffLength = 512
+)
+
+// IsText reports whether data looks like text: its start has no NUL, and is UTF-8 or mostly ASCII.
+func IsText(data string) bool {
+	head := data[:min(len(data), sniffLength)]
+	if strings.Contains(head, "\x00") {
+		return false
+	}
+	for cut := 0; cut < utf8.UTFMax && (cut == 0 || len(head) == sniffLength); cut++ {
+		if utf8.ValidString(head[:len(head)-cut]) { // the sample may end inside a character
+			return true
+		}
+	}
+	odd := 0
+	for _, b := range []byte(head) {
+		if (b < ' ' || b > '~') && strings.IndexByte("\n\r\t\f\b", b) < 0 {
+			odd++
+		}
+	}
+	return odd*10 <= len(head)*3
+}
+
+// Read returns all of a file of up to MaxText bytes.
+func Read(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	var data strings.Builder
+	if _, err := io.Copy(&data, io.LimitReader(file, MaxText+1)); err != nil {
+		return "", err
+	}
+	if data.Len() > MaxText {
+		return "", fmt.Errorf("%s is larger than %d MiB, the limit for a file that is read whole", path, MaxText>>20)
+	}
+	return data.String(), nil
+}
+
+// ReadText is Read for a file that must be a regular one and hold text.
+func ReadText(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	text, err := Read(path)
+	if err == nil && !IsText(text) {
+		return "", fmt.Errorf("%s is a binary file, and cannot be edited as text", path)
+	}
+	return text, err
+}
+
+// WriteText gives the file that path leads to a new text. Unless backup is
+// empty, the old text stays beside it, under its name with that suffix.
+func WriteText(path, text, backup string) error {
+	real := RealPath(path)
+	if backup != "" {
+		if err := CopyFile(real, real+backup, true); err != nil {
+			return fmt.Errorf("keep a backup: %w", err)
+		}
+	}
+	// Swapping the file would leave its other names with the old text.
+	if info, err := os.Stat(real); err == nil && DetailsOf(info).Links > 1 {
+		return writeInto(real, strings.NewReader(text), Perms{})
+	}
+	if _, err := os.Lstat(real); err != nil && Exists(path) { // such as /dev/stdout, when it is a pipe
+		return writeInto(path, strings.NewReader(text), Perms{})
+	}
+	return Replace(real, strings.NewReader(text), Perms{})
+}
+
+// AppendLines adds lines to a file, first ending its last line if need be. It
+// writes in place, so that a program which has the file open loses nothing.
+func AppendLines(path string, lines []string) error {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	var tail []byte
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		tail = make([]byte, min(info.Size(), sniffLength))
+		n, _ := file.ReadAt(tail, info.Size()-int64(len(tail))) // files in /sys are shorter than they claim
+		tail = tail[:n]
+	}
+	// The tail serves only to show how lines end, and must not start within a CRLF.
+	tail = bytes.TrimPrefix(tail, []byte("\n"))
+	_, err = file.WriteString(textedit.Append(string(tail), lines...)[len(tail):])
+	return errors.Join(err, file.Close())
+}

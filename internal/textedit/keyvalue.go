@@ -1,0 +1,80 @@
+package textedit
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Setting is a key and the value that it should have.
+type Setting struct {
+	Key, Value string
+	// Note follows the new line in the report.
+	Note string
+}
+
+// KeyValue sets keys in a file of one setting a line.
+type KeyValue struct {
+	Settings  []Setting
+	Separator string
+	// Count is how many lines may set each key; further ones are removed. Negative keeps all.
+	Count int
+	// Uncomment holds the characters that may stand before a key, and are then removed.
+	Uncomment                    string
+	IgnoreKeyCase, IgnoreValCase bool
+	// Append or Prepend adds the keys that are missing.
+	Append, Prepend bool
+}
+
+// Apply returns the edited text, and a report of the lines that went and came.
+func (k KeyValue) Apply(text string) (edited, report string) {
+	var out, log strings.Builder
+	newline := Newline(text)
+	seen := make([]int, len(k.Settings))
+	for line := range strings.Lines(text) {
+		active := strings.TrimLeft(line, cmp.Or(k.Uncomment, " \t"))
+		key, current, separated := strings.Cut(active, k.Separator)
+		i := slices.IndexFunc(k.Settings, func(s Setting) bool { return same(s.Key, key, k.IgnoreKeyCase) })
+		if !separated || i < 0 {
+			out.WriteString(line)
+			continue
+		}
+		setting, disabled := k.Settings[i], active != line
+		surplus := k.Count >= 0 && seen[i] >= k.Count
+		switch {
+		case disabled && (surplus || k.Count < 0):
+			out.WriteString(line)
+			continue
+		case surplus:
+			log.WriteString("- " + chomp(line) + "\n")
+		case !disabled && same(strings.TrimSpace(current), strings.TrimSpace(setting.Value), k.IgnoreValCase):
+			out.WriteString(line)
+		default:
+			set := key + k.Separator + setting.Value
+			out.WriteString(set + newline)
+			log.WriteString("- " + chomp(line) + "\n+ " + set + setting.Note + "\n")
+		}
+		seen[i]++
+	}
+	return k.addMissing(out.String(), log.String(), seen)
+}
+
+func (k KeyValue) addMissing(text, log string, seen []int) (edited, report string) {
+	var missing []string
+	for i, setting := range k.Settings {
+		if seen[i] < k.Count || k.Count < 0 && seen[i] == 0 {
+			missing = append(missing, setting.Key+k.Separator+setting.Value)
+		}
+	}
+	switch {
+	case len(missing) == 0:
+	case k.Append:
+		return Append(text, missing...), log + "- <EOF>\n+ " + strings.Join(missing, "\n+ ") + "\n+ <EOF>\n"
+	case k.Prepend:
+		slices.Reverse(missing) // each goes on top of the last
+		return Prepend(text, missing...), "  <SOF>\n+ " + strings.Join(missing, "\n+ ") + "\n" + log
+	}
+	return text, log
+}
+
+func same(a, b string, ignoreCase bool) bool { return a == b || ignoreCase && strings.EqualFold(a, b) }

@@ -1,0 +1,156 @@
+package textedit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/pyre"
+)
+
+// Line inserts, ensures, replaces or deletes one line.
+type Line struct {
+	// Mode is insert, ensure, replace or delete.
+	Mode    string
+	Content string
+	// Match, Before and After select the lines that hold them, as a pattern or as plain text.
+	Match, Before, After string
+	// Location is start or end. It is for insert, and outranks Before and After.
+	Location string
+	// Indent gives the line the indentation of its neighbour.
+	Indent bool
+}
+
+// Apply returns the edited text. A line that is already in its place is not added again.
+func (l Line) Apply(text string) (string, error) {
+	all := lines(text)
+	switch l.Mode {
+	case "delete", "replace":
+		return l.change(all)
+	case "insert", "ensure":
+		return l.add(all)
+	}
+	return "", errors.New("mode must be insert, ensure, replace or delete")
+}
+
+func (l Line) change(all []string) (string, error) {
+	probe := l.Match
+	if probe == "" && l.Before == "" && l.After == "" {
+		probe = l.Content
+		if _, err := pyre.Compile(probe, pyre.DotAll); err != nil {
+			probe = pyre.Escape(probe) // the content was never meant as a pattern
+		}
+	}
+	found, err := matching(all, probe)
+	if err != nil {
+		return "", fmt.Errorf("match: %w", err)
+	}
+	if len(found) > 0 {
+		first := all[found[0]]
+		if l.Mode == "delete" {
+			all = slices.DeleteFunc(all, func(line string) bool { return line == first })
+		} else {
+			all[found[0]] = l.like(first) + first[len(chomp(first)):]
+		}
+	}
+	return strings.Join(all, ""), nil
+}
+
+func (l Line) add(all []string) (string, error) {
+	if l.Mode == "insert" && l.Location != "" {
+		switch l.Location {
+		case "start":
+			return l.put(all, 0, 0, -1), nil
+		case "end":
+			return l.put(all, len(all), len(all)-1, -1), nil
+		}
+		return "", errors.New("location must be start or end")
+	}
+	before, err := only(all, l.Before, "before")
+	if err != nil {
+		return "", err
+	}
+	after, err := only(all, l.After, "after")
+	switch {
+	case err != nil:
+		return "", err
+	case l.Before == "" && l.After == "":
+		return "", errors.New("the line needs a place: give before or after, or with insert a location")
+	case before < 0 && after < 0:
+		return "", errors.New("neither before nor after was found in the file")
+	case before < 0:
+		return l.put(all, after+1, after+1, after), nil
+	case l.Mode == "insert":
+		return l.put(all, before, before-1, before), nil
+	case after < 0 || before == after+1:
+		return l.put(all, before, before-1, before-1), nil
+	case before == after+2:
+		all[after+1] = l.like(all[after]) + Newline(all[after])
+	case !slices.ContainsFunc(all, l.is):
+		return "", errors.New("found more than one line between after and before")
+	}
+	return strings.Join(all, ""), nil
+}
+
+// put inserts the line before all[at], indented like all[model], unless all[twin] is that line already.
+func (l Line) put(all []string, at, twin, model int) string {
+	text := strings.Join(all, "")
+	if twin >= 0 && twin < len(all) && l.is(all[twin]) {
+		return text
+	}
+	line := strings.TrimRight(l.Content, " \t\r\n")
+	if model >= 0 {
+		line = l.like(all[model])
+	}
+	return insert(all, at, line+Newline(text), Newline(text))
+}
+
+func (l Line) is(line string) bool {
+	if l.Indent {
+		return strings.TrimSpace(line) == strings.TrimSpace(l.Content)
+	}
+	return strings.TrimRight(line, " \t\r\n") == l.like("")
+}
+
+// like returns the content, without a line end, indented as model is.
+func (l Line) like(model string) string {
+	if !l.Indent {
+		return strings.TrimRight(l.Content, " \t\r\n")
+	}
+	return model[:len(model)-len(strings.TrimLeft(model, " \t"))] + strings.TrimSpace(l.Content)
+}
+
+// only returns the index of the one line that probe selects, or -1.
+func only(all []string, probe, name string) (int, error) {
+	switch found, err := matching(all, probe); {
+	case err != nil:
+		return 0, fmt.Errorf("%s: %w", name, err)
+	case len(found) > 1:
+		return 0, fmt.Errorf("%s matches %d lines, and must match only one", name, len(found))
+	case len(found) == 1:
+		return found[0], nil
+	}
+	return -1, nil
+}
+
+func matching(all []string, probe string) ([]int, error) {
+	if probe == "" {
+		return nil, nil
+	}
+	re, err := pyre.Compile(probe, pyre.DotAll)
+	if err != nil {
+		return nil, err
+	}
+	var found []int
+	for i, line := range all {
+		match, err := re.Search(unixLine(line))
+		if err != nil {
+			return nil, err
+		}
+		if match != nil || strings.Contains(line, probe) {
+			found = append(found, i)
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,102 @@
+package textedit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/pyre"
+)
+
+// Replace substitutes the matches of a pattern.
+type Replace struct {
+	Pattern, Repl string
+	Flags         pyre.Flags
+	// Count limits the substitutions. Zero means all.
+	Count int
+	// Literal takes the backslashes in Repl as they are.
+	Literal bool
+	// Append or Prepend adds NotFound, or else Repl, if nothing matches and it is not there yet.
+	Append, Prepend bool
+	NotFound        string
+}
+
+// Apply returns the edited text.
+func (r Replace) Apply(text string) (string, error) {
+	if r.Append && r.Prepend {
+		return "", errors.New("only one of append_if_not_found and prepend_if_not_found is permitted")
+	}
+	re, err := compile(r.Pattern, r.Flags)
+	if err != nil {
+		return "", fmt.Errorf("pattern: %w", err)
+	}
+	repl := r.Repl
+	if r.Literal {
+		repl = strings.ReplaceAll(repl, `\`, `\\`)
+	}
+	edited, matches, err := re.Sub(repl, text, r.Count)
+	if err != nil || matches > 0 || !r.Append && !r.Prepend {
+		return edited, err
+	}
+	addition := cmp.Or(r.NotFound, r.Repl)
+	switch present, err := Search(text, "^"+pyre.Escape(addition)+`\r?$`, r.Flags|pyre.Multiline); {
+	case present || err != nil:
+		return text, err
+	case r.Prepend:
+		return Prepend(text, addition), nil
+	}
+	return Append(text, addition), nil
+}
+
+// Comment puts a mark before each line that starts with a match, or takes it away.
+type Comment struct {
+	Regex, Mark string
+	Undo        bool
+}
+
+// bare returns the pattern without its leading anchor, and apart from it any leading flags such as (?i).
+func (c Comment) bare() (flags, pattern string) {
+	pattern = c.Regex
+	if rest, ok := strings.CutPrefix(pattern, "(?"); ok {
+		if rest, ok = strings.CutPrefix(strings.TrimLeft(rest, "aiLmsux"), ")"); ok {
+			flags, pattern = pattern[:len(pattern)-len(rest)], rest
+		}
+	}
+	return flags, "(?:" + strings.TrimLeft(pattern, "^") + ")"
+}
+
+// Apply returns the edited text. No line is commented out twice.
+func (c Comment) Apply(text string) (string, error) {
+	pattern := c.Regex
+	if c.Undo {
+		flags, bare := c.bare()
+		pattern = flags + pyre.Escape(c.Mark) + `\s*` + bare
+	}
+	re, err := pyre.Compile(pattern, 0)
+	if err != nil {
+		return "", fmt.Errorf("regex: %w", err)
+	}
+	all := lines(text)
+	for i, line := range all {
+		switch match, err := re.Match(unixLine(line)); {
+		case err != nil:
+			return "", err
+		case match != nil && c.Undo:
+			all[i] = strings.TrimLeft(line, c.Mark)
+		case match != nil && !strings.HasPrefix(strings.TrimLeft(line, " \t"), c.Mark):
+			all[i] = c.Mark + line
+		}
+	}
+	return strings.Join(all, ""), nil
+}
+
+// Done reports whether text holds a line such as Apply would have left.
+func (c Comment) Done(text string) (bool, error) {
+	flags, bare := c.bare()
+	start := pyre.Escape(c.Mark)
+	if c.Undo {
+		start = "^"
+	}
+	return Search(strings.ReplaceAll(text, "\r\n", "\n"), flags+start+`[ \t]*`+bare, pyre.Multiline|pyre.Unicode)
+}
