@@ -45,7 +45,7 @@ func (b Backups) Save(path string) error {
 		return err
 	}
 	stamp := strings.Replace(time.Now().Format(stampLayout()), ".", "_", 1)
-	return CopyFile(path, filepath.Join(dir, filepath.Base(path)+"_"+stamp), true)
+	return CopyFile(path, filepath.Join(dir, filepath.Base(path)+"_"+stamp))
 }
 
 // In returns the backups of all the files in a folder, newest first.

@@ -67,6 +67,17 @@ func PermsOf(info fs.FileInfo) Perms {
 // WithMode returns p with another mode.
 func (p Perms) WithMode(mode Mode) Perms { return Perms{p.User, p.Group, mode} }
 
+// Or returns p, with fallback's fields for those that it leaves open.
+func (p Perms) Or(fallback Perms) Perms {
+	if !p.User.Given() {
+		p.User = fallback.User
+	}
+	if !p.Group.Given() {
+		p.Group = fallback.Group
+	}
+	return p.WithMode(cmp.Or(p.Mode, fallback.Mode))
+}
+
 // Check fails if the user or the group does not exist.
 func (p Perms) Check() error {
 	switch {
@@ -80,14 +91,27 @@ func (p Perms) Check() error {
 
 // Changes returns, under user, group and mode, what p would change in a file. A link has no mode.
 func (p Perms) Changes(info fs.FileInfo) *value.Dict {
-	changes, details := value.NewDict(), DetailsOf(info)
-	if p.User.differs(details.UID) {
+	if IsLink(info) {
+		p.Mode = 0
+	}
+	details := DetailsOf(info)
+	return p.changesFrom(details.UID, details.GID, ModeOf(info.Mode()))
+}
+
+// ChangesFromOurs is Changes for a file that this process has made with a mode.
+func (p Perms) ChangesFromOurs(mode Mode) *value.Dict {
+	return p.changesFrom(os.Geteuid(), os.Getegid(), mode)
+}
+
+func (p Perms) changesFrom(uid, gid int, mode Mode) *value.Dict {
+	changes := value.NewDict()
+	if p.User.differs(uid) {
 		changes.Set("user", p.User.Name)
 	}
-	if p.Group.differs(details.GID) {
+	if p.Group.differs(gid) {
 		changes.Set("group", p.Group.Name)
 	}
-	if p.Mode != 0 && p.Mode != ModeOf(info.Mode()) && !IsLink(info) {
+	if p.Mode != 0 && p.Mode != mode {
 		changes.Set("mode", value.Str(p.Mode.String()))
 	}
 	return changes
@@ -108,7 +132,7 @@ func (p Perms) Apply(path string) error {
 				return err
 			}
 		}
-		if err := os.Lchown(path, p.User.or(-1), p.Group.or(-1)); err != nil {
+		if err := p.Chown(path); err != nil {
 			return err
 		}
 		had = 0 // a change of owner clears setuid and setgid
@@ -118,6 +142,9 @@ func (p Perms) Apply(path string) error {
 	}
 	return chmodNoFollow(path, want)
 }
+
+// Chown sets only the owners, of a link itself. As chown(2) does, it may clear setuid and setgid.
+func (p Perms) Chown(path string) error { return os.Lchown(path, p.User.or(-1), p.Group.or(-1)) }
 
 // IsLink reports whether info describes a symbolic link. It may be nil.
 func IsLink(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeSymlink != 0 }

@@ -64,14 +64,7 @@ func tempName(path string) string { return filepath.Join(filepath.Dir(path), ".b
 // it once it is written. Until then nobody can open it who could not open the result.
 func newDraft(path string, old fs.FileInfo, perms Perms) (*os.File, Mode, error) {
 	if old != nil {
-		had := PermsOf(old)
-		perms.Mode = cmp.Or(perms.Mode, had.Mode)
-		if !perms.User.Given() {
-			perms.User = had.User
-		}
-		if !perms.Group.Given() {
-			perms.Group = had.Group
-		}
+		perms = perms.Or(PermsOf(old))
 	}
 	initial := fs.FileMode(0o600)
 	if perms.Mode == 0 {

@@ -73,7 +73,7 @@ func ReadText(path string) (string, error) {
 func WriteText(path, text, backup string) error {
 	real := RealPath(path)
 	if backup != "" {
-		if err := CopyFile(real, real+backup, true); err != nil {
+		if err := CopyFile(real, real+backup); err != nil {
 			return fmt.Errorf("keep a backup: %w", err)
 		}
 	}

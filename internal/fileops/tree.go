@@ -62,15 +62,12 @@ func Remove(path string) error {
 	return os.RemoveAll(path)
 }
 
-// CopyFile replaces dst with the content and mode of the file that src leads
-// to. With exact it also takes its times and, where this process may, its owners.
-func CopyFile(src, dst string, exact bool) error {
+// CopyFile replaces dst with the content, mode and times of the file that src
+// leads to and, where this process may, its owners.
+func CopyFile(src, dst string) error {
 	info, err := os.Stat(src)
 	if err != nil {
 		return err
-	}
-	if !exact {
-		return CopyFileAs(src, dst, Perms{Mode: ModeOf(info.Mode())})
 	}
 	if err := CopyFileAs(src, dst, Attainable(info)); err != nil {
 		return err

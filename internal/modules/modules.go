@@ -5,12 +5,14 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/archive"
 	"github.com/brinemesh/brine/internal/modules/cmd"
 	"github.com/brinemesh/brine/internal/modules/config"
 	"github.com/brinemesh/brine/internal/modules/cp"
 	"github.com/brinemesh/brine/internal/modules/defaults"
 	"github.com/brinemesh/brine/internal/modules/environ"
 	"github.com/brinemesh/brine/internal/modules/event"
+	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/modules/grains"
 	"github.com/brinemesh/brine/internal/modules/group"
 	"github.com/brinemesh/brine/internal/modules/hashutil"
@@ -33,12 +35,14 @@ import (
 func Registry() *module.Registry {
 	stateFunctions := sync.OnceValue(states.Registry)
 	return module.NewRegistry(
+		archive.Functions,
 		cmd.Functions,
 		config.Functions,
 		cp.Functions,
 		defaults.Functions,
 		environ.Functions,
 		event.Functions,
+		file.Functions,
 		grains.Functions,
 		group.Functions,
 		hashutil.Functions,

@@ -3,9 +3,11 @@ package states
 
 import (
 	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states/archive"
 	"github.com/brinemesh/brine/internal/states/cmd"
 	"github.com/brinemesh/brine/internal/states/environ"
 	"github.com/brinemesh/brine/internal/states/event"
+	"github.com/brinemesh/brine/internal/states/file"
 	"github.com/brinemesh/brine/internal/states/grains"
 	"github.com/brinemesh/brine/internal/states/module"
 	"github.com/brinemesh/brine/internal/states/test"
@@ -14,9 +16,11 @@ import (
 // Registry returns every state function.
 func Registry() *state.Registry {
 	return state.NewRegistry(
+		archive.Functions,
 		cmd.Functions,
 		environ.Functions,
 		event.Functions,
+		file.Functions,
 		grains.Functions,
 		module.Functions,
 		test.Functions,

@@ -1,0 +1,79 @@
+package file
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/brinemesh/brine/internal/diff"
+	"github.com/brinemesh/brine/internal/fileops"
+)
+
+const (
+	// maxDiffed is the size of the largest file whose changes are shown line by line.
+	maxDiffed = 4 << 20
+	// HiddenDiff stands in for a diff that the user does not want shown.
+	HiddenDiff = "<show_changes=False>"
+	// obfuscatedDiff does the same under the setting obfuscate_templates.
+	obfuscatedDiff = "<Obfuscated Template>"
+)
+
+// heldBy reports whether the file at path has this content.
+func (c *Content) heldBy(path string, info fs.FileInfo) (bool, error) {
+	// The sizes of files in /proc and /sys say nothing, and are never above a page.
+	if !info.Mode().IsRegular() || info.Size() != c.size() && max(info.Size(), c.size()) > int64(os.Getpagesize()) {
+		return false, nil
+	}
+	if c.file == nil {
+		held, err := os.ReadFile(path)
+		return string(held) == c.text, err
+	}
+	want, err := c.sum()
+	if err != nil {
+		return false, err
+	}
+	have, err := HashFile(path, "sha256")
+	return have == want, err
+}
+
+// head returns the start of a stream: all of it, if that is not too much for a diff.
+func head(stream io.ReadCloser, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	defer stream.Close()
+	data, err := io.ReadAll(io.LimitReader(stream, maxDiffed+1))
+	return string(data), err
+}
+
+// describeChange returns the diff between two heads, or says why there is none to show.
+func describeChange(oldName, before, newName, after string) string {
+	switch wasText, isText := fileops.IsText(before), fileops.IsText(after); {
+	case !wasText && !isText:
+		return "Replace binary file"
+	case !wasText:
+		return "Replace binary file with text file"
+	case !isText:
+		return "Replace text file with binary file"
+	case max(len(before), len(after)) > maxDiffed:
+		return "Replace large file"
+	}
+	return Legible(diff.Files(oldName, before, newName, after))
+}
+
+// Legible returns text as UTF-8, taking each line that is not for Latin-1.
+func Legible(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if utf8.ValidString(line) {
+			out.WriteString(line)
+			continue
+		}
+		for _, b := range []byte(line) {
+			out.WriteRune(rune(b))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,216 @@
+package file
+
+import (
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/diff"
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/textedit"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// The runs of parameters that a function and its state share.
+const (
+	ReplaceParams = "pattern:str, repl:str, count:int=0, flags=8, bufsize=1, append_if_not_found:bool=False, prepend_if_not_found:bool=False, not_found_content:str=None, backup='.bak'"
+	LineParams    = "content:str=None, match:str=None, mode:str=None, location:str=None, before:str=None, after:str=None, show_changes:bool=True, backup:bool=False, quiet:bool=False, indent:bool=True"
+	MarkerParams  = "marker_start:str='#-- start managed zone --', marker_end:str='#-- end managed zone --'"
+	BlockParams   = "content:str='', append_if_not_found:bool=False, prepend_if_not_found:bool=False, backup='.bak'"
+	PlaceParams   = "insert_before_match:str=None, insert_after_match:str=None"
+	CommentParams = "regex:str, char:str='#', backup='.bak'"
+)
+
+var editFunctions = []module.Function{
+	{Name: "file.replace", Run: replace, Doc: "Replace the matches of a pattern in a file, and return the diff.",
+		Params: "path:str, " + ReplaceParams + ", dry_run:bool=False, search_only:bool=False, show_changes:bool=True, ignore_if_missing:bool=False, preserve_inode=True, backslash_literal:bool=False"},
+	{Name: "file.line", Params: "path:str, " + LineParams, Run: line, Doc: "Insert, ensure, replace or delete a line, and return the diff."},
+	{Name: "file.blockreplace", Run: blockreplace, Doc: "Set the text between two markers, and return the diff.",
+		Params: "path:str, " + MarkerParams + ", " + BlockParams + ", dry_run:bool=False, show_changes:bool=True, append_newline:bool=False, " + PlaceParams},
+	{Name: "file.comment", Params: "path:str, " + CommentParams, Run: comment(false), Doc: "Comment out the lines that start with a match."},
+	{Name: "file.uncomment", Params: "path:str, " + CommentParams, Run: comment(true), Doc: "Uncomment the lines that start with a match."},
+	{Name: "file.comment_line", Params: "path:str, regex:str, char:str='#', cmnt:bool=True, backup='.bak'", Run: commentLine, Doc: "Comment out lines, or with cmnt=False uncomment them."},
+	{Name: "file.psed", Params: "path:str, before:str, after:str, !limit='', backup='.bak', flags:str='gMS', escape_all:bool=False, !multi=False", Run: psed,
+		Doc: "Replace the matches of a pattern, with flags written as letters."},
+}
+
+// Editor turns a file's text into its new text.
+type Editor func(text string) (string, error)
+
+// Edit is a change to a text file that has been worked out.
+type Edit struct {
+	Path, Before, After string
+	// Backup is the suffix under which Apply keeps the old text, if any.
+	Backup string
+}
+
+// PlanEdit reads a file and works out its new text. The argument backup, if there is one, names the backup.
+func PlanEdit(c *module.Call, path string, editor Editor) (Edit, error) {
+	edit := Edit{Path: path, Backup: BackupSuffix(c)}
+	var err error
+	if edit.Before, err = fileops.ReadText(path); err == nil {
+		edit.After, err = editor(edit.Before)
+	}
+	return edit, err
+}
+
+// BackupSuffix returns what the argument backup adds to a file's name. True stands for the time.
+func BackupSuffix(c *module.Call) string {
+	switch backup := optional(c, "backup"); {
+	case !value.Truth(backup):
+		return ""
+	case value.Equal(backup, value.True):
+		return time.Now().Format(".2006-01-02-15-04-05")
+	default:
+		return value.Text(backup)
+	}
+}
+
+// Changed reports whether there is anything to write.
+func (e Edit) Changed() bool { return e.Before != e.After }
+
+// Shown returns the diff, or if show is false only whether there is one.
+func (e Edit) Shown(show bool) value.Value {
+	if !show {
+		return value.Bool(e.Changed())
+	}
+	return value.Str(Legible(diff.Text(e.Before, e.After)))
+}
+
+// Apply writes the new text.
+func (e Edit) Apply() error {
+	if !e.Changed() {
+		return nil
+	}
+	return fileops.WriteText(e.Path, e.After, e.Backup)
+}
+
+// perform plans an edit of the file at path, and unless dry applies it.
+func perform(c *module.Call, editor Editor, dry bool) (Edit, error) {
+	edit, err := PlanEdit(c, Path(c, "path"), editor)
+	if err == nil && !dry {
+		err = edit.Apply()
+	}
+	return edit, err
+}
+
+func regexFlags(v value.Value) (pyre.Flags, error) {
+	if number, ok := v.(value.Int); ok {
+		return pyre.Flags(number), nil
+	}
+	names, isList := value.Sequence(v)
+	if !isList {
+		names = []value.Value{v}
+	}
+	var flags pyre.Flags
+	for _, name := range names {
+		flag, ok := pyre.ParseFlag(value.Text(name))
+		if !ok {
+			return 0, module.BadArgument("flags must be a number, or names such as IGNORECASE and MULTILINE")
+		}
+		flags |= flag
+	}
+	return flags, nil
+}
+
+// Replacer returns the edit that ReplaceParams describe.
+func Replacer(c *module.Call) Editor {
+	return func(text string) (string, error) {
+		flags, err := regexFlags(c.Value("flags"))
+		if err != nil {
+			return "", err
+		}
+		return textedit.Replace{
+			Pattern: c.Str("pattern"), Repl: c.Str("repl"), Flags: flags, Count: c.Int("count"), Literal: c.Bool("backslash_literal"),
+			Append: c.Bool("append_if_not_found"), Prepend: c.Bool("prepend_if_not_found"), NotFound: c.Str("not_found_content"),
+		}.Apply(text)
+	}
+}
+
+func replace(c *module.Call) (value.Value, error) {
+	if c.Bool("search_only") {
+		return search(c)
+	}
+	edit, err := perform(c, Replacer(c), c.Bool("dry_run"))
+	if err != nil {
+		return value.False, unlessIgnored(c, err)
+	}
+	return edit.Shown(c.Bool("show_changes")), nil
+}
+
+// LineEditor returns the edit that LineParams describe.
+func LineEditor(c *module.Call) Editor {
+	return func(text string) (string, error) {
+		mode := strings.ToLower(c.Str("mode"))
+		if mode != "delete" && mode != "" && !c.Has("content") {
+			return "", module.BadArgument("content may be left out only if mode is delete")
+		}
+		return textedit.Line{
+			Mode: mode, Content: c.Str("content"), Match: c.Str("match"), Before: c.Str("before"), After: c.Str("after"),
+			Location: c.Str("location"), Indent: c.Bool("indent"),
+		}.Apply(text)
+	}
+}
+
+func line(c *module.Call) (value.Value, error) {
+	if c.Bool("quiet") && !fileops.IsFile(Path(c, "path")) {
+		return value.False, nil
+	}
+	edit, err := perform(c, LineEditor(c), dryRun(c))
+	return edit.Shown(c.Bool("show_changes") && edit.Changed()), err
+}
+
+// BlockEditor returns the edit that puts content in the block that the arguments describe.
+func BlockEditor(c *module.Call, content string) Editor {
+	if c.Bool("append_newline") || !c.Has("append_newline") && !strings.HasSuffix(content, "\n") {
+		content += "\n"
+	}
+	return textedit.Block{
+		Start: c.Str("marker_start"), End: c.Str("marker_end"), Content: content,
+		Append: c.Bool("append_if_not_found"), Prepend: c.Bool("prepend_if_not_found"),
+		Before: c.Str("insert_before_match"), After: c.Str("insert_after_match"),
+	}.Apply
+}
+
+func blockreplace(c *module.Call) (value.Value, error) {
+	edit, err := perform(c, BlockEditor(c, c.Str("content")), c.Bool("dry_run"))
+	return edit.Shown(c.Bool("show_changes")), err
+}
+
+func comment(undo bool) runner {
+	return func(c *module.Call) (value.Value, error) {
+		edit, err := perform(c, textedit.Comment{Regex: c.Str("regex"), Mark: c.Str("char"), Undo: undo}.Apply, false)
+		if err != nil || !edit.Changed() {
+			return value.False, err
+		}
+		// Salt's diff here is of the changed lines alone.
+		var was, now string
+		after := strings.SplitAfter(edit.After, "\n")
+		for i, old := range strings.SplitAfter(edit.Before, "\n") {
+			if old != after[i] {
+				was, now = was+old, now+after[i]
+			}
+		}
+		return Edit{Before: was, After: now}.Shown(true), nil
+	}
+}
+
+func commentLine(c *module.Call) (value.Value, error) { return comment(!c.Bool("cmnt"))(c) }
+
+func psed(c *module.Call) (value.Value, error) {
+	letters := strings.ReplaceAll(c.Str("flags"), "g", "")
+	flags, err := regexFlags(value.StrList(strings.Split(letters, "")))
+	if err != nil {
+		return nil, err
+	}
+	edit := textedit.Replace{Pattern: c.Str("before"), Repl: c.Str("after"), Flags: flags}
+	if letters == c.Str("flags") {
+		edit.Count = 1
+	}
+	if c.Bool("escape_all") {
+		edit.Pattern = pyre.Escape(edit.Pattern)
+	}
+	_, err = perform(c, edit.Apply, false)
+	return value.None, err
+}

@@ -1,0 +1,63 @@
+// Package file reads and changes files. It exports the halves of its
+// functions that work out a change, which the file states build on.
+package file
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions is the file module.
+var Functions = slices.Concat(pathFunctions, statFunctions, ownerFunctions, contentFunctions, editFunctions,
+	treeFunctions, nodeFunctions, findFunctions, toolFunctions, backupFunctions, hashFunctions, manageFunctions, systemFunctions)
+
+type runner = func(*module.Call) (value.Value, error)
+
+var (
+	unixOnly  = []string{"linux", "darwin"}
+	linuxOnly = []string{"linux"}
+)
+
+// Path returns an argument that names a file, with a leading ~ expanded.
+func Path(c *module.Call, name string) string { return fileops.ExpandUser(c.Ctx, c.Str(name)) }
+
+// AbsolutePath is Path for an argument that may not be relative.
+func AbsolutePath(c *module.Call, name string) (string, error) {
+	path := Path(c, name)
+	if !filepath.IsAbs(path) {
+		return "", module.BadArgument("argument '%s' must be an absolute path", name)
+	}
+	return path, nil
+}
+
+// Perms reads the arguments user and group, and the one that modeParam names, if any.
+func Perms(c *module.Call, modeParam string) (fileops.Perms, error) {
+	user := c.Value("user")
+	if value.IsNone(user) {
+		user = c.Extra.At("owner")
+	}
+	return fileops.NewPerms(c.Ctx, user, c.Value("group"), optional(c, modeParam))
+}
+
+// optional returns an argument, or None if the function has no such parameter.
+func optional(c *module.Call, name string) value.Value {
+	if !c.Declares(name) {
+		return value.None
+	}
+	return c.Value(name)
+}
+
+// dryRun reports whether the job runs under test=True, which a few functions heed.
+func dryRun(c *module.Call) bool { return value.Truth(c.Env.Opts.At("test")) }
+
+// succeeded is the return of a function that says only that it worked.
+func succeeded(err error) (value.Value, error) { return value.Bool(err == nil), err }
+
+// outcome is the return of a function that reports as a state does.
+func outcome(result value.Value, comment string) *value.Dict {
+	return value.NewDict().Set("result", result).Set("comment", value.Str(comment))
+}

@@ -1,0 +1,181 @@
+package file
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+var treeFunctions = []module.Function{
+	{Name: "file.mkdir", Params: "dir_path:str, user=None, group=None, mode=None", Run: mkdir, Doc: "Make a folder and its missing parents."},
+	{Name: "file.makedirs", Params: "path:str, user=None, group=None, mode=None", Run: makedirs, Doc: "Make the folder that would hold a path."},
+	{Name: "file.makedirs_perms", Params: "name:str, user=None, group=None, mode='0755'", Run: makedirsPerms, Doc: "Make a new folder and its missing parents, each with the given owners and mode."},
+	{Name: "file.touch", Params: "name:str, atime:float=None, mtime:float=None", Run: touch, Doc: "Set a file's times, and make it if it is missing."},
+	{Name: "file.remove", Params: "path:str, **kwargs", Run: remove, Doc: "Remove a file, a link or a whole tree, and report whether it was there."},
+	{Name: "file.rmdir", Params: "path:str, recurse:bool=False, verbose:bool=False, older_than:int=None", Run: rmdir, Doc: "Remove an empty folder, and with recurse the empty ones below it."},
+	{Name: "file.copy", Params: "src:str, dst:str, recurse:bool=False, remove_existing:bool=False", Run: copyPath, Doc: "Copy a file, or with recurse a tree, keeping its owners and mode."},
+	{Name: "file.rename", Params: "src:str, dst:str", Run: rename, Doc: "Rename a file or folder within one file system."},
+	{Name: "file.move", Params: "src:str, dst:str, disallow_copy_and_unlink:bool=False", Run: move, Doc: "Move a file or folder, into dst if that is a folder."},
+	{Name: "file.symlink", Params: "src:str, path:str, force:bool=False, atomic:bool=False", Run: symlink, Doc: "Make path a symbolic link to src."},
+	{Name: "file.link", Params: "src:str, path:str", Run: link, Doc: "Make path a hard link to src."},
+}
+
+func makeFolder(c *module.Call, path string) error {
+	perms, err := Perms(c, "mode")
+	if err != nil {
+		return err
+	}
+	return fileops.MakeDirs(path, perms)
+}
+
+func mkdir(c *module.Call) (value.Value, error) { return succeeded(makeFolder(c, Path(c, "dir_path"))) }
+
+func makedirs(c *module.Call) (value.Value, error) {
+	dir := filepath.Dir(Path(c, "path"))
+	if fileops.IsDir(dir) {
+		return value.Str(fmt.Sprintf("Directory '%s' already exists", dir)), nil
+	}
+	return value.None, makeFolder(c, dir)
+}
+
+func makedirsPerms(c *module.Call) (value.Value, error) {
+	return value.None, makeFolder(c, Path(c, "name"))
+}
+
+// Time returns an argument that counts seconds since 1970, or else the present.
+func Time(c *module.Call, name string) time.Time {
+	if !c.Has(name) {
+		return time.Now()
+	}
+	whole, fraction := math.Modf(c.Float(name))
+	return time.Unix(int64(whole), int64(fraction*1e9))
+}
+
+func touch(c *module.Call) (value.Value, error) {
+	return succeeded(fileops.Touch(Path(c, "name"), Time(c, "atime"), Time(c, "mtime")))
+}
+
+func remove(c *module.Call) (value.Value, error) {
+	path, err := AbsolutePath(c, "path")
+	if err != nil {
+		return nil, err
+	}
+	if info, err := fileops.Look(path); info == nil {
+		return value.False, err
+	}
+	return succeeded(fileops.Remove(path))
+}
+
+// Cutoff returns the time that the argument older_than, in days, stands for. It is zero for none.
+func Cutoff(c *module.Call) time.Time {
+	if days := c.Int("older_than"); days > 0 {
+		return time.Now().AddDate(0, 0, -days)
+	}
+	return time.Time{}
+}
+
+// PruningReport returns the folders that went, and the errors of those that stay.
+func PruningReport(pruning fileops.Pruning) *value.Dict {
+	failed := value.NewList()
+	for _, failure := range pruning.Failed {
+		failed.Append(value.StrList(failure[:]))
+	}
+	return value.NewDict().Set("deleted", value.StrList(pruning.Deleted)).Set("errors", failed)
+}
+
+func rmdir(c *module.Call) (value.Value, error) {
+	path, err := AbsolutePath(c, "path")
+	if err != nil {
+		return nil, err
+	}
+	if !fileops.IsDir(path) {
+		return nil, fmt.Errorf("%s is not a folder", path)
+	}
+	pruning := fileops.Prune(path, c.Bool("recurse"), Cutoff(c), false)
+	result := value.Bool(len(pruning.Failed) == 0 && (c.Bool("recurse") || len(pruning.Deleted) > 0))
+	if c.Bool("verbose") {
+		return PruningReport(pruning).Set("result", result), nil
+	}
+	return result, nil
+}
+
+func copyPath(c *module.Call) (value.Value, error) {
+	src, err := AbsolutePath(c, "src")
+	if err != nil {
+		return nil, err
+	}
+	dst := fileops.RealPath(Path(c, "dst"))
+	copyTo := func(path string) error { return fileops.CopyTree(c.Ctx, src, path, fileops.Attainable) }
+	switch info, err := os.Stat(src); {
+	case err != nil:
+		return nil, err
+	case !info.IsDir() && fileops.IsDir(dst):
+		return nil, fmt.Errorf("%s is a folder: give the path of the copy itself", dst)
+	case !info.IsDir():
+		return succeeded(fileops.CopyFileAs(src, dst, fileops.Attainable(info)))
+	case !c.Bool("recurse"):
+		return nil, module.BadArgument("copying a folder takes recurse=True")
+	case c.Bool("remove_existing") && fileops.Exists(dst):
+		return succeeded(fileops.Supplant(dst, copyTo))
+	}
+	return succeeded(copyTo(dst))
+}
+
+func rename(c *module.Call) (value.Value, error) {
+	src, err := AbsolutePath(c, "src")
+	if err != nil {
+		return nil, err
+	}
+	return succeeded(os.Rename(src, Path(c, "dst")))
+}
+
+func move(c *module.Call) (value.Value, error) {
+	if c.Bool("disallow_copy_and_unlink") {
+		return rename(c)
+	}
+	src, srcErr := AbsolutePath(c, "src")
+	dst, err := AbsolutePath(c, "dst")
+	if err = cmp.Or(srcErr, err); err != nil {
+		return nil, err
+	}
+	target := dst
+	if fileops.IsDir(dst) {
+		if target = filepath.Join(dst, filepath.Base(src)); fileops.Exists(target) {
+			return nil, &fs.PathError{Op: "move to", Path: target, Err: fs.ErrExist}
+		}
+	}
+	return outcome(value.True, fmt.Sprintf("'%s' moved to '%s'", src, dst)), fileops.Move(c.Ctx, src, target)
+}
+
+// LeadsTo reports whether path is a symbolic link with that target.
+func LeadsTo(path, target string) bool {
+	current, err := os.Readlink(path)
+	return err == nil && filepath.Clean(current) == filepath.Clean(target)
+}
+
+func symlink(c *module.Call) (value.Value, error) {
+	switch path, err := AbsolutePath(c, "path"); {
+	case err != nil || LeadsTo(path, c.Str("src")):
+		return succeeded(err)
+	case c.Bool("force") || c.Bool("atomic"):
+		return succeeded(fileops.Symlink(c.Str("src"), path))
+	default:
+		return succeeded(os.Symlink(c.Str("src"), path))
+	}
+}
+
+func link(c *module.Call) (value.Value, error) {
+	src, err := AbsolutePath(c, "src")
+	if err != nil {
+		return nil, err
+	}
+	return succeeded(os.Link(src, Path(c, "path")))
+}

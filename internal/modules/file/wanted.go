@@ -1,0 +1,216 @@
+package file
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Wanted describes a file as it should be.
+type Wanted struct {
+	// Path is taken as it is: resolve it first to follow a link.
+	Path string
+	// Content is nil to keep what is there, or else make an empty file.
+	Content *Content
+	Perms   fileops.Perms
+	// Attrs holds the letters of its attributes. Nil or None leaves them alone.
+	Attrs value.Value
+	// MakeDirs allows for missing folders, whose mode is DirMode or else follows from the file's.
+	MakeDirs bool
+	DirMode  fileops.Mode
+	// Backup keeps the old content in the cache.
+	Backup   bool
+	HideDiff bool
+}
+
+// WantedAt reads those of the arguments for a managed file that the function has, but for its content and mode.
+func WantedAt(c *module.Call, path string) (Wanted, error) {
+	if info, _ := fileops.Look(path); fileops.IsLink(info) && !value.Equal(optional(c, "follow_symlinks"), value.False) {
+		path = fileops.RealPath(path)
+	}
+	backup := cmp.Or(text(c, "backup"), value.Text(c.Env.Opts.At("backup_mode")))
+	perms, permsErr := Perms(c, "")
+	dirMode, err := fileops.ParseMode(optional(c, "dir_mode"))
+	return Wanted{
+		Path: path, Perms: perms, Attrs: optional(c, "attrs"), MakeDirs: value.Truth(optional(c, "makedirs")), DirMode: dirMode,
+		Backup: backup == "minion" || backup == "both", HideDiff: value.Equal(optional(c, "show_changes"), value.False),
+	}, cmp.Or(permsErr, err)
+}
+
+// Work is what it takes to make a file as it is wanted.
+type Work struct {
+	Wanted
+	// Changes is what a test reports. It is empty if the file is right.
+	Changes *value.Dict
+	// Writes is true if the file is to be made, or its content replaced.
+	Writes bool
+
+	old fs.FileInfo
+}
+
+// Plan compares the file with what is wanted. It only reads.
+func (w Wanted) Plan(c *module.Call) (*Work, error) {
+	old, err := fileops.Look(w.Path)
+	work := &Work{Wanted: w, Changes: value.NewDict(), old: old}
+	switch {
+	case err != nil:
+		return nil, err
+	case old == nil:
+		work.Writes = true
+		work.Changes.Set("newfile", value.Str(w.Path))
+		return work, nil
+	case w.Content != nil:
+		change, err := w.contentChange(c, old)
+		if err != nil {
+			return nil, err
+		}
+		if work.Writes = change != ""; work.Writes {
+			work.Changes.Set("diff", value.Str(change))
+		}
+	}
+	work.Changes.Update(w.Perms.Changes(old))
+	if old.Mode().IsRegular() {
+		err = w.noteAttrs(work.Changes)
+	}
+	return work, err
+}
+
+func (w Wanted) contentChange(c *module.Call, old fs.FileInfo) (string, error) {
+	if fileops.IsLink(old) {
+		return "Replace symbolic link with regular file", nil
+	}
+	if !old.Mode().IsRegular() {
+		return "", fmt.Errorf("%s exists and is not a regular file", w.Path)
+	}
+	switch same, err := w.Content.heldBy(w.Path, old); {
+	case same || err != nil:
+		return "", err
+	case value.Truth(c.Env.Opts.At("obfuscate_templates")):
+		return obfuscatedDiff, nil
+	case w.HideDiff:
+		return HiddenDiff, nil
+	}
+	before, readErr := head(os.Open(w.Path))
+	after, err := head(w.Content.Open())
+	return describeChange("", before, "", after), cmp.Or(readErr, err)
+}
+
+// attrChange returns the attributes that the file has, and those that must go and come.
+func (w Wanted) attrChange() (had, remove, add string, err error) {
+	if w.Attrs == nil || value.IsNone(w.Attrs) {
+		return "", "", "", nil
+	}
+	without := func(letters, unwanted string) string {
+		return strings.Join(strings.FieldsFunc(letters, func(r rune) bool { return strings.ContainsRune(unwanted, r) }), "")
+	}
+	had, err = fileops.Attrs(w.Path)
+	// The file system sets e, for extents, by itself.
+	return had, without(had, value.Text(w.Attrs)+"e"), without(value.Text(w.Attrs), had), err
+}
+
+func (w Wanted) noteAttrs(changes *value.Dict) error {
+	had, remove, add, err := w.attrChange()
+	if err == nil && remove+add != "" {
+		changes.Set("attrs", value.NewDict().Set("old", value.Str(had)).Set("new", w.Attrs))
+	}
+	return err
+}
+
+// Apply does the work, and returns the changes that were made.
+func (w *Work) Apply(c *module.Call) (*value.Dict, error) {
+	var err error
+	if w.Writes {
+		err = w.write(c)
+	} else {
+		err = w.Perms.Apply(w.Path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes := w.Changes
+	if w.old == nil {
+		changes = w.creation()
+		err = w.noteAttrs(changes)
+	}
+	if err == nil && changes.Has("attrs") {
+		var remove, add string
+		if _, remove, add, err = w.attrChange(); err == nil {
+			err = fileops.ChangeAttrs(w.Path, remove, add)
+		}
+	}
+	if err != nil {
+		changes.Delete(value.Str("attrs"))
+	}
+	return changes, err
+}
+
+func (w *Work) write(c *module.Call) error {
+	if dir := filepath.Dir(w.Path); w.old == nil && !fileops.IsDir(dir) {
+		if !w.MakeDirs {
+			return fmt.Errorf("the parent directory %s is not present: set makedirs to True", dir)
+		}
+		if err := fileops.MakeDirs(dir, w.Perms.WithMode(cmp.Or(w.DirMode, w.Perms.Mode.ForFolder()))); err != nil {
+			return err
+		}
+	}
+	perms := w.Perms
+	if behind, err := os.Stat(w.Path); err == nil && behind.Mode().IsRegular() {
+		// A file in a link's place is no more open than the one that the link led to.
+		perms.Mode = cmp.Or(perms.Mode, fileops.ModeOf(behind.Mode()))
+		if w.Backup {
+			if err := backups(c).Save(w.Path); err != nil {
+				return fmt.Errorf("keep a backup: %w", err)
+			}
+		}
+	}
+	content, err := cmp.Or(w.Content, Literal("")).Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return fileops.Replace(w.Path, content, perms)
+}
+
+// creation returns the changes for a new file. As in Salt, they name the owners
+// and mode that differ from those of a private file of this process's.
+func (w *Work) creation() *value.Dict {
+	changes := value.NewDict()
+	if w.Content == nil {
+		changes.Set("new", value.Str("file "+w.Path+" created"))
+	} else {
+		changes.Set("diff", value.Str("New file"))
+	}
+	perms := w.Perms
+	if info, err := os.Stat(w.Path); err == nil && w.Content != nil && w.Content.Mode != 0 {
+		perms.Mode = fileops.ModeOf(info.Mode())
+	}
+	return changes.Update(perms.ChangesFromOurs(fileops.UnixMode(0o600)))
+}
+
+// carryOut does the work unless the job is a test, and reports as a state does.
+// It adds to the argument ret, if that is a report already.
+func (w *Work) carryOut(c *module.Call, comment string) (*value.Dict, error) {
+	changes, result := w.Changes, value.True
+	if changes.Len() > 0 && dryRun(c) {
+		result = value.None
+	} else if changes.Len() > 0 {
+		var err error
+		if changes, err = w.Apply(c); err != nil {
+			return nil, err
+		}
+	}
+	earlier, _ := c.Value("ret").(*value.Dict)
+	earlierChanges, _ := earlier.At("changes").(*value.Dict)
+	report := value.NewDict().Set("name", value.Str(Path(c, "name"))).Update(outcome(result, comment)).Update(earlier)
+	if value.IsNone(result) {
+		report.Set("result", result)
+	}
+	return report.Set("changes", earlierChanges.Copy().Update(changes)), nil
+}

@@ -1,0 +1,248 @@
+package file
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/diff"
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/modules/file"
+	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/textedit"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+const nothingToEdit = "No changes needed to be made"
+
+func editing(changes *value.Dict) step {
+	return step{"Changes would be made", "Changes were made", changes, changes}
+}
+
+func planEdit(c *state.Call, path string, editor file.Editor) (state.Plan, error) {
+	edit, err := file.PlanEdit(&c.Call, path, editor)
+	if err != nil || !edit.Changed() {
+		return state.Unchanged(nothingToEdit), err
+	}
+	return editing(value.NewDict().Set("diff", edit.Shown(c.Bool("show_changes")))).by(edit.Apply)
+}
+
+func replace(c *state.Call, path string) (state.Plan, error) {
+	if c.Bool("ignore_if_missing") && !fileops.Exists(path) {
+		return state.Unchanged(nothingToEdit), nil
+	}
+	return planEdit(c, path, file.Replacer(&c.Call))
+}
+
+func blockreplace(c *state.Call, path string) (state.Plan, error) {
+	pieces := state.Shared[accumulators](c).forBlock(path, c.ID())
+	if c.Str("content") != "" {
+		pieces = slices.Insert(pieces, 0, c.Str("content"))
+	}
+	texts, err := sourceTexts(c)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	return planEdit(c, path, file.BlockEditor(&c.Call, strings.Join(pieces, "\n")+strings.Join(texts, "")))
+}
+
+func line(c *state.Call, path string) (state.Plan, error) {
+	perms, err := file.Perms(&c.Call, "file_mode")
+	if err = cmp.Or(err, requireOwners(c, perms)); err != nil {
+		return state.Plan{}, err
+	}
+	work, err := file.Wanted{Path: fileops.RealPath(path), Perms: perms}.Plan(&c.Call)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	edit, changes := file.Edit{Path: path}, value.NewDict()
+	if editor := file.LineEditor(&c.Call); work.Writes && c.Bool("create") {
+		edit.After, err = editor("")
+	} else {
+		edit, err = file.PlanEdit(&c.Call, path, editor)
+		changes.Update(work.Changes)
+	}
+	switch {
+	case err != nil || !edit.Changed() && work.Changes.Len() == 0:
+		return state.Unchanged(nothingToEdit), err
+	case edit.Changed():
+		changes.Set("diff", edit.Shown(c.Bool("show_changes")))
+	case work.Writes:
+		changes.Set("new", value.Str(path))
+	}
+	return editing(changes).by(func() error {
+		if _, err := work.Apply(&c.Call); err != nil {
+			return err
+		}
+		return edit.Apply()
+	})
+}
+
+func comment(undo bool) pathPlanner {
+	return func(c *state.Call, path string) (state.Plan, error) {
+		editor := textedit.Comment{Regex: c.Str("regex"), Mark: c.Str("char"), Undo: undo}
+		edit, err := file.PlanEdit(&c.Call, path, editor.Apply)
+		if err != nil {
+			return state.Plan{}, err
+		}
+		if edit.Changed() {
+			commenting := editing(value.NewDict().Set("diff", edit.Shown(true)))
+			commenting.predicted = change(path, "updated")
+			return commenting.by(edit.Apply)
+		}
+		if done, err := editor.Done(edit.Before); done || err != nil || !undo && c.Bool("ignore_missing") {
+			return state.Unchanged(nothingToEdit), err
+		}
+		return refuse("no line of %s starts with a match of the regex", path)
+	}
+}
+
+func keyvalue(c *state.Call, path string) (state.Plan, error) {
+	pairs := c.Dict("key_values")
+	if single := c.Has("key") && c.Has("value"); single == (pairs.Len() > 0) {
+		return refuse("give either key and value, or key_values")
+	} else if single {
+		pairs = value.NewDict().Set(c.Str("key"), c.Value("value"))
+	}
+	if c.Bool("ignore_if_missing") && !fileops.Exists(path) {
+		return state.Unchanged(nothingToEdit), nil
+	}
+	editor := textedit.KeyValue{
+		Separator: c.Str("separator"), Count: c.Int("count"), Uncomment: c.Str("uncomment"),
+		IgnoreKeyCase: c.Bool("key_ignore_case"), IgnoreValCase: c.Bool("value_ignore_case"),
+		Append: c.Bool("append_if_not_found"), Prepend: c.Bool("prepend_if_not_found"),
+	}
+	for key, v := range pairs.All() {
+		setting := textedit.Setting{Key: value.Text(key), Value: value.Text(v)}
+		if _, isText := v.(value.Str); !isText {
+			setting.Note = " (from " + v.TypeName() + " type)" // YAML's yes becomes True, which may surprise
+		}
+		editor.Settings = append(editor.Settings, setting)
+	}
+	var report string
+	edit, err := file.PlanEdit(&c.Call, path, func(text string) (edited string, _ error) {
+		edited, report = editor.Apply(text)
+		return edited, nil
+	})
+	if err != nil || !edit.Changed() {
+		return state.Unchanged(nothingToEdit), err
+	}
+	if !c.Bool("show_changes") {
+		report = file.HiddenDiff
+	}
+	return editing(change("diff", file.Legible(report))).by(edit.Apply)
+}
+
+// sourceTexts renders the argument source, or each of sources.
+func sourceTexts(c *state.Call) ([]string, error) {
+	urls, hashes := c.Strings("sources"), c.Strings("source_hashes")
+	if c.Str("source") != "" {
+		if len(urls)+len(hashes) > 0 {
+			return nil, errors.New("source excludes sources and source_hashes")
+		}
+		urls, hashes = []string{c.Str("source")}, []string{c.Str("source_hash")}
+	}
+	var texts []string
+	for i, url := range urls {
+		source := file.Source{URL: url, Saltenv: c.Saltenv()}
+		if i < len(hashes) && !strings.HasPrefix(url, "salt://") {
+			source.Hash = hashes[i]
+		}
+		found, err := source.Fetch(&c.Call)
+		if err != nil {
+			return nil, err
+		}
+		text, err := file.Render(&c.Call, found, c.Saltenv(), c.Str("template"), file.TemplateVars(&c.Call))
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
+}
+
+// addition is the lines that file.append or file.prepend would add to a file.
+type addition struct {
+	c          *state.Call
+	path, text string
+	exists     bool
+	lines      []string
+}
+
+// planAddition collects the lines of each given text that the file lacks.
+func planAddition(c *state.Call, path string, has func(text, chunk string) bool) (*addition, error) {
+	chunks, err := sourceTexts(c)
+	if err != nil {
+		return nil, err
+	}
+	if chunks == nil && !c.Has("text") {
+		return nil, errors.New("give the text to add in text, source or sources")
+	} else if chunks == nil {
+		chunks = c.Strings("text")
+	}
+	a := &addition{c: c, path: path, exists: fileops.Exists(path)}
+	if a.exists {
+		a.text, err = fileops.ReadText(path)
+	}
+	for _, chunk := range chunks {
+		if !has(a.text, chunk) {
+			a.lines = append(a.lines, textedit.Split(chunk)...)
+		}
+	}
+	return a, err
+}
+
+func (a *addition) plan(verb, shown string, write func() error) (state.Plan, error) {
+	if a.exists && len(a.lines) == 0 {
+		return unchanged("File %s is in correct state", a.path)
+	}
+	changes := change("diff", file.Legible(shown))
+	adding := step{fmt.Sprintf("File %s is set to be updated", a.path), fmt.Sprintf("%s %d lines", verb, len(a.lines)), changes, changes}
+	if !a.exists {
+		adding.predicted = change("new", a.path)
+	}
+	return adding.by(func() error {
+		if err := ensureParent(a.c, a.path, fileops.Perms{}); err != nil {
+			return err
+		}
+		return write()
+	})
+}
+
+// hasExactly reports whether text holds chunk as it is or, as Salt also takes it, as a pattern.
+func hasExactly(text, chunk string) bool {
+	if strings.Contains(text, chunk) {
+		return true
+	}
+	found, _ := textedit.Search(text, chunk, pyre.Multiline) // plain text need not be a valid pattern
+	return found
+}
+
+func appendText(c *state.Call, path string) (state.Plan, error) {
+	has := textedit.HasLines
+	if !c.Bool("ignore_whitespace") {
+		has = hasExactly
+	}
+	a, err := planAddition(c, path, has)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	before := textedit.Split(a.text)
+	shown := strings.Join(diff.Lines(before, slices.Concat(before, a.lines)), "\n")
+	return a.plan("Appended", shown, func() error { return fileops.AppendLines(path, a.lines) })
+}
+
+func prependText(c *state.Call, path string) (state.Plan, error) {
+	a, err := planAddition(c, path, func(text, chunk string) bool { return !c.Bool("header") && textedit.HasLines(text, chunk) })
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if start := textedit.Split(a.text); slices.Equal(start[:min(len(start), len(a.lines))], a.lines) {
+		a.lines = nil
+	}
+	after := textedit.Prepend(a.text, a.lines...)
+	return a.plan("Prepended", diff.Text(a.text, after), func() error { return fileops.WriteText(path, after, "") })
+}

@@ -1,0 +1,133 @@
+// Package file holds the states that manage files, folders and links.
+package file
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/modules/file"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// The runs of parameters that several states share.
+const (
+	windowsParams = "!win_owner=None, !win_perms=None, !win_deny_perms=None, "
+	// beaconParams are keywords that Salt's engine acts on for a file or a folder.
+	beaconParams = "*, !beacon=False, !beacon_data=None, **kwargs"
+	textSources  = "source:str=None, source_hash:str=None, template:str='jinja', sources:list=None, source_hashes:list=None, defaults:dict=None, context:dict=None"
+	addParams    = "name:str, text:list=None, makedirs:bool=False, " + textSources
+)
+
+// Functions lists the file states.
+var Functions = []state.Function{
+	{Name: "file.managed", Plan: at(managed), Doc: "Keep a file's content, owners and mode.\n\nThe content comes from source, which may be a template, or from contents, contents_pillar or contents_grains.",
+		Params: "name:str, source=None, source_hash:str='', source_hash_name:str=None, keep_source:bool=True, user=None, group=None, mode=None, attrs:str=None, template=None, " +
+			"makedirs:bool=False, dir_mode=None, context:dict=None, replace:bool=True, defaults:dict=None, backup='', show_changes:bool=True, create:bool=True, contents=None, " +
+			"tmp_dir:str='', tmp_ext:str='', contents_pillar=None, contents_grains=None, contents_newline:bool=True, contents_delimiter:str=':', encoding:str=None, " +
+			"encoding_errors:str='strict', allow_empty:bool=True, follow_symlinks:bool=True, check_cmd:list=None, skip_verify:bool=False, !selinux=None, " +
+			windowsParams + "!win_inheritance=True, !win_perms_reset=False, verify_ssl:bool=True, use_etag:bool=False, " + beaconParams},
+	{Name: "file.directory", Plan: at(directory), Doc: "Keep a folder, and with recurse the owners and modes of all below it.\n\nclean removes what no required file state manages.",
+		Params: "name:str, user=None, group=None, recurse=None, max_depth:int=None, dir_mode=None, file_mode=None, makedirs:bool=False, clean:bool=False, require:list=None, " +
+			"exclude_pat:list=None, follow_symlinks:bool=False, force:bool=False, backupname:str=None, allow_symlink:bool=True, children_only:bool=False, " +
+			windowsParams + "!win_inheritance=True, !win_perms_reset=False, *, mode=None, " + beaconParams},
+	{Name: "file.recurse", Plan: at(recurse), Doc: "Keep a copy of a folder of the file server.",
+		Params: "name:str, source, keep_source:bool=True, clean:bool=False, require:list=None, user=None, group=None, dir_mode=None, file_mode=None, sym_mode=None, template=None, " +
+			"context:dict=None, replace:bool=True, defaults:dict=None, include_empty:bool=False, backup='', include_pat:list=None, exclude_pat:list=None, maxdepth:int=None, " +
+			"keep_symlinks:bool=False, force_symlinks:bool=False, " + windowsParams + "!win_inheritance=True, *, check_cmd=None, **kwargs"},
+	{Name: "file.absent", Params: "name:str, **kwargs", Plan: at(absent), Doc: "Remove a file, a link or a whole tree."},
+	{Name: "file.symlink", Plan: at(symlink), Doc: "Keep a symbolic link.\n\nIt takes the place of a file or folder only with force, atomic or backupname.",
+		Params: "name:str, target:str, force:bool=False, backupname:str=None, makedirs:bool=False, user=None, group=None, mode=None, " + windowsParams +
+			"!win_inheritance=None, atomic:bool=False, disallow_copy_and_unlink:bool=False, inherit_user_and_group:bool=False, **kwargs"},
+	{Name: "file.hardlink", Params: "name:str, target:str, force:bool=False, makedirs:bool=False, user=None, group=None, dir_mode=None, **kwargs", Plan: at(hardlink), Doc: "Keep a hard link."},
+	{Name: "file.exists", Params: "name:str, **kwargs", Plan: presence(true), Doc: "Fail unless a path exists."},
+	{Name: "file.missing", Params: "name:str, **kwargs", Plan: presence(false), Doc: "Fail if a path exists."},
+	{Name: "file.touch", Params: "name:str, atime:float=None, mtime:float=None, makedirs:bool=False", Plan: at(touch), Doc: "Set a file's times on every run, and make it if it is missing."},
+	{Name: "file.copy", Plan: at(copyPath), Doc: "Copy a local file or tree, unless the copy exists and force is not set.",
+		Params: "name:str, source:str, force:bool=False, makedirs:bool=False, preserve:bool=False, user=None, group=None, mode=None, dir_mode=None, subdir:bool=False, **kwargs"},
+	{Name: "file.rename", Params: "name:str, source:str, force:bool=False, makedirs:bool=False, **kwargs", Plan: rename, Doc: "Move a local file or tree, if it is still at source."},
+	{Name: "file.append", Params: addParams + ", ignore_whitespace:bool=True", Plan: at(appendText), Doc: "Add to the end of a file each text that it lacks."},
+	{Name: "file.prepend", Params: addParams + ", header:bool=None", Plan: at(prependText), Doc: "Add to the start of a file each text that it lacks.\n\nWith header, the text counts only if the file starts with it."},
+	{Name: "file.replace", Plan: at(replace), Doc: "Replace the matches of a pattern in a file.",
+		Params: "name:str, " + file.ReplaceParams + ", show_changes:bool=True, ignore_if_missing:bool=False, backslash_literal:bool=False"},
+	{Name: "file.line", Params: "name:str, " + file.LineParams + ", create:bool=False, user=None, group=None, file_mode=None", Plan: at(line), Doc: "Insert, ensure, replace or delete a line."},
+	{Name: "file.blockreplace", Plan: at(blockreplace), Doc: "Keep the text between two markers.",
+		Params: "name:str, " + file.MarkerParams + ", " + textSources + ", " + file.BlockParams + ", show_changes:bool=True, append_newline:bool=None, " + file.PlaceParams},
+	{Name: "file.accumulated", Params: "name:str, filename:str, text:list, **kwargs", Plan: accumulated, Doc: "Gather text for a later file.managed template or file.blockreplace, which require_in or watch_in names."},
+	{Name: "file.comment", Params: "name:str, " + file.CommentParams + ", ignore_missing:bool=False", Plan: at(comment(false)), Doc: "Comment out the lines that start with a match."},
+	{Name: "file.uncomment", Params: "name:str, " + file.CommentParams, Plan: at(comment(true)), Doc: "Uncomment the lines that start with a match."},
+	{Name: "file.keyvalue", Plan: at(keyvalue), Doc: "Set keys in a file of one setting a line.",
+		Params: "name:str, key:str=None, value=None, key_values:dict=None, separator:str='=', append_if_not_found:bool=False, prepend_if_not_found:bool=False, !search_only=False, " +
+			"show_changes:bool=True, ignore_if_missing:bool=False, count:int=1, uncomment:str=None, key_ignore_case:bool=False, value_ignore_case:bool=False"},
+	{Name: "file.serialize", Plan: at(serialize), Doc: "Keep data in a file as yaml, json, configparser, keyvalue or python.",
+		Params: "name:str, dataset=None, dataset_pillar:str=None, user=None, group=None, mode=None, backup='', makedirs:bool=False, show_changes:bool=True, create:bool=True, " +
+			"merge_if_exists:bool=False, encoding:str=None, encoding_errors:str='strict', serializer:str=None, serializer_opts:list=None, deserializer_opts:list=None, *, formatter:str=None, **kwargs"},
+	{Name: "file.patch", Plan: at(patch), Doc: "Apply a patch to a file or folder, unless it is applied already.",
+		Params: "name:str, source=None, source_hash:str=None, source_hash_name:str=None, skip_verify:bool=False, template=None, context:dict=None, defaults:dict=None, options='', " +
+			"reject_file:str=None, strip:int=None, saltenv=None, **kwargs"},
+	{Name: "file.tidied", Plan: at(tidied), Doc: "Remove the old or large files below a folder.",
+		Params: "name:str, age:int=0, matches:list=None, rmdirs:bool=False, size=0, exclude:list=None, full_path_match:bool=False, followlinks:bool=False, time_comparison:str='atime', " +
+			"age_size_logical_operator:str='OR', age_size_only:str=None, rmlinks:bool=True, **kwargs"},
+	{Name: "file.pruned", Params: "name:str, recurse:bool=False, ignore_errors:bool=False, older_than:int=None", Plan: at(pruned), Doc: "Remove a folder if it is empty, and with recurse the empty ones below it."},
+	{Name: "file.retention_schedule", Params: "name:str, retain:dict, strptime_format:str=None, !timezone=None", Plan: at(retentionSchedule), Doc: "Thin out the dated files in a folder."},
+	{Name: "file.decode", Params: "name:str, encoded_data:str=None, contents_pillar:str=None, !encoding_type='base64', checksum:str='md5'", Plan: at(decode), Doc: "Keep a file whose content is given in base64."},
+	{Name: "file.mknod", Params: file.NodeParams, Platforms: []string{"linux", "darwin"}, Plan: mknod, Doc: "Keep a character device (c), a block device (b) or a named pipe (p)."},
+	{Name: "file.cached", Params: "name:str, source_hash:str='', source_hash_name:str=None, skip_verify:bool=False, saltenv='base', use_etag:bool=False", Plan: cached, Doc: "Keep a source in the agent's cache."},
+	{Name: "file.not_cached", Params: "name:str, saltenv='base'", Plan: notCached, Doc: "Remove a source from the agent's cache."},
+}
+
+// pathPlanner plans a state whose name is an absolute path.
+type pathPlanner func(c *state.Call, path string) (state.Plan, error)
+
+func at(plan pathPlanner) state.Planner {
+	return func(c *state.Call) (state.Plan, error) {
+		path := file.Path(&c.Call, "name")
+		if !filepath.IsAbs(path) {
+			return state.Plan{}, fmt.Errorf("the name '%s' is not an absolute path", path)
+		}
+		return plan(c, path)
+	}
+}
+
+func unchanged(format string, args ...any) (state.Plan, error) {
+	return state.Unchanged(fmt.Sprintf(format, args...)), nil
+}
+
+func refuse(format string, args ...any) (state.Plan, error) {
+	return state.Plan{}, fmt.Errorf(format, args...)
+}
+
+// step is a change that either happens whole or fails, with what a test and a real run report of it.
+type step struct {
+	will, did       string
+	predicted, made *value.Dict
+}
+
+func (s step) by(apply func() error) (state.Plan, error) {
+	return state.Change(s.will, s.predicted, func() (state.Report, error) {
+		if err := apply(); err != nil {
+			return state.Report{}, err
+		}
+		return state.Done(s.did, s.made), nil
+	}), nil
+}
+
+func change(key, text string) *value.Dict { return value.NewDict().Set(key, value.Str(text)) }
+
+// requireOwners fails if an account is missing, except in a test, where an earlier state may add it.
+func requireOwners(c *state.Call, perms fileops.Perms) error {
+	if c.Test {
+		return nil
+	}
+	return perms.Check()
+}
+
+// ensureParent makes the folder that holds path, if the argument makedirs allows that.
+func ensureParent(c *state.Call, path string, perms fileops.Perms) error {
+	dir := filepath.Dir(path)
+	if !c.Bool("makedirs") && !fileops.IsDir(dir) {
+		return fmt.Errorf("the parent directory %s is not present: set makedirs to True", dir)
+	}
+	return fileops.MakeDirs(dir, perms)
+}

@@ -1,0 +1,85 @@
+package file
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/modules/file"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+func patch(c *state.Call, path string) (state.Plan, error) {
+	if !fileops.Exists(path) {
+		return refuse("%s does not exist", path)
+	}
+	options, err := patchOptions(c)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	patchFile, err := fetchPatch(c, path)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	run := func(more ...string) (*value.Dict, error) {
+		return file.RunTool(&c.Call, file.PatchCommand(path, patchFile, slices.Concat(options, more)), nil)
+	}
+	trial, err := run("--dry-run")
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if !file.ToolFailed(trial) {
+		return state.Change("The patch would be applied", trial, func() (state.Report, error) {
+			result, err := run()
+			if err == nil && file.ToolFailed(result) {
+				err = errors.New("failed to apply the patch")
+			}
+			return state.Done("Patch successfully applied", result), err
+		}), nil
+	}
+	if reverse, err := run("--dry-run", "-R", "-f"); err != nil || !file.ToolFailed(reverse) {
+		return state.Unchanged("Patch was already applied"), err
+	}
+	plan := state.Plan{Report: state.Report{Result: state.Failed, Comment: "The patch would not apply cleanly, so nothing was changed" + toolOutput(trial)}}
+	if c.Has("reject_file") {
+		plan.Apply = func() (state.Report, error) {
+			_, err := run("-r", c.Str("reject_file"), "-o", os.DevNull)
+			return plan.Report, err
+		}
+	}
+	return plan, nil
+}
+
+func patchOptions(c *state.Call) ([]string, error) {
+	options, err := file.Words(c.Value("options"))
+	for _, option := range options {
+		for _, reserved := range []string{"-N", "--forward", "-r", "--reject-file", "-o", "--output"} {
+			if strings.HasPrefix(option, reserved) {
+				return nil, errors.New("the state sets " + reserved + " itself, so options may not")
+			}
+		}
+	}
+	if c.Has("strip") {
+		options = slices.Insert(options, 0, "-p"+strconv.Itoa(c.Int("strip")))
+	}
+	if c.Has("reject_file") && err == nil {
+		_, err = file.AbsolutePath(&c.Call, "reject_file")
+	}
+	return options, err
+}
+
+func fetchPatch(c *state.Call, path string) (string, error) {
+	source, err := file.ChooseSource(&c.Call, c.Saltenv())
+	if err != nil {
+		return "", err
+	}
+	content, err := source.Content(&c.Call, path, file.TemplateVars(&c.Call))
+	if err != nil {
+		return "", err
+	}
+	return spool(c, content, "", ".patch")
+}
