@@ -54,6 +54,11 @@ func IsFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// TrimSeparators returns path without the separators at its end.
+func TrimSeparators(path string) string {
+	return strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator })
+}
+
 // Within reports whether path is dir or lies below it, judging by the names alone.
 func Within(dir, path string) bool {
 	relative, err := filepath.Rel(dir, path)
@@ -115,7 +120,7 @@ func resolve(path string, budget *int) string {
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		return real
 	}
-	dir, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	dir, name := filepath.Split(TrimSeparators(path))
 	if name == "" {
 		return filepath.Clean(path)
 	}

@@ -3,7 +3,6 @@ package file
 import (
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
@@ -35,7 +34,7 @@ func asks(holds func(path string) bool) runner {
 
 func dirname(path string) string {
 	dir, _ := filepath.Split(path)
-	if bare := strings.TrimRight(dir, "/"+string(filepath.Separator)); len(bare) > len(filepath.VolumeName(dir)) {
+	if bare := fileops.TrimSeparators(dir); len(bare) > len(filepath.VolumeName(dir)) {
 		return bare
 	}
 	return dir

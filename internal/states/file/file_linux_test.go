@@ -51,6 +51,8 @@ func TestStatesConverge(t *testing.T) {
 		"uncomment":                 {"echo '#a' > f", `$D/f: {file.uncomment: [regex: ^a$]}`, "cat f", "a"},
 		"keyvalue":                  {"echo a=1 > f", `$D/f: {file.keyvalue: [key: a, value: 2]}`, "cat f", "a=2"},
 		"serialize":                 {"printf '[s]\na = 1\n' > f", `$D/f: {file.serialize: [serializer: configparser, merge_if_exists: true, dataset: {s: {b: x}}]}`, "cat f", "[s]\na = 1\nb = x"},
+		"serialize pairs":           {"", `$D/f: {file.serialize: [serializer: keyvalue, dataset: {a: 1, b: x y}, serializer_opts: [quoting: true]]}`, "cat f", "a=1\nb='x y'"},
+		"managed imports":           {`mkdir $S/a; echo '{% set d = tpldir %}' > $S/a/map; echo '{% from "a/map" import d with context %}{{ d }}' > $S/a/t`, `$D/f: {file.managed: [source: "salt://a/t", template: jinja]}`, "cat f", "a"},
 		"patch":                     {patched + "echo a > f", `$D/f: {file.patch: [source: "salt://p"]}`, "ls; cat f", "f\nb"},
 		"tidied":                    {"touch new; touch -d '9 days ago' old", `$D: {file.tidied: [age: 5]}`, "ls", "new"},
 		"tidied keeps the excluded": {"mkdir a b; touch a/keep a/x b/x", `$D: {file.tidied: [rmdirs: true, exclude: [keep]]}`, tree, "a d 755,a/keep f 644"},
