@@ -40,3 +40,13 @@ func TestFunctions(t *testing.T) {
 		}
 	}
 }
+
+func TestGetManagedLeavesAPrivateRendering(t *testing.T) {
+	site := statetest.New(t, "echo '{{ name }} {{ n }}' > $S/t")
+	result := site.Call("file.get_managed", "/x", "jinja", "salt://t", "''", "None", "None", "None", "None", "None", "base", "{n: 1}", "None")
+	parts, _ := value.Sequence(result.Value)
+	if len(parts) != 3 || value.Truth(parts[2]) {
+		t.Fatalf("got %s", value.Repr(result.Value))
+	}
+	site.Expect("f='"+value.Text(parts[0])+`'; cat "$f"; stat -c %a "$f"`, "/x 1\n600")
+}
