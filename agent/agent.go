@@ -69,7 +69,7 @@ func Run(ctx context.Context, cfg Config) error {
 	d := &service{
 		instance: newInstance(settings, process.Log),
 		reserve:  reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes),
-		urgent:   make(chan struct{}, 1), busy: make(chan struct{}, 1),
+		urgent:   make(chan struct{}, 1), busy: make(chan struct{}, 1), accepted: make(chan struct{}),
 	}
 	if err := d.open(ctx, token); err != nil {
 		return err
@@ -85,7 +85,9 @@ type service struct {
 	// urgent asks for a heartbeat now, and busy for the shorter gap between them.
 	urgent, busy chan struct{}
 	announced    sync.Once
-	diskTrouble  daemon.Notice
+	// accepted is closed once the mesh has first welcomed this instance.
+	accepted    chan struct{}
+	diskTrouble daemon.Notice
 
 	// greeting keeps hellos in order, so that the mesh ends with the latest grains.
 	greeting sync.Mutex
@@ -98,7 +100,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	if err := d.grains.Load(ctx); err != nil {
 		return err
 	}
-	if d.nameProgram("salt-minion"); d.settings.FileClient == "local" || d.settings.MasterType == "disable" {
+	if d.nameProgram("salt-minion"); d.masterless() {
 		if err := d.useLocalContent(); err != nil {
 			return err
 		}
@@ -121,7 +123,14 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 		d.log.Warn().Msg("master_type is disable: the agent connects to no controller")
 		return nil
 	}
-	return d.openUplink(token)
+	if err := d.openUplink(token); err != nil {
+		return err
+	}
+	if !d.masterless() {
+		d.useRemoteContent(contentOutage)
+	}
+	d.pillar.Refreshed = d.announcePillar
+	return nil
 }
 
 func (d *service) run(ctx context.Context) error {
@@ -138,7 +147,7 @@ func (d *service) run(ctx context.Context) error {
 			}
 		})
 	}
-	loops.Go(func() { d.keepMine(ctx) })
+	loops.Go(func() { d.runOwnWork(ctx) })
 	loops.Go(func() { every(ctx, choreInterval, d.doChores) })
 	if d.settings.GrainsRefreshEvery > 0 {
 		loops.Go(func() {

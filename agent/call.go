@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/bus"
@@ -60,7 +61,7 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	}
 	in := newInstance(settings, log)
 	in.setGrains(nil)
-	local := options.Local || settings.FileClient == "local" || settings.MasterType == "disable"
+	local := options.Local || in.masterless()
 	if in.nameProgram("salt-call"); local {
 		if err := in.useLocalContent(); err != nil {
 			return CallResult{}, err
@@ -72,6 +73,7 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 		if err := in.openUplink(token); err != nil {
 			return CallResult{}, err
 		}
+		in.useRemoteContent(time.Second)
 		defer in.linkInBackground(ctx)()
 	}
 	result := in.call(ctx, request, !local && !options.Unreported)

@@ -3,12 +3,24 @@ package agent
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"time"
 
+	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules/mine"
+	"github.com/brinemesh/brine/internal/modules/state"
 	"github.com/brinemesh/brine/internal/pillar"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+const (
+	pillarRefreshedTag = "/salt/minion/minion_pillar_refresh_complete"
+	// contentOutage lets the daemon's jobs outlast a failover, or a controller's restart.
+	contentOutage = 45 * time.Second
 )
 
 // content is where an instance gets files, pillar and the mine.
@@ -43,6 +55,12 @@ func (in *instance) useLocalContent() error {
 	return nil
 }
 
+// useRemoteContent needs the uplink. outage is how long a request waits for a controller.
+func (in *instance) useRemoteContent(outage time.Duration) {
+	mesh := &remote.Mesh{Link: in.uplink.Link, Outage: outage}
+	in.setContent(content{files: fileserver.NewClient(mesh, filepath.Join(in.settings.CacheDir, "content")), pillar: mesh, mine: mesh})
+}
+
 // nameProgram sets what formulas read to tell the daemon from a call: "salt-minion" or "salt-call".
 func (in *instance) nameProgram(saltName string) {
 	in.env.Opts.Set("__cli", value.Str(saltName)).Set("__role", value.Str("minion"))
@@ -58,6 +76,37 @@ func (d *service) checkBlackout(ctx context.Context, function string) error {
 		}
 	}
 	return pillar.CheckBlackout(function, held, d.grains.All())
+}
+
+// runOwnWork does what needs files or pillar, from when they can first be had until ctx ends.
+func (d *service) runOwnWork(ctx context.Context) {
+	if !d.masterless() {
+		select {
+		case <-d.accepted:
+		case <-ctx.Done():
+			return
+		}
+	}
+	if function, args := state.Startup(d.env.Opts); function != "" {
+		call := jobs.Call{Function: function}
+		call.Args, _, _ = module.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
+		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root"})
+	}
+	if _, err := d.pillar.Current(ctx); err != nil && ctx.Err() == nil {
+		d.log.Warn().Err(err).Msg("the agent has no pillar yet")
+	}
+	d.keepMine(ctx)
+}
+
+func (in *instance) masterless() bool {
+	return in.settings.FileClient == "local" || in.settings.MasterType == "disable"
+}
+
+// announcePillar fires Salt's event for a new pillar in memory.
+func (d *service) announcePillar(context.Context, *value.Dict) {
+	if entry, err := d.event(pillarRefreshedTag, value.NewDict().Set("complete", value.True), nil); err == nil {
+		d.outbox.Hold(entry)
+	}
 }
 
 // keepMine publishes the mine_functions now and at every mine_interval, until ctx ends.

@@ -126,7 +126,9 @@ func (d *service) helloLocked(ctx context.Context, link *bus.AgentLink) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*answerPatience)
 	defer cancel()
-	welcome, err := bus.OpHello.Call(ctx, link, bus.Hello{Instance: d.id, Version: version.Brine(), Grains: grains, Address: link.LocalAddress()})
+	welcome, err := bus.OpHello.Call(ctx, link, bus.Hello{
+		Instance: d.id, Version: version.Brine(), Grains: grains, Address: link.LocalAddress(), Saltenv: d.settings.Saltenv, Pillarenv: d.settings.Pillarenv,
+	})
 	if err == nil {
 		d.greeted = welcome.Digest
 		d.uplink.Learn(welcome)
@@ -155,6 +157,7 @@ func (d *service) grainsChanged(ctx context.Context, _ *value.Dict) error {
 
 // announce fires the start event, once the agent can take the jobs that react to it.
 func (d *service) announce() {
+	defer close(d.accepted)
 	beside := value.NewDict()
 	if names := d.settings.StartEventGrains; len(names) > 0 {
 		chosen := value.NewDict()

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -16,9 +17,10 @@ import (
 // BlobTimeout bounds the writing of one blob, and so how much older it is than the message that names it.
 const BlobTimeout = 10 * time.Minute
 
-// Blobs is the object store for payloads too large for a message. A blob never changes.
+// Blobs is an object store, for what is too large for a message. A blob never changes.
 type Blobs struct {
 	js     jetstream.JetStream
+	bucket string
 	stream *Stream
 
 	mu      sync.Mutex
@@ -31,22 +33,38 @@ func (b *Blobs) open(ctx context.Context) (_ jetstream.ObjectStore, err error) {
 	if b.objects == nil {
 		ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 		defer cancel()
-		b.objects, err = b.js.ObjectStore(ctx, blobBucket)
+		b.objects, err = b.js.ObjectStore(ctx, b.bucket)
 	}
 	return b.objects, err
 }
 
 // Put stores a blob and returns its name.
 func (b *Blobs) Put(ctx context.Context, data io.Reader) (string, error) {
+	name := rand.Text()
+	return name, b.PutAs(ctx, name, data)
+}
+
+// PutAs stores a blob under a name that is derived from what it holds.
+func (b *Blobs) PutAs(ctx context.Context, name string, data io.Reader) error {
 	objects, err := b.open(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, BlobTimeout)
 	defer cancel()
-	name := rand.Text()
 	_, err = objects.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: ChunkSize}}, data)
-	return name, err
+	return err
+}
+
+// Prune deletes the blobs that were stored before t, but for those to keep.
+func (b *Blobs) Prune(ctx context.Context, t time.Time, keep func(name string) bool) error {
+	return b.stream.Scan(ctx, b.stream.prefix+"M.>", 0, func(meta Message) error {
+		var info jetstream.ObjectInfo
+		if !meta.Time.Before(t) || json.Unmarshal(meta.Data, &info) != nil || keep(info.Name) {
+			return nil
+		}
+		return errors.Join(b.stream.Trim(ctx, b.stream.prefix+"C."+info.NUID, meta.Seq), b.stream.Trim(ctx, meta.Subject, meta.Seq))
+	})
 }
 
 // Get returns a blob, or fails with NotFound.

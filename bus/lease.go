@@ -28,6 +28,8 @@ type Lease struct {
 	Renewed   time.Time `json:"renewed"`
 	// Released is set by a controller that has stopped, so that nobody waits for it.
 	Released bool `json:"released,omitempty"`
+	// Trees is the id of the state and pillar trees that it serves, if other controllers might serve others.
+	Trees string `json:"trees,omitempty"`
 	// Problems holds what is wrong with it, for `brine status`.
 	Problems []string `json:"problems,omitempty"`
 }

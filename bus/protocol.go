@@ -51,6 +51,9 @@ type Hello struct {
 	Grains   []byte `json:"grains"`
 	// Address is the agent's own end of the connection.
 	Address string `json:"address,omitempty"`
+	// Saltenv and Pillarenv are those of the agent's own pillar, for targeting.
+	Saltenv   string `json:"saltenv,omitempty"`
+	Pillarenv string `json:"pillarenv,omitempty"`
 }
 
 // Welcome is what the mesh says of itself.

@@ -19,6 +19,7 @@ const (
 	Tokens  BucketName = "brine_tokens"
 	Agents  BucketName = "brine_agents"
 	Mine    BucketName = "brine_mine"
+	Files   BucketName = "brine_files"
 	Jobs    BucketName = "brine_jobs"
 	Running BucketName = "brine_running"
 	Work    BucketName = "brine_work"
@@ -31,15 +32,17 @@ func (name BucketName) Stream() string { return "KV_" + string(name) }
 const (
 	logStream  = "BRINE_LOG"
 	blobBucket = "brine_blobs"
+	treeBucket = "brine_trees"
 )
 
-var buckets = []BucketName{Keys, Tokens, Agents, Mine, Jobs, Running, Work, leases}
+var buckets = []BucketName{Keys, Tokens, Agents, Mine, Files, Jobs, Running, Work, leases}
 
 // Store is all that a mesh keeps in JetStream. It is safe for concurrent use.
 type Store struct {
 	// Log holds every job and event, in order.
-	Log   *Stream
-	Blobs *Blobs
+	Log *Stream
+	// Blobs holds the log's large payloads, and Trees the published files.
+	Blobs, Trees *Blobs
 
 	conn *nats.Conn
 	js   jetstream.JetStream
@@ -53,12 +56,16 @@ func NewStore(conn *nats.Conn) (*Store, error) {
 	}
 	store := &Store{conn: conn, js: js}
 	store.Log = store.stream(logStream, logPrefix)
-	store.Blobs = &Blobs{js: js, stream: store.stream("OBJ_"+blobBucket, "$O."+blobBucket+".")}
+	store.Blobs, store.Trees = store.objects(blobBucket), store.objects(treeBucket)
 	return store, nil
 }
 
 func (s *Store) stream(name, prefix string) *Stream {
 	return &Stream{conn: s.conn, js: s.js, name: name, prefix: prefix}
+}
+
+func (s *Store) objects(bucket string) *Blobs {
+	return &Blobs{js: s.js, bucket: bucket, stream: s.stream("OBJ_"+bucket, "$O."+bucket+".")}
 }
 
 func (s *Store) bucket(name BucketName) *Stream {
@@ -67,7 +74,7 @@ func (s *Store) bucket(name BucketName) *Stream {
 
 // Streams returns every stream of the store.
 func (s *Store) Streams() []*Stream {
-	streams := []*Stream{s.Blobs.stream, s.Log}
+	streams := []*Stream{s.Blobs.stream, s.Trees.stream, s.Log}
 	for _, name := range buckets {
 		streams = append(streams, s.bucket(name))
 	}
@@ -96,7 +103,7 @@ func (s *Store) config(stream *Stream) jetstream.StreamConfig {
 	}
 	switch stream.name {
 	case s.Log.name:
-	case s.Blobs.stream.name:
+	case s.Blobs.stream.name, s.Trees.stream.name:
 		config.Subjects, config.RePublish = []string{stream.prefix + "C.>", stream.prefix + "M.>"}, nil
 	default:
 		config.MaxMsgsPerSubject, config.DenyDelete = 1, true

@@ -19,6 +19,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/content"
 	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
@@ -30,6 +31,7 @@ import (
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -89,10 +91,13 @@ type controller struct {
 	index     *history.Index
 	dispatch  *dispatch.Dispatcher
 	intake    *intake.Intake
+	content   *content.Content
 
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
 	idleSince atomic.Pointer[time.Time]
 	welcome   atomic.Pointer[bus.Welcome]
+	// servedTrees is the id of the trees being served, for the lease.
+	servedTrees atomic.Pointer[string]
 }
 
 func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger, ready func(string)) error {
@@ -122,6 +127,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		}
 		group.Go(func() error { return c.keys.Run(ctx) })
 		group.Go(func() error { return c.fleet.Run(ctx) })
+		group.Go(func() error { return c.content.Mine.Run(ctx) })
 		group.Go(func() error { c.events.Run(ctx); return nil })
 		return c.leases.Hold(ctx, c.serveTerm)
 	})
@@ -145,11 +151,15 @@ func (c *controller) assemble() (err error) {
 		return err
 	}
 	c.fleet = fleet.New(fleet.Options{Settings: settings, Store: store, Hub: c.hub, Keys: c.keys, Events: c.events, Log: log})
+	if c.content, err = content.New(settings, store, c.fleet, log); err != nil {
+		return err
+	}
+	c.fleet.Pillars = c.content.PillarsOf
 	c.intake = intake.New(intake.Options{Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, Room: c.room, EventRate: settings.AgentEventRate, Log: log})
 	if c.index, err = history.OpenIndex(filepath.Join(settings.DataDir, "index.db"), store, c.ledger, c.summaries, log); err != nil {
 		return err
 	}
-	mesh := &runners.Mesh{Settings: settings, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work}
+	mesh := &runners.Mesh{Settings: settings, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content}
 	c.dispatch = dispatch.New(dispatch.Options{
 		Name: n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
 		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(), Log: log},
@@ -158,7 +168,10 @@ func (c *controller) assemble() (err error) {
 }
 
 // forget drops what the mesh holds about an agent whose key is gone.
-func (c *controller) forget(ctx context.Context, id string) error { return c.fleet.Forget(ctx, id) }
+func (c *controller) forget(ctx context.Context, id string) error {
+	_, err := c.content.Mine.Put(ctx, id, trees.MineChange{Replace: true})
+	return errors.Join(err, c.fleet.Forget(ctx, id))
+}
 
 // open starts to listen, and waits for the store. Until the first term, every request is told to try again.
 func (c *controller) open(ctx context.Context) error {

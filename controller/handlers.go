@@ -6,6 +6,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -21,6 +22,11 @@ func (c *controller) serveAgents(ctx context.Context) error {
 		bus.OpHello.Serve(ctx, c.hub, c.hello),
 		bus.OpDeliver.Serve(ctx, c.hub, c.intake.Deliver),
 		bus.OpJobChunk.Serve(ctx, c.hub, c.dispatch.Chunk),
+		trees.OpManifest.Serve(ctx, c.hub, c.content.Manifest),
+		trees.OpContent.Serve(ctx, c.hub, c.content.File),
+		trees.OpPillar.Serve(ctx, c.hub, c.content.Pillar),
+		trees.OpMinePut.Serve(ctx, c.hub, c.content.Mine.Put),
+		trees.OpMineGet.Serve(ctx, c.hub, c.content.Mine.Get),
 	)
 }
 

@@ -42,6 +42,7 @@ func (c *controller) status(ctx context.Context) admin.Status {
 	if c.node.Mode == node.Clustered && len(status.Controllers) < c.node.Size {
 		status.Problems = append(status.Problems, fmt.Sprintf("only %d of %d controllers have joined", len(status.Controllers), c.node.Size))
 	}
+	c.addTreesTo(ctx, &status)
 	streams := c.control.Store.Streams()
 	status.Streams = make([]admin.StreamStatus, len(streams))
 	var asking sync.WaitGroup

@@ -52,6 +52,7 @@ func (c *controller) serveTerm(ctx context.Context) error {
 		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
 		{"trimming the history", time.Second, trimmer.Step},
 		{"noting the controllers' addresses", time.Second, c.noteMembers},
+		{"looking at the trees", treesEvery, c.noteTrees},
 		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
 		{"copying events", time.Second, func(ctx context.Context) error { return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward) }},
 		{"looking for problems", 10 * time.Second, func(context.Context) error {
@@ -143,7 +144,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) error {
 
 // describe is what the lease says of this controller.
 func (c *controller) describe() bus.Lease {
-	return bus.Lease{Addresses: c.node.Addresses, Version: version.Brine(), Problems: c.ownProblems()}
+	return bus.Lease{Addresses: c.node.Addresses, Version: version.Brine(), Trees: c.trees(), Problems: c.ownProblems()}
 }
 
 func (c *controller) ownProblems() []string {

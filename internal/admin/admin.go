@@ -86,12 +86,14 @@ type Status struct {
 	Controllers []bus.Member   `json:"controllers"`
 	Streams     []StreamStatus `json:"streams"`
 	// HistoryBytes counts against HistoryLimit.
-	HistoryBytes uint64   `json:"history_bytes"`
-	HistoryLimit uint64   `json:"history_limit"`
-	AgentsUp     int      `json:"agents_up"`
-	AgentsDown   int      `json:"agents_down"`
-	KeysPending  int      `json:"keys_pending"`
-	Problems     []string `json:"problems"`
+	HistoryBytes uint64 `json:"history_bytes"`
+	HistoryLimit uint64 `json:"history_limit"`
+	AgentsUp     int    `json:"agents_up"`
+	AgentsDown   int    `json:"agents_down"`
+	KeysPending  int    `json:"keys_pending"`
+	// Published is the version of the trees that every controller serves, or empty if each serves its own.
+	Published string   `json:"published,omitempty"`
+	Problems  []string `json:"problems"`
 }
 
 // StreamStatus is the health of one stream or bucket.

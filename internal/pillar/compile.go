@@ -71,6 +71,23 @@ func (l *Local) Compile(ctx context.Context, request Request) (*value.Dict, erro
 	return pillar, nil
 }
 
+// Top returns the SLS names that the top files give an agent, by environment.
+func (l *Local) Top(ctx context.Context, request Request) (top *value.Dict, err error) {
+	c := &compilation{call: l.callFor(ctx, request)}
+	c.opts = c.call.Env.Opts
+	if c.tree, err = l.Tree.Snapshot(ctx); err != nil {
+		return nil, err
+	}
+	top = value.NewDict()
+	for _, assigned := range c.assignments() {
+		top.Set(assigned.env, value.StrList(assigned.patterns))
+	}
+	if len(c.faults) > 0 {
+		err = errors.New(strings.Join(c.faults, "\n"))
+	}
+	return top, err
+}
+
 func (l *Local) callFor(ctx context.Context, request Request) *module.Call {
 	env, id := *l.Env, value.Str(request.ID)
 	// The id is the one fact about an agent that is not its own claim.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/outbox"
+	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/value"
@@ -47,11 +48,11 @@ type Run struct {
 // NewRun prepares a job. box takes its live output and progress, and may be nil.
 func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	run := &Run{env: env, job: job, tracker: process.NewTracker()}
-	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(context.Background(), run.tracker))
+	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(context.Background()), run.tracker))
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str("")).Set("pid", value.Int(os.Getpid()))
 	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal}
-	if box != nil && (job.Follow || value.Truth(env.Opts.At("state_events"))) {
+	if box != nil && !job.ID.IsRun() && (job.Follow || value.Truth(env.Opts.At("state_events"))) {
 		run.view.Progress = func(step int, data *value.Dict) {
 			if encoded, err := value.EncodeCBOR(data); err == nil && len(encoded) <= jobs.MaxEvent {
 				run.live.flush()

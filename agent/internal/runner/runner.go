@@ -130,6 +130,11 @@ const reasonDraining = "the agent was shutting down"
 
 // decline promises never to run a job, and tells the controller.
 func (r *Runner) decline(mark journal.Mark, outcome jobs.Outcome, reason string) {
+	if mark.JID.IsRun() {
+		r.Env.Log.Warn().Msgf("the agent's own run of %s did not start: %s", mark.Function, reason)
+		r.Journal.Remember(journal.Mark{JID: mark.JID, State: journal.Declined, Volatile: true})
+		return
+	}
 	mark.State, mark.Volatile = journal.Declined, false
 	r.Journal.Remember(mark)
 	r.working.Go(func() {
@@ -149,6 +154,17 @@ func (r *Runner) findLocked(id jobs.ID) *task {
 
 func (r *Runner) removeLocked(t *task) {
 	r.table = slices.DeleteFunc(r.table, func(other *task) bool { return other == t })
+}
+
+// Start runs a job of the agent's own. It waits for a slot, and returns, as a controller's does.
+func (r *Runner) Start(request jobs.Request) {
+	job := jobs.Job{ID: jobs.NewRunID(), Request: request}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.draining {
+		// Nobody sends it again, so the journal need not keep it once it has finished.
+		r.admitLocked(&task{mark: journal.Mark{JID: job.ID}}, bus.Order{Request: bus.Encode(job)}, nil)
+	}
 }
 
 func (r *Runner) admitLocked(t *task, order bus.Order, fetch func(bus.Chunk) ([]byte, error)) {
@@ -229,6 +245,9 @@ func (r *Runner) work(t *task) {
 	}
 	r.Env.Log.Info().Msgf("job %s: running %s", mark.JID, mark.Function)
 	entry, _ := t.run.Execute(r.Ordered)
+	if mark.JID.IsRun() {
+		entry.Run = &t.run.job.Request
+	}
 	r.mu.Lock()
 	t.run = nil // whoever reads the return must not find the job still running
 	t.phase = returning
@@ -237,6 +256,9 @@ func (r *Runner) work(t *task) {
 }
 
 func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
+	if mark.JID.IsRun() && entry.Run == nil {
+		entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: mark.Function}}}
+	}
 	if mark.Volatile {
 		r.Outbox.Hold(entry)
 	} else if err := r.Outbox.Put(entry); err != nil {

@@ -39,6 +39,8 @@ type Record struct {
 	Since        time.Time       `json:"since,omitzero"`
 	Version      string          `json:"version,omitempty"`
 	Address      string          `json:"address,omitempty"`
+	Saltenv      string          `json:"saltenv,omitempty"`
+	Pillarenv    string          `json:"pillarenv,omitempty"`
 	GrainsDigest string          `json:"grains_digest,omitempty"`
 	Grains       *targeting.Data `json:"grains,omitempty"`
 }
@@ -56,6 +58,9 @@ type Options struct {
 // Fleet is safe for concurrent use.
 type Fleet struct {
 	Options
+	// Pillars returns the pillars of those agents whose pillar is sound. Set it before first use.
+	Pillars func(ctx context.Context, ids []string) (map[string]*targeting.Data, error)
+
 	bucket *bus.Bucket[Record]
 	mirror *bus.Mirror[Record]
 	clones daemon.Notice

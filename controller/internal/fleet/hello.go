@@ -26,7 +26,7 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 	if err := jobs.CheckInstance(hello.Instance); err != nil {
 		return bus.Errorf(bus.Refused, "%v", err)
 	}
-	if len(hello.Grains) > MaxGrains || len(hello.Version) > maxLabel || len(hello.Address) > maxLabel {
+	if len(hello.Grains) > MaxGrains || max(len(hello.Version), len(hello.Address), len(hello.Saltenv), len(hello.Pillarenv)) > maxLabel {
 		return bus.Errorf(bus.Refused, "the grains take %d bytes, and the limit is %d", len(hello.Grains), MaxGrains)
 	}
 	sum := sha256.Sum256(hello.Grains)
@@ -38,7 +38,7 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 	if err != nil {
 		return bus.Errorf(bus.Refused, "the grains cannot be read: %v", err)
 	}
-	next.Grains = (*targeting.Data)(grains)
+	next.Grains, next.Saltenv, next.Pillarenv = (*targeting.Data)(grains), hello.Saltenv, hello.Pillarenv
 	var clone error
 	_, err = f.bucket.Change(ctx, id, func(r *Record) bool {
 		if clone = f.checkForClone(ctx, id, *r, hello); clone != nil {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/brinemesh/brine/bus"
@@ -29,7 +30,7 @@ func (f *Fleet) Resolve(ctx context.Context, target targeting.Target) (matched, 
 	}
 	if ids, exact := matcher.Exact(); exact {
 		matched = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !f.Keys.Accepted(id) })
-	} else if matched, err = f.match(matcher); err != nil {
+	} else if matched, err = f.match(ctx, matcher); err != nil {
 		return nil, nil, err
 	}
 	unknown = slices.DeleteFunc(slices.Clone(matcher.Named()), f.Keys.Accepted)
@@ -40,9 +41,18 @@ func (f *Fleet) Resolve(ctx context.Context, target targeting.Target) (matched, 
 	return matched, without(unknown, matched), nil
 }
 
-func (f *Fleet) match(matcher *targeting.Matcher) (matched []string, err error) {
-	for _, id := range f.Keys.AcceptedIDs() {
-		candidate := targeting.Agent{ID: id}
+func (f *Fleet) match(ctx context.Context, matcher *targeting.Matcher) (matched []string, err error) {
+	ids := f.Keys.AcceptedIDs()
+	var pillars map[string]*targeting.Data
+	if matcher.UsesPillar() {
+		if pillars, err = f.Pillars(ctx, ids); err != nil {
+			return nil, err
+		}
+		// Nothing is known of a broken pillar, not even what it lacks.
+		ids = slices.Collect(maps.Keys(pillars))
+	}
+	for _, id := range ids {
+		candidate := targeting.Agent{ID: id, Pillar: pillars[id]}
 		if matcher.UsesGrains() {
 			candidate.Grains = f.Record(id).Grains
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/content"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/keys"
@@ -32,11 +33,12 @@ type Mesh struct {
 	Fleet    *fleet.Fleet
 	Keys     *keys.Keys
 	Work     *work.Manager
+	Content  *content.Content
 }
 
 // Registry returns every runner, and those in more.
 func (m *Mesh) Registry(more ...[]module.Function) *module.Registry {
-	return module.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), testRunners(), []module.Function{
+	return module.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), m.contentRunners(), testRunners(), []module.Function{
 		{Name: "event.send", Params: "tag:str, data:dict=None", Run: m.sendEvent, Doc: "Fire an event."},
 		{Name: "cache.grains", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.cachedGrains, Doc: "Return the grains that agents last reported."},
 		{
@@ -78,6 +80,10 @@ func (m *Mesh) cachedGrains(c *module.Call) (value.Value, error) {
 
 // ask runs a function without arguments on agents, and returns their results by id, in order.
 func (m *Mesh) ask(c *module.Call, target targeting.Target, function string) ([]jobs.Result, error) {
+	return m.askWith(c, target, jobs.Call{Function: function})
+}
+
+func (m *Mesh) askWith(c *module.Call, target targeting.Target, call jobs.Call) ([]jobs.Result, error) {
 	options := jobs.WatchOptions{Timeout: m.Settings.Timeout, Grace: m.Settings.GatherJobTimeout}
 	if own, err := m.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID)); err == nil && own.Timeout > 0 {
 		options.Timeout = own.Timeout
@@ -87,7 +93,7 @@ func (m *Mesh) ask(c *module.Call, target targeting.Target, function string) ([]
 			*limit = c.Seconds(name)
 		}
 	}
-	id, err := m.Client.Submit(c.Ctx, jobs.Request{Target: target, Calls: []jobs.Call{{Function: function}}, User: value.Text(c.Job.Description.At("user"))})
+	id, err := m.Client.Submit(c.Ctx, jobs.Request{Target: target, Calls: []jobs.Call{call}, User: value.Text(c.Job.Description.At("user"))})
 	if errors.Is(err, jobs.ErrNoTargets) {
 		return nil, nil
 	}

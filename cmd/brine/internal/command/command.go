@@ -88,7 +88,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 
 func (p *program) commands() []*cli.Command {
 	return []*cli.Command{
-		p.execCommand(), p.callCommand(), p.runCommand(), p.keyCommand(), p.jobsCommand(), p.eventsCommand(),
+		p.execCommand(), p.callCommand(), p.runCommand(), p.keyCommand(), p.cpCommand(), p.filesCommand(), p.jobsCommand(), p.eventsCommand(),
 		p.statusCommand(), p.tokenCommand(), p.userCommand(), p.controllerCommand(), p.agentCommand(),
 		p.backupCommand(), p.restoreCommand(), p.demoCommand(), p.completionCommand(),
 	}

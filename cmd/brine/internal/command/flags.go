@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -47,8 +48,12 @@ func withoutTaken(flags, own []cli.Flag) []cli.Flag {
 		}
 	}
 	for _, flag := range flags {
-		if text, ok := flag.(*cli.StringFlag); ok && len(text.Aliases) > 0 && taken[text.Aliases[0]] {
-			text.Aliases = nil
+		isTaken := func(name string) bool { return taken[name] }
+		switch flag := flag.(type) {
+		case *cli.StringFlag:
+			flag.Aliases = slices.DeleteFunc(flag.Aliases, isTaken)
+		case *cli.BoolFlag:
+			flag.Aliases = slices.DeleteFunc(flag.Aliases, isTaken)
 		}
 	}
 	return flags

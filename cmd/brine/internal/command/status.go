@@ -52,12 +52,16 @@ func printStatus(pr *printer, status admin.Status) error {
 			fmt.Fprintln(pr.to)
 		}
 	}
+	trees := "served from each controller's own folders"
+	if status.Published != "" {
+		trees = "published version " + status.Published
+	}
 	verdict := "healthy"
 	if len(status.Problems) > 0 {
 		verdict = "DEGRADED\n  - " + strings.Join(status.Problems, "\n  - ")
 	}
-	_, err := fmt.Fprintf(pr.to, "Agents:   %d up, %d down, %d keys pending\nHistory:  %s of %s\nMesh:     %s\n",
-		status.AgentsUp, status.AgentsDown, status.KeysPending, size(status.HistoryBytes), size(status.HistoryLimit), output.Sanitize(verdict))
+	_, err := fmt.Fprintf(pr.to, "Agents:   %d up, %d down, %d keys pending\nHistory:  %s of %s\nTrees:    %s\nMesh:     %s\n",
+		status.AgentsUp, status.AgentsDown, status.KeysPending, size(status.HistoryBytes), size(status.HistoryLimit), trees, output.Sanitize(verdict))
 	return err
 }
 

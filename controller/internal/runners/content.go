@@ -1,0 +1,83 @@
+package runners
+
+import (
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/mine"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+func (m *Mesh) contentRunners() []module.Function {
+	return []module.Function{
+		{
+			Name: "pillar.show_pillar", Params: "minion:str='*', **kwargs", ReadOnly: true, Run: m.showPillar,
+			Doc: "Return the pillar that an agent would get now.\n\nsaltenv and pillarenv choose environments, and any other keyword stands in for a grain.",
+		},
+		{Name: "pillar.show_top", Params: "minion:str=None, saltenv:str='base'", ReadOnly: true, Run: m.showPillarTop, Doc: "Return the pillar files that the top file gives an agent."},
+		{Name: "cache.pillar", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.targetedPillars, Doc: "Return agents' pillars as pillar targets see them."},
+		{Name: "mine.get", Params: "tgt, fun, tgt_type:str='glob'", ReadOnly: true, Doc: "Return what agents have published under a name.", Run: func(c *module.Call) (value.Value, error) {
+			return mine.Query(c.Ctx, m.Content.Mine.As(""), target(c), c.Value("fun"), "")
+		}},
+		{
+			Name: "mine.update", Params: "tgt, tgt_type:str='glob', clear:bool=False, mine_functions=None", Run: m.updateMine,
+			Doc: "Make agents run their mine_functions and publish the results.",
+		},
+	}
+}
+
+func (m *Mesh) showPillar(c *module.Call) (value.Value, error) {
+	if err := m.Fleet.Sync(c.Ctx); err != nil {
+		return nil, err
+	}
+	request := m.Content.RequestFor(c.Str("minion"))
+	for name, env := range map[string]*string{"saltenv": &request.Saltenv, "pillarenv": &request.Pillarenv} {
+		if given, _ := c.Extra.Delete(value.Str(name)); !value.IsNone(given) {
+			*env = value.Text(given)
+		}
+	}
+	request.Grains = request.Grains.Copy().Update(c.Extra)
+	compiled, err := m.Content.Compile(c.Ctx, request)
+	if err == nil && module.CheckPillar(compiled) != nil {
+		c.Retcode = module.RetcodeFailed
+	}
+	return compiled, err
+}
+
+func (m *Mesh) showPillarTop(c *module.Call) (value.Value, error) {
+	if err := m.Fleet.Sync(c.Ctx); err != nil {
+		return nil, err
+	}
+	request := m.Content.RequestFor(c.Str("minion"))
+	if c.Given("saltenv") {
+		request.Saltenv = c.Str("saltenv")
+	}
+	return m.Content.Top(c.Ctx, request)
+}
+
+func (m *Mesh) targetedPillars(c *module.Call) (value.Value, error) {
+	ids, _, err := m.Fleet.Resolve(c.Ctx, target(c))
+	if err != nil {
+		return nil, err
+	}
+	pillars, err := m.Content.PillarsOf(c.Ctx, ids)
+	shown := value.NewDict()
+	for _, id := range ids {
+		shown.Set(id, (*value.Dict)(pillars[id]).Copy())
+	}
+	return shown, err
+}
+
+func (m *Mesh) updateMine(c *module.Call) (value.Value, error) {
+	kwargs, err := value.EncodeCBOR(value.NewDict().Set("clear", c.Value("clear")).Set("mine_functions", c.Value("mine_functions")))
+	if err != nil {
+		return nil, err
+	}
+	results, err := m.askWith(c, target(c), jobs.Call{Function: "mine.update", Kwargs: kwargs})
+	returned := value.NewDict()
+	for _, result := range results {
+		if result.Outcome == jobs.Returned {
+			returned.Set(result.Agent, value.Readable(result.Value))
+		}
+	}
+	return returned, err
+}

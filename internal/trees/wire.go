@@ -1,0 +1,70 @@
+// Package trees carries state and pillar trees across the bus: what agents ask
+// of them, and the versions that `brine files push` publishes.
+package trees
+
+import (
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// What agents ask for. Each is safe to repeat.
+const (
+	OpManifest bus.BulkOp[ManifestRequest, Versioned] = "files-manifest"
+	OpContent  bus.BulkOp[ContentRequest, []byte]     = "files-content"
+	OpPillar   bus.BulkOp[PillarRequest, Versioned]   = "pillar"
+	OpMinePut  bus.BulkOp[MineChange, struct{}]       = "mine-put"
+	OpMineGet  bus.BulkOp[MineQuery, jobs.Value]      = "mine-get"
+)
+
+// Unpublished is the version of the trees on a controller's own disk.
+const Unpublished = "local"
+
+// Versioned is an answer, and the version of the trees that it comes from.
+// A job names that version in its later requests, and so never mixes two.
+type Versioned struct {
+	Version string `json:"version"`
+	Data    []byte `json:"data,omitempty"`
+}
+
+// ManifestRequest asks for the encoded manifest of the state tree. The answer has no data if Held is still it.
+type ManifestRequest struct {
+	Version string `json:"version,omitempty"`
+	Held    string `json:"held,omitempty"`
+}
+
+// ContentRequest asks for a part of a file of the state tree.
+type ContentRequest struct {
+	Hash   string `json:"hash"`
+	Offset int64  `json:"offset"`
+	Limit  int    `json:"limit"`
+}
+
+// PillarRequest asks for the sender's own pillar.
+type PillarRequest struct {
+	Version   string     `json:"version,omitempty"`
+	Grains    jobs.Value `json:"grains"`
+	Saltenv   string     `json:"saltenv,omitempty"`
+	Pillarenv string     `json:"pillarenv,omitempty"`
+	Override  jobs.Value `json:"override,omitempty"`
+}
+
+// MineEntry is what one function returned.
+type MineEntry struct {
+	Data jobs.Value `json:"data"`
+	// Allow selects the agents that may read it. Nil means all.
+	Allow *targeting.Target `json:"allow,omitempty"`
+}
+
+// MineChange changes the sender's own entries.
+type MineChange struct {
+	Put     map[string]MineEntry `json:"put,omitempty"`
+	Delete  []string             `json:"delete,omitempty"`
+	Replace bool                 `json:"replace,omitempty"`
+}
+
+// MineQuery asks for the named entries of the agents that a target selects.
+type MineQuery struct {
+	Target targeting.Target `json:"target"`
+	Names  []string         `json:"names"`
+}
