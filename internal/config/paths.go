@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -29,10 +30,16 @@ func settingsDir(flag string) (dir string, chosen bool, err error) {
 		return dir, false, err
 	}
 	own, salts := systemSettingsDirs()
-	if !exists(own) && exists(salts) {
+	if !holdsSettings(own) && exists(salts) {
 		return salts, false, nil
 	}
 	return own, false, nil
+}
+
+// holdsSettings leaves out the cached id, which brine writes unasked and which must not hide Salt's folder.
+func holdsSettings(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return os.IsPermission(err) || slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() != "minion_id" })
 }
 
 func userFolder(variable, underHome string) (string, error) {

@@ -80,7 +80,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"a: {test.nop: [require_in: [test: ghost]]}":         "names 'test: ghost' in require_in",
 		"a: {test.nop: [require: [test.nop: b]]}":            "write only 'test'",
 		"a: {test.nop: [require: b]}":                        "must give 'require' as a list",
-		"a: {test.nop: [{x: 1, y: 2}]}":                      "several keys in the argument 'x'",
+		"a: {test.nop: [{require: [], y: 2}]}":               "several keys in the argument 'require'",
 		"a: {test.nop: [name x]}":                            "lacks a colon",
 		"a: {test.nop: [names: [b: [c]]]}":                   "under each of its names",
 		"80: test.nop":                                       "put it in quotes",

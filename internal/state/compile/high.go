@@ -192,12 +192,16 @@ func pair(v value.Value) (string, value.Value) {
 
 func newPair(key string, v value.Value) *value.Dict { return value.NewDict().Set(key, v) }
 
-// named yields the arguments, without the function.
+// named yields the arguments, without the function. One item may hold several,
+// as it does when the value under "- context:" is indented too little.
 func (d declaration) named() iter.Seq2[string, value.Value] {
 	return func(yield func(string, value.Value) bool) {
 		for _, argument := range d.arguments.Items {
-			if key, v := pair(argument); key != "" && !yield(key, v) {
-				return
+			keywords, _ := argument.(*value.Dict)
+			for key, v := range keywords.All() {
+				if !yield(value.Text(key), v) {
+					return
+				}
 			}
 		}
 	}

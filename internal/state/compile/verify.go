@@ -40,7 +40,7 @@ func (h *High) verifyArguments(d declaration, needs map[edge]bool) {
 				h.fault(d.id, d.body, "has an argument of '%s' that lacks a colon, or the space after it", d.module)
 			}
 		case *value.Dict:
-			if key, _ := pair(argument); argument.Len() > 1 {
+			if key, _ := pair(argument); argument.Len() > 1 && isVerifiedRequisite(key) {
 				h.fault(d.id, d.body, "has several keys in the argument '%s': put a dash before each, or indent its value further", key)
 			}
 		}
@@ -53,7 +53,7 @@ func (h *High) verifyArguments(d declaration, needs map[edge]bool) {
 	}
 	for key, v := range d.named() {
 		entries, isList := value.Sequence(v)
-		isRequisite := key == "require" || key == "watch" || key == "prereq" || key == "onchanges"
+		isRequisite := isVerifiedRequisite(key)
 		if !isList && (isRequisite || key == "names") {
 			h.fault(d.id, d.body, "must give '%s' as a list", key)
 		} else if isRequisite {
@@ -62,6 +62,11 @@ func (h *High) verifyArguments(d declaration, needs map[edge]bool) {
 			}
 		}
 	}
+}
+
+// isVerifiedRequisite reports whether Salt checks the form of a requisite before it runs anything.
+func isVerifiedRequisite(key string) bool {
+	return key == "require" || key == "watch" || key == "prereq" || key == "onchanges"
 }
 
 func (h *High) verifyRequisite(d declaration, kind string, entry value.Value, needs map[edge]bool) {
