@@ -20,6 +20,8 @@ const (
 	betweenAttempts = 100 * time.Millisecond
 )
 
+var errOutOfReach = Errorf(Unavailable, "no controller is in reach")
+
 // ControlOp is a request that an admin may make of any controller. It is sent
 // again until it is answered, so it must be safe to repeat.
 type ControlOp[Request, Reply any] string
@@ -58,46 +60,79 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 	if err != nil {
 		return reply, err
 	}
+	// An attempt stays open while the next is made: its late answer may be a
+	// success, or the word that it changed nothing.
+	attempts := newAttempts[Reply](ctx)
+	defer attempts.close()
 	giveUp := time.Now().Add(controlPatience)
 	limit, unsure, cutOff := firstAttempt, false, map[string]bool{}
-	for {
+	for final := false; !final && time.Now().Before(giveUp) && ctx.Err() == nil; {
 		server := c.Conn.ConnectedServerId()
-		reply, err = op.attempt(ctx, c, msg, limit)
-		final := false
+		attempts.start(func(ctx context.Context) (Reply, error) { return op.attempt(ctx, c, msg) })
+		answered := false
+		for next := time.Now().Add(limit); !answered && time.Now().Before(next) && ctx.Err() == nil; {
+			// An answer sent while the connection moves is lost.
+			if reply, answered, err = attempts.next(betweenAttempts); c.Conn.ConnectedServerId() != server {
+				break
+			}
+		}
+		if !answered {
+			err, limit = Errorf(Unknown, "no answer from a controller"), limit+time.Second
+			continue
+		}
 		switch CodeOf(err) {
-		case "", NotFound, Conflict:
+		case "":
+			return reply, nil
+		case Conflict:
 			return reply, err
 		case Unknown:
-			unsure, limit = true, limit+time.Second
+			unsure = true
 		case NoQuorum:
 			// The next server in the list may be on the side that has one.
-			final = cutOff[server] || len(c.Conn.Servers()) < 2 || c.Conn.ForceReconnect() != nil
-			cutOff[server] = true
+			final = cutOff[server] || len(c.Conn.Servers()) < 2
+			// Another call may have moved the connection already.
+			if cutOff[server] = true; !final && c.Conn.ConnectedServerId() == server {
+				final = c.Conn.ForceReconnect() != nil
+			}
 		case Unavailable:
 		default:
 			final = true
 		}
-		if final || time.Now().After(giveUp) || !Pause(ctx, betweenAttempts) {
-			if unsure {
-				err = Errorf(Unknown, "%v", err)
-			}
-			return reply, err
+		if !final {
+			Pause(ctx, betweenAttempts)
 		}
 	}
+	for attempts.open > 0 && !unsure {
+		late, answered, lateErr := attempts.next(StoreTimeout)
+		if answered && lateErr == nil {
+			return late, nil
+		}
+		if unsure = !answered || CodeOf(lateErr) == Unknown; !unsure && CodeOf(err) == Unknown {
+			err = lateErr
+		}
+	}
+	if err == nil {
+		err = context.Cause(ctx) // it had ended before the first attempt
+	}
+	if unsure {
+		err = Errorf(Unknown, "%v", err)
+	}
+	return reply, err
 }
 
-func (op ControlOp[Request, Reply]) attempt(ctx context.Context, c *Control, msg *nats.Msg, limit time.Duration) (reply Reply, err error) {
-	if !c.Conn.IsConnected() {
-		if c.Conn.IsClosed() {
-			return reply, Errorf(Refused, "the connection is closed")
-		}
-		return reply, Errorf(Unavailable, "no controller is in reach")
+func (op ControlOp[Request, Reply]) attempt(ctx context.Context, c *Control, msg *nats.Msg) (reply Reply, err error) {
+	if c.Conn.IsClosed() {
+		return reply, Errorf(Refused, "the connection is closed")
 	}
-	asking, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	answered, err := c.Conn.RequestMsgWithContext(asking, msg)
-	if errors.Is(err, nats.ErrNoResponders) {
+	if !c.Conn.IsConnected() {
+		return reply, errOutOfReach
+	}
+	answered, err := c.Conn.RequestMsgWithContext(ctx, msg)
+	switch {
+	case errors.Is(err, nats.ErrNoResponders):
 		return reply, Errorf(Unavailable, "no controller is running that can answer %q", string(op))
+	case errors.Is(err, nats.ErrReconnectBufExceeded):
+		return reply, errOutOfReach
 	}
 	var data []byte
 	if err == nil {

@@ -9,13 +9,14 @@ import (
 	"time"
 )
 
+// A holder stops acting once its lease's validity has passed since its last renewal
+// began. The others take it for dead only after seeing no renewal for more rounds
+// of their own than fit in that time. No clocks are compared.
 const (
 	leaseRenewal = time.Second
-	// A holder stops acting leaseValidity after its last renewal began. The
-	// others take it for dead only after seeing no renewal for leasePatience
-	// rounds of their own, which is longer. No clocks are compared.
-	leaseValidity = 8 * time.Second
-	leasePatience = 9
+	// A lease outlasts an election, which takes longer among stock NATS servers.
+	embeddedValidity = 8 * time.Second
+	externalValidity = 11 * time.Second
 )
 
 // ErrLeaseLost is the cause with which a term ends when its lease could not be renewed.
@@ -46,6 +47,7 @@ type Leases struct {
 	bucket   *Bucket[Lease]
 	name     string
 	describe func() Lease
+	validity time.Duration
 
 	mu      sync.Mutex
 	members map[string]*watchedLease
@@ -57,8 +59,12 @@ type watchedLease struct {
 }
 
 // NewLeases returns the leases as the named controller sees them. describe is called at each renewal.
-func NewLeases(store *Store, name string, describe func() Lease) *Leases {
-	return &Leases{bucket: OpenBucket[Lease](store, leases), name: name, describe: describe}
+func NewLeases(store *Store, name string, external bool, describe func() Lease) *Leases {
+	l := &Leases{bucket: OpenBucket[Lease](store, leases), name: name, describe: describe, validity: embeddedValidity}
+	if external {
+		l.validity = externalValidity
+	}
+	return l
 }
 
 // Hold keeps the lease until ctx ends. Each time that it gains the lease it
@@ -81,14 +87,14 @@ func (l *Leases) Hold(ctx context.Context, term func(context.Context) error) err
 
 func (l *Leases) serveTerm(ctx context.Context, renewed time.Time, term func(context.Context) error) error {
 	ctx, end := context.WithCancelCause(ctx)
-	expiry := time.AfterFunc(time.Until(renewed.Add(leaseValidity)), func() { end(ErrLeaseLost) })
+	expiry := time.AfterFunc(time.Until(renewed.Add(l.validity)), func() { end(ErrLeaseLost) })
 	defer expiry.Stop()
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for wait := leaseRenewal; Pause(ctx, wait); {
 			wait = leaseRenewal / 5
 			if began := time.Now(); l.renew(ctx) == nil {
-				expiry.Reset(time.Until(began.Add(leaseValidity)))
+				expiry.Reset(time.Until(began.Add(l.validity)))
 				wait = leaseRenewal
 			}
 		}
@@ -147,7 +153,7 @@ func (l *Leases) Members() []Member {
 	var members []Member
 	for _, name := range slices.Sorted(maps.Keys(l.members)) {
 		watched := l.members[name]
-		members = append(members, Member{name, watched.Value, !watched.Value.Released && watched.stillFor < leasePatience})
+		members = append(members, Member{name, watched.Value, !watched.Value.Released && watched.stillFor <= int(l.validity/leaseRenewal)})
 	}
 	return members
 }

@@ -16,6 +16,16 @@ import (
 // answers, so it is short, and callers try again.
 const StoreTimeout = 2 * time.Second
 
+const (
+	// askAgainAfter is how soon a read is repeated. Nobody answers one that is
+	// sent during an election, not even the leader that it yields.
+	askAgainAfter = 400 * time.Millisecond
+	// afterInFlight keeps a writer from spinning on a write that lacks a quorum.
+	afterInFlight = 10 * time.Millisecond
+)
+
+var errNoServer = Errorf(Unavailable, "no NATS server is in reach")
+
 // Message is one stored message.
 type Message struct {
 	Subject string      `json:"subject"`
@@ -53,6 +63,9 @@ func callJetStream[Reply, Request any](ctx context.Context, conn *nats.Conn, ver
 		return reply, err
 	}
 	msg, err := conn.RequestWithContext(ctx, "$JS.API."+verb, body)
+	if errors.Is(err, nats.ErrReconnectBufExceeded) {
+		return reply, errNoServer
+	}
 	if err != nil {
 		return reply, fmt.Errorf("the store does not answer: %w", err)
 	}
@@ -66,6 +79,21 @@ func callJetStream[Reply, Request any](ctx context.Context, conn *nats.Conn, ver
 		return reply, failure.Error
 	}
 	return reply, json.Unmarshal(msg.Data, &reply)
+}
+
+// readJetStream is callJetStream for a request that changes nothing.
+func readJetStream[Reply, Request any](ctx context.Context, conn *nats.Conn, verb string, request Request) (reply Reply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
+	defer cancel()
+	attempts := newAttempts[Reply](ctx)
+	defer attempts.close()
+	for ctx.Err() == nil {
+		attempts.start(func(ctx context.Context) (Reply, error) { return callJetStream[Reply](ctx, conn, verb, request) })
+		if reply, answered, err := attempts.next(askAgainAfter); answered {
+			return reply, err
+		}
+	}
+	return reply, fmt.Errorf("the store does not answer: %w", ctx.Err())
 }
 
 func hasCode(err error, codes ...jetstream.ErrorCode) bool {
@@ -90,7 +118,7 @@ type getRequest struct {
 
 // get asks the leader. It returns a Message with Seq 0 if there is none: an error is never absence.
 func (s *Stream) get(ctx context.Context, request getRequest) (Message, error) {
-	reply, err := callJetStream[struct {
+	reply, err := readJetStream[struct {
 		Message Message `json:"message"`
 	}](ctx, s.conn, "STREAM.MSG.GET."+s.name, request)
 	if hasCode(err, jetstream.JSErrCodeMessageNotFound) {
@@ -152,12 +180,17 @@ func (s *Stream) AppendAfter(ctx context.Context, subject string, last uint64, d
 	switch {
 	case err == nil:
 		return ack.Sequence, nil
-	case hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence, errCodeSequenceInFlight):
+	case hasCode(err, errCodeSequenceInFlight):
+		Pause(ctx, afterInFlight)
+		fallthrough
+	case hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence):
 		return 0, Errorf(Conflict, "someone else changed %s first", subject)
 	case errors.Is(err, nats.ErrMaxPayload):
 		return 0, Errorf(Refused, "the record takes %d bytes, and a message holds %d", len(data), s.conn.MaxPayload())
 	case errors.Is(err, jetstream.ErrNoStreamResponse):
 		return 0, Errorf(Unavailable, "the store has no leader")
+	case errors.Is(err, nats.ErrReconnectBufExceeded):
+		return 0, errNoServer
 	}
 	return 0, Errorf(Unknown, "the store did not confirm a write: %v", err)
 }
@@ -171,9 +204,16 @@ func (s *Stream) Trim(ctx context.Context, subject string, last uint64) error {
 	return err
 }
 
+// ConfirmLeader returns nil only if the stream's leader has a quorum. A leader that
+// was frozen or cut off answers reads for a while, without what its successor stored.
+func (s *Stream) ConfirmLeader(ctx context.Context) error {
+	// A purge goes through Raft, and this one finds nothing.
+	return s.Trim(ctx, s.prefix+"unused", 1)
+}
+
 // Info returns the stream's settings, size and replicas, from its leader.
 func (s *Stream) Info(ctx context.Context) (jetstream.StreamInfo, error) {
-	return callJetStream[jetstream.StreamInfo](ctx, s.conn, "STREAM.INFO."+s.name, struct{}{})
+	return readJetStream[jetstream.StreamInfo](ctx, s.conn, "STREAM.INFO."+s.name, struct{}{})
 }
 
 // storedMessage reads a live copy or the answer to a direct read.

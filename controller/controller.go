@@ -122,6 +122,10 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		}
 	})
 	group.Go(func() error {
+		n.FollowQuorum(ctx, func() bool { return bus.CodeOf(c.inService()) == bus.NoQuorum })
+		return nil
+	})
+	group.Go(func() error {
 		if err := c.open(ctx); err != nil {
 			return err
 		}
@@ -141,7 +145,7 @@ func (c *controller) assemble() (err error) {
 	}
 	store := c.control.Store
 	c.ledger, c.client = jobs.NewLedger(store), jobs.NewClient(c.control)
-	c.leases = bus.NewLeases(store, n.Name, c.describe)
+	c.leases = bus.NewLeases(store, n.Name, n.Mode == node.External, c.describe)
 	c.events = announce.New(c.ledger, log)
 	c.work = work.NewManager(store, n.Name, c.leases, log)
 	c.room = history.NewRoom(store, uint64(settings.HistoryMaxBytes), n.StoreDir(), n.Mode == node.Clustered)

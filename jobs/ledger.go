@@ -116,6 +116,17 @@ func (l *Ledger) Job(ctx context.Context, id ID) (*Job, error) {
 	return job, err
 }
 
+// JobForCertain is Job for a caller that acts on bus.NotFound for good.
+func (l *Ledger) JobForCertain(ctx context.Context, id ID) (*Job, error) {
+	if job, err := l.Job(ctx, id); bus.CodeOf(err) != bus.NotFound {
+		return job, err
+	}
+	if err := l.store.Log.ConfirmLeader(ctx); err != nil {
+		return nil, err
+	}
+	return l.Job(ctx, id)
+}
+
 func notFound(id ID) error {
 	return bus.Errorf(bus.NotFound, "no job has the id %s; it may have left the history", id)
 }

@@ -105,6 +105,12 @@ func (d *delivery) step(ctx context.Context) error {
 			d.send(result.Agent, t, action, presence)
 		}
 	}
+	if slices.ContainsFunc(outcomes, func(e jobs.Entry) bool { return e.Outcome == jobs.Lost }) {
+		// An owner that was frozen has heard nothing either, and its job may have a new owner.
+		if err := work.Commit(ctx, d.claim, d.queue); err != nil {
+			return err
+		}
+	}
 	return d.conclude(ctx, outcomes)
 }
 

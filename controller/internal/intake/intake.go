@@ -188,7 +188,7 @@ func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.R
 		return false, reject(err)
 	}
 	if !entry.JID.IsRun() {
-		job, err := in.Ledger.Job(ctx, entry.JID)
+		job, err := in.Ledger.JobForCertain(ctx, entry.JID)
 		switch {
 		case err == nil && job.IsFor(entry.Agent):
 			settles := entry.Kind == jobs.KindReturn || entry.Kind == jobs.KindOutcome
