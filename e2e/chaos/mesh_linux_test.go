@@ -1,0 +1,228 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	clusterSize = 3
+	agentCount  = 50
+	// patience bounds each wait for a condition. It allows for a crowded machine.
+	patience = 3 * time.Minute
+	// agentVariable tells a job's command which agent runs it.
+	agentVariable = "CHAOS_AGENT"
+)
+
+type mode string
+
+const (
+	embedded mode = "embedded"
+	external mode = "external"
+)
+
+var modes = []mode{embedded, external}
+
+// mesh is a running cluster with its agents.
+type mesh struct {
+	t     testing.TB
+	mode  mode
+	brine string
+	dir   string
+	logs  string
+	net   *network
+	// servers hold the store: the controllers themselves, or stock NATS servers.
+	servers, controllers, agents []*process
+	// controls and clients have the credentials of each controller in turn.
+	controls []*bus.Control
+	clients  []*jobs.Client
+	// killed holds the names of the processes that a fault has killed.
+	killed map[string]bool
+}
+
+// startMesh returns once the mesh is healthy. settings are added to each controller's.
+func startMesh(t testing.TB, mode mode, settings string) *mesh {
+	m := &mesh{t: t, mode: mode, net: newNetwork(t), brine: binary.Path(t), dir: t.TempDir(), logs: t.ArtifactDir(), killed: map[string]bool{}}
+	for i := range clusterSize {
+		m.controllers = append(m.controllers, m.addProcess(fmt.Sprintf("controller%d", i+1)))
+	}
+	m.servers = m.controllers
+	peersKey := "cluster_peers"
+	if mode == external {
+		m.servers, peersKey = nil, "bus_urls"
+		for i := range clusterSize {
+			m.servers = append(m.servers, m.addProcess(fmt.Sprintf("nats%d", i+1)))
+		}
+	}
+	var addresses []string
+	for _, server := range m.servers {
+		addresses = append(addresses, server.ip)
+	}
+	list := "[" + strings.Join(addresses, ", ") + "]"
+	settings += fmt.Sprintf("%s: %s\ncluster_secret: %q\nauto_accept: true\n", peersKey, list, string(trust.NewSecret()))
+	for _, p := range m.controllers {
+		m.configure(p, "controller", "master", fmt.Sprintf("%snode_name: %s\ninterface: %s\n", settings, p.name, p.ip))
+	}
+	if mode == external {
+		m.startStockServers()
+	}
+	for _, p := range m.controllers {
+		p.start()
+	}
+	for _, p := range m.controllers {
+		m.connect(p)
+	}
+	m.awaitHealth()
+	for i := range agentCount {
+		p := m.addProcess(fmt.Sprintf("agent%02d", i+1))
+		p.env = []string{agentVariable + "=" + p.name}
+		m.configure(p, "agent", "minion", fmt.Sprintf("id: %s\nmaster: %s\nmaster_type: distributed\nenable_fqdns_grains: false\n", p.name, list))
+		m.agents = append(m.agents, p)
+		p.start()
+	}
+	m.awaitHealth()
+	return m
+}
+
+func (m *mesh) addProcess(name string) *process {
+	p := &process{host: m.net.addHost(), t: m.t, name: name, dir: filepath.Join(m.dir, name), logPath: filepath.Join(m.logs, name+".log")}
+	must(m.t, os.Mkdir(p.dir, 0o700))
+	m.t.Cleanup(func() {
+		p.stop(syscall.SIGKILL)
+		if m.t.Failed() && slices.Contains(m.controllers, p) {
+			m.t.Logf("the log of %s ends (-artifacts keeps all logs):\n%s", name, p.logTail())
+		}
+	})
+	return p
+}
+
+func (m *mesh) configure(p *process, daemon, file, settings string) {
+	settings += fmt.Sprintf("root_dir: %q\ndata_dir: /data\nlog_level: info\n", p.dir)
+	must(m.t, os.WriteFile(filepath.Join(p.dir, file), []byte(settings), 0o600))
+	p.argv = []string{m.brine, daemon, "-c", p.dir}
+}
+
+func (m *mesh) startStockServers() {
+	program, err := natsServer()
+	must(m.t, err)
+	for _, p := range m.servers {
+		config, err := m.command(m.controllers[0], "controller", "nats-config", "--tls-dir", p.dir, "--store-dir", p.dir, p.ip)
+		must(m.t, err)
+		path := filepath.Join(p.dir, "nats.conf")
+		must(m.t, os.WriteFile(path, config, 0o600))
+		p.argv = []string{program, "-c", path}
+		p.start()
+	}
+}
+
+// command runs brine with a controller's settings, and returns its standard output.
+func (m *mesh) command(controller *process, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, m.brine, args...)
+	cmd.Env = append(cleanEnvironment(controller.dir), "BRINE_CONFIG_DIR="+controller.dir)
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("brine %s: %w\n%s%s", strings.Join(args, " "), err, out, exit.Stderr)
+	}
+	return out, err
+}
+
+func (m *mesh) connect(controller *process) {
+	m.await("the credentials of "+controller.name, func() error {
+		credentials, err := bus.ReadCredentials(filepath.Join(controller.dir, "data", bus.CredentialsFile))
+		if err != nil {
+			return err
+		}
+		if len(credentials.Addresses) < clusterSize {
+			return fmt.Errorf("they name only %v", credentials.Addresses)
+		}
+		control, err := credentials.Control(m.t.Context())
+		if err == nil {
+			m.t.Cleanup(control.Conn.Close)
+			m.controls, m.clients = append(m.controls, control), append(m.clients, jobs.NewClient(control))
+		}
+		return err
+	})
+}
+
+// eventually returns nil once check does, or its last error when patience has run out.
+func eventually(check func() error) error {
+	for giveUp := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+		if err := check(); err == nil || time.Now().After(giveUp) {
+			return err
+		}
+	}
+}
+
+func (m *mesh) await(what string, check func() error) {
+	m.t.Helper()
+	if err := eventually(check); err != nil {
+		m.t.Fatalf("waited %v for %s: %v", patience, what, err)
+	}
+}
+
+// awaitHealth waits until every controller reports no problem, and every agent as up.
+func (m *mesh) awaitHealth() (status admin.Status) {
+	m.t.Helper()
+	content := map[string]bool{}
+	m.await("a healthy mesh", func() (err error) {
+		for _, control := range m.controls {
+			if status, err = admin.OpStatus.Call(m.t.Context(), control, struct{}{}); err != nil {
+				return err
+			}
+			if len(status.Problems) > 0 || status.AgentsUp != len(m.agents) {
+				clear(content)
+				return fmt.Errorf("%s sees %d agents up, and the problems %q", status.From, status.AgentsUp, status.Problems)
+			}
+			content[status.From] = true
+		}
+		if len(content) < clusterSize {
+			// A server prefers the controllers that are connected to it.
+			return errors.Join(fmt.Errorf("only %v have answered", content), m.controls[0].Conn.ForceReconnect())
+		}
+		return nil
+	})
+	return status
+}
+
+func names(processes []*process) (all []string) {
+	for _, p := range processes {
+		all = append(all, p.name)
+	}
+	return all
+}
+
+func hostsOf(processes ...[]*process) (hosts []*host) {
+	for _, p := range slices.Concat(processes...) {
+		hosts = append(hosts, p.host)
+	}
+	return hosts
+}
+
+// note adds a line to the timeline that lies beside the daemons' logs.
+func (m *mesh) note(text string) {
+	file, err := os.OpenFile(filepath.Join(m.logs, "timeline.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err == nil {
+		_, err = fmt.Fprintln(file, time.Now().Format("15:04:05.000"), text)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		m.t.Error(err)
+	}
+}
