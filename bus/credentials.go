@@ -45,7 +45,7 @@ func ReadCredentials(path string) (Credentials, error) {
 
 // Control connects as an admin.
 func (c Credentials) Control(ctx context.Context) (*Control, error) {
-	conn, err := c.Dial(ctx, "brine client")
+	conn, err := c.Dial(ctx, "client")
 	if err != nil {
 		return nil, fmt.Errorf("no controller is in reach: %w", err)
 	}
@@ -103,7 +103,8 @@ func connect(urls, name string, key nkeys.KeyPair, options ...nats.Option) (*nat
 		return nil, err
 	}
 	return nats.Connect(urls, append([]nats.Option{
-		nats.Name(name), nats.Nkey(public, key.Sign),
+		// No agent id has a slash, so a key that the server does not know is never enrolled as an agent's.
+		nats.Name("brine/" + name), nats.Nkey(public, key.Sign),
 		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectJitter(0, 100*time.Millisecond),
 		// What was not sent when the link broke is asked again, never sent late.
 		nats.ReconnectBufSize(-1), nats.SyncQueueLen(4 * fetchMessages),

@@ -27,6 +27,8 @@ type Lease struct {
 	Addresses []string  `json:"addresses,omitempty"`
 	Version   string    `json:"version"`
 	Renewed   time.Time `json:"renewed"`
+	// Size is how many servers its settings name.
+	Size int `json:"size,omitempty"`
 	// Released is set by a controller that has stopped, so that nobody waits for it.
 	Released bool `json:"released,omitempty"`
 	// Trees is the id of the state and pillar trees that it serves, if other controllers might serve others.

@@ -119,12 +119,19 @@ type getRequest struct {
 // get asks the leader. It returns a Message with Seq 0 if there is none: an error is never absence.
 func (s *Stream) get(ctx context.Context, request getRequest) (Message, error) {
 	reply, err := readJetStream[struct {
-		Message Message `json:"message"`
+		Message struct {
+			Message
+			Header []byte `json:"hdrs"`
+		} `json:"message"`
 	}](ctx, s.conn, "STREAM.MSG.GET."+s.name, request)
 	if hasCode(err, jetstream.JSErrCodeMessageNotFound) {
 		err = nil
 	}
-	return reply.Message, err
+	m := reply.Message.Message
+	if err == nil && len(reply.Message.Header) > 0 {
+		m.Header, err = nats.DecodeHeadersMsg(reply.Message.Header)
+	}
+	return m, err
 }
 
 // Next returns the first message on a subject from sequence from, or one with Seq 0.

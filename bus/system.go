@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"time"
@@ -121,9 +122,21 @@ func AccountOf(ctx context.Context, conn *nats.Conn) (string, error) {
 
 const errCodeNotAMember jetstream.ErrorCode = 10044
 
+// peerID is JetStream's id for the server of a name. A leader that has started
+// since a server died knows it by that alone.
+func peerID(name string) string {
+	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	sum := sha256.Sum256([]byte(name))
+	id := sum[:8]
+	for i, b := range id {
+		id[i] = digits[int(b)%len(digits)]
+	}
+	return string(id)
+}
+
 // RemoveServer takes a dead server out of the JetStream cluster, so that its replicas move to another.
 func (s System) RemoveServer(ctx context.Context, name string) error {
-	_, err := callJetStream[struct{}](ctx, s.Conn, "SERVER.REMOVE", map[string]string{"peer": name})
+	_, err := callJetStream[struct{}](ctx, s.Conn, "SERVER.REMOVE", map[string]string{"peer": name, "peer_id": peerID(name)})
 	if hasCode(err, errCodeNotAMember) {
 		return nil
 	}

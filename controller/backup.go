@@ -42,14 +42,14 @@ func Backup(ctx context.Context, cfg Config, path string, report io.Writer) erro
 	}
 	temp, err := os.CreateTemp(filepath.Dir(path), ".brine-backup-*")
 	if err != nil {
-		return err
+		return fmt.Errorf("%s cannot be written: %w", path, err)
 	}
 	defer os.Remove(temp.Name())
 	records := 0
 	err = archive.Write(temp, header, func(add func(archive.Item) error) error {
 		// The blobs come last, so that the backup has every one that the log names.
 		for _, stream := range slices.Backward(control.Store.Lasting()) {
-			err := stream.Scan(ctx, "", 0, func(m bus.Message) error {
+			err := stream.Copy(ctx, func(m bus.Message) error {
 				records++
 				return add(archive.Item{Stream: stream.Name(), Subject: m.Subject, Data: m.Data})
 			})

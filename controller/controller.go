@@ -179,15 +179,16 @@ func (c *controller) forget(ctx context.Context, id string) error {
 
 // open starts to listen, and waits for the store. Until the first term, every request is told to try again.
 func (c *controller) open(ctx context.Context) error {
+	admit := func(applicant bus.Applicant) error { return c.admit(ctx, applicant) }
 	err := errors.Join(
-		bus.ServeCallout(c.node.Callout, c.node.Issuers(), func(applicant bus.Applicant) error { return c.admit(ctx, applicant) }),
+		bus.ServeCallout(c.node.Callout, c.node.Issuers(), admit),
 		c.node.Callout.Flush(),
 		c.system.OnDisconnect(c.fleet.Disconnected),
 		c.serveAdmins(ctx),
 		c.node.WriteCredentials(nil),
 	)
 	if err == nil {
-		err = c.node.CheckServers(ctx)
+		err = c.node.CheckServers(ctx, admit)
 	}
 	if err != nil {
 		return err

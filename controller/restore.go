@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/archive"
+	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/controller/internal/work"
@@ -19,8 +19,13 @@ import (
 	"github.com/brinemesh/brine/jobs"
 )
 
-// restoreBatch is how many bytes are written at once.
-const restoreBatch = 4 << 20
+const (
+	// This much is written at once.
+	restoreBatchBytes    = 4 << 20
+	restoreBatchMessages = 256
+	// restorePatience outlasts the start of a cluster.
+	restorePatience = time.Minute
+)
 
 // Restore loads a backup into a mesh that has run no job, and says on report
 // what it did. If this machine's controller is not running, Restore stands in
@@ -31,7 +36,11 @@ func Restore(ctx context.Context, cfg Config, path string, report io.Writer) err
 	if err != nil {
 		return err
 	}
-	header, err := archive.Read(path, func(archive.Item) error { return nil })
+	streams := map[string]bool{}
+	header, err := archive.Read(path, func(item archive.Item) error {
+		streams[item.Stream] = true
+		return nil
+	})
 	if err != nil {
 		return err
 	}
@@ -40,6 +49,11 @@ func Restore(ctx context.Context, cfg Config, path string, report io.Writer) err
 		return err
 	}
 	defer closeStore()
+	for name := range streams {
+		if _, err := streamOf(store, name); err != nil {
+			return err
+		}
+	}
 	if last, err := store.LastJobEntry(ctx); err != nil || last.Seq > 0 {
 		return cmp.Or(err, errors.New("this mesh has jobs of its own, and a restore does not mix two histories. Stop the controllers, move each data_dir aside, and restore again"))
 	}
@@ -47,10 +61,10 @@ func Restore(ctx context.Context, cfg Config, path string, report io.Writer) err
 	if err != nil {
 		return fmt.Errorf("the restore is incomplete (%w). Empty each data_dir, and restore again", err)
 	}
-	fmt.Fprintf(report, "Restored the backup of %s.\nWarning: returns stored since then are gone, and keys deleted or rejected since then are accepted again. Check `brine key`.\n",
+	fmt.Fprintf(report, "Restored the backup of %s.\nWarning: returns stored since then are gone, keys deleted or rejected since then are accepted again, and tokens revoked since then work again. Check `brine key`.\n",
 		header.Created.Local().Format(time.DateTime))
 	if paused > 0 {
-		fmt.Fprintf(report, "%d unfinished jobs are paused. See `brine jobs list --unfinished`, and resume or cancel each.\n", paused)
+		fmt.Fprintf(report, "Unfinished jobs paused: %d. See `brine jobs list --unfinished`, and resume or cancel each.\n", paused)
 	}
 	return nil
 }
@@ -69,7 +83,10 @@ func openForRestore(ctx context.Context, settings *config.Controller, log io.Wri
 		if err != nil {
 			return nil, nil, err
 		}
-		return control.Store, control.Conn.Close, nil
+		if err = awaitRunningStore(ctx, control.Store); err != nil {
+			control.Conn.Close()
+		}
+		return control.Store, control.Conn.Close, err
 	}
 	if err != nil {
 		return nil, nil, err
@@ -99,40 +116,114 @@ func openForRestore(ctx context.Context, settings *config.Controller, log io.Wri
 	return store, closeAll, err
 }
 
+// awaitRunningStore waits for the controllers to create the streams, as they do in a cluster that has just started.
+func awaitRunningStore(ctx context.Context, store *bus.Store) error {
+	giveUp := time.Now().Add(restorePatience)
+	for _, stream := range store.Streams() {
+		for _, err := stream.Info(ctx); err != nil; _, err = stream.Info(ctx) {
+			if time.Now().After(giveUp) || !bus.Pause(ctx, 100*time.Millisecond) {
+				return fmt.Errorf("the mesh is not ready, so nothing was restored. Start every controller first (%w)", err)
+			}
+		}
+	}
+	return nil
+}
+
 // load writes the backup's messages, and returns how many jobs it has paused.
 func load(ctx context.Context, store *bus.Store, path string) (paused int, err error) {
-	var batch []bus.Message
-	var stream *bus.Stream
-	size := 0
-	flush := func() error {
-		if len(batch) == 0 {
-			return nil
-		}
-		errs := stream.Append(ctx, batch)
-		batch, size = nil, 0
-		return cmp.Or(errs...)
+	// The keys come last, so that no agent gets in and returns a job that is not back yet.
+	admitsAgents := func(item archive.Item) bool {
+		return item.Stream == bus.Keys.Stream() || item.Stream == bus.Tokens.Stream()
 	}
-	streams := store.Lasting()
+	var keys []archive.Item
+	writer, unfinished := &itemWriter{store: store}, map[jobs.ID]time.Time{}
 	_, err = archive.Read(path, func(item archive.Item) (err error) {
-		if stream == nil || stream.Name() != item.Stream || size > restoreBatch || len(batch) == 256 {
-			if err := flush(); err != nil {
+		switch {
+		case admitsAgents(item):
+			keys = append(keys, item)
+			return nil
+		case item.Stream == store.Log.Name():
+			noteUnfinished(unfinished, item.Data)
+		case item.Stream == bus.Work.Stream() && len(item.Data) > 0:
+			// It is paused before it is written, or a running controller would adopt it.
+			if item.Data, err = work.Paused(item.Data); err != nil {
 				return err
 			}
-			i := slices.IndexFunc(streams, func(s *bus.Stream) bool { return s.Name() == item.Stream })
-			if i < 0 {
-				return &bus.UnsupportedError{Needs: []string{"stream " + item.Stream}}
-			}
-			stream = streams[i]
 		}
-		if item.Stream == bus.Work.Stream() {
-			// It is paused before it is written, or a running controller would adopt it.
-			item.Data, err = work.Paused(item.Data)
-		}
-		batch, size = append(batch, bus.Message{Subject: item.Subject, Data: item.Data}), size+len(item.Data)
-		return err
+		return writer.add(ctx, item)
 	})
-	if err = cmp.Or(err, flush()); err != nil {
+	if err != nil {
 		return 0, err
 	}
-	return history.NewSummaries(store, jobs.NewLedger(store)).PauseUnfinished(ctx, store)
+	if err := writer.flush(ctx); err != nil {
+		return 0, err
+	}
+	// A job that began while the backup ran is in the log, and its work is not.
+	records := bus.OpenBucket[work.Record](store, bus.Work)
+	for id, created := range unfinished {
+		_, err := records.Put(ctx, bus.Record[work.Record]{Key: string(id), Value: dispatch.RestoredWork(created)})
+		if err != nil && bus.CodeOf(err) != bus.Conflict {
+			return 0, err
+		}
+	}
+	if paused, err = history.NewSummaries(store, jobs.NewLedger(store)).PauseUnfinished(ctx, store); err != nil {
+		return 0, err
+	}
+	for _, item := range keys {
+		if err := writer.add(ctx, item); err != nil {
+			return 0, err
+		}
+	}
+	return paused, writer.flush(ctx)
+}
+
+// noteUnfinished adds the jobs that a message of the log begins, and drops those that it ends.
+func noteUnfinished(unfinished map[jobs.ID]time.Time, message []byte) {
+	entries, _ := bus.Decode[[]jobs.Entry](message) // every reader skips what it cannot read
+	for _, entry := range entries {
+		switch entry.Kind {
+		case jobs.KindJob:
+			unfinished[entry.JID] = entry.Time
+		case jobs.KindDone:
+			delete(unfinished, entry.JID)
+		}
+	}
+}
+
+func streamOf(store *bus.Store, name string) (*bus.Stream, error) {
+	for _, stream := range store.Lasting() {
+		if stream.Name() == name {
+			return stream, nil
+		}
+	}
+	return nil, &bus.UnsupportedError{Needs: []string{"stream " + name}}
+}
+
+// itemWriter stores a backup's items in batches.
+type itemWriter struct {
+	store  *bus.Store
+	stream *bus.Stream
+	batch  []bus.Message
+	size   int
+}
+
+func (w *itemWriter) add(ctx context.Context, item archive.Item) (err error) {
+	if w.stream == nil || w.stream.Name() != item.Stream || w.size > restoreBatchBytes || len(w.batch) == restoreBatchMessages {
+		if err := w.flush(ctx); err != nil {
+			return err
+		}
+		if w.stream, err = streamOf(w.store, item.Stream); err != nil {
+			return err
+		}
+	}
+	w.batch, w.size = append(w.batch, bus.RestoredMessage(item.Subject, item.Data)), w.size+len(item.Data)
+	return nil
+}
+
+func (w *itemWriter) flush(ctx context.Context) error {
+	batch := w.batch
+	if w.batch, w.size = nil, 0; len(batch) == 0 {
+		return nil
+	}
+	return cmp.Or(w.stream.Append(ctx, batch)...)
 }

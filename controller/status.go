@@ -39,8 +39,12 @@ func (c *controller) status(ctx context.Context) admin.Status {
 			status.Problems = append(status.Problems, "controller "+member.Name+": "+problem)
 		}
 	}
-	if c.node.Mode == node.Clustered && len(status.Controllers) < c.node.Size {
-		status.Problems = append(status.Problems, fmt.Sprintf("only %d of %d controllers have joined", len(status.Controllers), c.node.Size))
+	switch running, named := headcount(status.Controllers); {
+	case c.node.Mode != node.Clustered:
+	case len(status.Controllers) < named:
+		status.Problems = append(status.Problems, fmt.Sprintf("only %d of %d controllers have joined", len(status.Controllers), named))
+	case running > named:
+		status.Problems = append(status.Problems, fmt.Sprintf("%d controllers are running, and cluster_peers names %d: stop the one that is replaced", running, named))
 	}
 	c.addTreesTo(ctx, &status)
 	streams := c.control.Store.Streams()
@@ -70,6 +74,7 @@ func (c *controller) streamStatus(ctx context.Context, stream *bus.Stream) admin
 	if err != nil {
 		return status
 	}
+	status.Replicas = max(status.Replicas, info.Config.Replicas)
 	status.Leader, status.Current, status.Bytes = c.node.Store.ConnectedServerName(), 1, info.State.Bytes
 	if info.Cluster != nil && c.node.Size > 1 {
 		status.Leader = info.Cluster.Leader
@@ -96,4 +101,33 @@ func (c *controller) forgetController(ctx context.Context, name string) error {
 		}
 	}
 	return c.leases.Forget(ctx, name)
+}
+
+// headcount returns how many controllers run, and the most that any of them expects.
+func headcount(members []bus.Member) (running, named int) {
+	for _, member := range members {
+		if member.Alive {
+			running, named = running+1, max(named, member.Size)
+		}
+	}
+	return running, named
+}
+
+// forgetReplaced forgets the dead controllers once as many run as the settings
+// name. Each then has a replacement, which gets no replicas while it is a member.
+func (c *controller) forgetReplaced(ctx context.Context) error {
+	members := c.leases.Members()
+	if running, named := headcount(members); c.node.Mode == node.External || running < named || !c.leases.Steward() {
+		return nil
+	}
+	for _, member := range members {
+		if member.Alive {
+			continue
+		}
+		if err := c.forgetController(ctx, member.Name); err != nil {
+			return err
+		}
+		c.log.Info().Msgf("controller %s has been replaced, and is forgotten", member.Name)
+	}
+	return nil
 }

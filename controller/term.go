@@ -55,7 +55,9 @@ func (c *controller) serveTerm(ctx context.Context) error {
 		{"looking at the trees", treesEvery, c.noteTrees},
 		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
 		{"copying events", time.Second, func(ctx context.Context) error { return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward) }},
-		{"looking for problems", 10 * time.Second, func(context.Context) error {
+		{"forgetting replaced controllers", time.Second, c.forgetReplaced},
+		{"looking for problems", 10 * time.Second, func(ctx context.Context) error {
+			c.node.InspectServers(ctx)
 			if problems := c.ownProblems(); len(problems) > 0 {
 				return errors.New(strings.Join(problems, "; "))
 			}
@@ -144,7 +146,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) error {
 
 // describe is what the lease says of this controller.
 func (c *controller) describe() bus.Lease {
-	return bus.Lease{Addresses: c.node.Addresses, Version: version.Brine(), Trees: c.trees(), Problems: c.ownProblems()}
+	return bus.Lease{Addresses: c.node.Addresses, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: c.ownProblems()}
 }
 
 func (c *controller) ownProblems() []string {
@@ -170,8 +172,6 @@ func (c *controller) noteMembers(context.Context) error {
 	}
 	pins := slices.Sorted(slices.Values(c.node.Pins()))
 	welcome.Digest = strings.ReplaceAll(trust.Fingerprint(fmt.Append(nil, welcome.Addresses, pins)), ":", "")[:16]
-	if old := c.welcome.Swap(&welcome); old != nil && old.Digest == welcome.Digest {
-		return nil
-	}
+	c.welcome.Store(&welcome)
 	return c.node.WriteCredentials(welcome.Addresses)
 }

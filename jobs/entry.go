@@ -51,6 +51,8 @@ type Entry struct {
 
 	// Position is the stream sequence from which the entry was read.
 	Position uint64 `json:"-"`
+	// Restored says that the entry came back from a backup. Whatever reacts to new entries must skip it.
+	Restored bool `json:"-"`
 }
 
 func (e *Entry) subject() string {

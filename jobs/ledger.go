@@ -185,7 +185,7 @@ func unpack(m bus.Message) []Entry {
 		return nil
 	}
 	for i := range entries {
-		entries[i].Position = m.Seq
+		entries[i].Position, entries[i].Restored = m.Seq, m.Restored()
 	}
 	return entries
 }

@@ -124,9 +124,10 @@ func (u *Uplink) Link(ctx context.Context) (*bus.AgentLink, error) {
 }
 
 // Run connects, runs a session on each link, and connects again, until ctx
-// ends. It fails only if master_tries or retry_dns say to give up.
+// ends. It fails only if master_tries or retry_dns say to give up, which they
+// can only until a controller has answered: an outage must not end a fleet's agents.
 func (u *Uplink) Run(ctx context.Context, session Session) error {
-	wait, attempt, rounds, left := firstRetry, firstAttempt, 0, ""
+	wait, attempt, rounds, left, answered := firstRetry, firstAttempt, 0, "", false
 	for {
 		link, address, failed := u.round(ctx, left, attempt)
 		longest := lastRetry
@@ -135,7 +136,7 @@ func (u *Uplink) Run(ctx context.Context, session Session) error {
 			var err error
 			left, err = u.use(ctx, link, address, session)
 			failed = failures{{left, err}}
-			if rounds, attempt = 0, firstAttempt; time.Since(began) > steadyLink {
+			if attempt = firstAttempt; time.Since(began) > steadyLink {
 				wait = firstRetry
 			}
 		}
@@ -149,19 +150,19 @@ func (u *Uplink) Run(ctx context.Context, session Session) error {
 		if link == nil {
 			u.publish(nil, errors.New(explanation))
 		}
+		rounds++
+		answered = answered || link != nil || failed.any(isRefusal)
+		unresolved := link == nil && !failed.any(func(err error) bool { return !isNameError(err) })
 		switch {
 		case failed.any(isRefusal):
 			longest = max(u.settings.AcceptanceWaitTime, u.settings.AcceptanceWaitTimeMax, firstRetry)
-		case link != nil:
-		case !failed.any(func(err error) bool { return !isNameError(err) }):
-			if longest = u.settings.RetryDNS; longest == 0 {
-				return errors.New(explanation + "; retry_dns is 0")
-			}
-			fallthrough
-		default:
-			if rounds++; rounds == u.settings.MasterTries {
-				return fmt.Errorf("%s; master_tries is %d", explanation, rounds)
-			}
+		case !answered && rounds == u.settings.MasterTries:
+			return fmt.Errorf("%s; master_tries is %d", explanation, rounds)
+		case unresolved && u.settings.RetryDNS > 0:
+			longest = u.settings.RetryDNS
+		// Salt's manual asks for retry_dns: 0 with failover, where it only means "try the next".
+		case unresolved && !answered && u.settings.MasterType != "failover":
+			return errors.New(explanation + "; retry_dns is 0")
 		}
 		if failed.any(os.IsTimeout) {
 			attempt = min(2*attempt, lastAttempt)
@@ -294,6 +295,9 @@ func (u *Uplink) explain(failed failures, wasConnected bool) string {
 	if failed.any(isRefusal) {
 		explanation := fmt.Sprintf("waiting for acceptance: the controller is in reach and has not accepted this agent's key, %s. There, see `brine key` and run `brine key -a %s`",
 			trust.Fingerprint([]byte(trust.Public(u.key))), u.settings.ID)
+		if _, learned := u.mesh.addresses(); len(learned) > 0 {
+			explanation += ". A controller without a quorum refuses accepted keys too: see `brine status`"
+		}
 		if token := u.token.Load(); token != nil && time.Now().After(token.Expires) {
 			explanation += ". The join token expired at " + token.Expires.Format(time.RFC3339)
 		}

@@ -68,7 +68,7 @@ func (o *owner) deliver(ctx context.Context) error {
 	d.queue.Released = append(d.queue.Released, make([]byte, len(job.Targets)/8+1-len(d.queue.Released))...)
 	for i, agent := range job.Targets {
 		_, offline := slices.BinarySearch(job.Offline, agent)
-		d.targets[i] = target{word: time.Now(), held: offline && d.queue.Released[i/8]&(1<<(i%8)) == 0}
+		d.targets[i] = target{word: time.Now(), held: offline && !o.claim.Restored() && d.queue.Released[i/8]&(1<<(i%8)) == 0}
 	}
 	return o.follow(ctx, func() error { return d.step(ctx) })
 }

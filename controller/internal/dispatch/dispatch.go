@@ -60,6 +60,11 @@ func New(options Options) *Dispatcher {
 	return d
 }
 
+// RestoredWork is the work of a job that a backup holds without any.
+func RestoredWork(created time.Time) work.Record {
+	return work.Record{Kind: kindJob, Created: created, Paused: true, Restored: true}
+}
+
 // Submit stores a job and starts its delivery. A repeat attaches to the same job.
 // It fails with bus.NotFound if nothing matches, and bus.Conflict if the id is another job's.
 func (d *Dispatcher) Submit(ctx context.Context, submission jobs.Submission) error {

@@ -34,7 +34,7 @@ func (o *owner) runHere(ctx context.Context) error {
 	function, unknown := o.Runners.Functions.Lookup(job.Function())
 	var settled []jobs.Entry
 	switch {
-	case state.Started:
+	case state.Started, o.claim.Restored():
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Lost, "its controller stopped while it ran"))
 	case o.report.CancelledBy != "":
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Cancelled, "it was cancelled before it started"))

@@ -26,7 +26,7 @@ func CopyEvents(ctx context.Context, control *bus.Control, ledger *jobs.Ledger, 
 	defer reader.Close()
 	for {
 		err := reader.Each(ctx, time.Hour, func(e jobs.Entry) error {
-			if !steward() {
+			if e.Restored || !steward() {
 				return nil
 			}
 			event, err := ledger.Event(ctx, &e)

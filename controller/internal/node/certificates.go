@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ const (
 	// rereadEvery is how soon a renewed tls_cert is in use.
 	rereadEvery = time.Second
 	// expiryWarning is how long before its end a user's certificate makes the mesh count as degraded.
+	// A short-lived one, which is renewed by machine, gets a quarter of its life.
 	expiryWarning = 14 * 24 * time.Hour
 )
 
@@ -73,10 +75,13 @@ func (u *userCertificate) get() (*tls.Certificate, error) {
 }
 
 func expiryProblem(what string, certificate *x509.Certificate) []string {
-	if time.Until(certificate.NotAfter) > expiryWarning {
+	left, verb := time.Until(certificate.NotAfter), "expires"
+	if left > min(expiryWarning, certificate.NotAfter.Sub(certificate.NotBefore)/4) {
 		return nil
+	} else if left < 0 {
+		verb = "expired"
 	}
-	return []string{fmt.Sprintf("%s expires on %s: renew it", what, certificate.NotAfter.Format(time.DateOnly))}
+	return []string{fmt.Sprintf("%s %s on %s: renew it", what, verb, certificate.NotAfter.Format(time.DateOnly))}
 }
 
 // CertificateProblems says which of the user's own certificates need attention.
@@ -90,10 +95,34 @@ func (n *Node) CertificateProblems() (problems []string) {
 			problems = append(problems, err.Error())
 		}
 	}
-	if state, err := n.Store.TLSConnectionState(); n.Mode == External && err == nil && len(state.PeerCertificates) > 0 {
-		problems = append(problems, expiryProblem("the certificate of NATS server "+n.Store.ConnectedServerName(), state.PeerCertificates[0])...)
+	if external := n.serverProblems.Load(); external != nil {
+		problems = append(problems, *external...)
 	}
 	return problems
+}
+
+// certified returns those of the addresses that an agent can verify with
+// tls_cert, or else the names in it. All of advertise_addresses must pass.
+func (n *Node) certified(addresses []string, port int) (valid []string, _ error) {
+	if n.userCertificate == nil {
+		return addresses, nil
+	}
+	certificate, _ := n.userCertificate.get()
+	for i, host := range hostsOf(addresses) {
+		if err := certificate.Leaf.VerifyHostname(host); err == nil {
+			valid = append(valid, addresses[i])
+		} else if len(n.settings.AdvertiseAddresses) > 0 {
+			return nil, fmt.Errorf("tls_cert does not cover advertise_addresses: %w", err)
+		}
+	}
+	if len(valid) > 0 {
+		return valid, nil
+	}
+	names := slices.DeleteFunc(slices.Clone(certificate.Leaf.DNSNames), func(name string) bool { return strings.HasPrefix(name, "*") })
+	if len(names) == 0 {
+		return nil, fmt.Errorf("tls_cert is not valid for %s: set advertise_addresses to a name that it covers", strings.Join(hostsOf(addresses), " or "))
+	}
+	return hostPorts("tls_cert", names, port)
 }
 
 // certificateChooser serves the user's certificate, if there is one, to all but those who ask for brine's own by name.

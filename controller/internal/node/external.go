@@ -100,25 +100,59 @@ func (n *Node) IsProbe(applicant bus.Applicant) bool {
 	})
 }
 
-// CheckServers tries each external server as an agent would, and says what is
-// wrong with any that answers. The callout must be served meanwhile.
-func (n *Node) CheckServers(ctx context.Context) error {
+// eachServer asks about all the external servers at once.
+func eachServer[T any](n *Node, ask func(address string) T) []T {
 	if n.Mode != External {
 		return nil
 	}
-	wrong := make([]error, len(n.Local))
-	var checks sync.WaitGroup
+	answers := make([]T, len(n.Local))
+	var asking sync.WaitGroup
 	for i, address := range n.Local {
-		checks.Go(func() {
-			conn, err := n.credentials(trust.RoleProbe, []string{address}).Dial(ctx, probeID, nats.NoReconnect())
-			if errors.Is(err, nats.ErrAuthorization) {
-				wrong[i] = fmt.Errorf("the NATS server at %s has no auth callout to this mesh, so no agent could connect: %w", address, errWrongConfig)
-			} else if wrong[i] = explainDial(err); err == nil {
-				wrong[i] = checkJetStream(conn)
-				conn.Close()
-			}
-		})
+		asking.Go(func() { answers[i] = ask(address) })
 	}
-	checks.Wait()
-	return errors.Join(wrong...)
+	asking.Wait()
+	return answers
+}
+
+// CheckServers tries each external server as an agent would, and says what is
+// wrong with any that answers. admit decides on whoever connects meanwhile.
+func (n *Node) CheckServers(ctx context.Context, admit func(bus.Applicant) error) error {
+	return errors.Join(eachServer(n, func(address string) error {
+		// The callout is served on that very server, which may not have found the others yet.
+		callout, err := n.credentials(trust.RoleCallout, []string{address}).Dial(ctx, n.Name, nats.NoReconnect())
+		if err != nil {
+			return explainDial(err)
+		}
+		defer callout.Close()
+		if bus.ServeCallout(callout, n.Issuers(), admit) != nil || callout.FlushTimeout(bus.StoreTimeout) != nil {
+			return nil // it has gone away
+		}
+		probe, err := n.credentials(trust.RoleProbe, []string{address}).Dial(ctx, n.Name, nats.Name(probeID), nats.NoReconnect())
+		if errors.Is(err, nats.ErrAuthorization) {
+			return fmt.Errorf("the NATS server at %s has no auth callout to this mesh, so no agent could connect: %w", address, errWrongConfig)
+		}
+		if err == nil {
+			probe.Close()
+		}
+		return checkJetStream(callout)
+	})...)
+}
+
+// InspectServers looks at the certificate that each external server offers now, for CertificateProblems.
+func (n *Node) InspectServers(ctx context.Context) {
+	n.serverProblems.Store(new(slices.Concat(eachServer(n, func(address string) []string {
+		conn, err := n.credentials(trust.RoleStore, []string{address}).Dial(ctx, n.Name, nats.NoReconnect())
+		if err != nil {
+			if wrong := explainDial(err); wrong != nil {
+				return []string{wrong.Error()}
+			}
+			return nil // a server that is down shows in its replicas
+		}
+		defer conn.Close()
+		state, _ := conn.TLSConnectionState()
+		if len(state.PeerCertificates) == 0 {
+			return nil
+		}
+		return expiryProblem("the certificate of the NATS server at "+address, state.PeerCertificates[0])
+	})...)))
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
@@ -20,8 +21,11 @@ import (
 	"github.com/brinemesh/brine/internal/config"
 )
 
-// maxReplicas is JetStream's.
-const maxReplicas = 5
+// replicasFor is odd, so that listing a controller beside the one that it replaces changes nothing.
+func replicasFor(servers int) int {
+	const most = 5 // JetStream's limit
+	return min(servers-1+servers%2, most)
+}
 
 // Node is a controller's place on the bus.
 type Node struct {
@@ -42,6 +46,8 @@ type Node struct {
 	embedded        *server.Embedded
 	userAuthorities []*x509.Certificate
 	userCertificate *userCertificate
+	// serverProblems are what InspectServers last found.
+	serverProblems atomic.Pointer[[]string]
 }
 
 // Start embeds a server or waits for the external ones, and connects. The caller must hold the lock on data_dir.
@@ -72,7 +78,7 @@ func Start(ctx context.Context, settings *config.Controller, log zerolog.Logger)
 		n.Stop()
 		return nil, err
 	}
-	n.Replicas = min(n.Size, maxReplicas)
+	n.Replicas = replicasFor(n.Size)
 	return n, nil
 }
 
@@ -120,6 +126,9 @@ func (n *Node) embed(ctx context.Context, routes []string) error {
 	}
 	n.Size += len(routes)
 	if n.Addresses, local, err = ownAddresses(n.settings, n.embedded.Port()); err != nil {
+		return err
+	}
+	if n.Addresses, err = n.certified(n.Addresses, n.embedded.Port()); err != nil {
 		return err
 	}
 	n.Local = []string{local}

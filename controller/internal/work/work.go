@@ -35,17 +35,19 @@ type Record struct {
 	Created time.Time `json:"created"`
 	// Paused work is nobody's until it is resumed.
 	Paused bool `json:"paused,omitempty"`
+	// Restored work came from a backup, and may have gone further than State says.
+	Restored bool `json:"restored,omitempty"`
 	// State is the Handler's.
 	State json.RawMessage `json:"state,omitempty"`
 }
 
-// Paused returns a stored record with Paused set, and all else kept.
+// Paused returns a stored record with Paused and Restored set, and all else kept.
 func Paused(stored []byte) ([]byte, error) {
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(stored, &fields); err != nil || fields == nil {
 		return nil, fmt.Errorf("a record of unfinished work cannot be read: %w", err)
 	}
-	fields["paused"] = json.RawMessage("true")
+	fields["paused"], fields["restored"] = json.RawMessage("true"), json.RawMessage("true")
 	return json.Marshal(fields)
 }
 
@@ -64,6 +66,9 @@ func (c *Claim) ID() string { return c.stored.Key }
 
 // Created returns when the work was first claimed, by anyone.
 func (c *Claim) Created() time.Time { return c.stored.Value.Created }
+
+// Restored reports whether the work came from a backup, which lacks whatever was committed later.
+func (c *Claim) Restored() bool { return c.stored.Value.Restored }
 
 // State returns what was last committed, or the zero State.
 func State[State any](c *Claim) (state State, err error) {

@@ -1,0 +1,48 @@
+package bus
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	restoredHeader = "Brine-Restored"
+	// copyPasses bounds how often Copy goes back for what was written meanwhile.
+	copyPasses = 5
+	// copyPatience outlasts an election.
+	copyPatience = 30 * time.Second
+)
+
+// RestoredMessage returns a message that comes from a backup.
+func RestoredMessage(subject string, data []byte) Message {
+	return Message{Subject: subject, Data: data, Header: nats.Header{restoredHeader: {"true"}}}
+}
+
+// Restored reports whether the message was stored by a restore, and so is no news.
+func (m Message) Restored() bool { return m.Header.Get(restoredHeader) != "" }
+
+// Copy passes on all of a stream that is in use, in order, and waits out a change of leader.
+// A key that is rewritten meanwhile moves past the end of a scan, so it scans on from there.
+func (s *Stream) Copy(ctx context.Context, take func(Message) error) error {
+	var after uint64
+	progressed := time.Now()
+	for passes := 0; passes < copyPasses; {
+		from := after
+		var refusal error
+		err := s.Scan(ctx, "", after, func(m Message) error {
+			after, progressed, refusal = m.Seq, time.Now(), take(m)
+			return refusal
+		})
+		switch {
+		case err == nil && after == from:
+			return nil
+		case err == nil:
+			passes++
+		case refusal != nil || time.Since(progressed) > copyPatience || !Pause(ctx, copyPatience/100):
+			return err
+		}
+	}
+	return nil
+}
