@@ -8,6 +8,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
@@ -205,8 +206,10 @@ func awaitStore(ctx context.Context, n *node.Node, store *bus.Store, log zerolog
 		err := store.Ensure(ctx, n.Replicas)
 		slow := time.Since(began) > patienceBeforeWarning
 		switch {
-		case err == nil, slow && (n.Mode == node.Lone || n.Mode == node.External && errors.Is(err, bus.ErrNoJetStream)):
+		case err == nil, slow && n.Mode == node.Lone:
 			return err
+		case slow && n.Mode == node.External && errors.Is(err, bus.ErrNoJetStream):
+			return fmt.Errorf("%w: %w", bus.ErrNoJetStream, node.ErrWrongConfig)
 		case slow && notice.Fresh("waiting"):
 			log.Warn().Err(err).Msgf("waiting for the store: a new cluster needs all %d servers once, and a majority from then on. "+
 				"Check that they run, reach each other's cluster_port, and share a cluster_secret (here: %s)", n.Size, strings.Join(n.Addresses, ", "))

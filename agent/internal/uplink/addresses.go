@@ -79,7 +79,7 @@ func sourceAddress(settings *config.Agent, host string) (net.Addr, error) {
 		addresses, err = device.Addrs()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("source_interface_name %s: %w", settings.SourceInterfaceName, err)
+		return nil, fmt.Errorf("source_interface_name %s: %v", settings.SourceInterfaceName, err) //nolint:errorlint // not to be taken for a failed dial
 	}
 	remote := net.ParseIP(host)
 	wantIPv6 := remote != nil && remote.To4() == nil

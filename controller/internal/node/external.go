@@ -19,7 +19,8 @@ import (
 // probeID is the name under which a controller tries a server's callout.
 const probeID = "brine callout probe"
 
-var errWrongConfig = errors.New("it must run the configuration that `brine controller nats-config` prints")
+// ErrWrongConfig says what to do about an external server that is set up wrongly.
+var ErrWrongConfig = errors.New("it must run the configuration that `brine controller nats-config` prints")
 
 // joinExternal waits until a server answers, and fails if that one is set up wrongly.
 func (n *Node) joinExternal(ctx context.Context) (err error) {
@@ -70,9 +71,9 @@ func explainDial(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrNkeysNotSupported):
-		return fmt.Errorf("a NATS server does not know the keys of this cluster_secret: %w (%w)", errWrongConfig, err)
+		return fmt.Errorf("a NATS server does not know the keys of this cluster_secret: %w (%w)", ErrWrongConfig, err)
 	case errors.Is(err, nats.ErrSecureConnWanted):
-		return fmt.Errorf("a NATS server does not offer TLS: %w (%w)", errWrongConfig, err)
+		return fmt.Errorf("a NATS server does not offer TLS: %w (%w)", ErrWrongConfig, err)
 	case untrusted:
 		return fmt.Errorf("a NATS server's certificate is from neither this cluster_secret nor tls_ca: %w", err)
 	}
@@ -81,14 +82,14 @@ func explainDial(err error) error {
 
 func checkJetStream(conn *nats.Conn) error {
 	if enabled, _ := conn.ConnectedServerJetStream(); !enabled && conn.IsConnected() {
-		return fmt.Errorf("the NATS server at %s has JetStream turned off: %w", conn.ConnectedAddr(), errWrongConfig)
+		return fmt.Errorf("the NATS server at %s has JetStream turned off: %w", conn.ConnectedAddr(), ErrWrongConfig)
 	}
 	return nil
 }
 
 func checkServer(ctx context.Context, conn *nats.Conn, wantAccount string) error {
 	if account, err := bus.AccountOf(ctx, conn); err == nil && account != wantAccount {
-		return fmt.Errorf("the NATS server at %s put the controller in account %s, not %s: %w", conn.ConnectedAddr(), account, wantAccount, errWrongConfig)
+		return fmt.Errorf("the NATS server at %s put the controller in account %s, not %s: %w", conn.ConnectedAddr(), account, wantAccount, ErrWrongConfig)
 	}
 	return checkJetStream(conn)
 }
@@ -129,7 +130,7 @@ func (n *Node) CheckServers(ctx context.Context, admit func(bus.Applicant) error
 		}
 		probe, err := n.credentials(trust.RoleProbe, []string{address}).Dial(ctx, n.Name, nats.Name(probeID), nats.NoReconnect())
 		if errors.Is(err, nats.ErrAuthorization) {
-			return fmt.Errorf("the NATS server at %s has no auth callout to this mesh, so no agent could connect: %w", address, errWrongConfig)
+			return fmt.Errorf("the NATS server at %s has no auth callout to this mesh, so no agent could connect: %w", address, ErrWrongConfig)
 		}
 		if err == nil {
 			probe.Close()
