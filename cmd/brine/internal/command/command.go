@@ -90,7 +90,7 @@ func (p *program) commands() []*cli.Command {
 	return []*cli.Command{
 		p.execCommand(), p.callCommand(), p.runCommand(), p.keyCommand(), p.cpCommand(), p.filesCommand(), p.jobsCommand(), p.eventsCommand(),
 		p.statusCommand(), p.tokenCommand(), p.userCommand(), p.controllerCommand(), p.agentCommand(),
-		p.backupCommand(), p.restoreCommand(), p.demoCommand(), p.completionCommand(),
+		p.checkCommand(), p.backupCommand(), p.restoreCommand(), p.demoCommand(), p.completionCommand(),
 	}
 }
 

@@ -1,0 +1,188 @@
+// Package check lists what brine would not run in a site's settings, state tree
+// and pillar. It reads files and nothing else: no template is rendered and no
+// function is called, so every Jinja branch counts alike.
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states"
+)
+
+// Severity says whether a finding stands in the way.
+type Severity string
+
+const (
+	// Error marks what brine would not run.
+	Error Severity = "error"
+	// Warning marks what has no effect, is unsafe, or fails only with some data.
+	Warning Severity = "warning"
+)
+
+// Finding is one fault.
+type Finding struct {
+	File string `json:"file"`
+	// Line counts from 1, and is 0 for a whole file.
+	Line     int      `json:"line"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+
+	lacks function
+}
+
+func (f Finding) String() string {
+	place := f.File
+	if f.Line > 0 {
+		place += ":" + strconv.Itoa(f.Line)
+	}
+	return fmt.Sprintf("%s: %s: %s", place, f.Severity, f.Message)
+}
+
+type function struct{ kind, name string }
+
+// Missing is a function that the trees use and brine lacks.
+type Missing struct {
+	// Kind is "state" or "execution".
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Uses counts the lines that name it.
+	Uses int `json:"uses"`
+}
+
+// Report is the outcome of a check.
+type Report struct {
+	// Findings are sorted by file and line, and Missing by falling use.
+	Findings []Finding `json:"findings"`
+	Missing  []Missing `json:"missing"`
+	// Files counts the files in the trees.
+	Files    int `json:"files"`
+	Errors   int `json:"errors"`
+	Warnings int `json:"warnings"`
+}
+
+type checker struct {
+	functions *module.Registry
+	states    *state.Registry
+	findings  []Finding
+	files     map[string]bool
+}
+
+// Run checks the master and minion files of a settings folder, and the trees that they name.
+func Run(ctx context.Context, source config.Source) (*Report, error) {
+	c := &checker{functions: modules.Registry(), states: states.Registry(), files: map[string]bool{}}
+	for _, settings := range c.settings(source) {
+		stateTree := fileserver.StateOptions(settings)
+		stateTree.Index = "" // it would be written
+		if err := c.tree(ctx, settings, stateTree, false); err != nil {
+			return nil, fmt.Errorf("read the state tree: %w", err)
+		}
+		if err := c.tree(ctx, settings, fileserver.PillarOptions(settings), true); err != nil {
+			return nil, fmt.Errorf("read the pillar tree: %w", err)
+		}
+		if len(c.files) == 0 {
+			c.settingFault(Warning, "file_roots and pillar_roots hold no files; name the trees with --file-root and --pillar-root")
+		}
+	}
+	return c.report(), nil
+}
+
+// settings reports on both files, and returns the settings whose trees are in use.
+func (c *checker) settings(source config.Source) (serving []*config.Common) {
+	controller, err := config.LoadController(source)
+	hasController := err != nil || hasMasterFile(controller.Dir)
+	if err != nil {
+		c.settingFault(Error, err.Error()+"; the controller's trees were not checked")
+	} else if hasController {
+		c.review(&controller.Common)
+		serving = append(serving, &controller.Common)
+	}
+	// An id that is given is neither looked up in DNS nor cached.
+	overrides := map[string]string{"id": "check"}
+	maps.Copy(overrides, source.Overrides)
+	agent, err := config.LoadAgent(config.Source{Dir: source.Dir, Overrides: overrides})
+	if err != nil {
+		c.settingFault(Error, err.Error()+"; the agent's trees were not checked")
+		return serving
+	}
+	c.review(&agent.Common)
+	if !hasController || agent.FileClient == "local" {
+		serving = append(serving, &agent.Common)
+	}
+	return serving
+}
+
+func hasMasterFile(dir string) bool {
+	return slices.ContainsFunc([]string{"master", "master.d"}, func(name string) bool { return exists(filepath.Join(dir, name)) })
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (c *checker) review(settings *config.Common) {
+	for _, refusal := range settings.Refusals {
+		c.settingFault(Error, refusal)
+	}
+	for _, warning := range settings.Warnings {
+		// A daemon starts with these two, but lacks the data behind them.
+		if strings.Contains(warning, ": ext_pillar is not implemented") || strings.Contains(warning, ": fileserver_backend names") {
+			c.settingFault(Error, warning)
+		} else {
+			c.settingFault(Warning, warning)
+		}
+	}
+}
+
+// settingFault takes a message of package config, which may start with "file:line: ".
+func (c *checker) settingFault(severity Severity, text string) {
+	finding := Finding{File: "settings", Severity: severity, Message: text}
+	place, message, _ := strings.Cut(text, ": ")
+	if filepath.IsAbs(place) {
+		finding.File, finding.Message = place, message
+		for range 2 { // a column may follow the line
+			colon := strings.LastIndexByte(finding.File, ':')
+			if line, err := strconv.Atoi(finding.File[colon+1:]); err == nil {
+				finding.File, finding.Line = finding.File[:colon], line
+			}
+		}
+	}
+	c.findings = append(c.findings, finding)
+}
+
+func (c *checker) report() *Report {
+	slices.SortFunc(c.findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Message, b.Message))
+	})
+	r := &Report{Findings: append([]Finding{}, slices.Compact(c.findings)...), Missing: []Missing{}, Files: len(c.files)}
+	uses := map[function]int{}
+	for _, finding := range r.Findings {
+		if finding.Severity == Warning {
+			r.Warnings++
+			continue
+		}
+		if r.Errors++; finding.lacks.name != "" {
+			uses[finding.lacks]++
+		}
+	}
+	for f, count := range uses {
+		r.Missing = append(r.Missing, Missing{f.kind, f.name, count})
+	}
+	slices.SortFunc(r.Missing, func(a, b Missing) int {
+		return cmp.Or(cmp.Compare(b.Uses, a.Uses), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	})
+	return r
+}
