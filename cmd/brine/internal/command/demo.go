@@ -2,8 +2,10 @@ package command
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,11 +24,16 @@ import (
 // demoPatience bounds each wait for a daemon to start or stop.
 const demoPatience = time.Minute
 
+// demoSite is a copy of examples/site, which this package may not import. A test keeps the two alike.
+//
+//go:embed demosite
+var demoSite embed.FS
+
 var demoAgents = []struct{ id, role string }{{"web1", "web"}, {"web2", "web"}, {"db1", "db"}}
 
 func (p *program) demoCommand() *cli.Command {
 	return &cli.Command{
-		Name: "demo", Usage: "start a controller and three agents in a temporary folder, and run a few jobs",
+		Name: "demo", Usage: "start a controller and three agents in a temporary folder, run a few jobs and apply states",
 		Flags: []cli.Flag{switchFlag("keep", "leave it all running")},
 		Action: func(c *cli.Context) error {
 			dir, err := os.MkdirTemp("", "brine-demo-")
@@ -71,7 +78,15 @@ func (d *demo) run(ctx context.Context) error {
 		}
 	}
 	fmt.Fprintf(d.Out, "Starting a controller and %d agents on 127.0.0.1, in %s\n", len(demoAgents), d.dir)
-	if err := d.start("controller", "master", "interface: 127.0.0.1\nret_port: 0\n", "controller"); err != nil {
+	site, err := fs.Sub(demoSite, "demosite")
+	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(d.dir, site); err != nil {
+		return err
+	}
+	roots := fmt.Sprintf("file_roots: {base: [%q]}\npillar_roots: {base: [%q]}\n", filepath.Join(d.dir, "states"), filepath.Join(d.dir, "pillar"))
+	if err := d.start("controller", "master", "interface: 127.0.0.1\nret_port: 0\n"+roots, "controller"); err != nil {
 		return err
 	}
 	token, err := d.await(ctx, "controller", "token")
@@ -79,7 +94,8 @@ func (d *demo) run(ctx context.Context) error {
 		return err
 	}
 	for _, agent := range demoAgents {
-		settings := fmt.Sprintf("id: %s\nenable_fqdns_grains: false\nenable_gpu_grains: false\ngrains: {role: %s}\n", agent.id, agent.role)
+		settings := fmt.Sprintf("id: %s\nenable_fqdns_grains: false\nenable_gpu_grains: false\ngrains: {role: %s, folder: %q}\n",
+			agent.id, agent.role, filepath.Join(d.dir, agent.id, "site"))
 		if err := d.start(agent.id, "minion", settings, "agent", "--join", strings.TrimSpace(token)); err != nil {
 			return err
 		}
@@ -111,6 +127,9 @@ func demoSteps() [][]string {
 		{"exec", "*", "cmd.run", uptime},
 		{"exec", "-G", "role:db", "grains.item", "os", "role"},
 		{"exec", "--follow", "web*", "cmd.run", count},
+		{"check"},
+		{"exec", "--follow", "--state-output=terse", "web1", "state.apply"},
+		{"exec", "--state-verbose=False", "web1", "state.apply"},
 		{"jobs", "list", "-n", "4"},
 	}
 }
