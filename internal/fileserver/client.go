@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -39,7 +40,13 @@ func NewClient(source Source, dir string) *Client { return &Client{source: sourc
 type Snapshot struct {
 	*Manifest
 	client *Client
+
+	// small holds short files by hash: a run may read one template hundreds of times.
+	small      sync.Map
+	smallBytes atomic.Int64
 }
+
+const maxSnapshotBytes = 4 << 20
 
 // Snapshot returns the current version, for one round trip.
 func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
@@ -59,7 +66,7 @@ func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 	default:
 		current = held
 	}
-	return &Snapshot{current, c}, nil
+	return &Snapshot{Manifest: current, client: c}, nil
 }
 
 // StateSettings returns the controller's settings that replace the agent's in
@@ -105,13 +112,19 @@ func (s *Snapshot) ReadFile(ctx context.Context, env, path string) ([]byte, erro
 	if file.Size > MaxRead {
 		return nil, fmt.Errorf("%s is larger than %d MiB, the limit for a file that is read whole", path, MaxRead>>20)
 	}
+	known, _ := s.small.Load(file.Hash)
+	if text, ok := known.(string); ok {
+		return []byte(text), nil
+	}
 	content, err := s.Open(ctx, file)
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
 	buffer := bytes.NewBuffer(make([]byte, 0, file.Size+bytes.MinRead))
-	_, err = buffer.ReadFrom(content)
+	if _, err = buffer.ReadFrom(content); err == nil && file.Size <= maxSmallFile && s.smallBytes.Add(file.Size) <= maxSnapshotBytes {
+		s.small.Store(file.Hash, buffer.String())
+	}
 	return buffer.Bytes(), err
 }
 

@@ -63,7 +63,7 @@ func Parse(root *cli.Command, words []string) (Line, error) {
 // FlagNames returns the command's flags as they are written.
 func (l *Line) FlagNames() (names []string) {
 	for _, flag := range l.flags() {
-		for _, name := range flag.Names() {
+		for _, name := range Names(flag) {
 			names = append(names, strings.Repeat("-", min(len(name), 2))+name)
 		}
 	}
@@ -73,7 +73,7 @@ func (l *Line) FlagNames() (names []string) {
 func (l *Line) flags() []cli.Flag { return append(slices.Clone(l.Command.Flags), cli.HelpFlag) }
 
 func (l *Line) matching(test func(name string) bool) []cli.Flag {
-	return slices.DeleteFunc(l.flags(), func(flag cli.Flag) bool { return !slices.ContainsFunc(flag.Names(), test) })
+	return slices.DeleteFunc(l.flags(), func(flag cli.Flag) bool { return !slices.ContainsFunc(Names(flag), test) })
 }
 
 func (l *Line) long(word string) error {
@@ -110,7 +110,7 @@ func (l *Line) short(letters string) error {
 }
 
 func (l *Line) add(flag cli.Flag, text string, hasText bool) {
-	switch name := flag.Names()[0]; {
+	switch name := Names(flag)[0]; {
 	case hasText:
 		l.Flags = append(l.Flags, "--"+name+"="+text)
 	case takesValue(flag):
@@ -118,6 +118,28 @@ func (l *Line) add(flag cli.Flag, text string, hasText bool) {
 	default:
 		l.Flags = append(l.Flags, "--"+name)
 	}
+}
+
+// Given returns those of the command's flags that the line has. urfave/cli runs a regular
+// expression for every pair of flags that it is handed, which takes a tenth of a quick command.
+func (l *Line) Given() []cli.Flag {
+	return slices.DeleteFunc(slices.Clone(l.Command.Flags), func(flag cli.Flag) bool {
+		name := "--" + Names(flag)[0]
+		return !slices.ContainsFunc(l.Flags, func(word string) bool { return word == name || strings.HasPrefix(word, name+"=") })
+	})
+}
+
+// Names is Flag.Names without the regular expression.
+func Names(flag cli.Flag) []string {
+	switch flag := flag.(type) {
+	case *cli.BoolFlag:
+		return append([]string{flag.Name}, flag.Aliases...)
+	case *cli.StringFlag:
+		return append([]string{flag.Name}, flag.Aliases...)
+	case *cli.IntFlag:
+		return append([]string{flag.Name}, flag.Aliases...)
+	}
+	return flag.Names()
 }
 
 func takesValue(flag cli.Flag) bool {

@@ -135,6 +135,8 @@ func (p *program) run(ctx context.Context, words []string) error {
 		return err
 	case slices.Contains(line.Flags, "--help"):
 		line.Flags, line.Arguments = []string{"--help"}, nil
+	case len(line.Command.Subcommands) == 0:
+		line.Command.Flags, root.Flags = line.Given(), nil
 	}
 	app := &cli.App{
 		Name: "brine", HelpName: "brine", Usage: "run commands and apply states across a fleet",

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/brinemesh/brine/cmd/brine/internal/cmdline"
 )
 
 // names are a flag's names between spaces, the main one first.
@@ -43,7 +45,7 @@ func commonFlags() []cli.Flag {
 func withoutTaken(flags, own []cli.Flag) []cli.Flag {
 	taken := map[string]bool{}
 	for _, flag := range own {
-		for _, name := range flag.Names() {
+		for _, name := range cmdline.Names(flag) {
 			taken[name] = true
 		}
 	}

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,6 +49,8 @@ func dial(ctx context.Context, settings *config.Controller) (*bus.Control, error
 // connected makes an action of one that needs a mesh.
 func (p *program) connected(action func(*cli.Context, *mesh) error) cli.ActionFunc {
 	return func(c *cli.Context) (err error) {
+		// A process's first signature builds a table, which another core can do while the settings are read.
+		go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 		m := &mesh{}
 		if m.settings, err = controllerSettings(c); err != nil {
 			return err
