@@ -64,7 +64,7 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer process.Close()
-	if err = serve(ctx, settings, process.Log, cfg.Ready); ctx.Err() != nil {
+	if err = serveThroughFullDisks(ctx, settings, process.Log, cfg.Ready); ctx.Err() != nil {
 		return nil
 	}
 	return err
@@ -118,6 +118,8 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		select {
 		case err := <-n.Failed():
 			return err
+		case err := <-n.Unwritable():
+			return c.outlastFullDisk(ctx, err)
 		case <-ctx.Done():
 			return nil
 		}

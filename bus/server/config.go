@@ -58,7 +58,8 @@ func (c Config) Text() string {
 	line("server_name: %s", quote(c.Name))
 	line("host: %s\nport: %d", quote(c.Host), c.Port)
 	line("max_connections: 1000000\nmax_control_line: 16384\nping_interval: 20s")
-	line("jetstream {\n  store_dir: %s\n  sync_interval: always\n}", quote(c.StoreDir))
+	// Left alone, the limit would be set for good from the space that is free at the start.
+	line("jetstream {\n  store_dir: %s\n  sync_interval: always\n  max_file_store: %d\n}", quote(c.StoreDir), int64(1)<<50)
 	if c.Files != nil {
 		line("tls {\n  cert_file: %s\n  key_file: %s\n  timeout: 10\n}", quote(c.Files.Cert), quote(c.Files.Key))
 	}

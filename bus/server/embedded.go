@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	natsd "github.com/nats-io/nats-server/v2/server"
@@ -44,7 +45,7 @@ func Start(ctx context.Context, config Config, certificate func(*tls.ClientHello
 	if err != nil {
 		return nil, fmt.Errorf("NATS configuration: %w", err)
 	}
-	embedded := &Embedded{server, &logger{log: log, fatal: make(chan error, 1)}}
+	embedded := &Embedded{server, &logger{log: log, fatal: make(chan error, 1), unwritable: make(chan error, 1)}}
 	server.SetLoggerV2(embedded.log, false, false, false)
 	server.Start()
 	for !server.ReadyForConnections(50 * time.Millisecond) {
@@ -85,6 +86,10 @@ func (e *Embedded) Port() int {
 // Failed yields the error that the server cannot go on from.
 func (e *Embedded) Failed() <-chan error { return e.log.fatal }
 
+// Unwritable yields word of a failed write to the disk. What suffered it takes no
+// more writes until the server is started again.
+func (e *Embedded) Unwritable() <-chan error { return e.log.unwritable }
+
 // Stop hands over whatever the server leads, and waits until its files are closed.
 func (e *Embedded) Stop() {
 	e.server.Shutdown()
@@ -94,15 +99,25 @@ func (e *Embedded) Stop() {
 // logger passes the server's lines on, one level quieter: brine reports in its
 // own words what an operator must act on.
 type logger struct {
-	log   zerolog.Logger
-	fatal chan error
+	log               zerolog.Logger
+	fatal, unwritable chan error
 }
 
 func (l *logger) Tracef(string, ...any)              {}
 func (l *logger) Debugf(string, ...any)              {}
 func (l *logger) Noticef(format string, args ...any) { l.log.Trace().Msgf("nats: "+format, args...) }
 func (l *logger) Warnf(format string, args ...any)   { l.log.Debug().Msgf("nats: "+format, args...) }
-func (l *logger) Errorf(format string, args ...any)  { l.log.Debug().Msgf("nats: "+format, args...) }
+
+func (l *logger) Errorf(format string, args ...any) {
+	l.log.Debug().Msgf("nats: "+format, args...)
+	// The log is the only place where the server tells of these.
+	if text := strings.ToLower(format); strings.Contains(text, "critical write error") || strings.Contains(text, "will be disabled") {
+		select {
+		case l.unwritable <- fmt.Errorf(format, args...):
+		default:
+		}
+	}
+}
 
 func (l *logger) Fatalf(format string, args ...any) {
 	select {

@@ -148,6 +148,14 @@ func (n *Node) Failed() <-chan error {
 	return n.embedded.Failed()
 }
 
+// Unwritable yields word that the embedded server has failed to write, and must be started again.
+func (n *Node) Unwritable() <-chan error {
+	if n.embedded == nil {
+		return nil
+	}
+	return n.embedded.Unwritable()
+}
+
 // Stop closes the connections, and stops the embedded server.
 func (n *Node) Stop() {
 	for _, account := range n.accounts() {
