@@ -53,11 +53,19 @@ func (r *Room) Measure(ctx context.Context) (log jetstream.StreamState, err erro
 // Used returns the bytes of history at the last Measure, and the cap.
 func (r *Room) Used() (used, limit uint64) { return r.used.Load(), r.limit }
 
+// AtCap reports whether the history is full, and none of it can be trimmed.
+func (r *Room) AtCap() bool { return r.used.Load() >= r.limit && r.stuck.Load() }
+
 // Check says why nothing new can be stored, or returns nil.
 func (r *Room) Check() error {
-	if used := r.used.Load(); used >= r.limit && r.stuck.Load() {
-		return bus.Errorf(bus.Refused, "the history is full: unfinished and recent jobs take %d bytes, and history_max_bytes is %d. Cancel old jobs, or raise it", used, r.limit)
+	if r.AtCap() {
+		return bus.Errorf(bus.Refused, "the history is full: unfinished and recent jobs take %d bytes, and history_max_bytes is %d. Cancel old jobs, or raise it", r.used.Load(), r.limit)
 	}
+	return r.CheckDisk()
+}
+
+// CheckDisk is Check without the size cap.
+func (r *Room) CheckDisk() error {
 	if r.dir == "" {
 		return nil
 	}

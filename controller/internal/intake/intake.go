@@ -72,13 +72,14 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 	if len(delivery.Records) > maxRecordsPerDelivery {
 		return nil, bus.Errorf(bus.Refused, "a delivery holds at most %d records", maxRecordsPerDelivery)
 	}
-	if err := in.Room.Check(); err != nil {
+	if err := in.Room.CheckDisk(); err != nil {
 		return nil, err
 	}
 	verdicts := make([]bus.Verdict, len(delivery.Records))
 	var entries []jobs.Entry
 	var troubled error
-	throttled := false
+	// At the size cap a small return is still stored: it finishes the job that trimming cannot get past.
+	throttled := in.Room.AtCap()
 	for i, record := range delivery.Records {
 		if troubled != nil {
 			verdicts[i] = in.verdict(agent, troubled) // the rest would only wait for the store in turn
