@@ -12,8 +12,12 @@ import (
 	"github.com/brinemesh/brine/bus"
 )
 
-// jobCacheBytes is how much of recent jobs a ledger remembers, at least.
-const jobCacheBytes = 2 * MaxArguments
+const (
+	// jobCacheBytes is how much of recent jobs a ledger remembers, at least.
+	jobCacheBytes = 2 * MaxArguments
+	// recheckAfter is how long a remembered job is taken to be in the history still.
+	recheckAfter = time.Second
+)
 
 // Ledger reads and writes the stream of jobs, returns and events. It is safe for concurrent use.
 type Ledger struct {
@@ -34,6 +38,8 @@ type Ledger struct {
 type cachedJob struct {
 	job  *Job
 	size int
+	// found is when the job was last known to be in the history.
+	found time.Time
 }
 
 // NewLedger returns the ledger in a store.
@@ -54,7 +60,7 @@ func (l *Ledger) Begin(ctx context.Context, id ID, job *Job) error {
 	}
 	_, err := l.store.Log.AppendAfter(ctx, entry.subject(), 0, bus.Encode([]Entry{entry}))
 	if err == nil && job != nil {
-		l.remember(cachedJob{job, size})
+		l.remember(cachedJob{job, size, time.Now()})
 	}
 	return err
 }
@@ -99,8 +105,8 @@ func persist(ctx context.Context, attempt func() error) error {
 
 // Job returns a job that a controller issued, or fails with bus.NotFound. Do not change it.
 func (l *Ledger) Job(ctx context.Context, id ID) (*Job, error) {
-	if job := l.recall(id); job != nil {
-		return job, nil
+	if cached := l.recall(id); time.Since(cached.found) < recheckAfter {
+		return cached.job, nil
 	}
 	loaded, err, _ := l.loading.Do(string(id), func() (any, error) {
 		first, err := l.store.Log.Next(ctx, bus.JobLogSubject(string(id)), 1)
@@ -139,8 +145,10 @@ func (l *Ledger) JobOf(ctx context.Context, e *Entry) (*Job, error) {
 	if e.Kind != KindJob {
 		return l.Job(ctx, e.JID)
 	}
-	if job := l.recall(e.JID); job != nil {
-		return job, nil
+	if cached := l.recall(e.JID); cached.job != nil {
+		cached.found = time.Now()
+		l.remember(cached)
+		return cached.job, nil
 	}
 	if err := l.Load(ctx, e); err != nil {
 		return nil, err
@@ -149,11 +157,11 @@ func (l *Ledger) JobOf(ctx context.Context, e *Entry) (*Job, error) {
 	if err != nil || job == nil {
 		return nil, bus.Errorf(bus.Refused, "job %s cannot be read: %v", e.JID, err)
 	}
-	l.remember(cachedJob{job, len(e.Data)})
+	l.remember(cachedJob{job, len(e.Data), time.Now()})
 	return job, nil
 }
 
-func (l *Ledger) recall(id ID) *Job {
+func (l *Ledger) recall(id ID) cachedJob {
 	l.mu.Lock()
 	cached, recent := l.recent[id]
 	if !recent {
@@ -163,7 +171,7 @@ func (l *Ledger) recall(id ID) *Job {
 	if !recent && cached.job != nil {
 		l.remember(cached)
 	}
-	return cached.job
+	return cached
 }
 
 func (l *Ledger) remember(cached cachedJob) {
@@ -174,8 +182,10 @@ func (l *Ledger) remember(cached cachedJob) {
 	if l.recentBytes > jobCacheBytes {
 		l.older, l.recent, l.recentBytes = l.recent, map[ID]cachedJob{}, 0
 	}
+	if _, counted := l.recent[cached.job.ID]; !counted {
+		l.recentBytes += max(cached.size, leastSize)
+	}
 	l.recent[cached.job.ID] = cached
-	l.recentBytes += max(cached.size, leastSize)
 }
 
 // unpack returns no entries for a message that it cannot read, so that one never blocks a reader.

@@ -44,6 +44,14 @@ func (l *Ledger) Follow(id ID, after uint64) (*Reader, error) {
 	return &Reader{cursor: cursor}, err
 }
 
+// followJob never takes a missing id to mean the whole ledger.
+func (l *Ledger) followJob(id ID) (*Reader, error) {
+	if err := id.Check(); err != nil {
+		return nil, bus.Errorf(bus.NotFound, "%v", err)
+	}
+	return l.Follow(id, 0)
+}
+
 // Close frees the reader.
 func (r *Reader) Close() { r.cursor.Close() }
 

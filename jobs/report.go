@@ -92,7 +92,9 @@ const (
 
 // Summary is a job in a few lines. It holds no arguments and no returns.
 type Summary struct {
-	ID         ID        `json:"jid"`
+	ID ID `json:"jid"`
+	// Status comes early, since `nats kv get` shows 120 bytes unless it has --raw.
+	Status     Status    `json:"status"`
 	Function   string    `json:"function"`
 	Target     string    `json:"target"`
 	TargetType string    `json:"target_type"`
@@ -100,7 +102,6 @@ type Summary struct {
 	Created    time.Time `json:"created"`
 	// Owner is the controller that delivers the job, or that did.
 	Owner  string `json:"owner,omitempty"`
-	Status Status `json:"status"`
 	Counts Counts `json:"counts"`
 }
 
@@ -156,7 +157,7 @@ func (r *Report) Summary() Summary {
 // Report returns the state of a job that a controller issued, with the
 // returned values or without. It fails with bus.NotFound.
 func (l *Ledger) Report(ctx context.Context, id ID, withValues bool) (*Report, error) {
-	reader, err := l.Follow(id, 0)
+	reader, err := l.followJob(id)
 	if err != nil {
 		return nil, err
 	}

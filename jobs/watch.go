@@ -50,7 +50,7 @@ type Progress struct {
 // until every target has a result. An error ends the sequence; the job goes on.
 func (c *Client) Watch(ctx context.Context, id ID, options WatchOptions) iter.Seq2[Update, error] {
 	return sequence(func(yield func(Update) error) error {
-		reader, err := c.ledger.Follow(id, 0)
+		reader, err := c.ledger.followJob(id)
 		if err != nil {
 			return err
 		}
