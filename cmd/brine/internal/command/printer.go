@@ -88,6 +88,9 @@ func (pr *printer) forPeople() bool {
 
 // print uses the chosen outputter, else the suggested one.
 func (pr *printer) print(data value.Value, suggested string, retcode int) error {
+	if suggested == "quiet" {
+		suggested = "" // one agent must not hide what others returned
+	}
 	render, err := output.Lookup(cmp.Or(pr.chosen, suggested))
 	if err != nil {
 		render, _ = output.Lookup("") // an agent may suggest one that only it knows

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 
@@ -48,13 +49,10 @@ func (p *program) writeContext(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	// The nats CLI looks here on every system.
-	home, err := os.UserHomeDir()
-	base := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-	if !filepath.IsAbs(base) {
-		return fmt.Errorf("the nats CLI's folder cannot be found: %w", cmp.Or(err, errors.New("XDG_CONFIG_HOME is relative")))
+	dir, err := natsFolder()
+	if err != nil {
+		return fmt.Errorf("the nats CLI's folder cannot be found: %w", err)
 	}
-	dir := filepath.Join(base, "nats")
 	context := natsContext{
 		Description: "brine admin", URL: "tls://" + strings.Join(credentials.Addresses, ",tls://"),
 		NKey: filepath.Join(dir, "brine", name+".nk"), CA: filepath.Join(dir, "brine", name+"-ca.pem"),
@@ -74,4 +72,19 @@ func (p *program) writeContext(c *cli.Context) error {
 	}
 	_, err = fmt.Fprintf(p.Out, "Wrote %s, which grants all that an admin may do. Try:\n  nats%s req %s.status ''\n", path, flag, bus.APIPrefix)
 	return err
+}
+
+// natsFolder looks where the nats CLI does on every system. It takes the account's home, whatever $HOME says.
+func natsFolder() (string, error) {
+	if base := os.Getenv("XDG_CONFIG_HOME"); base != "" {
+		return filepath.Abs(filepath.Join(base, "nats"))
+	}
+	account, err := user.Current()
+	if err != nil {
+		return "", err
+	}
+	if account.HomeDir == "" {
+		return "", errors.New("the user has no home, and XDG_CONFIG_HOME is not set")
+	}
+	return filepath.Join(account.HomeDir, ".config", "nats"), nil
 }
