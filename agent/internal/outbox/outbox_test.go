@@ -1,0 +1,113 @@
+package outbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const jid = "20260102150405123456"
+
+func open(t *testing.T, dir, instance string, maxBytes int64) *Outbox {
+	t.Helper()
+	o, err := Open(Options{Dir: dir, Instance: instance, MaxBytes: maxBytes})
+	if err == nil {
+		err = o.Adopt()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func put(t *testing.T, o *Outbox, kind jobs.Kind, tag string, size int) {
+	t.Helper()
+	if err := o.Put(jobs.Entry{Kind: kind, JID: jid, Tag: tag, Data: make(jobs.Value, size)}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func expectBatch(t *testing.T, o *Outbox, returnsOnly bool, want ...string) []*Item {
+	t.Helper()
+	items, records := o.nextBatch(returnsOnly)
+	var tags []string
+	for _, record := range records {
+		entry, _ := bus.Decode[jobs.Entry](record)
+		tags = append(tags, entry.Tag)
+	}
+	if !slices.Equal(tags, want) {
+		t.Fatalf("the batch is %q, want %q", tags, want)
+	}
+	return items
+}
+
+func TestAFullOutboxDropsBeaconsAndNeverAReturn(t *testing.T) {
+	dir := t.TempDir()
+	o := open(t, dir, "a", 10_000)
+	put(t, o, jobs.KindEvent, "salt/beacon/web1/load", 5000)
+	put(t, o, jobs.KindEvent, "event", 5000)
+	put(t, o, jobs.KindReturn, "fills", 6000)
+	if err := o.Put(jobs.Entry{Kind: jobs.KindEvent, Tag: "refused"}); err == nil || !strings.Contains(err.Error(), "outbox_max_bytes is 10000") {
+		t.Errorf("an event in a full outbox: %v", err)
+	}
+	o.Hold(jobs.Entry{Kind: jobs.KindProgress, Tag: "dropped"})
+	put(t, o, jobs.KindReturn, "beyond", 6000)
+	expectBatch(t, open(t, dir, "b", 10_000), false, "event", "fills", "beyond")
+	for _, item := range expectBatch(t, o, false, "event", "fills", "beyond") {
+		o.Settle(item)
+	}
+	if left, _ := os.ReadDir(dir); o.dropped != 2 || o.CheckRoom() != nil || len(left) > 0 {
+		t.Errorf("%d dropped; %v; %v are left", o.dropped, o.CheckRoom(), left)
+	}
+}
+
+func TestEachVerdictSettlesOnlyItsRecord(t *testing.T) {
+	o := open(t, t.TempDir(), "a", 1<<20)
+	fates := []string{"stored", "throttled", "rejected", "retry", "newer"}
+	var verdicts []bus.Verdict
+	for _, fate := range fates {
+		put(t, o, jobs.KindEvent, fate, 1)
+		verdicts = append(verdicts, bus.Verdict{Fate: bus.Fate(fate)})
+	}
+	if throttled, err := o.obey(expectBatch(t, o, false, fates...), verdicts); !throttled || err == nil {
+		t.Errorf("got %v, %v", throttled, err)
+	}
+	put(t, o, jobs.KindReturn, "return", 1)
+	expectBatch(t, o, false, "throttled", "retry", "newer", "return")
+	expectBatch(t, o, true, "return")
+}
+
+func TestADamagedEventIsSetAside(t *testing.T) {
+	dir := t.TempDir()
+	first := open(t, dir, "a", 1<<20)
+	put(t, first, jobs.KindEvent, "damaged", 1)
+	put(t, first, jobs.KindEvent, "whole", 1)
+	name := first.queue[0].name
+	if err := os.Truncate(filepath.Join(dir, name), 0); err != nil {
+		t.Fatal(err)
+	}
+	second := open(t, dir, "b", 1<<20)
+	expectBatch(t, second, false, "whole")
+	if _, err := os.Stat(filepath.Join(dir, damagedDir, name)); err != nil || len(second.queue) != 1 {
+		t.Errorf("%d records are queued; %v", len(second.queue), err)
+	}
+}
+
+func TestAReturnThatTheDiskRefusesWaitsInMemory(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "outbox")
+	o := open(t, dir, "a", 1<<20)
+	if err := os.Remove(dir); err != nil {
+		t.Fatal(err)
+	}
+	for _, kind := range []jobs.Kind{jobs.KindEvent, jobs.KindReturn} {
+		if o.Put(jobs.Entry{Kind: kind, JID: jid, Tag: string(kind)}) == nil {
+			t.Errorf("the %s was written to no folder", kind)
+		}
+	}
+	expectBatch(t, o, false, "return")
+}
