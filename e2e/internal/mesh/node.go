@@ -148,6 +148,6 @@ func (n *Node) Spawn(program string, args ...string) *Process {
 			env = append(env, variable)
 		}
 	}
-	env = append(env, "BRINE_CONFIG_DIR="+n.Dir, "HOME="+n.Dir)
+	env = append(env, "BRINE_CONFIG_DIR="+n.Dir, "HOME="+n.Dir, "XDG_CONFIG_HOME="+filepath.Join(n.Dir, ".config"))
 	return start(n.t, n.Dir, append(env, n.Env...), program, args)
 }

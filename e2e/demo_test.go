@@ -1,0 +1,35 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/e2e/internal/sandbox"
+)
+
+const (
+	inOwnTemp = "mkdir -m 777 /play/tmp; export TMPDIR=/play/tmp; "
+	// leftovers prints the files and the brine processes that remain.
+	leftovers = "ls -A /play/tmp; grep -lx brine /proc/[0-9]*/comm 2>/dev/null; true"
+)
+
+func TestTheDemoCleansUp(t *testing.T) {
+	t.Parallel()
+	box := sandbox.New(t, binary.Path(t))
+	// Where the sandbox maps one user only, the test itself runs as an ordinary one.
+	const asNobody = `as="setpriv --reuid=65534 --regid=65534 --clear-groups"; $as true 2>/dev/null || as=; HOME=/nonexistent $as `
+	mesh.Result(box.Run(inOwnTemp+asNobody+"brine demo")).
+		Expect(t, 0, "$ brine exec '*' test.ping", "db1:\n    True", "web2 | step 3", "cleaned up")
+	if left := box.Run(leftovers).Stdout; left != "" {
+		t.Errorf("the demo left %s", left)
+	}
+}
+
+func TestAKeptDemoSaysHowToUseAndStopIt(t *testing.T) {
+	t.Parallel()
+	box := sandbox.New(t, binary.Path(t))
+	mesh.Result(box.Run(inOwnTemp+"brine demo --keep >shown && sed -n '/still up/,$s/^  //p' shown | bash -e")).
+		Expect(t, 0, "web1:\n    True", "db1:\n    True")
+	mesh.Eventually(t, "the demo to be gone", func() bool { return box.Run(leftovers).Stdout == "" })
+}

@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// counted returns size bytes in which no two stretches are alike.
+func counted(size int) string {
+	var text strings.Builder
+	for i := 0; text.Len() < size; i++ {
+		fmt.Fprintf(&text, "%x,", i)
+	}
+	return text.String()[:size]
+}
+
+// callWeb1 runs one function through the Go client, since no command line holds megabytes.
+func callWeb1(t *testing.T, client *jobs.Client, call jobs.Call) (jobs.Result, error) {
+	id, err := client.Submit(t.Context(), jobs.Request{Target: targeting.Target{Expr: "web1"}, Calls: []jobs.Call{call}})
+	if err != nil {
+		return jobs.Result{}, err
+	}
+	for update, err := range client.Watch(t.Context(), id, patientWatch) {
+		if err != nil {
+			return jobs.Result{}, err
+		}
+		if update.Result != nil {
+			return *update.Result, nil
+		}
+	}
+	return jobs.Result{}, fmt.Errorf("job %s has no result", id)
+}
+
+func TestALargeReturnArrivesWhole(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	m.Agent("web1")
+	want, path := counted(30_000_000), filepath.Join(t.TempDir(), "large")
+	mesh.WriteFile(t, path, want)
+	heading, shown, _ := strings.Cut(m.Must("exec", "--show-jid", "--out=json", "web1", "cmd.run", "cat "+path), "\n")
+	for way, text := range map[string]string{"exec": shown, "lookup_jid": m.Must("run", "jobs.lookup_jid", jidIn(t, heading), "--out=json")} {
+		if got := fromJSON[map[string]string](t, text)["web1"]; got != want {
+			t.Errorf("%s: got %d bytes that are not the %d sent", way, len(got), len(want))
+		}
+	}
+	m.Run("exec", "web1", "cmd.run,cmd.shell", "cat "+path+" "+path, ",", "cat "+path).Expect(t, 1, "The job ran", "over the limit of 64 MiB")
+}
+
+func TestTheLimitOnArguments(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	m.Agent("web1")
+	client := adminClient(t, m)
+	const framing = 5 // of a long text in CBOR
+	text := counted(jobs.MaxArguments - framing)
+	result, err := callWeb1(t, client, jobs.Call{Function: "test.echo", Args: []jobs.Value{jobs.Text(text)}})
+	if err != nil || sha256.Sum256(result.Value) != sha256.Sum256(jobs.Text(text)) {
+		t.Errorf("at the limit: %v, %s, %.100q", err, result.Outcome, result.Value.String())
+	}
+	_, err = callWeb1(t, client, jobs.Call{Function: "test.echo", Args: []jobs.Value{jobs.Text(text + "x")}})
+	if err == nil || !strings.Contains(err.Error(), "over the limit of 16 MiB") {
+		t.Errorf("over the limit: %v", err)
+	}
+	m.Run("jobs", "list").Expect(t, 0, "test.echo")
+}
+
+func TestTheLimitOnAnEvent(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	m.Agent("web1")
+	client := adminClient(t, m)
+	send := func(tag, text string) jobs.Result {
+		data, _ := jobs.ValueOf(map[string]string{"text": text})
+		result, err := callWeb1(t, client, jobs.Call{Function: "event.send", Args: []jobs.Value{jobs.Text(tag), data}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result
+	}
+	// The event holds the text twice, since it carries its job's arguments too.
+	const half = jobs.MaxEvent / 2
+	if result := send("site/over", counted(half)); result.Succeeded() || !strings.Contains(result.Value.String(), "over the limit of 1 MiB") {
+		t.Errorf("over the limit: %.200q", result.Value.String())
+	}
+	text := counted(half - 1000)
+	if result := send("site/large", text); !result.Succeeded() {
+		t.Fatalf("under the limit: %.200q", result.Value.String())
+	}
+	if line := awaitEvent(t, m, "site/*"); !strings.HasPrefix(line, "site/large") || !strings.Contains(line, text) {
+		t.Errorf("the event is not whole: %.200q", line)
+	}
+}
