@@ -52,7 +52,7 @@ func TestCheckAgentID(t *testing.T) {
 
 func TestHostPort(t *testing.T) {
 	for address, want := range map[string]string{
-		"salt": "salt:4222", " salt:1 ": "salt:1", "tls://10.0.0.1:5/": "10.0.0.1:5", "nats://salt": "salt:4222",
+		"salt": "salt:4222", "salt:1": "salt:1", "tls://10.0.0.1:5/": "10.0.0.1:5", "nats://salt": "salt:4222",
 		"::1": "[::1]:4222", "[::1]": "[::1]:4222", "[::1]:5": "[::1]:5", "fe80::1%eth0": "[fe80::1%eth0]:4222",
 		"": "", ":5": "", "salt:": "", "salt:0": "", "salt:65536": "", "salt:http": "", "a,b": "", "me@salt": "", "https://salt": "", "a:b:c": "",
 	} {

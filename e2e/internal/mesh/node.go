@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -143,8 +144,9 @@ func (n *Node) RunAs(name string, args ...string) Result {
 func (n *Node) Spawn(program string, args ...string) *Process {
 	n.t.Helper()
 	var env []string
+	withheld := []string{"BRINE", "SALT", "NATS", "XDG", "SUDO", "NO"}
 	for _, variable := range os.Environ() {
-		if family, _, _ := strings.Cut(variable, "_"); !strings.Contains(" BRINE SALT NATS XDG SUDO NO ", " "+family+" ") {
+		if family, _, _ := strings.Cut(variable, "_"); !slices.Contains(withheld, family) {
 			env = append(env, variable)
 		}
 	}

@@ -35,7 +35,7 @@ func TestParse(t *testing.T) {
 	if line, _ := Parse(root, []string{"exec", "-t"}); line.Wanting != "timeout" {
 		t.Errorf("a flag without its value: %+v", line)
 	}
-	if _, err := Parse(root, []string{"exec", "--sumary"}); err == nil || !strings.Contains(err.Error(), "--summary") {
+	if _, err := Parse(root, []string{"exec", "--summery"}); err == nil || !strings.Contains(err.Error(), "--summary") {
 		t.Errorf("a near miss: %v", err)
 	}
 }
