@@ -60,7 +60,7 @@ func awaitOffline(t *testing.T, m *mesh.Mesh, id string) {
 
 // storedEvents returns a line for each stored event whose tag matches.
 func storedEvents(m *mesh.Mesh, pattern string) string {
-	return m.Must("events", "--since", "1h", "--no-follow", pattern)
+	return m.Must("events", "--no-follow", pattern)
 }
 
 // awaitEvent waits for a stored event whose tag matches and whose line has each text, and returns the line.

@@ -183,3 +183,36 @@ func TestTheClientRefusesAMissingID(t *testing.T) {
 		}
 	}
 }
+
+func TestADamagedJobIndexIsRebuilt(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	jid := jidIn(t, m.Run("run", "--async", "test.arg").Stderr)
+	path, header := filepath.Join(m.DataDir, "index.db"), 2*os.Getpagesize()
+	for name, damage := range map[string]func(string) string{
+		"overwritten":            func(whole string) string { return counted(len(whole)) },
+		"cut after its header":   func(whole string) string { return whole[:header] },
+		"noise after its header": func(whole string) string { return whole[:header] + counted(len(whole)-header) },
+		"a bucket lost":          func(whole string) string { return strings.ReplaceAll(whole, "order", "ordex") },
+	} {
+		m.Run("jobs", "list").Expect(t, 0, jid)
+		m.Stop()
+		mesh.WriteFile(t, path, damage(mesh.ReadFile(path)))
+		m.Start()
+		m.AwaitReady()
+		if list := m.Run("jobs", "list"); !strings.Contains(list.Stdout, jid) {
+			t.Fatalf("%s: %v", name, list)
+		}
+		m.AwaitLog("is made anew")
+	}
+}
+
+func TestAnAgentWithAFastClockDoesNotHideTheLatestJobs(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	const future = "29990102150405123457"
+	enrolHandmade(t, m, "ahead").expect(bus.Stored, jobs.Entry{Kind: jobs.KindReturn, JID: future})
+	jid := jidIn(t, m.Run("run", "--async", "test.arg").Stderr)
+	m.Run("jobs", "list", "-n", "1").Expect(t, 0, jid)
+	m.Run("jobs", "list").Expect(t, 0, jid, future)
+}

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"time"
 
@@ -51,7 +50,7 @@ func (r *Row) IsRun() bool { return r.Location.Agent != "" }
 // Index lists the jobs in the ledger, those that agents started too. It is a
 // file on this controller's disk that can always be rebuilt. It is safe for concurrent use.
 type Index struct {
-	db        *bolt.DB
+	db        *indexFile
 	store     *bus.Store
 	ledger    *jobs.Ledger
 	summaries *Summaries
@@ -66,12 +65,7 @@ type Index struct {
 
 // OpenIndex opens the index at path, and starts it anew if it is damaged.
 func OpenIndex(path string, store *bus.Store, ledger *jobs.Ledger, summaries *Summaries, log zerolog.Logger) (*Index, error) {
-	options := &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType}
-	db, err := bolt.Open(path, 0o600, options)
-	if err != nil && os.Remove(path) == nil {
-		log.Warn().Err(err).Msg("the job index is damaged, and will be rebuilt")
-		db, err = bolt.Open(path, 0o600, options)
-	}
+	db, err := openIndexFile(path, log)
 	if err != nil {
 		return nil, fmt.Errorf("job index %s: %w", path, err)
 	}

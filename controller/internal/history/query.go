@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -13,21 +14,32 @@ import (
 	"github.com/brinemesh/brine/jobs"
 )
 
+// clockSlack is how far ahead another machine's clock may be without notice.
+const clockSlack = time.Minute
+
 // Latest returns the latest rows that match, oldest first. A limit of zero means all.
 func (x *Index) Latest(ctx context.Context, limit int, match func(*Row) bool) (rows []Row, err error) {
 	if err := x.catchUp(ctx); err != nil {
 		return nil, err
 	}
 	err = x.db.View(func(tx *bolt.Tx) error {
-		cursor := tx.Bucket(rowsBucket).Cursor()
-		for _, data := cursor.Last(); data != nil && (limit == 0 || len(rows) < limit); _, data = cursor.Prev() {
-			if row, err := bus.Decode[Row](data); err == nil && match(&row) {
-				rows = append(rows, row)
+		// Runs from an agent whose clock is ahead must not crowd out the jobs that really are the latest.
+		soon := time.Now().Add(clockSlack)
+		for _, ahead := range []bool{false, true} {
+			cursor := tx.Bucket(rowsBucket).Cursor()
+			for name, data := cursor.Last(); data != nil && (limit == 0 || len(rows) < limit); name, data = cursor.Prev() {
+				if jobs.ID(name[:min(len(name), 20)]).Time().After(soon) != ahead {
+					if ahead {
+						break
+					}
+				} else if row, err := bus.Decode[Row](data); err == nil && match(&row) {
+					rows = append(rows, row)
+				}
 			}
 		}
 		return ctx.Err()
 	})
-	slices.Reverse(rows)
+	slices.SortFunc(rows, func(a, b Row) int { return cmp.Compare(a.Name, b.Name) })
 	return rows, err
 }
 

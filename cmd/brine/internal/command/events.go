@@ -18,7 +18,7 @@ func (p *program) eventsCommand() *cli.Command {
 		Name: "events", Usage: "replay events, then follow them", ArgsUsage: "[TAG-PATTERN...]",
 		Flags: []cli.Flag{
 			textFlag("since", "first replay the last `TIME`, such as 10m"),
-			switchFlag("no-follow", "stop at the last stored event"),
+			switchFlag("no-follow", "stop at the last stored event; without --since, replay them all"),
 			numberFlag("count n", "stop after `N` events"),
 			switchFlag("pretty", "indent each event's data"),
 		},
@@ -30,6 +30,8 @@ func (p *program) eventsCommand() *cli.Command {
 			options := jobs.EventOptions{Match: tagMatcher(c.Args().Slice()...), Stored: c.Bool("no-follow")}
 			if since > 0 {
 				options.Since = time.Now().Add(-since)
+			} else if options.Stored && !c.IsSet("since") {
+				options.Since = time.Unix(0, 0)
 			}
 			return printEvents(c, m, options, c.Int("count"), c.Bool("pretty"))
 		}),

@@ -1,0 +1,90 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	bolt "go.etcd.io/bbolt"
+)
+
+var errIndexDamaged = errors.New("the job index is damaged, and will be rebuilt")
+
+// indexFile is a database that starts anew, empty, whenever it proves damaged.
+type indexFile struct {
+	path string
+	log  zerolog.Logger
+
+	mu sync.RWMutex
+	db *bolt.DB
+}
+
+func openIndexFile(path string, log zerolog.Logger) (*indexFile, error) {
+	f := &indexFile{path: path, log: log}
+	err := f.openLocked()
+	if err != nil {
+		err = f.replaceLocked(err)
+	}
+	return f, err
+}
+
+// survive runs a use of bbolt, which meets a damaged page with a panic or a memory fault.
+func survive(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", errIndexDamaged, cause)
+		}
+	}()
+	return use()
+}
+
+func (f *indexFile) openLocked() error {
+	return survive(func() error {
+		db, err := bolt.Open(f.path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
+		if err == nil {
+			f.db = db
+		}
+		return err
+	})
+}
+
+func (f *indexFile) replaceLocked(cause error) error {
+	if err := os.Remove(f.path); err != nil {
+		return errors.Join(cause, err)
+	}
+	f.log.Warn().Err(cause).Msgf("%s cannot be used, and is made anew from the history", f.path)
+	return f.openLocked()
+}
+
+func (f *indexFile) use(transact func(*bolt.DB) error) error {
+	f.mu.RLock()
+	db := f.db
+	err := survive(func() error { return transact(db) })
+	f.mu.RUnlock()
+	if !errors.Is(err, errIndexDamaged) {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.db != db {
+		return err
+	}
+	// A panic may have left one of its locks held, so nothing waits for it to close.
+	go func() { _ = db.Close() }()
+	return errors.Join(err, f.replaceLocked(err))
+}
+
+func (f *indexFile) View(read func(*bolt.Tx) error) error {
+	return f.use(func(db *bolt.DB) error { return db.View(read) })
+}
+
+func (f *indexFile) Update(write func(*bolt.Tx) error) error {
+	return f.use(func(db *bolt.DB) error { return db.Update(write) })
+}
+
+func (f *indexFile) Close() error { return f.use((*bolt.DB).Close) }
