@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,6 +31,9 @@ const (
 func (name BucketName) Stream() string { return "KV_" + string(name) }
 
 const (
+	// meshKey, in the log's metadata, holds the id that the mesh drew when it began.
+	meshKey = "brine_mesh"
+
 	logStream  = "BRINE_LOG"
 	blobBucket = "brine_blobs"
 	treeBucket = "brine_trees"
@@ -91,6 +95,12 @@ func (s *Store) LastJobEntry(ctx context.Context) (Message, error) {
 	return s.Log.Last(ctx, logPrefix+"job.*")
 }
 
+// MeshID tells this store from any other, even from one that has the same secret and contents.
+func (s *Store) MeshID(ctx context.Context) (string, error) {
+	info, err := s.Log.Info(ctx)
+	return info.Config.Metadata[meshKey], err
+}
+
 // Name returns the stream's name in JetStream.
 func (s *Stream) Name() string { return s.name }
 
@@ -103,6 +113,7 @@ func (s *Store) config(stream *Stream) jetstream.StreamConfig {
 	}
 	switch stream.name {
 	case s.Log.name:
+		config.Metadata = map[string]string{meshKey: rand.Text()}
 	case s.Blobs.stream.name, s.Trees.stream.name:
 		config.Subjects, config.RePublish = []string{stream.prefix + "C.>", stream.prefix + "M.>"}, nil
 	default:

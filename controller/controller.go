@@ -205,14 +205,14 @@ const patienceBeforeWarning = 10 * time.Second
 func awaitStore(ctx context.Context, n *node.Node, store *bus.Store, log zerolog.Logger) error {
 	var notice daemon.Notice
 	for began := time.Now(); ; {
-		err := store.Ensure(ctx, n.Replicas)
+		err := n.EnsureStore(ctx, store)
 		slow := time.Since(began) > patienceBeforeWarning
 		switch {
 		case err == nil, slow && n.Mode == node.Lone:
 			return err
 		case slow && n.Mode == node.External && errors.Is(err, bus.ErrNoJetStream):
 			return fmt.Errorf("%w: %w", bus.ErrNoJetStream, node.ErrWrongConfig)
-		case slow && notice.Fresh("waiting"):
+		case slow && notice.Fresh(err.Error()):
 			log.Warn().Err(err).Msgf("waiting for the store: a new cluster needs all %d servers once, and a majority from then on. "+
 				"Check that they run, reach each other's cluster_port, and share a cluster_secret (here: %s)", n.Size, strings.Join(n.Addresses, ", "))
 		}

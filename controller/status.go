@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/admin"
@@ -64,8 +66,27 @@ func (c *controller) status(ctx context.Context) admin.Status {
 	}
 	if len(short) > 0 {
 		status.Problems = append(status.Problems, fmt.Sprintf("%d streams, such as %s, have a replica that is offline or behind", len(short), short[0]))
+		status.Problems = append(status.Problems, c.withoutReplica(ctx, status.Controllers)...)
 	}
 	return status
+}
+
+// withoutReplica names the controllers that run and that JetStream does not count, as one does that was forgotten.
+func (c *controller) withoutReplica(ctx context.Context, members []bus.Member) (problems []string) {
+	if c.node.Mode != node.Clustered {
+		return nil
+	}
+	info, err := c.control.Store.Log.Info(ctx)
+	if err != nil || info.Cluster == nil || len(info.Cluster.Replicas)+1 >= info.Config.Replicas {
+		return nil
+	}
+	for _, member := range members {
+		holds := func(replica *jetstream.PeerInfo) bool { return replica.Name == member.Name }
+		if member.Alive && member.Name != info.Cluster.Leader && !slices.ContainsFunc(info.Cluster.Replicas, holds) {
+			problems = append(problems, "controller "+member.Name+" holds no replica yet: if it was forgotten, empty its data_dir")
+		}
+	}
+	return problems
 }
 
 func (c *controller) streamStatus(ctx context.Context, stream *bus.Stream) admin.StreamStatus {

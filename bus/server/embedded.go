@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"net"
 	"strings"
@@ -11,8 +10,6 @@ import (
 
 	natsd "github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
-
-	"github.com/brinemesh/brine/bus/trust"
 )
 
 const tlsTimeoutSeconds = 10
@@ -20,6 +17,7 @@ const tlsTimeoutSeconds = 10
 // Embedded is a NATS server in this process.
 type Embedded struct {
 	server *natsd.Server
+	gate   *gate
 	log    *logger
 }
 
@@ -34,18 +32,18 @@ func Start(ctx context.Context, config Config, certificate func(*tls.ClientHello
 	options.DisableShortFirstPing = true
 	options.TLS, options.TLSTimeout = true, tlsTimeoutSeconds
 	options.TLSConfig = &tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true}
+	gate, err := newGate(config)
+	if err != nil {
+		return nil, err
+	}
 	if len(config.Routes) > 0 {
-		var err error
-		if options.Cluster.TLSConfig, err = routeTLS(config.Secrets); err != nil {
-			return nil, err
-		}
-		options.Cluster.TLSTimeout = tlsTimeoutSeconds
+		options.Cluster.TLSConfig, options.Cluster.TLSTimeout = gate.tlsConfig(), tlsTimeoutSeconds
 	}
 	server, err := natsd.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("NATS configuration: %w", err)
 	}
-	embedded := &Embedded{server, &logger{log: log, fatal: make(chan error, 1), unwritable: make(chan error, 1)}}
+	embedded := &Embedded{server, gate, &logger{log: log, fatal: make(chan error, 1), unwritable: make(chan error, 1)}}
 	server.SetLoggerV2(embedded.log, false, false, false)
 	server.Start()
 	for !server.ReadyForConnections(50 * time.Millisecond) {
@@ -60,18 +58,6 @@ func Start(ctx context.Context, config Config, certificate func(*tls.ClientHello
 		return nil, err
 	}
 	return embedded, nil
-}
-
-func routeTLS(secrets []trust.Secret) (*tls.Config, error) {
-	certificate, err := secrets[0].RouteAuthority().Issue(nil)
-	pool := x509.NewCertPool()
-	for _, secret := range secrets {
-		pool.AddCert(secret.RouteAuthority().Certificate)
-	}
-	return &tls.Config{
-		Certificates: []tls.Certificate{certificate}, ServerName: trust.ServerName, MinVersion: tls.VersionTLS13,
-		RootCAs: pool, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
-	}, err
 }
 
 // InProcessConn connects without a socket, for nats.InProcessServer.

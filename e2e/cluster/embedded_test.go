@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -176,6 +175,9 @@ func TestDeadControllersAreReplaced(t *testing.T) {
 	c[1].Stop()
 	mesh.Eventually(t, "forget to succeed", func() bool { return c[0].Run("controller", "forget", dead).Exit == 0 })
 	awaitProblem(t, c[0].Node, "only 2 of 3")
+	c[1].Start()
+	awaitProblem(t, c[0].Node, dead+" holds no replica")
+	c[1].Stop()
 	c[1] = newMember(t, secret)
 	c.listPeers()
 	c[1].Start()
@@ -193,8 +195,63 @@ func TestDeadControllersAreReplaced(t *testing.T) {
 	c[0].Stop()
 	c[1].AwaitAgent("web")
 	c[2].Run("jobs", "show", jid).Expect(t, 0, "remembered")
+
+	t.Log("three grow to five")
+	c = append(c, newMember(t, secret), newMember(t, secret))
+	c.listPeers()
+	for _, m := range []member{c[0], c[3], c[4]} {
+		m.Start()
+	}
+	c.awaitHealthy(t)
+	expectReplicas(t, awaitHealthy(t, c[4].Node, 5), 5)
+	c[0].Stop()
 	c[0].Set("node_name: renamed")
 	c[0].Run("controller").Expect(t, 1, "cannot be renamed")
-	c[0].Env = slices.Delete(c[0].Env, 0, 1)
+	c[0].Env = nil
 	c[0].Run("controller").Expect(t, 1, "the store of a clustered controller")
+}
+
+func TestEmptyControllersNeverWipeAStore(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, newSecret())
+	c.start(t)
+	enrol(t, c[0].Node, "web")
+	for _, m := range c {
+		m.Stop()
+	}
+	move := func(m member, from, to string) {
+		if err := os.Rename(m.DataDir+from, m.DataDir+to); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	t.Log("two come up without their disks, before the third")
+	for _, m := range c[1:] {
+		move(m, "", ".unmounted")
+		m.Start()
+	}
+	c[1].AwaitLog("has reached 1 of the 2 others")
+	c[0].Start()
+	for _, m := range c[1:] {
+		m.AwaitLog("joining could delete the others' stores")
+		m.Stop()
+	}
+
+	t.Log("a new mesh begins on the same addresses and secret, and one old disk comes back")
+	c[0].Stop()
+	move(c[0], "", ".unmounted")
+	c.start(t)
+	c[0].Stop()
+	wipe(t, c[0].Node)
+	move(c[0], ".unmounted", "")
+	c[0].Start()
+	c[0].AwaitLog("stores of different meshes")
+
+	for _, m := range c[1:] {
+		m.Stop()
+	}
+	wipe(t, c[1].Node)
+	move(c[1], ".unmounted", "")
+	c[1].Start()
+	c[0].AwaitAgent("web")
 }

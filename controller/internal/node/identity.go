@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/server"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/config"
@@ -149,7 +150,7 @@ func newName(mode Mode) string {
 
 func checkContinuity(settings *config.Controller, old, now identity) error {
 	store := filepath.Join(settings.DataDir, storeDir)
-	streams, _ := filepath.Glob(filepath.Join(store, "jetstream", "*", "streams", "*"))
+	used := server.HasStreams(store)
 	_, err := os.Stat(filepath.Join(store, "jetstream", bus.AccountSystem, "_js_"))
 	// The store itself tells, in case node.json is gone.
 	stored := Lone
@@ -159,10 +160,10 @@ func checkContinuity(settings *config.Controller, old, now identity) error {
 	switch {
 	case bus.Token(now.Name) != now.Name:
 		return fmt.Errorf("node_name %q may have letters, digits, - and _ only", now.Name)
-	case len(streams) > 0 && stored != now.Mode:
+	case used && stored != now.Mode:
 		return fmt.Errorf("%s holds the store of a %s controller, and the settings ask for a %s one, which would lose it. "+
 			"To move, start with the old settings, run `brine backup`, and restore that into an empty data_dir: see docs/clustering.md", store, stored, now.Mode)
-	case len(streams) > 0 && stored == Clustered && old.Name != now.Name:
+	case used && stored == Clustered && old.Name != now.Name:
 		return fmt.Errorf("%s belongs to the cluster member %q, and cannot be renamed. To replace that member, empty its data_dir", store, old.Name)
 	case len(old.Pins) > 0 && !ShareAny(old.Pins, now.Pins):
 		return fmt.Errorf("cluster_secret has none of the secrets that this controller last used, so no agent would trust it. "+

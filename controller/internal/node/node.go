@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/json"
@@ -20,12 +21,6 @@ import (
 	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/config"
 )
-
-// replicasFor is odd, so that listing a controller beside the one that it replaces changes nothing.
-func replicasFor(servers int) int {
-	const most = 5 // JetStream's limit
-	return min(servers-1+servers%2, most)
-}
 
 // Node is a controller's place on the bus.
 type Node struct {
@@ -78,7 +73,7 @@ func Start(ctx context.Context, settings *config.Controller, log zerolog.Logger)
 		n.Stop()
 		return nil, err
 	}
-	n.Replicas = replicasFor(n.Size)
+	n.Replicas = server.Replicas(n.Size)
 	return n, nil
 }
 
@@ -138,6 +133,22 @@ func (n *Node) embed(ctx context.Context, routes []string) error {
 		}
 	}
 	return nil
+}
+
+// EnsureStore makes one attempt to create what the store lacks, and ties the embedded server to it.
+func (n *Node) EnsureStore(ctx context.Context, store *bus.Store) error {
+	err := store.Ensure(ctx, n.Replicas)
+	if n.Mode != Clustered {
+		return err
+	}
+	if err != nil {
+		return cmp.Or(n.embedded.Refusal(), err)
+	}
+	mesh, err := store.MeshID(ctx)
+	if err != nil {
+		return err
+	}
+	return n.embedded.BelongTo(mesh)
 }
 
 // Failed yields the error that the embedded server cannot go on from.
