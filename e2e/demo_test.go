@@ -17,8 +17,8 @@ const (
 func TestTheDemoCleansUp(t *testing.T) {
 	t.Parallel()
 	box := sandbox.New(t, binary.Path(t))
-	// Where the sandbox maps one user only, the test itself runs as an ordinary one.
-	const asNobody = `as="setpriv --reuid=65534 --regid=65534 --clear-groups"; $as true 2>/dev/null || as=; HOME=/nonexistent $as `
+	box.Require("setpriv")
+	const asNobody = "HOME=/nonexistent setpriv --reuid=65534 --regid=65534 --clear-groups "
 	mesh.Result(box.Run(inOwnTemp+asNobody+"brine demo")).
 		Expect(t, 0, "$ brine exec '*' test.ping", "db1:\n    True", "web2 | step 3", "cleaned up")
 	if left := box.Run(leftovers).Stdout; left != "" {
