@@ -145,7 +145,12 @@ func TestOneControllerGrowsToThree(t *testing.T) {
 	if err := os.Rename(lone.DataDir, lone.DataDir+".old"); err != nil {
 		t.Fatal(err)
 	}
-	c.start(t)
+	// Their own trees differ, so the mesh is not healthy until the published ones are back.
+	for _, m := range c {
+		m.Start()
+	}
+	c[0].AwaitLog("The controller is ready")
+	c[1].AwaitLog("The controller is ready")
 	live := must(connect(t, c[1].Node).Conn.SubscribeSync("brine.events.>"))
 	lone.Run("restore", backup).Expect(t, 0, "Unfinished jobs paused: 1")
 

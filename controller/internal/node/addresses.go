@@ -82,10 +82,10 @@ func otherPeers(ctx context.Context, settings *config.Controller) ([]string, err
 		return nil, err
 	}
 	routes = slices.DeleteFunc(routes, func(route string) bool { return isSelf(ctx, settings, route) })
-	switch size := len(routes) + 1; {
-	case size == 1:
+	switch len(routes) + 1 {
+	case 1:
 		return nil, fmt.Errorf("cluster_peers names only this controller: list the others, or remove it")
-	case size == 2:
+	case 2:
 		return nil, fmt.Errorf("cluster_peers makes a cluster of two controllers, which is refused: a write needs a majority, " +
 			"so losing either would stop both. Run one, three or five")
 	}
