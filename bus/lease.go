@@ -78,7 +78,8 @@ func (l *Leases) Hold(ctx context.Context, term func(context.Context) error) err
 		l.mu.Lock()
 		l.members = nil
 		l.mu.Unlock()
-		if began := time.Now(); l.renew(ctx) != nil {
+		// A term starts by adopting work, so it must know who is alive.
+		if began := time.Now(); l.renew(ctx) != nil || l.observe(ctx) != nil {
 			Pause(ctx, leaseRenewal/5)
 		} else if err := l.serveTerm(ctx, began, term); err != nil {
 			return err
@@ -98,6 +99,7 @@ func (l *Leases) serveTerm(ctx context.Context, renewed time.Time, term func(con
 			if began := time.Now(); l.renew(ctx) == nil {
 				expiry.Reset(time.Until(began.Add(l.validity)))
 				wait = leaseRenewal
+				_ = l.observe(ctx) // the others stay as they were last seen
 			}
 		}
 	})
@@ -126,11 +128,15 @@ func (l *Leases) release(ctx context.Context) {
 }
 
 func (l *Leases) renew(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*StoreTimeout)
+	defer cancel()
+	return l.write(ctx, false)
+}
+
+// observe counts one round against each lease that has not been renewed since the last.
+func (l *Leases) observe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
-	if err := l.write(ctx, false); err != nil {
-		return err
-	}
 	records, _, err := l.bucket.List(ctx)
 	if err != nil {
 		return err
