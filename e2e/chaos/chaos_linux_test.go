@@ -48,7 +48,7 @@ func TestChaos(t *testing.T) {
 }
 
 func runChaos(t *testing.T, mode mode, seed uint64) {
-	m := startMesh(t, mode, fmt.Sprintf("lost_after: %v\n", lostAfter.Seconds()))
+	m := startMesh(t, mode, agentCount, fmt.Sprintf("lost_after: %v\n", lostAfter.Seconds()))
 	faults := planFaults(m, rand.New(rand.NewPCG(seed, 0)), *faultsFlag)
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup

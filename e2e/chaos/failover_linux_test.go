@@ -18,7 +18,7 @@ import (
 const failoverRounds = 6
 
 // probeCommand changes things as far as brine knows, so it takes the whole path, the agent's disk included.
-var probeCommand = []string{"exec", "*", "cmd.run", "true"}
+var probeCommand = []string{"exec", "*", "cmd.run", "echo done"}
 
 // leader returns the server that leads the stream of jobs.
 func (m *mesh) leader() *process {
@@ -39,7 +39,7 @@ func (m *mesh) leader() *process {
 func BenchmarkFailover(b *testing.B) {
 	for _, mode := range modes {
 		b.Run(string(mode), func(b *testing.B) {
-			m := startMesh(b, mode, "")
+			m := startMesh(b, mode, agentCount, "")
 			var times []time.Duration
 			failed := 0
 			for b.Loop() {
@@ -118,10 +118,12 @@ func (m *mesh) rollingRestart(seen *traffic) {
 }
 
 func TestRollingRestartFailsNoCommand(t *testing.T) {
+	requireIsolation(t)
 	for _, mode := range modes {
 		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
 			var seen traffic
-			startMesh(t, mode, "").rollingRestart(&seen)
+			startMesh(t, mode, 10, "").rollingRestart(&seen)
 			t.Logf("%d commands, of which the slowest took %v", seen.commands, seen.slowest)
 			must(t, errors.Join(seen.failures...))
 		})
@@ -131,7 +133,7 @@ func TestRollingRestartFailsNoCommand(t *testing.T) {
 func BenchmarkRollingRestart(b *testing.B) {
 	for _, mode := range modes {
 		b.Run(string(mode), func(b *testing.B) {
-			m := startMesh(b, mode, "")
+			m := startMesh(b, mode, agentCount, "")
 			var seen traffic
 			for b.Loop() {
 				m.rollingRestart(&seen)

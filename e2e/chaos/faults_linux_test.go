@@ -66,7 +66,7 @@ func planFaults(m *mesh, random *rand.Rand, atLeast int) []fault {
 // planServers deals the kinds from a deck, so that a short run has them all.
 func (p *planner) planServers() {
 	var deck []faultKind
-	for at, round := p.between(1, 3), 0; at < p.length; round++ {
+	for at, round := p.between(1, 3), 0; at < p.length || round < 3; round++ {
 		if len(deck) == 0 {
 			deck = []faultKind{kill, freeze, pick(p.Rand, []faultKind{isolate, split}), pick(p.Rand, []faultKind{kill, split, sever})}
 			p.Shuffle(3, func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
@@ -74,13 +74,19 @@ func (p *planner) planServers() {
 		order, hold := p.Perm(clusterSize), p.between(0.5, 11)
 		if round%5 == 1 {
 			hold = p.between(4, 16)
+		}
+		if round < 3 {
+			p.length = max(p.length, at+hold)
+		}
+		if round%5 == 1 {
 			second := p.between(0, 2)
 			if p.add(pick(p.Rand, []faultKind{kill, freeze, split}), p.mesh.servers[order[1]], at+second, hold-second) {
 				p.faults[len(p.faults)-1].breaksQuorum = deck[0] != sever
 			}
 		}
 		p.add(deck[0], p.mesh.servers[order[0]], at, hold)
-		deck, at = deck[1:], at+hold+p.between(0.5, 5)
+		// The next fault may come before the cluster has recovered, but mostly it gets some work done.
+		deck, at = deck[1:], at+hold+p.between(2, 11)
 	}
 }
 

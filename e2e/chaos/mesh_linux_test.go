@@ -56,7 +56,7 @@ type mesh struct {
 }
 
 // startMesh returns once the mesh is healthy. settings are added to each controller's.
-func startMesh(t testing.TB, mode mode, settings string) *mesh {
+func startMesh(t testing.TB, mode mode, agents int, settings string) *mesh {
 	m := &mesh{t: t, mode: mode, net: newNetwork(t), brine: binary.Path(t), dir: t.TempDir(), logs: t.ArtifactDir(), killed: map[string]bool{}}
 	for i := range clusterSize {
 		m.controllers = append(m.controllers, m.addProcess(fmt.Sprintf("controller%d", i+1)))
@@ -88,7 +88,7 @@ func startMesh(t testing.TB, mode mode, settings string) *mesh {
 		m.connect(p)
 	}
 	m.awaitHealth()
-	for i := range agentCount {
+	for i := range agents {
 		p := m.addProcess(fmt.Sprintf("agent%02d", i+1))
 		p.env = []string{agentVariable + "=" + p.name}
 		m.configure(p, "agent", "minion", fmt.Sprintf("id: %s\nmaster: %s\nmaster_type: distributed\nenable_fqdns_grains: false\n", p.name, list))
