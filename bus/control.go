@@ -18,9 +18,14 @@ const (
 	controlPatience = 15 * time.Second
 	firstAttempt    = StoreTimeout + StoreTimeout/2
 	betweenAttempts = 100 * time.Millisecond
+	// desertedAttempts is how often a server is asked for a controller before the next one is.
+	desertedAttempts = 10
 )
 
-var errOutOfReach = Errorf(Unavailable, "no controller is in reach")
+var (
+	errOutOfReach   = Errorf(Unavailable, "no controller is in reach")
+	errNoController = Errorf(Unavailable, "no controller is running")
+)
 
 // ControlOp is a request that an admin may make of any controller. It is sent
 // again until it is answered, so it must be safe to repeat.
@@ -53,6 +58,11 @@ func (c *Control) unpack(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 	return msg.Data, nil
 }
 
+// leave moves the connection off a server, unless another call has. It reports whether there is any other.
+func (c *Control) leave(server string) bool {
+	return len(c.Conn.Servers()) > 1 && (c.Conn.ConnectedServerId() != server || c.Conn.ForceReconnect() == nil)
+}
+
 // Call makes the request, and moves to other controllers as needed. It fails
 // with Unknown whenever an attempt may have taken effect unconfirmed.
 func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, request Request) (reply Reply, err error) {
@@ -65,7 +75,7 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 	attempts := newAttempts[Reply](ctx)
 	defer attempts.close()
 	giveUp := time.Now().Add(controlPatience)
-	limit, unsure, cutOff := firstAttempt, false, map[string]bool{}
+	limit, unsure, cutOff, deserted := firstAttempt, false, map[string]bool{}, 0
 	for final := false; !final && time.Now().Before(giveUp) && ctx.Err() == nil; {
 		server := c.Conn.ConnectedServerId()
 		attempts.start(func(ctx context.Context) (Reply, error) { return op.attempt(ctx, c, msg) })
@@ -89,12 +99,15 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 			unsure = true
 		case NoQuorum:
 			// The next server in the list may be on the side that has one.
-			final = cutOff[server] || len(c.Conn.Servers()) < 2
-			// Another call may have moved the connection already.
-			if cutOff[server] = true; !final && c.Conn.ConnectedServerId() == server {
-				final = c.Conn.ForceReconnect() != nil
-			}
+			final = cutOff[server] || !c.leave(server)
+			cutOff[server] = true
 		case Unavailable:
+			// Controllers leave an external server that is cut off, so none is there to say so.
+			if !errors.Is(err, errNoController) {
+				deserted = 0
+			} else if deserted++; deserted%desertedAttempts == 0 {
+				c.leave(server)
+			}
 		default:
 			final = true
 		}
@@ -130,7 +143,7 @@ func (op ControlOp[Request, Reply]) attempt(ctx context.Context, c *Control, msg
 	answered, err := c.Conn.RequestMsgWithContext(ctx, msg)
 	switch {
 	case errors.Is(err, nats.ErrNoResponders):
-		return reply, Errorf(Unavailable, "no controller is running that can answer %q", string(op))
+		return reply, fmt.Errorf("%w that can answer %q", errNoController, string(op))
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
 		return reply, errOutOfReach
 	}
