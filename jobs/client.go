@@ -149,6 +149,10 @@ func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[Eve
 		defer reader.Close()
 		take := func(e Entry) error {
 			event, err := c.ledger.Event(ctx, &e)
+			// Whoever follows waits out a loss of quorum here, as the cursor does.
+			for !options.Stored && bus.CodeOf(err) == bus.Unavailable && ctx.Err() == nil && !c.control.Conn.IsClosed() {
+				event, err = c.ledger.Event(ctx, &e)
+			}
 			if err != nil || event.Tag == "" || e.Time.Before(options.Since) || options.Match != nil && !options.Match(event.Tag) {
 				return err
 			}

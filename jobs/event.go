@@ -24,7 +24,10 @@ type Event struct {
 // If the entry's data is in a blob that has not been loaded, the event says so in its place.
 func (l *Ledger) Event(ctx context.Context, e *Entry) (Event, error) {
 	var job *Job
-	if e.Kind == KindJob || e.Kind == KindReturn {
+	if e.Kind == KindReturn && e.Run == nil {
+		job = l.recall(e.JID).job // it describes the return whether or not it is still stored
+	}
+	if job == nil && (e.Kind == KindJob || e.Kind == KindReturn) {
 		err := persist(ctx, func() (err error) {
 			job, err = l.JobOf(ctx, e)
 			return err
