@@ -32,6 +32,7 @@ func (p *process) start() {
 	defer log.Close()
 	cmd := exec.Command(p.argv[0], p.argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, append(cleanEnvironment(p.dir), p.env...), log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // as a service manager would
 	if err := p.within(cmd.Start); err != nil {
 		p.t.Errorf("start %s: %v", p.name, err)
 		return
