@@ -33,6 +33,8 @@ func (s *Store) core(ctx context.Context) *value.Dict {
 	g.Set("saltversioninfo", version.SaltInfo()).Set("server_id", value.Int(serverID(s.options.ID))).
 		Set("systempath", value.StrList(filepath.SplitList(os.Getenv("PATH")))).Set("locale_info", localeInfo()).
 		Set("pid", value.Int(os.Getpid())).Set("uid", value.Int(os.Geteuid())).Set("gid", value.Int(os.Getegid()))
+	// Formulas choose between python- and python3- packages by this. It is the Python whose behaviour templates have.
+	g.Set("pythonversion", value.NewList(value.Int(3), value.Int(11), value.Int(0), value.Str("final"), value.Int(0)))
 	if current, err := user.Current(); err == nil {
 		g.Set("username", value.Str(current.Username))
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// distroGrains names the system from the texts of os-release and lsb-release.
-func distroGrains(osRelease, lsbRelease string) *value.Dict {
+// distroGrains names the system from the texts of os-release, lsb-release and centos-release.
+func distroGrains(osRelease, lsbRelease, centosRelease string) *value.Dict {
 	info, lsb := table(osRelease, "="), table(lsbRelease, "=")
 	id, fullName, release, codename := info["ID"], cmp.Or(info["NAME"], lsb["DISTRIB_ID"], "Linux"), info["VERSION_ID"], info["VERSION_CODENAME"]
 	_, nickname, _ := strings.Cut(info["VERSION"], "(")
@@ -21,19 +21,33 @@ func distroGrains(osRelease, lsbRelease string) *value.Dict {
 		codename = cmp.Or(codename, nickname)
 	} else {
 		release = cmp.Or(lsb["DISTRIB_RELEASE"], release)
-		codename = cmp.Or(lsb["DISTRIB_CODENAME"], codename, info["PRETTY_NAME"])
+		if _, stated := info["VERSION_CODENAME"]; !stated { // Fedora states an empty one
+			codename = info["PRETTY_NAME"]
+		}
+		codename = cmp.Or(lsb["DISTRIB_CODENAME"], codename)
 		g = texts("lsb_distrib_id", fullName, "lsb_distrib_release", release, "lsb_distrib_codename", codename)
 		switch id {
 		case "rhel":
 			codename = nickname
 		case "opensuse-leap":
 			fullName = "Leap"
+		case "centos":
+			if fullName == "CentOS Linux" { // its os-release has only the major number
+				_, rest, _ := strings.Cut(centosRelease, " release ")
+				exact, _, _ := strings.Cut(rest, " ")
+				release = cmp.Or(exact, release)
+				g.Delete(value.Str("lsb_distrib_release"))
+			}
 		}
 	}
 	for _, key := range []string{"ID", "RELEASE", "CODENAME", "DESCRIPTION"} {
 		if text, ok := lsb["DISTRIB_"+key]; ok {
 			g.Set("lsb_distrib_"+strings.ToLower(key), value.Str(text))
 		}
+	}
+	g.Update(texts("os", name, "os_family", family, "osfullname", fullName, "osrelease", release, "oscodename", codename))
+	if release == "" { // a rolling distribution
+		return g
 	}
 	var parts value.Tuple
 	for part := range strings.SplitSeq(release, ".") {
@@ -53,8 +67,7 @@ func distroGrains(osRelease, lsbRelease string) *value.Dict {
 	case "Ubuntu", "Pop":
 		finger = fullName + "-" + release
 	}
-	return g.Set("osrelease_info", parts).
-		Update(texts("os", name, "os_family", family, "osfullname", fullName, "osrelease", release, "oscodename", codename, "osfinger", finger))
+	return g.Set("osrelease_info", parts).Set("osfinger", value.Str(finger))
 }
 
 // classify returns the os and os_family grains.

@@ -67,8 +67,10 @@ func TestDistro(t *testing.T) {
 		`ID=amzn;NAME="Amazon Linux";VERSION_ID=2;PRETTY_NAME="Amazon Linux 2"`:                      "Amazon|RedHat|Amazon Linux-2|Amazon Linux 2",
 		`ID=opensuse-leap;ID_LIKE=suse;NAME="openSUSE Leap";VERSION_ID=15.5;PRETTY_NAME=Leap`:        "SUSE|Suse|Leap-15|Leap",
 		`ID=alpine;NAME="Alpine Linux";VERSION_ID=3.19.1;PRETTY_NAME="Alpine Linux v3.19"`:           "Alpine|Alpine|Alpine Linux-3|Alpine Linux v3.19",
+		`ID=fedora;NAME="Fedora Linux";VERSION_ID=39;VERSION_CODENAME="";PRETTY_NAME="Fedora 39"`:    "Fedora|RedHat|Fedora Linux-39|",
+		`ID=arch;NAME="Arch Linux";PRETTY_NAME="Arch Linux"`:                                         "Arch|Arch|None|Arch Linux",
 	} {
-		g := distroGrains(strings.ReplaceAll(sample, ";", "\n"), "")
+		g := distroGrains(strings.ReplaceAll(sample, ";", "\n"), "", "")
 		var got []string
 		for _, name := range []string{"os", "os_family", "osfinger", "oscodename"} {
 			got = append(got, value.Text(g.At(name)))

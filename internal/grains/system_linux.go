@@ -22,7 +22,7 @@ func systemGrains(ctx context.Context, gpus bool) *value.Dict {
 	var kernel unix.Utsname
 	_ = unix.Uname(&kernel) // fails only on a bad pointer
 	machine := unix.ByteSliceToString(kernel.Machine[:])
-	g := distroGrains(cmp.Or(read("/etc/os-release"), read("/usr/lib/os-release")), read("/etc/lsb-release"))
+	g := distroGrains(cmp.Or(read("/etc/os-release"), read("/usr/lib/os-release")), read("/etc/lsb-release"), read("/etc/centos-release"))
 	arch := machine
 	if g.At("os_family") == value.Str("Debian") {
 		arch = cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64", "i686": "i386", "armv6l": "armhf", "armv7l": "armhf", "ppc64le": "ppc64el"}[machine], machine)
@@ -49,10 +49,11 @@ func systemGrains(ctx context.Context, gpus bool) *value.Dict {
 		mode := map[string]string{"1": "Enforcing", "0": "Permissive"}[read("/sys/fs/selinux/enforce")]
 		g.Set("selinux", texts("enforced", cmp.Or(mode, "Disabled")).Set("enabled", value.Bool(mode != "")))
 	}
+	cards := value.NewList()
 	if gpus {
-		cards := graphicsCards(tool(ctx, "lspci", "-vmm"))
-		g.Set("gpus", cards).Set("num_gpus", value.Int(len(cards.Items)))
+		cards = graphicsCards(tool(ctx, "lspci", "-vmm"))
 	}
+	g.Set("gpus", cards).Set("num_gpus", value.Int(len(cards.Items))).Set("efi-secure-boot", value.Bool(secureBoot()))
 	return g.Update(hardwareGrains()).Update(virtualGrains())
 }
 
@@ -69,6 +70,12 @@ func tool(ctx context.Context, name string, args ...string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// secureBoot reads the firmware's variable: four bytes of attributes, then the flag.
+func secureBoot() bool {
+	variable, _ := os.ReadFile("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c")
+	return len(variable) > 4 && variable[4] == 1
 }
 
 func initSystem() string {
