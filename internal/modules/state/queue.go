@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -36,9 +37,10 @@ const (
 
 func (t ticket) note() string { return string(t) + ".note" }
 
-func queueOf(env *module.Env) queue {
-	id := sha256.Sum256([]byte(env.ID))
-	return queue{filepath.Join(env.CacheDir, "state_runs", fmt.Sprintf("%x", id[:8]))}
+func queueOf(c *module.Call) (queue, error) {
+	id := sha256.Sum256([]byte(c.Env.ID))
+	dir, err := fetch.InCache(c, "state_runs", fmt.Sprintf("%x", id[:8]))
+	return queue{dir}, err
 }
 
 // inspect calls use, under the guard, with the live tickets, oldest first.
@@ -141,14 +143,18 @@ func exclusive(run func(*module.Call) (value.Value, error)) func(*module.Call) (
 		if c.Ctx.Value(holdingKey{}) != nil {
 			return run(c)
 		}
-		q, queued := queueOf(c.Env), c.Value("queue")
+		q, err := queueOf(c)
+		if err != nil {
+			return nil, err
+		}
+		queued := c.Value("queue")
 		if value.IsNone(queued) {
 			queued = c.Env.Opts.At("state_queue")
 		}
 		var lock *flock.Flock
 		var others *value.List
 		waits := value.Truth(queued) && !c.Bool("concurrent")
-		err := q.inspect(c.Ctx, func(live []ticket) (err error) {
+		err = q.inspect(c.Ctx, func(live []ticket) (err error) {
 			limit, limited := queued.(value.Int)
 			if len(live) == 0 || c.Bool("concurrent") || waits && (!limited || len(live) < int(limit)) {
 				lock, err = q.take(live, noteOf(c))
@@ -189,7 +195,11 @@ func running(c *module.Call) (value.Value, error) {
 	if c.Bool("concurrent") {
 		return notes, nil
 	}
-	err := queueOf(c.Env).inspect(c.Ctx, func(live []ticket) (err error) {
+	q, err := queueOf(c)
+	if err != nil {
+		return nil, err
+	}
+	err = q.inspect(c.Ctx, func(live []ticket) (err error) {
 		notes, err = describe(live)
 		return err
 	})

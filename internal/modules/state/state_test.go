@@ -218,3 +218,13 @@ func TestStartup(t *testing.T) {
 		}
 	}
 }
+
+func TestRunWithoutACacheFolderWritesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	a := newAgent(t, nil, nil)
+	a.env.CacheDir = ""
+	result := a.call(t, "state.single", "test.nop", "x")
+	if left, err := os.ReadDir("."); result.Err == nil || err != nil || len(left) > 0 {
+		t.Errorf("the run gave %v and left %v (%v)", result.Err, left, err)
+	}
+}
