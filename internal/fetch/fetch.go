@@ -53,11 +53,18 @@ func IsRemote(source string) bool {
 	return found && scheme != "salt" && scheme != "file" && !filepath.IsAbs(source)
 }
 
-// Redact returns a source without the credentials in it.
+// Redact returns a source without its credentials, and without its query, where tokens and signatures go.
 func Redact(source string) string {
 	if !IsRemote(source) {
 		return source
 	}
+	if address, _, hasQuery := strings.Cut(withoutCredentials(source), "?"); hasQuery {
+		return address + "?<redacted>"
+	}
+	return withoutCredentials(source)
+}
+
+func withoutCredentials(source string) string {
 	scheme, rest, _ := strings.Cut(source, "://")
 	host, _, _ := strings.Cut(rest, "/")
 	if at := strings.LastIndexByte(host, '@'); at >= 0 {

@@ -94,3 +94,12 @@ func TestBadSources(t *testing.T) {
 		t.Errorf("an environment led to %s", path)
 	}
 }
+
+func TestErrorsHideCredentialsAndQueries(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	_, err := Get(newCall(t), Request{URL: strings.Replace(server.URL, "//", "//user:canary@", 1) + "/app.tgz?token=canary"})
+	if err == nil || strings.Contains(err.Error(), "canary") || !strings.Contains(err.Error(), "/app.tgz") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -74,7 +74,7 @@ func download(c *module.Call, request Request) (*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		file.Name, file.Mode = Redact(request.URL), 0o644
+		file.Name, file.Mode = withoutCredentials(request.URL), 0o644
 		return file, nil
 	}
 	var etag []byte

@@ -156,7 +156,7 @@ func Render(c *module.Call, file *fetch.File, saltenv, engine string, vars *valu
 	if err != nil || engine == "" {
 		return string(data), err
 	}
-	return render.Template(c, engine, render.Source{Name: file.Name, Content: data, Saltenv: cmp.Or(file.Saltenv, saltenv), Vars: vars})
+	return render.Template(c, engine, render.Source{Name: fetch.Redact(file.Name), Content: data, Saltenv: cmp.Or(file.Saltenv, saltenv), Vars: vars})
 }
 
 // Content returns what the source has for the file at destination. The
