@@ -124,6 +124,11 @@ func TestPillarIsKeptUntilRefreshed(t *testing.T) {
 	s.expect("[2]", "pillar.get", "list")
 	s.expect("{'n': 3}", "grains.setval", "n", "3")
 	s.expect("[3]", "pillar.get", "list")
+	s.expect("{'n': 4}", "grains.setval", "n", "4", "refresh_pillar=False")
+	s.expect("True", "saltutil.refresh_grains", "refresh_pillar=False")
+	s.expect("[3]", "pillar.get", "list")
+	s.expect("True", "saltutil.refresh_grains")
+	s.expect("[4]", "pillar.get", "list")
 }
 
 func TestBrokenPillarRunsAndLeaksNothing(t *testing.T) {

@@ -53,6 +53,7 @@ func Registry() *module.Registry {
 		pkg.Functions,
 		random.Functions,
 		saltutil.Functions,
+		saltutil.SyncFunctions(),
 		slsutil.Functions,
 		user.Functions,
 		state.Functions(stateFunctions),
