@@ -11,8 +11,11 @@ import (
 )
 
 const (
-	// MaxBulk bounds a request or reply of a BulkOp.
-	MaxBulk = 64 << 20
+	// MaxBulk bounds the reply of a BulkOp. A request has room for a job's arguments and an agent's grains.
+	MaxBulk        = 64 << 20
+	maxBulkRequest = 17 << 20
+	// requestPatience is how long an agent may take over all the chunks of a request.
+	requestPatience = 5 * time.Minute
 	// parcelPatience is how long the other side may take over one chunk.
 	parcelPatience = 30 * time.Second
 )
@@ -94,7 +97,12 @@ func (op BulkOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, pati
 // Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
 func (op BulkOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error)) error {
 	return AgentOp[parcel, parcel](op).Serve(ctx, hub, func(ctx context.Context, agent string, received parcel) (parcel, error) {
-		request, err := received.open(ctx, func(ctx context.Context, chunk Chunk) ([]byte, error) {
+		if received.Size > maxBulkRequest {
+			return parcel{}, Errorf(Refused, "the request takes %d bytes, over the limit of %d MiB", received.Size, maxBulkRequest>>20)
+		}
+		pulling, cancel := context.WithTimeout(ctx, requestPatience)
+		defer cancel()
+		request, err := received.open(pulling, func(ctx context.Context, chunk Chunk) ([]byte, error) {
 			return pullRequest.Call(ctx, hub, agent, chunk.Name, chunk)
 		})
 		if err != nil {

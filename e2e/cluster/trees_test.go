@@ -1,3 +1,5 @@
+//go:build unix
+
 package cluster
 
 import (
@@ -12,7 +14,7 @@ import (
 
 func TestAPushGivesEveryControllerOneTree(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 3, newSecret())
+	c := newCluster(t, 3, newSecret(), "auto_accept: true")
 	for i, m := range c {
 		m.Set(fmt.Sprintf("file_roots: {base: [%s/salt]}\npillar_roots: {base: [%[1]s/pillar]}", m.Dir))
 		mesh.WriteFile(t, filepath.Join(m.Dir, "salt/note"), fmt.Sprint("file ", i))

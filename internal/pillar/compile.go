@@ -155,7 +155,7 @@ func (c *compilation) failPrivately(what string, cause error) {
 }
 
 func (c *compilation) compile(override *value.Dict) *value.Dict {
-	pillar := c.merge(value.NewDict(), override)
+	pillar := value.NewDict()
 	for _, assigned := range c.assignments() {
 		files := &envFiles{compilation: c, env: assigned.env, optional: assigned.optional, own: map[string]*value.Dict{}}
 		for _, pattern := range assigned.patterns {
@@ -167,8 +167,13 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 	if value.Truth(c.opts.At("ext_pillar")) {
 		c.fail("The ext_pillar setting is not implemented by brine, so this pillar would be incomplete")
 	}
-	c.decrypt(c.merge(pillar, override))
-	return pillar
+	// The override is the agent's, and is left out: it could hold any ciphertext that the agent has found.
+	c.decrypt(pillar)
+	if override.Len() == 0 {
+		return pillar
+	}
+	// It goes in first for the order of its keys, and last to win.
+	return c.merge(c.merge(c.merge(value.NewDict(), override), pillar), override)
 }
 
 // merge folds a copy of src into dst.

@@ -26,6 +26,8 @@ type Version struct {
 	ID     string    `json:"id"`
 	User   string    `json:"user"`
 	Pushed time.Time `json:"pushed"`
+	// Superseded is when it was last replaced or withdrawn, or zero while it is served.
+	Superseded time.Time `json:"superseded,omitzero"`
 }
 
 type pointer struct {
@@ -33,6 +35,13 @@ type pointer struct {
 	Versions []Version `json:"versions"`
 	// Withdrawn says that controllers serve their own disks again.
 	Withdrawn bool `json:"withdrawn,omitempty"`
+}
+
+// supersede notes that the latest version is served no longer.
+func (p *pointer) supersede() {
+	if len(p.Versions) > 0 && p.Versions[0].Superseded.IsZero() {
+		p.Versions[0].Superseded = time.Now().UTC()
+	}
 }
 
 type manifests struct {
@@ -70,14 +79,17 @@ func (p *Published) Versions(ctx context.Context) (versions []Version, serving b
 // Tree returns a stored version.
 func (p *Published) Tree(ctx context.Context, id string) (Tree, error) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if tree, ok := p.loaded[id]; ok {
+	tree, loaded := p.loaded[id]
+	p.mu.Unlock()
+	if loaded {
 		return tree, nil
 	}
 	both, err := p.manifests(ctx, id)
 	if err != nil {
 		return Tree{}, err
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if len(p.loaded) > 2*keptVersions {
 		clear(p.loaded)
 	}

@@ -93,6 +93,7 @@ func (p *Published) Push(ctx context.Context, from Tree, user string) (Pushed, e
 			return pushed, err
 		}
 	}
+	stored.Value.supersede()
 	others := slices.DeleteFunc(stored.Value.Versions, func(v Version) bool { return v.ID == pushed.ID })
 	stored.Value = pointer{Versions: append([]Version{pushed.Version}, others[:min(len(others), keptVersions-1)]...)}
 	if _, err = p.pointer.Put(ctx, stored); bus.CodeOf(err) == bus.Conflict {
@@ -163,6 +164,7 @@ func (p *Published) upload(ctx context.Context, snapshot *fileserver.Snapshot, f
 func (p *Published) Withdraw(ctx context.Context) error {
 	_, err := p.pointer.Change(ctx, pointerKey, func(current *pointer) bool {
 		current.Withdrawn = true
+		current.supersede()
 		return len(current.Versions) > 0
 	})
 	return err

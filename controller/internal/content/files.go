@@ -92,7 +92,7 @@ var errSuperseded = bus.Errorf(bus.NotFound, "the trees were published anew afte
 
 func stillServed(versions []trees.Version, id string) bool {
 	i := slices.IndexFunc(versions, func(v trees.Version) bool { return v.ID == id })
-	return i == 0 || i > 0 && time.Since(versions[i-1].Pushed) < supersededFor
+	return i == 0 || i > 0 && time.Since(versions[i].Superseded) < supersededFor
 }
 
 // Serving returns the id of the trees that this controller serves, and whether they are published.
@@ -140,7 +140,7 @@ func (c *Content) File(ctx context.Context, _ string, request trees.ContentReque
 	}
 	for _, version := range versions {
 		if !serving || !stillServed(versions, version.ID) {
-			break
+			continue
 		}
 		tree, err := c.published.Tree(ctx, version.ID)
 		if err != nil {
@@ -149,6 +149,9 @@ func (c *Content) File(ctx context.Context, _ string, request trees.ContentReque
 		if data, err := read(tree); !errors.Is(err, fileserver.ErrChanged) {
 			return data, err
 		}
+	}
+	if serving {
+		return nil, bus.Errorf(bus.NotFound, "%v", fileserver.ErrChanged)
 	}
 	data, err := read(c.local)
 	if errors.Is(err, fileserver.ErrChanged) {
