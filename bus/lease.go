@@ -179,6 +179,12 @@ func (l *Leases) Steward() bool {
 	return first >= 0 && members[first].Name == l.name
 }
 
+// Has asks the store whether a controller has a lease. Members learns of a new one only at the next renewal.
+func (l *Leases) Has(ctx context.Context, name string) (bool, error) {
+	record, err := l.bucket.Get(ctx, name)
+	return record.Revision > 0, err
+}
+
 // Forget removes a controller from the list of members.
 func (l *Leases) Forget(ctx context.Context, name string) error {
 	return l.bucket.Delete(ctx, name)

@@ -113,6 +113,9 @@ func (c *controller) forgetController(ctx context.Context, name string) error {
 	i := slices.IndexFunc(members, func(member bus.Member) bool { return member.Name == name })
 	switch {
 	case i < 0:
+		if joined, err := c.leases.Has(ctx, name); joined || err != nil {
+			return bus.Errorf(bus.Unavailable, "it is not yet known here whether controller %s is running", name)
+		}
 		return bus.Errorf(bus.NotFound, "no controller is named %q: see `brine status`", name)
 	case members[i].Alive:
 		return bus.Errorf(bus.Refused, "controller %s is running: stop it first", name)

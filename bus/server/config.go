@@ -21,6 +21,8 @@ type Config struct {
 	Host     string
 	Port     int
 	StoreDir string
+	// Mesh is the id that an embedded server's store last belonged to, if that is known.
+	Mesh string
 	// Secrets are all trusted; the first signs.
 	Secrets []trust.Secret
 	// Routes are the other servers' route addresses, as host:port. A lone server has none.

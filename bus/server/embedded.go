@@ -32,10 +32,7 @@ func Start(ctx context.Context, config Config, certificate func(*tls.ClientHello
 	options.DisableShortFirstPing = true
 	options.TLS, options.TLSTimeout = true, tlsTimeoutSeconds
 	options.TLSConfig = &tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true}
-	gate, err := newGate(config)
-	if err != nil {
-		return nil, err
-	}
+	gate := newGate(config)
 	if len(config.Routes) > 0 {
 		options.Cluster.TLSConfig, options.Cluster.TLSTimeout = gate.tlsConfig(), tlsTimeoutSeconds
 	}

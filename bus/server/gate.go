@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,12 +12,9 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
-	"github.com/brinemesh/brine/internal/atomicfile"
 )
 
 const (
-	// meshFile, in the store's folder, holds the id of the mesh that the store belongs to.
-	meshFile = "mesh"
 	// A route certificate says who its holder is as NAME.STORE and this.
 	claimSuffix = ".route.brine.invalid"
 	// STORE is one of these, or the mesh's id.
@@ -47,16 +43,12 @@ type gate struct {
 	refusal error
 }
 
-func newGate(config Config) (*gate, error) {
-	mesh, err := os.ReadFile(filepath.Join(config.StoreDir, meshFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
+func newGate(config Config) *gate {
 	g := &gate{config: config, seen: map[string]string{}, open: HasStreams(config.StoreDir)}
 	if g.open {
-		g.mesh = string(mesh)
+		g.mesh = config.Mesh
 	}
-	return g, nil
+	return g
 }
 
 func (g *gate) tlsConfig() *tls.Config {
@@ -146,14 +138,11 @@ func (e *Embedded) Refusal() error {
 	return e.gate.refusal
 }
 
-// BelongTo records the mesh of the server's store. From then on it joins no server of another.
-func (e *Embedded) BelongTo(mesh string) error {
+// BelongTo names the mesh of the server's store, and reports whether that is news. From then on it joins no server of another.
+func (e *Embedded) BelongTo(mesh string) (changed bool) {
 	g := e.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if mesh == g.mesh {
-		return nil
-	}
-	g.mesh = mesh
-	return atomicfile.Write(filepath.Join(g.config.StoreDir, meshFile), []byte(mesh), 0o600)
+	changed, g.mesh = mesh != g.mesh, mesh
+	return changed
 }

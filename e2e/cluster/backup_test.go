@@ -77,6 +77,9 @@ func TestLoneControllerIsRestoredFromNothing(t *testing.T) {
 	}
 	n.Run("restore", backup).Expect(t, 1, "has jobs of its own")
 	later := submit(n, "web", "test.ping")
+	n.Must("jobs", "watch", later)
+	// An agent sends in order, so once this returns it has no record of the other left to send again.
+	n.Must("exec", "web", "test.ping")
 	n.Kill()
 	wipe(t, n)
 

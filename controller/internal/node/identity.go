@@ -26,6 +26,8 @@ const (
 	SecretFile   = "secret"
 	identityFile = "node.json"
 	storeDir     = "store"
+	// meshFile, in the store's folder, holds the id of the mesh that the store belongs to.
+	meshFile = "mesh"
 )
 
 // Mode is where a controller's JetStream lives.

@@ -99,10 +99,14 @@ func (n *Node) StoreDir() string {
 }
 
 func (n *Node) embed(ctx context.Context, routes []string) error {
+	mesh, err := os.ReadFile(filepath.Join(n.StoreDir(), meshFile))
+	if err != nil && !os.IsNotExist(err) {
+		return err
+	}
 	host, _ := listenHost(n.settings)
 	config := server.Config{
 		Name: n.Name, Host: host, Port: n.settings.Port, StoreDir: n.StoreDir(), Secrets: n.Secrets,
-		Routes: routes, ClusterPort: n.settings.ClusterPort,
+		Mesh: string(mesh), Routes: routes, ClusterPort: n.settings.ClusterPort,
 	}
 	if config.Port == 0 {
 		config.Port = -1 // any free one
@@ -145,10 +149,10 @@ func (n *Node) EnsureStore(ctx context.Context, store *bus.Store) error {
 		return cmp.Or(n.embedded.Refusal(), err)
 	}
 	mesh, err := store.MeshID(ctx)
-	if err != nil {
+	if err != nil || !n.embedded.BelongTo(mesh) {
 		return err
 	}
-	return n.embedded.BelongTo(mesh)
+	return atomicfile.Write(filepath.Join(n.StoreDir(), meshFile), []byte(mesh), 0o600)
 }
 
 // Failed yields the error that the embedded server cannot go on from.
