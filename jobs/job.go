@@ -52,6 +52,11 @@ type Request struct {
 	QueueFor time.Duration `json:"queue_for,omitempty"`
 	// Timeout, if not zero, replaces the timeout setting for a runner.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Returners also get the return, on the agent. ReturnConfig names their
+	// alternative settings, and ReturnKwargs is a map that overrides those, or empty.
+	Returners    []string `json:"returners,omitempty"`
+	ReturnConfig string   `json:"return_config,omitempty"`
+	ReturnKwargs Value    `json:"return_kwargs,omitempty"`
 }
 
 // Function returns the names of the request's functions, between commas.
@@ -65,7 +70,7 @@ func (r *Request) Function() string {
 
 // Size returns the bytes that the request's arguments and metadata take.
 func (r *Request) Size() int {
-	size := len(r.Metadata)
+	size := len(r.Metadata) + len(r.ReturnKwargs)
 	for _, call := range r.Calls {
 		size += len(call.Kwargs)
 		for _, arg := range call.Args {
