@@ -28,6 +28,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/keys"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/controller/internal/runners"
+	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
@@ -170,6 +171,7 @@ func (c *controller) assemble() (err error) {
 	c.dispatch = dispatch.New(dispatch.Options{
 		Name: n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
 		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(), Log: log},
+		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheel.Registry(c.keys, c.fleet, n.Pins), Log: log},
 	})
 	return nil
 }

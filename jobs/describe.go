@@ -57,6 +57,9 @@ func (j *Job) eachCall(show func(Call) value.Value) value.Value {
 
 func (j *Job) functions() value.Value {
 	return j.eachCall(func(call Call) value.Value {
+		if j.Wheel {
+			return value.Str("wheel." + call.Function)
+		}
 		if j.Runner {
 			return value.Str("runner." + call.Function)
 		}

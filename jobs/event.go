@@ -67,12 +67,12 @@ func describe(e *Entry, job *Job, payload value.Value) (string, *value.Dict) {
 		return e.Tag, fields
 	case KindJob:
 		if job.Runner {
-			return "salt/run/" + jid + "/new", describeRunner(job)
+			return runnerTag(job) + "/new", describeRunner(job)
 		}
 		return "salt/job/" + jid + "/new", job.describe().Set("minions", value.StrList(job.Targets)).Set("missing", value.StrList(job.Unknown))
 	case KindReturn:
 		if job.Runner {
-			return "salt/run/" + jid + "/ret", describeRunner(job).Set("return", payload).Set("success", value.Bool(e.Retcode == 0))
+			return runnerTag(job) + "/ret", describeRunner(job).Set("return", payload).Set("success", value.Bool(e.Retcode == 0))
 		}
 		return "salt/job/" + jid + "/ret/" + e.Agent, describeReturn(e, job, payload)
 	case KindProgress:
@@ -86,6 +86,13 @@ func describe(e *Entry, job *Job, payload value.Value) (string, *value.Dict) {
 		return "brine/job/" + jid + "/cancel", data.Set("user", value.Str(e.Reason))
 	}
 	return "", nil
+}
+
+func runnerTag(job *Job) string {
+	if job.Wheel {
+		return "salt/wheel/" + string(job.ID)
+	}
+	return "salt/run/" + string(job.ID)
 }
 
 func describeRunner(job *Job) *value.Dict {
@@ -105,6 +112,9 @@ func describeReturn(e *Entry, job *Job, payload value.Value) *value.Dict {
 }
 
 func targetType(job *Job) string {
+	if job.Wheel {
+		return "wheel"
+	}
 	if job.Runner {
 		return "runner"
 	}

@@ -38,6 +38,8 @@ type Request struct {
 	Target targeting.Target `json:"target"`
 	// Runner runs the call on a controller. Such a request has no target.
 	Runner bool `json:"runner,omitempty"`
+	// Wheel, with Runner, takes the function from those that manage keys and settings.
+	Wheel bool `json:"wheel,omitempty"`
 	// Calls run in order. Several make a compound call.
 	Calls []Call `json:"calls"`
 	// User is recorded as the one who asked.
@@ -91,6 +93,8 @@ func (r *Request) Check() error {
 		return fmt.Errorf("the job's arguments take %d bytes, over the limit of %d MiB", size, MaxArguments>>20)
 	case r.Subset < 0 || r.QueueFor < 0:
 		return errors.New("a subset and a time to queue cannot be negative")
+	case r.Wheel && !r.Runner:
+		return errors.New("a wheel function runs on a controller, so its request is also a runner's")
 	case r.Runner && len(r.Calls) > 1:
 		return errors.New("a runner cannot be a compound call")
 	}

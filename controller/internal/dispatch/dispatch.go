@@ -38,7 +38,9 @@ type Options struct {
 	Summaries *history.Summaries
 	// Runners is the environment of the functions that run on the controller.
 	Runners *module.Env
-	Log     zerolog.Logger
+	// Wheel is that of the wheel functions.
+	Wheel *module.Env
+	Log   zerolog.Logger
 }
 
 // Dispatcher is safe for concurrent use.
@@ -150,7 +152,7 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*
 	if job.Runner {
 		job.Targets = []string{d.Name + "_master"}
 		job.Target.Expr = job.Targets[0]
-		if _, err := d.Runners.Functions.Lookup(job.Function()); err != nil {
+		if _, err := d.envFor(job).Functions.Lookup(job.Function()); err != nil {
 			return nil, bus.Errorf(bus.Refused, "%v", err)
 		}
 		return job, nil
@@ -177,6 +179,14 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*
 	job.Targets, job.Unknown = slices.Concat(matched, unknown), unknown
 	slices.Sort(job.Targets)
 	return job, nil
+}
+
+// envFor returns the environment of a job that runs on the controller.
+func (d *Dispatcher) envFor(job *jobs.Job) *module.Env {
+	if job.Wheel {
+		return d.Wheel
+	}
+	return d.Runners
 }
 
 // Cancel records that a job is to stop. Its owner, wherever that is, reads it there.

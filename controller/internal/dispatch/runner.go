@@ -31,7 +31,7 @@ func (o *owner) runHere(ctx context.Context) error {
 	}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	function, unknown := o.Runners.Functions.Lookup(job.Function())
+	function, unknown := o.envFor(job).Functions.Lookup(job.Function())
 	var settled []jobs.Entry
 	switch {
 	case state.Started, o.claim.Restored():
@@ -70,7 +70,7 @@ func (d *Dispatcher) execute(term, running context.Context, job *jobs.Job) {
 	var result module.Result
 	if args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs); err != nil {
 		result = module.Failure(call.Function, err)
-	} else if result = module.Execute(running, d.Runners, view, call.Function, args, kwargs); result.Err != nil && running.Err() != nil {
+	} else if result = module.Execute(running, d.envFor(job), view, call.Function, args, kwargs); result.Err != nil && running.Err() != nil {
 		result = module.Failure(call.Function, context.Cause(running))
 	}
 	if crash, ok := errors.AsType[*module.PanicError](result.Err); ok {

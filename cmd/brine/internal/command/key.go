@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -14,18 +13,8 @@ import (
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
 	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/value"
 )
-
-// keyGroups are the states as Salt names them: in data, and in messages.
-var keyGroups = []struct {
-	state      admin.KeyState
-	name, word string
-}{
-	{admin.Accepted, "minions", "accepted"}, {admin.Pending, "minions_pre", "unaccepted"},
-	{admin.Rejected, "minions_rejected", "rejected"}, {admin.Denied, "minions_denied", "denied"},
-}
 
 func (p *program) keyCommand() *cli.Command {
 	return &cli.Command{
@@ -82,34 +71,30 @@ func (p *program) key(c *cli.Context, m *mesh) error {
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(list.Keys, func(a, b admin.Key) int { return strings.Compare(strings.ToLower(a.ID), strings.ToLower(b.ID)) })
+	admin.SortKeys(list.Keys)
 	if c.Bool("quiet") {
 		m.to = io.Discard
 	}
 	if action == "list" {
 		return listKeys(m, list.Keys, match)
 	}
-	matches := func(id string) bool {
-		return id == match || slices.ContainsFunc(strings.Split(match, ","), func(pattern string) bool { return glob.Match(pattern, id) })
-	}
-	keys := slices.DeleteFunc(list.Keys, func(key admin.Key) bool { return !matches(key.ID) })
+	keys := slices.DeleteFunc(list.Keys, func(key admin.Key) bool { return !admin.KeyMatches(match, key.ID) })
 	if action != "finger" && action != "print" {
 		return p.changeKeys(c, m, action, match, keys)
 	}
 	shown := value.NewDict()
 	for i, pin := range list.Pins {
-		// Salt's name for the key that agents pin.
-		if name := strings.Replace("master."+strconv.Itoa(i+1)+".pub", ".1.", ".", 1); action == "finger" && matches(name) {
+		if name := admin.PinName(i); action == "finger" && admin.KeyMatches(match, name) {
 			value.Merge(shown, value.NewDict().Set("local", value.NewDict().Set(name, value.Str(pin))), false)
 		}
 	}
-	for _, group := range keyGroups {
-		for _, key := range keysIn(keys, group.state) {
+	for _, group := range admin.KeyGroups {
+		for _, key := range keysIn(keys, group.State) {
 			text := key.Public
 			if action == "finger" {
 				text = trust.Fingerprint([]byte(key.Public))
 			}
-			value.Merge(shown, value.NewDict().Set(group.name, value.NewDict().Set(key.ID, value.Str(text))), false)
+			value.Merge(shown, value.NewDict().Set(group.Name, value.NewDict().Set(key.ID, value.Str(text))), false)
 		}
 	}
 	return m.print(shown, "key", 0)
@@ -132,9 +117,9 @@ func listKeys(m *mesh, keys []admin.Key, state string) error {
 	if strings.HasPrefix(state, "pre") || state == "pending" {
 		state = "un"
 	}
-	for _, group := range keyGroups {
-		if state == "*" || state == "all" || len(state) > 1 && strings.HasPrefix(group.word, state) {
-			shown.Set(group.name, idsOf(keysIn(keys, group.state)))
+	for _, group := range admin.KeyGroups {
+		if state == "*" || state == "all" || len(state) > 1 && strings.HasPrefix(group.Word, state) {
+			shown.Set(group.Name, idsOf(keysIn(keys, group.State)))
 		}
 	}
 	if shown.Len() == 0 {
@@ -169,12 +154,12 @@ func (p *program) changeKeys(c *cli.Context, m *mesh, action, match string, keys
 	to, from := eligibleStates(c, action)
 	keys = keysIn(keys, from...)
 	shown, words := value.NewDict(), []string{"unaccepted"}
-	for _, group := range keyGroups {
-		if ids := idsOf(keysIn(keys, group.state)); len(ids.Items) > 0 {
-			shown.Set(group.name, ids)
+	for _, group := range admin.KeyGroups {
+		if ids := idsOf(keysIn(keys, group.State)); len(ids.Items) > 0 {
+			shown.Set(group.Name, ids)
 		}
-		if to != admin.Deleted && group.state != admin.Pending && slices.Contains(from, group.state) {
-			words = append(words, group.word)
+		if to != admin.Deleted && group.State != admin.Pending && slices.Contains(from, group.State) {
+			words = append(words, group.Word)
 		}
 	}
 	if len(keys) == 0 {

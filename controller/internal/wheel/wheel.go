@@ -1,0 +1,70 @@
+// Package wheel holds the functions that manage the controller itself, which
+// orchestrations, reactions and the HTTP API call.
+package wheel
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/controller/internal/fleet"
+	"github.com/brinemesh/brine/controller/internal/keys"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Registry returns every wheel function. pins gives the fingerprints of the mesh's CA keys.
+func Registry(keys *keys.Keys, fleet *fleet.Fleet, pins func() []string) *module.Registry {
+	return module.NewRegistry(keyring{keys, pins}.functions(), []module.Function{
+		{Name: "minions.connected", ReadOnly: true, Doc: "Return the agents that are connected.", Run: func(c *module.Call) (value.Value, error) {
+			err := fleet.Sync(c.Ctx)
+			up, _ := fleet.Census()
+			return value.StrList(up), err
+		}},
+		{Name: "config.values", ReadOnly: true, Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.", Run: func(c *module.Call) (value.Value, error) {
+			return withoutSecrets(c.Env.Opts), nil
+		}},
+		{Name: "error.error", Params: "name:str=None, message:str=''", ReadOnly: true, Doc: "Fail with a name and a message, if a name is given.", Run: func(c *module.Call) (value.Value, error) {
+			if c.Has("name") {
+				return nil, fmt.Errorf("%s: %s", c.Str("name"), c.Str("message"))
+			}
+			return value.NewDict(), nil
+		}},
+	})
+}
+
+func refused(name, why string) module.Function {
+	return module.Function{Name: name, Params: "*args, **kwargs", ReadOnly: true, Doc: "Not supported: " + why + ".", Run: func(*module.Call) (value.Value, error) {
+		return nil, errors.New(name + " is not supported: " + why)
+	}}
+}
+
+const hidden = value.Str("**********")
+
+// withoutSecrets goes by the names of keys, as sites add settings of their own.
+func withoutSecrets(v value.Value) value.Value {
+	switch v := v.(type) {
+	case *value.List:
+		shown := value.NewList()
+		for _, item := range v.Items {
+			shown.Append(withoutSecrets(item))
+		}
+		return shown
+	case *value.Dict:
+		shown := value.NewDict()
+		for key, item := range v.All() {
+			if namesSecret(value.Text(key)) && value.Truth(item) {
+				item = hidden
+			}
+			shown.Set(value.Text(key), withoutSecrets(item))
+		}
+		return shown
+	}
+	return v
+}
+
+func namesSecret(key string) bool {
+	return slices.ContainsFunc([]string{"secret", "password", "passwd", "passphrase", "pass", "bindpw", "token", "key", "credentials", "authorization"},
+		func(ending string) bool { return strings.HasSuffix(strings.ToLower(key), ending) })
+}
