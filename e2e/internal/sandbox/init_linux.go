@@ -55,12 +55,15 @@ func serve() {
 		}
 	}()
 	replies := gob.NewEncoder(os.Stdout)
+	var overlay layers
 	for req := range requests {
 		var r reply
 		var err error
 		switch {
 		case req.Build != nil:
-			err = req.Build.enter()
+			err = req.Build.enter(&overlay)
+		case req.List:
+			r.Files, err = overlay.changes()
 		case req.Write != nil:
 			err = req.Write.write()
 		case req.Start != nil:

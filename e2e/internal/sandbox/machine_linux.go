@@ -47,7 +47,7 @@ func mountAll(mounts ...mount) error {
 }
 
 // enter builds the copy of the machine and moves this process into it.
-func (l layout) enter() error {
+func (l layout) enter(overlay *layers) error {
 	unix.Umask(0o022)
 	if err := mountAll(mount{target: "/", flags: unix.MS_REC | unix.MS_PRIVATE}, inMemory(l.Scratch, "755")); err != nil {
 		return err
@@ -56,7 +56,7 @@ func (l layout) enter() error {
 	if err := os.Chdir(l.Scratch); err != nil {
 		return err
 	}
-	if err := errors.Join(os.Mkdir("changes", 0o755), os.Mkdir("work", 0o755)); err != nil {
+	if err := errors.Join(os.Mkdir("changes", 0o755), os.Mkdir("work", 0o755), overlay.open("/", "changes")); err != nil {
 		return err
 	}
 	if err := mountAll(

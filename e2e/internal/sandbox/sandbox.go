@@ -40,6 +40,8 @@ type request struct {
 	Write *file
 	Run   []string
 	Start []string
+	// List asks for the changed files.
+	List bool
 }
 
 type layout struct{ Scratch, Program string }
@@ -52,6 +54,7 @@ type file struct {
 type reply struct {
 	Result Result
 	PID    int
+	Files  map[string]string
 	Err    string
 }
 
@@ -159,6 +162,13 @@ func (b *Box) Run(script string) Result {
 func (b *Box) Start(argv ...string) int {
 	b.t.Helper()
 	return b.must(request{Start: argv}).PID
+}
+
+// Changes describes, by path, each file of the root file system that has been written, added or removed in the Box.
+// A description changes whenever its file is touched. /run and other mounts are not covered.
+func (b *Box) Changes() map[string]string {
+	b.t.Helper()
+	return b.must(request{List: true}).Files
 }
 
 // Log returns what the daemons have printed.
