@@ -16,7 +16,16 @@ const FormatVersion = 1
 
 // features names the fields that are unsafe to skip and that this build knows.
 // A writer lists the ones it uses under "needs".
-var features []string
+var features = []string{FeatureBatch}
+
+// FeatureBatch is needed for a job that must not reach all its targets at once.
+const FeatureBatch = "batches"
+
+// Demanding is a message that may use fields which are unsafe to skip.
+type Demanding interface {
+	// Needs names the features that a reader must have.
+	Needs() []string
+}
 
 // UnsupportedError reports a message or record that only a newer brine can act on.
 type UnsupportedError struct{ Needs []string }
@@ -61,7 +70,11 @@ var codec = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {
 // type that CBOR cannot hold, which no data can cause.
 func Encode[T any](message T) []byte {
 	encoder, _ := codec()
-	data, err := encoder.Marshal(envelope[T]{format{Version: FormatVersion}, message})
+	sealed := envelope[T]{format{Version: FormatVersion}, message}
+	if demanding, ok := any(message).(Demanding); ok {
+		sealed.Needs = demanding.Needs()
+	}
+	data, err := encoder.Marshal(sealed)
 	if err != nil {
 		panic(err)
 	}

@@ -111,7 +111,13 @@ func (c *Client) Cancel(ctx context.Context, id ID, user string) error {
 	return err
 }
 
-// Resume lets a paused job go on.
+// Pause keeps a batch from starting any more agents until it is resumed. Those that run go on.
+func (c *Client) Pause(ctx context.Context, id ID, user string) error {
+	_, err := OpPause.Call(ctx, c.control, Intervention{id, user})
+	return err
+}
+
+// Resume lets a paused job go on. If lost agents hold all the slots of a stalled batch, it frees those.
 func (c *Client) Resume(ctx context.Context, id ID, user string) error {
 	_, err := OpResume.Call(ctx, c.control, Intervention{id, user})
 	return err

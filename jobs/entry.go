@@ -17,6 +17,9 @@ const (
 	KindOutput    Kind = "output"    // text that a followed job wrote
 	KindProgress  Kind = "progress"  // a map about one step of a job, which Tag numbers
 	KindCancel    Kind = "cancel"    // nothing; Reason is the user who cancelled
+	KindSlot      Kind = "slot"      // nothing; asks for slots of a batch for Agents, who may take the job until Deadline
+	KindPause     Kind = "pause"     // nothing; Reason says why a batch is paused, and Outcome is Lost if it has stalled
+	KindResume    Kind = "resume"    // nothing; Reason is the user who resumed a batch
 	KindDone      Kind = "done"      // nothing; every target has an outcome
 	KindAbandoned Kind = "abandoned" // nothing; stands where a job was announced and never stored
 	KindEvent     Kind = "event"     // the map of the event that Tag names
@@ -39,6 +42,9 @@ type Entry struct {
 	Retcode   int     `json:"retcode,omitempty"`
 	Retcodes  []int   `json:"retcodes,omitempty"`
 	Outputter string  `json:"outputter,omitempty"`
+	// Agents and Deadline are those of KindSlot.
+	Agents   []string  `json:"agents,omitempty"`
+	Deadline time.Time `json:"deadline,omitzero"`
 	// Run describes the call behind a return that belongs to no stored job: the
 	// agent started it, or its job has left the history.
 	Run *Request `json:"run,omitempty"`
@@ -65,6 +71,9 @@ func (e *Entry) subject() string {
 // weight is a little more than the entry takes when encoded.
 func (e *Entry) weight() int {
 	weight := 300 + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Data) + 9*len(e.Retcodes)
+	for _, agent := range e.Agents {
+		weight += 3 + len(agent)
+	}
 	if e.Run != nil {
 		weight += len(bus.Encode(e.Run))
 	}

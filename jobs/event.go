@@ -84,6 +84,10 @@ func describe(e *Entry, job *Job, payload value.Value) (string, *value.Dict) {
 		return "brine/job/" + jid + "/outcome/" + e.Agent, data.Set("id", agent).Set("outcome", value.Str(e.Outcome)).Set("reason", value.Str(e.Reason))
 	case KindCancel:
 		return "brine/job/" + jid + "/cancel", data.Set("user", value.Str(e.Reason))
+	case KindPause:
+		return "brine/job/" + jid + "/pause", data.Set("reason", value.Str(e.Reason))
+	case KindResume:
+		return "brine/job/" + jid + "/resume", data.Set("user", value.Str(e.Reason))
 	}
 	return "", nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -48,6 +49,8 @@ type Request struct {
 	Metadata Value `json:"metadata,omitempty"`
 	// Subset, if not zero, picks that many of the matching agents that are up, at random.
 	Subset int `json:"subset,omitempty"`
+	// Batch, if not nil, lets only some of the targets work at a time.
+	Batch *Batch `json:"batch,omitempty"`
 	// Follow asks for the output of commands as it comes.
 	Follow bool `json:"follow,omitempty"`
 	// QueueFor keeps the job this long for agents that are offline.
@@ -97,8 +100,20 @@ func (r *Request) Check() error {
 		return errors.New("a wheel function runs on a controller, so its request is also a runner's")
 	case r.Runner && len(r.Calls) > 1:
 		return errors.New("a runner cannot be a compound call")
+	case r.Runner && r.Batch != nil:
+		return errors.New("a runner cannot be a batch")
+	case r.Batch != nil:
+		return r.Batch.check()
 	}
 	return nil
+}
+
+// Needs implements bus.Demanding.
+func (r *Request) Needs() (features []string) {
+	if r.Batch != nil {
+		features = append(features, bus.FeatureBatch)
+	}
+	return features
 }
 
 // Job is a request as it was stored, with its target resolved.
@@ -106,7 +121,7 @@ type Job struct {
 	ID ID `json:"jid"`
 	Request
 	Created time.Time `json:"created"`
-	// Deadline is the last moment at which an agent may take the job.
+	// Deadline is the last moment at which an agent may take the job. In a batch each slot has its own.
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Targets holds every agent that gets an outcome, sorted.
 	Targets []string `json:"targets"`

@@ -15,6 +15,7 @@ const (
 	OpList     bus.ControlOp[Filter, []Summary]          = "jobs.list"
 	OpLocate   bus.ControlOp[ID, Location]               = "jobs.locate"
 	OpCancel   bus.ControlOp[Intervention, struct{}]     = "jobs.cancel"
+	OpPause    bus.ControlOp[Intervention, struct{}]     = "jobs.pause"
 	OpResume   bus.ControlOp[Intervention, struct{}]     = "jobs.resume"
 )
 
@@ -25,7 +26,10 @@ type Submission struct {
 	Request Request `json:"request"`
 }
 
-// Intervention names a job to cancel or resume, and who asks.
+// Needs implements bus.Demanding.
+func (s Submission) Needs() []string { return s.Request.Needs() }
+
+// Intervention names a job to cancel, pause or resume, and who asks.
 type Intervention struct {
 	ID   ID     `json:"jid"`
 	User string `json:"user"`

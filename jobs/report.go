@@ -19,6 +19,8 @@ type Report struct {
 	Done bool `json:"done"`
 
 	pending int
+	// window is nil unless the job is a batch.
+	window *window
 }
 
 // NewReport returns the state of a job that has just been stored.
@@ -27,10 +29,13 @@ func NewReport(job *Job) *Report {
 	for i, agent := range job.Targets {
 		r.Results[i] = Result{Agent: agent, Outcome: Pending}
 	}
+	if job.Batch != nil {
+		r.window = newWindow(job)
+	}
 	for _, agent := range job.Unknown {
 		r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: ReasonUnknown, Time: job.Created})
 	}
-	if job.QueueFor == 0 {
+	if job.QueueFor == 0 && job.Batch == nil {
 		for _, agent := range job.Offline {
 			r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: ReasonOffline, Time: job.Created})
 		}
@@ -42,11 +47,14 @@ func NewReport(job *Job) *Report {
 func (r *Report) Apply(e *Entry) bool {
 	switch e.Kind {
 	case KindReturn, KindOutcome:
-		return r.settle(e.Result())
+		return !r.overtaken(e) && r.settle(e.Result())
 	case KindCancel:
 		r.CancelledBy = cmp.Or(r.CancelledBy, e.Reason, "unknown")
 	case KindDone:
 		r.Done = true
+	}
+	if r.window != nil {
+		r.applyToBatch(e)
 	}
 	return false
 }
@@ -71,6 +79,9 @@ func (r *Report) settle(result Result) bool {
 	}
 	if r.Results[i].Outcome == Pending {
 		r.pending--
+	}
+	if r.window != nil {
+		r.window.settle(i, r.Results[i], result)
 	}
 	r.Results[i] = result
 	return true
@@ -103,6 +114,8 @@ type Summary struct {
 	// Owner is the controller that delivers the job, or that did.
 	Owner  string `json:"owner,omitempty"`
 	Counts Counts `json:"counts"`
+	// Batch is zero unless the job is one.
+	Batch BatchState `json:"batch,omitzero"`
 }
 
 // Counts says how many of a job's targets have each outcome. Failed is a part of Returned.
@@ -125,7 +138,10 @@ func (r *Report) Summary() Summary {
 	summary := Summary{
 		ID: job.ID, Function: job.Function(), User: job.User, Created: job.Created.UTC(), Status: StatusRunning,
 		Target: cmp.Or(job.Target.Expr, strings.Join(job.Target.IDs, ",")), TargetType: targetType(job),
-		Counts: Counts{Targets: len(r.Results), Pending: r.pending},
+		Counts: Counts{Targets: len(r.Results), Pending: r.pending}, Batch: r.Batch(),
+	}
+	if summary.Batch.Paused != "" {
+		summary.Status = StatusPaused
 	}
 	if len(summary.Target) > maxSummaryTarget {
 		summary.Target = strings.ToValidUTF8(summary.Target[:maxSummaryTarget], "") + "…"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,7 +18,8 @@ const (
 )
 
 // WatchOptions say how long to wait for an agent that does not answer. An
-// agent that is working on the job is waited for however long it takes.
+// agent that is working on the job is waited for however long it takes. They do
+// not apply to a batch, which is watched until every target has an outcome.
 type WatchOptions struct {
 	// Timeout is how long to wait for an agent that has disconnected. Zero
 	// waits until every target has an outcome.
@@ -26,7 +28,7 @@ type WatchOptions struct {
 	Grace time.Duration
 }
 
-// Update is one piece of news about a job. Exactly one of its pointers is set.
+// Update is one piece of news about a job. Exactly one of its fields is set.
 type Update struct {
 	// Job comes first, and once.
 	Job *Job
@@ -35,6 +37,11 @@ type Update struct {
 	Result   *Result
 	Output   *Output
 	Progress *Progress
+	// Started names agents of a batch whose turn has come.
+	Started []string
+	// Batch comes once the watch has caught up with a batch, and then after each
+	// change. The watch goes on through a pause: end the loop so as not to wait.
+	Batch *BatchState
 }
 
 // Output is text that a followed job wrote. It may end within a line.
@@ -69,6 +76,8 @@ type watch struct {
 	report  *Report
 	// awaited holds, for each agent without a result, when it last showed life.
 	awaited map[string]time.Time
+	// batch is the state that was last passed on.
+	batch BatchState
 }
 
 func (w *watch) run(ctx context.Context) error {
@@ -79,6 +88,12 @@ func (w *watch) run(ctx context.Context) error {
 	if w.report == nil {
 		return notFound(w.id)
 	}
+	if w.report.Job.Batch != nil {
+		w.options = WatchOptions{}
+	}
+	if err := w.tellOfBatch(); err != nil {
+		return err
+	}
 	interval := latestCheck
 	if w.options.Timeout > 0 {
 		interval = min(max(w.options.Timeout, soonestCheck), latestCheck)
@@ -88,6 +103,9 @@ func (w *watch) run(ctx context.Context) error {
 	}
 	for check := time.Now().Add(interval); len(w.awaited) > 0; {
 		err := w.reader.Each(ctx, time.Until(check), take)
+		if err == nil {
+			err = w.tellOfBatch()
+		}
 		if err == nil && time.Now().After(check) {
 			err = w.checkOnAgents(ctx)
 			check = time.Now().Add(interval)
@@ -111,6 +129,8 @@ func (w *watch) take(ctx context.Context, e *Entry) error {
 		return w.yield(Update{Output: &Output{e.Agent, outputText(e.Data)}})
 	case KindProgress:
 		return w.yield(Update{Progress: &Progress{e.Agent, e.Data}})
+	case KindSlot:
+		return w.takeSlots(e)
 	}
 	result := e.Result()
 	e.Data = nil // the report need not keep every return
@@ -118,6 +138,28 @@ func (w *watch) take(ctx context.Context, e *Entry) error {
 		return w.settle(result)
 	}
 	return nil
+}
+
+func (w *watch) takeSlots(e *Entry) error {
+	waits := func(agent string) bool {
+		i, targeted := slices.BinarySearch(w.report.Job.Targets, agent)
+		return targeted && w.report.Waits(i)
+	}
+	asked := slices.DeleteFunc(slices.Clone(e.Agents), func(agent string) bool { return !waits(agent) })
+	w.report.Apply(e)
+	if started := slices.DeleteFunc(asked, waits); len(started) > 0 {
+		return w.yield(Update{Started: started})
+	}
+	return nil
+}
+
+func (w *watch) tellOfBatch() error {
+	state := w.report.Batch()
+	if state == w.batch {
+		return nil
+	}
+	w.batch = state
+	return w.yield(Update{Batch: &state})
 }
 
 func (w *watch) begin(ctx context.Context, e *Entry) error {
@@ -165,10 +207,9 @@ func (w *watch) giveUpOnQueued() error {
 
 func (w *watch) checkOnAgents(ctx context.Context) error {
 	query := ActivityQuery{ID: w.id}
-	for agent := range w.awaited {
-		query.Agents = append(query.Agents, agent)
+	if w.options.Timeout > 0 { // otherwise it only asks whether a controller is there
+		query.Agents = slices.Sorted(maps.Keys(w.awaited))
 	}
-	slices.Sort(query.Agents)
 	asked := time.Now()
 	activities, err := OpActivity.Call(ctx, w.control, query)
 	if err != nil {

@@ -146,6 +146,9 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*
 	if err := d.Room.Check(); err != nil {
 		return nil, err
 	}
+	if submission.Request.Batch != nil {
+		return nil, &bus.UnsupportedError{Needs: submission.Needs()}
+	}
 	job := &jobs.Job{ID: submission.ID, Request: submission.Request, Nonce: submission.Nonce, Created: time.Now()}
 	// Half of lost_after leaves the other half for an agent to confirm that it never got the job.
 	job.Deadline = job.Created.Add(cmp.Or(job.QueueFor, d.LostAfter/2))
@@ -226,6 +229,7 @@ const maxListedIDs = 64
 // forAgents encodes what an agent is told of a job.
 func forAgents(job *jobs.Job) []byte {
 	told := jobs.Job{ID: job.ID, Request: job.Request, Created: job.Created}
+	told.Batch = nil // that is the controllers' business
 	if len(told.Target.IDs) > maxListedIDs {
 		told.Target.IDs = append(slices.Clone(told.Target.IDs[:maxListedIDs]), "...")
 	}
