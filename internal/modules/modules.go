@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/config"
 	"github.com/brinemesh/brine/internal/modules/cp"
 	"github.com/brinemesh/brine/internal/modules/defaults"
+	"github.com/brinemesh/brine/internal/modules/disk"
 	"github.com/brinemesh/brine/internal/modules/environ"
 	"github.com/brinemesh/brine/internal/modules/event"
 	"github.com/brinemesh/brine/internal/modules/file"
@@ -21,10 +22,12 @@ import (
 	"github.com/brinemesh/brine/internal/modules/mine"
 	"github.com/brinemesh/brine/internal/modules/pillar"
 	"github.com/brinemesh/brine/internal/modules/pkg"
+	"github.com/brinemesh/brine/internal/modules/ps"
 	"github.com/brinemesh/brine/internal/modules/random"
 	"github.com/brinemesh/brine/internal/modules/saltutil"
 	"github.com/brinemesh/brine/internal/modules/slsutil"
 	"github.com/brinemesh/brine/internal/modules/state"
+	"github.com/brinemesh/brine/internal/modules/status"
 	"github.com/brinemesh/brine/internal/modules/sys"
 	"github.com/brinemesh/brine/internal/modules/test"
 	"github.com/brinemesh/brine/internal/modules/user"
@@ -40,6 +43,7 @@ func Registry() *module.Registry {
 		config.Functions,
 		cp.Functions,
 		defaults.Functions,
+		disk.Functions,
 		environ.Functions,
 		event.Functions,
 		file.Functions,
@@ -51,10 +55,12 @@ func Registry() *module.Registry {
 		mine.Functions,
 		pillar.Functions,
 		pkg.Functions,
+		ps.Functions,
 		random.Functions,
 		saltutil.Functions,
 		saltutil.SyncFunctions(),
 		slsutil.Functions,
+		status.Functions,
 		user.Functions,
 		state.Functions(stateFunctions),
 		sys.Functions,

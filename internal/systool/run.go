@@ -1,0 +1,87 @@
+// Package systool holds what the modules that manage a machine's settings
+// share: running its tools, and editing its small text files. It is safe for
+// concurrent use.
+package systool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/process"
+)
+
+// Values for a function's Platforms.
+var (
+	Linux = []string{"linux"}
+	Unix  = []string{"linux", "darwin", "freebsd"}
+)
+
+// ExitError is a tool's own report of failure.
+type ExitError struct {
+	Tool, Message string
+	Code          int
+}
+
+func (e *ExitError) Error() string {
+	return fmt.Sprintf("%s failed with status %d: %s", e.Tool, e.Code, e.Message)
+}
+
+// Exited reports whether err is a tool's exit with this status.
+func Exited(err error, code int) bool {
+	exit, ok := errors.AsType[*ExitError](err)
+	return ok && exit.Code == code
+}
+
+// Run runs a tool, and returns its output without the final newline.
+func Run(ctx context.Context, args ...string) (string, error) {
+	output, err := Output(ctx, process.Command{Args: args})
+	return strings.TrimRight(output, "\r\n"), err
+}
+
+// RunAs runs a tool as a user, or as this process if the name is empty.
+func RunAs(ctx context.Context, user string, args ...string) (err error) {
+	command := process.Command{Args: args}
+	if user != "" {
+		if command.Account, err = process.LookupAccount(ctx, user, ""); err != nil {
+			return err
+		}
+	}
+	_, err = Output(ctx, command)
+	return err
+}
+
+// Output runs a command in the C locale, with command.Env added to this
+// process's variables. A status other than zero is an *ExitError.
+func Output(ctx context.Context, command process.Command) (string, error) {
+	tool := command.Args[0]
+	path, found := process.Which(tool)
+	if !found {
+		return "", fmt.Errorf("the program %s is not installed", tool)
+	}
+	command.Args = append([]string{path}, command.Args[1:]...)
+	command.Env = append(append(os.Environ(), "LC_ALL=C"), command.Env...)
+	result, err := process.Run(ctx, command)
+	if err == nil && result.ExitCode != 0 {
+		err = &ExitError{tool, strings.TrimSpace(cmp.Or(string(result.Stderr), string(result.Stdout))), result.ExitCode}
+	}
+	return string(result.Stdout), err
+}
+
+// SystemdRuns reports whether systemd started this machine.
+func SystemdRuns() bool { return fileops.IsDir("/run/systemd/system") }
+
+// Pause waits, and fails if ctx ends first.
+func Pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
