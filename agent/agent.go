@@ -113,6 +113,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 		return err
 	}
 	d.runner = runner.New(runner.Options{
+		Ended: d.returners.Offer, Withhold: !d.settings.PubRet,
 		Env: d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
 		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.checkBlackout,
 	})
@@ -163,6 +164,7 @@ func (d *service) run(ctx context.Context) error {
 
 	draining, cancel := context.WithTimeout(linked, d.settings.DrainTimeout)
 	d.runner.Drain(draining)
+	d.returners.Wait(draining)
 	cancel()
 	d.flush(linked)
 	unlink()

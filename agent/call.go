@@ -76,10 +76,11 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 		in.useRemoteContent(time.Second)
 		defer in.linkInBackground(ctx)()
 	}
-	result := in.call(ctx, request, !local && !options.Unreported)
+	result := in.call(ctx, request, !local && !options.Unreported && settings.PubRet)
 	if result.Local = local; options.Show != nil {
 		options.Show(result)
 	}
+	in.returners.Wait(ctx)
 	return result, nil
 }
 
@@ -110,6 +111,7 @@ func (in *instance) call(ctx context.Context, request jobs.Request, report bool)
 	defer context.AfterFunc(ctx, func() { run.Kill(errors.New("it was interrupted")) })()
 	entry, made := run.Execute(in.settings.MultifuncOrdered)
 	entry.Agent = in.settings.ID
+	in.returners.Offer(job, entry.Result())
 	if report {
 		entry.Run = abridged(request)
 		if run.ReadOnly() {

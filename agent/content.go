@@ -90,7 +90,7 @@ func (d *service) runOwnWork(ctx context.Context) {
 	if function, args := state.Startup(d.env.Opts); function != "" {
 		call := jobs.Call{Function: function}
 		call.Args, _, _ = module.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
-		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root"})
+		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Returners: d.settings.ExtJobCache})
 	}
 	if _, err := d.pillar.Current(ctx); err != nil && ctx.Err() == nil {
 		d.log.Warn().Err(err).Msg("the agent has no pillar yet")
@@ -122,6 +122,9 @@ func (d *service) keepMine(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			d.log.Warn().Err(err).Msg("the mine was not updated")
 		}
+	}
+	if d.settings.MineReturnJob {
+		update = d.startMineJob
 	}
 	update()
 	every(ctx, d.settings.MineInterval, update)

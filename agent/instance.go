@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/outbox"
 	"github.com/brinemesh/brine/agent/internal/reserve"
+	"github.com/brinemesh/brine/agent/internal/returner"
 	"github.com/brinemesh/brine/agent/internal/uplink"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/config"
@@ -24,23 +25,26 @@ import (
 
 // instance is one start of an agent process: the daemon, or `brine call`.
 type instance struct {
-	settings *config.Agent
-	log      zerolog.Logger
-	id       string
-	started  time.Time
-	grains   *grains.Store
-	pillar   *pillar.Store
-	env      *module.Env
+	settings  *config.Agent
+	log       zerolog.Logger
+	id        string
+	started   time.Time
+	grains    *grains.Store
+	pillar    *pillar.Store
+	env       *module.Env
+	returners *returner.Set
 	// outbox and uplink are nil where no controller is in use.
 	outbox *outbox.Outbox
 	uplink *uplink.Uplink
 }
 
 func newInstance(settings *config.Agent, log zerolog.Logger) *instance {
-	return &instance{
+	in := &instance{
 		settings: settings, log: log, id: rand.Text()[:16], started: time.Now(),
 		env: &module.Env{ID: settings.ID, Opts: settings.Opts, Functions: modules.Registry(), Log: log},
 	}
+	in.returners = in.newReturners()
+	return in
 }
 
 func (in *instance) clock() time.Duration { return time.Since(in.started) }

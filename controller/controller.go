@@ -169,7 +169,8 @@ func (c *controller) assemble() (err error) {
 	}
 	mesh := &runners.Mesh{Settings: settings, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content}
 	c.dispatch = dispatch.New(dispatch.Options{
-		Name: n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
+		Returners: c.settings.ExtJobCache,
+		Name:      n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
 		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(), Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheel.Registry(c.keys, c.fleet, n.Pins), Log: log},
 	})

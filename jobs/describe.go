@@ -17,6 +17,15 @@ func (j *Job) DescribeResult(result Result) Value {
 	return encodeOrSay(j.describeResult(result, value.Readable(result.Value)))
 }
 
+// DescribeReturn returns a return as a returner gets it: what DescribeResult
+// gives, with id, jid, fun, fun_args, user, and metadata if the job has any.
+func (j *Job) DescribeReturn(result Result) Value {
+	entry := Entry{Kind: KindReturn, JID: j.ID, Agent: result.Agent, Retcode: result.Retcode, Retcodes: result.Retcodes, Outputter: result.Outputter}
+	fields := describeReturn(&entry, j, value.Readable(result.Value))
+	fields.Delete(value.Str("cmd"))
+	return encodeOrSay(fields)
+}
+
 // encodeOrSay fails only on data that already nests to the limit.
 func encodeOrSay(fields *value.Dict) Value {
 	encoded, err := value.EncodeCBOR(fields)

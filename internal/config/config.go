@@ -49,6 +49,7 @@ type Common struct {
 	StateTabular    bool        `key:"state_tabular" default:"false"`
 	Nodegroups      *value.Dict `key:"nodegroups" default:"{}"`
 	TLSCA           string      `key:"tls_ca" as:"file"`
+	ExtJobCache     []string    `key:"ext_job_cache" default:"''"`
 
 	// Opts holds every setting but the cluster secret, for config.get.
 	Opts *value.Dict
@@ -94,6 +95,7 @@ type Controller struct {
 type Agent struct {
 	Common
 	AgentContent
+	AgentReports
 	ID      string   `key:"id"`
 	Masters []string `key:"master" default:"salt"`
 	// MasterSet is false while Masters is only the default.

@@ -57,6 +57,7 @@ func Registry() *module.Registry {
 		pkg.Functions,
 		ps.Functions,
 		random.Functions,
+		saltutil.CacheFunctions,
 		saltutil.Functions,
 		saltutil.SyncFunctions(),
 		slsutil.Functions,

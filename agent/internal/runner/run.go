@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -50,7 +51,7 @@ func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	run := &Run{env: env, job: job, tracker: process.NewTracker()}
 	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(context.Background()), run.tracker))
 	description, _ := value.DecodeCBORDict(job.Describe())
-	description.Set("ret", value.Str("")).Set("pid", value.Int(os.Getpid()))
+	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
 	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal}
 	if box != nil && !job.ID.IsRun() && (job.Follow || value.Truth(env.Opts.At("state_events"))) {
 		run.view.Progress = func(step int, data *value.Dict) {

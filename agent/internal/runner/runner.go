@@ -38,6 +38,10 @@ type Options struct {
 	Report func(atOnce bool)
 	// Permit, if not nil, is asked before each function of a job. Its error becomes the return.
 	Permit func(ctx context.Context, function string) error
+	// Ended, if not nil, gets each return before the outbox does. It must be quick.
+	Ended func(job *jobs.Job, result jobs.Result)
+	// Withhold keeps what jobs return and print from the controllers, which learn only the retcode.
+	Withhold bool
 }
 
 // Runner is safe for concurrent use.
@@ -198,7 +202,11 @@ func (r *Runner) queueLocked(t *task, request []byte) {
 		r.decline(t.mark, jobs.Undelivered, "the agent cannot run it: "+err.Error())
 		return
 	}
-	t.run, t.phase = NewRun(r.Env, &job, r.Outbox), waiting
+	live := r.Outbox
+	if r.Withhold {
+		live = nil
+	}
+	t.run, t.phase = NewRun(r.Env, &job, live), waiting
 	t.run.permit = r.Permit
 	t.run.view.Signal = func(signal syscall.Signal) { r.signal(t, signal) }
 	t.mark.Function, t.mark.Volatile = job.Function(), t.run.ReadOnly()
@@ -245,6 +253,12 @@ func (r *Runner) work(t *task) {
 	}
 	r.Env.Log.Info().Msgf("job %s: running %s", mark.JID, mark.Function)
 	entry, _ := t.run.Execute(r.Ordered)
+	if r.Ended != nil {
+		r.Ended(t.run.job, entry.Result())
+	}
+	if r.Withhold {
+		entry.Data, entry.Retcodes, entry.Outputter = jobs.Text("The job ran. The agent withholds its return, since pub_ret is off."), nil, ""
+	}
 	if mark.JID.IsRun() {
 		entry.Run = &t.run.job.Request
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	Work      *work.Manager
 	Room      *history.Room
 	Summaries *history.Summaries
+	// Returners are added to those of every job for agents.
+	Returners []string
 	// Runners is the environment of the functions that run on the controller.
 	Runners *module.Env
 	// Wheel is that of the wheel functions.
@@ -160,6 +162,7 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*
 		}
 		return job, nil
 	}
+	job.Returners = slices.Concat(job.Returners, d.Returners)
 	matched, unknown, err := d.Fleet.Resolve(ctx, job.Target)
 	if err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func (p *program) callCommand() *cli.Command {
 			textFlag("set-metadata", "keep `DATA` with the job"),
 			switchFlag("no-return-event", "keep the return out of the controllers' history"),
 			noParseFlag(),
-		}, outputFlags()),
+		}, returnerFlags(), outputFlags()),
 		Action: p.call,
 	}
 }
@@ -67,6 +67,9 @@ func (p *program) call(c *cli.Context) error {
 	}
 	request := jobs.Request{Calls: []jobs.Call{call}, User: userName()}
 	if request.Metadata, err = parseMetadata(c, "set-metadata"); err != nil {
+		return err
+	}
+	if err := parseReturners(c, &request); err != nil {
 		return err
 	}
 	cfg := p.agentConfig(c)

@@ -1,0 +1,129 @@
+package returner
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"mime"
+	"mime/quotedprintable"
+	"net"
+	"net/mail"
+	"net/smtp"
+	"strings"
+	"time"
+)
+
+type letter struct {
+	from                  *mail.Address
+	to                    []*mail.Address
+	subject, format, body string
+}
+
+func (l letter) encode() []byte {
+	to := make([]string, len(l.to))
+	for i, address := range l.to {
+		to[i] = address.String()
+	}
+	domain := l.from.Address[strings.LastIndex(l.from.Address, "@")+1:]
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "From: %s\r\nTo: %s\r\nSubject: %s\r\n", l.from, strings.Join(to, ",\r\n "), mime.QEncoding.Encode("utf-8", l.subject))
+	fmt.Fprintf(&out, "Date: %s\r\nMessage-ID: <%s@%s>\r\n", time.Now().Format(time.RFC1123Z), rand.Text(), domain)
+	fmt.Fprintf(&out, "MIME-Version: 1.0\r\nContent-Type: text/%s; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n", l.format)
+	body := quotedprintable.NewWriter(&out)
+	_, _ = body.Write([]byte(l.body)) // a buffer takes everything
+	_ = body.Close()
+	return out.Bytes()
+}
+
+// parseAddresses takes a bare name, such as root, as a user of localhost.
+func parseAddresses(o options, key string) ([]*mail.Address, error) {
+	texts := o.list(key)
+	for i, text := range texts {
+		if !strings.ContainsAny(text, `@" `) {
+			texts[i] += "@localhost"
+		}
+	}
+	addresses, err := mail.ParseAddressList(strings.Join(texts, ", "))
+	if err != nil {
+		return nil, fmt.Errorf("%s must be set to e-mail addresses: %w", key, err)
+	}
+	return addresses, nil
+}
+
+func sendMail(ctx context.Context, o options, l letter) error {
+	from, err := parseAddresses(o, "smtp_sender")
+	if err != nil {
+		return err
+	}
+	if l.to, err = parseAddresses(o, "smtp_recipients"); err != nil {
+		return err
+	}
+	if len(from) != 1 || len(l.to) == 0 || o.text("smtp_server", "") == "" {
+		return errors.New("e-mail needs smtp_server, one smtp_sender and at least one of smtp_recipients")
+	}
+	l.from = from[0]
+	server := withPort(o.text("smtp_server", ""), o.text("smtp_port", "25"))
+	if err := converse(ctx, o, server, l); err != nil {
+		return fmt.Errorf("mail through %s: %w", server, err)
+	}
+	return nil
+}
+
+func converse(ctx context.Context, o options, server string, l letter) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", server)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	host, _, _ := net.SplitHostPort(server)
+	client, err := smtp.NewClient(conn, host)
+	if err != nil {
+		return err
+	}
+	if err := logIn(client, o, host); err != nil {
+		return err
+	}
+	if err := client.Mail(l.from.Address); err != nil {
+		return err
+	}
+	var refused []error
+	for _, address := range l.to {
+		if err := client.Rcpt(address.Address); err != nil {
+			refused = append(refused, fmt.Errorf("%s was refused: %w", address.Address, err))
+		}
+	}
+	if len(refused) == len(l.to) {
+		return errors.Join(refused...)
+	}
+	data, err := client.Data()
+	if err != nil {
+		return err
+	}
+	_, err = data.Write(l.encode())
+	err = errors.Join(err, data.Close())
+	_ = client.Quit() // the server has already taken the message, or not
+	return errors.Join(append(refused, err)...)
+}
+
+// logIn never sends a password in the clear, but to this machine.
+func logIn(client *smtp.Client, o options, host string) error {
+	if o.flag("smtp_tls", false) {
+		trust, err := trusting(o.text("smtp_ca_bundle", ""))
+		if err != nil {
+			return err
+		}
+		trust.ServerName = host
+		if err := client.StartTLS(trust); err != nil {
+			return fmt.Errorf("start TLS: %w", err)
+		}
+	}
+	if user := o.text("smtp_username", ""); user != "" {
+		if err := client.Auth(smtp.PlainAuth("", user, o.text("smtp_password", ""), host)); err != nil {
+			return fmt.Errorf("log in: %w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,236 @@
+// Package returner gives the returns of an agent's jobs to places other than the controllers.
+//
+// Each returner has a queue of its own, which it works through in order, apart
+// from the jobs and from the other returners. A return is offered once. The
+// queues are bounded and live in memory; whatever is not delivered is logged
+// and sent as an event.
+package returner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/saltutil"
+	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// What may wait for one returner.
+const (
+	maxQueued      = 1000
+	maxQueuedBytes = 128 << 20
+)
+
+// Func delivers one return, which is its own copy. It must give up when c.Ctx ends.
+type Func func(c *module.Call, ret *value.Dict) error
+
+// Options configure a Set.
+type Options struct {
+	Env *module.Env
+	// Always names the returners that get every return.
+	Always []string
+	// Cache keeps each return for saltutil.find_cached_job.
+	Cache bool
+	// Timeout bounds one delivery.
+	Timeout time.Duration
+	// Lookup, if not nil, is asked for a returner before the built-in ones. It returns nil for a name that it lacks.
+	Lookup func(ctx context.Context, name string) Func
+}
+
+// Set is an agent's returners. It is safe for concurrent use.
+type Set struct {
+	Options
+
+	mu sync.Mutex
+	// queues holds those that have work, each with a goroutine.
+	queues map[route]*queue
+}
+
+// A route is a returner with one of its configurations.
+type route struct{ name, config string }
+
+type queue struct {
+	waiting []parcel
+	bytes   int
+	dropped int
+	full    daemon.Notice
+	done    chan struct{}
+}
+
+type parcel struct {
+	job    *jobs.Job
+	result jobs.Result
+}
+
+func (p parcel) size() int { return p.job.Size() + len(p.result.Value) }
+
+// New returns a set that runs nothing until it is offered a return.
+func New(options Options) *Set { return &Set{Options: options, queues: map[route]*queue{}} }
+
+// Offer caches a job's return, and queues it for the job's returners. It waits for none of them.
+func (s *Set) Offer(job *jobs.Job, result jobs.Result) {
+	p := parcel{job, result}
+	if s.Cache {
+		if err := saltutil.CacheJob(s.Env, string(job.ID), s.describe(p)); err != nil {
+			s.Env.Log.Error().Err(err).Msgf("the return of job %s cannot be cached", job.ID)
+		}
+	}
+	for _, name := range names(job.Returners, s.Always) {
+		if err := s.enqueue(route{name, job.ReturnConfig}, p); err != nil {
+			s.report(name, job.ID, err)
+		}
+	}
+}
+
+// names takes each name once. An item may hold several, between commas.
+func names(lists ...[]string) []string {
+	all := strings.Fields(strings.ReplaceAll(strings.Join(slices.Concat(lists...), ","), ",", " "))
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// enqueue fails only for the first of the returns that a full queue drops.
+func (s *Set) enqueue(r route, p parcel) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q := s.queues[r]
+	if q == nil {
+		q = &queue{done: make(chan struct{})}
+		s.queues[r] = q
+		go s.work(r, q)
+	}
+	if len(q.waiting) < maxQueued && q.bytes+p.size() <= maxQueuedBytes {
+		q.waiting, q.bytes = append(q.waiting, p), q.bytes+p.size()
+		return nil
+	}
+	if q.dropped++; q.full.Fresh("full") {
+		return fmt.Errorf("its queue is at the limit of %d returns or %d MiB, so new returns are dropped", maxQueued, maxQueuedBytes>>20)
+	}
+	return nil
+}
+
+func (s *Set) work(r route, q *queue) {
+	defer close(q.done)
+	for p, ok := s.next(r, q); ok; p, ok = s.next(r, q) {
+		s.deliver(r.name, p)
+	}
+	if q.dropped > 0 {
+		s.report(r.name, "", fmt.Errorf("it has caught up, after %d returns were dropped", q.dropped))
+	}
+}
+
+// next retires the queue once it is empty.
+func (s *Set) next(r route, q *queue) (p parcel, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(q.waiting) == 0 {
+		delete(s.queues, r)
+		return p, false
+	}
+	p, q.waiting[0], q.waiting = q.waiting[0], parcel{}, q.waiting[1:]
+	q.bytes -= p.size()
+	return p, true
+}
+
+// deliver reports a timeout when it passes, but still waits for the returner,
+// so that one that is stuck in the kernel costs one goroutine and no more.
+func (s *Set) deliver(name string, p parcel) {
+	late := fmt.Errorf("it did not finish within returner_timeout (%s)", s.Timeout)
+	ctx, cancel := context.WithTimeoutCause(context.Background(), s.Timeout, late)
+	defer cancel()
+	done := make(chan error, 1)
+	go func() { done <- s.run(ctx, name, p) }()
+	select {
+	case err := <-done:
+		if err != nil && ctx.Err() != nil {
+			err = late
+		}
+		if err != nil {
+			s.report(name, p.job.ID, err)
+		}
+	case <-ctx.Done():
+		s.report(name, p.job.ID, late)
+		<-done
+	}
+}
+
+func (s *Set) run(ctx context.Context, name string, p parcel) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it crashed") // the panic's message may quote the return
+		}
+	}()
+	deliver, err := s.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	ret := s.describe(p)
+	if p.job.ReturnConfig != "" {
+		ret.Set("ret_config", value.Str(p.job.ReturnConfig))
+	}
+	if kwargs, err := value.DecodeCBORDict(p.job.ReturnKwargs); err != nil {
+		return fmt.Errorf("read return_kwargs: %w", err)
+	} else if kwargs.Len() > 0 {
+		ret.Set("ret_kwargs", kwargs)
+	}
+	return deliver(&module.Call{Ctx: ctx, Env: s.Env, Job: &module.Job{}}, ret)
+}
+
+func (s *Set) find(ctx context.Context, name string) (Func, error) {
+	if s.Lookup != nil {
+		if found := s.Lookup(ctx, name); found != nil {
+			return found, nil
+		}
+	}
+	builtIn := map[string]Func{"highstate": toHighstateReport, "rawfile_json": toFile, "syslog": toSyslog, "webhook": toWebhook}
+	if found, ok := builtIn[name]; ok {
+		return found, nil
+	}
+	return nil, errors.New("there is no such returner." + suggest.Hint(name, slices.Sorted(maps.Keys(builtIn))))
+}
+
+func (s *Set) describe(p parcel) *value.Dict {
+	p.result.Agent = s.Env.ID
+	ret, _ := value.DecodeCBORDict(p.job.DescribeReturn(p.result)) // it was encoded just now
+	return ret
+}
+
+func (s *Set) report(name string, id jobs.ID, cause error) {
+	s.Env.Log.Error().Err(cause).Str("jid", string(id)).Msgf("the returner %s failed", name)
+	if s.Env.Events == nil {
+		return
+	}
+	data := value.NewDict().Set("returner", value.Str(name)).Set("jid", value.Str(id)).Set("error", value.Str(cause.Error()))
+	if err := s.Env.Events.Send(context.Background(), "salt/minion/"+s.Env.ID+"/returner/error", data); err != nil {
+		s.Env.Log.Error().Err(err).Msg("the error event cannot be sent")
+	}
+}
+
+// Wait returns once the queues are empty. If ctx ends first, it reports what they hold as lost.
+func (s *Set) Wait(ctx context.Context) {
+	s.mu.Lock()
+	queues := maps.Clone(s.queues)
+	s.mu.Unlock()
+	for r, q := range queues {
+		select {
+		case <-q.done:
+			continue
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+		busy, left := s.queues[r] == q, len(q.waiting)
+		s.mu.Unlock()
+		if busy {
+			s.report(r.name, "", fmt.Errorf("the agent stopped during a delivery, with %d more returns queued", left))
+		}
+	}
+}
