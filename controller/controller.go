@@ -27,6 +27,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/intake"
 	"github.com/brinemesh/brine/controller/internal/keys"
 	"github.com/brinemesh/brine/controller/internal/node"
+	"github.com/brinemesh/brine/controller/internal/orchestrate"
 	"github.com/brinemesh/brine/controller/internal/runners"
 	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/controller/internal/work"
@@ -94,6 +95,7 @@ type controller struct {
 	dispatch  *dispatch.Dispatcher
 	intake    *intake.Intake
 	content   *content.Content
+	local     *orchestrate.Mesh
 
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
 	idleSince atomic.Pointer[time.Time]
@@ -168,12 +170,15 @@ func (c *controller) assemble() (err error) {
 		return err
 	}
 	mesh := &runners.Mesh{Settings: settings, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content}
+	c.local = &orchestrate.Mesh{ID: n.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
 	c.dispatch = dispatch.New(dispatch.Options{
 		Returners: c.settings.ExtJobCache,
 		Name:      n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
-		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(), Log: log},
+		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners()), Controller: c.local, Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheel.Registry(c.keys, c.fleet, n.Pins), Log: log},
 	})
+	c.local.Dispatch = c.dispatch
+	c.content.SetController(c.local)
 	return nil
 }
 

@@ -16,6 +16,7 @@ const (
 	KindOutcome   Kind = "outcome"   // nothing; an outcome other than a return
 	KindOutput    Kind = "output"    // text that a followed job wrote
 	KindProgress  Kind = "progress"  // a map about one step of a job, which Tag numbers
+	KindPlan      Kind = "plan"      // the rendered steps of an orchestration
 	KindCancel    Kind = "cancel"    // nothing; Reason is the user who cancelled
 	KindSlot      Kind = "slot"      // nothing; asks for slots of a batch for Agents, who may take the job until Deadline
 	KindPause     Kind = "pause"     // nothing; Reason says why a batch is paused, and Outcome is Lost if it has stalled

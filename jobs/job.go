@@ -45,6 +45,8 @@ type Request struct {
 	Calls []Call `json:"calls"`
 	// User is recorded as the one who asked.
 	User string `json:"user,omitempty"`
+	// Parent is the job that started this one, such as an orchestration.
+	Parent ID `json:"parent,omitempty"`
 	// Metadata is kept with the job and shown with its returns.
 	Metadata Value `json:"metadata,omitempty"`
 	// Subset, if not zero, picks that many of the matching agents that are up, at random.

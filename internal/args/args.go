@@ -91,3 +91,24 @@ func isFaithful(parsed value.Value, word string) bool {
 	}
 	return false
 }
+
+// Split sorts the arguments of a job that a file or a program describes. Text
+// of the form name=text is a keyword, as is each entry of a map marked
+// __kwarg__; any other text goes through positional. keywords are added last.
+func Split(given []value.Value, keywords *value.Dict, positional func(string) value.Value) (args []value.Value, kwargs *value.Dict) {
+	const mark = value.Str("__kwarg__")
+	kwargs = value.NewDict()
+	for _, arg := range given {
+		word, isText := arg.(value.Str)
+		if marked, _ := arg.(*value.Dict); marked.At(string(mark)) == value.True {
+			kwargs.Update(marked).Delete(mark)
+		} else if name, text, ok := Keyword(string(word)); ok {
+			kwargs.Set(name, ParseValue(text))
+		} else if isText {
+			args = append(args, positional(string(word)))
+		} else {
+			args = append(args, arg)
+		}
+	}
+	return args, kwargs.Update(keywords)
+}

@@ -30,6 +30,8 @@ type Env struct {
 	Pillar Pillar
 	// Mine is nil where there is none.
 	Mine Mine
+	// Controller is nil on an agent. Functions reach it through Call.Controller.
+	Controller Controller
 	// CacheDir is a folder for what can be fetched or made again. It may not exist yet.
 	CacheDir string
 }

@@ -28,6 +28,8 @@ type Function struct {
 	ReadOnly bool
 	// Immediate lets it run when every job slot is taken. It must be quick.
 	Immediate bool
+	// Resumable marks a runner that stores its own progress, so that another controller may call it again.
+	Resumable bool
 	// Outputter names the outputter that suits its result, if not the default.
 	Outputter string
 	Run       func(*Call) (value.Value, error)

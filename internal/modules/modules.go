@@ -59,6 +59,7 @@ func Registry() *module.Registry {
 		random.Functions,
 		saltutil.CacheFunctions,
 		saltutil.Functions,
+		saltutil.ControllerFunctions,
 		saltutil.SyncFunctions(),
 		slsutil.Functions,
 		status.Functions,

@@ -25,9 +25,10 @@ type Call struct {
 	// Watched holds the low data of the watched states that changed.
 	Watched []*value.Dict
 
-	scope    *scope
-	warnings []string
-	cleanups []func()
+	requisites []requisite
+	scope      *scope
+	warnings   []string
+	cleanups   []func()
 }
 
 // scope is what the states of one run share.
@@ -47,6 +48,16 @@ func Shared[T any](c *Call) *T {
 
 // Lowstate returns the low data of every state in the run. Do not change it.
 func (c *Call) Lowstate() []*value.Dict { return c.scope.lowstate }
+
+// Requisites returns the tags of the states that this one directly depends on.
+func (c *Call) Requisites() (tags []string) {
+	for _, r := range c.requisites {
+		for _, target := range r.targets {
+			tags = append(tags, target.tag)
+		}
+	}
+	return tags
+}
 
 // ID returns the state's id.
 func (c *Call) ID() string { return text(c.Low, "__id__") }

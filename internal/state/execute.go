@@ -151,7 +151,7 @@ func (x *execution) call(planner Planner) (report Report, err error) {
 	if allowed, err := x.meetsGlobalConditions(); err != nil || !allowed {
 		return Report{Result: Pending, Comment: "State was not run because no global state condition holds"}, err
 	}
-	c := &Call{Call: *x.inner(), Low: x.low, Test: x.test, Watched: x.watched, scope: x.scope}
+	c := &Call{Call: *x.inner(), Low: x.low, Test: x.test, Watched: x.watched, requisites: x.requisites, scope: x.scope}
 	kwargs := arguments(x.low, x.signature)
 	if _, err := fillSlots(&c.Call, kwargs); err != nil {
 		return report, err

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -35,6 +36,11 @@ type Engine struct {
 	// ReloadPillar serves reload_pillar: it returns a new pillar for the states that follow.
 	ReloadPillar func() (*value.Dict, error)
 }
+
+// Refusal is an error of the Before hook that fails one state, and lets the run go on.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
 
 // Outcome is how a run ended.
 type Outcome struct {
@@ -145,8 +151,11 @@ func (r *run) start(t *task) {
 		r.refuse(t, *d.instead)
 		return
 	}
-	caller, ok := r.admit(t)
-	if !ok {
+	caller, err := r.admit(t)
+	if refusal, refused := errors.AsType[Refusal](err); refused {
+		r.refuse(t, failure(refusal))
+		return
+	} else if err != nil {
 		t.phase = untouched
 		return
 	}
@@ -176,13 +185,17 @@ func (r *run) start(t *task) {
 }
 
 // admit asks the Before hook, and returns the call within which the task runs.
-func (r *run) admit(t *task) (*module.Call, bool) {
+func (r *run) admit(t *task) (*module.Call, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.Before != nil && !t.isPreview && r.stopped == nil {
-		r.stopped = r.Before(t.node.tag, t.node.low)
+		err := r.Before(t.node.tag, t.node.low)
+		if _, refused := errors.AsType[Refusal](err); refused {
+			return nil, err
+		}
+		r.stopped = err
 	}
-	return r.caller, r.stopped == nil
+	return r.caller, r.stopped
 }
 
 func (r *run) finish(t *task, result *value.Dict) {

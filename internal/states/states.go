@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/states/file"
 	"github.com/brinemesh/brine/internal/states/grains"
 	"github.com/brinemesh/brine/internal/states/module"
+	"github.com/brinemesh/brine/internal/states/salt"
 	"github.com/brinemesh/brine/internal/states/test"
 )
 
@@ -23,6 +24,7 @@ func Registry() *state.Registry {
 		file.Functions,
 		grains.Functions,
 		module.Functions,
+		salt.Functions,
 		test.Functions,
 	)
 }

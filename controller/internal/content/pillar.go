@@ -43,6 +43,9 @@ func (c *Content) Top(ctx context.Context, request pillar.Request) (*value.Dict,
 }
 
 func (c *Content) compile(ctx context.Context, tree trees.Tree, request pillar.Request) (*value.Dict, error) {
+	if ctx.Value(inPillar{}) != nil {
+		return nil, bus.Errorf(bus.Refused, "a pillar template cannot compile a pillar")
+	}
 	select {
 	case c.compiling <- struct{}{}:
 		defer func() { <-c.compiling }()

@@ -19,7 +19,8 @@ type runnerState struct {
 	Started bool `json:"started"`
 }
 
-// runHere runs a runner. One that changes things is marked as started first, and never started again.
+// runHere runs a runner. One that changes things is marked as started first, and never
+// started again, unless it is Resumable.
 func (o *owner) runHere(ctx context.Context) error {
 	if o.report.Pending() == 0 {
 		return nil
@@ -32,14 +33,19 @@ func (o *owner) runHere(ctx context.Context) error {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	function, unknown := o.envFor(job).Functions.Lookup(job.Function())
+	resumable := unknown == nil && function.Resumable && !o.claim.Restored()
 	var settled []jobs.Entry
 	switch {
+	case resumable && o.claim.HasState():
+		return o.resume(ctx)
 	case state.Started, o.claim.Restored():
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Lost, "its controller stopped while it ran"))
 	case o.report.CancelledBy != "":
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Cancelled, "it was cancelled before it started"))
 	case time.Now().After(job.Deadline) && (unknown != nil || !function.ReadOnly):
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Undelivered, "no controller could start it before its deadline"))
+	case resumable:
+		return o.resume(ctx)
 	default:
 		if unknown == nil && !function.ReadOnly {
 			if err := work.Commit(ctx, o.claim, runnerState{Started: true}); err != nil {
@@ -51,12 +57,7 @@ func (o *owner) runHere(ctx context.Context) error {
 	if err := o.conclude(ctx, settled); err != nil {
 		return err
 	}
-	return o.follow(ctx, func() error {
-		if user := o.report.CancelledBy; user != "" {
-			stop(errors.New("it was cancelled by " + user))
-		}
-		return nil
-	})
+	return o.follow(ctx, func() error { o.passOnCancellation(stop); return nil })
 }
 
 // execute stores the return for as long as the term lasts.

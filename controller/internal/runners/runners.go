@@ -3,13 +3,13 @@ package runners
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/content"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
@@ -52,17 +52,7 @@ func (m *Mesh) Registry(more ...[]module.Function) *module.Registry {
 }
 
 func (m *Mesh) sendEvent(c *module.Call) (value.Value, error) {
-	if err := jobs.CheckTag(c.Str("tag")); err != nil {
-		return nil, err
-	}
-	data, err := value.EncodeCBOR(c.Dict("data").Copy())
-	if err == nil && len(data) > jobs.MaxEvent {
-		err = fmt.Errorf("the event takes %d bytes, over the limit of %d MiB", len(data), jobs.MaxEvent>>20)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return value.True, m.Ledger.AppendPatiently(c.Ctx, []jobs.Entry{{Kind: jobs.KindEvent, Tag: c.Str("tag"), Data: data}})
+	return value.True, announce.Sender{Ledger: m.Ledger}.Send(c.Ctx, c.Str("tag"), c.Dict("data").Copy())
 }
 
 func target(c *module.Call) targeting.Target {

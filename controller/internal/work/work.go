@@ -9,6 +9,7 @@ package work
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -33,6 +34,8 @@ type Record struct {
 	Kind    Kind      `json:"kind"`
 	Owner   string    `json:"owner"`
 	Created time.Time `json:"created"`
+	// Claimed is drawn anew for each claim, so that an owner can tell its own writes.
+	Claimed string `json:"claimed,omitempty"`
 	// Paused work is nobody's until it is resumed.
 	Paused bool `json:"paused,omitempty"`
 	// Restored work came from a backup, and may have gone further than State says.
@@ -59,7 +62,14 @@ type Handler func(ctx context.Context, claim *Claim) error
 type Claim struct {
 	bucket *bus.Bucket[Record]
 	stored bus.Record[Record]
+	term   uint64
 }
+
+// Term is greater for each later claim of the same work.
+func (c *Claim) Term() uint64 { return c.term }
+
+// HasState reports whether anything has been committed.
+func (c *Claim) HasState() bool { return c.stored.Value.State != nil }
 
 // ID returns the work's key.
 func (c *Claim) ID() string { return c.stored.Key }
@@ -84,6 +94,28 @@ func Commit[State any](ctx context.Context, c *Claim, state State) (err error) {
 		c.stored, err = c.bucket.Put(ctx, c.stored)
 	}
 	return err
+}
+
+// Insist is Commit, repeated through an election. It fails if the work has a new owner, or ctx ends.
+func Insist[State any](ctx context.Context, c *Claim, state State) error {
+	for {
+		err := Commit(ctx, c, state)
+		switch bus.CodeOf(err) {
+		case "", bus.Refused:
+			return err
+		case bus.Conflict:
+			stored, unread := c.bucket.Get(ctx, c.ID())
+			if unread == nil && stored.Value.Claimed != c.stored.Value.Claimed {
+				return err
+			}
+			if unread == nil {
+				c.stored = stored // it was an earlier attempt, whose answer got lost
+			}
+		}
+		if !bus.Pause(ctx, 100*time.Millisecond) {
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // Manager runs the work that one controller owns. It is safe for concurrent use.
@@ -145,7 +177,7 @@ func (m *Manager) adopt(ctx context.Context) {
 			continue
 		}
 		_ = m.own(id, func() (bus.Record[Record], error) { // a failed claim is tried again, or lost to another
-			stored.Value.Owner = m.name
+			stored.Value.Owner, stored.Value.Claimed = m.name, rand.Text()
 			claimed, err := m.bucket.Put(ctx, stored)
 			if err == nil && owner != m.name {
 				m.log.Info().Msgf("adopted %s %s from %s", stored.Value.Kind, id, owner)
@@ -168,7 +200,7 @@ func (m *Manager) Unfinished(ctx context.Context) (map[string]bus.Record[Record]
 // Start creates a piece of work, or takes it from whoever has it, and runs its handler.
 func (m *Manager) Start(ctx context.Context, kind Kind, id string) error {
 	return m.own(id, func() (bus.Record[Record], error) {
-		created, err := m.bucket.Put(ctx, bus.Record[Record]{Key: id, Value: Record{Kind: kind, Owner: m.name, Created: time.Now().UTC()}})
+		created, err := m.bucket.Put(ctx, bus.Record[Record]{Key: id, Value: Record{Kind: kind, Owner: m.name, Claimed: rand.Text(), Created: time.Now().UTC()}})
 		if bus.CodeOf(err) == bus.Conflict {
 			return m.seize(ctx, id)
 		}
@@ -183,7 +215,7 @@ func (m *Manager) Resume(ctx context.Context, id string) error {
 
 func (m *Manager) seize(ctx context.Context, id string) (bus.Record[Record], error) {
 	stored, err := m.bucket.Change(ctx, id, func(r *Record) bool {
-		r.Owner, r.Paused = m.name, false
+		r.Owner, r.Claimed, r.Paused = m.name, rand.Text(), false
 		return m.handlers[r.Kind] != nil
 	})
 	switch {
@@ -236,7 +268,7 @@ func (m *Manager) own(id string, claim func() (bus.Record[Record], error)) error
 	close(won)
 	go func() {
 		defer release()
-		m.run(term, &Claim{m.bucket, stored})
+		m.run(term, &Claim{m.bucket, stored, stored.Revision})
 	}()
 	return nil
 }

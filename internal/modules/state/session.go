@@ -27,16 +27,17 @@ type session struct {
 	// call sees the run's own pillar and settings.
 	call    *module.Call
 	engine  state.Engine
+	keeper  Keeper
 	retcode int
 }
 
 // within gives body a session, and turns faults in the tree or the pillar into Salt's lists of messages.
 func within(states func() *state.Registry, body func(*session) (value.Value, error)) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
-		s := &session{Args: &c.Args, call: c, engine: state.Engine{Functions: states(), Mock: c.Bool("mock")}}
+		s := &session{Args: &c.Args, call: c, keeper: takeKeeper(c), engine: state.Engine{Functions: states(), Mock: c.Bool("mock")}}
 		answer, err := value.None, s.open()
 		if err == nil {
-			answer, err = body(s)
+			answer, err = s.carryOut(body)
 		}
 		c.Retcode = s.retcode
 		if faults, ok := errors.AsType[compile.Errors](err); ok {
@@ -179,7 +180,7 @@ func (s *session) run(lowstate []*value.Dict) *value.Dict {
 		s.announce(low, result, int(number), len(lowstate))
 		return nil
 	}
-	outcome := s.engine.Run(s.call, lowstate)
+	outcome := s.runEngine(lowstate)
 	results := outcome.Results
 	if outcome.Failed || results.Len() == 0 {
 		s.retcode = retcodeState

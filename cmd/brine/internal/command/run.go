@@ -64,14 +64,24 @@ func (p *program) runRunner(c *cli.Context, m *mesh) error {
 }
 
 func (p *program) watchRunner(c *cli.Context, m *mesh, id jobs.ID) error {
+	steps, printed := &liveLines{to: io.Discard}, p.Out
 	for update, err := range m.jobs.Watch(c.Context, id, jobs.WatchOptions{}) {
 		switch {
 		case c.Err() != nil:
 			return p.interrupted(id)
 		case err != nil:
 			return err
-		case update.Output != nil && m.chosen != "quiet":
-			fmt.Fprint(p.Out, output.Sanitize(update.Output.Text))
+		case m.chosen == "quiet" && update.Result == nil:
+		case update.Job != nil && strings.HasPrefix(update.Job.Function(), "state."):
+			// An orchestration's steps show beside its return, and not to Salt's scripts.
+			if !p.asSalt && m.forPeople() || isTerminal(p.Err) {
+				steps.to = p.Err
+			}
+			printed = steps.to
+		case update.Output != nil:
+			fmt.Fprint(printed, output.Sanitize(update.Output.Text))
+		case update.Progress != nil:
+			steps.step(update.Progress)
 		case update.Result != nil:
 			return p.showRunnerResult(m, *update.Result)
 		}

@@ -1,0 +1,72 @@
+package content
+
+import (
+	"context"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// SetController lets templates start jobs. Call it before the first compilation.
+func (c *Content) SetController(controller module.Controller) { c.env.Controller = controller }
+
+// OwnEnv returns a new environment, with settings of its own, in which the
+// controller is served as an agent with this id would be.
+func (c *Content) OwnEnv(ctx context.Context, id string, grains module.Grains) (*module.Env, error) {
+	tree, _, err := c.tree(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	env := *c.env
+	env.ID, env.Grains, env.Mine, env.Files = id, grains, c.Mine.As(""), fileserver.NewClient(tree.States, "")
+	env.Opts = env.Opts.Copy().Set("id", value.Str(id)).Set("__role", value.Str("master")).Set("file_client", value.Str("local"))
+	env.Pillar = &ownPillar{content: c, tree: tree, id: id, grains: grains}
+	return &env, nil
+}
+
+type ownPillar struct {
+	content *Content
+	tree    trees.Tree
+	id      string
+	grains  module.Grains
+
+	mu      sync.Mutex
+	current *value.Dict
+}
+
+func (p *ownPillar) compile(ctx context.Context, options module.PillarOptions) (*value.Dict, error) {
+	return p.content.compile(ctx, p.tree, pillar.Request{
+		ID: p.id, Grains: p.grains.All(), Saltenv: options.Saltenv, Pillarenv: options.Pillarenv, Override: options.Override,
+	})
+}
+
+func (p *ownPillar) Compile(ctx context.Context, options module.PillarOptions) (*value.Dict, error) {
+	compiled, err := p.compile(ctx, options)
+	if err == nil {
+		err = module.CheckPillar(compiled)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return compiled, nil
+}
+
+func (p *ownPillar) Current(ctx context.Context) (_ *value.Dict, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.current == nil {
+		p.current, err = p.compile(ctx, module.PillarOptions{})
+	}
+	return p.current, err
+}
+
+func (p *ownPillar) Refresh(context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.current = nil
+	return nil
+}

@@ -1,0 +1,212 @@
+package orchestrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// maxDepth ends an orchestration that starts itself.
+	maxDepth   = 20
+	retryEvery = 100 * time.Millisecond
+)
+
+// book is where the ids of a step's jobs are kept.
+type book interface {
+	// reserve returns ids that may be submitted.
+	reserve(count int) ([]jobs.ID, error)
+	// replace returns an id for one that another job has taken.
+	replace(taken jobs.ID) (jobs.ID, error)
+	// stopped is told of a job that its caller waits for no longer.
+	stopped(id jobs.ID)
+}
+
+// unrecorded is the book of a caller that nobody carries on.
+type unrecorded struct{}
+
+func (unrecorded) reserve(count int) ([]jobs.ID, error) {
+	ids := make([]jobs.ID, count)
+	for i := range ids {
+		ids[i] = jobs.NewID()
+	}
+	return ids, nil
+}
+
+func (unrecorded) replace(jobs.ID) (jobs.ID, error) { return jobs.NewID(), nil }
+func (unrecorded) stopped(jobs.ID)                  {}
+
+// runAtOnce calls a runner that only reads without making a job of it: a pillar template may do so for every agent.
+func (m *Mesh) runAtOnce(c *module.Call, orders []module.Order) ([]module.Finished, bool) {
+	if len(orders) != 1 {
+		return nil, false
+	}
+	env, order := m.Dispatch.Runners, orders[0]
+	if function, err := env.Functions.Lookup(order.Function); order.Place != module.AsRunner || err != nil || !function.ReadOnly {
+		return nil, false
+	}
+	job := &module.Job{ID: c.Job.ID, Description: c.Job.Description, Live: io.Discard}
+	result := module.Execute(c.Ctx, env, job, order.Function, order.Args, m.keywords(order))
+	answer := module.Answer{Agent: m.ID, Value: value.Clone(result.Value), Retcode: result.Retcode}
+	return []module.Finished{{Answers: []module.Answer{answer}}}, true
+}
+
+func (m *Mesh) keywords(order module.Order) *value.Dict {
+	if order.Place != module.AsRunner || order.Saltenv == "" || order.Kwargs.Has("saltenv") {
+		return order.Kwargs
+	}
+	signature, err := m.Dispatch.Runners.Functions.Signature(order.Function)
+	if err != nil || slices.IndexFunc(signature.Params, func(p module.Param) bool { return p.Name == "saltenv" }) < len(order.Args) {
+		return order.Kwargs
+	}
+	return order.Kwargs.Copy().Set("saltenv", value.Str(order.Saltenv))
+}
+
+func (m *Mesh) request(c *module.Call, order module.Order) (request jobs.Request, err error) {
+	user, _ := c.Job.Description.At("user").(value.Str)
+	request = jobs.Request{
+		Target: order.Target, Runner: order.Place != module.OnAgents, Wheel: order.Place == module.AsWheel, Subset: order.Subset,
+		User: string(user), Parent: jobs.ID(c.Job.ID), Returners: order.Returners, ReturnConfig: order.ReturnConfig,
+	}
+	if order.Batch != "" {
+		request.Batch = &jobs.Batch{Size: jobs.Amount(order.Batch), Wait: order.BatchWait, Failhard: order.Failhard}
+	}
+	if order.ReturnKwargs.Len() > 0 {
+		if request.ReturnKwargs, err = value.EncodeCBOR(order.ReturnKwargs); err != nil {
+			return request, fmt.Errorf("ret_kwargs: %w", err)
+		}
+	}
+	call := jobs.Call{Function: order.Function}
+	call.Args, call.Kwargs, err = module.EncodeArguments[jobs.Value](order.Args, m.keywords(order))
+	request.Calls = []jobs.Call{call}
+	if err == nil && request.Runner {
+		err = m.checkDepth(c.Ctx, request.Parent)
+	}
+	return request, cmp.Or(err, request.Check())
+}
+
+func (m *Mesh) checkDepth(ctx context.Context, parent jobs.ID) error {
+	for range maxDepth {
+		if parent == "" {
+			return nil
+		}
+		job, err := m.Ledger.Job(ctx, parent)
+		if err != nil {
+			return nil //nolint:nilerr // a loop meets the limit at its next turn
+		}
+		parent = job.Parent
+	}
+	return fmt.Errorf("runners have started each other over %d deep", maxDepth)
+}
+
+func (m *Mesh) runJobs(c *module.Call, book book, orders []module.Order) (finished []module.Finished, err error) {
+	requests := make([]jobs.Request, len(orders))
+	for i, order := range orders {
+		if requests[i], err = m.request(c, order); err != nil {
+			return nil, err
+		}
+	}
+	ids, err := book.reserve(len(orders))
+	if err != nil {
+		return nil, err
+	}
+	finished = make([]module.Finished, len(orders))
+	var group errgroup.Group
+	for i, id := range ids {
+		group.Go(func() (err error) {
+			if id, err = m.submit(c.Ctx, book, id, requests[i]); err == nil {
+				finished[i], err = m.finish(c.Ctx, id, orders[i].Timeout)
+			}
+			if c.Ctx.Err() != nil {
+				book.stopped(id)
+				return context.Cause(c.Ctx)
+			}
+			if errors.Is(err, jobs.ErrNoTargets) {
+				return nil
+			}
+			return err
+		})
+	}
+	return finished, group.Wait()
+}
+
+// submit attaches to the job if it has been submitted before.
+func (m *Mesh) submit(ctx context.Context, book book, id jobs.ID, request jobs.Request) (jobs.ID, error) {
+	for {
+		err := m.Dispatch.Submit(ctx, jobs.Submission{ID: id, Nonce: m.nonce(request), Request: request})
+		switch bus.CodeOf(err) {
+		case bus.NotFound:
+			return id, jobs.ErrNoTargets
+		case bus.Conflict:
+			if id, err = book.replace(id); err != nil {
+				return id, err
+			}
+		case bus.Unavailable, bus.Unknown, bus.NoQuorum:
+			if !bus.Pause(ctx, retryEvery) {
+				return id, err
+			}
+		default:
+			return id, err
+		}
+	}
+}
+
+// nonce is the same on each controller that may carry a job's parent on.
+func (m *Mesh) nonce(request jobs.Request) string {
+	return "from " + cmp.Or(string(request.Parent), m.ID)
+}
+
+func (m *Mesh) finish(ctx context.Context, id jobs.ID, timeout time.Duration) (module.Finished, error) {
+	for {
+		answers, err := m.watch(ctx, id, timeout)
+		if code := bus.CodeOf(err); code == "" || code == bus.NotFound || code == bus.Refused || !bus.Pause(ctx, retryEvery) {
+			return module.Finished{JID: string(id), Answers: answers}, err
+		}
+	}
+}
+
+func (m *Mesh) watch(ctx context.Context, id jobs.ID, timeout time.Duration) ([]module.Answer, error) {
+	byAgent := map[string]module.Answer{}
+	for update, err := range m.Client.Watch(ctx, id, jobs.WatchOptions{Timeout: timeout, Grace: m.Settings.GatherJobTimeout}) {
+		if err != nil {
+			return nil, err
+		}
+		// Nobody is there to resume it, and the steps that answer a failure must not run beside it.
+		if update.Batch != nil && update.Batch.Stalled {
+			if err := m.Dispatch.Cancel(ctx, jobs.Intervention{ID: id, User: m.ID}); err != nil && bus.CodeOf(err) != bus.Refused {
+				return nil, err
+			}
+		}
+		if update.Result != nil {
+			byAgent[update.Result.Agent] = answerOf(*update.Result)
+		}
+	}
+	return slices.SortedFunc(maps.Values(byAgent), func(a, b module.Answer) int { return strings.Compare(a.Agent, b.Agent) }), nil
+}
+
+func answerOf(result jobs.Result) module.Answer {
+	answer := module.Answer{Agent: result.Agent, Value: value.None, Retcode: result.Retcode, Outputter: result.Outputter}
+	switch result.Outcome {
+	case jobs.Returned:
+		answer.Value = value.Readable(result.Value)
+	case jobs.Pending:
+		answer.Missing = result.Reason + "; it may still return"
+	default:
+		answer.Missing = fmt.Sprintf("%s (%s)", result.Outcome, result.Reason)
+		answer.Offline = result.Outcome == jobs.Undelivered && (result.Reason == jobs.ReasonOffline || result.Reason == jobs.ReasonUnknown)
+	}
+	return answer
+}

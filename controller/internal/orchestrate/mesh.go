@@ -1,0 +1,75 @@
+// Package orchestrate runs execution functions and states on the controller,
+// and with them orchestrations.
+//
+// An orchestration is a runner's job that any controller can carry on. Its
+// rendered steps and their results are entries of that job. What a step is
+// about to do is committed to the job's work first: the ids of the jobs that it
+// starts, or a mark that it has begun on the controller itself. A successor
+// attaches to those jobs, and fails a marked step as lost.
+package orchestrate
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/content"
+	"github.com/brinemesh/brine/controller/internal/dispatch"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/grains"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// Mesh is the module.Controller of all that runs on a controller outside an
+// orchestration. Fill it in before its first use; it is then safe for concurrent use.
+type Mesh struct {
+	// ID is the controller's name as a target.
+	ID       string
+	Settings *config.Controller
+	Store    *bus.Store
+	Ledger   *jobs.Ledger
+	Client   *jobs.Client
+	Dispatch *dispatch.Dispatcher
+	Content  *content.Content
+	Log      zerolog.Logger
+
+	once   sync.Once
+	grains *grains.Store
+}
+
+// Env returns an environment in which execution functions run on the
+// controller, with its own grains and pillar, and the trees being served.
+func (m *Mesh) Env(ctx context.Context) (*module.Env, error) {
+	m.once.Do(func() {
+		configured, _ := m.Settings.Opts.At("grains").(*value.Dict)
+		m.grains = grains.NewStore(grains.Options{ID: m.ID, Dir: m.Settings.Dir, Configured: configured, Log: m.Log})
+	})
+	env, err := m.Content.OwnEnv(ctx, m.ID, m.grains)
+	if err == nil {
+		env.Events = announce.Sender{Ledger: m.Ledger}
+	}
+	return env, err
+}
+
+// Run implements module.Controller.
+func (m *Mesh) Run(c *module.Call, _ string, orders ...module.Order) ([]module.Finished, error) {
+	if finished, ok := m.runAtOnce(c, orders); ok {
+		return finished, nil
+	}
+	return m.runJobs(c, unrecorded{}, orders)
+}
+
+// Await implements module.Controller.
+func (m *Mesh) Await(c *module.Call, wait module.Wait) (bool, error) {
+	since, err := m.position(c.Ctx)
+	if err != nil {
+		return false, err
+	}
+	return m.await(c.Ctx, wait, since, time.Now(), &usedEvents{})
+}

@@ -1,0 +1,118 @@
+package orchestrate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// mentionAfter is how long a step runs before those who watch are told of it.
+const mentionAfter = 500 * time.Millisecond
+
+// steps is the module.Controller of an orchestration.
+type steps struct{ *run }
+
+// stepBook is the book of one step.
+type stepBook struct {
+	*run
+	running context.Context
+	// step is nil for jobs that no successor attaches to.
+	step *step
+	ids  []jobs.ID
+}
+
+func (s steps) bookOf(c *module.Call, tag string) *stepBook {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &stepBook{run: s.run, running: c.Ctx, step: s.open[stepKey(tag)]}
+}
+
+// reserve hands out the ids that an earlier owner committed before it makes new ones.
+func (b *stepBook) reserve(count int) (ids []jobs.ID, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := cmp.Or(b.step, &step{})
+	had := len(s.Acts)
+	for s.reached += count; len(s.Acts) < s.reached; {
+		s.Acts = append(s.Acts, jobs.NewID())
+	}
+	if b.step != nil && len(s.Acts) > had {
+		err = b.commitLocked()
+	}
+	b.ids = slices.Clone(s.Acts[s.reached-count : s.reached])
+	return b.ids, err
+}
+
+func (b *stepBook) replace(taken jobs.ID) (jobs.ID, error) {
+	id := jobs.NewID()
+	if b.step == nil {
+		return id, nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.step.Acts[slices.Index(b.step.Acts, taken)] = id
+	return id, b.commitLocked()
+}
+
+func (b *stepBook) stopped(id jobs.ID) { b.cancel(b.running, id) }
+
+// mention tells of a step if it takes a while. Call what it returns when the step ends.
+func (r *run) mention(tag string, doing func() string) (stop func() bool) {
+	_, rest, _ := strings.Cut(tag, "_|-")
+	id, _, _ := strings.Cut(rest, "_|-")
+	return time.AfterFunc(mentionAfter, func() { r.say("%s: %s", id, doing()) }).Stop
+}
+
+// Run implements module.Controller.
+func (s steps) Run(c *module.Call, tag string, orders ...module.Order) ([]module.Finished, error) {
+	book := s.bookOf(c, tag)
+	if book.step == nil {
+		if finished, ok := s.mesh.runAtOnce(c, orders); ok {
+			return finished, nil
+		}
+		return s.mesh.runJobs(c, book, orders)
+	}
+	defer s.mention(tag, func() string {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return "running as job " + strings.Trim(fmt.Sprint(book.ids), "[]")
+	})()
+	return s.mesh.runJobs(c, book, orders)
+}
+
+// Await implements module.Controller.
+func (s steps) Await(c *module.Call, wait module.Wait) (bool, error) {
+	book := s.bookOf(c, wait.Step)
+	if book.step == nil {
+		return s.mesh.Await(c, wait)
+	}
+	since := s.since(wait, book.step)
+	began, err := book.reserve(1)
+	if err != nil {
+		return false, err
+	}
+	defer s.mention(wait.Step, func() string { return "waiting for " + wait.Tags })()
+	return s.mesh.await(c.Ctx, wait, since, began[0].Time(), &s.used)
+}
+
+// since returns the position after which a wait sees events.
+func (r *run) since(wait module.Wait, own *step) uint64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var required []uint64
+	for _, tag := range wait.Requires {
+		if from := r.starts[stepKey(tag)]; from > 0 {
+			required = append(required, from)
+		}
+	}
+	if len(required) == 0 {
+		return own.Previous
+	}
+	return slices.Min(required)
+}

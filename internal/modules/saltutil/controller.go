@@ -1,0 +1,114 @@
+package saltutil
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/args"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/topfile"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// JobParams are the keywords that shape a job on agents, which AgentOrder reads.
+const JobParams = `ret:str='', ret_config:str=None, ret_kwargs:dict=None, timeout:float=None, batch:str=None, batch_wait:float=None,
+	subset:int=None, failhard:bool=None, !ssh=False, !roster=None`
+
+// ControllerFunctions are those of the saltutil module that work on a controller:
+// in orchestrations, pillar templates and reactions.
+var ControllerFunctions = []module.Function{
+	{Name: "saltutil.runner", Params: "name:str, arg:list=None, kwarg:dict=None, full_return:bool=False, saltenv:str='base', jid=None, **kwargs", Run: runRunner,
+		Doc: "Run a runner, and return its result. It works on a controller only."},
+	{Name: "saltutil.wheel", Params: "name:str, *args, **kwargs", Run: runWheel,
+		Doc: "Run a wheel function, and describe its job. It works on a controller only."},
+	{Name: "saltutil.cmd", Params: "tgt, fun:str, arg:list=None, *, tgt_type:str='glob', kwarg:dict=None, " + JobParams + ", **kwargs", Run: runOnAgents,
+		Doc: "Run a function on agents, and return each one's ret and retcode. It works on a controller only."},
+}
+
+// RunnerOrder types the arguments of a runner or a wheel function as the command line does.
+func RunnerOrder(place module.Place, function string, given []value.Value, keywords *value.Dict) module.Order {
+	order := module.Order{Place: place, Function: function}
+	order.Args, order.Kwargs = args.Split(given, keywords, args.ParseValue)
+	for _, key := range order.Kwargs.Keys() {
+		if strings.HasPrefix(value.Text(key), "__") {
+			order.Kwargs.Delete(key)
+		}
+	}
+	return order
+}
+
+// AgentOrder reads a job from a call that declares tgt, tgt_type and JobParams.
+func AgentOrder(c *module.Call, function string, given []value.Value, keywords *value.Dict) module.Order {
+	order := module.Order{
+		Function: function, Target: topfile.Target(c.Value("tgt"), c.Str("tgt_type")), Timeout: c.Seconds("timeout"),
+		Subset: c.Int("subset"), Batch: c.Str("batch"), BatchWait: c.Seconds("batch_wait"),
+		Failhard:  c.Bool("failhard") || !c.Has("failhard") && value.Truth(c.Env.Opts.At("failhard")),
+		Returners: strings.FieldsFunc(c.Str("ret"), func(r rune) bool { return r == ',' || r == ' ' }),
+	}
+	order.ReturnConfig, order.ReturnKwargs = c.Str("ret_config"), c.Dict("ret_kwargs")
+	order.Args, order.Kwargs = args.Split(given, keywords, func(word string) value.Value { return value.Str(word) })
+	return order
+}
+
+func runOne(c *module.Call, order module.Order) (module.Finished, error) {
+	controller, err := c.Controller()
+	if err != nil {
+		return module.Finished{}, fmt.Errorf("%s cannot be run: %w", order.Function, err)
+	}
+	finished, err := controller.Run(c, "", order)
+	if err != nil {
+		return module.Finished{}, err
+	}
+	return finished[0], nil
+}
+
+// runHere returns the job as Salt's full_return describes it.
+func runHere(c *module.Call, prefix string, order module.Order) (*value.Dict, error) {
+	finished, err := runOne(c, order)
+	if err != nil {
+		return nil, err
+	}
+	answer := finished.Answers[0]
+	if answer.Missing != "" {
+		return nil, fmt.Errorf("%s did not return: %s", order.Function, answer.Missing)
+	}
+	return value.NewDict().Set("fun", value.Str(prefix+order.Function)).Set("jid", value.Str(finished.JID)).
+		Set("return", answer.Value).Set("success", value.Bool(answer.Retcode == 0)), nil
+}
+
+func runRunner(c *module.Call) (value.Value, error) {
+	order := RunnerOrder(module.AsRunner, c.Str("name"), c.List("arg"), c.Dict("kwarg").Copy().Update(c.Extra))
+	order.Saltenv = c.Str("saltenv")
+	described, err := runHere(c, "runner.", order)
+	if err != nil || c.Bool("full_return") {
+		return described, err
+	}
+	// A template would take the text of an error for data.
+	if failure, isText := described.At("return").(value.Str); isText && described.At("success") == value.False {
+		return nil, fmt.Errorf("the runner %s failed: %s", order.Function, failure)
+	}
+	return described.At("return"), nil
+}
+
+func runWheel(c *module.Call) (value.Value, error) {
+	return runHere(c, "wheel.", RunnerOrder(module.AsWheel, c.Str("name"), c.Rest, c.Extra))
+}
+
+func runOnAgents(c *module.Call) (value.Value, error) {
+	finished, err := runOne(c, AgentOrder(c, c.Str("fun"), c.List("arg"), c.Dict("kwarg")))
+	returns := value.NewDict()
+	for _, answer := range finished.Answers {
+		if answer.Missing != "" {
+			if value.Truth(c.Extra.At("expect_minions")) {
+				returns.Set(answer.Agent, value.NewDict().Set("failed", value.True))
+			}
+			continue
+		}
+		described := value.NewDict().Set("ret", answer.Value).Set("retcode", value.Int(answer.Retcode)).Set("jid", value.Str(finished.JID))
+		if answer.Outputter != "" {
+			described.Set("out", value.Str(answer.Outputter))
+		}
+		returns.Set(answer.Agent, described)
+	}
+	return returns, err
+}
