@@ -138,8 +138,8 @@ func (c *checker) review(settings *config.Common) {
 		c.settingFault(Error, refusal)
 	}
 	for _, warning := range settings.Warnings {
-		// A daemon starts with these two, but lacks the data behind them.
-		if strings.Contains(warning, ": ext_pillar is not implemented") || strings.Contains(warning, ": fileserver_backend names") {
+		// A daemon starts with this, but lacks the files behind it.
+		if strings.Contains(warning, ": fileserver_backend names") {
 			c.settingFault(Error, warning)
 		} else {
 			c.settingFault(Warning, warning)

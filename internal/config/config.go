@@ -30,6 +30,7 @@ type Source struct {
 // Common holds the settings that both daemons have. Paths are absolute.
 type Common struct {
 	Content
+	Extensions
 	// Dir is the settings folder, which may not exist.
 	Dir     string
 	RootDir string `key:"root_dir"`
@@ -101,7 +102,7 @@ type Agent struct {
 	// MasterSet is false while Masters is only the default.
 	MasterSet              bool
 	MasterPort             int           `key:"master_port" default:"4222" as:"port"`
-	MasterType             string        `key:"master_type" default:"str" oneof:"str failover distributed disable"`
+	MasterType             string        `key:"master_type" default:"str" oneof:"str failover distributed func disable"`
 	RandomMaster           bool          `key:"random_master" default:"false"`
 	MasterFailback         bool          `key:"master_failback" default:"false"`
 	MasterFailbackInterval time.Duration `key:"master_failback_interval" default:"0"`

@@ -37,6 +37,7 @@ type Content struct {
 	PillarIncludesOverrideSLS bool        `key:"pillar_includes_override_sls" default:"false"`
 	PillarSafeRenderError     bool        `key:"pillar_safe_render_error" default:"true"`
 	ExtPillar                 value.Value `key:"ext_pillar" default:"[]"`
+	ExtPillarFirst            bool        `key:"ext_pillar_first" default:"false"`
 	DecryptPillar             value.Value `key:"decrypt_pillar" default:"[]"`
 	DecryptPillarDelimiter    string      `key:"decrypt_pillar_delimiter" default:"':'"`
 
@@ -92,9 +93,6 @@ func (c *Common) settleContent(s *settings) error {
 		if backend != "roots" {
 			s.warn("fileserver_backend", "names '%s', which brine does not implement; only file_roots is served", backend)
 		}
-	}
-	if value.Truth(c.ExtPillar) {
-		s.warn("ext_pillar", "is not implemented, so every pillar fails to compile until it is removed")
 	}
 	return nil
 }

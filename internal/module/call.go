@@ -27,6 +27,8 @@ type Call struct {
 	Direct bool
 	// Retcode is the call's exit status, which the function may set.
 	Retcode int
+
+	outputter string
 }
 
 // Invoke calls another function within the same job. Its retcode is dropped.
@@ -48,6 +50,7 @@ func (c *Call) Run(name string, args []value.Value, kwargs *value.Dict) (value.V
 	if c.Args, err = signature.Bind(args, kwargs); err != nil {
 		return value.None, err
 	}
+	c.outputter = f.Outputter
 	return f.Run(c)
 }
 
@@ -81,7 +84,7 @@ func Execute(ctx context.Context, env *Env, job *Job, name string, args []value.
 	if call.Retcode == 0 && reportsFailure(v) {
 		call.Retcode = RetcodeFailed
 	}
-	return Result{Value: v, Retcode: call.Retcode, Outputter: env.Functions.byName[name].Outputter}
+	return Result{Value: v, Retcode: call.Retcode, Outputter: call.outputter}
 }
 
 // Failure returns the Result of a function that ended with err.

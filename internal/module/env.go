@@ -19,7 +19,9 @@ type Env struct {
 	// Opts holds every setting by its Salt name. Do not change it.
 	Opts      *value.Dict
 	Functions *Registry
-	Grains    Grains
+	// Extensions is nil where a site's own code cannot run.
+	Extensions Extensions
+	Grains     Grains
 	// Events is nil where no controller is in use.
 	Events Events
 	Jobs   Jobs

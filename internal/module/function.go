@@ -20,6 +20,8 @@ type Function struct {
 	Name string
 	// Params lists the parameters in Salt's order; see ParseSignature.
 	Params string
+	// Signature stands in for Params in a Custom function.
+	Signature *Signature
 	// Doc is a one-sentence summary, then a blank line and any detail.
 	Doc string
 	// Platforms holds the GOOS values on which it works. Empty means all.
@@ -36,7 +38,10 @@ type Function struct {
 }
 
 // Registry holds functions by name. It is safe for concurrent use.
-type Registry struct{ byName map[string]*declared }
+type Registry struct {
+	byName map[string]*declared
+	custom Custom
+}
 
 type declared struct {
 	Function
@@ -61,14 +66,38 @@ type UnknownError struct{ Name, Hint string }
 func (e *UnknownError) Error() string { return fmt.Sprintf("'%s' is not available.%s", e.Name, e.Hint) }
 
 func (r *Registry) find(name string) (*declared, error) {
-	f, ok := r.byName[name]
-	if !ok {
+	switch f, why := r.search(name); {
+	case why != nil:
+		return nil, &UnknownError{name, " " + why.Error()}
+	case f == nil:
 		return nil, &UnknownError{name, suggest.Hint(name, r.Names())}
-	}
-	if !f.runsHere() {
+	case !f.runsHere():
 		return nil, &UnknownError{name, " It does not work on " + runtime.GOOS + "."}
+	default:
+		return f, nil
 	}
-	return f, nil
+}
+
+// search returns nil for an unknown name, with an error if custom code that did not load may have it.
+func (r *Registry) search(name string) (*declared, error) {
+	builtIn := r.byName[name]
+	if r.custom == nil {
+		return builtIn, nil
+	}
+	custom, why := r.custom.Find(name, builtIn != nil)
+	switch {
+	case custom != nil:
+		return &declared{*custom, func() (*Signature, error) { return custom.Signature, nil }}, nil
+	case builtIn != nil:
+		return builtIn, nil
+	}
+	return nil, why
+}
+
+// Has reports whether a function exists and works on this platform.
+func (r *Registry) Has(name string) bool {
+	f, _ := r.search(name)
+	return f != nil && f.runsHere()
 }
 
 func (f *Function) runsHere() bool {
@@ -95,5 +124,10 @@ func (r *Registry) Signature(name string) (*Signature, error) {
 
 // Names returns the sorted names of the functions that work on this platform.
 func (r *Registry) Names() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.byName)), func(name string) bool { return !r.byName[name].runsHere() })
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(r.byName)), func(name string) bool { return !r.byName[name].runsHere() })
+	if r.custom != nil {
+		names = append(names, r.custom.Names()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

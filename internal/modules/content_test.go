@@ -142,7 +142,7 @@ func TestBrokenPillarRunsAndLeaksNothing(t *testing.T) {
 			t.Errorf("%q leaked: %s", text, said)
 		}
 	}
-	newSite(t, map[string]string{"minion.d/e.conf": "ext_pillar: [{git: x}]"}).expect("ext_pillar setting is not implemented", "pillar.items")
+	newSite(t, map[string]string{"minion.d/e.conf": "ext_pillar: [{absent: x}]"}).expect("Failed to load ext_pillar absent", "pillar.items")
 }
 
 func TestIgnoreMissingDoesNotCoverWhatIsHidden(t *testing.T) {

@@ -47,13 +47,15 @@ type Local struct {
 	Env *module.Env
 	// MineFor, if set, returns the mine as an agent may read it, in place of Env's.
 	MineFor func(id string) module.Mine
+	// Sources holds the built-in external pillars, by their names in ext_pillar.
+	Sources map[string]Source
 }
 
 // Compile implements Compiler.
 func (l *Local) Compile(ctx context.Context, request Request) (*value.Dict, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, TimeLimit, fmt.Errorf("the pillar took longer than %s to compile", TimeLimit))
 	defer cancel()
-	c := &compilation{call: l.callFor(limited, request), names: map[string][]string{}}
+	c := &compilation{call: l.callFor(limited, request), sources: l.Sources, names: map[string][]string{}}
 	c.opts = c.call.Env.Opts
 	pillar := value.NewDict()
 	var err error
@@ -119,10 +121,11 @@ func (fixedGrains) EditStatic(context.Context, func(*value.Dict) error) error {
 
 // compilation is the making of one pillar.
 type compilation struct {
-	call   *module.Call
-	opts   *value.Dict
-	tree   *fileserver.Snapshot
-	faults []string
+	call    *module.Call
+	opts    *value.Dict
+	tree    *fileserver.Snapshot
+	sources map[string]Source
+	faults  []string
 	// names holds the SLS names of each environment that a glob has searched.
 	names map[string][]string
 }
@@ -156,6 +159,13 @@ func (c *compilation) failPrivately(what string, cause error) {
 
 func (c *compilation) compile(override *value.Dict) *value.Dict {
 	pillar := value.NewDict()
+	externalFirst := value.Truth(c.opts.At("ext_pillar_first"))
+	if externalFirst {
+		c.addExternal(pillar)
+		// The top file and the templates can then read what it gave.
+		c.call = c.call.Derive(module.Overlay{})
+		c.call.Env.Pillar = fixedPillar{value.Clone(pillar)}
+	}
 	for _, assigned := range c.assignments() {
 		files := &envFiles{compilation: c, env: assigned.env, optional: assigned.optional, own: map[string]*value.Dict{}}
 		for _, pattern := range assigned.patterns {
@@ -164,8 +174,8 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 			}
 		}
 	}
-	if value.Truth(c.opts.At("ext_pillar")) {
-		c.fail("The ext_pillar setting is not implemented by brine, so this pillar would be incomplete")
+	if !externalFirst {
+		c.addExternal(pillar)
 	}
 	// The override is the agent's, and is left out: it could hold any ciphertext that the agent has found.
 	c.decrypt(pillar)

@@ -110,13 +110,22 @@ func (c *Call) cleanUp() {
 }
 
 func (r *Registry) find(name string) (*Function, *module.Signature, error) {
+	if r.custom != nil {
+		if f, _ := r.custom.Find(name, r.byName[name] != nil); f != nil {
+			return f, f.Signature, nil
+		}
+	}
 	signature, err := r.declarations.Signature(name)
+	if err == nil && r.byName[name] == nil {
+		err = &module.UnknownError{Name: name, Hint: " Its module was being loaded again."}
+	}
 	return r.byName[name], signature, err
 }
 
 // Call runs one state function alone, without requisites or conditions. low
 // holds its arguments.
 func (r *Registry) Call(caller *module.Call, name string, low *value.Dict, test bool) (report Report) {
+	r = r.For(caller.Env)
 	f, signature, err := r.check(name, low)
 	if err != nil {
 		return failure(err)

@@ -34,7 +34,7 @@ type execution struct {
 func (r *run) prepare(caller *module.Call, t *task, watched []*value.Dict) (*execution, error) {
 	x := &execution{node: t.node, scope: r.scope, test: r.Test || t.isPreview, mock: r.Mock, watched: watched}
 	var err error
-	if x.declared, x.signature, err = r.Functions.check(x.function, x.low); err != nil {
+	if x.declared, x.signature, err = r.scope.functions.check(x.function, x.low); err != nil {
 		return nil, err
 	}
 	if pattern := Disabled(caller.Env, x.function); pattern != "" {

@@ -20,6 +20,8 @@ type Function struct {
 	// Requisites and other keywords that every state takes are passed only if
 	// they are declared. A function that declares check_cmd runs it itself.
 	Params string
+	// Signature stands in for Params in a Custom function.
+	Signature *module.Signature
 	// Doc is a one-sentence summary, then a blank line and any detail.
 	Doc string
 	// Platforms holds the GOOS values on which it works. Empty means all.
@@ -39,6 +41,7 @@ type Planner func(*Call) (Plan, error)
 // Registry holds state functions by name. It is safe for concurrent use.
 type Registry struct {
 	byName       map[string]*Function
+	custom       Custom
 	declarations *module.Registry
 }
 

@@ -71,7 +71,7 @@ type run struct {
 // Run runs the states with the caller's context, environment and job. When the
 // context ends, it starts no further state, and reports on those that it did start.
 func (e *Engine) Run(caller *module.Call, lowstate []*value.Dict) Outcome {
-	r := &run{Engine: e, ctx: caller.Ctx, caller: caller, scope: &scope{functions: e.Functions, lowstate: lowstate}}
+	r := &run{Engine: e, ctx: caller.Ctx, caller: caller, scope: &scope{functions: e.Functions.For(caller.Env), lowstate: lowstate}}
 	r.graph = newGraph(lowstate, listed(caller.Env.Opts.At("disabled_requisites")))
 	r.recall(r.nodes)
 	for _, n := range r.nodes {
@@ -213,13 +213,16 @@ func (r *run) finish(t *task, result *value.Dict) {
 	}
 }
 
-// reload serves reload_grains and reload_pillar. If either fails, so does the
-// state, and the run stops: later states would see stale data. Functions are
-// compiled in, so reload_modules has nothing to do.
+// reload serves reload_modules, reload_grains and reload_pillar. If one fails,
+// so does the state, and the run stops: later states would see stale data.
 func (r *run) reload(x *execution, own Report) (report Report) {
 	report = own
 	defer x.recover(&report)
 	grains, pillar := value.Truth(x.low.At("reload_grains")), value.Truth(x.low.At("reload_pillar"))
+	modules := value.Truth(x.low.At("force_reload_modules")) || value.Truth(x.low.At("reload_modules")) && own.Changes.Len() > 0 && !x.test
+	if extensions := x.caller.Env.Extensions; modules && extensions != nil {
+		extensions.Reload()
+	}
 	if !grains && !pillar {
 		return report
 	}

@@ -31,7 +31,7 @@ func onFunctions(describe describer) func(*module.Call) (value.Value, error) {
 // StateFunctions returns the part of the sys module that describes state functions.
 func StateFunctions(states func() *state.Registry) []module.Function {
 	on := func(describe describer) func(*module.Call) (value.Value, error) {
-		return func(c *module.Call) (value.Value, error) { return describe(c, states().Declarations()) }
+		return func(c *module.Call) (value.Value, error) { return describe(c, states().For(c.Env).Declarations()) }
 	}
 	return []module.Function{
 		{Name: "sys.state_doc", Params: "*args", ReadOnly: true, Run: on(doc), Doc: "Return the documentation of state functions, chosen by name, module or glob."},

@@ -1,0 +1,72 @@
+package pillar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Source is one kind of external pillar. It is safe for concurrent use.
+type Source interface {
+	// Fetch returns what to merge into an agent's pillar, or nil. c.Env has the
+	// agent's ID, grains and environments. config is what the ext_pillar entry
+	// holds, and soFar the pillar up to that entry; both are the source's own.
+	// An error breaks this agent's pillar.
+	Fetch(c *module.Call, config value.Value, soFar *value.Dict) (*value.Dict, error)
+}
+
+// Extender is a module.Extensions that has external pillars.
+type Extender interface {
+	// ExternalPillar returns nil if there is none of that name, with an error if it knows why.
+	ExternalPillar(name string, builtIn bool) (Source, error)
+}
+
+// addExternal merges the entries of ext_pillar into pillar, in order.
+func (c *compilation) addExternal(pillar *value.Dict) {
+	entries, isList := value.Sequence(c.opts.At("ext_pillar"))
+	if !isList && value.Truth(c.opts.At("ext_pillar")) {
+		c.fail("The ext_pillar setting must be a list")
+	}
+	for i, entry := range entries {
+		named, ok := entry.(*value.Dict)
+		if !ok {
+			c.fail("Entry %d of ext_pillar must map the name of a source to its settings", i+1)
+		}
+		for name, config := range named.All() {
+			data, err := c.fetch(value.Text(name), config, pillar)
+			if err != nil {
+				c.failPrivately(fmt.Sprintf("Failed to load ext_pillar %s", value.Text(name)), err)
+				continue
+			}
+			c.merge(pillar, data)
+		}
+	}
+}
+
+func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) (*value.Dict, error) {
+	source := c.sources[name]
+	if extender, ok := c.call.Env.Extensions.(Extender); ok {
+		if custom, err := extender.ExternalPillar(name, source != nil); custom != nil {
+			source = custom
+		} else if err != nil && source == nil {
+			return nil, err
+		}
+	}
+	if source == nil {
+		return nil, errors.New("brine has no external pillar of that name, and none has been synced from _pillar")
+	}
+	return source.Fetch(c.call, value.Clone(config), value.Clone(soFar))
+}
+
+// fixedPillar is the pillar that the files see under ext_pillar_first.
+type fixedPillar struct{ data *value.Dict }
+
+func (p fixedPillar) Current(context.Context) (*value.Dict, error) { return p.data, nil }
+func (fixedPillar) Refresh(context.Context) error                  { return nil }
+
+func (p fixedPillar) Compile(_ context.Context, options module.PillarOptions) (*value.Dict, error) {
+	return value.Merge(value.Clone(p.data), value.Clone(options.Override.Copy()), false), nil
+}

@@ -1,0 +1,36 @@
+package state
+
+import "github.com/brinemesh/brine/internal/module"
+
+// Custom is a changing set of a site's own state functions. Its methods are those of module.Custom.
+type Custom interface {
+	Find(name string, builtIn bool) (*Function, error)
+	Claims(name string, builtIn bool) bool
+	Names() []string
+}
+
+// Extender is a module.Extensions that has state functions.
+type Extender interface{ States() Custom }
+
+// For returns the registry with the site's own state functions in env added.
+func (r *Registry) For(env *module.Env) *Registry {
+	extender, ok := env.Extensions.(Extender)
+	if !ok {
+		return r
+	}
+	custom := extender.States()
+	return &Registry{byName: r.byName, custom: custom, declarations: r.declarations.With(customDeclarations{custom})}
+}
+
+type customDeclarations struct{ Custom }
+
+func (d customDeclarations) Find(name string, builtIn bool) (*module.Function, error) {
+	f, err := d.Custom.Find(name, builtIn)
+	if f == nil {
+		return nil, err
+	}
+	return &module.Function{Name: f.Name, Signature: f.Signature, Doc: f.Doc}, nil
+}
+
+// Registry returns the state functions of the run.
+func (c *Call) Registry() *Registry { return c.scope.functions }
