@@ -39,6 +39,7 @@ func (c *controller) serveAdmins(ctx context.Context) error {
 		forAdmins(ctx, c, jobs.OpList, c.listJobs),
 		forAdmins(ctx, c, jobs.OpLocate, c.locate),
 		forAdmins(ctx, c, jobs.OpCancel, withoutReply(c.dispatch.Cancel)),
+		forAdmins(ctx, c, jobs.OpPause, withoutReply(c.dispatch.Pause)),
 		forAdmins(ctx, c, jobs.OpResume, withoutReply(c.dispatch.Resume)),
 		forAdmins(ctx, c, admin.OpListKeys, c.listKeys),
 		forAdmins(ctx, c, admin.OpChangeKeys, c.keys.Change),

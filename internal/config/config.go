@@ -79,6 +79,10 @@ type Controller struct {
 	PresenceEvents     bool          `key:"presence_events" default:"true"`
 	LoopInterval       time.Duration `key:"loop_interval" default:"60" min:"1"`
 	AgentEventRate     float64       `key:"agent_event_rate" default:"200" min:"0.001"`
+	Batch              string        `key:"batch" default:"null"`
+	BatchWait          time.Duration `key:"batch_wait" default:"0"`
+	BatchSafeLimit     int           `key:"batch_safe_limit" default:"0"`
+	BatchSafeSize      string        `key:"batch_safe_size" default:"'8'"`
 	ShowJID            bool          `key:"show_jid" default:"false"`
 	ShowTimeout        bool          `key:"show_timeout" default:"true"`
 	CLISummary         bool          `key:"cli_summary" default:"false"`

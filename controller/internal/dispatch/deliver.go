@@ -38,8 +38,10 @@ type delivery struct {
 
 // target is the delivery to one of Job.Targets.
 type target struct {
-	// held says that the job waits for the agent to connect, and was never sent.
+	// held says that the job waits for the agent to connect, or for a slot, and was never sent.
 	held bool
+	// deadline is the last moment at which the agent may take the job.
+	deadline time.Time
 	// concluded says that an outcome has been stored, and is yet to be read.
 	concluded bool
 	// word is when the agent last spoke of the job, or when the wait for that began.
@@ -58,9 +60,13 @@ type sent struct {
 	connection bus.Connection
 }
 
-func (o *owner) deliver(ctx context.Context) error {
+func (o *owner) newDelivery() *delivery {
 	job := o.report.Job
-	d := &delivery{owner: o, job: job, request: forAgents(job), targets: make([]target, len(job.Targets))}
+	return &delivery{owner: o, job: job, request: forAgents(job), targets: make([]target, len(job.Targets))}
+}
+
+func (o *owner) deliver(ctx context.Context) error {
+	d, job := o.newDelivery(), o.report.Job
 	var err error
 	if d.queue, err = work.State[queueState](o.claim); err != nil {
 		return err
@@ -68,43 +74,57 @@ func (o *owner) deliver(ctx context.Context) error {
 	d.queue.Released = append(d.queue.Released, make([]byte, len(job.Targets)/8+1-len(d.queue.Released))...)
 	for i, agent := range job.Targets {
 		_, offline := slices.BinarySearch(job.Offline, agent)
-		d.targets[i] = target{word: time.Now(), held: offline && !o.claim.Restored() && d.queue.Released[i/8]&(1<<(i%8)) == 0}
+		d.targets[i] = target{deadline: job.Deadline, word: time.Now(), held: offline && !o.claim.Restored() && d.queue.Released[i/8]&(1<<(i%8)) == 0}
 	}
 	return o.follow(ctx, func() error { return d.step(ctx) })
 }
 
-func (d *delivery) step(ctx context.Context) error {
-	action := bus.Run
-	if d.report.CancelledBy != "" {
-		action = bus.Cancel
-	} else if d.queue.Closed || time.Now().After(d.job.Deadline) {
-		action = bus.Withdraw
+func (d *delivery) action(tooLate bool) bus.Action {
+	switch {
+	case d.report.CancelledBy != "":
+		return bus.Cancel
+	case tooLate:
+		return bus.Withdraw
 	}
+	return bus.Run
+}
+
+func (d *delivery) step(ctx context.Context) error {
+	action := d.action(d.queue.Closed || time.Now().After(d.job.Deadline))
 	outcomes, err := d.settleQueue(ctx, action)
 	if err != nil {
 		return err
 	}
-	// While the store refuses returns, one that waits in an outbox must not keep its job, and so all history, alive.
 	storing := d.Room.Check() == nil
 	for i, result := range d.report.Results {
-		t := &d.targets[i]
-		if result.Outcome != jobs.Pending || t.held || t.concluded {
-			continue
-		}
-		presence := d.Fleet.Presence(result.Agent)
-		runs := presence.Runs(d.id)
-		known := runs || presence.Holds(d.id)
-		if (runs || known && storing) && presence.Heard.After(t.word) {
-			t.word, t.answered = presence.Heard, true
-		}
-		switch {
-		case time.Since(t.word) > d.LostAfter && (t.answered || action != bus.Run):
-			t.concluded = true
-			outcomes = append(outcomes, d.outcome(result.Agent, jobs.Lost, fmt.Sprintf("no word from the agent for %v", d.LostAfter)))
-		case presence.Up && (!known || runs && action == bus.Cancel):
-			d.send(result.Agent, t, action, presence)
+		if t := &d.targets[i]; result.Outcome == jobs.Pending && !t.held && !t.concluded {
+			outcomes = append(outcomes, d.pursue(i, action, storing)...)
 		}
 	}
+	return d.concludeAsOwner(ctx, outcomes)
+}
+
+// pursue sends a target its order if that is due, and returns its outcome if it is now lost.
+func (d *delivery) pursue(i int, action bus.Action, storing bool) []jobs.Entry {
+	t, result := &d.targets[i], &d.report.Results[i]
+	presence := d.Fleet.Presence(result.Agent)
+	runs := presence.Runs(d.id)
+	known := runs || presence.Holds(d.id)
+	// While the store refuses returns, one that waits in an outbox must not keep its job, and so all history, alive.
+	if (runs || known && storing) && presence.Heard.After(t.word) {
+		t.word, t.answered = presence.Heard, true
+	}
+	switch {
+	case result.Outcome == jobs.Pending && !t.concluded && time.Since(t.word) > d.LostAfter && (t.answered || action != bus.Run):
+		t.concluded = true
+		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, fmt.Sprintf("no word from the agent for %v", d.LostAfter))}
+	case presence.Up && (!known || runs && action == bus.Cancel):
+		d.send(result.Agent, t, action, presence)
+	}
+	return nil
+}
+
+func (d *delivery) concludeAsOwner(ctx context.Context, outcomes []jobs.Entry) error {
 	if slices.ContainsFunc(outcomes, func(e jobs.Entry) bool { return e.Outcome == jobs.Lost }) {
 		// An owner that was frozen has heard nothing either, and its job may have a new owner.
 		if err := work.Commit(ctx, d.claim, d.queue); err != nil {
@@ -149,14 +169,13 @@ func (d *delivery) hasConnected(agent string) bool {
 }
 
 func (d *delivery) send(agent string, t *target, action bus.Action, presence fleet.Presence) {
-	order := bus.Order{Action: action, JID: string(d.id), Sent: time.Now().Unix(), Expires: d.job.Deadline.Unix()}
+	order := bus.Order{Action: action, JID: string(d.id), Sent: time.Now().Unix(), Expires: t.deadline.Unix()}
 	switch {
-	case action != bus.Run:
-	case presence.Heard.IsZero():
+	case action == bus.Report, action == bus.Run && presence.Heard.IsZero():
 		// The deadline is given on the agent's clock, which only a heartbeat tells.
 		order = bus.Order{Action: bus.Report}
-	default:
-		order.Deadline = presence.Clock() + time.Until(d.job.Deadline)
+	case action == bus.Run:
+		order.Deadline = presence.Clock() + time.Until(t.deadline)
 		if order.Request = d.request; len(d.request) > bus.MaxInline {
 			order.Request, order.Size = nil, len(d.request)
 		}

@@ -21,6 +21,8 @@ import (
 
 const (
 	kindJob work.Kind = "job"
+	// kindBatch keeps a controller that lacks batches from adopting one.
+	kindBatch work.Kind = "batch"
 	// sendPatience is how long a submission waits for its job to go out.
 	sendPatience = time.Second
 )
@@ -61,6 +63,7 @@ type Dispatcher struct {
 func New(options Options) *Dispatcher {
 	d := &Dispatcher{Options: options, awaited: map[jobs.ID]chan struct{}{}}
 	d.Work.Handle(kindJob, d.own)
+	d.Work.Handle(kindBatch, d.own)
 	return d
 }
 
@@ -88,8 +91,12 @@ func (d *Dispatcher) Submit(ctx context.Context, submission jobs.Submission) err
 	}
 	sent := d.await(id)
 	defer d.markSent(id)
+	kind := kindJob
+	if job.Batch != nil {
+		kind = kindBatch
+	}
 	// The work comes first, so that no stored job is ever without an owner.
-	if err := d.Work.Start(ctx, kindJob, string(id)); err != nil {
+	if err := d.Work.Start(ctx, kind, string(id)); err != nil {
 		return bus.Errorf(bus.Unavailable, "%v", err)
 	}
 	err = d.Ledger.Begin(ctx, id, job)
@@ -144,16 +151,15 @@ func (d *Dispatcher) markSent(id jobs.ID) {
 	}
 }
 
+// timeToTake is half of lost_after, which leaves the other half for an agent to confirm that it never got the job.
+func (d *Dispatcher) timeToTake() time.Duration { return d.LostAfter / 2 }
+
 func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*jobs.Job, error) {
 	if err := d.Room.Check(); err != nil {
 		return nil, err
 	}
-	if submission.Request.Batch != nil {
-		return nil, &bus.UnsupportedError{Needs: submission.Needs()}
-	}
 	job := &jobs.Job{ID: submission.ID, Request: submission.Request, Nonce: submission.Nonce, Created: time.Now()}
-	// Half of lost_after leaves the other half for an agent to confirm that it never got the job.
-	job.Deadline = job.Created.Add(cmp.Or(job.QueueFor, d.LostAfter/2))
+	job.Deadline = job.Created.Add(cmp.Or(job.QueueFor, d.timeToTake()))
 	if job.Runner {
 		job.Targets = []string{d.Name + "_master"}
 		job.Target.Expr = job.Targets[0]
@@ -193,37 +199,6 @@ func (d *Dispatcher) envFor(job *jobs.Job) *module.Env {
 		return d.Wheel
 	}
 	return d.Runners
-}
-
-// Cancel records that a job is to stop. Its owner, wherever that is, reads it there.
-func (d *Dispatcher) Cancel(ctx context.Context, asked jobs.Intervention) error {
-	report, err := d.Ledger.Report(ctx, asked.ID, false)
-	switch {
-	case err != nil:
-		return err
-	case report.CancelledBy == "" && report.Pending() == 0:
-		return bus.Errorf(bus.Refused, "job %s has already finished", asked.ID)
-	case report.CancelledBy == "":
-		if err := d.Ledger.Append(ctx, []jobs.Entry{{Kind: jobs.KindCancel, JID: asked.ID, Reason: asked.User}}); err != nil {
-			return bus.Errorf(bus.Unknown, "%v", err)
-		}
-	}
-	return d.resumeIfPaused(ctx, asked.ID)
-}
-
-// Resume lets a paused job go on. One that is running already stays so.
-func (d *Dispatcher) Resume(ctx context.Context, asked jobs.Intervention) error {
-	if _, err := d.Ledger.Job(ctx, asked.ID); err != nil {
-		return err
-	}
-	return d.resumeIfPaused(ctx, asked.ID)
-}
-
-func (d *Dispatcher) resumeIfPaused(ctx context.Context, id jobs.ID) error {
-	if paused, err := d.Work.IsPaused(ctx, string(id)); !paused {
-		return err
-	}
-	return d.Work.Resume(ctx, string(id))
 }
 
 // maxListedIDs is the longest list target that is passed on to each agent in it.

@@ -27,6 +27,8 @@ type owner struct {
 	// report is nil until the job has been read.
 	report    *jobs.Report
 	abandoned bool
+	// stepAt is when follow next calls its step.
+	stepAt time.Time
 }
 
 // own is the work.Handler of a job.
@@ -46,6 +48,8 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	}
 	if o.report.Job.Runner {
 		err = o.runHere(ctx)
+	} else if o.report.Job.Batch != nil {
+		err = o.deliverInBatches(ctx)
 	} else {
 		err = o.deliver(ctx)
 	}
@@ -63,7 +67,10 @@ func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
 		switch {
 		case o.report != nil:
 			e.Data = nil
-			o.report.Apply(&e)
+			before := o.report.Batch()
+			if o.report.Apply(&e); o.report.Batch() != before {
+				o.stepAt = time.Time{} // a slot may have come free
+			}
 		case e.Kind == jobs.KindJob:
 			job, err := o.Ledger.JobOf(ctx, &e)
 			if err != nil {
@@ -94,26 +101,26 @@ func (o *owner) awaitJob(ctx context.Context) error {
 
 // follow calls step at intervals, and keeps the summary current, until every target has an outcome.
 func (o *owner) follow(ctx context.Context, step func() error) error {
-	var stepAt, summarizeAt time.Time
-	var written jobs.Counts
+	var summarizeAt time.Time
+	var written jobs.Summary
 	for o.report.Pending() > 0 {
-		if time.Now().After(stepAt) {
+		if time.Now().After(o.stepAt) {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
+			o.stepAt = time.Now().Add(stepEvery)
 			if err := step(); err != nil {
 				return err
 			}
 			o.markSent(o.id)
-			stepAt = time.Now().Add(stepEvery)
 		}
 		if time.Now().After(summarizeAt) {
-			if counts := o.report.Summary().Counts; counts != written && o.summarize(ctx) == nil {
-				written = counts
+			if summary := o.report.Summary(); summary != written && o.summarize(ctx) == nil {
+				written = summary
 			}
 			summarizeAt = time.Now().Add(summarizeEvery)
 		}
-		if err := o.reader.Each(ctx, time.Until(stepAt), o.taker(ctx)); err != nil {
+		if err := o.reader.Each(ctx, time.Until(o.stepAt), o.taker(ctx)); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func (s *Summaries) Write(ctx context.Context, summary jobs.Summary) error {
 		if old.Status == jobs.StatusPaused && summary.Owner == "" && next.Status == jobs.StatusRunning {
 			next.Status = jobs.StatusPaused
 		}
-		if old.ID != "" && (behind || next.Counts == old.Counts && next.Status == old.Status && next.Owner == old.Owner) {
+		if old.ID != "" && (behind || next.Counts == old.Counts && next.Batch == old.Batch && next.Status == old.Status && next.Owner == old.Owner) {
 			return false
 		}
 		*old = next
@@ -47,10 +47,10 @@ func (s *Summaries) Refresh(ctx context.Context, id jobs.ID) (jobs.Summary, erro
 	return report.Summary(), s.Write(ctx, report.Summary())
 }
 
-// Get returns the summary of a job that a controller issued. That of a running job is made afresh.
+// Get returns the summary of a job that a controller issued. That of a running job, or a paused batch, is made afresh.
 func (s *Summaries) Get(ctx context.Context, id jobs.ID) (jobs.Summary, error) {
 	stored, err := s.bucket.Get(ctx, string(id))
-	if err != nil || stored.Revision > 0 && stored.Value.Status != jobs.StatusRunning {
+	if err != nil || stored.Revision > 0 && stored.Value.Status != jobs.StatusRunning && stored.Value.Batch.Paused == "" {
 		return stored.Value, err
 	}
 	report, err := s.ledger.Report(ctx, id, false)
@@ -78,9 +78,7 @@ func (s *Summaries) PauseUnfinished(ctx context.Context, store *bus.Store) (paus
 			// It ended, or was never stored, while the backup ran.
 			err = unfinished.Remove(ctx, record)
 		case err == nil:
-			summary := report.Summary()
-			summary.Status = jobs.StatusPaused
-			err = s.Write(ctx, summary)
+			err = s.pauseRestored(ctx, report)
 			paused++
 		}
 		if err != nil {
@@ -88,4 +86,18 @@ func (s *Summaries) PauseUnfinished(ctx context.Context, store *bus.Store) (paus
 		}
 	}
 	return paused, nil
+}
+
+func (s *Summaries) pauseRestored(ctx context.Context, report *jobs.Report) error {
+	if report.Job.Batch != nil {
+		// Whoever watches a batch learns of a pause from the ledger.
+		pause := []jobs.Entry{{Kind: jobs.KindPause, JID: report.Job.ID, Reason: "it was restored from a backup"}}
+		if err := s.ledger.Append(ctx, pause); err != nil {
+			return err
+		}
+		report.Apply(&pause[0])
+	}
+	summary := report.Summary()
+	summary.Status = jobs.StatusPaused
+	return s.Write(ctx, summary)
 }

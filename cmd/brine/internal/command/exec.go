@@ -31,7 +31,7 @@ func (p *program) execCommand() *cli.Command {
 			textFlag("args-separator", "separate the arguments of a compound call with `TEXT`"),
 			switchFlag("show-jid", "print the job's id first"),
 			noParseFlag(),
-		}, watchFlags(), targetFlags(), returnerFlags(), outputFlags()),
+		}, batchFlags(), watchFlags(), targetFlags(), returnerFlags(), outputFlags()),
 		Action: func(c *cli.Context) error {
 			request, err := parseExec(c)
 			if err != nil {
@@ -84,7 +84,14 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 	if err != nil {
 		return err
 	}
+	if request.Batch, err = p.batchFor(c, m, request); err != nil {
+		return err
+	}
 	id, err := p.submit(c, m, request)
+	if ended, ok := errors.AsType[exit](err); ok && ended.status == exitNoTargets && p.asSalt && request.Batch != nil && !c.Bool("async") {
+		fmt.Fprintln(p.batchNotes(c, m), "No minions matched the target.")
+		return nil // Salt takes it for a batch of none
+	}
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 
 func (p *program) jobsCommand() *cli.Command {
 	return &cli.Command{
-		Name: "jobs", Usage: "list, show, watch and cancel jobs",
+		Name: "jobs", Usage: "list, show, watch, pause and cancel jobs",
 		Subcommands: []*cli.Command{{
 			Name: "list", Usage: "list the latest jobs",
 			Flags: slices.Concat([]cli.Flag{
@@ -38,7 +38,10 @@ func (p *program) jobsCommand() *cli.Command {
 			Name: "cancel", Usage: "kill a job where it runs, and keep it from starting elsewhere", ArgsUsage: "JID",
 			Action: p.intervene((*jobs.Client).Cancel, "Job %s is being cancelled. To see each outcome: brine jobs watch %[1]s\n"),
 		}, {
-			Name: "resume", Usage: "let a job go on that a restore has paused", ArgsUsage: "JID",
+			Name: "pause", Usage: "keep a batch from starting any more agents", ArgsUsage: "JID",
+			Action: p.intervene((*jobs.Client).Pause, "Job %s is paused. The agents that are working on it go on. To start the rest: brine jobs resume %[1]s\n"),
+		}, {
+			Name: "resume", Usage: "let a paused job go on", ArgsUsage: "JID",
 			Action: p.intervene((*jobs.Client).Resume, "Job %s is not paused any more.\n"),
 		}},
 	}
@@ -90,7 +93,7 @@ func listJobs(c *cli.Context, m *mesh) error {
 	}
 	rows := [][]string{{"JID", "STARTED", "USER", "FUNCTION", "TARGET", "STATUS", "OUTCOMES"}}
 	for _, s := range summaries {
-		rows = append(rows, []string{string(s.ID), s.Created.Local().Format(timeLayout), s.User, s.Function, shorten(s.Target, 30), string(s.Status), describeCounts(s.Counts)})
+		rows = append(rows, []string{string(s.ID), s.Created.Local().Format(timeLayout), s.User, s.Function, shorten(s.Target, 30), string(s.Status), describeCounts(s)})
 	}
 	return m.table(rows)
 }
@@ -102,7 +105,11 @@ func shorten(text string, most int) string {
 	return text
 }
 
-func describeCounts(counts jobs.Counts) string {
+func describeCounts(summary jobs.Summary) string {
+	if summary.Batch.Window > 0 {
+		return describeBatch(summary.Batch)
+	}
+	counts := summary.Counts
 	var parts []string
 	names := []string{"ok", "failed", "undelivered", "cancelled", "lost", "pending"}
 	for i, n := range []int{counts.Returned - counts.Failed, counts.Failed, counts.Undelivered, counts.Cancelled, counts.Lost, counts.Pending} {
@@ -139,19 +146,28 @@ func showJob(c *cli.Context, m *mesh, id jobs.ID) error {
 	status := string(summary.Status)
 	if report.CancelledBy != "" {
 		status += " (cancelled by " + report.CancelledBy + ")"
+	} else if why := cmp.Or(summary.Batch.Paused, summary.Batch.Stopped); why != "" {
+		status += " (" + why + ")"
 	}
 	fmt.Fprint(m.to, output.Sanitize(fmt.Sprintf("Job:       %s\nFunction:  %s %s\nTarget:    %s (%s)\nUser:      %s\nStarted:   %s\nStatus:    %s: %s\n\n",
 		id, summary.Function, shorten(value.Repr(arguments), 200), summary.Target, summary.TargetType, summary.User,
-		summary.Created.Local().Format(timeLayout), status, describeCounts(summary.Counts))))
-	return printOutcomes(m, report.Results)
+		summary.Created.Local().Format(timeLayout), status, describeCounts(summary))))
+	return printOutcomes(m, report)
 }
 
-func printOutcomes(m *mesh, results []jobs.Result) error {
+func printOutcomes(m *mesh, report *jobs.Report) error {
 	rows := [][]string{{"AGENT", "OUTCOME", "DETAIL"}}
-	for _, result := range results {
+	for i, result := range report.Results {
 		detail := result.Reason
-		if result.Outcome == jobs.Returned {
+		switch _, holdsSlot := report.Slot(i); {
+		case result.Outcome == jobs.Returned:
 			detail = "retcode " + strconv.Itoa(result.Retcode)
+		case report.Waits(i):
+			detail = "waiting"
+		case holdsSlot && result.Outcome == jobs.Lost:
+			detail += "; it keeps its slot"
+		case holdsSlot:
+			detail = "running"
 		}
 		rows = append(rows, []string{result.Agent, string(result.Outcome), detail})
 	}
@@ -159,7 +175,7 @@ func printOutcomes(m *mesh, results []jobs.Result) error {
 		return err
 	}
 	gap := "\n"
-	for _, result := range results {
+	for _, result := range report.Results {
 		if result.Outcome != jobs.Returned {
 			continue
 		}

@@ -122,10 +122,10 @@ func (p *progressLine) drawLocked() {
 	}
 }
 
-func (p *progressLine) show(done, total int) {
+func (p *progressLine) show(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.text = fmt.Sprintf("%d of %d answered", done, total)
+	p.text = text
 	p.drawLocked()
 }
 

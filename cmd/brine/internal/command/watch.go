@@ -37,6 +37,7 @@ type watcher struct {
 	outputter string
 	// results holds each agent's latest, without its value.
 	results map[string]jobs.Result
+	batch   jobs.BatchState
 }
 
 func (p *program) watch(c *cli.Context, m *mesh, id jobs.ID, options jobs.WatchOptions) error {
@@ -57,7 +58,11 @@ func (p *program) watch(c *cli.Context, m *mesh, id jobs.ID, options jobs.WatchO
 		if err != nil {
 			return err
 		}
-		w.progress.show(len(w.results), len(w.job.Targets))
+		if w.job.Batch == nil {
+			w.progress.show(fmt.Sprintf("%d of %d answered", len(w.results), len(w.job.Targets)))
+		} else if w.batch.Window > 0 {
+			w.progress.show(describeBatch(w.batch))
+		}
 	}
 	w.progress.stop()
 	return w.conclude()
@@ -77,6 +82,13 @@ func (w *watcher) show(update jobs.Update) error {
 		if w.job = update.Job; w.c.Bool("static") || w.wantsDocs() {
 			w.gathered = value.NewDict()
 		}
+		if w.job.Batch != nil {
+			w.nameOffline()
+		}
+	case update.Started != nil:
+		w.showStarted(update.Started)
+	case update.Batch != nil:
+		return w.showBatch(*update.Batch)
 	case update.Output != nil:
 		w.live.write(update.Output.Agent, update.Output.Text)
 	case update.Progress != nil && w.job.Follow:
@@ -99,10 +111,13 @@ func (w *watcher) showResult(result jobs.Result) error {
 		return nil
 	}
 	if result.Outcome != jobs.Returned {
-		if w.c.Bool("hide-timeout") || !w.m.settings.ShowTimeout && !w.c.Bool("verbose") {
+		if w.leavesOut(result) || w.c.Bool("hide-timeout") || !w.m.settings.ShowTimeout && !w.c.Bool("verbose") {
 			return nil
 		}
 		shown, retcode = value.Str(noReturnText(w.job, result)), exitFailed
+	}
+	if w.gathered == nil && w.asSalt && w.job.Batch != nil && result.Outcome == jobs.Returned {
+		return w.printAsSaltsBatch(result, shown)
 	}
 	if w.gathered == nil {
 		return w.m.print(value.NewDict().Set(result.Agent, shown), result.Outputter, retcode)
@@ -156,6 +171,9 @@ func (w *watcher) conclude() error {
 	}
 	if w.c.Bool("summary") || w.m.settings.CLISummary {
 		w.printSummary(offline, silent, failed)
+	}
+	if w.asSalt && w.job.Batch != nil {
+		status = w.saltBatchStatus()
 	}
 	switch {
 	case status == 0:
