@@ -141,6 +141,7 @@ func (d *service) run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	var failure error
 	if d.uplink != nil {
+		d.beacons.Start(d.pillar.Held)
 		loops.Go(func() {
 			defer stop()
 			if bus.Pause(ctx, rand.N(d.settings.RandomStartupDelay+1)) {
@@ -162,6 +163,7 @@ func (d *service) run(ctx context.Context) error {
 	d.doChores()
 	<-ctx.Done()
 
+	d.beacons.Stop()
 	draining, cancel := context.WithTimeout(linked, d.settings.DrainTimeout)
 	d.runner.Drain(draining)
 	d.returners.Wait(draining)
@@ -180,6 +182,7 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 }
 
 func (d *service) doChores() {
+	d.beacons.Sync()
 	if err := errors.Join(d.outbox.Adopt(), d.reserve.Refill()); err == nil {
 		d.diskTrouble.Clear()
 	} else if d.diskTrouble.Fresh(err.Error()) {

@@ -102,11 +102,12 @@ func (in *instance) masterless() bool {
 	return in.settings.FileClient == "local" || in.settings.MasterType == "disable"
 }
 
-// announcePillar fires Salt's event for a new pillar in memory.
+// announcePillar fires Salt's event for a new pillar in memory, and has the beacons follow it.
 func (d *service) announcePillar(context.Context, *value.Dict) {
 	if entry, err := d.event(pillarRefreshedTag, value.NewDict().Set("complete", value.True), nil); err == nil {
 		d.outbox.Hold(entry)
 	}
+	d.beacons.Sync()
 }
 
 // keepMine publishes the mine_functions now and at every mine_interval, until ctx ends.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/brinemesh/brine/agent/internal/beacon"
 	"github.com/brinemesh/brine/agent/internal/outbox"
 	"github.com/brinemesh/brine/agent/internal/reserve"
 	"github.com/brinemesh/brine/agent/internal/returner"
@@ -33,6 +34,7 @@ type instance struct {
 	pillar    *pillar.Store
 	env       *module.Env
 	returners *returner.Set
+	beacons   *beacon.Engine
 	// outbox and uplink are nil where no controller is in use.
 	outbox *outbox.Outbox
 	uplink *uplink.Uplink
@@ -43,7 +45,8 @@ func newInstance(settings *config.Agent, log zerolog.Logger) *instance {
 		settings: settings, log: log, id: rand.Text()[:16], started: time.Now(),
 		env: &module.Env{ID: settings.ID, Opts: settings.Opts, Functions: modules.Registry(), Log: log},
 	}
-	in.returners = in.newReturners()
+	in.returners, in.beacons = in.newReturners(), in.newBeacons()
+	in.env.Beacons = in.beacons
 	return in
 }
 
@@ -89,6 +92,10 @@ func (in *instance) event(tag string, data value.Value, beside *value.Dict) (job
 	}
 	fields := value.NewDict().Set("id", value.Str(in.settings.ID)).Set("tag", value.Str(tag)).Set("data", data).
 		Set("cmd", value.Str("_minion_event")).Set("pretag", value.None).Update(beside)
+	return eventEntry(tag, fields)
+}
+
+func eventEntry(tag string, fields *value.Dict) (jobs.Entry, error) {
 	encoded, err := value.EncodeCBOR(fields)
 	if err == nil && len(encoded) > jobs.MaxEvent {
 		err = fmt.Errorf("the event takes %d bytes, over the limit of %d MiB", len(encoded), jobs.MaxEvent>>20)

@@ -1,9 +1,15 @@
 package config
 
-import "time"
+import (
+	"time"
 
-// AgentReports holds the settings for where an agent's returns go.
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// AgentReports holds the settings for an agent's beacons, and for where its returns go.
 type AgentReports struct {
+	Beacons         *value.Dict   `key:"beacons" default:"{}"`
+	LoopInterval    time.Duration `key:"loop_interval" default:"1" min:"0.01"`
 	Returners       []string      `key:"return"`
 	ReturnerTimeout time.Duration `key:"returner_timeout" default:"60" min:"0.001"`
 	CacheJobs       bool          `key:"cache_jobs" default:"false"`

@@ -34,6 +34,8 @@ type Env struct {
 	Mine Mine
 	// Controller is nil on an agent. Functions reach it through Call.Controller.
 	Controller Controller
+	// Beacons is nil but on an agent.
+	Beacons Beacons
 	// CacheDir is a folder for what can be fetched or made again. It may not exist yet.
 	CacheDir string
 }

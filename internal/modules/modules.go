@@ -6,6 +6,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules/archive"
+	"github.com/brinemesh/brine/internal/modules/beacons"
 	"github.com/brinemesh/brine/internal/modules/cmd"
 	"github.com/brinemesh/brine/internal/modules/config"
 	"github.com/brinemesh/brine/internal/modules/cp"
@@ -39,6 +40,7 @@ func Registry() *module.Registry {
 	stateFunctions := sync.OnceValue(states.Registry)
 	return module.NewRegistry(
 		archive.Functions,
+		beacons.Functions,
 		cmd.Functions,
 		config.Functions,
 		cp.Functions,

@@ -4,6 +4,7 @@ package states
 import (
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/archive"
+	"github.com/brinemesh/brine/internal/states/beacon"
 	"github.com/brinemesh/brine/internal/states/cmd"
 	"github.com/brinemesh/brine/internal/states/environ"
 	"github.com/brinemesh/brine/internal/states/event"
@@ -18,6 +19,7 @@ import (
 func Registry() *state.Registry {
 	return state.NewRegistry(
 		archive.Functions,
+		beacon.Functions,
 		cmd.Functions,
 		environ.Functions,
 		event.Functions,

@@ -205,3 +205,20 @@ func running(c *module.Call) (value.Value, error) {
 	})
 	return notes, err
 }
+
+// Activity reports whether any process of this agent has a state run in progress.
+// Two marks differ if a run began or ended between them, however short it was.
+func Activity(c *module.Call) (live bool, mark time.Time, err error) {
+	q, err := queueOf(c)
+	if err != nil {
+		return false, mark, err
+	}
+	err = q.inspect(c.Ctx, func(tickets []ticket) error {
+		info, err := os.Stat(q.dir)
+		if err == nil {
+			live, mark = len(tickets) > 0, info.ModTime()
+		}
+		return err
+	})
+	return live, mark, err
+}

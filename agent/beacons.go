@@ -1,0 +1,20 @@
+package agent
+
+import (
+	"github.com/brinemesh/brine/agent/internal/beacon"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+func (in *instance) newBeacons() *beacon.Engine {
+	s := in.settings
+	return beacon.New(beacon.Options{Env: in.env, Configured: s.Beacons, Dir: s.DataDir, Loop: s.LoopInterval, Emit: in.emitBare})
+}
+
+// emitBare sends data without the wrapping that other events get, as Salt does a beacon's.
+func (in *instance) emitBare(tag string, data *value.Dict) error {
+	entry, err := eventEntry(tag, data)
+	if err != nil {
+		return err
+	}
+	return in.outbox.Put(entry)
+}

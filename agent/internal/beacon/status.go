@@ -1,0 +1,61 @@
+package beacon
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+const isoLayout = "2006-01-02T15:04:05.000000"
+
+func openStatus(c *module.Call, config []value.Value) (Watcher, error) {
+	wanted := merged(config)
+	for name := range wanted.All() {
+		if _, err := c.Env.Functions.Lookup("status." + value.Text(name)); err != nil {
+			return nil, err
+		}
+	}
+	if wanted.Len() == 0 {
+		for _, name := range []string{"loadavg", "cpustats", "meminfo", "vmstats", "time"} {
+			if _, err := c.Env.Functions.Lookup("status." + name); err == nil {
+				wanted.Set(name, value.Str("all"))
+			}
+		}
+	}
+	return lookFunc(func(c *module.Call) (_ []*value.Dict, err error) {
+		data := value.NewDict()
+		for name, items := range wanted.All() {
+			found, failed := readStatus(c, "status."+value.Text(name), items)
+			data.Set(value.Text(name), found)
+			err = errors.Join(err, failed)
+		}
+		return []*value.Dict{value.NewDict().Set("tag", value.Str(time.Now().UTC().Format(isoLayout))).Set("data", data)}, err
+	}), nil
+}
+
+// readStatus returns what it could find, even beside an error.
+func readStatus(c *module.Call, function string, wanted value.Value) (value.Value, error) {
+	picked := value.NewDict()
+	whole, err := c.Invoke(function, nil, nil)
+	if err != nil {
+		return picked, fmt.Errorf("%s: %w", function, err)
+	}
+	items, isList := value.Sequence(wanted)
+	if !isList {
+		items = []value.Value{wanted}
+	}
+	if value.Contains(items, value.Str("all")) {
+		return whole, nil
+	}
+	for _, item := range items {
+		if v, ok := value.Step(whole, value.Text(item)); ok {
+			err = errors.Join(err, picked.Put(item, v))
+		} else {
+			err = errors.Join(err, fmt.Errorf("%s has no item %s", function, value.Repr(item)))
+		}
+	}
+	return picked, err
+}
