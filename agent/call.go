@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/runner"
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/logging"
 	"github.com/brinemesh/brine/internal/module"
@@ -113,7 +112,7 @@ func (in *instance) call(ctx context.Context, request jobs.Request, report bool)
 	entry.Agent = in.settings.ID
 	in.returners.Offer(job, entry.Result())
 	if report {
-		entry.Run = abridged(request)
+		entry.Run = runner.Abridged(request)
 		if run.ReadOnly() {
 			in.outbox.Hold(entry)
 		} else if err := in.outbox.Put(entry); err != nil {
@@ -121,12 +120,4 @@ func (in *instance) call(ctx context.Context, request jobs.Request, report bool)
 		}
 	}
 	return CallResult{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}
-}
-
-// abridged leaves out arguments too large to travel with a return.
-func abridged(request jobs.Request) *jobs.Request {
-	if len(bus.Encode(request)) > bus.MaxInline {
-		request.Metadata, request.Calls = nil, []jobs.Call{{Function: request.Function(), Args: []jobs.Value{jobs.Text("[too large to keep]")}}}
-	}
-	return &request
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/remote"
+	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules/mine"
@@ -90,7 +91,7 @@ func (d *service) runOwnWork(ctx context.Context) {
 	if function, args := state.Startup(d.env.Opts); function != "" {
 		call := jobs.Call{Function: function}
 		call.Args, _, _ = module.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
-		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Returners: d.settings.ExtJobCache})
+		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Returners: d.settings.ExtJobCache}, runner.Terms{})
 	}
 	if _, err := d.pillar.Current(ctx); err != nil && ctx.Err() == nil {
 		d.log.Warn().Err(err).Msg("the agent has no pillar yet")

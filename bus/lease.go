@@ -27,6 +27,8 @@ type Lease struct {
 	Addresses []string  `json:"addresses,omitempty"`
 	Version   string    `json:"version"`
 	Renewed   time.Time `json:"renewed"`
+	// Started is when its process began to serve.
+	Started time.Time `json:"started,omitzero"`
 	// Size is how many servers its settings name.
 	Size int `json:"size,omitempty"`
 	// Released is set by a controller that has stopped, so that nobody waits for it.

@@ -16,15 +16,16 @@ type BucketName string
 
 // The buckets of a mesh.
 const (
-	Keys    BucketName = "brine_keys"
-	Tokens  BucketName = "brine_tokens"
-	Agents  BucketName = "brine_agents"
-	Mine    BucketName = "brine_mine"
-	Files   BucketName = "brine_files"
-	Jobs    BucketName = "brine_jobs"
-	Running BucketName = "brine_running"
-	Work    BucketName = "brine_work"
-	leases  BucketName = "brine_leases"
+	Keys     BucketName = "brine_keys"
+	Tokens   BucketName = "brine_tokens"
+	Agents   BucketName = "brine_agents"
+	Mine     BucketName = "brine_mine"
+	Files    BucketName = "brine_files"
+	Jobs     BucketName = "brine_jobs"
+	Running  BucketName = "brine_running"
+	Work     BucketName = "brine_work"
+	Schedule BucketName = "brine_schedule"
+	leases   BucketName = "brine_leases"
 )
 
 // Stream returns the name of the stream that holds the bucket.
@@ -39,7 +40,7 @@ const (
 	treeBucket = "brine_trees"
 )
 
-var buckets = []BucketName{Keys, Tokens, Agents, Mine, Files, Jobs, Running, Work, leases}
+var buckets = []BucketName{Keys, Tokens, Agents, Mine, Files, Jobs, Running, Work, Schedule, leases}
 
 // Store is all that a mesh keeps in JetStream. It is safe for concurrent use.
 type Store struct {

@@ -77,6 +77,7 @@ type controller struct {
 	settings *config.Controller
 	log      zerolog.Logger
 	ready    func(string)
+	started  time.Time
 
 	node      *node.Node
 	control   *bus.Control
@@ -110,7 +111,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		return err
 	}
 	defer n.Stop()
-	c := &controller{settings: settings, log: log, ready: ready, node: n, system: bus.System{Conn: n.System}}
+	c := &controller{settings: settings, log: log, ready: ready, started: time.Now(), node: n, system: bus.System{Conn: n.System}}
 	c.idleSince.Store(new(time.Now()))
 	if err := c.assemble(); err != nil {
 		return err

@@ -146,7 +146,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) error {
 
 // describe is what the lease says of this controller.
 func (c *controller) describe() bus.Lease {
-	return bus.Lease{Addresses: c.node.Addresses, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: c.ownProblems()}
+	return bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: c.ownProblems()}
 }
 
 func (c *controller) ownProblems() []string {

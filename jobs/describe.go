@@ -8,7 +8,7 @@ import (
 )
 
 // Describe returns the job as Salt shows it: a map of jid, fun, arg, tgt,
-// tgt_type, user, and metadata if it has any.
+// tgt_type, user, and metadata and schedule if it has them.
 func (j *Job) Describe() Value { return encodeOrSay(j.describe()) }
 
 // DescribeResult returns a return as Salt shows it: a map of return, retcode,
@@ -48,6 +48,13 @@ func (j *Job) describe() *value.Dict {
 		Set("tgt", target).Set("tgt_type", value.Str(targetType(j))).Set("user", value.Str(j.User))
 	if len(j.Metadata) > 0 {
 		fields.Set("metadata", value.Readable(j.Metadata))
+	}
+	return j.nameSchedule(fields)
+}
+
+func (j *Job) nameSchedule(fields *value.Dict) *value.Dict {
+	if j.Schedule != "" {
+		fields.Set("schedule", value.Str(j.Schedule))
 	}
 	return fields
 }

@@ -100,8 +100,8 @@ func runnerTag(job *Job) string {
 }
 
 func describeRunner(job *Job) *value.Dict {
-	return value.NewDict().Set("fun", job.functions()).Set("jid", value.Str(job.ID)).
-		Set("user", value.Str(job.User)).Set("fun_args", job.arguments(false))
+	return job.nameSchedule(value.NewDict().Set("fun", job.functions()).Set("jid", value.Str(job.ID)).
+		Set("user", value.Str(job.User)).Set("fun_args", job.arguments(false)))
 }
 
 func describeReturn(e *Entry, job *Job, payload value.Value) *value.Dict {
@@ -112,7 +112,10 @@ func describeReturn(e *Entry, job *Job, payload value.Value) *value.Dict {
 	if len(job.Metadata) > 0 {
 		data.Set("metadata", value.Readable(job.Metadata))
 	}
-	return data
+	if job.Schedule != "" {
+		data.Set("arg", data.At("fun_args")).Set("tgt", value.Str(e.Agent)).Set("tgt_type", value.Str(targetType(job)))
+	}
+	return job.nameSchedule(data)
 }
 
 func targetType(job *Job) string {

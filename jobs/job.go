@@ -49,6 +49,8 @@ type Request struct {
 	Parent ID `json:"parent,omitempty"`
 	// Metadata is kept with the job and shown with its returns.
 	Metadata Value `json:"metadata,omitempty"`
+	// Schedule names the scheduled job of which this is a run.
+	Schedule string `json:"schedule,omitempty"`
 	// Subset, if not zero, picks that many of the matching agents that are up, at random.
 	Subset int `json:"subset,omitempty"`
 	// Batch, if not nil, lets only some of the targets work at a time.
@@ -92,8 +94,8 @@ func (r *Request) Check() error {
 	switch size := r.Size(); {
 	case r.Function() == "":
 		return errors.New("the job names no function")
-	case len(r.Function()) > MaxName || len(r.User) > MaxName:
-		return fmt.Errorf("the name of the function or user is over the limit of %d bytes", MaxName)
+	case len(r.Function()) > MaxName || len(r.User) > MaxName || len(r.Schedule) > MaxName:
+		return fmt.Errorf("the name of the function, user or schedule is over the limit of %d bytes", MaxName)
 	case size > MaxArguments:
 		return fmt.Errorf("the job's arguments take %d bytes, over the limit of %d MiB", size, MaxArguments>>20)
 	case r.Subset < 0 || r.QueueFor < 0:

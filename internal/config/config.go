@@ -51,6 +51,7 @@ type Common struct {
 	Nodegroups      *value.Dict `key:"nodegroups" default:"{}"`
 	TLSCA           string      `key:"tls_ca" as:"file"`
 	ExtJobCache     []string    `key:"ext_job_cache" default:"''"`
+	Schedule        *value.Dict `key:"schedule" default:"{}"`
 
 	// Opts holds every setting but the cluster secret, for config.get.
 	Opts *value.Dict
@@ -59,6 +60,9 @@ type Common struct {
 	// Refusals name the settings that would restrict access but have no
 	// effect. A daemon must not start while there are any.
 	Refusals []string
+
+	// flagged holds the settings that the command line gave.
+	flagged *value.Dict
 }
 
 // Controller holds the settings in the master file.
@@ -128,6 +132,7 @@ type Agent struct {
 	ProcessCountMax       int           `key:"process_count_max" default:"-1" min:"-1"`
 	MultifuncOrdered      bool          `key:"multifunc_ordered" default:"false"`
 	StartEventGrains      []string      `key:"start_event_grains" default:"[]"`
+	ScheduleReturners     []string      `key:"schedule_returner" default:"[]"`
 	DrainTimeout          time.Duration `key:"drain_timeout" default:"30"`
 	OutboxMaxBytes        int64         `key:"outbox_max_bytes" default:"1073741824" min:"1"`
 	OutboxReserveBytes    int64         `key:"outbox_reserve_bytes" default:"4194304"`

@@ -25,6 +25,8 @@ type settings struct {
 	// places says where each key was last set, such as "/etc/salt/minion:3".
 	places   map[string]string
 	warnings []string
+	// without is a file that is read as empty.
+	without string
 }
 
 // isSet is false for a key with no value, which stands for its default.
@@ -57,6 +59,20 @@ func (s *settings) readAll(mainFile string) error {
 		s.values.Update(included)
 	}
 	return nil
+}
+
+// Reread returns what the files now say of a setting that is a map, as if the file at without were not there.
+func (c *Common) Reread(key, without string) (*value.Dict, error) {
+	s := &settings{values: value.NewDict(), places: map[string]string{}, without: without}
+	if err := s.readAll(value.Text(c.Opts.At("conf_file"))); err != nil {
+		return nil, err
+	}
+	v := s.values.Update(c.flagged).At(key)
+	dict, ok := v.(*value.Dict)
+	if !ok && !value.IsNone(v) {
+		return nil, s.fault(key, "must be a map, but is %s", describe(v))
+	}
+	return dict.Copy(), nil
 }
 
 // readIncluded merges the files that one setting names: maps deeply, and lists end to end.
@@ -134,6 +150,9 @@ func readText(path string) (string, error) {
 }
 
 func (s *settings) readFile(path string) (*value.Dict, error) {
+	if path == s.without {
+		return value.NewDict(), nil
+	}
 	text, err := readText(path)
 	if err != nil {
 		return nil, err

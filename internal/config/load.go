@@ -110,7 +110,10 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	if err := s.override(r, source.Overrides, fields); err != nil {
 		return nil, err
 	}
-	common.Dir, common.Opts = dir, s.values.Copy()
+	common.Dir, common.Opts, common.flagged = dir, s.values.Copy(), value.NewDict()
+	for key := range source.Overrides {
+		common.flagged.Set(key, s.values.At(key))
+	}
 	if err := s.assign(fields, common.Opts); err != nil {
 		return nil, err
 	}

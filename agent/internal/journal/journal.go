@@ -51,10 +51,13 @@ type Mark struct {
 	JID      jobs.ID `json:"jid,omitempty"`
 	State    State   `json:"state"`
 	Function string  `json:"function,omitempty"`
+	Schedule string  `json:"schedule,omitempty"`
 	// Expires is the job's deadline in Unix seconds, on the controllers' clock.
 	Expires int64 `json:"expires"`
 	// Volatile marks a job that only reads, and is never written down.
 	Volatile bool `json:"-"`
+	// Unreported marks a run whose return is not sent. It is Volatile too.
+	Unreported bool `json:"-"`
 }
 
 // Journal is safe for concurrent use.
@@ -71,6 +74,8 @@ type Journal struct {
 	// now is the controllers' clock, as of their last order.
 	now     int64
 	unswept int
+	// endedRuns counts the agent's own runs that are in the file and no longer in marks.
+	endedRuns int
 }
 
 // Open reads the journal at path, which need not exist.
@@ -82,7 +87,7 @@ func Open(path string, space *reserve.Reserve, log zerolog.Logger) (*Journal, er
 	}
 	for number, line := range bytes.Split(data, []byte("\n")) {
 		if mark, ok := parse(line); ok {
-			j.marks[mark.JID] = mark
+			j.noteLocked(mark)
 		} else if len(line) > 0 {
 			log.Error().Msgf("line %d of %s is damaged and was skipped", number+1, path)
 		}
@@ -135,8 +140,20 @@ func (j *Journal) Interrupted() []Mark {
 func (j *Journal) Remember(mark Mark) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.marks[mark.JID] = mark
+	j.noteLocked(mark)
 	j.unswept++
+}
+
+// noteLocked forgets a run of the agent's own as it ends, since nobody sends it again.
+// A schedule therefore takes no more room however long no controller is heard.
+func (j *Journal) noteLocked(mark Mark) {
+	if !mark.JID.IsRun() || mark.State == Started {
+		j.marks[mark.JID] = mark
+		return
+	}
+	if delete(j.marks, mark.JID); !mark.Volatile {
+		j.endedRuns++
+	}
 }
 
 // Record remembers a mark, and returns once it is on disk. After an error it is still remembered.
@@ -172,8 +189,11 @@ func (j *Journal) append(line []byte) error {
 func (j *Journal) prune() (onDisk bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if onDisk = j.endedRuns >= pruneEvery; onDisk {
+		j.endedRuns = 0
+	}
 	if j.unswept < pruneEvery || j.now == 0 {
-		return false
+		return onDisk
 	}
 	j.unswept = 0
 	for id, mark := range j.marks {

@@ -70,7 +70,16 @@ type task struct {
 	mark  journal.Mark
 	phase phase
 	// run is nil unless the job waits or runs.
-	run *Run
+	run   *Run
+	terms Terms
+}
+
+// Terms vary how a job of the agent's own is run.
+type Terms struct {
+	// Unreported keeps the return from the controllers.
+	Unreported bool
+	// Permit, if not nil, replaces the runner's.
+	Permit func(ctx context.Context, function string) error
 }
 
 // New returns a runner with no jobs.
@@ -161,13 +170,14 @@ func (r *Runner) removeLocked(t *task) {
 }
 
 // Start runs a job of the agent's own. It waits for a slot, and returns, as a controller's does.
-func (r *Runner) Start(request jobs.Request) {
+func (r *Runner) Start(request jobs.Request, terms Terms) {
 	job := jobs.Job{ID: jobs.NewRunID(), Request: request}
+	mark := journal.Mark{JID: job.ID, Schedule: request.Schedule, Unreported: terms.Unreported}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.draining {
 		// Nobody sends it again, so the journal need not keep it once it has finished.
-		r.admitLocked(&task{mark: journal.Mark{JID: job.ID}}, bus.Order{Request: bus.Encode(job)}, nil)
+		r.admitLocked(&task{mark: mark, terms: terms}, bus.Order{Request: bus.Encode(job)}, nil)
 	}
 }
 
@@ -207,9 +217,12 @@ func (r *Runner) queueLocked(t *task, request []byte) {
 		live = nil
 	}
 	t.run, t.phase = NewRun(r.Env, &job, live), waiting
-	t.run.permit = r.Permit
+	if t.run.permit = t.terms.Permit; t.run.permit == nil {
+		t.run.permit = r.Permit
+	}
 	t.run.view.Signal = func(signal syscall.Signal) { r.signal(t, signal) }
-	t.mark.Function, t.mark.Volatile = job.Function(), t.run.ReadOnly()
+	// Nobody would ask for a scheduled run again, so its return goes to disk even if it only reads.
+	t.mark.Function, t.mark.Volatile = job.Function(), t.mark.Unreported || job.Schedule == "" && t.run.ReadOnly()
 	r.startReadyLocked()
 }
 
@@ -260,7 +273,7 @@ func (r *Runner) work(t *task) {
 		entry.Data, entry.Retcodes, entry.Outputter = jobs.Text("The job ran. The agent withholds its return, since pub_ret is off."), nil, ""
 	}
 	if mark.JID.IsRun() {
-		entry.Run = &t.run.job.Request
+		entry.Run = Abridged(t.run.job.Request)
 	}
 	r.mu.Lock()
 	t.run = nil // whoever reads the return must not find the job still running
@@ -271,9 +284,11 @@ func (r *Runner) work(t *task) {
 
 func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
 	if mark.JID.IsRun() && entry.Run == nil {
-		entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: mark.Function}}}
+		entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: mark.Function}}, Schedule: mark.Schedule}
 	}
-	if mark.Volatile {
+	if mark.Unreported {
+		r.Env.Log.Debug().Msgf("job %s ended with retcode %d, and is not reported", mark.JID, entry.Retcode)
+	} else if mark.Volatile {
 		r.Outbox.Hold(entry)
 	} else if err := r.Outbox.Put(entry); err != nil {
 		// The journal keeps it as started, so that a crash now is still reported.
@@ -356,4 +371,12 @@ func (r *Runner) Drain(ctx context.Context) {
 	})
 	defer stop()
 	r.working.Wait()
+}
+
+// Abridged leaves out arguments too large to travel with a return.
+func Abridged(request jobs.Request) *jobs.Request {
+	if len(bus.Encode(request)) > bus.MaxInline {
+		request.Metadata, request.Calls = nil, []jobs.Call{{Function: request.Function(), Args: []jobs.Value{jobs.Text("[too large to keep]")}}}
+	}
+	return &request
 }

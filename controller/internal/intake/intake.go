@@ -206,7 +206,7 @@ func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.R
 	}
 	entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: "unknown-function"}}}
 	if run != nil && run.Check() == nil {
-		entry.Run = &jobs.Request{Calls: run.Calls, User: run.User, Metadata: run.Metadata}
+		entry.Run = &jobs.Request{Calls: run.Calls, User: run.User, Metadata: run.Metadata, Schedule: run.Schedule}
 	}
 	entry.Run.Target = targeting.Target{Expr: entry.Agent}
 	return true, nil
