@@ -1,0 +1,37 @@
+{#- One agent at a time: leave the pool, upgrade, report healthy, join the pool. #}
+{%- set folder = pillar.get('folder', '/srv/app') %}
+{%- set given = {'version': pillar['version'] | string, 'folder': folder} %}
+
+{%- for id in salt.saltutil.runner('manage.up', tgt=pillar.get('target', 'web*')) | sort %}
+
+drain {{ id }}:
+  salt.state:
+    - tgt: {{ id | json }}
+    - sls: [app.drained]
+    - pillar: {{ given | json }}
+    - failhard: true
+
+upgrade {{ id }}:
+  salt.state:
+    - tgt: {{ id | json }}
+    - sls: [app]
+    - pillar: {{ given | json }}
+    - failhard: true
+
+# The event may come before this step begins. It is seen all the same.
+await {{ id }}:
+  salt.wait_for_event:
+    - name: app/healthy
+    - id_list: [{{ id | json }}]
+    - timeout: 120
+    - require:
+      - salt: upgrade {{ id }}
+    - failhard: true
+
+serve {{ id }}:
+  salt.function:
+    - name: file.touch
+    - tgt: {{ id | json }}
+    - arg: [{{ [folder, id, 'in-pool'] | join('/') | json }}]
+    - failhard: true
+{%- endfor %}
