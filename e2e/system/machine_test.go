@@ -46,6 +46,20 @@ func (m *machine) run(name string, test func(m *machine)) {
 	})
 }
 
+// unpack puts the files of a Debian package that .ci/run has downloaded on the machine, which must then have the commands.
+func (m *machine) unpack(pkg string, commands ...string) {
+	m.t.Helper()
+	m.sh(`shopt -s nullglob; set -o pipefail
+		for deb in /var/cache/brine-ci/` + pkg + `/*.deb; do dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C /; done`)
+	m.box.Require(commands...)
+}
+
+// await repeats a shell command until it succeeds.
+func (m *machine) await(command string) {
+	m.t.Helper()
+	m.sh("until " + command + "; do ((SECONDS < 120)); sleep 0.05; done")
+}
+
 // ignore exempts what a tool writes even when it only looks, such as its locks and caches.
 func (m *machine) ignore(paths ...string) { m.ignored = append(m.ignored, paths...) }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/aliases"
 	"github.com/brinemesh/brine/internal/modules/archive"
 	"github.com/brinemesh/brine/internal/modules/beacons"
 	"github.com/brinemesh/brine/internal/modules/cmd"
@@ -26,7 +27,9 @@ import (
 	"github.com/brinemesh/brine/internal/modules/ps"
 	"github.com/brinemesh/brine/internal/modules/random"
 	"github.com/brinemesh/brine/internal/modules/saltutil"
+	"github.com/brinemesh/brine/internal/modules/shadow"
 	"github.com/brinemesh/brine/internal/modules/slsutil"
+	"github.com/brinemesh/brine/internal/modules/ssh"
 	"github.com/brinemesh/brine/internal/modules/state"
 	"github.com/brinemesh/brine/internal/modules/status"
 	"github.com/brinemesh/brine/internal/modules/sys"
@@ -39,6 +42,7 @@ import (
 func Registry() *module.Registry {
 	stateFunctions := sync.OnceValue(states.Registry)
 	return module.NewRegistry(
+		aliases.Functions,
 		archive.Functions,
 		beacons.Functions,
 		cmd.Functions,
@@ -63,7 +67,9 @@ func Registry() *module.Registry {
 		saltutil.Functions,
 		saltutil.ControllerFunctions,
 		saltutil.SyncFunctions(),
+		shadow.Functions,
 		slsutil.Functions,
+		ssh.Functions,
 		status.Functions,
 		user.Functions,
 		state.Functions(stateFunctions),

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,13 +24,25 @@ type Database struct {
 
 // The lists, whose entries have the fields of their files in /etc.
 var (
-	Users  = Database{"passwd", 7}
-	Groups = Database{"group", 4}
+	Users   = Database{"passwd", 7}
+	Groups  = Database{"group", 4}
+	Shadows = Database{"shadow", 9}
 )
+
+// Path returns the list's file under a root folder, which may be empty.
+func (d Database) Path(root string) string { return filepath.Join(root, "/etc", d.name) }
+
+// Split returns the fields of a line, or nil if it is no entry.
+func (d Database) Split(line string) []string {
+	if fields := strings.Split(line, ":"); len(fields) == d.fields {
+		return fields
+	}
+	return nil
+}
 
 func (d Database) parse(text []byte) (entries [][]string) {
 	for line := range strings.Lines(string(text)) {
-		if fields := strings.Split(strings.TrimSuffix(line, "\n"), ":"); len(fields) == d.fields {
+		if fields := d.Split(strings.TrimSuffix(line, "\n")); fields != nil {
 			entries = append(entries, fields)
 		}
 	}
@@ -38,18 +51,37 @@ func (d Database) parse(text []byte) (entries [][]string) {
 
 // All returns the entries of the file under a root folder, which may be empty.
 func (d Database) All(root string) ([][]string, error) {
-	text, err := os.ReadFile(filepath.Join(root, "/etc", d.name))
+	text, err := os.ReadFile(d.Path(root))
 	return d.parse(text), err
+}
+
+// Enumerate is All, with what the system's directory services list if there is no root.
+func (d Database) Enumerate(ctx context.Context, root string) ([][]string, error) {
+	if root == "" {
+		if text, err := ask(ctx, "getent", d.name); err != nil || len(text) > 0 {
+			return d.parse(text), err
+		}
+	}
+	return d.All(root)
 }
 
 // Lookup returns the entry with a name, or nil. Without a root, it also asks
 // the system's directory services.
 func (d Database) Lookup(ctx context.Context, root, name string) ([]string, error) {
-	named := func(entry []string) bool { return entry[0] == name }
+	return d.find(ctx, root, 0, name)
+}
+
+// LookupID is Lookup by a user's or a group's number.
+func (d Database) LookupID(ctx context.Context, root string, id int) ([]string, error) {
+	return d.find(ctx, root, 2, strconv.Itoa(id))
+}
+
+func (d Database) find(ctx context.Context, root string, field int, key string) ([]string, error) {
+	named := func(entry []string) bool { return entry[field] == key }
 	entries, err := d.All(root)
 	if err == nil && root == "" && !slices.ContainsFunc(entries, named) {
 		var text []byte
-		text, err = ask(ctx, "getent", d.name, "--", name)
+		text, err = ask(ctx, "getent", d.name, "--", key)
 		entries = d.parse(text)
 	}
 	if i := slices.IndexFunc(entries, named); i >= 0 {

@@ -3,6 +3,7 @@ package states
 
 import (
 	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states/alias"
 	"github.com/brinemesh/brine/internal/states/archive"
 	"github.com/brinemesh/brine/internal/states/beacon"
 	"github.com/brinemesh/brine/internal/states/cmd"
@@ -10,14 +11,18 @@ import (
 	"github.com/brinemesh/brine/internal/states/event"
 	"github.com/brinemesh/brine/internal/states/file"
 	"github.com/brinemesh/brine/internal/states/grains"
+	"github.com/brinemesh/brine/internal/states/group"
 	"github.com/brinemesh/brine/internal/states/module"
 	"github.com/brinemesh/brine/internal/states/salt"
+	"github.com/brinemesh/brine/internal/states/ssh"
 	"github.com/brinemesh/brine/internal/states/test"
+	"github.com/brinemesh/brine/internal/states/user"
 )
 
 // Registry returns every state function.
 func Registry() *state.Registry {
 	return state.NewRegistry(
+		alias.Functions,
 		archive.Functions,
 		beacon.Functions,
 		cmd.Functions,
@@ -25,8 +30,11 @@ func Registry() *state.Registry {
 		event.Functions,
 		file.Functions,
 		grains.Functions,
+		group.Functions,
 		module.Functions,
 		salt.Functions,
+		ssh.Functions,
 		test.Functions,
+		user.Functions,
 	)
 }

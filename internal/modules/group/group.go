@@ -1,25 +1,65 @@
-// Package group describes the system's groups.
+// Package group describes and changes the system's groups.
 package group
 
 import (
-	"strconv"
-
+	"github.com/brinemesh/brine/internal/accounts"
 	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/passwd"
+	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
 
+var readable = []string{"linux", "freebsd"}
+
 // Functions is the group module.
 var Functions = []module.Function{
-	{Name: "group.info", Params: "name:str, root:str=None", Platforms: []string{"linux", "freebsd"}, ReadOnly: true, Run: info, Doc: "Describe a group, or return an empty dictionary."},
+	{Name: "group.info", Params: "name:str, root:str=None", Platforms: readable, ReadOnly: true, Run: info, Doc: "Describe a group, or return an empty dictionary."},
+	{Name: "group.getent", Params: "refresh:bool=False, root:str=None", Platforms: readable, ReadOnly: true, Run: getent, Doc: "Describe every group."},
+	{Name: "group.add", Params: "name:str, gid:str=None, system:bool=False, root:str=None, non_unique:bool=False", Platforms: systool.Linux, Run: add, Doc: "Add a group."},
+	{Name: "group.delete", Params: "name:str, root:str=None", Platforms: systool.Linux, Run: remove, Doc: "Remove a group."},
+	{Name: "group.chgid", Params: "name:str, gid:str, root:str=None, non_unique:bool=False", Platforms: systool.Linux, Run: setGID, Doc: "Change a group's number. Files keep the old one."},
+	{Name: "group.adduser", Params: "name:str, username:str, root:str=None", Platforms: systool.Linux, Run: addUser, Doc: "Add a user to a group."},
+	{Name: "group.deluser", Params: "name:str, username:str, root:str=None", Platforms: systool.Linux, Run: removeUser, Doc: "Take a user out of a group."},
+	{Name: "group.members", Params: "name:str, members_list:list, root:str=None", Platforms: systool.Linux, Run: setMembers, Doc: "Replace a group's members with a list, or with names between commas."},
 }
 
 func info(c *module.Call) (value.Value, error) {
-	entry, err := passwd.Groups.Lookup(c.Ctx, c.Str("root"), c.Str("name"))
-	if entry == nil {
-		return value.NewDict(), err
+	group, err := accounts.Of(c).Group(c.Str("name"))
+	return group.Describe(), err
+}
+
+func getent(c *module.Call) (value.Value, error) {
+	groups, err := accounts.Of(c).Groups()
+	described := value.NewList()
+	for _, group := range groups {
+		described.Append(group.Describe())
 	}
-	gid, err := strconv.ParseInt(entry[2], 10, 64)
-	return value.NewDict().Set("name", value.Str(entry[0])).Set("passwd", value.Str(entry[1])).
-		Set("gid", value.Int(gid)).Set("members", value.StrList(passwd.Members(entry))), err
+	return described, err
+}
+
+func add(c *module.Call) (value.Value, error) {
+	return value.True, accounts.Of(c).AddGroup(c.Str("name"), c.Str("gid"), c.Bool("system"), c.Bool("non_unique"))
+}
+
+func remove(c *module.Call) (value.Value, error) {
+	return value.True, accounts.Of(c).DeleteGroup(c.Str("name"))
+}
+
+func setGID(c *module.Call) (value.Value, error) {
+	group, err := accounts.Of(c).ExistingGroup(c.Str("name"))
+	if err != nil {
+		return value.None, err
+	}
+	return value.True, accounts.Of(c).SetGID(group, c.Str("gid"), c.Bool("non_unique"))
+}
+
+func addUser(c *module.Call) (value.Value, error) {
+	return value.True, accounts.Of(c).Join(c.Str("username"), []string{c.Str("name")}, nil)
+}
+
+func removeUser(c *module.Call) (value.Value, error) {
+	return value.True, accounts.Of(c).Join(c.Str("username"), nil, []string{c.Str("name")})
+}
+
+func setMembers(c *module.Call) (value.Value, error) {
+	return value.True, accounts.Of(c).SetMembers(c.Str("name"), accounts.SplitNames(c.Strings("members_list")))
 }

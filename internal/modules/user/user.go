@@ -1,36 +1,134 @@
-// Package user describes the system's users.
+// Package user describes and changes the system's users.
 package user
 
 import (
-	"errors"
+	"cmp"
+	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/brinemesh/brine/internal/accounts"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/passwd"
+	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
 
+var readable = []string{"linux", "freebsd"}
+
 // Functions is the user module.
 var Functions = []module.Function{
-	{Name: "user.info", Params: "name:str, root:str=None", Platforms: []string{"linux", "freebsd"}, ReadOnly: true, Run: info, Doc: "Describe a user, or return an empty dictionary."},
+	{Name: "user.info", Params: "name:str, root:str=None", Platforms: readable, ReadOnly: true, Run: info, Doc: "Describe a user, or return an empty dictionary."},
+	{Name: "user.getent", Params: "refresh:bool=False, root:str=None", Platforms: readable, ReadOnly: true, Run: getent, Doc: "Describe every user."},
+	{Name: "user.list_users", Params: "root:str=None", Platforms: readable, ReadOnly: true, Run: listUsers, Doc: "List the names of all users."},
+	{Name: "user.list_groups", Params: "name:str", Platforms: readable, ReadOnly: true, Run: listGroups, Doc: "List a user's groups, the primary one included."},
+	{Name: "user.primary_group", Params: "name:str", Platforms: readable, ReadOnly: true, Run: primaryGroup, Doc: "Return the name of a user's primary group."},
+	{Name: "user.add", Platforms: systool.Linux, Run: add, Doc: "Add a user.\n\ngid is a group's name or number. usergroup asks for, or against, a primary group with the user's name.",
+		Params: "name:str, uid:str=None, gid:str=None, groups:list=None, home:str=None, shell:str=None, unique:bool=True, system:bool=False, fullname:str='', roomnumber:str='', " +
+			"workphone:str='', homephone:str='', other:str='', createhome:bool=True, loginclass=None, nologinit:bool=False, root:str=None, usergroup:bool=None"},
+	{Name: "user.delete", Params: "name:str, remove:bool=False, force:bool=False, root:str=None", Platforms: systool.Linux, Run: change(remove),
+		Doc: "Remove a user.\n\nremove deletes the home too, and force goes ahead while the user is logged in."},
+	{Name: "user.rename", Params: "name:str, new_name:str, root:str=None", Platforms: systool.Linux, Run: change(rename), Doc: "Change a user's name."},
+	{Name: "user.chuid", Params: "name:str, uid:str, root:str=None", Platforms: systool.Linux, Run: change(setUID), Doc: "Change a user's number. Files outside the home keep the old one."},
+	{Name: "user.chgid", Params: "name:str, gid:str, root:str=None", Platforms: systool.Linux, Run: change(setGID), Doc: "Change a user's primary group, by name or number."},
+	{Name: "user.chshell", Params: "name:str, shell:str, root:str=None", Platforms: systool.Linux, Run: change(setShell), Doc: "Change a user's shell."},
+	{Name: "user.chhome", Params: "name:str, home:str, persist:bool=False, root:str=None", Platforms: systool.Linux, Run: change(setHome), Doc: "Change a user's home, and with persist move its files."},
+	{Name: "user.chgroups", Params: "name:str, groups:list, append:bool=False, root:str=None", Platforms: systool.Linux, Run: change(setGroups), Doc: "Replace a user's supplementary groups, or with append add to them."},
+	gecosFunction("fullname", "full name"),
+	gecosFunction("roomnumber", "room number"),
+	gecosFunction("workphone", "work phone number"),
+	gecosFunction("homephone", "home phone number"),
+	gecosFunction("other", "other details"),
 }
 
 func info(c *module.Call) (value.Value, error) {
-	entry, err := passwd.Users.Lookup(c.Ctx, c.Str("root"), c.Str("name"))
-	if entry == nil {
-		return value.NewDict(), err
+	user, err := accounts.Of(c).User(c.Str("name"))
+	return user.Describe(), err
+}
+
+func getent(c *module.Call) (value.Value, error) {
+	users, err := accounts.Of(c).Users()
+	described := value.NewList()
+	for _, user := range users {
+		described.Append(user.Describe())
 	}
-	groups, err := passwd.GroupsOf(c.Ctx, c.Str("root"), entry)
-	uid, badUID := strconv.ParseInt(entry[2], 10, 64)
-	gid, badGID := strconv.ParseInt(entry[3], 10, 64)
-	described := value.NewDict().Set("gid", value.Int(gid)).Set("groups", value.StrList(groups)).Set("home", value.Str(entry[5])).
-		Set("name", value.Str(entry[0])).Set("passwd", value.Str(entry[1])).Set("shell", value.Str(entry[6])).Set("uid", value.Int(uid))
-	gecos := entry[4]
-	for _, key := range []string{"fullname", "roomnumber", "workphone", "homephone"} {
-		var field string
-		field, gecos, _ = strings.Cut(gecos, ",")
-		described.Set(key, value.Str(field))
+	return described, err
+}
+
+func listUsers(c *module.Call) (value.Value, error) {
+	names, err := accounts.Of(c).Names(passwd.Users)
+	return value.StrList(names), err
+}
+
+func listGroups(c *module.Call) (value.Value, error) {
+	user, err := accounts.Of(c).User(c.Str("name"))
+	return value.StrList(cmp.Or(user, &accounts.User{}).Groups), err
+}
+
+func primaryGroup(c *module.Call) (value.Value, error) {
+	user, err := accounts.Of(c).ExistingUser(c.Str("name"))
+	if err != nil {
+		return value.None, err
 	}
-	return described.Set("other", value.Str(gecos)), errors.Join(err, badUID, badGID)
+	gid := strconv.Itoa(user.GID)
+	group, err := accounts.Of(c).FindGroup(gid)
+	return value.Str(cmp.Or(group, &accounts.Group{Name: gid}).Name), err
+}
+
+func add(c *module.Call) (value.Value, error) {
+	user, err := accounts.NewUserOf(c)
+	if err != nil {
+		return value.None, err
+	}
+	return value.True, accounts.Of(c).AddUser(user)
+}
+
+// change returns a function that acts on an existing user.
+func change(act func(*module.Call, *accounts.User) error) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) {
+		user, err := accounts.Of(c).ExistingUser(c.Str("name"))
+		if err != nil {
+			return value.None, err
+		}
+		return value.True, act(c, user)
+	}
+}
+
+func remove(c *module.Call, user *accounts.User) error {
+	return accounts.Of(c).DeleteUser(user.Name, c.Bool("remove"), c.Bool("force"))
+}
+
+func rename(c *module.Call, user *accounts.User) error {
+	return accounts.Of(c).Rename(user.Name, c.Str("new_name"))
+}
+
+func setUID(c *module.Call, user *accounts.User) error {
+	return accounts.Of(c).SetUID(user.Name, c.Str("uid"), false)
+}
+
+func setGID(c *module.Call, user *accounts.User) error {
+	return accounts.Of(c).SetPrimaryGroup(user.Name, c.Str("gid"))
+}
+
+func setShell(c *module.Call, user *accounts.User) error {
+	return accounts.Of(c).SetShell(user.Name, c.Str("shell"))
+}
+
+func setHome(c *module.Call, user *accounts.User) error {
+	return accounts.Of(c).SetHome(user.Name, c.Str("home"), c.Bool("persist"))
+}
+
+func setGroups(c *module.Call, user *accounts.User) error {
+	wanted := accounts.SplitNames(c.Strings("groups"))
+	if c.Bool("append") {
+		return accounts.Of(c).Join(user.Name, wanted, nil)
+	}
+	return accounts.Of(c).Join(user.Name, wanted, accounts.Without(user.Groups, wanted...))
+}
+
+func gecosFunction(key, what string) module.Function {
+	return module.Function{Name: "user.ch" + key, Params: "name:str, " + key + ":str, root:str=None", Platforms: systool.Linux, Doc: "Change a user's " + what + ".",
+		Run: change(func(c *module.Call, user *accounts.User) error {
+			user.Gecos[slices.Index(accounts.GecosKeys[:], key)] = c.Str(key)
+			return accounts.Of(c).SetGecos(user.Name, user.Gecos)
+		})}
 }

@@ -1,0 +1,21 @@
+package system
+
+import "testing"
+
+func TestAliases(t *testing.T) {
+	m := newMachine(t)
+	m.write("/usr/local/sbin/newaliases", "#!/bin/sh\necho rebuilt >>/etc/aliases.db\n")
+	m.write("/etc/aliases", "# People\nroot:\tada  # for now\nteam: ada,\n\tbob\n\nlog: \"|logger -t a #1\"")
+	m.same(m.call("aliases.list_aliases"), `{"root": "ada", "team": "ada, bob", "log": "\"|logger -t a #1\""}`)
+	m.settled("team: {alias.present: [target: [ada, bob]]}")
+	m.same(m.converge("root: {alias.present: [target: bob@example.com]}"), `{"alias": "root"}`)
+	m.converge("list: {alias.present: [target: ':include:/etc/list']}")
+	m.converge("team: alias.absent")
+	m.refuse(`x: {alias.present: [target: "a\nroot: eve"]}`, "one line")
+	m.refuse(`x: {alias.present: [target: ""]}`, "empty")
+	m.expect("cat /etc/aliases; grep -c rebuilt /etc/aliases.db", "# People\nroot: bob@example.com  # for now\n\nlog: \"|logger -t a #1\"\nlist: :include:/etc/list\n3")
+
+	m.write("/etc/brine/minion.d/mail.conf", "aliases.file: /etc/mail/aliases\n")
+	m.converge("root: {alias.present: [target: eve]}")
+	m.expect("cat /etc/mail/aliases", "root: eve")
+}

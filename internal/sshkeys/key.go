@@ -1,0 +1,135 @@
+// Package sshkeys reads and edits OpenSSH's authorized_keys and known_hosts files. Lines that an edit is
+// not about stay as they are.
+package sshkeys
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/accounts"
+	"github.com/brinemesh/brine/internal/fetch"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/userfile"
+)
+
+// Key is a public key.
+type Key struct {
+	// Type is as OpenSSH spells it, and Data is base64.
+	Type, Data string
+}
+
+// NewKey checks a key, and spells out the short names of its type.
+func NewKey(enc, data string) (Key, error) {
+	key := Key{fullType(enc), data}
+	if !isType(key.Type) {
+		return key, module.BadArgument("enc is not a type of SSH key")
+	} else if !isData(data) {
+		return key, module.BadArgument("the public key is not valid base64")
+	}
+	return key, nil
+}
+
+func fullType(enc string) string {
+	switch enc {
+	case "r", "rsa":
+		return "ssh-rsa"
+	case "d", "dsa", "dss":
+		return "ssh-dss"
+	case "e", "ecdsa":
+		return "ecdsa-sha2-nistp256"
+	case "ed25519":
+		return "ssh-ed25519"
+	}
+	return enc
+}
+
+func isType(word string) bool {
+	return !strings.ContainsAny(word, " \t\r\n\",=") && slices.ContainsFunc([]string{"ssh-", "ecdsa-sha2-", "rsa-sha2-", "sk-"}, func(prefix string) bool {
+		return strings.HasPrefix(word, prefix)
+	})
+}
+
+func isData(word string) bool {
+	_, err := base64.StdEncoding.DecodeString(word)
+	return err == nil && word != "" && !strings.ContainsAny(word, "\r\n")
+}
+
+func (k Key) blob() string {
+	blob, _ := base64.StdEncoding.DecodeString(k.Data)
+	return string(blob)
+}
+
+// Fingerprint returns the key's digest as Salt spells it: hexadecimal pairs between colons. The default is sha256.
+func (k Key) Fingerprint(hashType string) (string, error) {
+	sum, err := fetch.Sum(strings.ToLower(cmp.Or(hashType, "sha256")), strings.NewReader(k.blob()))
+	var pairs []string
+	for pair := range slices.Chunk([]byte(sum), 2) {
+		pairs = append(pairs, string(pair))
+	}
+	return strings.Join(pairs, ":"), err
+}
+
+// file is a list of keys.
+type file struct {
+	userfile.File
+	ctx context.Context
+}
+
+func fileOf(ctx context.Context, user *accounts.User, path string) file {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(user.Home, path)
+	}
+	return file{userfile.File{Path: path, Owner: userfile.Owner{UID: user.UID, GID: user.GID}, Mode: 0o600, Home: user.Home}, ctx}
+}
+
+// edit replaces each line with what rewrite returns, and then appends what added does. rewrite gets and returns whole lines.
+func (f file) edit(rewrite func(line string) string, added func() []string) error {
+	changed, err := f.Edit(func(old string) string {
+		var text strings.Builder
+		for line := range strings.Lines(old) {
+			text.WriteString(rewrite(line))
+		}
+		lines := added()
+		if len(lines) > 0 && text.Len() > 0 && !strings.HasSuffix(text.String(), "\n") {
+			text.WriteString("\n")
+		}
+		return text.String() + systool.JoinLines(lines)
+	})
+	// Under SELinux, sshd reads only files with the right label.
+	if _, found := process.Which("restorecon"); found && changed {
+		if _, err := systool.Run(f.ctx, "restorecon", filepath.Dir(f.Path), f.Path); err != nil {
+			return fmt.Errorf("%s was written, but: %w", f.Path, err)
+		}
+	}
+	return err
+}
+
+// cutWord splits off the first word, in which spaces may stand between double quotes.
+func cutWord(text string) (word, rest string) {
+	return cutUnquoted(strings.TrimLeft(text, " \t"), " \t")
+}
+
+func cutUnquoted(text, separators string) (before, after string) {
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch {
+		case strings.HasPrefix(text[i:], `\"`):
+			i++
+		case text[i] == '"':
+			quoted = !quoted
+		case !quoted && strings.IndexByte(separators, text[i]) >= 0:
+			return text[:i], text[i+1:]
+		}
+	}
+	return text, ""
+}
+
+// trimLine drops the space around a line, and the byte order mark that an editor may have left.
+func trimLine(line string) string { return strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")) }
