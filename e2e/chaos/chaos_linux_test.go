@@ -30,7 +30,7 @@ type workload interface {
 }
 
 // workloads all run at once. Each is made before the first fault.
-var workloads = []func(*mesh) workload{newCommands, newOrchestrations}
+var workloads = []func(*mesh) workload{newCommands, newOrchestrations, newBatches}
 
 func TestChaos(t *testing.T) {
 	requireIsolation(t)
