@@ -41,6 +41,9 @@ func (r *renderer) operands(into []value.Value, all []syntax.Expr) []value.Value
 func (r *renderer) evalNode(x syntax.Expr) value.Value {
 	switch x := x.(type) {
 	case *syntax.Const:
+		if text, ok := x.Value.(value.Str); ok && r.out.tracer != nil {
+			r.out.tracer.Composed(string(text), string(text))
+		}
 		return x.Value
 	case *syntax.Name:
 		return r.Variable(x.Name)
@@ -107,6 +110,9 @@ func (r *renderer) filter(use *syntax.Filter, input value.Value) value.Value {
 	r.at = use.Where()
 	f := py.Must(r.env.function(use))
 	args, kwargs := r.arguments([]value.Value{input}, &use.Arguments)
+	if r.out.tracer != nil {
+		return r.traceFilter(f, use.Name, args, kwargs)
+	}
 	return f.Invoke(r, use.Name, args, kwargs)
 }
 

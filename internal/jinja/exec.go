@@ -88,7 +88,7 @@ func (r *renderer) print(v value.Value, escape bool) {
 	if escape {
 		v = py.Escape(v)
 	}
-	r.out.write(py.Text(v), r.position(), false)
+	r.out.print(v, r.position())
 }
 
 func (r *renderer) assign(into *scope, target syntax.Expr, v value.Value) {

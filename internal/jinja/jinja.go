@@ -99,6 +99,8 @@ type Request struct {
 	// TimeLimit bounds the render's own work. Time spent in a Loader or a
 	// Callable does not count; the context bounds the whole.
 	TimeLimit time.Duration
+	// Tracer may be nil.
+	Tracer Tracer
 }
 
 // Extension adds to what Jinja itself provides, or replaces it.
@@ -141,7 +143,7 @@ func (e *Environment) Render(ctx context.Context, request Request) (result *Resu
 		r.out.write("\ufeff", r.position(), true)
 	}
 	r.run(r.newInstance(r.compile(request.Name, request.Source), nil, false))
-	return &Result{Text: string(r.out.text), marks: r.out.marks}, nil
+	return &Result{Text: string(r.out.text), Outline: string(r.out.outline), marks: r.out.marks}, nil
 }
 
 // Check parses a template without running it, and returns its tree, which the

@@ -5,12 +5,15 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/value"
 )
 
 // Result is a rendered template.
 type Result struct {
-	Text  string
-	marks []mark
+	Text string
+	// Outline is empty unless the request has a Tracer.
+	Outline string
+	marks   []mark
 }
 
 // Origin returns the template line that made a line of Text, both counted from
@@ -54,6 +57,9 @@ type output struct {
 	text      []byte
 	marks     []mark
 	capturing int
+	// outline is written beside text if there is a tracer.
+	outline []byte
+	tracer  Tracer
 }
 
 func (o *output) write(text string, from Position, literal bool) {
@@ -62,15 +68,31 @@ func (o *output) write(text string, from Position, literal bool) {
 		o.marks = append(o.marks, mark{from, len(o.text), literal})
 	}
 	o.text = append(o.text, text...)
+	if o.tracer != nil && literal {
+		o.outline = append(o.outline, text...)
+	}
+}
+
+func (o *output) print(v value.Value, from Position) {
+	text := py.Text(v)
+	o.write(text, from, false)
+	if o.tracer != nil {
+		o.outline = append(o.outline, o.tracer.Printed(v, text)...)
+		py.CheckBytes(1, len(o.outline))
+	}
 }
 
 // capture returns what render writes, instead of keeping it.
 func (o *output) capture(render func()) string {
-	start := len(o.text)
+	start, outlineStart := len(o.text), len(o.outline)
 	o.capturing++
 	render()
 	o.capturing--
 	text := string(o.text[start:])
 	o.text = o.text[:start]
+	if o.tracer != nil {
+		o.tracer.Composed(text, string(o.outline[outlineStart:]))
+		o.outline = o.outline[:outlineStart]
+	}
 	return text
 }

@@ -38,7 +38,7 @@ type renderer struct {
 }
 
 func newRenderer(ctx context.Context, env *Environment, request *Request) *renderer {
-	r := &renderer{ctx: ctx, env: env, request: request, at: &syntax.Span{Line: 1}}
+	r := &renderer{ctx: ctx, env: env, request: request, out: output{tracer: request.Tracer}, at: &syntax.Span{Line: 1}}
 	r.scope = &scope{template: &template{name: request.Name}}
 	request.TimeLimit = cmp.Or(request.TimeLimit, DefaultTimeLimit)
 	stop := func() { r.stopped.Store(true) }

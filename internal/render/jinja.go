@@ -53,6 +53,9 @@ func runJinja(c *module.Call, source Source, text string, inPipeline bool) (*jin
 		vars.Update(saltext.SLSVars(source.SLS, file)).Set("tplpath", value.Str(location))
 	}
 	request := jinja.Request{Name: source.Name, Source: text, Vars: vars.Update(source.Vars), Loader: loader{c, source}}
+	if source.Guard != nil {
+		request.Tracer = source.Guard
+	}
 	if err := saltext.Configure(&request, c.Env.Opts, source.SLS != ""); err != nil {
 		return nil, err
 	}

@@ -39,6 +39,8 @@ type Source struct {
 	Pipeline string
 	// Tree is where imports come from, if not the job's salt:// tree.
 	Tree *fileserver.Snapshot
+	// Guard, if not nil, keeps what the template prints from changing the structure of the data.
+	Guard *Guard
 }
 
 // Renderers returns the names of the renderers.
@@ -157,6 +159,9 @@ func (p *pipe) run(renderer string) (err error) {
 	case "jinja":
 		if p.template, err = runJinja(p.call, p.source, string(text), true); err == nil {
 			p.current = value.Str(p.template.Text)
+		}
+		if err == nil && p.source.Guard != nil {
+			err = p.source.Guard.check(p.template)
 		}
 		return err
 	case "json":
