@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules"
 	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/reaction"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -77,11 +78,12 @@ func (in *instance) openUplink(token *trust.JoinToken) (err error) {
 }
 
 // Send implements module.Events.
-func (in *instance) Send(_ context.Context, tag string, data value.Value) error {
+func (in *instance) Send(ctx context.Context, tag string, data value.Value) error {
 	entry, err := in.event(tag, data, nil)
 	if err != nil {
 		return err
 	}
+	entry.Cause = reaction.Cause(ctx)
 	return in.outbox.Put(entry)
 }
 

@@ -63,19 +63,36 @@ func (b *Blobs) Prune(ctx context.Context, t time.Time, keep func(name string) b
 		if !meta.Time.Before(t) || json.Unmarshal(meta.Data, &info) != nil || keep(info.Name) {
 			return nil
 		}
-		return errors.Join(b.stream.Trim(ctx, b.stream.prefix+"C."+info.NUID, meta.Seq), b.stream.Trim(ctx, meta.Subject, meta.Seq))
+		return b.remove(ctx, meta, info)
 	})
+}
+
+func (b *Blobs) remove(ctx context.Context, meta Message, info jetstream.ObjectInfo) error {
+	return errors.Join(b.stream.Trim(ctx, b.stream.prefix+"C."+info.NUID, meta.Seq), b.stream.Trim(ctx, meta.Subject, meta.Seq))
+}
+
+// Remove deletes a blob, or fails with NotFound.
+func (b *Blobs) Remove(ctx context.Context, name string) error {
+	meta, info, err := b.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	return b.remove(ctx, meta, info)
+}
+
+func (b *Blobs) find(ctx context.Context, name string) (meta Message, info jetstream.ObjectInfo, err error) {
+	meta, err = b.stream.Last(ctx, b.stream.prefix+"M."+base64.URLEncoding.EncodeToString([]byte(name)))
+	if err == nil && (meta.Seq == 0 || json.Unmarshal(meta.Data, &info) != nil) {
+		err = Errorf(NotFound, "the data of %s is no longer stored", name)
+	}
+	return meta, info, err
 }
 
 // Get returns a blob, or fails with NotFound.
 func (b *Blobs) Get(ctx context.Context, name string) ([]byte, error) {
-	meta, err := b.stream.Last(ctx, b.stream.prefix+"M."+base64.URLEncoding.EncodeToString([]byte(name)))
+	_, info, err := b.find(ctx, name)
 	if err != nil {
 		return nil, err
-	}
-	var info jetstream.ObjectInfo
-	if meta.Seq == 0 || json.Unmarshal(meta.Data, &info) != nil {
-		return nil, Errorf(NotFound, "the data of %s is no longer stored", name)
 	}
 	data := make([]byte, 0, info.Size)
 	err = b.stream.Scan(ctx, b.stream.prefix+"C."+info.NUID, 0, func(m Message) error {

@@ -35,6 +35,8 @@ type Lease struct {
 	Released bool `json:"released,omitempty"`
 	// Trees is the id of the state and pillar trees that it serves, if other controllers might serve others.
 	Trees string `json:"trees,omitempty"`
+	// Follows names the followers of the ledger that its settings give it, such as the reactor.
+	Follows []string `json:"follows,omitempty"`
 	// Problems holds what is wrong with it, for `brine status`.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -185,6 +187,18 @@ func (l *Leases) Steward() bool {
 func (l *Leases) Has(ctx context.Context, name string) (bool, error) {
 	record, err := l.bucket.Get(ctx, name)
 	return record.Revision > 0, err
+}
+
+// Stored asks the store for every lease.
+func (l *Leases) Stored(ctx context.Context) (all []Lease, err error) {
+	records, unreadable, err := l.bucket.List(ctx)
+	if err == nil && len(unreadable) > 0 {
+		err = Errorf(Refused, "the lease of %s cannot be read", unreadable[0])
+	}
+	for _, record := range records {
+		all = append(all, record.Value)
+	}
+	return all, err
 }
 
 // Forget removes a controller from the list of members.

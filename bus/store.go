@@ -25,6 +25,7 @@ const (
 	Running  BucketName = "brine_running"
 	Work     BucketName = "brine_work"
 	Schedule BucketName = "brine_schedule"
+	Cursors  BucketName = "brine_cursors"
 	leases   BucketName = "brine_leases"
 )
 
@@ -40,7 +41,7 @@ const (
 	treeBucket = "brine_trees"
 )
 
-var buckets = []BucketName{Keys, Tokens, Agents, Mine, Files, Jobs, Running, Work, Schedule, leases}
+var buckets = []BucketName{Keys, Tokens, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, leases}
 
 // Store is all that a mesh keeps in JetStream. It is safe for concurrent use.
 type Store struct {
@@ -88,7 +89,9 @@ func (s *Store) Streams() []*Stream {
 
 // Lasting returns the streams that a backup holds: all but those that describe the present moment.
 func (s *Store) Lasting() []*Stream {
-	return slices.DeleteFunc(s.Streams(), func(stream *Stream) bool { return stream.name == leases.Stream() || stream.name == Running.Stream() })
+	return slices.DeleteFunc(s.Streams(), func(stream *Stream) bool {
+		return stream.name == leases.Stream() || stream.name == Running.Stream() || stream.name == Cursors.Stream()
+	})
 }
 
 // LastJobEntry returns the last message about any job that a controller issued, or one with Seq 0.

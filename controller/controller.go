@@ -28,6 +28,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/keys"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/controller/internal/orchestrate"
+	"github.com/brinemesh/brine/controller/internal/reactor"
 	"github.com/brinemesh/brine/controller/internal/runners"
 	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/controller/internal/work"
@@ -95,6 +96,7 @@ type controller struct {
 	index     *history.Index
 	dispatch  *dispatch.Dispatcher
 	intake    *intake.Intake
+	reactor   *reactor.Reactor
 	content   *content.Content
 	local     *orchestrate.Mesh
 
@@ -172,13 +174,18 @@ func (c *controller) assemble() (err error) {
 	}
 	mesh := &runners.Mesh{Settings: settings, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content}
 	c.local = &orchestrate.Mesh{ID: n.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
+	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, Log: log})
+	if err != nil {
+		return err
+	}
 	c.dispatch = dispatch.New(dispatch.Options{
 		Returners: c.settings.ExtJobCache,
 		Name:      n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
-		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners()), Controller: c.local, Log: log},
+		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners()), Controller: c.local, Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheel.Registry(c.keys, c.fleet, n.Pins), Log: log},
 	})
 	c.local.Dispatch = c.dispatch
+	c.reactor.Submit = c.dispatch.Submit
 	c.content.SetController(c.local)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/controller/internal/api"
 	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/controller/internal/reactor"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/version"
 )
@@ -45,9 +46,10 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	c.announceTerm()
 
 	publisher := c.fleet.NewPublisher()
-	trimmer := &history.Trimmer{Room: c.room, Work: c.work, Summaries: c.summaries, Keep: c.settings.KeepJobs}
+	trimmer := &history.Trimmer{Room: c.room, Work: c.work, Summaries: c.summaries, Cursors: history.Cursors{Store: c.control.Store, Leases: c.leases}, Keep: c.settings.KeepJobs}
 	duties.Go(func() { c.keys.Sweep(ctx) })
 	duties.Go(func() { c.index.Run(ctx) })
+	duties.Go(func() { c.reactor.Run(ctx) })
 	for _, chore := range []chore{
 		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
 		{"trimming the history", time.Second, trimmer.Step},
@@ -78,6 +80,9 @@ func (c *controller) serveTerm(ctx context.Context) error {
 
 func (c *controller) beginTerm(ctx context.Context) error {
 	if err := c.fleet.BeginTerm(ctx); err != nil {
+		return err
+	}
+	if err := c.reactor.Begin(ctx); err != nil {
 		return err
 	}
 	if err := c.noteMembers(ctx); err != nil {
@@ -146,7 +151,11 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) error {
 
 // describe is what the lease says of this controller.
 func (c *controller) describe() bus.Lease {
-	return bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: c.ownProblems()}
+	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: c.ownProblems()}
+	if c.reactor.Enabled() {
+		lease.Follows, lease.Problems = append(lease.Follows, reactor.Follower), append(lease.Problems, c.reactor.Problems()...)
+	}
+	return lease
 }
 
 func (c *controller) ownProblems() []string {

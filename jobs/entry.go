@@ -46,6 +46,8 @@ type Entry struct {
 	// Agents and Deadline are those of KindSlot.
 	Agents   []string  `json:"agents,omitempty"`
 	Deadline time.Time `json:"deadline,omitzero"`
+	// Cause is the reaction's job from which an event was sent, if any.
+	Cause ID `json:"cause,omitempty"`
 	// Run describes the call behind a return that belongs to no stored job: the
 	// agent started it, or its job has left the history.
 	Run *Request `json:"run,omitempty"`
@@ -71,7 +73,7 @@ func (e *Entry) subject() string {
 
 // weight is a little more than the entry takes when encoded.
 func (e *Entry) weight() int {
-	weight := 300 + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Data) + 9*len(e.Retcodes)
+	weight := 330 + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Data) + 9*len(e.Retcodes)
 	for _, agent := range e.Agents {
 		weight += 3 + len(agent)
 	}

@@ -29,8 +29,9 @@ func CheckInstance(instance string) error {
 // Reader is the one fold over the ledger: it yields entries in order, and only
 // the first of each (agent, instance, sequence). It is for one goroutine.
 type Reader struct {
-	cursor *bus.Cursor
-	firsts firsts
+	cursor   *bus.Cursor
+	firsts   firsts
+	position uint64
 }
 
 // Follow reads one job's entries from their start, or with an empty id the whole
@@ -68,6 +69,7 @@ func (r *Reader) Each(ctx context.Context, wait time.Duration, take func(Entry) 
 }
 
 func (r *Reader) pass(m bus.Message, take func(Entry) error) error {
+	r.position = m.Seq
 	for _, entry := range r.firsts.of(m) {
 		if err := take(entry); err != nil {
 			return err

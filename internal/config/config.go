@@ -52,6 +52,8 @@ type Common struct {
 	TLSCA           string      `key:"tls_ca" as:"file"`
 	ExtJobCache     []string    `key:"ext_job_cache" default:"''"`
 	Schedule        *value.Dict `key:"schedule" default:"{}"`
+	// Reactor is nil if it is not set.
+	Reactor value.Value `key:"reactor"`
 
 	// Opts holds every setting but the cluster secret, for config.get.
 	Opts *value.Dict

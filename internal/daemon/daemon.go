@@ -30,8 +30,13 @@ type Process struct {
 	pidFile string
 }
 
+// CauseVariable tells a `brine call` which reaction's job has started it.
+const CauseVariable = "BRINE_CAUSE"
+
 // Start opens the log, reports on the settings, locks the data folder and writes the pid file.
 func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
+	// A reaction may have started this daemon, and is not the cause of all that it does.
+	_ = os.Unsetenv(CauseVariable)
 	if len(settings.Refusals) > 0 {
 		return nil, errors.New(strings.Join(settings.Refusals, "\n"))
 	}

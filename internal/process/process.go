@@ -61,6 +61,9 @@ type Command struct {
 	// Live, if set, gets a copy of the output as it comes. It must be safe for
 	// concurrent use. A slow or failing writer does not hold up the command.
 	Live io.Writer
+
+	// inherited holds the variables of the context.
+	inherited []string
 }
 
 // Result is how a command ended.
@@ -71,6 +74,14 @@ type Result struct {
 	Stdout, Stderr []byte
 }
 
+type variablesKey struct{}
+
+// WithVariable returns a context under which Run adds a variable to each command's environment, unless that is exact.
+func WithVariable(ctx context.Context, name, text string) context.Context {
+	inherited, _ := ctx.Value(variablesKey{}).([]string)
+	return context.WithValue(ctx, variablesKey{}, append(slices.Clone(inherited), name+"="+text))
+}
+
 // Run runs a command to its end. A non-zero exit is not an error. If Run kills
 // the command, it returns the output so far with ErrTimeout, ErrTooMuchOutput
 // or the context's cause.
@@ -78,6 +89,7 @@ func Run(ctx context.Context, command Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
+	command.inherited, _ = ctx.Value(variablesKey{}).([]string)
 	cmd, marker, err := command.prepare()
 	if err != nil {
 		return Result{}, err
@@ -156,7 +168,7 @@ func (c *Command) prepare() (*exec.Cmd, string, error) {
 	}
 	marker := markerName + "=" + rand.Text()
 	if !c.ExactEnv {
-		env = append(env, marker)
+		env = append(append(env, c.inherited...), marker)
 	}
 	path, found := find(args[0], searchPath(env), c.Dir)
 	if !found {

@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/reaction"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -49,7 +50,7 @@ type Run struct {
 // NewRun prepares a job. box takes its live output and progress, and may be nil.
 func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	run := &Run{env: env, job: job, tracker: process.NewTracker()}
-	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(context.Background()), run.tracker))
+	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(reaction.Within(context.Background(), job)), run.tracker))
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
 	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/reaction"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -47,7 +48,7 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 		return err
 	}
 	if o.report.Job.Runner {
-		err = o.runHere(ctx)
+		err = o.runHere(reaction.Within(ctx, o.report.Job))
 	} else if o.report.Job.Batch != nil {
 		err = o.deliverInBatches(ctx)
 	} else {

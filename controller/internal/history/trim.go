@@ -19,18 +19,26 @@ const (
 )
 
 // Trimmer drops history that is too old, or more than the cap. It never trims
-// past unfinished work, and is safe to run on several controllers at once.
+// past unfinished work or a follower's cursor, and is safe to run on several controllers at once.
 type Trimmer struct {
 	Room      *Room
 	Work      *work.Manager
 	Summaries *Summaries
+	Cursors   Cursors
 	// Keep is how long jobs are kept. Zero means for ever.
 	Keep time.Duration
+
+	// tidied says that the cursors of followers that are gone have been dropped.
+	tidied bool
 }
 
 // Step measures the history, and trims it if it is due.
 func (t *Trimmer) Step(ctx context.Context) error {
 	log, err := t.Room.Measure(ctx)
+	if err == nil && !t.tidied {
+		_, err = t.Cursors.Floor(ctx)
+		t.tidied = err == nil
+	}
 	if err != nil {
 		return err
 	}
@@ -66,7 +74,11 @@ func (t *Trimmer) trim(ctx context.Context, before time.Time, upTo uint64) (uint
 	if err != nil {
 		return 0, err
 	}
-	last = min(last, upTo)
+	floor, err := t.Cursors.Floor(ctx)
+	if err != nil {
+		return 0, err
+	}
+	last = min(last, upTo, floor)
 	unfinished, err := t.Work.Unfinished(ctx)
 	if err != nil {
 		return 0, err

@@ -146,7 +146,9 @@ func (in *Intake) check(ctx context.Context, agent string, record []byte) (entry
 	}
 	switch claimed.Kind {
 	case jobs.KindEvent:
-		entry.Tag = claimed.Tag
+		if entry.Tag = claimed.Tag; claimed.Cause.Check() == nil {
+			entry.Cause = claimed.Cause
+		}
 		return entry, true, reject(jobs.CheckAgentTag(claimed.Tag, agent))
 	case jobs.KindReturn:
 		entry.Retcode, entry.Retcodes, entry.Outputter = claimed.Retcode, claimed.Retcodes, claimed.Outputter

@@ -1,0 +1,257 @@
+package reactor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/render"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// maxBacklog bounds the bytes that wait for one file. An event counts for eventWeight beside its data.
+	maxBacklog  = 64 << 20
+	eventWeight = 512
+	// A file with a full backlog holds up the reading of events only if it has rendered within stalledAfter.
+	stalledAfter = 3 * time.Second
+	// A file is rendered for rendersAtOnce events at a time, and one commit takes what came of
+	// roundEvents or roundBytes at most, or of roundTime.
+	rendersAtOnce = 8
+	roundEvents   = 256
+	roundBytes    = 4 << 20
+	roundTime     = 250 * time.Millisecond
+)
+
+// lane is the work of one reaction file. The shift's mutex guards it.
+type lane struct {
+	file string
+	progress
+	// queue holds each event until its jobs are stored, and weight is their sum.
+	queue  []*event
+	weight int
+	// busy says that a goroutine works on the lane, and moved when it last got on.
+	busy  bool
+	moved time.Time
+}
+
+// holdsLocked reports whether the lane has unfinished work from a position or before.
+func (l *lane) holdsLocked(position uint64) bool {
+	if len(l.queue) > 0 && l.queue[0].place.Position <= position {
+		return true
+	}
+	return !l.Starts.empty() && l.Next.Position <= position
+}
+
+func (e *event) weight() int { return eventWeight + len(e.entry.Data) }
+
+func (s *shift) congested() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.lanes {
+		// The reactor's own store may be what is slow, and that is no reason to drop events.
+		if l.weight > maxBacklog/2 && (time.Since(l.moved) < stalledAfter || !l.Starts.empty()) {
+			return true
+		}
+	}
+	return false
+}
+
+// queueLocked passes over an event that an earlier owner has dealt with.
+func (s *shift) queueLocked(ctx context.Context, file string, e *event) error {
+	l := s.lanes[file]
+	switch {
+	case l == nil && e.place.Position <= s.inherited, l != nil && e.place.before(l.Next):
+		return nil
+	case l == nil:
+		l = &lane{file: file, progress: progress{Next: e.place}}
+		s.lanes[file] = l
+	case l.weight > maxBacklog:
+		return fmt.Errorf("%s is so slow that %d MiB of events wait for it, and more are dropped", file, maxBacklog>>20)
+	}
+	l.queue, l.weight = append(l.queue, e), l.weight+e.weight()
+	s.wakeLocked(ctx, l)
+	return nil
+}
+
+func (s *shift) wakeLocked(ctx context.Context, l *lane) {
+	if !l.busy {
+		l.busy, l.moved = true, time.Now()
+		inherited := l.Starts
+		s.group.Go(func() error { return s.work(ctx, l, inherited) })
+	}
+}
+
+// work returns once the lane is empty.
+func (s *shift) work(ctx context.Context, l *lane, inherited parcel) error {
+	if err := s.resume(ctx, l, inherited); err != nil {
+		return err
+	}
+	for done := 0; ; {
+		s.mu.Lock()
+		for _, e := range l.queue[:done] {
+			l.weight -= e.weight()
+		}
+		clear(l.queue[:done])
+		l.queue, l.Starts, l.moved = l.queue[done:], parcel{}, time.Now()
+		l.busy = len(l.queue) > 0
+		s.version++
+		events := slices.Clone(l.queue[:min(len(l.queue), roundEvents)])
+		s.mu.Unlock()
+		if len(events) == 0 {
+			return nil
+		}
+		r, err := s.renderRound(ctx, l.file, events)
+		if err != nil {
+			return err
+		}
+		done = r.events
+		last := events[done-1].place
+		if err := s.decide(ctx, l, place{last.Position, last.Index + 1}, r.starts); err != nil {
+			return err
+		}
+		if len(r.failures) == 0 {
+			s.problems.mended(l.file)
+		}
+		s.report(ctx, r.failures)
+		if err := s.startAll(ctx, l, r.starts); err != nil {
+			return err
+		}
+	}
+}
+
+// resume submits what an earlier owner has committed.
+func (s *shift) resume(ctx context.Context, l *lane, inherited parcel) error {
+	if inherited.empty() {
+		return nil
+	}
+	data, err := inherited.open(ctx, s.Store.Blobs)
+	if bus.CodeOf(err) == bus.NotFound {
+		s.report(ctx, []failure{{kind: refused, file: l.file, err: fmt.Errorf("%s: some of its jobs may not have started: %w", l.file, err)}})
+		return nil
+	} else if err != nil {
+		return err
+	}
+	starts, err := bus.Decode[[]start](data)
+	if err != nil {
+		return err
+	}
+	return s.startAll(ctx, l, starts)
+}
+
+// decide moves a lane on, and returns once any jobs that it is to start are committed.
+func (s *shift) decide(ctx context.Context, l *lane, next place, starts []start) (err error) {
+	var packed parcel
+	if len(starts) > 0 {
+		data := bus.Encode(starts)
+		s.mu.Lock()
+		inline := len(data) <= min(maxInline, maxInlineTotal/len(s.lanes))
+		s.mu.Unlock()
+		if packed, err = pack(ctx, s.Store.Blobs, data, inline); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	l.progress = progress{next, packed}
+	s.version++
+	s.mu.Unlock()
+	if len(starts) == 0 {
+		return nil
+	}
+	return s.commit(ctx)
+}
+
+// round is what a file made of some events.
+type round struct {
+	events   int
+	starts   []start
+	failures []failure
+}
+
+// renderRound takes the first of the events, and as many more as fit. Its error is the store's, never the file's.
+func (s *shift) renderRound(ctx context.Context, file string, events []*event) (all round, err error) {
+	env, err := s.Env(ctx)
+	if err != nil {
+		return all, err
+	}
+	// As on Salt's master there is no pillar, so a broken one stops no reaction.
+	env = (&module.Call{Env: env}).Derive(module.Overlay{Pillar: value.NewDict()}).Env
+	began, size := time.Now(), 0
+	for wave := range slices.Chunk(events, rendersAtOnce) {
+		each := make([]round, len(wave))
+		var renders errgroup.Group
+		for i, e := range wave {
+			renders.Go(func() (err error) {
+				each[i], err = s.react(ctx, env, file, e)
+				return err
+			})
+		}
+		if err := renders.Wait(); err != nil {
+			return all, err
+		}
+		for _, one := range each {
+			for _, st := range one.starts {
+				st.ID = jobs.NewID()
+				all.starts, size = append(all.starts, st), size+st.Request.Size()
+			}
+			all.failures = append(all.failures, one.failures...)
+		}
+		if all.events += len(wave); size > roundBytes || time.Since(began) > roundTime {
+			break
+		}
+	}
+	return all, nil
+}
+
+func (s *shift) react(ctx context.Context, env *module.Env, file string, e *event) (r round, err error) {
+	entry := e.entry
+	from, ignored, err := s.lineageOf(ctx, &entry)
+	if err != nil || ignored {
+		return r, err
+	}
+	if err := s.Ledger.Load(ctx, &entry); err != nil {
+		return r, err
+	}
+	shown, err := s.Ledger.Event(ctx, &entry)
+	if err != nil {
+		return r, err
+	}
+	fail := func(kind failureKind, id string, err error) {
+		r.failures = append(r.failures, failure{kind: kind, file: file, reaction: id, tag: e.tag, cause: causeOf(&entry), err: err})
+	}
+	reactions, err := reaction.Render(ctx, env, file, e.tag, value.Readable(shown.Data))
+	switch coded, fromStore := errors.AsType[*bus.Error](err); {
+	case ctx.Err() != nil:
+		return r, context.Cause(ctx)
+	case fromStore && (coded.Code == bus.Unavailable || coded.Code == bus.NoQuorum) && time.Since(entry.Time) < storePatience:
+		return r, err
+	case errors.Is(err, render.ErrInjection):
+		fail(injected, "", err)
+	case err != nil:
+		fail(broken, "", err)
+	}
+	for _, asked := range reactions {
+		request := requestOf(asked)
+		next, err := s.loops.extend(from, file, request)
+		if err != nil {
+			fail(looped, asked.ID, fmt.Errorf("%s: reaction %s is stopped, as it is in a loop: %w", file, asked.ID, err))
+			continue
+		}
+		r.starts = append(r.starts, start{
+			Submission: jobs.Submission{Nonce: next.nonce(), Request: request},
+			Reaction:   asked.ID, Tag: e.tag, Source: entry.Agent, Cause: causeOf(&entry), Place: e.place,
+		})
+	}
+	return r, nil
+}
+
+// storePatience is how long after an event a render that found no store is tried again.
+const storePatience = time.Minute

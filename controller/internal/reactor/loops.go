@@ -1,0 +1,119 @@
+package reactor
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// maxTurns is how often one file may stand in a chain of reactions whose jobs all differ.
+	maxTurns = 8
+	// maxEchoes bounds the jobs of files that recur in the chains of one first reaction, since chains may branch.
+	maxEchoes = 1000
+	// maxRoots bounds how many first reactions are counted for maxEchoes.
+	maxRoots = 4096
+	// maxParents bounds the orchestrations between a job and the reaction that led to it.
+	maxParents = 64
+	// causeLasts is how long after its start a job is taken for the cause of an
+	// event. A service that the job started may go on naming it for ever.
+	causeLasts = time.Hour
+
+	noncePrefix = "reactor"
+)
+
+// lineage is the chain of reactions that led to a job. It is stored as the job's
+// nonce, so it holds on any controller. The zero lineage is that of no reaction.
+type lineage struct {
+	root string
+	// links has, for each reaction, a digest of its file and then one of its request.
+	links []string
+}
+
+func (l lineage) nonce() string {
+	return strings.Join(append([]string{noncePrefix, rand.Text(), l.root}, l.links...), " ")
+}
+
+// causeOf returns the job that an entry is about or was sent from, or an empty id.
+func causeOf(e *jobs.Entry) jobs.ID {
+	if e.Kind == jobs.KindEvent {
+		return e.Cause
+	}
+	return e.JID
+}
+
+// lineageOf also reports whether the entry causes no reaction: as in Salt, the
+// start and the end of a function that a reaction ran on a controller do not.
+func (s *shift) lineageOf(ctx context.Context, e *jobs.Entry) (from lineage, ignored bool, err error) {
+	for id, depth := causeOf(e), 0; id.Check() == nil && !id.IsRun() && depth < maxParents; depth++ {
+		job, err := s.Ledger.Job(ctx, id)
+		if code := bus.CodeOf(err); code == bus.NotFound || code == bus.Refused {
+			break
+		} else if err != nil {
+			return from, false, err
+		}
+		own := depth == 0
+		if job.User != reaction.User || own && e.Kind == jobs.KindEvent && e.Time.Sub(job.Created) > causeLasts {
+			break
+		}
+		if fields := strings.Fields(job.Nonce); len(fields) > 3 && fields[0] == noncePrefix {
+			return lineage{fields[2], fields[3:]}, own && job.Runner && (e.Kind == jobs.KindJob || e.Kind == jobs.KindReturn), nil
+		}
+		id = job.Parent
+	}
+	return from, false, nil
+}
+
+// loops is safe for concurrent use.
+type loops struct {
+	mu     sync.Mutex
+	echoes map[string]int
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:6])
+}
+
+// extend returns the lineage of a reaction's job, or says why it is a loop.
+func (l *loops) extend(from lineage, file string, request jobs.Request) (lineage, error) {
+	ofFile := digest([]byte(file))
+	link, turns := ofFile+digest(bus.Encode(request)), 0
+	for _, earlier := range from.links {
+		if strings.HasPrefix(earlier, ofFile) {
+			turns++
+		}
+	}
+	switch {
+	case from.root == "":
+		from.root = rand.Text()
+	case slices.Contains(from.links, link):
+		return from, errors.New("its own job has caused it again")
+	case turns >= maxTurns:
+		return from, fmt.Errorf("the file's jobs have caused it again %d times in a row", maxTurns)
+	case turns > 0 && l.echo(from.root) > maxEchoes:
+		return from, fmt.Errorf("one event has led to over %d jobs of files that their own jobs caused again", maxEchoes)
+	}
+	return lineage{from.root, append(slices.Clone(from.links), link)}, nil
+}
+
+func (l *loops) echo(root string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.echoes == nil || len(l.echoes) > maxRoots {
+		l.echoes = map[string]int{}
+	}
+	l.echoes[root]++
+	return l.echoes[root]
+}

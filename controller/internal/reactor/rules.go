@@ -1,0 +1,141 @@
+package reactor
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+const (
+	changesKey = Follower + ".rules"
+	// settingName stands for the file in a report on the rules themselves.
+	settingName = "the reactor setting"
+)
+
+// changes is what the reactor runner has done to the rules, for every controller.
+type changes struct {
+	Added []addedRule `json:"added,omitempty"`
+	// Deleted holds rules of the settings. One that is edited there counts again.
+	Deleted reaction.Rules `json:"deleted,omitempty"`
+}
+
+type addedRule struct {
+	reaction.Rule
+	// After is the end of the ledger when it was added.
+	After uint64 `json:"after"`
+}
+
+// ruleset is the rules in force.
+type ruleset struct {
+	configured reaction.Rules
+	added      []addedRule
+}
+
+func (c changes) applyTo(configured reaction.Rules) ruleset {
+	return ruleset{slices.DeleteFunc(slices.Clone(configured), func(rule reaction.Rule) bool {
+		return slices.ContainsFunc(c.Deleted, func(gone reaction.Rule) bool { return gone.Tag == rule.Tag && slices.Equal(gone.Files, rule.Files) })
+	}), c.Added}
+}
+
+func (set ruleset) at(position uint64) reaction.Rules {
+	rules := slices.Clip(set.configured)
+	for _, rule := range set.added {
+		if position > rule.After {
+			rules = append(rules, rule.Rule)
+		}
+	}
+	return rules
+}
+
+func (set ruleset) all() reaction.Rules { return set.at(math.MaxUint64) }
+
+func (set ruleset) files(tag string, position uint64) []string { return set.at(position).Files(tag) }
+
+// currentRules reads a file of rules anew, as Salt does. While it is broken, the last rules hold.
+func (s *shift) currentRules(ctx context.Context) (ruleset, error) {
+	if _, inFile := s.Setting.(value.Str); inFile {
+		if rules, err := reaction.ReadRules(s.Setting); err == nil {
+			s.configured = rules
+			s.problems.mended(settingName)
+		} else {
+			// Under this tag it is no event, which would only have the file read again.
+			s.report(ctx, []failure{{kind: broken, file: settingName, tag: tagPrefix, err: err}})
+		}
+	}
+	stored, err := s.changes.Get(ctx, changesKey)
+	return stored.Value.applyTo(s.configured), err
+}
+
+// Runners returns the functions that list and change the rules.
+func (r *Reactor) Runners() []module.Function {
+	const unused = "saltenv='base', !test=None"
+	return []module.Function{
+		{Name: "reactor.list", Params: unused, ReadOnly: true, Run: r.list, Doc: "List the tags that cause reactions, with their files."},
+		{Name: "reactor.add", Params: "event:str, reactors:list, " + unused, Run: r.add, Doc: "React to a tag with some files, on every controller."},
+		{Name: "reactor.delete", Params: "event:str, " + unused, Run: r.delete, Doc: "Stop reacting to a tag, on every controller."},
+	}
+}
+
+// edit changes the stored rules if change says so, and reports whether it did.
+func (r *Reactor) edit(ctx context.Context, change func(*changes, ruleset) bool) (changed bool, err error) {
+	if !r.Enabled() {
+		return false, errors.New("the reactor is not running: set reactor in the master file, even to []")
+	}
+	configured, err := reaction.ReadRules(r.Setting)
+	if err != nil {
+		return false, err
+	}
+	_, err = r.changes.Change(ctx, changesKey, func(c *changes) bool {
+		changed = change(c, c.applyTo(configured))
+		return changed
+	})
+	return changed, err
+}
+
+func (r *Reactor) list(c *module.Call) (listed value.Value, err error) {
+	_, err = r.edit(c.Ctx, func(_ *changes, set ruleset) bool {
+		listed = set.all().Describe()
+		return false
+	})
+	return listed, err
+}
+
+func (r *Reactor) add(c *module.Call) (value.Value, error) {
+	rule, err := reaction.NewRule(c.Str("event"), c.Value("reactors"))
+	if err != nil {
+		return nil, err
+	}
+	last, err := r.Store.Log.Last(c.Ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	added, err := r.edit(c.Ctx, func(stored *changes, set ruleset) bool {
+		stored.Added = append(stored.Added, addedRule{rule, last.Seq})
+		return !slices.ContainsFunc(set.all(), func(other reaction.Rule) bool { return other.Tag == rule.Tag })
+	})
+	return verdict(added, "Reactor added.", "Reactor already exists."), err
+}
+
+func (r *Reactor) delete(c *module.Call) (value.Value, error) {
+	deleted, err := r.edit(c.Ctx, func(stored *changes, set ruleset) bool {
+		if i := slices.IndexFunc(set.configured, func(rule reaction.Rule) bool { return rule.Tag == c.Str("event") }); i >= 0 {
+			stored.Deleted = append(stored.Deleted, set.configured[i])
+			return true
+		}
+		stored.Added = slices.DeleteFunc(stored.Added, func(rule addedRule) bool { return rule.Tag == c.Str("event") })
+		return len(stored.Added) < len(set.added)
+	})
+	return verdict(deleted, "Reactor deleted.", "Reactor does not exist."), err
+}
+
+func verdict(done bool, yes, no string) value.Value {
+	if !done {
+		yes = no
+	}
+	return value.NewDict().Set("status", value.Bool(done)).Set("comment", value.Str(yes))
+}
