@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/agent/internal/journal"
 	"github.com/brinemesh/brine/agent/internal/reserve"
 	"github.com/brinemesh/brine/agent/internal/runner"
+	"github.com/brinemesh/brine/agent/internal/scheduler"
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/config"
@@ -80,8 +81,9 @@ func Run(ctx context.Context, cfg Config) error {
 // service is the daemon: an instance that takes jobs.
 type service struct {
 	*instance
-	reserve *reserve.Reserve
-	runner  *runner.Runner
+	reserve   *reserve.Reserve
+	runner    *runner.Runner
+	scheduler *scheduler.Scheduler
 	// urgent asks for a heartbeat now, and busy for the shorter gap between them.
 	urgent, busy chan struct{}
 	announced    sync.Once
@@ -119,6 +121,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	})
 	d.env.Jobs = d.runner
 	d.runner.Recover()
+	d.openScheduler(ctx)
 	if d.settings.MasterType == "disable" {
 		d.env.Events = nil
 		d.log.Warn().Msg("master_type is disable: the agent connects to no controller")
@@ -150,6 +153,7 @@ func (d *service) run(ctx context.Context) error {
 		})
 	}
 	loops.Go(func() { d.runOwnWork(ctx) })
+	loops.Go(func() { d.scheduler.Run(ctx) })
 	loops.Go(func() { every(ctx, choreInterval, d.doChores) })
 	if d.settings.GrainsRefreshEvery > 0 {
 		loops.Go(func() {
@@ -182,6 +186,7 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 }
 
 func (d *service) doChores() {
+	d.scheduler.Wake()
 	d.beacons.Sync()
 	if err := errors.Join(d.outbox.Adopt(), d.reserve.Refill()); err == nil {
 		d.diskTrouble.Clear()

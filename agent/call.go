@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/runner"
+	"github.com/brinemesh/brine/agent/internal/scheduler"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/logging"
 	"github.com/brinemesh/brine/internal/module"
@@ -60,6 +61,7 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	}
 	in := newInstance(settings, log)
 	in.setGrains(nil)
+	in.env.Schedule = scheduler.NewStore(settings, in.env)
 	local := options.Local || in.masterless()
 	if in.nameProgram("salt-call"); local {
 		if err := in.useLocalContent(); err != nil {

@@ -96,6 +96,7 @@ func (d *service) runOwnWork(ctx context.Context) {
 	if _, err := d.pillar.Current(ctx); err != nil && ctx.Err() == nil {
 		d.log.Warn().Err(err).Msg("the agent has no pillar yet")
 	}
+	d.scheduler.Wake()
 	d.keepMine(ctx)
 }
 
@@ -109,6 +110,7 @@ func (d *service) announcePillar(context.Context, *value.Dict) {
 		d.outbox.Hold(entry)
 	}
 	d.beacons.Sync()
+	d.scheduler.Wake()
 }
 
 // keepMine publishes the mine_functions now and at every mine_interval, until ctx ends.

@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/api"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/reactor"
+	"github.com/brinemesh/brine/controller/internal/schedule"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/version"
 )
@@ -50,6 +51,10 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	duties.Go(func() { c.keys.Sweep(ctx) })
 	duties.Go(func() { c.index.Run(ctx) })
 	duties.Go(func() { c.reactor.Run(ctx) })
+	if entries := c.settings.Schedule; entries.Len() > 0 {
+		scheduler := schedule.New(schedule.Options{Entries: entries, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, Log: c.log})
+		duties.Go(func() { c.repeat(ctx, chore{"running the schedule", schedule.StepEvery, scheduler.Step}) })
+	}
 	for _, chore := range []chore{
 		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
 		{"trimming the history", time.Second, trimmer.Step},

@@ -32,6 +32,8 @@ type Env struct {
 	Pillar Pillar
 	// Mine is nil where there is none.
 	Mine Mine
+	// Schedule is nil on a controller.
+	Schedule Schedule
 	// Controller is nil on an agent. Functions reach it through Call.Controller.
 	Controller Controller
 	// Beacons is nil but on an agent.

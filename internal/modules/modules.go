@@ -27,6 +27,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/ps"
 	"github.com/brinemesh/brine/internal/modules/random"
 	"github.com/brinemesh/brine/internal/modules/saltutil"
+	"github.com/brinemesh/brine/internal/modules/schedule"
 	"github.com/brinemesh/brine/internal/modules/shadow"
 	"github.com/brinemesh/brine/internal/modules/slsutil"
 	"github.com/brinemesh/brine/internal/modules/ssh"
@@ -68,6 +69,7 @@ func Registry() *module.Registry {
 		saltutil.ControllerFunctions,
 		saltutil.SyncFunctions(),
 		shadow.Functions,
+		schedule.Functions,
 		slsutil.Functions,
 		ssh.Functions,
 		status.Functions,

@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/internal/states/group"
 	"github.com/brinemesh/brine/internal/states/module"
 	"github.com/brinemesh/brine/internal/states/salt"
+	"github.com/brinemesh/brine/internal/states/schedule"
 	"github.com/brinemesh/brine/internal/states/ssh"
 	"github.com/brinemesh/brine/internal/states/test"
 	"github.com/brinemesh/brine/internal/states/user"
@@ -34,6 +35,7 @@ func Registry() *state.Registry {
 		module.Functions,
 		salt.Functions,
 		ssh.Functions,
+		schedule.Functions,
 		test.Functions,
 		user.Functions,
 	)

@@ -36,7 +36,7 @@ type Func func(c *module.Call, ret *value.Dict) error
 // Options configure a Set.
 type Options struct {
 	Env *module.Env
-	// Always names the returners that get every return.
+	// Always names the returners that get every return but a scheduled run's.
 	Always []string
 	// Cache keeps each return for saltutil.find_cached_job.
 	Cache bool
@@ -84,7 +84,11 @@ func (s *Set) Offer(job *jobs.Job, result jobs.Result) {
 			s.Env.Log.Error().Err(err).Msgf("the return of job %s cannot be cached", job.ID)
 		}
 	}
-	for _, name := range names(job.Returners, s.Always) {
+	always := s.Always
+	if job.Schedule != "" {
+		always = nil
+	}
+	for _, name := range names(job.Returners, always) {
 		if err := s.enqueue(route{name, job.ReturnConfig}, p); err != nil {
 			s.report(name, job.ID, err)
 		}

@@ -1,0 +1,25 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/brinemesh/brine/agent/internal/runner"
+	"github.com/brinemesh/brine/agent/internal/scheduler"
+	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+func (d *service) openScheduler(ctx context.Context) {
+	held := func() *value.Dict { return d.pillar.Held() }
+	// Unlike a controller's job, a scheduled one cannot wait for a first pillar: the last one kept declares any blackout.
+	permit := func(_ context.Context, function string) error {
+		return pillar.CheckBlackout(function, cmp.Or(held(), d.scheduler.Pillar()), d.grains.All())
+	}
+	store := scheduler.NewStore(d.settings, d.env)
+	d.env.Schedule = store
+	d.scheduler = scheduler.New(ctx, store, scheduler.Options{HeldPillar: held, Start: func(request jobs.Request, reported bool) {
+		d.runner.Start(request, runner.Terms{Unreported: !reported, Permit: permit})
+	}})
+}
