@@ -76,3 +76,19 @@ func TestPruningKeepsWhatMayComeAgain(t *testing.T) {
 		t.Error("the journal does not know how far it has forgotten")
 	}
 }
+
+func TestOwnRunsTakeNoRoomOnceTheyEnd(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	running := Mark{JID: jobs.NewRunID(), State: Started, Schedule: "tick"}
+	lines := running.line()
+	for range pruneEvery {
+		lines = append(lines, Mark{JID: jobs.NewRunID(), State: Finished}.line()...)
+	}
+	if err := os.WriteFile(path, lines, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	record(t, open(t, path, zerolog.Nop()), Mark{JID: jobs.NewRunID(), State: Finished})
+	if left, _ := os.ReadFile(path); string(left) != string(running.line()) {
+		t.Errorf("with no controller heard, the journal still takes %d bytes", len(left))
+	}
+}
