@@ -136,6 +136,8 @@ type Agent struct {
 	StartEventGrains      []string      `key:"start_event_grains" default:"[]"`
 	ScheduleReturners     []string      `key:"schedule_returner" default:"[]"`
 	DrainTimeout          time.Duration `key:"drain_timeout" default:"30"`
+	PackageLockTimeout    time.Duration `key:"pkg_lock_timeout" default:"600"`
+	Providers             *value.Dict   `key:"providers" default:"{}"`
 	OutboxMaxBytes        int64         `key:"outbox_max_bytes" default:"1073741824" min:"1"`
 	OutboxReserveBytes    int64         `key:"outbox_reserve_bytes" default:"4194304"`
 }

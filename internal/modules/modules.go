@@ -6,11 +6,13 @@ import (
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules/aliases"
+	"github.com/brinemesh/brine/internal/modules/alternatives"
 	"github.com/brinemesh/brine/internal/modules/archive"
 	"github.com/brinemesh/brine/internal/modules/beacons"
 	"github.com/brinemesh/brine/internal/modules/cmd"
 	"github.com/brinemesh/brine/internal/modules/config"
 	"github.com/brinemesh/brine/internal/modules/cp"
+	"github.com/brinemesh/brine/internal/modules/debconf"
 	"github.com/brinemesh/brine/internal/modules/defaults"
 	"github.com/brinemesh/brine/internal/modules/disk"
 	"github.com/brinemesh/brine/internal/modules/environ"
@@ -23,6 +25,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/match"
 	"github.com/brinemesh/brine/internal/modules/mine"
 	"github.com/brinemesh/brine/internal/modules/pillar"
+	"github.com/brinemesh/brine/internal/modules/pip"
 	"github.com/brinemesh/brine/internal/modules/pkg"
 	"github.com/brinemesh/brine/internal/modules/ps"
 	"github.com/brinemesh/brine/internal/modules/random"
@@ -36,6 +39,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/sys"
 	"github.com/brinemesh/brine/internal/modules/test"
 	"github.com/brinemesh/brine/internal/modules/user"
+	"github.com/brinemesh/brine/internal/modules/virtualenv"
 	"github.com/brinemesh/brine/internal/states"
 )
 
@@ -44,11 +48,13 @@ func Registry() *module.Registry {
 	stateFunctions := sync.OnceValue(states.Registry)
 	return module.NewRegistry(
 		aliases.Functions,
+		alternatives.Functions,
 		archive.Functions,
 		beacons.Functions,
 		cmd.Functions,
 		config.Functions,
 		cp.Functions,
+		debconf.Functions,
 		defaults.Functions,
 		disk.Functions,
 		environ.Functions,
@@ -61,7 +67,8 @@ func Registry() *module.Registry {
 		match.Functions,
 		mine.Functions,
 		pillar.Functions,
-		pkg.Functions,
+		pip.Functions,
+		pkg.Functions(),
 		ps.Functions,
 		random.Functions,
 		saltutil.CacheFunctions,
@@ -78,5 +85,6 @@ func Registry() *module.Registry {
 		sys.Functions,
 		sys.StateFunctions(stateFunctions),
 		test.Functions,
+		virtualenv.Functions,
 	)
 }

@@ -4,39 +4,51 @@ package states
 import (
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/alias"
+	"github.com/brinemesh/brine/internal/states/alternatives"
 	"github.com/brinemesh/brine/internal/states/archive"
 	"github.com/brinemesh/brine/internal/states/beacon"
 	"github.com/brinemesh/brine/internal/states/cmd"
+	"github.com/brinemesh/brine/internal/states/debconf"
 	"github.com/brinemesh/brine/internal/states/environ"
 	"github.com/brinemesh/brine/internal/states/event"
 	"github.com/brinemesh/brine/internal/states/file"
 	"github.com/brinemesh/brine/internal/states/grains"
 	"github.com/brinemesh/brine/internal/states/group"
 	"github.com/brinemesh/brine/internal/states/module"
+	"github.com/brinemesh/brine/internal/states/pip"
+	"github.com/brinemesh/brine/internal/states/pkg"
+	"github.com/brinemesh/brine/internal/states/pkgrepo"
 	"github.com/brinemesh/brine/internal/states/salt"
 	"github.com/brinemesh/brine/internal/states/schedule"
 	"github.com/brinemesh/brine/internal/states/ssh"
 	"github.com/brinemesh/brine/internal/states/test"
 	"github.com/brinemesh/brine/internal/states/user"
+	"github.com/brinemesh/brine/internal/states/virtualenv"
 )
 
 // Registry returns every state function.
 func Registry() *state.Registry {
 	return state.NewRegistry(
 		alias.Functions,
+		alternatives.Functions,
 		archive.Functions,
 		beacon.Functions,
 		cmd.Functions,
+		debconf.Functions,
 		environ.Functions,
 		event.Functions,
 		file.Functions,
 		grains.Functions,
 		group.Functions,
 		module.Functions,
+		pip.Functions,
+		pkg.Functions(),
+		pkgrepo.Functions,
 		salt.Functions,
 		ssh.Functions,
 		schedule.Functions,
 		test.Functions,
 		user.Functions,
+		virtualenv.Functions,
 	)
 }

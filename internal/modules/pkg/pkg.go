@@ -2,114 +2,149 @@
 package pkg
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/pkgmgr"
+	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// Functions is the pkg module.
-var Functions = []module.Function{
-	{Name: "pkg.version_cmp", Params: "pkg1:str, pkg2:str, ignore_epoch:bool=False, **kwargs", ReadOnly: true, Run: versionCmp,
-		Doc: "Return -1, 0 or 1 as one package version is older than, the same as or newer than another.\n\nIt follows rpm's rules on Red Hat and SUSE systems, and dpkg's elsewhere."},
+// Functions returns the pkg module.
+func Functions() []module.Function {
+	functions := []module.Function{
+		{Name: "pkg.list_pkgs", Params: Params("versions_as_list:bool=False, removed:bool=False, !purge_desired=False, !attr=None"), ReadOnly: true, Run: managed(listPkgs),
+			Doc: "Return the installed packages with their versions.\n\nWith removed, return those of which apt has left only the configuration files."},
+		{Name: "pkg.version", Params: Params("*names, versions_as_list:bool=False"), ReadOnly: true, Run: managed(version),
+			Doc: "Return the installed version of a package, which is empty if it is missing.\n\nFor several names, or one with a wildcard, return a dictionary."},
+		{Name: "pkg.latest_version", Params: Params("*names, refresh:bool=True, show_installed:bool=False"), Run: managed(latestVersion),
+			Doc: "Return the version that would be installed, which is empty if there is none newer than the installed one.\n\nFor several names, return a dictionary."},
+		{Name: "pkg.available_version", Params: Params("*names, refresh:bool=True, show_installed:bool=False"), Run: managed(latestVersion), Doc: "The same as pkg.latest_version."},
+		{Name: "pkg.upgrade_available", Params: Params("name:str, refresh:bool=True"), Run: managed(upgradeAvailable), Doc: "Report whether a newer version of a package is on offer."},
+		{Name: "pkg.list_repo_pkgs", Params: Params("*names, !byrepo=False"), ReadOnly: true, Run: managed(listRepoPkgs), Doc: "Return the versions that the repositories have of the named packages, newest first."},
+		{Name: "pkg.list_upgrades", Params: Params("refresh:bool=True, dist_upgrade:bool=True"), Run: managed(listUpgrades), Doc: "Return the packages that an upgrade would change, with their new versions."},
+		{Name: "pkg.list_holds", Params: Params(""), ReadOnly: true, Run: managed(listHolds), Doc: "Return the names of the held packages."},
+		{Name: "pkg.owner", Params: Params("*paths"), ReadOnly: true, Run: managed(owner), Doc: "Return the package that a file belongs to, or nothing.\n\nFor several paths, return a dictionary."},
+		{Name: "pkg.file_list", Params: Params("*packages"), ReadOnly: true, Run: managed(fileList), Doc: "Return the files of the named packages, or of all, as one list."},
+		{Name: "pkg.file_dict", Params: Params("*packages"), ReadOnly: true, Run: managed(fileDict), Doc: "Return the files of the named packages, or of all, by package."},
+		{Name: "pkg.info_installed", Params: Params("*names, attr:list=None, failhard:bool=True, !all_versions=False"), ReadOnly: true, Run: managed(infoInstalled),
+			Doc: "Return the details of the named packages, or of all.\n\nattr chooses among the details. Without failhard, missing packages are left out."},
+		{Name: "pkg.normalize_name", Params: Params("name:str"), ReadOnly: true, Run: managed(normalizeName), Doc: "Return a package's name without the machine's own architecture."},
+		{Name: "pkg.refresh_db", Params: Params("cache_valid_time:int=0, failhard:bool=False"), Run: managed(refreshDB),
+			Doc: "Fetch the repositories' lists of packages.\n\nOn apt, lists younger than cache_valid_time seconds are kept, and failhard makes an unreachable repository an error."},
+		{Name: "pkg.install", Run: managed(install),
+			Params: Params("name:str=None, refresh:bool=False, fromrepo:list=None, skip_verify:bool=False, debconf:str=None, pkgs=None, sources=None, reinstall:bool=False, *, version=None"),
+			Doc:    "Install packages, and return the old and new version of each that changed.\n\npkgs lists names, each perhaps with a version: exact, with a wildcard, a comparison, or latest. sources lists names with the URLs of package files."},
+		{Name: "pkg.remove", Params: Params("name:str=None, pkgs=None, *, version=None"), Run: managed(remover(false)), Doc: "Remove packages, and return the changes."},
+		{Name: "pkg.purge", Params: Params("name:str=None, pkgs=None, *, version=None"), Run: managed(remover(true)), Doc: "Remove packages with their configuration files, and return the changes."},
+		{Name: "pkg.autoremove", Params: Params("list_only:bool=False, purge:bool=False"), Run: managed(autoremove), Doc: "Remove the packages that were installed only for others that have gone, with apt or dnf."},
+		{Name: "pkg.upgrade", Params: Params("refresh:bool=True, dist_upgrade:bool=False, *, name:str=None, pkgs=None"), Run: managed(upgrade),
+			Doc: "Upgrade all packages, or the named ones, and return the changes.\n\nWith dist_upgrade, apt and zypper may also add and remove packages."},
+		{Name: "pkg.hold", Params: Params("name:str=None, pkgs=None, sources=None"), Run: managed(holder(true)), Doc: "Keep packages at their versions."},
+		{Name: "pkg.unhold", Params: Params("name:str=None, pkgs=None, sources=None"), Run: managed(holder(false)), Doc: "Let held packages change again."},
+	}
+	functions = append(functions, repoFunctions()...)
+	for i := range functions {
+		functions[i].Platforms = systool.Linux
+	}
+	return append(functions, module.Function{Name: "pkg.version_cmp", Params: "pkg1:str, pkg2:str, ignore_epoch:bool=False, **kwargs", ReadOnly: true, Run: versionCmp,
+		Doc: "Return -1, 0 or 1 as one package version is older than, the same as or newer than another.\n\nIt follows the rules of the machine's package manager, or else dpkg's."})
+}
+
+type function func(*module.Call, *pkgmgr.Manager) (value.Value, error)
+
+func managed(f function) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) {
+		m, err := Open(c, "")
+		if err != nil {
+			return nil, err
+		}
+		return f(c, m)
+	}
 }
 
 func versionCmp(c *module.Call) (value.Value, error) {
-	a, b := parseVersion(c.Str("pkg1")), parseVersion(c.Str("pkg2"))
+	a, b := c.Str("pkg1"), c.Str("pkg2")
 	if c.Bool("ignore_epoch") {
-		a.epoch, b.epoch = "", ""
+		a, b = pkgmgr.WithoutEpoch(a), pkgmgr.WithoutEpoch(b)
 	}
-	compare := compareDebian
-	if slices.Contains([]string{"RedHat", "Suse"}, value.Text(c.Grains().At("os_family"))) {
-		compare = compareRPM
-		if a.release == "" || b.release == "" {
-			a.release, b.release = "", ""
-		}
-	}
-	return value.Int(cmp.Or(compareNumbers(a.epoch, b.epoch), compare(a.upstream, b.upstream), compare(a.release, b.release))), nil
+	kind, _ := pkgmgr.KindOf(c) // no provider means dpkg's order
+	return value.Int(kind.Order()(a, b)), nil
 }
 
-// version is [epoch:]upstream[-release].
-type version struct{ epoch, upstream, release string }
+func refreshDB(_ *module.Call, m *pkgmgr.Manager) (value.Value, error) { return m.Refresh() }
 
-func parseVersion(text string) version {
-	v := version{upstream: text}
-	if epoch, rest, found := strings.Cut(text, ":"); found {
-		v.epoch, v.upstream = epoch, rest
+func refreshIfAsked(c *module.Call, m *pkgmgr.Manager) (err error) {
+	if c.Bool("refresh") {
+		_, err = m.Refresh()
 	}
-	if dash := strings.LastIndexByte(v.upstream, '-'); dash >= 0 {
-		v.upstream, v.release = v.upstream[:dash], v.upstream[dash+1:]
-	}
-	return v
+	return err
 }
 
-func isDigit(r rune) bool  { return '0' <= r && r <= '9' }
-func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
-
-// take cuts the leading characters that fit from *text.
-func take(text *string, fits func(rune) bool) string {
-	rest := strings.TrimLeftFunc(*text, fits)
-	taken := (*text)[:len(*text)-len(rest)]
-	*text = rest
-	return taken
+// outcome names in an error the changes that were made before it.
+func outcome(changes *value.Dict, err error) (value.Value, error) {
+	if err != nil && changes.Len() > 0 {
+		err = fmt.Errorf("%w\nThese changes were made: %s", err, value.Repr(changes))
+	}
+	return changes, err
 }
 
-func compareNumbers(a, b string) int {
-	a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
-	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
+// Preseed loads the file of debconf answers that the argument debconf names, if any.
+func Preseed(c *module.Call, saltenv string) (err error) {
+	if c.Str("debconf") != "" {
+		_, err = c.Invoke("debconf.set_file", []value.Value{c.Value("debconf"), value.Str(c.Saltenv(saltenv))}, nil)
+	}
+	return err
 }
 
-// compareDebian alternates between text and numbers. In text, ~ comes before
-// the end, and letters before other characters.
-func compareDebian(a, b string) int {
-	weights := func(text *string) (all []int) {
-		for _, r := range take(text, func(r rune) bool { return !isDigit(r) }) {
-			switch {
-			case r == '~':
-				r = -1
-			case !isLetter(r):
-				r += 256
-			}
-			all = append(all, int(r))
-		}
-		return append(all, 0)
+func install(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
+	packages, err := Packages(c, m)
+	if err != nil || len(packages) == 0 {
+		return value.NewDict(), err
 	}
-	for a != "" || b != "" {
-		if order := cmp.Or(slices.Compare(weights(&a), weights(&b)), compareNumbers(take(&a, isDigit), take(&b, isDigit))); order != 0 {
-			return order
-		}
+	if err := refreshIfAsked(c, m); err != nil {
+		return nil, err
 	}
-	return 0
+	if err := Preseed(c, c.Str("saltenv")); err != nil {
+		return nil, err
+	}
+	return outcome(m.Install(packages))
 }
 
-// compareRPM compares runs of letters or digits, and skips what separates them.
-func compareRPM(a, b string) int {
-	const tilde, end, caret, letters, number = 0, 1, 2, 3, 4
-	next := func(text *string) (kind int, run string) {
-		take(text, func(r rune) bool { return !isDigit(r) && !isLetter(r) && r != '~' && r != '^' })
-		if *text == "" {
-			return end, ""
-		} else if run = take(text, isDigit); run != "" {
-			return number, run
-		} else if run = take(text, isLetter); run != "" {
-			return letters, run
+func remover(purge bool) function {
+	return func(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
+		packages, err := Packages(c, m)
+		if err != nil {
+			return nil, err
 		}
-		if run, *text = (*text)[:1], (*text)[1:]; run == "~" {
-			return tilde, ""
-		}
-		return caret, ""
+		return outcome(m.Remove(packages, purge))
 	}
-	for {
-		kindA, runA := next(&a)
-		kindB, runB := next(&b)
-		order := strings.Compare(runA, runB)
-		if kindA == number {
-			order = compareNumbers(runA, runB)
-		}
-		if order = cmp.Or(cmp.Compare(kindA, kindB), order); order != 0 || kindA == end {
-			return order
-		}
+}
+
+func autoremove(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
+	unneeded, err := m.Unneeded()
+	if slices.Sort(unneeded); err != nil || c.Bool("list_only") {
+		return value.StrList(unneeded), err
 	}
+	var packages []pkgmgr.Wanted
+	for _, name := range unneeded {
+		packages = append(packages, pkgmgr.Wanted{Name: name})
+	}
+	changes, err := m.Remove(packages, c.Bool("purge"))
+	if installed, ok := changes.At("installed").(*value.Dict); ok && c.Bool("purge") {
+		changes = installed
+	}
+	return outcome(changes, err)
+}
+
+func upgrade(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
+	packages, err := Packages(c, m)
+	if err != nil {
+		return nil, err
+	}
+	if err := refreshIfAsked(c, m); err != nil {
+		return nil, err
+	}
+	return outcome(m.Upgrade(pkgmgr.Names(packages)))
 }

@@ -1,0 +1,143 @@
+// Package alternatives chooses among programs that do the same job, through update-alternatives.
+package alternatives
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions is the alternatives module.
+var Functions = []module.Function{
+	{Name: "alternatives.display", Params: "name:str", Platforms: systool.Linux, ReadOnly: true, Outputter: "txt", Run: named(display), Doc: "Return the tool's description of a group of alternatives."},
+	{Name: "alternatives.show_link", Params: "name:str", Platforms: systool.Linux, ReadOnly: true, Run: lenient(showLink), Doc: "Return the path of a group's link, or False."},
+	{Name: "alternatives.show_current", Params: "name:str", Platforms: systool.Linux, ReadOnly: true, Run: lenient(showCurrent), Doc: "Return the alternative that is in use, or False."},
+	{Name: "alternatives.check_exists", Params: "name:str, path:str", Platforms: systool.Linux, ReadOnly: true, Run: lenient(checkExists), Doc: "Report whether a path is one of a group's alternatives."},
+	{Name: "alternatives.check_installed", Params: "name:str, path:str", Platforms: systool.Linux, ReadOnly: true, Run: lenient(checkInstalled), Doc: "Report whether a path is the alternative in use."},
+	{Name: "alternatives.install", Params: "name:str, link:str, path:str, priority:int", Platforms: systool.Linux, Outputter: "txt", Run: named(install), Doc: "Add an alternative to a group, and return what the tool printed."},
+	{Name: "alternatives.remove", Params: "name:str, path:str", Platforms: systool.Linux, Outputter: "txt", Run: named(withPath("--remove")), Doc: "Take an alternative out of a group."},
+	{Name: "alternatives.set", Params: "name:str, path:str", Platforms: systool.Linux, Run: named(withPath("--set")), Doc: "Choose an alternative by hand."},
+	{Name: "alternatives.auto", Params: "name:str", Platforms: systool.Linux, Run: named(auto), Doc: "Let the priorities choose the alternative again."},
+}
+
+// Group is the name of a group of alternatives.
+type Group string
+
+// GroupOf checks the arguments name, and link and path where the call has them.
+func GroupOf(c *module.Call) (Group, error) {
+	for _, name := range []string{"link", "path"} {
+		if c.Declares(name) && (!filepath.IsAbs(c.Str(name)) || strings.ContainsAny(c.Str(name), "\r\n")) {
+			return "", module.BadArgument("argument '%s' must be an absolute path", name)
+		}
+	}
+	if strings.Contains(c.Str("name"), "/") {
+		return "", module.BadArgument("argument 'name' must not have a slash")
+	}
+	return Group(c.Str("name")), systool.CheckWords("argument 'name'", c.Str("name"))
+}
+
+// Current returns the alternative in use, or "".
+func (g Group) Current() string {
+	path, _ := os.Readlink("/etc/alternatives/" + string(g)) // no link, no choice
+	return path
+}
+
+// Record returns the group's mode, auto or manual, and its link. Both are empty if it does not exist.
+func (g Group) Record() (mode, link string) {
+	for _, folder := range []string{"/var/lib/dpkg/alternatives/", "/var/lib/alternatives/", "/var/lib/rpm/alternatives/"} {
+		if lines, _ := systool.Lines(folder + string(g)); len(lines) > 1 { // each system has one of the folders
+			return lines[0], lines[1]
+		}
+	}
+	return "", ""
+}
+
+// Has reports whether a path is one of the alternatives.
+func (g Group) Has(ctx context.Context, path string) (bool, error) {
+	if mode, _ := g.Record(); mode == "" {
+		return false, nil
+	}
+	output, err := run(ctx, "--display", string(g))
+	return slices.ContainsFunc(systool.SplitLines(value.Text(output)), func(line string) bool { return strings.HasPrefix(line, path+" - ") }), err
+}
+
+func run(ctx context.Context, args ...string) (value.Value, error) {
+	tool := "update-alternatives"
+	if _, found := process.Which("alternatives"); found {
+		tool = "alternatives"
+	}
+	output, err := systool.Run(ctx, append([]string{tool}, args...)...)
+	return value.Str(output), err
+}
+
+type function func(*module.Call, Group) (value.Value, error)
+
+func named(f function) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) {
+		group, err := GroupOf(c)
+		if err != nil {
+			return nil, err
+		}
+		return f(c, group)
+	}
+}
+
+// lenient answers False for what cannot be an alternative, since templates ask with empty defaults.
+func lenient(f function) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) {
+		if group, invalid := GroupOf(c); invalid == nil {
+			return f(c, group)
+		}
+		return value.False, nil
+	}
+}
+
+func orFalse(text string) value.Value {
+	if text == "" {
+		return value.False
+	}
+	return value.Str(text)
+}
+
+func display(c *module.Call, g Group) (value.Value, error) {
+	if mode, _ := g.Record(); mode == "" { // templates ask, and must not fail
+		return value.Str("no alternatives for " + g), nil
+	}
+	return run(c.Ctx, "--display", string(g))
+}
+
+func showLink(_ *module.Call, g Group) (value.Value, error) {
+	_, link := g.Record()
+	return orFalse(link), nil
+}
+
+func showCurrent(_ *module.Call, g Group) (value.Value, error) { return orFalse(g.Current()), nil }
+
+func checkExists(c *module.Call, g Group) (value.Value, error) {
+	has, err := g.Has(c.Ctx, c.Str("path"))
+	return value.Bool(has), err
+}
+
+func checkInstalled(c *module.Call, g Group) (value.Value, error) {
+	return value.Bool(g.Current() == c.Str("path")), nil
+}
+
+func install(c *module.Call, g Group) (value.Value, error) {
+	return run(c.Ctx, "--install", c.Str("link"), string(g), c.Str("path"), strconv.Itoa(c.Int("priority")))
+}
+
+func withPath(action string) function {
+	return func(c *module.Call, g Group) (value.Value, error) {
+		return run(c.Ctx, action, string(g), c.Str("path"))
+	}
+}
+
+func auto(c *module.Call, g Group) (value.Value, error) { return run(c.Ctx, "--auto", string(g)) }

@@ -1,0 +1,148 @@
+package pkg
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/pkgmgr"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// optionParams are the keywords that Salt's pkg functions hand on to the tools.
+const optionParams = `fromrepo:list=None repo:list=None enablerepo:list=None disablerepo:list=None disableexcludes:str=None setopt:list=None
+	exclude:list=None security:bool=False skip_verify:bool=False install_recommends:bool=None no_recommends:bool=False only_upgrade:bool=False
+	force_yes:bool=False force_conf_new:bool=False allow_downgrades:bool=False downloadonly:bool=False download_only:bool=False
+	dist_upgrade:bool=False reinstall:bool=False update_holds:bool=False ignore_epoch:bool=None cache_valid_time:int=0
+	env=None verify_ssl:bool=True saltenv:str=None !root=None !diff_attr=None !advisory_ids=None !branch=None !minimal=False !dryrun=False`
+
+// Params returns a function's own parameters, followed by those that Open reads and that it does not declare itself.
+func Params(own string) string {
+	nameOf := func(param string) string {
+		return param[:strings.IndexAny(param+":", ":=,")]
+	}
+	params := strings.Fields(strings.ReplaceAll(own, ",", " "))
+	if !strings.Contains(own, "*") {
+		params = append(params, "*")
+	}
+	for option := range strings.FieldsSeq(optionParams) {
+		if !slices.ContainsFunc(params, func(param string) bool { return nameOf(param) == nameOf(option) }) {
+			params = append(params, option)
+		}
+	}
+	return strings.Join(append(params, "**kwargs"), ", ")
+}
+
+// CommaList reads a list argument, whose items may hold several with commas between them.
+func CommaList(c *module.Call, name string) []string {
+	return strings.FieldsFunc(strings.Join(c.Strings(name), ","), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// Open returns the package manager with the options of a call that has Params.
+func Open(c *module.Call, saltenv string) (*pkgmgr.Manager, error) {
+	options := pkgmgr.Options{
+		FromRepo: c.Strings("fromrepo"), EnableRepos: CommaList(c, "enablerepo"), DisableRepos: CommaList(c, "disablerepo"),
+		Settings: CommaList(c, "setopt"), Exclude: CommaList(c, "exclude"), DisableExcludes: c.Str("disableexcludes"), Security: c.Bool("security"),
+		SkipVerify: c.Bool("skip_verify"), ForceYes: c.Bool("force_yes"), ForceConfNew: c.Bool("force_conf_new"),
+		AllowDowngrades: c.Bool("allow_downgrades"), OnlyUpgrade: c.Bool("only_upgrade"), DownloadOnly: c.Bool("downloadonly") || c.Bool("download_only"),
+		DistUpgrade: c.Bool("dist_upgrade"), Reinstall: c.Bool("reinstall"), UpdateHolds: c.Bool("update_holds"), FailHard: c.Declares("failhard") && c.Bool("failhard"),
+		CacheSeconds: c.Int("cache_valid_time"), Insecure: c.Has("verify_ssl") && !c.Bool("verify_ssl"), Saltenv: cmp.Or(saltenv, c.Str("saltenv")),
+	}
+	if !value.Truth(c.Value("fromrepo")) {
+		options.FromRepo = c.Strings("repo")
+	}
+	options.FromRepo = slices.DeleteFunc(options.FromRepo, func(name string) bool { return name == "" })
+	if c.Has("install_recommends") || c.Bool("no_recommends") {
+		options.Recommends = new(c.Bool("install_recommends"))
+	}
+	if c.Has("ignore_epoch") {
+		options.IgnoreEpoch = new(c.Bool("ignore_epoch"))
+	}
+	for _, item := range items(c.Value("env")) {
+		variables, ok := item.(*value.Dict)
+		if !ok {
+			return nil, module.BadArgument("argument 'env' must be a dictionary, or a list of them")
+		}
+		for name, v := range variables.All() {
+			options.Env = append(options.Env, value.Text(name)+"="+value.Text(v))
+		}
+	}
+	return pkgmgr.New(c, options)
+}
+
+// items returns a list's items, or another value as the only one.
+func items(v value.Value) []value.Value {
+	if list, isList := value.Sequence(v); isList || !value.Truth(v) {
+		return list
+	}
+	return []value.Value{v}
+}
+
+func text(v value.Value) string {
+	if value.IsNone(v) || v == value.False {
+		return ""
+	}
+	return value.Text(v)
+}
+
+// Packages reads the arguments pkgs or sources, or else name and version.
+func Packages(c *module.Call, m *pkgmgr.Manager) ([]pkgmgr.Wanted, error) {
+	argument := func(name string) value.Value {
+		if !c.Declares(name) {
+			return value.None
+		}
+		return c.Value(name)
+	}
+	pkgs, sources := items(argument("pkgs")), items(argument("sources"))
+	if len(pkgs) > 0 && len(sources) > 0 {
+		return nil, module.BadArgument("only one of 'pkgs' and 'sources' may be given")
+	}
+	if _, isList := value.Sequence(argument("pkgs")); !isList && len(pkgs)+len(sources) == 0 && c.Str("name") != "" {
+		for name := range strings.SplitSeq(c.Str("name"), ",") {
+			pkgs = append(pkgs, value.NewDict().Set(strings.TrimSpace(name), argument("version")))
+		}
+	}
+	var packages []pkgmgr.Wanted
+	for _, item := range slices.Concat(pkgs, sources) {
+		pairs, isDict := item.(*value.Dict)
+		if _, isList := value.Sequence(item); isList || value.IsNone(item) {
+			return nil, module.BadArgument("each package must be a name, or a name with its version or source")
+		} else if !isDict {
+			pairs = value.NewDict().Set(value.Text(item), value.None)
+		}
+		for name, detail := range pairs.All() {
+			wanted, err := readPackage(m, value.Text(name), detail, len(sources) > 0)
+			if err != nil {
+				return nil, err
+			}
+			packages = append(slices.DeleteFunc(packages, func(w pkgmgr.Wanted) bool { return w == wanted }), wanted)
+		}
+	}
+	return packages, nil
+}
+
+func readPackage(m *pkgmgr.Manager, name string, detail value.Value, isSource bool) (wanted pkgmgr.Wanted, err error) {
+	name, version, _ := strings.Cut(name, "=")
+	if wanted.Name, err = m.Name(name); err != nil {
+		return wanted, err
+	}
+	if !isSource {
+		wanted.Version = cmp.Or(text(detail), version)
+		_, err = m.Matching(nil, wanted.Version, false)
+	} else if wanted.Source = text(detail); wanted.Source == "" {
+		err = module.BadArgument("each item of 'sources' must be a name with the URL or path of its file")
+	}
+	return wanted, err
+}
+
+// names reads the names that a function takes as *args.
+func names(c *module.Call, m *pkgmgr.Manager) (all []string, err error) {
+	all = make([]string, len(c.Rest))
+	for i, arg := range c.Rest {
+		if all[i], err = m.Name(value.Text(arg)); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}

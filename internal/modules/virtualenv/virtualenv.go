@@ -1,0 +1,93 @@
+// Package virtualenv makes Python's virtual environments.
+package virtualenv
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/file"
+	"github.com/brinemesh/brine/internal/modules/pip"
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// CreateParams declares the arguments that Create reads. Every environment has pip, so that argument changes nothing.
+const CreateParams = "venv_bin:str=None, system_site_packages:bool=False, distribute:bool=False, clear:bool=False, python:str=None, extra_search_dir:list=None, " +
+	"never_download:bool=None, prompt:str=None, pip:bool=False, symlinks:bool=None, upgrade:bool=None, user:str=None, use_vt:bool=False"
+
+// Functions is the virtualenv module.
+var Functions = []module.Function{
+	{Name: "virtualenv.create", Params: "path:str, " + CreateParams + ", saltenv:str=None, **kwargs", Run: create,
+		Doc: "Make a virtual environment, and return the tool's output and exit status.\n\nThe tool is venv_bin, or virtualenv, or where that is missing Python's venv module."},
+	{Name: "virtualenv.get_site_packages", Params: "venv:str", ReadOnly: true, Run: sitePackages, Doc: "Return the folder of an environment's packages."},
+}
+
+// tool returns the command that makes environments, and whether that is Python's own.
+func tool(c *module.Call) (command []string, isVenv bool, err error) {
+	program := c.Str("venv_bin")
+	if program == "" {
+		pillar, err := c.Pillar()
+		if err != nil {
+			return nil, false, err
+		}
+		fromOpts, _ := c.Env.Opts.At("venv_bin").(value.Str)
+		fromPillar, _ := pillar.At("venv_bin").(value.Str)
+		program = string(cmp.Or(fromOpts, fromPillar))
+	}
+	if _, found := process.Which("virtualenv"); program == "venv" || program == "" && !found {
+		return []string{cmp.Or(c.Str("python"), "python3"), "-m", "venv"}, true, nil
+	}
+	command = []string{cmp.Or(program, "virtualenv")}
+	if isVenv = strings.Contains(program, "pyvenv"); c.Str("python") != "" {
+		command = append(command, "--python="+c.Str("python"))
+	}
+	return command, isVenv, nil
+}
+
+// Create makes an environment as the call's arguments say, and returns what cmd.run_all does.
+func Create(c *module.Call, path string) (*value.Dict, error) {
+	if !filepath.IsAbs(path) {
+		return nil, module.BadArgument("the environment needs an absolute path")
+	}
+	command, isVenv, err := tool(c)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"system_site_packages", "clear", "symlinks", "upgrade", "never_download"} {
+		if c.Bool(name) && (name != "never_download" || !isVenv) { // venv never downloads
+			command = append(command, "--"+strings.ReplaceAll(name, "_", "-"))
+		}
+	}
+	for folder := range strings.FieldsFuncSeq(strings.Join(c.Strings("extra_search_dir"), ","), func(r rune) bool { return r == ',' }) {
+		command = append(command, "--extra-search-dir="+strings.TrimSpace(folder))
+	}
+	if c.Str("prompt") != "" {
+		command = append(command, "--prompt="+c.Str("prompt"))
+	}
+	return file.RunTool(c, append(command, path), value.NewDict().Set("runas", c.Value("user")).Set("env", c.Extra.At("env")))
+}
+
+func create(c *module.Call) (value.Value, error) {
+	result, err := Create(c, c.Str("path"))
+	if file.ToolFailed(result) {
+		c.Retcode = module.RetcodeFailed
+	}
+	return result, err
+}
+
+// Python runs an environment's interpreter as a user, who may be None, and returns what it prints.
+func Python(c *module.Call, path string, user value.Value, args ...string) (string, error) {
+	python := pip.Interpreter(path)
+	if python == "" {
+		return "", fmt.Errorf("%s is not a virtual environment", path)
+	}
+	return pip.Printed(file.RunTool(c, append([]string{python}, args...), value.NewDict().Set("runas", user)))
+}
+
+func sitePackages(c *module.Call) (value.Value, error) {
+	folder, err := Python(c, c.Str("venv"), value.None, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
+	return value.Str(folder), err
+}

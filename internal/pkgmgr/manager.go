@@ -1,0 +1,199 @@
+package pkgmgr
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Manager is the system's package manager, as one call uses it.
+type Manager struct {
+	Kind
+	provider provider
+	tool     *tool
+	memory   *memory
+}
+
+// memory is what a job knows of the packages.
+type memory struct {
+	mu        sync.Mutex
+	inventory *Inventory
+	// stamp describes the database as it was just before inventory was read.
+	stamp string
+
+	// refreshing is held during a refresh, so that a parallel state waits for its end.
+	refreshing sync.Mutex
+	refreshed  bool
+}
+
+type memoryKey struct{}
+
+// New returns the machine's package manager.
+func New(c *module.Call, options Options) (*Manager, error) {
+	kind, err := KindOf(c)
+	if err != nil {
+		return nil, err
+	}
+	m := &Manager{Kind: kind, tool: &tool{Options: options, call: c}}
+	switch kind {
+	case Apt:
+		m.provider = newApt(m.tool, m.Inventory)
+	case DNF:
+		m.provider = newDNF(m.tool)
+	case Zypper:
+		m.provider = newZypper(m.tool)
+	case Apk:
+		m.provider = newApk(m.tool, m.Inventory)
+	}
+	m.memory, err = module.Remember(c, memoryKey{}, func() (*memory, error) { return &memory{}, nil })
+	return m, err
+}
+
+// Name checks a package's name, and returns it as the Inventory spells it.
+func (m *Manager) Name(name string) (string, error) {
+	return m.provider.normalize(name), checkName(name)
+}
+
+// Inventory returns what is installed now.
+func (m *Manager) Inventory() (*Inventory, error) {
+	files, err := m.provider.databaseFiles()
+	if err != nil {
+		return nil, err
+	}
+	m.memory.mu.Lock()
+	defer m.memory.mu.Unlock()
+	if stamp := stampOf(files); m.memory.inventory == nil || stamp == "" || stamp != m.memory.stamp {
+		inventory, err := m.provider.inventory()
+		if err != nil {
+			return nil, fmt.Errorf("list the installed packages: %w", err)
+		}
+		for _, versions := range inventory.Installed {
+			slices.SortFunc(versions, m.Order())
+		}
+		m.memory.inventory, m.memory.stamp = inventory, stamp
+	}
+	return m.memory.inventory, nil
+}
+
+// stampOf passes over empty files: merely reading a database may make an empty journal.
+func stampOf(files []string) string {
+	var stamp strings.Builder
+	for _, path := range files {
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+			fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp.String()
+}
+
+func (m *Manager) forgetInventory() {
+	m.memory.mu.Lock()
+	defer m.memory.mu.Unlock()
+	m.memory.inventory = nil
+}
+
+// Refresh fetches the repositories' lists, and returns the tool's report.
+func (m *Manager) Refresh() (value.Value, error) {
+	m.memory.refreshing.Lock()
+	defer m.memory.refreshing.Unlock()
+	return m.refreshLocked()
+}
+
+// RefreshOnce is Refresh, unless the job has tried that already.
+func (m *Manager) RefreshOnce() (err error) {
+	m.memory.refreshing.Lock()
+	defer m.memory.refreshing.Unlock()
+	if !m.memory.refreshed {
+		_, err = m.refreshLocked()
+	}
+	return err
+}
+
+func (m *Manager) refreshLocked() (value.Value, error) {
+	m.memory.refreshed = true
+	report, err := m.provider.refresh()
+	if err != nil {
+		return nil, fmt.Errorf("refresh the package lists: %w", err)
+	}
+	return report, nil
+}
+
+// RepositoriesChanged makes the next RefreshOnce refresh.
+func (m *Manager) RepositoriesChanged() {
+	m.memory.refreshing.Lock()
+	defer m.memory.refreshing.Unlock()
+	m.memory.refreshed = false
+}
+
+// Offers returns what the repositories have under these names, newest version first.
+func (m *Manager) Offers(names []string) (map[string]Offer, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	offers, err := m.provider.offers(names)
+	if err != nil {
+		return nil, fmt.Errorf("search the repositories: %w", err)
+	}
+	for name, offer := range offers {
+		slices.SortFunc(offer.Versions, func(a, b string) int { return m.Order()(b, a) })
+		if offer.Versions = slices.Compact(offer.Versions); offer.Candidate == "" {
+			offer.Candidate = offer.Versions[0]
+		}
+		offers[name] = offer
+	}
+	return offers, nil
+}
+
+// Newer returns the candidates of those packages that are missing, or installed in an older version.
+func (m *Manager) Newer(names []string) (map[string]string, error) {
+	inventory, err := m.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	offers, err := m.Offers(names)
+	newer := map[string]string{}
+	for name, offer := range offers {
+		if !slices.ContainsFunc(inventory.Installed[name], func(version string) bool { return m.Order()(version, offer.Candidate) >= 0 }) {
+			newer[name] = offer.Candidate
+		}
+	}
+	return newer, err
+}
+
+// Upgrades returns the versions that Upgrade would install.
+func (m *Manager) Upgrades() (map[string]string, error) {
+	upgrades, err := m.provider.upgrades()
+	if err != nil {
+		return nil, fmt.Errorf("list the upgrades: %w", err)
+	}
+	held, err := m.Holds()
+	maps.DeleteFunc(upgrades, func(name, _ string) bool { return slices.Contains(held, name) })
+	return upgrades, err
+}
+
+// Holds returns the names of the held packages.
+func (m *Manager) Holds() ([]string, error) { return m.provider.holds() }
+
+// SetHold holds packages at their versions, or releases them.
+func (m *Manager) SetHold(names []string, held bool) error {
+	if len(names) == 0 {
+		return nil
+	}
+	defer m.forgetInventory()
+	return m.provider.setHold(names, held)
+}
+
+// Owner returns the package that a path belongs to, or "".
+func (m *Manager) Owner(path string) (string, error) { return m.provider.owner(path) }
+
+// Files returns the paths of an installed package.
+func (m *Manager) Files(name string) ([]string, error) { return m.provider.files(name) }
+
+// Describe returns the details of an installed package.
+func (m *Manager) Describe(name string) (*value.Dict, error) { return m.provider.describe(name) }

@@ -1,0 +1,222 @@
+package pkgrepo
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+const (
+	aptSources       = "/etc/apt/sources.list"
+	aptSourcesFolder = aptSources + ".d"
+)
+
+type aptStore struct{ request }
+
+// sources returns the lines that apt reads, and those of the file that the call names.
+func (a aptStore) sources() ([]source, error) {
+	files := append([]string{aptSources}, fileops.Glob(aptSourcesFolder+"/*.list")...)
+	if own := filepath.Clean(a.Str("file")); filepath.IsAbs(own) && !slices.Contains(files, own) {
+		files = append(files, own)
+	}
+	var all []source
+	for _, file := range files {
+		lines, err := systool.Lines(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range lines {
+			if s, ok := parseSource(line); ok {
+				s.file = file
+				all = append(all, s)
+			}
+		}
+	}
+	return all, nil
+}
+
+func (a aptStore) List() (*value.Dict, error) {
+	all, err := a.sources()
+	byURI := value.NewDict()
+	for _, s := range all {
+		others, _ := value.Sequence(byURI.At(s.uri))
+		byURI.Set(s.uri, value.NewList(append(others, s.describe())...))
+	}
+	return byURI, err
+}
+
+// wanted returns the line that a name and the other arguments describe.
+func (a aptStore) wanted(name string) (source, error) {
+	s, ok := parseSource(name)
+	if !ok {
+		return s, errors.New("the repository must be a line such as 'deb https://example.com/debian stable main'")
+	}
+	s.uri, s.dist = cmp.Or(a.Str("uri"), s.uri), cmp.Or(a.Str("dist"), s.dist)
+	if comps := commaSeparated(a.Strings("comps")...); len(comps) > 0 {
+		s.comps = comps
+	}
+	if architectures := commaSeparated(a.Strings("architectures")...); len(architectures) > 0 {
+		s.setOption("arch", strings.Join(architectures, ","))
+	}
+	if a.Str("signedby") != "" {
+		s.setOption("signed-by", a.Str("signedby"))
+	}
+	if a.Has("comments") {
+		s.comment = strings.Join(strings.Fields(strings.Join(a.Strings("comments"), " ")), " ")
+	}
+	if again, ok := parseSource(s.String()); !ok || !again.sameAs(s) {
+		return s, module.BadArgument("the arguments do not make one line of a sources file")
+	}
+	return s, nil
+}
+
+// matches returns the lines that overlap a wanted one, the likeliest first.
+func (a aptStore) matches(name string) (wanted source, found []source, err error) {
+	if wanted, err = a.wanted(name); err != nil {
+		return wanted, nil, err
+	}
+	found, err = a.sources()
+	found = slices.DeleteFunc(found, func(s source) bool { return !s.overlaps(wanted) })
+	distance := func(s source) (d int) {
+		if s.disabled {
+			d = 2
+		}
+		if !s.sameAs(wanted) {
+			d++
+		}
+		return d
+	}
+	slices.SortStableFunc(found, func(x, y source) int { return distance(x) - distance(y) })
+	return wanted, found, err
+}
+
+func (a aptStore) Get(name string) (*value.Dict, error) {
+	if archive := a.archive(name); archive != "" {
+		return findArchive(archive)
+	}
+	_, found, err := a.matches(name)
+	if len(found) == 0 {
+		return value.NewDict(), err
+	}
+	return found[0].describe(), err
+}
+
+func (a aptStore) Configure(name string) (edit Edit, err error) {
+	if archive := a.archive(name); archive != "" {
+		return a.editArchive(archive, a.enabled(true))
+	}
+	wanted, found, err := a.matches(name)
+	if err != nil {
+		return edit, err
+	}
+	key, err := a.key(wanted)
+	if err = cmp.Or(err, a.checkFile(wanted)); err != nil {
+		return edit, err
+	}
+	wanted.disabled, wanted.file = !a.enabled(!wanted.disabled), filepath.Clean(cmp.Or(a.Str("file"), aptSources))
+	var old *source
+	unchanged := false
+	if len(found) > 0 {
+		old = &found[0]
+		wanted.disabled, wanted.comment = !a.enabled(!old.disabled), cmp.Or(wanted.comment, old.comment)
+		unchanged = old.sameAs(wanted) && old.disabled == wanted.disabled && old.comment == wanted.comment
+		if edit.Before = old.describe(); a.Str("file") == "" {
+			wanted.file = old.file
+		}
+	}
+	if unchanged {
+		edit.After, edit.File = old.describe(), old.file
+		if key.missing() {
+			edit.After.Set("key", value.Str(key.path))
+			edit.Apply = func() error { return a.refreshUnless(key.install()) }
+		}
+		return edit, nil
+	}
+	wanted.line = wanted.String()
+	edit.After, edit.File = wanted.describe(), wanted.file
+	edit.Apply = func() error {
+		if err := key.install(); err != nil {
+			return err
+		}
+		return a.refreshUnless(a.write(old, wanted))
+	}
+	return edit, nil
+}
+
+// checkFile refuses what would make apt fail on every later run.
+func (a aptStore) checkFile(wanted source) error {
+	switch file := a.Str("file"); {
+	case file == "" && a.Bool("clean_file"):
+		return module.BadArgument("'clean_file' needs 'file'")
+	case file != "" && (!filepath.IsAbs(file) || strings.HasSuffix(file, ".sources")):
+		return module.BadArgument("'file' must be the absolute path of a .list file")
+	case strings.HasSuffix(wanted.dist, "/") != (len(wanted.comps) == 0):
+		return errors.New("apt needs either components, or a distribution that ends in a slash")
+	}
+	return nil
+}
+
+// write puts the wanted line in the place of the old one, which may be nil or in another file.
+func (a aptStore) write(old *source, wanted source) error {
+	inPlace := old != nil && old.file == wanted.file
+	err := editLines(wanted.file, func(lines []string) []string {
+		if a.Bool("clean_file") {
+			lines = nil
+		}
+		if inPlace && old.indexIn(lines) >= 0 {
+			lines[old.indexIn(lines)] = wanted.line
+			return lines
+		}
+		return append(lines, wanted.line)
+	})
+	if err != nil || old == nil || inPlace {
+		return err
+	}
+	return dropComponents(*old, nil)
+}
+
+// dropComponents takes components off a line, or all if none are named. A line
+// that has none left goes, and so does a file of the folder that has no lines left.
+func dropComponents(s source, comps []string) error {
+	s.comps = slices.DeleteFunc(slices.Clone(s.comps), func(comp string) bool { return len(comps) == 0 || slices.Contains(comps, comp) })
+	empty := false
+	err := editLines(s.file, func(lines []string) []string {
+		if at := s.indexIn(lines); at >= 0 && len(s.comps) > 0 {
+			lines[at] = s.String()
+		} else if at >= 0 {
+			lines = slices.Delete(lines, at, at+1)
+		}
+		empty = strings.TrimSpace(strings.Join(lines, "")) == ""
+		return lines
+	})
+	if err == nil && empty && filepath.Dir(s.file) == aptSourcesFolder {
+		return removeFile(s.file)
+	}
+	return err
+}
+
+func (a aptStore) Remove(name string) (Edit, error) {
+	if archive := a.archive(name); archive != "" {
+		return a.editArchive(archive, false)
+	}
+	wanted, found, err := a.matches(name)
+	if err != nil || len(found) == 0 {
+		return Edit{}, err
+	}
+	ids, err := a.keyIDs()
+	return Edit{Before: found[0].describe(), File: found[0].file, Apply: func() error {
+		for _, s := range found {
+			if err := dropComponents(s, wanted.comps); err != nil {
+				return err
+			}
+		}
+		return a.refreshUnless(a.removeKeys(ids))
+	}}, err
+}

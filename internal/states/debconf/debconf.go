@@ -1,0 +1,76 @@
+// Package debconf holds the states that answer Debian packages' questions.
+package debconf
+
+import (
+	"slices"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/debconf"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions lists the debconf states.
+var Functions = []state.Function{
+	{Name: "debconf.set", Params: "name:str, data:dict, **kwargs", Platforms: systool.Linux, Plan: set,
+		Doc: "Answer a package's questions.\n\ndata maps each question to a dictionary of type and value. It needs the package debconf-utils."},
+	{Name: "debconf.set_file", Params: "name:str, source:str, template:str=None, context:dict=None, defaults:dict=None, **kwargs", Platforms: systool.Linux, Plan: setFile,
+		Doc: "Load a file of answers, unless debconf holds them all.\n\nAs in Salt, it never reports changes."},
+}
+
+const settled = "All specified answers are already set"
+
+func missing(c *state.Call, wanted []debconf.Answer) ([]debconf.Answer, error) {
+	current, err := debconf.Current(c.Ctx)
+	return slices.DeleteFunc(wanted, func(a debconf.Answer) bool { return slices.Contains(current, a) }), err
+}
+
+func set(c *state.Call) (state.Plan, error) {
+	var wanted []debconf.Answer
+	for question, item := range c.Dict("data").All() {
+		fields, _ := item.(*value.Dict)
+		if !fields.Has("type") || !fields.Has("value") {
+			return state.Plan{}, module.BadArgument("the question %s needs a type and a value", value.Text(question))
+		}
+		answer, err := debconf.NewAnswer(c.Str("name"), value.Text(question), value.Text(fields.At("type")), fields.At("value"))
+		if err != nil {
+			return state.Plan{}, err
+		}
+		wanted = append(wanted, answer)
+	}
+	wanted, err := missing(c, wanted)
+	if err != nil || len(wanted) == 0 {
+		return state.Unchanged(settled), err
+	}
+	preview, changes := value.NewDict(), value.NewDict()
+	for _, answer := range wanted {
+		if answer.Type == "password" {
+			answer.Value = "(password hidden)"
+		}
+		preview.Set(answer.Question, value.Str("New value: "+answer.Value))
+		changes.Set(answer.Question, value.Str(answer.Value))
+	}
+	return state.Change("The answers would be set", preview, func() (state.Report, error) {
+		if err := debconf.Set(c.Ctx, wanted...); err != nil {
+			return state.Report{}, err
+		}
+		return state.Done("The answers were set", changes), nil
+	}), nil
+}
+
+func setFile(c *state.Call) (state.Plan, error) {
+	text, err := debconf.ReadFile(&c.Call, c.Str("source"), c.Saltenv())
+	if err != nil {
+		return state.Plan{}, err
+	}
+	// Where the answers cannot be compared, loading them again does no harm.
+	if wanted := debconf.Parse(text); len(wanted) > 0 {
+		if wanted, err = missing(c, wanted); err == nil && len(wanted) == 0 {
+			return state.Unchanged(settled), nil
+		}
+	}
+	return state.Change("Debconf selections would have been set.", nil, func() (state.Report, error) {
+		return state.Done("Debconf selections were set.", nil), debconf.Load(c.Ctx, text)
+	}), nil
+}

@@ -1,0 +1,71 @@
+package pkg
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/modules/pkg"
+	"github.com/brinemesh/brine/internal/pkgmgr"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// holdTargets returns the packages of pkg.held or pkg.unheld, and all that are held now.
+func (r *request) holdTargets() (names, holds []string, err error) {
+	packages, err := r.packages()
+	if err != nil {
+		return nil, nil, err
+	}
+	// Salt gives the version to zypper alone.
+	if r.manager.Kind == pkgmgr.Zypper && slices.ContainsFunc(packages, func(w pkgmgr.Wanted) bool { return w.Version != "" }) {
+		return nil, nil, errors.New("brine does not implement a hold of only some versions")
+	}
+	holds, err = r.manager.Holds()
+	return pkgmgr.Names(packages), holds, err
+}
+
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
+
+func held(r *request) (state.Plan, error) {
+	names, holds, err := r.holdTargets()
+	var release []string
+	if r.Bool("replace") {
+		release = without(holds, names)
+	}
+	return r.planHolds(without(names, holds), release), err
+}
+
+func unheld(r *request) (state.Plan, error) {
+	if r.Bool("all") { // the name is then only a label
+		holds, err := r.manager.Holds()
+		return r.planHolds(nil, holds), err
+	}
+	names, holds, err := r.holdTargets()
+	return r.planHolds(nil, without(names, without(names, holds))), err
+}
+
+func describeHolds(verb string, hold, release []string) string {
+	var sentences []string
+	if len(hold) > 0 {
+		sentences = append(sentences, "The following packages "+verb+" held: "+list(hold))
+	}
+	if len(release) > 0 {
+		sentences = append(sentences, "The following packages "+verb+" released: "+list(release))
+	}
+	return strings.Join(sentences, "\n")
+}
+
+func (r *request) planHolds(hold, release []string) state.Plan {
+	if len(hold)+len(release) == 0 {
+		return state.Unchanged("No changes made")
+	}
+	return state.Change(describeHolds("would be", hold, release), nil, func() (state.Report, error) {
+		changes, holdErr := pkg.SetHolds(r.manager, hold, true)
+		released, err := pkg.SetHolds(r.manager, release, false)
+		return state.Done(describeHolds("were", hold, release), value.NewDict().Update(changes).Update(released)), cmp.Or(holdErr, err)
+	})
+}

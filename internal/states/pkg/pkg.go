@@ -1,0 +1,151 @@
+// Package pkg holds the states that install, remove, upgrade and hold packages.
+package pkg
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/modules/pkg"
+	"github.com/brinemesh/brine/internal/pkgmgr"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions returns the pkg states.
+func Functions() []state.Function {
+	removal := pkg.Params("name:str, version=None, pkgs=None, normalize:bool=True")
+	functions := []state.Function{
+		{Name: "pkg.installed", Plan: managed(installed), OnWatch: managed(installed),
+			Params: pkg.Params("name:str, version=None, refresh:bool=None, pkgs=None, sources=None, allow_updates:bool=False, hold:bool=None, debconf:str=None, " +
+				"resolve_capabilities:bool=False, skip_suggestions:bool=False, normalize:bool=True, !pkg_verify=False"),
+			Doc: "Install packages that are missing, or whose versions do not fit.\n\npkgs lists names, each perhaps with a version: exact, with a wildcard, comparisons such as >=1.2,<2, or latest. " +
+				"sources lists names with the URLs of package files. allow_updates accepts newer versions. hold holds or releases the packages. " +
+				"The package lists are refreshed before the run's first installation, unless refresh says always or never."},
+		{Name: "pkg.latest", Params: pkg.Params("name:str, refresh:bool=None, pkgs=None, debconf:str=None, resolve_capabilities:bool=False, watch_flags:bool=True, !sources=None"),
+			Plan: managed(latest), OnWatch: managed(latest), Doc: "Install packages, or upgrade them to the newest version on offer."},
+		{Name: "pkg.removed", Params: removal, Plan: managed(remover(false)), OnWatch: managed(remover(false)), Doc: "Remove packages.\n\nWith a version, remove a package only if that fits."},
+		{Name: "pkg.purged", Params: removal, Plan: managed(remover(true)), OnWatch: managed(remover(true)), Doc: "Remove packages with their configuration files."},
+		{Name: "pkg.uptodate", Params: pkg.Params("name:str, refresh:bool=False, pkgs=None"), Plan: managed(uptodate),
+			Doc: "Upgrade all installed packages, or those in pkgs.\n\nWith dist_upgrade, apt and zypper may also add and remove packages."},
+		{Name: "pkg.held", Params: pkg.Params("name:str, version=None, pkgs=None, replace:bool=False"), Plan: managed(held),
+			Doc: "Keep packages at their installed versions.\n\nWith replace, release all others."},
+		{Name: "pkg.unheld", Params: pkg.Params("name:str, version=None, pkgs=None, all:bool=False"), Plan: managed(unheld), Doc: "Release held packages, or all of them."},
+	}
+	for i := range functions {
+		functions[i].Platforms = systool.Linux
+	}
+	return functions
+}
+
+// request is one state's call, with the package manager that serves it.
+type request struct {
+	*state.Call
+	manager   *pkgmgr.Manager
+	refreshed bool
+}
+
+type planner func(*request) (state.Plan, error)
+
+func managed(plan planner) state.Planner {
+	return func(c *state.Call) (state.Plan, error) {
+		manager, err := pkg.Open(&c.Call, c.Saltenv())
+		if err != nil {
+			return state.Plan{}, err
+		}
+		return plan(&request{Call: c, manager: manager})
+	}
+}
+
+func (r *request) packages() ([]pkgmgr.Wanted, error) { return pkg.Packages(&r.Call.Call, r.manager) }
+
+// refresh fetches the package lists as the argument refresh asks: always, never, or once in a run.
+func (r *request) refresh() (err error) {
+	switch {
+	case r.refreshed:
+	case !r.Has("refresh"):
+		err = r.manager.RefreshOnce()
+	case r.Bool("refresh"):
+		_, err = r.manager.Refresh()
+	}
+	r.refreshed = true
+	return err
+}
+
+func list(names []string) string { return strings.Join(names, ", ") }
+
+// preview returns what Salt reports as the changes of a test.
+func preview(names []string, outcome string) *value.Dict {
+	changes := value.NewDict()
+	for _, name := range names {
+		changes.Set(name, pkgmgr.Change("", outcome))
+	}
+	return changes
+}
+
+func remover(purge bool) planner {
+	outcome := "removed"
+	if purge {
+		outcome = "purged"
+	}
+	return func(r *request) (state.Plan, error) {
+		packages, err := r.packages()
+		if err != nil {
+			return state.Plan{}, err
+		}
+		present, err := r.manager.Removable(packages, purge)
+		if err != nil || len(present) == 0 {
+			return state.Unchanged("All specified packages are already absent"), err
+		}
+		names := pkgmgr.Names(present)
+		return state.Change(fmt.Sprintf("The following packages will be %s: %s.", outcome, list(names)), preview(names, outcome), func() (state.Report, error) {
+			changes, err := r.manager.Remove(packages, purge)
+			if err == nil {
+				if present, err = r.manager.Removable(packages, purge); len(present) > 0 {
+					err = fmt.Errorf("these packages were not %s: %s", outcome, list(pkgmgr.Names(present)))
+				}
+			}
+			return state.Done(fmt.Sprintf("All targeted packages were %s.", outcome), changes), err
+		}), nil
+	}
+}
+
+func uptodate(r *request) (state.Plan, error) {
+	var chosen []pkgmgr.Wanted
+	var err error
+	if value.Truth(r.Value("pkgs")) {
+		chosen, err = r.packages()
+	}
+	if err == nil && r.Bool("refresh") {
+		err = r.refresh()
+	}
+	if err != nil {
+		return state.Plan{}, err
+	}
+	upgrades, err := r.manager.Upgrades()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	inventory, err := r.manager.Inventory()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	expected := value.NewDict()
+	for name, version := range upgrades {
+		if len(chosen) == 0 || slices.Contains(pkgmgr.Names(chosen), name) {
+			expected.Set(name, pkgmgr.Change(strings.Join(inventory.Installed[name], ","), version))
+		}
+	}
+	if expected.Len() == 0 {
+		return state.Unchanged("System is already up-to-date"), nil
+	}
+	names := slices.DeleteFunc(pkgmgr.Names(chosen), func(name string) bool { return !expected.Has(name) })
+	return state.Change("System update will be performed", expected.Sorted(), func() (state.Report, error) {
+		changes, err := r.manager.Upgrade(names)
+		if failed := slices.DeleteFunc(names, changes.Has); err == nil && len(failed) > 0 {
+			err = fmt.Errorf("these packages were not upgraded: %s", list(failed))
+		}
+		return state.Done("Upgrade ran successfully", changes), err
+	}), nil
+}
