@@ -167,6 +167,9 @@ func TestFaultsAreReportedAndSpareTheOthers(t *testing.T) {
 	r.expect("crashes", "", "2", "crashes: it crashed")
 	r.expect("syslog, rawfile_json", "address: $D/socket", "3", "syslog: not the built-in one")
 	r.expect("", "filename: $D", "4", "is a directory")
+	scheduled := r.job("", "")
+	scheduled.Schedule = "nightly"
+	r.finish(scheduled, jobs.Result{})
 	if lines := strings.Count(r.read("new/returns"), "\n"); lines != 3 {
 		t.Errorf("the file has %d lines, want one for each of 3 returns", lines)
 	}
