@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/journal"
+	"github.com/brinemesh/brine/agent/internal/reactor"
 	"github.com/brinemesh/brine/agent/internal/reserve"
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/agent/internal/scheduler"
@@ -18,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/jobs"
 )
 
 const (
@@ -120,6 +122,12 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.checkBlackout,
 	})
 	d.env.Jobs = d.runner
+	if d.settings.Reactor != nil {
+		d.reactor, err = reactor.New(d.env, d.settings.Reactor, func(request jobs.Request) { d.runner.Start(request, runner.Terms{}) })
+		if err != nil {
+			return err
+		}
+	}
 	d.runner.Recover()
 	d.openScheduler(ctx)
 	if d.settings.MasterType == "disable" {

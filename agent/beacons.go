@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"context"
+
 	"github.com/brinemesh/brine/agent/internal/beacon"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -16,5 +18,6 @@ func (in *instance) emitBare(tag string, data *value.Dict) error {
 	if err != nil {
 		return err
 	}
+	in.reactor.Hear(context.Background(), entry)
 	return in.outbox.Put(entry)
 }

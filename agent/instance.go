@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/beacon"
 	"github.com/brinemesh/brine/agent/internal/outbox"
+	"github.com/brinemesh/brine/agent/internal/reactor"
 	"github.com/brinemesh/brine/agent/internal/reserve"
 	"github.com/brinemesh/brine/agent/internal/returner"
 	"github.com/brinemesh/brine/agent/internal/uplink"
@@ -36,6 +37,8 @@ type instance struct {
 	env       *module.Env
 	returners *returner.Set
 	beacons   *beacon.Engine
+	// reactor is nil unless this is a daemon with that setting.
+	reactor *reactor.Reactor
 	// outbox and uplink are nil where no controller is in use.
 	outbox *outbox.Outbox
 	uplink *uplink.Uplink
@@ -84,6 +87,7 @@ func (in *instance) Send(ctx context.Context, tag string, data value.Value) erro
 		return err
 	}
 	entry.Cause = reaction.Cause(ctx)
+	in.reactor.Hear(ctx, entry)
 	return in.outbox.Put(entry)
 }
 

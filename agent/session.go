@@ -174,5 +174,6 @@ func (d *service) announce() {
 		d.log.Error().Err(err).Msg("the start event cannot be sent")
 		return
 	}
+	d.reactor.Hear(context.Background(), entry)
 	d.outbox.Hold(entry)
 }

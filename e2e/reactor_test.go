@@ -45,7 +45,7 @@ func (r reactions) await(name, want string) {
 func TestReactor(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	m := mesh.New(t, fmt.Sprintf("reactor: [salt/minion/*/start: %s]", reactions{t, dir}.file("started", "a: {local.cmd.run: [tgt: {{ data.id }}, arg: ['echo {{ data.id }} >> DIR/started']]}")))
+	m := mesh.New(t, "site.password: hunter2", fmt.Sprintf("reactor: [salt/minion/*/start: %s]", reactions{t, dir}.file("started", "a: {local.cmd.run: [tgt: {{ data.id }}, arg: ['echo {{ data.id }} >> DIR/started']]}")))
 	web := m.Agent("web")
 	send := func(tag string, args ...string) {
 		m.Must(append([]string{"exec", "web", "event.send", tag}, args...)...)
@@ -115,6 +115,25 @@ func TestReactor(t *testing.T) {
 		m.Run("run", "reactor.delete", "salt/job/*/ret/*").Expect(t, 0, "does not exist")
 	})
 
+	t.Run("wheel functions list and change keys", func(t *testing.T) {
+		wheel := func(args ...string) mesh.Result {
+			return m.Run(append([]string{"run", "--out=json", "salt.cmd", "saltutil.wheel"}, args...)...)
+		}
+		m.Agent("spare")
+		wheel("key.list", "acc").Expect(t, 0, `"minions"`, "spare", "web")
+		wheel("minions.connected").Expect(t, 0, "spare", "web")
+		wheel("key.finger", "spare").Expect(t, 0, fromJSON[map[string]map[string]string](t, m.Must("key", "--out=json", "-f", "spare"))["minions"]["spare"])
+		wheel("key.reject_dict", "{minions: [spare]}", "include_accepted=True").Expect(t, 0, "minions_rejected")
+		wheel("key.accept", "spare").Expect(t, 0, "minions_rejected")
+		wheel("key.accept", "sp*", "include_rejected=True").Expect(t, 0, `"minions": [`)
+		if text := wheel("config.values").Stdout; strings.Contains(text, "hunter2") || !strings.Contains(text, "site.password") {
+			t.Errorf("config.values: %s", text)
+		}
+		if text := wheel("key.gen_accept", "new").String(); !strings.Contains(text, "key.gen_accept is not supported") {
+			t.Errorf("key.gen_accept: %s", text)
+		}
+	})
+
 	t.Run("a key event starts a wheel function", func(t *testing.T) {
 		r := reactions{t, dir}
 		on(t, "salt/auth", r.file("auth", "{% if data.id == 'stray' and data.act != 'reject' %}out: {wheel.key.reject: [match: {{ data.id }}, include_accepted: true]}{% endif %}"))
@@ -163,4 +182,19 @@ func TestReactorStartsAtThePresentAndOutlastsACrash(t *testing.T) {
 	restart(setting)
 	send("5")
 	r.await("quick", "2 3 5")
+}
+
+func TestAnAgentReactsToItsOwnEvents(t *testing.T) {
+	t.Parallel()
+	r := reactions{t, t.TempDir()}
+	m := mesh.New(t)
+	m.Agent("web", fmt.Sprintf("reactor: [tick: [%s, %s, %s]]",
+		r.file("own", "a: {caller.cmd.run: [args: [cmd: 'echo {{ data.data.n }} >> DIR/own']]}"),
+		r.file("again", "a: {caller.event.send: [args: [tag: tick, n: 2]]}"), r.noting("local")))
+	m.Must("exec", "web", "event.send", "tick", "n=1")
+	mesh.Eventually(t, "the loop and the local reaction to be refused", func() bool {
+		failures := storedEvents(m, "salt/minion/web/reactor/error")
+		return strings.Contains(failures, "again.sls: reaction a is stopped") && strings.Contains(failures, "only caller reactions")
+	})
+	mesh.Eventually(t, "a run for each event", func() bool { return r.noted("own") == "1 2" || r.noted("own") == "2 1" })
 }

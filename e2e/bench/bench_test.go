@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -19,7 +20,8 @@ import (
 )
 
 // start returns a folder whose salt/ is served, and the admin's credentials file.
-func start(b *testing.B) (dir, credentials string) {
+// more holds further settings of the controller, each key followed by its value.
+func start(b *testing.B, more ...string) (dir, credentials string) {
 	dir = b.TempDir()
 	ctx, stop := context.WithCancel(b.Context())
 	var daemons sync.WaitGroup
@@ -30,10 +32,14 @@ func start(b *testing.B) (dir, credentials string) {
 	ready := make(chan string, 1)
 	daemons.Go(func() {
 		defer close(ready)
-		err := controller.Run(ctx, controller.Config{Dir: dir, Log: io.Discard, Ready: func(address string) { ready <- address }, Settings: map[string]string{
+		settings := map[string]string{
 			"root_dir": dir, "data_dir": filepath.Join(dir, "data"), "interface": "127.0.0.1", "ret_port": "0", "auto_accept": "true",
 			"file_roots": fmt.Sprintf("{base: [%s/salt]}", dir), "pillar_roots": "{}",
-		}})
+		}
+		for pair := range slices.Chunk(more, 2) {
+			settings[pair[0]] = pair[1]
+		}
+		err := controller.Run(ctx, controller.Config{Dir: dir, Log: io.Discard, Ready: func(address string) { ready <- address }, Settings: settings})
 		if err != nil {
 			b.Error(err)
 		}

@@ -78,6 +78,9 @@ type checker struct {
 	states    *state.Registry
 	findings  []Finding
 	files     map[string]bool
+	// The reaction files of the settings under check. One in the tree is true once it is found.
+	reactionsInTree map[treeFile]bool
+	reactionsOnDisk map[string]bool
 }
 
 // Run checks the master and minion files of a settings folder, and the trees that they name.

@@ -91,3 +91,15 @@ func FuzzSLS(f *testing.F) {
 		}
 	})
 }
+
+func TestReactionFiles(t *testing.T) {
+	dir := site(t,
+		txtar.File{Name: "salt/good.sls", Data: []byte("a:\n  local.test.ping:\n    - tgt: {{ data.id }}\nb:\n  runner.state.orchestrate: []\n")},
+		txtar.File{Name: "reactor/bad.sls", Data: []byte("a:\n  local.test.pong: []\nb:\n  file.managed: []\n")})
+	setting := fmt.Sprintf("reactor: [tag: [salt://good.sls, salt://absent.sls, %q]]", filepath.Join(dir, "reactor", "*.sls"))
+	if err := os.WriteFile(filepath.Join(dir, "master"), []byte(setting), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, dir, "reactor/bad.sls:2: error: the execution function 'test.pong'", `reactor/bad.sls:4: error: "file.managed" does not start`,
+		"settings: error: reactor: salt://absent.sls is not in")
+}

@@ -57,12 +57,19 @@ func (c *checker) tree(ctx context.Context, settings *config.Common, options fil
 	if err != nil {
 		return err
 	}
+	var reactions []string
+	if !isPillar {
+		reactions = c.noteReactions(settings)
+	}
 	for i, env := range tree.Envs {
 		e := &environment{
 			checker: c, Environment: &tree.Envs[i], settings: settings, roots: options.Roots, isPillar: isPillar, imported: map[string]bool{},
 			read: func(name string) ([]byte, error) { return tree.ReadFile(ctx, env.Name, name) },
 		}
 		e.check()
+	}
+	if !isPillar {
+		(&environment{checker: c, Environment: tree.Env("base"), settings: settings, imported: map[string]bool{}}).reactionFiles(reactions)
 	}
 	return ctx.Err()
 }
@@ -126,6 +133,8 @@ func (e *environment) check() {
 	for f, outline := range outlines {
 		included, imported := e.imported[f.name]
 		switch {
+		case f.isReaction() && outline != nil:
+			f.reactions(outline)
 		case outline == nil, imported && !included:
 		case f.isTop():
 			f.top(outline)

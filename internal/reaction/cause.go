@@ -17,13 +17,19 @@ func Within(ctx context.Context, job *jobs.Job) context.Context {
 	if job.User != User {
 		return ctx
 	}
-	return process.WithVariable(context.WithValue(ctx, causeKey{}, job.ID), daemon.CauseVariable, string(job.ID))
+	return process.WithVariable(context.WithValue(ctx, causeKey{}, job), daemon.CauseVariable, string(job.ID))
+}
+
+// JobOf returns the reaction's job in which ctx runs, or nil.
+func JobOf(ctx context.Context) *jobs.Job {
+	job, _ := ctx.Value(causeKey{}).(*jobs.Job)
+	return job
 }
 
 // Cause returns the reaction's job in which ctx or this process runs, or an empty id.
 func Cause(ctx context.Context) jobs.ID {
-	if id, ok := ctx.Value(causeKey{}).(jobs.ID); ok {
-		return id
+	if job := JobOf(ctx); job != nil {
+		return job.ID
 	}
 	return jobs.ID(os.Getenv(daemon.CauseVariable))
 }

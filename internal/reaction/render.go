@@ -2,7 +2,9 @@ package reaction
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"time"
 
@@ -15,6 +17,9 @@ import (
 
 // RenderLimit is how long one file may take over one event, with the functions that it calls.
 const RenderLimit = 30 * time.Second
+
+// ErrNoTree is in the chain of a failure to read the state tree, which may pass.
+var ErrNoTree = errors.New("the state tree is out of reach")
 
 // Render returns a file's reactions to an event, in their order. It returns by
 // RenderLimit, even if a function that the template calls never does.
@@ -76,10 +81,12 @@ func read(c *module.Call, file string) (source render.Source, err error) {
 		return source, err
 	}
 	tree, err := c.Files()
-	if err != nil {
-		return source, err
+	if err == nil {
+		source.Name, source.Saltenv = path, saltenv
+		source.Content, err = tree.ReadFile(c.Ctx, saltenv, path)
 	}
-	source.Name, source.Saltenv = path, saltenv
-	source.Content, err = tree.ReadFile(c.Ctx, saltenv, path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: %w", ErrNoTree, err)
+	}
 	return source, err
 }

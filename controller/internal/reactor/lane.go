@@ -2,19 +2,11 @@ package reactor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/render"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
 )
 
 const (
@@ -168,90 +160,3 @@ func (s *shift) decide(ctx context.Context, l *lane, next place, starts []start)
 	}
 	return s.commit(ctx)
 }
-
-// round is what a file made of some events.
-type round struct {
-	events   int
-	starts   []start
-	failures []failure
-}
-
-// renderRound takes the first of the events, and as many more as fit. Its error is the store's, never the file's.
-func (s *shift) renderRound(ctx context.Context, file string, events []*event) (all round, err error) {
-	env, err := s.Env(ctx)
-	if err != nil {
-		return all, err
-	}
-	// As on Salt's master there is no pillar, so a broken one stops no reaction.
-	env = (&module.Call{Env: env}).Derive(module.Overlay{Pillar: value.NewDict()}).Env
-	began, size := time.Now(), 0
-	for wave := range slices.Chunk(events, rendersAtOnce) {
-		each := make([]round, len(wave))
-		var renders errgroup.Group
-		for i, e := range wave {
-			renders.Go(func() (err error) {
-				each[i], err = s.react(ctx, env, file, e)
-				return err
-			})
-		}
-		if err := renders.Wait(); err != nil {
-			return all, err
-		}
-		for _, one := range each {
-			for _, st := range one.starts {
-				st.ID = jobs.NewID()
-				all.starts, size = append(all.starts, st), size+st.Request.Size()
-			}
-			all.failures = append(all.failures, one.failures...)
-		}
-		if all.events += len(wave); size > roundBytes || time.Since(began) > roundTime {
-			break
-		}
-	}
-	return all, nil
-}
-
-func (s *shift) react(ctx context.Context, env *module.Env, file string, e *event) (r round, err error) {
-	entry := e.entry
-	from, ignored, err := s.lineageOf(ctx, &entry)
-	if err != nil || ignored {
-		return r, err
-	}
-	if err := s.Ledger.Load(ctx, &entry); err != nil {
-		return r, err
-	}
-	shown, err := s.Ledger.Event(ctx, &entry)
-	if err != nil {
-		return r, err
-	}
-	fail := func(kind failureKind, id string, err error) {
-		r.failures = append(r.failures, failure{kind: kind, file: file, reaction: id, tag: e.tag, cause: causeOf(&entry), err: err})
-	}
-	reactions, err := reaction.Render(ctx, env, file, e.tag, value.Readable(shown.Data))
-	switch coded, fromStore := errors.AsType[*bus.Error](err); {
-	case ctx.Err() != nil:
-		return r, context.Cause(ctx)
-	case fromStore && (coded.Code == bus.Unavailable || coded.Code == bus.NoQuorum) && time.Since(entry.Time) < storePatience:
-		return r, err
-	case errors.Is(err, render.ErrInjection):
-		fail(injected, "", err)
-	case err != nil:
-		fail(broken, "", err)
-	}
-	for _, asked := range reactions {
-		request := requestOf(asked)
-		next, err := s.loops.extend(from, file, request)
-		if err != nil {
-			fail(looped, asked.ID, fmt.Errorf("%s: reaction %s is stopped, as it is in a loop: %w", file, asked.ID, err))
-			continue
-		}
-		r.starts = append(r.starts, start{
-			Submission: jobs.Submission{Nonce: next.nonce(), Request: request},
-			Reaction:   asked.ID, Tag: e.tag, Source: entry.Agent, Cause: causeOf(&entry), Place: e.place,
-		})
-	}
-	return r, nil
-}
-
-// storePatience is how long after an event a render that found no store is tried again.
-const storePatience = time.Minute

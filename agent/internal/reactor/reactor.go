@@ -1,0 +1,123 @@
+// Package reactor runs an agent's own caller reactions to the events that its daemon sends.
+//
+// Nothing is stored: an event that waits when the daemon stops causes no reaction.
+// Each file takes its events in order, in a goroutine that lasts while it has any.
+package reactor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// maxWaiting bounds the events that wait for one file, and maxChain the reactions that one event leads to in a row.
+	maxWaiting = 1024
+	maxChain   = 8
+	// chainKey, in a job's metadata, lists the reactions that led to it.
+	chainKey = "reactions"
+)
+
+// Reactor is safe for concurrent use.
+type Reactor struct {
+	env   *module.Env
+	rules reaction.Rules
+	start func(jobs.Request)
+
+	mu sync.Mutex
+	// waiting has an entry for each file whose goroutine runs.
+	waiting map[string][]event
+}
+
+type event struct {
+	jobs.Entry
+	chain []value.Value
+}
+
+// New reads the reactor setting. start runs a job of the agent's own.
+func New(env *module.Env, setting value.Value, start func(jobs.Request)) (*Reactor, error) {
+	rules, err := reaction.ReadRules(setting)
+	return &Reactor{env: env, rules: rules, start: start, waiting: map[string][]event{}}, err
+}
+
+func (r *Reactor) failureTag() string { return "salt/minion/" + r.env.ID + "/reactor/error" }
+
+// Hear takes an event that was sent under ctx, and does not wait. A nil Reactor hears nothing.
+func (r *Reactor) Hear(ctx context.Context, entry jobs.Entry) {
+	if r == nil || entry.Tag == r.failureTag() {
+		return
+	}
+	e := event{Entry: entry}
+	if job := reaction.JobOf(ctx); job != nil && job.ID.IsRun() {
+		metadata, _ := value.DecodeCBORDict(job.Metadata)
+		e.chain, _ = value.Sequence(metadata.At(chainKey))
+	}
+	for _, file := range r.rules.Files(entry.Tag) {
+		if !r.queue(file, e) {
+			r.report(file, e, fmt.Errorf("%s is so slow that %d events wait for it, and more are dropped", file, maxWaiting))
+		}
+	}
+}
+
+func (r *Reactor) queue(file string, e event) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	queue, busy := r.waiting[file]
+	if len(queue) >= maxWaiting {
+		return false
+	}
+	if r.waiting[file] = append(queue, e); !busy {
+		go func() {
+			for e, ok := r.next(file); ok; e, ok = r.next(file) {
+				if err := r.react(file, e); err != nil {
+					r.report(file, e, err)
+				}
+			}
+		}()
+	}
+	return true
+}
+
+func (r *Reactor) next(file string) (event, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	queue := r.waiting[file]
+	if len(queue) == 0 {
+		delete(r.waiting, file)
+		return event{}, false
+	}
+	r.waiting[file] = queue[1:]
+	return queue[0], true
+}
+
+func (r *Reactor) react(file string, e event) error {
+	reactions, err := reaction.Render(context.Background(), r.env, file, e.Tag, value.Readable(e.Data))
+	for _, asked := range reactions {
+		name := value.Str(file + ": reaction " + asked.ID)
+		switch {
+		case asked.Kind != reaction.Caller:
+			err = errors.Join(err, fmt.Errorf("%s is a %s reaction, and an agent has only caller reactions", name, asked.Kind))
+		case value.Contains(e.chain, name) || len(e.chain) >= maxChain:
+			err = errors.Join(err, fmt.Errorf("%s is stopped, as it is in a loop", name))
+		default:
+			asked.Request.Metadata, _ = value.EncodeCBOR(value.NewDict().Set(chainKey, value.NewList(append(slices.Clone(e.chain), name)...)))
+			r.start(asked.Request)
+		}
+	}
+	return err
+}
+
+func (r *Reactor) report(file string, e event, err error) {
+	r.env.Log.Error().Str("tag", e.Tag).Msgf("reactor: %v", err)
+	if r.env.Events != nil {
+		data := value.NewDict().Set("file", value.Str(file)).Set("event", value.Str(e.Tag)).Set("message", value.Str(err.Error()))
+		_ = r.env.Events.Send(context.Background(), r.failureTag(), data) // the log has it
+	}
+}

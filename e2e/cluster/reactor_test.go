@@ -1,0 +1,84 @@
+//go:build unix
+
+package cluster
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// TestReactionsOutlastTheirController kills the reactor's owner with one file
+// behind, after the history has been trimmed of an event that is then sent again.
+func TestReactionsOutlastTheirController(t *testing.T) {
+	t.Parallel()
+	dir, slow := t.TempDir(), newGate(t)
+	file := func(name, before string) string {
+		path := filepath.Join(dir, name+".sls")
+		mesh.WriteFile(t, path, fmt.Sprintf("%sa: {local.cmd.run: [tgt: web, queue_offline: 300, arg: ['echo {{ tag }} >> %s']]}", before, filepath.Join(dir, name)))
+		return path
+	}
+	held := fmt.Sprintf("{%% if tag == 'n/2' %%}{%% do salt['cmd.run'](%q, python_shell=True) %%}{%% endif %%}", slow.command())
+	c := newCluster(t, 3, newSecret(), "keep_jobs_seconds: 1", "reactor: ['n/*': "+list(file("quick", ""), file("slow", held))+"]")
+	c.start(t)
+	enrol(t, c[0].Node, "web")
+	store := connect(t, c[0].Node).Store
+	send := func(n uint64) {
+		entries := []jobs.Entry{{Kind: jobs.KindEvent, Agent: "web", Instance: "earlier", Seq: n, Tag: fmt.Sprint("n/", n), Data: jobs.Text("")}}
+		mesh.Eventually(t, "the event to be stored", func() bool { return jobs.NewLedger(store).Append(t.Context(), entries) == nil })
+	}
+	expect := func(name string, want ...string) {
+		t.Helper()
+		var got []string
+		mesh.Eventually(t, name+" to react", func() bool {
+			got = slices.Sorted(strings.FieldsSeq(mesh.ReadFile(filepath.Join(dir, name))))
+			return len(got) >= len(want)
+		})
+		if !slices.Equal(got, want) {
+			t.Fatalf("%s reacted to %q, want %q", name, got, want)
+		}
+	}
+	send(1)
+	sent := must(store.Log.Last(t.Context(), bus.SharedLogSubject)).Seq
+	expect("slow", "n/1")
+	var cursor struct {
+		Owner string `json:"owner"`
+		Keep  uint64 `json:"keep"`
+	}
+	mesh.Eventually(t, "the first event to leave the history", func() bool {
+		log, logErr := store.Log.Info(t.Context())
+		stored, err := bus.OpenBucket[json.RawMessage](store, bus.Cursors).Get(t.Context(), "reactor")
+		if logErr != nil || err != nil || json.Unmarshal(stored.Value, &cursor) != nil {
+			return false
+		}
+		if log.State.FirstSeq > cursor.Keep {
+			t.Fatalf("the history starts at %d, past the cursor at %d", log.State.FirstSeq, cursor.Keep)
+		}
+		return log.State.FirstSeq > sent
+	})
+
+	send(2)
+	slow.awaitStart()
+	expect("quick", "n/1", "n/2")
+	owner := slices.IndexFunc(c, func(m member) bool { return nameOf(t, m.Node) == cursor.Owner })
+	store = connect(t, c[(owner+1)%3].Node).Store
+	c[owner].Kill()
+	slow.open()
+	for n := range uint64(3) {
+		send(n + 1)
+	}
+	for _, name := range []string{"quick", "slow"} {
+		expect(name, "n/1", "n/2", "n/3")
+	}
+	send(4) // a doubled job would have started before this one's
+	for _, name := range []string{"quick", "slow"} {
+		expect(name, "n/1", "n/2", "n/3", "n/4")
+	}
+}
