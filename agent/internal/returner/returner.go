@@ -151,10 +151,14 @@ func (s *Set) deliver(name string, p parcel) {
 	late := fmt.Errorf("it did not finish within returner_timeout (%s)", s.Timeout)
 	ctx, cancel := context.WithTimeoutCause(context.Background(), s.Timeout, late)
 	defer cancel()
-	done := make(chan error, 1)
-	go func() { done <- s.run(ctx, name, p) }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = s.run(ctx, name, p)
+	}()
 	select {
-	case err := <-done:
+	case <-done:
 		if err != nil && ctx.Err() != nil {
 			err = late
 		}
