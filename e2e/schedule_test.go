@@ -106,3 +106,14 @@ func TestCallChangesTheScheduleOfAMasterlessAgentBesideSalt(t *testing.T) {
 		t.Errorf("Salt's file now holds %s", now)
 	}
 }
+
+func TestScheduleChangesStayOutOfASaltMinionsFolder(t *testing.T) {
+	t.Parallel()
+	agent := mesh.NewAgent(t, "beside")
+	mesh.WriteFile(t, filepath.Join(agent.Dir, "pki", "minion", "minion.pem"), "")
+	agent.Must("call", "--local", "schedule.disable")
+	if written := mesh.ReadFile(filepath.Join(agent.Dir, "minion.d", "_schedule.conf")); written != "" {
+		t.Errorf("Salt would read %q", written)
+	}
+	agent.Run("call", "--local", "schedule.is_enabled").Expect(t, 0, "False")
+}

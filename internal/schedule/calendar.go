@@ -52,7 +52,7 @@ func parseCron(text string) (calendar, error) {
 	case len(fields) != 1 || !strings.HasPrefix(fields[0], "@"):
 		return nil, fmt.Errorf("%q has %d fields, not 5", text, len(fields))
 	}
-	parser := cron.NewParser(cron.Second | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.Extended | cron.DowOrDom)
+	parser := cron.MustNewParser(cron.Second | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.Extended | cron.DowOrDom)
 	readings, err := parser.Parse("TZ=UTC " + strings.Join(fields, " "))
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", text, err)

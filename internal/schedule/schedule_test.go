@@ -77,7 +77,7 @@ func TestWhenJobsRun(t *testing.T) {
 	const monday, spring, autumn = "2026-06-01 00:00", "2026-03-07 12:00", "2026-10-31 12:00"
 	for _, c := range []struct {
 		options, from string
-		hours         time.Duration
+		hours         int
 		want          string
 	}{
 		{"hours: 1, minutes: 30", monday, 4, "06-01 01:30, 06-01 03:00"},
@@ -113,7 +113,7 @@ func TestWhenJobsRun(t *testing.T) {
 	} {
 		t.Run(c.options, func(t *testing.T) {
 			d := &daemon{job: newJob(c.options), now: at(c.from)}
-			d.pass(c.hours * time.Hour)
+			d.pass(time.Duration(c.hours) * time.Hour)
 			d.expect(t, c.want)
 		})
 	}

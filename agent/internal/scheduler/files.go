@@ -30,7 +30,7 @@ const (
 
 // The files in the schedule's own folder.
 const (
-	// forkFile stands in for a _schedule.conf that brine did not write.
+	// forkFile stands in for a _schedule.conf that is, or may become, Salt's.
 	forkFile = "saved.conf"
 	// notesFile holds the changes that are not saved there, and requests to the daemon.
 	notesFile = "notes.yaml"
@@ -47,6 +47,8 @@ type files struct {
 	dataDir string
 	// conf is the path of _schedule.conf.
 	conf string
+	// saltKey exists if a Salt minion uses the same settings, and so would read what brine put in conf.
+	saltKey string
 }
 
 func filesOf(settings *config.Agent) files {
@@ -57,7 +59,7 @@ func filesOf(settings *config.Agent) files {
 	if !filepath.IsAbs(folder) {
 		folder = filepath.Join(settings.Dir, folder)
 	}
-	return files{settings.DataDir, filepath.Join(folder, "_schedule.conf")}
+	return files{settings.DataDir, filepath.Join(folder, "_schedule.conf"), filepath.Join(settings.Dir, "pki", "minion", "minion.pem")}
 }
 
 func (f files) path(name string) string { return filepath.Join(f.dataDir, "schedule", name) }
@@ -187,7 +189,7 @@ func (f files) edit(ctx context.Context, edit func(*changes) error) error {
 
 func (f files) saveLocked(saved *value.Dict) error {
 	path := f.savedPath()
-	if old, err := os.ReadFile(path); err == nil && !bytes.HasPrefix(old, []byte(header)) {
+	if old, err := os.ReadFile(path); err == nil && !bytes.HasPrefix(old, []byte(header)) || exists(f.saltKey) {
 		path = f.path(forkFile)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
