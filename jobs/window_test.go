@@ -156,10 +156,10 @@ func TestAFreedSlotWaits(t *testing.T) {
 	r.Apply(slotsFor(r.Job.Targets...))
 	r.Apply(&Entry{Kind: KindReturn, Agent: r.Job.Targets[0], Time: start})
 	r.Apply(&Entry{Kind: KindReturn, Agent: r.Job.Targets[1], Time: start.Add(time.Second)})
-	for seconds, want := range map[time.Duration]int{59: 0, 60: 1, 61: 2} {
-		free, next, _ := r.Room(start.Add(seconds * time.Second))
-		if free != want || want < 2 && !next.Equal(start.Add((seconds+1)*time.Second)) {
-			t.Errorf("after %d s, %d are free, and the next at %v", seconds, free, next)
+	for after, want := range map[time.Duration]int{59 * time.Second: 0, 60 * time.Second: 1, 61 * time.Second: 2} {
+		free, next, _ := r.Room(start.Add(after))
+		if free != want || want < 2 && !next.Equal(start.Add(after+time.Second)) {
+			t.Errorf("after %v, %d are free, and the next at %v", after, free, next)
 		}
 	}
 }

@@ -47,11 +47,12 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	if err := o.reader.CatchUp(ctx, o.taker(ctx)); err != nil {
 		return err
 	}
-	if o.report.Job.Runner {
+	switch {
+	case o.report.Job.Runner:
 		err = o.runHere(reaction.Within(ctx, o.report.Job))
-	} else if o.report.Job.Batch != nil {
+	case o.report.Job.Batch != nil:
 		err = o.deliverInBatches(ctx)
-	} else {
+	default:
 		err = o.deliver(ctx)
 	}
 	if err == nil && !o.report.Done {
