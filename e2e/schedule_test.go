@@ -92,7 +92,9 @@ func TestCallChangesTheScheduleOfAMasterlessAgentBesideSalt(t *testing.T) {
 	agent.Set(fmt.Sprintf("schedule: {stuck: {function: cmd.run, args: [%q], seconds: 1}}", stuck))
 	agent.Must("call", "schedule.reload")
 	mesh.AwaitFile(t, path("stuck"))
-	mesh.Eventually(t, "maxrunning to skip a run", func() bool { return strings.Contains(agent.Must("call", "schedule.job_status", "stuck"), "_skip_reason") })
+	mesh.Eventually(t, "maxrunning to skip a run", func() bool {
+		return strings.Contains(agent.Must("call", "schedule.job_status", "stuck"), "_skip_reason")
+	})
 	if runs := mesh.ReadFile(path("stuck")) + mesh.ReadFile(path("rare")) + mesh.ReadFile(path("moved")); runs != "x\nx\nx\n" {
 		t.Errorf("three jobs that should have run once each wrote %q", runs)
 	}
