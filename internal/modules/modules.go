@@ -12,18 +12,29 @@ import (
 	"github.com/brinemesh/brine/internal/modules/cmd"
 	"github.com/brinemesh/brine/internal/modules/config"
 	"github.com/brinemesh/brine/internal/modules/cp"
+	"github.com/brinemesh/brine/internal/modules/cron"
 	"github.com/brinemesh/brine/internal/modules/debconf"
 	"github.com/brinemesh/brine/internal/modules/defaults"
 	"github.com/brinemesh/brine/internal/modules/disk"
+	"github.com/brinemesh/brine/internal/modules/dnsutil"
 	"github.com/brinemesh/brine/internal/modules/environ"
 	"github.com/brinemesh/brine/internal/modules/event"
 	"github.com/brinemesh/brine/internal/modules/file"
+	"github.com/brinemesh/brine/internal/modules/git"
 	"github.com/brinemesh/brine/internal/modules/grains"
 	"github.com/brinemesh/brine/internal/modules/group"
 	"github.com/brinemesh/brine/internal/modules/hashutil"
+	"github.com/brinemesh/brine/internal/modules/hosts"
+	"github.com/brinemesh/brine/internal/modules/http"
+	"github.com/brinemesh/brine/internal/modules/ini"
+	"github.com/brinemesh/brine/internal/modules/iptables"
+	"github.com/brinemesh/brine/internal/modules/kmod"
+	"github.com/brinemesh/brine/internal/modules/locale"
 	"github.com/brinemesh/brine/internal/modules/log"
 	"github.com/brinemesh/brine/internal/modules/match"
 	"github.com/brinemesh/brine/internal/modules/mine"
+	"github.com/brinemesh/brine/internal/modules/mount"
+	"github.com/brinemesh/brine/internal/modules/network"
 	"github.com/brinemesh/brine/internal/modules/pillar"
 	"github.com/brinemesh/brine/internal/modules/pip"
 	"github.com/brinemesh/brine/internal/modules/pkg"
@@ -37,7 +48,9 @@ import (
 	"github.com/brinemesh/brine/internal/modules/state"
 	"github.com/brinemesh/brine/internal/modules/status"
 	"github.com/brinemesh/brine/internal/modules/sys"
+	"github.com/brinemesh/brine/internal/modules/sysctl"
 	"github.com/brinemesh/brine/internal/modules/test"
+	"github.com/brinemesh/brine/internal/modules/timezone"
 	"github.com/brinemesh/brine/internal/modules/user"
 	"github.com/brinemesh/brine/internal/modules/virtualenv"
 	"github.com/brinemesh/brine/internal/states"
@@ -55,17 +68,28 @@ func Registry() *module.Registry {
 		config.Functions,
 		cp.Functions,
 		debconf.Functions,
+		cron.Functions,
 		defaults.Functions,
 		disk.Functions,
+		dnsutil.Functions,
 		environ.Functions,
 		event.Functions,
 		file.Functions,
+		git.Functions,
 		grains.Functions,
 		group.Functions,
 		hashutil.Functions,
+		hosts.Functions,
+		http.Functions,
+		ini.Functions,
+		iptables.Functions,
+		kmod.Functions,
+		locale.Functions,
 		log.Functions,
 		match.Functions,
 		mine.Functions,
+		mount.Functions,
+		network.Functions,
 		pillar.Functions,
 		pip.Functions,
 		pkg.Functions(),
@@ -80,6 +104,8 @@ func Registry() *module.Registry {
 		slsutil.Functions,
 		ssh.Functions,
 		status.Functions,
+		sysctl.Functions,
+		timezone.Functions,
 		user.Functions,
 		state.Functions(stateFunctions),
 		sys.Functions,

@@ -1,0 +1,212 @@
+package ini
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// File is an ini file. An edit rewrites only the lines that it concerns. The
+// section with the empty name holds the options above the first heading.
+type File struct {
+	separator string
+	items     []item
+}
+
+// item is a heading, an option with the lines that continue it, or any other line.
+type item struct {
+	text, section string
+	heading       bool
+	key, value    string
+}
+
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+
+func isComment(trimmed string) bool {
+	return strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, ";")
+}
+
+func (f *File) cut(line string) (key, text string) {
+	key, text, found := strings.Cut(strings.TrimLeft(line, " \t"), f.separator)
+	if !found {
+		return "", ""
+	}
+	return strings.TrimSpace(key), strings.TrimSpace(text)
+}
+
+func (f *File) read(lines []string) {
+	var last item
+	for _, line := range lines {
+		next := item{text: line, section: last.section}
+		switch trimmed := strings.TrimSpace(line); {
+		case trimmed == "" || isComment(trimmed):
+		case len(trimmed) > 2 && trimmed[0] == '[' && trimmed[len(trimmed)-1] == ']':
+			next.section, next.heading = trimmed[1:len(trimmed)-1], true
+		case last.key != "" && len(indentOf(line)) > len(indentOf(last.text)):
+			last.text, last.value = last.text+"\n"+line, last.value+"\n"+line
+			f.items[len(f.items)-1] = last
+			continue
+		default:
+			next.key, next.value = f.cut(line)
+		}
+		f.items, last = append(f.items, next), next
+	}
+}
+
+// Edit lets change work on a file, and stores the result unless dry is set or change fails.
+func Edit(path, separator string, dry bool, change func(*File) error) error {
+	if separator == "" {
+		return module.BadArgument("separator must not be empty")
+	}
+	var refusal error
+	_, err := systool.Edit(path, dry, func(lines []string) []string {
+		f := &File{separator: separator}
+		f.read(lines)
+		if refusal = change(f); refusal != nil {
+			return lines
+		}
+		lines = nil
+		for _, it := range f.items {
+			lines = append(lines, it.text)
+		}
+		return lines
+	})
+	return cmp.Or(refusal, err)
+}
+
+// Options returns a section's options. Of a repeated one, the last counts.
+func (f *File) Options(section string) *value.Dict {
+	options := value.NewDict()
+	for _, it := range f.items {
+		if it.section == section && it.key != "" {
+			options.Set(it.key, value.Str(it.value))
+		}
+	}
+	return options
+}
+
+func (f *File) has(section string) bool {
+	return slices.ContainsFunc(f.items, func(it item) bool { return it.heading && it.section == section })
+}
+
+// RemoveOption returns the value that the option had, or None.
+func (f *File) RemoveOption(section, key string) value.Value {
+	old := f.Options(section).At(key)
+	f.items = slices.DeleteFunc(f.items, func(it item) bool { return it.section == section && it.key == key && key != "" })
+	return old
+}
+
+// RemoveSection returns the options that the section had, or None if there was no such section.
+func (f *File) RemoveSection(section string) value.Value {
+	if !f.has(section) {
+		return value.None
+	}
+	old := f.Options(section)
+	f.items = slices.DeleteFunc(f.items, func(it item) bool { return it.section == section })
+	return old
+}
+
+// Difference describes a change as Salt does.
+func Difference(before, after value.Value) *value.Dict {
+	return value.NewDict().Set("before", before).Set("after", after)
+}
+
+// Update sets sections, given as dictionaries, and options outside any. It returns the changes.
+func (f *File) Update(wanted *value.Dict) (*value.Dict, error) {
+	changes := value.NewDict()
+	for key, v := range wanted.All() {
+		section := value.Text(key)
+		options, isSection := v.(*value.Dict)
+		if !isSection {
+			section, options = "", value.NewDict().Set(section, v)
+		}
+		isNew := section != "" && !f.has(section)
+		if isNew {
+			if err := f.addSection(section); err != nil {
+				return nil, err
+			}
+		}
+		set := value.NewDict()
+		for key, v := range options.All() {
+			if err := f.set(section, value.Text(key), v, set); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case !isSection:
+			changes.Update(set)
+		case isNew:
+			changes.Set(section, Difference(value.None, f.Options(section)))
+		case set.Len() > 0:
+			changes.Set(section, set)
+		}
+	}
+	return changes, nil
+}
+
+func (f *File) addSection(section string) error {
+	if n := len(f.items); n > 0 && strings.TrimSpace(f.items[n-1].text) != "" {
+		f.items = append(f.items, item{section: f.items[n-1].section})
+	}
+	f.items = append(f.items, item{text: "[" + section + "]", section: section, heading: true})
+	return systool.CheckLine("a section's name", section)
+}
+
+func (f *File) set(section, key string, v value.Value, changes *value.Dict) error {
+	text, old := strings.TrimRight(strings.TrimLeft(value.Text(v), " \t"), " \t\r\n"), f.Options(section).At(key)
+	if value.Equal(old, value.Str(text)) {
+		return nil
+	}
+	separator := f.separator
+	if strings.TrimSpace(separator) != "" {
+		separator = " " + separator + " "
+	}
+	option := item{text: key + separator + text, section: section, key: key, value: text}
+	reread := File{separator: f.separator}
+	reread.read(systool.SplitLines(option.text))
+	if _, nested := v.(*value.Dict); nested || len(reread.items) != 1 || key == "" || reread.items[0].key != key {
+		return module.BadArgument("the option '%s' cannot be written: it needs a plain name and a value whose further lines are indented", key)
+	}
+	at, replace, indent := f.placeFor(section, key)
+	option.text = indent + strings.ReplaceAll(option.text, "\n", "\n"+indent)
+	if replace {
+		f.items[at] = item{key: key, section: section}
+		f.RemoveOption(section, key)
+	}
+	f.items = slices.Insert(f.items, at, option)
+	changes.Set(key, Difference(old, value.Str(text)))
+	return nil
+}
+
+// placeFor finds an option's own line, else one on which it is commented out,
+// else the end of the section's options. The indent is that of its neighbours.
+func (f *File) placeFor(section, key string) (at int, replace bool, indent string) {
+	commented := -1
+	for i, it := range f.items {
+		switch {
+		case it.section != section:
+		case it.key == key:
+			return i, true, indentOf(it.text)
+		case it.key != "":
+			at, indent = i+1, indentOf(it.text)
+		case it.heading:
+			at = i + 1
+		case commented < 0 && strings.HasPrefix(it.text, "#") && indentOf(strings.TrimLeft(it.text, "#")) == "":
+			if name, _ := f.cut(strings.TrimLeft(it.text, "#")); name == key {
+				commented = i
+			}
+		}
+	}
+	if commented >= 0 {
+		return commented, true, indent
+	}
+	// An option outside any section goes below the comments that open the file.
+	for section == "" && at < len(f.items) && f.items[at].section == "" && strings.TrimSpace(f.items[at].text) != "" {
+		at++
+	}
+	return at, false, indent
+}

@@ -1,0 +1,103 @@
+// Package cron holds the states for users' crontabs.
+package cron
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/modules/cron"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states/rehearse"
+	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions lists the cron states.
+var Functions = []state.Function{
+	{Name: "cron.present", Platforms: systool.Unix, Plan: onJob("set", (*cron.Tab).SetJob),
+		Params: "name:str, user:str='root', minute:str='*', hour:str='*', daymonth:str='*', month:str='*', dayweek:str='*', comment:str=None, commented:bool=False, identifier=False, special:str=None",
+		Doc: "Keep a command in a user's crontab.\n\nThe job is known by its identifier, which is the command unless given: give one to be able to change the command. " +
+			"A time field may be random, or a range such as '10:20' to draw from once. special is a time such as @daily."},
+	{Name: "cron.absent", Params: "name:str, user:str='root', identifier=False, special:str=None, **kwargs", Platforms: systool.Unix, Plan: onJob("removed", (*cron.Tab).RemoveJob),
+		Doc: "Keep a job out of a user's crontab.\n\nA job that runs at a time such as @daily needs that as special."},
+	{Name: "cron.env_present", Params: "name:str, value:str=None, user:str='root'", Platforms: systool.Unix, Plan: variablePresent, Doc: "Keep a variable in a user's crontab."},
+	{Name: "cron.env_absent", Params: "name:str, user:str='root'", Platforms: systool.Unix, Plan: variableAbsent, Doc: "Keep a variable out of a user's crontab."},
+	{Name: "cron.file", Platforms: systool.Unix, Plan: file, Doc: "Keep a user's whole crontab the same as the source that is the state's name.",
+		Params: "name:str, source_hash:str='', source_hash_name:str=None, user:str='root', template=None, context:dict=None, replace:bool=True, defaults:dict=None, !backup='', **kwargs"},
+}
+
+func editing(c *state.Call, participle string, change func(*cron.Tab) cron.Outcome) (state.Plan, error) {
+	name, user := strings.TrimSpace(c.Str("name")), c.Str("user")
+	return rehearse.Plan(fmt.Sprintf("In the crontab of %s, %s", user, name), participle, func(dry bool) (*value.Dict, error) {
+		outcome, err := cron.Edit(c.Ctx, user, dry, change)
+		return rehearse.Unless(err, rehearse.If(outcome.Changed(), user, value.Str(name)))
+	})
+}
+
+func onJob(participle string, act func(*cron.Tab, cron.Job) cron.Outcome) state.Planner {
+	return func(c *state.Call) (state.Plan, error) {
+		var identifier string
+		if given := c.Value("identifier"); given == value.False {
+			identifier = c.Str("name")
+		} else if !value.IsNone(given) {
+			identifier = value.Text(given)
+		}
+		job, err := cron.JobOf(&c.Args, c.Str("name"), identifier)
+		if err != nil {
+			return state.Plan{}, err
+		}
+		return editing(c, participle, func(t *cron.Tab) cron.Outcome { return act(t, job) })
+	}
+}
+
+func variablePresent(c *state.Call) (state.Plan, error) {
+	if err := cron.CheckVariable(c.Str("name"), c.Str("value")); err != nil {
+		return state.Plan{}, err
+	}
+	return editing(c, "set", func(t *cron.Tab) cron.Outcome { return t.SetVariable(c.Str("name"), c.Str("value")) })
+}
+
+func variableAbsent(c *state.Call) (state.Plan, error) {
+	return editing(c, "removed", func(t *cron.Tab) cron.Outcome { return t.RemoveVariable(c.Str("name")) })
+}
+
+// file has file.managed work on a copy of the crontab, and installs that.
+func file(c *state.Call) (state.Plan, error) {
+	user := c.Str("user")
+	subject := "The crontab of " + user
+	old, err := cron.Read(c.Ctx, user)
+	if err != nil && !errors.Is(err, cron.ErrNoUser) {
+		return state.Plan{}, err
+	}
+	if old != "" && !c.Bool("replace") {
+		return state.Unchanged(subject + " exists, and replace is off"), nil
+	}
+	draft, err := fileops.Spool("", "", strings.NewReader(old))
+	if err != nil {
+		return state.Plan{}, err
+	}
+	c.Defer(func() { _ = os.Remove(draft) })
+	arguments := c.Extra.Copy().Set("name", value.Str(draft)).Set("source", c.Value("name"))
+	for _, name := range []string{"source_hash", "source_hash_name", "template", "context", "defaults"} {
+		arguments.Set(name, c.Value(name))
+	}
+	managed, err := c.PlanOf("file.managed", arguments)
+	if err != nil || managed.Apply == nil {
+		return state.Unchanged(subject + " needs no change"), err
+	}
+	return state.Change(subject+" would be replaced", nil, func() (state.Report, error) {
+		report, err := managed.Apply()
+		if err != nil {
+			return state.Report{}, err
+		}
+		text, err := fileops.ReadText(draft)
+		if err != nil || text == old || text+"\n" == old {
+			return state.Done(subject+" needs no change", nil), err
+		}
+		changes, err := rehearse.Unless(cron.Write(c.Ctx, user, text), report.Changes)
+		return state.Done(subject+" was replaced", changes), err
+	}), nil
+}

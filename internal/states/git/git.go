@@ -1,0 +1,171 @@
+// Package git holds the states for git repositories and settings.
+package git
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/git"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states/rehearse"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+const (
+	as     = git.UserParams + ", "
+	login  = "identity:list=None, " + git.HTTPSParams + ", "
+	ending = "!output_encoding=None"
+)
+
+// Functions lists the git states.
+var Functions = []state.Function{
+	{Name: "git.latest", Plan: inRepo("target", latest),
+		Params: "name:str, target:str, rev:str='HEAD', branch:str=None, " + as + "update_head:bool=True, force_checkout:bool=False, force_clone:bool=False, force_fetch:bool=False, " +
+			"force_reset=False, submodules:bool=False, bare:bool=False, mirror:bool=False, remote:str='origin', fetch_tags:bool=True, sync_tags:bool=True, depth:int=None, " +
+			login + "refspec_branch:str='*', refspec_tag:str='*', " + ending,
+		Doc: "Keep a clone in target at the remote's branch, tag or commit rev.\n\nIt only fast-forwards, and keeps local edits, unless force_reset is True, or remote-changes to reset only when rev has moved. " +
+			"force_fetch accepts rewritten remote branches, force_checkout drops edits to change to the local branch named, and force_clone empties a target that is no repository."},
+	{Name: "git.detached", Plan: inRepo("target", detached), Doc: "Keep a clone in target at a commit, tag or branch, with a detached HEAD.",
+		Params: "name:str, rev:str, target:str, remote:str='origin', " + as + "force_clone:bool=False, force_checkout:bool=False, fetch_remote:bool=True, hard_reset:bool=False, submodules:bool=False, " + login + ending},
+	{Name: "git.cloned", Params: "name:str, target:str, branch:str=None, " + as + login + ending, Plan: inRepo("target", cloned), Doc: "Keep a clone in target, on a branch if one is named, without updating it."},
+	{Name: "git.present", Params: "name:str, force:bool=False, bare:bool=True, " + git.InitParams + ", " + as + ending, Plan: inRepo("name", present),
+		Doc: "Keep a repository, bare unless told otherwise, at a path.\n\nforce empties a folder that holds something else."},
+	{Name: "git.config_set", Params: "name:str, value:str=None, multivar=None, repo:str=None, " + as + ending + ", global:bool=False", Plan: inRepo("repo", configSet),
+		Doc: "Keep a setting of a repository, or with global of a user, at a value or a list of them."},
+	{Name: "git.config_unset", Params: "name:str, value_regex:str=None, repo:str=None, " + as + ending + ", global:bool=False, all:bool=False", Plan: inRepo("repo", configUnset),
+		Doc: "Keep the settings whose keys match a regular expression unset.\n\nall allows removing several values of one key."},
+}
+
+// inRepo opens the repository whose path is in an argument.
+func inRepo(path string, plan func(*state.Call, *git.Repo) (state.Plan, error)) state.Planner {
+	return func(c *state.Call) (state.Plan, error) {
+		if path != "repo" && c.Str(path) == "" {
+			return state.Plan{}, module.BadArgument("%s is empty", path)
+		}
+		r, err := git.Open(&c.Call, c.Str(path), c.Saltenv())
+		if c.Test && errors.Is(err, git.ErrNoUser) {
+			return state.Plan{Report: state.Report{Result: state.Pending, Comment: "An earlier state must add the user: " + err.Error()}}, nil
+		} else if err != nil {
+			return state.Plan{}, err
+		}
+		c.Defer(r.Close)
+		return plan(c, r)
+	}
+}
+
+// isRepo looks at the folder itself: git would also find a repository above it.
+func isRepo(r *git.Repo, bare bool) bool {
+	if bare {
+		return fileops.IsFile(filepath.Join(r.Dir, "HEAD")) && fileops.IsDir(filepath.Join(r.Dir, "objects"))
+	}
+	return fileops.Exists(filepath.Join(r.Dir, ".git"))
+}
+
+// inTheWay returns what a folder holds, which is an error unless the argument force allows removing it.
+func inTheWay(c *state.Call, dir, force string) (paths []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(dir, entry.Name()))
+	}
+	switch real := fileops.RealPath(dir); {
+	case len(paths) == 0:
+	case force == "" || filepath.Dir(real) == real:
+		err = fmt.Errorf("%s is not empty, and is not the repository wanted", dir)
+	case !c.Bool(force):
+		err = fmt.Errorf("%s is not empty, and is not the repository wanted. Set %s to remove what it holds", dir, force)
+	}
+	return paths, err
+}
+
+func removeAll(paths []string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, fileops.Remove(path))
+	}
+	return err
+}
+
+func present(c *state.Call, r *git.Repo) (state.Plan, error) {
+	if isRepo(r, c.Bool("bare")) {
+		return state.Unchanged(r.Dir + " is a repository"), nil
+	}
+	obstacles, err := inTheWay(c, r.Dir, "force")
+	if err != nil {
+		return state.Plan{}, err
+	}
+	changes := value.NewDict().Set("new", c.Value("name")).Update(rehearse.If(obstacles != nil, "forced init", value.True))
+	return state.Change("A repository would be made at "+r.Dir, changes, func() (state.Report, error) {
+		err := removeAll(obstacles)
+		if err == nil {
+			_, err = r.Init(&c.Call)
+		}
+		made, err := rehearse.Unless(err, changes)
+		return state.Done("A repository was made at "+r.Dir, made), err
+	}), nil
+}
+
+func oldAndNew(old, wanted value.Value) *value.Dict {
+	return value.NewDict().Set("old", old).Set("new", wanted)
+}
+
+func configSet(c *state.Call, r *git.Repo) (state.Plan, error) {
+	key := c.Str("name")
+	wanted, err := git.ValuesOf(&c.Args)
+	config, failure := r.Config(c.Bool("global"))
+	if err = cmp.Or(err, failure); err != nil {
+		return state.Plan{}, err
+	}
+	var has []string
+	if !awaitsRepo(c, r) {
+		if has, err = config.Get(key); err != nil || slices.Equal(has, wanted) {
+			return state.Unchanged(key + " is set already"), err
+		}
+	}
+	difference := oldAndNew(value.None, value.StrList(wanted))
+	if has != nil {
+		difference.Set("old", value.StrList(has))
+	}
+	return state.Change(key+" would be set", difference, func() (state.Report, error) {
+		changes, err := rehearse.Unless(config.Set(key, wanted, false), value.NewDict().Set(key, difference))
+		return state.Done(key+" was set", changes), err
+	}), nil
+}
+
+// awaitsRepo reports a test of a setting whose repository an earlier state may yet make.
+func awaitsRepo(c *state.Call, r *git.Repo) bool {
+	return c.Test && !c.Bool("global") && !fileops.Exists(r.Dir)
+}
+
+func configUnset(c *state.Call, r *git.Repo) (state.Plan, error) {
+	config, err := r.Config(c.Bool("global"))
+	if err != nil || awaitsRepo(c, r) {
+		return state.Unchanged("There is no repository yet"), err
+	}
+	keys := "^" + strings.TrimRight(strings.TrimLeft(c.Str("name"), "^"), "$") + "$"
+	return rehearse.Shown(c.Str("name"), "unset", func(dry bool) (*value.Dict, error) {
+		found, err := config.Matching(keys, c.Str("value_regex"))
+		unset := value.NewDict()
+		for key, values := range found.All() {
+			if items, _ := value.Sequence(values); len(items) > 1 && !c.Bool("all") {
+				return unset, fmt.Errorf("%s has several such values. Set all to remove them", key)
+			}
+			if !dry {
+				if err := config.Unset(value.Text(key), c.Str("value_regex"), true); err != nil {
+					return unset, err
+				}
+			}
+			unset.Set(value.Text(key), values)
+		}
+		return unset, err
+	})
+}

@@ -1,0 +1,113 @@
+// Package ini holds the states for the sections and options of ini files.
+package ini
+
+import (
+	"slices"
+
+	"github.com/brinemesh/brine/internal/modules/ini"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states/rehearse"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Functions lists the ini states.
+var Functions = []state.Function{
+	{Name: "ini.options_present", Params: "name:str, sections:dict=None, separator:str='=', strict:bool=False", Plan: editing(optionsPresent),
+		Doc: "Keep options, given by section, in a file.\n\nA key whose value is no dictionary is an option above the first heading. strict removes the other options there, and in the sections named."},
+	{Name: "ini.options_absent", Params: "name:str, sections:dict=None, separator:str='='", Plan: editing(optionsAbsent), Doc: "Keep options, listed by section, out of a file."},
+	{Name: "ini.sections_present", Params: "name:str, sections=None, separator:str='='", Plan: editing(sectionsPresent), Doc: "Keep sections in a file, adding those that it lacks without options."},
+	{Name: "ini.sections_absent", Params: "name:str, sections=None, separator:str='='", Plan: editing(sectionsAbsent), Doc: "Keep sections, with all their options, out of a file."},
+}
+
+func editing(change func(*state.Call, *ini.File) (*value.Dict, error)) state.Planner {
+	return func(c *state.Call) (state.Plan, error) {
+		var changes *value.Dict
+		plan, err := rehearse.Plan(c.Str("name"), "changed", func(dry bool) (*value.Dict, error) {
+			err := ini.Edit(c.Str("name"), c.Str("separator"), dry, func(f *ini.File) (err error) {
+				changes, err = change(c, f)
+				return err
+			})
+			return rehearse.Unless(err, changes)
+		})
+		if plan.Apply != nil {
+			plan.Comment += " at " + value.Repr(value.NewList(changes.Keys()...))
+		}
+		return plan, err
+	}
+}
+
+func optionsPresent(c *state.Call, f *ini.File) (*value.Dict, error) {
+	sections := c.Dict("sections")
+	changes, err := f.Update(sections)
+	if err != nil || !c.Bool("strict") || sections.Len() == 0 {
+		return changes, err
+	}
+	prune := func(section string, wanted *value.Dict) *value.Dict {
+		removed := value.NewDict()
+		for option := range f.Options(section).All() {
+			if name := value.Text(option); !slices.ContainsFunc(wanted.Keys(), func(key value.Value) bool { return value.Text(key) == name }) {
+				removed.Set(name, ini.Difference(f.RemoveOption(section, name), value.None))
+			}
+		}
+		return removed
+	}
+	changes.Update(prune("", sections))
+	for key, v := range sections.All() {
+		if options, isSection := v.(*value.Dict); isSection {
+			if removed := prune(value.Text(key), options); removed.Len() > 0 {
+				value.Merge(changes, value.NewDict().Set(value.Text(key), removed), false)
+			}
+		}
+	}
+	return changes, nil
+}
+
+// names reads a list, a dictionary's keys, or one name.
+func names(v value.Value) (texts []string) {
+	items, isList := value.Sequence(v)
+	if dict, ok := v.(*value.Dict); ok {
+		items = dict.Keys()
+	} else if !isList && !value.IsNone(v) {
+		items = []value.Value{v}
+	}
+	for _, item := range items {
+		texts = append(texts, value.Text(item))
+	}
+	return texts
+}
+
+func optionsAbsent(c *state.Call, f *ini.File) (*value.Dict, error) {
+	changes := value.NewDict()
+	for key, options := range c.Dict("sections").All() {
+		section, removed := value.Text(key), value.NewDict()
+		for _, option := range names(options) {
+			if old := f.RemoveOption(section, option); !value.IsNone(old) {
+				changes.Set(section, removed.Set(option, old))
+			}
+		}
+		if _, isList := value.Sequence(options); !isList {
+			if old := f.RemoveOption("", section); !value.IsNone(old) {
+				changes.Set(section, old)
+			}
+		}
+	}
+	return changes, nil
+}
+
+func sectionsPresent(c *state.Call, f *ini.File) (*value.Dict, error) {
+	wanted := value.NewDict()
+	for _, section := range names(c.Value("sections")) {
+		wanted.Set(section, value.NewDict())
+	}
+	return f.Update(wanted)
+}
+
+func sectionsAbsent(c *state.Call, f *ini.File) (*value.Dict, error) {
+	changes := value.NewDict()
+	for _, section := range names(c.Value("sections")) {
+		if old := f.RemoveSection(section); !value.IsNone(old) {
+			changes.Set(section, old)
+		}
+	}
+	return changes, nil
+}
