@@ -25,9 +25,10 @@ func (m *machine) apply(sls string, args ...string) []outcome {
 		Number          int `json:"__run_num__"`
 	}
 	m.decode(m.returned(m.brineCall("state.apply", append([]string{"under_test"}, args...)...)), &states)
-	outcomes := make([]outcome, len(states))
-	for _, s := range states {
-		outcomes[s.Number] = outcome{string(s.Result), m.compact(s.Changes), s.Comment}
+	var outcomes []outcome
+	for _, tag := range slices.SortedFunc(maps.Keys(states), func(a, b string) int { return states[a].Number - states[b].Number }) {
+		s := states[tag]
+		outcomes = append(outcomes, outcome{string(s.Result), m.compact(s.Changes), s.Comment})
 	}
 	return outcomes
 }

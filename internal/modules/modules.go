@@ -42,6 +42,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/random"
 	"github.com/brinemesh/brine/internal/modules/saltutil"
 	"github.com/brinemesh/brine/internal/modules/schedule"
+	"github.com/brinemesh/brine/internal/modules/service"
 	"github.com/brinemesh/brine/internal/modules/shadow"
 	"github.com/brinemesh/brine/internal/modules/slsutil"
 	"github.com/brinemesh/brine/internal/modules/ssh"
@@ -99,6 +100,7 @@ func Registry() *module.Registry {
 		saltutil.Functions,
 		saltutil.ControllerFunctions,
 		saltutil.SyncFunctions(),
+		service.Functions,
 		shadow.Functions,
 		schedule.Functions,
 		slsutil.Functions,

@@ -29,6 +29,7 @@ import (
 	"github.com/brinemesh/brine/internal/states/pkgrepo"
 	"github.com/brinemesh/brine/internal/states/salt"
 	"github.com/brinemesh/brine/internal/states/schedule"
+	"github.com/brinemesh/brine/internal/states/service"
 	"github.com/brinemesh/brine/internal/states/ssh"
 	"github.com/brinemesh/brine/internal/states/sysctl"
 	"github.com/brinemesh/brine/internal/states/test"
@@ -66,6 +67,7 @@ func Registry() *state.Registry {
 		pkgrepo.Functions,
 		salt.Functions,
 		schedule.Functions,
+		service.Functions,
 		ssh.Functions,
 		sysctl.Functions,
 		test.Functions,

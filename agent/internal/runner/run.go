@@ -45,6 +45,7 @@ type Run struct {
 
 	mu        sync.Mutex
 	signalled error
+	lastAct   *lastAct
 }
 
 // NewRun prepares a job. box takes its live output and progress, and may be nil.

@@ -220,6 +220,7 @@ func (r *Runner) queueLocked(t *task, request []byte) {
 	if t.run.permit = t.terms.Permit; t.run.permit == nil {
 		t.run.permit = r.Permit
 	}
+	t.run.view.AfterReturn = t.run.setLastAct
 	t.run.view.Signal = func(signal syscall.Signal) { r.signal(t, signal) }
 	// Nobody would ask for a scheduled run again, so its return goes to disk even if it only reads.
 	t.mark.Function, t.mark.Volatile = job.Function(), t.mark.Unreported || job.Schedule == "" && t.run.ReadOnly()
@@ -265,6 +266,7 @@ func (r *Runner) work(t *task) {
 		return
 	}
 	r.Env.Log.Info().Msgf("job %s: running %s", mark.JID, mark.Function)
+	defer r.runLastAct(t.run)
 	entry, _ := t.run.Execute(r.Ordered)
 	if r.Ended != nil {
 		r.Ended(t.run.job, entry.Result())

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package services
+
+import (
+	"errors"
+	"runtime"
+)
+
+// Detect returns the machine's Manager.
+func Detect() (Manager, error) {
+	return nil, errors.New("services cannot be managed on " + runtime.GOOS)
+}
