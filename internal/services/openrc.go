@@ -65,15 +65,17 @@ func (openRC) SetBoot(ctx context.Context, name string, enabled bool) error {
 }
 
 func (openRC) Control(ctx context.Context, name string, action Action, wait bool) error {
-	switch action {
-	case FullRestart, ForceReload:
+	if action == FullRestart || action == ForceReload {
 		action = Restart
-	case Start:
-		// OpenRC holds a crashed service as started, and would do nothing.
-		if status, err := scriptStatus(ctx, "rc-service", name); err != nil {
+	}
+	status, err := scriptStatus(ctx, "rc-service", name)
+	if err != nil {
+		return err
+	}
+	// OpenRC holds a crashed service as started. Its stop may clean up, or may fail for want of a process.
+	if status == openRCCrashed && action != Reload && runScript(ctx, true, "rc-service", name, "stop") != nil {
+		if err := runScript(ctx, true, "rc-service", name, "zap"); err != nil {
 			return err
-		} else if status == openRCCrashed {
-			action = Restart
 		}
 	}
 	return runScript(ctx, wait, "rc-service", name, string(action))
