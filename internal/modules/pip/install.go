@@ -41,9 +41,12 @@ func items(v value.Value) (texts []string) {
 		}
 	}
 	if len(texts) == 1 {
-		return strings.FieldsFunc(strings.ReplaceAll(texts[0], ", ", ","), func(r rune) bool { return r == ',' })
+		texts = strings.Split(texts[0], ",")
 	}
-	return texts
+	for i := range texts {
+		texts[i] = strings.TrimSpace(texts[i])
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }
 
 // flags returns pip's options for the call's arguments. virtualenv.managed puts pip_ before some of their names.
