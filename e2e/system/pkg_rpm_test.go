@@ -26,7 +26,13 @@ func newRPMMachine(t *testing.T, provider string, commands ...string) *machine {
 	return m
 }
 
-func testRPMPackages(m *machine) {
+// testRPMPackages takes the file in which the tool looks for the id of a process that holds its lock.
+func testRPMPackages(m *machine, lockFile string) {
+	m.write(lockFile, "1")
+	m.write("/etc/brine/minion.d/lock.conf", "pkg_lock_timeout: 0\n")
+	m.callFails("pkg_lock_timeout", "pkg.install", "a")
+	m.sh("rm " + lockFile)
+
 	m.same(m.converge("x: {pkg.installed: [pkgs: [a: '2.0', mta], fromrepo: demo]}"), `{"a": {"old": "", "new": "2.0-1"}, "mailer": {"old": "", "new": "2:1.0-1"}}`)
 	m.same(m.converge("a: {pkg.installed: [version: '<2']}"), `{"a": {"old": "2.0-1", "new": "1.0-1"}}`)
 	m.same(m.call("pkg.list_upgrades", "refresh=False"), `{"a": "3.0-1"}`)
@@ -57,7 +63,7 @@ func TestPkgOnDNF(t *testing.T) {
 	m.write("/etc/dnf/plugins/local.conf", "[main]\nenabled = false\n")
 	m.same(m.converge("demo: {pkgrepo.managed: [humanname: A demo, baseurl: 'file:///opt/rpms', gpgcheck: 0, refresh_db: true]}"), `{"repo": "demo"}`)
 	m.expect("cat /etc/yum.repos.d/demo.repo", "[demo]\nbaseurl=file:///opt/rpms\ngpgcheck=0\nname=A demo\nenabled=1\n")
-	testRPMPackages(m)
+	testRPMPackages(m, "/var/lib/dnf/rpmdb_lock.pid")
 }
 
 func TestPkgOnZypper(t *testing.T) {
@@ -67,5 +73,5 @@ func TestPkgOnZypper(t *testing.T) {
 	m.converge("demo: {pkgrepo.managed: [baseurl: 'file:///opt/rpms', gpgcheck: false, refresh: true, priority: 50, gpgautoimport: true]}")
 	m.same(m.call("pkg.get_repo", "demo"),
 		`{"alias": "demo", "name": "demo", "baseurl": "file:///opt/rpms", "gpgcheck": false, "priority": "50", "enabled": true, "autorefresh": true}`)
-	testRPMPackages(m)
+	testRPMPackages(m, "/run/zypp.pid")
 }

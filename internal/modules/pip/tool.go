@@ -56,12 +56,13 @@ func Open(c *module.Call) (*Pip, error) {
 func OpenAt(c *module.Call, place string) (*Pip, error) {
 	env := value.NewDict().Set("PIP_DISABLE_PIP_VERSION_CHECK", value.Str("1")).Set("PIP_NO_INPUT", value.Str("1"))
 	program := ""
-	if fileops.IsDir(place) {
+	switch {
+	case fileops.IsDir(place):
 		program = Interpreter(place)
 		env.Set("VIRTUAL_ENV", value.Str(place))
-	} else if place != "" {
+	case place != "":
 		program, _ = process.Which(place)
-	} else {
+	default:
 		for _, name := range []string{"python", "python3", "pip", "pip3"} { // the last that exists
 			if path, found := process.Which(name); found {
 				program = path
