@@ -74,6 +74,7 @@ func Run(ctx context.Context, cfg Config) error {
 		reserve:  reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes),
 		urgent:   make(chan struct{}, 1), busy: make(chan struct{}, 1), accepted: make(chan struct{}),
 	}
+	defer d.extensions.Close()
 	if err := d.open(ctx, token); err != nil {
 		return err
 	}
@@ -162,6 +163,7 @@ func (d *service) run(ctx context.Context) error {
 	}
 	loops.Go(func() { d.runOwnWork(ctx) })
 	loops.Go(func() { d.scheduler.Run(ctx) })
+	loops.Go(func() { d.runEngines(ctx) })
 	loops.Go(func() { every(ctx, choreInterval, d.doChores) })
 	if d.settings.GrainsRefreshEvery > 0 {
 		loops.Go(func() {

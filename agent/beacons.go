@@ -9,7 +9,10 @@ import (
 
 func (in *instance) newBeacons() *beacon.Engine {
 	s := in.settings
-	return beacon.New(beacon.Options{Env: in.env, Configured: s.Beacons, Dir: s.DataDir, Loop: s.LoopInterval, Emit: in.emitBare})
+	return beacon.New(beacon.Options{
+		Env: in.env, Configured: s.Beacons, Dir: s.DataDir, Loop: s.LoopInterval, Emit: in.emitBare,
+		Lookup: in.customBeacon, Provided: func(context.Context) []string { return in.extensions.Beacons() },
+	})
 }
 
 // emitBare sends data without the wrapping that other events get, as Salt does a beacon's.

@@ -60,6 +60,7 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 		log.Info().Msg(warning)
 	}
 	in := newInstance(settings, log)
+	defer in.extensions.Close()
 	in.setGrains(nil)
 	in.env.Schedule = scheduler.NewStore(settings, in.env)
 	local := options.Local || in.masterless()

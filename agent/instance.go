@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/agent/internal/uplink"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/extension"
 	"github.com/brinemesh/brine/internal/grains"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules"
@@ -37,6 +38,8 @@ type instance struct {
 	env       *module.Env
 	returners *returner.Set
 	beacons   *beacon.Engine
+	// extensions is also env.Extensions.
+	extensions *extension.Set
 	// reactor is nil unless this is a daemon with that setting.
 	reactor *reactor.Reactor
 	// outbox and uplink are nil where no controller is in use.
@@ -49,6 +52,7 @@ func newInstance(settings *config.Agent, log zerolog.Logger) *instance {
 		settings: settings, log: log, id: rand.Text()[:16], started: time.Now(),
 		env: &module.Env{ID: settings.ID, Opts: settings.Opts, Functions: modules.Registry(), Log: log},
 	}
+	in.setExtensions()
 	in.returners, in.beacons = in.newReturners(), in.newBeacons()
 	in.env.Beacons = in.beacons
 	return in
@@ -59,6 +63,7 @@ func (in *instance) clock() time.Duration { return time.Since(in.started) }
 func (in *instance) setGrains(changed func(context.Context, *value.Dict) error) {
 	s := in.settings
 	options := grains.Options{ID: s.ID, Dir: s.Dir, Configured: s.Grains, FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains, Changed: changed, Log: in.log}
+	options.Custom = in.extensions.Grains
 	if len(s.Masters) > 0 {
 		options.Master = s.Masters[0]
 	}
@@ -76,6 +81,11 @@ func (in *instance) openOutbox(space *reserve.Reserve) (err error) {
 }
 
 func (in *instance) openUplink(token *trust.JoinToken) (err error) {
+	if in.settings.MasterType == "func" {
+		if err := in.askForMasters(); err != nil {
+			return err
+		}
+	}
 	in.uplink, err = uplink.New(in.settings, in.id, token, in.log)
 	return err
 }

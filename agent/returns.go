@@ -13,7 +13,7 @@ import (
 
 func (in *instance) newReturners() *returner.Set {
 	s := in.settings
-	return returner.New(returner.Options{Env: in.env, Always: s.Returners, Cache: s.CacheJobs, Timeout: s.ReturnerTimeout})
+	return returner.New(returner.Options{Env: in.env, Always: s.Returners, Cache: s.CacheJobs, Timeout: s.ReturnerTimeout, Lookup: in.customReturner})
 }
 
 // startMineJob updates the mine as a job, which returns. One that still runs is left to finish.

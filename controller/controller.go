@@ -21,6 +21,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/content"
+	"github.com/brinemesh/brine/controller/internal/custom"
 	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
@@ -98,6 +99,7 @@ type controller struct {
 	intake    *intake.Intake
 	reactor   *reactor.Reactor
 	content   *content.Content
+	custom    *custom.Code
 	local     *orchestrate.Mesh
 
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
@@ -119,6 +121,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		return err
 	}
 	defer c.index.Close()
+	defer c.custom.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		select {
@@ -174,6 +177,7 @@ func (c *controller) assemble() (err error) {
 	}
 	mesh := &runners.Mesh{Settings: settings, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content}
 	c.local = &orchestrate.Mesh{ID: n.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
+	c.custom = custom.New(c.local)
 	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, Log: log})
 	if err != nil {
 		return err
@@ -181,7 +185,7 @@ func (c *controller) assemble() (err error) {
 	c.dispatch = dispatch.New(dispatch.Options{
 		Returners: c.settings.ExtJobCache,
 		Name:      n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
-		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners()), Controller: c.local, Log: log},
+		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners()).With(c.custom.Runners()), Controller: c.local, Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheel.Registry(c.keys, c.fleet, n.Pins), Log: log},
 	})
 	c.local.Dispatch = c.dispatch

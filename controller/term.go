@@ -55,11 +55,13 @@ func (c *controller) serveTerm(ctx context.Context) error {
 		scheduler := schedule.New(schedule.Options{Entries: entries, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, Log: c.log})
 		duties.Go(func() { c.repeat(ctx, chore{"running the schedule", schedule.StepEvery, scheduler.Step}) })
 	}
+	duties.Go(func() { c.custom.RunEngines(ctx, c.log, c.local.Env) })
 	for _, chore := range []chore{
 		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
 		{"trimming the history", time.Second, trimmer.Step},
 		{"noting the controllers' addresses", time.Second, c.noteMembers},
 		{"looking at the trees", treesEvery, c.noteTrees},
+		{"following the syncs of custom code", c.syncsEvery(), c.custom.Follow},
 		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
 		{"copying events", time.Second, func(ctx context.Context) error { return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward) }},
 		{"forgetting replaced controllers", time.Second, c.forgetReplaced},

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/admin"
 )
 
@@ -51,4 +52,12 @@ func (c *controller) addTreesTo(ctx context.Context, status *admin.Status) {
 	if len(distinct) > 1 {
 		status.Problems = append(status.Problems, fmt.Sprintf("the controllers serve different trees (%s): run `brine files push`", strings.Join(served, ", ")))
 	}
+}
+
+// syncsEvery is how soon a controller follows another's sync. A lone one only has a wiped cache to fill.
+func (c *controller) syncsEvery() time.Duration {
+	if c.node.Mode == node.Lone {
+		return time.Hour
+	}
+	return treesEvery
 }

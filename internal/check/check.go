@@ -81,11 +81,14 @@ type checker struct {
 	// The reaction files of the settings under check. One in the tree is true once it is found.
 	reactionsInTree map[treeFile]bool
 	reactionsOnDisk map[string]bool
+
+	ownFunctions, ownStates siteModules
 }
 
 // Run checks the master and minion files of a settings folder, and the trees that they name.
 func Run(ctx context.Context, source config.Source) (*Report, error) {
-	c := &checker{functions: modules.Registry(), states: states.Registry(), files: map[string]bool{}}
+	c := &checker{files: map[string]bool{}}
+	c.functions, c.states = modules.Registry().With(&c.ownFunctions), states.Registry().With(siteStates{&c.ownStates})
 	for _, settings := range c.settings(source) {
 		stateTree := fileserver.StateOptions(settings)
 		stateTree.Index = "" // it would be written

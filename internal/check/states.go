@@ -145,8 +145,8 @@ func (f *file) executionFunction(line int, name string, severity Severity) *modu
 
 func (f *file) stateRefusal(name string, signature *module.Signature, argument *node) (Severity, error) {
 	given := argument.value()
-	if engine, ok := given.(value.Str); ok && argument.key == "template" && engine != "jinja" && engine != "" {
-		return Error, fmt.Errorf("%s: the template engine '%s' is not supported; brine has only jinja", name, engine)
+	if engine, ok := given.(value.Str); ok && argument.key == "template" && engine != "jinja" && engine != "py" && engine != "" {
+		return Error, fmt.Errorf("%s: the template engine '%s' is not supported; brine has jinja and py", name, engine)
 	}
 	// The engine itself refuses some keywords.
 	prefix, suffix, _ := strings.Cut(name, ".")

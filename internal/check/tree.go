@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/extension"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/jinja/syntax"
 	"github.com/brinemesh/brine/internal/render"
@@ -61,11 +62,17 @@ func (c *checker) tree(ctx context.Context, settings *config.Common, options fil
 	if !isPillar {
 		reactions = c.noteReactions(settings)
 	}
+	var environments []*environment
 	for i, env := range tree.Envs {
 		e := &environment{
 			checker: c, Environment: &tree.Envs[i], settings: settings, roots: options.Roots, isPillar: isPillar, imported: map[string]bool{},
 			read: func(name string) ([]byte, error) { return tree.ReadFile(ctx, env.Name, name) },
 		}
+		if environments = append(environments, e); !isPillar {
+			e.noteSiteModules()
+		}
+	}
+	for _, e := range environments {
 		e.check()
 	}
 	if !isPillar {
@@ -105,17 +112,17 @@ func (e *environment) check() {
 		f := e.file(entry.Path)
 		e.files[f.location] = true
 		folder, _, nested := strings.Cut(f.name, "/")
-		switch extension := path.Ext(f.name); {
+		switch suffix := path.Ext(f.name); {
 		case f.belongsToPillar():
 		case entry.Fault != "":
 			f.reportf(0, Error, "cannot be read: %s", entry.Fault)
 		case nested && !e.isPillar && slices.Contains(strings.Fields(customCode), folder):
-			if slices.Contains([]string{".py", ".pyx", ".so", ".zip"}, extension) {
-				f.reportf(0, Error, "brine does not load custom code from %s", folder)
+			if slices.Contains([]string{".py", ".pyx", ".so", ".zip"}, suffix) && !extension.Loads(f.name) {
+				f.reportf(0, Error, "brine does not load %s files from %s", suffix, folder)
 			}
-		case extension == ".sls" || f.isTop():
+		case suffix == ".sls" || f.isTop():
 			done[f.name], outlines[f] = true, f.sls()
-		case extension == ".jinja" || extension == ".j2":
+		case suffix == ".jinja" || suffix == ".j2":
 			e.pending = append(e.pending, f.name)
 		case entry.Size <= maxGuessedTemplate:
 			others = append(others, f)

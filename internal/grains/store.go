@@ -1,5 +1,5 @@
 // Package grains collects what an agent says of itself. The grains setting beats
-// the grains file, which beats the core grains.
+// the grains file, which beats a site's own code, which beats the core grains.
 //
 // A Store is safe for concurrent use. Refreshes run one at a time, and readers
 // see the last whole set meanwhile.
@@ -35,6 +35,8 @@ type Options struct {
 	Dir string
 	// Configured is the grains setting.
 	Configured *value.Dict
+	// Custom, if not nil, adds a site's own grains to the others.
+	Custom func(ctx context.Context, core *value.Dict) *value.Dict
 	// FQDNs and GPUs turn on the slower collectors.
 	FQDNs, GPUs bool
 	// Changed is called when a refresh has changed the grains. If it fails,
@@ -142,7 +144,12 @@ func (s *Store) rewrite(ctx context.Context, edit func(static *value.Dict) error
 func (s *Store) path() string { return filepath.Join(s.options.Dir, "grains") }
 
 func (s *Store) collect(ctx context.Context, static *value.Dict) *value.Dict {
-	return s.core(ctx).Update(static).Update(s.options.Configured)
+	grains := s.core(ctx).Update(static).Update(s.options.Configured)
+	if s.options.Custom == nil {
+		return grains
+	}
+	// The site's code sees the static grains, and cannot replace them.
+	return s.options.Custom(ctx, grains).Update(static).Update(s.options.Configured)
 }
 
 func readStatic(path string) (*value.Dict, error) {

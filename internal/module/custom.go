@@ -18,10 +18,13 @@ type Custom interface {
 // With returns a registry of the same built-in functions, behind custom ones. Nil means none.
 func (r *Registry) With(custom Custom) *Registry { return &Registry{byName: r.byName, custom: custom} }
 
-// MayBeCustom reports whether a name could be that of a site's own function.
-// Unlike Lookup, it never waits for code to load.
-func (r *Registry) MayBeCustom(name string) bool {
-	return r.custom != nil && r.custom.Claims(name, r.byName[name] != nil)
+// Peek is Lookup without the wait for code to load. For what may be a site's
+// own function it returns one that promises nothing, and cannot be run.
+func (r *Registry) Peek(name string) (*Function, error) {
+	if r.custom != nil && r.custom.Claims(name, r.byName[name] != nil) {
+		return &Function{Name: name}, nil
+	}
+	return r.With(nil).Lookup(name)
 }
 
 // Extensions holds a site's own code. It is safe for concurrent use.
@@ -33,17 +36,3 @@ type Extensions interface {
 	// RunPython returns what run() returns in a Python source, whose globals include vars.
 	RunPython(c *Call, name, source string, vars *value.Dict) (value.Value, error)
 }
-
-// SyncRequest says what to copy.
-type SyncRequest struct {
-	// Kinds name the tree's folders, less their underscore.
-	Kinds []string
-	// Envs are read in order, and a later one's file wins.
-	Envs []string
-	// Only and Except stand in for extmod_whitelist and extmod_blacklist. Each may be nil.
-	Only, Except *value.Dict
-}
-
-// Synced has an entry for each kind that changed: the names of its new and
-// changed files, such as "modules.shop". One that only lost files has no names.
-type Synced map[string][]string

@@ -70,7 +70,7 @@ func (r *Registry) find(name string) (*declared, error) {
 	case why != nil:
 		return nil, &UnknownError{name, " " + why.Error()}
 	case f == nil:
-		return nil, &UnknownError{name, suggest.Hint(name, r.Names())}
+		return nil, &UnknownError{name, suggest.Hint(name, r.With(nil).Names())}
 	case !f.runsHere():
 		return nil, &UnknownError{name, " It does not work on " + runtime.GOOS + "."}
 	default:

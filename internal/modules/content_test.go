@@ -87,14 +87,14 @@ func TestRenderErrorsNameTheirCause(t *testing.T) {
 	s := newSite(t, map[string]string{
 		"salt/yaml.sls":   "{% for i in range(5) %}\nk{{ i }}: 1\n{% endfor %}\n{% include 'part' %}\n",
 		"salt/part":       "fine: 1\nbad: a: b\n",
-		"salt/py.sls":     "#!py\n",
+		"salt/mako.sls":   "#!mako\n",
 		"salt/self.sls":   "{{ salt['slsutil.renderer']('salt://self.sls') }}",
 		"salt/crlf.sls":   "\ufeff#!jinja|json\r\n{\"a\": {{ 1 + 1 }}}\r\n",
 		"salt/quoted.sls": "v: {{ grains.text | json }}",
 		"grains":          "text: '{{ 1 + 1 }}'",
 	})
 	for file, want := range map[string]string{
-		"yaml": "part:2: bad YAML", "py": "the renderer 'py' is not available", "self": "renders nest more than", "ghost": "not found in saltenv 'base'",
+		"yaml": "part:2: bad YAML", "mako": "the renderer 'mako' is not available", "self": "renders nest more than", "ghost": "not found in saltenv 'base'",
 		"crlf": "{'a': 2}", "quoted": "{'v': '{{ 1 + 1 }}'}",
 	} {
 		s.expect(want, "slsutil.renderer", "salt://"+file+".sls")

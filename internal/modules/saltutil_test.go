@@ -61,21 +61,6 @@ func TestJobFunctionsReachOnlyTheJobsNamed(t *testing.T) {
 	}
 }
 
-func TestSyncRefreshesUnlessThereIsCustomCode(t *testing.T) {
-	s := newSite(t, map[string]string{"salt/_modules/README": ""})
-	s.expect("[1]", "pillar.get", "list")
-	s.put("pillar/p.sls", "list: [2]")
-	s.expectExactly("[]", "saltutil.sync_modules", "refresh=False")
-	s.expect("[1]", "pillar.get", "list")
-	s.expect("'modules': []", "saltutil.sync_all")
-	s.expect("[2]", "pillar.get", "list")
-	s.put("salt/_modules/site.py", "")
-	s.expect("salt://_modules/site.py", "saltutil.sync_all")
-	s.expect("salt://_modules/site.py", "saltutil.sync_modules", "dev,base")
-	s.expectExactly("[]", "saltutil.sync_modules", "dev")
-	s.expectExactly("[]", "saltutil.sync_states")
-}
-
 type eventSink func(tag string, data value.Value) error
 
 func (send eventSink) Send(_ context.Context, tag string, data value.Value) error {

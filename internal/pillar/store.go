@@ -40,6 +40,9 @@ func NewStore(settings *config.Agent, grains module.Grains, compiler Compiler, l
 // Held returns the pillar in memory without waiting, or nil if there is none yet. Do not change it.
 func (s *Store) Held() *value.Dict { return s.current.Load() }
 
+// Refreshing reports whether a pillar for the memory is being compiled.
+func (s *Store) Refreshing() bool { return len(s.turn) > 0 }
+
 // Current implements module.Pillar. If the compiler is out of reach, it falls
 // back on the copy that minion_pillar_cache keeps.
 func (s *Store) Current(ctx context.Context) (*value.Dict, error) {

@@ -105,7 +105,7 @@ func Run(ctx context.Context, command Command) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("start the command: %w", err)
 	}
-	defer track(ctx, tree)()
+	defer track(ctx, tree, tree.release)()
 	if command.Timeout > 0 {
 		defer time.AfterFunc(command.Timeout, func() { stop(ErrTimeout) }).Stop()
 	}

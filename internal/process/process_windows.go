@@ -95,6 +95,9 @@ func (t *tree) kill() {
 	_ = windows.TerminateJobObject(t.job, 1)
 }
 
+// size is not known on Windows.
+func (*tree) size() int { return 0 }
+
 // Account is an identity to run commands under. Windows has none yet.
 type Account struct{ Name, Home string }
 

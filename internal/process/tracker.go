@@ -36,10 +36,10 @@ func (t *Tracker) Signal(signal syscall.Signal) {
 }
 
 // track adds a command to the context's tracker, and returns what to call when it has ended.
-func track(ctx context.Context, tree *tree) (ended func()) {
+func track(ctx context.Context, tree *tree, release func()) (ended func()) {
 	t, ok := ctx.Value(trackerKey{}).(*Tracker)
 	if !ok {
-		return tree.release
+		return release
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -50,10 +50,10 @@ func track(ctx context.Context, tree *tree) (ended func()) {
 		if t.trees[tree] {
 			context.AfterFunc(ctx, func() {
 				tree.kill()
-				tree.release()
+				release()
 			})
 		} else {
-			tree.release()
+			release()
 		}
 		delete(t.trees, tree)
 	}

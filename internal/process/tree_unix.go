@@ -81,3 +81,5 @@ func (t *tree) kill() {
 
 // send ignores failure: the process has gone, or is beyond this user's reach.
 func send(pid int, signal syscall.Signal) { _ = syscall.Kill(pid, signal) }
+
+func (t *tree) size() int { return len(t.members()) }

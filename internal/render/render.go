@@ -44,19 +44,22 @@ type Source struct {
 }
 
 // Renderers returns the names of the renderers.
-func Renderers() []string { return []string{"gpg", "jinja", "json", "yaml"} }
+func Renderers() []string { return []string{"gpg", "jinja", "json", "py", "yaml"} }
 
 // Template renders text with a template engine, as template=jinja asks.
 // Binary content comes back as it is.
 func Template(c *module.Call, engine string, source Source) (string, error) {
-	if engine != "jinja" {
-		return "", fmt.Errorf("the template engine '%s' is not supported; brine has only jinja", engine)
+	if engine != "jinja" && engine != "py" {
+		return "", fmt.Errorf("the template engine '%s' is not supported; brine has jinja and py", engine)
 	}
 	text, err := textfile.Decode(source.Content)
 	if err != nil && bytes.IndexByte(source.Content, 0) >= 0 {
 		return string(source.Content), nil
 	} else if err != nil {
 		return "", fmt.Errorf("%s: %w", source.label(), err)
+	}
+	if engine == "py" {
+		return pythonTemplate(c, source, text)
 	}
 	result, err := runJinja(c, source, text, source.SLS != "")
 	if err != nil {
@@ -163,6 +166,9 @@ func (p *pipe) run(renderer string) (err error) {
 		if err == nil && p.source.Guard != nil {
 			err = p.source.Guard.check(p.template)
 		}
+		return err
+	case "py":
+		p.current, err = runPython(p.call, p.source, string(text))
 		return err
 	case "json":
 		return p.loadJSON(string(text))

@@ -18,7 +18,11 @@ func (r *Registry) For(env *module.Env) *Registry {
 	if !ok {
 		return r
 	}
-	custom := extender.States()
+	return r.With(extender.States())
+}
+
+// With returns a registry of the same built-in functions, behind custom ones.
+func (r *Registry) With(custom Custom) *Registry {
 	return &Registry{byName: r.byName, custom: custom, declarations: r.declarations.With(customDeclarations{custom})}
 }
 

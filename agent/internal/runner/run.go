@@ -73,13 +73,10 @@ func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 // View returns the job as functions see it.
 func (r *Run) View() *module.Job { return r.view }
 
-// allFunctions takes one that does not exist as passing, since it does nothing, and a site's own as failing.
+// allFunctions takes one that does not exist as passing, since it does nothing.
 func (r *Run) allFunctions(test func(*module.Function) bool) bool {
 	return !slices.ContainsFunc(r.job.Calls, func(call jobs.Call) bool {
-		if r.env.Functions.MayBeCustom(call.Function) {
-			return true
-		}
-		function, err := r.env.Functions.Lookup(call.Function)
+		function, err := r.env.Functions.Peek(call.Function)
 		return err == nil && !test(function)
 	})
 }

@@ -14,6 +14,19 @@ import (
 // SetController lets templates start jobs. Call it before the first compilation.
 func (c *Content) SetController(controller module.Controller) { c.env.Controller = controller }
 
+// Extend adds a site's own code. Call it before the first compilation.
+func (c *Content) Extend(extensions module.Extensions, functions module.Custom) {
+	c.env.Extensions, c.env.Functions = extensions, c.env.Functions.With(functions)
+}
+
+// BareEnv returns a new environment without files or a pillar.
+func (c *Content) BareEnv(id string, grains module.Grains) *module.Env {
+	env := *c.env
+	env.ID, env.Grains, env.Mine = id, grains, c.Mine.As("")
+	env.Opts = env.Opts.Copy().Set("id", value.Str(id)).Set("__role", value.Str("master")).Set("file_client", value.Str("local"))
+	return &env
+}
+
 // OwnEnv returns a new environment, with settings of its own, in which the
 // controller is served as an agent with this id would be.
 func (c *Content) OwnEnv(ctx context.Context, id string, grains module.Grains) (*module.Env, error) {
@@ -21,11 +34,10 @@ func (c *Content) OwnEnv(ctx context.Context, id string, grains module.Grains) (
 	if err != nil {
 		return nil, err
 	}
-	env := *c.env
-	env.ID, env.Grains, env.Mine, env.Files = id, grains, c.Mine.As(""), fileserver.NewClient(tree.States, "")
-	env.Opts = env.Opts.Copy().Set("id", value.Str(id)).Set("__role", value.Str("master")).Set("file_client", value.Str("local"))
+	env := c.BareEnv(id, grains)
+	env.Files = fileserver.NewClient(tree.States, "")
 	env.Pillar = &ownPillar{content: c, tree: tree, id: id, grains: grains}
-	return &env, nil
+	return env, nil
 }
 
 type ownPillar struct {

@@ -163,7 +163,7 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*
 	if job.Runner {
 		job.Targets = []string{d.Name + "_master"}
 		job.Target.Expr = job.Targets[0]
-		if _, err := d.envFor(job).Functions.Lookup(job.Function()); err != nil {
+		if _, err := d.envFor(job).Functions.Peek(job.Function()); err != nil {
 			return nil, bus.Errorf(bus.Refused, "%v", err)
 		}
 		return job, nil

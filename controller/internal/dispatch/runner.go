@@ -32,7 +32,7 @@ func (o *owner) runHere(ctx context.Context) error {
 	}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	function, unknown := o.envFor(job).Functions.Lookup(job.Function())
+	function, unknown := o.envFor(job).Functions.Peek(job.Function())
 	resumable := unknown == nil && function.Resumable && !o.claim.Restored()
 	var settled []jobs.Entry
 	switch {

@@ -55,7 +55,7 @@ func (m *Mesh) runAtOnce(c *module.Call, orders []module.Order) ([]module.Finish
 		return nil, false
 	}
 	env, order := m.Dispatch.Runners, orders[0]
-	if function, err := env.Functions.Lookup(order.Function); order.Place != module.AsRunner || err != nil || !function.ReadOnly {
+	if function, err := env.Functions.Peek(order.Function); order.Place != module.AsRunner || err != nil || !function.ReadOnly {
 		return nil, false
 	}
 	job := &module.Job{ID: c.Job.ID, Description: c.Job.Description, Live: io.Discard}

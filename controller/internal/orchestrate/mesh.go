@@ -46,15 +46,22 @@ type Mesh struct {
 // Env returns an environment in which execution functions run on the
 // controller, with its own grains and pillar, and the trees being served.
 func (m *Mesh) Env(ctx context.Context) (*module.Env, error) {
-	m.once.Do(func() {
-		configured, _ := m.Settings.Opts.At("grains").(*value.Dict)
-		m.grains = grains.NewStore(grains.Options{ID: m.ID, Dir: m.Settings.Dir, Configured: configured, Log: m.Log})
-	})
-	env, err := m.Content.OwnEnv(ctx, m.ID, m.grains)
+	env, err := m.Content.OwnEnv(ctx, m.ID, m.ownGrains())
 	if err == nil {
 		env.Events = announce.Sender{Ledger: m.Ledger}
 	}
 	return env, err
+}
+
+// LoadingEnv returns the environment in which a site's code loads. It has no pillar, which may need that code.
+func (m *Mesh) LoadingEnv() *module.Env { return m.Content.BareEnv(m.ID, m.ownGrains()) }
+
+func (m *Mesh) ownGrains() *grains.Store {
+	m.once.Do(func() {
+		configured, _ := m.Settings.Opts.At("grains").(*value.Dict)
+		m.grains = grains.NewStore(grains.Options{ID: m.ID, Dir: m.Settings.Dir, Configured: configured, Log: m.Log})
+	})
+	return m.grains
 }
 
 // Run implements module.Controller.

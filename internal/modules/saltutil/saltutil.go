@@ -26,7 +26,8 @@ var Functions = []module.Function{
 	{Name: "saltutil.term_all_jobs", Immediate: true, Run: endAll(syscall.SIGTERM), Doc: "End every other job with SIGTERM."},
 	{Name: "saltutil.kill_all_jobs", Immediate: true, Run: endAll(syscall.SIGKILL), Doc: "End every other job with SIGKILL."},
 	{Name: "saltutil.refresh_grains", Params: "*, refresh_pillar:bool=True", Run: refreshGrains, Doc: "Collect the grains again."},
-	{Name: "saltutil.refresh_modules", Params: "**kwargs", ReadOnly: true, Run: nothingToReload, Doc: "Return True: functions are built in, so none needs loading again."},
+	{Name: "saltutil.refresh_modules", Params: "**kwargs", ReadOnly: true, Run: reloadModules, Doc: "Load custom code afresh when it is next used."},
+	{Name: "sys.reload_modules", ReadOnly: true, Run: reloadModules, Doc: "Do the same as saltutil.refresh_modules."},
 	{Name: "saltutil.refresh_pillar", Params: refreshParams, Run: refreshPillar, Doc: "Compile the pillar in memory again.\n\nIt returns once that is done, whatever wait says."},
 	{Name: "saltutil.pillar_refresh", Params: refreshParams, Run: refreshPillar, Doc: "Do the same as saltutil.refresh_pillar."},
 }
@@ -117,7 +118,12 @@ func refreshGrains(c *module.Call) (value.Value, error) {
 	return value.True, nil
 }
 
-func nothingToReload(*module.Call) (value.Value, error) { return value.True, nil }
+func reloadModules(c *module.Call) (value.Value, error) {
+	if c.Env.Extensions != nil {
+		c.Env.Extensions.Reload()
+	}
+	return value.True, nil
+}
 
 func refreshPillar(c *module.Call) (value.Value, error) {
 	if c.Env.Pillar == nil {

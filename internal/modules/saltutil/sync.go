@@ -1,63 +1,84 @@
 package saltutil
 
 import (
+	"errors"
 	"fmt"
-	"path"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/state/compile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// codeKinds are the kinds of custom code that a Salt minion copies from the tree's folder _KIND.
-const codeKinds = "beacons clouds engines executors grains log_handlers matchers modules output pillar " +
-	"proxymodules renderers returners sdb serializers states thorium utils"
+// SyncLists are the parameters that narrow a sync.
+const SyncLists = "extmod_whitelist=None, extmod_blacklist=None"
 
-// SyncFunctions returns saltutil.sync_all and its kin, which deployment scripts call whether or not a tree has custom code.
+// Syncer carries out a request, whose Envs are those that the caller named, if any.
+type Syncer func(c *module.Call, request module.SyncRequest) (module.Synced, error)
+
+// SyncFunctions returns an agent's saltutil.sync_all and its kin.
 func SyncFunctions() []module.Function {
-	const params = "saltenv:list=None, refresh:bool=True, !extmod_whitelist=None, !extmod_blacklist=None"
+	return DeclareSyncs("saltenv:list=None, refresh:bool=True, "+SyncLists, module.AgentKinds(), syncAgent)
+}
+
+// DeclareSyncs returns saltutil.sync_all, and a function for each kind.
+func DeclareSyncs(params string, kinds []string, sync Syncer) []module.Function {
 	functions := []module.Function{{
-		Name: "saltutil.sync_all", Params: params, Run: syncAll,
-		Doc: "Refresh the grains and the pillar.\n\nIt fails if the tree has custom Python code, which brine does not load.",
+		Name: "saltutil.sync_all", Params: params, Doc: "Copy every kind of custom code from the file tree, and load it.",
+		Run: func(c *module.Call) (value.Value, error) {
+			request := syncRequest(c, kinds...)
+			synced, err := sync(c, request)
+			copied := value.NewDict()
+			for _, kind := range request.Kinds {
+				if kind != "extensions" || len(synced[kind]) > 0 { // Salt has no such key
+					copied.Set(saltName(kind), value.StrList(synced[kind]))
+				}
+			}
+			return copied, err
+		},
 	}}
-	for kind := range strings.FieldsSeq(codeKinds) {
+	for _, kind := range kinds {
 		functions = append(functions, module.Function{
-			Name: "saltutil.sync_" + kind, Params: params, Doc: "Do as saltutil.sync_all does, for one kind of custom code.",
-			Run: func(c *module.Call) (value.Value, error) { return value.NewList(), syncKinds(c, kind) },
+			Name: "saltutil.sync_" + saltName(kind), Params: params, Doc: "Copy the custom code in salt://_" + kind + ", and list what changed.",
+			Run: func(c *module.Call) (value.Value, error) {
+				request := syncRequest(c, kind)
+				if len(request.Kinds) == 0 {
+					return nil, errors.New("only a masterless agent runs external pillars; sync them with `brine run saltutil.sync_pillar`")
+				}
+				synced, err := sync(c, request)
+				return value.StrList(synced[kind]), err
+			},
 		})
 	}
 	return functions
 }
 
-func syncAll(c *module.Call) (value.Value, error) {
-	kinds, copied := strings.Fields(codeKinds), value.NewDict()
-	for _, kind := range kinds {
-		copied.Set(kind, value.NewList())
-	}
-	return copied, syncKinds(c, kinds...)
+func saltName(kind string) string { return strings.Replace(kind, "proxy", "proxymodules", 1) }
+
+func syncRequest(c *module.Call, kinds ...string) module.SyncRequest {
+	envs := strings.FieldsFunc(strings.Join(c.Strings("saltenv"), ","), func(r rune) bool { return r == ',' })
+	return module.NewSyncRequest(c.Env.Opts, kinds, envs, c.Value("extmod_whitelist"), c.Value("extmod_blacklist"))
 }
 
-func syncKinds(c *module.Call, kinds ...string) error {
-	tree, err := c.Files()
-	if err != nil {
-		return err
+func syncAgent(c *module.Call, request module.SyncRequest) (module.Synced, error) {
+	if c.Env.Extensions == nil {
+		return nil, errors.New("custom code cannot be synced here")
 	}
-	envs := tree.EnvNames()
-	if c.Has("saltenv") {
-		envs = strings.Split(strings.Join(c.Strings("saltenv"), ","), ",")
-	}
-	for _, env := range envs {
-		for _, kind := range kinds {
-			for _, file := range tree.Env(env).FilesUnder("_" + strings.Replace(kind, "proxymodules", "proxy", 1)) {
-				switch path.Ext(file.Path) {
-				case ".py", ".pyx", ".so", ".zip":
-					return fmt.Errorf("brine does not load custom code, such as salt://%s in saltenv '%s'", file.Path, env)
-				}
-			}
+	if len(request.Envs) == 0 {
+		selected, err := compile.Top(c)
+		if err != nil {
+			return nil, fmt.Errorf("the top file, which says which environments to sync: %w", err)
 		}
+		request.Envs = compile.Envs(selected)
 	}
-	if c.Bool("refresh") {
+	synced, err := c.Env.Extensions.Sync(c, request)
+	if err != nil || !c.Bool("refresh") {
+		return synced, err
+	}
+	c.Env.Extensions.Reload()
+	if slices.ContainsFunc(request.Kinds, module.FeedsData) {
 		_, err = refreshGrains(c)
 	}
-	return err
+	return synced, err
 }

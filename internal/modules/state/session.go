@@ -24,17 +24,17 @@ const (
 // session is one call of a function that compiles states.
 type session struct {
 	*module.Args
-	// call sees the run's own pillar and settings.
-	call    *module.Call
-	engine  state.Engine
-	keeper  Keeper
-	retcode int
+	// call sees the run's own pillar and settings, and asked those of the agent.
+	call, asked *module.Call
+	engine      state.Engine
+	keeper      Keeper
+	retcode     int
 }
 
 // within gives body a session, and turns faults in the tree or the pillar into Salt's lists of messages.
 func within(states func() *state.Registry, body func(*session) (value.Value, error)) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
-		s := &session{Args: &c.Args, call: c, keeper: takeKeeper(c), engine: state.Engine{Functions: states().For(c.Env), Mock: c.Bool("mock")}}
+		s := &session{Args: &c.Args, call: c, asked: c, keeper: takeKeeper(c), engine: state.Engine{Functions: states().For(c.Env), Mock: c.Bool("mock")}}
 		answer, err := value.None, s.open()
 		if err == nil {
 			answer, err = s.carryOut(body)

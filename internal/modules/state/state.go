@@ -20,6 +20,7 @@ const (
 		terse:bool=False, state_events:bool=None, !localconfig=None`
 	testQueue = "test:bool=None, queue=None, "
 	tail      = options + ", !cache=None, !force=False, **kwargs"
+	applying  = options + ", !cache=None, !force=False, exclude=None, whitelist=None, sync_mods=None, **kwargs"
 	choosing  = options + ", !cache=None, !force=False, exclude=None, whitelist=None, **kwargs"
 )
 
@@ -34,9 +35,9 @@ func Functions(states func() *state.Registry) []module.Function {
 	low := runs("state.low", "data:dict, queue=None, "+options+", test:bool=None, **kwargs", runLow, "Run one state, given as low data.")
 	low.Outputter = ""
 	return []module.Function{
-		runs("state.apply", "mods=None, "+testQueue+choosing, apply,
+		runs("state.apply", "mods=None, "+testQueue+applying, apply,
 			"Apply SLS files, or without mods all that the top files select.\n\ntest=True only reports. pillar adds to the pillar for this run. While another run is under way this one is refused, unless it has queue=True or concurrent=True."),
-		runs("state.test", "mods=None, "+testQueue+choosing, test, "Do as state.apply with test=True."),
+		runs("state.test", "mods=None, "+testQueue+applying, test, "Do as state.apply with test=True."),
 		runs("state.highstate", testQueue+choosing, highstate, "Apply all that the top files select."),
 		runs("state.top", "topfn:str, "+testQueue+choosing, top, "Apply all that another top file selects."),
 		runs("state.sls", "mods, test:bool=None, exclude=None, queue=None, sync_mods=None, "+tail, sls, "Apply SLS files, given as a list or with commas between."),
@@ -122,7 +123,7 @@ func highstate(s *session) (value.Value, error) {
 	if err := s.allowed("highstate"); err != nil {
 		return nil, err
 	}
-	selected, err := compile.Top(s.call)
+	selected, err := s.selectAndSync()
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +148,9 @@ func highstate(s *session) (value.Value, error) {
 
 func sls(s *session) (value.Value, error) {
 	if err := s.allowed(names(s.Value("mods"))...); err != nil {
+		return nil, err
+	}
+	if err := s.syncMods(); err != nil {
 		return nil, err
 	}
 	h, err := s.loadMods()

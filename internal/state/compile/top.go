@@ -33,6 +33,18 @@ func (r *topReader) setting(name string) string {
 	return ""
 }
 
+// Envs returns the environments of the selections, or base if there are none.
+func Envs(selected []Selection) []string {
+	if len(selected) == 0 {
+		return []string{"base"}
+	}
+	envs := make([]string, len(selected))
+	for i, selection := range selected {
+		envs[i] = selection.Saltenv
+	}
+	return envs
+}
+
 // Top returns what the top files select for this agent. It follows the
 // settings state_top, saltenv, state_top_saltenv, env_order,
 // top_file_merging_strategy and default_top. Faults come back as Errors.

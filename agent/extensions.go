@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/brinemesh/brine/agent/internal/beacon"
+	"github.com/brinemesh/brine/agent/internal/returner"
+	"github.com/brinemesh/brine/internal/extension"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+func (in *instance) setExtensions() {
+	in.extensions = extension.New(extension.Options{Settings: &in.settings.Common, Env: func() *module.Env {
+		env := *in.env
+		if in.pillar != nil {
+			env.Pillar = loadingPillar{in.pillar}
+		}
+		return &env
+	}})
+	in.env.Extensions, in.env.Functions = in.extensions, in.env.Functions.With(in.extensions.Functions())
+}
+
+// loadingPillar does not wait for a first pillar that is under way, which may be waiting for the code that asks.
+type loadingPillar struct{ *pillar.Store }
+
+func (p loadingPillar) Current(ctx context.Context) (*value.Dict, error) {
+	if p.Held() == nil && p.Refreshing() {
+		return value.NewDict(), nil
+	}
+	return p.Store.Current(ctx)
+}
+
+func (in *instance) customReturner(_ context.Context, name string) returner.Func {
+	deliver, err := in.extensions.Returner(name)
+	if err != nil {
+		return func(*module.Call, *value.Dict) error { return err }
+	}
+	return deliver
+}
+
+func (in *instance) customBeacon(_ context.Context, name string) beacon.Opener {
+	if !in.extensions.HasBeacon(name) {
+		return nil
+	}
+	return func(c *module.Call, config []value.Value) (beacon.Watcher, error) {
+		return in.extensions.OpenBeacon(c, name, config)
+	}
+}
+
+// askForMasters serves master_type: func. It replaces the function's name in the settings with what it returns.
+func (in *instance) askForMasters() error {
+	if len(in.settings.Masters) != 1 {
+		return errors.New("with master_type: func, master must name one function")
+	}
+	name, limit := in.settings.Masters[0], in.settings.ExtensionTimeout
+	ctx, cancel := context.WithTimeoutCause(context.Background(), limit, fmt.Errorf("it did not answer within extension_timeout (%s)", limit))
+	defer cancel()
+	result := module.Execute(ctx, in.env, &module.Job{}, name, nil, nil)
+	if result.Err != nil {
+		return fmt.Errorf("master_type is func, and %s failed: %w", name, result.Err)
+	}
+	addresses, isList := value.Sequence(result.Value)
+	if !isList {
+		addresses = []value.Value{result.Value}
+	}
+	var masters []string
+	for _, item := range addresses {
+		if address, _ := item.(value.Str); address != "" {
+			masters = append(masters, string(address))
+		}
+	}
+	if len(masters) == 0 || len(masters) < len(addresses) {
+		return fmt.Errorf("master_type is func, so %s must return an address or a list of them, and it returned %.80s", name, value.Repr(result.Value))
+	}
+	in.settings.Masters = masters
+	in.env.Opts.Set("master", result.Value)
+	return nil
+}
+
+func (d *service) runEngines(ctx context.Context) {
+	d.extensions.RunEngines(ctx, d.log, func(context.Context) (*module.Env, error) { return d.env, nil })
+}

@@ -1,0 +1,167 @@
+// Package custom keeps a site's own code in service on every controller.
+//
+// A sync is a runner, so it runs on one controller. That one stores what was
+// asked, and the others do the same from the trees that they serve: within
+// seconds, and before they look up a custom runner.
+package custom
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/orchestrate"
+	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/extension"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/saltutil"
+)
+
+const (
+	syncsKey = "synced"
+	kinds    = `clouds modules states grains renderers returners output proxy runners wheel engines thorium queues pillar utils
+		sdb cache fileserver tops tokens serializers executors roster extensions`
+)
+
+// syncs holds the last sync of each kind.
+type syncs struct {
+	ByKind map[string]lastSync `json:"by_kind"`
+}
+
+type lastSync struct {
+	JID     string             `json:"jid"`
+	Request module.SyncRequest `json:"request"`
+}
+
+// Code is a controller's extensions. It is safe for concurrent use.
+type Code struct {
+	*extension.Set
+	mesh   *orchestrate.Mesh
+	stored *bus.Bucket[syncs]
+	// following is held while this controller catches up.
+	following sync.Mutex
+}
+
+// New adds the site's code to what the mesh's templates can call. It reads and starts nothing.
+func New(mesh *orchestrate.Mesh) *Code {
+	set := extension.New(extension.Options{Settings: &mesh.Settings.Common, Env: mesh.LoadingEnv, Mesh: mesh.ForExtensions()})
+	mesh.Content.Extend(set, set.Functions())
+	return &Code{Set: set, mesh: mesh, stored: bus.OpenBucket[syncs](mesh.Store, bus.Files)}
+}
+
+// SyncRunners returns the saltutil runner's sync_all and its kin.
+func (c *Code) SyncRunners() []module.Function {
+	return saltutil.DeclareSyncs("saltenv:list='base', "+saltutil.SyncLists, strings.Fields(kinds), c.syncEverywhere)
+}
+
+func (c *Code) syncEverywhere(call *module.Call, request module.SyncRequest) (module.Synced, error) {
+	if len(request.Envs) == 0 {
+		request.Envs = []string{"base"}
+	}
+	c.following.Lock()
+	defer c.following.Unlock()
+	synced, err := c.syncHere(call.Ctx, call.Job.ID, request)
+	if err != nil {
+		return nil, err
+	}
+	c.Reload()
+	_, err = c.stored.Change(call.Ctx, syncsKey, func(all *syncs) bool {
+		if all.ByKind == nil {
+			all.ByKind = map[string]lastSync{}
+		}
+		for _, kind := range request.Kinds {
+			one := request
+			one.Kinds = []string{kind}
+			all.ByKind[kind] = lastSync{call.Job.ID, one}
+		}
+		return true
+	})
+	if err != nil {
+		err = fmt.Errorf("this controller has synced, but cannot tell the others: %w", err)
+	}
+	return synced, err
+}
+
+// donePath lies beside the code, so that a cache which was wiped is filled again.
+func (c *Code) donePath() string { return filepath.Join(c.Settings.CacheDir, "extmods", "synced.json") }
+
+// done returns, by kind, the job of the last sync that this controller has carried out.
+func (c *Code) done() map[string]string {
+	done := map[string]string{}
+	if data, err := os.ReadFile(c.donePath()); err == nil && json.Unmarshal(data, &done) != nil || done == nil {
+		return map[string]string{} // syncing again does no harm
+	}
+	return done
+}
+
+func (c *Code) syncHere(ctx context.Context, jid string, request module.SyncRequest) (module.Synced, error) {
+	env, err := c.mesh.Env(ctx)
+	if err != nil {
+		return nil, err
+	}
+	synced, err := c.Sync(&module.Call{Ctx: ctx, Env: env}, request)
+	if err != nil {
+		return nil, err
+	}
+	done := c.done()
+	for _, kind := range request.Kinds {
+		done[kind] = jid
+	}
+	data, err := json.Marshal(done)
+	return synced, errors.Join(err, os.MkdirAll(filepath.Dir(c.donePath()), 0o700), atomicfile.Write(c.donePath(), data, 0o600))
+}
+
+// Follow carries out the syncs that ran on other controllers.
+func (c *Code) Follow(ctx context.Context) error {
+	c.following.Lock()
+	defer c.following.Unlock()
+	record, err := c.stored.Get(ctx, syncsKey)
+	if err != nil || len(record.Value.ByKind) == 0 {
+		return err
+	}
+	done := c.done()
+	for _, kind := range slices.Sorted(maps.Keys(record.Value.ByKind)) {
+		if last := record.Value.ByKind[kind]; done[kind] != last.JID {
+			if _, err := c.syncHere(ctx, last.JID, last.Request); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Runners returns the site's runners.
+func (c *Code) Runners() module.Custom { return runners{c.Set.Runners(), c} }
+
+type runners struct {
+	module.Custom
+	code *Code
+}
+
+func (r runners) catchUp(builtIn bool) error {
+	if builtIn {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), r.code.Settings.ExtensionTimeout)
+	defer cancel()
+	return r.code.Follow(ctx)
+}
+
+func (r runners) Claims(name string, builtIn bool) bool {
+	return r.catchUp(builtIn) != nil || r.Custom.Claims(name, builtIn)
+}
+
+func (r runners) Find(name string, builtIn bool) (*module.Function, error) {
+	if err := r.catchUp(builtIn); err != nil {
+		return nil, fmt.Errorf("the last sync cannot be followed: %w", err)
+	}
+	return r.Custom.Find(name, builtIn)
+}

@@ -1,0 +1,54 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/extension"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/state"
+)
+
+// siteModules holds the names of a site's own modules. A check runs no code, so it takes any function of theirs as good.
+type siteModules []string
+
+func (m *siteModules) Names() []string { return nil }
+
+func (m *siteModules) Claims(name string, builtIn bool) bool {
+	prefix, _, _ := strings.Cut(name, ".")
+	return !builtIn && slices.Contains(*m, prefix)
+}
+
+func (m *siteModules) Find(name string, builtIn bool) (*module.Function, error) {
+	if !m.Claims(name, builtIn) {
+		return nil, nil
+	}
+	return &module.Function{Name: name, Signature: &module.Signature{Rest: "args", Extra: "kwargs"}}, nil
+}
+
+type siteStates struct{ *siteModules }
+
+func (s siteStates) Find(name string, builtIn bool) (*state.Function, error) {
+	f, err := s.siteModules.Find(name, builtIn)
+	if f == nil {
+		return nil, err
+	}
+	return &state.Function{Name: name, Signature: f.Signature}, nil
+}
+
+// noteSiteModules must come before the check of any file of any environment.
+func (e *environment) noteSiteModules() {
+	for folder, into := range map[string][]*siteModules{
+		"_modules": {&e.ownFunctions}, "_states": {&e.ownStates}, "_extensions": {&e.ownFunctions, &e.ownStates},
+	} {
+		for _, entry := range e.FilesUnder(folder) {
+			names := extension.ModuleNames(entry, func() []byte {
+				text, _ := e.read(entry.Path) // the file's own check reports a fault
+				return text
+			})
+			for _, known := range into {
+				*known = append(*known, names...)
+			}
+		}
+	}
+}

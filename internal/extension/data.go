@@ -1,0 +1,90 @@
+package extension
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Grains returns core with the site's grains added. A function that fails is logged, and adds none.
+func (s *Set) Grains(ctx context.Context, core *value.Dict) *value.Dict {
+	if len(s.files(kindGrains, true)) == 0 {
+		return core
+	}
+	// The grains and the pillar are being made, so asking for them would wait for this.
+	env, all := *s.Env(), core.Copy()
+	env.Functions, env.Extensions, env.Pillar, env.Grains = env.Functions.With(nil), nil, nil, earlyGrains{all}
+	c := &module.Call{Ctx: ctx, Env: &env, Job: &module.Job{}}
+	for _, f := range s.all(kindGrains, &env) {
+		switch more, err := s.fetch(c, f, f.message()); {
+		case err != nil:
+			env.Log.Error().Err(err).Msgf("the grains of %s are missing", f.name)
+		case s.Settings.GrainsDeepMerge:
+			value.Merge(all, more.Copy(), false)
+		default:
+			all.Update(more)
+		}
+	}
+	return all
+}
+
+type earlyGrains struct{ grains *value.Dict }
+
+var errEarlyGrains = errors.New("the grains cannot be changed while they are collected")
+
+func (g earlyGrains) All() *value.Dict                                        { return g.grains }
+func (earlyGrains) Refresh(context.Context) error                             { return errEarlyGrains }
+func (earlyGrains) EditStatic(context.Context, func(*value.Dict) error) error { return errEarlyGrains }
+
+// fetch returns a dictionary within extension_timeout, or nil if the function has nothing to give.
+func (s *Set) fetch(c *module.Call, f *function, request *value.Dict) (*value.Dict, error) {
+	c, cancel := s.withDeadline(c)
+	defer cancel()
+	answer, err := (&exchange{set: s, call: c, file: f.file}).run(request)
+	data, ok := answer.(*value.Dict)
+	if err == nil && !ok && value.Truth(answer) {
+		err = fmt.Errorf("%s must return a dictionary, and returned a %s", f.name, answer.TypeName())
+	}
+	return data, err
+}
+
+// ExternalPillar implements pillar.Extender.
+func (s *Set) ExternalPillar(name string, builtIn bool) (pillar.Source, error) {
+	f, err := s.find(kindPillar, name+".ext_pillar", builtIn)
+	if f == nil {
+		return nil, err
+	}
+	return externalPillar{s, f}, nil
+}
+
+type externalPillar struct {
+	set *Set
+	*function
+}
+
+func (p externalPillar) Fetch(c *module.Call, config value.Value, soFar *value.Dict) (*value.Dict, error) {
+	args, isList := value.Sequence(config)
+	kwargs, isDict := config.(*value.Dict)
+	if !isList && !isDict {
+		args = []value.Value{config}
+	}
+	args = slices.Concat([]value.Value{value.Str(c.Env.ID), soFar}, args)
+	return p.set.fetch(c, p.function, p.message().Set("args", value.NewList(args...)).Set("kwargs", kwargs.Copy()))
+}
+
+// Returner returns nil if the site has no returner of that name, with an error if it knows why.
+func (s *Set) Returner(name string) (func(c *module.Call, ret *value.Dict) error, error) {
+	f, err := s.find(kindReturners, name+".returner", false)
+	if f == nil {
+		return nil, err
+	}
+	return func(c *module.Call, ret *value.Dict) error {
+		_, err := (&exchange{set: s, call: c, file: f.file}).run(f.message().Set("args", value.NewList(ret)))
+		return err
+	}, nil
+}

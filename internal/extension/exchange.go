@@ -1,0 +1,210 @@
+package extension
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// maxNesting bounds extensions that call functions that call extensions. Each level is a process.
+const maxNesting = 16
+
+type nestingKey struct{}
+
+// exchange is one request to an extension, with all that it asks and tells before it answers.
+type exchange struct {
+	set  *Set
+	call *module.Call
+	// file is nil for a Python source.
+	file *file
+	// state is the state that is being run, or nil.
+	state *state.Call
+	// session, if not nil, has the worker to use in place of the pool's.
+	session *session
+	// loading is true while the file describes itself.
+	loading bool
+
+	retcode int
+	steps   int
+	// opened counts the streams, and so numbers them.
+	opened  int
+	streams map[int]stream
+}
+
+// session is a worker that one user keeps, with all that it remembers, until it fails.
+type session struct{ worker *worker }
+
+func (s *session) close() {
+	if s.worker != nil {
+		go s.worker.retire()
+		s.worker = nil
+	}
+}
+
+// refusal is an extension's own error message, after which its process is still good.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+func (x *exchange) label() string {
+	if x.file == nil {
+		return "Python"
+	}
+	return x.file.label()
+}
+
+// run returns the answer to a request.
+func (x *exchange) run(request *value.Dict) (value.Value, error) {
+	depth, _ := x.call.Ctx.Value(nestingKey{}).(int)
+	if depth >= maxNesting {
+		return nil, fmt.Errorf("extensions call each other more than %d deep", maxNesting)
+	}
+	scope := scopeOf(x.call)
+	ctx, end := context.WithCancel(context.WithValue(x.call.Ctx, nestingKey{}, depth+1))
+	defer end()
+	x.call = &module.Call{Ctx: ctx, Env: x.call.Env, Job: x.call.Job}
+	program := ""
+	switch {
+	case x.file == nil:
+	case x.file.isPython():
+		request.Set("kind", value.Str(x.file.kind)).Set("path", value.Str(x.file.path))
+	default:
+		program = x.file.path
+	}
+	if x.session != nil {
+		scope = 0
+	}
+	line, err := encodeLine(request.Set("jid", value.Str(x.call.Job.ID)).Set("user", x.call.Job.Description.At("user")).Set("scope", value.Int(scope)))
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		return nil, err
+	}
+	answer, err := x.withWorker(program, line)
+	if _, own := errors.AsType[refusal](err); err != nil && !own && !x.loading {
+		err = fmt.Errorf("%s: %w", x.label(), err)
+	}
+	return answer, err
+}
+
+var scopes atomic.Int64
+
+type scopeKey struct{}
+
+// scopeOf returns a number that the calls of one job share. Not every job has an id.
+func scopeOf(c *module.Call) int64 {
+	scope, _ := module.Remember(c, scopeKey{}, func() (int64, error) { return scopes.Add(1), nil })
+	return scope
+}
+
+func (x *exchange) withWorker(program string, line []byte) (answer value.Value, err error) {
+	var w *worker
+	generation := x.set.pool.current()
+	if x.session == nil {
+		w, generation = x.set.pool.take(program, x.call)
+	} else if kept := x.session.worker; kept != nil && kept.program == program && kept.generation == generation && kept.sound() {
+		w, x.session.worker = kept, nil
+	} else {
+		x.session.close()
+	}
+	if w == nil {
+		if w, err = x.set.start(x.call.Ctx, program, x.call.Env.Log); err != nil {
+			return nil, err
+		}
+		w.generation = generation
+	} else {
+		w.forgetErrors()
+	}
+	good := false
+	defer func() {
+		switch {
+		case !good:
+			w.kill()
+		case x.session != nil:
+			x.session.worker = w
+		default:
+			x.set.pool.put(w, x.call.Job)
+		}
+	}()
+	defer w.child.Serve(x.call.Ctx)()
+	answer, err = x.converse(w, line)
+	_, own := errors.AsType[refusal](err)
+	good = (err == nil || own) && x.call.Ctx.Err() == nil
+	return answer, err
+}
+
+func (x *exchange) converse(w *worker, line []byte) (value.Value, error) {
+	ctx := x.call.Ctx
+	for err := w.send(ctx, line); ; {
+		if err != nil {
+			return nil, err
+		}
+		var message *value.Dict
+		if message, err = w.receive(ctx); err != nil {
+			return nil, err
+		}
+		switch kind := text(message, "type"); kind {
+		case "return":
+			retcode, _ := message.At("retcode").(value.Int)
+			x.retcode = int(retcode)
+			return message.At("value"), nil
+		case "error":
+			return nil, refusalIn(message)
+		case "ask":
+			err = w.send(ctx, x.answer(message))
+		case "progress":
+			x.progress(message.At("value"))
+		case "output":
+			x.print(text(message, "text"))
+		case "log":
+			x.call.Env.Log.WithLevel(logLevel(text(message, "level"))).Msgf("%s: %s", x.label(), text(message, "message"))
+		default:
+			return nil, fmt.Errorf("it sent a message of the unknown type %.40q", kind)
+		}
+	}
+}
+
+func refusalIn(message *value.Dict) error {
+	reason := cmp.Or(text(message, "message"), "it failed, and gave no reason")
+	if value.Truth(message.At("bad_argument")) {
+		return refusal{&module.ArgumentError{Reason: reason}}
+	}
+	return refusal{errors.New(reason)}
+}
+
+func logLevel(name string) zerolog.Level {
+	if level, ok := map[string]zerolog.Level{"debug": zerolog.DebugLevel, "warning": zerolog.WarnLevel, "error": zerolog.ErrorLevel}[name]; ok {
+		return level
+	}
+	return zerolog.InfoLevel
+}
+
+func (x *exchange) print(output string) {
+	if live := x.call.Job.Live; live != nil {
+		_, _ = io.WriteString(live, output) // whoever follows the job must not fail it
+	} else {
+		x.call.Env.Log.Debug().Msgf("%s printed: %s", x.label(), output)
+	}
+}
+
+// progress fires Salt's event for one item of a generator.
+func (x *exchange) progress(item value.Value) {
+	c, data := x.call, value.NewDict().Set("return", item)
+	switch x.steps++; {
+	case c.Job.Progress != nil:
+		c.Job.Progress(x.steps-1, data)
+	case c.Env.Events != nil && c.Job.ID != "":
+		if err := c.Env.Events.Send(c.Ctx, fmt.Sprintf("salt/job/%s/prog/%s/%d", c.Job.ID, c.Env.ID, x.steps-1), data); err != nil {
+			c.Env.Log.Warn().Err(err).Str("jid", c.Job.ID).Msg("a progress event was not sent")
+		}
+	default:
+		x.print(value.Text(item) + "\n")
+	}
+}

@@ -1,0 +1,70 @@
+package extension
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"strings"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+//go:embed python/*.py python/*/*.py python/*/*/*.py python/*/*/*/*.py
+var pythonFiles embed.FS
+
+// bootstrap takes the host from the first line of input, so that nothing is written to disk.
+const bootstrap = `# brine's extension host
+import sys
+sys.path[:] = filter(None, sys.path)
+import json, os
+source = os.fdopen(os.dup(0), "rb")
+first = json.loads(source.readline().decode())
+exec(first["sources"]["boot.py"], {"first": first, "source": source})`
+
+var pythonSources = sync.OnceValue(func() *value.Dict {
+	sources := value.NewDict()
+	_ = fs.WalkDir(pythonFiles, ".", func(name string, _ fs.DirEntry, _ error) error {
+		if source, err := pythonFiles.ReadFile(name); err == nil { // all but the folders
+			sources.Set(strings.TrimPrefix(name, "python/"), value.Str(source))
+		}
+		return nil
+	})
+	return sources
+})
+
+// start starts a worker for an executable, or for Python if program is empty.
+func (s *Set) start(ctx context.Context, program string, log zerolog.Logger) (*worker, error) {
+	if program != "" {
+		return startWorker(program, process.Command{Args: []string{program}}, log)
+	}
+	first, err := encodeLine(value.NewDict().Set("sources", pythonSources()).
+		Set("utils_dirs", value.StrList(s.dirs(kindUtils))).Set("log_level", value.Str(log.GetLevel().String())))
+	if err != nil {
+		return nil, err
+	}
+	w, err := startWorker("", process.Command{Args: []string{s.Settings.ExtensionPython, "-B", "-c", bootstrap}}, log)
+	if _, missing := errors.AsType[*exec.Error](err); missing {
+		return nil, fmt.Errorf("it needs Python, and %s is not installed (see extension_python)", s.Settings.ExtensionPython)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := w.send(ctx, first); err != nil {
+		w.kill()
+		return nil, err
+	}
+	return w, nil
+}
+
+// RunPython implements module.Extensions.
+func (s *Set) RunPython(c *module.Call, name, source string, vars *value.Dict) (value.Value, error) {
+	x := &exchange{set: s, call: c}
+	return x.run(value.NewDict().Set("type", value.Str("render")).Set("name", value.Str(name)).Set("source", value.Str(source)).Set("vars", vars.Copy()))
+}

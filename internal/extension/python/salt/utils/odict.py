@@ -1,0 +1,2 @@
+"""Ordered dictionaries."""
+from collections import OrderedDict, defaultdict as DefaultOrderedDict

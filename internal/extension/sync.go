@@ -1,0 +1,131 @@
+package extension
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/module"
+)
+
+// Sync implements module.Extensions. It leaves a kind whose code brine does not load, with a warning.
+func (s *Set) Sync(c *module.Call, request module.SyncRequest) (module.Synced, error) {
+	tree, err := c.Files()
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case s.syncing <- struct{}{}:
+		defer func() { <-s.syncing }()
+	case <-c.Ctx.Done():
+		return nil, context.Cause(c.Ctx)
+	}
+	synced := module.Synced{}
+	defer func() {
+		if len(synced) > 0 {
+			s.Reload()
+		} else {
+			s.scan() // another process may have synced
+		}
+	}()
+	for _, name := range request.Kinds {
+		k := kind(name)
+		wanted := wantedFiles(tree, k, request)
+		for _, name := range slices.Sorted(maps.Keys(wanted)) {
+			if file := wanted[name]; !Loads(file.Path) {
+				c.Env.Log.Warn().Msgf("salt://%s is not synced: brine does not load such code", file.Path)
+				delete(wanted, name)
+			} else if changed, err := s.copy(c.Ctx, tree, k, name, file); err != nil {
+				return synced, fmt.Errorf("sync salt://%s: %w", file.Path, err)
+			} else if changed {
+				synced[string(k)] = append(synced[string(k)], string(k)+"."+dotted(name))
+			}
+		}
+		if removed, err := s.clean(k, wanted); err != nil {
+			return synced, fmt.Errorf("remove what _%s no longer has: %w", k, err)
+		} else if removed {
+			synced[name] = slices.Clip(synced[name])
+		}
+	}
+	return synced, nil
+}
+
+func dotted(name string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(name, path.Ext(name)), "/", ".")
+}
+
+// wantedFiles returns the tree's files of a kind, by their paths within its folder.
+func wantedFiles(tree *fileserver.Snapshot, k kind, request module.SyncRequest) map[string]fileserver.File {
+	folder, wanted := "_"+string(k), map[string]fileserver.File{}
+	for _, env := range request.Envs {
+		for _, file := range tree.Env(env).FilesUnder(folder) {
+			name := strings.TrimPrefix(file.Path, folder+"/")
+			isCode := k == kindExecutables || slices.Contains([]string{".py", ".pyx", ".so", ".zip"}, path.Ext(name))
+			if isCode && request.Allows(string(k), dotted(name)) && filepath.IsLocal(name) && !strings.Contains("/"+name, "/.") {
+				wanted[name] = file
+			}
+		}
+	}
+	return wanted
+}
+
+func (s *Set) copy(ctx context.Context, tree *fileserver.Snapshot, k kind, name string, file fileserver.File) (changed bool, err error) {
+	target, mode := filepath.Join(s.syncedDir(k), name), fs.FileMode(0o600)
+	if k == kindExecutables && file.Mode&0o100 != 0 {
+		mode = 0o700
+	}
+	if holds(target, file.Hash, mode) {
+		return false, nil
+	}
+	content, err := tree.Open(ctx, file)
+	if err != nil {
+		return false, err
+	}
+	defer content.Close()
+	if err := fileserver.Store(target, content); err != nil {
+		return false, err
+	}
+	return true, os.Chmod(target, mode)
+}
+
+func holds(path, hash string, mode fs.FileMode) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, readErr := io.Copy(sum, file)
+	info, err := file.Stat()
+	return readErr == nil && err == nil && hex.EncodeToString(sum.Sum(nil)) == hash && (info.Mode().Perm() == mode || runtime.GOOS == "windows")
+}
+
+func (s *Set) clean(k kind, wanted map[string]fileserver.File) (removed bool, err error) {
+	if !s.Settings.CleanDynamicModules || !slices.Contains(kinds, k) {
+		return false, nil
+	}
+	dir := s.syncedDir(k)
+	walk(dir, func(name string, _ fs.FileInfo) {
+		if _, keep := wanted[name]; keep {
+			return
+		}
+		removed, err = true, errors.Join(err, os.Remove(filepath.Join(dir, name)))
+		// Python would import an empty folder as a package.
+		for parent := path.Dir(name); parent != "." && os.Remove(filepath.Join(dir, parent)) == nil; {
+			parent = path.Dir(parent)
+		}
+	})
+	return removed, err
+}
