@@ -112,9 +112,10 @@ func (f File) write(p *place, text string) error {
 			return err
 		}
 	}
+	owner, mode := f.Owner, f.Mode
 	if p.found != nil {
 		details := fileops.DetailsOf(p.found)
-		f.Owner, f.Mode = Owner{details.UID, details.GID}, p.found.Mode().Perm()
+		owner, mode = Owner{details.UID, details.GID}, p.found.Mode().Perm()
 	}
 	name := ".brine-" + rand.Text()
 	draft, err := p.folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -122,7 +123,7 @@ func (f File) write(p *place, text string) error {
 		return err
 	}
 	_, err = draft.WriteString(text)
-	if err = errors.Join(err, draft.Chown(f.Owner.UID, f.Owner.GID), draft.Chmod(f.Mode), draft.Sync(), draft.Close()); err == nil {
+	if err = errors.Join(err, draft.Chown(owner.UID, owner.GID), draft.Chmod(mode), draft.Sync(), draft.Close()); err == nil {
 		err = p.folder.Rename(name, p.rest[0])
 	}
 	if err != nil {
