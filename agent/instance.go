@@ -14,7 +14,6 @@ import (
 	"github.com/brinemesh/brine/agent/internal/reactor"
 	"github.com/brinemesh/brine/agent/internal/reserve"
 	"github.com/brinemesh/brine/agent/internal/returner"
-	"github.com/brinemesh/brine/agent/internal/uplink"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/extension"
@@ -23,6 +22,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules"
 	"github.com/brinemesh/brine/internal/pillar"
 	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/uplink"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )

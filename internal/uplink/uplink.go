@@ -1,4 +1,4 @@
-// Package uplink keeps an agent connected to some node of its mesh.
+// Package uplink keeps an agent or a syndic connected to some node of a mesh.
 package uplink
 
 import (
@@ -60,13 +60,19 @@ type Uplink struct {
 }
 
 // New loads the agent's key and what it knows of its mesh. token may be nil.
-func New(settings *config.Agent, instance string, token *trust.JoinToken, log zerolog.Logger) (_ *Uplink, err error) {
-	u := &Uplink{settings: settings, instance: instance, log: log, changed: make(chan struct{})}
-	u.token.Store(token)
-	if u.configured, err = configuredAddresses(settings); err != nil {
+func New(settings *config.Agent, instance string, token *trust.JoinToken, log zerolog.Logger) (*Uplink, error) {
+	key, err := LoadKey(settings.DataDir)
+	if err != nil {
 		return nil, err
 	}
-	if u.key, err = LoadKey(settings.DataDir); err != nil {
+	return WithKey(key, settings, instance, token, log)
+}
+
+// WithKey is New for a key that is kept elsewhere, as a syndic's is.
+func WithKey(key nkeys.KeyPair, settings *config.Agent, instance string, token *trust.JoinToken, log zerolog.Logger) (_ *Uplink, err error) {
+	u := &Uplink{settings: settings, instance: instance, key: key, log: log, changed: make(chan struct{})}
+	u.token.Store(token)
+	if u.configured, err = configuredAddresses(settings); err != nil {
 		return nil, err
 	}
 	if u.mesh, err = loadMesh(settings, token); err != nil {
