@@ -64,6 +64,7 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	in.setGrains(nil)
 	in.env.Schedule = scheduler.NewStore(settings, in.env)
 	local := options.Local || in.masterless()
+	unlink := func() {}
 	if in.nameProgram("salt-call"); local {
 		if err := in.useLocalContent(); err != nil {
 			return CallResult{}, err
@@ -76,14 +77,15 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 			return CallResult{}, err
 		}
 		in.useRemoteContent(time.Second)
-		defer in.linkInBackground(ctx)()
+		unlink = in.linkInBackground(ctx)
 	}
-	result := in.call(ctx, request, !local && !options.Unreported && settings.PubRet)
+	result, run := in.call(ctx, request, !local && !options.Unreported && settings.PubRet)
 	if result.Local = local; options.Show != nil {
 		options.Show(result)
 	}
 	in.returners.Wait(ctx)
-	return result, nil
+	unlink()
+	return result, run.ShutDown()
 }
 
 // linkInBackground returns the function that flushes the outbox and ends the link.
@@ -105,7 +107,7 @@ type onlyJob struct{ job *module.Job }
 
 func (o onlyJob) Running() []*module.Job { return []*module.Job{o.job} }
 
-func (in *instance) call(ctx context.Context, request jobs.Request, report bool) CallResult {
+func (in *instance) call(ctx context.Context, request jobs.Request, report bool) (CallResult, *runner.Run) {
 	request.Target, request.Follow = targeting.Target{Expr: in.settings.ID}, false
 	job := &jobs.Job{ID: jobs.NewRunID(), Request: request}
 	run := runner.NewRun(in.env, job, nil)
@@ -122,5 +124,5 @@ func (in *instance) call(ctx context.Context, request jobs.Request, report bool)
 			in.log.Error().Err(err).Msg("the return cannot be written to the outbox")
 		}
 	}
-	return CallResult{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}
+	return CallResult{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}, run
 }

@@ -61,6 +61,14 @@ func TestGitLatest(t *testing.T) {
 		}
 		m.expect("git -C /opt/shallow log --format=%s; git -C /opt/mirror log -1 --format=%s", "six\nfive\nsix")
 	})
+	m.run("submodules", func(m *machine) {
+		m.sh("git config --system protocol.file.allow always; git init -qb main /opt/outer; cd /opt/outer; git submodule -q add /opt/origin inner; git commit -qm add")
+		outer := `/opt/outer: {git.latest: [target: /opt/nested, submodules: true]}`
+		m.converge(outer)
+		m.sh("commit seven; cd /opt/outer; git -C inner pull -q; git commit -qam raise")
+		m.converge(outer)
+		m.expect("cat /opt/nested/inner/f", "seven")
+	})
 	m.run("a target in use, and another user", func(m *machine) {
 		m.sh("mkdir /opt/used; touch /opt/used/precious; chown -R daemon /opt/used")
 		m.refuse(gitState("latest", "used", ""), "force_clone")

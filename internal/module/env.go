@@ -82,6 +82,9 @@ type Job struct {
 	// AfterReturn keeps an action that would end the agent, such as its own restart, until the job's return is
 	// in the outbox. The last one counts, and what names it in the log. It is nil outside the daemon, and safe for concurrent use.
 	AfterReturn func(what string, action func(context.Context) error)
+	// Shutdown keeps an action that takes the machine down until the job's return is in the outbox and, if a controller
+	// is in reach, stored. It overrides AfterReturn, and a killed job drops it. It is nil where no return is sent, and safe for concurrent use.
+	Shutdown func(what string, action func(context.Context) error)
 
 	memory memory
 }

@@ -50,6 +50,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/status"
 	"github.com/brinemesh/brine/internal/modules/sys"
 	"github.com/brinemesh/brine/internal/modules/sysctl"
+	"github.com/brinemesh/brine/internal/modules/system"
 	"github.com/brinemesh/brine/internal/modules/test"
 	"github.com/brinemesh/brine/internal/modules/timezone"
 	"github.com/brinemesh/brine/internal/modules/user"
@@ -107,6 +108,7 @@ func Registry() *module.Registry {
 		ssh.Functions,
 		status.Functions,
 		sysctl.Functions,
+		system.Functions,
 		timezone.Functions,
 		user.Functions,
 		state.Functions(stateFunctions),

@@ -46,6 +46,7 @@ type Run struct {
 	mu        sync.Mutex
 	signalled error
 	lastAct   *lastAct
+	shutdown  *lastAct
 }
 
 // NewRun prepares a job. box takes its live output and progress, and may be nil.
@@ -54,7 +55,7 @@ func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(reaction.Within(context.Background(), job)), run.tracker))
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
-	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal}
+	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
 	if box != nil && !job.ID.IsRun() && (job.Follow || value.Truth(env.Opts.At("state_events"))) {
 		run.view.Progress = func(step int, data *value.Dict) {
 			if encoded, err := value.EncodeCBOR(data); err == nil && len(encoded) <= jobs.MaxEvent {

@@ -89,7 +89,7 @@ func parse(text string) *Tab {
 		}
 		if e.job != nil {
 			e.job.annotate(comments)
-			e.lines = append(comments, line)
+			e.lines = slices.Concat(comments, e.lines)
 		} else if comments != nil {
 			t.entries = append(t.entries, entry{lines: comments})
 		}
