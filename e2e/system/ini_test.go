@@ -19,6 +19,9 @@ func TestIni(t *testing.T) {
 	m.converge(`/opt/new.conf: {ini.options_present: [separator: " ", sections: {Port: 22}]}`)
 	m.expect("cat /opt/new.conf", "Port 22")
 
+	m.write("/opt/mac.ini", "# top\r[a]\rx=1\r")
+	m.same(m.call("ini.get_ini", "/opt/mac.ini"), `{"a": {"x": "1"}}`)
+
 	m.write("/opt/windows.ini", "\ufeff[a]\r\nname=caf\xe9\r\nx=1\r\n")
 	m.call("ini.set_option", "/opt/windows.ini", "{a: {x: 2}}")
 	m.expect("cat /opt/windows.ini", "\ufeff[a]\r\nname=caf\xe9\r\nx = 2\r")

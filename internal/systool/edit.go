@@ -32,6 +32,9 @@ func readIfThere(path string) (string, error) {
 
 // SplitLines returns the lines of a text without their ends.
 func SplitLines(text string) (lines []string) {
+	if !strings.Contains(text, "\n") { // old Macs end lines with CR alone
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	for line := range strings.Lines(strings.TrimPrefix(text, byteOrderMark)) {
 		lines = append(lines, strings.TrimRight(line, "\r\n"))
 	}
