@@ -20,8 +20,10 @@ const MaxRequestsPerAgent = 16
 // sender is accepted and its reply subject lies in the sender's own inbox,
 // since NATS checks no permission on a reply subject. Headers are never read.
 type AgentHub struct {
-	conn     *nats.Conn
-	accepted func(agent string) bool
+	lanes
+	maxRequests int
+	conn        *nats.Conn
+	accepted    func(agent string) bool
 	// replyToken keeps the replies to this controller apart from those to the others.
 	replyToken string
 
@@ -33,22 +35,26 @@ type AgentHub struct {
 
 // NewAgentHub returns a hub that hears only the agents for which accepted is true.
 func NewAgentHub(conn *nats.Conn, accepted func(agent string) bool) (*AgentHub, error) {
+	return newHub(conn, agentLanes, MaxRequestsPerAgent, accepted)
+}
+
+func newHub(conn *nats.Conn, l lanes, maxRequests int, accepted func(name string) bool) (*AgentHub, error) {
 	hub := &AgentHub{
-		conn: conn, accepted: accepted, replyToken: "reply." + rand.Text(),
+		lanes: l, maxRequests: maxRequests, conn: conn, accepted: accepted, replyToken: "reply." + rand.Text(),
 		busy: map[string]int{}, awaited: map[string]chan *nats.Msg{},
 	}
-	_, err := conn.Subscribe(upPrefix+"*."+hub.replyToken+".*", hub.takeReply)
+	_, err := conn.Subscribe(l.upPrefix+"*."+hub.replyToken+".*", hub.takeReply)
 	return hub, err
 }
 
 func (h *AgentHub) sender(msg *nats.Msg) (string, bool) {
-	token, _, _ := strings.Cut(strings.TrimPrefix(msg.Subject, upPrefix), ".")
+	token, _, _ := strings.Cut(strings.TrimPrefix(msg.Subject, h.upPrefix), ".")
 	agent, ok := untoken(token)
 	return agent, ok && h.accepted(agent)
 }
 
 func (h *AgentHub) subscribe(ctx context.Context, op, queue string, handler func(agent string, msg *nats.Msg)) error {
-	sub, err := h.conn.QueueSubscribe(upPrefix+"*."+op, queue, func(msg *nats.Msg) {
+	sub, err := h.conn.QueueSubscribe(h.upPrefix+"*."+op, queue, func(msg *nats.Msg) {
 		if agent, ok := h.sender(msg); ok {
 			handler(agent, msg)
 		}
@@ -64,7 +70,7 @@ func (h *AgentHub) enter(agent string, step int) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch n := h.busy[agent] + step; {
-	case n > MaxRequestsPerAgent:
+	case n > h.maxRequests:
 		return false
 	case n == 0:
 		delete(h.busy, agent)
@@ -76,18 +82,24 @@ func (h *AgentHub) enter(agent string, step int) bool {
 
 // Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
 func (op AgentOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error)) error {
-	return hub.subscribe(ctx, string(op), queueGroup, func(agent string, msg *nats.Msg) {
-		if !strings.HasPrefix(msg.Reply, downSubject(agent, "inbox.")) {
+	return hub.serve(ctx, string(op), func(agent string, data []byte) []byte {
+		return handle(data, func(request Request) (Reply, error) { return handler(ctx, agent, request) })
+	})
+}
+
+func (h *AgentHub) serve(ctx context.Context, op string, answer func(sender string, request []byte) []byte) error {
+	return h.subscribe(ctx, op, queueGroup, func(sender string, msg *nats.Msg) {
+		if !strings.HasPrefix(msg.Reply, h.down(sender, "inbox.")) {
 			return
 		}
-		if !hub.enter(agent, 1) {
-			_ = hub.conn.Publish(msg.Reply, encodeAnswer(0, Errorf(Unavailable, "over %d requests at once", MaxRequestsPerAgent)))
+		if !h.enter(sender, 1) {
+			_ = h.conn.Publish(msg.Reply, encodeAnswer(0, Errorf(Unavailable, "over %d requests at once", h.maxRequests)))
 			return
 		}
 		go func() {
-			reply := handle(msg.Data, func(request Request) (Reply, error) { return handler(ctx, agent, request) })
-			hub.enter(agent, -1)
-			_ = hub.conn.Publish(msg.Reply, reply) // the agent asks again
+			reply := answer(sender, msg.Data)
+			h.enter(sender, -1)
+			_ = h.conn.Publish(msg.Reply, reply) // the sender asks again
 		}()
 	})
 }
@@ -103,7 +115,7 @@ func (op AgentOp[Request, Reply]) Overhear(ctx context.Context, hub *AgentHub, h
 
 // Send publishes the request to one instance, and expects no reply.
 func (op InstanceOp[Request, Reply]) Send(hub *AgentHub, agent, instance string, request Request) error {
-	return hub.conn.Publish(op.subject(agent, instance), Encode(request))
+	return hub.conn.Publish(op.subject(hub.lanes, agent, instance), Encode(request))
 }
 
 // Call makes the request of one instance. It fails at once if that is not connected.
@@ -111,7 +123,7 @@ func (op InstanceOp[Request, Reply]) Call(ctx context.Context, hub *AgentHub, ag
 	replies := make(chan *nats.Msg, 1)
 	hub.mu.Lock()
 	hub.requests++
-	inbox := upSubject(agent, hub.replyToken+"."+strconv.FormatUint(hub.requests, 36))
+	inbox := hub.up(agent, hub.replyToken+"."+strconv.FormatUint(hub.requests, 36))
 	hub.awaited[inbox] = replies
 	hub.mu.Unlock()
 	defer func() {
@@ -119,7 +131,7 @@ func (op InstanceOp[Request, Reply]) Call(ctx context.Context, hub *AgentHub, ag
 		defer hub.mu.Unlock()
 		delete(hub.awaited, inbox)
 	}()
-	if err := hub.conn.PublishRequest(op.subject(agent, instance), inbox, Encode(request)); err != nil {
+	if err := hub.conn.PublishRequest(op.subject(hub.lanes, agent, instance), inbox, Encode(request)); err != nil {
 		return reply, err
 	}
 	select {

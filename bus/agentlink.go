@@ -15,6 +15,8 @@ import (
 // ErrNotAdmitted means that the server was reached and refused the agent's key.
 var ErrNotAdmitted = errors.New("the key is not accepted")
 
+var errNoneInService = Errorf(Unavailable, "no controller is in service")
+
 // AgentDial describes one attempt to connect an agent.
 type AgentDial struct {
 	ID, Instance string
@@ -29,6 +31,7 @@ type AgentDial struct {
 
 // AgentLink is one connection of an agent. It does not reconnect.
 type AgentLink struct {
+	lanes
 	conn         *nats.Conn
 	id, instance string
 	closed       chan struct{}
@@ -40,7 +43,7 @@ func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
 	if err != nil {
 		return nil, err
 	}
-	link := &AgentLink{id: dial.ID, instance: dial.Instance, closed: make(chan struct{})}
+	link := &AgentLink{lanes: agentLanes, id: dial.ID, instance: dial.Instance, closed: make(chan struct{})}
 	dialer := &abortableDialer{ctx: ctx, dialer: dial.Dialer}
 	dialer.dialer.Timeout = dial.Timeout
 	defer dialer.release()
@@ -48,7 +51,7 @@ func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
 		nats.Name(dial.ID), nats.Nkey(public, dial.Key.Sign), nats.Token(dial.JoinSecret),
 		nats.Secure(dial.TLS), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(dial.Timeout),
 		nats.NoReconnect(), nats.IgnoreDiscoveredServers(), nats.FlusherTimeout(dial.Timeout+IdleHeartbeat),
-		nats.CustomInboxPrefix(downSubject(dial.ID, "inbox")),
+		nats.CustomInboxPrefix(agentLanes.down(dial.ID, "inbox")),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 		nats.ClosedHandler(func(*nats.Conn) { close(link.closed) }))
 	switch {
@@ -107,12 +110,12 @@ func (l *AgentLink) LocalAddress() string {
 
 // Call makes the request of some controller, and waits until ctx ends.
 func (op AgentOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, request Request) (reply Reply, err error) {
-	msg, err := link.conn.RequestWithContext(ctx, upSubject(link.id, string(op)), Encode(request))
+	msg, err := link.conn.RequestWithContext(ctx, link.up(link.id, string(op)), Encode(request))
 	switch {
 	case errors.Is(err, nats.ErrMaxPayload):
 		return reply, Errorf(Refused, "the %s message is over the limit of %d bytes", op, link.conn.MaxPayload())
 	case errors.Is(err, nats.ErrNoResponders):
-		return reply, Errorf(Unavailable, "no controller is in service")
+		return reply, errNoneInService
 	case err != nil:
 		return reply, fmt.Errorf("no answer from a controller: %w", err)
 	}
@@ -121,7 +124,7 @@ func (op AgentOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, req
 
 // Serve answers the request for as long as the link lasts, one at a time and in order.
 func (op InstanceOp[Request, Reply]) Serve(link *AgentLink, handler func(Request) (Reply, error)) error {
-	_, err := link.conn.Subscribe(op.subject(link.id, link.instance), func(msg *nats.Msg) {
+	_, err := link.conn.Subscribe(op.subject(link.lanes, link.id, link.instance), func(msg *nats.Msg) {
 		if reply := handle(msg.Data, handler); msg.Reply != "" {
 			_ = msg.Respond(reply) // the controller asks again
 		}
@@ -129,6 +132,6 @@ func (op InstanceOp[Request, Reply]) Serve(link *AgentLink, handler func(Request
 	return err
 }
 
-func (op InstanceOp[Request, Reply]) subject(agent, instance string) string {
-	return downSubject(agent, Token(instance)+"."+string(op))
+func (op InstanceOp[Request, Reply]) subject(l lanes, agent, instance string) string {
+	return l.down(agent, Token(instance)+"."+string(op))
 }

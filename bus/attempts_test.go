@@ -51,7 +51,8 @@ func TestCallHeedsALateAnswerToItsFirstAttempt(t *testing.T) {
 			t.Parallel()
 			control, repeated := plainControl(t), make(chan struct{})
 			var calls atomic.Int32
-			err := op.Serve(t.Context(), control, func(ctx context.Context, _ struct{}) (struct{}, error) {
+			var desk Desk
+			op.Handle(&desk, func(ctx context.Context, _ Caller, _ struct{}) (struct{}, error) {
 				switch calls.Add(1) {
 				case 1:
 					if <-repeated; c.silent {
@@ -63,7 +64,7 @@ func TestCallHeedsALateAnswerToItsFirstAttempt(t *testing.T) {
 				}
 				return struct{}{}, c.second
 			})
-			if err != nil {
+			if err := desk.OpenToAdmin(t.Context(), control); err != nil {
 				t.Fatal(err)
 			}
 			if _, err := op.Call(t.Context(), control, struct{}{}); CodeOf(err) != c.want {

@@ -71,7 +71,7 @@ func (op BulkOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, pati
 		return reply, err
 	}
 	if sent.Size > 0 {
-		offer, err := link.conn.Subscribe(pullRequest.subject(link.id, sent.Name), func(msg *nats.Msg) {
+		offer, err := link.conn.Subscribe(pullRequest.subject(link.lanes, link.id, sent.Name), func(msg *nats.Msg) {
 			_ = msg.Respond(handle(msg.Data, func(chunk Chunk) ([]byte, error) { return chunk.Of(data), nil }))
 		})
 		if err != nil {
@@ -120,9 +120,9 @@ func (op BulkOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, handl
 // offer lets one agent pull data, once and in order. It takes one of the agent's slots meanwhile.
 func (h *AgentHub) offer(ctx context.Context, agent, name string, data []byte) error {
 	if !h.enter(agent, 1) {
-		return Errorf(Unavailable, "over %d requests at once", MaxRequestsPerAgent)
+		return Errorf(Unavailable, "over %d requests at once", h.maxRequests)
 	}
-	sub, err := h.conn.SubscribeSync(upSubject(agent, string(pullReply(name))))
+	sub, err := h.conn.SubscribeSync(h.up(agent, string(pullReply(name))))
 	if err != nil {
 		h.enter(agent, -1)
 		return err
@@ -132,7 +132,7 @@ func (h *AgentHub) offer(ctx context.Context, agent, name string, data []byte) e
 		defer sub.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
 		for offset := 0; offset < len(data); offset += ChunkSize {
 			msg, err := nextWithin(ctx, sub, parcelPatience)
-			if err != nil || !strings.HasPrefix(msg.Reply, downSubject(agent, "inbox.")) {
+			if err != nil || !strings.HasPrefix(msg.Reply, h.down(agent, "inbox.")) {
 				return
 			}
 			_ = h.conn.Publish(msg.Reply, encodeAnswer(Chunk{Offset: offset}.Of(data), nil))

@@ -13,19 +13,12 @@ const (
 	calloutSubject = "$SYS.REQ.USER.AUTH"
 	// maxAdmissions bounds the admissions in progress, which anyone can ask for.
 	maxAdmissions = 256
-	// maxAgentSubscriptions bounds what one agent can make the servers remember.
-	maxAgentSubscriptions = 64
 )
 
-// Applicant is a client that has proved that it holds the private half of Key.
-type Applicant struct {
-	ID, Key, JoinSecret, Host string
-}
-
-// ServeCallout decides, with the other controllers, who may connect as an
-// agent. admit runs concurrently, and returns nil to let the applicant in.
+// ServeCallout decides, with the other controllers, who may connect as an agent
+// or a user. admit runs concurrently, and returns nil to let the applicant in.
 // issuers holds the keys that a server may expect the answer to be signed with.
-func ServeCallout(conn *nats.Conn, issuers []nkeys.KeyPair, admit func(Applicant) error) error {
+func ServeCallout(conn *nats.Conn, issuers []nkeys.KeyPair, admit func(Applicant) (Admission, error)) error {
 	byPublicKey := map[string]nkeys.KeyPair{}
 	for _, issuer := range issuers {
 		public, err := issuer.PublicKey()
@@ -50,17 +43,17 @@ func ServeCallout(conn *nats.Conn, issuers []nkeys.KeyPair, admit func(Applicant
 	return err
 }
 
-func answerCallout(request *jwt.AuthorizationRequestClaims, issuer nkeys.KeyPair, admit func(Applicant) error) []byte {
-	options := request.ConnectOptions
-	applicant := Applicant{ID: options.Name, Key: options.Nkey, JoinSecret: options.Token, Host: request.ClientInformation.Host}
+func answerCallout(request *jwt.AuthorizationRequestClaims, issuer nkeys.KeyPair, admit func(Applicant) (Admission, error)) []byte {
 	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
 	response.Audience = request.Server.ID
-	err := errors.Join(CheckAgentID(applicant.ID), checkProof(applicant.Key, request.ClientInformation.Nonce, options.SignedNonce))
+	applicant, err := readApplicant(request)
+	err = errors.Join(err, checkProof(applicant.Key, request.ClientInformation.Nonce, request.ConnectOptions.SignedNonce))
+	var admission Admission
 	if err == nil {
-		err = admit(applicant)
+		admission, err = admit(applicant)
 	}
 	if err == nil {
-		response.Jwt, err = agentClaims(applicant.ID, request.UserNkey).Encode(issuer)
+		response.Jwt, err = applicant.claims(admission, request.UserNkey).Encode(issuer)
 	}
 	if err != nil {
 		response.Error = err.Error()
@@ -80,13 +73,4 @@ func checkProof(key, nonce, signature string) error {
 		return err
 	}
 	return public.Verify([]byte(nonce), raw)
-}
-
-func agentClaims(id, userKey string) *jwt.UserClaims {
-	claims := jwt.NewUserClaims(userKey)
-	claims.Name, claims.Audience = Token(id), AccountAgents
-	claims.Pub.Allow.Add(upSubject(id, ">"))
-	claims.Sub.Allow.Add(downSubject(id, ">"))
-	claims.Subs = maxAgentSubscriptions
-	return claims
 }

@@ -27,33 +27,54 @@ var (
 	errNoController = Errorf(Unavailable, "no controller is running")
 )
 
-// ControlOp is a request that an admin may make of any controller. It is sent
+// ControlOp is a request that an admin or a user may make of any controller. It is sent
 // again until it is answered, so it must be safe to repeat.
 type ControlOp[Request, Reply any] string
 
-// Control is an admin's connection to a mesh. It is safe for concurrent use.
+// Control is an admin's or a user's connection to a mesh. It is safe for concurrent use.
 type Control struct {
-	Conn  *nats.Conn
+	Conn *nats.Conn
+	// Store is nil for all but admins.
 	Store *Store
+
+	// user is nil on the admin's connection, which may ask for a session.
+	user    *AgentLink
+	session Caller
+	// blobs carries the admin's requests and replies that are too large for a message.
+	blobs *Blobs
+}
+
+// For returns the admin's connection as a session would use it: with that one's grants, and without the store.
+func (c *Control) For(token string) *Control {
+	return &Control{Conn: c.Conn, blobs: c.blobs, session: SessionCaller(token)}
 }
 
 // NewControl uses a connection to AccountStore.
 func NewControl(conn *nats.Conn) (*Control, error) {
 	store, err := NewStore(conn)
-	return &Control{conn, store}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Control{Conn: conn, Store: store, blobs: store.Blobs}, nil
 }
 
 func (c *Control) pack(ctx context.Context, subject string, data []byte) (*nats.Msg, error) {
-	if len(data) <= ChunkSize {
-		return &nats.Msg{Subject: subject, Data: data}, nil
+	msg := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{}}
+	if c.session != "" {
+		msg.Header.Set(callerHeader, string(c.session))
 	}
-	name, err := c.Store.Blobs.Put(ctx, bytes.NewReader(data))
-	return &nats.Msg{Subject: subject, Header: nats.Header{blobHeader: {name}}}, err
+	if len(data) <= ChunkSize || c.user != nil {
+		return msg, nil
+	}
+	name, err := c.blobs.Put(ctx, bytes.NewReader(data))
+	msg.Data = nil
+	msg.Header.Set(blobHeader, name)
+	return msg, err
 }
 
 func (c *Control) unpack(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 	if name := msg.Header.Get(blobHeader); name != "" {
-		return c.Store.Blobs.Get(ctx, name)
+		return c.blobs.Get(ctx, name)
 	}
 	return msg.Data, nil
 }
@@ -140,41 +161,28 @@ func (op ControlOp[Request, Reply]) attempt(ctx context.Context, c *Control, msg
 	if !c.Conn.IsConnected() {
 		return reply, errOutOfReach
 	}
-	answered, err := c.Conn.RequestMsgWithContext(ctx, msg)
+	data, err := c.exchange(ctx, string(op), msg)
 	switch {
-	case errors.Is(err, nats.ErrNoResponders):
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, errNoneInService):
 		return reply, fmt.Errorf("%w that can answer %q", errNoController, string(op))
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
 		return reply, errOutOfReach
-	}
-	var data []byte
-	if err == nil {
-		data, err = c.unpack(ctx, answered)
-	}
-	if err != nil {
+	case c.user != nil && CodeOf(err) == Refused:
+		return reply, err // too large to be sent
+	case err != nil:
 		return reply, Errorf(Unknown, "no answer from a controller: %v", err)
 	}
 	return decodeAnswer[Reply](data)
 }
 
-// Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
-func (op ControlOp[Request, Reply]) Serve(ctx context.Context, c *Control, handler func(context.Context, Request) (Reply, error)) error {
-	sub, err := c.Conn.QueueSubscribe(controlPrefix+string(op), queueGroup, func(msg *nats.Msg) {
-		go func() {
-			var reply *nats.Msg
-			data, err := c.unpack(ctx, msg)
-			if err == nil {
-				reply, err = c.pack(ctx, msg.Reply, handle(data, func(request Request) (Reply, error) { return handler(ctx, request) }))
-			}
-			if err != nil {
-				reply = &nats.Msg{Subject: msg.Reply, Data: encodeAnswer(0, Errorf(Unknown, "%v", err))}
-			}
-			_ = c.Conn.PublishMsg(reply) // the admin asks again
-		}()
-	})
-	if err != nil {
-		return fmt.Errorf("serve %s: %w", op, err)
+// exchange returns the encoded answer to a request.
+func (c *Control) exchange(ctx context.Context, op string, msg *nats.Msg) ([]byte, error) {
+	if c.user != nil {
+		return opRelay.Call(ctx, c.user, requestPatience, relayed{op, msg.Data})
 	}
-	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
-	return nil
+	answered, err := c.Conn.RequestMsgWithContext(ctx, msg)
+	if err != nil {
+		return nil, err
+	}
+	return c.unpack(ctx, answered)
 }

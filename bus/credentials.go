@@ -27,7 +27,12 @@ type Credentials struct {
 	// ServerName, if set, is expected in the certificate instead of the host.
 	ServerName string `json:"server_name,omitempty"`
 	// Seeds are nkey seeds, tried in order. There are several while a secret is rotated.
-	Seeds []string `json:"seeds"`
+	Seeds []string `json:"seeds,omitempty"`
+	// User is the name to which the seed was issued, and Admin is set for that role. Both are empty for the controller's own.
+	User  string `json:"user,omitempty"`
+	Admin bool   `json:"admin,omitempty"`
+	// Login, if not nil, takes the place of a seed.
+	Login *Login `json:"login,omitempty"`
 }
 
 // ReadCredentials reads the file at path.
@@ -43,17 +48,39 @@ func ReadCredentials(path string) (Credentials, error) {
 	return credentials, nil
 }
 
-// Control connects as an admin.
+// admissionPatience lets a controller ask a directory for a login's password.
+const admissionPatience = 15 * time.Second
+
+// Control connects as whoever the credentials are.
 func (c Credentials) Control(ctx context.Context) (*Control, error) {
-	conn, err := c.Dial(ctx, "client")
+	name, token := c.User, UserToken(c.User)
+	if c.Login != nil {
+		key, err := nkeys.CreateUser()
+		if err != nil {
+			return nil, err
+		}
+		seed, _ := key.Seed() // a new key has one
+		name, token, c.Seeds = string(SessionCaller(c.Login.Token)), c.Login.connectToken(), []string{string(seed)}
+	}
+	var options []nats.Option
+	if name != "" {
+		options = []nats.Option{nats.Token(token), nats.CustomInboxPrefix(UserInbox(name)), nats.Timeout(admissionPatience)}
+	}
+	conn, err := c.Dial(ctx, "client", options...)
 	if err != nil {
 		return nil, fmt.Errorf("no controller is in reach: %w", err)
 	}
-	control, err := NewControl(conn)
-	if err != nil {
-		conn.Close()
+	control := &Control{Conn: conn}
+	if name == "" || c.Admin {
+		if control, err = NewControl(conn); err != nil {
+			conn.Close()
+			return nil, err
+		}
 	}
-	return control, err
+	if name != "" {
+		control.user = &AgentLink{lanes: userLanes, conn: conn, id: name}
+	}
+	return control, nil
 }
 
 // Dial connects to the first address that answers. The connection then moves

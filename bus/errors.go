@@ -12,6 +12,9 @@ type Code string
 const (
 	// Refused is final, and nothing was changed.
 	Refused Code = "refused"
+	// Denied is final: the caller is unknown, or may not do this. TooMany is a login's, after too many have failed.
+	Denied  Code = "denied"
+	TooMany Code = "too_many"
 	// NotFound is final: the thing asked for does not exist.
 	NotFound Code = "not_found"
 	// Conflict means that someone else got there first.

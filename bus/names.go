@@ -14,12 +14,11 @@ const (
 	AccountAuth   = "AUTH"
 	AccountStore  = "BRINE"
 	AccountAgents = "AGENTS"
+	AccountUsers  = "USERS"
 	AccountSystem = "SYS"
 )
 
 const (
-	upPrefix      = "brine.up."
-	downPrefix    = "brine.down."
 	controlPrefix = "brine.ctl."
 	eventsPrefix  = "brine.events."
 	logPrefix     = "brine.log."
@@ -95,5 +94,13 @@ func EventSubject(tag string) string {
 	return eventsPrefix + strings.Join(parts, ".")
 }
 
-func upSubject(agent, rest string) string   { return upPrefix + Token(agent) + "." + rest }
-func downSubject(agent, rest string) string { return downPrefix + Token(agent) + "." + rest }
+// lanes are the prefixes of the subjects on which one kind of client speaks, and of those on which it listens.
+type lanes struct{ upPrefix, downPrefix string }
+
+var (
+	agentLanes = lanes{"brine.up.", "brine.down."}
+	userLanes  = lanes{"brine.user.", "brine.reply."}
+)
+
+func (l lanes) up(name, rest string) string   { return l.upPrefix + Token(name) + "." + rest }
+func (l lanes) down(name, rest string) string { return l.downPrefix + Token(name) + "." + rest }

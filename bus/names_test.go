@@ -27,11 +27,11 @@ func TestATextHasOneSpelling(t *testing.T) {
 
 func TestSubjectsKeepTheirSpelling(t *testing.T) {
 	for got, want := range map[string]string{
-		EventSubject("salt/job/1/ret/a.b"):    "brine.events.salt.job.1.ret.a=2Eb",
-		EventSubject("/*//>"):                 "brine.events.=.=2A.=.=3E",
-		JobLogSubject("20260102150405123456"): "brine.log.job.20260102150405123456",
-		upSubject("bü_1-x", "hello"):          "brine.up.b=C3=BC_1-x.hello",
-		OpOrder.subject("a=b", "I"):           "brine.down.a=3Db.I.order",
+		EventSubject("salt/job/1/ret/a.b"):      "brine.events.salt.job.1.ret.a=2Eb",
+		EventSubject("/*//>"):                   "brine.events.=.=2A.=.=3E",
+		JobLogSubject("20260102150405123456"):   "brine.log.job.20260102150405123456",
+		agentLanes.up("bü_1-x", "hello"):        "brine.up.b=C3=BC_1-x.hello",
+		OpOrder.subject(agentLanes, "a=b", "I"): "brine.down.a=3Db.I.order",
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)

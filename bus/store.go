@@ -18,6 +18,7 @@ type BucketName string
 const (
 	Keys     BucketName = "brine_keys"
 	Tokens   BucketName = "brine_tokens"
+	Users    BucketName = "brine_users"
 	Agents   BucketName = "brine_agents"
 	Mine     BucketName = "brine_mine"
 	Files    BucketName = "brine_files"
@@ -41,7 +42,7 @@ const (
 	treeBucket = "brine_trees"
 )
 
-var buckets = []BucketName{Keys, Tokens, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, leases}
+var buckets = []BucketName{Keys, Tokens, Users, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, leases}
 
 // Store is all that a mesh keeps in JetStream. It is safe for concurrent use.
 type Store struct {

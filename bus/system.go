@@ -79,6 +79,20 @@ func gather[T any](ctx context.Context, s System, verb string, request []byte, t
 
 // Kick ends each agent connection for which unwanted, given when it began, is true.
 func (s System) Kick(ctx context.Context, unwanted func(agent string, began time.Time) bool) error {
+	// The callout names an agent's user after it. A controller's is its key.
+	return s.kick(ctx, AccountAgents, func(user, name string, began time.Time) bool { return user == Token(name) && unwanted(name, began) })
+}
+
+// KickUser ends the connections of a user who was let in as admission says.
+func (s System) KickUser(ctx context.Context, name string, admission Admission) error {
+	account := AccountUsers
+	if admission.Admin {
+		account = AccountStore
+	}
+	return s.kick(ctx, account, func(user, _ string, _ time.Time) bool { return user == Token(name) })
+}
+
+func (s System) kick(ctx context.Context, account string, unwanted func(user, name string, began time.Time) bool) error {
 	type connections struct {
 		Connections []struct {
 			ID    uint64    `json:"cid"`
@@ -87,11 +101,10 @@ func (s System) Kick(ctx context.Context, unwanted func(agent string, began time
 			Name  string    `json:"name"`
 		} `json:"connections"`
 	}
-	request := []byte(`{"acc": "` + AccountAgents + `", "auth": true, "limit": 1000000}`)
+	request := []byte(`{"acc": "` + account + `", "auth": true, "limit": 1000000}`)
 	return gather(ctx, s, "CONNZ", request, func(server serverInfo, found connections) error {
 		for _, conn := range found.Connections {
-			// The callout names an agent's user after it. A controller's is its key.
-			if conn.User != Token(conn.Name) || !unwanted(conn.Name, conn.Start) {
+			if !unwanted(conn.User, conn.Name, conn.Start) {
 				continue
 			}
 			kick, _ := json.Marshal(map[string]uint64{"cid": conn.ID})

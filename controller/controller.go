@@ -15,10 +15,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/content"
 	"github.com/brinemesh/brine/controller/internal/custom"
@@ -89,6 +91,8 @@ type controller struct {
 	ledger    *jobs.Ledger
 	client    *jobs.Client
 	events    *announce.Announcer
+	gate      *access.Gate
+	userHubs  []bus.UserHub
 	keys      *keys.Keys
 	fleet     *fleet.Fleet
 	work      *work.Manager
@@ -162,6 +166,16 @@ func (c *controller) assemble() (err error) {
 	c.work = work.NewManager(store, n.Name, c.leases, log)
 	c.room = history.NewRoom(store, uint64(settings.HistoryMaxBytes), n.StoreDir(), n.Mode == node.Clustered)
 	c.summaries = history.NewSummaries(store, c.ledger)
+	if c.gate, err = access.New(access.Options{Settings: settings, Store: store, Ledger: c.ledger, System: c.system, Events: c.events, Log: log}); err != nil {
+		return err
+	}
+	for _, conn := range []*nats.Conn{n.Store, n.Users} {
+		hub, err := bus.NewUserHub(conn)
+		if err != nil {
+			return err
+		}
+		c.userHubs = append(c.userHubs, hub)
+	}
 	c.keys = keys.New(keys.Options{Settings: settings, Store: store, System: c.system, Events: c.events, Log: log, Forget: c.forget})
 	if c.hub, err = bus.NewAgentHub(n.Agents, c.keys.Accepted); err != nil {
 		return err
@@ -175,7 +189,7 @@ func (c *controller) assemble() (err error) {
 	if c.index, err = history.OpenIndex(filepath.Join(settings.DataDir, "index.db"), store, c.ledger, c.summaries, log); err != nil {
 		return err
 	}
-	mesh := &runners.Mesh{Settings: settings, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content}
+	mesh := &runners.Mesh{Settings: settings, Gate: c.gate, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content}
 	c.local = &orchestrate.Mesh{ID: n.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
 	c.custom = custom.New(c.local)
 	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, Log: log})
@@ -184,7 +198,7 @@ func (c *controller) assemble() (err error) {
 	}
 	c.dispatch = dispatch.New(dispatch.Options{
 		Returners: c.settings.ExtJobCache,
-		Name:      n.Name, LostAfter: settings.LostAfter, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
+		Name:      n.Name, LostAfter: settings.LostAfter, Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
 		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners()).With(c.custom.Runners()), Controller: c.local, Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheel.Registry(c.keys, c.fleet, n.Pins), Log: log},
 	})
@@ -202,12 +216,12 @@ func (c *controller) forget(ctx context.Context, id string) error {
 
 // open starts to listen, and waits for the store. Until the first term, every request is told to try again.
 func (c *controller) open(ctx context.Context) error {
-	admit := func(applicant bus.Applicant) error { return c.admit(ctx, applicant) }
+	admit := func(applicant bus.Applicant) (bus.Admission, error) { return c.admit(ctx, applicant) }
 	err := errors.Join(
 		bus.ServeCallout(c.node.Callout, c.node.Issuers(), admit),
 		c.node.Callout.Flush(),
 		c.system.OnDisconnect(c.fleet.Disconnected),
-		c.serveAdmins(ctx),
+		c.openDesk(ctx),
 		c.node.WriteCredentials(nil),
 	)
 	if err == nil {

@@ -61,7 +61,7 @@ func Restore(ctx context.Context, cfg Config, path string, report io.Writer) err
 	if err != nil {
 		return fmt.Errorf("the restore is incomplete (%w). Empty each data_dir, and restore again", err)
 	}
-	fmt.Fprintf(report, "Restored the backup of %s.\nWarning: returns stored since then are gone, keys deleted or rejected since then are accepted again, and tokens revoked since then work again. Check `brine key`.\n",
+	fmt.Fprintf(report, "Restored the backup of %s.\nWarning: returns stored since then are gone, keys deleted or rejected since then are accepted again, and tokens, users and logins revoked since then work again. Check `brine key` and `brine user list`.\n",
 		header.Created.Local().Format(time.DateTime))
 	if paused > 0 {
 		fmt.Fprintf(report, "Unfinished jobs paused: %d. See `brine jobs list --unfinished`, and resume or cancel each.\n", paused)

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/admin"
 )
@@ -16,10 +17,7 @@ import (
 // maxLag is how many writes a replica may be behind and still count as current.
 const maxLag = 100
 
-func (c *controller) statusForAdmin(ctx context.Context, _ struct{}) (admin.Status, error) {
-	if err := c.inService(); bus.CodeOf(err) == bus.Unavailable {
-		return admin.Status{}, err
-	}
+func (c *controller) statusOfMesh(ctx context.Context, _ struct{}) (admin.Status, error) {
 	return c.status(ctx), nil
 }
 
@@ -108,7 +106,7 @@ func (c *controller) streamStatus(ctx context.Context, stream *bus.Stream) admin
 	return status
 }
 
-func (c *controller) forgetController(ctx context.Context, name string) error {
+func (c *controller) forgetController(ctx context.Context, _ *access.Principal, name string) error {
 	members := c.leases.Members()
 	i := slices.IndexFunc(members, func(member bus.Member) bool { return member.Name == name })
 	switch {
@@ -148,7 +146,7 @@ func (c *controller) forgetReplaced(ctx context.Context) error {
 		if member.Alive {
 			continue
 		}
-		if err := c.forgetController(ctx, member.Name); err != nil {
+		if err := c.forgetController(ctx, access.TheAdmin(), member.Name); err != nil {
 			return err
 		}
 		c.log.Info().Msgf("controller %s has been replaced, and is forgotten", member.Name)

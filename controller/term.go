@@ -38,8 +38,8 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	defer duties.Wait()
 	defer end()
 	duties.Go(c.work.Begin(ctx))
-	queries := &api.Mesh{Client: c.client, Index: c.index, Fleet: c.fleet, Status: c.status}
-	if err := errors.Join(c.serveAgents(ctx), queries.Serve(ctx, c.node.Store, c.node.Name)); err != nil {
+	queries := &api.Mesh{Gate: c.gate, Work: c.work, Index: c.index, Fleet: c.fleet, Status: c.status}
+	if err := errors.Join(c.serveAgents(ctx), queries.Serve(ctx, c.node.Store, c.userHubs, c.node.Name)); err != nil {
 		c.log.Error().Err(err).Msg("the controller cannot subscribe")
 		return nil // the next term tries again
 	}
@@ -63,6 +63,8 @@ func (c *controller) serveTerm(ctx context.Context) error {
 		{"looking at the trees", treesEvery, c.noteTrees},
 		{"following the syncs of custom code", c.syncsEvery(), c.custom.Follow},
 		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
+		{"removing expired logins", time.Hour, c.gate.RemoveExpiredSessions},
+		{"serving this machine's users", localUsersEvery, c.serveLocalUsers},
 		{"copying events", time.Second, func(ctx context.Context) error { return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward) }},
 		{"forgetting replaced controllers", time.Second, c.forgetReplaced},
 		{"looking for problems", 10 * time.Second, func(ctx context.Context) error {
@@ -141,19 +143,22 @@ func (c *controller) inService() error {
 	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: it cannot reach a majority of the %d servers", c.node.Name, c.node.Size)
 }
 
-func (c *controller) admit(ctx context.Context, applicant bus.Applicant) error {
+func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admission bus.Admission, err error) {
 	if c.node.IsProbe(applicant) {
-		return nil
+		return admission, nil
 	}
 	for giveUp := time.Now().Add(admissionWait); bus.CodeOf(c.inService()) == bus.Unavailable && time.Now().Before(giveUp); {
 		bus.Pause(ctx, 10*time.Millisecond)
 	}
 	if err := c.inService(); err != nil {
-		return err
+		return admission, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*bus.StoreTimeout)
 	defer cancel()
-	return c.keys.Admit(ctx, applicant)
+	if !applicant.IsAgent() {
+		return c.gate.Admit(ctx, applicant)
+	}
+	return admission, c.keys.Admit(ctx, applicant)
 }
 
 // describe is what the lease says of this controller.

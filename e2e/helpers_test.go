@@ -7,12 +7,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -122,4 +124,22 @@ func requireTool(t *testing.T, name string) string {
 		t.Skip(err)
 	}
 	return path
+}
+
+// controlOps returns the name of every request that is declared, so that a new one cannot escape the tests of the gate.
+func controlOps(t *testing.T) (ops []string) {
+	t.Helper()
+	declaration := regexp.MustCompile(`bus\.ControlOp\[.*\] += "(.+)"`)
+	for _, pattern := range []string{"../jobs/*.go", "../internal/*/*.go"} {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			for _, match := range declaration.FindAllStringSubmatch(mesh.ReadFile(path), -1) {
+				ops = append(ops, match[1])
+			}
+		}
+	}
+	if !slices.Contains(ops, string(jobs.OpSubmit)) || !slices.Contains(ops, string(admin.OpStatus)) {
+		t.Fatalf("the declarations were not found: %v", ops)
+	}
+	return ops
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -62,12 +61,8 @@ func TestAnAgentReachesOnlyItsOwnSubjects(t *testing.T) {
 		"brine.api.jobs.list", "brine.events.salt.auth", "brine.log.shared", "$JS.API.INFO", "$KV.brine_keys.a1", "$SYS.REQ.USER.AUTH", "$SRV.PING",
 		"brine.up.a2.deliver", "brine.down.a2.x.order", "brine.down.a1=2Eexample.x.order",
 	}
-	for _, op := range []string{
-		string(jobs.OpNewID), string(jobs.OpSubmit), string(jobs.OpResolve), string(jobs.OpActivity), string(jobs.OpList), string(jobs.OpLocate),
-		string(jobs.OpCancel), string(jobs.OpResume), string(admin.OpListKeys), string(admin.OpChangeKeys), string(admin.OpCreateToken),
-		string(admin.OpRevokeToken), string(admin.OpStatus), string(admin.OpForget), string(admin.OpListRunners),
-	} {
-		closed = append(closed, "brine.ctl."+op)
+	for _, op := range controlOps(t) {
+		closed = append(closed, "brine.ctl."+op, "brine.user.a1.ctl")
 		if _, err := conn.Request("brine.up.a1."+op, bus.Encode(struct{}{}), mesh.Patience); !errors.Is(err, nats.ErrNoResponders) {
 			t.Errorf("%s under the agent's own prefix: %v", op, err)
 		}

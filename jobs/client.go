@@ -34,7 +34,8 @@ type Client struct {
 	ledger  *Ledger
 }
 
-// Connect opens a client with a credentials file: admin.json in a controller's data_dir.
+// Connect opens a client with a credentials file: admin.json in a
+// controller's data_dir, or one from `brine user add`.
 func Connect(ctx context.Context, credentialsFile string) (*Client, error) {
 	credentials, err := bus.ReadCredentials(credentialsFile)
 	if err != nil {
@@ -49,7 +50,11 @@ func Connect(ctx context.Context, credentialsFile string) (*Client, error) {
 
 // NewClient returns a client on an open connection.
 func NewClient(control *bus.Control) *Client {
-	return &Client{control, NewLedger(control.Store)}
+	ledger := NewLedger(control.Store)
+	if control.Store == nil {
+		ledger.origin = relay{control}
+	}
+	return &Client{control, ledger}
 }
 
 // Close ends the connection. Jobs go on without it.
@@ -84,6 +89,14 @@ func (c *Client) Submit(ctx context.Context, request Request) (ID, error) {
 // Resolve returns the accepted agents that a target matches.
 func (c *Client) Resolve(ctx context.Context, target targeting.Target) ([]string, error) {
 	return OpResolve.Call(ctx, c.control, target)
+}
+
+// Job returns a job that a controller issued, without its results, or fails with the code bus.NotFound. Do not change it.
+func (c *Client) Job(ctx context.Context, id ID) (*Job, error) {
+	if err := id.Check(); err != nil {
+		return nil, bus.Errorf(bus.NotFound, "%v", err)
+	}
+	return c.ledger.Job(ctx, id)
 }
 
 // Lookup returns the state of a job, with its returns, or fails with the code bus.NotFound.
@@ -142,7 +155,7 @@ func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[Eve
 			if from.IsZero() {
 				from = time.Now().AddDate(1, 0, 0) // past the last message, whatever the clocks say
 			}
-			after, err = c.control.Store.Log.Before(ctx, from)
+			after, err = c.ledger.origin.before(ctx, from)
 			return err
 		})
 		if err != nil {

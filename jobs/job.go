@@ -133,8 +133,21 @@ type Job struct {
 	// listed ids that were no accepted agent's. Both are sorted.
 	Offline []string `json:"offline,omitempty"`
 	Unknown []string `json:"unknown,omitempty"`
+	// Asker is nil for a job of the admin's, or of a controller's own.
+	Asker *Asker `json:"asker,omitempty"`
 	// Nonce tells a repeat of this submission from another with the same id.
 	Nonce string `json:"-" cbor:"nonce,omitempty"`
+}
+
+// Asker is the user who submitted a job, as a controller has verified, and what that user could read at the time.
+type Asker struct {
+	// ID is the kind of credential and the name, such as "user:ann" or "ldap:ann".
+	ID string `json:"id"`
+	// Unlimited may run any function on any agent. Lists sees the outline of every job.
+	Unlimited bool `json:"unlimited,omitempty"`
+	Lists     bool `json:"lists,omitempty"`
+	// Reads holds the kinds of others' jobs that it reads whole: local, runner and wheel.
+	Reads []string `json:"reads,omitempty"`
 }
 
 // Outcome is how a job ended for one agent.

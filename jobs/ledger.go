@@ -21,7 +21,9 @@ const (
 
 // Ledger reads and writes the stream of jobs, returns and events. It is safe for concurrent use.
 type Ledger struct {
+	// store is nil in a ledger that a user reads.
 	store    *bus.Store
+	origin   origin
 	instance string
 	loading  singleflight.Group
 
@@ -44,7 +46,7 @@ type cachedJob struct {
 
 // NewLedger returns the ledger in a store.
 func NewLedger(store *bus.Store) *Ledger {
-	return &Ledger{store: store, instance: rand.Text(), recent: map[ID]cachedJob{}}
+	return &Ledger{store: store, origin: direct{store}, instance: rand.Text(), recent: map[ID]cachedJob{}}
 }
 
 // Begin stores the entry that opens a job's subject: the job, or word that it
@@ -83,7 +85,7 @@ func (l *Ledger) Load(ctx context.Context, e *Entry) error {
 		return nil
 	}
 	return persist(ctx, func() (err error) {
-		if e.Data, err = l.store.Blobs.Get(ctx, e.Blob); bus.CodeOf(err) == bus.NotFound && e.Kind != KindJob {
+		if e.Data, err = l.origin.blob(ctx, e); bus.CodeOf(err) == bus.NotFound && e.Kind != KindJob {
 			e.Data, err = Text("["+err.Error()+"]"), nil
 		}
 		return err
@@ -109,7 +111,7 @@ func (l *Ledger) Job(ctx context.Context, id ID) (*Job, error) {
 		return cached.job, nil
 	}
 	loaded, err, _ := l.loading.Do(string(id), func() (any, error) {
-		first, err := l.store.Log.Next(ctx, bus.JobLogSubject(string(id)), 1)
+		first, err := l.origin.next(ctx, id, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -120,6 +122,13 @@ func (l *Ledger) Job(ctx context.Context, id ID) (*Job, error) {
 	})
 	job, _ := loaded.(*Job)
 	return job, err
+}
+
+// IsAbandoned reports whether an id is known to be one under which no job can be stored any more.
+func (l *Ledger) IsAbandoned(ctx context.Context, id ID) bool {
+	first, err := l.origin.next(ctx, id, 1)
+	entries := unpack(first)
+	return err == nil && len(entries) > 0 && entries[0].Kind == KindAbandoned
 }
 
 // JobForCertain is Job for a caller that acts on bus.NotFound for good.

@@ -29,7 +29,7 @@ func CheckInstance(instance string) error {
 // Reader is the one fold over the ledger: it yields entries in order, and only
 // the first of each (agent, instance, sequence). It is for one goroutine.
 type Reader struct {
-	cursor   *bus.Cursor
+	cursor   cursor
 	firsts   firsts
 	position uint64
 }
@@ -37,11 +37,7 @@ type Reader struct {
 // Follow reads one job's entries from their start, or with an empty id the whole
 // ledger after a position.
 func (l *Ledger) Follow(id ID, after uint64) (*Reader, error) {
-	subject := ""
-	if id != "" {
-		subject = bus.JobLogSubject(string(id))
-	}
-	cursor, err := l.store.Log.Follow(subject, after)
+	cursor, err := l.origin.follow(id, after)
 	return &Reader{cursor: cursor}, err
 }
 

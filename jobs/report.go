@@ -111,6 +111,8 @@ type Summary struct {
 	TargetType string    `json:"target_type"`
 	User       string    `json:"user"`
 	Created    time.Time `json:"created"`
+	// Asker is the ID of the job's, if it has one.
+	Asker string `json:"asker,omitempty"`
 	// Owner is the controller that delivers the job, or that did.
 	Owner  string `json:"owner,omitempty"`
 	Counts Counts `json:"counts"`
@@ -142,6 +144,9 @@ func (r *Report) Summary() Summary {
 	}
 	if summary.Batch.Paused != "" {
 		summary.Status = StatusPaused
+	}
+	if job.Asker != nil {
+		summary.Asker = job.Asker.ID
 	}
 	if len(summary.Target) > maxSummaryTarget {
 		summary.Target = strings.ToValidUTF8(summary.Target[:maxSummaryTarget], "") + "…"
@@ -214,7 +219,7 @@ type Location struct {
 
 // RunReport returns the run at a location.
 func (l *Ledger) RunReport(ctx context.Context, at Location) (*Report, error) {
-	m, err := l.store.Log.Next(ctx, "", at.Position)
+	m, err := l.origin.next(ctx, "", at.Position)
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,7 @@ var accounts = []struct {
 	{bus.AccountAuth, []trust.Role{trust.RoleCallout}},
 	{bus.AccountStore, []trust.Role{trust.RoleStore, trust.RoleAdmin}},
 	{bus.AccountAgents, []trust.Role{trust.RoleAgents}},
+	{bus.AccountUsers, []trust.Role{trust.RoleUsers}},
 	{bus.AccountSystem, []trust.Role{trust.RoleSystem}},
 }
 

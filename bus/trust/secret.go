@@ -26,6 +26,7 @@ const (
 	RoleCallout Role = "callout"
 	RoleStore   Role = "store"
 	RoleAgents  Role = "agents"
+	RoleUsers   Role = "users"
 	RoleSystem  Role = "system"
 	RoleAdmin   Role = "admin"
 	// RoleProbe is in no server's configuration, so it gets in only if the callout works.

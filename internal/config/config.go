@@ -70,6 +70,7 @@ type Common struct {
 // Controller holds the settings in the master file.
 type Controller struct {
 	Common
+	Access
 	Interface        string        `key:"interface" default:"0.0.0.0"`
 	Port             int           `key:"ret_port" default:"4222" as:"port"`
 	IPv6             bool          `key:"ipv6" default:"false"`

@@ -134,12 +134,12 @@ func TestWarningsAndRefusals(t *testing.T) {
 	c, err := LoadController(files{"master": `worker_threads: 3
 auto_acept: true
 fleet_name: ours
-publisher_acl: {fred: [test.ping]}
-publisher_acl_blacklist: {users: [], modules: []}
+client_acl: {fred: [test.ping]}
+client_acl_blacklist: {users: [], modules: []}
 `}.source(t))
 	must(t, err)
 	mention(t, c.Warnings, "master:1: worker_threads has no effect", "master:2: auto_acept is not a setting. Did you mean auto_accept?", "master:5:")
-	mention(t, c.Refusals, "master:4: publisher_acl restricts access")
+	mention(t, c.Refusals, "master:4: client_acl restricts access")
 
 	source := files{"minion": "master_finger: 'aa:bb'\ndisable_modules: [cmd]"}.source(t)
 	mention(t, agentOn(t, "a", source).Refusals, "set brine_finger", "minion:2: disable_modules")

@@ -19,13 +19,9 @@ type restriction struct {
 }
 
 var restrictions = []restriction{
-	{"publisher_acl", "controller", hasContent},
-	{"publisher_acl_blacklist", "controller", hasContent},
 	{"client_acl", "controller", hasContent},
 	{"client_acl_blacklist", "controller", hasContent},
-	{"external_auth", "controller", hasContent},
 	{"eauth_acl_module", "controller", hasContent},
-	{"sudo_acl", "controller", hasContent},
 	{"max_minions", "controller", hasContent},
 	{"ssl", "controller", demandsCertificates},
 	{"disable_modules", "", hasContent},

@@ -9,14 +9,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/jobs"
@@ -30,14 +33,15 @@ const (
 
 // Mesh is what the endpoints read.
 type Mesh struct {
-	Client *jobs.Client
+	Gate   *access.Gate
+	Work   *work.Manager
 	Index  *history.Index
 	Fleet  *fleet.Fleet
 	Status func(context.Context) admin.Status
 }
 
 // Serve answers until ctx ends.
-func (m *Mesh) Serve(ctx context.Context, conn *nats.Conn, controller string) error {
+func (m *Mesh) Serve(ctx context.Context, conn *nats.Conn, users []bus.UserHub, controller string) error {
 	service, err := micro.AddService(conn, micro.Config{
 		Name: "brine", Version: "1.0.0", Description: "Jobs, agents and health of a brine mesh", Metadata: map[string]string{"controller": controller},
 	})
@@ -46,16 +50,29 @@ func (m *Mesh) Serve(ctx context.Context, conn *nats.Conn, controller string) er
 	}
 	context.AfterFunc(ctx, func() { _ = service.Stop() })
 	group := service.AddGroup(bus.APIPrefix)
-	add := func(name, subject string, handler micro.Handler) error {
-		return group.AddEndpoint(name, handler, micro.WithEndpointSubject(subject))
+	var failures []error
+	for _, e := range []endpoint{
+		newEndpoint("jobs.find", access.Anyone, m.find),
+		newEndpoint("jobs.list", access.Anyone, m.list),
+		newEndpoint("jobs.returns", access.Anyone, m.returns),
+		newEndpoint("agents.list", access.Runner("manage.status"), m.agents),
+		newEndpoint("status", access.Runner("manage.status"), func(ctx context.Context, _ query) (admin.Status, error) { return m.Status(ctx), nil }),
+	} {
+		failures = append(failures, group.AddEndpoint(strings.ReplaceAll(e.subject, ".", "-"), micro.HandlerFunc(func(request micro.Request) {
+			if text, err := m.answer(ctx, e, "", request.Data()); err == nil {
+				_ = request.Respond(text)
+			} else {
+				_ = request.Error(cmp.Or(statusCodes[bus.CodeOf(err)], "503"), string(bus.CodeOf(err)), text)
+			}
+		}), micro.WithEndpointSubject(e.subject)))
+		for _, hub := range users {
+			failures = append(failures, hub.ServeAPI(ctx, e.subject, func(caller bus.Caller, request []byte) []byte {
+				text, _ := m.answer(ctx, e, caller, request) // the text says what went wrong
+				return text
+			}))
+		}
 	}
-	return errors.Join(
-		add("jobs-find", "jobs.find", endpoint(ctx, m.find)),
-		add("jobs-list", "jobs.list", endpoint(ctx, m.list)),
-		add("jobs-returns", "jobs.returns", endpoint(ctx, m.returns)),
-		add("agents-list", "agents.list", endpoint(ctx, m.agents)),
-		add("status", "status", endpoint(ctx, func(ctx context.Context, _ query) (admin.Status, error) { return m.Status(ctx), nil })),
-	)
+	return errors.Join(failures...)
 }
 
 // query is any request. One that is not a JSON object is a bare word: a jid, or a glob.
@@ -66,6 +83,8 @@ type query struct {
 	Agent string `json:"agent"`
 	After string `json:"after"`
 	word  string
+	// reader is nil for the admin.
+	reader *jobs.Asker
 }
 
 func parseQuery(data []byte) (q query, err error) {
@@ -82,31 +101,42 @@ func parseQuery(data []byte) (q query, err error) {
 	return q, nil
 }
 
-var statusCodes = map[bus.Code]string{bus.Refused: "400", bus.NotFound: "404"}
+var statusCodes = map[bus.Code]string{bus.Refused: "400", bus.Denied: "403", bus.NotFound: "404"}
 
-func endpoint[Reply any](ctx context.Context, answer func(context.Context, query) (Reply, error)) micro.Handler {
-	return micro.HandlerFunc(func(request micro.Request) {
-		ctx, cancel := context.WithTimeout(ctx, requestPatience)
-		defer cancel()
-		var reply Reply
-		var text []byte
-		q, err := parseQuery(request.Data())
-		if err == nil {
-			reply, err = answer(ctx, q)
+type endpoint struct {
+	subject string
+	need    access.Need
+	answer  func(context.Context, query) ([]byte, error)
+}
+
+func newEndpoint[Reply any](subject string, need access.Need, answer func(context.Context, query) (Reply, error)) endpoint {
+	return endpoint{subject, need, func(ctx context.Context, q query) ([]byte, error) {
+		reply, err := answer(ctx, q)
+		if err != nil {
+			return nil, err
 		}
-		if err == nil {
-			text, err = encode(reply)
+		return encode(reply)
+	}}
+}
+
+// answer returns a text to send, even with an error.
+func (m *Mesh) answer(ctx context.Context, e endpoint, caller bus.Caller, request []byte) (text []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestPatience)
+	defer cancel()
+	err = m.Gate.Pass(ctx, caller, "api."+e.subject, e.need, func(p *access.Principal) error {
+		q, err := parseQuery(request)
+		if q.reader = p.Asker(); err == nil {
+			text, err = e.answer(ctx, q)
 		}
-		if err == nil && len(text) > maxPage+maxPage/10 {
-			err = bus.Errorf(bus.Refused, "the answer takes %d bytes, more than a message holds: ask for less", len(text))
-		}
-		if err == nil {
-			_ = request.Respond(text)
-			return
-		}
-		text, _ = encode(map[string]string{"error": err.Error()})
-		_ = request.Error(cmp.Or(statusCodes[bus.CodeOf(err)], "503"), string(bus.CodeOf(err)), text)
+		return err
 	})
+	if err == nil && len(text) > maxPage+maxPage/10 {
+		err = bus.Errorf(bus.Refused, "the answer takes %d bytes, more than a message holds: ask for less", len(text))
+	}
+	if err != nil {
+		text, _ = encode(map[string]string{"error": err.Error()})
+	}
+	return text, err
 }
 
 func encode[T any](reply T) ([]byte, error) {
@@ -147,7 +177,7 @@ type jobPage struct {
 
 func (m *Mesh) job(ctx context.Context, q query, withValues bool) (jobPage, error) {
 	id := cmp.Or(q.JID, jobs.ID(q.word))
-	row, err := m.Index.Find(ctx, id)
+	row, err := m.Index.FindShown(ctx, id, access.Lister(q.reader))
 	if err != nil {
 		return jobPage{}, err
 	}
@@ -158,6 +188,9 @@ func (m *Mesh) job(ctx context.Context, q query, withValues bool) (jobPage, erro
 	report, err := m.Index.Report(ctx, id, withValues)
 	if err != nil {
 		return jobPage{}, err
+	}
+	if report = access.Shown(q.reader, report); report == nil {
+		return jobPage{}, bus.Errorf(bus.NotFound, "no job has the id %s", id)
 	}
 	for i, result := range report.Results {
 		if !withValues {
@@ -174,7 +207,7 @@ func (m *Mesh) returns(ctx context.Context, q query) (jobPage, error) { return m
 
 func (m *Mesh) list(ctx context.Context, q query) ([]jobs.Summary, error) {
 	q.Function = cmp.Or(q.Function, q.word)
-	summaries, err := m.Client.List(ctx, q.Filter)
+	summaries, err := m.Index.List(ctx, q.Filter, m.Work, access.Lister(q.reader))
 	return append([]jobs.Summary{}, summaries...), err
 }
 

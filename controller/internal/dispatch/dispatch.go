@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/work"
@@ -32,6 +33,7 @@ type Options struct {
 	// Name is the controller's.
 	Name      string
 	LostAfter time.Duration
+	Gate      *access.Gate
 	Ledger    *jobs.Ledger
 	Hub       *bus.AgentHub
 	Fleet     *fleet.Fleet
@@ -73,8 +75,13 @@ func RestoredWork(created time.Time) work.Record {
 }
 
 // Submit stores a job and starts its delivery. A repeat attaches to the same job.
-// It fails with bus.NotFound if nothing matches, and bus.Conflict if the id is another job's.
+// It fails with bus.NotFound if nothing matches, and bus.Conflict if the id is another job's or was given up.
 func (d *Dispatcher) Submit(ctx context.Context, submission jobs.Submission) error {
+	return d.SubmitFor(ctx, access.TheAdmin(), submission)
+}
+
+// SubmitFor is Submit for someone who may be refused, with bus.Denied.
+func (d *Dispatcher) SubmitFor(ctx context.Context, asker *access.Principal, submission jobs.Submission) error {
 	id := submission.ID
 	if err := cmp.Or(id.Check(), submission.Request.Check()); err != nil {
 		return bus.Errorf(bus.Refused, "%v", err)
@@ -82,10 +89,14 @@ func (d *Dispatcher) Submit(ctx context.Context, submission jobs.Submission) err
 	if id.IsRun() || submission.Nonce == "" {
 		return bus.Errorf(bus.Refused, "a submission needs a nonce, and an id from a controller")
 	}
+	approval, err := d.Gate.Approve(asker, &submission)
+	if err != nil {
+		return err
+	}
 	if err := d.attach(ctx, submission); bus.CodeOf(err) != bus.NotFound {
 		return err
 	}
-	job, err := d.prepare(ctx, submission)
+	job, err := d.prepare(ctx, submission, approval)
 	if err != nil {
 		return err
 	}
@@ -102,8 +113,10 @@ func (d *Dispatcher) Submit(ctx context.Context, submission jobs.Submission) err
 	err = d.Ledger.Begin(ctx, id, job)
 	if bus.CodeOf(err) == bus.Conflict {
 		if err = d.attach(ctx, submission); bus.CodeOf(err) == bus.NotFound {
-			// An earlier attempt is still being written, or was given up as abandoned.
-			err = bus.Errorf(bus.Unknown, "job %s is neither free nor stored", id)
+			err = bus.Errorf(bus.Unknown, "an earlier attempt at job %s is still being written", id)
+			if d.Ledger.IsAbandoned(ctx, id) {
+				err = bus.Errorf(bus.Conflict, "the id %s was announced, and given up", id)
+			}
 		}
 	}
 	if err != nil {
@@ -154,7 +167,7 @@ func (d *Dispatcher) markSent(id jobs.ID) {
 // timeToTake is half of lost_after, which leaves the other half for an agent to confirm that it never got the job.
 func (d *Dispatcher) timeToTake() time.Duration { return d.LostAfter / 2 }
 
-func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*jobs.Job, error) {
+func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, approval *access.Approval) (*jobs.Job, error) {
 	if err := d.Room.Check(); err != nil {
 		return nil, err
 	}
@@ -166,10 +179,13 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission) (*
 		if _, err := d.envFor(job).Functions.Peek(job.Function()); err != nil {
 			return nil, bus.Errorf(bus.Refused, "%v", err)
 		}
-		return job, nil
+		return job, approval.Stamp(job, nil)
 	}
 	job.Returners = slices.Concat(job.Returners, d.Returners)
 	matched, unknown, err := d.Fleet.Resolve(ctx, job.Target)
+	if err == nil {
+		err = approval.Stamp(job, matched)
+	}
 	if err != nil {
 		return nil, err
 	}

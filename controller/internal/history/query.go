@@ -44,7 +44,12 @@ func (x *Index) Latest(ctx context.Context, limit int, match func(*Row) bool) (r
 }
 
 // Find returns the row of a job, or fails with bus.NotFound.
-func (x *Index) Find(ctx context.Context, name jobs.ID) (row Row, err error) {
+func (x *Index) Find(ctx context.Context, name jobs.ID) (Row, error) {
+	return x.FindShown(ctx, name, func(*jobs.Summary) bool { return true })
+}
+
+// FindShown is Find for a reader to whom some jobs do not exist.
+func (x *Index) FindShown(ctx context.Context, name jobs.ID, shown func(*jobs.Summary) bool) (row Row, err error) {
 	if err := name[:min(len(name), 20)].Check(); err != nil {
 		return row, bus.Errorf(bus.NotFound, "%v", err)
 	}
@@ -53,7 +58,8 @@ func (x *Index) Find(ctx context.Context, name jobs.ID) (row Row, err error) {
 	}
 	err = x.db.View(func(tx *bolt.Tx) error {
 		var found bool
-		if row, found = rowAt(tx.Bucket(rowsBucket), name); !found {
+		if row, found = rowAt(tx.Bucket(rowsBucket), name); !found || !shown(&row.Summary) {
+			row = Row{}
 			return bus.Errorf(bus.NotFound, "no job has the id %s; it may have left the history", name)
 		}
 		return nil
@@ -81,8 +87,8 @@ func (x *Index) Summary(ctx context.Context, row Row) (jobs.Summary, error) {
 	return x.summaries.Get(ctx, row.Name)
 }
 
-// List returns the summaries of the latest jobs that pass a filter, oldest first.
-func (x *Index) List(ctx context.Context, filter jobs.Filter, manager *work.Manager) ([]jobs.Summary, error) {
+// List returns the summaries of the latest jobs that are shown and pass a filter, oldest first.
+func (x *Index) List(ctx context.Context, filter jobs.Filter, manager *work.Manager, shown func(*jobs.Summary) bool) ([]jobs.Summary, error) {
 	unfinished, err := manager.Unfinished(ctx)
 	if err != nil {
 		return nil, err
@@ -91,7 +97,7 @@ func (x *Index) List(ctx context.Context, filter jobs.Filter, manager *work.Mana
 	rows, err := x.Latest(ctx, cmp.Or(max(filter.Limit, 0), jobs.DefaultLimit), func(row *Row) bool {
 		_, open := unfinished[string(row.Name)]
 		s := row.Summary
-		return (open || !filter.Unfinished) && passes(filter.Function, s.Function) && passes(filter.Target, s.Target) && passes(filter.User, s.User)
+		return shown(&s) && (open || !filter.Unfinished) && passes(filter.Function, s.Function) && passes(filter.Target, s.Target) && passes(filter.User, s.User)
 	})
 	if err != nil {
 		return nil, err

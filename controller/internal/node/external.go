@@ -117,7 +117,7 @@ func eachServer[T any](n *Node, ask func(address string) T) []T {
 
 // CheckServers tries each external server as an agent would, and says what is
 // wrong with any that answers. admit decides on whoever connects meanwhile.
-func (n *Node) CheckServers(ctx context.Context, admit func(bus.Applicant) error) error {
+func (n *Node) CheckServers(ctx context.Context, admit func(bus.Applicant) (bus.Admission, error)) error {
 	return errors.Join(eachServer(n, func(address string) error {
 		// The callout is served on that very server, which may not have found the others yet.
 		callout, err := n.credentials(trust.RoleCallout, []string{address}).Dial(ctx, n.Name, nats.NoReconnect())

@@ -27,8 +27,8 @@ type Node struct {
 	Name    string
 	Mode    Mode
 	Secrets []trust.Secret
-	// Callout, Store, Agents and System are its connections, one for each account.
-	Callout, Store, Agents, System *nats.Conn
+	// Callout, Store, Agents, Users and System are its connections, one for each account.
+	Callout, Store, Agents, Users, System *nats.Conn
 	// Size is how many servers the settings name, and Replicas how many hold each stream.
 	Size, Replicas int
 	// Addresses are where agents reach this node's bus, and Local where this machine does.
@@ -86,7 +86,7 @@ type account struct {
 func (n *Node) accounts() []account {
 	return []account{
 		{&n.Store, trust.RoleStore, bus.AccountStore}, {&n.Callout, trust.RoleCallout, bus.AccountAuth},
-		{&n.Agents, trust.RoleAgents, bus.AccountAgents}, {&n.System, trust.RoleSystem, bus.AccountSystem},
+		{&n.Agents, trust.RoleAgents, bus.AccountAgents}, {&n.Users, trust.RoleUsers, bus.AccountUsers}, {&n.System, trust.RoleSystem, bus.AccountSystem},
 	}
 }
 
@@ -199,7 +199,8 @@ func (n *Node) Pins() (pins []string) {
 	return pins
 }
 
-func (n *Node) credentials(role trust.Role, addresses []string) bus.Credentials {
+// PublicCredentials say where the mesh is and how to know it, and grant nothing.
+func (n *Node) PublicCredentials(addresses []string) bus.Credentials {
 	credentials := bus.Credentials{Addresses: addresses}
 	if n.Mode != External || len(n.userAuthorities) == 0 {
 		credentials.ServerName = trust.ServerName
@@ -207,6 +208,22 @@ func (n *Node) credentials(role trust.Role, addresses []string) bus.Credentials 
 	for _, authority := range n.Authorities {
 		credentials.Authorities += string(trust.PEM(authority.Raw))
 	}
+	return credentials
+}
+
+// Nearest puts this machine's way to the bus before the other controllers' addresses.
+func (n *Node) Nearest(others []string) []string {
+	addresses := slices.Clone(n.Local)
+	for _, address := range others {
+		if !slices.Contains(addresses, address) && !slices.Contains(n.Addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+func (n *Node) credentials(role trust.Role, addresses []string) bus.Credentials {
+	credentials := n.PublicCredentials(addresses)
 	for _, secret := range n.Secrets {
 		credentials.Seeds = append(credentials.Seeds, trust.Seed(secret.User(role)))
 	}
@@ -221,13 +238,7 @@ func (n *Node) WriteCredentials(others []string) error {
 	if others == nil && n.Mode == Clustered {
 		others = old.Addresses
 	}
-	addresses := slices.Clone(n.Local)
-	for _, address := range others {
-		if !slices.Contains(addresses, address) && !slices.Contains(n.Addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	data, err := json.MarshalIndent(n.credentials(trust.RoleAdmin, addresses), "", "  ")
+	data, err := json.MarshalIndent(n.credentials(trust.RoleAdmin, n.Nearest(others)), "", "  ")
 	if saved, _ := os.ReadFile(path); err != nil || string(saved) == string(data) {
 		return err
 	}

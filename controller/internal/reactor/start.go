@@ -113,24 +113,10 @@ func (s *shift) submit(ctx context.Context, submission jobs.Submission) error {
 		err := s.Submit(attempt, submission)
 		cancel()
 		switch code := bus.CodeOf(err); {
-		case code == bus.Conflict, code == bus.Unknown && s.abandoned(ctx, submission.ID):
+		case code == bus.Conflict:
 			return errIDTaken
 		case code != bus.Unknown && code != bus.Unavailable && code != bus.NoQuorum, !bus.Pause(ctx, retryEvery):
 			return err
 		}
 	}
-}
-
-// abandoned reports whether a job was announced and then given up, as after an outage, so that it can never be stored.
-func (s *shift) abandoned(ctx context.Context, id jobs.ID) (abandoned bool) {
-	reader, err := s.Ledger.Follow(id, 0)
-	if err != nil {
-		return false
-	}
-	defer reader.Close()
-	_ = reader.CatchUp(ctx, func(e jobs.Entry) error { // without an answer, the submission is tried again
-		abandoned = abandoned || e.Kind == jobs.KindAbandoned
-		return nil
-	})
-	return abandoned
 }

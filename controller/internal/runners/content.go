@@ -16,7 +16,11 @@ func (m *Mesh) contentRunners() []module.Function {
 		{Name: "pillar.show_top", Params: "minion:str=None, saltenv:str='base'", ReadOnly: true, Run: m.showPillarTop, Doc: "Return the pillar files that the top file gives an agent."},
 		{Name: "cache.pillar", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.targetedPillars, Doc: "Return agents' pillars as pillar targets see them."},
 		{Name: "mine.get", Params: "tgt, fun, tgt_type:str='glob'", ReadOnly: true, Doc: "Return what agents have published under a name.", Run: func(c *module.Call) (value.Value, error) {
-			return mine.Query(c.Ctx, m.Content.Mine.As(""), target(c), c.Value("fun"), "")
+			target, err := m.target(c)
+			if err != nil {
+				return nil, err
+			}
+			return mine.Query(c.Ctx, m.Content.Mine.As(""), target, c.Value("fun"), "")
 		}},
 		{
 			Name: "mine.update", Params: "tgt, tgt_type:str='glob', clear:bool=False, mine_functions=None", Run: m.updateMine,
@@ -55,7 +59,7 @@ func (m *Mesh) showPillarTop(c *module.Call) (value.Value, error) {
 }
 
 func (m *Mesh) targetedPillars(c *module.Call) (value.Value, error) {
-	ids, _, err := m.Fleet.Resolve(c.Ctx, target(c))
+	ids, err := m.resolve(c)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +76,11 @@ func (m *Mesh) updateMine(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, err := m.askWith(c, target(c), jobs.Call{Function: "mine.update", Kwargs: kwargs})
+	target, err := m.target(c)
+	if err != nil {
+		return nil, err
+	}
+	results, err := m.askWith(c, target, jobs.Call{Function: "mine.update", Kwargs: kwargs})
 	returned := value.NewDict()
 	for _, result := range results {
 		if result.Outcome == jobs.Returned {

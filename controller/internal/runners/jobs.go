@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/module"
@@ -67,13 +68,19 @@ func startTime(id jobs.ID) value.Value {
 	return value.Str("")
 }
 
-// report returns nil for a job that is not in the history.
+// report returns nil for a job that is not in the history, or that the runner's user may not know of.
 func (m *Mesh) report(c *module.Call, id jobs.ID) (*jobs.Report, error) {
+	reader, err := m.asker(c)
+	if err != nil {
+		return nil, err
+	}
 	report, err := m.Client.Lookup(c.Ctx, id)
 	if isMissing(err) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return report, err
+	return access.Shown(reader, report), nil
 }
 
 func (m *Mesh) withResults(c *module.Call, id jobs.ID) (*value.Dict, error) {
@@ -171,7 +178,13 @@ func matchesAny(patterns []string, names value.Value) bool {
 
 // latest leaves out the runner that asks.
 func (m *Mesh) latest(c *module.Call, limit int, match func(*history.Row) bool) ([]history.Row, error) {
-	return m.Index.Latest(c.Ctx, limit, func(row *history.Row) bool { return string(row.Name) != c.Job.ID && match(row) })
+	reader, err := m.asker(c)
+	if err != nil {
+		return nil, err
+	}
+	return m.Index.Latest(c.Ctx, limit, func(row *history.Row) bool {
+		return string(row.Name) != c.Job.ID && shownRow(reader, row) && match(row)
+	})
 }
 
 func parseTime(c *module.Call, name string) (time.Time, error) {
@@ -227,6 +240,10 @@ func (m *Mesh) lastRun(c *module.Call) (value.Value, error) {
 }
 
 func (m *Mesh) active(c *module.Call) (value.Value, error) {
+	reader, err := m.asker(c)
+	if err != nil {
+		return nil, err
+	}
 	results, err := m.ask(c, targeting.Target{Expr: "*"}, "saltutil.running")
 	if err != nil {
 		return nil, err
@@ -236,6 +253,9 @@ func (m *Mesh) active(c *module.Call) (value.Value, error) {
 		descriptions, _ := value.Sequence(value.Readable(result.Value))
 		for _, description := range descriptions {
 			fields, _ := description.(*value.Dict)
+			if fields = m.shownDescription(c, reader, fields); fields == nil {
+				continue
+			}
 			id := jobs.ID(value.Text(fields.At("jid")))
 			if running[id] == nil {
 				running[id] = value.NewList()
@@ -269,11 +289,18 @@ func (m *Mesh) returnedTo(c *module.Call, id jobs.ID) (*value.List, error) {
 }
 
 func (m *Mesh) runningHere(c *module.Call) (value.Value, error) {
+	reader, err := m.asker(c)
+	if err != nil {
+		return nil, err
+	}
 	unfinished, err := m.Work.Unfinished(c.Ctx)
 	running := value.NewList()
 	for _, id := range slices.Sorted(maps.Keys(unfinished)) {
 		if job, err := m.Ledger.Job(c.Ctx, jobs.ID(id)); err == nil && job.Runner && id != c.Job.ID {
-			running.Append(value.Readable(job.Describe()))
+			description, _ := value.DecodeCBORDict(job.Describe())
+			if shown := m.shownDescription(c, reader, description); shown != nil {
+				running.Append(shown)
+			}
 		}
 	}
 	return running, err

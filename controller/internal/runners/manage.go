@@ -33,7 +33,11 @@ func (m *Mesh) manageRunners() []module.Function {
 }
 
 func (m *Mesh) ping(c *module.Call) (up, down []string, err error) {
-	results, err := m.ask(c, target(c), "test.ping")
+	target, err := m.target(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	results, err := m.ask(c, target, "test.ping")
 	for _, result := range results {
 		if result.Outcome == jobs.Returned {
 			up = append(up, result.Agent)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/content"
 	"github.com/brinemesh/brine/controller/internal/fleet"
@@ -18,7 +19,6 @@ import (
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/topfile"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -27,6 +27,7 @@ import (
 // Mesh is what runners reach.
 type Mesh struct {
 	Settings *config.Controller
+	Gate     *access.Gate
 	Client   *jobs.Client
 	Ledger   *jobs.Ledger
 	Index    *history.Index
@@ -55,12 +56,8 @@ func (m *Mesh) sendEvent(c *module.Call) (value.Value, error) {
 	return value.True, announce.Sender{Ledger: m.Ledger}.Send(c.Ctx, c.Str("tag"), c.Dict("data").Copy())
 }
 
-func target(c *module.Call) targeting.Target {
-	return topfile.Target(c.Value("tgt"), c.Str("tgt_type"))
-}
-
 func (m *Mesh) cachedGrains(c *module.Call) (value.Value, error) {
-	ids, _, err := m.Fleet.Resolve(c.Ctx, target(c))
+	ids, err := m.resolve(c)
 	grains := value.NewDict()
 	for _, id := range ids {
 		grains.Set(id, (*value.Dict)(m.Fleet.Record(id).Grains).Copy())

@@ -167,7 +167,7 @@ func (s *Scheduler) submit(ctx context.Context, job *schedule.Job, pending []byt
 		return nil
 	}
 	err = s.Submit(ctx, submission)
-	if code := bus.CodeOf(err); code == bus.Refused || code == bus.Conflict {
+	if code := bus.CodeOf(err); code == bus.Refused || code == bus.Denied || code == bus.Conflict {
 		s.Log.Error().Err(err).Msgf("scheduled job %s cannot start", job.Name)
 		return nil
 	}

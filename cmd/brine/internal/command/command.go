@@ -88,8 +88,9 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 
 func (p *program) commands() []*cli.Command {
 	return []*cli.Command{
-		p.execCommand(), p.callCommand(), p.runCommand(), p.keyCommand(), p.cpCommand(), p.filesCommand(), p.jobsCommand(), p.eventsCommand(),
-		p.statusCommand(), p.tokenCommand(), p.userCommand(), p.controllerCommand(), p.agentCommand(),
+		withLogin(p.execCommand()), p.callCommand(), withLogin(p.runCommand()), withLogin(p.keyCommand()), withLogin(p.cpCommand()),
+		withLogin(p.filesCommand()), withLogin(p.jobsCommand()), withLogin(p.eventsCommand()), withLogin(p.statusCommand()),
+		withLogin(p.tokenCommand()), withLogin(p.userCommand()), p.controllerCommand(), p.agentCommand(),
 		p.checkCommand(), p.backupCommand(), p.restoreCommand(), p.demoCommand(), p.completionCommand(),
 	}
 }

@@ -126,7 +126,11 @@ func askQuietly[Request, Reply any](ctx context.Context, line cmdline.Line, op b
 	if err != nil {
 		return reply
 	}
-	control, err := dial(ctx, settings)
+	credentials, err := readCredentials("", settings)
+	if err != nil {
+		return reply
+	}
+	control, err := credentials.Control(ctx)
 	if err != nil {
 		return reply
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
@@ -25,6 +26,9 @@ func (p *program) onTrees(action func(*cli.Context, *mesh, *trees.Published) err
 	return p.connected(func(c *cli.Context, m *mesh) error {
 		if err := wantArguments(c, 0, 0); err != nil {
 			return err
+		}
+		if m.control.Store == nil {
+			return errors.New("this takes the controller's credentials, or a credential with the role admin")
 		}
 		return action(c, m, trees.Open(m.control.Store))
 	})

@@ -71,7 +71,7 @@ func (p *program) watchJob(c *cli.Context, m *mesh, id jobs.ID) error {
 	if id.IsRun() || id.Check() != nil {
 		return showJob(c, m, id) // an agent's own run is stored only once it has ended
 	}
-	if job, err := jobs.NewLedger(m.control.Store).Job(c.Context, id); err == nil && job.Runner {
+	if job, err := m.jobs.Job(c.Context, id); err == nil && job.Runner {
 		return p.watchRunner(c, m, id)
 	}
 	return p.watch(c, m, id, jobs.WatchOptions{})

@@ -1,12 +1,7 @@
 package command
 
 import (
-	"context"
 	"crypto/ed25519"
-	"errors"
-	"fmt"
-	"io/fs"
-	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
@@ -27,25 +22,6 @@ func controllerSettings(c *cli.Context) (*config.Controller, error) {
 	return config.LoadController(config.Source{Dir: c.String("config-dir"), Overrides: overrides(c)})
 }
 
-func readCredentials(settings *config.Controller) (bus.Credentials, error) {
-	credentials, err := bus.ReadCredentials(filepath.Join(settings.DataDir, bus.CredentialsFile))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = fmt.Errorf("no controller has started with its data in %s. Start `brine controller`, name its settings with -c, or run this as the user that it runs as", settings.DataDir)
-	case errors.Is(err, fs.ErrPermission):
-		err = fmt.Errorf("%w. Run this as the user that the controller runs as", err)
-	}
-	return credentials, err
-}
-
-func dial(ctx context.Context, settings *config.Controller) (*bus.Control, error) {
-	credentials, err := readCredentials(settings)
-	if err != nil {
-		return nil, err
-	}
-	return credentials.Control(ctx)
-}
-
 // connected makes an action of one that needs a mesh.
 func (p *program) connected(action func(*cli.Context, *mesh) error) cli.ActionFunc {
 	return func(c *cli.Context) (err error) {
@@ -55,10 +31,11 @@ func (p *program) connected(action func(*cli.Context, *mesh) error) cli.ActionFu
 		if m.settings, err = controllerSettings(c); err != nil {
 			return err
 		}
-		if m.control, err = dial(c.Context, m.settings); err != nil {
+		var hangUp func()
+		if m.control, hangUp, err = p.dial(c, m.settings); err != nil {
 			return err
 		}
-		defer m.control.Conn.Close()
+		defer hangUp()
 		m.jobs = jobs.NewClient(m.control)
 		if m.printer, err = p.newPrinter(c, &m.settings.Common); err != nil {
 			return err

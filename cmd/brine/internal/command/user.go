@@ -3,88 +3,145 @@ package command
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
-	"os/user"
-	"path/filepath"
 	"strings"
+	"time"
 
+	"github.com/nats-io/nkeys"
 	"github.com/urfave/cli/v2"
 
 	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/yaml"
 )
 
 func (p *program) userCommand() *cli.Command {
 	return &cli.Command{
-		Name: "user", Usage: "give other tools access to the mesh",
+		Name: "user", Usage: "give people and tools access to the mesh",
 		Subcommands: []*cli.Command{{
-			Name: "context", Usage: "write a context with the admin's credentials for the nats CLI",
+			Name: "add", Usage: "issue a credential, as NAME.json", ArgsUsage: "NAME",
+			Flags: []cli.Flag{
+				textFlag("role", "give the `ROLE` admin or viewer"),
+				textFlag("grants", "allow a `LIST` as in publisher_acl, such as \"[test.ping, {'web*': [state.apply]}]\""),
+				textFlag("ttl", "let it expire after `TIME`, such as 90d"),
+				textFlag("file", "write it to `FILE`, or with - to standard output"),
+			},
+			Action: p.connected(p.addUser),
+		}, {
+			Name: "list", Usage: "list who has a credential", Flags: outputFlags(), Action: p.connected(listUsers),
+		}, {
+			Name: "remove", Usage: "revoke a credential, and end its connections", ArgsUsage: "NAME", Action: p.connected(p.removeUser),
+		}, {
+			Name: "mesh", Usage: "print a file with which a workstation finds the mesh and logs in; it grants nothing", Action: p.connected(p.printMesh),
+		}, {
+			Name: "context", Usage: "write a context with your credentials for the nats CLI",
 			Flags:  []cli.Flag{textFlag("name", "call the context `NAME`, not brine")},
 			Action: p.writeContext,
 		}},
 	}
 }
 
-// natsContext is the nats CLI's file format.
-type natsContext struct {
-	Description string `json:"description"`
-	URL         string `json:"url"`
-	NKey        string `json:"nkey"`
-	CA          string `json:"ca"`
-}
-
-func (p *program) writeContext(c *cli.Context) error {
-	name := cmp.Or(c.String("name"), "brine")
-	if bus.Token(name) != name {
-		return usageError("a context's name has letters, digits, - and _ only")
-	}
-	settings, err := controllerSettings(c)
-	if err = cmp.Or(wantArguments(c, 0, 0), err); err != nil {
-		return err
-	}
-	credentials, err := readCredentials(settings)
-	if err != nil {
-		return err
-	}
-	dir, err := natsFolder()
-	if err != nil {
-		return fmt.Errorf("the nats CLI's folder cannot be found: %w", err)
-	}
-	context := natsContext{
-		Description: "brine admin", URL: "tls://" + strings.Join(credentials.Addresses, ",tls://"),
-		NKey: filepath.Join(dir, "brine", name+".nk"), CA: filepath.Join(dir, "brine", name+"-ca.pem"),
-	}
-	text, _ := json.MarshalIndent(context, "", "  ")
-	path, selected := filepath.Join(dir, "context", name+".json"), filepath.Join(dir, "context.txt")
-	files := map[string]string{context.NKey: credentials.Seeds[0], context.CA: credentials.Authorities, path: string(text)}
-	current, err := os.ReadFile(selected)
-	flag := " --context " + name
-	if errors.Is(err, fs.ErrNotExist) || strings.TrimSpace(string(current)) == name {
-		files[selected], flag = name, ""
-	}
-	for path, text := range files {
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), atomicfile.Write(path, []byte(text), 0o600)); err != nil {
-			return err
+func parseUser(c *cli.Context) (user admin.User, err error) {
+	user = admin.User{Name: c.Args().First(), Role: admin.Role(c.String("role")), By: userName()}
+	if c.IsSet("grants") {
+		grants, err := yaml.Load(c.String("grants"))
+		if err == nil {
+			user.Grants, err = value.EncodeCBOR(grants)
+		}
+		if err != nil {
+			return user, usageError("--grants: %v", err)
 		}
 	}
-	_, err = fmt.Fprintf(p.Out, "Wrote %s, which grants all that an admin may do. Try:\n  nats%s req %s.status ''\n", path, flag, bus.APIPrefix)
+	ttl, err := duration(c, "ttl", 0)
+	if c.IsSet("ttl") {
+		user.Expires = time.Now().Add(ttl).UTC()
+	}
+	return user, cmp.Or(wantArguments(c, 1, 1), err)
+}
+
+func (p *program) addUser(c *cli.Context, m *mesh) error {
+	user, err := parseUser(c)
+	if err != nil {
+		return err
+	}
+	key, err := nkeys.CreateUser()
+	if err != nil {
+		return err
+	}
+	user.Key = trust.Public(key)
+	// The file comes first: a credential that cannot be saved must not be issued.
+	path, to := cmp.Or(c.String("file"), strings.ReplaceAll(user.Name, string(os.PathSeparator), "_")+".json"), p.Out
+	if path != "-" {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		to = file
+	}
+	credentials, err := admin.OpAddUser.Call(c.Context, m.control, user)
+	if err != nil {
+		if path != "-" {
+			_ = os.Remove(path) // it is empty
+		}
+		return err
+	}
+	credentials.Seeds = []string{trust.Seed(key)}
+	if err := printCredentials(to, credentials); err != nil || path == "-" {
+		return err
+	}
+	_, err = fmt.Fprintf(p.Out, "Wrote %s. On %s's machine, keep it as ~/.config/brine/%s, or name it with --credentials.\n"+
+		"There, `brine user context` sets up the nats CLI.\n", path, user.Name, ownCredentials)
 	return err
 }
 
-// natsFolder looks where the nats CLI does on every system. It takes the account's home, whatever $HOME says.
-func natsFolder() (string, error) {
-	if base := os.Getenv("XDG_CONFIG_HOME"); base != "" {
-		return filepath.Abs(filepath.Join(base, "nats"))
+func printCredentials(to io.Writer, credentials bus.Credentials) error {
+	encoder := json.NewEncoder(to)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(credentials)
+}
+
+func listUsers(c *cli.Context, m *mesh) error {
+	users, err := admin.OpListUsers.Call(c.Context, m.control, struct{}{})
+	if err = cmp.Or(wantArguments(c, 0, 0), err); err != nil {
+		return err
 	}
-	account, err := user.Current()
+	if m.chosen != "" {
+		return printAs(m.printer, append([]admin.User{}, users...))
+	}
+	rows := [][]string{{"NAME", "ROLE", "ISSUED BY", "EXPIRES", "GRANTS"}}
+	for _, user := range users {
+		expires, grants := "never", ""
+		if !user.Expires.IsZero() {
+			expires = user.Expires.Local().Format(timeLayout)
+		}
+		if len(user.Grants) > 0 {
+			grants = user.Grants.String()
+		}
+		rows = append(rows, []string{user.Name, string(user.Role), user.By, expires, grants})
+	}
+	return m.table(rows)
+}
+
+func (p *program) removeUser(c *cli.Context, m *mesh) error {
+	if err := wantArguments(c, 1, 1); err != nil {
+		return err
+	}
+	_, err := admin.OpRemoveUser.Call(c.Context, m.control, admin.Removal{Name: c.Args().First(), By: userName()})
+	if err == nil {
+		_, err = fmt.Fprintf(p.Out, "Removed %s.\n", c.Args().First())
+	}
+	return err
+}
+
+func (p *program) printMesh(c *cli.Context, m *mesh) error {
+	credentials, err := admin.OpMesh.Call(c.Context, m.control, struct{}{})
 	if err != nil {
-		return "", err
+		return err
 	}
-	if account.HomeDir == "" {
-		return "", errors.New("the user has no home, and XDG_CONFIG_HOME is not set")
-	}
-	return filepath.Join(account.HomeDir, ".config", "nats"), nil
+	return printCredentials(p.Out, credentials)
 }

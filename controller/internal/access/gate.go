@@ -1,0 +1,177 @@
+// Package access decides who a caller is and what it may do and read. Every
+// request of an admin, a user or a login goes through its Gate.
+//
+// Nothing is remembered between requests: each reads its caller's record from
+// the store, so a removal, a logout or an expiry holds at once on every controller.
+package access
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// record is what brine_users holds for a user or a session.
+type record struct {
+	admin.User
+	// Account is the login name of a user of a controller's own machine.
+	Account string `json:"account,omitempty"`
+	// Eauth and Groups are a session's.
+	Eauth  string   `json:"eauth,omitempty"`
+	Groups []string `json:"groups,omitempty"`
+}
+
+func (r record) expired() bool { return !r.Expires.IsZero() && !time.Now().Before(r.Expires) }
+
+// Options configure a Gate.
+type Options struct {
+	Settings *config.Controller
+	Store    *bus.Store
+	Ledger   *jobs.Ledger
+	System   bus.System
+	Events   *announce.Announcer
+	Log      zerolog.Logger
+}
+
+// Gate is safe for concurrent use.
+type Gate struct {
+	Options
+	policy  policy
+	logins  map[string]checker
+	records *bus.Bucket[record]
+	// refusals keeps one caller from filling the history, and the others slow the guessing of passwords.
+	refusals, failedAs, failedFrom *allowance
+}
+
+// New fails if the settings have a grant or a kind of login that it cannot read.
+func New(options Options) (g *Gate, err error) {
+	g = &Gate{
+		Options: options, records: bus.OpenBucket[record](options.Store, bus.Users),
+		refusals: newAllowance(100, 100*time.Millisecond), failedAs: newAllowance(maxFailuresAs, forgiveEvery), failedFrom: newAllowance(maxFailuresFrom, forgiveEvery/4),
+	}
+	if g.policy, err = newPolicy(options.Settings); err == nil {
+		g.logins, err = newCheckers(options.Settings)
+	}
+	return g, err
+}
+
+// Principal is a caller whose credentials hold.
+type Principal struct {
+	// Name is what it is recorded under. It is empty for the admin, who says who asks.
+	Name string
+	// ID tells apart those of the same name: "user:ann", "local:ann" or "ldap:ann".
+	ID string
+
+	caller bus.Caller
+	record record
+	list   *value.List
+	grants grants
+}
+
+// TheAdmin returns whoever has the controller's own credentials, which the controller itself does.
+func TheAdmin() *Principal { return &Principal{grants: grants{admin: true}} }
+
+// IsAdmin reports whether it may do everything.
+func (p *Principal) IsAdmin() bool { return p.grants.admin }
+
+// As returns the name to record, where a request claims one.
+func (p *Principal) As(claimed string) string {
+	if p.Name == "" {
+		return claimed
+	}
+	return p.Name
+}
+
+var errUnknownCaller = bus.Errorf(bus.Denied, "the credential or the session is unknown: it may have expired, or been removed")
+
+// Pass lets a caller who has what a request needs go on with it, and records any refusal.
+func (g *Gate) Pass(ctx context.Context, caller bus.Caller, request string, need Need, proceed func(*Principal) error) error {
+	p, err := g.identify(ctx, caller)
+	if err != nil {
+		g.record(fmt.Sprintf("%.64s", caller), request, err)
+		return err
+	}
+	if err = need(p); err == nil {
+		err = proceed(p)
+	}
+	if p.Name != "" {
+		g.record(p.Name, request, err)
+	}
+	return err
+}
+
+// identify fails with bus.Denied for a caller that is unknown, removed or expired.
+func (g *Gate) identify(ctx context.Context, caller bus.Caller) (*Principal, error) {
+	if caller == "" {
+		return TheAdmin(), nil
+	}
+	stored, err := g.records.Get(ctx, string(caller))
+	if err != nil {
+		return nil, err
+	}
+	if stored.Value.Name == "" || stored.Value.expired() {
+		return nil, errUnknownCaller
+	}
+	return g.principal(caller, stored.Value)
+}
+
+func (g *Gate) principal(caller bus.Caller, r record) (p *Principal, err error) {
+	p = &Principal{Name: r.Name, caller: caller, record: r, list: value.NewList()}
+	switch {
+	case r.Eauth != "":
+		p.ID = r.Eauth + ":" + r.Name
+		p.list.Append(g.policy.external(r.Eauth, r.Name, r.Groups)...)
+	case r.Account != "":
+		p.Name, p.ID = r.Account, "local:"+r.Account
+		p.list.Append(g.policy.published(r.Account)...)
+	default:
+		p.ID = "user:" + r.Name
+		if r.Role != "" {
+			p.list.Append(value.Str(rolePrefix + r.Role))
+		}
+		if len(r.Grants) > 0 {
+			p.list.Append(listOf(value.Readable(r.Grants))...)
+		}
+		p.list.Append(g.policy.published(r.Name)...)
+	}
+	if p.grants, err = g.policy.grants(p.list); err != nil {
+		return nil, bus.Errorf(bus.Denied, "%s: %v", p.Name, err)
+	}
+	return p, nil
+}
+
+// underSudo returns the principal that sudo_acl makes of an admin who claims a name.
+func (g *Gate) underSudo(p *Principal, claimed string) (*Principal, error) {
+	account, isSudo := strings.CutPrefix(claimed, "sudo_")
+	if p.Name != "" || !isSudo || !g.policy.SudoACL || account == "root" {
+		return p, nil
+	}
+	limited, err := g.principal("", record{Account: account})
+	if err == nil {
+		limited.Name = claimed
+	}
+	return limited, err
+}
+
+// Deny returns the error of a request that its caller may not make.
+func Deny(format string, args ...any) error { return bus.Errorf(bus.Denied, format, args...) }
+
+// record notes a refusal, with who asked. It ignores any other error.
+func (g *Gate) record(who, request string, err error) {
+	if code := bus.CodeOf(err); code != bus.Denied && code != bus.TooMany || !g.refusals.spend(who) {
+		return
+	}
+	who, reason := fmt.Sprintf("%.256s", who), fmt.Sprintf("%.1024s", err)
+	g.Log.Warn().Str("user", who).Str("request", request).Msg("refused: " + reason)
+	g.Events.Fire("brine/refused", value.NewDict().Set("user", value.Str(who)).Set("request", value.Str(request)).Set("reason", value.Str(reason)))
+}

@@ -1,0 +1,279 @@
+package access
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// place is where a function runs.
+type place string
+
+const (
+	onAgents place = "local"
+	asRunner place = "runner"
+	asWheel  place = "wheel"
+)
+
+// rolePrefix names a role among grants.
+const rolePrefix = "@role:"
+
+// call is a function with its arguments.
+type call struct {
+	place    place
+	function string
+	args     []value.Value
+	kwargs   *value.Dict
+}
+
+// grants is what a list in Salt's grammar allows. The zero value allows nothing.
+type grants struct {
+	admin bool
+	rules []rule
+	// viewer holds the rules of that role, which only look.
+	viewer []rule
+}
+
+// rule allows some functions.
+type rule struct {
+	// scope is what follows "@": runner, wheel, or the name of one of their modules. It is empty for agents.
+	scope string
+	// target is nil for all agents.
+	target *targeting.Matcher
+	// function is nil for all.
+	function *pyre.Regexp
+	// forms, unless nil, holds the only shapes of arguments that are allowed.
+	forms []form
+}
+
+// form holds a pattern for some arguments. A nil pattern only wants the argument to be there.
+type form struct {
+	args   []*pyre.Regexp
+	kwargs map[string]*pyre.Regexp
+}
+
+// matches is Salt's test: from the start, and not to the end. A pattern that runs out of time allows nothing.
+func matches(pattern *pyre.Regexp, text string) bool {
+	if pattern == nil {
+		return true
+	}
+	match, err := pattern.Match(text)
+	return err == nil && match != nil
+}
+
+func (f form) allows(c call) bool {
+	for i, pattern := range f.args {
+		if i >= len(c.args) || !matches(pattern, value.Text(c.args[i])) {
+			return false
+		}
+	}
+	for name, pattern := range f.kwargs {
+		if given, ok := c.kwargs.Get(name); !ok || !matches(pattern, value.Text(given)) {
+			return false
+		}
+	}
+	return true
+}
+
+// allows leaves the target aside.
+func (r rule) allows(c call) bool {
+	name := c.function
+	switch module, short, _ := strings.Cut(c.function, "."); {
+	case (r.scope == "") != (c.place == onAgents):
+		return false
+	case r.scope == "" || r.covers(c.place):
+	case r.scope == module:
+		name = short
+	default:
+		return false
+	}
+	return matches(r.function, name) && (r.forms == nil || slices.ContainsFunc(r.forms, func(f form) bool { return f.allows(c) }))
+}
+
+func (r rule) covers(p place) bool { return strings.TrimSuffix(r.scope, "s") == string(p) }
+
+// allowing returns the rules that allow a call somewhere.
+func (g grants) allowing(c call) []rule {
+	if g.admin {
+		return []rule{{}}
+	}
+	return slices.DeleteFunc(slices.Concat(g.rules, g.viewer), func(r rule) bool { return !r.allows(c) })
+}
+
+// anything reports whether every function of a place is allowed, on all agents and with any arguments.
+func (g grants) anything(p place) bool {
+	return g.admin || slices.ContainsFunc(g.rules, func(r rule) bool {
+		everywhere := r.target == nil && (p == onAgents && r.scope == "" || r.covers(p))
+		return everywhere && r.function == nil && r.forms == nil
+	})
+}
+
+// reaches reports whether one of the rules is for an agent.
+func reaches(rules []rule, agent string) bool {
+	return slices.ContainsFunc(rules, func(r rule) bool {
+		if r.target == nil {
+			return true
+		}
+		hit, err := r.target.Match(targeting.Agent{ID: agent})
+		return err == nil && hit
+	})
+}
+
+// viewerGrants show neither pillar, nor files, nor command lines.
+func viewerGrants() value.Value {
+	only := func(names ...string) *value.List {
+		return value.StrList([]string{"(" + strings.Join(names, "|") + `)\Z`})
+	}
+	return value.NewList(
+		value.NewDict().Set("*", only(`test\.(ping|version)`, `grains\.(items|item|get|ls)`, `status\.(uptime|loadavg|meminfo|cpuinfo|time)`,
+			`disk\.(usage|percent|inodeusage)`, `network\.(interfaces|ip_addrs6?)`, `pkg\.list_pkgs`, `sys\.(doc|list_functions|list_modules)`)),
+		value.NewDict().Set("@runner", only(`manage\.(status|up|versions|present|not_present)`, `cache\.grains`)),
+		value.NewDict().Set("@wheel", only(`key\.(list|list_all|name_match|finger)`, `minions\.connected`)),
+		value.Str("@jobs"),
+	)
+}
+
+// parser reads grants.
+type parser struct{ nodegroups targeting.Nodegroups }
+
+// listOf returns the items of a list, nothing for None, and any other value alone.
+func listOf(v value.Value) []value.Value {
+	if items, ok := value.Sequence(v); ok || value.IsNone(v) {
+		return items
+	}
+	return []value.Value{v}
+}
+
+func (p parser) grants(list value.Value) (g grants, err error) {
+	for _, item := range listOf(list) {
+		var rules []rule
+		switch item := item.(type) {
+		case value.Str:
+			rules, err = p.word(&g, string(item))
+		case *value.Dict:
+			rules, err = p.scoped(item)
+		default:
+			err = errors.New("it is neither a name nor a target with a list of functions")
+		}
+		if err != nil {
+			return grants{}, fmt.Errorf("the grant %s: %w", value.Repr(item), err)
+		}
+		g.rules = append(g.rules, rules...)
+	}
+	return g, nil
+}
+
+func (p parser) word(g *grants, word string) ([]rule, error) {
+	role, isRole := strings.CutPrefix(word, rolePrefix)
+	switch scope, isScope := strings.CutPrefix(word, "@"); {
+	case isRole && admin.Role(role) == admin.RoleAdmin:
+		g.admin = true
+		return nil, nil
+	case isRole && admin.Role(role) == admin.RoleViewer:
+		viewer, err := p.grants(viewerGrants())
+		g.viewer = viewer.rules
+		return nil, err
+	case isRole:
+		return nil, errors.New("the roles are admin and viewer")
+	case isScope && scope == "":
+		return nil, errors.New("@ must be followed by runner, wheel or the name of a module")
+	case isScope:
+		return []rule{{scope: scope}}, nil
+	}
+	return functionRules(rule{}, value.Str(word))
+}
+
+func (p parser) scoped(entry *value.Dict) (rules []rule, err error) {
+	if entry.Len() != 1 {
+		return nil, errors.New("it must have one target; start each with its own dash")
+	}
+	key := value.Text(entry.Keys()[0])
+	var base rule
+	if scope, ok := strings.CutPrefix(key, "@"); ok && scope != "" {
+		base.scope = scope
+	} else if key != "*" {
+		if base.target, err = targeting.Parse(targeting.Target{Type: targeting.Compound, Expr: key}, p.nodegroups); err != nil {
+			return nil, err
+		}
+		if base.target.UsesGrains() || base.target.UsesPillar() {
+			return nil, errors.New("its target rests on grains, an address or pillar, all of which an agent can sway; name agents by id")
+		}
+	}
+	functions, _ := entry.Lookup(entry.Keys()[0])
+	for _, item := range listOf(functions) {
+		more, err := functionRules(base, item)
+		if err != nil {
+			return nil, err
+		}
+		rules = append(rules, more...)
+	}
+	return rules, nil
+}
+
+// functionRules reads a pattern, or a map from one to the arguments that it may have.
+func functionRules(base rule, item value.Value) (_ []rule, err error) {
+	if limited, ok := item.(*value.Dict); ok {
+		if limited.Len() != 1 {
+			return nil, errors.New("a function with arguments must stand alone; start each with its own dash")
+		}
+		item = limited.Keys()[0]
+		shapes, _ := limited.Lookup(item)
+		base.forms = []form{}
+		for _, shape := range listOf(shapes) {
+			f, err := parseForm(shape)
+			if err != nil {
+				return nil, err
+			}
+			base.forms = append(base.forms, f)
+		}
+	}
+	if text, ok := item.(value.Str); !ok || text == "" {
+		return nil, errors.New("a function must be given as a regular expression")
+	}
+	if item != value.Str(".*") {
+		base.function, err = parsePattern(item)
+	}
+	return []rule{base}, err
+}
+
+func parsePattern(v value.Value) (*pyre.Regexp, error) {
+	if value.IsNone(v) {
+		return nil, nil //nolint:nilnil // a nil pattern matches anything
+	}
+	pattern, err := pyre.Compile(value.Text(v), 0)
+	if err != nil {
+		return nil, fmt.Errorf("%s is no regular expression: %w", value.Repr(v), err)
+	}
+	return pattern, nil
+}
+
+func parseForm(v value.Value) (f form, err error) {
+	shape, ok := v.(*value.Dict)
+	kwargs, isDict := shape.At("kwargs").(*value.Dict)
+	for _, key := range shape.Keys() {
+		ok = ok && (key == value.Str("args") || key == value.Str("kwargs") && isDict)
+	}
+	if !ok {
+		return f, errors.New("arguments are limited by a list under args, and a map under kwargs")
+	}
+	for _, item := range listOf(shape.At("args")) {
+		pattern, err := parsePattern(item)
+		if err != nil {
+			return f, err
+		}
+		f.args = append(f.args, pattern)
+	}
+	f.kwargs = map[string]*pyre.Regexp{}
+	for name, item := range kwargs.All() {
+		if f.kwargs[value.Text(name)], err = parsePattern(item); err != nil {
+			return f, err
+		}
+	}
+	return f, nil
+}

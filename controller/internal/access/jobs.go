@@ -1,0 +1,201 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// idSlack is how far from now the id of a user's job may be. It orders the history.
+const idSlack = time.Hour
+
+// Approval is the gate's consent to a job, short of its targets.
+type Approval struct {
+	asker *jobs.Asker
+	name  string
+	// rules holds, for each function of a job on agents, those that allow it.
+	rules   [][]rule
+	refused func(error)
+}
+
+// Approve checks all of a submission but whom it reaches, and makes it say who asks.
+func (g *Gate) Approve(p *Principal, submission *jobs.Submission) (*Approval, error) {
+	approval, err := g.approve(p, submission)
+	if p.Name != "" {
+		return approval, err
+	}
+	// The admin's refusals are recorded here, where it is known whom it speaks for.
+	refused := func(err error) { g.record(submission.Request.User, string(jobs.OpSubmit), err) }
+	if refused(err); err == nil {
+		approval.refused = refused
+	}
+	return approval, err
+}
+
+func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, error) {
+	request := &submission.Request
+	p, err := g.underSudo(p, request.User)
+	if err != nil {
+		return nil, err
+	}
+	request.User = p.As(request.User)
+	approval := &Approval{name: request.User, refused: func(error) {}}
+	if g.policy.blacklisted("users", request.User) {
+		return nil, Deny("%s is in publisher_acl_blacklist", request.User)
+	}
+	for _, asked := range request.Calls {
+		c := call{place: placeOf(request), function: asked.Function}
+		if c.place == onAgents && g.policy.blacklisted("modules", c.function) {
+			return nil, Deny("%s is in publisher_acl_blacklist", c.function)
+		}
+		if p.IsAdmin() {
+			continue
+		}
+		if c.args, c.kwargs, err = module.DecodeArguments(asked.Args, asked.Kwargs); err != nil {
+			return nil, bus.Errorf(bus.Refused, "%v", err)
+		}
+		rules := p.grants.allowing(c)
+		if len(rules) == 0 {
+			return nil, Deny("%s may not run %s%s", p.Name, c.function, map[place]string{asRunner: " as a runner", asWheel: " as a wheel function"}[c.place])
+		}
+		if c.place == onAgents {
+			approval.rules = append(approval.rules, rules)
+		}
+	}
+	if p.ID == "" {
+		return approval, nil
+	}
+	// No user attaches to another's submission.
+	approval.asker, submission.Nonce = p.Asker(), p.ID+" "+submission.Nonce
+	return approval, g.checkOptions(p, submission)
+}
+
+// checkOptions refuses what would reach past the functions that a user is granted.
+func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
+	request := &submission.Request
+	if request.Parent = ""; time.Since(submission.ID.Time()).Abs() > idSlack {
+		return bus.Errorf(bus.Refused, "the job's id is not one that a controller has just issued")
+	}
+	if !p.grants.anything(onAgents) && (len(request.Returners) > 0 || len(request.ReturnKwargs) > 0) {
+		return Deny("%s may not choose returners, which write files and call hosts", p.Name)
+	}
+	if request.Runner {
+		return nil
+	}
+	return g.CheckTarget(p.Asker(), request.Target)
+}
+
+func placeOf(request *jobs.Request) place {
+	switch {
+	case request.Wheel:
+		return asWheel
+	case request.Runner:
+		return asRunner
+	}
+	return onAgents
+}
+
+// Stamp checks a job against every agent that its target matched, and notes who asked.
+func (a *Approval) Stamp(job *jobs.Job, matched []string) error {
+	for i, rules := range a.rules {
+		for _, agent := range matched {
+			if !reaches(rules, agent) {
+				err := Deny("%s may not run %s on %s", a.name, job.Calls[i].Function, agent)
+				a.refused(err)
+				return err
+			}
+		}
+	}
+	job.Asker = a.asker
+	return nil
+}
+
+// CheckTarget refuses a pillar target to whoever could not read pillar anyway: by guessing, it spells a secret out.
+func (g *Gate) CheckTarget(asker *jobs.Asker, target targeting.Target) error {
+	if asker == nil || asker.Unlimited {
+		return nil
+	}
+	if matcher, err := targeting.Parse(target, g.policy.nodegroups); err == nil && matcher.UsesPillar() {
+		return Deny("%s may not target by pillar", asker.ID)
+	}
+	return nil
+}
+
+// Reachable returns those of the agents on which the principal may run something.
+func (p *Principal) Reachable(agents []string) []string {
+	if p.IsAdmin() {
+		return agents
+	}
+	rules := slices.DeleteFunc(slices.Concat(p.grants.rules, p.grants.viewer), func(r rule) bool { return r.scope != "" })
+	return slices.DeleteFunc(agents, func(agent string) bool { return !reaches(rules, agent) })
+}
+
+// may reports whether a runner or a wheel function is allowed with these arguments.
+func (p *Principal) may(where place, function string, args ...value.Value) bool {
+	return len(p.grants.allowing(call{place: where, function: function, args: args})) > 0
+}
+
+// MayIntervene says why the principal may not cancel, pause or resume a job: it must be able to read it whole.
+func (g *Gate) MayIntervene(ctx context.Context, p *Principal, id jobs.ID) error {
+	if p.IsAdmin() {
+		return nil
+	}
+	job, err := g.Ledger.Job(ctx, id)
+	if err == nil && SightOf(p.Asker(), job) != Whole {
+		err = Deny("job %s is not %s's", id, p.Name)
+	}
+	return err
+}
+
+// MayChangeKeys says why the principal may not make a change. It takes the wheel function that would, with each id as its argument.
+func (p *Principal) MayChangeKeys(change admin.KeyChange) error {
+	function := cmp.Or(map[admin.KeyState]string{admin.Accepted: "key.accept", admin.Rejected: "key.reject"}[change.To], "key.delete")
+	for _, key := range change.Keys {
+		if !p.may(asWheel, function, value.Str(key.ID)) {
+			return Deny("%s may not run %s for %s", p.Name, function, key.ID)
+		}
+	}
+	return nil
+}
+
+// Need is what a request takes before its handler is called.
+type Need func(*Principal) error
+
+// Anyone is the need of a request whose handler decides, or filters its answer.
+func Anyone(*Principal) error { return nil }
+
+// Admin is the need of a request that only admins may make.
+func Admin(p *Principal) error { return unless(p.IsAdmin(), p, "the role admin") }
+
+// Itself is the need of a request that takes the controller's own credentials, since it is trusted with more than its name.
+func Itself(p *Principal) error { return unless(p.ID == "", p, "the controller's own credentials") }
+
+// Runner is the need of a request that shows what a runner would.
+func Runner(function string) Need {
+	return func(p *Principal) error { return unless(p.may(asRunner, function), p, "the runner "+function) }
+}
+
+// Wheel is the need of a request that shows what a wheel function would.
+func Wheel(function string) Need {
+	return func(p *Principal) error { return unless(p.may(asWheel, function), p, "the wheel function "+function) }
+}
+
+// Acting is the need of a request that a viewer may not make.
+func Acting(p *Principal) error {
+	return unless(p.IsAdmin() || len(p.grants.rules) > 0, p, "a grant beyond the role viewer")
+}
+
+func unless(allowed bool, p *Principal, needed string) error {
+	if allowed {
+		return nil
+	}
+	return Deny("%s may not do this: it takes %s", p.Name, needed)
+}

@@ -1,0 +1,96 @@
+package access
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nkeys"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/passwd"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// ServeLocalUsers is a chore. It gives each account of this machine that
+// publisher_acl names a credential of its own, and tells all of them where to log in.
+func (g *Gate) ServeLocalUsers(ctx context.Context, node string, mesh bus.Credentials) error {
+	if g.policy.PublisherACL.Len()+g.policy.ExternalAuth.Len() == 0 || os.Geteuid() != 0 {
+		return nil
+	}
+	dir := g.Settings.LocalUsersDir()
+	if err := os.MkdirAll(dir, 0o755); err != nil { //nolint:gosec // each account finds its own file there
+		return err
+	}
+	accounts, err := g.localAccounts(ctx)
+	failures := []error{err, writeCredentials(filepath.Join(dir, admin.MeshFile), mesh, 0o644)}
+	for _, account := range accounts {
+		if err := g.serveAccount(ctx, account, node, mesh); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", account[0], err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// localAccounts also finds those that a directory serves, if they are named in full.
+func (g *Gate) localAccounts(ctx context.Context) ([][]string, error) {
+	accounts, err := passwd.Users.All("")
+	for _, key := range g.policy.PublisherACL.Keys() {
+		name := value.Text(key)
+		if checkUserName(name) == nil && !slices.ContainsFunc(accounts, func(account []string) bool { return account[0] == name }) {
+			if account, _ := passwd.Users.Lookup(ctx, "", name); account != nil { // it may be the name of an issued user
+				accounts = append(accounts, account)
+			}
+		}
+	}
+	return slices.DeleteFunc(accounts, func(account []string) bool {
+		return account[2] == "0" || checkUserName(account[0]) != nil || len(g.policy.published(account[0])) == 0
+	}), err
+}
+
+func (g *Gate) serveAccount(ctx context.Context, account []string, node string, credentials bus.Credentials) error {
+	uid, err := strconv.Atoi(account[2])
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(g.Settings.LocalUsersDir(), account[0]+".json")
+	// No issued user's name has a colon.
+	credentials.User = account[0] + ":" + node
+	stored, err := g.records.Get(ctx, credentials.User)
+	if err != nil {
+		return err
+	}
+	old, _ := bus.ReadCredentials(path)
+	key, err := nkeys.FromSeed([]byte(append(old.Seeds, "")[0]))
+	if err != nil || trust.Public(key) != stored.Value.Key {
+		if key, err = nkeys.CreateUser(); err != nil {
+			return err
+		}
+		stored.Value = record{User: admin.User{Name: credentials.User, Key: trust.Public(key), Created: time.Now().UTC(), By: "publisher_acl"}, Account: account[0]}
+		if _, err := g.records.Put(ctx, stored); err != nil {
+			return err
+		}
+	}
+	credentials.Seeds = []string{trust.Seed(key)}
+	if err := writeCredentials(path, credentials, 0o400); err != nil {
+		return err
+	}
+	return os.Lchown(path, uid, 0)
+}
+
+func writeCredentials(path string, credentials bus.Credentials, mode os.FileMode) error {
+	data, err := json.MarshalIndent(credentials, "", "  ")
+	if saved, _ := os.ReadFile(path); err != nil || string(saved) == string(data) {
+		return err
+	}
+	return atomicfile.Write(path, data, mode)
+}

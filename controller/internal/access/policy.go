@@ -1,0 +1,92 @@
+package access
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/pattern"
+	"github.com/brinemesh/brine/internal/topfile"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// policy is what the settings grant and forbid.
+type policy struct {
+	*config.Access
+	parser
+}
+
+// newPolicy fails on the first entry that it cannot read: to skip one could only surprise.
+func newPolicy(settings *config.Controller) (policy, error) {
+	p := policy{&settings.Access, parser{topfile.Nodegroups(settings.Nodegroups)}}
+	if err := p.checkTable("publisher_acl", p.PublisherACL); err != nil {
+		return p, err
+	}
+	for eauth, users := range p.ExternalAuth.All() {
+		table, ok := users.(*value.Dict)
+		if !ok {
+			return p, fmt.Errorf("external_auth: %s must map users to their grants", value.Text(eauth))
+		}
+		if err := p.checkTable("external_auth: "+value.Text(eauth), table); err != nil {
+			return p, err
+		}
+	}
+	for _, key := range p.PublisherACLBlacklist.Keys() {
+		if key != value.Str("users") && key != value.Str("modules") {
+			return p, fmt.Errorf("publisher_acl_blacklist takes users and modules, not %s", value.Repr(key))
+		}
+	}
+	return p, nil
+}
+
+// isOption tells the settings of a login, such as ^filename, from its users.
+func isOption(key string) bool { return strings.HasPrefix(key, "^") }
+
+func (p policy) checkTable(setting string, table *value.Dict) error {
+	for name, list := range table.All() {
+		if isOption(value.Text(name)) && setting != "publisher_acl" {
+			continue
+		}
+		if _, err := p.grants(list); err != nil {
+			return fmt.Errorf("%s: %s: %w", setting, value.Text(name), err)
+		}
+	}
+	return nil
+}
+
+// published returns what publisher_acl grants a user.
+func (p policy) published(user string) (list []value.Value) {
+	for name, grants := range p.PublisherACL.All() {
+		if pattern.Match(value.Text(name), user) {
+			list = append(list, listOf(grants)...)
+		}
+	}
+	return list
+}
+
+// external returns what external_auth grants a user. "*" is for those whom no other name fits, unless permissive_acl is set.
+func (p policy) external(eauth, user string, groups []string) (list []value.Value) {
+	table, _ := p.ExternalAuth.At(eauth).(*value.Dict)
+	named := false
+	for key, grants := range table.All() {
+		name := value.Text(key)
+		group, isGroup := strings.CutSuffix(name, "%")
+		switch {
+		case name == "*" || isOption(name):
+		case isGroup && slices.Contains(groups, group):
+			list = append(list, listOf(grants)...)
+		case !isGroup && pattern.Match(name, user):
+			list, named = append(list, listOf(grants)...), true
+		}
+	}
+	if !named || p.PermissiveACL {
+		list = append(list, listOf(table.At("*"))...)
+	}
+	return list
+}
+
+// blacklisted reports whether a list of publisher_acl_blacklist has a name.
+func (p policy) blacklisted(list, name string) bool {
+	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At(list)), func(entry value.Value) bool { return pattern.Match(value.Text(entry), name) })
+}

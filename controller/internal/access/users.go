@@ -1,0 +1,119 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nkeys"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/server"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+const maxUserName = 64
+
+func checkUserName(name string) error {
+	plain := strings.NewReplacer(".", "", "@", "").Replace(name)
+	if name == "" || len(name) > maxUserName || bus.Token(plain) != plain || strings.ContainsAny(name[:1], "@.-") {
+		return fmt.Errorf("a user's name has up to %d letters, digits and _ - . @, and starts with a letter, a digit or _", maxUserName)
+	}
+	return nil
+}
+
+// Admit says how a user or a login may connect.
+func (g *Gate) Admit(ctx context.Context, applicant bus.Applicant) (bus.Admission, error) {
+	if applicant.Login != nil {
+		_, err := g.Login(ctx, admin.LoginRequest{Login: *applicant.Login, Source: applicant.Host})
+		return bus.Admission{}, err
+	}
+	p, err := g.identify(ctx, bus.Caller(applicant.User))
+	if err == nil && p.record.Key != applicant.Key {
+		err = Deny("the key is not the one that was issued")
+	}
+	if err != nil {
+		g.record("a client at "+applicant.Host, "connect", fmt.Errorf("as %.64q: %w", applicant.User, err))
+		return bus.Admission{}, err
+	}
+	return bus.Admission{Admin: p.record.Role == admin.RoleAdmin}, nil
+}
+
+// AddUser is safe to repeat with the same key.
+func (g *Gate) AddUser(ctx context.Context, user admin.User) error {
+	err := checkUserName(user.Name)
+	if err == nil && !nkeys.IsValidPublicUserKey(user.Key) {
+		err = fmt.Errorf("%.60q is no public key", user.Key)
+	}
+	var p *Principal
+	if user.Created = time.Now().UTC(); err == nil {
+		p, err = g.principal("", record{User: user})
+	}
+	if err == nil && len(p.list.Items) == 0 {
+		err = fmt.Errorf("%s would be granted nothing: give a role or grants, or an entry in publisher_acl", user.Name)
+	}
+	if err != nil {
+		return bus.Errorf(bus.Refused, "%v", err)
+	}
+	added := false
+	stored, err := g.records.Change(ctx, user.Name, func(r *record) bool {
+		if added = r.Name == ""; added {
+			*r = record{User: user}
+		}
+		return added
+	})
+	if err == nil && stored.Value.Key != user.Key {
+		return bus.Errorf(bus.Refused, "the user %s exists; remove it first", user.Name)
+	}
+	if err == nil && added {
+		g.Events.Fire("brine/user/add", value.NewDict().Set("name", value.Str(user.Name)).Set("grants", p.list).Set("user", value.Str(user.By)))
+	}
+	return err
+}
+
+// Users returns all who were issued a credential, by name.
+func (g *Gate) Users(ctx context.Context) (users []admin.User, err error) {
+	records, _, err := g.records.List(ctx)
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		if !bus.Caller(name).IsSession() {
+			users = append(users, records[name].Value.User)
+		}
+	}
+	return users, err
+}
+
+// RemoveUser also ends the user's connections, since an admin's reaches the store by itself.
+func (g *Gate) RemoveUser(ctx context.Context, removal admin.Removal) error {
+	stored, err := g.records.Get(ctx, removal.Name)
+	if err != nil {
+		return err
+	}
+	if stored.Value.Name == "" || bus.Caller(removal.Name).IsSession() {
+		return bus.Errorf(bus.NotFound, "there is no user %.64q", removal.Name)
+	}
+	if err := g.records.Remove(ctx, stored); err != nil {
+		return err
+	}
+	g.Events.Fire("brine/user/remove", value.NewDict().Set("name", value.Str(removal.Name)).Set("user", value.Str(removal.By)))
+	kick := func(ctx context.Context) error {
+		return g.System.KickUser(ctx, removal.Name, bus.Admission{Admin: stored.Value.Role == admin.RoleAdmin})
+	}
+	// One may have been on its way in. If the name is issued anew meanwhile, its owner connects again.
+	time.AfterFunc((server.AuthTimeoutSeconds+1)*time.Second, func() { _ = kick(context.WithoutCancel(ctx)) })
+	return kick(ctx)
+}
+
+// RemoveExpiredSessions is a chore.
+func (g *Gate) RemoveExpiredSessions(ctx context.Context) error {
+	records, _, err := g.records.List(ctx)
+	for name, stored := range records {
+		if err == nil && bus.Caller(name).IsSession() && stored.Value.expired() {
+			err = g.records.Remove(ctx, stored)
+		}
+	}
+	return err
+}

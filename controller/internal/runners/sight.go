@@ -1,0 +1,84 @@
+package runners
+
+import (
+	"github.com/brinemesh/brine/controller/internal/access"
+	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/topfile"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// asker returns the user for whom a runner runs, or nil for the admin and the controller itself.
+func (m *Mesh) asker(c *module.Call) (*jobs.Asker, error) {
+	if c.Job == nil || c.Job.ID == "" {
+		return nil, nil //nolint:nilnil // nil is the admin
+	}
+	job, err := m.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID))
+	if err != nil {
+		return nil, err
+	}
+	return job.Asker, nil
+}
+
+// target reads the call's target, if its user may use it.
+func (m *Mesh) target(c *module.Call) (targeting.Target, error) {
+	target := topfile.Target(c.Value("tgt"), c.Str("tgt_type"))
+	asker, err := m.asker(c)
+	if err == nil {
+		err = m.Gate.CheckTarget(asker, target)
+	}
+	return target, err
+}
+
+func (m *Mesh) resolve(c *module.Call) ([]string, error) {
+	target, err := m.target(c)
+	if err != nil {
+		return nil, err
+	}
+	ids, _, err := m.Fleet.Resolve(c.Ctx, target)
+	return ids, err
+}
+
+// outlined returns what Job.Describe gave, without the arguments and the metadata.
+func outlined(description *value.Dict) *value.Dict {
+	outline := value.NewDict()
+	for _, key := range []string{"jid", "fun", "tgt", "tgt_type", "user", "pid"} {
+		if v, ok := description.Get(key); ok {
+			outline.Set(key, v)
+		}
+	}
+	if value.Truth(description.At("arg")) {
+		return outline.Set("arg", value.NewList(value.Str(access.Hidden)))
+	}
+	return outline.Set("arg", value.NewList())
+}
+
+// shownRow cuts a row down to what a reader may see, and reports whether that is anything.
+func shownRow(reader *jobs.Asker, row *history.Row) bool {
+	sight := access.SightOfSummary(reader, &row.Summary)
+	if sight == access.Outline {
+		description, _ := value.DecodeCBORDict(row.Description)
+		row.Description, _ = value.EncodeCBOR(outlined(description))
+	}
+	return sight != access.Nothing
+}
+
+// shownDescription is shownRow for a job that is running. It returns nil for one that is hidden.
+func (m *Mesh) shownDescription(c *module.Call, reader *jobs.Asker, description *value.Dict) *value.Dict {
+	if reader == nil {
+		return description
+	}
+	job, err := m.Ledger.Job(c.Ctx, jobs.ID(value.Text(description.At("jid"))))
+	if err != nil {
+		job = &jobs.Job{} // as one that an agent started, it is nobody's
+	}
+	switch access.SightOf(reader, job) {
+	case access.Whole:
+		return description
+	case access.Outline:
+		return outlined(description)
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package admin
+
+import (
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// The requests about users and sessions.
+const (
+	// OpAddUser returns the user's credentials, less the seed, which no controller ever sees.
+	OpAddUser    bus.ControlOp[User, bus.Credentials] = "users.add"
+	OpListUsers  bus.ControlOp[struct{}, []User]      = "users.list"
+	OpRemoveUser bus.ControlOp[Removal, struct{}]     = "users.remove"
+	// OpMesh returns what it takes to find the mesh and trust it, and grants nothing.
+	OpMesh bus.ControlOp[struct{}, bus.Credentials] = "users.mesh"
+
+	// OpLogin is for the HTTP API. Any other client logs in as it connects.
+	OpLogin bus.ControlOp[LoginRequest, Session] = "sessions.open"
+	// OpSession and OpLogout are about the caller's own.
+	OpSession bus.ControlOp[struct{}, Session]  = "sessions.show"
+	OpLogout  bus.ControlOp[struct{}, struct{}] = "sessions.close"
+	// OpHook fires an event under HookPrefix.
+	OpHook bus.ControlOp[Hook, struct{}] = "events.hook"
+)
+
+const (
+	// MeshFile, in a controller's LocalUsersDir, holds the answer to OpMesh. Each account's file is its name and ".json".
+	MeshFile = "mesh"
+	// HookPrefix starts the tags that users may fire.
+	HookPrefix = "salt/netapi/hook"
+)
+
+// Role is a ready-made set of grants.
+type Role string
+
+// The roles.
+const (
+	RoleAdmin  Role = "admin"
+	RoleViewer Role = "viewer"
+)
+
+// User is whom a credential was issued to.
+type User struct {
+	Name string `json:"name"`
+	Key  string `json:"key"`
+	Role Role   `json:"role,omitempty"`
+	// Grants is a list in the grammar of publisher_acl, or empty.
+	Grants  jobs.Value `json:"grants,omitempty"`
+	Created time.Time  `json:"created"`
+	Expires time.Time  `json:"expires,omitzero"`
+	By      string     `json:"by"`
+}
+
+// Removal names a user to remove, and who asks.
+type Removal struct {
+	Name string `json:"name"`
+	By   string `json:"by"`
+}
+
+// LoginRequest is a login, and the address that it came from.
+type LoginRequest struct {
+	bus.Login
+	Source string `json:"source"`
+}
+
+// Session describes a login.
+type Session struct {
+	User    string    `json:"user"`
+	Eauth   string    `json:"eauth"`
+	Start   time.Time `json:"start"`
+	Expires time.Time `json:"expires"`
+	// Grants is the list that external_auth gives the user now.
+	Grants jobs.Value `json:"grants"`
+}
+
+// Hook is an event from outside.
+type Hook struct {
+	// Nonce lets a request that is sent twice fire once. It has letters and digits only.
+	Nonce string     `json:"nonce"`
+	Tag   string     `json:"tag"`
+	Data  jobs.Value `json:"data"`
+}
