@@ -128,6 +128,7 @@ func TestAnAgentReadsOnlyWhatIsItsOwn(t *testing.T) {
 	}
 	s.Agent("db1")
 	s.Must("exec", "db1", "mine.send", "private", "mine_function=test.echo", "canary-in-mine", "allow_tgt=db*")
+	s.Run("exec", "db1", "mine.send", "claimed", "mine_function=test.ping", "allow_tgt=role:db", "allow_tgt_type=grain").Expect(t, 1, "cannot rest on grains")
 	s.Must("exec", "db1", "mine.send", "test.ping")
 	other := enrolHandmade(t, s.Mesh, "web1")
 	posing, _ := value.EncodeCBOR(value.NewDict().Set("id", value.Str("db1")))

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/topfile"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
@@ -140,7 +141,7 @@ func (v mineView) Get(ctx context.Context, target targeting.Target, names []stri
 	return found, nil
 }
 
-// isAllowed keeps its answers in known. A target that is malformed allows nobody.
+// isAllowed keeps its answers in known. A target that is malformed, or that rests on grains, allows nobody.
 func (v mineView) isAllowed(ctx context.Context, allow targeting.Target, known map[string]bool) (bool, error) {
 	key := string(bus.Encode(allow))
 	if _, ok := known[key]; !ok {
@@ -148,7 +149,8 @@ func (v mineView) isAllowed(ctx context.Context, allow targeting.Target, known m
 		if bus.CodeOf(err) == bus.Unavailable {
 			return false, err
 		}
-		known[key] = slices.Contains(ids, v.reader) && !guessesAtPillar(allow)
+		matcher, err := targeting.Parse(allow, topfile.Nodegroups(v.mine.fleet.Settings.Nodegroups))
+		known[key] = err == nil && !matcher.UsesGrains() && slices.Contains(ids, v.reader) && !guessesAtPillar(allow)
 	}
 	return known[key], nil
 }
