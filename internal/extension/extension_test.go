@@ -31,6 +31,8 @@ def opaque(): return object()
 def recurse(): return salt.modules.test.echo(__salt__["slsutil.renderer"](string="{{ salt['kit.recurse']() }}"))
 def wander(): os.chdir("/"); os.environ["LEFT"] = "1"; __context__["left"] = 1; return True
 def traces(): return [os.getcwd() == "/", "LEFT" in os.environ, "left" in __context__]
+def counting(): yield 1; yield 2
+def merging(): yield {"a": 1}; yield {"b": 2}
 def hand(): return __salt__["other.kind"](object())
 
 def noisy():
@@ -73,6 +75,8 @@ func TestPythonCalls(t *testing.T) {
 		"SystemExit: 4":           "kit.leave",
 		"hi!":                     "test.echo hi",
 		"True":                    "test.ping",
+		"[1, 2]":                  "kit.counting",
+		"{'a': 1, 'b': 2}":        "kit.merging",
 		"found":                   "web1x.f",
 		"'data' is missing":       "kit.echo",
 		"cannot leave Python":     "kit.opaque",
