@@ -22,7 +22,9 @@ import (
 type catalog struct {
 	// fingerprint changes when any file does.
 	fingerprint string
-	byKind      map[kind][]*file
+	// ofGrains is the part of it that bears on grains.
+	ofGrains string
+	byKind   map[kind][]*file
 }
 
 // file is one Python module or executable.
@@ -93,6 +95,7 @@ func (s *Set) scan() *catalog {
 	found := &catalog{byKind: map[kind][]*file{}}
 	var fingerprint strings.Builder
 	for _, k := range kinds {
+		start := fingerprint.Len()
 		for _, dir := range s.dirs(k) {
 			walk(dir, func(name string, info fs.FileInfo) {
 				if k != kindExecutables && path.Ext(name) != ".py" {
@@ -104,6 +107,9 @@ func (s *Set) scan() *catalog {
 					found.byKind[k] = append(found.byKind[k], &file{kind: k, path: filepath.Join(dir, name), names: []string{stem}})
 				}
 			})
+		}
+		if k == kindGrains || k == kindExecutables {
+			found.ofGrains += fingerprint.String()[start:]
 		}
 	}
 	found.fingerprint = fingerprint.String()

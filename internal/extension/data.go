@@ -13,7 +13,7 @@ import (
 
 // Grains returns core with the site's grains added. A function that fails is logged, and adds none.
 func (s *Set) Grains(ctx context.Context, core *value.Dict) *value.Dict {
-	if len(s.files(kindGrains, true)) == 0 {
+	if s.collectedFrom.Store(s.scan()); len(s.files(kindGrains, false)) == 0 {
 		return core
 	}
 	// The grains and the pillar are being made, so asking for them would wait for this.

@@ -36,6 +36,9 @@ func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv func(co
 			named = value.NewDict().Set(value.Text(entry), value.None)
 		}
 		for name, config := range named.All() {
+			if name == value.Str("reactor") {
+				continue // how Salt turns on what brine always has
+			}
 			if kwargs, ok := config.(*value.Dict); ok || !value.Truth(config) {
 				running.Go(func() { s.keepEngine(ctx, log, newEnv, value.Text(name), kwargs.Copy()) })
 			} else {

@@ -196,15 +196,10 @@ func (x *exchange) print(output string) {
 
 // progress fires Salt's event for one item of a generator.
 func (x *exchange) progress(item value.Value) {
-	c, data := x.call, value.NewDict().Set("return", item)
-	switch x.steps++; {
-	case c.Job.Progress != nil:
-		c.Job.Progress(x.steps-1, data)
-	case c.Env.Events != nil && c.Job.ID != "":
-		if err := c.Env.Events.Send(c.Ctx, fmt.Sprintf("salt/job/%s/prog/%s/%d", c.Job.ID, c.Env.ID, x.steps-1), data); err != nil {
-			c.Env.Log.Warn().Err(err).Str("jid", c.Job.ID).Msg("a progress event was not sent")
-		}
-	default:
+	if yield := x.call.Job.Yield; yield != nil {
+		yield(x.steps, value.NewDict().Set("return", item))
+		x.steps++
+	} else {
 		x.print(value.Text(item) + "\n")
 	}
 }

@@ -63,6 +63,8 @@ type Set struct {
 
 	pool    pool
 	catalog atomic.Pointer[catalog]
+	// collectedFrom is the catalog from which the grains were last collected.
+	collectedFrom atomic.Pointer[catalog]
 	// disk is held while the folders are read or written.
 	disk sync.Mutex
 	// syncing lets one sync run at a time.

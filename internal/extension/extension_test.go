@@ -208,6 +208,15 @@ func TestSync(t *testing.T) {
 	s.expect("'a.f' is not available", "a.f")
 }
 
+func TestAHighstateSeesTheGrainsThatAnotherProcessSynced(t *testing.T) {
+	t.Parallel()
+	const grain = "def rack(): return {'rack': 'r7'}"
+	s := newSite(t, "extension_timeout: 120", "salt/_grains/g.py", grain, "salt/top.sls", "base: {'*': [a]}", "salt/a.sls", "{{ grains.rack }}: test.nop")
+	s.expect("{'rack': ''}", "grains.item", "rack")
+	s.put("var/cache/brine/agent/extmods/grains/g.py", grain)
+	s.expect("'__id__': 'r7'", "state.apply")
+}
+
 func TestStates(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "utils_dirs: [DIR/lib]\nextension_timeout: 120", "salt/_states/own.py", `

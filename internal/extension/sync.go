@@ -36,8 +36,10 @@ func (s *Set) Sync(c *module.Call, request module.SyncRequest) (module.Synced, e
 	defer func() {
 		if len(synced) > 0 {
 			s.Reload()
-		} else {
-			s.scan() // another process may have synced
+		}
+		// Another process, such as `brine call`, may have done the copying.
+		if now, then := s.scan(), s.collectedFrom.Load(); then != nil && then.ofGrains != now.ofGrains {
+			synced.Note(string(kindGrains))
 		}
 	}()
 	for _, name := range request.Kinds {
@@ -50,13 +52,13 @@ func (s *Set) Sync(c *module.Call, request module.SyncRequest) (module.Synced, e
 			} else if changed, err := s.copy(c.Ctx, tree, k, name, file); err != nil {
 				return synced, fmt.Errorf("sync salt://%s: %w", file.Path, err)
 			} else if changed {
-				synced[string(k)] = append(synced[string(k)], string(k)+"."+dotted(name))
+				synced.Note(string(k), string(k)+"."+dotted(name))
 			}
 		}
 		if removed, err := s.clean(k, wanted); err != nil {
 			return synced, fmt.Errorf("remove what _%s no longer has: %w", k, err)
 		} else if removed {
-			synced[name] = slices.Clip(synced[name])
+			synced.Note(name)
 		}
 	}
 	return synced, nil

@@ -79,6 +79,9 @@ type Job struct {
 	// Progress takes the data of a state's progress event, and the state's
 	// number in the run. It is nil if nobody listens, and safe for concurrent use.
 	Progress func(step int, data *value.Dict)
+	// Yield is Progress for what a function yields, which is sent whether or not
+	// anyone listens. It is nil unless a controller sent the job.
+	Yield func(step int, data *value.Dict)
 	// AfterReturn keeps an action that would end the agent, such as its own restart, until the job's return is
 	// in the outbox. The last one counts, and what names it in the log. It is nil outside the daemon, and safe for concurrent use.
 	AfterReturn func(what string, action func(context.Context) error)

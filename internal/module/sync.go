@@ -22,6 +22,9 @@ type SyncRequest struct {
 // changed files, such as "modules.shop". One that only lost files has no names.
 type Synced map[string][]string
 
+// Note marks a kind as changed.
+func (s Synced) Note(kind string, names ...string) { s[kind] = append(s[kind], names...) }
+
 // AgentKinds returns the kinds of custom code that an agent is asked to sync, in Salt's order.
 func AgentKinds() []string {
 	return strings.Fields(`clouds beacons modules states sdb grains renderers returners output utils log_handlers

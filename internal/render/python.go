@@ -26,6 +26,9 @@ func runPython(c *module.Call, source Source, text string) (data value.Value, er
 }
 
 func pythonTemplate(c *module.Call, source Source, text string) (string, error) {
+	if !source.Vars.Has("context") {
+		source.Vars = source.Vars.Copy().Set("context", source.Vars.Copy())
+	}
 	data, err := runPython(c, source, text)
 	switch data := data.(type) {
 	case nil:

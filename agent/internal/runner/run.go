@@ -56,13 +56,16 @@ func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
 	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
-	if box != nil && !job.ID.IsRun() && (job.Follow || value.Truth(env.Opts.At("state_events"))) {
-		run.view.Progress = func(step int, data *value.Dict) {
+	if box != nil && !job.ID.IsRun() {
+		run.view.Yield = func(step int, data *value.Dict) {
 			if encoded, err := value.EncodeCBOR(data); err == nil && len(encoded) <= jobs.MaxEvent {
 				run.live.flush()
 				box.Hold(jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Tag: strconv.Itoa(step), Data: encoded})
 			}
 		}
+	}
+	if job.Follow || value.Truth(env.Opts.At("state_events")) {
+		run.view.Progress = run.view.Yield
 	}
 	if box != nil && job.Follow {
 		run.live = &liveOutput{box: box, id: job.ID}
