@@ -122,7 +122,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 		Env: d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
 		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.checkBlackout,
 	})
-	d.env.Jobs = d.runner
+	d.env.Jobs, d.env.FireLocally = d.runner, d.fireLocally
 	if d.settings.Reactor != nil {
 		d.reactor, err = reactor.New(d.env, d.settings.Reactor, func(request jobs.Request) { d.runner.Start(request, runner.Terms{}) })
 		if err != nil {
@@ -131,16 +131,18 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	}
 	d.runner.Recover()
 	d.openScheduler(ctx)
-	if d.settings.MasterType == "disable" {
+	if why := d.whyUnconnected(); why != "" {
 		d.env.Events = nil
-		d.log.Warn().Msg("master_type is disable: the agent connects to no controller")
+		d.log.Warn().Msg(why + ": the agent connects to no controller")
 		return nil
 	}
 	if err := d.openUplink(token); err != nil {
 		return err
 	}
 	if !d.masterless() {
-		d.useRemoteContent(contentOutage)
+		if err := d.useRemoteContent(contentOutage); err != nil {
+			return err
+		}
 	}
 	d.pillar.Refreshed = d.announcePillar
 	return nil

@@ -19,7 +19,7 @@ import (
 
 // CallOptions say how Call runs a function.
 type CallOptions struct {
-	// Local uses no controller, as file_client: local does.
+	// Local does as file_client: local, which uses no controller without use_master_when_local.
 	Local bool
 	// Unreported keeps the return out of the mesh's history.
 	Unreported bool
@@ -63,7 +63,10 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	defer in.extensions.Close()
 	in.setGrains(nil)
 	in.env.Schedule = scheduler.NewStore(settings, in.env)
-	local := options.Local || in.masterless()
+	if options.Local {
+		settings.FileClient = "local"
+	}
+	local := in.masterless()
 	unlink := func() {}
 	if in.nameProgram("salt-call"); local {
 		if err := in.useLocalContent(); err != nil {
@@ -76,7 +79,9 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 		if err := in.openUplink(token); err != nil {
 			return CallResult{}, err
 		}
-		in.useRemoteContent(time.Second)
+		if err := in.useRemoteContent(time.Second); err != nil {
+			return CallResult{}, err
+		}
 		unlink = in.linkInBackground(ctx)
 	}
 	result, run := in.call(ctx, request, !local && !options.Unreported && settings.PubRet)

@@ -3,11 +3,14 @@ package agent
 import (
 	"context"
 	"fmt"
+	"net"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/agent/internal/runner"
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules/mine"
@@ -57,9 +60,17 @@ func (in *instance) useLocalContent() error {
 }
 
 // useRemoteContent needs the uplink. outage is how long a request waits for a controller.
-func (in *instance) useRemoteContent(outage time.Duration) {
+func (in *instance) useRemoteContent(outage time.Duration) error {
 	mesh := &remote.Mesh{Link: in.uplink.Link, Outage: outage}
-	in.setContent(content{files: fileserver.NewClient(mesh, filepath.Join(in.settings.CacheDir, "content")), pillar: mesh, mine: mesh})
+	files := fileserver.NewClient(mesh, filepath.Join(in.settings.CacheDir, "content"))
+	if in.settings.FileClient == "local" { // with use_master_when_local
+		if err := in.useLocalContent(); err != nil {
+			return err
+		}
+		files = in.env.Files
+	}
+	in.setContent(content{files: files, pillar: mesh, mine: mesh})
+	return nil
 }
 
 // nameProgram sets what formulas read to tell the daemon from a call: "salt-minion" or "salt-call".
@@ -101,7 +112,24 @@ func (d *service) runOwnWork(ctx context.Context) {
 }
 
 func (in *instance) masterless() bool {
-	return in.settings.FileClient == "local" || in.settings.MasterType == "disable"
+	return in.settings.FileClient == "local" && !in.settings.UseMasterWhenLocal || in.settings.MasterType == "disable"
+}
+
+// whyUnconnected names the setting that keeps the daemon from the controllers, if one does.
+// As in Salt, an agent that serves itself still takes jobs from a controller on its own machine.
+func (d *service) whyUnconnected() string {
+	elsewhere := func(master string) bool {
+		address, _ := bus.HostPort(master, d.settings.MasterPort)
+		host, _, _ := net.SplitHostPort(address)
+		return host != "localhost" && !net.ParseIP(host).IsLoopback()
+	}
+	switch {
+	case d.settings.MasterType == "disable":
+		return "master_type is disable"
+	case d.masterless() && (!d.settings.MasterSet || slices.ContainsFunc(d.settings.Masters, elsewhere)):
+		return "file_client is local, without use_master_when_local"
+	}
+	return ""
 }
 
 // announcePillar fires Salt's event for a new pillar in memory, and has the beacons follow it.

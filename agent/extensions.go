@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/brinemesh/brine/agent/internal/beacon"
 	"github.com/brinemesh/brine/agent/internal/returner"
@@ -35,6 +36,9 @@ func (p loadingPillar) Current(ctx context.Context) (*value.Dict, error) {
 }
 
 func (in *instance) customReturner(_ context.Context, name string) returner.Func {
+	if slices.Contains(in.settings.DisableReturners, name) {
+		return func(*module.Call, *value.Dict) error { return errors.New("the setting disable_returners rules it out") }
+	}
 	deliver, err := in.extensions.Returner(name)
 	if err != nil {
 		return func(*module.Call, *value.Dict) error { return err }

@@ -19,7 +19,6 @@ import (
 	"github.com/brinemesh/brine/internal/extension"
 	"github.com/brinemesh/brine/internal/grains"
 	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
 	"github.com/brinemesh/brine/internal/pillar"
 	"github.com/brinemesh/brine/internal/reaction"
 	"github.com/brinemesh/brine/internal/uplink"
@@ -50,8 +49,9 @@ type instance struct {
 func newInstance(settings *config.Agent, log zerolog.Logger) *instance {
 	in := &instance{
 		settings: settings, log: log, id: rand.Text()[:16], started: time.Now(),
-		env: &module.Env{ID: settings.ID, Opts: settings.Opts, Functions: modules.Registry(), Log: log},
+		env: &module.Env{ID: settings.ID, Opts: settings.Opts, Functions: builtInFunctions(), Log: log},
 	}
+	in.setGates()
 	in.setExtensions()
 	in.returners, in.beacons = in.newReturners(), in.newBeacons()
 	in.env.Beacons = in.beacons

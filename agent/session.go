@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,6 +40,9 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.outbox.Send(ctx, link) })
 	group.Go(func() error { return d.keepBeating(ctx, link) })
+	if d.settings.PingInterval > 0 {
+		group.Go(func() error { d.keepPinging(ctx); return nil })
+	}
 	return group.Wait()
 }
 
@@ -56,8 +58,18 @@ func (d *service) askForHeartbeat(atOnce bool) {
 }
 
 func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
+	address, connected := link.Address(), false
+	defer func() {
+		if connected {
+			d.tellOfLink("__master_disconnected", address)
+		}
+	}()
 	for misses := 0; ; {
 		working, err := d.beat(ctx, link)
+		if err == nil && !connected {
+			connected = true
+			d.tellOfLink("__master_connected", address)
+		}
 		gap := bus.IdleHeartbeat
 		switch {
 		case ctx.Err() != nil:
@@ -155,25 +167,8 @@ func (d *service) grainsChanged(ctx context.Context, _ *value.Dict) error {
 	return nil
 }
 
-// announce fires the start event, once the agent can take the jobs that react to it.
+// announce marks the first welcome.
 func (d *service) announce() {
-	defer close(d.accepted)
-	beside := value.NewDict()
-	if names := d.settings.StartEventGrains; len(names) > 0 {
-		chosen := value.NewDict()
-		for _, name := range names {
-			if grain, ok := d.grains.All().Get(name); ok {
-				chosen.Set(name, grain)
-			}
-		}
-		beside.Set("grains", chosen)
-	}
-	id := d.settings.ID
-	entry, err := d.event("salt/minion/"+id+"/start", value.Str(fmt.Sprintf("Minion %s started at %s", id, time.Now().Format(time.ANSIC))), beside)
-	if err != nil {
-		d.log.Error().Err(err).Msg("the start event cannot be sent")
-		return
-	}
-	d.reactor.Hear(context.Background(), entry)
-	d.outbox.Hold(entry)
+	d.fireStart()
+	close(d.accepted)
 }

@@ -91,6 +91,9 @@ func (d *abortableDialer) release() {
 // Close ends the connection.
 func (l *AgentLink) Close() { l.conn.Close() }
 
+// Address returns the server's address, while the link is up.
+func (l *AgentLink) Address() string { return l.conn.ConnectedAddr() }
+
 // Closed is closed once the connection has ended, for whatever reason.
 func (l *AgentLink) Closed() <-chan struct{} { return l.closed }
 

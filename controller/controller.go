@@ -37,6 +37,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/discovery"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
@@ -144,6 +145,9 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 	group.Go(func() error {
 		if err := c.open(ctx); err != nil {
 			return err
+		}
+		if settings.Discovery != nil {
+			group.Go(func() error { return discovery.Answer(ctx, settings.Discovery, settings.Interface, n.Addresses) })
 		}
 		group.Go(func() error { return c.keys.Run(ctx) })
 		group.Go(func() error { return c.fleet.Run(ctx) })

@@ -52,6 +52,10 @@ type Common struct {
 	TLSCA           string      `key:"tls_ca" as:"file"`
 	ExtJobCache     []string    `key:"ext_job_cache" default:"''"`
 	Schedule        *value.Dict `key:"schedule" default:"{}"`
+	// Discovery is nil if it is off, or if an agent has a master.
+	Discovery *Discovery
+	// DiscoverySetting is what Discovery is read from.
+	DiscoverySetting value.Value `key:"discovery" default:"false"`
 	// Reactor is nil if it is not set.
 	Reactor value.Value `key:"reactor"`
 
@@ -135,6 +139,12 @@ type Agent struct {
 	ProcessCountMax       int           `key:"process_count_max" default:"-1" min:"-1"`
 	MultifuncOrdered      bool          `key:"multifunc_ordered" default:"false"`
 	StartEventGrains      []string      `key:"start_event_grains" default:"[]"`
+	LegacyStartupEvents   bool          `key:"enable_legacy_startup_events" default:"true"`
+	PingInterval          time.Duration `key:"ping_interval" default:"0" as:"minutes"`
+	UseMasterWhenLocal    bool          `key:"use_master_when_local" default:"false"`
+	DisableModules        []string      `key:"disable_modules" default:"[]"`
+	WhitelistModules      []string      `key:"whitelist_modules" default:"[]"`
+	DisableReturners      []string      `key:"disable_returners" default:"[]"`
 	ScheduleReturners     []string      `key:"schedule_returner" default:"[]"`
 	DrainTimeout          time.Duration `key:"drain_timeout" default:"30"`
 	PackageLockTimeout    time.Duration `key:"pkg_lock_timeout" default:"600"`

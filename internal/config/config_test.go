@@ -141,11 +141,11 @@ client_acl_blacklist: {users: [], modules: []}
 	mention(t, c.Warnings, "master:1: worker_threads has no effect", "master:2: auto_acept is not a setting. Did you mean auto_accept?", "master:5:")
 	mention(t, c.Refusals, "master:4: client_acl restricts access")
 
-	source := files{"minion": "master_finger: 'aa:bb'\ndisable_modules: [cmd]"}.source(t)
-	mention(t, agentOn(t, "a", source).Refusals, "set brine_finger", "minion:2: disable_modules")
+	source := files{"minion": "master_finger: 'aa:bb'\ngrains_blacklist: [cmd]"}.source(t)
+	mention(t, agentOn(t, "a", source).Refusals, "set brine_finger", "minion:2: grains_blacklist")
 	t.Setenv("BRINE_FINGER", "10:20")
 	a := agentOn(t, "a", source)
-	mention(t, a.Refusals, "disable_modules")
+	mention(t, a.Refusals, "grains_blacklist")
 	mention(t, a.Fingers, "10:20")
 }
 

@@ -78,6 +78,11 @@ func loadAgent(source Source, guess func() string) (*Agent, error) {
 	if len(a.Masters) == 0 && a.MasterType != "disable" && a.FileClient != "local" {
 		return nil, s.fault("master", "must name at least one controller")
 	}
+	if a.MasterSet {
+		a.Discovery = nil
+	} else if a.Discovery != nil {
+		a.Masters = nil
+	}
 	if a.MasterShuffle {
 		a.RandomMaster = true
 		a.Opts.Set("random_master", value.True)
@@ -126,6 +131,9 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 		return nil, err
 	}
 	if err := common.settleContent(s); err != nil {
+		return nil, err
+	}
+	if common.Discovery, err = s.readDiscovery(common.DiscoverySetting); err != nil {
 		return nil, err
 	}
 	common.Refusals = s.review(r, fields)

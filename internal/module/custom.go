@@ -16,7 +16,9 @@ type Custom interface {
 }
 
 // With returns a registry of the same built-in functions, behind custom ones. Nil means none.
-func (r *Registry) With(custom Custom) *Registry { return &Registry{byName: r.byName, custom: custom} }
+func (r *Registry) With(custom Custom) *Registry {
+	return &Registry{byName: r.byName, custom: custom, gate: r.gate}
+}
 
 // Peek is Lookup without the wait for code to load. For what may be a site's
 // own function it returns one that promises nothing, and cannot be run.

@@ -19,13 +19,17 @@ type Env struct {
 	// Opts holds every setting by its Salt name. Do not change it.
 	Opts      *value.Dict
 	Functions *Registry
+	// StateGate, if not nil, stands before the state functions.
+	StateGate Gate
 	// Extensions is nil where a site's own code cannot run.
 	Extensions Extensions
 	Grains     Grains
 	// Events is nil where no controller is in use.
 	Events Events
-	Jobs   Jobs
-	Log    zerolog.Logger
+	// FireLocally gives an event to an agent's own reactor. It is nil outside the agent's daemon.
+	FireLocally func(ctx context.Context, tag string, data *value.Dict) error
+	Jobs        Jobs
+	Log         zerolog.Logger
 	// Files serves salt://. Functions read it through Call.Files.
 	Files *fileserver.Client
 	// Pillar is nil where there is none. Functions read it through Call.Pillar.

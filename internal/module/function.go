@@ -41,6 +41,7 @@ type Function struct {
 type Registry struct {
 	byName map[string]*declared
 	custom Custom
+	gate   Gate
 }
 
 type declared struct {
@@ -81,17 +82,23 @@ func (r *Registry) find(name string) (*declared, error) {
 // search returns nil for an unknown name, with an error if custom code that did not load may have it.
 func (r *Registry) search(name string) (*declared, error) {
 	builtIn := r.byName[name]
-	if r.custom == nil {
-		return builtIn, nil
+	var why error
+	// Code that the gate rules out is not even loaded.
+	if r.custom != nil {
+		if why = r.refusal(name, false); why == nil {
+			var custom *Function
+			if custom, why = r.custom.Find(name, builtIn != nil); custom != nil {
+				return &declared{*custom, func() (*Signature, error) { return custom.Signature, nil }}, nil
+			}
+		}
 	}
-	custom, why := r.custom.Find(name, builtIn != nil)
-	switch {
-	case custom != nil:
-		return &declared{*custom, func() (*Signature, error) { return custom.Signature, nil }}, nil
-	case builtIn != nil:
-		return builtIn, nil
+	if builtIn == nil {
+		return nil, why
 	}
-	return nil, why
+	if refusal := r.refusal(name, true); refusal != nil {
+		return nil, refusal
+	}
+	return builtIn, nil
 }
 
 // Has reports whether a function exists and works on this platform.
@@ -124,9 +131,9 @@ func (r *Registry) Signature(name string) (*Signature, error) {
 
 // Names returns the sorted names of the functions that work on this platform.
 func (r *Registry) Names() []string {
-	names := slices.DeleteFunc(slices.Collect(maps.Keys(r.byName)), func(name string) bool { return !r.byName[name].runsHere() })
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(r.byName)), func(name string) bool { return !r.byName[name].runsHere() || r.refusal(name, true) != nil })
 	if r.custom != nil {
-		names = append(names, r.custom.Names()...)
+		names = append(names, slices.DeleteFunc(r.custom.Names(), func(name string) bool { return r.refusal(name, false) != nil })...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

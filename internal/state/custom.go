@@ -12,8 +12,11 @@ type Custom interface {
 // Extender is a module.Extensions that has state functions.
 type Extender interface{ States() Custom }
 
-// For returns the registry with the site's own state functions in env added.
+// For returns the registry with the site's own state functions in env added, behind its StateGate.
 func (r *Registry) For(env *module.Env) *Registry {
+	if env.StateGate != nil {
+		r = &Registry{byName: r.byName, custom: r.custom, declarations: r.declarations.Behind(env.StateGate)}
+	}
 	extender, ok := env.Extensions.(Extender)
 	if !ok {
 		return r

@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"context"
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/discovery"
 )
 
 // configuredAddresses returns the master setting as host:port, in the order to try.
@@ -49,7 +51,7 @@ func (u *Uplink) candidates(failed string) []string {
 		configured = nil
 	}
 	var all []string
-	for _, address := range slices.Concat(configured, joined, shuffle(slices.Clone(learned))) {
+	for _, address := range slices.Concat(configured, u.discovered, joined, shuffle(slices.Clone(learned))) {
 		if !slices.Contains(all, address) {
 			all = append(all, address)
 		}
@@ -58,6 +60,19 @@ func (u *Uplink) candidates(failed string) []string {
 		all = append(slices.Delete(all, i, i+1), failed)
 	}
 	return all
+}
+
+// discover asks the network for controllers. It asks only once if the agent knows of others to try.
+func (u *Uplink) discover(ctx context.Context) (err error) {
+	if u.settings.Discovery == nil {
+		return nil
+	}
+	settings := *u.settings.Discovery
+	if joined, learned := u.mesh.addresses(); len(joined)+len(learned) > 0 {
+		settings.Attempts = 1
+	}
+	u.discovered, err = discovery.Find(ctx, settings, u.settings.SourceInterfaceName)
+	return err
 }
 
 // sourceAddress returns the local address to connect from, or nil for any. The

@@ -49,6 +49,8 @@ type Uplink struct {
 	configured []string
 	log        zerolog.Logger
 	notice     daemon.Notice
+	// discovered holds what the last round found. Only Run uses it.
+	discovered []string
 	// token is dropped once it has done its work, so that a deleted key stays out.
 	token atomic.Pointer[trust.JoinToken]
 
@@ -78,7 +80,10 @@ func WithKey(key nkeys.KeyPair, settings *config.Agent, instance string, token *
 	if u.mesh, err = loadMesh(settings, token); err != nil {
 		return nil, err
 	}
-	if len(u.candidates("")) == 0 {
+	if settings.Discovery != nil && u.mesh.anchors().Empty() {
+		return nil, errors.New("discovery needs brine_finger or a join token: without one, any machine that answers could take this one over")
+	}
+	if settings.Discovery == nil && len(u.candidates("")) == 0 {
 		return nil, errors.New("master names no address")
 	}
 	if token != nil {
@@ -181,6 +186,9 @@ func (u *Uplink) Run(ctx context.Context, session Session) error {
 
 func (u *Uplink) round(ctx context.Context, left string, attempt time.Duration) (*bus.AgentLink, string, failures) {
 	var failed failures
+	if err := u.discover(ctx); err != nil {
+		failed = append(failed, failure{"discovery", err})
+	}
 	for _, address := range u.candidates(left) {
 		link, err := u.dial(ctx, address, attempt)
 		if err == nil {

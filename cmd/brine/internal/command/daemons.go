@@ -26,6 +26,7 @@ func (p *program) asDaemon(run cli.ActionFunc) cli.ActionFunc {
 		if c.Bool("daemon") && os.Getenv(detachedVariable) == "" {
 			return detach()
 		}
+		p.dumpStacksOnSignal(c.Bool("daemon"))
 		os.Unsetenv(detachedVariable)
 		return run(c)
 	}

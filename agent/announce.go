@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// fireStart fires the start events, once the agent can take the jobs that react to them.
+func (d *service) fireStart() {
+	beside := value.NewDict()
+	if names := d.settings.StartEventGrains; len(names) > 0 {
+		chosen := value.NewDict()
+		for _, name := range names {
+			if grain, ok := d.grains.All().Get(name); ok {
+				chosen.Set(name, grain)
+			}
+		}
+		beside.Set("grains", chosen)
+	}
+	text := value.Str(fmt.Sprintf("Minion %s started at %s", d.settings.ID, time.Now().Format(time.ANSIC)))
+	if d.settings.LegacyStartupEvents {
+		d.firePassing("minion_start", text, beside)
+	}
+	d.firePassing("salt/minion/"+d.settings.ID+"/start", text, beside)
+}
+
+// firePassing fires an event that is not worth keeping over a restart.
+func (d *service) firePassing(tag string, data value.Value, beside *value.Dict) {
+	entry, err := d.event(tag, data, beside)
+	if err != nil {
+		d.log.Error().Err(err).Msgf("the event %s cannot be sent", tag)
+		return
+	}
+	d.reactor.Hear(context.Background(), entry)
+	d.outbox.Hold(entry)
+}
+
+// keepPinging serves ping_interval for as long as a link lasts, so that an outage leaves no pile of pings.
+func (d *service) keepPinging(ctx context.Context) {
+	every(ctx, d.settings.PingInterval, func() { d.firePassing("minion_ping", value.Str("ping"), nil) })
+}
+
+// fireLocally gives an event to this agent's reactor alone.
+func (d *service) fireLocally(ctx context.Context, tag string, data *value.Dict) error {
+	entry, err := eventEntry(tag, data)
+	if err == nil {
+		d.reactor.Hear(ctx, entry)
+	}
+	return err
+}
+
+// tellOfLink fires one of Salt's local events about the connection.
+func (d *service) tellOfLink(tag, address string) {
+	_ = d.fireLocally(context.Background(), tag, value.NewDict().Set("master", value.Str(address))) // a text always encodes
+}

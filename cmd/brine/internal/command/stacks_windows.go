@@ -1,0 +1,4 @@
+package command
+
+// dumpStacksOnSignal does nothing: Windows has no SIGUSR1.
+func (*program) dumpStacksOnSignal(bool) {}
