@@ -140,6 +140,11 @@ func (c *Client) Resume(ctx context.Context, id ID, user string) error {
 type EventOptions struct {
 	// Since replays the stored events from that time on. The zero time means now.
 	Since time.Time
+	// After, if not zero, resumes from the Position of an event. The sequence fails
+	// with the code bus.NotFound if the history no longer reaches back to it.
+	After Position
+	// Began, if not nil, is called with where the sequence starts, before the first event.
+	Began func(Position)
 	// Stored ends the sequence with the last event stored so far.
 	Stored bool
 	// Match, if not nil, selects events by tag.
@@ -149,13 +154,10 @@ type EventOptions struct {
 // Events yields events in order, each once, until ctx ends. An error ends the sequence.
 func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[Event, error] {
 	return sequence(func(yield func(Event) error) error {
+		var start Position
 		var after uint64
 		err := persist(ctx, func() (err error) {
-			from := options.Since
-			if from.IsZero() {
-				from = time.Now().AddDate(1, 0, 0) // past the last message, whatever the clocks say
-			}
-			after, err = c.ledger.origin.before(ctx, from)
+			start, after, err = c.startOfEvents(ctx, options)
 			return err
 		})
 		if err != nil {
@@ -166,7 +168,13 @@ func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[Eve
 			return err
 		}
 		defer reader.Close()
+		if options.Began != nil {
+			options.Began(start)
+		}
 		take := func(e Entry) error {
+			if start.isPast(&e) {
+				return nil
+			}
 			event, err := c.ledger.Event(ctx, &e)
 			// Whoever follows waits out a loss of quorum here, as the cursor does.
 			for !options.Stored && bus.CodeOf(err) == bus.Unavailable && ctx.Err() == nil && !c.control.Conn.IsClosed() {

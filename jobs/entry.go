@@ -62,6 +62,8 @@ type Entry struct {
 	Position uint64 `json:"-"`
 	// Restored says that the entry came back from a backup. Whatever reacts to new entries must skip it.
 	Restored bool `json:"-"`
+	// index is its place among the entries of its message.
+	index int
 }
 
 func (e *Entry) subject() string {

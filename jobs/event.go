@@ -18,6 +18,8 @@ type Event struct {
 	Tag  string    `json:"tag"`
 	Data Value     `json:"data"`
 	Time time.Time `json:"-"`
+	// Position is the place just after the event.
+	Position Position `json:"-"`
 }
 
 // Event returns the event that an entry stands for. Its Tag is empty if there is none.
@@ -46,7 +48,7 @@ func (l *Ledger) Event(ctx context.Context, e *Entry) (Event, error) {
 	if tag == "" {
 		return Event{}, nil
 	}
-	return Event{tag, encodeOrSay(data.Set("_stamp", value.Str(e.Time.UTC().Format(stampLayout)))), e.Time}, nil
+	return Event{tag, encodeOrSay(data.Set("_stamp", value.Str(e.Time.UTC().Format(stampLayout)))), e.Time, Position{e.Position, e.index + 1}}, nil
 }
 
 func describe(e *Entry, job *Job, payload value.Value) (string, *value.Dict) {

@@ -204,7 +204,7 @@ func unpack(m bus.Message) []Entry {
 		return nil
 	}
 	for i := range entries {
-		entries[i].Position, entries[i].Restored = m.Seq, m.Restored()
+		entries[i].Position, entries[i].index, entries[i].Restored = m.Seq, i, m.Restored()
 	}
 	return entries
 }
