@@ -75,6 +75,7 @@ type Common struct {
 type Controller struct {
 	Common
 	Access
+	Netapi
 	Interface        string        `key:"interface" default:"0.0.0.0"`
 	Port             int           `key:"ret_port" default:"4222" as:"port"`
 	IPv6             bool          `key:"ipv6" default:"false"`

@@ -33,7 +33,7 @@ type Process struct {
 // CauseVariable tells a `brine call` which reaction's job has started it.
 const CauseVariable = "BRINE_CAUSE"
 
-// Start opens the log, reports on the settings, locks the data folder and writes the pid file.
+// Start opens the log, reports on the settings, locks the data folder if there is one, and writes the pid file.
 func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	// A reaction may have started this daemon, and is not the cause of all that it does.
 	_ = os.Unsetenv(CauseVariable)
@@ -72,6 +72,9 @@ func MakePrivateDir(dir string) error {
 }
 
 func (p *Process) lockFolder(dir string) error {
+	if dir == "" {
+		return nil
+	}
 	if err := MakePrivateDir(dir); err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func New(options Options) (g *Gate, err error) {
 		refusals: newAllowance(100, 100*time.Millisecond), failedAs: newAllowance(maxFailuresAs, forgiveEvery), failedFrom: newAllowance(maxFailuresFrom, forgiveEvery/4),
 	}
 	if g.policy, err = newPolicy(options.Settings); err == nil {
-		g.logins, err = newCheckers(options.Settings)
+		g.logins, err = newCheckers(options.Settings, options.Log)
 	}
 	return g, err
 }

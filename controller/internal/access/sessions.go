@@ -2,11 +2,11 @@ package access
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/admin"
@@ -29,15 +29,19 @@ var errWrongPassword = errors.New("the name or the password is wrong")
 // checker verifies a password, which is never empty, and returns the user's groups. It fails with errWrongPassword, or with why it cannot tell.
 type checker func(ctx context.Context, user, password string) (groups []string, err error)
 
-func newCheckers(settings *config.Controller) (map[string]checker, error) {
+func newCheckers(settings *config.Controller, log zerolog.Logger) (map[string]checker, error) {
 	checkers := map[string]checker{}
 	for _, key := range settings.ExternalAuth.Keys() {
 		var err error
 		switch eauth := value.Text(key); eauth {
 		case "sharedsecret":
 			checkers[eauth], err = sharedSecret(settings.SharedSecret)
+		case "file":
+			checkers[eauth], err = passwordFile(settings, log)
+		case "ldap":
+			checkers[eauth], err = ldapDirectory(settings, log)
 		default:
-			err = errors.New("brine has no such login; it has sharedsecret")
+			err = errors.New("brine has no such login; it has file, ldap and sharedsecret")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("external_auth: %s: %w", value.Text(key), err)
@@ -50,9 +54,8 @@ func sharedSecret(secret string) (checker, error) {
 	if secret == "" {
 		return nil, errors.New("the setting sharedsecret is empty")
 	}
-	wanted := sha256.Sum256([]byte(secret))
 	return func(_ context.Context, _, password string) ([]string, error) {
-		if given := sha256.Sum256([]byte(password)); subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
+		if !sameSecret(secret, password) {
 			return nil, errWrongPassword
 		}
 		return nil, nil
