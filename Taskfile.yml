@@ -19,6 +19,10 @@ tasks:
     desc: Run the tests; flags for go test follow --
     cmd: go test ./... {{.CLI_ARGS}}
 
+  test:windows:
+    desc: Run the Windows build under Wine; needs Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32
+    cmd: go test ./e2e/windows -v -count=1 -timeout 30m -wine {{.CLI_ARGS}}
+
   chaos:
     desc: Run the long chaos test in both modes; `-- -seed N` repeats a run's faults
     cmd: go test ./e2e/chaos -v -count=1 -timeout 30m -run '^TestChaos$' -faults 200 -seed 0 {{.CLI_ARGS}}

@@ -39,6 +39,10 @@ type Config struct {
 	JoinToken string
 	// Log takes the log lines. Nil means standard error.
 	Log io.Writer
+	// Started, if not nil, is called once the agent has opened its data, whether or not a controller is in reach.
+	Started func()
+	// Admitted, if not nil, is called when the mesh first welcomes the agent. JoinToken is then of no more use.
+	Admitted func()
 }
 
 func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
@@ -72,11 +76,14 @@ func Run(ctx context.Context, cfg Config) error {
 	d := &service{
 		instance: newInstance(settings, process.Log),
 		reserve:  reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes),
-		urgent:   make(chan struct{}, 1), busy: make(chan struct{}, 1), accepted: make(chan struct{}),
+		urgent:   make(chan struct{}, 1), busy: make(chan struct{}, 1), accepted: make(chan struct{}), admitted: cfg.Admitted,
 	}
 	defer d.extensions.Close()
 	if err := d.open(ctx, token); err != nil {
 		return err
+	}
+	if cfg.Started != nil {
+		cfg.Started()
 	}
 	return d.run(ctx)
 }
@@ -92,6 +99,7 @@ type service struct {
 	announced    sync.Once
 	// accepted is closed once the mesh has first welcomed this instance.
 	accepted    chan struct{}
+	admitted    func()
 	diskTrouble daemon.Notice
 
 	// greeting keeps hellos in order, so that the mesh ends with the latest grains.

@@ -48,6 +48,9 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	if len(settings.Refusals) > 0 {
 		return CallResult{}, errors.New(settings.Refusals[0])
 	}
+	if err := daemon.Protect(&settings.Common); err != nil {
+		return CallResult{}, err
+	}
 	if cfg.Log == nil {
 		cfg.Log = os.Stderr
 	}

@@ -171,4 +171,7 @@ func (d *service) grainsChanged(ctx context.Context, _ *value.Dict) error {
 func (d *service) announce() {
 	d.fireStart()
 	close(d.accepted)
+	if d.admitted != nil {
+		d.admitted()
+	}
 }

@@ -2,18 +2,21 @@
 package atomicfile
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/brinemesh/brine/internal/winacl"
 )
 
 // Write replaces the file at path, and returns once the change is on disk.
 // Its temporary file, in the same folder, has a name that starts with a dot.
 func Write(path string, data []byte, mode fs.FileMode) error {
 	dir := filepath.Dir(path)
-	temp, err := os.CreateTemp(dir, ".brine-*")
+	temp, err := createTemp(dir, mode)
 	if err != nil {
 		return err
 	}
@@ -24,6 +27,13 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
 	return SyncDir(dir)
+}
+
+func createTemp(dir string, mode fs.FileMode) (*os.File, error) {
+	if mode&0o077 == 0 {
+		return winacl.CreatePrivate(filepath.Join(dir, ".brine-"+rand.Text()))
+	}
+	return os.CreateTemp(dir, ".brine-*")
 }
 
 func fill(file *os.File, data []byte, mode fs.FileMode) error {

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/brinemesh/brine/internal/winacl"
 )
 
 // Overwrite gives a file new content, as writing to it would, but whole or not
@@ -28,7 +30,13 @@ func Overwrite(path string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(temp, content); err == nil && old != nil {
+	if old != nil {
+		err = winacl.Copy(path, temp.Name())
+	}
+	if err == nil {
+		_, err = io.Copy(temp, content)
+	}
+	if err == nil && old != nil {
 		err = errors.Join(copyOwner(temp, old), temp.Chmod(old.Mode()))
 	}
 	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {

@@ -5,5 +5,5 @@ import (
 	"os"
 )
 
-// copyOwner leaves the file with the access rules of its folder.
+// copyOwner has nothing to add to the access list, which names the owner.
 func copyOwner(*os.File, fs.FileInfo) error { return nil }

@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/logging"
+	"github.com/brinemesh/brine/internal/winacl"
 )
 
 // ErrLocked reports a data folder that another daemon is using.
@@ -39,6 +40,9 @@ func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	_ = os.Unsetenv(CauseVariable)
 	if len(settings.Refusals) > 0 {
 		return nil, errors.New(strings.Join(settings.Refusals, "\n"))
+	}
+	if err := Protect(settings); err != nil {
+		return nil, err
 	}
 	if stderr == nil {
 		stderr = os.Stderr
@@ -68,7 +72,7 @@ func MakePrivateDir(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
-	return os.MkdirAll(dir, 0o700)
+	return winacl.MakePrivateDir(dir)
 }
 
 func (p *Process) lockFolder(dir string) error {

@@ -146,7 +146,7 @@ func Glob(pattern string) []string {
 		}
 		return []string{pattern}
 	}
-	bare := strings.TrimRight(pattern, "/")
+	bare := TrimSeparators(pattern)
 	dir, last := filepath.Split(bare)
 	parents := []string{dir}
 	if glob.HasMagic(dir) {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/winacl"
 )
 
 // Owner is a user or a group. The zero Owner asks for none in particular.
@@ -41,6 +42,8 @@ func (o Owner) or(id int) int {
 type Perms struct {
 	User, Group Owner
 	Mode        Mode
+	// Access, if not nil, is given to a file that Replace writes, before any content.
+	Access *winacl.Wanted
 }
 
 // NewPerms looks up a user and a group and reads a mode, any of which may be
@@ -48,10 +51,15 @@ type Perms struct {
 func NewPerms(ctx context.Context, user, group, mode value.Value) (Perms, error) {
 	bits, err := ParseMode(mode)
 	perms := Perms{User: Users.Find(ctx, user), Group: Groups.Find(ctx, group), Mode: bits}
-	if runtime.GOOS == "windows" && (perms.User.Given() || perms.Group.Given() || bits != 0) {
-		return perms, errors.New("brine does not implement user, group or mode on Windows")
+	switch {
+	case runtime.GOOS != "windows":
+		return perms, err
+	case bits != 0:
+		return Perms{}, errors.New("the 'mode' option is not supported on Windows")
+	case perms.User.Given():
+		return Perms{}, errors.New("brine does not implement the 'user' option of this function on Windows")
 	}
-	return perms, err
+	return Perms{}, err // as in Salt, a group means nothing there
 }
 
 // PermsOf returns the owners and mode that a file has.
@@ -65,7 +73,7 @@ func PermsOf(info fs.FileInfo) Perms {
 }
 
 // WithMode returns p with another mode.
-func (p Perms) WithMode(mode Mode) Perms { return Perms{p.User, p.Group, mode} }
+func (p Perms) WithMode(mode Mode) Perms { return Perms{p.User, p.Group, mode, p.Access} }
 
 // Or returns p, with fallback's fields for those that it leaves open.
 func (p Perms) Or(fallback Perms) Perms {
@@ -111,7 +119,7 @@ func (p Perms) changesFrom(uid, gid int, mode Mode) *value.Dict {
 	if p.Group.differs(gid) {
 		changes.Set("group", p.Group.Name)
 	}
-	if p.Mode != 0 && p.Mode != mode {
+	if p.Mode != 0 && p.Mode != mode && runtime.GOOS != "windows" {
 		changes.Set("mode", value.Str(p.Mode.String()))
 	}
 	return changes

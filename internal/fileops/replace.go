@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/brinemesh/brine/internal/winacl"
 )
 
 // Replace puts content at path in one step, so that readers, and a crash, find
@@ -44,7 +46,7 @@ func Replace(path string, content io.Reader, perms Perms) error {
 		err = draft.Chmod(mode.FileMode())
 	}
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
+		err = renameOver(draft.Name(), path)
 	}
 	if old != nil && (errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EXDEV)) {
 		err = pour(draft.Name(), path, perms)
@@ -66,17 +68,19 @@ func newDraft(path string, old fs.FileInfo, perms Perms) (*os.File, Mode, error)
 	if old != nil {
 		perms = perms.Or(PermsOf(old))
 	}
-	initial := fs.FileMode(0o600)
-	if perms.Mode == 0 {
-		initial = 0o666 // less the umask, this is also its final mode
-	}
-	draft, err := os.OpenFile(tempName(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, initial)
+	draft, err := createDraft(tempName(path), old != nil, perms.Mode)
 	if err != nil {
 		return nil, 0, err
 	}
 	info, err := draft.Stat()
 	if err == nil && perms.WithMode(0).Changes(info).Len() > 0 {
 		err = draft.Chown(perms.User.or(-1), perms.Group.or(-1))
+	}
+	if err == nil && old != nil {
+		err = winacl.Copy(path, draft.Name())
+	}
+	if err == nil && perms.Access != nil {
+		err = perms.Access.Apply(draft.Name())
 	}
 	if err != nil {
 		discard(draft)
@@ -86,6 +90,17 @@ func newDraft(path string, old fs.FileInfo, perms Perms) (*os.File, Mode, error)
 		copyExtendedAttributes(path, draft)
 	}
 	return draft, perms.Mode, nil
+}
+
+func createDraft(path string, replaces bool, mode Mode) (*os.File, error) {
+	if replaces {
+		return winacl.CreatePrivate(path)
+	}
+	initial := fs.FileMode(0o600)
+	if mode == 0 {
+		initial = 0o666 // less the umask, this is also its final mode
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, initial)
 }
 
 // discard closes and removes a temporary file, if that has not happened yet.

@@ -59,7 +59,7 @@ func Remove(path string) error {
 	if filepath.Dir(path) == path {
 		return fmt.Errorf("refusing to remove %s", path)
 	}
-	return os.RemoveAll(path)
+	return removeAll(path)
 }
 
 // CopyFile replaces dst with the content, mode and times of the file that src
@@ -168,7 +168,7 @@ func Move(ctx context.Context, src, dst string) error {
 // in place of whatever is at path. If either step fails, path stays as it was.
 func Supplant(path string, build func(temp string) error) error {
 	temp := tempName(path)
-	defer os.RemoveAll(temp)
+	defer removeAll(temp) //nolint:errcheck // it is gone, unless an earlier error is being returned
 	if err := build(temp); err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func Displace(path string, put func() error) error {
 	if err := put(); err != nil {
 		return errors.Join(err, os.Rename(aside, path))
 	}
-	return os.RemoveAll(aside)
+	return removeAll(aside)
 }
 
 // Pruning is what Prune did, or would do.

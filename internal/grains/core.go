@@ -59,6 +59,16 @@ func read(path string) string {
 	return strings.TrimSpace(strings.ToValidUTF8(string(data), "\uFFFD"))
 }
 
+// tool returns what a program prints, or nothing if it is missing.
+func tool(ctx context.Context, name string, args ...string) string {
+	path, found := process.Which(name)
+	if !found {
+		return ""
+	}
+	result, _ := process.Run(ctx, process.Command{Args: append([]string{path}, args...)})
+	return string(result.Stdout)
+}
+
 // table reads lines of the form name, separator, value. The last of a name wins.
 func table(text, separator string) map[string]string {
 	entries := map[string]string{}

@@ -3,7 +3,6 @@ package grains
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -49,25 +48,14 @@ func distroGrains(osRelease, lsbRelease, centosRelease string) *value.Dict {
 	if release == "" { // a rolling distribution
 		return g
 	}
-	var parts value.Tuple
-	for part := range strings.SplitSeq(release, ".") {
-		if number, err := strconv.Atoi(part); err == nil {
-			parts = append(parts, value.Int(number))
-		} else {
-			parts = append(parts, value.Str(part))
-		}
-	}
-	if major, ok := parts[0].(value.Int); ok {
-		g.Set("osmajorrelease", major)
-	}
-	finger := fullName + "-" + value.Text(parts[0])
-	switch name {
+	major, _, _ := strings.Cut(release, ".")
+	switch withRelease(g, release); name {
 	case "Debian", "Raspbian":
-		finger = name + "-" + value.Text(parts[0])
+		g.Set("osfinger", value.Str(name+"-"+major))
 	case "Ubuntu", "Pop":
-		finger = fullName + "-" + release
+		g.Set("osfinger", value.Str(fullName+"-"+release))
 	}
-	return g.Set("osrelease_info", parts).Set("osfinger", value.Str(finger))
+	return g
 }
 
 // classify returns the os and os_family grains.

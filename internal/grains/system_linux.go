@@ -57,16 +57,6 @@ func systemGrains(ctx context.Context, gpus bool) *value.Dict {
 	return g.Update(hardwareGrains()).Update(virtualGrains())
 }
 
-// tool returns what a program prints, or nothing if it is missing.
-func tool(ctx context.Context, name string, args ...string) string {
-	path, found := process.Which(name)
-	if !found {
-		return ""
-	}
-	result, _ := process.Run(ctx, process.Command{Args: append([]string{path}, args...)})
-	return string(result.Stdout)
-}
-
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

@@ -40,6 +40,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/pkg"
 	"github.com/brinemesh/brine/internal/modules/ps"
 	"github.com/brinemesh/brine/internal/modules/random"
+	"github.com/brinemesh/brine/internal/modules/reg"
 	"github.com/brinemesh/brine/internal/modules/saltutil"
 	"github.com/brinemesh/brine/internal/modules/schedule"
 	"github.com/brinemesh/brine/internal/modules/service"
@@ -97,6 +98,7 @@ func Registry() *module.Registry {
 		pkg.Functions(),
 		ps.Functions,
 		random.Functions,
+		reg.Functions,
 		saltutil.CacheFunctions,
 		saltutil.Functions,
 		saltutil.ControllerFunctions,

@@ -43,7 +43,9 @@ type Command struct {
 	Args []string
 	// Shell, if set, runs Script, and Args is not used.
 	Shell, Script string
-	Dir           string
+	// Line, on Windows, is the command line as the program gets it, in place of one quoted from Args.
+	Line string
+	Dir  string
 	// Env holds NAME=value entries, of which the last wins. Nil inherits.
 	Env []string
 	// ExactEnv leaves the marker out of Env. A descendant that starts a session
@@ -156,8 +158,10 @@ func Start(command Command) (int, error) {
 // prepare returns the command ready to start, and its marker as an environment entry.
 func (c *Command) prepare() (*exec.Cmd, string, error) {
 	args := c.Args
-	if c.Shell != "" {
-		args = shellArgs(c.Shell, c.Script)
+	if IsPowerShell(c.Shell) {
+		args = PowerShellArgs(c.Shell, c.Script, false)
+	} else if c.Shell != "" {
+		args = []string{c.Shell, "-c", c.Script}
 	}
 	if len(args) == 0 {
 		return nil, "", errors.New("the command is empty")

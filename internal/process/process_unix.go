@@ -28,8 +28,6 @@ func Terminates(signal syscall.Signal) bool {
 	return true
 }
 
-func shellArgs(shell, script string) []string { return []string{shell, "-c", script} }
-
 func (c *Command) configure(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: c.Account.credential()}
 	if c.Umask != nil {

@@ -7,9 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -31,21 +33,14 @@ func isCmd(shell string) bool {
 	return strings.TrimSuffix(strings.ToLower(filepath.Base(shell)), ".exe") == "cmd"
 }
 
-func shellArgs(shell, script string) []string {
-	if name := strings.ToLower(filepath.Base(shell)); strings.HasPrefix(name, "powershell") || strings.HasPrefix(name, "pwsh") {
-		return []string{shell, "-NonInteractive", "-NoProfile", "-Command", script}
-	}
-	return []string{shell, "-c", script}
-}
-
 func (c *Command) configure(cmd *exec.Cmd) error {
 	if c.Umask != nil {
 		return errors.New("there is no umask on Windows")
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP, CmdLine: c.Line}
 	if isCmd(c.Shell) {
 		// cmd.exe does not follow the quoting rules of other programs.
-		cmd.SysProcAttr.CmdLine = syscall.EscapeArg(cmd.Path) + ` /s /c "` + c.Script + `"`
+		cmd.SysProcAttr.CmdLine = syscall.EscapeArg(cmd.Path) + ` /d /s /c "` + c.Script + `"`
 	}
 	return nil
 }
@@ -67,13 +62,32 @@ func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
 		return nil, err
 	}
 	t := &tree{job: job}
+	// It waits until it is in the job, or else its first children might not be.
+	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED
 	if err := cmd.Start(); err != nil {
 		t.release()
 		return nil, err
 	}
-	// This fails for a process that has already exited, which needs no killing.
-	_ = cmd.Process.WithHandle(func(process uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
+	var enrolErr error
+	err = cmd.Process.WithHandle(func(process uintptr) { enrolErr = t.enrol(windows.Handle(process)) })
+	if err = errors.Join(err, enrolErr); err != nil {
+		t.release()
+		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Process.Release())
+	}
 	return t, nil
+}
+
+// resumeProcess needs no handle of a thread, which package os does not keep.
+var resumeProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
+
+func (t *tree) enrol(process windows.Handle) error {
+	if err := windows.AssignProcessToJobObject(t.job, process); err != nil {
+		return err
+	}
+	if status, _, _ := resumeProcess.Call(uintptr(process)); uint32(status) != 0 {
+		return windows.NTStatus(status)
+	}
+	return nil
 }
 
 func (t *tree) release() {
@@ -95,8 +109,20 @@ func (t *tree) kill() {
 	_ = windows.TerminateJobObject(t.job, 1)
 }
 
-// size is not known on Windows.
-func (*tree) size() int { return 0 }
+func (t *tree) size() int {
+	// It is pinned, since the call takes its address as a number.
+	accounts := new(struct {
+		_                        [4]int64
+		_, _, activeProcesses, _ uint32
+	})
+	var pinned runtime.Pinner
+	pinned.Pin(accounts)
+	defer pinned.Unpin()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_ = windows.QueryInformationJobObject(t.job, windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(accounts)), uint32(unsafe.Sizeof(*accounts)), nil)
+	return int(accounts.activeProcesses)
+}
 
 // Account is an identity to run commands under. Windows has none yet.
 type Account struct{ Name, Home string }

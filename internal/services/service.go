@@ -10,7 +10,7 @@ import (
 )
 
 // Platforms lists where Detect can find a Manager.
-var Platforms = []string{"linux"}
+var Platforms = []string{"linux", "windows"}
 
 // Service is one service, as a call sees it.
 type Service struct {

@@ -27,6 +27,7 @@ import (
 	"github.com/brinemesh/brine/internal/states/pip"
 	"github.com/brinemesh/brine/internal/states/pkg"
 	"github.com/brinemesh/brine/internal/states/pkgrepo"
+	"github.com/brinemesh/brine/internal/states/reg"
 	"github.com/brinemesh/brine/internal/states/salt"
 	"github.com/brinemesh/brine/internal/states/schedule"
 	"github.com/brinemesh/brine/internal/states/service"
@@ -65,6 +66,7 @@ func Registry() *state.Registry {
 		pkg.Functions(),
 		pip.Functions,
 		pkgrepo.Functions,
+		reg.Functions,
 		salt.Functions,
 		schedule.Functions,
 		service.Functions,

@@ -18,8 +18,9 @@ import (
 
 // Values for a function's Platforms.
 var (
-	Linux = []string{"linux"}
-	Unix  = []string{"linux", "darwin", "freebsd"}
+	Linux   = []string{"linux"}
+	Windows = []string{"windows"}
+	Unix    = []string{"linux", "darwin", "freebsd"}
 )
 
 // ExitError is a tool's own report of failure.

@@ -38,6 +38,9 @@ var Functions = []module.Function{
 		Params: Params(scriptLead + "template umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale saltenv use_vt bg password " + success)},
 	{Name: "cmd.script_retcode", Run: script(field("retcode")), Doc: "Fetch a script, render it with Jinja, run it and return its exit status.",
 		Params: strings.Replace(Params(scriptLead+"template umask timeout reset_system_locale saltenv output_encoding output_loglevel log_callback use_vt password "+success), "template:str=None", "template:str='jinja'", 1)},
+	{Name: "cmd.powershell", Params: powerShellParams("hide_output", ""), Run: powerShell, Doc: "Run a command in PowerShell and return its objects as data."},
+	{Name: "cmd.powershell_all", Params: powerShellParams("quiet:bool=False", "force_list:bool=False "), Run: powerShellAll,
+		Doc: "Run a command in PowerShell and return its pid, retcode and stderr, and its objects as result."},
 	{Name: "cmd.exec_code", Params: Params("lang:str code:str cwd args:list=None"), Run: execCode(stdout), Doc: "Run code with an interpreter and return its standard output."},
 	{Name: "cmd.exec_code_all", Params: Params("lang:str code:str cwd args:list=None"), Run: execCode(whole), Doc: "Run code with an interpreter and return what cmd.run_all would."},
 	{Name: "cmd.which", Params: "cmd:str", ReadOnly: true, Run: which, Doc: "Return the path of a program, or None."},
@@ -86,8 +89,8 @@ func execCode(show view) func(*module.Call) (value.Value, error) {
 			return nil, err
 		}
 		args, pattern := []string{c.Str("lang")}, "brine-code-*"
-		if strings.HasPrefix(strings.ToLower(args[0]), "powershell") {
-			args, pattern = append(args, "-File"), pattern+".ps1"
+		if process.IsPowerShell(args[0]) {
+			args, pattern = append(args, "-NonInteractive", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File"), pattern+".ps1"
 		}
 		file, err := os.CreateTemp("", pattern)
 		if err != nil {

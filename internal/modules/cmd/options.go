@@ -6,9 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding"
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
@@ -17,11 +20,11 @@ import (
 
 // optionParams declares every argument that ParseOptions reads or refuses.
 const optionParams = `cwd:str=None stdin:str=None runas:str=None group:str=None shell:str=None python_shell:bool=None
-	env=None clean_env:bool=False template:str=None rstrip:bool=True umask:str=None !output_encoding=None
+	env=None clean_env:bool=False template:str=None rstrip:bool=True umask:str=None output_encoding:str=None
 	output_loglevel='debug' !log_callback=None hide_output:bool=False timeout:float=None reset_system_locale:bool=True
-	ignore_retcode:bool=False saltenv:str=None !use_vt=False bg:bool=False !password=None !encoded_cmd=False
+	ignore_retcode:bool=False saltenv:str=None !use_vt=False bg:bool=False !password=None encoded_cmd:bool=False
 	raise_err:bool=False redirect_stderr:bool=False prepend_path:str=None stdin_raw_newlines:bool=False
-	success_retcodes:list=None success_stdout:list=None success_stderr:list=None`
+	success_retcodes:list=None success_stdout:list=None success_stderr:list=None !windows_codepage=65001`
 
 // Params returns the parameters of a function that uses ParseOptions. The words
 // of positional are options' names, or declarations of the function's own. The
@@ -46,13 +49,17 @@ type Options struct {
 	process.Command
 	UseShell, Background bool
 	successCodes         []int
+	// encoded says that a command for PowerShell is in base64.
+	encoded bool
+	// codec is nil unless the call names the output's encoding.
+	codec encoding.Encoding
 	// template is the call in which the command is rendered, or nil.
 	template *module.Call
 }
 
 // ParseOptions reads the arguments that Params declares.
 func ParseOptions(c *module.Call) (*Options, error) {
-	o := &Options{Background: c.Bool("bg"), UseShell: c.Bool("python_shell")}
+	o := &Options{Background: c.Bool("bg"), UseShell: c.Bool("python_shell"), encoded: c.Bool("encoded_cmd")}
 	if !c.Has("python_shell") {
 		o.UseShell = c.Direct || c.Env.Opts.At("cmd_safe") == value.False
 	}
@@ -79,6 +86,9 @@ func ParseOptions(c *module.Call) (*Options, error) {
 		o.successCodes = append(o.successCodes, code)
 	}
 	var err error
+	if o.codec, err = codecNamed(c.Str("output_encoding")); err != nil {
+		return nil, err
+	}
 	if runas := cmp.Or(c.Str("runas"), c.Runas()); runas != "" || c.Str("group") != "" {
 		if o.Account, err = process.LookupAccount(c.Ctx, runas, c.Str("group")); err != nil {
 			return nil, err
@@ -135,7 +145,7 @@ func (o *Options) environment(c *module.Call) ([]string, error) {
 		// A child that used systemd's socket would speak for the agent.
 		env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
 	}
-	if c.Bool("reset_system_locale") {
+	if c.Bool("reset_system_locale") && runtime.GOOS != "windows" {
 		for category := range strings.FieldsSeq("CTYPE NUMERIC TIME COLLATE MONETARY MESSAGES PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION") {
 			env = append(env, "LC_"+category+"=C")
 		}

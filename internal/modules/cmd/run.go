@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
@@ -33,7 +32,7 @@ func (o *Options) Run(c *module.Call, line value.Value) (*value.Dict, error) {
 	if err != nil && !timedOut {
 		return nil, err
 	}
-	out, errOut, code := decode(c, result.Stdout), decode(c, result.Stderr), result.ExitCode
+	out, errOut, code := o.decode(c, result.Stdout), o.decode(c, result.Stderr), result.ExitCode
 	if timedOut {
 		out, code = strings.TrimPrefix(fmt.Sprintf("%s\nTimed out after %g seconds", out, o.Timeout.Seconds()), "\n"), module.RetcodeFailed
 	} else if slices.Contains(o.successCodes, code) || mentions(c, "success_stdout", out) || mentions(c, "success_stderr", errOut) {
@@ -59,18 +58,12 @@ func mentions(c *module.Call, option, output string) bool {
 	return slices.ContainsFunc(commaList(c, option), func(text string) bool { return strings.Contains(output, text) })
 }
 
-func decode(c *module.Call, output []byte) string {
-	text := strings.ToValidUTF8(string(output), "\uFFFD")
-	if c.Bool("rstrip") {
-		return strings.TrimRightFunc(text, unicode.IsSpace)
-	}
-	return text
-}
-
 func (o *Options) command(line value.Value) (command process.Command, err error) {
 	command = o.Command
 	words, isList := value.Sequence(line)
 	switch {
+	case process.IsPowerShell(o.Shell) && !isList: // as in Salt, whatever python_shell says
+		command.Shell, command.Args = "", process.PowerShellArgs(o.Shell, value.Text(line), o.encoded)
 	case o.UseShell && !isList:
 		command.Script = value.Text(line)
 	case o.UseShell && len(words) == 1:
@@ -80,6 +73,13 @@ func (o *Options) command(line value.Value) (command process.Command, err error)
 		for _, word := range words {
 			command.Args = append(command.Args, value.Text(word))
 		}
+	case runtime.GOOS == "windows": // where each program splits its own line
+		command.Shell, command.Line = "", strings.TrimSpace(value.Text(line))
+		program, _, _ := strings.Cut(command.Line, " ")
+		if rest, quoted := strings.CutPrefix(command.Line, `"`); quoted {
+			program, _, _ = strings.Cut(rest, `"`)
+		}
+		command.Args = []string{program}
 	default:
 		command.Shell = ""
 		command.Args, err = SplitWords(value.Text(line))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -79,7 +80,11 @@ func (o *Options) RunScript(c *module.Call, source string, args value.Value, var
 		dir = o.Dir
 	}
 	name, _, _ := strings.Cut(file.Name, "?")
-	program, err := o.writeProgram(dir, path.Ext(name), content)
+	extension := path.Ext(name)
+	if extension == "" && process.IsPowerShell(o.Shell) {
+		extension = ".ps1"
+	}
+	program, err := o.writeProgram(dir, extension, content)
 	if err != nil {
 		return nil, err
 	}
@@ -128,13 +133,19 @@ func (o *Options) writeProgram(dir, extension string, content io.Reader) (string
 
 // scriptLine returns the command that runs a program. In the background, it also removes the program afterwards.
 func (o *Options) scriptLine(program string, args value.Value) (value.Value, error) {
+	if runtime.GOOS == "windows" && strings.EqualFold(path.Ext(program), ".ps1") && !process.IsPowerShell(o.Shell) {
+		o.Shell = "powershell" // cmd.exe would open it in an editor
+	}
+	if process.IsPowerShell(o.Shell) {
+		return value.Str(powerShellCall(program, args)), nil
+	}
 	tidyUp := o.Background && runtime.GOOS != "windows"
 	items, isList := value.Sequence(args)
 	text := ""
 	if !isList && !value.IsNone(args) {
 		text = value.Text(args)
 	}
-	if o.UseShell && !isList {
+	if (o.UseShell || runtime.GOOS == "windows") && !isList {
 		quoted := "'" + strings.ReplaceAll(program, "'", `'\''`) + "'"
 		if runtime.GOOS == "windows" {
 			quoted = `"` + program + `"`

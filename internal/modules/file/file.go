@@ -4,6 +4,7 @@ package file
 
 import (
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/brinemesh/brine/internal/fileops"
@@ -39,6 +40,12 @@ func Perms(c *module.Call, modeParam string) (fileops.Perms, error) {
 	user := c.Value("user")
 	if value.IsNone(user) {
 		user = c.Extra.At("owner")
+	}
+	if runtime.GOOS == "windows" && c.Declares("win_perms_reset") {
+		user = value.None // it stands in for win_owner
+	}
+	if runtime.GOOS == "windows" && modeParam == "dir_mode" {
+		modeParam = "" // Salt ignores it there
 	}
 	return fileops.NewPerms(c.Ctx, user, c.Value("group"), optional(c, modeParam))
 }

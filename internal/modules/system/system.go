@@ -18,14 +18,18 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const whenDoc = "\n\nWithout at_time, that happens once the whole job has returned. at_time is a number of minutes, or except on Windows a time such as 23:30."
+const (
+	whenParams = "at_time:str=None, *, timeout:int=None, in_seconds:bool=False, !wait_for_reboot=False, !only_on_pending_reboot=False"
+	whenDoc = "\n\nWithout at_time, that happens once the whole job has returned. at_time is a number of minutes, or except on Windows a time such as 23:30. " +
+		"Windows waits five minutes unless told otherwise, and also takes timeout: minutes, or with in_seconds seconds."
+)
 
 // Functions is the system module.
 var Functions = []module.Function{
 	{Name: "system.halt", Platforms: systool.Unix, Run: halt, Doc: "Halt the machine, once the whole job has returned."},
 	{Name: "system.poweroff", Run: shutdown(powerOff), Doc: "Turn the machine off, once the whole job has returned."},
-	{Name: "system.reboot", Params: "at_time:str=None", Run: shutdown(restart), Doc: "Restart the machine." + whenDoc},
-	{Name: "system.shutdown", Params: "at_time:str=None", Run: shutdown(powerOff), Doc: "Shut the machine down." + whenDoc},
+	{Name: "system.reboot", Params: whenParams, Run: shutdown(restart), Doc: "Restart the machine." + whenDoc},
+	{Name: "system.shutdown", Params: whenParams, Run: shutdown(powerOff), Doc: "Shut the machine down." + whenDoc},
 }
 
 // ending is a way for the machine to go down.
@@ -47,28 +51,61 @@ func parseTime(text string) (string, error) {
 	switch {
 	case text == "" || text == "now" || err == nil && minutes == 0:
 		return "", nil
-	case err == nil && runtime.GOOS == "windows":
-		return strconv.FormatUint(minutes*60, 10), nil
 	case err == nil:
 		return "+" + strconv.FormatUint(minutes, 10), nil
-	case notClock == nil && runtime.GOOS != "windows":
+	case notClock == nil:
 		return text, nil
 	}
-	return "", module.BadArgument("at_time must be a number of minutes or, except on Windows, a time such as 23:30")
+	return "", module.BadArgument("at_time must be a number of minutes, or a time such as 23:30")
+}
+
+// windowsDelay returns the seconds to wait.
+func windowsDelay(c *module.Call) (uint64, error) {
+	if !c.Declares("at_time") {
+		return 0, nil
+	}
+	text := cmp.Or(c.Str("at_time"), "5")
+	if c.Has("timeout") {
+		text = strconv.Itoa(c.Int("timeout"))
+	} else if text == "now" {
+		return 0, nil
+	}
+	delay, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), 10, 20)
+	if err != nil {
+		return 0, module.BadArgument("the delay must be a number of minutes, or with in_seconds of seconds")
+	} else if !c.Bool("in_seconds") {
+		delay *= 60
+	}
+	return delay, nil
+}
+
+func shutDownWindows(c *module.Call, e ending) (value.Value, error) {
+	delay, err := windowsDelay(c)
+	args := []string{"shutdown", e.windowsFlag, "/f", "/t", strconv.FormatUint(delay, 10)}
+	if err == nil && delay == 0 {
+		err = afterReturn(c, e.what, args...)
+	} else if err == nil {
+		_, err = systool.Run(c.Ctx, args...)
+	}
+	return value.True, err
 }
 
 func shutdown(e ending) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (_ value.Value, err error) {
+		if runtime.GOOS == "windows" {
+			return shutDownWindows(c, e)
+		}
 		var later string
 		if c.Declares("at_time") {
+			if c.Has("timeout") || c.Bool("in_seconds") {
+				return value.None, module.BadArgument("timeout and in_seconds are for Windows: use at_time")
+			}
 			if later, err = parseTime(c.Str("at_time")); err != nil {
 				return value.None, err
 			}
 		}
 		args := []string{"shutdown", e.unixFlag, cmp.Or(later, "now")}
-		if runtime.GOOS == "windows" {
-			args = []string{"shutdown", e.windowsFlag, "/t", cmp.Or(later, "0")}
-		} else if _, found := process.Which("shutdown"); !found && later == "" {
+		if _, found := process.Which("shutdown"); !found && later == "" {
 			args = []string{e.simpleTool}
 		}
 		if later == "" {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/brinemesh/brine/internal/fileops"
@@ -65,6 +66,8 @@ func newFolder(c *state.Call, path string) (*folder, error) {
 		return nil, errors.New("recurse must be a list of user, group, mode, ignore_files, ignore_dirs and silent")
 	case f.recurses("ignore_files") && f.recurses("ignore_dirs"):
 		return nil, errors.New("recurse cannot hold both ignore_files and ignore_dirs")
+	case f.recurses("user") && runtime.GOOS == "windows":
+		return nil, errors.New("brine does not implement user in recurse on Windows")
 	case c.Has("max_depth") && c.Bool("clean"):
 		return nil, errors.New("max_depth and clean cannot be combined")
 	}

@@ -2,13 +2,17 @@
 package file
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"runtime"
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states/access"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/winacl"
 )
 
 // The runs of parameters that several states share.
@@ -22,16 +26,16 @@ const (
 
 // Functions lists the file states.
 var Functions = []state.Function{
-	{Name: "file.managed", Plan: at(managed), Doc: "Keep a file's content, owners and mode.\n\nThe content comes from source, which may be a template, or from contents, contents_pillar or contents_grains.",
+	{Name: "file.managed", Plan: at(withAccess(winacl.File, managed)), Doc: "Keep a file's content, owners and mode.\n\nThe content comes from source, which may be a template, or from contents, contents_pillar or contents_grains.",
 		Params: "name:str, source=None, source_hash:str='', source_hash_name:str=None, keep_source:bool=True, user=None, group=None, mode=None, attrs:str=None, template=None, " +
 			"makedirs:bool=False, dir_mode=None, context:dict=None, replace:bool=True, defaults:dict=None, backup='', show_changes:bool=True, create:bool=True, contents=None, " +
 			"tmp_dir:str='', tmp_ext:str='', contents_pillar=None, contents_grains=None, contents_newline:bool=True, contents_delimiter:str=':', encoding:str=None, " +
 			"encoding_errors:str='strict', allow_empty:bool=True, follow_symlinks:bool=True, check_cmd:list=None, skip_verify:bool=False, !selinux=None, " +
-			windowsParams + "!win_inheritance=True, !win_perms_reset=False, verify_ssl:bool=True, use_etag:bool=False, " + beaconParams},
-	{Name: "file.directory", Plan: at(directory), Doc: "Keep a folder, and with recurse the owners and modes of all below it.\n\nclean removes what no required file state manages.",
+			access.Params + ", verify_ssl:bool=True, use_etag:bool=False, " + beaconParams},
+	{Name: "file.directory", Plan: at(withAccess(winacl.Folder, directory)), Doc: "Keep a folder, and with recurse the owners and modes of all below it.\n\nclean removes what no required file state manages.",
 		Params: "name:str, user=None, group=None, recurse=None, max_depth:int=None, dir_mode=None, file_mode=None, makedirs:bool=False, clean:bool=False, require:list=None, " +
 			"exclude_pat:list=None, follow_symlinks:bool=False, force:bool=False, backupname:str=None, allow_symlink:bool=True, children_only:bool=False, " +
-			windowsParams + "!win_inheritance=True, !win_perms_reset=False, *, mode=None, " + beaconParams},
+			access.Params + ", *, mode=None, " + beaconParams},
 	{Name: "file.recurse", Plan: at(recurse), Doc: "Keep a copy of a folder of the file server.",
 		Params: "name:str, source, keep_source:bool=True, clean:bool=False, require:list=None, user=None, group=None, dir_mode=None, file_mode=None, sym_mode=None, template=None, " +
 			"context:dict=None, replace:bool=True, defaults:dict=None, include_empty:bool=False, backup='', include_pat:list=None, exclude_pat:list=None, maxdepth:int=None, " +
@@ -86,8 +90,39 @@ func at(plan pathPlanner) state.Planner {
 		if !filepath.IsAbs(path) {
 			return state.Plan{}, fmt.Errorf("the name '%s' is not an absolute path", path)
 		}
+		if runtime.GOOS == "windows" {
+			if err := reviewUnixArguments(c); err != nil {
+				return state.Plan{}, err
+			}
+		}
 		return plan(c, path)
 	}
+}
+
+func withAccess(kind winacl.Kind, planner pathPlanner) pathPlanner {
+	return func(c *state.Call, path string) (state.Plan, error) {
+		wanted, accessErr := access.Of(c, kind)
+		plan, err := planner(c, path)
+		if err = cmp.Or(err, accessErr); err != nil || wanted == nil {
+			return plan, err
+		}
+		return access.Add(plan, wanted, path, fileops.Exists(path))
+	}
+}
+
+// reviewUnixArguments refuses what Salt refuses on Windows, and warns of what it ignores.
+func reviewUnixArguments(c *state.Call) error {
+	for _, name := range []string{"mode", "attrs"} {
+		if c.Declares(name) && c.Has(name) {
+			return fmt.Errorf("the '%s' option is not supported on Windows", name)
+		}
+	}
+	for _, name := range []string{"group", "dir_mode", "file_mode"} {
+		if c.Declares(name) && c.Has(name) {
+			c.Warn("The '" + name + "' argument is ignored on Windows.")
+		}
+	}
+	return nil
 }
 
 func unchanged(format string, args ...any) (state.Plan, error) {

@@ -15,8 +15,10 @@ import (
 	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/states/access"
 	"github.com/brinemesh/brine/internal/textedit"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/winacl"
 )
 
 func managed(c *state.Call, path string) (state.Plan, error) {
@@ -29,6 +31,9 @@ func managed(c *state.Call, path string) (state.Plan, error) {
 		wanted.Perms, err = file.Perms(&c.Call, "mode")
 	}
 	if err = cmp.Or(err, checkOrigin(c, keepMode)); err != nil {
+		return state.Plan{}, err
+	}
+	if wanted.Perms.Access, err = access.Of(c, winacl.File); err != nil {
 		return state.Plan{}, err
 	}
 	if c.Extra.Has("file_mode") {

@@ -46,6 +46,7 @@ func (p *program) agentCommand() *cli.Command {
 			os.Unsetenv(joinVariable) // jobs must not inherit it
 			return agent.Run(c.Context, cfg)
 		}),
+		Subcommands: p.serviceCommands(),
 	}
 }
 

@@ -1,0 +1,2 @@
+// Package winservice installs, runs and removes the agent as a Windows service.
+package winservice

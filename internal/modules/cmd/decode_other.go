@@ -1,0 +1,5 @@
+//go:build !windows
+
+package cmd
+
+func fromSystemEncoding(output []byte) []byte { return output }

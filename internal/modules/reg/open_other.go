@@ -1,0 +1,9 @@
+//go:build !windows
+
+package reg
+
+import "errors"
+
+func (Key) open(intent) (openKey, error) { return nil, errors.New("only Windows has a registry") }
+
+func broadcast() bool { return false }
