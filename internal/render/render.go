@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -64,6 +65,9 @@ func Template(c *module.Call, engine string, source Source) (string, error) {
 	result, err := runJinja(c, source, text, source.SLS != "")
 	if err != nil {
 		return "", err
+	}
+	if runtime.GOOS == "windows" {
+		return strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(result.Text), nil
 	}
 	return result.Text, nil
 }

@@ -20,7 +20,7 @@ import (
 
 const (
 	whenParams = "at_time:str=None, *, timeout:int=None, in_seconds:bool=False, !wait_for_reboot=False, !only_on_pending_reboot=False"
-	whenDoc = "\n\nWithout at_time, that happens once the whole job has returned. at_time is a number of minutes, or except on Windows a time such as 23:30. " +
+	whenDoc    = "\n\nWithout at_time, that happens once the whole job has returned. at_time is a number of minutes, or except on Windows a time such as 23:30. " +
 		"Windows waits five minutes unless told otherwise, and also takes timeout: minutes, or with in_seconds seconds."
 )
 

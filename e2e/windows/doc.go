@@ -1,0 +1,2 @@
+// Package windows tests the Windows build under Wine, against a Linux controller. The tests skip without the flag -wine.
+package windows
