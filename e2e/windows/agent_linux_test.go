@@ -28,6 +28,8 @@ func TestAgent(t *testing.T) {
 
 func (m *machine) install(t *testing.T) {
 	m.write(t, root+`\conf\minion`, "enable_fqdns_grains: false\r\ndrain_timeout: 600\r\n")
+	// Wine gives services a ProgramData that is not the one that programs have.
+	m.write(t, root+`\conf\minion.d\root.conf`, "root_dir: "+root)
 	token := m.controller.Must("token")
 	m.wine(program, "agent", "install", "--join", "nonsense").Expect(t, 1, "token")
 	if m.wine(program, "agent", "install", "--id", agentID, "--join", token).Expect(t, 0, "brine-agent"); t.Failed() {
@@ -39,11 +41,10 @@ func (m *machine) install(t *testing.T) {
 		t.Errorf("the service is registered as %s", line)
 	}
 	m.wine(program, "agent", "install", "--id", agentID).Expect(t, 1, "exists already")
-	// Wine keeps a file's access list as its mode.
-	for _, name := range []string{root, dataDir, dataDir + `\agent.key`, root + `\var\cache\brine\agent`} {
-		if info, err := os.Stat(m.path(name)); err != nil || info.Mode()&0o007 != 0 {
-			t.Errorf("%s is open to others: %v, %v", name, info.Mode(), err)
-		}
+	// Wine keeps a file's access list as its mode. It cannot keep a folder from inheriting one.
+	key, err := os.Stat(m.path(dataDir + `\agent.key`))
+	if must(t, err); key.Mode()&0o007 != 0 {
+		t.Errorf("the key is open to others: %v", key.Mode())
 	}
 }
 

@@ -39,23 +39,29 @@ func newMachine(t *testing.T) *machine {
 		if t.Failed() {
 			t.Logf("the agent's log:\n%s", m.read(dataDir+`\agent.log`))
 		}
-		m.host.Spawn("wineserver", "--kill").Wait()
-		m.host.Spawn("wineserver", "--wait").Wait()
+		m.shutDown()
 	})
-	m.host.Spawn("wineserver", "--persistent").Wait().Expect(t, 0)
-	setup := m.host.Spawn("wine", "wineboot", "--init")
+	// The first program fills the prefix. wineboot would start a second service manager.
+	setup := m.host.Spawn("wine", "winecfg", "-v", "win10")
 	for setup.Running() { // it is many steps, which together can outlast the usual patience
 		before := m.countLibraries()
 		mesh.Eventually(t, "Wine to fill its prefix", func() bool { return !setup.Running() || m.countLibraries() != before })
 	}
 	setup.Wait().Expect(t, 0)
+	m.shutDown() // the service manager started before there was a PATH
+	m.host.Spawn("wineserver", "--persistent").Wait().Expect(t, 0)
 	must(t, os.Remove(filepath.Join(prefix, "dosdevices", "z:"))) // which leads to this machine's own files
-	m.wine("winecfg", "-v", "win10").Expect(t, 0)
 	for name, target := range map[string]string{"bcryptprimitives.dll": `C:\windows\system32\bcryptprimitives.dll`, "probe.exe": `C:\windows\probe.exe`, "brine.exe": program} {
 		m.write(t, target, mesh.ReadFile(filepath.Join(os.Getenv(builtVariable), name)))
 	}
 	m.controller.AwaitReady()
 	return m
+}
+
+// shutDown ends the processes of this prefix, and of no other.
+func (m *machine) shutDown() {
+	m.host.Spawn("wineserver", "--kill").Wait()
+	m.host.Spawn("wineserver", "--wait").Wait()
 }
 
 func (m *machine) countLibraries() int {
@@ -91,7 +97,6 @@ func (m *machine) write(t *testing.T, name, text string) {
 func (m *machine) serve(t *testing.T, name, text string) {
 	t.Helper()
 	mesh.WriteFile(t, filepath.Join(m.states, name), text)
-	m.controller.Must("run", "fileserver.update")
 }
 
 func (m *machine) wine(args ...string) mesh.Result {

@@ -22,7 +22,7 @@ func TestPowerShell(t *testing.T) {
 		args []string
 		want []string
 	}{
-		{[]string{"cmd.run", `Write-Output "a  b" 'é'`}, []string{`"a b\n\u00e9"`}},
+		{[]string{"cmd.run", `Write-Output "a  b" 'é'`}, []string{`"a b\né"`}},
 		{[]string{"cmd.powershell", `$n = 2; [ordered]@{n = $n; list = 1, "x"} # a comment`}, []string{`"n": 2, "list": [ 1, "x" ]`}},
 		{[]string{"cmd.powershell_all", `Write-Output 5`, "force_list=True", "encode_cmd=True"}, []string{`"retcode": 0`, `"result": [ 5 ]`}},
 		{[]string{"cmd.powershell_all", `Get-Item /no/such/file`}, []string{`"retcode": 1`, "Cannot find path"}},

@@ -45,8 +45,10 @@ func Install(name string, args []string) error {
 	defer service.Close()
 	// The last action repeats, until an hour has passed without a failure.
 	actions := []mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: time.Second}, {Type: mgr.ServiceRestart, Delay: 10 * time.Second}}
-	err = errors.Join(service.SetRecoveryActions(actions, uint32(time.Hour.Seconds())), service.SetRecoveryActionsOnNonCrashFailures(true))
-	if err != nil {
+	if err = service.SetRecoveryActions(actions, uint32(time.Hour.Seconds())); err == nil {
+		err = service.SetRecoveryActionsOnNonCrashFailures(true)
+	}
+	if err != nil && !errors.Is(err, windows.ERROR_INVALID_LEVEL) { // Wine lacks the second setting
 		return errors.Join(fmt.Errorf("have the service %s restarted when it fails: %w", name, err), service.Delete())
 	}
 	_ = eventlog.InstallAsEventCreate(name, eventlog.Error) // it only makes the events easier to read
