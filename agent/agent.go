@@ -171,6 +171,9 @@ func (d *service) run(ctx context.Context) error {
 			}
 		})
 	}
+	if d.own != nil {
+		loops.Go(func() { d.own.Run(ctx, nil) })
+	}
 	loops.Go(func() { d.runOwnWork(ctx) })
 	loops.Go(func() { d.scheduler.Run(ctx) })
 	loops.Go(func() { d.runEngines(ctx) })

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules/mine"
 	"github.com/brinemesh/brine/internal/modules/state"
@@ -41,19 +42,16 @@ func (in *instance) setContent(c content) {
 }
 
 // useLocalContent makes the instance masterless: it serves itself from its own roots.
-func (in *instance) useLocalContent() error {
-	states, err := fileserver.NewServer(fileserver.StateOptions(&in.settings.Common))
-	if err != nil {
-		return err
-	}
-	pillars, err := fileserver.NewServer(fileserver.PillarOptions(&in.settings.Common))
-	if err != nil {
+func (in *instance) useLocalContent() (err error) {
+	// Only the daemon fetches git remotes as time goes by.
+	options := gitfs.Options{Log: in.log, FetchFirst: in.env.Opts.At("__cli") == value.Str("salt-call")}
+	if in.own, err = gitfs.Open(&in.settings.Common, options); err != nil {
 		return err
 	}
 	in.env.Opts.Set("file_client", value.Str("local"))
 	in.setContent(content{
-		files:  fileserver.NewClient(states, ""),
-		pillar: &pillar.Local{Tree: fileserver.NewClient(pillars, ""), Env: in.env},
+		files:  fileserver.NewClient(in.own.States, ""),
+		pillar: &pillar.Local{Tree: fileserver.NewClient(in.own.Pillar, ""), Env: in.env},
 		mine:   mine.Local{Env: in.env},
 	})
 	return nil

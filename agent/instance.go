@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/extension"
+	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/grains"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pillar"
@@ -39,6 +40,8 @@ type instance struct {
 	beacons   *beacon.Engine
 	// extensions is also env.Extensions.
 	extensions *extension.Set
+	// own is nil unless the instance is masterless.
+	own *gitfs.Trees
 	// reactor is nil unless this is a daemon with that setting.
 	reactor *reactor.Reactor
 	// outbox and uplink are nil where no controller is in use.

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
@@ -112,6 +113,7 @@ type controller struct {
 	welcome   atomic.Pointer[bus.Welcome]
 	// servedTrees is the id of the trees being served, for the lease.
 	servedTrees atomic.Pointer[string]
+	fetches     singleflight.Group
 }
 
 func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger, ready func(string)) error {
@@ -152,6 +154,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		group.Go(func() error { return c.keys.Run(ctx) })
 		group.Go(func() error { return c.fleet.Run(ctx) })
 		group.Go(func() error { return c.content.Mine.Run(ctx) })
+		group.Go(func() error { c.followRemotes(ctx); return nil })
 		group.Go(func() error { c.events.Run(ctx); return nil })
 		return c.leases.Hold(ctx, c.serveTerm)
 	})
@@ -193,7 +196,7 @@ func (c *controller) assemble() (err error) {
 	if c.index, err = history.OpenIndex(filepath.Join(settings.DataDir, "index.db"), store, c.ledger, c.summaries, log); err != nil {
 		return err
 	}
-	mesh := &runners.Mesh{Settings: settings, Gate: c.gate, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content}
+	mesh := &runners.Mesh{Settings: settings, Gate: c.gate, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content, Fetch: c.fetchEverywhere}
 	c.local = &orchestrate.Mesh{ID: n.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
 	c.custom = custom.New(c.local)
 	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, Log: log})
@@ -225,6 +228,7 @@ func (c *controller) open(ctx context.Context) error {
 		bus.ServeCallout(c.node.Callout, c.node.Issuers(), admit),
 		c.node.Callout.Flush(),
 		c.system.OnDisconnect(c.fleet.Disconnected),
+		opFetch(c.node.Name).Serve(ctx, c.control, c.fetchHere),
 		c.openDesk(ctx),
 		c.node.WriteCredentials(nil),
 	)

@@ -163,7 +163,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 
 // describe is what the lease says of this controller.
 func (c *controller) describe() bus.Lease {
-	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: c.ownProblems()}
+	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: append(c.ownProblems(), c.content.Own.Problems()...)}
 	if c.reactor.Enabled() {
 		lease.Follows, lease.Problems = append(lease.Follows, reactor.Follower), append(lease.Problems, c.reactor.Problems()...)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/admin"
 )
@@ -34,6 +35,11 @@ func (c *controller) trees() string {
 }
 
 func (c *controller) addTreesTo(ctx context.Context, status *admin.Status) {
+	if len(c.settings.Gitfs)+len(c.settings.GitPillars) > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, bus.StoreTimeout) // a first fetch may take minutes
+		defer cancel()
+	}
 	id, published, err := c.content.Serving(ctx)
 	if err != nil {
 		status.Problems = append(status.Problems, "the trees cannot be read: "+err.Error())

@@ -30,6 +30,7 @@ type Source struct {
 // Common holds the settings that both daemons have. Paths are absolute.
 type Common struct {
 	Content
+	Git
 	Extensions
 	// Dir is the settings folder, which may not exist.
 	Dir     string

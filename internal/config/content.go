@@ -16,6 +16,7 @@ type Content struct {
 	FileIgnoreRegex   []string    `key:"file_ignore_regex" default:"[]"`
 	FollowSymlinks    bool        `key:"fileserver_followsymlinks" default:"true"`
 	IgnoreSymlinks    bool        `key:"fileserver_ignoresymlinks" default:"false"`
+	GitfsRemotes      value.Value `key:"gitfs_remotes" default:"[]"`
 	HashType          string      `key:"hash_type" default:"sha256" oneof:"md5 sha1 sha224 sha256 sha384 sha512"`
 
 	Renderer              string      `key:"renderer" default:"jinja|yaml"`
@@ -38,6 +39,8 @@ type Content struct {
 	PillarSafeRenderError     bool        `key:"pillar_safe_render_error" default:"true"`
 	ExtPillar                 value.Value `key:"ext_pillar" default:"[]"`
 	ExtPillarFirst            bool        `key:"ext_pillar_first" default:"false"`
+	GitPillarBranch           string      `key:"git_pillar_branch" default:"master"`
+	GitPillarIncludes         bool        `key:"git_pillar_includes" default:"true"`
 	DecryptPillar             value.Value `key:"decrypt_pillar" default:"[]"`
 	DecryptPillarDelimiter    string      `key:"decrypt_pillar_delimiter" default:"':'"`
 
@@ -90,9 +93,9 @@ func (c *Common) settleContent(s *settings) error {
 		c.Opts.Set(key, value.Clone(roots.Update(settled)))
 	}
 	for _, backend := range c.FileserverBackend {
-		if backend != "roots" {
-			s.warn("fileserver_backend", "names '%s', which brine does not implement; only file_roots is served", backend)
+		if backend != "roots" && Backend(backend) != "gitfs" {
+			s.warn("fileserver_backend", "names '%s', which brine does not implement; it has roots and gitfs", backend)
 		}
 	}
-	return nil
+	return c.settleGit(s)
 }

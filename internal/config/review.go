@@ -64,7 +64,7 @@ func (s *settings) review(r role, fields []field) (refusals []string) {
 	var known []string
 	for name, v := range s.values.All() {
 		key := value.Text(name)
-		if _, declared := fieldFor(fields, key); declared || key == "include" || key == "default_include" {
+		if _, declared := fieldFor(fields, key); declared || key == "include" || key == "default_include" || strings.HasPrefix(key, "git") && slices.Contains(gitKeys(), key) {
 			continue
 		}
 		if reason := s.refusal(r, key, v); reason != "" {

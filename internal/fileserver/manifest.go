@@ -30,8 +30,8 @@ type Source interface {
 // ErrChanged reports content that the tree no longer has.
 var ErrChanged = errors.New("it changed on the file server after this job began; run the job again")
 
-// anyEnv names the environment that serves every name without one of its own.
-const anyEnv = "__env__"
+// AnyEnv names the environment that serves every name without one of its own.
+const AnyEnv = "__env__"
 
 // unreadableSuffix follows the path of a folder that cannot be listed. As a File
 // with a Fault, it fails whatever copies the folder around it.
@@ -45,6 +45,8 @@ type Manifest struct {
 	// Settings is a JSON object of the controller's settings that bear on a
 	// state run. It is empty for a local tree.
 	Settings string `json:"settings,omitempty"`
+	// Annexes is empty but in a pillar tree.
+	Annexes []Annex `json:"annexes,omitempty"`
 }
 
 // Environment is the files of one saltenv. Paths are relative and slash-separated.
@@ -91,7 +93,7 @@ func (m *Manifest) Seal() {
 func (m *Manifest) EnvNames() []string {
 	var names []string
 	for _, env := range m.Envs {
-		if !env.Implied && env.Name != anyEnv {
+		if !env.Implied && env.Name != AnyEnv {
 			names = append(names, env.Name)
 		}
 	}
@@ -99,10 +101,10 @@ func (m *Manifest) EnvNames() []string {
 }
 
 func (m *Manifest) envIndex(name string) int {
-	if i := slices.IndexFunc(m.Envs, func(e Environment) bool { return e.Name == name }); i >= 0 || name == anyEnv {
+	if i := slices.IndexFunc(m.Envs, func(e Environment) bool { return e.Name == name }); i >= 0 || name == AnyEnv {
 		return i
 	}
-	return m.envIndex(anyEnv)
+	return m.envIndex(AnyEnv)
 }
 
 // HasEnv reports whether an environment exists, by name or through __env__.

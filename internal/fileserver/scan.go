@@ -17,8 +17,8 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// maxEntries bounds one environment, which links between folders could make endless.
-const maxEntries = 1_000_000
+// MaxEntries bounds one environment, which links between folders could make endless.
+const MaxEntries = 1_000_000
 
 // scanned is the result of one scan. It does not change.
 type scanned struct {
@@ -84,7 +84,7 @@ func environments(setting *value.Dict) ([]envRoots, error) {
 		for _, folder := range folders {
 			root := value.Text(folder)
 			if implied {
-				root = strings.ReplaceAll(root, anyEnv, name)
+				root = strings.ReplaceAll(root, AnyEnv, name)
 			}
 			if resolved, err := filepath.EvalSymlinks(root); err == nil {
 				env.roots = append(env.roots, resolved)
@@ -98,7 +98,7 @@ func environments(setting *value.Dict) ([]envRoots, error) {
 	for key, v := range setting.All() {
 		folders, _ := value.Sequence(v)
 		err := add(value.Text(key), false, folders)
-		if value.Text(key) == anyEnv {
+		if value.Text(key) == AnyEnv {
 			for _, name := range impliedNames(folders) {
 				if !setting.Has(name) {
 					err = errors.Join(err, add(name, true, folders))
@@ -115,7 +115,7 @@ func environments(setting *value.Dict) ([]envRoots, error) {
 func impliedNames(folders []value.Value) []string {
 	names := map[string]bool{}
 	for _, folder := range folders {
-		before, after, found := strings.Cut(value.Text(folder), anyEnv)
+		before, after, found := strings.Cut(value.Text(folder), AnyEnv)
 		if !found {
 			continue
 		}
@@ -124,7 +124,7 @@ func impliedNames(folders []value.Value) []string {
 		entries, _ := os.ReadDir(parent)
 		for _, entry := range entries {
 			name := strings.TrimSuffix(strings.TrimPrefix(entry.Name(), prefix), suffix)
-			if info, err := os.Stat(strings.ReplaceAll(value.Text(folder), anyEnv, name)); name != "" && err == nil && info.IsDir() {
+			if info, err := os.Stat(strings.ReplaceAll(value.Text(folder), AnyEnv, name)); name != "" && err == nil && info.IsDir() {
 				names[name] = true
 			}
 		}
@@ -165,8 +165,8 @@ func (sc *scanner) walk(dir place, root, served string, above []place) error {
 	above = append(above, dir)
 	for _, entry := range entries {
 		name := path.Join(served, entry.Name())
-		if len(sc.files)+len(sc.dirs) >= maxEntries {
-			return fmt.Errorf("it has more than %d files and folders", maxEntries)
+		if len(sc.files)+len(sc.dirs) >= MaxEntries {
+			return fmt.Errorf("it has more than %d files and folders", MaxEntries)
 		}
 		if !utf8.ValidString(name) || strings.Contains(name, `\`) || sc.ignores(root, name) {
 			continue
@@ -224,17 +224,17 @@ func (sc *scanner) ignores(root, name string) bool {
 	if len(sc.server.ignore)+len(sc.server.options.IgnoreGlob) == 0 {
 		return false
 	}
-	for _, candidate := range []string{name, path.Join(filepath.ToSlash(root), name)} {
-		if slices.ContainsFunc(sc.server.options.IgnoreGlob, func(pattern string) bool { return glob.Match(pattern, candidate) }) {
+	return sc.server.Ignores(name) || sc.server.Ignores(path.Join(filepath.ToSlash(root), name))
+}
+
+// Ignores reports whether a path fits file_ignore_glob or file_ignore_regex.
+func (s *Server) Ignores(path string) bool {
+	for _, re := range s.ignore {
+		if match, err := re.Search(path); match != nil || err != nil {
 			return true
 		}
-		for _, re := range sc.server.ignore {
-			if match, err := re.Search(candidate); match != nil || err != nil {
-				return true
-			}
-		}
 	}
-	return false
+	return slices.ContainsFunc(s.options.IgnoreGlob, func(pattern string) bool { return glob.Match(pattern, path) })
 }
 
 func (sc *scanner) addFile(at place, name string, info fs.FileInfo) {

@@ -47,7 +47,7 @@ type Local struct {
 	Env *module.Env
 	// MineFor, if set, returns the mine as an agent may read it, in place of Env's.
 	MineFor func(id string) module.Mine
-	// Sources holds the built-in external pillars, by their names in ext_pillar.
+	// Sources holds external pillars beside the built-in ones, by their names in ext_pillar.
 	Sources map[string]Source
 }
 
@@ -128,6 +128,8 @@ type compilation struct {
 	faults  []string
 	// names holds the SLS names of each environment that a glob has searched.
 	names map[string][]string
+	// gitEntries counts the git entries of ext_pillar so far.
+	gitEntries int
 }
 
 func (c *compilation) text(setting string) string {
@@ -166,14 +168,7 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 		c.call = c.call.Derive(module.Overlay{})
 		c.call.Env.Pillar = fixedPillar{value.Clone(pillar)}
 	}
-	for _, assigned := range c.assignments() {
-		files := &envFiles{compilation: c, env: assigned.env, optional: assigned.optional, own: map[string]*value.Dict{}}
-		for _, pattern := range assigned.patterns {
-			for _, sls := range c.expand(assigned.env, pattern) {
-				c.merge(pillar, files.load(sls, nil))
-			}
-		}
-	}
+	c.addFiles(pillar)
 	if !externalFirst {
 		c.addExternal(pillar)
 	}
@@ -184,6 +179,18 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 	}
 	// It goes in first for the order of its keys, and last to win.
 	return c.merge(c.merge(c.merge(value.NewDict(), override), pillar), override)
+}
+
+// addFiles merges the files that the top file assigns into pillar.
+func (c *compilation) addFiles(pillar *value.Dict) {
+	for _, assigned := range c.assignments() {
+		files := &envFiles{compilation: c, env: assigned.env, optional: assigned.optional, own: map[string]*value.Dict{}}
+		for _, pattern := range assigned.patterns {
+			for _, sls := range c.expand(assigned.env, pattern) {
+				c.merge(pillar, files.load(sls, nil))
+			}
+		}
+	}
 }
 
 // merge folds a copy of src into dst.

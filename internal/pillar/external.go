@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/yaml"
 )
 
 // Source is one kind of external pillar. It is safe for concurrent use.
@@ -47,7 +48,13 @@ func (c *compilation) addExternal(pillar *value.Dict) {
 }
 
 func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) (*value.Dict, error) {
+	if name == "git" {
+		return c.fromGit()
+	}
 	source := c.sources[name]
+	if source == nil {
+		source = builtIn(name)
+	}
 	if extender, ok := c.call.Env.Extensions.(Extender); ok {
 		if custom, err := extender.ExternalPillar(name, source != nil); custom != nil {
 			source = custom
@@ -59,6 +66,18 @@ func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) 
 		return nil, errors.New("brine has no external pillar of that name, and none has been synced from _pillar")
 	}
 	return source.Fetch(c.call, value.Clone(config), value.Clone(soFar))
+}
+
+func builtIn(name string) Source {
+	switch name {
+	case "file_tree":
+		return fileTree{}
+	case "cmd_json":
+		return command{"JSON", value.DecodeJSON}
+	case "cmd_yaml":
+		return command{"YAML", func(output []byte) (value.Value, error) { return yaml.Load(string(output)) }}
+	}
+	return nil
 }
 
 // fixedPillar is the pillar that the files see under ext_pillar_first.

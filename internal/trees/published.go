@@ -2,7 +2,6 @@ package trees
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -105,13 +104,6 @@ func (p *Published) manifests(ctx context.Context, id string) (manifests, error)
 	return bus.Decode[manifests](data)
 }
 
-func filesOf(manifest *fileserver.Manifest) (files []fileserver.File) {
-	for _, env := range manifest.Envs {
-		files = append(files, env.Files...)
-	}
-	return slices.Clip(files)
-}
-
 func chunkName(hash string, offset int64) string {
 	return hash + "." + strconv.FormatInt(offset/bus.ChunkSize, 10)
 }
@@ -124,7 +116,7 @@ type source struct {
 
 func (p *Published) source(manifest *fileserver.Manifest) *source {
 	s := &source{p, manifest, map[string]int64{}}
-	for _, file := range filesOf(manifest) {
+	for _, file := range manifest.AllFiles() {
 		s.sizes[file.Hash] = file.Size
 	}
 	return s

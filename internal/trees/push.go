@@ -11,11 +11,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/gitfs"
 )
 
 const (
@@ -24,19 +26,13 @@ const (
 	orphanAge = time.Hour
 )
 
-// Local returns the trees in a controller's own file_roots and pillar_roots.
-func Local(settings *config.Controller) (Tree, error) {
-	options := fileserver.StateOptions(&settings.Common)
-	var err error
-	if options.Settings, err = fileserver.ControllerSettings(settings.Opts); err != nil {
-		return Tree{}, err
-	}
-	states, err := fileserver.NewServer(options)
+// Local returns the trees of a controller's own roots and git remotes.
+func Local(settings *config.Controller, log zerolog.Logger) (*gitfs.Trees, error) {
+	shared, err := fileserver.ControllerSettings(settings.Opts)
 	if err != nil {
-		return Tree{}, err
+		return nil, err
 	}
-	pillar, err := fileserver.NewServer(fileserver.PillarOptions(&settings.Common))
-	return Tree{states, pillar}, err
+	return gitfs.Open(&settings.Common, gitfs.Options{Settings: shared, Log: log})
 }
 
 func versionID(states, pillar *fileserver.Manifest) string {
@@ -111,7 +107,7 @@ func (p *Published) objectsOf(ctx context.Context, versions []Version) (map[stri
 			return nil, fmt.Errorf("version %s: %w", version.ID, err)
 		}
 		names[version.ID] = true
-		for _, file := range append(filesOf(both.States), filesOf(both.Pillar)...) {
+		for _, file := range append(both.States.AllFiles(), both.Pillar.AllFiles()...) {
 			for offset := int64(0); offset < file.Size; offset += bus.ChunkSize {
 				names[chunkName(file.Hash, offset)] = true
 			}
@@ -124,7 +120,7 @@ func (p *Published) uploadNew(ctx context.Context, pushed *Pushed, present map[s
 	uploads, ctx := errgroup.WithContext(ctx)
 	uploads.SetLimit(uploadsAtOnce)
 	for _, snapshot := range snapshots {
-		for _, file := range filesOf(snapshot.Manifest) {
+		for _, file := range snapshot.AllFiles() {
 			pushed.Files++
 			if file.Fault == "" && (file.Size == 0 || present[chunkName(file.Hash, 0)]) {
 				continue

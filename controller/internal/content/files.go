@@ -19,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules"
 	"github.com/brinemesh/brine/internal/trees"
@@ -27,6 +28,8 @@ import (
 // Content is safe for concurrent use.
 type Content struct {
 	Mine *Mine
+	// Own is served unless a version is published.
+	Own *gitfs.Trees
 
 	fleet     *fleet.Fleet
 	local     trees.Tree
@@ -50,14 +53,17 @@ type Content struct {
 
 // New makes no request, and reads no tree yet.
 func New(settings *config.Controller, store *bus.Store, agents *fleet.Fleet, log zerolog.Logger) (*Content, error) {
-	local, err := trees.Local(settings)
+	own, err := trees.Local(settings, log)
+	if err != nil {
+		return nil, err
+	}
 	c := &Content{
-		refreshEvents: rate.NewLimiter(100, 20_000), fleet: agents, local: local, published: trees.Open(store),
+		refreshEvents: rate.NewLimiter(100, 20_000), fleet: agents, Own: own, local: trees.Tree{States: own.States, Pillar: own.Pillar}, published: trees.Open(store),
 		env:       &module.Env{Opts: settings.Opts, Functions: modules.Registry(), Log: log, CacheDir: settings.CacheDir},
 		compiling: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), compilingFor: map[string]int{}, targeted: map[string]targetedPillar{},
 	}
 	c.Mine = newMine(store, agents, log)
-	return c, err
+	return c, nil
 }
 
 // tree returns the version that a job has begun on, or for an empty one the version being served.
@@ -103,6 +109,15 @@ func (c *Content) Serving(ctx context.Context) (id string, published bool, err e
 	}
 	id, err = tree.ID(ctx)
 	return id, false, err
+}
+
+// Served returns the list of the state tree that a new job would get.
+func (c *Content) Served(ctx context.Context) (*fileserver.Manifest, error) {
+	tree, _, err := c.tree(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	return tree.States.Manifest(ctx, "")
 }
 
 // Manifest answers trees.OpManifest.

@@ -2,6 +2,7 @@
 package runners
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
@@ -35,11 +37,13 @@ type Mesh struct {
 	Keys     *keys.Keys
 	Work     *work.Manager
 	Content  *content.Content
+	// Fetch fetches git remotes on every controller.
+	Fetch func(context.Context, gitfs.Selection) []gitfs.Outcome
 }
 
 // Registry returns every runner, and those in more.
 func (m *Mesh) Registry(more ...[]module.Function) *module.Registry {
-	return module.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), m.contentRunners(), testRunners(), []module.Function{
+	return module.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), m.contentRunners(), m.fileserverRunners(), testRunners(), []module.Function{
 		{Name: "event.send", Params: "tag:str, data:dict=None", Run: m.sendEvent, Doc: "Fire an event."},
 		{Name: "cache.grains", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.cachedGrains, Doc: "Return the grains that agents last reported."},
 		{

@@ -1,0 +1,150 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+)
+
+// origin is one visit to a remote.
+type origin interface {
+	// refs returns the id of each ref, by its full name.
+	refs() (map[string]string, error)
+	// objects returns a store that has what the order asks for.
+	objects(order) (*filesystem.Storage, error)
+	close()
+}
+
+// order asks for commits or tags, with all their files.
+type order struct {
+	wants []string
+	// haves are commits whose files are here already, without their history.
+	haves []string
+	// history asks for the ancestors too.
+	history bool
+}
+
+func openStorage(dir string) *filesystem.Storage {
+	return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte), filesystem.Options{LargeObjectThreshold: 4 << 20, MaxOpenDescriptors: 8})
+}
+
+// fetch returns base itself if that is still current.
+func (m *Mirror) fetch(ctx context.Context, at *address, base *Version) (version *Version, err error) {
+	scratch := filepath.Join(m.Dir, "incoming")
+	if err := os.RemoveAll(scratch); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	defer func() {
+		if cause := recover(); cause != nil { // go-git reads what a stranger wrote
+			err = fmt.Errorf("the repository cannot be read: %v", cause)
+		}
+	}()
+	from, err := at.visit(ctx, scratch)
+	if err != nil {
+		return nil, err
+	}
+	defer from.close()
+	listed, err := from.refs()
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(listed, func(name, _ string) bool {
+		return !strings.HasPrefix(name, Branches) && !strings.HasPrefix(name, Tags) || strings.HasSuffix(name, "^{}")
+	})
+	if len(listed) == 0 {
+		return nil, errors.New("the repository has no branch or tag")
+	}
+	version, asked := m.plan(listed, base)
+	if version.Digest == base.Digest {
+		return base, nil
+	}
+	in := &importer{ctx: ctx, mirror: m, base: base, version: version, counts: map[string]int{}}
+	if len(asked.wants) > 0 {
+		if in.objects, err = from.objects(asked); err != nil {
+			return nil, err
+		}
+		defer in.objects.Close()
+	}
+	return version, in.importAll()
+}
+
+// plan returns the new version with the refs that base can supply, and what to ask for the others.
+func (m *Mirror) plan(listed map[string]string, base *Version) (*Version, order) {
+	version := &Version{Refs: map[string]Ref{}, Trees: map[string][]entry{}, Blobs: map[string]blob{}}
+	var asked order
+	known := map[string]Ref{}
+	for _, ref := range base.Refs {
+		if ref.Tree != "" {
+			known[ref.ID], asked.haves = ref, append(asked.haves, ref.Commit)
+		}
+	}
+	digest := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		ref, wanted := Ref{ID: listed[name]}, m.Wants(name)
+		if fmt.Fprintln(digest, name, ref.ID, wanted); wanted {
+			if ref = cmp.Or(known[ref.ID], ref); ref.Tree == "" {
+				asked.wants = append(asked.wants, ref.ID)
+			}
+		}
+		version.Refs[name] = ref
+	}
+	for _, pin := range m.Pins {
+		if fmt.Fprintln(digest, pin); listed[Branches+pin] == "" && listed[Tags+pin] == "" {
+			version.Refs[pin] = base.Refs[pin]
+			asked.history = asked.history || base.Refs[pin].Tree == ""
+		}
+	}
+	if asked.history { // few servers hand out a commit by its id
+		asked.wants, asked.haves = slices.Collect(maps.Values(listed)), nil
+	}
+	slices.Sort(asked.wants)
+	slices.Sort(asked.haves)
+	asked.wants, asked.haves = slices.Compact(asked.wants), slices.Compact(asked.haves)
+	version.Digest = hex.EncodeToString(digest.Sum(nil))
+	return version, asked
+}
+
+// folder is a repository on this machine.
+type folder struct{ storage *filesystem.Storage }
+
+func openFolder(dir string) (origin, error) {
+	for _, candidate := range []string{filepath.Join(dir, ".git"), dir, dir + ".git"} {
+		if _, err := os.Stat(filepath.Join(candidate, "objects")); err == nil {
+			return folder{openStorage(candidate)}, nil
+		} else if errors.Is(err, os.ErrPermission) {
+			return nil, err
+		}
+	}
+	return nil, errors.New("there is no git repository at that path")
+}
+
+func (f folder) refs() (map[string]string, error) {
+	refs, err := f.storage.IterReferences()
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]string{}
+	return listed, refs.ForEach(func(ref *plumbing.Reference) error {
+		if ref.Type() == plumbing.HashReference && !strings.HasSuffix(ref.Name().String(), ".lock") {
+			listed[ref.Name().String()] = ref.Hash().String()
+		}
+		return nil
+	})
+}
+
+func (f folder) objects(order) (*filesystem.Storage, error) { return f.storage, nil }
+func (folder) close()                                       {}
