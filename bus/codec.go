@@ -16,10 +16,13 @@ const FormatVersion = 1
 
 // features names the fields that are unsafe to skip and that this build knows.
 // A writer lists the ones it uses under "needs".
-var features = []string{FeatureBatch}
+var features = []string{FeatureBatch, FeatureExecutors}
 
 // FeatureBatch is needed for a job that must not reach all its targets at once.
 const FeatureBatch = "batches"
+
+// FeatureExecutors is needed for a job that says when, or as whom, it runs.
+const FeatureExecutors = "executors"
 
 // Demanding is a message that may use fields which are unsafe to skip.
 type Demanding interface {

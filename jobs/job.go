@@ -66,6 +66,9 @@ type Request struct {
 	Returners    []string `json:"returners,omitempty"`
 	ReturnConfig string   `json:"return_config,omitempty"`
 	ReturnKwargs Value    `json:"return_kwargs,omitempty"`
+	// Executors, if any, replace the agent's module_executors. ExecutorOpts is a map for them, or empty.
+	Executors    []string `json:"executors,omitempty"`
+	ExecutorOpts Value    `json:"executor_opts,omitempty"`
 }
 
 // Function returns the names of the request's functions, between commas.
@@ -79,7 +82,7 @@ func (r *Request) Function() string {
 
 // Size returns the bytes that the request's arguments and metadata take.
 func (r *Request) Size() int {
-	size := len(r.Metadata) + len(r.ReturnKwargs)
+	size := len(r.Metadata) + len(r.ReturnKwargs) + len(r.ExecutorOpts)
 	for _, call := range r.Calls {
 		size += len(call.Kwargs)
 		for _, arg := range call.Args {
@@ -116,6 +119,9 @@ func (r *Request) Check() error {
 func (r *Request) Needs() (features []string) {
 	if r.Batch != nil {
 		features = append(features, bus.FeatureBatch)
+	}
+	if len(r.Executors)+len(r.ExecutorOpts) > 0 {
+		features = append(features, bus.FeatureExecutors)
 	}
 	return features
 }

@@ -148,6 +148,9 @@ type Agent struct {
 	WhitelistModules      []string      `key:"whitelist_modules" default:"[]"`
 	DisableReturners      []string      `key:"disable_returners" default:"[]"`
 	ScheduleReturners     []string      `key:"schedule_returner" default:"[]"`
+	ModuleExecutors       []string      `key:"module_executors" default:"[direct_call]"`
+	Splaytime             time.Duration `key:"splaytime" default:"300" min:"0.001"`
+	SudoUser              string        `key:"sudo_user" default:"''"`
 	DrainTimeout          time.Duration `key:"drain_timeout" default:"30"`
 	PackageLockTimeout    time.Duration `key:"pkg_lock_timeout" default:"600"`
 	Providers             *value.Dict   `key:"providers" default:"{}"`

@@ -28,7 +28,6 @@ var restrictions = []restriction{
 	{"disable_returners", "", hasContent},
 	{"whitelist_modules", "", hasContent},
 	{"user", "", dropsRoot},
-	{"sudo_user", "agent", hasContent},
 	{"cmd_blacklist_glob", "agent", hasContent},
 	{"cmd_whitelist_glob", "agent", hasContent},
 	{"grains_blacklist", "agent", hasContent},

@@ -208,3 +208,8 @@ func hashOf(content io.Reader) (sum string, size int64, err error) {
 	size, err = io.Copy(h, content)
 	return hex.EncodeToString(h.Sum(nil)), size, err
 }
+
+// Content is that of the Source, for a reader that checks the content itself.
+func (s *Snapshot) Content(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
+	return s.client.source.Content(ctx, hash, offset, limit)
+}

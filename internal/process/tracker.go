@@ -11,6 +11,8 @@ type Tracker struct {
 	mu sync.Mutex
 	// trees maps each command to whether it has been told to end.
 	trees map[*tree]bool
+	// doomed holds those that have ended after such a signal, and may have left processes.
+	doomed []*tree
 }
 
 type trackerKey struct{}
@@ -35,6 +37,15 @@ func (t *Tracker) Signal(signal syscall.Signal) {
 	}
 }
 
+// KillDoomed does now what Signal leaves for the end of the context. It is for a process that is about to exit.
+func (t *Tracker) KillDoomed() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, tree := range t.doomed {
+		tree.kill()
+	}
+}
+
 // track adds a command to the context's tracker, and returns what to call when it has ended.
 func track(ctx context.Context, tree *tree, release func()) (ended func()) {
 	t, ok := ctx.Value(trackerKey{}).(*Tracker)
@@ -48,6 +59,7 @@ func track(ctx context.Context, tree *tree, release func()) (ended func()) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if t.trees[tree] {
+			t.doomed = append(t.doomed, tree)
 			context.AfterFunc(ctx, func() {
 				tree.kill()
 				release()

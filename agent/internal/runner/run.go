@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brinemesh/brine/agent/internal/executor"
 	"github.com/brinemesh/brine/agent/internal/outbox"
 	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/internal/module"
@@ -39,6 +40,7 @@ type Run struct {
 	view    *module.Job
 	live    *liveOutput
 	tracker *process.Tracker
+	chain   *executor.Chain
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	permit  func(ctx context.Context, function string) error
@@ -56,6 +58,7 @@ func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
 	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
+	run.chain = &executor.Chain{Env: env, Job: run.view, Request: &job.Request}
 	if box != nil && !job.ID.IsRun() {
 		run.view.Yield = func(step int, data *value.Dict) {
 			if encoded, err := value.EncodeCBOR(data); err == nil && len(encoded) <= jobs.MaxEvent {
@@ -110,6 +113,7 @@ func (r *Run) signal(signal syscall.Signal) {
 		defer time.AfterFunc(grace, func() { r.Kill(cause) })
 	}
 	r.tracker.Signal(signal)
+	r.chain.Signal(signal)
 }
 
 // killed returns why the job must end, or nil.
@@ -182,7 +186,7 @@ func (r *Run) callUntilKilled(call jobs.Call) module.Result {
 		return module.Failure(call.Function, err)
 	}
 	done := make(chan module.Result, 1)
-	go func() { done <- module.Execute(r.ctx, r.env, r.view, call.Function, args, kwargs) }()
+	go func() { done <- r.chain.Execute(r.ctx, call.Function, args, kwargs) }()
 	select {
 	case result := <-done:
 		return result

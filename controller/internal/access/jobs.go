@@ -87,6 +87,9 @@ func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 	if !p.grants.anything(onAgents) && (len(request.Returners) > 0 || len(request.ReturnKwargs) > 0) {
 		return Deny("%s may not choose returners, which write files and call hosts", p.Name)
 	}
+	if !p.grants.anything(onAgents) && len(request.Executors)+len(request.ExecutorOpts) > 0 {
+		return Deny("%s may not choose executors, which decide when and as whom a function runs", p.Name)
+	}
 	if request.Runner {
 		return nil
 	}

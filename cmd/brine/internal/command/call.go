@@ -34,7 +34,7 @@ func (p *program) callCommand() *cli.Command {
 			textFlag("set-metadata", "keep `DATA` with the job"),
 			switchFlag("no-return-event", "keep the return out of the controllers' history"),
 			noParseFlag(),
-		}, returnerFlags(), outputFlags()),
+		}, returnerFlags(), executorFlags(), outputFlags()),
 		Action: p.call,
 	}
 }
@@ -69,7 +69,7 @@ func (p *program) call(c *cli.Context) error {
 	if request.Metadata, err = parseMetadata(c, "set-metadata"); err != nil {
 		return err
 	}
-	if err := parseReturners(c, &request); err != nil {
+	if err := cmp.Or(parseReturners(c, &request), parseExecutors(c, &request)); err != nil {
 		return err
 	}
 	cfg := p.agentConfig(c)

@@ -31,7 +31,7 @@ func (p *program) execCommand() *cli.Command {
 			textFlag("args-separator", "separate the arguments of a compound call with `TEXT`"),
 			switchFlag("show-jid", "print the job's id first"),
 			noParseFlag(),
-		}, batchFlags(), watchFlags(), targetFlags(), returnerFlags(), outputFlags()),
+		}, batchFlags(), watchFlags(), targetFlags(), returnerFlags(), executorFlags(), outputFlags()),
 		Action: func(c *cli.Context) error {
 			request, err := parseExec(c)
 			if err != nil {
@@ -58,7 +58,7 @@ func parseExec(c *cli.Context) (request jobs.Request, err error) {
 		return request, usageError("--subset must be 1 or more")
 	}
 	request = jobs.Request{User: userName(), Subset: c.Int("subset"), Follow: c.Bool("follow")}
-	if err := parseReturners(c, &request); err != nil {
+	if err := cmp.Or(parseReturners(c, &request), parseExecutors(c, &request)); err != nil {
 		return request, err
 	}
 	var errs [4]error
