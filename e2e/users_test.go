@@ -85,6 +85,7 @@ func TestGrantsHoldAtEveryEntryPoint(t *testing.T) {
 		" on db1":             {"exec", "--subset", "1", "*", "cmd.run", touch},
 		"run cmd.shell":       {"exec", "web1", "cmd.run,cmd.shell", touch, ",", touch},
 		"returners":           {"exec", "--return", "rawfile_json", "--return_kwargs", "{filename: " + trace + "}", "web1", "test.ping"},
+		"executors":           {"exec", "--module-executors", "direct_call", "web1", "test.ping"},
 		"by pillar":           {"exec", "-C", "web1 and not I@a:b", "cmd.run", touch},
 		"salt.cmd as a":       {"run", "salt.cmd", "cmd.run", touch},
 		"key.list_all":        {"key", "-yd", "db1"},
