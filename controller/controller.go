@@ -228,7 +228,6 @@ func (c *controller) open(ctx context.Context) error {
 		bus.ServeCallout(c.node.Callout, c.node.Issuers(), admit),
 		c.node.Callout.Flush(),
 		c.system.OnDisconnect(c.fleet.Disconnected),
-		opFetch(c.node.Name).Serve(ctx, c.control, c.fetchHere),
 		c.openDesk(ctx),
 		c.node.WriteCredentials(nil),
 	)

@@ -33,6 +33,7 @@ func (c *controller) newDesk() *bus.Desk {
 	offer(d, admin.OpCreateToken, access.Admin, c.createToken)
 	offer(d, admin.OpRevokeToken, access.Admin, withoutReply(c.revokeToken))
 	offer(d, admin.OpForget, access.Admin, withoutReply(c.forgetController))
+	offer(d, opFetch(c.node.Name), access.Admin, forAll(c.fetchHere))
 	offer(d, admin.OpAddUser, access.Admin, c.addUser)
 	offer(d, admin.OpListUsers, access.Admin, c.listUsers)
 	offer(d, admin.OpRemoveUser, access.Admin, withoutReply(c.removeUser))

@@ -23,6 +23,7 @@ func opFetch(controller string) bus.ControlOp[fetchRequest, []gitfs.Outcome] {
 }
 
 func (c *controller) fetchHere(ctx context.Context, request fetchRequest) ([]gitfs.Outcome, error) {
+	ctx = context.WithoutCancel(ctx) // a fetch has limits of its own, longer than a request's
 	shared, _, _ := c.fetches.Do(request.ID, func() (any, error) { return c.content.Own.Update(ctx, request.Selection), nil })
 	outcomes, _ := shared.([]gitfs.Outcome)
 	return outcomes, nil

@@ -83,6 +83,9 @@ func runOrder(ctx context.Context, link *peer, f fields) (value.Value, error) {
 	if value.Truth(f.at(10)) {
 		env.Events = agentLink{link}
 	}
+	if value.Truth(f.at(11)) {
+		job.Yield = func(step int, data *value.Dict) { link.tell(opYield, value.Int(step), data) }
+	}
 	return encodeResult(module.Execute(ctx, env, job, f.text(0), fieldsOf(f.at(1)), f.dict(2))), nil
 }
 

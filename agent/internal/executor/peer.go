@@ -38,6 +38,7 @@ const (
 	opEvent         op = "event"
 	opOutput        op = "output"
 	opProgress      op = "progress"
+	opYield         op = "yield"
 	opCall          op = "call"
 )
 

@@ -27,7 +27,7 @@ func (c *Chain) sudo(ctx context.Context, function string, args []value.Value, k
 	user := value.Text(c.Env.Opts.At("sudo_user"))
 	answer, err := c.askChild(ctx, user, value.Str(function), value.NewList(args...), kwargs.Copy(),
 		value.Str(c.Env.ID), c.Env.Opts, c.Env.Grains.All(), value.Str(c.Job.ID), c.Job.Description.Copy(),
-		value.Bool(c.Job.Live != nil), value.Bool(c.Job.Progress != nil), value.Bool(c.Env.Events != nil))
+		value.Bool(c.Job.Live != nil), value.Bool(c.Job.Progress != nil), value.Bool(c.Env.Events != nil), value.Bool(c.Job.Yield != nil))
 	if err != nil {
 		return module.Failure(function, fmt.Errorf("run it as %s through sudo: %w", user, err))
 	}
@@ -122,6 +122,11 @@ func serveChild(c *module.Call, what op, f fields) (value.Value, error) {
 	case opProgress:
 		if c.Job.Progress != nil {
 			c.Job.Progress(f.number(0), f.dict(1))
+			return value.None, nil
+		}
+	case opYield:
+		if c.Job.Yield != nil {
+			c.Job.Yield(f.number(0), f.dict(1))
 			return value.None, nil
 		}
 	case opCall:
