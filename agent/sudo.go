@@ -5,6 +5,8 @@ import (
 	"io"
 
 	"github.com/brinemesh/brine/agent/internal/executor"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/module"
 )
 
 // ServeSudo reports whether args, less the program's name, are those with which
@@ -14,6 +16,12 @@ func ServeSudo(ctx context.Context, args []string, stdin io.Reader, stdout io.Wr
 	if len(args) != 1 || args[0] != executor.ChildWord {
 		return false
 	}
-	executor.RunChild(ctx, stdin, stdout)
+	executor.RunChild(ctx, stdin, stdout, restrictChild)
 	return true
+}
+
+// restrictChild keeps from a child the modules that its agent's settings rule out.
+func restrictChild(env *module.Env) {
+	settings := &config.Agent{DisableModules: executor.Texts(env.Opts.At("disable_modules")), WhitelistModules: executor.Texts(env.Opts.At("whitelist_modules"))}
+	(&instance{settings: settings, env: env}).setGates()
 }

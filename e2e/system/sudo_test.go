@@ -10,7 +10,7 @@ func TestAnAgentWithoutRootWorksThroughSudo(t *testing.T) {
 	m := newMachine(t, "useradd", "setpriv", "pgrep", "python3")
 	m.unpack("sudo", "sudo")
 	m.write("/play/c/master", "root_dir: /play/c\ninterface: 127.0.0.1\nauto_accept: true\nfile_roots: {base: [/play/salt]}\npillar_roots: {base: [/play/pillar]}")
-	m.write("/home/ada/minion", "root_dir: /home/ada\nid: web1\nmaster: 127.0.0.1\nsudo_user: root\nenable_fqdns_grains: false\nacceptance_wait_time: 1")
+	m.write("/home/ada/minion", "root_dir: /home/ada\nid: web1\nmaster: 127.0.0.1\nsudo_user: root\ndisable_modules: [disk]\nenable_fqdns_grains: false\nacceptance_wait_time: 1")
 	m.write("/play/pillar/top.sls", "base: {'*': [data]}")
 	m.write("/play/pillar/data.sls", "word: hush")
 	m.write("/play/salt/note", "{{ pillar.word }} {{ grains.role }}")
@@ -32,7 +32,8 @@ func TestAnAgentWithoutRootWorksThroughSudo(t *testing.T) {
 	m.sh(exec + "grains.setval role web; " + exec + "state.apply site")
 	m.expect("cat /etc/note /home/ada/grains", "hush webrole: web")
 	m.expect(exec+"schedule.list | grep -c test.ping", "1")
-	m.expect(exec+"mine.send test.ping >/dev/null; "+exec+"mine.get web1 test.ping", "True")
+	m.expect(exec+"mine.send test.ping >/dev/null; "+exec+"mine.get web1 test.ping", "{'web1': True}")
+	m.expect(exec+"disk.usage 2>&1 | grep -c 'disable_modules rules out'", "1")
 	m.expect(exec+"saltutil.sync_modules; "+exec+"who.uid", "modules.who\n0")
 
 	for _, ending := range []string{"kill_job", "term_job"} {

@@ -25,7 +25,8 @@ import (
 )
 
 // RunChild runs the function that an agent sends, and returns once that agent has closed the input.
-func RunChild(ctx context.Context, in io.Reader, out io.Writer) {
+// restrict applies the settings that rule modules out.
+func RunChild(ctx context.Context, in io.Reader, out io.Writer, restrict func(*module.Env)) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a write to an agent that has died must not end the child before its commands
 	tracker, link := process.NewTracker(), newPeer(out)
 	// The end of the input kills a function that still runs, and spares what a finished one has started.
@@ -40,7 +41,7 @@ func RunChild(ctx context.Context, in io.Reader, out io.Writer) {
 		case opRun:
 			running.Lock()
 			defer running.Unlock()
-			return runOrder(ctx, link, f)
+			return runOrder(ctx, link, f, restrict)
 		default:
 			return nil, fmt.Errorf("the child does not serve the request %q", what)
 		}
@@ -53,7 +54,7 @@ func RunChild(ctx context.Context, in io.Reader, out io.Writer) {
 }
 
 // runOrder takes the fields in the order of Chain.sudo.
-func runOrder(ctx context.Context, link *peer, f fields) (value.Value, error) {
+func runOrder(ctx context.Context, link *peer, f fields, restrict func(*module.Env)) (value.Value, error) {
 	id, opts := f.text(3), f.dict(4)
 	cache, release, err := ownCache(id)
 	if err != nil {
@@ -73,6 +74,7 @@ func runOrder(ctx context.Context, link *peer, f fields) (value.Value, error) {
 	extensions := extension.New(extension.Options{Settings: &config.Common{Extensions: settings, CacheDir: cache, Opts: opts}, Env: func() *module.Env { return new(*env) }})
 	defer extensions.Close()
 	env.Extensions, env.Functions = extensions, modules.Registry().With(forwarding{extensions.Functions(), link})
+	restrict(env)
 	job := &module.Job{ID: f.text(6), Description: f.dict(7)}
 	if value.Truth(f.at(8)) {
 		job.Live = agentLink{link}

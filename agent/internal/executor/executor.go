@@ -69,7 +69,7 @@ func (c *Chain) Execute(ctx context.Context, function string, args []value.Value
 func (c *Chain) names() ([]string, error) {
 	names := slices.Clone(c.Request.Executors)
 	if len(names) == 0 {
-		names = configured(c.Env.Opts.At("module_executors"))
+		names = Texts(c.Env.Opts.At("module_executors"))
 		if c.Request.Schedule != "" { // a schedule has a splay of its own
 			names = slices.DeleteFunc(names, func(name string) bool { return name == splay })
 		}
@@ -92,7 +92,8 @@ func (c *Chain) names() ([]string, error) {
 	return append(names, last), nil
 }
 
-func configured(setting value.Value) (names []string) {
+// Texts reads one text or a list of them.
+func Texts(setting value.Value) (names []string) {
 	items, isList := value.Sequence(setting)
 	if !isList && value.Truth(setting) {
 		items = []value.Value{setting}

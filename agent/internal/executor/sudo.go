@@ -185,7 +185,7 @@ func serveMine(c *module.Call, what op, f fields) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return c.Env.Mine.Get(c.Ctx, target, configured(f.at(1)))
+		return c.Env.Mine.Get(c.Ctx, target, Texts(f.at(1)))
 	}
 	entries := map[string]module.MineEntry{}
 	for name, pair := range f.dict(0).All() {
