@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/brinemesh/brine/agent/internal/journal"
 	"github.com/brinemesh/brine/agent/internal/reactor"
 	"github.com/brinemesh/brine/agent/internal/reserve"
@@ -45,14 +47,19 @@ type Config struct {
 	Admitted func()
 }
 
-func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
-	var token *trust.JoinToken
+// joinToken returns nil if there is none.
+func (c Config) joinToken() (token *trust.JoinToken, err error) {
 	if c.JoinToken != "" {
-		parsed, err := trust.ParseJoinToken(c.JoinToken)
-		if err != nil {
-			return nil, nil, err
-		}
-		token = &parsed
+		token = new(trust.JoinToken)
+		*token, err = trust.ParseJoinToken(c.JoinToken)
+	}
+	return token, err
+}
+
+func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
+	token, err := c.joinToken()
+	if err != nil {
+		return nil, nil, err
 	}
 	settings, err := config.LoadAgent(config.Source{Dir: c.Dir, Overrides: c.Settings})
 	if err != nil {
@@ -73,17 +80,28 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer process.Close()
-	d := &service{
-		instance: newInstance(settings, process.Log),
-		reserve:  reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes),
-		urgent:   make(chan struct{}, 1), busy: make(chan struct{}, 1), accepted: make(chan struct{}), admitted: cfg.Admitted,
+	d := newService(settings, process.Log, reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes))
+	d.admitted = cfg.Admitted
+	return d.serve(ctx, token, cfg.Started)
+}
+
+func newService(settings *config.Agent, log zerolog.Logger, space *reserve.Reserve) *service {
+	return &service{
+		instance: newInstance(settings, log), reserve: space,
+		urgent: make(chan struct{}, 1), busy: make(chan struct{}, 1), accepted: make(chan struct{}),
 	}
+}
+
+func (d *service) serve(ctx context.Context, token *trust.JoinToken, started func()) error {
 	defer d.extensions.Close()
+	if d.device != nil {
+		defer d.device.Close()
+	}
 	if err := d.open(ctx, token); err != nil {
 		return err
 	}
-	if cfg.Started != nil {
-		cfg.Started()
+	if started != nil {
+		started()
 	}
 	return d.run(ctx)
 }
@@ -174,7 +192,7 @@ func (d *service) run(ctx context.Context) error {
 	if d.own != nil {
 		loops.Go(func() { d.own.Run(ctx, nil) })
 	}
-	loops.Go(func() { d.runOwnWork(ctx) })
+	loops.Go(func() { d.runOwnWork(ctx, &loops) })
 	loops.Go(func() { d.scheduler.Run(ctx) })
 	loops.Go(func() { d.runEngines(ctx) })
 	loops.Go(func() { every(ctx, choreInterval, d.doChores) })

@@ -10,6 +10,8 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/agent/internal/scheduler"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/logging"
 	"github.com/brinemesh/brine/internal/module"
@@ -23,6 +25,8 @@ type CallOptions struct {
 	Local bool
 	// Unreported keeps the return out of the mesh's history.
 	Unreported bool
+	// ProxyID, if not empty, runs the function as that proxy agent.
+	ProxyID string
 	// Show, if not nil, gets the result as soon as it is known, before it is sent.
 	Show func(CallResult)
 }
@@ -41,7 +45,7 @@ type CallResult struct {
 // agent or without one. The return goes to the mesh through the outbox: if no
 // controller is in reach, the daemon sends it later. Ending ctx kills the function.
 func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOptions) (CallResult, error) {
-	settings, token, err := cfg.load()
+	settings, shared, token, err := cfg.loadFor(options.ProxyID)
 	if err = errors.Join(err, request.Check()); err != nil {
 		return CallResult{}, err
 	}
@@ -64,6 +68,10 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	}
 	in := newInstance(settings, log)
 	defer in.extensions.Close()
+	if shared != nil {
+		in.standIn(shared)
+		defer in.device.Close()
+	}
 	in.setGrains(nil)
 	in.env.Schedule = scheduler.NewStore(settings, in.env)
 	if options.Local {
@@ -86,6 +94,11 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 			return CallResult{}, err
 		}
 		unlink = in.linkInBackground(ctx)
+	}
+	if in.device != nil {
+		if err := in.attach(ctx); err != nil {
+			in.noteDevice(err)
+		}
 	}
 	result, run := in.call(ctx, request, !local && !options.Unreported && settings.PubRet)
 	if result.Local = local; options.Show != nil {
@@ -133,4 +146,14 @@ func (in *instance) call(ctx context.Context, request jobs.Request, report bool)
 		}
 	}
 	return CallResult{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}, run
+}
+
+// loadFor returns the proxy's settings too, unless proxyID is empty.
+func (c Config) loadFor(proxyID string) (settings *config.Agent, shared *config.Proxy, token *trust.JoinToken, err error) {
+	if proxyID == "" {
+		settings, token, err = c.load()
+	} else if shared, token, err = c.loadProxy(); err == nil {
+		settings, err = shared.For(proxyID)
+	}
+	return settings, shared, token, err
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/remote"
@@ -73,6 +74,9 @@ func (in *instance) useRemoteContent(outage time.Duration) error {
 
 // nameProgram sets what formulas read to tell the daemon from a call: "salt-minion" or "salt-call".
 func (in *instance) nameProgram(saltName string) {
+	if in.device != nil && saltName == "salt-minion" {
+		saltName = "salt-proxy"
+	}
 	in.env.Opts.Set("__cli", value.Str(saltName)).Set("__role", value.Str("minion"))
 }
 
@@ -84,18 +88,24 @@ func (d *service) checkBlackout(ctx context.Context, function string) error {
 		if held, err = d.pillar.Current(ctx); err != nil {
 			return fmt.Errorf("the agent has no pillar yet, which could declare a blackout: %w", err)
 		}
+		if err := d.device.await(ctx); err != nil {
+			return err
+		}
 	}
 	return pillar.CheckBlackout(function, held, d.grains.All())
 }
 
 // runOwnWork does what needs files or pillar, from when they can first be had until ctx ends.
-func (d *service) runOwnWork(ctx context.Context) {
+func (d *service) runOwnWork(ctx context.Context, loops *sync.WaitGroup) {
 	if !d.masterless() {
 		select {
 		case <-d.accepted:
 		case <-ctx.Done():
 			return
 		}
+	}
+	if d.device != nil {
+		d.keepDevice(ctx, loops)
 	}
 	if function, args := state.Startup(d.env.Opts); function != "" {
 		call := jobs.Call{Function: function}
@@ -136,6 +146,7 @@ func (d *service) announcePillar(context.Context, *value.Dict) {
 		d.outbox.Hold(entry)
 	}
 	d.beacons.Sync()
+	d.device.wake()
 	d.scheduler.Wake()
 }
 

@@ -42,6 +42,8 @@ type instance struct {
 	extensions *extension.Set
 	// own is nil unless the instance is masterless.
 	own *gitfs.Trees
+	// device is nil unless this is a proxy agent.
+	device *device
 	// reactor is nil unless this is a daemon with that setting.
 	reactor *reactor.Reactor
 	// outbox and uplink are nil where no controller is in use.
@@ -67,6 +69,9 @@ func (in *instance) setGrains(changed func(context.Context, *value.Dict) error) 
 	s := in.settings
 	options := grains.Options{ID: s.ID, Dir: s.Dir, Configured: s.Grains, FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains, Changed: changed, Log: in.log}
 	options.Custom = in.extensions.Grains
+	if in.device != nil {
+		options.Device, options.Dir = in.deviceGrains, filepath.Join(s.Dir, "proxy.d", s.ID)
+	}
 	if len(s.Masters) > 0 {
 		options.Master = s.Masters[0]
 	}

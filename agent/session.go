@@ -169,7 +169,9 @@ func (d *service) grainsChanged(ctx context.Context, _ *value.Dict) error {
 
 // announce marks the first welcome.
 func (d *service) announce() {
-	d.fireStart()
+	if d.device == nil { // a proxy agent first gets its device's grains
+		d.fireStart()
+	}
 	close(d.accepted)
 	if d.admitted != nil {
 		d.admitted()

@@ -74,14 +74,8 @@ func loadAgent(source Source, guess func() string) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.MasterSet = s.isSet("master")
-	if len(a.Masters) == 0 && a.MasterType != "disable" && a.FileClient != "local" {
-		return nil, s.fault("master", "must name at least one controller")
-	}
-	if a.MasterSet {
-		a.Discovery = nil
-	} else if a.Discovery != nil {
-		a.Masters = nil
+	if err := a.settleMasters(s); err != nil {
+		return nil, err
 	}
 	if a.MasterShuffle {
 		a.RandomMaster = true
@@ -139,4 +133,17 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	common.Refusals = s.review(r, fields)
 	common.Warnings = s.warnings
 	return s, nil
+}
+
+func (a *Agent) settleMasters(s *settings) error {
+	a.MasterSet = s.isSet("master")
+	if len(a.Masters) == 0 && a.MasterType != "disable" && a.FileClient != "local" {
+		return s.fault("master", "must name at least one controller")
+	}
+	if a.MasterSet {
+		a.Discovery = nil
+	} else if a.Discovery != nil {
+		a.Masters = nil
+	}
+	return nil
 }

@@ -27,14 +27,14 @@ type Process struct {
 	Log zerolog.Logger
 
 	logFile io.Closer
-	lock    *flock.Flock
+	unlock  func()
 	pidFile string
 }
 
 // CauseVariable tells a `brine call` which reaction's job has started it.
 const CauseVariable = "BRINE_CAUSE"
 
-// Start opens the log, reports on the settings, locks the data folder if there is one, and writes the pid file.
+// Start opens the log, reports on the settings, locks the data folder, if there is one, and writes the pid file.
 func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	// A reaction may have started this daemon, and is not the cause of all that it does.
 	_ = os.Unsetenv(CauseVariable)
@@ -55,10 +55,13 @@ func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	for _, warning := range settings.Warnings {
 		log.Warn().Msg(warning)
 	}
-	if err = p.lockFolder(settings.DataDir); err != nil {
-		err = fmt.Errorf("data_dir %s: %w", settings.DataDir, err)
-	} else if err = p.writePID(settings.PidFile); err != nil {
-		err = fmt.Errorf("pidfile: %w", err)
+	if settings.DataDir != "" {
+		p.unlock, err = Lock(settings.DataDir)
+	}
+	if err == nil {
+		if err = p.writePID(settings.PidFile); err != nil {
+			err = fmt.Errorf("pidfile: %w", err)
+		}
 	}
 	if err != nil {
 		p.Close()
@@ -75,22 +78,18 @@ func MakePrivateDir(dir string) error {
 	return winacl.MakePrivateDir(dir)
 }
 
-func (p *Process) lockFolder(dir string) error {
-	if dir == "" {
-		return nil
+// Lock makes a data folder, and holds it against other daemons until unlock is called.
+func Lock(dir string) (unlock func(), err error) {
+	lock, locked := flock.New(filepath.Join(dir, "lock")), false
+	if err = MakePrivateDir(dir); err == nil {
+		if locked, err = lock.TryLock(); err == nil && !locked {
+			err = ErrLocked
+		}
 	}
-	if err := MakePrivateDir(dir); err != nil {
-		return err
+	if err != nil {
+		return nil, fmt.Errorf("data_dir %s: %w", dir, err)
 	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = ErrLocked
-	}
-	if err == nil {
-		p.lock = lock
-	}
-	return err
+	return func() { _ = lock.Unlock() }, nil
 }
 
 func (p *Process) writePID(path string) error {
@@ -109,8 +108,8 @@ func (p *Process) Close() {
 	if p.pidFile != "" {
 		_ = os.Remove(p.pidFile)
 	}
-	if p.lock != nil {
-		_ = p.lock.Unlock()
+	if p.unlock != nil {
+		p.unlock()
 	}
 	_ = p.logFile.Close()
 }

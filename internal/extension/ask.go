@@ -46,7 +46,12 @@ func (x *exchange) serve(q *value.Dict) (_ value.Value, err error) {
 	case "names":
 		return value.StrList(x.registry(kind(text(q, "kind"))).Names()), nil
 	case "opts":
+		if c.Env.Device != nil && c.Env.Device.Settings() != nil {
+			return c.Env.Opts.Copy().Set("proxy", c.Env.Device.Settings()), nil
+		}
 		return c.Env.Opts.Copy(), nil
+	case "device":
+		return x.serveDevice(q)
 	case "grains":
 		if c.Env.Grains == nil {
 			return value.NewDict(), nil

@@ -83,6 +83,8 @@ func Get(c *module.Call, request Request) (*File, error) {
 		file, err = FromTree(c, env, path)
 	} else if IsRemote(request.URL) {
 		return download(c, request)
+	} else if c.Env.Device != nil {
+		err = fmt.Errorf("the source %s is refused: on a proxy agent it would be read from the proxy's own host", request.URL)
 	} else {
 		file, err = fromDisk(request.URL)
 	}

@@ -21,6 +21,9 @@ import (
 const collectLimit = 2 * time.Second
 
 func (s *Store) core(ctx context.Context) *value.Dict {
+	if s.options.Device != nil {
+		return s.ofDevice(s.options.Device(ctx))
+	}
 	ctx, cancel := context.WithTimeout(ctx, collectLimit)
 	defer cancel()
 	host, _ := os.Hostname()

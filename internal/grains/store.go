@@ -37,6 +37,8 @@ type Options struct {
 	Configured *value.Dict
 	// Custom, if not nil, adds a site's own grains to the others.
 	Custom func(ctx context.Context, core *value.Dict) *value.Dict
+	// Device, if not nil, returns the grains of a device, in place of this machine's.
+	Device func(context.Context) *value.Dict
 	// FQDNs and GPUs turn on the slower collectors.
 	FQDNs, GPUs bool
 	// Changed is called when a refresh has changed the grains. If it fails,

@@ -40,6 +40,8 @@ type Env struct {
 	Schedule Schedule
 	// Controller is nil on an agent. Functions reach it through Call.Controller.
 	Controller Controller
+	// Device is nil but on a proxy agent, whose functions must act on it and not on this machine.
+	Device Device
 	// Beacons is nil but on an agent.
 	Beacons Beacons
 	// CacheDir is a folder for what can be fetched or made again. It may not exist yet.

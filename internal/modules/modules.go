@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/cron"
 	"github.com/brinemesh/brine/internal/modules/debconf"
 	"github.com/brinemesh/brine/internal/modules/defaults"
+	"github.com/brinemesh/brine/internal/modules/device"
 	"github.com/brinemesh/brine/internal/modules/disk"
 	"github.com/brinemesh/brine/internal/modules/dnsutil"
 	"github.com/brinemesh/brine/internal/modules/environ"
@@ -73,6 +74,7 @@ func Registry() *module.Registry {
 		debconf.Functions,
 		cron.Functions,
 		defaults.Functions,
+		device.Functions,
 		disk.Functions,
 		dnsutil.Functions,
 		environ.Functions,

@@ -1,11 +1,13 @@
 package state
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path"
-	"slices"
+	"strings"
 
+	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -36,17 +38,28 @@ func (x *execution) skipReason() (string, error) {
 		return reason, nil
 	}
 	paths := listed(x.low.At("creates"))
-	absent := func(file value.Value) bool {
-		_, err := os.Stat(value.Text(file))
-		return err != nil
+	for _, file := range paths {
+		if found, err := x.exists(value.Text(file)); err != nil {
+			return "", fmt.Errorf("creates: %w", err)
+		} else if !found {
+			return "", nil
+		}
 	}
 	switch {
-	case len(paths) == 0 || slices.ContainsFunc(paths, absent):
+	case len(paths) == 0:
 		return "", nil
 	case len(paths) == 1:
 		return value.Text(paths[0]) + " exists", nil
 	}
 	return "All files in creates exist", nil
+}
+
+func (x *execution) exists(path string) (bool, error) {
+	if x.caller.Env.Device != nil {
+		return x.commandSucceeds(value.Str("test -e '"+strings.ReplaceAll(path, "'", `'\''`)+"'"), value.NewDict())
+	}
+	_, err := os.Stat(path)
+	return err == nil, nil
 }
 
 // checks returns the commands and function calls of a condition. Like Salt, it
@@ -86,7 +99,8 @@ func (x *execution) holds(check value.Value) (holds bool, unrunnable string, err
 		return false, "", err
 	}
 	holds, err = x.commandSucceeds(check, options)
-	if err != nil && x.caller.Ctx.Err() == nil {
+	// A device that is down, or a cmd module that is ruled out, must not pass for a state with nothing to do.
+	if _, unknown := errors.AsType[*module.UnknownError](err); err != nil && !unknown && x.caller.Ctx.Err() == nil && x.caller.Env.Device == nil {
 		return false, fmt.Sprintf(", as its command could not be run: %v", err), nil
 	}
 	return holds, "", err

@@ -74,7 +74,9 @@ func (e *Engine) find(ctx context.Context, name string) (kind, error) {
 			return kind{open: open}, nil
 		}
 	}
-	if found, ok := builtIn()[name]; ok {
+	if found, ok := builtIn()[name]; ok && e.Env.Device != nil {
+		return kind{}, fmt.Errorf("the beacon %q is refused: on a proxy agent it would watch the proxy's own host, not the device", name)
+	} else if ok {
 		return found, nil
 	}
 	return kind{}, fmt.Errorf("the beacon %q is not available.%s", name, suggest.Hint(name, e.Available(ctx)))

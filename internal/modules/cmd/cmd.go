@@ -88,24 +88,17 @@ func execCode(show view) func(*module.Call) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		args, pattern := []string{c.Str("lang")}, "brine-code-*"
+		args, extension := []string{c.Str("lang")}, ""
 		if process.IsPowerShell(args[0]) {
-			args, pattern = append(args, "-NonInteractive", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File"), pattern+".ps1"
+			args, extension = append(args, "-NonInteractive", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File"), ".ps1"
 		}
-		file, err := os.CreateTemp("", pattern)
+		program, remove, err := options.placeProgram(c, "", extension, strings.NewReader(c.Str("code")))
 		if err != nil {
 			return nil, err
 		}
-		defer os.Remove(file.Name())
-		_, err = file.WriteString(c.Str("code"))
-		if err = errors.Join(err, file.Close()); err == nil && options.Account != nil {
-			err = options.Account.Own(file.Name())
-		}
-		if err != nil {
-			return nil, err
-		}
+		defer remove()
 		options.UseShell = false
-		result, err := options.Run(c, value.StrList(append(append(args, file.Name()), c.Strings("args")...)))
+		result, err := options.Run(c, value.StrList(append(append(args, program), c.Strings("args")...)))
 		if err != nil {
 			return nil, err
 		}
@@ -113,20 +106,24 @@ func execCode(show view) func(*module.Call) (value.Value, error) {
 	}
 }
 
-func firstProgram(names ...string) value.Value {
+func firstProgram(c *module.Call, names ...string) (value.Value, error) {
+	if c.Env.Device != nil {
+		return whichOnDevice(c, names)
+	}
 	for _, name := range names {
 		if path, found := process.Which(name); found {
-			return value.Str(path)
+			return value.Str(path), nil
 		}
 	}
-	return value.None
+	return value.None, nil
 }
 
-func which(c *module.Call) (value.Value, error)    { return firstProgram(c.Str("cmd")), nil }
-func whichBin(c *module.Call) (value.Value, error) { return firstProgram(c.Strings("cmds")...), nil }
+func which(c *module.Call) (value.Value, error)    { return firstProgram(c, c.Str("cmd")) }
+func whichBin(c *module.Call) (value.Value, error) { return firstProgram(c, c.Strings("cmds")...) }
 
 func hasExec(c *module.Call) (value.Value, error) {
-	return value.Bool(!value.IsNone(firstProgram(c.Str("cmd")))), nil
+	path, err := which(c)
+	return value.Bool(!value.IsNone(path)), err
 }
 
 func shells(*module.Call) (value.Value, error) {

@@ -64,6 +64,13 @@ func ParseOptions(c *module.Call) (*Options, error) {
 		o.UseShell = c.Direct || c.Env.Opts.At("cmd_safe") == value.False
 	}
 	o.Shell = cmp.Or(c.Str("shell"), process.DefaultShell())
+	onDevice := c.Env.Device != nil
+	if onDevice {
+		if err := refuseOnDevice(c); err != nil {
+			return nil, err
+		}
+		o.Shell = cmp.Or(c.Str("shell"), deviceShell)
+	}
 	o.Timeout, o.MergeStderr, o.ExactEnv = c.Seconds("timeout"), c.Bool("redirect_stderr"), c.Bool("clean_env")
 	if o.Stdin = []byte(c.Str("stdin")); !c.Bool("stdin_raw_newlines") {
 		o.Stdin = []byte(strings.ReplaceAll(c.Str("stdin"), `\n`, "\n"))
@@ -103,7 +110,9 @@ func ParseOptions(c *module.Call) (*Options, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Dir, err = o.directory(cwd); err != nil {
+	if onDevice {
+		o.Dir = cwd
+	} else if o.Dir, err = o.directory(cwd); err != nil {
 		return nil, err
 	}
 	o.Env, err = o.environment(c)
@@ -141,7 +150,7 @@ func (o *Options) directory(cwd string) (string, error) {
 
 func (o *Options) environment(c *module.Call) ([]string, error) {
 	env := []string{}
-	if !o.ExactEnv {
+	if !o.ExactEnv && c.Env.Device == nil {
 		// A child that used systemd's socket would speak for the agent.
 		env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
 	}
@@ -174,7 +183,7 @@ func (o *Options) environment(c *module.Call) ([]string, error) {
 			env = append(env, value.Text(name)+"="+value.Text(v))
 		}
 	}
-	if prefix := c.Str("prepend_path"); prefix != "" {
+	if prefix := c.Str("prepend_path"); prefix != "" && c.Env.Device == nil {
 		path := prefix
 		for _, entry := range env {
 			if name, old, _ := strings.Cut(entry, "="); name == "PATH" || name == "Path" {

@@ -27,7 +27,7 @@ func (o *Options) Run(c *module.Call, line value.Value) (*value.Dict, error) {
 		pid, err := process.Start(command)
 		return report(pid, value.None, "", ""), err
 	}
-	result, err := process.Run(c.Ctx, command)
+	result, err := run(c, command)
 	timedOut := errors.Is(err, process.ErrTimeout)
 	if err != nil && !timedOut {
 		return nil, err

@@ -84,7 +84,7 @@ func (o *Options) RunScript(c *module.Call, source string, args value.Value, var
 	if extension == "" && process.IsPowerShell(o.Shell) {
 		extension = ".ps1"
 	}
-	program, err := o.writeProgram(dir, extension, content)
+	program, remove, err := o.placeProgram(c, dir, extension, content)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (o *Options) RunScript(c *module.Call, source string, args value.Value, var
 		result, err = plain.Run(c, line)
 	}
 	if err != nil || !o.Background {
-		_ = os.Remove(program) // the script may have removed itself
+		remove()
 	}
 	return result, err
 }
@@ -108,6 +108,15 @@ func (o *Options) scriptContent(c *module.Call, file *fetch.File, vars *value.Di
 	}
 	text, err := render.File(o.template, c.Str("template"), file, vars)
 	return io.NopCloser(strings.NewReader(text)), err
+}
+
+// placeProgram puts a program where the command will run.
+func (o *Options) placeProgram(c *module.Call, dir, extension string, content io.Reader) (program string, remove func(), err error) {
+	if c.Env.Device != nil {
+		return upload(c, extension, content)
+	}
+	program, err = o.writeProgram(dir, extension, content)
+	return program, func() { _ = os.Remove(program) }, err // it may have removed itself
 }
 
 func (o *Options) writeProgram(dir, extension string, content io.Reader) (string, error) {

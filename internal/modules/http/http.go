@@ -39,6 +39,11 @@ var Functions = []module.Function{
 }
 
 func query(c *module.Call) (value.Value, error) {
+	for _, name := range []string{"data_file", "header_file", "text_out"} {
+		if c.Env.Device != nil && c.Has(name) {
+			return nil, module.BadArgument("argument '%s' is refused: on a proxy agent it would name a file of the proxy's own host", name)
+		}
+	}
 	result, address := value.NewDict(), c.Str("url")
 	if c.Bool("test") {
 		if address = c.Str("test_url"); address == "" {

@@ -118,7 +118,7 @@ func newClient(c *module.Call) (*http.Client, error) {
 		}
 		settings.Certificates = []tls.Certificate{certificate}
 	}
-	return &http.Client{Transport: &http.Transport{
+	return &http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: settings,
 		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout,
 	}}, nil

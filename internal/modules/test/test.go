@@ -23,7 +23,7 @@ import (
 
 // Functions is the test module.
 var Functions = []module.Function{
-	{Name: "test.ping", ReadOnly: true, Run: constant(value.True), Doc: "Return True, to show that the agent answers."},
+	{Name: "test.ping", ReadOnly: true, Run: ping, Doc: "Return True, to show that the agent answers. A proxy agent asks its device."},
 	{Name: "test.true", ReadOnly: true, Run: constant(value.True), Doc: "Return True."},
 	{Name: "test.false", ReadOnly: true, Run: constant(value.False), Doc: "Return False."},
 	{Name: "test.echo", Params: "text", ReadOnly: true, Run: echo("text"), Doc: "Return the argument."},
@@ -231,4 +231,15 @@ func providers(c *module.Call) (value.Value, error) { return moduleNames(c), nil
 func provider(c *module.Call) (value.Value, error) {
 	name, _ := moduleNames(c).At(c.Str("module")).(value.Str)
 	return name, nil
+}
+
+func ping(c *module.Call) (value.Value, error) {
+	if c.Env.Device == nil {
+		return value.True, nil
+	}
+	answer, err := c.Env.Device.Call(c, "ping", nil, nil)
+	if err == nil && !value.Truth(answer) {
+		c.Retcode = module.RetcodeFailed
+	}
+	return answer, err
 }

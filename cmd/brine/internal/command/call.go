@@ -24,6 +24,7 @@ func (p *program) callCommand() *cli.Command {
 		Flags: slices.Concat([]cli.Flag{
 			switchFlag("local", "use no controller"),
 			textFlag("id", "run as the agent `ID`"),
+			textFlag("proxyid", "run as the proxy agent `ID`"),
 			textFlag("master", "use the controller at `ADDRESS`"),
 			textFlag("file-root", "serve salt:// from `DIR`"),
 			textFlag("pillar-root", "compile the pillar from `DIR`"),
@@ -73,7 +74,7 @@ func (p *program) call(c *cli.Context) error {
 		return err
 	}
 	cfg := p.agentConfig(c)
-	settings, err := config.LoadAgent(config.Source{Dir: cfg.Dir, Overrides: cfg.Settings})
+	settings, err := callSettings(config.Source{Dir: cfg.Dir, Overrides: cfg.Settings}, c.String("proxyid"))
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,8 @@ func (p *program) call(c *cli.Context) error {
 	var shown error
 	_, err = agent.Call(c.Context, cfg, request, agent.CallOptions{
 		Local: c.Bool("local") || c.Bool("grains") || c.Bool("doc"), Unreported: c.Bool("no-return-event"),
-		Show: func(result agent.CallResult) { shown = p.showCall(c, pr, words, result) },
+		ProxyID: c.String("proxyid"),
+		Show:    func(result agent.CallResult) { shown = p.showCall(c, pr, words, result) },
 	})
 	if err != nil {
 		return err
@@ -136,4 +138,15 @@ func printDocs(pr *printer, docs *value.Dict) error {
 		}
 	}
 	return nil
+}
+
+func callSettings(source config.Source, proxyID string) (*config.Agent, error) {
+	if proxyID == "" {
+		return config.LoadAgent(source)
+	}
+	shared, err := config.LoadProxy(source)
+	if err != nil {
+		return nil, err
+	}
+	return shared.For(proxyID)
 }

@@ -2,7 +2,7 @@
 import inspect
 import types
 
-from brine_host import channel, injected, loader, wire
+from brine_host import channel, device, injected, loader, wire
 from salt.exceptions import CommandExecutionError, SaltInvocationError
 
 Parameter = inspect.Parameter
@@ -56,8 +56,12 @@ def call(request):
     args, kwargs = request.get("args", []), request.get("kwargs", {})
     if module.kind == "states":
         return _state(module, function, request, kwargs)
+    if module.kind == "proxy":
+        if request["name"].partition(".")[2] in ("init", "alive", "shutdown") and args and isinstance(args[0], dict):
+            args = [injected.opts.value()][:len(inspect.signature(function).parameters)]
+        return device.serve(function, args, kwargs)
     if module.kind == "grains":
-        return _with_declared(function, {"grains": injected.grains.copy(), "proxy": None}, spill=False)
+        return _with_declared(function, {"grains": injected.grains.copy(), "proxy": device.Proxy(injected.opts) or None}, spill=False)
     if module.kind not in ("modules", "runners", "engines"):
         return function(*args, **kwargs)
     if module.kind == "runners":

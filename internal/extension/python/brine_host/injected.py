@@ -4,7 +4,7 @@ import collections.abc
 import copy
 import os
 
-from brine_host import channel
+from brine_host import channel, device
 
 MAX_CONTEXTS = 16
 
@@ -194,7 +194,7 @@ def names(kind):
     """Return the globals for a module of a kind."""
     given = {
         "__salt__": Functions("runners" if kind == "runners" else "modules"), "__utils__": Functions("utils"),
-        "__opts__": opts, "__grains__": grains, "__pillar__": pillar, "__context__": context, "__proxy__": {},
+        "__opts__": opts, "__grains__": grains, "__pillar__": pillar, "__context__": context, "__proxy__": device.Proxy(opts),
     }
     if kind == "states":
         given.update(__states__=Functions("states"), __lowstate__=Lowstate())

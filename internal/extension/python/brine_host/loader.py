@@ -6,7 +6,7 @@ import os
 import sys
 import types
 
-from brine_host import injected
+from brine_host import device, injected
 
 PREFIX = "salt.loaded.ext."
 
@@ -36,7 +36,11 @@ def load(kind, path):
         sys.path.append(folder)
         try:
             _execute(kind, python, path)
-            module.functions = _exported(python, _names(python, stem))
+            _check_proxy(kind, vars(python))
+            names = _names(python, stem)
+            module.functions = _exported(python, names)
+            if kind == "proxy":
+                module.functions.update({name + "." + device.OBJECT: device.use_object for name in names})
         except BaseException:
             del loaded[path], sys.modules[spec.name]
             raise
@@ -60,6 +64,14 @@ def _execute(kind, python, path):
     own.update(given)
     if callable(own.get("__init__")):
         own["__init__"](own["__opts__"])
+
+
+def _check_proxy(kind, own):
+    """On a proxy agent, grains and drivers must say that they are meant for its type."""
+    if kind in ("grains", "proxy") and "proxyid" in injected.opts:
+        wanted = injected.opts.get("proxy", {}).get("proxytype")
+        if not wanted or not any(name in own.get("__proxyenabled__", ()) for name in (wanted, "*")):
+            raise Declined("its __proxyenabled__ does not list %s" % wanted)
 
 
 def _names(python, stem):

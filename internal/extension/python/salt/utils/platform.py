@@ -1,6 +1,8 @@
 """Which system this is."""
 import sys
 
+from brine_host import injected
+
 
 def _is(prefix):
     return lambda: sys.platform.startswith(prefix)
@@ -11,7 +13,11 @@ is_freebsd, is_netbsd, is_openbsd = map(_is, ("freebsd", "netbsd", "openbsd"))
 
 
 def is_proxy():
+    return "proxyid" in injected.opts
+
+
+def is_smartos():
     return False
 
 
-is_smartos = is_junos = is_proxy
+is_junos = is_smartos

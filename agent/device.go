@@ -1,0 +1,206 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brinemesh/brine/agent/internal/proxy"
+	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// device is what a proxy agent has beyond any other.
+type device struct {
+	proxy.Device
+	shared *config.Proxy
+	// attached is closed after the first attempt to reach the device, which jobs wait for.
+	attached chan struct{}
+	// woken says that there is a new pillar.
+	woken chan struct{}
+	// delegate is nil unless this agent may be a control proxy.
+	delegate func(ids []string)
+	// described holds the settings under which the device gave its grains, or nil if the last attempt failed.
+	described atomic.Pointer[value.Dict]
+	trouble   daemon.Notice
+	// kind is the proxytype of the last attempt.
+	kind string
+}
+
+// standIn makes the instance a proxy agent.
+func (in *instance) standIn(shared *config.Proxy) {
+	held := func() *value.Dict {
+		if in.pillar == nil {
+			return nil
+		}
+		return in.pillar.Held()
+	}
+	in.device = &device{
+		Device: proxy.Device{Options: proxy.Options{Configured: shared.Device, Pillar: held, Extensions: in.extensions, Host: in.env.Functions}},
+		shared: shared, attached: make(chan struct{}), woken: make(chan struct{}, 1),
+	}
+	gate := func(own module.Gate, check func(string) error) module.Gate {
+		return func(name string, builtIn bool) error {
+			if err := own(name, builtIn); err != nil || !builtIn {
+				return err
+			}
+			return check(name)
+		}
+	}
+	in.env.Device = &in.device.Device
+	in.env.Functions, in.env.StateGate = in.env.Functions.Behind(gate(in.functionGate, proxy.CheckFunction)), gate(in.stateGate, proxy.CheckState)
+}
+
+// deviceGrains falls back on the last that the device gave, so that targets still find it while it is down.
+func (in *instance) deviceGrains(ctx context.Context) *value.Dict {
+	path := filepath.Join(in.settings.DataDir, "device-grains.cbor")
+	saved, _ := os.ReadFile(path) // there are none at first
+	last, _ := value.DecodeCBORDict(saved)
+	settings := in.device.Settings()
+	if settings == nil {
+		return last
+	}
+	// The grains are being collected, so the driver gets the last ones.
+	env := *in.env
+	env.Grains, env.Pillar = lastGrains{last.Copy().Set("id", value.Str(env.ID))}, loadingPillar{in.pillar}
+	if in.pillar == nil {
+		env.Pillar = nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, in.settings.ExtensionTimeout)
+	defer cancel()
+	grains, err := in.device.Grains(&module.Call{Ctx: ctx, Env: &env, Job: &module.Job{}})
+	if in.noteDevice(err); err != nil {
+		in.device.described.Store(nil)
+		return last
+	}
+	in.device.described.Store(settings)
+	if data, err := value.EncodeCBOR(grains); err == nil && !value.Equal(grains, last.Copy()) {
+		if err := errors.Join(daemon.MakePrivateDir(in.settings.DataDir), atomicfile.Write(path, data, 0o600)); err != nil {
+			in.log.Warn().Err(err).Msg("the device's grains cannot be saved")
+		}
+	}
+	return grains
+}
+
+type lastGrains struct{ grains *value.Dict }
+
+var errCollecting = errors.New("the grains cannot be changed while they are collected")
+
+func (g lastGrains) All() *value.Dict                                        { return g.grains }
+func (lastGrains) Refresh(context.Context) error                             { return errCollecting }
+func (lastGrains) EditStatic(context.Context, func(*value.Dict) error) error { return errCollecting }
+
+func (in *instance) noteDevice(err error) {
+	if err == nil && in.device.trouble.Clear() {
+		in.log.Warn().Msg("the device is in service")
+	} else if err != nil && !errors.Is(err, context.Canceled) && in.device.trouble.Fresh(err.Error()) {
+		in.log.Error().Err(err).Msg("the device is out of service")
+	}
+}
+
+// attach reaches the device, with a sync if it lacks the driver, and gets the grains and the pillar that follow.
+func (in *instance) attach(ctx context.Context) error {
+	if _, err := in.pillar.Current(ctx); err != nil {
+		return err
+	}
+	if kind := value.Text(in.device.Settings().At("proxytype")); kind != in.device.kind {
+		in.device.kind = kind
+		in.extensions.Reload() // which files load depends on it
+	}
+	c := &module.Call{Ctx: ctx, Env: in.env, Job: &module.Job{}}
+	_, err := in.device.Functions(c)
+	if errors.Is(err, proxy.ErrNoDriver) {
+		syncing := *in.env
+		syncing.Functions = syncing.Functions.Behind(nil)
+		err = module.Execute(ctx, &syncing, c.Job, "saltutil.sync_all", nil, value.NewDict().Set("refresh", value.False)).Err
+		if err != nil {
+			return err
+		}
+	}
+	if in.device.delegate != nil {
+		if ids, known := in.device.Delegates(); known {
+			in.device.delegate(ids)
+		}
+	}
+	if err := in.device.KeepAlive(c); err != nil {
+		return err
+	}
+	if in.device.upToDate() {
+		in.noteDevice(nil)
+		return nil
+	}
+	before := in.grains.All()
+	if err := in.grains.Refresh(ctx); err != nil || value.Equal(before, in.grains.All()) {
+		return err
+	}
+	return in.pillar.Refresh(ctx)
+}
+
+func (v *device) upToDate() bool {
+	described := v.described.Load()
+	return described != nil && value.Equal(described, v.Settings().Copy())
+}
+
+// keepDevice makes the first attempt, and leaves the later ones to a goroutine of loops.
+func (d *service) keepDevice(ctx context.Context, loops *sync.WaitGroup) {
+	var tried *value.Dict
+	try := func() {
+		if err := d.attach(ctx); err != nil {
+			d.noteDevice(err)
+		}
+		tried = d.device.Settings().Copy()
+	}
+	try()
+	close(d.device.attached)
+	if d.uplink != nil {
+		d.fireStart()
+	}
+	loops.Go(func() {
+		ticker := time.NewTicker(d.device.shared.KeepAliveInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+				if d.device.shared.KeepAlive || !d.device.upToDate() {
+					try()
+				}
+			case <-d.device.woken:
+				if !value.Equal(tried, d.device.Settings().Copy()) {
+					try()
+				}
+			}
+		}
+	})
+}
+
+// wake may be called on an agent without a device.
+func (v *device) wake() {
+	if v != nil {
+		select {
+		case v.woken <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// await holds a job until the first attempt is over, so that it sees the device's grains.
+func (v *device) await(ctx context.Context) error {
+	if v == nil {
+		return nil
+	}
+	select {
+	case <-v.attached:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,178 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
+)
+
+// killPatience is how long a killed command gets to end before it is left to the device.
+const killPatience = 2 * time.Second
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// commandLine returns what the device's POSIX shell must read.
+func commandLine(command module.DeviceCommand) (string, error) {
+	args := command.Args
+	if command.Shell != "" {
+		args = []string{command.Shell, "-c", command.Script}
+	}
+	if len(args) == 0 || strings.Contains(args[0], "=") {
+		return "", errors.New("the command must start with the name of a program")
+	}
+	var line strings.Builder
+	if command.Dir != "" {
+		fmt.Fprintf(&line, "cd -- %s || exit 126; ", quote(command.Dir))
+	}
+	if command.Umask != nil {
+		fmt.Fprintf(&line, "umask %03o; ", uint32(*command.Umask))
+	}
+	if line.WriteString("exec env"); command.ExactEnv {
+		line.WriteString(" -i")
+	}
+	line.WriteString(" --")
+	path := `"$PATH"`
+	for _, entry := range command.Env {
+		if own, isPath := strings.CutPrefix(entry, "PATH="); isPath {
+			path = quote(own)
+		}
+		line.WriteString(" " + quote(entry))
+	}
+	if command.PathPrefix != "" {
+		line.WriteString(" PATH=" + quote(command.PathPrefix+":") + path)
+	}
+	for _, arg := range args {
+		line.WriteString(" " + quote(arg))
+	}
+	if command.MergeStderr {
+		line.WriteString(" 2>&1")
+	}
+	return line.String(), nil
+}
+
+// bareLine returns the command as it was typed, for a device with a command line of its own.
+func bareLine(command module.DeviceCommand) (string, error) {
+	own := slices.ContainsFunc(command.Env, func(entry string) bool { return !strings.HasSuffix(entry, "=C") }) // but for reset_system_locale
+	if own || command.Dir != "" || command.Umask != nil || command.ExactEnv || command.PathPrefix != "" || command.Shell == "" {
+		return "", errors.New("with shell: False the device takes a command only as typed (python_shell=True), without cwd, env, umask, prepend_path or a script")
+	}
+	return command.Script, nil
+}
+
+func (d *sshDriver) run(ctx context.Context, command module.DeviceCommand) (process.Result, error) {
+	line, err := commandLine(command)
+	if !d.Shell {
+		line, err = bareLine(command)
+	}
+	if err != nil {
+		return process.Result{}, err
+	}
+	select {
+	case d.sessions <- struct{}{}:
+		defer func() { <-d.sessions }()
+	case <-ctx.Done():
+		return process.Result{}, context.Cause(ctx)
+	}
+	client, err := d.connection(ctx)
+	if err != nil {
+		return process.Result{}, err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if command.Timeout > 0 {
+		defer time.AfterFunc(command.Timeout, func() { stop(process.ErrTimeout) }).Stop()
+	}
+	out := &output{live: command.Live, full: func() { stop(process.ErrTooMuchOutput) }}
+	ended := make(chan error, 1)
+	go func() { ended <- execute(ctx, client, line, command.Command, out) }()
+	select {
+	case err = <-ended:
+	case <-ctx.Done():
+		select {
+		case <-ended:
+		case <-time.After(killPatience):
+		}
+	}
+	result := out.result()
+	if exit, ok := errors.AsType[*ssh.ExitError](err); ctx.Err() != nil {
+		result.ExitCode, err = -1, context.Cause(ctx)
+	} else if ok {
+		result.ExitCode, err = exit.ExitStatus(), nil
+	} else if err != nil {
+		err = fmt.Errorf("the device did not say how the command ended: %w", err)
+	}
+	return result, err
+}
+
+func execute(ctx context.Context, client *ssh.Client, line string, command process.Command, out *output) error {
+	session, err := client.NewSession()
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	session.Stdout, session.Stderr = stream{out, &out.stdout}, stream{out, &out.stderr}
+	if command.MergeStderr {
+		session.Stderr = session.Stdout
+	}
+	stdin, err := session.StdinPipe()
+	if err = errors.Join(err, ctx.Err()); err == nil {
+		err = session.Start(line)
+	}
+	if err != nil {
+		return err
+	}
+	go func() {
+		_, _ = stdin.Write(command.Stdin) // the command need not read it
+		stdin.Close()
+	}()
+	defer context.AfterFunc(ctx, func() {
+		_ = session.Signal(ssh.SIGKILL) // not every server takes signals
+		session.Close()
+	})()
+	return session.Wait()
+}
+
+// output collects both streams of a command, up to process.MaxOutput.
+type output struct {
+	full func()
+
+	mu             sync.Mutex
+	live           io.Writer
+	stdout, stderr bytes.Buffer
+}
+
+func (o *output) result() process.Result {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.live = nil
+	return process.Result{Stdout: o.stdout.Bytes(), Stderr: o.stderr.Bytes()}
+}
+
+type stream struct {
+	*output
+	buffer *bytes.Buffer
+}
+
+func (s stream) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stdout.Len()+s.stderr.Len()+len(data) > process.MaxOutput {
+		s.full()
+		return len(data), nil
+	}
+	if s.live != nil {
+		_, _ = s.live.Write(data) // whoever follows the job must not fail it
+	}
+	return s.buffer.Write(data)
+}

@@ -1,0 +1,190 @@
+// Package proxy reaches a device that cannot run an agent, through a driver.
+//
+// A Device is safe for concurrent use, and shares nothing with another. It
+// opens its driver on first use, and again whenever its settings have changed.
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/extension"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// driver is safe for concurrent use. It connects when a call needs it to.
+type driver interface {
+	Functions() ([]string, error)
+	Call(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error)
+	// KeepAlive drops a connection that has died.
+	KeepAlive(c *module.Call) error
+	Close()
+}
+
+// ErrNoDriver reports a proxytype that a sync may bring.
+var ErrNoDriver = errors.New("there is no driver")
+
+// Options configure a Device.
+type Options struct {
+	// Configured, if not nil, stands in for the proxy pillar.
+	Configured *value.Dict
+	// Pillar returns the pillar in memory, or nil, without waiting.
+	Pillar     func() *value.Dict
+	Extensions *extension.Set
+	// Host holds the functions that a site's driver may call. They act on the proxy's own machine.
+	Host *module.Registry
+}
+
+// Device implements module.Device.
+type Device struct {
+	Options
+
+	mu sync.Mutex
+	// driver was opened with settings, or is nil.
+	driver   driver
+	settings *value.Dict
+}
+
+// Settings implements module.Device.
+func (d *Device) Settings() *value.Dict {
+	pillar := d.Pillar()
+	given, _ := pillar.At("proxy").(*value.Dict)
+	if given == nil && module.CheckPillar(pillar) != nil { // a broken pillar does not cut off a device that works
+		d.mu.Lock()
+		given = d.settings
+		d.mu.Unlock()
+	}
+	return cmp.Or(d.Configured, given)
+}
+
+func (d *Device) current() (driver, error) {
+	settings := d.Settings()
+	if settings == nil {
+		return nil, cmp.Or(module.CheckPillar(d.Pillar()), errors.New("neither the pillar nor the settings have a map named proxy"))
+	}
+	d.mu.Lock()
+	held, same := d.driver, d.driver != nil && value.Equal(d.settings, settings)
+	d.mu.Unlock()
+	if same {
+		return held, nil
+	}
+	// Loading a site's driver may ask for the settings, so no lock is held.
+	opened, err := d.open(settings)
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.driver == held {
+		if held != nil {
+			go held.Close() // it may wait for a call
+		}
+		d.driver, d.settings = opened, settings
+	}
+	return d.driver, nil
+}
+
+func (d *Device) open(settings *value.Dict) (driver, error) {
+	kind, _ := settings.At("proxytype").(value.Str)
+	if kind == "" {
+		return nil, errors.New("proxy: proxytype must name a driver")
+	}
+	builtIn := map[value.Str]func(*value.Dict) (driver, error){"ssh": openSSH, "http": openHTTP, "dummy": openDummy, "deltaproxy": openControl}[kind]
+	custom, err := d.Extensions.OpenDriver(string(kind), builtIn != nil, settings, d.Host)
+	switch {
+	case custom != nil:
+		return custom, nil
+	case builtIn == nil && err != nil:
+		return nil, fmt.Errorf("%w '%s': %w", ErrNoDriver, kind, err)
+	case builtIn == nil:
+		return nil, fmt.Errorf("%w '%s': ssh, http, dummy and deltaproxy are built in, and no synced extension has %[2]s.init", ErrNoDriver, kind)
+	}
+	own := settings.Copy()
+	own.Delete(value.Str("proxytype"))
+	return builtIn(own)
+}
+
+// Functions implements module.Device.
+func (d *Device) Functions(*module.Call) ([]string, error) {
+	opened, err := d.current()
+	if err != nil {
+		return nil, err
+	}
+	return opened.Functions()
+}
+
+// Call implements module.Device.
+func (d *Device) Call(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+	opened, err := d.current()
+	if err != nil {
+		return nil, err
+	}
+	names, err := opened.Functions()
+	if err != nil {
+		return nil, err
+	} else if !slices.Contains(names, name) && name != extension.ObjectFunction {
+		return nil, fmt.Errorf("the driver has no function '%s'; it has %s", name, strings.Join(names, ", "))
+	}
+	return opened.Call(c, name, args, kwargs)
+}
+
+// Run implements module.Device.
+func (d *Device) Run(c *module.Call, command module.DeviceCommand) (process.Result, error) {
+	opened, err := d.current()
+	if err != nil {
+		return process.Result{}, err
+	}
+	if shell, ok := opened.(*sshDriver); ok {
+		return shell.run(c.Ctx, command)
+	}
+	return process.Result{}, fmt.Errorf("the driver '%s' has no command line, and a proxy agent runs no command on its own host", value.Text(d.Settings().At("proxytype")))
+}
+
+// KeepAlive opens the driver if need be, and has it check its connection.
+func (d *Device) KeepAlive(c *module.Call) error {
+	opened, err := d.current()
+	if err != nil {
+		return err
+	}
+	return opened.KeepAlive(c)
+}
+
+// Grains returns what the device says of itself, which is nothing if its driver has no such function.
+func (d *Device) Grains(c *module.Call) (*value.Dict, error) {
+	names, err := d.Functions(c)
+	for _, name := range []string{"grains_refresh", "grains"} {
+		if slices.Contains(names, name) {
+			answer, err := d.Call(c, name, nil, nil)
+			grains, ok := answer.(*value.Dict)
+			if err == nil && !ok && value.Truth(answer) {
+				err = fmt.Errorf("the driver's %s must return a dictionary, and returned a %s", name, answer.TypeName())
+			}
+			return grains.Copy(), err
+		}
+	}
+	return value.NewDict(), err
+}
+
+// Delegates returns the ids that a control proxy runs beside itself. known is false while its settings cannot be used.
+func (d *Device) Delegates() (ids []string, known bool) {
+	opened, err := d.current()
+	control, _ := opened.(controlDriver)
+	return control.ids, err == nil
+}
+
+// Close ends the driver's connection.
+func (d *Device) Close() {
+	d.mu.Lock()
+	opened := d.driver
+	d.driver = nil
+	d.mu.Unlock()
+	if opened != nil {
+		opened.Close()
+	}
+}

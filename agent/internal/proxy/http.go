@@ -1,0 +1,103 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/http"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// httpDriver makes a request for each call.
+type httpDriver struct {
+	connectionless
+	URL        string        `key:"url"`
+	Username   string        `key:"username"`
+	Password   value.Value   `key:"password"`
+	Headers    value.Value   `key:"headers"`
+	CABundle   string        `key:"ca_bundle"`
+	Cert       []string      `key:"cert"`
+	VerifySSL  bool          `key:"verify_ssl" default:"true"`
+	Timeout    time.Duration `key:"timeout" default:"30" min:"0.001"`
+	PingPath   string        `key:"ping_path"`
+	GrainsPath string        `key:"grains_path"`
+}
+
+func openHTTP(keys *value.Dict) (driver, error) {
+	var d httpDriver
+	if err := config.Decode("proxy", keys, &d); err != nil {
+		return nil, err
+	}
+	if base, err := url.Parse(d.URL); err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" || strings.ContainsAny(d.URL, "?#") {
+		return nil, errors.New("proxy: url must start with http:// or https://, and have no query")
+	}
+	if _, isDict := d.Headers.(*value.Dict); d.Headers != nil && !isDict {
+		return nil, errors.New("proxy: headers must be a mapping")
+	}
+	return &d, nil
+}
+
+func (d *httpDriver) Functions() ([]string, error) {
+	if d.GrainsPath == "" {
+		return []string{"ping", "query"}, nil
+	}
+	return []string{"grains", "ping", "query"}, nil
+}
+
+func (d *httpDriver) Call(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+	switch name {
+	case "ping":
+		_, err := d.get(c, d.PingPath, nil)
+		return value.True, err
+	case "grains":
+		result, err := d.get(c, d.GrainsPath, value.NewDict().Set("decode", value.True).Set("decode_type", value.Str("json")))
+		return result.At("dict"), err
+	}
+	if len(args) != 1 {
+		return nil, module.BadArgument("query takes a path, and then only keywords")
+	}
+	return d.query(c, value.Text(args[0]), kwargs)
+}
+
+func (d *httpDriver) get(c *module.Call, path string, kwargs *value.Dict) (*value.Dict, error) {
+	result, err := d.query(c, path, kwargs)
+	if err == nil && result.Has("error") {
+		err = fmt.Errorf("the device did not serve /%s: %s", strings.TrimPrefix(path, "/"), value.Text(result.At("error")))
+	}
+	return result, err
+}
+
+// query lets no argument send the credentials elsewhere, or weaken the check of the device.
+func (d *httpDriver) query(c *module.Call, path string, given *value.Dict) (*value.Dict, error) {
+	for _, name := range []string{"url", "test_url", "verify_ssl", "ca_bundle", "cert"} {
+		if given.Has(name) {
+			return nil, module.BadArgument("argument '%s' cannot be given: the proxy settings say how to reach the device", name)
+		}
+	}
+	kwargs := value.NewDict().Set("verify_ssl", value.Bool(d.VerifySSL)).Set("cert", value.StrList(d.Cert))
+	if d.CABundle != "" {
+		kwargs.Set("ca_bundle", value.Str(d.CABundle))
+	}
+	if d.Username != "" {
+		kwargs.Set("username", value.Str(d.Username)).Set("password", cmp.Or(d.Password, value.None))
+	}
+	own, _ := d.Headers.(*value.Dict)
+	more, isDict := given.At("header_dict").(*value.Dict)
+	if kwargs.Update(given); isDict || value.IsNone(given.At("header_dict")) {
+		kwargs.Set("header_dict", own.Copy().Update(more))
+	}
+	ctx, cancel := context.WithTimeout(http.WithinOrigin(c.Ctx), d.Timeout)
+	defer cancel()
+	inner := c.Derive(module.Overlay{})
+	inner.Ctx, inner.Env.Functions = ctx, module.NewRegistry(http.Functions)
+	answer, err := inner.Run("http.query", []value.Value{value.Str(strings.TrimSuffix(d.URL, "/") + "/" + strings.TrimPrefix(path, "/"))}, kwargs)
+	result, _ := answer.(*value.Dict)
+	return result, err
+}

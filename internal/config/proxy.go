@@ -1,0 +1,49 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Proxy holds the settings in the proxy file, which all the agents of one process share.
+type Proxy struct {
+	Agent
+	// Device is nil unless the file stands in for the proxy pillar.
+	Device            *value.Dict   `key:"proxy"`
+	KeepAlive         bool          `key:"proxy_keep_alive" default:"true"`
+	KeepAliveInterval time.Duration `key:"proxy_keep_alive_interval" default:"1" as:"minutes" min:"0.001"`
+}
+
+// LoadProxy reads the proxy's settings. It writes nothing.
+func LoadProxy(source Source) (*Proxy, error) {
+	var p Proxy
+	s, err := load(source, role{agentRole.name, "proxy", agentRole.variables}, &p, &p.Common)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range []string{"sudo_user", "proxy_merge_pillar_in_opts"} {
+		if value.Truth(s.values.At(key)) {
+			return nil, s.fault(key, "is not implemented for proxy agents")
+		}
+	}
+	p.RandomMaster = p.RandomMaster || value.Truth(s.values.At("master_shuffle"))
+	if err := p.settleMasters(s); err != nil {
+		return nil, err
+	}
+	return &p, p.settleFolders(s, "proxy", "")
+}
+
+// For returns the settings of one id, which has folders of its own.
+func (p *Proxy) For(id string) (*Agent, error) {
+	if problem := idProblem(id); problem != "" {
+		return nil, fmt.Errorf("the proxy id %q %s", id, problem)
+	}
+	a := p.Agent
+	a.ID, a.DataDir, a.CacheDir = id, filepath.Join(a.DataDir, id), filepath.Join(a.CacheDir, id)
+	a.Opts = a.Opts.Copy().Set("id", value.Str(id)).Set("proxyid", value.Str(id)).Set("data_dir", value.Str(a.DataDir)).
+		Set("cachedir", value.Str(a.CacheDir)).Set("default_include", value.Str(filepath.Join("proxy.d", id, "*.conf")))
+	return &a, nil
+}
