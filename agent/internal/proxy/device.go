@@ -18,7 +18,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// driver is safe for concurrent use. It connects when a call needs it to.
+// driver is comparable, and safe for concurrent use. It connects when a call needs it to.
 type driver interface {
 	Functions() ([]string, error)
 	Call(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error)
@@ -174,8 +174,10 @@ func (d *Device) Grains(c *module.Call) (*value.Dict, error) {
 // Delegates returns the ids that a control proxy runs beside itself. known is false while its settings cannot be used.
 func (d *Device) Delegates() (ids []string, known bool) {
 	opened, err := d.current()
-	control, _ := opened.(controlDriver)
-	return control.ids, err == nil
+	if control, ok := opened.(*controlDriver); ok {
+		ids = control.ids
+	}
+	return ids, err == nil
 }
 
 // Close ends the driver's connection.

@@ -39,7 +39,7 @@ func openControl(keys *value.Dict) (driver, error) {
 		Parallel bool `key:"parallel_startup"`
 	}
 	err := config.Decode("proxy", keys, &settings)
-	return controlDriver{ids: settings.IDs}, err
+	return &controlDriver{ids: settings.IDs}, err
 }
 
 func (controlDriver) Functions() ([]string, error) { return []string{"ping"}, nil }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -133,8 +134,18 @@ func (d *sshDriver) dial(ctx context.Context) (*ssh.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	var trusted atomic.Bool
+	check := settings.HostKeyCallback
+	settings.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
+		err := check(host, remote, key)
+		trusted.Store(err == nil)
+		return err
+	}
 	keep := context.AfterFunc(ctx, func() { socket.Close() })
 	conn, channels, requests, err := ssh.NewClientConn(socket, d.address, settings)
+	if err != nil && trusted.Load() { // the library's own words may not say so
+		err = fmt.Errorf("unable to authenticate as %s: %w", d.Username, err)
+	}
 	if !keep() || err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
