@@ -23,9 +23,10 @@ func TestDiscovery(t *testing.T) {
 		m.sh(fmt.Sprintf(`ip link add %[1]s type veth peer name eth0 netns %[2]d; ip link set %[1]s master lan up
 			nsenter -n -t %[2]d sh -ec 'ip link set lo up; ip address add 10.77.0.%[3]d/24 dev eth0; ip link set eth0 up'`, site, pid, i+1))
 		dir := settle(site, "master", fmt.Sprintf("auto_accept: true\nret_port: %d\ndiscovery: {port: 4521, mapping: {site: %s, tier: 1}}", 5000+i, site))
-		m.box.Start("nsenter", "-n", "-t", fmt.Sprint(pid), "brine", "controller", "-c", dir)
-		m.await("brine key -c " + dir + " >/dev/null 2>&1")
-		fingers[site] = m.sh("brine key -c " + dir + " -f master.pub | grep -oE '([0-9a-f]{2}:){31}[0-9a-f]{2}' | head -1")
+		m.write("/usr/local/bin/in-"+site, fmt.Sprintf("#!/bin/sh\nexec nsenter -n -t %d brine \"$@\" -c %s\n", pid, dir))
+		m.box.Start("/usr/local/bin/in-"+site, "controller")
+		m.await("in-" + site + " key >/dev/null 2>&1")
+		fingers[site] = m.sh("in-" + site + " key -f master.pub | grep -oE '([0-9a-f]{2}:){31}[0-9a-f]{2}' | head -1")
 	}
 	agent := func(id, finger, discovery string) string {
 		return settle(id, "minion", fmt.Sprintf("id: %s\nmaster_tries: 2\nenable_fqdns_grains: false\nbrine_finger: [%s]\ndiscovery: {port: 4521, pause: 0, %s}", id, finger, discovery))
@@ -36,12 +37,12 @@ func TestDiscovery(t *testing.T) {
 		{"any", both, "attempts: 60, mapping: {site: oslo, tier: 2}", "oslo"},
 	} {
 		m.box.Start("brine", "agent", "-c", agent(c.id, c.finger, c.discovery))
-		m.await(fmt.Sprintf("brine exec -c /play/%s -L %s test.ping >/dev/null 2>&1", c.site, c.id))
+		m.await(fmt.Sprintf("in-%s exec -L %s test.ping >/dev/null 2>&1", c.site, c.id))
 	}
 	// The token's address is out of date, so only discovery leads to the controller.
-	token := m.sh(`brine token -c /play/oslo 2>/dev/null | grep -oE 'brine1\.[A-Za-z0-9_-]+' | head -1`)
+	token := m.sh(`in-oslo token 2>/dev/null | grep -oE 'brine1\.[A-Za-z0-9_-]+' | head -1`)
 	m.box.Start("brine", "agent", "-c", agent("joiner", "", "attempts: 60"), "--join", moved(t, token, "10.77.0.1:1"))
-	m.await("brine exec -c /play/oslo -L joiner test.ping >/dev/null 2>&1")
+	m.await("in-oslo exec -L joiner test.ping >/dev/null 2>&1")
 
 	for _, c := range []struct{ id, finger, discovery, cause string }{
 		{"unpinned", "", "attempts: 1", "discovery needs brine_finger or a join token"},
@@ -53,7 +54,7 @@ func TestDiscovery(t *testing.T) {
 			t.Errorf("%s: got %+v, want a failure with %q", c.id, result, c.cause)
 		}
 	}
-	m.expect("brine key -c /play/rome -l accepted --out=json | tr -d ' \n'", `{"minions":["all"]}`)
+	m.expect("in-rome key -l accepted --out=json | tr -d ' \n'", `{"minions":["all"]}`)
 }
 
 func moved(t *testing.T, text, address string) string {
