@@ -27,7 +27,7 @@ func TestProxyOverSSH(t *testing.T) {
 	} {
 		m.write("/srv/pillar/"+id+".sls", "proxy: {proxytype: ssh, host: 127.0.0.1, username: ada, "+keys+"}")
 	}
-	m.write("/srv/salt/who.sh", "#!/bin/sh\necho \"$(whoami) got $1\"\n")
+	m.write("/srv/salt/who.sh", "#!/bin/sh\ndirname \"$0\" >folder\necho \"$(whoami) got $1\"\n")
 	m.write("/srv/salt/once.sls", "touch made: {cmd.run: [creates: made, onlyif: 'test $(whoami) = ada']}")
 	for _, c := range []struct {
 		words string
@@ -54,6 +54,6 @@ func TestProxyOverSSH(t *testing.T) {
 			t.Errorf("%s: got %+v, want status %d and %q", c.words, result, c.exit, c.want)
 		}
 	}
-	m.expect("stat -c %U /home/ada/made; find /tmp -maxdepth 2 -name 'brine-script*' -user ada", "ada")
+	m.expect(`stat -c %U /home/ada/made /home/ada/folder; test ! -e "$(cat /home/ada/folder)"`, "ada\nada")
 	m.await("! grep -qsa '^sleep.987' /proc/[0-9]*/cmdline")
 }
