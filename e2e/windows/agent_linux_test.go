@@ -153,7 +153,9 @@ func (m *machine) testUninstall(t *testing.T) {
 	job := m.controller.Background("exec", agentID, "cmd.run", `probe wait C:\draining`)
 	mesh.AwaitFile(t, m.path(`C:\draining`))
 	removal := m.host.Spawn("env", "--chdir", m.drive, "wine", program, "agent", "uninstall")
-	mesh.Eventually(t, "the service to be stopping", func() bool { return !strings.Contains(m.wine("net", "start").Stdout, "brine-agent") })
+	mesh.Eventually(t, "the service to be stopping", func() bool {
+		return strings.Contains(m.wine(program, "call", "--local", "--id", agentID, "service.status", "brine-agent").Stdout, "False")
+	})
 	must(t, os.Remove(m.path(`C:\draining`)))
 	job.Wait().Expect(t, 0, "released")
 	removal.Wait().Expect(t, 0)
