@@ -4,9 +4,11 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -64,6 +66,9 @@ func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
 	settings, err := config.LoadAgent(config.Source{Dir: c.Dir, Overrides: c.Settings})
 	if err != nil {
 		return nil, nil, err
+	}
+	if strings.HasPrefix(settings.ID, bus.SyndicPrefix) {
+		return nil, nil, fmt.Errorf("the id %q is a syndic's: no agent's starts with %q", settings.ID, bus.SyndicPrefix)
 	}
 	return settings, token, bus.CheckAgentID(settings.ID)
 }

@@ -138,7 +138,7 @@ func (in *instance) call(ctx context.Context, request jobs.Request, report bool)
 	entry.Agent = in.settings.ID
 	in.returners.Offer(job, entry.Result())
 	if report {
-		entry.Run = runner.Abridged(request)
+		entry.Run = jobs.Abridged(request)
 		if run.ReadOnly() {
 			in.outbox.Hold(entry)
 		} else if err := in.outbox.Put(entry); err != nil {

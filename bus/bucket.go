@@ -60,6 +60,12 @@ func (b *Bucket[T]) Get(ctx context.Context, key string) (Record[T], error) {
 	return b.decode(m)
 }
 
+// Revision returns a number that grows with every write to the bucket.
+func (b *Bucket[T]) Revision(ctx context.Context) (uint64, error) {
+	last, err := b.stream.Last(ctx, "")
+	return last.Seq, err
+}
+
 // Put stores a record's Value if the key is still at the record's Revision.
 // It fails as Stream.AppendAfter does.
 func (b *Bucket[T]) Put(ctx context.Context, record Record[T]) (Record[T], error) {

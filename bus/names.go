@@ -35,6 +35,9 @@ const (
 // MaxAgentID is the length limit of an agent's id, in bytes.
 const MaxAgentID = 255
 
+// SyndicPrefix starts the id of a syndic's key, and of no agent's.
+const SyndicPrefix = "syndic:"
+
 // CheckAgentID says why id cannot name an agent, or returns nil.
 func CheckAgentID(id string) error {
 	switch {

@@ -27,6 +27,7 @@ const (
 	Work     BucketName = "brine_work"
 	Schedule BucketName = "brine_schedule"
 	Cursors  BucketName = "brine_cursors"
+	Syndic   BucketName = "brine_syndic"
 	leases   BucketName = "brine_leases"
 )
 
@@ -42,7 +43,7 @@ const (
 	treeBucket = "brine_trees"
 )
 
-var buckets = []BucketName{Keys, Tokens, Users, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, leases}
+var buckets = []BucketName{Keys, Tokens, Users, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, Syndic, leases}
 
 // Store is all that a mesh keeps in JetStream. It is safe for concurrent use.
 type Store struct {

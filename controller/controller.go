@@ -34,6 +34,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/orchestrate"
 	"github.com/brinemesh/brine/controller/internal/reactor"
 	"github.com/brinemesh/brine/controller/internal/runners"
+	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/config"
@@ -89,6 +90,7 @@ type controller struct {
 	control   *bus.Control
 	system    bus.System
 	hub       *bus.AgentHub
+	siteHub   *bus.AgentHub
 	leases    *bus.Leases
 	ledger    *jobs.Ledger
 	client    *jobs.Client
@@ -183,8 +185,14 @@ func (c *controller) assemble() (err error) {
 		}
 		c.userHubs = append(c.userHubs, hub)
 	}
-	c.keys = keys.New(keys.Options{Settings: settings, Store: store, System: c.system, Events: c.events, Log: log, Forget: c.forget})
-	if c.hub, err = bus.NewAgentHub(n.Agents, c.keys.Accepted); err != nil {
+	c.keys = keys.New(keys.Options{
+		Settings: settings, Store: store, System: c.system, Events: c.events, Log: log, Forget: c.forget,
+		SiteOf: func(id string) string { return c.fleet.SiteOf(id) },
+	})
+	if c.hub, err = bus.NewAgentHub(n.Agents, func(id string) bool { return !site.Is(id) && c.keys.Accepted(id) }); err != nil {
+		return err
+	}
+	if c.siteHub, err = bus.NewAgentHub(n.Agents, func(id string) bool { return site.Is(id) && c.keys.Accepted(id) }); err != nil {
 		return err
 	}
 	c.fleet = fleet.New(fleet.Options{Settings: settings, Store: store, Hub: c.hub, Keys: c.keys, Events: c.events, Log: log})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
+	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -43,6 +44,10 @@ func (c *controller) newDesk() *bus.Desk {
 	offer(d, admin.OpLogout, access.Anyone, withoutReply(c.logout))
 	offer(d, admin.OpHook, access.Acting, withoutReply(c.hook))
 	offer(d, admin.OpStatus, access.Runner("manage.status"), forAll(c.statusOfMesh))
+	offer(d, site.OpSurvey, access.Admin, forAll(c.fleet.Survey))
+	offer(d, site.OpProfiles, access.Admin, forAll(c.fleet.Profiles))
+	offer(d, site.OpResolve, access.Admin, forAll(c.fleet.ResolveForAbove))
+	offer(d, site.OpRelay, access.Admin, withoutReply(c.relay))
 	return d.Desk
 }
 

@@ -47,6 +47,7 @@ func (c *controller) status(ctx context.Context) admin.Status {
 		status.Problems = append(status.Problems, fmt.Sprintf("%d controllers are running, and cluster_peers names %d: stop the one that is replaced", running, named))
 	}
 	c.addTreesTo(ctx, &status)
+	c.addSitesTo(ctx, &status)
 	streams := c.control.Store.Streams()
 	status.Streams = make([]admin.StreamStatus, len(streams))
 	var asking sync.WaitGroup

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/reactor"
 	"github.com/brinemesh/brine/controller/internal/schedule"
+	"github.com/brinemesh/brine/controller/internal/syndic"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/version"
 )
@@ -39,7 +40,7 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	defer end()
 	duties.Go(c.work.Begin(ctx))
 	queries := &api.Mesh{Gate: c.gate, Work: c.work, Index: c.index, Fleet: c.fleet, Status: c.status}
-	if err := errors.Join(c.serveAgents(ctx), queries.Serve(ctx, c.node.Store, c.userHubs, c.node.Name)); err != nil {
+	if err := errors.Join(c.serveAgents(ctx), c.serveSites(ctx), queries.Serve(ctx, c.node.Store, c.userHubs, c.node.Name)); err != nil {
 		c.log.Error().Err(err).Msg("the controller cannot subscribe")
 		return nil // the next term tries again
 	}
@@ -93,6 +94,11 @@ func (c *controller) beginTerm(ctx context.Context) error {
 	}
 	if err := c.reactor.Begin(ctx); err != nil {
 		return err
+	}
+	if len(c.settings.SyndicMasters) > 0 {
+		if err := syndic.Begin(ctx, c.control.Store); err != nil {
+			return err
+		}
 	}
 	if err := c.noteMembers(ctx); err != nil {
 		c.log.Error().Err(err).Msg("the admin's credentials cannot be written")
@@ -166,6 +172,9 @@ func (c *controller) describe() bus.Lease {
 	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: append(c.ownProblems(), c.content.Own.Problems()...)}
 	if c.reactor.Enabled() {
 		lease.Follows, lease.Problems = append(lease.Follows, reactor.Follower), append(lease.Problems, c.reactor.Problems()...)
+	}
+	if len(c.settings.SyndicMasters) > 0 {
+		lease.Follows = append(lease.Follows, syndic.Follower)
 	}
 	return lease
 }

@@ -21,6 +21,7 @@ const (
 	KindSlot      Kind = "slot"      // nothing; asks for slots of a batch for Agents, who may take the job until Deadline
 	KindPause     Kind = "pause"     // nothing; Reason says why a batch is paused, and Outcome is Lost if it has stalled
 	KindResume    Kind = "resume"    // nothing; Reason is the user who resumed a batch
+	KindClose     Kind = "close"     // nothing; no more orders will come for a site's copy of a job from above
 	KindDone      Kind = "done"      // nothing; every target has an outcome
 	KindAbandoned Kind = "abandoned" // nothing; stands where a job was announced and never stored
 	KindEvent     Kind = "event"     // the map of the event that Tag names

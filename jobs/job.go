@@ -126,6 +126,17 @@ func (r *Request) Needs() (features []string) {
 	return features
 }
 
+// UnknownFunction stands in the Run of a return whose job has left the history.
+const UnknownFunction = "unknown-function"
+
+// Abridged leaves out arguments too large to travel with a return.
+func Abridged(request Request) *Request {
+	if len(bus.Encode(request)) > bus.MaxInline {
+		request.Metadata, request.Calls = nil, []Call{{Function: request.Function(), Args: []Value{Text("[too large to keep]")}}}
+	}
+	return &request
+}
+
 // Job is a request as it was stored, with its target resolved.
 type Job struct {
 	ID ID `json:"jid"`
@@ -141,6 +152,9 @@ type Job struct {
 	Unknown []string `json:"unknown,omitempty"`
 	// Asker is nil for a job of the admin's, or of a controller's own.
 	Asker *Asker `json:"asker,omitempty"`
+	// FromAbove marks a site's copy of a higher mesh's job, which that mesh delivers. Refusal says why the site lets it reach no agent.
+	FromAbove bool   `json:"from_above,omitempty"`
+	Refusal   string `json:"refusal,omitempty"`
 	// Nonce tells a repeat of this submission from another with the same id.
 	Nonce string `json:"-" cbor:"nonce,omitempty"`
 }

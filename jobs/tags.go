@@ -27,7 +27,7 @@ func CheckAgentTag(tag, agent string) error {
 		return err
 	}
 	parts := append(strings.Split(tag, "/"), "", "")
-	reserved := parts[0] == "brine"
+	reserved := parts[0] == "brine" || parts[0] == "syndic"
 	if parts[0] == "salt" {
 		switch parts[1] {
 		case "job", "run", "wheel", "auth", "key", "presence", "batch", "syndic", "cloud", "fileserver", "netapi", "reactors", "stats", "queue":

@@ -91,9 +91,19 @@ type Status struct {
 	AgentsUp     int    `json:"agents_up"`
 	AgentsDown   int    `json:"agents_down"`
 	KeysPending  int    `json:"keys_pending"`
+	// Sites are the meshes directly beneath this one. Their agents count above too.
+	Sites []SiteStatus `json:"sites,omitempty"`
 	// Published is the version of the trees that every controller serves, or empty if each serves its own.
 	Published string   `json:"published,omitempty"`
 	Problems  []string `json:"problems"`
+}
+
+// SiteStatus is the state of one syndic's link.
+type SiteStatus struct {
+	Name       string `json:"name"`
+	Up         bool   `json:"up"`
+	AgentsUp   int    `json:"agents_up"`
+	AgentsDown int    `json:"agents_down"`
 }
 
 // StreamStatus is the health of one stream or bucket.

@@ -75,6 +75,7 @@ type Common struct {
 // Controller holds the settings in the master file.
 type Controller struct {
 	Common
+	Hierarchy
 	Access
 	Netapi
 	Interface        string        `key:"interface" default:"0.0.0.0"`

@@ -275,7 +275,7 @@ func (r *Runner) work(t *task) {
 		entry.Data, entry.Retcodes, entry.Outputter = jobs.Text("The job ran. The agent withholds its return, since pub_ret is off."), nil, ""
 	}
 	if mark.JID.IsRun() {
-		entry.Run = Abridged(t.run.job.Request)
+		entry.Run = jobs.Abridged(t.run.job.Request)
 	}
 	r.mu.Lock()
 	t.run = nil // whoever reads the return must not find the job still running
@@ -373,12 +373,4 @@ func (r *Runner) Drain(ctx context.Context) {
 	})
 	defer stop()
 	r.working.Wait()
-}
-
-// Abridged leaves out arguments too large to travel with a return.
-func Abridged(request jobs.Request) *jobs.Request {
-	if len(bus.Encode(request)) > bus.MaxInline {
-		request.Metadata, request.Calls = nil, []jobs.Call{{Function: request.Function(), Args: []jobs.Value{jobs.Text("[too large to keep]")}}}
-	}
-	return &request
 }

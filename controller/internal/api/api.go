@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -223,7 +222,7 @@ func (m *Mesh) agents(ctx context.Context, q query) (page[agent], error) {
 	q.Agent = cmp.Or(q.Agent, q.word)
 	err := m.Fleet.Sync(ctx)
 	var all []agent
-	for _, id := range slices.Sorted(slices.Values(m.Fleet.Keys.AcceptedIDs())) {
+	for _, id := range m.Fleet.IDs() {
 		record := m.Fleet.Record(id)
 		all = append(all, agent{id, m.Fleet.Presence(id).Up, record.Since, record.Version, record.Address})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/fleet"
+	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -186,5 +187,10 @@ func (d *delivery) send(agent string, t *target, action bus.Action, presence fle
 		return
 	}
 	t.resendAt, t.gap = time.Now().Add(t.gap), min(2*t.gap, lastResend)
+	if presence.Site != "" {
+		order.Request, order.Size = nil, 0 // the site fetches the job once
+		_ = site.OpOrder.Send(d.Hub, presence.Site, site.Instance, site.Order{Agent: agent, Instance: presence.Instance, Order: order})
+		return
+	}
 	_ = bus.OpOrder.Send(d.Hub, agent, presence.Instance, order) // it is sent again
 }

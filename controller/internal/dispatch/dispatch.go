@@ -66,6 +66,7 @@ func New(options Options) *Dispatcher {
 	d := &Dispatcher{Options: options, awaited: map[jobs.ID]chan struct{}{}}
 	d.Work.Handle(kindJob, d.own)
 	d.Work.Handle(kindBatch, d.own)
+	d.Work.Handle(KindRelay, d.own)
 	return d
 }
 

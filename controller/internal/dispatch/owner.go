@@ -28,6 +28,8 @@ type owner struct {
 	// report is nil until the job has been read.
 	report    *jobs.Report
 	abandoned bool
+	// closed says that a higher mesh sends no more orders about the job.
+	closed bool
 	// stepAt is when follow next calls its step.
 	stepAt time.Time
 }
@@ -48,6 +50,8 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 		return err
 	}
 	switch {
+	case o.report.Job.FromAbove:
+		err = o.accompany(ctx)
 	case o.report.Job.Runner:
 		err = o.runHere(reaction.Within(ctx, o.report.Job))
 	case o.report.Job.Batch != nil:
@@ -68,7 +72,7 @@ func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
 	return func(e jobs.Entry) error {
 		switch {
 		case o.report != nil:
-			e.Data = nil
+			e.Data, o.closed = nil, o.closed || e.Kind == jobs.KindClose
 			before := o.report.Batch()
 			if o.report.Apply(&e); o.report.Batch() != before {
 				o.stepAt = time.Time{} // a slot may have come free

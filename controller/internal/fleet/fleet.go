@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/keys"
+	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/jobs"
@@ -43,6 +44,14 @@ type Record struct {
 	Pillarenv    string          `json:"pillarenv,omitempty"`
 	GrainsDigest string          `json:"grains_digest,omitempty"`
 	Grains       *targeting.Data `json:"grains,omitempty"`
+	// Site is the id of the syndic behind which the agent is, if any.
+	Site string `json:"site,omitempty"`
+
+	// A syndic's own record has only these: the meshes of its site, whether it is
+	// refused for making a loop, and the ids that it claims and others hold, sorted.
+	Meshes    []string `json:"meshes,omitempty"`
+	Looped    bool     `json:"looped,omitempty"`
+	Contested []string `json:"contested,omitempty"`
 }
 
 // Options configure a Fleet.
@@ -67,6 +76,8 @@ type Fleet struct {
 
 	mu     sync.RWMutex
 	agents map[string]*agent
+	// sites holds the agents whose records name each syndic.
+	sites map[string]map[string]*agent
 	// listening is when this controller last began to hear everything.
 	listening time.Time
 }
@@ -84,12 +95,15 @@ type agent struct {
 
 // New returns the fleet of a mesh. It is empty until it runs.
 func New(options Options) *Fleet {
-	f := &Fleet{Options: options, bucket: bus.OpenBucket[Record](options.Store, bus.Agents), agents: map[string]*agent{}}
+	f := &Fleet{Options: options, bucket: bus.OpenBucket[Record](options.Store, bus.Agents), agents: map[string]*agent{}, sites: map[string]map[string]*agent{}}
 	f.mirror = f.bucket.Mirror(func(stored bus.Record[Record], err error) {
 		if err != nil {
 			f.Log.Error().Err(err).Msg("an agent's record cannot be read")
 		}
-		f.change(stored.Key, func(a *agent) { a.record, a.recorded = stored.Value, time.Now() })
+		f.change(stored.Key, func(a *agent) {
+			f.moveLocked(stored.Key, a, stored.Value.Site)
+			a.record, a.recorded = stored.Value, time.Now()
+		})
 	})
 	return f
 }
@@ -131,7 +145,13 @@ func (f *Fleet) view(id string) (a agent, listening time.Time) {
 	return a, f.listening
 }
 
-func (a *agent) beating() bool { return a.beat.Instance != "" && a.beat.Instance == a.record.Instance }
+func (a *agent) beating() bool {
+	return a.beat.Instance != "" && (a.beat.Instance == a.record.Instance || a.record.Site != "")
+}
+
+func (a *agent) disconnected(conn bus.Connection) {
+	a.closed, a.gone = conn, a.gone || a.beat.Connection == conn
+}
 
 // Hear takes note of a heartbeat.
 func (f *Fleet) Hear(id string, beat bus.Heartbeat) {
@@ -149,7 +169,12 @@ func (f *Fleet) Hear(id string, beat bus.Heartbeat) {
 // Disconnected takes note of the end of a connection.
 func (f *Fleet) Disconnected(id string, conn bus.Connection) {
 	if f.Keys.Accepted(id) {
-		f.change(id, func(a *agent) { a.closed, a.gone = conn, a.gone || a.beat.Connection == conn })
+		f.change(id, func(a *agent) {
+			a.disconnected(conn)
+			for _, behind := range f.sites[id] {
+				behind.disconnected(conn)
+			}
+		})
 	}
 }
 
@@ -166,6 +191,8 @@ type Presence struct {
 	Leaving    bool
 	Instance   string
 	Connection bus.Connection
+	// Site is the syndic through which it is reached, if any. Instance, Connection and the clock are then that one's.
+	Site string
 	// Heard is when its last heartbeat came, or zero if this controller has had none.
 	Heard time.Time
 	beat  bus.Heartbeat
@@ -174,13 +201,14 @@ type Presence struct {
 // Presence returns the presence of an agent. One whose key is not accepted is not up.
 func (f *Fleet) Presence(id string) Presence {
 	a, listening := f.view(id)
-	p := Presence{Instance: a.record.Instance}
+	p := Presence{Instance: a.record.Instance, Site: f.siteIn(id, a.record)}
 	p.Up = a.record.Up && (time.Since(listening) < silence || time.Since(a.recorded) < silence)
 	if a.beating() {
+		p.Instance = a.beat.Instance
 		p.Heard, p.beat, p.Leaving, p.Connection = a.heard, a.beat, a.beat.Leaving, a.beat.Connection
 		p.Up = !a.gone && (p.Up || time.Since(a.heard) < silence)
 	}
-	p.Up = p.Up && f.Keys.Accepted(id)
+	p.Up = p.Up && (p.Site != "" || f.IsOwn(id))
 	return p
 }
 
@@ -213,12 +241,15 @@ func (f *Fleet) Record(id string) Record {
 	return a.record
 }
 
-// Forget drops an agent's record.
+// Forget drops the record that goes with a key: an agent's, or a syndic's with those of its site.
 func (f *Fleet) Forget(ctx context.Context, id string) error {
 	_, err := f.bucket.Change(ctx, id, func(r *Record) bool {
-		known := r.Instance != ""
+		known := r.Instance != "" && r.Site == "" || len(r.Meshes) > 0 || r.Looped
 		*r = Record{}
 		return known
 	})
+	if err == nil && site.Is(id) {
+		err = f.keepOnly(ctx, id, nil)
+	}
 	return err
 }

@@ -69,10 +69,7 @@ var errThrottled = errors.New("over agent_event_rate")
 
 // Deliver stores an agent's records, and returns the fate of each.
 func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delivery) ([]bus.Verdict, error) {
-	if len(delivery.Records) > maxRecordsPerDelivery {
-		return nil, bus.Errorf(bus.Refused, "a delivery holds at most %d records", maxRecordsPerDelivery)
-	}
-	if err := in.Room.CheckDisk(); err != nil {
+	if err := in.checkDelivery(delivery); err != nil {
 		return nil, err
 	}
 	verdicts := make([]bus.Verdict, len(delivery.Records))
@@ -86,7 +83,7 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 			continue
 		}
 		entry, paced, err := in.check(ctx, agent, record)
-		if err == nil && paced && (throttled || !in.allow(agent, entry)) {
+		if err == nil && paced && (throttled || !in.allow(agent, 1, entry)) {
 			err, throttled = errThrottled, true
 		}
 		if err == nil && entry.Size > 0 {
@@ -105,6 +102,13 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 		}
 	}
 	return verdicts, nil
+}
+
+func (in *Intake) checkDelivery(delivery bus.Delivery) error {
+	if len(delivery.Records) > maxRecordsPerDelivery {
+		return bus.Errorf(bus.Refused, "a delivery holds at most %d records", maxRecordsPerDelivery)
+	}
+	return in.Room.CheckDisk()
 }
 
 func (in *Intake) verdict(agent string, err error) bus.Verdict {
@@ -133,11 +137,24 @@ func reject(err error) error {
 
 // check returns the entry to store, and whether it counts against the agent's rate.
 func (in *Intake) check(ctx context.Context, agent string, record []byte) (entry jobs.Entry, paced bool, err error) {
+	claimed, err := decode(record)
+	if err != nil {
+		return entry, false, err
+	}
+	return in.rebuild(ctx, agent, claimed, false)
+}
+
+func decode(record []byte) (jobs.Entry, error) {
 	claimed, err := bus.Decode[jobs.Entry](record)
 	if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
-		return entry, false, err // a newer controller can store it
+		return claimed, err // a newer controller can store it
 	}
-	if err := cmp.Or(err, jobs.CheckInstance(claimed.Instance), checkSizes(&claimed)); err != nil {
+	return claimed, reject(cmp.Or(err, checkSizes(&claimed)))
+}
+
+// rebuild is check for a decoded record. foreign says that its jid is another mesh's, and means no job here.
+func (in *Intake) rebuild(ctx context.Context, agent string, claimed jobs.Entry, foreign bool) (entry jobs.Entry, paced bool, err error) {
+	if err := jobs.CheckInstance(claimed.Instance); err != nil {
 		return entry, false, reject(err)
 	}
 	entry = jobs.Entry{Kind: claimed.Kind, Agent: agent, Instance: claimed.Instance, Seq: claimed.Seq, Data: claimed.Data}
@@ -165,7 +182,7 @@ func (in *Intake) check(ctx context.Context, agent string, record []byte) (entry
 		return entry, false, reject(fmt.Errorf("an agent cannot report an entry of kind %.40q", claimed.Kind))
 	}
 	entry.JID = claimed.JID
-	paced, err = in.placeInJob(ctx, &entry, claimed.Run)
+	paced, err = in.placeInJob(ctx, &entry, claimed.Run, foreign)
 	return entry, paced, err
 }
 
@@ -179,18 +196,18 @@ func checkSizes(e *jobs.Entry) error {
 		return fmt.Errorf("it takes %d bytes, over the limit of %d MiB", e.Size, limit>>20)
 	case len(e.Data) > bus.MaxInline || e.Run != nil && len(bus.Encode(e.Run)) > bus.MaxInline:
 		return fmt.Errorf("over %d bytes must be sent in chunks", bus.MaxInline)
-	case max(len(e.Tag), len(e.Reason), len(e.Outputter), len(e.Blob), len(e.Retcodes)) > jobs.MaxName:
+	case max(len(e.Tag), len(e.Reason), len(e.Outputter), len(e.Blob), len(e.Instance), len(e.Retcodes)) > jobs.MaxName:
 		return fmt.Errorf("a name in it is over the limit of %d bytes", jobs.MaxName)
 	}
 	return nil
 }
 
 // placeInJob makes sure that the entry is about a job of the agent's, or makes it a run of its own.
-func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.Request) (paced bool, err error) {
+func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.Request, foreign bool) (paced bool, err error) {
 	if err := entry.JID.Check(); err != nil {
 		return false, reject(err)
 	}
-	if !entry.JID.IsRun() {
+	if !entry.JID.IsRun() && !foreign {
 		job, err := in.Ledger.JobForCertain(ctx, entry.JID)
 		switch {
 		case err == nil && job.IsFor(entry.Agent):
@@ -206,7 +223,7 @@ func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.R
 	if entry.Kind != jobs.KindReturn {
 		return false, reject(fmt.Errorf("job %s is not in the history", entry.JID))
 	}
-	entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: "unknown-function"}}}
+	entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: jobs.UnknownFunction}}}
 	if run != nil && run.Check() == nil {
 		entry.Run = &jobs.Request{Calls: run.Calls, User: run.User, Metadata: run.Metadata, Schedule: run.Schedule}
 	}
@@ -229,13 +246,18 @@ func (in *Intake) isRepeat(entry *jobs.Entry) bool {
 	return false
 }
 
-func (in *Intake) allow(agent string, entry jobs.Entry) bool {
+// allow takes an entry out of the rate of a sender that stands for so many agents.
+func (in *Intake) allow(agent string, agents int, entry jobs.Entry) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	limiter := in.limiters[agent]
-	if limiter == nil {
-		limiter = rate.NewLimiter(rate.Limit(in.EventRate), int(in.EventRate*burstSeconds)+1)
+	limit := in.EventRate * float64(agents)
+	if burst := int(limit*burstSeconds) + 1; limiter == nil {
+		limiter = rate.NewLimiter(rate.Limit(limit), burst)
 		in.limiters[agent] = limiter
+	} else if limiter.Limit() != rate.Limit(limit) {
+		limiter.SetLimit(rate.Limit(limit))
+		limiter.SetBurst(burst)
 	}
 	return limiter.AllowN(time.Now(), min(1+(len(entry.Data)+entry.Size)/bytesPerToken, limiter.Burst()))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/pattern"
 	"github.com/brinemesh/brine/internal/textfile"
@@ -92,6 +93,10 @@ func (k *Keys) verdictOnNew(ctx context.Context, applicant bus.Applicant) (admin
 	rejected, err := listed(k.Settings.AutorejectFile, applicant.ID)
 	if rejected || err != nil {
 		return admin.Rejected, err
+	}
+	// Only an operator makes a site, and an id stays with the site that had it first.
+	if site.Is(applicant.ID) || k.SiteOf(applicant.ID) != "" {
+		return admin.Pending, nil
 	}
 	accepted := k.Settings.AutoAccept
 	if !accepted {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
@@ -44,6 +45,8 @@ type Options struct {
 	Log      zerolog.Logger
 	// Forget drops what the mesh holds about an agent whose key is no longer accepted.
 	Forget func(ctx context.Context, id string) error
+	// SiteOf returns the syndic whose site has an agent with this id, if any.
+	SiteOf func(id string) string
 }
 
 // Keys is safe for concurrent use.
@@ -165,6 +168,10 @@ func (k *Keys) Change(ctx context.Context, change admin.KeyChange) ([]string, er
 	group.SetLimit(32)
 	for i, key := range change.Keys {
 		group.Go(func() error {
+			if syndic := k.SiteOf(key.ID); syndic != "" && change.To == admin.Accepted {
+				refusals[i] = "site " + site.Name(syndic) + " has an agent with this id"
+				return nil
+			}
 			var refusal error
 			changed := false
 			stored, err := k.bucket.Change(ctx, key.ID, func(r *record) bool {

@@ -115,6 +115,14 @@ func (p *program) controllerCommand() *cli.Command {
 	}
 }
 
+func (p *program) syndicCommand() *cli.Command {
+	return &cli.Command{
+		Name: "syndic", Usage: "run the daemon that joins this controller's mesh to a higher one (salt-syndic)",
+		Flags:  daemonFlags(),
+		Action: p.asDaemon(func(c *cli.Context) error { return controller.RunSyndic(c.Context, p.controllerConfig(c)) }),
+	}
+}
+
 func (p *program) backupCommand() *cli.Command {
 	return &cli.Command{
 		Name: "backup", Usage: "save the keys, jobs and secrets of a running mesh to a file", ArgsUsage: "FILE",

@@ -44,7 +44,15 @@ func printStatus(pr *printer, status admin.Status) error {
 	for _, stream := range status.Streams {
 		streams = append(streams, []string{stream.Name, stream.Leader, fmt.Sprintf("%d of %d", stream.Current, stream.Replicas), size(stream.Bytes)})
 	}
-	for _, rows := range [][][]string{controllers, streams} {
+	sites := [][]string{{"SITE", "STATE", "AGENTS"}}
+	for _, site := range status.Sites {
+		state := "down"
+		if site.Up {
+			state = "up"
+		}
+		sites = append(sites, []string{site.Name, state, fmt.Sprintf("%d up, %d down", site.AgentsUp, site.AgentsDown)})
+	}
+	for _, rows := range [][][]string{controllers, streams, sites} {
 		if len(rows) > 1 {
 			if err := pr.table(rows); err != nil {
 				return err

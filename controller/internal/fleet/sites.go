@@ -1,0 +1,283 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/site"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+const (
+	// maxContested bounds the contested ids that are kept and reported for one site.
+	maxContested = 100
+	// writesAtOnce bounds the records that are being written for one request.
+	writesAtOnce = 32
+)
+
+// IsOwn reports whether an id is that of an agent whose key this mesh has accepted.
+func (f *Fleet) IsOwn(id string) bool { return !site.Is(id) && f.Keys.Accepted(id) }
+
+// IsSite reports whether an id is that of a syndic that may act here.
+func (f *Fleet) IsSite(id string) bool {
+	return f.Settings.OrderMasters && site.Is(id) && f.Keys.Accepted(id)
+}
+
+// SiteOf returns the id of the syndic behind which an agent is, or nothing.
+func (f *Fleet) SiteOf(id string) string { return f.siteIn(id, f.Record(id)) }
+
+func (f *Fleet) siteIn(id string, record Record) string {
+	if !f.IsSite(record.Site) || f.Keys.Accepted(id) {
+		return ""
+	}
+	return record.Site
+}
+
+// Knows reports whether an id is an agent's, here or in a site.
+func (f *Fleet) Knows(id string) bool { return f.IsOwn(id) || f.SiteOf(id) != "" }
+
+// MayClaim reports whether an id is a site's already, or nobody's.
+func (f *Fleet) MayClaim(syndic, id string) bool { return f.mayClaim(syndic, id, f.Record(id)) }
+
+func (f *Fleet) mayClaim(syndic, id string, record Record) bool {
+	holder := f.siteIn(id, record)
+	return holder == syndic || holder == "" && !f.Keys.Accepted(id) && !site.Is(id) && bus.CheckAgentID(id) == nil
+}
+
+// IDs returns every agent that the fleet knows, sorted.
+func (f *Fleet) IDs() []string {
+	ids := slices.DeleteFunc(f.Keys.AcceptedIDs(), site.Is)
+	for _, syndic := range f.syndics() {
+		ids = append(ids, f.agentsOf(syndic)...)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// syndics returns the ids of the syndics that may act here, sorted.
+func (f *Fleet) syndics() []string {
+	if !f.Settings.OrderMasters {
+		return nil
+	}
+	return slices.Sorted(slices.Values(slices.DeleteFunc(f.Keys.AcceptedIDs(), func(id string) bool { return !site.Is(id) })))
+}
+
+func (f *Fleet) agentsOf(syndic string) []string {
+	return slices.DeleteFunc(f.recordedIn(syndic), f.Keys.Accepted)
+}
+
+func (f *Fleet) recordedIn(syndic string) (ids []string) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for id := range f.sites[syndic] {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// SizeOf returns how many agents are on record for a site.
+func (f *Fleet) SizeOf(syndic string) int {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return len(f.sites[syndic])
+}
+
+// moveLocked keeps the index of sites in step with an agent's record.
+func (f *Fleet) moveLocked(id string, a *agent, to string) {
+	if from := a.record.Site; from != to {
+		delete(f.sites[from], id)
+		if from != "" {
+			a.beat = bus.Heartbeat{} // it was that syndic's word
+		}
+		if to != "" && f.sites[to] == nil {
+			f.sites[to] = map[string]*agent{}
+		}
+		if to != "" {
+			f.sites[to][id] = a
+		}
+	}
+}
+
+// Join takes a site's roster, unless it would make a loop, and drops the agents that have left it.
+func (f *Fleet) Join(ctx context.Context, syndic string, roster site.Roster) error {
+	switch {
+	case !f.Settings.OrderMasters:
+		return bus.Errorf(bus.Refused, "the higher controller takes no syndics: set order_masters there")
+	case len(roster.Agents) > site.MaxAgents:
+		return bus.Errorf(bus.Refused, "the site has %d agents, over the limit of %d", len(roster.Agents), site.MaxAgents)
+	case len(roster.Meshes) == 0 || len(roster.Meshes) > site.MaxMeshes || slices.ContainsFunc(roster.Meshes, func(id string) bool { return len(id) > maxLabel }):
+		return bus.Errorf(bus.Refused, "a site has 1 to %d meshes, with ids of up to %d bytes", site.MaxMeshes, maxLabel)
+	}
+	own, err := f.Store.MeshID(ctx)
+	if err != nil {
+		return err
+	}
+	looped := slices.Contains(roster.Meshes, own)
+	if looped {
+		roster = site.Roster{}
+	}
+	slices.Sort(roster.Agents)
+	began := false
+	_, err = f.bucket.Change(ctx, syndic, func(r *Record) bool {
+		began = looped && !r.Looped
+		contested := without(r.Contested, without(r.Contested, roster.Agents))
+		changed := r.Looped != looped || !slices.Equal(r.Meshes, roster.Meshes) || len(contested) != len(r.Contested)
+		r.Looped, r.Meshes, r.Contested = looped, roster.Meshes, contested
+		return changed
+	})
+	if err == nil {
+		err = f.keepOnly(ctx, syndic, roster.Agents)
+	}
+	if err != nil || !looped {
+		return err
+	}
+	if began {
+		f.Log.Warn().Msgf("site %s is refused: this mesh is a part of it, which would make a loop", site.Name(syndic))
+		f.Events.Fire("brine/site/"+site.Name(syndic)+"/loop", value.NewDict().Set("site", value.Str(site.Name(syndic))))
+	}
+	return bus.Errorf(bus.Refused, "this would make a loop: syndic_master names this mesh, or one that is beneath it. If that has changed, delete its syndic's key")
+}
+
+// keepOnly drops a site's agents, but for some that are sorted.
+func (f *Fleet) keepOnly(ctx context.Context, syndic string, kept []string) error {
+	if err := f.mirror.Sync(ctx); err != nil {
+		return err
+	}
+	var writes errgroup.Group
+	writes.SetLimit(writesAtOnce)
+	for _, id := range without(f.recordedIn(syndic), kept) {
+		writes.Go(func() error {
+			_, err := f.bucket.Change(ctx, id, func(r *Record) bool {
+				held := r.Site == syndic
+				*r = Record{}
+				return held
+			})
+			return err
+		})
+	}
+	if err := writes.Wait(); err != nil {
+		return err
+	}
+	return f.mirror.Sync(ctx)
+}
+
+// IsLinked reports whether a syndic's heartbeats arrive.
+func (f *Fleet) IsLinked(syndic string) bool {
+	link, _ := f.view(syndic)
+	return !link.gone && time.Since(link.heard) < silence
+}
+
+// HasJoined reports whether a site's roster has been taken.
+func (f *Fleet) HasJoined(syndic string) bool { return len(f.Record(syndic).Meshes) > 0 }
+
+// Enrol puts a site's agents on record, but for those whose ids are taken.
+func (f *Fleet) Enrol(ctx context.Context, syndic string, profiles []site.Profile) error {
+	if err := f.Sync(ctx); err != nil {
+		return err
+	}
+	size := f.SizeOf(syndic)
+	for _, profile := range profiles {
+		if f.Record(profile.ID).Site != syndic {
+			size++
+		}
+	}
+	if !f.HasJoined(syndic) || size > site.MaxAgents {
+		return bus.Errorf(bus.Refused, "a site must join first, and has at most %d agents", site.MaxAgents)
+	}
+	var writes errgroup.Group
+	writes.SetLimit(writesAtOnce)
+	for _, profile := range profiles {
+		if f.MayClaim(syndic, profile.ID) {
+			writes.Go(func() error { return f.enrol(ctx, syndic, profile) })
+		}
+	}
+	if err := writes.Wait(); err != nil {
+		return err
+	}
+	return f.mirror.Sync(ctx)
+}
+
+func (f *Fleet) enrol(ctx context.Context, syndic string, profile site.Profile) error {
+	if max(len(profile.Digest), len(profile.Version), len(profile.Address)) > maxLabel {
+		return bus.Errorf(bus.Refused, "a label of agent %s is over the limit of %d bytes", profile.ID, maxLabel)
+	}
+	next := Record{Site: syndic, Instance: site.Instance, Up: profile.Up, Version: profile.Version, Address: profile.Address, GrainsDigest: profile.Digest}
+	if grains, err := value.DecodeCBORDict(profile.Grains); err == nil && len(profile.Grains) <= MaxGrains {
+		next.Grains = (*targeting.Data)(grains)
+	} else if len(profile.Grains) > 0 {
+		// One agent must not keep its whole site out.
+		f.Log.Warn().Msgf("the grains of agent %s in site %s are unreadable or over %d bytes, so no target sees them", profile.ID, site.Name(syndic), MaxGrains)
+	}
+	_, err := f.bucket.Change(ctx, profile.ID, func(r *Record) bool {
+		free := f.mayClaim(syndic, profile.ID, *r)
+		if next.Since = r.Since; r.Up != next.Up || r.Site != syndic {
+			next.Since = time.Now().UTC()
+		}
+		*r = next
+		return free
+	})
+	return err
+}
+
+// HearSite takes note of the heartbeats that a syndic passes on.
+func (f *Fleet) HearSite(syndic string, beat site.Beat) {
+	if jobs.CheckInstance(beat.Instance) != nil {
+		return
+	}
+	now := time.Now()
+	own := bus.Heartbeat{Instance: beat.Instance, Connection: beat.Connection, Clock: beat.Clock}
+	f.change(syndic, func(link *agent) {
+		link.beat, link.heard, link.gone = own, now, beat.Connection == link.closed
+		for _, member := range beat.Members {
+			if a := f.sites[syndic][member.ID]; a != nil {
+				a.beat, a.heard, a.gone = own, now, link.gone || !member.Up
+				a.beat.Leaving, a.beat.Running, a.beat.Unsent = member.Leaving, named(member.Running), named(member.Unsent)
+			}
+		}
+	})
+}
+
+func named(jids []string) []string { return slices.Clone(jids[:min(len(jids), maxNamedJobs)]) }
+
+// Strangers returns those of a site's agents that must be enrolled, and reports any whose ids are taken.
+func (f *Fleet) Strangers(ctx context.Context, syndic string, members []site.Member) (strangers []string, err error) {
+	var taken []string
+	for _, member := range members {
+		switch record := f.Record(member.ID); {
+		case !f.mayClaim(syndic, member.ID, record):
+			if f.Knows(member.ID) {
+				taken = append(taken, member.ID)
+			}
+		case record.Site != syndic, record.GrainsDigest != member.Digest, member.Up && !record.Up:
+			strangers = append(strangers, member.ID)
+		}
+	}
+	if reported := f.Record(syndic).Contested; len(reported) < maxContested && len(without(taken, reported)) > 0 {
+		err = f.contest(ctx, syndic, taken)
+	}
+	return strangers, err
+}
+
+func (f *Fleet) contest(ctx context.Context, syndic string, taken []string) error {
+	var fresh []string
+	_, err := f.bucket.Change(ctx, syndic, func(r *Record) bool {
+		fresh = without(taken, r.Contested)
+		fresh = fresh[:min(len(fresh), max(maxContested-len(r.Contested), 0))]
+		r.Contested = slices.Sorted(slices.Values(append(r.Contested, fresh...)))
+		return len(fresh) > 0
+	})
+	if err != nil || len(fresh) == 0 {
+		return err
+	}
+	name := site.Name(syndic)
+	f.Log.Warn().Msgf("site %s has agents whose ids are taken, and which cannot be reached from here: %s", name, strings.Join(fresh, ", "))
+	f.Events.Fire("brine/site/"+name+"/contested", value.NewDict().Set("site", value.Str(name)).Set("ids", value.StrList(fresh)))
+	return nil
+}

@@ -1,0 +1,78 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/site"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// Site is a mesh beneath this one, as far as the intake must know it.
+type Site struct {
+	Syndic string
+	// Agents is how many agents it has. With its controllers, it may send as much as one more would.
+	Agents int
+	// SpeaksFor is false for an id that belongs to this mesh or to another site.
+	SpeaksFor func(agent string) bool
+}
+
+// DeliverSite stores a site's records in order, up to the first that must wait.
+// They keep their agents' numbers, so the one fold drops a repeat, whoever made it.
+func (in *Intake) DeliverSite(ctx context.Context, from Site, delivery bus.Delivery) (verdicts []bus.Verdict, err error) {
+	if err := in.checkDelivery(delivery); err != nil {
+		return nil, err
+	}
+	var entries []jobs.Entry
+	for _, record := range delivery.Records {
+		entry, paced, err := in.checkRelayed(ctx, from, record)
+		if err == nil && paced && (in.Room.AtCap() || !in.allow(from.Syndic, from.Agents+1, entry)) {
+			err = errThrottled
+		}
+		if err == nil && entry.Size > 0 {
+			entry.Blob, err = in.upload(ctx, from.Syndic, site.Instance, entry)
+		}
+		verdict := in.verdict(from.Syndic, err)
+		if verdicts = append(verdicts, verdict); verdict.Fate == bus.Stored {
+			entries = append(entries, entry)
+		} else if verdict.Fate != bus.Rejected {
+			break
+		}
+	}
+	if len(entries) > 0 {
+		err = in.Ledger.Append(ctx, entries)
+	}
+	return verdicts, err
+}
+
+func (in *Intake) checkRelayed(ctx context.Context, from Site, record []byte) (entry jobs.Entry, paced bool, err error) {
+	claimed, err := decode(record)
+	switch {
+	case err != nil:
+		return entry, false, err
+	case claimed.Agent == "":
+		entry, err = siteEvent(from, claimed)
+		return entry, true, reject(err)
+	case !from.SpeaksFor(claimed.Agent):
+		return entry, false, reject(fmt.Errorf("the id %.300q is not this site's", claimed.Agent))
+	}
+	return in.rebuild(ctx, claimed.Agent, claimed, claimed.Run != nil)
+}
+
+// siteEvent files an event of a site's controllers under the site's name, so that nothing takes it for this mesh's own.
+func siteEvent(from Site, claimed jobs.Entry) (jobs.Entry, error) {
+	if claimed.Kind != jobs.KindEvent {
+		return jobs.Entry{}, errors.New("it names no agent")
+	}
+	entry := jobs.Entry{
+		Kind: jobs.KindEvent, Tag: "syndic/" + site.Name(from.Syndic) + "/" + claimed.Tag,
+		Instance: from.Syndic + "/" + claimed.Instance, Seq: claimed.Seq, Data: claimed.Data,
+	}
+	if claimed.Size > 0 {
+		entry.Data, entry.Size, entry.Blob = nil, claimed.Size, claimed.Blob
+	}
+	return entry, cmp.Or(jobs.CheckTag(claimed.Tag), jobs.CheckTag(entry.Tag))
+}

@@ -1,0 +1,173 @@
+package syndic
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/dispatch"
+	"github.com/brinemesh/brine/controller/internal/site"
+	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// maxWaiting bounds the orders that wait to be relayed. One that is dropped comes again.
+	maxWaiting = 2 * site.MaxAgents
+	// maxRelayed keeps the orders of one request within a message, however long the ids are.
+	maxRelayed = 1024
+	// closeEvery is how often the higher mesh is asked which jobs it is done with.
+	closeEvery = 2 * time.Second
+)
+
+// downstream passes orders from above to the site's controllers, job by job, as they came.
+type downstream struct {
+	*session
+	roster  *roster
+	waiting chan *waitingOrder
+	// refusals numbers the outcomes that the syndic states itself.
+	refusals uint64
+}
+
+type waitingOrder struct {
+	jid jobs.ID
+	site.Relayed
+}
+
+func newDownstream(s *session, roster *roster) *downstream {
+	return &downstream{session: s, roster: roster, waiting: make(chan *waitingOrder, maxWaiting)}
+}
+
+func (d *downstream) listen(ctx context.Context) error {
+	return errors.Join(
+		site.OpOrder.Serve(d.link, func(order site.Order) (struct{}, error) {
+			d.take(order)
+			return struct{}{}, nil
+		}),
+		site.OpMatch.Serve(d.link, func(query site.Query) ([]string, error) { return site.OpResolve.Call(ctx, d.control, query) }),
+	)
+}
+
+func (d *downstream) take(addressed site.Order) {
+	order := addressed.Order
+	// The owner's clock is only good for how far off the deadline is.
+	deadline := time.Now().Add(time.Duration(order.Expires-order.Sent) * time.Second)
+	switch {
+	case order.Action == bus.Report, order.Action == bus.Run && addressed.Instance != d.instance:
+		d.roster.report(addressed.Agent)
+		return
+	case order.Action == bus.Run:
+		deadline = d.started.Add(order.Deadline)
+	}
+	select {
+	case d.waiting <- &waitingOrder{jobs.ID(order.JID), site.Relayed{Agent: addressed.Agent, Action: order.Action, Deadline: time.Now().Add(time.Until(deadline))}}:
+	default:
+	}
+}
+
+func (d *downstream) run(ctx context.Context) error {
+	for {
+		var relays []site.Relay
+		latest := map[jobs.ID]int{}
+		add := func(order *waitingOrder) {
+			i, open := latest[order.jid]
+			if !open || len(relays[i].Orders) == maxRelayed {
+				i, relays = len(relays), append(relays, site.Relay{JID: order.jid})
+				latest[order.jid] = i
+			}
+			relays[i].Orders = append(relays[i].Orders, order.Relayed)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case first := <-d.waiting:
+			add(first)
+		}
+		for range len(d.waiting) {
+			add(<-d.waiting)
+		}
+		for _, relay := range relays {
+			if err := d.relay(ctx, relay); err != nil && ctx.Err() == nil && d.notice.Fresh(err.Error()) {
+				d.log.Warn().Msgf("job %s cannot be passed on, and waits to be sent again: %v", relay.JID, err)
+			}
+		}
+	}
+}
+
+func (d *downstream) relay(ctx context.Context, relay site.Relay) error {
+	_, err := site.OpRelay.Call(ctx, d.control, relay)
+	if bus.CodeOf(err) == bus.NotFound {
+		share, shareErr := site.OpShare.Call(ctx, d.link, beatPatience, relay.JID)
+		if shareErr != nil {
+			return shareErr
+		}
+		relay.Share = &share
+		_, err = site.OpRelay.Call(ctx, d.control, relay)
+	}
+	if bus.CodeOf(err) == bus.Conflict {
+		return d.refuse(ctx, relay, err.Error())
+	}
+	return err
+}
+
+// refuse is for a job whose id is taken here for good, so that no order about it ever reaches an agent.
+func (d *downstream) refuse(ctx context.Context, relay site.Relay, reason string) error {
+	var delivery bus.Delivery
+	for _, order := range relay.Orders {
+		d.refusals++
+		delivery.Records = append(delivery.Records, bus.Encode(jobs.Entry{
+			Kind: jobs.KindOutcome, JID: relay.JID, Agent: order.Agent, Instance: d.instance, Seq: d.refusals, Outcome: jobs.Undelivered, Reason: reason,
+		}))
+	}
+	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
+	defer cancel()
+	_, err := site.OpDeliver.Call(ctx, d.link, delivery)
+	return err
+}
+
+// closeEnded tells the owners of the site's copies when no more orders will come, as when a batch has stopped.
+func (d *downstream) closeEnded(ctx context.Context) error {
+	bucket := bus.OpenBucket[work.Record](d.control.Store, bus.Work)
+	var closed []jobs.ID
+	for bus.Pause(ctx, closeEvery) {
+		records, _, err := bucket.List(ctx)
+		if err != nil {
+			continue // the roster notices a store that is gone
+		}
+		closed = slices.DeleteFunc(closed, func(id jobs.ID) bool { return records[string(id)].Revision == 0 })
+		var open []jobs.ID
+		for key, record := range records {
+			// A closing entry must not take the place of a job that is still to be stored.
+			if id := jobs.ID(key); record.Value.Kind == dispatch.KindRelay && !slices.Contains(closed, id) && len(open) < maxRelayed && d.isStored(ctx, id) {
+				open = append(open, id)
+			}
+		}
+		if len(open) > 0 {
+			closed = append(closed, d.close(ctx, open)...)
+		}
+	}
+	return nil
+}
+
+func (d *downstream) isStored(ctx context.Context, id jobs.ID) bool {
+	job, err := d.ledger.Job(ctx, id)
+	return err == nil && job.FromAbove
+}
+
+// close returns the jobs that it has closed. Any others come up again in the next round.
+func (d *downstream) close(ctx context.Context, open []jobs.ID) []jobs.ID {
+	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
+	defer cancel()
+	ended, err := site.OpEnded.Call(ctx, d.link, open)
+	ended = slices.DeleteFunc(ended, func(id jobs.ID) bool { return !slices.Contains(open, id) })
+	var entries []jobs.Entry
+	for _, id := range ended {
+		entries = append(entries, jobs.Entry{Kind: jobs.KindClose, JID: id})
+	}
+	if err != nil || len(entries) == 0 || d.ledger.Append(ctx, entries) != nil {
+		return nil
+	}
+	return ended
+}

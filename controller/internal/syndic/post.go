@@ -1,0 +1,147 @@
+package syndic
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/history"
+)
+
+// Follower is the syndic's name among the followers of the ledger.
+const Follower = "syndic"
+
+// A holder stops once validity has passed since its last renewal began. The
+// others take over after seeing no renewal for longer, so no clocks are compared.
+// Two at once would only repeat orders and records, which is harmless.
+const (
+	renewEvery = time.Second
+	validity   = 8 * time.Second
+)
+
+// cursor is the syndic's record in brine_cursors, and also its lease. Keep is the first position not yet sent.
+type cursor struct {
+	history.Cursor
+	// Holder is empty once the last one has left.
+	Holder  string    `json:"holder,omitempty"`
+	Renewed time.Time `json:"renewed,omitzero"`
+	Trouble string    `json:"trouble,omitempty"`
+}
+
+// Begin puts the cursor of a mesh that has just become a site at the present.
+// A controller calls it before it admits agents, so that nothing is missed however late the syndic starts.
+func Begin(ctx context.Context, store *bus.Store) error {
+	last, err := store.Log.Last(ctx, "")
+	if err != nil {
+		return err
+	}
+	_, err = bus.OpenBucket[cursor](store, bus.Cursors).Change(ctx, Follower, func(c *cursor) bool {
+		fresh := c.Keep == 0
+		c.Keep = last.Seq + 1
+		return fresh
+	})
+	return err
+}
+
+// Problem says why a site's link to the higher mesh is down, or nothing.
+func Problem(ctx context.Context, store *bus.Store) string {
+	stored, err := bus.OpenBucket[cursor](store, bus.Cursors).Get(ctx, Follower)
+	switch {
+	case err != nil:
+		return err.Error()
+	case stored.Value.Holder == "" || time.Since(stored.Value.Renewed) > 2*validity:
+		return "`brine syndic` is not running"
+	}
+	return stored.Value.Trouble
+}
+
+// post is the right to the site's link.
+type post struct {
+	bucket *bus.Bucket[cursor]
+	// name is the same after a restart, which therefore does not wait.
+	name string
+	// sent is the last position of the ledger that the higher mesh has.
+	sent        atomic.Uint64
+	linked      atomic.Bool
+	lastFailure atomic.Pointer[string]
+
+	// seen is another holder's last revision, and seenAt when it appeared.
+	seen    uint64
+	seenAt  time.Time
+	renewed time.Time
+}
+
+func newPost(store *bus.Store, dataDir string) *post {
+	host, _ := os.Hostname()
+	return &post{bucket: bus.OpenBucket[cursor](store, bus.Cursors), name: host + ":" + dataDir}
+}
+
+// take reports whether the post was free, and is now this syndic's.
+func (p *post) take(ctx context.Context) (bool, error) {
+	began := time.Now()
+	stored, err := p.bucket.Get(ctx, Follower)
+	if err != nil {
+		return false, err
+	}
+	if stored.Revision != p.seen {
+		p.seen, p.seenAt = stored.Revision, time.Now()
+	}
+	c := &stored.Value
+	if c.Holder != "" && c.Holder != p.name && time.Since(p.seenAt) < validity+renewEvery {
+		return false, nil
+	}
+	if c.Keep == 0 {
+		return false, errors.New("the site has no cursor for a syndic: set syndic_master on its controllers, and restart them")
+	}
+	c.Holder, c.Renewed, c.Trouble = p.name, time.Now().UTC(), "it is connecting"
+	if _, err := p.bucket.Put(ctx, stored); bus.CodeOf(err) == bus.Conflict {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	p.sent.Store(c.Keep - 1)
+	p.renewed = began
+	return true, nil
+}
+
+var errDeposed = errors.New("another has taken it")
+
+// keep renews the post and stores the cursor, until it cannot.
+func (p *post) keep(ctx context.Context, trouble func(context.Context) string) error {
+	for bus.Pause(ctx, renewEvery) {
+		began := time.Now()
+		renewing, cancel := context.WithDeadline(ctx, p.renewed.Add(validity))
+		err := p.write(renewing, p.name, trouble(ctx))
+		expired := renewing.Err() != nil
+		cancel()
+		if err == nil {
+			p.renewed = began
+		} else if expired || errors.Is(err, errDeposed) {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (p *post) write(ctx context.Context, holder, trouble string) error {
+	held := false
+	_, err := p.bucket.Change(ctx, Follower, func(c *cursor) bool {
+		held = c.Holder == p.name
+		c.Keep, c.Holder, c.Renewed, c.Trouble = max(c.Keep, p.sent.Load()+1), holder, time.Now().UTC(), trouble
+		return held
+	})
+	if err == nil && !held {
+		return errDeposed
+	}
+	return err
+}
+
+// leave lets another syndic take over at once.
+func (p *post) leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewEvery)
+	defer cancel()
+	_ = p.write(ctx, "", "") // otherwise it runs out
+}

@@ -1,0 +1,193 @@
+package syndic
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/site"
+)
+
+const (
+	// A link is left after maxMisses beats in a row that got no answer in beatPatience.
+	beatPatience = 5 * time.Second
+	maxMisses    = 3
+	// writePatience is for a request that makes the higher mesh write many records.
+	writePatience = time.Minute
+)
+
+// roster keeps the higher mesh's picture of the site's agents current. It is safe for concurrent use.
+//
+// Each agent is spoken of as often as it would speak itself: when something
+// changes, each second while it has jobs, and otherwise every bus.IdleHeartbeat.
+type roster struct {
+	*session
+	agents *bus.Bucket[struct{}]
+	urgent chan struct{}
+	// asked holds the agents of which a controller above wants to hear.
+	asked sync.Map
+
+	mu sync.Mutex
+	// joined is what the higher mesh has taken, under the welcome with this digest.
+	joined site.Roster
+	digest string
+	told   map[string]told
+	// revision is that of brine_agents before the last survey.
+	revision uint64
+}
+
+type told struct {
+	site.Member
+	at time.Time
+}
+
+func newRoster(s *session) *roster {
+	return &roster{session: s, agents: bus.OpenBucket[struct{}](s.control.Store, bus.Agents), urgent: make(chan struct{}, 1), told: map[string]told{}}
+}
+
+// report asks for an agent's heartbeat to be sent soon.
+func (r *roster) report(agent string) {
+	r.asked.Store(agent, true)
+	select {
+	case r.urgent <- struct{}{}:
+	default:
+	}
+}
+
+func (r *roster) run(ctx context.Context) error {
+	for misses := 0; ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-r.urgent:
+		case <-time.After(bus.BusyHeartbeat):
+		}
+		if err := r.refresh(ctx); err == nil {
+			misses = 0
+		} else if misses++; misses == maxMisses || bus.CodeOf(err) == bus.Refused {
+			return err
+		}
+	}
+}
+
+// catchUp refreshes if an agent has come or changed its grains. Whatever reacts
+// above to an agent's event or return can then target that agent as it is now.
+func (r *roster) catchUp(ctx context.Context) error {
+	revision, err := r.agents.Revision(ctx)
+	r.mu.Lock()
+	current := revision == r.revision
+	r.mu.Unlock()
+	if err != nil || current {
+		return err
+	}
+	return r.refresh(ctx)
+}
+
+func (r *roster) refresh(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	revision, err := r.agents.Revision(ctx)
+	var whole site.Survey
+	if err == nil {
+		whole, err = r.survey(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("this site's controllers: %w", err)
+	}
+	if err := r.joinLocked(ctx, whole); err != nil {
+		return err
+	}
+	due := slices.DeleteFunc(whole.Members, func(m site.Member) bool { return !r.isDueLocked(m) })
+	for first := true; first || len(due) > 0; first = false {
+		count := 0
+		for weight := 0; count < len(due) && weight < site.PageBytes; count++ {
+			weight += due[count].Weight()
+		}
+		if err := r.tellLocked(ctx, due[:count]); err != nil {
+			return err
+		}
+		due = due[count:]
+	}
+	r.revision = revision
+	return nil
+}
+
+func (r *roster) survey(ctx context.Context) (site.Survey, error) {
+	whole, err := site.OpSurvey.Call(ctx, r.control, "")
+	for page := whole; err == nil && page.More; {
+		page, err = site.OpSurvey.Call(ctx, r.control, page.Members[len(page.Members)-1].ID)
+		whole.Members = append(whole.Members, page.Members...)
+	}
+	return whole, err
+}
+
+func (r *roster) joinLocked(ctx context.Context, whole site.Survey) error {
+	now := site.Roster{Meshes: whole.Meshes}
+	for _, member := range whole.Members {
+		now.Agents = append(now.Agents, member.ID)
+	}
+	if slices.Equal(now.Meshes, r.joined.Meshes) && slices.Equal(now.Agents, r.joined.Agents) {
+		return nil
+	}
+	welcome, err := site.OpJoin.Call(ctx, r.link, writePatience, now)
+	if err != nil {
+		return err
+	}
+	for id := range r.told {
+		if _, stays := slices.BinarySearch(now.Agents, id); !stays {
+			delete(r.told, id)
+		}
+	}
+	r.joined, r.digest = now, welcome.Digest
+	welcome.Addresses = nil // those that the higher mesh gives its own agents may mean something else in this network
+	r.uplink.Learn(welcome)
+	return nil
+}
+
+func (r *roster) isDueLocked(m site.Member) bool {
+	_, asked := r.asked.LoadAndDelete(m.ID)
+	last := r.told[m.ID]
+	busy := len(m.Running)+len(m.Unsent)+len(last.Running)+len(last.Unsent) > 0
+	return asked || busy || m.Up != last.Up || m.Leaving != last.Leaving || m.Digest != last.Digest || time.Since(last.at) >= bus.IdleHeartbeat
+}
+
+// tellLocked sends some heartbeats, and again once any strangers among them are enrolled.
+func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
+	pulse, err := r.beat(ctx, members)
+	if err != nil {
+		return err
+	}
+	if pulse.Rejoin || pulse.Digest != r.digest {
+		r.joined = site.Roster{}
+	}
+	if pulse.Rejoin {
+		clear(r.told)
+		return bus.Errorf(bus.Unavailable, "the higher mesh does not know this site")
+	}
+	for strangers := pulse.Strangers; len(strangers) > 0; {
+		profiles, err := site.OpProfiles.Call(ctx, r.control, strangers)
+		if err == nil {
+			_, err = site.OpEnrol.Call(ctx, r.link, writePatience, profiles)
+		}
+		if err == nil && len(profiles) == len(strangers) {
+			_, err = r.beat(ctx, members)
+		}
+		if err != nil {
+			return err
+		}
+		strangers = strangers[len(profiles):]
+	}
+	for _, member := range members {
+		r.told[member.ID] = told{member, time.Now()}
+	}
+	return nil
+}
+
+func (r *roster) beat(ctx context.Context, members []site.Member) (site.Pulse, error) {
+	ctx, cancel := context.WithTimeout(ctx, beatPatience)
+	defer cancel()
+	return site.OpBeat.Call(ctx, r.link, site.Beat{Instance: r.instance, Clock: time.Since(r.started), Connection: r.link.Connection(), Members: members})
+}
