@@ -211,11 +211,12 @@ func (c *controller) assemble() (err error) {
 	if err != nil {
 		return err
 	}
+	wheelFunctions := wheel.Registry(c.keys, c.fleet, n.Pins)
 	c.dispatch = dispatch.New(dispatch.Options{
 		Returners: c.settings.ExtJobCache,
 		Name:      n.Name, LostAfter: settings.LostAfter, Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
-		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners()).With(c.custom.Runners()), Controller: c.local, Log: log},
-		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheel.Registry(c.keys, c.fleet, n.Pins), Log: log},
+		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners(), runners.Docs(wheelFunctions)).With(c.custom.Runners()), Controller: c.local, Log: log},
+		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheelFunctions, Log: log},
 	})
 	c.local.Dispatch = c.dispatch
 	c.reactor.Submit = c.dispatch.Submit
