@@ -1,0 +1,12 @@
+package httpapi
+
+import (
+	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/binary"
+)
+
+func TestMain(m *testing.M) {
+	defer binary.Remove()
+	m.Run()
+}
