@@ -13,7 +13,7 @@ tasks:
     desc: Build a static ./brine
     env:
       CGO_ENABLED: "0"
-    cmd: go build -trimpath -ldflags "-X github.com/brinemesh/brine/internal/version.stamp={{.VERSION}}" -o brine{{exeExt}} ./cmd/brine
+    cmd: go build -trimpath -ldflags "-X github.com/brinemesh/brine/internal/version.stamp={{trimPrefix "v" .VERSION}}" -o brine{{exeExt}} ./cmd/brine
 
   test:
     desc: Run the tests; flags for go test follow --
@@ -39,5 +39,5 @@ tasks:
     cmd: go test -p 1 -run '^$' -bench . -benchmem ./... {{.CLI_ARGS}}
 
   release:
-    desc: Write static archives and their checksums to dist/; VERSION=v1.2.0 overrides the version from git
-    cmd: bash packaging/release {{shellQuote .VERSION}}
+    desc: Write archives, packages and checksums to dist/; VERSION=v1.2.0 overrides the version from git, and `-- linux/amd64` names platforms
+    cmd: bash packaging/release {{shellQuote .VERSION}} {{.CLI_ARGS}}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -47,6 +48,8 @@ type Config struct {
 	Started func()
 	// Admitted, if not nil, is called when the mesh first welcomes the agent. JoinToken is then of no more use.
 	Admitted func()
+	// Retire, once closed, makes Run end as soon as no job is running, however long that takes.
+	Retire <-chan struct{}
 }
 
 // joinToken returns nil if there is none.
@@ -86,13 +89,13 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer process.Close()
 	d := newService(settings, process.Log, reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes))
-	d.admitted = cfg.Admitted
+	d.admitted, d.retire, d.meters = cfg.Admitted, cfg.Retire, newMeters(settings.MetricsAddress)
 	return d.serve(ctx, token, cfg.Started)
 }
 
 func newService(settings *config.Agent, log zerolog.Logger, space *reserve.Reserve) *service {
 	return &service{
-		instance: newInstance(settings, log), reserve: space,
+		instance: newInstance(settings, log), reserve: space, meters: newMeters(""),
 		urgent: make(chan struct{}, 1), busy: make(chan struct{}, 1), accepted: make(chan struct{}),
 	}
 }
@@ -105,6 +108,11 @@ func (d *service) serve(ctx context.Context, token *trust.JoinToken, started fun
 	if err := d.open(ctx, token); err != nil {
 		return err
 	}
+	stopMetrics, err := d.meters.Serve(d.log, d.health, d.readMetrics)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
 	if started != nil {
 		started()
 	}
@@ -124,6 +132,10 @@ type service struct {
 	accepted    chan struct{}
 	admitted    func()
 	diskTrouble daemon.Notice
+	// connected says that the last heartbeat was answered.
+	connected atomic.Bool
+	meters    meters
+	retire    <-chan struct{}
 
 	// greeting keeps hellos in order, so that the mesh ends with the latest grains.
 	greeting sync.Mutex
@@ -149,7 +161,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 		return err
 	}
 	d.runner = runner.New(runner.Options{
-		Ended: d.returners.Offer, Withhold: !d.settings.PubRet,
+		Ended: d.returners.Offer, Ran: d.meters.jobRan, Withhold: !d.settings.PubRet,
 		Env: d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
 		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.checkBlackout,
 	})
@@ -211,7 +223,8 @@ func (d *service) run(ctx context.Context) error {
 		})
 	}
 	d.doChores()
-	<-ctx.Done()
+	d.awaitRetirement(ctx)
+	stop()
 
 	d.beacons.Stop()
 	draining, cancel := context.WithTimeout(linked, d.settings.DrainTimeout)
@@ -221,7 +234,6 @@ func (d *service) run(ctx context.Context) error {
 	d.flush(linked)
 	unlink()
 	loops.Wait()
-	stop()
 	return failure
 }
 

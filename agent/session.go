@@ -37,6 +37,7 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 	if err != nil {
 		return err
 	}
+	defer d.connected.Store(false)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.outbox.Send(ctx, link) })
 	group.Go(func() error { return d.keepBeating(ctx, link) })
@@ -70,6 +71,7 @@ func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
 			connected = true
 			d.tellOfLink("__master_connected", address)
 		}
+		d.connected.Store(err == nil)
 		gap := bus.IdleHeartbeat
 		switch {
 		case ctx.Err() != nil:

@@ -73,7 +73,13 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer process.Close()
-	if err = serveThroughFullDisks(ctx, settings, process.Log, cfg.Ready); ctx.Err() != nil {
+	meters := newMeters(settings.MetricsAddress)
+	stopMetrics, err := meters.Serve(process.Log, meters.health, meters.read)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
+	if err = serveThroughFullDisks(ctx, settings, process.Log, meters, cfg.Ready); ctx.Err() != nil {
 		return nil
 	}
 	return err
@@ -85,6 +91,7 @@ type controller struct {
 	log      zerolog.Logger
 	ready    func(string)
 	started  time.Time
+	meters   *meters
 
 	node      *node.Node
 	control   *bus.Control
@@ -118,17 +125,19 @@ type controller struct {
 	fetches     singleflight.Group
 }
 
-func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger, ready func(string)) error {
+func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string)) error {
 	n, err := node.Start(ctx, settings, log)
 	if err != nil {
 		return err
 	}
 	defer n.Stop()
-	c := &controller{settings: settings, log: log, ready: ready, started: time.Now(), node: n, system: bus.System{Conn: n.System}}
+	c := &controller{settings: settings, log: log, ready: ready, started: time.Now(), meters: meters, node: n, system: bus.System{Conn: n.System}}
 	c.idleSince.Store(new(time.Now()))
 	if err := c.assemble(); err != nil {
 		return err
 	}
+	meters.serving.Store(c)
+	defer meters.serving.Store(nil)
 	defer c.index.Close()
 	defer c.custom.Close()
 	group, ctx := errgroup.WithContext(ctx)
@@ -218,6 +227,8 @@ func (c *controller) assemble() (err error) {
 		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners(), runners.Docs(wheelFunctions)).With(c.custom.Runners()), Controller: c.local, Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheelFunctions, Log: log},
 	})
+	c.dispatch.Ended, c.dispatch.Refused = c.meters.jobEnded, c.jobRefused
+	c.intake.Judged, c.gate.Refused = c.meters.judged, c.meters.denied
 	c.local.Dispatch = c.dispatch
 	c.reactor.Submit = c.dispatch.Submit
 	c.content.SetController(c.local)

@@ -23,7 +23,7 @@ const (
 var errReopen = errors.New("the store must be opened again")
 
 // serveThroughFullDisks starts the embedded server anew after a failed write, which it does not recover from by itself.
-func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log zerolog.Logger, ready func(string)) error {
+func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string)) error {
 	announce := func(addresses string) {
 		if ready != nil {
 			ready(addresses)
@@ -38,7 +38,7 @@ func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log
 		if ctx.Err() != nil {
 			return nil
 		}
-		if err := serve(ctx, settings, log, announce); !errors.Is(err, errReopen) {
+		if err := serve(ctx, settings, log, meters, announce); !errors.Is(err, errReopen) {
 			return err
 		}
 	}

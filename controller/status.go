@@ -99,6 +99,7 @@ func (c *controller) streamStatus(ctx context.Context, stream *bus.Stream) admin
 	if info.Cluster != nil && c.node.Size > 1 {
 		status.Leader = info.Cluster.Leader
 		for _, replica := range info.Cluster.Replicas {
+			status.Lag = max(status.Lag, replica.Lag)
 			if !replica.Offline && replica.Lag < maxLag && replica.Active > 0 && replica.Active < 2*bus.StoreTimeout {
 				status.Current++
 			}

@@ -153,6 +153,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 	if c.node.IsProbe(applicant) {
 		return admission, nil
 	}
+	defer func() { c.meters.admitted(err) }()
 	for giveUp := time.Now().Add(admissionWait); bus.CodeOf(c.inService()) == bus.Unavailable && time.Now().Before(giveUp); {
 		bus.Pause(ctx, 10*time.Millisecond)
 	}

@@ -114,4 +114,6 @@ type StreamStatus struct {
 	Replicas int    `json:"replicas"`
 	Current  int    `json:"current"`
 	Bytes    uint64 `json:"bytes"`
+	// Lag is how many writes the slowest replica is behind.
+	Lag uint64 `json:"lag"`
 }

@@ -51,6 +51,7 @@ type Common struct {
 	StateTabular    bool        `key:"state_tabular" default:"false"`
 	Nodegroups      *value.Dict `key:"nodegroups" default:"{}"`
 	TLSCA           string      `key:"tls_ca" as:"file"`
+	MetricsAddress  string      `key:"metrics_address"`
 	ExtJobCache     []string    `key:"ext_job_cache" default:"''"`
 	Schedule        *value.Dict `key:"schedule" default:"{}"`
 	// Discovery is nil if it is off, or if an agent has a master.
@@ -184,7 +185,7 @@ type role struct {
 }
 
 var (
-	commonVariables = []string{"root_dir", "data_dir", "cachedir", "pidfile", "log_file", "log_level", "log_level_logfile"}
+	commonVariables = []string{"root_dir", "data_dir", "cachedir", "pidfile", "log_file", "log_level", "log_level_logfile", "metrics_address"}
 
 	controllerRole = role{"controller", "master", []string{
 		"interface", "ret_port", "auto_accept", "node_name", "advertise_addresses",

@@ -82,7 +82,7 @@ func (o *Outbox) Adopt() error {
 		switch {
 		case err != nil:
 		case ok:
-			o.enqueueLocked(&Item{name: file.Name(), kind: head.Kind, jid: head.JID, size: info.Size(), onDisk: true})
+			o.enqueueLocked(&Item{name: file.Name(), kind: head.Kind, jid: head.JID, size: info.Size(), made: info.ModTime(), onDisk: true})
 		case strings.HasPrefix(file.Name(), ".") && time.Since(info.ModTime()) > staleTemporary:
 			_ = os.Remove(filepath.Join(o.options.Dir, file.Name()))
 		}

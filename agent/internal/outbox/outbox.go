@@ -59,6 +59,7 @@ type Item struct {
 	kind   jobs.Kind
 	jid    jobs.ID
 	size   int64
+	made   time.Time
 	onDisk bool
 	// entry is nil if it must be read from the disk.
 	entry *jobs.Entry
@@ -87,7 +88,7 @@ func (o *Outbox) newItem(entry jobs.Entry) *Item {
 	entry.Instance, entry.Seq = o.options.Instance, o.lastSeq
 	name := fileName(o.started, &entry)
 	head, _ := parseName(name)
-	return &Item{name: name, kind: head.Kind, jid: entry.JID, size: int64(len(name) + len(entry.Data)), entry: &entry}
+	return &Item{name: name, kind: head.Kind, jid: entry.JID, size: int64(len(name) + len(entry.Data)), made: time.Now(), entry: &entry}
 }
 
 // Hold queues a record in memory only, for what may be lost with the process.

@@ -40,6 +40,8 @@ type Options struct {
 	Permit func(ctx context.Context, function string) error
 	// Ended, if not nil, gets each return before the outbox does. It must be quick.
 	Ended func(job *jobs.Job, result jobs.Result)
+	// Ran, if not nil, hears how long each job ran.
+	Ran func(retcode int, took time.Duration)
 	// Withhold keeps what jobs return and print from the controllers, which learn only the retcode.
 	Withhold bool
 }
@@ -267,7 +269,11 @@ func (r *Runner) work(t *task) {
 	}
 	r.Env.Log.Info().Msgf("job %s: running %s", mark.JID, mark.Function)
 	defer r.runLastAct(t.run)
+	began := time.Now()
 	entry, _ := t.run.Execute(r.Ordered)
+	if r.Ran != nil {
+		r.Ran(entry.Retcode, time.Since(began))
+	}
 	if r.Ended != nil {
 		r.Ended(t.run.job, entry.Result())
 	}

@@ -46,6 +46,8 @@ type Options struct {
 // Gate is safe for concurrent use.
 type Gate struct {
 	Options
+	// Refused, if set before the first request, hears of each refusal, recorded or not.
+	Refused func(bus.Code)
 	policy  policy
 	logins  map[string]checker
 	records *bus.Bucket[record]
@@ -168,7 +170,14 @@ func Deny(format string, args ...any) error { return bus.Errorf(bus.Denied, form
 
 // record notes a refusal, with who asked. It ignores any other error.
 func (g *Gate) record(who, request string, err error) {
-	if code := bus.CodeOf(err); code != bus.Denied && code != bus.TooMany || !g.refusals.spend(who) {
+	code := bus.CodeOf(err)
+	if code != bus.Denied && code != bus.TooMany {
+		return
+	}
+	if g.Refused != nil {
+		g.Refused(code)
+	}
+	if !g.refusals.spend(who) {
 		return
 	}
 	who, reason := fmt.Sprintf("%.256s", who), fmt.Sprintf("%.1024s", err)

@@ -52,6 +52,9 @@ type Options struct {
 // Dispatcher is safe for concurrent use.
 type Dispatcher struct {
 	Options
+	// Ended and Refused, if set before the first job, hear of each job that ends here, and of each that cannot be made.
+	Ended   func(*jobs.Report)
+	Refused func(error)
 
 	mu sync.Mutex
 	// awaited holds a channel for each job whose submission waits for the first send.
@@ -99,6 +102,9 @@ func (d *Dispatcher) SubmitFor(ctx context.Context, asker *access.Principal, sub
 	}
 	job, err := d.prepare(ctx, submission, approval)
 	if err != nil {
+		if d.Refused != nil {
+			d.Refused(err)
+		}
 		return err
 	}
 	sent := d.await(id)

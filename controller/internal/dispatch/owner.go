@@ -61,6 +61,9 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	}
 	if err == nil && !o.report.Done {
 		err = d.Ledger.Append(ctx, []jobs.Entry{{Kind: jobs.KindDone, JID: o.id}})
+		if err == nil && d.Ended != nil {
+			d.Ended(o.report)
+		}
 	}
 	if err != nil {
 		return err

@@ -50,6 +50,8 @@ type Options struct {
 // Intake is safe for concurrent use.
 type Intake struct {
 	Options
+	// Judged, if set before the first delivery, hears the verdicts on each.
+	Judged   func([]bus.Verdict)
 	rejected atomic.Int64
 	notice   daemon.Notice
 
@@ -100,6 +102,9 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 		if err := in.Ledger.Append(ctx, entries); err != nil {
 			return nil, err
 		}
+	}
+	if in.Judged != nil {
+		in.Judged(verdicts)
 	}
 	return verdicts, nil
 }

@@ -101,6 +101,19 @@ func (n *Node) CertificateProblems() (problems []string) {
 	return problems
 }
 
+// CertificateEnds returns, for tls_ca and tls_cert if they are set, when the first certificate in use expires.
+func (n *Node) CertificateEnds() map[string]time.Time {
+	ends := map[string]time.Time{}
+	if len(n.userAuthorities) > 0 {
+		ends["tls_ca"] = slices.MinFunc(n.userAuthorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter
+	}
+	if n.userCertificate != nil {
+		certificate, _ := n.userCertificate.get() // the last good one
+		ends["tls_cert"] = certificate.Leaf.NotAfter
+	}
+	return ends
+}
+
 // certified returns those of the addresses that an agent can verify with
 // tls_cert, or else the names in it. All of advertise_addresses must pass.
 func (n *Node) certified(addresses []string, port int) (valid []string, _ error) {

@@ -95,7 +95,7 @@ func (p *program) commands() []*cli.Command {
 		withLogin(p.execCommand()), p.callCommand(), withLogin(p.runCommand()), withLogin(p.keyCommand()), withLogin(p.cpCommand()),
 		withLogin(p.filesCommand()), withLogin(p.jobsCommand()), withLogin(p.eventsCommand()), withLogin(p.statusCommand()),
 		withLogin(p.tokenCommand()), withLogin(p.userCommand()), p.controllerCommand(), p.agentCommand(), p.syndicCommand(), p.proxyCommand(), p.apiCommand(),
-		p.checkCommand(), p.backupCommand(), p.restoreCommand(), p.demoCommand(), p.completionCommand(),
+		p.checkCommand(), p.backupCommand(), p.restoreCommand(), p.demoCommand(), p.completionCommand(), p.manCommand(),
 	}
 }
 
@@ -144,7 +144,7 @@ func (p *program) run(ctx context.Context, words []string) error {
 		line.Command.Flags, root.Flags = line.Given(), nil
 	}
 	app := &cli.App{
-		Name: "brine", HelpName: "brine", Usage: "run commands and apply states across a fleet",
+		Name: "brine", HelpName: "brine", Usage: summary,
 		Commands: root.Subcommands, Flags: root.Flags, Action: root.Action, HideHelpCommand: true, HideVersion: true,
 		Reader: p.In, Writer: p.Out, ErrWriter: p.Err, ExitErrHandler: func(*cli.Context, error) {},
 		DisableSliceFlagSeparator: true,

@@ -43,7 +43,7 @@ _brine() {
   local -a found=(${(f)"$(brine __complete "${(@)words[2,CURRENT]}" 2>/dev/null)"})
   if (( $#found )); then compadd -a found; else _files; fi
 }
-compdef _brine brine
+if [[ $funcstack[1] == _brine ]]; then _brine; else compdef _brine brine; fi
 `,
 	"fish": `complete -c brine -a '(brine __complete (commandline -opc)[2..] (commandline -ct | string collect -a) 2>/dev/null)'
 `,

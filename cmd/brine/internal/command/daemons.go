@@ -44,6 +44,9 @@ func (p *program) agentCommand() *cli.Command {
 			cfg := p.agentConfig(c)
 			cfg.JoinToken = cmp.Or(c.String("join"), os.Getenv(joinVariable))
 			os.Unsetenv(joinVariable) // jobs must not inherit it
+			asked, release := retirement(c.Context)
+			defer release()
+			cfg.Retire = asked
 			return agent.Run(c.Context, cfg)
 		}),
 		Subcommands: p.serviceCommands(),

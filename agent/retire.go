@@ -1,0 +1,28 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+)
+
+// idlePoll is how often an agent that is to retire looks at its jobs.
+const idlePoll = 100 * time.Millisecond
+
+// awaitRetirement returns once the agent has been asked to retire and runs no job, or ctx has ended.
+// Until then it takes jobs as usual, so that the one that it waits for can still be killed.
+func (d *service) awaitRetirement(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-d.retire:
+	}
+	if ctx.Err() == nil {
+		d.log.Warn().Msg("the agent stops as soon as it runs no job")
+	}
+	for bus.Pause(ctx, idlePoll) {
+		if unfinished, _ := d.runner.State(); len(unfinished) == 0 {
+			return
+		}
+	}
+}
