@@ -40,11 +40,41 @@ func TestPkgrepoLinesOnApt(t *testing.T) {
 
 	m.run("a stand-in for add-apt-repository", func(m *machine) {
 		m.write("/usr/local/bin/add-apt-repository", "#!/bin/sh\nf=/etc/apt/sources.list.d/ppa.sources\n"+
-			"case \"$*\" in --remove*ppa:me/tools) rm $f ;; *ppa:me/tools) echo URIs: https://ppa.launchpadcontent.net/me/tools/ubuntu/ >$f ;; esac\n")
+			"case \"$*\" in --remove*ppa:me/tools) rm $f ;; *ppa:me/tools) printf '%s\\n' 'Types: deb' 'URIs: https://ppa.launchpadcontent.net/me/tools/ubuntu/' 'Suites: noble' 'Components: main' >$f ;; esac\n")
 		m.write("/etc/brine/grains", "os: Ubuntu\n")
 		m.converge("x: {pkgrepo.managed: [ppa: me/tools, refresh: false]}")
 		m.converge("x: {pkgrepo.absent: [ppa: me/tools, refresh: false]}")
 	})
+}
+
+func TestPkgrepoStanzasOnApt(t *testing.T) {
+	m := newAptMachine(t)
+	const file = "/etc/apt/sources.list.d/all.sources"
+	const inline = "types: deb\nURIs: file:/opt/two\nSuites: ./\nEnabled: no\nSigned-By:\n -----BEGIN PGP PUBLIC KEY BLOCK-----\n .\n AAAA\n -----END PGP PUBLIC KEY BLOCK-----\n"
+	m.write("/etc/apt/sources.list", "")
+	m.write(file, "# mine\nTypes: deb deb-src\nURIs: file:/opt/one\nSuites: stable\n updates\nComponents: main contrib\nSigned-By: /etc/one.gpg\n\n"+inline)
+	m.same(m.call("pkg.get_repo", "deb-src file:/opt/one updates main"), `{"file": "`+file+`", "comps": ["main", "contrib"], "disabled": false, "enabled": true, "dist": "updates", "type": "deb-src",
+		"uri": "file:/opt/one", "line": "deb-src [signed-by=/etc/one.gpg] file:/opt/one updates main contrib", "architectures": [], "signedby": "/etc/one.gpg"}`)
+	var listed map[string][]struct{ Disabled bool }
+	if m.decode(m.call("pkg.list_repos"), &listed); len(listed["file:/opt/one"]) != 4 || len(listed["file:/opt/two"]) != 1 || !listed["file:/opt/two"][0].Disabled {
+		t.Errorf("listed %+v, want four sources and one that is disabled", listed)
+	}
+	m.settled("deb file:/opt/one/ stable contrib main: pkgrepo.managed")
+
+	m.converge("deb file:/opt/one updates main contrib: {pkgrepo.absent: [refresh: false]}")
+	m.converge("deb-src file:/opt/one stable contrib: {pkgrepo.absent: [refresh: false]}")
+	m.converge("deb [arch=arm64] file:/opt/one stable main non-free: {pkgrepo.managed: [refresh: false]}")
+	m.converge("deb file:/opt/two ./: {pkgrepo.managed: [refresh: false]}")
+	stanza := func(kind, suite, components string) string {
+		return "Types: " + kind + "\nURIs: file:/opt/one\nSuites: " + suite + "\nComponents: " + components + "\nSigned-By: /etc/one.gpg\n"
+	}
+	m.expect("cat /etc/apt/sources.list "+file+"; echo .", "# mine\n"+stanza("deb-src", "updates", "main contrib")+"\n"+stanza("deb-src", "stable", "main")+"\n"+
+		stanza("deb", "stable", "main non-free")+"Architectures: arm64\n\n"+strings.Replace(inline, "Enabled: no", "Enabled: yes", 1)+".")
+	m.expect(`apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT)' 'Created-By: Sources' | sort`, "stable main\nupdates contrib\nupdates main")
+
+	m.write(file, inline)
+	m.converge("deb file:/opt/two ./: {pkgrepo.managed: [refresh: false, file: /etc/apt/sources.list.d/two.list]}")
+	m.expect("cd /etc/apt/sources.list.d; ls; cat two.list", "two.list\ndeb file:/opt/two ./")
 }
 
 func TestPkgrepoKeysOnApt(t *testing.T) {

@@ -20,9 +20,13 @@ const (
 
 type aptStore struct{ request }
 
-// sources returns the lines that apt reads, and those of the file that the call names.
+func sourceFiles() []string {
+	return slices.Concat([]string{aptSources}, fileops.Glob(aptSourcesFolder+"/*.list"), fileops.Glob(aptSourcesFolder+"/*.sources"))
+}
+
+// sources returns the sources that apt reads, and those of the file that the call names.
 func (a aptStore) sources() ([]source, error) {
-	files := append([]string{aptSources}, fileops.Glob(aptSourcesFolder+"/*.list")...)
+	files := sourceFiles()
 	if own := filepath.Clean(a.Str("file")); filepath.IsAbs(own) && !slices.Contains(files, own) {
 		files = append(files, own)
 	}
@@ -32,14 +36,24 @@ func (a aptStore) sources() ([]source, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, line := range lines {
-			if s, ok := parseSource(line); ok {
-				s.file = file
-				all = append(all, s)
-			}
+		for _, s := range parseSources(file, lines) {
+			s.file = file
+			all = append(all, s)
 		}
 	}
 	return all, nil
+}
+
+func parseSources(file string, lines []string) (all []source) {
+	if strings.HasSuffix(file, ".sources") {
+		return stanzaSources(lines)
+	}
+	for _, line := range lines {
+		if s, ok := parseSource(line); ok {
+			all = append(all, s)
+		}
+	}
+	return all
 }
 
 func (a aptStore) List() (*value.Dict, error) {
@@ -99,7 +113,7 @@ func (a aptStore) matches(name string) (wanted source, found []source, err error
 
 func (a aptStore) Get(name string) (*value.Dict, error) {
 	if archive := a.archive(name); archive != "" {
-		return findArchive(archive)
+		return a.findArchive(archive)
 	}
 	_, found, err := a.matches(name)
 	if len(found) == 0 {
@@ -126,8 +140,13 @@ func (a aptStore) Configure(name string) (edit Edit, err error) {
 	if len(found) > 0 {
 		old = &found[0]
 		wanted.disabled, wanted.comment = !a.enabled(!old.disabled), cmp.Or(wanted.comment, old.comment)
-		unchanged = old.sameAs(wanted) && old.disabled == wanted.disabled && old.comment == wanted.comment
+		inPlace := wanted
+		if old.stanza != nil {
+			inPlace = wanted.within(*old)
+		}
+		unchanged = old.sameAs(inPlace) && old.disabled == inPlace.disabled && old.comment == inPlace.comment
 		if edit.Before = old.describe(); a.Str("file") == "" {
+			wanted = inPlace
 			wanted.file = old.file
 		}
 	}
@@ -168,11 +187,9 @@ func (a aptStore) write(old *source, wanted source) error {
 	inPlace := old != nil && old.file == wanted.file
 	err := editLines(wanted.file, func(lines []string) []string {
 		if a.Bool("clean_file") {
-			lines = nil
-		}
-		if inPlace && old.indexIn(lines) >= 0 {
-			lines[old.indexIn(lines)] = wanted.line
-			return lines
+			return []string{wanted.line}
+		} else if inPlace {
+			return old.replaceIn(lines, &wanted)
 		}
 		return append(lines, wanted.line)
 	})
@@ -185,14 +202,14 @@ func (a aptStore) write(old *source, wanted source) error {
 // dropComponents takes components off a line, or all if none are named. A line
 // that has none left goes, and so does a file of the folder that has no lines left.
 func dropComponents(s source, comps []string) error {
-	s.comps = slices.DeleteFunc(slices.Clone(s.comps), func(comp string) bool { return len(comps) == 0 || slices.Contains(comps, comp) })
+	var remainder *source
+	if left := slices.DeleteFunc(slices.Clone(s.comps), func(comp string) bool { return len(comps) == 0 || slices.Contains(comps, comp) }); len(left) > 0 {
+		remainder = new(s)
+		remainder.comps = left
+	}
 	empty := false
 	err := editLines(s.file, func(lines []string) []string {
-		if at := s.indexIn(lines); at >= 0 && len(s.comps) > 0 {
-			lines[at] = s.String()
-		} else if at >= 0 {
-			lines = slices.Delete(lines, at, at+1)
-		}
+		lines = s.replaceIn(lines, remainder)
 		empty = strings.TrimSpace(strings.Join(lines, "")) == ""
 		return lines
 	})

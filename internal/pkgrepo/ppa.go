@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/fileops"
-	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -21,33 +19,22 @@ func (a aptStore) archive(name string) string {
 	return ""
 }
 
-// findArchive looks for the archive's address in both formats of sources file, since add-apt-repository may write either.
-func findArchive(archive string) (*value.Dict, error) {
+// findArchive returns the settings of the archive's source, if that is enabled.
+func (a aptStore) findArchive(archive string) (*value.Dict, error) {
 	if !strings.Contains(archive, "/") {
 		archive += "/ppa"
 	}
-	for _, file := range slices.Concat([]string{aptSources}, fileops.Glob(aptSourcesFolder+"/*.list"), fileops.Glob(aptSourcesFolder+"/*.sources")) {
-		lines, err := systool.Lines(file)
-		if err != nil {
-			return nil, err
-		}
-		for _, line := range lines {
-			if !strings.Contains(line, "ppa.launchpad") || !strings.Contains(line, ".net/"+archive+"/ubuntu") {
-				continue
-			}
-			if s, ok := parseSource(line); ok && !s.disabled {
-				s.file = file
-				return s.describe(), nil
-			} else if uri, ok := strings.CutPrefix(line, "URIs:"); ok {
-				return value.NewDict().Set("file", value.Str(file)).Set("uri", value.Str(strings.TrimSpace(uri))), nil
-			}
+	all, err := a.sources()
+	for _, s := range all {
+		if !s.disabled && strings.Contains(s.uri, "ppa.launchpad") && strings.Contains(s.uri, ".net/"+archive+"/ubuntu") {
+			return s.describe(), nil
 		}
 	}
-	return value.NewDict(), nil
+	return value.NewDict(), err
 }
 
 func (a aptStore) editArchive(archive string, present bool) (edit Edit, err error) {
-	found, err := findArchive(archive)
+	found, err := a.findArchive(archive)
 	if found.Len() > 0 {
 		edit.Before, edit.File = found, value.Text(found.At("file"))
 	}

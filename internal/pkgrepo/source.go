@@ -18,6 +18,8 @@ type source struct {
 
 	// line is its text as it was read from file.
 	file, line string
+	// stanza is nil unless it comes from a .sources file. line is then what would mean the same.
+	stanza stanza
 }
 
 func parseSource(line string) (s source, ok bool) {
@@ -57,8 +59,32 @@ func (s source) String() string {
 	return strings.Join(words, " ")
 }
 
-func (s source) indexIn(lines []string) int {
-	return slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) == s.line })
+// replaceIn puts another source, or with nil none, in its place among the lines of its file.
+func (s source) replaceIn(lines []string, with *source) []string {
+	if s.stanza != nil {
+		return s.replaceInStanza(lines, with)
+	}
+	at := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) == s.line })
+	switch {
+	case at < 0:
+		return lines
+	case with == nil:
+		return slices.Delete(lines, at, at+1)
+	}
+	lines[at] = with.String()
+	return lines
+}
+
+// within returns the source as the stanza of an older one would hold it: with
+// the options that it does not set itself, and without a comment.
+func (s source) within(old source) source {
+	own := s.options
+	s.options, s.comment = slices.Clone(old.options), ""
+	for _, option := range own {
+		name, setting, _ := strings.Cut(option, "=")
+		s.setOption(name, setting)
+	}
+	return s
 }
 
 func (s source) option(name string) string {

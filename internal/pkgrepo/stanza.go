@@ -1,0 +1,171 @@
+package pkgrepo
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// stanza is a paragraph of a .sources file, as its lines. It stands for one
+// source for each combination of its Types, URIs and Suites.
+type stanza []string
+
+// optionFields maps the options of a line to the fields that have other names.
+func optionFields() map[string]string {
+	return map[string]string{"arch": "Architectures", "lang": "Languages", "target": "Targets", "signed-by": "Signed-By"}
+}
+
+// stanzaSources returns the sources in the lines of a .sources file.
+func stanzaSources(lines []string) (all []source) {
+	for _, span := range stanzaSpans(lines) {
+		all = append(all, stanza(slices.Clone(lines[span[0]:span[1]])).sources()...)
+	}
+	return all
+}
+
+// stanzaSpans returns where each stanza starts and ends.
+func stanzaSpans(lines []string) (spans [][2]int) {
+	start := 0
+	for end := range len(lines) + 1 {
+		if end == len(lines) || strings.TrimSpace(lines[end]) == "" {
+			if end > start {
+				spans = append(spans, [2]int{start, end})
+			}
+			start = end + 1
+		}
+	}
+	return spans
+}
+
+func (st stanza) fields() (all []setting) {
+	for i, line := range st {
+		key, text, found := strings.Cut(line, ":")
+		switch last := len(all) - 1; {
+		case line[0] == '#':
+		case last >= 0 && (line[0] == ' ' || line[0] == '\t'):
+			all[last].text, all[last].end = all[last].text+line, i+1
+		case found:
+			all = append(all, setting{strings.TrimSpace(key), text, i, i + 1})
+		}
+	}
+	return all
+}
+
+func (st stanza) words(key string) (words []string) {
+	for _, field := range st.fields() {
+		if strings.EqualFold(field.key, key) {
+			words = strings.Fields(field.text)
+		}
+	}
+	return words
+}
+
+// with returns a copy in which a field has these words. Without any, the field goes.
+func (st stanza) with(key string, words ...string) stanza {
+	if slices.Equal(st.words(key), words) {
+		return st
+	}
+	changed, at := slices.Clone(st), len(st)
+	for _, field := range slices.Backward(st.fields()) {
+		if strings.EqualFold(field.key, key) {
+			changed, at = slices.Delete(changed, field.start, field.end), field.start
+		}
+	}
+	if len(words) == 0 {
+		return changed
+	}
+	return slices.Insert(changed, at, key+": "+strings.Join(words, " "))
+}
+
+// options spells the other fields as a line would. A key that the stanza itself holds fits on no line.
+func (st stanza) options() (options []string) {
+	for _, field := range st.fields() {
+		name := strings.ToLower(field.key)
+		if slices.Contains([]string{"types", "uris", "suites", "components", "enabled"}, name) || strings.HasPrefix(name, "x-") || strings.Contains(field.text, armorStart) {
+			continue
+		}
+		base, sign := name, ""
+		if before, found := strings.CutSuffix(name, "-add"); found {
+			base, sign = before, "+"
+		} else if before, found := strings.CutSuffix(name, "-remove"); found {
+			base, sign = before, "-"
+		}
+		for option, key := range optionFields() {
+			if strings.EqualFold(key, base) {
+				base = option
+			}
+		}
+		options = append(options, base+sign+"="+strings.Join(commaSeparated(strings.Fields(field.text)...), ","))
+	}
+	return options
+}
+
+func (st stanza) withOption(option string) stanza {
+	name, text, _ := strings.Cut(option, "=")
+	base := strings.TrimRight(name, "+-")
+	suffix := map[string]string{"+": "-Add", "-": "-Remove"}[name[len(base):]]
+	return st.with(cmp.Or(optionFields()[base], base)+suffix, commaSeparated(text)...)
+}
+
+func (st stanza) sources() (all []source) {
+	disabled := slices.Contains([]string{"no", "false", "off", "0", "without", "disable"}, strings.ToLower(strings.Join(st.words("Enabled"), "")))
+	for _, kind := range st.words("Types") {
+		for _, uri := range st.words("URIs") {
+			for _, dist := range st.words("Suites") {
+				s := source{disabled: disabled, kind: kind, uri: uri, dist: dist, options: st.options(), comps: st.words("Components"), stanza: st}
+				s.line = s.String()
+				all = append(all, s)
+			}
+		}
+	}
+	return all
+}
+
+// split returns a stanza for one of its sources alone, and stanzas for all the others.
+func (st stanza) split(s source) (own stanza, others []stanza) {
+	own = st
+	for _, field := range [][2]string{{"Types", s.kind}, {"URIs", s.uri}, {"Suites", s.dist}} {
+		key, word := field[0], field[1]
+		if rest := slices.DeleteFunc(own.words(key), func(other string) bool { return other == word }); len(rest) > 0 {
+			others = append(others, own.with(key, rest...))
+		}
+		own = own.with(key, word)
+	}
+	return own, others
+}
+
+// replaceInStanza is replaceIn for a source from a .sources file.
+func (s source) replaceInStanza(lines []string, with *source) []string {
+	spans := stanzaSpans(lines)
+	at := slices.IndexFunc(spans, func(span [2]int) bool { return slices.Equal(lines[span[0]:span[1]], s.stanza) })
+	if at < 0 {
+		return lines
+	}
+	own, pieces := s.stanza.split(s)
+	if with != nil {
+		own = own.with("Components", with.comps...)
+		if with.disabled != s.disabled {
+			own = own.with("Enabled", map[bool]string{true: "no", false: "yes"}[with.disabled])
+		}
+		for _, option := range with.options {
+			if !slices.Contains(s.options, option) {
+				own = own.withOption(option)
+			}
+		}
+		pieces = append(pieces, own)
+	}
+	isField := func(line string) bool { return line[0] != '#' }
+	text := slices.DeleteFunc(slices.Clone(s.stanza), isField) // the comments stay, once
+	for i, piece := range pieces {
+		if i == 0 {
+			text = slices.Clone(piece)
+		} else {
+			text = slices.Concat(text, []string{""}, slices.DeleteFunc(slices.Clone(piece), func(line string) bool { return !isField(line) }))
+		}
+	}
+	start, end := spans[at][0], spans[at][1]
+	if len(text) == 0 && end < len(lines) {
+		end++ // the blank line after it
+	}
+	return slices.Replace(lines, start, end, text...)
+}
