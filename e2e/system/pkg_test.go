@@ -74,6 +74,11 @@ func TestPkgHoldsFilesAndVirtualsOnApt(t *testing.T) {
 	m.settled("x: pkg.uptodate")
 	m.same(m.converge("a: {pkg.installed: [version: '2.0', hold: true, update_holds: true]}"), `{"a": {"old": "1.0", "new": "2.0"}}`)
 	m.expect("apt-mark showhold", "a")
+	m.sh("mkdeb a 3.0 'Depends: nothing'")
+	if got := m.applyOne("a: pkg.latest"); got.Result != "false" || !strings.Contains(got.Comment, "apt-get failed") {
+		t.Errorf("an upgrade that cannot be made gave %+v", got)
+	}
+	m.expect("apt-mark showhold", "a")
 
 	m.same(m.converge("mta: {pkg.installed: [install_recommends: false]}"), `{"mailer": {"old": "", "new": "1.0"}}`)
 	m.same(m.converge("b: pkg.installed"), `{"b": {"old": "", "new": "1.0"}}`)
@@ -174,6 +179,15 @@ func TestPkgLocksAndInterruptions(t *testing.T) {
 		m.await("dpkg-query -s " + name + " | grep -q 'ok installed'")
 	}
 
+	m.run("a hold that was lifted returns", func(m *machine) {
+		m.sh("mkdeb kept 1.0; POSTINST='touch /run/kept; cat /run/release' mkdeb kept 2.0; apt-get update -qq; dpkg -i /opt/repo/kept_1.0.deb; apt-mark hold kept")
+		pid := start("kept version=latest")
+		m.await("test -e /run/kept")
+		m.expect("apt-mark showhold", "")
+		stop("KILL", pid)
+		m.sh(": >/run/release")
+		m.await("dpkg-query -W -f '${Status} ${Version}' kept | grep -qx 'hold ok installed 2.0'")
+	})
 	m.run("a service leaves its unit, through a stand-in for systemd-run", func(m *machine) {
 		m.write("/usr/local/sbin/systemd-run", "#!/bin/sh\necho $1 >/run/scope; shift 4; exec \"$@\"\n")
 		m.sh("mkdir -p /run/systemd/system")

@@ -176,13 +176,25 @@ func (a apt) inspect(path string) (name, version string, err error) {
 	return a.normalize(name), version, err
 }
 
-func (a apt) install(targets []target) error {
+// whileReleased runs a command while the packages in its first argument are not held. One
+// process does all three steps, so that the holds return even if the job is killed meanwhile.
+const whileReleased = `set -f; held=$1; shift
+apt-mark ` + namesOnly + ` unhold -- $held && "$@"; status=$?
+apt-mark ` + namesOnly + ` hold -- $held && exit $status`
+
+func (a apt) install(targets []target) error { return a.change(a.installCommand(targets)...) }
+
+func (a apt) installHeld(targets []target, held []string) error {
+	return a.changeAs("apt-get", append([]string{"sh", "-c", whileReleased, "sh", strings.Join(held, " ")}, a.installCommand(targets)...))
+}
+
+func (a apt) installCommand(targets []target) []string {
 	words := slices.Concat(flagsIf(a.OnlyUpgrade, "--only-upgrade"), flagsIf(a.Reinstall, "--reinstall"),
 		flagsIf(slices.ContainsFunc(targets, func(t target) bool { return t.downgrade }), "--allow-downgrades"), []string{"install", "--"})
 	for _, t := range targets {
 		words = append(words, t.spec(func(name, version string) string { return name + "=" + version }))
 	}
-	return a.change(a.get(words...)...)
+	return a.get(words...)
 }
 
 func (a apt) remove(names []string, purge bool) error {

@@ -161,6 +161,9 @@ func (m *Manager) installDespiteHolds(targets []target) error {
 	if len(held) > 0 && !m.tool.UpdateHolds && (m.Kind == DNF || m.Kind == Zypper) {
 		return fmt.Errorf("these packages are held, and update_holds is not set: %s", strings.Join(held, ", "))
 	}
+	if provider, isApt := m.provider.(apt); isApt && len(held) > 0 {
+		return provider.installHeld(targets, held)
+	}
 	if err := m.SetHold(held, false); err != nil {
 		return err
 	}

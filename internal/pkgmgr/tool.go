@@ -32,24 +32,18 @@ type tool struct {
 	locked func(process.Result) bool
 }
 
-// exitError is a command's failure.
-type exitError struct {
-	program string
-	process.Result
-}
-
-func (e *exitError) Error() string {
+func failureOf(program string, result process.Result) *systool.ExitError {
 	// A maintainer script's complaint is on standard output.
 	var text string
-	for _, output := range [][]byte{e.Stdout, e.Stderr} {
+	for _, output := range [][]byte{result.Stdout, result.Stderr} {
 		text += "\n" + strings.TrimSpace(string(output[max(0, len(output)-maxComplaint/2):]))
 	}
-	return fmt.Sprintf("%s exited with status %d: %s", e.program, e.ExitCode, strings.ToValidUTF8(strings.TrimSpace(text), ""))
+	return &systool.ExitError{Tool: program, Message: strings.ToValidUTF8(strings.TrimSpace(text), ""), Code: result.ExitCode}
 }
 
 // tolerate returns nil for the failure of a command that exited with one of these statuses.
 func tolerate(err error, statuses ...int) error {
-	if exit, ok := err.(*exitError); ok && slices.Contains(statuses, exit.ExitCode) { //nolint:errorlint // a wrapped one is a lock's timeout
+	if exit, ok := err.(*systool.ExitError); ok && slices.Contains(statuses, exit.Code) { //nolint:errorlint // a wrapped one is a lock's timeout
 		return nil
 	}
 	return err
@@ -59,8 +53,10 @@ func tolerate(err error, statuses ...int) error {
 func (t *tool) ask(args ...string) (string, error) { return t.run(process.Run, args[0], args) }
 
 // change runs a command that must not be stopped half way.
-func (t *tool) change(args ...string) error {
-	program := args[0]
+func (t *tool) change(args ...string) error { return t.changeAs(args[0], args) }
+
+// changeAs is change for a command that wraps the program which errors should name.
+func (t *tool) changeAs(program string, args []string) error {
 	if t.needsScope() {
 		args = append([]string{"systemd-run", "--scope", "--quiet", "--description=brine: " + program, "--"}, args...)
 	}
@@ -92,7 +88,7 @@ func (t *tool) run(start func(context.Context, process.Command) (process.Result,
 		if result.ExitCode == 0 {
 			return string(result.Stdout), nil
 		}
-		failure := &exitError{program, result}
+		failure := failureOf(program, result)
 		if !t.locked(result) {
 			return string(result.Stdout), failure
 		}
