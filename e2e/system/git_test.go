@@ -76,6 +76,12 @@ func TestGitLatest(t *testing.T) {
 		m.refuse(gitState("latest", "used", "rev: --help"), "dash")
 		m.converge(gitState("latest", "used", "force_clone: true, user: daemon, rev: "+first[:10]))
 		m.expect("cd /opt/used; ls; cat f; stat -c %U f", "f\ntwo\ndaemon")
+		m.sh("mkdir /opt/roots; touch /opt/roots/precious; ln -s /opt/roots /opt/used/link; chown -h daemon /opt/used/link")
+		m.refuse(gitState("latest", "used/link", "force_clone: true, user: daemon"), "symbolic link")
+		m.refuse("/opt/used/link: {git.present: [force: true]}", "symbolic link")
+		m.sh("ln -s roots /opt/link")
+		m.converge("/opt/link: {git.present: [force: true]}")
+		m.expect("test ! -e /opt/roots/precious; ls /opt/roots/HEAD", "/opt/roots/HEAD")
 	})
 	m.run("a key from the file server, with a stand-in for ssh", func(m *machine) {
 		m.ignore("/tmp")

@@ -150,3 +150,22 @@ func MakeFolder(path string, owner Owner, mode fs.FileMode) error {
 	}
 	return nil
 }
+
+// Empty removes all that a folder holds or, with dry, only checks that it may.
+func Empty(path string, dry bool) error {
+	p, err := walk(path)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	if len(p.rest) > 0 || p.path == "/" {
+		return fmt.Errorf("%s is not a folder that can be emptied", path)
+	} else if dry {
+		return nil
+	}
+	entries, err := fs.ReadDir(p.folder.FS(), ".")
+	for _, entry := range entries {
+		err = errors.Join(err, p.folder.RemoveAll(entry.Name()))
+	}
+	return err
+}

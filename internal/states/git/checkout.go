@@ -116,14 +116,16 @@ func textOrNone(text string) value.Value {
 
 // planClone plans a clone with options, and then finish. The argument force lets it empty the target.
 func (k *checkout) planClone(force string, options []string, finish func(changes *value.Dict)) (state.Plan, error) {
-	obstacles, err := inTheWay(k.c, k.repo.Dir, force)
+	occupied, err := inTheWay(k.c, k.repo.Dir, force)
 	if err = cmp.Or(k.err, err); err != nil {
 		return state.Plan{}, err
 	}
 	route := git.Redact(k.c.Str("name")) + " => " + k.repo.Dir
-	forced := rehearse.If(obstacles != nil, "forced clone", value.True)
-	return state.Change("It would clone "+route, forced.Copy().Set("new", value.Str(route)), func() (state.Report, error) {
-		err := removeAll(obstacles)
+	forced := rehearse.If(occupied, "forced clone", value.True)
+	return state.Change("It would clone "+route, forced.Copy().Set("new", value.Str(route)), func() (_ state.Report, err error) {
+		if occupied {
+			err = empty(k.repo.Dir, false)
+		}
 		if err == nil {
 			_, err = k.repo.Outside().Git(slices.Concat([]string{"clone"}, options, []string{"--", k.address, k.repo.Dir})...)
 		}

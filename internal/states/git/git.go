@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/git"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
+	"github.com/brinemesh/brine/internal/userfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -69,28 +71,33 @@ func isRepo(r *git.Repo, bare bool) bool {
 	return fileops.Exists(filepath.Join(r.Dir, ".git"))
 }
 
-// inTheWay returns what a folder holds, which is an error unless the argument force allows removing it.
-func inTheWay(c *state.Call, dir, force string) (paths []string, err error) {
+// inTheWay reports whether a folder holds something, which is an error unless the argument force allows removing it.
+func inTheWay(c *state.Call, dir, force string) (occupied bool, err error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		paths = append(paths, filepath.Join(dir, entry.Name()))
+		return false, nil
 	}
 	switch real := fileops.RealPath(dir); {
-	case len(paths) == 0:
+	case len(entries) == 0:
+		return false, err
 	case force == "" || filepath.Dir(real) == real:
-		err = fmt.Errorf("%s is not empty, and is not the repository wanted", dir)
+		return true, fmt.Errorf("%s is not empty, and is not the repository wanted", dir)
 	case !c.Bool(force):
-		err = fmt.Errorf("%s is not empty, and is not the repository wanted. Set %s to remove what it holds", dir, force)
+		return true, fmt.Errorf("%s is not empty, and is not the repository wanted. Set %s to remove what it holds", dir, force)
 	}
-	return paths, err
+	return true, cmp.Or(err, empty(dir, true))
 }
 
-func removeAll(paths []string) (err error) {
-	for _, path := range paths {
-		err = errors.Join(err, fileops.Remove(path))
+// empty removes what a folder holds. The target is often in a user's home, and a link there must not lead root to others' files.
+func empty(dir string, dry bool) error {
+	if runtime.GOOS != "windows" {
+		return userfile.Empty(dir, dry)
+	} else if dry {
+		return nil
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, fileops.Remove(filepath.Join(dir, entry.Name())))
 	}
 	return err
 }
@@ -99,13 +106,15 @@ func present(c *state.Call, r *git.Repo) (state.Plan, error) {
 	if isRepo(r, c.Bool("bare")) {
 		return state.Unchanged(r.Dir + " is a repository"), nil
 	}
-	obstacles, err := inTheWay(c, r.Dir, "force")
+	occupied, err := inTheWay(c, r.Dir, "force")
 	if err != nil {
 		return state.Plan{}, err
 	}
-	changes := value.NewDict().Set("new", c.Value("name")).Update(rehearse.If(obstacles != nil, "forced init", value.True))
-	return state.Change("A repository would be made at "+r.Dir, changes, func() (state.Report, error) {
-		err := removeAll(obstacles)
+	changes := value.NewDict().Set("new", c.Value("name")).Update(rehearse.If(occupied, "forced init", value.True))
+	return state.Change("A repository would be made at "+r.Dir, changes, func() (_ state.Report, err error) {
+		if occupied {
+			err = empty(r.Dir, false)
+		}
 		if err == nil {
 			_, err = r.Init(&c.Call)
 		}
