@@ -13,7 +13,9 @@ func TestDebconf(t *testing.T) {
 	m.write("/srv/salt/answers", "# a comment\nother other/n string {{ n }}\n")
 	const fromFile = "x: {debconf.set_file: [source: salt://answers, template: jinja, context: {n: 7}]}"
 	m.applyIdle("null", fromFile, "test=True")
-	m.applyOne(fromFile)
+	if got := m.applyOne(fromFile); got.Result != "true" || got.Changes != "{}" {
+		t.Errorf("got %+v, want success without changes, as from Salt", got)
+	}
 	m.applyIdle("true", fromFile, "test=True")
 	m.settled(fromFile)
 	m.same(m.call("debconf.show", "other"), `[["other/n", "string", "7"]]`)

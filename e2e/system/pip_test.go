@@ -62,6 +62,6 @@ func TestVirtualenv(t *testing.T) {
 
 func TestVirtualenvThroughVenv(t *testing.T) {
 	m := newPythonMachine(t)
-	m.converge("/opt/env: {virtualenv.managed: [venv_bin: venv]}")
+	m.converge("/opt/env: {virtualenv.manage: [venv_bin: venv]}")
 	m.same(m.converge("/opt/env: {virtualenv.managed: [pip_pkgs: [b]]}"), `{"packages": {"new": ["b==1.0"], "old": ""}}`)
 }
