@@ -136,6 +136,18 @@ func TestBatch(t *testing.T) {
 		turns.Expect("+b -b +c -c +a -a")
 	})
 
+	t.Run("with --queue-offline it waits for one", func(t *testing.T) {
+		agents["a"].Stop()
+		awaitOffline(t, m, "a")
+		turns := mesh.NewTurns(t)
+		turns.Finish(0, "a", "b", "c")
+		jid := startJob(t, m, "-b", "1", "--queue-offline", "1h", "*", "cmd.run", turns.Command())
+		awaitShown(t, m, jid, "2 done, 0 running, 0 failed, 1 waiting")
+		agents["a"].Start()
+		m.Must("jobs", "watch", jid)
+		turns.Expect("+b -b +c -c +a -a")
+	})
+
 	t.Run("settings", func(t *testing.T) {
 		m.Set("batch_safe_limit: 3\nbatch_safe_size: 2")
 		m.Run("exec", "*", "test.ping").Expect(t, 0, "NOTICE", "Executing run on ['a', 'b']")

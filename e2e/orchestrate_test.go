@@ -131,6 +131,20 @@ func TestOrchestrationSteps(t *testing.T) {
 		}
 	})
 
+	within("a wait sees the start of an agent that died in the step before", func(t *testing.T, s *site) {
+		g, db := newGate(t), s.Agent("db")
+		s.write("salt/reboot.sls", command("reboot", "db", g.wait(), "{fail_minions: [db]}")+
+			"back: {salt.wait_for_event: [{name: salt/minion/*/start}, {id_list: [db]}, {require: [reboot]}]}\n"+
+			command("after", "db", "echo up >OUT/db", "{require: [back]}", "{expect_minions: true}"))
+		jid := s.startOrchestration("reboot")
+		g.awaitArrival()
+		db.Kill()
+		g.open()
+		db.Start()
+		expectVerdicts(t, s.awaitSteps(jid), map[string]bool{"reboot": true, "back": true, "after": true})
+		s.expectFile("db", "up\n")
+	})
+
 	within("an event serves one wait, from its earliest requisite on", func(t *testing.T, s *site) {
 		const fire = "{salt.function: [{name: event.send}, {tgt: web1}, {arg: [up]}]}\n"
 		wait := func(more string) string {

@@ -134,6 +134,18 @@ func TestReactor(t *testing.T) {
 		}
 	})
 
+	t.Run("a beacon starts a batch, and presence a runner", func(t *testing.T) {
+		r := reactions{t, dir}
+		on(t, "salt/beacon/*/memusage/", r.file("beacon", "a: {local.cmd.run: [tgt: {{ data.id }}, batch: 1, arg: ['echo {{ data.id }} >> DIR/beacon']]}"))
+		on(t, "salt/presence/change", r.file("presence", "{% if 'brief' in data.new %}a: {caller.file.write: [args: [DIR/presence, came]]}{% endif %}"))
+		m.Agent("brief", "beacons: {memusage: [percent: 0%, run_once: true]}")
+		r.await("beacon", "brief")
+		r.await("presence", "came")
+		if !strings.Contains(m.Must("jobs", "list", "--function", "cmd.run"), " done, ") {
+			t.Error("the reaction's job is no batch")
+		}
+	})
+
 	t.Run("a key event starts a wheel function", func(t *testing.T) {
 		r := reactions{t, dir}
 		on(t, "salt/auth", r.file("auth", "{% if data.id == 'stray' and data.act != 'reject' %}out: {wheel.key.reject: [match: {{ data.id }}, include_accepted: true]}{% endif %}"))

@@ -82,3 +82,32 @@ func TestReactionsOutlastTheirController(t *testing.T) {
 		expect(name, "n/1", "n/2", "n/3", "n/4")
 	}
 }
+
+func TestARestoredReactorStartsAtThePresent(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	file, log := filepath.Join(dir, "note.sls"), filepath.Join(dir, "log")
+	mesh.WriteFile(t, file, fmt.Sprintf("a: {local.cmd.run: [tgt: web, arg: ['echo {{ tag }} >> %s']]}", log))
+	n := mesh.NewController(t, "reactor: ['n/*': "+list(file)+"]")
+	n.Start()
+	n.AwaitReady()
+	enrol(t, n, "web")
+	react := func(tag string) {
+		n.Must("exec", "web", "event.send", tag)
+		mesh.Eventually(t, "a reaction to "+tag, func() bool { return strings.Contains(mesh.ReadFile(log), tag) })
+	}
+	react("n/stored")
+	backup := filepath.Join(t.TempDir(), "backup")
+	n.Must("backup", backup)
+	react("n/forgotten")
+	n.Must("exec", "web", "test.ping") // the agent has now been told that its event is stored
+	n.Kill()
+	wipe(t, n)
+	n.Must("restore", backup)
+	n.Start()
+	n.AwaitAgent("web")
+	react("n/new")
+	if got := strings.Fields(mesh.ReadFile(log)); !slices.Equal(got, []string{"n/stored", "n/forgotten", "n/new"}) {
+		t.Errorf("the reactions were %q", got)
+	}
+}
