@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/brinemesh/brine/agent/internal/beacon"
-	"github.com/brinemesh/brine/agent/internal/returner"
 	"github.com/brinemesh/brine/internal/extension"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/returner"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -35,15 +35,11 @@ func (p loadingPillar) Current(ctx context.Context) (*value.Dict, error) {
 	return p.Store.Current(ctx)
 }
 
-func (in *instance) customReturner(_ context.Context, name string) returner.Func {
+func (in *instance) customReturner(name string) (returner.Func, error) {
 	if slices.Contains(in.settings.DisableReturners, name) {
-		return func(*module.Call, *value.Dict) error { return errors.New("the setting disable_returners rules it out") }
+		return nil, errors.New("the setting disable_returners rules it out")
 	}
-	deliver, err := in.extensions.Returner(name)
-	if err != nil {
-		return func(*module.Call, *value.Dict) error { return err }
-	}
-	return deliver
+	return in.extensions.Returner(name)
 }
 
 func (in *instance) customBeacon(_ context.Context, name string) beacon.Opener {

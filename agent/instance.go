@@ -13,7 +13,6 @@ import (
 	"github.com/brinemesh/brine/agent/internal/outbox"
 	"github.com/brinemesh/brine/agent/internal/reactor"
 	"github.com/brinemesh/brine/agent/internal/reserve"
-	"github.com/brinemesh/brine/agent/internal/returner"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/extension"
@@ -22,6 +21,7 @@ import (
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pillar"
 	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/returner"
 	"github.com/brinemesh/brine/internal/uplink"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
@@ -59,7 +59,7 @@ func newInstance(settings *config.Agent, log zerolog.Logger) *instance {
 	in.setGates()
 	in.setExtensions()
 	in.returners, in.beacons = in.newReturners(), in.newBeacons()
-	in.env.Beacons = in.beacons
+	in.env.Returners, in.env.Beacons = in.returners, in.beacons
 	return in
 }
 

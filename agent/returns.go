@@ -3,9 +3,9 @@ package agent
 import (
 	"slices"
 
-	"github.com/brinemesh/brine/agent/internal/returner"
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/returner"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"

@@ -41,6 +41,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/discovery"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/returner"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -115,6 +116,7 @@ type controller struct {
 	reactor   *reactor.Reactor
 	content   *content.Content
 	custom    *custom.Code
+	returners *returner.Set
 	local     *orchestrate.Mesh
 
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
@@ -140,6 +142,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 	defer meters.serving.Store(nil)
 	defer c.index.Close()
 	defer c.custom.Close()
+	defer c.drainReturners(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		select {
@@ -216,14 +219,16 @@ func (c *controller) assemble() (err error) {
 	mesh := &runners.Mesh{Settings: settings, Gate: c.gate, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content, Fetch: c.fetchEverywhere}
 	c.local = &orchestrate.Mesh{ID: n.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
 	c.custom = custom.New(c.local)
+	c.returners = c.newReturners()
+	c.local.Returners = c.returners
 	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, Log: log})
 	if err != nil {
 		return err
 	}
 	wheelFunctions := wheel.Registry(c.keys, c.fleet, n.Pins)
 	c.dispatch = dispatch.New(dispatch.Options{
-		Returners: c.settings.ExtJobCache,
-		Name:      n.Name, LostAfter: settings.LostAfter, Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
+		Returners: c.settings.ExtJobCache, Returned: c.returners.Offer,
+		Name: n.Name, LostAfter: settings.LostAfter, Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
 		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners(), runners.Docs(wheelFunctions)).With(c.custom.Runners()), Controller: c.local, Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheelFunctions, Log: log},
 	})

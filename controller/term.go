@@ -53,7 +53,9 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	duties.Go(func() { c.index.Run(ctx) })
 	duties.Go(func() { c.reactor.Run(ctx) })
 	if entries := c.settings.Schedule; entries.Len() > 0 {
-		scheduler := schedule.New(schedule.Options{Entries: entries, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, Log: c.log})
+		scheduler := schedule.New(schedule.Options{
+			Entries: entries, Returners: c.settings.ScheduleReturners, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, Log: c.log,
+		})
 		duties.Go(func() { c.repeat(ctx, chore{"running the schedule", schedule.StepEvery, scheduler.Step}) })
 	}
 	duties.Go(func() { c.custom.RunEngines(ctx, c.log, c.local.Env) })

@@ -76,6 +76,27 @@ func TestReturners(t *testing.T) {
 	t.Run("mine_return_job", func(t *testing.T) { awaitEvent(t, m, "salt/job/*/ret/loud", "mine.update") })
 }
 
+func TestReturnersOfStatesAndOfAController(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	own, every, agents := filepath.Join(dir, "own"), filepath.Join(dir, "every"), filepath.Join(dir, "agents")
+	mesh.WriteFile(t, filepath.Join(dir, "calls.sls"), `
+keyed: {module.run: [test.echo: [one], returner: rawfile_json]}
+named: {module.run: [name: test.echo, text: two, returner: rawfile_json]}`)
+	m := mesh.New(t, "file_roots: {base: ["+dir+"]}", "rawfile_json.filename: "+every, "own.rawfile_json.filename: "+own, "schedule_returner: nosuch",
+		"schedule: {boot: {function: test.arg, args: [scheduled], run_on_start: true, returner: rawfile_json, return_config: own}}")
+	awaitText(t, own, `"args": ["scheduled"]`)
+	awaitEvent(t, m, "salt/minion/*_master/returner/error", "nosuch")
+
+	m.Agent("web", "rawfile_json.filename: "+agents, "ext_job_cache: rawfile_json", "startup_states: sls", "sls_list: [calls]")
+	m.Must("run", "state.orchestrate", "calls")
+	for _, path := range []string{agents, every} {
+		awaitText(t, path, `"ret": "one", "fun": "test.echo"`)
+		awaitText(t, path, `"ret": "two", "fun": "test.echo"`)
+	}
+	awaitText(t, agents, `"fun": "state.sls"`)
+}
+
 func TestBeacons(t *testing.T) {
 	t.Parallel()
 	pillars, watched := t.TempDir(), t.TempDir()

@@ -102,6 +102,11 @@ func TestGrantsHoldAtEveryEntryPoint(t *testing.T) {
 	if bus.CodeOf(err) != bus.Denied {
 		t.Errorf("a wheel function: %v", err)
 	}
+	dave := addUser(t, m, "dave", "--grants", "['.*', {'@runner': [test.arg]}]")
+	_, err = jobs.NewClient(dave.control(t)).Submit(t.Context(), jobs.Request{Runner: true, Returners: []string{"syslog"}, Calls: []jobs.Call{{Function: "test.arg"}}})
+	if bus.CodeOf(err) != bus.Denied || !strings.Contains(err.Error(), "returners") {
+		t.Errorf("a runner with a returner: %v", err)
+	}
 	if _, err := os.Stat(trace); err == nil {
 		t.Error("a refused job ran")
 	}

@@ -54,6 +54,9 @@ type Common struct {
 	MetricsAddress  string      `key:"metrics_address"`
 	ExtJobCache     []string    `key:"ext_job_cache" default:"''"`
 	Schedule        *value.Dict `key:"schedule" default:"{}"`
+	// ScheduleReturners get every scheduled run.
+	ScheduleReturners []string      `key:"schedule_returner" default:"[]"`
+	ReturnerTimeout   time.Duration `key:"returner_timeout" default:"60" min:"0.001"`
 	// Discovery is nil if it is off, or if an agent has a master.
 	Discovery *Discovery
 	// DiscoverySetting is what Discovery is read from.
@@ -149,7 +152,6 @@ type Agent struct {
 	DisableModules        []string      `key:"disable_modules" default:"[]"`
 	WhitelistModules      []string      `key:"whitelist_modules" default:"[]"`
 	DisableReturners      []string      `key:"disable_returners" default:"[]"`
-	ScheduleReturners     []string      `key:"schedule_returner" default:"[]"`
 	ModuleExecutors       []string      `key:"module_executors" default:"[direct_call]"`
 	Splaytime             time.Duration `key:"splaytime" default:"300" min:"0.001"`
 	SudoUser              string        `key:"sudo_user" default:"''"`

@@ -8,11 +8,10 @@ import (
 
 // AgentReports holds the settings for an agent's beacons, and for where its returns go.
 type AgentReports struct {
-	Beacons         *value.Dict   `key:"beacons" default:"{}"`
-	LoopInterval    time.Duration `key:"loop_interval" default:"1" min:"0.01"`
-	Returners       []string      `key:"return"`
-	ReturnerTimeout time.Duration `key:"returner_timeout" default:"60" min:"0.001"`
-	CacheJobs       bool          `key:"cache_jobs" default:"false"`
-	PubRet          bool          `key:"pub_ret" default:"true"`
-	MineReturnJob   bool          `key:"mine_return_job" default:"false"`
+	Beacons       *value.Dict   `key:"beacons" default:"{}"`
+	LoopInterval  time.Duration `key:"loop_interval" default:"1" min:"0.01"`
+	Returners     []string      `key:"return"`
+	CacheJobs     bool          `key:"cache_jobs" default:"false"`
+	PubRet        bool          `key:"pub_ret" default:"true"`
+	MineReturnJob bool          `key:"mine_return_job" default:"false"`
 }

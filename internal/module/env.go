@@ -44,6 +44,8 @@ type Env struct {
 	Device Device
 	// Beacons is nil but on an agent.
 	Beacons Beacons
+	// Returners is nil where no state runs.
+	Returners Returners
 	// CacheDir is a folder for what can be fetched or made again. It may not exist yet.
 	CacheDir string
 }
@@ -62,6 +64,12 @@ type Grains interface {
 type Events interface {
 	// Send returns once the event is safe in the outbox.
 	Send(ctx context.Context, tag string, data value.Value) error
+}
+
+// Returners carries answers to places other than the job history.
+type Returners interface {
+	// Pass queues a function's answer for the returners named, between commas. It waits for none of them.
+	Pass(returners, function string, answer value.Value) error
 }
 
 // Jobs is the table of an agent's unfinished jobs.

@@ -84,7 +84,8 @@ func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 	if request.Parent = ""; time.Since(submission.ID.Time()).Abs() > idSlack {
 		return bus.Errorf(bus.Refused, "the job's id is not one that a controller has just issued")
 	}
-	if !p.grants.anything(onAgents) && (len(request.Returners) > 0 || len(request.ReturnKwargs) > 0) {
+	// A runner's returners would act on the controller.
+	if (request.Runner || !p.grants.anything(onAgents)) && (len(request.Returners) > 0 || len(request.ReturnKwargs) > 0) {
 		return Deny("%s may not choose returners, which write files and call hosts", p.Name)
 	}
 	if !p.grants.anything(onAgents) && len(request.Executors)+len(request.ExecutorOpts) > 0 {

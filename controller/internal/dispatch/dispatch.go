@@ -42,6 +42,8 @@ type Options struct {
 	Summaries *history.Summaries
 	// Returners are added to those of every job for agents.
 	Returners []string
+	// Returned is told of each return that a function on this controller has stored.
+	Returned func(*jobs.Job, jobs.Result)
 	// Runners is the environment of the functions that run on the controller.
 	Runners *module.Env
 	// Wheel is that of the wheel functions.

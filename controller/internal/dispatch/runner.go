@@ -86,8 +86,12 @@ func (d *Dispatcher) execute(term, running context.Context, job *jobs.Job) {
 		data = jobs.Text(value.Text(result.Value))
 	}
 	entries := []jobs.Entry{{Kind: jobs.KindReturn, JID: job.ID, Agent: name, Data: data, Retcode: result.Retcode, Outputter: result.Outputter}}
-	for term.Err() == nil && d.Ledger.Append(term, entries) != nil {
-		bus.Pause(term, stepEvery)
+	returned := entries[0].Result()
+	for ; term.Err() == nil; bus.Pause(term, stepEvery) {
+		if d.Ledger.Append(term, entries) == nil {
+			d.Returned(job, returned)
+			return
+		}
 	}
 }
 

@@ -30,14 +30,15 @@ import (
 // orchestration. Fill it in before its first use; it is then safe for concurrent use.
 type Mesh struct {
 	// ID is the controller's name as a target.
-	ID       string
-	Settings *config.Controller
-	Store    *bus.Store
-	Ledger   *jobs.Ledger
-	Client   *jobs.Client
-	Dispatch *dispatch.Dispatcher
-	Content  *content.Content
-	Log      zerolog.Logger
+	ID        string
+	Settings  *config.Controller
+	Store     *bus.Store
+	Ledger    *jobs.Ledger
+	Client    *jobs.Client
+	Dispatch  *dispatch.Dispatcher
+	Content   *content.Content
+	Returners module.Returners
+	Log       zerolog.Logger
 
 	once   sync.Once
 	grains *grains.Store
@@ -48,7 +49,7 @@ type Mesh struct {
 func (m *Mesh) Env(ctx context.Context) (*module.Env, error) {
 	env, err := m.Content.OwnEnv(ctx, m.ID, m.ownGrains())
 	if err == nil {
-		env.Events = announce.Sender{Ledger: m.Ledger}
+		env.Events, env.Returners = announce.Sender{Ledger: m.Ledger}, m.Returners
 	}
 	return env, err
 }

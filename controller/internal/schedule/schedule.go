@@ -39,9 +39,11 @@ type record struct {
 type Options struct {
 	// Entries is the schedule setting.
 	Entries *value.Dict
-	Store   *bus.Store
-	Ledger  *jobs.Ledger
-	Leases  *bus.Leases
+	// Returners get every run, beside a job's own.
+	Returners []string
+	Store     *bus.Store
+	Ledger    *jobs.Ledger
+	Leases    *bus.Leases
 	// Submit is the dispatcher's.
 	Submit func(context.Context, jobs.Submission) error
 	Log    zerolog.Logger
@@ -65,8 +67,8 @@ func New(options Options) *Scheduler {
 		s.Log.Error().Msgf("%v; it will not run", fault)
 	}
 	for _, job := range s.jobs {
-		if len(job.Returners) > 0 || !job.ReturnJob {
-			s.Log.Warn().Msgf("scheduled job %s: returner and return_job have no effect on a controller, whose runs all go to the job history", job.Name)
+		if !job.ReturnJob {
+			s.Log.Warn().Msgf("scheduled job %s: return_job has no effect on a controller, whose runs all go to the job history", job.Name)
 		}
 	}
 	return s
@@ -134,7 +136,7 @@ func (s *Scheduler) decide(ctx context.Context, job *schedule.Job, stored bus.Re
 		if err != nil {
 			return stored, err
 		}
-		request.Runner, request.Returners = true, nil
+		request.Runner, request.Returners = true, slices.Concat(request.Returners, s.Returners)
 		id := jobs.NewID()
 		r.Pending = bus.Encode(jobs.Submission{ID: id, Nonce: rand.Text(), Request: request})
 		if job.MaxRunning > 0 {

@@ -12,12 +12,12 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const params = "name:str, !returner=None, **kwargs"
+const params = "name:str, returner:str=None, **kwargs"
 
 // Functions lists the module states.
 var Functions = []state.Function{
 	{Name: "module.run", Params: params, Plan: planRun, OnWatch: planRun,
-		Doc: "Call execution functions.\n\nGive each function as a key, with a list of its arguments. Or give one function as name, with its arguments beside it; then write m_name, m_names, m_fun, m_state and m_saltenv for those that a state would take for itself, and put further keywords under kwargs."},
+		Doc: "Call execution functions.\n\nGive each function as a key, with a list of its arguments. Or give one function as name, with its arguments beside it; then write m_name, m_names, m_fun, m_state and m_saltenv for those that a state would take for itself, and put further keywords under kwargs. A returner gets each answer too."},
 	{Name: "module.wait", Params: params, Plan: wait, OnWatch: planRun, Doc: "Do as module.run, but only when a watched state changes."},
 	{Name: "module.watch", Params: params, Plan: wait, OnWatch: planRun, Doc: "Do the same as module.wait."},
 }
@@ -48,12 +48,26 @@ func planNamed(c *state.Call) (state.Plan, error) {
 		if err != nil {
 			return state.Report{}, fmt.Errorf("the module function %s failed: %w", name, err)
 		}
+		passOn(c, name, answer)
 		report := state.Done("Module function "+name+" executed", value.NewDict().Set("ret", answer))
 		if failed(answer) || holdsFailure(answer) {
 			report.Result = state.Failed
 		}
 		return report, nil
 	}), nil
+}
+
+// passOn gives an answer to the state's returner, whose failure is not the state's.
+func passOn(c *state.Call, function string, answer value.Value) {
+	switch returners := c.Str("returner"); {
+	case returners == "":
+	case c.Env.Returners == nil:
+		c.Warn("no returner can be reached from here, so %s got nothing", returners)
+	default:
+		if err := c.Env.Returners.Pass(returners, function, answer); err != nil {
+			c.Warn("the returner %s got nothing: %v", returners, err)
+		}
+	}
 }
 
 // namedArguments picks what the function declares from the state's arguments.
@@ -117,6 +131,9 @@ func planKeyed(c *state.Call) (state.Plan, error) {
 		for key, given := range c.Extra.All() {
 			args, kwargs := keyedArguments(given)
 			answer, err := c.Invoke(function(key), args, kwargs)
+			if err == nil {
+				passOn(c, function(key), answer)
+			}
 			comment := "Success"
 			switch {
 			case err != nil:

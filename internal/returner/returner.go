@@ -1,4 +1,4 @@
-// Package returner gives the returns of an agent's jobs to places other than the controllers.
+// Package returner gives the returns of a daemon's jobs to places other than the job history.
 //
 // Each returner has a queue of its own, which it works through in order, apart
 // from the jobs and from the other returners. A return is offered once. The
@@ -31,7 +31,7 @@ const (
 )
 
 // Func delivers one return, which is its own copy. It must give up when c.Ctx ends.
-type Func func(c *module.Call, ret *value.Dict) error
+type Func = func(c *module.Call, ret *value.Dict) error
 
 // Options configure a Set.
 type Options struct {
@@ -43,10 +43,10 @@ type Options struct {
 	// Timeout bounds one delivery.
 	Timeout time.Duration
 	// Lookup, if not nil, is asked for a returner before the built-in ones. It returns nil for a name that it lacks.
-	Lookup func(ctx context.Context, name string) Func
+	Lookup func(name string) (Func, error)
 }
 
-// Set is an agent's returners. It is safe for concurrent use.
+// Set is a daemon's returners. It is safe for concurrent use.
 type Set struct {
 	Options
 
@@ -69,6 +69,8 @@ type queue struct {
 type parcel struct {
 	job    *jobs.Job
 	result jobs.Result
+	// aside marks the answer of a function that a state called, which is no job's return.
+	aside bool
 }
 
 func (p parcel) size() int { return p.job.Size() + len(p.result.Value) }
@@ -78,7 +80,7 @@ func New(options Options) *Set { return &Set{Options: options, queues: map[route
 
 // Offer caches a job's return, and queues it for the job's returners. It waits for none of them.
 func (s *Set) Offer(job *jobs.Job, result jobs.Result) {
-	p := parcel{job, result}
+	p := parcel{job: job, result: result}
 	if s.Cache {
 		if err := saltutil.CacheJob(s.Env, string(job.ID), s.describe(p)); err != nil {
 			s.Env.Log.Error().Err(err).Msgf("the return of job %s cannot be cached", job.ID)
@@ -88,9 +90,23 @@ func (s *Set) Offer(job *jobs.Job, result jobs.Result) {
 	if job.Schedule != "" {
 		always = nil
 	}
-	for _, name := range names(job.Returners, always) {
-		if err := s.enqueue(route{name, job.ReturnConfig}, p); err != nil {
-			s.report(name, job.ID, err)
+	s.distribute(p, names(job.Returners, always))
+}
+
+// Pass implements module.Returners.
+func (s *Set) Pass(returners, function string, answer value.Value) error {
+	encoded, err := value.EncodeCBOR(answer)
+	if err == nil {
+		job := &jobs.Job{ID: jobs.NewRunID(), Request: jobs.Request{Calls: []jobs.Call{{Function: function}}}}
+		s.distribute(parcel{job: job, result: jobs.Result{Value: encoded}, aside: true}, names([]string{returners}))
+	}
+	return err
+}
+
+func (s *Set) distribute(p parcel, names []string) {
+	for _, name := range names {
+		if err := s.enqueue(route{name, p.job.ReturnConfig}, p); err != nil {
+			s.report(name, p.job.ID, err)
 		}
 	}
 }
@@ -177,7 +193,7 @@ func (s *Set) run(ctx context.Context, name string, p parcel) (err error) {
 			err = errors.New("it crashed") // the panic's message may quote the return
 		}
 	}()
-	deliver, err := s.find(ctx, name)
+	deliver, err := s.find(name)
 	if err != nil {
 		return err
 	}
@@ -193,10 +209,10 @@ func (s *Set) run(ctx context.Context, name string, p parcel) (err error) {
 	return deliver(&module.Call{Ctx: ctx, Env: s.Env, Job: &module.Job{}}, ret)
 }
 
-func (s *Set) find(ctx context.Context, name string) (Func, error) {
+func (s *Set) find(name string) (Func, error) {
 	if s.Lookup != nil {
-		if found := s.Lookup(ctx, name); found != nil {
-			return found, nil
+		if found, err := s.Lookup(name); found != nil || err != nil {
+			return found, err
 		}
 	}
 	builtIn := map[string]Func{"highstate": toHighstateReport, "rawfile_json": toFile, "syslog": toSyslog, "webhook": toWebhook}
@@ -207,6 +223,10 @@ func (s *Set) find(ctx context.Context, name string) (Func, error) {
 }
 
 func (s *Set) describe(p parcel) *value.Dict {
+	if p.aside {
+		return value.NewDict().Set("id", value.Str(s.Env.ID)).Set("ret", value.Readable(p.result.Value)).
+			Set("fun", value.Str(p.job.Function())).Set("jid", value.Str(p.job.ID))
+	}
 	p.result.Agent = s.Env.ID
 	ret, _ := value.DecodeCBORDict(p.job.DescribeReturn(p.result)) // it was encoded just now
 	return ret
@@ -238,7 +258,7 @@ func (s *Set) Wait(ctx context.Context) {
 		busy, left := s.queues[r] == q, len(q.waiting)
 		s.mu.Unlock()
 		if busy {
-			s.report(r.name, "", fmt.Errorf("the agent stopped during a delivery, with %d more returns queued", left))
+			s.report(r.name, "", fmt.Errorf("the daemon stopped during a delivery, with %d more returns queued", left))
 		}
 	}
 }

@@ -157,11 +157,11 @@ func TestOptionsAreFoundAsInSalt(t *testing.T) {
 func TestFaultsAreReportedAndSpareTheOthers(t *testing.T) {
 	r := newRig(t, "rawfile_json.filename: $D/new/returns")
 	r.Always = []string{"rawfile_json"}
-	r.Lookup = func(_ context.Context, name string) Func {
+	r.Lookup = func(name string) (Func, error) {
 		return map[string]Func{
 			"syslog":  func(*module.Call, *value.Dict) error { return errors.New("not the built-in one") },
 			"crashes": func(*module.Call, *value.Dict) error { panic("hunter2") },
-		}[name]
+		}[name], nil
 	}
 	r.expect("rawfile_jsno", "", "1", "rawfile_jsno: there is no such returner. Did you mean rawfile_json?")
 	r.expect("crashes", "", "2", "crashes: it crashed")
@@ -180,14 +180,14 @@ func TestStuckReturnerIsBounded(t *testing.T) {
 	r.Timeout = time.Millisecond
 	entered, release := make(chan struct{}), make(chan struct{})
 	var got []string
-	r.Lookup = func(context.Context, string) Func {
+	r.Lookup = func(string) (Func, error) {
 		return func(_ *module.Call, ret *value.Dict) error {
 			if got = append(got, value.Text(ret.At("return"))); len(got) == 1 {
 				close(entered)
 				<-release
 			}
 			return nil
-		}
+		}, nil
 	}
 	var want []string
 	for i := range 1 + maxQueued + 5 {
