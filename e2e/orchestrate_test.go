@@ -119,7 +119,8 @@ func TestOrchestrationSteps(t *testing.T) {
 		running.Await("[1/3] quick: changed")
 		running.Await("slow: running as job ")
 		g.awaitArrival()
-		child := jidIn(t, running.Stderr())
+		_, mention, _ := strings.Cut(running.Stderr(), "slow: running as job ") // under load, the quick step is mentioned too
+		child := jidIn(t, mention)
 		parent := fromJSON[[]jobs.Summary](t, s.Must("jobs", "list", "--out=json", "--function", "*orchestrate", "--unfinished"))[0].ID
 		s.Must("jobs", "cancel", string(parent))
 		running.Wait().Expect(t, 1, "cancelled by")
