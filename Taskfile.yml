@@ -27,6 +27,10 @@ tasks:
     desc: Run the long chaos test in both modes; `-- -seed N` repeats a run's faults
     cmd: go test ./e2e/chaos -v -count=1 -timeout 30m -run '^TestChaos$' -faults 200 -seed 0 {{.CLI_ARGS}}
 
+  reference:
+    desc: Write docs/reference from the declarations of functions
+    cmd: go test ./controller -run '^TestTheReferenceIsCurrent$' -update
+
   lint:
     desc: Run go vet and golangci-lint, and check that go.mod is tidy
     cmds:

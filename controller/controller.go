@@ -229,7 +229,7 @@ func (c *controller) assemble() (err error) {
 	c.dispatch = dispatch.New(dispatch.Options{
 		Returners: c.settings.ExtJobCache, Returned: c.returners.Offer,
 		Name: n.Name, LostAfter: settings.LostAfter, Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
-		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners(), runners.Docs(wheelFunctions)).With(c.custom.Runners()), Controller: c.local, Log: log},
+		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: c.builtInRunners(mesh, wheelFunctions).With(c.custom.Runners()), Controller: c.local, Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheelFunctions, Log: log},
 	})
 	c.dispatch.Ended, c.dispatch.Refused = c.meters.jobEnded, c.jobRefused
@@ -238,6 +238,10 @@ func (c *controller) assemble() (err error) {
 	c.reactor.Submit = c.dispatch.Submit
 	c.content.SetController(c.local)
 	return nil
+}
+
+func (c *controller) builtInRunners(mesh *runners.Mesh, wheelFunctions *module.Registry) *module.Registry {
+	return mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners(), runners.Docs(wheelFunctions))
 }
 
 // forget drops what the mesh holds about an agent whose key is gone.

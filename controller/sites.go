@@ -47,7 +47,7 @@ func (c *controller) serveSites(ctx context.Context) error {
 			return struct{}{}, c.fleet.Enrol(ctx, syndic, profiles)
 		}),
 		site.OpShare.Serve(ctx, c.siteHub, c.dispatch.Share),
-		site.OpEnded.Serve(ctx, c.siteHub, c.dispatch.Ended),
+		site.OpEnded.Serve(ctx, c.siteHub, c.dispatch.EndedOf),
 		site.OpDeliver.Serve(ctx, c.siteHub, c.deliverSite),
 	)
 }

@@ -56,7 +56,9 @@ func (r *reactions) send(client *jobs.Client, token string, senders []string, qu
 
 func (r *reactions) verify() (violations []violation, counts figures) {
 	// Each agent's last event follows its others through its outbox, and then through the reactor.
-	r.await("the last events", func() error { return r.send(r.clients[0], "last"+fmt.Sprint(time.Now().UnixNano()), names(r.agents), patience) })
+	r.await("the last events", func() error {
+		return r.send(r.clients[0], "last"+fmt.Sprint(time.Now().UnixNano()), names(r.agents), patience)
+	})
 	var events, caused map[string]int
 	err := eventually(func() (err error) {
 		if events, caused, err = r.count(); err != nil {

@@ -129,6 +129,15 @@ func (r *Registry) Signature(name string) (*Signature, error) {
 	return f.signature()
 }
 
+// BuiltIn returns the functions that it was made with, of every platform, sorted by name.
+func (r *Registry) BuiltIn() []Function {
+	functions := make([]Function, 0, len(r.byName))
+	for _, name := range slices.Sorted(maps.Keys(r.byName)) {
+		functions = append(functions, r.byName[name].Function)
+	}
+	return functions
+}
+
 // Names returns the sorted names of the functions that work on this platform.
 func (r *Registry) Names() []string {
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(r.byName)), func(name string) bool { return !r.byName[name].runsHere() || r.refusal(name, true) != nil })

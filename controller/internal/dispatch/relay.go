@@ -47,8 +47,8 @@ func (d *Dispatcher) Share(ctx context.Context, syndic string, id jobs.ID) (shar
 	return share, nil
 }
 
-// Ended returns those of some jobs that nobody here works on any more.
-func (d *Dispatcher) Ended(ctx context.Context, _ string, ids []jobs.ID) ([]jobs.ID, error) {
+// EndedOf returns those of some jobs that nobody here works on any more.
+func (d *Dispatcher) EndedOf(ctx context.Context, _ string, ids []jobs.ID) ([]jobs.ID, error) {
 	unfinished, err := d.Work.Unfinished(ctx)
 	return slices.DeleteFunc(ids, func(id jobs.ID) bool { return unfinished[string(id)].Key != "" }), err
 }

@@ -119,7 +119,7 @@ func reviewUnixArguments(c *state.Call) error {
 	}
 	for _, name := range []string{"group", "dir_mode", "file_mode"} {
 		if c.Declares(name) && c.Has(name) {
-			c.Warn("The '" + name + "' argument is ignored on Windows.")
+			c.Warn("The '%s' argument is ignored on Windows.", name)
 		}
 	}
 	return nil

@@ -1,0 +1,94 @@
+package controller
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/controller/internal/runners"
+	"github.com/brinemesh/brine/controller/internal/wheel"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules"
+	"github.com/brinemesh/brine/internal/states"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+var update = flag.Bool("update", false, "write docs/reference")
+
+func TestTheReferenceIsCurrent(t *testing.T) {
+	c := &controller{} // its parts declare their functions without having started
+	wheelFunctions := wheel.Registry(nil, nil, nil)
+	for _, page := range []struct {
+		file, title, use string
+		registry         *module.Registry
+	}{
+		{"functions.md", "Execution functions", "`brine exec`, `brine call` and templates call these.", modules.Registry()},
+		{"states.md", "State functions", "Each also takes the [requisites and options](../states.md) of every state.", states.Registry().Declarations()},
+		{"runners.md", "Runners", "`brine run` calls these, on a controller.", c.builtInRunners(&runners.Mesh{}, wheelFunctions)},
+		{"wheel.md", "Wheel functions", "Orchestrations, reactions and the HTTP API call these, on a controller.", wheelFunctions},
+	} {
+		path, text := filepath.Join("..", "docs", "reference", page.file), referencePage(t, page.title, page.use, page.registry.BuiltIn())
+		if *update {
+			if err := os.WriteFile(path, []byte(text), 0o644); err != nil { //nolint:gosec // it is a page of the manual
+				t.Fatal(err)
+			}
+		}
+		if saved, err := os.ReadFile(path); err != nil || string(saved) != text {
+			t.Errorf("%s does not match the declarations: run `task reference`", path)
+		}
+	}
+}
+
+func referencePage(t *testing.T, title, use string, functions []module.Function) string {
+	var links []string
+	var body strings.Builder
+	last := ""
+	for _, f := range functions {
+		if name, _, _ := strings.Cut(f.Name, "."); name != last {
+			last, links = name, append(links, fmt.Sprintf("[%s](#%[1]s)", name))
+			fmt.Fprintf(&body, "\n## %s\n\n", name)
+		}
+		body.WriteString(referenceEntry(t, f))
+	}
+	return fmt.Sprintf("# %s\n\n%s\nThis page is generated from their declarations, by `task reference`.\n\n%s\n%s", title, use, strings.Join(links, " ·\n"), &body)
+}
+
+func referenceEntry(t *testing.T, f module.Function) string {
+	signature, err := module.ParseSignature(f.Params)
+	if err != nil || f.Doc == "" {
+		t.Fatalf("%s needs a doc, and parameters that can be read: %v", f.Name, err)
+	}
+	var params, refused []string
+	rest := "*" + signature.Rest
+	for _, p := range signature.Params {
+		if p.KeywordOnly && !p.Unsupported && !slices.Contains(params, rest) {
+			params = append(params, rest)
+		}
+		switch {
+		case p.Unsupported:
+			refused = append(refused, p.Name)
+		case p.Default == nil:
+			params = append(params, p.Name)
+		default:
+			params = append(params, p.Name+"="+value.Repr(p.Default))
+		}
+	}
+	if signature.Rest != "" && !slices.Contains(params, rest) {
+		params = append(params, rest)
+	}
+	if signature.Extra != "" {
+		params = append(params, "**"+signature.Extra)
+	}
+	doc := strings.NewReplacer("*", `\*`, "<", `\<`, "__", `\_\_`).Replace(strings.Join(strings.Fields(f.Doc), " "))
+	if len(f.Platforms) > 0 {
+		doc += " Only on " + strings.Join(f.Platforms, ", ") + "."
+	}
+	if len(refused) > 0 {
+		doc += " Refuses `" + strings.Join(refused, "`, `") + "`."
+	}
+	return fmt.Sprintf("- **%s**`(%s)`\n  %s\n", f.Name, strings.Join(params, ", "), doc)
+}
