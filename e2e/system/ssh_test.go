@@ -132,3 +132,14 @@ func TestKnownHostsFromARealServer(t *testing.T) {
 		t.Errorf("got %v", hostKeys)
 	}
 }
+
+func TestKnownHostsWithKeyAndFingerprint(t *testing.T) {
+	m := newMachine(t)
+	const host = "far.invalid: {ssh_known_hosts.present: [config: /opt/hosts, enc: ssh-rsa, hash_known_hosts: false, fingerprint_hash_type: md5, "
+	fingerprint := m.sh("echo AAAA | base64 -d | md5sum | cut -c-32 | sed 's/../&:/g; s/:$//'")
+	m.converge(host + "key: AAAA, fingerprint: '" + fingerprint + "']}")
+	m.refuse(host+"key: BBBB, fingerprint: '"+fingerprint+"']}", "does not have the fingerprint")
+	m.refuse(host+`key: "A\n* ssh-rsa BBBB"]}`, "one word")
+	m.converge(host + "key: PUBLICKEY, fingerprint: '" + fingerprint + "']}")
+	m.expect("cat /opt/hosts; brine call --out=json state.apply under_test | grep -c 'not valid base64'", "far.invalid ssh-rsa PUBLICKEY\n1")
+}

@@ -51,14 +51,16 @@ func HostOf(c *module.Call, name string) (Host, error) {
 		err = module.BadArgument("the host must be one name or address")
 	case h.port != int(uint16(h.port)):
 		err = module.BadArgument("port must be from 1 to 65535")
-	case h.key != "" && h.fingerprint != "":
-		err = module.BadArgument("give either key or fingerprint, not both")
+	case isData(h.key) && h.fingerprint != "" && !h.hasFingerprint(Key{Data: h.key}):
+		err = module.BadArgument("key does not have the fingerprint that was given")
 	case h.key != "" && c.Declares("enc") && h.enc == "":
 		err = module.BadArgument("key needs enc")
-	case h.key != "" && h.enc != "":
-		_, err = NewKey(h.enc, h.key)
+	case h.key != "" && h.enc != "" && !isType(fullType(h.enc)):
+		err = module.BadArgument("enc is not a type of SSH key")
+	case h.key != "":
+		err = systool.CheckWords("key", h.key)
 	}
-	return h, cmp.Or(systool.CheckWords("the host", name), err, badHash)
+	return h, cmp.Or(systool.CheckWords("the host", name), badHash, err)
 }
 
 // String returns the name as known_hosts has it.
@@ -72,16 +74,24 @@ func (h Host) String() string {
 // Pinned reports whether the call says which key the host must have.
 func (h Host) Pinned() bool { return h.key != "" || h.fingerprint != "" }
 
-// accepts takes a fingerprint in Salt's form, or as ssh-keygen prints it.
+// HasUnusableKey reports a key that is not base64. Salt stores those, and formulas' examples have them.
+func (h Host) HasUnusableKey() bool { return h.key != "" && !isData(h.key) }
+
 func (h Host) accepts(entry Entry) bool {
-	if digest, ok := strings.CutPrefix(h.fingerprint, "SHA256:"); ok {
-		sum := sha256.Sum256([]byte(entry.blob()))
-		return strings.TrimRight(digest, "=") == base64.RawStdEncoding.EncodeToString(sum[:])
-	} else if h.fingerprint != "" {
-		fingerprint, _ := entry.Fingerprint(h.HashType) // HostOf has checked the type
-		return strings.EqualFold(fingerprint, h.fingerprint)
+	if h.key != "" {
+		return h.key == entry.Data
 	}
-	return h.key == "" || h.key == entry.Data
+	return h.fingerprint == "" || h.hasFingerprint(entry.Key)
+}
+
+// hasFingerprint takes a fingerprint in Salt's form, or as ssh-keygen prints it.
+func (h Host) hasFingerprint(key Key) bool {
+	if digest, ok := strings.CutPrefix(h.fingerprint, "SHA256:"); ok {
+		sum := sha256.Sum256([]byte(key.blob()))
+		return strings.TrimRight(digest, "=") == base64.RawStdEncoding.EncodeToString(sum[:])
+	}
+	fingerprint, _ := key.Fingerprint(h.HashType) // HostOf reports a bad type
+	return strings.EqualFold(fingerprint, h.fingerprint)
 }
 
 // StatusAmong compares what the call says with the host's stored entries, without asking the host.

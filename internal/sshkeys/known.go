@@ -28,7 +28,7 @@ type Entry struct {
 // parseEntry reads a line, unless it is a comment or has a marker such as @revoked.
 func parseEntry(line string) (Entry, bool) {
 	fields := strings.Fields(trimLine(line))
-	if len(fields) < 3 || strings.IndexAny(fields[0], "#@") == 0 || !isData(fields[2]) {
+	if len(fields) < 3 || strings.IndexAny(fields[0], "#@") == 0 || !isType(fields[1]) && !isData(fields[2]) {
 		return Entry{}, false
 	}
 	return Entry{fields[0], Key{fields[1], fields[2]}}, true

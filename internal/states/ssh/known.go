@@ -25,6 +25,9 @@ func hostPresent(c *state.Call) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
+	if host.HasUnusableKey() {
+		c.Warn("The key of %s is not valid base64, so ssh will not use it.", name)
+	}
 	// An earlier state may also start the host, so under test=True it need not answer.
 	needed, err := host.Needed(c.Ctx, stored)
 	if err != nil && !c.Test {
