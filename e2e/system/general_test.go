@@ -1,6 +1,9 @@
 package system
 
-import "testing"
+import (
+	"encoding/json"
+	"testing"
+)
 
 func TestGrainsStates(t *testing.T) {
 	m := newMachine(t)
@@ -60,5 +63,28 @@ func TestEnvironState(t *testing.T) {
 	}
 	if got := m.apply(set + `test "$SITE" = north: cmd.run`); got[0].Changes != `{"SITE":"north"}` || got[1].Changes != "{}" || got[2].Result != "true" {
 		t.Errorf("got %+v, want one change that a command sees", got)
+	}
+}
+
+// As in Salt, these states succeed under test=True, and a switch reports no changes.
+func TestScheduleStates(t *testing.T) {
+	m := newMachine(t)
+	for _, step := range []struct{ sls, enabled string }{
+		{"job: {schedule.present: [function: test.ping, hours: 1]}", "true"},
+		{"job: schedule.disabled", "false"},
+		{"job: schedule.enabled", "true"},
+		{"job: schedule.absent", ""},
+	} {
+		list := func() string { return m.call("schedule.list", "show_all=True", "return_yaml=False") }
+		before := list()
+		if m.applyIdle("true", step.sls, "test=True"); list() != before {
+			t.Errorf("%s changed the schedule under test=True", step.sls)
+		}
+		m.applyOne(step.sls)
+		m.settled(step.sls)
+		var jobs struct{ Job struct{ Enabled json.RawMessage } }
+		if m.decode(list(), &jobs); string(jobs.Job.Enabled) != step.enabled {
+			t.Errorf("after %s, enabled is %q, want %q", step.sls, jobs.Job.Enabled, step.enabled)
+		}
 	}
 }

@@ -80,10 +80,15 @@ func (s *Site) Apply(sls string, test bool) Outcome {
 		s.Fatalf("the states did not run: %s", value.Text(result.Value))
 	}
 	var last *value.Dict
+	highest := value.Int(-1)
 	for _, v := range returns.All() {
-		if each, _ := v.(*value.Dict); value.Equal(each.At("__run_num__"), value.Int(returns.Len()-1)) {
-			last = each
+		each, _ := v.(*value.Dict)
+		if number, ok := each.At("__run_num__").(value.Int); ok && number > highest { // an answer to a watch skips a number
+			last, highest = each, number
 		}
+	}
+	if last == nil {
+		s.Fatal("no state ran")
 	}
 	text := func(key string) string { return strings.ReplaceAll(value.Text(last.At(key)), s.Dir, "$D") }
 	return Outcome{text("result"), text("changes"), text("comment")}
