@@ -40,6 +40,9 @@ func TestAuthorizedKeys(t *testing.T) {
 	m.converge("AAAA: {ssh_auth.present: [user: ada, config: /etc/ssh/keys/%u]}")
 	m.expect("stat -c '%a %U' /etc/ssh/keys /etc/ssh/keys/ada", "755 root\n600 ada")
 
+	m.settled("NO_KEY: {ssh_auth.absent: [user: ada]}")
+	m.expect("brine call --out=json state.apply under_test | grep -c 'matches no key'", "1")
+
 	m.write("/srv/salt/cut.pub", "ssh-rsa CCCC c\nssh-rsa CC\n")
 	for arguments, cause := range map[string]string{
 		"name: 'A!'":                  "base64",

@@ -132,3 +132,11 @@ func TestAccountFunctions(t *testing.T) {
 	m.expect("grep ^guest /image/etc/shadow | cut -d: -f2", "$6$c$d")
 	m.same(m.call("user.info", "guest"), "{}")
 }
+
+func TestThePrimaryGroupAloneListsNoMember(t *testing.T) {
+	m := newMachine(t, "useradd")
+	m.sh("groupadd -g 2600 crew")
+	m.converge("ada: {user.present: [gid: 2600, groups: [crew]]}")
+	m.converge("bob: {user.present: [gid: crew, groups: [crew, daemon]]}")
+	m.expect("getent group crew", "crew:x:2600:bob")
+}

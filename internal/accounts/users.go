@@ -65,6 +65,14 @@ func (s System) AddUser(u NewUser) error {
 			u.GID = own.Name
 		}
 	}
+	// Salt lists a user among the members of the primary group only if there are other groups too.
+	if len(u.Groups) == 1 && u.GID != "" {
+		if primary, err := s.primaryGroup(u.GID); err != nil {
+			return err
+		} else if primary.Name == u.Groups[0] {
+			u.Groups = nil
+		}
+	}
 	var f flags
 	f.text("-u", u.UID)
 	f.text("-s", u.Shell)

@@ -75,7 +75,7 @@ func (h Host) String() string {
 func (h Host) Pinned() bool { return h.key != "" || h.fingerprint != "" }
 
 // HasUnusableKey reports a key that is not base64. Salt stores those, and formulas' examples have them.
-func (h Host) HasUnusableKey() bool { return h.key != "" && !isData(h.key) }
+func (h Host) HasUnusableKey() bool { return Key{Data: h.key}.Malformed() }
 
 func (h Host) accepts(entry Entry) bool {
 	if h.key != "" {

@@ -61,6 +61,9 @@ func isData(word string) bool {
 	return err == nil && word != "" && !strings.ContainsAny(word, "\r\n")
 }
 
+// Malformed reports a key whose data is there, but is not base64.
+func (k Key) Malformed() bool { return k.Data != "" && !isData(k.Data) }
+
 func (k Key) blob() string {
 	blob, _ := base64.StdEncoding.DecodeString(k.Data)
 	return string(blob)

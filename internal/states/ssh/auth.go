@@ -124,6 +124,10 @@ func keyPresent(c *state.Call) (state.Plan, error) {
 
 func keyAbsent(c *state.Call) (state.Plan, error) {
 	grants, label, badKey := namedKeys(c)
+	if len(grants) == 1 && grants[0].Malformed() { // as in Salt, what cannot be a key is absent
+		c.Warn("The name is not valid base64, so it matches no key.")
+		badKey = nil
+	}
 	file, present, err := authorized(c, false)
 	changes := value.NewDict()
 	if slices.ContainsFunc(grants, func(grant sshkeys.Grant) bool { return grant.StatusAmong(present) != sshkeys.Add }) {
