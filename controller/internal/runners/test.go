@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -29,8 +30,8 @@ func testRunners() []module.Function {
 			}
 			return value.None, nil
 		}},
-		{Name: "test.get_opts", ReadOnly: true, Doc: "Return the controller's settings.", Run: func(c *module.Call) (value.Value, error) {
-			return c.Env.Opts, nil
+		{Name: "test.get_opts", ReadOnly: true, Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.", Run: func(c *module.Call) (value.Value, error) {
+			return wheel.WithoutSecrets(c.Env.Opts), nil
 		}},
 		{Name: "test.stdout_print", ReadOnly: true, Doc: "Print foo, and return bar.", Run: func(c *module.Call) (value.Value, error) {
 			_, err := fmt.Fprintln(c.Job.Live, "foo")

@@ -23,7 +23,7 @@ func Registry(keys *keys.Keys, fleet *fleet.Fleet, pins func() []string) *module
 			return value.StrList(up), err
 		}},
 		{Name: "config.values", ReadOnly: true, Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.", Run: func(c *module.Call) (value.Value, error) {
-			return withoutSecrets(c.Env.Opts), nil
+			return WithoutSecrets(c.Env.Opts), nil
 		}},
 		{Name: "error.error", Params: "name:str=None, message:str=''", ReadOnly: true, Doc: "Fail with a name and a message, if a name is given.", Run: func(c *module.Call) (value.Value, error) {
 			if c.Has("name") {
@@ -42,13 +42,13 @@ func refused(name, why string) module.Function {
 
 const hidden = value.Str("**********")
 
-// withoutSecrets goes by the names of keys, as sites add settings of their own.
-func withoutSecrets(v value.Value) value.Value {
+// WithoutSecrets returns settings with their secrets hidden. It goes by the names of keys, as sites add settings of their own.
+func WithoutSecrets(v value.Value) value.Value {
 	switch v := v.(type) {
 	case *value.List:
 		shown := value.NewList()
 		for _, item := range v.Items {
-			shown.Append(withoutSecrets(item))
+			shown.Append(WithoutSecrets(item))
 		}
 		return shown
 	case *value.Dict:
@@ -57,7 +57,7 @@ func withoutSecrets(v value.Value) value.Value {
 			if namesSecret(value.Text(key)) && value.Truth(item) {
 				item = hidden
 			}
-			shown.Set(value.Text(key), withoutSecrets(item))
+			shown.Set(value.Text(key), WithoutSecrets(item))
 		}
 		return shown
 	}
