@@ -43,6 +43,8 @@ func (a Applicant) IsAgent() bool { return a.User == "" && a.Login == nil }
 type Admission struct {
 	// Admin puts a user in the account that has JetStream.
 	Admin bool
+	// Until, unless zero, ends an admin's connection, whose use of JetStream passes no gate.
+	Until time.Time
 }
 
 // Login opens a session, or without Eauth goes on with one. The client draws
@@ -118,6 +120,9 @@ func (a Applicant) claims(admission Admission, userKey string) *jwt.UserClaims {
 		// Not brine.ctl, where a request says for itself who asks.
 		claims.Audience, claims.Subs = AccountStore, jwt.NoLimit
 		claims.Pub.Allow.Add("$JS.>", "$KV.>", "$O.>", "$SRV.>", APIPrefix+".>")
+		if !admission.Until.IsZero() {
+			claims.Expires = min(claims.Expires, admission.Until.Unix())
+		}
 	} else {
 		claims.Sub.Allow.Add(own.down(name, ">"))
 	}

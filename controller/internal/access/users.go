@@ -40,7 +40,10 @@ func (g *Gate) Admit(ctx context.Context, applicant bus.Applicant) (bus.Admissio
 		g.record("a client at "+applicant.Host, "connect", fmt.Errorf("as %.64q: %w", applicant.User, err))
 		return bus.Admission{}, err
 	}
-	return bus.Admission{Admin: p.record.Role == admin.RoleAdmin}, nil
+	if p.record.Role != admin.RoleAdmin {
+		return bus.Admission{}, nil
+	}
+	return bus.Admission{Admin: true, Until: p.record.Expires}, nil
 }
 
 // AddUser is safe to repeat with the same key.
