@@ -82,3 +82,6 @@ type Hook struct {
 	Tag   string     `json:"tag"`
 	Data  jobs.Value `json:"data"`
 }
+
+// IgnoresCase reports whether a kind of login takes a user's name in any case.
+func IgnoresCase(eauth string) bool { return eauth == "ldap" }

@@ -24,6 +24,9 @@ const (
 // rolePrefix names a role among grants.
 const rolePrefix = "@role:"
 
+// proxyFunction runs whatever its argument names, so it takes ".*": nobody who grants test.* means that.
+const proxyFunction = "test.cross_test"
+
 // call is a function with its arguments.
 type call struct {
 	place    place
@@ -86,6 +89,8 @@ func (r rule) allows(c call) bool {
 	name := c.function
 	switch module, short, _ := strings.Cut(c.function, "."); {
 	case (r.scope == "") != (c.place == onAgents):
+		return false
+	case c.function == proxyFunction && r.function != nil:
 		return false
 	case r.scope == "" || r.covers(c.place):
 	case r.scope == module:

@@ -28,6 +28,7 @@ func TestGrants(t *testing.T) {
 		{`[test.ping, 'pkg\..*']`, `db1 test.ping; db1 pkg.install`, `db1 test.echo; db1 mytest.ping; db1 pkgrepo.x`},
 		{`[{'web* and not web2': [state.apply]}]`, `web1 state.apply`, `web2 state.apply; db1 state.apply; web1 test.ping; runner state.apply`},
 		{`[{N@fronts: test.ping}]`, `web2 test.ping`, `web3 test.ping`},
+		{`['test.*', {db1: ['.*']}]`, `web1 test.echo; db1 test.cross_test cmd.run`, `web1 test.cross_test cmd.run`},
 		{`['@runner']`, `runner state.orchestrate`, `wheel key.delete; web1 test.ping`},
 		{`['@wheels']`, `wheel key.delete`, `runner jobs.active`},
 		{`['@jobs']`, `runner jobs.active`, `runner jobsx.active; runner manage.up; web1 jobs.active`},
@@ -106,6 +107,22 @@ func TestExternalAuthPicksUsersAndGroups(t *testing.T) {
 	expect("['rest']", "ldap", "ops%")
 	expect("['rest']", "ldap", "^option")
 	expect("[]", "file", "ann")
+	expect("['own', 'glob']", "ldap", "ANN")
 	p.PermissiveACL = true
 	expect("['glob', 'rest']", "ldap", "amy")
+}
+
+func TestADirectorysNamesFitInAnyCase(t *testing.T) {
+	p := policy{Access: &config.Access{}}
+	p.PublisherACLBlacklist = value.NewDict().Set("users", value.StrList([]string{"Ann", "Temp-*", `X\D`}))
+	for user, want := range map[string]bool{"ann": true, "ANN": true, "temp-1": true, "xy": true, "x1": false, "anna": false} {
+		if p.barred("ldap", user) != want || p.barred("file", user) {
+			t.Errorf("%s is barred: %v by ldap, and %v by file", user, p.barred("ldap", user), p.barred("file", user))
+		}
+	}
+	for user, want := range map[string]bool{"Ann Lee": true, "Zo\u00eb": true, "\uff41nn": false, "\u0130an": false, "ann\ufe0f": false, "ann ": false} {
+		if isPlainName(user) != want {
+			t.Errorf("%+q is plain: %v", user, !want)
+		}
+	}
 }

@@ -48,12 +48,12 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 	}
 	request.User = p.As(request.User)
 	approval := &Approval{name: request.User, refused: func(error) {}}
-	if g.policy.blacklisted("users", request.User) {
+	if g.policy.barred(p.record.Eauth, request.User) {
 		return nil, Deny("%s is in publisher_acl_blacklist", request.User)
 	}
 	for _, asked := range request.Calls {
 		c := call{place: placeOf(request), function: asked.Function}
-		if c.place == onAgents && g.policy.blacklisted("modules", c.function) {
+		if c.place == onAgents && g.policy.blacklisted(c.function) {
 			return nil, Deny("%s is in publisher_acl_blacklist", c.function)
 		}
 		if p.IsAdmin() {

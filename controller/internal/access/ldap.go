@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-ldap/ldap/v3"
 	"github.com/rs/zerolog"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/brinemesh/brine/internal/config"
 )
@@ -169,9 +170,17 @@ func (d *directory) dial(server *url.URL, secure *tls.Config) (*ldap.Conn, error
 	return conn, nil
 }
 
+// isPlainName refuses the other spellings that a directory takes for a name, and grants and blacklists
+// would not: spare spaces, unseen characters, and variants of letters other than their case.
+func isPlainName(user string) bool {
+	return user == strings.Join(strings.Fields(user), " ") && norm.NFKC.IsNormalString(user) && strings.EqualFold(user, strings.ToLower(user)) &&
+		!strings.ContainsFunc(user, func(r rune) bool {
+			return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+		})
+}
+
 func (d *directory) check(_ context.Context, user, password string) ([]string, error) {
-	// A directory ignores spaces and some other characters, and grants and blacklists do not.
-	if user != strings.Join(strings.Fields(user), " ") || strings.ContainsFunc(user, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if !isPlainName(user) {
 		return nil, errWrongPassword
 	}
 	conn, err := d.connect()

@@ -155,6 +155,7 @@ func TestLDAPLogin(t *testing.T) {
 		{plain + direct, "ann", "sesame", "[ops]"},
 		{plain + direct, "ann", "guess", "wrong"},
 		{plain + direct, "ann ", "sesame", "wrong"},
+		{plain + direct, "\uff41nn", "sesame", "wrong"},
 		{plain + direct, "a,b", "sesame", "[]"},
 		{plain + search + "sesame", "ann", "sesame", "[ops]"},
 		{plain + search + "sesame", "ann", "guess", "wrong"},

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/pattern"
 	"github.com/brinemesh/brine/internal/topfile"
 	"github.com/brinemesh/brine/internal/value"
@@ -76,7 +78,7 @@ func (p policy) external(eauth, user string, groups []string) (list []value.Valu
 		case name == "*" || isOption(name):
 		case isGroup && slices.Contains(groups, group):
 			list = append(list, listOf(grants)...)
-		case !isGroup && pattern.Match(name, user):
+		case !isGroup && namesUser(name, eauth, user):
 			list, named = append(list, listOf(grants)...), true
 		}
 	}
@@ -86,7 +88,21 @@ func (p policy) external(eauth, user string, groups []string) (list []value.Valu
 	return list
 }
 
-// blacklisted reports whether a list of publisher_acl_blacklist has a name.
-func (p policy) blacklisted(list, name string) bool {
-	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At(list)), func(entry value.Value) bool { return pattern.Match(value.Text(entry), name) })
+// namesUser reports whether a name or a pattern in the settings fits a user. eauth is empty unless that is a login.
+func namesUser(entry, eauth, user string) bool {
+	if pattern.Match(entry, user) {
+		return true
+	}
+	// A regular expression is not put in lower case, which would turn \S into \s.
+	return admin.IgnoresCase(eauth) && (glob.Match(strings.ToLower(entry), strings.ToLower(user)) || pattern.Match("(?i)"+entry, user))
+}
+
+// barred reports whether publisher_acl_blacklist has a user.
+func (p policy) barred(eauth, user string) bool {
+	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("users")), func(entry value.Value) bool { return namesUser(value.Text(entry), eauth, user) })
+}
+
+// blacklisted reports whether publisher_acl_blacklist has a function.
+func (p policy) blacklisted(function string) bool {
+	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("modules")), func(entry value.Value) bool { return pattern.Match(value.Text(entry), function) })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -83,6 +84,9 @@ func (g *Gate) open(ctx context.Context, caller bus.Caller, request admin.LoginR
 		return nil, err
 	}
 	now := time.Now().UTC()
+	if admin.IgnoresCase(request.Eauth) {
+		request.User = strings.ToLower(request.User)
+	}
 	session := record{User: admin.User{Name: request.User, Created: now, Expires: now.Add(g.policy.TokenExpire)}, Eauth: request.Eauth, Groups: groups}
 	p, err := g.principal(caller, session)
 	if err != nil {
@@ -104,7 +108,7 @@ func (g *Gate) verify(ctx context.Context, request admin.LoginRequest) ([]string
 	if !bus.IsSessionToken(request.Token) || check == nil || request.User == "" || len(request.User) > maxLoginName {
 		return nil, Deny("a login needs a name, and a kind that external_auth lists")
 	}
-	as := request.Source + " " + request.User
+	as := request.Source + " " + strings.ToLower(request.User)
 	if !g.failedFrom.spend(request.Source) || !g.failedAs.spend(as) {
 		return nil, bus.Errorf(bus.TooMany, "too many logins have failed; try again in %v", forgiveEvery)
 	}
