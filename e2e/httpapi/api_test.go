@@ -87,7 +87,7 @@ func TestAPI(t *testing.T) {
 		a.expect(t, 401, "", a.login(t, "vic"), "/hook/forbidden", "{}")
 		a.expect(t, 401, "", "", "/", command, "Cookie", "session_id="+ann, "Origin", "https://other.example")
 		a.expect(t, 400, "ssh", ann, "/", "["+command+", {client: ssh}]")
-		a.expect(t, 400, "module_executors", ann, "/", "{client: local, module_executors: [sudo], "+touch+"}")
+		a.expect(t, 401, "may not choose executors", bob, "/", "{client: local, module_executors: [sudo], tgt: '*', fun: test.ping}")
 		a.expect(t, 400, "not valid", ann, "/", command, "Content-Type", "application/json")
 		a.expect(t, 406, "", ann, "/", command, "Accept", "image/png")
 		a.expect(t, 413, "max_request_body_size", ann, "/", command+strings.Repeat(" ", 4096))

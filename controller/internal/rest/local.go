@@ -20,7 +20,7 @@ import (
 const localParams = "tgt, fun, arg:list=None, kwarg:dict=None, tgt_type:str='glob', delimiter:str=None, metadata=None, " +
 	"ret:list=None, ret_config:str=None, ret_kwargs:dict=None, timeout:float=None, gather_job_timeout:float=None, " +
 	"full_return=False, expect_minions=False, show_timeout=False, verbose=False, subset:int=3, sub:int=None, " +
-	"batch:str='10%', batch_wait:float=None, failhard=False, raw=False, !jid='', !module_executors=None, !executor_opts=None, **kwargs"
+	"batch:str='10%', batch_wait:float=None, failhard=False, raw=False, !jid='', module_executors:list=None, executor_opts:dict=None, **kwargs"
 
 // keywords are a command's, bound to a client's parameters.
 type keywords struct{ module.Args }
@@ -59,7 +59,8 @@ func readLocal(s *server, command *value.Dict, adjust func(*localJob)) (j *local
 		Grace:   cmp.Or(max(j.Seconds("gather_job_timeout"), 0), s.settings.GatherJobTimeout),
 	}
 	j.request.Returners, j.request.ReturnConfig = splitCommas(strings.Join(j.Strings("ret"), ",")), j.Str("ret_config")
-	var errs [4]error
+	j.request.Executors = splitCommas(strings.Join(j.Strings("module_executors"), ","))
+	var errs [5]error
 	j.request.Target, errs[0] = j.target()
 	j.request.Calls, errs[1] = j.calls()
 	if j.Has("metadata") {
@@ -67,6 +68,9 @@ func readLocal(s *server, command *value.Dict, adjust func(*localJob)) (j *local
 	}
 	if j.Dict("ret_kwargs").Len() > 0 {
 		j.request.ReturnKwargs, errs[3] = value.EncodeCBOR(j.Dict("ret_kwargs"))
+	}
+	if j.Dict("executor_opts").Len() > 0 {
+		j.request.ExecutorOpts, errs[4] = value.EncodeCBOR(j.Dict("executor_opts"))
 	}
 	if adjust != nil {
 		adjust(j)

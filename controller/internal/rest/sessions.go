@@ -51,12 +51,18 @@ func (x *exchange) authenticate(login bus.Login) (*session, error) {
 		return nil, err
 	}
 	control = control.For(login.Token)
-	return &session{described, login.Token, control, jobs.NewClient(control)}, x.checkAddress(described.User)
+	return &session{described, login.Token, control, jobs.NewClient(control)}, x.checkAddress(described.Eauth, described.User)
 }
 
 // checkAddress applies api_acl, which only the API can: a controller does not see where a token comes from.
-func (x *exchange) checkAddress(user string) error {
-	allowed, named := x.web.Addresses[user]
+func (x *exchange) checkAddress(eauth, user string) error {
+	var allowed []string
+	named := false
+	for name, addresses := range x.web.Addresses {
+		if name == user || admin.IgnoresCase(eauth) && strings.EqualFold(name, user) {
+			allowed, named = append(allowed, addresses...), true
+		}
+	}
 	if !named {
 		allowed = x.web.Addresses["*"]
 	}
@@ -73,7 +79,7 @@ func (x *exchange) open(fields *value.Dict) (*session, error) {
 	if login.Eauth == "" || login.User == "" {
 		return nil, fail(http.StatusUnauthorized, "a login needs username, password and eauth")
 	}
-	if err := x.checkAddress(login.User); err != nil {
+	if err := x.checkAddress(login.Eauth, login.User); err != nil {
 		return nil, err
 	}
 	login.Token = bus.NewSessionToken()
