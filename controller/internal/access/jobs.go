@@ -48,14 +48,11 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 	}
 	request.User = p.As(request.User)
 	approval := &Approval{name: request.User, refused: func(error) {}}
-	if g.policy.barred(p.record.Eauth, request.User) {
-		return nil, Deny("%s is in publisher_acl_blacklist", request.User)
+	if err := g.checkBlacklist(p.record.Eauth, request); err != nil {
+		return nil, err
 	}
 	for _, asked := range request.Calls {
 		c := call{place: placeOf(request), function: asked.Function}
-		if c.place == onAgents && g.policy.blacklisted(c.function) {
-			return nil, Deny("%s is in publisher_acl_blacklist", c.function)
-		}
 		if p.IsAdmin() {
 			continue
 		}
@@ -76,6 +73,26 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 	// No user attaches to another's submission.
 	approval.asker, submission.Nonce = p.Asker(), p.ID+" "+submission.Nonce
 	return approval, g.checkOptions(p, submission)
+}
+
+// ApproveFromAbove holds a higher mesh's job to the blacklist alone. Its user
+// is one of that mesh, so no grant here is about it, not even under sudo_acl.
+func (g *Gate) ApproveFromAbove(request *jobs.Request) error {
+	err := g.checkBlacklist("", request)
+	g.record(request.User, string(jobs.OpSubmit), err)
+	return err
+}
+
+func (g *Gate) checkBlacklist(eauth string, request *jobs.Request) error {
+	if g.policy.barred(eauth, request.User) {
+		return Deny("%s is in publisher_acl_blacklist", request.User)
+	}
+	for _, asked := range request.Calls {
+		if placeOf(request) == onAgents && g.policy.blacklisted(asked.Function) {
+			return Deny("%s is in publisher_acl_blacklist", asked.Function)
+		}
+	}
+	return nil
 }
 
 // checkOptions refuses what would reach past the functions that a user is granted.

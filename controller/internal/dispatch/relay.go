@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/jobs"
@@ -102,7 +101,7 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 	}
 	err := job.Check()
 	if err == nil {
-		_, err = d.Gate.Approve(access.TheAdmin(), &jobs.Submission{ID: id, Request: job.Request})
+		err = d.Gate.ApproveFromAbove(&job.Request)
 	}
 	if err != nil {
 		job.Refusal = "the site refuses it: " + err.Error()
