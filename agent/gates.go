@@ -58,13 +58,11 @@ func (in *instance) stateGate(function string, builtIn bool) error {
 
 func (in *instance) checkModule(name string) error {
 	s := in.settings
-	setting := ""
-	if slices.ContainsFunc(s.DisableModules, func(entry string) bool { return entry == name || fileNames()[entry] == name }) {
-		setting = "disable_modules"
-	} else if len(s.WhitelistModules) > 0 && !slices.Contains(s.WhitelistModules, name) {
-		setting = "whitelist_modules"
-	} else {
-		return nil
+	switch {
+	case slices.ContainsFunc(s.DisableModules, func(entry string) bool { return entry == name || fileNames()[entry] == name }):
+		return fmt.Errorf("the setting disable_modules rules out the module %s", name)
+	case len(s.WhitelistModules) > 0 && !slices.Contains(s.WhitelistModules, name):
+		return fmt.Errorf("the setting whitelist_modules rules out the module %s", name)
 	}
-	return fmt.Errorf("the setting %s rules out the module %s", setting, name)
+	return nil
 }

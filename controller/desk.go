@@ -44,10 +44,10 @@ func (c *controller) newDesk() *bus.Desk {
 	offer(d, admin.OpLogout, access.Anyone, withoutReply(c.logout))
 	offer(d, admin.OpHook, access.Acting, withoutReply(c.hook))
 	offer(d, admin.OpStatus, access.Runner("manage.status"), forAll(c.statusOfMesh))
-	offer(d, site.OpSurvey, access.Admin, forAll(c.fleet.Survey))
-	offer(d, site.OpProfiles, access.Admin, forAll(c.fleet.Profiles))
-	offer(d, site.OpResolve, access.Admin, forAll(c.fleet.ResolveForAbove))
-	offer(d, site.OpRelay, access.Admin, withoutReply(c.relay))
+	offer(d, site.OpSurvey, access.Itself, forAll(c.fleet.Survey))
+	offer(d, site.OpProfiles, access.Itself, forAll(c.fleet.Profiles))
+	offer(d, site.OpResolve, access.Itself, forAll(c.fleet.ResolveForAbove))
+	offer(d, site.OpRelay, access.Itself, withoutReply(c.relay))
 	return d.Desk
 }
 

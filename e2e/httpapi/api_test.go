@@ -101,7 +101,7 @@ func TestAPI(t *testing.T) {
 		mesh.Eventually(t, "guessing to be stopped", func() bool {
 			response := a.open(t, "", "/login", "{eauth: sharedsecret, username: eve, password: guess}")
 			defer response.Body.Close()
-			return response.StatusCode == 429
+			return response.StatusCode == http.StatusTooManyRequests
 		})
 	})
 

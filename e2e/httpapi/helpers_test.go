@@ -80,8 +80,8 @@ type stream struct {
 
 func (a api) listen(t *testing.T, token, lastID string) stream {
 	t.Helper()
-	response := a.open(t, "", "/events?token="+token, "", "Last-Event-ID", lastID)
-	if response.StatusCode != 200 {
+	response := a.open(t, "", "/events?token="+token, "", "Last-Event-ID", lastID) //nolint:bodyclose // the stream is the caller's to close
+	if response.StatusCode != http.StatusOK {
 		t.Fatalf("/events: %s", response.Status)
 	}
 	return stream{bufio.NewScanner(response.Body), response.Body}

@@ -80,8 +80,9 @@ func MakePrivateDir(dir string) error {
 
 // Lock makes a data folder, and holds it against other daemons until unlock is called.
 func Lock(dir string) (unlock func(), err error) {
-	lock, locked := flock.New(filepath.Join(dir, "lock")), false
+	lock := flock.New(filepath.Join(dir, "lock"))
 	if err = MakePrivateDir(dir); err == nil {
+		var locked bool
 		if locked, err = lock.TryLock(); err == nil && !locked {
 			err = ErrLocked
 		}

@@ -79,13 +79,14 @@ func withoutCredentials(source string) string {
 func Get(c *module.Call, request Request) (*File, error) {
 	var file *File
 	var err error
-	if path, env, ok := fileserver.ParseURL(request.URL, c.Saltenv(request.Saltenv)); ok {
+	switch path, env, inTree := fileserver.ParseURL(request.URL, c.Saltenv(request.Saltenv)); {
+	case inTree:
 		file, err = FromTree(c, env, path)
-	} else if IsRemote(request.URL) {
+	case IsRemote(request.URL):
 		return download(c, request)
-	} else if c.Env.Device != nil {
+	case c.Env.Device != nil:
 		err = fmt.Errorf("the source %s is refused: on a proxy agent it would be read from the proxy's own host", request.URL)
-	} else {
+	default:
 		file, err = fromDisk(request.URL)
 	}
 	if err != nil {

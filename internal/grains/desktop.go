@@ -48,19 +48,6 @@ func windowsGrains(product string, major, minor, build uint32) *value.Dict {
 		"osfullname", "Microsoft "+strings.TrimPrefix(product, "Microsoft ")), cmp.Or(release, strconv.Itoa(int(major))))
 }
 
-// windowsVirtual names the hypervisor that a machine's maker and model betray.
-func windowsVirtual(maker, model string) string {
-	for _, sign := range [][2]string{
-		{"QEMU", "kvm"}, {"Bochs", "kvm"}, {"oVirt", "kvm"}, {"KVM", "kvm"}, {"Nutanix", "kvm"}, {"VirtualBox", "VirtualBox"}, {"VMware", "VMware"},
-		{"Virtual Machine", "VirtualPC"}, {"Parallels", "Parallels"}, {"HVM domU", "Xen"}, {"OpenStack", "OpenStack"}, {"Amazon EC2", "EC2"},
-	} {
-		if strings.Contains(maker+"\n"+model, sign[0]) {
-			return sign[1]
-		}
-	}
-	return "physical"
-}
-
 // macGrains takes what sw_vers and sysctl print.
 func macGrains(versions, sysctl string) *value.Dict {
 	product, kernel := table(versions, ":"), table(sysctl, ":")

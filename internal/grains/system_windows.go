@@ -61,3 +61,16 @@ func membership() *value.Dict {
 	kind := map[uint32]string{windows.NetSetupUnjoined: "Unjoined", windows.NetSetupWorkgroupName: "Workgroup", windows.NetSetupDomainName: "Domain"}[status]
 	return texts("windowsdomain", windows.UTF16PtrToString(name), "windowsdomaintype", cmp.Or(kind, "Unknown"))
 }
+
+// windowsVirtual names the hypervisor that a machine's maker and model betray.
+func windowsVirtual(maker, model string) string {
+	for _, sign := range [][2]string{
+		{"QEMU", "kvm"}, {"Bochs", "kvm"}, {"oVirt", "kvm"}, {"KVM", "kvm"}, {"Nutanix", "kvm"}, {"VirtualBox", "VirtualBox"}, {"VMware", "VMware"},
+		{"Virtual Machine", "VirtualPC"}, {"Parallels", "Parallels"}, {"HVM domU", "Xen"}, {"OpenStack", "OpenStack"}, {"Amazon EC2", "EC2"},
+	} {
+		if strings.Contains(maker+"\n"+model, sign[0]) {
+			return sign[1]
+		}
+	}
+	return "physical"
+}

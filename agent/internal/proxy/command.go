@@ -100,7 +100,7 @@ func (d *sshDriver) run(ctx context.Context, command module.DeviceCommand) (proc
 	case err = <-ended:
 	case <-ctx.Done():
 		select {
-		case <-ended:
+		case err = <-ended:
 		case <-time.After(killPatience):
 		}
 	}

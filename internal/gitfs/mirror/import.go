@@ -202,7 +202,7 @@ func (in *importer) readTree(id string) (entries []entry, err error) {
 			return nil, fmt.Errorf("tree %s is malformed", id)
 		}
 		e := entry{Name: name, Mode: mode, ID: hex.EncodeToString(rest[:idSize])}
-		if data = rest[idSize:]; mode == filemode.Submodule || strings.Contains("..", name) || strings.ContainsAny(name, `/\`) || !utf8.ValidString(name) {
+		if data = rest[idSize:]; mode == filemode.Submodule || name == "" || name == "." || name == ".." || strings.ContainsAny(name, `/\`) || !utf8.ValidString(name) {
 			continue
 		}
 		if mode == filemode.Symlink {

@@ -88,14 +88,15 @@ func (p *program) dial(c *cli.Context, settings *config.Controller) (control *bu
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.IsSet("auth") {
+	switch {
+	case c.IsSet("auth"):
 		if credentials.Login, err = p.askLogin(c); err != nil {
 			return nil, nil, err
 		}
 		credentials.User, credentials.Admin, credentials.Seeds = "", false, nil
-	} else if c.IsSet("username") || c.IsSet("password") || c.Bool("make-token") {
+	case c.IsSet("username") || c.IsSet("password") || c.Bool("make-token"):
 		return nil, nil, usageError("--username, --password and -T need --auth")
-	} else if len(credentials.Seeds) == 0 && credentials.Login == nil {
+	case len(credentials.Seeds) == 0 && credentials.Login == nil:
 		return nil, nil, errors.New("this account has no credential; log in with --auth, or see docs/users.md")
 	}
 	control, err = credentials.Control(c.Context)
