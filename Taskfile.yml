@@ -17,7 +17,7 @@ tasks:
 
   test:
     desc: Run the tests; flags for go test follow --
-    cmd: go test ./... {{.CLI_ARGS}}
+    cmd: go test -timeout 30m ./... {{.CLI_ARGS}}
 
   test:windows:
     desc: Run the Windows build under Wine; needs Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32

@@ -2,11 +2,16 @@ package e2e
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -95,5 +100,48 @@ func TestTheLimitOnAnEvent(t *testing.T) {
 	}
 	if line := awaitEvent(t, m, "site/*"); !strings.HasPrefix(line, "site/large") || !strings.Contains(line, text) {
 		t.Errorf("the event is not whole: %.200q", line)
+	}
+}
+
+func TestTheLimitOnAnID(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	// Each of these bytes takes three in a subject.
+	longest := strings.Repeat("é.", 85)
+	m.Agent(longest)
+	m.Run("exec", longest, "cmd.run", "echo reached").Expect(t, 0, "reached")
+	for _, id := range []string{longest + "x", strings.Repeat("x", 1<<20)} {
+		m.NewAgent(id).Run("agent").Expect(t, 1, "255 bytes")
+	}
+}
+
+func TestTheLimitOnPendingKeys(t *testing.T) {
+	t.Parallel()
+	const limit = 20_000
+	m := &mesh.Mesh{Node: mesh.NewController(t)}
+	m.Start()
+	m.AwaitReady()
+	// So many handshakes would take a minute, so all but the last keys are written as a controller writes them.
+	js, err := jetstream.New(m.Admin().Conn)
+	record := fmt.Appendf(nil, `{"v": 1, "state": "pending", "key": %q}`, trust.Public(newKey(t)))
+	for i := 1; i < limit && err == nil; i++ {
+		_, err = js.Publish(t.Context(), fmt.Sprint("$KV.brine_keys.waiting", i), record)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	apply := func(id string) (listed bool) {
+		m.Must("key", "-l", "pre")
+		if _, err := (&handmade{t: t, m: m, id: id, key: newKey(t)}).dial(); !errors.Is(err, bus.ErrNotAdmitted) {
+			t.Fatalf("%s: %v", id, err)
+		}
+		return strings.Contains(m.Must("key", "-l", "pre"), id)
+	}
+	if !apply("last") || apply("surplus") {
+		t.Errorf("want the key that makes %d to be listed, and the next not", limit)
+	}
+	m.AwaitLog("20000 keys are pending, which is the limit")
+	if m.Must("key", "-y", "-d", "waiting1"); !apply("surplus") {
+		t.Error("a deleted key leaves no room")
 	}
 }

@@ -6,7 +6,4 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/binary"
 )
 
-func TestMain(m *testing.M) {
-	defer binary.Remove()
-	m.Run()
-}
+func TestMain(m *testing.M) { binary.Main(m) }

@@ -165,7 +165,7 @@ expected: {salt.state: [{sls: nop}, {tgt: 'web*'}]}
 batched: {salt.state: [{sls: nop}, {tgt: 'web*'}, {batch: 1}]}
 allowed: {salt.state: [{sls: nop}, {tgt: 'web*'}, {allow_fail: 1}]}
 excused: {salt.state: [{sls: nop}, {tgt: 'web*'}, {fail_minions: web2}]}
-nobody: {salt.function: [{name: test.ping}, {tgt: 'db*'}]}`)
+nobody: {salt.function: [{name: test.ping}, {tgt: 'nobody*'}]}`)
 		steps := s.orchestrate("offline")
 		expectVerdicts(t, steps, map[string]bool{"skipped": true, "expected": false, "batched": false, "allowed": true, "excused": true, "nobody": false})
 		if !strings.Contains(fmt.Sprint(steps["skipped"].Warnings), "web2") || !strings.Contains(steps["expected"].Comment, "web2 did not return") {

@@ -1,5 +1,5 @@
-// Package bench times everyday work on a real controller and agent in one
-// process, so that one profile covers the whole path.
+// Package bench holds the benchmarks of a whole mesh. Those of one agent run it
+// and its controller in this process, so that one profile covers the whole path.
 package bench
 
 import (
@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
-	"sync"
 	"testing"
 
 	"github.com/brinemesh/brine/agent"
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/controller"
+	"github.com/brinemesh/brine/e2e/internal/inprocess"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -22,40 +19,14 @@ import (
 // start returns a folder whose salt/ is served, and the admin's credentials file.
 // more holds further settings of the controller, each key followed by its value.
 func start(b *testing.B, more ...string) (dir, credentials string) {
-	dir = b.TempDir()
-	ctx, stop := context.WithCancel(b.Context())
-	var daemons sync.WaitGroup
-	b.Cleanup(func() {
-		stop()
-		daemons.Wait()
-	})
-	ready := make(chan string, 1)
-	daemons.Go(func() {
-		defer close(ready)
-		settings := map[string]string{
-			"root_dir": dir, "data_dir": filepath.Join(dir, "data"), "interface": "127.0.0.1", "ret_port": "0", "auto_accept": "true",
-			"file_roots": fmt.Sprintf("{base: [%s/salt]}", dir), "pillar_roots": "{}",
-		}
-		for pair := range slices.Chunk(more, 2) {
-			settings[pair[0]] = pair[1]
-		}
-		err := controller.Run(ctx, controller.Config{Dir: dir, Log: io.Discard, Ready: func(address string) { ready <- address }, Settings: settings})
-		if err != nil {
-			b.Error(err)
-		}
-	})
-	address := <-ready
-	daemons.Go(func() {
-		err := agent.Run(ctx, agent.Config{Dir: dir, Log: io.Discard, Settings: map[string]string{
-			"root_dir": dir, "id": "web1", "master": address, "enable_fqdns_grains": "false", "enable_gpu_grains": "false",
+	c := inprocess.Start(b, more...)
+	inprocess.Go(b, func(ctx context.Context) error {
+		return agent.Run(ctx, agent.Config{Dir: c.Dir, Log: io.Discard, Settings: map[string]string{
+			"root_dir": c.Dir, "id": "web1", "master": c.Address, "enable_fqdns_grains": "false", "enable_gpu_grains": "false",
 		}})
-		if err != nil {
-			b.Error(err)
-		}
 	})
-	credentials = filepath.Join(dir, "data", bus.CredentialsFile)
-	mesh.Eventually(b, "the agent", func() bool { return run(ctx, credentials, "test.ping") == nil })
-	return dir, credentials
+	mesh.Eventually(b, "the agent", func() bool { return run(b.Context(), c.Credentials, "test.ping") == nil })
+	return c.Dir, c.Credentials
 }
 
 // run does what one command does: it connects, submits and waits.

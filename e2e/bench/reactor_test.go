@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -17,15 +16,7 @@ func BenchmarkReactions(b *testing.B) {
 	file := filepath.Join(b.TempDir(), "start.sls")
 	mesh.WriteFile(b, file, "a: {local.test.echo: [tgt: web1, arg: [{{ data.id }}]]}")
 	_, path := start(b, "reactor", fmt.Sprintf("['salt/minion/new*/start': %q]", file))
-	credentials, err := bus.ReadCredentials(path)
-	if err != nil {
-		b.Fatal(err)
-	}
-	control, err := credentials.Control(b.Context())
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer control.Conn.Close()
+	control := mesh.Admin(b, path)
 	entries := make([]jobs.Entry, b.N)
 	for i := range entries {
 		id := fmt.Sprint("new", i)

@@ -37,7 +37,7 @@ func fill(t *testing.T, n *mesh.Node) contents {
 	n.Set("file_roots: {base: " + list(tree) + "}\npillar_roots: {base: " + list(t.TempDir()) + "}")
 	n.Must("files", "push")
 	mesh.WriteFile(t, filepath.Join(tree, "motd"), "a later edit")
-	must(bus.OpenBucket[mineRecord](connect(t, n).Store, bus.Mine).Put(t.Context(), bus.Record[mineRecord]{Key: "a.key", Value: mineRecord{"ore"}}))
+	must(bus.OpenBucket[mineRecord](n.Admin().Store, bus.Mine).Put(t.Context(), bus.Record[mineRecord]{Key: "a.key", Value: mineRecord{"ore"}}))
 	return c
 }
 
@@ -48,7 +48,7 @@ func (c contents) expectIn(t *testing.T, n *mesh.Node) {
 	}
 	n.Run("exec", "web", "cp.get_file_str", "salt://motd").Expect(t, 0, "published text")
 	n.Run("jobs", "list", "-n", "1000").Expect(t, 0, c.largeJob)
-	if record := must(bus.OpenBucket[mineRecord](connect(t, n).Store, bus.Mine).Get(t.Context(), "a.key")); record.Value.Text != "ore" {
+	if record := must(bus.OpenBucket[mineRecord](n.Admin().Store, bus.Mine).Get(t.Context(), "a.key")); record.Value.Text != "ore" {
 		t.Errorf("the mine holds %+v", record)
 	}
 }
@@ -67,7 +67,7 @@ func TestLoneControllerIsRestoredFromNothing(t *testing.T) {
 	queue := func(g gate) string { return submit(n, "--queue-offline", "1h", "away", "cmd.run", g.command()) }
 	toResume, toCancel, withoutWork := queue(resumed), queue(cancelled), queue(unowned)
 	// This is how a backup sees a job that begins after it has read the bucket of work.
-	if err := bus.OpenBucket[struct{}](connect(t, n).Store, bus.Work).Delete(t.Context(), withoutWork); err != nil {
+	if err := bus.OpenBucket[struct{}](n.Admin().Store, bus.Work).Delete(t.Context(), withoutWork); err != nil {
 		t.Fatal(err)
 	}
 	backup := filepath.Join(t.TempDir(), "backup")
@@ -154,7 +154,7 @@ func TestOneControllerGrowsToThree(t *testing.T) {
 	}
 	c[0].AwaitLog("The controller is ready")
 	c[1].AwaitLog("The controller is ready")
-	live := must(connect(t, c[1].Node).Conn.SubscribeSync("brine.events.>"))
+	live := must(c[1].Admin().Conn.SubscribeSync("brine.events.>"))
 	lone.Run("restore", backup).Expect(t, 0, "Unfinished jobs paused: 1")
 
 	c[2].AwaitAgent("web")

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
@@ -19,9 +18,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	defer binary.Remove()
 	defer removeNATSServer()
-	m.Run()
+	binary.Main(m)
 }
 
 // agentSettings name each connection in the log, and keep a refused agent from waiting long.
@@ -220,20 +218,6 @@ func (g gate) expectStarts(want int) {
 func submit(n *mesh.Node, args ...string) string {
 	words := strings.Fields(n.Must(append([]string{"exec", "--async"}, args...)...))
 	return words[len(words)-1]
-}
-
-func connect(t *testing.T, n *mesh.Node) *bus.Control {
-	t.Helper()
-	credentials, err := bus.ReadCredentials(filepath.Join(n.DataDir, bus.CredentialsFile))
-	if err != nil {
-		t.Fatal(err)
-	}
-	control, err := credentials.Control(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(control.Conn.Close)
-	return control
 }
 
 func must[T any](v T, err error) T {

@@ -29,7 +29,7 @@ func TestReactionsOutlastTheirController(t *testing.T) {
 	c := newCluster(t, 3, newSecret(), "keep_jobs_seconds: 1", "reactor: ['n/*': "+list(file("quick", ""), file("slow", held))+"]")
 	c.start(t)
 	enrol(t, c[0].Node, "web")
-	store := connect(t, c[0].Node).Store
+	store := c[0].Admin().Store
 	send := func(n uint64) {
 		entries := []jobs.Entry{{Kind: jobs.KindEvent, Agent: "web", Instance: "earlier", Seq: n, Tag: fmt.Sprint("n/", n), Data: jobs.Text("")}}
 		mesh.Eventually(t, "the event to be stored", func() bool { return jobs.NewLedger(store).Append(t.Context(), entries) == nil })
@@ -68,7 +68,7 @@ func TestReactionsOutlastTheirController(t *testing.T) {
 	slow.awaitStart()
 	expect("quick", "n/1", "n/2")
 	owner := slices.IndexFunc(c, func(m member) bool { return nameOf(t, m.Node) == cursor.Owner })
-	store = connect(t, c[(owner+1)%3].Node).Store
+	store = c[(owner+1)%3].Admin().Store
 	c[owner].Kill()
 	slow.open()
 	for n := range uint64(3) {

@@ -44,7 +44,7 @@ func TestScheduledRunnersFireOnceOverAFailover(t *testing.T) {
 	}
 	c.start(t)
 	c[0].AwaitLog("scheduled job broken: cron")
-	control := connect(t, c[2].Node)
+	control := c[2].Admin()
 	client := jobs.NewClient(control)
 	var returned map[string][]jobs.ID
 	awaitReturns := func(names ...string) {

@@ -19,10 +19,7 @@ import (
 	"github.com/brinemesh/brine/jobs"
 )
 
-func TestMain(m *testing.M) {
-	defer binary.Remove()
-	m.Run()
-}
+func TestMain(m *testing.M) { binary.Main(m) }
 
 // line carries a syndic's connections, until it is cut.
 type line struct {

@@ -82,7 +82,9 @@ func TestScheduleStates(t *testing.T) {
 		}
 		m.applyOne(step.sls)
 		m.settled(step.sls)
-		var jobs struct{ Job struct{ Enabled json.RawMessage } }
+		var jobs struct {
+			Job struct{ Enabled json.RawMessage }
+		}
 		if m.decode(list(), &jobs); string(jobs.Job.Enabled) != step.enabled {
 			t.Errorf("after %s, enabled is %q, want %q", step.sls, jobs.Job.Enabled, step.enabled)
 		}

@@ -35,6 +35,9 @@ type renderer struct {
 	unwatch  func() bool
 	timer    *time.Timer
 	deadline time.Time
+	memory   *memoryWatch
+	// bloated says that memory is why it was stopped.
+	bloated atomic.Bool
 }
 
 func newRenderer(ctx context.Context, env *Environment, request *Request) *renderer {
@@ -45,12 +48,14 @@ func newRenderer(ctx context.Context, env *Environment, request *Request) *rende
 	r.stopped.Store(ctx.Err() != nil)
 	r.unwatch = context.AfterFunc(ctx, stop)
 	r.timer, r.deadline = time.AfterFunc(request.TimeLimit, stop), time.Now().Add(request.TimeLimit)
+	r.memory = watchMemory(func() { r.bloated.Store(true); stop() })
 	return r
 }
 
 func (r *renderer) close() {
 	r.unwatch()
 	r.timer.Stop()
+	r.memory.stop()
 }
 
 func (r *renderer) Tick() {
@@ -59,6 +64,9 @@ func (r *renderer) Tick() {
 	}
 	if err := r.ctx.Err(); err != nil {
 		py.Raise("the render was stopped: %w", err)
+	}
+	if r.bloated.Load() {
+		py.Raise("%w: memory in use may not grow by more than %d MiB during a render", ErrLimit, maxGrowth>>20)
 	}
 	py.Raise("%w: a template may not run for more than %s", ErrLimit, r.request.TimeLimit)
 }

@@ -2,12 +2,14 @@
 package binary
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -29,6 +31,14 @@ func Path(t testing.TB) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// Main runs a package's tests, and then removes the binary.
+func Main(m *testing.M) {
+	defer Remove()
+	// These tests mostly wait for processes. The command line is parsed later, and so overrides this.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+2))
+	m.Run()
 }
 
 // Remove deletes the binary, if one was built. Call it when all tests have ended.

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/brinemesh/brine/bus"
 )
 
 // Patience bounds every wait. It is generous, because tests share loaded machines.
@@ -79,6 +81,27 @@ func (n *Node) AwaitReady() {
 func (n *Node) AwaitAgent(id string) {
 	n.t.Helper()
 	Eventually(n.t, id+" to answer", func() bool { return n.Run("exec", "-L", id, "test.ping").Exit == 0 })
+}
+
+// Admin connects to a mesh as its admin, until the test ends.
+func Admin(t testing.TB, credentialsFile string) *bus.Control {
+	t.Helper()
+	credentials, err := bus.ReadCredentials(credentialsFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	control, err := credentials.Control(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(control.Conn.Close)
+	return control
+}
+
+// Admin connects to this controller's mesh as its admin, until the test ends.
+func (n *Node) Admin() *bus.Control {
+	n.t.Helper()
+	return Admin(n.t, filepath.Join(n.DataDir, bus.CredentialsFile))
 }
 
 // Eventually ends the test unless the condition comes to hold.

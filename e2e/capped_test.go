@@ -1,0 +1,90 @@
+//go:build linux
+
+package e2e
+
+import (
+	"debug/buildinfo"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+)
+
+// capped starts "brine ARGS" in so many MiB. Past them it dies, and says nothing of any limit.
+func capped(t *testing.T, n *mesh.Node, mib int, args ...string) *mesh.Process {
+	t.Helper()
+	info, err := buildinfo.ReadFile(binary.Path(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector maps more memory than any cap allows")
+	}
+	script := fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, mib<<10)
+	return n.Spawn("/bin/sh", append([]string{"-c", script, binary.Path(t)}, args...)...)
+}
+
+// aliasBomb is YAML of a little over 10^levels nodes.
+func aliasBomb(levels int) string {
+	text := "a0: &a0 x\n"
+	for level := 1; level <= levels; level++ {
+		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", level, strings.Repeat(fmt.Sprintf("*a%d, ", level-1), 10))
+	}
+	return text
+}
+
+func TestTheLimitsOfARenderHoldInCappedMemory(t *testing.T) {
+	t.Parallel()
+	nested := func(open, middle, closing string, depth int) string {
+		return strings.Repeat(open, depth) + middle + strings.Repeat(closing, depth)
+	}
+	loaded := func(yaml string) string { return "{% load_yaml as data %}\n" + yaml + "{% endload %}" }
+	const recursion = "{%% macro f(n) %%}{%% if n %%}{{ f(n - 1) }}{%% endif %%}{%% endmacro %%}{{ f(%d) }}"
+	const hoard = "{%% set all = [] %%}{%% for n in range(%d) %%}{%% do all.append(n ~ 'x' * 2**24) %%}{%% endfor %%}"
+	const captured = "{%% set text %%}{%% for n in range(%d) %%}{{ 'x' * 2**20 }}{%% endfor %%}{%% endset %%}"
+	for name, limit := range map[string]struct{ under, over, named string }{
+		"output":       {fmt.Sprintf(captured, 63), fmt.Sprintf(captured, 1_000_000), "64 MiB"},
+		"one string":   {"{% set text = 'x' * 2**26 %}", "{% set text = 'x' * 2**50 %}", "64 MiB"},
+		"many strings": {fmt.Sprintf(hoard, 16), fmt.Sprintf(hoard, 100_000), "512 MiB"},
+		"items":        {"{% set all = range(2**22) | list %}", "{% set all = range(2**40) | list %}", "4194304 items"},
+		"tags":         {nested("{% if true %}", "", "{% endif %}", 195), nested("{% if true %}", "", "{% endif %}", 1_000_000), "200 levels"},
+		"brackets":     {"{% do " + nested("(", "1", ")", 195) + " %}", "{% do " + nested("(", "1", ")", 1_000_000) + " %}", "200 levels"},
+		"recursion":    {fmt.Sprintf(recursion, 199), fmt.Sprintf(recursion, -1), "200 levels"},
+		"nested YAML":  {loaded(nested("[", "", "]", 199)), loaded(nested("[", "", "]", 1_000_000)), "200 levels"},
+		"YAML aliases": {loaded(aliasBomb(6) + "b: [*a6, *a6, *a6]\n"), loaded(aliasBomb(30)), "5000000 nodes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := t.TempDir()
+			agent := mesh.NewAgent(t, "web1", "file_client: local\nfile_roots: {base: ["+root+"]}")
+			apply := func(template string) mesh.Result {
+				mesh.WriteFile(t, filepath.Join(root, "s.sls"), template+"\nrendered: test.nop\n")
+				return capped(t, agent, 2048, "call", "state.apply", "s").Wait()
+			}
+			apply(limit.under).Expect(t, 0, "Succeeded: 1")
+			apply(limit.over).Expect(t, 1, "s.sls", limit.named)
+		})
+	}
+}
+
+func TestAServedFileMayBeLargerThanMemory(t *testing.T) {
+	t.Parallel()
+	const capMiB, size = 256, 320 << 20
+	root := t.TempDir()
+	source, copied := filepath.Join(root, "large"), filepath.Join(t.TempDir(), "copy")
+	mesh.WriteFile(t, source, "the start")
+	if err := os.Truncate(source, size); err != nil {
+		t.Fatal(err)
+	}
+	m := mesh.NewController(t, "auto_accept: true\nfile_roots: {base: ["+root+"]}")
+	agent := m.NewAgent("web1")
+	m.Daemon, agent.Daemon = capped(t, m, capMiB, "controller"), capped(t, agent, capMiB, "agent")
+	m.AwaitAgent("web1")
+	m.Run("exec", "web1", "state.single", "file.managed", copied, "source=salt://large").Expect(t, 0, "Succeeded: 1")
+	m.Spawn("cmp", source, copied).Wait().Expect(t, 0)
+}

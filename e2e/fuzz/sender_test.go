@@ -1,0 +1,145 @@
+// Package fuzz sends a real controller whatever an accepted agent could. The
+// controller runs in this process, so a panic in it fails the target.
+package fuzz
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/e2e/internal/inprocess"
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
+)
+
+const (
+	senderID, instance = "mallory", "first"
+	// The sender is a target of ownJob, and not of othersJob.
+	ownJob    jobs.ID = "20260102150405000002"
+	othersJob jobs.ID = "20260102150405000004"
+	// secret is in the arguments of othersJob, and in the pillar of another agent.
+	secret = "hunter2-of-alice"
+)
+
+// sender is an accepted agent of a controller of its own.
+type sender struct {
+	link *bus.AgentLink
+	// raw has the same rights, and sends bytes as they are.
+	raw    *nats.Conn
+	ledger *jobs.Ledger
+	stored *jobs.Reader
+}
+
+func newSender(f *testing.F) *sender {
+	f.Helper()
+	c := inprocess.Start(f, "agent_event_rate", "1000000")
+	for name, text := range map[string]string{
+		"pillar/top.sls":    "base: {'*': [all], alice: [secret], 'G@os:Deb* and not P@roles:db.*': [all]}",
+		"pillar/all.sls":    "os: {{ grains.get('os') | json }}\nroles: {{ salt['grains.get']('roles', []) | yaml }}",
+		"pillar/secret.sls": "password: " + secret,
+		"salt/motd":         "welcome\n",
+	} {
+		mesh.WriteFile(f, filepath.Join(c.Dir, name), text)
+	}
+	s := &sender{ledger: jobs.NewLedger(mesh.Admin(f, c.Credentials).Store)}
+	key, err := nkeys.CreateUser()
+	must(f, err)
+	secure := func() *tls.Config { return trust.Anchors{}.ClientConfig("", func(string) {}) }
+	s.link, err = bus.DialAgent(f.Context(), bus.AgentDial{ID: senderID, Instance: instance, Key: key, Address: c.Address, TLS: secure(), Timeout: mesh.Patience})
+	must(f, err)
+	f.Cleanup(s.link.Close)
+	s.raw, err = nats.Connect("tls://"+c.Address, nats.Name(senderID), nats.Nkey(trust.Public(key), key.Sign), nats.Secure(secure()),
+		nats.CustomInboxPrefix("brine.down."+senderID+".inbox"), nats.Timeout(mesh.Patience))
+	must(f, err)
+	f.Cleanup(s.raw.Close)
+	for id, job := range map[jobs.ID]struct{ target, argument string }{ownJob: {senderID, "hello"}, othersJob: {"alice", secret}} {
+		request := jobs.Request{Target: targeting.Target{Expr: job.target}, Calls: []jobs.Call{{Function: "test.echo", Args: []jobs.Value{jobs.Text(job.argument)}}}}
+		must(f, s.ledger.Begin(f.Context(), id, &jobs.Job{ID: id, Request: request, Created: time.Now(), Targets: []string{job.target}}))
+	}
+	s.stored, err = s.ledger.Follow("", 0)
+	must(f, err)
+	f.Cleanup(s.stored.Close)
+	return s
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// exchange makes one request. Whatever it was, it must be answered, give nothing of another agent's
+// away, and leave in the history only what every reader can show, under the sender's name.
+func (s *sender) exchange(t *testing.T, ask func(context.Context) ([]byte, error)) {
+	ctx, cancel := context.WithTimeout(t.Context(), mesh.Patience)
+	defer cancel()
+	reply, err := ask(ctx)
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrConnectionClosed) {
+		t.Fatalf("no answer: %v", err)
+	}
+	if err != nil {
+		reply = []byte(err.Error())
+	}
+	if bytes.Contains(reply, []byte(secret)) {
+		t.Fatalf("the answer holds another agent's secret: %q", reply)
+	}
+	must(t, s.stored.CatchUp(ctx, func(e jobs.Entry) error {
+		if e.Agent != "" && e.Agent != senderID || e.JID == othersJob && e.Kind != jobs.KindJob {
+			t.Fatalf("stored for another agent: %+v", e)
+		}
+		event, err := s.ledger.Event(ctx, &e)
+		if err == nil && event.Tag != "" {
+			_, err = json.Marshal(event)
+		}
+		return err
+	}))
+}
+
+// body is a request within its envelope, which must be CBOR of some shape.
+type body = cbor.RawMessage
+
+// fuzzBodies starts from requests as they are meant to be.
+func fuzzBodies[Request any](f *testing.F, call func(context.Context, *bus.AgentLink, body) (body, error), seeds ...Request) {
+	for _, seed := range seeds {
+		encoded, err := cbor.Marshal(seed)
+		must(f, err)
+		f.Add(encoded)
+	}
+	s := newSender(f)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if cbor.Wellformed(data) == nil {
+			s.exchange(t, func(ctx context.Context) ([]byte, error) { return call(ctx, s.link, data) })
+		}
+	})
+}
+
+func fuzzRequest[Request, Reply any](f *testing.F, op bus.AgentOp[Request, Reply], seeds ...Request) {
+	fuzzBodies(f, bus.AgentOp[body, body](op).Call, seeds...)
+}
+
+func fuzzBulk[Request, Reply any](f *testing.F, op bus.BulkOp[Request, Reply], seeds ...Request) {
+	fuzzBodies(f, func(ctx context.Context, link *bus.AgentLink, request body) (body, error) {
+		return bus.BulkOp[body, body](op).Call(ctx, link, mesh.Patience, request)
+	}, seeds...)
+}
+
+func someGrains(f *testing.F) jobs.Value {
+	encoded, err := value.EncodeCBOR(value.NewDict().Set("id", value.Str("alice")).Set("os", value.Str("Debian")).
+		Set("roles", value.StrList([]string{"web", "db"})).Set("ipv4", value.StrList([]string{"10.0.0.1"})).Set("load", value.Float(0.5)))
+	must(f, err)
+	return encoded
+}

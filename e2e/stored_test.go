@@ -1,0 +1,160 @@
+//go:build unix
+
+package e2e
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/jobs"
+)
+
+var keepAs = flag.String("keep-as", "", "also keep what this build stores, as testdata/stored/NAME.tar.gz")
+
+const (
+	// keepForEver stops a controller from trimming a history that is years old.
+	keepForEver = "keep_jobs_seconds: 0"
+	century     = "876000h"
+	largeReturn = 300_000
+)
+
+// storedJobs is the file jobs.json of an archive. Beside it are the data folders
+// controller and agent, the agent's minion.d, a backup, and the credential of the user ann.
+type storedJobs struct {
+	Finished, Large, Interrupted, Unsent, Paused string
+}
+
+// store uses a mesh, leaves work of each kind unfinished, and returns an archive of what it stored.
+func store(t *testing.T) string {
+	t.Helper()
+	m, dir := mesh.New(t, keepForEver), t.TempDir()
+	mesh.WriteFile(t, filepath.Join(dir, "salt/greet.sls"), "greet: {test.show_notification: [text: '{{ pillar.greeting }}']}")
+	mesh.WriteFile(t, filepath.Join(dir, "pillar/top.sls"), "base: {'*': [words]}")
+	mesh.WriteFile(t, filepath.Join(dir, "pillar/words.sls"), "greeting: published words")
+	m.Set("file_roots: {base: [" + dir + "/salt]}\npillar_roots: {base: [" + dir + "/pillar]}")
+	m.Restart()
+	agent := m.Agent("web1", "grains: {role: web}")
+	m.Must("files", "push")
+	m.Must("user", "add", "ann", "--role", "viewer", "--file", filepath.Join(dir, "ann.json"))
+	enrolHandmade(t, m, "intruder")
+	m.Must("key", "-y", "--include-accepted", "-r", "intruder")
+
+	var made storedJobs
+	made.Finished = jidIn(t, m.Must("exec", "--show-jid", "web1", "cmd.run", "echo from before"))
+	made.Large = jidIn(t, m.Must("exec", "--show-jid", "web1", "cmd.shell", fmt.Sprintf("printf %%0%dd 0", largeReturn)))
+	m.Must("exec", "web1", "mine.send", "test.ping")
+	m.Must("exec", "web1", "event.send", "site/kept")
+	m.Must("exec", "web1", "schedule.add", "yearly", "function=test.ping", "days=365")
+	agent.Must("call", "test.echo", "called locally")
+	awaitEvent(t, m, "site/kept")
+	m.Must("backup", filepath.Join(dir, "backup"))
+
+	endless, ending := newGate(t), newGate(t)
+	made.Interrupted = startJob(t, m, "web1", "cmd.shell", endless.wait())
+	made.Unsent = startJob(t, m, "web1", "cmd.shell", ending.wait()+"echo held back")
+	endless.awaitArrival()
+	ending.awaitArrival()
+	m.Stop()
+	ending.open()
+	mesh.Eventually(t, "the return to be in the outbox", func() bool {
+		records, _ := filepath.Glob(filepath.Join(agent.DataDir, "outbox", "[0-9]*_return_"+made.Unsent))
+		return len(records) == 1
+	})
+	agent.Kill()
+	m.Start()
+	m.AwaitReady()
+	made.Paused = startJob(t, m, "-b", "1", "--queue-offline", century, "web1", "cmd.run", "echo resumed")
+	m.Must("jobs", "pause", made.Paused)
+	m.Stop()
+
+	index, _ := json.Marshal(made)
+	mesh.WriteFile(t, filepath.Join(dir, "jobs.json"), string(index))
+	archive := filepath.Join(t.TempDir(), "stored.tar.gz")
+	shell(t, m.Node, `cd "$1" && cp -R "$2" controller && cp -R "$3" agent && cp -R "$4"/minion.d . && rm -rf salt pillar agent/reserve minion.d/[0-9]* && tar -czf "$5" *`,
+		dir, m.DataDir, agent.DataDir, agent.Dir, archive)
+	return archive
+}
+
+func shell(t *testing.T, at *mesh.Node, script string, args ...string) {
+	t.Helper()
+	if result := at.Spawn("/bin/sh", append([]string{"-c", script, "sh"}, args...)...).Wait(); result.Exit != 0 {
+		t.Fatal(result)
+	}
+}
+
+// expectHistory checks what both a data folder and a backup hold.
+func expectHistory(t *testing.T, m *mesh.Mesh, made storedJobs) {
+	t.Helper()
+	m.Run("jobs", "show", made.Finished).Expect(t, 0, "from before")
+	m.Run("run", "jobs.lookup_jid", made.Large).Expect(t, 0, strings.Repeat("0", largeReturn))
+	m.Run("jobs", "list").Expect(t, 0, made.Finished, "test.echo")
+	m.Run("key", "-l", "accepted").Expect(t, 0, "web1")
+	m.Run("key", "-l", "rejected").Expect(t, 0, "intruder")
+	m.Run("exec", "--preview-target", "-G", "role:web").Expect(t, 0, "web1")
+	m.Run("run", "mine.get", "*", "test.ping").Expect(t, 0, "web1", "True")
+	m.Run("run", "pillar.show_pillar", "web1").Expect(t, 0, "published words")
+	m.Run("user", "list").Expect(t, 0, "ann")
+	awaitEvent(t, m, "site/kept")
+}
+
+func expectToOpenWhole(t *testing.T, archive string) {
+	m, dir := &mesh.Mesh{Node: mesh.NewController(t, keepForEver)}, t.TempDir()
+	agent := m.NewAgent("web1")
+	shell(t, m.Node, `cd "$1" && tar -xzf "$2" && mv controller "$3" && mv agent "$4" && mv minion.d/* "$5"/minion.d`, dir, archive, m.DataDir, agent.DataDir, agent.Dir)
+	made := fromJSON[storedJobs](t, mesh.ReadFile(filepath.Join(dir, "jobs.json")))
+	m.Start()
+	m.AwaitReady()
+	expectHistory(t, m, made)
+
+	// This controller accepts no key by itself, so the agent's must have lasted.
+	agent.Start()
+	m.AwaitAgent("web1")
+	for jid, text := range map[string]string{made.Unsent: "held back", made.Interrupted: "stopped while this job was running"} {
+		if got := awaitOutcome(t, m, jid, "web1", jobs.Returned).Value.String(); !strings.Contains(got, text) {
+			t.Errorf("job %s returned %q, not %q", jid, got, text)
+		}
+	}
+	m.Run("jobs", "list", "--unfinished").Expect(t, 0, made.Paused, "paused")
+	m.Must("jobs", "resume", made.Paused)
+	if got := awaitOutcome(t, m, made.Paused, "web1", jobs.Returned).Value.String(); !strings.Contains(got, "resumed") {
+		t.Errorf("the batch returned %q", got)
+	}
+	m.Run("exec", "web1", "state.apply", "greet").Expect(t, 0, "published words")
+	m.Run("exec", "web1", "schedule.list").Expect(t, 0, "yearly")
+
+	ann := workstation(t)
+	credential := fromJSON[map[string]json.RawMessage](t, mesh.ReadFile(filepath.Join(dir, "ann.json")))
+	credential["addresses"], _ = json.Marshal([]string{m.Address})
+	moved, _ := json.Marshal(credential)
+	mesh.WriteFile(t, ann.file, string(moved))
+	ann.Run("jobs", "list").Expect(t, 0, made.Finished)
+
+	restored := &mesh.Mesh{Node: mesh.NewController(t, keepForEver)}
+	restored.Must("restore", filepath.Join(dir, "backup"))
+	restored.Start()
+	restored.AwaitReady()
+	expectHistory(t, restored, made)
+}
+
+func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
+	t.Parallel()
+	folder, _ := filepath.Abs("testdata/stored")
+	t.Run("this build", func(t *testing.T) {
+		archive := store(t)
+		if expectToOpenWhole(t, archive); *keepAs != "" && !t.Failed() {
+			shell(t, mesh.NewController(t), `[ ! -e "$2" ] && cp "$1" "$2"`, archive, filepath.Join(folder, *keepAs+".tar.gz"))
+		}
+	})
+	archives, _ := filepath.Glob(filepath.Join(folder, "*.tar.gz"))
+	if len(archives) == 0 {
+		t.Fatal("no archive is in " + folder)
+	}
+	for _, archive := range archives {
+		t.Run(filepath.Base(archive), func(t *testing.T) { expectToOpenWhole(t, archive) })
+	}
+}

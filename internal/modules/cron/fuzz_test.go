@@ -1,0 +1,22 @@
+package cron
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/brinemesh/brine/internal/systool"
+)
+
+func FuzzTab(f *testing.F) {
+	f.Add("MAILTO=me\n" + managedMark + "\nA = b\n# note " + identifierMark + "id\n*/5 * * * * run\n" + disabledMark + "@daily other\n# end\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		lines := systool.SplitLines(text)
+		want := slices.Clone(lines)
+		if !slices.Contains(lines, managedMark) {
+			want = append(want, managedMark)
+		}
+		if got := parse(text).String(); got != systool.JoinLines(want) {
+			t.Fatalf("%q is written back as %q", text, got)
+		}
+	})
+}

@@ -1,0 +1,24 @@
+package value
+
+import (
+	"bytes"
+	"testing"
+)
+
+func FuzzDecodeJSON(f *testing.F) {
+	f.Add([]byte(`{"b": [1, -2.5e3, 123456789012345678901234567890, null], "a": {"\ud83d\u0000": true}}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		v, err := DecodeJSON(data)
+		if err != nil {
+			return
+		}
+		first, err := EncodeJSON(v, JSONStyle{Strict: true})
+		if err != nil {
+			t.Fatalf("%s was read but cannot be written: %v", data, err)
+		}
+		again, err := DecodeJSON(first)
+		if second, _ := EncodeJSON(again, JSONStyle{Strict: true}); err != nil || !bytes.Equal(first, second) {
+			t.Fatalf("%s is written as %s and then as %s: %v", data, first, second, err)
+		}
+	})
+}
