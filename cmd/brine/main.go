@@ -12,6 +12,11 @@ import (
 )
 
 func main() {
+	// Under nohup, the services that brine starts would inherit the ignored
+	// signal and never reload. A signal that is caught is not passed on.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)

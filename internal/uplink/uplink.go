@@ -312,9 +312,6 @@ func (u *Uplink) explain(failed failures, wasConnected bool) string {
 		if _, learned := u.mesh.addresses(); len(learned) > 0 {
 			explanation += ". A controller without a quorum refuses accepted keys too: see `brine status`"
 		}
-		if _, learned := u.mesh.addresses(); len(learned) > 0 {
-			explanation += ". The key was accepted once; a controller that has no quorum refuses it too"
-		}
 		if token := u.token.Load(); token != nil && time.Now().After(token.Expires) {
 			explanation += ". The join token expired at " + token.Expires.Format(time.RFC3339)
 		}
