@@ -39,8 +39,16 @@ tasks:
       - go mod tidy -diff
 
   bench:
-    desc: Run the benchmarks, one package at a time
-    cmd: go test -p 1 -run '^$' -bench . -benchmem ./... {{.CLI_ARGS}}
+    desc: Measure fleets of real agents, state runs and the history; `-- -agents 1000` suits a small machine
+    cmd: go test ./e2e/bench -run '^$' -bench . -skip Soak -timeout 2h {{.CLI_ARGS}}
+
+  bench:soak:
+    desc: Keep a fleet under mixed load for 30 minutes, and compare its memory and goroutines over that time
+    cmd: go test ./e2e/bench -run '^$' -bench Soak -timeout 0 {{.CLI_ARGS}}
+
+  bench:packages:
+    desc: Run the benchmarks of single packages, one at a time
+    cmd: go test -p 1 -run '^$' -bench . -benchmem ./agent/... ./bus/... ./cmd/... ./controller/... ./internal/... ./jobs/... ./targeting/... {{.CLI_ARGS}}
 
   release:
     desc: Write archives, packages and checksums to dist/; VERSION=v1.2.0 overrides the version from git, and `-- linux/amd64` names platforms

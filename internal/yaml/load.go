@@ -118,12 +118,16 @@ func (b *builder) build(node *yamlv3.Node, depth int) (value.Value, error) {
 	return v, err
 }
 
+func tooDeep() string {
+	return fmt.Sprintf("the document nests more than %d levels deep", value.MaxDepth)
+}
+
 func (b *builder) count(node *yamlv3.Node, nodes, depth int) error {
 	b.nodes += nodes
 	b.deepest = max(b.deepest, depth)
 	switch {
 	case depth > value.MaxDepth:
-		return errorAt(node, "the document nests more than %d levels deep", value.MaxDepth)
+		return errorAt(node, "%s", tooDeep())
 	case b.nodes > MaxNodes:
 		return errorAt(node, "the document has more than %d nodes once aliases are expanded", MaxNodes)
 	}

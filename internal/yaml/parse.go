@@ -88,6 +88,8 @@ func locate(decoder *yamlv3.Decoder, err error, text string) *Error {
 	context := at(scanner.FieldByName("context_mark"), scanner.FieldByName("context").String())
 	lines := strings.Split(text, "\n")
 	switch {
+	case strings.HasPrefix(problem, "exceeded max depth"):
+		fault.Problem = tooDeep() // the library's own limit lies far beyond this one
 	case problem == "could not find expected ':'":
 		// The scanner notices only once it has left the line that lacks the colon.
 		fault.Line, fault.Column = context.Line, context.Column
