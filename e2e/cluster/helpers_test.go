@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
@@ -86,6 +87,13 @@ func (c cluster) awaitHealthy(t *testing.T) {
 		m.AwaitLog("The controller is ready")
 	}
 	awaitHealthy(t, c[0].Node, len(c))
+	// Each controller hears of the others in its own time, and only then can its commands move to them.
+	for _, m := range c {
+		mesh.Eventually(t, m.Name+" to know of the others", func() bool {
+			credentials, _ := bus.ReadCredentials(filepath.Join(m.DataDir, bus.CredentialsFile))
+			return len(credentials.Addresses) >= len(c)
+		})
+	}
 }
 
 func (c cluster) addresses() (addresses []string) {
