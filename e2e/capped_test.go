@@ -3,12 +3,9 @@
 package e2e
 
 import (
-	"debug/buildinfo"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,13 +16,7 @@ import (
 // capped starts "brine ARGS" in so many MiB. Past them it dies, and says nothing of any limit.
 func capped(t *testing.T, n *mesh.Node, mib int, args ...string) *mesh.Process {
 	t.Helper()
-	info, err := buildinfo.ReadFile(binary.Path(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector maps more memory than any cap allows")
-	}
+	binary.NeedsPlainBuild(t)
 	script := fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, mib<<10)
 	return n.Spawn("/bin/sh", append([]string{"-c", script, binary.Path(t)}, args...)...)
 }

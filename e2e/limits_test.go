@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -45,6 +46,7 @@ func callWeb1(t *testing.T, client *jobs.Client, call jobs.Call) (jobs.Result, e
 
 func TestALargeReturnArrivesWhole(t *testing.T) {
 	t.Parallel()
+	binary.NeedsPlainBuild(t)
 	m := mesh.New(t)
 	m.Agent("web1")
 	want, path := counted(30_000_000), filepath.Join(t.TempDir(), "large")
@@ -60,6 +62,7 @@ func TestALargeReturnArrivesWhole(t *testing.T) {
 
 func TestTheLimitOnArguments(t *testing.T) {
 	t.Parallel()
+	binary.NeedsPlainBuild(t)
 	m := mesh.New(t)
 	m.Agent("web1")
 	client := adminClient(t, m)
@@ -117,6 +120,7 @@ func TestTheLimitOnAnID(t *testing.T) {
 
 func TestTheLimitOnPendingKeys(t *testing.T) {
 	t.Parallel()
+	binary.NeedsPlainBuild(t)
 	const limit = 20_000
 	m := &mesh.Mesh{Node: mesh.NewController(t)}
 	m.Start()

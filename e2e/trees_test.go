@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
@@ -58,6 +59,7 @@ const pillarForAll = "base: {'*': [data]}"
 
 func TestLargeFilesPillarsAndTreesCrossTheBus(t *testing.T) {
 	t.Parallel()
+	binary.NeedsPlainBuild(t)
 	large, text := strings.ReplaceAll(noise(3<<20), "OUT", "out"), strings.Repeat("0123456789", 200_000)
 	s := newSite(t, "salt/large", large, "pillar/top.sls", pillarForAll, "pillar/data.sls", "text: "+text, "salt/s.sls", `
 OUT/file: {file.managed: [{source: salt://large}]}

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/jobs"
@@ -245,6 +246,7 @@ func TestALimitedUserReadsNoOtherReturnAndNoPillar(t *testing.T) {
 
 func TestAUsersLargeJobCrossesTheBus(t *testing.T) {
 	t.Parallel()
+	binary.NeedsPlainBuild(t)
 	m := mesh.New(t)
 	m.Agent("web1")
 	client, err := jobs.Connect(t.Context(), addUser(t, m, "ann", "--grants", "[test.echo]").file)

@@ -2,6 +2,7 @@
 package binary
 
 import (
+	"debug/buildinfo"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,6 +34,18 @@ func Path(t testing.TB) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// NeedsPlainBuild skips a test of sizes if the binary has the race detector, which takes ten times the memory and time.
+func NeedsPlainBuild(t testing.TB) {
+	t.Helper()
+	info, err := buildinfo.ReadFile(Path(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the binary has the race detector, under which these sizes are out of reach")
+	}
 }
 
 // Main runs a package's tests, and then removes the binary.
