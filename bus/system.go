@@ -155,3 +155,10 @@ func (s System) RemoveServer(ctx context.Context, name string) error {
 	}
 	return err
 }
+
+// ElectLeader makes the JetStream cluster choose another leader, which looks anew at where
+// each stream's replicas are. The streams keep their own leaders, and go on working.
+func (s System) ElectLeader(ctx context.Context) error {
+	_, err := callJetStream[struct{}](ctx, s.Conn, "META.LEADER.STEPDOWN", struct{}{})
+	return err
+}

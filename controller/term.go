@@ -70,6 +70,7 @@ func (c *controller) serveTerm(ctx context.Context) error {
 		{"serving this machine's users", localUsersEvery, c.serveLocalUsers},
 		{"copying events", time.Second, func(ctx context.Context) error { return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward) }},
 		{"forgetting replaced controllers", time.Second, c.forgetReplaced},
+		{"placing replicas", placeEvery, c.placeReplicas()},
 		{"looking for problems", 10 * time.Second, func(ctx context.Context) error {
 			c.node.InspectServers(ctx)
 			if problems := c.ownProblems(); len(problems) > 0 {

@@ -177,6 +177,9 @@ func TestDeadControllersAreReplaced(t *testing.T) {
 	awaitProblem(t, c[0].Node, "only 2 of 3")
 	c[1].Start()
 	awaitProblem(t, c[0].Node, dead+" holds no replica")
+	mesh.Eventually(t, "JetStream to be asked for its replicas", func() bool {
+		return strings.Contains(c[0].Log()+c[1].Log()+c[2].Log(), dead+" holds no replica, so JetStream is asked")
+	})
 	c[1].Stop()
 	c[1] = newMember(t, secret)
 	c.listPeers()

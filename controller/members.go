@@ -1,0 +1,103 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
+	"github.com/brinemesh/brine/controller/internal/node"
+)
+
+// placeEvery is how long a controller may hold no replica before JetStream is asked to place them again.
+const placeEvery = 10 * time.Second
+
+func (c *controller) forgetController(ctx context.Context, _ *access.Principal, name string) error {
+	members := c.leases.Members()
+	i := slices.IndexFunc(members, func(member bus.Member) bool { return member.Name == name })
+	switch {
+	case i < 0:
+		if joined, err := c.leases.Has(ctx, name); joined || err != nil {
+			return bus.Errorf(bus.Unavailable, "it is not yet known here whether controller %s is running", name)
+		}
+		return bus.Errorf(bus.NotFound, "no controller is named %q: see `brine status`", name)
+	case members[i].Alive:
+		return bus.Errorf(bus.Refused, "controller %s is running: stop it first", name)
+	case c.node.Mode == node.Clustered:
+		if err := c.system.RemoveServer(ctx, name); err != nil {
+			return err
+		}
+	}
+	return c.leases.Forget(ctx, name)
+}
+
+// headcount returns how many controllers run, and the most that any of them expects.
+func headcount(members []bus.Member) (running, named int) {
+	for _, member := range members {
+		if member.Alive {
+			running, named = running+1, max(named, member.Size)
+		}
+	}
+	return running, named
+}
+
+// forgetReplaced forgets the dead controllers once as many run as the settings
+// name. Each then has a replacement, which gets no replicas while it is a member.
+func (c *controller) forgetReplaced(ctx context.Context) error {
+	members := c.leases.Members()
+	if running, named := headcount(members); c.node.Mode == node.External || running < named || !c.leases.Steward() {
+		return nil
+	}
+	for _, member := range members {
+		if member.Alive {
+			continue
+		}
+		if err := c.forgetController(ctx, access.TheAdmin(), member.Name); err != nil {
+			return err
+		}
+		c.log.Info().Msgf("controller %s has been replaced, and is forgotten", member.Name)
+	}
+	return nil
+}
+
+// withoutReplica names the controllers that run and that JetStream does not count, as one does that was forgotten.
+func (c *controller) withoutReplica(ctx context.Context, members []bus.Member) (names []string) {
+	if c.node.Mode != node.Clustered {
+		return nil
+	}
+	info, err := c.control.Store.Log.Info(ctx)
+	if err != nil || info.Cluster == nil || len(info.Cluster.Replicas)+1 >= info.Config.Replicas {
+		return nil
+	}
+	for _, member := range members {
+		holds := func(replica *jetstream.PeerInfo) bool { return replica.Name == member.Name }
+		if member.Alive && member.Name != info.Cluster.Leader && !slices.ContainsFunc(info.Cluster.Replicas, holds) {
+			names = append(names, member.Name)
+		}
+	}
+	return names
+}
+
+// placeReplicas returns a chore. JetStream places replicas only when its members or its
+// leader change, so a newcomer that it passed over then would stay without any.
+func (c *controller) placeReplicas() func(context.Context) error {
+	var waiting, asked string
+	return func(ctx context.Context) error {
+		before := waiting
+		if waiting = ""; c.leases.Steward() {
+			waiting = strings.Join(c.withoutReplica(ctx, c.leases.Members()), ", ")
+		}
+		if waiting == "" || waiting != before {
+			return nil
+		}
+		if waiting != asked {
+			c.log.Warn().Msgf("controller %s holds no replica, so JetStream is asked to place them again", waiting)
+		}
+		asked, waiting = waiting, ""
+		return c.system.ElectLeader(ctx)
+	}
+}
