@@ -96,7 +96,7 @@ func Run(ctx context.Context, cfg Config) error {
 func newService(settings *config.Agent, log zerolog.Logger, space *reserve.Reserve) *service {
 	return &service{
 		instance: newInstance(settings, log), reserve: space, meters: newMeters(""),
-		urgent: make(chan struct{}, 1), busy: make(chan struct{}, 1), accepted: make(chan struct{}),
+		urgent: make(chan struct{}, 1), accepted: make(chan struct{}),
 	}
 }
 
@@ -125,9 +125,11 @@ type service struct {
 	reserve   *reserve.Reserve
 	runner    *runner.Runner
 	scheduler *scheduler.Scheduler
-	// urgent asks for a heartbeat now, and busy for the shorter gap between them.
-	urgent, busy chan struct{}
-	announced    sync.Once
+	// urgent asks for a heartbeat now.
+	urgent chan struct{}
+	// lookDue says that a timer runs, which asks for a heartbeat unless all jobs are over by then.
+	lookDue   atomic.Bool
+	announced sync.Once
 	// accepted is closed once the mesh has first welcomed this instance.
 	accepted    chan struct{}
 	admitted    func()

@@ -27,12 +27,12 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 		defer cancel()
 		return bus.OpJobChunk.Call(ctx, link, chunk)
 	}
-	err := bus.OpOrder.Serve(link, func(order bus.Order) (struct{}, error) {
+	err := bus.OpOrder.ServeQuickly(link, func(order bus.Order) (struct{}, error) {
 		d.runner.Obey(order, fetch)
 		return struct{}{}, nil
 	})
 	if err == nil {
-		err = bus.OpProbe.Serve(link, func(struct{}) (struct{}, error) { return struct{}{}, nil })
+		err = bus.OpProbe.ServeQuickly(link, func(struct{}) (struct{}, error) { return struct{}{}, nil })
 	}
 	if err != nil {
 		return err
@@ -48,13 +48,20 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 }
 
 func (d *service) askForHeartbeat(atOnce bool) {
-	signal := d.busy
 	if atOnce {
-		signal = d.urgent
-	}
-	select {
-	case signal <- struct{}{}:
-	default:
+		select {
+		case d.urgent <- struct{}{}:
+		default:
+		}
+	} else if !d.lookDue.Swap(true) {
+		// Most jobs have returned by then, and a heartbeat from each agent would double their cost.
+		// If a return is stuck, the job's owner asks.
+		time.AfterFunc(bus.BusyHeartbeat, func() {
+			d.lookDue.Store(false)
+			if running, _ := d.runner.State(); len(running) > 0 {
+				d.askForHeartbeat(true)
+			}
+		})
 	}
 }
 
@@ -89,23 +96,11 @@ func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
 		if alive := d.settings.MasterAliveInterval; alive > 0 {
 			gap = min(gap, alive)
 		}
-		d.awaitNextBeat(ctx, gap)
-	}
-}
-
-func (d *service) awaitNextBeat(ctx context.Context, gap time.Duration) {
-	for due := time.Now().Add(gap); ; {
 		select {
-		case <-d.busy:
-			if soon := time.Now().Add(bus.BusyHeartbeat); soon.Before(due) {
-				due = soon
-			}
-			continue
 		case <-d.urgent:
-		case <-time.After(time.Until(due)):
+		case <-time.After(gap):
 		case <-ctx.Done():
 		}
-		return
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -97,11 +98,21 @@ func (h *AgentHub) serve(ctx context.Context, op string, answer func(sender stri
 			return
 		}
 		go func() {
+			growStack()
 			reply := answer(sender, msg.Data)
 			h.enter(sender, -1)
 			_ = h.conn.Publish(msg.Reply, reply) // the sender asks again
 		}()
 	})
+}
+
+// growStack makes room in one step, while there is nothing to move. Left to
+// itself a request's stack doubles three times, which costs more than a delivery does.
+//
+//go:noinline
+func growStack() {
+	var room [10 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 // Overhear passes every such request to a quick handler until ctx ends, whoever answers it.

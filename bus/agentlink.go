@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -35,6 +36,10 @@ type AgentLink struct {
 	conn         *nats.Conn
 	id, instance string
 	closed       chan struct{}
+
+	mu sync.Mutex
+	// quick holds, by subject, the handlers that share one subscription.
+	quick map[string]nats.MsgHandler
 }
 
 // DialAgent connects, or gives up when ctx ends.
@@ -127,12 +132,41 @@ func (op AgentOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, req
 
 // Serve answers the request for as long as the link lasts, one at a time and in order.
 func (op InstanceOp[Request, Reply]) Serve(link *AgentLink, handler func(Request) (Reply, error)) error {
-	_, err := link.conn.Subscribe(op.subject(link.lanes, link.id, link.instance), func(msg *nats.Msg) {
+	_, err := link.conn.Subscribe(op.subject(link.lanes, link.id, link.instance), responder(handler))
+	return err
+}
+
+// ServeQuickly is Serve for a handler that never waits. All such handlers of
+// a link take turns on one subscription, since each costs a server 3 KiB.
+func (op InstanceOp[Request, Reply]) ServeQuickly(link *AgentLink, handler func(Request) (Reply, error)) (err error) {
+	link.mu.Lock()
+	defer link.mu.Unlock()
+	if link.quick == nil {
+		link.quick = map[string]nats.MsgHandler{}
+		_, err = link.conn.Subscribe(link.down(link.id, Token(link.instance)+".*"), link.takeQuick)
+	}
+	link.quick[op.subject(link.lanes, link.id, link.instance)] = responder(handler)
+	return err
+}
+
+func (l *AgentLink) takeQuick(msg *nats.Msg) {
+	l.mu.Lock()
+	handler := l.quick[msg.Subject]
+	l.mu.Unlock()
+	if handler == nil {
+		handler = responder(func(struct{}) (struct{}, error) {
+			return struct{}{}, Errorf(Unavailable, "the agent does not answer this")
+		})
+	}
+	handler(msg)
+}
+
+func responder[Request, Reply any](handler func(Request) (Reply, error)) nats.MsgHandler {
+	return func(msg *nats.Msg) {
 		if reply := handle(msg.Data, handler); msg.Reply != "" {
 			_ = msg.Respond(reply) // the controller asks again
 		}
-	})
-	return err
+	}
 }
 
 func (op InstanceOp[Request, Reply]) subject(l lanes, agent, instance string) string {

@@ -56,16 +56,25 @@ func Token(text string) string {
 	if text == "" {
 		return "="
 	}
+	if !strings.ContainsFunc(text, needsEscape) {
+		return text
+	}
 	var token strings.Builder
 	token.Grow(len(text))
 	for _, b := range []byte(text) {
-		if b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z' || b >= '0' && b <= '9' || b == '_' || b == '-' {
-			token.WriteByte(b)
+		if needsEscape(rune(b)) {
+			const digits = "0123456789ABCDEF"
+			token.Write([]byte{'=', digits[b>>4], digits[b&15]})
 		} else {
-			fmt.Fprintf(&token, "=%02X", b)
+			token.WriteByte(b)
 		}
 	}
 	return token.String()
+}
+
+func needsEscape(r rune) bool {
+	plain := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '_' || r == '-'
+	return !plain
 }
 
 // untoken reverses Token. It refuses any other spelling of the same text.

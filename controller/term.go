@@ -68,7 +68,9 @@ func (c *controller) serveTerm(ctx context.Context) error {
 		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
 		{"removing expired logins", time.Hour, c.gate.RemoveExpiredSessions},
 		{"serving this machine's users", localUsersEvery, c.serveLocalUsers},
-		{"copying events", time.Second, func(ctx context.Context) error { return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward) }},
+		{"copying events", time.Second, func(ctx context.Context) error {
+			return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward, c.node.MayBeHeard)
+		}},
 		{"forgetting replaced controllers", time.Second, c.forgetReplaced},
 		{"placing replicas", placeEvery, c.placeReplicas()},
 		{"looking for problems", 10 * time.Second, func(ctx context.Context) error {

@@ -25,6 +25,11 @@ type Event struct {
 // Event returns the event that an entry stands for. Its Tag is empty if there is none.
 // If the entry's data is in a blob that has not been loaded, the event says so in its place.
 func (l *Ledger) Event(ctx context.Context, e *Entry) (Event, error) {
+	return l.EventIf(ctx, e, func(string) bool { return true })
+}
+
+// EventIf is Event, but spares the work for a tag that is not wanted.
+func (l *Ledger) EventIf(ctx context.Context, e *Entry, wanted func(tag string) bool) (Event, error) {
 	var job *Job
 	if e.Kind == KindReturn && e.Run == nil {
 		job = l.recall(e.JID).job // it describes the return whether or not it is still stored
@@ -40,20 +45,46 @@ func (l *Ledger) Event(ctx context.Context, e *Entry) (Event, error) {
 			return Event{}, err
 		}
 	}
+	tag := tagOf(e, job)
+	if tag == "" || !wanted(tag) {
+		return Event{}, nil
+	}
 	payload := value.Readable(e.Data)
 	if e.Data == nil && e.Blob != "" {
 		payload = value.Str("[too large for this copy of the event]")
 	}
-	tag, data := describe(e, job, payload)
-	if tag == "" {
-		return Event{}, nil
-	}
+	data := describe(e, job, tag, payload)
 	return Event{tag, encodeOrSay(data.Set("_stamp", value.Str(e.Time.UTC().Format(stampLayout)))), e.Time, Position{e.Position, e.index + 1}}, nil
 }
 
-func describe(e *Entry, job *Job, payload value.Value) (string, *value.Dict) {
-	jid, agent := string(e.JID), value.Str(e.Agent)
-	data := value.NewDict().Set("jid", value.Str(jid))
+// tagOf returns an empty text for an entry that is no event.
+func tagOf(e *Entry, job *Job) string {
+	jid := string(e.JID)
+	switch e.Kind {
+	case KindEvent:
+		return e.Tag
+	case KindJob:
+		if job.Runner {
+			return runnerTag(job) + "/new"
+		}
+		return "salt/job/" + jid + "/new"
+	case KindReturn:
+		if job.Runner {
+			return runnerTag(job) + "/ret"
+		}
+		return "salt/job/" + jid + "/ret/" + e.Agent
+	case KindProgress:
+		return "salt/job/" + jid + "/prog/" + e.Agent + "/" + e.Tag
+	case KindOutput, KindOutcome:
+		return "brine/job/" + jid + "/" + string(e.Kind) + "/" + e.Agent
+	case KindCancel, KindPause, KindResume:
+		return "brine/job/" + jid + "/" + string(e.Kind)
+	}
+	return ""
+}
+
+func describe(e *Entry, job *Job, tag string, payload value.Value) *value.Dict {
+	agent, data := value.Str(e.Agent), value.NewDict().Set("jid", value.Str(e.JID))
 	switch e.Kind {
 	case KindEvent:
 		fields, ok := payload.(*value.Dict)
@@ -63,35 +94,32 @@ func describe(e *Entry, job *Job, payload value.Value) (string, *value.Dict) {
 		if e.Agent != "" {
 			fields.Set("id", agent)
 			if fields.Has("tag") {
-				fields.Set("tag", value.Str(e.Tag))
+				fields.Set("tag", value.Str(tag))
 			}
 		}
-		return e.Tag, fields
+		return fields
 	case KindJob:
 		if job.Runner {
-			return runnerTag(job) + "/new", describeRunner(job)
+			return describeRunner(job)
 		}
-		return "salt/job/" + jid + "/new", job.describe().Set("minions", value.StrList(job.Targets)).Set("missing", value.StrList(job.Unknown))
+		return job.describe().Set("minions", value.StrList(job.Targets)).Set("missing", value.StrList(job.Unknown))
 	case KindReturn:
 		if job.Runner {
-			return runnerTag(job) + "/ret", describeRunner(job).Set("return", payload).Set("success", value.Bool(e.Retcode == 0))
+			return describeRunner(job).Set("return", payload).Set("success", value.Bool(e.Retcode == 0))
 		}
-		return "salt/job/" + jid + "/ret/" + e.Agent, describeReturn(e, job, payload)
+		return describeReturn(e, job, payload)
 	case KindProgress:
-		tag := "salt/job/" + jid + "/prog/" + e.Agent + "/" + e.Tag
-		return tag, data.Set("id", agent).Set("tag", value.Str(tag)).Set("data", payload)
+		data.Set("id", agent).Set("tag", value.Str(tag)).Set("data", payload)
 	case KindOutput:
-		return "brine/job/" + jid + "/output/" + e.Agent, data.Set("id", agent).Set("text", payload)
+		data.Set("id", agent).Set("text", payload)
 	case KindOutcome:
-		return "brine/job/" + jid + "/outcome/" + e.Agent, data.Set("id", agent).Set("outcome", value.Str(e.Outcome)).Set("reason", value.Str(e.Reason))
-	case KindCancel:
-		return "brine/job/" + jid + "/cancel", data.Set("user", value.Str(e.Reason))
+		data.Set("id", agent).Set("outcome", value.Str(e.Outcome)).Set("reason", value.Str(e.Reason))
+	case KindCancel, KindResume:
+		data.Set("user", value.Str(e.Reason))
 	case KindPause:
-		return "brine/job/" + jid + "/pause", data.Set("reason", value.Str(e.Reason))
-	case KindResume:
-		return "brine/job/" + jid + "/resume", data.Set("user", value.Str(e.Reason))
+		data.Set("reason", value.Str(e.Reason))
 	}
-	return "", nil
+	return data
 }
 
 func runnerTag(job *Job) string {

@@ -66,6 +66,12 @@ func (e *Embedded) Port() int {
 	return address.Port
 }
 
+// HasSubscriber reports whether anyone in the cluster listens on a subject of an account.
+func (e *Embedded) HasSubscriber(account, subject string) bool {
+	found, err := e.server.LookupAccount(account)
+	return err != nil || found.SubscriptionInterest(subject)
+}
+
 // Failed yields the error that the server cannot go on from.
 func (e *Embedded) Failed() <-chan error { return e.log.fatal }
 

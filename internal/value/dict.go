@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// indexFrom is the size at which a hash index beats a scan.
-const indexFrom = 9
+// indexFrom is the size at which a hash index repays the making of it.
+const indexFrom = 24
 
 // Dict is a map that keeps its keys in the order they were added. The zero
 // Dict is empty and ready for use, and a nil *Dict reads as empty.
@@ -115,12 +115,15 @@ func (d *Dict) put(e entry) {
 		d.entries[i].value = e.value
 		return
 	}
+	if d.entries == nil {
+		d.entries = make([]entry, 0, 4)
+	}
 	d.entries = append(d.entries, e)
 	switch {
 	case d.index != nil:
 		d.index[e.hash] = len(d.entries) - 1
 	case len(d.entries) >= indexFrom:
-		d.index = make(map[hashKey]int, 2*len(d.entries))
+		d.index = make(map[hashKey]int, cap(d.entries))
 		d.reindex(0)
 	}
 }

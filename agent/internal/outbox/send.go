@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -21,11 +22,10 @@ const (
 
 // Send delivers records over a link, in order, until ctx ends.
 func (o *Outbox) Send(ctx context.Context, link *bus.AgentLink) error {
-	pulled := make(chan struct{}, 1)
-	err := bus.OpRecordChunk.Serve(link, func(chunk bus.Chunk) ([]byte, error) {
-		select {
-		case pulled <- struct{}{}:
-		default:
+	var patience atomic.Pointer[time.Timer]
+	err := bus.OpRecordChunk.ServeQuickly(link, func(chunk bus.Chunk) ([]byte, error) {
+		if timer := patience.Load(); timer != nil {
+			timer.Reset(deliveryPatience)
 		}
 		return o.chunk(chunk)
 	})
@@ -40,7 +40,7 @@ func (o *Outbox) Send(ctx context.Context, link *bus.AgentLink) error {
 			o.awaitRecords(ctx)
 			continue
 		}
-		verdicts, err := o.deliver(ctx, link, records, pulled)
+		verdicts, err := o.deliver(ctx, link, records, &patience)
 		if throttled, failure := o.obey(items, verdicts); err == nil {
 			if err = failure; throttled {
 				throttledUntil = time.Now().Add(throttlePause)
@@ -119,22 +119,14 @@ func (o *Outbox) chunk(chunk bus.Chunk) ([]byte, error) {
 	return chunk.Of(o.offered), nil
 }
 
-func (o *Outbox) deliver(ctx context.Context, link *bus.AgentLink, records [][]byte, pulled <-chan struct{}) ([]bus.Verdict, error) {
+// deliver gives up when a timer ends, which it leaves in patience so that each pull can renew it.
+func (o *Outbox) deliver(ctx context.Context, link *bus.AgentLink, records [][]byte, patience *atomic.Pointer[time.Timer]) ([]bus.Verdict, error) {
 	defer o.offer("", nil)
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	go func() {
-		defer giveUp()
-		for {
-			select {
-			case <-pulled:
-			case <-time.After(deliveryPatience):
-				return
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
+	timer := time.AfterFunc(deliveryPatience, giveUp)
+	defer timer.Stop()
+	patience.Store(timer)
 	return bus.OpDeliver.Call(ctx, link, bus.Delivery{Instance: o.options.Instance, Records: records})
 }
 

@@ -26,6 +26,9 @@ func New(path string, size int64) *Reserve { return &Reserve{path: path, size: s
 func (r *Reserve) Refill() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if info, err := os.Stat(r.path); err == nil && info.Size() >= r.size {
+		return nil
+	}
 	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ type Options struct {
 	Slots int
 	// Ordered makes a compound call return a list, not a map.
 	Ordered bool
-	// Report asks for a heartbeat, at once or within bus.BusyHeartbeat. It must not block.
+	// Report asks for a heartbeat: at once, or within bus.BusyHeartbeat if a job still runs then. It must not block.
 	Report func(atOnce bool)
 	// Permit, if not nil, is asked before each function of a job. Its error becomes the return.
 	Permit func(ctx context.Context, function string) error
@@ -86,79 +86,6 @@ type Terms struct {
 
 // New returns a runner with no jobs.
 func New(options Options) *Runner { return &Runner{Options: options} }
-
-// Recover returns a failure for each job that was running when the agent last died.
-// The outbox must have adopted its folder first.
-func (r *Runner) Recover() {
-	for _, mark := range r.Journal.Interrupted() {
-		if r.Outbox.HasReturn(mark.JID) {
-			r.markFinished(mark)
-			continue
-		}
-		r.Env.Log.Warn().Msgf("job %s (%s) was running when the agent died, and returns as failed", mark.JID, mark.Function)
-		r.finish(mark, failure(mark.JID, "The agent stopped while this job was running. It was not run again, and may have done part of its work."))
-	}
-}
-
-// Obey acts on one order, without waiting for any job. fetch pulls a job too large for the order.
-func (r *Runner) Obey(order bus.Order, fetch func(bus.Chunk) ([]byte, error)) {
-	id := jobs.ID(order.JID)
-	if id.Check() != nil {
-		r.Report(true)
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	mark, seen := r.Journal.Lookup(id, order.Sent)
-	if !seen {
-		mark = journal.Mark{JID: id, Expires: order.Expires}
-	}
-	outcome, reason := jobs.Undelivered, "it did not reach the agent before its deadline"
-	if order.Action == bus.Cancel {
-		outcome, reason = jobs.Cancelled, "it was cancelled before it started"
-	}
-	switch t := r.findLocked(id); {
-	case t != nil && order.Action == bus.Cancel && t.phase == running:
-		t.run.Kill(errors.New("it was cancelled"))
-	case t != nil && order.Action == bus.Cancel && t.phase < running:
-		r.removeLocked(t)
-		r.decline(mark, outcome, reason)
-	case t != nil || seen && mark.State != journal.Declined:
-		r.Report(true)
-	case seen:
-		r.decline(mark, outcome, reason)
-	case order.Action == bus.Withdraw || order.Action == bus.Cancel:
-		if !r.Journal.MayHaveForgotten(order.Expires) {
-			r.decline(mark, outcome, reason)
-		}
-	case order.Action != bus.Run || r.Clock() > order.Deadline:
-		// If the controller misjudged this agent's clock, a heartbeat puts it right.
-		r.Report(true)
-	case r.draining:
-		r.decline(mark, jobs.Undelivered, reasonDraining)
-	default:
-		r.admitLocked(&task{mark: mark}, order, fetch)
-	}
-}
-
-const reasonDraining = "the agent was shutting down"
-
-// decline promises never to run a job, and tells the controller.
-func (r *Runner) decline(mark journal.Mark, outcome jobs.Outcome, reason string) {
-	if mark.JID.IsRun() {
-		r.Env.Log.Warn().Msgf("the agent's own run of %s did not start: %s", mark.Function, reason)
-		r.Journal.Remember(journal.Mark{JID: mark.JID, State: journal.Declined, Volatile: true})
-		return
-	}
-	mark.State, mark.Volatile = journal.Declined, false
-	r.Journal.Remember(mark)
-	r.working.Go(func() {
-		// Without the disk the promise still holds: orders name an instance, and
-		// the job's owner sends none once it has read this outcome.
-		_ = r.Journal.Record(mark)
-		r.Outbox.Hold(jobs.Entry{Kind: jobs.KindOutcome, JID: mark.JID, Outcome: outcome, Reason: reason})
-	})
-}
 
 func (r *Runner) findLocked(id jobs.ID) *task {
 	if i := slices.IndexFunc(r.table, func(t *task) bool { return t.mark.JID == id }); i >= 0 {
@@ -249,69 +176,6 @@ func (r *Runner) startReadyLocked() {
 			r.usedSlots -= slots
 			r.startReadyLocked()
 		})
-	}
-}
-
-func (r *Runner) work(t *task) {
-	mark := t.mark
-	mark.State = journal.Started
-	var err error
-	if !mark.Volatile {
-		err = r.Outbox.CheckRoom()
-	}
-	if err == nil {
-		err = r.Journal.Record(mark)
-	}
-	if err != nil {
-		r.Env.Log.Error().Err(err).Msgf("job %s cannot start", mark.JID)
-		r.decline(mark, jobs.Undelivered, "the agent could not record it: "+err.Error())
-		return
-	}
-	r.Env.Log.Info().Msgf("job %s: running %s", mark.JID, mark.Function)
-	defer r.runLastAct(t.run)
-	began := time.Now()
-	entry, _ := t.run.Execute(r.Ordered)
-	if r.Ran != nil {
-		r.Ran(entry.Retcode, time.Since(began))
-	}
-	if r.Ended != nil {
-		r.Ended(t.run.job, entry.Result())
-	}
-	if r.Withhold {
-		entry.Data, entry.Retcodes, entry.Outputter = jobs.Text("The job ran. The agent withholds its return, since pub_ret is off."), nil, ""
-	}
-	if mark.JID.IsRun() {
-		entry.Run = jobs.Abridged(t.run.job.Request)
-	}
-	r.mu.Lock()
-	t.run = nil // whoever reads the return must not find the job still running
-	t.phase = returning
-	r.mu.Unlock()
-	r.finish(mark, entry)
-}
-
-func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
-	if mark.JID.IsRun() && entry.Run == nil {
-		entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: mark.Function}}, Schedule: mark.Schedule}
-	}
-	if mark.Unreported {
-		r.Env.Log.Debug().Msgf("job %s ended with retcode %d, and is not reported", mark.JID, entry.Retcode)
-	} else if mark.Volatile {
-		r.Outbox.Hold(entry)
-	} else if err := r.Outbox.Put(entry); err != nil {
-		// The journal keeps it as started, so that a crash now is still reported.
-		r.Env.Log.Error().Err(err).Msgf("the return of job %s cannot be written to disk, and is sent from memory", mark.JID)
-		mark.State = journal.Finished
-		r.Journal.Remember(mark)
-		return
-	}
-	r.markFinished(mark)
-}
-
-func (r *Runner) markFinished(mark journal.Mark) {
-	mark.State = journal.Finished
-	if err := r.Journal.Record(mark); err != nil {
-		r.Env.Log.Error().Err(err).Msgf("job %s cannot be marked as finished", mark.JID)
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 const (
 	firstResend = 2 * time.Second
 	lastResend  = 8 * time.Second
+	// resendPerTarget lengthens the first gap, since asking again would only slow a large fleet's returns.
+	resendPerTarget = 500 * time.Microsecond
 )
 
 // queueState is what is committed of a job that waits for offline agents. It
@@ -182,7 +184,7 @@ func (d *delivery) send(agent string, t *target, action bus.Action, presence fle
 		}
 	}
 	if now := (sent{order.Action, presence.Instance, presence.Connection}); now != t.last {
-		t.last, t.gap = now, firstResend
+		t.last, t.gap = now, min(firstResend+time.Duration(len(d.targets))*resendPerTarget, lastResend)
 	} else if time.Now().Before(t.resendAt) {
 		return
 	}

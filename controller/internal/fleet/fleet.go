@@ -19,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -96,10 +97,12 @@ type agent struct {
 // New returns the fleet of a mesh. It is empty until it runs.
 func New(options Options) *Fleet {
 	f := &Fleet{Options: options, bucket: bus.OpenBucket[Record](options.Store, bus.Agents), agents: map[string]*agent{}, sites: map[string]map[string]*agent{}}
+	var grains value.Pool
 	f.mirror = f.bucket.Mirror(func(stored bus.Record[Record], err error) {
 		if err != nil {
 			f.Log.Error().Err(err).Msg("an agent's record cannot be read")
 		}
+		stored.Value.Grains = (*targeting.Data)(grains.Share((*value.Dict)(stored.Value.Grains)))
 		f.change(stored.Key, func(a *agent) {
 			f.moveLocked(stored.Key, a, stored.Value.Site)
 			a.record, a.recorded = stored.Value, time.Now()

@@ -41,7 +41,10 @@ func (f *Fleet) NewPublisher() *Publisher {
 // Step publishes what has changed if this controller is the steward, and otherwise only keeps up.
 func (p *Publisher) Step(ctx context.Context, steward bool) error {
 	up, down := p.fleet.Census()
-	came, went := without(up, p.up), without(p.up, up)
+	var came, went []string
+	if !slices.Equal(up, p.up) {
+		came, went = without(up, p.up), without(p.up, up)
+	}
 	p.up = up
 	if !steward {
 		p.written = nil
@@ -93,6 +96,18 @@ func (p *Publisher) recordDown(ctx context.Context, id, instance string) error {
 	return err
 }
 
+// working returns the agents whose last heartbeat named a job.
+func (f *Fleet) working() (ids []string) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for id, a := range f.agents {
+		if len(a.beat.Running) > 0 {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 func (p *Publisher) writeRunning(ctx context.Context, writes *errgroup.Group) error {
 	if p.written == nil {
 		records, _, err := p.running.List(ctx)
@@ -105,8 +120,12 @@ func (p *Publisher) writeRunning(ctx context.Context, writes *errgroup.Group) er
 		}
 	}
 	current := map[string][]string{}
-	for _, id := range p.up {
-		for _, jid := range p.fleet.Presence(id).beat.Running {
+	for _, id := range p.fleet.working() {
+		presence := p.fleet.Presence(id)
+		if !presence.Up {
+			continue
+		}
+		for _, jid := range presence.beat.Running {
 			if started := jobs.ID(jid).Time(); !started.IsZero() && time.Since(started) > longRunning {
 				current[id] = append(current[id], jid)
 			}

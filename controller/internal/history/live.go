@@ -14,7 +14,8 @@ import (
 
 // CopyEvents publishes each new event as JSON, for `nats sub`, whenever
 // steward is true and until ctx ends. The copy is best effort: the ledger is the record.
-func CopyEvents(ctx context.Context, control *bus.Control, ledger *jobs.Ledger, steward func() bool) error {
+// heard reports whether a subject may have a subscriber.
+func CopyEvents(ctx context.Context, control *bus.Control, ledger *jobs.Ledger, steward func() bool, heard func(subject string) bool) error {
 	last, err := control.Store.Log.Last(ctx, "")
 	if err != nil {
 		return err
@@ -24,12 +25,13 @@ func CopyEvents(ctx context.Context, control *bus.Control, ledger *jobs.Ledger, 
 		return err
 	}
 	defer reader.Close()
+	wanted := func(tag string) bool { return heard(bus.EventSubject(tag)) }
 	for {
 		err := reader.Each(ctx, time.Hour, func(e jobs.Entry) error {
 			if e.Restored || !steward() {
 				return nil
 			}
-			event, err := ledger.Event(ctx, &e)
+			event, err := ledger.EventIf(ctx, &e, wanted)
 			if err != nil || event.Tag == "" {
 				return err
 			}

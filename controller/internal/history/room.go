@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/shirou/gopsutil/v4/disk"
@@ -17,6 +18,9 @@ const (
 	MinFreeDisk = 32 << 20
 	// warnPercent of the size cap draws a warning.
 	warnPercent = 80
+	// A disk with ampleDisk free cannot fill within ampleFor, so a flood of returns need not ask for each.
+	ampleDisk = 4 << 30
+	ampleFor  = 100 * time.Millisecond
 )
 
 // Room knows whether there is room for new jobs and returns. It is safe for concurrent use.
@@ -30,6 +34,8 @@ type Room struct {
 	used   atomic.Uint64
 	// stuck says that the history is at its cap and that nothing more can be trimmed.
 	stuck atomic.Bool
+	// ample is when the disk was last seen with ampleDisk free.
+	ample atomic.Pointer[time.Time]
 }
 
 // NewRoom returns the room in a store that may take limit bytes, and whose files are in dir if it is not empty.
@@ -66,10 +72,14 @@ func (r *Room) Check() error {
 
 // CheckDisk is Check without the size cap.
 func (r *Room) CheckDisk() error {
-	if r.dir == "" {
+	if seen := r.ample.Load(); r.dir == "" || seen != nil && time.Since(*seen) < ampleFor {
 		return nil
 	}
-	if usage, err := disk.Usage(r.dir); err == nil && usage.Free < MinFreeDisk {
+	switch usage, err := disk.Usage(r.dir); {
+	case err != nil:
+	case usage.Free >= ampleDisk:
+		r.ample.Store(new(time.Now()))
+	case usage.Free < MinFreeDisk:
 		code := bus.Refused
 		if r.shared {
 			code = bus.Unavailable

@@ -63,6 +63,8 @@ type Keys struct {
 	mu      sync.RWMutex
 	records map[string]record
 	pending int
+	// accepted is sorted, and nil after a change.
+	accepted []string
 	// revokedAt holds the ids whose connections are being swept.
 	revokedAt map[string]time.Time
 }
@@ -92,6 +94,9 @@ func (k *Keys) apply(stored bus.Record[record], err error) {
 	defer k.mu.Unlock()
 	old, now := k.records[stored.Key], stored.Value
 	k.records[stored.Key] = now
+	if (old.State == admin.Accepted) != (now.State == admin.Accepted) {
+		k.accepted = nil
+	}
 	if old.State == admin.Pending {
 		k.pending--
 	}
@@ -116,17 +121,19 @@ func (k *Keys) lookup(id string) record {
 // Accepted reports whether an id has an accepted key.
 func (k *Keys) Accepted(id string) bool { return k.lookup(id).State == admin.Accepted }
 
-// AcceptedIDs returns the ids with an accepted key, in no order.
+// AcceptedIDs returns the ids with an accepted key, sorted.
 func (k *Keys) AcceptedIDs() []string {
-	k.mu.RLock()
-	defer k.mu.RUnlock()
-	ids := make([]string, 0, len(k.records))
-	for id, r := range k.records {
-		if r.State == admin.Accepted {
-			ids = append(ids, id)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.accepted == nil {
+		for id, r := range k.records {
+			if r.State == admin.Accepted {
+				k.accepted = append(k.accepted, id)
+			}
 		}
+		slices.Sort(k.accepted)
 	}
-	return ids
+	return append([]string{}, k.accepted...)
 }
 
 // Pending returns how many keys wait for acceptance.

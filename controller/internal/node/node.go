@@ -155,6 +155,11 @@ func (n *Node) EnsureStore(ctx context.Context, store *bus.Store) error {
 	return atomicfile.Write(filepath.Join(n.StoreDir(), meshFile), []byte(mesh), 0o600)
 }
 
+// MayBeHeard reports whether a subject of the store's account may have a subscriber. Only an embedded server can tell.
+func (n *Node) MayBeHeard(subject string) bool {
+	return n.embedded == nil || n.embedded.HasSubscriber(bus.AccountStore, subject)
+}
+
 // Failed yields the error that the embedded server cannot go on from.
 func (n *Node) Failed() <-chan error {
 	if n.embedded == nil {
