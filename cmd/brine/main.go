@@ -9,9 +9,11 @@ import (
 	"syscall"
 
 	"github.com/brinemesh/brine/cmd/brine/internal/command"
+	"github.com/brinemesh/brine/cmd/brine/internal/footprint"
 )
 
 func main() {
+	footprint.SpareTheStart()
 	// Under nohup, the services that brine starts would inherit the ignored
 	// signal and never reload. A signal that is caught is not passed on.
 	if signal.Ignored(syscall.SIGHUP) {

@@ -8,6 +8,7 @@ package yaml
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 
@@ -34,9 +35,15 @@ func errorAt(node *yamlv3.Node, format string, args ...any) error {
 
 // Load reads one document. An empty one is None. Every error is an *Error.
 func Load(text string) (value.Value, error) {
+	// Every start reads a hundred defaults, and a parser is slow to set up.
+	if text != "" && strings.Trim(text, wordCharacters) == "" {
+		return scalar(&yamlv3.Node{Kind: yamlv3.ScalarNode, Value: text, Line: 1, Column: 1})
+	}
 	v, _, err := load(text)
 	return v, err
 }
+
+const wordCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 // LoadWithLines is Load, and also returns the line of each top-level key, by
 // the key's text. A merged key has the line on which it was written.

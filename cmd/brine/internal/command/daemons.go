@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinemesh/brine/agent"
 	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/cmd/brine/internal/footprint"
 	"github.com/brinemesh/brine/controller"
 	"github.com/brinemesh/brine/internal/admin"
 )
@@ -28,6 +29,7 @@ func (p *program) asDaemon(run cli.ActionFunc) cli.ActionFunc {
 		}
 		p.dumpStacksOnSignal(c.Bool("daemon"))
 		os.Unsetenv(detachedVariable)
+		go footprint.Keep(c.Context)
 		return run(c)
 	}
 }
