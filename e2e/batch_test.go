@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -159,15 +158,7 @@ func TestBatch(t *testing.T) {
 
 func awaitStoredSummary(t *testing.T, m *mesh.Mesh, jid string, wanted func(jobs.Summary) bool) {
 	t.Helper()
-	credentials, err := bus.ReadCredentials(filepath.Join(m.DataDir, bus.CredentialsFile))
-	if err != nil {
-		t.Fatal(err)
-	}
-	control, err := credentials.Control(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer control.Conn.Close()
+	control := m.Admin()
 	mesh.Eventually(t, "the summary of "+jid, func() bool {
 		stored, err := bus.OpenBucket[jobs.Summary](control.Store, bus.Jobs).Get(t.Context(), jid)
 		return err == nil && wanted(stored.Value)

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
@@ -139,20 +137,6 @@ func join(t *testing.T, top *mesh.Mesh, name string, agents []string, settings .
 		top.AwaitAgent(id)
 	}
 	return s
-}
-
-func control(t *testing.T, m *mesh.Mesh) *bus.Control {
-	t.Helper()
-	credentials, err := bus.ReadCredentials(filepath.Join(m.DataDir, bus.CredentialsFile))
-	if err != nil {
-		t.Fatal(err)
-	}
-	admin, err := credentials.Control(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(admin.Conn.Close)
-	return admin
 }
 
 func awaitText(t *testing.T, m *mesh.Mesh, text string, args ...string) {

@@ -90,7 +90,7 @@ func TestTwoSites(t *testing.T) {
 		id := jobs.NewID()
 		for _, m := range []*mesh.Mesh{paris.Mesh, top} {
 			request := jobs.Request{Target: targeting.Target{Expr: "p1"}, Calls: []jobs.Call{{Function: "test.ping"}}}
-			if _, err := jobs.OpSubmit.Call(t.Context(), control(t, m), jobs.Submission{ID: id, Nonce: m.Address, Request: request}); err != nil {
+			if _, err := jobs.OpSubmit.Call(t.Context(), m.Admin(), jobs.Submission{ID: id, Nonce: m.Address, Request: request}); err != nil {
 				t.Fatal(err)
 			}
 		}
