@@ -102,6 +102,10 @@ func (m *Mesh) orchestrate(c *module.Call, function string, keywords *value.Dict
 func (r *run) attempt(c *module.Call, function string, keywords *value.Dict) (value.Value, error) {
 	inner, err := r.mesh.here(c)
 	if err != nil {
+		// Nothing has run yet, so a store that is away, as in an election, only puts the start off.
+		if !r.journal.planned && bus.CodeOf(err) == bus.Unavailable {
+			r.Abandon(err)
+		}
 		return nil, err
 	}
 	inner.Ctx, inner.Env.Controller = statemodule.WithKeeper(c.Ctx, r), steps{r}
