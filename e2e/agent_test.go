@@ -16,7 +16,7 @@ func TestProcessCountMaxQueuesInOrder(t *testing.T) {
 	t.Parallel()
 	m := mesh.New(t)
 	m.Agent("web1", "process_count_max: 1")
-	g, order := newGate(t), filepath.Join(t.TempDir(), "order")
+	g, order := newGate(t), filepath.Join(mesh.TempDir(t), "order")
 	blocker := startJob(t, m, "web1", "cmd.run", g.wait())
 	g.awaitArrival()
 	var queued []string

@@ -99,7 +99,7 @@ type gate struct {
 	dir string
 }
 
-func newGate(t *testing.T) gate { return gate{t, t.TempDir()} }
+func newGate(t *testing.T) gate { return gate{t, mesh.TempDir(t)} }
 
 // wait returns shell code that notes its arrival and waits. It gives up once the test has cleaned up.
 func (g gate) wait() string {

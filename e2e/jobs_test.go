@@ -15,7 +15,7 @@ import (
 func TestQueueOffline(t *testing.T) {
 	t.Parallel()
 	m := mesh.New(t)
-	agent, runs := m.Agent("web1"), filepath.Join(t.TempDir(), "runs")
+	agent, runs := m.Agent("web1"), filepath.Join(mesh.TempDir(t), "runs")
 	agent.Stop()
 	awaitOffline(t, m, "web1")
 	note := func(word string) string { return "echo " + word + " >>" + runs }

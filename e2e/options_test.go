@@ -15,7 +15,7 @@ import (
 // rootsWith returns a roots setting whose one folder holds files, given as names and texts in turn.
 func rootsWith(t *testing.T, key string, files ...string) (setting, dir string) {
 	t.Helper()
-	dir = t.TempDir()
+	dir = mesh.TempDir(t)
 	for i := 0; i < len(files); i += 2 {
 		mesh.WriteFile(t, filepath.Join(dir, files[i]), files[i+1])
 	}
@@ -30,7 +30,7 @@ func TestAgentOptions(t *testing.T) {
 		return []string{files, pillar}
 	}
 	m := mesh.New(t, roots("controller")...)
-	reaction := filepath.Join(t.TempDir(), "relay.sls")
+	reaction := filepath.Join(mesh.TempDir(t), "relay.sls")
 	mesh.WriteFile(t, reaction, "relay: {caller.event.send: [args: [tag: {{ ('heard/' ~ tag)|json }}, data: {{ data|json }}]]}")
 	web := m.Agent("web", append(roots("agent"), "file_client: local", "use_master_when_local: true", "ping_interval: 0.01",
 		"disable_modules: [cmdmod, file]", fmt.Sprintf("reactor: ['own/*': %q, '__master_*': %[1]q]", reaction))...)
@@ -63,7 +63,7 @@ func TestAgentOptions(t *testing.T) {
 		web.Run("call", "event.fire", "{}", "own/two").Expect(t, 1, "only in a job of the agent's daemon")
 	})
 	t.Run("modules that are ruled out", func(t *testing.T) {
-		target := filepath.Join(t.TempDir(), "made")
+		target := filepath.Join(mesh.TempDir(t), "made")
 		m.Run("exec", "web", "cmd.run", "echo x >"+target).Expect(t, 1, "'cmd.run' is not available", "disable_modules")
 		m.Run("exec", "web", "test.cross_test", "cmd.run", "[id]").Expect(t, 1, "disable_modules")
 		m.Run("exec", "web", "state.single", "file.managed", target, "contents=x").Expect(t, 1, "disable_modules")

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -100,6 +103,64 @@ local: {cmd.run: [{name: "`+local.wait()+`"}]}
 			t.Errorf("step %d started %d times", i, g.arrivals())
 		}
 	}
+}
+
+func TestAnOrchestrationWaitsForAStoreThatIsAway(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "salt/o.sls", command("only", "web1", "echo ran >>OUT/log"))
+	s.Agent("web1")
+	// A missing bucket answers no read, like one that is electing its leader.
+	admin := s.Admin()
+	js, err := jetstream.New(admin.Conn)
+	if err == nil {
+		err = js.DeleteStream(t.Context(), bus.Files.Stream())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	jid := s.startOrchestration("o")
+	s.AwaitLog(jid + " is interrupted")
+	if err := admin.Store.Ensure(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	expectVerdicts(t, s.awaitSteps(jid), map[string]bool{"only": true})
+	s.expectFile("log", "ran\n")
+}
+
+func TestEachStepUnderTestForRealAndAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "salt/note.sls", "OUT/note: {file.managed: [contents: noted]}", "salt/o.sls", `
+state: {salt.state: [tgt: web1, sls: note]}
+function: {salt.function: [name: cmd.run, tgt: web1, arg: [echo >>OUT/function], creates: OUT/function]}
+runner: {salt.runner: [name: salt.cmd, arg: [cmd.shell, echo >>OUT/runner], creates: OUT/runner]}
+runners: {salt.parallel_runners: [runners: {one: [name: salt.cmd, arg: [cmd.shell, echo >>OUT/runners]]}, creates: OUT/runners]}
+wheel: {salt.wheel: [name: key.delete, match: web2, onchanges: [state]]}
+event: {salt.wait_for_event: [name: salt/key, id_list: [web2], require: [wheel], onchanges: [state]]}`)
+	s.Agent("web1")
+	s.Agent("web2").Stop()
+	run := func(verdict string, args ...string) {
+		t.Helper()
+		result := s.Run(append([]string{"run", "state.orchestrate", "o"}, args...)...)
+		for _, step := range []string{"state", "function", "runner", "runners", "wheel", "event"} {
+			result.Expect(t, 0, fmt.Sprintf("] %s: %s", step, verdict))
+		}
+	}
+	expect := func(note, line string, hasKey bool) {
+		t.Helper()
+		s.expectFile("note", note)
+		for _, name := range []string{"function", "runner", "runners"} {
+			s.expectFile(name, line)
+		}
+		if keys := s.Must("key"); strings.Contains(keys, "web2") != hasKey {
+			t.Errorf("web2 should have a key: %v; the keys are\n%s", hasKey, keys)
+		}
+	}
+	run("would change", "test=True")
+	expect("", "", true)
+	run("changed")
+	expect("noted\n", "\n", false)
+	run("ok")
+	expect("noted\n", "\n", false)
 }
 
 func TestOrchestrationSteps(t *testing.T) {
@@ -217,7 +278,7 @@ func TestTheRollingUpgradeExample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &site{mesh.New(t, fmt.Sprintf("file_roots: {base: [%q]}", example)), t, t.TempDir()}
+	s := &site{mesh.New(t, fmt.Sprintf("file_roots: {base: [%q]}", example)), t, mesh.TempDir(t)}
 	s.Agent("web1")
 	s.Agent("web2")
 	upgrade := []string{"run", "state.orchestrate", "orch.upgrade", fmt.Sprintf(`pillar={version: "2.1", folder: %s}`, s.dir)}

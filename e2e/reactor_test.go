@@ -44,7 +44,7 @@ func (r reactions) await(name, want string) {
 
 func TestReactor(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := mesh.TempDir(t)
 	m := mesh.New(t, "site.password: hunter2", fmt.Sprintf("reactor: [salt/minion/*/start: %s]", reactions{t, dir}.file("started", "a: {local.cmd.run: [tgt: {{ data.id }}, arg: ['echo {{ data.id }} >> DIR/started']]}")))
 	web := m.Agent("web")
 	send := func(tag string, args ...string) {
@@ -158,7 +158,7 @@ func TestReactor(t *testing.T) {
 
 func TestReactorStartsAtThePresentAndOutlastsACrash(t *testing.T) {
 	t.Parallel()
-	r, hang := reactions{t, t.TempDir()}, newGate(t)
+	r, hang := reactions{t, mesh.TempDir(t)}, newGate(t)
 	m := mesh.New(t)
 	m.Agent("web")
 	send := func(n string) { m.Must("run", "event.send", "tick", "{data: {n: "+n+"}}") }
@@ -198,7 +198,7 @@ func TestReactorStartsAtThePresentAndOutlastsACrash(t *testing.T) {
 
 func TestAnAgentReactsToItsOwnEvents(t *testing.T) {
 	t.Parallel()
-	r := reactions{t, t.TempDir()}
+	r := reactions{t, mesh.TempDir(t)}
 	m := mesh.New(t)
 	m.Agent("web", fmt.Sprintf("reactor: [tick: [%s, %s, %s]]",
 		r.file("own", "a: {caller.cmd.run: [args: [cmd: 'echo {{ data.data.n }} >> DIR/own']]}"),

@@ -32,7 +32,7 @@ func TestReturners(t *testing.T) {
 		w.WriteHeader(http.StatusTeapot)
 	}))
 	t.Cleanup(hook.Close)
-	loudFile, quietFile := filepath.Join(t.TempDir(), "returns"), filepath.Join(t.TempDir(), "returns")
+	loudFile, quietFile := filepath.Join(mesh.TempDir(t), "returns"), filepath.Join(mesh.TempDir(t), "returns")
 	m := mesh.New(t, "ext_job_cache: rawfile_json")
 	loud := m.Agent("loud", "rawfile_json.filename: "+loudFile, "webhook.url: "+hook.URL, "returner_timeout: 3600", "process_count_max: 1",
 		"mine_return_job: true", "mine_functions: {test.ping: []}")
@@ -49,7 +49,7 @@ func TestReturners(t *testing.T) {
 		awaitEvent(t, m, "salt/minion/loud/returner/error", first, "HTTP 418")
 	})
 	t.Run("call waits for its returners", func(t *testing.T) {
-		path := filepath.Join(t.TempDir(), "called")
+		path := filepath.Join(mesh.TempDir(t), "called")
 		result := loud.Run("call", "--local", "test.echo", "hi", "--return", "rawfile_json,nosuch", "--return_kwargs", "{filename: "+strconv.Quote(path)+"}")
 		if !strings.Contains(mesh.ReadFile(path), `"return": "hi"`) || !strings.Contains(result.Stderr, "no such returner") || result.Exit != 0 {
 			t.Errorf("got %v, and the file has %q", result, mesh.ReadFile(path))
@@ -78,7 +78,7 @@ func TestReturners(t *testing.T) {
 
 func TestReturnersOfStatesAndOfAController(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := mesh.TempDir(t)
 	own, every, agents := filepath.Join(dir, "own"), filepath.Join(dir, "every"), filepath.Join(dir, "agents")
 	mesh.WriteFile(t, filepath.Join(dir, "calls.sls"), `
 keyed: {module.run: [test.echo: [one], returner: rawfile_json]}
@@ -99,7 +99,7 @@ named: {module.run: [name: test.echo, text: two, returner: rawfile_json]}`)
 
 func TestBeacons(t *testing.T) {
 	t.Parallel()
-	pillars, watched := t.TempDir(), t.TempDir()
+	pillars, watched := mesh.TempDir(t), mesh.TempDir(t)
 	mesh.WriteFile(t, filepath.Join(pillars, "top.sls"), "base: {'*': [watch]}")
 	mesh.WriteFile(t, filepath.Join(pillars, "watch.sls"), "{}")
 	m := mesh.New(t, "pillar_roots: {base: ["+pillars+"]}")

@@ -21,7 +21,7 @@ func awaitLines(t *testing.T, path string, more int) {
 
 func TestPillarScheduleRunsAfterARestartWithNoController(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := mesh.TempDir(t)
 	ticks, pillar := filepath.Join(dir, "ticks"), filepath.Join(dir, "pillar")
 	mesh.WriteFile(t, filepath.Join(pillar, "top.sls"), "base: {'*': [jobs]}\n")
 	jobs := fmt.Sprintf("schedule:\n  tick: {function: cmd.run, args: ['echo x >>%s'], seconds: 1}\n  daily: {function: test.ping, days: 1, splay: 9000}\n", ticks)

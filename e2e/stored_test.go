@@ -32,7 +32,7 @@ type storedJobs struct {
 // store uses a mesh, leaves work of each kind unfinished, and returns an archive of what it stored.
 func store(t *testing.T) string {
 	t.Helper()
-	m, dir := mesh.New(t, keepForEver), t.TempDir()
+	m, dir := mesh.New(t, keepForEver), mesh.TempDir(t)
 	mesh.WriteFile(t, filepath.Join(dir, "salt/greet.sls"), "greet: {test.show_notification: [text: '{{ pillar.greeting }}']}")
 	mesh.WriteFile(t, filepath.Join(dir, "pillar/top.sls"), "base: {'*': [words]}")
 	mesh.WriteFile(t, filepath.Join(dir, "pillar/words.sls"), "greeting: published words")
@@ -74,7 +74,7 @@ func store(t *testing.T) string {
 
 	index, _ := json.Marshal(made)
 	mesh.WriteFile(t, filepath.Join(dir, "jobs.json"), string(index))
-	archive := filepath.Join(t.TempDir(), "stored.tar.gz")
+	archive := filepath.Join(mesh.TempDir(t), "stored.tar.gz")
 	shell(t, m.Node, `cd "$1" && cp -R "$2" controller && cp -R "$3" agent && cp -R "$4"/minion.d . && rm -rf salt pillar agent/reserve minion.d/[0-9]* && tar -czf "$5" *`,
 		dir, m.DataDir, agent.DataDir, agent.Dir, archive)
 	return archive
@@ -103,7 +103,7 @@ func expectHistory(t *testing.T, m *mesh.Mesh, made storedJobs) {
 }
 
 func expectToOpenWhole(t *testing.T, archive string) {
-	m, dir := &mesh.Mesh{Node: mesh.NewController(t, keepForEver)}, t.TempDir()
+	m, dir := &mesh.Mesh{Node: mesh.NewController(t, keepForEver)}, mesh.TempDir(t)
 	agent := m.NewAgent("web1")
 	shell(t, m.Node, `cd "$1" && tar -xzf "$2" && mv controller "$3" && mv agent "$4" && mv minion.d/* "$5"/minion.d`, dir, archive, m.DataDir, agent.DataDir, agent.Dir)
 	made := fromJSON[storedJobs](t, mesh.ReadFile(filepath.Join(dir, "jobs.json")))

@@ -30,7 +30,7 @@ type site struct {
 
 // newSite takes pairs of a path under salt/ or pillar/ and its text, in which OUT stands for the folder to write in.
 func newSite(t *testing.T, files ...string) *site {
-	s := &site{t: t, dir: t.TempDir()}
+	s := &site{t: t, dir: mesh.TempDir(t)}
 	s.write(files...)
 	s.Mesh = mesh.New(t, fmt.Sprintf("file_roots: {base: [%s/salt]}\npillar_roots: {base: [%[1]s/pillar]}", s.dir))
 	return s

@@ -59,7 +59,7 @@ func BenchmarkFleetRestart(b *testing.B) {
 
 // writeSite gives each agent a pillar of its own, and a highstate that renders it into files under out.
 func writeSite(b *testing.B) (settings string) {
-	dir := b.TempDir()
+	dir := mesh.TempDir(b)
 	for name, text := range map[string]string{
 		"pillar/top.sls": "base: {'*': [app]}",
 		"pillar/app.sls": "app:\n  owner: {{ grains.id }}\n  ports:\n{% for n in range(10) %}    site{{ n }}: {{ 8000 + n }}\n{% endfor %}",

@@ -13,7 +13,7 @@ import (
 
 func TestASyncReachesEveryController(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := mesh.TempDir(t)
 	source := filepath.Join(dir, "_runners/site.py")
 	mesh.WriteFile(t, source, "def version(): return 'first'")
 	c := newCluster(t, 3, newSecret(), fmt.Sprintf("file_roots: {base: [%s]}", dir))

@@ -202,7 +202,7 @@ type gate struct {
 }
 
 func newGate(t *testing.T) gate {
-	g := gate{t, t.TempDir()}
+	g := gate{t, mesh.TempDir(t)}
 	t.Cleanup(g.open)
 	return g
 }

@@ -19,7 +19,7 @@ import (
 // behind, after the history has been trimmed of an event that is then sent again.
 func TestReactionsOutlastTheirController(t *testing.T) {
 	t.Parallel()
-	dir, slow := t.TempDir(), newGate(t)
+	dir, slow := mesh.TempDir(t), newGate(t)
 	file := func(name, before string) string {
 		path := filepath.Join(dir, name+".sls")
 		mesh.WriteFile(t, path, fmt.Sprintf("%sa: {local.cmd.run: [tgt: web, queue_offline: 300, arg: ['echo {{ tag }} >> %s']]}", before, filepath.Join(dir, name)))
@@ -85,7 +85,7 @@ func TestReactionsOutlastTheirController(t *testing.T) {
 
 func TestARestoredReactorStartsAtThePresent(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir := mesh.TempDir(t)
 	file, log := filepath.Join(dir, "note.sls"), filepath.Join(dir, "log")
 	mesh.WriteFile(t, file, fmt.Sprintf("a: {local.cmd.run: [tgt: web, arg: ['echo {{ tag }} >> %s']]}", log))
 	n := mesh.NewController(t, "reactor: ['n/*': "+list(file)+"]")
@@ -97,7 +97,7 @@ func TestARestoredReactorStartsAtThePresent(t *testing.T) {
 		mesh.Eventually(t, "a reaction to "+tag, func() bool { return strings.Contains(mesh.ReadFile(log), tag) })
 	}
 	react("n/stored")
-	backup := filepath.Join(t.TempDir(), "backup")
+	backup := filepath.Join(mesh.TempDir(t), "backup")
 	n.Must("backup", backup)
 	react("n/forgotten")
 	n.Must("exec", "web", "test.ping") // the agent has now been told that its event is stored

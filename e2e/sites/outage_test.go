@@ -70,7 +70,7 @@ func TestLinkCutDuringASchedule(t *testing.T) {
 	top := mesh.New(t, "order_masters: true")
 	// The site would trim what the top lacks, but for the syndic's cursor.
 	paris := join(t, top, "paris", []string{"p1"}, "keep_jobs_seconds: 1")
-	file := filepath.Join(t.TempDir(), "ticks")
+	file := filepath.Join(mesh.TempDir(t), "ticks")
 	ticks := func() int { return strings.Count(mesh.ReadFile(file), "\n") }
 	awaitTicks := func(more int) {
 		goal := ticks() + more

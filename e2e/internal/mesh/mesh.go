@@ -140,6 +140,15 @@ func WriteFile(t testing.TB, path, text string) {
 	}
 }
 
+// TempDir is t.TempDir for a folder that commands write in. One that outlives its
+// daemon may add a file just as the folder is being removed, so the removal is repeated.
+func TempDir(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	t.Cleanup(func() { Eventually(t, "the removal of "+dir, func() bool { return os.RemoveAll(dir) == nil }) })
+	return dir
+}
+
 // Loopback returns the address of a port on this machine.
 func Loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 

@@ -37,7 +37,7 @@ type Node struct {
 
 func newNode(t testing.TB, name, command, file, base string, settings []string) *Node {
 	t.Helper()
-	dir := t.TempDir()
+	dir := TempDir(t)
 	n := &Node{Name: name, Dir: dir, DataDir: filepath.Join(dir, "data"), t: t, command: command, file: file}
 	WriteFile(t, filepath.Join(dir, file), fmt.Sprintf("%sroot_dir: %q\ndata_dir: %q\n", base, dir, n.DataDir))
 	n.Set(settings...)

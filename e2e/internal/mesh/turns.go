@@ -17,7 +17,7 @@ type Turns struct {
 }
 
 // NewTurns returns a command whose processes give up once the test has cleaned up.
-func NewTurns(t testing.TB) Turns { return Turns{t, t.TempDir()} }
+func NewTurns(t testing.TB) Turns { return Turns{t, TempDir(t)} }
 
 // Command returns the shell code.
 func (u Turns) Command() string {
