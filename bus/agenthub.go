@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// MaxRequestsPerAgent is how many of one agent's requests a controller works on at once.
-const MaxRequestsPerAgent = 16
+// maxRequestsPerAgent is how many of one agent's requests a controller works on at once.
+const maxRequestsPerAgent = 16
 
 // AgentHub is a controller's end of the agents' account. It is safe for concurrent use.
 //
@@ -36,7 +36,7 @@ type AgentHub struct {
 
 // NewAgentHub returns a hub that hears only the agents for which accepted is true.
 func NewAgentHub(conn *nats.Conn, accepted func(agent string) bool) (*AgentHub, error) {
-	return newHub(conn, agentLanes, MaxRequestsPerAgent, accepted)
+	return newHub(conn, agentLanes, maxRequestsPerAgent, accepted)
 }
 
 func newHub(conn *nats.Conn, l lanes, maxRequests int, accepted func(name string) bool) (*AgentHub, error) {

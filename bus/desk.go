@@ -11,8 +11,8 @@ import (
 const (
 	// callerHeader names the session for which an admin asks.
 	callerHeader = "Brine-Caller"
-	// MaxRequestsPerUser is how many of one user's requests a controller works on at once. Each watch is one.
-	MaxRequestsPerUser = 256
+	// maxRequestsPerUser is how many of one user's requests a controller works on at once. Each watch is one.
+	maxRequestsPerUser = 256
 )
 
 // Caller is who makes a request: a user's name, or what SessionCaller gives. It
@@ -74,7 +74,7 @@ type UserHub struct{ hub *AgentHub }
 
 // NewUserHub hears whoever the server has let in: each handler decides for itself.
 func NewUserHub(conn *nats.Conn) (UserHub, error) {
-	hub, err := newHub(conn, userLanes, MaxRequestsPerUser, func(name string) bool { return name != "" })
+	hub, err := newHub(conn, userLanes, maxRequestsPerUser, func(name string) bool { return name != "" })
 	return UserHub{hub}, err
 }
 

@@ -32,8 +32,8 @@ const (
 	queueGroup = "controllers"
 )
 
-// MaxAgentID is the length limit of an agent's id, in bytes.
-const MaxAgentID = 255
+// maxAgentID is the length limit of an agent's id, in bytes.
+const maxAgentID = 255
 
 // SyndicPrefix starts the id of a syndic's key, and of no agent's.
 const SyndicPrefix = "syndic:"
@@ -43,8 +43,8 @@ func CheckAgentID(id string) error {
 	switch {
 	case id == "":
 		return errors.New("the agent id is empty")
-	case len(id) > MaxAgentID:
-		return fmt.Errorf("the agent id has %d bytes, over the limit of %d", len(id), MaxAgentID)
+	case len(id) > maxAgentID:
+		return fmt.Errorf("the agent id has %d bytes, over the limit of %d", len(id), maxAgentID)
 	case !utf8.ValidString(id), id == ".", id == "..", strings.ContainsAny(id, `/\`), strings.ContainsFunc(id, unicode.IsControl):
 		return fmt.Errorf("the agent id %q must be usable as a file name: UTF-8 without slashes or control characters", id)
 	}

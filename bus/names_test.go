@@ -41,7 +41,7 @@ func TestSubjectsKeepTheirSpelling(t *testing.T) {
 
 func TestCheckAgentID(t *testing.T) {
 	for id, valid := range map[string]bool{
-		"web1.example.com": true, "büro_2": true, strings.Repeat("a", MaxAgentID): true, strings.Repeat("a", MaxAgentID+1): false,
+		"web1.example.com": true, "büro_2": true, strings.Repeat("a", maxAgentID): true, strings.Repeat("a", maxAgentID+1): false,
 		"": false, ".": false, "..": false, "a/b": false, `a\b`: false, "a\x00": false, "a\x1b[2J": false, "a\u009b": false, "\xff": false,
 	} {
 		if err := CheckAgentID(id); (err == nil) != valid {

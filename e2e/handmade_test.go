@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -31,7 +30,7 @@ const handmadeInstance = "handmade"
 
 func meshTLS(t *testing.T, m *mesh.Mesh) *tls.Config {
 	t.Helper()
-	credentials, err := bus.ReadCredentials(filepath.Join(m.DataDir, bus.CredentialsFile))
+	credentials, err := bus.ReadCredentials(m.AdminFile())
 	roots := x509.NewCertPool()
 	if err != nil || !roots.AppendCertsFromPEM([]byte(credentials.Authorities)) {
 		t.Fatalf("the mesh's CA cannot be read: %v", err)

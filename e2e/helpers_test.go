@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/jobs"
@@ -85,7 +84,7 @@ func awaitEvent(t *testing.T, m *mesh.Mesh, pattern string, texts ...string) (li
 
 func adminClient(t *testing.T, m *mesh.Mesh) *jobs.Client {
 	t.Helper()
-	client, err := jobs.Connect(t.Context(), filepath.Join(m.DataDir, bus.CredentialsFile))
+	client, err := jobs.Connect(t.Context(), m.AdminFile())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -23,7 +23,7 @@ func TestNobodyConnectsWithoutAPrivateKey(t *testing.T) {
 	t.Parallel()
 	m := mesh.New(t)
 	accepted, other := enrolHandmade(t, m, "web1"), newKey(t)
-	credentials, _ := bus.ReadCredentials(filepath.Join(m.DataDir, bus.CredentialsFile))
+	credentials, _ := bus.ReadCredentials(m.AdminFile())
 	adminKey, err := nkeys.FromSeed([]byte(credentials.Seeds[0]))
 	if err != nil {
 		t.Fatal(err)

@@ -176,7 +176,7 @@ func expectViolation(t *testing.T, conn *nats.Conn, subject string) {
 
 func adminControl(t *testing.T, m *mesh.Mesh) *bus.Control {
 	t.Helper()
-	return person{file: filepath.Join(m.DataDir, bus.CredentialsFile)}.control(t)
+	return person{file: m.AdminFile()}.control(t)
 }
 
 func TestALimitedUserReadsNoOtherReturnAndNoPillar(t *testing.T) {

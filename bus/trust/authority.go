@@ -89,8 +89,8 @@ func PEM(certificates ...[]byte) []byte {
 	return text
 }
 
-// ParsePEM returns the certificates in a PEM text.
-func ParsePEM(text []byte) ([]*x509.Certificate, error) {
+// parsePEM returns the certificates in a PEM text.
+func parsePEM(text []byte) ([]*x509.Certificate, error) {
 	var certificates []*x509.Certificate
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != "CERTIFICATE" {
@@ -114,7 +114,7 @@ func ReadAuthorities(path string) ([]*x509.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificates, err := ParsePEM(text)
+	certificates, err := parsePEM(text)
 	if err == nil && len(certificates) == 0 {
 		err = fmt.Errorf("%s holds no certificate in PEM", path)
 	}

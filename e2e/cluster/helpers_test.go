@@ -90,7 +90,7 @@ func (c cluster) awaitHealthy(t *testing.T) {
 	// Each controller hears of the others in its own time, and only then can its commands move to them.
 	for _, m := range c {
 		mesh.Eventually(t, m.Name+" to know of the others", func() bool {
-			credentials, _ := bus.ReadCredentials(filepath.Join(m.DataDir, bus.CredentialsFile))
+			credentials, _ := bus.ReadCredentials(m.AdminFile())
 			return len(credentials.Addresses) >= len(c)
 		})
 	}

@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 )
 
@@ -115,7 +114,7 @@ func TestEachPartyRestartsDuringAJob(t *testing.T) {
 	agent := startAgent(paris.Mesh, "p1")
 	// This stands for another controller's machine: all that it shares with the first is the mesh.
 	second := mesh.NewController(t, "syndic_master: "+top.Address)
-	mesh.WriteFile(t, filepath.Join(second.DataDir, bus.CredentialsFile), mesh.ReadFile(filepath.Join(paris.DataDir, bus.CredentialsFile)))
+	mesh.WriteFile(t, second.AdminFile(), mesh.ReadFile(paris.AdminFile()))
 	for _, party := range []struct {
 		name        string
 		stop, start func()

@@ -51,8 +51,8 @@ func (s System) SetGID(group *Group, gid string, nonUnique bool) error {
 	})
 }
 
-// CheckUsers fails unless all the users exist.
-func (s System) CheckUsers(names []string) error {
+// checkUsers fails unless all the users exist.
+func (s System) checkUsers(names []string) error {
 	for _, name := range names {
 		if _, err := s.ExistingUser(name); err != nil {
 			return err
@@ -63,7 +63,7 @@ func (s System) CheckUsers(names []string) error {
 
 // SetMembers replaces a group's list of members.
 func (s System) SetMembers(group string, members []string) error {
-	if err := s.CheckUsers(members); err != nil {
+	if err := s.checkUsers(members); err != nil {
 		return err
 	}
 	return s.set(group, field{passwd.Groups, membersField, "gpasswd", "-M"}, strings.Join(members, ","))

@@ -2,7 +2,7 @@
 
 package config
 
-// SystemRoot is the default root_dir.
-func SystemRoot() string { return "/" }
+// systemRoot is the default root_dir.
+func systemRoot() string { return "/" }
 
 func systemSettingsDirs() (own, salts string) { return "/etc/brine", "/etc/salt" }

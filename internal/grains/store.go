@@ -7,7 +7,6 @@ package grains
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net"
@@ -21,7 +20,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/atomicfile"
-	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
 )
@@ -63,7 +61,7 @@ func NewStore(options Options) *Store { return &Store{options: options, resolver
 
 // Load collects the grains for the first time.
 func (s *Store) Load(ctx context.Context) error {
-	static, err := readStatic(s.path())
+	static, err := yaml.LoadMapFile(s.path())
 	if err == nil {
 		s.current.Store(s.collect(ctx, static))
 	}
@@ -75,7 +73,7 @@ func (s *Store) Load(ctx context.Context) error {
 func (s *Store) All() *value.Dict {
 	if s.current.Load() == nil {
 		s.lazy.Do(func() {
-			static, err := readStatic(s.path())
+			static, err := yaml.LoadMapFile(s.path())
 			if err != nil {
 				s.options.Log.Error().Err(err).Msg("going on without the grains file")
 			}
@@ -89,7 +87,7 @@ func (s *Store) All() *value.Dict {
 func (s *Store) Refresh(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	static, err := readStatic(s.path())
+	static, err := yaml.LoadMapFile(s.path())
 	if err != nil {
 		return err
 	}
@@ -123,7 +121,7 @@ func (s *Store) rewrite(ctx context.Context, edit func(static *value.Dict) error
 	}
 	defer lock.Close()
 	path, mode := s.path(), fs.FileMode(0o600)
-	static, err := readStatic(path)
+	static, err := yaml.LoadMapFile(path)
 	if err != nil {
 		return err
 	}
@@ -152,24 +150,4 @@ func (s *Store) collect(ctx context.Context, static *value.Dict) *value.Dict {
 	}
 	// The site's code sees the static grains, and cannot replace them.
 	return s.options.Custom(ctx, grains).Update(static).Update(s.options.Configured)
-}
-
-func readStatic(path string) (*value.Dict, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	document, err := yaml.Load(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	static, ok := document.(*value.Dict)
-	if !ok && !value.IsNone(document) {
-		return nil, fmt.Errorf("%s: it must hold names and values, not a %s", path, document.TypeName())
-	}
-	return static.Copy(), nil
 }

@@ -13,7 +13,7 @@
 // # Objects
 //
 // A variable may be any value.Value. A type from another package takes part
-// through Callable, HasAttrs, HasItems, Container and Iterable. A Callable may
+// through Callable, and py's HasAttrs, HasItems, Container and Iterable. A Callable may
 // be handed the template's own types, such as generators and undefined values;
 // Plain converts them.
 //
@@ -40,27 +40,14 @@ import (
 )
 
 const (
-	// MaxOutput bounds the output, and every string on the way to it.
-	MaxOutput = py.MaxBytes
-	// MaxNesting bounds the nesting of tags and expressions, and of macro calls and includes.
-	MaxNesting = syntax.MaxNesting
-	// DefaultTimeLimit is the TimeLimit of a Request that sets none.
-	DefaultTimeLimit = time.Minute
+	// maxNesting bounds the nesting of tags and expressions, and of macro calls and includes.
+	maxNesting = syntax.MaxNesting
+	// defaultTimeLimit is the TimeLimit of a Request that sets none.
+	defaultTimeLimit = time.Minute
 )
 
-// The interfaces through which a value from another package takes part in a template.
-type (
-	// Callable answers x(args). kwargs may be nil.
-	Callable = py.Callable
-	// HasAttrs answers x.name, and x["name"] if there is no such item.
-	HasAttrs = py.HasAttrs
-	// HasItems answers x[key], and x.key if there is no such attribute.
-	HasItems = py.HasItems
-	// Container answers "item in x".
-	Container = py.Container
-	// Iterable answers "for item in x".
-	Iterable = py.Iterable
-)
+// Callable answers x(args) for a value from another package. kwargs may be nil.
+type Callable = py.Callable
 
 // Loader finds the templates that another includes, imports or extends.
 type Loader interface {
@@ -69,12 +56,6 @@ type Loader interface {
 	// It is asked for each name at most once in a render.
 	Load(ctx context.Context, name string) (string, error)
 }
-
-// LoaderFunc is a function that serves as a Loader.
-type LoaderFunc func(ctx context.Context, name string) (string, error)
-
-// Load calls f.
-func (f LoaderFunc) Load(ctx context.Context, name string) (string, error) { return f(ctx, name) }
 
 // ErrNotFound is in the chain of an error about a template that does not exist.
 var ErrNotFound = fs.ErrNotExist

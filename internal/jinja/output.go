@@ -52,7 +52,7 @@ type mark struct {
 const maxMarks = 1 << 18
 
 // output is one buffer for the whole render. Text that a macro or set block
-// captures is written at its end and then cut off, so MaxOutput bounds them together.
+// captures is written at its end and then cut off, so the limit on a string bounds them together.
 type output struct {
 	text      []byte
 	marks     []mark

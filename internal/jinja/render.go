@@ -13,7 +13,7 @@ import (
 )
 
 // maxStack bounds the evaluator's own recursion, which a long chain of operators also drives.
-const maxStack = 50 * MaxNesting
+const maxStack = 50 * maxNesting
 
 // renderer is the state of one render.
 type renderer struct {
@@ -43,7 +43,7 @@ type renderer struct {
 func newRenderer(ctx context.Context, env *Environment, request *Request) *renderer {
 	r := &renderer{ctx: ctx, env: env, request: request, out: output{tracer: request.Tracer}, at: &syntax.Span{Line: 1}}
 	r.scope = &scope{template: &template{name: request.Name}}
-	request.TimeLimit = cmp.Or(request.TimeLimit, DefaultTimeLimit)
+	request.TimeLimit = cmp.Or(request.TimeLimit, defaultTimeLimit)
 	stop := func() { r.stopped.Store(true) }
 	r.stopped.Store(ctx.Err() != nil)
 	r.unwatch = context.AfterFunc(ctx, stop)
@@ -87,8 +87,8 @@ func (r *renderer) position() Position { return Position{r.scope.template.name, 
 
 // follow runs a macro or another template, and notes the step for errors.
 func (r *renderer) follow(action string, run func()) {
-	if len(r.chain) >= MaxNesting {
-		py.Raise("%w: macros, includes and imports may not nest more than %d levels deep", ErrLimit, MaxNesting)
+	if len(r.chain) >= maxNesting {
+		py.Raise("%w: macros, includes and imports may not nest more than %d levels deep", ErrLimit, maxNesting)
 	}
 	scope, at := r.scope, r.at
 	r.chain = append(r.chain, Frame{r.position(), action})

@@ -56,14 +56,6 @@ func Remember[T any](c *Call, key any, build func() (T, error)) (T, error) {
 	return held, nil
 }
 
-// Forget makes the next Remember of key build again.
-func (c *Call) Forget(key any) {
-	s := c.slot(key)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.held, s.filled = nil, false
-}
-
 type snapshotKey struct{ client *fileserver.Client }
 
 // Files returns the file tree as it was when the job first asked for it.

@@ -18,8 +18,8 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// TimeLimit bounds one compilation, with the commands that its templates run.
-const TimeLimit = 2 * time.Minute
+// timeLimit bounds one compilation, with the commands that its templates run.
+const timeLimit = 2 * time.Minute
 
 // Request asks for one agent's pillar. Nothing in it is changed.
 type Request struct {
@@ -53,7 +53,7 @@ type Local struct {
 
 // Compile implements Compiler.
 func (l *Local) Compile(ctx context.Context, request Request) (*value.Dict, error) {
-	limited, cancel := context.WithTimeoutCause(ctx, TimeLimit, fmt.Errorf("the pillar took longer than %s to compile", TimeLimit))
+	limited, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("the pillar took longer than %s to compile", timeLimit))
 	defer cancel()
 	c := &compilation{call: l.callFor(limited, request), sources: l.Sources, names: map[string][]string{}}
 	c.opts = c.call.Env.Opts

@@ -155,11 +155,11 @@ const (
 	blackoutWhitelistKey = "minion_blackout_whitelist"
 )
 
-// ErrBlackout refuses a function during a blackout.
-var ErrBlackout = errors.New("this minion is in blackout mode, which allows only saltutil.refresh_pillar and " +
+// errBlackout refuses a function during a blackout.
+var errBlackout = errors.New("this minion is in blackout mode, which allows only saltutil.refresh_pillar and " +
 	"minion_blackout_whitelist; set minion_blackout to False in pillar and grains to end it")
 
-// CheckBlackout returns ErrBlackout if the pillar or the grains rule a function out. Either may be nil.
+// CheckBlackout returns errBlackout if the pillar or the grains rule a function out. Either may be nil.
 func CheckBlackout(function string, pillar, grains *value.Dict) error {
 	for _, data := range []*value.Dict{pillar, grains} {
 		if !value.Truth(data.At(blackoutKey)) || function == "saltutil.refresh_pillar" {
@@ -170,7 +170,7 @@ func CheckBlackout(function string, pillar, grains *value.Dict) error {
 			allowed = []value.Value{data.At(blackoutWhitelistKey)}
 		}
 		if !value.Contains(allowed, value.Str(function)) {
-			return ErrBlackout
+			return errBlackout
 		}
 	}
 	return nil

@@ -12,8 +12,8 @@ type Match struct {
 	spans [][2]int
 }
 
-// Span returns the byte offsets of group n, or -1 twice if it took no part or does not exist.
-func (m *Match) Span(n int) (start, end int) {
+// span returns the byte offsets of group n, or -1 twice if it took no part or does not exist.
+func (m *Match) span(n int) (start, end int) {
 	if n < 0 || n >= len(m.spans) {
 		return -1, -1
 	}
@@ -22,21 +22,21 @@ func (m *Match) Span(n int) (start, end int) {
 
 // Matched reports whether group n took part in the match.
 func (m *Match) Matched(n int) bool {
-	start, _ := m.Span(n)
+	start, _ := m.span(n)
 	return start >= 0
 }
 
 // Group returns the text of group n, or "" if it took no part.
 func (m *Match) Group(n int) string {
-	if start, end := m.Span(n); start >= 0 {
+	if start, end := m.span(n); start >= 0 {
 		return m.text[start:end]
 	}
 	return ""
 }
 
-// Named returns the text of the named group, and whether it took part.
-func (m *Match) Named(name string) (string, bool) {
-	n := m.re.GroupIndex(name)
+// named returns the text of the named group, and whether it took part.
+func (m *Match) named(name string) (string, bool) {
+	n := m.re.groupIndex(name)
 	return m.Group(n), m.Matched(n)
 }
 

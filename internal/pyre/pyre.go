@@ -118,11 +118,8 @@ func (re *Regexp) String() string { return re.pattern }
 // NumGroups returns the number of capturing groups.
 func (re *Regexp) NumGroups() int { return len(re.names) - 1 }
 
-// GroupNames returns the name of each group by its number, from 0, with "" for those that have none.
-func (re *Regexp) GroupNames() []string { return slices.Clone(re.names) }
-
-// GroupIndex returns the number of the named group, or -1.
-func (re *Regexp) GroupIndex(name string) int {
+// groupIndex returns the number of the named group, or -1.
+func (re *Regexp) groupIndex(name string) int {
 	if name == "" {
 		return -1
 	}
@@ -138,8 +135,8 @@ func (re *Regexp) Search(text string) (*Match, error) { return re.scan(text).fin
 // FullMatch returns a match of all of text, or nil.
 func (re *Regexp) FullMatch(text string) (*Match, error) { return re.scan(text).find(re.whole) }
 
-// FindAll returns every match that does not overlap an earlier one, as finditer does.
-func (re *Regexp) FindAll(text string) ([]*Match, error) {
+// findAll returns every match that does not overlap an earlier one, as finditer does.
+func (re *Regexp) findAll(text string) ([]*Match, error) {
 	var all []*Match
 	for m, err := range re.matches(text, 0) {
 		if err != nil {
@@ -175,7 +172,7 @@ func (re *Regexp) SubFunc(replace func(*Match) (string, error), text string, cou
 		if replaced == 0 {
 			out.Grow(len(text))
 		}
-		start, end := m.Span(0)
+		start, end := m.span(0)
 		out.WriteString(text[copied:start])
 		out.WriteString(replacement)
 		copied = end
@@ -204,7 +201,7 @@ func (re *Regexp) Split(text string, maxSplit int) ([]Piece, error) {
 		if err != nil {
 			return nil, err
 		}
-		start, end := m.Span(0)
+		start, end := m.span(0)
 		pieces = append(pieces, Piece{Text: text[from:start]})
 		for n := 1; n <= re.NumGroups(); n++ {
 			pieces = append(pieces, Piece{Text: m.Group(n), Unmatched: !m.Matched(n)})

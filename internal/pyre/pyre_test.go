@@ -35,7 +35,7 @@ func observe(t *testing.T, re *Regexp, text, replacement string, count int) []an
 			got[len(got)-1] = m.spans
 		}
 	}
-	matches, findErr := re.FindAll(text)
+	matches, findErr := re.findAll(text)
 	pieces, splitErr := re.Split(text, count)
 	if err := errors.Join(findErr, splitErr); err != nil {
 		t.Fatal(err)
@@ -97,7 +97,7 @@ func TestFlagsByName(t *testing.T) {
 	if err != nil || m == nil {
 		t.Fatalf("Search = %v, %v", m, err)
 	}
-	if word, _ := m.Named("word"); word != "a\nB" {
+	if word, _ := m.named("word"); word != "a\nB" {
 		t.Errorf("word = %q", word)
 	}
 	if _, ok := ParseFlag("GLOBAL"); ok {

@@ -33,7 +33,7 @@ func (re *Regexp) parseTemplate(replacement string) (template, error) {
 	refer := func(offset int, name string) {
 		group, err := strconv.Atoi(name)
 		if err != nil {
-			group = re.GroupIndex(name)
+			group = re.groupIndex(name)
 		}
 		if group < 0 || group > re.NumGroups() {
 			r.fail(offset, "invalid group reference in the replacement")

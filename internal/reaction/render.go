@@ -15,16 +15,16 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// RenderLimit is how long one file may take over one event, with the functions that it calls.
-const RenderLimit = 30 * time.Second
+// renderLimit is how long one file may take over one event, with the functions that it calls.
+const renderLimit = 30 * time.Second
 
 // ErrNoTree is in the chain of a failure to read the state tree, which may pass.
 var ErrNoTree = errors.New("the state tree is out of reach")
 
 // Render returns a file's reactions to an event, in their order. It returns by
-// RenderLimit, even if a function that the template calls never does.
+// renderLimit, even if a function that the template calls never does.
 func Render(ctx context.Context, env *module.Env, file, tag string, data value.Value) ([]Reaction, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, RenderLimit, fmt.Errorf("%s: it has not rendered within %s", file, RenderLimit))
+	ctx, cancel := context.WithTimeoutCause(ctx, renderLimit, fmt.Errorf("%s: it has not rendered within %s", file, renderLimit))
 	defer cancel()
 	type result struct {
 		reactions []Reaction

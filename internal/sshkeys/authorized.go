@@ -23,7 +23,7 @@ type Grant struct {
 
 // NewGrant checks the parts of a line.
 func NewGrant(enc, data, comment string, options []string) (Grant, error) {
-	key, err := NewKey(enc, data)
+	key, err := newKey(enc, data)
 	grant := Grant{key, strings.TrimSpace(comment), options}
 	if err = cmp.Or(err, systool.CheckLine("a key's comment or options", grant.String())); err != nil {
 		return grant, err

@@ -71,8 +71,8 @@ func (h Host) String() string {
 	return fmt.Sprintf("[%s]:%d", h.name, h.port)
 }
 
-// Pinned reports whether the call says which key the host must have.
-func (h Host) Pinned() bool { return h.key != "" || h.fingerprint != "" }
+// pinned reports whether the call says which key the host must have.
+func (h Host) pinned() bool { return h.key != "" || h.fingerprint != "" }
 
 // HasUnusableKey reports a key that is not base64. Salt stores those, and formulas' examples have them.
 func (h Host) HasUnusableKey() bool { return Key{Data: h.key}.Malformed() }
@@ -131,7 +131,7 @@ func (h Host) Scan(ctx context.Context) ([]Entry, error) {
 
 // Needed returns the entries to add to the stored ones, if any. It asks the host, unless the call settles the matter.
 func (h Host) Needed(ctx context.Context, stored []Entry) ([]Entry, error) {
-	if h.Pinned() && h.StatusAmong(stored) == Exists {
+	if h.pinned() && h.StatusAmong(stored) == Exists {
 		return nil, nil
 	} else if h.key != "" {
 		return []Entry{h.entry(Key{fullType(h.enc), h.key})}, nil

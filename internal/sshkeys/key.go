@@ -25,8 +25,8 @@ type Key struct {
 	Type, Data string
 }
 
-// NewKey checks a key, and spells out the short names of its type.
-func NewKey(enc, data string) (Key, error) {
+// newKey checks a key, and spells out the short names of its type.
+func newKey(enc, data string) (Key, error) {
 	key := Key{fullType(enc), data}
 	if !isType(key.Type) {
 		return key, module.BadArgument("enc is not a type of SSH key")

@@ -29,8 +29,8 @@ func Split(text string) []string {
 	return bare
 }
 
-// Join returns the lines, each followed by newline.
-func Join(bare []string, newline string) string {
+// join returns the lines, each followed by newline.
+func join(bare []string, newline string) string {
 	if len(bare) == 0 {
 		return ""
 	}
@@ -43,11 +43,11 @@ func Append(text string, bare ...string) string {
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += newline
 	}
-	return text + Join(bare, newline)
+	return text + join(bare, newline)
 }
 
 // Prepend puts lines before text.
-func Prepend(text string, bare ...string) string { return Join(bare, Newline(text)) + text }
+func Prepend(text string, bare ...string) string { return join(bare, Newline(text)) + text }
 
 // HasLines reports whether whole lines of text spell chunk, however they are spaced.
 func HasLines(text, chunk string) bool {

@@ -26,8 +26,8 @@ const (
 	meshFile = "mesh.json"
 )
 
-// LoadKey returns the agent's key, and makes it on first use.
-func LoadKey(dataDir string) (nkeys.KeyPair, error) {
+// loadKey returns the agent's key, and makes it on first use.
+func loadKey(dataDir string) (nkeys.KeyPair, error) {
 	path := filepath.Join(dataDir, keyFile)
 	// The daemon and `brine call` may both find it missing.
 	lock := flock.New(path + ".lock")

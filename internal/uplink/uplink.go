@@ -63,7 +63,7 @@ type Uplink struct {
 
 // New loads the agent's key and what it knows of its mesh. token may be nil.
 func New(settings *config.Agent, instance string, token *trust.JoinToken, log zerolog.Logger) (*Uplink, error) {
-	key, err := LoadKey(settings.DataDir)
+	key, err := loadKey(settings.DataDir)
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// MaxNodes is how many nodes a document may have once its aliases are expanded.
-const MaxNodes = 5_000_000
+// maxNodes is how many nodes a document may have once its aliases are expanded.
+const maxNodes = 5_000_000
 
 // Error is a fault in a document. It may name a key, but never quotes a value.
 type Error struct {
@@ -135,8 +135,8 @@ func (b *builder) count(node *yamlv3.Node, nodes, depth int) error {
 	switch {
 	case depth > value.MaxDepth:
 		return errorAt(node, "%s", tooDeep())
-	case b.nodes > MaxNodes:
-		return errorAt(node, "the document has more than %d nodes once aliases are expanded", MaxNodes)
+	case b.nodes > maxNodes:
+		return errorAt(node, "the document has more than %d nodes once aliases are expanded", maxNodes)
 	}
 	return nil
 }

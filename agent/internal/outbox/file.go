@@ -101,7 +101,7 @@ func (o *Outbox) load(item *Item) (*jobs.Entry, bool) {
 	case err == nil:
 		return &entry, true
 	case errors.Is(err, fs.ErrNotExist):
-		o.Settle(item)
+		o.settle(item)
 		return nil, false
 	case !errors.Is(err, errDamaged) && !errors.Is(err, syscall.EIO):
 		if o.unreadable.Fresh(item.name) {
@@ -115,7 +115,7 @@ func (o *Outbox) load(item *Item) (*jobs.Entry, bool) {
 	}
 	o.options.Log.Error().Err(err).Msgf("an outbox record is damaged; what is left of it is in %s", aside)
 	if item.kind != jobs.KindReturn {
-		o.Settle(item)
+		o.settle(item)
 		return nil, false
 	}
 	entry, _ = parseName(item.name)

@@ -171,8 +171,8 @@ func (o *Outbox) forgetLocked(item *Item) {
 	}
 }
 
-// Settle removes a record that needs no more sending.
-func (o *Outbox) Settle(item *Item) {
+// settle removes a record that needs no more sending.
+func (o *Outbox) settle(item *Item) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	i := slices.Index(o.queue, item)

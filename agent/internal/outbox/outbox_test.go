@@ -59,7 +59,7 @@ func TestAFullOutboxDropsBeaconsAndNeverAReturn(t *testing.T) {
 	put(t, o, jobs.KindReturn, "beyond", 6000)
 	expectBatch(t, open(t, dir, "b", 10_000), false, "event", "fills", "beyond")
 	for _, item := range expectBatch(t, o, false, "event", "fills", "beyond") {
-		o.Settle(item)
+		o.settle(item)
 	}
 	if left, _ := os.ReadDir(dir); o.dropped != 2 || o.CheckRoom() != nil || len(left) > 0 {
 		t.Errorf("%d dropped; %v; %v are left", o.dropped, o.CheckRoom(), left)

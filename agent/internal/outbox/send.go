@@ -138,10 +138,10 @@ func (o *Outbox) obey(items []*Item, verdicts []bus.Verdict) (throttled bool, er
 	for i, verdict := range verdicts {
 		switch item := items[i]; verdict.Fate {
 		case bus.Stored:
-			o.Settle(item)
+			o.settle(item)
 		case bus.Rejected:
 			o.options.Log.Error().Msgf("a controller refused %s for good: %s", describe(item), verdict.Reason)
-			o.Settle(item)
+			o.settle(item)
 		case bus.Throttled:
 			throttled = true
 		default:

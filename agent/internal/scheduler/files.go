@@ -17,7 +17,6 @@ import (
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/schedule"
-	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
 )
@@ -88,27 +87,6 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// readMap takes a missing file for an empty one.
-func readMap(path string) (*value.Dict, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	document, err := yaml.Load(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	dict, ok := document.(*value.Dict)
-	if !ok && value.Truth(document) {
-		return nil, fmt.Errorf("%s: it must hold a map, not a %s", path, document.TypeName())
-	}
-	return dict.Copy(), nil
-}
-
 func writeMap(path string, dict *value.Dict) error {
 	text, err := yaml.Dump(dict, yaml.Style{})
 	if err != nil {
@@ -143,8 +121,8 @@ func (f files) savedPath() string {
 }
 
 func (f files) readLocked() (changes, error) {
-	saved, savedErr := readMap(f.savedPath())
-	notes, notesErr := readMap(f.path(notesFile))
+	saved, savedErr := yaml.LoadMapFile(f.savedPath())
+	notes, notesErr := yaml.LoadMapFile(f.path(notesFile))
 	run, _ := value.Sequence(notes.At("run"))
 	return changes{mapAt(saved, "schedule"), mapAt(notes, "unsaved"), mapAt(notes, "exceptions"), run, value.Truth(notes.At("reload"))},
 		errors.Join(savedErr, notesErr)

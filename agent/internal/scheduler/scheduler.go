@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/internal/schedule"
 	"github.com/brinemesh/brine/internal/schedule/launch"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/yaml"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -72,7 +73,7 @@ func New(ctx context.Context, store *Store, options Options) *Scheduler {
 			store.env.Log.Error().Err(err).Msg(consequence)
 		}
 	}
-	kept, err := readMap(store.files.path(pillarFile))
+	kept, err := yaml.LoadMapFile(store.files.path(pillarFile))
 	note(err, "the pillar's scheduled jobs wait for a new pillar")
 	s.kept.Store(kept.Copy())
 	s.marks, err = store.files.readMarks()

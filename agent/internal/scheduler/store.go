@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/schedule"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/yaml"
 )
 
 // planPatience is how long Mark waits for a running daemon to notice a job.
@@ -62,7 +63,7 @@ func (s *Store) pillar(ctx context.Context) (*value.Dict, error) {
 	if pillar, err := s.env.Pillar.Current(ctx); err == nil && module.CheckPillar(pillar) == nil {
 		return pillar, nil
 	}
-	return readMap(s.files.path(pillarFile))
+	return yaml.LoadMapFile(s.files.path(pillarFile))
 }
 
 // Book implements module.Schedule.

@@ -83,8 +83,8 @@ type Principal struct {
 // TheAdmin returns whoever has the controller's own credentials, which the controller itself does.
 func TheAdmin() *Principal { return &Principal{grants: grants{admin: true}} }
 
-// IsAdmin reports whether it may do everything.
-func (p *Principal) IsAdmin() bool { return p.grants.admin }
+// isAdmin reports whether it may do everything.
+func (p *Principal) isAdmin() bool { return p.grants.admin }
 
 // As returns the name to record, where a request claims one.
 func (p *Principal) As(claimed string) string {

@@ -53,7 +53,7 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 	}
 	for _, asked := range request.Calls {
 		c := call{place: placeOf(request), function: asked.Function}
-		if p.IsAdmin() {
+		if p.isAdmin() {
 			continue
 		}
 		if c.args, c.kwargs, err = module.DecodeArguments(asked.Args, asked.Kwargs); err != nil {
@@ -152,7 +152,7 @@ func (g *Gate) CheckTarget(asker *jobs.Asker, target targeting.Target) error {
 
 // Reachable returns those of the agents on which the principal may run something.
 func (p *Principal) Reachable(agents []string) []string {
-	if p.IsAdmin() {
+	if p.isAdmin() {
 		return agents
 	}
 	rules := slices.DeleteFunc(slices.Concat(p.grants.rules, p.grants.viewer), func(r rule) bool { return r.scope != "" })
@@ -166,7 +166,7 @@ func (p *Principal) may(where place, function string, args ...value.Value) bool 
 
 // MayIntervene says why the principal may not cancel, pause or resume a job: it must be able to read it whole.
 func (g *Gate) MayIntervene(ctx context.Context, p *Principal, id jobs.ID) error {
-	if p.IsAdmin() {
+	if p.isAdmin() {
 		return nil
 	}
 	job, err := g.Ledger.Job(ctx, id)
@@ -194,7 +194,7 @@ type Need func(*Principal) error
 func Anyone(*Principal) error { return nil }
 
 // Admin is the need of a request that only admins may make.
-func Admin(p *Principal) error { return unless(p.IsAdmin(), p, "the role admin") }
+func Admin(p *Principal) error { return unless(p.isAdmin(), p, "the role admin") }
 
 // Itself is the need of a request that takes the controller's own credentials, since it is trusted with more than its name.
 func Itself(p *Principal) error { return unless(p.ID == "", p, "the controller's own credentials") }
@@ -211,7 +211,7 @@ func Wheel(function string) Need {
 
 // Acting is the need of a request that a viewer may not make.
 func Acting(p *Principal) error {
-	return unless(p.IsAdmin() || len(p.grants.rules) > 0, p, "a grant beyond the role viewer")
+	return unless(p.isAdmin() || len(p.grants.rules) > 0, p, "a grant beyond the role viewer")
 }
 
 func unless(allowed bool, p *Principal, needed string) error {

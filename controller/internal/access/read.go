@@ -107,7 +107,7 @@ func (g *Gate) show(ctx context.Context, reader *jobs.Asker, e *jobs.Entry) (boo
 	}
 	switch e.Kind {
 	case jobs.KindJob:
-		e.Data = bus.Encode(OutlineOf(job))
+		e.Data = bus.Encode(outlineOf(job))
 	case jobs.KindReturn:
 		e.Data = jobs.Text(Hidden)
 	case jobs.KindOutcome, jobs.KindCancel, jobs.KindDone, jobs.KindSlot, jobs.KindPause, jobs.KindResume:

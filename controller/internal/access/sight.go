@@ -90,8 +90,8 @@ func outlineOfRequest(request jobs.Request) jobs.Request {
 	return outline
 }
 
-// OutlineOf returns a job without its arguments and metadata.
-func OutlineOf(job *jobs.Job) *jobs.Job {
+// outlineOf returns a job without its arguments and metadata.
+func outlineOf(job *jobs.Job) *jobs.Job {
 	outline := *job
 	outline.Request, outline.Nonce = outlineOfRequest(job.Request), ""
 	return &outline
@@ -103,7 +103,7 @@ func Shown(reader *jobs.Asker, report *jobs.Report) *jobs.Report {
 	case Nothing:
 		return nil
 	case Outline:
-		report.Job = OutlineOf(report.Job)
+		report.Job = outlineOf(report.Job)
 		for i, result := range report.Results {
 			if result.Outcome == jobs.Returned {
 				report.Results[i].Value, report.Results[i].Outputter = jobs.Text(Hidden), ""

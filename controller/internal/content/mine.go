@@ -22,8 +22,8 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// MaxMine bounds all of one agent's entries together, as JSON.
-const MaxMine = 512 << 10
+// maxMine bounds all of one agent's entries together, as JSON.
+const maxMine = 512 << 10
 
 // mineRecord is what brine_mine holds for an id.
 type mineRecord struct {
@@ -67,14 +67,14 @@ func (m *Mine) Put(ctx context.Context, agent string, change trees.MineChange) (
 			return change.Replace || slices.Contains(change.Delete, name)
 		})
 		for name, entry := range change.Put {
-			if len(entry.Data) > MaxMine {
+			if len(entry.Data) > maxMine {
 				refusal = errTooMuchMine
 				return false
 			}
 			entries[name] = entry
 		}
 		after, err := json.Marshal(entries)
-		if record.Functions, refusal = entries, nil; err != nil || len(after) > MaxMine {
+		if record.Functions, refusal = entries, nil; err != nil || len(after) > maxMine {
 			refusal = errTooMuchMine
 		}
 		return refusal == nil && string(after) != string(before)
@@ -82,7 +82,7 @@ func (m *Mine) Put(ctx context.Context, agent string, change trees.MineChange) (
 	return struct{}{}, errors.Join(refusal, err)
 }
 
-var errTooMuchMine = bus.Errorf(bus.Refused, "an agent's mine data is limited to %d KiB in all", MaxMine>>10)
+var errTooMuchMine = bus.Errorf(bus.Refused, "an agent's mine data is limited to %d KiB in all", maxMine>>10)
 
 // Get answers trees.OpMineGet.
 func (m *Mine) Get(ctx context.Context, agent string, query trees.MineQuery) (jobs.Value, error) {

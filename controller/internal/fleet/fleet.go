@@ -211,7 +211,7 @@ func (f *Fleet) Presence(id string) Presence {
 		p.Heard, p.beat, p.Leaving, p.Connection = a.heard, a.beat, a.beat.Leaving, a.beat.Connection
 		p.Up = !a.gone && (p.Up || time.Since(a.heard) < silence)
 	}
-	p.Up = p.Up && (p.Site != "" || f.IsOwn(id))
+	p.Up = p.Up && (p.Site != "" || f.isOwn(id))
 	return p
 }
 

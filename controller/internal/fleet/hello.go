@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxGrains bounds an agent's grains, encoded. As JSON they must still fit one message.
-	MaxGrains = 256 << 10
+	// maxGrains bounds an agent's grains, encoded. As JSON they must still fit one message.
+	maxGrains = 256 << 10
 	// probePatience is how long an instance gets to show that it still lives.
 	// Only one that vanished without closing its connection takes this long.
 	probePatience = time.Second
@@ -26,8 +26,8 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 	if err := jobs.CheckInstance(hello.Instance); err != nil {
 		return bus.Errorf(bus.Refused, "%v", err)
 	}
-	if len(hello.Grains) > MaxGrains || max(len(hello.Version), len(hello.Address), len(hello.Saltenv), len(hello.Pillarenv)) > maxLabel {
-		return bus.Errorf(bus.Refused, "the grains take %d bytes, and the limit is %d", len(hello.Grains), MaxGrains)
+	if len(hello.Grains) > maxGrains || max(len(hello.Version), len(hello.Address), len(hello.Saltenv), len(hello.Pillarenv)) > maxLabel {
+		return bus.Errorf(bus.Refused, "the grains take %d bytes, and the limit is %d", len(hello.Grains), maxGrains)
 	}
 	sum := sha256.Sum256(hello.Grains)
 	next := Record{Instance: hello.Instance, Up: true, Version: hello.Version, Address: hello.Address, GrainsDigest: hex.EncodeToString(sum[:16])}

@@ -32,7 +32,7 @@ func (f *Fleet) Resolve(ctx context.Context, target targeting.Target) (matched, 
 func (f *Fleet) ResolveOwn(ctx context.Context, target targeting.Target) ([]string, error) {
 	own := func() []string { return slices.DeleteFunc(f.Keys.AcceptedIDs(), site.Is) }
 	matched, _, err := f.resolve(ctx, site.Query{Target: target, Nodegroups: topfile.Nodegroups(f.Settings.Nodegroups)}, own)
-	return slices.DeleteFunc(matched, func(id string) bool { return !f.IsOwn(id) }), err
+	return slices.DeleteFunc(matched, func(id string) bool { return !f.isOwn(id) }), err
 }
 
 // ResolveForAbove answers a higher mesh, whose nodegroups count.
@@ -50,11 +50,11 @@ func (f *Fleet) resolve(ctx context.Context, query site.Query, candidates func()
 		return nil, nil, err
 	}
 	if ids, exact := matcher.Exact(); exact {
-		matched = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !f.Knows(id) })
+		matched = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !f.knows(id) })
 	} else if matched, err = f.match(ctx, query, matcher, candidates()); err != nil {
 		return nil, nil, err
 	}
-	unknown = slices.DeleteFunc(slices.Clone(matcher.Named()), f.Knows)
+	unknown = slices.DeleteFunc(slices.Clone(matcher.Named()), f.knows)
 	slices.Sort(matched)
 	slices.Sort(unknown)
 	matched = slices.Compact(matched)
@@ -68,7 +68,7 @@ func (f *Fleet) match(ctx context.Context, query site.Query, matcher *targeting.
 		if matched, err = f.askSites(ctx, query, ids); err != nil {
 			return nil, err
 		}
-		if pillars, err = f.Pillars(ctx, slices.DeleteFunc(ids, func(id string) bool { return !f.IsOwn(id) })); err != nil {
+		if pillars, err = f.Pillars(ctx, slices.DeleteFunc(ids, func(id string) bool { return !f.isOwn(id) })); err != nil {
 			return nil, err
 		}
 		// Nothing is known of a broken pillar, not even what it lacks.

@@ -22,11 +22,11 @@ const (
 	writesAtOnce = 32
 )
 
-// IsOwn reports whether an id is that of an agent whose key this mesh has accepted.
-func (f *Fleet) IsOwn(id string) bool { return !site.Is(id) && f.Keys.Accepted(id) }
+// isOwn reports whether an id is that of an agent whose key this mesh has accepted.
+func (f *Fleet) isOwn(id string) bool { return !site.Is(id) && f.Keys.Accepted(id) }
 
-// IsSite reports whether an id is that of a syndic that may act here.
-func (f *Fleet) IsSite(id string) bool {
+// isSite reports whether an id is that of a syndic that may act here.
+func (f *Fleet) isSite(id string) bool {
 	return f.Settings.OrderMasters && site.Is(id) && f.Keys.Accepted(id)
 }
 
@@ -34,14 +34,14 @@ func (f *Fleet) IsSite(id string) bool {
 func (f *Fleet) SiteOf(id string) string { return f.siteIn(id, f.Record(id)) }
 
 func (f *Fleet) siteIn(id string, record Record) string {
-	if !f.IsSite(record.Site) || f.Keys.Accepted(id) {
+	if !f.isSite(record.Site) || f.Keys.Accepted(id) {
 		return ""
 	}
 	return record.Site
 }
 
-// Knows reports whether an id is an agent's, here or in a site.
-func (f *Fleet) Knows(id string) bool { return f.IsOwn(id) || f.SiteOf(id) != "" }
+// knows reports whether an id is an agent's, here or in a site.
+func (f *Fleet) knows(id string) bool { return f.isOwn(id) || f.SiteOf(id) != "" }
 
 // MayClaim reports whether an id is a site's already, or nobody's.
 func (f *Fleet) MayClaim(syndic, id string) bool { return f.mayClaim(syndic, id, f.Record(id)) }
@@ -209,11 +209,11 @@ func (f *Fleet) enrol(ctx context.Context, syndic string, profile site.Profile) 
 		return bus.Errorf(bus.Refused, "a label of agent %s is over the limit of %d bytes", profile.ID, maxLabel)
 	}
 	next := Record{Site: syndic, Instance: site.Instance, Up: profile.Up, Version: profile.Version, Address: profile.Address, GrainsDigest: profile.Digest}
-	if grains, err := value.DecodeCBORDict(profile.Grains); err == nil && len(profile.Grains) <= MaxGrains {
+	if grains, err := value.DecodeCBORDict(profile.Grains); err == nil && len(profile.Grains) <= maxGrains {
 		next.Grains = (*targeting.Data)(grains)
 	} else if len(profile.Grains) > 0 {
 		// One agent must not keep its whole site out.
-		f.Log.Warn().Msgf("the grains of agent %s in site %s are unreadable or over %d bytes, so no target sees them", profile.ID, site.Name(syndic), MaxGrains)
+		f.Log.Warn().Msgf("the grains of agent %s in site %s are unreadable or over %d bytes, so no target sees them", profile.ID, site.Name(syndic), maxGrains)
 	}
 	_, err := f.bucket.Change(ctx, profile.ID, func(r *Record) bool {
 		free := f.mayClaim(syndic, profile.ID, *r)
@@ -252,7 +252,7 @@ func (f *Fleet) Strangers(ctx context.Context, syndic string, members []site.Mem
 	for _, member := range members {
 		switch record := f.Record(member.ID); {
 		case !f.mayClaim(syndic, member.ID, record):
-			if f.Knows(member.ID) {
+			if f.knows(member.ID) {
 				taken = append(taken, member.ID)
 			}
 		case record.Site != syndic, record.GrainsDigest != member.Digest, member.Up && !record.Up:

@@ -44,8 +44,8 @@ type Row struct {
 	Description jobs.Value `json:"description"`
 }
 
-// IsRun reports whether the row is of a return that belongs to no stored job.
-func (r *Row) IsRun() bool { return r.Location.Agent != "" }
+// isRun reports whether the row is of a return that belongs to no stored job.
+func (r *Row) isRun() bool { return r.Location.Agent != "" }
 
 // Index lists the jobs in the ledger, those that agents started too. It is a
 // file on this controller's disk that can always be rebuilt. It is safe for concurrent use.

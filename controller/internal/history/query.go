@@ -73,7 +73,7 @@ func (x *Index) Report(ctx context.Context, name jobs.ID, withValues bool) (*job
 	switch {
 	case err != nil:
 		return nil, err
-	case row.IsRun():
+	case row.isRun():
 		return x.ledger.RunReport(ctx, row.Location)
 	}
 	return x.ledger.Report(ctx, name, withValues)
@@ -81,7 +81,7 @@ func (x *Index) Report(ctx context.Context, name jobs.ID, withValues bool) (*job
 
 // Summary returns the current summary of a row.
 func (x *Index) Summary(ctx context.Context, row Row) (jobs.Summary, error) {
-	if row.IsRun() {
+	if row.isRun() {
 		return row.Summary, nil
 	}
 	return x.summaries.Get(ctx, row.Name)

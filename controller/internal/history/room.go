@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MinFreeDisk is what a controller leaves free, so that leases, outcomes and trimming can still be written.
-	MinFreeDisk = 32 << 20
+	// minFreeDisk is what a controller leaves free, so that leases, outcomes and trimming can still be written.
+	minFreeDisk = 32 << 20
 	// warnPercent of the size cap draws a warning.
 	warnPercent = 80
 	// A disk with ampleDisk free cannot fill within ampleFor, so a flood of returns need not ask for each.
@@ -43,8 +43,8 @@ func NewRoom(store *bus.Store, limit uint64, dir string, shared bool) *Room {
 	return &Room{store: store, limit: limit, dir: dir, shared: shared}
 }
 
-// Measure brings Used up to date, and returns the log's part of it.
-func (r *Room) Measure(ctx context.Context) (log jetstream.StreamState, err error) {
+// measure brings Used up to date, and returns the log's part of it.
+func (r *Room) measure(ctx context.Context) (log jetstream.StreamState, err error) {
 	info, err := r.store.Log.Info(ctx)
 	if err != nil {
 		return log, err
@@ -56,7 +56,7 @@ func (r *Room) Measure(ctx context.Context) (log jetstream.StreamState, err erro
 	return info.State, err
 }
 
-// Used returns the bytes of history at the last Measure, and the cap.
+// Used returns the bytes of history at the last measure, and the cap.
 func (r *Room) Used() (used, limit uint64) { return r.used.Load(), r.limit }
 
 // AtCap reports whether the history is full, and none of it can be trimmed.
@@ -79,12 +79,12 @@ func (r *Room) CheckDisk() error {
 	case err != nil:
 	case usage.Free >= ampleDisk:
 		r.ample.Store(new(time.Now()))
-	case usage.Free < MinFreeDisk:
+	case usage.Free < minFreeDisk:
 		code := bus.Refused
 		if r.shared {
 			code = bus.Unavailable
 		}
-		return bus.Errorf(code, "the controller's disk is full: %s has under %d MiB free", r.dir, MinFreeDisk>>20)
+		return bus.Errorf(code, "the controller's disk is full: %s has under %d MiB free", r.dir, minFreeDisk>>20)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ type Trimmer struct {
 
 // Step measures the history, and trims it if it is due.
 func (t *Trimmer) Step(ctx context.Context) error {
-	log, err := t.Room.Measure(ctx)
+	log, err := t.Room.measure(ctx)
 	if err == nil && !t.tidied {
 		_, err = t.Cursors.Floor(ctx)
 		t.tidied = err == nil
@@ -54,7 +54,7 @@ func (t *Trimmer) Step(ctx context.Context) error {
 			return err
 		}
 		progressed := last >= log.FirstSeq && log.Msgs > 0
-		if log, err = t.Room.Measure(ctx); err != nil {
+		if log, err = t.Room.measure(ctx); err != nil {
 			return err
 		}
 		// Blobs outlast their entries for a while, so trimming recent entries would not free them.

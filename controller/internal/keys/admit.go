@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// MaxPending bounds the keys that wait for acceptance, which anyone can add to.
-	MaxPending = 20_000
+	// maxPending bounds the keys that wait for acceptance, which anyone can add to.
+	maxPending = 20_000
 	// deletionHold keeps a deleted key from applying again at once, which would
 	// make `brine key -d` look as if it had done nothing.
 	deletionHold = 10 * time.Second
@@ -68,7 +68,7 @@ func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state adm
 			state, r.Denied = admin.Denied, applicant.Key
 		case r.State == admin.Accepted || r.State == verdict:
 			state = r.State
-		case verdict == admin.Pending && k.Pending() >= MaxPending:
+		case verdict == admin.Pending && k.Pending() >= maxPending:
 			full = true
 		default:
 			state, r.State, r.Key, r.Changed = verdict, verdict, applicant.Key, time.Now().UTC()
@@ -80,7 +80,7 @@ func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state adm
 		return changed
 	})
 	if err == nil && full {
-		err = fmt.Errorf("%d keys are pending, which is the limit: accept or delete some", MaxPending)
+		err = fmt.Errorf("%d keys are pending, which is the limit: accept or delete some", maxPending)
 	}
 	if err == nil && state == admin.Accepted {
 		err = k.Sync(ctx) // the hub must know it by the time that it speaks

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// SecretFile, in data_dir, holds the secrets of a controller whose settings name none.
-	SecretFile   = "secret"
+	// secretFile, in data_dir, holds the secrets of a controller whose settings name none.
+	secretFile   = "secret"
 	identityFile = "node.json"
 	storeDir     = "store"
 	// meshFile, in the store's folder, holds the id of the mesh that the store belongs to.
@@ -67,7 +67,7 @@ var ErrNoSecret = errors.New("this controller has no secret: set cluster_secret,
 func Secrets(settings *config.Controller) ([]trust.Secret, error) {
 	texts := settings.ClusterSecrets
 	if len(texts) == 0 {
-		data, err := os.ReadFile(filepath.Join(settings.DataDir, SecretFile))
+		data, err := os.ReadFile(filepath.Join(settings.DataDir, secretFile))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -91,7 +91,7 @@ func SaveSecrets(settings *config.Controller, secrets ...trust.Secret) error {
 	for _, secret := range secrets {
 		text += string(secret) + "\n"
 	}
-	return atomicfile.Write(filepath.Join(settings.DataDir, SecretFile), []byte(text), 0o600)
+	return atomicfile.Write(filepath.Join(settings.DataDir, secretFile), []byte(text), 0o600)
 }
 
 // Pins returns the fingerprints of the CA keys that secrets give.
@@ -169,7 +169,7 @@ func checkContinuity(settings *config.Controller, old, now identity) error {
 		return fmt.Errorf("%s belongs to the cluster member %q, and cannot be renamed. To replace that member, empty its data_dir", store, old.Name)
 	case len(old.Pins) > 0 && !ShareAny(old.Pins, now.Pins):
 		return fmt.Errorf("cluster_secret has none of the secrets that this controller last used, so no agent would trust it. "+
-			"List the old one too (a lone controller's own is in %s), or start with an empty data_dir", filepath.Join(settings.DataDir, SecretFile))
+			"List the old one too (a lone controller's own is in %s), or start with an empty data_dir", filepath.Join(settings.DataDir, secretFile))
 	}
 	return nil
 }

@@ -101,8 +101,11 @@ func Admin(t testing.TB, credentialsFile string) *bus.Control {
 // Admin connects to this controller's mesh as its admin, until the test ends.
 func (n *Node) Admin() *bus.Control {
 	n.t.Helper()
-	return Admin(n.t, filepath.Join(n.DataDir, bus.CredentialsFile))
+	return Admin(n.t, n.AdminFile())
 }
+
+// AdminFile returns the path of the credentials that this controller writes for its admin.
+func (n *Node) AdminFile() string { return filepath.Join(n.DataDir, bus.CredentialsFile) }
 
 // Eventually ends the test unless the condition comes to hold.
 func Eventually(t testing.TB, what string, holds func() bool) {

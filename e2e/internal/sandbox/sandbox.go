@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// Lifetime is how long a Box may live before it is killed and fails its test.
-	Lifetime = 5 * time.Minute
+	// lifetime is how long a Box may live before it is killed and fails its test.
+	lifetime = 5 * time.Minute
 
 	logTail = 4000
 )
@@ -84,7 +84,7 @@ func New(t testing.TB, program string) *Box {
 	if _, err := os.Stat(program); err != nil {
 		t.Fatal(err)
 	}
-	b := &Box{t: t, logPath: filepath.Join(t.TempDir(), "log"), expiry: time.Now().Add(Lifetime)}
+	b := &Box{t: t, logPath: filepath.Join(t.TempDir(), "log"), expiry: time.Now().Add(lifetime)}
 	scratch := t.TempDir()
 	log, err := os.OpenFile(b.logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -109,7 +109,7 @@ func New(t testing.TB, program string) *Box {
 		unavailable(t, "the sandbox needs namespaces: "+err.Error())
 	}
 	kill := func() { _ = cmd.Process.Kill() }
-	watchdog := time.AfterFunc(Lifetime, kill)
+	watchdog := time.AfterFunc(lifetime, kill)
 	t.Cleanup(func() {
 		watchdog.Stop()
 		kill()
@@ -199,7 +199,7 @@ func (b *Box) exchange(req request) (r reply) {
 	}
 	if err != nil {
 		if time.Now().After(b.expiry) {
-			err = fmt.Errorf("its %v are up", Lifetime)
+			err = fmt.Errorf("its %v are up", lifetime)
 		}
 		b.t.Fatalf("the sandbox ended while running %q: %v", req.Run, err)
 	}

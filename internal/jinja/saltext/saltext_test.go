@@ -29,15 +29,18 @@ func (listFunctions) Call(_ context.Context, name string, args []value.Value, _ 
 	return list.Items[0], nil
 }
 
+type whereLoader struct{}
+
+func (whereLoader) Load(_ context.Context, name string) (string, error) {
+	if name != "lib/where" {
+		return "", jinja.ErrNotFound
+	}
+	return "{{ tpldir }} {{ tplfile }}", nil
+}
+
 func render(t *testing.T, source string) (string, error) {
-	loader := jinja.LoaderFunc(func(_ context.Context, name string) (string, error) {
-		if name != "lib/where" {
-			return "", jinja.ErrNotFound
-		}
-		return "{{ tpldir }} {{ tplfile }}", nil
-	})
 	vars := value.NewDict().Set("salt", Salt(listFunctions{}))
-	result, err := Render(t.Context(), jinja.Request{Name: "app/conf", Source: source, Vars: vars, Loader: loader})
+	result, err := Render(t.Context(), jinja.Request{Name: "app/conf", Source: source, Vars: vars, Loader: whereLoader{}})
 	if err != nil {
 		return "", err
 	}

@@ -67,7 +67,7 @@ func inShell(c *module.Call, o *Options) {
 
 func runner(adjust func(*module.Call, *Options), show view) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
-		options, err := ParseOptions(c)
+		options, err := parseOptions(c)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +84,7 @@ func runner(adjust func(*module.Call, *Options), show view) func(*module.Call) (
 
 func execCode(show view) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
-		options, err := ParseOptions(c)
+		options, err := parseOptions(c)
 		if err != nil {
 			return nil, err
 		}

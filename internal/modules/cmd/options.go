@@ -18,7 +18,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// optionParams declares every argument that ParseOptions reads or refuses.
+// optionParams declares every argument that parseOptions reads or refuses.
 const optionParams = `cwd:str=None stdin:str=None runas:str=None group:str=None shell:str=None python_shell:bool=None
 	env=None clean_env:bool=False template:str=None rstrip:bool=True umask:str=None output_encoding:str=None
 	output_loglevel='debug' !log_callback=None hide_output:bool=False timeout:float=None reset_system_locale:bool=True
@@ -26,7 +26,7 @@ const optionParams = `cwd:str=None stdin:str=None runas:str=None group:str=None 
 	raise_err:bool=False redirect_stderr:bool=False prepend_path:str=None stdin_raw_newlines:bool=False
 	success_retcodes:list=None success_stdout:list=None success_stderr:list=None !windows_codepage=65001`
 
-// Params returns the parameters of a function that uses ParseOptions. The words
+// Params returns the parameters of a function that uses parseOptions. The words
 // of positional are options' names, or declarations of the function's own. The
 // remaining options are keyword-only.
 func Params(positional string) string {
@@ -57,8 +57,8 @@ type Options struct {
 	template *module.Call
 }
 
-// ParseOptions reads the arguments that Params declares.
-func ParseOptions(c *module.Call) (*Options, error) {
+// parseOptions reads the arguments that Params declares.
+func parseOptions(c *module.Call) (*Options, error) {
 	o := &Options{Background: c.Bool("bg"), UseShell: c.Bool("python_shell"), encoded: c.Bool("encoded_cmd")}
 	if !c.Has("python_shell") {
 		o.UseShell = c.Direct || c.Env.Opts.At("cmd_safe") == value.False

@@ -17,7 +17,7 @@ func powerShellParams(quiet, own string) string {
 
 // runForJSON runs the call's command in PowerShell, with its objects printed as JSON.
 func runForJSON(c *module.Call) (*value.Dict, error) {
-	options, err := ParseOptions(c)
+	options, err := parseOptions(c)
 	if err != nil {
 		return nil, err
 	}

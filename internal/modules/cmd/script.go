@@ -47,11 +47,11 @@ func (o *Options) expandLine(c *module.Call, line value.Value) (value.Value, err
 
 func script(show view) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
-		options, err := ParseOptions(c)
+		options, err := parseOptions(c)
 		if err != nil {
 			return nil, err
 		}
-		result, err := options.RunScript(c, c.Str("source"), c.Value("args"), c.Extra)
+		result, err := options.runScript(c, c.Str("source"), c.Value("args"), c.Extra)
 		if err != nil {
 			return nil, err
 		}
@@ -59,10 +59,10 @@ func script(show view) func(*module.Call) (value.Value, error) {
 	}
 }
 
-// RunScript fetches a script and runs it, as Run does a command. args is text
+// runScript fetches a script and runs it, as Run does a command. args is text
 // or a list. With a template, vars are its variables. For a source that does
 // not exist, the result has retcode 1 and cache_error.
-func (o *Options) RunScript(c *module.Call, source string, args value.Value, vars *value.Dict) (*value.Dict, error) {
+func (o *Options) runScript(c *module.Call, source string, args value.Value, vars *value.Dict) (*value.Dict, error) {
 	file, err := fetch.Get(c, fetch.Request{URL: source, Saltenv: c.Str("saltenv")})
 	if errors.Is(err, fs.ErrNotExist) {
 		c.Retcode = module.RetcodeFailed

@@ -47,7 +47,7 @@ type Edit struct {
 
 // PlanEdit reads a file and works out its new text. The argument backup, if there is one, names the backup.
 func PlanEdit(c *module.Call, path string, editor Editor) (Edit, error) {
-	edit := Edit{Path: path, Backup: BackupSuffix(c)}
+	edit := Edit{Path: path, Backup: backupSuffix(c)}
 	var err error
 	if edit.Before, err = fileops.ReadText(path); err == nil {
 		edit.After, err = editor(edit.Before)
@@ -55,8 +55,8 @@ func PlanEdit(c *module.Call, path string, editor Editor) (Edit, error) {
 	return edit, err
 }
 
-// BackupSuffix returns what the argument backup adds to a file's name. True stands for the time.
-func BackupSuffix(c *module.Call) string {
+// backupSuffix returns what the argument backup adds to a file's name. True stands for the time.
+func backupSuffix(c *module.Call) string {
 	switch backup := optional(c, "backup"); {
 	case !value.Truth(backup):
 		return ""

@@ -90,9 +90,9 @@ func hashNames(hashName, destination, source string) []string {
 	return []string{hashName, basename(destination), basename(filepath.FromSlash(address))}
 }
 
-// ExpectedHash returns the digest that the source's hash stands for. That may
+// expectedHash returns the digest that the source's hash stands for. That may
 // be a list of checksums, in which destination is one of the names looked for.
-func (s Source) ExpectedHash(c *module.Call, destination string) (fetch.Hash, error) {
+func (s Source) expectedHash(c *module.Call, destination string) (fetch.Hash, error) {
 	if s.Hash == "" {
 		return fetch.Hash{}, nil
 	}
@@ -158,6 +158,6 @@ func getSourceSum(c *module.Call) (value.Value, error) {
 	}
 	source := SourceOptions(c, c.Str("saltenv"))
 	source.URL = c.Str("source")
-	hash, err := source.ExpectedHash(c, c.Str("file_name"))
+	hash, err := source.expectedHash(c, c.Str("file_name"))
 	return hashDict(hash), err
 }

@@ -94,7 +94,7 @@ func (s Source) Required(c *module.Call, destination string) (fetch.Hash, error)
 	case s.Hash == "" && !s.UseETag && fetch.IsRemote(s.URL):
 		return fetch.Hash{}, fmt.Errorf("unable to verify the source %s: set source_hash, or set skip_verify or use_etag to True", fetch.Redact(s.URL))
 	}
-	return s.ExpectedHash(c, destination)
+	return s.expectedHash(c, destination)
 }
 
 // Get finds the source, which must have hash unless that is zero.
@@ -104,7 +104,7 @@ func (s Source) Get(c *module.Call, hash fetch.Hash) (*fetch.File, error) {
 
 // Fetch is Get with the source's own hash, if it has one.
 func (s Source) Fetch(c *module.Call) (*fetch.File, error) {
-	hash, err := s.ExpectedHash(c, "")
+	hash, err := s.expectedHash(c, "")
 	if err != nil {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ func sed(c *module.Call) (value.Value, error) {
 		script += "!"
 	}
 	script += "s/" + sedEscape(c.Str("before"), all) + "/" + sedEscape(c.Str("after"), all) + "/" + c.Str("flags")
-	return relay(c, slices.Concat([]string{"sed", "-i" + BackupSuffix(c)}, options, []string{script, path})...)
+	return relay(c, slices.Concat([]string{"sed", "-i" + backupSuffix(c)}, options, []string{script, path})...)
 }
 
 func sedContains(c *module.Call) (value.Value, error) {

@@ -17,7 +17,7 @@ func Address(c *module.Call, name string) (string, error) {
 	if c.Str(name) == "" {
 		return "", module.BadArgument("%s is empty", name)
 	}
-	address, err := WithLogin(c.Str(name), c.Str("https_user"), c.Str("https_pass"))
+	address, err := withLogin(c.Str(name), c.Str("https_user"), c.Str("https_pass"))
 	return address, cmp.Or(err, CheckNames(address))
 }
 
@@ -137,7 +137,7 @@ func (r *Repo) SetRemote(remote, address string) error {
 
 func setRemote(c *module.Call, r *Repo) (value.Value, error) {
 	address, err := Address(c, "url")
-	push, failure := WithLogin(c.Str("push_url"), c.Str("push_https_user"), c.Str("push_https_pass"))
+	push, failure := withLogin(c.Str("push_url"), c.Str("push_https_user"), c.Str("push_https_pass"))
 	if err = cmp.Or(err, failure); err == nil {
 		err = r.SetRemote(c.Str("remote"), address)
 	}

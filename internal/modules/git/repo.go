@@ -136,8 +136,8 @@ var credentials = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 // Redact hides the credentials of each URL in a text.
 func Redact(text string) string { return credentials().ReplaceAllString(text, "$1<redacted>@") }
 
-// WithLogin adds a user and a password, if there are any, to an HTTPS address.
-func WithLogin(address, user, password string) (string, error) {
+// withLogin adds a user and a password, if there are any, to an HTTPS address.
+func withLogin(address, user, password string) (string, error) {
 	if user == "" && password == "" {
 		return address, nil
 	}

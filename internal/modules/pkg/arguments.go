@@ -34,16 +34,16 @@ func Params(own string) string {
 	return strings.Join(append(params, "**kwargs"), ", ")
 }
 
-// CommaList reads a list argument, whose items may hold several with commas between them.
-func CommaList(c *module.Call, name string) []string {
+// commaList reads a list argument, whose items may hold several with commas between them.
+func commaList(c *module.Call, name string) []string {
 	return strings.FieldsFunc(strings.Join(c.Strings(name), ","), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 // Open returns the package manager with the options of a call that has Params.
 func Open(c *module.Call, saltenv string) (*pkgmgr.Manager, error) {
 	options := pkgmgr.Options{
-		FromRepo: c.Strings("fromrepo"), EnableRepos: CommaList(c, "enablerepo"), DisableRepos: CommaList(c, "disablerepo"),
-		Settings: CommaList(c, "setopt"), Exclude: CommaList(c, "exclude"), DisableExcludes: c.Str("disableexcludes"), Security: c.Bool("security"),
+		FromRepo: c.Strings("fromrepo"), EnableRepos: commaList(c, "enablerepo"), DisableRepos: commaList(c, "disablerepo"),
+		Settings: commaList(c, "setopt"), Exclude: commaList(c, "exclude"), DisableExcludes: c.Str("disableexcludes"), Security: c.Bool("security"),
 		SkipVerify: c.Bool("skip_verify"), ForceYes: c.Bool("force_yes"), ForceConfNew: c.Bool("force_conf_new"),
 		AllowDowngrades: c.Bool("allow_downgrades"), OnlyUpgrade: c.Bool("only_upgrade"), DownloadOnly: c.Bool("downloadonly") || c.Bool("download_only"),
 		DistUpgrade: c.Bool("dist_upgrade"), Reinstall: c.Bool("reinstall"), UpdateHolds: c.Bool("update_holds"), FailHard: c.Declares("failhard") && c.Bool("failhard"),

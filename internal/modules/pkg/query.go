@@ -204,7 +204,7 @@ func fileDict(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 }
 
 func infoInstalled(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
-	packages, chosen := value.NewDict(), CommaList(c, "attr")
+	packages, chosen := value.NewDict(), commaList(c, "attr")
 	complaints, err := eachInstalled(c, m, func(name string) error {
 		details, err := m.Describe(name)
 		for _, key := range details.Keys() {

@@ -175,8 +175,8 @@ func (c *Call) UpdateDict(dict *value.Dict) *value.Dict {
 	return Update(dict, source, c.Extra)
 }
 
-// NewSet is Python's set(v), with the items of more added.
-func NewSet(v Value, more ...Value) *value.Set {
+// newSet is Python's set(v), with the items of more added.
+func newSet(v Value, more ...Value) *value.Set {
 	set := &value.Set{}
 	for _, source := range append([]Value{v}, more...) {
 		for _, item := range Items(source) {
@@ -199,7 +199,7 @@ func isSubset(part, whole Value) bool {
 // filterSet returns the items of v that are, or are not, in other.
 func filterSet(v Value, other *value.Set, keepMembers bool) *value.Set {
 	kept := slices.DeleteFunc(NewList(v).Items, func(item Value) bool { return other.Has(item) != keepMembers })
-	return NewSet(value.Tuple(kept))
+	return newSet(value.Tuple(kept))
 }
 
 var setMethods = sync.OnceValue(func() Funcs {
@@ -207,8 +207,8 @@ var setMethods = sync.OnceValue(func() Funcs {
 		"add":        mutator("item", func(s *value.Set, c *Call) { Check(s.Add(Key(c.Args[1]))) }),
 		"discard":    mutator("item", func(s *value.Set, c *Call) { s.Delete(hashable(c.Args[1])) }),
 		"clear":      mutator("", func(s *value.Set, _ *Call) { *s = value.Set{} }),
-		"copy":       method("", func(s *value.Set, _ *Call) Value { return NewSet(s) }),
-		"issubset":   method("other", func(s *value.Set, c *Call) Value { return value.Bool(isSubset(s, NewSet(c.Args[1]))) }),
+		"copy":       method("", func(s *value.Set, _ *Call) Value { return newSet(s) }),
+		"issubset":   method("other", func(s *value.Set, c *Call) Value { return value.Bool(isSubset(s, newSet(c.Args[1]))) }),
 		"issuperset": method("other", func(s *value.Set, c *Call) Value { return value.Bool(isSubset(c.Args[1], s)) }),
 		"isdisjoint": method("other", func(s *value.Set, c *Call) Value { return value.Bool(filterSet(c.Args[1], s, true).Len() == 0) }),
 		"remove": mutator("item", func(s *value.Set, c *Call) {
@@ -227,20 +227,20 @@ var setMethods = sync.OnceValue(func() Funcs {
 	}
 	algebra := func(name, inPlace string, combine func(a, b *value.Set) *value.Set) {
 		apply := func(s *value.Set, c *Call) *value.Set {
-			s = NewSet(s)
+			s = newSet(s)
 			for _, other := range c.Rest {
-				s = combine(s, NewSet(other))
+				s = combine(s, newSet(other))
 			}
 			return s
 		}
 		methods[name] = method("*", func(s *value.Set, c *Call) Value { return apply(s, c) })
 		methods[inPlace] = mutator("*", func(s *value.Set, c *Call) { *s = *apply(s, c) })
 	}
-	algebra("union", "update", func(a, b *value.Set) *value.Set { return NewSet(a, b) })
+	algebra("union", "update", func(a, b *value.Set) *value.Set { return newSet(a, b) })
 	algebra("intersection", "intersection_update", func(a, b *value.Set) *value.Set { return filterSet(a, b, true) })
 	algebra("difference", "difference_update", func(a, b *value.Set) *value.Set { return filterSet(a, b, false) })
 	algebra("symmetric_difference", "symmetric_difference_update", func(a, b *value.Set) *value.Set {
-		return NewSet(filterSet(a, b, false), filterSet(b, a, false))
+		return newSet(filterSet(a, b, false), filterSet(b, a, false))
 	})
 	return methods
 })

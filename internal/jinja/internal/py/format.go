@@ -206,10 +206,10 @@ func convert(v Value, how byte) string {
 	case 's':
 		return Text(v)
 	case 'r':
-		return Repr(v)
+		return repr(v)
 	}
 	var out Builder
-	for _, r := range Repr(v) {
+	for _, r := range repr(v) {
 		switch {
 		case r < utf8.RuneSelf:
 			out.Add(string(r))

@@ -34,8 +34,8 @@ func asBig(v Value) *big.Int {
 }
 
 func checkBits(count int64, bits int) {
-	if bits > 0 && count > int64(MaxIntBits/bits) {
-		Raise("%w: an integer may not have more than %d bits", ErrLimit, MaxIntBits)
+	if bits > 0 && count > int64(maxIntBits/bits) {
+		Raise("%w: an integer may not have more than %d bits", ErrLimit, maxIntBits)
 	}
 }
 
@@ -108,7 +108,7 @@ func parseInt(text string, base int) Value {
 		base = 10
 	}
 	digits, ok := withoutUnderscores(text)
-	if ok && base >= 2 && base <= 36 && len(digits) <= MaxIntBits && !strings.ContainsAny(digits, "+-") {
+	if ok && base >= 2 && base <= 36 && len(digits) <= maxIntBits && !strings.ContainsAny(digits, "+-") {
 		if n, ok := new(big.Int).SetString(sign+digits, base); ok {
 			return fromBig(n)
 		}
@@ -216,7 +216,7 @@ func Round(v Value, digits int) Value {
 	case exact.SetFloat64(float64(f)) == nil:
 		return v
 	}
-	digits = max(-MaxIntBits, min(digits, beyondAnyFloat))
+	digits = max(-maxIntBits, min(digits, beyondAnyFloat))
 	scale := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(digits, -digits))), nil))
 	if digits < 0 {
 		scale.Inv(scale)

@@ -47,7 +47,7 @@ func Escape(v Value) Markup {
 	return Markup(text)
 }
 
-// Builder builds text up to MaxBytes.
+// Builder builds text up to maxBytes.
 type Builder struct{ text strings.Builder }
 
 // Add appends the pieces, or raises.

@@ -95,7 +95,7 @@ func Binary(op string, a, b Value) Value {
 		result = concatenate(a, b)
 	case "-":
 		if isSetLike(a) && IsIterable(b) {
-			result = filterSet(a, NewSet(b), false)
+			result = filterSet(a, newSet(b), false)
 		}
 	case "*":
 		if count, ok := clampedInt(b); ok {

@@ -6,7 +6,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// Bounded returns v, or raises if writing it out would pass MaxBytes. Parts
+// Bounded returns v, or raises if writing it out would pass maxBytes. Parts
 // that are shared many times make a small value print, compare or hash as a vast one.
 func Bounded(v Value) Value {
 	var s sizer
@@ -14,7 +14,7 @@ func Bounded(v Value) Value {
 	return v
 }
 
-// itemCost is the least that an item counts for, so that MaxBytes also bounds the walk.
+// itemCost is the least that an item counts for, so that maxBytes also bounds the walk.
 const itemCost = 4
 
 type sizer struct {

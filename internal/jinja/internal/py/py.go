@@ -17,12 +17,12 @@ import (
 type Value = value.Value
 
 const (
-	// MaxBytes bounds the output, and every string on the way to it.
-	MaxBytes = 64 << 20
-	// MaxItems bounds a sequence: this many items take MaxBytes.
-	MaxItems = MaxBytes / 16
-	// MaxIntBits bounds an integer.
-	MaxIntBits = 1 << 16
+	// maxBytes bounds the output, and every string on the way to it.
+	maxBytes = 64 << 20
+	// MaxItems bounds a sequence: this many items take maxBytes.
+	MaxItems = maxBytes / 16
+	// maxIntBits bounds an integer.
+	maxIntBits = 1 << 16
 )
 
 var (
@@ -71,17 +71,17 @@ func Try(f func()) (err error) {
 	return nil
 }
 
-// CheckBytes raises if count pieces of text of this size would pass MaxBytes.
+// CheckBytes raises if count pieces of text of this size would pass maxBytes.
 func CheckBytes(count, size int) {
-	if size > 0 && count > MaxBytes/size {
-		Raise("%w: text may not be longer than %d MiB", ErrLimit, MaxBytes>>20)
+	if size > 0 && count > maxBytes/size {
+		Raise("%w: text may not be longer than %d MiB", ErrLimit, maxBytes>>20)
 	}
 }
 
 // CheckItems raises if count sequences of this length would pass MaxItems.
 func CheckItems(count, length int) {
 	if length > 0 && count > MaxItems/length {
-		Raise("%w: a sequence may not have more than %d items (%d MiB)", ErrLimit, MaxItems, MaxBytes>>20)
+		Raise("%w: a sequence may not have more than %d items (%d MiB)", ErrLimit, MaxItems, maxBytes>>20)
 	}
 }
 
@@ -149,11 +149,11 @@ func Text(v Value) string {
 	case value.Stringer:
 		return v.String()
 	}
-	return Repr(v)
+	return repr(v)
 }
 
-// Repr is Python's repr(v).
-func Repr(v Value) string {
+// repr is Python's repr(v).
+func repr(v Value) string {
 	text := value.Repr(Bounded(v))
 	CheckBytes(1, len(text))
 	return text

@@ -60,8 +60,8 @@ func Capitalize(text string) string {
 
 func isCased(r rune) bool { return unicode.IsLower(r) || unicode.IsUpper(r) || unicode.IsTitle(r) }
 
-// Title is Python's text.title().
-func Title(text string) string {
+// title is Python's text.title().
+func title(text string) string {
 	inWord := false
 	return strings.Map(func(r rune) rune {
 		wasInWord := inWord
@@ -144,7 +144,7 @@ var strMethods = sync.OnceValue(func() Funcs {
 		"removesuffix": Def("self suffix", func(c *Call) Value { return value.Str(strings.TrimSuffix(c.Str(0), c.Str(1))) }),
 	}
 	for name, convert := range map[string]func(string) string{
-		"lower": strings.ToLower, "upper": Upper, "capitalize": Capitalize, "title": Title, "swapcase": swapCase,
+		"lower": strings.ToLower, "upper": Upper, "capitalize": Capitalize, "title": title, "swapcase": swapCase,
 		"casefold": func(text string) string { return strings.ToLower(Upper(text)) },
 	} {
 		methods[name] = Def("self", func(c *Call) Value { return value.Str(convert(c.Str(0))) })
@@ -159,7 +159,7 @@ var strMethods = sync.OnceValue(func() Funcs {
 		"isalnum":     each(func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }),
 		"isascii":     func(text string) bool { return all(text, func(r rune) bool { return r < utf8.RuneSelf }) },
 		"isprintable": func(text string) bool { return all(text, unicode.IsPrint) },
-		"istitle":     func(text string) bool { return strings.ContainsFunc(text, isCased) && Title(text) == text },
+		"istitle":     func(text string) bool { return strings.ContainsFunc(text, isCased) && title(text) == text },
 	} {
 		methods[name] = Def("self", func(c *Call) Value { return value.Bool(test(c.Str(0))) })
 	}
