@@ -27,6 +27,13 @@ tasks:
     desc: Run the long chaos test in both modes; `-- -seed N` repeats a run's faults
     cmd: go test ./e2e/chaos -v -count=1 -timeout 30m -run '^TestChaos$' -faults 200 -seed 0 {{.CLI_ARGS}}
 
+  fuzz:
+    desc: Run each fuzz target in turn, for ten minutes or for TIME=30s
+    cmd: |
+      git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do
+        go test "./${file%/*}" -run '^$' -fuzz "^$target\$" -fuzztime {{.TIME | default "10m"}} -fuzzminimizetime 200x || exit
+      done
+
   reference:
     desc: Write docs/reference from the declarations of functions
     cmd: go test ./controller -run '^TestTheReferenceIsCurrent$' -update

@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -14,45 +15,45 @@ import (
 )
 
 func FuzzHello(f *testing.F) {
-	fuzzRequest(f, bus.OpHello, bus.Hello{Instance: instance, Version: "1.0", Grains: someGrains(f), Address: "10.0.0.1", Saltenv: "base"})
+	fuzzRequest(f, senderID, bus.OpHello, bus.Hello{Instance: instance, Version: "1.0", Grains: someGrains(f), Address: "10.0.0.1", Saltenv: "base"})
 }
 
 func FuzzHeartbeat(f *testing.F) {
-	fuzzRequest(f, bus.OpHeartbeat, bus.Heartbeat{Instance: instance, Clock: 1, Running: []string{string(ownJob)}, Unsent: []string{string(othersJob)}, Leaving: true})
+	fuzzRequest(f, senderID, bus.OpHeartbeat, bus.Heartbeat{Instance: instance, Clock: 1, Running: []string{string(ownJob)}, Unsent: []string{string(othersJob)}, Leaving: true})
 }
 
 func FuzzJobChunk(f *testing.F) {
-	fuzzRequest(f, bus.OpJobChunk, bus.Chunk{Name: string(ownJob), Offset: 1}, bus.Chunk{Name: string(othersJob)})
+	fuzzRequest(f, senderID, bus.OpJobChunk, bus.Chunk{Name: string(ownJob), Offset: 1}, bus.Chunk{Name: string(othersJob)})
 }
 
 func FuzzManifest(f *testing.F) {
-	fuzzBulk(f, trees.OpManifest, trees.ManifestRequest{}, trees.ManifestRequest{Version: trees.Unpublished, Held: "old"})
+	fuzzBulk(f, senderID, trees.OpManifest, trees.ManifestRequest{}, trees.ManifestRequest{Version: trees.Unpublished, Held: "old"})
 }
 
 func FuzzContent(f *testing.F) {
 	hashOf := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
-	fuzzBulk(f, trees.OpContent,
+	fuzzBulk(f, senderID, trees.OpContent,
 		trees.ContentRequest{Hash: hashOf("welcome\n"), Offset: 2, Limit: 100},
 		trees.ContentRequest{Hash: hashOf("password: " + secret), Limit: 100},
 		trees.ContentRequest{Hash: "../pillar/secret.sls", Limit: 100})
 }
 
 func FuzzPillar(f *testing.F) {
-	fuzzBulk(f, trees.OpPillar, trees.PillarRequest{Grains: someGrains(f), Saltenv: "base", Pillarenv: "base", Override: someGrains(f)})
+	fuzzBulk(f, senderID, trees.OpPillar, trees.PillarRequest{Grains: someGrains(f), Saltenv: "base", Pillarenv: "base", Override: someGrains(f)})
 }
 
 func FuzzMinePut(f *testing.F) {
 	entry := trees.MineEntry{Data: someGrains(f), Allow: &targeting.Target{Expr: "web*"}}
-	fuzzBulk(f, trees.OpMinePut, trees.MineChange{Put: map[string]trees.MineEntry{"grains": entry}, Delete: []string{"old"}, Replace: true})
+	fuzzBulk(f, senderID, trees.OpMinePut, trees.MineChange{Put: map[string]trees.MineEntry{"grains": entry}, Delete: []string{"old"}, Replace: true})
 }
 
 func FuzzMineGet(f *testing.F) {
-	fuzzBulk(f, trees.OpMineGet,
+	fuzzBulk(f, senderID, trees.OpMineGet,
 		trees.MineQuery{Target: targeting.Target{Expr: "*"}, Names: []string{"grains"}},
 		trees.MineQuery{Target: targeting.Target{Type: targeting.Compound, Expr: "I@os:Debian or ( E@m.* and not S@10.0.0.0/8 )"}, Names: []string{"a", "b"}})
 }
 
-func someRecords(f *testing.F) (records [][]byte) {
+func someRecords(f *testing.F, agent string) (records [][]byte) {
 	scheduled := &jobs.Request{Calls: []jobs.Call{{Function: "test.ping", Kwargs: someGrains(f)}}, Schedule: "often", Metadata: someGrains(f)}
 	for i, entry := range []jobs.Entry{
 		{Kind: jobs.KindReturn, JID: ownJob, Data: someGrains(f), Retcode: 1, Retcodes: []int{1, 0}, Outputter: "highstate"},
@@ -63,14 +64,14 @@ func someRecords(f *testing.F) (records [][]byte) {
 		{Kind: jobs.KindOutput, JID: ownJob, Data: jobs.Text("line\n")},
 		{Kind: jobs.KindEvent, Tag: "site/deployed", Cause: ownJob, Data: someGrains(f)},
 	} {
-		entry.Instance, entry.Seq = instance, uint64(i+1)
+		entry.Agent, entry.Instance, entry.Seq = cmp.Or(entry.Agent, agent), instance, uint64(i+1)
 		records = append(records, bus.Encode(entry))
 	}
 	return records
 }
 
 func FuzzDelivery(f *testing.F) {
-	fuzzRequest(f, bus.OpDeliver, bus.Delivery{Instance: instance, Records: someRecords(f)})
+	fuzzRequest(f, senderID, bus.OpDeliver, bus.Delivery{Instance: instance, Records: someRecords(f, "")})
 }
 
 func (s *sender) deliver(t *testing.T, record []byte) {
@@ -81,10 +82,10 @@ func (s *sender) deliver(t *testing.T, record []byte) {
 }
 
 func FuzzRecord(f *testing.F) {
-	for _, record := range someRecords(f) {
+	for _, record := range someRecords(f, "") {
 		f.Add(record)
 	}
-	s := newSender(f)
+	s := newSender(f, senderID)
 	var seq uint64
 	f.Fuzz(func(t *testing.T, record []byte) {
 		// Readers drop a number that they have seen, and would never meet what follows it.
@@ -101,7 +102,7 @@ func FuzzRecord(f *testing.F) {
 func FuzzRecordChunk(f *testing.F) {
 	f.Add([]byte(someGrains(f)), len(someGrains(f)))
 	f.Add([]byte("short"), bus.ChunkSize+1)
-	s := newSender(f)
+	s := newSender(f, senderID)
 	var chunk atomic.Pointer[[]byte]
 	must(f, bus.OpRecordChunk.Serve(s.link, func(bus.Chunk) ([]byte, error) { return *chunk.Load(), nil }))
 	var seq uint64
@@ -122,7 +123,7 @@ func FuzzEnvelope(f *testing.F) {
 		f.Add(op, bus.Encode(map[string]int{"size": 1 << 20}))
 		f.Add(op, []byte("\xa2\x61v\x02\x65needs\x81\x63new"))
 	}
-	s := newSender(f)
+	s := newSender(f, senderID)
 	f.Fuzz(func(t *testing.T, op uint, data []byte) {
 		s.exchange(t, func(ctx context.Context) ([]byte, error) {
 			reply, err := s.raw.RequestWithContext(ctx, "brine.up."+senderID+"."+ops[op%uint(len(ops))], data)

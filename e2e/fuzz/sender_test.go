@@ -1,4 +1,4 @@
-// Package fuzz sends a real controller whatever an accepted agent could. The
+// Package fuzz sends a real controller whatever an accepted agent or syndic could. The
 // controller runs in this process, so a panic in it fails the target.
 package fuzz
 
@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/inprocess"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -34,8 +35,9 @@ const (
 	secret = "hunter2-of-alice"
 )
 
-// sender is an accepted agent of a controller of its own.
+// sender is an accepted agent or syndic of a controller of its own.
 type sender struct {
+	id   string
 	link *bus.AgentLink
 	// raw has the same rights, and sends bytes as they are.
 	raw    *nats.Conn
@@ -43,9 +45,28 @@ type sender struct {
 	stored *jobs.Reader
 }
 
-func newSender(f *testing.F) *sender {
+func trustOnFirstUse() *tls.Config { return trust.Anchors{}.ClientConfig("", func(string) {}) }
+
+// enrol connects under an id, and has the admin accept the key if auto_accept does not.
+func enrol(f *testing.F, control *bus.Control, address, id string) (*bus.AgentLink, nkeys.KeyPair) {
+	key, err := nkeys.CreateUser()
+	must(f, err)
+	dial := bus.AgentDial{ID: id, Instance: instance, Key: key, Address: address, TLS: trustOnFirstUse(), Timeout: mesh.Patience}
+	link, err := bus.DialAgent(f.Context(), dial)
+	if errors.Is(err, bus.ErrNotAdmitted) {
+		pending := []admin.Key{{ID: id, State: admin.Pending, Public: trust.Public(key)}}
+		_, err = admin.OpChangeKeys.Call(f.Context(), control, admin.KeyChange{Keys: pending, To: admin.Accepted})
+		must(f, err)
+		link, err = bus.DialAgent(f.Context(), dial)
+	}
+	must(f, err)
+	f.Cleanup(link.Close)
+	return link, key
+}
+
+func newSender(f *testing.F, id string) *sender {
 	f.Helper()
-	c := inprocess.Start(f, "agent_event_rate", "1000000")
+	c := inprocess.Start(f, "agent_event_rate", "1000000", "order_masters", "true")
 	for name, text := range map[string]string{
 		"pillar/top.sls":    "base: {'*': [all], alice: [secret], 'G@os:Deb* and not P@roles:db.*': [all]}",
 		"pillar/all.sls":    "os: {{ grains.get('os') | json }}\nroles: {{ salt['grains.get']('roles', []) | yaml }}",
@@ -54,17 +75,17 @@ func newSender(f *testing.F) *sender {
 	} {
 		mesh.WriteFile(f, filepath.Join(c.Dir, name), text)
 	}
-	s := &sender{ledger: jobs.NewLedger(mesh.Admin(f, c.Credentials).Store)}
-	key, err := nkeys.CreateUser()
+	control := mesh.Admin(f, c.Credentials)
+	enrol(f, control, c.Address, "alice")
+	link, key := enrol(f, control, c.Address, id)
+	raw, err := nats.Connect("tls://"+c.Address, nats.Name(id), nats.Nkey(trust.Public(key), key.Sign), nats.Secure(trustOnFirstUse()),
+		nats.CustomInboxPrefix("brine.down."+bus.Token(id)+".inbox"), nats.Timeout(mesh.Patience))
 	must(f, err)
-	secure := func() *tls.Config { return trust.Anchors{}.ClientConfig("", func(string) {}) }
-	s.link, err = bus.DialAgent(f.Context(), bus.AgentDial{ID: senderID, Instance: instance, Key: key, Address: c.Address, TLS: secure(), Timeout: mesh.Patience})
-	must(f, err)
-	f.Cleanup(s.link.Close)
-	s.raw, err = nats.Connect("tls://"+c.Address, nats.Name(senderID), nats.Nkey(trust.Public(key), key.Sign), nats.Secure(secure()),
-		nats.CustomInboxPrefix("brine.down."+senderID+".inbox"), nats.Timeout(mesh.Patience))
-	must(f, err)
-	f.Cleanup(s.raw.Close)
+	f.Cleanup(raw.Close)
+	s := &sender{id: id, link: link, raw: raw, ledger: jobs.NewLedger(control.Store)}
+	if id == syndicID {
+		join(f, link)
+	}
 	for id, job := range map[jobs.ID]struct{ target, argument string }{ownJob: {senderID, "hello"}, othersJob: {"alice", secret}} {
 		request := jobs.Request{Target: targeting.Target{Expr: job.target}, Calls: []jobs.Call{{Function: "test.echo", Args: []jobs.Value{jobs.Text(job.argument)}}}}
 		must(f, s.ledger.Begin(f.Context(), id, &jobs.Job{ID: id, Request: request, Created: time.Now(), Targets: []string{job.target}}))
@@ -98,7 +119,9 @@ func (s *sender) exchange(t *testing.T, ask func(context.Context) ([]byte, error
 		t.Fatalf("the answer holds another agent's secret: %q", reply)
 	}
 	must(t, s.stored.CatchUp(ctx, func(e jobs.Entry) error {
-		if e.Agent != "" && e.Agent != senderID || e.JID == othersJob && e.Kind != jobs.KindJob {
+		// A site may claim any id that is nobody's.
+		foreign := e.Agent == "alice" || s.id == senderID && e.Agent != "" && e.Agent != senderID
+		if foreign || e.JID == othersJob && e.Kind != jobs.KindJob {
 			t.Fatalf("stored for another agent: %+v", e)
 		}
 		event, err := s.ledger.Event(ctx, &e)
@@ -113,13 +136,13 @@ func (s *sender) exchange(t *testing.T, ask func(context.Context) ([]byte, error
 type body = cbor.RawMessage
 
 // fuzzBodies starts from requests as they are meant to be.
-func fuzzBodies[Request any](f *testing.F, call func(context.Context, *bus.AgentLink, body) (body, error), seeds ...Request) {
+func fuzzBodies[Request any](f *testing.F, id string, call func(context.Context, *bus.AgentLink, body) (body, error), seeds ...Request) {
 	for _, seed := range seeds {
 		encoded, err := cbor.Marshal(seed)
 		must(f, err)
 		f.Add(encoded)
 	}
-	s := newSender(f)
+	s := newSender(f, id)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if cbor.Wellformed(data) == nil {
 			s.exchange(t, func(ctx context.Context) ([]byte, error) { return call(ctx, s.link, data) })
@@ -127,12 +150,12 @@ func fuzzBodies[Request any](f *testing.F, call func(context.Context, *bus.Agent
 	})
 }
 
-func fuzzRequest[Request, Reply any](f *testing.F, op bus.AgentOp[Request, Reply], seeds ...Request) {
-	fuzzBodies(f, bus.AgentOp[body, body](op).Call, seeds...)
+func fuzzRequest[Request, Reply any](f *testing.F, id string, op bus.AgentOp[Request, Reply], seeds ...Request) {
+	fuzzBodies(f, id, bus.AgentOp[body, body](op).Call, seeds...)
 }
 
-func fuzzBulk[Request, Reply any](f *testing.F, op bus.BulkOp[Request, Reply], seeds ...Request) {
-	fuzzBodies(f, func(ctx context.Context, link *bus.AgentLink, request body) (body, error) {
+func fuzzBulk[Request, Reply any](f *testing.F, id string, op bus.BulkOp[Request, Reply], seeds ...Request) {
+	fuzzBodies(f, id, func(ctx context.Context, link *bus.AgentLink, request body) (body, error) {
 		return bus.BulkOp[body, body](op).Call(ctx, link, mesh.Patience, request)
 	}, seeds...)
 }

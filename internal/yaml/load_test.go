@@ -47,6 +47,8 @@ func TestErrorsGiveThePlaceAndNoValue(t *testing.T) {
 		"x: 1\na:\n  b: 1\n  c: 2\n d: 3":            "line 5, column 2: did not find expected key",
 		"a: 1\nsecret\n\n\nb: 2":                     "line 2, column 1: could not find expected ':'",
 		"a: 1\nb: 'secret\n\n":                       "starts on line 2",
+		"```yaml\na: secret\n```":                    "Markdown fence",
+		"a:\n  b:\u00a0secret\n  c: d":               "line 2 has a no-break space",
 		"a:\n\tb: secret":                            "not tabs",
 		"a: 1\nb: 2\na: secret":                      "line 3, column 1: found conflicting ID 'a'",
 		"a: 1\nb: *secret":                           "line 2, column 4: found an alias without an anchor",

@@ -95,10 +95,29 @@ func locate(decoder *yamlv3.Decoder, err error, text string) *Error {
 		fault.Line, fault.Column = context.Line, context.Column
 	case context.Problem != "" && context.Line != fault.Line:
 		fault.Problem += fmt.Sprintf(" %s that starts on line %d", context.Problem, context.Line)
-	case fault.Line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[fault.Line-1], " "), "\t"):
-		fault.Problem += "; indent with spaces, not tabs"
 	}
+	fault.Problem += hint(lines, fault.Line)
 	return fault
+}
+
+// hint names what an editor or a paste leaves at a fault, and the eye passes over.
+func hint(lines []string, number int) string {
+	if number > len(lines) {
+		return ""
+	}
+	switch line := strings.TrimLeft(lines[number-1], " "); {
+	case strings.HasPrefix(line, "\t"):
+		return "; indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "; remove the Markdown fence"
+	}
+	// A key without its space runs on as text, so the parser stumbles a line later.
+	for n := number; n >= max(number-1, 1); n-- {
+		if strings.ContainsRune(lines[n-1], '\u00a0') {
+			return fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", n)
+		}
+	}
+	return ""
 }
 
 // A mask gets two things past the library that Salt's parser accepts: the
