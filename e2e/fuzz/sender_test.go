@@ -144,7 +144,8 @@ func fuzzBodies[Request any](f *testing.F, id string, call func(context.Context,
 	}
 	s := newSender(f, id)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if cbor.Wellformed(data) == nil {
+		// What no encoder would wrap is left to FuzzEnvelope.
+		if _, err := cbor.Marshal(body(data)); err == nil {
 			s.exchange(t, func(ctx context.Context) ([]byte, error) { return call(ctx, s.link, data) })
 		}
 	})

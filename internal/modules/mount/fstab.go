@@ -37,7 +37,7 @@ func escape(field string) string {
 
 // Normal returns the entry as it would be read back from the file.
 func (e Entry) Normal() Entry {
-	e.Device, e.Name, e.Options = unescape(e.Device), unescape(e.Name), unescape(cmp.Or(e.Options, "defaults"))
+	e.Device, e.Name, e.Type, e.Options = unescape(e.Device), unescape(e.Name), unescape(e.Type), unescape(cmp.Or(e.Options, "defaults"))
 	if strings.HasPrefix(e.Name, "/") {
 		e.Name = filepath.Clean(e.Name)
 	}
@@ -57,7 +57,11 @@ func parseEntry(line string) (e Entry, ok bool) {
 }
 
 func (e Entry) String() string {
-	return fmt.Sprintf("%s\t\t%s\t%s\t%s\t%d %d", escape(e.Device), escape(e.Name), escape(e.Type), escape(e.Options), e.Dump, e.Pass)
+	device := escape(e.Device)
+	if rest, looksLikeComment := strings.CutPrefix(device, "#"); looksLikeComment {
+		device = `\043` + rest
+	}
+	return fmt.Sprintf("%s\t\t%s\t%s\t%s\t%d %d", device, escape(e.Name), escape(e.Type), escape(e.Options), e.Dump, e.Pass)
 }
 
 func (e Entry) fields() *value.Dict {
