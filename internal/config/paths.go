@@ -55,7 +55,7 @@ func userFolder(variable, underHome string) (string, error) {
 
 // settlePaths makes every path that was set absolute.
 func (c *Common) settlePaths(s *settings, fields []field) (err error) {
-	if c.RootDir, err = filepath.Abs(cmp.Or(c.RootDir, systemRoot())); err != nil {
+	if c.RootDir, err = filepath.Abs(cmp.Or(c.RootDir, SystemRoot())); err != nil {
 		return s.fault("root_dir", "cannot be found: %w", err)
 	}
 	c.Opts.Set("root_dir", value.Str(c.RootDir))

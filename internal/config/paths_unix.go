@@ -2,7 +2,7 @@
 
 package config
 
-// systemRoot is the default root_dir.
-func systemRoot() string { return "/" }
+// SystemRoot is the default root_dir.
+func SystemRoot() string { return "/" }
 
 func systemSettingsDirs() (own, salts string) { return "/etc/brine", "/etc/salt" }
