@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/brinemesh/brine/internal/proptest"
 )
 
 func TestAnyTextIsOneTokenAndComesBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		text := string(rapid.SliceOf(rapid.Byte()).Draw(t, "text"))
 		token := Token(text)
 		if back, ok := untoken(token); !ok || back != text || token == "" || strings.ContainsAny(token, ".*> \t\r\n") {

@@ -8,10 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/proptest"
 )
 
 func TestSpansActAsASet(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		var spans numbers
 		set := map[uint64]bool{}
 		for _, n := range rapid.SliceOf(rapid.OneOf(rapid.Uint64Max(20), rapid.Uint64Min(1<<64-3))).Draw(t, "numbers") {
@@ -60,7 +61,7 @@ func TestOnlyTheFirstOfEachRecordIsRead(t *testing.T) {
 
 func TestPackingKeepsEachWriteInOrder(t *testing.T) {
 	data := make(Value, bus.MaxInline)
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		writes := make([]*write, rapid.IntRange(1, 6).Draw(t, "writes"))
 		for i := range writes {
 			writes[i] = &write{}

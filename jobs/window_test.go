@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/proptest"
 )
 
 func batchOf(targets int, batch Batch) *Report {
@@ -52,7 +53,7 @@ func TestABatchNamesWhatItsReaderNeeds(t *testing.T) {
 
 // The entries come in any order, as they may from owners that know nothing of each other.
 func TestNoEntriesCanBreakAWindow(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		size, tolerated := rapid.IntRange(1, 4).Draw(t, "size"), rapid.IntRange(0, 8).Draw(t, "tolerated")
 		batch := Batch{
 			Size: Amount(fmt.Sprint(size)), MaxFailures: Amount(fmt.Sprint(tolerated)), Canary: rapid.IntRange(0, 2).Draw(t, "canary"),

@@ -1,23 +1,14 @@
 package args
 
 import (
-	"flag"
-	"os"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/brinemesh/brine/internal/proptest"
 	"github.com/brinemesh/brine/internal/value"
 )
-
-// TestMain fixes the seed of the property tests; -rapid.seed overrides it.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 var typed = map[string]string{
 	"-5": "-5", "010": "10", "0x1f": "31", "1.10": "1.1", "12:30": "750", "1 # one": "1",
@@ -50,7 +41,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestJSONListsArriveAsWritten(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		list := value.StrList(rapid.SliceOf(rapid.StringMatching(`[ -~\n\té]*`)).Draw(t, "texts"))
 		list.Append(value.Int(rapid.Int64().Draw(t, "number")))
 		word, err := value.EncodeJSON(list, value.JSONStyle{})

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/proptest"
 	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
@@ -84,6 +85,7 @@ func TestOrdinaryHabitsWork(t *testing.T) {
 		{head + "{{ data.x }}", `"a b, [c] it's http://x#y"`, `"a b, [c] it's http://x#y"`},
 		{head + "{{ data.x }}", `[a, "b: c", {d: 1}]`, `[a, "b: c", {d: 1}]`},
 		{head + "{{ data.x | json }}", `{z: "a\n- b", a: ["'\"", {1: x}]}`, `{a: ["'\"", {"1": x}], z: "a\n- b"}`},
+		{head + "{{ data.x | json }}", `"\L--- \P \N\x7f\ufeff\ufffe\uffff"`, `"\L--- \P \N\x7f\ufeff\ufffe\uffff"`},
 		{head + "{{ data.x | yaml }}", `{z: "a: b", a: [1]}`, `{a: [1], z: "a: b"}`},
 		{head + "\n        {{ data.x | yaml(False) | indent(8) }}", `{a: [1], z: "a: b"}`, `{a: [1], z: "a: b"}`},
 		{head + "{{ data.x | yaml_dquote }}", `"a\"\n#"`, `"a\"\n#"`},
@@ -148,7 +150,7 @@ func TestAnyTextIsRefusedOrStaysOneValue(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"\n", "    ", "- ", ": ", "'", `"`, `\`, " #", "[", "]", "{", "}", ",", "&a ", "*a", "!", "|", "?", "---", "k", "runner.r.f", "\u2028", "\r"})
 	for _, place := range []string{"{{ data.x }}", "x {{ data.x }} y", "'{{ data.x }}'", `"{{ data.x }}"`, "|\n        {{ data.x }}", "{{ data.x | json }}"} {
 		path := write(t, filepath.Join(t.TempDir(), "r.sls"), head+place+"\n    - w: end")
-		rapid.Check(t, func(r *rapid.T) {
+		proptest.Check(t, func(r *rapid.T) {
 			reactions, err := react(t, path, value.Str(strings.Join(rapid.SliceOfN(pieces, 1, 6).Draw(r, "text"), "")))
 			if err != nil && !strings.Contains(place, "json") {
 				return

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/brinemesh/brine/internal/proptest"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
 )
@@ -162,7 +163,7 @@ func TestRestartsAndEdits(t *testing.T) {
 }
 
 func TestNoSlotRunsTwice(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		zone := must(time.LoadLocation(rapid.SampledFrom([]string{"America/New_York", "Australia/Lord_Howe", "America/Havana", "UTC"}).Draw(t, "zone")))
 		options := rapid.SampledFrom([]string{"cron: '*/15 * * * *'", "cron: '30 0-2 * * *'", "when: [12am, '1:45am', Sunday 2:15am]"}).Draw(t, "options")
 		splay := rapid.SampledFrom([]int{0, 300}).Draw(t, "splay")

@@ -30,7 +30,8 @@ type JSONStyle struct {
 }
 
 // EncodeJSON returns v as JSON. Bytes are written as text, with U+FFFD for
-// what is not UTF-8. Control characters are always escaped.
+// what is not UTF-8. Control characters are always escaped, and so is whatever
+// else YAML would not read back from the text.
 func EncodeJSON(v Value, style JSONStyle) ([]byte, error) {
 	w := jsonWriter{style: style}
 	err := w.value(v, 0)
@@ -126,6 +127,9 @@ func (w *jsonWriter) newline(depth int) {
 	}
 }
 
+// alteredByYAML holds two characters that it takes for line breaks, and three that it drops or refuses.
+const alteredByYAML = "\u2028\u2029\ufeff\ufffe\uffff"
+
 func (w *jsonWriter) text(text string) {
 	const special, escaped = "\"\\\n\r\t\b\f", `"\nrtbf`
 	w.WriteByte('"')
@@ -134,7 +138,7 @@ func (w *jsonWriter) text(text string) {
 			w.WriteByte(byte(r))
 		} else if i := strings.IndexRune(special, r); i >= 0 {
 			w.Write([]byte{'\\', escaped[i]})
-		} else if w.style.ASCII || unicode.IsControl(r) {
+		} else if w.style.ASCII || unicode.IsControl(r) || strings.ContainsRune(alteredByYAML, r) {
 			for _, unit := range utf16.AppendRune(nil, r) {
 				fmt.Fprintf(w, `\u%04x`, unit)
 			}

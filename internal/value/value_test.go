@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/brinemesh/brine/internal/proptest"
 )
 
 func mustJSON(t *testing.T, text string) Value {
@@ -47,7 +49,7 @@ func anyValue(depth int) *rapid.Generator[Value] {
 }
 
 func TestEncodingsKeepTypesAndOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		v := anyValue(2).Draw(t, "v")
 		encoded, err := EncodeCBOR(v)
 		if err != nil {
@@ -67,7 +69,7 @@ func TestEncodingsKeepTypesAndOrder(t *testing.T) {
 }
 
 func TestDictKeepsOrderThroughChanges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		dict, want := NewDict(), []Value{}
 		for _, n := range rapid.SliceOfN(rapid.IntRange(-20, 20), 0, 200).Draw(t, "steps") {
 			key := Value(Int(max(n, -n)))

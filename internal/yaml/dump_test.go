@@ -1,22 +1,13 @@
 package yaml
 
 import (
-	"flag"
-	"os"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/brinemesh/brine/internal/proptest"
 	"github.com/brinemesh/brine/internal/value"
 )
-
-// TestMain fixes the seed of the property tests; -rapid.seed overrides it.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 // The wanted texts are those of PyYAML's CSafeDumper.
 func TestDump(t *testing.T) {
@@ -65,7 +56,7 @@ func drawValue(t *rapid.T, depth int) value.Value {
 }
 
 func TestLoadReadsWhatDumpWrites(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		v := drawValue(t, 3)
 		text, err := Dump(v, Style{
 			Flow:   Flow(rapid.IntRange(0, 2).Draw(t, "flow")),
