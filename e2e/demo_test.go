@@ -33,3 +33,12 @@ func TestAKeptDemoSaysHowToUseAndStopIt(t *testing.T) {
 		Expect(t, 0, "web1:\n    True", "db1:\n    True")
 	mesh.Eventually(t, "the demo to be gone", func() bool { return box.Run(leftovers).Stdout == "" })
 }
+
+func TestStoppingADemoDeletesNoOtherFolder(t *testing.T) {
+	t.Parallel()
+	box := sandbox.New(t, binary.Path(t))
+	for _, folder := range []string{"/play/own", "/play/brine-demo-notes"} {
+		mesh.Result(box.Run("mkdir "+folder+" && brine demo --stop "+folder)).Expect(t, 1, folder+" is not the folder of a demo")
+		mesh.Result(box.Run("ls -d "+folder)).Expect(t, 0, folder)
+	}
+}

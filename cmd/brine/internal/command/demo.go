@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -21,8 +20,12 @@ import (
 	"github.com/brinemesh/brine/bus"
 )
 
-// demoPatience bounds each wait for a daemon to start or stop.
-const demoPatience = time.Minute
+const (
+	// demoPatience bounds each wait for a daemon to start or stop.
+	demoPatience = time.Minute
+	demoPoll     = 50 * time.Millisecond
+	demoPrefix   = "brine-demo-"
+)
 
 // demoSite is a copy of examples/site, which this package may not import. A test keeps the two alike.
 //
@@ -31,12 +34,23 @@ var demoSite embed.FS
 
 var demoAgents = []struct{ id, role string }{{"web1", "web"}, {"web2", "web"}, {"db1", "db"}}
 
+// demoDaemons names them in the order in which they stop.
+func demoDaemons() (names []string) {
+	for _, agent := range demoAgents {
+		names = append(names, agent.id)
+	}
+	return append(names, "controller")
+}
+
 func (p *program) demoCommand() *cli.Command {
 	return &cli.Command{
 		Name: "demo", Usage: "start a controller and three agents in a temporary folder, run a few jobs and apply states",
-		Flags: []cli.Flag{switchFlag("keep", "leave it all running")},
+		Flags: []cli.Flag{switchFlag("keep", "leave it all running"), textFlag("stop", "stop the demo that was kept in `FOLDER`, and delete that")},
 		Action: func(c *cli.Context) error {
-			dir, err := os.MkdirTemp("", "brine-demo-")
+			if c.IsSet("stop") {
+				return removeKeptDemo(c.Context, c.String("stop"))
+			}
+			dir, err := os.MkdirTemp("", demoPrefix)
 			if err != nil {
 				return err
 			}
@@ -45,10 +59,9 @@ func (p *program) demoCommand() *cli.Command {
 				d.explainKept()
 				return nil
 			}
-			for _, agent := range demoAgents {
-				d.stop(agent.id)
+			for _, name := range demoDaemons() {
+				d.stop(name)
 			}
-			d.stop("controller")
 			if err = errors.Join(err, os.RemoveAll(dir)); err == nil {
 				fmt.Fprintln(p.Out, "\nThe demo has stopped and cleaned up. With --keep it stays up for you to try.")
 			}
@@ -146,7 +159,8 @@ func (d *demo) logOf(name string) string { return filepath.Join(d.dir, name, "lo
 
 func (d *demo) start(name, file, settings string, words ...string) error {
 	dir := filepath.Join(d.dir, name)
-	if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, file), []byte(settings+"root_dir: "+strconv.Quote(dir)+"\n"), 0o600)); err != nil {
+	settings += fmt.Sprintf("root_dir: %q\ndata_dir: data\npidfile: pid\n", dir)
+	if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, file), []byte(settings), 0o600)); err != nil {
 		return err
 	}
 	log, err := os.Create(d.logOf(name))
@@ -170,7 +184,7 @@ func (d *demo) await(ctx context.Context, daemon string, words ...string) (strin
 		if out, err := d.command(ctx, "controller", words...).Output(); err == nil {
 			return string(out), nil
 		}
-		if !bus.Pause(ctx, 50*time.Millisecond) {
+		if !bus.Pause(ctx, demoPoll) {
 			log, _ := os.ReadFile(d.logOf(daemon))
 			return "", fmt.Errorf("%s did not come up (%w):\n%s", daemon, ctx.Err(), log)
 		}
@@ -195,19 +209,13 @@ func (d *demo) stop(name string) {
 	if daemon == nil {
 		return
 	}
-	if daemon.Process.Signal(syscall.SIGTERM) != nil {
-		_ = daemon.Process.Kill() // Windows has no gentler way
-	}
+	askToEnd(daemon.Process)
 	defer time.AfterFunc(demoPatience, func() { _ = daemon.Process.Kill() }).Stop()
 	_ = daemon.Wait()
 }
 
-func (d *demo) explainKept() {
-	var pids []string
-	for _, daemon := range d.daemons {
-		pids = append(pids, strconv.Itoa(daemon.Process.Pid))
+func askToEnd(process *os.Process) {
+	if process.Signal(syscall.SIGTERM) != nil {
+		_ = process.Kill() // Windows has no gentler way
 	}
-	slices.Sort(pids)
-	fmt.Fprintf(d.Out, "\nThe demo is still up. To talk to it:\n  export PATH=%s:$PATH BRINE_CONFIG_DIR=%s\n  brine exec '*' test.ping\nTo stop it:\n  kill %s; rm -r %[1]s\n",
-		d.dir, filepath.Join(d.dir, "controller"), strings.Join(pids, " "))
 }
