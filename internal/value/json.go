@@ -2,12 +2,8 @@ package value
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 	"unicode"
@@ -147,71 +143,4 @@ func (w *jsonWriter) text(text string) {
 		}
 	}
 	w.WriteByte('"')
-}
-
-// DecodeJSON reads one JSON value, keeping the order of keys and the size of integers.
-func DecodeJSON(data []byte) (Value, error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	v, err := readJSON(decoder, 0)
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	if err == nil {
-		if _, more := decoder.Token(); !errors.Is(more, io.EOF) {
-			err = errors.New("text follows the value")
-		}
-	}
-	if err != nil {
-		line := 1 + bytes.Count(data[:decoder.InputOffset()], []byte("\n"))
-		return None, fmt.Errorf("JSON, line %d: %w", line, err)
-	}
-	return v, nil
-}
-
-func readJSON(decoder *json.Decoder, depth int) (Value, error) {
-	if depth > MaxDepth {
-		return nil, ErrTooDeep
-	}
-	token, err := decoder.Token()
-	if err != nil {
-		return nil, err
-	}
-	switch token := token.(type) {
-	case bool:
-		return Bool(token), nil
-	case string:
-		return Str(token), nil
-	case json.Number:
-		if whole, ok := new(big.Int).SetString(string(token), 10); ok {
-			return FromBig(whole), nil
-		}
-		f, _ := token.Float64() // out of range reads as infinity, as in Python
-		return Float(f), nil
-	case json.Delim:
-		return readJSONContainer(decoder, token == '{', depth)
-	}
-	return None, nil
-}
-
-func readJSONContainer(decoder *json.Decoder, isObject bool, depth int) (Value, error) {
-	var items []Value
-	for decoder.More() {
-		item, err := readJSON(decoder, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	if _, err := decoder.Token(); err != nil {
-		return nil, err
-	}
-	if !isObject {
-		return NewList(items...), nil
-	}
-	dict := NewDict()
-	for i := 0; i+1 < len(items); i += 2 {
-		dict.Set(Text(items[i]), items[i+1])
-	}
-	return dict, nil
 }

@@ -6,12 +6,31 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/brinemesh/brine/internal/proptest"
 )
+
+func TestBadJSONNamesItsLineAndCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                 "line 1: unexpected end",
+		"[1,\n2":           "line 2: unexpected end",
+		"{\n\"a\": 1,\n}":  "line 3: invalid character '}'",
+		"\"a\nb\"":         `line 1: invalid character '\n'`,
+		"1\n2":             "line 2: invalid character '2' after top-level value",
+		"\n" + nested(300): "line 2: " + ErrTooDeep.Error(),
+		nested(20_000):     "line 1: " + ErrTooDeep.Error(),
+	} {
+		if _, err := DecodeJSON([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 
 func mustJSON(t *testing.T, text string) Value {
 	t.Helper()
