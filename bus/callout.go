@@ -21,11 +21,11 @@ const (
 func ServeCallout(conn *nats.Conn, issuers []nkeys.KeyPair, admit func(Applicant) (Admission, error)) error {
 	byPublicKey := map[string]nkeys.KeyPair{}
 	for _, issuer := range issuers {
-		public, err := issuer.PublicKey()
+		expanded, err := newSigner(issuer)
 		if err != nil {
 			return err
 		}
-		byPublicKey[public] = issuer
+		byPublicKey[expanded.public] = expanded
 	}
 	slots := make(chan struct{}, maxAdmissions)
 	_, err := conn.QueueSubscribe(calloutSubject, queueGroup, func(msg *nats.Msg) {

@@ -17,7 +17,7 @@ type write struct {
 // pack is the entries that go into one message.
 type pack struct {
 	subject string
-	entries []Entry
+	entries []*Entry
 	weight  int
 	writes  []*write
 }
@@ -96,7 +96,8 @@ func packed(writes []*write) []*pack {
 	open := map[string]int{}
 	for _, w := range writes {
 		previous := -1
-		for _, entry := range w.entries {
+		for at := range w.entries {
+			entry := &w.entries[at]
 			subject, weight := entry.subject(), entry.weight()
 			i, ok := open[subject]
 			if !ok || i < previous || packs[i].weight+weight > bus.ChunkSize {

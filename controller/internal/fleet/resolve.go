@@ -119,7 +119,9 @@ func (f *Fleet) askSites(ctx context.Context, query site.Query, ids []string) ([
 
 // Census returns the accepted agents that are up and those that are down, sorted.
 func (f *Fleet) Census() (up, down []string) {
-	for _, id := range f.IDs() {
+	ids := f.IDs()
+	up = ids[:0]
+	for _, id := range ids {
 		if f.Presence(id).Up {
 			up = append(up, id)
 		} else {
