@@ -123,6 +123,7 @@ func (d *service) beat(ctx context.Context, link *bus.AgentLink) (working bool, 
 		}
 	}
 	d.uplink.Working()
+	d.uplink.SetSpread(pulse.Spread)
 	d.announced.Do(d.announce)
 	return len(heartbeat.Running)+len(heartbeat.Unsent) > 0, nil
 }

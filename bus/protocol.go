@@ -92,6 +92,9 @@ type Pulse struct {
 	Stranger bool `json:"stranger,omitempty"`
 	// Digest is that of the current Welcome.
 	Digest string `json:"digest"`
+	// Spread is the time that the mesh needs to admit all its agents again. One that
+	// loses its link waits a random part of it, on top of its own wait, before each round.
+	Spread time.Duration `json:"spread,omitempty"`
 }
 
 // Action is what an Order asks for.

@@ -3,6 +3,8 @@ package controller
 import (
 	"context"
 	"errors"
+	"runtime"
+	"time"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/trees"
@@ -25,7 +27,17 @@ func (c *controller) serveAgents(ctx context.Context) error {
 }
 
 func (c *controller) pulse(_ context.Context, agent string, beat bus.Heartbeat) (bus.Pulse, error) {
-	return bus.Pulse{Stranger: c.fleet.IsStranger(agent, beat.Instance), Digest: c.welcome.Load().Digest}, nil
+	return bus.Pulse{Stranger: c.fleet.IsStranger(agent, beat.Instance), Digest: c.welcome.Load().Digest, Spread: c.spread()}, nil
+}
+
+// admissionCost is a generous figure for the time that one core takes to let an agent in.
+const admissionCost = 4 * time.Millisecond
+
+// spread keeps a fleet from connecting all at once, when most handshakes would time out and be made again.
+// Its bound keeps an agent from being counted as lost for that wait alone.
+func (c *controller) spread() time.Duration {
+	cores := runtime.GOMAXPROCS(0) * c.node.Size
+	return min(admissionCost*time.Duration(c.fleet.OwnSize())/time.Duration(cores), c.settings.LostAfter/2)
 }
 
 func (c *controller) hello(ctx context.Context, agent string, hello bus.Hello) (bus.Welcome, error) {

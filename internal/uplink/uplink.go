@@ -9,8 +9,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +29,8 @@ const (
 	// An attempt is short at first, to get past a frozen node, and grows for a crowded one.
 	firstAttempt = 3 * time.Second
 	lastAttempt  = 24 * time.Second
+	// longestSpread is the most that a mesh can add to that wait.
+	longestSpread = time.Minute
 	// steadyLink is how long a link must last for the next round to start without a wait.
 	steadyLink = 5 * time.Second
 	// defaultFailback is how often the first address is tried again, unless a setting says.
@@ -52,7 +52,8 @@ type Uplink struct {
 	// discovered holds what the last round found. Only Run uses it.
 	discovered []string
 	// token is dropped once it has done its work, so that a deleted key stays out.
-	token atomic.Pointer[trust.JoinToken]
+	token  atomic.Pointer[trust.JoinToken]
+	spread atomic.Int64
 
 	mu   sync.Mutex
 	link *bus.AgentLink
@@ -102,6 +103,13 @@ func (u *Uplink) Learn(welcome bus.Welcome) {
 	})
 }
 
+// SetSpread takes the Spread of a bus.Pulse.
+func (u *Uplink) SetSpread(spread time.Duration) {
+	u.spread.Store(int64(min(max(spread, 0), longestSpread)))
+}
+
+func (u *Uplink) currentSpread() time.Duration { return time.Duration(u.spread.Load()) }
+
 func (u *Uplink) remember(edit func(*knowledge)) {
 	if err := u.mesh.change(edit); err != nil {
 		u.log.Error().Err(err).Msg("what the agent has learned of its mesh cannot be saved")
@@ -140,7 +148,8 @@ func (u *Uplink) Link(ctx context.Context) (*bus.AgentLink, error) {
 func (u *Uplink) Run(ctx context.Context, session Session) error {
 	wait, attempt, rounds, left, answered := firstRetry, firstAttempt, 0, "", false
 	for {
-		link, address, failed := u.round(ctx, left, attempt)
+		// In a crowd, an attempt that gives up leaves its work to the server and then adds more.
+		link, address, failed := u.round(ctx, left, max(attempt, min(u.currentSpread(), lastAttempt)))
 		longest := lastRetry
 		if link != nil {
 			began := time.Now()
@@ -179,7 +188,7 @@ func (u *Uplink) Run(ctx context.Context, session Session) error {
 			attempt = min(2*attempt, lastAttempt)
 		}
 		wait = min(wait, longest)
-		bus.Pause(ctx, wait/4+rand.N(wait*3/4+1))
+		bus.Pause(ctx, wait/4+rand.N(wait*3/4+u.currentSpread()+1))
 		wait *= 2
 	}
 }
@@ -275,58 +284,4 @@ func (u *Uplink) Working() {
 	if u.notice.Clear() {
 		u.log.Warn().Msg("the agent is connected and accepted")
 	}
-}
-
-type failure struct {
-	address string
-	err     error
-}
-
-type failures []failure
-
-func (f failures) any(test func(error) bool) bool {
-	for _, failed := range f {
-		if test(failed.err) {
-			return true
-		}
-	}
-	return false
-}
-
-func isRefusal(err error) bool {
-	return errors.Is(err, bus.ErrNotAdmitted) || bus.CodeOf(err) == bus.Refused
-}
-
-func isNameError(err error) bool {
-	_, ok := errors.AsType[*net.DNSError](err)
-	return ok
-}
-
-func (u *Uplink) explain(failed failures, wasConnected bool) string {
-	if wasConnected {
-		return fmt.Sprintf("left %s: %v", failed[0].address, failed[0].err)
-	}
-	if failed.any(isRefusal) {
-		explanation := fmt.Sprintf("waiting for acceptance: the controller is in reach and has not accepted this agent's key, %s. There, see `brine key` and run `brine key -a %s`",
-			trust.Fingerprint([]byte(trust.Public(u.key))), u.settings.ID)
-		if _, learned := u.mesh.addresses(); len(learned) > 0 {
-			explanation += ". A controller without a quorum refuses accepted keys too: see `brine status`"
-		}
-		if token := u.token.Load(); token != nil && time.Now().After(token.Expires) {
-			explanation += ". The join token expired at " + token.Expires.Format(time.RFC3339)
-		}
-		return explanation
-	}
-	reasons := make([]string, len(failed))
-	for i, f := range failed {
-		reason := f.err
-		if untrusted, ok := errors.AsType[*trust.UntrustedError](reason); ok {
-			reason = fmt.Errorf("%w. If the mesh has really changed, set brine_finger, join with a new token, or remove %s", untrusted, u.mesh.path)
-		} else if network, ok := errors.AsType[*net.OpError](reason); ok {
-			reason = network.Err // without the local port, which differs each time
-		}
-		reasons[i] = fmt.Sprintf("%s: %v", f.address, reason)
-	}
-	slices.Sort(reasons)
-	return "the controller is unreachable (" + strings.Join(reasons, "; ") + ")"
 }

@@ -138,6 +138,17 @@ func (f *Fleet) change(id string, edit func(*agent)) {
 	edit(f.agents[id])
 }
 
+// OwnSize returns how many agents are known, up or down, that are behind no syndic.
+func (f *Fleet) OwnSize() int {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	size := len(f.agents)
+	for _, behind := range f.sites {
+		size -= len(behind)
+	}
+	return size
+}
+
 // view returns a copy, whose slices and grains are never changed.
 func (f *Fleet) view(id string) (a agent, listening time.Time) {
 	f.mu.RLock()
