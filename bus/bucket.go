@@ -37,15 +37,7 @@ func (b *Bucket[T]) decode(m Message) (Record[T], error) {
 	if len(m.Data) == 0 {
 		return record, nil
 	}
-	var version format
-	err := json.Unmarshal(m.Data, &version)
-	if err == nil {
-		err = version.check()
-	}
-	if err == nil {
-		err = json.Unmarshal(m.Data, &record.Value)
-	}
-	if err != nil {
+	if err := DecodeJSON(m.Data, &record.Value); err != nil {
 		return Record[T]{Key: key, Revision: m.Seq}, Errorf(Refused, "record %q of %s: %v", key, b.stream.name, err)
 	}
 	return record, nil

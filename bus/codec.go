@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -24,8 +25,8 @@ const FeatureBatch = "batches"
 // FeatureExecutors is needed for a job that says when, or as whom, it runs.
 const FeatureExecutors = "executors"
 
-// Demanding is a message that may use fields which are unsafe to skip.
-type Demanding interface {
+// demanding is a message that may use fields which are unsafe to skip.
+type demanding interface {
 	// Needs names the features that a reader must have.
 	Needs() []string
 }
@@ -74,8 +75,8 @@ var codec = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {
 func Encode[T any](message T) []byte {
 	encoder, _ := codec()
 	sealed := envelope[T]{format{Version: FormatVersion}, message}
-	if demanding, ok := any(message).(Demanding); ok {
-		sealed.Needs = demanding.Needs()
+	if demands, ok := any(message).(demanding); ok {
+		sealed.Needs = demands.Needs()
 	}
 	data, err := encoder.Marshal(sealed)
 	if err != nil {
@@ -96,4 +97,17 @@ func Decode[T any](data []byte) (T, error) {
 		return message.Body, fmt.Errorf("malformed message: %w", err)
 	}
 	return message.Body, nil
+}
+
+// DecodeJSON reads a stored JSON object, which has its format version beside its
+// fields. One that only a newer brine can act on gives an *UnsupportedError.
+func DecodeJSON[T any](data []byte, record *T) error {
+	var stored format
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	if err := stored.check(); err != nil {
+		return err
+	}
+	return json.Unmarshal(data, record)
 }

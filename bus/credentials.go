@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -42,7 +41,7 @@ func ReadCredentials(path string) (Credentials, error) {
 	if err != nil {
 		return credentials, err
 	}
-	if err := json.Unmarshal(data, &credentials); err != nil {
+	if err := DecodeJSON(data, &credentials); err != nil {
 		return credentials, fmt.Errorf("%s: %w", path, err)
 	}
 	return credentials, nil

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -156,5 +157,31 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 	}
 	for _, archive := range archives {
 		t.Run(filepath.Base(archive), func(t *testing.T) { expectToOpenWhole(t, archive) })
+	}
+}
+
+func TestADaemonLeavesANewerFormatAlone(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	agent := m.Agent("web1")
+	agent.Stop()
+	m.Stop()
+	const newer = `{"v":2}`
+	for _, c := range []struct {
+		node               *mesh.Node
+		daemon, file, text string
+	}{
+		{m.Node, "controller", "node.json", newer},
+		{agent, "agent", "mesh.json", newer},
+		{agent, "agent", "journal", fmt.Sprintf("\n%08x %s", crc32.ChecksumIEEE([]byte(newer)), newer)},
+	} {
+		path := filepath.Join(c.node.DataDir, c.file)
+		current := mesh.ReadFile(path)
+		mesh.WriteFile(t, path, c.text)
+		c.node.Run(c.daemon).Expect(t, 1, path, "too old", "format version 2")
+		if got := mesh.ReadFile(path); got != c.text {
+			t.Errorf("%s became %q", c.file, got)
+		}
+		mesh.WriteFile(t, path, current)
 	}
 }

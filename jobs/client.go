@@ -62,6 +62,7 @@ func (c *Client) Close() { c.control.Conn.Close() }
 
 // Submit starts a job and returns its id once it is stored. It fails with
 // ErrNoTargets, with an *UnsureError, or with an error that means no job was made.
+// After an *UnsureError, look up the id that comes with it: a second Submit could run the job twice.
 func (c *Client) Submit(ctx context.Context, request Request) (ID, error) {
 	if err := request.Check(); err != nil {
 		return "", err
@@ -119,6 +120,7 @@ func (c *Client) List(ctx context.Context, filter Filter) ([]Summary, error) {
 }
 
 // Cancel stops a job: where it has not started it never will, and where it runs it is killed.
+// Here and in Pause and Resume, user is recorded as Request.User is.
 func (c *Client) Cancel(ctx context.Context, id ID, user string) error {
 	_, err := OpCancel.Call(ctx, c.control, Intervention{id, user})
 	return err

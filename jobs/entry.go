@@ -98,7 +98,7 @@ func (e *Entry) Result() Result {
 	return result
 }
 
-// RunJob returns the job that a return with a Run stands for.
-func (e *Entry) RunJob() *Job {
+// runJob returns the job that a return with a Run stands for.
+func (e *Entry) runJob() *Job {
 	return &Job{ID: e.JID, Request: *e.Run, Created: e.JID.Time(), Targets: []string{e.Agent}}
 }

@@ -2,8 +2,9 @@
 // mesh keeps its jobs, returns and events.
 //
 // A program connects with [Connect], starts a job with [Client.Submit] and reads
-// what the agents answer with [Client.Watch]. The [Ledger], its entries and the
-// Op constants are how controllers and agents themselves do it.
+// what the agents answer with [Client.Watch]. An error's code, such as
+// bus.NotFound, is read with [bus.CodeOf]. The [Ledger], its entries and the Op
+// constants are how controllers and agents themselves do it.
 package jobs
 
 import (
@@ -43,7 +44,7 @@ type Request struct {
 	Wheel bool `json:"wheel,omitempty"`
 	// Calls run in order. Several make a compound call.
 	Calls []Call `json:"calls"`
-	// User is recorded as the one who asked.
+	// User is recorded as the one who asked. With any credentials but the controller's own, their name replaces it.
 	User string `json:"user,omitempty"`
 	// Parent is the job that started this one, such as an orchestration.
 	Parent ID `json:"parent,omitempty"`
@@ -115,7 +116,7 @@ func (r *Request) Check() error {
 	return nil
 }
 
-// Needs implements bus.Demanding.
+// Needs names the features that a reader must have; bus.Encode lists them.
 func (r *Request) Needs() (features []string) {
 	if r.Batch != nil {
 		features = append(features, bus.FeatureBatch)

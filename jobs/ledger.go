@@ -149,7 +149,7 @@ func notFound(id ID) error {
 // JobOf returns the job that an entry holds or belongs to.
 func (l *Ledger) JobOf(ctx context.Context, e *Entry) (*Job, error) {
 	if e.Run != nil {
-		return e.RunJob(), nil
+		return e.runJob(), nil
 	}
 	if e.Kind != KindJob {
 		return l.Job(ctx, e.JID)

@@ -26,7 +26,7 @@ type Submission struct {
 	Request Request `json:"request"`
 }
 
-// Needs implements bus.Demanding.
+// Needs names the features that a reader must have; bus.Encode lists them.
 func (s Submission) Needs() []string { return s.Request.Needs() }
 
 // Intervention names a job to cancel, pause or resume, and who asks.

@@ -225,7 +225,7 @@ func (l *Ledger) RunReport(ctx context.Context, at Location) (*Report, error) {
 	}
 	for _, e := range unpack(m) {
 		if e.Run != nil && e.JID == at.JID && e.Agent == at.Agent {
-			report := NewReport(e.RunJob())
+			report := NewReport(e.runJob())
 			err := l.Load(ctx, &e)
 			report.Apply(&e)
 			report.Done = true

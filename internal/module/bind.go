@@ -111,6 +111,14 @@ func (a *Args) mustIndex(name string) int {
 // several functions share.
 func (a *Args) Declares(name string) bool { return a.signature.index(name) >= 0 }
 
+// Optional is Value, or None if the signature has no such parameter.
+func (a *Args) Optional(name string) value.Value {
+	if !a.Declares(name) {
+		return value.None
+	}
+	return a.Value(name)
+}
+
 // Given reports whether the caller passed the argument, even as None.
 func (a *Args) Given(name string) bool { return a.given[a.mustIndex(name)] != nil }
 

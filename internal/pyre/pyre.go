@@ -135,18 +135,6 @@ func (re *Regexp) Search(text string) (*Match, error) { return re.scan(text).fin
 // FullMatch returns a match of all of text, or nil.
 func (re *Regexp) FullMatch(text string) (*Match, error) { return re.scan(text).find(re.whole) }
 
-// findAll returns every match that does not overlap an earlier one, as finditer does.
-func (re *Regexp) findAll(text string) ([]*Match, error) {
-	var all []*Match
-	for m, err := range re.matches(text, 0) {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, m)
-	}
-	return all, nil
-}
-
 // Sub replaces the first count matches, or all if count is 0, and returns how
 // many it replaced. The replacement may hold \1, \g<1>, \g<name> and escapes such as \n.
 func (re *Regexp) Sub(replacement, text string, count int) (string, int, error) {

@@ -163,3 +163,15 @@ func BenchmarkSubInLargeFile(b *testing.B) {
 		}
 	}
 }
+
+// findAll returns every match that does not overlap an earlier one, as finditer does.
+func (re *Regexp) findAll(text string) ([]*Match, error) {
+	var all []*Match
+	for m, err := range re.matches(text, 0) {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, m)
+	}
+	return all, nil
+}

@@ -84,7 +84,10 @@ func loadMesh(settings *config.Agent, token *trust.JoinToken) (*mesh, error) {
 	m := &mesh{path: filepath.Join(settings.DataDir, meshFile)}
 	var err error
 	if m.saved, err = os.ReadFile(m.path); err == nil {
-		err = json.Unmarshal(m.saved, &m.known)
+		err = bus.DecodeJSON(m.saved, &m.known)
+	}
+	if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
+		return nil, fmt.Errorf("%s: %w", m.path, err)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s cannot be read (%w): remove it to trust the controller anew", m.path, err)

@@ -22,7 +22,7 @@ func equal(a, b Value, depth int) bool {
 		return a == b
 	case Bool, Int, *BigInt, Float:
 		order, ok := compareNumbers(a, b)
-		return ok && order == 0 && !isNaN(a) && !isNaN(b)
+		return ok && order == 0 && !IsNaN(a) && !IsNaN(b)
 	case Tuple:
 		b, ok := b.(Tuple)
 		return ok && slices.EqualFunc(a, b, deeper)
@@ -102,11 +102,11 @@ func compareNumbers(a, b Value) (order int, bothNumbers bool) {
 	switch {
 	case x == nil || y == nil:
 		return 0, false
-	case isNaN(a) && isNaN(b):
+	case IsNaN(a) && IsNaN(b):
 		return 0, true
-	case isNaN(a):
+	case IsNaN(a):
 		return -1, true
-	case isNaN(b):
+	case IsNaN(b):
 		return 1, true
 	}
 	return x.Cmp(y), true
@@ -125,7 +125,7 @@ func exactNumber(v Value) *big.Float {
 	case *BigInt:
 		return new(big.Float).SetInt(v.n)
 	case Float:
-		if isNaN(v) {
+		if IsNaN(v) {
 			return new(big.Float)
 		}
 		return big.NewFloat(float64(v))
@@ -133,7 +133,8 @@ func exactNumber(v Value) *big.Float {
 	return nil
 }
 
-func isNaN(v Value) bool {
+// IsNaN reports whether v is the float that is not a number.
+func IsNaN(v Value) bool {
 	f, ok := v.(Float)
 	return ok && math.IsNaN(float64(f))
 }

@@ -86,7 +86,12 @@ func Open(path string, space *reserve.Reserve, log zerolog.Logger) (*Journal, er
 		return j, atomicfile.Write(path, nil, 0o600)
 	}
 	for number, line := range bytes.Split(data, []byte("\n")) {
-		if mark, ok := parse(line); ok {
+		mark, err := parse(line)
+		if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
+			// To skip it could let its job start twice.
+			return nil, fmt.Errorf("line %d of %s: %w", number+1, path, err)
+		}
+		if err == nil {
 			j.noteLocked(mark)
 		} else if len(line) > 0 {
 			log.Error().Msgf("line %d of %s is damaged and was skipped", number+1, path)
@@ -102,9 +107,13 @@ func (m Mark) line() []byte {
 	return fmt.Appendf(nil, "\n%08x %s", crc32.ChecksumIEEE(text), text)
 }
 
-func parse(line []byte) (mark Mark, ok bool) {
+func parse(line []byte) (mark Mark, err error) {
 	sum, text, _ := bytes.Cut(line, []byte(" "))
-	return mark, string(sum) == fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) && json.Unmarshal(text, &mark) == nil
+	if string(sum) != fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) {
+		return mark, errors.New("its checksum is wrong")
+	}
+	err = bus.DecodeJSON(text, &mark)
+	return mark, err
 }
 
 // Lookup returns what is known of a job. now is the controllers' clock.

@@ -114,7 +114,7 @@ func identify(settings *config.Controller) (name string, secrets []trust.Secret,
 	var old identity
 	saved, err := os.ReadFile(path)
 	if err == nil {
-		err = json.Unmarshal(saved, &old)
+		err = bus.DecodeJSON(saved, &old)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", nil, fmt.Errorf("%s: %w", path, err)

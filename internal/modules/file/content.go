@@ -96,7 +96,7 @@ func search(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if value.Truth(optional(c, "multiline")) {
+	if value.Truth(c.Optional("multiline")) {
 		flags |= pyre.Multiline
 	}
 	text, err := fileops.ReadText(Path(c, "path"))

@@ -57,7 +57,7 @@ func PlanEdit(c *module.Call, path string, editor Editor) (Edit, error) {
 
 // backupSuffix returns what the argument backup adds to a file's name. True stands for the time.
 func backupSuffix(c *module.Call) string {
-	switch backup := optional(c, "backup"); {
+	switch backup := c.Optional("backup"); {
 	case !value.Truth(backup):
 		return ""
 	case value.Equal(backup, value.True):

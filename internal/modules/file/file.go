@@ -47,15 +47,7 @@ func Perms(c *module.Call, modeParam string) (fileops.Perms, error) {
 	if runtime.GOOS == "windows" && modeParam == "dir_mode" {
 		modeParam = "" // Salt ignores it there
 	}
-	return fileops.NewPerms(c.Ctx, user, c.Value("group"), optional(c, modeParam))
-}
-
-// optional returns an argument, or None if the function has no such parameter.
-func optional(c *module.Call, name string) value.Value {
-	if !c.Declares(name) {
-		return value.None
-	}
-	return c.Value(name)
+	return fileops.NewPerms(c.Ctx, user, c.Value("group"), c.Optional(modeParam))
 }
 
 // dryRun reports whether the job runs under test=True, which a few functions heed.

@@ -78,7 +78,7 @@ func getDiff(c *module.Call) (value.Value, error) {
 
 // givenContent returns the content that the arguments describe, or nil if they name none.
 func givenContent(c *module.Call) (*Content, error) {
-	if contents := optional(c, "contents"); !value.IsNone(contents) {
+	if contents := c.Optional("contents"); !value.IsNone(contents) {
 		encoded, err := Encode(c, value.Text(contents))
 		return Literal(encoded), err
 	}
@@ -140,7 +140,7 @@ func givenWork(c *module.Call) (*Work, error) {
 	if wanted.Content, err = givenContent(c); err != nil {
 		return nil, err
 	}
-	if wanted.Content != nil && value.Truth(optional(c, "keep_mode")) {
+	if wanted.Content != nil && value.Truth(c.Optional("keep_mode")) {
 		wanted.Perms.Mode = wanted.Content.Mode
 	}
 	return wanted.Plan(c)

@@ -37,7 +37,7 @@ func setMode(c *module.Call) (value.Value, error) {
 
 func chown(resolve func(string) string) runner {
 	return func(c *module.Call) (value.Value, error) {
-		perms, err := fileops.NewPerms(c.Ctx, optional(c, "user"), c.Value("group"), value.None)
+		perms, err := fileops.NewPerms(c.Ctx, c.Optional("user"), c.Value("group"), value.None)
 		if err = cmp.Or(err, perms.Check()); err != nil {
 			return nil, err
 		}

@@ -26,7 +26,7 @@ type Source struct {
 
 // text returns an argument as text, which is empty if it is None or the function lacks it.
 func text(c *module.Call, name string) string {
-	if v := optional(c, name); value.Truth(v) {
+	if v := c.Optional(name); value.Truth(v) {
 		return value.Text(v)
 	}
 	return ""
@@ -36,8 +36,8 @@ func text(c *module.Call, name string) string {
 func SourceOptions(c *module.Call, saltenv string) Source {
 	return Source{
 		Saltenv: saltenv, Hash: text(c, "source_hash"), HashName: text(c, "source_hash_name"),
-		SkipVerify: value.Truth(optional(c, "skip_verify")), UseETag: value.Truth(optional(c, "use_etag")),
-		Insecure: value.Equal(optional(c, "verify_ssl"), value.False),
+		SkipVerify: value.Truth(c.Optional("skip_verify")), UseETag: value.Truth(c.Optional("use_etag")),
+		Insecure: value.Equal(c.Optional("verify_ssl"), value.False),
 	}
 }
 
@@ -183,7 +183,7 @@ func (s Source) Content(c *module.Call, destination string, vars *value.Dict) (*
 	if engine != "" {
 		all := c.Extra.Copy().Set("name", value.Str(destination)).Set("source", value.Str(s.URL))
 		for _, name := range []string{"user", "group", "mode", "attrs"} {
-			all.Set(name, optional(c, name))
+			all.Set(name, c.Optional(name))
 		}
 		if mode, _ := fileops.ParseMode(all.At("mode")); mode != 0 {
 			all.Set("mode", value.Str(mode.String()))

@@ -32,15 +32,15 @@ type Wanted struct {
 
 // WantedAt reads those of the arguments for a managed file that the function has, but for its content and mode.
 func WantedAt(c *module.Call, path string) (Wanted, error) {
-	if info, _ := fileops.Look(path); fileops.IsLink(info) && !value.Equal(optional(c, "follow_symlinks"), value.False) {
+	if info, _ := fileops.Look(path); fileops.IsLink(info) && !value.Equal(c.Optional("follow_symlinks"), value.False) {
 		path = fileops.RealPath(path)
 	}
 	backup := cmp.Or(text(c, "backup"), value.Text(c.Env.Opts.At("backup_mode")))
 	perms, permsErr := Perms(c, "")
-	dirMode, err := fileops.ParseMode(optional(c, "dir_mode"))
+	dirMode, err := fileops.ParseMode(c.Optional("dir_mode"))
 	return Wanted{
-		Path: path, Perms: perms, Attrs: optional(c, "attrs"), MakeDirs: value.Truth(optional(c, "makedirs")), DirMode: dirMode,
-		Backup: backup == "minion" || backup == "both", HideDiff: value.Equal(optional(c, "show_changes"), value.False),
+		Path: path, Perms: perms, Attrs: c.Optional("attrs"), MakeDirs: value.Truth(c.Optional("makedirs")), DirMode: dirMode,
+		Backup: backup == "minion" || backup == "both", HideDiff: value.Equal(c.Optional("show_changes"), value.False),
 	}, cmp.Or(permsErr, err)
 }
 

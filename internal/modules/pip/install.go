@@ -56,7 +56,7 @@ func flags(c *module.Call) (all []string) {
 		if c.Declares("pip_" + name) {
 			name = "pip_" + name
 		}
-		switch v := optional(c, name).(type) {
+		switch v := c.Optional(name).(type) {
 		case value.Bool:
 			if v {
 				all = append(all, "--"+flag)
@@ -71,7 +71,7 @@ func flags(c *module.Call) (all []string) {
 			}
 		}
 	}
-	extras, _ := value.Sequence(optional(c, "extra_args"))
+	extras, _ := value.Sequence(c.Optional("extra_args"))
 	for _, extra := range extras {
 		pairs, isDict := extra.(*value.Dict)
 		if !isDict {
@@ -123,7 +123,7 @@ func (p *Pip) Install(packages []Requirement, saltenv string) (*value.Dict, erro
 
 // WouldInstall asks pip whether Install would change anything. It says yes if pip is too old to tell, or fails.
 func (p *Pip) WouldInstall(packages []Requirement, saltenv string) bool {
-	if value.Truth(optional(p.call, "editable")) { // even a dry run would check it out
+	if value.Truth(p.call.Optional("editable")) { // even a dry run would check it out
 		return true
 	}
 	output, err := Printed(p.perform([]string{"install", "--dry-run"}, packages, saltenv))
@@ -136,7 +136,7 @@ func (p *Pip) Uninstall(packages []Requirement, saltenv string) (*value.Dict, er
 }
 
 func (p *Pip) perform(args []string, packages []Requirement, saltenv string) (*value.Dict, error) {
-	for _, source := range items(optional(p.call, "requirements")) {
+	for _, source := range items(p.call.Optional("requirements")) {
 		if strings.HasPrefix(source, "salt://") {
 			folder, err := os.MkdirTemp("", "brine-pip-")
 			if err != nil {
@@ -162,7 +162,7 @@ func (p *Pip) stage(folder, source, saltenv string) (string, error) {
 	if query != "" {
 		query = "?" + query
 	}
-	user := optional(p.call, "user")
+	user := p.call.Optional("user")
 	if !value.Truth(user) {
 		user = value.Str(p.call.Runas())
 	}

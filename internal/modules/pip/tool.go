@@ -24,16 +24,8 @@ type Pip struct {
 	options *value.Dict
 }
 
-// optional returns an argument, or None if the function lacks it.
-func optional(c *module.Call, name string) value.Value {
-	if !c.Declares(name) {
-		return value.None
-	}
-	return c.Value(name)
-}
-
 func optionalText(c *module.Call, name string) string {
-	text, _ := optional(c, name).(value.Str)
+	text, _ := c.Optional(name).(value.Str)
 	return string(text)
 }
 
@@ -76,8 +68,8 @@ func OpenAt(c *module.Call, place string) (*Pip, error) {
 	if name := filepath.Base(program); strings.Contains(name, "python") || strings.HasPrefix(name, "pypy") {
 		p.command = append(p.command, "-m", "pip")
 	}
-	variables, _ := optional(c, "env_vars").(*value.Dict)
-	p.options = value.NewDict().Set("env", env.Update(variables)).Set("runas", optional(c, "user")).Set("cwd", optional(c, "cwd")).
+	variables, _ := c.Optional("env_vars").(*value.Dict)
+	p.options = value.NewDict().Set("env", env.Update(variables)).Set("runas", c.Optional("user")).Set("cwd", c.Optional("cwd")).
 		Set("ignore_retcode", value.True).Set("output_loglevel", value.Str("quiet")) // an index's URL may hold a password
 	return p, nil
 }

@@ -2,7 +2,6 @@ package py
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
@@ -63,12 +62,7 @@ func less(op string, a, b Value) bool {
 	} else {
 		result = order(op, a, b)
 	}
-	return (result < 0 || orEqual && result == 0) && !isNaN(a) && !isNaN(b)
-}
-
-func isNaN(v Value) bool {
-	f, ok := v.(value.Float)
-	return ok && math.IsNaN(float64(f))
+	return (result < 0 || orEqual && result == 0) && !value.IsNaN(a) && !value.IsNaN(b)
 }
 
 // Signed is -v or +v.
