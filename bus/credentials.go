@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
+
+	"github.com/brinemesh/brine/internal/textfile"
 )
 
 // CredentialsFile is the file in a controller's data_dir that holds the admin's Credentials.
@@ -41,7 +43,11 @@ func ReadCredentials(path string) (Credentials, error) {
 	if err != nil {
 		return credentials, err
 	}
-	if err := DecodeJSON(data, &credentials); err != nil {
+	text, err := textfile.Decode(data)
+	if err == nil {
+		err = DecodeJSON([]byte(text), &credentials)
+	}
+	if err != nil {
 		return credentials, fmt.Errorf("%s: %w", path, err)
 	}
 	return credentials, nil

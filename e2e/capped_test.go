@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/jobs"
 )
 
 // capped starts "brine ARGS" in so many MiB. Past them it dies, and says nothing of any limit.
@@ -19,6 +20,15 @@ func capped(t *testing.T, n *mesh.Node, mib int, args ...string) *mesh.Process {
 	binary.NeedsPlainBuild(t)
 	script := fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, mib<<10)
 	return n.Spawn("/bin/sh", append([]string{"-c", script, binary.Path(t)}, args...)...)
+}
+
+// cappedMesh starts a controller and the agent web1, each in so many MiB.
+func cappedMesh(t *testing.T, mib int, settings ...string) *mesh.Mesh {
+	m := mesh.NewController(t, append(settings, "auto_accept: true")...)
+	agent := m.NewAgent("web1")
+	m.Daemon, agent.Daemon = capped(t, m, mib, "controller"), capped(t, agent, mib, "agent")
+	m.AwaitAgent("web1")
+	return &mesh.Mesh{Node: m}
 }
 
 // aliasBomb is YAML of a little over 10^levels nodes.
@@ -72,10 +82,38 @@ func TestAServedFileMayBeLargerThanMemory(t *testing.T) {
 	if err := os.Truncate(source, size); err != nil {
 		t.Fatal(err)
 	}
-	m := mesh.NewController(t, "auto_accept: true\nfile_roots: {base: ["+root+"]}")
-	agent := m.NewAgent("web1")
-	m.Daemon, agent.Daemon = capped(t, m, capMiB, "controller"), capped(t, agent, capMiB, "agent")
-	m.AwaitAgent("web1")
+	m := cappedMesh(t, capMiB, "file_roots: {base: ["+root+"]}")
 	m.Run("exec", "web1", "state.single", "file.managed", copied, "source=salt://large").Expect(t, 0, "Succeeded: 1")
 	m.Spawn("cmp", source, copied).Wait().Expect(t, 0)
+}
+
+func TestTheLimitOnAReturnHoldsInCappedMemory(t *testing.T) {
+	t.Parallel()
+	m := cappedMesh(t, 1024)
+	want, path := counted(64<<20-100), filepath.Join(t.TempDir(), "large")
+	mesh.WriteFile(t, path, want)
+	m.Run("exec", "web1", "cmd.run", "yes again").Expect(t, 1, "64 MiB")
+	m.Run("exec", "web1", "cmd.run,cmd.shell", "cat "+path, ",", "cat "+path).Expect(t, 1, "The job ran", "over the limit of 64 MiB")
+	heading, shown, _ := strings.Cut(m.Must("exec", "--show-jid", "--out=json", "web1", "cmd.run", "cat "+path), "\n")
+	for way, text := range map[string]string{"exec": shown, "lookup_jid": m.Must("run", "jobs.lookup_jid", jidIn(t, heading), "--out=json")} {
+		if got := fromJSON[map[string]string](t, text)["web1"]; got != want {
+			t.Errorf("%s: got %d bytes that are not the %d sent", way, len(got), len(want))
+		}
+	}
+}
+
+func TestArgumentsAndEventsFarOverTheirLimitsInCappedMemory(t *testing.T) {
+	t.Parallel()
+	m := cappedMesh(t, 512)
+	client := adminClient(t, m)
+	_, err := callWeb1(t, client, jobs.Call{Function: "test.echo", Args: []jobs.Value{jobs.Text(strings.Repeat("x", 256<<20))}})
+	if err == nil || !strings.Contains(err.Error(), "over the limit of 16 MiB") {
+		t.Errorf("arguments: %v", err)
+	}
+	data, _ := jobs.ValueOf(map[string]string{"text": counted(15 << 20)})
+	result, err := callWeb1(t, client, jobs.Call{Function: "event.send", Args: []jobs.Value{jobs.Text("site/over"), data}})
+	if err != nil || result.Succeeded() || !strings.Contains(result.Value.String(), "over the limit of 1 MiB") {
+		t.Errorf("an event: %v, %.200q", err, result.Value.String())
+	}
+	m.Must("exec", "web1", "test.ping")
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -42,22 +42,6 @@ func callWeb1(t *testing.T, client *jobs.Client, call jobs.Call) (jobs.Result, e
 		}
 	}
 	return jobs.Result{}, fmt.Errorf("job %s has no result", id)
-}
-
-func TestALargeReturnArrivesWhole(t *testing.T) {
-	t.Parallel()
-	binary.NeedsPlainBuild(t)
-	m := mesh.New(t)
-	m.Agent("web1")
-	want, path := counted(30_000_000), filepath.Join(t.TempDir(), "large")
-	mesh.WriteFile(t, path, want)
-	heading, shown, _ := strings.Cut(m.Must("exec", "--show-jid", "--out=json", "web1", "cmd.run", "cat "+path), "\n")
-	for way, text := range map[string]string{"exec": shown, "lookup_jid": m.Must("run", "jobs.lookup_jid", jidIn(t, heading), "--out=json")} {
-		if got := fromJSON[map[string]string](t, text)["web1"]; got != want {
-			t.Errorf("%s: got %d bytes that are not the %d sent", way, len(got), len(want))
-		}
-	}
-	m.Run("exec", "web1", "cmd.run,cmd.shell", "cat "+path+" "+path, ",", "cat "+path).Expect(t, 1, "The job ran", "over the limit of 64 MiB")
 }
 
 func TestTheLimitOnArguments(t *testing.T) {
@@ -147,5 +131,38 @@ func TestTheLimitOnPendingKeys(t *testing.T) {
 	m.AwaitLog("20000 keys are pending, which is the limit")
 	if m.Must("key", "-y", "-d", "waiting1"); !apply("surplus") {
 		t.Error("a deleted key leaves no room")
+	}
+}
+
+func TestTheLimitsOnWhatAnAgentSaysOfItself(t *testing.T) {
+	t.Parallel()
+	h := enrolHandmade(t, mesh.New(t), "web1")
+	sized := func(size int) jobs.Value {
+		encoded, _ := jobs.ValueOf(map[string]string{"text": counted(size)})
+		return encoded
+	}
+	hello := func(hello bus.Hello) error {
+		hello.Instance = handmadeInstance
+		_, err := bus.OpHello.Call(t.Context(), h.link, hello)
+		return err
+	}
+	for _, limit := range []struct {
+		under, over int
+		named       string
+		send        func(size int) error
+	}{
+		{256<<10 - 20, 900 << 10, "262144", func(size int) error { return hello(bus.Hello{Grains: sized(size)}) }},
+		{128, 900 << 10, "saltenv", func(size int) error { return hello(bus.Hello{Grains: sized(1), Saltenv: counted(size)}) }},
+		{512<<10 - 100, 16 << 20, "512 KiB", func(size int) error {
+			_, err := trees.OpMinePut.Call(t.Context(), h.link, mesh.Patience, trees.MineChange{Put: map[string]trees.MineEntry{"large": {Data: sized(size)}}})
+			return err
+		}},
+	} {
+		if err := limit.send(limit.over); err == nil || !strings.Contains(err.Error(), limit.named) {
+			t.Errorf("over the limit that says %s: %v", limit.named, err)
+		}
+		if err := limit.send(limit.under); err != nil {
+			t.Errorf("under the limit that says %s: %v", limit.named, err)
+		}
 	}
 }

@@ -266,6 +266,9 @@ nobody: {salt.function: [{name: test.ping}, {tgt: 'nobody*'}]}`)
 	within("a pillar template calls a runner", func(t *testing.T, s *site) {
 		s.write("pillar/top.sls", "base: {web1: [data]}", "pillar/data.sls", "known: {{ salt.saltutil.runner('cache.grains', tgt='*') | sort | join(' ') }}")
 		s.Run("exec", "web1", "pillar.items").Expect(t, 0, "web1 web2")
+		s.write("pillar/data.sls", `{% set all = salt.saltutil.runner('cache.grains', tgt='*') %}{% do all.web1.cpu_flags.append('own') %}
+marked: <{% for id in all if 'own' in all[id].cpu_flags %}{{ id }}{% endfor %}>`)
+		s.Run("exec", "web1", "pillar.items").Expect(t, 0, "<web1>")
 		s.write("pillar/data.sls", "own: {{ salt.saltutil.runner('pillar.show_pillar', minion='web1') }}")
 		s.Run("run", "pillar.show_pillar", "web1").Expect(t, 1, "_errors")
 		s.AwaitLog("cannot compile a pillar")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/binary"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -36,6 +37,23 @@ func applySaved(t *testing.T, save func(name, text string) string) mesh.Result {
 	return agent.Run("call", "state.apply")
 }
 
+// applyServed has a controller read the trees, and the command its credentials.
+func applyServed(t *testing.T, save func(text string) string) mesh.Result {
+	m := &mesh.Mesh{Node: mesh.NewController(t)}
+	agent := m.NewAgent("web1")
+	for name, text := range savedFiles {
+		mesh.WriteFile(t, filepath.Join(agent.Dir, name), save(text))
+	}
+	mesh.WriteFile(t, filepath.Join(m.Dir, "master.d/site.conf"),
+		save(fmt.Sprintf("auto_accept: true\nfile_roots:\n  base:\n    - %s/salt\npillar_roots:\n  base:\n    - %[1]s/pillar\n", agent.Dir)))
+	m.Start()
+	agent.Start()
+	m.AwaitAgent("web1")
+	ann := addUser(t, m, "ann", "--role", "admin")
+	mesh.WriteFile(t, ann.file, save(mesh.ReadFile(ann.file)))
+	return ann.Run("exec", "web1", "state.apply")
+}
+
 func TestFilesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 	t.Parallel()
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
@@ -57,7 +75,9 @@ func TestFilesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 		"no last line end":  strings.TrimSpace,
 	} {
 		t.Run(way, func(t *testing.T) {
-			applySaved(t, func(_, text string) string { return save(text) }).Expect(t, 0, "<séttings gråins pîllar ïmport défaults stäte>")
+			const words = "<séttings gråins pîllar ïmport défaults stäte>"
+			applySaved(t, func(_, text string) string { return save(text) }).Expect(t, 0, words)
+			applyServed(t, save).Expect(t, 0, words)
 		})
 	}
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"hash/crc32"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -20,6 +23,8 @@ var keepAs = flag.String("keep-as", "", "also keep what this build stores, as te
 const (
 	// keepForEver stops a controller from trimming a history that is years old.
 	keepForEver = "keep_jobs_seconds: 0"
+	// followers keep their places in the store.
+	followers   = "reactor: [site/*: salt://react.sls]\nschedule: {rare: {function: test.metasyntactic, days: 3650}}"
 	century     = "876000h"
 	largeReturn = 300_000
 )
@@ -27,7 +32,27 @@ const (
 // storedJobs is the file jobs.json of an archive. Beside it are the data folders
 // controller and agent, the agent's minion.d, a backup, and the credential of the user ann.
 type storedJobs struct {
-	Finished, Large, Interrupted, Unsent, Paused string
+	Finished, Large, Interrupted, Unsent, Paused, Orchestration string
+	// JoinToken lasts a century, and SiteKey is the fingerprint under which the mesh joins a higher one.
+	JoinToken, SiteKey string
+}
+
+const waitingOrchestration = `
+before: {salt.function: [name: test.echo, tgt: web1, arg: [first step]]}
+wait: {salt.wait_for_event: [name: go/on, id_list: [web1], timeout: 3000000000]}
+after: {salt.function: [name: test.echo, tgt: web1, arg: [last step]]}`
+
+// asSite sets a mesh under a new top, and returns a way to learn the key that it shows there.
+func asSite(t *testing.T, m *mesh.Mesh) (key func() string) {
+	top := mesh.New(t, "order_masters: true")
+	m.Set(fmt.Sprintf("syndic_id: paris\nsyndic_master: %q", top.Address))
+	return func() string {
+		syndic := m.Background("syndic")
+		defer syndic.Kill()
+		mesh.Eventually(t, "the site's key", func() bool { return strings.Contains(top.Must("key"), "syndic:paris") })
+		words := strings.Fields(top.Must("key", "-f", "syndic:paris"))
+		return words[len(words)-1]
+	}
 }
 
 // store uses a mesh, leaves work of each kind unfinished, and returns an archive of what it stored.
@@ -37,7 +62,10 @@ func store(t *testing.T) string {
 	mesh.WriteFile(t, filepath.Join(dir, "salt/greet.sls"), "greet: {test.show_notification: [text: '{{ pillar.greeting }}']}")
 	mesh.WriteFile(t, filepath.Join(dir, "pillar/top.sls"), "base: {'*': [words]}")
 	mesh.WriteFile(t, filepath.Join(dir, "pillar/words.sls"), "greeting: published words")
-	m.Set("file_roots: {base: [" + dir + "/salt]}\npillar_roots: {base: [" + dir + "/pillar]}")
+	mesh.WriteFile(t, filepath.Join(dir, "salt/react.sls"), "note: {local.test.arg: [tgt: web1]}")
+	mesh.WriteFile(t, filepath.Join(dir, "salt/waiting.sls"), waitingOrchestration)
+	siteKey := asSite(t, m)
+	m.Set(followers, "file_roots: {base: ["+dir+"/salt]}\npillar_roots: {base: ["+dir+"/pillar]}")
 	m.Restart()
 	agent := m.Agent("web1", "grains: {role: web}")
 	m.Must("files", "push")
@@ -45,7 +73,7 @@ func store(t *testing.T) string {
 	enrolHandmade(t, m, "intruder")
 	m.Must("key", "-y", "--include-accepted", "-r", "intruder")
 
-	var made storedJobs
+	made := storedJobs{JoinToken: strings.TrimSpace(m.Must("token", "--ttl", century)), SiteKey: siteKey()}
 	made.Finished = jidIn(t, m.Must("exec", "--show-jid", "web1", "cmd.run", "echo from before"))
 	made.Large = jidIn(t, m.Must("exec", "--show-jid", "web1", "cmd.shell", fmt.Sprintf("printf %%0%dd 0", largeReturn)))
 	m.Must("exec", "web1", "mine.send", "test.ping")
@@ -54,6 +82,9 @@ func store(t *testing.T) string {
 	agent.Must("call", "test.echo", "called locally")
 	awaitEvent(t, m, "site/kept")
 	m.Must("backup", filepath.Join(dir, "backup"))
+	awaitEvent(t, m, "salt/job/*/ret/web1", "test.arg")
+	made.Orchestration = jidIn(t, m.Run("run", "--async", "state.orchestrate", "waiting").Stderr)
+	awaitEvent(t, m, "salt/job/*/ret/web1", "first step")
 
 	endless, ending := newGate(t), newGate(t)
 	made.Interrupted = startJob(t, m, "web1", "cmd.shell", endless.wait())
@@ -67,8 +98,12 @@ func store(t *testing.T) string {
 		return len(records) == 1
 	})
 	agent.Kill()
+	m.Set("auto_accept: false")
 	m.Start()
 	m.AwaitReady()
+	if _, err := (&handmade{t: t, m: m, id: "applicant", key: newKey(t)}).dial(); !errors.Is(err, bus.ErrNotAdmitted) {
+		t.Fatal(err)
+	}
 	made.Paused = startJob(t, m, "-b", "1", "--queue-offline", century, "web1", "cmd.run", "echo resumed")
 	m.Must("jobs", "pause", made.Paused)
 	m.Stop()
@@ -103,14 +138,34 @@ func expectHistory(t *testing.T, m *mesh.Mesh, made storedJobs) {
 	awaitEvent(t, m, "site/kept")
 }
 
+func expectAdmissions(t *testing.T, m *mesh.Mesh, made storedJobs) {
+	t.Helper()
+	m.Run("key", "-l", "pre").Expect(t, 0, "applicant")
+	token, err := trust.ParseJoinToken(made.JoinToken)
+	if err != nil {
+		t.Fatal(err)
+	}
+	link, err := bus.DialAgent(t.Context(), bus.AgentDial{
+		ID: "joiner", Instance: handmadeInstance, Key: newKey(t), JoinSecret: token.Secret, Address: m.Address, TLS: meshTLS(t, m), Timeout: mesh.Patience,
+	})
+	if err != nil {
+		t.Fatalf("the join token admits nobody: %v", err)
+	}
+	link.Close()
+}
+
 func expectToOpenWhole(t *testing.T, archive string) {
-	m, dir := &mesh.Mesh{Node: mesh.NewController(t, keepForEver)}, mesh.TempDir(t)
-	agent := m.NewAgent("web1")
+	m, dir := &mesh.Mesh{Node: mesh.NewController(t, keepForEver, followers)}, mesh.TempDir(t)
+	agent, siteKey := m.NewAgent("web1"), asSite(t, m)
 	shell(t, m.Node, `cd "$1" && tar -xzf "$2" && mv controller "$3" && mv agent "$4" && mv minion.d/* "$5"/minion.d`, dir, archive, m.DataDir, agent.DataDir, agent.Dir)
 	made := fromJSON[storedJobs](t, mesh.ReadFile(filepath.Join(dir, "jobs.json")))
 	m.Start()
 	m.AwaitReady()
 	expectHistory(t, m, made)
+	expectAdmissions(t, m, made)
+	if key := siteKey(); key != made.SiteKey {
+		t.Errorf("the site's key is %s, and was %s", key, made.SiteKey)
+	}
 
 	// This controller accepts no key by itself, so the agent's must have lasted.
 	agent.Start()
@@ -127,6 +182,15 @@ func expectToOpenWhole(t *testing.T, archive string) {
 	}
 	m.Run("exec", "web1", "state.apply", "greet").Expect(t, 0, "published words")
 	m.Run("exec", "web1", "schedule.list").Expect(t, 0, "yearly")
+	m.Must("exec", "web1", "event.send", "go/on")
+	expectVerdicts(t, stepsOf(t, m.Must("jobs", "watch", made.Orchestration, "--out=json")), map[string]bool{"before": true, "wait": true, "after": true})
+	m.Must("exec", "web1", "event.send", "site/later")
+	mesh.Eventually(t, "one reaction to the old event, and one to the new", func() bool {
+		return len(fromJSON[[]struct{}](t, m.Must("jobs", "list", "--out=json", "--function", "test.arg"))) == 2
+	})
+	if log := m.Log() + agent.Log(); strings.Contains(log, "ERR") {
+		t.Errorf("something did not open:\n%s", log)
+	}
 
 	ann := workstation(t)
 	credential := fromJSON[map[string]json.RawMessage](t, mesh.ReadFile(filepath.Join(dir, "ann.json")))

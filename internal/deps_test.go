@@ -23,7 +23,7 @@ type importRule struct{ importers, allowed []string }
 
 // A name in these tables stands for a package and all those beneath it.
 var (
-	leaves = []string{"internal/value", "internal/pyre", "internal/glob", "internal/suggest"}
+	leaves = []string{"internal/value", "internal/pyre", "internal/glob", "internal/suggest", "internal/textfile"}
 
 	// mayImport gives the imports that each part may take from the module. The first row that fits applies.
 	mayImport = []importRule{

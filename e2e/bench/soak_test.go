@@ -6,6 +6,8 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +16,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 )
 
@@ -22,6 +25,8 @@ var soakTime = flag.Duration("soak", 30*time.Minute, "how long BenchmarkSoak las
 const (
 	soakAgents  = 100
 	soakSamples = 180
+	// flat is the most that a figure may grow by.
+	flat = 1.1
 )
 
 // soakLoad is the commands that are given side by side, each again after its pause.
@@ -36,7 +41,7 @@ var soakLoad = map[string]time.Duration{
 	"jobs list":                            5 * time.Second,
 }
 
-// BenchmarkSoak keeps a fleet busy while one reader of events is frozen. It compares
+// BenchmarkSoak keeps a fleet busy while one reader of events has stalled. It compares
 // the last third of that time with the middle one, since caches fill in the first.
 func BenchmarkSoak(b *testing.B) {
 	measured := figures{}
@@ -52,9 +57,7 @@ func BenchmarkSoak(b *testing.B) {
 		monitors["agent"] = alone.Monitor()
 		alone.Start()
 		f.AwaitAgent(alone.Name)
-		reader := f.Background("events", "--since", "1h")
-		reader.Await("salt/")
-		reader.Signal(syscall.SIGSTOP)
+		reader := stalledReader(b, f)
 
 		ctx, stop := context.WithCancel(b.Context())
 		var load sync.WaitGroup
@@ -72,13 +75,37 @@ func BenchmarkSoak(b *testing.B) {
 		for name, series := range sample(ctx, monitors) {
 			middle, last := median(series[soakSamples/3:soakSamples*2/3]), median(series[soakSamples*2/3:])
 			measured[name], measured[name+"/middle"] = last, last/middle
+			if last/middle > flat {
+				b.Errorf("%s has grown from %.0f to %.0f", name, middle, last)
+			}
 		}
 		stop()
 		load.Wait()
+		if !reader.Running() {
+			b.Errorf("the reader of events has ended: %v", reader.Wait())
+		}
 		measured["commands"] = float64(commands.Load())
 		f.stop()
 	}
 	measured.report(b)
+}
+
+// stalledReader prints events into a pipe that nobody empties. A frozen process would not do, since NATS soon drops it.
+func stalledReader(b *testing.B, f *fleet) *mesh.Process {
+	path := filepath.Join(mesh.TempDir(b), "events")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		b.Fatal(err)
+	}
+	reader := f.Spawn("/bin/sh", "-c", `exec "$0" events --since 1h >"$1"`, binary.Path(b), path)
+	pipe, err := os.Open(path)
+	if err == nil {
+		b.Cleanup(func() { pipe.Close() })
+		_, err = pipe.Read(make([]byte, 1))
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	return reader
 }
 
 // sample returns series of figures over the whole soak, by daemon and unit.

@@ -1,16 +1,16 @@
 package fuzz
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"sync/atomic"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -49,68 +49,8 @@ func FuzzMinePut(f *testing.F) {
 
 func FuzzMineGet(f *testing.F) {
 	fuzzBulk(f, senderID, trees.OpMineGet,
-		trees.MineQuery{Target: targeting.Target{Expr: "*"}, Names: []string{"grains"}},
+		trees.MineQuery{Target: targeting.Target{Expr: "*"}, Names: []string{"grains", "private"}},
 		trees.MineQuery{Target: targeting.Target{Type: targeting.Compound, Expr: "I@os:Debian or ( E@m.* and not S@10.0.0.0/8 )"}, Names: []string{"a", "b"}})
-}
-
-func someRecords(f *testing.F, agent string) (records [][]byte) {
-	scheduled := &jobs.Request{Calls: []jobs.Call{{Function: "test.ping", Kwargs: someGrains(f)}}, Schedule: "often", Metadata: someGrains(f)}
-	for i, entry := range []jobs.Entry{
-		{Kind: jobs.KindReturn, JID: ownJob, Data: someGrains(f), Retcode: 1, Retcodes: []int{1, 0}, Outputter: "highstate"},
-		{Kind: jobs.KindReturn, JID: othersJob, Agent: "alice", Data: jobs.Text("forged")},
-		{Kind: jobs.KindReturn, JID: "20260102150405000007", Run: scheduled, Data: jobs.Text("ran")},
-		{Kind: jobs.KindOutcome, JID: ownJob, Outcome: jobs.Undelivered, Reason: "late"},
-		{Kind: jobs.KindProgress, JID: ownJob, Tag: "1", Data: someGrains(f)},
-		{Kind: jobs.KindOutput, JID: ownJob, Data: jobs.Text("line\n")},
-		{Kind: jobs.KindEvent, Tag: "site/deployed", Cause: ownJob, Data: someGrains(f)},
-	} {
-		entry.Agent, entry.Instance, entry.Seq = cmp.Or(entry.Agent, agent), instance, uint64(i+1)
-		records = append(records, bus.Encode(entry))
-	}
-	return records
-}
-
-func FuzzDelivery(f *testing.F) {
-	fuzzRequest(f, senderID, bus.OpDeliver, bus.Delivery{Instance: instance, Records: someRecords(f, "")})
-}
-
-func (s *sender) deliver(t *testing.T, record []byte) {
-	s.exchange(t, func(ctx context.Context) ([]byte, error) {
-		verdicts, err := bus.OpDeliver.Call(ctx, s.link, bus.Delivery{Instance: instance, Records: [][]byte{record}})
-		return fmt.Append(nil, verdicts), err
-	})
-}
-
-func FuzzRecord(f *testing.F) {
-	for _, record := range someRecords(f, "") {
-		f.Add(record)
-	}
-	s := newSender(f, senderID)
-	var seq uint64
-	f.Fuzz(func(t *testing.T, record []byte) {
-		// Readers drop a number that they have seen, and would never meet what follows it.
-		if entry, err := bus.Decode[jobs.Entry](record); err == nil {
-			seq++
-			entry.Seq = seq
-			record = bus.Encode(entry)
-		}
-		s.deliver(t, record)
-	})
-}
-
-// FuzzRecordChunk announces a large record, and answers the controller's request for it.
-func FuzzRecordChunk(f *testing.F) {
-	f.Add([]byte(someGrains(f)), len(someGrains(f)))
-	f.Add([]byte("short"), bus.ChunkSize+1)
-	s := newSender(f, senderID)
-	var chunk atomic.Pointer[[]byte]
-	must(f, bus.OpRecordChunk.Serve(s.link, func(bus.Chunk) ([]byte, error) { return *chunk.Load(), nil }))
-	var seq uint64
-	f.Fuzz(func(t *testing.T, data []byte, size int) {
-		chunk.Store(&data)
-		seq++
-		s.deliver(t, bus.Encode(jobs.Entry{Kind: jobs.KindReturn, JID: ownJob, Instance: instance, Seq: seq, Size: size, Blob: "large"}))
-	})
 }
 
 // FuzzEnvelope sends bytes that need not be CBOR at all, as any request.
@@ -133,4 +73,40 @@ func FuzzEnvelope(f *testing.F) {
 			return reply.Data, nil
 		})
 	})
+}
+
+// FuzzAnswer replies with any bytes when the controller pulls a large request, or probes for a clone.
+func FuzzAnswer(f *testing.F) {
+	request := bus.Encode(trees.PillarRequest{Grains: someGrains(f)})
+	f.Add(bus.Encode(map[string][]byte{"result": request}), len(request))
+	f.Add(bus.Encode(map[string]map[string]string{"error": {"code": "refused", "message": "no"}}), bus.ChunkSize+1)
+	s := newSender(f, senderID)
+	answer := s.answerWithBytes(f, "parcel", "probe")
+	f.Fuzz(func(t *testing.T, data []byte, size int) {
+		answer.Store(&data)
+		s.exchange(t, func(ctx context.Context) ([]byte, error) {
+			return bus.AgentOp[parcel, body](trees.OpPillar).Call(ctx, s.link, parcel{"large", size})
+		})
+		s.exchange(t, func(ctx context.Context) ([]byte, error) {
+			s.seq++
+			return bus.AgentOp[bus.Hello, body](bus.OpHello).Call(ctx, s.link, bus.Hello{Instance: fmt.Sprint("clone", s.seq), Grains: someGrains(t)})
+		})
+	})
+}
+
+// parcel announces a request that is to be pulled.
+type parcel struct {
+	Name string `json:"name"`
+	Size int    `json:"size"`
+}
+
+// answerWithBytes answers these requests, to any instance, with what it is then given.
+func (s *sender) answerWithBytes(f *testing.F, ops ...string) *atomic.Pointer[[]byte] {
+	var answer atomic.Pointer[[]byte]
+	for _, op := range ops {
+		_, err := s.raw.Subscribe("brine.down."+bus.Token(s.id)+".*."+op, func(msg *nats.Msg) { _ = msg.Respond(*answer.Load()) })
+		must(f, err)
+	}
+	must(f, s.raw.Flush())
+	return &answer
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/inprocess"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -31,7 +32,7 @@ const (
 	// The sender is a target of ownJob, and not of othersJob.
 	ownJob    jobs.ID = "20260102150405000002"
 	othersJob jobs.ID = "20260102150405000004"
-	// secret is in the arguments of othersJob, and in the pillar of another agent.
+	// secret is in the arguments of othersJob, and in the pillar and the mine of another agent.
 	secret = "hunter2-of-alice"
 )
 
@@ -39,8 +40,11 @@ const (
 type sender struct {
 	id   string
 	link *bus.AgentLink
+	// seq is the number of the last record that was sent.
+	seq uint64
 	// raw has the same rights, and sends bytes as they are.
 	raw    *nats.Conn
+	admin  *bus.Control
 	ledger *jobs.Ledger
 	stored *jobs.Reader
 }
@@ -76,15 +80,21 @@ func newSender(f *testing.F, id string) *sender {
 		mesh.WriteFile(f, filepath.Join(c.Dir, name), text)
 	}
 	control := mesh.Admin(f, c.Credentials)
-	enrol(f, control, c.Address, "alice")
+	alice, _ := enrol(f, control, c.Address, "alice")
+	private := trees.MineEntry{Data: jobs.Text(secret), Allow: &targeting.Target{Expr: "alice"}}
+	_, err := trees.OpMinePut.Call(f.Context(), alice, mesh.Patience, trees.MineChange{Put: map[string]trees.MineEntry{"grains": {Data: someGrains(f)}, "private": private}})
+	must(f, err)
 	link, key := enrol(f, control, c.Address, id)
 	raw, err := nats.Connect("tls://"+c.Address, nats.Name(id), nats.Nkey(trust.Public(key), key.Sign), nats.Secure(trustOnFirstUse()),
 		nats.CustomInboxPrefix("brine.down."+bus.Token(id)+".inbox"), nats.Timeout(mesh.Patience))
 	must(f, err)
 	f.Cleanup(raw.Close)
-	s := &sender{id: id, link: link, raw: raw, ledger: jobs.NewLedger(control.Store)}
+	s := &sender{id: id, link: link, raw: raw, admin: control, ledger: jobs.NewLedger(control.Store)}
 	if id == syndicID {
 		join(f, link)
+	} else {
+		_, err = bus.OpHello.Call(f.Context(), link, bus.Hello{Instance: instance, Grains: someGrains(f)})
+		must(f, err)
 	}
 	for id, job := range map[jobs.ID]struct{ target, argument string }{ownJob: {senderID, "hello"}, othersJob: {"alice", secret}} {
 		request := jobs.Request{Target: targeting.Target{Expr: job.target}, Calls: []jobs.Call{{Function: "test.echo", Args: []jobs.Value{jobs.Text(job.argument)}}}}
@@ -124,6 +134,9 @@ func (s *sender) exchange(t *testing.T, ask func(context.Context) ([]byte, error
 		if foreign || e.JID == othersJob && e.Kind != jobs.KindJob {
 			t.Fatalf("stored for another agent: %+v", e)
 		}
+		if err := s.ledger.Load(ctx, &e); err != nil {
+			return err
+		}
 		event, err := s.ledger.Event(ctx, &e)
 		if err == nil && event.Tag != "" {
 			_, err = json.Marshal(event)
@@ -135,35 +148,40 @@ func (s *sender) exchange(t *testing.T, ask func(context.Context) ([]byte, error
 // body is a request within its envelope, which must be CBOR of some shape.
 type body = cbor.RawMessage
 
-// fuzzBodies starts from requests as they are meant to be.
-func fuzzBodies[Request any](f *testing.F, id string, call func(context.Context, *bus.AgentLink, body) (body, error), seeds ...Request) {
-	for _, seed := range seeds {
+// fuzzBodies starts from requests as they are meant to be. The first must be granted, which shows that a handler is reached.
+func fuzzBodies[Request any](f *testing.F, id string, call func(context.Context, *sender, body) (body, error), seeds ...Request) {
+	s := newSender(f, id)
+	for i, seed := range seeds {
 		encoded, err := cbor.Marshal(seed)
+		if i == 0 && err == nil {
+			_, err = call(f.Context(), s, encoded)
+		}
 		must(f, err)
 		f.Add(encoded)
 	}
-	s := newSender(f, id)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// What no encoder would wrap is left to FuzzEnvelope.
 		if _, err := cbor.Marshal(body(data)); err == nil {
-			s.exchange(t, func(ctx context.Context) ([]byte, error) { return call(ctx, s.link, data) })
+			s.exchange(t, func(ctx context.Context) ([]byte, error) { return call(ctx, s, data) })
 		}
 	})
 }
 
 func fuzzRequest[Request, Reply any](f *testing.F, id string, op bus.AgentOp[Request, Reply], seeds ...Request) {
-	fuzzBodies(f, id, bus.AgentOp[body, body](op).Call, seeds...)
-}
-
-func fuzzBulk[Request, Reply any](f *testing.F, id string, op bus.BulkOp[Request, Reply], seeds ...Request) {
-	fuzzBodies(f, id, func(ctx context.Context, link *bus.AgentLink, request body) (body, error) {
-		return bus.BulkOp[body, body](op).Call(ctx, link, mesh.Patience, request)
+	fuzzBodies(f, id, func(ctx context.Context, s *sender, request body) (body, error) {
+		return bus.AgentOp[body, body](op).Call(ctx, s.link, request)
 	}, seeds...)
 }
 
-func someGrains(f *testing.F) jobs.Value {
+func fuzzBulk[Request, Reply any](f *testing.F, id string, op bus.BulkOp[Request, Reply], seeds ...Request) {
+	fuzzBodies(f, id, func(ctx context.Context, s *sender, request body) (body, error) {
+		return bus.BulkOp[body, body](op).Call(ctx, s.link, mesh.Patience, request)
+	}, seeds...)
+}
+
+func someGrains(t testing.TB) jobs.Value {
 	encoded, err := value.EncodeCBOR(value.NewDict().Set("id", value.Str("alice")).Set("os", value.Str("Debian")).
 		Set("roles", value.StrList([]string{"web", "db"})).Set("ipv4", value.StrList([]string{"10.0.0.1"})).Set("load", value.Float(0.5)))
-	must(f, err)
+	must(t, err)
 	return encoded
 }

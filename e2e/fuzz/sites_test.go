@@ -1,11 +1,13 @@
 package fuzz
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
 )
 
 // syndicID is that of a site whose one agent is senderID.
@@ -65,5 +67,26 @@ func FuzzSiteEnded(f *testing.F) {
 }
 
 func FuzzSiteDelivery(f *testing.F) {
-	fuzzRequest(f, syndicID, bus.AgentOp[bus.Delivery, body]("site-deliver"), bus.Delivery{Instance: instance, Records: someRecords(f, senderID)})
+	fuzzDelivery(f, syndicID, "site-deliver", someRecords(f, senderID))
+}
+
+// FuzzSiteMatch replies with any bytes when the site is asked which of its agents match a pillar target.
+func FuzzSiteMatch(f *testing.F) {
+	s := newSender(f, syndicID)
+	answer := s.answerWithBytes(f, "site-match")
+	resolve := func(t testing.TB, data []byte) ([]string, error) {
+		answer.Store(&data)
+		return jobs.OpResolve.Call(t.Context(), s.admin, targeting.Target{Type: targeting.Compound, Expr: "I@role:web"})
+	}
+	seed := bus.Encode(map[string][]string{"result": {senderID, "alice", "nobody"}})
+	if matched, err := resolve(f, seed); !slices.Contains(matched, senderID) {
+		f.Fatalf("the site's answer is not heard: %q, %v", matched, err)
+	}
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		matched, _ := resolve(t, data)
+		if slices.ContainsFunc(matched, func(id string) bool { return id != senderID }) {
+			t.Fatalf("the site has made a target of %q", matched)
+		}
+	})
 }

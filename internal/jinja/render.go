@@ -66,7 +66,7 @@ func (r *renderer) Tick() {
 		py.Raise("the render was stopped: %w", err)
 	}
 	if r.bloated.Load() {
-		py.Raise("%w: memory in use may not grow by more than %d MiB during a render", ErrLimit, maxGrowth>>20)
+		py.Raise("%w: the process's memory may not grow by more than %d MiB during a render", ErrLimit, maxGrowth>>20)
 	}
 	py.Raise("%w: a template may not run for more than %s", ErrLimit, r.request.TimeLimit)
 }

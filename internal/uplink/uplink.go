@@ -31,7 +31,7 @@ const (
 	lastAttempt  = 24 * time.Second
 	// longestSpread is the most that a mesh can add to that wait.
 	longestSpread = time.Minute
-	// steadyLink is how long a link must last for the next round to start without a wait.
+	// steadyLink is how long a link must last for the wait between rounds to be short again.
 	steadyLink = 5 * time.Second
 	// defaultFailback is how often the first address is tried again, unless a setting says.
 	defaultFailback = time.Minute

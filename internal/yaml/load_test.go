@@ -91,5 +91,8 @@ func FuzzLoad(f *testing.F) {
 		if v == nil || err != nil && (!errors.As(err, &fault) || fault.Line < 1 || fault.Column < 1) {
 			t.Fatalf("got %v, %v", v, err)
 		}
+		if plain, plainErr := Load(text); (err == nil) != (plainErr == nil) || err == nil && len(text) < 100 && value.Repr(plain) != value.Repr(v) {
+			t.Fatalf("Load gives %v, %v, and LoadWithLines %v, %v", plain, plainErr, v, err)
+		}
 	})
 }

@@ -104,6 +104,7 @@ func (o *Outbox) load(item *Item) (*jobs.Entry, bool) {
 		o.settle(item)
 		return nil, false
 	case !errors.Is(err, errDamaged) && !errors.Is(err, syscall.EIO):
+		_, item.newer = errors.AsType[*bus.UnsupportedError](err)
 		if o.unreadable.Fresh(item.name) {
 			o.options.Log.Error().Err(err).Msgf("the outbox record %s cannot be read, and stays where it is", path)
 		}

@@ -61,6 +61,8 @@ type Item struct {
 	size   int64
 	made   time.Time
 	onDisk bool
+	// newer says that only a later brine can read it. It stays in the folder, and out of the way of the rest.
+	newer bool
 	// entry is nil if it must be read from the disk.
 	entry *jobs.Entry
 }

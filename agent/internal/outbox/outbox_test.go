@@ -1,11 +1,14 @@
 package outbox
 
 import (
+	"encoding/binary"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/jobs"
@@ -95,6 +98,24 @@ func TestADamagedEventIsSetAside(t *testing.T) {
 	expectBatch(t, second, false, "whole")
 	if _, err := os.Stat(filepath.Join(dir, damagedDir, name)); err != nil || len(second.queue) != 1 {
 		t.Errorf("%d records are queued; %v", len(second.queue), err)
+	}
+}
+
+func TestRecordsOfANewerFormatStayAndHoldUpNoOther(t *testing.T) {
+	dir := t.TempDir()
+	body := []byte("\xa1\x61v\x02") // {"v": 2}
+	for seq := range uint64(maxBatchRecords) {
+		path := filepath.Join(dir, fileName(time.Unix(1, 0), &jobs.Entry{Seq: seq, Instance: "newer", Kind: jobs.KindReturn, JID: jid}))
+		if err := os.WriteFile(path, append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body)), body...), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	o := open(t, dir, "a", 1<<20)
+	put(t, o, jobs.KindReturn, "own", 1)
+	expectBatch(t, o, false)
+	o.settle(expectBatch(t, o, false, "own")[0])
+	if left, _ := os.ReadDir(dir); len(left) != maxBatchRecords {
+		t.Errorf("%d records are left", len(left))
 	}
 }
 

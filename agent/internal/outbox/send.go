@@ -78,7 +78,7 @@ func (o *Outbox) nextBatch(returnsOnly bool) (items []*Item, records [][]byte) {
 	var candidates []*Item
 	o.mu.Lock()
 	for _, item := range o.queue {
-		if !returnsOnly || item.settlesJob() && !item.jid.IsRun() {
+		if !item.newer && (!returnsOnly || item.settlesJob() && !item.jid.IsRun()) {
 			if candidates = append(candidates, item); len(candidates) == maxBatchRecords {
 				break
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
@@ -196,23 +197,27 @@ func (s stamp) equal(other stamp) bool {
 	return true
 }
 
+type storedMarks struct {
+	Version int                      `json:"v"`
+	Marks   map[string]schedule.Mark `json:"marks"`
+}
+
 func (f files) readMarks() (map[string]schedule.Mark, error) {
-	marks := map[string]schedule.Mark{}
+	var stored storedMarks
 	data, err := os.ReadFile(f.path(marksFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return marks, nil
-	}
 	if err == nil {
-		err = json.Unmarshal(data, &marks)
+		err = bus.DecodeJSON(data, &stored)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
 	}
-	if err != nil || marks == nil {
+	if err != nil || stored.Marks == nil {
 		return map[string]schedule.Mark{}, err
 	}
-	return marks, nil
+	return stored.Marks, nil
 }
 
 func (f files) writeMarks(marks map[string]schedule.Mark) error {
-	data, err := json.Marshal(marks)
+	data, err := json.Marshal(storedMarks{bus.FormatVersion, marks})
 	if err != nil {
 		return err
 	}

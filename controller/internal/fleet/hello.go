@@ -26,8 +26,11 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 	if err := jobs.CheckInstance(hello.Instance); err != nil {
 		return bus.Errorf(bus.Refused, "%v", err)
 	}
-	if len(hello.Grains) > maxGrains || max(len(hello.Version), len(hello.Address), len(hello.Saltenv), len(hello.Pillarenv)) > maxLabel {
+	if len(hello.Grains) > maxGrains {
 		return bus.Errorf(bus.Refused, "the grains take %d bytes, and the limit is %d", len(hello.Grains), maxGrains)
+	}
+	if max(len(hello.Version), len(hello.Address), len(hello.Saltenv), len(hello.Pillarenv)) > maxLabel {
+		return bus.Errorf(bus.Refused, "the agent's saltenv, pillarenv, version or address is over the limit of %d bytes", maxLabel)
 	}
 	sum := sha256.Sum256(hello.Grains)
 	next := Record{Instance: hello.Instance, Up: true, Version: hello.Version, Address: hello.Address, GrainsDigest: hex.EncodeToString(sum[:16])}

@@ -64,7 +64,8 @@ func (m *Mesh) cachedGrains(c *module.Call) (value.Value, error) {
 	ids, err := m.resolve(c)
 	grains := value.NewDict()
 	for _, id := range ids {
-		grains.Set(id, (*value.Dict)(m.Fleet.Record(id).Grains).Copy())
+		// Agents share the parts that are equal, which a template must not see.
+		grains.Set(id, value.Clone((*value.Dict)(m.Fleet.Record(id).Grains).Copy()))
 	}
 	return grains, err
 }
