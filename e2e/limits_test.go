@@ -4,6 +4,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -165,4 +170,64 @@ func TestTheLimitsOnWhatAnAgentSaysOfItself(t *testing.T) {
 			t.Errorf("under the limit that says %s: %v", limit.named, err)
 		}
 	}
+}
+
+func TestTheLimitOnLiveOutput(t *testing.T) {
+	t.Parallel()
+	binary.NeedsPlainBuild(t)
+	m := mesh.New(t)
+	m.Agent("web1")
+	const notice = "live output stops at 8 MiB"
+	// Each line takes 1 KiB.
+	command := func(lines int) string { return fmt.Sprintf("seq -f %%01023g %d", lines) }
+	if shown := m.Must("exec", "--follow", "web1", "cmd.run", command(8<<10-1)); strings.Contains(shown, notice) {
+		t.Error("output under the limit is cut")
+	}
+	const lines = 24 << 10
+	heading, shown, _ := strings.Cut(m.Must("exec", "--follow", "--show-jid", "web1", "cmd.run", command(lines)), "\n")
+	if !strings.Contains(shown, notice) {
+		t.Error("output over the limit does not say so")
+	}
+	stored := fromJSON[map[string]string](t, m.Must("run", "jobs.lookup_jid", jidIn(t, heading), "--out=json"))["web1"]
+	if got := strings.Count(stored, "\n") + 1; got != lines {
+		t.Errorf("the return has %d of %d lines", got, lines)
+	}
+}
+
+func TestTheLimitOnTheAnswerToAQuery(t *testing.T) {
+	t.Parallel()
+	binary.NeedsPlainBuild(t)
+	const limit = 16 << 20
+	body := counted(4 * limit)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		size, _ := strconv.Atoi(r.URL.Path[1:])
+		_, _ = io.WriteString(w, body[:size]) // the agent hangs up at the limit
+	}))
+	defer server.Close()
+	m := mesh.New(t)
+	m.Agent("web1")
+	shown := m.Must("exec", "--out=json", "web1", "http.query", fmt.Sprint(server.URL, "/", limit))
+	if got := fromJSON[map[string]struct{ Body string }](t, shown)["web1"].Body; got != body[:limit] {
+		t.Errorf("at the limit: got %d bytes that are not those served", len(got))
+	}
+	m.Run("exec", "web1", "http.query", fmt.Sprint(server.URL, "/", len(body))).Expect(t, 1, "over the limit of 16 MiB")
+}
+
+func TestTheLimitOnAPillar(t *testing.T) {
+	t.Parallel()
+	binary.NeedsPlainBuild(t)
+	root := mesh.TempDir(t)
+	mesh.WriteFile(t, filepath.Join(root, "top.sls"), "base: {'*': [large]}")
+	// Aliases make a large pillar from a small text, which the limit on a template's output would stop first.
+	write := func(mib int) {
+		text := fmt.Sprintf("part: &part {{ 'x' * 1048576 }}\nparts: [%s]\nlast: whole\n", strings.Repeat("*part, ", mib-1))
+		mesh.WriteFile(t, filepath.Join(root, "large.sls"), text)
+	}
+	m := mesh.New(t, "pillar_roots: {base: ["+root+"]}")
+	m.Agent("web1")
+	write(63)
+	m.Run("exec", "web1", "saltutil.refresh_pillar", "wait=True").Expect(t, 0)
+	m.Run("exec", "web1", "pillar.get", "last").Expect(t, 0, "whole")
+	write(200)
+	m.Run("exec", "web1", "pillar.items").Expect(t, 1, "over the limit of 64 MiB")
 }
