@@ -14,7 +14,7 @@ const (
 	// returnsPerRound is the returns to one job, and then as many of scheduled runs.
 	returnsPerRound = 100
 	// queriesPerRun evens out what a single query of a millisecond cannot show.
-	queriesPerRun = 20
+	queriesPerRun = 1000
 )
 
 // past is a controller whose history a benchmark writes, through the ledger that intake uses.
@@ -58,29 +58,36 @@ func (p *past) addRound() {
 	}
 }
 
-// lookUp times the look-up of jobs from all over the history, each of which has so many returns.
-func (p *past) lookUp(ids []jobs.ID, returns int) time.Duration {
+// lookUp returns a query that looks up jobs from all over the history, each of which has so many returns.
+func (p *past) lookUp(ids []jobs.ID, returns int) func() {
 	asked := 0
-	return medianTime(func() {
-		for range queriesPerRun {
-			const stride = 7919
-			asked++
-			id := ids[asked*stride%len(ids)]
-			if report, err := p.client.Lookup(p.b.Context(), id); err != nil || report.Summary().Counts.Returned != returns {
-				p.b.Fatalf("job %s: %v, %v", id, report, err)
-			}
+	return func() {
+		const stride = 7919
+		asked++
+		id := ids[asked*stride%len(ids)]
+		if report, err := p.client.Lookup(p.b.Context(), id); err != nil || report.Summary().Counts.Returned != returns {
+			p.b.Fatalf("job %s: %v, %v", id, report, err)
 		}
-	}) / queriesPerRun
+	}
 }
 
-func (p *past) list() time.Duration {
-	return medianTime(func() {
-		for range queriesPerRun {
-			if latest, err := p.client.List(p.b.Context(), jobs.Filter{}); err != nil || len(latest) != jobs.DefaultLimit {
-				p.b.Fatalf("%d jobs are listed: %v", len(latest), err)
-			}
+func (p *past) list() {
+	if latest, err := p.client.List(p.b.Context(), jobs.Filter{}); err != nil || len(latest) != jobs.DefaultLimit {
+		p.b.Fatalf("%d jobs are listed: %v", len(latest), err)
+	}
+}
+
+// meansInTurns alternates two queries, so that whatever else the machine does weighs on both alike.
+// It takes means, since a median would hide the few queries that must wait for the disk.
+func meansInTurns(queries [2]func()) (means [2]time.Duration) {
+	for range queriesPerRun {
+		for i, query := range queries {
+			began := time.Now()
+			query()
+			means[i] += time.Since(began) / queriesPerRun
 		}
-	}) / queriesPerRun
+	}
+	return means
 }
 
 // BenchmarkHistoryGrowth compares queries of a million stored returns with those of ten thousand.
@@ -88,13 +95,13 @@ func BenchmarkHistoryGrowth(b *testing.B) {
 	small, large := newPast(b, 10_000), newPast(b, 1_000_000)
 	measured := figures{}
 	for b.Loop() {
-		for name, query := range map[string]func(*past) time.Duration{
-			"job":  func(p *past) time.Duration { return p.lookUp(p.issued, returnsPerRound) },
-			"run":  func(p *past) time.Duration { return p.lookUp(p.runs, 1) },
-			"list": (*past).list,
+		for name, queries := range map[string][2]func(){
+			"job":  {small.lookUp(small.issued, returnsPerRound), large.lookUp(large.issued, returnsPerRound)},
+			"run":  {small.lookUp(small.runs, 1), large.lookUp(large.runs, 1)},
+			"list": {small.list, large.list},
 		} {
-			few, many := query(small), query(large)
-			measured[name+"-ms"], measured[name+"/10k"] = milliseconds(many), ratio(many, few)
+			means := meansInTurns(queries)
+			measured[name+"-ms"], measured[name+"/10k"] = milliseconds(means[1]), ratio(means[1], means[0])
 		}
 	}
 	measured.report(b)
