@@ -3,6 +3,7 @@ package pkgrepo
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -31,18 +32,24 @@ func parseSource(line string) (s source, ok bool) {
 	bracketed := false
 	words := strings.FieldsFunc(rest, func(r rune) bool {
 		bracketed = r == '[' || bracketed && r != ']'
-		return !bracketed && (r == ' ' || r == '\t')
+		return !bracketed && unicode.IsSpace(r)
 	})
 	if len(words) > 1 && words[1][0] == '[' {
-		s.options = strings.Fields(strings.Trim(words[1], "[]"))
+		options, after, _ := strings.Cut(words[1][1:], "]")
+		if after != "" {
+			return s, false
+		}
+		s.options = strings.Fields(options)
 		words = slices.Delete(words, 1, 2)
 	}
-	if len(words) < 3 || words[0] != "deb" && words[0] != "deb-src" || !strings.Contains(words[1], ":") || strings.ContainsAny(line, "\n") {
+	if len(words) < 3 || words[0] != "deb" && words[0] != "deb-src" || !isAddress(words[1]) || strings.ContainsAny(line, "\n") {
 		return s, false
 	}
 	s.kind, s.uri, s.dist, s.comps = words[0], words[1], words[2], words[3:]
 	return s, true
 }
+
+func isAddress(word string) bool { return strings.Contains(word, ":") && word[0] != '[' }
 
 func (s source) String() string {
 	words := []string{s.kind}
