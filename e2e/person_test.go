@@ -36,13 +36,3 @@ func (p person) credentials(t *testing.T) bus.Credentials {
 	}
 	return credentials
 }
-
-func (p person) control(t *testing.T) *bus.Control {
-	t.Helper()
-	control, err := p.credentials(t).Control(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(control.Conn.Close)
-	return control
-}

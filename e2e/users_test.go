@@ -59,13 +59,13 @@ func TestGrantsHoldAtEveryEntryPoint(t *testing.T) {
 	} {
 		carol.Run(args...).Expect(t, 1, reason)
 	}
-	client := jobs.NewClient(carol.control(t))
+	client := jobs.NewClient(mesh.Connect(t, carol.file))
 	_, err := client.Submit(t.Context(), jobs.Request{Runner: true, Wheel: true, User: "root", Calls: []jobs.Call{{Function: "key.delete", Args: []jobs.Value{jobs.Text("db1")}}}})
 	if bus.CodeOf(err) != bus.Denied {
 		t.Errorf("a wheel function: %v", err)
 	}
 	dave := addUser(t, m, "dave", "--grants", "['.*', {'@runner': [test.arg]}]")
-	_, err = jobs.NewClient(dave.control(t)).Submit(t.Context(), jobs.Request{Runner: true, Returners: []string{"syslog"}, Calls: []jobs.Call{{Function: "test.arg"}}})
+	_, err = jobs.NewClient(mesh.Connect(t, dave.file)).Submit(t.Context(), jobs.Request{Runner: true, Returners: []string{"syslog"}, Calls: []jobs.Call{{Function: "test.arg"}}})
 	if bus.CodeOf(err) != bus.Denied || !strings.Contains(err.Error(), "returners") {
 		t.Errorf("a runner with a returner: %v", err)
 	}
@@ -91,7 +91,7 @@ func TestEveryRequestOfAViewerIsRefusedOrHarmless(t *testing.T) {
 	t.Parallel()
 	m := mesh.New(t)
 	viewer := addUser(t, m, "vera", "--role", "viewer")
-	control := viewer.control(t)
+	control := mesh.Connect(t, viewer.file)
 	// Their handlers filter, or check the request's content; the other tests cover that.
 	open := []string{
 		"jobs.id", "jobs.submit", "jobs.resolve", "jobs.activity", "jobs.list", "jobs.locate", "jobs.cancel", "jobs.pause", "jobs.resume",
@@ -101,7 +101,7 @@ func TestEveryRequestOfAViewerIsRefusedOrHarmless(t *testing.T) {
 		_, err := bus.ControlOp[*struct{}, jobs.Value](op).Call(t.Context(), control, nil)
 		return err
 	}
-	nobody := adminControl(t, m).For(bus.NewSessionToken())
+	nobody := m.Admin().For(bus.NewSessionToken())
 	for _, op := range controlOps(t) {
 		if err := ask(nobody, op); bus.CodeOf(err) != bus.Denied {
 			t.Errorf("%s with a junk session: %v", op, err)
@@ -133,11 +133,6 @@ func expectViolation(t *testing.T, conn *nats.Conn, subject string) {
 	if err := errors.Join(conn.FlushTimeout(mesh.Patience), conn.LastError()); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), `"`+subject+`"`) {
 		t.Errorf("%s: %v", subject, err)
 	}
-}
-
-func adminControl(t *testing.T, m *mesh.Mesh) *bus.Control {
-	t.Helper()
-	return person{file: m.AdminFile()}.control(t)
 }
 
 func TestALimitedUserReadsNoOtherReturnAndNoPillar(t *testing.T) {
@@ -241,7 +236,7 @@ func TestRemovingAUserEndsItsConnectionAndNoOther(t *testing.T) {
 	m := mesh.New(t)
 	m.Agent("web1")
 	removed, kept := addUser(t, m, "rita", "--role", "admin"), addUser(t, m, "rit", "--role", "admin")
-	ended, lasting := removed.control(t), kept.control(t)
+	ended, lasting := mesh.Connect(t, removed.file), mesh.Connect(t, kept.file)
 	removed.Must("files", "withdraw")
 	removed.Must("key", "-yd", "web1")
 	awaitEvent(t, m, "salt/key", `"delete"`, `"user": "rita"`)
@@ -288,7 +283,7 @@ func TestLoggingInFromTheCommandLine(t *testing.T) {
 	// The admin's own credentials count for nothing beside a login.
 	m.Run("exec", "-a", "sharedsecret", "--username", "bob", "--password", "sesame", "*", "test.echo", "x").Expect(t, 1, "bob may not")
 
-	control := adminControl(t, m)
+	control := m.Admin()
 	attempt := func(source, password string) error {
 		login := bus.Login{Token: bus.NewSessionToken(), Eauth: "sharedsecret", User: "ann", Password: password}
 		_, err := admin.OpLogin.Call(t.Context(), control, admin.LoginRequest{Login: login, Source: source})
@@ -306,7 +301,7 @@ func TestLoggingInFromTheCommandLine(t *testing.T) {
 func TestALoginExpiresOnAnOpenConnection(t *testing.T) {
 	t.Parallel()
 	m := mesh.New(t, logins, "token_expire: 1")
-	control := adminControl(t, m)
+	control := m.Admin()
 	login := bus.Login{Token: bus.NewSessionToken(), Eauth: "sharedsecret", User: "ann", Password: "sesame"}
 	session, err := admin.OpLogin.Call(t.Context(), control, admin.LoginRequest{Login: login})
 	if err != nil || session.Expires.Sub(session.Start) != time.Second {

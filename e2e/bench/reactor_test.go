@@ -16,7 +16,7 @@ func BenchmarkReactions(b *testing.B) {
 	file := filepath.Join(b.TempDir(), "start.sls")
 	mesh.WriteFile(b, file, "a: {local.test.echo: [tgt: web1, arg: [{{ data.id }}]]}")
 	_, path := start(b, "reactor", fmt.Sprintf("['salt/minion/new*/start': %q]", file))
-	control := mesh.Admin(b, path)
+	control := mesh.Connect(b, path)
 	entries := make([]jobs.Entry, b.N)
 	for i := range entries {
 		id := fmt.Sprint("new", i)

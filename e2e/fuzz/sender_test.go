@@ -79,7 +79,7 @@ func newSender(f *testing.F, id string) *sender {
 	} {
 		mesh.WriteFile(f, filepath.Join(c.Dir, name), text)
 	}
-	control := mesh.Admin(f, c.Credentials)
+	control := mesh.Connect(f, c.Credentials)
 	alice, _ := enrol(f, control, c.Address, "alice")
 	private := trees.MineEntry{Data: jobs.Text(secret), Allow: &targeting.Target{Expr: "alice"}}
 	_, err := trees.OpMinePut.Call(f.Context(), alice, mesh.Patience, trees.MineChange{Put: map[string]trees.MineEntry{"grains": {Data: someGrains(f)}, "private": private}})

@@ -83,8 +83,8 @@ func (n *Node) AwaitAgent(id string) {
 	Eventually(n.t, id+" to answer", func() bool { return n.Run("exec", "-L", id, "test.ping").Exit == 0 })
 }
 
-// Admin connects to a mesh as its admin, until the test ends.
-func Admin(t testing.TB, credentialsFile string) *bus.Control {
+// Connect connects to a mesh as whoever the credentials name, until the test ends.
+func Connect(t testing.TB, credentialsFile string) *bus.Control {
 	t.Helper()
 	credentials, err := bus.ReadCredentials(credentialsFile)
 	if err != nil {
@@ -101,7 +101,7 @@ func Admin(t testing.TB, credentialsFile string) *bus.Control {
 // Admin connects to this controller's mesh as its admin, until the test ends.
 func (n *Node) Admin() *bus.Control {
 	n.t.Helper()
-	return Admin(n.t, n.AdminFile())
+	return Connect(n.t, n.AdminFile())
 }
 
 // AdminFile returns the path of the credentials that this controller writes for its admin.
