@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/file"
@@ -20,12 +21,13 @@ const (
 	windowsParams = "!win_owner=None, !win_perms=None, !win_deny_perms=None, "
 	// beaconParams are keywords that Salt's engine acts on for a file or a folder.
 	beaconParams = "*, !beacon=False, !beacon_data=None, **kwargs"
-	textSources  = "source:str=None, source_hash:str=None, template:str='jinja', sources:list=None, source_hashes:list=None, defaults:dict=None, context:dict=None"
-	addParams    = "name:str, text:list=None, makedirs:bool=False, " + textSources
 )
 
 // Functions lists the file states.
-var Functions = []state.Function{
+var Functions = slices.Concat(pathFunctions, editFunctions)
+
+// pathFunctions keep whole files, folders and links.
+var pathFunctions = []state.Function{
 	{Name: "file.managed", Plan: at(withAccess(winacl.File, managed)), Doc: "Keep a file's content, owners and mode.\n\nThe content comes from source, which may be a template, or from contents, contents_pillar or contents_grains.",
 		Params: "name:str, source=None, source_hash:str='', source_hash_name:str=None, keep_source:bool=True, user=None, group=None, mode=None, attrs:str=None, template=None, " +
 			"makedirs:bool=False, dir_mode=None, context:dict=None, replace:bool=True, defaults:dict=None, backup='', show_changes:bool=True, create:bool=True, contents=None, " +
@@ -51,22 +53,6 @@ var Functions = []state.Function{
 	{Name: "file.copy", Plan: at(copyPath), Doc: "Copy a local file or tree, unless the copy exists and force is not set.",
 		Params: "name:str, source:str, force:bool=False, makedirs:bool=False, preserve:bool=False, user=None, group=None, mode=None, dir_mode=None, subdir:bool=False, **kwargs"},
 	{Name: "file.rename", Params: "name:str, source:str, force:bool=False, makedirs:bool=False, **kwargs", Plan: rename, Doc: "Move a local file or tree, if it is still at source."},
-	{Name: "file.append", Params: addParams + ", ignore_whitespace:bool=True", Plan: at(appendText), Doc: "Add to the end of a file each text that it lacks."},
-	{Name: "file.prepend", Params: addParams + ", header:bool=None", Plan: at(prependText), Doc: "Add to the start of a file each text that it lacks.\n\nWith header, the text counts only if the file starts with it."},
-	{Name: "file.replace", Plan: at(replace), Doc: "Replace the matches of a pattern in a file.",
-		Params: "name:str, " + file.ReplaceParams + ", show_changes:bool=True, ignore_if_missing:bool=False, backslash_literal:bool=False"},
-	{Name: "file.line", Params: "name:str, " + file.LineParams + ", create:bool=False, user=None, group=None, file_mode=None", Plan: at(line), Doc: "Insert, ensure, replace or delete a line."},
-	{Name: "file.blockreplace", Plan: at(blockreplace), Doc: "Keep the text between two markers.",
-		Params: "name:str, " + file.MarkerParams + ", " + textSources + ", " + file.BlockParams + ", show_changes:bool=True, append_newline:bool=None, " + file.PlaceParams},
-	{Name: "file.accumulated", Params: "name:str, filename:str, text:list, **kwargs", Plan: accumulated, Doc: "Gather text for a later file.managed template or file.blockreplace, which require_in or watch_in names."},
-	{Name: "file.comment", Params: "name:str, " + file.CommentParams + ", ignore_missing:bool=False", Plan: at(comment(false)), Doc: "Comment out the lines that start with a match."},
-	{Name: "file.uncomment", Params: "name:str, " + file.CommentParams, Plan: at(comment(true)), Doc: "Uncomment the lines that start with a match."},
-	{Name: "file.keyvalue", Plan: at(keyvalue), Doc: "Set keys in a file of one setting a line.",
-		Params: "name:str, key:str=None, value=None, key_values:dict=None, separator:str='=', append_if_not_found:bool=False, prepend_if_not_found:bool=False, !search_only=False, " +
-			"show_changes:bool=True, ignore_if_missing:bool=False, count:int=1, uncomment:str=None, key_ignore_case:bool=False, value_ignore_case:bool=False"},
-	{Name: "file.serialize", Plan: at(serialize), Doc: "Keep data in a file as yaml, json, configparser, keyvalue or python.",
-		Params: "name:str, dataset=None, dataset_pillar:str=None, user=None, group=None, mode=None, backup='', makedirs:bool=False, show_changes:bool=True, create:bool=True, " +
-			"merge_if_exists:bool=False, encoding:str=None, encoding_errors:str='strict', serializer:str=None, serializer_opts:list=None, deserializer_opts:list=None, *, formatter:str=None, **kwargs"},
 	{Name: "file.patch", Plan: at(patch), Doc: "Apply a patch to a file or folder, unless it is applied already.",
 		Params: "name:str, source=None, source_hash:str=None, source_hash_name:str=None, skip_verify:bool=False, template=None, context:dict=None, defaults:dict=None, options='', " +
 			"reject_file:str=None, strip:int=None, saltenv=None, **kwargs"},
