@@ -94,9 +94,6 @@ func parseAll[T any](s System, list passwd.Database, parse func([]string) (T, er
 	entries, err := list.Enumerate(s.ctx, s.root)
 	var all []T
 	for _, entry := range entries {
-		if strings.IndexAny(entry[0], "+-#") == 0 { // a comment, or a reference to NIS
-			continue
-		}
 		parsed, err := parse(entry)
 		if err != nil {
 			return nil, err
@@ -113,15 +110,17 @@ func (s System) Names(list passwd.Database) ([]string, error) {
 	return names, err
 }
 
-func (s System) parseUser(entry []string) (user *User, err error) {
-	uid, badUID := strconv.Atoi(entry[2])
-	gid, badGID := strconv.Atoi(entry[3])
-	if badUID != nil || badGID != nil {
-		return nil, fmt.Errorf("the uid or gid of user '%s' is not a number", entry[0])
+func (s System) parseUser(entry []string) (*User, error) {
+	found, err := passwd.ParseUser(entry)
+	if err != nil {
+		return nil, err
 	}
-	user = &User{Name: entry[0], Passwd: entry[1], UID: uid, GID: gid, Home: entry[5], Shell: entry[6]}
-	copy(user.Gecos[:], strings.SplitN(entry[4], ",", len(user.Gecos)))
-	user.Groups, err = passwd.GroupsOf(s.ctx, s.root, entry)
+
+	user := &User{
+		Name: found.Name, Passwd: found.Password, UID: found.UID, GID: found.GID, Home: found.Home, Shell: found.Shell,
+	}
+	copy(user.Gecos[:], strings.SplitN(found.Gecos, ",", len(user.Gecos)))
+	user.Groups, err = found.GroupNames(s.ctx, s.root)
 	return user, err
 }
 
@@ -140,11 +139,7 @@ func (u *User) Describe() *value.Dict {
 }
 
 // Group is an entry of group.
-type Group struct {
-	Name, Passwd string
-	GID          int
-	Members      []string
-}
+type Group passwd.Group
 
 // Group returns a group, or nil.
 func (s System) Group(name string) (*Group, error) {
@@ -181,11 +176,8 @@ func (s System) FindGroup(nameOrID string) (*Group, error) {
 func (s System) Groups() ([]*Group, error) { return parseAll(s, passwd.Groups, parseGroup) }
 
 func parseGroup(entry []string) (*Group, error) {
-	gid, err := strconv.Atoi(entry[2])
-	if err != nil {
-		return nil, fmt.Errorf("the gid of group '%s' is not a number", entry[0])
-	}
-	return &Group{entry[0], entry[1], gid, passwd.Members(entry)}, nil
+	group, err := passwd.ParseGroup(entry)
+	return (*Group)(group), err
 }
 
 // Describe returns what group.info does, which is empty for nil.
@@ -193,7 +185,7 @@ func (g *Group) Describe() *value.Dict {
 	if g == nil {
 		return value.NewDict()
 	}
-	return value.NewDict().Set("name", value.Str(g.Name)).Set("passwd", value.Str(g.Passwd)).
+	return value.NewDict().Set("name", value.Str(g.Name)).Set("passwd", value.Str(g.Password)).
 		Set("gid", value.Int(g.GID)).Set("members", value.StrList(g.Members))
 }
 

@@ -6,12 +6,11 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/version"
@@ -38,10 +37,10 @@ func (s *Store) core(ctx context.Context) *value.Dict {
 		Set("pid", value.Int(os.Getpid())).Set("uid", value.Int(os.Geteuid())).Set("gid", value.Int(os.Getegid()))
 	// Formulas choose between python- and python3- packages by this. It is the Python whose behaviour templates have.
 	g.Set("pythonversion", value.NewList(value.Int(3), value.Int(11), value.Int(0), value.Str("final"), value.Int(0)))
-	if current, err := user.Current(); err == nil {
-		g.Set("username", value.Str(current.Username))
+	if current, err := passwd.Current(ctx); err == nil {
+		g.Set("username", value.Str(current.Name))
 	}
-	if group, err := user.LookupGroupId(strconv.Itoa(os.Getegid())); err == nil {
+	if group, _ := passwd.GroupWithID(ctx, os.Getegid()); group != nil {
 		g.Set("groupname", value.Str(group.Name))
 	}
 	return g.Update(systemGrains(ctx, s.options.GPUs)).Update(<-network)

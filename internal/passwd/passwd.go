@@ -1,139 +1,206 @@
-// Package passwd reads the system's lists of users and groups.
+// Package passwd is the one place that looks up users and groups.
+//
+// Without cgo the C library's name service is out of reach, so a look-up reads
+// the file in /etc, and then asks the system, which also knows the accounts of
+// LDAP, SSSD and the like. Callers can rely on this:
+//
+//   - An account that does not exist is nil, with no error. A look-up that
+//     fails is an error, and never "no such account".
+//   - A directory may spell a name otherwise than it was asked, so go on with
+//     the name in the answer.
+//   - A name is never read as a number, nor a number as a name.
+//
+// Nothing is cached, and everything is safe for concurrent use.
 package passwd
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/brinemesh/brine/internal/process"
 )
 
-// lookupLimit is how long a directory service may take.
-const lookupLimit = 30 * time.Second
-
-// Database is one of the lists.
-type Database struct {
-	name   string
-	fields int
+// User is an account that can own files and run programs. On Windows, its UID and GID are -1.
+type User struct {
+	Name, Password     string
+	UID, GID           int
+	Gecos, Home, Shell string
 }
 
-// The lists, whose entries have the fields of their files in /etc.
-var (
-	Users   = Database{"passwd", 7}
-	Groups  = Database{"group", 4}
-	Shadows = Database{"shadow", 9}
-)
-
-// Path returns the list's file under a root folder, which may be empty.
-func (d Database) Path(root string) string { return filepath.Join(root, "/etc", d.name) }
-
-// Split returns the fields of a line, or nil if it is no entry.
-func (d Database) Split(line string) []string {
-	if fields := strings.Split(line, ":"); len(fields) == d.fields {
-		return fields
-	}
-	return nil
+// Group is a group of users. On Windows, its GID is -1.
+type Group struct {
+	Name, Password string
+	GID            int
+	// Members lacks those who have the group only as their primary one.
+	Members []string
 }
 
-func (d Database) parse(text []byte) (entries [][]string) {
-	for line := range strings.Lines(string(text)) {
-		if fields := d.Split(strings.TrimSuffix(line, "\n")); fields != nil {
-			entries = append(entries, fields)
-		}
-	}
-	return entries
-}
-
-// All returns the entries of the file under a root folder, which may be empty.
-func (d Database) All(root string) ([][]string, error) {
-	text, err := os.ReadFile(d.Path(root))
-	return d.parse(text), err
-}
-
-// Enumerate is All, with what the system's directory services list if there is no root.
-func (d Database) Enumerate(ctx context.Context, root string) ([][]string, error) {
-	if root == "" {
-		if text, err := ask(ctx, "getent", d.name); err != nil || len(text) > 0 {
-			return d.parse(text), err
-		}
-	}
-	return d.All(root)
-}
-
-// Lookup returns the entry with a name, or nil. Without a root, it also asks
-// the system's directory services.
-func (d Database) Lookup(ctx context.Context, root, name string) ([]string, error) {
-	return d.find(ctx, root, 0, name)
-}
-
-// LookupID is Lookup by a user's or a group's number.
-func (d Database) LookupID(ctx context.Context, root string, id int) ([]string, error) {
-	return d.find(ctx, root, 2, strconv.Itoa(id))
-}
-
-func (d Database) find(ctx context.Context, root string, field int, key string) ([]string, error) {
-	named := func(entry []string) bool { return entry[field] == key }
-	entries, err := d.All(root)
-	if err == nil && root == "" && !slices.ContainsFunc(entries, named) {
-		var text []byte
-		text, err = ask(ctx, "getent", d.name, "--", key)
-		entries = d.parse(text)
-	}
-	if i := slices.IndexFunc(entries, named); i >= 0 {
-		return entries[i], nil
-	}
-	return nil, err
-}
-
-// GroupsOf returns the sorted names of the groups of a user's entry.
-func GroupsOf(ctx context.Context, root string, user []string) ([]string, error) {
-	groups, err := Groups.All(root)
-	if err != nil {
+// UserNamed returns the user with a name, or nil.
+func UserNamed(ctx context.Context, name string) (*User, error) {
+	entry, err := Users.Lookup(ctx, "", name)
+	if entry == nil {
 		return nil, err
 	}
-	ids := []string{user[3]}
-	if root == "" {
-		text, err := ask(ctx, "id", "-G", "--", user[0])
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, strings.Fields(string(text))...)
-		unknown := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-			return slices.ContainsFunc(groups, func(group []string) bool { return group[2] == id })
-		})
-		if len(unknown) > 0 {
-			if text, err = ask(ctx, "getent", append([]string{"group", "--"}, unknown...)...); err != nil {
-				return nil, err
-			}
-			groups = append(groups, Groups.parse(text)...)
-		}
-	}
-	var names []string
-	for _, group := range groups {
-		if slices.Contains(ids, group[2]) || slices.Contains(Members(group), user[0]) {
-			names = append(names, group[0])
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	return ParseUser(entry)
 }
 
-// Members returns the users that a group's entry lists.
+// UserWithID returns the first user with a uid, or nil.
+func UserWithID(ctx context.Context, uid int) (*User, error) {
+	entry, err := Users.LookupID(ctx, "", uid)
+	if entry == nil {
+		return nil, err
+	}
+	return ParseUser(entry)
+}
+
+// GroupNamed returns the group with a name, or nil.
+func GroupNamed(ctx context.Context, name string) (*Group, error) {
+	entry, err := Groups.Lookup(ctx, "", name)
+	if entry == nil {
+		return nil, err
+	}
+	return ParseGroup(entry)
+}
+
+// GroupWithID returns the first group with a gid, or nil.
+func GroupWithID(ctx context.Context, gid int) (*Group, error) {
+	entry, err := Groups.LookupID(ctx, "", gid)
+	if entry == nil {
+		return nil, err
+	}
+	return ParseGroup(entry)
+}
+
+// Current returns the user whom this process runs as. It is an error if there is none.
+func Current(ctx context.Context) (*User, error) {
+	// Windows has no uids: it gives -1, which askSystem takes for the process's own user.
+	user, err := UserWithID(ctx, os.Geteuid())
+	if user == nil && err == nil {
+		return nil, fmt.Errorf("no user has this process's uid, %d", os.Geteuid())
+	}
+	return user, err
+}
+
+// Home returns what "~" stands for: $HOME, or else the current user's home, since a service often has no $HOME.
+func Home(ctx context.Context) (string, error) {
+	home, err := os.UserHomeDir()
+	if err == nil {
+		return home, nil
+	}
+
+	user, err := Current(ctx)
+	if err != nil {
+		return "", err
+	}
+	return user.Home, nil
+}
+
+// ParseUser reads an entry of Users.
+func ParseUser(entry []string) (*User, error) {
+	uid, uidErr := strconv.Atoi(entry[idField])
+	gid, gidErr := strconv.Atoi(entry[3])
+	if cmp.Or(uidErr, gidErr) != nil {
+		return nil, fmt.Errorf("the uid or gid of user '%s' is not a number", entry[nameField])
+	}
+
+	return &User{
+		Name: entry[nameField], Password: entry[1], UID: uid, GID: gid,
+		Gecos: entry[4], Home: entry[5], Shell: entry[6],
+	}, nil
+}
+
+// ParseGroup reads an entry of Groups.
+func ParseGroup(entry []string) (*Group, error) {
+	gid, err := strconv.Atoi(entry[idField])
+	if err != nil {
+		return nil, fmt.Errorf("the gid of group '%s' is not a number", entry[nameField])
+	}
+	return &Group{Name: entry[nameField], Password: entry[1], GID: gid, Members: Members(entry)}, nil
+}
+
+// Members returns the users that an entry of Groups lists.
 func Members(group []string) []string {
 	return strings.FieldsFunc(group[3], func(r rune) bool { return r == ',' })
 }
 
-// ask returns what a system tool prints, which is nothing if it is not installed.
-func ask(ctx context.Context, tool string, args ...string) ([]byte, error) {
-	program, found := process.Which(tool)
-	if !found {
-		return nil, nil
+// GroupIDs returns the gids that a login gives the user, the primary one first.
+func (u *User) GroupIDs(ctx context.Context) ([]int, error) {
+	listing, err := u.groupsListing("")
+	if err != nil {
+		return nil, err
 	}
-	result, err := process.Run(ctx, process.Command{Args: append([]string{program}, args...), Timeout: lookupLimit})
-	return result.Stdout, err
+	others, err := systemGroupIDs(ctx, u)
+	if err != nil {
+		return nil, fmt.Errorf("list the groups of user '%s': %w", u.Name, err)
+	}
+
+	for _, group := range listing {
+		others = append(others, group.GID)
+	}
+	slices.Sort(others)
+	others = slices.DeleteFunc(slices.Compact(others), func(gid int) bool { return gid == u.GID })
+	return append([]int{u.GID}, others...), nil
+}
+
+// GroupNames returns the sorted names of the user's groups, the primary one among them.
+// With a root folder, only the files under it count.
+func (u *User) GroupNames(ctx context.Context, root string) ([]string, error) {
+	listing, err := u.groupsListing(root)
+	if err != nil {
+		return nil, err
+	}
+	gids := []int{u.GID}
+	if root == "" {
+		gids, err = u.GroupIDs(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	// Groups may share a gid. The user is in those that say so, and not in their namesakes.
+	var names []string
+	named := map[int]bool{}
+	for _, group := range listing {
+		names = append(names, group.Name)
+		named[group.GID] = group.GID != u.GID
+	}
+	for _, gid := range gids {
+		if named[gid] {
+			continue
+		}
+		entry, err := Groups.LookupID(ctx, root, gid)
+		if err != nil {
+			return nil, err
+		}
+		if entry != nil {
+			names = append(names, entry[nameField])
+		}
+	}
+
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// groupsListing returns the groups of the file that have the user among their members.
+func (u *User) groupsListing(root string) ([]*Group, error) {
+	entries, err := Groups.All(root)
+	if err != nil {
+		return nil, err
+	}
+
+	var groups []*Group
+	for _, entry := range entries {
+		if !slices.Contains(Members(entry), u.Name) {
+			continue
+		}
+		group, err := ParseGroup(entry)
+		if err != nil {
+			return nil, err
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
 }

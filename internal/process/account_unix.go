@@ -8,14 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/brinemesh/brine/internal/passwd"
 )
 
-// loginLimit is how long a user's profile, or a directory service, may take.
+// loginLimit is how long a user's profile may take.
 const loginLimit = 30 * time.Second
 
 // Account is an identity to run commands under.
@@ -28,69 +29,56 @@ type Account struct {
 // LookupAccount returns a user's identity, with all the user's groups. An empty
 // userName means the current user, and an empty groupName the user's own group.
 func LookupAccount(ctx context.Context, userName, groupName string) (*Account, error) {
-	found, err := lookupUser(ctx, userName)
+	user, err := findUser(ctx, userName)
 	if err != nil {
 		return nil, err
 	}
-	gid := found.Gid
+	account := &Account{Name: user.Name, Home: user.Home, uid: uint32(user.UID), gid: uint32(user.GID)}
+
 	if groupName != "" {
-		if gid, err = lookupGroup(ctx, groupName); err != nil {
+		group, err := findByNameOrID(ctx, "group", groupName, passwd.GroupNamed, passwd.GroupWithID)
+		if err != nil {
 			return nil, err
 		}
+		account.gid = uint32(group.GID)
 	}
-	// Without cgo, only the system's own tools see groups from LDAP and the like.
-	groups := strings.Fields(ask(ctx, "id", "-G", "--", found.Username))
-	if len(groups) == 0 {
-		if groups, err = found.GroupIds(); err != nil {
-			return nil, fmt.Errorf("list the groups of user '%s': %w", found.Username, err)
-		}
+
+	gids, err := user.GroupIDs(ctx)
+	if err != nil {
+		return nil, err
 	}
-	var ids []uint32
-	for _, text := range append([]string{found.Uid, gid}, groups...) {
-		id, err := strconv.ParseInt(text, 10, 64) // nobody is -2 on macOS
-		if err != nil {
-			return nil, fmt.Errorf("read the ids of user '%s': %w", found.Username, err)
-		}
-		ids = append(ids, uint32(id))
+	for _, gid := range gids {
+		account.groups = append(account.groups, uint32(gid))
 	}
-	account := &Account{Name: found.Username, Home: found.HomeDir, uid: ids[0], gid: ids[1], groups: ids[2:]}
+
 	if os.Geteuid() != 0 && account.credential() != nil {
 		return nil, errors.New("only root can run a command as another user or group")
 	}
 	return account, nil
 }
 
-func lookupUser(ctx context.Context, name string) (*user.User, error) {
-	lookup := user.Lookup
+func findUser(ctx context.Context, name string) (*passwd.User, error) {
 	if name == "" {
-		name, lookup = strconv.Itoa(os.Geteuid()), user.LookupId
+		return passwd.Current(ctx)
 	}
-	if found, err := lookup(name); err == nil {
-		return found, nil
-	}
-	if fields := strings.Split(ask(ctx, "getent", "passwd", "--", name), ":"); len(fields) >= 7 {
-		return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, nil
-	}
-	return nil, fmt.Errorf("user '%s' is not available", name)
+	return findByNameOrID(ctx, "user", name, passwd.UserNamed, passwd.UserWithID)
 }
 
-func lookupGroup(ctx context.Context, name string) (gid string, err error) {
-	if found, err := user.LookupGroup(name); err == nil {
-		return found.Gid, nil
+// findByNameOrID takes a number for an id only if no account has it as its name, as chown does.
+func findByNameOrID[T any](
+	ctx context.Context, kind, name string,
+	named func(context.Context, string) (*T, error), withID func(context.Context, int) (*T, error),
+) (*T, error) {
+	found, err := named(ctx, name)
+	id, notNumber := strconv.Atoi(name)
+	if found == nil && err == nil && notNumber == nil {
+		found, err = withID(ctx, id)
 	}
-	if fields := strings.Split(ask(ctx, "getent", "group", "--", name), ":"); len(fields) >= 3 {
-		return fields[2], nil
-	}
-	return "", fmt.Errorf("group '%s' is not available", name)
-}
 
-// ask returns what a system tool prints, or nothing if it is missing or fails.
-func ask(ctx context.Context, args ...string) string {
-	result, err := Run(ctx, Command{Args: args, Env: []string{"PATH=" + systemPath}, Timeout: loginLimit})
-	if err != nil || result.ExitCode != 0 {
-		return ""
+	if found == nil && err == nil {
+		return nil, fmt.Errorf("%s '%s' is not available", kind, name)
 	}
-	return string(result.Stdout)
+	return found, err
 }
 
 // credential is nil where no change of identity is needed.

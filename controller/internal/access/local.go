@@ -47,7 +47,9 @@ func (g *Gate) localAccounts(ctx context.Context) ([][]string, error) {
 	for _, key := range g.policy.PublisherACL.Keys() {
 		name := value.Text(key)
 		if checkUserName(name) == nil && !slices.ContainsFunc(accounts, func(account []string) bool { return account[0] == name }) {
-			if account, _ := passwd.Users.Lookup(ctx, "", name); account != nil { // it may be the name of an issued user
+			account, lookupErr := passwd.Users.Lookup(ctx, "", name)
+			err = errors.Join(err, lookupErr)
+			if account != nil { // it may be the name of an issued user
 				accounts = append(accounts, account)
 			}
 		}

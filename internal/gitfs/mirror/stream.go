@@ -9,13 +9,14 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/brinemesh/brine/internal/passwd"
 )
 
 // stream is the transport of ssh:// and git://, which hold one conversation.
@@ -56,7 +57,7 @@ func (s *stream) send(request []byte) (io.Reader, error) {
 
 func (s *stream) openSSH() error {
 	hostPort := s.at.hostPort("22")
-	settings, err := s.at.sshSettings(hostPort)
+	settings, err := s.at.sshSettings(s.ctx, hostPort)
 	if err != nil {
 		return err
 	}
@@ -96,13 +97,18 @@ func (s *stream) openSSH() error {
 	return nil
 }
 
-func (a *address) sshSettings(hostPort string) (*ssh.ClientConfig, error) {
-	account, err := user.Current()
-	if err != nil {
-		account = &user.User{}
+func (a *address) sshSettings(ctx context.Context, hostPort string) (*ssh.ClientConfig, error) {
+	login := cmp.Or(a.user, a.remote.User)
+	if login == "" {
+		account, err := passwd.Current(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("the URL names no user: %w", err)
+		}
+		login = account.Name
 	}
-	home, _ := os.UserHomeDir() // a service often has no HOME
-	dir := filepath.Join(cmp.Or(home, account.HomeDir, "/"), ".ssh")
+
+	home, _ := passwd.Home(ctx) // a container may run under a uid that has no account
+	dir := filepath.Join(cmp.Or(home, "/"), ".ssh")
 	hosts, err := knownhosts.NewDB(existing(filepath.Join(dir, "known_hosts"), "/etc/ssh/ssh_known_hosts")...)
 	if err != nil {
 		return nil, err
@@ -124,7 +130,7 @@ func (a *address) sshSettings(hostPort string) (*ssh.ClientConfig, error) {
 		return nil, cmp.Or(unusable, errors.New("there is no SSH key: set privkey"))
 	}
 	return &ssh.ClientConfig{
-		User: cmp.Or(a.user, a.remote.User, account.Username), Auth: []ssh.AuthMethod{ssh.PublicKeys(keys...)},
+		User: login, Auth: []ssh.AuthMethod{ssh.PublicKeys(keys...)},
 		HostKeyCallback: hosts.HostKeyCallback(), HostKeyAlgorithms: hosts.HostKeyAlgorithms(hostPort),
 	}, nil
 }
