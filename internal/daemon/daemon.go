@@ -38,6 +38,8 @@ const CauseVariable = "BRINE_CAUSE"
 func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	// A reaction may have started this daemon, and is not the cause of all that it does.
 	_ = os.Unsetenv(CauseVariable)
+	notifySocket()
+
 	if len(settings.Refusals) > 0 {
 		return nil, errors.New(strings.Join(settings.Refusals, "\n"))
 	}
