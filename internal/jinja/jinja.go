@@ -30,7 +30,6 @@ import (
 	"context"
 	"io/fs"
 	"maps"
-	"strings"
 	"sync"
 	"time"
 
@@ -51,7 +50,8 @@ type Callable = py.Callable
 
 // Loader finds the templates that another includes, imports or extends.
 type Loader interface {
-	// Load returns the text at a clean, slash-separated path below the root.
+	// Load returns the text at a clean, slash-separated path. That is below
+	// the root, or absolute if the template wrote it so.
 	// If there is none, the error must wrap ErrNotFound, which is fs.ErrNotExist.
 	// It is asked for each name at most once in a render.
 	Load(ctx context.Context, name string) (string, error)
@@ -75,8 +75,6 @@ type Request struct {
 	// Lenient lets an undefined value act as empty, where it is otherwise an error.
 	Lenient    bool
 	Autoescape bool
-	// KeepBOM copies Source's byte-order mark to the output, as a managed file needs.
-	KeepBOM bool
 	// TimeLimit bounds the render's own work. Time spent in a Loader or a
 	// Callable does not count; the context bounds the whole.
 	TimeLimit time.Duration
@@ -120,9 +118,6 @@ func (e *Environment) Render(ctx context.Context, request Request) (result *Resu
 	r := newRenderer(ctx, e, &request)
 	defer r.close()
 	defer r.catch(&err)
-	if request.KeepBOM && strings.HasPrefix(request.Source, "\ufeff") {
-		r.out.write("\ufeff", r.position(), true)
-	}
 	r.run(r.newInstance(r.compile(request.Name, request.Source), nil, false))
 	return &Result{Text: string(r.out.text), Outline: string(r.out.outline), marks: r.out.marks}, nil
 }

@@ -57,7 +57,7 @@ func recordedRequest(source string) Request {
 func TestAgreesWithJinja2(t *testing.T) {
 	for _, c := range recorded(t) {
 		request := recordedRequest(c[0])
-		for _, request.Source = range []string{c[0], "\ufeff" + strings.ReplaceAll(c[0], "\n", "\r\n")} {
+		for _, request.Source = range []string{c[0], strings.ReplaceAll(c[0], "\n", "\r\n")} {
 			got := "FAILS"
 			result, err := plainJinja().Render(t.Context(), request)
 			if err == nil {
@@ -139,13 +139,6 @@ func TestRunawayLoopStops(t *testing.T) {
 	request.TimeLimit = time.Millisecond
 	if _, err := plainJinja().Render(t.Context(), request); !errors.Is(err, ErrLimit) {
 		t.Errorf("with a time limit: %v", err)
-	}
-}
-
-func TestKeepBOM(t *testing.T) {
-	result, err := plainJinja().Render(t.Context(), Request{Source: "\ufeff {{- 1 }}", KeepBOM: true})
-	if err != nil || result.Text != "\ufeff1" {
-		t.Errorf("got %v, %v", result, err)
 	}
 }
 

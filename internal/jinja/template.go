@@ -105,10 +105,14 @@ func extendsOf(body []syntax.Stmt, fallback *syntax.Span) *syntax.Span {
 
 // candidates returns the paths that a name may mean. A relative one starts at
 // the current file. Salt starts it at an importer instead, so those come next.
+// An absolute one is a path of the machine, or else starts at the root.
 func (r *renderer) candidates(name string) []string {
 	first, _, _ := strings.Cut(name, "/")
 	paths := []string{path.Clean(strings.TrimLeft(name, "/"))}
-	if first == "." || first == ".." {
+	switch first {
+	case "":
+		paths = slices.Insert(paths, 0, path.Clean(name))
+	case ".", "..":
 		paths = []string{path.Join(path.Dir(r.scope.template.name), name)}
 		for _, frame := range slices.Backward(r.chain) {
 			paths = append(paths, path.Join(path.Dir(frame.File), name))

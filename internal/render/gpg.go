@@ -22,6 +22,9 @@ const (
 	gpgTimeout   = 30 * time.Second
 	// keepPlaintext lets one run of gpg serve a whole fleet's pillar refresh.
 	keepPlaintext = time.Minute
+	// maxGPGRuns is how many may decrypt at once. gpg-agent has little secure
+	// memory, and fails the requests that do not fit into it.
+	maxGPGRuns = 4
 )
 
 // Decrypt returns a copy of v with each armoured PGP message in its texts
@@ -114,11 +117,17 @@ func decryptMessage(ctx context.Context, dir, message string) (string, error) {
 	return decrypt()
 }
 
+var gpgSlots = make(chan struct{}, maxGPGRuns)
+
 func runGPG(ctx context.Context, dir, message string) (string, error) {
 	program, ok := process.Which("gpg")
 	if !ok {
 		return "", errors.New("the gpg renderer needs the gpg program, which is not installed")
 	}
+
+	gpgSlots <- struct{}{}
+	defer func() { <-gpgSlots }()
+
 	result, err := process.Run(ctx, process.Command{
 		Args:    []string{program, "--homedir", dir, "--batch", "--no-tty", "--status-fd", "2", "--decrypt"},
 		Stdin:   []byte(message),

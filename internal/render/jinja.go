@@ -9,7 +9,6 @@ import (
 	"github.com/brinemesh/brine/internal/jinja"
 	"github.com/brinemesh/brine/internal/jinja/saltext"
 	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -53,6 +52,7 @@ func runJinja(c *module.Call, source Source, text string, inPipeline bool) (*jin
 		vars.Update(saltext.SLSVars(source.SLS, file)).Set("tplpath", value.Str(location))
 	}
 	request := jinja.Request{Name: source.Name, Source: text, Vars: vars.Update(source.Vars), Loader: loader{c, source}}
+	request.Syntax.KeepLineEnds = source.keepLineEnds
 	if source.Guard != nil {
 		request.Tracer = source.Guard
 	}
@@ -74,33 +74,4 @@ func (f functions) Call(ctx context.Context, name string, args []value.Value, kw
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return result, nil
-}
-
-type loader struct {
-	call   *module.Call
-	source Source
-}
-
-// importKey finds an imported file's text, which many renders of a job share.
-type importKey struct{ hash string }
-
-func (l loader) Load(ctx context.Context, name string) (string, error) {
-	tree := l.source.Tree
-	if tree == nil {
-		var err error
-		if tree, err = l.call.Files(); err != nil {
-			return "", err
-		}
-	}
-	file, err := tree.Stat(l.source.Saltenv, name)
-	if err != nil {
-		return "", err
-	}
-	return module.Remember(l.call, importKey{file.Hash}, func() (string, error) {
-		content, err := tree.ReadFile(ctx, l.source.Saltenv, name)
-		if err != nil {
-			return "", err
-		}
-		return textfile.Decode(content)
-	})
 }

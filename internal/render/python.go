@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/jinja/saltext"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -25,7 +26,12 @@ func runPython(c *module.Call, source Source, text string) (data value.Value, er
 	return data, nil
 }
 
-func pythonTemplate(c *module.Call, source Source, text string) (string, error) {
+func pythonTemplate(c *module.Call, source Source) (string, error) {
+	text, err := textfile.Decode(source.Content)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", source.label(), err)
+	}
+
 	if !source.Vars.Has("context") {
 		source.Vars = source.Vars.Copy().Set("context", source.Vars.Copy())
 	}

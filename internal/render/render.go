@@ -7,15 +7,12 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/jinja"
 	"github.com/brinemesh/brine/internal/module"
@@ -42,50 +39,12 @@ type Source struct {
 	Tree *fileserver.Snapshot
 	// Guard, if not nil, keeps what the template prints from changing the structure of the data.
 	Guard *Guard
+
+	keepLineEnds bool
 }
 
 // Renderers returns the names of the renderers.
 func Renderers() []string { return []string{"gpg", "jinja", "json", "py", "yaml"} }
-
-// Template renders text with a template engine, as template=jinja asks.
-// Binary content comes back as it is.
-func Template(c *module.Call, engine string, source Source) (string, error) {
-	if engine != "jinja" && engine != "py" {
-		return "", fmt.Errorf("the template engine '%s' is not supported; brine has jinja and py", engine)
-	}
-	text, err := textfile.Decode(source.Content)
-	if err != nil && bytes.IndexByte(source.Content, 0) >= 0 {
-		return string(source.Content), nil
-	} else if err != nil {
-		return "", fmt.Errorf("%s: %w", source.label(), err)
-	}
-	if engine == "py" {
-		return pythonTemplate(c, source, text)
-	}
-	result, err := runJinja(c, source, text, source.SLS != "")
-	if err != nil {
-		return "", err
-	}
-	if runtime.GOOS == "windows" {
-		return strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(result.Text), nil
-	}
-	return result.Text, nil
-}
-
-// File renders a fetched file as a template. The entries of defaults and
-// context among vars become variables too.
-func File(c *module.Call, engine string, file *fetch.File, vars *value.Dict) (string, error) {
-	content, err := file.Bytes()
-	if err != nil {
-		return "", err
-	}
-	source := Source{Name: file.Name, Content: content, Saltenv: file.Saltenv, Vars: vars.Copy()}
-	for _, key := range []string{"defaults", "context"} {
-		more, _ := vars.At(key).(*value.Dict)
-		source.Vars.Update(more)
-	}
-	return Template(c, engine, source)
-}
 
 func (s Source) label() string { return cmp.Or(s.Name, "<template>") }
 
@@ -181,7 +140,7 @@ func (p *pipe) run(renderer string) (err error) {
 }
 
 func (p *pipe) loadYAML(text string) error {
-	data, err := yaml.Load(text)
+	data, err := yaml.LoadOrdered(text)
 	if fault, ok := errors.AsType[*yaml.Error](err); ok {
 		at := jinja.Position{File: p.source.Name, Line: fault.Line}
 		if p.template == nil {

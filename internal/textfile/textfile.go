@@ -1,64 +1,90 @@
-// Package textfile turns the bytes of a file that a person wrote into text.
-// Settings, grains, SLS and pillar files all go through it.
+// Package textfile turns the bytes of a file into text, and back.
+//
+// A file is UTF-8 unless its byte order mark says UTF-16. Nothing is guessed,
+// line ends stay as they are, and no error quotes the text.
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Decode returns data as UTF-8 without a byte order mark. It reads UTF-8, and
-// UTF-16 that starts with a mark. Line ends stay as they are. An error names
-// the line, and never quotes the text.
+// Mark is the byte order mark that a file starts with. It is empty if there is none.
+type Mark string
+
+// The marks that a file may have.
+const (
+	UTF8    Mark = "\xef\xbb\xbf"
+	UTF16LE Mark = "\xff\xfe"
+	UTF16BE Mark = "\xfe\xff"
+)
+
+// Decode returns the text of a settings, state or pillar file. It fails for bytes that are not text.
 func Decode(data []byte) (string, error) {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")):
-		return "", errors.New("the file is in UTF-32; save it as UTF-8")
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return decodeUTF16(data[2:], binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return decodeUTF16(data[2:], binary.BigEndian)
+	text, _, err := Open(string(data))
+	if err != nil {
+		return "", err
 	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if utf8.ValidString(text) {
-		return text, nil
+
+	_, valid, err := transform.String(encoding.UTF8Validator, text)
+	if err != nil {
+		return "", fmt.Errorf("line %d is not valid UTF-8; save the file as UTF-8", 1+strings.Count(text[:valid], "\n"))
 	}
-	valid := 0
-	for {
-		r, size := utf8.DecodeRuneInString(text[valid:])
-		if r == utf8.RuneError && size <= 1 {
-			return "", invalid("UTF-8", text[:valid])
-		}
-		valid += size
-	}
+	return text, nil
 }
 
-func decodeUTF16(data []byte, order binary.ByteOrder) (string, error) {
-	var text strings.Builder
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				break
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r == utf8.RuneError {
-				break
-			}
-			data = data[2:]
-		}
-		text.WriteRune(r)
+// Open returns the text of a file that will be written again, and the mark
+// whose Save gives the same bytes back. Stray bytes in UTF-8 stay in the text.
+func Open(data string) (string, Mark, error) {
+	mark := MarkOf(data)
+	if mark == "" {
+		return data, "", nil
 	}
-	if len(data) > 0 {
-		return "", invalid("UTF-16", text.String())
+
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", "", err
 	}
-	return text.String(), nil
+
+	// The library puts U+FFFD in the place of damaged UTF-16, and reports nothing.
+	if saved, _ := mark.Save(text); saved != data {
+		return "", "", errors.New("the file is not valid UTF-16; save it as UTF-8")
+	}
+	return text, mark, nil
 }
 
-func invalid(encoding, before string) error {
-	return fmt.Errorf("line %d is not valid %s; save the file as UTF-8", 1+strings.Count(before, "\n"), encoding)
+// MarkOf returns the mark that data starts with.
+func MarkOf(data string) Mark {
+	for _, mark := range []Mark{UTF8, UTF16LE, UTF16BE} {
+		if strings.HasPrefix(data, string(mark)) {
+			return mark
+		}
+	}
+	return ""
+}
+
+// IsUTF16 reports whether the text behind the mark is in UTF-16.
+func (m Mark) IsUTF16() bool { return m == UTF16LE || m == UTF16BE }
+
+// Save returns the bytes of a file that has this mark and holds text.
+func (m Mark) Save(text string) (string, error) {
+	if !m.IsUTF16() {
+		return string(m) + text, nil
+	}
+
+	order := unicode.LittleEndian
+	if m == UTF16BE {
+		order = unicode.BigEndian
+	}
+	encoder := transform.Chain(encoding.UTF8Validator, unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder())
+	data, _, err := transform.String(encoder, text)
+	if err != nil {
+		return "", errors.New("the file is in UTF-16, which cannot hold bytes that are not text")
+	}
+	return string(m) + data, nil
 }

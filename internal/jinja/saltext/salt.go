@@ -91,7 +91,7 @@ const unneeded = value.Str("\x00undefined")
 
 func globals() py.Funcs {
 	return py.Funcs{
-		"odict":  py.Def("* **", func(c *py.Call) value.Value { return c.UpdateDict(value.NewDict()) }),
+		"odict":  py.Def("* **", func(c *py.Call) value.Value { return c.UpdateDict(value.NewOrderedDict()) }),
 		"ifelse": py.Def("* **", ifElse),
 		"raise":  py.Def("msg", func(c *py.Call) value.Value { return py.Raise("%s", c.Text(0)) }),
 		"show_full_context": py.Def("", func(c *py.Call) value.Value {

@@ -37,11 +37,30 @@ var environment = sync.OnceValue(func() *jinja.Environment {
 // error is a *jinja.Error.
 func Render(ctx context.Context, request jinja.Request) (*jinja.Result, error) {
 	request.Syntax.SaltTags = true
-	result, err := environment().Render(ctx, request)
-	if err == nil && strings.HasSuffix(request.Source, "\n") {
-		result.Text += "\n"
+	if request.Syntax.KeepLineEnds {
+		request.Syntax.KeepTrailingNewline = false // or the last line would end twice
 	}
-	return result, err
+
+	result, err := environment().Render(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	result.Text += lastLineEnd(request)
+	return result, nil
+}
+
+// lastLineEnd returns what stands for the line end that Jinja drops from the end of a template.
+func lastLineEnd(request jinja.Request) string {
+	ends := []string{"\n"}
+	if request.Syntax.KeepLineEnds {
+		ends = []string{"\r\n", "\n", "\r"}
+	}
+	for _, end := range ends {
+		if strings.HasSuffix(request.Source, end) {
+			return end
+		}
+	}
+	return ""
 }
 
 // Check parses a template without running it; see jinja.Environment.Check.

@@ -14,7 +14,7 @@ import (
 func serializerFilters() py.Funcs {
 	return py.Funcs{
 		"yaml": py.Def("value flow_style?", func(c *py.Call) value.Value {
-			return serialized(c, dumpYAML(c.Args[0], yaml.Style{Flow: flowOf(c.Or(1, value.True)), SortKeys: true}))
+			return serialized(c, dumpYAML(c.Args[0], yaml.Style{Flow: flowOf(c.Or(1, value.True)), SortUnordered: true}))
 		}),
 		"json": py.Def("value sort_keys? indent?", func(c *py.Call) value.Value {
 			style := value.JSONStyle{SortKeys: c.BoolOr(1, true), Multiline: c.Given(2), Indent: c.IntOr(2, 0)}
@@ -32,7 +32,7 @@ func serializerFilters() py.Funcs {
 			for _, pair := range py.Pairs(c.Dict(0)) {
 				params.Append(py.Update(value.NewDict(), value.Tuple{pair}, nil))
 			}
-			return serialized(c, dumpYAML(params, yaml.Style{Flow: flowOf(c.Or(1, value.False)), SortKeys: true}))
+			return serialized(c, dumpYAML(params, yaml.Style{Flow: flowOf(c.Or(1, value.False)), SortUnordered: true}))
 		}),
 		"load_yaml": py.Def("value", func(c *py.Call) value.Value { return py.Must(yaml.Load(loadable(c))) }),
 		"load_json": py.Def("value", func(c *py.Call) value.Value { return py.Must(value.DecodeJSON([]byte(loadable(c)))) }),

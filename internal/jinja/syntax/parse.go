@@ -13,6 +13,8 @@ type parser struct {
 	pos     int
 	depth   int
 	file    *File
+	// lineEnds is set only with KeepLineEnds.
+	lineEnds []string
 
 	// macros are the definitions that enclose the current token.
 	macros []*Macro
@@ -37,6 +39,9 @@ func Parse(src string, options Options) (file *File, err error) {
 		}
 	}()
 	p := parser{options: options.withDefaults(), src: normalize(src, options.KeepTrailingNewline), file: &File{}}
+	if options.KeepLineEnds {
+		p.lineEnds = lineEnds(src)
+	}
 	p.tokens = scan(p.src, p.options)
 	p.file.Body, _ = p.statements(token{})
 	return p.file, nil
@@ -114,7 +119,7 @@ func (p *parser) statements(opening token, closers ...string) (body []Stmt, clos
 	for {
 		switch t := p.next(); t.kind {
 		case tokenText:
-			body = append(body, &Text{Span{Line: t.line}, strings.ReplaceAll(t.text, "\n", p.options.NewlineSequence)})
+			body = append(body, &Text{Span{Line: t.line}, p.withLineEnds(t)})
 		case tokenPrintStart:
 			x := p.tuple(p.expression)
 			p.expectKind(tokenPrintEnd, "'"+p.options.VariableEnd+"'")
@@ -451,4 +456,20 @@ func (p *parser) fromTag(t token) Stmt {
 	s.WithContext = p.context(false)
 	s.Span = p.since(t)
 	return s
+}
+
+// withLineEnds returns literal text with the line ends that the output should have.
+func (p *parser) withLineEnds(t token) string {
+	if !p.options.KeepLineEnds {
+		return strings.ReplaceAll(t.text, "\n", p.options.NewlineSequence)
+	}
+
+	var text strings.Builder
+	for i, line := range strings.Split(t.text, "\n") {
+		if i > 0 {
+			text.WriteString(p.lineEnds[t.line+i-2])
+		}
+		text.WriteString(line)
+	}
+	return text.String()
 }

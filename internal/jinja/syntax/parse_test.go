@@ -14,12 +14,12 @@ func checkParse(t *testing.T, source string, lines bool) bool {
 	if lines {
 		options = Options{TrimBlocks: true, LstripBlocks: true, LineStatementPrefix: "%", LineCommentPrefix: "#"}
 	}
-	source = strings.NewReplacer("\r", "", "\ufeff", "").Replace(strings.ToValidUTF8(source, "?"))
+	source = strings.NewReplacer("\r", "").Replace(strings.ToValidUTF8(source, "?"))
 	file, err := Parse(source, options)
 	if fault, ok := errors.AsType[*Error](err); err != nil && (!ok || fault.Line < 1 || fault.Line > 1+strings.Count(source, "\n")) {
 		t.Fatalf("%q: %v", source, err)
 	}
-	windowsFile, windowsErr := Parse("\ufeff"+strings.ReplaceAll(source, "\n", "\r\n"), options)
+	windowsFile, windowsErr := Parse(strings.ReplaceAll(source, "\n", "\r\n"), options)
 	if !reflect.DeepEqual(file, windowsFile) || !reflect.DeepEqual(err, windowsErr) {
 		t.Fatalf("%q reads differently with CRLF and a BOM", source)
 	}

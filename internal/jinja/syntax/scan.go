@@ -69,12 +69,28 @@ type scanner struct {
 }
 
 func normalize(src string, keepTrailingNewline bool) string {
-	src = strings.TrimPrefix(src, "\ufeff")
 	src = strings.ReplaceAll(strings.ReplaceAll(src, "\r\n", "\n"), "\r", "\n")
 	if keepTrailingNewline {
 		return src
 	}
 	return strings.TrimSuffix(src, "\n")
+}
+
+// lineEnds returns the end of each line of src, before normalize made it "\n".
+func lineEnds(src string) []string {
+	var ends []string
+	for {
+		at := strings.IndexAny(src, "\r\n")
+		if at < 0 {
+			return ends
+		}
+		end := src[at : at+1]
+		if strings.HasPrefix(src[at:], "\r\n") {
+			end = "\r\n"
+		}
+		ends = append(ends, end)
+		src = src[at+len(end):]
+	}
 }
 
 func scan(src string, options Options) []token {

@@ -23,7 +23,9 @@ type Options struct {
 	LineStatementPrefix        string
 	LineCommentPrefix          string
 	// NewlineSequence ends each line of literal text.
-	NewlineSequence     string
+	NewlineSequence string
+	// KeepLineEnds ends each line of literal text as the source does, instead.
+	KeepLineEnds        bool
 	TrimBlocks          bool
 	LstripBlocks        bool
 	KeepTrailingNewline bool

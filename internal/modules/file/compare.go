@@ -1,6 +1,7 @@
 package file
 
 import (
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -63,17 +64,21 @@ func describeChange(oldName, before, newName, after string) string {
 	return Legible(diff.Files(oldName, before, newName, after))
 }
 
-// Legible returns text as UTF-8, taking each line that is not for Latin-1.
+// Legible returns text as it can be shown: a byte that is not UTF-8 is spelt as \xe9 is.
 func Legible(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+
 	var out strings.Builder
-	for line := range strings.Lines(text) {
-		if utf8.ValidString(line) {
-			out.WriteString(line)
-			continue
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&out, `\x%02x`, text[0])
+		} else {
+			out.WriteString(text[:size])
 		}
-		for _, b := range []byte(line) {
-			out.WriteRune(rune(b))
-		}
+		text = text[size:]
 	}
 	return out.String()
 }
