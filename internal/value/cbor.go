@@ -68,6 +68,8 @@ func appendCBOR(out []byte, v Value, depth int) ([]byte, error) {
 		return append(appendHead(out, majorText, uint64(len(v))), v...), nil
 	case Bytes:
 		return append(appendHead(out, majorBytes, uint64(len(v))), v...), nil
+	case Timestamp:
+		return appendCBOR(out, Str(v), depth)
 	case Tuple:
 		return appendItems(appendHead(out, majorArray, uint64(len(v))), depth, v...)
 	case *List:

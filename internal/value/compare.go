@@ -68,6 +68,10 @@ func compare(a, b Value, depth int) (int, error) {
 		if b, ok := b.(Bytes); ok {
 			return cmp.Compare(a, b), nil
 		}
+	case Timestamp:
+		if b, ok := b.(Timestamp); ok {
+			return cmp.Compare(a, b), nil
+		}
 	case Tuple:
 		if b, ok := b.(Tuple); ok {
 			return compareSequences(a, b, depth)

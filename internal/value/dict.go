@@ -21,6 +21,7 @@ const indexFrom = 24
 type Dict struct {
 	entries []entry
 	index   map[hashKey]int
+	ordered bool
 }
 
 type entry struct {
@@ -42,6 +43,8 @@ func hashOf(v Value, depth int) (hashKey, error) {
 		return textKey(string(v)), nil
 	case Bytes:
 		return hashKey{'b', string(v)}, nil
+	case Timestamp:
+		return hashKey{'d', string(v)}, nil
 	case NoneType:
 		return hashKey{'n', ""}, nil
 	case Bool:
@@ -76,6 +79,14 @@ func hashOf(v Value, depth int) (hashKey, error) {
 
 // NewDict returns an empty Dict.
 func NewDict() *Dict { return &Dict{} }
+
+// NewOrderedDict returns an empty Dict that stands for Python's OrderedDict,
+// which Salt's YAML renderer makes and its yaml filter does not sort. Copies are
+// ordered too. As in Salt, one that is sent or stored comes back as a plain Dict.
+func NewOrderedDict() *Dict { return &Dict{ordered: true} }
+
+// IsOrdered reports whether d came from NewOrderedDict.
+func (d *Dict) IsOrdered() bool { return d != nil && d.ordered }
 
 func (*Dict) TypeName() string { return "dict" }
 
@@ -194,7 +205,7 @@ func (d *Dict) Delete(key Value) (Value, bool) {
 }
 
 // Clear removes every key.
-func (d *Dict) Clear() { *d = Dict{} }
+func (d *Dict) Clear() { *d = Dict{ordered: d.ordered} }
 
 // Update copies other's entries into d, without descending into them.
 func (d *Dict) Update(other *Dict) *Dict {
@@ -209,7 +220,7 @@ func (d *Dict) Copy() *Dict {
 	if d == nil {
 		return NewDict()
 	}
-	return &Dict{entries: slices.Clone(d.entries), index: maps.Clone(d.index)}
+	return &Dict{entries: slices.Clone(d.entries), index: maps.Clone(d.index), ordered: d.ordered}
 }
 
 // All yields the entries in order. Values may be replaced meanwhile; to add or

@@ -50,6 +50,8 @@ func (w *jsonWriter) value(v Value, depth int) error {
 		w.text(string(v))
 	case Bytes:
 		w.text(string(v))
+	case Timestamp:
+		w.text(string(v))
 	case Tuple:
 		return w.container('[', ']', len(v), depth, func(i int) error { return w.value(v[i], depth+1) })
 	case *List:

@@ -3,8 +3,8 @@
 // maps keep their order, lists and maps are shared by reference, and values
 // print as repr and str would print them.
 //
-// The plain types are None, Bool, Int, *BigInt, Float, Str, Bytes, Tuple,
-// *List, *Dict and *Set. Other packages may add types of their own by
+// The plain types are None, Bool, Int, *BigInt, Float, Str, Bytes,
+// Timestamp, Tuple, *List, *Dict and *Set. Other packages may add types of their own by
 // implementing Value, and optionally Reprer, Stringer and Truther.
 //
 // A nil Value is never valid: use None. Nothing here is safe for concurrent
@@ -14,6 +14,7 @@ package value
 import (
 	"fmt"
 	"math/big"
+	"time"
 )
 
 // MaxDepth is how deeply values may nest when they are read or written.
@@ -52,6 +53,9 @@ type (
 	Str string
 	// Bytes is binary data.
 	Bytes string
+	// Timestamp is a date, or a date and a time, as Python prints it. Only another
+	// program's YAML gives one. It is sent, stored and written to JSON as text.
+	Timestamp string
 	// Tuple is a fixed sequence. Unlike a List, it can be a Dict key.
 	Tuple []Value
 	// List is a sequence that all its holders share.
@@ -74,6 +78,18 @@ func (Str) TypeName() string      { return "str" }
 func (Bytes) TypeName() string    { return "bytes" }
 func (Tuple) TypeName() string    { return "tuple" }
 func (*List) TypeName() string    { return "list" }
+
+func (t Timestamp) TypeName() string {
+	if len(t) > len(time.DateOnly) {
+		return "datetime"
+	}
+	return "date"
+}
+
+func (t Timestamp) String() string { return string(t) }
+
+// Repr quotes the text, so that a printed list or map still reads as YAML.
+func (t Timestamp) Repr() string { return Repr(Str(t)) }
 
 // FromBig returns n as an Int if it fits, else as a *BigInt that keeps n.
 func FromBig(n *big.Int) Value {

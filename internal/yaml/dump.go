@@ -32,6 +32,8 @@ type Style struct {
 	// Width is where lines fold. 0 means 80, and less means never.
 	Width    int
 	SortKeys bool
+	// SortUnordered sorts the keys of each dict but an ordered one, as Salt's own dumper does.
+	SortUnordered bool
 	// ASCII escapes every other character: the opposite of allow_unicode.
 	ASCII bool
 	// Scalar is default_style: 0, or one of ' " | >.
@@ -85,7 +87,7 @@ type piece struct {
 
 	text  string
 	style byte
-	// typed is set for a number, truth value or null, which quotes would turn into text.
+	// typed is set for a number, date, truth value or null, which quotes would turn into text.
 	typed bool
 }
 
@@ -127,7 +129,8 @@ func (p *planner) collection(into *piece, v value.Value, depth int) (*piece, err
 	into.kind = sequencePiece
 	children, _ := value.Sequence(v)
 	if dict, ok := v.(*value.Dict); ok {
-		if into.kind = mappingPiece; p.style.SortKeys && canSort(dict.Keys()) {
+		into.kind = mappingPiece
+		if (p.style.SortKeys || p.style.SortUnordered && !dict.IsOrdered()) && canSort(dict.Keys()) {
 			dict = dict.Sorted()
 		}
 		for key, item := range dict.All() {
@@ -162,6 +165,8 @@ func (p *planner) scalar(v value.Value) (*piece, error) {
 		scalar.text = "null"
 	case value.Bool, value.Int, *value.BigInt:
 		scalar.text = strings.ToLower(value.Repr(v))
+	case value.Timestamp:
+		scalar.text = string(v)
 	case value.Float:
 		scalar.text = spellFloat(v)
 	case value.Str:

@@ -2,7 +2,8 @@
 //
 // Reading follows YAML 1.1, except that a leading zero does not make a number
 // octal, dates stay text, and a repeated key is an error. An alias shares the
-// value of its anchor. Writing follows PyYAML's safe_dump.
+// value of its anchor. LoadStandard makes none of those exceptions. Writing
+// follows PyYAML's safe_dump.
 package yaml
 
 import (
@@ -39,7 +40,20 @@ func Load(text string) (value.Value, error) {
 	if text != "" && strings.Trim(text, wordCharacters) == "" {
 		return scalar(&yamlv3.Node{Kind: yamlv3.ScalarNode, Value: text, Line: 1, Column: 1})
 	}
-	v, _, err := load(text)
+	v, _, err := load(text, builder{})
+	return v, err
+}
+
+// LoadOrdered is Load as Salt's YAML renderer does it: each map is an ordered dict.
+func LoadOrdered(text string) (value.Value, error) {
+	v, _, err := load(text, builder{ordered: true})
+	return v, err
+}
+
+// LoadStandard is Load for another program's YAML: a leading zero makes a number
+// octal, a date is a value.Timestamp, and the last of a repeated key counts.
+func LoadStandard(text string) (value.Value, error) {
+	v, _, err := load(text, builder{standard: true})
 	return v, err
 }
 
@@ -48,7 +62,7 @@ const wordCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123
 // LoadWithLines is Load, and also returns the line of each top-level key, by
 // the key's text. A merged key has the line on which it was written.
 func LoadWithLines(text string) (value.Value, map[string]int, error) {
-	v, root, err := load(text)
+	v, root, err := load(text, builder{})
 	lines := map[string]int{}
 	if err == nil && root != nil {
 		noteLines(root, lines, map[*yamlv3.Node]bool{})
@@ -74,12 +88,12 @@ func noteLines(node *yamlv3.Node, lines map[string]int, seen map[*yamlv3.Node]bo
 	}
 }
 
-func load(text string) (value.Value, *yamlv3.Node, error) {
+func load(text string, b builder) (value.Value, *yamlv3.Node, error) {
 	root, err := parse(text)
 	if err != nil || root == nil {
 		return value.None, nil, err
 	}
-	b := builder{anchors: map[string]*anchored{}}
+	b.anchors = map[string]*anchored{}
 	v, err := b.build(root, 0)
 	if err != nil {
 		return value.None, nil, err
@@ -89,6 +103,9 @@ func load(text string) (value.Value, *yamlv3.Node, error) {
 
 // builder turns nodes into values, in the order they were written.
 type builder struct {
+	// ordered and standard are set for LoadOrdered and LoadStandard.
+	ordered, standard bool
+
 	anchors map[string]*anchored
 	nodes   int
 	deepest int
@@ -151,6 +168,9 @@ func (b *builder) construct(node *yamlv3.Node, depth int) (value.Value, error) {
 	case yamlv3.MappingNode:
 		return b.mapping(node, depth)
 	}
+	if b.standard {
+		return standardScalar(node)
+	}
 	return scalar(node)
 }
 
@@ -183,7 +203,7 @@ func (b *builder) mapping(node *yamlv3.Node, depth int) (value.Value, error) {
 	if node.Tag != "!!map" && node.Tag != "!!omap" && node.Tag != "!!set" {
 		return nil, badTag(node)
 	}
-	own, inherited := value.NewDict(), value.NewDict()
+	own, inherited := b.newDict(), b.newDict()
 	for pair := range slices.Chunk(node.Content, 2) {
 		var err error
 		if isMergeKey(pair[0]) {
@@ -197,7 +217,9 @@ func (b *builder) mapping(node *yamlv3.Node, depth int) (value.Value, error) {
 	}
 	if inherited.Len() > 0 {
 		for key := range own.All() {
-			inherited.Delete(key)
+			if !b.standard { // Salt moves a key that is overridden to where that happens
+				inherited.Delete(key)
+			}
 		}
 		own = inherited.Update(own)
 	}
@@ -211,12 +233,19 @@ func (b *builder) mapping(node *yamlv3.Node, depth int) (value.Value, error) {
 	return set, nil
 }
 
+func (b *builder) newDict() *value.Dict {
+	if b.ordered {
+		return value.NewOrderedDict()
+	}
+	return value.NewDict()
+}
+
 func (b *builder) entry(dict *value.Dict, keyNode, valueNode *yamlv3.Node, depth int) error {
 	key, err := b.build(keyNode, depth+1)
 	if err != nil {
 		return err
 	}
-	if _, repeated := dict.Lookup(key); repeated {
+	if _, repeated := dict.Lookup(key); repeated && !b.standard {
 		return errorAt(keyNode, "found conflicting ID %s: the key is already in this mapping", value.Repr(key))
 	}
 	item, err := b.build(valueNode, depth+1)

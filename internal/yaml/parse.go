@@ -41,7 +41,7 @@ func checkCharacters(text string) error {
 			line, column = line+1, 0
 		case r == '\t', r == '\r', r == '\u0085':
 		case r == 0:
-			return &Error{line, column, "found a NUL character; if the file is in UTF-16, save it as UTF-8"}
+			return &Error{line, column, "found a NUL character; if the file is in UTF-16 or UTF-32, save it as UTF-8"}
 		case unicode.IsControl(r), r == 0xfffe, r == 0xffff:
 			return &Error{line, column, "control characters are not allowed"}
 		case r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):

@@ -7,10 +7,6 @@ import (
 	"unicode/utf8"
 )
 
-// timestampPattern matches what other YAML 1.1 readers take for a date.
-var timestampPattern = pattern(`\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?(?:[Tt]|[ \t]+)\d\d?:\d\d:\d\d(?:\.\d*)?` +
-	`(?:[ \t]*(?:Z|[-+]\d\d?(?::\d\d)?))?`)
-
 func isBreak(r rune) bool {
 	return r == '\n' || r == '\r' || r == '\u0085' || r == '\u2028' || r == '\u2029'
 }
@@ -24,8 +20,7 @@ func (e *emitter) needsEscape(r rune) bool {
 
 // readsAsText reports whether text is still text when written without quotes.
 func readsAsText(text string) bool {
-	isDate := len(text) > 4 && text[4] == '-' && timestampPattern().MatchString(text)
-	return implicitTag(text) == "!!str" && !isDate && text != "<<" && text != "="
+	return implicitTag(text) == "!!str" && !isTimestamp(text) && text != "<<" && text != "="
 }
 
 // canBePlain reports whether one line of printable text holds no YAML syntax.

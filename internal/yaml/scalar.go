@@ -79,6 +79,22 @@ func scalar(node *yamlv3.Node) (value.Value, error) {
 	return nil, badTag(node)
 }
 
+// standardScalar is scalar without Salt's changes to YAML 1.1.
+func standardScalar(node *yamlv3.Node) (value.Value, error) {
+	text, untagged := node.Value, node.Style == 0
+	if (untagged || node.Tag == "!!timestamp") && isTimestamp(text) {
+		return timestamp(text), nil
+	}
+
+	isInt := untagged && implicitTag(text) == "!!int" || !untagged && node.Tag == "!!int"
+	if isInt && strings.HasPrefix(text, "0") {
+		if n, ok := parseInt("+" + text); ok { // with a sign, a leading zero means octal
+			return n, nil
+		}
+	}
+	return scalar(node)
+}
+
 func cutSign(text string) (digits string, negative bool) {
 	digits = strings.ReplaceAll(text, "_", "")
 	if digits, negative = strings.CutPrefix(digits, "-"); negative {

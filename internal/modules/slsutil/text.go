@@ -79,7 +79,7 @@ func deserialize(c *module.Call) (value.Value, error) {
 	case "json":
 		return value.DecodeJSON([]byte(c.Str("stream_or_string")))
 	case "yaml":
-		return yaml.Load(c.Str("stream_or_string"))
+		return yaml.LoadStandard(c.Str("stream_or_string"))
 	}
 	return nil, unknownSerializer(c)
 }

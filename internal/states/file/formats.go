@@ -23,7 +23,7 @@ type format struct {
 }
 
 var formats = map[string]format{
-	"yaml": {writeYAML, func(text string, _ *value.Dict) (value.Value, error) { return yaml.Load(text) },
+	"yaml": {writeYAML, func(text string, _ *value.Dict) (value.Value, error) { return yaml.LoadStandard(text) },
 		"default_flow_style default_style indent width sort_keys allow_unicode explicit_start explicit_end", ""},
 	"json": {writeJSON, func(text string, _ *value.Dict) (value.Value, error) { return value.DecodeJSON([]byte(text)) },
 		"indent sort_keys ensure_ascii separators", ""},
