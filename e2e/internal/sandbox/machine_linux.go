@@ -61,8 +61,10 @@ func (l layout) enter(overlay *layers) error {
 	}
 	if err := mountAll(
 		mount{"overlay", "root", "overlay", 0, "lowerdir=/,upperdir=changes,workdir=work"},
-		mount{source: "/dev", target: "root/dev", flags: unix.MS_BIND | unix.MS_REC},
+		inMemory("root/dev", "755"),
 		mount{source: "/sys", target: "root/sys", flags: unix.MS_BIND | unix.MS_REC},
+		// The mounts below /sys stay writable, for the tests that make a control group.
+		mount{target: "root/sys", flags: unix.MS_BIND | unix.MS_REMOUNT | unix.MS_RDONLY},
 		mount{source: "proc", target: "root/proc", kind: "proc"},
 		inMemory("root"+programFolder, "755"),
 	); err != nil {
@@ -74,7 +76,11 @@ func (l layout) enter(overlay *layers) error {
 	if err := errors.Join(unix.Chroot("root"), os.Chdir("/")); err != nil {
 		return fmt.Errorf("change root: %w", err)
 	}
-	fresh := []mount{inMemory("/dev/shm", "1777"), inMemory("/run", "1777")}
+	if err := fillDev(); err != nil {
+		return err
+	}
+
+	fresh := []mount{inMemory("/run", "1777")}
 	for _, folder := range hiddenFolders {
 		if _, err := os.Stat(folder); err == nil {
 			fresh = append(fresh, inMemory(folder, "755"))

@@ -1,9 +1,9 @@
 // Package sandbox gives a test a throw-away copy of the machine.
 //
 // A Box sees the root file system through an overlay in memory, and has its own
-// mounts, processes, host name and a network of loopback alone. Its commands run
-// as root, so they may add users, mount file systems or write to /etc. It guards
-// against accidents, not malice: /dev and /sys are the machine's own.
+// mounts, device files, processes, host name and a network of loopback alone. Its
+// commands run as root, so they may add users, mount file systems or write to
+// /etc. It guards against accidents, not malice: the kernel is the machine's own.
 //
 // Process 1 of a Box is the test binary, started again under another name.
 package sandbox

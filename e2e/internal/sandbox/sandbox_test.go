@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -28,6 +29,7 @@ func TestScripts(t *testing.T) {
 		"pwd; ls -A; umask; uname -n; echo $PPID":    {Stdout: "/play\n0022\nbox\n1\n"},
 		"grep -o '^ *[a-z0-9]*:' /proc/net/dev":      {Stdout: "    lo:\n"},
 		"grep -q 127.0.0.1 /proc/net/fib_trie":       {},
+		"test -w /sys/kernel":                        {Exit: 1},
 		"test -w /under-test/brine":                  {Exit: 1},
 		"mkdir /small && mount -t tmpfs none /small": {},
 	} {
@@ -49,6 +51,27 @@ func TestChangesStayInTheirBox(t *testing.T) {
 	}
 	if _, err := os.Stat(path); !os.IsNotExist(err) {
 		t.Errorf("on the machine: %v", err)
+	}
+}
+
+func TestABoxHasItsOwnDevices(t *testing.T) {
+	box := New(t, standIn(t))
+
+	// This comes first, since the rest would harm a /dev that is shared.
+	machine, err := exec.Command("stat", "-c", "%d", "/dev").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if own := box.Run("stat -c %d /dev"); own.Exit != 0 || own.Stdout == string(machine) {
+		t.Fatalf("the box's /dev is on the machine's file system: %+v", own)
+	}
+
+	got := box.Run("head -c3 /dev/zero | wc -c; cat <(echo piped); echo text >/dev/new; mv /dev/new /dev/full; cat /dev/full")
+	if want := (Result{Stdout: "3\npiped\ntext\n"}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if info, err := os.Stat("/dev/full"); err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		t.Errorf("the machine's /dev/full: %v, %v", info, err)
 	}
 }
 
