@@ -22,7 +22,7 @@ func TestConformance(t *testing.T) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			box := sandbox.New(t, binary.Path(t))
-			box.Require(conformance.Tools...)
+			box.Require(c.Tools...)
 			for _, fault := range c.Check(box) {
 				t.Error(fault)
 			}

@@ -19,6 +19,8 @@ const pendingFile = "pending.txt"
 type Case struct {
 	// Name is the file's path without "cases/" and ".txt".
 	Name string
+	// Tools are the commands that it needs beyond those of a base system.
+	Tools []string
 
 	minions  []string
 	files    []txtar.File
@@ -67,12 +69,14 @@ func Load(testdata fs.FS) ([]*Case, error) {
 
 func parse(name, text string) (*Case, error) {
 	archive := txtar.Parse([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
-	c := &Case{Name: name}
+	c := &Case{Name: name, Tools: slices.Clone(commonTools)}
 	for line := range strings.SplitSeq(string(archive.Comment), "\n") {
 		if script, ok := strings.CutPrefix(line, "$ "); ok {
 			c.commands = append(c.commands, command{script: script})
 		} else if ids, ok := strings.CutPrefix(line, "minions:"); ok {
 			c.minions = strings.Fields(ids)
+		} else if tools, ok := strings.CutPrefix(line, "tools:"); ok {
+			c.Tools = append(c.Tools, strings.Fields(tools)...)
 		} else if strings.HasPrefix(line, ">") {
 			if len(c.commands) == 0 {
 				return nil, errors.New(`a ">" line comes before any command`)

@@ -14,8 +14,8 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/sandbox"
 )
 
-// Tools are the commands that cases may use beyond those of a base system.
-var Tools = []string{"jq", "curl", "git", "ip", "/usr/bin/python3"}
+// commonTools are the commands beyond those of a base system that a case may use without naming them.
+var commonTools = []string{"jq", "curl", "git", "ip", "/usr/bin/python3"}
 
 const (
 	meshDeadline = 2 * time.Minute

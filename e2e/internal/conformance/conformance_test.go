@@ -45,6 +45,16 @@ func load(text, pending string) ([]*Case, error) {
 	return Load(fstest.MapFS{"cases/topic/name.txt": {Data: []byte(text)}, pendingFile: {Data: []byte(pending)}})
 }
 
+func TestACaseNamesTheToolsThatItNeeds(t *testing.T) {
+	cases, err := load("tools: crontab patch\n$ true\n-- want --\n[{}]\n", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := strings.Join(cases[0].Tools, " "), "jq curl git ip /usr/bin/python3 crontab patch"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestLoadRefuses(t *testing.T) {
 	const valid = "$ true\n-- want --\n[{}]\n"
 	for _, c := range []struct{ text, pending, says string }{
