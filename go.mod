@@ -2,6 +2,9 @@ module github.com/brinemesh/brine
 
 go 1.26.0
 
+// Appliances and private authorities issue certificates with a negative serial, which OpenSSL accepts.
+godebug x509negativeserial=1
+
 require (
 	github.com/GehirnInc/crypt v0.0.0-20230320061759-8cc1b52080c5
 	github.com/agnivade/levenshtein v1.2.2

@@ -45,6 +45,11 @@ var (
 
 	// Only bus may spell these.
 	subjectPrefixes = []string{"brine.up", "brine.down", "brine.log", "$JS.", "$SYS."}
+
+	// Only internal/httpclient may use these names of net/http, each of which makes requests with Go's defaults.
+	httpClientNames = []string{
+		"Client", "DefaultClient", "Transport", "DefaultTransport", "Get", "Head", "Post", "PostForm",
+	}
 )
 
 func within(pkg string, roots ...string) bool {
@@ -119,7 +124,31 @@ func (l *layout) read(module fs.FS, file string) error {
 			}
 		}
 	}
+	if !within(pkg, "internal/httpclient", "e2e") {
+		l.findHTTPClients(positions, syntax)
+	}
 	return nil
+}
+
+func (l *layout) findHTTPClients(positions *token.FileSet, syntax *ast.File) {
+	i := slices.IndexFunc(syntax.Imports, func(spec *ast.ImportSpec) bool { return unquote(spec.Path) == "net/http" })
+	if i < 0 {
+		return
+	}
+	importedAs := "http"
+	if alias := syntax.Imports[i].Name; alias != nil {
+		importedAs = alias.Name
+	}
+
+	for node := range ast.Preorder(syntax) {
+		selector, ok := node.(*ast.SelectorExpr)
+		if !ok || !slices.Contains(httpClientNames, selector.Sel.Name) {
+			continue
+		}
+		if name, ok := selector.X.(*ast.Ident); ok && name.Name == importedAs {
+			l.faultf("%s: use internal/httpclient, not http.%s", positions.Position(selector.Pos()), selector.Sel.Name)
+		}
+	}
 }
 
 // unquote returns "" for a number.
@@ -169,6 +198,8 @@ func TestLayoutFaultsAreFound(t *testing.T) {
 		{"internal/modules/a/a.go", imports("jobs"), "internal/modules/a -> jobs -> bus -> github.com/nats-io/nats.go"},
 		{"agent/a.go", "const s = `brine.up.x`", "a.go:2:11: only bus"},
 		{"jobs/a.go", `var s = []string{"$JS.API"}`, "only bus"},
+		{"agent/a.go", `import "net/http"; var c = http.Client{}`, "use internal/httpclient, not http.Client"},
+		{"agent/a.go", `import web "net/http"; var get = web.Get`, "use internal/httpclient, not http.Get"},
 		{"util/a.go", "", "outside the layout"},
 		{"agent/a_test.go", imports("controller") + "\nconst s = `brine.up.x`", ""},
 	} {

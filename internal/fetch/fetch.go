@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/module"
 )
 
@@ -33,7 +34,7 @@ type Request struct {
 // File is a source that exists. It is valid within the job that got it.
 type File struct {
 	// Name is the path within the tree for salt://, and else the local path or
-	// the URL without its password.
+	// the URL without its login and query.
 	Name string
 	// Saltenv is empty unless it comes from salt://.
 	Saltenv string
@@ -58,16 +59,24 @@ func Redact(source string) string {
 	if !IsRemote(source) {
 		return source
 	}
-	if address, _, hasQuery := strings.Cut(withoutCredentials(source), "?"); hasQuery {
-		return address + "?<redacted>"
+
+	source = withoutCredentials(source)
+	if end := strings.IndexAny(source, "?#"); end >= 0 {
+		return source[:end+1] + "<redacted>"
 	}
-	return withoutCredentials(source)
+	return source
 }
 
 func withoutCredentials(source string) string {
 	scheme, rest, _ := strings.Cut(source, "://")
-	host, _, _ := strings.Cut(rest, "/")
-	if at := strings.LastIndexByte(host, '@'); at >= 0 {
+
+	// A password with a slash in it spoils the URL, and then any @ may be the login's end.
+	authority := rest
+	if _, err := httpclient.ParseURL("http://" + rest); err == nil {
+		authority = rest[:strings.IndexAny(rest+"/", "/?#")]
+	}
+
+	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
 		return scheme + "://<redacted>" + rest[at:]
 	}
 	return source

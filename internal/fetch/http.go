@@ -3,13 +3,11 @@ package fetch
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash"
 	"io"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -18,31 +16,22 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/module"
 )
 
-// maxSilence is how long a server may send nothing. A download has no other time limit.
+// maxSilence is how long a server may send nothing.
 const maxSilence = time.Minute
 
-// StatusError is a server's refusal. A 404 or 410 is an fs.ErrNotExist.
-type StatusError struct{ Code int }
-
-func (e *StatusError) Error() string {
-	return fmt.Sprintf("HTTP %d: %s", e.Code, http.StatusText(e.Code))
-}
-
-// Is makes a missing page an fs.ErrNotExist.
-func (e *StatusError) Is(target error) bool {
-	return target == fs.ErrNotExist && (e.Code == http.StatusNotFound || e.Code == http.StatusGone)
-}
-
 func parseURL(source string) (*url.URL, error) {
-	address, err := url.Parse(source)
-	if err != nil {
-		return nil, fmt.Errorf("the source %s is not a valid URL", Redact(source))
+	scheme, _, _ := strings.Cut(source, "://")
+	if !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https") {
+		return nil, fmt.Errorf("brine does not implement %s:// sources", scheme)
 	}
-	if address.Scheme != "http" && address.Scheme != "https" {
-		return nil, fmt.Errorf("brine does not implement %s:// sources", address.Scheme)
+
+	address, err := httpclient.ParseURL(source)
+	if err != nil {
+		return nil, fmt.Errorf("the source %s: %w", Redact(source), err)
 	}
 	return address, nil
 }
@@ -74,9 +63,10 @@ func download(c *module.Call, request Request) (*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		file.Name, file.Mode = withoutCredentials(request.URL), 0o644
+		file.Name, file.Mode = Redact(request.URL), 0o644
 		return file, nil
 	}
+
 	var etag []byte
 	if file, err := cached(); err == nil && request.Hash != (Hash{}) {
 		if file.verify(request) == nil {
@@ -85,26 +75,31 @@ func download(c *module.Call, request Request) (*File, error) {
 	} else if err == nil && request.UseETag {
 		etag, _ = os.ReadFile(target + ".etag")
 	}
+
 	clearWay(c.Env.CacheDir, target)
-	if err := transfer(c.Ctx, request, string(etag), target); err != nil {
+	if err := transfer(c, request, address, string(etag), target); err != nil {
 		if _, ok := errors.AsType[*MismatchError](err); ok {
 			return nil, err
-		}
-		if detailed, ok := errors.AsType[*url.Error](err); ok {
-			err = detailed.Err // its text has the user's name, which may be a token
 		}
 		return nil, fmt.Errorf("download %s: %w", Redact(request.URL), err)
 	}
 	return cached()
 }
 
-func transfer(ctx context.Context, request Request, etag, target string) error {
-	ctx, cancel := context.WithCancelCause(ctx)
+func transfer(c *module.Call, request Request, address *url.URL, etag, target string) error {
+	client, err := httpclient.FromSettings(c.Env.Opts)
+	if err != nil {
+		return err
+	}
+	client.TLS.Insecure = request.Insecure
+
+	ctx, cancel := context.WithCancelCause(c.Ctx)
 	defer cancel(nil)
 	body := &checkedBody{request: request}
 	body.silence = time.AfterFunc(maxSilence, func() { cancel(fmt.Errorf("the server sent nothing for %s", maxSilence)) })
 	defer body.silence.Stop()
-	get, err := http.NewRequestWithContext(ctx, http.MethodGet, request.URL, nil)
+
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return err
 	}
@@ -113,17 +108,10 @@ func transfer(ctx context.Context, request Request, etag, target string) error {
 			return err
 		}
 	}
-	get.Header.Set("User-Agent", "brine")
 	if etag != "" {
 		get.Header.Set("If-None-Match", etag)
 	}
-	client := http.Client{Transport: &http.Transport{
-		Proxy:             http.ProxyFromEnvironment,
-		DisableKeepAlives: true,
-		// A server that labels a .tar.gz as gzip-encoded must not have it unpacked.
-		DisableCompression: true,
-		TLSClientConfig:    &tls.Config{InsecureSkipVerify: request.Insecure}, //nolint:gosec // only where the user asks
-	}}
+
 	response, err := client.Do(get)
 	if err != nil {
 		return err
@@ -133,8 +121,9 @@ func transfer(ctx context.Context, request Request, etag, target string) error {
 		return nil
 	}
 	if response.StatusCode/100 != 2 {
-		return &StatusError{response.StatusCode}
+		return &httpclient.StatusError{Code: response.StatusCode}
 	}
+
 	body.content = response.Body
 	_ = os.Remove(target + ".etag") // it must not outlive the content that it describes
 	if err := fileserver.Store(target, body); err != nil || !request.UseETag {

@@ -147,7 +147,7 @@ func toHighstateReport(c *module.Call, ret *value.Dict) error {
 		return writeReport(withGrains(o.text("file_output", "/tmp/test.rpt"), c.Grains()), text)
 	case "smtp":
 		subject := withGrains(o.text("smtp_"+outcome+"_subject", "Installation "+outcome), c.Grains())
-		return sendMail(c.Ctx, o, letter{subject: subject, format: format, body: text})
+		return sendMail(c, o, letter{subject: subject, format: format, body: text})
 	}
 	return errors.New("report_delivery must be file or smtp")
 }

@@ -13,6 +13,10 @@ import (
 	"net/smtp"
 	"strings"
 	"time"
+
+	"github.com/brinemesh/brine/internal/httpclient"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
 )
 
 type letter struct {
@@ -52,7 +56,7 @@ func parseAddresses(o options, key string) ([]*mail.Address, error) {
 	return addresses, nil
 }
 
-func sendMail(ctx context.Context, o options, l letter) error {
+func sendMail(c *module.Call, o options, l letter) error {
 	from, err := parseAddresses(o, "smtp_sender")
 	if err != nil {
 		return err
@@ -65,22 +69,40 @@ func sendMail(ctx context.Context, o options, l letter) error {
 	}
 	l.from = from[0]
 	server := withPort(o.text("smtp_server", ""), o.text("smtp_port", "25"))
-	if err := converse(ctx, o, server, l); err != nil {
+	if err := converse(c, o, server, l); err != nil {
 		return fmt.Errorf("mail through %s: %w", server, err)
 	}
 	return nil
 }
 
-func converse(ctx context.Context, o options, server string, l letter) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", server)
+// greeting returns the name that this machine gives a relay. Many refuse one that is not fully qualified,
+// so without such a name it is the machine's address, as RFC 5321 allows.
+func greeting(grains *value.Dict, local net.Addr) string {
+	fqdn, _ := grains.At("fqdn").(value.Str)
+	if host, domain, _ := strings.Cut(string(fqdn), "."); host != "localhost" && domain != "" {
+		return string(fqdn)
+	}
+
+	address, _, _ := net.SplitHostPort(local.String())
+	if strings.Contains(address, ":") {
+		return "[IPv6:" + address + "]"
+	}
+	return "[" + address + "]"
+}
+
+func converse(c *module.Call, o options, server string, l letter) error {
+	conn, err := new(net.Dialer).DialContext(c.Ctx, "tcp", server)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer context.AfterFunc(c.Ctx, func() { _ = conn.Close() })()
 	host, _, _ := net.SplitHostPort(server)
 	client, err := smtp.NewClient(conn, host)
 	if err != nil {
+		return err
+	}
+	if err := client.Hello(greeting(c.Grains(), conn.LocalAddr())); err != nil {
 		return err
 	}
 	if err := logIn(client, o, host); err != nil {
@@ -111,11 +133,10 @@ func converse(ctx context.Context, o options, server string, l letter) error {
 // logIn never sends a password in the clear, but to this machine.
 func logIn(client *smtp.Client, o options, host string) error {
 	if o.flag("smtp_tls", false) {
-		trust, err := trusting(o.text("smtp_ca_bundle", ""))
+		trust, err := httpclient.TLS{CABundle: o.text("smtp_ca_bundle", "")}.Config(host)
 		if err != nil {
 			return err
 		}
-		trust.ServerName = host
 		if err := client.StartTLS(trust); err != nil {
 			return fmt.Errorf("start TLS: %w", err)
 		}

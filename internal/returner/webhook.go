@@ -2,15 +2,11 @@ package returner
 
 import (
 	"bytes"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"os"
 
-	"github.com/brinemesh/brine/internal/fetch"
+	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -19,55 +15,50 @@ import (
 func toWebhook(c *module.Call, ret *value.Dict) error {
 	o := optionsOf(c, "webhook", ret)
 	ret.Delete(value.Str("ret_kwargs"))
-	body, err := encode(ret)
+	post, err := newPost(c, o, ret)
 	if err != nil {
 		return err
 	}
-	post, err := http.NewRequestWithContext(c.Ctx, http.MethodPost, o.text("url", ""), bytes.NewReader(body))
-	if err != nil || post.URL.Scheme != "http" && post.URL.Scheme != "https" {
-		return errors.New("webhook.url must be set to an http:// or https:// URL")
+
+	client, err := httpclient.FromSettings(c.Env.Opts)
+	if err != nil {
+		return err
 	}
-	post.Header.Set("Content-Type", "application/json")
-	post.Header.Set("User-Agent", "brine")
+	client.TLS.CABundle = o.text("ca_bundle", client.TLS.CABundle)
+	client.Redirects = httpclient.FollowNone // a redirect would drop the body, or carry it elsewhere
+
+	response, err := client.Do(post)
+	if err != nil {
+		return fmt.Errorf("post to %s: %w", post.URL.Host, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("post to %s: %w", post.URL.Host, &httpclient.StatusError{Code: response.StatusCode})
+	}
+	return nil
+}
+
+func newPost(c *module.Call, o options, ret *value.Dict) (*http.Request, error) {
+	address, err := httpclient.ParseURL(o.text("url", ""))
+	if err != nil {
+		return nil, errors.New("webhook.url must be set to an http:// or https:// URL")
+	}
 	headers, isDict := o.get("headers").(*value.Dict)
 	if !isDict && value.Truth(o.get("headers")) {
-		return errors.New("webhook.headers must be a mapping")
+		return nil, errors.New("webhook.headers must be a mapping")
 	}
+	body, err := encode(ret)
+	if err != nil {
+		return nil, err
+	}
+
+	post, err := http.NewRequestWithContext(c.Ctx, http.MethodPost, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	post.Header.Set("Content-Type", "application/json")
 	for name, v := range headers.All() {
 		post.Header.Set(value.Text(name), value.Text(v))
 	}
-	trust, err := trusting(o.text("ca_bundle", ""))
-	if err != nil {
-		return err
-	}
-	client := http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: trust},
-		// A redirect would drop the body, or carry it and the headers elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	response, err := client.Do(post)
-	if detailed, ok := errors.AsType[*url.Error](err); ok {
-		err = detailed.Err
-	}
-	if err == nil {
-		defer response.Body.Close()
-		if response.StatusCode/100 == 2 {
-			return nil
-		}
-		err = &fetch.StatusError{Code: response.StatusCode}
-	}
-	return fmt.Errorf("post to %s: %w", post.URL.Host, err)
-}
-
-// trusting trusts the certificates in a PEM file, or the system's if none is named.
-func trusting(bundle string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if bundle == "" {
-		return config, nil
-	}
-	certificates, err := os.ReadFile(bundle)
-	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(certificates) {
-		err = fmt.Errorf("%s holds no PEM certificate", bundle)
-	}
-	return config, err
+	return post, nil
 }

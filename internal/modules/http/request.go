@@ -2,28 +2,63 @@ package http
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
-	"net"
+	"mime/multipart"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
-	"time"
 
 	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const (
-	connectTimeout = 20 * time.Second
-	requestTimeout = time.Hour
-)
+func newRequest(c *module.Call, rawURL string) (*http.Request, error) {
+	address, err := httpclient.ParseURL(rawURL)
+	if err != nil {
+		return nil, module.BadArgument("it needs an http:// or https:// URL")
+	}
+	if params := form(c.Dict("params")); params != "" {
+		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+params, "&")
+	}
+
+	method := strings.ToUpper(c.Str("method"))
+	content, err := body(c)
+	if err != nil {
+		return nil, err
+	}
+	var contentType string
+	if c.Bool("formdata") {
+		if c.Str("formdata_fieldname") == "" {
+			return nil, module.BadArgument("formdata needs formdata_fieldname")
+		}
+		content, contentType = upload(c.Str("formdata_fieldname"), c.Str("formdata_filename"), content)
+	} else if method == http.MethodPost {
+		contentType = "application/x-www-form-urlencoded"
+	}
+
+	request, err := http.NewRequestWithContext(c.Ctx, method, address.String(), strings.NewReader(content))
+	if err != nil {
+		return nil, module.BadArgument("method must be one word")
+	}
+	request.Header.Set("User-Agent", c.Str("agent"))
+	if contentType != "" {
+		request.Header.Set("Content-Type", contentType)
+	}
+
+	switch login := c.Strings("auth"); {
+	case len(login) == 2:
+		request.SetBasicAuth(login[0], login[1])
+	case c.Has("auth"):
+		return nil, module.BadArgument("auth must be a user name and a password")
+	case c.Has("username"):
+		request.SetBasicAuth(c.Str("username"), c.Str("password"))
+	}
+	return request, addHeaders(c, request)
+}
 
 func form(fields *value.Dict) string {
 	var pairs []string
@@ -39,11 +74,29 @@ func form(fields *value.Dict) string {
 	return strings.Join(pairs, "&")
 }
 
+// upload wraps content as a file in a multipart form.
+func upload(field, filename, content string) (wrapped, contentType string) {
+	var out strings.Builder
+	parts := multipart.NewWriter(&out)
+
+	// A builder takes everything.
+	part, _ := parts.CreateFormFile(field, filename)
+	_, _ = part.Write([]byte(content))
+	_ = parts.Close()
+	return out.String(), parts.FormDataContentType()
+}
+
 func body(c *module.Call) (string, error) {
+	data := c.Value("data")
 	if c.Has("data_file") {
-		return fileops.Read(c.Str("data_file"))
+		var err error
+		data, err = readFile(c, "data", fileops.Read)
+		if err != nil {
+			return "", err
+		}
 	}
-	switch data := c.Value("data").(type) {
+
+	switch data := data.(type) {
 	case value.NoneType:
 		return "", nil
 	case value.Bytes:
@@ -55,40 +108,36 @@ func body(c *module.Call) (string, error) {
 	}
 }
 
-func newRequest(ctx context.Context, c *module.Call, address string) (*http.Request, error) {
-	content, err := body(c)
+// readFile reads the argument KIND_file, through KIND_renderer if KIND_render asks for that.
+func readFile(c *module.Call, kind string, read func(path string) (string, error)) (value.Value, error) {
+	path := c.Str(kind + "_file")
+	content, err := read(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s_file: %w", kind, err)
 	}
-	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(c.Str("method")), address, strings.NewReader(content))
-	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
-		return nil, module.BadArgument("it needs an http:// or https:// URL, and a method of one word")
+	if !c.Bool(kind + "_render") {
+		return value.Str(content), nil
 	}
-	if params := form(c.Dict("params")); params != "" {
-		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+params, "&")
-	}
-	if request.Header.Set("User-Agent", c.Str("agent")); request.Method == http.MethodPost {
-		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	}
-	if login := c.Strings("auth"); len(login) == 2 {
-		request.SetBasicAuth(login[0], login[1])
-	} else if c.Has("auth") {
-		return nil, module.BadArgument("auth must be a user name and a password")
-	} else if c.Has("username") {
-		request.SetBasicAuth(c.Str("username"), c.Str("password"))
-	}
-	return request, addHeaders(c, request)
+
+	return render.Data(c, render.Source{
+		Name: path, Content: []byte(content), Pipeline: c.Str(kind + "_renderer"), Vars: c.Dict("template_dict"),
+	})
 }
 
 func addHeaders(c *module.Call, request *http.Request) error {
-	lines := c.Strings("header_list")
+	lines, headers := c.Strings("header_list"), c.Dict("header_dict")
 	if c.Has("header_file") {
-		text, err := fileops.ReadText(c.Str("header_file"))
+		content, err := readFile(c, "header", fileops.ReadText)
 		if err != nil {
 			return err
 		}
-		lines = append(lines, systool.SplitLines(text)...)
+		if more, isDict := content.(*value.Dict); isDict {
+			headers = headers.Copy().Update(more)
+		} else {
+			lines = append(lines, systool.SplitLines(value.Text(content))...)
+		}
 	}
+
 	for _, line := range lines {
 		if name, text, ok := strings.Cut(line, ":"); ok {
 			request.Header.Set(strings.TrimSpace(name), strings.TrimSpace(text))
@@ -96,30 +145,9 @@ func addHeaders(c *module.Call, request *http.Request) error {
 			return module.BadArgument("a header lacks its colon")
 		}
 	}
-	for name, text := range c.Dict("header_dict").All() {
+	for name, text := range headers.All() {
 		request.Header.Set(value.Text(name), value.Text(text))
 	}
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	return nil
-}
-
-func newClient(c *module.Call) (*http.Client, error) {
-	settings := &tls.Config{InsecureSkipVerify: c.Has("verify_ssl") && !c.Bool("verify_ssl")} //nolint:gosec // only where the user asks
-	if c.Has("ca_bundle") {
-		bundle, err := os.ReadFile(c.Str("ca_bundle"))
-		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(bundle) {
-			return nil, cmp.Or(err, errors.New("ca_bundle holds no certificate"))
-		}
-	}
-	if files := c.Strings("cert"); len(files) > 0 {
-		certificate, err := tls.LoadX509KeyPair(files[0], files[len(files)-1])
-		if err != nil {
-			return nil, fmt.Errorf("cert: %w", err)
-		}
-		settings.Certificates = []tls.Certificate{certificate}
-	}
-	return &http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: settings,
-		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout,
-	}}, nil
 }

@@ -39,8 +39,8 @@ func TestQuery(t *testing.T) {
 			`'status': 200, 'dict': 'POST a=1&b=x+y h u p k=v'}`},
 		{[]string{"/missing", "verify_ssl=False"}, `{'status': 404, 'error': 'HTTP 404: Not Found'}`},
 		{[]string{"/missing", "verify_ssl=False", "raise_error=False"}, `{'body': '"GET     "'}`},
-		{[]string{"/?token=secret"}, `{'status': 0, 'error': 'tls: failed to verify certificate`},
-		{[]string{"/", "formdata=True"}, `does not implement the argument 'formdata'`},
+		{[]string{"/?token=secret", "status=True"}, `{'status': 0, 'error': 'tls: failed to verify certificate`},
+		{[]string{"/", "cookies=True"}, `does not implement the argument 'cookies'`},
 	} {
 		test.words[0] = server.URL + test.words[0]
 		if got := value.Text(s.Call("http.query", test.words...).Value); !strings.Contains(got, test.want) {
