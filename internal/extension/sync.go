@@ -44,6 +44,9 @@ func (s *Set) Sync(c *module.Call, request module.SyncRequest) (module.Synced, e
 	}()
 	for _, name := range request.Kinds {
 		k := kind(name)
+		if err := checkWhole(tree, k, request); err != nil {
+			return synced, fmt.Errorf("sync salt://_%s: %w", k, err)
+		}
 		wanted := wantedFiles(tree, k, request)
 		for _, name := range slices.Sorted(maps.Keys(wanted)) {
 			if file := wanted[name]; !Loads(file.Path) {
@@ -66,6 +69,18 @@ func (s *Set) Sync(c *module.Call, request module.SyncRequest) (module.Synced, e
 
 func dotted(name string) string {
 	return strings.ReplaceAll(strings.TrimSuffix(name, path.Ext(name)), "/", ".")
+}
+
+// checkWhole fails if the tree cannot list all its files of a kind, whose copies would then be removed.
+func checkWhole(tree *fileserver.Snapshot, k kind, request module.SyncRequest) error {
+	for _, env := range request.Envs {
+		for _, gap := range tree.Env(env).Gaps("_" + string(k)) {
+			if gap.Folder && !strings.Contains(gap.Path, "/.") {
+				return gap
+			}
+		}
+	}
+	return nil
 }
 
 // wantedFiles returns the tree's files of a kind, by their paths within its folder.

@@ -78,27 +78,23 @@ func (s *Snapshot) StateSettings() *value.Dict {
 }
 
 // NotFoundError reports a path that an environment lacks. It is an fs.ErrNotExist.
-type NotFoundError struct{ Path, Env, Obstacle string }
+type NotFoundError struct{ Path, Env string }
 
 func (e *NotFoundError) Error() string {
-	text := fmt.Sprintf("Source file salt://%s not found in saltenv '%s'", e.Path, e.Env)
-	if e.Obstacle != "" {
-		text += ": " + e.Obstacle
-	}
-	return text
+	return fmt.Sprintf("Source file salt://%s not found in saltenv '%s'", e.Path, e.Env)
 }
 
 // Is makes it an fs.ErrNotExist.
 func (*NotFoundError) Is(target error) bool { return target == fs.ErrNotExist }
 
-// Stat returns a file, or a *NotFoundError.
+// Stat returns a file, a *NotFoundError or a *Gap.
 func (s *Snapshot) Stat(env, path string) (File, error) {
 	file, ok := s.Env(env).Lookup(path)
 	if !ok {
-		return file, &NotFoundError{path, env, s.Env(env).Obstacle(path)}
+		return file, &NotFoundError{path, env}
 	}
 	if file.Fault != "" {
-		return file, fmt.Errorf("the file server cannot read %s: %s", path, file.Fault)
+		return file, file.gap()
 	}
 	return file, nil
 }
@@ -132,7 +128,7 @@ func (s *Snapshot) ReadFile(ctx context.Context, env, path string) ([]byte, erro
 // fails instead of ending, so use nothing before io.EOF.
 func (s *Snapshot) Open(ctx context.Context, file File) (io.ReadCloser, error) {
 	if file.Fault != "" {
-		return nil, fmt.Errorf("the file server cannot read %s: %s", file.Path, file.Fault)
+		return nil, file.gap()
 	}
 	if sum, err := hex.DecodeString(file.Hash); err != nil || len(sum) != sha256.Size {
 		return nil, fmt.Errorf("the file server gave %s a malformed hash", file.Path)

@@ -45,9 +45,12 @@ func snapshot(t *testing.T, options Options) *Snapshot {
 	return must(NewClient(must(NewServer(options)), "").Snapshot(t.Context()))
 }
 
+// paths returns those of the files that are served.
 func paths(files []File) (all []string) {
 	for _, file := range files {
-		all = append(all, file.Path)
+		if file.Fault == "" {
+			all = append(all, file.Path)
+		}
 	}
 	return all
 }
@@ -92,10 +95,13 @@ func TestNothingOutsideTheRootsIsServed(t *testing.T) {
 	if got, want := paths(tree.Env("base").Files), []string{"alias/real", "d/real", "in"}; !slices.Equal(got, want) {
 		t.Errorf("served %q, want %q", got, want)
 	}
-	for _, name := range []string{"../canary", "d/../../canary", dir + "/canary", `..\canary`, "in\x00", "out", "up/canary", "fifo", "pipe"} {
+	for _, name := range []string{"../canary", "d/../../canary", dir + "/canary", `..\canary`, "in\x00", "fifo"} {
 		if _, err := tree.ReadFile(t.Context(), "base", name); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%q gave %v", name, err)
 		}
+	}
+	for _, name := range []string{"out", "absolute", "up/canary", "pipe"} {
+		expectGap(t, tree, name, "is a link")
 	}
 	tree = snapshot(t, Options{Roots: roots("base", root), SkipLinkedDirs: true, SkipLinkedFiles: true})
 	if got := paths(tree.Env("base").Files); !slices.Equal(got, []string{"d/real"}) {

@@ -33,10 +33,6 @@ var ErrChanged = errors.New("it changed on the file server after this job began;
 // AnyEnv names the environment that serves every name without one of its own.
 const AnyEnv = "__env__"
 
-// unreadableSuffix follows the path of a folder that cannot be listed. As a File
-// with a Fault, it fails whatever copies the folder around it.
-const unreadableSuffix = "/*"
-
 // Manifest is one version of a tree. It can be written as JSON or CBOR.
 type Manifest struct {
 	// Version is a hash of the rest; see Seal.
@@ -57,7 +53,7 @@ type Environment struct {
 	// Files, Dirs and Links are sorted by path.
 	Files []File   `json:"files,omitempty"`
 	Dirs  []string `json:"dirs,omitempty"`
-	// Links holds every symbolic link. One that can be followed is also among Files or Dirs.
+	// Links holds every symbolic link. Unless the settings leave it out, each is also among Files or Dirs.
 	Links []Link `json:"links,omitempty"`
 }
 
@@ -69,8 +65,10 @@ type File struct {
 	Mode uint32 `json:"mode"`
 	// Hash is the SHA-256 of the content, in hexadecimal.
 	Hash string `json:"hash,omitempty"`
-	// Fault says why the server could not read it. Then it has no Hash.
+	// Fault says why it is not served. Then it has no Hash, and may be a link that is not followed; see Gap.
 	Fault string `json:"fault,omitempty"`
+	// Refused says that the Fault lies in the tree, as with such a link, and not in the reading of it.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // Link is a symbolic link, with its target as written.
@@ -118,31 +116,32 @@ func (m *Manifest) Env(name string) *Environment {
 	return &Environment{Name: name}
 }
 
-// Lookup returns the file at a path.
+// Lookup returns the file at a path. It has a Fault if it cannot be served, or if nobody can tell whether it exists.
 func (e *Environment) Lookup(path string) (File, bool) {
-	i, found := slices.BinarySearchFunc(e.Files, tidy(path), func(f File, path string) int { return strings.Compare(f.Path, path) })
+	path = tidy(path)
+	if file, found := e.listed(path); found {
+		return file, true
+	}
+	if fault := e.Obstacle(path); fault != "" {
+		return File{Path: path, Fault: fault}, true
+	}
+	return File{}, false
+}
+
+func (e *Environment) listed(path string) (File, bool) {
+	i, found := slices.BinarySearchFunc(e.Files, path, func(f File, path string) int { return strings.Compare(f.Path, path) })
 	if !found {
 		return File{}, false
 	}
 	return e.Files[i], true
 }
 
-// Obstacle says what may hide a path that Lookup does not find, or returns "".
-func (e *Environment) Obstacle(path string) string {
-	for _, link := range e.Links {
-		if link.Outside && strings.HasPrefix(path+"/", link.Path+"/") {
-			return link.Path + " is a link that leads out of the roots"
-		}
+func (e *Environment) link(path string) (Link, bool) {
+	i, found := slices.BinarySearchFunc(e.Links, path, func(l Link, path string) int { return strings.Compare(l.Path, path) })
+	if !found {
+		return Link{}, false
 	}
-	for i, r := range path {
-		if r != '/' {
-			continue
-		}
-		if marker, ok := e.Lookup(path[:i] + unreadableSuffix); ok && marker.Fault != "" {
-			return "the folder " + path[:i] + " cannot be read: " + marker.Fault
-		}
-	}
-	return ""
+	return e.Links[i], true
 }
 
 // HasDir reports whether a folder exists.
@@ -151,7 +150,7 @@ func (e *Environment) HasDir(path string) bool {
 	return found || tidy(path) == "" && len(e.Files)+len(e.Dirs) > 0
 }
 
-// FilesUnder returns the files at any depth below a folder. Do not change them.
+// FilesUnder returns the files at any depth below a folder; Gaps says whether they are all. Do not change them.
 func (e *Environment) FilesUnder(dir string) []File {
 	return under(e.Files, dir, func(f File) string { return f.Path })
 }

@@ -40,6 +40,7 @@ func (s *Snapshot) Only(env Environment) *Snapshot {
 // Overlay returns an environment in which the first layer that has a path provides it. The layers need not be sorted.
 func Overlay(name string, layers ...Environment) Environment {
 	env, taken := Environment{Name: name}, map[string]bool{}
+	hidden := hiddenFolders{}
 	for _, layer := range layers {
 		env.Dirs = append(env.Dirs, layer.Dirs...)
 		for _, link := range layer.Links {
@@ -49,8 +50,11 @@ func Overlay(name string, layers ...Environment) Environment {
 		}
 		for _, file := range layer.Files {
 			if !taken[file.Path] {
-				env.Files, taken[file.Path] = append(env.Files, file), true
+				env.Files, taken[file.Path] = append(env.Files, hidden.shade(file)), true
 			}
+		}
+		for _, file := range layer.Files {
+			hidden.note(file)
 		}
 	}
 	slices.Sort(env.Dirs)

@@ -1,6 +1,7 @@
 package fileserver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,7 +40,9 @@ type scanner struct {
 	// These belong to the environment in hand.
 	files map[string]File
 	dirs  map[string]bool
-	links map[string]*Link
+	links map[string]Link
+	// hidden holds the folders that a root could not serve.
+	hidden hiddenFolders
 }
 
 // envRoots is an environment, and the real paths of those of its roots that exist.
@@ -88,7 +91,7 @@ func environments(setting *value.Dict) ([]envRoots, error) {
 			}
 			if resolved, err := filepath.EvalSymlinks(root); err == nil {
 				env.roots = append(env.roots, resolved)
-			} else if !isGone(err) {
+			} else if !isGone(err) || isLink(root) {
 				return fmt.Errorf("a root of environment '%s' cannot be read: %w", name, err)
 			}
 		}
@@ -99,7 +102,9 @@ func environments(setting *value.Dict) ([]envRoots, error) {
 		folders, _ := value.Sequence(v)
 		err := add(value.Text(key), false, folders)
 		if value.Text(key) == AnyEnv {
-			for _, name := range impliedNames(folders) {
+			names, listErr := impliedNames(folders)
+			err = errors.Join(err, listErr)
+			for _, name := range names {
 				if !setting.Has(name) {
 					err = errors.Join(err, add(name, true, folders))
 				}
@@ -112,7 +117,7 @@ func environments(setting *value.Dict) ([]envRoots, error) {
 	return envs, nil
 }
 
-func impliedNames(folders []value.Value) []string {
+func impliedNames(folders []value.Value) ([]string, error) {
 	names := map[string]bool{}
 	for _, folder := range folders {
 		before, after, found := strings.Cut(value.Text(folder), AnyEnv)
@@ -121,7 +126,10 @@ func impliedNames(folders []value.Value) []string {
 		}
 		parent, prefix := filepath.Split(before)
 		suffix, _, _ := strings.Cut(after, string(filepath.Separator))
-		entries, _ := os.ReadDir(parent)
+		entries, err := os.ReadDir(parent)
+		if err != nil && !isGone(err) {
+			return nil, fmt.Errorf("the environments of %s cannot be listed: %w", AnyEnv, err)
+		}
 		for _, entry := range entries {
 			name := strings.TrimSuffix(strings.TrimPrefix(entry.Name(), prefix), suffix)
 			if info, err := os.Stat(strings.ReplaceAll(value.Text(folder), AnyEnv, name)); name != "" && err == nil && info.IsDir() {
@@ -129,13 +137,19 @@ func impliedNames(folders []value.Value) []string {
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(names))
+	return slices.Sorted(maps.Keys(names)), nil
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(filepath.Clean(path))
+	return err == nil
 }
 
 func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
 func (sc *scanner) scanEnv(roots envRoots) error {
-	sc.files, sc.dirs, sc.links = map[string]File{}, map[string]bool{}, map[string]*Link{}
+	sc.files, sc.dirs, sc.links = map[string]File{}, map[string]bool{}, map[string]Link{}
+	sc.hidden = hiddenFolders{}
 	for _, root := range roots.roots {
 		if err := sc.walk(place{root, "."}, root, "", nil); err != nil {
 			return err
@@ -146,7 +160,7 @@ func (sc *scanner) scanEnv(roots envRoots) error {
 		env.Files = append(env.Files, sc.files[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(sc.links)) {
-		env.Links = append(env.Links, *sc.links[name])
+		env.Links = append(env.Links, sc.links[name])
 	}
 	sc.manifest.Envs = append(sc.manifest.Envs, env)
 	return nil
@@ -160,25 +174,34 @@ func (sc *scanner) walk(dir place, root, served string, above []place) error {
 		if served == "" {
 			return err
 		}
-		sc.files[served+unreadableSuffix] = File{Path: served + unreadableSuffix, Fault: withoutPath(err).Error()}
+		sc.add(unreadableFolder(served, err))
 	}
+
 	above = append(above, dir)
 	for _, entry := range entries {
 		name := path.Join(served, entry.Name())
 		if len(sc.files)+len(sc.dirs) >= MaxEntries {
 			return fmt.Errorf("it has more than %d files and folders", MaxEntries)
 		}
-		if !utf8.ValidString(name) || strings.Contains(name, `\`) || sc.ignores(root, name) {
+		if sc.ignores(root, name) {
 			continue
 		}
+		if !utf8.ValidString(name) {
+			sc.refuse(strings.ToValidUTF8(name, "\uFFFD"), entry.IsDir(), NotUTF8)
+			continue
+		}
+
 		at := place{dir.Root, filepath.Join(dir.Path, entry.Name())}
 		info, err := entry.Info()
 		if err == nil && info.Mode()&fs.ModeSymlink != 0 {
 			at, info = sc.follow(at, name)
 		}
 		switch {
+		case err != nil && !isGone(err) && entry.IsDir():
+			sc.dirs[name] = true
+			sc.add(unreadableFolder(name, err))
 		case err != nil && !isGone(err):
-			sc.files[name] = File{Path: name, Fault: withoutPath(err).Error()}
+			sc.add(File{Path: name, Fault: withoutPath(err).Error()})
 		case info == nil:
 		case info.Mode().IsRegular():
 			sc.addFile(at, name, info)
@@ -192,31 +215,70 @@ func (sc *scanner) walk(dir place, root, served string, above []place) error {
 	return nil
 }
 
+// add lists a file, unless an earlier root has one at its path.
+func (sc *scanner) add(file File) {
+	if _, shadowed := sc.files[file.Path]; !shadowed {
+		sc.files[file.Path] = sc.hidden.shade(file)
+		sc.hidden.note(file)
+	}
+}
+
+// refuse lists what is not served, so that no reader takes it for absent.
+func (sc *scanner) refuse(name string, isDir bool, fault string) {
+	if isDir {
+		sc.dirs[name] = true
+	}
+	sc.add(Refusal(name, isDir, fault))
+}
+
 // follow records a link, and returns what it leads to if that is to be served.
 func (sc *scanner) follow(link place, name string) (place, fs.FileInfo) {
+	options := sc.server.options
 	location := filepath.Join(link.Root, link.Path)
-	info, _ := os.Stat(location)
-	isDir := info != nil && info.IsDir()
-	if sc.server.options.SkipLinkedFiles && !isDir {
-		return place{}, nil
-	}
-	_, shadowed := sc.files[name]
+	info, statErr := os.Stat(location)
+	isDir := statErr == nil && info.IsDir()
 	target, err := os.Readlink(location)
-	recorded := &Link{Path: name, Target: filepath.ToSlash(target)}
-	if err == nil && !shadowed && sc.links[name] == nil {
-		sc.links[name] = recorded
-	}
-	resolved, err := filepath.EvalSymlinks(location)
-	if err != nil || isDir && sc.server.options.SkipLinkedDirs {
+	if isGone(err) || options.SkipLinkedFiles && !isDir {
 		return place{}, nil
 	}
+
+	resolved, err := filepath.EvalSymlinks(location)
+	err = cmp.Or(statErr, err)
+	at, inside := sc.placeOf(resolved)
+	skipped := isDir && options.SkipLinkedDirs
+	outside := err == nil && !inside && !skipped
+
+	_, shadowed := sc.files[name]
+	_, recorded := sc.links[name]
+	if !shadowed && !recorded && utf8.ValidString(target) {
+		sc.links[name] = Link{Path: name, Target: filepath.ToSlash(target), Outside: outside}
+	}
+
+	switch {
+	case skipped:
+	case isGone(err):
+		sc.refuse(name, false, LeadsNowhere(name))
+	case err != nil:
+		sc.refuse(name, false, name+" is a link that cannot be followed: "+withoutPath(err).Error())
+	case outside:
+		sc.refuse(name, isDir, LeadsOut(name))
+	case !isDir && !info.Mode().IsRegular():
+		sc.refuse(name, false, name+" is a link to neither a file nor a folder")
+	default:
+		return at, info
+	}
+	return place{}, nil
+}
+
+// placeOf returns the place of a path that has no links, if it may be served.
+func (sc *scanner) placeOf(resolved string) (place, bool) {
 	for _, root := range sc.roots {
-		if within, err := filepath.Rel(root, resolved); err == nil && filepath.IsLocal(within) {
-			return place{root, within}, info
+		within, err := filepath.Rel(root, resolved)
+		if err == nil && filepath.IsLocal(within) {
+			return place{root, within}, true
 		}
 	}
-	recorded.Outside = true
-	return place{}, nil
+	return place{filepath.Dir(resolved), filepath.Base(resolved)}, sc.server.options.FollowOutside
 }
 
 // ignores tries the patterns on the path within the root, and on the whole path.
@@ -250,11 +312,11 @@ func (sc *scanner) addFile(at place, name string, info fs.FileInfo) {
 		if h, err = sc.server.hash(at); isGone(err) {
 			return
 		} else if err != nil {
-			sc.files[name] = File{Path: name, Fault: withoutPath(err).Error()}
+			sc.add(File{Path: name, Fault: withoutPath(err).Error()})
 			return
 		}
 		sc.indexStale = sc.indexStale || h.Settled && h.Stamp.Size > maxSmallFile
 	}
 	sc.hashes[at], sc.byHash[h.Hash] = h, at
-	sc.files[name] = File{Path: name, Size: h.Stamp.Size, Mode: UnixMode(info.Mode()), Hash: h.Hash}
+	sc.add(File{Path: name, Size: h.Stamp.Size, Mode: UnixMode(info.Mode()), Hash: h.Hash})
 }

@@ -21,6 +21,8 @@ type Options struct {
 	// SkipLinkedDirs leaves out what lies behind links to folders, and
 	// SkipLinkedFiles leaves out links to files.
 	SkipLinkedDirs, SkipLinkedFiles bool
+	// FollowOutside also follows the links that lead out of the roots.
+	FollowOutside bool
 	// Settings goes into each manifest.
 	Settings string
 	// Index, if set, is a file that keeps the hashes of large files between runs.
@@ -37,9 +39,10 @@ func StateOptions(settings *config.Common) Options {
 	}
 }
 
-// PillarOptions returns the options for the pillar tree.
+// PillarOptions returns the options for the pillar tree. Its links may lead anywhere, since
+// no agent can ask for a file of it by name.
 func PillarOptions(settings *config.Common) Options {
-	return Options{Roots: settings.PillarRoots, SkipLinkedDirs: !settings.FollowSymlinks}
+	return Options{Roots: settings.PillarRoots, SkipLinkedDirs: !settings.FollowSymlinks, FollowOutside: true}
 }
 
 // ControllerSettings returns the Manifest.Settings of a controller's salt:// tree.
@@ -61,7 +64,7 @@ func ControllerSettings(opts *value.Dict) (string, error) {
 }
 
 // Server is the Source for folders on this machine. It serves regular files
-// only, and nothing that lies outside the roots. It starts no work until asked.
+// only, and unless told to, nothing that lies outside the roots. It starts no work until asked.
 type Server struct {
 	options Options
 	ignore  []*pyre.Regexp

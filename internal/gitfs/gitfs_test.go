@@ -67,7 +67,7 @@ func TestLinksStayInTheRepository(t *testing.T) {
 	r := newRepo(t, `mkdir salt lib; echo hidden >hidden; echo lib >lib/f; cd salt; ln -s ../lib dir; ln -s dir/f file
 		ln -s `+outside+` absolute; ln -s ../../../../../../..`+outside+` climbing; ln -s absolute chained; ln -s loop loop; ln -s . self`)
 	s := open(t, t.TempDir(), "["+r.dir+": [root: salt]]")
-	s.expect("base", "dir/f=lib file=lib")
+	s.expect("base", "absolute! chained! climbing! dir/f=lib file=lib loop!")
 	if _, err := s.snapshot().Stat("base", "chained"); err == nil || !strings.Contains(err.Error(), "leads out") {
 		t.Errorf("got %v", err)
 	}

@@ -150,6 +150,10 @@ func (s site) expect(env, want string) {
 	snapshot := s.snapshot()
 	var got []string
 	for _, file := range snapshot.Env(env).Files {
+		if file.Refused {
+			got = append(got, file.Path+"!")
+			continue
+		}
 		got = append(got, file.Path+"="+strings.TrimSpace(string(must(snapshot.ReadFile(s.t.Context(), env, file.Path)))))
 	}
 	if strings.Join(got, " ") != want {

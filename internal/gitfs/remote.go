@@ -2,6 +2,7 @@ package gitfs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -94,10 +95,18 @@ func (r *remote) update(ctx context.Context, afresh bool) Outcome {
 	return Outcome{Remote: r.Label, Changed: previous == nil || previous.Digest != version.Digest}
 }
 
+// neverFetched is the error of a reader who needs a remote that has no version.
+func (r *remote) neverFetched() error {
+	if problem := r.problem.Load(); problem != nil {
+		return errors.New(*problem)
+	}
+	return fmt.Errorf("the %s remote %s has never been fetched", r.kind, r.Label)
+}
+
 func (r *remote) failure(err error) Outcome {
 	outcome, served := Outcome{Remote: r.Label, Absent: r.held() == nil}, "its last good version is served"
 	if outcome.Absent {
-		served = "nothing of it is served"
+		served = "what needs it fails"
 	}
 	outcome.Problem = fmt.Sprintf("the %s remote %s cannot be fetched, and %s: %v", r.kind, r.Label, served, err)
 	return outcome

@@ -66,6 +66,10 @@ func (s *source) Manifest(ctx context.Context, held string) (*fileserver.Manifes
 		if err := r.await(ctx); err != nil {
 			return nil, err
 		}
+		// Any path of any environment may be the remote's. A pillar remote has an annex to carry its fault.
+		if r.kind == ForStates && r.held() == nil {
+			return nil, r.neverFetched()
+		}
 	}
 	roots, err := s.roots.Manifest(ctx, "")
 	if err != nil {

@@ -147,8 +147,8 @@ func TestBrokenPillarRunsAndLeaksNothing(t *testing.T) {
 
 func TestIgnoreMissingDoesNotCoverWhatIsHidden(t *testing.T) {
 	s := newSite(t, map[string]string{"pillar/top.sls": "base: {'*': [{ignore_missing: true}, linked.a]}", "elsewhere/a.sls": "a: 1", "salt/f": ""})
-	s.check(errors.Join(os.Symlink("../elsewhere", s.dir+"/pillar/linked"), os.Symlink("../elsewhere", s.dir+"/salt/linked")))
-	s.expect("linked is a link that leads out of the roots", "pillar.items")
+	s.check(errors.Join(os.Symlink("../unmounted", s.dir+"/pillar/linked"), os.Symlink("../elsewhere", s.dir+"/salt/linked")))
+	s.expect("linked is a link that leads nowhere", "pillar.items")
 	s.expect("linked is a link that leads out of the roots", "slsutil.renderer", "salt://linked/a.sls")
 }
 

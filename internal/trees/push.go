@@ -121,6 +121,10 @@ func (p *Published) uploadNew(ctx context.Context, pushed *Pushed, present map[s
 	uploads.SetLimit(uploadsAtOnce)
 	for _, snapshot := range snapshots {
 		for _, file := range snapshot.AllFiles() {
+			// A link that is not followed is published as it is, since a state may copy the link itself.
+			if file.Refused {
+				continue
+			}
 			pushed.Files++
 			if file.Fault == "" && (file.Size == 0 || present[chunkName(file.Hash, 0)]) {
 				continue

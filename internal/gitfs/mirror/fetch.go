@@ -12,19 +12,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-billy/v5/osfs"
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 )
 
 // origin is one visit to a remote.
 type origin interface {
 	// refs returns the id of each ref, by its full name.
 	refs() (map[string]string, error)
-	// objects returns a store that has what the order asks for.
-	objects(order) (*filesystem.Storage, error)
+	// objects returns the stores that have what the order asks for.
+	objects(order) (stores, error)
 	close()
 }
 
@@ -35,10 +30,6 @@ type order struct {
 	haves []string
 	// history asks for the ancestors too.
 	history bool
-}
-
-func openStorage(dir string) *filesystem.Storage {
-	return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte), filesystem.Options{LargeObjectThreshold: 4 << 20, MaxOpenDescriptors: 8})
 }
 
 // fetch returns base itself if that is still current.
@@ -77,14 +68,14 @@ func (m *Mirror) fetch(ctx context.Context, at *address, base *Version) (version
 		if in.objects, err = from.objects(asked); err != nil {
 			return nil, err
 		}
-		defer in.objects.Close()
+		defer in.objects.close()
 	}
 	return version, in.importAll()
 }
 
 // plan returns the new version with the refs that base can supply, and what to ask for the others.
 func (m *Mirror) plan(listed map[string]string, base *Version) (*Version, order) {
-	version := &Version{Refs: map[string]Ref{}, Trees: map[string][]entry{}, Blobs: map[string]blob{}}
+	version := &Version{Refs: map[string]Ref{}, Trees: map[string][]entry{}, Blobs: map[string]blob{}, Format: currentFormat}
 	var asked order
 	known := map[string]Ref{}
 	for _, ref := range base.Refs {
@@ -93,6 +84,7 @@ func (m *Mirror) plan(listed map[string]string, base *Version) (*Version, order)
 		}
 	}
 	digest := sha256.New()
+	fmt.Fprintln(digest, currentFormat)
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		ref, wanted := Ref{ID: listed[name]}, m.Wants(name)
 		if fmt.Fprintln(digest, name, ref.ID, wanted); wanted {
@@ -117,34 +109,3 @@ func (m *Mirror) plan(listed map[string]string, base *Version) (*Version, order)
 	version.Digest = hex.EncodeToString(digest.Sum(nil))
 	return version, asked
 }
-
-// folder is a repository on this machine.
-type folder struct{ storage *filesystem.Storage }
-
-func openFolder(dir string) (origin, error) {
-	for _, candidate := range []string{filepath.Join(dir, ".git"), dir, dir + ".git"} {
-		if _, err := os.Stat(filepath.Join(candidate, "objects")); err == nil {
-			return folder{openStorage(candidate)}, nil
-		} else if errors.Is(err, os.ErrPermission) {
-			return nil, err
-		}
-	}
-	return nil, errors.New("there is no git repository at that path")
-}
-
-func (f folder) refs() (map[string]string, error) {
-	refs, err := f.storage.IterReferences()
-	if err != nil {
-		return nil, err
-	}
-	listed := map[string]string{}
-	return listed, refs.ForEach(func(ref *plumbing.Reference) error {
-		if ref.Type() == plumbing.HashReference && !strings.HasSuffix(ref.Name().String(), ".lock") {
-			listed[ref.Name().String()] = ref.Hash().String()
-		}
-		return nil
-	})
-}
-
-func (f folder) objects(order) (*filesystem.Storage, error) { return f.storage, nil }
-func (folder) close()                                       {}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/internal/fileserver"
@@ -36,7 +35,7 @@ type importer struct {
 	ctx           context.Context
 	mirror        *Mirror
 	base, version *Version
-	objects       *filesystem.Storage
+	objects       stores
 	// counts holds how many entries each imported tree has, at any depth.
 	counts  map[string]int
 	syncing errgroup.Group
@@ -72,13 +71,13 @@ func (in *importer) importRef(name string, ref Ref) (err error) {
 func (in *importer) findPin(pin string) (string, error) {
 	pin = strings.ToLower(pin)
 	prefix, _ := hex.DecodeString(pin[:len(pin)&^1])
-	hashes, err := in.objects.HashesWithPrefix(prefix)
+	hashes, err := in.objects.hashesWithPrefix(prefix)
 	if err != nil {
 		return "", err
 	}
 	found := ""
 	for _, hash := range hashes {
-		if _, err := in.objects.EncodedObject(plumbing.CommitObject, hash); err != nil || !strings.HasPrefix(hash.String(), pin) {
+		if _, err := in.objects.object(plumbing.CommitObject, hash); err != nil || !strings.HasPrefix(hash.String(), pin) {
 			continue
 		}
 		if found != "" && found != hash.String() {
@@ -122,10 +121,9 @@ func (in *importer) find(id string) (plumbing.EncodedObject, error) {
 	if in.ctx.Err() != nil {
 		return nil, context.Cause(in.ctx)
 	}
-	if in.objects != nil {
-		if object, err := in.objects.EncodedObject(plumbing.AnyObject, plumbing.NewHash(id)); !errors.Is(err, plumbing.ErrObjectNotFound) {
-			return object, err
-		}
+	object, err := in.objects.object(plumbing.AnyObject, plumbing.NewHash(id))
+	if !errors.Is(err, plumbing.ErrObjectNotFound) {
+		return object, err
 	}
 	return nil, fmt.Errorf("%w, %s", errMissingObject, id)
 }
@@ -190,7 +188,7 @@ func (in *importer) importTree(id string, depth int) (err error) {
 	return nil
 }
 
-// readTree parses entries of the form "MODE NAME\0ID". It leaves out submodules, and names that no served path can have.
+// readTree parses entries of the form "MODE NAME\0ID". It leaves out submodules, and names that git itself refuses.
 func (in *importer) readTree(id string) (entries []entry, err error) {
 	data, err := in.read(id, plumbing.TreeObject, maxParsed)
 	for err == nil && len(data) > 0 {
@@ -202,8 +200,12 @@ func (in *importer) readTree(id string) (entries []entry, err error) {
 			return nil, fmt.Errorf("tree %s is malformed", id)
 		}
 		e := entry{Name: name, Mode: mode, ID: hex.EncodeToString(rest[:idSize])}
-		if data = rest[idSize:]; mode == filemode.Submodule || name == "" || name == "." || name == ".." || strings.ContainsAny(name, `/\`) || !utf8.ValidString(name) {
+		data = rest[idSize:]
+		if mode == filemode.Submodule || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
 			continue
+		}
+		if !utf8.ValidString(name) {
+			e.Name, e.NotUTF8 = strings.ToValidUTF8(name, "\uFFFD"), true
 		}
 		if mode == filemode.Symlink {
 			var target []byte

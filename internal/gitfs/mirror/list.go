@@ -25,7 +25,11 @@ type View struct {
 // own entries and never on a disk, so none can lead out of the repository.
 func (v *Version) List(tree string, view View) fileserver.Environment {
 	l := &lister{Version: v, View: view}
-	if at, _ := l.resolve(trail{{Mode: filemode.Dir, ID: tree}}, view.Root); at != nil && at.last().Mode == filemode.Dir {
+	at, outside := l.resolve(trail{{Mode: filemode.Dir, ID: tree}}, view.Root)
+	if outside {
+		l.refuse(view.Mountpoint, true, "the root "+view.Root+" leads out of the repository")
+	}
+	if at != nil && at.last().Mode == filemode.Dir {
 		for dir := view.Mountpoint; dir != "" && dir != "."; dir = path.Dir(dir) {
 			l.env.Dirs = append(l.env.Dirs, dir)
 		}
@@ -85,6 +89,10 @@ func (l *lister) walk(dir trail, served string, above []string) {
 		if l.Ignores != nil && l.Ignores(name) {
 			continue
 		}
+		if e.NotUTF8 {
+			l.refuse(name, e.Mode == filemode.Dir, fileserver.NotUTF8)
+			continue
+		}
 		if e.Mode == filemode.Symlink {
 			at = l.follow(dir, e.Target, name)
 		}
@@ -98,7 +106,7 @@ func (l *lister) walk(dir trail, served string, above []string) {
 			l.env.Files = append(l.env.Files, fileserver.File{Path: name, Size: content.Size, Mode: mode, Hash: content.SHA256})
 		case slices.Contains(above, at.last().ID):
 		case len(l.env.Files)+len(l.env.Dirs) > fileserver.MaxEntries:
-			l.env.Files = append(l.env.Files, fileserver.File{Path: name, Fault: "links between folders make too many files"})
+			l.refuse(name, true, "links between folders make too many files")
 		default:
 			l.env.Dirs = append(l.env.Dirs, name)
 			l.walk(at, name, above)
@@ -114,8 +122,19 @@ func (l *lister) follow(dir trail, target, name string) trail {
 		return nil
 	}
 	l.env.Links = append(l.env.Links, fileserver.Link{Path: name, Target: target, Outside: outside})
-	if isDir && l.SkipLinkedDirs {
+
+	switch {
+	case outside:
+		l.refuse(name, false, fileserver.LeadsOut(name))
+	case at == nil:
+		l.refuse(name, false, fileserver.LeadsNowhere(name))
+	case isDir && l.SkipLinkedDirs:
 		return nil
 	}
 	return at
+}
+
+// refuse lists what is not served, so that no reader takes it for absent.
+func (l *lister) refuse(name string, isDir bool, fault string) {
+	l.env.Files = append(l.env.Files, fileserver.Refusal(name, isDir, fault))
 }

@@ -52,7 +52,13 @@ type Version struct {
 	Blobs map[string]blob    `json:"blobs"`
 	// Digest stands for the remote's refs, and the choice among them.
 	Digest string `json:"digest"`
+	// Format is that of the import which made it.
+	Format int `json:"format,omitempty"`
 }
+
+// currentFormat rises whenever an import keeps more of a tree. A version of an
+// earlier format is served until the next fetch, which builds nothing on it.
+const currentFormat = 1
 
 // Ref is a branch, a tag or a pinned commit. Commit and Tree are empty unless it was wanted, and leads to a commit.
 type Ref struct {
@@ -67,6 +73,8 @@ type entry struct {
 	ID   string            `json:"id"`
 	// Target is a link's.
 	Target string `json:"target,omitempty"`
+	// NotUTF8 says that Name only resembles the real one.
+	NotUTF8 bool `json:"not_utf8,omitempty"`
 }
 
 type blob struct {
@@ -121,7 +129,7 @@ func (m *Mirror) Fetch(ctx context.Context, afresh bool) (version *Version, err 
 	defer lock.Close()
 	stored := m.Stored()
 	base := stored
-	if afresh || stored == nil || !m.intact(stored) {
+	if afresh || stored == nil || stored.Format != currentFormat || !m.intact(stored) {
 		base = &Version{}
 	}
 	version, err = m.fetch(ctx, at, base)

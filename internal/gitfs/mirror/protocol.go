@@ -13,7 +13,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 )
 
 const maxRefs = 1_000_000
@@ -121,7 +120,7 @@ const (
 	bandError = 3
 )
 
-func (s *server) objects(asked order) (*filesystem.Storage, error) {
+func (s *server) objects(asked order) (stores, error) {
 	if !slices.Contains(s.capabilities, "side-band-64k") {
 		return nil, errors.New("the server lacks git's side-band-64k capability")
 	}
@@ -150,5 +149,5 @@ func (s *server) objects(asked order) (*filesystem.Storage, error) {
 	if damage := pack.Close(); err == nil && damage != nil {
 		err = fmt.Errorf("the server sent a corrupt pack: %w", damage)
 	}
-	return storage, err
+	return stores{storage}, err
 }
