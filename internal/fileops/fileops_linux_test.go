@@ -33,9 +33,9 @@ func (f readFunc) Read(p []byte) (int, error) { return f(p) }
 
 func TestFailedReadLeavesTheFile(t *testing.T) {
 	broken := errors.New("broken")
-	for name, write := range map[string]func(string, io.Reader, Perms) error{"swap": Replace, "overwrite": overwrite} {
+	for name, write := range map[string]Write{"swap": {Inode: NewInode}, "overwrite": {Inode: KeepInode}} {
 		path := oldFile(t)
-		err := write(path, io.MultiReader(strings.NewReader("new"), iotest.ErrReader(broken)), Perms{})
+		err := write.To(path, io.MultiReader(strings.NewReader("new"), iotest.ErrReader(broken)))
 		text, _ := Read(path)
 		if entries, _ := os.ReadDir(filepath.Dir(path)); !errors.Is(err, broken) || text != "old" || len(entries) != 1 {
 			t.Errorf("%s gave %v, and left %q among %v", name, err, text, entries)
@@ -82,7 +82,7 @@ func TestReplaceKeepsWhatItIsNotToldToChange(t *testing.T) {
 
 func TestFailedSupplantLeavesTheOldTree(t *testing.T) {
 	dir := filepath.Dir(oldFile(t))
-	if err := Displace(dir, func() error { return errors.New("broken") }); err == nil || !IsFile(filepath.Join(dir, "f")) {
+	if err := Displace(dir, func() error { return os.ErrExist }); err == nil || !IsFile(filepath.Join(dir, "f")) {
 		t.Errorf("the tree is gone after %v", err)
 	}
 }

@@ -1,6 +1,3 @@
-// Package fileops holds the changes to the file system that the file and
-// archive functions and states share: replacing, copying and moving files, and
-// setting their owners, modes and attributes. It is safe for concurrent use.
 package fileops
 
 import (

@@ -3,20 +3,17 @@ package fileops
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/brinemesh/brine/internal/glob"
 )
 
-// maxLinks is how many links RealPath follows before it takes them for a loop.
-const maxLinks = 255
+// maxLinks is how many links are followed before they are taken for a loop.
+const maxLinks = 40
 
 // Details is what the system knows of a file beyond fs.FileInfo.
 type Details struct {
@@ -25,15 +22,6 @@ type Details struct {
 	RawMode           uint32
 	Major, Minor      uint32
 	Accessed, Changed time.Time
-}
-
-// Look is os.Lstat, but gives nil and no error for a path that does not exist.
-func Look(path string) (fs.FileInfo, error) {
-	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, nil
-	}
-	return info, err
 }
 
 // Exists reports whether path leads to anything, following links.
@@ -105,7 +93,8 @@ func ExpandVars(path string) string {
 	return head + "$" + ExpandVars(rest)
 }
 
-// RealPath returns the absolute path with every link resolved. Its end need not exist.
+// RealPath returns the absolute path with every link resolved. Its end need not exist. It is for comparing and
+// showing paths: to act on one, use Resolve.
 func RealPath(path string) string {
 	if !filepath.IsAbs(path) {
 		if cwd, err := os.Getwd(); err == nil {
@@ -163,30 +152,4 @@ func Glob(pattern string) []string {
 		}
 	}
 	return found
-}
-
-// Walk visits what lies below dir, parents first, without following links.
-// What vanishes meanwhile is passed over. visit may return fs.SkipDir for a folder.
-func Walk(ctx context.Context, dir string, visit func(path string, info fs.FileInfo, depth int) error) error {
-	return walk(ctx, dir, 1, visit)
-}
-
-func walk(ctx context.Context, dir string, depth int, visit func(string, fs.FileInfo, int) error) error {
-	entries, err := os.ReadDir(dir)
-	if err = cmp.Or(context.Cause(ctx), err); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		info, err := Look(path)
-		if info != nil {
-			if err = visit(path, info, depth); err == nil && info.IsDir() {
-				err = walk(ctx, path, depth+1, visit)
-			}
-		}
-		if err != nil && !errors.Is(err, fs.SkipDir) {
-			return err
-		}
-	}
-	return nil
 }

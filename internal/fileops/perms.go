@@ -127,32 +127,63 @@ func (p Perms) changesFrom(uid, gid int, mode Mode) *value.Dict {
 
 // Apply sets the owners and mode of path. If that is a link, it changes the link itself.
 func (p Perms) Apply(path string) error {
-	info, err := os.Lstat(path)
-	if err = cmp.Or(err, p.Check()); err != nil {
+	return at(path, keepLink, func(target *place) error { return target.setPerms(p) })
+}
+
+// Chown sets only the owners, of a link itself. As chown(2) does, it may clear setuid and setgid.
+func (p Perms) Chown(path string) error {
+	return at(path, keepLink, func(target *place) error {
+		if err := cmp.Or(target.requireFile("chown"), p.Check()); err != nil {
+			return err
+		}
+		return target.withHandle(func(file handle) error { return file.Chown(p.User.or(-1), p.Group.or(-1)) })
+	})
+}
+
+// handle changes one file.
+type handle interface {
+	Chown(uid, gid int) error
+	Chmod(mode fs.FileMode) error
+}
+
+func (p *place) setPerms(perms Perms) error {
+	if err := cmp.Or(p.requireFile("lstat"), perms.Check()); err != nil {
 		return err
 	}
+	return p.withHandle(func(file handle) error { return perms.give(file, p.info) })
+}
+
+func (p Perms) giveOpen(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return p.give(file, info)
+}
+
+// give changes what differs from a file's present owners and mode.
+func (p Perms) give(file handle, info fs.FileInfo) error {
 	details, had := DetailsOf(info), ModeOf(info.Mode())
 	want := cmp.Or(p.Mode, had)
+
 	if p.User.differs(details.UID) || p.Group.differs(details.GID) {
 		// The new owners must not gain, even briefly, what the new mode takes away.
 		if narrow := had & want; narrow != had && !IsLink(info) {
-			if err := chmodNoFollow(path, narrow); err != nil {
+			if err := file.Chmod(narrow.FileMode()); err != nil {
 				return err
 			}
 		}
-		if err := p.Chown(path); err != nil {
+		if err := file.Chown(p.User.or(-1), p.Group.or(-1)); err != nil {
 			return err
 		}
 		had = 0 // a change of owner clears setuid and setgid
 	}
+
 	if want == had || IsLink(info) {
 		return nil
 	}
-	return chmodNoFollow(path, want)
+	return file.Chmod(want.FileMode())
 }
-
-// Chown sets only the owners, of a link itself. As chown(2) does, it may clear setuid and setgid.
-func (p Perms) Chown(path string) error { return os.Lchown(path, p.User.or(-1), p.Group.or(-1)) }
 
 // IsLink reports whether info describes a symbolic link. It may be nil.
 func IsLink(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeSymlink != 0 }

@@ -1,6 +1,7 @@
 package fileops
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -37,7 +38,7 @@ func removeByName(path string) error {
 // renameOver also replaces a program that runs, which can be renamed but not removed.
 func renameOver(draft, path string) error {
 	err := os.Rename(draft, path)
-	aside := tempName(path)
+	aside := filepath.Join(filepath.Dir(path), draftPrefix+rand.Text())
 	if !errors.Is(err, windows.ERROR_ACCESS_DENIED) || !IsFile(path) || os.Rename(path, aside) != nil {
 		return err
 	}

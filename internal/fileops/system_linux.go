@@ -2,7 +2,6 @@ package fileops
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -20,7 +19,11 @@ const attrLetters = "suSDiadAcjtTeCP"
 var attrBits = [len(attrLetters)]uint32{0x1, 0x2, 0x8, 0x10000, 0x10, 0x20, 0x40, 0x80, 0x4, 0x4000, 0x8000, 0x20000, 0x80000, 0x800000, 0x20000000}
 
 func withFlags(path string, use func(fd int, flags uint32) error) error {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if info, err := Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return fmt.Errorf("%s has no attributes: it is neither a regular file nor a folder", path)
+	}
+
+	file, err := Open(path)
 	if err != nil {
 		return err
 	}

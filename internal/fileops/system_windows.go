@@ -17,11 +17,9 @@ func DetailsOf(info fs.FileInfo) Details {
 	return details
 }
 
-func chmodNoFollow(path string, mode Mode) error { return os.Chmod(path, mode.FileMode()) }
+// copyAttributes has nothing to add to what package winacl copies.
+func copyAttributes(_, _ *os.File, mode Mode) (Mode, error) { return mode, nil }
 
-func copyExtendedAttributes(string, *os.File) {}
-
-// Mknod fails: this system has no such files.
-func Mknod(path string, _ fs.FileMode, _, _ uint32, _ Perms) error {
-	return fmt.Errorf("cannot make the special file %s on Windows", path)
+func (p *place) makeNode(fs.FileMode, uint32, uint32, Perms) error {
+	return fmt.Errorf("cannot make the special file %s on Windows", p.path())
 }

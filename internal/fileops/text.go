@@ -1,11 +1,8 @@
 package fileops
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -41,7 +38,7 @@ func IsText(data string) bool {
 
 // Read returns all of a file of up to MaxText bytes.
 func Read(path string) (string, error) {
-	file, err := os.Open(path)
+	file, err := Open(path)
 	if err != nil {
 		return "", err
 	}
@@ -58,7 +55,7 @@ func Read(path string) (string, error) {
 
 // ReadText is Read for a file that must be a regular one and hold text.
 func ReadText(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a regular file", path)
 	}
 	text, err := Read(path)
@@ -71,37 +68,14 @@ func ReadText(path string) (string, error) {
 // WriteText gives the file that path leads to a new text. Unless backup is
 // empty, the old text stays beside it, under its name with that suffix.
 func WriteText(path, text, backup string) error {
-	real := RealPath(path)
-	if backup != "" {
-		if err := CopyFile(real, real+backup); err != nil {
-			return fmt.Errorf("keep a backup: %w", err)
-		}
-	}
-	// Swapping the file would leave its other names with the old text.
-	if info, err := os.Stat(real); err == nil && DetailsOf(info).Links > 1 {
-		return writeInto(real, strings.NewReader(text), Perms{})
-	}
-	if _, err := os.Lstat(real); err != nil && Exists(path) { // such as /dev/stdout, when it is a pipe
-		return writeInto(path, strings.NewReader(text), Perms{})
-	}
-	return Replace(real, strings.NewReader(text), Perms{})
+	return Write{Backup: backup}.To(path, strings.NewReader(text))
 }
 
-// AppendLines adds lines to a file, first ending its last line if need be. It
-// writes in place, so that a program which has the file open loses nothing.
+// AppendLines is Append for lines. It first ends the file's last line, if need be.
 func AppendLines(path string, lines []string) error {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	var tail []byte
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		tail = make([]byte, min(info.Size(), sniffLength))
-		n, _ := file.ReadAt(tail, info.Size()-int64(len(tail))) // files in /sys are shorter than they claim
-		tail = tail[:n]
-	}
-	// The tail serves only to show how lines end, and must not start within a CRLF.
-	tail = bytes.TrimPrefix(tail, []byte("\n"))
-	_, err = file.WriteString(textedit.Append(string(tail), lines...)[len(tail):])
-	return errors.Join(err, file.Close())
+	return appendTo(path, func(tail string) string {
+		// The tail serves only to show how lines end, and must not start within a CRLF.
+		tail = strings.TrimPrefix(tail, "\n")
+		return textedit.Append(tail, lines...)[len(tail):]
+	})
 }

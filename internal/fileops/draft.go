@@ -1,0 +1,134 @@
+package fileops
+
+import (
+	"crypto/rand"
+	"io/fs"
+	"os"
+	"regexp"
+	"runtime"
+	"sync"
+	"time"
+)
+
+const (
+	draftPrefix = ".brine-"
+	// companionSuffix marks a draft that cannot be locked: a link, or a tree. The lock is on the name without it.
+	companionSuffix = ".new"
+	// sweepInterval spares a folder that gets many files from being listed for each of them.
+	sweepInterval = time.Minute
+	// abandonedAfter is the age at which a draft counts as left behind, where there are no locks to tell.
+	abandonedAfter = 24 * time.Hour
+)
+
+var draftName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.brine-[A-Z2-7]{26}$`) })
+
+// draft is a file that will take another's place. It is locked while it is open, so one that nobody has locked was
+// left by a crash.
+type draft struct {
+	*os.File
+	folder *folder
+	name   string
+}
+
+// newDraft makes a draft in the folder. Unless it is private, it has the mode that the umask gives a new file.
+func (f *folder) newDraft(private bool) (*draft, error) {
+	f.sweep()
+
+	for range 3 {
+		d := &draft{folder: f, name: draftPrefix + rand.Text()}
+		var err error
+		if private {
+			d.File, err = f.createPrivate(d.name)
+		} else {
+			d.File, err = f.create(d.name, os.O_RDWR, 0o666)
+		}
+		if err != nil {
+			return nil, err
+		}
+
+		// Another process's sweep can come between the making and the locking.
+		free, err := tryLock(d.File)
+		if _, gone := f.look(d.name); gone == nil && (free || err != nil) {
+			return d, nil
+		}
+		d.discard()
+	}
+	return nil, errSwapped
+}
+
+// companion returns a free name beside the draft, which is cleared along with it.
+func (d *draft) companion() string { return d.name + companionSuffix }
+
+// commit puts the draft in place of a name.
+func (d *draft) commit(name string) error {
+	if runtime.GOOS == "windows" { // it renames no open file
+		if err := d.Close(); err != nil {
+			return err
+		}
+	}
+	return d.folder.renameOver(d.name, name)
+}
+
+// discard removes what is left of the draft and its companion. What it cannot remove, a later sweep does.
+func (d *draft) discard() {
+	if companion, err := d.folder.placeOf(d.companion()); err == nil {
+		_ = companion.removeAll()
+	}
+	_ = d.Close()
+	_ = d.folder.unlink(d.name)
+}
+
+// swept holds the folders that were cleared of drafts in the present interval.
+var swept struct {
+	sync.Mutex
+	since   time.Time
+	folders map[string]bool
+}
+
+func dueForSweep(path string) bool {
+	swept.Lock()
+	defer swept.Unlock()
+
+	if time.Since(swept.since) > sweepInterval {
+		swept.since, swept.folders = time.Now(), map[string]bool{}
+	}
+	due := !swept.folders[path]
+	swept.folders[path] = true
+	return due
+}
+
+// sweep removes the drafts that crashes left in the folder. It is no reason for a write to fail.
+func (f *folder) sweep() {
+	if !dueForSweep(f.path) {
+		return
+	}
+
+	names, _ := f.names()
+	for _, name := range names {
+		if name[0] != '.' || !draftName().MatchString(name) {
+			continue
+		}
+		p, err := f.placeOf(name)
+		if err != nil || p.info == nil || !p.info.Mode().IsRegular() {
+			continue
+		}
+		file, err := p.open(os.O_RDWR)
+		if err != nil {
+			continue
+		}
+
+		if isAbandoned(file, p.info) {
+			(&draft{file, f, name}).discard()
+		} else {
+			_ = file.Close()
+		}
+	}
+}
+
+func isAbandoned(file *os.File, info fs.FileInfo) bool {
+	free, err := tryLock(file)
+	if err != nil {
+		return time.Since(info.ModTime()) > abandonedAfter
+	}
+	return free
+}

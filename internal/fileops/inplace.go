@@ -1,0 +1,250 @@
+package fileops
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// maxHeld is the most content that waits in memory to be written in place. More goes to a temporary file.
+const maxHeld = 32 << 20
+
+// held is content that has been read to its end.
+type held struct {
+	*io.SectionReader
+	release func()
+}
+
+func hold(content io.Reader) (held, error) {
+	if text, ok := content.(*strings.Reader); ok {
+		return held{io.NewSectionReader(text, text.Size()-int64(text.Len()), int64(text.Len())), func() {}}, nil
+	}
+
+	head, err := io.ReadAll(io.LimitReader(content, maxHeld))
+	if err != nil {
+		return held{}, err
+	}
+	if len(head) < maxHeld {
+		return held{io.NewSectionReader(bytes.NewReader(head), 0, int64(len(head))), func() {}}, nil
+	}
+
+	spool, err := os.CreateTemp("", "brine-*")
+	if err != nil {
+		return held{}, err
+	}
+	_ = os.Remove(spool.Name()) // now, where the system allows it, so that a crash leaves nothing
+	release := func() {
+		_ = spool.Close()
+		_ = os.Remove(spool.Name())
+	}
+
+	size, err := io.Copy(spool, io.MultiReader(bytes.NewReader(head), content))
+	if err != nil {
+		release()
+		return held{}, err
+	}
+	return held{io.NewSectionReader(spool, 0, size), release}, nil
+}
+
+// copyTo writes a range of the content to the same range of a file.
+func (h held) copyTo(file *os.File, from, to int64) (int64, error) {
+	return io.Copy(io.NewOffsetWriter(file, from), io.NewSectionReader(h, from, to-from))
+}
+
+// overwrite writes content into the file that is at the place.
+func (w Write) overwrite(p *place, content io.Reader) error {
+	whole, err := hold(content)
+	if err != nil {
+		return fmt.Errorf("write %s: %w", p.path(), err)
+	}
+	defer whole.release()
+
+	file, err := p.open(os.O_WRONLY)
+	if errors.Is(err, syscall.ETXTBSY) && w.Inode != NewInode {
+		w.Inode = NewInode // a program that runs can be replaced, but not written to
+		return w.swap(p, whole)
+	}
+	if err != nil {
+		return err
+	}
+
+	// The new content must not be open, even briefly, to those whom the new owners and mode shut out.
+	before, perms := p.info, w.Perms
+	if w.original != nil && before.Mode().IsRegular() {
+		perms.Mode, err = copyAttributes(w.original, file, perms.Or(PermsOf(before)).Mode)
+	}
+	if err == nil {
+		err = perms.giveOpen(file)
+	}
+	if err == nil {
+		err = p.pour(file, whole)
+	}
+	if err == nil {
+		// A write by anyone but root clears setuid and setgid.
+		_ = perms.Or(PermsOf(before)).giveOpen(file)
+	} else if w.original == nil {
+		_ = PermsOf(before).giveOpen(file) // the first error says more
+	}
+	return errors.Join(err, file.Close())
+}
+
+// pour makes content all that the file at the place holds.
+func (p *place) pour(file *os.File, content held) error {
+	if !p.info.Mode().IsRegular() || isKernelFile(file) {
+		_ = file.Truncate(0) // most such files have no length
+		_, err := io.CopyBuffer(struct{ io.Writer }{file}, content, make([]byte, min(content.Size(), maxHeld)+1))
+		return err
+	}
+
+	reader, err := p.open(os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	old, err := hold(reader)
+	if err != nil {
+		return fmt.Errorf("keep the old content of %s: %w", p.path(), err)
+	}
+	defer old.release()
+
+	err = rewrite(file, old, content)
+	if err != nil {
+		_ = p.folder.setTimes(p.name, DetailsOf(p.info).Accessed, p.info.ModTime())
+	}
+	return err
+}
+
+// rewrite turns a file's old content into the new, or else back into the old.
+func rewrite(file *os.File, old, content held) error {
+	// What makes the file longer goes first, so that a full disk shows before any old byte is touched.
+	var err error
+	if content.Size() > old.Size() {
+		_, err = content.copyTo(file, old.Size(), content.Size())
+		if err == nil {
+			err = file.Sync() // a network file system tells only now
+		}
+	}
+
+	// This too can run out of room: in a sparse file, or on a file system that copies what is written to.
+	var touched int64
+	if err == nil {
+		touched = min(old.Size(), content.Size())
+		_, err = content.copyTo(file, 0, touched)
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	if err == nil {
+		return errors.Join(file.Truncate(content.Size()), file.Sync())
+	}
+
+	if undoErr := restore(file, old, content, touched); undoErr != nil {
+		return fmt.Errorf("%w, and the old content could not be put back: %w", err, cause(undoErr))
+	}
+	return err
+}
+
+// restore puts back the start of a file's old content, and its length. It writes only the blocks that differ, since
+// those that were never written may have no room either.
+func restore(file *os.File, old, content held, length int64) error {
+	if content.Size() > old.Size() {
+		if err := file.Truncate(old.Size()); err != nil {
+			return err
+		}
+	}
+
+	const block = 4096
+	was, is := make([]byte, block), make([]byte, block)
+	var failure error
+	for offset := int64(0); offset < length; offset += block {
+		size := min(block, length-offset)
+		_, oldErr := old.ReadAt(was[:size], offset)
+		_, newErr := content.ReadAt(is[:size], offset)
+		if err := errors.Join(oldErr, newErr); err != nil {
+			return err
+		}
+		if bytes.Equal(was[:size], is[:size]) {
+			continue
+		}
+		if _, err := file.WriteAt(was[:size], offset); err != nil && failure == nil {
+			failure = err
+		}
+	}
+	return failure
+}
+
+// Append adds text to the file that path leads to, or else nothing. It writes in place, so that a program which has
+// the file open loses nothing.
+func Append(path, text string) error {
+	return appendTo(path, func(string) string { return text })
+}
+
+// appendTo is Append for text that depends on how the file ends.
+func appendTo(path string, textAfter func(tail string) string) error {
+	return at(path, followLink, func(p *place) error {
+		if p.info == nil {
+			return Write{}.into(p, strings.NewReader(textAfter("")))
+		}
+
+		tail, err := p.tail()
+		if err != nil {
+			return err
+		}
+		file, err := p.open(os.O_WRONLY | os.O_APPEND)
+		if err != nil {
+			return err
+		}
+		return errors.Join(p.extend(file, textAfter(tail)), file.Close())
+	})
+}
+
+// tail returns the last bytes of a regular file.
+func (p *place) tail() (string, error) {
+	if !p.info.Mode().IsRegular() || p.info.Size() == 0 {
+		return "", nil
+	}
+
+	file, err := p.open(os.O_RDONLY)
+	if errors.Is(err, fs.ErrPermission) && p.info.Mode()&0o444 == 0 {
+		return "", nil // some files in /sys can only be written
+	}
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+
+	tail := make([]byte, min(p.info.Size(), sniffLength))
+	size, _ := file.ReadAt(tail, p.info.Size()-int64(len(tail))) // files in /sys are shorter than they claim
+	return string(tail[:size]), nil
+}
+
+func (p *place) extend(file *os.File, text string) error {
+	if !p.info.Mode().IsRegular() || isKernelFile(file) {
+		_, err := file.WriteString(text)
+		return err
+	}
+
+	// A file that may only be appended to cannot be cut back, so the room is claimed first.
+	size := p.info.Size()
+	if err := reserve(file, size, int64(len(text))); err != nil {
+		return p.fail("write", err)
+	}
+	written, err := file.WriteString(text)
+	if err == nil {
+		err = file.Sync()
+	}
+	if err == nil {
+		return nil
+	}
+
+	// What another program has added meanwhile is not ours to cut.
+	if now, statErr := file.Stat(); statErr == nil && written > 0 && now.Size() == size+int64(written) {
+		return errors.Join(err, file.Truncate(size))
+	}
+	return err
+}
