@@ -64,6 +64,14 @@ func (s *Signature) index(name string) int {
 	return slices.IndexFunc(s.Params, func(p Param) bool { return p.Name == name })
 }
 
+func (s *Signature) names() []string {
+	names := make([]string, len(s.Params))
+	for i, param := range s.Params {
+		names[i] = param.Name
+	}
+	return names
+}
+
 func (a *Args) bindKeyword(name string, v value.Value) error {
 	switch i := a.signature.index(name); {
 	case i >= 0 && a.given[i] != nil:
@@ -73,11 +81,7 @@ func (a *Args) bindKeyword(name string, v value.Value) error {
 	case a.signature.Extra != "":
 		a.Extra.Set(name, v)
 	case !strings.HasPrefix(name, "__pub_"):
-		known := make([]string, len(a.signature.Params))
-		for i, param := range a.signature.Params {
-			known[i] = param.Name
-		}
-		return BadArgument("it has no argument '%s'.%s", name, suggest.Hint(name, known))
+		return BadArgument("it has no argument '%s'.%s", name, suggest.Hint(name, a.signature.names()))
 	}
 	return nil
 }

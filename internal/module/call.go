@@ -28,7 +28,7 @@ type Call struct {
 	// Retcode is the call's exit status, which the function may set.
 	Retcode int
 
-	outputter string
+	name, outputter string
 }
 
 // Invoke calls another function within the same job. Its retcode is dropped.
@@ -49,6 +49,12 @@ func (c *Call) Run(name string, args []value.Value, kwargs *value.Dict) (value.V
 	}
 	if c.Args, err = signature.Bind(args, kwargs); err != nil {
 		return value.None, err
+	}
+	c.name = name
+	if f.Signature == nil { // what a site's own code does with further keywords is unknown
+		if err := c.screen(&f.Function); err != nil {
+			return value.None, err
+		}
 	}
 	c.outputter = f.Outputter
 	return f.Run(c)

@@ -28,6 +28,8 @@ type Function struct {
 	Platforms []string
 	// ReadOnly promises that it changes nothing, so it may run twice.
 	ReadOnly bool
+	// Relays says that its further keywords are another function's arguments, so that test=True is for that one to judge.
+	Relays bool
 	// Immediate lets it run when every job slot is taken. It must be quick.
 	Immediate bool
 	// Resumable marks a runner that stores its own progress, so that another controller may call it again.

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,6 +14,9 @@ type Signature struct {
 	// Rest and Extra name the parameters that collect further positional and
 	// keyword arguments. Each is empty if the function takes none.
 	Rest, Extra string
+	// ExtraUse says what a built-in function does with further keywords. If it
+	// is empty the function has no use for them, and each is reported.
+	ExtraUse string
 }
 
 // Param is one named parameter.
@@ -24,6 +28,8 @@ type Param struct {
 	KeywordOnly bool
 	// Unsupported marks what Salt acts on and brine does not.
 	Unsupported bool
+	// NoEffect, unless empty, is why the argument is accepted and changes no result.
+	NoEffect string
 }
 
 // ParseSignature reads a parameter list written as in Python:
@@ -31,17 +37,22 @@ type Param struct {
 //	cmd, cwd:str=None, shell:str='/bin/sh', !use_vt=False, *args, bg:bool=False, **kwargs
 //
 // A type after the colon is checked and converted before the function runs;
-// see Type. A default is None, True, False, a number, 'text', [] or {}. A
-// leading ! marks a parameter of Salt's that brine does not implement: any
-// value but its default is refused by name. A bare * starts the keyword-only
-// parameters.
+// see Type. A default is None, True, False, a number, 'text', [] or {}. A bare
+// * starts the keyword-only parameters.
+//
+// The function must read every parameter, but for those with a mark:
+//
+//	!use_vt=False                   any value but the default is refused by name
+//	~cache=None(nothing is cached)  it changes no result, for the reason given
+//	**kwargs(go to cmd.run)         the function uses further keywords, as the note says
+//	**kwargs                        Salt ignores further keywords; see Call.IgnoreExtra
 func ParseSignature(text string) (*Signature, error) {
 	signature := &Signature{}
 	keywordOnly := false
 	for _, field := range splitParams(text) {
 		switch {
 		case strings.HasPrefix(field, "**"):
-			signature.Extra = field[2:]
+			signature.Extra, signature.ExtraUse = cutNote(field[2:])
 		case strings.HasPrefix(field, "*"):
 			signature.Rest, keywordOnly = field[1:], true
 		default:
@@ -56,18 +67,63 @@ func ParseSignature(text string) (*Signature, error) {
 	return signature, nil
 }
 
+// Notes returns sentences for the manual on the arguments that are refused or
+// have no effect, and on what becomes of further keywords.
+func (s *Signature) Notes() []string {
+	var notes, refused []string
+	for _, param := range s.Params {
+		if param.Unsupported {
+			refused = append(refused, param.Name)
+		}
+		if param.NoEffect != "" {
+			notes = append(notes, fmt.Sprintf("`%s` has no effect: %s.", param.Name, param.NoEffect))
+		}
+	}
+
+	if s.ExtraUse != "" {
+		notes = append(notes, "Further keywords "+s.ExtraUse+".")
+	}
+	if len(refused) > 0 {
+		notes = append(notes, "Refuses `"+strings.Join(refused, "`, `")+"`.")
+	}
+	return notes
+}
+
+// splitParams splits at commas and spaces, but not within quotes or a note.
 func splitParams(text string) []string {
-	quoted := false
-	fields := strings.FieldsFunc(text, func(r rune) bool {
-		quoted = quoted != (r == '\'')
+	quoted, inNote := false, false
+	return strings.FieldsFunc(text, func(r rune) bool {
+		switch {
+		case inNote:
+			inNote = r != ')'
+			return false
+		case r == '\'':
+			quoted = !quoted
+		case r == '(':
+			inNote = !quoted
+		}
 		return !quoted && (r == ',' || r == ' ' || r == '\t' || r == '\n')
 	})
-	return fields
+}
+
+// cutNote splits a field from the note in parentheses that may end it.
+func cutNote(field string) (rest, note string) {
+	start := strings.LastIndexByte(field, '(')
+	if start < 0 || !strings.HasSuffix(field, ")") {
+		return field, ""
+	}
+	return field[:start], strings.Join(strings.Fields(field[start+1:len(field)-1]), " ")
 }
 
 func parseParam(field string) (Param, error) {
 	var param Param
 	field, param.Unsupported = strings.CutPrefix(field, "!")
+	field, noEffect := strings.CutPrefix(field, "~")
+	field, param.NoEffect = cutNote(field)
+	if noEffect != (param.NoEffect != "") {
+		return param, errors.New("a leading ~ and a reason in parentheses go together")
+	}
+
 	field, literal, optional := strings.Cut(field, "=")
 	name, typeName, _ := strings.Cut(field, ":")
 	param.Name, param.Type = name, Type(typeName)

@@ -26,7 +26,7 @@ const (
 	Bool Type = "bool"
 	// List takes a sequence, or any other value as a list of one.
 	List Type = "list"
-	// Dict takes a map.
+	// Dict takes a map, and empty text or an empty list as an empty one.
 	Dict Type = "dict"
 )
 
@@ -42,10 +42,16 @@ var converters = map[Type]converter{
 	Float: {"a number", toFloat},
 	Bool:  {"true or false", func(v value.Value) (value.Value, bool) { return value.Bool(value.Truth(v)), true }},
 	List:  {"a list", toList},
-	Dict: {"a dictionary", func(v value.Value) (value.Value, bool) {
-		_, ok := v.(*value.Dict)
-		return v, ok
-	}},
+	Dict:  {"a dictionary", toDict},
+}
+
+func toDict(v value.Value) (value.Value, bool) {
+	// A template that has nothing to list leaves empty text, or an empty list.
+	if items, isList := value.Sequence(v); v == value.Str("") || isList && len(items) == 0 {
+		return value.NewDict(), true
+	}
+	_, ok := v.(*value.Dict)
+	return v, ok
 }
 
 func toStr(v value.Value) (value.Value, bool) {

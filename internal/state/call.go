@@ -27,7 +27,6 @@ type Call struct {
 
 	requisites []requisite
 	scope      *scope
-	warnings   []string
 	cleanups   []func()
 }
 
@@ -78,11 +77,6 @@ func text(d *value.Dict, key string) string {
 	return ""
 }
 
-// Warn adds a warning to the state's return.
-func (c *Call) Warn(format string, args ...any) {
-	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
-}
-
 // Defer has cleanup run when the state ends, whether or not its plan is applied.
 func (c *Call) Defer(cleanup func()) { c.cleanups = append(c.cleanups, cleanup) }
 
@@ -93,13 +87,14 @@ func (c *Call) PlanOf(name string, kwargs *value.Dict) (Plan, error) {
 		return Plan{}, err
 	}
 	inner := &Call{Call: c.Call, Low: c.Low, Test: c.Test, scope: c.scope}
-	if inner.Args, err = signature.Bind(nil, kwargs); err != nil {
+	inner.Args, err = signature.Bind(nil, kwargs)
+	if err == nil {
+		err = inner.screen(f, signature)
+	}
+	if err != nil {
 		return Plan{}, fmt.Errorf("%s: %w", name, err)
 	}
-	c.Defer(func() {
-		inner.cleanUp()
-		c.warnings = append(c.warnings, inner.warnings...)
-	})
+	c.Defer(inner.cleanUp)
 	return f.Plan(inner)
 }
 
@@ -131,30 +126,44 @@ func (r *Registry) Call(caller *module.Call, name string, low *value.Dict, test 
 		return failure(err)
 	}
 	x := &execution{
-		node: &node{low: low, function: name}, caller: caller, signature: signature, test: test,
+		node: &node{low: low, function: name}, caller: caller, declared: f, signature: signature, test: test,
 		scope: &scope{functions: r, lowstate: []*value.Dict{low}},
 	}
 	if report, err = x.call(f.Plan); err != nil {
-		return failure(err)
+		report = failure(err)
 	}
-	return report
+	return x.warnings.addTo(report)
 }
 
 func failure(err error) Report { return Report{Result: Failed, Comment: err.Error()} }
 
-func (r *Report) warn(warning string) {
-	warnings := slices.Clone(listed(r.Extra.At("warnings")))
-	r.Extra = r.Extra.Copy().Set("warnings", value.NewList(append(warnings, value.Str(warning))...))
+// warnings collects those of one state, each once. It is safe for concurrent use.
+type warnings struct {
+	mu    sync.Mutex
+	texts []string
+}
+
+func (w *warnings) add(text string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !slices.Contains(w.texts, text) {
+		w.texts = append(w.texts, text)
+	}
+}
+
+func (w *warnings) addTo(report Report) Report {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.texts) > 0 {
+		all := slices.Concat(listed(report.Extra.At("warnings")), value.StrList(w.texts).Items)
+		report.Extra = report.Extra.Copy().Set("warnings", value.NewList(all...))
+	}
+	return report
 }
 
 // perform plans, and applies the plan unless this is a test.
 func (c *Call) perform(name string, planner Planner) (report Report) {
-	defer func() {
-		c.cleanUp()
-		for _, warning := range c.warnings {
-			report.warn(warning)
-		}
-	}()
+	defer c.cleanUp()
 	plan, err := planner(c)
 	report = plan.Report
 	if err == nil && plan.Apply != nil && !c.Test {
@@ -183,19 +192,4 @@ func arguments(low *value.Dict, signature *module.Signature) *value.Dict {
 
 func declares(signature *module.Signature, name string) bool {
 	return slices.ContainsFunc(signature.Params, func(p module.Param) bool { return p.Name == name })
-}
-
-// IsKeyword reports whether a key of low data is for the engine, and not an
-// argument of the state function.
-func IsKeyword(key string) bool {
-	switch key {
-	case "state", "fun", "order", "saltenv", "__id__", "__sls__", "__env__",
-		"require", "require_any", "require_in", "watch", "watch_any", "watch_in",
-		"onchanges", "onchanges_any", "onchanges_in", "onfail", "onfail_any", "onfail_all", "onfail_in", "onfail_stop",
-		"prereq", "prereq_in", "prerequired", "listen", "listen_in", "use", "use_in",
-		"onlyif", "unless", "cmd_opts_exclude", "creates", "check_cmd", "retry", "failhard", "parallel", "fire_event",
-		"runas", "runas_password", "umask", "reload_modules", "reload_grains", "reload_pillar", "force_reload_modules":
-		return true
-	}
-	return false
 }

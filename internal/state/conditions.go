@@ -71,7 +71,7 @@ func (x *execution) checks(keyword string) []value.Value {
 		if _, isCommand := entry.(value.Str); isCommand || call.Has("fun") {
 			checks = append(checks, entry)
 		} else if x.calls == 1 {
-			x.warnings = append(x.warnings, fmt.Sprintf("%s: a %s was ignored; give a command in quotes, or a dictionary with 'fun'", keyword, entry.TypeName()))
+			x.warnings.add(fmt.Sprintf("%s: a %s was ignored; give a command in quotes, or a dictionary with 'fun'", keyword, entry.TypeName()))
 		}
 	}
 	return checks

@@ -27,7 +27,7 @@ type execution struct {
 	retry      retry
 	// calls counts the times that it was tried.
 	calls    int
-	warnings []string
+	warnings warnings
 }
 
 // prepare checks that a state can be called at all.
@@ -84,6 +84,9 @@ func (r *Registry) check(name string, low *value.Dict) (*Function, *module.Signa
 			return nil, nil, fmt.Errorf("%s: brine does not implement the argument '%s'", name, key)
 		}
 	}
+	if err := misspeltKeyword(f, signature, low); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
 	return f, signature, nil
 }
 
@@ -96,10 +99,7 @@ func (x *execution) run() Report {
 	if x.answersWatch(report) {
 		report = x.retrying(x.declared.OnWatch)
 	}
-	for _, warning := range x.warnings {
-		report.warn(warning)
-	}
-	return report
+	return x.warnings.addTo(report)
 }
 
 // preview says whether the state would change anything.
@@ -156,7 +156,11 @@ func (x *execution) call(planner Planner) (report Report, err error) {
 	if _, err := fillSlots(&c.Call, kwargs); err != nil {
 		return report, err
 	}
-	if c.Args, err = x.signature.Bind(nil, kwargs); err != nil {
+	c.Args, err = x.signature.Bind(nil, kwargs)
+	if err == nil {
+		err = c.screen(x.declared, x.signature)
+	}
+	if err != nil {
 		return report, fmt.Errorf("%s: %w", x.function, err)
 	}
 	perform := func() {
@@ -174,9 +178,9 @@ func (x *execution) call(planner Planner) (report Report, err error) {
 	return report, nil
 }
 
-// inner returns a call whose commands run as the state's runas user.
+// inner returns a call whose commands run as the state's runas user, and whose warnings are the state's.
 func (x *execution) inner() *module.Call {
-	ctx := x.caller.Ctx
+	ctx := module.WithWarnings(x.caller.Ctx, x.warnings.add)
 	if user := text(x.low, "runas"); user != "" && !strings.HasPrefix(user, slotPrefix) {
 		ctx = module.WithRunas(ctx, user)
 	}

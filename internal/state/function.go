@@ -13,9 +13,8 @@ import (
 type Function struct {
 	// Name is the dotted name, such as "file.managed".
 	Name string
-	// Params lists the parameters; see module.ParseSignature. Mark with ! what
-	// Salt acts on and brine does not. Where Salt's function has **kwargs and so
-	// ignores unknown arguments, declare **kwargs too.
+	// Params lists the parameters; see module.ParseSignature. Where Salt's
+	// function has **kwargs and so ignores unknown arguments, declare **kwargs too.
 	//
 	// Requisites and other keywords that every state takes are passed only if
 	// they are declared. A function that declares check_cmd runs it itself.
@@ -26,6 +25,8 @@ type Function struct {
 	Doc string
 	// Platforms holds the GOOS values on which it works. Empty means all.
 	Platforms []string
+	// Relays says that its further keywords are another function's arguments.
+	Relays bool
 	// Plan works out what would change, and changes nothing. An error fails the
 	// state, with its text as the comment.
 	Plan Planner

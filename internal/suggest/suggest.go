@@ -41,3 +41,40 @@ func Hint(name string, known []string) string {
 	}
 	return " Did you mean " + strings.Join(near, " or ") + "?"
 }
+
+// Slip returns the known name that name is all but certainly meant to be, or "".
+// It is stricter than Near: apart from case, dashes and underscores, the two
+// start alike and differ by at most one letter, or by two that changed places.
+func Slip(name string, known []string) string {
+	typed := plain(name)
+	for _, candidate := range known {
+		if meant := plain(candidate); typed == meant || oneSlipApart(typed, meant) {
+			return candidate
+		}
+	}
+	return ""
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+func plain(name string) string { return separators.Replace(strings.ToLower(name)) }
+
+func oneSlipApart(a, b string) bool {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	// Among very short names, one letter makes another word.
+	if len(a) < 4 || len(a)-len(b) > 1 {
+		return false
+	}
+
+	i := 0
+	for i < len(b) && a[i] == b[i] {
+		i++
+	}
+	if len(a) > len(b) {
+		return i > 0 && a[i+1:] == b[i:]
+	}
+	swapped := i+1 < len(a) && a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
+	return swapped || i > 0 && a[i+1:] == b[i+1:]
+}

@@ -1,0 +1,64 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// keywords are the requisites and options that every state takes.
+var keywords = []string{
+	"require", "require_any", "require_in", "watch", "watch_any", "watch_in",
+	"onchanges", "onchanges_any", "onchanges_in", "onfail", "onfail_any", "onfail_all", "onfail_in", "onfail_stop",
+	"prereq", "prereq_in", "listen", "listen_in", "use_in",
+	"onlyif", "unless", "cmd_opts_exclude", "creates", "check_cmd", "retry", "failhard", "parallel", "fire_event",
+	"order", "saltenv", "runas", "runas_password", "umask",
+	"reload_modules", "reload_grains", "reload_pillar", "force_reload_modules",
+}
+
+// IsKeyword reports whether a key of low data is for the engine, and not an
+// argument of the state function.
+func IsKeyword(key string) bool {
+	switch key {
+	// These are kept apart since what is near them, such as "user", is no slip.
+	case "state", "fun", "use", "prerequired", "__id__", "__sls__", "__env__":
+		return true
+	}
+	return slices.Contains(keywords, key)
+}
+
+// misspeltKeyword fails a state that has a near miss of a keyword, since it
+// would run without the guard or the order that its author meant it to have.
+func misspeltKeyword(f *Function, signature *module.Signature, low *value.Dict) error {
+	for _, key := range low.Keys() {
+		name := value.Text(key)
+		if IsKeyword(name) || declares(signature, name) {
+			continue
+		}
+
+		// Code that is not declared here may well have arguments by these names.
+		if (f.Relays || f.Signature != nil) && (name == "create" || name == "required") {
+			continue
+		}
+		if meant := suggest.Slip(name, keywords); meant != "" {
+			return module.Misspelt(name, meant)
+		}
+	}
+	return nil
+}
+
+// screen fails on the further keywords that are slips, and warns of those that the function has no use for.
+func (c *Call) screen(f *Function, signature *module.Signature) error {
+	if f.Signature != nil || f.Relays {
+		return nil
+	}
+	if err := module.RefusePreview(c.Extra); err != nil {
+		return err
+	}
+	if signature.ExtraUse != "" {
+		return nil
+	}
+	return c.IgnoreExtra()
+}
