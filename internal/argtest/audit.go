@@ -89,9 +89,13 @@ func (s *Source) bodiesOf(folder string, f module.Function) (bodies []code, isSt
 	for _, d := range s.declarations {
 		path := d.pkg.PkgPath
 		related := strings.HasPrefix(runs, path+".") || strings.HasSuffix(path, "/"+prefix) && (f.Run == nil) == d.isState
-		if d.name == "" && related {
-			bodies, isState = append(bodies, d.bodies...), d.isState
+		if d.name != "" || !related || len(d.bodies) == 0 {
+			continue
 		}
+		if method, ok := d.bodies[0].Node.(*ast.SelectorExpr); ok && strings.HasSuffix(runs, "."+method.Sel.Name+"-fm") {
+			return d.bodies, d.isState
+		}
+		bodies, isState = append(bodies, d.bodies...), d.isState
 	}
 	return bodies, isState
 }

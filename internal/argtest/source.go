@@ -11,6 +11,7 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/types"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
@@ -72,25 +73,31 @@ func Load(dir string, patterns ...string) (*Source, error) {
 			})
 		}
 	}
-	for i, d := range s.declarations {
-		s.declarations[i].bodies = append(d.bodies, s.bodiesIn(d.helper)...)
-	}
+	s.joinHelpers()
 	return s, nil
 }
 
-// bodiesIn returns the code of the declarations that a helper makes.
-func (s *Source) bodiesIn(helper types.Object) []code {
-	var bodies []code
-	for _, definition := range s.definitions[helper] {
-		for _, d := range s.declarations {
-			for _, body := range d.bodies {
-				if definition.Pos() <= body.Pos() && body.End() <= definition.End() {
-					bodies = append(bodies, body)
-				}
+// joinHelpers puts the code that a helper is passed together with the declarations that it makes.
+func (s *Source) joinHelpers() {
+	written := slices.Clone(s.declarations)
+	for i, call := range written {
+		for j, made := range written {
+			if !s.makes(call.helper, made) {
+				continue
+			}
+			if call.name != "" {
+				s.declarations[i].bodies = slices.Concat(s.declarations[i].bodies, made.bodies)
+			} else if call.pkg == made.pkg {
+				s.declarations[j].bodies = slices.Concat(s.declarations[j].bodies, call.bodies)
 			}
 		}
 	}
-	return bodies
+}
+
+func (s *Source) makes(helper types.Object, d declaration) bool {
+	return len(d.bodies) > 0 && slices.ContainsFunc(s.definitions[helper], func(definition code) bool {
+		return definition.Pos() <= d.bodies[0].Pos() && d.bodies[0].End() <= definition.End()
+	})
 }
 
 func (s *Source) index(pkg *packages.Package, node ast.Node) {
@@ -167,9 +174,9 @@ func (s *Source) indexHelperCall(pkg *packages.Package, call *ast.CallExpr) {
 		return
 	}
 
-	declared := declaration{pkg: pkg, isState: kind.String() == statePackage+".Function"}
+	declared := declaration{pkg: pkg, isState: kind.String() == statePackage+".Function", helper: helper}
 	if name, _ := constantText(pkg, call.Args[0]); strings.Contains(name, ".") {
-		declared.name, declared.helper = name, helper
+		declared.name = name
 	}
 	for _, arg := range call.Args {
 		// Longer text is a list of parameters, or documentation.

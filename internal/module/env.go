@@ -34,6 +34,8 @@ type Env struct {
 	Files *fileserver.Client
 	// Pillar is nil where there is none. Functions read it through Call.Pillar.
 	Pillar Pillar
+	// Tops returns the SLS names, by environment, that master_tops gives the agent. It is nil where there are none.
+	Tops func(c *Call) (*value.Dict, error)
 	// Mine is nil where there is none.
 	Mine Mine
 	// Schedule is nil on a controller.

@@ -65,8 +65,25 @@ func (c *Call) ID() string { return text(c.Low, "__id__") }
 func (c *Call) SLS() string { return text(c.Low, "__sls__") }
 
 // Saltenv returns the environment in which the state's salt:// files are found.
-func (c *Call) Saltenv() string {
-	return c.Call.Saltenv(cmp.Or(text(c.Low, "saltenv"), text(c.Low, "__env__")))
+func (c *Call) Saltenv() string { return c.SaltenvOf(c.Low) }
+
+// SaltenvOf is Saltenv for any state of the run, given its low data.
+func (c *Call) SaltenvOf(low *value.Dict) string {
+	old := ""
+	if low.Has("env") {
+		if _, signature, err := c.scope.functions.find(text(low, "state") + "." + text(low, "fun")); err == nil {
+			old = oldSaltenv(low, signature)
+		}
+	}
+	return c.Call.Saltenv(cmp.Or(text(low, "saltenv"), old, text(low, "__env__")))
+}
+
+// oldSaltenv returns the environment that a state names with "env", as it did before there was saltenv.
+func oldSaltenv(low *value.Dict, signature *module.Signature) string {
+	if name, ok := low.At("env").(value.Str); ok && signature.Extra != "" && !declares(signature, "env") {
+		return string(name)
+	}
+	return ""
 }
 
 // text returns a key's value as text, which is empty for None.

@@ -92,6 +92,9 @@ func (x *execution) holds(check value.Value) (holds bool, unrunnable string, err
 			options.Set(key, value.Clone(v))
 		}
 	}
+	if oldSaltenv(x.low, x.signature) != "" {
+		options.Delete(value.Str("env"))
+	}
 	if path.Base(text(options, "shell")) == "nologin" {
 		options.Delete(value.Str("shell")) // it is user.present's argument
 	}

@@ -54,6 +54,9 @@ func (c *Call) screen(f *Function, signature *module.Signature) error {
 	if f.Signature != nil || f.Relays {
 		return nil
 	}
+	if _, isSaltenv := c.Extra.At("env").(value.Str); isSaltenv {
+		c.Extra.Delete(value.Str("env")) // Call.Saltenv acts on it
+	}
 	if err := module.RefusePreview(c.Extra); err != nil {
 		return err
 	}
