@@ -3,48 +3,33 @@ package mirror
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
-)
 
-const maxRedirects = 10
+	"github.com/brinemesh/brine/internal/httpclient"
+)
 
 // web is the transport of git's smart HTTP.
 type web struct {
 	ctx    context.Context
 	at     *address
-	client *http.Client
+	client httpclient.Options
 	// repository follows the redirects of the first request.
 	repository url.URL
 }
 
 func newWeb(ctx context.Context, at *address) *web {
-	w := &web{ctx: ctx, at: at, repository: at.url}
-	w.client = &http.Client{
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true,
-			TLSClientConfig: &tls.Config{InsecureSkipVerify: !at.remote.SSLVerify}, //nolint:gosec // only if the settings say so
-		},
-		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
-			if len(earlier) > maxRedirects || at.url.Scheme == "https" && next.URL.Scheme != "https" {
-				return errors.New("the server redirects without end, or away from https")
-			}
-			w.authorise(next)
-			return nil
-		},
-	}
-	return w
+	client := httpclient.Options{TLS: httpclient.TLS{Insecure: !at.remote.SSLVerify}, Redirects: httpclient.FollowSecure}
+	return &web{ctx: ctx, at: at, client: client, repository: at.url}
 }
 
 // authorise gives the credentials to the host and port that the settings name, and no other.
 func (w *web) authorise(request *http.Request) {
-	request.Header.Del("Authorization")
-	if w.at.user+w.at.password != "" && request.URL.Host == w.at.url.Host {
+	if w.at.user+w.at.password != "" && httpclient.SameServer(&w.at.url, request.URL) {
 		request.SetBasicAuth(w.at.user, w.at.password)
 	}
 }
@@ -62,7 +47,7 @@ func (w *web) do(method, address string, body []byte, wantedType string) (*http.
 	w.authorise(request)
 	response, err := w.client.Do(request)
 	if err != nil {
-		return nil, errors.Unwrap(err) // without the URL
+		return nil, err
 	}
 	context.AfterFunc(w.ctx, func() { _ = response.Body.Close() })
 	switch status := response.StatusCode; {
