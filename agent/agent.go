@@ -66,7 +66,7 @@ func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	settings, err := config.LoadAgent(config.Source{Dir: c.Dir, Overrides: c.Settings})
+	settings, err := config.LoadAgent(config.Source{Dir: c.Dir, Overrides: c.Settings, CallIDFunction: c.callIDFunction})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,6 +113,7 @@ func (d *service) serve(ctx context.Context, token *trust.JoinToken, started fun
 		return err
 	}
 	defer stopMetrics()
+	daemon.NotifyReady(d.log)
 	if started != nil {
 		started()
 	}
@@ -165,7 +166,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	d.runner = runner.New(runner.Options{
 		Ended: d.returners.Offer, Ran: d.meters.jobRan, Withhold: !d.settings.PubRet,
 		Env: d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
-		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.checkBlackout,
+		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.prepareFor,
 	})
 	d.env.Jobs, d.env.FireLocally = d.runner, d.fireLocally
 	if d.settings.Reactor != nil {

@@ -1,10 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/logging"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -27,6 +32,14 @@ type CallOptions struct {
 	Unreported bool
 	// ProxyID, if not empty, runs the function as that proxy agent.
 	ProxyID string
+	// ModuleDirs are searched after those of the setting module_dirs.
+	ModuleDirs []string
+	// Timeout is how long to wait for a controller that is out of reach. Zero means a second.
+	Timeout time.Duration
+	// Terse logs the warnings about settings that change no result only at the level info, since Salt has none.
+	Terse bool
+	// Opts is a mapping in JSON, or empty. Templates find its keys in opts, and they change no setting.
+	Opts string
 	// Show, if not nil, gets the result as soon as it is known, before it is sent.
 	Show func(CallResult)
 }
@@ -45,12 +58,16 @@ type CallResult struct {
 // agent or without one. The return goes to the mesh through the outbox: if no
 // controller is in reach, the daemon sends it later. Ending ctx kills the function.
 func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOptions) (CallResult, error) {
+	if options.Local {
+		cfg.Settings = maps.Collect(maps.All(cfg.Settings))
+		cfg.Settings["file_client"] = "local"
+	}
 	settings, shared, token, err := cfg.loadFor(options.ProxyID)
 	if err = errors.Join(err, request.Check()); err != nil {
 		return CallResult{}, err
 	}
 	if len(settings.Refusals) > 0 {
-		return CallResult{}, errors.New(settings.Refusals[0])
+		return CallResult{}, errors.New(strings.Join(settings.Refusals, "\n"))
 	}
 	if err := daemon.Protect(&settings.Common); err != nil {
 		return CallResult{}, err
@@ -64,8 +81,16 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	}
 	defer logFile.Close()
 	for _, warning := range settings.Warnings {
-		log.Info().Msg(warning)
+		if options.Terse && slices.Contains(settings.Inert, warning) {
+			log.Info().Msg(warning)
+		} else {
+			log.Warn().Msg(warning)
+		}
 	}
+	if err := options.addTo(settings); err != nil {
+		return CallResult{}, err
+	}
+
 	in := newInstance(settings, log)
 	defer in.extensions.Close()
 	if shared != nil {
@@ -74,9 +99,6 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	}
 	in.setGrains(nil)
 	in.env.Schedule = scheduler.NewStore(settings, in.env)
-	if options.Local {
-		settings.FileClient = "local"
-	}
 	local := in.masterless()
 	unlink := func() {}
 	if in.nameProgram("salt-call"); local {
@@ -90,7 +112,7 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 		if err := in.openUplink(token); err != nil {
 			return CallResult{}, err
 		}
-		if err := in.useRemoteContent(time.Second); err != nil {
+		if err := in.useRemoteContent(cmp.Or(options.Timeout, time.Second)); err != nil {
 			return CallResult{}, err
 		}
 		unlink = in.linkInBackground(ctx)
@@ -107,6 +129,21 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	in.returners.Wait(ctx)
 	unlink()
 	return result, run.ShutDown()
+}
+
+func (o CallOptions) addTo(settings *config.Agent) error {
+	if len(o.ModuleDirs) > 0 {
+		settings.ModuleDirs = append(settings.ModuleDirs, o.ModuleDirs...)
+		settings.Opts.Set("module_dirs", value.StrList(settings.ModuleDirs))
+	}
+
+	decoded, err := value.DecodeJSON([]byte(cmp.Or(o.Opts, "{}")))
+	more, isDict := decoded.(*value.Dict)
+	if err != nil || !isDict {
+		return errors.New("the option Opts must be a mapping in JSON")
+	}
+	settings.Opts.Update(more)
+	return nil
 }
 
 // linkInBackground returns the function that flushes the outbox and ends the link.

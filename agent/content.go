@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules/mine"
 	"github.com/brinemesh/brine/internal/modules/state"
 	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/tops"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -34,12 +35,14 @@ type content struct {
 	files  *fileserver.Client
 	pillar pillar.Compiler
 	mine   module.Mine
+	tops   tops.Source
 }
 
 // setContent needs the grains to be set. It reads and compiles nothing yet.
 func (in *instance) setContent(c content) {
-	in.pillar = pillar.NewStore(in.settings, in.grains, c.pillar, in.log)
+	in.pillar = pillar.NewStore(in.settings, in.env.Grains, c.pillar, in.log)
 	in.env.Files, in.env.Pillar, in.env.Mine, in.env.CacheDir = c.files, in.pillar, c.mine, in.settings.CacheDir
+	in.env.Tops = c.tops
 }
 
 // useLocalContent makes the instance masterless: it serves itself from its own roots.
@@ -54,6 +57,7 @@ func (in *instance) useLocalContent() (err error) {
 		files:  fileserver.NewClient(in.own.States, ""),
 		pillar: &pillar.Local{Tree: fileserver.NewClient(in.own.Pillar, ""), Env: in.env},
 		mine:   mine.Local{Env: in.env},
+		tops:   tops.Resolve,
 	})
 	return nil
 }
@@ -61,14 +65,17 @@ func (in *instance) useLocalContent() (err error) {
 // useRemoteContent needs the uplink. outage is how long a request waits for a controller.
 func (in *instance) useRemoteContent(outage time.Duration) error {
 	mesh := &remote.Mesh{Link: in.uplink.Link, Outage: outage}
-	files := fileserver.NewClient(mesh, filepath.Join(in.settings.CacheDir, "content"))
+	served := content{
+		files:  fileserver.NewClient(mesh, filepath.Join(in.settings.CacheDir, "content")),
+		pillar: mesh, mine: mesh, tops: mesh.Tops,
+	}
 	if in.settings.FileClient == "local" { // with use_master_when_local
 		if err := in.useLocalContent(); err != nil {
 			return err
 		}
-		files = in.env.Files
+		served.files, served.tops = in.env.Files, in.env.Tops
 	}
-	in.setContent(content{files: files, pillar: mesh, mine: mesh})
+	in.setContent(served)
 	return nil
 }
 
@@ -78,6 +85,16 @@ func (in *instance) nameProgram(saltName string) {
 		saltName = "salt-proxy"
 	}
 	in.env.Opts.Set("__cli", value.Str(saltName)).Set("__role", value.Str("minion"))
+}
+
+// prepareFor comes before each function of a job, and may rule it out.
+func (d *service) prepareFor(ctx context.Context, function string) error {
+	if d.settings.GrainsRefreshPreExec {
+		if err := d.grains.Refresh(ctx); err != nil {
+			return fmt.Errorf("grains_refresh_pre_exec is set, and the grains cannot be refreshed: %w", err)
+		}
+	}
+	return d.checkBlackout(ctx, function)
 }
 
 // checkBlackout waits for the first pillar, so that a restart does not lift a blackout.

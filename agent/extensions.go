@@ -56,16 +56,14 @@ func (in *instance) askForMasters() error {
 	if len(in.settings.Masters) != 1 {
 		return errors.New("with master_type: func, master must name one function")
 	}
-	name, limit := in.settings.Masters[0], in.settings.ExtensionTimeout
-	ctx, cancel := context.WithTimeoutCause(context.Background(), limit, fmt.Errorf("it did not answer within extension_timeout (%s)", limit))
-	defer cancel()
-	result := module.Execute(ctx, in.env, &module.Job{}, name, nil, nil)
-	if result.Err != nil {
-		return fmt.Errorf("master_type is func, and %s failed: %w", name, result.Err)
+	name := in.settings.Masters[0]
+	answer, err := in.askAtStart(name, nil)
+	if err != nil {
+		return fmt.Errorf("master_type is func, and %s failed: %w", name, err)
 	}
-	addresses, isList := value.Sequence(result.Value)
+	addresses, isList := value.Sequence(answer)
 	if !isList {
-		addresses = []value.Value{result.Value}
+		addresses = []value.Value{answer}
 	}
 	var masters []string
 	for _, item := range addresses {
@@ -74,10 +72,10 @@ func (in *instance) askForMasters() error {
 		}
 	}
 	if len(masters) == 0 || len(masters) < len(addresses) {
-		return fmt.Errorf("master_type is func, so %s must return an address or a list of them, and it returned %.80s", name, value.Repr(result.Value))
+		return fmt.Errorf("master_type is func, so %s must return an address or a list of them, and it returned %.80s", name, value.Repr(answer))
 	}
 	in.settings.Masters = masters
-	in.env.Opts.Set("master", result.Value)
+	in.env.Opts.Set("master", answer)
 	return nil
 }
 

@@ -67,7 +67,7 @@ func (in *instance) clock() time.Duration { return time.Since(in.started) }
 
 func (in *instance) setGrains(changed func(context.Context, *value.Dict) error) {
 	s := in.settings
-	options := grains.Options{ID: s.ID, Dir: s.Dir, Configured: s.Grains, FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains, Changed: changed, Log: in.log}
+	options := grains.Options{ID: s.ID, Dir: s.Dir, Configured: s.Grains, FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains && s.EnableLspci, Changed: changed, Log: in.log}
 	options.Custom = in.extensions.Grains
 	if in.device != nil {
 		options.Device, options.Dir = in.deviceGrains, filepath.Join(s.Dir, "proxy.d", s.ID)
@@ -77,7 +77,15 @@ func (in *instance) setGrains(changed func(context.Context, *value.Dict) error) 
 	}
 	in.grains = grains.NewStore(options)
 	in.env.Grains = in.grains
+	if s.SkipGrains {
+		in.env.Grains = skippedGrains{in.grains}
+	}
 }
+
+// skippedGrains is what functions and the pillar get under skip_grains.
+type skippedGrains struct{ *grains.Store }
+
+func (skippedGrains) All() *value.Dict { return value.NewDict() }
 
 func (in *instance) openOutbox(space *reserve.Reserve) (err error) {
 	in.outbox, err = outbox.Open(outbox.Options{

@@ -6,6 +6,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -217,7 +218,7 @@ func (c *controller) assemble() (err error) {
 		return err
 	}
 	mesh := &runners.Mesh{Settings: settings, Gate: c.gate, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content, Fetch: c.fetchEverywhere}
-	c.local = &orchestrate.Mesh{ID: n.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
+	c.local = &orchestrate.Mesh{ID: cmp.Or(settings.ID, n.Name+"_master"), Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
 	c.custom = custom.New(c.local)
 	c.returners = c.newReturners()
 	c.local.Returners = c.returners
@@ -266,6 +267,8 @@ func (c *controller) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Before the quorum, or the service manager would end a cluster's first node while it waits for the others.
+	daemon.NotifyReady(c.log)
 	return awaitStore(ctx, c.node, c.control.Store, c.log)
 }
 

@@ -21,6 +21,7 @@ func (c *controller) serveAgents(ctx context.Context) error {
 		trees.OpManifest.Serve(ctx, c.hub, c.content.Manifest),
 		trees.OpContent.Serve(ctx, c.hub, c.content.File),
 		trees.OpPillar.Serve(ctx, c.hub, c.content.Pillar),
+		trees.OpTops.Serve(ctx, c.hub, c.content.Tops),
 		trees.OpMinePut.Serve(ctx, c.hub, c.content.Mine.Put),
 		trees.OpMineGet.Serve(ctx, c.hub, c.content.Mine.Get),
 	)

@@ -29,6 +29,7 @@ func RunSyndic(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer process.Close()
+	daemon.NotifyReady(process.Log)
 	if err = syndic.Run(ctx, settings, process.Log); ctx.Err() != nil {
 		return nil
 	}

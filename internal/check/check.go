@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states"
+	"github.com/brinemesh/brine/internal/value"
 )
 
 // Severity says whether a finding stands in the way.
@@ -83,11 +84,13 @@ type checker struct {
 	reactionsOnDisk map[string]bool
 
 	ownFunctions, ownStates siteModules
+	// ownSources names the modules in _tops and _pillar, by kind.
+	ownSources map[string][]string
 }
 
 // Run checks the master and minion files of a settings folder, and the trees that they name.
 func Run(ctx context.Context, source config.Source) (*Report, error) {
-	c := &checker{files: map[string]bool{}}
+	c := &checker{files: map[string]bool{}, ownSources: map[string][]string{}}
 	c.functions, c.states = modules.Registry().With(&c.ownFunctions), states.Registry().With(siteStates{&c.ownStates})
 	for _, settings := range c.settings(source) {
 		stateTree := fileserver.StateOptions(settings)
@@ -98,6 +101,7 @@ func Run(ctx context.Context, source config.Source) (*Report, error) {
 		if err := c.tree(ctx, settings, fileserver.PillarOptions(settings), true); err != nil {
 			return nil, fmt.Errorf("read the pillar tree: %w", err)
 		}
+		c.dataSources(settings)
 		if len(c.files) == 0 {
 			c.settingFault(Warning, "file_roots and pillar_roots hold no files; name the trees with --file-root and --pillar-root")
 		}
@@ -105,14 +109,15 @@ func Run(ctx context.Context, source config.Source) (*Report, error) {
 	return c.report(), nil
 }
 
-// settings reports on both files, and returns the settings whose trees are in use.
+// settings reports on each file, and returns the settings whose trees are in use.
 func (c *checker) settings(source config.Source) (serving []*config.Common) {
 	controller, err := config.LoadController(source)
-	hasController := err != nil || hasMasterFile(controller.Dir)
+	hasController := err != nil || exists(value.Text(controller.Opts.At("conf_file"))) || hasFile(controller.Dir, "master")
 	if err != nil {
 		c.settingFault(Error, err.Error()+"; the controller's trees were not checked")
 	} else if hasController {
 		c.review(&controller.Common)
+		c.api(controller)
 		serving = append(serving, &controller.Common)
 	}
 	// An id that is given is neither looked up in DNS nor cached.
@@ -124,14 +129,40 @@ func (c *checker) settings(source config.Source) (serving []*config.Common) {
 		return serving
 	}
 	c.review(&agent.Common)
+	if hasFile(agent.Dir, "proxy") {
+		c.proxy(source)
+	}
 	if !hasController || agent.FileClient == "local" {
 		serving = append(serving, &agent.Common)
 	}
 	return serving
 }
 
-func hasMasterFile(dir string) bool {
-	return slices.ContainsFunc([]string{"master", "master.d"}, func(name string) bool { return exists(filepath.Join(dir, name)) })
+func (c *checker) api(controller *config.Controller) {
+	if controller.RestCherrypy.Len() == 0 {
+		return
+	}
+
+	web, err := controller.HTTP()
+	if err != nil {
+		c.settingFault(Error, err.Error())
+		return
+	}
+	c.review(&config.Common{Warnings: web.Warnings})
+}
+
+func (c *checker) proxy(source config.Source) {
+	proxy, err := config.LoadProxy(source)
+	if err != nil {
+		c.settingFault(Error, err.Error())
+		return
+	}
+	c.review(&proxy.Common)
+}
+
+// hasFile reports whether a settings folder has a main file, or the folder that it includes.
+func hasFile(dir, name string) bool {
+	return exists(filepath.Join(dir, name)) || exists(filepath.Join(dir, name+".d"))
 }
 
 func exists(path string) bool {
@@ -144,12 +175,7 @@ func (c *checker) review(settings *config.Common) {
 		c.settingFault(Error, refusal)
 	}
 	for _, warning := range settings.Warnings {
-		// A daemon starts with this, but lacks the files behind it.
-		if strings.Contains(warning, ": fileserver_backend names") {
-			c.settingFault(Error, warning)
-		} else {
-			c.settingFault(Warning, warning)
-		}
+		c.settingFault(Warning, warning)
 	}
 }
 

@@ -41,14 +41,21 @@ func (e *environment) noteSiteModules() {
 	for folder, into := range map[string][]*siteModules{
 		"_modules": {&e.ownFunctions}, "_states": {&e.ownStates}, "_extensions": {&e.ownFunctions, &e.ownStates},
 	} {
-		for _, entry := range e.FilesUnder(folder) {
-			names := extension.ModuleNames(entry, func() []byte {
-				text, _ := e.read(entry.Path) // the file's own check reports a fault
-				return text
-			})
-			for _, known := range into {
-				*known = append(*known, names...)
-			}
+		for _, known := range into {
+			*known = append(*known, e.modulesIn(folder)...)
 		}
 	}
+	for _, kind := range []string{"tops", "pillar"} {
+		e.ownSources[kind] = slices.Concat(e.ownSources[kind], e.modulesIn("_"+kind), e.modulesIn("_extensions"))
+	}
+}
+
+func (e *environment) modulesIn(folder string) (names []string) {
+	for _, entry := range e.FilesUnder(folder) {
+		names = append(names, extension.ModuleNames(entry, func() []byte {
+			text, _ := e.read(entry.Path) // the file's own check reports a fault
+			return text
+		})...)
+	}
+	return names
 }

@@ -100,7 +100,9 @@ func (e *environment) file(name string) *file {
 }
 
 func (e *environment) check() {
+	links := map[string]fileserver.Link{}
 	for _, link := range e.Links {
+		links[link.Path] = link
 		if link.Outside {
 			e.file(link.Path).reportf(0, Error, "this link leads out of the roots, to %s, so brine does not follow it", link.Target)
 		}
@@ -112,8 +114,11 @@ func (e *environment) check() {
 		f := e.file(entry.Path)
 		e.files[f.location] = true
 		folder, _, nested := strings.Cut(f.name, "/")
+		link, isLink := links[strings.TrimSuffix(entry.Path, "/*")]
 		switch suffix := path.Ext(f.name); {
-		case f.belongsToPillar():
+		case f.belongsToPillar(), entry.Refused && link.Outside:
+		case entry.Refused && isLink: // keep_symlinks may copy it as it is
+			f.reportf(0, Warning, "cannot be read: %s", entry.Fault)
 		case entry.Fault != "":
 			f.reportf(0, Error, "cannot be read: %s", entry.Fault)
 		case nested && !e.isPillar && slices.Contains(strings.Fields(customCode), folder):

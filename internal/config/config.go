@@ -9,7 +9,7 @@
 //	as       port; minutes or hours, for a duration not given in seconds;
 //	         rooted, for a path under root_dir; file, for a path from the settings folder
 //
-// Each key also needs a row in docs/settings.md.
+// Each key also needs a row in docs/settings.md. Every other setting of Salt's has a rule; see rules.go.
 package config
 
 import (
@@ -25,6 +25,11 @@ type Source struct {
 	// Overrides maps keys to YAML text from flags, and beats variables and
 	// files. A setting that takes text needs no quotes.
 	Overrides map[string]string
+	// Client lays the user's own saltrc over the master file, as Salt's commands do.
+	Client bool
+	// CallIDFunction returns what the setting id_function gives, for settings that have a provisional id.
+	// Without it, an id that only that function can give is an error.
+	CallIDFunction func(*Agent) (string, error)
 }
 
 // Common holds the settings that both daemons have. Paths are absolute.
@@ -32,6 +37,7 @@ type Common struct {
 	Content
 	Git
 	Extensions
+	Printing
 	// Dir is the settings folder, which may not exist.
 	Dir     string
 	RootDir string `key:"root_dir"`
@@ -42,13 +48,6 @@ type Common struct {
 	LogFile         string      `key:"log_file" as:"rooted"`
 	LogLevel        string      `key:"log_level" default:"warning" oneof:"all garbage trace debug profile info warning error critical quiet"`
 	LogLevelLogfile string      `key:"log_level_logfile" oneof:"all garbage trace debug profile info warning error critical quiet"`
-	Output          string      `key:"output"`
-	OutputIndent    *int        `key:"output_indent" min:"-1"`
-	Color           bool        `key:"color" default:"true"`
-	StateOutput     string      `key:"state_output" default:"full" oneof:"full terse mixed changes filter full_id terse_id mixed_id changes_id filter_id"`
-	StateVerbose    bool        `key:"state_verbose" default:"true"`
-	StateOutputDiff bool        `key:"state_output_diff" default:"false"`
-	StateTabular    bool        `key:"state_tabular" default:"false"`
 	Nodegroups      *value.Dict `key:"nodegroups" default:"{}"`
 	TLSCA           string      `key:"tls_ca" as:"file"`
 	MetricsAddress  string      `key:"metrics_address"`
@@ -68,10 +67,14 @@ type Common struct {
 	Opts *value.Dict
 	// Warnings name the settings that have no effect.
 	Warnings []string
-	// Refusals name the settings that would restrict access but have no
-	// effect. A daemon must not start while there are any.
+	// Inert holds those of Warnings that are about a setting which changes no result.
+	Inert []string
+	// Refusals name the settings that would change a result, and that brine
+	// does not act on. A daemon must not start while there are any.
 	Refusals []string
 
+	// files says where the settings were read.
+	files location
 	// flagged holds the settings that the command line gave.
 	flagged *value.Dict
 }
@@ -82,6 +85,14 @@ type Controller struct {
 	Hierarchy
 	Access
 	Netapi
+	// ID is what the controller's own pillar and templates know it by, if it is set.
+	ID         string `key:"id"`
+	AuthEvents bool   `key:"auth_events" default:"true"`
+	// PillarEvents is for the event minion/refresh/ID.
+	PillarEvents bool `key:"minion_data_cache_events" default:"true"`
+	ShowEndTime  bool `key:"job_cache_store_endtime" default:"false"`
+	// Returners stand in for the flag --return.
+	Returners        []string      `key:"return"`
 	Interface        string        `key:"interface" default:"0.0.0.0"`
 	Port             int           `key:"ret_port" default:"4222" as:"port"`
 	IPv6             bool          `key:"ipv6" default:"false"`
@@ -119,8 +130,10 @@ type Agent struct {
 	Common
 	AgentContent
 	AgentReports
-	ID      string   `key:"id"`
-	Masters []string `key:"master" default:"salt"`
+	ID string `key:"id"`
+	// IDFunction is a function's name, alone or mapped to its keywords.
+	IDFunction value.Value `key:"id_function" default:"{}"`
+	Masters    []string    `key:"master" default:"salt"`
 	// MasterSet is false while Masters is only the default.
 	MasterSet              bool
 	MasterPort             int           `key:"master_port" default:"4222" as:"port"`
@@ -143,23 +156,29 @@ type Agent struct {
 	GrainsRefreshEvery    time.Duration `key:"grains_refresh_every" default:"0" as:"minutes"`
 	EnableFQDNsGrains     bool          `key:"enable_fqdns_grains" default:"true"`
 	EnableGPUGrains       bool          `key:"enable_gpu_grains" default:"true"`
-	ProcessCountMax       int           `key:"process_count_max" default:"-1" min:"-1"`
-	MultifuncOrdered      bool          `key:"multifunc_ordered" default:"false"`
-	StartEventGrains      []string      `key:"start_event_grains" default:"[]"`
-	LegacyStartupEvents   bool          `key:"enable_legacy_startup_events" default:"true"`
-	PingInterval          time.Duration `key:"ping_interval" default:"0" as:"minutes"`
-	UseMasterWhenLocal    bool          `key:"use_master_when_local" default:"false"`
-	DisableModules        []string      `key:"disable_modules" default:"[]"`
-	WhitelistModules      []string      `key:"whitelist_modules" default:"[]"`
-	DisableReturners      []string      `key:"disable_returners" default:"[]"`
-	ModuleExecutors       []string      `key:"module_executors" default:"[direct_call]"`
-	Splaytime             time.Duration `key:"splaytime" default:"300" min:"0.001"`
-	SudoUser              string        `key:"sudo_user" default:"''"`
-	DrainTimeout          time.Duration `key:"drain_timeout" default:"30"`
-	PackageLockTimeout    time.Duration `key:"pkg_lock_timeout" default:"600"`
-	Providers             *value.Dict   `key:"providers" default:"{}"`
-	OutboxMaxBytes        int64         `key:"outbox_max_bytes" default:"1073741824" min:"1"`
-	OutboxReserveBytes    int64         `key:"outbox_reserve_bytes" default:"4194304"`
+	EnableLspci           bool          `key:"enable_lspci" default:"true"`
+	GrainsRefreshPreExec  bool          `key:"grains_refresh_pre_exec"`
+	SkipGrains            bool          `key:"skip_grains"`
+	// Local and RetcodePassthrough stand in for those flags of `brine call`.
+	Local               bool          `key:"local" default:"false"`
+	RetcodePassthrough  bool          `key:"retcode_passthrough"`
+	ProcessCountMax     int           `key:"process_count_max" default:"-1" min:"-1"`
+	MultifuncOrdered    bool          `key:"multifunc_ordered" default:"false"`
+	StartEventGrains    []string      `key:"start_event_grains" default:"[]"`
+	LegacyStartupEvents bool          `key:"enable_legacy_startup_events" default:"true"`
+	PingInterval        time.Duration `key:"ping_interval" default:"0" as:"minutes"`
+	UseMasterWhenLocal  bool          `key:"use_master_when_local" default:"false"`
+	DisableModules      []string      `key:"disable_modules" default:"[]"`
+	WhitelistModules    []string      `key:"whitelist_modules" default:"[]"`
+	DisableReturners    []string      `key:"disable_returners" default:"[]"`
+	ModuleExecutors     []string      `key:"module_executors" default:"[direct_call]"`
+	Splaytime           time.Duration `key:"splaytime" default:"300" min:"0.001"`
+	SudoUser            string        `key:"sudo_user" default:"''"`
+	DrainTimeout        time.Duration `key:"drain_timeout" default:"30"`
+	PackageLockTimeout  time.Duration `key:"pkg_lock_timeout" default:"600"`
+	Providers           *value.Dict   `key:"providers" default:"{}"`
+	OutboxMaxBytes      int64         `key:"outbox_max_bytes" default:"1073741824" min:"1"`
+	OutboxReserveBytes  int64         `key:"outbox_reserve_bytes" default:"4194304"`
 }
 
 // controllerFile adds the settings that only feed other fields.
@@ -182,6 +201,8 @@ type agentFile struct {
 // A role is what differs between reading the two daemons' settings.
 type role struct {
 	name, file string
+	// fileVariable is Salt's variable that names another main file.
+	fileVariable string
 	// variables are the keys that BRINE_<KEY> can set, beside commonVariables.
 	variables []string
 }
@@ -189,9 +210,10 @@ type role struct {
 var (
 	commonVariables = []string{"root_dir", "data_dir", "cachedir", "pidfile", "log_file", "log_level", "log_level_logfile", "metrics_address"}
 
-	controllerRole = role{"controller", "master", []string{
+	controllerRole = role{"controller", "master", "SALT_MASTER_CONFIG", []string{
 		"interface", "ret_port", "auto_accept", "node_name", "advertise_addresses",
 		"cluster_peers", "cluster_port", "cluster_secret", "cluster_secret_file", "bus_urls",
 	}}
-	agentRole = role{"agent", "minion", []string{"id", "master", "master_port", "brine_finger"}}
+	agentRole = role{"agent", "minion", "SALT_MINION_CONFIG", []string{"id", "master", "master_port", "brine_finger"}}
+	proxyRole = role{"agent", "proxy", "SALT_PROXY_CONFIG", agentRole.variables}
 )

@@ -174,17 +174,21 @@ func TestID(t *testing.T) {
 func TestEveryKeyIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/settings.md")
 	must(t, err)
+	unused, err := os.ReadFile("../../docs/unused-settings.md")
+	must(t, err)
+	page = append(page, unused...)
+
 	var keys []string
 	for _, f := range slices.Concat(fieldsOf(&controllerFile{}), fieldsOf(&agentFile{})) {
 		keys = append(keys, f.key)
 		f.set(value.Int(1)) // panics on a type that cannot be filled
 	}
-	for _, rule := range restrictions {
-		keys = append(keys, rule.key)
+	for _, rule := range rules {
+		keys = append(keys, strings.Fields(rule.keys)...)
 	}
 	for _, key := range keys {
 		if !strings.Contains(string(page), "`"+key+"`") {
-			t.Errorf("docs/settings.md lacks %s", key)
+			t.Errorf("docs/settings.md and docs/unused-settings.md lack %s", key)
 		}
 	}
 }

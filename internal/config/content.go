@@ -2,6 +2,8 @@ package config
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -39,19 +41,22 @@ type Content struct {
 	PillarSafeRenderError     bool        `key:"pillar_safe_render_error" default:"true"`
 	ExtPillar                 value.Value `key:"ext_pillar" default:"[]"`
 	ExtPillarFirst            bool        `key:"ext_pillar_first" default:"false"`
+	ExcludeExtPillar          []string    `key:"exclude_ext_pillar"`
+	PillarOpts                bool        `key:"pillar_opts" default:"false"`
 	GitPillarBranch           string      `key:"git_pillar_branch" default:"master"`
 	GitPillarIncludes         bool        `key:"git_pillar_includes" default:"true"`
 	DecryptPillar             value.Value `key:"decrypt_pillar" default:"[]"`
 	DecryptPillarDelimiter    string      `key:"decrypt_pillar_delimiter" default:"':'"`
 
-	StateTop               string   `key:"state_top" default:"top.sls"`
-	StateTopSaltenv        string   `key:"state_top_saltenv" default:"null"`
-	TopFileMergingStrategy string   `key:"top_file_merging_strategy" default:"merge" oneof:"merge same merge_all"`
-	EnvOrder               []string `key:"env_order" default:"[]"`
-	DefaultTop             string   `key:"default_top" default:"base"`
-	StateAutoOrder         bool     `key:"state_auto_order" default:"true"`
-	StateEvents            bool     `key:"state_events" default:"false"`
-	Failhard               bool     `key:"failhard" default:"false"`
+	StateTop               string      `key:"state_top" default:"top.sls"`
+	StateTopSaltenv        string      `key:"state_top_saltenv" default:"null"`
+	TopFileMergingStrategy string      `key:"top_file_merging_strategy" default:"merge" oneof:"merge same merge_all"`
+	EnvOrder               []string    `key:"env_order" default:"[]"`
+	DefaultTop             string      `key:"default_top" default:"base"`
+	MasterTops             *value.Dict `key:"master_tops" default:"{}"`
+	StateAutoOrder         bool        `key:"state_auto_order" default:"true"`
+	StateEvents            bool        `key:"state_events" default:"false"`
+	Failhard               bool        `key:"failhard" default:"false"`
 }
 
 // AgentContent holds the settings for states, pillar and the mine that only an agent has.
@@ -61,6 +66,7 @@ type AgentContent struct {
 	StartupStates         string        `key:"startup_states" default:"''"`
 	SLSList               []string      `key:"sls_list" default:"[]"`
 	TopFile               string        `key:"top_file" default:"''"`
+	MasterTopsFirst       bool          `key:"master_tops_first" default:"false"`
 	StateQueue            value.Value   `key:"state_queue" default:"false"`
 	DisabledRequisites    value.Value   `key:"disabled_requisites" default:"[]"`
 	GlobalStateConditions *value.Dict   `key:"global_state_conditions"`
@@ -81,21 +87,53 @@ func (c *Common) settleContent(s *settings) error {
 			if !ok && !value.IsNone(v) {
 				return s.fault(key, "must give each environment a list of folders, and '%s' has %s", value.Text(env), describe(v))
 			}
-			for i, folder := range folders {
-				var err error
-				if folders[i], err = filepath.Abs(folder); err != nil {
-					return s.fault(key, "has a folder that cannot be found: %w", err)
-				}
+			folders, err := expandRoots(folders)
+			if err != nil {
+				return s.fault(key, "has a folder that cannot be found: %w", err)
 			}
 			settled.Set(value.Text(env), value.StrList(folders))
 		}
 		roots.Clear()
 		c.Opts.Set(key, value.Clone(roots.Update(settled)))
 	}
+	return c.settleGit(s)
+}
+
+// expandRoots makes folders absolute, and replaces a pattern with the folders that fit it now.
+func expandRoots(listed []string) ([]string, error) {
+	var roots []string
+	for _, folder := range listed {
+		absolute, err := filepath.Abs(folder)
+		if err != nil {
+			return nil, err
+		}
+		if !strings.ContainsAny(folder, "*?[") || exists(absolute) {
+			roots = append(roots, absolute)
+			continue
+		}
+
+		matches, err := matchPaths(absolute)
+		if err != nil {
+			return nil, err
+		}
+		roots = append(roots, slices.DeleteFunc(matches, func(path string) bool { return !isFolder(path) })...)
+	}
+	return roots, nil
+}
+
+// reviewServing refuses the sources of files and of top data that brine lacks.
+// It is for a daemon that serves itself or others; any other never reads those settings.
+func (c *Common) reviewServing(s *settings) {
 	for _, backend := range c.FileserverBackend {
 		if backend != "roots" && Backend(backend) != "gitfs" {
-			s.warn("fileserver_backend", "names '%s', which brine does not implement; it has roots and gitfs", backend)
+			s.refuse("fileserver_backend", "names '%s', which brine does not implement; it has roots and gitfs", backend)
 		}
 	}
-	return c.settleGit(s)
+
+	for _, name := range []string{"cobbler", "mongo", "reclass", "saltclass", "varstack"} {
+		if c.MasterTops.Has(name) {
+			s.refuse("master_tops", "names '%s', which brine does not implement; use ext_nodes, "+
+				"or a module of your own in _tops under another name", name)
+		}
+	}
 }

@@ -18,6 +18,7 @@ type Extensions struct {
 	ReturnerDirs     []string `key:"returner_dirs" default:"[]"`
 	RunnerDirs       []string `key:"runner_dirs" default:"[]"`
 	PillarDirs       []string `key:"pillar_dirs" default:"[]"`
+	TopsDirs         []string `key:"tops_dirs" default:"[]"`
 	EnginesDirs      []string `key:"engines_dirs" default:"[]"`
 	UtilsDirs        []string `key:"utils_dirs" default:"[]"`
 

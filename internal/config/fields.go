@@ -64,11 +64,36 @@ func (s *settings) assign(fields []field, opts *value.Dict) error {
 		if value.IsNone(v) {
 			continue
 		}
+		if n, ok := f.unquoted(v); ok {
+			v = n
+			opts.Set(f.key, v)
+		}
 		if wanted, ok := f.set(v); !ok {
 			faults = append(faults, s.fault(f.key, "must be %s, but is %s", wanted, f.describe(v)))
 		}
 	}
 	return errors.Join(faults...)
+}
+
+// unquoted returns the number in a text such as '30', which tools that write settings often quote,
+// if the setting takes a number.
+func (f field) unquoted(v value.Value) (n value.Value, ok bool) {
+	quoted, isText := v.(value.Str)
+	if !isText {
+		return nil, false
+	}
+	switch f.target.(type) {
+	case *int, **int, *int64, *float64, *time.Duration:
+	default:
+		return nil, false
+	}
+
+	digits := strings.TrimSpace(string(quoted))
+	if whole, err := strconv.ParseInt(digits, 10, 64); err == nil {
+		return value.Int(whole), true
+	}
+	fraction, err := strconv.ParseFloat(digits, 64)
+	return value.Float(fraction), err == nil
 }
 
 // set stores v if it fits, and says in words what fits.

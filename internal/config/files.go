@@ -23,8 +23,11 @@ const maxIncludeDepth = 16
 type settings struct {
 	values *value.Dict
 	// places says where each key was last set, such as "/etc/salt/minion:3".
-	places   map[string]string
-	warnings []string
+	places map[string]string
+	// defaults holds Salt's, for this daemon.
+	defaults *value.Dict
+	// warnings, inert and refusals become those of Common.
+	warnings, inert, refusals []string
 	// without is a file that is read as empty.
 	without string
 }
@@ -40,19 +43,54 @@ func (s *settings) warn(key, format string, args ...any) {
 	s.warnings = append(s.warnings, s.fault(key, format, args...).Error())
 }
 
+func (s *settings) warnInert(key, daemon, reason string) {
+	s.warn(key, "has no effect on brine's %s: %s", daemon, reason)
+	s.inert = append(s.inert, s.warnings[len(s.warnings)-1])
+}
+
+func (s *settings) refuse(key, format string, args ...any) {
+	s.refusals = append(s.refusals, s.fault(key, format, args...).Error())
+}
+
+// A location says which files hold a daemon's settings.
+type location struct {
+	// usual is the main file in the settings folder. Included files are found from there.
+	usual string
+	// main is the file that is read in its place, if a variable names one.
+	main string
+}
+
+// locate heeds Salt's variable for the main file only if no folder was chosen, as Salt does.
+func locate(dir string, chosen bool, r role) (location, error) {
+	usual := filepath.Join(dir, r.file)
+	named := os.Getenv(r.fileVariable)
+	if named == "" || chosen {
+		return location{usual, usual}, nil
+	}
+
+	main, err := filepath.Abs(named)
+	if err == nil {
+		_, err = os.Stat(main)
+	}
+	if err != nil {
+		return location{}, fmt.Errorf("%s: %w", r.fileVariable, err)
+	}
+	return location{usual, main}, nil
+}
+
 // readAll reads the main file, then default_include, then include. Each of
 // the three replaces whole keys of those before it.
-func (s *settings) readAll(mainFile string) error {
-	main, err := s.readFile(mainFile)
+func (s *settings) readAll(files location) error {
+	main, err := s.readFile(files.main)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if main = main.Copy(); !main.Has("default_include") {
-		main.Set("default_include", value.Str(filepath.Base(mainFile)+".d/*.conf"))
+		main.Set("default_include", value.Str(filepath.Base(files.usual)+".d/*.conf"))
 	}
 	s.values.Update(main)
 	for _, key := range []string{"default_include", "include"} {
-		included, err := s.readIncluded(key, main.At(key), mainFile, 0)
+		included, err := s.readIncluded(key, main.At(key), files.usual, 0)
 		if err != nil {
 			return err
 		}
@@ -64,7 +102,7 @@ func (s *settings) readAll(mainFile string) error {
 // Reread returns what the files now say of a setting that is a map, as if the file at without were not there.
 func (c *Common) Reread(key, without string) (*value.Dict, error) {
 	s := &settings{values: value.NewDict(), places: map[string]string{}, without: without}
-	if err := s.readAll(value.Text(c.Opts.At("conf_file"))); err != nil {
+	if err := s.readAll(c.files); err != nil {
 		return nil, err
 	}
 	v := s.values.Update(c.flagged).At(key)
@@ -111,7 +149,7 @@ func (s *settings) readIncluded(key string, setting value.Value, from string, de
 	return merged, nil
 }
 
-// matchFiles expands a pattern as a shell does: in order, and without hidden files.
+// matchFiles returns the files that fit a pattern, which may be relative to dir or to the home folder.
 func matchFiles(dir, pattern string) ([]string, error) {
 	if rest, ok := strings.CutPrefix(pattern, "~/"); ok {
 		home, err := os.UserHomeDir()
@@ -120,9 +158,23 @@ func matchFiles(dir, pattern string) ([]string, error) {
 		}
 		dir, pattern = home, rest
 	}
-	if pattern = strings.ReplaceAll(pattern, "[!", "[^"); !filepath.IsAbs(pattern) {
+	if !filepath.IsAbs(pattern) {
 		pattern = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), pattern)
 	}
+
+	paths, err := matchPaths(pattern)
+	return slices.DeleteFunc(paths, isFolder), err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// matchPaths expands an absolute pattern as a shell does: in order, and without hidden names.
+func matchPaths(pattern string) ([]string, error) {
+	pattern = strings.ReplaceAll(pattern, "[!", "[^")
+
 	// Glob takes a folder that it may not read for an empty one.
 	folders, _ := filepath.Glob(filepath.Dir(pattern))
 	for _, folder := range folders {
@@ -132,8 +184,7 @@ func matchFiles(dir, pattern string) ([]string, error) {
 	}
 	paths, err := filepath.Glob(pattern)
 	return slices.DeleteFunc(paths, func(path string) bool {
-		info, err := os.Stat(path)
-		return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.' || err == nil && info.IsDir()
+		return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.'
 	}), err
 }
 

@@ -177,6 +177,9 @@ func readOptions(s *settings, fields []field, prefix string, own *value.Dict) er
 			chosen.values.Set(f.key, s.values.At(prefix+f.key))
 		}
 		if v := chosen.values.At(f.key); !value.IsNone(v) {
+			if n, ok := f.unquoted(v); ok {
+				v = n
+			}
 			if wanted, ok := f.set(v); !ok {
 				return fmt.Errorf("%s must be %s, but is %s", f.key, wanted, describe(v))
 			}

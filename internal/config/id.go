@@ -22,7 +22,7 @@ const (
 	dnsTimeout = 2 * time.Second
 )
 
-func (a *agentFile) settleID(s *settings, guess func() string) error {
+func (a *agentFile) settleID(s *settings, guess func() string, callFunction func(*Agent) (string, error)) error {
 	cache := filepath.Join(a.Dir, "minion_id")
 	if a.ID == "" && a.IDCaching {
 		cached, err := readText(cache)
@@ -37,7 +37,13 @@ func (a *agentFile) settleID(s *settings, guess func() string) error {
 	guessed := a.ID == ""
 	if guessed {
 		s.places["id"] = "host name"
-		if a.ID = guess(); a.IDLowercase {
+		a.ID = guess()
+		if value.Truth(a.IDFunction) {
+			if err := a.askForID(s, callFunction); err != nil {
+				return err
+			}
+		}
+		if a.IDLowercase {
 			a.ID = strings.ToLower(a.ID)
 		}
 		if err := a.removeDomain(s); err != nil {
@@ -53,9 +59,30 @@ func (a *agentFile) settleID(s *settings, guess func() string) error {
 	}
 	if guessed && a.IDCaching && bare != "localhost" {
 		if err := cacheID(cache, bare); err != nil {
-			a.Warnings = append(a.Warnings, fmt.Sprintf("the id is not cached, so it will follow the host name: %v", err))
+			s.warnings = append(s.warnings, fmt.Sprintf("the id is not cached, so it will follow the host name: %v", err))
 		}
 	}
+	return nil
+}
+
+// askForID replaces the guessed id with the answer of id_function, which runs under the guess.
+func (a *agentFile) askForID(s *settings, callFunction func(*Agent) (string, error)) error {
+	if callFunction == nil {
+		return s.fault("id_function", "has given no id yet; run `brine call --local test.ping` once, or set id")
+	}
+
+	provisional := a.Agent
+	provisional.Opts = a.Opts.Copy().Set("id", value.Str(a.ID))
+	if err := provisional.settleFolders(s, agentRole.name, a.ID); err != nil {
+		return err
+	}
+	provisional.completeOpts(s)
+
+	id, err := callFunction(&provisional)
+	if err != nil {
+		return s.fault("id_function", "gave no id: %w", err)
+	}
+	a.ID, s.places["id"] = id, s.places["id_function"]
 	return nil
 }
 

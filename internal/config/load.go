@@ -2,10 +2,10 @@ package config
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -18,6 +18,7 @@ func LoadController(source Source) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.reviewServing(s)
 	if s.isSet("keep_jobs") && !s.isSet("keep_jobs_seconds") {
 		c.KeepJobs = c.KeepJobsHours
 		c.Opts.Set("keep_jobs_seconds", value.Int(c.KeepJobs.Seconds()))
@@ -34,6 +35,7 @@ func LoadController(source Source) (*Controller, error) {
 	if err := c.settleFolders(s, controllerRole.name, ""); err != nil {
 		return nil, err
 	}
+	c.finish(s)
 	return &c.Controller, nil
 }
 
@@ -81,14 +83,21 @@ func loadAgent(source Source, guess func() string) (*Agent, error) {
 		a.RandomMaster = true
 		a.Opts.Set("random_master", value.True)
 	}
-	if err := a.settleID(s, guess); err != nil {
+	if err := a.settleID(s, guess, source.CallIDFunction); err != nil {
 		return nil, err
 	}
 	a.Opts.Set("id", value.Str(a.ID))
 	if err := a.settleFolders(s, agentRole.name, a.ID); err != nil {
 		return nil, err
 	}
+	a.finish(s)
 	return &a.Agent, nil
+}
+
+// finish is the last step of loading.
+func (c *Common) finish(s *settings) {
+	c.completeOpts(s)
+	c.Warnings, c.Inert, c.Refusals = s.warnings, s.inert, s.refusals
 }
 
 // load fills target, a pointer to a tagged struct that embeds common.
@@ -101,14 +110,33 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	if chosen && !exists(dir) {
 		s.warnings = append(s.warnings, fmt.Sprintf("the settings folder %s does not exist", dir))
 	}
-	mainFile := filepath.Join(dir, r.file)
-	if err := s.readAll(mainFile); err != nil {
+	if s.defaults, err = saltDefaults(r.file); err != nil {
 		return nil, err
+	}
+
+	if common.files, err = locate(dir, chosen, r); err != nil {
+		return nil, err
+	}
+	if err := s.readAll(common.files); err != nil {
+		return nil, err
+	}
+	if source.Client {
+		if err := s.readSaltrc(); err != nil {
+			return nil, err
+		}
 	}
 	fields := fieldsOf(target)
 	if err := s.override(r, source.Overrides, fields); err != nil {
 		return nil, err
 	}
+	if s.isSet("environment") { // the old name of saltenv
+		if !s.isSet("saltenv") {
+			s.places["saltenv"] = s.places["environment"]
+			s.values.Set("saltenv", s.values.At("environment"))
+		}
+		s.values.Set("environment", s.values.At("saltenv"))
+	}
+
 	common.Dir, common.Opts, common.flagged = dir, s.values.Copy(), value.NewDict()
 	for key := range source.Overrides {
 		common.flagged.Set(key, s.values.At(key))
@@ -117,7 +145,7 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 		return nil, err
 	}
 	common.Opts.Delete(value.Str("cluster_secret"))
-	common.Opts.Set("conf_file", value.Str(mainFile))
+	common.Opts.Set("conf_file", value.Str(common.files.main))
 	if common.LogLevelLogfile == "" {
 		common.LogLevelLogfile = common.LogLevel
 	}
@@ -130,12 +158,20 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	if common.Discovery, err = s.readDiscovery(common.DiscoverySetting); err != nil {
 		return nil, err
 	}
-	common.Refusals = s.review(r, fields)
-	common.Warnings = s.warnings
+
+	if _, err := httpclient.FromSettings(common.Opts); err != nil {
+		return nil, err
+	}
+
+	s.review(r, fields)
 	return s, nil
 }
 
 func (a *Agent) settleMasters(s *settings) error {
+	if a.FileClient == "local" || a.MasterType == "disable" {
+		a.reviewServing(s)
+	}
+
 	a.MasterSet = s.isSet("master")
 	if len(a.Masters) == 0 && a.MasterType != "disable" && a.FileClient != "local" {
 		return s.fault("master", "must name at least one controller")

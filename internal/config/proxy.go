@@ -20,20 +20,22 @@ type Proxy struct {
 // LoadProxy reads the proxy's settings. It writes nothing.
 func LoadProxy(source Source) (*Proxy, error) {
 	var p Proxy
-	s, err := load(source, role{agentRole.name, "proxy", agentRole.variables}, &p, &p.Common)
+	s, err := load(source, proxyRole, &p, &p.Common)
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range []string{"sudo_user", "proxy_merge_pillar_in_opts"} {
-		if value.Truth(s.values.At(key)) {
-			return nil, s.fault(key, "is not implemented for proxy agents")
-		}
+	if p.SudoUser != "" {
+		return nil, s.fault("sudo_user", "is not implemented for proxy agents")
 	}
 	p.RandomMaster = p.RandomMaster || value.Truth(s.values.At("master_shuffle"))
 	if err := p.settleMasters(s); err != nil {
 		return nil, err
 	}
-	return &p, p.settleFolders(s, "proxy", "")
+	if err := p.settleFolders(s, "proxy", ""); err != nil {
+		return nil, err
+	}
+	p.finish(s)
+	return &p, nil
 }
 
 // For returns the settings of one id, which has folders of its own.
@@ -45,5 +47,8 @@ func (p *Proxy) For(id string) (*Agent, error) {
 	a.ID, a.DataDir, a.CacheDir = id, filepath.Join(a.DataDir, id), filepath.Join(a.CacheDir, id)
 	a.Opts = a.Opts.Copy().Set("id", value.Str(id)).Set("proxyid", value.Str(id)).Set("data_dir", value.Str(a.DataDir)).
 		Set("cachedir", value.Str(a.CacheDir)).Set("default_include", value.Str(filepath.Join("proxy.d", id, "*.conf")))
+	if a.ExtensionModules == "" {
+		a.Opts.Set("extension_modules", value.Str(filepath.Join(a.CacheDir, "extmods")))
+	}
 	return &a, nil
 }

@@ -1,38 +1,85 @@
 package config
 
 import (
-	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// A restriction is a setting of Salt's that limits what may be done, and that
-// brine does not enforce. Declaring its key as a field retires it.
-type restriction struct {
-	key string
-	// only is the role on which Salt enforces it, or empty for both.
-	only      string
-	restricts func(value.Value) bool
+// rulesByKey is built only when the files hold a key that no field declares.
+var rulesByKey = sync.OnceValue(func() map[string][]rule {
+	byKey := map[string][]rule{}
+	for _, r := range rules {
+		for key := range strings.FieldsSeq(r.keys) {
+			byKey[key] = append(byKey[key], r)
+		}
+	}
+	return byKey
+})
+
+// knownKeys holds Salt's settings and brine's, for any daemon, in order.
+var knownKeys = sync.OnceValue(func() []string {
+	keys := gitKeys()
+	for key := range rulesByKey() {
+		keys = append(keys, key)
+	}
+	for _, f := range slices.Concat(fieldsOf(&controllerFile{}), fieldsOf(&agentFile{}), fieldsOf(&Proxy{})) {
+		keys = append(keys, f.key)
+	}
+
+	slices.Sort(keys)
+	return slices.Compact(keys)
+})
+
+// rulesFor returns a key's rules in one settings file. Of those that apply, the first counts.
+func rulesFor(key, file string) []rule {
+	return slices.DeleteFunc(slices.Clone(rulesByKey()[key]), func(r rule) bool {
+		return r.only != "" && !slices.Contains(strings.Fields(r.only), file)
+	})
 }
 
-var restrictions = []restriction{
-	{"client_acl", "controller", hasContent},
-	{"client_acl_blacklist", "controller", hasContent},
-	{"eauth_acl_module", "controller", hasContent},
-	{"max_minions", "controller", hasContent},
-	{"ssl", "controller", demandsCertificates},
-	{"disable_modules", "", hasContent},
-	{"disable_returners", "", hasContent},
-	{"whitelist_modules", "", hasContent},
-	{"user", "", dropsRoot},
-	{"cmd_blacklist_glob", "agent", hasContent},
-	{"cmd_whitelist_glob", "agent", hasContent},
-	{"grains_blacklist", "agent", hasContent},
-	{"lock_saltenv", "agent", hasContent},
-	{"verify_master_pubkey_sign", "agent", hasContent},
+func isDeclared(fields []field, key string) bool {
+	_, isField := fieldFor(fields, key)
+	return isField || strings.HasPrefix(key, "git") && slices.Contains(gitKeys(), key)
+}
+
+// review refuses, or warns of, each setting in the files that brine does not act on.
+func (s *settings) review(daemon role, fields []field) {
+	for name, v := range s.values.All() {
+		key := value.Text(name)
+		// Every file has default_include, and needs no table for that.
+		if key == "default_include" || value.IsNone(v) || isDeclared(fields, key) {
+			continue
+		}
+
+		if candidates := rulesFor(key, daemon.file); len(candidates) > 0 {
+			s.judge(daemon.name, key, candidates)
+		} else if slices.Contains(knownKeys(), key) {
+			s.warnInert(key, daemon.name, "it belongs in another daemon's file")
+		} else if hint := suggest.Hint(key, knownKeys()); hint != "" {
+			s.warn(key, "is not a setting.%s", hint)
+		}
+	}
+}
+
+func (s *settings) judge(daemon, key string, candidates []rule) {
+	v, saltsDefault := s.values.At(key), s.defaults.At(key)
+	for _, r := range candidates {
+		switch {
+		case r.verdict == inert:
+			s.warnInert(key, daemon, r.text)
+			return
+		case r.verdict == readFromOpts, value.Equal(v, saltsDefault):
+			return
+		case r.applies != nil && r.applies(s, v), r.applies == nil && (hasContent(v) || hasContent(saltsDefault)):
+			s.refuse(key, "%s", r.text)
+			return
+		}
+	}
+	s.warnInert(key, daemon, "with this value it changes nothing")
 }
 
 // hasContent is false for a skeleton such as {users: [], modules: []}.
@@ -47,62 +94,4 @@ func hasContent(v value.Value) bool {
 		}
 	}
 	return false
-}
-
-func demandsCertificates(v value.Value) bool {
-	options, _ := v.(*value.Dict)
-	return options.At("cert_reqs") == value.Str("CERT_REQUIRED")
-}
-
-func dropsRoot(v value.Value) bool {
-	return os.Geteuid() == 0 && value.Truth(v) && v != value.Str("root")
-}
-
-// review warns of the settings that have no effect, and returns the refusals.
-func (s *settings) review(r role, fields []field) (refusals []string) {
-	var known []string
-	for name, v := range s.values.All() {
-		key := value.Text(name)
-		if _, declared := fieldFor(fields, key); declared || key == "include" || key == "default_include" || strings.HasPrefix(key, "git") && slices.Contains(gitKeys(), key) {
-			continue
-		}
-		if reason := s.refusal(r, key, v); reason != "" {
-			refusals = append(refusals, s.fault(key, "%s", reason).Error())
-			continue
-		}
-		if known == nil {
-			known = knownKeys()
-		}
-		if slices.Contains(known, key) {
-			s.warn(key, "has no effect on brine's %s", r.name)
-		} else if hint := suggest.Hint(key, known); hint != "" {
-			s.warn(key, "is not a setting.%s", hint)
-		}
-	}
-	return refusals
-}
-
-func (s *settings) refusal(r role, key string, v value.Value) string {
-	if key == "master_finger" && r.name == agentRole.name && value.Truth(v) && !value.Truth(s.values.At("brine_finger")) {
-		return "pins a Salt master's key, which brine cannot check; set brine_finger to the fingerprint of the controller's CA"
-	}
-	for _, rule := range restrictions {
-		if rule.key != key || rule.only != "" && rule.only != r.name || !rule.restricts(v) {
-			continue
-		}
-		if key == "user" {
-			return "would give up root, which brine does not do; start brine as that user, or remove the setting"
-		}
-		return "restricts access, and brine does not enforce it; remove the setting to run without the restriction"
-	}
-	return ""
-}
-
-// knownKeys returns Salt's settings and brine's, for either daemon.
-func knownKeys() []string {
-	keys := strings.Fields(saltKeys)
-	for _, f := range slices.Concat(fieldsOf(&controllerFile{}), fieldsOf(&agentFile{})) {
-		keys = append(keys, f.key)
-	}
-	return keys
 }

@@ -74,7 +74,7 @@ func (s *Set) dirs(k kind) []string {
 		kindModules: settings.ModuleDirs, kindStates: settings.StatesDirs, kindGrains: settings.GrainsDirs,
 		kindBeacons: settings.BeaconsDirs, kindReturners: settings.ReturnerDirs, kindRunners: settings.RunnerDirs,
 		kindPillar: settings.PillarDirs, kindEngines: settings.EnginesDirs, kindUtils: settings.UtilsDirs,
-		kindExecutables: settings.ExtensionDirs,
+		kindTops: settings.TopsDirs, kindExecutables: settings.ExtensionDirs,
 	}[k]...)
 	dirs = append(dirs, s.syncedDir(k))
 	if settings.ExtensionModules != "" {

@@ -34,6 +34,7 @@ const (
 	kindReturners kind = "returners"
 	kindRunners   kind = "runners"
 	kindPillar    kind = "pillar"
+	kindTops      kind = "tops"
 	kindEngines   kind = "engines"
 	kindProxy     kind = "proxy"
 	kindUtils     kind = "utils"
@@ -42,7 +43,8 @@ const (
 )
 
 var kinds = []kind{
-	kindModules, kindStates, kindGrains, kindBeacons, kindReturners, kindRunners, kindPillar, kindEngines, kindProxy, kindUtils, kindExecutables,
+	kindModules, kindStates, kindGrains, kindBeacons, kindReturners, kindRunners, kindPillar, kindTops, kindEngines,
+	kindProxy, kindUtils, kindExecutables,
 }
 
 // retryAfter is how long a file's failure to load is remembered by the calls that need it.
@@ -100,6 +102,11 @@ func (s *Set) withDeadline(c *module.Call) (*module.Call, context.CancelFunc) {
 func (s *Set) claims(k kind, name string, builtIn bool) bool {
 	moduleName, _, _ := strings.Cut(name, ".")
 	return slices.ContainsFunc(s.files(k, !builtIn), func(f *file) bool { return f.claims(moduleName) || !builtIn && f.computesName })
+}
+
+// Holds reports whether a file in the folders may be the module of a kind, such as "tops". It runs nothing.
+func (s *Set) Holds(kindName, moduleName string) bool {
+	return s.claims(kind(kindName), moduleName, false)
 }
 
 // find returns nil if there is no such function, with an error if a file that claims its module did not load.

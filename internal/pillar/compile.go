@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/version"
 )
 
 // timeLimit bounds one compilation, with the commands that its templates run.
@@ -92,8 +93,7 @@ func (l *Local) Top(ctx context.Context, request Request) (top *value.Dict, err 
 
 func (l *Local) callFor(ctx context.Context, request Request) *module.Call {
 	env, id := *l.Env, value.Str(request.ID)
-	// The id is the one fact about an agent that is not its own claim.
-	env.ID, env.Grains = request.ID, fixedGrains{request.Grains.Copy().Set("id", id)}
+	env.ID, env.Grains = request.ID, ClaimedGrains(request.ID, request.Grains)
 	env.Pillar, env.Events, env.Jobs = nil, nil, nil
 	if l.MineFor != nil {
 		env.Mine = l.MineFor(request.ID)
@@ -108,6 +108,12 @@ func (l *Local) callFor(ctx context.Context, request Request) *module.Call {
 		env.Opts.Set("pillarenv", value.Str(request.Saltenv))
 	}
 	return &module.Call{Ctx: ctx, Env: &env, Job: &module.Job{}}
+}
+
+// ClaimedGrains returns the grains that an agent has sent, for code that runs on its behalf.
+// Its id replaces the grain, as the one fact about it that is not its own claim.
+func ClaimedGrains(id string, grains *value.Dict) module.Grains {
+	return fixedGrains{grains.Copy().Set("id", value.Str(id))}
 }
 
 type fixedGrains struct{ grains *value.Dict }
@@ -172,6 +178,7 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 	if !externalFirst {
 		c.addExternal(pillar)
 	}
+	pillar = c.addSettings(pillar)
 	// The override is the agent's, and is left out: it could hold any ciphertext that the agent has found.
 	c.decrypt(pillar)
 	if override.Len() == 0 {
@@ -179,6 +186,24 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 	}
 	// It goes in first for the order of its keys, and last to win.
 	return c.merge(c.merge(c.merge(value.NewDict(), override), pillar), override)
+}
+
+// addSettings applies pillar_opts, and puts a masterless agent's pillar setting beneath the rest.
+func (c *compilation) addSettings(pillar *value.Dict) *value.Dict {
+	if value.Truth(c.opts.At("pillar_opts")) {
+		shared := value.Clone(c.opts).Set("saltversion", value.Str(version.Salt))
+		// The two passwords would let an agent log in to the mesh.
+		for _, key := range []string{"grains", "sharedsecret", "auth.ldap.bindpw"} {
+			shared.Delete(value.Str(key))
+		}
+		pillar.Set("master", shared)
+	}
+
+	beneath, _ := c.opts.At("pillar").(*value.Dict)
+	if beneath.Len() > 0 && value.Truth(c.opts.At("ssh_merge_pillar")) {
+		return c.merge(value.Clone(beneath), pillar)
+	}
+	return pillar
 }
 
 // addFiles merges the files that the top file assigns into pillar.
@@ -219,6 +244,9 @@ func (c *compilation) expand(env, pattern string) []string {
 		c.names[env] = render.ListSLS(c.tree.Env(env))
 	}
 	dotted := strings.ReplaceAll(pattern, "/", ".")
+	if err := c.tree.Env(env).CheckSLSGlob(dotted); err != nil {
+		c.failPrivately(fmt.Sprintf("Finding the SLS files that fit '%s' failed", pattern), err)
+	}
 	if found := slices.DeleteFunc(slices.Clone(c.names[env]), func(sls string) bool { return !glob.Match(dotted, sls) }); len(found) > 0 {
 		return found
 	}

@@ -37,6 +37,9 @@ func (c *compilation) addExternal(pillar *value.Dict) {
 			c.fail("Entry %d of ext_pillar must map the name of a source to its settings", i+1)
 		}
 		for name, config := range named.All() {
+			if c.excludes(name) {
+				continue
+			}
 			data, err := c.fetch(value.Text(name), config, pillar)
 			if err != nil {
 				c.failPrivately(fmt.Sprintf("Failed to load ext_pillar %s", value.Text(name)), err)
@@ -45,6 +48,12 @@ func (c *compilation) addExternal(pillar *value.Dict) {
 			c.merge(pillar, data)
 		}
 	}
+}
+
+func (c *compilation) excludes(source value.Value) bool {
+	setting := c.opts.At("exclude_ext_pillar")
+	excluded, _ := value.Sequence(setting)
+	return value.Equal(setting, source) || value.Contains(excluded, source)
 }
 
 func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) (*value.Dict, error) {
@@ -67,6 +76,9 @@ func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) 
 	}
 	return source.Fetch(c.call, value.Clone(config), value.Clone(soFar))
 }
+
+// IsBuiltIn reports whether brine has an external pillar of that name.
+func IsBuiltIn(name string) bool { return name == "git" || builtIn(name) != nil }
 
 func builtIn(name string) Source {
 	switch name {

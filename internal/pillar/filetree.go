@@ -116,7 +116,7 @@ func (r treeReader) readDir(top, within string, above []fs.FileInfo) (*value.Dic
 		info, err := os.Stat(filepath.Join(top, name))
 		var item value.Value = value.NewDict()
 		switch {
-		case errors.Is(err, fs.ErrNotExist), err == nil && !info.IsDir() && !info.Mode().IsRegular():
+		case err == nil && !info.IsDir() && !info.Mode().IsRegular():
 			continue
 		case err != nil:
 		case !info.IsDir():

@@ -26,13 +26,16 @@ type envFiles struct {
 func (f *envFiles) load(sls string, defaults *value.Dict) *value.Dict {
 	path, found := render.FindSLS(f.tree.Env(f.env), sls)
 	if !found {
-		if obstacle := render.SLSObstacle(f.tree.Env(f.env), sls); obstacle != "" {
-			f.fail("Specified SLS '%s' in environment '%s' is not available: %s", sls, f.env, obstacle)
-		} else if !slices.Contains(f.optional, sls) {
+		if !slices.Contains(f.optional, sls) {
 			f.fail("Specified SLS '%s' in environment '%s' is not available on the salt master", sls, f.env)
 		}
 		return nil
 	}
+	if file, _ := f.tree.Env(f.env).Lookup(path); file.Fault != "" {
+		f.fail("Specified SLS '%s' in environment '%s' is not available: %s", sls, f.env, file.Fault)
+		return nil
+	}
+
 	source := render.Source{Name: path, Saltenv: f.env, SLS: sls, Vars: value.Clone(defaults.Copy())}
 	data := f.render(fmt.Sprintf("SLS '%s'", sls), source)
 	f.own[sls] = data

@@ -41,6 +41,7 @@ type Content struct {
 	broken    daemon.Notice
 	// refreshEvents keeps an agent that asks without end from filling the history.
 	refreshEvents *rate.Limiter
+	pillarEvents  bool
 
 	mu sync.Mutex
 	// encoded is the last manifest sent, which a whole fleet asks for after an edit.
@@ -62,7 +63,7 @@ func New(settings *config.Controller, store *bus.Store, agents *fleet.Fleet, log
 		env:       &module.Env{Opts: settings.Opts, Functions: modules.Registry(), Log: log, CacheDir: settings.CacheDir},
 		compiling: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), compilingFor: map[string]int{}, targeted: map[string]targetedPillar{},
 	}
-	c.Mine = newMine(store, agents, log)
+	c.Mine, c.pillarEvents = newMine(store, agents, log), settings.PillarEvents
 	return c, nil
 }
 

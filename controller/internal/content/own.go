@@ -7,6 +7,7 @@ import (
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/tops"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -30,13 +31,24 @@ func (c *Content) BareEnv(id string, grains module.Grains) *module.Env {
 // OwnEnv returns a new environment, with settings of its own, in which the
 // controller is served as an agent with this id would be.
 func (c *Content) OwnEnv(ctx context.Context, id string, grains module.Grains) (*module.Env, error) {
+	return c.servedEnv(ctx, id, grains, module.PillarOptions{})
+}
+
+// servedEnv is OwnEnv for the saltenv and pillarenv in envs, where those are not empty.
+func (c *Content) servedEnv(ctx context.Context, id string, grains module.Grains, envs module.PillarOptions) (*module.Env, error) {
 	tree, _, err := c.tree(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	env := c.BareEnv(id, grains)
 	env.Files = fileserver.NewClient(tree.States, "")
-	env.Pillar = &ownPillar{content: c, tree: tree, id: id, grains: grains}
+	env.Pillar = &ownPillar{content: c, tree: tree, id: id, grains: grains, envs: envs}
+	env.Tops = tops.Resolve
+	for key, name := range map[string]string{"saltenv": envs.Saltenv, "pillarenv": envs.Pillarenv} {
+		if name != "" {
+			env.Opts.Set(key, value.Str(name))
+		}
+	}
 	return env, nil
 }
 
@@ -45,6 +57,8 @@ type ownPillar struct {
 	tree    trees.Tree
 	id      string
 	grains  module.Grains
+	// envs are those of the current pillar.
+	envs module.PillarOptions
 
 	mu      sync.Mutex
 	current *value.Dict
@@ -71,7 +85,7 @@ func (p *ownPillar) Current(ctx context.Context) (_ *value.Dict, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current == nil {
-		p.current, err = p.compile(ctx, module.PillarOptions{})
+		p.current, err = p.compile(ctx, p.envs)
 	}
 	return p.current, err
 }

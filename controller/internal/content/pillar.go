@@ -95,7 +95,7 @@ func (c *Content) Pillar(ctx context.Context, agent string, asked trees.PillarRe
 	if err != nil {
 		return trees.Versioned{}, err
 	}
-	if c.refreshEvents.Allow() {
+	if c.pillarEvents && c.refreshEvents.Allow() {
 		c.fleet.Events.Fire("minion/refresh/"+agent, value.NewDict().Set("Minion data cache refresh", value.Str(agent)))
 	}
 	data, err := value.EncodeCBOR(compiled)

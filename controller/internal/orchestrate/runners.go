@@ -144,6 +144,7 @@ func (m *Mesh) execute(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	saltutil.NoteFailures(c, finished[0])
 	returns := value.NewDict()
 	for _, answer := range finished[0].Answers {
 		if answer.Missing != "" {

@@ -10,8 +10,8 @@ import (
 func (m *Mesh) contentRunners() []module.Function {
 	return []module.Function{
 		{
-			Name: "pillar.show_pillar", Params: "minion:str='*', **kwargs", ReadOnly: true, Run: m.showPillar,
-			Doc: "Return the pillar that an agent would get now.\n\nsaltenv and pillarenv choose environments, and any other keyword stands in for a grain.",
+			Name: "pillar.show_pillar", Params: "minion:str='*', **kwargs(stand in for grains, but for saltenv and pillarenv)", ReadOnly: true, Run: m.showPillar,
+			Doc: "Return the pillar that an agent would get now.\n\nsaltenv and pillarenv choose environments.",
 		},
 		{Name: "pillar.show_top", Params: "minion:str=None, saltenv:str='base'", ReadOnly: true, Run: m.showPillarTop, Doc: "Return the pillar files that the top file gives an agent."},
 		{Name: "cache.pillar", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.targetedPillars, Doc: "Return agents' pillars as pillar targets see them."},
@@ -66,6 +66,9 @@ func (m *Mesh) targetedPillars(c *module.Call) (value.Value, error) {
 	pillars, err := m.Content.PillarsOf(c.Ctx, ids)
 	shown := value.NewDict()
 	for _, id := range ids {
+		if _, compiled := pillars[id]; !compiled {
+			c.Retcode = module.RetcodeSoftFailure
+		}
 		shown.Set(id, (*value.Dict)(pillars[id]).Copy())
 	}
 	return shown, err
@@ -85,6 +88,9 @@ func (m *Mesh) updateMine(c *module.Call) (value.Value, error) {
 	for _, result := range results {
 		if result.Outcome == jobs.Returned {
 			returned.Set(result.Agent, value.Readable(result.Value))
+		}
+		if !result.Succeeded() {
+			c.Retcode = module.RetcodeSoftFailure
 		}
 	}
 	return returned, err

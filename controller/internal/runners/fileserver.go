@@ -22,7 +22,11 @@ func (m *Mesh) fileserverRunners() []module.Function {
 				if err != nil {
 					return nil, err
 				}
-				return list(manifest.Env(c.Str("saltenv"))), nil
+				env := manifest.Env(c.Str("saltenv"))
+				if err := env.CheckListing(""); err != nil && name != "symlink_list" {
+					return nil, err
+				}
+				return list(env), nil
 			},
 		}
 	}
@@ -41,11 +45,11 @@ func (m *Mesh) fileserverRunners() []module.Function {
 			Doc: "Fetch all the files of the gitfs remotes anew, on every controller.\n\nThe old copies are served until that has succeeded.",
 		},
 		{
-			Name: "fileserver.clear_file_list_cache", Params: "saltenv=None, backend=None", ReadOnly: true, Doc: "Return an empty map: the lists of files are always current.",
+			Name: "fileserver.clear_file_list_cache", Params: "~saltenv=None(there is no cache), ~backend=None(there is no cache)", ReadOnly: true, Doc: "Return an empty map: the lists of files are always current.",
 			Run: func(*module.Call) (value.Value, error) { return value.NewDict(), nil },
 		},
 		{
-			Name: "fileserver.clear_lock", Params: "backend=None, remote=None", ReadOnly: true, Doc: "Report that there is no lock to remove: each ends with its process.",
+			Name: "fileserver.clear_lock", Params: "~backend=None(there is no lock), ~remote=None(there is no lock)", ReadOnly: true, Doc: "Report that there is no lock to remove: each ends with its process.",
 			Run: func(*module.Call) (value.Value, error) { return value.Str("No locks were removed"), nil },
 		},
 		{

@@ -16,31 +16,33 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
+const displayProgress = "~display_progress=False(the answer comes at once, so there is no progress to show)"
+
 const startTimeLayout = "2006, Jan 02 15:04:05.000000"
 
 func (m *Mesh) jobsRunners() []module.Function {
 	functions := []module.Function{
-		{Name: "jobs.active", Params: "display_progress=False", Run: m.active, Doc: "Return the jobs that agents are running now."},
+		{Name: "jobs.active", Params: displayProgress, Run: m.active, Doc: "Return the jobs that agents are running now."},
 		{Name: "jobs.master", Run: m.runningHere, Doc: "Return the runners that are running now."},
 		{
-			Name: "jobs.lookup_jid", Params: "jid:str, !ext_source=None, returned:bool=True, missing:bool=False, display_progress=False",
+			Name: "jobs.lookup_jid", Params: "jid:str, !ext_source=None, returned:bool=True, missing:bool=False, " + displayProgress,
 			Run: m.lookupJID, Doc: "Return what each agent returned to a job.",
 		},
-		{Name: "jobs.list_job", Params: "jid:str, !ext_source=None, display_progress=False", Run: m.listJob, Doc: "Return a job with its results."},
+		{Name: "jobs.list_job", Params: "jid:str, !ext_source=None, " + displayProgress, Run: m.listJob, Doc: "Return a job with its results."},
 		{Name: "jobs.print_job", Params: "jid:str, !ext_source=None", Run: m.printJob, Doc: "Return a job with its results, under its id."},
 		{Name: "jobs.exit_success", Params: "jid:str, !ext_source=None", Run: m.exitSuccess, Doc: "Return whether a job succeeded on each of its targets."},
 		{
 			Name: "jobs.list_jobs", Run: m.listJobs,
 			Params: "!ext_source=None, outputter:str=None, search_metadata:dict=None, search_function:list=None, search_target:list=None, " +
-				"start_time:str=None, end_time:str=None, display_progress=False",
+				"start_time:str=None, end_time:str=None, " + displayProgress,
 			Doc: "List the jobs in the history.\n\nFunctions and targets are matched as globs, metadata by any one key, and times in UTC.",
 		},
 		{
-			Name: "jobs.list_jobs_filter", Params: "count:int, filter_find_job:bool=True, !ext_source=None, outputter:str=None, display_progress=False",
+			Name: "jobs.list_jobs_filter", Params: "count:int, filter_find_job:bool=True, !ext_source=None, outputter:str=None, " + displayProgress,
 			Run: m.listLatest, Doc: "List the latest count jobs.",
 		},
 		{
-			Name: "jobs.last_run", Params: "!ext_source=None, outputter:str=None, metadata:dict=None, function:list=None, target:list=None, display_progress=False",
+			Name: "jobs.last_run", Params: "!ext_source=None, outputter:str=None, metadata:dict=None, function:list=None, target:list=None, " + displayProgress,
 			Run: m.lastRun, Doc: "Return the latest job that matches, with its results.",
 		},
 	}
@@ -87,14 +89,27 @@ func (m *Mesh) withResults(c *module.Call, id jobs.ID) (*value.Dict, error) {
 	report, err := m.report(c, id)
 	results := value.NewDict()
 	if report == nil {
+		c.Retcode = module.RetcodeSoftFailure
 		return value.NewDict().Set("Error", value.Str("Cannot contact returner or no job with this jid")).Set("StartTime", startTime(id)).Set("Result", results), err
 	}
+
+	var lastReturn time.Time
 	for _, result := range report.Results {
-		if result.Outcome == jobs.Returned {
-			results.Set(result.Agent, value.Readable(report.Job.DescribeResult(result)))
+		if result.Outcome != jobs.Returned {
+			continue
+		}
+		results.Set(result.Agent, value.Readable(report.Job.DescribeResult(result)))
+		if result.Time.After(lastReturn) {
+			lastReturn = result.Time
 		}
 	}
-	return listing(id, value.Readable(report.Job.Describe())).Set("Minions", value.StrList(report.Job.Targets)).Set("Result", results), nil
+
+	described := listing(id, value.Readable(report.Job.Describe()))
+	described.Set("Minions", value.StrList(report.Job.Targets)).Set("Result", results)
+	if m.Settings.ShowEndTime && !lastReturn.IsZero() {
+		described.Set("EndTime", value.Str(lastReturn.UTC().Format(startTimeLayout)))
+	}
+	return described, nil
 }
 
 func (m *Mesh) listJob(c *module.Call) (value.Value, error) {
@@ -118,6 +133,7 @@ func (m *Mesh) lookupJID(c *module.Call) (value.Value, error) {
 	report, err := m.report(c, jobs.ID(c.Str("jid")))
 	returns, outputter := value.NewDict(), ""
 	if report == nil {
+		c.Retcode = module.RetcodeSoftFailure
 		return returns, err
 	}
 	for _, result := range report.Results {

@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/brinemesh/brine/internal/admin"
@@ -14,7 +15,7 @@ import (
 func (m *Mesh) manageRunners() []module.Function {
 	const ping, presence = "tgt='*', tgt_type:str='glob', timeout:float=None, gather_job_timeout:float=None", "subset:list=None, show_ip:bool=False"
 	functions := []module.Function{
-		{Name: "manage.status", Params: "output=True, " + ping, ReadOnly: true, Run: m.status, Doc: "Ping agents, and return which are up and which are down."},
+		{Name: "manage.status", Params: "~output=True(Salt does not read it either), " + ping, ReadOnly: true, Run: m.status, Doc: "Ping agents, and return which are up and which are down."},
 		{Name: "manage.up", Params: ping, ReadOnly: true, Run: m.up, Doc: "Return the agents that answer a ping."},
 		{Name: "manage.down", Params: "removekeys:bool=False, " + ping, Run: m.down, Doc: "Return the agents that do not answer a ping, and with removekeys delete their keys."},
 		{Name: "manage.versions", ReadOnly: true, Run: m.versions, Doc: "Compare the Salt version that each agent reports with the controller's."},
@@ -69,8 +70,15 @@ func (m *Mesh) down(c *module.Call) (value.Value, error) {
 		return !isDown || key.State != admin.Accepted
 	})
 	for batch := range slices.Chunk(keys, admin.MaxKeysPerChange) {
-		if err == nil {
-			_, err = m.Keys.Change(c.Ctx, admin.KeyChange{Keys: batch, To: admin.Deleted, User: value.Text(c.Job.Description.At("user"))})
+		if err != nil {
+			break
+		}
+
+		var refusals []string
+		change := admin.KeyChange{Keys: batch, To: admin.Deleted, User: value.Text(c.Job.Description.At("user"))}
+		refusals, err = m.Keys.Change(c.Ctx, change)
+		if i := slices.IndexFunc(refusals, func(refusal string) bool { return refusal != "" }); i >= 0 {
+			err = fmt.Errorf("the key of %s was not deleted: %s", batch[i].ID, refusals[i])
 		}
 	}
 	return value.StrList(down), err

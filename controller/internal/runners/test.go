@@ -18,10 +18,10 @@ var placeholderNames = map[string]string{
 
 func testRunners() []module.Function {
 	return []module.Function{
-		{Name: "test.arg", Params: "*args, **kwargs", ReadOnly: true, Doc: "Return the arguments.", Run: func(c *module.Call) (value.Value, error) {
+		{Name: "test.arg", Params: "*args, **kwargs(are returned)", ReadOnly: true, Doc: "Return the arguments.", Run: func(c *module.Call) (value.Value, error) {
 			return value.NewDict().Set("args", value.Tuple(c.Rest)).Set("kwargs", c.Extra), nil
 		}},
-		{Name: "test.raw_arg", Params: "*args, **kwargs", ReadOnly: true, Doc: "Return the arguments, with the job's own keywords.", Run: func(c *module.Call) (value.Value, error) {
+		{Name: "test.raw_arg", Params: "*args, **kwargs(are returned)", ReadOnly: true, Doc: "Return the arguments, with the job's own keywords.", Run: func(c *module.Call) (value.Value, error) {
 			return value.NewDict().Set("args", value.Tuple(c.Rest)).Set("kwargs", c.Keywords()), nil
 		}},
 		{Name: "test.metasyntactic", Params: "locality:str='us'", ReadOnly: true, Doc: "Return placeholder names: us or uk.", Run: func(c *module.Call) (value.Value, error) {

@@ -39,10 +39,12 @@ func sources(c *module.Call, err *error, names ...string) iter.Seq[*value.Dict] 
 		for _, name := range names {
 			var source *value.Dict
 			switch {
+			case name == "defaults":
+				source, *err = module.Remember(c, defaultsKey{}, readDefaults)
 			case omits(name) || omits("all"):
 				continue
 			case name == "opts":
-				source = c.Opts()
+				source, *err = settings(c)
 			case name == "grains":
 				source = c.Grains()
 			default:
@@ -57,8 +59,24 @@ func sources(c *module.Call, err *error, names ...string) iter.Seq[*value.Dict] 
 	}
 }
 
+// settings adds the grains or the pillar, as Salt's opts hold them, if the call looks there.
+func settings(c *module.Call) (*value.Dict, error) {
+	if !c.Declares("key") {
+		return c.Opts(), nil
+	}
+
+	switch top, _, _ := strings.Cut(c.Str("key"), cmp.Or(c.Str("delimiter"), ":")); top {
+	case "grains":
+		return value.NewDict().Set(top, c.Grains()), nil
+	case "pillar":
+		held, err := c.Pillar()
+		return value.NewDict().Set(top, held), err
+	}
+	return c.Opts(), nil
+}
+
 func get(c *module.Call) (_ value.Value, err error) {
-	places := sources(c, &err, "opts", "grains", "pillar", "master")
+	places := sources(c, &err, "opts", "grains", "pillar", "master", "defaults")
 	delimiter := cmp.Or(c.Str("delimiter"), ":")
 	if c.Has("merge") {
 		top, _, _ := strings.Cut(c.Str("key"), delimiter)
@@ -83,7 +101,7 @@ func get(c *module.Call) (_ value.Value, err error) {
 
 func option(c *module.Call) (_ value.Value, err error) {
 	fitting := value.NewDict()
-	for source := range sources(c, &err, "opts", "grains", "pillar", "master") {
+	for source := range sources(c, &err, "opts", "grains", "pillar", "master", "defaults") {
 		if !c.Bool("wildcard") {
 			if found, ok := source.Get(c.Str("value")); ok {
 				return found, nil
@@ -121,6 +139,13 @@ func merge(c *module.Call) (_ value.Value, err error) {
 				merged = value.NewList(slices.Concat(first.Items, more)...)
 			}
 		}
+	}
+	if err != nil || !value.IsNone(merged) {
+		return merged, err
+	}
+
+	for defaults := range sources(c, &err, "defaults") {
+		merged = defaults.At(c.Str("value"))
 	}
 	if value.IsNone(merged) {
 		merged = c.Value("default")

@@ -40,6 +40,7 @@ var Functions = []module.Function{
 func compile(c *module.Call, override *value.Dict) (*value.Dict, error) {
 	pillar, err := c.CompilePillar(module.PillarOptions{Saltenv: c.Str("saltenv"), Pillarenv: c.Str("pillarenv"), Override: override})
 	if broken, ok := errors.AsType[*module.PillarError](err); ok && c.Direct {
+		c.Retcode = module.RetcodeSoftFailure
 		return broken.Data(), nil
 	}
 	return pillar, err
@@ -50,7 +51,16 @@ func chosen(c *module.Call) (*value.Dict, error) {
 	if c.Declares("pillarenv") && (c.Has("pillarenv") || c.Has("saltenv")) {
 		return compile(c, nil)
 	}
-	return c.Pillar()
+	return held(c)
+}
+
+// held returns the pillar in memory. If that is broken, what is read from it may be missing or wrong.
+func held(c *module.Call) (*value.Dict, error) {
+	pillar, err := c.Pillar()
+	if err == nil && module.CheckPillar(pillar) != nil {
+		c.Retcode = module.RetcodeSoftFailure
+	}
+	return pillar, err
 }
 
 func lookup(c *module.Call, pillar *value.Dict, path string) (value.Value, bool) {
@@ -171,7 +181,7 @@ func typesOf(v value.Value, depth int) value.Value {
 }
 
 func raw(c *module.Call) (value.Value, error) {
-	pillar, err := c.Pillar()
+	pillar, err := held(c)
 	if err != nil || !value.Truth(c.Value("key")) {
 		return pillar.Copy(), err
 	}
@@ -182,7 +192,7 @@ func raw(c *module.Call) (value.Value, error) {
 }
 
 func keys(c *module.Call) (value.Value, error) {
-	pillar, err := c.Pillar()
+	pillar, err := held(c)
 	if err != nil {
 		return nil, err
 	}
@@ -195,7 +205,7 @@ func keys(c *module.Call) (value.Value, error) {
 }
 
 func filterBy(c *module.Call) (value.Value, error) {
-	pillar, err := c.Pillar()
+	pillar, err := held(c)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package saltutil
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/args"
@@ -17,11 +18,12 @@ const JobParams = `ret:str='', ret_config:str=None, ret_kwargs:dict=None, timeou
 // ControllerFunctions are those of the saltutil module that work on a controller:
 // in orchestrations, pillar templates and reactions.
 var ControllerFunctions = []module.Function{
-	{Name: "saltutil.runner", Params: "name:str, arg:list=None, kwarg:dict=None, full_return:bool=False, saltenv:str='base', jid=None, **kwargs", Run: runRunner,
-		Doc: "Run a runner, and return its result. It works on a controller only."},
-	{Name: "saltutil.wheel", Params: "name:str, *args, **kwargs", Run: runWheel,
+	{Name: "saltutil.runner", Params: "name:str, arg:list=None, kwarg:dict=None, full_return:bool=False, saltenv:str='base', !jid=None, **kwargs(go to the runner)", Run: runRunner,
+		Relays: true,
+		Doc:    "Run a runner, and return its result. It works on a controller only."},
+	{Name: "saltutil.wheel", Params: "name:str, *args, **kwargs(go to the wheel function)", Run: runWheel, Relays: true,
 		Doc: "Run a wheel function, and describe its job. It works on a controller only."},
-	{Name: "saltutil.cmd", Params: "tgt, fun:str, arg:list=None, *, tgt_type:str='glob', kwarg:dict=None, " + JobParams + ", **kwargs", Run: runOnAgents,
+	{Name: "saltutil.cmd", Params: "tgt, fun:str, arg:list=None, *, tgt_type:str='glob', kwarg:dict=None, " + JobParams + ", expect_minions:bool=False, **kwargs", Run: runOnAgents,
 		Doc: "Run a function on agents, and return each one's ret and retcode. It works on a controller only."},
 }
 
@@ -72,6 +74,9 @@ func runHere(c *module.Call, prefix string, order module.Order) (*value.Dict, er
 	if answer.Missing != "" {
 		return nil, fmt.Errorf("%s did not return: %s", order.Function, answer.Missing)
 	}
+	if answer.Retcode != 0 {
+		c.Retcode = module.RetcodeSoftFailure
+	}
 	return value.NewDict().Set("fun", value.Str(prefix+order.Function)).Set("jid", value.Str(finished.JID)).
 		Set("return", answer.Value).Set("success", value.Bool(answer.Retcode == 0)), nil
 }
@@ -94,12 +99,21 @@ func runWheel(c *module.Call) (value.Value, error) {
 	return runHere(c, "wheel.", RunnerOrder(module.AsWheel, c.Str("name"), c.Rest, c.Extra))
 }
 
+// NoteFailures sets the retcode unless a job reached some agents, and all of those succeeded.
+func NoteFailures(c *module.Call, finished module.Finished) {
+	failed := func(answer module.Answer) bool { return answer.Missing != "" || answer.Retcode != 0 }
+	if len(finished.Answers) == 0 || slices.ContainsFunc(finished.Answers, failed) {
+		c.Retcode = module.RetcodeSoftFailure
+	}
+}
+
 func runOnAgents(c *module.Call) (value.Value, error) {
 	finished, err := runOne(c, AgentOrder(c, c.Str("fun"), c.List("arg"), c.Dict("kwarg")))
+	NoteFailures(c, finished)
 	returns := value.NewDict()
 	for _, answer := range finished.Answers {
 		if answer.Missing != "" {
-			if value.Truth(c.Extra.At("expect_minions")) {
+			if c.Bool("expect_minions") {
 				returns.Set(answer.Agent, value.NewDict().Set("failed", value.True))
 			}
 			continue

@@ -26,14 +26,14 @@ var Functions = []module.Function{
 	{Name: "saltutil.term_all_jobs", Immediate: true, Run: endAll(syscall.SIGTERM), Doc: "End every other job with SIGTERM."},
 	{Name: "saltutil.kill_all_jobs", Immediate: true, Run: endAll(syscall.SIGKILL), Doc: "End every other job with SIGKILL."},
 	{Name: "saltutil.refresh_grains", Params: "*, refresh_pillar:bool=True", Run: refreshGrains, Doc: "Collect the grains again."},
-	{Name: "saltutil.refresh_modules", Params: "**kwargs", ReadOnly: true, Run: reloadModules, Doc: "Load custom code afresh when it is next used."},
+	{Name: "saltutil.refresh_modules", Params: "*, ~async=True(it takes no time), **kwargs", ReadOnly: true, Run: reloadModules, Doc: "Load custom code afresh when it is next used."},
 	{Name: "sys.reload_modules", ReadOnly: true, Run: reloadModules, Doc: "Do the same as saltutil.refresh_modules."},
-	{Name: "saltutil.refresh_pillar", Params: refreshParams, Run: refreshPillar, Doc: "Compile the pillar in memory again.\n\nIt returns once that is done, whatever wait says."},
+	{Name: "saltutil.refresh_pillar", Params: refreshParams, Run: refreshPillar, Doc: "Compile the pillar in memory again."},
 	{Name: "saltutil.pillar_refresh", Params: refreshParams, Run: refreshPillar, Doc: "Do the same as saltutil.refresh_pillar."},
 }
 
 const (
-	refreshParams = "wait:bool=False, timeout:float=30, clean_cache:bool=True"
+	refreshParams = "~wait:bool=False(it always waits), timeout:float=30, ~clean_cache:bool=True(no pillar is cached)"
 
 	// departureLimit is how long a job that was told to end is waited for.
 	departureLimit = 5 * time.Second
@@ -114,7 +114,14 @@ func refreshGrains(c *module.Call) (value.Value, error) {
 	if err := c.Env.Grains.Refresh(c.Ctx); err != nil {
 		return nil, err
 	}
-	c.GrainsChanged()
+	if c.Env.Pillar == nil || c.Declares("refresh_pillar") && !c.Bool("refresh_pillar") {
+		return value.True, nil
+	}
+
+	if err := c.Env.Pillar.Refresh(c.Ctx); err != nil {
+		c.Warn("the grains are refreshed, but the pillar cannot be: %v", err)
+		c.Retcode = module.RetcodeSoftFailure
+	}
 	return value.True, nil
 }
 
@@ -135,5 +142,13 @@ func refreshPillar(c *module.Call) (value.Value, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.Seconds("timeout"), errors.New("the pillar was not refreshed within the timeout"))
 		defer cancel()
 	}
-	return value.True, c.Env.Pillar.Refresh(ctx)
+	if err := c.Env.Pillar.Refresh(ctx); err != nil {
+		return nil, err
+	}
+
+	refreshed, err := c.Env.Pillar.Current(ctx)
+	if err == nil && module.CheckPillar(refreshed) != nil {
+		c.Retcode = module.RetcodeSoftFailure
+	}
+	return value.True, err
 }

@@ -19,7 +19,12 @@ type Syncer func(c *module.Call, request module.SyncRequest) (module.Synced, err
 
 // SyncFunctions returns an agent's saltutil.sync_all and its kin.
 func SyncFunctions() []module.Function {
-	return DeclareSyncs("saltenv:list=None, refresh:bool=True, "+SyncLists, module.AgentKinds(), syncAgent)
+	functions := DeclareSyncs("saltenv:list=None, refresh:bool=True, "+SyncLists, module.AgentKinds(), syncAgent)
+
+	// Salt's has no refresh, so the lists come a place earlier.
+	sdb := slices.IndexFunc(functions, func(f module.Function) bool { return f.Name == "saltutil.sync_sdb" })
+	functions[sdb].Params = "saltenv:list=None, " + SyncLists + ", *, refresh:bool=True"
+	return functions
 }
 
 // DeclareSyncs returns saltutil.sync_all, and a function for each kind.

@@ -58,7 +58,16 @@ func doc(c *module.Call, registry *module.Registry) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		docs.Set(name, value.Str(f.Doc))
+		signature, err := registry.Signature(name)
+		if err != nil {
+			return nil, err
+		}
+
+		text := f.Doc
+		if notes := signature.Notes(); len(notes) > 0 {
+			text += "\n\n" + strings.Join(notes, " ")
+		}
+		docs.Set(name, value.Str(text))
 	}
 	return docs, nil
 }

@@ -1,0 +1,26 @@
+package remote
+
+import (
+	"fmt"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// Tops serves module.Env.Tops.
+func (m *Mesh) Tops(c *module.Call) (*value.Dict, error) {
+	grains, err := value.EncodeCBOR(c.Grains())
+	if err != nil {
+		return nil, err
+	}
+	saltenv, _ := c.Env.Opts.At("saltenv").(value.Str)
+	pillarenv, _ := c.Env.Opts.At("pillarenv").(value.Str)
+
+	request := trees.TopsRequest{Grains: grains, Saltenv: string(saltenv), Pillarenv: string(pillarenv)}
+	data, err := ask(c.Ctx, m, trees.OpTops, request)
+	if err != nil {
+		return nil, fmt.Errorf("master_tops: %w", err)
+	}
+	return value.DecodeCBORDict(data)
+}

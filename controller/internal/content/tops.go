@@ -1,0 +1,47 @@
+package content
+
+import (
+	"context"
+	"errors"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/tops"
+	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// Tops answers trees.OpTops.
+func (c *Content) Tops(ctx context.Context, agent string, asked trees.TopsRequest) (jobs.Value, error) {
+	if !value.Truth(c.env.Opts.At("master_tops")) {
+		return value.EncodeCBOR(value.NewDict())
+	}
+
+	defer c.countCompilation(agent, -1)
+	if c.countCompilation(agent, 1) > maxCompilationsPerAgent {
+		return nil, bus.Errorf(bus.Unavailable, "over %d pillars and tops at once", maxCompilationsPerAgent)
+	}
+
+	grains, err := value.DecodeCBORDict(asked.Grains)
+	if err != nil {
+		return nil, bus.Errorf(bus.Refused, "the request for master_tops: %v", err)
+	}
+	envs := module.PillarOptions{Saltenv: asked.Saltenv, Pillarenv: asked.Pillarenv}
+	env, err := c.servedEnv(ctx, agent, pillar.ClaimedGrains(agent, grains), envs)
+	if err != nil {
+		return nil, err
+	}
+
+	resolved, err := tops.Resolve(&module.Call{Ctx: ctx, Env: env, Job: &module.Job{}})
+	if failure, ok := errors.AsType[*tops.Error](err); ok {
+		// What a source printed may be a secret, or about other agents.
+		c.env.Log.Error().Str("agent", agent).Msg(failure.Error())
+		return nil, bus.Errorf(bus.Refused, "%s failed; the controller's log says why", failure.Source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return value.EncodeCBOR(resolved)
+}

@@ -1,0 +1,16 @@
+package trees
+
+import (
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// OpTops asks what master_tops gives the sender: lists of SLS names by environment.
+const OpTops bus.BulkOp[TopsRequest, jobs.Value] = "tops"
+
+// TopsRequest describes the agent that asks.
+type TopsRequest struct {
+	Grains    jobs.Value `json:"grains"`
+	Saltenv   string     `json:"saltenv,omitempty"`
+	Pillarenv string     `json:"pillarenv,omitempty"`
+}
