@@ -70,6 +70,25 @@ func (l *Line) FlagNames() (names []string) {
 	return names
 }
 
+// Flag returns the command's flag with a long name, in which dashes and underscores count alike, or nil.
+func (l *Line) Flag(name string) cli.Flag {
+	found := l.matching(func(known string) bool { return len(known) > 1 && strings.ReplaceAll(known, "_", "-") == name })
+	if len(found) == 0 {
+		return nil
+	}
+	return found[0]
+}
+
+// Value returns the last value that the line gives a flag, by its main name. A switch has none.
+func (l *Line) Value(name string) (text string, given bool) {
+	for _, word := range slices.Backward(l.Flags) {
+		if flag, text, _ := strings.Cut(word, "="); flag == "--"+name {
+			return text, true
+		}
+	}
+	return "", false
+}
+
 func (l *Line) flags() []cli.Flag { return append(slices.Clone(l.Command.Flags), cli.HelpFlag) }
 
 func (l *Line) matching(test func(name string) bool) []cli.Flag {
@@ -124,8 +143,8 @@ func (l *Line) add(flag cli.Flag, text string, hasText bool) {
 // expression for every pair of flags that it is handed, which takes a tenth of a quick command.
 func (l *Line) Given() []cli.Flag {
 	return slices.DeleteFunc(slices.Clone(l.Command.Flags), func(flag cli.Flag) bool {
-		name := "--" + Names(flag)[0]
-		return !slices.ContainsFunc(l.Flags, func(word string) bool { return word == name || strings.HasPrefix(word, name+"=") })
+		_, given := l.Value(Names(flag)[0])
+		return !given
 	})
 }
 
@@ -135,6 +154,8 @@ func Names(flag cli.Flag) []string {
 	case *cli.BoolFlag:
 		return append([]string{flag.Name}, flag.Aliases...)
 	case *cli.StringFlag:
+		return append([]string{flag.Name}, flag.Aliases...)
+	case *cli.StringSliceFlag:
 		return append([]string{flag.Name}, flag.Aliases...)
 	case *cli.IntFlag:
 		return append([]string{flag.Name}, flag.Aliases...)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,7 +35,12 @@ func (p *program) callCommand() *cli.Command {
 			switchFlag("metadata", "print the job's id, function and retcode with the return"),
 			textFlag("set-metadata", "keep `DATA` with the job"),
 			switchFlag("no-return-event", "keep the return out of the controllers' history"),
-			noParseFlag(),
+			&cli.StringSliceFlag{Name: "module-dirs", Aliases: []string{"m"}, Usage: "also load modules from `DIR`; repeat it for more"},
+			textFlag("states-dir", "load state modules from `DIR`"),
+			textFlag("cachedir", "keep the cache in `DIR`"),
+			switchFlag("skip-grains", "run without grains"),
+			textFlag("timeout t", "wait `SECONDS` for a controller that is out of reach"),
+			noParseFlag(), argsStdinFlag(),
 		}, returnerFlags(), executorFlags(), outputFlags()),
 		Action: p.call,
 	}
@@ -44,12 +50,73 @@ func (p *program) agentConfig(c *cli.Context) agent.Config {
 	settings := overrides(c)
 	for flag, setting := range map[string]string{"file-root": "file_roots", "pillar-root": "pillar_roots"} {
 		if c.IsSet(flag) {
-			dir, _ := filepath.Abs(c.String(flag))
-			roots, _ := value.EncodeJSON(value.NewDict().Set("base", value.NewList(value.Str(dir))), value.JSONStyle{})
-			settings[setting] = string(roots)
+			settings[setting] = asYAML(value.NewDict().Set("base", value.NewList(folderOf(c, flag))))
+		}
+	}
+	if c.IsSet("states-dir") {
+		settings["states_dirs"] = asYAML(value.NewList(folderOf(c, "states-dir")))
+	}
+	if c.IsSet("cachedir") {
+		settings["cachedir"] = asYAML(folderOf(c, "cachedir"))
+	}
+	for _, flag := range []string{"local", "skip-grains", "retcode-passthrough", "no-color", "force-color"} {
+		if c.Bool(flag) {
+			settings[strings.ReplaceAll(flag, "-", "_")] = "true"
 		}
 	}
 	return agent.Config{Dir: c.String("config-dir"), Settings: settings, Log: p.Err}
+}
+
+func folderOf(c *cli.Context, flag string) value.Value { return value.Str(absolute(c.String(flag))) }
+
+// absolute leaves a path as it is if the current folder is gone, and its use then fails.
+func absolute(path string) string {
+	found, err := filepath.Abs(path)
+	if err != nil {
+		return path
+	}
+	return found
+}
+
+func asYAML(plain value.Value) string {
+	text, _ := value.EncodeJSON(plain, value.JSONStyle{}) // texts, lists and maps always encode
+	return string(text)
+}
+
+// callOptions reads the flags that say how the function runs.
+func (p *program) callOptions(c *cli.Context, settings *config.Agent, words []string) (agent.CallOptions, error) {
+	options := agent.CallOptions{
+		Local:      settings.Local || c.Bool("grains") || c.Bool("doc"),
+		Unreported: c.Bool("no-return-event"),
+		ProxyID:    c.String("proxyid"),
+		Terse:      p.asSalt,
+		Opts:       asYAML(commandOpts(c, words)),
+	}
+	for _, listed := range c.StringSlice("module-dirs") {
+		for dir := range strings.SplitSeq(listed, ",") {
+			options.ModuleDirs = append(options.ModuleDirs, absolute(dir))
+		}
+	}
+
+	var err error
+	options.Timeout, err = duration(c, "timeout", 0)
+	return options, err
+}
+
+// commandOpts returns what salt-call's opts say of its command line.
+func commandOpts(c *cli.Context, words []string) *value.Dict {
+	opts := value.NewDict().Set("caller", value.True).Set("fun", value.Str(words[0])).Set("arg", value.StrList(words[1:])).
+		Set("no_parse", value.StrList(keywordsAsText(c))).Set("profiling_path", value.Str("/tmp/stats"))
+	for _, key := range []string{
+		"args_stdin", "doc", "grains_run", "hard_crash", "no_return_event", "print_metadata", "profiling_enabled",
+		"refresh_grains_cache",
+	} {
+		opts.Set(key, value.Bool(c.Bool(flagFor("call", key))))
+	}
+	if c.IsSet("out") {
+		opts.Set("output", value.Str(c.String("out")))
+	}
+	return opts
 }
 
 func (p *program) call(c *cli.Context) error {
@@ -83,19 +150,29 @@ func (p *program) call(c *cli.Context) error {
 		return err
 	}
 	defer pr.close()
-	var shown error
-	_, err = agent.Call(c.Context, cfg, request, agent.CallOptions{
-		Local: c.Bool("local") || c.Bool("grains") || c.Bool("doc"), Unreported: c.Bool("no-return-event"),
-		ProxyID: c.String("proxyid"),
-		Show:    func(result agent.CallResult) { shown = p.showCall(c, pr, words, result) },
-	})
+
+	options, err := p.callOptions(c, settings, words)
 	if err != nil {
 		return err
 	}
-	return shown
+	var shown error
+	options.Show = func(result agent.CallResult) { shown = p.showCall(c, pr, words, result) }
+	result, err := agent.Call(c.Context, cfg, request, options)
+	if err = cmp.Or(err, shown); err != nil {
+		return err
+	}
+
+	switch retcode := p.retcodeOf(result.Retcode); {
+	case retcode == 0:
+		return nil
+	case settings.RetcodePassthrough:
+		return exit{status: asStatus(retcode)}
+	}
+	return exit{status: exitFailed}
 }
 
 func (p *program) showCall(c *cli.Context, pr *printer, words []string, result agent.CallResult) error {
+	result.Retcode = p.retcodeOf(result.Retcode)
 	if result.Broke {
 		status := exitFailed
 		if result.Retcode == module.RetcodeUnavailable {
@@ -115,13 +192,7 @@ func (p *program) showCall(c *cli.Context, pr *printer, words []string, result a
 	if result.Local {
 		pr.options = pr.options.Masterless(words[0])
 	}
-	if err := pr.print(value.NewDict().Set("local", returned), outputter, result.Retcode); err != nil || result.Retcode == 0 {
-		return err
-	}
-	if c.Bool("retcode-passthrough") {
-		return exit{status: asStatus(result.Retcode)}
-	}
-	return exit{status: exitFailed}
+	return pr.print(value.NewDict().Set("local", returned), outputter, result.Retcode)
 }
 
 // asStatus keeps a retcode that is a multiple of 256 from reading as success.
@@ -140,8 +211,12 @@ func printDocs(pr *printer, docs *value.Dict) error {
 	return nil
 }
 
+// callSettings returns the settings for the command's own use.
 func callSettings(source config.Source, proxyID string) (*config.Agent, error) {
 	if proxyID == "" {
+		// The command needs no id, and finding one may take a look-up or id_function.
+		source.Overrides = maps.Clone(source.Overrides)
+		source.Overrides["id"] = "call"
 		return config.LoadAgent(source)
 	}
 	shared, err := config.LoadProxy(source)

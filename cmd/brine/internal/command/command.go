@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,6 +17,8 @@ import (
 	"github.com/brinemesh/brine/agent"
 	"github.com/brinemesh/brine/cmd/brine/internal/cmdline"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/suggest"
 	"github.com/brinemesh/brine/internal/version"
 )
@@ -91,12 +92,18 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 }
 
 func (p *program) commands() []*cli.Command {
-	return []*cli.Command{
+	commands := []*cli.Command{
 		withLogin(p.execCommand()), p.callCommand(), withLogin(p.runCommand()), withLogin(p.keyCommand()), withLogin(p.cpCommand()),
 		withLogin(p.filesCommand()), withLogin(p.jobsCommand()), withLogin(p.eventsCommand()), withLogin(p.statusCommand()),
 		withLogin(p.tokenCommand()), withLogin(p.userCommand()), p.controllerCommand(), p.agentCommand(), p.syndicCommand(), p.proxyCommand(), p.apiCommand(),
 		p.checkCommand(), p.backupCommand(), p.restoreCommand(), p.demoCommand(), p.completionCommand(), p.manCommand(),
 	}
+	for _, command := range commands {
+		if saltNameOf([]string{command.Name}) != "" {
+			addSaltFlags(command)
+		}
+	}
+	return commands
 }
 
 func (p *program) root() *cli.Command {
@@ -126,6 +133,11 @@ func (p *program) run(ctx context.Context, words []string) error {
 		words = append(words[1:], "--help")
 	}
 	line, err := cmdline.Parse(root, words)
+	if err == nil && line.Wanting == "" {
+		if err := p.addStdin(root, &line); err != nil {
+			return err
+		}
+	}
 	switch {
 	case len(line.Path) == 0 && len(line.Arguments) > 0:
 		return noSuchCommand(line.Arguments[0], root.Subcommands)
@@ -140,9 +152,15 @@ func (p *program) run(ctx context.Context, words []string) error {
 		return err
 	case slices.Contains(line.Flags, "--help"):
 		line.Flags, line.Arguments = []string{"--help"}, nil
-	case len(line.Command.Subcommands) == 0:
-		line.Command.Flags, root.Flags = line.Given(), nil
+	default:
+		if err := addSaltfile(&line); err != nil {
+			return err
+		}
+		if len(line.Command.Subcommands) == 0 {
+			line.Command.Flags, root.Flags = line.Given(), nil
+		}
 	}
+
 	app := &cli.App{
 		Name: "brine", HelpName: "brine", Usage: summary,
 		Commands: root.Subcommands, Flags: root.Flags, Action: root.Action, HideHelpCommand: true, HideVersion: true,
@@ -178,6 +196,14 @@ func (p *program) printVersion() error {
 	return err
 }
 
+// retcodeOf leaves out, under a Salt name, the failures that Salt reports as successes.
+func (p *program) retcodeOf(retcode int) int {
+	if p.asSalt && retcode == module.RetcodeSoftFailure {
+		return 0
+	}
+	return retcode
+}
+
 // wantArguments fails unless the command has between least and most arguments.
 func wantArguments(c *cli.Context, least, most int) error {
 	if n := c.NArg(); n < least || n > most {
@@ -191,8 +217,8 @@ func userName() string {
 	if sudoer := os.Getenv("SUDO_USER"); sudoer != "" {
 		return "sudo_" + sudoer
 	}
-	if account, err := user.Current(); err == nil {
-		return account.Username
+	if account, err := passwd.Current(context.Background()); err == nil {
+		return account.Name
 	}
 	return "uid " + strconv.Itoa(os.Getuid())
 }

@@ -29,7 +29,6 @@ const copyChunk = 4 << 20
 func (p *program) cpCommand() *cli.Command {
 	own := []cli.Flag{
 		switchFlag("chunked C", "copy in pieces: for large files and for folders"),
-		switchFlag("no-compression n", "accepted for Salt's sake; pieces are never compressed"),
 		textFlag("timeout t", "wait `SECONDS` for an agent that is not working on the copy"),
 	}
 	return &cli.Command{

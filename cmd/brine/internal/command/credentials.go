@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strings"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/passwd"
 )
 
 const (
@@ -59,8 +59,8 @@ func readCredentials(named string, settings *config.Controller) (bus.Credentials
 		return credentials, adminErr
 	}
 	paths := []string{loginPath(), filepath.Join(settings.Dir, ownCredentials)}
-	if account, err := user.Current(); err == nil {
-		paths = append(paths, filepath.Join(settings.LocalUsersDir(), account.Username+".json"))
+	if account, err := passwd.Current(context.Background()); err == nil {
+		paths = append(paths, filepath.Join(settings.LocalUsersDir(), account.Name+".json"))
 	}
 	for _, path := range append(paths, filepath.Join(settings.LocalUsersDir(), admin.MeshFile)) {
 		if credentials, err := bus.ReadCredentials(path); !errors.Is(err, fs.ErrNotExist) {

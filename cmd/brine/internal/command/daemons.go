@@ -15,7 +15,11 @@ import (
 )
 
 func daemonFlags(own ...cli.Flag) []cli.Flag {
-	return append(own, textFlag("pid-file", "write the process id to `FILE`"), switchFlag("daemon d", "go on in the background"))
+	return append(own,
+		textFlag("pid-file", "write the process id to `FILE`"),
+		switchFlag("daemon d", "go on in the background"),
+		textFlag("user u", "the `NAME` of the user who starts it; root refuses any other, and does not switch"),
+	)
 }
 
 // asDaemon makes the action of a daemon.

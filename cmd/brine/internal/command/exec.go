@@ -30,9 +30,13 @@ func (p *program) execCommand() *cli.Command {
 			switchFlag("doc documentation d", "print the documentation of the functions named, or of all"),
 			textFlag("args-separator", "separate the arguments of a compound call with `TEXT`"),
 			switchFlag("show-jid", "print the job's id first"),
-			noParseFlag(),
+			switchFlag("config-dump", "print the settings, and run nothing"),
+			noParseFlag(), argsStdinFlag(),
 		}, batchFlags(), watchFlags(), targetFlags(), returnerFlags(), executorFlags(), outputFlags()),
 		Action: func(c *cli.Context) error {
+			if c.Bool("config-dump") {
+				return p.dumpSettings(c)
+			}
 			request, err := parseExec(c)
 			if err != nil {
 				return err
@@ -40,6 +44,21 @@ func (p *program) execCommand() *cli.Command {
 			return p.connected(func(c *cli.Context, m *mesh) error { return p.exec(c, m, request) })(c)
 		},
 	}
+}
+
+func (p *program) dumpSettings(c *cli.Context) error {
+	settings, err := controllerSettings(c)
+	if err != nil {
+		return err
+	}
+	pr, err := p.newPrinter(c, &settings.Common)
+	if err != nil {
+		return err
+	}
+	defer pr.close()
+
+	pr.chosen = cmp.Or(c.String("out"), "yaml")
+	return pr.print(settings.Opts, "", 0)
 }
 
 func parseExec(c *cli.Context) (request jobs.Request, err error) {
@@ -84,6 +103,9 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 	if err != nil {
 		return err
 	}
+	if len(request.Returners) == 0 {
+		request.Returners = m.settings.Returners
+	}
 	if request.Batch, err = p.batchFor(c, m, request); err != nil {
 		return err
 	}
@@ -97,8 +119,10 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 	}
 	switch {
 	case c.Bool("async"):
-		_, err := fmt.Fprintf(p.Out, "Executed command with job ID: %s\n", id)
-		return err
+		if _, err := fmt.Fprintf(p.Out, "Executed command with job ID: %s\n", id); err != nil || p.asSalt {
+			return err
+		}
+		return checkReach(c, m, id)
 	case c.Bool("verbose"):
 		heading := "Executing job with jid " + string(id)
 		fmt.Fprintf(p.Out, "%s\n%s\n\n", heading, strings.Repeat("-", len(heading)))
@@ -106,6 +130,18 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 		fmt.Fprintf(p.Out, "jid: %s\n", id)
 	}
 	return p.watch(c, m, id, jobs.WatchOptions{Timeout: cmp.Or(timeout, m.settings.Timeout, time.Second), Grace: m.settings.GatherJobTimeout})
+}
+
+// checkReach fails if a job that nobody waits for names an agent that does not exist.
+func checkReach(c *cli.Context, m *mesh, id jobs.ID) error {
+	job, err := m.jobs.Job(c.Context, id)
+	if err != nil {
+		return fmt.Errorf("job %s has started, but its targets cannot be read: %w", id, err)
+	}
+	if len(job.Unknown) > 0 {
+		return fmt.Errorf("job %s has started, but no accepted agent has the id %s", id, strings.Join(job.Unknown, " or "))
+	}
+	return nil
 }
 
 func (p *program) submit(c *cli.Context, m *mesh, request jobs.Request) (jobs.ID, error) {

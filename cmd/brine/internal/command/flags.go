@@ -65,7 +65,7 @@ func withoutTaken(flags, own []cli.Flag) []cli.Flag {
 var settingFlags = map[string]string{
 	"log-level": "log_level", "log-file": "log_file", "log-file-level": "log_level_logfile",
 	"data-dir": "data_dir", "pid-file": "pidfile", "id": "id", "master": "master",
-	"interface": "interface", "port": "ret_port",
+	"interface": "interface", "port": "ret_port", "user": "user",
 }
 
 func overrides(c *cli.Context) map[string]string {

@@ -94,6 +94,9 @@ func (m *manPage) synopsis(words, arguments string) {
 
 func (m *manPage) options(flags []cli.Flag) {
 	for _, flag := range flags {
+		if visible, ok := flag.(cli.VisibleFlag); ok && !visible.IsVisible() {
+			continue
+		}
 		names, usage, _ := strings.Cut(flag.String(), "\t")
 		m.item(names, usage)
 	}

@@ -19,7 +19,7 @@ type mesh struct {
 }
 
 func controllerSettings(c *cli.Context) (*config.Controller, error) {
-	return config.LoadController(config.Source{Dir: c.String("config-dir"), Overrides: overrides(c)})
+	return config.LoadController(config.Source{Dir: c.String("config-dir"), Overrides: overrides(c), Client: true})
 }
 
 // connected makes an action of one that needs a mesh.

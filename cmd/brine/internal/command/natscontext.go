@@ -2,18 +2,19 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/passwd"
 )
 
 // natsContext is the nats CLI's file format.
@@ -79,12 +80,12 @@ func natsFolder() (string, error) {
 	if base := os.Getenv("XDG_CONFIG_HOME"); base != "" {
 		return filepath.Abs(filepath.Join(base, "nats"))
 	}
-	account, err := user.Current()
+	account, err := passwd.Current(context.Background())
 	if err != nil {
 		return "", err
 	}
-	if account.HomeDir == "" {
+	if account.Home == "" {
 		return "", errors.New("the user has no home, and XDG_CONFIG_HOME is not set")
 	}
-	return filepath.Join(account.HomeDir, ".config", "nats"), nil
+	return filepath.Join(account.Home, ".config", "nats"), nil
 }

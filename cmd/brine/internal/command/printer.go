@@ -60,9 +60,9 @@ func (p *program) newPrinter(c *cli.Context, settings *config.Common) (*printer,
 	if c.IsSet("state-verbose") {
 		pr.options.StateVerbose = value.Truth(args.ParseValue(c.String("state-verbose")))
 	}
-	if path := c.String("out-file"); path != "" {
+	if path := cmp.Or(c.String("out-file"), settings.OutputFile); path != "" {
 		mode := os.O_TRUNC
-		if c.Bool("out-file-append") {
+		if c.Bool("out-file-append") || settings.OutputFileAppend {
 			mode = os.O_APPEND
 		}
 		var err error
@@ -71,8 +71,19 @@ func (p *program) newPrinter(c *cli.Context, settings *config.Common) (*printer,
 		}
 		pr.to = pr.file
 	}
-	pr.options.Color = !c.Bool("no-color") && (c.Bool("force-color") || settings.Color && os.Getenv("NO_COLOR") == "" && isTerminal(pr.to))
+	pr.options.Color = wantsColor(c, settings, pr.to)
 	return pr, nil
+}
+
+// wantsColor lets flags beat settings, and at each level no beat yes.
+func wantsColor(c *cli.Context, settings *config.Common, to io.Writer) bool {
+	switch {
+	case c.Bool("no-color") || c.Bool("force-color"):
+		return !c.Bool("no-color")
+	case settings.NoColor || settings.ForceColor:
+		return !settings.NoColor
+	}
+	return settings.Color && os.Getenv("NO_COLOR") == "" && isTerminal(to)
 }
 
 func (pr *printer) close() {

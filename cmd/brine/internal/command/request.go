@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -60,9 +61,13 @@ func noParseFlag() cli.Flag {
 	return textFlag("no-parse", "keep the values of the keywords `A,B` as text")
 }
 
+func keywordsAsText(c *cli.Context) []string {
+	return strings.Fields(strings.ReplaceAll(cmp.Or(c.String("no-parse"), os.Getenv("SALT_NO_PARSE")), ",", " "))
+}
+
 func parseCall(c *cli.Context, function string, words []string) (call jobs.Call, err error) {
 	call.Function = function
-	call.Args, call.Kwargs, err = module.EncodeArguments[jobs.Value](args.Parse(words, strings.Split(c.String("no-parse"), ",")))
+	call.Args, call.Kwargs, err = module.EncodeArguments[jobs.Value](args.Parse(words, keywordsAsText(c)))
 	return call, err
 }
 

@@ -25,7 +25,7 @@ func (p *program) runCommand() *cli.Command {
 			switchFlag("doc documentation d", "print the documentation of the runners named, or of all"),
 			switchFlag("quiet", "print nothing"),
 			textFlag("timeout t", "let a runner that asks agents wait `SECONDS` for them"),
-			noParseFlag(),
+			noParseFlag(), argsStdinFlag(),
 		}, outputFlags()),
 		Action: p.connected(p.runRunner),
 	}
@@ -101,7 +101,7 @@ func (p *program) showRunnerResult(m *mesh, result jobs.Result) error {
 			returned = fields.At("data")
 		}
 	}
-	if err := m.print(returned, outputter, result.Retcode); err != nil {
+	if err := m.print(returned, outputter, p.retcodeOf(result.Retcode)); err != nil {
 		return err
 	}
 	if retcode, _ := fields.At("retcode").(value.Int); retcode != 0 {

@@ -102,6 +102,12 @@ func (w *watcher) show(update jobs.Update) error {
 func (w *watcher) wantsDocs() bool { return w.job.Function() == "sys.doc" && w.m.chosen == "" }
 
 func (w *watcher) showResult(result jobs.Result) error {
+	result.Retcode = w.retcodeOf(result.Retcode)
+	for i, retcode := range result.Retcodes {
+		result.Retcodes[i] = w.retcodeOf(retcode)
+		result.Retcode = cmp.Or(result.Retcode, result.Retcodes[i])
+	}
+
 	shown, retcode := value.Readable(result.Value), result.Retcode
 	result.Value = nil
 	w.results[result.Agent] = result

@@ -223,7 +223,7 @@ func (o Options) block(s state) []string {
 	}
 	field("Result", label(s.At("result")))
 	field("Comment", s.comment())
-	if s.Has("start_time") {
+	if s.Has("start_time") && !o.StateUntimed {
 		field("Started", label(s.At("start_time")))
 		field("Duration", label(s.At("duration"))+" ms")
 	}
@@ -284,7 +284,7 @@ func (o Options) terse(s state) string {
 	}
 	started, duration := label(s.At("start_time")), label(s.At("duration"))
 	if !o.StateTabular {
-		if s.Has("start_time") {
+		if s.Has("start_time") && !o.StateUntimed {
 			times = " - Started: " + started + " - Duration: " + duration + " ms"
 		}
 		return warnings + " " + o.paint(s.colour(), fmt.Sprintf(" Name: %s - Function: %s.%s - Result: %s%s", s.name, s.module, s.function, outcome, times))
@@ -292,7 +292,7 @@ func (o Options) terse(s state) string {
 	if warnings != "" {
 		warnings += "\n"
 	}
-	if s.Has("start_time") {
+	if s.Has("start_time") && !o.StateUntimed {
 		times = fmt.Sprintf("%s [%7s ms] ", started, duration)
 	}
 	return warnings + o.paint(s.colour(), fmt.Sprintf("%s%10s.%-10s %-7s   Name: %s", times, s.module, s.function, outcome, s.name))

@@ -41,6 +41,10 @@ type Options struct {
 	// StateTerse and StateExclude list the results ("True", "False", "None")
 	// that the filter mode shortens and hides.
 	StateTerse, StateExclude []string
+	// StateUntimed leaves out when states started, and how long they took.
+	StateUntimed bool
+	// StatePercent adds the shares of successes and failures to the summary.
+	StatePercent bool
 }
 
 // FromSettings returns the options that the settings files give, for flags to
@@ -49,7 +53,21 @@ func FromSettings(c *config.Common) Options {
 	return Options{
 		Indent: c.OutputIndent, StateOutput: c.StateOutput, StateVerbose: c.StateVerbose,
 		StateOutputDiff: c.StateOutputDiff, StateTabular: c.StateTabular,
+		StateTerse: resultNames(c.StateOutputTerse), StateExclude: resultNames(c.StateOutputExclude),
+		StateUntimed: !c.StateOutputProfile, StatePercent: c.StateOutputPercent,
 	}
+}
+
+// resultNames reads a list of results, or results between commas.
+func resultNames(setting value.Value) (names []string) {
+	items, isList := value.Sequence(setting)
+	if !isList && setting != nil {
+		return strings.Fields(strings.ReplaceAll(value.Text(setting), ",", " "))
+	}
+	for _, item := range items {
+		names = append(names, value.Text(item))
+	}
+	return names
 }
 
 // Masterless returns o for showing the return of a function that ran without a

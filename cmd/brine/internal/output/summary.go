@@ -2,6 +2,7 @@ package output
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -60,14 +61,25 @@ func (o Options) summary(id string, t tally) []string {
 		failedColour = red
 	}
 	lines := []string{o.paint(cyan, "\nSummary for "+id+"\n"+rule), succeeded, count(failedColour, "Failed", t.failed)}
+	total := t.succeeded + t.failed + t.pending
+	if o.StatePercent && total > 0 {
+		share := func(c colour, name string, n int) string {
+			percent := value.Float(math.RoundToEven(float64(n)/float64(total)*1e4) / 100)
+			return o.paint(c, fmt.Sprintf("%s: %*s", name, max(0, width-len(name+": ")), value.Text(percent)))
+		}
+		lines = append(lines, share(green, "Success %", total-t.failed), share(failedColour, "Failure %", t.failed))
+	}
 	if t.warned > 0 {
 		lines = append(lines, count(lightRed, "Warnings", t.warned))
 	}
+	lines = append(lines, o.paint(cyan, fmt.Sprintf("%s\nTotal states run: %*d", rule, width-7, total)))
+	if o.StateUntimed {
+		return lines
+	}
+
 	elapsed, unit := t.serial+t.parallel, "ms"
 	if elapsed > 999 {
 		elapsed, unit = elapsed/1000, "s"
 	}
-	return append(lines,
-		o.paint(cyan, fmt.Sprintf("%s\nTotal states run: %*d", rule, width-7, t.succeeded+t.failed+t.pending)),
-		o.paint(cyan, fmt.Sprintf("Total run time: %*.3f %s", width-5, elapsed, unit)))
+	return append(lines, o.paint(cyan, fmt.Sprintf("Total run time: %*.3f %s", width-5, elapsed, unit)))
 }
