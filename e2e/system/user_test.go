@@ -93,17 +93,29 @@ func TestAPasswordHashStaysOutOfSight(t *testing.T) {
 	}
 }
 
-// Debian builds BusyBox without these applets, so only their command lines are checked.
+// busyBox stands in for the applets that Debian builds BusyBox without. It notes its command line, and adds or
+// removes the name. As in BusyBox 1.36, deluser wants one name, and delgroup takes two for a member and a group.
+const busyBox = `#!/bin/sh
+echo "$@" >>/run/commands
+for name; do :; done
+case $1 in
+adduser) echo "$name:x:2500:2601::/srv/$name:/bin/sh" >>/etc/passwd ;;
+addgroup) echo "$name:x:2602:" >>/etc/group ;;
+deluser) [ "$2" = --remove-home ] && shift; [ $# = 2 ] && sed -i "/^$name:/d" /etc/passwd /etc/shadow ;;
+delgroup) [ $# = 3 ] || sed -i "/^$name:/d" /etc/group ;;
+esac
+`
+
 func TestBusyBoxAddsAndRemovesAccounts(t *testing.T) {
 	m := newMachine(t, "useradd")
-	m.sh("groupadd -g 2601 ops; useradd old; " + withoutShadowUtils)
-	m.write("/usr/local/sbin/busybox", "#!/bin/sh\necho \"$@\" >>/run/commands\n")
+	m.sh("groupadd -g 2601 ops; groupadd spare; useradd old; useradd gone; " + withoutShadowUtils)
+	m.write("/usr/local/sbin/busybox", busyBox)
 	m.call("user.add", "ada", "uid=2500", "gid=2601", "home=/srv/ada", "createhome=False", "system=True", "fullname=Ada")
-	m.call("user.delete", "old", "remove=True")
+	m.call("user.delete", "gone", "remove=True")
 	m.call("group.add", "dev", "2602", "system=True")
-	m.call("group.delete", "ops")
+	m.call("group.delete", "spare")
 	m.callFails("needs shadow-utils", "user.rename", "old", "new")
-	m.expect("cat /run/commands", "adduser -u 2500 -G ops -h /srv/ada -H -S -D -g Ada -- ada\ndeluser --remove-home -- old\naddgroup -g 2602 -S -- dev\ndelgroup -- ops")
+	m.expect("cat /run/commands", "adduser -u 2500 -G ops -h /srv/ada -H -S -D -g Ada ada\ndeluser --remove-home gone\naddgroup -g 2602 -S dev\ndelgroup spare")
 	m.sh("touch /etc/passwd+")
 	m.callFails("another program", "user.chshell", "old", "/bin/dash")
 }
@@ -123,7 +135,7 @@ func TestAccountFunctions(t *testing.T) {
 	m.same(m.call("user.primary_group", "ada"), `"dev"`)
 	m.same(m.call("shadow.info", "ada"), `{"name": "ada", "passwd": "!$6$a$b", "lstchg": 18262, "min": 0, "max": 99999, "warn": 7, "inact": -1, "expire": 30000}`)
 	m.same(m.call("shadow.gen_password", "Hello world!", "saltstring", "sha256"), `"$5$saltstring$5B8vYYiY.CVt1RlTTf8KbXBH3hsxY/GNooZaBBGWEc5"`)
-	m.callFails("'bob' does not exist", "shadow.set_password", "bob", "x")
+	m.answersFalse("'bob' does not exist", "shadow.set_password", "bob", "x")
 
 	m.sh("mkdir -p /image/etc; for list in passwd group shadow; do grep ^root: /etc/$list >/image/etc/$list; done")
 	m.call("user.add", "guest", "createhome=False", "root=/image")

@@ -2,12 +2,12 @@
 //
 // Changes go through shadow-utils. Where those are absent, as on Alpine,
 // BusyBox adds and removes accounts, and the rest is edited in the files.
+// Each change looks again, since a tool may succeed and do nothing.
 // A password hash is never an argument of a command, nor part of an error.
 package accounts
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,7 +82,7 @@ func (s System) User(name string) (*User, error) {
 func (s System) ExistingUser(name string) (*User, error) {
 	user, err := s.User(name)
 	if user == nil && err == nil {
-		err = fmt.Errorf("user '%s' does not exist", name)
+		err = refusef("user '%s' does not exist", name)
 	}
 	return user, err
 }
@@ -154,7 +154,7 @@ func (s System) Group(name string) (*Group, error) {
 func (s System) ExistingGroup(name string) (*Group, error) {
 	group, err := s.Group(name)
 	if group == nil && err == nil {
-		err = fmt.Errorf("group '%s' does not exist", name)
+		err = refusef("group '%s' does not exist", name)
 	}
 	return group, err
 }
@@ -187,6 +187,21 @@ func (g *Group) Describe() *value.Dict {
 	}
 	return value.NewDict().Set("name", value.Str(g.Name)).Set("passwd", value.Str(g.Password)).
 		Set("gid", value.Int(g.GID)).Set("members", value.StrList(g.Members))
+}
+
+// Spell returns each name as its account has it, which a directory may do otherwise. Unknown names stay.
+func (s System) Spell(list passwd.Database, names []string) ([]string, error) {
+	spelt := slices.Clone(names)
+	for i, name := range names {
+		entry, err := list.Lookup(s.ctx, s.root, name)
+		if err != nil {
+			return nil, err
+		}
+		if entry != nil {
+			spelt[i] = entry[0]
+		}
+	}
+	return spelt, nil
 }
 
 // SplitNames returns the names in an argument that is a list, or text with commas.

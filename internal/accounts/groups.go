@@ -18,6 +18,13 @@ func (s System) AddGroup(name, gid string, system, nonUnique bool) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
+	if err := s.runAddGroup(name, gid, system, nonUnique); err != nil {
+		return err
+	}
+	return s.confirmAdded(passwd.Groups, name)
+}
+
+func (s System) runAddGroup(name, gid string, system, nonUnique bool) error {
 	var f flags
 	f.text("-g", gid)
 	if hasShadowUtils() {
@@ -33,10 +40,16 @@ func (s System) AddGroup(name, gid string, system, nonUnique bool) error {
 
 // DeleteGroup removes a group.
 func (s System) DeleteGroup(name string) error {
+	var err error
 	if hasShadowUtils() {
-		return s.run("groupdel", name)
+		err = s.run("groupdel", name)
+	} else {
+		err = s.runBusyBox("delgroup", name)
 	}
-	return s.runBusyBox("delgroup", name)
+	if err != nil {
+		return err
+	}
+	return s.confirmRemoved(passwd.Groups, name)
 }
 
 // SetGID changes a group's number, also for the users whose primary group it is.
@@ -51,36 +64,35 @@ func (s System) SetGID(group *Group, gid string, nonUnique bool) error {
 	})
 }
 
-// checkUsers fails unless all the users exist.
-func (s System) checkUsers(names []string) error {
-	for _, name := range names {
-		if _, err := s.ExistingUser(name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // SetMembers replaces a group's list of members.
 func (s System) SetMembers(group string, members []string) error {
-	if err := s.checkUsers(members); err != nil {
-		return err
+	var names []string
+	for _, member := range members {
+		user, err := s.ExistingUser(member)
+		if err != nil {
+			return err
+		}
+		names = append(names, user.Name)
 	}
-	return s.set(group, field{passwd.Groups, membersField, "gpasswd", "-M"}, strings.Join(members, ","))
+	return s.set(group, field{passwd.Groups, membersField, "gpasswd", "-M"}, strings.Join(names, ","))
 }
 
-// Join adds a user to some groups, and takes the user out of others.
+// Join adds a user to some groups, and takes the user out of others. One who only leaves need not exist.
 func (s System) Join(user string, join, leave []string) error {
 	for _, name := range slices.Concat(join, leave) {
 		if _, err := s.ExistingGroup(name); err != nil {
 			return err
 		}
 	}
+	// A login finds its groups under the name that the account itself has.
 	if len(join) > 0 {
-		if _, err := s.ExistingUser(user); err != nil {
+		found, err := s.ExistingUser(user)
+		if err != nil {
 			return err
 		}
+		user = found.Name
 	}
+
 	for i, group := range slices.Concat(join, leave) {
 		if err := s.setMember(group, user, i < len(join)); err != nil {
 			return err
@@ -95,15 +107,23 @@ func (s System) setMember(name, user string, member bool) error {
 	case err != nil || slices.Contains(group.Members, user) == member:
 		return err
 	case hasShadowUtils() && member:
-		return s.run("gpasswd", name, "-a", user)
+		err = s.run("gpasswd", name, "-a", user)
 	case hasShadowUtils():
-		return s.run("gpasswd", name, "-d", user)
+		err = s.run("gpasswd", name, "-d", user)
+	default:
+		err = s.editEntry(passwd.Groups, name, func(entry []string) {
+			members := Without(passwd.Members(entry), user)
+			if member {
+				members = append(members, user)
+			}
+			entry[membersField] = strings.Join(members, ",")
+		})
 	}
-	return s.editEntry(passwd.Groups, name, func(entry []string) {
-		members := Without(passwd.Members(entry), user)
-		if member {
-			members = append(members, user)
-		}
-		entry[membersField] = strings.Join(members, ",")
+	if err != nil {
+		return err
+	}
+
+	return s.confirm(passwd.Groups, name, func(entry []string) bool {
+		return slices.Contains(passwd.Members(entry), user) == member
 	})
 }

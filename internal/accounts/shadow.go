@@ -2,7 +2,6 @@ package accounts
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -65,7 +64,7 @@ func (s System) Shadow(name string) (*Shadow, error) {
 	} else if entry == nil {
 		return nil, err
 	}
-	shadow := &Shadow{Name: name, Hash: entry[1]}
+	shadow := &Shadow{Name: entry[0], Hash: entry[1]}
 	for i, age := range Ages {
 		if shadow.Days[i], err = strconv.Atoi(entry[age.index]); err != nil {
 			shadow.Days[i] = unset
@@ -78,7 +77,7 @@ func (s System) Shadow(name string) (*Shadow, error) {
 func (s System) ExistingShadow(name string) (*Shadow, error) {
 	shadow, err := s.Shadow(name)
 	if shadow == nil && err == nil {
-		err = fmt.Errorf("user '%s' is not in %s", name, passwd.Shadows.Path(s.root))
+		err = refusef("user '%s' is not in %s", name, passwd.Shadows.Path(s.root))
 	}
 	return shadow, err
 }
@@ -99,6 +98,10 @@ func (s *Shadow) Describe() *value.Dict {
 
 // SetAge changes one count of days.
 func (s System) SetAge(name string, age Age, days int) error {
+	if _, err := s.ExistingShadow(name); err != nil {
+		return err
+	}
+
 	text := strconv.Itoa(days)
 	if days == unset && !hasShadowUtils() {
 		text = ""
@@ -114,12 +117,30 @@ func (s System) SetHash(name, hash string) error {
 	if _, err := s.ExistingUser(name); err != nil {
 		return err
 	}
-	if hasShadowUtils() {
-		return s.feed(name+":"+hash+"\n", "chpasswd", "-e")
+	if !hasShadowUtils() {
+		return s.editEntry(passwd.Shadows, name, func(entry []string) {
+			entry[1], entry[2] = hash, strconv.FormatInt(time.Now().Unix()/secondsPerDay, 10)
+		})
 	}
-	return s.editEntry(passwd.Shadows, name, func(entry []string) {
-		entry[1], entry[2] = hash, strconv.FormatInt(time.Now().Unix()/secondsPerDay, 10)
-	})
+
+	if err := s.feed(name+":"+hash+"\n", "chpasswd", "-e"); err != nil {
+		return err
+	}
+	return s.confirmHash(name, hash)
+}
+
+// confirmHash looks in passwd for a user who has no shadow entry.
+func (s System) confirmHash(name, hash string) error {
+	shadow, err := s.Shadow(name)
+	if err != nil {
+		return err
+	}
+
+	list := passwd.Shadows
+	if shadow == nil {
+		list = passwd.Users
+	}
+	return s.confirm(list, name, func(entry []string) bool { return entry[1] == hash })
 }
 
 // WithLock returns a hash locked or unlocked. It never unlocks one to nothing, which would let anyone in.
@@ -130,7 +151,7 @@ func WithLock(hash string, locked bool) (string, error) {
 		return Lock + hash, nil
 	}
 	if hash = strings.TrimLeft(hash, Lock); hash == "" {
-		return "", errors.New("unlocking would leave the account without a password; set one first")
+		return "", refusef("unlocking would leave the account without a password; set one first")
 	}
 	return hash, nil
 }
@@ -147,14 +168,17 @@ func (s System) SetLock(name string, locked bool) error {
 		return err
 	case !hasShadowUtils():
 		return s.editEntry(passwd.Shadows, name, func(entry []string) { entry[1] = hash })
-	case locked:
-		return s.run("usermod", name, "-L")
 	}
+
 	// usermod takes off one mark at a time, and Red Hat's passwd puts on two.
-	for range len(shadow.Hash) - len(hash) {
-		if err := s.run("usermod", name, "-U"); err != nil {
+	flag, times := "-U", len(shadow.Hash)-len(hash)
+	if locked {
+		flag, times = "-L", 1
+	}
+	for range times {
+		if err := s.run("usermod", name, flag); err != nil {
 			return err
 		}
 	}
-	return nil
+	return s.confirmHash(name, hash)
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -40,12 +41,46 @@ func (s System) feed(input, tool string, args ...string) error {
 
 // runBusyBox runs one of BusyBox's applets. Debian has scripts of the same names, which take other flags.
 func (s System) runBusyBox(applet, name string, flags ...string) error {
-	if _, found := process.Which("busybox"); !found {
+	_, found := process.Which("busybox")
+	switch {
+	case !found:
 		return errors.New("neither shadow-utils (usermod) nor BusyBox is installed")
-	} else if s.root != "" {
+	case s.root != "":
 		return errNeedsShadowUtils("root")
 	}
-	return s.run("busybox", name, append([]string{applet}, flags...)...)
+
+	// deluser and delgroup count their words, and would take "--" for a name.
+	if err := CheckName(name); err != nil {
+		return err
+	}
+	return s.feed("", "busybox", slices.Concat([]string{applet}, flags, []string{name})...)
+}
+
+// confirmAdded fails unless an account exists.
+func (s System) confirmAdded(list passwd.Database, name string) error {
+	entry, err := list.Lookup(s.ctx, s.root, name)
+	if entry == nil && err == nil {
+		return refusef("the tool reported success, but '%s' is not in %s", name, list.Path(s.root))
+	}
+	return err
+}
+
+// confirmRemoved fails if an account exists.
+func (s System) confirmRemoved(list passwd.Database, name string) error {
+	entry, err := list.Lookup(s.ctx, s.root, name)
+	if entry != nil {
+		return refusef("the tool reported success, but '%s' still exists", name)
+	}
+	return err
+}
+
+// confirm fails unless an account's entry is as wanted.
+func (s System) confirm(list passwd.Database, name string, wanted func(entry []string) bool) error {
+	entry, err := list.Lookup(s.ctx, s.root, name)
+	if err == nil && (entry == nil || !wanted(entry)) {
+		return refusef("the tool reported success, but '%s' in %s is not as asked", name, list.Path(s.root))
+	}
+	return err
 }
 
 func errNeedsShadowUtils(what string) error {
@@ -78,16 +113,28 @@ func (s System) set(name string, f field, text string) error {
 	if err := CheckField("the new value", text); err != nil {
 		return err
 	}
-	if hasShadowUtils() {
-		return s.run(f.tool, name, f.flag, text)
+	if !hasShadowUtils() {
+		return s.editEntry(f.list, name, func(entry []string) { entry[f.index] = text })
 	}
-	return s.editEntry(f.list, name, func(entry []string) { entry[f.index] = text })
+
+	if err := s.run(f.tool, name, f.flag, text); err != nil {
+		return err
+	}
+	// chage stores -1 as nothing.
+	return s.confirm(f.list, name, func(entry []string) bool {
+		return entry[f.index] == text || entry[f.index] == "" && text == strconv.Itoa(unset)
+	})
 }
 
 func (s System) editEntry(list passwd.Database, name string, change func(entry []string)) error {
-	if !s.isLocal(list, name) {
-		return fmt.Errorf("'%s' is not in %s", name, list.Path(s.root))
+	entries, err := list.All(s.root)
+	if err != nil {
+		return err
 	}
+	if !slices.ContainsFunc(entries, func(entry []string) bool { return entry[0] == name }) {
+		return refusef("'%s' is not in %s", name, list.Path(s.root))
+	}
+
 	return s.editEntries(list, func(entry []string) {
 		if entry[0] == name {
 			change(entry)
@@ -95,16 +142,14 @@ func (s System) editEntry(list passwd.Database, name string, change func(entry [
 	})
 }
 
-func (s System) isLocal(list passwd.Database, name string) bool {
-	entries, _ := list.All(s.root)
-	return slices.ContainsFunc(entries, func(entry []string) bool { return entry[0] == name })
-}
-
 // editEntries rewrites a list under BusyBox's lock, a file with a plus after the name.
 func (s System) editEntries(list passwd.Database, change func(entry []string)) error {
 	changing.Lock()
 	defer changing.Unlock()
-	path := fileops.RealPath(list.Path(s.root))
+	path, err := fileops.Resolve(list.Path(s.root))
+	if err != nil {
+		return err
+	}
 	lock, err := os.OpenFile(path+"+", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("another program is changing %s: %[1]s+ exists", path)

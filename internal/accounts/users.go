@@ -53,6 +53,13 @@ func CheckName(name string) error {
 
 // AddUser adds a user.
 func (s System) AddUser(u NewUser) error {
+	if err := s.runAddUser(u); err != nil {
+		return err
+	}
+	return s.confirmAdded(passwd.Users, u.Name)
+}
+
+func (s System) runAddUser(u NewUser) error {
 	for _, name := range u.Groups {
 		if _, err := s.ExistingGroup(name); err != nil {
 			return err
@@ -124,7 +131,7 @@ func (s System) addWithBusyBox(u NewUser, f flags) error {
 func (s System) primaryGroup(nameOrID string) (*Group, error) {
 	group, err := s.FindGroup(nameOrID)
 	if group == nil && err == nil {
-		err = fmt.Errorf("group '%s' does not exist", nameOrID)
+		err = refusef("group '%s' does not exist", nameOrID)
 	}
 	return group, err
 }
@@ -132,13 +139,19 @@ func (s System) primaryGroup(nameOrID string) (*Group, error) {
 // DeleteUser removes a user, with purge the home too, and with force even one who is logged in.
 func (s System) DeleteUser(name string, purge, force bool) error {
 	var f flags
-	if !hasShadowUtils() {
+	var err error
+	if hasShadowUtils() {
+		f.on(purge, "-r")
+		f.on(force, "-f")
+		err = s.run("userdel", name, f...)
+	} else { // deluser does not look for logins, so it needs no force
 		f.on(purge, "--remove-home")
-		return s.runBusyBox("deluser", name, f...)
+		err = s.runBusyBox("deluser", name, f...)
 	}
-	f.on(purge, "-r")
-	f.on(force, "-f")
-	return s.run("userdel", name, f...)
+	if err != nil {
+		return err
+	}
+	return s.confirmRemoved(passwd.Users, name)
 }
 
 // SetUID changes a user's number. With nonUnique, another user may have it too.
@@ -156,9 +169,9 @@ func (s System) setID(name string, f field, text string, nonUnique bool) error {
 	} else if holder, err := f.list.LookupID(s.ctx, s.root, int(id)); err != nil {
 		return err
 	} else if holder != nil && holder[0] != name {
-		return fmt.Errorf("the id %d is already taken by %s", id, holder[0])
+		return refusef("the id %d is already taken by %s", id, holder[0])
 	}
-	return s.set(name, f, text)
+	return s.set(name, f, strconv.FormatUint(id, 10))
 }
 
 // SetPrimaryGroup takes a group's name or number.
@@ -203,5 +216,13 @@ func (s System) Rename(name, newName string) error {
 	if err := systool.CheckWords("new_name", newName); err != nil {
 		return err
 	}
-	return s.run("usermod", name, "-l", newName)
+	holder, err := s.User(newName)
+	if holder != nil || err != nil {
+		return cmp.Or(err, fmt.Errorf("user '%s' already exists", newName))
+	}
+
+	if err := s.run("usermod", name, "-l", newName); err != nil {
+		return err
+	}
+	return s.confirmAdded(passwd.Users, newName)
 }

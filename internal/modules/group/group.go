@@ -4,6 +4,7 @@ package group
 import (
 	"github.com/brinemesh/brine/internal/accounts"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -13,7 +14,7 @@ var readable = []string{"linux", "freebsd"}
 // Functions is the group module.
 var Functions = []module.Function{
 	{Name: "group.info", Params: "name:str, root:str=None", Platforms: readable, ReadOnly: true, Run: info, Doc: "Describe a group, or return an empty dictionary."},
-	{Name: "group.getent", Params: "refresh:bool=False, root:str=None", Platforms: readable, ReadOnly: true, Run: getent, Doc: "Describe every group."},
+	{Name: "group.getent", Params: "~refresh:bool=False(nothing is cached), root:str=None", Platforms: readable, ReadOnly: true, Run: getent, Doc: "Describe every group."},
 	{Name: "group.add", Params: "name:str, gid:str=None, system:bool=False, root:str=None, non_unique:bool=False", Platforms: systool.Linux, Run: add, Doc: "Add a group."},
 	{Name: "group.delete", Params: "name:str, root:str=None", Platforms: systool.Linux, Run: remove, Doc: "Remove a group."},
 	{Name: "group.chgid", Params: "name:str, gid:str, root:str=None, non_unique:bool=False", Platforms: systool.Linux, Run: setGID, Doc: "Change a group's number. Files keep the old one."},
@@ -37,29 +38,44 @@ func getent(c *module.Call) (value.Value, error) {
 }
 
 func add(c *module.Call) (value.Value, error) {
-	return value.True, accounts.Of(c).AddGroup(c.Str("name"), c.Str("gid"), c.Bool("system"), c.Bool("non_unique"))
+	return accounts.Answer(c, accounts.Of(c).AddGroup(c.Str("name"), c.Str("gid"), c.Bool("system"), c.Bool("non_unique")))
 }
 
 func remove(c *module.Call) (value.Value, error) {
-	return value.True, accounts.Of(c).DeleteGroup(c.Str("name"))
+	return accounts.Answer(c, accounts.Of(c).DeleteGroup(c.Str("name")))
 }
 
 func setGID(c *module.Call) (value.Value, error) {
 	group, err := accounts.Of(c).ExistingGroup(c.Str("name"))
 	if err != nil {
-		return value.None, err
+		return accounts.SoftAnswer(c, err)
 	}
-	return value.True, accounts.Of(c).SetGID(group, c.Str("gid"), c.Bool("non_unique"))
+	return accounts.Answer(c, accounts.Of(c).SetGID(group, c.Str("gid"), c.Bool("non_unique")))
 }
 
 func addUser(c *module.Call) (value.Value, error) {
-	return value.True, accounts.Of(c).Join(c.Str("username"), []string{c.Str("name")}, nil)
+	return accounts.Answer(c, accounts.Of(c).Join(c.Str("username"), []string{c.Str("name")}, nil))
 }
 
 func removeUser(c *module.Call) (value.Value, error) {
-	return value.True, accounts.Of(c).Join(c.Str("username"), nil, []string{c.Str("name")})
+	system := accounts.Of(c)
+	group, err := system.Group(c.Str("name"))
+	if group == nil { // nobody is in it
+		return accounts.Answer(c, err)
+	}
+	spelt, err := system.Spell(passwd.Users, []string{c.Str("username")})
+	if err != nil {
+		return value.None, err
+	}
+
+	for _, user := range append(spelt, c.Str("username")) {
+		if err := system.Join(user, nil, []string{group.Name}); err != nil {
+			return accounts.Answer(c, err)
+		}
+	}
+	return value.True, nil
 }
 
 func setMembers(c *module.Call) (value.Value, error) {
-	return value.True, accounts.Of(c).SetMembers(c.Str("name"), accounts.SplitNames(c.Strings("members_list")))
+	return accounts.Answer(c, accounts.Of(c).SetMembers(c.Str("name"), accounts.SplitNames(c.Strings("members_list"))))
 }

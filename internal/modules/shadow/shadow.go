@@ -18,11 +18,11 @@ var Functions = []module.Function{
 	{Name: "shadow.default_hash", Platforms: systool.Linux, ReadOnly: true, Run: defaultHash, Doc: "Return the hash of a user who has no password yet."},
 	{Name: "shadow.gen_password", Params: "password:str, crypt_salt:str=None, algorithm:str='sha512'", Platforms: systool.Linux, ReadOnly: true, Run: generate,
 		Doc: "Return a password's hash, with sha512, sha256 or md5."},
-	{Name: "shadow.set_password", Params: "name:str, password:str, use_usermod=False, root:str=None", Platforms: systool.Linux, Run: setPassword,
-		Doc: "Give a user a password hash.\n\nThe hash is passed on standard input, even with use_usermod, so that no list of processes shows it."},
+	{Name: "shadow.set_password", Params: "name:str, password:str, ~use_usermod=False(the hash is always passed on standard input, where no list of processes shows it), root:str=None",
+		Platforms: systool.Linux, Run: setPassword, Doc: "Give a user a password hash."},
 	{Name: "shadow.del_password", Params: userParams, Platforms: systool.Linux, Run: deletePassword, Doc: "Make a user's password empty."},
 	{Name: "shadow.lock_password", Params: userParams, Platforms: systool.Linux, Run: setLock(true), Doc: "Keep a user's password from being used."},
-	{Name: "shadow.unlock_password", Params: userParams, Platforms: systool.Linux, Run: setLock(false), Doc: "Let a user's password be used again. It fails if that would leave the password empty."},
+	{Name: "shadow.unlock_password", Params: userParams, Platforms: systool.Linux, Run: setLock(false), Doc: "Let a user's password be used again. It returns False if that would leave the password empty."},
 	ageFunction("date", "Set when a password last changed: YYYY-MM-DD or days since 1970. 0 forces a change."),
 	ageFunction("mindays", "Set the days before a password may change again."),
 	ageFunction("maxdays", "Set the days after which a password expires."),
@@ -51,16 +51,16 @@ func setPassword(c *module.Call) (value.Value, error) {
 	if !c.Has("password") {
 		return value.None, module.BadArgument("password cannot be None; shadow.del_password makes one empty")
 	}
-	return value.True, accounts.Of(c).SetHash(c.Str("name"), c.Str("password"))
+	return accounts.SoftAnswer(c, accounts.Of(c).SetHash(c.Str("name"), c.Str("password")))
 }
 
 func deletePassword(c *module.Call) (value.Value, error) {
-	return value.True, accounts.Of(c).SetHash(c.Str("name"), "")
+	return accounts.SoftAnswer(c, accounts.Of(c).SetHash(c.Str("name"), ""))
 }
 
 func setLock(locked bool) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
-		return value.True, accounts.Of(c).SetLock(c.Str("name"), locked)
+		return accounts.SoftAnswer(c, accounts.Of(c).SetLock(c.Str("name"), locked))
 	}
 }
 
@@ -73,7 +73,7 @@ func ageFunction(param, doc string) module.Function {
 				if err != nil {
 					return value.None, err
 				}
-				return value.True, accounts.Of(c).SetAge(c.Str("name"), age, days)
+				return accounts.SoftAnswer(c, accounts.Of(c).SetAge(c.Str("name"), age, days))
 			}
 		}
 	}

@@ -18,21 +18,21 @@ var readable = []string{"linux", "freebsd"}
 // Functions is the user module.
 var Functions = []module.Function{
 	{Name: "user.info", Params: "name:str, root:str=None", Platforms: readable, ReadOnly: true, Run: info, Doc: "Describe a user, or return an empty dictionary."},
-	{Name: "user.getent", Params: "refresh:bool=False, root:str=None", Platforms: readable, ReadOnly: true, Run: getent, Doc: "Describe every user."},
+	{Name: "user.getent", Params: "~refresh:bool=False(nothing is cached), root:str=None", Platforms: readable, ReadOnly: true, Run: getent, Doc: "Describe every user."},
 	{Name: "user.list_users", Params: "root:str=None", Platforms: readable, ReadOnly: true, Run: listUsers, Doc: "List the names of all users."},
 	{Name: "user.list_groups", Params: "name:str", Platforms: readable, ReadOnly: true, Run: listGroups, Doc: "List a user's groups, the primary one included."},
 	{Name: "user.primary_group", Params: "name:str", Platforms: readable, ReadOnly: true, Run: primaryGroup, Doc: "Return the name of a user's primary group."},
 	{Name: "user.add", Platforms: systool.Linux, Run: add, Doc: "Add a user.\n\ngid is a group's name or number. usergroup asks for, or against, a primary group with the user's name.",
 		Params: "name:str, uid:str=None, gid:str=None, groups:list=None, home:str=None, shell:str=None, unique:bool=True, system:bool=False, fullname:str='', roomnumber:str='', " +
-			"workphone:str='', homephone:str='', other:str='', createhome:bool=True, loginclass=None, nologinit:bool=False, root:str=None, usergroup:bool=None"},
-	{Name: "user.delete", Params: "name:str, remove:bool=False, force:bool=False, root:str=None", Platforms: systool.Linux, Run: change(remove),
+			"workphone:str='', homephone:str='', other:str='', createhome:bool=True, !loginclass=None, nologinit:bool=False, root:str=None, usergroup:bool=None"},
+	{Name: "user.delete", Params: "name:str, remove:bool=False, force:bool=False, root:str=None", Platforms: systool.Linux, Run: remove,
 		Doc: "Remove a user.\n\nremove deletes the home too, and force goes ahead while the user is logged in."},
 	{Name: "user.rename", Params: "name:str, new_name:str, root:str=None", Platforms: systool.Linux, Run: change(rename), Doc: "Change a user's name."},
 	{Name: "user.chuid", Params: "name:str, uid:str, root:str=None", Platforms: systool.Linux, Run: change(setUID), Doc: "Change a user's number. Files outside the home keep the old one."},
 	{Name: "user.chgid", Params: "name:str, gid:str, root:str=None", Platforms: systool.Linux, Run: change(setGID), Doc: "Change a user's primary group, by name or number."},
 	{Name: "user.chshell", Params: "name:str, shell:str, root:str=None", Platforms: systool.Linux, Run: change(setShell), Doc: "Change a user's shell."},
 	{Name: "user.chhome", Params: "name:str, home:str, persist:bool=False, root:str=None", Platforms: systool.Linux, Run: change(setHome), Doc: "Change a user's home, and with persist move its files."},
-	{Name: "user.chgroups", Params: "name:str, groups:list, append:bool=False, root:str=None", Platforms: systool.Linux, Run: change(setGroups), Doc: "Replace a user's supplementary groups, or with append add to them."},
+	{Name: "user.chgroups", Params: "name:str, groups:list, append:bool=False, root:str=None", Platforms: systool.Linux, Run: setGroups, Doc: "Replace a user's supplementary groups, or with append add to them."},
 	gecosFunction("fullname", "full name"),
 	gecosFunction("roomnumber", "room number"),
 	gecosFunction("workphone", "work phone number"),
@@ -79,22 +79,26 @@ func add(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return value.None, err
 	}
-	return value.True, accounts.Of(c).AddUser(user)
+	return accounts.Answer(c, accounts.Of(c).AddUser(user))
 }
 
-// change returns a function that acts on an existing user.
+// change returns a function that acts on a user. As in Salt, one who does not exist is an error here.
 func change(act func(*module.Call, *accounts.User) error) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
 		user, err := accounts.Of(c).ExistingUser(c.Str("name"))
 		if err != nil {
 			return value.None, err
 		}
-		return value.True, act(c, user)
+		return accounts.Answer(c, act(c, user))
 	}
 }
 
-func remove(c *module.Call, user *accounts.User) error {
-	return accounts.Of(c).DeleteUser(user.Name, c.Bool("remove"), c.Bool("force"))
+func remove(c *module.Call) (value.Value, error) {
+	user, err := accounts.Of(c).ExistingUser(c.Str("name"))
+	if err == nil {
+		err = accounts.Of(c).DeleteUser(user.Name, c.Bool("remove"), c.Bool("force"))
+	}
+	return accounts.Answer(c, err)
 }
 
 func rename(c *module.Call, user *accounts.User) error {
@@ -117,12 +121,22 @@ func setHome(c *module.Call, user *accounts.User) error {
 	return accounts.Of(c).SetHome(user.Name, c.Str("home"), c.Bool("persist"))
 }
 
-func setGroups(c *module.Call, user *accounts.User) error {
-	wanted := accounts.SplitNames(c.Strings("groups"))
-	if c.Bool("append") {
-		return accounts.Of(c).Join(user.Name, wanted, nil)
+func setGroups(c *module.Call) (value.Value, error) {
+	system := accounts.Of(c)
+	user, err := system.ExistingUser(c.Str("name"))
+	if err != nil {
+		return accounts.Answer(c, err)
 	}
-	return accounts.Of(c).Join(user.Name, wanted, accounts.Without(user.Groups, wanted...))
+	wanted, err := system.Spell(passwd.Groups, accounts.SplitNames(c.Strings("groups")))
+	if err != nil {
+		return value.None, err
+	}
+
+	var leave []string
+	if !c.Bool("append") {
+		leave = accounts.Without(user.Groups, wanted...)
+	}
+	return accounts.Answer(c, system.Join(user.Name, wanted, leave))
 }
 
 func gecosFunction(key, what string) module.Function {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/accounts"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
@@ -39,7 +40,10 @@ func present(c *state.Call) (state.Plan, error) {
 				return state.Report{}, err
 			}
 			_, failure := editMembers(system, name, join, nil)
-			added, err := system.Group(name)
+			added, err := system.ExistingGroup(name)
+			if err == nil && gid != "" && gid != strconv.Itoa(added.GID) {
+				err = fmt.Errorf("group %s was given the gid %d, and not %s", name, added.GID, gid)
+			}
 			return state.Done("New group "+name+" created", added.Describe()), cmp.Or(failure, err)
 		}), nil
 	}
@@ -89,14 +93,26 @@ func newGID(c *state.Call, group *accounts.Group) (string, error) {
 }
 
 func memberChanges(c *state.Call, group *accounts.Group) (join, leave []string, err error) {
-	wanted, unwanted := accounts.SplitNames(c.Strings("addusers")), accounts.SplitNames(c.Strings("delusers"))
+	if c.Has("members") && (c.Has("addusers") || c.Has("delusers")) {
+		return nil, nil, module.BadArgument("members cannot be used with addusers or delusers")
+	}
+
+	// A directory may spell a name otherwise, and only its spelling makes a member.
+	system := accounts.Of(&c.Call)
+	wanted, err := system.Spell(passwd.Users, accounts.SplitNames(append(c.Strings("members"), c.Strings("addusers")...)))
+	if err != nil {
+		return nil, nil, err
+	}
+	named := accounts.SplitNames(c.Strings("delusers"))
+	spelt, err := system.Spell(passwd.Users, named)
+	if err != nil {
+		return nil, nil, err
+	}
+	unwanted := append(spelt, accounts.Without(named, spelt...)...)
 	if c.Has("members") {
-		if c.Has("addusers") || c.Has("delusers") {
-			return nil, nil, module.BadArgument("members cannot be used with addusers or delusers")
-		}
-		wanted = accounts.SplitNames(c.Strings("members"))
 		unwanted = accounts.Without(group.Members, wanted...)
 	}
+
 	for _, user := range unwanted {
 		if slices.Contains(wanted, user) {
 			return nil, nil, fmt.Errorf("%s is in both addusers and delusers", user)

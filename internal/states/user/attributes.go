@@ -8,7 +8,6 @@ import (
 
 	"github.com/brinemesh/brine/internal/accounts"
 	"github.com/brinemesh/brine/internal/fileops"
-	"github.com/brinemesh/brine/internal/userfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -96,5 +95,5 @@ func (w *wish) makeHome() error {
 	if err != nil {
 		return err
 	}
-	return userfile.MakeFolder(user.Home, userfile.Owner{UID: user.UID, GID: user.GID}, 0o755)
+	return fileops.MakeHome(user.Home, fileops.OwnedBy(user.UID, user.GID, 0o755))
 }

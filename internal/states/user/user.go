@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/accounts"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
@@ -18,9 +19,11 @@ var Functions = []state.Function{
 	{Name: "user.present", Platforms: systool.Linux, Plan: present,
 		Params: "name:str, uid:str=None, gid:str=None, usergroup:bool=None, groups:list=None, optional_groups:list=None, remove_groups:bool=True, home:str=None, createhome:bool=True, " +
 			"password:str=None, hash_password:bool=False, enforce_password:bool=True, empty_password:bool=False, shell:str=None, unique:bool=True, system:bool=False, " +
-			"fullname:str=None, roomnumber:str=None, workphone:str=None, homephone:str=None, other:str=None, loginclass=None, " +
+			"fullname:str=None, roomnumber:str=None, workphone:str=None, homephone:str=None, other:str=None, !loginclass=None, " +
 			"date:str=None, mindays:str=None, maxdays:str=None, inactdays:str=None, warndays:str=None, expire:str=None, " +
-			"win_homedrive=None, win_profile=None, win_logonscript=None, win_description=None, nologinit:bool=False, allow_uid_change:bool=False, allow_gid_change:bool=False, password_lock:bool=None",
+			"~win_homedrive=None(it is for Windows), ~win_profile=None(it is for Windows), " +
+			"~win_logonscript=None(it is for Windows), ~win_description=None(it is for Windows), " +
+			"nologinit:bool=False, allow_uid_change:bool=False, allow_gid_change:bool=False, password_lock:bool=None",
 		Doc: "Make sure that a user exists, with these attributes.\n\n" +
 			"What is not given is left alone. groups must exist, and optional_groups count only if they do; with remove_groups the user leaves all others. " +
 			"password is a hash, or with hash_password plain text. enforce_password=False sets it only while the user has none. " +
@@ -60,16 +63,45 @@ func present(c *state.Call) (state.Plan, error) {
 		_, err := w.wantedHash(accounts.Lock)
 		return state.Change("User "+name+" set to be added", nil, w.create), err
 	}
-	steps, err := w.attributeSteps(user)
-	passwordSteps, passwordErr := w.shadowSteps()
-	if steps = append(steps, passwordSteps...); len(steps) == 0 || err != nil || passwordErr != nil {
-		return state.Unchanged("User " + name + " is present and up to date"), cmp.Or(err, passwordErr)
+
+	name = user.Name // a directory may spell it otherwise
+	w.user.Name = name
+	steps, err := w.stepsFor(user)
+	if len(steps) == 0 || err != nil {
+		return state.Unchanged("User " + name + " is present and up to date"), err
 	}
 	comment := "The following user attributes are set to be changed:\n"
 	for _, s := range steps {
 		comment += s.key + ": " + value.Text(s.shown) + "\n"
 	}
 	return state.Change(comment, nil, func() (state.Report, error) { return w.update(steps) }), nil
+}
+
+func (w *wish) stepsFor(user *accounts.User) ([]step, error) {
+	steps, err := w.attributeSteps(user)
+	if err != nil {
+		return nil, err
+	}
+	passwordSteps, err := w.shadowSteps()
+	return append(steps, passwordSteps...), err
+}
+
+// confirm looks again, and fails if anything is left to change.
+func (w *wish) confirm() error {
+	user, err := w.system.ExistingUser(w.user.Name)
+	if err != nil {
+		return err
+	}
+	steps, err := w.stepsFor(user)
+	if len(steps) == 0 || err != nil {
+		return err
+	}
+
+	var keys []string
+	for _, s := range steps {
+		keys = append(keys, s.key)
+	}
+	return fmt.Errorf("these attributes of user %s are still not as asked: %s", user.Name, strings.Join(keys, ", "))
 }
 
 func readWish(c *state.Call) (w *wish, err error) {
@@ -93,7 +125,10 @@ func readWish(c *state.Call) (w *wish, err error) {
 	}
 	optional := accounts.SplitNames(c.Strings("optional_groups"))
 	missing, err = missingGroups(w.system, optional)
-	w.user.Groups = append(w.user.Groups, accounts.Without(optional, missing...)...)
+	if err != nil {
+		return nil, err
+	}
+	w.user.Groups, err = w.system.Spell(passwd.Groups, append(w.user.Groups, accounts.Without(optional, missing...)...))
 	slices.Sort(w.user.Groups)
 	w.user.Groups = slices.Compact(w.user.Groups)
 	return w, err
@@ -114,22 +149,50 @@ func (w *wish) create() (state.Report, error) {
 	if err := w.system.AddUser(w.user); err != nil {
 		return state.Report{}, err
 	}
-	user, err := w.system.ExistingUser(w.user.Name)
-	if err != nil {
+	user, err := w.completeNewUser()
+	if user == nil {
 		return state.Report{}, err
 	}
+
 	report := state.Done("New user "+user.Name+" created", user.Describe())
 	if !w.user.MakeHome {
 		report.Changes.Set("home", value.Str(""))
 	}
+	if err != nil {
+		return report, err
+	}
+
 	steps, err := w.shadowSteps()
+	if err != nil {
+		return report, err
+	}
 	for _, s := range steps {
 		if err := s.apply(); err != nil {
 			return report, err
 		}
 		report.Changes.Set(s.key, s.shown)
 	}
-	return report, err
+	return report, w.confirm()
+}
+
+// completeNewUser undoes what the system's defaults add against the wish, such as further groups.
+// Unless the user cannot be read, it returns the user even with an error.
+func (w *wish) completeNewUser() (*accounts.User, error) {
+	user, err := w.system.ExistingUser(w.user.Name)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := w.attributeSteps(user)
+	if len(steps) == 0 || err != nil {
+		return user, err
+	}
+
+	for _, s := range steps {
+		if err := s.apply(); err != nil {
+			return user, err
+		}
+	}
+	return w.system.ExistingUser(w.user.Name)
 }
 
 // update reports what differs afterwards, also when a step fails.
@@ -146,6 +209,10 @@ func (w *wish) update(steps []step) (state.Report, error) {
 			report.Changes.Set("home", s.shown)
 		}
 	}
+	if err == nil {
+		err = w.confirm()
+	}
+
 	after, readErr := w.snapshot()
 	for key, now := range after.All() {
 		if name := value.Text(key); !value.Equal(now, before.At(name)) {
@@ -178,7 +245,7 @@ func absent(c *state.Call) (state.Plan, error) {
 	}
 	return state.Change("User "+name+" set for removal", nil, func() (state.Report, error) {
 		// userdel also fails when the user is gone but the home could not be removed.
-		failure := system.DeleteUser(name, c.Bool("purge"), c.Bool("force"))
+		failure := system.DeleteUser(user.Name, c.Bool("purge"), c.Bool("force"))
 		if left, err := system.User(name); left != nil || err != nil {
 			return state.Report{}, cmp.Or(failure, err, fmt.Errorf("user %s still exists", name))
 		}
