@@ -43,3 +43,15 @@ func TestIptables(t *testing.T) {
 	m.converge(`six: {iptables.append: [family: ipv6, chain: INPUT, source: "fd00::/8", jump: DROP]}`)
 	m.same(m.call("iptables.check", "filter", "INPUT", "rule=-s fd00::/8 -j DROP", "family=ipv6"), "true")
 }
+
+func TestIptablesDeletesOnlyTheRuleThatIsNamed(t *testing.T) {
+	m := newMachine(t, "iptables")
+	const add = "iptables -A INPUT -p tcp --dport "
+	m.sh(add + "23 -j ACCEPT; " + add + "22 -j ACCEPT; " + add + "21 -j ACCEPT; " + add + "21 -j ACCEPT")
+
+	m.converge("telnet: {iptables.delete: [chain: INPUT, position: 1, protocol: tcp, dport: 23, jump: ACCEPT]}")
+	m.converge("ftp: {iptables.delete: [chain: INPUT, protocol: tcp, dport: 21, jump: ACCEPT]}")
+	m.refuse("web: {iptables.append: [chain: INPUT, position: 1, jump: ACCEPT]}", "position")
+	m.refuse(`web: {iptables.append: [chain: INPUT, comment: "a\n-A INPUT", jump: ACCEPT]}`, "one line")
+	m.expect("iptables -S INPUT | tail -n +2", "-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT")
+}

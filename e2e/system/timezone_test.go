@@ -14,12 +14,15 @@ func TestTimezone(t *testing.T) {
 	m.expect("cat /etc/adjtime", "0.1 5 0.0\n5\nUTC")
 	m.refuse(`Mars/Olympus: timezone.system`, "no time zone")
 	m.refuse(`zone.tab: timezone.system`, "no time zone")
+}
 
-	m.run("under systemd, with a stand-in for timedatectl", func(m *machine) {
-		m.write("/usr/local/bin/timedatectl", "#!/bin/sh\necho \"$@\" >>/run/asked\n")
-		m.sh("mkdir -p /run/systemd/system")
-		m.call("timezone.set_zone", "Europe/Oslo")
-		m.call("timezone.set_hwclock", "localtime")
-		m.expect("cat /run/asked", "set-timezone Europe/Oslo\nset-local-rtc true")
-	})
+func TestTimezoneUnderSystemdWithoutDBus(t *testing.T) {
+	m := newMachine(t)
+	m.bootSystemd()
+	m.write("/etc/adjtime", "0.0 0 0.0\n0\nLOCAL\n")
+	m.expect("command -v timedatectl >/dev/null && ! timedatectl 2>/dev/null && echo no bus", "no bus")
+
+	got := m.applyOne("Europe/Oslo: timezone.system")
+	m.same(got.Result, "true")
+	m.expect("readlink /etc/localtime; tail -n1 /etc/adjtime", "/usr/share/zoneinfo/Europe/Oslo\nUTC")
 }

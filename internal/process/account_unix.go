@@ -76,7 +76,7 @@ func findByNameOrID[T any](
 	}
 
 	if found == nil && err == nil {
-		return nil, fmt.Errorf("%s '%s' is not available", kind, name)
+		return nil, fmt.Errorf("%s '%s' %w", kind, name, ErrNoAccount)
 	}
 	return found, err
 }
@@ -88,6 +88,9 @@ func (a *Account) credential() *syscall.Credential {
 	}
 	return &syscall.Credential{Uid: a.uid, Gid: a.gid, Groups: a.groups}
 }
+
+// IsRoot reports whether the account has uid 0.
+func (a *Account) IsRoot() bool { return a.uid == 0 }
 
 // Own makes the account the owner of a file.
 func (a *Account) Own(path string) error { return os.Lchown(path, int(a.uid), int(a.gid)) }

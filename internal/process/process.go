@@ -36,6 +36,9 @@ var (
 	ErrTooMuchOutput = fmt.Errorf("the command printed more than %d MiB, the limit of one return, and was killed", MaxOutput>>20)
 )
 
+// ErrNoAccount is LookupAccount's error for a user or a group that does not exist.
+var ErrNoAccount = errors.New("is not available")
+
 // Command describes what to run.
 type Command struct {
 	// Args is the program and its arguments. The program is looked up in the

@@ -127,6 +127,9 @@ func (t *tree) size() int {
 // Account is an identity to run commands under. Windows has none yet.
 type Account struct{ Name, Home string }
 
+// IsRoot is false on Windows.
+func (*Account) IsRoot() bool { return false }
+
 // LookupAccount fails on Windows.
 func LookupAccount(context.Context, string, string) (*Account, error) { return nil, errNoAccounts }
 

@@ -92,14 +92,39 @@ func operands(c *module.Call, parts ...string) (args []string, err error) {
 
 // command returns a function that gives what git prints. In the subcommand, $name stands for an argument.
 func command(subcommand string, parts ...string) runner {
-	return inRepo(func(c *module.Call, r *Repo) (value.Value, error) {
-		args, err := operands(c, parts...)
-		if err != nil {
-			return value.None, err
-		}
-		output, err := r.withOptions(c, strings.Fields(os.Expand(subcommand, c.Str)), args...)
-		return value.Str(output), err
-	})
+	return inRepo(func(c *module.Call, r *Repo) (value.Value, error) { return r.run(c, subcommand, parts...) })
+}
+
+// talkative is command where Salt returns git's remarks too.
+func talkative(subcommand string, parts ...string) runner {
+	return inRepo(func(c *module.Call, r *Repo) (value.Value, error) { return r.Merged().run(c, subcommand, parts...) })
+}
+
+func (r *Repo) run(c *module.Call, subcommand string, parts ...string) (value.Value, error) {
+	args, err := operands(c, parts...)
+	if err != nil {
+		return value.None, err
+	}
+	output, err := r.withOptions(c, strings.Fields(os.Expand(subcommand, c.Str)), args...)
+	return value.Str(output), err
+}
+
+func checkout(c *module.Call, r *Repo) (value.Value, error) {
+	// Without either, git does nothing and succeeds.
+	if c.Str("rev") == "" && !value.Truth(c.Value("opts")) {
+		return value.None, module.BadArgument("it needs rev, or a new branch in opts")
+	}
+	return r.Merged().run(c, "checkout", "--force", "rev")
+}
+
+// rebase takes an upstream and a branch in rev, as Salt does.
+func rebase(c *module.Call, r *Repo) (value.Value, error) {
+	revs := strings.Fields(c.Str("rev"))
+	if err := CheckNames(revs...); err != nil {
+		return value.None, err
+	}
+	output, err := r.withOptions(c, []string{"rebase"}, revs...)
+	return value.Str(output), err
 }
 
 func confirmed(run runner) runner {
@@ -138,11 +163,7 @@ func tag(c *module.Call, r *Repo) (value.Value, error) {
 	if own, _ := file.Words(c.Value("opts")); slices.Contains(own, "-d") || slices.Contains(own, "--delete") {
 		parts = []string{"name"}
 	}
-	args, err := operands(c, parts...)
-	if err == nil {
-		_, err = r.withOptions(c, []string{"tag"}, args...)
-	}
-	return value.None, err
+	return r.Merged().run(c, "tag", parts...)
 }
 
 func isWorktree(_ *module.Call, r *Repo) (value.Value, error) {

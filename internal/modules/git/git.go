@@ -8,8 +8,9 @@ const (
 	options = "opts='', git_opts='', "
 	as      = UserParams + ", "
 	keys    = "identity:list=None, "
-	ending  = "ignore_retcode:bool=False, !output_encoding=None"
-	fetches = "ignore_retcode:bool=False, saltenv:str=None, !output_encoding=None"
+	retcode = "~ignore_retcode:bool=False(a failure of git is an error either way), "
+	ending  = retcode + "!output_encoding=None"
+	fetches = retcode + "saltenv:str=None, !output_encoding=None"
 	scoped  = "cwd:str=None, " + as + ending + ", *, global:bool=False"
 )
 
@@ -17,7 +18,7 @@ const (
 var Functions = []module.Function{
 	{Name: "git.add", Params: "cwd:str, filename:str, " + options + as + ending, Run: command("add --verbose", "--", "filename"), Doc: "Add a file to the index."},
 	{Name: "git.branch", Params: "cwd:str, name:str=None, " + options + as + ending, Run: confirmed(command("branch", "name")), Doc: "Make, move or delete a branch, as opts says."},
-	{Name: "git.checkout", Params: "cwd:str, rev:str=None, force:bool=False, " + options + as + ending, Run: command("checkout", "--force", "rev"), Doc: "Check out a revision."},
+	{Name: "git.checkout", Params: "cwd:str, rev:str=None, force:bool=False, " + options + as + ending, Run: inRepo(checkout), Doc: "Check out a revision."},
 	{Name: "git.clone", Params: "cwd:str, url:str=None, name:str=None, " + options + as + keys + HTTPSParams + ", " + fetches, Run: inRepo(clone), Doc: "Clone a repository into cwd, or into the folder name below it."},
 	{Name: "git.commit", Params: "cwd:str, message:str, " + options + as + "filename:str=None, " + ending, Run: command("commit", "--message=", "--", "filename"), Doc: "Commit the index, or one file."},
 	{Name: "git.config_get", Params: "key:str, " + scoped + ", all:bool=False", ReadOnly: true, Run: onConfig(configGet), Doc: "Return the last value of a setting, all its values, or None."},
@@ -27,8 +28,8 @@ var Functions = []module.Function{
 	{Name: "git.current_branch", Params: "cwd:str, " + as + ending, ReadOnly: true, Run: command("rev-parse --abbrev-ref HEAD"), Doc: "Return the branch that is checked out, or HEAD if none is."},
 	{Name: "git.describe", Params: "cwd:str, rev:str='HEAD', " + as + ending, ReadOnly: true, Run: command("describe --always", "rev"), Doc: "Name a revision by its nearest annotated tag."},
 	{Name: "git.diff", Params: "cwd:str, item1:str=None, item2:str=None, " + options + as + "!no_index=False, cached:bool=False, paths:list=None, !output_encoding=None",
-		Run: command("diff", "--cached", "item1", "item2", "--", "paths..."), Doc: "Return the differences between revisions, the index and the work tree."},
-	{Name: "git.discard_local_changes", Params: "cwd:str, path:str='.', " + as + ending, Run: command("checkout", "--", "path"), Doc: "Undo the edits that are not in the index."},
+		Run: talkative("diff", "--cached", "item1", "item2", "--", "paths..."), Doc: "Return the differences between revisions, the index and the work tree."},
+	{Name: "git.discard_local_changes", Params: "cwd:str, path:str='.', " + as + ending, Run: talkative("checkout", "--", "path"), Doc: "Undo the edits that are not in the index."},
 	{Name: "git.fetch", Params: "cwd:str, remote:str=None, force:bool=False, refspecs:list=None, " + options + as + keys + fetches, Run: inRepo(fetchRefs), Doc: "Fetch from a remote, and return the new and updated branches and tags."},
 	{Name: "git.init", Params: "cwd:str, bare:bool=False, " + InitParams + ", " + options + as + ending, Run: inRepo(initRepo), Doc: "Make an empty repository."},
 	{Name: "git.is_worktree", Params: "cwd:str, " + as + "!output_encoding=None", ReadOnly: true, Run: inRepo(isWorktree), Doc: "Report whether a folder is in a further work tree of a repository."},
@@ -38,7 +39,7 @@ var Functions = []module.Function{
 	{Name: "git.merge", Params: "cwd:str, rev:str=None, " + options + as + keys + ending, Run: command("merge", "rev"), Doc: "Merge a revision into the current branch."},
 	{Name: "git.pull", Params: "cwd:str, " + options + as + keys + fetches, Run: command("pull"), Doc: "Fetch and merge."},
 	{Name: "git.push", Params: "cwd:str, remote:str=None, ref:str=None, " + options + as + keys + fetches, Run: command("push", "remote", "ref"), Doc: "Push to a remote."},
-	{Name: "git.rebase", Params: "cwd:str, rev:str='master', " + options + as + ending, Run: command("rebase", "rev"), Doc: "Rebase the current branch on a revision."},
+	{Name: "git.rebase", Params: "cwd:str, rev:str='master', " + options + as + ending, Run: inRepo(rebase), Doc: "Rebase the current branch on a revision."},
 	{Name: "git.remote_get", Params: "cwd:str, remote:str='origin', " + as + "redact_auth:bool=True, " + ending, ReadOnly: true, Run: inRepo(getRemote), Doc: "Return the fetch and push addresses of a remote."},
 	{Name: "git.remote_refs", Params: "url:str, heads:bool=False, tags:bool=False, " + as + keys + HTTPSParams + ", " + ending + ", saltenv:str=None, *, filter:str=None", ReadOnly: true, Run: inRepo(remoteRefs),
 		Doc: "Return the hash of each ref of the repository at an address."},
@@ -52,6 +53,6 @@ var Functions = []module.Function{
 	{Name: "git.status", Params: "cwd:str, " + as + ending, ReadOnly: true, Run: inRepo(status), Doc: "List the modified, new, deleted and untracked files."},
 	{Name: "git.submodule", Params: "cwd:str, command:str, " + options + as + keys + fetches, Run: command("submodule $command"), Doc: "Run a command of git submodule."},
 	{Name: "git.symbolic_ref", Params: "cwd:str, ref:str, value:str=None, " + options + as + ending, Run: command("symbolic-ref", "ref", "value"), Doc: "Read or set a symbolic ref."},
-	{Name: "git.tag", Params: "cwd:str, name:str, ref:str='HEAD', message:str=None, " + options + as + ending, Run: confirmed(inRepo(tag)), Doc: "Tag a revision, with a message as an annotated tag. opts=-d deletes a tag."},
+	{Name: "git.tag", Params: "cwd:str, name:str, ref:str='HEAD', message:str=None, " + options + as + ending, Run: inRepo(tag), Doc: "Tag a revision, with a message as an annotated tag. opts=-d deletes a tag."},
 	{Name: "git.version", Params: "versioninfo:bool=False", ReadOnly: true, Run: version, Doc: "Return git's version, as text or as a list."},
 }

@@ -23,9 +23,12 @@ func Address(c *module.Call, name string) (string, error) {
 
 func clone(c *module.Call, r *Repo) (value.Value, error) {
 	address, err := Address(c, "url")
-	if err == nil {
-		_, err = r.Outside().withOptions(c, []string{"clone"}, "--", address, filepath.Join(r.Dir, c.Str("name")))
+	target := filepath.Join(r.Dir, c.Str("name"))
+	if err := cmp.Or(err, r.checkPath(target)); err != nil {
+		return value.None, err
 	}
+
+	_, err = r.Outside().withOptions(c, []string{"clone"}, "--", address, target)
 	return value.True, err
 }
 

@@ -37,10 +37,9 @@ type Repo struct {
 	account  *process.Account
 	env      []string
 	keyFiles []string
+	// merged makes what git says on standard error part of its output.
+	merged bool
 }
-
-// ErrNoUser reports that git is to run as a user who does not exist.
-var ErrNoUser = errors.New("git cannot run as that user")
 
 // Open reads the arguments user and, if it is declared, identity. The caller closes the Repo.
 func Open(c *module.Call, dir, saltenv string) (r *Repo, err error) {
@@ -51,11 +50,14 @@ func Open(c *module.Call, dir, saltenv string) (r *Repo, err error) {
 	}
 	if user := cmp.Or(c.Str("user"), c.Runas()); user != "" {
 		if r.account, err = process.LookupAccount(c.Ctx, user, ""); err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrNoUser, err)
+			return nil, err
 		}
-		r.env = append(r.env, "HOME="+r.account.Home, "USER="+user, "LOGNAME="+user, "XDG_CONFIG_HOME=")
+		r.env = append(r.env, "HOME="+r.account.Home, "USER="+r.account.Name, "LOGNAME="+r.account.Name, "XDG_CONFIG_HOME=")
 	} else if os.Getenv("HOME") == "" { // as under many service managers
 		r.env = append(r.env, "HOME="+fileops.ExpandUser(c.Ctx, "~"))
+	}
+	if err := r.checkPath(r.Dir); err != nil {
+		return nil, err
 	}
 	if !c.Declares("identity") || len(c.List("identity")) == 0 {
 		return r, nil
@@ -71,6 +73,15 @@ func Open(c *module.Call, dir, saltenv string) (r *Repo, err error) {
 	}
 	r.env = append(r.env, ssh)
 	return r, nil
+}
+
+// checkPath keeps git, where it runs as root, from following a user's link to another's files.
+func (r *Repo) checkPath(path string) error {
+	if path == "" || r.account != nil && !r.account.IsRoot() {
+		return nil
+	}
+	_, err := fileops.Resolve(path)
+	return err
 }
 
 // keyFile gives a key from the file server a private copy, which is all that ssh accepts.
@@ -111,12 +122,22 @@ func (r *Repo) Outside() *Repo {
 	return &outside
 }
 
+// Merged returns a Repo like r whose output has git's remarks too, such as "Switched to a new branch".
+func (r *Repo) Merged() *Repo {
+	merged := *r
+	merged.merged = true
+	return &merged
+}
+
 // Git returns what a command prints. A failure is a *systool.ExitError without credentials.
 func (r *Repo) Git(args ...string) (string, error) {
 	if r.Dir != "" && !fileops.IsDir(r.Dir) {
 		return "", fmt.Errorf("%s is not a folder", r.Dir)
 	}
-	output, err := systool.Output(r.ctx, process.Command{Args: append([]string{"git"}, args...), Dir: cmp.Or(r.Dir, "/"), Account: r.account, Env: r.env})
+	output, err := systool.Output(r.ctx, process.Command{
+		Args: append([]string{"git"}, args...), Dir: cmp.Or(r.Dir, "/"),
+		Account: r.account, Env: r.env, MergeStderr: r.merged,
+	})
 	if exit, ok := errors.AsType[*systool.ExitError](err); ok {
 		exit.Message = Redact(exit.Message)
 	}

@@ -20,7 +20,7 @@ const (
 // Functions is the iptables module.
 var Functions = []module.Function{
 	{Name: "iptables.append", Params: inChain + "rule:str=None, " + inFamily, Platforms: systool.Linux, Run: onTable(appendRule), Doc: "Add a rule to the end of a chain. It returns False if the chain has it already."},
-	{Name: "iptables.build_rule", Params: inChain + "command:str=None, position:str='', full:bool=None, " + inFamily + ", **kwargs", Platforms: systool.Linux, ReadOnly: true, Run: onTable(buildRule),
+	{Name: "iptables.build_rule", Params: inChain + "command:str=None, position:str='', full:bool=None, " + inFamily + ", **kwargs(are the options of the rule)", Platforms: systool.Linux, ReadOnly: true, Run: onTable(buildRule),
 		Doc: "Write options as a rule, or with full as a whole command.\n\nThey are named as iptables' long options, with if, of, proto, connstate and name_ besides. A value that starts with ! or 'not ' is negated."},
 	{Name: "iptables.check", Params: inChain + "rule:str=None, " + inFamily, Platforms: systool.Linux, ReadOnly: true, Run: onTable(check), Doc: "Report whether a chain has a rule."},
 	{Name: "iptables.check_chain", Params: inChain + inFamily, Platforms: systool.Linux, ReadOnly: true, Run: onTable(checkChain), Doc: "Report whether a table has a chain."},

@@ -34,6 +34,8 @@ func TableOf(c *module.Call) (Table, error) {
 // Run runs a command such as -A on a chain. rest is split as a shell would, but nothing in it is expanded.
 func (t Table) Run(command, chain, rest string) error {
 	words, err := cmd.SplitWords(rest)
+	// iptables-save prints a comment as it is, so a line break in one would be a rule of its own in the saved file.
+	err = cmp.Or(err, systool.CheckLine("each word of a rule", strings.Join(words, " ")))
 	args := []string{t.program, "--wait", "-t", t.name, command}
 	if chain != "" || command != "-F" {
 		args, err = append(args, chain), cmp.Or(err, systool.CheckWords("chain", chain))

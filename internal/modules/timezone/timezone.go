@@ -89,19 +89,32 @@ func compare(c *module.Call) (value.Value, error) {
 	return value.Bool(same), err
 }
 
+// tellSystemd lets systemd make a change, so that it tells those who listen. Its failure does not count:
+// timedatectl needs D-Bus, which a minimal system lacks, and the callers look at the files afterwards.
+func tellSystemd(ctx context.Context, args ...string) {
+	if systool.SystemdRuns() {
+		_, _ = systool.Run(ctx, append([]string{"timedatectl"}, args...)...)
+	}
+}
+
 // Set makes a zone the machine's.
 func Set(ctx context.Context, name string) error {
-	_, err := rulesOf(name)
-	switch {
-	case err != nil:
-	case systool.SystemdRuns():
-		_, err = systool.Run(ctx, "timedatectl", "set-timezone", name)
-	default:
-		err = fileops.Symlink(zoneFolder+name, localTime)
+	if _, err := rulesOf(name); err != nil {
+		return err
 	}
-	if err == nil && fileops.Exists(zoneName) {
-		_, err = systool.Edit(zoneName, false, func([]string) []string { return []string{name} })
+
+	tellSystemd(ctx, "set-timezone", name)
+	target, _ := os.Readlink(localTime) // what is no link gets replaced
+	if !strings.HasSuffix(target, zoneFolder+name) {
+		if err := fileops.Symlink(zoneFolder+name, localTime); err != nil {
+			return err
+		}
 	}
+
+	if !fileops.Exists(zoneName) {
+		return nil
+	}
+	_, err := systool.Edit(zoneName, false, func([]string) []string { return []string{name} })
 	return err
 }
 
@@ -123,11 +136,13 @@ func getClock(*module.Call) (value.Value, error) {
 
 // SetClock says what time the hardware clock keeps.
 func SetClock(ctx context.Context, local bool) error {
-	if systool.SystemdRuns() {
-		_, err := systool.Run(ctx, "timedatectl", "set-local-rtc", strconv.FormatBool(local))
+	tellSystemd(ctx, "set-local-rtc", strconv.FormatBool(local))
+	current, err := ClockIsLocal()
+	if current == local || err != nil {
 		return err
 	}
-	_, err := systool.Edit(adjtime, false, func(lines []string) []string {
+
+	_, err = systool.Edit(adjtime, false, func(lines []string) []string {
 		fresh := []string{"0.0 0 0.0", "0", "UTC"}
 		if copy(fresh[:2], lines); local {
 			fresh[2] = "LOCAL"

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/git"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
@@ -124,7 +125,7 @@ func (k *checkout) planClone(force string, options []string, finish func(changes
 	forced := rehearse.If(occupied, "forced clone", value.True)
 	return state.Change("It would clone "+route, forced.Copy().Set("new", value.Str(route)), func() (_ state.Report, err error) {
 		if occupied {
-			err = empty(k.repo.Dir, false)
+			err = fileops.Empty(k.repo.Dir, false)
 		}
 		if err == nil {
 			_, err = k.repo.Outside().Git(slices.Concat([]string{"clone"}, options, []string{"--", k.address, k.repo.Dir})...)

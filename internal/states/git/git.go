@@ -6,18 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules/git"
+	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
-	"github.com/brinemesh/brine/internal/userfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -53,7 +51,7 @@ func inRepo(path string, plan func(*state.Call, *git.Repo) (state.Plan, error)) 
 			return state.Plan{}, module.BadArgument("%s is empty", path)
 		}
 		r, err := git.Open(&c.Call, c.Str(path), c.Saltenv())
-		if c.Test && errors.Is(err, git.ErrNoUser) {
+		if c.Test && errors.Is(err, process.ErrNoAccount) {
 			return state.Plan{Report: state.Report{Result: state.Pending, Comment: "An earlier state must add the user: " + err.Error()}}, nil
 		} else if err != nil {
 			return state.Plan{}, err
@@ -73,7 +71,7 @@ func isRepo(r *git.Repo, bare bool) bool {
 
 // inTheWay reports whether a folder holds something, which is an error unless the argument force allows removing it.
 func inTheWay(c *state.Call, dir, force string) (occupied bool, err error) {
-	entries, err := os.ReadDir(dir)
+	entries, err := fileops.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -85,21 +83,7 @@ func inTheWay(c *state.Call, dir, force string) (occupied bool, err error) {
 	case !c.Bool(force):
 		return true, fmt.Errorf("%s is not empty, and is not the repository wanted. Set %s to remove what it holds", dir, force)
 	}
-	return true, cmp.Or(err, empty(dir, true))
-}
-
-// empty removes what a folder holds. The target is often in a user's home, and a link there must not lead root to others' files.
-func empty(dir string, dry bool) error {
-	if runtime.GOOS != "windows" {
-		return userfile.Empty(dir, dry)
-	} else if dry {
-		return nil
-	}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		err = errors.Join(err, fileops.Remove(filepath.Join(dir, entry.Name())))
-	}
-	return err
+	return true, cmp.Or(err, fileops.Empty(dir, true))
 }
 
 func present(c *state.Call, r *git.Repo) (state.Plan, error) {
@@ -113,7 +97,7 @@ func present(c *state.Call, r *git.Repo) (state.Plan, error) {
 	changes := value.NewDict().Set("new", c.Value("name")).Update(rehearse.If(occupied, "forced init", value.True))
 	return state.Change("A repository would be made at "+r.Dir, changes, func() (_ state.Report, err error) {
 		if occupied {
-			err = empty(r.Dir, false)
+			err = fileops.Empty(r.Dir, false)
 		}
 		if err == nil {
 			_, err = r.Init(&c.Call)

@@ -1,8 +1,6 @@
 package git
 
 import (
-	"strings"
-
 	"github.com/brinemesh/brine/internal/modules/git"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
@@ -40,11 +38,6 @@ func (f *follower) planUpdate() (state.Plan, error) {
 	if f.edited() {
 		upToDate.Comment += ", and has local edits"
 		u.decideOnEdits()
-	}
-	if strings.HasPrefix(f.wanted.ref, "refs/tags/") && !u.mayReset() {
-		if local := f.commit(f.wanted.ref); local != "" && local != f.wanted.hash {
-			f.fail("the remote's tag %s has moved. Set force_reset to follow it", rev)
-		}
 	}
 	lacksCommit := f.commit(f.wanted.hash) == ""
 	forced := u.discarding || !lacksCommit && u.mustReset()

@@ -15,17 +15,18 @@ import (
 )
 
 const (
-	common  = "name:str, table:str='filter', family:str='ipv4'"
-	inChain = common + ", chain:str=None, save=False"
-	ruleDoc = "\n\nThe other arguments are the rule, as for iptables.build_rule; rules takes a list of such states. save stores all rules in the usual file, or in the one that it names."
+	common     = "name:str, table:str='filter', family:str='ipv4'"
+	inChain    = common + ", chain:str=None, save=False"
+	ruleParams = "rules:list=None, **kwargs(are the options of the rule)"
+	ruleDoc    = "\n\nThe other arguments are the rule, as for iptables.build_rule; rules takes a list of such states. save stores all rules in the usual file, or in the one that it names."
 )
 
 // Functions lists the iptables states.
 var Functions = []state.Function{
-	{Name: "iptables.append", Params: inChain + ", position=None, rules:list=None, **kwargs", Platforms: systool.Linux, Plan: onRule("iptables.append", appendRule), Doc: "Keep a rule in a chain, adding it at the end." + ruleDoc},
-	{Name: "iptables.insert", Params: inChain + ", position:int=1, rules:list=None, **kwargs", Platforms: systool.Linux, Plan: onRule("iptables.insert", insertRule), Doc: "Keep a rule in a chain, adding it at a position." + ruleDoc},
-	{Name: "iptables.delete", Params: inChain + ", position:int=None, rules:list=None, **kwargs", Platforms: systool.Linux, Plan: onRule("iptables.delete", deleteRule),
-		Doc: "Keep a rule out of a chain, or delete whichever is at a position." + ruleDoc},
+	{Name: "iptables.append", Params: inChain + ", !position=None, " + ruleParams, Platforms: systool.Linux, Plan: onRule("iptables.append", appendRule), Doc: "Keep a rule in a chain, adding it at the end; for a position, use iptables.insert." + ruleDoc},
+	{Name: "iptables.insert", Params: inChain + ", position:int=1, " + ruleParams, Platforms: systool.Linux, Plan: onRule("iptables.insert", insertRule), Doc: "Keep a rule in a chain, adding it at a position." + ruleDoc},
+	{Name: "iptables.delete", Params: inChain + ", position:int=None, " + ruleParams, Platforms: systool.Linux, Plan: onRule("iptables.delete", deleteRule),
+		Doc: "Keep a rule out of a chain, or delete whichever is at a position. With both, the position is deleted only while the chain has the rule." + ruleDoc},
 	{Name: "iptables.chain_present", Params: common, Platforms: systool.Linux, Plan: planning(chainPresent), Doc: "Keep a chain in a table."},
 	{Name: "iptables.chain_absent", Params: common, Platforms: systool.Linux, Plan: planning(chainAbsent), Doc: "Keep a chain, with its rules, out of a table."},
 	{Name: "iptables.set_policy", Params: inChain + ", policy:str=None, **kwargs", Platforms: systool.Linux, Plan: planning(setPolicy), Doc: "Keep a built-in chain's policy."},
@@ -88,6 +89,9 @@ func when(needed bool, act func() error) func() error {
 func onRule(function string, decide func(c *state.Call, t iptables.Table, rule string, found bool) func() error) state.Planner {
 	return func(c *state.Call) (state.Plan, error) {
 		if c.Has("rules") {
+			if err := c.IgnoreExtra(); err != nil {
+				return state.Plan{}, err
+			}
 			return planEach(c, function)
 		}
 		return planning(func(c *state.Call, t iptables.Table) (func() error, error) {
@@ -111,7 +115,7 @@ func planEach(c *state.Call, function string) (state.Plan, error) {
 				return changes, module.BadArgument("each of the rules must be a dictionary")
 			}
 			arguments := value.NewDict()
-			for _, name := range []string{"name", "table", "family", "chain", "save"} {
+			for _, name := range []string{"name", "table", "family", "chain", "save", "position"} {
 				arguments.Set(name, c.Value(name))
 			}
 			plan, err := c.PlanOf(function, arguments.Update(rule))
@@ -139,10 +143,24 @@ func insertRule(c *state.Call, t iptables.Table, rule string, found bool) func()
 }
 
 func deleteRule(c *state.Call, t iptables.Table, rule string, found bool) func() error {
+	chain := c.Str("chain")
 	if c.Has("position") {
-		rule, found = strconv.Itoa(c.Int("position")), true
+		// Once the rule is gone, another has moved up to its position.
+		return when(found || rule == "", func() error { return t.Run("-D", chain, strconv.Itoa(c.Int("position"))) })
 	}
-	return when(found, func() error { return t.Run("-D", c.Str("chain"), rule) })
+
+	return when(found, func() error {
+		// A chain may have a rule several times, and iptables deletes one at a time.
+		for {
+			if err := t.Run("-D", chain, rule); err != nil {
+				return err
+			}
+			left, err := t.Has(chain, rule)
+			if !left || err != nil {
+				return err
+			}
+		}
+	})
 }
 
 func chainPresent(c *state.Call, t iptables.Table) (func() error, error) {
