@@ -27,9 +27,9 @@ func TestAuthorizedKeys(t *testing.T) {
 		t.Errorf("got %+v", keys)
 	}
 
-	m.write("/srv/salt/team.pub", "\ufeffssh-rsa CCCC c\r\n\r\n# gone\r\nno-pty ssh-rsa DDDD d\r\n")
+	m.write("/srv/salt/team.pub", "\ufeffssh-rsa CCCC c\r\n\r\n# gone\r\nno-pty,restrict ssh-rsa DDDD d\r\n")
 	m.same(m.converge("team: {ssh_auth.present: [user: ada, source: 'salt://team.pub', options: [restrict]]}"), `{"team": "New"}`)
-	m.expect("tail -n2 "+authorizedKeys, "restrict ssh-rsa CCCC c\nno-pty ssh-rsa DDDD d")
+	m.expect("tail -n2 "+authorizedKeys, "restrict ssh-rsa CCCC c\nno-pty,restrict ssh-rsa DDDD d")
 	m.same(m.call("ssh.check_key_file", "ada", "salt://team.pub"), `{"CCCC": "update", "DDDD": "exists"}`)
 	m.same(m.converge("team: {ssh_auth.absent: [user: ada, source: 'salt://team.pub']}"), `{"team": "Removed"}`)
 	m.same(m.converge("all: {ssh_auth.manage: [user: ada, ssh_keys: [ssh-ed25519 AAAA a, EEEE e]]}"), `{"AAAA": "Updated", "BBBB": "Key removed", "EEEE": "New"}`)

@@ -2,7 +2,6 @@ package sshkeys
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,12 +18,36 @@ type Grant struct {
 	Key
 	Comment string
 	Options []string
+
+	// id is the key's identity.
+	id string
+	// marked says that the line starts with a byte order mark, for which sshd passes it over.
+	marked bool
+}
+
+// Mentioned returns the keys that a text may mean, in order to remove them: that of a whole line, or else each word.
+func Mentioned(text string) ([]Grant, error) {
+	if grant, ok := ParseGrant(text); ok && !strings.Contains(strings.TrimSpace(text), "\n") {
+		return []Grant{grant}, nil
+	}
+
+	var grants []Grant
+	for word := range strings.FieldsSeq(text) {
+		grants = append(grants, Grant{Key: Key{Data: word}, id: identity(word)})
+	}
+	switch {
+	case len(grants) == 0 || strings.Contains(strings.TrimSpace(text), "\n"):
+		return nil, module.BadArgument("a key must be one line")
+	case strings.Contains(grants[0].Data, ":"):
+		return nil, module.BadArgument("a key is named by its base64 or its whole line, and not by a fingerprint")
+	}
+	return grants, nil
 }
 
 // NewGrant checks the parts of a line.
 func NewGrant(enc, data, comment string, options []string) (Grant, error) {
 	key, err := newKey(enc, data)
-	grant := Grant{key, strings.TrimSpace(comment), options}
+	grant := Grant{Key: key, Comment: strings.TrimSpace(comment), Options: options, id: identity(data)}
 	if err = cmp.Or(err, systool.CheckLine("a key's comment or options", grant.String())); err != nil {
 		return grant, err
 	}
@@ -34,9 +57,13 @@ func NewGrant(enc, data, comment string, options []string) (Grant, error) {
 	return grant, nil
 }
 
-// ParseGrant reads a line, if it holds a key.
+// ParseGrant reads a line, if it holds a key. It finds every key that sshd does.
 func ParseGrant(line string) (grant Grant, ok bool) {
-	word, rest := cutWord(trimLine(line))
+	line, mark, _ := textfile.Open(line) // what is not text holds no key
+	grant.marked = mark != ""
+	line, _, _ = strings.Cut(line, "\x00")
+
+	word, rest := cutWord(strings.TrimSpace(line))
 	if strings.HasPrefix(word, "#") {
 		return grant, false
 	}
@@ -48,9 +75,10 @@ func ParseGrant(line string) (grant Grant, ok bool) {
 		}
 		word, rest = cutWord(rest)
 	}
-	grant.Type = word
-	grant.Data, rest = cutWord(rest)
-	grant.Comment = strings.TrimSpace(rest)
+
+	data, rest := cutUnquoted(strings.TrimLeft(rest, " \t"), " \t\r")
+	grant.Key = Key{Type: word, Data: skippedSpace.Replace(data)}
+	grant.Comment, grant.id = strings.TrimSpace(rest), identity(data)
 	return grant, isType(grant.Type) && isData(grant.Data)
 }
 
@@ -82,12 +110,15 @@ func FetchGrants(c *module.Call, source, saltenv string) ([]Grant, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", fetch.Redact(source), err)
 	}
-	for i, line := range systool.SplitLines(text) {
-		if _, ok := ParseGrant(line); !ok && trimLine(line) != "" && trimLine(line)[0] != '#' {
+
+	lines := systool.SplitLines(text)
+	for i, line := range lines {
+		line = strings.TrimSpace(line)
+		if _, ok := ParseGrant(line); !ok && line != "" && line[0] != '#' {
 			return nil, fmt.Errorf("%s: line %d is not a public key", fetch.Redact(source), i+1)
 		}
 	}
-	grants := Distinct(parseGrants(text))
+	grants := Distinct(parseGrants(systool.JoinLines(lines)))
 	if len(grants) == 0 {
 		return nil, fmt.Errorf("%s holds no keys", fetch.Redact(source))
 	}
@@ -97,7 +128,7 @@ func FetchGrants(c *module.Call, source, saltenv string) ([]Grant, error) {
 // Distinct keeps the last grant of each key.
 func Distinct(grants []Grant) (distinct []Grant) {
 	for _, grant := range grants {
-		distinct = append(slices.DeleteFunc(distinct, func(earlier Grant) bool { return earlier.Data == grant.Data }), grant)
+		distinct = append(slices.DeleteFunc(distinct, func(earlier Grant) bool { return earlier.id == grant.id }), grant)
 	}
 	return distinct
 }
@@ -116,24 +147,29 @@ const (
 func (g Grant) StatusAmong(present []Grant) Status {
 	status := Add
 	for _, other := range present {
-		if other.Data == g.Data {
-			if status = Exists; other.String() != g.String() {
-				return Update
-			}
+		if other.id != g.id {
+			continue
 		}
+		if !other.says(g) {
+			return Update
+		}
+		status = Exists
 	}
 	return status
 }
+
+// says reports whether a line of a file has the effect of a wanted one.
+func (g Grant) says(wanted Grant) bool { return !g.marked && g.String() == wanted.String() }
 
 // Authorized is a user's authorized_keys.
 type Authorized struct{ file }
 
 // AuthorizedOf returns the file that config names, as sshd's AuthorizedKeysFile would.
-func AuthorizedOf(ctx context.Context, user *accounts.User, config string) (Authorized, error) {
+func AuthorizedOf(user *accounts.User, config string) (Authorized, error) {
 	if strings.Contains(strings.NewReplacer("%%", "", "%u", "", "%h", "").Replace(config), "%") {
 		return Authorized{}, module.BadArgument("config may hold only %%u, %%h and %%%% after a percent sign")
 	}
-	return Authorized{fileOf(ctx, user, strings.NewReplacer("%%", "%", "%u", user.Name, "%h", user.Home).Replace(config))}, nil
+	return Authorized{fileOf(user, strings.NewReplacer("%%", "%", "%u", user.Name, "%h", user.Home).Replace(config))}, nil
 }
 
 // Grants returns the file's keys.
@@ -147,19 +183,23 @@ func (a Authorized) Change(put, remove []Grant) error {
 	placed := map[string]bool{}
 	return a.edit(func(line string) string {
 		old, ok := ParseGrant(line)
-		same := func(grant Grant) bool { return ok && grant.Data == old.Data }
-		switch i := slices.IndexFunc(put, same); {
-		case slices.ContainsFunc(remove, same) || i >= 0 && placed[old.Data]:
+		if !ok {
+			return line
+		}
+		same := func(grant Grant) bool { return grant.id == old.id }
+		if slices.ContainsFunc(remove, same) || placed[old.id] {
 			return ""
-		case i >= 0:
-			if placed[old.Data] = true; old.String() != put[i].String() {
-				return put[i].String() + "\n"
-			}
+		}
+
+		i := slices.IndexFunc(put, same)
+		placed[old.id] = i >= 0
+		if i >= 0 && !old.says(put[i]) {
+			return put[i].String() + "\n"
 		}
 		return line
 	}, func() (lines []string) {
 		for _, grant := range put {
-			if !placed[grant.Data] {
+			if !placed[grant.id] {
 				lines = append(lines, grant.String())
 			}
 		}

@@ -4,19 +4,16 @@ package sshkeys
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/accounts"
 	"github.com/brinemesh/brine/internal/fetch"
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/systool"
-	"github.com/brinemesh/brine/internal/userfile"
 )
 
 // Key is a public key.
@@ -51,7 +48,7 @@ func fullType(enc string) string {
 }
 
 func isType(word string) bool {
-	return !strings.ContainsAny(word, " \t\r\n\",=") && slices.ContainsFunc([]string{"ssh-", "ecdsa-sha2-", "rsa-sha2-", "sk-"}, func(prefix string) bool {
+	return !strings.ContainsAny(word, " \t\r\n\",=") && slices.ContainsFunc([]string{"ssh-", "ecdsa-sha2-", "rsa-sha2-", "sk-", "webauthn-sk-"}, func(prefix string) bool {
 		return strings.HasPrefix(word, prefix)
 	})
 }
@@ -80,21 +77,18 @@ func (k Key) Fingerprint(hashType string) (string, error) {
 }
 
 // file is a list of keys.
-type file struct {
-	userfile.File
-	ctx context.Context
-}
+type file struct{ fileops.UserFile }
 
-func fileOf(ctx context.Context, user *accounts.User, path string) file {
+func fileOf(user *accounts.User, path string) file {
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(user.Home, path)
+		path = filepath.Join(user.Home, strings.TrimPrefix(path, "~/"))
 	}
-	return file{userfile.File{Path: path, Owner: userfile.Owner{UID: user.UID, GID: user.GID}, Mode: 0o600, Home: user.Home}, ctx}
+	return file{fileops.UserFile{Path: path, New: fileops.OwnedBy(user.UID, user.GID, 0o600), Home: user.Home}}
 }
 
 // edit replaces each line with what rewrite returns, and then appends what added does. rewrite gets and returns whole lines.
 func (f file) edit(rewrite func(line string) string, added func() []string) error {
-	changed, err := f.Edit(func(old string) string {
+	_, err := f.Edit(func(old string) string {
 		var text strings.Builder
 		for line := range strings.Lines(old) {
 			text.WriteString(rewrite(line))
@@ -105,12 +99,6 @@ func (f file) edit(rewrite func(line string) string, added func() []string) erro
 		}
 		return text.String() + systool.JoinLines(lines)
 	})
-	// Under SELinux, sshd reads only files with the right label.
-	if _, found := process.Which("restorecon"); found && changed {
-		if _, err := systool.Run(f.ctx, "restorecon", filepath.Dir(f.Path), f.Path); err != nil {
-			return fmt.Errorf("%s was written, but: %w", f.Path, err)
-		}
-	}
 	return err
 }
 
@@ -133,6 +121,3 @@ func cutUnquoted(text, separators string) (before, after string) {
 	}
 	return text, ""
 }
-
-// trimLine drops the space around a line, and the byte order mark that an editor may have left.
-func trimLine(line string) string { return strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")) }

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/accounts"
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/userfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -27,7 +27,7 @@ type Entry struct {
 
 // parseEntry reads a line, unless it is a comment or has a marker such as @revoked.
 func parseEntry(line string) (Entry, bool) {
-	fields := strings.Fields(trimLine(line))
+	fields := strings.Fields(line)
 	if len(fields) < 3 || strings.IndexAny(fields[0], "#@") == 0 || !isType(fields[1]) && !isData(fields[2]) {
 		return Entry{}, false
 	}
@@ -96,13 +96,13 @@ func KnownHostsOf(c *module.Call) (KnownHosts, error) {
 		if err != nil {
 			return KnownHosts{}, err
 		}
-		return KnownHosts{fileOf(c.Ctx, user, cmp.Or(c.Str("config"), ".ssh/known_hosts"))}, nil
+		return KnownHosts{fileOf(user, cmp.Or(c.Str("config"), ".ssh/known_hosts"))}, nil
 	}
 	path := cmp.Or(c.Str("config"), "/etc/ssh/ssh_known_hosts")
 	if !filepath.IsAbs(path) {
 		return KnownHosts{}, module.BadArgument("without a user, config must be an absolute path")
 	}
-	return KnownHosts{file{userfile.File{Path: path, Owner: userfile.Ours(), Mode: 0o644}, c.Ctx}}, nil
+	return KnownHosts{file{fileops.UserFile{Path: path, New: fileops.Perms{Mode: fileops.UnixMode(0o644)}}}}, nil
 }
 
 // Find returns the entries that name a host. Patterns that merely match it do not count.
@@ -151,7 +151,7 @@ func (k KnownHosts) HashNames() error {
 		if !ok || strings.ContainsAny(entry.Hosts, "|*?!") {
 			return line
 		}
-		_, rest := cutWord(trimLine(line))
+		_, rest := cutWord(strings.TrimSpace(line))
 		hashed := ""
 		for name := range strings.SplitSeq(strings.ToLower(entry.Hosts), ",") {
 			hashed += hashNewName(name) + " " + rest + "\n"

@@ -35,7 +35,7 @@ func authKeys(c *module.Call) (value.Value, error) {
 	users, err := usersOf(c, names)
 	byUser := value.NewDict()
 	for _, user := range users {
-		file, err := sshkeys.AuthorizedOf(c.Ctx, user, c.Str("config"))
+		file, err := sshkeys.AuthorizedOf(user, c.Str("config"))
 		if err != nil {
 			return value.None, err
 		} else if !fileops.IsFile(file.Path) {
@@ -77,13 +77,13 @@ func requestOf(c *module.Call) (r request, err error) {
 		r.grants = make([]sshkeys.Grant, 1)
 		r.grants[0], err = sshkeys.NewGrant(c.Str("enc"), c.Str("key"), c.Str("comment"), c.Strings("options"))
 	default:
-		r.grants = []sshkeys.Grant{{Key: sshkeys.Key{Data: c.Str("key")}}}
+		r.grants, err = sshkeys.Mentioned(c.Str("key"))
 	}
 	user, noUser := accounts.Of(c).ExistingUser(c.Str("user"))
 	if err = cmp.Or(err, noUser); err != nil {
 		return r, err
 	}
-	if r.file, err = sshkeys.AuthorizedOf(c.Ctx, user, c.Str("config")); err != nil {
+	if r.file, err = sshkeys.AuthorizedOf(user, c.Str("config")); err != nil {
 		return r, err
 	}
 	present, err := r.file.Grants()

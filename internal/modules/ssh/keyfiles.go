@@ -1,18 +1,16 @@
 package ssh
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/userfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
 func hostKeys(c *module.Call) (value.Value, error) {
-	entries, err := os.ReadDir(c.Str("keydir"))
+	entries, err := fileops.ReadDir(c.Str("keydir"))
 	keys := value.NewDict()
 	for _, entry := range entries {
 		rest, isHostKey := strings.CutPrefix(entry.Name(), "ssh_host_")
@@ -38,7 +36,7 @@ func userKeys(c *module.Call) (value.Value, error) {
 			if !fileops.IsFile(path) {
 				continue
 			}
-			text, err := userfile.File{Path: path}.Read()
+			text, err := fileops.UserFile{Path: path}.Read()
 			if err != nil {
 				return value.None, err
 			}

@@ -9,7 +9,10 @@ import (
 const (
 	configParam = "config:str='.ssh/authorized_keys'"
 	hashParam   = "fingerprint_hash_type:str=None"
-	fileParams  = "user:str, source:str, " + configParam + ", saltenv:str=None, " + hashParam
+	// unusedHash and unusedCache serve Salt's own way of comparing keys.
+	unusedHash  = "~" + hashParam + "(keys are compared whole)"
+	unusedCache = "~cache_keys=None(the file is always read)"
+	fileParams  = "user:str, source:str, " + configParam + ", saltenv:str=None, " + unusedHash
 	scanParams  = "hash_known_hosts:bool=True, timeout:int=5, " + hashParam
 )
 
@@ -17,13 +20,13 @@ const (
 var Functions = []module.Function{
 	{Name: "ssh.auth_keys", Params: "user=None, " + configParam + ", " + hashParam, Platforms: systool.Linux, ReadOnly: true, Run: authKeys,
 		Doc: "Return a user's authorized keys. For a list of users, or for all, return them by user."},
-	{Name: "ssh.check_key", Params: "user:str, key:str, enc:str, comment:str, options:list, " + configParam + ", cache_keys=None, " + hashParam, Platforms: systool.Linux, ReadOnly: true, Run: checkKey,
+	{Name: "ssh.check_key", Params: "user:str, key:str, enc:str, comment:str, options:list, " + configParam + ", " + unusedCache + ", " + unusedHash, Platforms: systool.Linux, ReadOnly: true, Run: checkKey,
 		Doc: "Return what a user's authorized keys need to hold a key: exists, add or update."},
 	{Name: "ssh.check_key_file", Params: fileParams, Platforms: systool.Linux, ReadOnly: true, Run: checkKeyFile, Doc: "Return exists, add or update for each key in a source."},
-	{Name: "ssh.set_auth_key", Params: "user:str, key:str, enc:str='ssh-rsa', comment:str='', options:list=None, " + configParam + ", cache_keys=None, " + hashParam, Platforms: systool.Linux, Run: setKeys,
+	{Name: "ssh.set_auth_key", Params: "user:str, key:str, enc:str='ssh-rsa', comment:str='', options:list=None, " + configParam + ", " + unusedCache + ", " + unusedHash, Platforms: systool.Linux, Run: setKeys,
 		Doc: "Authorize a key for a user, and return new, replace or no change."},
 	{Name: "ssh.set_auth_key_from_file", Params: fileParams, Platforms: systool.Linux, Run: setKeys, Doc: "Authorize the keys in a source for a user, and return new, replace or no change."},
-	{Name: "ssh.rm_auth_key", Params: "user:str, key:str, " + configParam + ", " + hashParam, Platforms: systool.Linux, Run: removeKeys, Doc: "Remove one of a user's authorized keys."},
+	{Name: "ssh.rm_auth_key", Params: "user:str, key:str, " + configParam + ", " + unusedHash, Platforms: systool.Linux, Run: removeKeys, Doc: "Remove one of a user's authorized keys."},
 	{Name: "ssh.rm_auth_key_from_file", Params: fileParams, Platforms: systool.Linux, Run: removeKeys, Doc: "Remove the keys in a source from a user's authorized keys."},
 
 	{Name: "ssh.get_known_host_entries", Params: "user:str, hostname:str, config:str=None, port:int=None, " + hashParam, Platforms: systool.Linux, ReadOnly: true, Run: knownEntries,

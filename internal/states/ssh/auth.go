@@ -4,6 +4,7 @@ package ssh
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,14 +16,21 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const authParams = "user:str, enc:str='ssh-rsa', comment:str='', source:str='', options:list=None, config:str='.ssh/authorized_keys', fingerprint_hash_type=None"
+const (
+	fileParams = "config:str='.ssh/authorized_keys', ~fingerprint_hash_type=None(keys are compared whole)"
+	authParams = "user:str, enc:str='ssh-rsa', comment:str='', source:str='', options:list=None, " + fileParams
+	// anyLine is why absent needs no more than the key.
+	anyLine      = "(every line with the key is removed)"
+	absentParams = "user:str, ~enc:str='ssh-rsa'" + anyLine + ", ~comment:str=''" + anyLine + ", source:str='', " +
+		"~options:list=None" + anyLine + ", " + fileParams
+)
 
 // Functions lists the ssh_auth and ssh_known_hosts states.
 var Functions = []state.Function{
 	{Name: "ssh_auth.present", Params: "name:str, " + authParams + ", **kwargs", Platforms: systool.Linux, Plan: keyPresent,
 		Doc: "Authorize a key for a user.\n\nname is the key's base64, or a whole line. With source, that file's keys are meant instead. " +
-			"options apply to each key that has none of its own. config is relative to the home, and may hold %u and %h."},
-	{Name: "ssh_auth.absent", Params: "name:str, " + authParams, Platforms: systool.Linux, Plan: keyAbsent, Doc: "Remove a key, or those in source, from a user's authorized keys."},
+			"options apply to each key; a key with options of its own must have these among them. config is relative to the home, and may hold %u and %h."},
+	{Name: "ssh_auth.absent", Params: "name:str, " + absentParams, Platforms: systool.Linux, Plan: keyAbsent, Doc: "Remove a key, or those in source, from a user's authorized keys."},
 	{Name: "ssh_auth.manage", Params: "name:str, ssh_keys:list, " + authParams + ", **kwargs", Platforms: systool.Linux, Plan: manageKeys,
 		Doc: "Authorize the keys in ssh_keys and source for a user, and remove all others."},
 	{Name: "ssh_known_hosts.present", Platforms: systool.Linux, Plan: hostPresent,
@@ -48,13 +56,20 @@ func grantOf(c *state.Call, text string) (sshkeys.Grant, error) {
 }
 
 func withOptions(c *state.Call, grant sshkeys.Grant) (sshkeys.Grant, error) {
-	if len(grant.Options) == 0 {
-		grant.Options = c.Strings("options")
+	asked, err := sshkeys.NewGrant(grant.Type, grant.Data, grant.Comment, c.Strings("options"))
+	if len(grant.Options) == 0 || err != nil {
+		return asked, err
+	}
+
+	// Dropping either set would lift a restriction, and sshd refuses a line that repeats some options.
+	asked, _ = sshkeys.ParseGrant(asked.String())
+	if len(accounts.Without(asked.Options, grant.Options...)) > 0 {
+		return grant, module.BadArgument("a key has options of its own, which lack some in options; give them in one place")
 	}
 	return sshkeys.NewGrant(grant.Type, grant.Data, grant.Comment, grant.Options)
 }
 
-// namedKeys returns the keys that present or absent means, and the name that their changes go under.
+// namedKeys returns the keys that present means, and the name that their changes go under.
 func namedKeys(c *state.Call) (grants []sshkeys.Grant, label string, err error) {
 	if c.Str("source") == "" {
 		grant, err := grantOf(c, c.Str("name"))
@@ -67,16 +82,20 @@ func namedKeys(c *state.Call) (grants []sshkeys.Grant, label string, err error) 
 	return grants, c.Str("name"), err
 }
 
-// authorized returns the user's file and its keys. A user who does not exist has none, unless needed.
+// authorized returns the user's file and its keys. A user who does not exist is an error only if needed.
 func authorized(c *state.Call, needed bool) (file sshkeys.Authorized, present []sshkeys.Grant, err error) {
 	user, err := accounts.Of(&c.Call).User(c.Str("user"))
 	if user == nil && err == nil && needed {
 		err = fmt.Errorf("user '%s' does not exist", c.Str("user"))
 	}
+	// A file outside the home outlasts its user, and counts again when the user, or the directory, comes back.
+	if config := c.Str("config"); user == nil && filepath.IsAbs(config) && !strings.Contains(config, "%h") {
+		user = &accounts.User{Name: c.Str("user")}
+	}
 	if user == nil || err != nil {
 		return file, nil, err
 	}
-	if file, err = sshkeys.AuthorizedOf(c.Ctx, user, c.Str("config")); err == nil {
+	if file, err = sshkeys.AuthorizedOf(user, c.Str("config")); err == nil {
 		present, err = file.Grants()
 	}
 	return file, present, err
@@ -122,18 +141,37 @@ func keyPresent(c *state.Call) (state.Plan, error) {
 	return planKeys(c, file, grants, nil, changes), cmp.Or(badKey, err)
 }
 
+// revokedKeys returns the keys that absent means, and the name that their changes go under.
+func revokedKeys(c *state.Call) (grants []sshkeys.Grant, label string, err error) {
+	if c.Str("source") != "" {
+		grants, err = sshkeys.FetchGrants(&c.Call, c.Str("source"), c.Saltenv())
+		return grants, c.Str("name"), err
+	}
+
+	grants, err = sshkeys.Mentioned(c.Str("name"))
+	if err != nil {
+		return nil, "", err
+	}
+	return grants, grants[0].Data, nil
+}
+
 func keyAbsent(c *state.Call) (state.Plan, error) {
-	grants, label, badKey := namedKeys(c)
-	if len(grants) == 1 && grants[0].Malformed() { // as in Salt, what cannot be a key is absent
-		c.Warn("The name is not valid base64, so it matches no key.")
-		badKey = nil
+	grants, label, err := revokedKeys(c)
+	if err != nil {
+		return state.Plan{}, err
 	}
 	file, present, err := authorized(c, false)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
 	changes := value.NewDict()
 	if slices.ContainsFunc(grants, func(grant sshkeys.Grant) bool { return grant.StatusAmong(present) != sshkeys.Add }) {
 		changes.Set(label, value.Str("Removed"))
+	} else if grants[0].Malformed() { // as in Salt, what cannot be a key is absent
+		c.Warn("The name is not valid base64, so it matches no key.")
 	}
-	return planKeys(c, file, nil, grants, changes), cmp.Or(badKey, err)
+	return planKeys(c, file, nil, grants, changes), nil
 }
 
 func manageKeys(c *state.Call) (_ state.Plan, err error) {
