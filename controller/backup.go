@@ -8,13 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/archive"
 	"github.com/brinemesh/brine/controller/internal/node"
-	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/fileops"
 )
 
 func connectAsAdmin(ctx context.Context, settings *config.Controller) (*bus.Control, error) {
@@ -26,7 +27,20 @@ func connectAsAdmin(ctx context.Context, settings *config.Controller) (*bus.Cont
 }
 
 // Backup saves a running mesh to a file, and says so on report. The file holds the cluster secrets.
+// A link is followed, and a pipe or a device is written into. A plain file is replaced only by a whole backup.
 func Backup(ctx context.Context, cfg Config, path string, report io.Writer) error {
+	return backup(ctx, cfg, path, report, func(content io.Reader) error { return saveAt(path, content) })
+}
+
+// BackupTo is Backup into a stream.
+func BackupTo(ctx context.Context, cfg Config, to, report io.Writer) error {
+	return backup(ctx, cfg, "the output", report, func(content io.Reader) error {
+		_, err := io.Copy(to, content)
+		return err
+	})
+}
+
+func backup(ctx context.Context, cfg Config, where string, report io.Writer, save func(io.Reader) error) error {
 	settings, err := cfg.load()
 	if err != nil {
 		return err
@@ -36,35 +50,64 @@ func Backup(ctx context.Context, cfg Config, path string, report io.Writer) erro
 		return err
 	}
 	defer control.Conn.Close()
+
 	header := archive.Header{Created: time.Now().UTC()}
-	if header.Secrets, err = node.Secrets(settings); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".brine-backup-*")
+	header.Secrets, err = node.Secrets(settings)
 	if err != nil {
-		return fmt.Errorf("%s cannot be written: %w", path, err)
+		return err
 	}
-	defer os.Remove(temp.Name())
+
 	records := 0
-	err = archive.Write(temp, header, func(add func(archive.Item) error) error {
-		// The blobs come last, so that the backup has every one that the log names.
-		for _, stream := range slices.Backward(control.Store.Lasting()) {
-			err := stream.Copy(ctx, func(m bus.Message) error {
+	content, writer := io.Pipe()
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		writer.CloseWithError(archive.Write(writer, header, func(add func(archive.Item) error) error {
+			return eachRecord(ctx, control.Store, func(item archive.Item) error {
 				records++
-				return add(archive.Item{Stream: stream.Name(), Subject: m.Subject, Data: m.Data})
+				return add(item)
 			})
-			if err != nil {
-				return fmt.Errorf("stream %s: %w", stream.Name(), err)
-			}
-		}
-		return nil
+		}))
 	})
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
-		return err
+	err = save(content)
+	content.Close()
+	writing.Wait()
+	if err != nil {
+		return fmt.Errorf("%s cannot be written: %w", where, err)
 	}
-	if err := errors.Join(os.Rename(temp.Name(), path), atomicfile.SyncDir(filepath.Dir(path))); err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(report, "Saved %d records to %s. It holds the cluster secret and every return: keep it as safe as the controller.\n", records, path)
+
+	_, err = fmt.Fprintf(report, "Saved %d records to %s. "+
+		"It holds the cluster secret and every return: keep it as safe as the controller.\n", records, where)
 	return err
+}
+
+func eachRecord(ctx context.Context, store *bus.Store, take func(archive.Item) error) error {
+	// The blobs come last, so that the backup has every one that the log names.
+	for _, stream := range slices.Backward(store.Lasting()) {
+		err := stream.Copy(ctx, func(m bus.Message) error {
+			return take(archive.Item{Stream: stream.Name(), Subject: m.Subject, Data: m.Data})
+		})
+		if err != nil {
+			return fmt.Errorf("stream %s: %w", stream.Name(), err)
+		}
+	}
+	return nil
+}
+
+func saveAt(path string, content io.Reader) error {
+	info, err := fileops.LookBehind(path)
+	if err != nil {
+		return err
+	}
+	if info == nil || info.Mode().IsRegular() || info.IsDir() {
+		// Nothing of an older file is kept, since its owner or its access list could show the secret to others.
+		private := fileops.Perms{Mode: fileops.UnixMode(0o600)}
+		return fileops.Write{Perms: private, Inode: fileops.NewInode, Fresh: true}.To(path, content)
+	}
+
+	stream, err := fileops.OpenExisting(path, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(stream, content)
+	return errors.Join(err, stream.Close())
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"os"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -32,12 +34,62 @@ const (
 // for it meanwhile, and gives it the backup's secret if it has none. Nothing is
 // replayed: unfinished work comes back paused.
 func Restore(ctx context.Context, cfg Config, path string, report io.Writer) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return restoreStream(ctx, cfg, path, file, report)
+	}
+	return restore(ctx, cfg, backupFile{path, file}, report)
+}
+
+// RestoreFrom is Restore from a stream.
+func RestoreFrom(ctx context.Context, cfg Config, from io.Reader, report io.Writer) error {
+	return restoreStream(ctx, cfg, "the input", from, report)
+}
+
+// restoreStream keeps a private copy meanwhile, since a backup is checked whole before any of it is loaded.
+func restoreStream(ctx context.Context, cfg Config, name string, from io.Reader, report io.Writer) error {
+	copied, err := os.CreateTemp("", "brine-restore-*")
+	if err != nil {
+		return err
+	}
+	// Where an open file can lose its name, not even a crash leaves the secret behind.
+	if os.Remove(copied.Name()) != nil {
+		defer os.Remove(copied.Name())
+	}
+	defer copied.Close()
+
+	if _, err := io.Copy(copied, from); err != nil {
+		return fmt.Errorf("copy %s: %w", name, err)
+	}
+	return restore(ctx, cfg, backupFile{name, copied}, report)
+}
+
+// backupFile is a backup that can be read more than once.
+type backupFile struct {
+	name    string
+	content io.ReaderAt
+}
+
+func (b backupFile) read(take func(archive.Item) error) (archive.Header, error) {
+	return archive.Read(b.name, io.NewSectionReader(b.content, 0, math.MaxInt64), take)
+}
+
+func restore(ctx context.Context, cfg Config, from backupFile, report io.Writer) error {
 	settings, err := cfg.load()
 	if err != nil {
 		return err
 	}
 	streams := map[string]bool{}
-	header, err := archive.Read(path, func(item archive.Item) error {
+	header, err := from.read(func(item archive.Item) error {
 		streams[item.Stream] = true
 		return nil
 	})
@@ -57,7 +109,7 @@ func Restore(ctx context.Context, cfg Config, path string, report io.Writer) err
 	if last, err := store.LastJobEntry(ctx); err != nil || last.Seq > 0 {
 		return cmp.Or(err, errors.New("this mesh has jobs of its own, and a restore does not mix two histories. Stop the controllers, move each data_dir aside, and restore again"))
 	}
-	paused, err := load(ctx, store, path)
+	paused, err := load(ctx, store, from)
 	if err != nil {
 		return fmt.Errorf("the restore is incomplete (%w). Empty each data_dir, and restore again", err)
 	}
@@ -130,14 +182,14 @@ func awaitRunningStore(ctx context.Context, store *bus.Store) error {
 }
 
 // load writes the backup's messages, and returns how many jobs it has paused.
-func load(ctx context.Context, store *bus.Store, path string) (paused int, err error) {
+func load(ctx context.Context, store *bus.Store, from backupFile) (paused int, err error) {
 	// The keys come last, so that no agent gets in and returns a job that is not back yet.
 	admitsAgents := func(item archive.Item) bool {
 		return item.Stream == bus.Keys.Stream() || item.Stream == bus.Tokens.Stream()
 	}
 	var keys []archive.Item
 	writer, unfinished := &itemWriter{store: store}, map[jobs.ID]time.Time{}
-	_, err = archive.Read(path, func(item archive.Item) (err error) {
+	_, err = from.read(func(item archive.Item) (err error) {
 		switch {
 		case admitsAgents(item):
 			keys = append(keys, item)

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -60,14 +59,9 @@ func Write(to io.Writer, header Header, produce func(add func(Item) error) error
 	return errors.Join(frame(bus.Encode(Item{Total: &total})), zipped.Close())
 }
 
-// Read passes on each item of the backup at path, and fails if the file is not whole.
-func Read(path string, take func(Item) error) (Header, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return Header{}, err
-	}
-	defer file.Close()
-	zipped, err := gzip.NewReader(bufio.NewReader(file))
+// Read passes on each item of a backup, and fails if that is not whole. Its errors call it by name.
+func Read(name string, from io.Reader, take func(Item) error) (Header, error) {
+	zipped, err := gzip.NewReader(bufio.NewReader(from))
 	var header Header
 	if err == nil {
 		header, err = readFrame[Header](zipped)
@@ -76,7 +70,7 @@ func Read(path string, take func(Item) error) (Header, error) {
 		return header, err
 	}
 	if err != nil || header.Magic != magic {
-		return header, fmt.Errorf("%s is not a brine backup", path)
+		return header, fmt.Errorf("%s is not a brine backup", name)
 	}
 	for total := 0; ; total++ {
 		item, err := readFrame[Item](zipped)
@@ -87,7 +81,7 @@ func Read(path string, take func(Item) error) (Header, error) {
 			}
 		}
 		if err != nil || item.Total != nil {
-			return header, fmt.Errorf("%s is damaged or cut short after %d records", path, total)
+			return header, fmt.Errorf("%s is damaged or cut short after %d records", name, total)
 		}
 		if err := take(item); err != nil {
 			return header, err

@@ -5,8 +5,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"reflect"
 	"testing"
 )
@@ -30,12 +28,8 @@ func FuzzRead(f *testing.F) {
 	unzipped, _ := gzip.NewReader(bytes.NewReader(written(f, []Item{{Stream: "log", Subject: "a.b", Data: []byte("kept")}, {Subject: "c"}})))
 	frames, _ := io.ReadAll(unzipped)
 	f.Add(frames)
-	path := filepath.Join(f.TempDir(), "backup")
-	read := func(t *testing.T, backup []byte) (items []Item, err error) {
-		if err := os.WriteFile(path, backup, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		_, err = Read(path, func(item Item) error {
+	read := func(backup []byte) (items []Item, err error) {
+		_, err = Read("backup", bytes.NewReader(backup), func(item Item) error {
 			item.Data = append([]byte(nil), item.Data...)
 			items = append(items, item)
 			return nil
@@ -47,14 +41,14 @@ func FuzzRead(f *testing.F) {
 		zipped, _ := gzip.NewWriterLevel(&backup, gzip.NoCompression)
 		_, _ = zipped.Write(frames)
 		_ = zipped.Close()
-		items, err := read(t, backup.Bytes())
+		items, err := read(backup.Bytes())
 		if err != nil {
 			return
 		}
-		if _, err := read(t, backup.Bytes()[:backup.Len()-1]); err == nil {
+		if _, err := read(backup.Bytes()[:backup.Len()-1]); err == nil {
 			t.Fatal("a backup that is cut short passes for whole")
 		}
-		if again, err := read(t, written(t, items)); err != nil || !reflect.DeepEqual(again, items) {
+		if again, err := read(written(t, items)); err != nil || !reflect.DeepEqual(again, items) {
 			t.Fatalf("%v is written and read as %v, %v", items, again, err)
 		}
 	})

@@ -131,27 +131,3 @@ func (p *program) syndicCommand() *cli.Command {
 		Action: p.asDaemon(func(c *cli.Context) error { return controller.RunSyndic(c.Context, p.controllerConfig(c)) }),
 	}
 }
-
-func (p *program) backupCommand() *cli.Command {
-	return &cli.Command{
-		Name: "backup", Usage: "save the keys, jobs and secrets of a running mesh to a file", ArgsUsage: "FILE",
-		Action: func(c *cli.Context) error {
-			if err := wantArguments(c, 1, 1); err != nil {
-				return err
-			}
-			return controller.Backup(c.Context, p.controllerConfig(c), c.Args().First(), p.Out)
-		},
-	}
-}
-
-func (p *program) restoreCommand() *cli.Command {
-	return &cli.Command{
-		Name: "restore", Usage: "load a backup into an empty mesh", ArgsUsage: "FILE",
-		Action: func(c *cli.Context) error {
-			if err := wantArguments(c, 1, 1); err != nil {
-				return err
-			}
-			return controller.Restore(c.Context, p.controllerConfig(c), c.Args().First(), p.Out)
-		},
-	}
-}
