@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/module"
@@ -145,7 +146,7 @@ func fromDisk(source string) (*File, error) {
 
 // Local returns a regular file on this machine.
 func Local(path string) (*File, error) {
-	info, err := os.Stat(path)
+	info, err := fileops.Stat(path)
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +172,7 @@ func (f *File) Open() (io.ReadCloser, error) {
 	if f.tree != nil {
 		return f.tree.Open(f.call.Ctx, f.entry)
 	}
-	return os.Open(f.local)
+	return fileops.Open(f.local)
 }
 
 // OpenLocal is Open for a reader that never waits for the network.
@@ -184,7 +185,7 @@ func (f *File) OpenLocal() (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.Open(path)
+	return fileops.Open(path)
 }
 
 // Bytes returns the content, if it has at most fileserver.MaxRead bytes.
@@ -195,7 +196,13 @@ func (f *File) Bytes() ([]byte, error) {
 	if f.Size > fileserver.MaxRead {
 		return nil, fmt.Errorf("%s is larger than %d MiB, the limit for a file that is read whole", f.Name, fileserver.MaxRead>>20)
 	}
-	return os.ReadFile(f.local)
+
+	content, err := fileops.Open(f.local)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(content)
 }
 
 // Sum returns a digest in hexadecimal. The sha256 of a salt:// file costs nothing.
@@ -234,6 +241,16 @@ func (f *File) Path() (string, error) {
 	return path, fileserver.Store(path, content)
 }
 
+// Cache leaves a copy of a salt:// file where cp.is_cached finds it. Nothing else needs that copy, so it cannot fail.
+func (f *File) Cache() { _, _ = f.Path() }
+
+// IsAt reports whether the source is the file on this machine that a path leads to.
+func (f *File) IsAt(path string) bool {
+	own, ownErr := os.Stat(f.local)
+	other, otherErr := os.Stat(path)
+	return ownErr == nil && otherErr == nil && os.SameFile(own, other)
+}
+
 // clearWay removes what an older tree left where a file and its folders now
 // belong. What stays in the way makes the write fail.
 func clearWay(cacheDir, path string) {
@@ -263,7 +280,11 @@ func CachePath(c *module.Call, source, saltenv string) (string, error) {
 }
 
 func treeCachePath(c *module.Call, env, path string) (string, error) {
-	return InCache(c, "files", env, path)
+	local, err := filepath.Localize(path)
+	if err != nil {
+		return "", fmt.Errorf("salt://%s cannot be the name of a file here: %w", path, fs.ErrInvalid)
+	}
+	return InCache(c, "files", env, local)
 }
 
 // InCache joins steps to the cache folder. None may lead out of it.

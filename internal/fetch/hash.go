@@ -23,15 +23,27 @@ type Hash struct {
 
 // ParseHash reads a digest in hexadecimal, alone or after its type and = or a colon.
 func ParseHash(text string) (Hash, error) {
-	hashType, sum, named := strings.Cut(strings.Replace(strings.ToLower(strings.TrimSpace(text)), ":", "=", 1), "=")
-	if !named {
-		sum = hashType
+	at := strings.IndexAny(text, "=:")
+	parsed := hashOfDigits(strings.TrimSpace(text[at+1:]))
+	if parsed.Type == "" {
+		return Hash{}, errors.New(
+			"a hash must be an md5, sha1, sha224, sha256, sha384 or sha512 digest in hexadecimal, bare or as type=digest")
 	}
-	byLength := map[int]string{32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}[len(sum)]
-	if _, err := hex.DecodeString(sum); err != nil || byLength == "" || named && hashType != byLength {
-		return Hash{}, errors.New("source_hash must be a digest in hexadecimal, alone or as TYPE=DIGEST")
+	if at >= 0 && !strings.EqualFold(strings.TrimSpace(text[:at]), parsed.Type) {
+		return Hash{}, fmt.Errorf("the hash names the type '%s', but has the length of %s", text[:at], parsed.Type)
 	}
-	return Hash{byLength, sum}, nil
+	return parsed, nil
+}
+
+var hashTypeByLength = map[int]string{32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
+
+// hashOfDigits returns the digest that text spells, whose length gives its type, or else the zero Hash.
+func hashOfDigits(text string) Hash {
+	hashType, digits := hashTypeByLength[len(text)], strings.ToLower(text)
+	if hashType == "" || strings.Trim(digits, "0123456789abcdef") != "" {
+		return Hash{}
+	}
+	return Hash{hashType, digits}
 }
 
 // NewHasher returns the digest that a hash type names.

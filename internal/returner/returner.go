@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinemesh/brine/internal/daemon"
@@ -49,6 +50,8 @@ type Options struct {
 // Set is a daemon's returners. It is safe for concurrent use.
 type Set struct {
 	Options
+
+	failed atomic.Bool
 
 	mu sync.Mutex
 	// queues holds those that have work, each with a goroutine.
@@ -92,6 +95,20 @@ func (s *Set) Offer(job *jobs.Job, result jobs.Result) {
 	}
 	s.distribute(p, names(job.Returners, always))
 }
+
+// Check fails for each of a job's own returners that does not exist. It delivers nothing.
+func (s *Set) Check(job *jobs.Job) error {
+	var failures []error
+	for _, name := range names(job.Returners) {
+		if _, err := s.find(name); err != nil {
+			failures = append(failures, fmt.Errorf("the returner %s: %w", name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// Failed reports whether any return has not been delivered.
+func (s *Set) Failed() bool { return s.failed.Load() }
 
 // Pass implements module.Returners.
 func (s *Set) Pass(returners, function string, answer value.Value) error {
@@ -233,6 +250,7 @@ func (s *Set) describe(p parcel) *value.Dict {
 }
 
 func (s *Set) report(name string, id jobs.ID, cause error) {
+	s.failed.Store(true)
 	s.Env.Log.Error().Err(cause).Str("jid", string(id)).Msgf("the returner %s failed", name)
 	if s.Env.Events == nil {
 		return

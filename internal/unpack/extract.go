@@ -20,49 +20,47 @@ import (
 // maxLinkTarget bounds the content of a zip entry that is a link.
 const maxLinkTarget = 4096
 
-// Target is where and how to extract.
-type Target struct {
-	// Dir must exist.
-	Dir string
-	// Skip holds the names, with a slash after a folder's, to leave out.
-	Skip []string
-	// DefaultModes ignores the archive's modes.
-	DefaultModes bool
-}
+// Extract writes the archive's entries, which must have passed Check. If the archive is damaged or the disk is full,
+// the target is as it was. A link in the target that leads out of it is an error.
+func (a Archive) Extract(ctx context.Context, entries []Entry, target Target) error {
+	w := &writer{ids: map[owner][2]int{}}
+	_, err := target.install(ctx, entries, func(root *os.Root, stage string) error {
+		w.root, w.stage = root, stage
+		return a.each(ctx, func(entry Entry, open opener) error {
+			if slices.Contains(target.Skip, entry.Slashed(entry.Name)) {
+				return nil
+			}
+			if target.DefaultModes {
+				entry.mode = 0
+			}
 
-// Extract writes the entries, which must have passed Check. Each file appears
-// whole or not at all. A link in the target that leads out of it is an error.
-func (a Archive) Extract(ctx context.Context, target Target) error {
-	dir, err := os.OpenRoot(target.Dir)
+			entry.Path = path.Clean(entry.Path)
+			if err := w.write(ctx, entry, open); err != nil {
+				return fmt.Errorf("extract %s: %w", entry.Name, err)
+			}
+			return nil
+		})
+	})
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	root := &folder{dir, map[owner][2]int{}}
-	var dirs []Entry
-	err = a.each(ctx, func(entry Entry, open func() (io.Reader, error)) (err error) {
-		if target.DefaultModes {
-			entry.mode = 0
+
+	// Folders get their modes last, since a mode may forbid writing in them, or moving them.
+	for _, entry := range slices.Backward(w.folders) {
+		if err := w.stampFolder(ctx, entry, filepath.Join(target.Dir, entry.Path)); err != nil {
+			return err
 		}
-		switch entry.Path = path.Clean(entry.Path); {
-		case slices.Contains(target.Skip, entry.Slashed(entry.Name)):
-		case entry.Type.IsDir():
-			dirs = append(dirs, entry)
-			// Its group and others get no more now than they will in the end.
-			err = cmp.Or(root.MkdirAll(path.Dir(entry.Path), fs.ModePerm), root.MkdirAll(entry.Path, entry.initial(fs.ModePerm)|0o700))
-		default:
-			err = place(ctx, root, entry, open)
-		}
-		if err != nil {
-			return fmt.Errorf("extract %s: %w", entry.Name, err)
-		}
-		return nil
-	})
-	// Folders get their modes last, since a mode may forbid writing in them.
-	for _, entry := range slices.Backward(dirs) {
-		err = cmp.Or(err, entry.stamp(ctx, root, entry.Path))
 	}
-	return err
+	return nil
+}
+
+// writer puts entries on a stage.
+type writer struct {
+	root  *os.Root
+	stage string
+
+	folders []Entry
+	ids     map[owner][2]int
 }
 
 func (e Entry) initial(usual fs.FileMode) fs.FileMode {
@@ -72,40 +70,56 @@ func (e Entry) initial(usual fs.FileMode) fs.FileMode {
 	return e.mode.FileMode().Perm()
 }
 
-func place(ctx context.Context, root *folder, entry Entry, open func() (io.Reader, error)) error {
-	if err := root.MkdirAll(path.Dir(entry.Path), fs.ModePerm); err != nil {
+func (w *writer) write(ctx context.Context, entry Entry, open opener) error {
+	if err := w.root.MkdirAll(path.Dir(entry.Path), fs.ModePerm); err != nil {
 		return err
 	}
-	temp := path.Join(path.Dir(entry.Path), ".brine-"+rand.Text())
-	defer root.Remove(temp) //nolint:errcheck // it is gone unless a step failed
-	if err := create(root, temp, entry, open); err != nil {
-		return err
+	if entry.Type.IsDir() {
+		w.folders = append(w.folders, entry)
+		// Its group and others get no more now than they will in the end.
+		return w.root.MkdirAll(entry.Path, entry.initial(fs.ModePerm)|0o700)
+	}
+
+	// The name may come twice, and then the later entry counts.
+	temp := path.Join(path.Dir(entry.Path), rand.Text())
+	defer w.root.Remove(temp) //nolint:errcheck // it is gone unless a step failed
+	if err := w.create(temp, entry, open); err != nil {
+		return withoutPath(err)
 	}
 	if !entry.hardLink {
-		if err := entry.stamp(ctx, root, temp); err != nil {
-			return err
+		if err := w.stamp(ctx, entry, temp); err != nil {
+			return withoutPath(err)
 		}
 	}
-	return root.Rename(temp, entry.Path)
+	return w.root.Rename(temp, entry.Path)
 }
 
-func create(root *folder, name string, entry Entry, open func() (io.Reader, error)) error {
+// withoutPath drops the name of a temporary file, which means nothing to the user, from an error.
+func withoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
+func (w *writer) create(name string, entry Entry, open opener) error {
 	content, err := open()
 	switch {
 	case err != nil:
 		return err
 	case entry.hardLink:
-		return root.Link(entry.target, name)
+		return w.root.Link(entry.target, name)
 	case entry.Type == fs.ModeSymlink:
 		stored, err := io.ReadAll(io.LimitReader(content, maxLinkTarget))
 		if err != nil {
 			return err
 		}
-		return root.Symlink(cmp.Or(entry.target, string(stored)), name)
+		return w.root.Symlink(cmp.Or(entry.target, string(stored)), name)
 	case !entry.Type.IsRegular():
-		return fileops.Mknod(filepath.Join(root.Name(), name), entry.Type, entry.major, entry.minor, fileops.Perms{})
+		return fileops.Mknod(filepath.Join(w.stage, name), entry.Type, entry.major, entry.minor, fileops.Perms{})
 	}
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, entry.initial(0o666))
+
+	file, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, entry.initial(0o666))
 	if err != nil {
 		return err
 	}
@@ -113,42 +127,59 @@ func create(root *folder, name string, entry Entry, open func() (io.Reader, erro
 	return errors.Join(err, file.Close())
 }
 
-// stamp gives name the entry's mode and time and, for root, its owners.
-func (e Entry) stamp(ctx context.Context, root *folder, name string) error {
-	if e.owner != nil && os.Geteuid() == 0 {
-		ids := root.idsOf(ctx, *e.owner)
-		if err := root.Lchown(name, ids[0], ids[1]); err != nil {
+// stamp gives a staged file the entry's mode and time and, for root, its owners.
+func (w *writer) stamp(ctx context.Context, entry Entry, name string) error {
+	if uid, gid, ok := w.ownersOf(ctx, entry); ok {
+		if err := w.root.Lchown(name, uid, gid); err != nil {
 			return err
 		}
 	}
-	if e.Type == fs.ModeSymlink {
+	if entry.Type == fs.ModeSymlink {
 		return nil
 	}
-	if e.mode != 0 {
-		if err := root.Chmod(name, e.mode.FileMode()); err != nil {
+
+	if entry.mode != 0 {
+		if err := w.root.Chmod(name, entry.mode.FileMode()); err != nil {
 			return err
 		}
 	}
-	return root.Chtimes(name, e.modified, e.modified) // a zero time changes nothing
+	return w.root.Chtimes(name, entry.modified, entry.modified) // a zero time changes nothing
 }
 
-// folder is the target of one extraction.
-type folder struct {
-	*os.Root
-	ids map[owner][2]int
+// stampFolder is stamp for a folder in the target. A link that stands in for it stays as it is.
+func (w *writer) stampFolder(ctx context.Context, entry Entry, dir string) error {
+	if info, err := fileops.Look(dir); info == nil || !info.IsDir() {
+		return err
+	}
+
+	var perms fileops.Perms
+	if uid, gid, ok := w.ownersOf(ctx, entry); ok {
+		perms = fileops.OwnedBy(uid, gid, 0)
+	}
+	if err := perms.WithMode(entry.mode).Apply(dir); err != nil || entry.modified.IsZero() {
+		return err
+	}
+	return fileops.SetTimes(dir, entry.modified, entry.modified)
 }
 
-// idsOf returns the local ids of an owner's names, or else the archive's ids.
-func (f *folder) idsOf(ctx context.Context, o owner) [2]int {
-	ids, ok := f.ids[o]
-	if !ok {
+// ownersOf returns the local ids of the names of an entry's owners, or else the archive's ids.
+// It returns false if the entry has none, or if only root could give them.
+func (w *writer) ownersOf(ctx context.Context, entry Entry) (uid, gid int, ok bool) {
+	if entry.owner == nil || os.Geteuid() != 0 {
+		return 0, 0, false
+	}
+
+	o := *entry.owner
+	ids, known := w.ids[o]
+	if !known {
 		ids = [2]int{o.uid, o.gid}
-		for i, local := range []fileops.Owner{fileops.Users.Find(ctx, value.Str(o.user)), fileops.Groups.Find(ctx, value.Str(o.group))} {
+		user, group := fileops.Users.Find(ctx, value.Str(o.user)), fileops.Groups.Find(ctx, value.Str(o.group))
+		for i, local := range []fileops.Owner{user, group} {
 			if local.Known() {
 				ids[i] = local.ID
 			}
 		}
-		f.ids[o] = ids
+		w.ids[o] = ids
 	}
-	return ids
+	return ids[0], ids[1], true
 }

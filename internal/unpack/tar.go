@@ -3,66 +3,45 @@ package unpack
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
-	"compress/bzip2"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"slices"
 
-	"github.com/ulikunitz/xz"
-	"github.com/ulikunitz/xz/lzma"
+	"github.com/mikelolasagasti/xz"
 
 	"github.com/brinemesh/brine/internal/fileops"
 )
 
 func (a Archive) eachTar(ctx context.Context, visit visitor) error {
-	file, err := os.Open(a.Path)
+	file, err := fileops.Open(a.Path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	stream, known, err := decompress(bufio.NewReaderSize(file, 64<<10))
+
+	in := bufio.NewReaderSize(file, 64<<10)
+	stream, err := decompress(in)
 	switch {
+	case errors.Is(err, xz.ErrOptions): // a filter newer than the library, as for ARM64 and RISC-V
+		return a.eachPiped(ctx, []string{"xz", "--decompress", "--stdout"}, visit)
+	case errors.Is(err, errUnknownCompression) && len(a.Decompress) > 0:
+		return a.eachPiped(ctx, a.Decompress, visit)
+	case errors.Is(err, errUnknownCompression): // the oldest tars have no magic
+		stream = in
 	case err != nil:
 		return err
-	case !known && len(a.Decompress) > 0:
-		return a.eachPiped(ctx, visit)
 	}
 	return readTar(stream, visit)
 }
 
-// decompress picks a decompressor by the stream's first bytes, and reports whether it knew them.
-func decompress(in *bufio.Reader) (out io.Reader, known bool, err error) {
-	const magicAt = 257
-	head, _ := in.Peek(512) // a short file fails later, as a tar
-	switch {
-	case len(head) == 0:
-		return nil, false, errors.New("the file is empty")
-	case bytes.HasPrefix(head[min(magicAt, len(head)):], []byte("ustar")):
-		out = in
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		out, err = gzip.NewReader(in)
-	case bytes.HasPrefix(head, []byte("BZh")):
-		out = bzip2.NewReader(in)
-	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
-		out, err = xz.NewReader(in)
-	case bytes.HasPrefix(head, []byte("\x5d\x00\x00")):
-		out, err = lzma.NewReader(in)
-	default:
-		return in, false, nil
-	}
-	return out, true, err
-}
-
-func (a Archive) eachPiped(ctx context.Context, visit visitor) error {
+func (a Archive) eachPiped(ctx context.Context, words []string, visit visitor) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	command := exec.CommandContext(ctx, a.Decompress[0], slices.Concat(a.Decompress[1:], []string{a.Path})...)
+
+	command := exec.CommandContext(ctx, words[0], slices.Concat(words[1:], []string{a.Path})...)
 	stream, err := command.StdoutPipe()
 	if err == nil {
 		err = command.Start()
@@ -74,7 +53,7 @@ func (a Archive) eachPiped(ctx context.Context, visit visitor) error {
 		stop()
 	}
 	if failure := command.Wait(); err == nil && failure != nil {
-		return fmt.Errorf("%s: %w", a.Decompress[0], failure)
+		return fmt.Errorf("%s: %w", words[0], failure)
 	}
 	return err
 }
@@ -84,9 +63,9 @@ func readTar(stream io.Reader, visit visitor) error {
 	for {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, stream) // a compressor's checksum comes last
-			return err
-		} else if err != nil {
+			return finish(stream)
+		}
+		if err != nil {
 			return err
 		}
 		if header.Typeflag == tar.TypeXGlobalHeader {
@@ -103,4 +82,13 @@ func readTar(stream io.Reader, visit visitor) error {
 			return err
 		}
 	}
+}
+
+// finish reads on past the tar's end, to the compressor's checksum. What follows that does not matter.
+func finish(stream io.Reader) error {
+	_, err := io.Copy(io.Discard, stream)
+	if errors.Is(err, errTrailingBytes) || errors.Is(err, errBzip2TrailingBytes) {
+		return nil
+	}
+	return err
 }

@@ -1,5 +1,6 @@
 // Package unpack lists and extracts tar and zip archives, streaming their
-// content. Nothing is ever written outside the folder that it is given.
+// content. An archive is first extracted whole on a private stage, and then
+// moved into place. No entry is ever written outside the folder that it is given.
 package unpack
 
 import (
@@ -66,12 +67,16 @@ func (e Entry) Slashed(name string) string {
 func Format(given, name string) (string, error) {
 	format := strings.ToLower(given)
 	if format == "" {
-		name, _, _ = strings.Cut(strings.ToLower(name), "?")
-		for _, compression := range []string{".gz", ".bz2", ".xz", ".lzma"} {
+		name = strings.ToLower(name)
+		if strings.Contains(name, "://") {
+			name, _, _ = strings.Cut(name, "?")
+			name, _, _ = strings.Cut(name, "#")
+		}
+		for _, compression := range []string{".gz", ".bz2", ".xz", ".lzma", ".zst"} {
 			name = strings.TrimSuffix(name, compression)
 		}
 		switch format = strings.TrimPrefix(path.Ext(name), "."); format {
-		case "tgz", "tbz", "tbz2", "txz", "tlz":
+		case "tgz", "tbz", "tbz2", "txz", "tlz", "tzst":
 			format = Tar
 		case Tar, Zip, "rar":
 		default:
@@ -84,15 +89,18 @@ func Format(given, name string) (string, error) {
 	return format, nil
 }
 
+// opener returns an entry's content.
+type opener = func() (io.Reader, error)
+
 // visitor gets an entry, and a way to its content that works until it returns.
-type visitor func(entry Entry, open func() (io.Reader, error)) error
+type visitor func(entry Entry, open opener) error
 
 func (a Archive) each(ctx context.Context, visit visitor) error {
 	read := a.eachTar
 	if a.Format == Zip {
 		read = a.eachZip
 	}
-	return read(ctx, func(entry Entry, open func() (io.Reader, error)) error {
+	return read(ctx, func(entry Entry, open opener) error {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
@@ -117,7 +125,14 @@ func (a Archive) strip(name string) string {
 // List returns the entries in the archive's order.
 func (a Archive) List(ctx context.Context) ([]Entry, error) {
 	var entries []Entry
-	err := a.each(ctx, func(entry Entry, _ func() (io.Reader, error)) error {
+	links := map[string]bool{}
+	err := a.each(ctx, func(entry Entry, _ opener) error {
+		if entry.hardLink && links[path.Clean(entry.target)] {
+			entry.Type = fs.ModeSymlink // another name of a link is a link
+		}
+		if entry.Type == fs.ModeSymlink {
+			links[path.Clean(entry.Path)] = true
+		}
 		entries = append(entries, entry)
 		return nil
 	})
@@ -132,7 +147,7 @@ func (a Archive) List(ctx context.Context) ([]Entry, error) {
 func Check(entries []Entry) error {
 	links := map[string]bool{}
 	for _, entry := range entries {
-		if entry.Type == fs.ModeSymlink || entry.hardLink && links[path.Clean(entry.target)] {
+		if entry.Type == fs.ModeSymlink {
 			links[path.Clean(entry.Path)] = true
 		}
 	}

@@ -2,31 +2,53 @@ package unpack
 
 import (
 	"archive/zip"
+	"bytes"
 	"compress/bzip2"
 	"compress/flate"
 	"context"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
+	"unicode/utf8"
+
+	"github.com/ulikunitz/xz/lzma"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/brinemesh/brine/internal/fileops"
 )
 
+// zipEncrypted is a bit of an entry's flags.
+const zipEncrypted = 1
+
+// The methods of compression that package zip has no name for.
 const (
-	zipEncrypted = 1 // a bit of an entry's flags
-	zipBzip2     = 12
+	zipBzip2 = 12
+	zipLZMA  = 14
+	zipZstd  = 93
+	zipXZ    = 95
 )
 
 var errPassword = errors.New("the password is wrong or missing")
 
 func (a Archive) eachZip(_ context.Context, visit visitor) error {
-	archive, err := zip.OpenReader(a.Path)
+	source, err := fileops.Open(a.Path)
 	if err != nil {
 		return err
 	}
-	defer archive.Close()
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	archive, err := zip.NewReader(source, info.Size())
+	if err != nil {
+		return err
+	}
+
 	for _, file := range archive.File {
-		entry := Entry{Name: file.Name, Type: file.Mode().Type(), Encrypted: file.Flags&zipEncrypted != 0}
+		entry := Entry{Name: zipName(file.Name), Type: file.Mode().Type(), Encrypted: file.Flags&zipEncrypted != 0}
 		if file.ExternalAttrs>>16 != 0 { // only archives made on Unix hold modes
 			entry.mode = fileops.ModeOf(file.Mode())
 		}
@@ -37,11 +59,21 @@ func (a Archive) eachZip(_ context.Context, visit visitor) error {
 	return nil
 }
 
+// zipName reads a name in code page 437 unless it is UTF-8, which zip on Unix and macOS writes without saying so.
+func zipName(raw string) string {
+	if utf8.ValidString(raw) {
+		return raw
+	}
+	name, _ := charmap.CodePage437.NewDecoder().String(raw) // every byte has a character
+	return name
+}
+
 func (a Archive) openZipped(file *zip.File) (io.Reader, error) {
 	stream, err := file.OpenRaw()
 	if err != nil {
 		return nil, err
 	}
+
 	mismatch := zip.ErrChecksum
 	if file.Flags&zipEncrypted != 0 {
 		const saltSize = 12
@@ -50,16 +82,41 @@ func (a Archive) openZipped(file *zip.File) (io.Reader, error) {
 			return nil, err
 		}
 	}
+
 	switch file.Method {
 	case zip.Store:
 	case zip.Deflate:
 		stream = flate.NewReader(stream)
 	case zipBzip2:
 		stream = bzip2.NewReader(stream)
+	case zipLZMA:
+		stream, err = newZipLZMAReader(stream, file.UncompressedSize64)
+	case zipZstd:
+		stream, err = newZstdReader(stream)
+	case zipXZ:
+		stream, err = newXZReader(stream)
 	default:
-		return nil, zip.ErrAlgorithm
+		err = fmt.Errorf("brine does not read the zip method %d: set use_cmd_unzip to True", file.Method)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return &checked{from: io.LimitReader(stream, int64(file.UncompressedSize64)), want: file.CRC32, mismatch: mismatch}, nil
+}
+
+// newZipLZMAReader turns zip's header, a version and a length before the properties, into that of an .lzma file.
+func newZipLZMAReader(stream io.Reader, size uint64) (io.Reader, error) {
+	const propertiesAt, headerSize = 4, 9
+	header := make([]byte, headerSize)
+	if _, err := io.ReadFull(stream, header); err != nil {
+		return nil, err
+	}
+	if size == 0 {
+		return bytes.NewReader(nil), nil
+	}
+
+	header = binary.LittleEndian.AppendUint64(header[propertiesAt:], size)
+	return lzma.NewReader(io.MultiReader(bytes.NewReader(header), stream))
 }
 
 // checked fails at the end of content that has the wrong CRC.

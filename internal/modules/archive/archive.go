@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/fetch"
@@ -129,11 +130,11 @@ func isEncrypted(c *module.Call) (value.Value, error) {
 // Trim shortens a list of names as the argument trim_output asks. With note, a last item says so.
 func Trim(c *module.Call, names []string, note bool) []string {
 	const usual = 100
-	limit, isNumber := c.Value("trim_output").(value.Int)
-	if !isNumber {
+	limit, err := strconv.Atoi(value.Text(c.Value("trim_output")))
+	if err != nil {
 		limit = usual
 	}
-	if !value.Truth(c.Value("trim_output")) || limit < 0 || len(names) <= int(limit) {
+	if !value.Truth(c.Value("trim_output")) || limit < 0 || len(names) <= limit {
 		return names
 	}
 	if !note {

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -25,9 +26,13 @@ func tool(build commandLine) func(*module.Call) (value.Value, error) {
 		if err == nil {
 			words, err = rendered(c, words...)
 		}
+		if err == nil {
+			err = checkPaths(c)
+		}
 		if err != nil {
 			return nil, err
 		}
+
 		options := value.NewDict().Set("runas", c.Value("runas"))
 		if c.Declares("cwd") {
 			options.Set("cwd", c.Value("cwd"))
@@ -40,8 +45,37 @@ func tool(build commandLine) func(*module.Call) (value.Value, error) {
 	}
 }
 
+// checkPaths refuses the paths on which a program, unless it runs as that user, would follow a user's link.
+func checkPaths(c *module.Call) error {
+	if c.Str("runas") != "" {
+		return nil
+	}
+
+	cwd, _ := c.Optional("cwd").(value.Str)
+	for _, name := range []string{"cwd", "dest", "tarfile", "zip_file", "rarfile", "sourcefile", "gzipfile"} {
+		given, _ := c.Optional(name).(value.Str)
+		paths, err := rendered(c, string(given))
+		if err != nil {
+			return err
+		}
+
+		path := paths[0]
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(string(cwd), path)
+		}
+		if _, err := fileops.Resolve(path); errors.Is(err, fileops.ErrUsersLink) {
+			return err
+		}
+	}
+	return nil
+}
+
 // Run runs a program with the options of cmd.run_all, and returns its lines of output. A failure is an error.
 func Run(c *module.Call, words []string, options *value.Dict) ([]string, error) {
+	if value.Truth(c.Optional("password")) {
+		options = options.Copy().Set("output_loglevel", value.Str("quiet")) // keeps the command out of the log
+	}
+
 	result, err := file.RunTool(c, words, options)
 	if err != nil {
 		return nil, err

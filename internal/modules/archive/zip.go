@@ -6,7 +6,6 @@ import (
 	"context"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,7 +27,7 @@ func unzip(c *module.Call) (value.Value, error) {
 	if err = cmp.Or(err, unpack.Check(found)); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(target.Dir, fs.ModePerm); err != nil {
+	if err := fileops.MakeDirs(target.Dir, fileops.Perms{}); err != nil {
 		return nil, err
 	}
 	var names []string
@@ -37,7 +36,7 @@ func unzip(c *module.Call) (value.Value, error) {
 			names = append(names, name)
 		}
 	}
-	return value.StrList(Trim(c, names, true)), archive.Extract(c.Ctx, target)
+	return value.StrList(Trim(c, names, true)), archive.Extract(c.Ctx, found, target)
 }
 
 // member is a file or folder to be put in a zip archive.
@@ -52,7 +51,11 @@ func zipUp(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	destination := fileops.RealPath(paths[0])
+	destination, err := fileops.Resolve(paths[0])
+	if err != nil {
+		return nil, err
+	}
+
 	members = slices.DeleteFunc(members, func(m member) bool { return m.path == destination })
 	var names []string
 	for _, m := range members {
@@ -61,7 +64,7 @@ func zipUp(c *module.Call) (value.Value, error) {
 	packed, packing := io.Pipe()
 	defer packed.Close()
 	go func() { packing.CloseWithError(pack(c.Ctx, packing, members)) }()
-	return value.StrList(names), fileops.Replace(destination, packed, fileops.Perms{})
+	return value.StrList(names), fileops.Write{Inode: fileops.NewInode}.To(paths[0], packed)
 }
 
 // gather lists the sources and all below them, named from cwd, or else from the root.
@@ -72,7 +75,7 @@ func gather(ctx context.Context, cwd string, sources []string) ([]member, error)
 		if relative, err := filepath.Rel(cwd, path); err == nil && filepath.IsLocal(relative) {
 			name = filepath.ToSlash(relative)
 		}
-		info, err := os.Stat(path)
+		info, err := fileops.Stat(path)
 		if err == nil && info.IsDir() {
 			members = append(members, member{path, name + "/"})
 		} else if err == nil && info.Mode().IsRegular() {
@@ -109,7 +112,7 @@ func pack(ctx context.Context, out io.Writer, members []member) error {
 }
 
 func (m member) writeTo(archive *zip.Writer) error {
-	source, err := os.Open(m.path)
+	source, err := fileops.Open(m.path)
 	if err != nil {
 		return err
 	}

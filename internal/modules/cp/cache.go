@@ -65,6 +65,13 @@ func cacheFolder(c *module.Call, source string, include, exclude []string, withE
 	if err != nil {
 		return nil, err
 	}
+	// A file that cannot be served fails when its turn comes, unless the patterns rule it out.
+	for _, gap := range dir.Gaps(dir.path) {
+		if gap.Folder {
+			return nil, gap
+		}
+	}
+
 	cached := value.NewList()
 	for _, entry := range dir.FilesUnder(dir.path) {
 		included, badInclude := fitsAny(include, entry.Path)
@@ -108,8 +115,9 @@ func cacheMaster(c *module.Call) (value.Value, error) {
 	return cacheFolder(c, "salt://", nil, nil, false)
 }
 
-// flatten makes a relative path of any path or URL.
+// flatten makes a relative path of any path, or of a URL without its secrets.
 func flatten(name string) string {
+	name = strings.NewReplacer("<redacted>@", "", "?<redacted>", "", "#<redacted>", "").Replace(fetch.Redact(name))
 	return filepath.Clean("/" + strings.ReplaceAll(name, ":", ""))[1:]
 }
 

@@ -72,7 +72,12 @@ func listing(list func(env *fileserver.Environment, prefix string) value.Value) 
 		if c.Declares("prefix") {
 			prefix = strings.Trim(c.Str("prefix"), "/")
 		}
-		return list(tree.Env(c.Saltenv(c.Str("saltenv"))), prefix), nil
+
+		env := tree.Env(c.Saltenv(c.Str("saltenv")))
+		if err := env.CheckListing(prefix); err != nil {
+			return nil, err
+		}
+		return list(env, prefix), nil
 	}
 }
 
@@ -110,7 +115,7 @@ func listStates(env *fileserver.Environment, _ string) value.Value {
 	return value.StrList(render.ListSLS(env))
 }
 
-// find returns nil for a file that the file server or this machine lacks.
+// find returns nil, and sets the retcode, for a file that the file server or this machine lacks.
 func find(c *module.Call, source string) (file *fetch.File, err error) {
 	request := fetch.Request{URL: source}
 	if c.Declares("saltenv") {
@@ -120,11 +125,15 @@ func find(c *module.Call, source string) (file *fetch.File, err error) {
 		request.Insecure, request.UseETag = c.Has("verify_ssl") && !c.Bool("verify_ssl"), c.Bool("use_etag")
 	}
 	if c.Declares("source_hash") && c.Str("source_hash") != "" {
-		if request.Hash, err = fetch.ParseHash(c.Str("source_hash")); err != nil {
-			return nil, err
+		request.Hash, err = fetch.ParseHash(c.Str("source_hash"))
+		if err != nil {
+			return nil, fmt.Errorf("source_hash: %w", err)
 		}
 	}
-	if file, err = fetch.Get(c, request); errors.Is(err, fs.ErrNotExist) && !fetch.IsRemote(source) {
+
+	file, err = fetch.Get(c, request)
+	if errors.Is(err, fs.ErrNotExist) && !fetch.IsRemote(source) {
+		c.Retcode = module.RetcodeSoftFailure
 		return nil, nil
 	}
 	return file, err

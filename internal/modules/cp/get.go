@@ -1,6 +1,7 @@
 package cp
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path"
@@ -8,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/fetch"
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/value"
@@ -30,36 +32,43 @@ func paths(c *module.Call) (source, dest string, err error) {
 }
 
 // write replaces dest, and returns it. Without its folder, it returns False as Salt does.
-func write(dest string, makedirs bool, content io.Reader) (value.Value, error) {
+func write(c *module.Call, dest string, makedirs bool, content io.Reader) (value.Value, error) {
 	if makedirs {
-		if err := os.MkdirAll(filepath.Dir(dest), 0o777); err != nil {
+		if err := fileops.MakeDirs(filepath.Dir(dest), fileops.Perms{}); err != nil {
 			return nil, err
 		}
-	} else if !isDir(filepath.Dir(dest)) {
+	} else if !fileops.IsDir(filepath.Dir(dest)) {
+		c.Retcode = module.RetcodeSoftFailure
 		return value.False, nil
 	}
-	return value.Str(dest), atomicfile.Overwrite(dest, content)
+	return value.Str(dest), fileops.Write{}.To(dest, content)
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func copyTo(file *fetch.File, dest string, makedirs bool) (value.Value, error) {
+func copyTo(c *module.Call, file *fetch.File, dest string, makedirs bool) (value.Value, error) {
 	if dest == "" {
-		return cacheFile(nil, file)
+		return cacheFile(c, file)
 	}
-	if isDir(dest) || os.IsPathSeparator(dest[len(dest)-1]) {
-		name, _, _ := strings.Cut(file.Name, "?")
-		dest = filepath.Join(dest, path.Base(name))
+	if fileops.IsDir(dest) || os.IsPathSeparator(dest[len(dest)-1]) {
+		dest = filepath.Join(dest, baseName(file.Name))
 	}
+
 	content, err := file.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	return write(dest, makedirs, content)
+	return write(c, dest, makedirs, content)
+}
+
+// baseName returns the name that a source gets in a folder.
+func baseName(source string) string {
+	address, err := httpclient.ParseURL(source)
+	if err != nil {
+		return filepath.Base(source)
+	}
+
+	_, name := path.Split(address.EscapedPath())
+	return cmp.Or(name, "index.html")
 }
 
 func getFile(c *module.Call) (value.Value, error) {
@@ -71,14 +80,14 @@ func getFile(c *module.Call) (value.Value, error) {
 	if file == nil {
 		return value.Str(""), err
 	}
-	return copyTo(file, dest, c.Bool("makedirs"))
+	return copyTo(c, file, dest, c.Bool("makedirs"))
 }
 
 func getURL(c *module.Call, file *fetch.File) (value.Value, error) {
 	if !c.Has("dest") {
 		return content(c, file)
 	}
-	return copyTo(file, c.Str("dest"), c.Bool("makedirs"))
+	return copyTo(c, file, c.Str("dest"), c.Bool("makedirs"))
 }
 
 func getTemplate(c *module.Call, file *fetch.File) (value.Value, error) {
@@ -97,7 +106,7 @@ func getTemplate(c *module.Call, file *fetch.File) (value.Value, error) {
 		}
 		return value.Str(dest), fileserver.Store(dest, strings.NewReader(text))
 	}
-	written, err := write(c.Str("dest"), c.Bool("makedirs"), strings.NewReader(text))
+	written, err := write(c, c.Str("dest"), c.Bool("makedirs"), strings.NewReader(text))
 	if written == value.False {
 		return value.Str(""), err
 	}
@@ -110,6 +119,7 @@ type folder struct {
 	path, saltenv string
 }
 
+// findFolder sets the retcode for a folder that the file server lacks, which reads as an empty one.
 func findFolder(c *module.Call, source string) (folder, error) {
 	dir, env, ok := fileserver.ParseURL(source, c.Saltenv(c.Str("saltenv")))
 	if !ok {
@@ -119,7 +129,12 @@ func findFolder(c *module.Call, source string) (folder, error) {
 	if err != nil {
 		return folder{}, err
 	}
-	return folder{tree.Env(env), dir, env}, nil
+
+	found := folder{tree.Env(env), dir, env}
+	if len(found.FilesUnder(dir)) == 0 && !found.HasDir(strings.TrimRight(dir, "/")) {
+		c.Retcode = module.RetcodeSoftFailure
+	}
+	return found, nil
 }
 
 func (f folder) fetch(c *module.Call, file fileserver.File) (*fetch.File, error) {
@@ -141,6 +156,10 @@ func getDir(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	if gaps := dir.Gaps(dir.path); len(gaps) > 0 {
+		return nil, gaps[0]
+	}
+
 	parent, _ := path.Split(dir.path)
 	var written []string
 	place := func(name string) (string, error) {
@@ -155,7 +174,7 @@ func getDir(c *module.Call) (value.Value, error) {
 		}
 		file, err := dir.fetch(c, entry)
 		if err == nil {
-			_, err = copyTo(file, target, true)
+			_, err = copyTo(c, file, target, true)
 		}
 		if err != nil {
 			return nil, err
@@ -164,7 +183,7 @@ func getDir(c *module.Call) (value.Value, error) {
 	for _, empty := range dir.emptyDirs() {
 		target, err := place(empty)
 		if err == nil {
-			err = os.MkdirAll(target, 0o777)
+			err = fileops.MakeDirs(target, fileops.Perms{})
 		}
 		if err != nil {
 			return nil, err

@@ -2,17 +2,14 @@ package file
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -28,66 +25,12 @@ var hashFunctions = []module.Function{
 
 // HashFile returns the digest of a local file, in hexadecimal.
 func HashFile(path, hashType string) (string, error) {
-	file, err := os.Open(path)
+	file, err := fileops.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
 	return fetch.Sum(hashType, file)
-}
-
-// hashOfDigits returns the digest that text spells, whose length gives its type, or else the zero Hash.
-func hashOfDigits(text string) fetch.Hash {
-	hashType := map[int]string{32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}[len(text)]
-	if text = strings.ToLower(text); hashType == "" || strings.Trim(text, "0123456789abcdef") != "" {
-		return fetch.Hash{}
-	}
-	return fetch.Hash{Type: hashType, Sum: text}
-}
-
-func parseHash(text string) (fetch.Hash, error) {
-	at := strings.IndexAny(text, "=:")
-	hash := hashOfDigits(strings.TrimSpace(text[at+1:]))
-	if hash.Type == "" {
-		return hash, errors.New("a hash must be an md5, sha1, sha224, sha256, sha384 or sha512 digest in hexadecimal, bare or as type=digest")
-	}
-	if at >= 0 && !strings.EqualFold(strings.TrimSpace(text[:at]), hash.Type) {
-		return hash, fmt.Errorf("the hash names the type '%s', but has the length of %s", text[:at], hash.Type)
-	}
-	return hash, nil
-}
-
-// pickHash finds a digest in a list of checksums: that of the first of names
-// which the list has, or else its first. An empty hashType admits any.
-func pickHash(list, hashType string, names ...string) fetch.Hash {
-	var best fetch.Hash
-	bestRank := len(names) + 1
-	for line := range strings.Lines(list) {
-		line = strings.TrimSpace(line)
-		rank := slices.IndexFunc(names, func(name string) bool { return mentions(line, name) })
-		if rank < 0 {
-			rank = len(names)
-		}
-		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-			if hash := hashOfDigits(word); hash.Type != "" && hash.Type == cmp.Or(hashType, hash.Type) && rank < bestRank {
-				best, bestRank = hash, rank
-			}
-		}
-	}
-	return best
-}
-
-// mentions reports whether a line of checksums is about name, in the GNU, the BSD or the reversed form.
-func mentions(line, name string) bool {
-	before, atEnd := strings.CutSuffix(line, name)
-	after, atStart := strings.CutPrefix(line, name)
-	return name != "" && (atEnd && strings.TrimRight(before, " \t/\\*") != before || atStart && strings.TrimLeft(after, " \t") != after || strings.Contains(line, "("+name+")"))
-}
-
-// hashNames returns the names under which a list may have a file, best first.
-func hashNames(hashName, destination, source string) []string {
-	address, _, _ := strings.Cut(source, "?")
-	return []string{hashName, basename(destination), basename(filepath.FromSlash(address))}
 }
 
 // expectedHash returns the digest that the source's hash stands for. That may
@@ -96,23 +39,44 @@ func (s Source) expectedHash(c *module.Call, destination string) (fetch.Hash, er
 	if s.Hash == "" {
 		return fetch.Hash{}, nil
 	}
-	if !strings.Contains(s.Hash, "://") && !filepath.IsAbs(s.Hash) {
-		hash, err := parseHash(s.Hash)
-		if err != nil {
-			err = fmt.Errorf("source_hash: %w", err)
-		}
-		return hash, err
+
+	hash, err := fetch.ParseHash(s.Hash)
+	if strings.Contains(s.Hash, "://") || filepath.IsAbs(s.Hash) {
+		hash, err = s.listedHash(c, destination)
 	}
+	if err != nil {
+		return hash, fmt.Errorf("source_hash: %w", err)
+	}
+	return hash, nil
+}
+
+func (s Source) listedHash(c *module.Call, destination string) (fetch.Hash, error) {
 	file, err := fetch.Get(c, fetch.Request{URL: s.Hash, Saltenv: s.Saltenv, Insecure: s.Insecure})
 	if err != nil {
-		return fetch.Hash{}, fmt.Errorf("source_hash: %w", err)
+		return fetch.Hash{}, err
 	}
-	list, err := file.Bytes()
-	hash := pickHash(string(list), "", hashNames(s.HashName, destination, s.URL)...)
-	if err == nil && hash.Type == "" {
-		err = fmt.Errorf("source_hash: %s holds no digest", fetch.Redact(s.Hash))
+	content, err := file.Bytes()
+	if err != nil {
+		return fetch.Hash{}, err
 	}
-	return hash, err
+	text, _, err := textfile.Open(string(content))
+	if err != nil {
+		return fetch.Hash{}, fmt.Errorf("%s: %w", fetch.Redact(s.Hash), err)
+	}
+
+	list := fetch.ParseHashList(text, "")
+	wanted := fetch.Wanted{Name: s.HashName, Destination: destination, Source: s.URL}
+	switch found := list.Find(wanted); {
+	case found.Type != "":
+		return found, nil
+	case len(list) == 0:
+		return fetch.Hash{}, fmt.Errorf("%s holds no digest", fetch.Redact(s.Hash))
+	case list.CoversSeveralFiles() && wanted != fetch.Wanted{}:
+		// The first digest is likely that of an older version, which would then pass for this one.
+		return fetch.Hash{}, fmt.Errorf("%s lists several files, but not %s: set source_hash_name to its name there",
+			fetch.Redact(s.Hash), cmp.Or(s.HashName, fetch.Redact(s.URL), destination))
+	}
+	return list.First(), nil
 }
 
 func hashDict(hash fetch.Hash) *value.Dict {
@@ -133,7 +97,7 @@ func getSum(c *module.Call) (value.Value, error) {
 
 func checkHash(c *module.Call) (value.Value, error) {
 	want := strings.ToLower(c.Str("file_hash"))
-	hash, err := parseHash(want)
+	hash, err := fetch.ParseHash(want)
 	if at := strings.IndexAny(want, "=:"); at >= 0 { // with its type named, a malformed digest just differs
 		hash, err = fetch.Hash{Type: want[:at], Sum: want[at+1:]}, nil
 	}
@@ -145,11 +109,21 @@ func checkHash(c *module.Call) (value.Value, error) {
 }
 
 func extractHash(c *module.Call) (value.Value, error) {
-	list, err := fileops.Read(Path(c, "hash_fn"))
-	if hash := pickHash(list, c.Str("hash_type"), hashNames(c.Str("source_hash_name"), c.Str("file_name"), c.Str("source"))...); hash.Type != "" {
-		return hashDict(hash), nil
+	content, err := fileops.Read(Path(c, "hash_fn"))
+	if err != nil {
+		return nil, err
 	}
-	return value.None, err
+	text, _, err := textfile.Open(content)
+	if err != nil {
+		return nil, err
+	}
+
+	list := fetch.ParseHashList(text, c.Str("hash_type"))
+	if len(list) == 0 {
+		return value.None, nil
+	}
+	wanted := fetch.Wanted{Name: c.Str("source_hash_name"), Destination: c.Str("file_name"), Source: c.Str("source")}
+	return hashDict(cmp.Or(list.Find(wanted), list.First())), nil
 }
 
 func getSourceSum(c *module.Call) (value.Value, error) {

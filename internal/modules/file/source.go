@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/value"
@@ -50,20 +52,65 @@ func ChooseSource(c *module.Call, saltenv string) (Source, error) {
 		options.URL = text(c, "source")
 		return options, nil
 	}
+
+	var unreachable []failedSource
 	for _, item := range items {
-		source := options
-		source.URL = value.Text(item)
-		pair, _ := item.(*value.Dict)
-		for url, hash := range pair.All() {
-			if source.URL = value.Text(url); value.Truth(hash) {
-				source.Hash = value.Text(hash)
+		source := options.listed(item)
+		exists, err := source.exists(c)
+		switch {
+		case err != nil && fetch.IsRemote(source.URL):
+			unreachable = append(unreachable, failedSource{source, err})
+			continue
+		case err != nil:
+			return Source{}, err
+		case !exists:
+			continue
+		}
+
+		for _, earlier := range unreachable {
+			if !source.mirrors(earlier.Source) {
+				return Source{}, earlier.err
 			}
 		}
-		if exists, err := source.exists(c); exists || err != nil {
-			return source, err
+		return source, nil
+	}
+
+	failures := []error{errors.New("none of the specified sources were found")}
+	for _, source := range unreachable {
+		failures = append(failures, source.err)
+	}
+	return Source{}, errors.Join(failures...)
+}
+
+// failedSource is a URL that may exist, but could not be fetched.
+type failedSource struct {
+	Source
+	err error
+}
+
+// listed returns s for an item of a list of sources.
+func (s Source) listed(item value.Value) Source {
+	s.URL = value.Text(item)
+	pair, _ := item.(*value.Dict)
+	for url, hash := range pair.All() {
+		s.URL = value.Text(url)
+		if value.Truth(hash) {
+			s.Hash = value.Text(hash)
 		}
 	}
-	return Source{}, errors.New("none of the specified sources were found")
+	return s
+}
+
+// mirrors reports whether s may stand in for a URL that fails: one hash covers both, or it is on another web server.
+// Any other later source is a default, which is only for when the earlier ones do not exist.
+func (s Source) mirrors(failed Source) bool {
+	if s.Hash != "" && s.Hash == failed.Hash {
+		return true
+	}
+
+	own, ownErr := httpclient.ParseURL(s.URL)
+	other, otherErr := httpclient.ParseURL(failed.URL)
+	return ownErr == nil && (otherErr != nil || own.Host != other.Host)
 }
 
 func (s Source) exists(c *module.Call) (bool, error) {
@@ -72,17 +119,29 @@ func (s Source) exists(c *module.Call) (bool, error) {
 		if err != nil {
 			return false, err
 		}
+		// Lookup also finds what cannot be served, which then fails when it is read.
 		_, isFile := tree.Env(env).Lookup(path)
 		return isFile || tree.Env(env).HasDir(strings.TrimRight(path, "/")), nil
 	}
+
 	if !fetch.IsRemote(s.URL) {
 		path, err := fetch.LocalPath(s.URL)
-		return err == nil && fileops.Exists(path), nil
+		if err != nil {
+			return false, nil // as in Salt, a relative path names nothing
+		}
+		info, err := fileops.LookBehind(path)
+		return info != nil, err
 	}
-	hash, _ := parseHash(s.Hash) // with it, a cached copy is proof enough
+
+	hash, _ := fetch.ParseHash(s.Hash) // with it, a cached copy is proof enough
 	_, err := s.Get(c, hash)
-	_, mismatch := errors.AsType[*fetch.MismatchError](err)
-	return err == nil || mismatch, nil
+	if _, mismatch := errors.AsType[*fetch.MismatchError](err); err == nil || mismatch {
+		return true, nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return false, err
 }
 
 // Required returns the digest that the content must have, if any. A download
@@ -126,6 +185,7 @@ func Literal(text string) *Content { return &Content{text: text} }
 // Open streams the content.
 func (c *Content) Open() (io.ReadCloser, error) {
 	if c.file != nil {
+		c.file.Cache()
 		return c.file.Open()
 	}
 	return io.NopCloser(strings.NewReader(c.text)), nil
@@ -156,7 +216,15 @@ func Render(c *module.Call, file *fetch.File, saltenv, engine string, vars *valu
 	if err != nil || engine == "" {
 		return string(data), err
 	}
-	return render.Template(c, engine, render.Source{Name: fetch.Redact(file.Name), Content: data, Saltenv: cmp.Or(file.Saltenv, saltenv), Vars: vars})
+	file.Cache()
+
+	template, err := Decode(c, string(data))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file.Name, err)
+	}
+	return render.Template(c, engine, render.Source{
+		Name: file.Name, Content: []byte(template), Saltenv: cmp.Or(file.Saltenv, saltenv), Vars: vars,
+	})
 }
 
 // Content returns what the source has for the file at destination. The
@@ -179,19 +247,32 @@ func (s Source) Content(c *module.Call, destination string, vars *value.Dict) (*
 	if err != nil {
 		return nil, err
 	}
-	content := &Content{file: file, Mode: fileops.UnixMode(file.Mode)}
-	if engine != "" {
-		all := c.Extra.Copy().Set("name", value.Str(destination)).Set("source", value.Str(s.URL))
-		for _, name := range []string{"user", "group", "mode", "attrs"} {
-			all.Set(name, c.Optional(name))
-		}
-		if mode, _ := fileops.ParseMode(all.At("mode")); mode != 0 {
-			all.Set("mode", value.Str(mode.String()))
-		}
-		content.file = nil
-		content.text, err = Render(c, file, s.Saltenv, engine, all.Update(vars))
+	mode := fileops.UnixMode(file.Mode)
+	if engine == "" {
+		return &Content{file: file, Mode: mode}, nil
 	}
-	return content, err
+
+	if s.IsLocal() && file.IsAt(destination) {
+		return nil, fmt.Errorf("the source %s is the same file as the destination, so the template would be lost", s.URL)
+	}
+	rendered, err := Render(c, file, s.Saltenv, engine, s.stateVars(c, destination).Update(vars))
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := Encode(c, rendered)
+	return &Content{text: encoded, Mode: mode}, err
+}
+
+// stateVars returns the variables that a template gets from the call's arguments.
+func (s Source) stateVars(c *module.Call, destination string) *value.Dict {
+	vars := c.Extra.Copy().Set("name", value.Str(destination)).Set("source", value.Str(s.URL))
+	for _, name := range []string{"user", "group", "mode", "attrs"} {
+		vars.Set(name, c.Optional(name))
+	}
+	if mode, _ := fileops.ParseMode(vars.At("mode")); mode != 0 {
+		vars.Set("mode", value.Str(mode.String()))
+	}
+	return vars
 }
 
 // Uncache drops the cache's copy of a source. One that stays costs only space, so it cannot fail.

@@ -3,18 +3,16 @@ package archive
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileops"
-	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/modules/archive"
 	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/state"
@@ -29,19 +27,25 @@ var Functions = []state.Function{{
 	Params: "name:str, source, source_hash:str=None, source_hash_name:str=None, source_hash_update:bool=False, skip_files_list_verify:bool=False, skip_verify:bool=False, " +
 		"password:str=None, options:str=None, list_options:str=None, force:bool=False, overwrite:bool=False, clean:bool=False, clean_parent:bool=False, user=None, group=None, " +
 		"if_missing:str=None, trim_output=False, use_cmd_unzip:bool=None, extract_perms:bool=True, enforce_toplevel:bool=True, enforce_ownership_on:str=None, " +
-		"archive_format:str=None, use_etag:bool=False, *, keep_source:bool=True, keep:bool=True, !excludes=None, **kwargs",
+		"archive_format:str=None, use_etag:bool=False, *, keep_source:bool=True, keep:bool=True, " +
+		"!excludes=None, !runas=None, !template=None, **kwargs",
 }}
 
 // extraction is one archive and the folder that it belongs in.
 type extraction struct {
-	c       *state.Call
-	dir     string
-	owners  fileops.Perms
-	source  file.Source
-	hash    fetch.Hash
+	c      *state.Call
+	dir    string
+	owners fileops.Perms
+	source file.Source
+	// hash is the one that the state names, if any.
+	hash fetch.Hash
+
+	file    *fetch.File
 	archive unpack.Archive
 	entries []unpack.Entry
-	// obstacles holds the paths that are another type of file than their entries.
+	// paths is what an extraction makes, relative to dir: the entries, unless a program's options changed them.
+	paths []string
+	// obstacles holds the paths, relative to dir, that are another type of file than their entries.
 	obstacles []string
 }
 
@@ -49,34 +53,85 @@ func extracted(c *state.Call) (state.Plan, error) {
 	dir, dirErr := file.AbsolutePath(&c.Call, "name")
 	owners, err := file.Perms(&c.Call, "")
 	e := &extraction{c: c, dir: filepath.Clean(dir), owners: owners}
-	if err = cmp.Or(dirErr, err, e.checkArguments()); err != nil {
+	if err := cmp.Or(dirErr, err, e.checkArguments()); err != nil {
 		return state.Plan{}, err
 	}
 	if c.Has("if_missing") && fileops.Exists(c.Str("if_missing")) {
 		return state.Unchanged(fmt.Sprintf("Path %s exists", c.Str("if_missing"))), nil
 	}
-	if e.source, err = file.ChooseSource(&c.Call, c.Saltenv()); err == nil {
-		e.hash, err = e.source.Required(&c.Call, "")
-	}
+
+	e.source, err = file.ChooseSource(&c.Call, c.Saltenv())
 	if err != nil {
 		return state.Plan{}, err
 	}
-	recorded, _ := os.ReadFile(e.recordPath()) // there is none before the first extraction
-	if c.Bool("skip_files_list_verify") && e.hash.Sum != "" && string(recorded) == e.hash.Sum && fileops.IsDir(e.dir) {
-		return state.Unchanged("The archive with this source_hash has been extracted already"), nil
+	e.hash, err = e.source.Required(&c.Call, "")
+	if err != nil {
+		return state.Plan{}, err
 	}
+	if c.Bool("skip_files_list_verify") && e.hash.Sum != "" && fileops.IsDir(e.dir) {
+		if known := e.lookUp(e.hash.Sum); known.vouches(c.Bool("source_hash_update")) {
+			return state.Unchanged("The archive with this source_hash has been extracted already"), nil
+		}
+	}
+
 	if err := e.open(); err != nil {
 		return state.Plan{}, err
 	}
-	missing, err := e.survey()
+	return e.plan()
+}
+
+func (e *extraction) plan() (state.Plan, error) {
+	c := e.c
+	var known *record
+	tracked := c.Bool("source_hash_update") || c.Bool("skip_files_list_verify")
+	if tracked || e.usesProgram() {
+		sum, err := e.sum()
+		if err != nil {
+			return state.Plan{}, err
+		}
+		known = e.lookUp(sum)
+	}
+	if known.vouches(true) && e.usesProgram() {
+		e.paths = known.paths
+	}
+
+	needed, err := e.survey()
+	needed = needed || c.Bool("overwrite") || len(e.obstacles) > 0
+	if err == nil && !needed && c.Bool("source_hash_update") && !known.vouches(true) {
+		needed, err = e.holdsAnotherVersion()
+	}
 	if err != nil {
 		return state.Plan{}, err
 	}
-	updated := c.Bool("source_hash_update") && e.hash.Sum != "" && len(recorded) > 0 && string(recorded) != e.hash.Sum
-	if missing || updated || c.Bool("overwrite") || len(e.obstacles) > 0 {
-		return state.Change(fmt.Sprintf("Archive %s would be extracted to %s", fetch.Redact(e.source.URL), e.dir), nil, e.extract), nil
+
+	if needed {
+		comment := fmt.Sprintf("Archive %s would be extracted to %s", fetch.Redact(e.source.URL), e.dir)
+		return state.Change(comment, nil, e.extract), nil
 	}
-	return e.planUpkeep(len(recorded) == 0)
+	return e.planUpkeep(tracked && !known.vouches(c.Bool("source_hash_update")))
+}
+
+// sum returns the digest by which the archive is known.
+func (e *extraction) sum() (string, error) {
+	if e.hash.Sum != "" {
+		return e.hash.Sum, nil
+	}
+	return e.file.Sum("sha256")
+}
+
+// holdsAnotherVersion judges a folder that has all of the archive's paths, but no record that they came from it.
+func (e *extraction) holdsAnotherVersion() (bool, error) {
+	overlapping, err := e.records().overlapping(e.paths, nil)
+	if err != nil || len(overlapping) > 0 {
+		return true, err
+	}
+
+	// Files that were edited since an extraction before these records began are no reason for another.
+	if e.hash.Sum == "" || e.extractedByPredecessor() {
+		return false, nil
+	}
+	same, err := e.archive.HeldBy(e.c.Ctx, e.dir)
+	return !same, err
 }
 
 func (e *extraction) checkArguments() error {
@@ -113,16 +168,27 @@ func (e *extraction) open() error {
 		}
 		e.archive.Strip, _ = readTarOptions(c.Str("options"))
 	}
+	if format == unpack.Zip && c.Str("options") != "" && c.Has("use_cmd_unzip") && !c.Bool("use_cmd_unzip") {
+		return errors.New("options are those of the program unzip, so use_cmd_unzip cannot be False")
+	}
+	if option := e.inPlaceOption(); option != "" && (c.Bool("clean") || c.Bool("clean_parent")) {
+		return fmt.Errorf("the option %s cannot be combined with clean or clean_parent", option)
+	}
 	if !c.Bool("keep_source") || !c.Given("keep_source") && !c.Bool("keep") {
 		c.Defer(func() { e.source.Uncache(&c.Call) })
 	}
-	found, err := e.source.Get(&c.Call, e.hash)
+
+	e.file, err = e.source.Get(&c.Call, e.hash)
 	if err == nil {
-		e.archive.Path, err = found.Path()
+		e.archive.Path, err = e.file.Path()
 	}
 	if err == nil {
 		e.entries, err = e.archive.List(c.Ctx)
 	}
+	for _, entry := range e.entries {
+		e.paths = append(e.paths, entry.Slashed(path.Clean(entry.Path)))
+	}
+
 	switch {
 	case err != nil:
 		return err
@@ -136,64 +202,79 @@ func (e *extraction) open() error {
 	return cmp.Or(unpack.Check(e.entries), err)
 }
 
-// survey reports whether any entry is missing from the folder, and finds the obstacles.
+// survey reports whether any path is missing from the folder, and finds the obstacles.
 func (e *extraction) survey() (missing bool, err error) {
-	root, err := os.OpenRoot(e.dir)
+	root, err := fileops.OpenRoot(e.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	defer root.Close()
+
+	// Of two entries with one name, the later counts.
+	types := map[string]fs.FileMode{}
 	for _, entry := range e.entries {
-		path := filepath.Join(e.dir, entry.Path)
-		if slices.ContainsFunc(e.obstacles, func(obstacle string) bool { return fileops.Within(obstacle, path) }) {
+		types[path.Clean(entry.Path)] = entry.Type
+	}
+
+	blocked := map[string]bool{}
+	for _, name := range slices.Sorted(slices.Values(e.paths)) {
+		name = path.Clean(name)
+		if isBelowAny(name, blocked) {
 			continue
 		}
-		switch info, err := root.Lstat(entry.Path); {
+
+		wanted, isEntry := types[name]
+		switch info, err := root.Lstat(name); {
 		case errors.Is(err, fs.ErrNotExist):
 			missing = true
 		case err != nil: // such as a link in the folder that leads out of it
 			return false, fmt.Errorf("cannot extract into %s: %w", e.dir, err)
-		case (info.Mode()^entry.Type)&(fs.ModeDir|fs.ModeSymlink) != 0:
-			e.obstacles = append(e.obstacles, path)
+		case isEntry && (info.Mode()^wanted)&(fs.ModeDir|fs.ModeSymlink) != 0:
+			blocked[name] = true
+			e.obstacles = append(e.obstacles, name)
 		}
 	}
+
 	if len(e.obstacles) > 0 && !e.c.Bool("force") && !e.c.Bool("clean") && !e.c.Bool("clean_parent") {
-		err = fmt.Errorf("these paths are another type of file in the archive; set force to True to replace them:\n%s", strings.Join(e.obstacles, "\n"))
+		return false, fmt.Errorf("these paths in %s are another type of file in the archive; "+
+			"set force to True to replace them:\n%s", e.dir, strings.Join(e.obstacles, "\n"))
 	}
-	return missing, err
+	return missing, nil
 }
 
-func (e *extraction) planUpkeep(unrecorded bool) (state.Plan, error) {
+// isBelowAny reports whether a clean relative path is in a set, or lies below one that is.
+func isBelowAny(name string, set map[string]bool) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if set[name] {
+			return true
+		}
+	}
+	return set["."]
+}
+
+func (e *extraction) planUpkeep(toRecord bool) (state.Plan, error) {
 	const present = "All files in archive are already present"
-	misowned, err := e.misowned()
+	misowned, err := e.misowned(e.dir)
 	if err != nil {
 		return state.Plan{}, err
 	}
+
 	plan := state.Unchanged(present)
 	if len(misowned) > 0 {
-		plan = state.Change(present+", but their ownership would be updated", value.NewDict().Set("updated ownership", value.True), nil)
+		changes := value.NewDict().Set("updated ownership", value.True)
+		plan = state.Change(present+", but their ownership would be updated", changes, nil)
 	}
 	plan.Apply = func() (state.Report, error) {
 		changes := value.NewDict()
 		err := e.own(misowned, changes)
-		if err == nil && unrecorded {
-			err = e.record()
+		if err == nil && toRecord {
+			// Only source_hash_update has looked at more than the names.
+			err = e.record(e.c.Bool("source_hash_update"))
 		}
 		return state.Done(present, changes), err
 	}
 	return plan, nil
-}
-
-// recordPath is where the hash of what was last extracted, from this source to this folder, is kept.
-func (e *extraction) recordPath() string {
-	return filepath.Join(e.c.Env.CacheDir, "extracted", fmt.Sprintf("%x", sha256.Sum256([]byte(e.dir+"\x00"+e.source.URL))))
-}
-
-func (e *extraction) record() error {
-	if e.hash.Sum == "" || !e.c.Bool("source_hash_update") && !e.c.Bool("skip_files_list_verify") {
-		return nil
-	}
-	return fileserver.Store(e.recordPath(), strings.NewReader(e.hash.Sum))
 }

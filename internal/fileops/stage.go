@@ -1,0 +1,80 @@
+package fileops
+
+import (
+	"crypto/rand"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Stage lends use an empty folder below dir, in which to build what is then moved into place. No other user can reach
+// it, so package os and other programs may work there. Afterwards what is left in it is removed, and after a crash the
+// next write in dir does that. use gets the folder both open and by its path, for this package's functions.
+func Stage(dir string, use func(root *os.Root, path string) error) error {
+	return at(dir, followLink, func(p *place) error {
+		inside, err := p.enter()
+		if err != nil {
+			return err
+		}
+		defer inside.close()
+
+		d, err := inside.newDraft(true)
+		if err != nil {
+			return p.fail("write", err)
+		}
+		defer d.discard()
+
+		shield, err := d.makeShield()
+		if err != nil {
+			return p.fail("write", err)
+		}
+		defer shield.Close()
+
+		// The owner of dir can put another folder in the shield's place, but cannot know what to call the stage in it.
+		name := rand.Text()
+		if err := shield.Mkdir(name, fs.ModePerm); err != nil {
+			return p.fail("write", err)
+		}
+		root, err := shield.OpenRoot(name)
+		if err != nil {
+			return p.fail("write", err)
+		}
+		defer root.Close()
+
+		return use(root, filepath.Join(inside.path, d.companion(), name))
+	})
+}
+
+// makeShield makes the draft's companion a private folder, and opens it.
+func (d *draft) makeShield() (*os.Root, error) {
+	own, err := d.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if err := d.folder.mkdir(d.companion(), 0o700); err != nil {
+		return nil, err
+	}
+
+	shield, err := OpenRoot(filepath.Join(d.folder.path, d.companion()))
+	if err != nil {
+		return nil, err
+	}
+	opened, err := shield.Stat(".")
+	if err != nil || DetailsOf(opened).UID != DetailsOf(own).UID {
+		_ = shield.Close()
+		return nil, errSwapped
+	}
+	return shield, nil
+}
+
+// RelabelTrees is RelabelTree for many absolute paths. A link among them is labelled itself.
+func RelabelTrees(paths []string) error {
+	const perCommand = 100
+	for some := range slices.Chunk(paths, perCommand) {
+		if err := relabel(append([]string{"-R"}, some...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
