@@ -62,18 +62,19 @@ func referenceEntry(t *testing.T, f module.Function) string {
 	if err != nil || f.Doc == "" {
 		t.Fatalf("%s needs a doc, and parameters that can be read: %v", f.Name, err)
 	}
-	var params, refused []string
+	var params []string
 	rest := "*" + signature.Rest
 	for _, p := range signature.Params {
-		if p.KeywordOnly && !p.Unsupported && !slices.Contains(params, rest) {
+		// One that is refused keeps its place, or those after it would seem to come earlier.
+		if p.Unsupported && p.KeywordOnly {
+			continue
+		}
+		if p.KeywordOnly && !slices.Contains(params, rest) {
 			params = append(params, rest)
 		}
-		switch {
-		case p.Unsupported:
-			refused = append(refused, p.Name)
-		case p.Default == nil:
+		if p.Default == nil {
 			params = append(params, p.Name)
-		default:
+		} else {
 			params = append(params, p.Name+"="+value.Repr(p.Default))
 		}
 	}
@@ -87,8 +88,8 @@ func referenceEntry(t *testing.T, f module.Function) string {
 	if len(f.Platforms) > 0 {
 		doc += " Only on " + strings.Join(f.Platforms, ", ") + "."
 	}
-	if len(refused) > 0 {
-		doc += " Refuses `" + strings.Join(refused, "`, `") + "`."
+	for _, note := range signature.Notes() {
+		doc += " " + note
 	}
 	return fmt.Sprintf("- **%s**`(%s)`\n  %s\n", f.Name, strings.Join(params, ", "), doc)
 }

@@ -159,12 +159,31 @@ func (w *walker) refer(object types.Object) {
 	case !isFunction:
 		w.refers = append(w.refers, object)
 	case inEngine(function):
-		// What the engine runs on a function's behalf reads other arguments.
+		// The engine is not followed far, since what it runs for a function reads other arguments.
+		for _, body := range w.source.definitions[function] {
+			w.read = append(w.read, directReads(body)...)
+		}
 		w.usesExtra = w.usesExtra || function.Name() == "Keywords"
 	default:
 		w.refers = append(w.refers, function.Origin())
 		w.referToImplementations(function)
 	}
+}
+
+// directReads returns the names that a body itself gives to getters.
+func directReads(body code) []string {
+	var names []string
+	for node := range ast.Preorder(body.Node) {
+		call, ok := node.(*ast.CallExpr)
+		if !ok || len(call.Args) == 0 {
+			continue
+		}
+		callee, _ := typeutil.Callee(body.pkg.TypesInfo, call).(*types.Func)
+		if name, isConstant := constantText(body.pkg, call.Args[0]); isConstant && callee != nil && isGetter(callee) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (w *walker) referToImplementations(method *types.Func) {

@@ -173,7 +173,7 @@ func (x *exchange) fire(tag string, data value.Value) error {
 	case x.set.Mesh != nil:
 		return x.set.Mesh.Fire(c.Ctx, tag, data)
 	case c.Env.Events != nil:
-		return c.Env.Events.Send(c.Ctx, tag, data)
+		return c.Env.Events.Send(c.Ctx, tag, c.EventData(data))
 	}
 	return errors.New("the event was not sent: no controller is in use")
 }

@@ -26,11 +26,11 @@ import (
 // file is none. "critical" is zerolog's fatal level.
 func New(stderr io.Writer, level, file, fileLevel string) (zerolog.Logger, io.Closer, error) {
 	level = cmp.Or(level, "warning")
-	consoleLeast, err := parseLevel(level)
+	consoleLeast, err := ParseLevel(level)
 	if err != nil {
 		return zerolog.Nop(), nil, err
 	}
-	fileLeast, err := parseLevel(cmp.Or(fileLevel, level))
+	fileLeast, err := ParseLevel(cmp.Or(fileLevel, level))
 	if err != nil {
 		return zerolog.Nop(), nil, err
 	}
@@ -46,7 +46,8 @@ func New(stderr io.Writer, level, file, fileLevel string) (zerolog.Logger, io.Cl
 	return zerolog.New(both).Level(min(consoleLeast, fileLeast)), opened, nil
 }
 
-func parseLevel(name string) (zerolog.Level, error) {
+// ParseLevel reads one of Salt's names for a level.
+func ParseLevel(name string) (zerolog.Level, error) {
 	switch strings.ToLower(name) {
 	case "all", "garbage", "trace":
 		return zerolog.TraceLevel, nil

@@ -3,9 +3,14 @@ package state
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
+	"syscall"
+
+	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
@@ -14,7 +19,7 @@ import (
 // skipReason says why onlyif, unless or creates holds the state back, or is "".
 func (x *execution) skipReason() (string, error) {
 	for _, check := range x.checks("onlyif") {
-		holds, unrunnable, err := x.holds(check)
+		holds, unrunnable, err := x.holds("onlyif", check)
 		if err != nil {
 			return "", fmt.Errorf("onlyif: %w", err)
 		}
@@ -24,7 +29,7 @@ func (x *execution) skipReason() (string, error) {
 	}
 	reason := ""
 	for _, check := range x.checks("unless") {
-		holds, unrunnable, err := x.holds(check)
+		holds, unrunnable, err := x.holds("unless", check)
 		if err != nil {
 			return "", fmt.Errorf("unless: %w", err)
 		}
@@ -59,32 +64,41 @@ func (x *execution) exists(path string) (bool, error) {
 		return x.commandSucceeds(value.Str("test -e '"+strings.ReplaceAll(path, "'", `'\''`)+"'"), value.NewDict())
 	}
 	_, err := os.Stat(path)
-	return err == nil, nil
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
-// checks returns the commands and function calls of a condition. Like Salt, it
-// passes over any other entry, such as a bare false that YAML made a boolean.
+// checks returns the entries of a condition, less those that a template left empty.
 func (x *execution) checks(keyword string) []value.Value {
-	var checks []value.Value
-	for _, entry := range listed(x.low.At(keyword)) {
-		call, _ := entry.(*value.Dict)
-		if _, isCommand := entry.(value.Str); isCommand || call.Has("fun") {
-			checks = append(checks, entry)
-		} else if x.calls == 1 {
-			x.warnings.add(fmt.Sprintf("%s: a %s was ignored; give a command in quotes, or a dictionary with 'fun'", keyword, entry.TypeName()))
-		}
-	}
-	return checks
+	return slices.DeleteFunc(slices.Clone(listed(x.low.At(keyword))), value.IsNone)
 }
 
 // holds evaluates one check. A command that cannot be started, say for a cwd
 // or user that an earlier state has yet to make, skips the state in Salt
 // whichever the condition; unrunnable then explains it.
-func (x *execution) holds(check value.Value) (holds bool, unrunnable string, err error) {
-	if call, ok := check.(*value.Dict); ok {
+func (x *execution) holds(keyword string, check value.Value) (holds bool, unrunnable string, err error) {
+	call, _ := check.(*value.Dict)
+	switch check := check.(type) {
+	case value.Bool: // as the commands true and false would answer
+		holds = bool(check)
+	case value.Str:
+		holds, unrunnable, err = x.commandHolds(check)
+	default:
+		if !call.Has("fun") {
+			return false, "", fmt.Errorf("a %s is no condition; give a command in quotes, or a dictionary with 'fun'", check.TypeName())
+		}
 		holds, err = x.functionHolds(value.Clone(call))
-		return holds, "", err
 	}
+
+	if err == nil {
+		x.logEvent(zerolog.DebugLevel).Str("guard", keyword).Bool("holds", holds).Msg("checked a guard")
+	}
+	return holds, unrunnable, err
+}
+
+func (x *execution) commandHolds(check value.Str) (holds bool, unrunnable string, err error) {
 	options := value.NewDict()
 	excluded := listed(x.low.At("cmd_opts_exclude"))
 	for _, key := range []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"} {
@@ -102,16 +116,23 @@ func (x *execution) holds(check value.Value) (holds bool, unrunnable string, err
 		return false, "", err
 	}
 	holds, err = x.commandSucceeds(check, options)
-	// A device that is down, or a cmd module that is ruled out, must not pass for a state with nothing to do.
-	if _, unknown := errors.AsType[*module.UnknownError](err); err != nil && !unknown && x.caller.Ctx.Err() == nil && x.caller.Env.Device == nil {
+	// A device that is down, a cmd module that is ruled out or a bad argument must not pass for a state with nothing to do.
+	_, unknown := errors.AsType[*module.UnknownError](err)
+	_, refused := errors.AsType[*module.ArgumentError](err)
+	if err != nil && !unknown && !refused && x.caller.Ctx.Err() == nil && x.caller.Env.Device == nil {
 		return false, fmt.Sprintf(", as its command could not be run: %v", err), nil
 	}
 	return holds, "", err
 }
 
 func (x *execution) commandSucceeds(command value.Value, options *value.Dict) (bool, error) {
-	options.Set("python_shell", value.True).Set("ignore_retcode", value.True).Set("output_loglevel", value.Str("quiet"))
-	code, err := x.caller.Invoke("cmd.retcode", []value.Value{command}, options)
+	options.Set("python_shell", value.True).Set("ignore_retcode", value.True)
+	if text(x.low, "output_loglevel") == "quiet" || value.Truth(x.low.At("hide_output")) {
+		options.Set("output_loglevel", value.Str("quiet"))
+	}
+
+	call := &module.Call{Ctx: module.Unfollowed(x.caller.Ctx), Env: x.caller.Env, Job: x.caller.Job}
+	code, err := call.Run("cmd.retcode", []value.Value{command}, options)
 	return code == value.Int(0), err
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -50,8 +52,11 @@ func (r *run) prepare(caller *module.Call, t *task, watched []*value.Dict) (*exe
 		}
 		x.umask = new(fs.FileMode(bits))
 	}
-	if x.retry, err = parseRetry(x.low); err != nil {
+	if x.retry, err = parseRetry(x.low, x.warnings.add); err != nil {
 		return nil, err
+	}
+	for _, warning := range r.Warnings[text(x.low, "__id__")] {
+		x.warnings.add(warning)
 	}
 	if t.isPreview {
 		caller = caller.Derive(module.Overlay{Opts: value.NewDict().Set("test", value.True)})
@@ -91,6 +96,9 @@ func (r *Registry) check(name string, low *value.Dict) (*Function, *module.Signa
 }
 
 func (x *execution) run() Report {
+	began := time.Now()
+	x.logEvent(zerolog.InfoLevel).Msg("running a state")
+
 	planner := x.declared.Plan
 	if x.listener {
 		planner = x.declared.OnWatch
@@ -99,6 +107,8 @@ func (x *execution) run() Report {
 	if x.answersWatch(report) {
 		report = x.retrying(x.declared.OnWatch)
 	}
+
+	x.logEnd(report, began)
 	return x.warnings.addTo(report)
 }
 
@@ -132,7 +142,8 @@ func (x *execution) attempt(planner Planner) (report Report) {
 			return failure(err)
 		}
 	}
-	if !declares(x.signature, "check_cmd") {
+	// In a test nothing has been done, and the command itself might do something.
+	if !x.test && !declares(x.signature, "check_cmd") {
 		x.runCheckCmd(&report)
 	}
 	return report
@@ -193,20 +204,27 @@ type retry struct {
 	interval, splay time.Duration
 }
 
-func parseRetry(low *value.Dict) (retry, error) {
+func parseRetry(low *value.Dict, warn func(string)) (retry, error) {
 	given, ok := low.Get("retry")
 	if !ok || given == value.False {
 		return retry{attempts: 1}, nil
 	}
 	parsed := retry{attempts: 2, interval: 30 * time.Second}
 	// A list of pairs is a common slip; like any other value, it means the defaults in Salt.
-	options, _ := given.(*value.Dict)
+	options, isDict := given.(*value.Dict)
+	if !isDict && given != value.True {
+		warn("retry takes True or a dictionary, so its defaults were used.")
+	}
 	if until, ok := options.At("until").(value.Bool); ok {
 		parsed.until = ResultOf(until)
 	}
 	for key, v := range options.All() {
 		name := value.Text(key)
-		if name != "attempts" && name != "interval" && name != "splay" || value.IsNone(v) {
+		if name == "until" || value.IsNone(v) {
+			continue
+		}
+		if name != "attempts" && name != "interval" && name != "splay" {
+			warn(fmt.Sprintf("retry has no option '%s', and it was ignored.", name))
 			continue
 		}
 		number, err := strconv.ParseFloat(value.Text(v), 64)

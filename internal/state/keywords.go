@@ -23,7 +23,7 @@ var keywords = []string{
 func IsKeyword(key string) bool {
 	switch key {
 	// These are kept apart since what is near them, such as "user", is no slip.
-	case "state", "fun", "use", "prerequired", "__id__", "__sls__", "__env__":
+	case "state", "fun", "use", "aggregate", "prerequired", "__id__", "__sls__", "__env__":
 		return true
 	}
 	return slices.Contains(keywords, key)

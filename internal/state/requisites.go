@@ -15,6 +15,13 @@ type task struct {
 	// done is closed when a parallel state has its result, and is nil for any other.
 	done   chan struct{}
 	result *value.Dict
+	// withheld is true if it had work to do, and did not run since a state that names it in prereq failed.
+	withheld bool
+
+	// heldBy is a task that this one was found to wait for.
+	heldBy *task
+	// previewed holds the requisites of a preview that cannot run before it.
+	previewed map[*node]bool
 }
 
 type phase int
@@ -39,11 +46,18 @@ func (t *task) skipped() bool   { return t.wait().At("__state_ran__") == value.F
 
 // needs returns the task on which a requisite depends: a prereq asks only
 // whether its target would change.
-func (r requisite) needs(target *node) *task {
-	if r.kind == "prereq" {
+func (t *task) needs(r requisite, target *node) *task {
+	if r.kind == "prereq" || t.previewed[target] {
 		return &target.preview
 	}
 	return &target.real
+}
+
+func (t *task) makeDoWithPreview(target *node) {
+	if t.previewed == nil {
+		t.previewed = map[*node]bool{}
+	}
+	t.previewed[target] = true
 }
 
 // requisites returns those that bind the task. A preview does not wait for the
@@ -57,16 +71,16 @@ func (t *task) requisites() []requisite {
 
 // tally sums up the targets of one requisite.
 type tally struct {
-	failed, changed []*node
+	failed, withheld, changed []*node
 	// ran counts those that did not fail and were not skipped.
 	ran, succeeded, pending int
 }
 
-func (r requisite) tally() tally {
+func (t *task) tally(r requisite) tally {
 	var sum tally
 	for _, target := range r.targets {
-		t := r.needs(target)
-		switch t.verdict() {
+		needed := t.needs(r, target)
+		switch needed.verdict() {
 		case Failed:
 			sum.failed = append(sum.failed, target)
 			continue
@@ -75,10 +89,14 @@ func (r requisite) tally() tally {
 		case Pending:
 			sum.pending++
 		}
-		if !t.skipped() {
+
+		if needed.withheld {
+			sum.withheld = append(sum.withheld, target)
+		} else if !needed.skipped() {
 			sum.ran++
 		}
-		if t.changed() {
+		// A preview need not say what would change.
+		if needed.changed() || needed.isPreview && needed.verdict() == Pending {
 			sum.changed = append(sum.changed, target)
 		}
 	}
@@ -88,17 +106,18 @@ func (r requisite) tally() tally {
 // decision is what a state's requisites make of it.
 type decision struct {
 	// instead is its report if it must not run.
-	instead *Report
-	watched []*value.Dict
+	instead  *Report
+	withheld bool
+	watched  []*value.Dict
 }
 
 // decide waits for the task's requisites, which have all been started.
 func (t *task) decide() decision {
 	var d decision
-	var failed []*node
+	var failed, withheld, failedFirst []*node
 	var noFailure, awaitsChanges, sawChanges, nothingPending bool
 	for _, r := range t.requisites() {
-		sum := r.tally()
+		sum := t.tally(r)
 		excused := false
 		switch r.kind {
 		case "require_any":
@@ -111,6 +130,7 @@ func (t *task) decide() decision {
 		case "onchanges", "onchanges_any":
 			excused = r.kind == "onchanges_any" && len(sum.changed) > 0
 			awaitsChanges, sawChanges = true, sawChanges || len(sum.changed) > 0
+			sum.withheld = nil // it changed nothing, which is all that is asked
 		case "onfail", "onfail_any":
 			// In a test, a state with work to do might yet fail.
 			excused, noFailure = true, noFailure || sum.succeeded == len(r.targets)
@@ -118,11 +138,22 @@ func (t *task) decide() decision {
 			excused, noFailure = true, noFailure || sum.succeeded > 0
 		case "prereq":
 			nothingPending = sum.pending == 0
+		case "prerequired":
+			excused, failedFirst = true, slices.Concat(failedFirst, sum.failed, sum.withheld)
 		}
 		if !excused {
-			failed = append(failed, sum.failed...)
+			failed, withheld = append(failed, sum.failed...), append(withheld, sum.withheld...)
 		}
 	}
+
+	// As in Salt, a state that a failed prereq holds back keeps the verdict of its preview.
+	if preview := &t.node.preview; len(failedFirst) > 0 && len(failed) == 0 && preview.phase == started && preview.verdict() != Failed {
+		comment := "State was not run because a state that names it in prereq failed: " + labels(failedFirst)
+		d.instead, d.withheld = &Report{Result: preview.verdict(), Comment: comment}, preview.verdict() == Pending
+		return d
+	}
+	failed = slices.Concat(failed, withheld, failedFirst)
+
 	skip := func(comment string) *Report {
 		return &Report{Comment: comment, Extra: value.NewDict().Set("__state_ran__", value.False)}
 	}
@@ -146,64 +177,4 @@ func labels(nodes []*node) string {
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
-}
-
-// frame is a task on the walk's stack, and how far through its requisites the walk is.
-type frame struct {
-	task       *task
-	requisites []requisite
-	target     int
-}
-
-// next returns the first requisite that has not been started, or nil.
-func (f *frame) next() *task {
-	for ; len(f.requisites) > 0; f.requisites, f.target = f.requisites[1:], 0 {
-		for r := f.requisites[0]; f.target < len(r.targets); f.target++ {
-			if t := r.needs(r.targets[f.target]); t.phase != started {
-				return t
-			}
-		}
-	}
-	return nil
-}
-
-// reach starts a task after all that it depends on, depth first. It keeps its
-// own stack, as a chain of requisites may be as long as the run.
-func (r *run) reach(goal *task) {
-	var stack []frame
-	push := func(t *task) {
-		if len(t.node.missing) > 0 {
-			r.refuse(t, Report{Result: Failed, Comment: "The following requisites were not found:\n  " + strings.Join(t.node.missing, "\n  ")})
-			return
-		}
-		t.phase = waiting
-		stack = append(stack, frame{task: t, requisites: t.requisites()})
-	}
-	if goal.phase == untouched && !r.halted() {
-		push(goal)
-	}
-	for len(stack) > 0 && !r.halted() {
-		top := &stack[len(stack)-1]
-		switch needed := top.next(); {
-		case needed == nil:
-			r.start(top.task)
-		case needed.phase == untouched:
-			push(needed)
-			continue
-		default:
-			r.refuse(top.task, Report{Result: Failed, Comment: "Recursive requisite found: " + cycle(stack, needed)})
-		}
-		stack = stack[:len(stack)-1]
-	}
-	for _, f := range stack {
-		f.task.phase = untouched
-	}
-}
-
-func cycle(stack []frame, first *task) string {
-	var names []string
-	for _, f := range stack[slices.IndexFunc(stack, func(f frame) bool { return f.task == first }):] {
-		names = append(names, f.task.node.label())
-	}
-	return strings.Join(append(names, first.node.label()), " needs ")
 }

@@ -25,6 +25,8 @@ type Engine struct {
 	Failhard bool
 	// Only, if set, limits the run to the states with this id and their requisites.
 	Only string
+	// Warnings holds, by id, what the compiler has to say in the returns of states.
+	Warnings map[string][]string
 	// Known holds, by tag, the results of an earlier attempt at the same run.
 	// Those states are not run again, and no hook is called for them.
 	Known *value.Dict
@@ -95,6 +97,7 @@ func (r *run) recall(nodes []*node) {
 		if result, ok := r.Known.At(n.tag).(*value.Dict); ok {
 			n.real.phase, n.real.result = started, result
 			n.preview.phase, n.preview.result = started, result
+			n.real.withheld = !r.Test && n.real.verdict() == Pending && len(n.targets("prerequired")) > 0
 			r.order = append(r.order, n)
 			r.count = max(r.count, runNumber(result)+1)
 			r.failedHard = r.failedHard || r.failsHard(n)
@@ -148,6 +151,7 @@ func (r *run) start(t *task) {
 		return
 	}
 	if d.instead != nil {
+		t.withheld = d.withheld
 		r.refuse(t, *d.instead)
 		return
 	}

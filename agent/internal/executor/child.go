@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"os/user"
 	"path/filepath"
 	"sync"
 	"syscall"
@@ -20,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/modules"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -56,7 +56,7 @@ func RunChild(ctx context.Context, in io.Reader, out io.Writer, restrict func(*m
 // runOrder takes the fields in the order of Chain.sudo.
 func runOrder(ctx context.Context, link *peer, f fields, restrict func(*module.Env)) (value.Value, error) {
 	id, opts := f.text(3), f.dict(4)
-	cache, release, err := ownCache(id)
+	cache, release, err := ownCache(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +92,9 @@ func runOrder(ctx context.Context, link *peer, f fields, restrict func(*module.E
 }
 
 // ownCache is never the agent's cache: neither user may trust what the other has written.
-func ownCache(id string) (dir string, release func(), err error) {
-	if account, err := user.Current(); err == nil && filepath.IsAbs(account.HomeDir) {
-		if dir := filepath.Join(account.HomeDir, ".cache", "brine", "sudo", bus.Token(id)); os.MkdirAll(dir, 0o700) == nil {
+func ownCache(ctx context.Context, id string) (dir string, release func(), err error) {
+	if account, err := passwd.Current(ctx); err == nil && filepath.IsAbs(account.Home) {
+		if dir := filepath.Join(account.Home, ".cache", "brine", "sudo", bus.Token(id)); os.MkdirAll(dir, 0o700) == nil {
 			return dir, func() {}, nil
 		}
 	}

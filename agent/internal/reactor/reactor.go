@@ -54,12 +54,17 @@ func (r *Reactor) Hear(ctx context.Context, entry jobs.Entry) {
 	if r == nil || entry.Tag == r.failureTag() {
 		return
 	}
+	files := r.rules.Files(entry.Tag)
+	if len(files) == 0 || module.FromPreview(value.Readable(entry.Data)) {
+		return
+	}
+
 	e := event{Entry: entry}
 	if job := reaction.JobOf(ctx); job != nil && job.ID.IsRun() {
 		metadata, _ := value.DecodeCBORDict(job.Metadata)
 		e.chain, _ = value.Sequence(metadata.At(chainKey))
 	}
-	for _, file := range r.rules.Files(entry.Tag) {
+	for _, file := range files {
 		if !r.queue(file, e) {
 			r.report(file, e, fmt.Errorf("%s is so slow that %d events wait for it, and more are dropped", file, maxWaiting))
 		}

@@ -40,6 +40,8 @@ type Options struct {
 	Permit func(ctx context.Context, function string) error
 	// Ended, if not nil, gets each return before the outbox does. It must be quick.
 	Ended func(job *jobs.Job, result jobs.Result)
+	// Undeliverable, if not nil, reports whether a job names a returner that cannot get its return.
+	Undeliverable func(job *jobs.Job) bool
 	// Ran, if not nil, hears how long each job ran.
 	Ran func(retcode int, took time.Duration)
 	// Withhold keeps what jobs return and print from the controllers, which learn only the retcode.

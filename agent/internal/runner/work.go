@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/journal"
+	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -26,6 +27,9 @@ func (r *Runner) work(t *task) {
 	defer r.runLastAct(t.run)
 	began := time.Now()
 	entry, _ := t.run.Execute(r.Ordered)
+	if entry.Retcode == 0 && r.Undeliverable != nil && r.Undeliverable(t.run.job) {
+		entry.Retcode = module.RetcodeSoftFailure
+	}
 	if r.Ran != nil {
 		r.Ran(entry.Retcode, time.Since(began))
 	}

@@ -23,33 +23,33 @@ func (m *Mesh) Runners() []module.Function {
 	var runners []module.Function
 	for _, name := range []string{"state.orchestrate", "state.orch", "state.sls"} {
 		runners = append(runners, module.Function{
-			Name: name, Params: "mods, saltenv:str='base', test:bool=None, exclude=None, " + environments + ", orchestration_jid=None",
+			Name: name, Params: "mods, saltenv:str='base', test:bool=None, exclude=None, " + environments + ", ~orchestration_jid=None(the runner's own jid serves)",
 			Resumable: true, Outputter: "highstate", Run: m.orchestrateSLS,
 			Doc: "Run SLS files on the controller, whose salt.* steps start jobs.\n\nIf the controller stops, another carries on from the step that it had reached.",
 		})
 	}
 	for _, name := range []string{"state.orchestrate_show_sls", "state.orch_show_sls"} {
 		runners = append(runners, module.Function{
-			Name: name, Params: "mods, saltenv:str='base', test:bool=None, queue=False, " + environments, Run: m.showSLS,
+			Name: name, Params: "mods, saltenv:str='base', test:bool=None, ~queue=False(orchestrations never wait for each other), " + environments, Run: m.showSLS,
 			Doc: "Return an orchestration as it renders.",
 		})
 	}
 	return append(runners,
 		module.Function{
-			Name: "state.orchestrate_high", Params: "data, test:bool=None, queue=False, pillar:dict=None, **kwargs", Resumable: true, Outputter: "highstate",
+			Name: "state.orchestrate_high", Params: "data, test:bool=None, ~queue=False(orchestrations never wait for each other), pillar:dict=None, **kwargs(go to state.high)", Resumable: true, Outputter: "highstate",
 			Doc: "Run an orchestration that is given as high data.",
 			Run: func(c *module.Call) (value.Value, error) {
 				return m.orchestrate(c, "state.high", passed(c, "data", "test", "pillar"))
 			},
 		},
 		module.Function{
-			Name: "state.orchestrate_single", Params: "fun:str, name, test:bool=None, queue=False, pillar:dict=None, **kwargs", Resumable: true, Outputter: "highstate",
+			Name: "state.orchestrate_single", Params: "fun:str, name, test:bool=None, ~queue=False(orchestrations never wait for each other), pillar:dict=None, **kwargs(are the step's arguments)", Resumable: true, Outputter: "highstate",
 			Doc: "Run one step of an orchestration.",
 			Run: func(c *module.Call) (value.Value, error) {
 				return m.orchestrate(c, "state.single", passed(c, "fun", "name", "test", "pillar"))
 			},
 		},
-		module.Function{Name: "salt.cmd", Params: "fun:str, *args, with_pillar:bool=False, **kwargs", Run: m.callHere, Doc: "Run an execution function on the controller."},
+		module.Function{Name: "salt.cmd", Params: "fun:str, *args, with_pillar:bool=False, **kwargs(go to the function)", Relays: true, Run: m.callHere, Doc: "Run an execution function on the controller."},
 		module.Function{
 			Name: "salt.execute", Params: "tgt, fun:str, arg:list=None, *, tgt_type:str='glob', kwarg:dict=None, " + saltutil.JobParams, Run: m.execute,
 			Doc: "Run a function on agents, and return what each returned.",

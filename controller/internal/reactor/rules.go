@@ -73,7 +73,7 @@ func (s *shift) currentRules(ctx context.Context) (ruleset, error) {
 
 // Runners returns the functions that list and change the rules.
 func (r *Reactor) Runners() []module.Function {
-	const unused = "saltenv='base', !test=None"
+	const unused = "~saltenv='base'(a file's own address names its environment), !test=None"
 	return []module.Function{
 		{Name: "reactor.list", Params: unused, ReadOnly: true, Run: r.list, Doc: "List the tags that cause reactions, with their files."},
 		{Name: "reactor.add", Params: "event:str, reactors:list, " + unused, Run: r.add, Doc: "React to a tag with some files, on every controller."},

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -191,6 +193,10 @@ func (s *shift) match(ctx context.Context, events []*event) ([][]string, error) 
 		}
 		if e.tag != "" {
 			files[i] = rules.files(e.tag, e.place.Position)
+		}
+		fromStates := e.entry.Kind == jobs.KindEvent || e.entry.Kind == jobs.KindProgress
+		if len(files[i]) > 0 && fromStates && module.FromPreview(value.Readable(e.entry.Data)) {
+			files[i] = nil
 		}
 	}
 	return files, nil

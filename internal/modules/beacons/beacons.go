@@ -13,13 +13,15 @@ import (
 	"github.com/brinemesh/brine/internal/yaml"
 )
 
-const editParams = "*, test:bool=False, **kwargs"
+const noTimeout = "~timeout=None(no event is waited for)"
+
+const editParams = "*, test:bool=False, " + noTimeout + ", **kwargs"
 
 // Functions is the beacons module.
 var Functions = []module.Function{
-	{Name: "beacons.list", Params: "return_yaml:bool=True, include_pillar:bool=True, include_opts:bool=True, **kwargs", ReadOnly: true,
+	{Name: "beacons.list", Params: "return_yaml:bool=True, include_pillar:bool=True, include_opts:bool=True, *, " + noTimeout + ", **kwargs", ReadOnly: true,
 		Run: onAgent(list), Doc: "Return the beacons that are configured."},
-	{Name: "beacons.list_available", Params: "return_yaml:bool=True, **kwargs", ReadOnly: true,
+	{Name: "beacons.list_available", Params: "return_yaml:bool=True, *, " + noTimeout + ", **kwargs", ReadOnly: true,
 		Run: onAgent(listAvailable), Doc: "Return the kinds of beacon that this agent has."},
 	{Name: "beacons.add", Params: "name:str, beacon_data, " + editParams, Run: editing(add),
 		Doc: "Add a beacon.\n\nLike every change, it lasts until the agent restarts, unless beacons.save follows."},

@@ -20,6 +20,8 @@ const (
 	common  = lead + "python_shell " + middle
 
 	scriptLead = "source:str args=None cwd stdin runas group shell python_shell env "
+	// scriptVariables is the note on a script's **kwargs.
+	scriptVariables = "(become variables of the template)"
 )
 
 // Functions is the cmd module.
@@ -34,10 +36,10 @@ var Functions = []module.Function{
 		Params: Params(lead + "python_shell env clean_env template umask output_encoding output_loglevel log_callback timeout reset_system_locale ignore_retcode saltenv use_vt password " + success)},
 	{Name: "cmd.run_bg", Run: runner(background, pidOnly), Doc: "Start a command in the background and return its pid.",
 		Params: Params("cmd cwd runas group shell python_shell env clean_env template umask timeout output_encoding output_loglevel log_callback reset_system_locale ignore_retcode saltenv password prepend_path " + success)},
-	{Name: "cmd.script", Run: script(whole), Doc: "Fetch a script, run it and return what cmd.run_all would.\n\nWith a template, further keywords become its variables.",
-		Params: Params(scriptLead + "template umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale saltenv use_vt bg password " + success)},
+	{Name: "cmd.script", Run: script(whole), Doc: "Fetch a script, run it and return what cmd.run_all would.",
+		Params: Params(scriptLead+"template umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale saltenv use_vt bg password "+success) + scriptVariables},
 	{Name: "cmd.script_retcode", Run: script(field("retcode")), Doc: "Fetch a script, render it with Jinja, run it and return its exit status.",
-		Params: strings.Replace(Params(scriptLead+"template umask timeout reset_system_locale saltenv output_encoding output_loglevel log_callback use_vt password "+success), "template:str=None", "template:str='jinja'", 1)},
+		Params: strings.Replace(Params(scriptLead+"template umask timeout reset_system_locale saltenv output_encoding output_loglevel log_callback use_vt password "+success), "template:str=None", "template:str='jinja'", 1) + scriptVariables},
 	{Name: "cmd.powershell", Params: powerShellParams("hide_output", ""), Run: powerShell, Doc: "Run a command in PowerShell and return its objects as data."},
 	{Name: "cmd.powershell_all", Params: powerShellParams("quiet:bool=False", "force_list:bool=False "), Run: powerShellAll,
 		Doc: "Run a command in PowerShell and return its pid, retcode and stderr, and its objects as result."},

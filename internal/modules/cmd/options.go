@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,7 +14,10 @@ import (
 
 	"golang.org/x/text/encoding"
 
+	"github.com/rs/zerolog"
+
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -24,7 +28,8 @@ const optionParams = `cwd:str=None stdin:str=None runas:str=None group:str=None 
 	output_loglevel='debug' !log_callback=None hide_output:bool=False timeout:float=None reset_system_locale:bool=True
 	ignore_retcode:bool=False saltenv:str=None !use_vt=False bg:bool=False !password=None encoded_cmd:bool=False
 	raise_err:bool=False redirect_stderr:bool=False prepend_path:str=None stdin_raw_newlines:bool=False
-	success_retcodes:list=None success_stdout:list=None success_stderr:list=None !windows_codepage=65001`
+	success_retcodes:list=None success_stdout:list=None success_stderr:list=None !windows_codepage=65001
+	pillar=None pillarenv=None !pillar_override=None !stdout=None !stderr=None !with_communicate=True`
 
 // Params returns the parameters of a function that uses parseOptions. The words
 // of positional are options' names, or declarations of the function's own. The
@@ -49,6 +54,7 @@ type Options struct {
 	process.Command
 	UseShell, Background bool
 	successCodes         []int
+	outputLevel          zerolog.Level
 	// encoded says that a command for PowerShell is in base64.
 	encoded bool
 	// codec is nil unless the call names the output's encoding.
@@ -75,8 +81,9 @@ func parseOptions(c *module.Call) (*Options, error) {
 	if o.Stdin = []byte(c.Str("stdin")); !c.Bool("stdin_raw_newlines") {
 		o.Stdin = []byte(strings.ReplaceAll(c.Str("stdin"), `\n`, "\n"))
 	}
-	if c.Job != nil && !c.Bool("hide_output") && c.Value("output_loglevel") != value.Str("quiet") {
-		o.Live = c.Job.Live
+	o.outputLevel = outputLevel(c)
+	if !c.Bool("hide_output") && o.outputLevel != zerolog.Disabled {
+		o.Live = c.Live()
 	}
 	if c.Has("umask") {
 		mask, err := strconv.ParseUint(c.Str("umask"), 8, 9)
@@ -102,7 +109,8 @@ func parseOptions(c *module.Call) (*Options, error) {
 		}
 	}
 	if c.Str("template") != "" {
-		if o.template, err = c.ForTemplates(c.Extra); err != nil {
+		pillar := value.NewDict().Set("pillar", c.Value("pillar")).Set("pillarenv", c.Value("pillarenv"))
+		if o.template, err = c.ForTemplates(pillar); err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +120,7 @@ func parseOptions(c *module.Call) (*Options, error) {
 	}
 	if onDevice {
 		o.Dir = cwd
-	} else if o.Dir, err = o.directory(cwd); err != nil {
+	} else if o.Dir, err = o.directory(c.Ctx, cwd); err != nil {
 		return nil, err
 	}
 	o.Env, err = o.environment(c)
@@ -131,12 +139,12 @@ func commaList(c *module.Call, name string) []string {
 	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
 }
 
-func (o *Options) directory(cwd string) (string, error) {
+func (o *Options) directory(ctx context.Context, cwd string) (string, error) {
 	dir := cwd
 	if dir == "" && o.Account != nil {
 		dir = o.Account.Home
 	} else if dir == "" {
-		dir, _ = os.UserHomeDir() // without one, the root folder serves
+		dir, _ = passwd.Home(ctx) // without one, the root folder serves
 	}
 	// The dot makes this fail for a folder that cannot be entered.
 	if info, err := os.Stat(dir + "/."); err == nil && info.IsDir() && filepath.IsAbs(dir) {

@@ -23,6 +23,7 @@ func (o *Options) Run(c *module.Call, line value.Value) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.logStart(c, command)
 	if o.Background {
 		pid, err := process.Start(command)
 		return report(pid, value.None, "", ""), err
@@ -41,6 +42,7 @@ func (o *Options) Run(c *module.Call, line value.Value) (*value.Dict, error) {
 	if c.Bool("hide_output") {
 		out, errOut = "", ""
 	}
+	o.logEnd(c, result.ExitCode, out, errOut)
 	if timedOut || !c.Bool("ignore_retcode") {
 		c.Retcode = code
 	}

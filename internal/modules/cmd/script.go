@@ -51,6 +51,11 @@ func script(show view) func(*module.Call) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
+		if options.template == nil {
+			if err := c.IgnoreExtra(); err != nil {
+				return nil, err
+			}
+		}
 		result, err := options.runScript(c, c.Str("source"), c.Value("args"), c.Extra)
 		if err != nil {
 			return nil, err

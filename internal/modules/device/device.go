@@ -10,9 +10,9 @@ import (
 
 // Functions is the device module.
 var Functions = []module.Function{
-	{Name: "device.call", Params: "function:str, *args, **kwargs", Run: onProxy(call), Doc: "Call a function of a proxy agent's driver."},
+	{Name: "device.call", Params: "function:str, *args, **kwargs(go to the driver)", Run: onProxy(call), Doc: "Call a function of a proxy agent's driver."},
 	{Name: "device.functions", ReadOnly: true, Run: onProxy(functions), Doc: "List the functions of a proxy agent's driver."},
-	{Name: "device.query", Params: "path:str, **kwargs", Run: onProxy(query), Doc: "Do as http.query, for a path on a device that has the http driver."},
+	{Name: "device.query", Params: "path:str, **kwargs(are those of http.query)", Relays: true, Run: onProxy(query), Doc: "Do as http.query, for a path on a device that has the http driver."},
 }
 
 func onProxy(run func(*module.Call) (value.Value, error)) func(*module.Call) (value.Value, error) {

@@ -17,8 +17,8 @@ var Functions = []module.Function{
 	{Name: "environ.has_value", Params: "key:str, value:str=None", ReadOnly: true, Run: hasValue, Doc: "Report whether a variable is set, and to value if that is given."},
 	{Name: "environ.setval", Params: "key:str, val, false_unsets:bool=False, !permanent=False", Run: setval,
 		Doc: "Set a variable for the whole agent, until it restarts.\n\nFalse empties the variable, or with false_unsets removes it."},
-	{Name: "environ.setenv", Params: "environ:dict, false_unsets:bool=False, clear_all:bool=False, update_minion=False, !permanent=False", Run: setenv,
-		Doc: "Set several variables for the whole agent, until it restarts.\n\nclear_all sets all others to False. Jobs share one process, so update_minion is always in effect."},
+	{Name: "environ.setenv", Params: "environ:dict, false_unsets:bool=False, clear_all:bool=False, ~update_minion=False(jobs share one process, so the agent is always updated), !permanent=False", Run: setenv,
+		Doc: "Set several variables for the whole agent, until it restarts.\n\nclear_all sets all others to False."},
 }
 
 // All returns the environment.

@@ -12,8 +12,8 @@ import (
 // Functions is the event module.
 var Functions = []module.Function{
 	{Name: "event.send", Run: send,
-		Params: "tag:str, data:dict=None, !preload=None, with_env=False, with_grains=False, with_pillar=False, with_env_opts:bool=False, **kwargs",
-		Doc:    "Send an event that holds data and any further keywords.\n\nwith_env, with_grains and with_pillar take True, or a list of the names to include."},
+		Params: "tag:str, data:dict=None, !preload=None, with_env=False, with_grains=False, with_pillar=False, with_env_opts:bool=False, **kwargs(are added to the data)",
+		Doc:    "Send an event that holds data.\n\nwith_env, with_grains and with_pillar take True, or a list of the names to include."},
 	{Name: "event.fire", Params: "data:dict, tag:str", Run: fireLocally, Doc: "Give an event to this agent's own reactor, and not to the controllers."},
 	{Name: "event.fire_master", Params: "data, tag:str, !preload=None", Run: fireMaster, Doc: "Send an event that holds exactly data."},
 }
@@ -22,14 +22,15 @@ func fire(c *module.Call, data value.Value) (value.Value, error) {
 	if c.Env.Events == nil {
 		return nil, errors.New("the event was not sent: no controller is in use")
 	}
-	return value.True, c.Env.Events.Send(c.Ctx, c.Str("tag"), data)
+	return value.True, c.Env.Events.Send(c.Ctx, c.Str("tag"), c.EventData(data))
 }
 
 func fireLocally(c *module.Call) (value.Value, error) {
 	if c.Env.FireLocally == nil {
 		return nil, errors.New("the event was not fired: event.fire works only in a job of the agent's daemon; use event.send to reach the controllers")
 	}
-	return value.True, c.Env.FireLocally(c.Ctx, c.Str("tag"), c.Dict("data").Copy())
+	data, _ := c.EventData(c.Dict("data").Copy()).(*value.Dict)
+	return value.True, c.Env.FireLocally(c.Ctx, c.Str("tag"), data)
 }
 
 func fireMaster(c *module.Call) (value.Value, error) { return fire(c, c.Value("data")) }

@@ -30,7 +30,7 @@ var Functions = []module.Function{
 	{Name: "grains.delval", Params: "key:str, destructive:bool=False, force:bool=False", Run: delval, Doc: "Set a grain to None, or with destructive remove it."},
 }
 
-const getParams = "key:str, default='', delimiter:str=':', ordered=True"
+const getParams = "key:str, default='', delimiter:str=':', ~ordered=True(dictionaries always keep their order)"
 
 func delimiter(c *module.Call) string {
 	if c.Declares("delimiter") && c.Str("delimiter") != "" {

@@ -20,7 +20,7 @@ var Functions = []module.Function{
 	{Name: "mine.get", Params: "tgt, fun, tgt_type:str='glob', exclude_minion:bool=False", ReadOnly: true, Run: withMine(get),
 		Doc: "Return what the agents that a target selects have published under a name.\n\nFor several names, the result has a dictionary for each."},
 	{Name: "mine.update", Params: "clear:bool=False, mine_functions=None", Run: withMine(update), Doc: "Run the mine_functions of the settings and the pillar, and publish their results."},
-	{Name: "mine.send", Params: "name:str, *args, **kwargs", Run: withMine(send),
+	{Name: "mine.send", Params: "name:str, *args, **kwargs(go to the function)", Run: withMine(send),
 		Doc: "Run one function and publish its result.\n\nmine_function names the function, if name does not. allow_tgt and allow_tgt_type limit who may read it."},
 	{Name: "mine.delete", Params: "fun:str", Run: withMine(remove), Doc: "Remove one of this agent's entries."},
 	{Name: "mine.flush", Run: withMine(flush), Doc: "Remove all of this agent's entries."},
@@ -160,6 +160,7 @@ func update(c *module.Call) (value.Value, error) {
 		name := value.Text(key)
 		if entry, err := parseRecipe(definition).run(c, name); err != nil {
 			c.Env.Log.Error().Err(err).Msgf("the mine function %s failed", name)
+			c.Retcode = module.RetcodeSoftFailure
 		} else {
 			entries[name] = entry
 		}

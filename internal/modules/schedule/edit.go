@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,20 @@ import (
 var passedOn = []string{
 	"function", "seconds", "minutes", "hours", "days", "return_job", "metadata", "maxrunning", "name", "enabled", "jid_include", "splay", "range",
 	"when", "once", "once_fmt", "cron", "returner", "after", "return_config", "return_kwargs", "until", "run_on_start", "skip_during_range", "run_after_skip_range",
+}
+
+// jobOptions names the options that schedule.add takes beside the name.
+var jobOptions = append(slices.DeleteFunc(slices.Clone(passedOn), func(key string) bool { return key == "name" }), "job_args", "job_kwargs")
+
+// givenOptions returns those of the jobOptions that the call has.
+func givenOptions(c *module.Call) *value.Dict {
+	given := value.NewDict()
+	for _, name := range jobOptions {
+		if c.Given(name) {
+			given.Set(name, c.Value(name))
+		}
+	}
+	return given
 }
 
 // An edit changes a book, and returns the function's answer. The book is stored only if that is a success, and no test.
@@ -98,7 +113,7 @@ func build(book *schedule.Book, name string, keywords *value.Dict) (*value.Dict,
 }
 
 func buildItem(c *module.Call, book *schedule.Book) (value.Value, error) {
-	item, err := build(book, c.Str("name"), c.Extra)
+	item, err := build(book, c.Str("name"), givenOptions(c))
 	if err != nil {
 		return answer(false, "%v", err), nil
 	}
@@ -109,7 +124,7 @@ func add(e edit) *value.Dict {
 	if e.book.All().Has(e.name) {
 		return unchanged(answer(false, "Job %s already exists in schedule.", e.name))
 	}
-	item, err := build(e.book, e.name, e.Extra)
+	item, err := build(e.book, e.name, givenOptions(e.Call))
 	if err != nil {
 		return unchanged(answer(false, "%v", err))
 	}
@@ -122,7 +137,7 @@ func modify(e edit) *value.Dict {
 	if refusal != nil {
 		return refusal
 	}
-	item, err := build(e.book, e.name, value.NewDict().Set("function", options.At("function")).Update(e.Extra))
+	item, err := build(e.book, e.name, value.NewDict().Set("function", options.At("function")).Update(givenOptions(e.Call)))
 	old := show(e.name, options)
 	switch {
 	case err != nil:

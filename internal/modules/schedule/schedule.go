@@ -16,8 +16,14 @@ import (
 	"github.com/brinemesh/brine/internal/yaml"
 )
 
-// editing ends the parameters of a function that changes the schedule. offline changes nothing, since none needs the daemon.
-const editing = "*, test:bool=False, persist:bool=True, offline:bool=False, **kwargs"
+const (
+	offline = "~offline=False(no change needs the daemon)"
+	// editing ends the parameters of a function that changes the schedule.
+	editing = "test:bool=False, persist:bool=True, " + offline + ", **kwargs"
+)
+
+// jobParams are the options of a job.
+var jobParams = "name:str, *, " + strings.Join(jobOptions, "=None, ") + "=None, "
 
 // Functions is the schedule module.
 var Functions = []module.Function{
@@ -28,16 +34,16 @@ var Functions = []module.Function{
 	{Name: "schedule.show_next_fire_time", Params: "name:str, **kwargs", Run: reading(showNextFireTime), ReadOnly: true, Doc: "Return when a job is next due."},
 	{Name: "schedule.job_status", Params: "name:str, time_fmt:str='" + schedule.TimeFormat + "'", Run: reading(jobStatus), ReadOnly: true,
 		Doc: "Return a job's options, with its last and next run and why it was last skipped."},
-	{Name: "schedule.build_schedule_item", Params: "name:str, **kwargs", Run: reading(buildItem), ReadOnly: true, Doc: "Return the job that schedule.add would make of these options."},
-	{Name: "schedule.add", Params: "name:str, " + editing, Run: changing(add), Doc: "Add a job.\n\nIts arguments are job_args and job_kwargs; other options are as in the settings."},
-	{Name: "schedule.modify", Params: "name:str, " + editing, Run: changing(modify), Doc: "Replace a job's options, keeping only its function."},
-	{Name: "schedule.delete", Params: "name:str, " + editing, Run: changing(remove), Doc: "Delete a job.\n\nOne from the settings comes back at the next start."},
-	{Name: "schedule.purge", Params: editing, Run: changing(purge), Doc: "Delete every job that is not the pillar's."},
-	{Name: "schedule.enable", Params: editing, Run: changing(switchAll(true)), Doc: "Enable the schedule as a whole."},
-	{Name: "schedule.disable", Params: editing, Run: changing(switchAll(false)), Doc: "Disable the schedule as a whole."},
-	{Name: "schedule.enable_job", Params: "name:str, " + editing, Run: changing(switchJob(true)), Doc: "Enable a job."},
-	{Name: "schedule.disable_job", Params: "name:str, " + editing, Run: changing(switchJob(false)), Doc: "Disable a job."},
-	{Name: "schedule.save", Params: editing, Run: changing(save), Doc: "Save the changes that were made with persist=False."},
+	{Name: "schedule.build_schedule_item", Params: jobParams + "**kwargs", Run: reading(buildItem), ReadOnly: true, Doc: "Return the job that schedule.add would make of these options."},
+	{Name: "schedule.add", Params: jobParams + editing, Run: changing(add), Doc: "Add a job.\n\nIts arguments are job_args and job_kwargs; other options are as in the settings."},
+	{Name: "schedule.modify", Params: jobParams + editing, Run: changing(modify), Doc: "Replace a job's options, keeping only its function."},
+	{Name: "schedule.delete", Params: "name:str, *, " + editing, Run: changing(remove), Doc: "Delete a job.\n\nOne from the settings comes back at the next start."},
+	{Name: "schedule.purge", Params: "*, " + editing, Run: changing(purge), Doc: "Delete every job that is not the pillar's."},
+	{Name: "schedule.enable", Params: "*, " + editing, Run: changing(switchAll(true)), Doc: "Enable the schedule as a whole."},
+	{Name: "schedule.disable", Params: "*, " + editing, Run: changing(switchAll(false)), Doc: "Disable the schedule as a whole."},
+	{Name: "schedule.enable_job", Params: "name:str, *, " + editing, Run: changing(switchJob(true)), Doc: "Enable a job."},
+	{Name: "schedule.disable_job", Params: "name:str, *, " + editing, Run: changing(switchJob(false)), Doc: "Disable a job."},
+	{Name: "schedule.save", Params: "*, test:bool=False, ~persist=True(it always saves), " + offline + ", **kwargs", Run: changing(save), Doc: "Save the changes that were made with persist=False."},
 	{Name: "schedule.skip_job", Params: "name:str, current_time:str, *, time_fmt:str=None, test:bool=False, **kwargs", Run: changing(skipJob), Doc: "Skip the run of a job that is due at a time."},
 	{Name: "schedule.postpone_job", Params: "name:str, current_time:str, new_time:str, *, time_fmt:str=None, test:bool=False, **kwargs", Run: changing(postponeJob),
 		Doc: "Move the run of a job that is due at a time to another."},

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/module"
@@ -160,6 +162,13 @@ func (s *session) runHigh(h *compile.High, err error) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	s.engine.Warnings = h.Warnings
+	for _, id := range slices.Sorted(maps.Keys(h.Warnings)) {
+		for _, warning := range h.Warnings[id] {
+			s.call.Env.Log.Warn().Msg(warning)
+		}
+	}
 	return s.run(lowstate), nil
 }
 
@@ -223,7 +232,10 @@ func (s *session) announce(low, result *value.Dict, number, total int) {
 			env.Log.Warn().Err(err).Str("jid", job.ID).Msg("a state's event was not sent")
 		}
 	}
-	data := func() *value.Dict { return value.NewDict().Set("ret", value.Clone(result)) }
+	data := func() *value.Dict {
+		marked, _ := s.call.EventData(value.NewDict().Set("ret", value.Clone(result))).(*value.Dict)
+		return marked
+	}
 	if job.Progress != nil {
 		job.Progress(number, data().Set("len", value.Int(total)))
 	} else if value.Truth(env.Opts.At("state_events")) {

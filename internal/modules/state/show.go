@@ -64,6 +64,10 @@ func showUsage(s *session) (value.Value, error) {
 	}
 	usage := value.NewDict()
 	for _, env := range files.EnvNames() {
+		if err := files.Env(env).CheckListing(""); err != nil {
+			return nil, err
+		}
+
 		var used, unused []string
 		for _, name := range render.ListSLS(files.Env(env)) {
 			if slices.ContainsFunc(selected, func(s compile.Selection) bool { return s.Saltenv == env && slices.Contains(s.Names, name) }) {

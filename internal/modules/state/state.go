@@ -15,13 +15,21 @@ import (
 )
 
 const (
-	// options are the keywords that every run takes.
-	options = `*, saltenv:str=None, pillarenv:str=None, pillar=None, pillar_enc:str=None, concurrent:bool=False, mock:bool=False,
-		terse:bool=False, state_events:bool=None, !localconfig=None`
-	testQueue = "test:bool=None, queue=None, "
-	tail      = options + ", !cache=None, !force=False, **kwargs"
-	applying  = options + ", !cache=None, !force=False, exclude=None, whitelist=None, sync_mods=None, **kwargs"
-	choosing  = options + ", !cache=None, !force=False, exclude=None, whitelist=None, **kwargs"
+	// options are the keywords that every function takes. Salt drops env, and then uses the wrong environment.
+	options = `saltenv:str=None, pillarenv:str=None, pillar=None, pillar_enc:str=None, mock:bool=False,
+		terse:bool=False, state_events:bool=None, !localconfig=None, !env=None, !cache=None, !force=False,
+		~cache_name=None(no compiled states are kept), ~orchestration_jid=None(a step's job is tied to its orchestration anyway)`
+	testQueue  = "test:bool=None, queue=None, "
+	runOptions = "*, concurrent:bool=False, " + options
+	tail       = runOptions + ", **kwargs"
+	applying   = runOptions + ", exclude=None, whitelist=None, sync_mods=None, **kwargs"
+	choosing   = runOptions + ", exclude=None, whitelist=None, **kwargs"
+	queueTest  = "queue=None, " + runOptions + ", test:bool=None, **kwargs"
+
+	noQueue     = "~queue=None(it never waits), "
+	showOptions = "~concurrent=False(it never waits), " + options + ", **kwargs"
+	showsAll    = noQueue + "*, test:bool=None, " + showOptions
+	showsMods   = "mods, test:bool=None, " + noQueue + "*, " + showOptions
 )
 
 // Functions returns the state module, which runs the state functions in states.
@@ -32,7 +40,7 @@ func Functions(states func() *state.Registry) []module.Function {
 	shows := func(name, params string, body func(*session) (value.Value, error), doc string) module.Function {
 		return module.Function{Name: name, Params: params, Doc: doc, Run: within(states, body)}
 	}
-	low := runs("state.low", "data:dict, queue=None, "+options+", test:bool=None, **kwargs", runLow, "Run one state, given as low data.")
+	low := runs("state.low", "data:dict, "+queueTest, runLow, "Run one state, given as low data.")
 	low.Outputter = ""
 	return []module.Function{
 		runs("state.apply", "mods=None, "+testQueue+applying, apply,
@@ -42,20 +50,20 @@ func Functions(states func() *state.Registry) []module.Function {
 		runs("state.top", "topfn:str, "+testQueue+choosing, top, "Apply all that another top file selects."),
 		runs("state.sls", "mods, test:bool=None, exclude=None, queue=None, sync_mods=None, "+tail, sls, "Apply SLS files, given as a list or with commas between."),
 		runs("state.sls_id", "id_:str, mods, "+testQueue+tail, slsID, "Apply one id from SLS files, with its requisites."),
-		runs("state.single", "fun:str, name, "+testQueue+options+", **kwargs", single, "Run one state function."),
+		runs("state.single", "fun:str, name, "+testQueue+runOptions+", **kwargs(are the state's arguments)", single, "Run one state function."),
 		runs("state.high", "data, "+testQueue+tail, high, "Run states, given as high data."),
-		runs("state.template", "tem:str, queue=None, "+options+", test:bool=None, **kwargs", template, "Apply an SLS file that lies on the agent."),
-		runs("state.template_str", "tem:str, queue=None, "+options+", test:bool=None, **kwargs", templateText, "Apply an SLS, given as text."),
+		runs("state.template", "tem:str, "+queueTest, template, "Apply an SLS file that lies on the agent."),
+		runs("state.template_str", "tem:str, "+queueTest, templateText, "Apply an SLS, given as text."),
 		low,
-		shows("state.show_top", "queue=None, "+tail, showTop, "Return the SLS names that the top files select, by environment."),
-		shows("state.show_highstate", "queue=None, "+tail, showHighstate, "Return the high data of a highstate."),
-		shows("state.show_lowstate", "queue=None, "+tail, showLowstate, "Return the low data of a highstate, in order."),
-		shows("state.show_states", "queue=None, "+tail, showStates, "List the SLS files whose states a highstate runs."),
-		shows("state.show_state_usage", "queue=None, "+tail, showUsage, "List the SLS files that the top files do and do not select."),
-		shows("state.show_sls", "mods, "+testQueue+tail, showSLS, "Return the high data of SLS files."),
-		shows("state.show_low_sls", "mods, "+testQueue+tail, showLowSLS, "Return the low data of SLS files, in order.\n\nAs in Salt, extend, exclude and the _in requisites are not applied."),
-		shows("state.sls_exists", "mods, "+testQueue+tail, slsExists, "Report whether SLS files exist and compile."),
-		shows("state.id_exists", "ids, mods, "+testQueue+tail, idExists, "Report whether SLS files declare all of some ids."),
+		shows("state.show_top", showsAll, showTop, "Return the SLS names that the top files select, by environment."),
+		shows("state.show_highstate", showsAll, showHighstate, "Return the high data of a highstate."),
+		shows("state.show_lowstate", showsAll, showLowstate, "Return the low data of a highstate, in order."),
+		shows("state.show_states", showsAll, showStates, "List the SLS files whose states a highstate runs."),
+		shows("state.show_state_usage", showsAll, showUsage, "List the SLS files that the top files do and do not select."),
+		shows("state.show_sls", showsMods, showSLS, "Return the high data of SLS files."),
+		shows("state.show_low_sls", showsMods, showLowSLS, "Return the low data of SLS files, in order.\n\nAs in Salt, extend, exclude and the _in requisites are not applied."),
+		shows("state.sls_exists", showsMods, slsExists, "Report whether SLS files exist and compile."),
+		shows("state.id_exists", "ids, "+showsMods, idExists, "Report whether SLS files declare all of some ids."),
 		{Name: "state.running", Params: "concurrent:bool=False", ReadOnly: true, Immediate: true, Run: running, Doc: "Describe the state runs that are under way or queued."},
 		{Name: "state.disable", Params: "states", Run: toggle(true), Doc: "Forbid SLS files, state functions or \"highstate\", by name or glob."},
 		{Name: "state.enable", Params: "states", Run: toggle(false), Doc: "Undo state.disable."},

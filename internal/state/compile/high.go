@@ -5,6 +5,7 @@ package compile
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -19,6 +20,8 @@ func (e Errors) Error() string { return strings.Join(e, "\n") }
 type High struct {
 	// Data maps each id to its declarations, and may hold __extend__ and __exclude__.
 	Data *value.Dict
+	// Warnings holds, by id, what Verify found wrong and can do without.
+	Warnings map[string][]string
 	// locate says where in an SLS an id is written. It is nil without files.
 	locate func(env, sls, id string) string
 	errors Errors
@@ -178,8 +181,11 @@ func (h *High) declarations() []declaration {
 	for id, body := range bodies(h.Data) {
 		all = append(all, declarationsOf(id, body)...)
 	}
-	return all
+	return slices.DeleteFunc(all, declaration.isStray)
 }
+
+// isStray reports whether it is a requisite that was indented as a state module is. Salt passes over these two.
+func (d declaration) isStray() bool { return d.module == "require" || d.module == "watch" }
 
 // pair returns the first entry of a dictionary, and "" for any other value.
 func pair(v value.Value) (string, value.Value) {

@@ -32,18 +32,31 @@ func openTree(c *module.Call) (*tree, error) {
 }
 
 // expand returns the SLS names that fit a glob, or else the text itself.
-func (t *tree) expand(env, pattern string) []string {
+func (t *tree) expand(env, pattern string) ([]string, error) {
 	if !glob.HasMagic(pattern) {
-		return []string{pattern}
+		return []string{pattern}, nil
 	}
+	if err := t.files.Env(env).CheckSLSGlob(pattern); err != nil {
+		return nil, err
+	}
+
 	if t.listed[env] == nil {
 		t.listed[env] = render.ListSLS(t.files.Env(env))
 	}
 	found := slices.DeleteFunc(slices.Clone(t.listed[env]), func(sls string) bool { return !glob.Match(pattern, sls) })
 	if len(found) == 0 {
-		return []string{pattern}
+		return []string{pattern}, nil
 	}
-	return found
+	return found, nil
+}
+
+// matching is expand, with a failure among the loader's errors.
+func (l *loader) matching(env, pattern string) []string {
+	names, err := l.expand(env, pattern)
+	if err != nil {
+		l.errorf("The SLS files that fit '%s' cannot be listed: %v", pattern, err)
+	}
+	return names
 }
 
 func (t *tree) render(env, path, sls string) (value.Value, error) {
@@ -102,7 +115,7 @@ func Load(c *module.Call, selected ...Selection) (*High, error) {
 			continue
 		}
 		for _, pattern := range selection.Names {
-			for _, sls := range l.expand(selection.Saltenv, pattern) {
+			for _, sls := range l.matching(selection.Saltenv, pattern) {
 				if !l.load(file{selection.Saltenv, sls}) {
 					l.errorf("No matching sls found for '%s' in env '%s'", sls, selection.Saltenv)
 				}
@@ -225,7 +238,7 @@ func (l *loader) include(from file, path string, entry value.Value) {
 			return
 		}
 	}
-	for _, sls := range l.expand(env, pattern) {
+	for _, sls := range l.matching(env, pattern) {
 		if !l.load(file{env, sls}) {
 			fail(fmt.Sprintf("but saltenv '%s' has no SLS '%s'", env, sls))
 		}
@@ -235,7 +248,11 @@ func (l *loader) include(from file, path string, entry value.Value) {
 func (l *loader) holders(pattern string) []string {
 	var envs []string
 	for _, selection := range l.selected {
-		if _, ok := render.FindSLS(l.files.Env(selection.Saltenv), l.expand(selection.Saltenv, pattern)[0]); ok {
+		names := l.matching(selection.Saltenv, pattern)
+		if len(names) == 0 {
+			continue
+		}
+		if _, ok := render.FindSLS(l.files.Env(selection.Saltenv), names[0]); ok {
 			envs = append(envs, selection.Saltenv)
 		}
 	}

@@ -2,7 +2,9 @@ package compile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -64,7 +66,7 @@ func Top(c *module.Call) ([]Selection, error) {
 	}
 	envs := r.environments()
 	for _, env := range envs {
-		if _, err := r.files.Stat(env, strings.TrimPrefix(name, "/")); err == nil {
+		if _, err := r.files.Stat(env, strings.TrimPrefix(name, "/")); !errors.Is(err, fs.ErrNotExist) {
 			r.read(env, strings.TrimPrefix(name, "/"), map[string]bool{})
 		}
 	}
@@ -77,7 +79,37 @@ func Top(c *module.Call) ([]Selection, error) {
 	if len(r.errors) > 0 {
 		return nil, r.errors
 	}
+	if err := m.addMasterTops(); err != nil {
+		return nil, err
+	}
 	return m.selected, nil
+}
+
+// addMasterTops adds what the master_tops setting gives, whatever saltenv says.
+func (m *topMatcher) addMasterTops() error {
+	if m.call.Env.Tops == nil {
+		return nil
+	}
+	tops, err := m.call.Env.Tops(m.call)
+	if err != nil {
+		return Errors{"master_tops failed: " + err.Error()}
+	}
+
+	for env, listed := range tops.All() {
+		var given []string
+		for _, name := range entries(listed) {
+			given = append(given, value.Text(name))
+		}
+
+		selection := m.choose(value.Text(env))
+		first, second := selection.Names, given
+		if value.Truth(m.call.Env.Opts.At("master_tops_first")) {
+			first, second = second, first
+		}
+		second = slices.DeleteFunc(second, func(name string) bool { return slices.Contains(first, name) })
+		selection.Names = slices.Concat(first, second)
+	}
+	return nil
 }
 
 // environments returns those whose top files are read, in order.
@@ -131,7 +163,11 @@ func (r *topReader) read(from, path string, seen map[string]bool) {
 		r.sections = append(r.sections, s)
 	}
 	for _, pattern := range entries(document.At("include")) {
-		for _, sls := range r.expand(from, value.Text(pattern)) {
+		names, err := r.expand(from, value.Text(pattern))
+		if err != nil {
+			r.fault(s, "cannot include '%s': %v", value.Text(pattern), err)
+		}
+		for _, sls := range names {
 			// Salt passes over an include that names nothing.
 			if path, ok := render.FindSLS(r.files.Env(from), sls); ok && !seen[path] {
 				r.read(from, path, seen)
@@ -204,12 +240,13 @@ type topMatcher struct {
 	selected []Selection
 }
 
-func (m *topMatcher) choose(env string, names ...string) {
+func (m *topMatcher) choose(env string, names ...string) *Selection {
 	at := slices.IndexFunc(m.selected, func(s Selection) bool { return s.Saltenv == env })
 	if at < 0 {
 		at, m.selected = len(m.selected), append(m.selected, Selection{Saltenv: env})
 	}
 	m.selected[at].Names = append(m.selected[at].Names, names...)
+	return &m.selected[at]
 }
 
 func (m *topMatcher) match(s section, targets *value.Dict) {

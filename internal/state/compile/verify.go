@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/value"
@@ -9,6 +10,7 @@ import (
 // Verify checks the shape of every declaration.
 func (h *High) Verify() error {
 	needs := map[edge]bool{}
+	h.Warnings = map[string][]string{}
 	for id, body := range bodies(h.Data) {
 		for module, v := range body.All() {
 			_, isList := v.(*value.List)
@@ -21,6 +23,12 @@ func (h *High) Verify() error {
 			}
 		}
 		for _, d := range declarationsOf(id, body) {
+			if d.isStray() {
+				h.Warnings[id] = append(h.Warnings[id], fmt.Sprintf(
+					"ID '%s'%s has '%s' beside its function, where it has no effect: put it among the arguments, after a dash.",
+					id, h.place(id, body), d.module))
+				continue
+			}
 			h.verifyArguments(d, needs)
 		}
 	}

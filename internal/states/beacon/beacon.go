@@ -13,8 +13,8 @@ import (
 
 // Functions lists the beacon states.
 var Functions = []state.Function{
-	{Name: "beacon.present", Params: "name:str, save:bool=False, **kwargs", Plan: present,
-		Doc: "Make sure that a beacon is configured, with the further arguments as its options.\n\nWith save, it outlasts a restart."},
+	{Name: "beacon.present", Params: "name:str, save:bool=False, **kwargs(are the beacon's options)", Plan: present,
+		Doc: "Make sure that a beacon is configured.\n\nWith save, it outlasts a restart."},
 	{Name: "beacon.absent", Params: "name:str, save:bool=False, **kwargs", Plan: ifConfigured("beacons.delete"), Doc: "Make sure that a beacon is not configured."},
 	{Name: "beacon.enabled", Params: "name:str, **kwargs", Plan: ifConfigured("beacons.enable_beacon"), Doc: "Make sure that a beacon runs, if it is configured."},
 	{Name: "beacon.disabled", Params: "name:str, **kwargs", Plan: ifConfigured("beacons.disable_beacon"), Doc: "Make sure that a beacon does not run."},

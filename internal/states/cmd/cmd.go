@@ -14,14 +14,14 @@ import (
 const (
 	shared = `cwd:str=None, runas:str=None, shell:str=None, env=None, stateful=False, umask:str=None, timeout:float=None,
 		output_loglevel='debug', hide_output:bool=False, !use_vt=False, success_retcodes=None, success_stdout=None, success_stderr=None`
-	runParams    = "name:str, !root=None, prepend_path:str=None, ignore_timeout:bool=False, " + shared + ", **kwargs"
-	scriptParams = "name:str, source:str=None, template:str=None, defaults:dict=None, context:dict=None, args=None, " + shared + ", **kwargs"
+	runParams    = "name:str, !root=None, prepend_path:str=None, ignore_timeout:bool=False, " + shared + ", **kwargs(go to the cmd.run_all function)"
+	scriptParams = "name:str, source:str=None, template:str=None, defaults:dict=None, context:dict=None, args=None, " + shared + ", **kwargs(go to the cmd.script function)"
 )
 
 // Functions lists the cmd states.
 var Functions = []state.Function{
 	{Name: "cmd.run", Params: runParams, Plan: planRun, OnWatch: planRun,
-		Doc: "Run a command in a shell.\n\nWith stateful, the command reports its own changes, as JSON or as a last line of name=value pairs. Further arguments go to the cmd.run_all function."},
+		Doc: "Run a command in a shell.\n\nWith stateful, the command reports its own changes, as JSON or as a last line of name=value pairs."},
 	{Name: "cmd.wait", Params: runParams, Plan: wait, OnWatch: planRun, Doc: "Do as cmd.run, but only when a watched state changes."},
 	{Name: "cmd.watch", Params: runParams, Plan: wait, OnWatch: planRun, Doc: "Do the same as cmd.wait."},
 	{Name: "cmd.script", Params: scriptParams, Plan: planScript, OnWatch: planScript,
@@ -59,7 +59,10 @@ func planRun(c *state.Call) (state.Plan, error) {
 
 func planScript(c *state.Call) (state.Plan, error) {
 	return plan(c, func(name string) (value.Value, error) {
-		kwargs := options(c, "template", "args").Set("context", c.Dict("defaults").Copy().Update(c.Dict("context")))
+		kwargs := options(c, "template", "args")
+		if c.Str("template") != "" {
+			kwargs.Set("context", c.Dict("defaults").Copy().Update(c.Dict("context")))
+		}
 		first, rest, _ := strings.Cut(name, " ")
 		if !value.Truth(c.Value("args")) && strings.TrimSpace(rest) != "" {
 			kwargs.Set("args", value.Str(rest))

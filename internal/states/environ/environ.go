@@ -12,7 +12,7 @@ import (
 
 // Functions lists the environ states.
 var Functions = []state.Function{
-	{Name: "environ.setenv", Params: "name:str, value, false_unsets:bool=False, clear_all:bool=False, update_minion=False, !permanent=False", Plan: setenv,
+	{Name: "environ.setenv", Params: "name:str, value, false_unsets:bool=False, clear_all:bool=False, ~update_minion=False(jobs share one process, so the agent is always updated), !permanent=False", Plan: setenv,
 		Doc: "Set a variable, or a dictionary of them, for the whole agent until it restarts.\n\nFalse empties a variable, or with false_unsets removes it. clear_all sets all others to False."},
 }
 

@@ -6,11 +6,11 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const params = "name:str, data:dict=None, show_changed:bool=True, **kwargs"
+const params = "name:str, data:dict=None, show_changed:bool=True, **kwargs(go to the event.send function)"
 
 // Functions lists the event states.
 var Functions = []state.Function{
-	{Name: "event.send", Params: params, Plan: send, OnWatch: send, Doc: "Send an event whose tag is name.\n\nFurther arguments go to the event.send function."},
+	{Name: "event.send", Params: params, Plan: send, OnWatch: send, Doc: "Send an event whose tag is name."},
 	{Name: "event.fire_master", Params: params, Plan: send, OnWatch: send, Doc: "Do the same as event.send."},
 	{Name: "event.wait", Params: params, Plan: wait, OnWatch: send, Doc: "Do as event.send, but only when a watched state changes."},
 }

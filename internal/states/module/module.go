@@ -12,14 +12,14 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const params = "name:str, returner:str=None, **kwargs"
+const params = "name:str, returner:str=None, **kwargs(are the functions, or the arguments of the one in name)"
 
 // Functions lists the module states.
 var Functions = []state.Function{
-	{Name: "module.run", Params: params, Plan: planRun, OnWatch: planRun,
+	{Name: "module.run", Params: params, Relays: true, Plan: planRun, OnWatch: planRun,
 		Doc: "Call execution functions.\n\nGive each function as a key, with a list of its arguments. Or give one function as name, with its arguments beside it; then write m_name, m_names, m_fun, m_state and m_saltenv for those that a state would take for itself, and put further keywords under kwargs. A returner gets each answer too."},
-	{Name: "module.wait", Params: params, Plan: wait, OnWatch: planRun, Doc: "Do as module.run, but only when a watched state changes."},
-	{Name: "module.watch", Params: params, Plan: wait, OnWatch: planRun, Doc: "Do the same as module.wait."},
+	{Name: "module.wait", Params: params, Relays: true, Plan: wait, OnWatch: planRun, Doc: "Do as module.run, but only when a watched state changes."},
+	{Name: "module.watch", Params: params, Relays: true, Plan: wait, OnWatch: planRun, Doc: "Do the same as module.wait."},
 }
 
 func wait(*state.Call) (state.Plan, error) { return state.Unchanged(""), nil }
@@ -39,22 +39,41 @@ func planNamed(c *state.Call) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, fmt.Errorf("the module function %w", err)
 	}
-	return state.Change("Module function "+name+" is set to execute", nil, func() (state.Report, error) {
-		args, kwargs, err := namedArguments(signature, c.Extra)
-		if err != nil {
-			return state.Report{}, err
+	unused := c.Extra.Copy()
+	args, kwargs, argumentsErr := namedArguments(signature, unused)
+	if argumentsErr == nil {
+		if err := module.RefusePreview(unused); err != nil {
+			return state.Plan{}, err
 		}
-		answer, err := c.Invoke(name, args, kwargs)
+		for _, key := range unused.Keys() {
+			c.Warn("The argument '%s' is not one of %s, and was ignored.", value.Text(key), name)
+		}
+	}
+
+	return state.Change("Module function "+name+" is set to execute", nil, func() (state.Report, error) {
+		if argumentsErr != nil {
+			return state.Report{}, argumentsErr
+		}
+		answer, runFailed, err := invoke(c, name, args, kwargs)
 		if err != nil {
 			return state.Report{}, fmt.Errorf("the module function %s failed: %w", name, err)
 		}
 		passOn(c, name, answer)
 		report := state.Done("Module function "+name+" executed", value.NewDict().Set("ret", answer))
-		if failed(answer) || holdsFailure(answer) {
+		if runFailed || failed(answer) || holdsFailure(answer) {
 			report.Result = state.Failed
 		}
 		return report, nil
 	}), nil
+}
+
+// invoke calls a function. runFailed is for a state run, whose answer may be no more than a list of messages.
+// Other retcodes do not count, as in Salt, where trees lean on that.
+func invoke(c *state.Call, name string, args []value.Value, kwargs *value.Dict) (answer value.Value, runFailed bool, err error) {
+	call := &module.Call{Ctx: c.Ctx, Env: c.Env, Job: c.Job}
+	answer, err = call.Run(name, args, kwargs)
+	f, _ := c.Env.Functions.Lookup(name)
+	return answer, f != nil && f.Outputter == "highstate" && call.Retcode != 0, err
 }
 
 // passOn gives an answer to the state's returner, whose failure is not the state's.
@@ -70,14 +89,13 @@ func passOn(c *state.Call, function string, answer value.Value) {
 	}
 }
 
-// namedArguments picks what the function declares from the state's arguments.
-// Salt ignores the rest.
+// namedArguments takes what the function declares out of the state's arguments.
 func namedArguments(signature *module.Signature, given *value.Dict) (args []value.Value, kwargs *value.Dict, err error) {
 	lookUp := func(name string) (value.Value, bool) {
 		if slices.Contains([]string{"name", "names", "fun", "state", "saltenv"}, name) {
 			name = "m_" + name
 		}
-		return given.Get(name)
+		return given.Delete(value.Str(name))
 	}
 	rest, hasRest := lookUp(signature.Rest)
 	more, isList := value.Sequence(rest)
@@ -98,7 +116,7 @@ func namedArguments(signature *module.Signature, given *value.Dict) (args []valu
 			kwargs.Set(param.Name, v)
 		}
 	}
-	if extra, ok := given.Get(cmp.Or(signature.Extra, "kwargs")); ok {
+	if extra, ok := given.Delete(value.Str(cmp.Or(signature.Extra, "kwargs"))); ok {
 		keywords, isDict := extra.(*value.Dict)
 		if !isDict {
 			return nil, nil, module.BadArgument("argument 'kwargs' must be a dictionary")
@@ -130,7 +148,7 @@ func planKeyed(c *state.Call) (state.Plan, error) {
 		var comments []string
 		for key, given := range c.Extra.All() {
 			args, kwargs := keyedArguments(given)
-			answer, err := c.Invoke(function(key), args, kwargs)
+			answer, runFailed, err := invoke(c, function(key), args, kwargs)
 			if err == nil {
 				passOn(c, function(key), answer)
 			}
@@ -138,7 +156,7 @@ func planKeyed(c *state.Call) (state.Plan, error) {
 			switch {
 			case err != nil:
 				report.Result, comment = state.Failed, "failed: "+err.Error()
-			case failed(answer):
+			case runFailed || failed(answer):
 				report.Result, comment = state.Failed, "failed: "+value.Text(answer)
 			default:
 				report.Changes.Set(value.Text(key), answer)

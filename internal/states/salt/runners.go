@@ -76,6 +76,11 @@ func parallelRunners(c *state.Call) (state.Plan, error) {
 		if !ok || !isDict {
 			return state.Plan{}, module.BadArgument("the runner '%s' must be given as a list of name, arg and kwarg", value.Text(id))
 		}
+		for _, key := range options.Keys() {
+			if option := value.Text(key); option != "name" && option != "arg" && option != "kwarg" {
+				return state.Plan{}, module.BadArgument("the runner '%s' has '%s'; its keywords go under kwarg", value.Text(id), option)
+			}
+		}
 		name, named := options.Get("name")
 		if !named {
 			name = id

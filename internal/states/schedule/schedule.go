@@ -8,7 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const params = "name:str, **kwargs"
+const params = "name:str, **kwargs(go to the function of the schedule module that makes the change)"
 
 // Functions lists the schedule states.
 var Functions = []state.Function{

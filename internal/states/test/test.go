@@ -11,16 +11,22 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
+const (
+	// onWatch are the keywords that shape the answer to a watch.
+	onWatch = "*, comment=None, changes=None, result=None, **kwargs"
+	params  = "name, " + onWatch
+)
+
 // Functions lists the test states.
 var Functions = []state.Function{
-	{Name: "test.nop", Params: "name, **kwargs", Plan: nop, OnWatch: fired, Doc: "Do nothing, and succeed."},
-	{Name: "test.succeed_without_changes", Params: "name, **kwargs", Plan: fixed(state.Succeeded, false), OnWatch: fired, Doc: "Succeed, and report no changes."},
-	{Name: "test.succeed_with_changes", Params: "name, **kwargs", Plan: fixed(state.Succeeded, true), OnWatch: fired, Doc: "Succeed, and report a made-up change."},
-	{Name: "test.fail_without_changes", Params: "name, **kwargs", Plan: fixed(state.Failed, false), OnWatch: fired, Doc: "Fail, and report no changes."},
-	{Name: "test.fail_with_changes", Params: "name, **kwargs", Plan: fixed(state.Failed, true), OnWatch: fired, Doc: "Fail, and report a made-up change."},
+	{Name: "test.nop", Params: params, Plan: nop, OnWatch: fired, Doc: "Do nothing, and succeed."},
+	{Name: "test.succeed_without_changes", Params: params, Plan: fixed(state.Succeeded, false), OnWatch: fired, Doc: "Succeed, and report no changes."},
+	{Name: "test.succeed_with_changes", Params: params, Plan: fixed(state.Succeeded, true), OnWatch: fired, Doc: "Succeed, and report a made-up change."},
+	{Name: "test.fail_without_changes", Params: params, Plan: fixed(state.Failed, false), OnWatch: fired, Doc: "Fail, and report no changes."},
+	{Name: "test.fail_with_changes", Params: params, Plan: fixed(state.Failed, true), OnWatch: fired, Doc: "Fail, and report a made-up change."},
 	{Name: "test.configurable_test_state", Params: "name, changes=True, result=True, comment:str='', warnings:list=None", Plan: configurable, OnWatch: fired,
 		Doc: "Report as told.\n\nchanges and result each take True, False or Random."},
-	{Name: "test.show_notification", Params: "name, text=None, **kwargs", Plan: notification, OnWatch: fired, Doc: "Succeed, with text as the comment."},
+	{Name: "test.show_notification", Params: "name, text=None, " + onWatch, Plan: notification, OnWatch: fired, Doc: "Succeed, with text as the comment."},
 	{Name: "test.check_pillar", Plan: checkPillar, OnWatch: fired, Doc: "Fail unless pillar keys exist and have the types under which they are listed.",
 		Params: "name, present:list=None, boolean:list=None, integer:list=None, string:list=None, listing:list=None, dictionary:list=None, verbose:bool=False"},
 }
@@ -29,14 +35,10 @@ func nop(*state.Call) (state.Plan, error) { return state.Unchanged("Success!"), 
 
 // given returns a state's keyword as text, or the fallback.
 func given(c *state.Call, key, fallback string) string {
-	v, ok := c.Extra.Get(key)
-	if c.Declares(key) && c.Given(key) {
-		v, ok = c.Value(key), true
-	}
-	if !ok {
+	if !c.Declares(key) || !c.Given(key) {
 		return fallback
 	}
-	return commentText(v)
+	return commentText(c.Value(key))
 }
 
 func commentText(v value.Value) string {
