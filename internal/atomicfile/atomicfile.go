@@ -2,48 +2,23 @@
 package atomicfile
 
 import (
-	"crypto/rand"
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 
-	"github.com/brinemesh/brine/internal/winacl"
+	"github.com/brinemesh/brine/internal/fileops"
 )
 
 // Write replaces the file at path, and returns once the change is on disk.
 // Its temporary file, in the same folder, has a name that starts with a dot.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	dir := filepath.Dir(path)
-	temp, err := createTemp(dir, mode)
-	if err != nil {
+	if err := fileops.Store(path, bytes.NewReader(data), mode); err != nil {
 		return err
 	}
-	if err = errors.Join(fill(temp, data, mode), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
-	}
-	return SyncDir(dir)
-}
-
-func createTemp(dir string, mode fs.FileMode) (*os.File, error) {
-	if mode&0o077 == 0 {
-		return winacl.CreatePrivate(filepath.Join(dir, ".brine-"+rand.Text()))
-	}
-	return os.CreateTemp(dir, ".brine-*")
-}
-
-func fill(file *os.File, data []byte, mode fs.FileMode) error {
-	if _, err := file.Write(data); err != nil {
-		return err
-	}
-	if err := file.Chmod(mode); err != nil {
-		return err
-	}
-	return file.Sync()
+	return SyncDir(filepath.Dir(path))
 }
 
 // SyncDir puts a folder's list of names on disk.

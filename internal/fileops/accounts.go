@@ -4,14 +4,12 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"os/user"
 	"runtime"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -21,14 +19,14 @@ const accountLife = time.Minute
 
 // The system's users and groups.
 var (
-	Users  = &Accounts{database: "passwd", local: localUser}
-	Groups = &Accounts{database: "group", local: localGroup}
+	Users  = &Accounts{database: "/etc/passwd", ask: askForUser}
+	Groups = &Accounts{database: "/etc/group", ask: askForGroup}
 )
 
 // Accounts maps names to ids and back. It remembers its answers until the database file changes.
 type Accounts struct {
 	database string
-	local    func(key string, byID bool) (account, error)
+	ask      func(context.Context, accountKey) (account, error)
 
 	mu      sync.Mutex
 	file    fs.FileInfo
@@ -36,118 +34,133 @@ type Accounts struct {
 	known   map[accountKey]account
 }
 
+// accountKey asks for a name or, if that is empty, for an id.
 type accountKey struct {
-	text string
-	byID bool
+	name string
+	id   int
 }
 
 // account is zero for one that does not exist.
-type account struct{ name, id, gid, home string }
-
-func localUser(key string, byID bool) (account, error) {
-	lookup := user.Lookup
-	if byID {
-		lookup = user.LookupId
-	}
-	found, err := lookup(key)
-	if err != nil {
-		return account{}, err
-	}
-	return account{found.Username, found.Uid, found.Gid, found.HomeDir}, nil
+type account struct {
+	name, home string
+	id, gid    int
 }
 
-func localGroup(key string, byID bool) (account, error) {
-	lookup := user.LookupGroup
-	if byID {
-		lookup = user.LookupGroupId
+func askForUser(ctx context.Context, key accountKey) (account, error) {
+	var user *passwd.User
+	var err error
+	if key.name != "" {
+		user, err = passwd.UserNamed(ctx, key.name)
+	} else {
+		user, err = passwd.UserWithID(ctx, key.id)
 	}
-	found, err := lookup(key)
-	if err != nil {
+	if user == nil {
 		return account{}, err
 	}
-	return account{name: found.Name, id: found.Gid}, nil
+	return account{name: user.Name, home: user.Home, id: user.UID, gid: user.GID}, nil
 }
 
-func (a *Accounts) lookup(ctx context.Context, key accountKey) account {
-	file, err := os.Stat("/etc/" + a.database)
+func askForGroup(ctx context.Context, key accountKey) (account, error) {
+	var group *passwd.Group
+	var err error
+	if key.name != "" {
+		group, err = passwd.GroupNamed(ctx, key.name)
+	} else {
+		group, err = passwd.GroupWithID(ctx, key.id)
+	}
+	if group == nil {
+		return account{}, err
+	}
+	return account{name: group.Name, id: group.GID}, nil
+}
+
+func (a *Accounts) lookup(ctx context.Context, key accountKey) (account, error) {
+	file, err := os.Stat(a.database)
+
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if err != nil || time.Now().After(a.expires) || !os.SameFile(file, a.file) || file.Size() != a.file.Size() || !file.ModTime().Equal(a.file.ModTime()) {
+	if err != nil || time.Now().After(a.expires) || !unchangedSince(a.file, file) {
 		a.file, a.expires, a.known = file, time.Now().Add(accountLife), map[accountKey]account{}
 	}
-	found, ok := a.known[key]
-	if ok {
-		return found
+	if found, ok := a.known[key]; ok {
+		return found, nil
 	}
-	if found, err = a.local(key.text, key.byID); err != nil {
-		found = a.remote(ctx, key)
+
+	found, err := a.ask(ctx, key)
+	if err != nil {
+		return account{}, err
 	}
+
 	// A missing name is asked for again, since the next state may bring up its directory service.
-	if _, err := strconv.Atoi(key.text); found.name != "" || err == nil {
+	if _, isNumber := parseID(key.name); found.name != "" || key.name == "" || isNumber {
 		a.known[key] = found
 	}
-	return found
+	return found, nil
 }
 
-// remote asks getent, because without cgo only the system's own tools see LDAP and the like.
-func (a *Accounts) remote(ctx context.Context, key accountKey) account {
-	getent, ok := process.Which("getent")
-	if !ok || runtime.GOOS == "windows" {
-		return account{}
-	}
-	result, err := process.Run(ctx, process.Command{Args: []string{getent, a.database, "--", key.text}, Timeout: accountLife})
-	switch fields := strings.Split(string(result.Stdout), ":"); {
-	case err != nil || len(fields) < 4:
-		return account{}
-	case len(fields) >= 7:
-		return account{fields[0], fields[2], fields[3], fields[5]}
-	default:
-		return account{name: fields[0], id: fields[2]}
-	}
+func unchangedSince(before, now fs.FileInfo) bool {
+	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+}
+
+func parseID(text string) (int, bool) {
+	id, err := strconv.ParseUint(text, 10, 31)
+	return int(id), err == nil
 }
 
 // Find returns the owner that a name or a number stands for. None and "" give the zero Owner.
 func (a *Accounts) Find(ctx context.Context, name value.Value) Owner {
 	if id, ok := name.(value.Int); ok {
-		return Owner{name, max(int(id), unknownID)}
+		return Owner{Name: name, ID: max(int(id), unknownID)}
 	}
 	if !value.Truth(name) {
 		return Owner{}
 	}
-	text := value.Text(name)
-	if found := a.lookup(ctx, accountKey{text: text}); found.name != "" {
-		if id, err := strconv.Atoi(found.id); err == nil {
-			return Owner{name, id}
-		}
+
+	found, err := a.lookup(ctx, accountKey{name: value.Text(name)})
+	if found.name != "" {
+		return Owner{Name: name, ID: found.id}
 	}
-	if id, err := strconv.ParseUint(text, 10, 31); err == nil {
-		return Owner{name, int(id)}
+	if id, ok := parseID(value.Text(name)); ok && err == nil {
+		return Owner{Name: name, ID: id}
 	}
-	return Owner{name, unknownID}
+	return Owner{Name: name, ID: unknownID, err: err}
 }
 
-// Name returns the name that belongs to an id, or else the id.
+// Name returns the name that belongs to an id, for showing. If it finds none, it returns the id.
 func (a *Accounts) Name(ctx context.Context, id int) value.Value {
-	if found := a.lookup(ctx, accountKey{strconv.Itoa(id), true}); found.name != "" {
+	if found, _ := a.lookup(ctx, accountKey{id: id}); found.name != "" {
 		return value.Str(found.name)
 	}
 	return value.Int(id)
 }
 
 // WithDefaultOwners fills in this process's user, and the user's primary group, where p names none.
-func (p Perms) WithDefaultOwners(ctx context.Context) Perms {
+func (p Perms) WithDefaultOwners(ctx context.Context) (Perms, error) {
 	if runtime.GOOS == "windows" {
-		return p
+		return p, nil
 	}
 	if !p.User.Given() {
-		p.User = Owner{Users.Name(ctx, os.Geteuid()), os.Geteuid()}
+		p.User = Owner{Name: Users.Name(ctx, os.Geteuid()), ID: os.Geteuid()}
 	}
-	if !p.Group.Given() && p.User.Known() {
-		gid, err := strconv.Atoi(Users.lookup(ctx, accountKey{strconv.Itoa(p.User.ID), true}).gid)
-		if err != nil {
-			gid = os.Getegid()
-		}
-		p.Group = Owner{Groups.Name(ctx, gid), gid}
+	if p.Group.Given() || !p.User.Known() {
+		return p, nil
 	}
-	return p
+
+	// Two accounts can share an id, so a name is asked for as a name.
+	key := accountKey{id: p.User.ID}
+	name, isName := p.User.Name.(value.Str)
+	if _, isNumber := parseID(string(name)); isName && !isNumber {
+		key = accountKey{name: string(name)}
+	}
+	user, err := Users.lookup(ctx, key)
+	if err != nil {
+		return Perms{}, err
+	}
+
+	gid := user.gid
+	if user.name == "" {
+		gid = os.Getegid()
+	}
+	p.Group = Owner{Name: Groups.Name(ctx, gid), ID: gid}
+	return p, nil
 }

@@ -11,3 +11,6 @@ func Attrs(string) (string, error) { return "", errNoAttrs }
 
 // ChangeAttrs fails: this system has no chattr(1).
 func ChangeAttrs(_, _, _ string) error { return errNoAttrs }
+
+// Unlocked fails, as Attrs does.
+func Unlocked(string, func() error) error { return errNoAttrs }

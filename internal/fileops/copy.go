@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/brinemesh/brine/internal/value"
 )
 
 // CopyFile replaces dst with the file that src leads to: its content, mode, access list and times and, where this
@@ -94,15 +92,42 @@ func Attainable(info fs.FileInfo) Perms {
 	if perms.User.ID != os.Geteuid() {
 		perms.Mode &^= 0o4000
 	}
-	perms.User = Owner{value.Int(os.Geteuid()), os.Geteuid()}
+	perms.User = ownerWithID(os.Geteuid())
 
 	groups, _ := os.Getgroups() // without them, the copy is only more closed
 	if perms.Group.ID != os.Getegid() && !slices.Contains(groups, perms.Group.ID) {
 		others := perms.Mode & 0o007
 		perms.Mode &^= 0o2070 &^ (others << 3)
-		perms.Group = Owner{value.Int(os.Getegid()), os.Getegid()}
+		perms.Group = ownerWithID(os.Getegid())
 	}
 	return perms
+}
+
+// ForCopyOf returns p with a file's mode. Setuid and setgid, which lend an owner's rights, go if that owner changes.
+func (p Perms) ForCopyOf(info fs.FileInfo) Perms {
+	mode, details := ModeOf(info.Mode()), DetailsOf(info)
+	if p.User.differs(details.UID) {
+		mode &^= 0o4000
+	}
+	if p.Group.differs(details.GID) && !info.IsDir() {
+		mode &^= 0o2000
+	}
+	return p.WithMode(mode)
+}
+
+// PlainMode returns the mode for a file without an access list that is no more open than the one that path leads to.
+func PlainMode(path string) (Mode, error) {
+	file, err := Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+
+	info, err := file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return plainMode(file, ModeOf(info.Mode()))
 }
 
 // CopyTree copies the folder src into dst, which it makes if need be. Links stay links, and times and access lists

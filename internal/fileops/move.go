@@ -23,20 +23,20 @@ func Rename(src, dst string) error {
 
 // Move renames src to dst. Between file systems it copies, and removes src once the copy is whole.
 func Move(ctx context.Context, src, dst string) error {
-	return between(src, dst, func(from, to *place) error {
-		err := from.renameTo(to)
-		if !errors.Is(err, syscall.EXDEV) {
-			return err
-		}
+	return between(src, dst, func(from, to *place) error { return from.moveTo(ctx, to) })
+}
 
-		err = to.swapIn(func(name string) error {
-			return from.copyAll(ctx, &place{folder: to.folder, name: name}, Attainable)
-		})
-		if err != nil {
-			return fmt.Errorf("move %s to %s: %w", src, dst, err)
-		}
-		return from.removeAll()
-	})
+func (p *place) moveTo(ctx context.Context, to *place) error {
+	err := p.renameTo(to)
+	if !errors.Is(err, syscall.EXDEV) {
+		return err
+	}
+
+	err = to.swapIn(func(name string) error { return p.copyAll(ctx, &place{folder: to.folder, name: name}, Attainable) })
+	if err != nil {
+		return fmt.Errorf("move %s to %s: %w", p.path(), to.path(), err)
+	}
+	return p.removeAll()
 }
 
 // between runs move on the places of two paths, unless src would be lost with what is at dst.
@@ -109,11 +109,26 @@ func (p *place) displace(put func() error) error {
 	if err == nil || p.info == nil || !isInTheWay(err) {
 		return err
 	}
+	return p.instead(put)
+}
 
-	aside := &place{folder: p.folder, name: asidePrefix + rand.Text(), info: p.info}
-	if p.folder.rename(p.name, p.folder, aside.name) != nil {
-		return err
+// Instead sets what is at path aside while put makes something there, and removes it only if that succeeds.
+func Instead(path string, put func() error) error {
+	return at(filepath.Clean(path), keepLink, func(p *place) error { return p.instead(put) })
+}
+
+func (p *place) instead(put func() error) error {
+	if p.info == nil {
+		return put()
 	}
+
+	// An overlay, as in a container, cannot rename a folder of its lower layer, which then has to be copied.
+	aside := &place{folder: p.folder, name: asidePrefix + rand.Text()}
+	if err := p.moveTo(context.Background(), aside); err != nil {
+		return fmt.Errorf("set %s aside: %w", p.path(), cause(err))
+	}
+	aside.info = p.info
+
 	if err := put(); err != nil {
 		return errors.Join(err, aside.fail("put back", p.folder.rename(aside.name, p.folder, p.name)))
 	}

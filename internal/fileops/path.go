@@ -5,11 +5,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/internal/glob"
+	"github.com/brinemesh/brine/internal/passwd"
 )
 
 // maxLinks is how many links are followed before they are taken for a loop.
@@ -59,13 +59,14 @@ func ExpandUser(ctx context.Context, path string) string {
 		return path
 	}
 	name, _, _ := strings.Cut(filepath.ToSlash(path[1:]), "/")
-	home, _ := os.UserHomeDir() // a daemon may have none set
-	if name != "" {
-		home = Users.lookup(ctx, accountKey{text: name}).home
-	} else if home == "" {
-		if current, err := localUser(strconv.Itoa(os.Geteuid()), true); err == nil {
-			home = current.home
-		}
+
+	// A name that stays as it is fails later, as a path that is not absolute.
+	var home string
+	if name == "" {
+		home, _ = passwd.Home(ctx)
+	} else {
+		user, _ := Users.lookup(ctx, accountKey{name: name})
+		home = user.home
 	}
 	if home == "" {
 		return path

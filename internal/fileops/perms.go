@@ -19,9 +19,16 @@ type Owner struct {
 	Name value.Value
 	// ID is unknownID if there is no such account.
 	ID int
+
+	err error
 }
 
 const unknownID = -1
+
+func ownerWithID(id int) Owner { return Owner{Name: value.Int(id), ID: id} }
+
+// Err is not nil if the look-up failed, which says nothing of whether the account exists.
+func (o Owner) Err() error { return o.err }
 
 // Given reports whether an owner was asked for.
 func (o Owner) Given() bool { return o.Name != nil }
@@ -53,7 +60,7 @@ func NewPerms(ctx context.Context, user, group, mode value.Value) (Perms, error)
 	perms := Perms{User: Users.Find(ctx, user), Group: Groups.Find(ctx, group), Mode: bits}
 	switch {
 	case runtime.GOOS != "windows":
-		return perms, err
+		return perms, cmp.Or(err, perms.User.err, perms.Group.err)
 	case bits != 0:
 		return Perms{}, errors.New("the 'mode' option is not supported on Windows")
 	case perms.User.Given():
@@ -67,7 +74,7 @@ func PermsOf(info fs.FileInfo) Perms {
 	perms := Perms{Mode: ModeOf(info.Mode())}
 	if runtime.GOOS != "windows" {
 		details := DetailsOf(info)
-		perms.User, perms.Group = Owner{value.Int(details.UID), details.UID}, Owner{value.Int(details.GID), details.GID}
+		perms.User, perms.Group = ownerWithID(details.UID), ownerWithID(details.GID)
 	}
 	return perms
 }
@@ -89,6 +96,8 @@ func (p Perms) Or(fallback Perms) Perms {
 // Check fails if the user or the group does not exist.
 func (p Perms) Check() error {
 	switch {
+	case p.User.err != nil || p.Group.err != nil:
+		return cmp.Or(p.User.err, p.Group.err)
 	case p.User.Given() && !p.User.Known():
 		return fmt.Errorf("user %s is not available", value.Text(p.User.Name))
 	case p.Group.Given() && !p.Group.Known():

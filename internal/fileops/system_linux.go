@@ -1,6 +1,7 @@
 package fileops
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"syscall"
@@ -51,9 +52,34 @@ func Attrs(path string) (letters string, err error) {
 	return letters, err
 }
 
+// Unlocked runs change while a file is neither immutable nor append-only. Whatever has its name then is so again.
+func Unlocked(path string, change func() error) error {
+	had, err := Attrs(path)
+	if err != nil {
+		return err
+	}
+
+	locks := strings.Map(func(letter rune) rune {
+		if letter == 'i' || letter == 'a' {
+			return letter
+		}
+		return -1
+	}, had)
+	if locks == "" {
+		return change()
+	}
+
+	if err := ChangeAttrs(path, locks, ""); err != nil {
+		return err
+	}
+	err = change()
+	return errors.Join(err, ChangeAttrs(path, "", locks))
+}
+
 // ChangeAttrs removes and then adds attributes, by their letters.
 func ChangeAttrs(path, remove, add string) error {
 	return withFlags(path, func(fd int, flags uint32) error {
+		had := flags
 		for at, letter := range remove + add {
 			switch i := strings.IndexRune(attrLetters, letter); {
 			case i < 0:
@@ -63,6 +89,18 @@ func ChangeAttrs(path, remove, add string) error {
 			default:
 				flags |= attrBits[i]
 			}
+		}
+
+		// While a file is immutable, ext4 lets no other attribute change.
+		const immutable = 0x10
+		if had&flags&immutable != 0 && had != flags {
+			if err := unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(had&^immutable)); err != nil {
+				return err
+			}
+			if err := unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags)); err != nil {
+				return errors.Join(err, unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(had)))
+			}
+			return nil
 		}
 		return unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags))
 	})

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-
-	"github.com/brinemesh/brine/internal/value"
 )
 
 // maxUserFile bounds a UserFile, which its user can make as large as they like.
@@ -20,7 +18,7 @@ var editing sync.Mutex
 
 // OwnedBy returns the perms of a user and a group, by their numbers, and a mode.
 func OwnedBy(uid, gid int, mode fs.FileMode) Perms {
-	return Perms{User: Owner{value.Int(uid), uid}, Group: Owner{value.Int(gid), gid}, Mode: ModeOf(mode)}
+	return Perms{User: ownerWithID(uid), Group: ownerWithID(gid), Mode: ModeOf(mode)}
 }
 
 // UserFile is a small file of an account's, such as its list of keys, that may not exist yet. On the way to it, even

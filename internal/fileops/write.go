@@ -208,6 +208,26 @@ func withoutDraft(d *draft, err error) error {
 	return err
 }
 
+// Store replaces one of brine's own files. It keeps nothing of the old one, and a mode that gives nothing to group or
+// others makes it private on Windows too.
+func Store(path string, content io.Reader, mode fs.FileMode) error {
+	return at(path, keepLink, func(p *place) error {
+		if err := p.requireFolder("write"); err != nil {
+			return err
+		}
+		d, err := p.folder.newDraft(runtime.GOOS != "windows" || mode&0o077 == 0)
+		if err != nil {
+			return p.fail("write", err)
+		}
+		defer d.discard()
+
+		if err := (Write{}).fill(d, content, ModeOf(mode)); err != nil {
+			return p.fail("write", err)
+		}
+		return p.fail("write", d.commit(p.name))
+	})
+}
+
 // Spool saves content in a new private file in dir, or else in the system's temporary folder, and returns its path.
 // The caller removes it.
 func Spool(dir, suffix string, content io.Reader) (string, error) {

@@ -76,26 +76,56 @@ const (
 	listEntrySize  = 8
 
 	ownerTag = 0x01
+	groupTag = 0x04
 	maskTag  = 0x10
 	otherTag = 0x20
 )
 
 func setAccessList(fd int, list []byte, mode Mode) (Mode, error) {
-	// least is what the list allows to each user and group that it names.
-	least := Mode(0o7)
-	for entry := range slices.Chunk(list[listHeaderSize:], listEntrySize) {
-		tag, rights := binary.LittleEndian.Uint16(entry), entry[2:]
-		if tag != ownerTag && tag != otherTag {
-			least &= Mode(binary.LittleEndian.Uint16(rights))
-		}
-		if tag == maskTag || tag == otherTag { // the group's and others' mode bits stand for these
-			binary.LittleEndian.PutUint16(rights, 0)
+	closed := slices.Clone(list)
+	for entry := range slices.Chunk(closed[listHeaderSize:], listEntrySize) {
+		// The group's and others' mode bits stand for these two.
+		if tag := binary.LittleEndian.Uint16(entry); tag == maskTag || tag == otherTag {
+			binary.LittleEndian.PutUint16(entry[2:], 0)
 		}
 	}
 
-	err := unix.Fsetxattr(fd, accessList, list, 0)
+	err := unix.Fsetxattr(fd, accessList, closed, 0)
 	if unsupported(err) {
-		return mode&^0o077 | mode&(least<<3|least), nil
+		return withoutList(list, mode), nil
 	}
 	return mode, err
+}
+
+// withoutList narrows a mode to what a list allows to every user and group that it names, since without the list any
+// of them may count among the group or the others.
+func withoutList(list []byte, mode Mode) Mode {
+	group, others := Mode(0o7), Mode(0o7)
+	for entry := range slices.Chunk(list[listHeaderSize:], listEntrySize) {
+		rights := Mode(binary.LittleEndian.Uint16(entry[2:]))
+		switch binary.LittleEndian.Uint16(entry) {
+		case ownerTag, otherTag:
+		case groupTag:
+			group &= rights
+		default:
+			group, others = group&rights, others&rights
+		}
+	}
+	return mode&^0o077 | mode&(group<<3|others)
+}
+
+func plainMode(file *os.File, mode Mode) (Mode, error) {
+	if runtime.GOOS != "linux" {
+		return mode, nil
+	}
+
+	list := make([]byte, maxAttribute)
+	size, err := unix.Fgetxattr(int(file.Fd()), accessList, list)
+	switch {
+	case errors.Is(err, unix.ENODATA) || unsupported(err):
+		return mode, nil
+	case err != nil:
+		return 0, fmt.Errorf("read the access list of %s: %w", file.Name(), err)
+	}
+	return withoutList(list[:size], mode), nil
 }

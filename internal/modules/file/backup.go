@@ -3,7 +3,6 @@ package file
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/brinemesh/brine/internal/fileops"
@@ -76,12 +75,17 @@ func restoreBackup(c *module.Call, path string, backup fileops.Backup) (string, 
 	if !fileops.Exists(path) {
 		return comment, fileops.CopyFile(backup.Path, path)
 	}
+
+	target, err := fileops.Resolve(path)
+	if err != nil {
+		return "", err
+	}
 	if err := backups(c).Save(path); err != nil {
 		return "", err
 	}
-	return comment, fileops.CopyFileAs(backup.Path, fileops.RealPath(path), fileops.Perms{})
+	return comment, fileops.CopyFileAs(backup.Path, target, fileops.Perms{})
 }
 
 func deleteBackup(_ *module.Call, _ string, backup fileops.Backup) (string, error) {
-	return "Successfully removed " + backup.Path, os.Remove(backup.Path)
+	return "Successfully removed " + backup.Path, fileops.Remove(backup.Path)
 }

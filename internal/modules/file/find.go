@@ -106,8 +106,11 @@ func newFinder(c *module.Call) (*finder, error) {
 
 func (f *finder) review(path string) error {
 	info, err := status(path, true)
-	if err != nil {
+	if errors.Is(err, errNotFound) {
 		return fs.SkipDir // it has just gone
+	}
+	if err != nil {
+		return err
 	}
 	for _, meets := range f.criteria {
 		if ok, err := meets(candidate{path, info}); !ok {
@@ -191,7 +194,7 @@ func ownedBy(c *module.Call, accounts *fileops.Accounts, names string, idIn func
 	for _, name := range listed(names) {
 		owner := accounts.Find(c.Ctx, value.Str(name))
 		if !owner.Known() {
-			return nil, fmt.Errorf("there is no account '%s'", name)
+			return nil, cmp.Or(owner.Err(), fmt.Errorf("there is no account '%s'", name))
 		}
 		ids = append(ids, owner.ID)
 	}

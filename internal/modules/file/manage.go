@@ -101,7 +101,10 @@ func givenContent(c *module.Call) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Content{file: file, Mode: fileops.UnixMode(file.Mode)}, nil
+
+	content := &Content{file: file, Mode: fileops.UnixMode(file.Mode)}
+	content.Mode, err = source.KeptMode(content)
+	return content, err
 }
 
 func getManaged(c *module.Call) (value.Value, error) {

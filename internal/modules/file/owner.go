@@ -14,9 +14,9 @@ const selinuxParams = "!seuser=None, !serole=None, !setype=None, !serange=None"
 
 var ownerFunctions = []module.Function{
 	{Name: "file.set_mode", Params: "path:str, mode", Platforms: unixOnly, Run: setMode, Doc: "Set a file's mode, and return it."},
-	{Name: "file.chown", Params: "path:str, user, group", Platforms: unixOnly, Run: chown(fileops.RealPath), Doc: "Set a file's owner and group."},
-	{Name: "file.lchown", Params: "path:str, user, group", Platforms: unixOnly, Run: chown(strings.Clone), Doc: "Set the owner and group of a file, or of a link itself."},
-	{Name: "file.chgrp", Params: "path:str, group", Platforms: unixOnly, Run: chown(fileops.RealPath), Doc: "Set a file's group."},
+	{Name: "file.chown", Params: "path:str, user, group", Platforms: unixOnly, Run: chown(true), Doc: "Set a file's owner and group."},
+	{Name: "file.lchown", Params: "path:str, user, group", Platforms: unixOnly, Run: chown(false), Doc: "Set the owner and group of a file, or of a link itself."},
+	{Name: "file.chgrp", Params: "path:str, group", Platforms: unixOnly, Run: chown(true), Doc: "Set a file's group."},
 	{Name: "file.check_perms", Params: "name:str, ret, user, group, mode, attrs:str=None, follow_symlinks:bool=False, " + selinuxParams, Run: checkPerms,
 		Doc: "Set a file's owners, mode and attributes, and return the changes and what it had."},
 	{Name: "file.user_to_uid", Params: "user", Platforms: unixOnly, ReadOnly: true, Run: userToUID, Doc: "Return a user's id, or '' if there is no such user."},
@@ -32,32 +32,42 @@ func setMode(c *module.Call) (value.Value, error) {
 	if err != nil || mode == 0 {
 		return nil, cmp.Or(err, module.BadArgument("argument 'mode' is empty"))
 	}
-	return value.Str(mode.String()), os.Chmod(Path(c, "path"), mode.FileMode())
+
+	path, err := fileops.Resolve(Path(c, "path"))
+	if err != nil {
+		return nil, err
+	}
+	return value.Str(mode.String()), fileops.Perms{Mode: mode}.Apply(path)
 }
 
-func chown(resolve func(string) string) runner {
+func chown(follow bool) runner {
 	return func(c *module.Call) (value.Value, error) {
 		perms, err := fileops.NewPerms(c.Ctx, c.Optional("user"), c.Value("group"), value.None)
 		if err = cmp.Or(err, perms.Check()); err != nil {
 			return nil, err
 		}
 		path := Path(c, "path")
-		if fileops.Exists(path) {
-			path = resolve(path)
+		if follow && fileops.Exists(path) {
+			if path, err = fileops.Resolve(path); err != nil {
+				return nil, err
+			}
 		}
 		return value.None, perms.Chown(path)
 	}
 }
 
 func checkPerms(c *module.Call) (value.Value, error) {
-	path := Path(c, "name")
-	if c.Bool("follow_symlinks") {
-		path = fileops.RealPath(path)
-	}
 	perms, err := Perms(c, "mode")
 	if err != nil {
 		return nil, err
 	}
+	path := Path(c, "name")
+	if c.Bool("follow_symlinks") {
+		if path, err = fileops.Resolve(path); err != nil {
+			return nil, err
+		}
+	}
+
 	info, err := status(path, false)
 	if err != nil {
 		return nil, err
@@ -75,29 +85,29 @@ func checkPerms(c *module.Call) (value.Value, error) {
 	return value.Tuple{report, before}, err
 }
 
-func idOf(owner fileops.Owner) value.Value {
+func idOf(owner fileops.Owner) (value.Value, error) {
 	if !owner.Known() {
-		return value.Str("")
+		return value.Str(""), owner.Err()
 	}
-	return value.Int(owner.ID)
+	return value.Int(owner.ID), nil
 }
 
 func userToUID(c *module.Call) (value.Value, error) {
 	if !c.Has("user") {
 		return value.Int(os.Geteuid()), nil
 	}
-	return idOf(fileops.Users.Find(c.Ctx, c.Value("user"))), nil
+	return idOf(fileops.Users.Find(c.Ctx, c.Value("user")))
 }
 
 func groupToGID(c *module.Call) (value.Value, error) {
-	return idOf(fileops.Groups.Find(c.Ctx, c.Value("group"))), nil
+	return idOf(fileops.Groups.Find(c.Ctx, c.Value("group")))
 }
 
 func nameOf(accounts *fileops.Accounts, param string) runner {
 	return func(c *module.Call) (value.Value, error) {
 		owner := accounts.Find(c.Ctx, c.Value(param))
 		if !owner.Known() {
-			return value.Str(""), nil
+			return value.Str(""), owner.Err()
 		}
 		return accounts.Name(c.Ctx, owner.ID), nil
 	}
@@ -105,6 +115,9 @@ func nameOf(accounts *fileops.Accounts, param string) runner {
 
 func lsattr(c *module.Call) (value.Value, error) {
 	paths := []string{Path(c, "path")}
+	if _, err := fileops.Resolve(paths[0]); err != nil {
+		return nil, err
+	}
 	if _, err := status(paths[0], true); err != nil {
 		return nil, err
 	}

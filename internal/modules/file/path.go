@@ -91,7 +91,7 @@ func readdir(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := fileops.ReadDir(path)
 	names := []string{".", ".."}
 	for _, entry := range entries {
 		names = append(names, entry.Name())

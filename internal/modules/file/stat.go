@@ -1,6 +1,7 @@
 package file
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -49,6 +50,8 @@ func seconds(t time.Time) value.Value {
 	return value.Float(float64(t.Unix()) + float64(t.Nanosecond())*1e-9)
 }
 
+var errNotFound = errors.New("path not found")
+
 // status describes what path leads to, or else the link itself.
 func status(path string, follow bool) (fs.FileInfo, error) {
 	if follow {
@@ -58,7 +61,7 @@ func status(path string, follow bool) (fs.FileInfo, error) {
 	}
 	info, err := fileops.Look(path)
 	if info == nil && err == nil {
-		err = fmt.Errorf("path not found: %s", path)
+		err = fmt.Errorf("%w: %s", errNotFound, path)
 	}
 	return info, err
 }

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"slices"
@@ -46,13 +47,23 @@ func relay(c *module.Call, words ...string) (value.Value, error) {
 	return result, err
 }
 
+// checkPaths fails if a user's link would lead a program from one of the paths to another's files.
+func checkPaths(paths ...string) error {
+	for _, path := range paths {
+		if _, err := fileops.Resolve(path); errors.Is(err, fileops.ErrUsersLink) {
+			return err
+		}
+	}
+	return nil // any other fault is the program's to report
+}
+
 func grep(c *module.Call) (value.Value, error) {
 	paths := fileops.Glob(Path(c, "path"))
 	if len(paths) == 0 {
 		paths = []string{Path(c, "path")}
 	}
 	options, err := Words(value.Str(strings.Join(texts(c.Rest), " ")))
-	if err != nil {
+	if err = cmp.Or(err, checkPaths(paths...)); err != nil {
 		return nil, err
 	}
 	return relay(c, slices.Concat([]string{"grep"}, options, []string{"-e", c.Str("pattern"), "--"}, paths)...)
@@ -79,14 +90,15 @@ func PatchCommand(target, patchFile string, options []string) []string {
 }
 
 func patch(c *module.Call) (value.Value, error) {
+	target, patchFile := Path(c, "originalfile"), Path(c, "patchfile")
 	options, err := Words(c.Value("options"))
-	if err != nil {
+	if err = cmp.Or(err, checkPaths(target, patchFile)); err != nil {
 		return nil, err
 	}
 	if c.Bool("dry_run") {
 		options = append(options, "--dry-run")
 	}
-	return relay(c, PatchCommand(Path(c, "originalfile"), Path(c, "patchfile"), options)...)
+	return relay(c, PatchCommand(target, patchFile, options)...)
 }
 
 // sedEscape makes text safe between the slashes of a sed command, and with all also literal.
@@ -111,7 +123,7 @@ func sedAddress(limit string, all bool) string {
 func sed(c *module.Call) (value.Value, error) {
 	path, all := Path(c, "path"), c.Bool("escape_all")
 	options, err := Words(c.Value("options"))
-	if err != nil || !fileops.Exists(path) {
+	if err = cmp.Or(err, checkPaths(path)); err != nil || !fileops.Exists(path) {
 		return value.False, err
 	}
 	if i := slices.Index(options, "-r"); i >= 0 && runtime.GOOS == "darwin" {
@@ -127,8 +139,8 @@ func sed(c *module.Call) (value.Value, error) {
 
 func sedContains(c *module.Call) (value.Value, error) {
 	path := Path(c, "path")
-	if !fileops.Exists(path) {
-		return value.False, nil
+	if err := checkPaths(path); err != nil || !fileops.Exists(path) {
+		return value.False, err
 	}
 	script := sedAddress(c.Str("limit"), false) + "s/" + sedEscape(c.Str("text"), false) + "/$/p" + c.Str("flags")
 	result, err := RunTool(c, []string{"sed", "-n", "-E", "-e", script, path}, nil)

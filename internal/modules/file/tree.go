@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/brinemesh/brine/internal/fileops"
@@ -96,8 +96,8 @@ func rmdir(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !fileops.IsDir(path) {
-		return nil, fmt.Errorf("%s is not a folder", path)
+	if info, err := fileops.LookBehind(path); info == nil || !info.IsDir() {
+		return nil, cmp.Or(err, fmt.Errorf("%s is not a folder", path))
 	}
 	pruning := fileops.Prune(path, c.Bool("recurse"), Cutoff(c), false)
 	result := value.Bool(len(pruning.Failed) == 0 && (c.Bool("recurse") || len(pruning.Deleted) > 0))
@@ -112,9 +112,13 @@ func copyPath(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	dst := fileops.RealPath(Path(c, "dst"))
+	dst, err := fileops.Resolve(Path(c, "dst"))
+	if err != nil {
+		return nil, err
+	}
+
 	copyTo := func(path string) error { return fileops.CopyTree(c.Ctx, src, path, fileops.Attainable) }
-	switch info, err := os.Stat(src); {
+	switch info, err := fileops.Stat(src); {
 	case err != nil:
 		return nil, err
 	case !info.IsDir() && fileops.IsDir(dst):
@@ -124,6 +128,9 @@ func copyPath(c *module.Call) (value.Value, error) {
 	case !c.Bool("recurse"):
 		return nil, module.BadArgument("copying a folder takes recurse=True")
 	case c.Bool("remove_existing") && fileops.Exists(dst):
+		if err := fileops.Spare(src, dst); err != nil {
+			return nil, err
+		}
 		return succeeded(fileops.Supplant(dst, copyTo))
 	}
 	return succeeded(copyTo(dst))
@@ -134,7 +141,7 @@ func rename(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return succeeded(os.Rename(src, Path(c, "dst")))
+	return succeeded(fileops.Rename(src, Path(c, "dst")))
 }
 
 func move(c *module.Call) (value.Value, error) {
@@ -157,25 +164,42 @@ func move(c *module.Call) (value.Value, error) {
 
 // LeadsTo reports whether path is a symbolic link with that target.
 func LeadsTo(path, target string) bool {
-	current, err := os.Readlink(path)
+	current, err := fileops.Readlink(path)
 	return err == nil && filepath.Clean(current) == filepath.Clean(target)
 }
 
-func symlink(c *module.Call) (value.Value, error) {
-	switch path, err := AbsolutePath(c, "path"); {
-	case err != nil || LeadsTo(path, c.Str("src")):
-		return succeeded(err)
-	case c.Bool("force") || c.Bool("atomic"):
-		return succeeded(fileops.Symlink(c.Str("src"), path))
-	default:
-		return succeeded(os.Symlink(c.Str("src"), path))
+// requireFree fails if anything has a name.
+func requireFree(path string) error {
+	taken, err := fileops.Look(path)
+	if taken != nil {
+		return &fs.PathError{Op: "link", Path: path, Err: syscall.EEXIST}
 	}
+	return err
+}
+
+func symlink(c *module.Call) (value.Value, error) {
+	target := c.Str("src")
+	path, err := AbsolutePath(c, "path")
+	if err != nil || LeadsTo(path, target) {
+		return succeeded(err)
+	}
+
+	if c.Bool("force") || c.Bool("atomic") {
+		err = fileops.Spare(fileops.TargetPath(path, target), path)
+	} else {
+		err = requireFree(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return succeeded(fileops.Symlink(target, path))
 }
 
 func link(c *module.Call) (value.Value, error) {
 	src, err := AbsolutePath(c, "src")
-	if err != nil {
+	path := Path(c, "path")
+	if err = cmp.Or(err, requireFree(path)); err != nil {
 		return nil, err
 	}
-	return succeeded(os.Link(src, Path(c, "path")))
+	return succeeded(fileops.Hardlink(src, path))
 }

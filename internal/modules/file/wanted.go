@@ -2,12 +2,13 @@ package file
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
@@ -33,8 +34,12 @@ type Wanted struct {
 // WantedAt reads those of the arguments for a managed file that the function has, but for its content and mode.
 func WantedAt(c *module.Call, path string) (Wanted, error) {
 	if info, _ := fileops.Look(path); fileops.IsLink(info) && !value.Equal(c.Optional("follow_symlinks"), value.False) {
-		path = fileops.RealPath(path)
+		var err error
+		if path, err = fileops.Resolve(path); err != nil {
+			return Wanted{}, err
+		}
 	}
+
 	backup := cmp.Or(text(c, "backup"), value.Text(c.Env.Opts.At("backup_mode")))
 	perms, permsErr := Perms(c, "")
 	dirMode, err := fileops.ParseMode(c.Optional("dir_mode"))
@@ -42,6 +47,20 @@ func WantedAt(c *module.Call, path string) (Wanted, error) {
 		Path: path, Perms: perms, Attrs: c.Optional("attrs"), MakeDirs: value.Truth(c.Optional("makedirs")), DirMode: dirMode,
 		Backup: backup == "minion" || backup == "both", HideDiff: value.Equal(c.Optional("show_changes"), value.False),
 	}, cmp.Or(permsErr, err)
+}
+
+// KeptMode returns the mode that 'mode: keep' takes from the source of some content. The access list of a local source
+// does not come along, so the mode grants only what that list did.
+func (s Source) KeptMode(content *Content) (fileops.Mode, error) {
+	if !s.IsLocal() {
+		return content.Mode, nil
+	}
+
+	path, err := fetch.LocalPath(s.URL)
+	if err != nil {
+		return 0, err
+	}
+	return fileops.PlainMode(path)
 }
 
 // Work is what it takes to make a file as it is wanted.
@@ -97,14 +116,16 @@ func (w Wanted) contentChange(c *module.Call, old fs.FileInfo) (string, error) {
 	case w.HideDiff:
 		return HiddenDiff, nil
 	}
-	before, readErr := head(os.Open(w.Path))
+	before, readErr := head(fileops.Open(w.Path))
 	after, err := head(w.Content.Open())
 	return describeChange("", before, "", after), cmp.Or(readErr, err)
 }
 
+func (w Wanted) setsAttrs() bool { return w.Attrs != nil && !value.IsNone(w.Attrs) }
+
 // attrChange returns the attributes that the file has, and those that must go and come.
 func (w Wanted) attrChange() (had, remove, add string, err error) {
-	if w.Attrs == nil || value.IsNone(w.Attrs) {
+	if !w.setsAttrs() {
 		return "", "", "", nil
 	}
 	without := func(letters, unwanted string) string {
@@ -125,30 +146,44 @@ func (w Wanted) noteAttrs(changes *value.Dict) error {
 
 // Apply does the work, and returns the changes that were made.
 func (w *Work) Apply(c *module.Call) (*value.Dict, error) {
+	change := func() error {
+		if w.Writes {
+			return w.write(c)
+		}
+		return w.Perms.Apply(w.Path)
+	}
+
+	// Only a state that keeps the attributes may lift those that forbid a change.
 	var err error
-	if w.Writes {
-		err = w.write(c)
+	if w.setsAttrs() && w.old != nil && w.old.Mode().IsRegular() {
+		err = fileops.Unlocked(w.Path, change)
 	} else {
-		err = w.Perms.Apply(w.Path)
+		err = change()
 	}
 	if err != nil {
 		return nil, err
 	}
+
 	changes := w.Changes
 	if w.old == nil {
 		changes = w.creation()
 		err = w.noteAttrs(changes)
 	}
-	if err == nil && changes.Has("attrs") {
-		var remove, add string
-		if _, remove, add, err = w.attrChange(); err == nil {
-			err = fileops.ChangeAttrs(w.Path, remove, add)
-		}
+	if err == nil && (w.Writes || changes.Has("attrs")) { // new content is a new file, without the old one's attributes
+		err = w.applyAttrs()
 	}
 	if err != nil {
 		changes.Delete(value.Str("attrs"))
 	}
 	return changes, err
+}
+
+func (w Wanted) applyAttrs() error {
+	_, remove, add, err := w.attrChange()
+	if err != nil || remove+add == "" {
+		return err
+	}
+	return fileops.ChangeAttrs(w.Path, remove, add)
 }
 
 func (w *Work) write(c *module.Call) error {
@@ -160,10 +195,22 @@ func (w *Work) write(c *module.Call) error {
 			return err
 		}
 	}
+
+	// A link that is replaced need not be one that may be followed.
+	behind, err := fileops.LookBehind(w.Path)
+	if err != nil && !errors.Is(err, fileops.ErrUsersLink) {
+		return err
+	}
+
 	perms := w.Perms
-	if behind, err := os.Stat(w.Path); err == nil && behind.Mode().IsRegular() {
+	if behind != nil && behind.Mode().IsRegular() {
 		// A file in a link's place is no more open than the one that the link led to.
-		perms.Mode = cmp.Or(perms.Mode, fileops.ModeOf(behind.Mode()))
+		if fileops.IsLink(w.old) && perms.Mode == 0 {
+			if perms.Mode, err = fileops.PlainMode(w.Path); err != nil {
+				return err
+			}
+			perms.Mode &^= 0o7000
+		}
 		if w.Backup {
 			if err := backups(c).Save(w.Path); err != nil {
 				return fmt.Errorf("keep a backup: %w", err)
@@ -188,7 +235,7 @@ func (w *Work) creation() *value.Dict {
 		changes.Set("diff", value.Str("New file"))
 	}
 	perms := w.Perms
-	if info, err := os.Stat(w.Path); err == nil && w.Content != nil && w.Content.Mode != 0 {
+	if info, err := fileops.Stat(w.Path); err == nil && w.Content != nil && w.Content.Mode != 0 {
 		perms.Mode = fileops.ModeOf(info.Mode())
 	}
 	return changes.Update(perms.ChangesFromOurs(fileops.UnixMode(0o600)))

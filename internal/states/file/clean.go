@@ -2,6 +2,7 @@ package file
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,60 +35,155 @@ func matchesAny(patterns []string, path string) (bool, error) {
 	return false, nil
 }
 
-// requiredPaths returns what the required file states manage: single paths, and whole trees below root.
-func requiredPaths(c *state.Call, root string) (paths, trees []string, err error) {
-	references := fileReferences(c.List("require"))
-	for _, low := range c.Lowstate() {
-		name := value.Text(low.At("name"))
-		if !slices.ContainsFunc(references, func(reference string) bool {
-			return reference == name || glob.Match(reference, name) || glob.Match(reference, value.Text(low.At("__id__")))
-		}) {
-			continue
-		}
-		path := filepath.Clean(fileops.ExpandUser(c.Ctx, name))
-		paths = append(paths, path)
-		if value.Text(low.At("fun")) == "recurse" {
-			copied, err := sourceTreeOf(c, low)
-			if err != nil {
-				return nil, nil, err
-			}
-			paths = append(paths, copied.destinations(path)...)
-		} else if fileops.Within(root, path) {
-			trees = append(trees, path)
-		}
-	}
-	return paths, trees, nil
+// keeper gathers what a clean leaves alone. It knows each thing by its real path, since a state may name it by another.
+type keeper struct {
+	// kept holds single paths, and trees the folders that stay with all that they hold.
+	kept, trees map[string]bool
+	// behind maps the paths that have been followed to where they lead.
+	behind map[string]string
 }
 
-// findStrays returns, parents first, what lies below root and is neither among
-// managed, nor managed by a required state, nor excluded, nor a folder that holds such a thing.
-func findStrays(c *state.Call, root string, managed []string) ([]string, error) {
-	required, trees, err := requiredPaths(c, root)
-	if err != nil || slices.Contains(trees, root) {
+// keep spares a path and all on its way, and returns its real path.
+func (k *keeper) keep(path string) string {
+	dir := filepath.Dir(path)
+	if dir == path {
+		return path
+	}
+
+	real := filepath.Join(k.keepBehind(dir), filepath.Base(path))
+	k.kept[real] = true
+	return real
+}
+
+// keepBehind is keep for a path that is written through: if it is a link, what it leads to stays as well.
+func (k *keeper) keepBehind(path string) string {
+	if real, ok := k.behind[path]; ok {
+		return real
+	}
+
+	real := k.keep(path)
+	k.behind[path] = real // which also ends a loop of links
+	if target, err := os.Readlink(real); err == nil {
+		k.behind[path] = k.keepBehind(filepath.Clean(fileops.TargetPath(real, target)))
+	}
+	return k.behind[path]
+}
+
+func (k *keeper) keepCopyOf(tree *sourceTree, root string) {
+	for _, name := range slices.Concat(tree.dirs, tree.files) {
+		k.keepBehind(filepath.Join(root, name))
+	}
+	for _, link := range tree.links {
+		k.keep(filepath.Join(root, link.Path))
+	}
+}
+
+// keepWorkOf spares what another state manages below root, which is a real path. With whole, a folder that the state
+// names stays with all that it holds.
+func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole bool) error {
+	function := value.Text(low.At("state")) + "." + value.Text(low.At("fun"))
+	name := low.At("name")
+	if strings.HasPrefix(function, "git.") && low.Has("target") {
+		name = low.At("target")
+	}
+	path := filepath.Clean(fileops.ExpandUser(c.Ctx, value.Text(name)))
+	if !filepath.IsAbs(path) {
+		return nil
+	}
+
+	if backup, ok := low.At("backupname").(value.Str); ok {
+		k.trees[k.keep(filepath.Clean(fileops.TargetPath(path, fileops.ExpandUser(c.Ctx, string(backup)))))] = true
+	}
+
+	switch function {
+	case "file.symlink", "file.absent", "file.missing":
+		k.keep(path)
+	case "file.recurse":
+		real := k.keepBehind(path)
+		if !fileops.Within(root, real) && !fileops.Within(real, root) {
+			return nil
+		}
+		tree, err := sourceTreeOf(c, low)
+		if err != nil {
+			return err
+		}
+		k.keepCopyOf(tree, path)
+	case "file.directory", "file.exists", "file.tidied", "file.pruned", "file.retention_schedule":
+		// These put nothing into the folder.
+		real := k.keepBehind(path)
+		k.trees[real] = k.trees[real] || whole && (real != root || isRequiredByName(c, low))
+	default:
+		k.trees[k.keepBehind(path)] = true
+	}
+	return nil
+}
+
+// isRequiredByName reports whether the argument require names a state as Salt's clean needs it to: by "file" and its
+// name or id. Then even a state of another module counts, and one that names the cleaned folder spares all of it.
+func isRequiredByName(c *state.Call, low *value.Dict) bool {
+	return slices.ContainsFunc(c.List("require"), func(item value.Value) bool {
+		pair, _ := item.(*value.Dict)
+		reference, ok := pair.Get("file")
+		return ok && (value.Equal(reference, low.At("name")) || value.Equal(reference, low.At("__id__")))
+	})
+}
+
+// keepWorkOfRequisites spares what the states manage that this one's requisites put first.
+func (k *keeper) keepWorkOfRequisites(c *state.Call, root string) error {
+	direct, indirect := c.Predecessors()
+	for _, low := range c.Lowstate() {
+		if isRequiredByName(c, low) && state.Tag(low) != state.Tag(c.Low) {
+			direct = append(direct, low)
+		}
+	}
+
+	for i, low := range slices.Concat(direct, indirect) {
+		if err := k.keepWorkOf(c, low, root, i < len(direct)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findStrays returns, parents first, what lies below root and is neither in own, which may be nil, nor managed by a
+// requisite, nor excluded, nor a folder that holds such a thing.
+func findStrays(c *state.Call, root string, own *sourceTree) ([]string, error) {
+	realRoot, err := fileops.Resolve(root)
+	if err != nil {
 		return nil, err
 	}
-	kept := map[string]bool{}
-	keep := func(path string) {
-		for ; !kept[path]; path = filepath.Dir(path) {
-			kept[path] = true
-		}
+
+	k := &keeper{kept: map[string]bool{}, trees: map[string]bool{}, behind: map[string]string{}}
+	if err := k.keepWorkOfRequisites(c, realRoot); err != nil || k.trees[realRoot] {
+		return nil, err
 	}
-	for _, path := range slices.Concat(managed, required) {
-		keep(path)
+	if own != nil {
+		k.keepCopyOf(own, root)
 	}
+
 	var found []string
-	err = fileops.Walk(c.Ctx, root, func(path string, _ fs.FileInfo, _ int) error {
-		if slices.Contains(trees, path) {
+	err = fileops.Walk(c.Ctx, realRoot, func(path string, _ fs.FileInfo, _ int) error {
+		if k.trees[path] {
 			return fs.SkipDir
 		}
-		relative, _ := filepath.Rel(root, path) // it is below root
+
+		found = append(found, path)
+		relative, _ := filepath.Rel(realRoot, path) // it is below root
 		excluded, err := matchesAny(c.Strings("exclude_pat"), filepath.ToSlash(relative))
-		if found = append(found, path); excluded {
-			keep(path)
+		if excluded {
+			k.keep(path)
 		}
 		return err
 	})
-	return slices.DeleteFunc(found, func(path string) bool { return kept[path] }), err
+	if err != nil {
+		return nil, err
+	}
+
+	strays := slices.DeleteFunc(found, func(path string) bool { return k.kept[path] })
+	for i, path := range strays {
+		strays[i] = filepath.Join(root, strings.TrimPrefix(path, realRoot))
+	}
+	return strays, nil
 }
 
 // removeStrays deletes them, and lists in changes the topmost of those that went.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -28,9 +27,10 @@ type folder struct {
 
 // fix is a change of one path's owners or mode.
 type fix struct {
-	path    string
-	perms   fileops.Perms
-	changes *value.Dict
+	// target is path, or what that leads to if it is a link to follow.
+	path, target string
+	perms        fileops.Perms
+	changes      *value.Dict
 }
 
 func directory(c *state.Call, path string) (state.Plan, error) {
@@ -79,7 +79,17 @@ func (f *folder) recurses(word string) bool { return slices.Contains(f.recurse, 
 // planCreation makes the folder in place of obstacle, which is nil if nothing is there.
 func (f *folder) planCreation(obstacle fs.FileInfo) (state.Plan, error) {
 	creation := step{will: fmt.Sprintf("The directory %s is set to be created", f.path), did: fmt.Sprintf("Directory %s created", f.path), predicted: value.NewDict(), made: value.NewDict()}
-	makeWay := func() error { return ensureParent(f.c, f.path, f.perms) }
+	create := func() error { return fileops.MakeDirs(f.path, f.perms) }
+	after := func(makeWay func() error) func() error {
+		return func() error {
+			if err := makeWay(); err != nil {
+				return err
+			}
+			return create()
+		}
+	}
+
+	apply := after(func() error { return ensureParent(f.c, f.path, f.perms) })
 	kind := "Symlink"
 	if !fileops.IsLink(obstacle) || fileops.IsFile(f.path) {
 		kind = "File"
@@ -91,22 +101,17 @@ func (f *folder) planCreation(obstacle fs.FileInfo) (state.Plan, error) {
 		if err != nil {
 			return state.Plan{}, err
 		}
-		makeWay = func() error { return setAside(f.c, f.path, backup) }
+		apply = after(func() error { return setAside(f.c, f.path, backup) })
 	case f.c.Bool("force"):
 		creation.predicted.Set("forced", value.Str(kind+" would be forcibly replaced"))
 		creation.made.Set("forced", value.Str(kind+" was forcibly replaced"))
-		makeWay = func() error { return os.Remove(f.path) }
+		apply = func() error { return fileops.Instead(f.path, create) }
 	default:
 		return refuse("%s exists and is not a directory: set force or backupname to replace it", f.path)
 	}
 	creation.predicted.Set(f.path, change("directory", "new"))
 	creation.made.Set(f.path, change("directory", "new"))
-	return creation.by(func() error {
-		if err := makeWay(); err != nil {
-			return err
-		}
-		return fileops.MakeDirs(f.path, f.perms)
-	})
+	return creation.by(apply)
 }
 
 func (f *folder) planUpkeep(top fs.FileInfo) (state.Plan, error) {
@@ -135,20 +140,22 @@ func (f *folder) upkeep(fixes []fix, strays []string, predicted *value.Dict) (st
 	if f.recurses("silent") {
 		changes = change("recursion", "Changes silenced")
 	}
-	var failures []error
-	for _, fix := range fixes {
-		path := fix.path
-		if f.c.Bool("follow_symlinks") {
-			path = fileops.RealPath(path)
-		}
-		if err := fix.perms.Apply(path); err != nil {
-			if changes.Delete(value.Str(fix.path)); !errors.Is(err, fs.ErrNotExist) {
-				failures = append(failures, err)
-			}
-		} else if fix.path != f.path || !f.recurses("silent") {
+
+	// Children go first. Once a folder is the user's, a file in it with several names could be that user's hard link.
+	failures := make([]error, len(fixes))
+	for i, fix := range slices.Backward(fixes) {
+		failures[i] = fix.perms.Apply(fix.target)
+	}
+	for i, fix := range fixes {
+		switch {
+		case failures[i] != nil:
+			changes.Delete(value.Str(fix.path))
+		case fix.path != f.path || !f.recurses("silent"):
 			changes.Update(fix.changes)
 		}
 	}
+	failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })
+
 	failures = append(failures, removeStrays(strays, changes))
 	if f.recurses("user") && !f.perms.User.Given() || f.recurses("group") && !f.perms.Group.Given() {
 		failures = append(failures, errors.New("recurse names user or group, but that argument is not set"))
@@ -156,22 +163,53 @@ func (f *folder) upkeep(fixes []fix, strays []string, predicted *value.Dict) (st
 	return state.Done(fmt.Sprintf("Directory %s updated", f.path), changes), errors.Join(failures...)
 }
 
-func (f *folder) fixes(top fs.FileInfo) ([]fix, error) {
+// review adds the fix that a path needs, if any. With follow, that is for what a link leads to.
+func review(fixes *[]fix, path string, info fs.FileInfo, perms fileops.Perms, follow bool) error {
+	target := path
+	if fileops.IsLink(info) && follow {
+		if !fileops.Exists(path) {
+			return nil // it leads nowhere
+		}
+
+		var err error
+		if target, err = fileops.Resolve(path); err != nil {
+			return err
+		}
+		if info, err = fileops.Stat(target); err != nil {
+			return err
+		}
+	}
+
+	if changes := perms.Changes(info); changes.Len() > 0 {
+		*fixes = append(*fixes, fix{path, target, perms, changes})
+	}
+	return nil
+}
+
+func (f *folder) fixesOfTop(top fs.FileInfo) ([]fix, error) {
 	var fixes []fix
-	review := func(path string, info fs.FileInfo, perms fileops.Perms) {
-		if fileops.IsLink(info) && f.c.Bool("follow_symlinks") {
-			var err error
-			if info, err = os.Stat(path); err != nil {
-				return // it leads nowhere
-			}
-		}
-		if changes := perms.Changes(info); changes.Len() > 0 {
-			fixes = append(fixes, fix{path, perms, changes})
-		}
+	if f.c.Bool("children_only") {
+		return nil, nil
 	}
-	if !f.c.Bool("children_only") {
-		review(f.path, top, f.perms)
+	if err := review(&fixes, f.path, top, f.perms, f.c.Bool("follow_symlinks")); err != nil {
+		return nil, err
 	}
+
+	// A link that becomes a user's would lead nowhere any more, unless its folder became that user's too.
+	if len(fixes) == 1 && fixes[0].target == f.path && fileops.IsLink(top) && fixes[0].changes.Has("user") {
+		err := review(&fixes, f.path, top, fileops.Perms{User: f.perms.User}, true)
+		slices.Reverse(fixes) // so that the link's own changes are the ones reported
+		return fixes, err
+	}
+	return fixes, nil
+}
+
+func (f *folder) fixes(top fs.FileInfo) ([]fix, error) {
+	fixes, err := f.fixesOfTop(top)
+	if err != nil || len(f.recurse) == 0 {
+		return fixes, err
+	}
+
 	var forDirs, forFiles fileops.Perms
 	if f.recurses("user") {
 		forDirs.User, forFiles.User = f.perms.User, f.perms.User
@@ -182,17 +220,16 @@ func (f *folder) fixes(top fs.FileInfo) ([]fix, error) {
 	if f.recurses("mode") {
 		forDirs.Mode, forFiles.Mode = f.perms.Mode, f.fileMode
 	}
-	if len(f.recurse) == 0 {
-		return fixes, nil
-	}
-	err := fileops.Walk(f.c.Ctx, f.path, func(path string, info fs.FileInfo, depth int) error {
+
+	follow := f.c.Bool("follow_symlinks")
+	err = fileops.Walk(f.c.Ctx, f.path, func(path string, info fs.FileInfo, depth int) error {
 		switch isDir := info.IsDir() || fileops.IsLink(info) && fileops.IsDir(path); {
 		case isDir && f.c.Has("max_depth") && depth > f.c.Int("max_depth"):
 			return fs.SkipDir
 		case isDir && !f.recurses("ignore_dirs"):
-			review(path, info, forDirs)
+			return review(&fixes, path, info, forDirs, follow)
 		case !isDir && !f.recurses("ignore_files"):
-			review(path, info, forFiles)
+			return review(&fixes, path, info, forFiles, follow)
 		}
 		return nil
 	})

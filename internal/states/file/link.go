@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/file"
@@ -25,7 +26,9 @@ func symlink(c *state.Call, path string) (state.Plan, error) {
 	if fileops.IsLink(old) && c.Bool("inherit_user_and_group") {
 		perms = perms.Or(fileops.PermsOf(old))
 	}
-	perms = perms.WithDefaultOwners(c.Ctx)
+	if perms, err = perms.WithDefaultOwners(c.Ctx); err != nil {
+		return state.Plan{}, err
+	}
 	if file.LeadsTo(path, target) {
 		return ownLink(c, path, old, perms)
 	}
@@ -43,16 +46,29 @@ func symlink(c *state.Call, path string) (state.Plan, error) {
 	case !c.Bool("force") && (!c.Bool("atomic") || old.IsDir()):
 		return refuse("a file or directory is where the symlink %s should be: set force or backupname to replace it", path)
 	}
+
+	for _, doomed := range []string{path, backup} {
+		if doomed == "" {
+			continue
+		}
+		if err := fileops.Spare(fileops.TargetPath(path, target), doomed); err != nil {
+			return state.Plan{}, err
+		}
+	}
+
 	return linking.by(func() error {
 		if err := ensureParent(c, path, perms); err != nil {
 			return err
 		}
-		if backup != "" {
-			if err := setAside(c, path, backup); err != nil {
+		if old == nil || fileops.IsLink(old) {
+			return fileops.SymlinkAs(target, path, perms)
+		}
+		return fileops.Supplant(path, func(temp string) error {
+			if err := fileops.SymlinkAs(target, temp, perms); err != nil || backup == "" {
 				return err
 			}
-		}
-		return fileops.Supplant(path, func(temp string) error { return cmp.Or(os.Symlink(target, temp), perms.Apply(temp)) })
+			return setAside(c, path, backup)
+		})
 	})
 }
 
@@ -86,13 +102,13 @@ func backupPath(c *state.Call, path string) (string, error) {
 	if taken != nil && !c.Bool("force") {
 		return "", fmt.Errorf("the backup %s exists already: set force to replace it", backup)
 	}
-	return backup, err
+	return backup, cmp.Or(err, fileops.Spare(path, backup))
 }
 
 func setAside(c *state.Call, path, backup string) error {
 	return fileops.Displace(backup, func() error {
 		if c.Declares("disallow_copy_and_unlink") && c.Bool("disallow_copy_and_unlink") {
-			return os.Rename(path, backup)
+			return fileops.Rename(path, backup)
 		}
 		return fileops.Move(c.Ctx, path, backup)
 	})
@@ -106,9 +122,9 @@ func hardlink(c *state.Call, path string) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	linking := step{will: fmt.Sprintf("Hard link %s to %s is set for creation", path, target), did: fmt.Sprintf("Created new hard link %s -> %s", path, target), made: change("new", path)}
-	switch original, err := os.Lstat(target); {
-	case err != nil:
-		return refuse("the target of the hard link: %w", err)
+	switch original, err := fileops.Look(target); {
+	case original == nil:
+		return refuse("the target of the hard link, %s: %w", target, cmp.Or(err, error(syscall.ENOENT)))
 	case original.IsDir() || fileops.IsDir(path):
 		return refuse("a directory cannot be a hard link, or the target of one")
 	case old == nil:
@@ -122,8 +138,15 @@ func hardlink(c *state.Call, path string) (state.Plan, error) {
 	default:
 		return refuse("a file is where the hard link %s should be: set force to replace it", path)
 	}
+
+	if err := fileops.Spare(target, path); err != nil {
+		return state.Plan{}, err
+	}
+	if perms, err = perms.WithDefaultOwners(c.Ctx); err != nil {
+		return state.Plan{}, err
+	}
 	return linking.by(func() error {
-		if err := ensureParent(c, path, perms.WithDefaultOwners(c.Ctx)); err != nil {
+		if err := ensureParent(c, path, perms); err != nil {
 			return err
 		}
 		return fileops.Hardlink(target, path)

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -26,7 +25,7 @@ func managed(c *state.Call, path string) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	keepMode := strings.EqualFold(value.Text(c.Value("mode")), "keep")
+	keepMode := keepsMode(c)
 	if !keepMode {
 		wanted.Perms, err = file.Perms(&c.Call, "mode")
 	}
@@ -42,12 +41,17 @@ func managed(c *state.Call, path string) (state.Plan, error) {
 	if showDiff, ok := c.Extra.Get("show_diff"); ok && !value.Truth(showDiff) {
 		wanted.HideDiff = true // the old name of show_changes
 	}
-	info, err := os.Stat(path)
-	exists := err == nil
+
+	// A link that is to be replaced is not followed, so it may lead anywhere.
+	info, err := fileops.LookBehind(path)
+	if err != nil && (c.Bool("follow_symlinks") || !errors.Is(err, fileops.ErrUsersLink)) {
+		return state.Plan{}, err
+	}
+	exists := info != nil || err != nil
 	switch {
 	case !c.Bool("create") && !fileops.IsFile(path):
 		return unchanged("File %s is not present and is not set for creation", path)
-	case exists && info.IsDir():
+	case info != nil && info.IsDir():
 		return refuse("%s is a directory", path)
 	case !exists || c.Bool("replace"):
 		if wanted.Content, err = managedContent(c, path); err != nil {
@@ -59,6 +63,8 @@ func managed(c *state.Call, path string) (state.Plan, error) {
 	}
 	return planFile(c, wanted)
 }
+
+func keepsMode(c *state.Call) bool { return strings.EqualFold(value.Text(c.Value("mode")), "keep") }
 
 // planFile plans whatever makes a file as it is wanted.
 func planFile(c *state.Call, wanted file.Wanted) (state.Plan, error) {
@@ -113,7 +119,12 @@ func managedContent(c *state.Call, path string) (*file.Content, error) {
 		if !c.Bool("keep_source") {
 			c.Defer(func() { source.Uncache(&c.Call) })
 		}
-		return source.Content(&c.Call, path, vars)
+
+		content, err := source.Content(&c.Call, path, vars)
+		if err == nil && keepsMode(c) {
+			content.Mode, err = source.KeptMode(content)
+		}
+		return content, err
 	}
 	contents, err := inlineContents(c)
 	if err != nil || value.IsNone(contents) {
@@ -227,7 +238,7 @@ func spool(c *state.Call, content *file.Content, dir, suffix string) (string, er
 	defer stream.Close()
 	path, err := fileops.Spool(dir, suffix, stream)
 	if err == nil {
-		c.Defer(func() { _ = os.Remove(path) })
+		c.Defer(func() { _ = fileops.Remove(path) })
 	}
 	return path, err
 }
@@ -272,8 +283,13 @@ func decode(c *state.Call, path string) (state.Plan, error) {
 
 // hashChange returns a file's old digest and the new one, or nil if they are the same. It asks for the new one last.
 func hashChange(path, hashType string, newSum func() (string, error)) (*value.Dict, error) {
+	info, err := fileops.LookBehind(path)
+	if err != nil {
+		return nil, err
+	}
+
 	old := value.None
-	if fileops.IsFile(path) {
+	if info != nil && info.Mode().IsRegular() {
 		sum, err := file.HashFile(path, hashType)
 		if err != nil {
 			return nil, err

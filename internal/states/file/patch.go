@@ -14,10 +14,17 @@ import (
 )
 
 func patch(c *state.Call, path string) (state.Plan, error) {
+	if _, err := fileops.Resolve(path); err != nil {
+		return state.Plan{}, err
+	}
 	if !fileops.Exists(path) {
 		return refuse("%s does not exist", path)
 	}
 	options, err := patchOptions(c)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	rejects, err := rejectFile(c)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -45,13 +52,32 @@ func patch(c *state.Call, path string) (state.Plan, error) {
 		return state.Unchanged("Patch was already applied"), err
 	}
 	plan := state.Plan{Report: state.Report{Result: state.Failed, Comment: "The patch would not apply cleanly, so nothing was changed" + toolOutput(trial)}}
-	if c.Has("reject_file") {
+	if rejects != "" {
 		plan.Apply = func() (state.Report, error) {
-			_, err := run("-r", c.Str("reject_file"), "-o", os.DevNull)
-			return plan.Report, err
+			// The tool writes to a private file, since it would follow any link.
+			private, err := spool(c, file.Literal(""), "", ".rej")
+			if err != nil {
+				return plan.Report, err
+			}
+			if _, err := run("-r", private, "-o", os.DevNull); err != nil {
+				return plan.Report, err
+			}
+
+			text, err := fileops.Read(private)
+			if err != nil {
+				return plan.Report, err
+			}
+			return plan.Report, fileops.WriteText(rejects, text, "")
 		}
 	}
 	return plan, nil
+}
+
+func rejectFile(c *state.Call) (string, error) {
+	if !c.Has("reject_file") {
+		return "", nil
+	}
+	return file.AbsolutePath(&c.Call, "reject_file")
 }
 
 func patchOptions(c *state.Call) ([]string, error) {
@@ -65,9 +91,6 @@ func patchOptions(c *state.Call) ([]string, error) {
 	}
 	if c.Has("strip") {
 		options = slices.Insert(options, 0, "-p"+strconv.Itoa(c.Int("strip")))
-	}
-	if c.Has("reject_file") && err == nil {
-		_, err = file.AbsolutePath(&c.Call, "reject_file")
 	}
 	return options, err
 }

@@ -4,105 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"path"
+	"io/fs"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/fileops"
-	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// sourceTree is the part of a file server's folder that a file.recurse copies. Its paths are relative.
-type sourceTree struct {
-	dir, saltenv string
-	files, dirs  []string
-	links        []fileserver.Link
-}
-
-func textsOf(v value.Value) []string {
-	items, isList := value.Sequence(v)
-	if !isList && value.Truth(v) {
-		items = []value.Value{v}
-	}
-	var texts []string
-	for _, item := range items {
-		texts = append(texts, value.Text(item))
-	}
-	return texts
-}
-
-// sourceTreeOf reads low data, and not bound arguments, since cleaning asks it of other states too.
-func sourceTreeOf(c *state.Call, low *value.Dict) (*sourceTree, error) {
-	snapshot, err := c.Files()
-	if err != nil {
-		return nil, err
-	}
-	saltenv := c.Saltenv()
-	for _, key := range []string{"__env__", "saltenv"} {
-		if name, ok := low.At(key).(value.Str); ok {
-			saltenv = string(name)
-		}
-	}
-	sources := textsOf(low.At("source"))
-	for _, source := range sources {
-		dir, env, ok := fileserver.ParseURL(source, saltenv)
-		if !ok {
-			return nil, errors.New("the source of file.recurse must be a salt:// URL")
-		}
-		if tree := (&sourceTree{dir: strings.Trim(path.Clean("/"+dir), "/"), saltenv: env}); tree.dir != "" && snapshot.Env(env).HasDir(tree.dir) {
-			return tree, tree.choose(snapshot.Env(env), low)
-		}
-	}
-	return nil, fmt.Errorf("the file server has no directory %s in the environment '%s'", strings.Join(sources, " or "), saltenv)
-}
-
-func (t *sourceTree) choose(env *fileserver.Environment, low *value.Dict) (err error) {
-	include, exclude := textsOf(low.At("include_pat")), textsOf(low.At("exclude_pat"))
-	maxDepth, depthErr := strconv.Atoi(value.Text(low.At("maxdepth")))
-	admit := func(full string) (string, bool) {
-		name := strings.TrimPrefix(full, t.dir+"/")
-		included, includeErr := matchesAny(include, name)
-		excluded, excludeErr := matchesAny(exclude, name)
-		err = cmp.Or(err, includeErr, excludeErr)
-		linked := slices.ContainsFunc(t.links, func(link fileserver.Link) bool { return strings.HasPrefix(name+"/", link.Path+"/") })
-		return name, filepath.IsLocal(name) && (included || include == nil) && !excluded && !linked && (depthErr != nil || strings.Count(name, "/") <= maxDepth)
-	}
-	for _, link := range env.LinksUnder(t.dir) {
-		if name, ok := admit(link.Path); ok && value.Truth(low.At("keep_symlinks")) {
-			t.links = append(t.links, fileserver.Link{Path: name, Target: link.Target})
-		}
-	}
-	dirs := map[string]bool{}
-	for _, entry := range env.FilesUnder(t.dir) {
-		if name, ok := admit(entry.Path); ok {
-			t.files, dirs[path.Dir(name)] = append(t.files, name), true
-		}
-	}
-	for _, dir := range env.DirsUnder(t.dir) {
-		if name, ok := admit(dir); ok && value.Truth(low.At("include_empty")) {
-			dirs[name] = true
-		}
-	}
-	t.dirs = slices.Sorted(maps.Keys(dirs))
-	return err
-}
-
-func (t *sourceTree) destinations(root string) []string {
-	var paths []string
-	for _, name := range slices.Concat(t.dirs, t.files) {
-		paths = append(paths, filepath.Join(root, name))
-	}
-	for _, link := range t.links {
-		paths = append(paths, filepath.Join(root, link.Path))
-	}
-	return paths
-}
+type partPlanner = func() (state.Plan, error)
 
 // part is the plan for one path of a tree.
 type part struct {
@@ -112,52 +25,64 @@ type part struct {
 
 func recurse(c *state.Call, root string) (state.Plan, error) {
 	root = filepath.Clean(root)
-	perms, permsErr := file.Perms(&c.Call, "dir_mode")
-	tree, err := sourceTreeOf(c, c.Low)
-	switch err = cmp.Or(permsErr, requireOwners(c, perms), err); {
-	case c.Extra.Has("mode"):
+	if c.Extra.Has("mode") {
 		return refuse("file.recurse takes file_mode and dir_mode, not mode")
-	case err != nil:
+	}
+	perms, permsErr := file.Perms(&c.Call, "dir_mode")
+	tree, treeErr := sourceTreeOf(c, c.Low)
+	top, err := fileops.LookBehind(root)
+	if err = cmp.Or(permsErr, requireOwners(c, perms), treeErr, err); err != nil {
 		return state.Plan{}, err
-	case fileops.Exists(root) && !fileops.IsDir(root):
+	}
+	if top != nil && !top.IsDir() {
 		return refuse("%s exists and is not a directory", root)
 	}
+
 	var strays []string
 	if c.Bool("clean") {
-		if strays, err = findStrays(c, root, tree.destinations(root)); err != nil {
+		if strays, err = findStrays(c, root, tree); err != nil {
 			return state.Plan{}, err
 		}
 	}
-	parts, isNew := tree.parts(c, root), !fileops.Exists(root)
+	parts := tree.parts(c, root, strays)
 	report := combine(parts, fmt.Sprintf("The directory %s is in the correct state", root))
-	if len(strays) == 0 && !isNew && !slices.ContainsFunc(parts, func(p part) bool { return p.Apply != nil }) {
+	if len(strays) == 0 && top != nil && !slices.ContainsFunc(parts, func(p part) bool { return p.Apply != nil }) {
 		return state.Plan{Report: report}, nil
 	}
+
 	if report.Result != state.Failed {
 		report.Result, report.Comment = state.Pending, fmt.Sprintf("The directory %s is set to be changed", root)
+		if len(strays) > 0 {
+			report.Comment += "\nThese are set for removal:\n" + strings.Join(strays, "\n")
+		}
 	}
-	if len(strays) > 0 {
-		report.Comment += "\nThese are set for removal:\n" + strings.Join(strays, "\n")
+	if top == nil { // as in Salt, making the top folder is not among the changes
+		parts = slices.DeleteFunc(parts, func(p part) bool { return p.path == root })
 	}
 	return state.Plan{Report: report, Apply: func() (state.Report, error) {
 		if err := fileops.MakeDirs(root, perms); err != nil {
 			return state.Report{}, err
 		}
-		// Strays go first, since one may be where a file belongs.
-		removed := value.NewDict()
-		err := removeStrays(strays, removed)
-		if isNew { // as in Salt, making the top folder is not among the changes
-			parts = slices.DeleteFunc(parts, func(p part) bool { return p.path == root })
-		}
-		for i, p := range parts {
-			if p.Apply != nil {
-				parts[i].Report = settled(p.Apply())
-			}
-		}
-		report := combine(parts, "Recursively updated "+root)
-		report.Changes.Update(removed)
-		return report, err
+		return applyParts(root, parts, strays)
 	}}, nil
+}
+
+// applyParts removes the strays last, and only if all else worked: one may be the old name of a file that failed.
+func applyParts(root string, parts []part, strays []string) (state.Report, error) {
+	for i, p := range parts {
+		if p.Apply != nil {
+			parts[i].Report = settled(p.Apply())
+		}
+	}
+
+	report := combine(parts, "Recursively updated "+root)
+	if report.Result != state.Failed {
+		return report, removeStrays(strays, report.Changes)
+	}
+	if len(strays) > 0 {
+		report.Comment += "\nSo clean removed nothing."
+	}
+	return report, nil
 }
 
 // settled turns a part's error into its report, so that the other parts go on.
@@ -185,7 +110,7 @@ func combine(parts []part, success string) state.Report {
 	return report
 }
 
-func (t *sourceTree) parts(c *state.Call, root string) []part {
+func (t *sourceTree) parts(c *state.Call, root string, strays []string) []part {
 	var parts []part
 	common := value.NewDict().Set("makedirs", value.True).Set("user", c.Extra.At("owner")).Set("group", c.Value("group"))
 	if c.Has("user") {
@@ -196,7 +121,7 @@ func (t *sourceTree) parts(c *state.Call, root string) []part {
 		kwargs.Update(common).Set("name", value.Str(path))
 		planner := func() (state.Plan, error) { return c.PlanOf(function, kwargs) }
 		if old, _ := fileops.Look(path); function == "file.managed" && old != nil && old.IsDir() && c.Bool("clean") && c.Bool("replace") {
-			planner = inPlaceOfFolder(path, planner)
+			planner = inPlaceOfFolder(c, path, strays, planner)
 		}
 		plan, err := planner()
 		plan.Report = settled(plan.Report, err)
@@ -219,18 +144,37 @@ func (t *sourceTree) parts(c *state.Call, root string) []part {
 	return parts
 }
 
-// inPlaceOfFolder puts off planning a file until the folder at its path has been removed.
-func inPlaceOfFolder(path string, planner func() (state.Plan, error)) func() (state.Plan, error) {
+// inPlaceOfFolder puts off planning a file until the folder at its path is out of the way. That folder may hold only
+// strays, and goes only once the file is there.
+func inPlaceOfFolder(c *state.Call, path string, strays []string, planner partPlanner) partPlanner {
 	return func() (state.Plan, error) {
-		return state.Change("", nil, func() (state.Report, error) {
-			if err := fileops.Remove(path); err != nil {
-				return state.Report{}, err
+		doomed := map[string]bool{}
+		for _, stray := range strays {
+			doomed[stray] = true
+		}
+		err := fileops.Walk(c.Ctx, path, func(held string, _ fs.FileInfo, _ int) error {
+			if !doomed[held] {
+				return fmt.Errorf("a folder is in the file's place, and holds %s, which clean keeps", held)
 			}
-			plan, err := planner()
-			if err != nil || plan.Apply == nil {
-				return plan.Report, err
-			}
-			return plan.Apply()
+			return nil
+		})
+		if err != nil {
+			return state.Plan{}, err
+		}
+
+		return state.Change("", nil, func() (report state.Report, err error) {
+			err = fileops.Instead(path, func() error {
+				plan, err := planner()
+				if err != nil {
+					return err
+				}
+				if plan.Apply == nil {
+					return errors.New(plan.Comment)
+				}
+				report, err = plan.Apply()
+				return err
+			})
+			return report, err
 		}), nil
 	}
 }

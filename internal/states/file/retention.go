@@ -3,7 +3,6 @@ package file
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -89,11 +88,11 @@ func datesIn(dir, format string) (dates map[string]time.Time, ignored []string, 
 	if err != nil {
 		return nil, nil, err
 	}
-	entries, err := os.ReadDir(dir)
+	entries, err := fileops.ReadDir(dir)
 	dates, ignored = map[string]time.Time{}, []string{".", ".."}
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && format == "" {
-			dates[entry.Name()] = info.ModTime()
+		if format == "" {
+			dates[entry.Name()] = entry.ModTime()
 			continue
 		}
 		if fields := pattern.FindStringSubmatch(entry.Name()); fields != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -93,21 +92,18 @@ func (t *tidying) review(dir string) (shielded bool, err error) {
 		return false, nil
 	}
 	t.visited[real] = true
-	entries, err := os.ReadDir(dir)
+	entries, err := fileops.ReadDir(dir)
 	if err = cmp.Or(err, t.c.Ctx.Err()); err != nil {
 		return false, err
 	}
 	var files, dirs []string
-	for _, entry := range entries {
-		path, name := filepath.Join(dir, entry.Name()), entry.Name()
-		info, err := entry.Info()
-		if err != nil {
-			continue // it has just gone
-		}
+	for _, info := range entries {
+		path, name := filepath.Join(dir, info.Name()), info.Name()
 		if t.c.Bool("full_path_match") {
 			name = path
 		}
 		var holdsExcluded bool
+		var err error
 		if info.IsDir() || t.c.Bool("followlinks") && fileops.IsDir(path) {
 			holdsExcluded, err = t.review(path)
 		}
