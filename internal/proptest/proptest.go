@@ -4,6 +4,7 @@ package proptest
 
 import (
 	"flag"
+	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -14,6 +15,21 @@ func init() {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}
+}
+
+// CheckFew is Check for a slow property, which gets only a few draws unless the command line asks for a number.
+// It is not for parallel tests.
+func CheckFew(t *testing.T, draws int, property func(*rapid.T)) {
+	t.Helper()
+
+	checks := flag.Lookup("rapid.checks")
+	if checks.Value.String() == checks.DefValue {
+		if err := checks.Value.Set(strconv.Itoa(draws)); err != nil {
+			t.Fatal(err)
+		}
+		defer checks.Value.Set(checks.DefValue) //nolint:errcheck // it is the flag's own default
+	}
+	rapid.Check(t, property)
 }
 
 // Check fails t with the smallest values that it finds to break a property.

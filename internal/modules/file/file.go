@@ -35,11 +35,11 @@ func AbsolutePath(c *module.Call, name string) (string, error) {
 	return path, nil
 }
 
-// Perms reads the arguments user and group, and the one that modeParam names, if any.
+// Perms reads the arguments user (or owner, its other name) and group, and the one that modeParam names, if any.
 func Perms(c *module.Call, modeParam string) (fileops.Perms, error) {
 	user := c.Value("user")
 	if value.IsNone(user) {
-		user = c.Extra.At("owner")
+		user = c.Optional("owner")
 	}
 	if runtime.GOOS == "windows" && c.Declares("win_perms_reset") {
 		user = value.None // it stands in for win_owner
@@ -48,6 +48,17 @@ func Perms(c *module.Call, modeParam string) (fileops.Perms, error) {
 		modeParam = "" // Salt ignores it there
 	}
 	return fileops.NewPerms(c.Ctx, user, c.Value("group"), c.Optional(modeParam))
+}
+
+// TemplateKeywords ends the parameters of a function that calls ScreenKeywords.
+const TemplateKeywords = "**kwargs(become variables of the source's template)"
+
+// ScreenKeywords treats further keywords as unknown, unless there is a source's template to take them.
+func ScreenKeywords(c *module.Call) error {
+	if value.Truth(c.Optional("template")) && value.Truth(c.Optional("source")) {
+		return nil
+	}
+	return c.IgnoreExtra()
 }
 
 // dryRun reports whether the job runs under test=True, which a few functions heed.

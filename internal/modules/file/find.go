@@ -20,7 +20,7 @@ import (
 )
 
 var findFunctions = []module.Function{
-	{Name: "file.find", Params: "path:str, *args, mindepth:int=0, maxdepth:int=None, test:bool=False, **kwargs", Run: find,
+	{Name: "file.find", Params: "path:str, *args, mindepth:int=0, maxdepth:int=None, test:bool=False, **kwargs(are the criteria and the actions)", Run: find,
 		Doc: "List the paths below a folder that meet every criterion.\n\n" +
 			"The criteria are name, iname, regex, iregex, type, owner (or user), group, size, mtime and grep. The actions are print, delete and exec."},
 }
@@ -295,6 +295,10 @@ func executor(c *module.Call, command string) action {
 		for i := range words {
 			words[i] = strings.ReplaceAll(words[i], "{}", f.path)
 		}
+		if c.Bool("test") {
+			return value.Str(strings.Join(words, " ") + ":\n\n"), nil
+		}
+
 		result, err := RunTool(c, words, value.NewDict().Set("rstrip", value.False))
 		return value.Str(fmt.Sprintf("%s:\n%s\n", strings.ReplaceAll(command, "{}", f.path), value.Text(result.At("stdout")))), err
 	}

@@ -23,15 +23,17 @@ var manageFunctions = []module.Function{
 	{Name: "file.get_diff", Run: getDiff, Doc: "Return the diff of two files, which may be any kind of source.",
 		Params: "file1:str, file2:str, saltenv:str='base', show_filenames:bool=True, show_changes:bool=True, template:bool=False, source_hash_file1:str=None, source_hash_file2:str=None"},
 	{Name: "file.get_managed", Run: getManaged, Doc: "Fetch and render a source, and return a local copy's path, its digest and any error.",
-		Params: "name:str, template:str, source, source_hash, source_hash_name, user, group, mode, attrs:str, saltenv:str, context:dict, defaults:dict, skip_verify:bool=False, verify_ssl:bool=True, use_etag:bool=False, **kwargs"},
-	{Name: "file.check_managed", Params: checkParams + selinuxParams + ", follow_symlinks:bool=False, **kwargs", Run: checkManaged, Doc: "Return whether a managed file is right, and a comment."},
+		Params: "name:str, template:str, source, source_hash, source_hash_name, user, group, mode, attrs:str, saltenv:str, context:dict, defaults:dict, skip_verify:bool=False, verify_ssl:bool=True, use_etag:bool=False, " + TemplateKeywords},
+	{Name: "file.check_managed", Run: checkManaged, Doc: "Return whether a managed file is right, and a comment.",
+		Params: checkParams + selinuxParams + ", follow_symlinks:bool=False, *, verify_ssl:bool=True, use_etag:bool=False, " + TemplateKeywords},
 	{Name: "file.check_managed_changes", Run: plannedChanges, Doc: "Return what would change in a managed file.",
-		Params: checkParams + "keep_mode:bool=False, " + selinuxParams + ", verify_ssl:bool=True, follow_symlinks:bool=False, **kwargs"},
+		Params: checkParams + "keep_mode:bool=False, " + selinuxParams + ", verify_ssl:bool=True, follow_symlinks:bool=False, *, use_etag:bool=False, " + TemplateKeywords},
 	{Name: "file.check_file_meta", Run: plannedChanges, Doc: "Return how a file differs from a local copy or a source, and from the given owners and mode.",
 		Params: "name:str, sfn:str, source, source_sum, user, group, mode, attrs:str, saltenv:str, contents:str=None, " + selinuxParams + ", verify_ssl:bool=True, follow_symlinks:bool=False"},
 	{Name: "file.manage_file", Run: manageFile, Doc: "Give a file the content of a local copy, a source or some text, and the given owners and mode.",
 		Params: "name:str, sfn:str, ret, source, source_sum, user, group, mode, attrs:str, saltenv:str, backup, makedirs:bool=False, template=None, show_changes:bool=True, contents:str=None, dir_mode=None, " +
-			"follow_symlinks:bool=True, skip_verify:bool=False, keep_mode:bool=False, encoding:str=None, encoding_errors:str='strict', " + selinuxParams + ", verify_ssl:bool=True, use_etag:bool=False, **kwargs"},
+			"follow_symlinks:bool=True, skip_verify:bool=False, keep_mode:bool=False, encoding:str=None, encoding_errors:str='strict', " + selinuxParams + ", verify_ssl:bool=True, use_etag:bool=False, " +
+			"*, !win_owner=None, !win_perms=None, !win_deny_perms=None, !win_inheritance=True, !win_perms_reset=False, " + TemplateKeywords},
 }
 
 func sourceList(c *module.Call) (value.Value, error) {
@@ -78,6 +80,9 @@ func getDiff(c *module.Call) (value.Value, error) {
 
 // givenContent returns the content that the arguments describe, or nil if they name none.
 func givenContent(c *module.Call) (*Content, error) {
+	if err := ScreenKeywords(c); err != nil {
+		return nil, err
+	}
 	if contents := c.Optional("contents"); !value.IsNone(contents) {
 		encoded, err := Encode(c, value.Text(contents))
 		return Literal(encoded), err

@@ -19,7 +19,7 @@ var treeFunctions = []module.Function{
 	{Name: "file.makedirs", Params: "path:str, user=None, group=None, mode=None", Run: makedirs, Doc: "Make the folder that would hold a path."},
 	{Name: "file.makedirs_perms", Params: "name:str, user=None, group=None, mode='0755'", Run: makedirsPerms, Doc: "Make a new folder and its missing parents, each with the given owners and mode."},
 	{Name: "file.touch", Params: "name:str, atime:float=None, mtime:float=None", Run: touch, Doc: "Set a file's times, and make it if it is missing."},
-	{Name: "file.remove", Params: "path:str, **kwargs", Run: remove, Doc: "Remove a file, a link or a whole tree, and report whether it was there."},
+	{Name: "file.remove", Params: "path:str, *, ~force=False(what is read-only is removed in any case), **kwargs", Run: remove, Doc: "Remove a file, a link or a whole tree, and report whether it was there."},
 	{Name: "file.rmdir", Params: "path:str, recurse:bool=False, verbose:bool=False, older_than:int=None", Run: rmdir, Doc: "Remove an empty folder, and with recurse the empty ones below it."},
 	{Name: "file.copy", Params: "src:str, dst:str, recurse:bool=False, remove_existing:bool=False", Run: copyPath, Doc: "Copy a file, or with recurse a tree, keeping its owners and mode."},
 	{Name: "file.rename", Params: "src:str, dst:str", Run: rename, Doc: "Rename a file or folder within one file system."},

@@ -20,7 +20,7 @@ import (
 const (
 	windowsParams = "!win_owner=None, !win_perms=None, !win_deny_perms=None, "
 	// beaconParams are keywords that Salt's engine acts on for a file or a folder.
-	beaconParams = "*, !beacon=False, !beacon_data=None, **kwargs"
+	beaconParams = "!beacon=False, !beacon_data=None, "
 )
 
 // Functions lists the file states.
@@ -33,29 +33,31 @@ var pathFunctions = []state.Function{
 			"makedirs:bool=False, dir_mode=None, context:dict=None, replace:bool=True, defaults:dict=None, backup='', show_changes:bool=True, create:bool=True, contents=None, " +
 			"tmp_dir:str='', tmp_ext:str='', contents_pillar=None, contents_grains=None, contents_newline:bool=True, contents_delimiter:str=':', encoding:str=None, " +
 			"encoding_errors:str='strict', allow_empty:bool=True, follow_symlinks:bool=True, check_cmd:list=None, skip_verify:bool=False, !selinux=None, " +
-			access.Params + ", verify_ssl:bool=True, use_etag:bool=False, " + beaconParams},
+			access.Params + ", verify_ssl:bool=True, use_etag:bool=False, *, owner=None, show_diff:bool=True, file_mode=None, " + beaconParams + file.TemplateKeywords},
 	{Name: "file.directory", Plan: at(withAccess(winacl.Folder, directory)), Doc: "Keep a folder, and with recurse the owners and modes of all below it.\n\nclean removes what no required file state manages.",
 		Params: "name:str, user=None, group=None, recurse=None, max_depth:int=None, dir_mode=None, file_mode=None, makedirs:bool=False, clean:bool=False, require:list=None, " +
 			"exclude_pat:list=None, follow_symlinks:bool=False, force:bool=False, backupname:str=None, allow_symlink:bool=True, children_only:bool=False, " +
-			access.Params + ", *, mode=None, " + beaconParams},
+			access.Params + ", *, mode=None, owner=None, " + beaconParams + "**kwargs"},
 	{Name: "file.recurse", Plan: at(recurse), Doc: "Keep a copy of a folder of the file server.",
 		Params: "name:str, source, keep_source:bool=True, clean:bool=False, require:list=None, user=None, group=None, dir_mode=None, file_mode=None, sym_mode=None, template=None, " +
 			"context:dict=None, replace:bool=True, defaults:dict=None, include_empty:bool=False, backup='', include_pat:list=None, exclude_pat:list=None, maxdepth:int=None, " +
-			"keep_symlinks:bool=False, force_symlinks:bool=False, " + windowsParams + "!win_inheritance=True, *, check_cmd=None, **kwargs"},
+			"keep_symlinks:bool=False, force_symlinks:bool=False, " + windowsParams + "!win_inheritance=True, *, owner=None, mode=None, " +
+			"~makedirs=True(missing folders are always made), check_cmd=None, tmp_dir:str='', tmp_ext:str='', attrs:str=None, create:bool=True, follow_symlinks:bool=True, " +
+			"show_changes:bool=True, show_diff:bool=True, encoding:str=None, encoding_errors:str='strict', !selinux=None, " + file.TemplateKeywords},
 	{Name: "file.absent", Params: "name:str, **kwargs", Plan: at(absent), Doc: "Remove a file, a link or a whole tree."},
 	{Name: "file.symlink", Plan: at(symlink), Doc: "Keep a symbolic link.\n\nIt takes the place of a file or folder only with force, atomic or backupname.",
 		Params: "name:str, target:str, force:bool=False, backupname:str=None, makedirs:bool=False, user=None, group=None, mode=None, " + windowsParams +
-			"!win_inheritance=None, atomic:bool=False, disallow_copy_and_unlink:bool=False, inherit_user_and_group:bool=False, **kwargs"},
-	{Name: "file.hardlink", Params: "name:str, target:str, force:bool=False, makedirs:bool=False, user=None, group=None, dir_mode=None, **kwargs", Plan: at(hardlink), Doc: "Keep a hard link."},
+			"!win_inheritance=None, atomic:bool=False, disallow_copy_and_unlink:bool=False, inherit_user_and_group:bool=False, *, owner=None, **kwargs"},
+	{Name: "file.hardlink", Params: "name:str, target:str, force:bool=False, makedirs:bool=False, user=None, group=None, dir_mode=None, *, owner=None, **kwargs", Plan: at(hardlink), Doc: "Keep a hard link."},
 	{Name: "file.exists", Params: "name:str, **kwargs", Plan: presence(true), Doc: "Fail unless a path exists."},
 	{Name: "file.missing", Params: "name:str, **kwargs", Plan: presence(false), Doc: "Fail if a path exists."},
 	{Name: "file.touch", Params: "name:str, atime:float=None, mtime:float=None, makedirs:bool=False", Plan: at(touch), Doc: "Set a file's times on every run, and make it if it is missing."},
 	{Name: "file.copy", Plan: at(copyPath), Doc: "Copy a local file or tree, unless the copy exists and force is not set.",
-		Params: "name:str, source:str, force:bool=False, makedirs:bool=False, preserve:bool=False, user=None, group=None, mode=None, dir_mode=None, subdir:bool=False, **kwargs"},
+		Params: "name:str, source:str, force:bool=False, makedirs:bool=False, preserve:bool=False, user=None, group=None, mode=None, dir_mode=None, subdir:bool=False, *, owner=None, **kwargs"},
 	{Name: "file.rename", Params: "name:str, source:str, force:bool=False, makedirs:bool=False, **kwargs", Plan: rename, Doc: "Move a local file or tree, if it is still at source."},
 	{Name: "file.patch", Plan: at(patch), Doc: "Apply a patch to a file or folder, unless it is applied already.",
 		Params: "name:str, source=None, source_hash:str=None, source_hash_name:str=None, skip_verify:bool=False, template=None, context:dict=None, defaults:dict=None, options='', " +
-			"reject_file:str=None, strip:int=None, saltenv=None, **kwargs"},
+			"reject_file:str=None, strip:int=None, saltenv=None, " + file.TemplateKeywords},
 	{Name: "file.tidied", Plan: at(tidied), Doc: "Remove the old or large files below a folder.",
 		Params: "name:str, age:int=0, matches:list=None, rmdirs:bool=False, size=0, exclude:list=None, full_path_match:bool=False, followlinks:bool=False, time_comparison:str='atime', " +
 			"age_size_logical_operator:str='OR', age_size_only:str=None, rmlinks:bool=True, **kwargs"},

@@ -29,16 +29,16 @@ func managed(c *state.Call, path string) (state.Plan, error) {
 	if !keepMode {
 		wanted.Perms, err = file.Perms(&c.Call, "mode")
 	}
-	if err = cmp.Or(err, checkOrigin(c, keepMode)); err != nil {
+	if err = cmp.Or(err, checkOrigin(c, keepMode), file.ScreenKeywords(&c.Call)); err != nil {
 		return state.Plan{}, err
 	}
 	if wanted.Perms.Access, err = access.Of(c, winacl.File); err != nil {
 		return state.Plan{}, err
 	}
-	if c.Extra.Has("file_mode") {
+	if c.Has("file_mode") {
 		c.Warn("The 'file_mode' argument is ignored: use 'mode'.")
 	}
-	if showDiff, ok := c.Extra.Get("show_diff"); ok && !value.Truth(showDiff) {
+	if c.Has("show_diff") && !c.Bool("show_diff") {
 		wanted.HideDiff = true // the old name of show_changes
 	}
 

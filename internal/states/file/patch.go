@@ -14,6 +14,9 @@ import (
 )
 
 func patch(c *state.Call, path string) (state.Plan, error) {
+	if err := file.ScreenKeywords(&c.Call); err != nil {
+		return state.Plan{}, err
+	}
 	if _, err := fileops.Resolve(path); err != nil {
 		return state.Plan{}, err
 	}

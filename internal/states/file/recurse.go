@@ -15,6 +15,12 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
+// managedParams are those that file.recurse hands on to file.managed for each file.
+var managedParams = []string{
+	"keep_source", "template", "replace", "context", "defaults", "backup", "check_cmd", "tmp_dir", "tmp_ext", "attrs",
+	"create", "follow_symlinks", "show_changes", "show_diff", "encoding", "encoding_errors",
+}
+
 type partPlanner = func() (state.Plan, error)
 
 // part is the plan for one path of a tree.
@@ -25,13 +31,13 @@ type part struct {
 
 func recurse(c *state.Call, root string) (state.Plan, error) {
 	root = filepath.Clean(root)
-	if c.Extra.Has("mode") {
+	if c.Has("mode") {
 		return refuse("file.recurse takes file_mode and dir_mode, not mode")
 	}
 	perms, permsErr := file.Perms(&c.Call, "dir_mode")
 	tree, treeErr := sourceTreeOf(c, c.Low)
 	top, err := fileops.LookBehind(root)
-	if err = cmp.Or(permsErr, requireOwners(c, perms), treeErr, err); err != nil {
+	if err = cmp.Or(file.ScreenKeywords(&c.Call), permsErr, requireOwners(c, perms), treeErr, err); err != nil {
 		return state.Plan{}, err
 	}
 	if top != nil && !top.IsDir() {
@@ -112,7 +118,7 @@ func combine(parts []part, success string) state.Report {
 
 func (t *sourceTree) parts(c *state.Call, root string, strays []string) []part {
 	var parts []part
-	common := value.NewDict().Set("makedirs", value.True).Set("user", c.Extra.At("owner")).Set("group", c.Value("group"))
+	common := value.NewDict().Set("makedirs", value.True).Set("user", c.Value("owner")).Set("group", c.Value("group"))
 	if c.Has("user") {
 		common.Set("user", c.Value("user"))
 	}
@@ -135,8 +141,11 @@ func (t *sourceTree) parts(c *state.Call, root string, strays []string) []part {
 		add(link.Path, "file.symlink", change("target", link.Target).Set("force", c.Value("force_symlinks")).Set("mode", c.Value("sym_mode")))
 	}
 	for _, name := range t.files {
-		kwargs := c.Extra.Copy().Set("source", value.Str("salt://"+t.dir+"/"+name+"?saltenv="+t.saltenv)).Set("mode", c.Value("file_mode"))
-		for _, param := range []string{"keep_source", "template", "replace", "context", "defaults", "backup", "check_cmd"} {
+		kwargs := change("source", "salt://"+t.dir+"/"+name+"?saltenv="+t.saltenv).Set("mode", c.Value("file_mode"))
+		if value.Truth(c.Value("template")) {
+			kwargs = c.Extra.Copy().Update(kwargs)
+		}
+		for _, param := range managedParams {
 			kwargs.Set(param, value.Clone(c.Value(param)))
 		}
 		add(name, "file.managed", kwargs)

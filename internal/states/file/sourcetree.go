@@ -44,13 +44,7 @@ func sourceTreeOf(c *state.Call, low *value.Dict) (*sourceTree, error) {
 		return nil, err
 	}
 
-	saltenv := c.Saltenv()
-	for _, key := range []string{"__env__", "saltenv"} {
-		if name, ok := low.At(key).(value.Str); ok {
-			saltenv = string(name)
-		}
-	}
-
+	saltenv := c.SaltenvOf(low)
 	sources := textsOf(low.At("source"))
 	for _, source := range sources {
 		dir, envName, ok := fileserver.ParseURL(source, saltenv)

@@ -35,7 +35,9 @@ func New(tb testing.TB, prepare string) *Site {
 		ID: "web1", Opts: value.NewDict().Set("renderer", value.Str("yaml")), CacheDir: tb.TempDir(),
 		Files: fileserver.NewClient(server, ""), Functions: modules.Registry(),
 	}
-	s.Shell(prepare)
+	if prepare != "" {
+		s.Shell(prepare)
+	}
 	return s
 }
 
