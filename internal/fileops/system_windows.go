@@ -20,6 +20,8 @@ func DetailsOf(info fs.FileInfo) Details {
 // copyAttributes has nothing to add to what package winacl copies.
 func copyAttributes(_, _ *os.File, mode Mode) (Mode, error) { return mode, nil }
 
+func removeLists(*os.File) error { return nil }
+
 func plainMode(_ *os.File, mode Mode) (Mode, error) { return mode, nil }
 
 func (p *place) makeNode(fs.FileMode, uint32, uint32, Perms) error {

@@ -42,6 +42,8 @@ type Write struct {
 	NoFollow bool
 	// Fresh keeps nothing of what was at the path, and never writes into a pipe or a device that is there.
 	Fresh bool
+	// NoInherit keeps a new file from taking the access list that its folder hands down.
+	NoInherit bool
 	// NoSync does not wait for the disk. It is for the many files of an archive.
 	NoSync bool
 	// Relabel resets the SELinux label of a file that existed. A new file always gets the label of its path.
@@ -131,6 +133,11 @@ func (w Write) swap(p *place, content io.Reader) error {
 	}
 	defer d.discard()
 
+	if w.NoInherit && model == nil {
+		if err := removeLists(d.File); err != nil {
+			return p.fail("write", err)
+		}
+	}
 	if err := w.fill(d, content, mode); err != nil {
 		return fmt.Errorf("write %s: %w", p.path(), withoutDraft(d, err))
 	}

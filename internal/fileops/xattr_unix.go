@@ -27,18 +27,11 @@ const maxAttribute = 64 << 10
 // the other extended attributes that the file system and this process's rights allow. The list grants nothing until
 // the caller sets the mode that is returned: the given one, or less if the file can have no list.
 func copyAttributes(from, to *os.File, mode Mode) (Mode, error) {
-	source, target := int(from.Fd()), int(to.Fd())
-	if runtime.GOOS == "linux" {
-		for _, name := range []string{accessList, defaultList} {
-			if _, err := unix.Fgetxattr(target, name, nil); err != nil {
-				continue
-			}
-			if err := unix.Fremovexattr(target, name); err != nil {
-				return 0, fmt.Errorf("remove an inherited access list: %w", err)
-			}
-		}
+	if err := removeLists(to); err != nil {
+		return 0, err
 	}
 
+	source, target := int(from.Fd()), int(to.Fd())
 	size, err := unix.Flistxattr(source, nil)
 	if size == 0 && err == nil || unsupported(err) {
 		return mode, nil
@@ -66,6 +59,22 @@ func copyAttributes(from, to *os.File, mode Mode) (Mode, error) {
 		}
 	}
 	return mode, nil
+}
+
+func removeLists(file *os.File) error {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+
+	for _, name := range []string{accessList, defaultList} {
+		if _, err := unix.Fgetxattr(int(file.Fd()), name, nil); err != nil {
+			continue
+		}
+		if err := unix.Fremovexattr(int(file.Fd()), name); err != nil {
+			return fmt.Errorf("remove an inherited access list: %w", err)
+		}
+	}
+	return nil
 }
 
 func unsupported(err error) bool { return errors.Is(err, errors.ErrUnsupported) }

@@ -26,6 +26,8 @@ type Wanted struct {
 	// MakeDirs allows for missing folders, whose mode is DirMode or else follows from the file's.
 	MakeDirs bool
 	DirMode  fileops.Mode
+	// NoInherit is for a copy, whose mode comes from its source: its folder's access list must not open it further.
+	NoInherit bool
 	// Backup keeps the old content in the cache.
 	Backup   bool
 	HideDiff bool
@@ -206,6 +208,7 @@ func (w *Work) write(c *module.Call) error {
 	if behind != nil && behind.Mode().IsRegular() {
 		// A file in a link's place is no more open than the one that the link led to.
 		if fileops.IsLink(w.old) && perms.Mode == 0 {
+			w.NoInherit = true
 			if perms.Mode, err = fileops.PlainMode(w.Path); err != nil {
 				return err
 			}
@@ -222,7 +225,9 @@ func (w *Work) write(c *module.Call) error {
 		return err
 	}
 	defer content.Close()
-	return fileops.Replace(w.Path, content, perms)
+
+	write := fileops.Write{Perms: perms, Inode: fileops.NewInode, NoFollow: true, NoInherit: w.NoInherit, Relabel: true}
+	return write.To(w.Path, content)
 }
 
 // creation returns the changes for a new file. As in Salt, they name the owners

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"unicode/utf8"
 
@@ -54,12 +55,9 @@ func managed(c *state.Call, path string) (state.Plan, error) {
 	case info != nil && info.IsDir():
 		return refuse("%s is a directory", path)
 	case !exists || c.Bool("replace"):
-		if wanted.Content, err = managedContent(c, path); err != nil {
+		if err := addContent(c, &wanted, path, !exists); err != nil {
 			return state.Plan{}, err
 		}
-	}
-	if keepMode && wanted.Content != nil {
-		wanted.Perms.Mode = wanted.Content.Mode
 	}
 	return planFile(c, wanted)
 }
@@ -105,28 +103,50 @@ func checkOrigin(c *state.Call, keepMode bool) error {
 	return nil
 }
 
-// managedContent returns nil if the state gives no content.
-func managedContent(c *state.Call, path string) (*file.Content, error) {
+// addContent adds the content, if the state gives any, and the mode that follows from its source.
+func addContent(c *state.Call, wanted *file.Wanted, path string, isNew bool) error {
 	vars := file.TemplateVars(&c.Call)
 	if gathered := state.Shared[accumulators](c).forTemplate(path); gathered.Len() > 0 {
 		vars.Set("accumulator", gathered)
 	}
-	if value.Truth(c.Value("source")) {
-		source, err := file.ChooseSource(&c.Call, c.Saltenv())
-		if err != nil {
-			return nil, err
-		}
-		if !c.Bool("keep_source") {
-			c.Defer(func() { source.Uncache(&c.Call) })
-		}
 
-		content, err := source.Content(&c.Call, path, vars)
-		if err == nil && keepsMode(c) {
-			content.Mode, err = source.KeptMode(content)
-		}
-		return content, err
+	var err error
+	if !value.Truth(c.Value("source")) {
+		wanted.Content, err = inlineContent(c, vars)
+		return err
 	}
-	contents, err := inlineContents(c)
+
+	source, err := file.ChooseSource(&c.Call, c.Saltenv())
+	if err != nil {
+		return err
+	}
+	if !c.Bool("keep_source") {
+		c.Defer(func() { source.Uncache(&c.Call) })
+	}
+	if wanted.Content, err = source.Content(&c.Call, path, vars); err != nil {
+		return err
+	}
+
+	// Without a mode, a new copy of a local file would be for all to read, whatever that file allows.
+	mayWiden := source.IsLocal() && isNew && wanted.Perms.Mode == 0 && runtime.GOOS != "windows"
+	if !keepsMode(c) && !mayWiden {
+		return nil
+	}
+	mode, err := source.KeptMode(wanted.Content)
+	closed := source.IsLocal() && mode&0o004 == 0
+	switch {
+	case keepsMode(c):
+		wanted.Perms.Mode = mode
+	case closed:
+		wanted.Perms.Mode = mode &^ 0o7137
+	}
+	wanted.NoInherit = closed
+	return err
+}
+
+// inlineContent returns nil if the state gives no content.
+func inlineContent(c *state.Call, vars *value.Dict) (*file.Content, error) {
+	contents, err := givenContents(c)
 	if err != nil || value.IsNone(contents) {
 		return nil, err
 	}
@@ -149,7 +169,7 @@ func managedContent(c *state.Call, path string) (*file.Content, error) {
 	return file.Literal(text), err
 }
 
-func inlineContents(c *state.Call) (value.Value, error) {
+func givenContents(c *state.Call) (value.Value, error) {
 	switch {
 	case c.Has("contents_pillar"):
 		pillar, err := c.Pillar()

@@ -2,7 +2,9 @@ package file
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,8 +37,20 @@ func patch(c *state.Call, path string) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
+	subject, err := newPatchSubject(c, path)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
 	run := func(more ...string) (*value.Dict, error) {
-		return file.RunTool(&c.Call, file.PatchCommand(path, patchFile, slices.Concat(options, more)), nil)
+		result, err := file.RunTool(&c.Call, file.PatchCommand(subject.work, patchFile, slices.Concat(options, more)), nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, stream := range []string{"stdout", "stderr"} {
+			result.Set(stream, value.Str(strings.ReplaceAll(value.Text(result.At(stream)), subject.work, path)))
+		}
+		return result, nil
 	}
 	trial, err := run("--dry-run")
 	if err != nil {
@@ -47,6 +61,12 @@ func patch(c *state.Call, path string) (state.Plan, error) {
 			result, err := run()
 			if err == nil && file.ToolFailed(result) {
 				err = errors.New("failed to apply the patch")
+			}
+			if err == nil {
+				err = subject.finish()
+			}
+			if err != nil && subject.work != path {
+				return state.Report{}, fmt.Errorf("%w%s", err, toolOutput(result))
 			}
 			return state.Done("Patch successfully applied", result), err
 		}), nil
@@ -70,10 +90,69 @@ func patch(c *state.Call, path string) (state.Plan, error) {
 			if err != nil {
 				return plan.Report, err
 			}
-			return plan.Report, fileops.WriteText(rejects, text, "")
+			return plan.Report, fileops.WriteText(rejects, strings.ReplaceAll(text, subject.work, path), "")
 		}
 	}
 	return plan, nil
+}
+
+// patchSubject is what the tool works on: a folder itself, and of a single file a private copy, since the tool keeps
+// neither a file's access list nor its other names.
+type patchSubject struct {
+	path, work string
+	mode       fileops.Mode
+}
+
+func newPatchSubject(c *state.Call, path string) (patchSubject, error) {
+	info, err := fileops.Stat(path)
+	if err != nil || info.IsDir() {
+		return patchSubject{path: path, work: path}, err
+	}
+
+	dir, err := os.MkdirTemp("", "brine-")
+	if err != nil {
+		return patchSubject{}, err
+	}
+	c.Defer(func() { _ = fileops.Remove(dir) })
+
+	subject := patchSubject{path: path, work: filepath.Join(dir, filepath.Base(path)), mode: fileops.ModeOf(info.Mode().Perm())}
+	return subject, fileops.CopyFileAs(path, subject.work, fileops.Perms{Mode: subject.mode})
+}
+
+// finish does to the file what the tool did to the copy.
+func (s patchSubject) finish() error {
+	if s.work == s.path {
+		return nil
+	}
+
+	left, err := fileops.ReadDir(filepath.Dir(s.work))
+	if err != nil {
+		return err
+	}
+	var write fileops.Write
+	removed := true
+	for _, entry := range left {
+		suffix, related := strings.CutPrefix(entry.Name(), filepath.Base(s.work))
+		switch mode := fileops.ModeOf(entry.Mode()); {
+		case !related:
+		case suffix != "":
+			write.Backup = suffix
+		case mode != s.mode:
+			removed, write.Perms.Mode = false, mode
+		default:
+			removed = false
+		}
+	}
+	if removed {
+		return fileops.Remove(s.path)
+	}
+
+	patched, err := fileops.Open(s.work)
+	if err != nil {
+		return err
+	}
+	defer patched.Close()
+	return write.To(s.path, patched)
 }
 
 func rejectFile(c *state.Call) (string, error) {
