@@ -48,7 +48,7 @@ var subjects = []subject{
 	{"managed mode", "file.managed", "name: $FILE, replace: false, mode: 400", edits},
 	{"managed over a link", "file.managed", "name: $FILE, contents: $LONG, follow_symlinks: false, backup: minion", 0},
 	{"managed from", "file.managed", "name: $OUT, source: $FILE, mode: keep", 0},
-	{"managed from, bare", "file.managed", "name: $OUT, source: $FILE", 0},
+	{"managed from without a mode", "file.managed", "name: $OUT, source: $FILE", 0},
 	{"decode", "file.decode", "name: $FILE, encoded_data: $LONG", 0},
 	{"serialize", "file.serialize", "name: $FILE, dataset: {key: $LONG}, serializer: json, backup: minion", 0},
 	{"append", "file.append", "name: $FILE, text: $LONG", edits},
