@@ -32,6 +32,27 @@ func Files(beforeName, before, afterName, after string) string {
 // Lines returns the lines of the diff of two lists. Only its headings end in a newline.
 func Lines(before, after []string) []string { return unified("", before, "", after) }
 
+// Origins returns, for each line of after, the index of the line of before that
+// it keeps or takes the place of, or -1 if it was added.
+func Origins(before, after []string) []int {
+	origins := make([]int, 0, len(after))
+	next := 0
+	for _, edit := range append(changes(before, after), span{len(before), len(before), len(after), len(after)}) {
+		for ; next < edit.a0; next++ {
+			origins = append(origins, next)
+		}
+		for ; len(origins) < edit.b1; next++ {
+			if next < edit.a1 {
+				origins = append(origins, next)
+			} else {
+				origins = append(origins, -1)
+			}
+		}
+		next = edit.a1
+	}
+	return origins
+}
+
 // span is the same stretch of both sides: a[a0:a1] and b[b0:b1].
 type span struct{ a0, a1, b0, b1 int }
 

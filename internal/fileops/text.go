@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/brinemesh/brine/internal/textedit"
+	"github.com/brinemesh/brine/internal/textfile"
 )
 
 const (
@@ -36,6 +37,23 @@ func IsText(data string) bool {
 	return odd*10 <= len(head)*3
 }
 
+// isEditable is wider than IsText. A file that an edit names may have a few stray NULs, and any 8-bit encoding.
+func isEditable(text string) bool {
+	head := text[:min(len(text), sniffLength)]
+	controls := 0
+	for _, b := range []byte(head) {
+		if b < ' ' && strings.IndexByte("\n\r\t\f\b\x1b", b) < 0 {
+			controls++
+		}
+	}
+	nuls := strings.Count(head, "\x00")
+
+	// In UTF-16 without a byte order mark, half of the bytes are control characters. In compressed data, a tenth.
+	isWide := controls*5 > len(head)*2
+	isCompressed := (controls-nuls)*20 > len(head) && !utf8.ValidString(head)
+	return !isWide && !isCompressed
+}
+
 // Read returns all of a file of up to MaxText bytes.
 func Read(path string) (string, error) {
 	file, err := Open(path)
@@ -43,7 +61,11 @@ func Read(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
+
 	var data strings.Builder
+	if info, err := file.Stat(); err == nil && info.Size() <= MaxText {
+		data.Grow(int(info.Size()))
+	}
 	if _, err := io.Copy(&data, io.LimitReader(file, MaxText+1)); err != nil {
 		return "", err
 	}
@@ -53,16 +75,39 @@ func Read(path string) (string, error) {
 	return data.String(), nil
 }
 
-// ReadText is Read for a file that must be a regular one and hold text.
+// RequireRegular fails unless path leads to a regular file. Reading any other kind could block, or never end.
+func RequireRegular(path string) error {
+	info, err := Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	return err
+}
+
+// ReadText returns the text of a regular file. To write the file again, use ReadMarked.
 func ReadText(path string) (string, error) {
-	if info, err := Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a regular file", path)
-	}
-	text, err := Read(path)
-	if err == nil && !IsText(text) {
-		return "", fmt.Errorf("%s is a binary file, and cannot be edited as text", path)
-	}
+	text, _, err := ReadMarked(path)
 	return text, err
+}
+
+// ReadMarked returns the text of a regular file and its byte order mark, as textfile.Open does.
+func ReadMarked(path string) (string, textfile.Mark, error) {
+	if err := RequireRegular(path); err != nil {
+		return "", "", err
+	}
+	data, err := Read(path)
+	if err != nil {
+		return "", "", err
+	}
+
+	text, mark, err := textfile.Open(data)
+	if err != nil {
+		return "", "", fmt.Errorf("%s: %w", path, err)
+	}
+	if !isEditable(text) {
+		return "", "", fmt.Errorf("%s is a binary file, or UTF-16 without a byte order mark, and cannot be edited as text", path)
+	}
+	return text, mark, nil
 }
 
 // WriteText gives the file that path leads to a new text. Unless backup is
@@ -73,9 +118,43 @@ func WriteText(path, text, backup string) error {
 
 // AppendLines is Append for lines. It first ends the file's last line, if need be.
 func AppendLines(path string, lines []string) error {
+	if startsWithMark(path) {
+		return appendMarked(path, lines)
+	}
 	return appendTo(path, func(tail string) string {
 		// The tail serves only to show how lines end, and must not start within a CRLF.
-		tail = strings.TrimPrefix(tail, "\n")
+		if len(tail) == sniffLength {
+			tail = strings.TrimPrefix(tail, "\n")
+		}
 		return textedit.Append(tail, lines...)[len(tail):]
 	})
+}
+
+// startsWithMark is false for a file that cannot be read. Some in /sys can only be written, and for
+// any other the write reports the failure.
+func startsWithMark(path string) bool {
+	if info, err := Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	file, err := Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+
+	start := make([]byte, len(textfile.UTF8))
+	size, _ := io.ReadFull(file, start)
+	return textfile.MarkOf(string(start[:size])) != ""
+}
+
+func appendMarked(path string, lines []string) error {
+	text, mark, err := ReadMarked(path)
+	if err != nil {
+		return err
+	}
+	added, err := mark.Save(textedit.Append(text, lines...)[len(text):])
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return Append(path, added[len(mark):])
 }

@@ -43,6 +43,7 @@ func (e *Error) Error() string { return fmt.Sprintf("%s at position %d", e.Reaso
 // Regexp is a compiled pattern.
 type Regexp struct {
 	pattern string
+	body    string   // the pattern in the engine's syntax
 	names   []string // by group number, so the first stands for the whole match
 
 	anywhere, atStart, whole, advancing engine
@@ -100,6 +101,7 @@ func compile(pattern string, flags Flags, timeout time.Duration) (*Regexp, error
 	}
 	re := &Regexp{
 		pattern:   pattern,
+		body:      body,
 		names:     names,
 		anywhere:  between("", ""),
 		atStart:   between(`\A`, ""),

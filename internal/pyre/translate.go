@@ -170,7 +170,7 @@ func (t *translator) escape(start int) (string, kind) {
 	case t.accept("Z"):
 		return `\z`, anchor
 	case t.accept("b"):
-		return strings.ReplaceAll(`(?:(?<=W)(?!W)|(?<!W)(?=W))`, "W", shorthand('w', t.flags)), anchor
+		return wordBoundary(t.flags), anchor
 	case t.accept("B"):
 		return strings.ReplaceAll(`(?:(?<=W)(?=W)|(?<!W)(?!W)(?!\A\z))`, "W", shorthand('w', t.flags)), anchor
 	case t.sees("dDsSwW"):
@@ -183,6 +183,10 @@ func (t *translator) escape(start int) (string, kind) {
 		return t.backReference(start, group), repeatable
 	}
 	return literal(t.escapedChar(), t.flags), repeatable
+}
+
+func wordBoundary(flags Flags) string {
+	return strings.ReplaceAll(`(?:(?<=W)(?!W)|(?<!W)(?=W))`, "W", shorthand('w', flags))
 }
 
 func (t *translator) backReference(start, group int) string {

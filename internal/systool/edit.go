@@ -2,8 +2,8 @@ package systool
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -11,6 +11,8 @@ import (
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/textedit"
+	"github.com/brinemesh/brine/internal/textfile"
 )
 
 // editing keeps jobs and parallel states from undoing each other's edits.
@@ -18,58 +20,83 @@ var editing sync.Mutex
 
 // Lines returns a file's lines without their ends. A missing file has none.
 func Lines(path string) ([]string, error) {
-	text, err := readIfThere(path)
+	text, _, err := readIfThere(path)
 	return SplitLines(text), err
 }
 
-func readIfThere(path string) (string, error) {
-	text, err := fileops.ReadText(path)
+func readIfThere(path string) (string, textfile.Mark, error) {
+	text, mark, err := fileops.ReadMarked(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+		return "", "", nil
 	}
-	return text, err
+	return text, mark, err
 }
 
 // SplitLines returns the lines of a text without their ends.
 func SplitLines(text string) (lines []string) {
-	if !strings.Contains(text, "\n") { // old Macs end lines with CR alone
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
-	for line := range strings.Lines(strings.TrimPrefix(text, byteOrderMark)) {
-		lines = append(lines, strings.TrimRight(line, "\r\n"))
+	for line := range strings.Lines(withLF(text)) {
+		lines = append(lines, strings.TrimSuffix(line, "\n"))
 	}
 	return lines
 }
 
-const byteOrderMark = "\ufeff"
+// endsLinesWithCR reports whether lines end with CR alone, as on old Macs.
+func endsLinesWithCR(text string) bool {
+	return strings.Contains(text, "\r") && !strings.Contains(text, "\n")
+}
+
+func withLF(text string) string {
+	if endsLinesWithCR(text) {
+		return strings.ReplaceAll(text, "\r", "\n")
+	}
+	return textedit.Unix(text)
+}
 
 // Edit passes a file's lines through change and reports whether they differ.
 // Unless dry is set it then stores them, making the file and its folder if need
-// be. The file keeps its owner, mode, kind of line end and byte order mark.
+// be. The file keeps its owner, mode and encoding, and each line keeps its end.
 func Edit(path string, dry bool, change func(lines []string) []string) (changed bool, err error) {
 	editing.Lock()
 	defer editing.Unlock()
-	old, err := readIfThere(path)
+
+	old, mark, err := readIfThere(path)
 	if err != nil {
 		return false, err
 	}
 	lines := SplitLines(old)
 	before := JoinLines(lines)
-	text := JoinLines(change(lines))
-	if text == before || dry {
-		return text != before, nil
+	after := JoinLines(change(lines))
+	if after == before {
+		return false, nil
 	}
-	if first, _, _ := strings.Cut(old, "\n"); strings.HasSuffix(first, "\r") {
-		text = strings.ReplaceAll(text, "\n", "\r\n")
+
+	data, err := mark.Save(withEndsOf(old, after))
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", path, err)
 	}
-	if strings.HasPrefix(old, byteOrderMark) {
-		text = byteOrderMark + text
+	if dry {
+		return true, nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+
+	if err := fileops.MakeDirs(filepath.Dir(path), fileops.Perms{}); err != nil {
 		return false, err
 	}
-	err = fileops.WriteText(path, text, "")
+	err = fileops.WriteText(path, data, "")
 	return err == nil, err
+}
+
+// withEndsOf gives the lines of edited, which all end in LF, the ends that they have in old.
+func withEndsOf(old, edited string) string {
+	unix := withLF(old)
+	unended := unix[strings.LastIndexByte(unix, '\n')+1:]
+	if unended != "" && strings.HasSuffix("\n"+edited, "\n"+unended+"\n") {
+		edited = strings.TrimSuffix(edited, "\n")
+	}
+
+	if endsLinesWithCR(old) {
+		return strings.ReplaceAll(edited, "\n", "\r")
+	}
+	return textedit.KeepLineEnds(old, edited)
 }
 
 // JoinLines ends each line and joins them.

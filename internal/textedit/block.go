@@ -32,8 +32,21 @@ func (b Block) Apply(text string) (string, error) {
 	if places > 1 {
 		return "", errors.New("only one of append_if_not_found, prepend_if_not_found, insert_before_match and insert_after_match is permitted")
 	}
-	newline := Newline(text)
-	content := strings.ReplaceAll(strings.ReplaceAll(b.Content, "\r\n", "\n"), "\n", newline)
+
+	b.Start, b.End, b.Content = Unix(b.Start), chomp(b.End), Unix(b.Content)
+	if chomp(b.Start) == "" || b.End == "" || hasLineBreak(chomp(b.Start)+b.End) {
+		return "", errors.New("marker_start and marker_end must each be one line, and not empty")
+	}
+	// The next run would take the marker for the block's end, and add the rest again.
+	if strings.Index(b.Content+b.End, b.End) < len(b.Content) {
+		return "", errors.New("the content holds marker_end: leave the markers out of it")
+	}
+
+	edited, err := b.set(Unix(text))
+	return KeepLineEnds(text, edited), err
+}
+
+func (b Block) set(text string) (string, error) {
 	var out strings.Builder
 	inside, found := false, false
 	for line := range strings.Lines(text) {
@@ -41,7 +54,7 @@ func (b Block) Apply(text string) (string, error) {
 			out.WriteString(line)
 			inside = strings.Contains(line, b.Start)
 		} else if at := strings.Index(line, b.End); at >= 0 {
-			out.WriteString(content + chomp(line[at:]) + newline)
+			out.WriteString(b.Content + line[at:])
 			inside, found = false, true
 		}
 	}
@@ -51,12 +64,14 @@ func (b Block) Apply(text string) (string, error) {
 	case found:
 		return out.String(), nil
 	}
+
 	all := lines(text)
 	at, err := b.place(all)
 	if err != nil {
 		return "", err
 	}
-	return insert(all, at, b.Start+newline+content+chomp(b.End)+newline, newline), nil
+	newline := Newline(text)
+	return insert(all, at, join([]string{chomp(b.Start), b.Content + b.End}, newline), newline), nil
 }
 
 func (b Block) place(all []string) (int, error) {
@@ -74,7 +89,7 @@ func (b Block) place(all []string) (int, error) {
 		return 0, fmt.Errorf("the pattern that places the block: %w", err)
 	}
 	for i, line := range all {
-		if match, err := re.Search(unixLine(line)); match != nil || err != nil {
+		if match, err := re.Search(line); match != nil || err != nil {
 			if b.After != "" {
 				i++
 			}

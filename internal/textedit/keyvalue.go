@@ -2,6 +2,8 @@ package textedit
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -27,12 +29,16 @@ type KeyValue struct {
 }
 
 // Apply returns the edited text, and a report of the lines that went and came.
-func (k KeyValue) Apply(text string) (edited, report string) {
+func (k KeyValue) Apply(text string) (edited, report string, err error) {
+	if err := k.check(); err != nil {
+		return "", "", err
+	}
+
 	var out, log strings.Builder
 	newline := Newline(text)
 	seen := make([]int, len(k.Settings))
 	for line := range strings.Lines(text) {
-		active := strings.TrimLeft(line, cmp.Or(k.Uncomment, " \t"))
+		active := k.activate(line)
 		key, current, separated := strings.Cut(active, k.Separator)
 		i := slices.IndexFunc(k.Settings, func(s Setting) bool { return same(s.Key, key, k.IgnoreKeyCase) })
 		if !separated || i < 0 {
@@ -51,18 +57,41 @@ func (k KeyValue) Apply(text string) (edited, report string) {
 			out.WriteString(line)
 		default:
 			set := key + k.Separator + setting.Value
-			out.WriteString(set + newline)
+			out.WriteString(set + cmp.Or(line[len(chomp(line)):], newline))
 			log.WriteString("- " + chomp(line) + "\n+ " + set + setting.Note + "\n")
 		}
 		seen[i]++
 	}
-	return k.addMissing(out.String(), log.String(), seen)
+
+	edited, report = k.addMissing(out.String(), log.String(), seen)
+	return edited, report, nil
+}
+
+// activate returns a line without what may stand before its key.
+func (k KeyValue) activate(line string) string {
+	return strings.TrimLeft(line, cmp.Or(k.Uncomment, " \t"))
+}
+
+// check refuses a setting whose line would not read back as that setting alone.
+func (k KeyValue) check() error {
+	if k.Separator == "" || hasLineBreak(k.Separator) {
+		return errors.New("separator must be one line, and not empty")
+	}
+	for _, s := range k.Settings {
+		if hasLineBreak(s.Key + s.Value) {
+			return fmt.Errorf("the key %q and its value must each be one line", s.Key)
+		}
+		if key, _, _ := strings.Cut(k.activate(s.Key+k.Separator), k.Separator); key != s.Key {
+			return fmt.Errorf("the key %q holds the separator, or starts with a space or a character of uncomment", s.Key)
+		}
+	}
+	return nil
 }
 
 func (k KeyValue) addMissing(text, log string, seen []int) (edited, report string) {
 	var missing []string
 	for i, setting := range k.Settings {
-		if seen[i] < k.Count || k.Count < 0 && seen[i] == 0 {
+		if seen[i] == 0 && k.Count != 0 {
 			missing = append(missing, setting.Key+k.Separator+setting.Value)
 		}
 	}

@@ -1,6 +1,7 @@
 package textedit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,13 +47,18 @@ func (l Line) change(all []string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("match: %w", err)
 	}
-	if len(found) > 0 {
-		first := all[found[0]]
-		if l.Mode == "delete" {
-			all = slices.DeleteFunc(all, func(line string) bool { return line == first })
-		} else {
-			all[found[0]] = l.like(first) + first[len(chomp(first)):]
-		}
+	if len(found) == 0 {
+		return strings.Join(all, ""), nil
+	}
+
+	// As in Salt, only the first match counts.
+	first := all[found[0]]
+	switch {
+	case l.Mode == "delete":
+		all = slices.DeleteFunc(all, func(line string) bool { return chomp(line) == chomp(first) })
+	case l.height() == 1 || !l.covers(all, found[0]):
+		end := first[len(chomp(first)):]
+		all[found[0]] = spread(l.like(first), Newline(cmp.Or(end, all[0]))) + end
 	}
 	return strings.Join(all, ""), nil
 }
@@ -86,31 +92,48 @@ func (l Line) add(all []string) (string, error) {
 	case after < 0 || before == after+1:
 		return l.put(all, before, before-1, before-1), nil
 	case before == after+2:
-		all[after+1] = l.like(all[after]) + Newline(all[after])
-	case !slices.ContainsFunc(all, l.is):
+		newline := Newline(all[after+1])
+		all[after+1] = spread(l.like(all[after]), newline) + newline
+	case !l.isIn(all, 0, len(all)):
 		return "", errors.New("found more than one line between after and before")
 	}
 	return strings.Join(all, ""), nil
 }
 
-// put inserts the line before all[at], indented like all[model], unless all[twin] is that line already.
+// put inserts the line before all[at], indented like all[model], unless all[twin] is part of it already.
 func (l Line) put(all []string, at, twin, model int) string {
 	text := strings.Join(all, "")
-	if twin >= 0 && twin < len(all) && l.is(all[twin]) {
+	if l.covers(all, twin) {
 		return text
 	}
 	line := strings.TrimRight(l.Content, " \t\r\n")
 	if model >= 0 {
 		line = l.like(all[model])
 	}
-	return insert(all, at, line+Newline(text), Newline(text))
+	return insert(all, at, join([]string{line}, Newline(text)), Newline(text))
 }
 
-func (l Line) is(line string) bool {
-	if l.Indent {
-		return strings.TrimSpace(line) == strings.TrimSpace(l.Content)
+// height returns how many lines the content has.
+func (l Line) height() int { return 1 + strings.Count(l.like(""), "\n") }
+
+// spread ends the inner lines of a content that has several.
+func spread(content, newline string) string {
+	return strings.ReplaceAll(Unix(content), "\n", newline)
+}
+
+// covers reports whether all[i] is the content, or one of its lines.
+func (l Line) covers(all []string, i int) bool { return l.isIn(all, i-l.height()+1, i+l.height()) }
+
+// isIn reports whether the content stands within all[from:to], as far as those lines exist.
+func (l Line) isIn(all []string, from, to int) bool {
+	height, wanted := l.height(), Unix(l.like(""))
+	for i := max(from, 0); i+height <= min(to, len(all)); i++ {
+		held := Line{Content: Unix(strings.Join(all[i:i+height], "")), Indent: l.Indent}
+		if held.like("") == wanted {
+			return true
+		}
 	}
-	return strings.TrimRight(line, " \t\r\n") == l.like("")
+	return false
 }
 
 // like returns the content, without a line end, indented as model is.

@@ -22,25 +22,41 @@ type Replace struct {
 	NotFound        string
 }
 
-// Apply returns the edited text.
+// Apply returns the edited text. CRLF reads as LF and is kept, unless the pattern or the replacement names a CR.
 func (r Replace) Apply(text string) (string, error) {
 	if r.Append && r.Prepend {
 		return "", errors.New("only one of append_if_not_found and prepend_if_not_found is permitted")
 	}
-	re, err := compile(r.Pattern, r.Flags)
-	if err != nil {
-		return "", fmt.Errorf("pattern: %w", err)
-	}
+
 	repl := r.Repl
 	if r.Literal {
 		repl = strings.ReplaceAll(repl, `\`, `\\`)
+	}
+	if hasCR(r.Pattern) || hasCR(repl) {
+		return r.substitute(text, repl)
+	}
+
+	if strings.Contains(text, "\r\n") {
+		r.NotFound = Unix(r.NotFound)
+	}
+	edited, err := r.substitute(Unix(text), repl)
+	return KeepLineEnds(text, edited), err
+}
+
+func (r Replace) substitute(text, repl string) (string, error) {
+	re, err := compile(r.Pattern, r.Flags)
+	if err != nil {
+		return "", fmt.Errorf("pattern: %w", err)
 	}
 	edited, matches, err := re.Sub(repl, text, r.Count)
 	if err != nil || matches > 0 || !r.Append && !r.Prepend {
 		return edited, err
 	}
+
 	addition := cmp.Or(r.NotFound, r.Repl)
-	switch present, err := Search(text, "^"+pyre.Escape(addition)+`\r?$`, r.Flags|pyre.Multiline); {
+	wholeLines := "^" + pyre.Escape(chomp(Unix(addition))) + "$"
+	present, err := Search(strings.NewReader(text), wholeLines, r.Flags|pyre.Multiline)
+	switch {
 	case present || err != nil:
 		return text, err
 	case r.Prepend:
@@ -68,6 +84,10 @@ func (c Comment) bare() (flags, pattern string) {
 
 // Apply returns the edited text. No line is commented out twice.
 func (c Comment) Apply(text string) (string, error) {
+	if c.Mark == "" || hasLineBreak(c.Mark) {
+		return "", errors.New("char must be one line, and not empty")
+	}
+
 	pattern := c.Regex
 	if c.Undo {
 		flags, bare := c.bare()
@@ -83,12 +103,18 @@ func (c Comment) Apply(text string) (string, error) {
 		case err != nil:
 			return "", err
 		case match != nil && c.Undo:
-			all[i] = strings.TrimLeft(line, c.Mark)
-		case match != nil && !strings.HasPrefix(strings.TrimLeft(line, " \t"), c.Mark):
+			for strings.HasPrefix(all[i], c.Mark) {
+				all[i] = all[i][len(c.Mark):]
+			}
+		case match != nil && !c.marks(line):
 			all[i] = c.Mark + line
 		}
 	}
 	return strings.Join(all, ""), nil
+}
+
+func (c Comment) marks(line string) bool {
+	return strings.HasPrefix(line, c.Mark) || strings.HasPrefix(strings.TrimLeft(line, " \t"), c.Mark)
 }
 
 // Done reports whether text holds a line such as Apply would have left.
@@ -98,5 +124,5 @@ func (c Comment) Done(text string) (bool, error) {
 	if c.Undo {
 		start = "^"
 	}
-	return Search(strings.ReplaceAll(text, "\r\n", "\n"), flags+start+`[ \t]*`+bare, pyre.Multiline|pyre.Unicode)
+	return Search(strings.NewReader(text), flags+start+`[ \t]*`+bare, pyre.Multiline|pyre.Unicode)
 }

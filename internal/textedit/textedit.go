@@ -4,6 +4,7 @@
 package textedit
 
 import (
+	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,7 +35,11 @@ func join(bare []string, newline string) string {
 	if len(bare) == 0 {
 		return ""
 	}
-	return strings.Join(bare, newline) + newline
+	text := strings.Join(bare, newline) + newline
+	if newline == "\r\n" { // one of them may hold several lines
+		text = strings.ReplaceAll(Unix(text), "\n", newline)
+	}
+	return text
 }
 
 // Append adds lines to text, first ending its last line if need be.
@@ -73,15 +78,17 @@ func startsWithWords(text string, words []string) bool {
 	return strings.TrimSpace(rest) == ""
 }
 
-// Search reports whether pattern occurs in text. As on bytes in Python,
-// classes such as \w hold only ASCII.
-func Search(text, pattern string, flags pyre.Flags) (bool, error) {
+// Search reports whether pattern occurs in text. As on bytes in Python, classes
+// such as \w hold only ASCII. CRLF reads as LF, unless the pattern names a CR.
+func Search(text io.Reader, pattern string, flags pyre.Flags) (bool, error) {
 	re, err := compile(pattern, flags)
 	if err != nil {
 		return false, err
 	}
-	match, err := re.Search(text)
-	return match != nil, err
+	if !hasCR(pattern) {
+		text = UnixReader(text)
+	}
+	return re.OccursIn(text)
 }
 
 func compile(pattern string, flags pyre.Flags) (*pyre.Regexp, error) {
@@ -94,6 +101,8 @@ func compile(pattern string, flags pyre.Flags) (*pyre.Regexp, error) {
 func lines(text string) []string { return slices.Collect(strings.Lines(text)) }
 
 func chomp(line string) string { return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r") }
+
+func hasLineBreak(text string) bool { return strings.ContainsAny(text, "\r\n") }
 
 // unixLine is a line as a pattern should see it, so that $ works before CRLF.
 func unixLine(line string) string {

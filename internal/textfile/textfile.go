@@ -7,6 +7,7 @@ package textfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -56,6 +57,11 @@ func Open(data string) (string, Mark, error) {
 		return "", "", errors.New("the file is not valid UTF-16; save it as UTF-8")
 	}
 	return text, mark, nil
+}
+
+// NewReader streams the text of a file that is only searched. Damaged UTF-16 reads as U+FFFD.
+func NewReader(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 }
 
 // MarkOf returns the mark that data starts with.

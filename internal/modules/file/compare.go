@@ -28,8 +28,8 @@ func (c *Content) heldBy(path string, info fs.FileInfo) (bool, error) {
 		return false, nil
 	}
 	if c.file == nil {
-		held, err := os.ReadFile(path)
-		return string(held) == c.text, err
+		held, err := fileops.Read(path)
+		return held == c.text, err
 	}
 	want, err := c.sum()
 	if err != nil {

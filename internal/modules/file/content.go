@@ -10,21 +10,19 @@ import (
 	"unicode/utf8"
 
 	"github.com/brinemesh/brine/internal/fileops"
-	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/textedit"
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const linesParams = "path:str, *args, **kwargs"
+const linesParams = "path:str, *args, **kwargs(are refused, but for args, which gives the lines as a list)"
 
 var contentFunctions = []module.Function{
 	{Name: "file.read", Params: "path:str, binary:bool=False", ReadOnly: true, Run: read, Doc: "Return a file's text, or with binary its bytes."},
 	{Name: "file.write", Params: linesParams, Run: withLines("Wrote", write), Doc: "Replace a file's text with the given lines."},
 	{Name: "file.append", Params: linesParams, Run: withLines("Wrote", appendLines), Doc: "Add lines to the end of a file."},
-	{Name: "file.prepend", Params: linesParams, Run: withLines("Prepended", prepend), Doc: "Add lines to the start of a file."},
-	{Name: "file.search", Params: "path:str, pattern:str, flags=8, bufsize=1, ignore_if_missing:bool=False, multiline:bool=False", ReadOnly: true, Run: search,
+	{Name: "file.prepend", Params: linesParams, Run: withLines("Prepended", Prepend), Doc: "Add lines to the start of a file."},
+	{Name: "file.search", Params: "path:str, pattern:str, flags=8, " + bufsizeParam + ", ignore_if_missing:bool=False, multiline:bool=False", ReadOnly: true, Run: search,
 		Doc: "Report whether a pattern occurs in a file."},
 	{Name: "file.contains", Params: "path:str, text:str", ReadOnly: true, Run: examines(contains), Doc: "Report whether a file holds some text."},
 	{Name: "file.contains_regex", Params: "path:str, regex:str, lchar:str=''", ReadOnly: true, Run: examines(containsRegex), Doc: "Report whether a line of a file matches a pattern."},
@@ -77,86 +75,30 @@ func write(path string, lines []string) error {
 }
 
 func appendLines(path string, lines []string) error {
-	if _, err := os.Stat(path); err != nil {
+	if _, err := fileops.Stat(path); err != nil {
 		return err
 	}
 	return fileops.AppendLines(path, lines)
 }
 
-func prepend(path string, lines []string) error {
-	text, err := fileops.ReadText(path)
+// Prepend puts lines before the text of a file, which it makes if need be.
+func Prepend(path string, lines []string) error {
+	text, mark, err := fileops.ReadMarked(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return fileops.WriteText(path, textedit.Prepend(text, lines...), "")
-}
-
-func search(c *module.Call) (value.Value, error) {
-	flags, err := regexFlags(c.Value("flags"))
+	data, err := mark.Save(textedit.Prepend(text, lines...))
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	if value.Truth(c.Optional("multiline")) {
-		flags |= pyre.Multiline
-	}
-	text, err := fileops.ReadText(Path(c, "path"))
-	if err != nil {
-		return value.False, unlessIgnored(c, err)
-	}
-	found, err := textedit.Search(text, c.Str("pattern"), flags)
-	return value.Bool(found), err
-}
-
-// unlessIgnored drops the error of a missing file if ignore_if_missing is set.
-func unlessIgnored(c *module.Call, err error) error {
-	if errors.Is(err, fs.ErrNotExist) && c.Bool("ignore_if_missing") {
-		return nil
-	}
-	return err
-}
-
-// examines asks a question of a file's text. A missing file answers False.
-func examines(holds func(c *module.Call, text string) (bool, error)) runner {
-	return func(c *module.Call) (value.Value, error) {
-		path := Path(c, "path")
-		if !fileops.IsFile(path) {
-			return value.False, nil
-		}
-		text, err := fileops.Read(path)
-		if err != nil {
-			return nil, err
-		}
-		found, err := holds(c, strings.ReplaceAll(text, "\r\n", "\n"))
-		return value.Bool(found), err
-	}
-}
-
-func contains(c *module.Call, text string) (bool, error) {
-	return strings.Contains(text, strings.TrimSpace(c.Str("text"))), nil
-}
-
-func containsGlob(c *module.Call, text string) (bool, error) {
-	return glob.Match(c.Str("glob_expr"), text), nil
-}
-
-func containsRegex(c *module.Call, text string) (bool, error) {
-	re, err := pyre.Compile(c.Str("regex"), 0)
-	if err != nil {
-		return false, err
-	}
-	for line := range strings.Lines(text) {
-		if match, err := re.Search(strings.TrimLeft(line, c.Str("lchar"))); match != nil || err != nil {
-			return match != nil, err
-		}
-	}
-	return false, nil
+	return fileops.WriteText(path, data, "")
 }
 
 func seekRead(c *module.Call) (value.Value, error) {
 	if size := c.Int("size"); size < 0 || size > fileops.MaxText {
 		return nil, module.BadArgument("size must be from 0 to %d", fileops.MaxText)
 	}
-	file, err := os.Open(Path(c, "path"))
+	file, err := fileops.Open(Path(c, "path"))
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +108,7 @@ func seekRead(c *module.Call) (value.Value, error) {
 }
 
 func seekWrite(c *module.Call) (value.Value, error) {
-	file, err := os.OpenFile(Path(c, "path"), os.O_WRONLY, 0)
+	file, err := fileops.OpenExisting(Path(c, "path"), os.O_WRONLY)
 	if err != nil {
 		return nil, err
 	}
@@ -175,5 +117,10 @@ func seekWrite(c *module.Call) (value.Value, error) {
 }
 
 func truncate(c *module.Call) (value.Value, error) {
-	return value.None, os.Truncate(Path(c, "path"), int64(c.Int("length")))
+	file, err := fileops.OpenExisting(Path(c, "path"), os.O_WRONLY)
+	if err != nil {
+		return nil, err
+	}
+	err = file.Truncate(int64(c.Int("length")))
+	return value.None, errors.Join(err, file.Close())
 }

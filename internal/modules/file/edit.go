@@ -1,6 +1,7 @@
 package file
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -9,23 +10,26 @@ import (
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/textedit"
+	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
 // The runs of parameters that a function and its state share.
 const (
-	ReplaceParams = "pattern:str, repl:str, count:int=0, flags=8, bufsize=1, append_if_not_found:bool=False, prepend_if_not_found:bool=False, not_found_content:str=None, backup='.bak'"
-	LineParams    = "content:str=None, match:str=None, mode:str=None, location:str=None, before:str=None, after:str=None, show_changes:bool=True, backup:bool=False, quiet:bool=False, indent:bool=True"
+	ReplaceParams = "pattern:str, repl:str, count:int=0, flags=8, " + bufsizeParam + ", append_if_not_found:bool=False, prepend_if_not_found:bool=False, not_found_content:str=None, backup='.bak'"
+	LineParams    = "content:str=None, match:str=None, mode:str=None, location:str=None, before:str=None, after:str=None, show_changes:bool=True, backup:bool=False"
 	MarkerParams  = "marker_start:str='#-- start managed zone --', marker_end:str='#-- end managed zone --'"
 	BlockParams   = "content:str='', append_if_not_found:bool=False, prepend_if_not_found:bool=False, backup='.bak'"
 	PlaceParams   = "insert_before_match:str=None, insert_after_match:str=None"
 	CommentParams = "regex:str, char:str='#', backup='.bak'"
 )
 
+const bufsizeParam = "~bufsize=1(it only sizes a buffer)"
+
 var editFunctions = []module.Function{
 	{Name: "file.replace", Run: replace, Doc: "Replace the matches of a pattern in a file, and return the diff.",
-		Params: "path:str, " + ReplaceParams + ", dry_run:bool=False, search_only:bool=False, show_changes:bool=True, ignore_if_missing:bool=False, preserve_inode=True, backslash_literal:bool=False"},
-	{Name: "file.line", Params: "path:str, " + LineParams, Run: line, Doc: "Insert, ensure, replace or delete a line, and return the diff."},
+		Params: "path:str, " + ReplaceParams + ", dry_run:bool=False, search_only:bool=False, show_changes:bool=True, ignore_if_missing:bool=False, preserve_inode:bool=True, backslash_literal:bool=False"},
+	{Name: "file.line", Params: "path:str, " + LineParams + ", quiet:bool=False, indent:bool=True", Run: line, Doc: "Insert, ensure, replace or delete a line, and return the diff."},
 	{Name: "file.blockreplace", Run: blockreplace, Doc: "Set the text between two markers, and return the diff.",
 		Params: "path:str, " + MarkerParams + ", " + BlockParams + ", dry_run:bool=False, show_changes:bool=True, append_newline:bool=False, " + PlaceParams},
 	{Name: "file.comment", Params: "path:str, " + CommentParams, Run: comment(false), Doc: "Comment out the lines that start with a match."},
@@ -43,16 +47,22 @@ type Edit struct {
 	Path, Before, After string
 	// Backup is the suffix under which Apply keeps the old text, if any.
 	Backup string
+	Inode  fileops.InodeRule
+
+	mark textfile.Mark
 }
 
 // PlanEdit reads a file and works out its new text. The argument backup, if there is one, names the backup.
 func PlanEdit(c *module.Call, path string, editor Editor) (Edit, error) {
-	edit := Edit{Path: path, Backup: backupSuffix(c)}
-	var err error
-	if edit.Before, err = fileops.ReadText(path); err == nil {
-		edit.After, err = editor(edit.Before)
+	before, mark, err := fileops.ReadMarked(path)
+	if err != nil {
+		return Edit{}, err
 	}
-	return edit, err
+	after, err := editor(before)
+	if err != nil {
+		return Edit{}, err
+	}
+	return Edit{Path: path, Before: before, After: after, Backup: backupSuffix(c), mark: mark}, nil
 }
 
 // backupSuffix returns what the argument backup adds to a file's name. True stands for the time.
@@ -83,7 +93,11 @@ func (e Edit) Apply() error {
 	if !e.Changed() {
 		return nil
 	}
-	return fileops.WriteText(e.Path, e.After, e.Backup)
+	data, err := e.mark.Save(e.After)
+	if err != nil {
+		return fmt.Errorf("%s: %w", e.Path, err)
+	}
+	return fileops.Write{Backup: e.Backup, Inode: e.Inode}.To(e.Path, strings.NewReader(data))
 }
 
 // perform plans an edit of the file at path, and unless dry applies it.
@@ -114,27 +128,40 @@ func regexFlags(v value.Value) (pyre.Flags, error) {
 	return flags, nil
 }
 
-// Replacer returns the edit that ReplaceParams describe.
-func Replacer(c *module.Call) Editor {
-	return func(text string) (string, error) {
-		flags, err := regexFlags(c.Value("flags"))
-		if err != nil {
-			return "", err
-		}
-		return textedit.Replace{
-			Pattern: c.Str("pattern"), Repl: c.Str("repl"), Flags: flags, Count: c.Int("count"), Literal: c.Bool("backslash_literal"),
-			Append: c.Bool("append_if_not_found"), Prepend: c.Bool("prepend_if_not_found"), NotFound: c.Str("not_found_content"),
-		}.Apply(text)
+// PlanReplace works out the edit that ReplaceParams describe. It is written into
+// the file itself, so that a bind mount of the file shows it.
+func PlanReplace(c *module.Call, path string) (Edit, error) {
+	flags, err := regexFlags(c.Value("flags"))
+	if err != nil {
+		return Edit{}, err
 	}
+
+	edit, err := PlanEdit(c, path, textedit.Replace{
+		Pattern: c.Str("pattern"), Repl: c.Str("repl"), NotFound: c.Str("not_found_content"),
+		Flags: flags, Count: c.Int("count"), Literal: c.Bool("backslash_literal"),
+		Append: c.Bool("append_if_not_found"), Prepend: c.Bool("prepend_if_not_found"),
+	}.Apply)
+	edit.Inode = fileops.KeepInode
+	return edit, err
 }
 
 func replace(c *module.Call) (value.Value, error) {
 	if c.Bool("search_only") {
+		if c.Bool("append_if_not_found") || c.Bool("prepend_if_not_found") {
+			return nil, module.BadArgument("search_only excludes append_if_not_found and prepend_if_not_found")
+		}
 		return search(c)
 	}
-	edit, err := perform(c, Replacer(c), c.Bool("dry_run"))
+
+	edit, err := PlanReplace(c, Path(c, "path"))
+	if !c.Bool("preserve_inode") {
+		edit.Inode = fileops.NewInode
+	}
+	if err == nil && !c.Bool("dry_run") {
+		err = edit.Apply()
+	}
 	if err != nil {
-		return value.False, unlessIgnored(c, err)
+		return value.False, UnlessIgnored(c, err)
 	}
 	return edit.Shown(c.Bool("show_changes")), nil
 }
@@ -154,8 +181,10 @@ func LineEditor(c *module.Call) Editor {
 }
 
 func line(c *module.Call) (value.Value, error) {
-	if c.Bool("quiet") && !fileops.IsFile(Path(c, "path")) {
-		return value.False, nil
+	if c.Bool("quiet") {
+		if found, err := isRegular(Path(c, "path")); !found {
+			return value.False, err
+		}
 	}
 	edit, err := perform(c, LineEditor(c), dryRun(c))
 	return edit.Shown(c.Bool("show_changes") && edit.Changed()), err

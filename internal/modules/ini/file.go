@@ -2,11 +2,13 @@ package ini
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/textedit"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -15,46 +17,6 @@ import (
 type File struct {
 	separator string
 	items     []item
-}
-
-// item is a heading, an option with the lines that continue it, or any other line.
-type item struct {
-	text, section string
-	heading       bool
-	key, value    string
-}
-
-func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
-
-func isComment(trimmed string) bool {
-	return strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, ";")
-}
-
-func (f *File) cut(line string) (key, text string) {
-	key, text, found := strings.Cut(strings.TrimLeft(line, " \t"), f.separator)
-	if !found {
-		return "", ""
-	}
-	return strings.TrimSpace(key), strings.TrimSpace(text)
-}
-
-func (f *File) read(lines []string) {
-	var last item
-	for _, line := range lines {
-		next := item{text: line, section: last.section}
-		switch trimmed := strings.TrimSpace(line); {
-		case trimmed == "" || isComment(trimmed):
-		case len(trimmed) > 2 && trimmed[0] == '[' && trimmed[len(trimmed)-1] == ']':
-			next.section, next.heading = trimmed[1:len(trimmed)-1], true
-		case last.key != "" && len(indentOf(line)) > len(indentOf(last.text)):
-			last.text, last.value = last.text+"\n"+line, last.value+"\n"+line
-			f.items[len(f.items)-1] = last
-			continue
-		default:
-			next.key, next.value = f.cut(line)
-		}
-		f.items, last = append(f.items, next), next
-	}
 }
 
 // Edit lets change work on a file, and stores the result unless dry is set or change fails.
@@ -94,10 +56,27 @@ func (f *File) has(section string) bool {
 }
 
 // RemoveOption returns the value that the option had, or None.
-func (f *File) RemoveOption(section, key string) value.Value {
+func (f *File) RemoveOption(section, key string) (value.Value, error) {
+	if err := f.checkExtent(section, key); err != nil {
+		return nil, err
+	}
 	old := f.Options(section).At(key)
-	f.items = slices.DeleteFunc(f.items, func(it item) bool { return it.section == section && it.key == key && key != "" })
-	return old
+	f.items = slices.DeleteFunc(f.items, isOption(section, key))
+	return old, nil
+}
+
+func isOption(section, key string) func(item) bool {
+	return func(it item) bool { return it.section == section && it.key == key && key != "" }
+}
+
+// checkExtent refuses to drop an option's further lines if they may be other options.
+func (f *File) checkExtent(section, key string) error {
+	named := isOption(section, key)
+	if slices.ContainsFunc(f.items, func(it item) bool { return named(it) && it.doubtful }) {
+		return fmt.Errorf("the lines that are indented below the option '%s' may be its value, or options of their own: "+
+			"indent the options alike, or set a value of several lines", key)
+	}
+	return nil
 }
 
 // RemoveSection returns the options that the section had, or None if there was no such section.
@@ -106,6 +85,19 @@ func (f *File) RemoveSection(section string) value.Value {
 		return value.None
 	}
 	old := f.Options(section)
+
+	// The comments right above another heading are about that section.
+	above := ""
+	for i, it := range slices.Backward(f.items) {
+		switch {
+		case it.heading:
+			above = it.section
+		case above != "" && it.section == section && isComment(strings.TrimSpace(it.text)):
+			f.items[i].section = above
+		default:
+			above = ""
+		}
+	}
 	f.items = slices.DeleteFunc(f.items, func(it item) bool { return it.section == section })
 	return old
 }
@@ -149,6 +141,10 @@ func (f *File) Update(wanted *value.Dict) (*value.Dict, error) {
 }
 
 func (f *File) addSection(section string) error {
+	if reread, _ := Heading("[" + section + "]"); reread != section {
+		return module.BadArgument("the section '%s' cannot be written: its name would end early", section)
+	}
+
 	if n := len(f.items); n > 0 && strings.TrimSpace(f.items[n-1].text) != "" {
 		f.items = append(f.items, item{section: f.items[n-1].section})
 	}
@@ -157,27 +153,38 @@ func (f *File) addSection(section string) error {
 }
 
 func (f *File) set(section, key string, v value.Value, changes *value.Dict) error {
-	text, old := strings.TrimRight(strings.TrimLeft(value.Text(v), " \t"), " \t\r\n"), f.Options(section).At(key)
-	if value.Equal(old, value.Str(text)) {
+	text := strings.TrimRight(strings.TrimLeft(textedit.Unix(value.Text(v)), " \t"), " \t\r\n")
+	old := f.Options(section).At(key)
+	at, replace, indent := f.placeFor(section, key)
+	// Further lines stand as far in from their option as they were given.
+	indented := strings.ReplaceAll(text, "\n", "\n"+indent)
+	if value.Equal(old, value.Str(text)) || value.Equal(old, value.Str(indented)) {
 		return nil
 	}
+
 	separator := f.separator
 	if strings.TrimSpace(separator) != "" {
 		separator = " " + separator + " "
 	}
-	option := item{text: key + separator + text, section: section, key: key, value: text}
+	line := indent + key + separator + indented
 	reread := File{separator: f.separator}
-	reread.read(systool.SplitLines(option.text))
-	if _, nested := v.(*value.Dict); nested || len(reread.items) != 1 || key == "" || reread.items[0].key != key {
-		return module.BadArgument("the option '%s' cannot be written: it needs a plain name and a value whose further lines are indented", key)
+	reread.read(strings.Split(line, "\n"))
+	_, nested := v.(*value.Dict)
+	if nested || strings.ContainsAny(line, "\r\x00") || len(reread.items) != 1 || key == "" || reread.items[0].key != key {
+		return module.BadArgument("the option '%s' cannot be written: it needs a plain name, and a value whose further lines "+
+			"are indented. If those look like options, start the value on the second line", key)
 	}
-	at, replace, indent := f.placeFor(section, key)
-	option.text = indent + strings.ReplaceAll(option.text, "\n", "\n"+indent)
+	if !strings.Contains(text, "\n") {
+		if err := f.checkExtent(section, key); err != nil {
+			return err
+		}
+	}
+
 	if replace {
 		f.items[at] = item{key: key, section: section}
-		f.RemoveOption(section, key)
+		f.items = slices.DeleteFunc(f.items, isOption(section, key))
 	}
-	f.items = slices.Insert(f.items, at, option)
+	f.items = slices.Insert(f.items, at, item{text: line, section: section, key: key, value: indented})
 	changes.Set(key, Difference(old, value.Str(text)))
 	return nil
 }
@@ -185,7 +192,7 @@ func (f *File) set(section, key string, v value.Value, changes *value.Dict) erro
 // placeFor finds an option's own line, else one on which it is commented out,
 // else the end of the section's options. The indent is that of its neighbours.
 func (f *File) placeFor(section, key string) (at int, replace bool, indent string) {
-	commented := -1
+	commented, indentThere := -1, ""
 	for i, it := range f.items {
 		switch {
 		case it.section != section:
@@ -197,12 +204,12 @@ func (f *File) placeFor(section, key string) (at int, replace bool, indent strin
 			at = i + 1
 		case commented < 0 && strings.HasPrefix(it.text, "#") && indentOf(strings.TrimLeft(it.text, "#")) == "":
 			if name, _ := f.cut(strings.TrimLeft(it.text, "#")); name == key {
-				commented = i
+				commented, indentThere = i, indent
 			}
 		}
 	}
 	if commented >= 0 {
-		return commented, true, indent
+		return commented, true, indentThere
 	}
 	// An option outside any section goes below the comments that open the file.
 	for section == "" && at < len(f.items) && f.items[at].section == "" && strings.TrimSpace(f.items[at].text) != "" {

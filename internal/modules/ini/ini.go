@@ -30,10 +30,15 @@ func onFile(act func(*module.Call, *File) (value.Value, error)) func(*module.Cal
 }
 
 func getAll(_ *module.Call, f *File) (value.Value, error) {
-	all := f.Options("")
+	all := value.NewDict()
+	sections := map[string]*value.Dict{"": all}
 	for _, it := range f.items {
-		if it.heading {
-			all.Set(it.section, f.Options(it.section))
+		if sections[it.section] == nil {
+			sections[it.section] = value.NewDict()
+			all.Set(it.section, sections[it.section])
+		}
+		if it.key != "" {
+			sections[it.section].Set(it.key, value.Str(it.value))
 		}
 	}
 	return all, nil
@@ -48,7 +53,7 @@ func getSection(c *module.Call, f *File) (value.Value, error) {
 }
 
 func removeOption(c *module.Call, f *File) (value.Value, error) {
-	return f.RemoveOption(c.Str("section"), c.Str("option")), nil
+	return f.RemoveOption(c.Str("section"), c.Str("option"))
 }
 
 func removeSection(c *module.Call, f *File) (value.Value, error) {

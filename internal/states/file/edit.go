@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/diff"
+	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/textedit"
+	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -22,8 +25,8 @@ func editing(changes *value.Dict) step {
 	return step{"Changes would be made", "Changes were made", changes, changes}
 }
 
-func planEdit(c *state.Call, path string, editor file.Editor) (state.Plan, error) {
-	edit, err := file.PlanEdit(&c.Call, path, editor)
+// planOf takes the results of file.PlanEdit.
+func planOf(c *state.Call, edit file.Edit, err error) (state.Plan, error) {
 	if err != nil || !edit.Changed() {
 		return state.Unchanged(nothingToEdit), err
 	}
@@ -31,10 +34,8 @@ func planEdit(c *state.Call, path string, editor file.Editor) (state.Plan, error
 }
 
 func replace(c *state.Call, path string) (state.Plan, error) {
-	if c.Bool("ignore_if_missing") && !fileops.Exists(path) {
-		return state.Unchanged(nothingToEdit), nil
-	}
-	return planEdit(c, path, file.Replacer(&c.Call))
+	edit, err := file.PlanReplace(&c.Call, path)
+	return planOf(c, edit, file.UnlessIgnored(&c.Call, err))
 }
 
 func blockreplace(c *state.Call, path string) (state.Plan, error) {
@@ -46,7 +47,10 @@ func blockreplace(c *state.Call, path string) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	return planEdit(c, path, file.BlockEditor(&c.Call, strings.Join(pieces, "\n")+strings.Join(texts, "")))
+
+	content := strings.Join(pieces, "\n") + strings.Join(texts, "")
+	edit, err := file.PlanEdit(&c.Call, path, file.BlockEditor(&c.Call, content))
+	return planOf(c, edit, err)
 }
 
 func line(c *state.Call, path string) (state.Plan, error) {
@@ -54,7 +58,11 @@ func line(c *state.Call, path string) (state.Plan, error) {
 	if err = cmp.Or(err, requireOwners(c, perms)); err != nil {
 		return state.Plan{}, err
 	}
-	work, err := file.Wanted{Path: fileops.RealPath(path), Perms: perms}.Plan(&c.Call)
+	resolved, err := fileops.Resolve(path)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	work, err := file.Wanted{Path: resolved, Perms: perms}.Plan(&c.Call)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -107,28 +115,26 @@ func keyvalue(c *state.Call, path string) (state.Plan, error) {
 	} else if single {
 		pairs = value.NewDict().Set(c.Str("key"), c.Value("value"))
 	}
-	if c.Bool("ignore_if_missing") && !fileops.Exists(path) {
-		return state.Unchanged(nothingToEdit), nil
-	}
+
 	editor := textedit.KeyValue{
 		Separator: c.Str("separator"), Count: c.Int("count"), Uncomment: c.Str("uncomment"),
 		IgnoreKeyCase: c.Bool("key_ignore_case"), IgnoreValCase: c.Bool("value_ignore_case"),
 		Append: c.Bool("append_if_not_found"), Prepend: c.Bool("prepend_if_not_found"),
 	}
 	for key, v := range pairs.All() {
-		setting := textedit.Setting{Key: value.Text(key), Value: value.Text(v)}
+		setting := textedit.Setting{Key: value.Text(key), Value: strings.TrimRight(value.Text(v), "\r\n")}
 		if _, isText := v.(value.Str); !isText {
 			setting.Note = " (from " + v.TypeName() + " type)" // YAML's yes becomes True, which may surprise
 		}
 		editor.Settings = append(editor.Settings, setting)
 	}
 	var report string
-	edit, err := file.PlanEdit(&c.Call, path, func(text string) (edited string, _ error) {
-		edited, report = editor.Apply(text)
-		return edited, nil
+	edit, err := file.PlanEdit(&c.Call, path, func(text string) (edited string, err error) {
+		edited, report, err = editor.Apply(text)
+		return edited, err
 	})
 	if err != nil || !edit.Changed() {
-		return state.Unchanged(nothingToEdit), err
+		return state.Unchanged(nothingToEdit), file.UnlessIgnored(&c.Call, err)
 	}
 	if !c.Bool("show_changes") {
 		report = file.HiddenDiff
@@ -159,6 +165,12 @@ func sourceTexts(c *state.Call) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+
+		// The text goes into another file, and takes that one's encoding.
+		text, _, err = textfile.Open(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", fetch.Redact(url), err)
+		}
 		texts = append(texts, text)
 	}
 	return texts, nil
@@ -183,16 +195,18 @@ func planAddition(c *state.Call, path string, has func(text, chunk string) bool)
 	} else if chunks == nil {
 		chunks = c.Strings("text")
 	}
-	a := &addition{c: c, path: path, exists: fileops.Exists(path)}
-	if a.exists {
-		a.text, err = fileops.ReadText(path)
+
+	text, err := fileops.ReadText(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
+	a := &addition{c: c, path: path, text: text, exists: err == nil}
 	for _, chunk := range chunks {
 		if !has(a.text, chunk) {
 			a.lines = append(a.lines, textedit.Split(chunk)...)
 		}
 	}
-	return a, err
+	return a, nil
 }
 
 func (a *addition) plan(verb, shown string, write func() error) (state.Plan, error) {
@@ -214,10 +228,10 @@ func (a *addition) plan(verb, shown string, write func() error) (state.Plan, err
 
 // hasExactly reports whether text holds chunk as it is or, as Salt also takes it, as a pattern.
 func hasExactly(text, chunk string) bool {
-	if strings.Contains(text, chunk) {
+	if strings.Contains(textedit.Unix(text), textedit.Unix(chunk)) {
 		return true
 	}
-	found, _ := textedit.Search(text, chunk, pyre.Multiline) // plain text need not be a valid pattern
+	found, _ := textedit.Search(strings.NewReader(text), chunk, pyre.Multiline) // plain text need not be a valid pattern
 	return found
 }
 
@@ -244,5 +258,5 @@ func prependText(c *state.Call, path string) (state.Plan, error) {
 		a.lines = nil
 	}
 	after := textedit.Prepend(a.text, a.lines...)
-	return a.plan("Prepended", diff.Text(a.text, after), func() error { return fileops.WriteText(path, after, "") })
+	return a.plan("Prepended", diff.Text(a.text, after), func() error { return file.Prepend(path, a.lines) })
 }

@@ -17,7 +17,9 @@ var editFunctions = []state.Function{
 	{Name: "file.prepend", Params: addParams + ", header:bool=None", Plan: at(prependText), Doc: "Add to the start of a file each text that it lacks.\n\nWith header, the text counts only if the file starts with it."},
 	{Name: "file.replace", Plan: at(replace), Doc: "Replace the matches of a pattern in a file.",
 		Params: "name:str, " + file.ReplaceParams + ", show_changes:bool=True, ignore_if_missing:bool=False, backslash_literal:bool=False"},
-	{Name: "file.line", Params: "name:str, " + file.LineParams + ", create:bool=False, user=None, group=None, file_mode=None", Plan: at(line), Doc: "Insert, ensure, replace or delete a line."},
+	{Name: "file.line", Plan: at(line), Doc: "Insert, ensure, replace or delete a line.",
+		Params: "name:str, " + file.LineParams + ", ~quiet=False(a missing file fails the state either way), " +
+			"indent:bool=True, create:bool=False, user=None, group=None, file_mode=None"},
 	{Name: "file.blockreplace", Plan: at(blockreplace), Doc: "Keep the text between two markers.",
 		Params: "name:str, " + file.MarkerParams + ", " + textSources + ", " + file.BlockParams + ", show_changes:bool=True, append_newline:bool=None, " + file.PlaceParams},
 	{Name: "file.accumulated", Params: "name:str, filename:str, text:list, **kwargs", Plan: accumulated, Doc: "Gather text for a later file.managed template or file.blockreplace, which require_in or watch_in names."},

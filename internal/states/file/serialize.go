@@ -10,14 +10,19 @@ import (
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/state"
-	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/textedit"
 	"github.com/brinemesh/brine/internal/value"
 )
 
 func serialize(c *state.Call, path string) (state.Plan, error) {
-	if !c.Bool("create") && !fileops.IsFile(path) {
+	info, err := fileops.LookBehind(path)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if !c.Bool("create") && (info == nil || !info.Mode().IsRegular()) {
 		return unchanged("File %s is not present and is not set for creation", path)
 	}
+
 	format, formatErr := chooseFormat(c)
 	data, dataErr := dataset(c)
 	wanted, wantedErr := file.WantedAt(&c.Call, path)
@@ -26,34 +31,59 @@ func serialize(c *state.Call, path string) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	wanted.Perms = perms
-	existing := value.None
-	if c.Bool("merge_if_exists") && fileops.IsFile(path) {
-		if existing, err = readData(c, path, format); err != nil {
+
+	old := existing{data: value.None}
+	if c.Bool("merge_if_exists") {
+		old, err = readExisting(c, path, format)
+		if err != nil {
 			return refuse("read the data in %s: %w", path, err)
 		}
+	} else if len(c.List("deserializer_opts")) > 0 {
+		c.Warn("deserializer_opts has no effect without merge_if_exists.")
 	}
-	before, _ := existing.(*value.Dict)
+
+	before, _ := old.data.(*value.Dict)
 	after, _ := data.(*value.Dict)
-	if value.Truth(existing) && (before == nil || after == nil) {
+	if value.Truth(old.data) && (before == nil || after == nil) {
 		return refuse("merge_if_exists needs a dictionary, both in %s and as the dataset", path)
-	} else if before != nil && after != nil {
-		if data = value.Merge(value.Clone(before), after, false); value.Equal(data, before) {
+	}
+	merges := before != nil && after != nil
+	if merges {
+		after = merged(before, format.respell(after))
+		if sameData(after, before) {
 			return planFile(c, wanted) // its layout and comments stay
 		}
+		data = after
 	}
-	text, err := format.write(c, data, flatten(c.List("serializer_opts")))
-	if err == nil {
-		text, err = file.Encode(&c.Call, text+"\n")
-	}
+
+	wanted.Content, err = serialized(c, format, data, old)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	wanted.Content = file.Literal(text)
 	plan, err := planFile(c, wanted)
-	if merged, _ := data.(*value.Dict); before != nil && merged != nil && !wanted.HideDiff && plan.Changes != nil {
-		plan.Changes.Set("diff", dataDiff(before, merged))
+	if merges && !wanted.HideDiff && plan.Changes != nil {
+		plan.Changes.Set("diff", dataDiff(before, after))
 	}
 	return plan, err
+}
+
+// serialized writes data with the byte order mark and the line ends of the file that it was merged into, if any.
+func serialized(c *state.Call, f format, data value.Value, old existing) (*file.Content, error) {
+	text, err := f.write(c, data, flatten(c.List("serializer_opts")))
+	if err != nil {
+		return nil, err
+	}
+	text += "\n"
+	if !strings.Contains(text, "\r\n") {
+		text = textedit.KeepLineEnds(old.text, text)
+	}
+
+	text, err = old.mark.Save(text)
+	if err != nil {
+		return nil, err
+	}
+	text, err = file.Encode(&c.Call, text)
+	return file.Literal(text), err
 }
 
 func chooseFormat(c *state.Call) (format, error) {
@@ -100,38 +130,4 @@ func flatten(items []value.Value) *value.Dict {
 		}
 	}
 	return all
-}
-
-func readData(c *state.Call, path string, f format) (value.Value, error) {
-	if f.read == nil {
-		return nil, errors.New("this serializer cannot be read back, as merge_if_exists needs")
-	}
-	text, err := fileops.Read(path)
-	if err == nil {
-		text, err = textfile.Decode([]byte(text))
-	}
-	if err != nil || strings.TrimSpace(text) == "" {
-		return value.None, err
-	}
-	return f.read(text, flatten(c.List("deserializer_opts")))
-}
-
-// dataDiff returns the old and new values of the keys that a merge changed, at any depth.
-func dataDiff(before, after *value.Dict) *value.Dict {
-	changes := value.NewDict()
-	for key, now := range after.All() {
-		was, existed := before.Lookup(key)
-		if !existed {
-			was = value.Str("<_null_>")
-		} else if value.Equal(was, now) {
-			continue
-		}
-		entry := value.NewDict().Set("new", now).Set("old", was)
-		wasDict, _ := was.(*value.Dict)
-		if nowDict, _ := now.(*value.Dict); wasDict != nil && nowDict != nil {
-			entry = dataDiff(wasDict, nowDict)
-		}
-		_ = changes.Put(key, entry) // it is a key already
-	}
-	return changes
 }

@@ -42,24 +42,43 @@ func optionsPresent(c *state.Call, f *ini.File) (*value.Dict, error) {
 	if err != nil || !c.Bool("strict") || sections.Len() == 0 {
 		return changes, err
 	}
-	prune := func(section string, wanted *value.Dict) *value.Dict {
-		removed := value.NewDict()
-		for option := range f.Options(section).All() {
-			if name := value.Text(option); !slices.ContainsFunc(wanted.Keys(), func(key value.Value) bool { return value.Text(key) == name }) {
-				removed.Set(name, ini.Difference(f.RemoveOption(section, name), value.None))
-			}
-		}
-		return removed
+
+	removed, err := prune(f, "", sections)
+	if err != nil {
+		return nil, err
 	}
-	changes.Update(prune("", sections))
+	changes.Update(removed)
+
 	for key, v := range sections.All() {
-		if options, isSection := v.(*value.Dict); isSection {
-			if removed := prune(value.Text(key), options); removed.Len() > 0 {
-				value.Merge(changes, value.NewDict().Set(value.Text(key), removed), false)
-			}
+		options, isSection := v.(*value.Dict)
+		if !isSection {
+			continue
+		}
+		removed, err := prune(f, value.Text(key), options)
+		if err != nil {
+			return nil, err
+		}
+		if removed.Len() > 0 {
+			value.Merge(changes, value.NewDict().Set(value.Text(key), removed), false)
 		}
 	}
 	return changes, nil
+}
+
+// prune removes the options of a section that are not wanted, and returns the changes.
+func prune(f *ini.File, section string, wanted *value.Dict) (*value.Dict, error) {
+	kept, removed := names(wanted), value.NewDict()
+	for _, name := range names(f.Options(section)) {
+		if slices.Contains(kept, name) {
+			continue
+		}
+		old, err := f.RemoveOption(section, name)
+		if err != nil {
+			return nil, err
+		}
+		removed.Set(name, ini.Difference(old, value.None))
+	}
+	return removed, nil
 }
 
 // names reads a list, a dictionary's keys, or one name.
@@ -81,12 +100,21 @@ func optionsAbsent(c *state.Call, f *ini.File) (*value.Dict, error) {
 	for key, options := range c.Dict("sections").All() {
 		section, removed := value.Text(key), value.NewDict()
 		for _, option := range names(options) {
-			if old := f.RemoveOption(section, option); !value.IsNone(old) {
+			old, err := f.RemoveOption(section, option)
+			if err != nil {
+				return nil, err
+			}
+			if !value.IsNone(old) {
 				changes.Set(section, removed.Set(option, old))
 			}
 		}
+
 		if _, isList := value.Sequence(options); !isList {
-			if old := f.RemoveOption("", section); !value.IsNone(old) {
+			old, err := f.RemoveOption("", section)
+			if err != nil {
+				return nil, err
+			}
+			if !value.IsNone(old) {
 				changes.Set(section, old)
 			}
 		}
