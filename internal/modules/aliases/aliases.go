@@ -3,6 +3,7 @@ package aliases
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/module"
@@ -35,11 +36,17 @@ func parse(lines []string) (entries []entry) {
 		if strings.IndexAny(text, " \t") == 0 && len(entries) > 0 {
 			last := &entries[len(entries)-1]
 			last.target, last.lines = strings.TrimSpace(last.target+" "+strings.TrimSpace(text)), append(last.lines, i)
-		} else if name, target, ok := strings.Cut(text, ":"); ok {
-			entries = append(entries, entry{strings.TrimSpace(name), strings.TrimSpace(target), comment, []int{i}})
+			continue
 		}
+
+		// A line that is not understood gets no name, and keeps the lines that continue it.
+		name, target, ok := strings.Cut(text, ":")
+		if !ok {
+			name = ""
+		}
+		entries = append(entries, entry{strings.TrimSpace(name), strings.TrimSpace(target), comment, []int{i}})
 	}
-	return entries
+	return slices.DeleteFunc(entries, func(e entry) bool { return e.name == "" })
 }
 
 // cutComment splits a line before the space that leads to a # outside quotes.

@@ -71,15 +71,28 @@ type entry struct {
 // rewrites only the lines that it concerns.
 type Tab struct {
 	above   []string
+	mark    string
 	entries []entry
 }
 
+// splitLines ends lines as cron does, to which a CR is part of the command.
+func splitLines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, strings.TrimSuffix(line, "\n"))
+	}
+	return lines
+}
+
+func isMark(line string) bool { return strings.TrimRight(line, "\r") == managedMark }
+
 func parse(text string) *Tab {
-	t := &Tab{above: systool.SplitLines(text)}
-	mark := slices.Index(t.above, managedMark)
+	t := &Tab{above: splitLines(text), mark: managedMark}
+	mark := slices.IndexFunc(t.above, isMark)
 	if mark < 0 {
 		return t
 	}
+	t.mark = t.above[mark]
+
 	var comments []string
 	for _, line := range t.above[mark+1:] {
 		e := parseEntry(line)
@@ -124,7 +137,7 @@ func parseEntry(line string) entry {
 func (j *Job) annotate(comments []string) {
 	var texts []string
 	for _, line := range comments {
-		text, identifier, found := strings.Cut(strings.TrimPrefix(line[1:], " "), identifierMark)
+		text, identifier, found := strings.Cut(strings.TrimPrefix(strings.TrimRight(line[1:], "\r"), " "), identifierMark)
 		if found {
 			text, j.Identifier = strings.TrimRight(text, " "), strings.TrimSpace(identifier)
 		}
@@ -136,7 +149,7 @@ func (j *Job) annotate(comments []string) {
 }
 
 func (t *Tab) String() string {
-	lines := append(slices.Clone(t.above), managedMark)
+	lines := append(slices.Clone(t.above), t.mark)
 	for _, e := range t.entries {
 		lines = append(lines, e.lines...)
 	}

@@ -47,15 +47,23 @@ func settle(wanted, old []string) []string {
 	return settled
 }
 
+// AnyTime returns a job with five empty time fields, which RemoveJob takes to fit any.
+func AnyTime(command, identifier string) Job {
+	return Job{
+		Command: strings.TrimSpace(command), Identifier: strings.TrimSpace(identifier),
+		When: make([]string, len(timeFields)),
+	}
+}
+
 // JobOf reads a job's times and comment from those arguments that a function declares.
 func JobOf(args *module.Args, command, identifier string) (Job, error) {
-	job := Job{Command: strings.TrimSpace(command), Identifier: strings.TrimSpace(identifier), When: make([]string, len(timeFields))}
+	job := AnyTime(command, identifier)
 	for i, field := range timeFields {
 		if args.Declares(field.name) {
 			job.When[i] = strings.ToLower(args.Str(field.name))
 		}
 	}
-	if args.Declares("special") && (args.Has("special") || !args.Declares("minute") && args.Declares("cmd")) {
+	if args.Declares("special") && (args.Has("special") || !args.Declares("minute")) {
 		job.When = []string{args.Str("special")}
 	}
 	if !args.Declares("comment") {
@@ -66,6 +74,12 @@ func JobOf(args *module.Args, command, identifier string) (Job, error) {
 	}
 	if job.Command == "" || job.special() != strings.HasPrefix(job.When[0], "@") {
 		return job, module.BadArgument("a job needs a command, and only special may and must start with @")
+	}
+	if strings.Contains(strings.Join(job.When, ""), "=") {
+		return job, module.BadArgument("a time field cannot hold =, which would make a variable of the job")
+	}
+	if strings.Contains(args.Str("comment"), identifierMark) {
+		return job, module.BadArgument("a comment cannot hold %s, which would make the job another", identifierMark)
 	}
 	return job, cmp.Or(systool.CheckWords("each time field", job.When...), systool.CheckLine("the command", job.Command), systool.CheckLine("identifier", job.Identifier))
 }

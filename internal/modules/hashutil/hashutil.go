@@ -2,17 +2,18 @@
 package hashutil
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/brinemesh/brine/internal/fetch"
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -102,7 +103,7 @@ func decodeFile(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return value.True, os.WriteFile(c.Str("outfile"), data, 0o666)
+	return value.True, fileops.Write{}.To(c.Str("outfile"), bytes.NewReader(data))
 }
 
 func sign(c *module.Call, hashType string) ([]byte, error) {

@@ -89,8 +89,9 @@ func setComment(c *module.Call) (value.Value, error) {
 }
 
 func setHost(c *module.Call) (value.Value, error) {
-	ip, names := c.Str("ip"), strings.Fields(c.Str("alias"))
-	if err := Check([]string{ip}, names, c.Str("comment")); err != nil {
+	ip := c.Str("ip")
+	names, err := SplitNames(c.Str("alias"))
+	if err := cmp.Or(err, Check([]string{ip}, names, c.Str("comment"))); err != nil {
 		return value.None, err
 	}
 	return value.True, Edit(c, false, func(t *Table) {

@@ -77,6 +77,18 @@ func Check(ips, names []string, comment string) error {
 	return cmp.Or(systool.CheckWords("a host name", names...), systool.CheckLine("comment", comment))
 }
 
+// SplitNames returns the host names in some texts, each of which may hold several on one line.
+func SplitNames(texts ...string) ([]string, error) {
+	var names []string
+	for _, text := range texts {
+		if err := systool.CheckLine("a host name", strings.TrimSpace(text)); err != nil {
+			return nil, err
+		}
+		names = append(names, strings.Fields(text)...)
+	}
+	return names, nil
+}
+
 // Addresses returns the addresses that have a name.
 func (t *Table) Addresses(name string) (ips []string) {
 	for _, line := range t.lines {

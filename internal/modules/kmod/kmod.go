@@ -127,6 +127,9 @@ func runTool(c *module.Call, before []string, args ...string) (changed []string,
 // Load loads a module unless it is built in, and returns those that changed.
 func Load(c *module.Call, mod string, persist, dry bool) (changed []string, err error) {
 	words, name := strings.Fields(mod), canonical(mod)
+	if err := systool.CheckLine("a module with its parameters", strings.TrimSpace(mod)); err != nil {
+		return nil, err
+	}
 	if err := systool.CheckWords("a module's name and each parameter", append([]string{name}, words...)...); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package mount
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -51,9 +52,15 @@ func At(name string) (*Active, error) {
 	return nil, err
 }
 
+func isTag(device string) bool {
+	tag, _, _ := strings.Cut(device, "=")
+	return slices.Contains([]string{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}, strings.ToUpper(tag))
+}
+
 // Resolve returns the path of a device that is named by a link, or by a tag such as UUID=.
 func Resolve(ctx context.Context, device string) (string, error) {
-	if tag, text, _ := strings.Cut(device, "="); slices.Contains([]string{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}, strings.ToUpper(tag)) {
+	if isTag(device) {
+		tag, text, _ := strings.Cut(device, "=")
 		found, err := systool.Run(ctx, "findfs", strings.ToUpper(tag)+"="+text)
 		if err != nil {
 			return "", err
@@ -73,6 +80,10 @@ func Mount(ctx context.Context, e Entry, makeFolder bool, user string) error {
 			return err
 		}
 	}
+	if err := checkLinks(e.Name, e.Device); err != nil {
+		return err
+	}
+
 	args := []string{"mount", "-o", e.Options}
 	if e.Type != "" {
 		args = append(args, "-t", e.Type)
@@ -81,6 +92,16 @@ func Mount(ctx context.Context, e Entry, makeFolder bool, user string) error {
 		args = append(args, e.Device)
 	}
 	return systool.RunAs(ctx, user, append(args, e.Name)...)
+}
+
+// checkLinks refuses a path on which mount would follow a user's link to what is not that user's.
+func checkLinks(paths ...string) error {
+	for _, path := range paths {
+		if _, err := fileops.Resolve(path); strings.HasPrefix(path, "/") && errors.Is(err, fileops.ErrUsersLink) {
+			return err
+		}
+	}
+	return nil
 }
 
 // MakeFolder makes a mount point.
@@ -96,6 +117,9 @@ func Remount(ctx context.Context, e Entry, user string) error {
 
 // Unmount unmounts a mount point or a device.
 func Unmount(ctx context.Context, name, user string) error {
+	if err := checkLinks(name); err != nil {
+		return err
+	}
 	return systool.RunAs(ctx, user, "umount", "--", name)
 }
 

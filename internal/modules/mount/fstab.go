@@ -28,11 +28,14 @@ const (
 
 // unescape also reads a backslash before a space, which Salt's trees write.
 func unescape(field string) string {
-	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`, `\043`, "#", `\ `, " ").Replace(field)
+	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\015`, "\r", `\134`, `\`, `\043`, "#", `\ `, " ").Replace(field)
 }
 
 func escape(field string) string {
-	return strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(field)
+	if rest, looksLikeComment := strings.CutPrefix(field, "#"); looksLikeComment {
+		return `\043` + escape(rest)
+	}
+	return strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, "\r", `\015`, `\`, `\134`).Replace(field)
 }
 
 // Normal returns the entry as it would be read back from the file.
@@ -44,9 +47,21 @@ func (e Entry) Normal() Entry {
 	return e
 }
 
+// cutComment splits a line before the space that leads to a field which starts with #.
+func cutComment(line string) (text, comment string) {
+	for i := range len(line) {
+		if line[i] == '#' && (i == 0 || line[i-1] == ' ' || line[i-1] == '\t') {
+			text = strings.TrimRight(line[:i], " \t")
+			return text, line[len(text):]
+		}
+	}
+	return line, ""
+}
+
 func parseEntry(line string) (e Entry, ok bool) {
-	fields := strings.Fields(line)
-	if len(fields) < 3 || fields[0][0] == '#' {
+	text, _ := cutComment(line)
+	fields := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == '\t' || r == '\r' })
+	if len(fields) < 3 {
 		return e, false
 	}
 	fields = append(fields, "", "", "")
@@ -57,15 +72,17 @@ func parseEntry(line string) (e Entry, ok bool) {
 }
 
 func (e Entry) String() string {
-	device := escape(e.Device)
-	if rest, looksLikeComment := strings.CutPrefix(device, "#"); looksLikeComment {
-		device = `\043` + rest
-	}
-	return fmt.Sprintf("%s\t\t%s\t%s\t%s\t%d %d", device, escape(e.Name), escape(e.Type), escape(e.Options), e.Dump, e.Pass)
+	return fmt.Sprintf("%s\t\t%s\t%s\t%s\t%d %d", escape(e.Device), escape(e.Name), escape(e.Type), escape(e.Options), e.Dump, e.Pass)
 }
 
 func (e Entry) fields() *value.Dict {
 	return systool.Record("device name fstype opts dump pass_num", systool.Text, e.Device, e.Name, e.Type, e.Options, strconv.Itoa(e.Dump), strconv.Itoa(e.Pass))
+}
+
+// sorted returns the entry with its options in order. As in Salt, their order is no difference.
+func (e Entry) sorted() Entry {
+	e.Options = strings.Join(slices.Sorted(slices.Values(e.OptionList())), ",")
+	return e
 }
 
 // OptionList returns the options one by one.
@@ -82,48 +99,95 @@ func Entries(config string) (entries []Entry, err error) {
 	return entries, err
 }
 
-// matcher returns the test for the lines that an entry replaces.
-func (e Entry) matcher(keys []string) (func(Entry) bool, error) {
-	if len(keys) == 0 || slices.Equal(keys, []string{"auto"}) {
-		// One device of these kinds may well be mounted in several places.
-		const shared = "none tmpfs ramfs overlay sysfs proc fusectl debugfs securityfs devtmpfs cgroup cgroup2 nfs nfs4 glusterfs btrfs"
-		if keys = []string{"device"}; slices.Contains(strings.Fields(shared), e.Type) || slices.Contains(e.OptionList(), "bind") {
-			keys = []string{"name"}
-		}
+// ownsDevice reports whether the entry's device has only one place, as a disk
+// has. A label such as "tmpfs", a share or a folder may be mounted in many.
+func (e Entry) ownsDevice() bool {
+	if e.Type == "swap" || !strings.HasPrefix(e.Name, "/") {
+		return true
 	}
-	own := e.fields()
+
+	const shared = "none tmpfs ramfs overlay sysfs proc devpts devtmpfs cgroup cgroup2 btrfs fuse"
+	kind, _, _ := strings.Cut(e.Type, ".")
+	isBind := slices.Contains(e.OptionList(), "bind") || slices.Contains(e.OptionList(), "rbind")
+	isDisk := isTag(e.Device) || strings.HasPrefix(e.Device, "/") && !strings.HasPrefix(e.Device, "//")
+	return isDisk && !isBind && !slices.Contains(strings.Fields(shared), kind)
+}
+
+func isAuto(keys []string) bool { return len(keys) == 0 || slices.Equal(keys, []string{"auto"}) }
+
+func hasPlace(line, name string) bool {
+	e, _ := parseEntry(line)
+	return e.Name == name
+}
+
+// matchers returns the tests for the lines that an entry replaces. The first that finds a line counts.
+func (e Entry) matchers(keys []string) ([]func(Entry) bool, error) {
+	if isAuto(keys) {
+		return []func(Entry) bool{
+			func(other Entry) bool { return other.Device == e.Device && other.Name == e.Name },
+			func(other Entry) bool {
+				if e.ownsDevice() {
+					return other.Device == e.Device && other.ownsDevice()
+				}
+				return other.Name == e.Name
+			},
+		}, nil
+	}
+
+	own := e.sorted().fields()
 	if slices.ContainsFunc(keys, func(key string) bool { return !own.Has(key) }) {
 		return nil, module.BadArgument("match_on must be auto, or any of device, name, fstype, opts, dump and pass_num")
 	}
-	return func(other Entry) bool {
-		return !slices.ContainsFunc(keys, func(key string) bool { return own.At(key) != other.fields().At(key) })
-	}, nil
+	return []func(Entry) bool{func(other Entry) bool {
+		theirs := other.sorted().fields()
+		return !slices.ContainsFunc(keys, func(key string) bool { return own.At(key) != theirs.At(key) })
+	}}, nil
 }
 
 // SetEntry adds an entry to a file like fstab or, unless keep is set, puts it in
-// place of those that agree with it on the keys. It returns Present, New or Change.
+// place of the one that agrees with it on the keys. It returns Present, New or Change.
 func SetEntry(config string, e Entry, matchOn []string, keep, dry bool) (outcome string, err error) {
-	if e.Device == "" || e.Name == "" || e.Type == "" || e.Device[0] == '#' {
-		return "", module.BadArgument("an entry needs a device, a mount point and a type")
+	if e.Device == "" || e.Name == "" || e.Type == "" || e.Device[0] == '#' || strings.Contains(e.String(), "\x00") {
+		return "", module.BadArgument("an entry needs a device, a mount point and a type, without a NUL")
 	}
-	matches, err := e.matcher(matchOn)
+	matchers, err := e.matchers(matchOn)
 	if err != nil {
 		return "", err
 	}
+
 	_, err = systool.Edit(config, dry, func(lines []string) []string {
-		for i, line := range lines {
-			if other, ok := parseEntry(line); ok && matches(other) {
-				if outcome = cmp.Or(outcome, Present); other != e && !keep {
-					lines[i], outcome = e.String(), Change
-				}
-			}
+		found := matching(lines, matchers)
+		// Of a device that has several places, none is the one that moves.
+		if found == nil || isAuto(matchOn) && e.ownsDevice() && len(found) > 1 && !hasPlace(lines[found[0]], e.Name) {
+			outcome = New
+			return append(lines, e.String())
 		}
-		if outcome == "" {
-			lines, outcome = append(lines, e.String()), New
+
+		outcome = Present
+		for _, i := range found {
+			if other, _ := parseEntry(lines[i]); other.sorted() != e.sorted() && !keep {
+				_, comment := cutComment(lines[i])
+				lines[i], outcome = e.String()+comment, Change
+			}
 		}
 		return lines
 	})
 	return outcome, err
+}
+
+// matching returns the indexes of the lines that the first successful matcher finds.
+func matching(lines []string, matchers []func(Entry) bool) (found []int) {
+	for _, matches := range matchers {
+		for i, line := range lines {
+			if other, ok := parseEntry(line); ok && matches(other) {
+				found = append(found, i)
+			}
+		}
+		if found != nil {
+			break
+		}
+	}
+	return found
 }
 
 // RemoveEntry removes the entries of a mount point, and only a device's if one is named.

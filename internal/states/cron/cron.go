@@ -15,18 +15,24 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
+// unusedWhenAbsent lets a state go from cron.present to cron.absent with no other change.
+const unusedWhenAbsent = "~minute=None" + knownBy + ", ~hour=None" + knownBy + ", ~daymonth=None" + knownBy +
+	", ~month=None" + knownBy + ", ~dayweek=None" + knownBy + ", ~comment=None" + knownBy + ", ~commented=None" + knownBy
+
+const knownBy = "(a job is known by its identifier or command)"
+
 // Functions lists the cron states.
 var Functions = []state.Function{
-	{Name: "cron.present", Platforms: systool.Unix, Plan: onJob("set", (*cron.Tab).SetJob),
+	{Name: "cron.present", Platforms: systool.Unix, Plan: jobPresent,
 		Params: "name:str, user:str='root', minute:str='*', hour:str='*', daymonth:str='*', month:str='*', dayweek:str='*', comment:str=None, commented:bool=False, identifier=False, special:str=None",
 		Doc: "Keep a command in a user's crontab.\n\nThe job is known by its identifier, which is the command unless given: give one to be able to change the command. " +
 			"A time field may be random, or a range such as '10:20' to draw from once. special is a time such as @daily."},
-	{Name: "cron.absent", Params: "name:str, user:str='root', identifier=False, special:str=None, **kwargs", Platforms: systool.Unix, Plan: onJob("removed", (*cron.Tab).RemoveJob),
+	{Name: "cron.absent", Params: "name:str, user:str='root', identifier=False, special:str=None, *, " + unusedWhenAbsent + ", **kwargs", Platforms: systool.Unix, Plan: jobAbsent,
 		Doc: "Keep a job out of a user's crontab.\n\nA job that runs at a time such as @daily needs that as special."},
 	{Name: "cron.env_present", Params: "name:str, value:str=None, user:str='root'", Platforms: systool.Unix, Plan: variablePresent, Doc: "Keep a variable in a user's crontab."},
 	{Name: "cron.env_absent", Params: "name:str, user:str='root'", Platforms: systool.Unix, Plan: variableAbsent, Doc: "Keep a variable out of a user's crontab."},
-	{Name: "cron.file", Platforms: systool.Unix, Plan: file, Doc: "Keep a user's whole crontab the same as the source that is the state's name.",
-		Params: "name:str, source_hash:str='', source_hash_name:str=None, user:str='root', template=None, context:dict=None, replace:bool=True, defaults:dict=None, !backup='', **kwargs"},
+	{Name: "cron.file", Platforms: systool.Unix, Relays: true, Plan: file, Doc: "Keep a user's whole crontab the same as the source that is the state's name.",
+		Params: "name:str, source_hash:str='', source_hash_name:str=None, user:str='root', template=None, context:dict=None, replace:bool=True, defaults:dict=None, !backup='', **kwargs(go to file.managed)"},
 }
 
 func editing(c *state.Call, participle string, change func(*cron.Tab) cron.Outcome) (state.Plan, error) {
@@ -37,20 +43,31 @@ func editing(c *state.Call, participle string, change func(*cron.Tab) cron.Outco
 	})
 }
 
-func onJob(participle string, act func(*cron.Tab, cron.Job) cron.Outcome) state.Planner {
-	return func(c *state.Call) (state.Plan, error) {
-		var identifier string
-		if given := c.Value("identifier"); given == value.False {
-			identifier = c.Str("name")
-		} else if !value.IsNone(given) {
-			identifier = value.Text(given)
-		}
-		job, err := cron.JobOf(&c.Args, c.Str("name"), identifier)
-		if err != nil {
-			return state.Plan{}, err
-		}
-		return editing(c, participle, func(t *cron.Tab) cron.Outcome { return act(t, job) })
+func identifierOf(c *state.Call) string {
+	switch given := c.Value("identifier"); {
+	case given == value.False:
+		return c.Str("name")
+	case value.IsNone(given):
+		return ""
+	default:
+		return value.Text(given)
 	}
+}
+
+func jobPresent(c *state.Call) (state.Plan, error) {
+	job, err := cron.JobOf(&c.Args, c.Str("name"), identifierOf(c))
+	if err != nil {
+		return state.Plan{}, err
+	}
+	return editing(c, "set", func(t *cron.Tab) cron.Outcome { return t.SetJob(job) })
+}
+
+func jobAbsent(c *state.Call) (state.Plan, error) {
+	job := cron.AnyTime(c.Str("name"), identifierOf(c))
+	if c.Has("special") {
+		job.When = []string{c.Str("special")}
+	}
+	return editing(c, "removed", func(t *cron.Tab) cron.Outcome { return t.RemoveJob(job) })
 }
 
 func variablePresent(c *state.Call) (state.Plan, error) {

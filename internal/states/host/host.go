@@ -2,6 +2,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,10 +25,11 @@ var Functions = []state.Function{
 
 func present(c *state.Call) (state.Plan, error) {
 	name, ips, comment := c.Str("name"), c.Strings("ip"), c.Str("comment")
-	if err := hosts.Check(ips, strings.Fields(name), comment); err != nil {
+	names, err := hosts.SplitNames(name)
+	if err := cmp.Or(err, hosts.Check(ips, names, comment)); err != nil {
 		return state.Plan{}, err
 	}
-	if len(ips) == 0 || strings.TrimSpace(name) == "" {
+	if len(ips) == 0 || len(names) == 0 {
 		return state.Plan{}, module.BadArgument("name and ip must not be empty")
 	}
 	return rehearse.Shown("The host "+name, "set", func(dry bool) (*value.Dict, error) {
@@ -36,7 +38,7 @@ func present(c *state.Call) (state.Plan, error) {
 			value.Merge(changes, value.NewDict().Set(kind, value.NewDict().Set(ip, value.NewList(value.Str(what)))), true)
 		}
 		err := hosts.Edit(&c.Call, dry, func(t *hosts.Table) {
-			for _, name := range strings.Fields(name) {
+			for _, name := range names {
 				for _, ip := range ips {
 					if t.Add(ip, name) {
 						note("added", ip, name)
@@ -62,11 +64,17 @@ func present(c *state.Call) (state.Plan, error) {
 }
 
 func absent(c *state.Call) (state.Plan, error) {
+	names, err := hosts.SplitNames(c.Str("name"))
+	if err != nil {
+		return state.Plan{}, err
+	}
 	return rehearse.Plan("The host "+c.Str("name"), "removed", func(dry bool) (*value.Dict, error) {
 		removed := false
 		err := hosts.Edit(&c.Call, dry, func(t *hosts.Table) {
 			for _, ip := range c.Strings("ip") {
-				removed = t.Remove(ip, c.Str("name")) || removed
+				for _, name := range names {
+					removed = t.Remove(ip, name) || removed
+				}
 			}
 		})
 		return rehearse.Unless(err, rehearse.If(removed, "host", c.Value("name")))
@@ -74,8 +82,9 @@ func absent(c *state.Call) (state.Plan, error) {
 }
 
 func only(c *state.Call) (state.Plan, error) {
-	ip, names := c.Str("name"), strings.Fields(strings.Join(c.Strings("hostnames"), " "))
-	if err := hosts.Check([]string{ip}, names, ""); err != nil {
+	ip := c.Str("name")
+	names, err := hosts.SplitNames(c.Strings("hostnames")...)
+	if err := cmp.Or(err, hosts.Check([]string{ip}, names, "")); err != nil {
 		return state.Plan{}, err
 	}
 	wanted := strings.Join(names, " ")

@@ -21,7 +21,7 @@ var Functions = []state.Function{
 	{Name: "mount.mounted", Platforms: systool.Linux, Plan: mounted, OnWatch: remounted,
 		Params: "name:str, device:str, fstype:str, mkmnt:bool=False, opts:list='defaults', dump:int=0, pass_num:int=0, config:str='/etc/fstab', persist:bool=True, mount:bool=True, " +
 			"user:str=None, match_on:list='auto', device_name_regex:list=None, extra_mount_invisible_options:list=None, extra_mount_invisible_keys:list=None, " +
-			"extra_mount_ignore_fs_keys:dict=None, extra_mount_translate_options:dict=None, hidden_opts:list=None, !bind_mount_copy_active_opts=None, **kwargs",
+			"extra_mount_ignore_fs_keys:dict=None, extra_mount_translate_options:dict=None, hidden_opts:list=None, !bind_mount_copy_active_opts=False, **kwargs",
 		Doc: "Keep a device mounted on a path, and in fstab.\n\nOther options lead to a remount, as does a watch. Another device there is unmounted first, unless it matches device_name_regex. " +
 			"hidden_opts names options that the kernel does not report."},
 	{Name: "mount.unmounted", Params: "name:str, device:str=None, config:str='/etc/fstab', persist:bool=False, user:str=None, **kwargs", Platforms: systool.Linux, Plan: unmounted,
@@ -29,7 +29,7 @@ var Functions = []state.Function{
 	{Name: "mount.swap", Params: "name:str, persist:bool=True, config:str='/etc/fstab'", Platforms: systool.Linux, Plan: swap, Doc: "Keep a swap device or file in use, and in fstab."},
 	{Name: "mount.fstab_present", Platforms: systool.Linux, Plan: fstabPresent, Doc: "Keep an entry in fstab for the device that is the state's name.\n\nA new entry is mounted too, unless mount is False.",
 		Params: "name:str, fs_file:str, fs_vfstype:str, fs_mntops:list='defaults', fs_freq:int=0, fs_passno:int=0, !mount_by=None, config:str='/etc/fstab', mount:bool=True, " +
-			"match_on:list='auto', not_change:bool=False, fs_mount=True"},
+			"match_on:list='auto', not_change:bool=False, ~fs_mount=True(it is for AIX)"},
 	{Name: "mount.fstab_absent", Params: "name:str, fs_file:str, !mount_by=None, config:str='/etc/fstab'", Platforms: systool.Linux, Plan: fstabAbsent, Doc: "Keep a device's entry for a mount point out of fstab."},
 }
 
