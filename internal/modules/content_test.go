@@ -236,6 +236,18 @@ func TestGPG(t *testing.T) {
 	} {
 		newSite(t, map[string]string{"pillar/p.sls": files[0], "minion.d/g.conf": files[1]}).expect(want, "pillar.items")
 	}
+
+	// A fleet asks for many secrets at once, and gpg-agent has memory for only a few requests with an RSA key.
+	gpg("", "--passphrase", "", "--quick-generate-key", "fleet@example.com", "rsa2048", "encr")
+	message = gpg("swordfish\n", "--armor", "--encrypt", "--recipient", "fleet@example.com")
+	s := newSite(t, map[string]string{"minion.d/g.conf": keys})
+	var jobs sync.WaitGroup
+	for i := range 64 {
+		name := fmt.Sprint("secret", i)
+		s.put(name, strings.Replace(message, "\n", "\nComment: "+name+"\n", 1)) // equal messages would share a run
+		jobs.Go(func() { s.expect("swordfish", "slsutil.renderer", filepath.Join(s.dir, name), "default_renderer=gpg") })
+	}
+	jobs.Wait()
 }
 
 func TestCopiesKeepModesAndLinks(t *testing.T) {

@@ -273,6 +273,9 @@ func nestedKeyFilter(change func(c *py.Call, old, given value.Value) value.Value
 			inner, ok := dict.At(step).(*value.Dict)
 			if !ok {
 				inner = value.NewDict()
+				if c.Bool(4) {
+					inner = value.NewOrderedDict()
+				}
 				dict.Set(step, inner)
 			}
 			dict = inner

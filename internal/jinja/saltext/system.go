@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"os/user"
 	"path"
 	"path/filepath"
 	"unicode/utf8"
 
 	"github.com/brinemesh/brine/internal/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -45,8 +45,8 @@ func systemFilters() py.Funcs {
 			if !c.Given(0) {
 				return value.Int(os.Geteuid())
 			}
-			if account, err := user.Lookup(c.Str(0)); err == nil {
-				return toNumber(value.Str(account.Uid))
+			if account := py.Must(passwd.UserNamed(c.Context(), c.Str(0))); account != nil {
+				return value.Int(account.UID)
 			}
 			return value.None
 		}),

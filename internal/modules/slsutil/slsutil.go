@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileserver"
@@ -21,10 +22,10 @@ var Functions = []module.Function{
 	{Name: "slsutil.update", Params: "dest:dict, upd:dict, recursive_update:bool=True, merge_lists:bool=False", ReadOnly: true, Run: update, Doc: "Merge upd into dest, in place."},
 	{Name: "slsutil.merge", Params: "obj_a:dict, obj_b:dict, " + mergeOptions, ReadOnly: true, Run: merge, Doc: "Return two dictionaries merged, by the strategy smart, recurse, overwrite, list or none."},
 	{Name: "slsutil.merge_all", Params: "lst:list, " + mergeOptions, ReadOnly: true, Run: mergeAll, Doc: "Return a list of dictionaries merged in order."},
-	{Name: "slsutil.renderer", Params: "path:str=None, string:str=None, default_renderer:str='jinja|yaml', **kwargs", Run: renderer,
-		Doc: "Render a file or a text, and return the result.\n\nFurther keywords become template variables."},
-	{Name: "slsutil.serialize", Params: "serializer:str, obj, **mod_kwargs", ReadOnly: true, Run: serialize, Doc: "Write a value as json or yaml."},
-	{Name: "slsutil.deserialize", Params: "serializer:str, stream_or_string:str, **mod_kwargs", ReadOnly: true, Run: deserialize, Doc: "Read a value from json or yaml."},
+	{Name: "slsutil.renderer", Params: "path:str=None, string:str=None, default_renderer:str='jinja|yaml', **kwargs(become variables of the template; saltenv also picks the environment)", Run: renderer,
+		Doc: "Render a file or a text, and return the result."},
+	{Name: "slsutil.serialize", Params: "serializer:str, obj, **mod_kwargs(are the options of the serializer)", ReadOnly: true, Run: serialize, Doc: "Write a value as json or yaml."},
+	{Name: "slsutil.deserialize", Params: "serializer:str, stream_or_string:str, **mod_kwargs(are refused, since neither format has options)", ReadOnly: true, Run: deserialize, Doc: "Read a value from json or yaml."},
 	{Name: "slsutil.banner", ReadOnly: true, Run: banner, Doc: "Return a comment block that says that a file is managed.",
 		Params: "width:int=72, commentchar:str='#', borderchar:str='#', blockstart:str=None, blockend:str=None, title:str=None, text:str=None, newline:bool=False"},
 	{Name: "slsutil.boolstr", Params: "value:bool, true='true', false='false'", ReadOnly: true, Run: boolstr, Doc: "Return one of two texts, by the truth of a value."},
@@ -62,11 +63,16 @@ func mergeAll(c *module.Call) (value.Value, error) {
 }
 
 func mergeTwo(c *module.Call, first, second *value.Dict) (*value.Dict, error) {
-	switch c.Str("strategy") {
+	strategy := c.Str("strategy")
+	if strategy == "smart" && (strings.HasSuffix(c.Str("renderer"), "yamlex") || strings.HasPrefix(c.Str("renderer"), "yamlex_")) {
+		return nil, module.BadArgument("brine does not implement the renderer 'yamlex'")
+	}
+
+	switch strategy {
 	case "aggregate":
 		return nil, module.BadArgument("brine does not implement the strategy 'aggregate'")
 	case "list":
-		paired := first.Copy()
+		paired := value.NewDict().Update(first)
 		for key, v := range first.All() {
 			if other, ok := second.Lookup(key); ok {
 				if err := paired.Put(key, value.NewList(v, other)); err != nil {
@@ -76,7 +82,7 @@ func mergeTwo(c *module.Call, first, second *value.Dict) (*value.Dict, error) {
 		}
 		return paired, nil
 	}
-	return pillar.Merge(value.Clone(first.Copy()), second, c.Str("strategy"), c.Bool("merge_lists")), nil
+	return pillar.Merge(value.Clone(first.Copy()), second, strategy, c.Bool("merge_lists")), nil
 }
 
 func renderer(c *module.Call) (value.Value, error) {
@@ -121,13 +127,25 @@ func hasPath(env *fileserver.Environment, name string) bool {
 	return hasFile(env, name) || env.HasDir(name)
 }
 
+// checkServed fails for a path of which the file server cannot tell whether it exists.
+func checkServed(env *fileserver.Environment, name string) error {
+	if fault := env.Obstacle(name); fault != "" {
+		return &fileserver.Gap{Path: name, Fault: fault}
+	}
+	return nil
+}
+
 func exists(has func(*fileserver.Environment, string) bool) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
 		tree, err := c.Files()
 		if err != nil {
 			return nil, err
 		}
-		return value.Bool(has(tree.Env(c.Saltenv(c.Str("saltenv"))), c.Str("path"))), nil
+		env := tree.Env(c.Saltenv(c.Str("saltenv")))
+		if err := checkServed(env, c.Str("path")); err != nil {
+			return nil, err
+		}
+		return value.Bool(has(env, c.Str("path"))), nil
 	}
 }
 
@@ -142,7 +160,11 @@ func findup(c *module.Call) (value.Value, error) {
 	}
 	for ; ; dir = path.Dir(dir) {
 		for _, name := range c.Strings("filenames") {
-			if candidate := path.Join(dir, name); hasPath(env, candidate) {
+			candidate := path.Join(dir, name)
+			if err := checkServed(env, candidate); err != nil {
+				return nil, err
+			}
+			if hasPath(env, candidate) {
 				return value.Str(candidate), nil
 			}
 		}
