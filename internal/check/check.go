@@ -84,13 +84,13 @@ type checker struct {
 	reactionsOnDisk map[string]bool
 
 	ownFunctions, ownStates siteModules
-	// ownSources names the modules in _tops and _pillar, by kind.
-	ownSources map[string][]string
+	// ownCode names the modules in _tops, _pillar and _engines, by kind.
+	ownCode map[string][]string
 }
 
 // Run checks the master and minion files of a settings folder, and the trees that they name.
 func Run(ctx context.Context, source config.Source) (*Report, error) {
-	c := &checker{files: map[string]bool{}, ownSources: map[string][]string{}}
+	c := &checker{files: map[string]bool{}, ownCode: map[string][]string{}}
 	c.functions, c.states = modules.Registry().With(&c.ownFunctions), states.Registry().With(siteStates{&c.ownStates})
 	for _, settings := range c.settings(source) {
 		stateTree := fileserver.StateOptions(settings)
@@ -101,7 +101,7 @@ func Run(ctx context.Context, source config.Source) (*Report, error) {
 		if err := c.tree(ctx, settings, fileserver.PillarOptions(settings), true); err != nil {
 			return nil, fmt.Errorf("read the pillar tree: %w", err)
 		}
-		c.dataSources(settings)
+		c.namedCode(settings)
 		if len(c.files) == 0 {
 			c.settingFault(Warning, "file_roots and pillar_roots hold no files; name the trees with --file-root and --pillar-root")
 		}

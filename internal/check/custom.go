@@ -45,8 +45,8 @@ func (e *environment) noteSiteModules() {
 			*known = append(*known, e.modulesIn(folder)...)
 		}
 	}
-	for _, kind := range []string{"tops", "pillar"} {
-		e.ownSources[kind] = slices.Concat(e.ownSources[kind], e.modulesIn("_"+kind), e.modulesIn("_extensions"))
+	for _, kind := range []string{"tops", "pillar", "engines"} {
+		e.ownCode[kind] = slices.Concat(e.ownCode[kind], e.modulesIn("_"+kind), e.modulesIn("_extensions"))
 	}
 }
 

@@ -11,30 +11,53 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// dataSources reports the entries of master_tops and ext_pillar that neither brine nor the site has code for.
-// Each would fail every highstate. It must follow the check of the state tree.
-func (c *checker) dataSources(settings *config.Common) {
+// namedCode reports the entries of master_tops, ext_pillar and engines that neither brine nor the site
+// has code for. It must follow the check of the state tree.
+func (c *checker) namedCode(settings *config.Common) {
 	own := extension.New(extension.Options{Settings: settings})
 	defer own.Close()
 	require := func(setting, kind, name string) {
-		if !slices.Contains(c.ownSources[kind], name) && !own.Holds(kind, name) {
-			c.settingFault(Error, fmt.Sprintf("%s names '%s', which is neither built in nor in %s", setting, name, "_"+kind))
+		if !slices.Contains(c.ownCode[kind], name) && !own.Holds(kind, name) {
+			c.settingFault(Error, fmt.Sprintf("%s names '%s', which is neither built in nor in _%s", setting, name, kind))
 		}
 	}
 
-	for _, key := range settings.MasterTops.Keys() {
-		if name := value.Text(key); name != tops.ExtNodes {
+	for name := range entriesOf(settings.MasterTops) {
+		if name != tops.ExtNodes {
 			require("master_tops", "tops", name)
 		}
 	}
-
-	entries, _ := value.Sequence(settings.ExtPillar)
-	for _, entry := range entries {
-		named, _ := entry.(*value.Dict)
-		for _, key := range named.Keys() {
-			if name := value.Text(key); !pillar.IsBuiltIn(name) && !slices.Contains(settings.ExcludeExtPillar, name) {
-				require("ext_pillar", "pillar", name)
-			}
+	for name := range entriesOf(settings.ExtPillar) {
+		if !pillar.IsBuiltIn(name) && !slices.Contains(settings.ExcludeExtPillar, name) {
+			require("ext_pillar", "pillar", name)
 		}
 	}
+	for name, arguments := range entriesOf(settings.Engines) {
+		if named := arguments.At("engine_module"); value.Truth(named) {
+			name = value.Text(named)
+		}
+		if name != "reactor" {
+			require("engines", "engines", name)
+		}
+	}
+}
+
+// entriesOf returns the names in a setting that lists names or mappings, each with its own mapping or nil.
+func entriesOf(setting value.Value) map[string]*value.Dict {
+	items, isList := value.Sequence(setting)
+	if !isList && value.Truth(setting) {
+		items = []value.Value{setting}
+	}
+
+	entries := map[string]*value.Dict{}
+	for _, item := range items {
+		named, isDict := item.(*value.Dict)
+		if !isDict {
+			entries[value.Text(item)] = nil
+		}
+		for name, v := range named.All() {
+			entries[value.Text(name)], _ = v.(*value.Dict)
+		}
+	}
+	return entries
 }

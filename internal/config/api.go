@@ -51,13 +51,26 @@ type HTTP struct {
 	Warnings []string
 }
 
+// inertHTTPKeys completes Salt's settings under rest_cherrypy. None changes what a request does.
+var inertHTTPKeys = []string{
+	"collect_stats", "debug", "expire_responses", "log_access_file", "log_error_file", "queue_size",
+	"socket_queue_size", "thread_pool",
+}
+
 // HTTP reads rest_cherrypy.
 func (c *Controller) HTTP() (*HTTP, error) {
 	if !c.RestCherrypy.Has("port") {
 		return nil, errors.New("the master file needs rest_cherrypy, with a port; see docs/api.md")
 	}
 	h := &HTTP{Addresses: map[string][]string{}}
-	strangers, err := c.readSection("rest_cherrypy", c.RestCherrypy, h)
+	section := c.RestCherrypy.Copy()
+	for _, key := range inertHTTPKeys {
+		if _, isSet := section.Delete(value.Str(key)); isSet {
+			h.Warnings = append(h.Warnings, "rest_cherrypy: "+key+" has no effect: it tunes CherryPy, or its logs")
+		}
+	}
+
+	strangers, err := c.readSection("rest_cherrypy", section, h)
 	if err != nil {
 		return nil, err
 	}

@@ -90,8 +90,17 @@ func loadAgent(source Source, guess func() string) (*Agent, error) {
 	if err := a.settleFolders(s, agentRole.name, a.ID); err != nil {
 		return nil, err
 	}
+	a.review(s)
 	a.finish(s)
 	return &a.Agent, nil
+}
+
+// review refuses the values that an agent's own fields cannot honour.
+func (a *Agent) review(s *settings) {
+	a.reviewProviders(s)
+	if a.FileClient == "local" || a.MasterType == "disable" {
+		a.reviewServing(s)
+	}
 }
 
 // finish is the last step of loading.
@@ -168,10 +177,6 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 }
 
 func (a *Agent) settleMasters(s *settings) error {
-	if a.FileClient == "local" || a.MasterType == "disable" {
-		a.reviewServing(s)
-	}
-
 	a.MasterSet = s.isSet("master")
 	if len(a.Masters) == 0 && a.MasterType != "disable" && a.FileClient != "local" {
 		return s.fault("master", "must name at least one controller")

@@ -34,6 +34,7 @@ func LoadProxy(source Source) (*Proxy, error) {
 	if err := p.settleFolders(s, "proxy", ""); err != nil {
 		return nil, err
 	}
+	p.review(s)
 	p.finish(s)
 	return &p, nil
 }

@@ -80,6 +80,8 @@ var rules = []rule{
 		text: "lets a login choose its lifetime, and brine's all last token_expire; remove the setting"},
 	{verdict: refused, only: onController, keys: "enable_ssh_minions",
 		text: "adds salt-ssh's machines to targets, and brine reaches only agents; enrol them, and remove the setting"},
+	{verdict: refused, only: onController, keys: "ext_processes",
+		text: "starts Python classes beside the master, which brine does not do; make each an engine"},
 	{verdict: refused, only: onController, keys: "fileserver_events",
 		text: "asks for events that brine does not send; remove the setting, and any reaction to salt/fileserver"},
 	{verdict: refused, keys: "event_match_type",

@@ -53,19 +53,21 @@ func (d daemonFile) mustLoad(t *testing.T, text string) *Common {
 	return c
 }
 
-// saltsKeys returns the settings that Salt has for a file, or for "any".
-func saltsKeys(t *testing.T, file string) (keys []string) {
+// saltsKeysIn returns the settings that the list of those without a default has for one place.
+func saltsKeysIn(t *testing.T, place string) (keys []string) {
 	listed, err := os.ReadFile("testdata/salt-settings.txt")
 	must(t, err)
 	for line := range strings.Lines(string(listed)) {
-		if key, ok := strings.CutPrefix(strings.TrimSpace(line), file+" "); ok {
+		if key, ok := strings.CutPrefix(strings.TrimSpace(line), place+" "); ok {
 			keys = append(keys, key)
 		}
 	}
-	if file == "any" {
-		return keys
-	}
+	return keys
+}
 
+// saltsKeys returns all the settings that Salt has for a file.
+func saltsKeys(t *testing.T, file string) []string {
+	keys := saltsKeysIn(t, file)
 	defaults, err := saltDefaults(file)
 	must(t, err)
 	for _, key := range defaults.Keys() {
@@ -82,11 +84,25 @@ func TestEverySettingOfSaltsHasAVerdict(t *testing.T) {
 			}
 		}
 	}
-	for _, key := range saltsKeys(t, "any") {
+	for _, key := range saltsKeysIn(t, "any") {
 		if !slices.Contains(knownKeys(), key) {
 			t.Errorf("%s has neither a field nor a rule", key)
 		}
 	}
+}
+
+func TestEverySettingOfSaltsAPIActsOrIsInert(t *testing.T) {
+	for _, key := range saltsKeysIn(t, "rest_cherrypy") {
+		if !isDeclared(fieldsOf(&HTTP{}), key) && !slices.Contains(inertHTTPKeys, key) {
+			t.Errorf("%s under rest_cherrypy is neither a field nor inert", key)
+		}
+	}
+
+	c, err := LoadController(files{"master": "rest_cherrypy: {port: '1', disable_ssl: true, thread_pool: 9}"}.source(t))
+	must(t, err)
+	web, err := c.HTTP()
+	must(t, err)
+	mention(t, web.Warnings, "thread_pool has no effect: it tunes")
 }
 
 func TestASettingThatDoesNotActIsNamedAndSaltsDefaultIsNeverRefused(t *testing.T) {
@@ -129,6 +145,7 @@ func TestSettingsThatChangeResultsStopTheStart(t *testing.T) {
 		mention(t, controller.mustLoad(t, text).Refusals, "master:1: "+key+" ")
 	}
 	mention(t, agent.mustLoad(t, "fileserver_backend: [s3fs]\nfile_client: local").Refusals, "fileserver_backend")
+	mention(t, agent.mustLoad(t, "providers: {service: systemd, pkg: yumpkg, user: ours}").Refusals, "'ours' for user")
 	mention(t, agent.mustLoad(t, "append_minionid_config_dirs: [default_include]").Refusals, "append_minionid")
 
 	mention(t, agent.mustLoad(t, "fileserver_backend: [s3fs]\njob_cache: false\nopen_mode: true").Refusals)

@@ -41,7 +41,10 @@ func findCachedJob(c *module.Call) (value.Value, error) {
 		return value.DecodeCBOR(data)
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, err
-	case value.Truth(c.Env.Opts.At("cache_jobs")):
+	}
+
+	c.Retcode = module.RetcodeSoftFailure
+	if value.Truth(c.Env.Opts.At("cache_jobs")) {
 		return value.Str("Job " + jid + " was not found in the local jobs cache"), nil
 	}
 	return value.Str("Job " + jid + " was not found in the local jobs cache, and cache_jobs is off"), nil

@@ -95,6 +95,7 @@ func send(c *module.Call, signal syscall.Signal) (reports []string) {
 	for _, job := range jobs {
 		if job.Signal == nil {
 			reports = append(reports, fmt.Sprintf("Job %s cannot be signalled from this process", job.ID))
+			c.Retcode = module.RetcodeSoftFailure
 			continue
 		}
 		job.Signal(signal)

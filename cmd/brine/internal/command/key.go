@@ -97,6 +97,9 @@ func (p *program) key(c *cli.Context, m *mesh) error {
 			value.Merge(shown, value.NewDict().Set(group.Name, value.NewDict().Set(key.ID, value.Str(text))), false)
 		}
 	}
+	if shown.Len() == 0 && match != "*" && !p.asSalt {
+		return fmt.Errorf("no key matches '%s'", match)
+	}
 	return m.print(shown, "key", 0)
 }
 
