@@ -165,7 +165,8 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	}
 	d.runner = runner.New(runner.Options{
 		Ended: d.returners.Offer, Ran: d.meters.jobRan, Withhold: !d.settings.PubRet,
-		Env: d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
+		Undeliverable: func(job *jobs.Job) bool { return d.returners.Check(job) != nil },
+		Env:           d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
 		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.prepareFor,
 	})
 	d.env.Jobs, d.env.FireLocally = d.runner, d.fireLocally

@@ -127,6 +127,9 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 		options.Show(result)
 	}
 	in.returners.Wait(ctx)
+	if in.returners.Failed() {
+		result.Retcode = cmp.Or(result.Retcode, module.RetcodeSoftFailure)
+	}
 	unlink()
 	return result, run.ShutDown()
 }
