@@ -1,8 +1,11 @@
 package system
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
-// mkrpm NAME VERSION [TAG...] adds a package to the folder /opt/rpms.
+// mkrpm NAME VERSION [TAG...] adds a package to the folder $INTO, or else /opt/rpms.
 const mkrpm = `#!/bin/bash
 set -e
 name=$1 version=$2 top=$(mktemp -d)
@@ -10,7 +13,7 @@ shift 2
 printf '%s\n' "Name: $name" "Version: $version" 'Release: 1' 'Summary: demo' 'License: MIT' 'BuildArch: noarch' "$@" '%description' demo \
 	'%install' "mkdir -p %{buildroot}/opt; echo $version >%{buildroot}/opt/$name.txt" '%files' /opt/$name.txt >$top/spec
 rpmbuild --quiet -bb --define "_topdir $top" --define '__os_install_post %{nil}' $top/spec >/dev/null 2>&1
-mkdir -p /opt/rpms; mv $top/RPMS/noarch/*.rpm /opt/rpms
+mkdir -p ${INTO:=/opt/rpms}; mv $top/RPMS/noarch/*.rpm $INTO
 `
 
 func newRPMMachine(t *testing.T, provider string, commands ...string) *machine {
@@ -53,8 +56,84 @@ func testRPMPackages(m *machine, lockFile string) {
 	if got[1].Result != "true" || got[2].Result != "true" || got[2].Changes != "{}" {
 		m.t.Errorf("got %+v, want the package to be found removed", got)
 	}
+	testRPMPriorities(m)
+
 	m.converge("demo: pkgrepo.absent")
 	m.same(m.call("pkg.list_repos"), `{}`)
+}
+
+// testRPMPriorities adds a repository that has higher versions than demo, but comes after it.
+func testRPMPriorities(m *machine) {
+	m.sh(`mkrpm b 1.0; mkrpm b 1.1; mkrpm b 2.0; createrepo_c -q /opt/rpms
+		export INTO=/opt/extras; mkrpm a 9.0; mkrpm b 1.5; mkrpm b 9.0; createrepo_c -q $INTO`)
+	m.call("pkg.mod_repo", "extras", "baseurl=file:///opt/extras", "gpgcheck=0", "priority=150", "enabled=True")
+
+	m.same(m.call("pkg.latest_version", "a", "b", "nope"), `{"a": "", "b": "2.0-1", "nope": ""}`)
+	m.same(m.call("pkg.list_upgrades", "refresh=False"), `{}`)
+	got := m.apply(`
+a: {pkg.latest: [refresh: false]}
+range: {pkg.installed: [name: b, version: '1.*', refresh: false]}
+b: {pkg.latest: [refresh: false]}`)
+	m.same("["+got[0].Changes+","+got[1].Changes+","+got[2].Changes+"]",
+		`[{}, {"b": {"old": "", "new": "1.1-1"}}, {"b": {"old": "1.1-1", "new": "2.0-1"}}]`)
+	if got[0].Result != "true" {
+		m.t.Errorf("got %+v", got)
+	}
+	m.callFails("does not have a state", "pkg.unhold", "nope")
+	m.call("pkg.del_repo", "extras")
+}
+
+// dnf5 refuses and waits as dnf 5 does, which Debian lacks, and leaves the rest to dnf 4.
+const dnf5 = `#!/bin/sh
+case $* in *--disableexcludes*) echo 'Unknown argument "--disableexcludes"' >&2; exit 2 ;; esac
+python3 -c 'import fcntl; fcntl.lockf(open("/var/lib/dnf/system-repo.lock", "w"), fcntl.LOCK_EX)'
+exec /usr/bin/dnf "$@"
+`
+
+// yum has no repoquery of its own. It wraps long rows, and takes its kinds of list as words.
+const yum = `#!/bin/sh
+case $* in
+*repoquery* | *--available*) echo 'No such command' >&2; exit 1 ;;
+*' list available --showduplicates a') printf 'Available Packages\na.noarch   1.0-1   demo\na.noarch\n   2:3.0-1   demo\na.src   4-1   demo\n' ;;
+*' check-update') printf '\na.noarch   2.0-1\n    demo\nObsoleting Packages\nb.noarch   1-1   demo\n    c.noarch   1-1   installed\n'; exit 100 ;;
+esac
+`
+
+func TestPkgOnDNFsKin(t *testing.T) {
+	m := newRPMMachine(t, "yumpkg", "dnf", "python3")
+	m.write("/etc/dnf/vars/releasever", "1\n")
+	m.write("/etc/dnf/dnf.conf", "[main]\nplugins=0\nbest=0\nexcludepkgs=mailer\n")
+	m.write("/etc/yum.repos.d/demo.repo", "[demo]\nname=demo\nbaseurl=file:///opt/rpms\ngpgcheck=0\n")
+
+	m.sh("mkrpm odd.$(uname -m) 1.0; mkrpm stuck 1.0; mkrpm stuck 2.0 'Requires: nothing'; createrepo_c -q /opt/rpms")
+
+	m.run("a name that ends in an architecture", func(m *machine) {
+		m.converge("odd.{{ grains.cpuarch }}: {pkg.installed: [normalize: false, refresh: false]}")
+		m.settled("odd.{{ grains.cpuarch }}.noarch: pkg.installed")
+	})
+	m.run("an upgrade that dnf skips", func(m *machine) {
+		m.call("pkg.install", "stuck", "version=1.0-1")
+		if got := m.applyOne("x: pkg.uptodate"); got.Result != "false" || !strings.Contains(got.Comment, "not upgraded: stuck") {
+			m.t.Errorf("got %+v", got)
+		}
+	})
+	m.run("a stand-in for dnf 5", func(m *machine) {
+		m.write("/opt/dnf5/dnf", dnf5)
+		m.prefix = "PATH=/opt/dnf5:$PATH"
+		m.same(m.call("pkg.install", "mailer", "disableexcludes=all"), `{"mailer": {"old": "", "new": "2:1.0-1"}}`)
+
+		m.box.Start("python3", "-c", `import fcntl, signal
+f = open("/var/lib/dnf/system-repo.lock", "w"); fcntl.lockf(f, fcntl.LOCK_EX); open("/run/locked", "w"); signal.pause()`)
+		m.await("test -e /run/locked")
+		m.write("/etc/brine/minion.d/lock.conf", "pkg_lock_timeout: 0\n")
+		m.callFails("pkg_lock_timeout", "pkg.install", "a")
+	})
+	m.run("a stand-in for yum without yum-utils", func(m *machine) {
+		m.sh("rm /usr/bin/dnf")
+		m.write("/usr/local/bin/yum", yum)
+		m.same(m.call("pkg.list_repo_pkgs", "a"), `{"a": ["2:3.0-1", "1.0-1"]}`)
+		m.same(m.call("pkg.list_upgrades", "refresh=False"), `{"a": "2.0-1"}`)
+	})
 }
 
 func TestPkgOnDNF(t *testing.T) {
@@ -68,8 +147,8 @@ func TestPkgOnDNF(t *testing.T) {
 
 func TestPkgOnZypper(t *testing.T) {
 	m := newRPMMachine(t, "zypperpkg")
-	m.unpack("zypper", "zypper")   // Debian cannot install it beside dnf's plugins
-	m.ignore("/opt/rpms/repodata") // zypper's cache has hard links to it
+	m.unpack("zypper", "zypper")                           // Debian cannot install it beside dnf's plugins
+	m.ignore("/opt/rpms/repodata", "/opt/extras/repodata") // zypper's cache has hard links to it
 	m.converge("demo: {pkgrepo.managed: [baseurl: 'file:///opt/rpms', gpgcheck: false, refresh: true, priority: 50, gpgautoimport: true]}")
 	m.same(m.call("pkg.get_repo", "demo"),
 		`{"alias": "demo", "name": "demo", "baseurl": "file:///opt/rpms", "gpgcheck": false, "priority": "50", "enabled": true, "autorefresh": true}`)

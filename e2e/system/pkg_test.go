@@ -188,11 +188,40 @@ func TestPkgLocksAndInterruptions(t *testing.T) {
 		m.sh(": >/run/release")
 		m.await("dpkg-query -W -f '${Status} ${Version}' kept | grep -qx 'hold ok installed 2.0'")
 	})
-	m.run("a service leaves its unit, through a stand-in for systemd-run", func(m *machine) {
-		m.write("/usr/local/sbin/systemd-run", "#!/bin/sh\necho $1 >/run/scope; shift 4; exec \"$@\"\n")
-		m.sh("mkdir -p /run/systemd/system")
-		m.prefix += " INVOCATION_ID=1"
-		m.same(m.call("pkg.remove", "a"), `{"a": {"old": "1.0", "new": ""}}`)
-		m.expect("cat /run/scope", "--scope")
-	})
+}
+
+func TestPkgHeedsAptsPins(t *testing.T) {
+	m := newAptMachine(t)
+	m.sh("for version in 1.0 1.1 1.2 2.0 3.0; do mkdeb a $version; done; mkdeb b 1.0; mkdeb b 2.0 'Depends: new'; mkdeb new 1.0")
+	m.write("/etc/apt/preferences.d/a", `Package: a
+Pin: version 3.0
+Pin-Priority: -1
+
+Package: a
+Pin: version 1.2
+Pin-Priority: 1
+`)
+	m.same(m.converge("a: {pkg.installed: [version: '1.*']}"), `{"a": {"old": "", "new": "1.1"}}`)
+	m.same(m.converge("a: pkg.latest"), `{"a": {"old": "1.1", "new": "2.0"}}`)
+
+	// A plain upgrade keeps b back, since it needs a new package.
+	m.callFails("must be given", "pkg.install", "b=1.0") // the command line makes a keyword of it
+	m.call("pkg.install", "name=b=1.0")
+	m.settled("x: pkg.uptodate")
+	m.settled("x: {pkg.uptodate: [pkgs: [], dist_upgrade: true]}")
+	m.same(m.converge("x: {pkg.uptodate: [pkgs: [b, missing]]}"), `{"b": {"old": "1.0", "new": "2.0"}, "new": {"old": "", "new": "1.0"}}`)
+
+	m.sh("mkdeb absent 1.0; mkdeb a 2.1")
+	got := m.applyOne("x: {pkg.latest: [pkgs: [a, absent], only_upgrade: true]}")
+	if got.Result != "false" || !strings.Contains(got.Comment, "absent (only_upgrade") {
+		t.Errorf("only_upgrade of a missing package gave %+v", got)
+	}
+	m.same(got.Changes, `{"a": {"old": "2.0", "new": "2.1"}}`)
+
+	m.callFails("Package nope does not have a state", "pkg.unhold", "nope")
+	m.call("pkg.unhold", "a")
+	m.refuse("a: {pkg.held: [version: '1.0']}", "2.1 is installed")
+	m.refuse("x: {pkg.uptodate: [security: true]}", "'security'")
+	m.refuse("x: {pkg.uptodate: [exclude: a]}", "'exclude'")
+	m.refuse("x: {pkg.uptodate: [pkgs: [a: '1.0']]}", "takes no version")
 }

@@ -23,6 +23,12 @@ func TestPkgrepoLinesOnApt(t *testing.T) {
 	m.same(m.call("pkg.list_repos"), `{"file:/opt/one/": [{"file": "/etc/apt/sources.list", "comps": ["main"], "disabled": false, "enabled": true, "dist": "stable",
 		"type": "deb", "uri": "file:/opt/one/", "line": "deb file:/opt/one/ stable main #mine", "architectures": [], "signedby": ""}]}`)
 	for sls, cause := range map[string]string{
+		"deb file:/x a b: {pkgrepo.managed: [architectures: amd64 trusted=yes]}":    "no space",
+		"deb file:/x a b: {pkgrepo.managed: [architectures: 'amd64,trusted=yes']}":  "not an option",
+		"deb [arch=amd64, arm64] file:/x a b: pkgrepo.managed":                      "not an option",
+		"deb file:/x a b: {pkgrepo.managed: [signedby: /k trusted=yes]}":            "no space",
+		"deb file:/x a b: {pkgrepo.managed: [signedby: key.gpg]}":                   "absolute",
+		"deb file:/x a b: {pkgrepo.managed: [comps: 'main,[b']}":                    "cannot be a word",
 		"nonsense: pkgrepo.managed":                                                 "must be a line",
 		"deb file:/x stable: pkgrepo.managed":                                       "components",
 		`deb file:/x a b: {pkgrepo.managed: [dist: "a\ndeb file:/y"]}`:              "one line",
@@ -84,7 +90,7 @@ func TestPkgrepoKeysOnApt(t *testing.T) {
 		printf 'Date: %s\nSHA256:\n %s %s Packages\n' "$(date -Ru)" $(sha256sum Packages | cut -c-64) $(stat -c %s Packages) | gpg -q --clearsign >InRelease
 		mkdir -p /opt/keys/pks; gpg --armor --export | tee /opt/keys/pks/lookup >/srv/salt/key.asc
 		gpg --list-keys --with-colons 2>/dev/null | grep ^fpr | cut -d: -f10`)
-	m.callFails("NO_PUBKEY", "pkg.mod_repo", "deb file:/opt/repo ./")
+	m.callFails("is not signed", "pkg.mod_repo", "deb file:/opt/repo ./")
 	const own = "deb [signed-by=/etc/apt/keyrings/demo.gpg] file:/opt/repo ./: {pkgrepo.managed: [key_url: salt://key.asc, aptkey: false]}"
 	m.converge(own)
 	m.same(m.call("pkg.latest_version", "a"), `"1.0"`)
@@ -97,7 +103,13 @@ func TestPkgrepoKeysOnApt(t *testing.T) {
 	m.converge("deb file:/opt/repo ./: {pkgrepo.managed: [keyid: '" + fingerprint + "', keyserver: 'hkp://127.0.0.1']}")
 	m.same(m.call("pkg.latest_version", "a"), `"1.0"`)
 	m.converge("deb file:/opt/repo ./: {pkgrepo.absent: [keyid: '" + fingerprint + "']}")
-	m.callFails("NO_PUBKEY", "pkg.mod_repo", "deb file:/opt/repo ./")
+	m.callFails("is not signed", "pkg.mod_repo", "deb file:/opt/repo ./")
+
+	m.sh("rm -f /usr/bin/apt-key; cp /srv/salt/key.asc /etc/apt/trusted.gpg.d/by-hand.asc")
+	got := m.applyOne("deb file:/opt/repo ./: {pkgrepo.absent: [keyid: '" + fingerprint + "']}")
+	if got.Result != "false" || !strings.Contains(got.Comment, "by-hand.asc") {
+		t.Errorf("a key that is still trusted gave %+v", got)
+	}
 }
 
 func TestPkgrepoKeepsTheRestOfARepoFile(t *testing.T) {
@@ -112,4 +124,14 @@ func TestPkgrepoKeepsTheRestOfARepoFile(t *testing.T) {
 	m.expect("cat /etc/yum.repos.d/all.repo; echo .", "# header\n"+other+".")
 	m.refuse("../x: {pkgrepo.managed: [baseurl: 'file:///x']}", "not the name")
 	m.refuse("x: pkgrepo.managed", "baseurl")
+	m.refuse("main: {pkgrepo.managed: [baseurl: 'file:///x']}", "not the name")
+	m.refuse(`x: {pkgrepo.managed: [baseurl: "file:///x\n[more]"]}`, "structure")
+	m.refuse("x: {pkgrepo.managed: [baseurl: 'file:///x', gpgkey: ['file:///a', gpgcheck=0]]}", "structure")
+	m.refuse(`x: {pkgrepo.managed: [baseurl: 'file:///x', humanname: "a\nb"]}`, "one line")
+
+	m.write("/etc/yum.repos.d/all.repo", "[kept]\r\nbaseurl=file:///kept\r\n[twice]\r\nbaseurl=file:///a\r\n")
+	m.write("/etc/yum.repos.d/twice.repo", "[twice]\nbaseurl=file:///b\n")
+	m.converge("twice: pkgrepo.absent")
+	m.converge("kept: {pkgrepo.managed: [saltenv: base]}")
+	m.expect("cat /etc/yum.repos.d/*", "[kept]\r\nbaseurl=file:///kept\r\nname=kept\r")
 }

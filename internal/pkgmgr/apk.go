@@ -2,12 +2,13 @@ package pkgmgr
 
 import (
 	"archive/tar"
-	"bytes"
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,16 @@ const (
 	maxPackageInfo = 1 << 20
 )
 
+var (
+	// apkLocked has the words of apk 2 and of apk 3. A user who may not take the lock gets another reason.
+	apkLocked = regexp.MustCompile(`Unable to lock database: (temporary error|Resource temporarily unavailable)`)
+	// apkStep finds the name and the new version in "( 1/12) Upgrading name@tag (1.0-r0 -> 1.1-r0)".
+	apkStep = regexp.MustCompile(`(?m)^\( *\d+/\d+\) (?:Installing|Upgrading|Downgrading) ([^@\s]+)\S* \((?:\S+ -> )?(\S+)\)`)
+)
+
+// apkTagged is the priority of a version that only tagged repositories have, which apk takes only when told to.
+const apkTagged = -1
+
 type apk struct {
 	*tool
 	current func() (*Inventory, error)
@@ -29,7 +40,7 @@ type apk struct {
 
 func newApk(t *tool, current func() (*Inventory, error)) apk {
 	t.locked = func(result process.Result) bool {
-		return bytes.Contains(result.Stderr, []byte("Unable to lock database")) && bytes.Contains(result.Stderr, []byte("temporarily unavailable"))
+		return apkLocked.Match(result.Stderr)
 	}
 	return apk{t, current}
 }
@@ -91,31 +102,78 @@ func (a apk) refresh() (value.Value, error) {
 	return value.NewDict().Set("changes", value.NewDict()).Set("comment", value.Str("")).Set("result", value.True), err
 }
 
-// offers reads apk policy: "name policy:", then each version indented by two, and its repositories by four.
+// offers reads apk policy, where each level is indented further:
+//
+//	name policy:
+//	  2.0-r0:
+//	    @edge https://example.com/edge
 func (a apk) offers(names []string) (map[string]Offer, error) {
 	output, err := a.ask(a.command(append([]string{"policy", "--"}, names...)...)...)
+
 	offers := map[string]Offer{}
-	var name string
+	var name, version string
 	for _, line := range lines(output) {
-		if heading, ok := strings.CutSuffix(line, " policy:"); ok {
-			name = heading
-		} else if version, ok := strings.CutSuffix(line, ":"); ok && strings.HasPrefix(line, "  ") && line[2] != ' ' {
-			offers[name] = Offer{Versions: append(offers[name].Versions, version[2:])}
+		switch {
+		case strings.HasPrefix(line, "    @"):
+			offers[name] = offers[name].with(version, apkTagged)
+		case strings.HasPrefix(line, "    "):
+			offers[name] = offers[name].with(version, 0)
+		case strings.HasPrefix(line, "  "):
+			version = strings.TrimSuffix(line[2:], ":")
+		default:
+			name = strings.TrimSuffix(line, " policy:")
 		}
 	}
 	return offers, err
 }
 
-// upgrades reads lines such as "name-1.0-r0 < 1.1-r0".
-func (a apk) upgrades() (map[string]string, error) {
-	output, err := a.ask(a.command("version", "--limit", "<")...)
-	upgrades := map[string]string{}
-	for _, row := range rows(output) {
-		if parts := strings.Split(row[0], "-"); len(row) >= 3 && row[1] == "<" && len(parts) >= 3 {
-			upgrades[strings.Join(parts[:len(parts)-2], "-")] = row[2]
+// simulate returns the new versions that a command would install.
+func (a apk) simulate(verb string, words ...string) (map[string]string, error) {
+	output, err := a.ask(a.command(append([]string{verb, "--simulate"}, words...)...)...)
+
+	versions := map[string]string{}
+	for _, step := range apkStep.FindAllStringSubmatch(output, -1) {
+		versions[step[1]] = step[2]
+	}
+	return versions, err
+}
+
+// candidates asks about one package at a time, since two of them may conflict.
+func (a apk) candidates(packages []Wanted) (map[string]string, error) {
+	world, err := readWorld()
+	if err != nil {
+		return nil, err
+	}
+	offers, err := a.offers(Names(packages))
+	if err != nil {
+		return nil, err
+	}
+
+	candidates := map[string]string{}
+	for _, wanted := range packages {
+		offer, tag := offers[wanted.Name], cmp.Or(wanted.Tag, world[wanted.Name].tag)
+		inReach := func(version string) bool { return tag != "" || offer.priority[version] != apkTagged }
+		if !slices.ContainsFunc(offer.Versions, inReach) {
+			continue
+		}
+		versions, err := a.simulate("add", "--upgrade", "--", wanted.Name+tag)
+		if err != nil {
+			return nil, err
+		}
+		if version := versions[wanted.Name]; version != "" {
+			candidates[wanted.Name] = version
 		}
 	}
-	return upgrades, err
+	return candidates, nil
+}
+
+func (apk) prefer(_ string, offer Offer, among []string) (string, error) {
+	return offer.best(among, alpineOrder), nil
+}
+
+// upgrades keeps apk from stopping the simulation once it has upgraded itself.
+func (a apk) upgrades(names []string) (map[string]string, error) {
+	return a.simulate("upgrade", append([]string{"--no-self-upgrade", "--"}, names...)...)
 }
 
 // inspect finds .PKGINFO. A package is several gzip streams that make one tar archive.
@@ -147,17 +205,24 @@ func (apk) inspect(file string) (name, version string, err error) {
 }
 
 func (a apk) install(targets []target) error {
+	world, err := readWorld()
+	if err != nil {
+		return err
+	}
+
 	var add, reinstall []string
 	for _, t := range targets {
+		if t.reinstall {
+			reinstall = append(reinstall, t.name)
+			continue
+		}
 		if t.newest {
 			t.version = "" // naming it would hold the package there
 		}
-		if t.reinstall {
-			reinstall = append(reinstall, t.name)
-		} else {
-			add = append(add, t.spec(func(name, version string) string { return name + "=" + version }))
-		}
+		t.name += cmp.Or(t.tag, world[t.name].tag)
+		add = append(add, t.spec(func(name, version string) string { return name + "=" + version }))
 	}
+
 	if len(add) > 0 {
 		upgrade := flagsIf(slices.ContainsFunc(targets, func(t target) bool { return t.newest }), "--upgrade")
 		if err := a.change(a.command(slices.Concat([]string{"add"}, upgrade, []string{"--"}, add)...)...); err != nil {
@@ -178,15 +243,41 @@ func (a apk) upgrade(names []string) error {
 	return a.change(a.command(append([]string{"upgrade", "--"}, names...)...)...)
 }
 
+// constraint is what the world says of a package, as in name@tag=1.0-r0. Each "apk add" replaces it whole.
+type constraint struct {
+	tag   string
+	exact bool
+}
+
+func readWorld() (map[string]constraint, error) {
+	text, err := os.ReadFile(apkWorld)
+
+	world := map[string]constraint{}
+	for entry := range strings.FieldsSeq(string(text)) {
+		end := strings.IndexAny(entry+"=", "<>~=")
+		name, tag := cutTag(entry[:end])
+		world[name] = constraint{tag, strings.HasPrefix(entry[end:], "=") && !strings.Contains(entry, "~")}
+	}
+	return world, err
+}
+
+// cutTag splits name@tag before the at sign.
+func cutTag(text string) (name, tag string) {
+	name, _, _ = strings.Cut(text, "@")
+	return name, text[len(name):]
+}
+
 // holds returns the packages that the world asks for in an exact version.
 func (apk) holds() ([]string, error) {
-	text, err := os.ReadFile(apkWorld)
+	world, err := readWorld()
+
 	var names []string
-	for constraint := range strings.FieldsSeq(string(text)) {
-		if name, _, exact := strings.Cut(constraint, "="); exact && !strings.ContainsAny(name, "<>~") {
+	for name, c := range world {
+		if c.exact {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return names, err
 }
 
@@ -195,13 +286,18 @@ func (a apk) setHold(names []string, held bool) error {
 	if err != nil {
 		return err
 	}
+	world, err := readWorld()
+	if err != nil {
+		return err
+	}
+
 	words := []string{"add", "--"}
 	for _, name := range names {
 		versions := inventory.Installed[name]
 		if len(versions) == 0 {
 			return fmt.Errorf("package %s is not installed", name)
 		}
-		words = append(words, either(held, name+"="+versions[0], name))
+		words = append(words, name+world[name].tag+either(held, "="+versions[0], ""))
 	}
 	return a.change(a.command(words...)...)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -98,32 +99,55 @@ func (a apt) refresh() (value.Value, error) {
 
 func (a apt) release() []string { return prefixed("--target-release=", a.FromRepo) }
 
-// offers reads apt-cache policy, where each level is indented further:
+// policy reads apt-cache policy, where each level is indented further:
 //
 //	name:
-//	  Candidate: 2.0
+//	  Candidate: 1.0
 //	  Version table:
-//	     2.0 500
+//	     2.0 1 (phased 30%)
 //	        500 file:/repo ./ Packages
 //	 *** 1.0 100
-func (a apt) offers(names []string) (map[string]Offer, error) {
+func (a apt) policy(names []string) (offers map[string]Offer, candidates map[string]string, err error) {
 	output, err := a.ask(slices.Concat([]string{"apt-cache", "-q", namesOnly}, a.release(), []string{"policy", "--"}, names)...)
-	offers := map[string]Offer{}
-	var name, candidate string
+	if err != nil {
+		return nil, nil, err
+	}
+
+	offers, candidates = map[string]Offer{}, map[string]string{}
+	var name string
 	for _, line := range lines(output) {
 		line = strings.Replace(line, " *** ", "     ", 1)
 		words := strings.Fields(line)
-		switch indent := len(line) - len(strings.TrimLeft(line, " ")); {
+		indent := len(line) - len(strings.TrimLeft(line, " "))
+		switch {
 		case indent == 0:
-			name, candidate = a.normalize(strings.TrimSuffix(line, ":")), ""
-		case len(words) != 2:
+			name = a.normalize(strings.TrimSuffix(line, ":"))
+		case len(words) < 2:
 		case words[0] == "Candidate:" && words[1] != "(none)":
-			candidate = words[1]
-		case indent == 5 && candidate != "":
-			offers[name] = Offer{append(offers[name].Versions, words[0]), candidate}
+			candidates[name] = words[1]
+		case indent == 5:
+			priority, err := strconv.Atoi(words[1])
+			if err != nil {
+				return nil, nil, fmt.Errorf("apt-cache printed %q", line)
+			}
+			offers[name] = offers[name].with(words[0], priority)
 		}
 	}
+	return offers, candidates, nil
+}
+
+func (a apt) offers(names []string) (map[string]Offer, error) {
+	offers, _, err := a.policy(names)
 	return offers, err
+}
+
+func (a apt) candidates(packages []Wanted) (map[string]string, error) {
+	_, candidates, err := a.policy(Names(packages))
+	return candidates, err
+}
+
+func (apt) prefer(_ string, offer Offer, among []string) (string, error) {
+	return offer.best(among, DebianOrder), nil
 }
 
 // get returns an apt-get command with all the options.
@@ -140,20 +164,20 @@ func (a apt) get(words ...string) []string {
 }
 
 // simulate returns the words of the lines that start with a verb, such as "Inst name [old] (new origin)".
-func (a apt) simulate(command, verb string) ([][]string, error) {
-	output, err := a.ask(a.get("--simulate", command)...)
+func (a apt) simulate(verb string, words ...string) ([][]string, error) {
+	output, err := a.ask(a.get(append([]string{"--simulate"}, words...)...)...)
 	return slices.DeleteFunc(rows(output), func(row []string) bool { return row[0] != verb || len(row) < 3 }), err
 }
 
-func (a apt) upgradeCommand() string {
-	if a.DistUpgrade {
-		return "dist-upgrade"
+func (a apt) upgradeWords(names []string) []string {
+	if len(names) > 0 {
+		return append([]string{"--only-upgrade", "install", "--"}, names...)
 	}
-	return "upgrade"
+	return []string{either(a.DistUpgrade, "dist-upgrade", "upgrade")}
 }
 
-func (a apt) upgrades() (map[string]string, error) {
-	steps, err := a.simulate(a.upgradeCommand(), "Conf")
+func (a apt) upgrades(names []string) (map[string]string, error) {
+	steps, err := a.simulate("Conf", a.upgradeWords(names)...)
 	upgrades := map[string]string{}
 	for _, step := range steps {
 		upgrades[a.normalize(step[1])] = strings.TrimPrefix(step[2], "(")
@@ -162,7 +186,7 @@ func (a apt) upgrades() (map[string]string, error) {
 }
 
 func (a apt) unneeded() ([]string, error) {
-	steps, err := a.simulate("autoremove", "Remv")
+	steps, err := a.simulate("Remv", "autoremove")
 	var names []string
 	for _, step := range steps {
 		names = append(names, a.normalize(step[1]))
@@ -189,7 +213,7 @@ func (a apt) installHeld(targets []target, held []string) error {
 }
 
 func (a apt) installCommand(targets []target) []string {
-	words := slices.Concat(flagsIf(a.OnlyUpgrade, "--only-upgrade"), flagsIf(a.Reinstall, "--reinstall"),
+	words := slices.Concat(flagsIf(a.Reinstall, "--reinstall"),
 		flagsIf(slices.ContainsFunc(targets, func(t target) bool { return t.downgrade }), "--allow-downgrades"), []string{"install", "--"})
 	for _, t := range targets {
 		words = append(words, t.spec(func(name, version string) string { return name + "=" + version }))
@@ -201,12 +225,7 @@ func (a apt) remove(names []string, purge bool) error {
 	return a.change(a.get(slices.Concat(flagsIf(purge, "--purge"), []string{"remove", "--"}, names)...)...)
 }
 
-func (a apt) upgrade(names []string) error {
-	if len(names) > 0 {
-		return a.change(a.get(append([]string{"--only-upgrade", "install", "--"}, names...)...)...)
-	}
-	return a.change(a.get(a.upgradeCommand())...)
-}
+func (a apt) upgrade(names []string) error { return a.change(a.get(a.upgradeWords(names)...)...) }
 
 func (a apt) holds() ([]string, error) {
 	inventory, err := a.current()

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +21,13 @@ const (
 	dnfLocked     = 200
 )
 
-// dnf drives dnf, or yum where there is none.
+// dnf5Lock is the file whose lock dnf 5 waits for without end, whatever exit_on_lock says.
+const dnf5Lock = "/var/lib/dnf/system-repo.lock"
+
+// dnfRow finds name.arch, version and repository in what list and check-update print. A long row is wrapped.
+var dnfRow = regexp.MustCompile(`(?m)^(\S+)\.(\w+)\s+(\S+-\S+)\s+\S`)
+
+// dnf drives dnf, or yum where there is none. It uses only such options as both dnf 4 and dnf 5 have.
 type dnf struct {
 	rpm
 	program string
@@ -30,6 +38,8 @@ func newDNF(t *tool) dnf {
 		return result.ExitCode == dnfLocked || slices.ContainsFunc([]string{"already locked by", "Failed to obtain rpm transaction lock", "holding the yum lock"},
 			func(phrase string) bool { return bytes.Contains(result.Stderr, []byte(phrase)) })
 	}
+	t.wouldBlock = func(program string) bool { return program == "dnf" && isLocked(dnf5Lock) }
+
 	_, found := process.Which("dnf")
 	return dnf{rpm{t}, either(found, "dnf", "yum")}
 }
@@ -43,63 +53,136 @@ func (d dnf) repositoryFlags() []string {
 }
 
 func (d dnf) command(words ...string) []string {
-	return slices.Concat([]string{d.program, "-y", "-q", "--setopt=exit_on_lock=True"}, d.repositoryFlags(), prefixed("--exclude=", d.Exclude),
-		flagsIf(d.DisableExcludes != "", "--disableexcludes="+d.DisableExcludes), flagsIf(d.SkipVerify, "--nogpgcheck"),
-		flagsIf(d.Recommends != nil && !*d.Recommends, "--setopt=install_weak_deps=False"), words)
+	var settings []string
+	if d.NoObsoletes {
+		settings = append(settings, "obsoletes=False")
+	}
+	if d.program == "yum" { // it would succeed with any one of the packages
+		settings = append(settings, "skip_missing_names_on_install=False")
+	} else if d.Recommends != nil {
+		settings = append(settings, "install_weak_deps="+either(*d.Recommends, "True", "False"))
+	}
+
+	return slices.Concat([]string{d.program, "-y", "-q", "--setopt=exit_on_lock=True"},
+		d.repositoryFlags(), d.excludeFlags(), prefixed("--setopt=", settings),
+		flagsIf(d.SkipVerify, "--nogpgcheck"), flagsIf(d.CacheOnly, "--cacheonly"), words)
+}
+
+func (d dnf) excludeFlags() []string {
+	flags := prefixed("--exclude=", d.Exclude)
+	switch {
+	case d.DisableExcludes == "":
+		return flags
+	case d.program == "yum":
+		return append(flags, "--disableexcludes="+d.DisableExcludes)
+	case d.DisableExcludes == "all": // dnf 5's word is the star
+		return append(flags, "--setopt=disable_excludes=all,*")
+	}
+	return append(flags, "--setopt=disable_excludes="+d.DisableExcludes)
 }
 
 func (d dnf) refresh() (value.Value, error) {
-	if _, err := d.ask(d.command("clean", "expire-cache")...); err != nil {
-		return nil, err
+	_, err := d.ask(d.command("clean", "expire-cache")...)
+	if err == nil && !d.ExpireOnly {
+		_, err = d.ask(d.command("check-update")...)
 	}
-	_, err := d.ask(d.command("check-update")...)
-	if err == nil {
+
+	switch {
+	case err == nil:
 		return value.None, nil
+	case complains(err, "there are no enabled repo"): // nothing to fetch, and a package file can still be installed
+		return value.False, nil
 	}
 	return value.True, tolerate(err, dnfHasUpdates)
 }
 
-// query runs repoquery, which for yum is a program of its own with other options.
-func (d dnf) query(forDNF, forYum []string) (map[string]Offer, error) {
-	format := "--queryformat=" + rpmIdentity + "\n"
-	args := d.command(append([]string{"repoquery", format}, forDNF...)...)
-	if d.program == "yum" {
-		args = slices.Concat([]string{"repoquery", "--plugins", format}, d.repositoryFlags(), forYum)
-	}
-	output, err := d.ask(args...)
+// query runs dnf's repoquery, which knows nothing of priorities. yum has none without yum-utils.
+func (d dnf) query(words ...string) (map[string]Offer, error) {
+	output, err := d.ask(d.command(append([]string{"repoquery", "--queryformat=" + rpmIdentity + "\n"}, words...)...)...)
+
 	offers := map[string]Offer{}
 	for _, row := range rows(output) {
-		if len(row) == 3 && row[1] != "src" && strings.Contains(row[2], ":") {
-			name, version := d.identify(row[0], row[1], row[2])
-			offers[name] = Offer{Versions: append(offers[name].Versions, version)}
+		if len(row) == 3 && strings.Contains(row[2], ":") {
+			d.note(offers, row[0], row[1], row[2])
 		}
 	}
 	return offers, err
 }
 
-func (d dnf) offers(names []string) (map[string]Offer, error) {
-	return d.query(names, append([]string{"--show-duplicates"}, names...))
+func (d dnf) note(offers map[string]Offer, name, arch, version string) {
+	if arch != "src" && arch != "nosrc" {
+		name, version = d.identify(name, arch, version)
+		offers[name] = offers[name].with(version, 0)
+	}
 }
 
-func (d dnf) upgrades() (map[string]string, error) {
-	offers, err := d.query(append(flagsIf(d.Security, "--security"), "--upgrades"), []string{"--all", "--pkgnarrow=updates"})
-	upgrades := map[string]string{}
-	for name, offer := range offers {
-		upgrades[name] = slices.MaxFunc(offer.Versions, RPMOrder)
+// table runs list or check-update, which heed priorities.
+func (d dnf) table(words ...string) (map[string]Offer, error) {
+	output, err := d.ask(d.command(words...)...)
+	if complains(err, "no matching packages to list") {
+		return map[string]Offer{}, nil
 	}
-	return upgrades, err
+	output, _, _ = strings.Cut(output, "Obsoleting ")
+
+	offers := map[string]Offer{}
+	for _, row := range dnfRow.FindAllStringSubmatch(output, -1) {
+		d.note(offers, row[1], row[2], row[3])
+	}
+	return offers, tolerate(err, dnfHasUpdates)
+}
+
+func (d dnf) available(words ...string) (map[string]Offer, error) {
+	return d.table(append([]string{"list", either(d.program == "yum", "available", "--available")}, words...)...)
+}
+
+// newest settles the choice where the tool lists a package for two architectures.
+func newest(offers map[string]Offer) map[string]string {
+	versions := map[string]string{}
+	for name, offer := range offers {
+		versions[name] = slices.MaxFunc(offer.Versions, RPMOrder)
+	}
+	return versions
+}
+
+func (d dnf) offers(names []string) (map[string]Offer, error) {
+	if d.program == "yum" {
+		return d.available(append([]string{"--showduplicates"}, names...)...)
+	}
+	return d.query(names...)
+}
+
+func (d dnf) candidates(packages []Wanted) (map[string]string, error) {
+	offers, err := d.available(Names(packages)...)
+	return newest(offers), err
+}
+
+// prefer asks for the candidate with the other versions out of sight.
+func (d dnf) prefer(name string, offer Offer, among []string) (string, error) {
+	var words []string
+	for _, version := range offer.Versions {
+		if !slices.Contains(among, version) {
+			words = append(words, "--exclude="+rpmSpec(name, version))
+		}
+	}
+	offers, err := d.available(append(words, name)...)
+
+	if chosen := newest(offers)[name]; slices.Contains(among, chosen) {
+		return chosen, nil
+	}
+	return offer.best(among, RPMOrder), err // it lists no downgrade
+}
+
+func (d dnf) upgrades([]string) (map[string]string, error) {
+	offers, err := d.table(append([]string{"check-update"}, d.Advisories...)...)
+	return newest(offers), err
 }
 
 func (d dnf) unneeded() ([]string, error) {
 	if d.program == "yum" {
 		return nil, errors.New("brine cannot list unneeded packages with yum")
 	}
-	offers, err := d.query([]string{"--unneeded"}, nil)
-	var names []string
-	for name := range offers {
-		names = append(names, name)
-	}
-	return names, err
+	offers, err := d.query("--unneeded")
+	return slices.Collect(maps.Keys(offers)), err
 }
 
 func (d dnf) install(targets []target) error {
@@ -124,7 +207,7 @@ func (d dnf) remove(names []string, _ bool) error {
 }
 
 func (d dnf) upgrade(names []string) error {
-	return d.change(d.command(slices.Concat([]string{"upgrade"}, flagsIf(d.Security, "--security"), flagsIf(d.DownloadOnly, "--downloadonly"), names)...)...)
+	return d.change(d.command(slices.Concat([]string{"upgrade"}, d.Advisories, flagsIf(d.DownloadOnly, "--downloadonly"), names)...)...)
 }
 
 // holds reads versionlock's list, which is far quicker than asking. An entry is

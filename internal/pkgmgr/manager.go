@@ -40,6 +40,10 @@ func New(c *module.Call, options Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := options.check(kind); err != nil {
+		return nil, err
+	}
+
 	m := &Manager{Kind: kind, tool: &tool{Options: options, call: c}}
 	switch kind {
 	case Apt:
@@ -55,9 +59,15 @@ func New(c *module.Call, options Options) (*Manager, error) {
 	return m, err
 }
 
-// Name checks a package's name, and returns it as the Inventory spells it.
-func (m *Manager) Name(name string) (string, error) {
-	return m.provider.normalize(name), checkName(name)
+// Package checks a package's name, and returns it as the Inventory spells it.
+func (m *Manager) Package(name string) (Wanted, error) {
+	wanted := Wanted{Name: name}
+	if m.Kind == Apk {
+		wanted.Name, wanted.Tag = cutTag(name)
+	} else if !m.tool.KeepArch {
+		wanted.Name = m.provider.normalize(name)
+	}
+	return wanted, checkName(name)
 }
 
 // Inventory returns what is installed now.
@@ -140,41 +150,93 @@ func (m *Manager) Offers(names []string) (map[string]Offer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("search the repositories: %w", err)
 	}
-	for name, offer := range offers {
+	for _, offer := range offers {
 		slices.SortFunc(offer.Versions, func(a, b string) int { return m.Order()(b, a) })
-		if offer.Versions = slices.Compact(offer.Versions); offer.Candidate == "" {
-			offer.Candidate = offer.Versions[0]
-		}
-		offers[name] = offer
 	}
 	return offers, nil
 }
 
-// Newer returns the candidates of those packages that are missing, or installed in an older version.
-func (m *Manager) Newer(names []string) (map[string]string, error) {
+// Candidates returns the version that the package manager would choose for each package that it knows.
+// That need not be the highest: priorities, pins and tags come first.
+func (m *Manager) Candidates(packages []Wanted) (map[string]string, error) {
+	if len(packages) == 0 {
+		return nil, nil
+	}
 	inventory, err := m.Inventory()
 	if err != nil {
 		return nil, err
 	}
-	offers, err := m.Offers(names)
-	newer := map[string]string{}
-	for name, offer := range offers {
-		if !slices.ContainsFunc(inventory.Installed[name], func(version string) bool { return m.Order()(version, offer.Candidate) >= 0 }) {
-			newer[name] = offer.Candidate
+	candidates, err := m.provider.candidates(packages)
+	if err != nil {
+		return nil, fmt.Errorf("search the repositories: %w", err)
+	}
+
+	for _, wanted := range packages {
+		installed := inventory.Installed[wanted.Name]
+		if candidates[wanted.Name] == "" && len(installed) > 0 {
+			candidates[wanted.Name] = installed[len(installed)-1]
 		}
 	}
-	return newer, err
+	return candidates, nil
 }
 
-// Upgrades returns the versions that Upgrade would install.
-func (m *Manager) Upgrades() (map[string]string, error) {
-	upgrades, err := m.provider.upgrades()
+// Newer returns the candidates of those packages that are missing, or installed in an older version.
+func (m *Manager) Newer(packages []Wanted) (map[string]string, error) {
+	inventory, err := m.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := m.Candidates(packages)
+	maps.DeleteFunc(candidates, func(name, candidate string) bool { return !m.isNewer(candidate, inventory.Installed[name]) })
+	return candidates, err
+}
+
+func (m *Manager) isNewer(candidate string, installed []string) bool {
+	return !slices.ContainsFunc(installed, func(version string) bool { return m.Order()(version, candidate) >= 0 })
+}
+
+// Upgrades returns the versions that Upgrade would install of the named packages, or of all if there are none.
+func (m *Manager) Upgrades(names []string) (map[string]string, error) {
+	inventory, err := m.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	held, err := m.Holds()
+	if err != nil {
+		return nil, err
+	}
+
+	eligible := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return inventory.Installed[name] == nil || slices.Contains(held, name)
+	})
+	if len(names) > 0 && len(eligible) == 0 {
+		return nil, nil
+	}
+
+	upgrades, err := m.provider.upgrades(eligible)
 	if err != nil {
 		return nil, fmt.Errorf("list the upgrades: %w", err)
 	}
-	held, err := m.Holds()
-	maps.DeleteFunc(upgrades, func(name, _ string) bool { return slices.Contains(held, name) })
-	return upgrades, err
+	maps.DeleteFunc(upgrades, func(name, _ string) bool {
+		return slices.Contains(held, name) || len(names) > 0 && !slices.Contains(eligible, name)
+	})
+	return upgrades, nil
+}
+
+// Knows reports whether the package manager has a record of a package. Only such a one can be held or released.
+func (m *Manager) Knows(name string) (bool, error) {
+	inventory, err := m.Inventory()
+	if err != nil {
+		return false, err
+	}
+	if inventory.Installed[name] != nil || inventory.Removed[name] != nil || inventory.Broken[name] != nil {
+		return true, nil
+	}
+	if m.Kind == Apt { // its holds are kept by dpkg, which knows nothing of repositories
+		return false, nil
+	}
+	offers, err := m.Offers([]string{name})
+	return len(offers) > 0, err
 }
 
 // Holds returns the names of the held packages.

@@ -26,10 +26,15 @@ type provider interface {
 	normalize(name string) string
 	// refresh fetches the repositories' lists, and returns what pkg.refresh_db does.
 	refresh() (value.Value, error)
-	// offers returns what the repositories have. It omits unknown and virtual names.
+	// offers returns all that the repositories have. It omits unknown and virtual names.
 	offers(names []string) (map[string]Offer, error)
-	// upgrades returns the versions that upgrade would install.
-	upgrades() (map[string]string, error)
+	// candidates returns the versions that the tool itself would choose, given its priorities and pins.
+	// It omits unknown and virtual names, and may omit a package that is up to date.
+	candidates(packages []Wanted) (map[string]string, error)
+	// prefer returns the tool's choice among some of a package's versions, when its candidate is not one of them.
+	prefer(name string, offer Offer, among []string) (string, error)
+	// upgrades returns the versions that upgrade would install. It may add packages that were not named.
+	upgrades(names []string) (map[string]string, error)
 	// inspect returns the name and version of a package file.
 	inspect(path string) (name, version string, err error)
 
@@ -68,14 +73,38 @@ func (i *Inventory) Provides(name string) bool { return i.provided[name] }
 // Offer is what the repositories have of one package.
 type Offer struct {
 	Versions []string
-	// Candidate is the version that the tool prefers. Empty means the newest.
-	Candidate string
+	// priority ranks the versions, where the tool tells. Higher is better.
+	priority map[string]int
+}
+
+// with returns the offer with one more version.
+func (o Offer) with(version string, priority int) Offer {
+	if o.priority == nil {
+		o.priority = map[string]int{}
+	}
+	known, listed := o.priority[version]
+	if !listed {
+		o.Versions = append(o.Versions, version)
+	}
+	if !listed || priority > known {
+		o.priority[version] = priority
+	}
+	return o
+}
+
+// best returns the newest of those versions that have the highest priority.
+func (o Offer) best(among []string, order Order) string {
+	return slices.MaxFunc(among, func(a, b string) int {
+		return cmp.Or(cmp.Compare(o.priority[a], o.priority[b]), order(a, b))
+	})
 }
 
 // target is one package to install.
 type target struct {
 	// version is empty to leave the choice to the tool, and file is empty for a package from a repository.
 	name, version, file string
+	// tag is that of the Wanted.
+	tag string
 	// newest says that version was not asked for by number.
 	newest               bool
 	reinstall, downgrade bool
@@ -115,6 +144,14 @@ func KindOf(c *module.Call) (Kind, error) {
 	return "", fmt.Errorf("brine manages no packages on the os_family '%s'; it knows apt, dnf, yum, zypper and apk", family)
 }
 
+// Module returns the name of Salt's module for the provider.
+func (k Kind) Module() string {
+	if k == DNF {
+		return "yumpkg"
+	}
+	return string(k) + "pkg"
+}
+
 // Order returns the provider's order of versions.
 func (k Kind) Order() Order {
 	switch k {
@@ -126,7 +163,8 @@ func (k Kind) Order() Order {
 	return DebianOrder
 }
 
-// Options vary what the tools do. As in Salt, each tool heeds those that it knows.
+// Options vary what the tools do. As in Salt, each tool heeds those that it knows;
+// but one that would hold a change back is refused by a tool that lacks it.
 type Options struct {
 	// FromRepo is apt's target release, or the only repositories that the others use.
 	FromRepo                            []string
@@ -141,10 +179,34 @@ type Options struct {
 	CacheSeconds int
 	// Env holds further NAME=value entries.
 	Env []string
+	// Advisories holds dnf's options that limit an upgrade, such as --security or --cve=ID.
+	Advisories []string
+	// KeepArch takes names as they are, for a package whose own name ends in an architecture.
+	KeepArch bool
+	// These are dnf's.
+	NoObsoletes, CacheOnly, ExpireOnly bool
+	// These are zypper's.
+	ChangeVendor, IgnoreRepoFailure, RefreshOnlyStale bool
 
 	SkipVerify, ForceYes, ForceConfNew, AllowDowngrades, OnlyUpgrade, DownloadOnly bool
-	DistUpgrade, Security, Reinstall, UpdateHolds, FailHard, Insecure              bool
+	DistUpgrade, Reinstall, UpdateHolds, FailHard, Insecure                        bool
 	Saltenv                                                                        string
+}
+
+// check refuses the options without which a tool would change more than was asked.
+func (o Options) check(kind Kind) error {
+	var argument string
+	switch {
+	case kind != DNF && len(o.Advisories) > 0:
+		argument, _, _ = strings.Cut(strings.TrimPrefix(o.Advisories[0], "--"), "=")
+	case kind != DNF && len(o.Exclude) > 0:
+		argument = "exclude"
+	case kind == Apk && o.DownloadOnly:
+		argument = "downloadonly"
+	default:
+		return nil
+	}
+	return module.BadArgument("%s has nothing like '%s', and would change more than was asked", kind, argument)
 }
 
 // flagsIf returns the flags, or none.

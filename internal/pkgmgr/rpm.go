@@ -30,8 +30,13 @@ func (r rpm) databaseFiles() ([]string, error) {
 	})
 }
 
+// normalize drops one suffix only: what is left may be a name that itself ends in an architecture.
 func (r rpm) normalize(name string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(name, ".noarch"), "."+value.Text(r.call.Env.Grains.All().At("cpuarch")))
+	arch := filepath.Ext(name)
+	if arch == ".noarch" || arch == "."+value.Text(r.call.Env.Grains.All().At("cpuarch")) {
+		return strings.TrimSuffix(name, arch)
+	}
+	return name
 }
 
 // secondaryArch reports whether packages of an architecture may be installed beside the machine's own.

@@ -3,6 +3,7 @@ package pkgmgr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/systool"
@@ -30,6 +32,8 @@ type tool struct {
 	call *module.Call
 	// locked reports whether a command failed only because another process holds the lock.
 	locked func(process.Result) bool
+	// wouldBlock, unless nil, reports whether a program would itself wait for the lock if it were started now.
+	wouldBlock func(program string) bool
 }
 
 func failureOf(program string, result process.Result) *systool.ExitError {
@@ -47,6 +51,12 @@ func tolerate(err error, statuses ...int) error {
 		return nil
 	}
 	return err
+}
+
+// complains reports whether a command failed with a phrase, which is given in lower case.
+func complains(err error, phrase string) bool {
+	exit, failed := errors.AsType[*systool.ExitError](err)
+	return failed && strings.Contains(strings.ToLower(exit.Message), phrase)
 }
 
 // ask runs a command that is safe to kill, and returns its output, even if it fails.
@@ -73,33 +83,57 @@ func (t *tool) needsScope() bool {
 	return found && t.call.Env.Opts.At("systemd.scope") != value.False
 }
 
+// exposedToNeedrestart reports whether apt's hook might restart the service that this process is in. It would wait
+// for the service to end, and that for its job. The file that brine ships exempts only brine's own units.
+func exposedToNeedrestart() bool {
+	if os.Getenv("INVOCATION_ID") == "" {
+		return false
+	}
+	groups, _ := os.ReadFile("/proc/self/cgroup") // without it, the unit is taken to be another
+	return !strings.Contains(string(groups), "/brine-") || !fileops.Exists("/etc/needrestart/conf.d/brine.conf")
+}
+
+// starter is process.Run or process.RunSheltered.
+type starter func(context.Context, process.Command) (process.Result, error)
+
 // run waits for the lock by trying again, since a tool that waits by itself could not be cancelled safely.
-func (t *tool) run(start func(context.Context, process.Command) (process.Result, error), program string, args []string) (string, error) {
+func (t *tool) run(start starter, program string, args []string) (string, error) {
 	command, err := t.command(args)
 	if err != nil {
 		return "", err
 	}
-	ctx, patience := t.call.Ctx, t.lockTimeout()
-	for deadline := time.Now().Add(patience); ; {
-		result, err := start(ctx, command)
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", program, err)
-		}
-		if result.ExitCode == 0 {
-			return string(result.Stdout), nil
-		}
-		failure := failureOf(program, result)
-		if !t.locked(result) {
-			return string(result.Stdout), failure
+
+	timeout := t.lockTimeout()
+	deadline := time.Now().Add(timeout)
+	for {
+		output, locked, err := t.attempt(start, program, command)
+		if !locked {
+			return output, err
 		}
 		if !time.Now().Before(deadline) {
-			return "", fmt.Errorf("another process still holds the package manager's lock after %v (pkg_lock_timeout): %w", patience, failure)
+			return "", fmt.Errorf("another process still holds the package manager's lock after %v (pkg_lock_timeout): %w", timeout, err)
 		}
+
 		t.call.Env.Log.Info().Str("program", program).Msg("waiting for the package manager's lock")
-		if err := systool.Pause(ctx, min(lockRetryInterval, time.Until(deadline))); err != nil {
+		if err := systool.Pause(t.call.Ctx, min(lockRetryInterval, time.Until(deadline))); err != nil {
 			return "", fmt.Errorf("wait for the package manager's lock: %w", err)
 		}
 	}
+}
+
+func (t *tool) attempt(start starter, program string, command process.Command) (output string, locked bool, err error) {
+	if t.wouldBlock != nil && t.wouldBlock(program) {
+		return "", true, fmt.Errorf("%s was not started", program)
+	}
+
+	result, err := start(t.call.Ctx, command)
+	if err != nil {
+		return "", false, fmt.Errorf("%s: %w", program, err)
+	}
+	if result.ExitCode != 0 {
+		return string(result.Stdout), t.locked(result), failureOf(program, result)
+	}
+	return string(result.Stdout), false, nil
 }
 
 func (t *tool) lockTimeout() time.Duration {
@@ -111,8 +145,10 @@ func (t *tool) lockTimeout() time.Duration {
 }
 
 func (t *tool) command(args []string) (command process.Command, err error) {
-	// A child that used systemd's socket would speak for the agent.
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
+	env := os.Environ()
+	if exposedToNeedrestart() {
+		env = append(env, "NEEDRESTART_MODE=l") // list, and do not restart
+	}
 	// dpkg refuses to work without the sbin folders, which cron leaves out.
 	env = append(env, "PATH="+cmp.Or(os.Getenv("PATH"), "/usr/local/bin")+":/usr/sbin:/usr/bin:/sbin:/bin",
 		"DEBIAN_FRONTEND=noninteractive", "APT_LISTBUGS_FRONTEND=none", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1")

@@ -19,6 +19,8 @@ type Wanted struct {
 	Version string
 	// Source is the URL of a package file, if it does not come from a repository.
 	Source string
+	// Tag is empty, or on apk the tag of the repository to take it from, such as "@edge".
+	Tag string
 }
 
 // Names returns the packages' names.

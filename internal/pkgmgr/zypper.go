@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +24,9 @@ const (
 	zypperSkippedRepo    = 106
 )
 
+// zypperLowestPriority ends a scale on which a lower number is better.
+const zypperLowestPriority = 200
+
 type zypper struct{ rpm }
 
 func newZypper(t *tool) zypper {
@@ -39,7 +43,7 @@ func (z zypper) commit(words ...string) error {
 }
 
 func (z zypper) refresh() (value.Value, error) {
-	output, err := z.ask("zypper", "--non-interactive", "refresh", "--force")
+	output, err := z.ask(slices.Concat([]string{"zypper", "--non-interactive", "refresh"}, flagsIf(!z.RefreshOnlyStale, "--force"))...)
 	report := value.NewDict()
 	for _, line := range lines(output) {
 		if parts := strings.Split(line, "'"); len(parts) >= 3 && (strings.HasPrefix(line, "Repository") || strings.HasPrefix(line, "Building")) {
@@ -49,21 +53,35 @@ func (z zypper) refresh() (value.Value, error) {
 	return report, tolerate(err, zypperNoRepositories)
 }
 
-// listing is what zypper's search and list-updates print.
+// listing is what zypper's search, list-updates and repos print.
 type listing struct {
 	Found   []solvable `xml:"search-result>solvable-list>solvable"`
 	Updates []solvable `xml:"update-status>update-list>update"`
+	Repos   []struct {
+		Name     string `xml:"name,attr"`
+		Priority int    `xml:"priority,attr"`
+	} `xml:"repo-list>repo"`
 }
 
 type solvable struct {
-	Name    string `xml:"name,attr"`
-	Arch    string `xml:"arch,attr"`
-	Edition string `xml:"edition,attr"`
+	Name       string `xml:"name,attr"`
+	Arch       string `xml:"arch,attr"`
+	Edition    string `xml:"edition,attr"`
+	Repository string `xml:"repository,attr"`
 }
 
-func (z zypper) list(verb string, words ...string) (found listing, err error) {
-	output, err := z.ask(z.command(slices.Concat([]string{"--xmlout", verb}, prefixed("--repo=", z.FromRepo), words)...)...)
-	if err = tolerate(err, zypperNotFound, zypperSkippedRepo); err != nil {
+// look runs a command that only reads. A repository that it had to skip is an error, as its answer may be wrong.
+func (z zypper) look(words ...string) (string, error) {
+	output, err := z.ask(z.command(words...)...)
+	if z.IgnoreRepoFailure {
+		err = tolerate(err, zypperSkippedRepo)
+	}
+	return output, tolerate(err, zypperNotFound, zypperNoRepositories)
+}
+
+func (z zypper) list(words ...string) (found listing, err error) {
+	output, err := z.look(append([]string{"--xmlout"}, words...)...)
+	if err != nil {
 		return found, err
 	}
 	if err := xml.Unmarshal([]byte(output), &found); err != nil {
@@ -72,23 +90,66 @@ func (z zypper) list(verb string, words ...string) (found listing, err error) {
 	return found, nil
 }
 
+func (z zypper) repositoryFlags() []string { return prefixed("--repo=", z.FromRepo) }
+
 func (z zypper) offers(names []string) (map[string]Offer, error) {
-	words := []string{"--details", "--match-exact", "--type=package", "--"}
+	listed, err := z.list("repos")
+	if err != nil {
+		return nil, err
+	}
+	ranks := map[string]int{}
+	for _, repo := range listed.Repos {
+		ranks[repo.Name] = zypperLowestPriority - repo.Priority
+	}
+
+	words := slices.Concat([]string{"search", "--details", "--match-exact", "--type=package"}, z.repositoryFlags())
+	words = append(words, "--")
 	for _, name := range names {
 		base, _ := splitArch(name)
 		words = append(words, base)
 	}
-	found, err := z.list("search", words...)
+	found, err := z.list(words...)
+
 	offers := map[string]Offer{}
 	for _, s := range found.Found {
 		name, version := z.identify(s.Name, s.Arch, s.Edition)
-		offers[name] = Offer{Versions: append(offers[name].Versions, version)}
+		offers[name] = offers[name].with(version, ranks[s.Repository])
 	}
 	return offers, err
 }
 
-func (z zypper) upgrades() (map[string]string, error) {
-	found, err := z.list("list-updates")
+// candidates reads info, which has no XML, for lines such as "Version : 1.0-1". That stops at the best repository,
+// whereas an update goes on to the next if the best has only older versions, so list-updates has the last word.
+func (z zypper) candidates(packages []Wanted) (map[string]string, error) {
+	names := Names(packages)
+	output, err := z.look(slices.Concat([]string{"info", "--type=package"}, z.repositoryFlags(), []string{"--"}, names)...)
+	if err != nil {
+		return nil, err
+	}
+
+	candidates, fields := map[string]string{}, map[string]string{}
+	for _, line := range lines(output) {
+		key, text, _ := strings.Cut(line, ":")
+		key = strings.TrimRight(key, " ") // a description's lines stay indented
+		fields[key] = strings.TrimSpace(text)
+		if key == "Arch" {
+			name, version := z.identify(fields["Name"], fields["Arch"], fields["Version"])
+			candidates[name] = version
+		}
+	}
+
+	upgrades, err := z.upgrades(names)
+	maps.DeleteFunc(upgrades, func(name, _ string) bool { return !slices.Contains(names, name) })
+	maps.Copy(candidates, upgrades)
+	return candidates, err
+}
+
+func (zypper) prefer(_ string, offer Offer, among []string) (string, error) {
+	return offer.best(among, RPMOrder), nil
+}
+
+func (z zypper) upgrades([]string) (map[string]string, error) {
+	found, err := z.list(slices.Concat([]string{"list-updates"}, z.repositoryFlags(), flagsIf(z.ChangeVendor, "--allow-vendor-change"))...)
 	upgrades := map[string]string{}
 	for _, s := range found.Updates {
 		name, version := z.identify(s.Name, s.Arch, s.Edition)
@@ -99,7 +160,9 @@ func (z zypper) upgrades() (map[string]string, error) {
 
 func (z zypper) installFlags() []string {
 	return slices.Concat([]string{"--auto-agree-with-licenses"}, flagsIf(z.DownloadOnly, "--download-only"),
-		flagsIf(z.Recommends != nil && !*z.Recommends, "--no-recommends"))
+		flagsIf(z.Recommends != nil && *z.Recommends, "--recommends"),
+		flagsIf(z.Recommends != nil && !*z.Recommends, "--no-recommends"),
+		flagsIf(z.ChangeVendor, "--allow-vendor-change"))
 }
 
 func (z zypper) install(targets []target) error {
@@ -117,7 +180,8 @@ func (z zypper) remove(names []string, _ bool) error {
 
 func (z zypper) upgrade(names []string) error {
 	if z.DistUpgrade && len(names) == 0 {
-		return z.commit(slices.Concat([]string{"dist-upgrade"}, z.installFlags(), prefixed("--from=", z.FromRepo))...)
+		return z.commit(slices.Concat([]string{"dist-upgrade"}, z.installFlags(), prefixed("--from=", z.FromRepo),
+			flagsIf(!z.ChangeVendor, "--no-allow-vendor-change"))...)
 	}
 	return z.commit(slices.Concat([]string{"update"}, z.installFlags(), prefixed("--repo=", z.FromRepo), names)...)
 }

@@ -53,6 +53,11 @@ func (a apkStore) Configure(name string) (Edit, error) {
 	if a.Has("key_url") || a.Has("key_text") || a.Has("keyid") {
 		return Edit{}, module.BadArgument("brine adds no keys for apk; put the key in /etc/apk/keys")
 	}
+	a.warnOf(append([]string{"type", "comments", "basedir", "gpgautoimport"}, aptOnly...)...)
+	if err := a.IgnoreExtra(); err != nil {
+		return Edit{}, err
+	}
+
 	before, err := a.Get(name)
 	enabled, line := a.enabled(before.At("enabled") != value.False), name
 	if !enabled {

@@ -66,8 +66,8 @@ func (a aptStore) List() (*value.Dict, error) {
 	return byURI, err
 }
 
-// wanted returns the line that a name and the other arguments describe.
-func (a aptStore) wanted(name string) (source, error) {
+// named returns the line that a name and the arguments that identify a repository describe.
+func (a aptStore) named(name string) (source, error) {
 	s, ok := parseSource(name)
 	if !ok {
 		return s, errors.New("the repository must be a line such as 'deb https://example.com/debian stable main'")
@@ -76,7 +76,24 @@ func (a aptStore) wanted(name string) (source, error) {
 	if comps := commaSeparated(a.Strings("comps")...); len(comps) > 0 {
 		s.comps = comps
 	}
-	if architectures := commaSeparated(a.Strings("architectures")...); len(architectures) > 0 {
+	return s, s.checkOneLine()
+}
+
+// wanted is named, with the other arguments of Configure.
+func (a aptStore) wanted(name string) (source, error) {
+	s, err := a.named(name)
+	if err != nil {
+		return s, err
+	}
+
+	s.kind = cmp.Or(a.Str("type"), s.kind)
+	var architectures []string
+	for item := range strings.SplitSeq(strings.Join(a.Strings("architectures"), ","), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			architectures = append(architectures, item)
+		}
+	}
+	if len(architectures) > 0 {
 		s.setOption("arch", strings.Join(architectures, ","))
 	}
 	if a.Str("signedby") != "" {
@@ -85,18 +102,14 @@ func (a aptStore) wanted(name string) (source, error) {
 	if a.Has("comments") {
 		s.comment = strings.Join(strings.Fields(strings.Join(a.Strings("comments"), " ")), " ")
 	}
-	if again, ok := parseSource(s.String()); !ok || !again.sameAs(s) {
-		return s, module.BadArgument("the arguments do not make one line of a sources file")
-	}
-	return s, nil
+
+	a.warnOf("basedir", "gpgautoimport")
+	return s, cmp.Or(s.checkWords(), s.checkOneLine(), a.IgnoreExtra())
 }
 
 // matches returns the lines that overlap a wanted one, the likeliest first.
-func (a aptStore) matches(name string) (wanted source, found []source, err error) {
-	if wanted, err = a.wanted(name); err != nil {
-		return wanted, nil, err
-	}
-	found, err = a.sources()
+func (a aptStore) matches(wanted source) ([]source, error) {
+	found, err := a.sources()
 	found = slices.DeleteFunc(found, func(s source) bool { return !s.overlaps(wanted) })
 	distance := func(s source) (d int) {
 		if s.disabled {
@@ -108,14 +121,18 @@ func (a aptStore) matches(name string) (wanted source, found []source, err error
 		return d
 	}
 	slices.SortStableFunc(found, func(x, y source) int { return distance(x) - distance(y) })
-	return wanted, found, err
+	return found, err
 }
 
 func (a aptStore) Get(name string) (*value.Dict, error) {
 	if archive := a.archive(name); archive != "" {
 		return a.findArchive(archive)
 	}
-	_, found, err := a.matches(name)
+	wanted, err := a.named(name)
+	if err != nil {
+		return value.NewDict(), err
+	}
+	found, err := a.matches(wanted)
 	if len(found) == 0 {
 		return value.NewDict(), err
 	}
@@ -126,7 +143,11 @@ func (a aptStore) Configure(name string) (edit Edit, err error) {
 	if archive := a.archive(name); archive != "" {
 		return a.editArchive(archive, a.enabled(true))
 	}
-	wanted, found, err := a.matches(name)
+	wanted, err := a.wanted(name)
+	if err != nil {
+		return edit, err
+	}
+	found, err := a.matches(wanted)
 	if err != nil {
 		return edit, err
 	}
@@ -223,7 +244,11 @@ func (a aptStore) Remove(name string) (Edit, error) {
 	if archive := a.archive(name); archive != "" {
 		return a.editArchive(archive, false)
 	}
-	wanted, found, err := a.matches(name)
+	wanted, err := a.named(name)
+	if err != nil {
+		return Edit{}, err
+	}
+	found, err := a.matches(wanted)
 	if err != nil || len(found) == 0 {
 		return Edit{}, err
 	}

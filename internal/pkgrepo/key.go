@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -159,11 +160,38 @@ func (a aptStore) removeKeys(ids []string) error {
 		return removeFile(own)
 	}
 	if _, found := process.Which("apt-key"); !found {
-		return nil
+		return a.checkUntrusted(ids)
 	}
 	for _, id := range ids {
 		if err := a.manager.Run("apt-key", "del", id); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkUntrusted fails if a file that apt trusts has one of the keys. It may have others too, so it is not removed.
+func (a aptStore) checkUntrusted(ids []string) error {
+	home, err := os.MkdirTemp("", "brine-gpg-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(home)
+
+	files := slices.Concat(fileops.Glob("/etc/apt/trusted.gp[g]"),
+		fileops.Glob(aptTrustedFolder+"/*.gpg"), fileops.Glob(aptTrustedFolder+"/*.asc"))
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil && info.Size() == 0 { // gpg would call it damaged
+			continue
+		}
+		listed, err := systool.Run(a.Ctx, "gpg", "--batch", "--homedir", home, "--with-colons", "--show-keys", file)
+		if err != nil {
+			return fmt.Errorf("look for the key in %s: %w", file, err)
+		}
+		for _, id := range ids {
+			if strings.Contains(listed, id+":") {
+				return fmt.Errorf("the key %s is still trusted through %s; remove that file", id, file)
+			}
 		}
 	}
 	return nil

@@ -5,7 +5,6 @@ package pkgrepo
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,12 +15,25 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// Params declares the arguments that a Store reads. On dnf and zypper, further ones become the repository's settings.
-const Params = "*, enabled=None, disabled=None, humanname:str=None, comments:list=None, refresh=None, refresh_db=None, " +
-	"file:str=None, clean_file:bool=False, uri:str=None, dist:str=None, comps:list=None, architectures:list=None, signedby:str=None, ppa:str=None, " +
-	"key_url:str=None, key_text:str=None, keyid:list=None, keyserver:str=None, aptkey:bool=True, allow_insecure_key:bool=True, " +
-	"basedir:list=None, gpgautoimport:bool=False, strict_config:bool=True, saltenv:str=None, " +
-	"!copr=None, !consolidate=False, !ppa_auth=None, !keyid_ppa=False, !root=None, **kwargs"
+// The arguments that a Store reads. Each list follows a star, and ends the parameters.
+const (
+	// ListParams is for List.
+	ListParams = filesParams + "**kwargs"
+	// GetParams is for Get.
+	GetParams = namingParams + filesParams + "**kwargs"
+	// RemoveParams is for Remove.
+	RemoveParams = namingParams + filesParams + changingParams + "**kwargs"
+	// ConfigureParams is for Configure.
+	ConfigureParams = namingParams + filesParams + changingParams +
+		"enabled=None, disabled=None, humanname:str=None, comments:list=None, clean_file:bool=False, " +
+		"type:str=None, architectures:list=None, signedby:str=None, key_url:str=None, key_text:str=None, keyserver:str=None, " +
+		"aptkey:bool=True, allow_insecure_key:bool=True, gpgautoimport:bool=False, !consolidate=False, !keydir=None, " +
+		"**kwargs(become the settings of a repository of dnf or zypper)"
+
+	filesParams    = "file:str=None, basedir:list=None, !root=None, ~strict_config=True(a repeated key is never an error), "
+	namingParams   = "uri:str=None, dist:str=None, comps:list=None, ppa:str=None, !copr=None, !ppa_auth=None, "
+	changingParams = "refresh=None, refresh_db=None, keyid:list=None, !keyid_ppa=False, "
+)
 
 // Store is one package manager's repositories.
 type Store interface {
@@ -51,16 +63,16 @@ type Options struct {
 	Complete bool
 }
 
-// request is a call that declares Params.
+// request is a call that declares the parameters of the method that it uses.
 type request struct {
 	*module.Call
 	Options
 	manager *pkgmgr.Manager
 }
 
-// Open returns the machine's repositories, for a call that declares Params.
+// Open returns the machine's repositories, for a call that declares the parameters of the method that it uses.
 func Open(c *module.Call, options Options) (Store, error) {
-	if c.Has("enabled") && c.Has("disabled") {
+	if c.Declares("enabled") && c.Has("enabled") && c.Has("disabled") {
 		return nil, module.BadArgument("only one of 'enabled' and 'disabled' may be given")
 	}
 	manager, err := pkgmgr.New(c, pkgmgr.Options{})
@@ -95,6 +107,18 @@ func (r request) enabled(now bool) bool {
 		return !isTrue(r.Value("disabled"))
 	}
 	return now || r.Complete
+}
+
+// aptOnly lists the arguments that describe a line of apt's.
+var aptOnly = []string{"file", "clean_file", "uri", "dist", "comps", "architectures", "signedby"}
+
+// warnOf names the arguments that are another package manager's. States that serve several systems pass them all.
+func (r request) warnOf(foreign ...string) {
+	for _, name := range foreign {
+		if value.Truth(r.Value(name)) {
+			r.Warn("The argument '%s' means nothing to %s, and was ignored.", name, r.manager.Kind)
+		}
+	}
 }
 
 // refreshUnless follows an edit that did not fail: it fetches the package lists, or leaves that to the run's next installation.
@@ -134,7 +158,7 @@ func writeFile(path, text string) error {
 }
 
 func removeFile(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+	if err := fileops.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -3,7 +3,6 @@ package pkgrepo
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,8 +92,8 @@ func (r rpmStore) Get(name string) (*value.Dict, error) {
 
 // create adds an empty section to the file that is named after it.
 func (r rpmStore) create(name string) (repoFile, error) {
-	if name == "" || name[0] == '.' || name[0] == '-' || strings.ContainsAny(name, "/[]\r\n") || !r.isZypper() && strings.ContainsAny(name, " \t") {
-		return repoFile{}, fmt.Errorf("%q is not the name of a repository", name)
+	if err := r.checkName(name); err != nil {
+		return repoFile{}, err
 	}
 	folders := r.folders()
 	f := repoFile{path: filepath.Join(folders[max(0, slices.IndexFunc(folders, fileops.IsDir))], name+".repo")}
@@ -112,9 +111,7 @@ func (r rpmStore) wanted(name string) (*value.Dict, error) {
 		if r.isZypper() {
 			key = cmp.Or(map[string]string{"url": "baseurl", "cache": "keeppackages"}[key], key)
 		}
-		if key == "" || strings.ContainsAny(key, "=[#; \t\r\n") {
-			return nil, module.BadArgument("%q is not a setting of a repository", key)
-		} else if !strings.HasPrefix(key, "__") {
+		if !strings.HasPrefix(key, "__") {
 			settings.Set(key, v)
 		}
 	}
@@ -126,6 +123,9 @@ func (r rpmStore) wanted(name string) (*value.Dict, error) {
 			settings.Set(other, value.None)
 		}
 	}
+	if r.Has("type") {
+		settings.Set("type", r.Value("type"))
+	}
 	if r.Has("humanname") || r.Complete {
 		settings.Set("name", value.Str(cmp.Or(r.Str("humanname"), name)))
 	}
@@ -135,6 +135,13 @@ func (r rpmStore) wanted(name string) (*value.Dict, error) {
 	if r.isZypper() && r.Has("refresh") && !settings.Has("autorefresh") {
 		settings.Set("autorefresh", value.Bool(isTrue(r.Value("refresh"))))
 	}
+
+	for key, v := range settings.All() {
+		if err := checkSetting(value.Text(key), v); err != nil {
+			return nil, err
+		}
+	}
+	r.warnOf(append([]string{"key_url", "key_text", "keyid", "keyserver"}, aptOnly...)...)
 	return settings, nil
 }
 
@@ -214,7 +221,7 @@ func (r rpmStore) Configure(name string) (edit Edit, err error) {
 	}
 	edit.Apply = func() error {
 		r.manager.RepositoriesChanged()
-		if err := writeFile(f.path, joinSections(f.sections)); err != nil || !r.isZypper() || !r.Bool("gpgautoimport") || edit.After.At("enabled") == value.False {
+		if err := f.write(); err != nil || !r.isZypper() || !r.Bool("gpgautoimport") || edit.After.At("enabled") == value.False {
 			return err
 		}
 		return r.manager.Run("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", "--", name)
@@ -228,9 +235,40 @@ func (r rpmStore) Remove(name string) (Edit, error) {
 		return Edit{}, err
 	}
 	return Edit{Before: r.describe(f), File: f.path, Apply: func() error {
-		if len(f.sections) == 2 { // the heading's comments, and this one
-			return removeFile(f.path)
-		}
-		return writeFile(f.path, joinSections(slices.DeleteFunc(f.sections, func(s *section) bool { return s == f.section })))
+		r.manager.RepositoriesChanged()
+		return r.removeAll(name)
 	}}, nil
+}
+
+// removeAll takes a repository out of every file that has it: the tools fall back on a second section of its name.
+func (r rpmStore) removeAll(name string) error {
+	all, err := r.all()
+	if err != nil {
+		return err
+	}
+
+	for _, f := range all {
+		if f.name != name {
+			continue
+		}
+		f.sections = slices.DeleteFunc(slices.Clone(f.sections), func(s *section) bool { return s.name == name })
+		if len(f.sections) == 1 { // only what came before the first heading
+			err = removeFile(f.path)
+		} else {
+			err = f.write()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// write keeps the file's kind of line end.
+func (f repoFile) write() error {
+	var lines []string
+	for _, s := range f.sections {
+		lines = append(lines, s.lines...)
+	}
+	return editLines(f.path, func([]string) []string { return lines })
 }

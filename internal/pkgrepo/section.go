@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -25,13 +24,6 @@ func splitSections(lines []string) []*section {
 		last.lines = append(last.lines, line)
 	}
 	return all
-}
-
-func joinSections(all []*section) (text string) {
-	for _, s := range all {
-		text += systool.JoinLines(s.lines)
-	}
-	return text
 }
 
 func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }

@@ -12,22 +12,33 @@ import (
 
 // optionParams are the keywords that Salt's pkg functions hand on to the tools.
 const optionParams = `fromrepo:list=None repo:list=None enablerepo:list=None disablerepo:list=None disableexcludes:str=None setopt:list=None
-	exclude:list=None security:bool=False skip_verify:bool=False install_recommends:bool=None no_recommends:bool=False only_upgrade:bool=False
+	exclude:list=None skip_verify:bool=False install_recommends:bool=None no_recommends:bool=False only_upgrade:bool=False
 	force_yes:bool=False force_conf_new:bool=False allow_downgrades:bool=False downloadonly:bool=False download_only:bool=False
 	dist_upgrade:bool=False reinstall:bool=False update_holds:bool=False ignore_epoch:bool=None cache_valid_time:int=0
+	normalize:bool=True obsoletes:bool=True cacheonly:bool=False check_update:bool=True
+	novendorchange:bool=True allowvendorchange:bool=False ignore_repo_failure:bool=False
+	!inclusion_detection=False !includes=None !gpgautoimport=False !repos=None !get_extra_options=False
 	env=None verify_ssl:bool=True saltenv:str=None !root=None !diff_attr=None !advisory_ids=None !branch=None !minimal=False !dryrun=False`
+
+// AdvisoryParams declares the arguments that limit an upgrade on dnf to some kinds of fixes.
+const AdvisoryParams = "security:bool=False, bugfix:bool=False, enhancement:bool=False, advisory:list=None, cve:list=None, bz:list=None"
 
 // Params returns a function's own parameters, followed by those that Open reads and that it does not declare itself.
 func Params(own string) string {
-	nameOf := func(param string) string {
-		return param[:strings.IndexAny(param+":", ":=,")]
-	}
-	params := strings.Fields(strings.ReplaceAll(own, ",", " "))
+	params := []string{own}
 	if !strings.Contains(own, "*") {
 		params = append(params, "*")
 	}
+
+	nameOf := func(param string) string {
+		return strings.TrimLeft(param[:strings.IndexAny(param+":", ":=")], "!~")
+	}
+	declared := map[string]bool{}
+	for param := range strings.SplitSeq(own, ", ") {
+		declared[nameOf(param)] = true
+	}
 	for option := range strings.FieldsSeq(optionParams) {
-		if !slices.ContainsFunc(params, func(param string) bool { return nameOf(param) == nameOf(option) }) {
+		if !declared[nameOf(option)] {
 			params = append(params, option)
 		}
 	}
@@ -43,11 +54,20 @@ func commaList(c *module.Call, name string) []string {
 func Open(c *module.Call, saltenv string) (*pkgmgr.Manager, error) {
 	options := pkgmgr.Options{
 		FromRepo: c.Strings("fromrepo"), EnableRepos: commaList(c, "enablerepo"), DisableRepos: commaList(c, "disablerepo"),
-		Settings: commaList(c, "setopt"), Exclude: commaList(c, "exclude"), DisableExcludes: c.Str("disableexcludes"), Security: c.Bool("security"),
+		Settings: commaList(c, "setopt"), Exclude: commaList(c, "exclude"), DisableExcludes: c.Str("disableexcludes"),
 		SkipVerify: c.Bool("skip_verify"), ForceYes: c.Bool("force_yes"), ForceConfNew: c.Bool("force_conf_new"),
 		AllowDowngrades: c.Bool("allow_downgrades"), OnlyUpgrade: c.Bool("only_upgrade"), DownloadOnly: c.Bool("downloadonly") || c.Bool("download_only"),
 		DistUpgrade: c.Bool("dist_upgrade"), Reinstall: c.Bool("reinstall"), UpdateHolds: c.Bool("update_holds"), FailHard: c.Declares("failhard") && c.Bool("failhard"),
 		CacheSeconds: c.Int("cache_valid_time"), Insecure: c.Has("verify_ssl") && !c.Bool("verify_ssl"), Saltenv: cmp.Or(saltenv, c.Str("saltenv")),
+
+		Advisories:        advisories(c),
+		KeepArch:          c.Has("normalize") && !c.Bool("normalize"),
+		NoObsoletes:       c.Has("obsoletes") && !c.Bool("obsoletes"),
+		CacheOnly:         c.Bool("cacheonly"),
+		ExpireOnly:        !c.Bool("check_update"),
+		ChangeVendor:      c.Bool("allowvendorchange") || !c.Bool("novendorchange"),
+		IgnoreRepoFailure: c.Bool("ignore_repo_failure"),
+		RefreshOnlyStale:  c.Optional("force") == value.False,
 	}
 	if !value.Truth(c.Value("fromrepo")) {
 		options.FromRepo = c.Strings("repo")
@@ -69,6 +89,22 @@ func Open(c *module.Call, saltenv string) (*pkgmgr.Manager, error) {
 		}
 	}
 	return pkgmgr.New(c, options)
+}
+
+// advisories returns dnf's options for the AdvisoryParams, if the call declares them.
+func advisories(c *module.Call) []string {
+	var flags []string
+	for _, name := range []string{"security", "bugfix", "enhancement"} {
+		if c.Optional(name) == value.True {
+			flags = append(flags, "--"+name)
+		}
+	}
+	for _, name := range []string{"advisory", "cve", "bz"} {
+		if value.Truth(c.Optional(name)) {
+			flags = append(flags, "--"+name+"="+strings.Join(commaList(c, name), ","))
+		}
+	}
+	return flags
 }
 
 // items returns a list's items, or another value as the only one.
@@ -122,9 +158,18 @@ func Packages(c *module.Call, m *pkgmgr.Manager) ([]pkgmgr.Wanted, error) {
 	return packages, nil
 }
 
+// requiredPackages is Packages for a function that has nothing to do without them. An empty list passes.
+func requiredPackages(c *module.Call, m *pkgmgr.Manager) ([]pkgmgr.Wanted, error) {
+	if !c.Has("name") && !c.Has("pkgs") && value.IsNone(c.Optional("sources")) {
+		return nil, module.BadArgument("a package must be given, as 'name', 'pkgs' or 'sources'")
+	}
+	return Packages(c, m)
+}
+
 func readPackage(m *pkgmgr.Manager, name string, detail value.Value, isSource bool) (wanted pkgmgr.Wanted, err error) {
 	name, version, _ := strings.Cut(name, "=")
-	if wanted.Name, err = m.Name(name); err != nil {
+	wanted, err = m.Package(name)
+	if err != nil {
 		return wanted, err
 	}
 	if !isSource {
@@ -136,13 +181,25 @@ func readPackage(m *pkgmgr.Manager, name string, detail value.Value, isSource bo
 	return wanted, err
 }
 
-// names reads the names that a function takes as *args.
-func names(c *module.Call, m *pkgmgr.Manager) (all []string, err error) {
-	all = make([]string, len(c.Rest))
-	for i, arg := range c.Rest {
-		if all[i], err = m.Name(value.Text(arg)); err != nil {
+// named reads the packages that a function takes as *args.
+func named(c *module.Call, m *pkgmgr.Manager) ([]pkgmgr.Wanted, error) {
+	var all []pkgmgr.Wanted
+	for _, arg := range c.Rest {
+		wanted, err := m.Package(value.Text(arg))
+		if err != nil {
 			return nil, err
 		}
+		all = append(all, wanted)
 	}
 	return all, nil
+}
+
+// OnlyNames returns the names of packages that are to be upgraded, which is to the package manager's candidate.
+func OnlyNames(packages []pkgmgr.Wanted) ([]string, error) {
+	for _, wanted := range packages {
+		if wanted.Version != "" && wanted.Version != pkgmgr.Latest {
+			return nil, module.BadArgument("an upgrade takes no version, as %s has; install that version instead", wanted.Name)
+		}
+	}
+	return pkgmgr.Names(packages), nil
 }

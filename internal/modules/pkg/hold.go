@@ -61,28 +61,40 @@ func holdReport(name string, changes *value.Dict, result value.Value, comment st
 
 func holder(held bool) function {
 	return func(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
-		packages, err := Packages(c, m)
+		packages, err := requiredPackages(c, m)
 		if err != nil {
 			return nil, err
-		} else if len(packages) == 0 {
-			return nil, module.BadArgument("one of 'name', 'pkgs' and 'sources' must be given")
 		}
+
 		names := pkgmgr.Names(packages)
-		if !value.Truth(c.Env.Opts.At("test")) {
-			return SetHolds(m, names, held)
-		}
 		pending, err := NotYet(m, names, held)
 		if err != nil {
 			return nil, err
 		}
-		reports, err := SetHolds(m, slices.DeleteFunc(names, func(name string) bool { return slices.Contains(pending, name) }), held)
+
+		// These get a report, and are left alone.
+		aside := value.NewDict()
+		for _, name := range names {
+			known := true
+			if !held && !slices.Contains(pending, name) {
+				known, err = m.Knows(name)
+			}
+			switch {
+			case err != nil:
+				return nil, err
+			case !known:
+				c.Retcode = module.RetcodeSoftFailure
+				aside.Set(name, holdReport(name, value.NewDict(), value.False, "Package %s does not have a state."))
+			case slices.Contains(pending, name) && value.Truth(c.Env.Opts.At("test")):
+				aside.Set(name, holdReport(name, value.NewDict(), value.None, "The hold of package %s would change."))
+			}
+		}
+
+		reports, err := SetHolds(m, slices.DeleteFunc(names, aside.Has), held)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range pending {
-			reports.Set(name, holdReport(name, value.NewDict(), value.None, "The hold of package %s would change."))
-		}
-		return reports, nil
+		return reports.Update(aside), nil
 	}
 }
 

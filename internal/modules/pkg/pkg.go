@@ -14,7 +14,7 @@ import (
 // Functions returns the pkg module.
 func Functions() []module.Function {
 	functions := []module.Function{
-		{Name: "pkg.list_pkgs", Params: Params("versions_as_list:bool=False, removed:bool=False, !purge_desired=False, !attr=None"), ReadOnly: true, Run: managed(listPkgs),
+		{Name: "pkg.list_pkgs", Params: Params("versions_as_list:bool=False, removed:bool=False, !purge_desired=False, !attr=None, *, ~use_context=True(the list is read again whenever the database has changed)"), ReadOnly: true, Run: managed(listPkgs),
 			Doc: "Return the installed packages with their versions.\n\nWith removed, return those of which apt has left only the configuration files."},
 		{Name: "pkg.version", Params: Params("*names, versions_as_list:bool=False"), ReadOnly: true, Run: managed(version),
 			Doc: "Return the installed version of a package, which is empty if it is missing.\n\nFor several names, or one with a wildcard, return a dictionary."},
@@ -23,23 +23,24 @@ func Functions() []module.Function {
 		{Name: "pkg.available_version", Params: Params("*names, refresh:bool=True, show_installed:bool=False"), Run: managed(latestVersion), Doc: "The same as pkg.latest_version."},
 		{Name: "pkg.upgrade_available", Params: Params("name:str, refresh:bool=True"), Run: managed(upgradeAvailable), Doc: "Report whether a newer version of a package is on offer."},
 		{Name: "pkg.list_repo_pkgs", Params: Params("*names, !byrepo=False"), ReadOnly: true, Run: managed(listRepoPkgs), Doc: "Return the versions that the repositories have of the named packages, newest first."},
-		{Name: "pkg.list_upgrades", Params: Params("refresh:bool=True, dist_upgrade:bool=True"), Run: managed(listUpgrades), Doc: "Return the packages that an upgrade would change, with their new versions."},
-		{Name: "pkg.list_holds", Params: Params(""), ReadOnly: true, Run: managed(listHolds), Doc: "Return the names of the held packages."},
+		{Name: "pkg.list_upgrades", Params: Params("refresh:bool=True, dist_upgrade:bool=True, *, " + AdvisoryParams), Run: managed(listUpgrades), Doc: "Return the packages that an upgrade would change, with their new versions."},
+		{Name: "pkg.list_holds", Params: Params("!pattern=None, !full=False"), ReadOnly: true, Run: managed(listHolds), Doc: "Return the names of the held packages."},
 		{Name: "pkg.owner", Params: Params("*paths"), ReadOnly: true, Run: managed(owner), Doc: "Return the package that a file belongs to, or nothing.\n\nFor several paths, return a dictionary."},
 		{Name: "pkg.file_list", Params: Params("*packages"), ReadOnly: true, Run: managed(fileList), Doc: "Return the files of the named packages, or of all, as one list."},
 		{Name: "pkg.file_dict", Params: Params("*packages"), ReadOnly: true, Run: managed(fileDict), Doc: "Return the files of the named packages, or of all, by package."},
-		{Name: "pkg.info_installed", Params: Params("*names, attr:list=None, failhard:bool=True, !all_versions=False"), ReadOnly: true, Run: managed(infoInstalled),
+		{Name: "pkg.info_installed", Params: Params("*names, attr:list=None, failhard:bool=True, !all_versions=False, !errors=None"), ReadOnly: true, Run: managed(infoInstalled),
 			Doc: "Return the details of the named packages, or of all.\n\nattr chooses among the details. Without failhard, missing packages are left out."},
 		{Name: "pkg.normalize_name", Params: Params("name:str"), ReadOnly: true, Run: managed(normalizeName), Doc: "Return a package's name without the machine's own architecture."},
-		{Name: "pkg.refresh_db", Params: Params("cache_valid_time:int=0, failhard:bool=False"), Run: managed(refreshDB),
+		{Name: "pkg.refresh_db", Params: Params("cache_valid_time:int=0, failhard:bool=False, *, force:bool=None"), Run: managed(refreshDB),
 			Doc: "Fetch the repositories' lists of packages.\n\nOn apt, lists younger than cache_valid_time seconds are kept, and failhard makes an unreachable repository an error."},
 		{Name: "pkg.install", Run: managed(install),
-			Params: Params("name:str=None, refresh:bool=False, fromrepo:list=None, skip_verify:bool=False, debconf:str=None, pkgs=None, sources=None, reinstall:bool=False, *, version=None"),
-			Doc:    "Install packages, and return the old and new version of each that changed.\n\npkgs lists names, each perhaps with a version: exact, with a wildcard, a comparison, or latest. sources lists names with the URLs of package files."},
-		{Name: "pkg.remove", Params: Params("name:str=None, pkgs=None, *, version=None"), Run: managed(remover(false)), Doc: "Remove packages, and return the changes."},
+			Params: Params("name:str=None, refresh:bool=False, fromrepo:list=None, skip_verify:bool=False, debconf:str=None, pkgs=None, sources=None, reinstall:bool=False, *, version=None, " +
+				"~resolve_capabilities=False(the tools take a virtual name as it is)"),
+			Doc: "Install packages, and return the old and new version of each that changed.\n\npkgs lists names, each perhaps with a version: exact, with a wildcard, a comparison, or latest. sources lists names with the URLs of package files."},
+		{Name: "pkg.remove", Params: Params("name:str=None, pkgs=None, purge:bool=False, *, version=None"), Run: managed(remover(false)), Doc: "Remove packages, and return the changes."},
 		{Name: "pkg.purge", Params: Params("name:str=None, pkgs=None, *, version=None"), Run: managed(remover(true)), Doc: "Remove packages with their configuration files, and return the changes."},
 		{Name: "pkg.autoremove", Params: Params("list_only:bool=False, purge:bool=False"), Run: managed(autoremove), Doc: "Remove the packages that were installed only for others that have gone, with apt or dnf."},
-		{Name: "pkg.upgrade", Params: Params("refresh:bool=True, dist_upgrade:bool=False, *, name:str=None, pkgs=None"), Run: managed(upgrade),
+		{Name: "pkg.upgrade", Params: Params("refresh:bool=True, dist_upgrade:bool=False, *, name:str=None, pkgs=None, " + AdvisoryParams), Run: managed(upgrade),
 			Doc: "Upgrade all packages, or the named ones, and return the changes.\n\nWith dist_upgrade, apt and zypper may also add and remove packages."},
 		{Name: "pkg.hold", Params: Params("name:str=None, pkgs=None, sources=None"), Run: managed(holder(true)), Doc: "Keep packages at their versions."},
 		{Name: "pkg.unhold", Params: Params("name:str=None, pkgs=None, sources=None"), Run: managed(holder(false)), Doc: "Let held packages change again."},
@@ -99,7 +100,7 @@ func Preseed(c *module.Call, saltenv string) (err error) {
 }
 
 func install(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
-	packages, err := Packages(c, m)
+	packages, err := requiredPackages(c, m)
 	if err != nil || len(packages) == 0 {
 		return value.NewDict(), err
 	}
@@ -114,11 +115,11 @@ func install(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 
 func remover(purge bool) function {
 	return func(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
-		packages, err := Packages(c, m)
+		packages, err := requiredPackages(c, m)
 		if err != nil {
 			return nil, err
 		}
-		return outcome(m.Remove(packages, purge))
+		return outcome(m.Remove(packages, purge || c.Bool("purge")))
 	}
 }
 
@@ -143,8 +144,13 @@ func upgrade(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	names, err := OnlyNames(packages)
+	if err != nil {
+		return nil, err
+	}
+
 	if err := refreshIfAsked(c, m); err != nil {
 		return nil, err
 	}
-	return outcome(m.Upgrade(pkgmgr.Names(packages)))
+	return outcome(m.Upgrade(names))
 }

@@ -47,7 +47,10 @@ func listPkgs(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 
 // installedLike returns the installed packages that fit a name or a pattern.
 func installedLike(m *pkgmgr.Manager, inventory *pkgmgr.Inventory, pattern string) []string {
-	pattern, _ = m.Name(pattern) // what is no name fits nothing
+	if inventory.Installed[pattern] == nil {
+		wanted, _ := m.Package(pattern) // what is no name fits nothing
+		pattern = wanted.Name
+	}
 	if _, found := inventory.Installed[pattern]; found {
 		return []string{pattern}
 	}
@@ -63,8 +66,12 @@ func version(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 	for _, arg := range c.Rest {
 		name := value.Text(arg)
 		if !strings.Contains(name, "*") {
-			normal, _ := m.Name(name) // what is no name is not installed
-			answers.Set(name, versions(c, inventory.Installed[normal]))
+			installed := inventory.Installed[name]
+			if installed == nil {
+				wanted, _ := m.Package(name) // what is no name is not installed
+				installed = inventory.Installed[wanted.Name]
+			}
+			answers.Set(name, versions(c, installed))
 			continue
 		}
 		wild = true
@@ -79,31 +86,30 @@ func version(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 }
 
 func latestVersion(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
-	asked, err := names(c, m)
+	asked, err := named(c, m)
 	if err == nil && len(asked) > 0 {
 		err = refreshIfAsked(c, m)
 	}
 	if err != nil {
 		return nil, err
 	}
-	answers := value.NewDict()
+
+	find := m.Newer
 	if c.Bool("show_installed") {
-		offers, err := m.Offers(asked)
-		for i, name := range asked {
-			answers.Set(value.Text(c.Rest[i]), value.Str(offers[name].Candidate))
-		}
-		return single(answers), err
+		find = m.Candidates
 	}
-	newer, err := m.Newer(asked)
-	for i, name := range asked {
-		answers.Set(value.Text(c.Rest[i]), value.Str(newer[name]))
+	found, err := find(asked)
+
+	answers := value.NewDict()
+	for i, wanted := range asked {
+		answers.Set(value.Text(c.Rest[i]), value.Str(found[wanted.Name]))
 	}
 	return single(answers), err
 }
 
 func upgradeAvailable(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 	c.Rest = []value.Value{c.Value("name")}
-	asked, err := names(c, m)
+	asked, err := named(c, m)
 	if err == nil {
 		err = refreshIfAsked(c, m)
 	}
@@ -111,17 +117,17 @@ func upgradeAvailable(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 		return nil, err
 	}
 	newer, err := m.Newer(asked)
-	return value.Bool(newer[asked[0]] != ""), err
+	return value.Bool(newer[asked[0].Name] != ""), err
 }
 
 func listRepoPkgs(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
-	asked, err := names(c, m)
+	asked, err := named(c, m)
 	if err != nil {
 		return nil, err
 	} else if len(asked) == 0 {
 		return nil, module.BadArgument("name at least one package")
 	}
-	offers, err := m.Offers(asked)
+	offers, err := m.Offers(pkgmgr.Names(asked))
 	listed := value.NewDict()
 	for name, offer := range offers {
 		listed.Set(name, value.StrList(offer.Versions))
@@ -133,7 +139,7 @@ func listUpgrades(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 	if err := refreshIfAsked(c, m); err != nil {
 		return nil, err
 	}
-	upgrades, err := m.Upgrades()
+	upgrades, err := m.Upgrades(nil)
 	listed := value.NewDict()
 	for name, version := range upgrades {
 		listed.Set(name, value.Str(version))
@@ -142,8 +148,8 @@ func listUpgrades(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
 }
 
 func normalizeName(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {
-	name, err := m.Name(c.Str("name"))
-	return value.Str(name), err
+	wanted, err := m.Package(c.Str("name"))
+	return value.Str(wanted.Name), err
 }
 
 func owner(c *module.Call, m *pkgmgr.Manager) (value.Value, error) {

@@ -11,16 +11,17 @@ import (
 
 func repoFunctions() []module.Function {
 	return []module.Function{
-		{Name: "pkg.list_repos", Params: pkgrepo.Params, ReadOnly: true, Run: stored(listRepos), Doc: "Return the configured repositories."},
-		{Name: "pkg.get_repo", Params: "repo:str, " + pkgrepo.Params, ReadOnly: true, Run: stored(getRepo), Doc: "Return a repository's settings, which are empty if it does not exist."},
-		{Name: "pkg.mod_repo", Params: "repo:str, " + pkgrepo.Params, Run: stored(modRepo), Doc: "Add or change a repository, and return its settings.\n\nIt takes the arguments of the state pkgrepo.managed."},
-		{Name: "pkg.del_repo", Params: "repo:str, " + pkgrepo.Params, Run: stored(delRepo), Doc: "Remove a repository, and its file if nothing else is in it."},
+		{Name: "pkg.list_repos", Params: "*, " + pkgrepo.ListParams, ReadOnly: true, Run: stored(listRepos), Doc: "Return the configured repositories."},
+		{Name: "pkg.get_repo", Params: "repo:str, *, " + pkgrepo.GetParams, ReadOnly: true, Run: stored(getRepo), Doc: "Return a repository's settings, which are empty if it does not exist."},
+		{Name: "pkg.mod_repo", Params: "repo:str, *, saltenv:str=None, " + pkgrepo.ConfigureParams, Run: stored(modRepo), Doc: "Add or change a repository, and return its settings.\n\nIt takes the arguments of the state pkgrepo.managed."},
+		{Name: "pkg.del_repo", Params: "repo:str, *, " + pkgrepo.RemoveParams, Run: stored(delRepo), Doc: "Remove a repository, and its file if nothing else is in it."},
 	}
 }
 
 func stored(f func(*module.Call, pkgrepo.Store) (value.Value, error)) func(*module.Call) (value.Value, error) {
 	return func(c *module.Call) (value.Value, error) {
-		store, err := pkgrepo.Open(c, pkgrepo.Options{Saltenv: c.Str("saltenv")})
+		saltenv, _ := c.Optional("saltenv").(value.Str)
+		store, err := pkgrepo.Open(c, pkgrepo.Options{Saltenv: string(saltenv)})
 		if err != nil {
 			return nil, err
 		}

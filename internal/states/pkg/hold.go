@@ -3,6 +3,7 @@ package pkg
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,12 +27,40 @@ func (r *request) holdTargets() (names, holds []string, err error) {
 	return pkgmgr.Names(packages), holds, err
 }
 
+// checkHeldVersions fails if a package is installed in another version than the one that it should be held at.
+func (r *request) checkHeldVersions() error {
+	packages, err := r.packages()
+	if err != nil {
+		return err
+	}
+	inventory, err := r.manager.Inventory()
+	if err != nil {
+		return err
+	}
+
+	for _, wanted := range packages {
+		installed := inventory.Installed[wanted.Name]
+		matching, err := r.manager.Matching(installed, wanted.Version, false)
+		if err != nil {
+			return err
+		}
+		if len(installed) > 0 && len(matching) == 0 {
+			return fmt.Errorf("%s cannot be held at version %s, since %s is installed", wanted.Name, wanted.Version, list(installed))
+		}
+	}
+	return nil
+}
+
 func without(names, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
 func held(r *request) (state.Plan, error) {
 	names, holds, err := r.holdTargets()
+	if err == nil && !r.Test { // in a test, an earlier state has not installed the version
+		err = r.checkHeldVersions()
+	}
+
 	var release []string
 	if r.Bool("replace") {
 		release = without(holds, names)

@@ -51,13 +51,6 @@ func latest(r *request) (state.Plan, error) {
 	if err != nil || len(packages) == 0 {
 		return state.Unchanged("No packages to install provided"), err
 	}
-	inventory, err := r.manager.Inventory()
-	if err != nil {
-		return state.Plan{}, err
-	}
-	if r.Bool("only_upgrade") {
-		packages = slices.DeleteFunc(packages, func(w pkgmgr.Wanted) bool { return inventory.Installed[w.Name] == nil })
-	}
 	for i := range packages {
 		packages[i].Version = pkgmgr.Latest
 	}
@@ -77,10 +70,10 @@ func (r *request) unmet(packages []pkgmgr.Wanted, orNewer bool) ([]pkgmgr.Wanted
 	}
 	// Only the repositories can tell what is newest, and whether a name that
 	// another package provides is also that of a real one.
-	var doubtful []string
+	var doubtful []pkgmgr.Wanted
 	for _, wanted := range packages {
 		if wanted.Version == pkgmgr.Latest || wanted.Source == "" && inventory.Installed[wanted.Name] == nil && inventory.Provides(wanted.Name) && !r.Bool("resolve_capabilities") {
-			doubtful = append(doubtful, wanted.Name)
+			doubtful = append(doubtful, wanted)
 		}
 	}
 	var newer map[string]string
@@ -140,6 +133,9 @@ func (r *request) install(targets []pkgmgr.Wanted) (report state.Report, err err
 	failed, err := r.unmet(slices.DeleteFunc(slices.Clone(targets), func(w pkgmgr.Wanted) bool { return w.Source != "" && report.Changes.Has(w.Name) }), false)
 	if len(failed) > 0 {
 		err = fmt.Errorf("the following packages failed to install/update: %s", list(pkgmgr.Names(failed)))
+		if r.Bool("only_upgrade") {
+			err = fmt.Errorf("%w (only_upgrade installs no missing package)", err)
+		}
 	}
 	return report, err
 }

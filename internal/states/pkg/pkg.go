@@ -3,7 +3,6 @@ package pkg
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/modules/pkg"
@@ -15,19 +14,19 @@ import (
 
 // Functions returns the pkg states.
 func Functions() []state.Function {
-	removal := pkg.Params("name:str, version=None, pkgs=None, normalize:bool=True")
+	removal := pkg.Params("name:str, version=None, pkgs=None")
 	functions := []state.Function{
 		{Name: "pkg.installed", Plan: managed(installed), OnWatch: managed(installed),
 			Params: pkg.Params("name:str, version=None, refresh:bool=None, pkgs=None, sources=None, allow_updates:bool=False, hold:bool=None, debconf:str=None, " +
-				"resolve_capabilities:bool=False, skip_suggestions:bool=False, normalize:bool=True, !pkg_verify=False"),
+				"resolve_capabilities:bool=False, ~skip_suggestions=False(brine looks for no similar names), !pkg_verify=False"),
 			Doc: "Install packages that are missing, or whose versions do not fit.\n\npkgs lists names, each perhaps with a version: exact, with a wildcard, comparisons such as >=1.2,<2, or latest. " +
 				"sources lists names with the URLs of package files. allow_updates accepts newer versions. hold holds or releases the packages. " +
 				"The package lists are refreshed before the run's first installation, unless refresh says always or never."},
-		{Name: "pkg.latest", Params: pkg.Params("name:str, refresh:bool=None, pkgs=None, debconf:str=None, resolve_capabilities:bool=False, watch_flags:bool=True, !sources=None"),
+		{Name: "pkg.latest", Params: pkg.Params("name:str, refresh:bool=None, pkgs=None, debconf:str=None, resolve_capabilities:bool=False, ~watch_flags=True(it is for Gentoo), !sources=None"),
 			Plan: managed(latest), OnWatch: managed(latest), Doc: "Install packages, or upgrade them to the newest version on offer."},
 		{Name: "pkg.removed", Params: removal, Plan: managed(remover(false)), OnWatch: managed(remover(false)), Doc: "Remove packages.\n\nWith a version, remove a package only if that fits."},
 		{Name: "pkg.purged", Params: removal, Plan: managed(remover(true)), OnWatch: managed(remover(true)), Doc: "Remove packages with their configuration files."},
-		{Name: "pkg.uptodate", Params: pkg.Params("name:str, refresh:bool=False, pkgs=None"), Plan: managed(uptodate),
+		{Name: "pkg.uptodate", Params: pkg.Params("name:str, refresh:bool=False, pkgs=None, *, " + pkg.AdvisoryParams), Plan: managed(uptodate),
 			Doc: "Upgrade all installed packages, or those in pkgs.\n\nWith dist_upgrade, apt and zypper may also add and remove packages."},
 		{Name: "pkg.held", Params: pkg.Params("name:str, version=None, pkgs=None, replace:bool=False"), Plan: managed(held),
 			Doc: "Keep packages at their installed versions.\n\nWith replace, release all others."},
@@ -101,51 +100,7 @@ func remover(purge bool) planner {
 		names := pkgmgr.Names(present)
 		return state.Change(fmt.Sprintf("The following packages will be %s: %s.", outcome, list(names)), preview(names, outcome), func() (state.Report, error) {
 			changes, err := r.manager.Remove(packages, purge)
-			if err == nil {
-				if present, err = r.manager.Removable(packages, purge); len(present) > 0 {
-					err = fmt.Errorf("these packages were not %s: %s", outcome, list(pkgmgr.Names(present)))
-				}
-			}
 			return state.Done(fmt.Sprintf("All targeted packages were %s.", outcome), changes), err
 		}), nil
 	}
-}
-
-func uptodate(r *request) (state.Plan, error) {
-	var chosen []pkgmgr.Wanted
-	var err error
-	if value.Truth(r.Value("pkgs")) {
-		chosen, err = r.packages()
-	}
-	if err == nil && r.Bool("refresh") {
-		err = r.refresh()
-	}
-	if err != nil {
-		return state.Plan{}, err
-	}
-	upgrades, err := r.manager.Upgrades()
-	if err != nil {
-		return state.Plan{}, err
-	}
-	inventory, err := r.manager.Inventory()
-	if err != nil {
-		return state.Plan{}, err
-	}
-	expected := value.NewDict()
-	for name, version := range upgrades {
-		if len(chosen) == 0 || slices.Contains(pkgmgr.Names(chosen), name) {
-			expected.Set(name, pkgmgr.Change(strings.Join(inventory.Installed[name], ","), version))
-		}
-	}
-	if expected.Len() == 0 {
-		return state.Unchanged("System is already up-to-date"), nil
-	}
-	names := slices.DeleteFunc(pkgmgr.Names(chosen), func(name string) bool { return !expected.Has(name) })
-	return state.Change("System update will be performed", expected.Sorted(), func() (state.Report, error) {
-		changes, err := r.manager.Upgrade(names)
-		if failed := slices.DeleteFunc(names, changes.Has); err == nil && len(failed) > 0 {
-			err = fmt.Errorf("these packages were not upgraded: %s", list(failed))
-		}
-		return state.Done("Upgrade ran successfully", changes), err
-	}), nil
 }

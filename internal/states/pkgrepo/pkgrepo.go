@@ -2,10 +2,11 @@
 package pkgrepo
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pkgrepo"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/systool"
@@ -14,17 +15,14 @@ import (
 
 // Functions lists the pkgrepo states.
 var Functions = []state.Function{
-	{Name: "pkgrepo.managed", Params: "name:str, " + pkgrepo.Params, Platforms: systool.Linux, Plan: managed,
+	{Name: "pkgrepo.managed", Params: "name:str, *, !repo=None, " + pkgrepo.ConfigureParams, Platforms: systool.Linux, Plan: managed,
 		Doc: "Add or change a package repository.\n\nOn apt, name is a line of a sources file, which goes into file; key_url, key_text or keyid with keyserver give its key. " +
 			"On dnf and zypper, name is the repository's id, and further arguments such as baseurl and gpgcheck become its settings. On apk, name is its address."},
-	{Name: "pkgrepo.absent", Params: "name:str, " + pkgrepo.Params, Platforms: systool.Linux, Plan: absent,
+	{Name: "pkgrepo.absent", Params: "name:str, *, !repo=None, " + pkgrepo.RemoveParams, Platforms: systool.Linux, Plan: absent,
 		Doc: "Remove a package repository.\n\nOn apt, keyid removes that key with it."},
 }
 
 func plan(c *state.Call, edit func(pkgrepo.Store, string) (pkgrepo.Edit, error)) (pkgrepo.Edit, error) {
-	if c.Extra.Has("repo") {
-		return pkgrepo.Edit{}, module.BadArgument("it has no argument 'repo'; use 'name'")
-	}
 	store, err := pkgrepo.Open(&c.Call, pkgrepo.Options{Saltenv: c.Saltenv(), Complete: true})
 	if err != nil {
 		return pkgrepo.Edit{}, err
@@ -32,16 +30,19 @@ func plan(c *state.Call, edit func(pkgrepo.Store, string) (pkgrepo.Edit, error))
 	return edit(store, c.Str("name"))
 }
 
-// apply reports the changes if they were made, even though the refresh after them failed.
+// apply looks again after the edit. It reports the changes if they were made, even though the refresh after them failed.
 func apply(c *state.Call, planner func(pkgrepo.Store, string) (pkgrepo.Edit, error), edit pkgrepo.Edit, done state.Report) func() (state.Report, error) {
 	return func() (state.Report, error) {
-		err := edit.Apply()
-		if err != nil {
-			if again, planErr := plan(c, planner); planErr != nil || again.Apply != nil {
-				done.Changes = nil
-			}
+		failure := edit.Apply()
+
+		again, err := plan(c, planner)
+		if err == nil && again.Apply != nil {
+			err = errors.New("the edit succeeded, but the repository is still not as wanted")
 		}
-		return done, err
+		if failure != nil && err != nil {
+			done.Changes = nil
+		}
+		return done, cmp.Or(failure, err)
 	}
 }
 

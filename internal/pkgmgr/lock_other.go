@@ -1,0 +1,5 @@
+//go:build !linux
+
+package pkgmgr
+
+func isLocked(string) bool { return false }
