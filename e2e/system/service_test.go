@@ -81,7 +81,7 @@ func TestSysVServices(t *testing.T) {
 	m.write("/etc/init.d/broken", "#!/bin/sh\necho bad settings >&2; exit 1\n")
 	m.refuse("broken: service.running", "bad settings")
 	m.refuse("../../bin/true: service.running", "path")
-	m.refuse("app: {service.running: [enabled: true]}", "'enable'")
+	m.refuse("app: {service.running: [enabled: true]}", "Did you mean enable?")
 	m.callFails("systemd does not run", "service.systemctl_reload")
 }
 
@@ -157,6 +157,31 @@ func TestSystemdServices(t *testing.T) {
 		m.writeInitScript("legacy", "/bin/sleep -- 1000")
 		m.converge("legacy: {service.running: [enable: true]}")
 		m.expect("ls /etc/rc2.d; cat /proc/[0-9]*/cgroup 2>/dev/null | grep -c legacy.service", "S01legacy\n1")
+	})
+	m.run("what does not last until the next boot is not enabled", func(m *machine) {
+		m.writeUnit("passing", "ExecStart=/bin/sleep 1000")
+		m.sh(systemctl + "enable --runtime passing")
+		m.same(m.call("service.enabled", "passing"), "false")
+		m.converge("passing: service.enabled")
+		m.expect(systemctl+"is-enabled passing", "enabled")
+
+		m.sh(m.prefix + "systemd-run --unit=made sleep 1000")
+		m.same(m.call("service.enabled", "made"), "false")
+	})
+	m.run("a unit that stands for another", func(m *machine) {
+		m.writeUnit("listener", "ExecStart=/bin/sleep 1000")
+		m.write("/usr/lib/systemd/system/front.service", "[Service]\nExecStart=/bin/sleep 1000\n[Install]\nAlso=listener.service\n")
+		m.converge("front: service.enabled")
+		m.expect(systemctl+"is-enabled front listener", "indirect\nenabled")
+		m.converge("front: service.disabled")
+	})
+	m.run("a reload that ends the service", func(m *machine) {
+		m.writeUnit("frail", "ExecStart=/bin/sleep 1000\nExecReload=/bin/sh -c 'kill $MAINPID; while kill -0 $MAINPID; do :; done'")
+		m.call("service.start", "frail")
+		got := m.apply("change: test.succeed_with_changes\nfrail: {service.running: [reload: true, watch: [test: change]]}")[1]
+		if got.Result != "false" {
+			m.t.Errorf("got %+v", got)
+		}
 	})
 	m.run("units that do not come up", func(m *machine) {
 		m.writeUnit("broken", "Type=oneshot\nExecStart=/bin/false")

@@ -3,6 +3,7 @@ package services
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/module"
@@ -68,12 +69,20 @@ func (s Service) prepare() error {
 	return s.Refresh()
 }
 
-// SetBoot enables or disables the service.
+// SetBoot enables or disables the service, and checks that it took.
 func (s Service) SetBoot(enabled bool) error {
 	if err := s.prepare(); err != nil {
 		return err
 	}
-	return s.Manager.SetBoot(s.call.Ctx, s.Name, enabled)
+	if err := s.Manager.SetBoot(s.call.Ctx, s.Name, enabled); err != nil {
+		return err
+	}
+
+	boot, err := s.Boot()
+	if err == nil && boot != Fixed && (boot == Enabled) != enabled {
+		return fmt.Errorf("%s reported success, but nothing changed", s.Manager)
+	}
+	return err
 }
 
 // Control acts on the service. What would end the agent that runs the job is
@@ -88,12 +97,23 @@ func (s Service) Control(action Action, wait bool) (postponed bool, err error) {
 		}
 	}
 	if !postponed {
-		return false, s.Manager.Control(s.call.Ctx, s.Name, action, wait)
+		return false, s.control(action, wait)
 	}
 	s.call.Job.AfterReturn(string(action)+" "+s.Name, func(ctx context.Context) error {
 		return s.Manager.Control(ctx, s.Name, action, false)
 	})
 	return true, nil
+}
+
+// control heeds the call's timeout on Windows alone, as Salt does. Elsewhere the service manager has its own.
+func (s Service) control(action Action, wait bool) error {
+	ctx := s.call.Ctx
+	if runtime.GOOS == "windows" && value.Truth(s.call.Optional("timeout")) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.call.Seconds("timeout"))
+		defer cancel()
+	}
+	return s.Manager.Control(ctx, s.Name, action, wait)
 }
 
 // MasksToLift returns, for each of the service's masks that the call's unmask and unmask_runtime
@@ -115,5 +135,11 @@ func (s Service) SetMask(masked, runtime bool) error {
 	if s.Masked(runtime) == masked {
 		return nil
 	}
-	return setMask(s.call.Ctx, s.Name, masked, runtime)
+	if err := setMask(s.call.Ctx, s.Name, masked, runtime); err != nil {
+		return err
+	}
+	if s.Masked(runtime) != masked {
+		return fmt.Errorf("systemctl reported success, but the mask of %s did not change", s.Name)
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package services
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -140,13 +141,70 @@ func (s Systemd) Boot(ctx context.Context, name string) (Boot, error) {
 	if err != nil {
 		return Disabled, err
 	}
-	state, err := systemctl(ctx, name, "is-enabled")
-	if exit, ok := errors.AsType[*systool.ExitError](err); ok && exit.Code > 0 {
-		return Disabled, nil
-	} else if slices.Contains([]string{"static", "indirect", "generated", "transient"}, state) {
-		return Fixed, err
+	state, err := fileState(ctx, name)
+	if err != nil {
+		return Disabled, err
 	}
-	return Enabled, err
+
+	switch state {
+	case "enabled", "alias":
+		return Enabled, nil
+	case "static", "generated":
+		return Fixed, nil
+	case "indirect":
+		return indirectBoot(ctx, name)
+	case "enabled-runtime", "transient": // both end with this boot
+		return Disabled, nil
+	case "disabled", "linked", "linked-runtime", "masked", "masked-runtime", "not-found":
+		return Disabled, nil
+	}
+	return Disabled, fmt.Errorf("systemctl is-enabled says %q of %s", state, name)
+}
+
+// fileState returns the answer of is-enabled, whose exit status does not tell "no" from a failure.
+func fileState(ctx context.Context, name string) (string, error) {
+	output, err := systemctl(ctx, name, "is-enabled")
+	if words := strings.Fields(output); len(words) > 0 {
+		return words[len(words)-1], nil
+	}
+	if exit, ok := errors.AsType[*systool.ExitError](err); ok && strings.Contains(exit.Message, "No such file") {
+		return "not-found", nil // before systemd 253
+	}
+	return "", err
+}
+
+// indirectBoot judges a unit that is enabled under another name, or that only stands for the units in its Also lines.
+func indirectBoot(ctx context.Context, name string) (Boot, error) {
+	if isTemplate(name) {
+		return Enabled, nil
+	}
+	text, err := systemctl(ctx, name, "cat")
+	if err != nil {
+		return Disabled, err
+	}
+
+	var others []string
+	for line := range strings.Lines(text) {
+		key, units, _ := strings.Cut(line, "=")
+		if strings.TrimSpace(key) == "Also" {
+			others = append(others, strings.Fields(units)...)
+		}
+	}
+	if len(others) == 0 {
+		return Enabled, nil
+	}
+
+	boot := Fixed
+	for _, other := range others {
+		state, err := fileState(ctx, other)
+		switch {
+		case err != nil || state == "enabled":
+			return Enabled, err
+		case state == "disabled" || state == "enabled-runtime":
+			boot = Disabled
+		}
+	}
+	return boot, nil
 }
 
 // resolve returns the unit behind an alias, which systemctl would neither enable nor judge.

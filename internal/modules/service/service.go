@@ -13,6 +13,7 @@ const (
 	unmaskParams  = "unmask:bool=False, unmask_runtime:bool=False"
 	controlParams = "name:str, no_block:bool=False, " + unmaskParams
 	maskParams    = "name:str, runtime:bool=False, !root=None"
+	setBootParams = "name:str, ~no_block=False(it starts and stops nothing), "
 	bootParams    = "!root=None, !runlevels=None, **kwargs"
 	ownService    = "\n\nIf it is the agent's own service, this happens once the job has returned."
 )
@@ -31,8 +32,8 @@ var Functions = []module.Function{
 	{Name: "service.missing", Params: "name:str", Platforms: services.Platforms, ReadOnly: true, Run: ask(services.Service.Available, false), Doc: "Return whether a service is not installed."},
 	{Name: "service.enabled", Params: "name:str, " + bootParams, Platforms: services.Platforms, ReadOnly: true, Run: ask(isEnabled, true), Doc: "Return whether a service starts at boot."},
 	{Name: "service.disabled", Params: "name:str, !root=None", Platforms: services.Platforms, ReadOnly: true, Run: ask(isEnabled, false), Doc: "Return whether a service does not start at boot."},
-	{Name: "service.enable", Params: controlParams + ", " + bootParams, Platforms: services.Platforms, Run: setBoot(true), Doc: "Have a service start at boot."},
-	{Name: "service.disable", Params: "name:str, no_block:bool=False, " + bootParams, Platforms: services.Platforms, Run: setBoot(false), Doc: "Keep a service from starting at boot."},
+	{Name: "service.enable", Params: setBootParams + unmaskParams + ", " + bootParams, Platforms: services.Platforms, Run: setBoot(true), Doc: "Have a service start at boot."},
+	{Name: "service.disable", Params: setBootParams + bootParams, Platforms: services.Platforms, Run: setBoot(false), Doc: "Keep a service from starting at boot."},
 	{Name: "service.get_all", Params: "!root=None", Platforms: services.Platforms, ReadOnly: true, Run: listAll, Doc: "List the services."},
 	{Name: "service.get_running", Platforms: services.Platforms, ReadOnly: true, Run: listRunning, Doc: "List the services that run."},
 	{Name: "service.get_enabled", Params: "!root=None", Platforms: services.Platforms, ReadOnly: true, Run: listByBoot(services.Enabled), Doc: "List the services that start at boot."},

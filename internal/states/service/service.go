@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	activityParams = "name:str, enable=None, sig:str=None, init_delay:float=None, no_block:bool=False, "
+	activityParams = "name:str, enable=None, sig:str=None, init_delay:float=None, no_block:bool=False, timeout:float=None, "
 	unmaskParams   = "unmask:bool=False, unmask_runtime:bool=False, "
 	otherParams    = "!root=None, !runlevels=None, **kwargs"
 	maskParams     = "name:str, runtime:bool=False"
@@ -24,6 +24,7 @@ var Functions = []state.Function{
 		Doc: "Make sure that a service runs and, with enable, that it does or does not start at boot.\n\n" +
 			"A watched change restarts it. With reload it is reloaded instead, with force too it is force-reloaded, and with full_restart it is stopped and started. " +
 			"init_delay waits that many seconds after a start, and no_block does not wait at all. unmask and unmask_runtime first lift a mask. " +
+			"timeout bounds the wait on Windows. " +
 			"sig is a regular expression that finds its process, for an init script that has no status. The agent's own service is restarted once the job has returned."},
 	{Name: "service.dead", Params: activityParams + otherParams, Platforms: services.Platforms, Plan: dead, OnWatch: dead,
 		Doc: "Make sure that a service does not run and, with enable, that it does or does not start at boot. One that is not installed passes."},
@@ -59,9 +60,6 @@ func restart(c *state.Call) (state.Plan, error) {
 
 // enableArgument reads enable, which may be text from a template.
 func enableArgument(c *state.Call) (enable, given bool, err error) {
-	if c.Extra.Has("enabled") {
-		return false, false, module.BadArgument("there is no argument 'enabled'; did you mean 'enable'?")
-	}
 	text, isText := c.Value("enable").(value.Str)
 	if !isText {
 		return value.Truth(c.Value("enable")), c.Has("enable"), nil

@@ -132,10 +132,11 @@ func (w *work) control(action services.Action, outcome string, wanted services.A
 		switch {
 		case postponed:
 			err = w.note(err, "is the agent's own, and will be "+outcome+" once this job has returned")
+		case err != nil:
 		case w.Bool("no_block"):
-			err = w.note(err, "is being "+outcome)
-		case err == nil:
-			err = w.note(w.confirm(action, wanted), "was "+outcome)
+			err = w.note(systool.Pause(w.Ctx, w.Seconds("init_delay")), "is being "+outcome)
+		default:
+			err = w.note(w.confirm(wanted), "was "+outcome)
 		}
 		if err == nil { // Salt reports whether it now runs
 			w.report.Changes.Set(w.service.Name, value.Bool(wanted == services.Running))
@@ -144,8 +145,9 @@ func (w *work) control(action services.Action, outcome string, wanted services.A
 	}})
 }
 
-func (w *work) confirm(action services.Action, wanted services.Activity) error {
-	if err := systool.Pause(w.Ctx, w.Seconds("init_delay")); err != nil || action != services.Start && action != services.Stop {
+// confirm looks again, since a restart or a reload can succeed and still leave the service dead.
+func (w *work) confirm(wanted services.Activity) error {
+	if err := systool.Pause(w.Ctx, w.Seconds("init_delay")); err != nil {
 		return err
 	}
 	activity, err := w.service.Activity(w.Str("sig"))
@@ -168,16 +170,7 @@ func (w *work) setBoot(enable bool) error {
 	case (before == services.Enabled) == enable:
 		w.already = append(w.already, outcome)
 	default:
-		w.steps = append(w.steps, step{outcome, func() error {
-			if err := w.service.SetBoot(enable); err != nil {
-				return err
-			}
-			after, err := w.service.Boot()
-			if err == nil && after == before {
-				err = fmt.Errorf("%s reported success, but nothing changed", w.service.Manager)
-			}
-			return w.note(err, "was "+outcome)
-		}})
+		w.steps = append(w.steps, step{outcome, func() error { return w.note(w.service.SetBoot(enable), "was "+outcome) }})
 	}
 	return nil
 }
