@@ -12,6 +12,8 @@ func TestAlternatives(t *testing.T) {
 	m.same(m.converge("demo: {alternatives.set: [path: /opt/demo]}"), `{"path": "/opt/demo"}`)
 	m.converge("demo: alternatives.auto")
 	m.same(m.call("alternatives.show_current", "demo"), `"/opt/demo-2"`)
+	m.converge("demo: {alternatives.install: [link: /usr/bin/demo, path: /opt/demo, priority: 30]}")
+	m.same(m.call("alternatives.show_current", "demo"), `"/opt/demo"`)
 	m.same(m.call("alternatives.show_link", "demo"), `"/usr/bin/demo"`)
 	m.refuse("demo: {alternatives.set: [path: /opt/other]}", "not an alternative")
 	m.refuse("--all: alternatives.auto", "leading dash")

@@ -10,6 +10,10 @@ func TestDebconf(t *testing.T) {
 	m.refuse(`demo: {debconf.set: [data: {demo/text: {type: string, value: "a\nb c string d"}}]}`, "one line")
 	m.refuse("demo: {debconf.set: [data: {demo/text: a}]}", "needs a type")
 
+	if got := m.applyOne("demo: {debconf.set: [data: {demo/new: {type: strnig, value: a}}]}"); got.Result != "false" {
+		t.Errorf("an answer that debconf skips gave %+v", got)
+	}
+
 	m.write("/srv/salt/answers", "# a comment\nother other/n string {{ n }}\n")
 	const fromFile = "x: {debconf.set_file: [source: salt://answers, template: jinja, context: {n: 7}]}"
 	m.applyIdle("null", fromFile, "test=True")

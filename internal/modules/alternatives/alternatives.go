@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -60,13 +59,24 @@ func (g Group) Record() (mode, link string) {
 	return "", ""
 }
 
-// Has reports whether a path is one of the alternatives.
-func (g Group) Has(ctx context.Context, path string) (bool, error) {
+// Priority returns the priority of a path, if that is one of the alternatives.
+func (g Group) Priority(ctx context.Context, path string) (priority int, found bool, err error) {
 	if mode, _ := g.Record(); mode == "" {
-		return false, nil
+		return 0, false, nil
 	}
 	output, err := run(ctx, "--display", string(g))
-	return slices.ContainsFunc(systool.SplitLines(value.Text(output)), func(line string) bool { return strings.HasPrefix(line, path+" - ") }), err
+	if err != nil {
+		return 0, false, err
+	}
+
+	// The line is "PATH - priority 10". Red Hat's tool may name a family before the priority.
+	for _, line := range systool.SplitLines(value.Text(output)) {
+		if strings.HasPrefix(line, path+" - ") {
+			priority, err = strconv.Atoi(line[strings.LastIndexByte(line, ' ')+1:])
+			return priority, true, err
+		}
+	}
+	return 0, false, nil
 }
 
 func run(ctx context.Context, args ...string) (value.Value, error) {
@@ -122,7 +132,7 @@ func showLink(_ *module.Call, g Group) (value.Value, error) {
 func showCurrent(_ *module.Call, g Group) (value.Value, error) { return orFalse(g.Current()), nil }
 
 func checkExists(c *module.Call, g Group) (value.Value, error) {
-	has, err := g.Has(c.Ctx, c.Str("path"))
+	_, has, err := g.Priority(c.Ctx, c.Str("path"))
 	return value.Bool(has), err
 }
 

@@ -20,8 +20,9 @@ const InstallParams = "requirements:list=None, bin_env:str=None, !use_wheel=Fals
 	"find_links:list=None, index_url:str=None, extra_index_url:list=None, no_index:bool=False, !mirrors=None, !build=None, target:str=None, !download=None, download_cache:str=None, " +
 	"source:str=None, upgrade:bool=False, force_reinstall:bool=False, ignore_installed:bool=False, exists_action:str=None, no_deps:bool=False, !no_install=False, !no_download=False, " +
 	"global_options:list=None, install_options:list=None, user:str=None, cwd:str=None, pre_releases:bool=False, cert:str=None, !allow_all_external=False, !allow_external=None, " +
-	"!allow_unverified=None, !process_dependency_links=False, saltenv:str=None, env_vars:dict=None, use_vt:bool=False, trusted_host:list=None, no_cache_dir:bool=False, " +
-	"extra_args:list=None, cache_dir:str=None, no_binary:list=None, **kwargs"
+	"!allow_unverified=None, !process_dependency_links=False, saltenv:str=None, env_vars:dict=None, ~use_vt=False(the output is returned either way), trusted_host:list=None, no_cache_dir:bool=False, " +
+	"extra_args:list=None, cache_dir:str=None, no_binary:list=None, " +
+	"~disable_version_check=False(pip never checks its own version), **kwargs"
 
 // flagNames pairs each argument with pip's option for it.
 const flagNames = `log:log proxy:proxy timeout:timeout editable:editable find_links:find-links index_url:index-url extra_index_url:extra-index-url

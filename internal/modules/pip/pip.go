@@ -15,15 +15,15 @@ const place = "bin_env:str=None, user:str=None, cwd:str=None"
 var Functions = []module.Function{
 	{Name: "pip.install", Params: "pkgs=None, " + InstallParams, Run: opened(relay((*Pip).Install)),
 		Doc: "Install Python packages, and return pip's output and exit status.\n\nbin_env is a virtual environment's folder, a Python or a pip; without it, the pip3 or pip on the PATH is used. requirements may be salt:// files."},
-	{Name: "pip.uninstall", Params: "pkgs=None, requirements:list=None, bin_env:str=None, log:str=None, proxy=None, timeout:str=None, user:str=None, cwd:str=None, saltenv:str=None, use_vt:bool=False",
+	{Name: "pip.uninstall", Params: "pkgs=None, requirements:list=None, bin_env:str=None, log:str=None, proxy=None, timeout:str=None, user:str=None, cwd:str=None, saltenv:str=None, ~use_vt=False(the output is returned either way)",
 		Run: opened(relay((*Pip).Uninstall)), Doc: "Remove Python packages, and return pip's output and exit status."},
-	{Name: "pip.freeze", Params: place + ", use_vt:bool=False, env_vars:dict=None, **kwargs", ReadOnly: true, Run: opened(freeze), Doc: "Return the installed packages as a list of requirements."},
-	{Name: "pip.list", Params: "prefix:str=None, " + place + ", env_vars:dict=None, **kwargs", ReadOnly: true, Run: opened(list), Doc: "Return the installed packages, or those whose names have a prefix, with their versions."},
+	{Name: "pip.freeze", Params: place + ", ~use_vt=False(the output is returned either way), env_vars:dict=None, **kwargs", ReadOnly: true, Run: opened(freeze), Doc: "Return the installed packages as a list of requirements."},
+	{Name: "pip.list", Params: "prefix:str=None, " + place + ", env_vars:dict=None, ~use_vt=False(the output is returned either way), **kwargs", ReadOnly: true, Run: opened(list), Doc: "Return the installed packages, or those whose names have a prefix, with their versions."},
 	{Name: "pip.version", Params: "bin_env:str=None, cwd:str=None, user:str=None", ReadOnly: true, Run: opened(pipVersion), Doc: "Return pip's own version."},
 	{Name: "pip.is_installed", Params: "pkgname:str, " + place, ReadOnly: true, Run: opened(isInstalled), Doc: "Report whether a package is installed."},
 	{Name: "pip.list_upgrades", Params: place, ReadOnly: true, Run: opened(listUpgrades), Doc: "Return the packages that have newer versions, with those versions."},
 	{Name: "pip.upgrade_available", Params: "pkg:str, " + place, ReadOnly: true, Run: opened(upgradeAvailable), Doc: "Report whether a package has a newer version."},
-	{Name: "pip.upgrade", Params: place + ", use_vt:bool=False", Run: opened(upgrade), Doc: "Upgrade every outdated package, and return the changes."},
+	{Name: "pip.upgrade", Params: place + ", ~use_vt=False(the output is returned either way)", Run: opened(upgrade), Doc: "Upgrade every outdated package, and return the changes."},
 }
 
 type function func(*module.Call, *Pip) (value.Value, error)

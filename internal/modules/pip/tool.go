@@ -154,5 +154,12 @@ func (p *Pip) Upgrade(outdated Packages) (*value.Dict, error) {
 			changes.Set(now.Name, value.NewDict().Set("old", value.Str(old.Version)).Set("new", value.Str(now.Version)))
 		}
 	}
-	return changes, errors.Join(append(failures, err)...)
+
+	failure := errors.Join(append(failures, err)...)
+	for _, old := range outdated {
+		if failure == nil && !changes.Has(old.Name) {
+			failure = fmt.Errorf("pip reported success, but %s is still at %s", old.Name, old.Version)
+		}
+	}
+	return changes, failure
 }

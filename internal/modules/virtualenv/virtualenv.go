@@ -14,13 +14,13 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// CreateParams declares the arguments that Create reads. Every environment has pip, so that argument changes nothing.
-const CreateParams = "venv_bin:str=None, system_site_packages:bool=False, distribute:bool=False, clear:bool=False, python:str=None, extra_search_dir:list=None, " +
-	"never_download:bool=None, prompt:str=None, pip:bool=False, symlinks:bool=None, upgrade:bool=None, user:str=None, use_vt:bool=False"
+// CreateParams declares the arguments that Create reads.
+const CreateParams = "venv_bin:str=None, system_site_packages:bool=False, ~distribute=False(setuptools has replaced it), clear:bool=False, python:str=None, extra_search_dir:list=None, " +
+	"never_download:bool=None, prompt:str=None, ~pip=False(every environment has pip), symlinks:bool=None, upgrade:bool=None, user:str=None, ~use_vt=False(the output is returned either way)"
 
 // Functions is the virtualenv module.
 var Functions = []module.Function{
-	{Name: "virtualenv.create", Params: "path:str, " + CreateParams + ", saltenv:str=None, **kwargs", Run: create,
+	{Name: "virtualenv.create", Params: "path:str, " + CreateParams + ", ~saltenv=None(nothing is fetched), *, env=None, **kwargs", Run: create,
 		Doc: "Make a virtual environment, and return the tool's output and exit status.\n\nThe tool is venv_bin, or virtualenv, or where that is missing Python's venv module."},
 	{Name: "virtualenv.get_site_packages", Params: "venv:str", ReadOnly: true, Run: sitePackages, Doc: "Return the folder of an environment's packages."},
 }
@@ -67,7 +67,12 @@ func Create(c *module.Call, path string) (*value.Dict, error) {
 	if c.Str("prompt") != "" {
 		command = append(command, "--prompt="+c.Str("prompt"))
 	}
-	return file.RunTool(c, append(command, path), value.NewDict().Set("runas", c.Value("user")).Set("env", c.Extra.At("env")))
+
+	options := value.NewDict().Set("runas", c.Value("user"))
+	if _, isSaltenv := c.Value("env").(value.Str); !isSaltenv {
+		options.Set("env", c.Value("env"))
+	}
+	return file.RunTool(c, append(command, path), options)
 }
 
 func create(c *module.Call) (value.Value, error) {

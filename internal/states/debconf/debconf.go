@@ -2,6 +2,7 @@
 package debconf
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/brinemesh/brine/internal/module"
@@ -24,6 +25,26 @@ const settled = "All specified answers are already set"
 func missing(c *state.Call, wanted []debconf.Answer) ([]debconf.Answer, error) {
 	current, err := debconf.Current(c.Ctx)
 	return slices.DeleteFunc(wanted, func(a debconf.Answer) bool { return slices.Contains(current, a) }), err
+}
+
+// confirm looks again, since debconf-set-selections only warns of a line that it skips, such as one of an unknown type.
+func confirm(c *state.Call, given []debconf.Answer) error {
+	current, err := debconf.Current(c.Ctx)
+	if err != nil {
+		return err
+	}
+	held := map[string]bool{}
+	for _, answer := range current {
+		held[answer.Question] = true
+	}
+
+	for _, answer := range given {
+		isListed := !slices.Contains([]string{"seen", "text", "title"}, answer.Type)
+		if isListed && !held[answer.Question] {
+			return fmt.Errorf("debconf did not take the answer to %s, of the type %s", answer.Question, answer.Type)
+		}
+	}
+	return nil
 }
 
 func set(c *state.Call) (state.Plan, error) {
@@ -55,7 +76,7 @@ func set(c *state.Call) (state.Plan, error) {
 		if err := debconf.Set(c.Ctx, wanted...); err != nil {
 			return state.Report{}, err
 		}
-		return state.Done("The answers were set", changes), nil
+		return state.Done("The answers were set", changes), confirm(c, wanted)
 	}), nil
 }
 
@@ -65,12 +86,17 @@ func setFile(c *state.Call) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	// Where the answers cannot be compared, loading them again does no harm.
-	if wanted := debconf.Parse(text); len(wanted) > 0 {
-		if wanted, err = missing(c, wanted); err == nil && len(wanted) == 0 {
-			return state.Unchanged(settled), nil
-		}
+	answers := debconf.Parse(text)
+	wanted, err := missing(c, slices.Clone(answers))
+	canCompare := err == nil
+	if canCompare && len(answers) > 0 && len(wanted) == 0 {
+		return state.Unchanged(settled), nil
 	}
 	return state.Change("Debconf selections would have been set.", nil, func() (state.Report, error) {
-		return state.Done("Debconf selections were set.", nil), debconf.Load(c.Ctx, text)
+		err := debconf.Load(c.Ctx, text)
+		if err == nil && canCompare {
+			err = confirm(c, answers)
+		}
+		return state.Done("Debconf selections were set.", nil), err
 	}), nil
 }

@@ -14,12 +14,12 @@ import (
 
 // Functions lists the pip states.
 var Functions = []state.Function{
-	{Name: "pip.installed", Params: "name:str, pkgs:list=None, pip_bin:str=None, " + pip.InstallParams, Plan: opened(installed),
+	{Name: "pip.installed", Params: "name:str, pkgs:list=None, pip_bin:str=None, !repo=None, " + pip.InstallParams, Plan: opened(installed),
 		Doc: "Install Python packages that are missing, or whose versions do not fit.\n\nname, or each of pkgs, is a requirement such as 'django >= 4.2, < 5', a URL or a path. " +
 			"With requirements or editable, those are installed instead. bin_env is a virtual environment's folder, a Python or a pip."},
-	{Name: "pip.removed", Params: "name:str, requirements:list=None, bin_env:str=None, log:str=None, proxy=None, timeout:str=None, user:str=None, cwd:str=None, use_vt:bool=False",
+	{Name: "pip.removed", Params: "name:str, requirements:list=None, bin_env:str=None, log:str=None, proxy=None, timeout:str=None, user:str=None, cwd:str=None, ~use_vt=False(the output is returned either way)",
 		Plan: opened(removed), Doc: "Remove a Python package."},
-	{Name: "pip.uptodate", Params: "name:str, bin_env:str=None, user:str=None, cwd:str=None, use_vt:bool=False", Plan: opened(uptodate), Doc: "Upgrade every outdated Python package."},
+	{Name: "pip.uptodate", Params: "name:str, bin_env:str=None, user:str=None, cwd:str=None, ~use_vt=False(the output is returned either way)", Plan: opened(uptodate), Doc: "Upgrade every outdated Python package."},
 }
 
 func opened(plan func(*state.Call, *pip.Pip, pip.Packages) (state.Plan, error)) state.Planner {
@@ -65,6 +65,10 @@ func installed(c *state.Call, p *pip.Pip, present pip.Packages) (state.Plan, err
 	return state.Change("The Python packages are set to be installed", nil, func() (state.Report, error) {
 		output, failure := pip.Printed(p.Install(wanted, c.Saltenv()))
 		after, err := p.Installed()
+		if failure == nil && err == nil {
+			failure = confirm(c, wanted, after)
+		}
+
 		changes := value.NewDict()
 		for _, r := range wanted {
 			old, _ := present.Find(r.Name)
@@ -79,6 +83,22 @@ func installed(c *state.Call, p *pip.Pip, present pip.Packages) (state.Plan, err
 		}
 		return state.Done("All packages were successfully installed", changes), cmp.Or(failure, err)
 	}), nil
+}
+
+// confirm checks that the packages have arrived. With target, pip succeeds and keeps what the folder has.
+func confirm(c *state.Call, wanted []pip.Requirement, present pip.Packages) error {
+	// An option such as --prefix puts them where pip does not list them.
+	if value.Truth(c.Value("extra_args")) || value.Truth(c.Value("install_options")) {
+		return nil
+	}
+	for _, r := range wanted {
+		found, ok := present.Find(r.Name)
+		isNamed := !r.Opaque && !strings.Contains(r.Text, "#egg=") // an egg's name need not be the package's
+		if isNamed && (!ok || !r.Allows(found.Version)) {
+			return fmt.Errorf("pip reported success, but %s is not installed", r.Text)
+		}
+	}
+	return nil
 }
 
 // success starts the line on which pip lists what it has installed.

@@ -18,7 +18,7 @@ const params = "name:str, " + virtualenv.CreateParams + ", requirements:list=Non
 	"pre_releases:bool=False, no_deps:bool=False, proxy=None, env_vars:dict=None, no_binary:list=None, pip_download_cache:str=None, pip_exists_action:str=None, " +
 	"pip_ignore_installed:bool=False, pip_upgrade:bool=False, pip_no_cache_dir:bool=False, pip_cache_dir:str=None, find_links:list=None, no_index:bool=False, " +
 	"trusted_host:list=None, cert:str=None, timeout:str=None, log:str=None, editable:list=None, force_reinstall:bool=False, extra_args:list=None, " +
-	"!use_wheel=False, !no_use_wheel=False, !pip_download=None, !process_dependency_links=False, **kwargs"
+	"!use_wheel=False, !no_use_wheel=False, !pip_download=None, !process_dependency_links=False, env=None, **kwargs"
 
 // Functions lists the virtualenv states.
 var Functions = []state.Function{
