@@ -14,6 +14,7 @@ umask: 0o022
 contents:
   - {src: brine, dst: /usr/bin/brine, file_info: {mode: 0o755}}
   - {src: systemd/*, dst: /usr/lib/systemd/system/}
+  - {src: needrestart.conf, dst: /etc/needrestart/conf.d/brine.conf, type: config|noreplace}
   - {src: man/brine*, dst: /usr/share/man/man1/}
   - {src: completions/brine.bash, dst: /usr/share/bash-completion/completions/brine}
   - {src: completions/brine.fish, dst: /usr/share/fish/vendor_completions.d/brine.fish}

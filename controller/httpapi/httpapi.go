@@ -46,5 +46,11 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer process.Close()
-	return rest.Serve(ctx, settings, web, process.Log, cfg.Ready)
+
+	return rest.Serve(ctx, settings, web, process.Log, func(url string) {
+		daemon.NotifyReady(process.Log)
+		if cfg.Ready != nil {
+			cfg.Ready(url)
+		}
+	})
 }

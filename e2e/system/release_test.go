@@ -75,7 +75,8 @@ func TestThePackages(t *testing.T) {
 		m.expect("find /etc/systemd/system -name 'brine*'", "")
 	}
 
-	sh("dpkg -i brine_1.0.0~rc1_*.deb")
+	// The first release's unit ended its whole group. An upgrade from it must not.
+	sh("dpkg -i brine_1.0.0~rc1_*.deb; sed -i s/^KillMode=.*/KillMode=mixed/ /usr/lib/systemd/system/brine-agent.service; systemctl daemon-reload")
 	expectStates("after the installation", "inactive inactive inactive disabled disabled")
 	m.expect("ls -A /etc/brine; dpkg -L brine | grep -c salt || true", "0")
 	m.sh("cd /; brine demo | tee /tmp/demo; grep -q 'cleaned up' /tmp/demo")
@@ -91,18 +92,34 @@ func TestThePackages(t *testing.T) {
 	m.write("/srv/salt/upgrade.sls", packageUpgradeSLS)
 	sh("systemctl enable --now brine-controller brine-agent")
 	m.await("brine exec -L web1 test.ping")
+	m.same(m.sh("brine exec --out=json web1 cmd.run 'sleep 4321 >/dev/null 2>&1 & ulimit -Sn'"), `{"web1": "8192"}`)
+	expectDaemon := func() {
+		t.Helper()
+		m.expect("pgrep -cfx 'sleep 4321' || true", "1")
+	}
 	expectRestart(func() {
 		if returned := m.sh("brine exec -t 120 --out=json web1 state.apply upgrade"); !strings.Contains(returned, `"stdout": "finished"`) {
 			t.Errorf("the upgrade returned %s", returned)
 		}
 	})
 	expectStates("after the upgrade", "active active inactive enabled enabled")
-	sh("dpkg --purge brine-salt-names brine")
+	expectDaemon()
+	sh("systemctl restart brine-agent")
+	expectDaemon()
+	m.await("brine exec -L web1 test.ping")
+
+	// The agent is still stopping when its unit's file has gone.
+	sh(`agent=$(systemctl show -P MainPID brine-agent)
+		printf '[Service]\nKillSignal=SIGWINCH\n' | install -D /dev/stdin /run/systemd/system/brine-agent.service.d/slow.conf
+		systemctl daemon-reload; dpkg --purge brine-salt-names brine; kill $agent; rm -r /run/systemd/system/brine-agent.service.d`)
 	expectRemoval()
+	m.await("! " + m.prefix + "systemctl is-active brine-agent | grep deactivating")
+	expectDaemon()
 
 	// The rpm finds the data that the deb has left. Debian's rpm has no record of /bin/sh.
 	const rpm = "rpm --dbpath /tmp/rpm --force-debian "
 	sh(rpm + "--nodeps -i brine-1.0.0~rc1-*.rpm; " + rpm + "-i brine-salt-names-1.0.0-*.rpm; salt --version")
+	m.expect("ls /run/systemd/system", "")
 	expectStates("after rpm's installation", "inactive inactive inactive disabled disabled")
 	sh("systemctl enable --now brine-controller brine-agent")
 	m.await("brine exec -L web1 test.ping")
