@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/fileserver"
@@ -47,6 +48,8 @@ type File struct {
 	tree  *fileserver.Snapshot
 	entry fileserver.File
 	local string
+
+	cached sync.Once
 }
 
 // IsRemote reports whether a source is neither on the file server nor on this machine.
@@ -242,7 +245,7 @@ func (f *File) Path() (string, error) {
 }
 
 // Cache leaves a copy of a salt:// file where cp.is_cached finds it. Nothing else needs that copy, so it cannot fail.
-func (f *File) Cache() { _, _ = f.Path() }
+func (f *File) Cache() { f.cached.Do(func() { _, _ = f.Path() }) }
 
 // IsAt reports whether the source is the file on this machine that a path leads to.
 func (f *File) IsAt(path string) bool {

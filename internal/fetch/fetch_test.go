@@ -103,3 +103,18 @@ func TestErrorsHideCredentialsAndQueries(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestRedact(t *testing.T) {
+	for source, want := range map[string]string{
+		"https://me:canary@host/a@b":  "https://<redacted>@host/a@b",
+		"https://me:can/ary@host/a":   "https://<redacted>@host/a",
+		"https://me:c^n@ry%@host/a":   "https://<redacted>@host/a",
+		"https://host?token=a@canary": "https://host?<redacted>",
+		"https://host/a#canary":       "https://host/a#<redacted>",
+		"salt://a?saltenv=dev":        "salt://a?saltenv=dev",
+	} {
+		if got := Redact(source); got != want {
+			t.Errorf("%s gave %s, want %s", source, got, want)
+		}
+	}
+}

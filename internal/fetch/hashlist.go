@@ -107,7 +107,7 @@ func (h listedHash) startsWith(path []string) bool {
 // fit is higher for a listed name that is all of a path's end, than for one that only shares some of it.
 func fit(listed, path []string) int {
 	common := commonEnd(listed, path)
-	if common == len(listed) {
+	if len(listed) <= len(path) && slices.Equal(listed, path[len(path)-len(listed):]) {
 		return len(path) + common
 	}
 	return common

@@ -2,10 +2,12 @@ package returner
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -24,17 +26,50 @@ func encode(v value.Value) ([]byte, error) {
 func toFile(c *module.Call, ret *value.Dict) error {
 	path := optionsOf(c, "rawfile_json", ret).text("filename", "/var/log/salt/events")
 	line, err := encode(ret)
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), folderMode)); err != nil {
-		return err
-	}
-	// Without O_NONBLOCK, a pipe that nobody reads would never open.
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, fileMode)
 	if err != nil {
 		return err
 	}
+	file, err := openLog(path)
+	if err != nil {
+		return err
+	}
+
 	if deadline, ok := c.Ctx.Deadline(); ok {
 		_ = file.SetWriteDeadline(deadline) // only a pipe has one
 	}
 	_, err = file.Write(append(line, '\n'))
 	return errors.Join(err, file.Close())
+}
+
+// openLog opens a file for appending, and makes it if it is missing.
+func openLog(path string) (*os.File, error) {
+	// Without O_NONBLOCK, a pipe that nobody reads would never open.
+	const flag = os.O_WRONLY | os.O_APPEND | syscall.O_NONBLOCK
+	file, err := fileops.OpenExisting(path, flag)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+
+	resolved, err := fileops.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := makeFolderOf(resolved); err != nil {
+		return nil, err
+	}
+	folder, err := fileops.OpenRoot(filepath.Dir(resolved))
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+
+	file, err = folder.OpenFile(filepath.Base(resolved), flag|os.O_CREATE|os.O_EXCL, fileMode)
+	if errors.Is(err, fs.ErrExist) { // another writer was quicker
+		return fileops.OpenExisting(path, flag)
+	}
+	return file, err
+}
+
+func makeFolderOf(path string) error {
+	return fileops.MakeDirs(filepath.Dir(path), fileops.Perms{Mode: fileops.UnixMode(folderMode)})
 }

@@ -3,13 +3,11 @@ package returner
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
@@ -184,11 +182,14 @@ func withGrains(template string, grains *value.Dict) string {
 
 // writeReport follows no link, since the usual place is /tmp, where anyone can plant one.
 func writeReport(path, text string) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+	if info, _ := fileops.Look(path); info != nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("file_output names %s, which is not a regular file", path)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
+	if err := makeFolderOf(path); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, []byte(text), fileMode)
+
+	// Fresh, or whoever made a file of that name first would own the report.
+	write := fileops.Write{Perms: fileops.Perms{Mode: fileops.UnixMode(fileMode)}, NoFollow: true, Fresh: true}
+	return write.To(path, strings.NewReader(text))
 }

@@ -22,6 +22,8 @@ import (
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+
+	"github.com/brinemesh/brine/internal/value"
 )
 
 func must[T any](v T, err error) T {
@@ -207,5 +209,18 @@ func TestReportFollowsNoLink(t *testing.T) {
 	}
 	if r.expect("highstate", "", changedRun, "not a regular file"); r.read("target") != "" {
 		t.Error("the link was followed")
+	}
+}
+
+func TestGreetingIsNeverLocalhost(t *testing.T) {
+	for _, test := range []struct{ fqdn, local, want string }{
+		{"web1.example.com", "127.0.0.1", "web1.example.com"},
+		{"web1", "127.0.0.1", "[127.0.0.1]"},
+		{"localhost.localdomain", "::1", "[IPv6:::1]"},
+	} {
+		grains := value.NewDict().Set("fqdn", value.Str(test.fqdn))
+		if got := greeting(grains, &net.TCPAddr{IP: net.ParseIP(test.local)}); got != test.want {
+			t.Errorf("%+v gave %s", test, got)
+		}
 	}
 }

@@ -210,3 +210,20 @@ func TestStuckReturnerIsBounded(t *testing.T) {
 		t.Errorf("it got %d returns, or not in order", len(got))
 	}
 }
+
+func TestUnknownReturnerIsFoundBeforeAndAfter(t *testing.T) {
+	r := newRig(t, "rawfile_json.filename: $D/out")
+	if err := r.Check(r.job("rawfile_json", "")); err != nil {
+		t.Error(err)
+	}
+	mustHave(t, fmt.Sprint(r.Check(r.job("rawfile_json,sislog", ""))), "sislog", "no such returner")
+
+	r.expect("rawfile_json", "", "1", "")
+	if r.Failed() {
+		t.Error("a delivery counts as a failure")
+	}
+	r.expect("sislog", "", "1", "no such returner")
+	if !r.Failed() {
+		t.Error("the failure is forgotten")
+	}
+}

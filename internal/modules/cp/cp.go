@@ -19,6 +19,8 @@ import (
 const (
 	pathParams = "path:str, saltenv:str=None"
 	listParams = "saltenv:str=None, prefix:str=''"
+	copyParams = "template:str=None, ~gzip=None(the copy is the same however it travels), " +
+		"*, pillar:dict=None, pillarenv:str=None, **kwargs"
 )
 
 // Functions is the cp module.
@@ -32,11 +34,11 @@ var Functions = []module.Function{
 	{Name: "cp.stat_file", Params: pathParams + ", octal:bool=True", ReadOnly: true, Run: withSource(value.None, statFile), Doc: "Return a file's mode."},
 	{Name: "cp.get_file_str", Params: pathParams, ReadOnly: true, Run: withSource(value.False, content), Doc: "Return a file's content, or False if it does not exist."},
 
-	{Name: "cp.get_file", Params: "path:str, dest:str, saltenv:str=None, makedirs:bool=False, template:str=None, gzip=None, **kwargs", Run: getFile,
+	{Name: "cp.get_file", Params: "path:str, dest:str, saltenv:str=None, makedirs:bool=False, " + copyParams, Run: getFile,
 		Doc: "Copy a file from the file server, and return where it is.\n\nWith template, path and dest are rendered, and the content is not."},
-	{Name: "cp.get_dir", Params: "path:str, dest:str, saltenv:str=None, template:str=None, gzip=None, **kwargs", Run: getDir, Doc: "Copy a folder from the file server into another, and list what it holds."},
-	{Name: "cp.get_template", Params: "path:str, dest:str, template:str='jinja', saltenv:str=None, makedirs:bool=False, **kwargs", Run: withSource(value.Str(""), getTemplate),
-		Doc: "Render a file, and write the result.\n\nFurther keywords become template variables."},
+	{Name: "cp.get_dir", Params: "path:str, dest:str, saltenv:str=None, " + copyParams, Run: getDir, Doc: "Copy a folder from the file server into another, and list what it holds."},
+	{Name: "cp.get_template", Params: "path:str, dest:str, template:str='jinja', saltenv:str=None, makedirs:bool=False, **kwargs(become variables of the template)", Run: withSource(value.Str(""), getTemplate),
+		Doc: "Render a file, and write the result."},
 	{Name: "cp.get_url", Params: "path:str, dest:str='', saltenv:str=None, makedirs:bool=False, source_hash:str=None", Run: withSource(value.False, getURL),
 		Doc: "Copy a file from any source.\n\nWithout dest it goes to the cache, and with dest=None its content is returned."},
 

@@ -22,7 +22,7 @@ import (
 func paths(c *module.Call) (source, dest string, err error) {
 	both := []string{c.Str("path"), c.Str("dest")}
 	if c.Str("template") != "" {
-		inner, err := c.ForTemplates(c.Extra)
+		inner, err := c.ForTemplates(value.NewDict().Set("pillar", c.Value("pillar")).Set("pillarenv", c.Value("pillarenv")))
 		for i := 0; err == nil && i < len(both); i++ {
 			both[i], err = render.Template(inner, c.Str("template"), render.Source{Content: []byte(both[i]), Saltenv: c.Str("saltenv")})
 		}

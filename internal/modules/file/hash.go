@@ -14,7 +14,8 @@ import (
 )
 
 var hashFunctions = []module.Function{
-	{Name: "file.get_hash", Params: "path:str, form:str='sha256', chunk_size=65536", ReadOnly: true, Run: getHash, Doc: "Return a digest of a file."},
+	{Name: "file.get_hash", ReadOnly: true, Run: getHash, Doc: "Return a digest of a file.",
+		Params: "path:str, form:str='sha256', ~chunk_size=65536(the digest is the same in pieces of any size)"},
 	{Name: "file.get_sum", Params: "path:str, form:str='sha256'", ReadOnly: true, Run: getSum, Doc: "Return a digest of a file, or 'File not found'."},
 	{Name: "file.check_hash", Params: "path:str, file_hash:str", ReadOnly: true, Run: checkHash, Doc: "Report whether a file has a digest, given bare or as type:digest."},
 	{Name: "file.extract_hash", Params: "hash_fn:str, hash_type:str='sha256', file_name:str='', source:str='', source_hash_name:str=None", ReadOnly: true, Run: extractHash,

@@ -25,7 +25,9 @@ const queryParams = "url:str, *, method:str='GET', params:dict=None, data=None, 
 	"data_render:bool=False, data_renderer:str=None, header_render:bool=False, header_renderer:str=None, " +
 	"template_dict:dict=None, formdata:bool=False, formdata_fieldname:str=None, formdata_filename:str=None, " +
 	"!cookies=None, !cookie_jar=None, !cookie_format='lwp', !persist_session=False, !session_cookie_jar=None, " +
-	"!headers_out=None, !stream=False, !streaming_callback=None, !header_callback=None, !handle=False, **kwargs"
+	"!headers_out=None, !stream=False, !streaming_callback=None, !header_callback=None, !handle=False, " +
+	"~backend=None(brine has one client, which does what each of Salt's does), ~hide_fields=None(no request is logged), " +
+	"~node=None(the caller's settings always apply), ~port=80(the URL gives the port), **kwargs"
 
 // Functions is the http module.
 var Functions = []module.Function{
@@ -37,8 +39,8 @@ var Functions = []module.Function{
 			"test sends nothing, or asks test_url.",
 	},
 	{
-		Name: "http.wait_for_successful_query", Run: waitForSuccess,
-		Params: "url:str, wait_for:float=300, *, request_interval:float=1, **kwargs",
+		Name: "http.wait_for_successful_query", Run: waitForSuccess, Relays: true,
+		Params: "url:str, wait_for:float=300, *, request_interval:float=1, **kwargs(are those of http.query)",
 		Doc:    "Repeat http.query until it gives no error or wait_for seconds have passed, and return the last result.",
 	},
 }

@@ -27,7 +27,7 @@ var Functions = []state.Function{{
 	Params: "name:str, source, source_hash:str=None, source_hash_name:str=None, source_hash_update:bool=False, skip_files_list_verify:bool=False, skip_verify:bool=False, " +
 		"password:str=None, options:str=None, list_options:str=None, force:bool=False, overwrite:bool=False, clean:bool=False, clean_parent:bool=False, user=None, group=None, " +
 		"if_missing:str=None, trim_output=False, use_cmd_unzip:bool=None, extract_perms:bool=True, enforce_toplevel:bool=True, enforce_ownership_on:str=None, " +
-		"archive_format:str=None, use_etag:bool=False, *, keep_source:bool=True, keep:bool=True, " +
+		"archive_format:str=None, use_etag:bool=False, *, keep_source:bool=True, keep:bool=True, owner=None, " +
 		"!excludes=None, !runas=None, !template=None, **kwargs",
 }}
 

@@ -13,15 +13,25 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
-const expectation = "match:str=None, match_type:str='string', status:list=None, status_type:str='string'"
+const (
+	expectation = "match:str=None, match_type:str='string', status:list=None, status_type:str='string'"
+	keywords    = "request_interval:float=1, *, test_url:str=None, **kwargs(are those of the function http.query)"
+)
 
 // Functions lists the http states.
 var Functions = []state.Function{
-	{Name: "http.query", Params: "name:str, " + expectation + ", wait_for:float=0, request_interval:float=1, **kwargs", Plan: query,
-		Doc: "Make a request, and succeed if the answer holds the text match and has the status.\n\nEither may be a regular expression, with its type set to pcre, and status a list. " +
-			"The other arguments are those of the function http.query. test=True sends nothing, or asks test_url."},
-	{Name: "http.wait_for_successful_query", Params: "name:str, wait_for:float=300, " + expectation + ", request_interval:float=1, **kwargs", Plan: query,
-		Doc: "Repeat the state http.query until it succeeds or wait_for seconds have passed."},
+	{
+		Name: "http.query", Plan: query, Relays: true,
+		Params: "name:str, " + expectation + ", wait_for:float=0, " + keywords,
+		Doc: "Make a request, and succeed if the answer holds the text match and has the status.\n\n" +
+			"Either may be a regular expression, with its type set to pcre, and status a list. " +
+			"test=True sends nothing, or asks test_url.",
+	},
+	{
+		Name: "http.wait_for_successful_query", Plan: query, Relays: true,
+		Params: "name:str, wait_for:float=300, " + expectation + ", " + keywords,
+		Doc:    "Repeat the state http.query until it succeeds or wait_for seconds have passed.",
+	},
 }
 
 func query(c *state.Call) (state.Plan, error) {
@@ -42,14 +52,16 @@ func query(c *state.Call) (state.Plan, error) {
 		return plan, nil
 	}
 	report, err := attempt(c, &c.Call) // with test set, which spares the real URL
-	if plan.Extra = report.Extra; c.Extra.Has("test_url") {
+	plan.Extra = report.Extra
+	if c.Has("test_url") {
 		plan.Comment += ". At test_url: " + report.Comment
 	}
 	return plan, err
 }
 
 func attempt(c *state.Call, caller *module.Call) (state.Report, error) {
-	arguments := c.Extra.Copy().Set("text", value.True).Set("status", value.True).Set("test", value.Bool(c.Test))
+	arguments := c.Extra.Copy().Set("text", value.True).Set("status", value.True)
+	arguments.Set("test", value.Bool(c.Test || value.Truth(c.Extra.At("test")))).Set("test_url", c.Value("test_url"))
 	answer, err := caller.Invoke("http.query", []value.Value{c.Value("name")}, arguments)
 	if err != nil {
 		return state.Report{}, err

@@ -3,6 +3,7 @@
 package http_test
 
 import (
+	"compress/gzip"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/states/statetest"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -76,6 +78,62 @@ func TestStates(t *testing.T) {
 		got := s.Apply(fmt.Sprintf("%q: {%s}", server.URL, step.state), step.test)
 		if got.Result != step.result || got.Changes != "{}" || !strings.Contains(got.Comment, step.comment) || requests.Load() != step.requests {
 			t.Errorf("%+v gave %+v after %d requests", step, got, requests.Load())
+		}
+	}
+}
+
+func TestQueryOptions(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/latin1":
+			w.Header().Set("Content-Type", "text/plain; charset=ISO-8859-1")
+			fmt.Fprint(w, "caf\xe9")
+		case "/gzip":
+			w.Header().Set("Content-Encoding", "gzip")
+			packed := gzip.NewWriter(w)
+			fmt.Fprint(packed, "unpacked")
+			_ = packed.Close()
+		case "/upload":
+			if file, header, err := r.FormFile("f"); err == nil {
+				content, _ := io.ReadAll(file)
+				fmt.Fprintf(w, "%s: %s", header.Filename, content)
+			}
+		default:
+			body, _ := io.ReadAll(r.Body)
+			fmt.Fprintf(w, "%s %s", r.Header.Get("X-A"), body)
+		}
+	}))
+	defer server.Close()
+	s := statetest.New(t, "echo 'k: {{ v }}' > data; echo 'X-A: {{ v }}' > headers")
+	s.Env.Opts.Set("verify_ssl", value.False).Set("renderer", value.Str("jinja|yaml"))
+
+	for _, test := range []struct{ words, want string }{
+		{"/latin1", "'café'"},
+		{"/gzip", "'unpacked'"},
+		{"/gzip verify_ssl=True", "unknown authority"},
+		{`/gzip opts={"http_max_body":1}`, "http_max_body"},
+		{"/upload method=POST data=x formdata=True formdata_fieldname=f formdata_filename=n", "'n: x'"},
+		{`/ method=PUT data_file=$D/data data_render=True header_file=$D/headers header_render=True template_dict={"v":7}`,
+			"'7 k=7'"},
+	} {
+		got := s.Call("http.query", strings.Fields(server.URL+test.words)...)
+		if !strings.Contains(value.Text(got.Value), test.want) {
+			t.Errorf("%s gave %s, want %s", test.words, value.Text(got.Value), test.want)
+		}
+	}
+}
+
+func TestFailedQueryKeepsItsValueAndSetsTheRetcode(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer server.Close()
+	s := statetest.New(t, "")
+
+	for _, got := range []module.Result{
+		s.Call("http.query", server.URL),
+		s.Call("http.wait_for_successful_query", server.URL, "wait_for=0"),
+	} {
+		if got.Retcode != module.RetcodeSoftFailure || !strings.HasPrefix(value.Text(got.Value), "{'error': ") {
+			t.Errorf("got %s with the retcode %d", value.Text(got.Value), got.Retcode)
 		}
 	}
 }
