@@ -1,7 +1,6 @@
 package extension
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/textfile"
 )
 
 // catalog is what the folders held when they were last read.
@@ -172,9 +172,10 @@ var (
 // readNames finds the names that a file may load under without running it, so
 // that a file which is slow or broken does not hold up the calls of other modules.
 func (f *file) readNames(text []byte) {
-	for _, part := range virtualName().FindAll(bytes.TrimPrefix(text, []byte("\uFEFF")), -1) {
+	source, _, _ := textfile.Open(string(text)) // Python reports a file that cannot be read
+	for _, part := range virtualName().FindAllString(source, -1) {
 		f.computesName = true
-		for line := range strings.Lines(string(part)) {
+		for line := range strings.Lines(part) {
 			if words := strings.Fields(line); len(words) == 0 || words[0] != "return" && !strings.HasPrefix(line, "__virtual") {
 				continue
 			}

@@ -151,7 +151,9 @@ func (x *execution) functionHolds(kwargs *value.Dict) (bool, error) {
 	if value.Truth(part) {
 		answer, _ = value.Traverse(answer, value.Text(part), ":")
 	}
-	return call.Retcode == 0 && value.Truth(answer), nil
+	// Salt gives a soft failure no retcode, so its answer decides, as with get_return: error.
+	succeeded := call.Retcode == 0 || call.Retcode == module.RetcodeSoftFailure
+	return succeeded && value.Truth(answer), nil
 }
 
 // runCheckCmd gives check_cmd the last word on the result.

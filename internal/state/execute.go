@@ -192,6 +192,7 @@ func (x *execution) call(planner Planner) (report Report, err error) {
 // inner returns a call whose commands run as the state's runas user, and whose warnings are the state's.
 func (x *execution) inner() *module.Call {
 	ctx := module.WithWarnings(x.caller.Ctx, x.warnings.add)
+	ctx = x.caller.Env.Log.WithContext(ctx) // for the tools that it runs
 	if user := text(x.low, "runas"); user != "" && !strings.HasPrefix(user, slotPrefix) {
 		ctx = module.WithRunas(ctx, user)
 	}

@@ -91,7 +91,16 @@ func TestRequisites(t *testing.T) {
 		{"a: {test.nop: [onfail: [y, z]]}\nb: {test.nop: [onfail_all: [y, z]]}\nc: {test.nop: [onfail_all: [z]]}", "y z! a b- c x*"},
 		{"zz: {test.succeed_with_changes: [prereq: [x]]}", "zz* x* y z!"},
 		{"zz: {test.succeed_with_changes: [prereq: ['[y]']]}", "x* zz y z!"},
-		{"zz: {test.fail_without_changes: [prereq: [x]]}", "zz! x! y z!"},
+		{"zz: {test.fail_without_changes: [prereq: [x]]}", "zz! x? y z!"},
+		{"zz: {test.fail_without_changes: [prereq: [x]]}\na: {test.nop: [require: [x]]}\nb: {test.nop: [onchanges: [x]]}\nc: {test.nop: [onfail: [x]]}", "zz! x? a! b- c y z!"},
+		{"zz: {test.fail_without_changes: [prereq: [a, x]]}\na: {test.succeed_with_changes: [require: [x]]}", "zz! x? a? y z!"},
+		{"a: {test.nop: [prereq: [x, b]]}\nb: {test.succeed_with_changes: [require: [x]]}", "a x* b* y z!"},
+		{"zz: {test.succeed_with_changes: [prereq: [b, x]]}\nb: {test.nop: [require: [c]]}\nc: {test.nop: [require: [y, x]]}", "y zz* x* c b z!"},
+		{"zz: {test.succeed_with_changes: [prereq: [a, b]]}\na: test.nop\nb: {test.nop: [require: [a]]}", "zz a b x* y z!"},
+		{"a: {test.nop: [prereq: [b]]}\nb: {test.nop: [require: [c]]}\nc: {test.nop: [require: [a]]}", "c! a! b! x* y z!"},
+		{"a: {test.nop: [], require: [test: ghost]}", "a x* y z!"},
+		{"a: {test.nop: [unless: true]}\nb: {test.nop: [unless: false]}\nc: {test.nop: [onlyif: false]}\nd: {test.nop: [onlyif: [true, null]]}", "a- b c- d x* y z!"},
+		{"a: {test.nop: [unless: 1]}\nb: {test.nop: [onlyif: [{grep x: file}]]}", "a! b! x* y z!"},
 		{"a: {test.succeed_with_changes: [prereq: [b]]}\nb: {test.succeed_with_changes: [onchanges: [y]]}", "y a b- x* z!"},
 		{"a: {test.nop: [listen: [x, test: x]]}\nb: {test.nop: [listen: [y]]}", "a b x* y z! listener_a*"},
 		{"a: {test.nop: [require: [b]]}\nb: {test.nop: [require: [c]]}\nc: {test.nop: [require: [a]]}", "c! b! a! x* y z!"},
@@ -230,5 +239,25 @@ func BenchmarkChain(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestPrereqOnALongChain(t *testing.T) {
+	const length = 20000
+	data := value.NewDict()
+	declare := func(id, requisite, target string) {
+		argument := value.NewDict().Set(requisite, value.NewList(value.Str(target)))
+		data.Set(id, value.NewDict().Set("test.succeed_with_changes", value.NewList(argument)))
+	}
+	declare("drain", "prereq", "step*")
+	// The first to be previewed needs all the others.
+	for i := range length {
+		declare(fmt.Sprintf("step%05d", i), "require", fmt.Sprintf("step%05d", i+1))
+	}
+	data.Set(fmt.Sprintf("step%05d", length), value.Str("test.nop"))
+
+	outcome := engine(nil).Run(caller(t.Context()), lower(t, data))
+	if got := summary(outcome); outcome.Failed || !strings.HasPrefix(got, "drain* step20000 step19999*") {
+		t.Errorf("the run began with %.60q", got)
 	}
 }

@@ -12,3 +12,16 @@ func TestHint(t *testing.T) {
 		}
 	}
 }
+
+func TestSlip(t *testing.T) {
+	known := []string{"onlyif", "require", "require_in", "watch", "test", "makedirs", "uid"}
+	for name, want := range map[string]string{
+		"onlyfi": "onlyif", "only_if": "onlyif", "requires": "require", "require-in": "require_in", "Test": "test",
+		"tset": "test", "etst": "test", "makedir": "makedirs", "wotch": "watch", "UID": "uid",
+		"match": "", "rest": "", "latest": "", "gid": "", "uis": "", "requisites": "", "": "",
+	} {
+		if got := Slip(name, known); got != want {
+			t.Errorf("%q is taken for %q; want %q", name, got, want)
+		}
+	}
+}

@@ -71,6 +71,7 @@ func set(c *module.Call, name string, v value.Value) (value.Value, error) {
 
 func setval(c *module.Call) (value.Value, error) {
 	if !settable(c.Value("val")) {
+		c.Retcode = module.RetcodeSoftFailure
 		return value.False, nil
 	}
 	return set(c, c.Str("key"), c.Value("val"))
@@ -85,6 +86,7 @@ func setenv(c *module.Call) (value.Value, error) {
 	}
 	for _, v := range wanted.Update(c.Dict("environ")).All() {
 		if !settable(v) {
+			c.Retcode = module.RetcodeSoftFailure
 			return value.False, nil
 		}
 	}

@@ -171,6 +171,7 @@ func editList(c *module.Call, convert bool, change func(*value.List) error) (val
 		case convert:
 			list = value.NewList(old)
 		default:
+			c.Retcode = module.RetcodeSoftFailure // the other refusals find the list as it is wanted
 			return nil, refuse("The key %s is not a valid list", c.Str("key"))
 		}
 		return list, change(list)

@@ -83,5 +83,8 @@ func ping(c *module.Call) (value.Value, error) {
 	if c.Bool("return_boolean") {
 		return value.Bool(!unanswered), err
 	}
+	if unanswered {
+		c.Retcode = module.RetcodeSoftFailure
+	}
 	return value.Str(output), err
 }

@@ -232,8 +232,12 @@ func (s *session) announce(low, result *value.Dict, number, total int) {
 			env.Log.Warn().Err(err).Str("jid", job.ID).Msg("a state's event was not sent")
 		}
 	}
+	sender := s.call
+	if s.engine.Mock { // it does no more than a test
+		sender = sender.Derive(module.Overlay{Opts: value.NewDict().Set("test", value.True)})
+	}
 	data := func() *value.Dict {
-		marked, _ := s.call.EventData(value.NewDict().Set("ret", value.Clone(result))).(*value.Dict)
+		marked, _ := sender.EventData(value.NewDict().Set("ret", value.Clone(result))).(*value.Dict)
 		return marked
 	}
 	if job.Progress != nil {

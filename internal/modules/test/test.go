@@ -13,10 +13,12 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/modules/sys"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/version"
 )
@@ -53,7 +55,7 @@ var Functions = []module.Function{
 	{Name: "test.cross_test", Params: "func:str, args:list=None", Run: crossTest, Doc: "Call another function."},
 	{Name: "test.random_hash", Params: hashParams, ReadOnly: true, Run: randomHash, Doc: "Return the digest of a random number up to size."},
 	{Name: "test.rand_str", Params: hashParams, ReadOnly: true, Run: randomHash, Doc: "Do the same as test.random_hash."},
-	{Name: "test.provider", Params: "module:str", ReadOnly: true, Run: provider, Doc: "Return a module's name if the agent has it, else empty text."},
+	{Name: "test.provider", Params: "module:str", ReadOnly: true, Run: provider, Doc: "Return the name of the file that provides a module in Salt, or empty text if the agent lacks the module."},
 	{Name: "test.providers", ReadOnly: true, Run: providers, Doc: "Return the agent's modules by provider."},
 }
 
@@ -217,20 +219,27 @@ func randomHash(c *module.Call) (value.Value, error) {
 	return value.Str(hex.EncodeToString(digest.Sum(nil))), nil
 }
 
-func moduleNames(c *module.Call) *value.Dict {
-	names := value.NewDict()
-	for _, function := range c.Env.Functions.Names() {
-		name, _, _ := strings.Cut(function, ".")
-		names.Set(name, value.Str(name))
+func moduleNames(c *module.Call) []string {
+	names := c.Env.Functions.Names()
+	for i, function := range names {
+		names[i], _, _ = strings.Cut(function, ".")
 	}
-	return names
+	return slices.Compact(names)
 }
 
-func providers(c *module.Call) (value.Value, error) { return moduleNames(c), nil }
+func providers(c *module.Call) (value.Value, error) {
+	modules := value.NewDict()
+	for _, name := range moduleNames(c) {
+		modules.Set(sys.Provider(c, name), value.Str(name))
+	}
+	return modules, nil
+}
 
 func provider(c *module.Call) (value.Value, error) {
-	name, _ := moduleNames(c).At(c.Str("module")).(value.Str)
-	return name, nil
+	if !slices.Contains(moduleNames(c), c.Str("module")) {
+		return value.Str(""), nil
+	}
+	return value.Str(sys.Provider(c, c.Str("module"))), nil
 }
 
 func ping(c *module.Call) (value.Value, error) {
