@@ -23,15 +23,6 @@ func selinuxEnforces() bool {
 	return false
 }
 
-// RelabelTree gives all below a path the SELinux labels that the policy has for it, where SELinux enforces.
-func RelabelTree(path string) error {
-	resolved, err := Resolve(path)
-	if err != nil {
-		return err
-	}
-	return relabel("-R", resolved)
-}
-
 // relabel runs restorecon, where SELinux enforces. A file that was written under another name has that name's label.
 // The last argument is an absolute path.
 func relabel(arguments ...string) error {

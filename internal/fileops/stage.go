@@ -68,7 +68,7 @@ func (d *draft) makeShield() (*os.Root, error) {
 	return shield, nil
 }
 
-// RelabelTrees is RelabelTree for many absolute paths. A link among them is labelled itself.
+// RelabelTrees gives all at and below some absolute paths the labels of the policy, where SELinux enforces.
 func RelabelTrees(paths []string) error {
 	const perCommand = 100
 	for some := range slices.Chunk(paths, perCommand) {

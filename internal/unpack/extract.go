@@ -23,7 +23,7 @@ const maxLinkTarget = 4096
 // Extract writes the archive's entries, which must have passed Check. If the archive is damaged or the disk is full,
 // the target is as it was. A link in the target that leads out of it is an error.
 func (a Archive) Extract(ctx context.Context, entries []Entry, target Target) error {
-	w := &writer{ids: map[owner][2]int{}}
+	w := &writer{owners: map[owner]fileops.Perms{}}
 	_, err := target.install(ctx, entries, func(root *os.Root, stage string) error {
 		w.root, w.stage = root, stage
 		return a.each(ctx, func(entry Entry, open opener) error {
@@ -60,7 +60,7 @@ type writer struct {
 	stage string
 
 	folders []Entry
-	ids     map[owner][2]int
+	owners  map[owner]fileops.Perms
 }
 
 func (e Entry) initial(usual fs.FileMode) fs.FileMode {
@@ -129,8 +129,12 @@ func (w *writer) create(name string, entry Entry, open opener) error {
 
 // stamp gives a staged file the entry's mode and time and, for root, its owners.
 func (w *writer) stamp(ctx context.Context, entry Entry, name string) error {
-	if uid, gid, ok := w.ownersOf(ctx, entry); ok {
-		if err := w.root.Lchown(name, uid, gid); err != nil {
+	owners, err := w.ownersOf(ctx, entry)
+	if err != nil {
+		return err
+	}
+	if owners.User.Given() {
+		if err := w.root.Lchown(name, owners.User.ID, owners.Group.ID); err != nil {
 			return err
 		}
 	}
@@ -152,34 +156,38 @@ func (w *writer) stampFolder(ctx context.Context, entry Entry, dir string) error
 		return err
 	}
 
-	var perms fileops.Perms
-	if uid, gid, ok := w.ownersOf(ctx, entry); ok {
-		perms = fileops.OwnedBy(uid, gid, 0)
+	owners, err := w.ownersOf(ctx, entry)
+	if err != nil {
+		return err
 	}
-	if err := perms.WithMode(entry.mode).Apply(dir); err != nil || entry.modified.IsZero() {
+	if err := owners.WithMode(entry.mode).Apply(dir); err != nil || entry.modified.IsZero() {
 		return err
 	}
 	return fileops.SetTimes(dir, entry.modified, entry.modified)
 }
 
 // ownersOf returns the local ids of the names of an entry's owners, or else the archive's ids.
-// It returns false if the entry has none, or if only root could give them.
-func (w *writer) ownersOf(ctx context.Context, entry Entry) (uid, gid int, ok bool) {
+// It returns no owners if the entry has none, or if only root could give them.
+func (w *writer) ownersOf(ctx context.Context, entry Entry) (fileops.Perms, error) {
 	if entry.owner == nil || os.Geteuid() != 0 {
-		return 0, 0, false
+		return fileops.Perms{}, nil
+	}
+	o := *entry.owner
+	if owners, known := w.owners[o]; known {
+		return owners, nil
 	}
 
-	o := *entry.owner
-	ids, known := w.ids[o]
-	if !known {
-		ids = [2]int{o.uid, o.gid}
-		user, group := fileops.Users.Find(ctx, value.Str(o.user)), fileops.Groups.Find(ctx, value.Str(o.group))
-		for i, local := range []fileops.Owner{user, group} {
-			if local.Known() {
-				ids[i] = local.ID
-			}
-		}
-		w.ids[o] = ids
+	user, group := fileops.Users.Find(ctx, value.Str(o.user)), fileops.Groups.Find(ctx, value.Str(o.group))
+	if err := errors.Join(user.Err(), group.Err()); err != nil {
+		return fileops.Perms{}, err
 	}
-	return ids[0], ids[1], true
+	owners := fileops.OwnedBy(o.uid, o.gid, 0).WithMode(0)
+	if user.Known() {
+		owners.User = user
+	}
+	if group.Known() {
+		owners.Group = group
+	}
+	w.owners[o] = owners
+	return owners, nil
 }

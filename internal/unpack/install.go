@@ -209,14 +209,5 @@ func replace(ctx context.Context, from, to string, force bool) error {
 	if !force {
 		return put()
 	}
-
-	err := fileops.Displace(to, put)
-	if !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	// A folder in a lower layer of an overlay, as in a container, cannot be set aside.
-	if err := fileops.Remove(to); err != nil {
-		return err
-	}
-	return put()
+	return fileops.Displace(to, put)
 }
