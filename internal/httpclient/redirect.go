@@ -19,7 +19,7 @@ const (
 	FollowAll Redirects = iota
 	// FollowSecure fails at a redirect from https to http.
 	FollowSecure
-	// FollowSameServer fails at a redirect to another server.
+	// FollowSameServer fails at a redirect to another scheme, host or port.
 	FollowSameServer
 	// FollowNone returns a redirect as the response.
 	FollowNone
@@ -39,7 +39,7 @@ func (r Redirects) check(next *http.Request, earlier []*http.Request) error {
 		return http.ErrUseLastResponse
 	case len(earlier) > maxRedirects:
 		return errors.New("there are too many redirects")
-	case r == FollowSameServer && !trusted:
+	case r == FollowSameServer && (!trusted || next.URL.Scheme != first.URL.Scheme):
 		return errors.New("the server redirects to another server, which must not get its credentials")
 	case r == FollowSecure && previous.URL.Scheme == "https" && next.URL.Scheme != "https":
 		return errors.New("the server redirects from https to http")
