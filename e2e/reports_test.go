@@ -51,7 +51,7 @@ func TestReturners(t *testing.T) {
 	t.Run("call waits for its returners", func(t *testing.T) {
 		path := filepath.Join(mesh.TempDir(t), "called")
 		result := loud.Run("call", "--local", "test.echo", "hi", "--return", "rawfile_json,nosuch", "--return_kwargs", "{filename: "+strconv.Quote(path)+"}")
-		if !strings.Contains(mesh.ReadFile(path), `"return": "hi"`) || !strings.Contains(result.Stderr, "no such returner") || result.Exit != 0 {
+		if !strings.Contains(mesh.ReadFile(path), `"return": "hi"`) || !strings.Contains(result.Stderr, "no such returner") || result.Exit != 1 {
 			t.Errorf("got %v, and the file has %q", result, mesh.ReadFile(path))
 		}
 		if result := loud.Run("call", "--local", "test.ping", "--return_kwargs", "text"); !strings.Contains(result.Stderr, "must be a mapping") {

@@ -62,7 +62,7 @@ func (e *environment) reactionFiles(onDisk []string) {
 // reactions checks the kinds of a file's reactions, and the execution functions that they name.
 func (f *file) reactions(root *node) {
 	for _, id := range root.children {
-		for _, d := range declaredBy(id) {
+		for _, d := range f.declaredBy(id) {
 			switch kind, name, err := reaction.ParseName(d.function); {
 			case err != nil && !isComputed(d.function):
 				f.reportf(d.line, Error, "%v", err)

@@ -30,16 +30,16 @@ func (f *file) declarations(root *node) {
 		case "include", "exclude":
 		case "extend":
 			for _, extended := range id.children {
-				found = append(found, declaredBy(extended)...)
+				found = append(found, f.declaredBy(extended)...)
 			}
 		default:
-			found = append(found, declaredBy(id)...)
+			found = append(found, f.declaredBy(id)...)
 		}
 	}
 	f.stateCalls(found)
 }
 
-func declaredBy(id *node) []declaration {
+func (f *file) declaredBy(id *node) []declaration {
 	var found []declaration
 	if strings.Contains(id.text, ".") {
 		found = append(found, declaration{id.text, id.line, nil, id})
@@ -47,6 +47,8 @@ func declaredBy(id *node) []declaration {
 	for _, n := range id.children {
 		switch {
 		case strings.HasPrefix(n.key, "__"):
+		case n.key == "require" || n.key == "watch":
+			f.reportf(n.line, Warning, "'%s' is beside the function, where it has no effect; put it among the arguments", n.key)
 		case strings.Contains(n.key, "."):
 			found = append(found, declaration{n.key, n.line, n.children, id})
 		case n.key == "" && strings.Contains(n.text, "."):
