@@ -38,7 +38,7 @@ func runJinja(c *module.Call, source Source, text string, inPipeline bool) (*jin
 	source.Saltenv = c.Saltenv(source.Saltenv)
 	grains := data.Grains()
 	vars := value.NewDict().
-		Set("salt", saltext.Salt(functions{c})).
+		Set("salt", saltext.Salt(functions{c, source.KeepRetcode})).
 		Set("grains", grains).
 		Set("opts", data.Opts().Set("grains", grains).Set("pillar", pillar)).
 		Set("pillar", pillar).
@@ -63,7 +63,10 @@ func runJinja(c *module.Call, source Source, text string, inPipeline bool) (*jin
 }
 
 // functions lets a template call functions within its job.
-type functions struct{ call *module.Call }
+type functions struct {
+	call        *module.Call
+	keepRetcode bool
+}
 
 func (f functions) Has(name string) bool { return f.call.Env.Functions.Has(name) }
 
@@ -72,6 +75,11 @@ func (f functions) Call(ctx context.Context, name string, args []value.Value, kw
 	result, err := inner.Run(name, args, kwargs)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+
+	// A soft failure, such as a missing source, is an ordinary answer to a template.
+	if f.keepRetcode && inner.Retcode != 0 && inner.Retcode != module.RetcodeSoftFailure {
+		f.call.Retcode = inner.Retcode
 	}
 	return result, nil
 }

@@ -39,6 +39,8 @@ type Source struct {
 	Tree *fileserver.Snapshot
 	// Guard, if not nil, keeps what the template prints from changing the structure of the data.
 	Guard *Guard
+	// KeepRetcode makes the call fail, with its result, if a function that the template calls has set a retcode.
+	KeepRetcode bool
 
 	keepLineEnds bool
 }

@@ -108,6 +108,7 @@ func renderer(c *module.Call) (value.Value, error) {
 			source.Saltenv = file.Saltenv
 		}
 	}
+	source.KeepRetcode = true // as in Salt
 	return render.Data(c, source)
 }
 
