@@ -185,12 +185,6 @@ func FindSLS(env *fileserver.Environment, sls string) (path string, ok bool) {
 	return "", false
 }
 
-// SLSObstacle says what may hide an SLS that FindSLS does not find, or returns "".
-func SLSObstacle(env *fileserver.Environment, sls string) string {
-	stem := strings.ReplaceAll(sls, ".", "/")
-	return cmp.Or(env.Obstacle(stem+".sls"), env.Obstacle(stem+"/init.sls"))
-}
-
 // ListSLS returns the sorted, dotted names of an environment's SLS files.
 func ListSLS(env *fileserver.Environment) []string {
 	var names []string

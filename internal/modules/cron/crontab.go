@@ -26,9 +26,12 @@ func crontab(ctx context.Context, user, action string, input []byte) (string, er
 		return "", err
 	}
 	args := []string{"crontab", action}
-	if owner := fileops.Users.Find(ctx, value.Str(user)); !owner.Known() {
+	switch owner := fileops.Users.Find(ctx, value.Str(user)); {
+	case owner.Err() != nil:
+		return "", owner.Err()
+	case !owner.Known():
 		return "", fmt.Errorf("the crontab of %s: %w", user, ErrNoUser)
-	} else if owner.ID != os.Geteuid() {
+	case owner.ID != os.Geteuid():
 		args = []string{"crontab", "-u", user, action}
 	}
 	return systool.Output(ctx, process.Command{Args: args, Stdin: input})

@@ -30,5 +30,5 @@ var editFunctions = []state.Function{
 			"show_changes:bool=True, ignore_if_missing:bool=False, count:int=1, uncomment:str=None, key_ignore_case:bool=False, value_ignore_case:bool=False"},
 	{Name: "file.serialize", Plan: at(serialize), Doc: "Keep data in a file as yaml, json, configparser, keyvalue or python.",
 		Params: "name:str, dataset=None, dataset_pillar:str=None, user=None, group=None, mode=None, backup='', makedirs:bool=False, show_changes:bool=True, create:bool=True, " +
-			"merge_if_exists:bool=False, encoding:str=None, encoding_errors:str='strict', serializer:str=None, serializer_opts:list=None, deserializer_opts:list=None, *, formatter:str=None, **kwargs"},
+			"merge_if_exists:bool=False, encoding:str=None, encoding_errors:str='strict', serializer:str=None, serializer_opts:list=None, deserializer_opts:list=None, *, formatter:str=None, owner=None, **kwargs"},
 }

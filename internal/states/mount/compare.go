@@ -64,6 +64,17 @@ func holds(ctx context.Context, active *mount.Active, device string) (bool, erro
 		wanted == strings.TrimSpace(string(image)) || wanted == "/dev/"+filepath.Base(fileops.RealPath(block)), nil
 }
 
+// ownerIn returns the account that an option such as uid=ann names. For any other option, none is given.
+func ownerIn(c *state.Call, option string) fileops.Owner {
+	switch key, name, _ := strings.Cut(option, "="); key {
+	case "uid":
+		return fileops.Users.Find(c.Ctx, value.Str(name))
+	case "gid":
+		return fileops.Groups.Find(c.Ctx, value.Str(name))
+	}
+	return fileops.Owner{}
+}
+
 // spell writes an option as the kernel reports it.
 func spell(c *state.Call, option string) string {
 	if translated, ok := c.Dict("extra_mount_translate_options").Get(option); ok {
@@ -80,8 +91,7 @@ func spell(c *state.Call, option string) string {
 	case key == "mode":
 		text = strings.TrimLeft(text, "0")
 	case key == "uid" || key == "gid":
-		accounts := map[string]*fileops.Accounts{"uid": fileops.Users, "gid": fileops.Groups}[key]
-		if owner := accounts.Find(c.Ctx, value.Str(text)); owner.Known() {
+		if owner := ownerIn(c, option); owner.Known() {
 			text = strconv.Itoa(owner.ID)
 		}
 	case key == "size":

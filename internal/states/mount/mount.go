@@ -2,6 +2,7 @@
 package mount
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -92,6 +93,11 @@ func keepMounted(c *state.Call, e mount.Entry, dry bool, changes *value.Dict) er
 		if other.Name == e.Name && c.Bool("persist") {
 			recorded = other.OptionList()
 		}
+	}
+
+	// A look-up that fails must not pass for another owner, and unmount the file system.
+	for _, option := range e.OptionList() {
+		err = cmp.Or(err, ownerIn(c, option).Err())
 	}
 	stale := staleOptions(c, e, active, recorded)
 	if err != nil || len(stale) == 0 {
