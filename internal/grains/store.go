@@ -8,10 +8,10 @@ package grains
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,7 +19,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
 )
@@ -120,7 +120,7 @@ func (s *Store) rewrite(ctx context.Context, edit func(static *value.Dict) error
 		return fmt.Errorf("lock the grains file: %w", err)
 	}
 	defer lock.Close()
-	path, mode := s.path(), fs.FileMode(0o600)
+	path := s.path()
 	static, err := yaml.LoadMapFile(path)
 	if err != nil {
 		return err
@@ -132,13 +132,13 @@ func (s *Store) rewrite(ctx context.Context, edit func(static *value.Dict) error
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+
+	// A new file is private. One that exists keeps its owner, mode and access list.
+	var write fileops.Write
+	if !fileops.Exists(path) {
+		write.Perms.Mode = fileops.UnixMode(0o600)
 	}
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	return atomicfile.Write(path, []byte(text), mode)
+	return write.To(path, strings.NewReader(text))
 }
 
 func (s *Store) path() string { return filepath.Join(s.options.Dir, "grains") }
