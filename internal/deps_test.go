@@ -113,6 +113,9 @@ func (l *layout) read(module fs.FS, file string) error {
 	for _, spec := range syntax.Imports {
 		imported, own := strings.CutPrefix(unquote(spec.Path), modulePrefix)
 		l.imports[pkg] = append(l.imports[pkg], imported)
+		if imported == "os/user" && !within(pkg, "internal/passwd") {
+			l.faultf("%s: use internal/passwd, since os/user sees no directory service without cgo", file)
+		}
 		if own && !within(imported, mayImport[row].allowed...) {
 			l.faultf("%s must not import %s", file, imported)
 		}
@@ -200,6 +203,7 @@ func TestLayoutFaultsAreFound(t *testing.T) {
 		{"jobs/a.go", `var s = []string{"$JS.API"}`, "only bus"},
 		{"agent/a.go", `import "net/http"; var c = http.Client{}`, "use internal/httpclient, not http.Client"},
 		{"agent/a.go", `import web "net/http"; var get = web.Get`, "use internal/httpclient, not http.Get"},
+		{"agent/a.go", `import "os/user"`, "use internal/passwd"},
 		{"util/a.go", "", "outside the layout"},
 		{"agent/a_test.go", imports("controller") + "\nconst s = `brine.up.x`", ""},
 	} {

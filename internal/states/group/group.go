@@ -108,7 +108,7 @@ func memberChanges(c *state.Call, group *accounts.Group) (join, leave []string, 
 	if err != nil {
 		return nil, nil, err
 	}
-	unwanted := append(spelt, accounts.Without(named, spelt...)...)
+	unwanted := slices.Concat(spelt, accounts.Without(named, spelt...))
 	if c.Has("members") {
 		unwanted = accounts.Without(group.Members, wanted...)
 	}
