@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/process"
 )
@@ -68,6 +70,8 @@ func Output(ctx context.Context, command process.Command) (string, error) {
 	command.Args = append([]string{path}, command.Args[1:]...)
 	command.Env = append(append(os.Environ(), "LC_ALL=C"), command.Env...)
 	result, err := process.Run(ctx, command)
+	// Its arguments and output may hold secrets.
+	zerolog.Ctx(ctx).Debug().Str("program", tool).Int("status", result.ExitCode).Msg("ran a tool")
 	if err == nil && result.ExitCode != 0 {
 		err = &ExitError{tool, strings.TrimSpace(cmp.Or(string(result.Stderr), string(result.Stdout))), result.ExitCode}
 	}
