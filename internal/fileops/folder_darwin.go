@@ -51,6 +51,10 @@ func (f *folder) readlink(name string) (string, fs.FileInfo, error) {
 	return string(target[:size]), after, nil
 }
 
+func openParentWithoutLinks(string) *folder { return nil }
+
+func lookWithoutLinks(string) fs.FileInfo { return nil }
+
 func followMagic(*place, string) (*place, error) { return nil, nil }
 
 func hardLinksProtected() bool { return false }

@@ -1,6 +1,7 @@
 package fileops
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -13,6 +14,48 @@ import (
 
 // searchOnly opens a folder that this process need not be allowed to list.
 const searchOnly = unix.O_PATH
+
+// openWithoutLinks pins what a clean, absolute path names, if no link is on its way. It returns -1 for any other path,
+// and on Linux before 5.6.
+func openWithoutLinks(path string, flag uint64) int {
+	if !filepath.IsAbs(path) || filepath.Clean(path) != path {
+		return -1
+	}
+
+	how := unix.OpenHow{Flags: flag | unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	if err != nil {
+		return -1
+	}
+	return fd
+}
+
+// openParentWithoutLinks returns nil unless openWithoutLinks can open the folder that holds a path.
+func openParentWithoutLinks(path string) *folder {
+	dir, name := filepath.Split(path)
+	if name == "" || name == "." || name == ".." {
+		return nil
+	}
+
+	dir = cmp.Or(strings.TrimSuffix(dir, "/"), dir)
+	if fd := openWithoutLinks(dir, unix.O_DIRECTORY); fd >= 0 {
+		return &folder{fd, dir}
+	}
+	return nil
+}
+
+// lookWithoutLinks returns nil unless openWithoutLinks can open a path.
+func lookWithoutLinks(path string) fs.FileInfo {
+	fd := openWithoutLinks(path, 0)
+	if fd < 0 {
+		return nil
+	}
+	pinned := os.NewFile(uintptr(fd), path)
+	defer pinned.Close()
+
+	info, _ := pinned.Stat() // a failure shows again on the long way
+	return info
+}
 
 // pin opens whatever has a name, be it a link, a device or a pipe, without any effect on it.
 func (f *folder) pin(name string) (*os.File, error) {

@@ -48,6 +48,8 @@ func locate(path string, how lookup) (*place, error) {
 	}
 }
 
+func lookWithoutLinks(string) fs.FileInfo { return nil }
+
 func (f *folder) join(name string) string { return filepath.Join(f.path, name) }
 
 func (f *folder) close() {}

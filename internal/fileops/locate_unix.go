@@ -19,8 +19,15 @@ func locate(path string, how lookup) (*place, error) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: syscall.ENOENT}
 	}
 
+	// Most paths have no link on their way, and then one call of the system's does for the whole walk.
 	w := walker{linksLeft: maxLinks, wary: how == followWarily}
-	p, err := w.walk(nil, path, how != keepLink)
+	var p *place
+	var err error
+	if parent := openParentWithoutLinks(path); parent != nil {
+		p, err = w.arrive(parent, filepath.Base(path), how != keepLink)
+	} else {
+		p, err = w.walk(nil, path, how != keepLink)
+	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: cause(err)}
 	}

@@ -16,6 +16,10 @@ func Look(path string) (fs.FileInfo, error) { return describe(path, keepLink) }
 func LookBehind(path string) (fs.FileInfo, error) { return describe(path, followLink) }
 
 func describe(path string, how lookup) (fs.FileInfo, error) {
+	if info := lookWithoutLinks(path); info != nil {
+		return info, nil
+	}
+
 	p, err := locate(path, how)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil

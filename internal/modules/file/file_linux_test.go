@@ -23,6 +23,7 @@ func TestFunctions(t *testing.T) {
 		{"file.copy", "$D/d", "$D/e", "recurse=True", "True"},
 		{"file.find", "$D/e", "grep=A", "print=name,size", "[['f', 8]]"},
 		{"file.find", "$D/e", "name=*.log", "exec=basename {}", "['basename $D/e/sub/x y.log:\\nx y.log\\n\\n']"},
+		{"file.find", "$D/e", "name=f", "exec=rm {}", "test=True", "['rm $D/e/f:\\n\\n']"},
 		{"file.find", "$D/e", "delete", "['$D/e/f', '$D/e/sub/x y.log']"},
 		{"file.find", "$D/e", "['$D/e', '$D/e/sub']"},
 		{"file.find", "$D/e", "size=big", "ERROR executing 'file.find': option 'size': a size looks like 512, +10k or -1.5m"},

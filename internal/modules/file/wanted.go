@@ -35,7 +35,7 @@ type Wanted struct {
 
 // WantedAt reads those of the arguments for a managed file that the function has, but for its content and mode.
 func WantedAt(c *module.Call, path string) (Wanted, error) {
-	if info, _ := fileops.Look(path); fileops.IsLink(info) && !value.Equal(c.Optional("follow_symlinks"), value.False) {
+	if isLink(path) && !value.Equal(c.Optional("follow_symlinks"), value.False) {
 		var err error
 		if path, err = fileops.Resolve(path); err != nil {
 			return Wanted{}, err
@@ -63,6 +63,21 @@ func (s Source) KeptMode(content *Content) (fileops.Mode, error) {
 		return 0, err
 	}
 	return fileops.PlainMode(path)
+}
+
+// Encoded returns the content of a source in the encoding that the call asks for. One that is in it already stays as it is.
+func (c *Content) Encoded(call *module.Call) (*Content, error) {
+	data, err := c.file.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := Decode(call, string(data))
+	if err != nil {
+		return nil, err
+	}
+
+	encoded, err := Encode(call, decoded)
+	return &Content{text: encoded, Mode: c.Mode}, err
 }
 
 // Work is what it takes to make a file as it is wanted.

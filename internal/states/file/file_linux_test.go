@@ -20,15 +20,19 @@ const (
 
 func TestStatesConverge(t *testing.T) {
 	for name, test := range map[string]struct{ prepare, sls, look, want string }{
-		"managed":             {"", `$D/a/f: {file.managed: [contents: [x, 2], mode: 640, makedirs: true]}`, tree + "; cat a/f", "a d 750,a/f f 640\nx\n2"},
-		"managed keeps mode":  {"echo old > f; chmod 4710 f; echo '{{ a }}{{ b }}' > $S/t", `$D/f: {file.managed: [source: "salt://t", template: jinja, defaults: {a: 1, b: 1}, context: {b: 2}]}`, tree + "; cat f", "f f 4710\n12"},
-		"managed takes mode":  {"echo x > $S/t; chmod 750 $S/t", `$D/f: {file.managed: [source: ["salt://ghost", "salt://t"], mode: keep]}`, tree, "f f 750"},
-		"managed behind link": {"ln -s real f", `$D/f: {file.managed: [contents: x, mode: 600]}`, tree, "f l 777,real f 600"},
-		"managed over link":   {"echo s > real; chmod 600 real; ln -s real f", `$D/f: {file.managed: [contents: x, follow_symlinks: false]}`, tree + "; cat real", "f f 600,real f 600\ns"},
-		"managed large":       {"seq 900000 > $S/big; echo old > f", `$D/f: {file.managed: [source: "salt://big"]}`, "tail -1 f", "900000"},
-		"managed vetted":      {"", `$D/f: {file.managed: [contents: x, mode: 644, check_cmd: "sh -c 'test $(stat -c %a $0) = 600'"]}`, tree, "f f 644"},
-		"directory":           {"mkdir -p d/s; touch d/s/f; ln -s /etc/passwd d/l", `$D/d: {file.directory: [mode: 750, file_mode: 600, recurse: [mode]]}`, tree, "d d 750,d/l l 777,d/s d 750,d/s/f f 600"},
-		"directory backup":    {"touch d", `$D/d: {file.directory: [mode: 700, backupname: $D/old]}`, tree, "d d 700,old f 644"},
+		"managed":               {"", `$D/a/f: {file.managed: [contents: [x, 2], mode: 640, makedirs: true]}`, tree + "; cat a/f", "a d 750,a/f f 640\nx\n2"},
+		"managed keeps mode":    {"echo old > f; chmod 4710 f; echo '{{ a }}{{ b }}' > $S/t", `$D/f: {file.managed: [source: "salt://t", template: jinja, defaults: {a: 1, b: 1}, context: {b: 2}]}`, tree + "; cat f", "f f 4710\n12"},
+		"managed takes mode":    {"echo x > $S/t; chmod 750 $S/t", `$D/f: {file.managed: [source: ["salt://ghost", "salt://t"], mode: keep]}`, tree, "f f 750"},
+		"managed behind link":   {"ln -s real f", `$D/f: {file.managed: [contents: x, mode: 600]}`, tree, "f l 777,real f 600"},
+		"managed over link":     {"echo s > real; chmod 600 real; ln -s real f", `$D/f: {file.managed: [contents: x, follow_symlinks: false]}`, tree + "; cat real", "f f 600,real f 600\ns"},
+		"managed converts":      {"echo é > $S/t", `$D/f: {file.managed: [source: "salt://t", encoding: latin-1]}`, "od -An -tx1 f", "e9 0a"},
+		"managed keeps a code":  {`printf '\351' > $S/t`, `$D/f: {file.managed: [source: "salt://t", encoding: latin-1]}`, "od -An -tx1 f", "e9"},
+		"managed closed source": {"echo x > s; chmod 600 s", `$D/f: {file.managed: [source: $D/s]}`, tree, "f f 600,s f 600"},
+		"patch with a backup":   {patched + "echo a > f; ln f twin", `$D/f: {file.patch: [source: "salt://p", options: -b]}`, "cat twin f.orig", "b\na"},
+		"managed large":         {"seq 900000 > $S/big; echo old > f", `$D/f: {file.managed: [source: "salt://big"]}`, "tail -1 f", "900000"},
+		"managed vetted":        {"", `$D/f: {file.managed: [contents: x, mode: 644, check_cmd: "sh -c 'test $(stat -c %a $0) = 600'"]}`, tree, "f f 644"},
+		"directory":             {"mkdir -p d/s; touch d/s/f; ln -s /etc/passwd d/l", `$D/d: {file.directory: [mode: 750, file_mode: 600, recurse: [mode]]}`, tree, "d d 750,d/l l 777,d/s d 750,d/s/f f 600"},
+		"directory backup":      {"touch d", `$D/d: {file.directory: [mode: 700, backupname: $D/old]}`, tree, "d d 700,old f 644"},
 		"directory clean": {"mkdir -p d/a d/b; touch d/a/x.keep d/a/junk d/b/junk d/mine",
 			"mine: {file.exists: [name: $D/d/mine]}\n$D/d: {file.directory: [clean: true, exclude_pat: '*.keep', require: [file: mine]]}", "find d -type f | sort | paste -sd,", "d/a/x.keep,d/mine"},
 		"recurse": {"mkdir -p $S/t/s d/f/in; touch $S/t/f $S/t/s/g d/s d/stray; ln -s f $S/t/l",
@@ -62,7 +66,7 @@ func TestStatesConverge(t *testing.T) {
 		"mknod":                     {"", `$D/p: {file.mknod: [ntype: p, mode: 640]}`, tree, "p p 640"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := exec.LookPath("patch"); err != nil && name == "patch" {
+			if _, err := exec.LookPath("patch"); err != nil && strings.HasPrefix(name, "patch") {
 				t.Skip(err)
 			}
 			site := statetest.New(t, test.prepare)
@@ -83,6 +87,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		`$D/f: {file.managed: [contents: é, encoding: ascii]}`:                "encoding_errors",
 		`$D/f: {file.managed: [contents_pillar: ghost]}`:                      "pillar ghost does not exist",
 		`$D/f: {file.managed: [source: "salt://t", template: jinja]}`:         "ghost",
+		`$D/f: {file.managed: [contents: x, mod: 600]}`:                       "Did you mean mode",
 		`$D/d: {file.managed: [contents: x]}`:                                 "is a directory",
 		`$D/x/f: {file.managed: [contents: x]}`:                               "makedirs",
 		`$D/d: {file.recurse: [source: "salt://ghost", clean: true]}`:         "no directory",

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
 	"unicode/utf8"
@@ -43,16 +44,13 @@ func managed(c *state.Call, path string) (state.Plan, error) {
 		wanted.HideDiff = true // the old name of show_changes
 	}
 
-	// A link that is to be replaced is not followed, so it may lead anywhere.
-	info, err := fileops.LookBehind(path)
-	if err != nil && (c.Bool("follow_symlinks") || !errors.Is(err, fileops.ErrUsersLink)) {
-		return state.Plan{}, err
-	}
-	exists := info != nil || err != nil
+	// This only asks. Whether a link may be followed shows when the file is planned.
+	info, err := os.Stat(path)
+	exists := err == nil
 	switch {
 	case !c.Bool("create") && !fileops.IsFile(path):
 		return unchanged("File %s is not present and is not set for creation", path)
-	case info != nil && info.IsDir():
+	case exists && info.IsDir():
 		return refuse("%s is a directory", path)
 	case !exists || c.Bool("replace"):
 		if err := addContent(c, &wanted, path, !exists); err != nil {
@@ -125,6 +123,12 @@ func addContent(c *state.Call, wanted *file.Wanted, path string, isNew bool) err
 	}
 	if wanted.Content, err = source.Content(&c.Call, path, vars); err != nil {
 		return err
+	}
+
+	if value.Truth(c.Value("encoding")) && !value.Truth(c.Value("template")) {
+		if wanted.Content, err = wanted.Content.Encoded(&c.Call); err != nil {
+			return err
+		}
 	}
 
 	// Without a mode, a new copy of a local file would be for all to read, whatever that file allows.
