@@ -11,8 +11,7 @@ import (
 // Symlink makes path a symbolic link to target, in one step, in place of anything but a folder.
 func Symlink(target, path string) error { return SymlinkAs(target, path, Perms{}) }
 
-// SymlinkAs is Symlink for a link with the owners of perms. It is never seen with others, for a link of root's is
-// trusted where a user's is not.
+// SymlinkAs is Symlink for a link with the owners of perms.
 func SymlinkAs(target, path string, perms Perms) error {
 	return at(path, keepLink, func(p *place) error { return p.makeSymlink(target, perms) })
 }

@@ -107,13 +107,15 @@ func (p *place) requireFile(step string) error {
 	return p.checkHardLink()
 }
 
-// confirm fails unless an open file is the one that was seen at the place.
+// confirm fails unless an open file is, in all that the rule went by, the one that was seen at the place. It need not be
+// the same inode: another program may have replaced it, and an overlay copies a file that is opened for writing.
 func (p *place) confirm(file *os.File) error {
 	opened, err := file.Stat()
 	if err != nil {
 		return err
 	}
-	if !os.SameFile(opened, p.info) || DetailsOf(opened).UID != DetailsOf(p.info).UID {
+	alike := os.SameFile(opened, p.info) || opened.Mode() == p.info.Mode()
+	if !alike || DetailsOf(opened).UID != DetailsOf(p.info).UID {
 		return p.fail("open", errSwapped)
 	}
 

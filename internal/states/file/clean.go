@@ -108,14 +108,22 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 			return err
 		}
 		k.keepCopyOf(tree, path)
-	case "file.directory", "file.exists", "file.tidied", "file.pruned", "file.retention_schedule":
-		// These put nothing into the folder.
-		real := k.keepBehind(path)
-		k.trees[real] = k.trees[real] || whole && (real != root || isRequiredByName(c, low))
 	default:
-		k.trees[k.keepBehind(path)] = true
+		// A state that only makes, mounts or guards the cleaned folder itself says nothing of what that holds.
+		real := k.keepBehind(path)
+		if fillsFolder(function) || whole && (real != root || isRequiredByName(c, low)) {
+			k.trees[real] = true
+		}
 	}
 	return nil
+}
+
+// fillsFolder reports whether a state function puts files, which it does not name, into a folder.
+func fillsFolder(function string) bool {
+	return slices.Contains([]string{
+		"file.copy", "file.rename", "archive.extracted", "git.latest", "git.cloned", "git.detached", "git.present",
+		"virtualenv.managed",
+	}, function)
 }
 
 // isRequiredByName reports whether the argument require names a state as Salt's clean needs it to: by "file" and its

@@ -86,6 +86,7 @@ func TestCleanSparesTheFilesOfEveryRequisite(t *testing.T) {
 		"by another name":   {"kept: {file.managed: [name: $D/alias/kept, contents: x]}\n", "require: [kept]"},
 		"behind a link":     {"kept: {file.managed: [name: $D/pointer, contents: x]}\n", "require: [kept]"},
 		"the folder too":    {plain + "top: {file.directory: [name: $D/d, require_in: [kept]]}\n", "require: [kept]"},
+		"one on the folder": {plain + "top: {test.nop: [name: $D/d]}\n", "require: [kept, top]"},
 		"another module":    {"kept: {ini.options_present: [name: $D/d/kept, sections: {s: {a: b}}]}\n", "require: [ini: kept]"},
 	} {
 		for _, cleaner := range []string{"file.directory: [", "file.recurse: [source: 'salt://tree', "} {

@@ -61,7 +61,7 @@ func TestACopyLendsNoRightsOfItsNewOwner(t *testing.T) {
 	site.Expect("stat -c '%u %a' one tree/f same", "0 755\n0 755\n40000 6755")
 }
 
-func TestAFolderOfAnOverlayCanBeReplaced(t *testing.T) {
+func TestTheLowerLayerOfAnOverlayCanBeChanged(t *testing.T) {
 	if !statetest.HasOwnMounts(t) {
 		return
 	}
@@ -69,12 +69,13 @@ func TestAFolderOfAnOverlayCanBeReplaced(t *testing.T) {
 	site := statetest.New(t, "")
 	site.Must(unix.Mount("tmpfs", site.Dir, "tmpfs", 0, ""))
 	t.Cleanup(func() { _ = unix.Unmount(site.Dir, unix.MNT_DETACH) })
-	site.Shell("mkdir -p lower/d/sub upper work view; touch lower/d/sub/f")
+	site.Shell("mkdir -p lower/d/sub upper work view; touch lower/d/sub/f; echo a > lower/f; ln lower/f lower/twin")
 	layers := "redirect_dir=off,lowerdir=" + site.Dir + "/lower,upperdir=" + site.Dir + "/upper,workdir=" + site.Dir + "/work"
 	statetest.Require(t, unix.Mount("overlay", site.Dir+"/view", "overlay", 0, layers) == nil, "overlayfs")
 
 	site.Converge(`$D/view/d: {file.symlink: [target: elsewhere, force: true]}`)
-	site.Expect("ls -A view; readlink view/d", "d\nelsewhere")
+	site.Converge(`$D/view/f: {file.append: [text: b]}`)
+	site.Expect("ls -A view | paste -sd,; readlink view/d; cat view/f", "d,f,twin\nelsewhere\na\nb")
 }
 
 func TestRejectsOfAPatchNameTheFile(t *testing.T) {
