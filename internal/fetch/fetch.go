@@ -232,7 +232,7 @@ func (f *File) Path() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if cached, err := fromDisk(path); err == nil && cached.Size == f.Size && cached.verify(Request{Hash: Hash{"sha256", f.entry.Hash}}) == nil {
+	if f.isCachedAt(path) {
 		return path, nil
 	}
 	content, err := f.Open()
@@ -242,6 +242,19 @@ func (f *File) Path() (string, error) {
 	defer content.Close()
 	clearWay(f.call.Env.CacheDir, path)
 	return path, fileserver.Store(path, content)
+}
+
+// isCachedAt runs for each template of a run, so it reads the cache, which no user can reach, the quick way.
+func (f *File) isCachedAt(path string) bool {
+	cached, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer cached.Close()
+
+	// The limit keeps the buffer as small as the file.
+	sum, err := Sum("sha256", io.LimitReader(cached, f.Size+1))
+	return err == nil && sum == f.entry.Hash
 }
 
 // Cache leaves a copy of a salt:// file where cp.is_cached finds it. Nothing else needs that copy, so it cannot fail.

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/systool"
+	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -89,8 +90,11 @@ func upload(field, filename, content string) (wrapped, contentType string) {
 func body(c *module.Call) (string, error) {
 	data := c.Value("data")
 	if c.Has("data_file") {
-		var err error
-		data, err = readFile(c, "data", fileops.Read)
+		content, err := fileops.Read(c.Str("data_file"))
+		if err != nil || !c.Bool("data_render") {
+			return content, err
+		}
+		data, err = rendered(c, c.Str("data_file"), content, c.Str("data_renderer"))
 		if err != nil {
 			return "", err
 		}
@@ -108,28 +112,31 @@ func body(c *module.Call) (string, error) {
 	}
 }
 
-// readFile reads the argument KIND_file, through KIND_renderer if KIND_render asks for that.
-func readFile(c *module.Call, kind string, read func(path string) (string, error)) (value.Value, error) {
-	path := c.Str(kind + "_file")
-	content, err := read(path)
+func rendered(c *module.Call, path, content, pipeline string) (value.Value, error) {
+	source := render.Source{Name: path, Content: []byte(content), Pipeline: pipeline, Vars: c.Dict("template_dict")}
+	return render.Data(c, source)
+}
+
+// headerFile returns the lines of the argument header_file as text, or what its renderer makes of them.
+func headerFile(c *module.Call) (value.Value, error) {
+	content, err := fileops.Read(c.Str("header_file"))
 	if err != nil {
-		return nil, fmt.Errorf("%s_file: %w", kind, err)
+		return nil, err
 	}
-	if !c.Bool(kind + "_render") {
-		return value.Str(content), nil
+	if c.Bool("header_render") {
+		return rendered(c, c.Str("header_file"), content, c.Str("header_renderer"))
 	}
 
-	return render.Data(c, render.Source{
-		Name: path, Content: []byte(content), Pipeline: c.Str(kind + "_renderer"), Vars: c.Dict("template_dict"),
-	})
+	text, err := textfile.Decode([]byte(content))
+	return value.Str(text), err
 }
 
 func addHeaders(c *module.Call, request *http.Request) error {
 	lines, headers := c.Strings("header_list"), c.Dict("header_dict")
 	if c.Has("header_file") {
-		content, err := readFile(c, "header", fileops.ReadText)
+		content, err := headerFile(c)
 		if err != nil {
-			return err
+			return fmt.Errorf("header_file: %w", err)
 		}
 		if more, isDict := content.(*value.Dict); isDict {
 			headers = headers.Copy().Update(more)
