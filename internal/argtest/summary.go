@@ -30,7 +30,9 @@ func (s *summary) reads(name string) bool {
 	}
 	return s.computes && slices.ContainsFunc(s.words, func(word string) bool {
 		isPrefix := strings.HasSuffix(word, "_") // as in "omit_" + place
-		return word == name || isPrefix && strings.HasPrefix(name, word)
+		stem, hasSuffix := strings.CutSuffix(name, word)
+		isSuffix := strings.HasPrefix(word, "_") && hasSuffix && slices.Contains(s.words, stem) // as in kind + "_file"
+		return word == name || isSuffix || isPrefix && strings.HasPrefix(name, word)
 	})
 }
 
@@ -124,7 +126,7 @@ func (w *walker) call(call *ast.CallExpr) {
 	switch {
 	case isGetter(callee) && isConstant:
 		w.read = append(w.read, name)
-	case isConstant && method != nil && callee.Name() == "At" && isLowData(method.X):
+	case isConstant && method != nil && (callee.Name() == "At" || callee.Name() == "Get") && isLowData(method.X):
 		w.read = append(w.read, name)
 	case isGetter(callee):
 		w.computes = true

@@ -16,6 +16,9 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
+// guardOptions are the arguments of a state that its onlyif and unless commands are run with.
+var guardOptions = []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"}
+
 // skipReason says why onlyif, unless or creates holds the state back, or is "".
 func (x *execution) skipReason() (string, error) {
 	for _, check := range x.checks("onlyif") {
@@ -101,7 +104,7 @@ func (x *execution) holds(keyword string, check value.Value) (holds bool, unrunn
 func (x *execution) commandHolds(check value.Str) (holds bool, unrunnable string, err error) {
 	options := value.NewDict()
 	excluded := listed(x.low.At("cmd_opts_exclude"))
-	for _, key := range []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"} {
+	for _, key := range guardOptions {
 		if v, ok := x.low.Get(key); ok && !value.Contains(excluded, value.Str(key)) {
 			options.Set(key, value.Clone(v))
 		}

@@ -60,6 +60,15 @@ func (c *Call) screen(f *Function, signature *module.Signature) error {
 	if err := module.RefusePreview(c.Extra); err != nil {
 		return err
 	}
+
+	// The guards act on these, so they are not to be called ignored. Only a template could want them too.
+	lacksTemplate := c.Declares("template") && !value.Truth(c.Value("template"))
+	if (signature.ExtraUse == "" || lacksTemplate) && (c.Low.Has("onlyif") || c.Low.Has("unless")) {
+		for _, name := range guardOptions {
+			c.Extra.Delete(value.Str(name))
+		}
+	}
+
 	if signature.ExtraUse != "" {
 		return nil
 	}

@@ -59,6 +59,16 @@ func TestWhatSaltIgnoresDrawsAWarning(t *testing.T) {
 	}
 }
 
+func TestAGuardsOptionsDrawNoWarning(t *testing.T) {
+	s := statetest.New(t, "touch here")
+	for _, function := range []string{"test.nop", "file.managed"} {
+		got := only(s, "$D/here: {"+function+": [cwd: $D, onlyif: test -e here]}")
+		if strings.Contains(got, "'cwd'") || strings.Contains(got, "skip_watch") {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 func TestEmptyTextIsAnEmptyContext(t *testing.T) {
 	s := statetest.New(t, "echo '{{ 1 + 1 }}' >$S/conf")
 	got := only(s, "$D/conf: {file.managed: [source: 'salt://conf', template: jinja, context: '', defaults: '']}")

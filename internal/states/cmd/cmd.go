@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	shared = `cwd:str=None, runas:str=None, shell:str=None, env=None, stateful=False, umask:str=None, timeout:float=None,
+	shared = `cwd:str=None, prepend_path:str=None, runas:str=None, shell:str=None, env=None, stateful=False, umask:str=None, timeout:float=None,
 		output_loglevel='debug', hide_output:bool=False, !use_vt=False, success_retcodes=None, success_stdout=None, success_stderr=None`
-	runParams    = "name:str, !root=None, prepend_path:str=None, ignore_timeout:bool=False, " + shared + ", **kwargs(go to the cmd.run_all function)"
+	runParams    = "name:str, !root=None, ignore_timeout:bool=False, " + shared + ", **kwargs(go to the cmd.run_all function)"
 	scriptParams = "name:str, source:str=None, template:str=None, defaults:dict=None, context:dict=None, args=None, " + shared + ", **kwargs(go to the cmd.script function)"
 )
 
@@ -34,7 +34,7 @@ func wait(*state.Call) (state.Plan, error) { return state.Unchanged(""), nil }
 // options returns the arguments for the execution function.
 func options(c *state.Call, own ...string) *value.Dict {
 	kwargs := c.Extra.Copy()
-	names := "cwd runas shell env umask timeout output_loglevel hide_output success_retcodes success_stdout success_stderr"
+	names := "cwd prepend_path runas shell env umask timeout output_loglevel hide_output success_retcodes success_stdout success_stderr"
 	for _, name := range append(own, strings.Fields(names)...) {
 		if c.Has(name) {
 			kwargs.Set(name, c.Value(name))
@@ -48,7 +48,7 @@ type runner func(name string) (value.Value, error)
 
 func planRun(c *state.Call) (state.Plan, error) {
 	return plan(c, func(name string) (value.Value, error) {
-		ran, err := c.Invoke("cmd.run_all", []value.Value{value.Str(name)}, options(c, "prepend_path"))
+		ran, err := c.Invoke("cmd.run_all", []value.Value{value.Str(name)}, options(c))
 		output, _ := ran.(*value.Dict)
 		if c.Bool("ignore_timeout") && output.At("retcode") == value.Int(1) && strings.Contains(value.Text(output.At("stdout")), "Timed out after") {
 			output.Set("retcode", value.Int(0))
