@@ -62,11 +62,14 @@ func Read(path string) (string, error) {
 	}
 	defer file.Close()
 
+	// Most files are small, and a run reads hundreds.
 	var data strings.Builder
-	if info, err := file.Stat(); err == nil && info.Size() <= MaxText {
+	bufferSize := 32 << 10
+	if info, err := file.Stat(); err == nil && info.Size() > 0 && info.Size() <= MaxText {
 		data.Grow(int(info.Size()))
+		bufferSize = min(bufferSize, int(info.Size())+512)
 	}
-	if _, err := io.Copy(&data, io.LimitReader(file, MaxText+1)); err != nil {
+	if _, err := io.CopyBuffer(&data, io.LimitReader(file, MaxText+1), make([]byte, bufferSize)); err != nil {
 		return "", err
 	}
 	if data.Len() > MaxText {
