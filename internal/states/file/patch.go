@@ -82,7 +82,12 @@ func patch(c *state.Call, path string) (state.Plan, error) {
 			if err != nil {
 				return plan.Report, err
 			}
-			if _, err := run("-r", private, "-o", os.DevNull); err != nil {
+			// It also needs to write beside its output, which a user cannot do in /dev.
+			output, err := spool(c, file.Literal(""), "", "")
+			if err != nil {
+				return plan.Report, err
+			}
+			if _, err := run("-r", private, "-o", output); err != nil {
 				return plan.Report, err
 			}
 
