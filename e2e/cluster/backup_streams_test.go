@@ -4,10 +4,12 @@ package cluster
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
 
+	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 )
 
@@ -42,4 +44,27 @@ func TestBackupsGoThroughLinksAndStreams(t *testing.T) {
 		n.Run("restore", pipe).Expect(t, 0, "Restored")
 	}
 	n.Run("restore", "-").Expect(t, 1, "the input is not a brine backup")
+	n.Spawn("sh", "-c", `"$0" backup - | "$0" restore -`, binary.Path(t)).Wait().Expect(t, 0, "Restored")
+
+	t.Run("device", func(t *testing.T) {
+		device := nullDevice(t)
+		n.Run("backup", device).Expect(t, 0, "Saved")
+		if mode := must(os.Lstat(device)).Mode(); mode&os.ModeDevice == 0 {
+			t.Errorf("the device now has the mode %s", mode)
+		}
+	})
+}
+
+// nullDevice gives root a copy, since a faulty program could replace the machine's.
+func nullDevice(t *testing.T) string {
+	if os.Geteuid() != 0 {
+		return os.DevNull
+	}
+
+	device := filepath.Join(t.TempDir(), "null")
+	said, err := exec.Command("sh", "-c", `cp -R /dev/null "$0" && : >"$0"`, device).CombinedOutput()
+	if err != nil {
+		t.Skipf("no device can be made here: %s", said)
+	}
+	return device
 }
