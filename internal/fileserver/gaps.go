@@ -2,6 +2,7 @@ package fileserver
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -55,6 +56,10 @@ func LeadsOut(link string) string { return link + " is a link that leads out of 
 
 // LeadsNowhere returns the Fault of a link that cannot be followed.
 func LeadsNowhere(link string) string { return link + " is a link that leads nowhere" }
+
+// IsEditorLock reports whether a link that leads nowhere is the mark that Emacs puts beside a file with unsaved edits.
+// It stands for no file, and so is no Gap.
+func IsEditorLock(link string) bool { return strings.HasPrefix(path.Base(link), ".#") }
 
 // Obstacle says what may hide a path that is not among Files, or returns "".
 func (e *Environment) Obstacle(name string) string {
@@ -111,18 +116,30 @@ func (e *Environment) Gaps(dir string) []*Gap {
 	return gaps
 }
 
-// CheckListing fails if a list of the paths that start with a prefix would lack some.
+// CheckListing fails if a list of the paths that start with a prefix would lack some, other than git's own.
 func (e *Environment) CheckListing(prefix string) error {
 	for _, gap := range e.Gaps("") {
-		if gap.Folder && gap.overlaps(prefix) {
+		belongsToGit := slices.Contains(strings.Split(gap.Path, "/"), ".git")
+		if gap.Folder && !belongsToGit && gap.overlaps(prefix) {
 			return gap
 		}
 	}
 	return nil
 }
 
-// CheckSLSGlob fails if a folder that cannot be served may hold an SLS that fits a glob of dotted names.
-func (e *Environment) CheckSLSGlob(pattern string) error {
+// CheckPillarGlob fails if what cannot be served may hold an SLS that fits a glob of dotted names.
+func (e *Environment) CheckPillarGlob(pattern string) error {
+	return e.checkGlob(pattern, math.MaxInt)
+}
+
+// CheckStateGlob is CheckPillarGlob for a state tree. There, a link that lies deeper than
+// the glob has parts is taken for one that a state copies, such as nginx/files/enabled/default.
+func (e *Environment) CheckStateGlob(pattern string) error {
+	return e.checkGlob(pattern, strings.Count(pattern, "."))
+}
+
+// checkGlob takes a link that is not followed for a folder, if it lies below at most linkDepth folders.
+func (e *Environment) checkGlob(pattern string, linkDepth int) error {
 	prefix := strings.ReplaceAll(pattern, ".", "/")
 	if i := strings.IndexAny(prefix, "*?["); i >= 0 {
 		prefix = prefix[:i]
@@ -130,8 +147,9 @@ func (e *Environment) CheckSLSGlob(pattern string) error {
 
 	for _, gap := range e.Gaps("") {
 		_, isLink := e.link(gap.Path)
-		// A link that leads nowhere may stand for a folder. One with a dot in its name holds no SLS.
-		holdsSLS := (gap.Folder || isLink) && (gap.Path == "." || !strings.Contains(gap.Path, "."))
+		mayBeFolder := gap.Folder || isLink && strings.Count(gap.Path, "/") <= linkDepth
+		// No SLS has a dot in the name of a folder.
+		holdsSLS := mayBeFolder && (gap.Path == "." || !strings.Contains(gap.Path, "."))
 		if holdsSLS && gap.overlaps(prefix) {
 			return gap
 		}

@@ -67,7 +67,7 @@ func TestWhatIsNotServedIsNotAbsent(t *testing.T) {
 		}
 	}
 	for pattern, whole := range map[string]bool{"*": false, "conf.b*": false, "conf.dir.*": false, "whole.*": true} {
-		if err := env.CheckSLSGlob(pattern); (err == nil) != whole {
+		if err := env.CheckStateGlob(pattern); (err == nil) != whole {
 			t.Errorf("the glob %s gave %v", pattern, err)
 		}
 	}
@@ -75,6 +75,30 @@ func TestWhatIsNotServedIsNotAbsent(t *testing.T) {
 		if err := env.CheckListing(prefix); (err == nil) != whole {
 			t.Errorf("the prefix %q gave %v", prefix, err)
 		}
+	}
+}
+
+func TestStrayLinksStopOnlyWhatNeedsThem(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"root/web/init.sls", "root/web/files/site", "root/.git/HEAD", "hooks/commit"} {
+		put(dir, name, name)
+	}
+	check(os.Symlink("ann@desk.4242:1700000000", dir+"/root/web/.#init.sls"))
+	check(os.Symlink(dir+"/only-on-agents", dir+"/root/web/files/enabled"))
+	check(os.Symlink(dir+"/hooks", dir+"/root/.git/hooks"))
+	env := snapshot(t, Options{Roots: roots("base", dir+"/root", dir+"/never-made")}).Env("base")
+
+	if got := gapPaths(env.Gaps("web")); !slices.Equal(got, []string{"web/files/enabled"}) {
+		t.Errorf("the gaps are %q", got)
+	}
+	if file, found := env.Lookup("web/.#init.sls"); found {
+		t.Errorf("the editor's lock is listed as %+v", file)
+	}
+	if err := errors.Join(env.CheckListing(""), env.CheckStateGlob("*"), env.CheckStateGlob("web.*")); err != nil {
+		t.Error(err)
+	}
+	if env.CheckStateGlob("web.files.*") == nil || env.CheckPillarGlob("web.*") == nil {
+		t.Error("a glob passes over a link that may stand for a folder")
 	}
 }
 

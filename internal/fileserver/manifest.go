@@ -53,7 +53,7 @@ type Environment struct {
 	// Files, Dirs and Links are sorted by path.
 	Files []File   `json:"files,omitempty"`
 	Dirs  []string `json:"dirs,omitempty"`
-	// Links holds every symbolic link. Unless the settings leave it out, each is also among Files or Dirs.
+	// Links holds every symbolic link. Each that is served or refused is also among Files or Dirs.
 	Links []Link `json:"links,omitempty"`
 }
 

@@ -92,7 +92,7 @@ func environments(setting *value.Dict) ([]envRoots, error) {
 			if resolved, err := filepath.EvalSymlinks(root); err == nil {
 				env.roots = append(env.roots, resolved)
 			} else if !isGone(err) || isLink(root) {
-				return fmt.Errorf("a root of environment '%s' cannot be read: %w", name, err)
+				return fmt.Errorf("the root %s of environment '%s' cannot be read: %w", root, name, err)
 			}
 		}
 		envs = append(envs, env)
@@ -255,7 +255,7 @@ func (sc *scanner) follow(link place, name string) (place, fs.FileInfo) {
 	}
 
 	switch {
-	case skipped:
+	case skipped, isGone(err) && IsEditorLock(name):
 	case isGone(err):
 		sc.refuse(name, false, LeadsNowhere(name))
 	case err != nil:

@@ -244,7 +244,7 @@ func (c *compilation) expand(env, pattern string) []string {
 		c.names[env] = render.ListSLS(c.tree.Env(env))
 	}
 	dotted := strings.ReplaceAll(pattern, "/", ".")
-	if err := c.tree.Env(env).CheckSLSGlob(dotted); err != nil {
+	if err := c.tree.Env(env).CheckPillarGlob(dotted); err != nil {
 		c.failPrivately(fmt.Sprintf("Finding the SLS files that fit '%s' failed", pattern), err)
 	}
 	if found := slices.DeleteFunc(slices.Clone(c.names[env]), func(sls string) bool { return !glob.Match(dotted, sls) }); len(found) > 0 {

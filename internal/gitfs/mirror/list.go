@@ -126,7 +126,7 @@ func (l *lister) follow(dir trail, target, name string) trail {
 	switch {
 	case outside:
 		l.refuse(name, false, fileserver.LeadsOut(name))
-	case at == nil:
+	case at == nil && !fileserver.IsEditorLock(name):
 		l.refuse(name, false, fileserver.LeadsNowhere(name))
 	case isDir && l.SkipLinkedDirs:
 		return nil

@@ -36,7 +36,7 @@ func (t *tree) expand(env, pattern string) ([]string, error) {
 	if !glob.HasMagic(pattern) {
 		return []string{pattern}, nil
 	}
-	if err := t.files.Env(env).CheckSLSGlob(pattern); err != nil {
+	if err := t.files.Env(env).CheckStateGlob(pattern); err != nil {
 		return nil, err
 	}
 
