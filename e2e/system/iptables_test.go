@@ -48,8 +48,10 @@ func TestIptablesDeletesOnlyTheRuleThatIsNamed(t *testing.T) {
 	m := newMachine(t, "iptables")
 	const add = "iptables -A INPUT -p tcp --dport "
 	m.sh(add + "23 -j ACCEPT; " + add + "22 -j ACCEPT; " + add + "21 -j ACCEPT; " + add + "21 -j ACCEPT")
+	m.sh(add + "69 -j ACCEPT")
 
 	m.converge("telnet: {iptables.delete: [chain: INPUT, position: 1, protocol: tcp, dport: 23, jump: ACCEPT]}")
+	m.converge("moved: {iptables.delete: [chain: INPUT, position: 1, protocol: tcp, dport: 69, jump: ACCEPT]}")
 	m.converge("ftp: {iptables.delete: [chain: INPUT, protocol: tcp, dport: 21, jump: ACCEPT]}")
 	m.refuse("web: {iptables.append: [chain: INPUT, position: 1, jump: ACCEPT]}", "position")
 	m.refuse(`web: {iptables.append: [chain: INPUT, comment: "a\n-A INPUT", jump: ACCEPT]}`, "one line")

@@ -26,7 +26,7 @@ var Functions = []state.Function{
 	{Name: "iptables.append", Params: inChain + ", !position=None, " + ruleParams, Platforms: systool.Linux, Plan: onRule("iptables.append", appendRule), Doc: "Keep a rule in a chain, adding it at the end; for a position, use iptables.insert." + ruleDoc},
 	{Name: "iptables.insert", Params: inChain + ", position:int=1, " + ruleParams, Platforms: systool.Linux, Plan: onRule("iptables.insert", insertRule), Doc: "Keep a rule in a chain, adding it at a position." + ruleDoc},
 	{Name: "iptables.delete", Params: inChain + ", position:int=None, " + ruleParams, Platforms: systool.Linux, Plan: onRule("iptables.delete", deleteRule),
-		Doc: "Keep a rule out of a chain, or delete whichever is at a position. With both, the position is deleted only while the chain has the rule." + ruleDoc},
+		Doc: "Keep a rule out of a chain, or delete whichever is at a position. With both, the rule is deleted wherever it stands." + ruleDoc},
 	{Name: "iptables.chain_present", Params: common, Platforms: systool.Linux, Plan: planning(chainPresent), Doc: "Keep a chain in a table."},
 	{Name: "iptables.chain_absent", Params: common, Platforms: systool.Linux, Plan: planning(chainAbsent), Doc: "Keep a chain, with its rules, out of a table."},
 	{Name: "iptables.set_policy", Params: inChain + ", policy:str=None, **kwargs", Platforms: systool.Linux, Plan: planning(setPolicy), Doc: "Keep a built-in chain's policy."},
@@ -144,9 +144,9 @@ func insertRule(c *state.Call, t iptables.Table, rule string, found bool) func()
 
 func deleteRule(c *state.Call, t iptables.Table, rule string, found bool) func() error {
 	chain := c.Str("chain")
-	if c.Has("position") {
-		// Once the rule is gone, another has moved up to its position.
-		return when(found || rule == "", func() error { return t.Run("-D", chain, strconv.Itoa(c.Int("position"))) })
+	// A rule that is spelt out goes before a position, at which another rule may stand by now.
+	if c.Has("position") && rule == "" {
+		return func() error { return t.Run("-D", chain, strconv.Itoa(c.Int("position"))) }
 	}
 
 	return when(found, func() error {
