@@ -21,6 +21,8 @@ type Line struct {
 	Location string
 	// Indent gives the line the indentation of its neighbour.
 	Indent bool
+	// Settle makes delete and replace go on past the first match, until a second edit would change nothing.
+	Settle bool
 }
 
 // Apply returns the edited text. A line that is already in its place is not added again.
@@ -51,14 +53,41 @@ func (l Line) change(all []string) (string, error) {
 		return strings.Join(all, ""), nil
 	}
 
-	// As in Salt, only the first match counts.
-	first := all[found[0]]
-	switch {
-	case l.Mode == "delete":
-		all = slices.DeleteFunc(all, func(line string) bool { return chomp(line) == chomp(first) })
-	case l.height() == 1 || !l.covers(all, found[0]):
-		end := first[len(chomp(first)):]
-		all[found[0]] = spread(l.like(first), Newline(cmp.Or(end, all[0]))) + end
+	if !l.Settle {
+		found = found[:1]
+	}
+	if l.Mode == "delete" {
+		return without(all, found), nil
+	}
+	return l.replace(all, found, probe)
+}
+
+// without returns the text without the lines that were found, and their duplicates.
+func without(all []string, found []int) string {
+	unwanted := map[string]bool{}
+	for _, i := range found {
+		unwanted[chomp(all[i])] = true
+	}
+	return strings.Join(slices.DeleteFunc(all, func(line string) bool { return unwanted[chomp(line)] }), "")
+}
+
+// replace puts the content in the place of each line that was found. A content that
+// probe selects too takes only the first place, since it is then the first match for good.
+func (l Line) replace(all []string, found []int, probe string) (string, error) {
+	for _, i := range found {
+		if l.height() > 1 && l.covers(all, i) {
+			break
+		}
+		end := all[i][len(chomp(all[i])):]
+		all[i] = spread(l.like(all[i]), Newline(cmp.Or(end, all[0]))) + end
+
+		again, err := matching(lines(all[i]), probe)
+		if err != nil {
+			return "", fmt.Errorf("match: %w", err)
+		}
+		if len(again) > 0 {
+			break
+		}
 	}
 	return strings.Join(all, ""), nil
 }

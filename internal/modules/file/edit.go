@@ -166,8 +166,8 @@ func replace(c *module.Call) (value.Value, error) {
 	return edit.Shown(c.Bool("show_changes")), nil
 }
 
-// LineEditor returns the edit that LineParams describe.
-func LineEditor(c *module.Call) Editor {
+// LineEditor returns the edit that LineParams describe. For settle, see textedit.Line.
+func LineEditor(c *module.Call, settle bool) Editor {
 	return func(text string) (string, error) {
 		mode := strings.ToLower(c.Str("mode"))
 		if mode != "delete" && mode != "" && !c.Has("content") {
@@ -175,7 +175,7 @@ func LineEditor(c *module.Call) Editor {
 		}
 		return textedit.Line{
 			Mode: mode, Content: c.Str("content"), Match: c.Str("match"), Before: c.Str("before"), After: c.Str("after"),
-			Location: c.Str("location"), Indent: c.Bool("indent"),
+			Location: c.Str("location"), Indent: c.Bool("indent"), Settle: settle,
 		}.Apply(text)
 	}
 }
@@ -186,7 +186,7 @@ func line(c *module.Call) (value.Value, error) {
 			return value.False, err
 		}
 	}
-	edit, err := perform(c, LineEditor(c), dryRun(c))
+	edit, err := perform(c, LineEditor(c, false), dryRun(c))
 	return edit.Shown(c.Bool("show_changes") && edit.Changed()), err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/textedit"
 	"github.com/brinemesh/brine/internal/textfile"
@@ -67,7 +68,7 @@ func line(c *state.Call, path string) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	edit, changes := file.Edit{Path: path}, value.NewDict()
-	if editor := file.LineEditor(&c.Call); work.Writes && c.Bool("create") {
+	if editor := file.LineEditor(&c.Call, true); work.Writes && c.Bool("create") {
 		edit.After, err = editor("")
 	} else {
 		edit, err = file.PlanEdit(&c.Call, path, editor)
@@ -151,6 +152,8 @@ func sourceTexts(c *state.Call) ([]string, error) {
 		}
 		urls, hashes = []string{c.Str("source")}, []string{c.Str("source_hash")}
 	}
+
+	renderer := render.WithSystemLineEnds(&c.Call) // the edit gives the lines the ends that its file has
 	var texts []string
 	for i, url := range urls {
 		source := file.Source{URL: url, Saltenv: c.Saltenv()}
@@ -161,7 +164,7 @@ func sourceTexts(c *state.Call) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		text, err := file.Render(&c.Call, found, c.Saltenv(), c.Str("template"), file.TemplateVars(&c.Call))
+		text, err := file.Render(renderer, found, c.Saltenv(), c.Str("template"), file.TemplateVars(&c.Call))
 		if err != nil {
 			return nil, err
 		}
