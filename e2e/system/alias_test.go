@@ -19,3 +19,27 @@ func TestAliases(t *testing.T) {
 	m.converge("root: {alias.present: [target: eve]}")
 	m.expect("cat /etc/mail/aliases", "root: eve")
 }
+
+func TestAFailedRebuildOfAliasesIsTriedAgain(t *testing.T) {
+	m := newMachine(t)
+	m.write("/usr/local/sbin/newaliases", "#!/bin/sh\ncp /etc/aliases /opt/mail/aliases.db\n")
+	const sls = "root: {alias.present: [target: bob]}"
+	fails := func() {
+		t.Helper()
+		if got := m.applyOne(sls); got.Result != "false" {
+			t.Fatalf("got %+v, want a failure", got)
+		}
+	}
+
+	m.sh("rm -f /etc/aliases")
+	fails()
+	m.sh("test ! -e /etc/aliases")
+
+	m.write("/etc/aliases", "root:\tada")
+	fails()
+	m.expect("cat -A /etc/aliases", "root:^Iada")
+
+	m.sh("mkdir /opt/mail")
+	m.converge(sls)
+	m.expect("cat /opt/mail/aliases.db", "root: bob")
+}

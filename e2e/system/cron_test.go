@@ -22,6 +22,13 @@ func TestCron(t *testing.T) {
 	m.converge(`MAILTO: cron.env_absent`)
 	m.same(m.call("cron.list_tab", "root"), `{"pre": ["1 1 * * * by hand"], "crons": [], "special": [], "env": []}`)
 
+	m.run("absent takes every line of a job, whenever it runs", func(m *machine) {
+		m.write("/opt/tab", mark+"# SALT_CRON_IDENTIFIER:job\n@daily job\n1 * * * * job\n@daily other\n")
+		m.sh("crontab -u bin /opt/tab")
+		m.settled(`job: {cron.absent: [user: bin, special: "@hourly"]}`)
+		m.converge(`job: {cron.absent: [user: bin]}`)
+		m.expect("crontab -u bin -l", mark+"@daily other")
+	})
 	m.run("a drawn time stays", func(m *machine) {
 		m.converge(`drawn: {cron.present: [user: daemon, minute: random, hour: "3:4"]}`)
 		m.expect(`crontab -u daemon -l | grep -Ec '^[0-9]+ [34] \* \* \* drawn$'`, "1")
@@ -31,13 +38,15 @@ func TestCron(t *testing.T) {
 		before := m.sh("crontab -l")
 		m.refuse(`x: {cron.present: [minute: 99]}`, "bad minute")
 		m.refuse(`"a\n* * * * * b": cron.present`, "one line")
+		m.refuse(`x: {cron.present: [minute: "PATH=/tmp"]}`, "cannot hold =")
+		m.refuse(`x: {cron.present: [comment: "SALT_CRON_IDENTIFIER:job"]}`, "would make the job another")
 		m.refuse(`x: {cron.present: [user: ghost]}`, "no such user")
 		m.applyIdle("null", `x: {cron.present: [user: ghost]}`, "test=True")
 		m.expect("crontab -l", before)
 	})
 	m.run("a whole file", func(m *machine) {
 		m.ignore("/tmp")
-		m.write("/srv/salt/tab", "0 {{ hour }} * * * nightly\n")
+		m.write("/srv/salt/tab", "0 {{ hour }} * * * nightly\r\n") // cron would take a CR for part of the command
 		m.converge(`salt://tab: {cron.file: [user: daemon, template: jinja, context: {hour: 4}]}`)
 		m.expect("crontab -u daemon -l", "0 4 * * * nightly")
 	})

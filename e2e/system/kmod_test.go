@@ -21,6 +21,7 @@ printf 'made_up 10 0\nhelper 20 1 made_up\n' >>/opt/loaded
 	m.settled(`inside: kmod.present`)
 	m.same(m.call("kmod.check_available", "inside"), "true")
 	m.refuse(`missing: {kmod.present: [persist: true]}`, "not found")
+	m.refuse(`"made-up\nother": {kmod.present: [persist: true]}`, "one line")
 	m.refuse(`"-r": kmod.present`, "leading dash")
 	m.same(m.converge(`both: {kmod.absent: [mods: [made-up, helper], persist: true]}`), `{"made_up": "removed", "helper": "removed"}`)
 	m.expect(startup, "#made-up")

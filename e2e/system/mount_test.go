@@ -32,6 +32,17 @@ func TestMount(t *testing.T) {
 		m.expect("ls /mnt/b", "1")
 	})
 
+	m.run("a user's link", func(m *machine) {
+		m.sh("mkdir /opt/roots /opt/theirs /opt/empty; ln -s /opt/roots /opt/theirs/link; chown -h daemon /opt/theirs /opt/theirs/link")
+		m.refuse(`/opt/theirs/link: {mount.mounted: [device: tmpfs, fstype: tmpfs]}`, "a user's link")
+		m.refuse(`/opt/empty: {mount.mounted: [device: /opt/theirs/link, fstype: none, opts: bind]}`, "a user's link")
+		m.expect("findmnt /opt/roots || findmnt /opt/empty || echo neither", "neither")
+
+		m.sh("mount -t tmpfs tmpfs /opt/roots")
+		m.callFails("a user's link", "mount.umount", "/opt/theirs/link")
+		m.expect("findmnt -no FSTYPE /opt/roots", "tmpfs")
+	})
+
 	// Swap is the machine's own, so stand-ins play the tools and the kernel's list.
 	m.run("swap", func(m *machine) {
 		m.write("/opt/swaps", "Filename Type Size Used Priority\n")

@@ -3,9 +3,13 @@ package aliases
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
 	"github.com/brinemesh/brine/internal/systool"
@@ -120,16 +124,50 @@ func setTarget(c *module.Call) (value.Value, error) {
 
 func remove(c *module.Call) (value.Value, error) { return value.True, store(c, "") }
 
+// storing keeps one job from taking back another's edit along with its own.
+var storing sync.Mutex
+
 func store(c *module.Call, target string) error {
 	path, err := fileOf(c)
 	if err != nil {
 		return err
 	}
-	changed, err := systool.Edit(path, false, func(lines []string) []string { return withTarget(lines, c.Str("alias"), target) })
-	if _, found := process.Which("newaliases"); found && changed {
-		_, err = systool.Run(c.Ctx, "newaliases")
+
+	storing.Lock()
+	defer storing.Unlock()
+
+	restore, err := restorer(path)
+	if err != nil {
+		return err
 	}
-	return err
+	changed, err := systool.Edit(path, false, func(lines []string) []string { return withTarget(lines, c.Str("alias"), target) })
+	if _, found := process.Which("newaliases"); !found || !changed {
+		return err
+	}
+
+	// If the edit stayed, the next run would find nothing to do, and the mail server would keep its old aliases.
+	if _, err := systool.Run(c.Ctx, "newaliases"); err != nil {
+		return errors.Join(err, restore())
+	}
+	return nil
+}
+
+// restorer returns a function that makes the file what it is now.
+func restorer(path string) (func() error, error) {
+	target, err := fileops.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	err = fileops.RequireRegular(target)
+	if errors.Is(err, fs.ErrNotExist) {
+		return func() error { return fileops.Remove(target) }, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	old, err := fileops.Read(target)
+	return func() error { return fileops.WriteText(target, old, "") }, err
 }
 
 // withTarget leaves one entry for an alias, where its first one was, or none for an empty target.

@@ -191,7 +191,7 @@ func (t *Tab) SetJob(job Job) Outcome {
 // RemoveJob removes the job that the other identifies, if it runs at those times. An empty field fits any.
 func (t *Tab) RemoveJob(job Job) Outcome {
 	at := t.find(job.Command, job.Identifier, func(other *Job) bool {
-		return slices.EqualFunc(job.When, other.When, func(wanted, has string) bool {
+		return job.When == nil || slices.EqualFunc(job.When, other.When, func(wanted, has string) bool {
 			return wanted == "" || wanted == has || wanted == random && has != "*"
 		})
 	})
@@ -200,6 +200,15 @@ func (t *Tab) RemoveJob(job Job) Outcome {
 	}
 	t.entries = slices.Delete(t.entries, at, at+1)
 	return removed
+}
+
+// RemoveJobs is RemoveJob for every job that fits.
+func (t *Tab) RemoveJobs(job Job) Outcome {
+	outcome := absent
+	for t.RemoveJob(job) == removed {
+		outcome = removed
+	}
+	return outcome
 }
 
 // SetVariable sets a variable for all the managed jobs.

@@ -47,17 +47,15 @@ func settle(wanted, old []string) []string {
 	return settled
 }
 
-// AnyTime returns a job with five empty time fields, which RemoveJob takes to fit any.
+// AnyTime returns a job without times, which RemoveJob takes to fit any, even one such as @daily.
 func AnyTime(command, identifier string) Job {
-	return Job{
-		Command: strings.TrimSpace(command), Identifier: strings.TrimSpace(identifier),
-		When: make([]string, len(timeFields)),
-	}
+	return Job{Command: strings.TrimSpace(command), Identifier: strings.TrimSpace(identifier)}
 }
 
 // JobOf reads a job's times and comment from those arguments that a function declares.
 func JobOf(args *module.Args, command, identifier string) (Job, error) {
 	job := AnyTime(command, identifier)
+	job.When = make([]string, len(timeFields))
 	for i, field := range timeFields {
 		if args.Declares(field.name) {
 			job.When[i] = strings.ToLower(args.Str(field.name))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/cron"
+	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
 	"github.com/brinemesh/brine/internal/systool"
@@ -28,7 +29,7 @@ var Functions = []state.Function{
 		Doc: "Keep a command in a user's crontab.\n\nThe job is known by its identifier, which is the command unless given: give one to be able to change the command. " +
 			"A time field may be random, or a range such as '10:20' to draw from once. special is a time such as @daily."},
 	{Name: "cron.absent", Params: "name:str, user:str='root', identifier=False, special:str=None, *, " + unusedWhenAbsent + ", **kwargs", Platforms: systool.Unix, Plan: jobAbsent,
-		Doc: "Keep a job out of a user's crontab.\n\nA job that runs at a time such as @daily needs that as special."},
+		Doc: "Keep a job out of a user's crontab.\n\nWith special, such as @daily, only a job that runs at that time is removed."},
 	{Name: "cron.env_present", Params: "name:str, value:str=None, user:str='root'", Platforms: systool.Unix, Plan: variablePresent, Doc: "Keep a variable in a user's crontab."},
 	{Name: "cron.env_absent", Params: "name:str, user:str='root'", Platforms: systool.Unix, Plan: variableAbsent, Doc: "Keep a variable out of a user's crontab."},
 	{Name: "cron.file", Platforms: systool.Unix, Relays: true, Plan: file, Doc: "Keep a user's whole crontab the same as the source that is the state's name.",
@@ -67,7 +68,7 @@ func jobAbsent(c *state.Call) (state.Plan, error) {
 	if c.Has("special") {
 		job.When = []string{c.Str("special")}
 	}
-	return editing(c, "removed", func(t *cron.Tab) cron.Outcome { return t.RemoveJob(job) })
+	return editing(c, "removed", func(t *cron.Tab) cron.Outcome { return t.RemoveJobs(job) })
 }
 
 func variablePresent(c *state.Call) (state.Plan, error) {
@@ -101,6 +102,7 @@ func file(c *state.Call) (state.Plan, error) {
 	for _, name := range []string{"source_hash", "source_hash_name", "template", "context", "defaults"} {
 		arguments.Set(name, c.Value(name))
 	}
+	c.Call = *render.WithSystemLineEnds(&c.Call)
 	managed, err := c.PlanOf("file.managed", arguments)
 	if err != nil || managed.Apply == nil {
 		return state.Unchanged(subject + " needs no change"), err
