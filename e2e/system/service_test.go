@@ -168,6 +168,16 @@ func TestSystemdServices(t *testing.T) {
 		m.sh(m.prefix + "systemd-run --unit=made sleep 1000")
 		m.same(m.call("service.enabled", "made"), "false")
 	})
+	m.run("what a generator enables at every boot is enabled", func(m *machine) {
+		m.write("/usr/lib/systemd/system/local.service", "[Service]\nExecStart=/bin/sleep 1000\n")
+		m.write("/usr/lib/systemd/system-generators/local", `#!/bin/sh
+mkdir -p "$1/multi-user.target.wants"
+ln -s /usr/lib/systemd/system/local.service "$1/multi-user.target.wants/"
+`)
+		m.sh(systemctl + "daemon-reload")
+		m.expect(systemctl+"is-enabled local", "enabled-runtime")
+		m.settled("local: service.enabled")
+	})
 	m.run("a unit that stands for another", func(m *machine) {
 		m.writeUnit("listener", "ExecStart=/bin/sleep 1000")
 		m.write("/usr/lib/systemd/system/front.service", "[Service]\nExecStart=/bin/sleep 1000\n[Install]\nAlso=listener.service\n")

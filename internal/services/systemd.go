@@ -153,12 +153,29 @@ func (s Systemd) Boot(ctx context.Context, name string) (Boot, error) {
 		return Fixed, nil
 	case "indirect":
 		return indirectBoot(ctx, name)
-	case "enabled-runtime", "transient": // both end with this boot
+	case "enabled-runtime":
+		if isWantedByGenerator(name) {
+			return Enabled, nil
+		}
+		return Disabled, nil
+	case "transient": // it ends with this boot
 		return Disabled, nil
 	case "disabled", "linked", "linked-runtime", "masked", "masked-runtime", "not-found":
 		return Disabled, nil
 	}
 	return Disabled, fmt.Errorf("systemctl is-enabled says %q of %s", state, name)
+}
+
+// isWantedByGenerator tells the links that a generator makes at every boot, as for rc-local, from those of enable --runtime.
+func isWantedByGenerator(name string) bool {
+	folders, _ := filepath.Glob("/run/systemd/generator*/*") // only a bad pattern fails
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		if kind := filepath.Ext(folder); kind != ".wants" && kind != ".requires" {
+			return false
+		}
+		_, err := os.Lstat(filepath.Join(folder, unitOf(name)))
+		return err == nil
+	})
 }
 
 // fileState returns the answer of is-enabled, whose exit status does not tell "no" from a failure.
