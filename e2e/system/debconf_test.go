@@ -14,7 +14,7 @@ func TestDebconf(t *testing.T) {
 		t.Errorf("an answer that debconf skips gave %+v", got)
 	}
 
-	m.write("/srv/salt/answers", "# a comment\nother other/n string {{ n }}\n")
+	m.write("/srv/salt/answers", "# a comment\nother other/n string {{ n }}\nother\tother/mismatch\terror\t\n")
 	const fromFile = "x: {debconf.set_file: [source: salt://answers, template: jinja, context: {n: 7}]}"
 	m.applyIdle("null", fromFile, "test=True")
 	if got := m.applyOne(fromFile); got.Result != "true" || got.Changes != "{}" {

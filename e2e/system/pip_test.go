@@ -37,6 +37,10 @@ func TestPip(t *testing.T) {
 	m.write("/srv/salt/app/requirements.txt", "-r ../base.txt\n")
 	m.write("/srv/salt/base.txt", "b==1.0\n")
 	m.same(m.converge("x: {pip.installed: ["+env+", requirements: salt://app/requirements.txt]}"), `{"requirements": true}`)
+	m.sh("mkwheel argparse 1.0")
+	if got := m.applyOne("argparse: {pip.installed: [" + env + "]}"); got.Result != "true" {
+		t.Errorf("a package that pip does not list gave %+v", got)
+	}
 	m.refuse("nope: {pip.installed: ["+env+"]}", "No matching distribution")
 	m.refuse("--user: {pip.installed: ["+env+"]}", "not a Python package")
 	m.refuse("b=1.0: {pip.installed: ["+env+"]}", "==")

@@ -44,6 +44,11 @@ func TestPkgrepoLinesOnApt(t *testing.T) {
 		t.Errorf("a failed refresh gave %+v, want a failure with the change that was made", got)
 	}
 
+	m.run("a comma that ends an option, which apt allows", func(m *machine) {
+		const state = "deb [arch=amd64, trusted=yes] file:/opt/three stable main: "
+		m.converge(state + "{pkgrepo.managed: [refresh: false, file: /etc/apt/sources.list.d/three.list]}")
+		m.sh("apt-get indextargets --no-release-info | grep /opt/three; rm /etc/apt/sources.list.d/three.list")
+	})
 	m.run("a stand-in for add-apt-repository", func(m *machine) {
 		m.write("/usr/local/bin/add-apt-repository", "#!/bin/sh\nf=/etc/apt/sources.list.d/ppa.sources\n"+
 			"case \"$*\" in --remove*ppa:me/tools) rm $f ;; *ppa:me/tools) printf '%s\\n' 'Types: deb' 'URIs: https://ppa.launchpadcontent.net/me/tools/ubuntu/' 'Suites: noble' 'Components: main' >$f ;; esac\n")

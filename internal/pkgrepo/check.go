@@ -47,7 +47,7 @@ func (s source) checkWords() error {
 		name, items, _ := strings.Cut(option, "=")
 		valid, isJudged := aptOptionValues[strings.TrimRight(name, "+-")]
 		isInvalid := func(item string) bool { return isJudged && !valid().MatchString(item) }
-		if !aptOption().MatchString(option) || slices.ContainsFunc(strings.Split(items, ","), isInvalid) {
+		if !aptOption().MatchString(option) || slices.ContainsFunc(commaSeparated(items), isInvalid) {
 			return module.BadArgument("%q is not an option of a source. Architectures and the absolute paths of keys "+
 				"are separated by commas, and hold no space", option)
 		}

@@ -12,6 +12,9 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
+// errorNotice is a type that debconf-get-selections prints and debconf-set-selections skips. It holds no answer.
+const errorNotice = "error"
+
 // Functions lists the debconf states.
 var Functions = []state.Function{
 	{Name: "debconf.set", Params: "name:str, data:dict, **kwargs", Platforms: systool.Linux, Plan: set,
@@ -24,7 +27,7 @@ const settled = "All specified answers are already set"
 
 func missing(c *state.Call, wanted []debconf.Answer) ([]debconf.Answer, error) {
 	current, err := debconf.Current(c.Ctx)
-	return slices.DeleteFunc(wanted, func(a debconf.Answer) bool { return slices.Contains(current, a) }), err
+	return slices.DeleteFunc(wanted, func(a debconf.Answer) bool { return a.Type == errorNotice || slices.Contains(current, a) }), err
 }
 
 // confirm looks again, since debconf-set-selections only warns of a line that it skips, such as one of an unknown type.
@@ -39,7 +42,7 @@ func confirm(c *state.Call, given []debconf.Answer) error {
 	}
 
 	for _, answer := range given {
-		isListed := !slices.Contains([]string{"seen", "text", "title"}, answer.Type)
+		isListed := !slices.Contains([]string{"seen", "text", "title", errorNotice}, answer.Type)
 		if isListed && !held[answer.Question] {
 			return fmt.Errorf("debconf did not take the answer to %s, of the type %s", answer.Question, answer.Type)
 		}

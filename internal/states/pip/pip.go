@@ -85,6 +85,9 @@ func installed(c *state.Call, p *pip.Pip, present pip.Packages) (state.Plan, err
 	}), nil
 }
 
+// neverListed has the packages that pip installs but leaves out of its lists, as the standard library has their names.
+var neverListed = []string{"argparse", "python", "wsgiref"}
+
 // confirm checks that the packages have arrived. With target, pip succeeds and keeps what the folder has.
 func confirm(c *state.Call, wanted []pip.Requirement, present pip.Packages) error {
 	// An option such as --prefix puts them where pip does not list them.
@@ -94,7 +97,7 @@ func confirm(c *state.Call, wanted []pip.Requirement, present pip.Packages) erro
 	for _, r := range wanted {
 		found, ok := present.Find(r.Name)
 		isNamed := !r.Opaque && !strings.Contains(r.Text, "#egg=") // an egg's name need not be the package's
-		if isNamed && (!ok || !r.Allows(found.Version)) {
+		if isNamed && !slices.Contains(neverListed, pip.Canonical(r.Name)) && (!ok || !r.Allows(found.Version)) {
 			return fmt.Errorf("pip reported success, but %s is not installed", r.Text)
 		}
 	}
