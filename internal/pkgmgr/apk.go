@@ -138,8 +138,12 @@ func (a apk) simulate(verb string, words ...string) (map[string]string, error) {
 	return versions, err
 }
 
-// candidates asks about one package at a time, since two of them may conflict.
+// candidates asks about one package at a time, since two of them may conflict, and only if it has a newer version.
 func (a apk) candidates(packages []Wanted) (map[string]string, error) {
+	inventory, err := a.current()
+	if err != nil {
+		return nil, err
+	}
 	world, err := readWorld()
 	if err != nil {
 		return nil, err
@@ -152,7 +156,11 @@ func (a apk) candidates(packages []Wanted) (map[string]string, error) {
 	candidates := map[string]string{}
 	for _, wanted := range packages {
 		offer, tag := offers[wanted.Name], cmp.Or(wanted.Tag, world[wanted.Name].tag)
-		inReach := func(version string) bool { return tag != "" || offer.priority[version] != apkTagged }
+		installed := inventory.Installed[wanted.Name]
+		inReach := func(version string) bool {
+			isNewer := len(installed) == 0 || alpineOrder(version, installed[0]) > 0
+			return isNewer && (tag != "" || offer.priority[version] != apkTagged)
+		}
 		if !slices.ContainsFunc(offer.Versions, inReach) {
 			continue
 		}

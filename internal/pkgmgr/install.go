@@ -78,27 +78,49 @@ func (m *Manager) confirm(targets []target) error {
 // chooser holds what the tool has said about the packages of one installation.
 type chooser struct {
 	*Manager
-	// candidates covers the packages that are wanted as Latest, and offers those that are wanted by number.
+	// offers covers the packages that are wanted by number, and candidates those that leave a choice of versions.
 	candidates map[string]string
 	offers     map[string]Offer
 }
 
 func (m *Manager) lookUp(packages []Wanted) (chooser, error) {
-	var latest, numbered []Wanted
+	var open, numbered []Wanted
 	for _, wanted := range packages {
 		if wanted.Version == Latest {
-			latest = append(latest, wanted)
+			open = append(open, wanted)
 		} else if wanted.Version != "" {
 			numbered = append(numbered, wanted)
 		}
 	}
 
-	candidates, err := m.Candidates(latest)
+	inventory, err := m.Inventory()
 	if err != nil {
 		return chooser{}, err
 	}
 	offers, err := m.Offers(Names(numbered))
-	return chooser{m, candidates, offers}, err
+	if err != nil {
+		return chooser{}, err
+	}
+
+	c := chooser{Manager: m, offers: offers}
+	for _, wanted := range numbered {
+		matching, err := c.matching(wanted, inventory.Installed[wanted.Name])
+		if err != nil {
+			return chooser{}, err
+		}
+		if len(matching) > 1 {
+			open = append(open, wanted)
+		}
+	}
+	c.candidates, err = m.Candidates(open)
+	return c, err
+}
+
+// matching returns the versions, on offer or installed, that meet a Wanted's conditions.
+func (c chooser) matching(wanted Wanted, installed []string) ([]string, error) {
+	known := slices.Concat(c.offers[wanted.Name].Versions, installed)
+	slices.Sort(known)
+	return c.Matching(slices.Compact(known), wanted.Version, false)
 }
 
 // target returns what a Wanted stands for. cleanUp is never nil.
@@ -125,9 +147,7 @@ func (c chooser) target(wanted Wanted, installed []string) (t target, cleanUp fu
 // version returns the tool's choice among the versions that meet a Wanted's conditions.
 func (c chooser) version(wanted Wanted, installed []string) (string, error) {
 	offer := c.offers[wanted.Name]
-	known := slices.Concat(offer.Versions, installed)
-	slices.Sort(known)
-	matching, err := c.Matching(slices.Compact(known), wanted.Version, false)
+	matching, err := c.matching(wanted, installed)
 	switch {
 	case err != nil:
 		return "", err
@@ -136,14 +156,8 @@ func (c chooser) version(wanted Wanted, installed []string) (string, error) {
 		return "", fmt.Errorf("no version of %s matches '%s' (available: %s)", wanted.Name, wanted.Version, available)
 	case len(matching) == 1:
 		return matching[0], nil
-	}
-
-	candidates, err := c.Candidates([]Wanted{wanted})
-	if err != nil {
-		return "", err
-	}
-	if slices.Contains(matching, candidates[wanted.Name]) {
-		return candidates[wanted.Name], nil
+	case slices.Contains(matching, c.candidates[wanted.Name]):
+		return c.candidates[wanted.Name], nil
 	}
 	return c.provider.prefer(wanted.Name, offer, matching)
 }
