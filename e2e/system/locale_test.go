@@ -17,4 +17,10 @@ func TestLocale(t *testing.T) {
 	m.expect("cat /etc/default/locale", "LC_TIME=C\nLANG=\"nl_BE\"")
 	m.same(m.call("locale.get_locale"), `"nl_BE"`)
 	m.refuse(`"$(id)": locale.system`, "not the name")
+
+	m.run("without locale-gen", func(m *machine) {
+		m.sh("rm $(command -v locale-gen)")
+		m.converge(`de_AT.ISO-8859-1: locale.present`)
+		m.expect("LC_ALL=de_AT.ISO-8859-1 date -d 2020-03-02 +%A", "Montag")
+	})
 }
