@@ -69,6 +69,7 @@ func (in *instance) setGrains(changed func(context.Context, *value.Dict) error) 
 	s := in.settings
 	options := grains.Options{ID: s.ID, Dir: s.Dir, Configured: s.Grains, FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains && s.EnableLspci, Changed: changed, Log: in.log}
 	options.Custom = in.extensions.Grains
+	options.ServerIDChecksum = s.Opts.At("server_id_use_crc")
 	if in.device != nil {
 		options.Device, options.Dir = in.deviceGrains, filepath.Join(s.Dir, "proxy.d", s.ID)
 	}

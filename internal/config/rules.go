@@ -48,7 +48,7 @@ var rules = []rule{
 		proxy_host proxy_port proxy_username proxy_password no_proxy ca_bundle cert verify_ssl http_connect_timeout
 		http_request_timeout http_max_body`},
 	{verdict: readFromOpts, only: onController, keys: "syndic_finger"},
-	{verdict: readFromOpts, only: onAgent, keys: "master_shuffle pillar ssh_merge_pillar"},
+	{verdict: readFromOpts, only: onAgent, keys: "master_shuffle pillar ssh_merge_pillar server_id_use_crc system-environment"},
 
 	{verdict: refused, only: onController, text: unenforced, keys: `client_acl client_acl_blacklist eauth_acl_module
 		max_minions disable_modules disable_returners whitelist_modules`},
@@ -58,6 +58,8 @@ var rules = []rule{
 	{verdict: refused, text: unenforced, keys: "lock_saltenv"},
 	{verdict: refused, keys: "user", applies: dropsRoot,
 		text: "would give up root, which brine does not do; start brine as that user, or remove the setting"},
+	{verdict: refused, only: onController, keys: "syndic_user", applies: syndicDropsRoot,
+		text: "would give up root, which brine does not do; start the syndic as that user, and remove the setting"},
 	{verdict: refused, only: onAgent, keys: "master_finger", applies: pinsOnlySalt,
 		text: "pins a Salt master's key, which brine cannot check; set brine_finger to the fingerprint of the " +
 			"controller's CA"},
@@ -65,6 +67,9 @@ var rules = []rule{
 		text: "needs Go's FIPS 140 mode; start brine with GODEBUG=fips140=on, or remove the setting"},
 	{verdict: refused, only: onController, keys: "mine_get",
 		text: "limits who may read the mine, and brine does not enforce it; use allow_tgt in mine_functions"},
+	{verdict: refused, only: onController, keys: "minion_data_cache", applies: turnsOffMine,
+		text: "would turn off the mine, which brine's controller always keeps; remove the setting, and set " +
+			"mine_enabled: false on the agents if need be"},
 	{verdict: refused, only: onController, keys: "job_cache runner_returns",
 		text: "would keep returns out of the job history, and brine stores them all; remove the setting, and " +
 			"shorten keep_jobs_seconds if need be"},
@@ -100,8 +105,6 @@ var rules = []rule{
 		text: "asks for an older YAML reader, which brine lacks; remove the setting"},
 	{verdict: refused, only: onAgent, keys: "fibre_channel_grains iscsi_grains nvme_grains metadata_server_grains",
 		text: "asks for grains that brine does not collect; add them in _grains, and remove the setting"},
-	{verdict: refused, only: onAgent, keys: "server_id_use_crc",
-		text: "changes the grain server_id, which brine does not do; set that grain under grains instead"},
 	{verdict: refused, only: "minion", keys: "append_minionid_config_dirs", applies: movesIncludes,
 		text: "would give each id its own included files; give each id a settings folder instead"},
 	{verdict: refused, only: onProxy, text: "is not implemented for proxy agents; remove the setting",
@@ -118,7 +121,7 @@ var rules = []rule{
 		return_retry_tries auth_timeout auth_tries auth_safemode random_reauth_delay rejected_retry retry_dns_count
 		resolve_dns_fallback restart_on_error minion_jid_queue_hwm beacons_before_connect scheduler_before_connect
 		syndic_wait syndic_event_forward_timeout syndic_jid_forward_cache_hwm syndic_forward_all_events syndic_dir
-		syndic_sock_dir syndic_user master_id`},
+		syndic_sock_dir master_id`},
 	{verdict: inert, text: "it concerns Salt's keys, and brine has keys of its own", keys: `pki_dir keysize key_cache
 		key_pass signing_key_pass key_logfile rotate_aes_key ping_on_rotate publish_session auth_mode open_mode
 		sign_pub_messages minion_sign_messages require_minion_sign_messages drop_messages_signature_fail
@@ -149,8 +152,9 @@ var rules = []rule{
 	{verdict: inert, text: "Salt 3006 does nothing with it either", keys: `archive_jobs cluster_mode search
 		pillar_version yaml_utf8 enable_whitelist_modules pillar_gitfs_ssl_verify username password`},
 	{verdict: inert, only: onAgent, text: "Salt reads it only from the master file",
-		keys: "auto_accept publisher_acl publisher_acl_blacklist syndic_finger"},
-	{verdict: inert, only: onController, text: "Salt reads it only from the minion file", keys: "master_tops_first"},
+		keys: "auto_accept publisher_acl publisher_acl_blacklist syndic_finger syndic_user"},
+	{verdict: inert, only: onController, text: "Salt reads it only from the minion file",
+		keys: "master_tops_first system-environment"},
 	{verdict: inert, text: "it only qualifies a setting that brine refuses", keys: `event_return_blacklist
 		event_return_whitelist event_return_queue event_return_queue_max_seconds snapper_states_config
 		proxy_deep_merge_pillar_in_opts proxy_merge_pillar_in_opts_strategy azurefs_update_interval
@@ -183,6 +187,14 @@ func demandsCertificates(_ *settings, v value.Value) bool {
 
 func dropsRoot(_ *settings, v value.Value) bool {
 	return os.Geteuid() == 0 && value.Truth(v) && v != value.Str("root")
+}
+
+func syndicDropsRoot(s *settings, v value.Value) bool {
+	return value.Truth(s.values.At("syndic_master")) && dropsRoot(s, v)
+}
+
+func turnsOffMine(s *settings, v value.Value) bool {
+	return !value.Truth(v) && !value.Truth(s.values.At("enforce_mine_cache"))
 }
 
 func pinsOnlySalt(s *settings, v value.Value) bool {

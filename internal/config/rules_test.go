@@ -140,6 +140,7 @@ func TestSettingsThatChangeResultsStopTheStart(t *testing.T) {
 		"job_cache: false", "runner_returns: false", "event_return: mysql", "mine_get: {web: [x]}", "fips_mode: true",
 		"master_job_cache: redis", "decrypt_pillar_default: nacl", "decrypt_pillar_renderers: [nacl]",
 		"master_tops: {reclass: {}}", "fileserver_backend: [roots, s3fs]", "ssl: {cert_reqs: CERT_REQUIRED}",
+		"minion_data_cache: false",
 	} {
 		key, _, _ := strings.Cut(text, ":")
 		mention(t, controller.mustLoad(t, text).Refusals, "master:1: "+key+" ")
@@ -150,6 +151,18 @@ func TestSettingsThatChangeResultsStopTheStart(t *testing.T) {
 
 	mention(t, agent.mustLoad(t, "fileserver_backend: [s3fs]\njob_cache: false\nopen_mode: true").Refusals)
 	mention(t, controller.mustLoad(t, "decrypt_pillar_renderers: [gpg, nacl]\nssl: {keyfile: k}\nevent_return: []").Refusals)
+	mention(t, controller.mustLoad(t, "minion_data_cache: false\nenforce_mine_cache: true").Refusals)
+}
+
+func TestSyndicUserStopsOnlyASiteThatRootStarts(t *testing.T) {
+	controller := daemonFiles()[0]
+	mention(t, controller.mustLoad(t, "syndic_user: salt").Refusals)
+
+	var want []string
+	if os.Geteuid() == 0 {
+		want = []string{"syndic_user would give up root"}
+	}
+	mention(t, controller.mustLoad(t, "syndic_user: salt\nsyndic_master: higher").Refusals, want...)
 }
 
 // A field that nothing reads would accept its setting in silence.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"hash/adler32"
+	"hash/crc32"
 	"math/bits"
 	"os"
 	"path/filepath"
@@ -32,7 +34,7 @@ func (s *Store) core(ctx context.Context) *value.Dict {
 	cwd, _ := os.Getwd()
 	g := texts("id", s.options.ID, "master", s.options.Master, "saltversion", version.Salt, "brineversion", version.Brine(),
 		"cwd", cwd, "path", os.Getenv("PATH"), "shell", process.DefaultShell(), "nodename", host, "localhost", host)
-	g.Set("saltversioninfo", version.SaltInfo()).Set("server_id", value.Int(serverID(s.options.ID))).
+	g.Set("saltversioninfo", version.SaltInfo()).Set("server_id", s.serverID()).
 		Set("systempath", value.StrList(filepath.SplitList(os.Getenv("PATH")))).Set("locale_info", localeInfo()).
 		Set("pid", value.Int(os.Getpid())).Set("uid", value.Int(os.Geteuid())).Set("gid", value.Int(os.Getegid()))
 	// Formulas choose between python- and python3- packages by this. It is the Python whose behaviour templates have.
@@ -91,8 +93,18 @@ func localeInfo() *value.Dict {
 	return texts("defaultlanguage", language, "defaultencoding", cmp.Or(encoding, "UTF-8"), "detectedencoding", "utf-8", "timezone", zone)
 }
 
-// serverID is Python 3.11's hash of an ASCII id (SipHash-1-3 with a zero key), in 31 bits.
-func serverID(id string) uint64 {
+func (s *Store) serverID() value.Int {
+	switch checksum := s.options.ServerIDChecksum; {
+	case checksum == value.Str("crc32"):
+		return value.Int(crc32.ChecksumIEEE([]byte(s.options.ID)))
+	case checksum != nil && value.Truth(checksum):
+		return value.Int(adler32.Checksum([]byte(s.options.ID)))
+	}
+	return value.Int(pythonHash(s.options.ID))
+}
+
+// pythonHash is Python 3.11's hash of an ASCII id (SipHash-1-3 with a zero key), in 31 bits.
+func pythonHash(id string) uint64 {
 	v0, v1, v2, v3 := uint64(0x736f6d6570736575), uint64(0x646f72616e646f6d), uint64(0x6c7967656e657261), uint64(0x7465646279746573)
 	round := func() {
 		v0, v2 = v0+v1, v2+v3

@@ -11,7 +11,7 @@ import (
 // identity holds the grains that do not describe a machine.
 func (s *Store) identity() *value.Dict {
 	return texts("id", s.options.ID, "master", s.options.Master, "saltversion", version.Salt, "brineversion", version.Brine()).
-		Set("saltversioninfo", version.SaltInfo()).Set("server_id", value.Int(serverID(s.options.ID)))
+		Set("saltversioninfo", version.SaltInfo()).Set("server_id", s.serverID())
 }
 
 // ofDevice returns a proxy agent's core grains. A device cannot replace its identity.

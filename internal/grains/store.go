@@ -39,6 +39,8 @@ type Options struct {
 	Device func(context.Context) *value.Dict
 	// FQDNs and GPUs turn on the slower collectors.
 	FQDNs, GPUs bool
+	// ServerIDChecksum is the setting server_id_use_crc, or nil.
+	ServerIDChecksum value.Value
 	// Changed is called when a refresh has changed the grains. If it fails,
 	// the next refresh calls it again.
 	Changed func(context.Context, *value.Dict) error

@@ -188,13 +188,22 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 	return c.merge(c.merge(c.merge(value.NewDict(), override), pillar), override)
 }
 
+// credentialSettings may hold the controller's own credentials, which pillar_opts withholds:
+// with them an agent could log in to the mesh, or read the sources of every pillar.
+const credentialSettings = `sharedsecret auth.ldap.bindpw external_auth bus_urls proxy_password engines
+	ext_pillar git_pillar_password git_pillar_passphrase gitfs_remotes gitfs_password gitfs_passphrase
+	key_pass signing_key_pass ssh_passwd ssh_priv_passwd roster_defaults
+	winrepo_password winrepo_passphrase`
+
 // addSettings applies pillar_opts, and puts a masterless agent's pillar setting beneath the rest.
 func (c *compilation) addSettings(pillar *value.Dict) *value.Dict {
 	if value.Truth(c.opts.At("pillar_opts")) {
 		shared := value.Clone(c.opts).Set("saltversion", value.Str(version.Salt))
-		// The two passwords would let an agent log in to the mesh.
-		for _, key := range []string{"grains", "sharedsecret", "auth.ldap.bindpw"} {
-			shared.Delete(value.Str(key))
+		shared.Delete(value.Str("grains"))
+		for key := range strings.FieldsSeq(credentialSettings) {
+			if value.Truth(shared.At(key)) {
+				shared.Delete(value.Str(key))
+			}
 		}
 		pillar.Set("master", shared)
 	}

@@ -44,7 +44,7 @@ func New(c *module.Call, options Options) (*Manager, error) {
 		return nil, err
 	}
 
-	m := &Manager{Kind: kind, tool: &tool{Options: options, call: c}}
+	m := &Manager{Kind: kind, tool: &tool{Options: options, kind: kind, call: c}}
 	switch kind {
 	case Apt:
 		m.provider = newApt(m.tool, m.Inventory)

@@ -29,6 +29,7 @@ const (
 // tool runs a provider's commands.
 type tool struct {
 	Options
+	kind Kind
 	call *module.Call
 	// locked reports whether a command failed only because another process holds the lock.
 	locked func(process.Result) bool
@@ -152,8 +153,17 @@ func (t *tool) command(args []string) (command process.Command, err error) {
 	// dpkg refuses to work without the sbin folders, which cron leaves out.
 	env = append(env, "PATH="+cmp.Or(os.Getenv("PATH"), "/usr/local/bin")+":/usr/sbin:/usr/bin:/sbin:/bin",
 		"DEBIAN_FRONTEND=noninteractive", "APT_LISTBUGS_FRONTEND=none", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1")
+
+	all := os.Getenv("LC_ALL")
+	for name, v := range t.siteVariables().All() {
+		env = append(env, value.Text(name)+"="+value.Text(v))
+		if name == value.Str("LC_ALL") {
+			all = value.Text(v)
+		}
+	}
+
 	// Messages are read, so they must be English; the character set stays, for what maintainer scripts create.
-	if all := os.Getenv("LC_ALL"); all != "" {
+	if all != "" {
 		env = append(env, "LC_ALL=", "LANG="+all)
 	}
 	command = process.Command{Args: args, Dir: "/", Env: slices.Concat(env, t.Env, []string{"LC_MESSAGES=C", "LANGUAGE=C"})}
@@ -161,4 +171,16 @@ func (t *tool) command(args []string) (command process.Command, err error) {
 		command.Account, err = process.LookupAccount(t.call.Ctx, user, "")
 	}
 	return command, err
+}
+
+// siteVariables returns those that the setting system-environment gives the package tools.
+func (t *tool) siteVariables() *value.Dict {
+	variables := value.NewDict()
+	for _, name := range []string{"pkg", t.kind.Module()} {
+		found, _ := value.Traverse(t.call.Env.Opts.At("system-environment"), "modules:"+name+":_", ":")
+		if given, ok := found.(*value.Dict); ok {
+			variables.Update(given)
+		}
+	}
+	return variables
 }

@@ -3,6 +3,7 @@ package remote
 import (
 	"fmt"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
@@ -19,6 +20,9 @@ func (m *Mesh) Tops(c *module.Call) (*value.Dict, error) {
 
 	request := trees.TopsRequest{Grains: grains, Saltenv: string(saltenv), Pillarenv: string(pillarenv)}
 	data, err := ask(c.Ctx, m, trees.OpTops, request)
+	if bus.CodeOf(err) == bus.Unavailable {
+		return nil, fmt.Errorf("master_tops: %w (if the controllers are older than this agent, upgrade them)", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("master_tops: %w", err)
 	}
