@@ -15,6 +15,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,5 +91,33 @@ func TestOnlyTheBundleIsTrusted(t *testing.T) {
 	_, err := get(must(FromSettings(settings("ca_bundle: "+another))), address, nil)
 	if err == nil || !strings.Contains(err.Error(), "unknown authority") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestClientNamesItselfWithCert(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	own := &x509.Certificate{SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "web1"}}
+	signed := must(x509.CreateCertificate(rand.Reader, own, own, public, private))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
+	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))})
+	t.Chdir(t.TempDir())
+	for name, content := range map[string][]byte{"crt": certificate, "key": key, "both": slices.Concat(key, certificate)} {
+		if err := os.WriteFile(name, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	address := serve(t, server)
+
+	for setting, accepted := range map[string]bool{"[crt, key]": true, "both": true, "crt": false, "null": false} {
+		options := must(FromSettings(settings("cert: " + setting)))
+		options.TLS.Insecure = true
+		if _, err := get(options, address, nil); (err == nil) != accepted {
+			t.Errorf("cert: %s gave %v", setting, err)
+		}
 	}
 }

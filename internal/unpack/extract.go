@@ -26,6 +26,10 @@ func (a Archive) Extract(ctx context.Context, entries []Entry, target Target) er
 	w := &writer{owners: map[owner]fileops.Perms{}}
 	_, err := target.install(ctx, entries, func(root *os.Root, stage string) error {
 		w.root, w.stage = root, stage
+		if err := target.mirrorFolders(root, entries); err != nil {
+			return err
+		}
+
 		return a.each(ctx, func(entry Entry, open opener) error {
 			if slices.Contains(target.Skip, entry.Slashed(entry.Name)) {
 				return nil

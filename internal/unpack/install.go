@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -74,6 +75,9 @@ func (t Target) install(
 	m := &merger{Target: t, doomed: map[string]bool{}, merged: map[string]fs.FileInfo{}}
 	for _, name := range t.Remove {
 		m.doomed[filepath.Clean(name)] = true
+		if err := refuseMounts(ctx, filepath.Join(t.Dir, name)); err != nil {
+			return nil, err
+		}
 	}
 
 	err := fileops.Stage(m.stageIn(entries), func(root *os.Root, stage string) error {
@@ -94,6 +98,68 @@ func (t Target) install(
 		return m.move(ctx)
 	})
 	return m.merged, err
+}
+
+// refuseMounts fails if something is mounted at or below a path that is to go. Removing would empty it, and then fail.
+func refuseMounts(ctx context.Context, doomed string) error {
+	check := func(path string, _ fs.FileInfo, _ int) error {
+		if isMountPoint(path) {
+			return fmt.Errorf("%s cannot be removed: %s is a mount point", doomed, path)
+		}
+		return nil
+	}
+
+	info, err := fileops.Look(doomed)
+	if info == nil {
+		return err
+	}
+	if err := check(doomed, info, 0); err != nil || !info.IsDir() {
+		return err
+	}
+	return fileops.Walk(ctx, doomed, check)
+}
+
+// mirrorFolders puts a twin on the stage for each folder that stays in the target and gets entries,
+// so that these inherit the group and the access list that they would if they were made in place.
+func (t Target) mirrorFolders(stage *os.Root, entries []Entry) error {
+	parents := map[string]bool{}
+	for _, entry := range entries {
+		for dir := path.Dir(path.Clean(entry.Path)); !parents[dir]; dir = path.Dir(dir) {
+			parents[dir] = true
+		}
+	}
+	delete(parents, ".") // the stage itself stands for that
+
+	stays := map[string]bool{".": !slices.Contains(t.Remove, ".")}
+	for _, name := range slices.Sorted(maps.Keys(parents)) {
+		if !stays[path.Dir(name)] || slices.Contains(t.Remove, name) {
+			continue
+		}
+		dir := filepath.Join(t.Dir, name)
+		info, _ := fileops.Look(dir) // plan reports what is in the way
+		if info == nil || !info.IsDir() {
+			continue
+		}
+
+		stays[name] = true
+		if err := makeTwin(stage, name, dir, info); err != nil {
+			return fmt.Errorf("prepare the files for %s: %w", dir, withoutPath(err))
+		}
+	}
+	return nil
+}
+
+func makeTwin(stage *os.Root, name, dir string, info fs.FileInfo) error {
+	if err := stage.Mkdir(name, 0o700); err != nil {
+		return err
+	}
+	twin, err := stage.Open(name)
+	if err != nil {
+		return err
+	}
+	defer twin.Close()
+
+	return imitate(twin, dir, info)
 }
 
 // merger moves a staged tree into a target. Its paths are relative to both.

@@ -3,6 +3,7 @@ package unpack
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,9 @@ func (a Archive) eachTar(ctx context.Context, visit visitor) error {
 	case err != nil:
 		return err
 	}
-	return readTar(stream, visit)
+
+	// A compressed stream has an end of its own.
+	return readTar(stream, stream == in && !a.Verified, visit)
 }
 
 func (a Archive) eachPiped(ctx context.Context, words []string, visit visitor) error {
@@ -49,7 +52,7 @@ func (a Archive) eachPiped(ctx context.Context, words []string, visit visitor) e
 	if err != nil {
 		return err
 	}
-	if err = readTar(stream, visit); err != nil {
+	if err = readTar(stream, false, visit); err != nil {
 		stop()
 	}
 	if failure := command.Wait(); err == nil && failure != nil {
@@ -58,10 +61,40 @@ func (a Archive) eachPiped(ctx context.Context, words []string, visit visitor) e
 	return err
 }
 
-func readTar(stream io.Reader, visit visitor) error {
-	reader := tar.NewReader(stream)
+// zeroCounter counts the zeros at the end of what has been read.
+type zeroCounter struct {
+	io.Reader
+	zeros int
+}
+
+func (z *zeroCounter) Read(p []byte) (int, error) {
+	n, err := z.Reader.Read(p)
+	rest := len(bytes.TrimRight(p[:n], "\x00"))
+	if rest > 0 {
+		z.zeros = 0
+	}
+	z.zeros += n - rest
+	return n, err
+}
+
+// readTar, with needsMarker, fails unless a block of zeros follows the last entry. Package tar does not ask for one.
+func readTar(stream io.Reader, needsMarker bool, visit visitor) error {
+	const blockSize = 512
+	counter := &zeroCounter{Reader: stream}
+	reader := tar.NewReader(counter)
 	for {
+		if needsMarker {
+			// Zeros in an entry's content must not pass for the marker.
+			if _, err := io.Copy(io.Discard, reader); err != nil {
+				return err
+			}
+			counter.zeros = 0
+		}
+
 		header, err := reader.Next()
+		if errors.Is(err, io.EOF) && needsMarker && counter.zeros < blockSize {
+			return errors.New("it has no end marker, so it may have been cut short")
+		}
 		if errors.Is(err, io.EOF) {
 			return finish(stream)
 		}

@@ -32,6 +32,8 @@ type Archive struct {
 	Decompress []string
 	// Strip is how many leading folders to take off each name.
 	Strip int
+	// Verified says that a digest shows the file to be whole, so that a plain tar need not have its end marker.
+	Verified bool
 }
 
 // Entry is one member of an archive.

@@ -31,6 +31,8 @@ var Functions = []state.Function{{
 		"!excludes=None, !runas=None, !template=None, **kwargs",
 }}
 
+const extractedAlready = "The archive with this source_hash has been extracted already"
+
 // extraction is one archive and the folder that it belongs in.
 type extraction struct {
 	c      *state.Call
@@ -70,7 +72,7 @@ func extracted(c *state.Call) (state.Plan, error) {
 	}
 	if c.Bool("skip_files_list_verify") && e.hash.Sum != "" && fileops.IsDir(e.dir) {
 		if known := e.lookUp(e.hash.Sum); known.vouches(c.Bool("source_hash_update")) {
-			return state.Unchanged("The archive with this source_hash has been extracted already"), nil
+			return state.Unchanged(extractedAlready), nil
 		}
 	}
 
@@ -93,6 +95,18 @@ func (e *extraction) plan() (state.Plan, error) {
 	}
 	if known.vouches(true) && e.usesProgram() {
 		e.paths = known.paths
+	}
+
+	if known == nil && c.Bool("skip_files_list_verify") && e.hash.Sum != "" && e.isPartlyPresent() {
+		inherited, err := e.isInherited()
+		if err != nil {
+			return state.Plan{}, err
+		}
+		if inherited {
+			plan := state.Unchanged(extractedAlready)
+			plan.Apply = func() (state.Report, error) { return state.Done(extractedAlready, value.NewDict()), e.adopt(true) }
+			return plan, nil
+		}
 	}
 
 	needed, err := e.survey()
@@ -121,8 +135,8 @@ func (e *extraction) sum() (string, error) {
 
 // holdsAnotherVersion judges a folder that has all of the archive's paths, but no record that they came from it.
 func (e *extraction) holdsAnotherVersion() (bool, error) {
-	overlapping, err := e.records().overlapping(e.paths, nil)
-	if err != nil || len(overlapping) > 0 {
+	overwritten, err := e.isOverwritten()
+	if err != nil || overwritten {
 		return true, err
 	}
 
@@ -132,6 +146,17 @@ func (e *extraction) holdsAnotherVersion() (bool, error) {
 	}
 	same, err := e.archive.HeldBy(e.c.Ctx, e.dir)
 	return !same, err
+}
+
+// isInherited reports whether Salt or an earlier release extracted the archive, and no other has overwritten it since.
+func (e *extraction) isInherited() (bool, error) {
+	overwritten, err := e.isOverwritten()
+	return err == nil && !overwritten && e.extractedByPredecessor(), err
+}
+
+func (e *extraction) isPartlyPresent() bool {
+	exists := func(top string) bool { return fileops.Exists(filepath.Join(e.dir, top)) }
+	return slices.ContainsFunc(unpack.Tops(e.entries), exists)
 }
 
 func (e *extraction) checkArguments() error {
@@ -162,6 +187,7 @@ func (e *extraction) open() error {
 		return err
 	}
 	e.archive = unpack.Archive{Format: format, Password: c.Str("password"), Decompress: decompress}
+	e.archive.Verified = e.hash.Sum != ""
 	if format == unpack.Tar {
 		if e.archive.Password != "" {
 			return errors.New("password is only for zip archives")
@@ -272,7 +298,7 @@ func (e *extraction) planUpkeep(toRecord bool) (state.Plan, error) {
 		err := e.own(misowned, changes)
 		if err == nil && toRecord {
 			// Only source_hash_update has looked at more than the names.
-			err = e.record(e.c.Bool("source_hash_update"))
+			err = e.adopt(e.c.Bool("source_hash_update"))
 		}
 		return state.Done(present, changes), err
 	}

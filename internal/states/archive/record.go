@@ -95,7 +95,7 @@ func (r records) overlapping(paths, removed []string) ([]string, error) {
 
 type namedKey struct{}
 
-// namedInRun holds the files of the records that states of this run have named.
+// namedInRun holds the files of the records that states of this run have named, and whether they adopted them.
 func (e *extraction) namedInRun() *sync.Map {
 	named, _ := module.Remember(&e.c.Call, namedKey{}, func() (*sync.Map, error) { return new(sync.Map), nil })
 	return named
@@ -103,7 +103,7 @@ func (e *extraction) namedInRun() *sync.Map {
 
 // lookUp returns the record of the archive with a digest, and notes that this run wants it.
 func (e *extraction) lookUp(sum string) *record {
-	e.namedInRun().Store(e.records().path(sum), true)
+	e.namedInRun().LoadOrStore(e.records().path(sum), false)
 	return e.records().find(sum)
 }
 
@@ -138,6 +138,27 @@ func (e *extraction) record(withContent bool) error {
 		paths = e.paths
 	}
 	return fileserver.Store(e.records().path(sum), strings.NewReader(strings.Join(paths, "\x00")))
+}
+
+// adopt is record for files that were there already.
+func (e *extraction) adopt(withContent bool) error {
+	sum, err := e.sum()
+	if err != nil {
+		return err
+	}
+
+	e.namedInRun().Store(e.records().path(sum), true)
+	return e.record(withContent)
+}
+
+// isOverwritten reports whether another archive has a record for one of the files. One that this run has only adopted
+// does not count: the two lay side by side before, with a file such as LICENSE in common.
+func (e *extraction) isOverwritten() (bool, error) {
+	files, err := e.records().overlapping(e.paths, nil)
+	return slices.ContainsFunc(files, func(file string) bool {
+		adopted, _ := e.namedInRun().Load(file)
+		return adopted != true
+	}), err
 }
 
 // extractedByPredecessor reports whether Salt, or a release of brine that kept a digest for each source, has this one.

@@ -98,3 +98,35 @@ func TestCleanSparesTheArchiveItself(t *testing.T) {
 	site.Refuse(`$D/out: {archive.extracted: [source: $D/out/app/a.tgz, clean: true]}`, "the archive itself")
 	site.Refuse(`$D/out: {archive.extracted: [source: "salt://a.tgz", clean: true, options: -k]}`, "cannot be combined")
 }
+
+// noteOldRelease leaves what the release before the records did when it extracted a version.
+func noteOldRelease(site *statetest.Site, number int) {
+	site.Shell(fmt.Sprintf(`cd %s; mkdir -p extracted; name=$(printf '%%s\0%%s' $D/out salt://app-%[2]d.tgz | sha256sum)
+		sha256sum < $S/app-%[2]d.tgz | head -c 64 > extracted/${name%%%% *}`, site.Env.CacheDir, number))
+}
+
+func TestEditsOutliveAnUpgradeWhereArchivesOverlap(t *testing.T) {
+	site := statetest.New(t, versions+"mkdir -p out/app; echo edited > out/app/version")
+	noteOldRelease(site, 1)
+	noteOldRelease(site, 2)
+
+	for range 2 {
+		site.Untouched(version(1, "source_hash_update: true")+"\n"+version(2, "source_hash_update: true"), false)
+	}
+}
+
+func TestUpgradeLooksForNoFilesWhereTheStateSaysSo(t *testing.T) {
+	for _, more := range []string{"", "overwrite: true", "clean: true"} {
+		more = "skip_files_list_verify: true, source_hash_update: true, " + more
+		site := statetest.New(t, versions+"mkdir -p out/app; echo mine > out/app/data")
+		noteOldRelease(site, 1)
+		for range 2 {
+			site.Untouched(version(1, more), false)
+		}
+
+		for _, number := range []int{2, 1} {
+			site.Converge(version(number, more))
+			site.Expect("cat out/app/version", fmt.Sprint(number))
+		}
+	}
+}
