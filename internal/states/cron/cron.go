@@ -9,7 +9,6 @@ import (
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/cron"
-	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
 	"github.com/brinemesh/brine/internal/systool"
@@ -102,7 +101,6 @@ func file(c *state.Call) (state.Plan, error) {
 	for _, name := range []string{"source_hash", "source_hash_name", "template", "context", "defaults"} {
 		arguments.Set(name, c.Value(name))
 	}
-	c.Call = *render.WithSystemLineEnds(&c.Call)
 	managed, err := c.PlanOf("file.managed", arguments)
 	if err != nil || managed.Apply == nil {
 		return state.Unchanged(subject + " needs no change"), err

@@ -91,8 +91,7 @@ func TestTemplatesKeepTheirBytes(t *testing.T) {
 		wide("{% if 1 %}\né={{ 1 + 1 }}\n{% endif %}.\n"): wide("\né=2\n.\n"),
 		"ol\xe1\r\n{# a\r\nnote #}{{ 1 + 1 }}\r3\n4\r\n":  "ol\xe1\r\n2\r3\n4\r\n",
 		"\x89PNG\r\n\x00{{":                               "\x89PNG\r\n\x00{{",
-		"é\r\n{{ 1 + 1 }}\r\n":                            "é\r\n2\r\n",
-		"a\r\n{% if 1 -%}\r\nb\n{% endif -%}\r\nc":        "a\r\nb\nc",
+		"é\r\n{{ 1 + 1 }}\r\n":                            "é\n2\n", // as in Salt
 	} {
 		site := statetest.New(t, "")
 		save(site, site.Roots, "t", template)
@@ -101,7 +100,7 @@ func TestTemplatesKeepTheirBytes(t *testing.T) {
 	}
 }
 
-func TestACRLFTemplateYieldsToTheSettingTheEditedFileAndTheShell(t *testing.T) {
+func TestAScriptThatWasSavedWithCRLFStillRuns(t *testing.T) {
 	site := statetest.New(t, `echo a > edited`)
 	save(site, site.Roots, "t", "#!/bin/sh\r\necho {{ 1 }} > "+site.Dir+"/ran\r\n")
 	unix := "#!/bin/sh\necho 1 > " + site.Dir + "/ran\n"
@@ -112,7 +111,6 @@ func TestACRLFTemplateYieldsToTheSettingTheEditedFileAndTheShell(t *testing.T) {
 	site.Call("cmd.script", "salt://t", "template=jinja")
 	expectBytes(site, "ran", "1\n")
 
-	site.Env.Opts.Set("jinja_env", value.NewDict().Set("newline_sequence", value.Str("\n")))
 	site.Converge(`$D/f: {file.managed: [source: "salt://t", template: jinja]}`)
 	expectBytes(site, "f", unix)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/textedit"
 	"github.com/brinemesh/brine/internal/textfile"
@@ -153,7 +152,6 @@ func sourceTexts(c *state.Call) ([]string, error) {
 		urls, hashes = []string{c.Str("source")}, []string{c.Str("source_hash")}
 	}
 
-	renderer := render.WithSystemLineEnds(&c.Call) // the edit gives the lines the ends that its file has
 	var texts []string
 	for i, url := range urls {
 		source := file.Source{URL: url, Saltenv: c.Saltenv()}
@@ -164,7 +162,7 @@ func sourceTexts(c *state.Call) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		text, err := file.Render(renderer, found, c.Saltenv(), c.Str("template"), file.TemplateVars(&c.Call))
+		text, err := file.Render(&c.Call, found, c.Saltenv(), c.Str("template"), file.TemplateVars(&c.Call))
 		if err != nil {
 			return nil, err
 		}
