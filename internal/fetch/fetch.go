@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/fileserver"
@@ -246,7 +247,7 @@ func (f *File) Path() (string, error) {
 
 // isCachedAt runs for each template of a run, so it reads the cache, which no user can reach, the quick way.
 func (f *File) isCachedAt(path string) bool {
-	cached, err := os.Open(path)
+	cached, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // which saves package os four system calls
 	if err != nil {
 		return false
 	}
@@ -293,6 +294,16 @@ func CachePath(c *module.Call, source, saltenv string) (string, error) {
 		return "", err
 	}
 	return urlCachePath(c, address, saltenv)
+}
+
+// IsCachedCopy reports whether a local source is the cache's copy of a salt:// file or of a download.
+func IsCachedCopy(c *module.Call, source string) bool {
+	path, err := LocalPath(source)
+	if err != nil || c.Env.CacheDir == "" {
+		return false
+	}
+	return fileops.Within(filepath.Join(c.Env.CacheDir, "files"), path) ||
+		fileops.Within(filepath.Join(c.Env.CacheDir, "extrn_files"), path)
 }
 
 func treeCachePath(c *module.Call, env, path string) (string, error) {

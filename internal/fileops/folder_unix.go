@@ -77,6 +77,48 @@ func (f *folder) owner() (uid int, shared bool) {
 	return int(stat.Uid), stat.Mode&0o002 != 0 || stat.Mode&0o020 != 0 && stat.Gid != 0
 }
 
+// lineage describes the folder and those above it, up to the root. It returns nil if it cannot see them all.
+func (f *folder) lineage() []unix.Stat_t {
+	var line []unix.Stat_t
+	for up := "."; ; up += "/.." {
+		var stat unix.Stat_t
+		if err := unix.Fstatat(f.fd, up, &stat, 0); err != nil {
+			return nil
+		}
+		if last := len(line) - 1; last >= 0 && line[last].Dev == stat.Dev && line[last].Ino == stat.Ino {
+			return line
+		}
+		line = append(line, stat)
+	}
+}
+
+// isBeyondUsers reports whether only trusted users can write to the folder, and no other owns one above it.
+func (f *folder) isBeyondUsers() bool {
+	line := f.lineage()
+	if line == nil || line[0].Mode&0o022 != 0 { // the group's bits also bound what an access list grants
+		return false
+	}
+	return !slices.ContainsFunc(line, func(stat unix.Stat_t) bool { return !trusted(int(stat.Uid)) })
+}
+
+// isReplaceableBy reports whether the folder is a user's, or lies in one of theirs, on the same file system, with
+// only folders that everyone may read in between.
+func (f *folder) isReplaceableBy(uid int) bool {
+	line := f.lineage()
+	for _, stat := range line {
+		switch {
+		case stat.Dev != line[0].Dev:
+			return false
+		case int(stat.Uid) == uid:
+			return true
+		case stat.Mode&0o005 != 0o005:
+			return false
+		}
+	}
+	return false
+}
+
+// names lists the folder, in no order.
 func (f *folder) names() ([]string, error) {
 	list, err := f.open(".", os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
@@ -84,9 +126,7 @@ func (f *folder) names() ([]string, error) {
 	}
 	defer list.Close()
 
-	names, err := list.Readdirnames(0)
-	slices.Sort(names)
-	return names, err
+	return list.Readdirnames(0)
 }
 
 func (f *folder) mkdir(name string, mode fs.FileMode) error {

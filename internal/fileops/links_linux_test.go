@@ -77,12 +77,23 @@ func TestWhichLinksAreFollowed(t *testing.T) {
 		app/to_new          alice -> own/new
 		app/to_run          alice -> ../var_run
 		app/roots           root  -> ../run
-		app/roots_to_hers   root  -> to_run`)
+		app/roots_to_hers   root  -> to_run
+		app/release/1/      bob   755
+		app/release/out     alice -> ../../run
+		app/private/1/      bob   755
+		app/to_bobs         alice -> release/1
+		app/to_hidden       alice -> private/1
+		www/                root  755
+		www/site            alice -> ../run
+		team/               root  775
+		team/site           alice -> ../run`)
 
 	for path, allowed := range map[string]bool{
 		"var_run/pid": true, "tmp/bobs": true, "tmp/to_own": true, "app/current/conf": true, "app/current/new": true,
 		"app/previous/conf": true, "app/to_new": true, "app/roots/pid": true, "app/current/../own/conf": true,
+		"www/site/index": true, "app/to_bobs/conf": true,
 
+		"team/site/pid": false, "app/release/out/pid": false, "app/to_hidden/conf": false,
 		"tmp/to_roots": false, "tmp/to_bobs": false, "tmp/to_new": false, "app/to_private/conf": false,
 		"app/to_conf": false, "app/to_run/pid": false, "app/to_run/new": false, "app/roots_to_hers/pid": false,
 	} {

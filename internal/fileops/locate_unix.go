@@ -149,7 +149,13 @@ func (w *walker) authorsOf(link *place) []int {
 		owner, _ := link.folder.owner()
 		authors = append(authors, owner)
 	}
-	return slices.DeleteFunc(authors, trusted)
+	authors = slices.DeleteFunc(authors, trusted)
+
+	// Root often gives a link away, as file.symlink does with user, in a folder where that user cannot change it.
+	if len(authors) > 0 && !w.wary && link.folder.isBeyondUsers() {
+		return nil
+	}
+	return authors
 }
 
 func trusted(uid int) bool { return uid == 0 || uid == os.Geteuid() }
@@ -163,20 +169,25 @@ func (p *place) isOpenTo(uid int) bool {
 	// In a folder of their own, users can make what is missing, and put a copy in place of what they can read.
 	owner, _ := p.folder.owner()
 	switch {
-	case owner != uid || p.magic || slices.Contains(p.below, ".."):
+	case p.magic || slices.Contains(p.below, ".."):
 		return false
 	case p.info == nil:
-		return true
+		return owner == uid
 	case p.info.IsDir():
-		return p.info.Mode()&0o005 == 0o005
+		return p.info.Mode()&0o005 == 0o005 && (owner == uid || p.name != "." && p.folder.isReplaceableBy(uid))
 	}
-	return p.info.Mode().IsRegular() && p.info.Mode()&0o004 != 0
+	return owner == uid && p.info.Mode().IsRegular() && p.info.Mode()&0o004 != 0
 }
 
 // checkHardLink fails if a user can have made the place another name for a file that is not theirs.
 func (p *place) checkHardLink() error {
 	details := DetailsOf(p.info)
 	if details.Links < 2 || p.info.IsDir() || p.magic {
+		return nil
+	}
+
+	// Without the kernel's protection, a user could link to any file, and move that name about to be counted twice.
+	if p.enclosed != nil && os.SameFile(p.enclosed, p.info) && hardLinksProtected() {
 		return nil
 	}
 

@@ -139,6 +139,19 @@ func (p Perms) Apply(path string) error {
 	return at(path, keepLink, func(target *place) error { return target.setPerms(p) })
 }
 
+// ApplyToEnclosed is Apply for a file whose every name the caller has found in the tree that it changes. Such a file is
+// no user's hard link to something outside, whoever owns it.
+func (p Perms) ApplyToEnclosed(path string, file fs.FileInfo) error {
+	return at(path, keepLink, func(target *place) error {
+		if target.info != nil && p.Changes(target.info).Len() == 0 {
+			return nil // it was changed under another name
+		}
+
+		target.enclosed = file
+		return target.setPerms(p)
+	})
+}
+
 // Chown sets only the owners, of a link itself. As chown(2) does, it may clear setuid and setgid.
 func (p Perms) Chown(path string) error {
 	return at(path, keepLink, func(target *place) error {

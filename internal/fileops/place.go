@@ -7,13 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
 // ErrUsersLink is in the error for a path on which a user's link leads to another's files.
 //
 // A symbolic link that belongs neither to root nor to this process must lead to something that its owner owns, or could
-// both read and replace anyway. A file in a user's folder that has several names must be that user's.
+// both read and replace anyway, unless it is in a folder where only root can have put it. A file in a user's folder that
+// has several names must be that user's.
 var ErrUsersLink = errors.New("a user's link is followed only to that user's own files")
 
 var errSwapped = errors.New("it changed while it was being opened")
@@ -42,6 +44,8 @@ type place struct {
 	dangling bool
 	// magic is set if name is one of the links in /proc that only the kernel can follow. info is then its target's.
 	magic bool
+	// enclosed, if not nil, is a file all of whose names the caller means to change, so that none leads elsewhere.
+	enclosed fs.FileInfo
 }
 
 // at runs use on the place that path leads to.
@@ -176,6 +180,7 @@ func (p *place) eachEntry(visit func(*place) error) error {
 		return p.fail("open", err)
 	}
 
+	slices.Sort(names)
 	for _, name := range names {
 		entry, err := inside.placeOf(name)
 		if err == nil && entry.info != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -31,6 +32,8 @@ type fix struct {
 	path, target string
 	perms        fileops.Perms
 	changes      *value.Dict
+	// info describes target.
+	info fs.FileInfo
 }
 
 func directory(c *state.Call, path string) (state.Plan, error) {
@@ -141,11 +144,7 @@ func (f *folder) upkeep(fixes []fix, strays []string, predicted *value.Dict) (st
 		changes = change("recursion", "Changes silenced")
 	}
 
-	// Children go first. Once a folder is the user's, a file in it with several names could be that user's hard link.
-	failures := make([]error, len(fixes))
-	for i, fix := range slices.Backward(fixes) {
-		failures[i] = fix.perms.Apply(fix.target)
-	}
+	failures := applyFixes(fixes)
 	for i, fix := range fixes {
 		switch {
 		case failures[i] != nil:
@@ -161,6 +160,32 @@ func (f *folder) upkeep(fixes []fix, strays []string, predicted *value.Dict) (st
 		failures = append(failures, errors.New("recurse names user or group, but that argument is not set"))
 	}
 	return state.Done(fmt.Sprintf("Directory %s updated", f.path), changes), errors.Join(failures...)
+}
+
+// applyFixes returns the error of each fix, or nil.
+func applyFixes(fixes []fix) []error {
+	namesByInode := map[uint64][]fs.FileInfo{}
+	for _, fix := range fixes {
+		details := fileops.DetailsOf(fix.info)
+		if details.Links < 2 || fix.info.IsDir() || fix.path != fix.target {
+			continue
+		}
+		if names := namesByInode[details.Inode]; names == nil || os.SameFile(names[0], fix.info) {
+			namesByInode[details.Inode] = append(names, fix.info)
+		}
+	}
+
+	// Children go first. Once a folder is the user's, a file in it with several names could be that user's hard link.
+	failures := make([]error, len(fixes))
+	for i, fix := range slices.Backward(fixes) {
+		names := namesByInode[fileops.DetailsOf(fix.info).Inode]
+		if names != nil && uint64(len(names)) == fileops.DetailsOf(names[0]).Links {
+			failures[i] = fix.perms.ApplyToEnclosed(fix.target, names[0])
+		} else {
+			failures[i] = fix.perms.Apply(fix.target)
+		}
+	}
+	return failures
 }
 
 // review adds the fix that a path needs, if any. With follow, that is for what a link leads to.
@@ -181,7 +206,7 @@ func review(fixes *[]fix, path string, info fs.FileInfo, perms fileops.Perms, fo
 	}
 
 	if changes := perms.Changes(info); changes.Len() > 0 {
-		*fixes = append(*fixes, fix{path, target, perms, changes})
+		*fixes = append(*fixes, fix{path, target, perms, changes, info})
 	}
 	return nil
 }

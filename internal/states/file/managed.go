@@ -131,8 +131,10 @@ func addContent(c *state.Call, wanted *file.Wanted, path string, isNew bool) err
 		}
 	}
 
-	// Without a mode, a new copy of a local file would be for all to read, whatever that file allows.
-	mayWiden := source.IsLocal() && isNew && wanted.Perms.Mode == 0 && runtime.GOOS != "windows"
+	// Without a mode, a new copy of a local file would be for all to read, whatever that file allows. The cache keeps
+	// every file closed, which says nothing of its source.
+	mayWiden := source.IsLocal() && isNew && wanted.Perms.Mode == 0 && runtime.GOOS != "windows" &&
+		!fetch.IsCachedCopy(&c.Call, source.URL)
 	if !keepsMode(c) && !mayWiden {
 		return nil
 	}

@@ -71,3 +71,21 @@ func TestManagedSourceIsCachedUnlessToldOtherwise(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAClosedLocalSourceGivesAClosedCopy(t *testing.T) {
+	site := statetest.New(t, "echo x | tee closed > $S/closed; chmod 600 closed $S/closed")
+	download := statusServer(t) + "/file"
+	site.Converge(`$D/plain: {file.managed: [contents: x]}`)
+	usual := site.Shell("stat -c %a plain")
+
+	for source, want := range map[string]string{
+		"$D/closed": "600", "salt://closed": usual, download: usual,
+		fmt.Sprint(site.Call("cp.cache_file", "salt://closed").Value): usual,
+		fmt.Sprint(site.Call("cp.cache_file", download).Value):        usual,
+	} {
+		site.Converge(fmt.Sprintf(`$D/copy: {file.managed: [source: %q, skip_verify: true]}`, source))
+		if got := site.Shell("stat -c %a copy; rm copy"); got != want {
+			t.Errorf("a copy of %s has the mode %s, want %s", source, got, want)
+		}
+	}
+}

@@ -51,6 +51,28 @@ func TestGivingATreeAway(t *testing.T) {
 	site.Converge(`$D/link/f: {file.managed: [contents: x]}`)
 }
 
+func TestALinkThatRootGaveAwayIsFollowed(t *testing.T) {
+	statetest.RequireRoot(t)
+	site := statetest.New(t, "mkdir www site")
+
+	site.Converge(`$D/www/site: {file.symlink: [target: $D/site, user: 40000, group: 40000]}`)
+	site.Converge(`$D/www/site/index: {file.managed: [contents: x]}`)
+	site.Expect("cat site/index", "x")
+}
+
+func TestHardLinksWithinATreeAreGivenAwayWithIt(t *testing.T) {
+	statetest.RequireRoot(t)
+	site := statetest.New(t, `mkdir -p old/a old/z mixed leaky; touch old/a/f mixed/f outside
+		ln old/a/f old/z/f; ln mixed/f mixed/g; ln outside leaky/f; ln outside leaky/g
+		chown -R 40001 old; chown 40000 mixed leaky`)
+	statetest.Require(t, site.Shell("cat /proc/sys/fs/protected_hardlinks") == "1", "fs.protected_hardlinks")
+
+	site.Converge(`$D/old: {file.directory: [user: 40000, recurse: [user]]}`)
+	site.Converge(`$D/mixed: {file.directory: [user: 40000, recurse: [user]]}`)
+	site.Refuse(`$D/leaky: {file.directory: [user: 40000, recurse: [user]]}`, "hard link")
+	site.Expect("stat -c %u old/a/f mixed/f outside", "40000\n40000\n0")
+}
+
 func TestACopyLendsNoRightsOfItsNewOwner(t *testing.T) {
 	statetest.RequireRoot(t)
 	site := statetest.New(t, "mkdir d; touch d/f; chown 40000:40000 d/f; chmod 6755 d/f")
