@@ -19,28 +19,31 @@ import (
 // guardOptions are the arguments of a state that its onlyif and unless commands are run with.
 var guardOptions = []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"}
 
+// errGuardNotStarted marks a guard whose command could not start, say for a missing cwd or user.
+var errGuardNotStarted = errors.New("its command could not be run")
+
 // skipReason says why onlyif, unless or creates holds the state back, or is "".
 func (x *execution) skipReason() (string, error) {
 	for _, check := range x.checks("onlyif") {
-		holds, unrunnable, err := x.holds("onlyif", check)
+		holds, err := x.holds("onlyif", check)
 		if err != nil {
 			return "", fmt.Errorf("onlyif: %w", err)
 		}
 		if !holds {
-			return "onlyif condition is false" + unrunnable, nil
+			return "onlyif condition is false", nil
 		}
 	}
 	reason := ""
 	for _, check := range x.checks("unless") {
-		holds, unrunnable, err := x.holds("unless", check)
+		holds, err := x.holds("unless", check)
 		if err != nil {
 			return "", fmt.Errorf("unless: %w", err)
 		}
-		if !holds && unrunnable == "" {
+		if !holds {
 			reason = ""
 			break
 		}
-		reason = "unless condition is true" + unrunnable
+		reason = "unless condition is true"
 	}
 	if reason != "" {
 		return reason, nil
@@ -78,19 +81,17 @@ func (x *execution) checks(keyword string) []value.Value {
 	return slices.DeleteFunc(slices.Clone(listed(x.low.At(keyword))), value.IsNone)
 }
 
-// holds evaluates one check. A command that cannot be started, say for a cwd
-// or user that an earlier state has yet to make, skips the state in Salt
-// whichever the condition; unrunnable then explains it.
-func (x *execution) holds(keyword string, check value.Value) (holds bool, unrunnable string, err error) {
+// holds evaluates one check.
+func (x *execution) holds(keyword string, check value.Value) (holds bool, err error) {
 	call, _ := check.(*value.Dict)
 	switch check := check.(type) {
 	case value.Bool: // as the commands true and false would answer
 		holds = bool(check)
 	case value.Str:
-		holds, unrunnable, err = x.commandHolds(check)
+		holds, err = x.commandHolds(check)
 	default:
 		if !call.Has("fun") {
-			return false, "", fmt.Errorf("a %s is no condition; give a command in quotes, or a dictionary with 'fun'", check.TypeName())
+			return false, fmt.Errorf("a %s is no condition; give a command in quotes, or a dictionary with 'fun'", check.TypeName())
 		}
 		holds, err = x.functionHolds(value.Clone(call))
 	}
@@ -98,10 +99,10 @@ func (x *execution) holds(keyword string, check value.Value) (holds bool, unrunn
 	if err == nil {
 		x.logEvent(zerolog.DebugLevel).Str("guard", keyword).Bool("holds", holds).Msg("checked a guard")
 	}
-	return holds, unrunnable, err
+	return holds, err
 }
 
-func (x *execution) commandHolds(check value.Str) (holds bool, unrunnable string, err error) {
+func (x *execution) commandHolds(check value.Str) (bool, error) {
 	options := value.NewDict()
 	excluded := listed(x.low.At("cmd_opts_exclude"))
 	for _, key := range guardOptions {
@@ -116,16 +117,17 @@ func (x *execution) commandHolds(check value.Str) (holds bool, unrunnable string
 		options.Delete(value.Str("shell")) // it is user.present's argument
 	}
 	if _, err := fillSlots(x.caller, options); err != nil {
-		return false, "", err
+		return false, err
 	}
-	holds, err = x.commandSucceeds(check, options)
-	// A device that is down, a cmd module that is ruled out or a bad argument must not pass for a state with nothing to do.
+
+	holds, err := x.commandSucceeds(check, options)
+	// A device that is down, a cmd module that is ruled out or a bad argument is nothing that an earlier state would mend.
 	_, unknown := errors.AsType[*module.UnknownError](err)
 	_, refused := errors.AsType[*module.ArgumentError](err)
 	if err != nil && !unknown && !refused && x.caller.Ctx.Err() == nil && x.caller.Env.Device == nil {
-		return false, fmt.Sprintf(", as its command could not be run: %v", err), nil
+		return false, fmt.Errorf("%w: %w", errGuardNotStarted, err)
 	}
-	return holds, "", err
+	return holds, err
 }
 
 func (x *execution) commandSucceeds(command value.Value, options *value.Dict) (bool, error) {

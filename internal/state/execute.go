@@ -129,14 +129,21 @@ func (x *execution) answersWatch(own Report) bool {
 func (x *execution) attempt(planner Planner) (report Report) {
 	x.calls++
 	defer x.recover(&report)
+
+	mocked := Report{Comment: "Not called, mocked"}
 	reason, err := x.skipReason()
 	switch {
+	case errors.Is(err, errGuardNotStarted) && x.mock:
+		return mocked
+	case errors.Is(err, errGuardNotStarted) && x.test:
+		// An earlier state may have yet to make the guard's folder or user.
+		return Report{Result: Pending, Comment: "The state may run, as its guard cannot be checked yet. " + err.Error()}
 	case err != nil:
 		return failure(err)
 	case reason != "":
 		report = Report{Comment: reason, Extra: value.NewDict().Set("skip_watch", value.True)}
 	case x.mock:
-		return Report{Comment: "Not called, mocked"}
+		return mocked
 	default:
 		if report, err = x.call(planner); err != nil {
 			return failure(err)

@@ -34,7 +34,7 @@ func IsKeyword(key string) bool {
 func misspeltKeyword(f *Function, signature *module.Signature, low *value.Dict) error {
 	for _, key := range low.Keys() {
 		name := value.Text(key)
-		if IsKeyword(name) || declares(signature, name) {
+		if IsKeyword(name) || declares(signature, name) || isOrdinaryWord(name, low.At(name)) {
 			continue
 		}
 
@@ -49,6 +49,22 @@ func misspeltKeyword(f *Function, signature *module.Signature, low *value.Dict) 
 	return nil
 }
 
+// isOrdinaryWord reports whether an argument that is spelt much as a keyword means
+// something else, as a template's variable or another function's option may.
+func isOrdinaryWord(name string, v value.Value) bool {
+	switch name {
+	case "listen_ip", "listen_if", "unmask":
+		return true
+	case "create", "created":
+		_, isBool := v.(value.Bool) // creates takes paths
+		return isBool
+	case "required", "listen_on":
+		_, isList := value.Sequence(v) // as a requisite is
+		return !isList
+	}
+	return false
+}
+
 // screen fails on the further keywords that are slips, and warns of those that the function has no use for.
 func (c *Call) screen(f *Function, signature *module.Signature) error {
 	if f.Signature != nil || f.Relays {
@@ -57,12 +73,21 @@ func (c *Call) screen(f *Function, signature *module.Signature) error {
 	if _, isSaltenv := c.Extra.At("env").(value.Str); isSaltenv {
 		c.Extra.Delete(value.Str("env")) // Call.Saltenv acts on it
 	}
-	if err := module.RefusePreview(c.Extra); err != nil {
+
+	hasTemplate := c.Declares("template") && value.Truth(c.Value("template"))
+	suspects := c.Extra.Copy()
+	if hasTemplate && signature.ExtraUse != "" && value.Truth(c.Optional("source")) {
+		// These are ordinary names for a template's variables.
+		for _, name := range []string{"tests", "test_mode", "dry_run", "noop"} {
+			suspects.Delete(value.Str(name))
+		}
+	}
+	if err := module.RefusePreview(suspects); err != nil {
 		return err
 	}
 
 	// The guards act on these, so they are not to be called ignored. Only a template could want them too.
-	lacksTemplate := c.Declares("template") && !value.Truth(c.Value("template"))
+	lacksTemplate := c.Declares("template") && !hasTemplate
 	if (signature.ExtraUse == "" || lacksTemplate) && (c.Low.Has("onlyif") || c.Low.Has("unless")) {
 		for _, name := range guardOptions {
 			c.Extra.Delete(value.Str(name))

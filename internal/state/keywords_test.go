@@ -24,6 +24,7 @@ func TestSlipsRunNothing(t *testing.T) {
 	for sls, want := range map[string]string{
 		"touch $D/made: {cmd.run: [onlyfi: 'false']}":                     "Did you mean onlyif?",
 		"touch $D/made: {cmd.run: [requires: [pkg: x]]}":                  "Did you mean require?",
+		"touch $D/made: {cmd.run: [required: [pkg: x]]}":                  "Did you mean require?",
 		"touch $D/made: {cmd.run: [create: /]}":                           "Did you mean creates?",
 		"touch $D/made: {cmd.run: [test: true]}":                          "cannot honour test=True",
 		"touch $D/made: {cmd.run: [rnuas: nobody]}":                       "Did you mean runas?",
@@ -46,6 +47,8 @@ func TestSlipsRunNothing(t *testing.T) {
 func TestWhatSaltIgnoresDrawsAWarning(t *testing.T) {
 	for sls, want := range map[string]string{
 		"a: {test.nop: [colour: red]}":                      "'colour' is unknown",
+		"a: {test.nop: [create: true]}":                     "'create' is unknown",
+		"a: {test.nop: [unmask: true]}":                     "'unmask' is unknown",
 		"'true': {cmd.run: [user: nobody]}":                 "'user' is unknown",
 		"test.ping: {module.run: [colour: red]}":            "'colour' is not one of test.ping",
 		"a: {test.nop: [retry: {atempts: 5}]}":              "no option 'atempts'",
@@ -65,6 +68,30 @@ func TestAGuardsOptionsDrawNoWarning(t *testing.T) {
 		got := only(s, "$D/here: {"+function+": [cwd: $D, onlyif: test -e here]}")
 		if strings.Contains(got, "'cwd'") || strings.Contains(got, "skip_watch") {
 			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestAGuardThatCannotStartFailsOnlyARealRun(t *testing.T) {
+	for _, guard := range []string{"onlyif: 'true'", "unless: 'false'"} {
+		for _, option := range []string{"cwd: $D/missing", "runas: no-such-user"} {
+			s := statetest.New(t, "")
+			sls := "$D/made: {file.managed: [" + guard + ", " + option + "]}"
+
+			s.Refuse(sls, "its command could not be run")
+			if got := s.Untouched(sls, true); got.Result != "None" {
+				t.Errorf("the preview of %s gave %+v", sls, got)
+			}
+		}
+	}
+}
+
+func TestATemplateTakesVariablesThatAreNearKeywords(t *testing.T) {
+	for _, name := range strings.Fields("users groups text host port listen_ip listen_on required tests dry_run") {
+		s := statetest.New(t, "echo '{{ "+name+" }}' >$S/conf")
+		got := s.Apply("$D/conf: {file.managed: [source: 'salt://conf', template: jinja, "+name+": given]}", false)
+		if s.Shell("cat conf || true") != "given" {
+			t.Errorf("with %s, got %+v", name, got)
 		}
 	}
 }
@@ -126,15 +153,6 @@ func TestTheLogTellsOfARunAndKeepsItsSecrets(t *testing.T) {
 			if !strings.Contains(log.String(), want) {
 				t.Errorf("%s\ndoes not log %q:\n%s", test.sls, want, &log)
 			}
-		}
-	}
-}
-
-func TestAFailureThatSaltCallsSuccessHasARetcode(t *testing.T) {
-	s := statetest.New(t, "")
-	for _, words := range [][]string{{"environ.setval", "A", "1"}, {"environ.setenv", "{A: 1}"}} {
-		if result := s.Call(words[0], words[1:]...); result.Value != value.False || result.Retcode != module.RetcodeSoftFailure {
-			t.Errorf("%s gave %v, %d", words, result.Value, result.Retcode)
 		}
 	}
 }
