@@ -65,6 +65,10 @@ func isOrdinaryWord(name string, v value.Value) bool {
 	return false
 }
 
+// harmlessSlips maps slips that public formulas and sites have to what they mean.
+// Ignoring one cannot make a state succeed wrongly, so it only draws a warning.
+var harmlessSlips = map[string]string{"make_dirs": "makedirs", "human_name": "humanname"}
+
 // screen fails on the further keywords that are slips, and warns of those that the function has no use for.
 func (c *Call) screen(f *Function, signature *module.Signature) error {
 	if f.Signature != nil || f.Relays {
@@ -84,6 +88,13 @@ func (c *Call) screen(f *Function, signature *module.Signature) error {
 	}
 	if err := module.RefusePreview(suspects); err != nil {
 		return err
+	}
+
+	for slip, meant := range harmlessSlips {
+		if c.Extra.Has(slip) && c.Declares(meant) && !hasTemplate {
+			c.Extra.Delete(value.Str(slip))
+			c.Warn("The argument '%s' is unknown, and was ignored. Did you mean %s?", slip, meant)
+		}
 	}
 
 	// The guards act on these, so they are not to be called ignored. Only a template could want them too.

@@ -49,6 +49,7 @@ func TestWhatSaltIgnoresDrawsAWarning(t *testing.T) {
 		"a: {test.nop: [colour: red]}":                      "'colour' is unknown",
 		"a: {test.nop: [create: true]}":                     "'create' is unknown",
 		"a: {test.nop: [unmask: true]}":                     "'unmask' is unknown",
+		"$D: {file.directory: [make_dirs: true]}":           "Did you mean makedirs?",
 		"'true': {cmd.run: [user: nobody]}":                 "'user' is unknown",
 		"test.ping: {module.run: [colour: red]}":            "'colour' is not one of test.ping",
 		"a: {test.nop: [retry: {atempts: 5}]}":              "no option 'atempts'",
