@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -13,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/passwd"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -26,6 +28,10 @@ var errGuardNotStarted = errors.New("its command could not be run")
 func (x *execution) skipReason() (string, error) {
 	for _, check := range x.checks("onlyif") {
 		holds, err := x.holds("onlyif", check)
+		if errors.Is(err, errGuardNotStarted) && x.lacksFolderOrUser() {
+			// Trees use onlyif to ask whether that very folder or user exists.
+			return "onlyif condition is false, as " + err.Error(), nil
+		}
 		if err != nil {
 			return "", fmt.Errorf("onlyif: %w", err)
 		}
@@ -63,6 +69,22 @@ func (x *execution) skipReason() (string, error) {
 		return value.Text(paths[0]) + " exists", nil
 	}
 	return "All files in creates exist", nil
+}
+
+// lacksFolderOrUser reports whether the state's cwd or runas user is known not to exist.
+func (x *execution) lacksFolderOrUser() bool {
+	if cwd := text(x.low, "cwd"); filepath.IsAbs(cwd) {
+		if _, err := os.Stat(cwd); errors.Is(err, fs.ErrNotExist) {
+			return true
+		}
+	}
+
+	name := text(x.low, "runas")
+	if name == "" {
+		return false
+	}
+	user, err := passwd.UserNamed(x.caller.Ctx, name)
+	return user == nil && err == nil
 }
 
 func (x *execution) exists(path string) (bool, error) {

@@ -74,15 +74,26 @@ func TestAGuardsOptionsDrawNoWarning(t *testing.T) {
 }
 
 func TestAGuardThatCannotStartFailsOnlyARealRun(t *testing.T) {
-	for _, guard := range []string{"onlyif: 'true'", "unless: 'false'"} {
-		for _, option := range []string{"cwd: $D/missing", "runas: no-such-user"} {
-			s := statetest.New(t, "")
-			sls := "$D/made: {file.managed: [" + guard + ", " + option + "]}"
+	for _, options := range []string{
+		"unless: 'false', cwd: $D/missing",
+		"unless: 'false', runas: no-such-user",
+		"onlyif: 'true', cwd: /dev/null",
+	} {
+		s := statetest.New(t, "")
+		sls := "$D/made: {file.managed: [" + options + "]}"
 
-			s.Refuse(sls, "its command could not be run")
-			if got := s.Untouched(sls, true); got.Result != "None" {
-				t.Errorf("the preview of %s gave %+v", sls, got)
-			}
+		s.Refuse(sls, "its command could not be run")
+		if got := s.Untouched(sls, true); got.Result != "None" {
+			t.Errorf("the preview of %s gave %+v", sls, got)
+		}
+	}
+}
+
+func TestOnlyifIsFalseWithoutItsFolderOrUser(t *testing.T) {
+	for _, option := range []string{"cwd: $D/missing", "runas: no-such-user"} {
+		got := statetest.New(t, "").Untouched("$D/made: {file.managed: [onlyif: 'true', "+option+"]}", false)
+		if got.Result != "True" || !strings.Contains(got.Comment, "onlyif condition is false, as its command could not be run") {
+			t.Errorf("with %s, got %+v", option, got)
 		}
 	}
 }
