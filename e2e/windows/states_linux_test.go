@@ -66,6 +66,10 @@ func (m *machine) testFiles(t *testing.T) {
 	m.converge(t, `file.recurse: [name: 'c:\site\tree', source: 'salt://tree', clean: true]`, func() bool {
 		return m.read(`C:\site\tree\sub\plain.txt`) == "as\nserved\n" && !m.exists(`C:\site\tree\stray`)
 	})
+	m.write(t, `C:\site\Mixed\SUB\Plain.txt`, "old")
+	m.converge(t, `file.recurse: [name: 'C:\SITE\mixed', source: 'salt://tree', clean: true]`, func() bool {
+		return m.read(`C:\site\Mixed\SUB\Plain.txt`)+m.read(`C:\site\Mixed\SUB\plain.txt`) == "as\nserved\n"
+	})
 	m.converge(t, `file.absent: [name: 'C:\site']`, func() bool { return !m.exists(`C:\site`) })
 
 	m.refuses(t, `file.managed: [name: 'C:\refused', mode: 644]`, "'mode' option is not supported on Windows")

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -35,10 +36,24 @@ func matchesAny(patterns []string, path string) (bool, error) {
 	return false, nil
 }
 
+// pathSet holds paths. On Windows and macOS, whose file systems ignore case, so does the set.
+type pathSet map[string]bool
+
+func (s pathSet) add(path string) { s[foldCase(path)] = true }
+
+func (s pathSet) has(path string) bool { return s[foldCase(path)] }
+
+func foldCase(path string) string {
+	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+		return strings.ToLower(path)
+	}
+	return path
+}
+
 // keeper gathers what a clean leaves alone. It knows each thing by its real path, since a state may name it by another.
 type keeper struct {
 	// kept holds single paths, and trees the folders that stay with all that they hold.
-	kept, trees map[string]bool
+	kept, trees pathSet
 	// behind maps the paths that have been followed to where they lead.
 	behind map[string]string
 }
@@ -51,7 +66,7 @@ func (k *keeper) keep(path string) string {
 	}
 
 	real := filepath.Join(k.keepBehind(dir), filepath.Base(path))
-	k.kept[real] = true
+	k.kept.add(real)
 	return real
 }
 
@@ -65,6 +80,10 @@ func (k *keeper) keepBehind(path string) string {
 	k.behind[path] = real // which also ends a loop of links
 	if target, err := os.Readlink(real); err == nil {
 		k.behind[path] = k.keepBehind(filepath.Clean(fileops.TargetPath(real, target)))
+	} else if runtime.GOOS == "windows" {
+		// A short name, such as PROGRA~1, stands for the long one.
+		k.behind[path] = fileops.RealPath(real)
+		k.kept.add(k.behind[path])
 	}
 	return k.behind[path]
 }
@@ -92,7 +111,7 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 	}
 
 	if backup, ok := low.At("backupname").(value.Str); ok {
-		k.trees[k.keep(filepath.Clean(fileops.TargetPath(path, fileops.ExpandUser(c.Ctx, string(backup)))))] = true
+		k.trees.add(k.keep(filepath.Clean(fileops.TargetPath(path, fileops.ExpandUser(c.Ctx, string(backup))))))
 	}
 
 	switch function {
@@ -111,8 +130,8 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 	default:
 		// A state that only makes, mounts or guards the cleaned folder itself says nothing of what that holds.
 		real := k.keepBehind(path)
-		if fillsFolder(function) || whole && (real != root || isRequiredByName(c, low)) {
-			k.trees[real] = true
+		if fillsFolder(function) || whole && (foldCase(real) != foldCase(root) || isRequiredByName(c, low)) {
+			k.trees.add(real)
 		}
 	}
 	return nil
@@ -161,8 +180,8 @@ func findStrays(c *state.Call, root string, own *sourceTree) ([]string, error) {
 		return nil, err
 	}
 
-	k := &keeper{kept: map[string]bool{}, trees: map[string]bool{}, behind: map[string]string{}}
-	if err := k.keepWorkOfRequisites(c, realRoot); err != nil || k.trees[realRoot] {
+	k := &keeper{kept: pathSet{}, trees: pathSet{}, behind: map[string]string{}}
+	if err := k.keepWorkOfRequisites(c, realRoot); err != nil || k.trees.has(realRoot) {
 		return nil, err
 	}
 	if own != nil {
@@ -171,7 +190,7 @@ func findStrays(c *state.Call, root string, own *sourceTree) ([]string, error) {
 
 	var found []string
 	err = fileops.Walk(c.Ctx, realRoot, func(path string, _ fs.FileInfo, _ int) error {
-		if k.trees[path] {
+		if k.trees.has(path) {
 			return fs.SkipDir
 		}
 
@@ -187,7 +206,7 @@ func findStrays(c *state.Call, root string, own *sourceTree) ([]string, error) {
 		return nil, err
 	}
 
-	strays := slices.DeleteFunc(found, func(path string) bool { return k.kept[path] })
+	strays := slices.DeleteFunc(found, func(path string) bool { return k.kept.has(path) })
 	for i, path := range strays {
 		strays[i] = filepath.Join(root, strings.TrimPrefix(path, realRoot))
 	}
