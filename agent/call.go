@@ -93,6 +93,9 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 
 	in := newInstance(settings, log)
 	defer in.extensions.Close()
+	if in.env.Terminal, _, err = logging.New(cfg.Log, settings.LogLevel, "", ""); err != nil {
+		return CallResult{}, err
+	}
 	if shared != nil {
 		in.standIn(shared)
 		defer in.device.Close()

@@ -268,6 +268,7 @@ func TestSecretsStayOutOfLogsAndOpenFiles(t *testing.T) {
 	for _, call := range [][]string{
 		{"cmd.run", "echo " + canary + "; exit 1"}, {"cmd.run", canary, "cwd=/nowhere/" + canary}, {"cmd.run", "true", "runas=" + canary},
 		{"cmd.run", "sleep 60 # " + canary, "timeout=0.1"}, {"test.exception", canary}, {"test.ping", canary}, {"test.nothing", canary},
+		{"state.single", "cmd.run", "echo " + canary + "; exit 1", "onlyif=echo " + canary},
 	} {
 		m.Run(append([]string{"exec", "web1"}, call...)...).Expect(t, 1)
 	}

@@ -30,6 +30,9 @@ type Env struct {
 	FireLocally func(ctx context.Context, tag string, data *value.Dict) error
 	Jobs        Jobs
 	Log         zerolog.Logger
+	// Terminal reaches only the person who ran `brine call`, so unlike Log it may show
+	// states' names and commands' output. In a daemon it is the zero logger, which drops all.
+	Terminal zerolog.Logger
 	// Files serves salt://. Functions read it through Call.Files.
 	Files *fileserver.Client
 	// Pillar is nil where there is none. Functions read it through Call.Pillar.

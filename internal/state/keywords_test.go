@@ -155,7 +155,7 @@ func TestTheLogTellsOfARunAndKeepsItsSecrets(t *testing.T) {
 		s := statetest.New(t, "")
 		logger, _, err := logging.New(&log, test.level, "", "")
 		s.Must(err)
-		s.Env.Log = logger
+		s.Env.Log, s.Env.Terminal = logger, logger
 		only(s, test.sls)
 
 		if strings.Contains(log.String(), "SECRET") {

@@ -13,7 +13,7 @@ import (
 // logEvent names the state in a log record. Its other arguments, its comment
 // and its changes are never logged, since any of them may hold a secret.
 func (x *execution) logEvent(level zerolog.Level) *zerolog.Event {
-	event := x.caller.Env.Log.WithLevel(level)
+	event := x.caller.Env.Terminal.WithLevel(level)
 	if !event.Enabled() {
 		return event
 	}

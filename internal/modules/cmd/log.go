@@ -42,7 +42,7 @@ func (o *Options) logStart(c *module.Call, command process.Command) {
 		program = program[:end]
 	}
 
-	event := c.Env.Log.Info().Str("program", program).Str("cwd", command.Dir)
+	event := c.Env.Terminal.Info().Str("program", program).Str("cwd", command.Dir)
 	if runas := c.Str("runas"); runas != "" {
 		event.Str("runas", runas)
 	}
@@ -50,7 +50,7 @@ func (o *Options) logStart(c *module.Call, command process.Command) {
 }
 
 func (o *Options) logEnd(c *module.Call, status int, stdout, stderr string) {
-	event := c.Env.Log.WithLevel(o.outputLevel).Int("status", status)
+	event := c.Env.Terminal.WithLevel(o.outputLevel).Int("status", status)
 	if stdout != "" {
 		event.Str("stdout", stdout)
 	}
