@@ -18,6 +18,7 @@ type smallDisk struct {
 
 func newSmallDisk(t *testing.T, size, controllerData, agentData string) smallDisk {
 	d := smallDisk{sandbox.New(t, binary.Path(t)), t}
+	d.Require("mount")
 	d.WriteFile("/etc/brine/master", "interface: 127.0.0.1\nauto_accept: true\ndata_dir: "+controllerData+"\n")
 	d.WriteFile("/etc/brine/minion", "id: web1\nmaster: 127.0.0.1\nenable_fqdns_grains: false\nacceptance_wait_time: 1\ndata_dir: "+agentData+"\n")
 	d.run("mkdir /small && mount -t tmpfs -o size="+size+" none /small").Expect(t, 0)

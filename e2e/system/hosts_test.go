@@ -3,7 +3,7 @@ package system
 import "testing"
 
 func TestHosts(t *testing.T) {
-	m := newMachine(t)
+	m := newMachine(t, "mount")
 	m.write("/etc/hosts", "# mine\n127.0.0.1   localhost\n\n10.0.0.1 old keep # note")
 	m.same(m.converge(`db: {host.present: [ip: [10.0.0.1, "fd00::1"]]}`), `{"added": {"10.0.0.1": ["db"], "fd00::1": ["db"]}}`)
 	m.same(m.converge(`db: {host.present: [ip: 10.0.0.2, clean: true, comment: new]}`),

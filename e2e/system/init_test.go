@@ -52,7 +52,7 @@ exec setpriv --bounding-set -sys_module,-sys_time,-sys_boot,-sys_rawio,-syslog,-
 // there, and so does a shell command that starts with m.prefix.
 func (m *machine) bootSystemd() {
 	m.t.Helper()
-	m.unpack("systemd", "systemctl", "unshare", "nsenter", "setpriv", "findmnt", "pgrep")
+	m.unpack("systemd", "systemctl", "mount", "unshare", "nsenter", "setpriv", "findmnt", "pgrep")
 	m.write("/run/boot", bootScript)
 	group := m.sh(`rm -rf /etc/systemd/system/* /usr/lib/systemd/system/* /lib/systemd/system/* /etc/init.d/* /etc/rc?.d/*
 		find /lib/systemd/system-generators -mindepth 1 ! -name systemd-sysv-generator -delete

@@ -16,7 +16,7 @@ func (m *machine) agrees(call, filter, tool string) {
 }
 
 func TestStatusAndDisk(t *testing.T) {
-	m := newMachine(t, "jq", "w", "mkswap")
+	m := newMachine(t, "jq", "w", "mkswap", "mount")
 	m.sh("mkdir /opt/small; mount -t tmpfs -o size=1m,nr_inodes=50 small /opt/small; head -c 300000 /dev/zero >/opt/small/f")
 	m.agrees("disk.usage", `.["/opt/small"] | join(" ")`, "df -P /opt/small | awk 'NR==2 {print $1,$2,$3,$4,$5}'")
 	m.agrees("disk.inodeusage", `.["/opt/small"] | join(" ")`, "df -Pi /opt/small | awk 'NR==2 {print $2,$3,$4,$5,$1}'")

@@ -3,7 +3,7 @@ package system
 import "testing"
 
 func TestTimezone(t *testing.T) {
-	m := newMachine(t)
+	m := newMachine(t, "/usr/share/zoneinfo/Asia/Tokyo")
 	m.write("/etc/timezone", "Etc/UTC\n")
 	m.write("/etc/adjtime", "0.1 5 0.0\n5\nLOCAL\n")
 	m.same(m.converge(`Asia/Tokyo: {timezone.system: [utc: false]}`), `{"timezone": "Asia/Tokyo"}`)
@@ -17,7 +17,7 @@ func TestTimezone(t *testing.T) {
 }
 
 func TestTimezoneUnderSystemdWithoutDBus(t *testing.T) {
-	m := newMachine(t)
+	m := newMachine(t, "/usr/share/zoneinfo/Asia/Tokyo")
 	m.bootSystemd()
 	m.write("/etc/adjtime", "0.0 0 0.0\n0\nLOCAL\n")
 	m.expect("command -v timedatectl >/dev/null && ! timedatectl 2>/dev/null && echo no bus", "no bus")

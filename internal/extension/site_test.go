@@ -39,7 +39,7 @@ type site struct {
 
 // newSite takes more settings, then pairs of a path and its text, in which DIR stands for the folder.
 func newSite(tb testing.TB, settings string, files ...string) *site {
-	for _, tool := range []string{"python3", "jq"} {
+	for _, tool := range []string{"python3", "jq", "ps"} {
 		if _, err := exec.LookPath(tool); err != nil && os.Getenv("CI") == "true" {
 			tb.Fatal(err)
 		} else if err != nil {

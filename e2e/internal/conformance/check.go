@@ -15,7 +15,7 @@ import (
 )
 
 // commonTools are the commands beyond those of a base system that a case may use without naming them.
-var commonTools = []string{"jq", "curl", "git", "ip", "/usr/bin/python3"}
+var commonTools = []string{"jq", "curl", "git", "ip", "mount", "/usr/bin/python3"}
 
 const (
 	meshDeadline = 2 * time.Minute

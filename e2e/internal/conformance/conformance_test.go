@@ -50,7 +50,7 @@ func TestACaseNamesTheToolsThatItNeeds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := strings.Join(cases[0].Tools, " "), "jq curl git ip /usr/bin/python3 crontab patch"; got != want {
+	if got, want := strings.Join(cases[0].Tools, " "), "jq curl git ip mount /usr/bin/python3 crontab patch"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

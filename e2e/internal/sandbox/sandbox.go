@@ -133,10 +133,11 @@ func unavailable(t testing.TB, reason string) {
 	t.Skip(reason)
 }
 
-// Require skips the test unless the Box has these commands. With CI=true it fails instead.
+// Require skips the test unless the Box has these commands, or files by their absolute paths.
+// With CI=true it fails instead.
 func (b *Box) Require(commands ...string) {
 	b.t.Helper()
-	const script = `for name; do command -v "$name" >/dev/null || printf ' %s' "$name"; done`
+	const script = `for name; do command -v "$name" >/dev/null || [[ $name == /* && -e $name ]] || printf ' %s' "$name"; done`
 	if missing := b.must(request{Run: append([]string{"bash", "-c", script, "bash"}, commands...)}).Result.Stdout; missing != "" {
 		unavailable(b.t, "these commands are not installed:"+missing)
 	}

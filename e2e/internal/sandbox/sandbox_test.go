@@ -20,6 +20,7 @@ func standIn(t *testing.T) string {
 
 func TestScripts(t *testing.T) {
 	box := New(t, standIn(t))
+	box.Require("mount")
 	box.WriteFile("/usr/local/bin/greet", "#!/bin/sh\necho hello\n")
 	for script, want := range map[string]Result{
 		"brine a; salt-call b; greet":                {Stdout: "brine a\nsalt-call b\nhello\n"},
