@@ -168,7 +168,7 @@ func find(text string, indexes []*index) []span {
 	for _, x := range indexes {
 		spans = x.findLines(text, x.findTexts(text, spans))
 	}
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 	return spans
 }
 

@@ -121,8 +121,12 @@ func partsOf(v value.Value, indexes ...*index) []string {
 
 	parts := map[string]bool{}
 	walk(v, 0, func(text string) {
+		done := 0
 		for _, found := range find(text, indexes) {
-			parts[text[found.start:found.end]] = true
+			if found.end > done { // else it is a line of the last one
+				parts[text[found.start:found.end]] = true
+				done = found.end
+			}
 		}
 	})
 	return slices.Sorted(maps.Keys(parts))
