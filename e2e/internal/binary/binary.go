@@ -22,8 +22,11 @@ import (
 const prebuiltVariable = "BRINE_E2E_BINARY"
 
 var (
-	folder string
-	built  = sync.OnceValues(build)
+	built = sync.OnceValues(build)
+
+	mu sync.Mutex
+	// folders hold the binaries that have been built.
+	folders []string
 )
 
 // Path returns the absolute path of a static brine binary that every user may run.
@@ -56,9 +59,11 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Remove deletes the binary, if one was built. Call it when all tests have ended.
+// Remove deletes the binaries that were built. Call it when all tests have ended.
 func Remove() {
-	if folder != "" {
+	mu.Lock()
+	defer mu.Unlock()
+	for _, folder := range folders {
 		os.RemoveAll(folder)
 	}
 }
@@ -70,26 +75,45 @@ func build() (string, error) {
 		}
 		return exec.LookPath(prebuilt)
 	}
+
+	root, err := moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	if err := dependOnSources(root); err != nil {
+		return "", err
+	}
+	return compile(root, "current")
+}
+
+func moduleRoot() (string, error) {
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)
 	}
-	root := filepath.Dir(strings.TrimSpace(string(goMod)))
-	if err := dependOnSources(root); err != nil {
+	return filepath.Dir(strings.TrimSpace(string(goMod))), nil
+}
+
+// compile builds the source under root into a new folder that has the label in its name.
+func compile(root, label string, flags ...string) (string, error) {
+	folder, err := os.MkdirTemp("", "brine-e2e-"+label+"-")
+	if err != nil {
 		return "", err
 	}
-	if folder, err = os.MkdirTemp("", "brine-e2e-"); err != nil {
-		return "", err
-	}
+	mu.Lock()
+	folders = append(folders, folder)
+	mu.Unlock()
+
 	path := filepath.Join(folder, "brine")
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/brine")
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{"./cmd/brine"})...)
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build brine: %w\n%s", err, out)
 	}
+
 	if err := os.Chmod(path, 0o755); err != nil {
 		return "", err
 	}

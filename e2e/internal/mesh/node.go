@@ -26,6 +26,8 @@ type Node struct {
 	Address string
 	// Env holds further variables, as NAME=value, for the daemon and the commands.
 	Env []string
+	// Program, if set, is the binary of the daemon and the commands, in place of the one under test.
+	Program string
 	// Daemon is the process that Start made last.
 	Daemon *Process
 
@@ -111,7 +113,14 @@ func (n *Node) mustBeRunning() {
 // Background starts "brine ARGS" on this node's settings.
 func (n *Node) Background(args ...string) *Process {
 	n.t.Helper()
-	return n.Spawn(binary.Path(n.t), args...)
+	return n.Spawn(n.program(), args...)
+}
+
+func (n *Node) program() string {
+	if n.Program != "" {
+		return n.Program
+	}
+	return binary.Path(n.t)
 }
 
 // Run runs "brine ARGS" on this node's settings.
@@ -134,7 +143,7 @@ func (n *Node) Must(args ...string) string {
 func (n *Node) RunAs(name string, args ...string) Result {
 	n.t.Helper()
 	link := filepath.Join(n.t.TempDir(), name)
-	if err := os.Symlink(binary.Path(n.t), link); err != nil {
+	if err := os.Symlink(n.program(), link); err != nil {
 		n.t.Fatal(err)
 	}
 	return n.Spawn(link, args...).Wait()
