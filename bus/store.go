@@ -29,6 +29,7 @@ const (
 	Cursors  BucketName = "brine_cursors"
 	Syndic   BucketName = "brine_syndic"
 	leases   BucketName = "brine_leases"
+	damage   BucketName = "brine_damage"
 )
 
 // Stream returns the name of the stream that holds the bucket.
@@ -43,7 +44,7 @@ const (
 	treeBucket = "brine_trees"
 )
 
-var buckets = []BucketName{Keys, Tokens, Users, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, Syndic, leases}
+var buckets = []BucketName{Keys, Tokens, Users, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, Syndic, leases, damage}
 
 // Store is all that a mesh keeps in JetStream. It is safe for concurrent use.
 type Store struct {
@@ -92,8 +93,18 @@ func (s *Store) Streams() []*Stream {
 // Lasting returns the streams that a backup holds: all but those that describe the present moment.
 func (s *Store) Lasting() []*Stream {
 	return slices.DeleteFunc(s.Streams(), func(stream *Stream) bool {
-		return stream.name == leases.Stream() || stream.name == Running.Stream() || stream.name == Cursors.Stream()
+		return Fleeting(stream.name) || stream.name == Cursors.Stream()
 	})
+}
+
+// Fleeting reports whether the controllers write all of a stream anew as they run, so that its loss does no harm.
+func Fleeting(stream string) bool {
+	return stream == leases.Stream() || stream == Running.Stream() || stream == damage.Stream()
+}
+
+// GrantsAccess reports whether a stream says who may connect, so that an older value in it could let someone back in.
+func GrantsAccess(stream string) bool {
+	return stream == Keys.Stream() || stream == Users.Stream() || stream == Tokens.Stream()
 }
 
 // LastJobEntry returns the last message about any job that a controller issued, or one with Seq 0.
