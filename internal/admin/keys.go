@@ -1,10 +1,14 @@
 package admin
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/glob"
 )
 
@@ -36,4 +40,20 @@ func PinName(index int) string {
 // SortKeys orders keys by id, whatever its case.
 func SortKeys(keys []Key) {
 	slices.SortStableFunc(keys, func(a, b Key) int { return strings.Compare(strings.ToLower(a.ID), strings.ToLower(b.ID)) })
+}
+
+// Fingerprint is what `brine key -f` and the agent's log show of the key.
+func (k Key) Fingerprint() string { return trust.Fingerprint([]byte(k.Public)) }
+
+// AcceptCommand returns the command that accepts this key and no other, wherever it stands.
+// The id is quoted, since a stranger may have chosen it.
+func (k Key) AcceptCommand() string {
+	return fmt.Sprintf("brine key -a %s --fingerprint %s", shellescape.Quote(k.ID), k.Fingerprint())
+}
+
+// DeniedAdvice says what to do about a denied key.
+func (k Key) DeniedAdvice() string {
+	return fmt.Sprintf("a second key claims the id %s, and is denied. If that machine was rebuilt, "+
+		"and its agent logs this fingerprint, run `%s`. If not, -d in place of -a drops that key alone",
+		shellescape.Quote(k.ID), k.AcceptCommand())
 }

@@ -12,7 +12,9 @@ const (
 	// OpAddUser returns the user's credentials, less the seed, which no controller ever sees.
 	OpAddUser    bus.ControlOp[User, bus.Credentials] = "users.add"
 	OpListUsers  bus.ControlOp[struct{}, []User]      = "users.list"
-	OpRemoveUser bus.ControlOp[Removal, struct{}]     = "users.remove"
+	OpRemoveUser bus.ControlOp[Removal, Removed]      = "users.remove"
+	// OpConfirmUsers ends the suspension with which users come back from a backup.
+	OpConfirmUsers bus.ControlOp[Confirmation, struct{}] = "users.confirm"
 	// OpMesh returns what it takes to find the mesh and trust it, and grants nothing.
 	OpMesh bus.ControlOp[struct{}, bus.Credentials] = "users.mesh"
 
@@ -51,12 +53,31 @@ type User struct {
 	Created time.Time  `json:"created"`
 	Expires time.Time  `json:"expires,omitzero"`
 	By      string     `json:"by"`
+	// Suspended is set by a restore, until an admin confirms the user.
+	Suspended bool `json:"suspended,omitempty"`
 }
 
 // Removal names a user to remove, and who asks.
 type Removal struct {
 	Name string `json:"name"`
 	By   string `json:"by"`
+}
+
+// Removed says what a removal has revoked.
+type Removed struct {
+	// ID is the kind of credential and the name, as in a job's Asker.
+	ID string `json:"id"`
+	// Issued is false for a login or an account, to which the settings still give its grants.
+	Issued bool `json:"issued"`
+	// Credentials counts a login's sessions, or an account's files. Tokens counts the join tokens that it made.
+	Credentials int `json:"credentials"`
+	Tokens      int `json:"tokens"`
+}
+
+// Confirmation names users to let back in after a restore, and who asks.
+type Confirmation struct {
+	Names []string `json:"names"`
+	By    string   `json:"by"`
 }
 
 // LoginRequest is a login, and the address that it came from.

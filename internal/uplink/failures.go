@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/admin"
 )
 
 type failure struct {
@@ -42,8 +43,9 @@ func (u *Uplink) explain(failed failures, wasConnected bool) string {
 		return fmt.Sprintf("left %s: %v", failed[0].address, failed[0].err)
 	}
 	if failed.any(isRefusal) {
-		explanation := fmt.Sprintf("waiting for acceptance: the controller is in reach and has not accepted this agent's key, %s. There, see `brine key` and run `brine key -a %s`",
-			trust.Fingerprint([]byte(trust.Public(u.key))), u.settings.ID)
+		key := admin.Key{ID: u.settings.ID, Public: trust.Public(u.key)}
+		explanation := "waiting for acceptance: the controller is in reach and has not accepted this agent's key. " +
+			"There, run `" + key.AcceptCommand() + "`, which also takes a key that is denied, as a rebuilt machine's is"
 		if _, learned := u.mesh.addresses(); len(learned) > 0 {
 			explanation += ". A controller without a quorum refuses accepted keys too: see `brine status`"
 		}

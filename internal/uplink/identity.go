@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gofrs/flock"
@@ -116,7 +117,30 @@ func loadMesh(settings *config.Agent, token *trust.JoinToken) (*mesh, error) {
 			known.Token, known.Joined, known.Learned, known.Pins, known.Authorities = digest, token.Addresses, nil, token.Pins, nil
 		}
 	}
+	if m.anchors().Empty() {
+		return m, refuseFirstUse(settings)
+	}
 	return m, nil
+}
+
+// refuseFirstUse fails on a machine that pins its Salt master: to trust whichever controller answers would undo that.
+func refuseFirstUse(settings *config.Agent) error {
+	pin := settings.SaltPin()
+	if pin == "" {
+		return nil
+	}
+
+	fix := "Join with a token from `brine token`, or set brine_finger to the master.pub that `brine key -F` shows on a controller"
+	if strings.HasPrefix(settings.ID, bus.SyndicPrefix) {
+		fix = "Set brine_finger, in the master file, to the master.pub that `brine key -F` shows on a higher controller"
+	}
+	return fmt.Errorf("%s, so brine does not trust the first controller that answers. %s", pin, fix)
+}
+
+// CheckTrust says why an agent would not start unless it is given a join token. It writes nothing.
+func CheckTrust(settings *config.Agent) error {
+	_, err := loadMesh(settings, nil)
+	return err
 }
 
 func (m *mesh) anchors() trust.Anchors {

@@ -29,6 +29,8 @@ type record struct {
 	// Eauth and Groups are a session's.
 	Eauth  string   `json:"eauth,omitempty"`
 	Groups []string `json:"groups,omitempty"`
+	// Holder is a session's or an account's. A record under a holderKey has nothing else.
+	Holder holder `json:"holder,omitzero"`
 }
 
 func (r record) expired() bool { return !r.Expires.IsZero() && !time.Now().Before(r.Expires) }
@@ -51,6 +53,7 @@ type Gate struct {
 	policy  policy
 	logins  map[string]checker
 	records *bus.Bucket[record]
+	granted jobSet
 	// refusals keeps one caller from filling the history, and the others slow the guessing of passwords.
 	refusals, failedAs, failedFrom *allowance
 }
@@ -76,6 +79,7 @@ type Principal struct {
 
 	caller bus.Caller
 	record record
+	holder holder
 	list   *value.List
 	grants grants
 }
@@ -112,7 +116,7 @@ func (g *Gate) Pass(ctx context.Context, caller bus.Caller, request string, need
 	return err
 }
 
-// identify fails with bus.Denied for a caller that is unknown, removed or expired.
+// identify fails with bus.Denied for a caller that is unknown, removed, expired or suspended.
 func (g *Gate) identify(ctx context.Context, caller bus.Caller) (*Principal, error) {
 	if caller == "" {
 		return TheAdmin(), nil
@@ -124,20 +128,21 @@ func (g *Gate) identify(ctx context.Context, caller bus.Caller) (*Principal, err
 	if stored.Value.Name == "" || stored.Value.expired() {
 		return nil, errUnknownCaller
 	}
+	if stored.Value.Suspended {
+		return nil, errSuspended(stored.Value.Name)
+	}
 	return g.principal(caller, stored.Value)
 }
 
 func (g *Gate) principal(caller bus.Caller, r record) (p *Principal, err error) {
-	p = &Principal{Name: r.Name, caller: caller, record: r, list: value.NewList()}
+	p = &Principal{Name: r.Name, ID: r.id(), caller: caller, record: r, holder: r.holder(), list: value.NewList()}
 	switch {
 	case r.Eauth != "":
-		p.ID = r.Eauth + ":" + r.Name
 		p.list.Append(g.policy.external(r.Eauth, r.Name, r.Groups)...)
 	case r.Account != "":
-		p.Name, p.ID = r.Account, "local:"+r.Account
+		p.Name = r.Account
 		p.list.Append(g.policy.published(r.Account)...)
 	default:
-		p.ID = "user:" + r.Name
 		if r.Role != "" {
 			p.list.Append(value.Str(rolePrefix + r.Role))
 		}
@@ -160,7 +165,8 @@ func (g *Gate) underSudo(p *Principal, claimed string) (*Principal, error) {
 	}
 	limited, err := g.principal("", record{Account: account})
 	if err == nil {
-		limited.Name = claimed
+		// The admin vouches for the account, whoever holds its name.
+		limited.Name, limited.holder = claimed, holder{}
 	}
 	return limited, err
 }

@@ -55,37 +55,13 @@ type rule struct {
 	forms []form
 }
 
-// form holds a pattern for some arguments. A nil pattern only wants the argument to be there.
-type form struct {
-	args   []*pyre.Regexp
-	kwargs map[string]*pyre.Regexp
-}
-
-// matches is Salt's test: from the start, and not to the end. A pattern that runs out of time allows nothing.
-func matches(pattern *pyre.Regexp, text string) bool {
-	if pattern == nil {
-		return true
-	}
-	match, err := pattern.Match(text)
-	return err == nil && match != nil
-}
-
-func (f form) allows(c call) bool {
-	for i, pattern := range f.args {
-		if i >= len(c.args) || !matches(pattern, value.Text(c.args[i])) {
-			return false
-		}
-	}
-	for name, pattern := range f.kwargs {
-		if given, ok := c.kwargs.Get(name); !ok || !matches(pattern, value.Text(given)) {
-			return false
-		}
-	}
-	return true
-}
-
 // allows leaves the target aside.
 func (r rule) allows(c call) bool {
+	return r.names(c) && (r.forms == nil || slices.ContainsFunc(r.forms, func(f form) bool { return f.allows(c) }))
+}
+
+// names reports whether the rule is about the call's function.
+func (r rule) names(c call) bool {
 	name := c.function
 	switch module, short, _ := strings.Cut(c.function, "."); {
 	case (r.scope == "") != (c.place == onAgents):
@@ -98,7 +74,7 @@ func (r rule) allows(c call) bool {
 	default:
 		return false
 	}
-	return matches(r.function, name) && (r.forms == nil || slices.ContainsFunc(r.forms, func(f form) bool { return f.allows(c) }))
+	return matches(r.function, name)
 }
 
 func (r rule) covers(p place) bool { return strings.TrimSuffix(r.scope, "s") == string(p) }
@@ -121,13 +97,15 @@ func (g grants) anything(p place) bool {
 
 // reaches reports whether one of the rules is for an agent.
 func reaches(rules []rule, agent string) bool {
-	return slices.ContainsFunc(rules, func(r rule) bool {
-		if r.target == nil {
-			return true
-		}
-		hit, err := r.target.Match(targeting.Agent{ID: agent})
-		return err == nil && hit
-	})
+	return slices.ContainsFunc(rules, func(r rule) bool { return r.isFor(agent) })
+}
+
+func (r rule) isFor(agent string) bool {
+	if r.target == nil {
+		return true
+	}
+	hit, err := r.target.Match(targeting.Agent{ID: agent})
+	return err == nil && hit
 }
 
 // viewerGrants show neither pillar, nor files, nor command lines.
@@ -241,44 +219,6 @@ func functionRules(base rule, item value.Value) (_ []rule, err error) {
 	if text, ok := item.(value.Str); !ok || text == "" {
 		return nil, errors.New("a function must be given as a regular expression")
 	}
-	if item != value.Str(".*") {
-		base.function, err = parsePattern(item)
-	}
+	base.function, err = parsePattern(item)
 	return []rule{base}, err
-}
-
-func parsePattern(v value.Value) (*pyre.Regexp, error) {
-	if value.IsNone(v) {
-		return nil, nil //nolint:nilnil // a nil pattern matches anything
-	}
-	pattern, err := pyre.Compile(value.Text(v), 0)
-	if err != nil {
-		return nil, fmt.Errorf("%s is no regular expression: %w", value.Repr(v), err)
-	}
-	return pattern, nil
-}
-
-func parseForm(v value.Value) (f form, err error) {
-	shape, ok := v.(*value.Dict)
-	kwargs, isDict := shape.At("kwargs").(*value.Dict)
-	for _, key := range shape.Keys() {
-		ok = ok && (key == value.Str("args") || key == value.Str("kwargs") && isDict)
-	}
-	if !ok {
-		return f, errors.New("arguments are limited by a list under args, and a map under kwargs")
-	}
-	for _, item := range listOf(shape.At("args")) {
-		pattern, err := parsePattern(item)
-		if err != nil {
-			return f, err
-		}
-		f.args = append(f.args, pattern)
-	}
-	f.kwargs = map[string]*pyre.Regexp{}
-	for name, item := range kwargs.All() {
-		if f.kwargs[value.Text(name)], err = parsePattern(item); err != nil {
-			return f, err
-		}
-	}
-	return f, nil
 }

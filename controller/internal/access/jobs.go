@@ -19,10 +19,11 @@ const idSlack = time.Hour
 
 // Approval is the gate's consent to a job, short of its targets.
 type Approval struct {
-	asker *jobs.Asker
-	name  string
-	// rules holds, for each function of a job on agents, those that allow it.
-	rules   [][]rule
+	asker  *jobs.Asker
+	name   string
+	grants grants
+	// calls holds those of a job on agents, unless an admin asks.
+	calls   []call
 	refused func(error)
 }
 
@@ -47,25 +48,9 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 		return nil, err
 	}
 	request.User = p.As(request.User)
-	approval := &Approval{name: request.User, refused: func(error) {}}
-	if err := g.checkBlacklist(p.record.Eauth, request); err != nil {
+	approval, err := g.approveCalls(p, request)
+	if err != nil {
 		return nil, err
-	}
-	for _, asked := range request.Calls {
-		c := call{place: placeOf(request), function: asked.Function}
-		if p.isAdmin() {
-			continue
-		}
-		if c.args, c.kwargs, err = module.DecodeArguments(asked.Args, asked.Kwargs); err != nil {
-			return nil, bus.Errorf(bus.Refused, "%v", err)
-		}
-		rules := p.grants.allowing(c)
-		if len(rules) == 0 {
-			return nil, Deny("%s may not run %s%s", p.Name, c.function, map[place]string{asRunner: " as a runner", asWheel: " as a wheel function"}[c.place])
-		}
-		if c.place == onAgents {
-			approval.rules = append(approval.rules, rules)
-		}
 	}
 	if p.ID == "" {
 		return approval, nil
@@ -73,6 +58,41 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 	// No user attaches to another's submission.
 	approval.asker, submission.Nonce = p.Asker(), p.ID+" "+submission.Nonce
 	return approval, g.checkOptions(p, submission)
+}
+
+// approveCalls checks the functions of a request, and their arguments.
+func (g *Gate) approveCalls(p *Principal, request *jobs.Request) (*Approval, error) {
+	if err := g.checkBlacklist(p.record.Eauth, request); err != nil {
+		return nil, err
+	}
+	approval := &Approval{name: request.User, grants: p.grants, refused: func(error) {}}
+	if p.isAdmin() {
+		return approval, nil
+	}
+
+	for _, asked := range request.Calls {
+		args, kwargs, err := module.DecodeArguments(asked.Args, asked.Kwargs)
+		if err != nil {
+			return nil, bus.Errorf(bus.Refused, "%v", err)
+		}
+		c := call{place: placeOf(request), function: asked.Function, args: args, kwargs: kwargs}
+		if len(p.grants.allowing(c)) == 0 {
+			where := map[place]string{asRunner: " as a runner", asWheel: " as a wheel function"}[c.place]
+			return nil, denyCall(p.Name, c, where, p.grants.rules)
+		}
+		if c.place == onAgents {
+			approval.calls = append(approval.calls, c)
+		}
+	}
+	return approval, nil
+}
+
+// denyCall returns the refusal of a call that none of the rules allows.
+func denyCall(name string, c call, where string, rules []rule) error {
+	if why := objection(rules, c); why != "" {
+		where += " " + why
+	}
+	return Deny("%s may not run %s%s", name, c.function, where)
 }
 
 // ApproveFromAbove holds a higher mesh's job to the blacklist alone. Its user
@@ -98,15 +118,20 @@ func (g *Gate) checkBlacklist(eauth string, request *jobs.Request) error {
 // checkOptions refuses what would reach past the functions that a user is granted.
 func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 	request := &submission.Request
-	if request.Parent = ""; time.Since(submission.ID.Time()).Abs() > idSlack {
+	// A user's job cannot pass for a step, a scheduled run or a reaction.
+	request.Parent, request.Schedule, request.Trigger = "", "", ""
+	if time.Since(submission.ID.Time()).Abs() > idSlack {
 		return bus.Errorf(bus.Refused, "the job's id is not one that a controller has just issued")
 	}
 	// A runner's returners would act on the controller.
-	if (request.Runner || !p.grants.anything(onAgents)) && (len(request.Returners) > 0 || len(request.ReturnKwargs) > 0) {
-		return Deny("%s may not choose returners, which write files and call hosts", p.Name)
+	choosesReturners := len(request.Returners) > 0 || len(request.ReturnKwargs) > 0 || request.ReturnConfig != ""
+	if choosesReturners && (request.Runner || !p.grants.anything(onAgents)) {
+		return Deny("%s may not choose returners or their options, which write files and call hosts: "+
+			"that takes the grant '.*', and a job on agents", p.Name)
 	}
 	if !p.grants.anything(onAgents) && len(request.Executors)+len(request.ExecutorOpts) > 0 {
-		return Deny("%s may not choose executors, which decide when and as whom a function runs", p.Name)
+		return Deny("%s may not choose executors or their options, which decide when and as whom a function runs: "+
+			"that takes the grant '.*'", p.Name)
 	}
 	if request.Runner {
 		return nil
@@ -126,16 +151,24 @@ func placeOf(request *jobs.Request) place {
 
 // Stamp checks a job against every agent that its target matched, and notes who asked.
 func (a *Approval) Stamp(job *jobs.Job, matched []string) error {
-	for i, rules := range a.rules {
-		for _, agent := range matched {
+	if err := a.check(matched); err != nil {
+		a.refused(err)
+		return err
+	}
+	job.Asker = a.asker
+	return nil
+}
+
+func (a *Approval) check(agents []string) error {
+	for _, c := range a.calls {
+		rules := a.grants.allowing(c)
+		for _, agent := range agents {
 			if !reaches(rules, agent) {
-				err := Deny("%s may not run %s on %s", a.name, job.Calls[i].Function, agent)
-				a.refused(err)
-				return err
+				there := slices.DeleteFunc(slices.Clone(a.grants.rules), func(r rule) bool { return !r.isFor(agent) })
+				return denyCall(a.name, c, " on "+agent, there)
 			}
 		}
 	}
-	job.Asker = a.asker
 	return nil
 }
 
@@ -159,9 +192,9 @@ func (p *Principal) Reachable(agents []string) []string {
 	return slices.DeleteFunc(agents, func(agent string) bool { return !reaches(rules, agent) })
 }
 
-// may reports whether a runner or a wheel function is allowed with these arguments.
-func (p *Principal) may(where place, function string, args ...value.Value) bool {
-	return len(p.grants.allowing(call{place: where, function: function, args: args})) > 0
+// may reports whether a runner or a wheel function is allowed without arguments.
+func (p *Principal) may(where place, function string) bool {
+	return len(p.grants.allowing(call{place: where, function: function})) > 0
 }
 
 // MayIntervene says why the principal may not cancel, pause or resume a job: it must be able to read it whole.
@@ -180,8 +213,12 @@ func (g *Gate) MayIntervene(ctx context.Context, p *Principal, id jobs.ID) error
 func (p *Principal) MayChangeKeys(change admin.KeyChange) error {
 	function := cmp.Or(map[admin.KeyState]string{admin.Accepted: "key.accept", admin.Rejected: "key.reject"}[change.To], "key.delete")
 	for _, key := range change.Keys {
-		if !p.may(asWheel, function, value.Str(key.ID)) {
-			return Deny("%s may not run %s for %s", p.Name, function, key.ID)
+		c := call{place: asWheel, function: function, args: []value.Value{value.Str(key.ID)}}
+		if change.To != admin.Deleted && key.State != admin.Pending && key.State != change.To {
+			c.kwargs = value.NewDict().Set("include_"+string(key.State), value.True)
+		}
+		if len(p.grants.allowing(c)) == 0 {
+			return denyCall(p.Name, c, " for "+key.ID, p.grants.rules)
 		}
 	}
 	return nil

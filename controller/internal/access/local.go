@@ -78,6 +78,10 @@ func (g *Gate) serveAccount(ctx context.Context, account []string, node string, 
 			return err
 		}
 		stored.Value = record{User: admin.User{Name: credentials.User, Key: trust.Public(key), Created: time.Now().UTC(), By: "publisher_acl"}, Account: account[0]}
+		stored.Value.Holder, err = g.holderOf(ctx, stored.Value.id())
+		if err != nil {
+			return err
+		}
 		if _, err := g.records.Put(ctx, stored); err != nil {
 			return err
 		}

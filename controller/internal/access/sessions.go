@@ -88,6 +88,11 @@ func (g *Gate) open(ctx context.Context, caller bus.Caller, request admin.LoginR
 		request.User = strings.ToLower(request.User)
 	}
 	session := record{User: admin.User{Name: request.User, Created: now, Expires: now.Add(g.policy.TokenExpire)}, Eauth: request.Eauth, Groups: groups}
+	session.Holder, err = g.holderOf(ctx, session.id())
+	if err != nil {
+		return nil, err
+	}
+
 	p, err := g.principal(caller, session)
 	if err != nil {
 		return nil, err
@@ -142,5 +147,10 @@ func (g *Gate) Logout(ctx context.Context, p *Principal) error {
 	if _, err := p.Session(); err != nil {
 		return err
 	}
-	return g.records.Delete(ctx, string(p.caller))
+	if err := g.records.Delete(ctx, string(p.caller)); err != nil {
+		return err
+	}
+
+	g.Events.Fire("brine/logout", value.NewDict().Set("user", value.Str(p.Name)).Set("eauth", value.Str(p.record.Eauth)))
+	return nil
 }

@@ -1,10 +1,14 @@
 package access
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/targeting"
 )
 
 // Sight is how much of a job someone may read.
@@ -17,7 +21,7 @@ const (
 	Whole
 )
 
-// Hidden stands in for an argument or a return that an outline leaves out.
+// Hidden stands in for an argument, a return or a target that an outline leaves out.
 const Hidden = "[hidden]"
 
 // Asker returns what a job remembers of the principal. It is nil for the admin.
@@ -26,6 +30,7 @@ func (p *Principal) Asker() *jobs.Asker {
 		return nil
 	}
 	asker := &jobs.Asker{ID: p.ID, Unlimited: p.grants.anything(onAgents), Lists: p.may(asRunner, "jobs.list_jobs") || p.may(asRunner, "jobs.lookup_jid")}
+	asker.Key, asker.Since, asker.Groups = p.holder.Key, p.holder.Since, p.record.Groups
 	for _, where := range []place{onAgents, asRunner, asWheel} {
 		if asker.Lists && asker.Unlimited && p.grants.anything(where) {
 			asker.Reads = append(asker.Reads, string(where))
@@ -36,11 +41,8 @@ func (p *Principal) Asker() *jobs.Asker {
 
 // SightOf returns how much of a job a reader gets. A nil reader is the admin.
 func SightOf(reader *jobs.Asker, job *jobs.Job) Sight {
-	owner := ""
-	if job.Asker != nil {
-		owner = job.Asker.ID
-	}
-	return sight(reader, owner, placeOf(&job.Request))
+	own := job.Asker != nil && owns(reader, job.Asker.ID, job.Asker.Key, job.Created)
+	return sight(reader, own, placeOf(&job.Request))
 }
 
 // SightOfSummary is SightOf for a job's summary.
@@ -49,17 +51,55 @@ func SightOfSummary(reader *jobs.Asker, summary *jobs.Summary) Sight {
 	if where != asRunner && where != asWheel {
 		where = onAgents
 	}
-	return sight(reader, summary.Asker, where)
+	return sight(reader, owns(reader, summary.Asker, summary.AskerKey, summary.Created), where)
 }
 
-// Lister returns the test of which jobs a reader may know of.
+// owns reports whether the reader submitted a job, and not only has the name under which that was done.
+func owns(reader *jobs.Asker, id, key string, created time.Time) bool {
+	return reader != nil && reader.ID == id && holder{Key: reader.Key, Since: reader.Since}.asked(key, created)
+}
+
+// Lister returns the test of which jobs a reader may know of. The test also cuts
+// a summary down to what the reader may see, so that no filter can guess the rest.
 func Lister(reader *jobs.Asker) func(*jobs.Summary) bool {
-	return func(summary *jobs.Summary) bool { return SightOfSummary(reader, summary) != Nothing }
+	return func(summary *jobs.Summary) bool {
+		sight := SightOfSummary(reader, summary)
+		if sight == Outline && TargetIsPrivate(summary.TargetType, summary.Target) {
+			summary.Target = Hidden
+		}
+		return sight != Nothing
+	}
 }
 
-func sight(reader *jobs.Asker, owner string, where place) Sight {
+// ShownSummaries returns as much of the summaries as a reader may see. It changes them.
+func ShownSummaries(reader *jobs.Asker, summaries []jobs.Summary) []jobs.Summary {
+	shows, shown := Lister(reader), summaries[:0]
+	for _, summary := range summaries {
+		if shows(&summary) {
+			shown = append(shown, summary)
+		}
+	}
+	return shown
+}
+
+// pillarWord finds I@ and J@, which may have a delimiter before the @.
+var pillarWord = regexp.MustCompile(`[IJ].?@`)
+
+// TargetIsPrivate reports whether a target may spell out a value of the pillar, so that an
+// outline leaves it out. It goes by the text, since a summary's may be cut short.
+func TargetIsPrivate(targetType, text string) bool {
+	switch targeting.Type(targetType) {
+	case targeting.Pillar, targeting.PillarPCRE, targeting.PillarExact:
+		return true
+	case targeting.Compound:
+		return pillarWord.MatchString(text)
+	}
+	return false
+}
+
+func sight(reader *jobs.Asker, own bool, where place) Sight {
 	switch {
-	case reader == nil || reader.ID == owner || slices.Contains(reader.Reads, string(where)):
+	case reader == nil || own || slices.Contains(reader.Reads, string(where)):
 		return Whole
 	case reader.Lists:
 		return Outline
@@ -67,9 +107,39 @@ func sight(reader *jobs.Asker, owner string, where place) Sight {
 	return Nothing
 }
 
+func readsEvents(reader *jobs.Asker) bool {
+	return reader == nil || slices.Contains(reader.Reads, string(onAgents))
+}
+
+// ReactorProblem starts what the status says of a reaction that has failed.
+const ReactorProblem = "reactor: "
+
+// ShownStatus returns as much of the status as a reader may see: why a reaction failed may quote its event.
+func ShownStatus(reader *jobs.Asker, status admin.Status) admin.Status {
+	if readsEvents(reader) {
+		return status
+	}
+
+	status.Problems, status.Controllers = withoutEventData(status.Problems), slices.Clone(status.Controllers)
+	for i, member := range status.Controllers {
+		status.Controllers[i].Problems = withoutEventData(member.Problems)
+	}
+	return status
+}
+
+func withoutEventData(problems []string) []string {
+	shown := slices.Clone(problems)
+	for i, problem := range shown {
+		if where, _, found := strings.Cut(problem, ReactorProblem); found {
+			shown[i] = where + ReactorProblem + "a reaction has failed; `brine status` tells an admin why"
+		}
+	}
+	return slices.Compact(shown)
+}
+
 // seesEvent lets all who list jobs know of agents that come and go. Any other event may hold pillar.
 func seesEvent(reader *jobs.Asker, e *jobs.Entry) bool {
-	if reader == nil || slices.Contains(reader.Reads, string(onAgents)) {
+	if readsEvents(reader) {
 		return true
 	}
 	return reader.Lists && e.Agent == "" && (e.Tag == "salt/auth" || e.Tag == "salt/key" || strings.HasPrefix(e.Tag, "salt/presence/"))
@@ -79,6 +149,10 @@ func outlineOfRequest(request jobs.Request) jobs.Request {
 	outline := jobs.Request{
 		Target: request.Target, Runner: request.Runner, Wheel: request.Wheel, User: request.User,
 		Parent: request.Parent, Subset: request.Subset, QueueFor: request.QueueFor, Batch: request.Batch,
+		Schedule: request.Schedule, Trigger: request.Trigger,
+	}
+	if target := request.Target; TargetIsPrivate(string(target.Type), target.Expr+strings.Join(target.IDs, " ")) {
+		outline.Target = targeting.Target{Type: target.Type, Expr: Hidden}
 	}
 	for _, c := range request.Calls {
 		outlined := jobs.Call{Function: c.Function}
@@ -94,6 +168,9 @@ func outlineOfRequest(request jobs.Request) jobs.Request {
 func outlineOf(job *jobs.Job) *jobs.Job {
 	outline := *job
 	outline.Request, outline.Nonce = outlineOfRequest(job.Request), ""
+	if job.Asker != nil {
+		outline.Asker = &jobs.Asker{ID: job.Asker.ID}
+	}
 	return &outline
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/server"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -73,7 +72,7 @@ func (g *Gate) AddUser(ctx context.Context, user admin.User) error {
 		return bus.Errorf(bus.Refused, "the user %s exists; remove it first", user.Name)
 	}
 	if err == nil && added {
-		g.Events.Fire("brine/user/add", value.NewDict().Set("name", value.Str(user.Name)).Set("grants", p.list).Set("user", value.Str(user.By)))
+		g.Events.Record(ctx, "brine/user/add", value.NewDict().Set("name", value.Str(user.Name)).Set("grants", p.list).Set("user", value.Str(user.By)))
 	}
 	return err
 }
@@ -82,32 +81,11 @@ func (g *Gate) AddUser(ctx context.Context, user admin.User) error {
 func (g *Gate) Users(ctx context.Context) (users []admin.User, err error) {
 	records, _, err := g.records.List(ctx)
 	for _, name := range slices.Sorted(maps.Keys(records)) {
-		if !bus.Caller(name).IsSession() {
+		if !bus.Caller(name).IsSession() && records[name].Value.Name != "" {
 			users = append(users, records[name].Value.User)
 		}
 	}
 	return users, err
-}
-
-// RemoveUser also ends the user's connections, since an admin's reaches the store by itself.
-func (g *Gate) RemoveUser(ctx context.Context, removal admin.Removal) error {
-	stored, err := g.records.Get(ctx, removal.Name)
-	if err != nil {
-		return err
-	}
-	if stored.Value.Name == "" || bus.Caller(removal.Name).IsSession() {
-		return bus.Errorf(bus.NotFound, "there is no user %.64q", removal.Name)
-	}
-	if err := g.records.Remove(ctx, stored); err != nil {
-		return err
-	}
-	g.Events.Fire("brine/user/remove", value.NewDict().Set("name", value.Str(removal.Name)).Set("user", value.Str(removal.By)))
-	kick := func(ctx context.Context) error {
-		return g.System.KickUser(ctx, removal.Name, bus.Admission{Admin: stored.Value.Role == admin.RoleAdmin})
-	}
-	// One may have been on its way in. If the name is issued anew meanwhile, its owner connects again.
-	time.AfterFunc((server.AuthTimeoutSeconds+1)*time.Second, func() { _ = kick(context.WithoutCancel(ctx)) })
-	return kick(ctx)
 }
 
 // RemoveExpiredSessions is a chore.

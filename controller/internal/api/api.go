@@ -55,7 +55,7 @@ func (m *Mesh) Serve(ctx context.Context, conn *nats.Conn, users []bus.UserHub, 
 		newEndpoint("jobs.list", access.Anyone, m.list),
 		newEndpoint("jobs.returns", access.Anyone, m.returns),
 		newEndpoint("agents.list", access.Runner("manage.status"), m.agents),
-		newEndpoint("status", access.Runner("manage.status"), func(ctx context.Context, _ query) (admin.Status, error) { return m.Status(ctx), nil }),
+		newEndpoint("status", access.Runner("manage.status"), m.status),
 	} {
 		failures = append(failures, group.AddEndpoint(strings.ReplaceAll(e.subject, ".", "-"), micro.HandlerFunc(func(request micro.Request) {
 			if text, err := m.answer(ctx, e, "", request.Data()); err == nil {
@@ -169,6 +169,10 @@ func paginate[T any](q query, items []T, agent func(T) string) page[T] {
 	return p
 }
 
+func (m *Mesh) status(ctx context.Context, q query) (admin.Status, error) {
+	return access.ShownStatus(q.reader, m.Status(ctx)), nil
+}
+
 type jobPage struct {
 	jobs.Summary
 	page[jobs.Result]
@@ -188,7 +192,8 @@ func (m *Mesh) job(ctx context.Context, q query, withValues bool) (jobPage, erro
 	if err != nil {
 		return jobPage{}, err
 	}
-	if report = access.Shown(q.reader, report); report == nil {
+	report = access.Shown(q.reader, report)
+	if report == nil || !access.Lister(q.reader)(&summary) {
 		return jobPage{}, bus.Errorf(bus.NotFound, "no job has the id %s", id)
 	}
 	for i, result := range report.Results {
@@ -207,7 +212,7 @@ func (m *Mesh) returns(ctx context.Context, q query) (jobPage, error) { return m
 func (m *Mesh) list(ctx context.Context, q query) ([]jobs.Summary, error) {
 	q.Function = cmp.Or(q.Function, q.word)
 	summaries, err := m.Index.List(ctx, q.Filter, m.Work, access.Lister(q.reader))
-	return append([]jobs.Summary{}, summaries...), err
+	return append([]jobs.Summary{}, access.ShownSummaries(q.reader, summaries)...), err
 }
 
 type agent struct {

@@ -41,7 +41,7 @@ func (k *Keys) Admit(ctx context.Context, applicant bus.Applicant) error {
 		}
 	}
 	if changed && state == admin.Denied {
-		k.Log.Warn().Msgf("a second key claims the id %s, from %s, and is denied", applicant.ID, applicant.Host)
+		k.Log.Warn().Str("from", applicant.Host).Msg(admin.Key{ID: applicant.ID, Public: applicant.Key}.DeniedAdvice())
 	}
 	if act := authActs[state]; act != "" && k.Settings.AuthEvents && (state == admin.Accepted || changed || k.repeats.Allow()) {
 		k.Events.Fire("salt/auth", value.NewDict().Set("result", value.Bool(state == admin.Accepted || state == admin.Pending)).

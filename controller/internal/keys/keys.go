@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -171,6 +172,11 @@ func (k *Keys) Change(ctx context.Context, change admin.KeyChange) ([]string, er
 		return nil, bus.Errorf(bus.Refused, "up to %d keys at once can be accepted, rejected or deleted", admin.MaxKeysPerChange)
 	}
 	refusals := make([]string, len(change.Keys))
+	claims := map[string]int{}
+	for _, key := range change.Keys {
+		claims[key.ID]++
+	}
+
 	var group errgroup.Group
 	group.SetLimit(32)
 	for i, key := range change.Keys {
@@ -179,6 +185,11 @@ func (k *Keys) Change(ctx context.Context, change admin.KeyChange) ([]string, er
 				refusals[i] = "site " + site.Name(syndic) + " has an agent with this id"
 				return nil
 			}
+			if claims[key.ID] > 1 && change.To == admin.Accepted {
+				refusals[i] = "two keys claim this id; if its agent logs this one, run `" + key.AcceptCommand() + "`"
+				return nil
+			}
+
 			var refusal error
 			changed := false
 			stored, err := k.bucket.Change(ctx, key.ID, func(r *record) bool {
@@ -209,6 +220,8 @@ func (r *record) move(key admin.Key, to admin.KeyState) error {
 	switch {
 	case key.Public == "":
 		return errors.New("no key was named")
+	case to != admin.Deleted && r.hasLeft(key, to):
+		return errors.New("it is no longer " + string(key.State))
 	case key.Public == r.Key:
 		if r.State != to {
 			r.State, r.Changed = to, time.Now().UTC()
@@ -223,4 +236,41 @@ func (r *record) move(key admin.Key, to admin.KeyState) error {
 		return errors.New("its key has changed since it was listed")
 	}
 	return nil
+}
+
+// hasLeft reports whether a key is neither where the request saw it, on which grants rest, nor where it is to go.
+func (r *record) hasLeft(key admin.Key, to admin.KeyState) bool {
+	state := key.State
+	switch key.Public {
+	case r.Key:
+		state = r.State
+	case r.Denied:
+		state = admin.Denied
+	}
+	return key.State != "" && state != key.State && state != to
+}
+
+// maxNotices keeps the status short, however many strangers knock.
+const maxNotices = 10
+
+// Notices tell of the denied keys. Anyone who reaches a controller can cause one, so they are no problem of the mesh's.
+func (k *Keys) Notices() []string {
+	k.mu.RLock()
+	var denied []admin.Key
+	for id, r := range k.records {
+		if r.Denied != "" {
+			denied = append(denied, admin.Key{ID: id, State: admin.Denied, Public: r.Denied})
+		}
+	}
+	k.mu.RUnlock()
+	admin.SortKeys(denied)
+
+	var notices []string
+	for _, key := range denied[:min(len(denied), maxNotices)] {
+		notices = append(notices, key.DeniedAdvice())
+	}
+	if more := len(denied) - maxNotices; more > 0 {
+		notices = append(notices, fmt.Sprintf("%d more keys are denied: see `brine key -l denied`", more))
+	}
+	return notices
 }

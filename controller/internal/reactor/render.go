@@ -91,6 +91,8 @@ func (s *shift) react(ctx context.Context, env *module.Env, file string, e *even
 			fail(looped, asked.ID, fmt.Errorf("%s: reaction %s is stopped, as it is in a loop: %w", file, asked.ID, err))
 			continue
 		}
+		// Only the file is named: a viewer reads this, and a reaction's id may be made of the event's data.
+		request.Trigger = reaction.Trigger(file)
 		r.starts = append(r.starts, start{
 			Submission: jobs.Submission{Nonce: next.nonce(), Request: request},
 			Reaction:   asked.ID, Tag: e.tag, Source: entry.Agent, Cause: causeOf(&entry), Place: e.place,

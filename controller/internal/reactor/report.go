@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -115,7 +116,7 @@ func (p *problems) list() (texts []string) {
 	maps.DeleteFunc(p.recent, func(_ problemKey, known *problem) bool { return time.Since(known.last) > problemLasts })
 	for key, known := range p.recent {
 		if key.kind != unmatched { // that is no fault of the mesh's
-			texts = append(texts, "reactor: "+known.text)
+			texts = append(texts, access.ReactorProblem+known.text)
 		}
 	}
 	slices.Sort(texts)

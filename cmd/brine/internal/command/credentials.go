@@ -130,9 +130,10 @@ func explainRefusal(credentials bus.Credentials, err error) error {
 	case credentials.Login != nil && credentials.Login.Eauth != "":
 		return fmt.Errorf("the login is refused: a wrong name or password, no grant, or too many failures. %s", where)
 	case credentials.Login != nil:
-		return fmt.Errorf("the login that -T kept has expired; log in again, or remove %s", loginPath())
+		return fmt.Errorf("the login that -T kept has expired, or was ended; log in again, or remove %s", loginPath())
 	case credentials.User != "":
-		return fmt.Errorf("the credential of %s is refused: it has expired, or was removed. %s", credentials.User, where)
+		return fmt.Errorf("the credential of %s is refused: it has expired, or was removed, or is suspended "+
+			"since a restore, until an admin runs `brine user confirm %[1]s`. %s", credentials.User, where)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
 	"github.com/brinemesh/brine/bus/trust"
@@ -32,6 +33,7 @@ func (p *program) keyCommand() *cli.Command {
 			switchFlag("finger-all F", "print all fingerprints, the one for brine_finger too"),
 			textFlag("print p", "print the public keys that match `GLOB`"),
 			switchFlag("print-all P", "print all public keys"),
+			textFlag("fingerprint", "take only the key with this `FINGERPRINT`, whether it is pending, denied or rejected"),
 			switchFlag("include-accepted", "also reject accepted keys"),
 			switchFlag("include-rejected", "also accept rejected keys"),
 			switchFlag("include-denied", "also accept or reject denied keys"),
@@ -75,6 +77,12 @@ func (p *program) key(c *cli.Context, m *mesh) error {
 	if c.Bool("quiet") {
 		m.to = io.Discard
 	}
+	if c.IsSet("fingerprint") {
+		list.Keys, err = withFingerprint(list.Keys, c.String("fingerprint"), match)
+		if err != nil {
+			return err
+		}
+	}
 	if action == "list" {
 		return listKeys(m, list.Keys, match)
 	}
@@ -92,7 +100,7 @@ func (p *program) key(c *cli.Context, m *mesh) error {
 		for _, key := range keysIn(keys, group.State) {
 			text := key.Public
 			if action == "finger" {
-				text = trust.Fingerprint([]byte(key.Public))
+				text = key.Fingerprint()
 			}
 			value.Merge(shown, value.NewDict().Set(group.Name, value.NewDict().Set(key.ID, value.Str(text))), false)
 		}
@@ -101,6 +109,27 @@ func (p *program) key(c *cli.Context, m *mesh) error {
 		return fmt.Errorf("no key matches '%s'", match)
 	}
 	return m.print(shown, "key", 0)
+}
+
+// withFingerprint returns the keys that have a fingerprint, and fails if there is none.
+func withFingerprint(keys []admin.Key, given, match string) ([]admin.Key, error) {
+	fingerprint, err := trust.ParsePin(given)
+	if err != nil {
+		return nil, usageError("--fingerprint: %v", err)
+	}
+	found := slices.DeleteFunc(slices.Clone(keys), func(key admin.Key) bool { return key.Fingerprint() != fingerprint })
+	if len(found) > 0 {
+		return found, nil
+	}
+
+	// No second key is noted for an id that is rejected.
+	for _, key := range keysIn(keys, admin.Rejected) {
+		if key.ID == match {
+			return nil, fmt.Errorf("no key has this fingerprint, since the id is rejected. "+
+				"To let its agent apply again, run `brine key -d %s`; then repeat this", shellescape.Quote(match))
+		}
+	}
+	return nil, errors.New("no key has this fingerprint; an agent that is refused applies again within acceptance_wait_time")
 }
 
 func keysIn(keys []admin.Key, states ...admin.KeyState) []admin.Key {
@@ -134,7 +163,7 @@ func listKeys(m *mesh, keys []admin.Key, state string) error {
 // eligibleStates returns where an action takes keys, and from which states.
 func eligibleStates(c *cli.Context, action string) (to admin.KeyState, from []admin.KeyState) {
 	include := func(state admin.KeyState) {
-		if c.Bool("include-"+string(state)) || c.Bool("include-all") && state != admin.Denied {
+		if c.IsSet("fingerprint") || c.Bool("include-"+string(state)) || c.Bool("include-all") && state != admin.Denied {
 			from = append(from, state)
 		}
 	}
@@ -155,6 +184,13 @@ func eligibleStates(c *cli.Context, action string) (to admin.KeyState, from []ad
 
 func (p *program) changeKeys(c *cli.Context, m *mesh, action, match string, keys []admin.Key) error {
 	to, from := eligibleStates(c, action)
+	// Under Salt's name, and for all keys at once, nothing is added to what Salt prints.
+	if to == admin.Accepted && !slices.Contains(from, admin.Denied) && match != "*" && !p.asSalt && !c.Bool("quiet") {
+		for _, key := range keysIn(keys, admin.Denied) {
+			defer fmt.Fprintf(p.Err, "Note: %s.\n", output.Sanitize(key.DeniedAdvice()))
+		}
+	}
+
 	keys = keysIn(keys, from...)
 	shown, words := value.NewDict(), []string{"unaccepted"}
 	for _, group := range admin.KeyGroups {

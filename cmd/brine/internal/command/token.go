@@ -34,7 +34,7 @@ func (p *program) token(c *cli.Context, m *mesh) error {
 	if c.IsSet("revoke") {
 		token, err := trust.ParseJoinToken(c.String("revoke"))
 		if err == nil {
-			_, err = admin.OpRevokeToken.Call(c.Context, m.control, token.Secret)
+			_, err = admin.OpRevokeToken.Call(c.Context, m.control, admin.Act{On: token.Secret, By: userName()})
 		}
 		return err
 	}

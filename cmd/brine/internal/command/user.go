@@ -34,7 +34,12 @@ func (p *program) userCommand() *cli.Command {
 		}, {
 			Name: "list", Usage: "list who has a credential", Flags: outputFlags(), Action: p.connected(listUsers),
 		}, {
-			Name: "remove", Usage: "revoke a credential, and end its connections", ArgsUsage: "NAME", Action: p.connected(p.removeUser),
+			Name: "remove", Usage: "revoke a credential, or a login such as ldap:ann, and cancel what it has not started",
+			ArgsUsage: "NAME", Action: p.connected(p.removeUser),
+		}, {
+			Name: "confirm", Usage: "let users back in who are suspended since a restore", ArgsUsage: "NAME...",
+			Flags:  []cli.Flag{switchFlag("all", "confirm every suspended user")},
+			Action: p.connected(p.confirmUsers),
 		}, {
 			Name: "mesh", Usage: "print a file with which a workstation finds the mesh and logs in; it grants nothing", Action: p.connected(p.printMesh),
 		}, {
@@ -113,7 +118,7 @@ func listUsers(c *cli.Context, m *mesh) error {
 	if m.chosen != "" {
 		return printAs(m.printer, append([]admin.User{}, users...))
 	}
-	rows := [][]string{{"NAME", "ROLE", "ISSUED BY", "EXPIRES", "GRANTS"}}
+	rows := [][]string{{"NAME", "ROLE", "STATE", "ISSUED BY", "EXPIRES", "GRANTS"}}
 	for _, user := range users {
 		expires, grants := "never", ""
 		if !user.Expires.IsZero() {
@@ -122,19 +127,78 @@ func listUsers(c *cli.Context, m *mesh) error {
 		if len(user.Grants) > 0 {
 			grants = user.Grants.String()
 		}
-		rows = append(rows, []string{user.Name, string(user.Role), user.By, expires, grants})
+		rows = append(rows, []string{user.Name, string(user.Role), userState(user), user.By, expires, grants})
 	}
-	return m.table(rows)
+	if err := m.table(rows); err != nil || len(suspended(users)) == 0 {
+		return err
+	}
+	_, err = fmt.Fprint(m.to, "\nA restore suspends users, since some may have been removed after the backup.\n"+
+		"Let back each who belongs with `brine user confirm NAME...`, and remove the others.\n")
+	return err
+}
+
+func userState(user admin.User) string {
+	switch {
+	case user.Suspended:
+		return "suspended"
+	case !user.Expires.IsZero() && time.Now().After(user.Expires):
+		return "expired"
+	}
+	return "active"
+}
+
+func suspended(users []admin.User) (names []string) {
+	for _, user := range users {
+		if user.Suspended {
+			names = append(names, user.Name)
+		}
+	}
+	return names
+}
+
+func (p *program) confirmUsers(c *cli.Context, m *mesh) error {
+	names := c.Args().Slice()
+	if c.Bool("all") == (len(names) > 0) {
+		return usageError("name the users to confirm, or give --all; `brine user list` shows who is suspended")
+	}
+	if c.Bool("all") {
+		users, err := admin.OpListUsers.Call(c.Context, m.control, struct{}{})
+		if err != nil {
+			return err
+		}
+		names = suspended(users)
+	}
+	if len(names) == 0 {
+		_, err := fmt.Fprintln(p.Out, "Nobody is suspended.")
+		return err
+	}
+
+	_, err := admin.OpConfirmUsers.Call(c.Context, m.control, admin.Confirmation{Names: names, By: userName()})
+	if err == nil {
+		_, err = fmt.Fprintf(p.Out, "Confirmed %s.\n", strings.Join(names, ", "))
+	}
+	return err
 }
 
 func (p *program) removeUser(c *cli.Context, m *mesh) error {
 	if err := wantArguments(c, 1, 1); err != nil {
 		return err
 	}
-	_, err := admin.OpRemoveUser.Call(c.Context, m.control, admin.Removal{Name: c.Args().First(), By: userName()})
-	if err == nil {
-		_, err = fmt.Fprintf(p.Out, "Removed %s.\n", c.Args().First())
+	name := c.Args().First()
+	removed, err := admin.OpRemoveUser.Call(c.Context, m.control, admin.Removal{Name: name, By: userName()})
+	if err != nil {
+		return err
 	}
+
+	report := fmt.Sprintf("Removed %s.\n", name)
+	if !removed.Issued {
+		report += fmt.Sprintf("Logins or credentials ended: %d. "+
+			"It gets in again for as long as external_auth or publisher_acl lets it.\n", removed.Credentials)
+	}
+	if removed.Tokens > 0 {
+		report += fmt.Sprintf("Join tokens that it made, and that are revoked with it: %d.\n", removed.Tokens)
+	}
+	_, err = fmt.Fprint(p.Out, report)
 	return err
 }
 

@@ -1,0 +1,105 @@
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/server"
+	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// TokenRevoker revokes the join tokens that were made under an ID, and returns how many there were.
+type TokenRevoker func(ctx context.Context, id, by string) (int, error)
+
+// RemoveUser revokes an issued user, or what a login or an account has now. The owners of
+// its jobs then start no more of them: see Revoked.
+func (g *Gate) RemoveUser(ctx context.Context, removal admin.Removal, revokeTokens TokenRevoker) (admin.Removed, error) {
+	stored, err := g.records.Get(ctx, removal.Name)
+	if err != nil {
+		return admin.Removed{}, err
+	}
+	removed, err := g.whoIs(removal.Name, stored.Value)
+	if err != nil {
+		return removed, err
+	}
+
+	// The tokens go first: after a failure, the user is then still there to be removed again.
+	removed.Tokens, err = revokeTokens(ctx, removed.ID, removal.By)
+	if err != nil {
+		return removed, err
+	}
+	if removed.Issued {
+		err = g.records.Remove(ctx, stored)
+	} else {
+		removed.Credentials, err = g.endHolder(ctx, removed.ID)
+	}
+	if err != nil {
+		return removed, err
+	}
+
+	data := value.NewDict().Set("name", value.Str(removal.Name)).Set("user", value.Str(removal.By))
+	g.Events.Record(ctx, "brine/user/remove", data)
+	if !removed.Issued {
+		return removed, nil
+	}
+	return removed, g.disconnect(ctx, stored.Value.User)
+}
+
+// whoIs reads the name of someone to remove. stored is the record under that name, which may be empty.
+func (g *Gate) whoIs(given string, stored record) (admin.Removed, error) {
+	if stored.Name != "" && stored.Eauth == "" {
+		return admin.Removed{ID: stored.id(), Issued: stored.Account == ""}, nil
+	}
+
+	kind, name, _ := strings.Cut(given, ":")
+	if name == "" || kind != localKind && g.logins[kind] == nil {
+		err := bus.Errorf(bus.NotFound, "there is no user %.64q; a login is named with its kind, as in ldap:ann", given)
+		return admin.Removed{}, err
+	}
+	if admin.IgnoresCase(kind) {
+		name = strings.ToLower(name)
+	}
+	return admin.Removed{ID: kind + ":" + name}, nil
+}
+
+// endHolder gives the ID of a login or an account to a new holder, and
+// returns how many sessions or credentials of the old one it has removed.
+func (g *Gate) endHolder(ctx context.Context, id string) (ended int, err error) {
+	next := holder{Key: rand.Text(), Since: time.Now().UTC()}
+	_, err = g.records.Change(ctx, holderKey(id), func(r *record) bool {
+		r.Holder = next
+		return true
+	})
+	if err != nil {
+		return 0, err
+	}
+
+	records, _, err := g.records.List(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, stored := range records {
+		if stored.Value.id() != id || stored.Value.Holder.Key == next.Key {
+			continue
+		}
+		if err := g.records.Remove(ctx, stored); err != nil {
+			return ended, err
+		}
+		ended++
+	}
+	return ended, nil
+}
+
+// disconnect ends an issued user's connections, since an admin's reaches the store by itself.
+func (g *Gate) disconnect(ctx context.Context, user admin.User) error {
+	kick := func(ctx context.Context) error {
+		return g.System.KickUser(ctx, user.Name, bus.Admission{Admin: user.Role == admin.RoleAdmin})
+	}
+	// One may have been on its way in. If the name is issued anew meanwhile, its owner connects again.
+	time.AfterFunc((server.AuthTimeoutSeconds+1)*time.Second, func() { _ = kick(context.WithoutCancel(ctx)) })
+	return kick(ctx)
+}

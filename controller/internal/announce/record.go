@@ -1,0 +1,25 @@
+package announce
+
+import (
+	"context"
+
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// Record stores the event of an admin's act before that is answered, so that a
+// crash cannot leave the act off the record. If the store does not take it now, it is queued.
+func (a *Announcer) Record(ctx context.Context, tag string, data *value.Dict) {
+	if Store(ctx, a.ledger, tag, data) != nil {
+		a.Fire(tag, data)
+	}
+}
+
+// Store stores an event at once, for a command that has the store and no running controller.
+func Store(ctx context.Context, ledger *jobs.Ledger, tag string, data *value.Dict) error {
+	encoded, err := value.EncodeCBOR(data)
+	if err != nil {
+		return err
+	}
+	return ledger.Append(ctx, []jobs.Entry{{Kind: jobs.KindEvent, Tag: tag, Data: encoded}})
+}
