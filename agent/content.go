@@ -127,7 +127,7 @@ func (d *service) runOwnWork(ctx context.Context, loops *sync.WaitGroup) {
 	if function, args := state.Startup(d.env.Opts); function != "" {
 		call := jobs.Call{Function: function}
 		call.Args, _, _ = module.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
-		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Returners: d.settings.ExtJobCache}, runner.Terms{})
+		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Trigger: "startup_states", Returners: d.settings.ExtJobCache}, runner.Terms{})
 	}
 	if _, err := d.pillar.Current(ctx); err != nil && ctx.Err() == nil {
 		d.log.Warn().Err(err).Msg("the agent has no pillar yet")

@@ -20,6 +20,6 @@ func (in *instance) newReturners() *returner.Set {
 func (d *service) startMineJob() {
 	const function = "mine.update"
 	if !slices.ContainsFunc(d.runner.Running(), func(job *module.Job) bool { return job.Description.At("fun") == value.Str(function) }) {
-		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{{Function: function}}, User: "root"}, runner.Terms{})
+		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{{Function: function}}, User: "root", Trigger: "mine_interval"}, runner.Terms{})
 	}
 }

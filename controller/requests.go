@@ -46,7 +46,8 @@ func (c *controller) activity(ctx context.Context, p *access.Principal, query jo
 }
 
 func (c *controller) listJobs(ctx context.Context, p *access.Principal, filter jobs.Filter) ([]jobs.Summary, error) {
-	return c.index.List(ctx, filter, c.work, access.Lister(p.Asker()))
+	summaries, err := c.index.List(ctx, filter, c.work, access.Lister(p.Asker()))
+	return access.ShownSummaries(p.Asker(), summaries), err
 }
 
 func (c *controller) locate(ctx context.Context, p *access.Principal, id jobs.ID) (jobs.Location, error) {
@@ -89,12 +90,21 @@ func (c *controller) changeKeys(ctx context.Context, p *access.Principal, change
 
 func (c *controller) createToken(ctx context.Context, p *access.Principal, request admin.TokenRequest) (admin.Enrolment, error) {
 	request.User = p.As(request.User)
-	expires, err := c.keys.CreateToken(ctx, request)
+	expires, err := c.keys.CreateToken(ctx, request, p.ID)
 	return admin.Enrolment{Addresses: c.welcome.Load().Addresses, Pins: c.node.Pins(), Expires: expires}, err
 }
 
-func (c *controller) revokeToken(ctx context.Context, _ *access.Principal, secret string) error {
-	return c.keys.RevokeToken(ctx, secret)
+func (c *controller) revokeToken(ctx context.Context, p *access.Principal, act admin.Act) error {
+	return c.keys.RevokeToken(ctx, act.On, p.As(act.By))
+}
+
+func (c *controller) forgetOnRequest(ctx context.Context, p *access.Principal, act admin.Act) error {
+	if err := c.forgetController(ctx, p, act.On); err != nil {
+		return err
+	}
+	data := value.NewDict().Set("name", value.Str(act.On)).Set("user", value.Str(p.As(act.By)))
+	c.events.Record(ctx, "brine/controller/forget", data)
+	return nil
 }
 
 func (c *controller) describeMesh(context.Context, *access.Principal, struct{}) (bus.Credentials, error) {
@@ -112,9 +122,14 @@ func (c *controller) listUsers(ctx context.Context, _ *access.Principal, _ struc
 	return c.gate.Users(ctx)
 }
 
-func (c *controller) removeUser(ctx context.Context, p *access.Principal, removal admin.Removal) error {
+func (c *controller) removeUser(ctx context.Context, p *access.Principal, removal admin.Removal) (admin.Removed, error) {
 	removal.By = p.As(removal.By)
-	return c.gate.RemoveUser(ctx, removal)
+	return c.gate.RemoveUser(ctx, removal, c.keys.RevokeTokensOf)
+}
+
+func (c *controller) confirmUsers(ctx context.Context, p *access.Principal, confirmation admin.Confirmation) error {
+	confirmation.By = p.As(confirmation.By)
+	return c.gate.ConfirmUsers(ctx, confirmation)
 }
 
 func showSession(_ context.Context, p *access.Principal, _ struct{}) (admin.Session, error) {

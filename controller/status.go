@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/admin"
 )
@@ -13,8 +14,8 @@ import (
 // maxLag is how many writes a replica may be behind and still count as current.
 const maxLag = 100
 
-func (c *controller) statusOfMesh(ctx context.Context, _ struct{}) (admin.Status, error) {
-	return c.status(ctx), nil
+func (c *controller) statusOfMesh(ctx context.Context, p *access.Principal, _ struct{}) (admin.Status, error) {
+	return access.ShownStatus(p.Asker(), c.status(ctx)), nil
 }
 
 func (c *controller) status(ctx context.Context) admin.Status {
@@ -24,6 +25,7 @@ func (c *controller) status(ctx context.Context) admin.Status {
 		status.Problems = append(status.Problems, err.Error())
 		return status
 	}
+	status.Notices = c.keys.Notices()
 	up, down := c.fleet.Census()
 	status.AgentsUp, status.AgentsDown = len(up), len(down)
 	for _, member := range status.Controllers {

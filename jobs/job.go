@@ -52,6 +52,8 @@ type Request struct {
 	Metadata Value `json:"metadata,omitempty"`
 	// Schedule names the scheduled job of which this is a run.
 	Schedule string `json:"schedule,omitempty"`
+	// Trigger says what else started the job, if no person did: a setting such as startup_states, or a reaction.
+	Trigger string `json:"trigger,omitempty"`
 	// Subset, if not zero, picks that many of the matching agents that are up, at random.
 	Subset int `json:"subset,omitempty"`
 	// Batch, if not nil, lets only some of the targets work at a time.
@@ -81,6 +83,17 @@ func (r *Request) Function() string {
 	return strings.Join(names, ",")
 }
 
+// startedBy says what started the job. It is empty for a person's command.
+func (r *Request) startedBy() string {
+	switch {
+	case r.Schedule != "":
+		return "schedule " + r.Schedule
+	case r.Parent != "":
+		return "job " + string(r.Parent)
+	}
+	return r.Trigger
+}
+
 // Size returns the bytes that the request's arguments and metadata take.
 func (r *Request) Size() int {
 	size := len(r.Metadata) + len(r.ReturnKwargs) + len(r.ExecutorOpts)
@@ -98,7 +111,7 @@ func (r *Request) Check() error {
 	switch size := r.Size(); {
 	case r.Function() == "":
 		return errors.New("the job names no function")
-	case len(r.Function()) > MaxName || len(r.User) > MaxName || len(r.Schedule) > MaxName:
+	case len(r.Function()) > MaxName || len(r.User) > MaxName || len(r.Schedule)+len(r.Trigger) > MaxName:
 		return fmt.Errorf("the name of the function, user or schedule is over the limit of %d bytes", MaxName)
 	case size > MaxArguments:
 		return fmt.Errorf("the job's arguments take %d bytes, over the limit of %d MiB", size, MaxArguments>>20)
@@ -164,6 +177,11 @@ type Job struct {
 type Asker struct {
 	// ID is the kind of credential and the name, such as "user:ann" or "ldap:ann".
 	ID string `json:"id"`
+	// Key tells apart those who have had that ID in turn, and Since is when this one got it.
+	Key   string    `json:"key,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+	// Groups are a login's.
+	Groups []string `json:"groups,omitempty"`
 	// Unlimited may run any function on any agent. Lists sees the outline of every job.
 	Unlimited bool `json:"unlimited,omitempty"`
 	Lists     bool `json:"lists,omitempty"`

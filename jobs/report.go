@@ -111,8 +111,11 @@ type Summary struct {
 	TargetType string    `json:"target_type"`
 	User       string    `json:"user"`
 	Created    time.Time `json:"created"`
-	// Asker is the ID of the job's, if it has one.
-	Asker string `json:"asker,omitempty"`
+	// StartedBy names the schedule, reaction, setting or other job that started it. It is empty for a person's command.
+	StartedBy string `json:"started_by,omitempty"`
+	// Asker and AskerKey are the ID and the Key of the job's, if it has one.
+	Asker    string `json:"asker,omitempty"`
+	AskerKey string `json:"asker_key,omitempty"`
 	// Owner is the controller that delivers the job, or that did.
 	Owner  string `json:"owner,omitempty"`
 	Counts Counts `json:"counts"`
@@ -140,13 +143,13 @@ func (r *Report) Summary() Summary {
 	summary := Summary{
 		ID: job.ID, Function: job.Function(), User: job.User, Created: job.Created.UTC(), Status: StatusRunning,
 		Target: cmp.Or(job.Target.Expr, strings.Join(job.Target.IDs, ",")), TargetType: targetType(job),
-		Counts: Counts{Targets: len(r.Results), Pending: r.pending}, Batch: r.Batch(),
+		Counts: Counts{Targets: len(r.Results), Pending: r.pending}, Batch: r.Batch(), StartedBy: job.startedBy(),
 	}
 	if summary.Batch.Paused != "" {
 		summary.Status = StatusPaused
 	}
 	if job.Asker != nil {
-		summary.Asker = job.Asker.ID
+		summary.Asker, summary.AskerKey = job.Asker.ID, job.Asker.Key
 	}
 	if len(summary.Target) > maxSummaryTarget {
 		summary.Target = strings.ToValidUTF8(summary.Target[:maxSummaryTarget], "") + "…"

@@ -13,9 +13,9 @@ const (
 	OpListKeys    bus.ControlOp[struct{}, KeyList]       = "keys.list"
 	OpChangeKeys  bus.ControlOp[KeyChange, []string]     = "keys.change"
 	OpCreateToken bus.ControlOp[TokenRequest, Enrolment] = "tokens.create"
-	OpRevokeToken bus.ControlOp[string, struct{}]        = "tokens.revoke"
+	OpRevokeToken bus.ControlOp[Act, struct{}]           = "tokens.revoke"
 	OpStatus      bus.ControlOp[struct{}, Status]        = "status"
-	OpForget      bus.ControlOp[string, struct{}]        = "controllers.forget"
+	OpForget      bus.ControlOp[Act, struct{}]           = "controllers.forget"
 	// OpListRunners returns each runner's documentation by its name.
 	OpListRunners bus.ControlOp[struct{}, map[string]string] = "runners.list"
 )
@@ -96,6 +96,8 @@ type Status struct {
 	// Published is the version of the trees that every controller serves, or empty if each serves its own.
 	Published string   `json:"published,omitempty"`
 	Problems  []string `json:"problems"`
+	// Notices ask for a look, and leave the mesh healthy.
+	Notices []string `json:"notices,omitempty"`
 }
 
 // SiteStatus is the state of one syndic's link.

@@ -23,7 +23,7 @@ type Netapi struct {
 
 // HTTP holds the settings under rest_cherrypy. Each needs a row in docs/api.md.
 type HTTP struct {
-	Host               string        `key:"host" default:"0.0.0.0"`
+	Host               string        `key:"host"`
 	Port               int           `key:"port" as:"port"`
 	DisableSSL         bool          `key:"disable_ssl"`
 	Certificate        string        `key:"ssl_crt" as:"file"`
@@ -76,6 +76,9 @@ func (c *Controller) HTTP() (*HTTP, error) {
 	}
 	for _, stranger := range strangers {
 		h.Warnings = append(h.Warnings, "rest_cherrypy: "+stranger)
+	}
+	if h.Host == "" {
+		h.Host = c.Interface
 	}
 	if !h.DisableSSL && (h.Certificate == "" || h.Key == "") {
 		return nil, errors.New("rest_cherrypy needs ssl_crt and ssl_key, or disable_ssl: true")

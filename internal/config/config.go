@@ -179,6 +179,9 @@ type Agent struct {
 	Providers           *value.Dict   `key:"providers" default:"{}"`
 	OutboxMaxBytes      int64         `key:"outbox_max_bytes" default:"1073741824" min:"1"`
 	OutboxReserveBytes  int64         `key:"outbox_reserve_bytes" default:"4194304"`
+
+	// saltKeyDirs are where Salt may have pinned its master's key.
+	saltKeyDirs []string
 }
 
 // controllerFile adds the settings that only feed other fields.

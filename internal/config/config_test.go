@@ -142,7 +142,8 @@ client_acl_blacklist: {users: [], modules: []}
 	mention(t, c.Refusals, "master:4: client_acl restricts access")
 
 	source := files{"minion": "master_finger: 'aa:bb'\ngrains_blacklist: [cmd]"}.source(t)
-	mention(t, agentOn(t, "a", source).Refusals, "set brine_finger", "minion:2: grains_blacklist")
+	mention(t, agentOn(t, "a", source).Refusals, "minion:2: grains_blacklist")
+	mention(t, []string{agentOn(t, "a", source).SaltPin()}, "master_finger pins")
 	t.Setenv("BRINE_FINGER", "10:20")
 	a := agentOn(t, "a", source)
 	mention(t, a.Refusals, "grains_blacklist")

@@ -90,6 +90,7 @@ func loadAgent(source Source, guess func() string) (*Agent, error) {
 	if err := a.settleFolders(s, agentRole.name, a.ID); err != nil {
 		return nil, err
 	}
+	a.saltKeyDirs = a.findSaltKeyDirs(s, agentRole.file)
 	a.review(s)
 	a.finish(s)
 	return &a.Agent, nil

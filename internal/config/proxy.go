@@ -34,6 +34,7 @@ func LoadProxy(source Source) (*Proxy, error) {
 	if err := p.settleFolders(s, "proxy", ""); err != nil {
 		return nil, err
 	}
+	p.saltKeyDirs = p.findSaltKeyDirs(s, proxyRole.file)
 	p.review(s)
 	p.finish(s)
 	return &p, nil
@@ -46,6 +47,7 @@ func (p *Proxy) For(id string) (*Agent, error) {
 	}
 	a := p.Agent
 	a.ID, a.DataDir, a.CacheDir = id, filepath.Join(a.DataDir, id), filepath.Join(a.CacheDir, id)
+	a.saltKeyDirs = withProxyID(a.saltKeyDirs, id)
 	a.Opts = a.Opts.Copy().Set("id", value.Str(id)).Set("proxyid", value.Str(id)).Set("data_dir", value.Str(a.DataDir)).
 		Set("cachedir", value.Str(a.CacheDir)).Set("default_include", value.Str(filepath.Join("proxy.d", id, "*.conf")))
 	if a.ExtensionModules == "" {

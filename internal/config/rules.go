@@ -48,6 +48,7 @@ var rules = []rule{
 		proxy_host proxy_port proxy_username proxy_password no_proxy ca_bundle cert verify_ssl http_connect_timeout
 		http_request_timeout http_max_body`},
 	{verdict: readFromOpts, only: onController, keys: "syndic_finger"},
+	{verdict: readFromOpts, only: onAgent, keys: "master_finger"},
 	{verdict: readFromOpts, only: onAgent, keys: "master_shuffle pillar ssh_merge_pillar server_id_use_crc system-environment"},
 
 	{verdict: refused, only: onController, text: unenforced, keys: `client_acl client_acl_blacklist eauth_acl_module
@@ -60,9 +61,6 @@ var rules = []rule{
 		text: "would give up root, which brine does not do; start brine as that user, or remove the setting"},
 	{verdict: refused, only: onController, keys: "syndic_user", applies: syndicDropsRoot,
 		text: "would give up root, which brine does not do; start the syndic as that user, and remove the setting"},
-	{verdict: refused, only: onAgent, keys: "master_finger", applies: pinsOnlySalt,
-		text: "pins a Salt master's key, which brine cannot check; set brine_finger to the fingerprint of the " +
-			"controller's CA"},
 	{verdict: refused, keys: "fips_mode", applies: lacksFIPS,
 		text: "needs Go's FIPS 140 mode; start brine with GODEBUG=fips140=on, or remove the setting"},
 	{verdict: refused, only: onController, keys: "mine_get",
@@ -195,10 +193,6 @@ func syndicDropsRoot(s *settings, v value.Value) bool {
 
 func turnsOffMine(s *settings, v value.Value) bool {
 	return !value.Truth(v) && !value.Truth(s.values.At("enforce_mine_cache"))
-}
-
-func pinsOnlySalt(s *settings, v value.Value) bool {
-	return value.Truth(v) && !value.Truth(s.values.At("brine_finger"))
 }
 
 func lacksFIPS(_ *settings, v value.Value) bool { return value.Truth(v) && !fips140.Enabled() }

@@ -48,6 +48,7 @@ func LoadSyndic(source Source) (*Syndic, error) {
 	}
 	// The controller beside it has the folder and the files that the common settings name.
 	link.DataDir, link.TLSCA = c.DataDir+"-syndic", ""
+	link.saltKeyDirs = syndicKeyDirs(c)
 	link.Discovery = nil // the controller answers it, and the syndic would find that one
 	if !c.flagged.Has("pidfile") {
 		link.PidFile = c.SyndicPidFile

@@ -85,7 +85,9 @@ func (m *Mesh) askWith(c *module.Call, target targeting.Target, call jobs.Call) 
 			*limit = c.Seconds(name)
 		}
 	}
-	id, err := m.Client.Submit(c.Ctx, jobs.Request{Target: target, Calls: []jobs.Call{call}, User: value.Text(c.Job.Description.At("user"))})
+	id, err := m.Client.Submit(c.Ctx, jobs.Request{
+		Target: target, Calls: []jobs.Call{call}, User: value.Text(c.Job.Description.At("user")), Parent: jobs.ID(c.Job.ID),
+	})
 	if errors.Is(err, jobs.ErrNoTargets) {
 		return nil, nil
 	}

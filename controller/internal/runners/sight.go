@@ -41,13 +41,16 @@ func (m *Mesh) resolve(c *module.Call) ([]string, error) {
 	return ids, err
 }
 
-// outlined returns what Job.Describe gave, without the arguments and the metadata.
+// outlined returns what Job.Describe gave, without the arguments, the metadata and a target by pillar.
 func outlined(description *value.Dict) *value.Dict {
 	outline := value.NewDict()
 	for _, key := range []string{"jid", "fun", "tgt", "tgt_type", "user", "pid"} {
 		if v, ok := description.Get(key); ok {
 			outline.Set(key, v)
 		}
+	}
+	if access.TargetIsPrivate(value.Text(outline.At("tgt_type")), value.Text(outline.At("tgt"))) {
+		outline.Set("tgt", value.Str(access.Hidden))
 	}
 	if value.Truth(description.At("arg")) {
 		return outline.Set("arg", value.NewList(value.Str(access.Hidden)))

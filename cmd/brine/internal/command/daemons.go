@@ -116,7 +116,7 @@ func (p *program) controllerCommand() *cli.Command {
 			Action: p.connected(func(c *cli.Context, m *mesh) error {
 				err := wantArguments(c, 1, 1)
 				if err == nil {
-					_, err = admin.OpForget.Call(c.Context, m.control, c.Args().First())
+					_, err = admin.OpForget.Call(c.Context, m.control, admin.Act{On: c.Args().First(), By: userName()})
 				}
 				return err
 			}),

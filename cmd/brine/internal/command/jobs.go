@@ -92,8 +92,11 @@ func listJobs(c *cli.Context, m *mesh) error {
 		return printAs(m.printer, append([]jobs.Summary{}, summaries...))
 	}
 	rows := [][]string{{"JID", "STARTED", "USER", "FUNCTION", "TARGET", "STATUS", "OUTCOMES"}}
+	if slices.ContainsFunc(summaries, func(s jobs.Summary) bool { return s.StartedBy != "" }) {
+		rows[0] = append(rows[0], "STARTED BY")
+	}
 	for _, s := range summaries {
-		rows = append(rows, []string{string(s.ID), s.Created.Local().Format(timeLayout), s.User, s.Function, shorten(s.Target, 30), string(s.Status), describeCounts(s)})
+		rows = append(rows, []string{string(s.ID), s.Created.Local().Format(timeLayout), s.User, s.Function, shorten(s.Target, 30), string(s.Status), describeCounts(s), s.StartedBy})
 	}
 	return m.table(rows)
 }
@@ -149,9 +152,16 @@ func showJob(c *cli.Context, m *mesh, id jobs.ID) error {
 	} else if why := cmp.Or(summary.Batch.Paused, summary.Batch.Stopped); why != "" {
 		status += " (" + why + ")"
 	}
-	fmt.Fprint(m.to, output.Sanitize(fmt.Sprintf("Job:       %s\nFunction:  %s %s\nTarget:    %s (%s)\nUser:      %s\nStarted:   %s\nStatus:    %s: %s\n\n",
+	fmt.Fprint(m.to, output.Sanitize(fmt.Sprintf("Job:       %s\nFunction:  %s %s\nTarget:    %s (%s)\nUser:      %s\nStarted:   %s\nStatus:    %s: %s\n",
 		id, summary.Function, shorten(value.Repr(arguments), 200), summary.Target, summary.TargetType, summary.User,
 		summary.Created.Local().Format(timeLayout), status, describeCounts(summary))))
+	if summary.StartedBy != "" {
+		fmt.Fprintf(m.to, "By:        %s\n", output.Sanitize(summary.StartedBy))
+	}
+	if len(report.Job.Metadata) > 0 {
+		fmt.Fprintf(m.to, "Metadata:  %s\n", output.Sanitize(value.Repr(value.Readable(report.Job.Metadata))))
+	}
+	fmt.Fprintln(m.to)
 	return printOutcomes(m, report)
 }
 

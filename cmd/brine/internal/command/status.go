@@ -68,6 +68,9 @@ func printStatus(pr *printer, status admin.Status) error {
 	if len(status.Problems) > 0 {
 		verdict = "DEGRADED\n  - " + strings.Join(status.Problems, "\n  - ")
 	}
+	for _, notice := range status.Notices {
+		verdict += "\nNote:     " + notice
+	}
 	_, err := fmt.Fprintf(pr.to, "Agents:   %d up, %d down, %d keys pending\nHistory:  %s of %s\nTrees:    %s\nMesh:     %s\n",
 		status.AgentsUp, status.AgentsDown, status.KeysPending, size(status.HistoryBytes), size(status.HistoryLimit), trees, output.Sanitize(verdict))
 	return err
