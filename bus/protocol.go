@@ -78,6 +78,8 @@ type Heartbeat struct {
 	Connection Connection `json:"connection"`
 	// Clock is the instance's monotonic clock, on which deadlines are given.
 	Clock time.Duration `json:"clock"`
+	// Wall is its wall clock in Unix seconds, which serves only to report a wrong one.
+	Wall int64 `json:"wall,omitempty"`
 	// Running holds the jobs that run or wait for a slot.
 	Running []string `json:"running,omitempty"`
 	// Unsent holds jobs that have ended, and whose returns are not stored yet.
@@ -122,6 +124,8 @@ type Order struct {
 	// controller's clock. They tell the agent how long to remember the jid.
 	Sent    int64 `json:"sent,omitempty"`
 	Expires int64 `json:"expires,omitempty"`
+	// Age is how long ago the job could first have been sent to this agent.
+	Age time.Duration `json:"age,omitempty"`
 	// Request is the encoded job. If it is absent, Size bytes are to be pulled.
 	Request []byte `json:"request,omitempty"`
 	Size    int    `json:"size,omitempty"`

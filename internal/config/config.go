@@ -85,6 +85,7 @@ type Controller struct {
 	Hierarchy
 	Access
 	Netapi
+	JobRecords
 	// ID is what the controller's own pillar and templates know it by, if it is set.
 	ID         string `key:"id"`
 	AuthEvents bool   `key:"auth_events" default:"true"`

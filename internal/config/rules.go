@@ -68,15 +68,6 @@ var rules = []rule{
 	{verdict: refused, only: onController, keys: "minion_data_cache", applies: turnsOffMine,
 		text: "would turn off the mine, which brine's controller always keeps; remove the setting, and set " +
 			"mine_enabled: false on the agents if need be"},
-	{verdict: refused, only: onController, keys: "job_cache runner_returns",
-		text: "would keep returns out of the job history, and brine stores them all; remove the setting, and " +
-			"shorten keep_jobs_seconds if need be"},
-	{verdict: refused, only: onController, keys: "master_job_cache",
-		text: "names a store for jobs, and brine has only its own; remove the setting, and use ext_job_cache " +
-			"to have agents send their returns there"},
-	{verdict: refused, only: onController, keys: "event_return",
-		text: "would send events to a returner, which brine does not do; remove the setting, and forward them " +
-			"with an engine or `brine events`"},
 	{verdict: refused, only: onController, keys: "open_mode autosign_grains_dir",
 		text: "accepts keys in a way that brine does not; use a join token, autosign_file or auto_accept instead"},
 	{verdict: refused, only: onController, keys: "token_expire_user_override",
@@ -153,8 +144,7 @@ var rules = []rule{
 		keys: "auto_accept publisher_acl publisher_acl_blacklist syndic_finger syndic_user"},
 	{verdict: inert, only: onController, text: "Salt reads it only from the minion file",
 		keys: "master_tops_first system-environment"},
-	{verdict: inert, text: "it only qualifies a setting that brine refuses", keys: `event_return_blacklist
-		event_return_whitelist event_return_queue event_return_queue_max_seconds snapper_states_config
+	{verdict: inert, text: "it only qualifies a setting that brine refuses", keys: `snapper_states_config
 		proxy_deep_merge_pillar_in_opts proxy_merge_pillar_in_opts_strategy azurefs_update_interval
 		s3fs_update_interval hgfs_base hgfs_branch_method hgfs_mountpoint hgfs_remotes hgfs_root
 		hgfs_saltenv_blacklist hgfs_saltenv_whitelist hgfs_update_interval minionfs_blacklist minionfs_env
