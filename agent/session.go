@@ -6,28 +6,25 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/version"
 )
 
 const (
-	// A link is left after maxMisses requests in a row that got no answer in answerPatience.
+	// A link is left after maxMisses requests in a row that made no progress for answerPatience.
 	answerPatience = 3 * time.Second
 	maxMisses      = 3
 	afterMiss      = 300 * time.Millisecond
-	// chunkPatience allows for a slow line.
-	chunkPatience = time.Minute
 )
 
 // session takes orders, sends the outbox and beats, for as long as a link is good.
 func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
-	fetch := func(chunk bus.Chunk) ([]byte, error) {
-		ctx, cancel := context.WithTimeout(ctx, chunkPatience)
-		defer cancel()
-		return bus.OpJobChunk.Call(ctx, link, chunk)
-	}
+	// The fetching of a large job outlasts the link, and goes on over the next.
+	mesh, fetching := remote.Mesh{Link: d.uplink.Link, Outage: contentOutage}, context.WithoutCancel(ctx)
 	err := bus.OpOrder.ServeQuickly(link, func(order bus.Order) (struct{}, error) {
+		fetch := func(chunk bus.Chunk) ([]byte, error) { return mesh.JobChunk(fetching, chunk, order.Size) }
 		d.runner.Obey(order, fetch)
 		return struct{}{}, nil
 	})
@@ -104,14 +101,17 @@ func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
 	}
 }
 
-// beat sends one heartbeat, and a hello if the answer calls for one.
-func (d *service) beat(ctx context.Context, link *bus.AgentLink) (working bool, err error) {
+func (d *service) heartbeat(link *bus.AgentLink) bus.Heartbeat {
 	heartbeat := bus.Heartbeat{Instance: d.id, Connection: link.Connection(), Clock: d.clock()}
 	heartbeat.Running, heartbeat.Leaving = d.runner.State()
 	heartbeat.Unsent = d.outbox.Unsent()
-	asking, cancel := context.WithTimeout(ctx, answerPatience)
-	defer cancel()
-	pulse, err := bus.OpHeartbeat.Call(asking, link, heartbeat)
+	return heartbeat
+}
+
+// beat sends one heartbeat, and a hello if the answer calls for one.
+func (d *service) beat(ctx context.Context, link *bus.AgentLink) (working bool, err error) {
+	heartbeat := d.heartbeat(link)
+	pulse, err := bus.OpHeartbeat.AskWhole(ctx, link, answerPatience, heartbeat)
 	if err != nil {
 		return false, err
 	}
@@ -134,9 +134,13 @@ func (d *service) helloLocked(ctx context.Context, link *bus.AgentLink) error {
 	if err != nil {
 		return bus.Errorf(bus.Refused, "the grains cannot be sent: %v", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*answerPatience)
+
+	// The usual heartbeats wait for this hello, which a slow line may take long over.
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	welcome, err := bus.OpHello.Call(ctx, link, bus.Hello{
+	go every(ctx, 2*bus.BusyHeartbeat, func() { _, _ = bus.OpHeartbeat.AskWhole(ctx, link, answerPatience, d.heartbeat(link)) })
+
+	welcome, err := bus.OpHello.Ask(ctx, link, 2*answerPatience, bus.Hello{
 		Instance: d.id, Version: version.Brine(), Grains: grains, Address: link.LocalAddress(), Saltenv: d.settings.Saltenv, Pillarenv: d.settings.Pillarenv,
 	})
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 )
@@ -27,9 +28,11 @@ type AgentHub struct {
 	accepted    func(agent string) bool
 	// replyToken keeps the replies to this controller apart from those to the others.
 	replyToken string
+	// working counts requests, and offering the replies that are being pulled. A slow
+	// line may keep many of those for long, and they must leave room for heartbeats.
+	working, offering slots
 
 	mu       sync.Mutex
-	busy     map[string]int
 	awaited  map[string]chan *nats.Msg // by reply subject
 	requests uint64
 }
@@ -42,7 +45,7 @@ func NewAgentHub(conn *nats.Conn, accepted func(agent string) bool) (*AgentHub, 
 func newHub(conn *nats.Conn, l lanes, maxRequests int, accepted func(name string) bool) (*AgentHub, error) {
 	hub := &AgentHub{
 		lanes: l, maxRequests: maxRequests, conn: conn, accepted: accepted, replyToken: "reply." + rand.Text(),
-		busy: map[string]int{}, awaited: map[string]chan *nats.Msg{},
+		awaited: map[string]chan *nats.Msg{},
 	}
 	_, err := conn.Subscribe(l.upPrefix+"*."+hub.replyToken+".*", hub.takeReply)
 	return hub, err
@@ -66,44 +69,113 @@ func (h *AgentHub) subscribe(ctx context.Context, op, queue string, handler func
 	return err
 }
 
-// enter takes one of an agent's slots, or with a step of -1 gives it back.
-func (h *AgentHub) enter(agent string, step int) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	switch n := h.busy[agent] + step; {
-	case n > h.maxRequests:
+// slots counts what each agent has under way.
+type slots struct {
+	mu    sync.Mutex
+	taken map[string]int
+}
+
+// take reports false if the agent has all that it may.
+func (s *slots) take(agent string, limit int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	if s.taken[agent] >= limit {
 		return false
-	case n == 0:
-		delete(h.busy, agent)
-	default:
-		h.busy[agent] = n
 	}
+	if s.taken == nil {
+		s.taken = map[string]int{}
+	}
+	s.taken[agent]++
 	return true
+}
+
+func (s *slots) free(agent string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	s.taken[agent]--
+	if s.taken[agent] == 0 {
+		delete(s.taken, agent)
+	}
 }
 
 // Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
 func (op AgentOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error)) error {
-	return hub.serve(ctx, string(op), func(agent string, data []byte) []byte {
+	answer := func(agent string, data []byte, _ *notes) []byte {
 		return handle(data, func(request Request) (Reply, error) { return handler(ctx, agent, request) })
-	})
+	}
+	return errors.Join(
+		hub.serveNoting(ctx, string(op), answer),
+		hub.serveParcels(ctx, op.inParcels(), maxAskedRequest, answer),
+	)
 }
 
 func (h *AgentHub) serve(ctx context.Context, op string, answer func(sender string, request []byte) []byte) error {
+	return h.serveNoting(ctx, op, func(sender string, request []byte, _ *notes) []byte { return answer(sender, request) })
+}
+
+// answerFunc returns the encoded answer to an encoded request. Until then, the sender is told that it is being worked on.
+type answerFunc func(sender string, request []byte, working *notes) []byte
+
+func (h *AgentHub) serveNoting(ctx context.Context, op string, answer answerFunc) error {
 	return h.subscribe(ctx, op, queueGroup, func(sender string, msg *nats.Msg) {
-		if !strings.HasPrefix(msg.Reply, h.down(sender, "inbox.")) {
+		inbox, own := strings.CutPrefix(msg.Reply, h.down(sender, "inbox."))
+		if !own {
 			return
 		}
-		if !h.enter(sender, 1) {
-			_ = h.conn.Publish(msg.Reply, encodeAnswer(0, Errorf(Unavailable, "over %d requests at once", h.maxRequests)))
+		if !h.working.take(sender, h.maxRequests) {
+			_ = h.conn.Publish(msg.Reply, encodeAnswer(0, h.errBusy()))
 			return
 		}
+
 		go func() {
 			growStack()
-			reply := answer(sender, msg.Data)
-			h.enter(sender, -1)
+			var working notes
+			if strings.HasPrefix(inbox, notedInbox) {
+				working.start(h.conn, msg.Reply)
+			}
+			reply := answer(sender, msg.Data, &working)
+			working.stop()
+
+			h.working.free(sender)
 			_ = h.conn.Publish(msg.Reply, reply) // the sender asks again
 		}()
 	})
+}
+
+func (h *AgentHub) errBusy() error {
+	return Errorf(Unavailable, "over %d requests at once", h.maxRequests)
+}
+
+// notes tell the sender of a request that it is being worked on, so that it does not ask again.
+type notes struct {
+	mu    sync.Mutex
+	timer *time.Timer
+}
+
+func (n *notes) start(conn *nats.Conn, inbox string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+
+	n.timer = time.AfterFunc(noteInterval, func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if n.timer != nil {
+			_ = conn.Publish(inbox, []byte(workingNote)) // the next may get through
+			n.timer.Reset(noteInterval)
+		}
+	})
+}
+
+func (n *notes) stop() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+
+	if n.timer != nil {
+		n.timer.Stop()
+		n.timer = nil
+	}
 }
 
 // growStack makes room in one step, while there is nothing to move. Left to

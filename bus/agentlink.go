@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"sync"
 	"time"
@@ -27,7 +26,10 @@ type AgentDial struct {
 	Address    string
 	TLS        *tls.Config
 	Dialer     net.Dialer
-	Timeout    time.Duration
+	// Timeout is how long the server may be silent.
+	Timeout time.Duration
+	// Wary starts the link with as little data on its way as can be, since the last one stalled.
+	Wary bool
 }
 
 // AgentLink is one connection of an agent. It does not reconnect.
@@ -36,10 +38,18 @@ type AgentLink struct {
 	conn         *nats.Conn
 	id, instance string
 	closed       chan struct{}
+	// line is nil on a user's link, whose connection is not its own.
+	line             *line
+	upward, downward pace
+	// bulkTurns holds a token for each BulkOp that is under way. It is nil on a user's link.
+	bulkTurns chan struct{}
+	inbox     inbox
 
 	mu sync.Mutex
 	// quick holds, by subject, the handlers that share one subscription.
 	quick map[string]nats.MsgHandler
+	// unanswered is when the first request was sent that has stalled since the line last brought anything.
+	unanswered time.Time
 }
 
 // DialAgent connects, or gives up when ctx ends.
@@ -48,15 +58,22 @@ func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
 	if err != nil {
 		return nil, err
 	}
-	link := &AgentLink{lanes: agentLanes, id: dial.ID, instance: dial.Instance, closed: make(chan struct{})}
-	dialer := &abortableDialer{ctx: ctx, dialer: dial.Dialer}
+	link := &AgentLink{
+		lanes: agentLanes, id: dial.ID, instance: dial.Instance,
+		closed: make(chan struct{}), bulkTurns: make(chan struct{}, maxBulkCalls),
+	}
+	if dial.Wary {
+		link.upward.shrink()
+		link.downward.shrink()
+	}
+
+	dialer := &lineDialer{ctx: ctx, dialer: dial.Dialer}
 	dialer.dialer.Timeout = dial.Timeout
 	defer dialer.release()
 	link.conn, err = nats.Connect("tls://"+dial.Address,
 		nats.Name(dial.ID), nats.Nkey(public, dial.Key.Sign), nats.Token(dial.JoinSecret),
 		nats.Secure(dial.TLS), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(dial.Timeout),
 		nats.NoReconnect(), nats.IgnoreDiscoveredServers(), nats.FlusherTimeout(dial.Timeout+IdleHeartbeat),
-		nats.CustomInboxPrefix(agentLanes.down(dial.ID, "inbox")),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 		nats.ClosedHandler(func(*nats.Conn) { close(link.closed) }))
 	switch {
@@ -67,31 +84,12 @@ func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
 	case err != nil:
 		return nil, err
 	}
+	link.line = dialer.line
 	return link, nil
 }
 
-// abortableDialer lets a context end the handshake, and keeps the cause of a
-// failed dial, which the NATS client reports only as "no servers".
-type abortableDialer struct {
-	ctx    context.Context
-	dialer net.Dialer
-	stop   func() bool
-	err    error
-}
-
-func (d *abortableDialer) Dial(network, address string) (net.Conn, error) {
-	var conn net.Conn
-	if conn, d.err = d.dialer.DialContext(d.ctx, network, address); d.err == nil {
-		d.stop = context.AfterFunc(d.ctx, func() { conn.Close() })
-	}
-	return conn, d.err
-}
-
-func (d *abortableDialer) release() {
-	if d.stop != nil {
-		d.stop()
-	}
-}
+// Fits returns how many bytes can be sent at once without holding up a heartbeat.
+func (l *AgentLink) Fits() int { return l.upward.fits() }
 
 // Close ends the connection.
 func (l *AgentLink) Close() { l.conn.Close() }
@@ -114,20 +112,6 @@ func (l *AgentLink) LocalAddress() string {
 		return ip.String()
 	}
 	return ""
-}
-
-// Call makes the request of some controller, and waits until ctx ends.
-func (op AgentOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, request Request) (reply Reply, err error) {
-	msg, err := link.conn.RequestWithContext(ctx, link.up(link.id, string(op)), Encode(request))
-	switch {
-	case errors.Is(err, nats.ErrMaxPayload):
-		return reply, Errorf(Refused, "the %s message is over the limit of %d bytes", op, link.conn.MaxPayload())
-	case errors.Is(err, nats.ErrNoResponders):
-		return reply, errNoneInService
-	case err != nil:
-		return reply, fmt.Errorf("no answer from a controller: %w", err)
-	}
-	return decodeAnswer[Reply](msg.Data)
 }
 
 // Serve answers the request for as long as the link lasts, one at a time and in order.

@@ -1,10 +1,12 @@
 package bus
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
-	"io"
+	"crypto/sha256"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -14,14 +16,14 @@ const (
 	// MaxBulk bounds the reply of a BulkOp. A request has room for a job's arguments and an agent's grains.
 	MaxBulk        = 64 << 20
 	maxBulkRequest = 17 << 20
-	// requestPatience is how long an agent may take over all the chunks of a request.
+	// requestPatience is how long a controller is waited for while it works on a request.
 	requestPatience = 5 * time.Minute
-	// parcelPatience is how long the other side may take over one chunk.
-	parcelPatience = 30 * time.Second
+	// maxBulkCalls is how many an agent makes at once, which leaves it slots for heartbeats and returns.
+	maxBulkCalls = maxRequestsPerAgent / 2
 )
 
-// BulkOp is an agent's request that, like its reply, may be too large for one
-// message. The receiver then pulls it from the sender, a chunk at a time.
+// BulkOp is an agent's request that, like its reply, may be too large for one message,
+// or for the line to take at once. The receiver then pulls it from the sender.
 type BulkOp[Request, Reply any] string
 
 // parcel holds encoded data, or says where Size bytes of it are to be pulled.
@@ -29,33 +31,36 @@ type parcel struct {
 	Data []byte `json:"data,omitempty"`
 	Name string `json:"name,omitempty"`
 	Size int    `json:"size,omitempty"`
+
+	// Fits, in a request, is the largest reply to send whole. It also says that the sender keeps to a Chunk's Limit.
+	Fits int `json:"fits,omitempty"`
+	// Sum is the SHA-256 of a reply that is to be pulled from the offset From. A request
+	// has them if its sender holds that much of the reply to an earlier attempt.
+	Sum  []byte `json:"sum,omitempty"`
+	From int    `json:"from,omitempty"`
 }
 
-// wholeParcel fits a chunk of a file with what surrounds it.
-const wholeParcel = ChunkSize + ChunkSize/2
-
-func wrap(data []byte) (parcel, error) {
+func wrap(data []byte, fits int) (parcel, error) {
 	switch {
 	case len(data) > MaxBulk:
 		return parcel{}, Errorf(Refused, "the data takes %d bytes, over the limit of %d MiB", len(data), MaxBulk>>20)
-	case len(data) > wholeParcel:
+	case len(data) > fits:
 		return parcel{Name: rand.Text(), Size: len(data)}, nil
 	}
 	return parcel{Data: data}, nil
 }
 
-func (p parcel) open(ctx context.Context, fetch func(context.Context, Chunk) ([]byte, error)) ([]byte, error) {
-	if p.Size == 0 {
-		return p.Data, nil
-	}
+// pull adds the rest of a parcel's data to what is held of it. After an error, held has all that came.
+func (p parcel) pull(ctx context.Context, held *[]byte, pace *pace, fetch func(context.Context, Chunk) ([]byte, error)) error {
 	if p.Size < 0 || p.Size > MaxBulk || Token(p.Name) != p.Name {
-		return nil, Errorf(Refused, "the data is misnamed, or over the limit of %d MiB", MaxBulk>>20)
+		return Errorf(Refused, "the data is misnamed, or over the limit of %d MiB", MaxBulk>>20)
 	}
-	return io.ReadAll(Pull(p.Name, p.Size, func(chunk Chunk) ([]byte, error) {
-		ctx, cancel := context.WithTimeout(ctx, parcelPatience)
-		defer cancel()
-		return fetch(ctx, chunk)
-	}))
+
+	take := func(data []byte) error {
+		*held = append(*held, data...)
+		return nil
+	}
+	return transfer{name: p.Name, from: len(*held), to: p.Size, pace: pace, fetch: fetch, take: take}.run(ctx)
 }
 
 // The receiver of a parcel pulls it with these. A request's is offered as if by an instance of the parcel's name.
@@ -63,80 +68,180 @@ const pullRequest InstanceOp[Chunk, []byte] = "parcel"
 
 func pullReply(name string) AgentOp[Chunk, []byte] { return AgentOp[Chunk, []byte]("parcel." + name) }
 
-// Call makes the request of some controller. It waits for the answer to begin for as long as patience.
-func (op BulkOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, patience time.Duration, request Request) (reply Reply, err error) {
-	data := Encode(request)
-	sent, err := wrap(data)
+// Partial is what has come of a reply whose transfer broke off. The zero Partial is nothing.
+type Partial struct {
+	sum, data []byte
+}
+
+// Size returns how many bytes it holds.
+func (p *Partial) Size() int { return len(p.data) }
+
+// Call makes the request of some controller. It gives up after timeout without progress, as AgentOp.AskWhole does.
+func (op BulkOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, timeout time.Duration, request Request) (Reply, error) {
+	return op.Resume(ctx, link, timeout, request, new(Partial))
+}
+
+// Resume is Call for a request that may be made again, over any link and of any
+// controller. If the reply is then the same, only what partial lacks of it is sent.
+func (op BulkOp[Request, Reply]) Resume(ctx context.Context, link *AgentLink, timeout time.Duration, request Request, partial *Partial) (reply Reply, err error) {
+	if link.bulkTurns != nil {
+		select {
+		case link.bulkTurns <- struct{}{}:
+			defer func() { <-link.bulkTurns }()
+		case <-ctx.Done():
+			return reply, noAnswer(ctx.Err())
+		}
+	}
+
+	answer, err := link.exchangeParcels(ctx, string(op), timeout, Encode(request), partial)
 	if err != nil {
 		return reply, err
 	}
+	return decodeAnswer[Reply](answer)
+}
+
+// exchangeParcels is exchange for a request and an answer of any size.
+func (l *AgentLink) exchangeParcels(ctx context.Context, op string, timeout time.Duration, request []byte, partial *Partial) ([]byte, error) {
+	// Calls that are made together share the line.
+	sharing := max(len(l.bulkTurns), 1)
+	sent, err := wrap(request, max(l.upward.fits()/sharing, smallestPiece))
+	if err != nil {
+		return nil, err
+	}
+	sent.Fits = max(l.downward.fits()/sharing, smallestPiece)
+	sent.Sum, sent.From = partial.sum, len(partial.data)
+
 	if sent.Size > 0 {
-		offer, err := link.conn.Subscribe(pullRequest.subject(link.lanes, link.id, sent.Name), func(msg *nats.Msg) {
-			_ = msg.Respond(handle(msg.Data, func(chunk Chunk) ([]byte, error) { return chunk.Of(data), nil }))
-		})
+		serve := responder(func(chunk Chunk) ([]byte, error) { return chunk.Of(request), nil })
+		offer, err := l.conn.Subscribe(pullRequest.subject(l.lanes, l.id, sent.Name), serve)
 		if err != nil {
-			return reply, err
+			return nil, err
 		}
 		defer offer.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
 	}
-	asking, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	received, err := AgentOp[parcel, parcel](op).Call(asking, link, sent)
-	if err != nil {
-		return reply, err
+
+	received, err := AgentOp[parcel, parcel](op).AskWhole(ctx, l, timeout, sent)
+	if err != nil || received.Size == 0 {
+		return received.Data, err
 	}
-	answered, err := received.open(ctx, func(ctx context.Context, chunk Chunk) ([]byte, error) {
-		return pullReply(chunk.Name).Call(ctx, link, chunk)
+	return l.pullAnswer(ctx, timeout, received, partial)
+}
+
+func (l *AgentLink) pullAnswer(ctx context.Context, timeout time.Duration, answer parcel, partial *Partial) ([]byte, error) {
+	if answer.From == 0 {
+		*partial = Partial{sum: answer.Sum}
+	}
+	pace := &l.downward
+	if answer.Sum == nil {
+		pace = nil
+	}
+
+	err := answer.pull(ctx, &partial.data, pace, func(ctx context.Context, chunk Chunk) ([]byte, error) {
+		return pullReply(chunk.Name).AskWhole(ctx, l, timeout, chunk)
 	})
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
-	return decodeAnswer[Reply](answered)
+
+	data := partial.data
+	*partial = Partial{}
+	return data, nil
 }
 
 // Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
 func (op BulkOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error)) error {
-	return AgentOp[parcel, parcel](op).Serve(ctx, hub, func(ctx context.Context, agent string, received parcel) (parcel, error) {
-		if received.Size > maxBulkRequest {
-			return parcel{}, Errorf(Refused, "the request takes %d bytes, over the limit of %d MiB", received.Size, maxBulkRequest>>20)
-		}
-		pulling, cancel := context.WithTimeout(ctx, requestPatience)
-		defer cancel()
-		request, err := received.open(pulling, func(ctx context.Context, chunk Chunk) ([]byte, error) {
-			return pullRequest.Call(ctx, hub, agent, chunk.Name, chunk)
-		})
-		if err != nil {
-			return parcel{}, err
-		}
-		data := handle(request, func(request Request) (Reply, error) { return handler(ctx, agent, request) })
-		sent, err := wrap(data)
-		if err == nil && sent.Size > 0 {
-			err = hub.offer(ctx, agent, sent.Name, data)
-		}
-		return sent, err
+	return hub.serveParcels(ctx, string(op), maxBulkRequest, func(agent string, data []byte, working *notes) []byte {
+		// A handler that hangs, as on a dead mount, must not keep the agent for ever.
+		hung := time.AfterFunc(requestPatience, working.stop)
+		defer hung.Stop()
+
+		return handle(data, func(request Request) (Reply, error) { return handler(ctx, agent, request) })
 	})
 }
 
-// offer lets one agent pull data, once and in order. It takes one of the agent's slots meanwhile.
-func (h *AgentHub) offer(ctx context.Context, agent, name string, data []byte) error {
-	if !h.enter(agent, 1) {
-		return Errorf(Unavailable, "over %d requests at once", h.maxRequests)
-	}
-	sub, err := h.conn.SubscribeSync(h.up(agent, string(pullReply(name))))
-	if err != nil {
-		h.enter(agent, -1)
-		return err
-	}
-	go func() {
-		defer h.enter(agent, -1)
-		defer sub.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
-		for offset := 0; offset < len(data); offset += ChunkSize {
-			msg, err := nextWithin(ctx, sub, parcelPatience)
-			if err != nil || !strings.HasPrefix(msg.Reply, h.down(agent, "inbox.")) {
-				return
+// serveParcels answers requests of up to limit bytes that come in parcels.
+func (h *AgentHub) serveParcels(ctx context.Context, op string, limit int, answer answerFunc) error {
+	return h.serveNoting(ctx, op, func(agent string, data []byte, working *notes) []byte {
+		return handle(data, func(received parcel) (parcel, error) {
+			request, err := h.openParcel(ctx, agent, received, limit)
+			if err != nil {
+				return parcel{}, err
 			}
-			_ = h.conn.Publish(msg.Reply, encodeAnswer(Chunk{Offset: offset}.Of(data), nil))
+			return h.wrapAnswer(ctx, agent, received, answer(agent, request, working))
+		})
+	})
+}
+
+func (h *AgentHub) openParcel(ctx context.Context, agent string, received parcel, limit int) ([]byte, error) {
+	if received.Size == 0 {
+		return received.Data, nil
+	}
+	if received.Size > limit {
+		return nil, Errorf(Refused, "the request takes %d bytes, over the limit of %d MiB", received.Size, limit>>20)
+	}
+
+	var request []byte
+	err := received.pull(ctx, &request, paceIf(received.Fits > 0), func(ctx context.Context, chunk Chunk) ([]byte, error) {
+		return pullRequest.Call(ctx, h, agent, chunk.Name, chunk)
+	})
+	return request, err
+}
+
+// wrapAnswer returns the parcel for an answer, and offers that if it is to be pulled.
+func (h *AgentHub) wrapAnswer(ctx context.Context, agent string, request parcel, answer []byte) (parcel, error) {
+	fits := largestWindow
+	if request.Fits > 0 {
+		fits = min(fits, request.Fits)
+	}
+	sent, err := wrap(answer, fits)
+	if err != nil || sent.Size == 0 {
+		return sent, err
+	}
+
+	if request.Fits > 0 {
+		sum := sha256.Sum256(answer)
+		sent.Sum = sum[:]
+		if bytes.Equal(request.Sum, sent.Sum) && request.From > 0 && request.From < len(answer) {
+			sent.From = request.From
 		}
-	}()
-	return nil
+	}
+	return sent, h.offer(ctx, agent, sent, answer)
+}
+
+// offer lets one agent pull the data of a parcel, once.
+func (h *AgentHub) offer(ctx context.Context, agent string, sent parcel, data []byte) error {
+	if !h.offering.take(agent, h.maxRequests) {
+		return h.errBusy()
+	}
+	ctx, end := context.WithCancel(ctx)
+	idle := time.AfterFunc(chunkTimeout, end)
+	free := sync.OnceFunc(func() { h.offering.free(agent) })
+
+	left := len(data) - sent.From
+	sub, err := h.conn.Subscribe(h.up(agent, string(pullReply(sent.Name))), func(msg *nats.Msg) {
+		chunk, err := Decode[Chunk](msg.Data)
+		part := chunk.Of(data)
+		if err != nil || len(part) == 0 || left <= 0 || !strings.HasPrefix(msg.Reply, h.down(agent, "inbox.")) {
+			end()
+			return
+		}
+
+		idle.Reset(chunkTimeout)
+		left -= len(part)
+		if left <= 0 {
+			free() // before the agent can ask for the next
+			end()
+		}
+		_ = h.conn.Publish(msg.Reply, encodeAnswer(part, nil)) // the agent asks again
+	})
+	if err != nil {
+		end()
+	}
+
+	context.AfterFunc(ctx, func() {
+		idle.Stop()
+		free()
+		_ = sub.Unsubscribe() // it fails only if there is nothing to end
+	})
+	return err
 }

@@ -71,7 +71,7 @@ func (c Credentials) Control(ctx context.Context) (*Control, error) {
 	if name != "" {
 		options = []nats.Option{nats.Token(token), nats.CustomInboxPrefix(UserInbox(name)), nats.Timeout(admissionPatience)}
 	}
-	conn, err := c.Dial(ctx, "client", options...)
+	conn, err := c.dialPatiently(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("no controller is in reach: %w", err)
 	}
@@ -86,6 +86,22 @@ func (c Credentials) Control(ctx context.Context) (*Control, error) {
 		control.user = &AgentLink{lanes: userLanes, conn: conn, id: name}
 	}
 	return control, nil
+}
+
+// dialPatiently makes a command's first connection. It tries again, for up to controlPatience,
+// while some server is there but silent, as one is that stalls. If none listens, it fails at once.
+func (c Credentials) dialPatiently(ctx context.Context, options []nats.Option) (*nats.Conn, error) {
+	giveUp := time.Now().Add(controlPatience)
+	for timeout := StoreTimeout; ; timeout += time.Second {
+		began := time.Now()
+		conn, err := c.Dial(ctx, "client", append([]nats.Option{nats.Timeout(timeout)}, options...)...)
+
+		// The error is only the last address's, so the time tells whether any was silent.
+		silent := time.Since(began) >= timeout && !errors.Is(err, nats.ErrAuthorization)
+		if err == nil || !silent || ctx.Err() != nil || time.Until(giveUp) < StoreTimeout {
+			return conn, err
+		}
+	}
 }
 
 // Dial connects to the first address that answers. The connection then moves

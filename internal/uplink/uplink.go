@@ -29,6 +29,8 @@ const (
 	// An attempt is short at first, to get past a frozen node, and grows for a crowded one.
 	firstAttempt = 3 * time.Second
 	lastAttempt  = 24 * time.Second
+	// firstLinkTimeout is how long those who wait for the first link are not told of rounds that only timed out.
+	firstLinkTimeout = 15 * time.Second
 	// longestSpread is the most that a mesh can add to that wait.
 	longestSpread = time.Minute
 	// steadyLink is how long a link must last for the wait between rounds to be short again.
@@ -54,6 +56,8 @@ type Uplink struct {
 	// token is dropped once it has done its work, so that a deleted key stays out.
 	token  atomic.Pointer[trust.JoinToken]
 	spread atomic.Int64
+	// stalled says that the last link was left for want of answers.
+	stalled atomic.Bool
 
 	mu   sync.Mutex
 	link *bus.AgentLink
@@ -147,6 +151,7 @@ func (u *Uplink) Link(ctx context.Context) (*bus.AgentLink, error) {
 // can only until a controller has answered: an outage must not end a fleet's agents.
 func (u *Uplink) Run(ctx context.Context, session Session) error {
 	wait, attempt, rounds, left, answered := firstRetry, firstAttempt, 0, "", false
+	started := time.Now()
 	for {
 		// In a crowd, an attempt that gives up leaves its work to the server and then adds more.
 		link, address, failed := u.round(ctx, left, max(attempt, min(u.currentSpread(), lastAttempt)))
@@ -156,6 +161,7 @@ func (u *Uplink) Run(ctx context.Context, session Session) error {
 			var err error
 			left, err = u.use(ctx, link, address, session)
 			failed = failures{{left, err}}
+			u.stalled.Store(errors.Is(err, context.DeadlineExceeded))
 			if attempt = firstAttempt; time.Since(began) > steadyLink {
 				wait = firstRetry
 			}
@@ -167,7 +173,9 @@ func (u *Uplink) Run(ctx context.Context, session Session) error {
 		if u.notice.Fresh(explanation) {
 			u.log.Warn().Msg(explanation)
 		}
-		if link == nil {
+		// A controller that is silent may only be stalled, unlike one that is not running.
+		hopeful := !answered && failed.any(os.IsTimeout) && !failed.any(isRefusal) && time.Since(started) < firstLinkTimeout
+		if link == nil && (!hopeful || rounds+1 == u.settings.MasterTries) {
 			u.publish(nil, errors.New(explanation))
 		}
 		rounds++
@@ -216,7 +224,7 @@ func (u *Uplink) dial(ctx context.Context, address string, timeout time.Duration
 	}
 	firstPin := ""
 	dial := bus.AgentDial{
-		ID: u.settings.ID, Instance: u.instance, Key: u.key, Address: address, Timeout: timeout,
+		ID: u.settings.ID, Instance: u.instance, Key: u.key, Address: address, Timeout: timeout, Wary: u.stalled.Load(),
 		Dialer: net.Dialer{LocalAddr: source},
 		TLS:    u.mesh.anchors().ClientConfig(host, func(pin string) { firstPin = pin }),
 	}
@@ -225,7 +233,8 @@ func (u *Uplink) dial(ctx context.Context, address string, timeout time.Duration
 	}
 	link, err := bus.DialAgent(ctx, dial)
 	if firstPin != "" && (err == nil || errors.Is(err, bus.ErrNotAdmitted)) {
-		u.log.Info().Msgf("trusting the CA key %s of %s from now on", firstPin, address)
+		u.log.Warn().Msgf("trusting the CA key %s of %s from now on, unchecked: compare it with what `brine key -F` shows there. "+
+			"A join token or brine_finger would check it", firstPin, address)
 		u.remember(func(known *knowledge) { known.Pins = []string{firstPin} })
 	}
 	if err == nil {

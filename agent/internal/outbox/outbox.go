@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -35,10 +36,13 @@ type Options struct {
 
 // Outbox is a queue of records.
 type Outbox struct {
-	options             Options
-	started             time.Time
-	arrived             chan struct{}
+	options Options
+	started time.Time
+	// arrived wakes the lane that sends in order, and grew the one that overtakes.
+	arrived, grew       chan struct{}
 	unreadable, refused daemon.Notice
+	// moving says that a delivery is under way, and that the one before it did not fail.
+	moving atomic.Bool
 
 	mu      sync.Mutex
 	queue   []*Item
@@ -61,8 +65,14 @@ type Item struct {
 	size   int64
 	made   time.Time
 	onDisk bool
+	// fresh says that this process made it, and has not offered it yet.
+	fresh bool
+	// sending says that a lane has claimed it. Until then, no other may use the fields below.
+	sending bool
 	// newer says that only a later brine can read it. It stays in the folder, and out of the way of the rest.
 	newer bool
+	// readAt is when to try again to read it, after the disk has failed to.
+	readAt time.Time
 	// entry is nil if it must be read from the disk.
 	entry *jobs.Entry
 }
@@ -70,7 +80,7 @@ type Item struct {
 // Open creates the folder if it is missing. Adopt queues what it already holds.
 func Open(options Options) (*Outbox, error) {
 	return &Outbox{
-		options: options, started: time.Now(), arrived: make(chan struct{}, 1),
+		options: options, started: time.Now(), arrived: make(chan struct{}, 1), grew: make(chan struct{}, 1),
 		byName: map[string]*Item{}, emptied: make(chan struct{}),
 	}, os.MkdirAll(options.Dir, 0o700)
 }
@@ -90,7 +100,10 @@ func (o *Outbox) newItem(entry jobs.Entry) *Item {
 	entry.Instance, entry.Seq = o.options.Instance, o.lastSeq
 	name := fileName(o.started, &entry)
 	head, _ := parseName(name)
-	return &Item{name: name, kind: head.Kind, jid: entry.JID, size: int64(len(name) + len(entry.Data)), made: time.Now(), entry: &entry}
+	return &Item{
+		name: name, kind: head.Kind, jid: entry.JID, size: int64(len(name) + len(entry.Data)),
+		made: time.Now(), fresh: true, entry: &entry,
+	}
 }
 
 // Hold queues a record in memory only, for what may be lost with the process.
@@ -133,8 +146,13 @@ func (o *Outbox) enqueue(item *Item) {
 func (o *Outbox) enqueueLocked(item *Item) {
 	o.queue, o.byName[item.name] = append(o.queue, item), item
 	o.bytes += item.size
+	signal(o.arrived)
+	signal(o.grew)
+}
+
+func signal(wake chan<- struct{}) {
 	select {
-	case o.arrived <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }

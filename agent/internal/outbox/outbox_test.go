@@ -37,9 +37,10 @@ func put(t *testing.T, o *Outbox, kind jobs.Kind, tag string, size int) {
 
 func expectBatch(t *testing.T, o *Outbox, returnsOnly bool, want ...string) []*Item {
 	t.Helper()
-	items, records := o.nextBatch(returnsOnly)
+	items, delivery := o.nextBatch(selection{fits: bus.ChunkSize, returnsOnly: returnsOnly})
+	o.release(items)
 	var tags []string
-	for _, record := range records {
+	for _, record := range delivery.Records {
 		entry, _ := bus.Decode[jobs.Entry](record)
 		tags = append(tags, entry.Tag)
 	}

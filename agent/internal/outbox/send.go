@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -12,49 +12,36 @@ import (
 )
 
 const (
-	maxBatchRecords = 256
-	// deliveryPatience is how long a controller may take to answer, or to pull the next chunk.
-	deliveryPatience = 3 * bus.StoreTimeout
-	throttlePause    = 500 * time.Millisecond
-	firstRetry       = 100 * time.Millisecond
-	lastRetry        = 2 * time.Second
+	// deliveryTimeout is how long a delivery may make no progress.
+	deliveryTimeout = 3 * bus.StoreTimeout
+	throttlePause   = 500 * time.Millisecond
+	firstRetry      = 100 * time.Millisecond
+	lastRetry       = 2 * time.Second
+
+	// Small records go ahead once more than the line takes at once has been queued
+	// for overtakeAfter. They are then looked for every overtakeEvery.
+	overtakeAfter = time.Second
+	overtakeEvery = 100 * time.Millisecond
 )
 
-// Send delivers records over a link, in order, until ctx ends.
+// Send delivers records over a link until ctx ends. They go in order, but
+// where that would hold them up for long, small ones overtake those of other jobs.
 func (o *Outbox) Send(ctx context.Context, link *bus.AgentLink) error {
-	var patience atomic.Pointer[time.Timer]
-	err := bus.OpRecordChunk.ServeQuickly(link, func(chunk bus.Chunk) ([]byte, error) {
-		if timer := patience.Load(); timer != nil {
-			timer.Reset(deliveryPatience)
-		}
-		return o.chunk(chunk)
-	})
-	if err != nil {
+	if err := bus.OpRecordChunk.ServeQuickly(link, o.chunk); err != nil {
 		return err
 	}
-	var throttledUntil time.Time
-	for retry := firstRetry; ctx.Err() == nil; {
-		// While events are held back, returns go ahead of them.
-		items, records := o.nextBatch(time.Now().Before(throttledUntil))
-		if len(items) == 0 {
+	defer o.moving.Store(false)
+
+	var overtaking sync.WaitGroup
+	defer overtaking.Wait()
+	overtaking.Go(func() { o.keepOvertaking(ctx, link) })
+
+	main := lane{Outbox: o, link: link}
+	for ctx.Err() == nil {
+		if !main.sendNext(ctx) {
+			o.moving.Store(false)
 			o.awaitRecords(ctx)
-			continue
 		}
-		verdicts, err := o.deliver(ctx, link, records, &patience)
-		if throttled, failure := o.obey(items, verdicts); err == nil {
-			if err = failure; throttled {
-				throttledUntil = time.Now().Add(throttlePause)
-			}
-		}
-		if err == nil {
-			retry = firstRetry
-			continue
-		}
-		if retry == lastRetry && o.refused.Fresh(err.Error()) {
-			o.options.Log.Warn().Msgf("returns and events wait in the outbox: %v", err)
-		}
-		bus.Pause(ctx, retry/2+rand.N(retry/2))
-		retry = min(2*retry, lastRetry)
 	}
 	return nil
 }
@@ -66,6 +53,7 @@ func (o *Outbox) awaitRecords(ctx context.Context) {
 		held = time.After(throttlePause)
 	}
 	o.mu.Unlock()
+
 	select {
 	case <-o.arrived:
 	case <-held:
@@ -73,61 +61,84 @@ func (o *Outbox) awaitRecords(ctx context.Context) {
 	}
 }
 
-// nextBatch returns the oldest records that fit one message. A large one ends the batch.
-func (o *Outbox) nextBatch(returnsOnly bool) (items []*Item, records [][]byte) {
-	var candidates []*Item
-	o.mu.Lock()
-	for _, item := range o.queue {
-		if !item.newer && (!returnsOnly || item.settlesJob() && !item.jid.IsRun()) {
-			if candidates = append(candidates, item); len(candidates) == maxBatchRecords {
-				break
+func (o *Outbox) keepOvertaking(ctx context.Context, link *bus.AgentLink) {
+	express := lane{Outbox: o, link: link, overtakes: true}
+	for ctx.Err() == nil {
+		for pause := overtakeAfter; o.holdsOver(link.Fits()) && bus.Pause(ctx, pause); pause = overtakeEvery {
+			for o.holdsOver(link.Fits()) && ctx.Err() == nil && express.sendNext(ctx) {
+				signal(o.arrived) // the main lane may have waited for these
 			}
 		}
-	}
-	o.mu.Unlock()
-	size := 0
-	for _, item := range candidates {
-		entry, ok := o.load(item)
-		if !ok {
-			continue
-		}
-		record, large := *entry, len(entry.Data) > bus.MaxInline
-		if large {
-			record.Data, record.Size, record.Blob = nil, len(entry.Data), item.name
-			o.offer(item.name, entry.Data)
-		}
-		items, records = append(items, item), append(records, bus.Encode(record))
-		if size += len(records[len(records)-1]); large || size > bus.ChunkSize {
-			break
+
+		select {
+		case <-o.grew:
+		case <-ctx.Done():
 		}
 	}
-	return items, records
 }
 
-func (o *Outbox) offer(name string, data []byte) {
+func (o *Outbox) holdsOver(bytes int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.offerOf, o.offered = name, data
+	return o.bytes > int64(bytes)
 }
 
-func (o *Outbox) chunk(chunk bus.Chunk) ([]byte, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if chunk.Name != o.offerOf {
-		return nil, bus.Errorf(bus.NotFound, "the record is no longer on offer")
+// lane makes one delivery at a time.
+type lane struct {
+	*Outbox
+	link *bus.AgentLink
+	// overtakes is set for the lane that takes only small records.
+	overtakes bool
+
+	throttledUntil time.Time
+	retry          time.Duration
+}
+
+// sendNext makes a delivery, and pauses if that fails. It reports false if there is nothing to send.
+func (l *lane) sendNext(ctx context.Context) bool {
+	// While events are held back, returns go ahead of them.
+	returnsOnly := time.Now().Before(l.throttledUntil)
+	items, delivery := l.nextBatch(selection{fits: l.link.Fits(), returnsOnly: returnsOnly, smallOnly: l.overtakes})
+	if len(items) == 0 {
+		return false
 	}
-	return chunk.Of(o.offered), nil
+	if !l.overtakes {
+		l.moving.Store(l.retry == 0)
+	}
+
+	verdicts, err := bus.OpDeliver.Ask(ctx, l.link, deliveryTimeout, delivery)
+	throttled := false
+	if err == nil {
+		throttled, err = l.obey(items, verdicts)
+	}
+	l.release(items)
+
+	if throttled {
+		l.throttledUntil = time.Now().Add(throttlePause)
+	}
+	if err == nil {
+		l.retry = 0
+		return true
+	}
+
+	l.retry = min(max(2*l.retry, firstRetry), lastRetry)
+	if l.retry == lastRetry && ctx.Err() == nil && l.refused.Fresh(err.Error()) {
+		l.options.Log.Warn().Msgf("returns and events wait in the outbox: %v", err)
+	}
+	bus.Pause(ctx, l.retry/2+rand.N(l.retry/2))
+	return true
 }
 
-// deliver gives up when a timer ends, which it leaves in patience so that each pull can renew it.
-func (o *Outbox) deliver(ctx context.Context, link *bus.AgentLink, records [][]byte, patience *atomic.Pointer[time.Timer]) ([]bus.Verdict, error) {
-	defer o.offer("", nil)
-	ctx, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	timer := time.AfterFunc(deliveryPatience, giveUp)
-	defer timer.Stop()
-	patience.Store(timer)
-	return bus.OpDeliver.Call(ctx, link, bus.Delivery{Instance: o.options.Instance, Records: records})
+// FlushWhileMoving is Flush that also ends once a delivery has failed or been held back.
+func (o *Outbox) FlushWhileMoving(ctx context.Context) int {
+	for {
+		moment, cancel := context.WithTimeout(ctx, overtakeEvery)
+		left := o.Flush(moment)
+		cancel()
+		if left == 0 || ctx.Err() != nil || !o.moving.Load() {
+			return left
+		}
+	}
 }
 
 // obey settles the records that were stored or refused for good, and says why any other is kept.

@@ -16,11 +16,13 @@ import (
 )
 
 const (
-	// An attempt is short at first, to get past a frozen controller, and grows for a slow pillar.
+	// An attempt may make no progress for firstAttempt, which gets past a frozen controller. That grows for a crowded one.
 	firstAttempt = 8 * time.Second
-	// patience outlasts pillar.TimeLimit after the shorter attempts.
-	patience   = 5 * time.Minute
-	retryPause = 200 * time.Millisecond
+	// patience is how long a request may bring no data. It outlasts pillar.TimeLimit.
+	patience = 5 * time.Minute
+	// breakOutage is the least that a transfer which broke off waits to go on.
+	breakOutage = 15 * time.Second
+	retryPause  = 200 * time.Millisecond
 )
 
 // Mesh is a fileserver.Source, a pillar.Compiler and a module.Mine. It is safe for concurrent use.
@@ -32,21 +34,57 @@ type Mesh struct {
 }
 
 func ask[Request, Reply any](ctx context.Context, m *Mesh, op bus.BulkOp[Request, Reply], request Request) (reply Reply, err error) {
-	began, attempt := time.Now(), firstAttempt
-	for outageEnds := began.Add(m.Outage); ; {
-		var link *bus.AgentLink
-		if link, err = m.Link(ctx); err == nil {
-			reply, err = op.Call(ctx, link, attempt, request)
+	var partial bus.Partial
+	err = m.persist(ctx, partial.Size, func(link *bus.AgentLink, timeout time.Duration) (err error) {
+		reply, err = op.Resume(ctx, link, timeout, request, &partial)
+		return err
+	})
+	return reply, err
+}
+
+// JobChunk returns a whole chunk of a job of size bytes, however many pieces and links that takes.
+func (m *Mesh) JobChunk(ctx context.Context, chunk bus.Chunk, size int) ([]byte, error) {
+	var data []byte
+	take := func(piece []byte) error {
+		data = append(data, piece...)
+		return nil
+	}
+
+	end := min(chunk.Offset+bus.ChunkSize, size)
+	err := m.persist(ctx, func() int { return len(data) }, func(link *bus.AgentLink, timeout time.Duration) error {
+		return link.PullJob(ctx, timeout, chunk.Name, chunk.Offset+len(data), end, take)
+	})
+	return data, err
+}
+
+// persist repeats an attempt for as long as it may yet succeed. received says how
+// many bytes have come so far: whenever that grows, the waiting starts afresh.
+func (m *Mesh) persist(ctx context.Context, received func() int, attempt func(*bus.AgentLink, time.Duration) error) error {
+	timeout, giveUp := firstAttempt, time.Now().Add(patience)
+	var outageEnds time.Time
+	for {
+		before := received()
+		link, err := m.Link(ctx)
+		if err == nil {
+			err = attempt(link, timeout)
 		}
-		if errors.Is(err, context.DeadlineExceeded) {
-			attempt, outageEnds = 2*attempt, time.Now().Add(m.Outage)
+
+		now := time.Now()
+		switch {
+		case received() > before:
+			timeout, giveUp, outageEnds = firstAttempt, now.Add(patience), now.Add(max(m.Outage, breakOutage))
+		case errors.Is(err, context.DeadlineExceeded):
+			timeout, outageEnds = 2*timeout, now.Add(m.Outage)
+		case outageEnds.IsZero():
+			outageEnds = now.Add(m.Outage)
 		}
+
 		code := bus.CodeOf(err)
-		if code != bus.Unavailable && code != bus.Unknown || time.Now().After(outageEnds) || time.Since(began) > patience {
-			return reply, err
+		if code != bus.Unavailable && code != bus.Unknown || now.After(outageEnds) || now.After(giveUp) {
+			return err
 		}
 		if !bus.Pause(ctx, retryPause) {
-			return reply, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 	}
 }

@@ -26,10 +26,6 @@ import (
 
 const (
 	maxRecordsPerDelivery = 1024
-	// maxUploads bounds the large records being pulled, of which each agent has one at most.
-	maxUploads = 32
-	// chunkPatience is how long an agent may take over one chunk.
-	chunkPatience = 30 * time.Second
 	// An event costs one token of an agent's rate, and one more for each bytesPerToken.
 	bytesPerToken = 16 << 10
 	burstSeconds  = 10
@@ -54,17 +50,22 @@ type Intake struct {
 	Judged   func([]bus.Verdict)
 	rejected atomic.Int64
 	notice   daemon.Notice
+	repeats  repeats
+	// uploads holds the *upload of each record that is being pulled, by the name of its blob.
+	uploads sync.Map
 
-	mu        sync.Mutex
-	limiters  map[string]*rate.Limiter
-	uploading map[string]bool
+	mu       sync.Mutex
+	limiters map[string]*rate.Limiter
+	// blobs counts the uploads of over bus.MaxInline, and blobsOf those of each sender.
+	blobs   int
+	blobsOf map[string]int
 	// settled holds the latest jobs that each agent has settled, at most recentJobs.
 	settled map[string][]jobs.ID
 }
 
 // New returns an intake.
 func New(options Options) *Intake {
-	return &Intake{Options: options, limiters: map[string]*rate.Limiter{}, uploading: map[string]bool{}, settled: map[string][]jobs.ID{}}
+	return &Intake{Options: options, limiters: map[string]*rate.Limiter{}, blobsOf: map[string]int{}, settled: map[string][]jobs.ID{}}
 }
 
 var errThrottled = errors.New("over agent_event_rate")
@@ -75,7 +76,7 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 		return nil, err
 	}
 	verdicts := make([]bus.Verdict, len(delivery.Records))
-	var entries []jobs.Entry
+	var taken batch
 	var troubled error
 	// At the size cap a small return is still stored: it finishes the job that trimming cannot get past.
 	throttled := in.Room.AtCap()
@@ -84,24 +85,29 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 			verdicts[i] = in.verdict(agent, troubled) // the rest would only wait for the store in turn
 			continue
 		}
+		if in.repeats.has(agent, record) {
+			verdicts[i].Fate = bus.Stored
+			taken.addRepeat(record)
+			continue
+		}
+
 		entry, paced, err := in.check(ctx, agent, record)
 		if err == nil && paced && (throttled || !in.allow(agent, 1, entry)) {
 			err, throttled = errThrottled, true
 		}
 		if err == nil && entry.Size > 0 {
-			entry.Blob, err = in.upload(ctx, agent, delivery.Instance, entry)
+			err = in.fetch(ctx, agent, delivery, &entry)
 		}
 		switch verdicts[i] = in.verdict(agent, err); verdicts[i].Fate {
 		case bus.Stored:
-			entries = append(entries, entry)
+			taken.add(record, entry)
 		case bus.Retry:
 			troubled = err
 		}
 	}
-	if len(entries) > 0 {
-		if err := in.Ledger.Append(ctx, entries); err != nil {
-			return nil, err
-		}
+
+	if err := in.store(ctx, agent, taken); err != nil {
+		return nil, err
 	}
 	if in.Judged != nil {
 		in.Judged(verdicts)
@@ -265,30 +271,4 @@ func (in *Intake) allow(agent string, agents int, entry jobs.Entry) bool {
 		limiter.SetBurst(burst)
 	}
 	return limiter.AllowN(time.Now(), min(1+(len(entry.Data)+entry.Size)/bytesPerToken, limiter.Burst()))
-}
-
-// upload pulls the data of a large record into a blob, and returns the blob's name.
-func (in *Intake) upload(ctx context.Context, agent, instance string, entry jobs.Entry) (string, error) {
-	in.mu.Lock()
-	busy := in.uploading[agent] || len(in.uploading) >= maxUploads
-	if !busy {
-		in.uploading[agent] = true
-	}
-	in.mu.Unlock()
-	if busy {
-		return "", fmt.Errorf("the controller takes %d large records at once, and one from each agent", maxUploads)
-	}
-	defer func() {
-		in.mu.Lock()
-		defer in.mu.Unlock()
-		delete(in.uploading, agent)
-	}()
-	return in.Blobs.Put(ctx, bus.Pull(entry.Blob, entry.Size, func(chunk bus.Chunk) ([]byte, error) {
-		if err := in.Room.Check(); err != nil {
-			return nil, err
-		}
-		ctx, cancel := context.WithTimeout(ctx, chunkPatience)
-		defer cancel()
-		return bus.OpRecordChunk.Call(ctx, in.Hub, agent, instance, chunk)
-	}))
 }

@@ -26,26 +26,31 @@ func (in *Intake) DeliverSite(ctx context.Context, from Site, delivery bus.Deliv
 	if err := in.checkDelivery(delivery); err != nil {
 		return nil, err
 	}
-	var entries []jobs.Entry
+	delivery.Instance = site.Instance
+
+	var taken batch
 	for _, record := range delivery.Records {
+		if in.repeats.has(from.Syndic, record) {
+			verdicts = append(verdicts, bus.Verdict{Fate: bus.Stored})
+			taken.addRepeat(record)
+			continue
+		}
+
 		entry, paced, err := in.checkRelayed(ctx, from, record)
 		if err == nil && paced && (in.Room.AtCap() || !in.allow(from.Syndic, from.Agents+1, entry)) {
 			err = errThrottled
 		}
 		if err == nil && entry.Size > 0 {
-			entry.Blob, err = in.upload(ctx, from.Syndic, site.Instance, entry)
+			err = in.fetch(ctx, from.Syndic, delivery, &entry)
 		}
 		verdict := in.verdict(from.Syndic, err)
 		if verdicts = append(verdicts, verdict); verdict.Fate == bus.Stored {
-			entries = append(entries, entry)
+			taken.add(record, entry)
 		} else if verdict.Fate != bus.Rejected {
 			break
 		}
 	}
-	if len(entries) > 0 {
-		err = in.Ledger.Append(ctx, entries)
-	}
-	return verdicts, err
+	return verdicts, in.store(ctx, from.Syndic, taken)
 }
 
 func (in *Intake) checkRelayed(ctx context.Context, from Site, record []byte) (entry jobs.Entry, paced bool, err error) {

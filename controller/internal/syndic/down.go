@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -20,6 +21,8 @@ const (
 	maxRelayed = 1024
 	// closeEvery is how often the higher mesh is asked which jobs it is done with.
 	closeEvery = 2 * time.Second
+	// shareWait is how long other jobs wait for one that is being fetched.
+	shareWait = time.Second
 )
 
 // downstream passes orders from above to the site's controllers, job by job, as they came.
@@ -28,7 +31,7 @@ type downstream struct {
 	roster  *roster
 	waiting chan *waitingOrder
 	// refusals numbers the outcomes that the syndic states itself.
-	refusals uint64
+	refusals atomic.Uint64
 }
 
 type waitingOrder struct {
@@ -61,8 +64,12 @@ func (d *downstream) take(addressed site.Order) {
 	case order.Action == bus.Run:
 		deadline = d.started.Add(order.Deadline)
 	}
+	d.enqueue(jobs.ID(order.JID), site.Relayed{Agent: addressed.Agent, Action: order.Action, Deadline: time.Now().Add(time.Until(deadline))})
+}
+
+func (d *downstream) enqueue(jid jobs.ID, order site.Relayed) {
 	select {
-	case d.waiting <- &waitingOrder{jobs.ID(order.JID), site.Relayed{Agent: addressed.Agent, Action: order.Action, Deadline: time.Now().Add(time.Until(deadline))}}:
+	case d.waiting <- &waitingOrder{jid, order}:
 	default:
 	}
 }
@@ -89,41 +96,84 @@ func (d *downstream) run(ctx context.Context) error {
 			add(<-d.waiting)
 		}
 		for _, relay := range relays {
-			if err := d.relay(ctx, relay); err != nil && ctx.Err() == nil && d.notice.Fresh(err.Error()) {
-				d.log.Warn().Msgf("job %s cannot be passed on, and waits to be sent again: %v", relay.JID, err)
-			}
+			d.relay(ctx, relay)
 		}
 	}
 }
 
-func (d *downstream) relay(ctx context.Context, relay site.Relay) error {
+func (d *downstream) relay(ctx context.Context, relay site.Relay) {
+	if d.shares.hold(relay) {
+		return
+	}
 	_, err := site.OpRelay.Call(ctx, d.control, relay)
-	if bus.CodeOf(err) == bus.NotFound {
-		share, shareErr := site.OpShare.Call(ctx, d.link, beatPatience, relay.JID)
-		if shareErr != nil {
-			return shareErr
-		}
-		relay.Share = &share
+	if bus.CodeOf(err) != bus.NotFound {
+		d.conclude(ctx, relay, err)
+		return
+	}
+
+	// A large job on a slow line must not hold up the others.
+	d.shares.await(relay)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		d.relayWithShare(ctx, relay)
+	}()
+
+	select {
+	case <-done:
+	case <-time.After(shareWait):
+	}
+}
+
+// relayWithShare fetches the job of a relay, and passes on its orders and those that have come meanwhile.
+func (d *downstream) relayWithShare(ctx context.Context, relay site.Relay) {
+	began := time.Now()
+	share, err := site.OpShare.Call(ctx, d.link, beatPatience, relay.JID)
+
+	// An agent may take as long as it needs to fetch a large job that it took in time, and so may its site.
+	crossing := time.Since(began)
+	if crossing < shareWait || len(bus.Encode(share)) <= bus.MaxOrder {
+		crossing = 0
+	}
+
+	if err == nil {
+		relay.Share, relay.Orders = &share, postponed(relay.Orders, crossing)
 		_, err = site.OpRelay.Call(ctx, d.control, relay)
 	}
-	if bus.CodeOf(err) == bus.Conflict {
-		return d.refuse(ctx, relay, err.Error())
+	d.conclude(ctx, relay, err)
+
+	for _, later := range postponed(d.shares.end(relay.JID), crossing) {
+		d.enqueue(relay.JID, later)
 	}
-	return err
+}
+
+func postponed(orders []site.Relayed, by time.Duration) []site.Relayed {
+	orders = slices.Clone(orders)
+	for i := range orders {
+		orders[i].Deadline = orders[i].Deadline.Add(by)
+	}
+	return orders
+}
+
+// conclude deals with the error of a relay, if there is one.
+func (d *downstream) conclude(ctx context.Context, relay site.Relay, err error) {
+	if bus.CodeOf(err) == bus.Conflict {
+		err = d.refuse(ctx, relay, err.Error())
+	}
+	if err != nil && ctx.Err() == nil && d.notice.Fresh(err.Error()) {
+		d.log.Warn().Msgf("job %s cannot be passed on, and waits to be sent again: %v", relay.JID, err)
+	}
 }
 
 // refuse is for a job whose id is taken here for good, so that no order about it ever reaches an agent.
 func (d *downstream) refuse(ctx context.Context, relay site.Relay, reason string) error {
 	var delivery bus.Delivery
 	for _, order := range relay.Orders {
-		d.refusals++
 		delivery.Records = append(delivery.Records, bus.Encode(jobs.Entry{
-			Kind: jobs.KindOutcome, JID: relay.JID, Agent: order.Agent, Instance: d.instance, Seq: d.refusals, Outcome: jobs.Undelivered, Reason: reason,
+			Kind: jobs.KindOutcome, JID: relay.JID, Agent: order.Agent, Instance: d.instance, Seq: d.refusals.Add(1), Outcome: jobs.Undelivered, Reason: reason,
 		}))
 	}
-	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
-	defer cancel()
-	_, err := site.OpDeliver.Call(ctx, d.link, delivery)
+	_, err := site.OpDeliver.Ask(ctx, d.link, deliveryPatience, delivery)
 	return err
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A link is left after maxMisses beats in a row that got no answer in beatPatience.
+	// A link is left after maxMisses beats in a row that made no progress for beatPatience.
 	beatPatience = 5 * time.Second
 	maxMisses    = 3
 	// writePatience is for a request that makes the higher mesh write many records.
@@ -100,10 +100,12 @@ func (r *roster) refresh(ctx context.Context) error {
 	if err := r.joinLocked(ctx, whole); err != nil {
 		return err
 	}
+	r.addTransfers(whole.Members)
+
 	due := slices.DeleteFunc(whole.Members, func(m site.Member) bool { return !r.isDueLocked(m) })
 	for first := true; first || len(due) > 0; first = false {
 		count := 0
-		for weight := 0; count < len(due) && weight < site.PageBytes; count++ {
+		for weight := 0; count < len(due) && weight < min(site.PageBytes, r.link.Fits()); count++ {
 			weight += due[count].Weight()
 		}
 		if err := r.tellLocked(ctx, due[:count]); err != nil {
@@ -113,6 +115,16 @@ func (r *roster) refresh(ctx context.Context) error {
 	}
 	r.revision = revision
 	return nil
+}
+
+// addTransfers makes a job count as an agent's while it, or its return, crosses the link.
+func (r *roster) addTransfers(members []site.Member) {
+	coming, unsent := r.shares.awaited(), r.backlog.unsent()
+	for i := range members {
+		member := &members[i]
+		member.Running = append(member.Running, coming[member.ID]...)
+		member.Unsent = append(member.Unsent, unsent[member.ID]...)
+	}
 }
 
 func (r *roster) survey(ctx context.Context) (site.Survey, error) {
@@ -187,7 +199,6 @@ func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 }
 
 func (r *roster) beat(ctx context.Context, members []site.Member) (site.Pulse, error) {
-	ctx, cancel := context.WithTimeout(ctx, beatPatience)
-	defer cancel()
-	return site.OpBeat.Call(ctx, r.link, site.Beat{Instance: r.instance, Clock: time.Since(r.started), Connection: r.link.Connection(), Members: members})
+	beat := site.Beat{Instance: r.instance, Clock: time.Since(r.started), Connection: r.link.Connection(), Members: members}
+	return site.OpBeat.AskWhole(ctx, r.link, beatPatience, beat)
 }

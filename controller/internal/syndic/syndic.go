@@ -191,10 +191,13 @@ type session struct {
 	link     *bus.AgentLink
 	instance string
 	started  time.Time
+	// What is on its way up, and down. The roster tells of both, so that the higher mesh waits for them.
+	backlog *backlog
+	shares  shares
 }
 
 func (s *syndic) session(ctx context.Context, link *bus.AgentLink) error {
-	current := &session{syndic: s, link: link, instance: rand.Text(), started: time.Now()}
+	current := &session{syndic: s, link: link, instance: rand.Text(), started: time.Now(), backlog: newBacklog(&s.post.sent)}
 	err := current.run(ctx)
 	if ctx.Err() != nil {
 		err = nil
@@ -220,7 +223,7 @@ func (s *session) run(ctx context.Context) error {
 	s.post.linked.Store(true)
 	s.post.lastFailure.Store(nil)
 	group, ctx := errgroup.WithContext(ctx)
-	for _, duty := range []func(context.Context) error{roster.run, down.run, down.closeEnded, up.run} {
+	for _, duty := range []func(context.Context) error{roster.run, down.run, down.closeEnded, up.read, up.send, up.overtake} {
 		group.Go(func() error { return duty(ctx) })
 	}
 	return group.Wait()

@@ -2,6 +2,7 @@ package syndic
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,21 +15,21 @@ import (
 )
 
 const (
-	maxRecords = 256
-	// deliveryPatience is how long the higher mesh may take to answer, or to pull the next chunk.
+	// deliveryPatience is how long a delivery may make no progress.
 	deliveryPatience = 30 * time.Second
+	// overtakeEvery is how often small returns go ahead, while more is queued than the line takes at once.
+	overtakeEvery = 500 * time.Millisecond
 )
 
-// upstream sends the site's ledger up, in order, from the cursor.
+// upstream sends the site's ledger up from the cursor: in order, but for small returns that a slow line would hold up.
 //
 // It needs no memory of what it has read: entries keep their agents' numbers, so
 // the fold above drops a repeat, whether an agent made it or a syndic that took over.
 type upstream struct {
 	*session
 	roster *roster
-	// offered is the large entry being delivered, and patience the timer that each pull of it resets.
-	offered  atomic.Pointer[jobs.Entry]
-	patience atomic.Pointer[time.Timer]
+	// offered is the entry whose data is being pulled. Its Blob is the name by which that is done.
+	offered atomic.Pointer[jobs.Entry]
 }
 
 func (u *upstream) listen() error {
@@ -37,44 +38,72 @@ func (u *upstream) listen() error {
 		if entry == nil || entry.Blob != chunk.Name {
 			return nil, bus.Errorf(bus.NotFound, "the record is no longer on offer")
 		}
-		u.patience.Load().Reset(deliveryPatience)
 		return chunk.Of(entry.Data), nil
 	})
 }
 
-func (u *upstream) run(ctx context.Context) error {
+// read fills the backlog.
+func (u *upstream) read(ctx context.Context) error {
 	reader, err := u.ledger.Follow("", u.post.sent.Load())
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	for {
-		var entries []jobs.Entry
-		take := func(e jobs.Entry) error {
-			e, wanted, err := u.prepare(ctx, e)
-			if wanted {
-				entries = append(entries, e)
-			}
+
+	take := func(e jobs.Entry) error {
+		e, wanted, err := u.prepare(ctx, e)
+		if err != nil || !wanted {
 			return err
 		}
-		// What has been stored meanwhile shares the next delivery.
-		for wait, before := time.Hour, ^uint64(0); reader.Position() != before && len(entries) < maxRecords; wait = 0 {
-			before = reader.Position()
-			if err := reader.Each(ctx, wait, take); err != nil {
-				return err
-			}
-			if len(entries) == 0 {
-				break
-			}
-		}
-		for len(entries) > 0 {
-			attempt := func() (err error) { entries, err = u.deliver(ctx, entries); return err }
-			if !u.persist(ctx, "returns and events wait for the higher mesh", attempt) {
-				return nil
-			}
-		}
-		u.post.sent.Store(max(u.post.sent.Load(), reader.Position()))
+		return u.backlog.add(ctx, e)
 	}
+	for {
+		if err := reader.Each(ctx, time.Hour, take); err != nil {
+			return err
+		}
+		u.backlog.readTo(reader.Position())
+	}
+}
+
+// send empties the backlog in order.
+func (u *upstream) send(ctx context.Context) error {
+	for u.persist(ctx, "returns and events wait for the higher mesh", func() error { return u.sendNext(ctx, false) }) {
+		select {
+		case <-u.backlog.arrived:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return nil
+}
+
+func (u *upstream) overtake(ctx context.Context) error {
+	for heldUp := false; bus.Pause(ctx, overtakeEvery); {
+		before := heldUp
+		heldUp = u.backlog.holdsOver(u.link.Fits())
+		if before && heldUp {
+			_ = u.sendNext(ctx, true) // they keep their place in the order
+		}
+	}
+	return nil
+}
+
+func (u *upstream) sendNext(ctx context.Context, overtake bool) error {
+	fits := u.link.Fits()
+	claimed := u.backlog.claim(fits, overtake)
+	if len(claimed) == 0 {
+		return nil
+	}
+
+	inline := min(fits, bus.MaxInline)
+	if overtake {
+		inline = maxOvertaking
+	} else {
+		defer u.offered.Store(nil)
+	}
+	settled, err := u.deliver(ctx, claimed, inline)
+	u.backlog.release(claimed, settled)
+	return err
 }
 
 // prepare returns an entry as the higher mesh gets it, if it does.
@@ -110,29 +139,29 @@ func (u *upstream) prepare(ctx context.Context, e jobs.Entry) (_ jobs.Entry, wan
 	return e, e.Kind == jobs.KindReturn && !job.Runner, nil
 }
 
-// deliver sends the first entries, and returns those that are left.
-func (u *upstream) deliver(ctx context.Context, entries []jobs.Entry) ([]jobs.Entry, error) {
+// deliver sends some entries, and returns how many of the first are settled.
+func (u *upstream) deliver(ctx context.Context, entries []*pending, inline int) (settled int, err error) {
 	if err := u.roster.catchUp(ctx); err != nil {
-		return entries, err
+		return 0, err
 	}
-	records, large, err := u.encode(ctx, entries)
+
+	delivery := bus.Delivery{Instance: site.Instance, Paced: true}
+	for _, p := range entries {
+		record, err := u.encode(ctx, p.Entry, inline)
+		if err != nil {
+			return 0, err
+		}
+		delivery.Records = append(delivery.Records, record)
+	}
+
+	verdicts, err := site.OpDeliver.Ask(ctx, u.link, deliveryPatience, delivery)
 	if err != nil {
-		return entries, err
+		return 0, err
 	}
-	ctx, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	patience := time.AfterFunc(deliveryPatience, giveUp)
-	defer patience.Stop()
-	u.patience.Store(patience)
-	u.offered.Store(large)
-	defer u.offered.Store(nil)
-	verdicts, err := site.OpDeliver.Call(ctx, u.link, bus.Delivery{Instance: site.Instance, Records: records})
-	if err != nil {
-		return entries, err
+	if len(verdicts) == 0 || len(verdicts) > len(entries) {
+		return 0, fmt.Errorf("got %d verdicts for %d records", len(verdicts), len(entries))
 	}
-	if len(verdicts) == 0 || len(verdicts) > len(records) {
-		return entries, fmt.Errorf("got %d verdicts for %d records", len(verdicts), len(records))
-	}
+
 	for i, verdict := range verdicts {
 		switch verdict.Fate {
 		case bus.Stored:
@@ -141,27 +170,26 @@ func (u *upstream) deliver(ctx context.Context, entries []jobs.Entry) ([]jobs.En
 				u.log.Error().Msgf("the higher mesh refused a record of kind %s for good, and it stays in this site: %s", entries[i].Kind, verdict.Reason)
 			}
 		default:
-			return entries[i:], errors.New(verdict.Reason)
+			return i, errors.New(verdict.Reason)
 		}
 	}
-	return entries[len(verdicts):], nil
+	return len(verdicts), nil
 }
 
-// encode returns as many entries as fit one message. A large one ends them, and is returned with its data.
-func (u *upstream) encode(ctx context.Context, entries []jobs.Entry) (records [][]byte, large *jobs.Entry, err error) {
-	size := 0
-	for _, e := range entries[:min(len(entries), maxRecords)] {
-		if err := u.ledger.Load(ctx, &e); err != nil {
-			return nil, nil, err
-		}
-		record := e
-		if record.Size, record.Blob = 0, ""; len(e.Data) > bus.MaxInline {
-			record.Data, record.Size, record.Blob, large = nil, len(e.Data), e.Blob, &e
-		}
-		records = append(records, bus.Encode(record))
-		if size += len(records[len(records)-1]); large != nil || size > bus.ChunkSize {
-			break
-		}
+// encode returns an entry's record. Data of over inline bytes is left out, and offered.
+func (u *upstream) encode(ctx context.Context, e jobs.Entry, inline int) ([]byte, error) {
+	if err := u.ledger.Load(ctx, &e); err != nil {
+		return nil, err
 	}
-	return records, large, nil
+	e.Size, e.Blob = 0, ""
+	if len(e.Data) <= inline {
+		return bus.Encode(e), nil
+	}
+
+	// Any of the site's syndics gives it the same name, and so goes on where another left off.
+	e.Blob = fmt.Sprintf("%.16x", sha256.Sum256(bus.Encode([]any{e.Agent, e.Instance, e.Seq})))
+	u.offered.Store(&e)
+	record := e
+	record.Data, record.Size = nil, len(e.Data)
+	return bus.Encode(record), nil
 }

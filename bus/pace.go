@@ -1,0 +1,160 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// MaxOrder is the largest job that travels within its order. Nothing is known of the line that
+	// an order takes, and it may be sent several times. A larger job is pulled.
+	MaxOrder = 8 << 10
+
+	// queueTarget is how long data may make a heartbeat wait.
+	queueTarget = 500 * time.Millisecond
+	// longestDelay is the most of a round trip that is put down to distance rather than to a queue.
+	longestDelay = 1500 * time.Millisecond
+
+	// firstWindow takes a line of 64 kbit/s two seconds. largestWindow fits a chunk with what surrounds it.
+	firstWindow    = 16 << 10
+	smallestWindow = 4 << 10
+	largestWindow  = ChunkSize + ChunkSize/2
+	// windowGrowth bounds the growth in one round trip, since a shaper lets a first burst through at full speed.
+	windowGrowth = 4
+
+	// A window that grew is trusted while it is in use, and one that shrank for longer.
+	trustGrowthFor    = time.Second
+	trustShrinkingFor = time.Minute
+
+	// A window is asked for in several pieces, so that the line never stands idle.
+	piecesPerWindow = 3
+	smallestPiece   = 2 << 10
+	maxPieces       = 4
+)
+
+// pace decides how much data may be on its way in one direction of a line: what the line
+// was seen to carry in a round trip and queueTarget. Those who share a line each see
+// the whole queue, so together they keep it that short.
+//
+// The zero pace knows nothing yet. It is safe for concurrent use.
+type pace struct {
+	mu       sync.Mutex
+	window   int
+	measured time.Time
+	// quickest is the shortest round trip so far.
+	quickest time.Duration
+
+	// flying is the bytes that are on their way, in so many pieces.
+	flying, pieces int
+	// landed is closed when one of them arrives.
+	landed chan struct{}
+}
+
+// fits returns how much may be sent at once.
+func (p *pace) fits() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.windowLocked()
+}
+
+func (p *pace) windowLocked() int {
+	switch idle := time.Since(p.measured); {
+	case idle > trustShrinkingFor:
+		p.window = firstWindow
+	case idle > trustGrowthFor+p.quickest && p.pieces == 0:
+		p.window = min(p.window, firstWindow)
+	}
+	return p.window
+}
+
+// busy reports whether any piece is on its way.
+func (p *pace) busy() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.pieces > 0
+}
+
+// unhurried returns how long a round trip takes, at most, while the queue is as short as it should be.
+func (p *pace) unhurried() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.unhurriedLocked()
+}
+
+func (p *pace) unhurriedLocked() time.Duration { return min(p.quickest, longestDelay) + queueTarget }
+
+// learn takes note that so many bytes crossed the line in one round trip.
+func (p *pace) learn(bytes int, took time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+
+	took = max(took, time.Microsecond)
+	p.quickest = min(cmp.Or(p.quickest, took), took)
+	if bytes < p.windowLocked()/windowGrowth {
+		return // too little to say anything of the rate
+	}
+
+	allowed := p.unhurriedLocked()
+	carried := int(min(float64(bytes)*float64(allowed)/float64(took), largestWindow))
+	if took > allowed {
+		p.window = max(min(p.window, carried), smallestWindow)
+	} else {
+		p.window = max(p.window, min(carried, windowGrowth*bytes))
+	}
+	p.measured = time.Now()
+}
+
+// shrink is for a line that has failed to carry what it was given.
+func (p *pace) shrink() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.window, p.measured = smallestWindow, time.Now()
+}
+
+// reserve waits until the line has room for a piece of up to most bytes, and returns its size.
+// Call done once the piece has arrived, or will not.
+func (p *pace) reserve(ctx context.Context, most int) (size int, done func(arrived bool), err error) {
+	p.mu.Lock()
+	for p.flying >= p.windowLocked() || p.pieces == maxPieces {
+		if p.landed == nil {
+			p.landed = make(chan struct{})
+		}
+		landed := p.landed
+		p.mu.Unlock()
+
+		select {
+		case <-landed:
+		case <-ctx.Done():
+			return 0, nil, context.Cause(ctx)
+		}
+		p.mu.Lock()
+	}
+	defer p.mu.Unlock()
+
+	size = min(max(p.window/piecesPerWindow+1, smallestPiece), most)
+	p.flying += size
+	p.pieces++
+
+	// By the time that this piece is here, so are those ahead of it.
+	crossing, began := p.flying, time.Now()
+	return size, func(arrived bool) {
+		if arrived {
+			p.learn(crossing, time.Since(began))
+		}
+		p.release(size)
+	}, nil
+}
+
+func (p *pace) release(size int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+
+	p.flying -= size
+	p.pieces--
+	if p.landed != nil {
+		close(p.landed)
+		p.landed = nil
+	}
+}
