@@ -13,7 +13,7 @@ import (
 func TestTheEnvelopeKeepsItsEncoding(t *testing.T) {
 	// {"v": 1, "body": {"name": "a", "offset": 2}}
 	const want = "a261760164626f6479a2646e616d656161666f666673657402"
-	if got := hex.EncodeToString(Encode(Chunk{"a", 2})); got != want {
+	if got := hex.EncodeToString(Encode(Chunk{Name: "a", Offset: 2})); got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -31,7 +31,7 @@ func TestDecodingWhatANewerBrineWrote(t *testing.T) {
 			t.Errorf("%v: got %v, %v", message, chunk, err)
 		}
 	}
-	if _, err := Decode[Chunk](Encode(Chunk{"a", 2})[:12]); err == nil {
+	if _, err := Decode[Chunk](Encode(Chunk{Name: "a", Offset: 2})[:12]); err == nil {
 		t.Error("half a message was read")
 	}
 }
