@@ -235,7 +235,7 @@ func (d *service) run(ctx context.Context) error {
 	d.runner.Drain(draining)
 	d.returners.Wait(draining)
 	cancel()
-	d.flush(linked)
+	d.flush(ctx) // which has ended: the next start goes on with a slow transfer
 	unlink()
 	loops.Wait()
 	return failure

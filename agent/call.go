@@ -160,7 +160,7 @@ func (in *instance) linkInBackground(ctx context.Context) func() {
 		_ = in.uplink.Run(linked, in.outbox.Send) // it has logged why
 	})
 	return func() {
-		in.flush(linked)
+		in.flush(ctx)
 		unlink()
 		link.Wait()
 	}

@@ -137,16 +137,19 @@ func eventEntry(tag string, fields *value.Dict) (jobs.Entry, error) {
 }
 
 // flush gives the outbox a moment to empty, unless no controller is in reach.
+// Until ctx ends, it then gives a slow line the time that it needs.
 func (in *instance) flush(ctx context.Context) {
 	if in.uplink == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, flushPatience)
+	moment, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushPatience)
 	defer cancel()
-	if _, err := in.uplink.Link(ctx); err != nil {
+	if _, err := in.uplink.Link(moment); err != nil {
 		cancel()
 	}
-	if left := in.outbox.Flush(ctx); left > 0 {
+	in.outbox.Flush(moment)
+
+	if left := in.outbox.FlushWhileMoving(ctx); left > 0 {
 		in.log.Warn().Msgf("%d returns and events are not sent yet; the agent sends those on disk once it can", left)
 	}
 }

@@ -7,8 +7,8 @@ import "time"
 // Once connected, the agent says Hello and gets a Welcome. From then on it
 // sends a Heartbeat, which every controller hears and one answers, and it takes
 // Orders. Whatever it has to report goes up in a Delivery, and stays in its
-// outbox until a Verdict settles it. Data too large for one message is pulled by
-// the receiver, a Chunk at a time.
+// outbox until a Verdict settles it. Data that would hold up the line is pulled by
+// the receiver, in Chunks whose size follows the line's pace.
 
 const (
 	// ChunkSize is the most data in one message, well under NATS's 1 MB.
@@ -137,6 +137,10 @@ type Delivery struct {
 	Instance string `json:"instance"`
 	// Records are encoded one by one, so that a bad one spoils no other.
 	Records [][]byte `json:"records"`
+	// Paced says that the sender keeps to a Chunk's Limit.
+	Paced bool `json:"paced,omitempty"`
+	// First says that the record on offer was never offered before, so that no part of it is stored.
+	First bool `json:"first,omitempty"`
 }
 
 // Fate is what became of one record.
@@ -160,10 +164,16 @@ type Verdict struct {
 type Chunk struct {
 	Name   string `json:"name"`
 	Offset int    `json:"offset"`
+	// Limit, if above zero, asks for no more than that.
+	Limit int `json:"limit,omitempty"`
 }
 
 // Of returns the part of data that c asks for.
 func (c Chunk) Of(data []byte) []byte {
 	from := min(max(c.Offset, 0), len(data))
-	return data[from:min(from+ChunkSize, len(data))]
+	size := ChunkSize
+	if c.Limit > 0 {
+		size = min(size, c.Limit)
+	}
+	return data[from:min(from+size, len(data))]
 }
