@@ -17,6 +17,7 @@ const (
 	KindOutput    Kind = "output"    // text that a followed job wrote
 	KindProgress  Kind = "progress"  // a map about one step of a job, which Tag numbers
 	KindPlan      Kind = "plan"      // the rendered steps of an orchestration
+	KindTrees     Kind = "trees"     // nothing; the job reads the version Trees from now on
 	KindCancel    Kind = "cancel"    // nothing; Reason is the user who cancelled
 	KindSlot      Kind = "slot"      // nothing; asks for slots of a batch for Agents, who may take the job until Deadline
 	KindPause     Kind = "pause"     // nothing; Reason says why a batch is paused, and Outcome is Lost if it has stalled
@@ -44,6 +45,8 @@ type Entry struct {
 	Retcode   int     `json:"retcode,omitempty"`
 	Retcodes  []int   `json:"retcodes,omitempty"`
 	Outputter string  `json:"outputter,omitempty"`
+	// Trees is a version of the state and pillar trees: in a return, the one that was read.
+	Trees string `json:"trees,omitempty"`
 	// Agents and Deadline are those of KindSlot.
 	Agents   []string  `json:"agents,omitempty"`
 	Deadline time.Time `json:"deadline,omitzero"`
@@ -76,7 +79,7 @@ func (e *Entry) subject() string {
 
 // weight is a little more than the entry takes when encoded.
 func (e *Entry) weight() int {
-	weight := 330 + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Data) + 9*len(e.Retcodes)
+	weight := 330 + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Trees) + len(e.Data) + 9*len(e.Retcodes)
 	for _, agent := range e.Agents {
 		weight += 3 + len(agent)
 	}
@@ -90,7 +93,7 @@ func (e *Entry) weight() int {
 func (e *Entry) Result() Result {
 	result := Result{
 		Agent: e.Agent, Outcome: e.Outcome, Reason: e.Reason, Time: e.Time,
-		Value: e.Data, Retcode: e.Retcode, Retcodes: e.Retcodes, Outputter: e.Outputter,
+		Value: e.Data, Retcode: e.Retcode, Retcodes: e.Retcodes, Outputter: e.Outputter, Trees: e.Trees,
 	}
 	if e.Kind == KindReturn {
 		result.Outcome = Returned
@@ -100,5 +103,5 @@ func (e *Entry) Result() Result {
 
 // runJob returns the job that a return with a Run stands for.
 func (e *Entry) runJob() *Job {
-	return &Job{ID: e.JID, Request: *e.Run, Created: e.JID.Time(), Targets: []string{e.Agent}}
+	return &Job{ID: e.JID, Request: *e.Run, Created: e.JID.Time(), Targets: []string{e.Agent}, Trees: e.Trees}
 }

@@ -169,6 +169,8 @@ type Job struct {
 	// FromAbove marks a site's copy of a higher mesh's job, which that mesh delivers. Refusal says why the site lets it reach no agent.
 	FromAbove bool   `json:"from_above,omitempty"`
 	Refusal   string `json:"refusal,omitempty"`
+	// Trees is the version of the state and pillar trees that the job reads, if that was fixed when it was submitted.
+	Trees string `json:"trees,omitempty"`
 	// Nonce tells a repeat of this submission from another with the same id.
 	Nonce string `json:"-" cbor:"nonce,omitempty"`
 }
@@ -226,6 +228,8 @@ type Result struct {
 	// Outputter names the outputter that suits Value, if not the default.
 	Outputter string    `json:"outputter,omitempty"`
 	Time      time.Time `json:"time,omitzero"`
+	// Trees is the version of the trees that the agent says it read. It is empty if it read none, or does not say.
+	Trees string `json:"trees,omitempty"`
 }
 
 // Succeeded reports whether the agent returned with retcode 0.

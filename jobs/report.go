@@ -15,6 +15,9 @@ type Report struct {
 	Results []Result `json:"results"`
 	// CancelledBy is the user who cancelled the job, if anyone did.
 	CancelledBy string `json:"cancelled_by,omitempty"`
+	// Trees holds the version of the state and pillar trees that the job reads, if it reads any.
+	// An orchestration that updates the trees has further ones, in order.
+	Trees []string `json:"trees,omitempty"`
 	// Done is set once the job's owner has seen an outcome for every target.
 	Done bool `json:"done"`
 
@@ -32,6 +35,7 @@ func NewReport(job *Job) *Report {
 	if job.Batch != nil {
 		r.window = newWindow(job)
 	}
+	r.noteTrees(job.Trees)
 	for _, agent := range job.Unknown {
 		r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: ReasonUnknown, Time: job.Created})
 	}
@@ -50,6 +54,8 @@ func (r *Report) Apply(e *Entry) bool {
 		return !r.overtaken(e) && r.settle(e.Result())
 	case KindCancel:
 		r.CancelledBy = cmp.Or(r.CancelledBy, e.Reason, "unknown")
+	case KindTrees:
+		r.noteTrees(e.Trees)
 	case KindDone:
 		r.Done = true
 	}
@@ -57,6 +63,13 @@ func (r *Report) Apply(e *Entry) bool {
 		r.applyToBatch(e)
 	}
 	return false
+}
+
+// noteTrees passes over a repeat, since several controllers may record one version.
+func (r *Report) noteTrees(version string) {
+	if version != "" && (len(r.Trees) == 0 || r.Trees[len(r.Trees)-1] != version) {
+		r.Trees = append(r.Trees, version)
+	}
 }
 
 // certainty ranks outcomes: only a more certain one replaces another.

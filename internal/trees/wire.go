@@ -17,7 +17,7 @@ const (
 	OpMineGet  bus.BulkOp[MineQuery, jobs.Value]      = "mine-get"
 )
 
-// Unpublished is the version of the trees on a controller's own disk.
+// Unpublished stands for the trees on a controller's disk as they are at the moment. No job is given it.
 const Unpublished = "local"
 
 // Versioned is an answer, and the version of the trees that it comes from.
@@ -25,12 +25,24 @@ const Unpublished = "local"
 type Versioned struct {
 	Version string `json:"version"`
 	Data    []byte `json:"data,omitempty"`
+	// Ticket, if not empty, lets the agent ask for the version for a while after it has been superseded.
+	Ticket string `json:"ticket,omitempty"`
+}
+
+// Reader says on whose behalf an agent asks. It is zero from an agent that cannot say.
+type Reader struct {
+	// Job is the job or run that asks, and Ticket the last that it was given.
+	Job    jobs.ID `json:"job,omitempty"`
+	Ticket string  `json:"ticket,omitempty"`
+	// Alone says that the request belongs to no job, so that no other has to fit it.
+	Alone bool `json:"alone,omitempty"`
 }
 
 // ManifestRequest asks for the encoded manifest of the state tree. The answer has no data if Held is still it.
 type ManifestRequest struct {
 	Version string `json:"version,omitempty"`
 	Held    string `json:"held,omitempty"`
+	Reader  Reader `json:"reader,omitzero"`
 }
 
 // ContentRequest asks for a part of a file of the state tree.
@@ -43,6 +55,7 @@ type ContentRequest struct {
 // PillarRequest asks for the sender's own pillar.
 type PillarRequest struct {
 	Version   string     `json:"version,omitempty"`
+	Reader    Reader     `json:"reader,omitzero"`
 	Grains    jobs.Value `json:"grains"`
 	Saltenv   string     `json:"saltenv,omitempty"`
 	Pillarenv string     `json:"pillarenv,omitempty"`
