@@ -37,6 +37,8 @@ type Lease struct {
 	Trees string `json:"trees,omitempty"`
 	// Follows names the followers of the ledger that its settings give it, such as the reactor.
 	Follows []string `json:"follows,omitempty"`
+	// BesideSalt says that Salt's master runs from its settings, so no controller starts work by itself.
+	BesideSalt bool `json:"beside_salt,omitempty"`
 	// Problems holds what is wrong with it, for `brine status`.
 	Problems []string `json:"problems,omitempty"`
 }

@@ -84,6 +84,8 @@ type Heartbeat struct {
 	Running []string `json:"running,omitempty"`
 	// Unsent holds jobs that have ended, and whose returns are not stored yet.
 	Unsent []string `json:"unsent,omitempty"`
+	// BesideSalt says that Salt's minion runs from its settings, so it starts no work by itself.
+	BesideSalt bool `json:"beside_salt,omitempty"`
 	// Leaving is set once the agent takes no more jobs.
 	Leaving bool `json:"leaving,omitempty"`
 }

@@ -63,6 +63,9 @@ type Common struct {
 	// Reactor is nil if it is not set.
 	Reactor value.Value `key:"reactor"`
 
+	// Salt describes Salt's daemon of the same settings.
+	Salt SaltDaemon
+
 	// Opts holds every setting but the cluster secret, for config.get.
 	Opts *value.Dict
 	// Warnings name the settings that have no effect.

@@ -42,6 +42,7 @@ type Content struct {
 	ExtPillar                 value.Value `key:"ext_pillar" default:"[]"`
 	ExtPillarFirst            bool        `key:"ext_pillar_first" default:"false"`
 	ExcludeExtPillar          []string    `key:"exclude_ext_pillar"`
+	SecretExtPillars          []string    `key:"secret_ext_pillars" default:"[]"`
 	PillarOpts                bool        `key:"pillar_opts" default:"false"`
 	GitPillarBranch           string      `key:"git_pillar_branch" default:"master"`
 	GitPillarIncludes         bool        `key:"git_pillar_includes" default:"true"`

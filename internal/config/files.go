@@ -30,6 +30,8 @@ type settings struct {
 	warnings, inert, refusals []string
 	// without is a file that is read as empty.
 	without string
+	// withSecret holds each file that sets cluster_secret, even if a later one replaces it.
+	withSecret []string
 }
 
 // isSet is false for a key with no value, which stands for its default.
@@ -215,6 +217,9 @@ func (s *settings) readFile(path string) (*value.Dict, error) {
 	dict, ok := document.(*value.Dict)
 	if !ok && value.Truth(document) {
 		return nil, fmt.Errorf(`%s: settings must be lines of "key: value", but the file holds %s`, path, describe(document))
+	}
+	if value.Truth(dict.At("cluster_secret")) {
+		s.withSecret = append(s.withSecret, path)
 	}
 	for key, line := range lines {
 		s.places[key] = fmt.Sprintf("%s:%d", path, line)

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"unicode/utf8"
 
@@ -29,12 +31,14 @@ func LoadController(source Source) (*Controller, error) {
 	case c.TLSKey != "" && c.TLSCert == "":
 		return nil, s.fault("tls_key", "needs tls_cert too")
 	}
-	if err := c.readSecrets(s); err != nil {
+	// A command needs no secret, and its user may have no right to the file.
+	if err := c.readSecrets(s); err != nil && !(source.Client && errors.Is(err, fs.ErrPermission)) {
 		return nil, err
 	}
 	if err := c.settleFolders(s, controllerRole.name, ""); err != nil {
 		return nil, err
 	}
+	c.refuseOpenSecrets(s)
 	c.finish(s)
 	return &c.Controller, nil
 }
@@ -130,6 +134,7 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	if err := s.readAll(common.files); err != nil {
 		return nil, err
 	}
+	common.noteSaltDaemon(s, r)
 	if source.Client {
 		if err := s.readSaltrc(); err != nil {
 			return nil, err
