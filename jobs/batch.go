@@ -52,8 +52,13 @@ type Batch struct {
 	MaxFailures Amount `json:"max_failures,omitempty"`
 	// Canary is how many agents must succeed before any other starts. If one fails, the batch stops.
 	Canary int `json:"canary,omitempty"`
-	// SkipLost frees the slot of an agent that is lost.
+	// SkipLost frees the slot of an agent that is lost, and lets the batch go on without one that did not restart.
 	SkipLost bool `json:"skip_lost,omitempty"`
+	// RestartTimeout is how long an agent that the job restarts has to come back.
+	// Zero means lost_after, or ten times that for a whole machine.
+	RestartTimeout time.Duration `json:"restart_timeout,omitempty"`
+	// FalseFails takes a return of False for a failure, whatever its retcode.
+	FalseFails bool `json:"false_fails,omitempty"`
 }
 
 func (b *Batch) check() error {
@@ -62,8 +67,8 @@ func (b *Batch) check() error {
 		return fmt.Errorf("the size of the batch: %w", err)
 	case size == 0:
 		return errors.New("the size of a batch cannot be 0")
-	case b.Wait < 0 || b.Canary < 0:
-		return errors.New("a batch's wait and its number of canaries cannot be negative")
+	case b.Wait < 0 || b.Canary < 0 || b.RestartTimeout < 0:
+		return errors.New("a batch's wait, its restart timeout and its number of canaries cannot be negative")
 	}
 	if _, _, err := b.MaxFailures.parse(); err != nil && b.MaxFailures != "" {
 		return fmt.Errorf("the most failures of the batch: %w", err)

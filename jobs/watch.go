@@ -39,6 +39,8 @@ type Update struct {
 	Progress *Progress
 	// Started names agents of a batch whose turn has come.
 	Started []string
+	// Restarting comes when an agent of a batch has returned, and restarts. Its Result follows once it is back, or is not.
+	Restarting *Result
 	// Batch comes once the watch has caught up with a batch, and then after each
 	// change. The watch goes on through a pause: end the loop so as not to wait.
 	Batch *BatchState
@@ -132,12 +134,45 @@ func (w *watch) take(ctx context.Context, e *Entry) error {
 	case KindSlot:
 		return w.takeSlots(e)
 	}
-	result := e.Result()
-	e.Data = nil // the report need not keep every return
-	if _, awaited := w.awaited[e.Agent]; w.report.Apply(e) && (awaited || e.Kind == KindReturn) {
-		return w.settle(result)
+
+	i, targeted := slices.BinarySearch(w.report.Job.Targets, e.Agent)
+	if !targeted {
+		return w.takeForAll(e)
+	}
+
+	_, awaited := w.awaited[e.Agent]
+	_, wasHeld := w.report.Held(i)
+	if w.report.Apply(e) && (awaited || e.Kind == KindReturn) {
+		return w.settleFromReport(i)
+	}
+
+	if held, isHeld := w.report.Held(i); isHeld && !wasHeld && held.Restart != nil {
+		return w.yield(Update{Restarting: &held.Result})
 	}
 	return nil
+}
+
+// takeForAll folds in an entry about no one agent. The end of a job may release returns that were held.
+func (w *watch) takeForAll(e *Entry) error {
+	w.report.Apply(e)
+	if e.Kind != KindDone {
+		return nil
+	}
+
+	for i, result := range w.report.Results {
+		if _, awaited := w.awaited[result.Agent]; awaited && result.Outcome == Returned {
+			if err := w.settleFromReport(i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *watch) settleFromReport(target int) error {
+	result := w.report.Results[target]
+	w.report.Results[target].Value = nil // the report need not keep every return
+	return w.settle(result)
 }
 
 func (w *watch) takeSlots(e *Entry) error {
@@ -198,11 +233,26 @@ func (w *watch) giveUp(agent, reason string) error {
 
 func (w *watch) giveUpOnQueued() error {
 	for _, agent := range w.report.Job.Offline {
+		if w.report.Job.IsAway(agent) {
+			continue
+		}
 		if err := w.giveUp(agent, ReasonQueued); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *watch) giveUpOnOffline(agent string, quiet time.Duration) error {
+	switch job := w.report.Job; {
+	case !job.IsAway(agent):
+	case job.QueueFor > 0:
+		return w.giveUp(agent, ReasonQueued)
+	case quiet < w.options.Timeout+bus.StoreTimeout:
+		// The job's owner is about to say for certain that it never ran there.
+		return nil
+	}
+	return w.giveUp(agent, ReasonOffline)
 }
 
 func (w *watch) checkOnAgents(ctx context.Context) error {
@@ -230,7 +280,7 @@ func (w *watch) checkOnAgents(ctx context.Context) error {
 		case activities[i] == Working || interrupted:
 			w.awaited[agent] = time.Now()
 		case activities[i] == Offline && quiet >= w.options.Timeout:
-			err = w.giveUp(agent, ReasonOffline)
+			err = w.giveUpOnOffline(agent, quiet)
 		case quiet >= w.options.Timeout+w.options.Grace:
 			err = w.giveUp(agent, ReasonSilent)
 		}

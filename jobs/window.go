@@ -23,6 +23,13 @@ type window struct {
 	tolerated int
 	// deadlines has one for each of Job.Targets, which is zero until it is granted a slot.
 	deadlines []time.Time
+	// disks holds, where it is not 0, the disk for which a target was granted its slot.
+	disks map[int]int
+	// checked holds the targets whose returns are held whatever they say, and held those returns.
+	checked map[int]bool
+	held    map[int]HeldReturn
+	// restarts says that a return has announced a restart.
+	restarts bool
 	// lost holds the targets that are lost and keep their slots.
 	lost map[int]bool
 	// reopens holds, in order, when each slot that was freed has had its Wait.
@@ -31,7 +38,10 @@ type window struct {
 
 func newWindow(job *Job) *window {
 	up := len(job.Targets) - len(job.Offline) - len(job.Unknown)
-	w := &window{Batch: *job.Batch, tolerated: len(job.Targets), deadlines: make([]time.Time, len(job.Targets)), lost: map[int]bool{}}
+	w := &window{
+		Batch: *job.Batch, tolerated: len(job.Targets), deadlines: make([]time.Time, len(job.Targets)),
+		disks: map[int]int{}, checked: map[int]bool{}, held: map[int]HeldReturn{}, lost: map[int]bool{},
+	}
 	w.state = BatchState{Window: max(w.Size.Of(up), 1), Waiting: len(job.Targets)}
 	if w.MaxFailures != "" {
 		w.tolerated = w.MaxFailures.Of(up)
@@ -40,6 +50,16 @@ func newWindow(job *Job) *window {
 }
 
 func (w *window) granted(target int) bool { return !w.deadlines[target].IsZero() }
+
+func (w *window) grant(target int, deadline time.Time, disk int) {
+	w.deadlines[target] = deadline
+	if disk != 0 {
+		w.disks[target] = disk
+	}
+
+	w.state.Waiting--
+	w.state.Running++
+}
 
 // slots is the window, which is narrower until the canaries have succeeded.
 func (w *window) slots() int {
@@ -92,12 +112,12 @@ func (w *window) settle(target int, old, result Result) {
 		}
 	}
 	if to == &w.state.Failed {
-		w.stop(w.verdictOn(result))
+		w.stop(w.verdictOn(result, w.state.Failed))
 	}
 }
 
-// verdictOn says why a failure stops the batch, or is empty.
-func (w *window) verdictOn(failure Result) string {
+// verdictOn says why a failure stops the batch, or is empty. failed counts it too.
+func (w *window) verdictOn(failure Result, failed int) string {
 	what := failure.Agent + " failed"
 	if failure.Outcome == Lost {
 		what = failure.Agent + " was lost"
@@ -107,7 +127,7 @@ func (w *window) verdictOn(failure Result) string {
 		return "the canary " + what
 	case w.Failhard:
 		return what + ", and the batch has failhard"
-	case w.state.Failed > w.tolerated:
+	case failed > w.tolerated:
 		return fmt.Sprintf("%s, which is more failures than the %d allowed", what, w.tolerated)
 	}
 	return ""
@@ -124,13 +144,20 @@ func (r *Report) applyToBatch(e *Entry) {
 	switch w := r.window; e.Kind {
 	case KindSlot:
 		for _, agent := range e.Agents {
-			if i, targeted := slices.BinarySearch(r.Job.Targets, agent); targeted && w.free() > 0 && r.Waits(i) && !e.Deadline.IsZero() {
-				w.deadlines[i] = e.Deadline
-				w.state.Waiting--
-				w.state.Running++
+			i, targeted := slices.BinarySearch(r.Job.Targets, agent)
+			if !targeted || w.free() == 0 || !r.Waits(i) || e.Deadline.IsZero() {
+				continue
+			}
+
+			w.grant(i, e.Deadline, e.Disks[agent])
+			if _, checked := slices.BinarySearch(e.Checked, agent); checked {
+				w.checked[i] = true
 			}
 		}
 	case KindPause:
+		if e.Outcome == Cancelled {
+			w.stop(cmp.Or(e.Reason, "no reason was given"))
+		}
 		if stalled := e.Outcome == Lost; w.state.Paused == "" && w.state.Stopped == "" && (!stalled || w.blocked()) {
 			w.state.Paused, w.state.Stalled = cmp.Or(e.Reason, "no reason was given"), stalled
 		}
@@ -180,6 +207,9 @@ func (r *Report) Slot(target int) (deadline time.Time, held bool) {
 	}
 	return w.deadlines[target], w.granted(target) && r.Results[target].Outcome == Pending || w.lost[target]
 }
+
+// SlotDisk returns the number of the disk for which the target of a batch with this index was granted its slot.
+func (r *Report) SlotDisk(target int) int { return r.window.disks[target] }
 
 // Room returns how many agents of a batch may start now, and when Batch.Wait
 // next lets go of a slot, if it holds any. blocked says that lost agents hold them all.

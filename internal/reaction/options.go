@@ -28,7 +28,7 @@ func (o options) take(name string) value.Value {
 // Nobody waits for its returns, so as in Salt a timeout has no effect.
 const publicationParams = "tgt, tgt_type:str=None, expr_form:str=None, ret:list=None, ret_config:str=None, ret_kwargs:dict=None, metadata=None, " +
 	"subset:int=0, batch:str=None, batch_wait:float=0, failhard:bool=False, max_failures:str=None, canary:int=0, skip_lost:bool=False, " +
-	"queue_offline:float=0, timeout=None, name=None, !jid=''"
+	"restart_timeout:float=0, queue_offline:float=0, timeout=None, name=None, !jid=''"
 
 // publication reads where and how a local reaction's job is sent.
 func (o options) publication(request *jobs.Request) error {
@@ -73,6 +73,7 @@ func (o options) publication(request *jobs.Request) error {
 	batch := jobs.Batch{
 		Size: jobs.Amount(given.Str("batch")), Wait: time.Duration(given.Float("batch_wait") * float64(time.Second)), Failhard: given.Bool("failhard"),
 		MaxFailures: jobs.Amount(given.Str("max_failures")), Canary: given.Int("canary"), SkipLost: given.Bool("skip_lost"),
+		RestartTimeout: given.Seconds("restart_timeout"),
 	}
 	if batch.Size != "" {
 		request.Batch = &batch

@@ -99,8 +99,9 @@ func (s Service) Control(action Action, wait bool) (postponed bool, err error) {
 	if !postponed {
 		return false, s.control(action, wait)
 	}
-	s.call.Job.AfterReturn(string(action)+" "+s.Name, func(ctx context.Context) error {
-		return s.Manager.Control(ctx, s.Name, action, false)
+	s.call.Job.AfterReturn(module.LastAct{
+		What: string(action) + " " + s.Name, Restarts: action != Stop,
+		Do: func(ctx context.Context) error { return s.Manager.Control(ctx, s.Name, action, false) },
 	})
 	return true, nil
 }

@@ -4,6 +4,10 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/brinemesh/brine/agent/internal/lineage"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/jobs"
 )
 
 const (
@@ -13,22 +17,57 @@ const (
 	sendPatience = 5 * time.Second
 )
 
-// lastAct is what a job leaves to be done once its return is safe.
-type lastAct struct {
-	what   string
-	action func(context.Context) error
-}
-
-func (r *Run) setLastAct(what string, action func(context.Context) error) {
+func (r *Run) setLastAct(act module.LastAct) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lastAct = &lastAct{what, action}
+	r.lastAct = &act
 }
 
-func (r *Run) setShutdown(what string, action func(context.Context) error) {
+func (r *Run) setShutdown(act module.LastAct) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.shutdown = &lastAct{what, action}
+
+	if act.Do == nil {
+		r.scheduled = &act
+	} else {
+		r.shutdown = &act
+	}
+}
+
+// restartAfter returns the restart that follows a job, or nil.
+// A stop that the job itself has asked for is none, since nobody expects the agent back.
+func (r *Runner) restartAfter(run *Run) *jobs.Restart {
+	run.mu.Lock()
+	act, shutdown, scheduled := run.lastAct, run.shutdown, run.scheduled
+	run.mu.Unlock()
+
+	if shutdown != nil && run.killed() == nil {
+		if !shutdown.Restarts {
+			return nil
+		}
+		return &jobs.Restart{What: shutdown.What, Machine: true}
+	}
+
+	var restart *jobs.Restart
+	switch _, draining := r.State(); {
+	case act != nil && !act.Restarts:
+	case draining:
+		// The signal does not say whether the service restarts, or the machine.
+		restart = &jobs.Restart{What: "the agent was told to stop while the job ran", Machine: true}
+	case act != nil && shutdown == nil:
+		restart = &jobs.Restart{What: act.What}
+	case r.Retiring != nil && r.Retiring():
+		restart = &jobs.Restart{What: "restart the agent after an upgrade"}
+	}
+
+	if scheduled == nil || !scheduled.Restarts {
+		return restart
+	}
+	reboot := &jobs.Restart{What: scheduled.What, Machine: true, Delay: scheduled.Delay}
+	if restart != nil {
+		reboot.Boot = lineage.Boot() // the agent starts once before the machine does
+	}
+	return reboot
 }
 
 // ShutDown takes the machine down, if the job has asked for that and was not killed.
@@ -36,14 +75,20 @@ func (r *Run) ShutDown() error {
 	r.mu.Lock()
 	act := r.shutdown
 	r.mu.Unlock()
+
 	if act == nil || r.killed() != nil {
 		return nil
 	}
-	r.env.Log.Info().Msgf("job %s has returned: %s", r.job.ID, act.what)
+	return r.perform(act)
+}
+
+func (r *Run) perform(act *module.LastAct) error {
+	r.env.Log.Info().Msgf("job %s has returned: %s", r.job.ID, act.What)
 	ctx, cancel := context.WithTimeout(context.Background(), lastActLimit)
 	defer cancel()
-	if err := act.action(ctx); err != nil {
-		return fmt.Errorf("%s: %w", act.what, err)
+
+	if err := act.Do(ctx); err != nil {
+		return fmt.Errorf("cannot %s: %w", act.What, err)
 	}
 	return nil
 }
@@ -52,27 +97,30 @@ func (r *Runner) runLastAct(run *Run) {
 	run.mu.Lock()
 	act, goingDown := run.lastAct, run.shutdown != nil
 	run.mu.Unlock()
-	if goingDown {
+
+	var err error
+	switch _, draining := r.State(); {
+	case goingDown:
 		ctx, cancel := context.WithTimeout(context.Background(), sendPatience)
 		defer cancel()
 		r.Outbox.Flush(ctx) // what is left is sent after the next start
-		if err := run.ShutDown(); err != nil {
-			r.Env.Log.Error().Err(err).Msgf("job %s has returned, but failed afterwards", run.job.ID)
-		}
+		err = run.ShutDown()
+	case act == nil:
+	case draining:
+		// A restart now would undo the stop that someone has asked for.
+		r.Env.Log.Warn().Msgf("job %s: skipping %s, as the agent is already stopping", run.job.ID, act.What)
+	default:
+		err = run.perform(act)
+	}
+	if err == nil {
 		return
 	}
-	if act == nil {
-		return
-	}
-	// A restart now would undo the stop that someone has asked for.
-	if _, draining := r.State(); draining {
-		r.Env.Log.Warn().Msgf("job %s: skipping %s, as the agent is already stopping", run.job.ID, act.what)
-		return
-	}
-	r.Env.Log.Info().Msgf("job %s has returned: %s", run.job.ID, act.what)
-	ctx, cancel := context.WithTimeout(context.Background(), lastActLimit)
-	defer cancel()
-	if err := act.action(ctx); err != nil {
-		r.Env.Log.Error().Err(err).Msgf("job %s: cannot %s", run.job.ID, act.what)
+
+	r.Env.Log.Error().Err(err).Msgf("job %s has returned, but failed afterwards", run.job.ID)
+
+	// A batch need not wait out its time. A tool that is killed along with the agent has not failed.
+	if _, draining := r.State(); !draining && !run.job.ID.IsRun() {
+		reason := fmt.Sprintf("did not restart: %.200s", err)
+		r.Outbox.Hold(jobs.Entry{Kind: jobs.KindBack, JID: run.job.ID, Outcome: jobs.Lost, Reason: reason})
 	}
 }

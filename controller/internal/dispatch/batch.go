@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -11,7 +12,7 @@ import (
 
 const (
 	// maxSlotsPerEntry keeps an entry within a message, however long the ids are.
-	maxSlotsPerEntry = 1024
+	maxSlotsPerEntry = 512
 	// maxRestoredAge is the age up to which a restored batch may go on. It is well
 	// within the time for which an agent remembers that it has run a job.
 	maxRestoredAge = 24 * time.Hour
@@ -29,6 +30,8 @@ type batch struct {
 	sweepAt time.Time
 	// missed holds when each target that has gone offline was first passed over.
 	missed map[int]time.Time
+	// comebacks holds the wait for each target whose return is held, or was.
+	comebacks map[int]*comeback
 	// closed says that no more slots are asked for.
 	closed bool
 	// unaccounted says that the job may be running in a slot which a backup lacks.
@@ -36,7 +39,7 @@ type batch struct {
 }
 
 func (o *owner) deliverInBatches(ctx context.Context) error {
-	b := &batch{delivery: o.newDelivery(), began: time.Now(), missed: map[int]time.Time{}}
+	b := &batch{delivery: o.newDelivery(), began: time.Now(), missed: map[int]time.Time{}, comebacks: map[int]*comeback{}}
 	for i := range b.targets {
 		b.targets[i].held = true
 	}
@@ -45,6 +48,9 @@ func (o *owner) deliverInBatches(ctx context.Context) error {
 
 // step runs after each result, so all that looks at every target is left to the sweep.
 func (b *batch) step(ctx context.Context) error {
+	if err := b.checkReturns(ctx); err != nil {
+		return err
+	}
 	if time.Now().After(b.sweepAt) || !b.closed && b.report.Batch().Stopped != "" {
 		b.next, b.sweepAt = 0, time.Now().Add(stepEvery/2)
 		if err := b.sweep(ctx); err != nil {
@@ -67,25 +73,62 @@ func (b *batch) step(ctx context.Context) error {
 	return nil
 }
 
+// checkReturns frees at once the slots of held returns that turn out to need no wait.
+func (b *batch) checkReturns(ctx context.Context) error {
+	var ends []jobs.Entry
+	for _, agent := range b.returned {
+		i, targeted := slices.BinarySearch(b.job.Targets, agent)
+		if held, isHeld := b.report.Held(i); targeted && isHeld {
+			ends = append(ends, b.awaitComeback(i, held)...)
+		}
+	}
+
+	b.returned = nil
+	return b.conclude(ctx, ends)
+}
+
+// stop ends the batch for the targets that wait, and lets those that run go on.
+func (b *batch) stop(ctx context.Context, reason string) error {
+	if b.report.Batch().Stopped != "" {
+		return nil
+	}
+	return b.storeAndRead(ctx, []jobs.Entry{{Kind: jobs.KindPause, JID: b.id, Outcome: jobs.Cancelled, Reason: reason}})
+}
+
 // sweep looks after the targets that hold slots, whoever asked for those.
 func (b *batch) sweep(ctx context.Context) error {
+	if state := b.report.Batch(); state.Waiting > 0 && state.Stopped == "" {
+		b.pollRevocation(ctx)
+	}
+	if reason := cmp.Or(b.revoked, b.missingSinceRestore()); reason != "" {
+		if err := b.stop(ctx, reason); err != nil {
+			return err
+		}
+	}
+
 	stopped, restored := b.report.Batch().Stopped, b.claim.Restored()
 	if !b.closed && (stopped != "" || restored && time.Since(b.job.Created) > maxRestoredAge) {
 		if err := b.close(ctx, jobs.Cancelled, stopped); err != nil {
 			return err
 		}
 	}
+
 	var lost []jobs.Entry
 	storing := b.Room.Check() == nil
 	b.unaccounted = false
 	for i := range b.targets {
 		deadline, holds := b.report.Slot(i)
+		held, isHeld := b.report.Held(i)
 		switch waits := b.report.Waits(i); {
+		case isHeld:
+			lost = append(lost, b.awaitComeback(i, held)...)
 		case holds:
-			b.release(i, deadline)
+			b.admit(i, deadline, b.report.SlotDisk(i))
 			lost = append(lost, b.pursue(i, b.action(time.Now().After(deadline)), storing)...)
 		case waits && !b.targets[i].held:
 			lost = append(lost, b.pursue(i, b.action(true), storing)...)
+		case waits && b.keyChanged(i):
+			lost = append(lost, b.dropForKey(i)...)
 		case waits && restored:
 			b.unaccounted = b.mayBeRunning(i) || b.unaccounted
 		}
@@ -93,18 +136,56 @@ func (b *batch) sweep(ctx context.Context) error {
 	return b.concludeAsOwner(ctx, lost)
 }
 
-func (b *batch) release(i int, deadline time.Time) {
+// admit lets a target be sent orders, on one disk.
+func (b *batch) admit(i int, deadline time.Time, disk int) {
 	if t := &b.targets[i]; t.held {
-		t.held, t.word, t.deadline = false, time.Now(), deadline
+		t.held, t.word, t.deadline, t.disk = false, time.Now(), deadline, disk
+		t.concluded = false // a slot overtakes any outcome that was stored while it waited
 	}
 }
 
-// mayBeRunning is for a waiting target of a restored batch. One that stays silent for lost_after is given up on.
+// dropForKey returns the outcome of a waiting target whose key has gone, once.
+func (b *batch) dropForKey(i int) []jobs.Entry {
+	t := &b.targets[i]
+	if t.concluded {
+		return nil
+	}
+
+	t.concluded = true
+	if b.claim.Restored() {
+		return []jobs.Entry{b.outcome(b.job.Targets[i], jobs.Lost, reasonOtherDisk)}
+	}
+	return []jobs.Entry{b.outcome(b.job.Targets[i], jobs.Undelivered, reasonKeyGone)}
+}
+
+// timeToBeHeard is how long a restored batch waits for a silent target, which may be restarting in a slot that the backup lacks.
+func (b *batch) timeToBeHeard() time.Duration {
+	if b.report.Restarts() {
+		return cmp.Or(b.job.Batch.RestartTimeout, machineFactor*b.LostAfter)
+	}
+	return b.LostAfter
+}
+
+// missingSinceRestore says why a restored batch that restarts its agents must stop, or is empty.
+func (b *batch) missingSinceRestore() string {
+	if !b.claim.Restored() || !b.report.Restarts() || b.job.Batch.SkipLost || time.Since(b.began) < b.timeToBeHeard() {
+		return ""
+	}
+
+	for i, agent := range b.job.Targets {
+		if presence := b.Fleet.Presence(agent); b.report.Waits(i) && !b.wasOffline(i) && !presence.Up {
+			return agent + " is down, and the job may have restarted it after the backup was taken"
+		}
+	}
+	return ""
+}
+
+// mayBeRunning is for a waiting target of a restored batch. One that stays silent is given up on.
 func (b *batch) mayBeRunning(i int) bool {
 	if presence := b.Fleet.Presence(b.job.Targets[i]); presence.Up && !presence.Heard.IsZero() {
-		return presence.Runs(b.id) || presence.Holds(b.id)
+		return presence.Runs(b.id) || presence.Holds(b.id) || presence.Leaving
 	}
-	return !b.isReady(i) && !b.wasOffline(i) && time.Since(b.began) < b.LostAfter
+	return !b.isReady(i) && !b.wasOffline(i) && time.Since(b.began) < b.timeToBeHeard()
 }
 
 func (b *batch) wasOffline(i int) bool {
@@ -131,7 +212,7 @@ func (b *batch) isReady(i int) bool {
 
 func (b *batch) choose(most int) (chosen []int) {
 	for ; len(chosen) < most && b.next < len(b.targets); b.next++ {
-		if b.report.Waits(b.next) && b.isReady(b.next) {
+		if b.report.Waits(b.next) && !b.targets[b.next].concluded && b.isReady(b.next) {
 			chosen = append(chosen, b.next)
 		}
 	}
@@ -140,24 +221,49 @@ func (b *batch) choose(most int) (chosen []int) {
 
 // start asks for slots, and sends the job where they are granted.
 func (b *batch) start(ctx context.Context, chosen []int) error {
+	if !b.mayStartMore(ctx) {
+		return nil // the next sweep comes back to them
+	}
+	if chosen = slices.DeleteFunc(chosen, b.keyChanged); len(chosen) == 0 {
+		return nil
+	}
+
 	var asks []jobs.Entry
 	for some := range slices.Chunk(chosen, maxSlotsPerEntry) {
-		ask := jobs.Entry{Kind: jobs.KindSlot, JID: b.id, Deadline: time.Now().Add(b.timeToTake())}
-		for _, i := range some {
-			ask.Agents = append(ask.Agents, b.job.Targets[i])
-		}
-		asks = append(asks, ask)
+		asks = append(asks, b.askFor(some))
 	}
 	if err := b.storeAndRead(ctx, asks); err != nil {
 		return err
 	}
 	for _, i := range chosen {
 		if deadline, holds := b.report.Slot(i); holds {
-			b.release(i, deadline)
+			b.admit(i, deadline, b.report.SlotDisk(i))
 			b.pursue(i, b.action(time.Now().After(deadline)), true) // it has only just begun to wait, so it is not lost
 		}
 	}
 	return nil
+}
+
+func (b *batch) askFor(targets []int) jobs.Entry {
+	ask := jobs.Entry{Kind: jobs.KindSlot, JID: b.id, Deadline: time.Now().Add(b.timeToTake()), Disks: map[string]int{}}
+	for _, i := range targets {
+		agent := b.job.Targets[i]
+		presence := b.Fleet.Presence(agent)
+		ask.Agents = append(ask.Agents, agent)
+
+		disk := presence.Holder.Disk
+		if b.claim.Restored() {
+			disk = b.job.Disks[agent] // that one may have had a slot which the backup lacks
+		}
+		if disk != 0 {
+			ask.Disks[agent] = disk
+		}
+
+		if b.needsCheck(presence) {
+			ask.Checked = append(ask.Checked, agent)
+		}
+	}
+	return ask
 }
 
 // storeAndRead returns once the report has taken in the entries.
@@ -178,11 +284,13 @@ func (b *batch) whenIdle(ctx context.Context) error {
 	expected := false
 	for i := range b.targets {
 		switch {
-		case !b.report.Waits(i):
+		case !b.report.Waits(i), b.targets[i].concluded:
 		case b.isReady(i):
 			return b.stallIfBlocked(ctx)
-		case b.missed[i].IsZero(), b.job.QueueFor > 0 && time.Now().Before(b.job.Deadline):
+		case b.missed[i].IsZero(), b.job.QueueFor > 0 && time.Now().Before(b.deadline):
 			expected = true
+		case b.job.IsAway(b.job.Targets[i]):
+			expected = expected || b.awaitsAway()
 		case !b.wasOffline(i):
 			// It may only be moving to another controller, and gets the time that any job would give it.
 			expected = expected || time.Since(b.missed[i]) < b.timeToTake()
@@ -209,7 +317,7 @@ func (b *batch) close(ctx context.Context, outcome jobs.Outcome, reason string) 
 		switch {
 		case !b.report.Waits(i):
 		case b.claim.Restored():
-			b.release(i, b.job.Deadline) // only the agent knows whether it has run the job
+			b.admit(i, b.deadline, b.targets[i].disk) // only the agent knows whether it has run the job
 		default:
 			outcomes = append(outcomes, b.outcome(agent, outcome, reason))
 		}

@@ -21,15 +21,6 @@ const (
 	resendPerTarget = 500 * time.Microsecond
 )
 
-// queueState is what is committed of a job that waits for offline agents. It
-// lets any owner tell "never sent" from "perhaps sent".
-type queueState struct {
-	// Released has a bit for each of Job.Targets that the job may be sent to.
-	Released []byte `json:"released,omitempty"`
-	// Closed says that no more will be released.
-	Closed bool `json:"closed,omitempty"`
-}
-
 // delivery sends one job to its targets.
 type delivery struct {
 	*owner
@@ -37,12 +28,19 @@ type delivery struct {
 	request []byte
 	queue   queueState
 	targets []target
+	// created and deadline are the job's, on this controller's clock.
+	created, deadline time.Time
+	// revoked says why the job's user may start nothing more, or is empty.
+	revoked           string
+	revocationChecked time.Time
 }
 
 // target is the delivery to one of Job.Targets.
 type target struct {
 	// held says that the job waits for the agent to connect, or for a slot, and was never sent.
 	held bool
+	// disk is the only one that may be sent an order, unless the target is held.
+	disk int
 	// deadline is the last moment at which the agent may take the job.
 	deadline time.Time
 	// concluded says that an outcome has been stored, and is yet to be read.
@@ -65,19 +63,27 @@ type sent struct {
 
 func (o *owner) newDelivery() *delivery {
 	job := o.report.Job
-	return &delivery{owner: o, job: job, request: forAgents(job), targets: make([]target, len(job.Targets))}
+	d := &delivery{
+		owner: o, job: job, request: forAgents(job), targets: make([]target, len(job.Targets)),
+		created: job.Created, deadline: job.Deadline,
+	}
+	for i, agent := range job.Targets {
+		d.targets[i].disk = job.Disks[agent]
+	}
+	return d
 }
 
 func (o *owner) deliver(ctx context.Context) error {
-	d, job := o.newDelivery(), o.report.Job
-	var err error
-	if d.queue, err = work.State[queueState](o.claim); err != nil {
+	d := o.newDelivery()
+	if err := d.loadQueue(); err != nil {
 		return err
 	}
-	d.queue.Released = append(d.queue.Released, make([]byte, len(job.Targets)/8+1-len(d.queue.Released))...)
-	for i, agent := range job.Targets {
-		_, offline := slices.BinarySearch(job.Offline, agent)
-		d.targets[i] = target{deadline: job.Deadline, word: time.Now(), held: offline && !o.claim.Restored() && d.queue.Released[i/8]&(1<<(i%8)) == 0}
+
+	d.revocationChecked = time.Now()
+	if !o.isFresh() {
+		if err := d.checkRevocation(ctx); err != nil {
+			return err
+		}
 	}
 	return o.follow(ctx, func() error { return d.step(ctx) })
 }
@@ -86,14 +92,19 @@ func (d *delivery) action(tooLate bool) bus.Action {
 	switch {
 	case d.report.CancelledBy != "":
 		return bus.Cancel
-	case tooLate:
+	case tooLate, d.revoked != "":
 		return bus.Withdraw
 	}
 	return bus.Run
 }
 
 func (d *delivery) step(ctx context.Context) error {
-	action := d.action(d.queue.Closed || time.Now().After(d.job.Deadline))
+	tooLate := d.queue.Closed || time.Now().After(d.deadline)
+	if !tooLate {
+		d.pollRevocation(ctx)
+	}
+
+	action := d.action(tooLate)
 	outcomes, err := d.settleQueue(ctx, action)
 	if err != nil {
 		return err
@@ -111,17 +122,24 @@ func (d *delivery) step(ctx context.Context) error {
 func (d *delivery) pursue(i int, action bus.Action, storing bool) []jobs.Entry {
 	t, result := &d.targets[i], &d.report.Results[i]
 	presence := d.Fleet.Presence(result.Agent)
-	runs := presence.Runs(d.id)
-	known := runs || presence.Holds(d.id)
+	bound := d.isBound(i, presence)
+	runs := bound && presence.Runs(d.id)
+	known := runs || bound && presence.Holds(d.id)
+
 	// While the store refuses returns, one that waits in an outbox must not keep its job, and so all history, alive.
 	if (runs || known && storing) && presence.Heard.After(t.word) {
 		t.word, t.answered = presence.Heard, true
 	}
+
+	overdue := result.Outcome == jobs.Pending && !t.concluded && time.Since(t.word) > d.LostAfter
 	switch {
-	case result.Outcome == jobs.Pending && !t.concluded && time.Since(t.word) > d.LostAfter && (t.answered || action != bus.Run):
+	case overdue && !bound:
+		t.concluded = true
+		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, reasonOtherDisk)}
+	case overdue && (t.answered || action != bus.Run):
 		t.concluded = true
 		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, fmt.Sprintf("no word from the agent for %v", d.LostAfter))}
-	case presence.Up && (!known || runs && action == bus.Cancel):
+	case bound && presence.Up && (!known || runs && action == bus.Cancel):
 		d.send(result.Agent, t, action, presence)
 	}
 	return nil
@@ -135,40 +153,6 @@ func (d *delivery) concludeAsOwner(ctx context.Context, outcomes []jobs.Entry) e
 		}
 	}
 	return d.conclude(ctx, outcomes)
-}
-
-// settleQueue releases the job to the held agents that have come up, or gives them their outcome once it is too late.
-func (d *delivery) settleQueue(ctx context.Context, action bus.Action) (outcomes []jobs.Entry, err error) {
-	changed := false
-	for i, result := range d.report.Results {
-		t := &d.targets[i]
-		switch {
-		case !t.held || t.concluded || result.Outcome != jobs.Pending:
-			continue
-		case action == bus.Cancel:
-			t.concluded, d.queue.Closed = true, true
-			outcomes = append(outcomes, d.outcome(result.Agent, jobs.Cancelled, "it was cancelled before the agent connected"))
-		case action == bus.Withdraw:
-			t.concluded, d.queue.Closed = true, true
-			outcomes = append(outcomes, d.outcome(result.Agent, jobs.Undelivered, fmt.Sprintf("the agent did not connect within %v", d.job.QueueFor)))
-		case d.hasConnected(result.Agent):
-			t.held, t.word = false, time.Now()
-			d.queue.Released[i/8] |= 1 << (i % 8)
-		default:
-			continue
-		}
-		changed = true
-	}
-	if changed {
-		err = work.Commit(ctx, d.claim, d.queue)
-	}
-	return outcomes, err
-}
-
-// hasConnected wants a heartbeat: a controller that has just started only assumes who is up.
-func (d *delivery) hasConnected(agent string) bool {
-	presence := d.Fleet.Presence(agent)
-	return presence.TakesJobs() && !presence.Heard.IsZero()
 }
 
 func (d *delivery) send(agent string, t *target, action bus.Action, presence fleet.Presence) {
@@ -191,7 +175,7 @@ func (d *delivery) send(agent string, t *target, action bus.Action, presence fle
 	t.resendAt, t.gap = time.Now().Add(t.gap), min(2*t.gap, lastResend)
 	if presence.Site != "" {
 		order.Request, order.Size = nil, 0 // the site fetches the job once
-		_ = site.OpOrder.Send(d.Hub, presence.Site, site.Instance, site.Order{Agent: agent, Instance: presence.Instance, Order: order})
+		_ = site.OpOrder.Send(d.Hub, presence.Site, site.Instance, site.Order{Agent: agent, Instance: presence.Instance, Order: order, Disk: &t.disk})
 		return
 	}
 	_ = bus.OpOrder.Send(d.Hub, agent, presence.Instance, order) // it is sent again

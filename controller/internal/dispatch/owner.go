@@ -7,6 +7,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -30,13 +31,17 @@ type owner struct {
 	abandoned bool
 	// closed says that a higher mesh sends no more orders about the job.
 	closed bool
+	// returned holds the agents of a batch whose returns its step has not looked at yet.
+	returned []string
+	// returnedFalse holds the agents that have returned False, if the job's batch asks about that.
+	returnedFalse map[string]bool
 	// stepAt is when follow next calls its step.
 	stepAt time.Time
 }
 
 // own is the work.Handler of a job.
 func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
-	o := &owner{Dispatcher: d, claim: claim, id: jobs.ID(claim.ID())}
+	o := &owner{Dispatcher: d, claim: claim, id: jobs.ID(claim.ID()), returnedFalse: map[string]bool{}}
 	var err error
 	if o.reader, err = d.Ledger.Follow(o.id, 0); err != nil {
 		return err
@@ -75,6 +80,14 @@ func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
 	return func(e jobs.Entry) error {
 		switch {
 		case o.report != nil:
+			if batch := o.report.Job.Batch; batch != nil && batch.FalseFails && e.Kind == jobs.KindReturn && len(e.Data) == 1 {
+				o.returnedFalse[e.Agent] = value.Readable(e.Data) == value.False
+			}
+			if e.Kind == jobs.KindReturn && o.report.Job.Batch != nil {
+				o.returned = append(o.returned, e.Agent)
+				o.stepAt = time.Time{}
+			}
+
 			e.Data, o.closed = nil, o.closed || e.Kind == jobs.KindClose
 			before := o.report.Batch()
 			if o.report.Apply(&e); o.report.Batch() != before {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -36,7 +37,7 @@ func (d *Dispatcher) Share(ctx context.Context, syndic string, id jobs.ID) (shar
 	}
 	for _, agent := range job.Targets {
 		_, offline := slices.BinarySearch(job.Offline, agent)
-		if d.Fleet.SiteOf(agent) == syndic && job.IsFor(agent) && (!offline || job.QueueFor > 0 || job.Batch != nil) {
+		if d.Fleet.SiteOf(agent) == syndic && job.IsFor(agent) && (!offline || job.IsAway(agent) || job.QueueFor > 0 || job.Batch != nil) {
 			share.Job.Targets = append(share.Job.Targets, agent)
 		}
 	}
@@ -72,8 +73,11 @@ func (d *Dispatcher) Relay(ctx context.Context, relay site.Relay) error {
 	}
 	sender := &delivery{owner: &owner{Dispatcher: d, id: job.ID}, job: job, request: forAgents(job)}
 	for _, order := range relay.Orders {
-		if presence := d.Fleet.Presence(order.Agent); presence.Up && job.IsFor(order.Agent) {
-			sender.send(order.Agent, &target{deadline: order.Deadline}, order.Action, presence)
+		// The higher mesh hears a little late that an id has passed to another disk. One of the first release names none.
+		disk := *cmp.Or(order.Disk, new(job.Disks[order.Agent]))
+		presence := d.Fleet.Presence(order.Agent)
+		if presence.Up && presence.Holder.Disk == disk && job.IsFor(order.Agent) {
+			sender.send(order.Agent, &target{deadline: order.Deadline, disk: disk}, order.Action, presence)
 		}
 	}
 	if slices.ContainsFunc(relay.Orders, func(order site.Relayed) bool { return order.Action == bus.Cancel }) {
@@ -99,6 +103,7 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 			job.Returners = append(job.Returners, returner)
 		}
 	}
+	d.noteAgents(job)
 	err := job.Check()
 	if err == nil {
 		err = d.Gate.ApproveFromAbove(&job.Request)
@@ -126,7 +131,7 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 func (o *owner) accompany(ctx context.Context) error {
 	d, job := o.newDelivery(), o.report.Job
 	for i := range d.targets {
-		d.targets[i] = target{deadline: job.Created, word: time.Now()}
+		d.targets[i].deadline, d.targets[i].word = job.Created, time.Now()
 	}
 	return o.follow(ctx, func() error {
 		action := d.action(o.closed || !job.Deadline.IsZero() && time.Now().After(job.Deadline))

@@ -45,6 +45,8 @@ type Record struct {
 	Pillarenv    string          `json:"pillarenv,omitempty"`
 	GrainsDigest string          `json:"grains_digest,omitempty"`
 	Grains       *targeting.Data `json:"grains,omitempty"`
+	Holder       site.Holder     `json:"holder,omitzero"`
+	Rivals       Rivals          `json:"rivals,omitzero"`
 	// Site is the id of the syndic behind which the agent is, if any.
 	Site string `json:"site,omitempty"`
 
@@ -70,6 +72,8 @@ type Fleet struct {
 	Options
 	// Pillars returns the pillars of those agents whose pillar is sound. Set it before first use.
 	Pillars func(ctx context.Context, ids []string) (map[string]*targeting.Data, error)
+	// CheckNodegroups, if set, fails for a target whose nodegroups differ between the controllers.
+	CheckNodegroups func(ctx context.Context, target targeting.Target) error
 
 	bucket *bus.Bucket[Record]
 	mirror *bus.Mirror[Record]
@@ -92,6 +96,8 @@ type agent struct {
 	// since word of that may overtake its last heartbeat.
 	gone   bool
 	closed bus.Connection
+	// rivals holds when each instance other than the one on record was last heard.
+	rivals map[string]time.Time
 }
 
 // New returns the fleet of a mesh. It is empty until it runs.
@@ -173,6 +179,10 @@ func (f *Fleet) Hear(id string, beat bus.Heartbeat) {
 		beat.Running = slices.Clone(beat.Running[:maxNamedJobs])
 	}
 	f.change(id, func(a *agent) {
+		if beat.Instance != a.record.Instance && a.record.Instance != "" && len(beat.Instance) <= maxLabel {
+			a.noteRival(beat.Instance)
+		}
+
 		// A clone does not drown the instance that is on record.
 		if beat.Instance == a.record.Instance || !a.beating() || a.gone || time.Since(a.heard) > silence {
 			a.beat, a.heard, a.gone = beat, time.Now(), beat.Connection == a.closed
@@ -207,6 +217,8 @@ type Presence struct {
 	Connection bus.Connection
 	// Site is the syndic through which it is reached, if any. Instance, Connection and the clock are then that one's.
 	Site string
+	// Holder is the agent's own process, disk and key.
+	Holder site.Holder
 	// Heard is when its last heartbeat came, or zero if this controller has had none.
 	Heard time.Time
 	beat  bus.Heartbeat
@@ -215,7 +227,7 @@ type Presence struct {
 // Presence returns the presence of an agent. One whose key is not accepted is not up.
 func (f *Fleet) Presence(id string) Presence {
 	a, listening := f.view(id)
-	p := Presence{Instance: a.record.Instance, Site: f.siteIn(id, a.record)}
+	p := Presence{Instance: a.record.Instance, Site: f.siteIn(id, a.record), Holder: a.record.holder()}
 	p.Up = a.record.Up && (time.Since(listening) < silence || time.Since(a.recorded) < silence)
 	if a.beating() {
 		p.Instance = a.beat.Instance
@@ -224,6 +236,30 @@ func (f *Fleet) Presence(id string) Presence {
 	}
 	p.Up = p.Up && (p.Site != "" || f.isOwn(id))
 	return p
+}
+
+// holder fills in what a record of the first release lacks.
+func (r Record) holder() site.Holder {
+	if r.Site == "" {
+		r.Holder.Instance = r.Instance
+	}
+	return r.Holder
+}
+
+// KeyOf returns a mark of an agent's key, which is 0 if its site does not tell. accepted is false if it has none.
+func (f *Fleet) KeyOf(id string) (mark uint64, accepted bool) {
+	if f.SiteOf(id) != "" {
+		return f.Record(id).Holder.Key, true
+	}
+
+	mark = f.Keys.Mark(id)
+	return mark, mark != 0
+}
+
+// WasUpWithin reports whether an agent that takes no jobs now has gone, or is going, within that time.
+func (f *Fleet) WasUpWithin(id string, recently time.Duration) bool {
+	record := f.Record(id)
+	return record.Up || record.Instance != "" && time.Since(record.Since).Abs() < recently
 }
 
 // TakesJobs reports whether a new job would be run.
@@ -259,7 +295,10 @@ func (f *Fleet) Record(id string) Record {
 func (f *Fleet) Forget(ctx context.Context, id string) error {
 	_, err := f.bucket.Change(ctx, id, func(r *Record) bool {
 		known := r.Instance != "" && r.Site == "" || len(r.Meshes) > 0 || r.Looped
-		*r = Record{}
+
+		// What was sent under the old key goes to no later one.
+		next := r.Rivals.Disks + 1
+		*r = Record{Holder: site.Holder{Disk: next}, Rivals: Rivals{Disks: next}}
 		return known
 	})
 	if err == nil && site.Is(id) {

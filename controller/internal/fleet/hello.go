@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -15,10 +16,7 @@ import (
 const (
 	// maxGrains bounds an agent's grains, encoded. As JSON they must still fit one message.
 	maxGrains = 256 << 10
-	// probePatience is how long an instance gets to show that it still lives.
-	// Only one that vanished without closing its connection takes this long.
-	probePatience = time.Second
-	maxLabel      = 128
+	maxLabel  = 128
 )
 
 // Hello makes an instance the one that takes an agent's jobs, unless another still answers.
@@ -29,7 +27,7 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 	if len(hello.Grains) > maxGrains {
 		return bus.Errorf(bus.Refused, "the grains take %d bytes, and the limit is %d", len(hello.Grains), maxGrains)
 	}
-	if max(len(hello.Version), len(hello.Address), len(hello.Saltenv), len(hello.Pillarenv)) > maxLabel {
+	if max(len(hello.Version), len(hello.Address), len(hello.Saltenv), len(hello.Pillarenv), len(hello.Boot)) > maxLabel {
 		return bus.Errorf(bus.Refused, "the agent's saltenv, pillarenv, version or address is over the limit of %d bytes", maxLabel)
 	}
 	sum := sha256.Sum256(hello.Grains)
@@ -44,9 +42,13 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 	next.Grains, next.Saltenv, next.Pillarenv = (*targeting.Data)(grains), hello.Saltenv, hello.Pillarenv
 	var clone error
 	_, err = f.bucket.Change(ctx, id, func(r *Record) bool {
-		if clone = f.checkForClone(ctx, id, *r, hello); clone != nil {
-			return false
+		next.Holder, next.Rivals, clone = f.succession(ctx, id, *r, hello)
+		if clone != nil {
+			known := slices.Equal(r.Rivals.Refused, next.Rivals.Refused)
+			r.Rivals = next.Rivals
+			return !known
 		}
+
 		if next.Since = r.Since; !r.Up || r.Instance != next.Instance {
 			next.Since = time.Now().UTC()
 		}
@@ -60,21 +62,4 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 		return err
 	}
 	return f.mirror.Sync(ctx)
-}
-
-func (f *Fleet) checkForClone(ctx context.Context, id string, current Record, hello bus.Hello) error {
-	if current.Instance == "" || current.Instance == hello.Instance {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, probePatience)
-	defer cancel()
-	if _, err := bus.OpProbe.Call(ctx, f.Hub, id, current.Instance, struct{}{}); err != nil {
-		return nil //nolint:nilerr // silence is the answer hoped for
-	}
-	if f.clones.Fresh(id) {
-		f.Log.Warn().Msgf("agent %s has a clone at %s, which is refused while the one at %s answers", id, hello.Address, current.Address)
-		f.Events.Fire("brine/agent/"+id+"/clone", value.NewDict().Set("id", value.Str(id)).
-			Set("address", value.Str(current.Address)).Set("clone_address", value.Str(hello.Address)))
-	}
-	return bus.Errorf(bus.Refused, "this is a clone: an agent with the same id and key is running at %s. Give this machine its own id and data_dir", current.Address)
 }

@@ -205,10 +205,11 @@ func (f *Fleet) Enrol(ctx context.Context, syndic string, profiles []site.Profil
 }
 
 func (f *Fleet) enrol(ctx context.Context, syndic string, profile site.Profile) error {
-	if max(len(profile.Digest), len(profile.Version), len(profile.Address)) > maxLabel {
+	if max(len(profile.Digest), len(profile.Version), len(profile.Address), len(profile.Holder.Instance), len(profile.Holder.Boot)) > maxLabel {
 		return bus.Errorf(bus.Refused, "a label of agent %s is over the limit of %d bytes", profile.ID, maxLabel)
 	}
 	next := Record{Site: syndic, Instance: site.Instance, Up: profile.Up, Version: profile.Version, Address: profile.Address, GrainsDigest: profile.Digest}
+	next.Holder = profile.Holder
 	if grains, err := value.DecodeCBORDict(profile.Grains); err == nil && len(profile.Grains) <= maxGrains {
 		next.Grains = (*targeting.Data)(grains)
 	} else if len(profile.Grains) > 0 {
@@ -217,7 +218,9 @@ func (f *Fleet) enrol(ctx context.Context, syndic string, profile site.Profile) 
 	}
 	_, err := f.bucket.Change(ctx, profile.ID, func(r *Record) bool {
 		free := f.mayClaim(syndic, profile.ID, *r)
-		if next.Since = r.Since; r.Up != next.Up || r.Site != syndic {
+		// One that is down when it is first heard of has not only just gone.
+		next.Since = r.Since
+		if r.Up != next.Up {
 			next.Since = time.Now().UTC()
 		}
 		*r = next

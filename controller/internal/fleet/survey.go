@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,13 +43,20 @@ func (f *Fleet) Survey(ctx context.Context, after string) (survey site.Survey, e
 			break
 		}
 		presence := f.Presence(id)
-		member := site.Member{ID: id, Digest: f.Record(id).GrainsDigest, Up: presence.Up, Leaving: presence.Leaving}
+		member := site.Member{ID: id, Digest: f.digestOf(id, f.Record(id)), Up: presence.Up, Leaving: presence.Leaving}
 		if presence.Up && time.Since(presence.Heard) < workingFor {
 			member.Running, member.Unsent = jidsIn(presence.beat.Running), jidsIn(presence.beat.Unsent)
 		}
 		survey.Members, weight = append(survey.Members, member), weight+member.Weight()
 	}
 	return survey, nil
+}
+
+// digestOf changes with an agent's grains, and with what holds its id.
+func (f *Fleet) digestOf(id string, record Record) string {
+	key, _ := f.KeyOf(id)
+	sum := sha256.Sum256(fmt.Append(nil, record.GrainsDigest, record.holder(), key))
+	return hex.EncodeToString(sum[:16])
 }
 
 // jidsIn keeps what one agent names from outgrowing its site's messages.
@@ -61,14 +70,16 @@ func (f *Fleet) Profiles(_ context.Context, ids []string) (profiles []site.Profi
 	weight := 0
 	for _, id := range ids {
 		record := f.Record(id)
-		profile := site.Profile{ID: id, Digest: record.GrainsDigest, Up: f.Presence(id).Up, Version: record.Version, Address: record.Address}
+		profile := site.Profile{ID: id, Digest: f.digestOf(id, record), Up: f.Presence(id).Up, Version: record.Version, Address: record.Address}
+		profile.Holder = record.holder()
+		profile.Holder.Key, _ = f.KeyOf(id)
 		if record.Grains != nil {
 			if profile.Grains, err = value.EncodeCBOR((*value.Dict)(record.Grains)); err != nil {
 				return nil, err
 			}
 		}
 		profiles = append(profiles, profile)
-		if weight += 4*maxLabel + len(id) + len(profile.Grains); weight > site.PageBytes {
+		if weight += 7*maxLabel + len(id) + len(profile.Grains); weight > site.PageBytes {
 			break
 		}
 	}

@@ -81,8 +81,11 @@ func (m *Mesh) request(c *module.Call, order module.Order) (request jobs.Request
 		Target: order.Target, Runner: order.Place != module.OnAgents, Wheel: order.Place == module.AsWheel, Subset: order.Subset,
 		User: string(user), Parent: jobs.ID(c.Job.ID), Returners: order.Returners, ReturnConfig: order.ReturnConfig,
 	}
-	if order.Batch != "" {
-		request.Batch = &jobs.Batch{Size: jobs.Amount(order.Batch), Wait: order.BatchWait, Failhard: order.Failhard}
+	if !request.Runner {
+		request.Timeout = order.Timeout
+	}
+	if request.Batch, err = m.batchOf(c.Ctx, order); err != nil {
+		return request, err
 	}
 	if order.ReturnKwargs.Len() > 0 {
 		if request.ReturnKwargs, err = value.EncodeCBOR(order.ReturnKwargs); err != nil {
@@ -201,7 +204,7 @@ func answerOf(result jobs.Result) module.Answer {
 	answer := module.Answer{Agent: result.Agent, Value: value.None, Retcode: result.Retcode, Outputter: result.Outputter}
 	switch result.Outcome {
 	case jobs.Returned:
-		answer.Value = value.Readable(result.Value)
+		answer.Value, answer.Trouble = value.Readable(result.Value), result.Reason
 	case jobs.Pending:
 		answer.Missing = result.Reason + "; it may still return"
 	default:

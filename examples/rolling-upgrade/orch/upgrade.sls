@@ -1,8 +1,10 @@
 {#- One agent at a time: leave the pool, upgrade, report healthy, join the pool. #}
 {%- set folder = pillar.get('folder', '/srv/app') %}
 {%- set given = {'version': pillar['version'] | string, 'folder': folder} %}
+{%- set target = pillar.get('target', 'web*') %}
+{%- set agents = salt.saltutil.runner('manage.status', tgt=target) %}
 
-{%- for id in salt.saltutil.runner('manage.up', tgt=pillar.get('target', 'web*')) | sort %}
+{%- for id in agents.up | sort %}
 
 drain {{ id }}:
   salt.state:
@@ -35,3 +37,18 @@ serve {{ id }}:
     - arg: [{{ [folder, id, 'in-pool'] | join('/') | json }}]
     - failhard: true
 {%- endfor %}
+
+{#- A host that is down keeps the old version, so the roll is not complete. #}
+{%- for id in agents.down | sort %}
+
+upgrade {{ id }}:
+  test.fail_without_changes:
+    - comment: {{ (id ~ ' is down, and was not upgraded.') | json }}
+{%- endfor %}
+
+{%- if not agents.up and not agents.down %}
+
+upgrade:
+  test.fail_without_changes:
+    - comment: {{ ('No agent matches ' ~ target ~ '.') | json }}
+{%- endif %}

@@ -13,6 +13,7 @@ import (
 
 // JobParams are the keywords that shape a job on agents, which AgentOrder reads.
 const JobParams = `ret:str='', ret_config:str=None, ret_kwargs:dict=None, timeout:float=None, batch:str=None, batch_wait:float=None,
+	canary:int=None, max_failures:str=None, skip_lost:bool=False, restart_timeout:float=None, batch_safe_limit:int=None, batch_safe_size:str=None,
 	subset:int=None, failhard:bool=None, !ssh=False, !roster=None`
 
 // ControllerFunctions are those of the saltutil module that work on a controller:
@@ -47,6 +48,8 @@ func AgentOrder(c *module.Call, function string, given []value.Value, keywords *
 		Failhard:  c.Bool("failhard") || !c.Has("failhard") && value.Truth(c.Env.Opts.At("failhard")),
 		Returners: strings.FieldsFunc(c.Str("ret"), func(r rune) bool { return r == ',' || r == ' ' }),
 	}
+	order.Canary, order.MaxFailures, order.SkipLost = c.Int("canary"), c.Str("max_failures"), c.Bool("skip_lost")
+	order.RestartTimeout, order.SafeLimit, order.SafeSize = c.Seconds("restart_timeout"), c.Int("batch_safe_limit"), c.Str("batch_safe_size")
 	order.ReturnConfig, order.ReturnKwargs = c.Str("ret_config"), c.Dict("ret_kwargs")
 	order.Args, order.Kwargs = args.Split(given, keywords, func(word string) value.Value { return value.Str(word) })
 	return order

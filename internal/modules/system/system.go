@@ -59,6 +59,21 @@ func parseTime(text string) (string, error) {
 	return "", module.BadArgument("at_time must be a number of minutes, or a time such as 23:30")
 }
 
+// timeUntil returns how far off a time from parseTime is.
+func timeUntil(later string, now time.Time) time.Duration {
+	clock, err := time.Parse("15:04", later)
+	if err != nil {
+		minutes, _ := strconv.Atoi(later)
+		return time.Duration(minutes) * time.Minute
+	}
+
+	at := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
+	if at.Before(now) {
+		at = at.AddDate(0, 0, 1)
+	}
+	return at.Sub(now)
+}
+
 // windowsDelay returns the seconds to wait.
 func windowsDelay(c *module.Call) (uint64, error) {
 	if !c.Declares("at_time") {
@@ -83,9 +98,10 @@ func shutDownWindows(c *module.Call, e ending) (value.Value, error) {
 	delay, err := windowsDelay(c)
 	args := []string{"shutdown", e.windowsFlag, "/f", "/t", strconv.FormatUint(delay, 10)}
 	if err == nil && delay == 0 {
-		err = afterReturn(c, e.what, args...)
+		err = afterReturn(c, e, args...)
 	} else if err == nil {
 		_, err = systool.Run(c.Ctx, args...)
+		announce(c, e, time.Duration(delay)*time.Second, err)
 	}
 	return value.True, err
 }
@@ -109,22 +125,24 @@ func shutdown(e ending) func(*module.Call) (value.Value, error) {
 			args = []string{e.simpleTool}
 		}
 		if later == "" {
-			return value.Str(""), afterReturn(c, e.what, args...)
+			return value.Str(""), afterReturn(c, e, args...)
 		}
 		if runtime.GOOS == "linux" && !systool.SystemdRuns() {
 			// This shutdown stays until its time has come.
 			if args[0], err = usable(args[0]); err == nil {
 				_, err = process.Start(process.Command{Args: args})
 			}
+			announce(c, e, timeUntil(later, time.Now()), err)
 			return value.Str(""), err
 		}
 		output, err := systool.Run(c.Ctx, args...)
+		announce(c, e, timeUntil(later, time.Now()), err)
 		return value.Str(output), err
 	}
 }
 
 func halt(c *module.Call) (value.Value, error) {
-	return value.Str(""), afterReturn(c, "halt the machine", "halt")
+	return value.Str(""), afterReturn(c, ending{what: "halt the machine"}, "halt")
 }
 
 // usable finds a tool, and the likely reasons for it to fail, while the job can still report them.
@@ -139,7 +157,14 @@ func usable(tool string) (string, error) {
 	return path, nil
 }
 
-func afterReturn(c *module.Call, what string, args ...string) error {
+// announce tells the job of an ending that the system has scheduled, unless that failed.
+func announce(c *module.Call, e ending, delay time.Duration, failure error) {
+	if failure == nil && c.Job != nil && c.Job.Shutdown != nil {
+		c.Job.Shutdown(module.LastAct{What: e.what, Restarts: e == restart, Delay: delay})
+	}
+}
+
+func afterReturn(c *module.Call, e ending, args ...string) error {
 	if _, err := usable(args[0]); err != nil {
 		return err
 	}
@@ -150,6 +175,6 @@ func afterReturn(c *module.Call, what string, args ...string) error {
 	if c.Job == nil || c.Job.Shutdown == nil {
 		return act(c.Ctx) // no return is waiting to be sent
 	}
-	c.Job.Shutdown(what, act)
+	c.Job.Shutdown(module.LastAct{What: e.what, Restarts: e == restart, Do: act})
 	return nil
 }

@@ -57,6 +57,9 @@ func (t *tally) fail(answer module.Answer) {
 		answer.Value = value.False
 		t.silent = append(t.silent, fmt.Sprintf("\n%s did not return: %s", answer.Agent, answer.Missing))
 	}
+	if answer.Trouble != "" {
+		t.silent = append(t.silent, fmt.Sprintf("\n%s %s", answer.Agent, answer.Trouble))
+	}
 	t.returns.Set(answer.Agent, answer.Value)
 	if !slices.Contains(t.excused, answer.Agent) {
 		t.failed = append(t.failed, answer.Agent)
@@ -78,9 +81,17 @@ func function(c *state.Call) (state.Plan, error) {
 			return state.Plan{}, fmt.Errorf("the fail_function %w", err)
 		}
 	}
+
 	name := c.Str("name")
+	order := saltutil.AgentOrder(&c.Call, name, given, c.Dict("kwarg"))
+	order.FalseFails = order.Canary != 0 || order.MaxFailures != "" || order.Failhard // as in passes
+	if c.Has("fail_function") && (order.Canary != 0 || order.MaxFailures != "") {
+		return state.Plan{}, module.BadArgument(
+			"fail_function judges only once the batch is over, so canary and max_failures cannot heed it: let the function itself fail")
+	}
+
 	return state.Change(fmt.Sprintf("Function %s would be executed on target %s", name, value.Text(c.Value("tgt"))), nil, func() (state.Report, error) {
-		finished, t, err := runOnAgents(c, saltutil.AgentOrder(&c.Call, name, given, c.Dict("kwarg")))
+		finished, t, err := runOnAgents(c, order)
 		if err != nil {
 			return state.Report{}, err
 		}

@@ -22,7 +22,8 @@ func batchFlags() []cli.Flag {
 		switchFlag("failhard", "stop the batch at the first failure"),
 		textFlag("max-failures", "stop the batch once more than `N` agents have failed, or N%"),
 		numberFlag("canary", "start no other agent until the first `N` have succeeded"),
-		switchFlag("skip-lost", "free the slot of an agent that is lost"),
+		switchFlag("skip-lost", "free the slot of an agent that is lost, or does not come back from a restart"),
+		textFlag("restart-timeout", "stop the batch if an agent that the job restarts is not back within `TIME`"),
 	}
 }
 
@@ -46,11 +47,12 @@ func amount(c *cli.Context, flag, setting string) (jobs.Amount, error) {
 func (p *program) batchFor(c *cli.Context, m *mesh, request jobs.Request) (*jobs.Batch, error) {
 	batch := &jobs.Batch{Failhard: c.Bool("failhard") || m.settings.Failhard, Canary: c.Int("canary"), SkipLost: c.Bool("skip-lost")}
 	var safeSize jobs.Amount
-	var errs [4]error
+	var errs [5]error
 	batch.Size, errs[0] = amount(c, "batch", m.settings.Batch)
 	batch.MaxFailures, errs[1] = amount(c, "max-failures", "")
 	batch.Wait, errs[2] = duration(c, "batch-wait", m.settings.BatchWait)
 	safeSize, errs[3] = amount(c, "batch-safe-size", m.settings.BatchSafeSize)
+	batch.RestartTimeout, errs[4] = duration(c, "restart-timeout", 0)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -73,8 +75,8 @@ func (p *program) batchFor(c *cli.Context, m *mesh, request jobs.Request) (*jobs
 		batch.Size = cmp.Or(batch.Size, "100%")
 	}
 	if batch.Size == "" {
-		if !guarded && (batch.MaxFailures != "" || batch.SkipLost) {
-			return nil, usageError("--max-failures and --skip-lost need --batch")
+		if !guarded && (batch.MaxFailures != "" || batch.SkipLost || batch.RestartTimeout != 0) {
+			return nil, usageError("--restart-timeout, --max-failures and --skip-lost need --batch")
 		}
 		return nil, nil
 	}
@@ -117,6 +119,11 @@ func (w *watcher) showStarted(agents []string) {
 	}
 }
 
+func (w *watcher) showRestarting(result jobs.Result) {
+	note := fmt.Sprintf("%s has returned, and keeps its slot until it is back: %s.", result.Agent, result.Restart.What)
+	fmt.Fprintln(w.Err, output.Sanitize(note))
+}
+
 // showBatch fails once the batch has stalled, since nothing more happens until someone steps in.
 func (w *watcher) showBatch(state jobs.BatchState) error {
 	old := w.batch
@@ -146,7 +153,23 @@ func (w *watcher) leavesOut(result jobs.Result) bool {
 	if result.Outcome == jobs.Cancelled {
 		return w.asSalt || w.gathered == nil
 	}
-	return w.asSalt && result.Outcome == jobs.Undelivered && (named || result.Reason == jobs.ReasonUnknown)
+	return w.asSalt && result.Outcome == jobs.Undelivered && (named && result.Reason == jobs.ReasonOffline || result.Reason == jobs.ReasonUnknown)
+}
+
+// wasPassedOver reports whether a job did not reach an agent for a reason other than that it was not there.
+func wasPassedOver(result jobs.Result) bool {
+	return result.Outcome == jobs.Undelivered && result.Reason != jobs.ReasonOffline && result.Reason != jobs.ReasonUnknown
+}
+
+// troubles returns the failures that Salt does not know of. No flag keeps them out of the status.
+func (w *watcher) troubles() (lines []string) {
+	for _, agent := range w.job.Targets {
+		switch result := w.results[agent]; {
+		case result.Outcome == jobs.Returned && result.Reason != "":
+			lines = append(lines, agent+" "+result.Reason)
+		}
+	}
+	return lines
 }
 
 // printAsSaltsBatch adds the keys that Salt prints beside each return of a batch, since scripts read them.
@@ -161,7 +184,7 @@ func (w *watcher) saltBatchStatus() (status int) {
 		return 0
 	}
 	for _, result := range w.results {
-		if result.Outcome == jobs.Lost || result.Outcome == jobs.Cancelled {
+		if result.Outcome == jobs.Lost || result.Outcome == jobs.Cancelled || wasPassedOver(result) {
 			status = max(status, exitFailed)
 		}
 		for _, retcode := range append(result.Retcodes, result.Retcode) {

@@ -87,6 +87,8 @@ func (w *watcher) show(update jobs.Update) error {
 		}
 	case update.Started != nil:
 		w.showStarted(update.Started)
+	case update.Restarting != nil:
+		w.showRestarting(*update.Restarting)
 	case update.Batch != nil:
 		return w.showBatch(*update.Batch)
 	case update.Output != nil:
@@ -181,7 +183,15 @@ func (w *watcher) conclude() error {
 	if w.asSalt && w.job.Batch != nil {
 		status = w.saltBatchStatus()
 	}
+
+	troubles := w.troubles()
+	for _, trouble := range troubles {
+		fmt.Fprintf(w.Err, "%s.\n", output.Sanitize(trouble))
+	}
+
 	switch {
+	case w.asSalt && len(troubles) > 0:
+		return exit{status: max(status, exitFailed)}
 	case status == 0:
 		return nil
 	case w.asSalt && !w.c.Bool("retcode-passthrough") && (w.c.Bool("static") || w.c.Bool("hide-timeout") && len(failed) == 0):

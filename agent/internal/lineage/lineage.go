@@ -1,0 +1,122 @@
+// Package lineage tells an agent that has restarted from one that runs on a copy of its disk.
+//
+// A job must not start twice, and only the journal knows whether it has started. So a controller lets a new
+// instance have the jobs of the last one only if the new one's journal holds all that the last one did. That
+// is so if the last one had ended before the disk was copied, or if the disk is still the same. A copy that
+// was taken while an agent ran lacks whatever that agent did next.
+package lineage
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/atomicfile"
+)
+
+const (
+	// maxInstances is how many starts are remembered. The mesh needs only the last that it has admitted.
+	maxInstances = 32
+	lockPoll     = 50 * time.Millisecond
+)
+
+// record is the file `lineage` in data_dir.
+type record struct {
+	Version int `json:"v"`
+	// Instances are the latest that the mesh may know, and whose jobs are all in the journal.
+	Instances []string `json:"instances"`
+	// Running is the instance that has not ended yet, if any, and Place is where it runs.
+	Running string `json:"running,omitempty"`
+	Place   string `json:"place,omitempty"`
+}
+
+// Lineage is one instance's hold on its data_dir.
+type Lineage struct {
+	path   string
+	log    zerolog.Logger
+	record record
+	copied bool
+	// lock is nil if another daemon has the folder.
+	lock *flock.Flock
+}
+
+// Open notes that an instance runs in dir. Call it before the journal is read:
+// it first gives a daemon that still runs there some time to end.
+func Open(ctx context.Context, dir, instance string, wait time.Duration, log zerolog.Logger) (*Lineage, error) {
+	l := &Lineage{path: filepath.Join(dir, "lineage"), log: log}
+	lock := flock.New(l.path + ".lock")
+
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		log.Warn().Msgf("another agent runs in %s, and is given %v to end", dir, wait)
+		waiting, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+
+		if locked, _ = lock.TryLockContext(waiting, lockPoll); !locked {
+			l.record.Running, l.copied = instance, true
+			return l, ctx.Err()
+		}
+	}
+	l.lock = lock // a file system without locks is taken on trust
+
+	last, here := l.read(), place(lock.Path())
+	l.copied = last.Running != "" && last.Place != here
+	if last.Running != "" && !l.copied {
+		last.Instances = append(last.Instances, last.Running)
+	}
+
+	kept := last.Instances[max(len(last.Instances)-maxInstances, 0):]
+	l.record = record{Instances: kept, Running: instance, Place: here}
+	l.write(l.record)
+	return l, nil
+}
+
+// read returns the zero record for a file that is missing or damaged. It then vouches for nobody, which is safe.
+func (l *Lineage) read() record {
+	var stored record
+	data, err := os.ReadFile(l.path)
+	if err == nil {
+		err = bus.DecodeJSON(data, &stored)
+	}
+
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		l.log.Warn().Err(err).Msgf("%s cannot be read, so jobs that were sent before this start may end as lost", l.path)
+		return record{}
+	}
+	return stored
+}
+
+// write fails safely too, since the next instance then does not know of this one. A full disk must not stop the agent.
+func (l *Lineage) write(next record) {
+	next.Version = bus.FormatVersion
+	data, _ := json.Marshal(next)
+	if err := atomicfile.Write(l.path, data, 0o600); err != nil {
+		l.log.Warn().Err(err).Msgf("%s cannot be written", l.path)
+	}
+}
+
+// Instances returns those whose jobs are all in the journal, ending with this one.
+func (l *Lineage) Instances() []string {
+	return append(append([]string{}, l.record.Instances...), l.record.Running)
+}
+
+// Copied reports whether the folder was copied, or moved, while an agent ran in it.
+func (l *Lineage) Copied() bool { return l.copied }
+
+// Close notes that the instance takes no more jobs. It does nothing to nil.
+func (l *Lineage) Close() {
+	if l == nil || l.lock == nil {
+		return
+	}
+
+	l.write(record{Instances: l.Instances()})
+	_ = l.lock.Close() // the end of the process frees it too
+}

@@ -1,0 +1,188 @@
+package dispatch
+
+// A slot ends when the machine is back. The fold holds the return of an agent that restarts,
+// and the owner ends that with an entry of KindBack. A successor gives each agent its time anew.
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/fleet"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// machineFactor is how many times lost_after a whole machine has to come back.
+	machineFactor = 10
+	// observeFor is how long an agent that announces no restarts is watched for one, after its return.
+	observeFor = 3 * time.Second
+	// windowsDelay is that of system.reboot on Windows, unless it is told otherwise.
+	windowsDelay = 5 * time.Minute
+)
+
+// comeback is the wait for one agent whose return is held.
+type comeback struct {
+	// restart is nil while none is known to be due.
+	restart *jobs.Restart
+	// since is when the return was first seen, or when the agent left.
+	since time.Time
+	left  bool
+	// ended says that the entry which ends the wait has been stored.
+	ended bool
+}
+
+// needsCheck reports whether the owner must look at an agent's return before the slot is free.
+func (b *batch) needsCheck(presence fleet.Presence) bool {
+	return b.job.Batch.FalseFails || b.mayRestartUnannounced(presence)
+}
+
+func (b *batch) mayRestartUnannounced(presence fleet.Presence) bool {
+	// The controller does not know an agent's functions. These are the ones that people sweep a fleet with.
+	onlyReads := len(b.job.Calls) == 1 && (b.job.Function() == "test.ping" || b.job.Function() == "test.version")
+	return !presence.Holder.Reports && !onlyReads
+}
+
+// awaitComeback returns the entry that ends a held return, once it is due.
+func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
+	agent := b.job.Targets[i]
+	presence := b.Fleet.Presence(agent)
+
+	wait := b.comebacks[i]
+	if wait == nil {
+		wait = &comeback{restart: held.Restart, since: time.Now()}
+		if wait.restart == nil && held.Succeeded() && !presence.Holder.Reports {
+			wait.restart = b.rebootInCalls(agent)
+		}
+		b.comebacks[i] = wait
+	}
+	if wait.ended {
+		return nil
+	}
+
+	end := jobs.Entry{Kind: jobs.KindBack, JID: b.id, Agent: agent}
+	if b.job.Batch.FalseFails && b.returnedFalse[agent] {
+		end.Reason = "returned False"
+	}
+
+	switch b.observe(i, wait, held, presence); {
+	case wait.restart == nil && !b.staysUp(i, wait, presence):
+		return nil
+	case wait.restart == nil, b.isBack(i, wait, held, presence):
+	case b.report.CancelledBy != "":
+		end.Reason = "had not come back from its restart when the job was cancelled"
+	case time.Since(wait.since) > b.timeToComeBack(wait):
+		verb := "come back"
+		if presence.Up && presence.Holder.Instance == held.Instance {
+			verb = "restart"
+		}
+		end.Outcome = jobs.Lost
+		end.Reason = fmt.Sprintf("did not %s within %v (%s)", verb, b.timeToComeBack(wait).Round(time.Second), wait.restart.What)
+	default:
+		return nil
+	}
+
+	wait.ended = true
+	return []jobs.Entry{end}
+}
+
+// observe takes note of an agent's leaving, which for one of the first release is the only sign of a restart.
+func (b *batch) observe(i int, wait *comeback, held jobs.HeldReturn, presence fleet.Presence) {
+	if presence.Up && presence.Heard.IsZero() {
+		b.send(b.job.Targets[i], &b.targets[i], bus.Report, presence)
+	}
+
+	replaced := presence.Holder.Instance != "" && presence.Holder.Instance != held.Instance
+	if wait.restart == nil && (replaced || !presence.TakesJobs() && b.mayRestartUnannounced(presence)) && !b.stopsMachine() {
+		wait.restart = &jobs.Restart{What: "it left right after the job", Machine: true}
+	}
+
+	// Finishing its other jobs does not use up the time that it has to start.
+	if !presence.Up && !wait.left {
+		wait.left = true
+		if wait.restart != nil && wait.restart.Delay == 0 {
+			wait.since = time.Now()
+		}
+	}
+}
+
+// staysUp reports whether an agent that has announced no restart can be taken at its word.
+func (b *batch) staysUp(i int, wait *comeback, presence fleet.Presence) bool {
+	if !b.mayRestartUnannounced(presence) || b.stopsMachine() || b.report.CancelledBy != "" {
+		return true
+	}
+
+	watchedUntil := wait.since.Add(observeFor)
+	if presence.Heard.After(watchedUntil) {
+		return true
+	}
+	if time.Now().After(watchedUntil) {
+		b.send(b.job.Targets[i], &b.targets[i], bus.Report, presence)
+	}
+	return false
+}
+
+func (b *batch) isBack(i int, wait *comeback, held jobs.HeldReturn, presence fleet.Presence) bool {
+	holder := presence.Holder
+	switch {
+	case !presence.TakesJobs() || presence.Heard.IsZero() || b.keyChanged(i):
+		return false
+	case holder.Copy && !b.isBound(i, presence):
+		return false // a clone has only taken its place
+	case wait.restart.Boot != "" && holder.Boot == wait.restart.Boot:
+		return false
+	case holder.Instance == "":
+		return wait.left // its site does not name instances
+	case holder.Instance == held.Instance && held.Restart == nil && wait.left && b.rebootInCalls(b.job.Targets[i]) == nil:
+		return true // only its link had dropped
+	}
+	return holder.Instance != held.Instance
+}
+
+func (b *batch) timeToComeBack(wait *comeback) time.Duration {
+	usual := b.LostAfter
+	if wait.restart.Machine {
+		usual *= machineFactor
+	}
+	return wait.restart.Delay + cmp.Or(b.job.Batch.RestartTimeout, usual)
+}
+
+// stopsMachine reports whether the job's calls plainly take its agents down for good.
+func (b *batch) stopsMachine() bool {
+	for _, call := range b.job.Calls {
+		switch call.Function {
+		case "system.halt", "system.poweroff", "system.shutdown", "service.stop":
+			return true
+		}
+	}
+	return false
+}
+
+// rebootInCalls returns the reboot that the job's calls ask of an agent, or nil. Its delay errs on the long side.
+func (b *batch) rebootInCalls(agent string) *jobs.Restart {
+	for _, call := range b.job.Calls {
+		args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
+		if call.Function != "system.reboot" || err != nil {
+			continue
+		}
+
+		reboot := &jobs.Restart{What: "restart the machine", Machine: true}
+		if (*value.Dict)(b.Fleet.Record(agent).Grains).At("kernel") == value.Str("Windows") {
+			reboot.Delay = windowsDelay
+		}
+		for _, when := range append(args, kwargs.At("at_time"), kwargs.At("timeout")) {
+			if minutes, err := strconv.Atoi(value.Text(when)); err == nil {
+				reboot.Delay = time.Duration(minutes) * time.Minute
+			} else if strings.Contains(value.Text(when), ":") {
+				reboot.Delay = 24 * time.Hour
+			}
+		}
+		return reboot.Bounded()
+	}
+	return nil
+}

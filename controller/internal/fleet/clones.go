@@ -1,0 +1,199 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/site"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+const (
+	// probePatience is how long an instance gets to show that it still lives.
+	// Only one that vanished without closing its connection takes this long.
+	probePatience = time.Second
+	// reclaimFor is how long an agent can take its id back from another disk that got it meanwhile.
+	reclaimFor = 10 * time.Minute
+	// cloneShownFor outlasts the pause between a refused agent's attempts.
+	cloneShownFor = 30 * time.Second
+	// maxClones bounds the refused instances on record for an id, and maxShown the ids that a status names.
+	maxClones = 8
+	maxShown  = 20
+)
+
+// Rivals is what is on record of the other disks that have claimed an id.
+type Rivals struct {
+	// Disks is the highest number that a disk of this id has had.
+	Disks int `json:"disks,omitempty"`
+	// Refused are the latest instances that came while another one answered.
+	Refused []Rival `json:"refused,omitempty"`
+	// Former is the instance whose id passed to another disk.
+	Former Former `json:"former,omitzero"`
+}
+
+// Rival is an instance that does not hold the id.
+type Rival struct {
+	Instance string `json:"instance"`
+	Address  string `json:"address,omitempty"`
+}
+
+// Former is a Rival that held the id until some time.
+type Former struct {
+	Rival
+	Disk  int       `json:"disk,omitempty"`
+	Until time.Time `json:"until"`
+	// Silent says that its connection was still open.
+	Silent bool `json:"silent,omitempty"`
+}
+
+func (f Former) mayReclaim() bool { return f.Instance != "" && time.Since(f.Until).Abs() < reclaimFor }
+
+func (r Rivals) refused(instance string) int {
+	return slices.IndexFunc(r.Refused, func(rival Rival) bool { return rival.Instance == instance })
+}
+
+// liveness is what a probe of an instance shows.
+type liveness int
+
+const (
+	disconnected liveness = iota
+	silent
+	answers
+)
+
+func (f *Fleet) probe(ctx context.Context, id, instance string) liveness {
+	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	defer cancel()
+
+	switch _, err := bus.OpProbe.Call(ctx, f.Hub, id, instance, struct{}{}); {
+	case err == nil:
+		return answers
+	case errors.Is(err, context.DeadlineExceeded):
+		return silent
+	}
+	return disconnected
+}
+
+// succession returns who holds an id after a hello. It fails for a clone, and then only the rivals count.
+func (f *Fleet) succession(ctx context.Context, id string, current Record, hello bus.Hello) (site.Holder, Rivals, error) {
+	holder, rivals := current.Holder, current.Rivals
+	holder.Instance, holder.Boot, holder.Reports = hello.Instance, hello.Boot, len(hello.Lineage) > 0
+	if current.Site != "" {
+		holder.Key = 0
+		return holder, Rivals{Disks: holder.Disk}, nil
+	}
+	if current.Instance == "" || current.Instance == hello.Instance {
+		return holder, rivals, nil
+	}
+
+	follows := func(instance string) bool {
+		return instance == hello.Instance || slices.Contains(hello.Lineage, instance)
+	}
+	wasRefused := rivals.refused(hello.Instance) >= 0
+
+	// The original is back from a stall or a restart. Whoever stood in for it is the clone, and it has the jobs.
+	if former := rivals.Former; former.mayReclaim() && follows(former.Instance) && !follows(current.Instance) && !wasRefused {
+		holder.Disk, holder.Copy = former.Disk, false
+		rivals.Former = Former{}
+		return holder, rivals, nil
+	}
+
+	state := f.probe(ctx, id, current.Instance)
+	if state == answers {
+		return holder, f.refuse(id, current, hello), bus.Errorf(bus.Refused,
+			"this is a clone: an agent with the same id and key is running at %s. Give this machine its own id and data_dir", current.Address)
+	}
+
+	sameDisk := follows(current.Instance)
+	if !holder.Reports || !current.Holder.Reports {
+		// The first release gives no lineage. One that has closed its connection is taken to have restarted.
+		sameDisk = state == disconnected
+	}
+	if sameDisk && !wasRefused {
+		return holder, rivals, nil
+	}
+
+	if !rivals.Former.mayReclaim() || !current.Holder.Copy {
+		rivals.Former = Former{
+			Rival: Rival{current.Instance, current.Address}, Disk: current.Holder.Disk, Until: time.Now().UTC(), Silent: state == silent,
+		}
+	}
+	rivals.Disks++
+	holder.Disk, holder.Copy = rivals.Disks, hello.Copied || wasRefused
+	return holder, rivals, nil
+}
+
+// refuse reports a clone, and returns the rivals with it.
+func (f *Fleet) refuse(id string, current Record, hello bus.Hello) Rivals {
+	rivals := current.Rivals
+	if f.Presence(id).Leaving && !hello.Copied {
+		return rivals // it may be the successor, started a little early
+	}
+
+	fresh := f.clones.Fresh(id)
+	if fresh {
+		f.Log.Warn().Msgf("agent %s has a clone at %s, which is refused while the one at %s answers", id, hello.Address, current.Address)
+		f.Events.Fire("brine/agent/"+id+"/clone", value.NewDict().Set("id", value.Str(id)).
+			Set("address", value.Str(current.Address)).Set("clone_address", value.Str(hello.Address)))
+	}
+
+	// Many clones of one image must not cause a write for each of their attempts.
+	if rivals.refused(hello.Instance) < 0 && (len(rivals.Refused) < maxClones || fresh) {
+		kept := rivals.Refused[max(len(rivals.Refused)-maxClones+1, 0):]
+		rivals.Refused = append(slices.Clone(kept), Rival{hello.Instance, hello.Address})
+	}
+	return rivals
+}
+
+// noteRival takes note of a heartbeat from an instance that is not the one on record.
+func (a *agent) noteRival(instance string) {
+	if a.rivals == nil || len(a.rivals) > 2*maxClones {
+		a.rivals = map[string]time.Time{}
+	}
+	a.rivals[instance] = time.Now()
+}
+
+// cloneProblem says what a status shows of the agent, if anything.
+func (a *agent) cloneProblem(id string) string {
+	record := a.record
+	var addresses []string
+	for _, rival := range record.Rivals.Refused {
+		if rival.Instance != record.Instance && time.Since(a.rivals[rival.Instance]) < cloneShownFor {
+			addresses = append(addresses, rival.Address)
+		}
+	}
+
+	const advice = "stop its agent, give it an id of its own, and empty its data_dir"
+	switch former := record.Rivals.Former; {
+	case len(addresses) > 0:
+		return fmt.Sprintf("agent %s at %s has a clone at %s, which is refused. On the clone, %s",
+			id, record.Address, strings.Join(addresses, " and at "), advice)
+	case record.Holder.Copy && record.Up && former.Silent && former.mayReclaim():
+		return fmt.Sprintf("a clone at %s has taken the id %s, while the agent at %s did not answer. Unless that one is gone for good: on the clone, %s",
+			record.Address, id, former.Address, advice)
+	}
+	return ""
+}
+
+// Clones returns a problem for each id that two machines claim.
+func (f *Fleet) Clones() []string {
+	var problems []string
+	f.mu.RLock()
+	for id, a := range f.agents {
+		if problem := a.cloneProblem(id); problem != "" {
+			problems = append(problems, problem)
+		}
+	}
+	f.mu.RUnlock()
+
+	slices.Sort(problems)
+	if more := len(problems) - maxShown; more > 0 {
+		problems = append(problems[:maxShown], fmt.Sprintf("%d more agents have clones", more))
+	}
+	return problems
+}
