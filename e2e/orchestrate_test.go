@@ -283,11 +283,15 @@ func TestTheRollingUpgradeExample(t *testing.T) {
 	}
 	s := &site{mesh.New(t, fmt.Sprintf("file_roots: {base: [%q]}", example)), t, mesh.TempDir(t)}
 	s.Agent("web1")
-	s.Agent("web2")
+	web2 := s.Agent("web2")
 	upgrade := []string{"run", "state.orchestrate", "orch.upgrade", fmt.Sprintf(`pillar={version: "2.1", folder: %s}`, s.dir)}
 	s.Run(append(upgrade, "test=True")...).Expect(t, 0, "[8/8] serve web2: would change")
 	s.expectFile("web1/version", "")
 	s.Run(upgrade...).Expect(t, 0, "[3/8] await web1: changed", "[8/8] serve web2: changed")
 	s.expectFile("web1/version", "2.1\n")
 	s.expectFile("web2/version", "2.1\n")
+
+	web2.Stop()
+	s.Run("run", "state.orchestrate", "orch.upgrade", fmt.Sprintf(`pillar={version: "2.2", folder: %s}`, s.dir)).Expect(t, 1, "web2 is down")
+	s.expectFile("web1/version", "2.2\n")
 }

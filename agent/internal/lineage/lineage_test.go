@@ -1,0 +1,61 @@
+package lineage
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/rs/zerolog"
+)
+
+func start(t *testing.T, dir, instance string, wantCopied bool, want ...string) *Lineage {
+	t.Helper()
+	l, err := Open(t.Context(), dir, instance, 0, zerolog.Nop())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { crash(l) })
+
+	if got := l.Instances(); !slices.Equal(got, want) || l.Copied() != wantCopied {
+		t.Errorf("%s vouches for %v, and copied is %v; want %v and %v", instance, got, l.Copied(), want, wantCopied)
+	}
+	return l
+}
+
+func crash(l *Lineage) {
+	if l.lock != nil {
+		_ = l.lock.Close()
+	}
+}
+
+func copyOf(t *testing.T, dir string) string {
+	t.Helper()
+	copied := t.TempDir()
+	data, err := os.ReadFile(filepath.Join(dir, "lineage"))
+	if err == nil {
+		err = os.WriteFile(filepath.Join(copied, "lineage"), data, 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return copied
+}
+
+func TestOnlyAWholeJournalVouchesForAnInstance(t *testing.T) {
+	dir := t.TempDir()
+	start(t, dir, "a", false, "a").Close()
+	start(t, copyOf(t, dir), "moved", false, "a", "moved")
+
+	b := start(t, dir, "b", false, "a", "b")
+	start(t, copyOf(t, dir), "clone", true, "a", "clone")
+	start(t, dir, "beside", true, "beside").Close()
+
+	crash(b)
+	start(t, dir, "c", false, "a", "b", "c").Close()
+
+	if err := os.WriteFile(filepath.Join(dir, "lineage"), []byte(`{"v":1,"instances":["a"`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	start(t, dir, "d", false, "d")
+}
