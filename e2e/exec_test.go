@@ -31,7 +31,7 @@ func TestACommandRunsAcrossTheFleet(t *testing.T) {
 
 func TestExitStatuses(t *testing.T) {
 	t.Parallel()
-	m := mesh.New(t)
+	m := mesh.New(t, "timeout: 1") // that is how long each command waits for the agent that has just gone
 	agent := m.Agent("up")
 	m.Agent("down").Stop()
 	awaitOffline(t, m, "down")
@@ -48,6 +48,8 @@ func TestExitStatuses(t *testing.T) {
 		{"* test.ping --static", 1, 0},
 		{"* test.ping --hide-timeout", 1, 0},
 		{"nobody test.ping", 2, 2},
+		{"nobody test.ping -b 1", 2, 2},
+		{"nobody test.ping -b 1 --static", 2, 2},
 		{"up", 42, 42},
 		{"up test.ping --no-such-flag", 64, 64},
 	} {

@@ -19,8 +19,8 @@ func TestQueueOffline(t *testing.T) {
 	agent.Stop()
 	awaitOffline(t, m, "web1")
 	note := func(word string) string { return "echo " + word + " >>" + runs }
-	m.Run("exec", "-t", "600", "web1", "cmd.run", note("unqueued")).Expect(t, 1, "[Not connected]")
-	queuing := m.Run("exec", "--show-jid", "--queue-offline", "2h", "web1", "cmd.run", note("queued"))
+	m.Run("exec", "-t", "1", "web1", "cmd.run", note("unqueued")).Expect(t, 1, "[Not connected]")
+	queuing := m.Run("exec", "--show-jid", "-t", "1", "--queue-offline", "2h", "web1", "cmd.run", note("queued"))
 	queuing.Expect(t, 1, "The job is queued for it")
 	expired := startJob(t, m, "--queue-offline", "0.5", "web1", "cmd.run", note("expired"))
 	cancelled := startJob(t, m, "--queue-offline", "2h", "web1", "cmd.run", note("cancelled"))

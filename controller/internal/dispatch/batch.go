@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -107,7 +108,7 @@ func (b *batch) sweep(ctx context.Context) error {
 	}
 
 	stopped, restored := b.report.Batch().Stopped, b.claim.Restored()
-	if !b.closed && (stopped != "" || restored && time.Since(b.job.Created) > maxRestoredAge) {
+	if !b.closed && (stopped != "" || restored && time.Since(b.created) > maxRestoredAge) {
 		if err := b.close(ctx, jobs.Cancelled, stopped); err != nil {
 			return err
 		}
@@ -123,8 +124,7 @@ func (b *batch) sweep(ctx context.Context) error {
 		case isHeld:
 			lost = append(lost, b.awaitComeback(i, held)...)
 		case holds:
-			b.admit(i, deadline, b.report.SlotDisk(i))
-			lost = append(lost, b.pursue(i, b.action(time.Now().After(deadline)), storing)...)
+			lost = append(lost, b.pursueSlot(i, deadline, storing)...)
 		case waits && !b.targets[i].held:
 			lost = append(lost, b.pursue(i, b.action(true), storing)...)
 		case waits && b.keyChanged(i):
@@ -134,6 +134,18 @@ func (b *batch) sweep(ctx context.Context) error {
 		}
 	}
 	return b.concludeAsOwner(ctx, lost)
+}
+
+// pursueSlot is pursue for a target that holds a slot with this stored deadline.
+func (b *batch) pursueSlot(i int, deadline time.Time, storing bool) []jobs.Entry {
+	t := &b.targets[i]
+	if t.held {
+		b.admit(i, clock.Local(deadline), b.report.SlotDisk(i))
+		if !b.claim.Restored() {
+			t.since = t.deadline.Add(-b.timeToTake())
+		}
+	}
+	return b.pursue(i, b.action(time.Now().After(t.deadline)), storing)
 }
 
 // admit lets a target be sent orders, on one disk.
@@ -237,15 +249,14 @@ func (b *batch) start(ctx context.Context, chosen []int) error {
 	}
 	for _, i := range chosen {
 		if deadline, holds := b.report.Slot(i); holds {
-			b.admit(i, deadline, b.report.SlotDisk(i))
-			b.pursue(i, b.action(time.Now().After(deadline)), true) // it has only just begun to wait, so it is not lost
+			b.pursueSlot(i, deadline, true) // it has only just begun to wait, so it is not lost
 		}
 	}
 	return nil
 }
 
 func (b *batch) askFor(targets []int) jobs.Entry {
-	ask := jobs.Entry{Kind: jobs.KindSlot, JID: b.id, Deadline: time.Now().Add(b.timeToTake()), Disks: map[string]int{}}
+	ask := jobs.Entry{Kind: jobs.KindSlot, JID: b.id, Deadline: clock.Now().Add(b.timeToTake()), Disks: map[string]int{}}
 	for _, i := range targets {
 		agent := b.job.Targets[i]
 		presence := b.Fleet.Presence(agent)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/work"
@@ -41,8 +42,8 @@ type target struct {
 	held bool
 	// disk is the only one that may be sent an order, unless the target is held.
 	disk int
-	// deadline is the last moment at which the agent may take the job.
-	deadline time.Time
+	// since and deadline are the first and the last moment at which the agent may take the job.
+	since, deadline time.Time
 	// concluded says that an outcome has been stored, and is yet to be read.
 	concluded bool
 	// word is when the agent last spoke of the job, or when the wait for that began.
@@ -65,10 +66,10 @@ func (o *owner) newDelivery() *delivery {
 	job := o.report.Job
 	d := &delivery{
 		owner: o, job: job, request: forAgents(job), targets: make([]target, len(job.Targets)),
-		created: job.Created, deadline: job.Deadline,
+		created: clock.Local(job.Created), deadline: clock.Local(job.Deadline),
 	}
 	for i, agent := range job.Targets {
-		d.targets[i].disk = job.Disks[agent]
+		d.targets[i].disk, d.targets[i].since = job.Disks[agent], d.created
 	}
 	return d
 }
@@ -156,19 +157,23 @@ func (d *delivery) concludeAsOwner(ctx context.Context, outcomes []jobs.Entry) e
 }
 
 func (d *delivery) send(agent string, t *target, action bus.Action, presence fleet.Presence) {
-	order := bus.Order{Action: action, JID: string(d.id), Sent: time.Now().Unix(), Expires: t.deadline.Unix()}
+	now := clock.Now()
+	order := bus.Order{
+		Action: action, JID: string(d.id), Age: time.Since(t.since),
+		Sent: now.Unix(), Expires: now.Add(time.Until(t.deadline)).Round(time.Millisecond).Unix(),
+	}
 	switch {
 	case action == bus.Report, action == bus.Run && presence.Heard.IsZero():
 		// The deadline is given on the agent's clock, which only a heartbeat tells.
 		order = bus.Order{Action: bus.Report}
 	case action == bus.Run:
 		order.Deadline = presence.Clock() + time.Until(t.deadline)
-		if order.Request = d.request; len(d.request) > bus.MaxInline {
+		if order.Request = d.request; len(d.request) > bus.MaxOrder {
 			order.Request, order.Size = nil, len(d.request)
 		}
 	}
-	if now := (sent{order.Action, presence.Instance, presence.Connection}); now != t.last {
-		t.last, t.gap = now, min(firstResend+time.Duration(len(d.targets))*resendPerTarget, lastResend)
+	if next := (sent{order.Action, presence.Instance, presence.Connection}); next != t.last {
+		t.last, t.gap = next, min(firstResend+time.Duration(len(d.targets))*resendPerTarget, lastResend)
 	} else if time.Now().Before(t.resendAt) {
 		return
 	}

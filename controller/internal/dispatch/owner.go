@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -58,7 +60,7 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	case o.report.Job.FromAbove:
 		err = o.accompany(ctx)
 	case o.report.Job.Runner:
-		err = o.runHere(reaction.Within(ctx, o.report.Job))
+		err = o.runHere(trees.WithJob(reaction.Within(ctx, o.report.Job), o.report.Job))
 	case o.report.Job.Batch != nil:
 		err = o.deliverInBatches(ctx)
 	default:
@@ -111,7 +113,7 @@ func (o *owner) awaitJob(ctx context.Context) error {
 		if err := o.reader.Each(ctx, stepEvery, o.taker(ctx)); err != nil {
 			return err
 		}
-		if o.report == nil && !o.abandoned && time.Since(o.claim.Created()) > abandonAfter {
+		if o.report == nil && !o.abandoned && clock.Now().Sub(o.claim.Created()) > abandonAfter {
 			// Taking the job's place keeps a late writer from storing a job that has no owner.
 			if err := o.Ledger.Begin(ctx, o.id, nil); err != nil && bus.CodeOf(err) != bus.Conflict {
 				return err

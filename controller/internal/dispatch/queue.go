@@ -102,7 +102,7 @@ func (d *delivery) release(arrived []int) (released bool) {
 		}
 
 		t := &d.targets[i]
-		t.held, t.word, released = false, time.Now(), true
+		t.held, t.word, t.since, released = false, time.Now(), time.Now(), true
 		d.queue.Released = withBit(d.queue.Released, i)
 
 		if disk := d.Fleet.Presence(d.job.Targets[i]).Holder.Disk; disk != t.disk {

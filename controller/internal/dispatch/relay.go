@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/jobs"
@@ -28,7 +29,7 @@ func (d *Dispatcher) Share(ctx context.Context, syndic string, id jobs.ID) (shar
 	if err != nil {
 		return share, err
 	}
-	share = site.Share{Job: jobs.Job{ID: id, Request: job.Request}, TakeFor: time.Until(job.Deadline)}
+	share = site.Share{Job: jobs.Job{ID: id, Request: job.Request}, TakeFor: job.Deadline.Sub(clock.Now())}
 	if len(job.Target.IDs) > maxListedIDs {
 		share.Job.Target.IDs = append(slices.Clone(job.Target.IDs[:maxListedIDs]), "...")
 	}
@@ -77,7 +78,7 @@ func (d *Dispatcher) Relay(ctx context.Context, relay site.Relay) error {
 		disk := *cmp.Or(order.Disk, new(job.Disks[order.Agent]))
 		presence := d.Fleet.Presence(order.Agent)
 		if presence.Up && presence.Holder.Disk == disk && job.IsFor(order.Agent) {
-			sender.send(order.Agent, &target{deadline: order.Deadline, disk: disk}, order.Action, presence)
+			sender.send(order.Agent, &target{since: clock.Local(job.Created), deadline: order.Deadline, disk: disk}, order.Action, presence)
 		}
 	}
 	if slices.ContainsFunc(relay.Orders, func(order site.Relayed) bool { return order.Action == bus.Cancel }) {
@@ -91,7 +92,7 @@ func (d *Dispatcher) Relay(ctx context.Context, relay site.Relay) error {
 
 // storeCopy stores even a job that the site refuses, so that the refusal is for good, and shows in the history.
 func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Share) (*jobs.Job, error) {
-	job := &jobs.Job{ID: id, Request: share.Job.Request, Created: time.Now(), FromAbove: true}
+	job := &jobs.Job{ID: id, Request: share.Job.Request, Created: clock.Now(), FromAbove: true}
 	job.Targets = slices.Compact(slices.Sorted(slices.Values(share.Job.Targets)))
 	if job.Batch == nil {
 		job.Deadline = job.Created.Add(share.TakeFor)
@@ -131,10 +132,10 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 func (o *owner) accompany(ctx context.Context) error {
 	d, job := o.newDelivery(), o.report.Job
 	for i := range d.targets {
-		d.targets[i].deadline, d.targets[i].word = job.Created, time.Now()
+		d.targets[i].deadline, d.targets[i].word = d.created, time.Now()
 	}
 	return o.follow(ctx, func() error {
-		action := d.action(o.closed || !job.Deadline.IsZero() && time.Now().After(job.Deadline))
+		action := d.action(o.closed || !job.Deadline.IsZero() && time.Now().After(d.deadline))
 		var outcomes []jobs.Entry
 		storing := d.Room.Check() == nil
 		for i, result := range o.report.Results {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
-	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
@@ -42,7 +42,7 @@ func (o *owner) runHere(ctx context.Context) error {
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Lost, "its controller stopped while it ran"))
 	case o.report.CancelledBy != "":
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Cancelled, "it was cancelled before it started"))
-	case time.Now().After(job.Deadline) && (unknown != nil || !function.ReadOnly):
+	case clock.Now().After(job.Deadline) && (unknown != nil || !function.ReadOnly):
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Undelivered, "no controller could start it before its deadline"))
 	case resumable:
 		return o.resume(ctx)

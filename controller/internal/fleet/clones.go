@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -51,7 +52,9 @@ type Former struct {
 	Silent bool `json:"silent,omitempty"`
 }
 
-func (f Former) mayReclaim() bool { return f.Instance != "" && time.Since(f.Until).Abs() < reclaimFor }
+func (f Former) mayReclaim() bool {
+	return f.Instance != "" && clock.Now().Sub(f.Until).Abs() < reclaimFor
+}
 
 func (r Rivals) refused(instance string) int {
 	return slices.IndexFunc(r.Refused, func(rival Rival) bool { return rival.Instance == instance })
@@ -120,7 +123,7 @@ func (f *Fleet) succession(ctx context.Context, id string, current Record, hello
 
 	if !rivals.Former.mayReclaim() || !current.Holder.Copy {
 		rivals.Former = Former{
-			Rival: Rival{current.Instance, current.Address}, Disk: current.Holder.Disk, Until: time.Now().UTC(), Silent: state == silent,
+			Rival: Rival{current.Instance, current.Address}, Disk: current.Holder.Disk, Until: clock.Now().UTC(), Silent: state == silent,
 		}
 	}
 	rivals.Disks++

@@ -15,6 +15,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/keys"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/config"
@@ -259,7 +260,7 @@ func (f *Fleet) KeyOf(id string) (mark uint64, accepted bool) {
 // WasUpWithin reports whether an agent that takes no jobs now has gone, or is going, within that time.
 func (f *Fleet) WasUpWithin(id string, recently time.Duration) bool {
 	record := f.Record(id)
-	return record.Up || record.Instance != "" && time.Since(record.Since).Abs() < recently
+	return record.Up || record.Instance != "" && clock.Now().Sub(record.Since).Abs() < recently
 }
 
 // TakesJobs reports whether a new job would be run.

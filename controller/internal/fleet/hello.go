@@ -5,9 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -50,7 +50,7 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 		}
 
 		if next.Since = r.Since; !r.Up || r.Instance != next.Instance {
-			next.Since = time.Now().UTC()
+			next.Since = clock.Now().UTC()
 		}
 		*r = next
 		return true

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -90,7 +91,7 @@ func (p *Publisher) recordDown(ctx context.Context, id, instance string) error {
 		if !r.Up || r.Instance != instance || p.fleet.Presence(id).Up {
 			return false
 		}
-		r.Up, r.Since = false, time.Now().UTC()
+		r.Up, r.Since = false, clock.Now().UTC()
 		return true
 	})
 	return err

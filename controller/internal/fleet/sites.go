@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
@@ -221,7 +222,7 @@ func (f *Fleet) enrol(ctx context.Context, syndic string, profile site.Profile) 
 		// One that is down when it is first heard of has not only just gone.
 		next.Since = r.Since
 		if r.Up != next.Up {
-			next.Since = time.Now().UTC()
+			next.Since = clock.Now().UTC()
 		}
 		*r = next
 		return free

@@ -20,6 +20,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/daemon"
 )
 
@@ -200,7 +201,7 @@ func (m *Manager) Unfinished(ctx context.Context) (map[string]bus.Record[Record]
 // Start creates a piece of work, or takes it from whoever has it, and runs its handler.
 func (m *Manager) Start(ctx context.Context, kind Kind, id string) error {
 	return m.own(id, func() (bus.Record[Record], error) {
-		created, err := m.bucket.Put(ctx, bus.Record[Record]{Key: id, Value: Record{Kind: kind, Owner: m.name, Claimed: rand.Text(), Created: time.Now().UTC()}})
+		created, err := m.bucket.Put(ctx, bus.Record[Record]{Key: id, Value: Record{Kind: kind, Owner: m.name, Claimed: rand.Text(), Created: clock.Now().UTC()}})
 		if bus.CodeOf(err) == bus.Conflict {
 			return m.seize(ctx, id)
 		}
