@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/agent/internal/journal"
+	"github.com/brinemesh/brine/agent/internal/lineage"
 	"github.com/brinemesh/brine/agent/internal/reactor"
 	"github.com/brinemesh/brine/agent/internal/reserve"
 	"github.com/brinemesh/brine/agent/internal/runner"
@@ -105,6 +106,7 @@ func (d *service) serve(ctx context.Context, token *trust.JoinToken, started fun
 	if d.device != nil {
 		defer d.device.Close()
 	}
+	defer func() { d.lineage.Close() }()
 	if err := d.open(ctx, token); err != nil {
 		return err
 	}
@@ -124,6 +126,7 @@ func (d *service) serve(ctx context.Context, token *trust.JoinToken, started fun
 type service struct {
 	*instance
 	reserve   *reserve.Reserve
+	lineage   *lineage.Lineage
 	runner    *runner.Runner
 	scheduler *scheduler.Scheduler
 	// urgent asks for a heartbeat now.
@@ -159,12 +162,16 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	if err := d.reserve.Write(0, func() error { return d.openOutbox(d.reserve) }); err != nil {
 		return err
 	}
+	var err error
+	if d.lineage, err = lineage.Open(ctx, d.settings.DataDir, d.id, d.settings.DrainTimeout+2*flushPatience, d.log); err != nil {
+		return err
+	}
 	seen, err := journal.Open(filepath.Join(d.settings.DataDir, "journal"), d.reserve, d.log)
 	if err = errors.Join(err, d.outbox.Adopt()); err != nil {
 		return err
 	}
 	d.runner = runner.New(runner.Options{
-		Ended: d.returners.Offer, Ran: d.meters.jobRan, Withhold: !d.settings.PubRet,
+		Ended: d.returners.Offer, Ran: d.meters.jobRan, Withhold: !d.settings.PubRet, Retiring: d.retiring,
 		Undeliverable: func(job *jobs.Job) bool { return d.returners.Check(job) != nil },
 		Env:           d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
 		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.prepareFor,
@@ -176,7 +183,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 			return err
 		}
 	}
-	d.runner.Recover()
+	d.runner.Recover(d.lineage.Copied())
 	d.openScheduler(ctx)
 	if why := d.whyUnconnected(); why != "" {
 		d.env.Events = nil

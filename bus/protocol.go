@@ -54,6 +54,13 @@ type Hello struct {
 	// Saltenv and Pillarenv are those of the agent's own pillar, for targeting.
 	Saltenv   string `json:"saltenv,omitempty"`
 	Pillarenv string `json:"pillarenv,omitempty"`
+	// Lineage names the latest instances of which the agent's journal holds every job, ending with this one.
+	// The first release sends none.
+	Lineage []string `json:"lineage,omitempty"`
+	// Copied says that the data_dir was copied while an agent ran in it.
+	Copied bool `json:"copied,omitempty"`
+	// Boot names the present start of the machine, if the system tells that.
+	Boot string `json:"boot,omitempty"`
 }
 
 // Welcome is what the mesh says of itself.

@@ -46,6 +46,7 @@ func (c *controller) status(ctx context.Context) admin.Status {
 	}
 	c.addTreesTo(ctx, &status)
 	c.addSitesTo(ctx, &status)
+	status.Problems = append(status.Problems, c.fleet.Clones()...)
 	streams := c.control.Store.Streams()
 	status.Streams = make([]admin.StreamStatus, len(streams))
 	var asking sync.WaitGroup

@@ -107,6 +107,9 @@ func (j *Job) describeResult(result Result, returned value.Value) *value.Dict {
 	if result.Outputter != "" {
 		fields.Set("out", value.Str(result.Outputter))
 	}
+	if result.Restart != nil {
+		fields.Set("restart", value.Str(result.Restart.What))
+	}
 	return fields
 }
 

@@ -20,7 +20,8 @@ const (
 	KindTrees     Kind = "trees"     // nothing; the job reads the version Trees from now on
 	KindCancel    Kind = "cancel"    // nothing; Reason is the user who cancelled
 	KindSlot      Kind = "slot"      // nothing; asks for slots of a batch for Agents, who may take the job until Deadline
-	KindPause     Kind = "pause"     // nothing; Reason says why a batch is paused, and Outcome is Lost if it has stalled
+	KindPause     Kind = "pause"     // nothing; Reason says why a batch is paused. Outcome is Lost if it has stalled, Cancelled if it stops for good.
+	KindBack      Kind = "back"      // nothing; ends a HeldReturn, as failed if there is a Reason. Outcome is Lost if Agent did not restart.
 	KindResume    Kind = "resume"    // nothing; Reason is the user who resumed a batch
 	KindClose     Kind = "close"     // nothing; no more orders will come for a site's copy of a job from above
 	KindDone      Kind = "done"      // nothing; every target has an outcome
@@ -50,6 +51,12 @@ type Entry struct {
 	// Agents and Deadline are those of KindSlot.
 	Agents   []string  `json:"agents,omitempty"`
 	Deadline time.Time `json:"deadline,omitzero"`
+	// Disks holds the disk that each of Agents may be sent the job on, where that is not 0.
+	Disks map[string]int `json:"disks,omitempty"`
+	// Checked are those of Agents whose returns are held, whatever they say.
+	Checked []string `json:"checked,omitempty"`
+	// Restart is set on a return after which the agent restarts.
+	Restart *Restart `json:"restart,omitempty"`
 	// Cause is the reaction's job from which an event was sent, if any.
 	Cause ID `json:"cause,omitempty"`
 	// Run describes the call behind a return that belongs to no stored job: the
@@ -81,7 +88,10 @@ func (e *Entry) subject() string {
 func (e *Entry) weight() int {
 	weight := 330 + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Trees) + len(e.Data) + 9*len(e.Retcodes)
 	for _, agent := range e.Agents {
-		weight += 3 + len(agent)
+		weight += 3 * (6 + len(agent)) // it may be in Disks and Checked too
+	}
+	if e.Restart != nil {
+		weight += 64 + len(e.Restart.What) + len(e.Restart.Boot)
 	}
 	if e.Run != nil {
 		weight += len(bus.Encode(e.Run))
@@ -93,7 +103,7 @@ func (e *Entry) weight() int {
 func (e *Entry) Result() Result {
 	result := Result{
 		Agent: e.Agent, Outcome: e.Outcome, Reason: e.Reason, Time: e.Time,
-		Value: e.Data, Retcode: e.Retcode, Retcodes: e.Retcodes, Outputter: e.Outputter, Trees: e.Trees,
+		Value: e.Data, Retcode: e.Retcode, Retcodes: e.Retcodes, Outputter: e.Outputter, Trees: e.Trees, Restart: e.Restart,
 	}
 	if e.Kind == KindReturn {
 		result.Outcome = Returned

@@ -62,7 +62,7 @@ type Request struct {
 	Follow bool `json:"follow,omitempty"`
 	// QueueFor keeps the job this long for agents that are offline.
 	QueueFor time.Duration `json:"queue_for,omitempty"`
-	// Timeout, if not zero, replaces the timeout setting for a runner.
+	// Timeout, if not zero, replaces the timeout setting: for a runner, and as the wait for an agent that has only just gone.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Returners also get the return, on the agent. ReturnConfig names their
 	// alternative settings, and ReturnKwargs is a map that overrides those, or empty.
@@ -164,6 +164,13 @@ type Job struct {
 	// listed ids that were no accepted agent's. Both are sorted.
 	Offline []string `json:"offline,omitempty"`
 	Unknown []string `json:"unknown,omitempty"`
+	// Away are those of Offline that had only just gone. The job waits AwayFor for them, queued or not.
+	Away    []string      `json:"away,omitempty"`
+	AwayFor time.Duration `json:"away_for,omitempty"`
+	// Keys holds a mark of the key of each target that must wait, and Disks the number of each
+	// target's disk where that is not 0. The job goes to no other key, and once sent to no other disk.
+	Keys  map[string]uint64 `json:"-" cbor:"keys,omitempty"`
+	Disks map[string]int    `json:"-" cbor:"disks,omitempty"`
 	// Asker is nil for a job of the admin's, or of a controller's own.
 	Asker *Asker `json:"asker,omitempty"`
 	// FromAbove marks a site's copy of a higher mesh's job, which that mesh delivers. Refusal says why the site lets it reach no agent.
@@ -213,13 +220,15 @@ const (
 	ReasonUnknown = "no accepted agent has this id"
 	ReasonQueued  = "not connected; the job is queued for it"
 	ReasonSilent  = "no response"
+	// ReasonRestarting goes with Pending, in a batch.
+	ReasonRestarting = "it has returned, and is yet to come back from its restart"
 )
 
 // Result is one agent's part in a job.
 type Result struct {
 	Agent   string  `json:"agent"`
 	Outcome Outcome `json:"outcome"`
-	// Reason explains any outcome but Returned.
+	// Reason explains any outcome but Returned. With that, it says why a batch takes the return for a failure.
 	Reason string `json:"reason,omitempty"`
 	Value  Value  `json:"return,omitempty"`
 	// A compound call has Retcodes, one for each function, and Retcode is the first that is not 0.
@@ -230,10 +239,18 @@ type Result struct {
 	Time      time.Time `json:"time,omitzero"`
 	// Trees is the version of the trees that the agent says it read. It is empty if it read none, or does not say.
 	Trees string `json:"trees,omitempty"`
+	// Restart is set if the agent restarts after the job.
+	Restart *Restart `json:"restart,omitempty"`
 }
 
 // Succeeded reports whether the agent returned with retcode 0.
 func (r Result) Succeeded() bool { return r.Outcome == Returned && r.Retcode == 0 }
+
+// IsAway reports whether an agent is one of Away.
+func (j *Job) IsAway(agent string) bool {
+	_, away := slices.BinarySearch(j.Away, agent)
+	return away
+}
 
 // IsFor reports whether the job may be sent to an agent, and so whether that agent may speak of it.
 func (j *Job) IsFor(agent string) bool {

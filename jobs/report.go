@@ -41,7 +41,9 @@ func NewReport(job *Job) *Report {
 	}
 	if job.QueueFor == 0 && job.Batch == nil {
 		for _, agent := range job.Offline {
-			r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: ReasonOffline, Time: job.Created})
+			if !job.IsAway(agent) {
+				r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: ReasonOffline, Time: job.Created})
+			}
 		}
 	}
 	return r
@@ -51,13 +53,16 @@ func NewReport(job *Job) *Report {
 func (r *Report) Apply(e *Entry) bool {
 	switch e.Kind {
 	case KindReturn, KindOutcome:
-		return !r.overtaken(e) && r.settle(e.Result())
+		return !r.overtaken(e) && !r.hold(e) && r.settle(e.Result())
+	case KindBack:
+		return r.takeBack(e)
 	case KindCancel:
 		r.CancelledBy = cmp.Or(r.CancelledBy, e.Reason, "unknown")
 	case KindTrees:
 		r.noteTrees(e.Trees)
 	case KindDone:
 		r.Done = true
+		r.releaseHeld()
 	}
 	if r.window != nil {
 		r.applyToBatch(e)

@@ -52,6 +52,15 @@ type Order struct {
 	Batch     string
 	BatchWait time.Duration
 	Failhard  bool
+	// MaxFailures, Canary, SkipLost, RestartTimeout and FalseFails are those of a jobs.Batch.
+	MaxFailures    string
+	Canary         int
+	SkipLost       bool
+	RestartTimeout time.Duration
+	FalseFails     bool
+	// SafeLimit, if it is 2 or more, makes a batch of SafeSize once that many agents match.
+	SafeLimit int
+	SafeSize  string
 	// Timeout is how long to wait for an agent that has fallen silent. Zero waits until it is lost.
 	Timeout      time.Duration
 	Returners    []string
@@ -73,6 +82,8 @@ type Answer struct {
 	Outputter string
 	// Missing says why there is no return, and is empty if there is one.
 	Missing string
+	// Trouble says why a return counts as a failure, such as a restart that never ended.
+	Trouble string
 	// Offline is set if the job was never sent, because the agent was not there.
 	Offline bool
 }

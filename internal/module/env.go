@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"syscall"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -102,11 +103,22 @@ type Job struct {
 	// anyone listens. It is nil unless a controller sent the job.
 	Yield func(step int, data *value.Dict)
 	// AfterReturn keeps an action that would end the agent, such as its own restart, until the job's return is
-	// in the outbox. The last one counts, and what names it in the log. It is nil outside the daemon, and safe for concurrent use.
-	AfterReturn func(what string, action func(context.Context) error)
+	// in the outbox. The last one counts. It is nil outside the daemon, and safe for concurrent use.
+	AfterReturn func(LastAct)
 	// Shutdown keeps an action that takes the machine down until the job's return is in the outbox and, if a controller
 	// is in reach, stored. It overrides AfterReturn, and a killed job drops it. It is nil where no return is sent, and safe for concurrent use.
-	Shutdown func(what string, action func(context.Context) error)
+	Shutdown func(LastAct)
 
 	memory memory
+}
+
+// LastAct is something that a job does, and that ends the agent.
+type LastAct struct {
+	// What names it, such as "restart the machine".
+	What string
+	// Restarts says that the agent is meant to start again.
+	Restarts bool
+	// Do does it. It is nil for a shutdown that the system has been told to begin after Delay.
+	Do    func(context.Context) error
+	Delay time.Duration
 }

@@ -47,8 +47,10 @@ type Run struct {
 
 	mu        sync.Mutex
 	signalled error
-	lastAct   *lastAct
-	shutdown  *lastAct
+	lastAct   *module.LastAct
+	shutdown  *module.LastAct
+	// scheduled is a shutdown that the system begins by itself.
+	scheduled *module.LastAct
 }
 
 // NewRun prepares a job. box takes its live output and progress, and may be nil.

@@ -44,6 +44,8 @@ type Options struct {
 	Undeliverable func(job *jobs.Job) bool
 	// Ran, if not nil, hears how long each job ran.
 	Ran func(retcode int, took time.Duration)
+	// Retiring, if not nil, reports whether the agent restarts once it is idle, as after an upgrade of its package.
+	Retiring func() bool
 	// Withhold keeps what jobs return and print from the controllers, which learn only the retcode.
 	Withhold bool
 }

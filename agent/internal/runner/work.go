@@ -30,6 +30,7 @@ func (r *Runner) work(t *task) {
 	if entry.Retcode == 0 && r.Undeliverable != nil && r.Undeliverable(t.run.job) {
 		entry.Retcode = module.RetcodeSoftFailure
 	}
+	entry.Restart = r.restartAfter(t.run)
 	if r.Ran != nil {
 		r.Ran(entry.Retcode, time.Since(began))
 	}
@@ -75,10 +76,10 @@ func (r *Runner) markFinished(mark journal.Mark) {
 }
 
 // Recover returns a failure for each job that was running when the agent last died.
-// The outbox must have adopted its folder first.
-func (r *Runner) Recover() {
+// The outbox must have adopted its folder first. On a copied disk it returns none: the original may still run them.
+func (r *Runner) Recover(copied bool) {
 	for _, mark := range r.Journal.Interrupted() {
-		if r.Outbox.HasReturn(mark.JID) {
+		if copied || r.Outbox.HasReturn(mark.JID) {
 			r.markFinished(mark)
 			continue
 		}

@@ -215,6 +215,7 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, ap
 	}
 	job.Targets, job.Unknown = slices.Concat(matched, unknown), unknown
 	slices.Sort(job.Targets)
+	d.noteAgents(job)
 	return job, nil
 }
 

@@ -87,6 +87,7 @@ func (m *Mesh) askWith(c *module.Call, target targeting.Target, call jobs.Call) 
 	}
 	id, err := m.Client.Submit(c.Ctx, jobs.Request{
 		Target: target, Calls: []jobs.Call{call}, User: value.Text(c.Job.Description.At("user")), Parent: jobs.ID(c.Job.ID),
+		Timeout: options.Timeout,
 	})
 	if errors.Is(err, jobs.ErrNoTargets) {
 		return nil, nil

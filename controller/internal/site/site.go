@@ -117,6 +117,21 @@ type Pulse struct {
 	Digest string `json:"digest"`
 }
 
+// Holder is what holds an agent's id: a process, on a disk, with a key.
+type Holder struct {
+	// Instance is the agent's own, also behind a syndic. It is empty behind a site of the first release.
+	Instance string `json:"instance,omitempty"`
+	Boot     string `json:"boot,omitempty"`
+	// Disk changes whenever the id passes to an instance whose journal may lack a job that the last one took.
+	Disk int `json:"disk,omitempty"`
+	// Key is a mark of the accepted key. It is on record only for an agent behind a syndic.
+	Key uint64 `json:"key,omitempty"`
+	// Copy says that the disk is known to be a clone's.
+	Copy bool `json:"copy,omitempty"`
+	// Reports says that the agent gives its lineage, and announces restarts. The first release does neither.
+	Reports bool `json:"reports,omitempty"`
+}
+
 // Profile is what an agent said of itself to its site.
 type Profile struct {
 	ID      string `json:"id"`
@@ -125,6 +140,7 @@ type Profile struct {
 	Version string `json:"version,omitempty"`
 	Address string `json:"address,omitempty"`
 	Grains  []byte `json:"grains,omitempty"`
+	Holder  Holder `json:"holder,omitzero"`
 }
 
 // Order is a bus.Order, without its job, for one agent of a site.
@@ -133,6 +149,8 @@ type Order struct {
 	// Instance is that of the Beat on whose clock the deadline is.
 	Instance string    `json:"instance"`
 	Order    bus.Order `json:"order"`
+	// Disk, if not nil, is the only one that may get the order.
+	Disk *int `json:"disk,omitempty"`
 }
 
 // Share is a job as one site is told of it: its Targets are that site's only.
@@ -155,6 +173,8 @@ type Relayed struct {
 	Action bus.Action `json:"action"`
 	// Deadline is the last moment to take the job.
 	Deadline time.Time `json:"deadline"`
+	// Disk is that of the Order.
+	Disk *int `json:"disk,omitempty"`
 }
 
 // Query asks which agents of a site a target matches, with the pillars that the site gives them.

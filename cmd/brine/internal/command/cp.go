@@ -87,7 +87,7 @@ func (cp *copier) send(function, file string, args ...value.Value) error {
 	if call.Args, _, err = module.EncodeArguments[jobs.Value](args, nil); err != nil {
 		return err
 	}
-	id, err := cp.submit(cp.c, cp.m, jobs.Request{Target: cp.target, Calls: []jobs.Call{call}, User: userName()})
+	id, err := cp.submit(cp.c, cp.m, jobs.Request{Target: cp.target, Calls: []jobs.Call{call}, User: userName(), Timeout: cp.options.Timeout})
 	if err != nil {
 		return err
 	}

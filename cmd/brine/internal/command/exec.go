@@ -103,6 +103,7 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 	if err != nil {
 		return err
 	}
+	request.Timeout = cmp.Or(timeout, m.settings.Timeout, time.Second)
 	if len(request.Returners) == 0 {
 		request.Returners = m.settings.Returners
 	}
@@ -111,8 +112,7 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 	}
 	id, err := p.submit(c, m, request)
 	if ended, ok := errors.AsType[exit](err); ok && ended.status == exitNoTargets && p.asSalt && request.Batch != nil && !c.Bool("async") {
-		fmt.Fprintln(p.batchNotes(c, m), "No minions matched the target.")
-		return nil // Salt takes it for a batch of none
+		fmt.Fprintln(p.batchNotes(c, m), "No minions matched the target.") // Salt's batch says it again
 	}
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 	case c.Bool("show-jid") || m.settings.ShowJID:
 		fmt.Fprintf(p.Out, "jid: %s\n", id)
 	}
-	return p.watch(c, m, id, jobs.WatchOptions{Timeout: cmp.Or(timeout, m.settings.Timeout, time.Second), Grace: m.settings.GatherJobTimeout})
+	return p.watch(c, m, id, jobs.WatchOptions{Timeout: request.Timeout, Grace: m.settings.GatherJobTimeout})
 }
 
 // checkReach fails if a job that nobody waits for names an agent that does not exist.

@@ -172,6 +172,11 @@ func printOutcomes(m *mesh, report *jobs.Report) error {
 		switch _, holdsSlot := report.Slot(i); {
 		case result.Outcome == jobs.Returned:
 			detail = "retcode " + strconv.Itoa(result.Retcode)
+			if result.Reason != "" {
+				detail += "; it " + result.Reason
+			}
+		case result.Reason == jobs.ReasonRestarting:
+			detail += " (" + result.Restart.What + ")"
 		case report.Waits(i):
 			detail = "waiting"
 		case holdsSlot && result.Outcome == jobs.Lost:
