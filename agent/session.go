@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/brinemesh/brine/agent/internal/lineage"
 	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/value"
@@ -141,7 +142,9 @@ func (d *service) helloLocked(ctx context.Context, link *bus.AgentLink) error {
 	go every(ctx, 2*bus.BusyHeartbeat, func() { _, _ = bus.OpHeartbeat.AskWhole(ctx, link, answerPatience, d.heartbeat(link)) })
 
 	welcome, err := bus.OpHello.Ask(ctx, link, 2*answerPatience, bus.Hello{
-		Instance: d.id, Version: version.Brine(), Grains: grains, Address: link.LocalAddress(), Saltenv: d.settings.Saltenv, Pillarenv: d.settings.Pillarenv,
+		Instance: d.id, Version: version.Brine(), Grains: grains, Address: link.LocalAddress(),
+		Saltenv: d.settings.Saltenv, Pillarenv: d.settings.Pillarenv,
+		Lineage: d.lineage.Instances(), Copied: d.lineage.Copied(), Boot: lineage.Boot(),
 	})
 	if err == nil {
 		d.greeted = welcome.Digest

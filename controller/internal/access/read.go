@@ -110,7 +110,7 @@ func (g *Gate) show(ctx context.Context, reader *jobs.Asker, e *jobs.Entry) (boo
 		e.Data = bus.Encode(outlineOf(job))
 	case jobs.KindReturn:
 		e.Data = jobs.Text(Hidden)
-	case jobs.KindOutcome, jobs.KindCancel, jobs.KindDone, jobs.KindSlot, jobs.KindPause, jobs.KindResume:
+	case jobs.KindOutcome, jobs.KindCancel, jobs.KindDone, jobs.KindSlot, jobs.KindPause, jobs.KindResume, jobs.KindBack:
 	default:
 		return false, nil
 	}

@@ -179,11 +179,15 @@ func (in *Intake) rebuild(ctx context.Context, agent string, claimed jobs.Entry,
 		}
 		return entry, true, reject(jobs.CheckAgentTag(claimed.Tag, agent))
 	case jobs.KindReturn:
+		entry.Restart = claimed.Restart.Bounded()
 		entry.Retcode, entry.Retcodes, entry.Outputter = claimed.Retcode, claimed.Retcodes, claimed.Outputter
 	case jobs.KindOutcome:
 		if entry.Outcome, entry.Reason = claimed.Outcome, claimed.Reason; entry.Outcome != jobs.Undelivered && entry.Outcome != jobs.Cancelled {
 			return entry, false, reject(fmt.Errorf("an agent cannot report the outcome %.40q", entry.Outcome))
 		}
+	case jobs.KindBack:
+		// An agent may say that its restart has failed. That it is back, only a controller says.
+		entry.Outcome, entry.Reason = jobs.Lost, cmp.Or(claimed.Reason, "did not restart")
 	case jobs.KindProgress:
 		if entry.Tag = claimed.Tag; bus.Token(entry.Tag) != entry.Tag {
 			return entry, false, reject(errors.New("a step's name has letters and digits only"))

@@ -64,7 +64,9 @@ func (d *downstream) take(addressed site.Order) {
 	case order.Action == bus.Run:
 		deadline = d.started.Add(order.Deadline)
 	}
-	d.enqueue(jobs.ID(order.JID), site.Relayed{Agent: addressed.Agent, Action: order.Action, Deadline: time.Now().Add(time.Until(deadline))})
+	d.enqueue(jobs.ID(order.JID), site.Relayed{
+		Agent: addressed.Agent, Action: order.Action, Deadline: time.Now().Add(time.Until(deadline)), Disk: addressed.Disk,
+	})
 }
 
 func (d *downstream) enqueue(jid jobs.ID, order site.Relayed) {

@@ -118,6 +118,7 @@ func (u *upstream) prepare(ctx context.Context, e jobs.Entry) (_ jobs.Entry, wan
 			e.Run = nil // the job has left the history here, and the higher mesh may still have it
 		}
 		return e, true, nil
+	case e.Kind == jobs.KindBack: // the batch is the higher mesh's, if the job is
 	case e.Kind != jobs.KindReturn && e.Kind != jobs.KindOutcome && e.Kind != jobs.KindProgress && e.Kind != jobs.KindOutput:
 		return e, false, nil
 	case e.Outcome == jobs.Lost:
