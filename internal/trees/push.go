@@ -3,12 +3,9 @@ package trees
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -35,11 +32,6 @@ func Local(settings *config.Controller, log zerolog.Logger) (*gitfs.Trees, error
 	return gitfs.Open(&settings.Common, gitfs.Options{Settings: shared, Log: log})
 }
 
-func versionID(states, pillar *fileserver.Manifest) string {
-	sum := sha256.Sum256([]byte(states.Version + " " + pillar.Version))
-	return hex.EncodeToString(sum[:8])
-}
-
 func (t Tree) snapshots(ctx context.Context) (states, pillar *fileserver.Snapshot, err error) {
 	if states, err = fileserver.NewClient(t.States, "").Snapshot(ctx); err == nil {
 		pillar, err = fileserver.NewClient(t.Pillar, "").Snapshot(ctx)
@@ -47,62 +39,102 @@ func (t Tree) snapshots(ctx context.Context) (states, pillar *fileserver.Snapsho
 	return states, pillar, err
 }
 
-// ID returns the id that the trees would be published under now.
-func (t Tree) ID(ctx context.Context) (string, error) {
-	states, pillar, err := t.snapshots(ctx)
-	if err != nil {
-		return "", err
-	}
-	return versionID(states.Manifest, pillar.Manifest), nil
-}
-
 // Pushed is what a push did.
 type Pushed struct {
 	Version
 	Files, Uploaded int
+	// Replaced is the version that was published until then, if any.
+	Replaced string
+}
+
+// PushOptions say who pushes, and what may be pushed.
+type PushOptions struct {
+	User string
+	// Check may refuse next, before anything is stored. served is nil while nothing is published.
+	Check func(served, next *Listing) error
 }
 
 // Push publishes both trees as one version. Until its last step, which switches
 // one record by revision, every controller serves the version before.
-func (p *Published) Push(ctx context.Context, from Tree, user string) (Pushed, error) {
+func (p *Published) Push(ctx context.Context, from Tree, options PushOptions) (Pushed, error) {
 	states, pillar, err := from.snapshots(ctx)
 	if err != nil {
 		return Pushed{}, err
 	}
+	next := &Listing{States: states.Manifest, Pillar: pillar.Manifest}
+	pushed := Pushed{Version: Version{ID: next.ID(), User: options.User, Pushed: time.Now().UTC()}}
+
 	stored, err := p.pointer.Get(ctx, pointerKey)
 	if err != nil {
 		return Pushed{}, err
 	}
-	present, err := p.objectsOf(ctx, stored.Value.Versions)
+	var served *Listing
+	if stored.Value.serving() {
+		pushed.Replaced = stored.Value.Versions[0].ID
+		if served, err = p.Listing(ctx, pushed.Replaced); err != nil {
+			return Pushed{}, fmt.Errorf("version %s: %w", pushed.Replaced, err)
+		}
+	}
+	if err := options.Check(served, next); err != nil {
+		return Pushed{}, err
+	}
+
+	present, err := p.pruneObjects(ctx, stored.Value.Versions)
 	if err != nil {
 		return Pushed{}, err
 	}
-	if err := p.objects.Prune(ctx, time.Now().Add(-orphanAge), func(name string) bool { return present[name] }); err != nil {
-		return Pushed{}, err
-	}
-	pushed := Pushed{Version: Version{ID: versionID(states.Manifest, pillar.Manifest), User: user, Pushed: time.Now().UTC()}}
 	if err := p.uploadNew(ctx, &pushed, present, states, pillar); err != nil {
 		return pushed, err
 	}
 	if !present[pushed.ID] {
-		if err := p.objects.PutAs(ctx, pushed.ID, bytes.NewReader(bus.Encode(manifests{states.Manifest, pillar.Manifest}))); err != nil {
+		if err := p.store.Trees.PutAs(ctx, pushed.ID, bytes.NewReader(bus.Encode(next))); err != nil {
 			return pushed, err
 		}
 	}
+
+	pinned, err := OpenPins(p.store).InUse(ctx)
+	if err != nil {
+		return pushed, err
+	}
 	stored.Value.supersede()
-	others := slices.DeleteFunc(stored.Value.Versions, func(v Version) bool { return v.ID == pushed.ID })
-	stored.Value = pointer{Versions: append([]Version{pushed.Version}, others[:min(len(others), keptVersions-1)]...)}
+	stored.Value = pointer{Versions: keep(pushed.Version, stored.Value.Versions, pinned)}
 	if _, err = p.pointer.Put(ctx, stored); bus.CodeOf(err) == bus.Conflict {
 		err = errors.New("someone else pushed meanwhile, and this push was not published")
 	}
 	return pushed, err
 }
 
+// keep returns the latest version, and after it those of the earlier ones that may still be needed.
+func keep(latest Version, earlier []Version, pinned map[string]bool) []Version {
+	kept := []Version{latest}
+	for i, version := range earlier {
+		recent := i < maxUnpinned && latest.Pushed.Sub(version.Superseded) < Grace
+		if version.ID != latest.ID && (len(kept) < keptVersions || recent || pinned[version.ID]) {
+			kept = append(kept, version)
+		}
+	}
+	return kept
+}
+
+// pruneObjects removes what none of the versions needs, and returns the names of the rest.
+func (p *Published) pruneObjects(ctx context.Context, versions []Version) (map[string]bool, error) {
+	present, err := p.objectsOf(ctx, versions)
+	if err != nil {
+		return nil, err
+	}
+
+	now, err := p.store.SteadyTime(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return present, p.store.Trees.Prune(ctx, now.Add(-orphanAge), func(name string) bool { return present[name] })
+}
+
 // objectsOf returns the names of all that some versions need.
 func (p *Published) objectsOf(ctx context.Context, versions []Version) (map[string]bool, error) {
 	names := map[string]bool{}
 	for _, version := range versions {
-		both, err := p.manifests(ctx, version.ID)
+		both, err := p.Listing(ctx, version.ID)
 		if err != nil {
 			return nil, fmt.Errorf("version %s: %w", version.ID, err)
 		}
@@ -152,7 +184,7 @@ func (p *Published) upload(ctx context.Context, snapshot *fileserver.Snapshot, f
 	}
 	defer content.Close()
 	for offset := int64(0); offset < file.Size; offset += bus.ChunkSize {
-		if err := p.objects.PutAs(ctx, chunkName(file.Hash, offset), io.LimitReader(content, bus.ChunkSize)); err != nil {
+		if err := p.store.Trees.PutAs(ctx, chunkName(file.Hash, offset), io.LimitReader(content, bus.ChunkSize)); err != nil {
 			return err
 		}
 	}
@@ -160,12 +192,17 @@ func (p *Published) upload(ctx context.Context, snapshot *fileserver.Snapshot, f
 	return err
 }
 
-// Withdraw makes each controller serve its own disk again.
-func (p *Published) Withdraw(ctx context.Context) error {
-	_, err := p.pointer.Change(ctx, pointerKey, func(current *pointer) bool {
-		current.Withdrawn = true
+// Withdraw makes each controller serve its own disk again. It returns the version that was being served, if any.
+func (p *Published) Withdraw(ctx context.Context) (withdrawn string, err error) {
+	_, err = p.pointer.Change(ctx, pointerKey, func(current *pointer) bool {
+		withdrawn = ""
+		if !current.serving() {
+			return false
+		}
+
+		withdrawn, current.Withdrawn = current.Versions[0].ID, true
 		current.supersede()
-		return len(current.Versions) > 0
+		return true
 	})
-	return err
+	return withdrawn, err
 }

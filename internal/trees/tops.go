@@ -10,6 +10,8 @@ const OpTops bus.BulkOp[TopsRequest, jobs.Value] = "tops"
 
 // TopsRequest describes the agent that asks.
 type TopsRequest struct {
+	Version   string     `json:"version,omitempty"`
+	Reader    Reader     `json:"reader,omitzero"`
 	Grains    jobs.Value `json:"grains"`
 	Saltenv   string     `json:"saltenv,omitempty"`
 	Pillarenv string     `json:"pillarenv,omitempty"`
