@@ -2,68 +2,75 @@ package controller
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/node"
+	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/gitfs"
+	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/jobs"
 )
 
-// treesEvery is how soon `brine status` notices that controllers serve different trees.
-const treesEvery = 5 * time.Second
+// followSyncsEvery is how soon a controller follows another's sync of custom code.
+const followSyncsEvery = 5 * time.Second
 
-// noteTrees reads the trees only where there is another controller to differ from.
-func (c *controller) noteTrees(ctx context.Context) error {
+func (c *controller) newVersions() *versions.Versions {
+	options := versions.Options{
+		Name: c.node.Name, Lone: c.node.Mode == node.Lone, Secrets: c.node.Secrets, Settings: c.settings,
+		Control: c.control, Leases: c.leases, Ledger: c.ledger, Fleet: c.fleet, Log: c.log,
+		Own:   trees.Tree{States: c.content.Own.States, Pillar: c.content.Own.Pillar},
+		Fetch: func(ctx context.Context) { c.fetchEverywhere(ctx, gitfs.Selection{}) },
+	}
+	if c.node.Mode == node.Clustered {
+		options.Expected = c.node.Size
+	}
+	return versions.New(options)
+}
+
+func (c *controller) tidyTrees(ctx context.Context) error {
 	c.content.DropStale()
-	if len(c.leases.Members()) < 2 {
-		return nil
-	}
-	id, _, err := c.content.Serving(ctx)
-	if err == nil {
-		c.servedTrees.Store(&id)
-	}
-	return err
+	return c.content.Versions.Tidy(ctx)
 }
 
-func (c *controller) trees() string {
-	if id := c.servedTrees.Load(); id != nil {
-		return *id
+// readMine answers trees.OpMineGet, unless the answer would depend on the controller that gives it.
+func (c *controller) readMine(ctx context.Context, agent string, query trees.MineQuery) (jobs.Value, error) {
+	if err := c.content.Versions.CheckSetting(ctx, "mine_get"); err != nil {
+		return nil, err
 	}
-	return ""
+	return c.content.Mine.Get(ctx, agent, query)
 }
 
+// addTreesTo adds the published version, and whatever the controllers disagree on.
 func (c *controller) addTreesTo(ctx context.Context, status *admin.Status) {
-	if len(c.settings.Gitfs)+len(c.settings.GitPillars) > 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, bus.StoreTimeout) // a first fetch may take minutes
-		defer cancel()
-	}
-	id, published, err := c.content.Serving(ctx)
-	if err != nil {
+	// A first fetch may take minutes, and a frozen controller never answers.
+	ctx, cancel := context.WithTimeout(ctx, bus.StoreTimeout)
+	defer cancel()
+
+	var ofSettings []string
+	var comparing sync.WaitGroup
+	comparing.Go(func() { ofSettings = c.content.Versions.SettingProblems(ctx) })
+
+	published, err := c.content.Versions.Published(ctx)
+	switch {
+	case err != nil:
 		status.Problems = append(status.Problems, "the trees cannot be read: "+err.Error())
+	case published != "":
+		status.Published = published
+	default:
+		status.Problems = append(status.Problems, c.content.Versions.TreeProblems(ctx)...)
 	}
-	if published {
-		status.Published = id
-		return
-	}
-	var served []string
-	distinct := map[string]bool{}
-	for _, member := range status.Controllers {
-		if member.Alive && member.Trees != "" {
-			served, distinct[member.Trees] = append(served, member.Name+" has "+member.Trees), true
-		}
-	}
-	if len(distinct) > 1 {
-		status.Problems = append(status.Problems, fmt.Sprintf("the controllers serve different trees (%s): run `brine files push`", strings.Join(served, ", ")))
-	}
+
+	comparing.Wait()
+	status.Problems = append(status.Problems, ofSettings...)
 }
 
-// syncsEvery is how soon a controller follows another's sync. A lone one only has a wiped cache to fill.
+// syncsEvery is the interval for following syncs. A lone controller only has a wiped cache to fill.
 func (c *controller) syncsEvery() time.Duration {
 	if c.node.Mode == node.Lone {
 		return time.Hour
 	}
-	return treesEvery
+	return followSyncsEvery
 }

@@ -19,6 +19,7 @@ func (m *Mesh) Tops(c *module.Call) (*value.Dict, error) {
 	pillarenv, _ := c.Env.Opts.At("pillarenv").(value.Str)
 
 	request := trees.TopsRequest{Grains: grains, Saltenv: string(saltenv), Pillarenv: string(pillarenv)}
+	request.Version, request.Reader = pinOf(c.Ctx).current()
 	data, err := ask(c.Ctx, m, trees.OpTops, request)
 	if bus.CodeOf(err) == bus.Unavailable {
 		return nil, fmt.Errorf("master_tops: %w (if the controllers are older than this agent, upgrade them)", err)

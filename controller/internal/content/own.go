@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pillar"
@@ -36,12 +37,19 @@ func (c *Content) OwnEnv(ctx context.Context, id string, grains module.Grains) (
 
 // servedEnv is OwnEnv for the saltenv and pillarenv in envs, where those are not empty.
 func (c *Content) servedEnv(ctx context.Context, id string, grains module.Grains, envs module.PillarOptions) (*module.Env, error) {
-	tree, _, err := c.tree(ctx, "")
-	if err != nil {
-		return nil, err
+	tree := &lateTree{content: c, job: trees.JobOf(ctx)}
+	if given, isGiven := ctx.Value(versionKey{}).(versions.Version); isGiven {
+		tree.found.Store(&given.Tree)
 	}
+	// A job that is known to read the trees fails before it has done anything.
+	if tree.job != nil && tree.job.Trees != "" {
+		if _, err := tree.get(ctx); err != nil {
+			return nil, err
+		}
+	}
+
 	env := c.BareEnv(id, grains)
-	env.Files = fileserver.NewClient(tree.States, "")
+	env.Files = fileserver.NewClient(tree, "")
 	env.Pillar = &ownPillar{content: c, tree: tree, id: id, grains: grains, envs: envs}
 	env.Tops = tops.Resolve
 	for key, name := range map[string]string{"saltenv": envs.Saltenv, "pillarenv": envs.Pillarenv} {
@@ -54,7 +62,7 @@ func (c *Content) servedEnv(ctx context.Context, id string, grains module.Grains
 
 type ownPillar struct {
 	content *Content
-	tree    trees.Tree
+	tree    *lateTree
 	id      string
 	grains  module.Grains
 	// envs are those of the current pillar.
@@ -65,7 +73,15 @@ type ownPillar struct {
 }
 
 func (p *ownPillar) compile(ctx context.Context, options module.PillarOptions) (*value.Dict, error) {
-	return p.content.compile(ctx, p.tree, pillar.Request{
+	tree, err := p.tree.get(ctx)
+	if err == nil {
+		err = p.content.Versions.CheckPillar(ctx, tree)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	return p.content.compile(ctx, tree, pillar.Request{
 		ID: p.id, Grains: p.grains.All(), Saltenv: options.Saltenv, Pillarenv: options.Pillarenv, Override: options.Override,
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pillar"
 	"github.com/brinemesh/brine/internal/tops"
@@ -15,6 +16,9 @@ import (
 
 // Tops answers trees.OpTops.
 func (c *Content) Tops(ctx context.Context, agent string, asked trees.TopsRequest) (jobs.Value, error) {
+	if err := c.Versions.CheckSetting(ctx, "master_tops"); err != nil {
+		return nil, err
+	}
 	if !value.Truth(c.env.Opts.At("master_tops")) {
 		return value.EncodeCBOR(value.NewDict())
 	}
@@ -28,6 +32,13 @@ func (c *Content) Tops(ctx context.Context, agent string, asked trees.TopsReques
 	if err != nil {
 		return nil, bus.Errorf(bus.Refused, "the request for master_tops: %v", err)
 	}
+
+	grant, err := c.Versions.ForAgent(ctx, agent, asked.Version, asked.Reader, versions.BothTrees)
+	if err != nil {
+		return nil, err
+	}
+	ctx = withVersion(ctx, grant.Version)
+
 	envs := module.PillarOptions{Saltenv: asked.Saltenv, Pillarenv: asked.Pillarenv}
 	env, err := c.servedEnv(ctx, agent, pillar.ClaimedGrains(agent, grains), envs)
 	if err != nil {

@@ -1,7 +1,7 @@
 // Package custom keeps a site's own code in service on every controller.
 //
 // A sync is a runner, so it runs on one controller. That one stores what was
-// asked, and the others do the same from the trees that they serve: within
+// asked, and the others do the same from the same version of the trees: within
 // seconds, and before they look up a custom runner.
 package custom
 
@@ -39,6 +39,8 @@ type syncs struct {
 type lastSync struct {
 	JID     string             `json:"jid"`
 	Request module.SyncRequest `json:"request"`
+	// Trees is the version that it read.
+	Trees string `json:"trees,omitempty"`
 }
 
 // Code is a controller's extensions. It is safe for concurrent use.
@@ -66,9 +68,14 @@ func (c *Code) syncEverywhere(call *module.Call, request module.SyncRequest) (mo
 	if len(request.Envs) == 0 {
 		request.Envs = []string{"base"}
 	}
+	version, err := c.mesh.Content.VersionID(call.Ctx)
+	if err != nil {
+		return nil, err
+	}
+
 	c.following.Lock()
 	defer c.following.Unlock()
-	synced, err := c.syncHere(call.Ctx, call.Job.ID, request)
+	synced, err := c.syncHere(call.Ctx, lastSync{call.Job.ID, request, version})
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +87,7 @@ func (c *Code) syncEverywhere(call *module.Call, request module.SyncRequest) (mo
 		for _, kind := range request.Kinds {
 			one := request
 			one.Kinds = []string{kind}
-			all.ByKind[kind] = lastSync{call.Job.ID, one}
+			all.ByKind[kind] = lastSync{call.Job.ID, one, version}
 		}
 		return true
 	})
@@ -102,18 +109,22 @@ func (c *Code) done() map[string]string {
 	return done
 }
 
-func (c *Code) syncHere(ctx context.Context, jid string, request module.SyncRequest) (module.Synced, error) {
+func (c *Code) syncHere(ctx context.Context, asked lastSync) (module.Synced, error) {
+	ctx, err := c.mesh.Content.Preferring(ctx, asked.Trees)
+	if err != nil {
+		return nil, err
+	}
 	env, err := c.mesh.Env(ctx)
 	if err != nil {
 		return nil, err
 	}
-	synced, err := c.Sync(&module.Call{Ctx: ctx, Env: env}, request)
+	synced, err := c.Sync(&module.Call{Ctx: ctx, Env: env}, asked.Request)
 	if err != nil {
 		return nil, err
 	}
 	done := c.done()
-	for _, kind := range request.Kinds {
-		done[kind] = jid
+	for _, kind := range asked.Request.Kinds {
+		done[kind] = asked.JID
 	}
 	data, err := json.Marshal(done)
 	return synced, errors.Join(err, os.MkdirAll(filepath.Dir(c.donePath()), 0o700), atomicfile.Write(c.donePath(), data, 0o600))
@@ -130,7 +141,7 @@ func (c *Code) Follow(ctx context.Context) error {
 	done := c.done()
 	for _, kind := range slices.Sorted(maps.Keys(record.Value.ByKind)) {
 		if last := record.Value.ByKind[kind]; done[kind] != last.JID {
-			if _, err := c.syncHere(ctx, last.JID, last.Request); err != nil {
+			if _, err := c.syncHere(ctx, last); err != nil {
 				return err
 			}
 		}

@@ -122,6 +122,9 @@ func (m *Mesh) runJobs(c *module.Call, book book, orders []module.Order) (finish
 			return nil, err
 		}
 	}
+	if err := m.followUpdate(c.Ctx, orders, refreshesPillar); err != nil {
+		return nil, err
+	}
 	ids, err := book.reserve(len(orders))
 	if err != nil {
 		return nil, err
@@ -143,7 +146,10 @@ func (m *Mesh) runJobs(c *module.Call, book book, orders []module.Order) (finish
 			return err
 		})
 	}
-	return finished, group.Wait()
+	if err := group.Wait(); err != nil {
+		return finished, err
+	}
+	return finished, m.followUpdate(c.Ctx, orders, fetchesTrees)
 }
 
 // submit attaches to the job if it has been submitted before.

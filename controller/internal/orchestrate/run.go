@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -83,6 +84,11 @@ func (r *run) Run(engine state.Engine, caller *module.Call, lowstate []*value.Di
 	engine.Before = r.begin
 	announce := engine.After
 	engine.After = func(tag string, low, result *value.Dict) error {
+		if !r.test && r.mesh.wroteTrees(low, result) {
+			if err := r.mesh.outdate(trees.WithJob(r.Term, r.Job)); err != nil {
+				return err
+			}
+		}
 		if err := r.end(tag, result, len(lowstate)); err != nil {
 			return err
 		}

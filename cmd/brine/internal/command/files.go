@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -9,17 +10,25 @@ import (
 
 	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
 )
 
 func (p *program) filesCommand() *cli.Command {
 	return &cli.Command{
 		Name: "files", Usage: "publish the state and pillar trees to every controller",
 		Subcommands: []*cli.Command{
-			{Name: "push", Usage: "publish this machine's file_roots, pillar_roots and git remotes as one version", Action: p.onTrees(p.pushFiles)},
+			{
+				Name: "push", Usage: "publish this machine's file_roots, pillar_roots and git remotes as one version",
+				Flags:  []cli.Flag{switchFlag("force", "push even if that removes most of a tree or of an environment")},
+				Action: p.onTrees(p.pushFiles),
+			},
 			{Name: "list", Usage: "list the published versions", Action: p.onTrees(listVersions)},
-			{Name: "withdraw", Usage: "let each controller serve its own folders again", Action: p.onTrees(func(c *cli.Context, _ *mesh, published *trees.Published) error {
-				return published.Withdraw(c.Context)
-			})},
+			{
+				Name: "withdraw", Usage: "let the controllers serve their own folders again",
+				Flags:  []cli.Flag{switchFlag("force", "withdraw even if no controller has trees of its own")},
+				Action: p.onTrees(withdrawFiles),
+			},
 		},
 	}
 }
@@ -49,16 +58,109 @@ func (p *program) pushFiles(c *cli.Context, m *mesh, published *trees.Published)
 			fmt.Fprintf(p.Err, "%s: %s\n", p.name, outcome.Problem)
 		}
 	}
-	pushed, err := published.Push(c.Context, trees.Tree{States: local.States, Pillar: local.Pillar}, userName())
+
+	user, err := actingUser(c, m)
+	if err != nil {
+		return err
+	}
+	options := trees.PushOptions{User: user, Check: func(served, next *trees.Listing) error { return checkPush(c, m, served, next) }}
+	pushed, err := published.Push(c.Context, trees.Tree{States: local.States, Pillar: local.Pillar}, options)
+	if _, refused := errors.AsType[*trees.RemovalError](err); refused {
+		return fmt.Errorf("nothing was published: %w. Push from a machine that has these files, or remove them with --force", err)
+	}
 	if err != nil {
 		return fmt.Errorf("the push failed; `brine files list` shows what is being served: %w", err)
 	}
+
+	event := value.NewDict().Set("user", value.Str(user)).Set("version", value.Str(pushed.ID)).
+		Set("replaced", value.Str(pushed.Replaced)).Set("files", value.Int(pushed.Files)).Set("forced", value.Bool(c.Bool("force")))
+	if err := recordEvent(c, m, "brine/files/push", event); err != nil {
+		return fmt.Errorf("version %s is published, but the push is not in the history; push again to record it: %w", pushed.ID, err)
+	}
+
 	_, err = fmt.Fprintf(p.Out, "Published version %s: %d files, %d of them new. Every controller serves it, and shows later edits only after another push.\n",
 		pushed.ID, pushed.Files, pushed.Uploaded)
 	if err == nil && len(fetched) > 0 {
 		_, err = fmt.Fprintln(p.Out, "It includes the git remotes as they are now: new commits too show only after another push.")
 	}
 	return err
+}
+
+// checkPush compares with the controllers' own folders while nothing is published.
+func checkPush(c *cli.Context, m *mesh, served, next *trees.Listing) error {
+	if c.Bool("force") {
+		return nil
+	}
+
+	var removals []string
+	if served != nil {
+		removals = served.Removals(next)
+	} else {
+		own, err := trees.OpOwn.Call(c.Context, m.control, struct{}{})
+		if err != nil {
+			return fmt.Errorf("it cannot be compared with the controllers' own trees, which --force does without: %w", err)
+		}
+		removals = own.Removals(next)
+	}
+
+	if len(removals) > 0 {
+		return &trees.RemovalError{Removals: removals}
+	}
+	return nil
+}
+
+func withdrawFiles(c *cli.Context, m *mesh, published *trees.Published) error {
+	if !c.Bool("force") {
+		if err := checkWithdrawal(c, m, published); err != nil {
+			return fmt.Errorf("nothing was withdrawn: %w; --force withdraws all the same", err)
+		}
+	}
+
+	user, err := actingUser(c, m)
+	if err != nil {
+		return err
+	}
+	withdrawn, err := published.Withdraw(c.Context)
+	if err != nil || withdrawn == "" {
+		return err
+	}
+
+	event := value.NewDict().Set("user", value.Str(user)).Set("version", value.Str(withdrawn))
+	if err := recordEvent(c, m, "brine/files/withdraw", event); err != nil {
+		return fmt.Errorf("version %s is withdrawn, but that is not in the history: %w", withdrawn, err)
+	}
+	return nil
+}
+
+func checkWithdrawal(c *cli.Context, m *mesh, published *trees.Published) error {
+	versions, serving, err := published.Versions(c.Context)
+	if err != nil || !serving {
+		return err
+	}
+	served, err := published.Listing(c.Context, versions[0].ID)
+	if err != nil || served.Empty() {
+		return err
+	}
+
+	own, err := trees.OpOwn.Call(c.Context, m.control, struct{}{})
+	if err == nil && len(own.Listings) == 0 {
+		err = errors.New("no running controller has trees of its own, so it would remove all files and pillar")
+	}
+	return err
+}
+
+// actingUser names an issued admin by the credential, as a controller would.
+func actingUser(c *cli.Context, m *mesh) (string, error) {
+	credentials, err := readCredentials(c.String("credentials"), m.settings)
+	return cmp.Or(credentials.User, userName()), err
+}
+
+func recordEvent(c *cli.Context, m *mesh, tag string, data *value.Dict) error {
+	encoded, err := value.EncodeCBOR(data)
+	if err != nil {
+		return err
+	}
+	return jobs.NewLedger(m.control.Store).AppendPatiently(c.Context, []jobs.Entry{{Kind: jobs.KindEvent, Tag: tag, Data: encoded}})
 }
 
 func listVersions(c *cli.Context, m *mesh, published *trees.Published) error {
@@ -75,7 +177,7 @@ func listVersions(c *cli.Context, m *mesh, published *trees.Published) error {
 		rows = append(rows, []string{version.ID, version.Pushed.Local().Format(timeLayout), version.User, state})
 	}
 	if !serving {
-		defer fmt.Fprintln(m.to, "No version is being served: each controller serves its own folders.")
+		defer fmt.Fprintln(m.to, "No version is being served: the controllers serve their own folders.")
 	}
 	return m.table(rows)
 }

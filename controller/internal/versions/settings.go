@@ -1,0 +1,331 @@
+package versions
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/fileserver"
+	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/topfile"
+	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/targeting"
+)
+
+var (
+	// pillarSettings change what a pillar compiles to.
+	pillarSettings = strings.Fields(`
+		ext_pillar ext_pillar_first exclude_ext_pillar git_pillar_includes master_tops
+		pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists pillar_includes_override_sls pillar_opts
+		decrypt_pillar decrypt_pillar_delimiter gpg_decrypt_must_succeed
+		renderer renderer_blacklist renderer_whitelist jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined
+		saltenv state_top`)
+
+	// otherSettings change other results, or who may do what.
+	otherSettings = strings.Fields(`
+		state_top_saltenv top_file_merging_strategy env_order default_top state_auto_order failhard
+		reactor schedule mine_get auto_accept ext_job_cache job_cache event_return extmod_whitelist extmod_blacklist
+		publisher_acl publisher_acl_blacklist sudo_acl permissive_acl external_auth token_expire`)
+)
+
+// reactorFiles stands among the settings for the reaction files that lie outside the state tree.
+const reactorFiles = "reactor (its files outside salt://)"
+
+// compareEvery is how long a comparison is used again.
+const compareEvery = time.Second
+
+// profile is what controllers compare. It holds digests, and the ids of keys.
+type profile struct {
+	Settings   map[string]string `json:"settings"`
+	Nodegroups map[string]string `json:"nodegroups,omitempty"`
+	GPGKeys    []string          `json:"gpg_keys,omitempty"`
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}
+
+func digestOfSetting(setting value.Value) string {
+	text, err := value.EncodeJSON(setting, value.JSONStyle{Compact: true, SortKeys: true})
+	if err != nil {
+		text = []byte(value.Repr(setting))
+	}
+	return digest(text)
+}
+
+func (v *Versions) profileHere(ctx context.Context, _ struct{}) (profile, error) {
+	own := profile{Settings: map[string]string{reactorFiles: v.digestOfReactorFiles()}, Nodegroups: map[string]string{}}
+	for _, name := range slices.Concat(pillarSettings, otherSettings) {
+		own.Settings[name] = digestOfSetting(v.Settings.Opts.At(name))
+	}
+	for name, words := range topfile.Nodegroups(v.Settings.Nodegroups) {
+		own.Nodegroups[name] = digestOfSetting(value.StrList(words))
+	}
+
+	own.GPGKeys = v.keyring.secretKeys(ctx, v.Settings, v.Log)
+	return own, nil
+}
+
+func (v *Versions) digestOfReactorFiles() string {
+	rules, _ := reaction.ReadRules(v.Settings.Reactor) // the reactor reports what it cannot read
+
+	var all []byte
+	for _, rule := range rules {
+		all = fmt.Appendln(all, rule.Tag)
+		for _, file := range rule.Expand() {
+			var content []byte
+			if !reaction.InTree(file) {
+				content, _ = os.ReadFile(file)
+			}
+			all = fmt.Appendln(all, file, digest(content))
+		}
+	}
+	return digest(all)
+}
+
+// comparison is the profiles of the running controllers, by name.
+type comparison struct {
+	profiles map[string]profile
+	made     time.Time
+}
+
+func (v *Versions) compare(ctx context.Context) comparison {
+	made := comparison{profiles: map[string]profile{}}
+	if v.Lone {
+		return made
+	}
+
+	for _, said := range askAll(ctx, v, opSettings, v.profileHere, struct{}{}) {
+		if said.err == nil {
+			made.profiles[said.Name] = said.reply
+		}
+	}
+	made.made = time.Now()
+	return made
+}
+
+func (v *Versions) recentComparison(ctx context.Context) comparison {
+	v.mu.Lock()
+	known := v.compared
+	v.mu.Unlock()
+	if v.Lone || time.Since(known.made) < compareEvery {
+		return known
+	}
+
+	shared, _, _ := v.calls.Do("settings", func() (any, error) {
+		made := v.compare(context.WithoutCancel(ctx))
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.compared = made
+		return made, nil
+	})
+	made, _ := shared.(comparison)
+	return made
+}
+
+// camps groups the controllers by what they have, as in "hub1, hub3 against hub2". It returns nothing if all agree.
+func (c comparison) camps(of func(profile) (have string, known bool)) string {
+	var order []string
+	names := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.profiles)) {
+		have, known := of(c.profiles[name])
+		if !known {
+			continue
+		}
+		if names[have] == nil {
+			order = append(order, have)
+		}
+		names[have] = append(names[have], name)
+	}
+	if len(order) < 2 {
+		return ""
+	}
+
+	camps := make([]string, len(order))
+	for i, have := range order {
+		camps[i] = strings.Join(names[have], ", ")
+	}
+	return strings.Join(camps, " against ")
+}
+
+func difference(what, camps string) error {
+	return bus.Errorf(bus.Refused, "%s differs between the controllers (%s): make it the same, and restart those that you change", what, camps)
+}
+
+// settingDifferences passes over a controller of another release that does not compare a setting.
+func (c comparison) settingDifferences(names []string) (differences []error) {
+	for _, name := range names {
+		camps := c.camps(func(p profile) (string, bool) { return p.Settings[name], p.Settings[name] != "" })
+		if camps != "" {
+			differences = append(differences, difference("the setting "+name, camps))
+		}
+	}
+	return differences
+}
+
+// nodegroupDifferences returns an error for each nodegroup that differs, by its name.
+func (c comparison) nodegroupDifferences() map[string]error {
+	groups := map[string]string{}
+	for _, p := range c.profiles {
+		maps.Copy(groups, p.Nodegroups)
+	}
+
+	differences := map[string]error{}
+	for group := range groups {
+		if camps := c.camps(func(p profile) (string, bool) { return p.Nodegroups[group], true }); camps != "" {
+			differences[group] = difference(fmt.Sprintf("the group '%s' in the setting nodegroups", group), camps)
+		}
+	}
+	return differences
+}
+
+// lackingKeys returns the GPG keys that another controller has and the named one has not.
+func (c comparison) lackingKeys(name string) (lacking []string) {
+	for _, p := range c.profiles {
+		for _, key := range p.GPGKeys {
+			if !slices.Contains(c.profiles[name].GPGKeys, key) && !slices.Contains(lacking, key) {
+				lacking = append(lacking, key)
+			}
+		}
+	}
+	slices.Sort(lacking)
+	return lacking
+}
+
+func lackOfKeys(name string, keys []string) string {
+	return fmt.Sprintf("controller %s lacks the GPG secret key %s, which another has: import it into its gpg_keydir", name, strings.Join(keys, ", "))
+}
+
+// SettingProblems names each setting and GPG key in which the running controllers differ.
+func (v *Versions) SettingProblems(ctx context.Context) []string {
+	compared := v.compare(ctx)
+
+	differences := compared.settingDifferences(slices.Concat(pillarSettings, otherSettings))
+	if len(compared.settingDifferences([]string{"reactor"})) == 0 {
+		differences = append(differences, compared.settingDifferences([]string{reactorFiles})...)
+	}
+	groups := compared.nodegroupDifferences()
+	for _, group := range slices.Sorted(maps.Keys(groups)) {
+		differences = append(differences, groups[group])
+	}
+
+	var problems []string
+	for _, err := range differences {
+		problems = append(problems, err.Error())
+	}
+	for _, name := range slices.Sorted(maps.Keys(compared.profiles)) {
+		if keys := compared.lackingKeys(name); len(keys) > 0 {
+			problems = append(problems, lackOfKeys(name, keys))
+		}
+	}
+	return problems
+}
+
+// CheckSetting fails if the running controllers differ in a setting.
+func (v *Versions) CheckSetting(ctx context.Context, name string) error {
+	if differences := v.recentComparison(ctx).settingDifferences([]string{name}); len(differences) > 0 {
+		return differences[0]
+	}
+	return nil
+}
+
+// CheckNodegroups fails if a target uses a nodegroup, directly or not, in which the running controllers differ.
+func (v *Versions) CheckNodegroups(ctx context.Context, target targeting.Target) error {
+	if target.Type != targeting.Nodegroup && !strings.Contains(target.Expr, "N@") {
+		return nil
+	}
+
+	differences := v.recentComparison(ctx).nodegroupDifferences()
+	for _, group := range slices.Sorted(maps.Keys(differences)) {
+		if v.uses(target, group) {
+			return differences[group]
+		}
+	}
+	return nil
+}
+
+// uses reports whether a target can be read with a nodegroup, and not without.
+func (v *Versions) uses(target targeting.Target, group string) bool {
+	groups := topfile.Nodegroups(v.Settings.Nodegroups)
+	delete(groups, group)
+	if _, err := targeting.Parse(target, groups); err == nil {
+		return false
+	}
+
+	groups[group] = []string{"*"}
+	_, err := targeting.Parse(target, groups)
+	return err == nil
+}
+
+// usesInPillar reports whether a pillar tree seems to name a nodegroup, or one that includes it.
+func (v *Versions) usesInPillar(ctx context.Context, tree trees.Tree, group string) bool {
+	names := []string{group}
+	for other := range topfile.Nodegroups(v.Settings.Nodegroups) {
+		if v.uses(targeting.Target{Type: targeting.Nodegroup, Expr: other}, group) {
+			names = append(names, other)
+		}
+	}
+
+	return anyFile(ctx, tree.Pillar, func(text []byte) bool {
+		matchesByGroup := bytes.Contains(text, []byte("N@")) || bytes.Contains(text, []byte("nodegroup"))
+		return matchesByGroup && slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(text, []byte(name)) })
+	})
+}
+
+// CheckPillar fails if a pillar from a tree could depend on which controller compiles it.
+// With bus.Unavailable, another controller can give the right one.
+func (v *Versions) CheckPillar(ctx context.Context, tree trees.Tree) error {
+	compared := v.recentComparison(ctx)
+	if differences := compared.settingDifferences(pillarSettings); len(differences) > 0 {
+		return differences[0]
+	}
+
+	groups, keys := compared.nodegroupDifferences(), compared.lackingKeys(v.Name)
+	if len(groups)+len(keys) == 0 {
+		return nil
+	}
+
+	external := value.Repr(v.Settings.Opts.At("ext_pillar"))
+	for _, group := range slices.Sorted(maps.Keys(groups)) {
+		if strings.Contains(external, "file_tree") || v.usesInPillar(ctx, tree, group) {
+			return groups[group]
+		}
+	}
+
+	encrypted := func(text []byte) bool { return bytes.Contains(text, []byte("-----BEGIN PGP MESSAGE-----")) }
+	mayNeedKeys := value.Truth(v.Settings.Opts.At("decrypt_pillar")) || strings.Contains(external, "gpg")
+	if len(keys) == 0 || !mayNeedKeys && !anyFile(ctx, tree.Pillar, encrypted) {
+		return nil
+	}
+
+	code := bus.Refused
+	for name := range compared.profiles {
+		if len(compared.lackingKeys(name)) == 0 {
+			code = bus.Unavailable
+		}
+	}
+	return bus.Errorf(code, "%s", lackOfKeys(v.Name, keys))
+}
+
+// anyFile reports whether a file of a tree fits. One that cannot be read is left to the compiler to report.
+func anyFile(ctx context.Context, source fileserver.Source, fits func([]byte) bool) bool {
+	manifest, err := source.Manifest(ctx, "")
+	if err != nil {
+		return false
+	}
+
+	return slices.ContainsFunc(manifest.AllFiles(), func(file fileserver.File) bool {
+		text, err := source.Content(ctx, file.Hash, 0, fileserver.ChunkSize)
+		return err == nil && fits(text)
+	})
+}
