@@ -102,7 +102,7 @@ func (d *service) checkBlackout(ctx context.Context, function string) error {
 	var held *value.Dict
 	if d.pillar != nil && function != "saltutil.refresh_pillar" {
 		var err error
-		if held, err = d.pillar.Current(ctx); err != nil {
+		if held, err = d.pillar.Current(remote.OutsideJob(ctx)); err != nil && !d.passesWithoutPillar(function, err) {
 			return fmt.Errorf("the agent has no pillar yet, which could declare a blackout: %w", err)
 		}
 		if err := d.device.await(ctx); err != nil {
@@ -110,6 +110,13 @@ func (d *service) checkBlackout(ctx context.Context, function string) error {
 		}
 	}
 	return pillar.CheckBlackout(function, held, d.grains.All())
+}
+
+// passesWithoutPillar lets a function that only reads run while the controllers refuse the pillar,
+// as they do when they disagree on it. If the function needs the pillar, it fails for that reason.
+func (d *service) passesWithoutPillar(name string, refusal error) bool {
+	function, err := d.env.Functions.Peek(name)
+	return err == nil && function.ReadOnly && bus.CodeOf(refusal) == bus.Refused
 }
 
 // runOwnWork does what needs files or pillar, from when they can first be had until ctx ends.

@@ -33,8 +33,8 @@ type Lease struct {
 	Size int `json:"size,omitempty"`
 	// Released is set by a controller that has stopped, so that nobody waits for it.
 	Released bool `json:"released,omitempty"`
-	// Trees is the id of the state and pillar trees that it serves, if other controllers might serve others.
-	Trees string `json:"trees,omitempty"`
+	// HasTrees says that it has state or pillar files of its own, which the others then miss while it is down.
+	HasTrees bool `json:"has_trees,omitempty"`
 	// Follows names the followers of the ledger that its settings give it, such as the reactor.
 	Follows []string `json:"follows,omitempty"`
 	// BesideSalt says that Salt's master runs from its settings, so no controller starts work by itself.

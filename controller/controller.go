@@ -123,9 +123,7 @@ type controller struct {
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
 	idleSince atomic.Pointer[time.Time]
 	welcome   atomic.Pointer[bus.Welcome]
-	// servedTrees is the id of the trees being served, for the lease.
-	servedTrees atomic.Pointer[string]
-	fetches     singleflight.Group
+	fetches   singleflight.Group
 }
 
 func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string)) error {
@@ -212,6 +210,7 @@ func (c *controller) assemble() (err error) {
 	if c.content, err = content.New(settings, store, c.fleet, log); err != nil {
 		return err
 	}
+	c.content.Versions = c.newVersions()
 	c.fleet.Pillars = c.content.PillarsOf
 	c.intake = intake.New(intake.Options{Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, Room: c.room, EventRate: settings.AgentEventRate, Log: log})
 	if c.index, err = history.OpenIndex(filepath.Join(settings.DataDir, "index.db"), store, c.ledger, c.summaries, log); err != nil {
@@ -228,7 +227,8 @@ func (c *controller) assemble() (err error) {
 	}
 	wheelFunctions := wheel.Registry(c.keys, c.fleet, n.Pins)
 	c.dispatch = dispatch.New(dispatch.Options{
-		Returners: c.settings.ExtJobCache, Returned: c.returners.Offer,
+		FixVersion: c.content.Versions.Fix,
+		Returners:  c.settings.ExtJobCache, Returned: c.returners.Offer,
 		Name: n.Name, LostAfter: settings.LostAfter, Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
 		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: c.builtInRunners(mesh, wheelFunctions).With(c.custom.Runners()), Controller: c.local, Log: log},
 		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheelFunctions, Log: log},
@@ -258,6 +258,7 @@ func (c *controller) open(ctx context.Context) error {
 		bus.ServeCallout(c.node.Callout, c.node.Issuers(), admit),
 		c.node.Callout.Flush(),
 		c.system.OnDisconnect(c.fleet.Disconnected),
+		c.content.Versions.ServePeers(ctx),
 		c.openDesk(ctx),
 		c.node.WriteCredentials(nil),
 	)

@@ -9,6 +9,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -35,6 +36,7 @@ func (c *controller) newDesk() *bus.Desk {
 	offer(d, admin.OpRevokeToken, access.Admin, withoutReply(c.revokeToken))
 	offer(d, admin.OpForget, access.Admin, withoutReply(c.forgetOnRequest))
 	offer(d, opFetch(c.node.Name), access.Admin, forAll(c.fetchHere))
+	offer(d, trees.OpOwn, access.Admin, forAll(c.content.Versions.OwnTrees))
 	offer(d, admin.OpAddUser, access.Admin, c.addUser)
 	offer(d, admin.OpListUsers, access.Admin, c.listUsers)
 	offer(d, admin.OpRemoveUser, access.Admin, c.removeUser)

@@ -20,10 +20,10 @@ func (c *controller) serveAgents(ctx context.Context) error {
 		bus.OpJobChunk.Serve(ctx, c.hub, c.dispatch.Chunk),
 		trees.OpManifest.Serve(ctx, c.hub, c.content.Manifest),
 		trees.OpContent.Serve(ctx, c.hub, c.content.File),
-		trees.OpPillar.Serve(ctx, c.hub, c.content.Pillar),
+		trees.OpPillar.Serve(ctx, c.hub, c.content.ServePillar),
 		trees.OpTops.Serve(ctx, c.hub, c.content.Tops),
 		trees.OpMinePut.Serve(ctx, c.hub, c.content.Mine.Put),
-		trees.OpMineGet.Serve(ctx, c.hub, c.content.Mine.Get),
+		trees.OpMineGet.Serve(ctx, c.hub, c.readMine),
 	)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/reactor"
 	"github.com/brinemesh/brine/controller/internal/schedule"
 	"github.com/brinemesh/brine/controller/internal/syndic"
+	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/version"
 )
@@ -63,7 +64,7 @@ func (c *controller) serveTerm(ctx context.Context) error {
 		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
 		{"trimming the history", time.Second, trimmer.Step},
 		{"noting the controllers' addresses", time.Second, c.noteMembers},
-		{"looking at the trees", treesEvery, c.noteTrees},
+		{"removing unused versions of the trees", versions.TidyEvery, c.tidyTrees},
 		{"following the syncs of custom code", c.syncsEvery(), c.custom.Follow},
 		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
 		{"removing expired logins", time.Hour, c.gate.RemoveExpiredSessions},
@@ -175,7 +176,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 
 // describe is what the lease says of this controller.
 func (c *controller) describe() bus.Lease {
-	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), Trees: c.trees(), Problems: append(c.ownProblems(), c.content.Own.Problems()...)}
+	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), HasTrees: c.content.Versions.HasTrees(), Problems: append(c.ownProblems(), c.content.Own.Problems()...)}
 	if c.reactor.Enabled() {
 		lease.Follows, lease.Problems = append(lease.Follows, reactor.Follower), append(lease.Problems, c.reactor.Problems()...)
 	}

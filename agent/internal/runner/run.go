@@ -56,7 +56,7 @@ type Run struct {
 // NewRun prepares a job. box takes its live output and progress, and may be nil.
 func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	run := &Run{env: env, job: job, tracker: process.NewTracker()}
-	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(reaction.Within(context.Background(), job)), run.tracker))
+	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(reaction.Within(context.Background(), job), job), run.tracker))
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
 	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
@@ -141,7 +141,9 @@ func (r *Run) Execute(ordered bool) (jobs.Entry, module.Result) {
 	if err != nil {
 		return failure(r.job.ID, "The job ran, but its return cannot be sent: "+err.Error()), result
 	}
-	return jobs.Entry{Kind: jobs.KindReturn, JID: r.job.ID, Data: data, Retcode: result.Retcode, Retcodes: retcodes, Outputter: result.Outputter}, result
+	entry := jobs.Entry{Kind: jobs.KindReturn, JID: r.job.ID, Data: data, Retcode: result.Retcode, Retcodes: retcodes, Outputter: result.Outputter}
+	entry.Trees = remote.VersionRead(r.ctx)
+	return entry, result
 }
 
 func failure(id jobs.ID, text string) jobs.Entry {

@@ -40,6 +40,8 @@ type Options struct {
 	Work      *work.Manager
 	Room      *history.Room
 	Summaries *history.Summaries
+	// FixVersion gives a new job its version of the trees.
+	FixVersion func(context.Context, *jobs.Job) error
 	// Returners are added to those of every job for agents.
 	Returners []string
 	// Returned is told of each return that a function on this controller has stored.
@@ -103,6 +105,9 @@ func (d *Dispatcher) SubmitFor(ctx context.Context, asker *access.Principal, sub
 		return err
 	}
 	job, err := d.prepare(ctx, submission, approval)
+	if err == nil {
+		err = d.FixVersion(ctx, job)
+	}
 	if err != nil {
 		if d.Refused != nil {
 			d.Refused(err)
@@ -232,7 +237,7 @@ const maxListedIDs = 64
 
 // forAgents encodes what an agent is told of a job.
 func forAgents(job *jobs.Job) []byte {
-	told := jobs.Job{ID: job.ID, Request: job.Request, Created: job.Created}
+	told := jobs.Job{ID: job.ID, Request: job.Request, Created: job.Created, Trees: job.Trees}
 	told.Batch = nil // that is the controllers' business
 	if len(told.Target.IDs) > maxListedIDs {
 		told.Target.IDs = append(slices.Clone(told.Target.IDs[:maxListedIDs]), "...")

@@ -143,8 +143,9 @@ func showJob(c *cli.Context, m *mesh, id jobs.ID) error {
 			jobs.Summary
 			Arguments jobs.Value    `json:"arguments"`
 			Metadata  jobs.Value    `json:"metadata,omitempty"`
+			Trees     []string      `json:"trees,omitempty"`
 			Results   []jobs.Result `json:"results"`
-		}{summary, encoded, report.Job.Metadata, report.Results})
+		}{summary, encoded, report.Job.Metadata, report.Trees, report.Results})
 	}
 	status := string(summary.Status)
 	if report.CancelledBy != "" {
@@ -157,6 +158,9 @@ func showJob(c *cli.Context, m *mesh, id jobs.ID) error {
 		summary.Created.Local().Format(timeLayout), status, describeCounts(summary))))
 	if summary.StartedBy != "" {
 		fmt.Fprintf(m.to, "By:        %s\n", output.Sanitize(summary.StartedBy))
+	}
+	if len(report.Trees) > 0 {
+		fmt.Fprintf(m.to, "Trees:     version %s\n", output.Sanitize(strings.Join(report.Trees, ", then ")))
 	}
 	if len(report.Job.Metadata) > 0 {
 		fmt.Fprintf(m.to, "Metadata:  %s\n", output.Sanitize(value.Repr(value.Readable(report.Job.Metadata))))
@@ -174,6 +178,9 @@ func printOutcomes(m *mesh, report *jobs.Report) error {
 			detail = "retcode " + strconv.Itoa(result.Retcode)
 			if result.Reason != "" {
 				detail += "; it " + result.Reason
+			}
+			if result.Trees != "" && !slices.Contains(report.Trees, result.Trees) {
+				detail += "; trees " + result.Trees // as behind a syndic, whose site has its own
 			}
 		case result.Reason == jobs.ReasonRestarting:
 			detail += " (" + result.Restart.What + ")"
