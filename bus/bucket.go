@@ -43,8 +43,14 @@ func (b *Bucket[T]) decode(m Message) (Record[T], error) {
 	return record, nil
 }
 
-// Get returns the current record of a key.
+// Get returns the current record of a key. In a bucket that grants access, it fails while that is damaged.
 func (b *Bucket[T]) Get(ctx context.Context, key string) (Record[T], error) {
+	if GrantsAccess(b.stream.name) {
+		if err := b.stream.store.witness.Vouch(ctx, b.stream.name); err != nil {
+			return Record[T]{Key: key}, err
+		}
+	}
+
 	m, err := b.stream.Last(ctx, b.subject(key))
 	if err != nil || m.Seq == 0 {
 		return Record[T]{Key: key}, err
@@ -99,6 +105,15 @@ func (b *Bucket[T]) Delete(ctx context.Context, key string) error {
 		return err
 	}
 	return b.stream.Trim(ctx, b.subject(key), last.Seq)
+}
+
+// Clear deletes every key.
+func (b *Bucket[T]) Clear(ctx context.Context) error {
+	info, err := b.stream.Info(ctx)
+	if err != nil {
+		return err
+	}
+	return b.stream.Trim(ctx, "", info.State.LastSeq)
 }
 
 // RemoveOlder deletes every key that was last written before t.
@@ -188,7 +203,9 @@ func (m *Mirror[T]) Run(ctx context.Context) error {
 			return err
 		}
 		for _, message := range messages {
-			m.apply(m.bucket.decode(message))
+			if message.Subject != m.bucket.stream.prefix+sealKey {
+				m.apply(m.bucket.decode(message))
+			}
 		}
 		m.mu.Lock()
 		m.applied = cursor.after

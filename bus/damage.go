@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"slices"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // findingsKey is the only key of the damage bucket.
@@ -49,7 +47,7 @@ func (s *Store) Findings(ctx context.Context, edit func(*Findings) (changed bool
 // Damage returns the losses that are known, and that nobody has accepted.
 func (s *Store) Damage(ctx context.Context) ([]Damage, error) {
 	findings, err := s.Findings(ctx, func(*Findings) bool { return false })
-	if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
+	if IsMissing(err) {
 		return nil, nil // the controllers are of a version that does not check
 	}
 	return findings.Damage, err
@@ -67,7 +65,7 @@ func (s *Store) ResetChecks(ctx context.Context) error {
 		*findings = Findings{Epoch: rand.Text()}
 		return true
 	})
-	if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
+	if IsMissing(err) {
 		return nil
 	}
 	return err

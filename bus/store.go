@@ -39,6 +39,9 @@ const (
 	// meshKey, in the log's metadata, holds the id that the mesh drew when it began.
 	meshKey = "brine_mesh"
 
+	// LeaseStream is written every second by each controller, of any version.
+	LeaseStream = "KV_" + string(leases)
+
 	logStream  = "BRINE_LOG"
 	blobBucket = "brine_blobs"
 	treeBucket = "brine_trees"
@@ -53,8 +56,9 @@ type Store struct {
 	// Blobs holds the log's large payloads, and Trees the published files.
 	Blobs, Trees *Blobs
 
-	conn *nats.Conn
-	js   jetstream.JetStream
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	witness Witness
 }
 
 // NewStore returns the store behind a connection to AccountStore. It makes no request.
@@ -63,14 +67,14 @@ func NewStore(conn *nats.Conn) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{conn: conn, js: js}
+	store := &Store{conn: conn, js: js, witness: noWitness{}}
 	store.Log = store.stream(logStream, logPrefix)
 	store.Blobs, store.Trees = store.objects(blobBucket), store.objects(treeBucket)
 	return store, nil
 }
 
 func (s *Store) stream(name, prefix string) *Stream {
-	return &Stream{conn: s.conn, js: s.js, name: name, prefix: prefix}
+	return &Stream{store: s, conn: s.conn, js: s.js, name: name, prefix: prefix}
 }
 
 func (s *Store) objects(bucket string) *Blobs {
@@ -90,6 +94,19 @@ func (s *Store) Streams() []*Stream {
 	return streams
 }
 
+// Stream returns the one of Streams that has a name, or nil.
+func (s *Store) Stream(name string) *Stream {
+	for _, stream := range s.Streams() {
+		if stream.name == name {
+			return stream
+		}
+	}
+	return nil
+}
+
+// Reconnects counts how often the store's connection has been made anew.
+func (s *Store) Reconnects() uint64 { return s.conn.Stats().Reconnects }
+
 // Lasting returns the streams that a backup holds: all but those that describe the present moment.
 func (s *Store) Lasting() []*Stream {
 	return slices.DeleteFunc(s.Streams(), func(stream *Stream) bool {
@@ -99,7 +116,7 @@ func (s *Store) Lasting() []*Stream {
 
 // Fleeting reports whether the controllers write all of a stream anew as they run, so that its loss does no harm.
 func Fleeting(stream string) bool {
-	return stream == leases.Stream() || stream == Running.Stream() || stream == damage.Stream()
+	return stream == LeaseStream || stream == Running.Stream() || stream == damage.Stream()
 }
 
 // GrantsAccess reports whether a stream says who may connect, so that an older value in it could let someone back in.
@@ -155,7 +172,7 @@ func (s *Store) ensure(ctx context.Context, stream *Stream, replicas int) error 
 	ctx, cancel := context.WithTimeout(ctx, 2*StoreTimeout)
 	defer cancel()
 	switch {
-	case hasCode(err, jetstream.JSErrCodeStreamNotFound):
+	case IsMissing(err):
 		config := s.config(stream)
 		config.Replicas = replicas
 		_, err = s.js.CreateStream(ctx, config)

@@ -37,9 +37,10 @@ type Message struct {
 
 // Stream is one JetStream stream. An empty subject, given to a method, means all of it.
 type Stream struct {
-	conn *nats.Conn
-	js   jetstream.JetStream
-	name string
+	store *Store
+	conn  *nats.Conn
+	js    jetstream.JetStream
+	name  string
 	// prefix starts each of its subjects.
 	prefix string
 }
@@ -161,17 +162,21 @@ func (s *Stream) Append(ctx context.Context, messages []Message) []error {
 	for i, m := range messages {
 		acks[i], errs[i] = s.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Data: m.Data, Header: m.Header}, jetstream.WithRetryAttempts(0))
 	}
+
+	var last uint64
 	for i, ack := range acks {
 		if errs[i] != nil {
 			continue
 		}
 		select {
-		case <-ack.Ok():
+		case stored := <-ack.Ok():
+			last = max(last, stored.Sequence)
 		case errs[i] = <-ack.Err():
 		case <-ctx.Done():
 			errs[i] = ctx.Err()
 		}
 	}
+	s.store.witness.Acknowledged(s.name, last)
 	return errs
 }
 
@@ -186,6 +191,7 @@ func (s *Stream) AppendAfter(ctx context.Context, subject string, last uint64, d
 	ack, err := s.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(last), jetstream.WithRetryAttempts(0))
 	switch {
 	case err == nil:
+		s.store.witness.Acknowledged(s.name, ack.Sequence)
 		return ack.Sequence, nil
 	case hasCode(err, errCodeSequenceInFlight):
 		Pause(ctx, afterInFlight)
@@ -207,15 +213,34 @@ func (s *Stream) Trim(ctx context.Context, subject string, last uint64) error {
 	if last == 0 {
 		return nil
 	}
-	_, err := callJetStream[struct{}](ctx, s.conn, "STREAM.PURGE."+s.name, jetstream.StreamPurgeRequest{Sequence: last + 1, Subject: subject})
+	s.store.witness.Deleting(s.name)
+	if !GrantsAccess(s.name) {
+		return s.purge(ctx, subject, last)
+	}
+
+	if err := s.seal(ctx); err != nil {
+		return err
+	}
+	if err := s.purge(ctx, subject, last); err != nil {
+		return err
+	}
+	return s.seal(ctx)
+}
+
+func (s *Stream) purge(ctx context.Context, subject string, last uint64) error {
+	request := jetstream.StreamPurgeRequest{Sequence: last + 1, Subject: subject}
+	_, err := callJetStream[struct{}](ctx, s.conn, "STREAM.PURGE."+s.name, request)
 	return err
 }
+
+// unusedSubject, after the log's prefix, is one on which no stream has a message.
+const unusedSubject = "unused"
 
 // ConfirmLeader returns nil only if the stream's leader has a quorum. A leader that
 // was frozen or cut off answers reads for a while, without what its successor stored.
 func (s *Stream) ConfirmLeader(ctx context.Context) error {
 	// A purge goes through Raft, and this one finds nothing.
-	return s.Trim(ctx, s.prefix+"unused", 1)
+	return s.purge(ctx, logPrefix+unusedSubject, 1)
 }
 
 // Info returns the stream's settings, size and replicas, from its leader.

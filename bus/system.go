@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nkeys"
 )
 
 // gatherWindow is how long the servers get to answer a question put to all of them.
@@ -18,8 +19,9 @@ const gatherWindow = time.Second
 type System struct{ Conn *nats.Conn }
 
 type serverInfo struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Version string `json:"ver"`
 }
 
 // OnDisconnect reports each agent connection that ends, unless its server's
@@ -90,6 +92,11 @@ func (s System) KickUser(ctx context.Context, name string, admission Admission) 
 		account = AccountStore
 	}
 	return s.kick(ctx, account, func(user, _ string, _ time.Time) bool { return user == Token(name) })
+}
+
+// KickAdmins ends the connections of all users with the role admin. Those made with the cluster secret stay.
+func (s System) KickAdmins(ctx context.Context) error {
+	return s.kick(ctx, AccountStore, func(user, _ string, _ time.Time) bool { return !nkeys.IsValidPublicUserKey(user) })
 }
 
 func (s System) kick(ctx context.Context, account string, unwanted func(user, name string, began time.Time) bool) error {

@@ -3,12 +3,16 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/shirou/gopsutil/v4/disk"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/audit"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/config"
 )
@@ -18,11 +22,13 @@ const (
 	roomToStart = 4 << 20
 	// reopenPause paces the restarts on a disk that has room and fails all the same.
 	reopenPause = 2 * time.Second
+	// A controller says so often that its disk is full, and the others believe it for a few times as long.
+	reportFullEvery = time.Second
+	fullReportLasts = 5 * reportFullEvery
 )
 
-var errReopen = errors.New("the store must be opened again")
-
-// serveThroughFullDisks starts the embedded server anew after a failed write, which it does not recover from by itself.
+// serveThroughFullDisks starts the embedded server anew after a failed write, which it does not recover from
+// by itself, and when the store is found damaged.
 func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string)) error {
 	announce := func(addresses string) {
 		if ready != nil {
@@ -38,7 +44,10 @@ func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log
 		if ctx.Err() != nil {
 			return nil
 		}
-		if err := serve(ctx, settings, log, meters, announce); !errors.Is(err, errReopen) {
+		if err := node.CheckStorePresent(settings); err != nil {
+			return err
+		}
+		if err := serve(ctx, settings, log, meters, announce); !errors.Is(err, audit.ErrReopen) {
 			return err
 		}
 	}
@@ -50,7 +59,66 @@ func (c *controller) outlastFullDisk(ctx context.Context, cause error) error {
 	c.log.Error().Err(cause).Msgf("the store cannot write to its disk. Agents keep their returns, and the store is opened again once %s has room", c.settings.DataDir)
 	bus.Pause(ctx, reopenPause)
 	awaitRoom(ctx, c.settings.DataDir)
-	return errReopen
+	return audit.ErrReopen
+}
+
+// fullDisks has, for each controller, when it last said that its disk is full. It is safe for concurrent use.
+type fullDisks struct {
+	mu       sync.Mutex
+	reported map[string]time.Time
+}
+
+func (d *fullDisks) add(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+
+	if d.reported == nil {
+		d.reported = map[string]time.Time{}
+	}
+	d.reported[name] = time.Now()
+}
+
+func (d *fullDisks) names() (names []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+
+	for name, when := range d.reported {
+		if time.Since(when) < fullReportLasts {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// shareFullDisks lets a cluster's controllers know of each other's full disks until ctx ends. Their leases cannot:
+// those are written to the same disks.
+func (c *controller) shareFullDisks(ctx context.Context) error {
+	if c.node.Mode != node.Clustered {
+		return nil
+	}
+	if err := c.control.OnFullDisk(c.fullDisks.add); err != nil {
+		return err
+	}
+
+	for bus.Pause(ctx, reportFullEvery) {
+		if !hasRoom(c.node.StoreDir()) {
+			_ = c.control.ReportFullDisk(c.node.Name) // it is repeated
+		}
+	}
+	return nil
+}
+
+// whyOutOfService explains a lease that has not been renewed for long.
+func (c *controller) whyOutOfService() error {
+	if err := c.room.Check(); err != nil && c.node.Size == 1 {
+		return err
+	}
+	if full := c.fullDisks.names(); len(full) > 0 {
+		return bus.Errorf(bus.NoQuorum, "the disk is full on %d of the %d controllers (%s), so nothing can be stored: "+
+			"make room for their data_dir", len(full), c.node.Size, strings.Join(full, ", "))
+	}
+	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: it cannot reach a majority of the %d servers", c.node.Name, c.node.Size)
 }
 
 func hasRoom(dir string) bool {

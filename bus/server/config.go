@@ -28,6 +28,8 @@ type Config struct {
 	// Routes are the other servers' route addresses, as host:port. A lone server has none.
 	Routes      []string
 	ClusterPort int
+	// Private keeps an embedded server from listening: only this process can reach it.
+	Private bool
 	// Files is where an external server finds its certificates. An embedded one has them in memory.
 	Files *Files
 }

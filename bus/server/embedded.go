@@ -5,11 +5,12 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"strings"
 	"time"
 
 	natsd "github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
 )
 
 const tlsTimeoutSeconds = 10
@@ -27,7 +28,7 @@ func Start(ctx context.Context, config Config, certificate func(*tls.ClientHello
 	if err := options.ProcessConfigString(config.Text()); err != nil {
 		return nil, fmt.Errorf("NATS configuration: %w", err)
 	}
-	options.NoSigs = true
+	options.NoSigs, options.DontListen = true, config.Private
 	// An early first ping would break the handshake of an agent whose admission is slow.
 	options.DisableShortFirstPing = true
 	options.TLS, options.TLSTimeout = true, tlsTimeoutSeconds
@@ -40,7 +41,7 @@ func Start(ctx context.Context, config Config, certificate func(*tls.ClientHello
 	if err != nil {
 		return nil, fmt.Errorf("NATS configuration: %w", err)
 	}
-	embedded := &Embedded{server, gate, &logger{log: log, fatal: make(chan error, 1), unwritable: make(chan error, 1)}}
+	embedded := &Embedded{server, gate, newLogger(log)}
 	server.SetLoggerV2(embedded.log, false, false, false)
 	server.Start()
 	for !server.ReadyForConnections(50 * time.Millisecond) {
@@ -85,32 +86,21 @@ func (e *Embedded) Stop() {
 	e.server.WaitForShutdown()
 }
 
-// logger passes the server's lines on, one level quieter: brine reports in its
-// own words what an operator must act on.
-type logger struct {
-	log               zerolog.Logger
-	fatal, unwritable chan error
-}
+// CanWrite reports whether every write to the disk has worked so far.
+func (e *Embedded) CanWrite() bool { return !e.log.writeFailed.Load() }
 
-func (l *logger) Tracef(string, ...any)              {}
-func (l *logger) Debugf(string, ...any)              {}
-func (l *logger) Noticef(format string, args ...any) { l.log.Trace().Msgf("nats: "+format, args...) }
-func (l *logger) Warnf(format string, args ...any)   { l.log.Debug().Msgf("nats: "+format, args...) }
+// Holdings returns what the server believes that it has of each stream.
+func (e *Embedded) Holdings() (map[string]bus.Holding, error) {
+	report, err := e.server.Jsz(&natsd.JSzOptions{Account: bus.AccountStore, Streams: true})
+	if err != nil {
+		return nil, err
+	}
 
-func (l *logger) Errorf(format string, args ...any) {
-	l.log.Debug().Msgf("nats: "+format, args...)
-	// The log is the only place where the server tells of these.
-	if text := strings.ToLower(format); strings.Contains(text, "critical write error") || strings.Contains(text, "will be disabled") {
-		select {
-		case l.unwritable <- fmt.Errorf(format, args...):
-		default:
+	holdings := map[string]bus.Holding{}
+	for _, account := range report.AccountDetails {
+		for _, stream := range account.Streams {
+			holdings[stream.Name] = bus.Holding{Last: stream.State.LastSeq, Count: stream.State.Msgs, Bytes: stream.State.Bytes}
 		}
 	}
-}
-
-func (l *logger) Fatalf(format string, args ...any) {
-	select {
-	case l.fatal <- fmt.Errorf(format, args...):
-	default:
-	}
+	return holdings, nil
 }

@@ -5,12 +5,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
 )
 
@@ -20,12 +17,6 @@ const (
 	// STORE is one of these, or the mesh's id.
 	emptyStore, unnamedStore = "empty", "unnamed"
 )
-
-// HasStreams reports whether a server has stored anything in a folder.
-func HasStreams(storeDir string) bool {
-	streams, _ := os.ReadDir(filepath.Join(storeDir, "jetstream", bus.AccountStore, "streams"))
-	return len(streams) > 0
-}
 
 // gate keeps a server from the routes that would cost a store. JetStream lets
 // empty servers elect a leader, and a server that follows it deletes its streams.

@@ -24,6 +24,19 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: A copy of the store is offline or behind.}
+      - alert: BrineStoreDamaged
+        expr: max(brine_store_damaged_streams) > 0
+        labels: {severity: critical}
+        annotations: {summary: "The store has lost what it had acknowledged: run brine status."}
+      - alert: BrineReplicaDamaged
+        expr: max(brine_store_damaged_replicas) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "A copy of the store is damaged, and is not yet mended: run brine status."}
+      - alert: BrineDiskSuspect
+        expr: brine_store_set_aside > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has set damaged files aside: check its disk, then remove damaged/ from its data_dir."}
       - alert: BrineHistoryNearlyFull
         expr: max(brine_history_bytes / brine_history_limit_bytes) > 0.8
         for: 15m

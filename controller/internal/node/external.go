@@ -88,6 +88,9 @@ func checkJetStream(conn *nats.Conn) error {
 }
 
 func checkServer(ctx context.Context, conn *nats.Conn, wantAccount string) error {
+	if err := checkConnectedVersion(conn); err != nil {
+		return err
+	}
 	if account, err := bus.AccountOf(ctx, conn); err == nil && account != wantAccount {
 		return fmt.Errorf("the NATS server at %s put the controller in account %s, not %s: %w", conn.ConnectedAddr(), account, wantAccount, ErrWrongConfig)
 	}
@@ -125,6 +128,9 @@ func (n *Node) CheckServers(ctx context.Context, admit func(bus.Applicant) (bus.
 			return explainDial(err)
 		}
 		defer callout.Close()
+		if err := checkConnectedVersion(callout); err != nil {
+			return err
+		}
 		if bus.ServeCallout(callout, n.Issuers(), admit) != nil || callout.FlushTimeout(bus.StoreTimeout) != nil {
 			return nil // it has gone away
 		}
@@ -139,9 +145,9 @@ func (n *Node) CheckServers(ctx context.Context, admit func(bus.Applicant) (bus.
 	})...)
 }
 
-// InspectServers looks at the certificate that each external server offers now, for CertificateProblems.
+// InspectServers looks at each external server's version, and the certificate that it offers now, for CertificateProblems.
 func (n *Node) InspectServers(ctx context.Context) {
-	n.serverProblems.Store(new(slices.Concat(eachServer(n, func(address string) []string {
+	certificates := eachServer(n, func(address string) []string {
 		conn, err := n.credentials(trust.RoleStore, []string{address}).Dial(ctx, n.Name, nats.NoReconnect())
 		if err != nil {
 			if wrong := explainDial(err); wrong != nil {
@@ -155,5 +161,6 @@ func (n *Node) InspectServers(ctx context.Context) {
 			return nil
 		}
 		return expiryProblem("the certificate of the NATS server at "+address, state.PeerCertificates[0])
-	})...)))
+	})
+	n.serverProblems.Store(new(append(slices.Concat(certificates...), n.oldServers(ctx)...)))
 }

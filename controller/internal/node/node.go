@@ -18,6 +18,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/server"
 	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/controller/internal/audit"
 	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/config"
 )
@@ -35,22 +36,25 @@ type Node struct {
 	Addresses, Local []string
 	// Authorities are all the CAs that agents are to trust.
 	Authorities []*x509.Certificate
+	// Audit knows what the store has lost.
+	Audit *audit.Auditor
 
 	settings        *config.Controller
+	routes          []string
 	log             zerolog.Logger
 	embedded        *server.Embedded
 	userAuthorities []*x509.Certificate
 	userCertificate *userCertificate
 	// serverProblems are what InspectServers last found.
 	serverProblems atomic.Pointer[[]string]
+	peerProblems   atomic.Pointer[[]string]
 }
 
 // Start embeds a server or waits for the external ones, and connects. The caller must hold the lock on data_dir.
 func Start(ctx context.Context, settings *config.Controller, log zerolog.Logger) (_ *Node, err error) {
 	n := &Node{Mode: ModeOf(settings), settings: settings, log: log, Size: 1}
-	var routes []string
 	if n.Mode == Clustered {
-		if routes, err = otherPeers(ctx, settings); err != nil {
+		if n.routes, err = otherPeers(ctx, settings); err != nil {
 			return nil, err
 		}
 	}
@@ -64,10 +68,16 @@ func Start(ctx context.Context, settings *config.Controller, log zerolog.Logger)
 		n.Authorities = append(n.Authorities, secret.ClientAuthority().Certificate)
 	}
 	n.Authorities = append(n.Authorities, n.userAuthorities...)
+
+	n.Audit, err = audit.Open(settings.DataDir, n.StoreDir(), n.Mode == Clustered, log)
+	if err != nil {
+		return nil, err
+	}
+
 	if n.Mode == External {
 		err = n.joinExternal(ctx)
 	} else {
-		err = n.embed(ctx, routes)
+		err = n.embed(ctx)
 	}
 	if err != nil {
 		n.Stop()
@@ -98,7 +108,7 @@ func (n *Node) StoreDir() string {
 	return filepath.Join(n.settings.DataDir, storeDir)
 }
 
-func (n *Node) embed(ctx context.Context, routes []string) error {
+func (n *Node) embed(ctx context.Context) error {
 	mesh, err := os.ReadFile(filepath.Join(n.StoreDir(), meshFile))
 	if err != nil && !os.IsNotExist(err) {
 		return err
@@ -106,7 +116,7 @@ func (n *Node) embed(ctx context.Context, routes []string) error {
 	host, _ := listenHost(n.settings)
 	config := server.Config{
 		Name: n.Name, Host: host, Port: n.settings.Port, StoreDir: n.StoreDir(), Secrets: n.Secrets,
-		Mesh: string(mesh), Routes: routes, ClusterPort: n.settings.ClusterPort,
+		Mesh: string(mesh), Routes: n.routes, ClusterPort: n.settings.ClusterPort,
 	}
 	if config.Port == 0 {
 		config.Port = -1 // any free one
@@ -123,7 +133,7 @@ func (n *Node) embed(ctx context.Context, routes []string) error {
 	if n.embedded, err = server.Start(ctx, config, certificate, n.log); err != nil {
 		return err
 	}
-	n.Size += len(routes)
+	n.Size += len(n.routes)
 	if n.Addresses, local, err = ownAddresses(n.settings, n.embedded.Port()); err != nil {
 		return err
 	}
@@ -185,6 +195,13 @@ func (n *Node) Stop() {
 	}
 	if n.embedded != nil {
 		n.embedded.Stop()
+	}
+
+	if n.Audit == nil {
+		return
+	}
+	if err := n.Audit.Close(); err != nil {
+		n.log.Warn().Err(err).Msg("the state of the store's files cannot be noted")
 	}
 }
 

@@ -1,0 +1,60 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// sealKey is no Token, so no record has it.
+const sealKey = "=end"
+
+// Witness keeps track of what a store has promised, outside of it. Its methods are called from many goroutines.
+type Witness interface {
+	// Acknowledged is told of a write before the writer is.
+	Acknowledged(stream string, seq uint64)
+	// Deleting is told that messages are being deleted: beforehand if this process asks for it, else at about that time.
+	Deleting(stream string)
+	// Vouch says why a stream that grants access cannot be believed now, or returns nil.
+	Vouch(ctx context.Context, stream string) error
+}
+
+type noWitness struct{}
+
+func (noWitness) Acknowledged(string, uint64)         {}
+func (noWitness) Deleting(string)                     {}
+func (noWitness) Vouch(context.Context, string) error { return nil }
+
+// SetWitness must be called before the store is in use.
+func (s *Store) SetWitness(witness Witness) error {
+	s.witness = witness
+
+	// Commands and other controllers delete too. A request to JetStream is a message that anyone in the account can hear.
+	for _, verb := range []string{"$JS.API.STREAM.PURGE.", "$JS.API.STREAM.MSG.DELETE."} {
+		_, err := s.conn.Subscribe(verb+"*", func(msg *nats.Msg) {
+			if !bytes.Contains(msg.Data, []byte(logPrefix+unusedSubject)) {
+				witness.Deleting(strings.TrimPrefix(msg.Subject, verb))
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// seal writes a message that means nothing. On both sides of a deletion, it keeps a stream's newest message its last,
+// and makes the deletion part of a sequence that is acknowledged: else a file cut short could undo it unnoticed.
+func (s *Stream) seal(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
+	defer cancel()
+
+	// The header hides it from the stock tools.
+	return s.Append(ctx, []Message{{Subject: s.prefix + sealKey, Header: nats.Header{"KV-Operation": {"DEL"}}}})[0]
+}
+
+// IsMissing reports whether an error says that JetStream has no such stream.
+func IsMissing(err error) bool { return hasCode(err, jetstream.JSErrCodeStreamNotFound) }

@@ -1,0 +1,356 @@
+// Package audit finds out whether the store still has all that it acknowledged.
+//
+// NATS does not: it serves whatever its files hold, and a record that it cannot read is one that it
+// does not have. So an [Auditor] looks at the store from three sides:
+//
+//   - An embedded server's files are checked before it opens them, and while it runs (package storefiles).
+//   - Each stream is compared with marks of what it has acknowledged, which are kept outside of it.
+//   - A stream's replicas are compared with each other.
+//
+// A replica that is damaged is copied again from the others. A loss that no replica can make good is a
+// finding. All controllers share it, and it stays until a backup is restored or an admin accepts it.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/storefiles"
+	"github.com/brinemesh/brine/internal/daemon"
+)
+
+const (
+	// checksDir, in data_dir, has the marks and the findings, and asideDir the damaged files.
+	checksDir  = "checks"
+	marksFile  = "acknowledged"
+	recordFile = "findings.json"
+	asideDir   = "damaged"
+
+	checkEvery = 2 * time.Second
+)
+
+// Advice says what to do about a finding.
+const Advice = "To go back to a backup, stop the controllers, move each data_dir (and any external server's store) aside, " +
+	"and run `brine restore FILE`. To go on with what is left, run `brine store accept-loss`"
+
+// ErrReopen asks for the store to be closed and opened again.
+var ErrReopen = errors.New("the store must be opened again")
+
+// Auditor watches one controller's store, from before it is opened until after it is closed.
+// It is safe for concurrent use, once it is attached.
+type Auditor struct {
+	dataDir string
+	log     zerolog.Logger
+	marks   *marks
+	// files is nil for external servers.
+	files *storefiles.Files
+
+	store   *bus.Store
+	servers Servers
+	checks  singleflight.Group
+	sharing sync.Mutex
+
+	mu           sync.Mutex
+	record       record
+	foundAtStart []bus.Damage
+	// mending says, for each stream that this controller is copying again, what was wrong with its own copy.
+	mending map[string]string
+	// doubts are about replicas that are damaged, while others may be whole. They end by themselves.
+	doubts map[doubtKey]string
+	// readings are when each stream of external servers was last read through.
+	readings map[string]reading
+	// serving is set once the controller may have read from the store.
+	serving, mustReopen bool
+}
+
+// Open checks the files in storeDir, whose server must not be running, and makes them fit to open.
+// storeDir is empty for external servers.
+func Open(dataDir, storeDir string, clustered bool, log zerolog.Logger) (_ *Auditor, err error) {
+	a := &Auditor{
+		dataDir: dataDir, log: log,
+		mending: map[string]string{}, doubts: map[doubtKey]string{}, readings: map[string]reading{},
+	}
+	if err := os.MkdirAll(filepath.Join(dataDir, checksDir), 0o700); err != nil {
+		return nil, err
+	}
+
+	a.record, err = readRecord(dataDir)
+	if err != nil {
+		return nil, err
+	}
+	a.marks, err = openMarks(filepath.Join(dataDir, checksDir, marksFile))
+	if err != nil {
+		return nil, err
+	}
+
+	if storeDir != "" {
+		if err := a.checkFiles(storeDir, clustered); err != nil {
+			a.marks.file.Close()
+			return nil, fmt.Errorf("check the store in %s: %w", storeDir, err)
+		}
+	}
+	return a, nil
+}
+
+// CopyChecks gives a copy of a store, in another data_dir, the marks and findings of the original.
+func CopyChecks(fromDataDir, toDataDir string) error {
+	err := os.CopyFS(filepath.Join(toDataDir, checksDir), os.DirFS(filepath.Join(fromDataDir, checksDir)))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (a *Auditor) checkFiles(storeDir string, clustered bool) (err error) {
+	a.files, err = storefiles.Open(storeDir, filepath.Join(a.dataDir, checksDir), filepath.Join(a.dataDir, asideDir), clustered)
+	if err != nil {
+		return err
+	}
+
+	// A member of a cluster may be behind what a majority has acknowledged.
+	var acknowledged map[string]uint64
+	if !clustered {
+		acknowledged = a.marks.lasts()
+	}
+	report, err := a.files.Check(acknowledged)
+	if err != nil {
+		return err
+	}
+	if report.RunByOther {
+		a.marks.changeAll(func(tracked *trackedMark) { tracked.Count = 0 })
+	}
+
+	// The findings are stored first, since Mend leaves no trace in the store.
+	for _, fault := range report.Faults {
+		switch {
+		case clustered:
+			a.log.Error().Msgf("this controller's copy of the store is damaged, and is copied again from the others: %s", fault.What)
+			a.mending[fault.Stream] = fault.What
+		case bus.Fleeting(fault.Stream):
+			a.log.Warn().Msgf("the store is damaged, but only in what the controller writes anew: %s", fault.What)
+		default:
+			if err := a.found(fault.Stream, fault.What); err != nil {
+				return err
+			}
+		}
+	}
+
+	aside, err := a.files.Mend(report.Faults)
+	if aside != "" {
+		a.log.Warn().Msgf("the damaged files are kept in %s: remove that once `brine status` succeeds", aside)
+	}
+	return err
+}
+
+// Close is for when the server has stopped.
+func (a *Auditor) Close() error {
+	var err error
+	if a.files != nil {
+		err = a.files.Close()
+	}
+	return errors.Join(err, a.marks.file.Close())
+}
+
+// Servers is what an Auditor needs to know of the NATS servers.
+type Servers struct {
+	System bus.System
+	// Size is how many there are, and Replicas how many hold each stream.
+	Size, Replicas int
+	// Own is the name of the embedded server, Holdings what it believes that it has, and
+	// CanWrite whether its disk takes writes. All are unset for external servers.
+	Own      string
+	Holdings func() (map[string]bus.Holding, error)
+	CanWrite func() bool
+	// Alone reports whether this is the mesh's only controller.
+	Alone func(context.Context) bool
+}
+
+// Attach makes the auditor the witness of a store that is not yet in use.
+func (a *Auditor) Attach(store *bus.Store, servers Servers) error {
+	a.store, a.servers = store, servers
+	return store.SetWitness(a)
+}
+
+// Acknowledged is part of bus.Witness.
+func (a *Auditor) Acknowledged(stream string, seq uint64) { a.marks.acknowledged(stream, seq) }
+
+// Deleting is part of bus.Witness.
+func (a *Auditor) Deleting(stream string) { a.marks.deleting(stream) }
+
+// Begin makes the checks that must come before any use of the store. Repeat it until it succeeds.
+func (a *Auditor) Begin(ctx context.Context) error {
+	if err := a.checkStreams(ctx); err != nil {
+		return err
+	}
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.serving = true
+	delete(a.mending, "") // the cluster's own records are back, or no stream would have answered
+	return nil
+}
+
+// Run goes on checking until ctx ends, or until it returns ErrReopen. It may start before the store answers.
+func (a *Auditor) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	repeat := func(name string, check func(context.Context) error) {
+		group.Go(func() error { return a.repeat(ctx, name, check) })
+	}
+
+	repeat("checking the streams", a.whileServing(a.streamWatch()))
+	if a.servers.Replicas > 1 {
+		repeat("comparing the replicas", a.newComparison().round)
+	}
+	if a.files == nil {
+		repeat("reading the streams through", a.whileServing(a.readStreams))
+	} else {
+		repeat("checking the store's files", a.whileServing(a.scrub))
+	}
+	return group.Wait()
+}
+
+func (a *Auditor) repeat(ctx context.Context, name string, check func(context.Context) error) error {
+	// An election makes a check fail, and is no news.
+	const warnAfter = 10 * checkEvery
+
+	var notice daemon.Notice
+	for lastSuccess := time.Now(); bus.Pause(ctx, checkEvery); {
+		err := check(ctx)
+
+		a.mu.Lock()
+		mustReopen := a.mustReopen
+		a.mu.Unlock()
+		switch {
+		case mustReopen || errors.Is(err, ErrReopen):
+			return ErrReopen
+		case err == nil:
+			lastSuccess = time.Now()
+		case ctx.Err() == nil && time.Since(lastSuccess) > warnAfter && notice.Fresh(name):
+			a.log.Warn().Msgf("%s: %v", name, err)
+		}
+	}
+	return nil
+}
+
+func (a *Auditor) whileServing(check func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		a.mu.Lock()
+		serving := a.serving
+		a.mu.Unlock()
+
+		if !serving {
+			return nil
+		}
+		return check(ctx)
+	}
+}
+
+func (a *Auditor) scrub(context.Context) error {
+	// On a full disk the files lag behind the server, which is opened again in any case.
+	if !a.servers.CanWrite() {
+		return nil
+	}
+
+	fault, err := a.files.Scrub(a.servers.Holdings)
+	if fault == nil || err != nil {
+		return err
+	}
+	a.log.Error().Msgf("the store is damaged, and is closed to be checked: %s", fault.What)
+	return ErrReopen
+}
+
+// Vouch is part of bus.Witness.
+func (a *Auditor) Vouch(ctx context.Context, stream string) error {
+	// An external server may have come back with less since the last check.
+	if a.files == nil {
+		if err := a.checkStream(ctx, a.store.Stream(stream)); err != nil {
+			return err
+		}
+	}
+	return a.distrust(stream)
+}
+
+// MayAdmit says why no agent or user may be let in, or returns nil.
+func (a *Auditor) MayAdmit() error {
+	if err := a.distrust(bus.Keys.Stream()); err != nil {
+		return err
+	}
+	return a.distrust(bus.Users.Stream())
+}
+
+func (a *Auditor) distrust(stream string) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	if slices.ContainsFunc(a.record.Damage, func(damage bus.Damage) bool { return damage.Stream == stream }) {
+		return bus.Errorf(bus.Refused, "stream %s is damaged, so nothing in it is believed: see `brine status`", stream)
+	}
+	for key := range a.doubts {
+		if key.stream == stream {
+			return bus.Errorf(bus.Unavailable, "a replica of stream %s is damaged: see `brine status`", stream)
+		}
+	}
+	return nil
+}
+
+// MeshProblems says what is wrong with the store as a whole.
+func (a *Auditor) MeshProblems() (problems []string) {
+	shut := a.MayAdmit() != nil
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	for _, damage := range a.record.Damage {
+		problems = append(problems, damage.String())
+	}
+	problems = append(problems, slices.Sorted(maps.Values(a.doubts))...)
+	if shut {
+		problems = append(problems, "no agent or user is admitted while the keys or the users are damaged")
+	}
+	if len(a.record.Damage) > 0 {
+		problems = append(problems, "the store has lost what it had acknowledged. "+Advice)
+	}
+	return problems
+}
+
+// OwnProblems says what is wrong with this controller's copy.
+func (a *Auditor) OwnProblems() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	if len(a.mending) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("its copy of the store was damaged (%s), and is being copied again from the others. "+
+		"That needs a sound copy, and may need every controller to run", slices.Min(slices.Collect(maps.Values(a.mending))))}
+}
+
+// Figures are for the metrics.
+type Figures struct {
+	// Lost counts the findings, Replicas the copies that are damaged and not yet mended, and SetAside the folders of damaged files.
+	Lost, Replicas, SetAside int
+}
+
+// Figures counts what is wrong.
+func (a *Auditor) Figures() (figures Figures) {
+	if a.files != nil {
+		figures.SetAside = a.files.SetAside()
+	}
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	figures.Lost, figures.Replicas = len(a.record.Damage), len(a.doubts)+len(a.mending)
+	return figures
+}

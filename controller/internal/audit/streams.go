@@ -1,0 +1,161 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+)
+
+const (
+	// A loss must show so many times in a row. A new leader may not have applied every write, and one that
+	// has just been replaced may still answer.
+	confirmations = 3
+	confirmPause  = 100 * time.Millisecond
+	// missingChecks in a row that find a stream gone make the controller create it again.
+	missingChecks = 3
+)
+
+// streamWatch returns the check that runs while the controller serves.
+func (a *Auditor) streamWatch() func(context.Context) error {
+	missing := 0
+	return func(ctx context.Context) error {
+		err := a.checkStreams(ctx)
+		if !bus.IsMissing(err) {
+			missing = 0
+			return err
+		}
+
+		missing++
+		if missing < missingChecks {
+			return err
+		}
+		a.log.Error().Err(err).Msg("a stream of the store is gone")
+		return ErrReopen
+	}
+}
+
+func (a *Auditor) checkStreams(ctx context.Context) error {
+	// After a restore the marks no longer count, so this comes first.
+	if err := a.ShareFindings(ctx); err != nil {
+		return err
+	}
+
+	known := len(a.Damage())
+	var failures []error
+	for _, stream := range a.store.Streams() {
+		if err := a.checkStream(ctx, stream); err != nil {
+			failures = append(failures, fmt.Errorf("stream %s: %w", stream.Name(), err))
+		}
+	}
+	if len(a.Damage()) > known {
+		failures = append(failures, a.ShareFindings(ctx))
+	}
+	return errors.Join(failures...)
+}
+
+// checkStream returns nil if the stream has all that its mark says, or if its loss is on record.
+func (a *Auditor) checkStream(ctx context.Context, stream *bus.Stream) error {
+	_, err, _ := a.checks.Do(stream.Name(), func() (any, error) {
+		if err := a.compareWithMark(ctx, stream); err != nil {
+			return nil, err
+		}
+		if a.files == nil && bus.GrantsAccess(stream.Name()) {
+			return nil, a.readIfDue(ctx, stream)
+		}
+		return nil, nil
+	})
+	return err
+}
+
+func (a *Auditor) compareWithMark(ctx context.Context, stream *bus.Stream) error {
+	name := stream.Name()
+	known := a.marks.get(name)
+
+	for sightings := 1; ; sightings++ {
+		asked := time.Now()
+		seen, err := a.look(ctx, stream)
+		if err != nil {
+			return err
+		}
+
+		known.Deleting = known.Deleting || a.marks.get(name).Deleting
+		loss := a.loss(ctx, name, known, seen)
+		if loss == "" {
+			a.marks.advance(name, seen, asked)
+			return nil
+		}
+		if sightings == confirmations {
+			return a.lost(ctx, stream, known, loss)
+		}
+
+		bus.Pause(ctx, confirmPause)
+		if err := stream.ConfirmLeader(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// look asks the stream's leader what it holds.
+func (a *Auditor) look(ctx context.Context, stream *bus.Stream) (mark, error) {
+	info, err := stream.Info(ctx)
+	seen := mark{Last: info.State.LastSeq, Count: info.State.Msgs}
+	if err != nil || a.files != nil || !bus.GrantsAccess(stream.Name()) {
+		return seen, err
+	}
+
+	// A server that has lost the end of a stream may still know its last sequence.
+	newest, err := stream.Last(ctx, "")
+	seen.Newest = newest.Seq
+	return seen, err
+}
+
+// loss says what a stream lacks of its mark, or returns an empty text.
+func (a *Auditor) loss(ctx context.Context, stream string, known, seen mark) string {
+	switch {
+	case seen.Last < known.Last:
+		return fmt.Sprintf("records %d to %d are missing", seen.Last+1, known.Last)
+	case known.Deleting:
+		return ""
+	case a.files == nil && seen.Newest < known.Newest:
+		return fmt.Sprintf("record %d is missing", known.Newest)
+	case seen.Count < known.Count && a.hearsAllDeletions(ctx, stream):
+		return fmt.Sprintf("%d of its %d records are missing", known.Count-seen.Count, known.Count)
+	}
+	return ""
+}
+
+// hearsAllDeletions reports whether nothing can have been deleted from a stream behind this controller's back.
+func (a *Auditor) hearsAllDeletions(ctx context.Context, stream string) bool {
+	// A deleted key keeps its record.
+	return stream == bus.Keys.Stream() || a.servers.Size == 1 && a.servers.Alone(ctx)
+}
+
+// lost deals with a leader that lacks what was acknowledged.
+func (a *Auditor) lost(ctx context.Context, stream *bus.Stream, known mark, loss string) error {
+	// A restore may have come in between.
+	if err := a.ShareFindings(ctx); err != nil || a.marks.get(stream.Name()).Last < known.Last {
+		return err
+	}
+	if a.servers.Replicas == 1 {
+		return a.found(stream.Name(), loss)
+	}
+
+	servers, err := a.askServers(ctx)
+	if err != nil {
+		return err
+	}
+	replicas := replicasOf(stream.Name(), servers)
+	leader, _ := leaderOf(replicas)
+	for _, replica := range replicas {
+		if replica.Holding != leader.Holding && replica.Last >= known.Last && replica.Count >= min(known.Count, leader.Count+1) {
+			return errors.Join(
+				bus.Errorf(bus.Unavailable, "the leader of stream %s is damaged: %s", stream.Name(), loss),
+				stream.HandOver(ctx, replica.Server),
+			)
+		}
+	}
+	return a.found(stream.Name(), loss)
+}
