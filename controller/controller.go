@@ -123,6 +123,7 @@ type controller struct {
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
 	idleSince atomic.Pointer[time.Time]
 	welcome   atomic.Pointer[bus.Welcome]
+	fullDisks fullDisks
 	fetches   singleflight.Group
 }
 
@@ -157,8 +158,12 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		n.FollowQuorum(ctx, func() bool { return bus.CodeOf(c.inService()) == bus.NoQuorum })
 		return nil
 	})
+	group.Go(func() error { return c.watchStore(ctx) })
 	group.Go(func() error {
 		if err := c.open(ctx); err != nil {
+			return err
+		}
+		if err := c.checkStore(ctx); err != nil {
 			return err
 		}
 		if settings.Discovery != nil {
@@ -180,6 +185,9 @@ func (c *controller) assemble() (err error) {
 		return err
 	}
 	store := c.control.Store
+	if err := n.AttachAudit(store, c.isAlone); err != nil {
+		return err
+	}
 	c.ledger, c.client = jobs.NewLedger(store), jobs.NewClient(c.control)
 	c.leases = bus.NewLeases(store, n.Name, n.Mode == node.External, c.describe)
 	c.events = announce.New(c.ledger, log)

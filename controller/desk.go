@@ -35,6 +35,7 @@ func (c *controller) newDesk() *bus.Desk {
 	offer(d, admin.OpCreateToken, access.Admin, c.createToken)
 	offer(d, admin.OpRevokeToken, access.Admin, withoutReply(c.revokeToken))
 	offer(d, admin.OpForget, access.Admin, withoutReply(c.forgetOnRequest))
+	offer(d, admin.OpAcceptLoss, access.Admin, c.acceptLoss)
 	offer(d, opFetch(c.node.Name), access.Admin, forAll(c.fetchHere))
 	offer(d, trees.OpOwn, access.Admin, forAll(c.content.Versions.OwnTrees))
 	offer(d, admin.OpAddUser, access.Admin, c.addUser)

@@ -128,6 +128,7 @@ func (m *meters) read(s metrics.Scrape) {
 	if c == nil {
 		return
 	}
+	c.readStoreMetrics(s)
 	for setting, end := range c.node.CertificateEnds() {
 		s.GaugeOf("setting", setting, "brine_certificate_expiry_timestamp_seconds", "When the first certificate in a setting's file expires.", float64(end.Unix()))
 	}

@@ -21,6 +21,7 @@ func (c *controller) statusOfMesh(ctx context.Context, p *access.Principal, _ st
 func (c *controller) status(ctx context.Context) admin.Status {
 	status := admin.Status{From: c.node.Name, Controllers: c.leases.Members(), KeysPending: c.keys.Pending(), Problems: []string{}}
 	status.HistoryBytes, status.HistoryLimit = c.room.Used()
+	status.Problems = append(status.Problems, c.storeProblems()...)
 	if err := c.inService(); err != nil {
 		status.Problems = append(status.Problems, err.Error())
 		return status

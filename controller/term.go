@@ -149,10 +149,8 @@ func (c *controller) inService() error {
 		return nil
 	case time.Since(*since) < startGrace:
 		return bus.Errorf(bus.Unavailable, "controller %s is starting or stopping", c.node.Name)
-	case c.node.Size == 1 && c.room.Check() != nil:
-		return c.room.Check()
 	}
-	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: it cannot reach a majority of the %d servers", c.node.Name, c.node.Size)
+	return c.whyOutOfService()
 }
 
 func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admission bus.Admission, err error) {
@@ -164,6 +162,9 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 		bus.Pause(ctx, 10*time.Millisecond)
 	}
 	if err := c.inService(); err != nil {
+		return admission, err
+	}
+	if err := c.node.Audit.MayAdmit(); err != nil {
 		return admission, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*bus.StoreTimeout)
@@ -187,7 +188,7 @@ func (c *controller) describe() bus.Lease {
 }
 
 func (c *controller) ownProblems() []string {
-	problems := c.node.CertificateProblems()
+	problems := slices.Concat(c.node.CertificateProblems(), c.node.PeerProblems(), c.node.Audit.OwnProblems())
 	if warning := c.room.Warning(); warning != "" {
 		problems = append(problems, warning)
 	}

@@ -96,7 +96,7 @@ func (p *program) commands() []*cli.Command {
 		withLogin(p.execCommand()), p.callCommand(), withLogin(p.runCommand()), withLogin(p.keyCommand()), withLogin(p.cpCommand()),
 		withLogin(p.filesCommand()), withLogin(p.jobsCommand()), withLogin(p.eventsCommand()), withLogin(p.statusCommand()),
 		withLogin(p.tokenCommand()), withLogin(p.userCommand()), p.controllerCommand(), p.agentCommand(), p.syndicCommand(), p.proxyCommand(), p.apiCommand(),
-		p.checkCommand(), p.backupCommand(), p.restoreCommand(), p.demoCommand(), p.completionCommand(), p.manCommand(),
+		p.checkCommand(), p.backupCommand(), p.restoreCommand(), p.storeCommand(), p.demoCommand(), p.completionCommand(), p.manCommand(),
 	}
 	for _, command := range commands {
 		if saltNameOf([]string{command.Name}) != "" {
