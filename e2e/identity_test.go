@@ -26,7 +26,7 @@ func cloneOf(t *testing.T, m *mesh.Mesh, original *mesh.Node) *mesh.Node {
 func awaitHolder(t *testing.T, m *mesh.Mesh, id, which string) {
 	t.Helper()
 	mesh.Eventually(t, "the "+which+" to hold the id", func() bool {
-		return strings.Contains(m.Must("run", "cache.grains", id), " "+which+"\n")
+		return fromJSON[map[string]map[string]any](t, m.Must("run", "--out=json", "cache.grains", id))[id]["which"] == which
 	})
 }
 
@@ -94,7 +94,7 @@ func TestAJobGoesToNoOtherDisk(t *testing.T) {
 		m := mesh.New(t)
 		agent := m.Agent("web1")
 		agent.Daemon.Signal(syscall.SIGSTOP)
-		jid := startJob(t, m, "web1", "cmd.run", "true")
+		jid := startJob(t, m, "web1", "cmd.run", "exit 0")
 		agent.Kill()
 		agent.Start()
 
@@ -108,7 +108,7 @@ func TestAJobGoesToNoOtherDisk(t *testing.T) {
 		agent := m.Agent("web1")
 		agent.Stop()
 		awaitOffline(t, m, "web1")
-		jid := startJob(t, m, "--queue-offline", "1h", "web1", "cmd.run", "true")
+		jid := startJob(t, m, "--queue-offline", "1h", "web1", "cmd.run", "exit 0")
 
 		if err := os.Remove(filepath.Join(agent.DataDir, "lineage")); err != nil {
 			t.Fatal(err)

@@ -57,7 +57,7 @@ func TestRestartsClonesAndKeysBehindASyndic(t *testing.T) {
 	t.Run("a queued job ends with its key", func(t *testing.T) {
 		a.Stop()
 		awaitText(t, top, "- a", "run", "manage.not_present")
-		jid := startJob(t, top, "--queue-offline", "1h", "a", "cmd.run", "true")
+		jid := startJob(t, top, "--queue-offline", "1h", "a", "cmd.run", "exit 0")
 
 		// The higher mesh sees only that the key is another.
 		s.line.cut()
