@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -26,7 +27,8 @@ func cloneOf(t *testing.T, m *mesh.Mesh, original *mesh.Node) *mesh.Node {
 func awaitHolder(t *testing.T, m *mesh.Mesh, id, which string) {
 	t.Helper()
 	mesh.Eventually(t, "the "+which+" to hold the id", func() bool {
-		return fromJSON[map[string]map[string]any](t, m.Must("run", "--out=json", "cache.grains", id))[id]["which"] == which
+		grains := fromJSON[map[string]map[string]any](t, m.Must("run", "--out=json", "cache.grains", id))
+		return grains[id]["which"] == which
 	})
 }
 
@@ -43,7 +45,8 @@ func TestAJobGoesToNoOtherDisk(t *testing.T) {
 		jids := []string{startJob(t, m, "web1", "cmd.shell", before.wait())}
 		before.awaitArrival()
 		clone := cloneOf(t, m, original)
-		jids = append(jids, startJob(t, m, "web1", "cmd.shell", plain.wait()), startJob(t, m, "-b", "1", "web1", "cmd.shell", batch.wait()))
+		jids = append(jids, startJob(t, m, "web1", "cmd.shell", plain.wait()))
+		jids = append(jids, startJob(t, m, "-b", "1", "web1", "cmd.shell", batch.wait()))
 		plain.awaitArrival()
 		batch.awaitArrival()
 
@@ -68,7 +71,9 @@ func TestAJobGoesToNoOtherDisk(t *testing.T) {
 			t.Errorf("3 jobs started %d times", starts)
 		}
 
-		mesh.Eventually(t, "the refused clone to show", func() bool { return strings.Contains(m.Run("status").Stdout, "has a clone at") })
+		mesh.Eventually(t, "the refused clone to show", func() bool {
+			return strings.Contains(m.Run("status").Stdout, "has a clone at")
+		})
 	})
 
 	t.Run("a clone does not say that it never ran", func(t *testing.T) {
@@ -84,7 +89,8 @@ func TestAJobGoesToNoOtherDisk(t *testing.T) {
 		clone.Start()
 		awaitHolder(t, m, "web1", "clone")
 		m.Run("jobs", "cancel", jid)
-		if result := awaitOutcome(t, m, jid, "web1", jobs.Lost); !strings.Contains(result.Reason, "another key or disk") || held.arrivals() != 1 {
+		result := awaitOutcome(t, m, jid, "web1", jobs.Lost)
+		if !strings.Contains(result.Reason, "another key or disk") || held.arrivals() != 1 {
 			t.Errorf("it started %d times, and is lost with %q", held.arrivals(), result.Reason)
 		}
 	})
@@ -116,6 +122,35 @@ func TestAJobGoesToNoOtherDisk(t *testing.T) {
 		agent.Start()
 		m.Run("jobs", "watch", jid).Expect(t, 0)
 	})
+}
+
+func TestAnAgentThatFollowsItselfIsNoClone(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	agent := m.NewAgent("web1", "grains: {which: old}")
+	agent.Program = binary.FirstRelease(t)
+	agent.Start()
+	awaitHolder(t, m, "web1", "old")
+
+	startAs := func(next *mesh.Node, which string) {
+		t.Helper()
+		next.Set("grains: {which: " + which + "}")
+		next.Start()
+		awaitHolder(t, m, "web1", which)
+		m.Must("exec", "-t", "60", "web1", "cmd.run", "exit 0")
+		m.Run("status").Expect(t, 0)
+	}
+
+	agent.Stop()
+	agent.Program = ""
+	startAs(agent, "upgraded")
+	backup := cloneOf(t, m, agent)
+
+	agent.Stop()
+	startAs(agent, "restarted")
+
+	agent.Kill()
+	startAs(backup, "restored")
 }
 
 func TestAJobThatWaitsRunsOnNoLaterKey(t *testing.T) {
@@ -172,6 +207,7 @@ func TestAnAgentThatIsLongGoneIsNamedAtOnce(t *testing.T) {
 
 	mesh.Eventually(t, "a job to wait for it no more", func() bool {
 		jid := startJob(t, m, "-t", "1h", "web1", "test.ping")
-		return fromJSON[jobs.Report](t, m.Must("jobs", "show", jid, "--out=json")).Results[0].Reason == jobs.ReasonOffline
+		report := fromJSON[jobs.Report](t, m.Must("jobs", "show", jid, "--out=json"))
+		return report.Results[0].Reason == jobs.ReasonOffline
 	})
 }

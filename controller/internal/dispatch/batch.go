@@ -40,7 +40,9 @@ type batch struct {
 }
 
 func (o *owner) deliverInBatches(ctx context.Context) error {
-	b := &batch{delivery: o.newDelivery(), began: time.Now(), missed: map[int]time.Time{}, comebacks: map[int]*comeback{}}
+	b := &batch{
+		delivery: o.newDelivery(), began: time.Now(), missed: map[int]time.Time{}, comebacks: map[int]*comeback{},
+	}
 	for i := range b.targets {
 		b.targets[i].held = true
 	}
@@ -170,7 +172,8 @@ func (b *batch) dropForKey(i int) []jobs.Entry {
 	return []jobs.Entry{b.outcome(b.job.Targets[i], jobs.Undelivered, reasonKeyGone)}
 }
 
-// timeToBeHeard is how long a restored batch waits for a silent target, which may be restarting in a slot that the backup lacks.
+// timeToBeHeard is how long a restored batch waits for a silent target,
+// which may be restarting in a slot that the backup lacks.
 func (b *batch) timeToBeHeard() time.Duration {
 	if b.report.Restarts() {
 		return cmp.Or(b.job.Batch.RestartTimeout, machineFactor*b.LostAfter)
@@ -205,7 +208,8 @@ func (b *batch) wasOffline(i int) bool {
 	return offline
 }
 
-// isReady reports whether a slot would not be wasted on a target. One that is only assumed to be up is asked for a heartbeat.
+// isReady reports whether a slot would not be wasted on a target.
+// One that is only assumed to be up is asked for a heartbeat.
 func (b *batch) isReady(i int) bool {
 	agent := b.job.Targets[i]
 	presence := b.Fleet.Presence(agent)
@@ -256,7 +260,8 @@ func (b *batch) start(ctx context.Context, chosen []int) error {
 }
 
 func (b *batch) askFor(targets []int) jobs.Entry {
-	ask := jobs.Entry{Kind: jobs.KindSlot, JID: b.id, Deadline: clock.Now().Add(b.timeToTake()), Disks: map[string]int{}}
+	deadline := clock.Now().Add(b.timeToTake())
+	ask := jobs.Entry{Kind: jobs.KindSlot, JID: b.id, Deadline: deadline, Disks: map[string]int{}}
 	for _, i := range targets {
 		agent := b.job.Targets[i]
 		presence := b.Fleet.Presence(agent)
@@ -317,7 +322,9 @@ func (b *batch) stallIfBlocked(ctx context.Context) error {
 	if _, _, blocked := b.report.Room(time.Now()); !blocked {
 		return nil
 	}
-	return b.storeAndRead(ctx, []jobs.Entry{{Kind: jobs.KindPause, JID: b.id, Outcome: jobs.Lost, Reason: "lost agents hold all its slots"}})
+
+	stall := jobs.Entry{Kind: jobs.KindPause, JID: b.id, Outcome: jobs.Lost, Reason: "lost agents hold all its slots"}
+	return b.storeAndRead(ctx, []jobs.Entry{stall})
 }
 
 // close gives an outcome to the targets that are still waiting.

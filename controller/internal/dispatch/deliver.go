@@ -180,7 +180,8 @@ func (d *delivery) send(agent string, t *target, action bus.Action, presence fle
 	t.resendAt, t.gap = time.Now().Add(t.gap), min(2*t.gap, lastResend)
 	if presence.Site != "" {
 		order.Request, order.Size = nil, 0 // the site fetches the job once
-		_ = site.OpOrder.Send(d.Hub, presence.Site, site.Instance, site.Order{Agent: agent, Instance: presence.Instance, Order: order, Disk: &t.disk})
+		addressed := site.Order{Agent: agent, Instance: presence.Instance, Order: order, Disk: &t.disk}
+		_ = site.OpOrder.Send(d.Hub, presence.Site, site.Instance, addressed)
 		return
 	}
 	_ = bus.OpOrder.Send(d.Hub, agent, presence.Instance, order) // it is sent again

@@ -14,7 +14,7 @@ import (
 
 const (
 	reasonKeyGone   = "its key was deleted, rejected or replaced while the job waited"
-	reasonOtherDisk = "its id has passed to another key or disk, such as a clone's, which cannot know whether the job ran"
+	reasonOtherDisk = "its id has passed to another key or disk, which cannot know whether the job ran"
 
 	// justGone is how long after it has gone an agent is waited for, unless the job's timeout is longer.
 	justGone = 15 * time.Second

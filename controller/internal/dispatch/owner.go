@@ -82,12 +82,8 @@ func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
 	return func(e jobs.Entry) error {
 		switch {
 		case o.report != nil:
-			if batch := o.report.Job.Batch; batch != nil && batch.FalseFails && e.Kind == jobs.KindReturn && len(e.Data) == 1 {
-				o.returnedFalse[e.Agent] = value.Readable(e.Data) == value.False
-			}
 			if e.Kind == jobs.KindReturn && o.report.Job.Batch != nil {
-				o.returned = append(o.returned, e.Agent)
-				o.stepAt = time.Time{}
+				o.noteReturn(&e)
 			}
 
 			e.Data, o.closed = nil, o.closed || e.Kind == jobs.KindClose
@@ -106,6 +102,17 @@ func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
 		}
 		return nil
 	}
+}
+
+// noteReturn keeps what a batch needs of a return, whose data is dropped, and has its step look at that at once.
+func (o *owner) noteReturn(e *jobs.Entry) {
+	const sizeOfFalse = 1
+	if o.report.Job.Batch.FalseFails && len(e.Data) == sizeOfFalse {
+		o.returnedFalse[e.Agent] = value.Readable(e.Data) == value.False
+	}
+
+	o.returned = append(o.returned, e.Agent)
+	o.stepAt = time.Time{}
 }
 
 func (o *owner) awaitJob(ctx context.Context) error {

@@ -38,7 +38,8 @@ func (d *Dispatcher) Share(ctx context.Context, syndic string, id jobs.ID) (shar
 	}
 	for _, agent := range job.Targets {
 		_, offline := slices.BinarySearch(job.Offline, agent)
-		if d.Fleet.SiteOf(agent) == syndic && job.IsFor(agent) && (!offline || job.IsAway(agent) || job.QueueFor > 0 || job.Batch != nil) {
+		mayGetIt := !offline || job.IsAway(agent) || job.QueueFor > 0 || job.Batch != nil
+		if d.Fleet.SiteOf(agent) == syndic && job.IsFor(agent) && mayGetIt {
 			share.Job.Targets = append(share.Job.Targets, agent)
 		}
 	}
@@ -74,11 +75,13 @@ func (d *Dispatcher) Relay(ctx context.Context, relay site.Relay) error {
 	}
 	sender := &delivery{owner: &owner{Dispatcher: d, id: job.ID}, job: job, request: forAgents(job)}
 	for _, order := range relay.Orders {
-		// The higher mesh hears a little late that an id has passed to another disk. One of the first release names none.
+		// The higher mesh hears a little late that an id has passed to another disk.
+		// One of the first release names none.
 		disk := *cmp.Or(order.Disk, new(job.Disks[order.Agent]))
 		presence := d.Fleet.Presence(order.Agent)
 		if presence.Up && presence.Holder.Disk == disk && job.IsFor(order.Agent) {
-			sender.send(order.Agent, &target{since: clock.Local(job.Created), deadline: order.Deadline, disk: disk}, order.Action, presence)
+			once := &target{since: clock.Local(job.Created), deadline: order.Deadline, disk: disk}
+			sender.send(order.Agent, once, order.Action, presence)
 		}
 	}
 	if slices.ContainsFunc(relay.Orders, func(order site.Relayed) bool { return order.Action == bus.Cancel }) {

@@ -83,7 +83,9 @@ func (f *Fleet) probe(ctx context.Context, id, instance string) liveness {
 }
 
 // succession returns who holds an id after a hello. It fails for a clone, and then only the rivals count.
-func (f *Fleet) succession(ctx context.Context, id string, current Record, hello bus.Hello) (site.Holder, Rivals, error) {
+func (f *Fleet) succession(
+	ctx context.Context, id string, current Record, hello bus.Hello,
+) (site.Holder, Rivals, error) {
 	holder, rivals := current.Holder, current.Rivals
 	holder.Instance, holder.Boot, holder.Reports = hello.Instance, hello.Boot, len(hello.Lineage) > 0
 	if current.Site != "" {
@@ -99,8 +101,9 @@ func (f *Fleet) succession(ctx context.Context, id string, current Record, hello
 	}
 	wasRefused := rivals.refused(hello.Instance) >= 0
 
-	// The original is back from a stall or a restart. Whoever stood in for it is the clone, and it has the jobs.
-	if former := rivals.Former; former.mayReclaim() && follows(former.Instance) && !follows(current.Instance) && !wasRefused {
+	// The original is back from a stall or a restart, with its jobs. Whoever stood in for it is the clone.
+	former := rivals.Former
+	if former.mayReclaim() && follows(former.Instance) && !follows(current.Instance) && !wasRefused {
 		holder.Disk, holder.Copy = former.Disk, false
 		rivals.Former = Former{}
 		return holder, rivals, nil
@@ -109,7 +112,8 @@ func (f *Fleet) succession(ctx context.Context, id string, current Record, hello
 	state := f.probe(ctx, id, current.Instance)
 	if state == answers {
 		return holder, f.refuse(id, current, hello), bus.Errorf(bus.Refused,
-			"this is a clone: an agent with the same id and key is running at %s. Give this machine its own id and data_dir", current.Address)
+			"this is a clone: an agent with the same id and key is running at %s. "+
+				"Give this machine its own id and data_dir", current.Address)
 	}
 
 	sameDisk := follows(current.Instance)
@@ -123,7 +127,8 @@ func (f *Fleet) succession(ctx context.Context, id string, current Record, hello
 
 	if !rivals.Former.mayReclaim() || !current.Holder.Copy {
 		rivals.Former = Former{
-			Rival: Rival{current.Instance, current.Address}, Disk: current.Holder.Disk, Until: clock.Now().UTC(), Silent: state == silent,
+			Rival: Rival{current.Instance, current.Address}, Disk: current.Holder.Disk,
+			Until: clock.Now().UTC(), Silent: state == silent,
 		}
 	}
 	rivals.Disks++
@@ -140,7 +145,8 @@ func (f *Fleet) refuse(id string, current Record, hello bus.Hello) Rivals {
 
 	fresh := f.clones.Fresh(id)
 	if fresh {
-		f.Log.Warn().Msgf("agent %s has a clone at %s, which is refused while the one at %s answers", id, hello.Address, current.Address)
+		f.Log.Warn().Msgf("agent %s has a clone at %s, which is refused while the one at %s answers",
+			id, hello.Address, current.Address)
 		f.Events.Fire("brine/agent/"+id+"/clone", value.NewDict().Set("id", value.Str(id)).
 			Set("address", value.Str(current.Address)).Set("clone_address", value.Str(hello.Address)))
 	}
@@ -177,8 +183,8 @@ func (a *agent) cloneProblem(id string) string {
 		return fmt.Sprintf("agent %s at %s has a clone at %s, which is refused. On the clone, %s",
 			id, record.Address, strings.Join(addresses, " and at "), advice)
 	case record.Holder.Copy && record.Up && former.Silent && former.mayReclaim():
-		return fmt.Sprintf("a clone at %s has taken the id %s, while the agent at %s did not answer. Unless that one is gone for good: on the clone, %s",
-			record.Address, id, former.Address, advice)
+		return fmt.Sprintf("a clone at %s has taken the id %s, while the agent at %s did not answer. "+
+			"Unless that one is gone for good: on the clone, %s", record.Address, id, former.Address, advice)
 	}
 	return ""
 }

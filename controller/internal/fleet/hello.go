@@ -32,7 +32,9 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 	}
 	sum := sha256.Sum256(hello.Grains)
 	next := Record{Instance: hello.Instance, Up: true, Version: hello.Version, Address: hello.Address, GrainsDigest: hex.EncodeToString(sum[:16])}
-	if known := f.Record(id); known.Up && known.Instance == next.Instance && known.GrainsDigest == next.GrainsDigest && known.Address == next.Address {
+	known := f.Record(id)
+	unchanged := known.Instance == next.Instance && known.GrainsDigest == next.GrainsDigest && known.Address == next.Address
+	if known.Up && unchanged && known.Holder.Reports == (len(hello.Lineage) > 0) {
 		return nil
 	}
 	grains, err := value.DecodeCBORDict(hello.Grains)
@@ -44,9 +46,9 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 	_, err = f.bucket.Change(ctx, id, func(r *Record) bool {
 		next.Holder, next.Rivals, clone = f.succession(ctx, id, *r, hello)
 		if clone != nil {
-			known := slices.Equal(r.Rivals.Refused, next.Rivals.Refused)
+			changed := !slices.Equal(r.Rivals.Refused, next.Rivals.Refused)
 			r.Rivals = next.Rivals
-			return !known
+			return changed
 		}
 
 		if next.Since = r.Since; !r.Up || r.Instance != next.Instance {
