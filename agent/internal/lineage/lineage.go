@@ -7,26 +7,20 @@
 package lineage
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/atomicfile"
 )
 
-const (
-	// maxInstances is how many starts are remembered. The mesh needs only the last that it has admitted.
-	maxInstances = 32
-	lockPoll     = 50 * time.Millisecond
-)
+// maxInstances is how many starts are remembered. The mesh needs only the last that it has admitted.
+const maxInstances = 32
 
 // record is the file `lineage` in data_dir.
 type record struct {
@@ -38,36 +32,19 @@ type record struct {
 	Place   string `json:"place,omitempty"`
 }
 
-// Lineage is one instance's hold on its data_dir.
+// Lineage is what one instance knows of those that ran in its data_dir before.
 type Lineage struct {
 	path   string
 	log    zerolog.Logger
 	record record
 	copied bool
-	// lock is nil if another daemon has the folder.
-	lock *flock.Flock
 }
 
-// Open notes that an instance runs in dir. Call it before the journal is read:
-// it first gives a daemon that still runs there some time to end.
-func Open(ctx context.Context, dir, instance string, wait time.Duration, log zerolog.Logger) (*Lineage, error) {
+// Open notes that an instance runs in dir, which it must hold with daemon.Lock.
+func Open(dir, instance string, log zerolog.Logger) *Lineage {
 	l := &Lineage{path: filepath.Join(dir, "lineage"), log: log}
-	lock := flock.New(l.path + ".lock")
 
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		log.Warn().Msgf("another agent runs in %s, and is given %v to end", dir, wait)
-		waiting, cancel := context.WithTimeout(ctx, wait)
-		defer cancel()
-
-		if locked, _ = lock.TryLockContext(waiting, lockPoll); !locked {
-			l.record.Running, l.copied = instance, true
-			return l, ctx.Err()
-		}
-	}
-	l.lock = lock // a file system without locks is taken on trust
-
-	last, here := l.read(), place(lock.Path())
+	last, here := l.read(), place(dir)
 	l.copied = last.Running != "" && last.Place != here
 	if last.Running != "" && !l.copied {
 		last.Instances = append(last.Instances, last.Running)
@@ -76,7 +53,7 @@ func Open(ctx context.Context, dir, instance string, wait time.Duration, log zer
 	kept := last.Instances[max(len(last.Instances)-maxInstances, 0):]
 	l.record = record{Instances: kept, Running: instance, Place: here}
 	l.write(l.record)
-	return l, nil
+	return l
 }
 
 // read returns the zero record for a file that is missing or damaged. It then vouches for nobody, which is safe.
@@ -88,7 +65,8 @@ func (l *Lineage) read() record {
 	}
 
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		l.log.Warn().Err(err).Msgf("%s cannot be read, so jobs that were sent before this start may end as lost", l.path)
+		l.log.Warn().Err(err).Str("file", l.path).
+			Msg("the record of earlier starts cannot be read, so jobs that were sent before this one may end as lost")
 		return record{}
 	}
 	return stored
@@ -99,7 +77,7 @@ func (l *Lineage) write(next record) {
 	next.Version = bus.FormatVersion
 	data, _ := json.Marshal(next)
 	if err := atomicfile.Write(l.path, data, 0o600); err != nil {
-		l.log.Warn().Err(err).Msgf("%s cannot be written", l.path)
+		l.log.Warn().Err(err).Str("file", l.path).Msg("the record of this start cannot be written")
 	}
 }
 
@@ -113,10 +91,7 @@ func (l *Lineage) Copied() bool { return l.copied }
 
 // Close notes that the instance takes no more jobs. It does nothing to nil.
 func (l *Lineage) Close() {
-	if l == nil || l.lock == nil {
-		return
+	if l != nil {
+		l.write(record{Instances: l.Instances()})
 	}
-
-	l.write(record{Instances: l.Instances()})
-	_ = l.lock.Close() // the end of the process frees it too
 }

@@ -11,22 +11,11 @@ import (
 
 func start(t *testing.T, dir, instance string, wantCopied bool, want ...string) *Lineage {
 	t.Helper()
-	l, err := Open(t.Context(), dir, instance, 0, zerolog.Nop())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { crash(l) })
-
+	l := Open(dir, instance, zerolog.Nop())
 	if got := l.Instances(); !slices.Equal(got, want) || l.Copied() != wantCopied {
 		t.Errorf("%s vouches for %v, and copied is %v; want %v and %v", instance, got, l.Copied(), want, wantCopied)
 	}
 	return l
-}
-
-func crash(l *Lineage) {
-	if l.lock != nil {
-		_ = l.lock.Close()
-	}
 }
 
 func copyOf(t *testing.T, dir string) string {
@@ -47,11 +36,10 @@ func TestOnlyAWholeJournalVouchesForAnInstance(t *testing.T) {
 	start(t, dir, "a", false, "a").Close()
 	start(t, copyOf(t, dir), "moved", false, "a", "moved")
 
-	b := start(t, dir, "b", false, "a", "b")
+	start(t, dir, "b", false, "a", "b")
 	start(t, copyOf(t, dir), "clone", true, "a", "clone")
-	start(t, dir, "beside", true, "beside").Close()
 
-	crash(b)
+	// b has crashed.
 	start(t, dir, "c", false, "a", "b", "c").Close()
 
 	if err := os.WriteFile(filepath.Join(dir, "lineage"), []byte(`{"v":1,"instances":["a"`), 0o600); err != nil {

@@ -14,15 +14,16 @@ import (
 // Boot names the present start of the machine. It is empty except on Linux.
 func Boot() string { return readLine("/proc/sys/kernel/random/boot_id") }
 
-// place returns a name for a file that outlasts a crash or a loss of power, and that no copy has.
+// place returns a name for a folder that outlasts a crash or a loss of power, and that no copy has.
 // A copy of the files has another inode or path, and a copy of the whole disk is in other hardware.
-func place(file string) string {
-	path, err := filepath.Abs(file)
+func place(dir string) string {
+	path, err := filepath.Abs(dir)
 	if err != nil {
-		path = file
+		path = dir
 	}
 
-	sum := sha256.Sum256(fmt.Append(nil, path, inode(file), hardware()))
+	// The daemon's lock is never written, so it also tells when a copy has been put back into the same folder.
+	sum := sha256.Sum256(fmt.Append(nil, path, inode(filepath.Join(dir, "lock")), hardware()))
 	return hex.EncodeToString(sum[:16])
 }
 
