@@ -162,10 +162,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	if err := d.reserve.Write(0, func() error { return d.openOutbox(d.reserve) }); err != nil {
 		return err
 	}
-	var err error
-	if d.lineage, err = lineage.Open(ctx, d.settings.DataDir, d.id, d.settings.DrainTimeout+2*flushPatience, d.log); err != nil {
-		return err
-	}
+	d.lineage = lineage.Open(d.settings.DataDir, d.id, d.log)
 	seen, err := journal.Open(filepath.Join(d.settings.DataDir, "journal"), d.reserve, d.log)
 	if err = errors.Join(err, d.outbox.Adopt()); err != nil {
 		return err

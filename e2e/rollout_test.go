@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -63,7 +64,8 @@ func TestASlotEndsWhenTheAgentIsBack(t *testing.T) {
 
 	t.Run("--skip-lost goes on, and still fails", func(t *testing.T) {
 		turns := mesh.NewTurns(t)
-		running := m.Background("exec", "-b", "1", "--restart-timeout", "1", "--skip-lost", "-L", "b,c", "cmd.run", turns.Command())
+		running := m.Background("exec", "-b", "1", "--restart-timeout", "1", "--skip-lost",
+			"-L", "b,c", "cmd.run", turns.Command())
 		upgradeDuring(turns, agents["b"])
 		turns.Finish(0, "c")
 
@@ -80,6 +82,21 @@ func TestASlotEndsWhenTheAgentIsBack(t *testing.T) {
 		m.Must("jobs", "cancel", jid)
 		m.Run("jobs", "watch", jid).Expect(t, 1, "c had not come back from its restart")
 	})
+}
+
+// The agent cannot know what a command sets going, so the controller watches it for a moment.
+func TestACommandThatMayRestartTheAgentHoldsItsSlot(t *testing.T) {
+	t.Parallel()
+	m, agents := batchMesh(t)
+	turns := mesh.NewTurns(t)
+	turns.Finish(0, "a", "b", "c")
+
+	// The first stays up, and the second goes down once its job has returned.
+	restart := fmt.Sprintf(": restart; ([ $%s = b ] && sleep 0.3 && kill %d) >/dev/null 2>&1 & ",
+		mesh.NameVariable, agents["b"].Daemon.PID())
+	m.Run("exec", "-b", "1", "--restart-timeout", "1", "*", "cmd.run", restart+turns.Command()).
+		Expect(t, 1, "The batch starts no more agents: b did not ")
+	turns.Expect("+a -a +b -b")
 }
 
 func TestARestoredBatchStillWaitsForARestart(t *testing.T) {

@@ -158,6 +158,8 @@ func expectToOpenWhole(t *testing.T, archive string) {
 	m, dir := &mesh.Mesh{Node: mesh.NewController(t, keepForEver, followers)}, mesh.TempDir(t)
 	agent, siteKey := m.NewAgent("web1"), asSite(t, m)
 	shell(t, m.Node, `cd "$1" && tar -xzf "$2" && mv controller "$3" && mv agent "$4" && mv minion.d/* "$5"/minion.d`, dir, archive, m.DataDir, agent.DataDir, agent.Dir)
+	// With this file the agent would see that it runs on a copy, and leave the interrupted job to the original.
+	shell(t, m.Node, `rm -f "$1"/lineage`, agent.DataDir)
 	made := fromJSON[storedJobs](t, mesh.ReadFile(filepath.Join(dir, "jobs.json")))
 	m.Start()
 	m.AwaitReady()

@@ -57,6 +57,8 @@ type Entry struct {
 	Checked []string `json:"checked,omitempty"`
 	// Restart is set on a return after which the agent restarts.
 	Restart *Restart `json:"restart,omitempty"`
+	// MayRestart is set on a return after a command, such as `reboot`, whose effect the agent cannot know.
+	MayRestart bool `json:"may_restart,omitempty"`
 	// Cause is the reaction's job from which an event was sent, if any.
 	Cause ID `json:"cause,omitempty"`
 	// Run describes the call behind a return that belongs to no stored job: the

@@ -37,6 +37,8 @@ type HeldReturn struct {
 	Result
 	// Instance is the agent process that made the return.
 	Instance string
+	// MayRestart is that of the return's Entry.
+	MayRestart bool
 }
 
 // Held returns the return that is held for the target with this index, if any.
@@ -64,7 +66,10 @@ func (r *Report) hold(e *Entry) bool {
 	}
 
 	// An agent that was lost has been counted as failed, and a late return gives its slot back.
-	if e.Kind != KindReturn || r.Results[i].Outcome != Pending || e.Restart == nil && !w.checked[i] {
+	if e.Kind != KindReturn || r.Results[i].Outcome != Pending {
+		return false
+	}
+	if e.Restart == nil && !e.MayRestart && !w.checked[i] {
 		return false
 	}
 
@@ -74,7 +79,7 @@ func (r *Report) hold(e *Entry) bool {
 	}
 
 	result := e.Result()
-	w.held[i] = HeldReturn{Result: result, Instance: e.Instance}
+	w.held[i] = HeldReturn{Result: result, Instance: e.Instance, MayRestart: e.MayRestart}
 	if e.Restart != nil {
 		w.restarts = true
 		r.Results[i].Restart, r.Results[i].Reason = e.Restart, ReasonRestarting

@@ -3,6 +3,7 @@ package module
 import (
 	"context"
 	"io"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -108,6 +109,8 @@ type Job struct {
 	// Shutdown keeps an action that takes the machine down until the job's return is in the outbox and, if a controller
 	// is in reach, stored. It overrides AfterReturn, and a killed job drops it. It is nil where no return is sent, and safe for concurrent use.
 	Shutdown func(LastAct)
+	// MayRestart is set by a command that may restart the agent or the machine, without AfterReturn or Shutdown.
+	MayRestart atomic.Bool
 
 	memory memory
 }

@@ -78,7 +78,7 @@ func (o options) publication(request *jobs.Request) error {
 	if batch.Size != "" {
 		request.Batch = &batch
 	} else if batch != (jobs.Batch{}) {
-		return errors.New("batch_wait, failhard, max_failures, canary and skip_lost need batch")
+		return errors.New("batch_wait, failhard, max_failures, canary, skip_lost and restart_timeout need batch")
 	}
 	return nil
 }

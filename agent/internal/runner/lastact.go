@@ -70,6 +70,13 @@ func (r *Runner) restartAfter(run *Run) *jobs.Restart {
 	return reboot
 }
 
+// mayRestart reports whether one of the job's commands may yet end the agent, and nothing else is due to.
+func (r *Run) mayRestart() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.view.MayRestart.Load() && r.lastAct == nil && r.shutdown == nil
+}
+
 // ShutDown takes the machine down, if the job has asked for that and was not killed.
 func (r *Run) ShutDown() error {
 	r.mu.Lock()

@@ -30,7 +30,7 @@ func (r *Runner) work(t *task) {
 	if entry.Retcode == 0 && r.Undeliverable != nil && r.Undeliverable(t.run.job) {
 		entry.Retcode = module.RetcodeSoftFailure
 	}
-	entry.Restart = r.restartAfter(t.run)
+	entry.Restart, entry.MayRestart = r.restartAfter(t.run), t.run.mayRestart()
 	if r.Ran != nil {
 		r.Ran(entry.Retcode, time.Since(began))
 	}

@@ -20,7 +20,7 @@ import (
 const (
 	// machineFactor is how many times lost_after a whole machine has to come back.
 	machineFactor = 10
-	// observeFor is how long an agent that announces no restarts is watched for one, after its return.
+	// observeFor is how long after its return an agent is watched for a restart that it cannot announce.
 	observeFor = 3 * time.Second
 	// windowsDelay is that of system.reboot on Windows, unless it is told otherwise.
 	windowsDelay = 5 * time.Minute
@@ -30,6 +30,8 @@ const (
 type comeback struct {
 	// restart is nil while none is known to be due.
 	restart *jobs.Restart
+	// watched says that one may follow all the same.
+	watched bool
 	// since is when the return was first seen, or when the agent left.
 	since time.Time
 	left  bool
@@ -56,6 +58,7 @@ func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
 	wait := b.comebacks[i]
 	if wait == nil {
 		wait = &comeback{restart: held.Restart, since: time.Now()}
+		wait.watched = held.MayRestart || b.mayRestartUnannounced(presence)
 		if wait.restart == nil && held.Succeeded() && !presence.Holder.Reports {
 			wait.restart = b.rebootInCalls(agent)
 		}
@@ -70,7 +73,8 @@ func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
 		end.Reason = "returned False"
 	}
 
-	switch b.observe(i, wait, held, presence); {
+	b.observe(i, wait, held, presence)
+	switch {
 	case wait.restart == nil && !b.staysUp(i, wait, presence):
 		return nil
 	case wait.restart == nil, b.isBack(i, wait, held, presence):
@@ -81,8 +85,8 @@ func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
 		if presence.Up && presence.Holder.Instance == held.Instance {
 			verb = "restart"
 		}
-		end.Outcome = jobs.Lost
-		end.Reason = fmt.Sprintf("did not %s within %v (%s)", verb, b.timeToComeBack(wait).Round(time.Second), wait.restart.What)
+		given := b.timeToComeBack(wait).Round(time.Second)
+		end.Outcome, end.Reason = jobs.Lost, fmt.Sprintf("did not %s within %v (%s)", verb, given, wait.restart.What)
 	default:
 		return nil
 	}
@@ -91,18 +95,18 @@ func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
 	return []jobs.Entry{end}
 }
 
-// observe takes note of an agent's leaving, which for one of the first release is the only sign of a restart.
+// observe takes note of an agent's leaving, which is the only sign of a restart that it has not announced.
 func (b *batch) observe(i int, wait *comeback, held jobs.HeldReturn, presence fleet.Presence) {
 	if presence.Up && presence.Heard.IsZero() {
 		b.send(b.job.Targets[i], &b.targets[i], bus.Report, presence)
 	}
 
 	replaced := presence.Holder.Instance != "" && presence.Holder.Instance != held.Instance
-	if wait.restart == nil && (replaced || !presence.TakesJobs() && b.mayRestartUnannounced(presence)) && !b.stopsMachine() {
+	if wait.restart == nil && (replaced || wait.watched && !presence.TakesJobs()) && !b.stopsMachine() {
 		wait.restart = &jobs.Restart{What: "it left right after the job", Machine: true}
 	}
 
-	// Finishing its other jobs does not use up the time that it has to start.
+	// It has its time once to finish its other jobs, and once more to start.
 	if !presence.Up && !wait.left {
 		wait.left = true
 		if wait.restart != nil && wait.restart.Delay == 0 {
@@ -113,7 +117,7 @@ func (b *batch) observe(i int, wait *comeback, held jobs.HeldReturn, presence fl
 
 // staysUp reports whether an agent that has announced no restart can be taken at its word.
 func (b *batch) staysUp(i int, wait *comeback, presence fleet.Presence) bool {
-	if !b.mayRestartUnannounced(presence) || b.stopsMachine() || b.report.CancelledBy != "" {
+	if !wait.watched || b.stopsMachine() || b.report.CancelledBy != "" {
 		return true
 	}
 
@@ -129,6 +133,8 @@ func (b *batch) staysUp(i int, wait *comeback, presence fleet.Presence) bool {
 
 func (b *batch) isBack(i int, wait *comeback, held jobs.HeldReturn, presence fleet.Presence) bool {
 	holder := presence.Holder
+	unannounced := held.Restart == nil && b.rebootInCalls(b.job.Targets[i]) == nil
+
 	switch {
 	case !presence.TakesJobs() || presence.Heard.IsZero() || b.keyChanged(i):
 		return false
@@ -138,7 +144,7 @@ func (b *batch) isBack(i int, wait *comeback, held jobs.HeldReturn, presence fle
 		return false
 	case holder.Instance == "":
 		return wait.left // its site does not name instances
-	case holder.Instance == held.Instance && held.Restart == nil && wait.left && b.rebootInCalls(b.job.Targets[i]) == nil:
+	case holder.Instance == held.Instance && unannounced && wait.left:
 		return true // only its link had dropped
 	}
 	return holder.Instance != held.Instance
@@ -166,9 +172,12 @@ func (b *batch) stopsMachine() bool {
 // rebootInCalls returns the reboot that the job's calls ask of an agent, or nil. Its delay errs on the long side.
 func (b *batch) rebootInCalls(agent string) *jobs.Restart {
 	for _, call := range b.job.Calls {
-		args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
-		if call.Function != "system.reboot" || err != nil {
+		if call.Function != "system.reboot" {
 			continue
+		}
+		args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
+		if err != nil {
+			continue // nor can the agent read them
 		}
 
 		reboot := &jobs.Restart{What: "restart the machine", Machine: true}

@@ -179,7 +179,7 @@ func (in *Intake) rebuild(ctx context.Context, agent string, claimed jobs.Entry,
 		}
 		return entry, true, reject(jobs.CheckAgentTag(claimed.Tag, agent))
 	case jobs.KindReturn:
-		entry.Restart = claimed.Restart.Bounded()
+		entry.Restart, entry.MayRestart = claimed.Restart.Bounded(), claimed.MayRestart
 		entry.Retcode, entry.Retcodes, entry.Outputter = claimed.Retcode, claimed.Retcodes, claimed.Outputter
 	case jobs.KindOutcome:
 		if entry.Outcome, entry.Reason = claimed.Outcome, claimed.Reason; entry.Outcome != jobs.Undelivered && entry.Outcome != jobs.Cancelled {
