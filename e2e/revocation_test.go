@@ -80,7 +80,10 @@ there: {salt.function: [name: cmd.run, tgt: web2, arg: [touch OUT/there]]}
 
 func TestWaitingJobsFollowTheSettingsAndOutlastALogin(t *testing.T) {
 	t.Parallel()
-	m := mesh.New(t, "sharedsecret: sesame\npublisher_acl: {cy: [test.echo]}\nexternal_auth: {sharedsecret: {'*': [test.echo]}}")
+	// One file is rewritten, since the lists of several add up.
+	grants := filepath.Join(t.TempDir(), "grants")
+	mesh.WriteFile(t, grants, "publisher_acl: {cy: [test.echo]}\nexternal_auth: {sharedsecret: {'*': [test.echo]}}")
+	m := mesh.New(t, "sharedsecret: sesame", "include: "+grants)
 	away := m.Agent("away")
 	away.Stop()
 	awaitOffline(t, m, "away")
@@ -99,8 +102,10 @@ func TestWaitingJobsFollowTheSettingsAndOutlastALogin(t *testing.T) {
 	afterwards := loginOf(t, m, "dee").start(t, queue...)
 	loginOf(t, m, "dee").Run("jobs", "show", afterwards).Expect(t, 0, "test.echo")
 
-	m.Set("publisher_acl: {cy: [test.ping]}\nexternal_auth: {sharedsecret: {bob: [{'web*': [test.echo]}], '*': [test.echo]}}")
+	mesh.WriteFile(t, grants, "publisher_acl: {cy: [test.ping]}\n"+
+		"external_auth: {sharedsecret: {bob: [{'web*': [test.echo]}], '*': [test.echo]}}")
 	m.Restart()
+	m.AwaitReady()
 	away.Start()
 	expectCancelled(t, m, narrowed, "away", "the grants of cy")
 	expectCancelled(t, m, narrowedLogin, "away", "the grants of bob")

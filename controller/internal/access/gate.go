@@ -24,8 +24,9 @@ import (
 // record is what brine_users holds for a user or a session.
 type record struct {
 	admin.User
-	// Account is the login name of a user of a controller's own machine.
+	// Account is the login name of a user of a controller's own machine, and UID its number there.
 	Account string `json:"account,omitempty"`
+	UID     int    `json:"uid,omitempty"`
 	// Eauth and Groups are a session's.
 	Eauth  string   `json:"eauth,omitempty"`
 	Groups []string `json:"groups,omitempty"`

@@ -21,6 +21,9 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
+// localIssuer stands for whoever issues and removes the credentials of accounts.
+const localIssuer = "publisher_acl"
+
 // ServeLocalUsers is a chore. It gives each account of this machine that
 // publisher_acl names a credential of its own, and tells all of them where to log in.
 func (g *Gate) ServeLocalUsers(ctx context.Context, node string, mesh bus.Credentials) error {
@@ -67,17 +70,19 @@ func (g *Gate) serveAccount(ctx context.Context, account []string, node string, 
 	path := filepath.Join(g.Settings.LocalUsersDir(), account[0]+".json")
 	// No issued user's name has a colon.
 	credentials.User = account[0] + ":" + node
-	stored, err := g.records.Get(ctx, credentials.User)
+	stored, err := g.accountRecord(ctx, credentials.User, uid)
 	if err != nil {
 		return err
 	}
+
 	old, _ := bus.ReadCredentials(path)
 	key, err := nkeys.FromSeed([]byte(append(old.Seeds, "")[0]))
-	if err != nil || trust.Public(key) != stored.Value.Key {
+	if err != nil || trust.Public(key) != stored.Value.Key || stored.Value.UID != uid {
 		if key, err = nkeys.CreateUser(); err != nil {
 			return err
 		}
-		stored.Value = record{User: admin.User{Name: credentials.User, Key: trust.Public(key), Created: time.Now().UTC(), By: "publisher_acl"}, Account: account[0]}
+		user := admin.User{Name: credentials.User, Key: trust.Public(key), Created: time.Now().UTC(), By: localIssuer}
+		stored.Value = record{User: user, Account: account[0], UID: uid}
 		stored.Value.Holder, err = g.holderOf(ctx, stored.Value.id())
 		if err != nil {
 			return err
@@ -86,11 +91,27 @@ func (g *Gate) serveAccount(ctx context.Context, account []string, node string, 
 			return err
 		}
 	}
+
 	credentials.Seeds = []string{trust.Seed(key)}
 	if err := writeCredentials(path, credentials, 0o400); err != nil {
 		return err
 	}
 	return os.Lchown(path, uid, 0)
+}
+
+// accountRecord returns the record of an account's credential. Under another uid the name
+// is someone else's, so it first removes the former holder.
+func (g *Gate) accountRecord(ctx context.Context, name string, uid int) (bus.Record[record], error) {
+	stored, err := g.records.Get(ctx, name)
+	if err != nil || stored.Value.UID == 0 || stored.Value.UID == uid {
+		return stored, err
+	}
+
+	if _, err := g.endHolder(ctx, stored.Value.id()); err != nil {
+		return stored, err
+	}
+	g.recordRemoval(ctx, admin.Removal{Name: stored.Value.id(), By: localIssuer})
+	return g.records.Get(ctx, name)
 }
 
 func writeCredentials(path string, credentials bus.Credentials, mode os.FileMode) error {

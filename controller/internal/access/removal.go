@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"strings"
 	"time"
 
@@ -41,12 +42,16 @@ func (g *Gate) RemoveUser(ctx context.Context, removal admin.Removal, revokeToke
 		return removed, err
 	}
 
-	data := value.NewDict().Set("name", value.Str(removal.Name)).Set("user", value.Str(removal.By))
-	g.Events.Record(ctx, "brine/user/remove", data)
+	g.recordRemoval(ctx, removal)
 	if !removed.Issued {
 		return removed, nil
 	}
 	return removed, g.disconnect(ctx, stored.Value.User)
+}
+
+func (g *Gate) recordRemoval(ctx context.Context, removal admin.Removal) {
+	data := value.NewDict().Set("name", value.Str(removal.Name)).Set("user", value.Str(removal.By))
+	g.Events.Record(ctx, "brine/user/remove", data)
 }
 
 // whoIs reads the name of someone to remove. stored is the record under that name, which may be empty.
@@ -82,6 +87,8 @@ func (g *Gate) endHolder(ctx context.Context, id string) (ended int, err error) 
 	if err != nil {
 		return 0, err
 	}
+
+	var stillOpen error
 	for _, stored := range records {
 		if stored.Value.id() != id || stored.Value.Holder.Key == next.Key {
 			continue
@@ -90,11 +97,16 @@ func (g *Gate) endHolder(ctx context.Context, id string) (ended int, err error) 
 			return ended, err
 		}
 		ended++
+
+		// An account's next credential has the same name, under which an open connection would come back to life.
+		if stored.Value.Account != "" {
+			stillOpen = errors.Join(stillOpen, g.disconnect(ctx, stored.Value.User))
+		}
 	}
-	return ended, nil
+	return ended, stillOpen
 }
 
-// disconnect ends an issued user's connections, since an admin's reaches the store by itself.
+// disconnect ends the connections of a credential. An admin's reach the store by themselves, and others go by name.
 func (g *Gate) disconnect(ctx context.Context, user admin.User) error {
 	kick := func(ctx context.Context) error {
 		return g.System.KickUser(ctx, user.Name, bus.Admission{Admin: user.Role == admin.RoleAdmin})
