@@ -30,11 +30,15 @@ func TestFirstUseIsLoggedAndRefusedBesideSaltsPin(t *testing.T) {
 	first.Set("master_finger: 'aa:bb'")
 	first.Restart()
 	m.AwaitAgent("first")
+	if checked := first.Must("check"); strings.Contains(checked, "pins a Salt master") {
+		t.Errorf("an agent that knows its mesh is warned: %s", checked)
+	}
 
 	byFile := m.NewAgent("by-file")
 	pin(byFile, usualPin)
 	byFile.Run("agent").Expect(t, 1, "minion_master.pub", "brine token", "brine_finger")
 	byFile.Run("call", "test.ping").Expect(t, 1, "minion_master.pub", "brine_finger")
+	byFile.Run("check").Expect(t, 0, "minion_master.pub", "brine token")
 	byFile.Run("call", "--local", "test.ping").Expect(t, 0, "True")
 	byFile.Set("brine_finger: '" + fingerprint + "'")
 	byFile.Start()

@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/modules"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states"
+	"github.com/brinemesh/brine/internal/uplink"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -129,6 +130,12 @@ func (c *checker) settings(source config.Source) (serving []*config.Common) {
 		return serving
 	}
 	c.review(&agent.Common)
+	// A join token, which no file here shows, would let it start.
+	if agent.FileClient != "local" && agent.SaltPin() != "" {
+		if err := uplink.CheckTrust(agent); err != nil {
+			c.settingFault(Warning, err.Error())
+		}
+	}
 	if hasFile(agent.Dir, "proxy") {
 		c.proxy(source)
 	}
