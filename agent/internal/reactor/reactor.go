@@ -113,6 +113,7 @@ func (r *Reactor) react(file string, e event) error {
 			err = errors.Join(err, fmt.Errorf("%s is stopped, as it is in a loop", name))
 		default:
 			asked.Request.Metadata, _ = value.EncodeCBOR(value.NewDict().Set(chainKey, value.NewList(append(slices.Clone(e.chain), name)...)))
+			asked.Request.Trigger = reaction.Trigger(file)
 			r.start(asked.Request)
 		}
 	}

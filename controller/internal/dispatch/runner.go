@@ -34,6 +34,13 @@ func (o *owner) runHere(ctx context.Context) error {
 	defer stop(nil)
 	function, unknown := o.envFor(job).Functions.Peek(job.Function())
 	resumable := unknown == nil && function.Resumable && !o.claim.Restored()
+	var revoked string
+	if !o.isFresh() {
+		if revoked, err = o.Gate.Revoked(ctx, job); err != nil {
+			return err
+		}
+	}
+
 	var settled []jobs.Entry
 	switch {
 	case resumable && o.claim.HasState():
@@ -42,6 +49,8 @@ func (o *owner) runHere(ctx context.Context) error {
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Lost, "its controller stopped while it ran"))
 	case o.report.CancelledBy != "":
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Cancelled, "it was cancelled before it started"))
+	case revoked != "":
+		settled = append(settled, o.outcome(job.Targets[0], jobs.Cancelled, revoked))
 	case clock.Now().After(job.Deadline) && (unknown != nil || !function.ReadOnly):
 		settled = append(settled, o.outcome(job.Targets[0], jobs.Undelivered, "no controller could start it before its deadline"))
 	case resumable:

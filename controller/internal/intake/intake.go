@@ -240,7 +240,9 @@ func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.R
 	}
 	entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: jobs.UnknownFunction}}}
 	if run != nil && run.Check() == nil {
-		entry.Run = &jobs.Request{Calls: run.Calls, User: run.User, Metadata: run.Metadata, Schedule: run.Schedule}
+		entry.Run = &jobs.Request{
+			Calls: run.Calls, User: run.User, Metadata: run.Metadata, Schedule: run.Schedule, Trigger: run.Trigger,
+		}
 	}
 	entry.Run.Target = targeting.Target{Expr: entry.Agent}
 	return true, nil

@@ -124,6 +124,10 @@ func (r *run) begin(tag string, low *value.Dict) (err error) {
 		}
 		return nil
 	}
+	if err := r.checkRevocation(); err != nil {
+		return err
+	}
+
 	kind := low.At("state")
 	s := &step{Local: !r.test && kind != value.Str("salt") && kind != value.Str("test")}
 	if r.waits {

@@ -136,7 +136,9 @@ func (u *upstream) prepare(ctx context.Context, e jobs.Entry) (_ jobs.Entry, wan
 		return e, true, nil
 	}
 	// Of a job that the site issued, the returns go up as the agents' own runs do.
-	e.Run = jobs.Abridged(jobs.Request{Calls: job.Calls, User: job.User, Metadata: job.Metadata, Schedule: job.Schedule})
+	e.Run = jobs.Abridged(jobs.Request{
+		Calls: job.Calls, User: job.User, Metadata: job.Metadata, Schedule: job.Schedule, Trigger: job.Trigger,
+	})
 	return e, e.Kind == jobs.KindReturn && !job.Runner, nil
 }
 

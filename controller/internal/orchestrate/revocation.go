@@ -1,0 +1,24 @@
+package orchestrate
+
+import (
+	"context"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/state"
+)
+
+// checkRevocation refuses a step once the orchestration's user is removed, or has lost its grant.
+// While the store cannot say, the step waits.
+func (r *run) checkRevocation() error {
+	for {
+		reason, err := r.mesh.Dispatch.Gate.Revoked(r.Term, r.Job)
+		switch {
+		case err == nil && reason == "":
+			return nil
+		case err == nil:
+			return state.Refusal("This step is cancelled: " + reason + ".")
+		case !bus.Pause(r.Term, retryEvery):
+			return context.Cause(r.Term)
+		}
+	}
+}
