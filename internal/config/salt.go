@@ -17,6 +17,12 @@ type SaltDaemon struct {
 	OwnPidFile bool
 }
 
+// SaltsDir returns the folder that Salt reads unless it is told another.
+func SaltsDir() string {
+	_, salts := systemSettingsDirs()
+	return salts
+}
+
 // noteSaltDaemon must see the files before any override.
 func (c *Common) noteSaltDaemon(s *settings, r role) {
 	c.Salt = SaltDaemon{Program: "salt-" + r.file, OwnPidFile: s.isSet("pidfile") || s.isSet("root_dir")}

@@ -71,13 +71,17 @@ type index struct {
 	texts map[string]bool
 	// lengths has the lengths of the texts that begin with the same minWord bytes, in rising order.
 	lengths map[string][]int
+	// openings holds the beginnings of the texts that are shorter than that.
+	openings map[string]bool
 	// lines are masked only where they are a whole line.
 	lines map[string]bool
 	size  int
 }
 
 func newIndex() *index {
-	return &index{texts: map[string]bool{}, lengths: map[string][]int{}, lines: map[string]bool{}}
+	return &index{
+		texts: map[string]bool{}, lengths: map[string][]int{}, openings: map[string]bool{}, lines: map[string]bool{},
+	}
 }
 
 // add takes a secret in each form in which a result is likely to show it.
@@ -153,6 +157,9 @@ func (x *index) addText(text string) {
 	x.texts[text] = true
 	x.size += len(text)
 
+	for length := 1; length < minWord; length++ {
+		x.openings[text[:length]] = true
+	}
 	start := text[:minWord]
 	if at, listed := slices.BinarySearch(x.lengths[start], len(text)); !listed {
 		x.lengths[start] = slices.Insert(x.lengths[start], at, len(text))

@@ -18,6 +18,15 @@ func IsStore(name string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(storeWords, word) })
 }
 
+// NoteAnswer notes what a site's own function returned, if that reads from a secret store, as vault.read_secret does.
+func NoteAnswer(ctx context.Context, function string, answer value.Value) {
+	store, verb, _ := strings.Cut(function, ".")
+	begins := func(word string) bool { return strings.HasPrefix(verb, word) }
+	if IsStore(store) && slices.ContainsFunc([]string{"get", "read", "dec", "show", "lookup", "fetch"}, begins) {
+		NoteValue(ctx, answer)
+	}
+}
+
 // NoteExternal notes what an entry of ext_pillar gave, if that is a secret store or listed in secret_ext_pillars.
 // What the source only hands back of the pillar that it was given, before, is no secret.
 func NoteExternal(ctx context.Context, opts *value.Dict, name string, config value.Value, before, data *value.Dict) {

@@ -1,29 +1,40 @@
 package secret
 
 import (
+	"io"
 	"strings"
 )
 
-// A Stream masks output that comes in pieces, which may cut a secret in two. Its zero value is ready.
-type Stream struct {
+// A Writer masks output that comes in pieces, which may cut a secret in two.
+type Writer struct {
+	out  io.Writer
 	held string
 }
 
-// Next returns what can be shown now that piece has come. It keeps back an end that could begin a secret.
-func (s *Stream) Next(piece []byte) string {
-	text := s.held + string(piece)
+// NewWriter returns a Writer, which must be flushed at the end.
+func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
+
+// Write passes on all but an end that could be the beginning of a secret.
+func (w *Writer) Write(piece []byte) (int, error) {
+	text := w.held + string(piece)
 
 	// No cut is needed before the last line, since each line of a secret is known by itself.
 	cut := known.unfinished(text, strings.LastIndexByte(text, '\n')+1)
-	s.held = text[cut:]
-	return Text(text[:cut])
+	w.held = text[cut:]
+	if cut == 0 {
+		return len(piece), nil
+	}
+
+	_, err := io.WriteString(w.out, Text(text[:cut]))
+	return len(piece), err
 }
 
-// Rest returns what was kept back, when the output has ended.
-func (s *Stream) Rest() string {
-	text := s.held
-	s.held = ""
-	return Text(text)
+// Flush passes on what was kept back.
+func (w *Writer) Flush() {
+	if w.held != "" {
+		_, _ = io.WriteString(w.out, Text(w.held)) // there is no more to write
+	}
+	w.held = ""
 }
 
 // unfinished returns the offset, from first on, after which text may hold the beginning of a secret.
@@ -36,11 +47,10 @@ func (g *generations) unfinished(text string, first int) int {
 		return len(text)
 	}
 
-	cut := max(first, len(text)-minAnywhere)
+	cut := len(text)
 	for _, x := range indexes {
-		for start := first; start < cut && start+minWord <= len(text); start++ {
-			lengths := x.lengths[text[start:start+minWord]]
-			if len(lengths) > 0 && start+lengths[len(lengths)-1] > len(text) {
+		for start := first; start < cut; start++ {
+			if x.mayBegin(text[start:]) {
 				cut = start
 			}
 		}
@@ -54,4 +64,13 @@ func (g *generations) unfinished(text string, first int) int {
 		}
 	}
 	return cut
+}
+
+// mayBegin reports whether a secret is longer than end, and starts as that does.
+func (x *index) mayBegin(end string) bool {
+	if len(end) < minWord {
+		return x.openings[end]
+	}
+	lengths := x.lengths[end[:minWord]]
+	return len(lengths) > 0 && lengths[len(lengths)-1] > len(end)
 }
