@@ -8,11 +8,13 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/brinemesh/brine/cmd/brine/internal/argv"
 	"github.com/brinemesh/brine/cmd/brine/internal/command"
 	"github.com/brinemesh/brine/cmd/brine/internal/footprint"
 )
 
 func main() {
+	argv.Conceal()
 	footprint.SpareTheStart()
 	// Under nohup, the services that brine starts would inherit the ignored
 	// signal and never reload. A signal that is caught is not passed on.

@@ -144,6 +144,7 @@ func TestGitFunctions(t *testing.T) {
 	m.same(m.call("git.diff", "/opt/w", "opts=--name-only", "paths=[f]"), `"f"`)
 	m.same(m.call("git.remote_refs", "/opt/origin", "heads=True", "filter=work"), `{"refs/heads/work": `+m.call("git.revision", "/opt/w")+`}`)
 	m.same(m.call("git.remote_set", "/opt/w", "https://localhost/r", "https_user=u", "https_pass=secret"), `{"fetch": "https://<redacted>@localhost/r", "push": "https://<redacted>@localhost/r"}`)
-	m.same(m.call("git.config_get", "remote.origin.url", "/opt/w"), `"https://u:secret@localhost/r"`)
+	m.same(m.call("git.config_get", "remote.origin.url", "/opt/w"), `"https://u@localhost/r"`)
+	m.expect("stat -c %a /opt/w/.git/credentials; cat /opt/w/.git/credentials", "600\nhttps://u:secret@localhost")
 	m.callFails("dash", "git.checkout", "/opt/w", "rev=--force")
 }

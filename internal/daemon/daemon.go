@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/beside"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/logging"
 	"github.com/brinemesh/brine/internal/winacl"
@@ -38,6 +39,7 @@ const CauseVariable = "BRINE_CAUSE"
 func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	// A reaction may have started this daemon, and is not the cause of all that it does.
 	_ = os.Unsetenv(CauseVariable)
+	DropSecretVariables()
 	notifySocket()
 
 	if len(settings.Refusals) > 0 {
@@ -60,7 +62,9 @@ func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	if settings.DataDir != "" {
 		p.unlock, err = Lock(settings.DataDir)
 	}
-	if err == nil {
+	if beside.SaltOwnsPidFile(settings) {
+		log.Warn().Str("pidfile", settings.PidFile).Msg("the pid file is left to Salt: give brine its own with --pid-file")
+	} else if err == nil {
 		if err = p.writePID(settings.PidFile); err != nil {
 			err = fmt.Errorf("pidfile: %w", err)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -188,7 +189,7 @@ func logLevel(name string) zerolog.Level {
 
 func (x *exchange) print(output string) {
 	if live := x.call.Job.Live; live != nil {
-		_, _ = io.WriteString(live, output) // whoever follows the job must not fail it
+		_, _ = io.WriteString(live, secret.Text(output)) // whoever follows the job must not fail it
 	} else {
 		x.call.Env.Log.Debug().Msgf("%s printed: %s", x.label(), output)
 	}
@@ -197,7 +198,7 @@ func (x *exchange) print(output string) {
 // progress fires Salt's event for one item of a generator.
 func (x *exchange) progress(item value.Value) {
 	if yield := x.call.Job.Yield; yield != nil {
-		yield(x.steps, value.NewDict().Set("return", item))
+		yield(x.steps, value.NewDict().Set("return", secret.Value(item)))
 		x.steps++
 	} else {
 		x.print(value.Text(item) + "\n")

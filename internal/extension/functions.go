@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -32,6 +33,7 @@ func (v functionView) Find(name string, builtIn bool) (*module.Function, error) 
 		}
 		answer, err := x.run(f.request(&c.Args, extra).Set("direct", value.Bool(c.Direct)))
 		c.Retcode = x.retcode
+		secret.NoteAnswer(c.Ctx, f.name, answer)
 		return answer, err
 	}
 	return &module.Function{Name: f.name, Signature: f.signature, Doc: f.doc, Outputter: f.outputter, Run: run}, nil

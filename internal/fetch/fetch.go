@@ -19,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/httpclient"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/secret"
 )
 
 // Request names a source.
@@ -67,7 +68,7 @@ func Redact(source string) string {
 
 	source = withoutCredentials(source)
 	if end := strings.IndexAny(source, "?#"); end >= 0 {
-		return source[:end+1] + "<redacted>"
+		return source[:end+1] + secret.Mask
 	}
 	return source
 }
@@ -82,7 +83,7 @@ func withoutCredentials(source string) string {
 	}
 
 	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
-		return scheme + "://<redacted>" + rest[at:]
+		return scheme + "://" + secret.Mask + rest[at:]
 	}
 	return source
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -100,7 +101,7 @@ func (s *sink) WriteLevel(level zerolog.Level, record []byte) (int, error) {
 	if s.colour {
 		label = "\x1b[" + colour + "m" + label + "\x1b[0m"
 	}
-	line := time.Now().Format("2006-01-02 15:04:05.000 ") + label + " " + escape(describeRecord(record)) + "\n"
+	line := time.Now().Format("2006-01-02 15:04:05.000 ") + label + " " + escape(secret.Text(describeRecord(record))) + "\n"
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, err := io.WriteString(s.out, line)

@@ -8,9 +8,11 @@ import (
 	"os/exec"
 	"sync"
 	"sync/atomic"
+
+	"github.com/brinemesh/brine/internal/secret"
 )
 
-// liveChunk is the most that one write to Command.Live carries.
+// liveChunk is the most that is read at a time for Command.Live.
 const liveChunk = 32 << 10
 
 // streams holds a running command's pipes.
@@ -159,12 +161,15 @@ func (c *capture) relay(live io.Writer) {
 	if live == nil {
 		return
 	}
+
+	masked := secret.NewWriter(live)
+	defer masked.Flush()
 	for sent := 0; ; {
 		chunk := c.after(sent)
 		if len(chunk) == 0 {
 			return
 		}
-		if _, err := live.Write(chunk); err != nil {
+		if _, err := masked.Write(chunk); err != nil {
 			return
 		}
 		sent += len(chunk)

@@ -60,6 +60,8 @@ type Circumstances struct {
 	UpSince time.Time
 	// Running counts the job's unfinished runs. It is called only if a run is due.
 	Running func() int
+	// BesideSalt says that Salt runs the same schedule, so a run that is due is left to it.
+	BesideSalt bool
 }
 
 // Verdict is what a step decided. It is the zero Verdict if nothing was due.
@@ -80,6 +82,7 @@ const (
 	skipDisabled    = "disabled"
 	skipNotInRange  = "not_in_range"
 	skipInSkipRange = "in_skip_range"
+	skipBesideSalt  = "beside_salt"
 	skipExplicit    = "skip_explicit"
 	skipUntil       = "until_passed"
 	skipAfter       = "after_not_passed"
@@ -119,6 +122,9 @@ func (j *Job) Step(m Mark, c Circumstances) (Mark, Verdict) {
 	if m.Owed && (j.skipDuring == nil || !j.skipDuring.holds(now)) {
 		m.Owed = false
 		consider(j.judge(now, false))
+	}
+	if verdict.Function != "" && c.BesideSalt {
+		verdict = Verdict{Skipped: skipBesideSalt}
 	}
 	return j.conclude(m, verdict, now, c.Running)
 }

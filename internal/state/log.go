@@ -1,12 +1,11 @@
 package state
 
 import (
-	"regexp"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -21,7 +20,7 @@ func (x *execution) logEvent(level zerolog.Level) *zerolog.Event {
 	event.Str("function", x.function).Str("sls", text(x.low, "__sls__"))
 	// The name of a cmd state is its command, and so may its id be.
 	if text(x.low, "output_loglevel") != "quiet" {
-		event.Str("id", withoutLogins(text(x.low, "__id__"))).Str("name", withoutLogins(text(x.low, "name")))
+		event.Str("id", secret.WithoutLogins(text(x.low, "__id__"))).Str("name", secret.WithoutLogins(text(x.low, "name")))
 	}
 	return event
 }
@@ -31,7 +30,3 @@ func (x *execution) logEnd(report Report, began time.Time) {
 		Bool("changed", report.Changes.Len() > 0).Stringer("took", time.Since(began).Round(time.Microsecond)).
 		Msg("state ended")
 }
-
-var urlLogin = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/\s]+@`) })
-
-func withoutLogins(s string) string { return urlLogin().ReplaceAllString(s, "://<redacted>@") }

@@ -7,6 +7,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -75,7 +76,7 @@ func (p *agentPillar) Current(ctx context.Context) (*value.Dict, error) {
 	if held := p.held.Load(); held != nil {
 		return held, nil
 	}
-	current, err := p.link.askDict(ctx, opPillar)
+	current, err := p.fetch(ctx, opPillar)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +85,7 @@ func (p *agentPillar) Current(ctx context.Context) (*value.Dict, error) {
 }
 
 func (p *agentPillar) Compile(ctx context.Context, options module.PillarOptions) (*value.Dict, error) {
-	compiled, err := p.link.askDict(ctx, opCompilePillar, value.Str(options.Saltenv), value.Str(options.Pillarenv), options.Override.Copy())
+	compiled, err := p.fetch(ctx, opCompilePillar, value.Str(options.Saltenv), value.Str(options.Pillarenv), options.Override.Copy())
 	if err == nil {
 		err = module.CheckPillar(compiled)
 	}
@@ -92,6 +93,21 @@ func (p *agentPillar) Compile(ctx context.Context, options module.PillarOptions)
 		return nil, err
 	}
 	return compiled, nil
+}
+
+// fetch also learns which of a pillar's values are secret, since the child masks its own results.
+func (p *agentPillar) fetch(ctx context.Context, what op, fields ...value.Value) (*value.Dict, error) {
+	pillar, err := p.link.askDict(ctx, what, fields...)
+	if err != nil {
+		return nil, err
+	}
+
+	secrets, err := p.link.ask(ctx, opSecretsIn, pillar)
+	if err != nil {
+		return nil, err
+	}
+	secret.NoteValue(ctx, secrets)
+	return pillar, nil
 }
 
 func (p *agentPillar) Refresh(ctx context.Context) error {

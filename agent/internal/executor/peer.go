@@ -29,6 +29,7 @@ const (
 	opPillar        op = "pillar"
 	opCompilePillar op = "compile pillar"
 	opRefreshPillar op = "refresh pillar"
+	opSecretsIn     op = "secrets in"
 	opRefreshGrains op = "refresh grains"
 	opStaticGrains  op = "static grains"
 	opSwapGrains    op = "swap static grains"

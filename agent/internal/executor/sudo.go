@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -104,6 +105,12 @@ func serveChild(c *module.Call, what op, f fields) (value.Value, error) {
 			return broken.Data(), nil
 		}
 		return compiled, err
+	case opSecretsIn:
+		parts := value.NewList()
+		for _, part := range secret.In(f.at(0)) {
+			parts.Append(value.Bytes(part))
+		}
+		return parts, nil
 	case opRefreshPillar:
 		return value.None, c.Env.Pillar.Refresh(c.Ctx)
 	case opRefreshGrains, opStaticGrains, opSwapGrains:

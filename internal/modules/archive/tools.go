@@ -72,8 +72,10 @@ func checkPaths(c *module.Call) error {
 
 // Run runs a program with the options of cmd.run_all, and returns its lines of output. A failure is an error.
 func Run(c *module.Call, words []string, options *value.Dict) ([]string, error) {
-	if value.Truth(c.Optional("password")) {
-		options = options.Copy().Set("output_loglevel", value.Str("quiet")) // keeps the command out of the log
+	if password := c.Optional("password"); value.Truth(password) {
+		// unzip reads options from this variable too, which the process list does not show.
+		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value.Text(password))
+		options = options.Copy().Set("env", value.NewDict().Set("UNZIP", value.Str(`-P "`+quoted+`"`)))
 	}
 
 	result, err := file.RunTool(c, words, options)
@@ -154,12 +156,9 @@ func packer(param string, command ...string) commandLine {
 	}
 }
 
-// UnzipCommand returns the command that extracts a zip archive with the arguments options and password.
+// UnzipCommand returns the command that extracts a zip archive with the argument options. Run adds any password.
 func UnzipCommand(c *module.Call, archive, dir string) ([]string, error) {
 	options, err := file.Words(c.Value("options"))
-	if c.Str("password") != "" {
-		options = append(options, "-P", c.Str("password"))
-	}
 	return slices.Concat([]string{"unzip"}, options, []string{archive, "-d", dir}), err
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/brinemesh/brine/internal/diff"
 	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/private"
 )
 
 const (
@@ -20,6 +22,21 @@ const (
 	// obfuscatedDiff does the same under the setting obfuscate_templates.
 	obfuscatedDiff = "<Obfuscated Template>"
 )
+
+// ShowParam is for the functions that give a file's text, and have no such parameter in Salt.
+const ShowParam = "show_changes:bool=True"
+
+// StandIn returns what a call must give in place of a file's text, or "" if it may show that.
+// after holds what the call is about to give the file, if anything.
+func StandIn(c *module.Call, path string, after fileops.Perms) string {
+	switch {
+	case !c.Bool("show_changes"):
+		return HiddenDiff
+	case private.Withholds(c, path, after):
+		return private.Placeholder
+	}
+	return ""
+}
 
 // heldBy reports whether the file at path has this content.
 func (c *Content) heldBy(path string, info fs.FileInfo) (bool, error) {

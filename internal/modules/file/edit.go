@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/diff"
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/private"
 	"github.com/brinemesh/brine/internal/pyre"
 	"github.com/brinemesh/brine/internal/textedit"
 	"github.com/brinemesh/brine/internal/textfile"
@@ -32,9 +33,9 @@ var editFunctions = []module.Function{
 	{Name: "file.line", Params: "path:str, " + LineParams + ", quiet:bool=False, indent:bool=True", Run: line, Doc: "Insert, ensure, replace or delete a line, and return the diff."},
 	{Name: "file.blockreplace", Run: blockreplace, Doc: "Set the text between two markers, and return the diff.",
 		Params: "path:str, " + MarkerParams + ", " + BlockParams + ", dry_run:bool=False, show_changes:bool=True, append_newline:bool=False, " + PlaceParams},
-	{Name: "file.comment", Params: "path:str, " + CommentParams, Run: comment(false), Doc: "Comment out the lines that start with a match."},
-	{Name: "file.uncomment", Params: "path:str, " + CommentParams, Run: comment(true), Doc: "Uncomment the lines that start with a match."},
-	{Name: "file.comment_line", Params: "path:str, regex:str, char:str='#', cmnt:bool=True, backup='.bak'", Run: commentLine, Doc: "Comment out lines, or with cmnt=False uncomment them."},
+	{Name: "file.comment", Params: "path:str, " + CommentParams + ", *, " + ShowParam, Run: comment(false), Doc: "Comment out the lines that start with a match."},
+	{Name: "file.uncomment", Params: "path:str, " + CommentParams + ", *, " + ShowParam, Run: comment(true), Doc: "Uncomment the lines that start with a match."},
+	{Name: "file.comment_line", Params: "path:str, regex:str, char:str='#', cmnt:bool=True, backup='.bak', *, " + ShowParam, Run: commentLine, Doc: "Comment out lines, or with cmnt=False uncomment them."},
 	{Name: "file.psed", Params: "path:str, before:str, after:str, !limit='', backup='.bak', flags:str='gMS', escape_all:bool=False, !multi=False", Run: psed,
 		Doc: "Replace the matches of a pattern, with flags written as letters."},
 }
@@ -48,6 +49,8 @@ type Edit struct {
 	// Backup is the suffix under which Apply keeps the old text, if any.
 	Backup string
 	Inode  fileops.InodeRule
+	// Perms are what the caller gives the file beside its text, which may make it private.
+	Perms fileops.Perms
 
 	mark textfile.Mark
 }
@@ -80,10 +83,13 @@ func backupSuffix(c *module.Call) string {
 // Changed reports whether there is anything to write.
 func (e Edit) Changed() bool { return e.Before != e.After }
 
-// Shown returns the diff, or if show is false only whether there is one.
-func (e Edit) Shown(show bool) value.Value {
-	if !show {
+// Shown returns the diff, or if the argument show_changes is false only whether there is one.
+func (e Edit) Shown(c *module.Call) value.Value {
+	switch {
+	case !c.Bool("show_changes"):
 		return value.Bool(e.Changed())
+	case e.Changed() && private.Withholds(c, e.Path, e.Perms):
+		return value.Str(private.Placeholder)
 	}
 	return value.Str(Legible(diff.Text(e.Before, e.After)))
 }
@@ -163,7 +169,7 @@ func replace(c *module.Call) (value.Value, error) {
 	if err != nil {
 		return value.False, UnlessIgnored(c, err)
 	}
-	return edit.Shown(c.Bool("show_changes")), nil
+	return edit.Shown(c), nil
 }
 
 // LineEditor returns the edit that LineParams describe. For settle, see textedit.Line.
@@ -187,7 +193,10 @@ func line(c *module.Call) (value.Value, error) {
 		}
 	}
 	edit, err := perform(c, LineEditor(c, false), dryRun(c))
-	return edit.Shown(c.Bool("show_changes") && edit.Changed()), err
+	if !edit.Changed() {
+		return value.False, err
+	}
+	return edit.Shown(c), err
 }
 
 // BlockEditor returns the edit that puts content in the block that the arguments describe.
@@ -204,7 +213,7 @@ func BlockEditor(c *module.Call, content string) Editor {
 
 func blockreplace(c *module.Call) (value.Value, error) {
 	edit, err := perform(c, BlockEditor(c, c.Str("content")), c.Bool("dry_run"))
-	return edit.Shown(c.Bool("show_changes")), err
+	return edit.Shown(c), err
 }
 
 func comment(undo bool) runner {
@@ -221,7 +230,7 @@ func comment(undo bool) runner {
 				was, now = was+old, now+after[i]
 			}
 		}
-		return Edit{Before: was, After: now}.Shown(true), nil
+		return Edit{Path: edit.Path, Before: was, After: now}.Shown(c), nil
 	}
 }
 

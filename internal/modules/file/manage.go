@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/private"
 	"github.com/brinemesh/brine/internal/render"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -25,11 +26,11 @@ var manageFunctions = []module.Function{
 	{Name: "file.get_managed", Run: getManaged, Doc: "Fetch and render a source, and return a local copy's path, its digest and any error.",
 		Params: "name:str, template:str, source, source_hash, source_hash_name, user, group, mode, attrs:str, saltenv:str, context:dict, defaults:dict, skip_verify:bool=False, verify_ssl:bool=True, use_etag:bool=False, " + TemplateKeywords},
 	{Name: "file.check_managed", Run: checkManaged, Doc: "Return whether a managed file is right, and a comment.",
-		Params: checkParams + selinuxParams + ", follow_symlinks:bool=False, *, verify_ssl:bool=True, use_etag:bool=False, " + TemplateKeywords},
+		Params: checkParams + selinuxParams + ", follow_symlinks:bool=False, *, verify_ssl:bool=True, use_etag:bool=False, " + ShowParam + ", " + TemplateKeywords},
 	{Name: "file.check_managed_changes", Run: plannedChanges, Doc: "Return what would change in a managed file.",
-		Params: checkParams + "keep_mode:bool=False, " + selinuxParams + ", verify_ssl:bool=True, follow_symlinks:bool=False, *, use_etag:bool=False, " + TemplateKeywords},
+		Params: checkParams + "keep_mode:bool=False, " + selinuxParams + ", verify_ssl:bool=True, follow_symlinks:bool=False, *, use_etag:bool=False, " + ShowParam + ", " + TemplateKeywords},
 	{Name: "file.check_file_meta", Run: plannedChanges, Doc: "Return how a file differs from a local copy or a source, and from the given owners and mode.",
-		Params: "name:str, sfn:str, source, source_sum, user, group, mode, attrs:str, saltenv:str, contents:str=None, " + selinuxParams + ", verify_ssl:bool=True, follow_symlinks:bool=False"},
+		Params: "name:str, sfn:str, source, source_sum, user, group, mode, attrs:str, saltenv:str, contents:str=None, " + selinuxParams + ", verify_ssl:bool=True, follow_symlinks:bool=False, *, " + ShowParam},
 	{Name: "file.manage_file", Run: manageFile, Doc: "Give a file the content of a local copy, a source or some text, and the given owners and mode.",
 		Params: "name:str, sfn:str, ret, source, source_sum, user, group, mode, attrs:str, saltenv:str, backup, makedirs:bool=False, template=None, show_changes:bool=True, contents:str=None, dir_mode=None, " +
 			"follow_symlinks:bool=True, skip_verify:bool=False, keep_mode:bool=False, encoding:str=None, encoding_errors:str='strict', " + selinuxParams + ", verify_ssl:bool=True, use_etag:bool=False, " +
@@ -52,12 +53,17 @@ func applyTemplate(c *module.Call) (value.Value, error) {
 
 func getDiff(c *module.Call) (value.Value, error) {
 	var names, heads, sums [2]string
+	withheld := false
 	for i, param := range []string{"file1", "file2"} {
 		source := Source{URL: Path(c, param), Saltenv: c.Str("saltenv"), Hash: c.Str("source_hash_" + param)}
 		file, err := source.Fetch(c)
 		if err != nil {
 			return nil, err
 		}
+		if path, err := fetch.LocalPath(source.URL); err == nil && source.IsLocal() && !fetch.IsCachedCopy(c, source.URL) {
+			withheld = withheld || private.Withholds(c, path, fileops.Perms{})
+		}
+
 		var pathErr, sumErr error
 		if c.Bool("show_filenames") {
 			names[i], pathErr = file.Path()
@@ -74,6 +80,8 @@ func getDiff(c *module.Call) (value.Value, error) {
 		return value.Str(obfuscatedDiff), nil
 	case !c.Bool("show_changes"):
 		return value.Str(HiddenDiff), nil
+	case withheld:
+		return value.Str(private.Placeholder), nil
 	}
 	return value.Str(describeChange(names[0], heads[0], names[1], heads[1])), nil
 }

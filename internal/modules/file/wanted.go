@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/private"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -132,6 +133,8 @@ func (w Wanted) contentChange(c *module.Call, old fs.FileInfo) (string, error) {
 		return obfuscatedDiff, nil
 	case w.HideDiff:
 		return HiddenDiff, nil
+	case private.Withholds(c, w.Path, w.Perms):
+		return private.Placeholder, nil
 	}
 	before, readErr := head(fileops.Open(w.Path))
 	after, err := head(w.Content.Open())

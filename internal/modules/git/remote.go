@@ -8,28 +8,26 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// Address returns the address in an argument, with the call's HTTPSParams.
-func Address(c *module.Call, name string) (string, error) {
-	if c.Str(name) == "" {
-		return "", module.BadArgument("%s is empty", name)
-	}
-	address, err := withLogin(c.Str(name), c.Str("https_user"), c.Str("https_pass"))
-	return address, cmp.Or(err, CheckNames(address))
-}
-
 func clone(c *module.Call, r *Repo) (value.Value, error) {
-	address, err := Address(c, "url")
+	address, err := r.Address(c, "url")
 	target := filepath.Join(r.Dir, c.Str("name"))
 	if err := cmp.Or(err, r.checkPath(target)); err != nil {
 		return value.None, err
 	}
 
 	_, err = r.Outside().withOptions(c, []string{"clone"}, "--", address, target)
-	return value.True, err
+	if err != nil {
+		return value.None, err
+	}
+
+	cloned := *r
+	cloned.Dir = target
+	return value.True, cloned.KeepLogins()
 }
 
 // Refs returns the hash of each local ref that starts with one of the prefixes, or of all.
@@ -72,7 +70,7 @@ func fetchRefs(c *module.Call, r *Repo) (value.Value, error) {
 }
 
 func listRemote(c *module.Call, r *Repo) (value.Value, error) {
-	address, err := Address(c, "remote")
+	address, err := r.Address(c, "remote")
 	if err != nil {
 		return value.None, err
 	}
@@ -81,7 +79,7 @@ func listRemote(c *module.Call, r *Repo) (value.Value, error) {
 }
 
 func remoteRefs(c *module.Call, r *Repo) (value.Value, error) {
-	address, err := Address(c, "url")
+	address, err := r.Address(c, "url")
 	flags, failure := operands(c, "--heads", "--tags")
 	if err = cmp.Or(err, failure); err != nil {
 		return value.None, err
@@ -93,7 +91,7 @@ func remoteRefs(c *module.Call, r *Repo) (value.Value, error) {
 func remotes(r *Repo, redact bool) (*value.Dict, error) {
 	output, err := r.Git("remote", "--verbose")
 	if redact {
-		output = Redact(output)
+		output = secret.WithoutLogins(output)
 	}
 	all := value.NewDict()
 	for _, line := range systool.SplitLines(output) {
@@ -125,7 +123,7 @@ func (r *Repo) RemoteAddress(remote string) (string, error) {
 	return address, err
 }
 
-// SetRemote adds a remote, or changes its address.
+// SetRemote adds a remote, or changes its address, and keeps the logins for it.
 func (r *Repo) SetRemote(remote, address string) error {
 	old, err := r.RemoteAddress(remote)
 	switch {
@@ -135,13 +133,19 @@ func (r *Repo) SetRemote(remote, address string) error {
 	default:
 		_, err = r.Git("remote", "set-url", "--", remote, address)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return r.KeepLogins()
 }
 
 func setRemote(c *module.Call, r *Repo) (value.Value, error) {
-	address, err := Address(c, "url")
-	push, failure := withLogin(c.Str("push_url"), c.Str("push_https_user"), c.Str("push_https_pass"))
-	if err = cmp.Or(err, failure); err == nil {
+	if c.Str("url") == "" {
+		return value.None, module.BadArgument("url is empty")
+	}
+	address, err := r.remoteAddress(c.Str("url"), c.Str("https_user"), c.Str("https_pass"))
+	push, failure := r.remoteAddress(c.Str("push_url"), c.Str("push_https_user"), c.Str("push_https_pass"))
+	if err = cmp.Or(err, failure, CheckNames(address)); err == nil {
 		err = r.SetRemote(c.Str("remote"), address)
 	}
 	if err == nil && push != "" {

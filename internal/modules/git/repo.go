@@ -6,18 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/brinemesh/brine/internal/fetch"
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/systool"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -37,6 +35,7 @@ type Repo struct {
 	account  *process.Account
 	env      []string
 	keyFiles []string
+	logins   []login
 	// merged makes what git says on standard error part of its output.
 	merged bool
 }
@@ -134,12 +133,17 @@ func (r *Repo) Git(args ...string) (string, error) {
 	if r.Dir != "" && !fileops.IsDir(r.Dir) {
 		return "", fmt.Errorf("%s is not a folder", r.Dir)
 	}
+	args, logins, err := r.withHelpers(args)
+	if err != nil {
+		return "", err
+	}
+
 	output, err := systool.Output(r.ctx, process.Command{
 		Args: append([]string{"git"}, args...), Dir: cmp.Or(r.Dir, "/"),
-		Account: r.account, Env: r.env, MergeStderr: r.merged,
+		Account: r.account, Env: slices.Concat(r.env, logins), MergeStderr: r.merged,
 	})
 	if exit, ok := errors.AsType[*systool.ExitError](err); ok {
-		exit.Message = Redact(exit.Message)
+		exit.Message = secret.WithoutLogins(exit.Message)
 	}
 	return strings.TrimRight(output, "\r\n"), err
 }
@@ -150,26 +154,6 @@ func (r *Repo) Ask(args ...string) (answer string, found bool, err error) {
 		return "", false, nil
 	}
 	return answer, err == nil, err
-}
-
-var credentials = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(https?://)[^/\s]+@`) })
-
-// Redact hides the credentials of each URL in a text.
-func Redact(text string) string { return credentials().ReplaceAllString(text, "$1<redacted>@") }
-
-// withLogin adds a user and a password, if there are any, to an HTTPS address.
-func withLogin(address, user, password string) (string, error) {
-	if user == "" && password == "" {
-		return address, nil
-	}
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "https" {
-		return "", module.BadArgument("https_user and https_pass need an https:// address")
-	}
-	if parsed.User = url.User(user); password != "" {
-		parsed.User = url.UserPassword(user, password)
-	}
-	return parsed.String(), nil
 }
 
 // CheckNames refuses names that git would take for options.

@@ -76,7 +76,33 @@ func OpenAt(c *module.Call, place string) (*Pip, error) {
 
 // run returns what cmd.run_all does.
 func (p *Pip) run(args ...string) (*value.Dict, error) {
-	return file.RunTool(p.call, slices.Concat(p.command, args), p.options)
+	env, _ := p.options.At("env").(*value.Dict)
+	env = env.Copy()
+	args = moveLogins(args, env)
+	return file.RunTool(p.call, slices.Concat(p.command, args), p.options.Copy().Set("env", env))
+}
+
+// moveLogins returns args without the options whose address has a login. They go into env, which no process list shows.
+func moveLogins(args []string, env *value.Dict) (rest []string) {
+	if slices.Contains(args, "--isolated") { // pip then reads no variables
+		return args
+	}
+
+	variables := map[string]string{
+		"--index-url": "PIP_INDEX_URL", "--extra-index-url": "PIP_EXTRA_INDEX_URL",
+		"--find-links": "PIP_FIND_LINKS", "--proxy": "PIP_PROXY",
+	}
+	moved := map[string][]string{}
+	for _, arg := range args {
+		option, address, _ := strings.Cut(arg, "=")
+		if name := variables[option]; name != "" && strings.Contains(address, "@") {
+			moved[name] = append(moved[name], address)
+			env.Set(name, value.Str(strings.Join(moved[name], " ")))
+		} else {
+			rest = append(rest, arg)
+		}
+	}
+	return rest
 }
 
 // Printed returns the output of a result of cmd.run_all, or an error if it failed.

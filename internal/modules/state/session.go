@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/render"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/state/compile"
 	"github.com/brinemesh/brine/internal/value"
@@ -107,6 +108,7 @@ func (s *session) override() (*value.Dict, error) {
 			if given, err = yaml.Load(string(text)); err != nil {
 				return nil, module.BadArgument("argument 'pillar' does not decrypt to YAML")
 			}
+			secret.NoteValue(s.call.Ctx, given)
 		}
 	}
 	override, ok := given.(*value.Dict)
@@ -182,6 +184,8 @@ func (s *session) runOne(low *value.Dict) (value.Value, error) {
 func (s *session) run(lowstate []*value.Dict) *value.Dict {
 	opts := s.call.Env.Opts
 	s.engine.Test, s.engine.Failhard = value.Truth(opts.At("test")), value.Truth(opts.At("failhard"))
+	noteLogins(s.call.Ctx, lowstate)
+
 	next := 0
 	s.engine.After = func(_ string, low, result *value.Dict) error {
 		number, _ := result.At("__run_num__").(value.Int)
@@ -224,6 +228,11 @@ func (s *session) noStates(comment string) *value.Dict {
 // announce reports a state's result as progress, and serves its fire_event.
 func (s *session) announce(low, result *value.Dict, number, total int) {
 	env, job := s.call.Env, s.call.Job
+	if job.Progress == nil && !value.Truth(env.Opts.At("state_events")) && !value.Truth(low.At("fire_event")) {
+		return
+	}
+	result = secret.Dict(result)
+
 	send := func(tag string, data *value.Dict) {
 		if env.Events == nil {
 			return
@@ -249,6 +258,6 @@ func (s *session) announce(low, result *value.Dict, number, total int) {
 		if suffix == value.True {
 			suffix = result.At("name")
 		}
-		send(fmt.Sprintf("salt/state_result/%s/%s/%s", job.ID, env.ID, value.Text(suffix)), data())
+		send(fmt.Sprintf("salt/state_result/%s/%s/%s", job.ID, env.ID, secret.Text(value.Text(suffix))), data())
 	}
 }

@@ -35,10 +35,10 @@ const (
 // Functions returns the state module, which runs the state functions in states.
 func Functions(states func() *state.Registry) []module.Function {
 	runs := func(name, params string, body func(*session) (value.Value, error), doc string) module.Function {
-		return module.Function{Name: name, Params: params, Outputter: "highstate", Doc: doc, Run: exclusive(within(states, body))}
+		return module.Function{Name: name, Params: params, Outputter: "highstate", Doc: doc, Run: masked(exclusive(within(states, body)))}
 	}
 	shows := func(name, params string, body func(*session) (value.Value, error), doc string) module.Function {
-		return module.Function{Name: name, Params: params, Doc: doc, Run: within(states, body)}
+		return module.Function{Name: name, Params: params, Doc: doc, Run: maskedIfSent(within(states, body))}
 	}
 	low := runs("state.low", "data:dict, "+queueTest, runLow, "Run one state, given as low data.")
 	low.Outputter = ""

@@ -88,7 +88,7 @@ func (e *extraction) unpackWithProgram(target unpack.Target) (output []string, e
 // inPlace runs the program in the folder itself, once the archive is known to be sound and no user's link is in the way.
 func (e *extraction) inPlace(target unpack.Target, run func(dir string) error) error {
 	if e.archive.Format == unpack.Zip { // listing a tar has read all of it
-		words := []string{"unzip", "-tq", "-P", e.archive.Password, e.archive.Path}
+		words := []string{"unzip", "-tq", e.archive.Path}
 		if _, err := archive.Run(&e.c.Call, words, nil); err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func planOf(c *state.Call, edit file.Edit, err error) (state.Plan, error) {
 	if err != nil || !edit.Changed() {
 		return state.Unchanged(nothingToEdit), err
 	}
-	return editing(value.NewDict().Set("diff", edit.Shown(c.Bool("show_changes")))).by(edit.Apply)
+	return editing(value.NewDict().Set("diff", edit.Shown(&c.Call))).by(edit.Apply)
 }
 
 func replace(c *state.Call, path string) (state.Plan, error) {
@@ -77,7 +77,8 @@ func line(c *state.Call, path string) (state.Plan, error) {
 	case err != nil || !edit.Changed() && work.Changes.Len() == 0:
 		return state.Unchanged(nothingToEdit), err
 	case edit.Changed():
-		changes.Set("diff", edit.Shown(c.Bool("show_changes")))
+		edit.Perms = perms
+		changes.Set("diff", edit.Shown(&c.Call))
 	case work.Writes:
 		changes.Set("new", value.Str(path))
 	}
@@ -97,7 +98,7 @@ func comment(undo bool) pathPlanner {
 			return state.Plan{}, err
 		}
 		if edit.Changed() {
-			commenting := editing(value.NewDict().Set("diff", edit.Shown(true)))
+			commenting := editing(value.NewDict().Set("diff", edit.Shown(&c.Call)))
 			commenting.predicted = change(path, "updated")
 			return commenting.by(edit.Apply)
 		}
@@ -136,9 +137,7 @@ func keyvalue(c *state.Call, path string) (state.Plan, error) {
 	if err != nil || !edit.Changed() {
 		return state.Unchanged(nothingToEdit), file.UnlessIgnored(&c.Call, err)
 	}
-	if !c.Bool("show_changes") {
-		report = file.HiddenDiff
-	}
+	report = cmp.Or(file.StandIn(&c.Call, path, fileops.Perms{}), report)
 	return editing(change("diff", file.Legible(report))).by(edit.Apply)
 }
 
@@ -214,6 +213,7 @@ func (a *addition) plan(verb, shown string, write func() error) (state.Plan, err
 	if a.exists && len(a.lines) == 0 {
 		return unchanged("File %s is in correct state", a.path)
 	}
+	shown = cmp.Or(file.StandIn(&a.c.Call, a.path, fileops.Perms{}), shown)
 	changes := change("diff", file.Legible(shown))
 	adding := step{fmt.Sprintf("File %s is set to be updated", a.path), fmt.Sprintf("%s %d lines", verb, len(a.lines)), changes, changes}
 	if !a.exists {

@@ -13,8 +13,8 @@ const (
 
 // editFunctions change the text inside a file.
 var editFunctions = []state.Function{
-	{Name: "file.append", Params: addParams + ", ignore_whitespace:bool=True", Plan: at(appendText), Doc: "Add to the end of a file each text that it lacks."},
-	{Name: "file.prepend", Params: addParams + ", header:bool=None", Plan: at(prependText), Doc: "Add to the start of a file each text that it lacks.\n\nWith header, the text counts only if the file starts with it."},
+	{Name: "file.append", Params: addParams + ", ignore_whitespace:bool=True, *, " + file.ShowParam, Plan: at(appendText), Doc: "Add to the end of a file each text that it lacks."},
+	{Name: "file.prepend", Params: addParams + ", header:bool=None, *, " + file.ShowParam, Plan: at(prependText), Doc: "Add to the start of a file each text that it lacks.\n\nWith header, the text counts only if the file starts with it."},
 	{Name: "file.replace", Plan: at(replace), Doc: "Replace the matches of a pattern in a file.",
 		Params: "name:str, " + file.ReplaceParams + ", show_changes:bool=True, ignore_if_missing:bool=False, backslash_literal:bool=False"},
 	{Name: "file.line", Plan: at(line), Doc: "Insert, ensure, replace or delete a line.",
@@ -23,8 +23,8 @@ var editFunctions = []state.Function{
 	{Name: "file.blockreplace", Plan: at(blockreplace), Doc: "Keep the text between two markers.",
 		Params: "name:str, " + file.MarkerParams + ", " + textSources + ", " + file.BlockParams + ", show_changes:bool=True, append_newline:bool=None, " + file.PlaceParams},
 	{Name: "file.accumulated", Params: "name:str, filename:str, text:list, **kwargs", Plan: accumulated, Doc: "Gather text for a later file.managed template or file.blockreplace, which require_in or watch_in names."},
-	{Name: "file.comment", Params: "name:str, " + file.CommentParams + ", ignore_missing:bool=False", Plan: at(comment(false)), Doc: "Comment out the lines that start with a match."},
-	{Name: "file.uncomment", Params: "name:str, " + file.CommentParams, Plan: at(comment(true)), Doc: "Uncomment the lines that start with a match."},
+	{Name: "file.comment", Params: "name:str, " + file.CommentParams + ", ignore_missing:bool=False, *, " + file.ShowParam, Plan: at(comment(false)), Doc: "Comment out the lines that start with a match."},
+	{Name: "file.uncomment", Params: "name:str, " + file.CommentParams + ", *, " + file.ShowParam, Plan: at(comment(true)), Doc: "Uncomment the lines that start with a match."},
 	{Name: "file.keyvalue", Plan: at(keyvalue), Doc: "Set keys in a file of one setting a line.",
 		Params: "name:str, key:str=None, value=None, key_values:dict=None, separator:str='=', append_if_not_found:bool=False, prepend_if_not_found:bool=False, !search_only=False, " +
 			"show_changes:bool=True, ignore_if_missing:bool=False, count:int=1, uncomment:str=None, key_ignore_case:bool=False, value_ignore_case:bool=False"},

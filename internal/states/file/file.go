@@ -57,7 +57,7 @@ var pathFunctions = []state.Function{
 	{Name: "file.rename", Params: "name:str, source:str, force:bool=False, makedirs:bool=False, **kwargs", Plan: rename, Doc: "Move a local file or tree, if it is still at source."},
 	{Name: "file.patch", Plan: at(patch), Doc: "Apply a patch to a file or folder, unless it is applied already.",
 		Params: "name:str, source=None, source_hash:str=None, source_hash_name:str=None, skip_verify:bool=False, template=None, context:dict=None, defaults:dict=None, options='', " +
-			"reject_file:str=None, strip:int=None, saltenv=None, " + file.TemplateKeywords},
+			"reject_file:str=None, strip:int=None, saltenv=None, *, " + file.ShowParam + ", " + file.TemplateKeywords},
 	{Name: "file.tidied", Plan: at(tidied), Doc: "Remove the old or large files below a folder.",
 		Params: "name:str, age:int=0, matches:list=None, rmdirs:bool=False, size=0, exclude:list=None, full_path_match:bool=False, followlinks:bool=False, time_comparison:str='atime', " +
 			"age_size_logical_operator:str='OR', age_size_only:str=None, rmlinks:bool=True, **kwargs"},

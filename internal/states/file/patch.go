@@ -42,13 +42,15 @@ func patch(c *state.Call, path string) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 
+	standIn := file.StandIn(&c.Call, path, fileops.Perms{})
 	run := func(more ...string) (*value.Dict, error) {
 		result, err := file.RunTool(&c.Call, file.PatchCommand(subject.work, patchFile, slices.Concat(options, more)), nil)
 		if err != nil {
 			return nil, err
 		}
 		for _, stream := range []string{"stdout", "stderr"} {
-			result.Set(stream, value.Str(strings.ReplaceAll(value.Text(result.At(stream)), subject.work, path)))
+			printed := strings.ReplaceAll(value.Text(result.At(stream)), subject.work, path)
+			result.Set(stream, value.Str(withoutQuotations(printed, standIn)))
 		}
 		return result, nil
 	}
@@ -99,6 +101,23 @@ func patch(c *state.Call, path string) (state.Plan, error) {
 		}
 	}
 	return plan, nil
+}
+
+// withoutQuotations puts standIn, unless that is empty, where the tool's output repeats lines of the patch.
+func withoutQuotations(printed, standIn string) string {
+	if standIn == "" {
+		return printed
+	}
+
+	lines := strings.Split(printed, "\n")
+	for i, line := range lines {
+		if before, _, found := strings.Cut(line, "malformed patch at line "); found {
+			lines[i] = before + "malformed patch at " + standIn
+		} else if strings.HasPrefix(line, "|") {
+			lines[i] = "|" + standIn
+		}
+	}
+	return strings.Join(slices.Compact(lines), "\n")
 }
 
 // patchSubject is what the tool works on: a folder itself, and of a single file a private copy, since the tool keeps

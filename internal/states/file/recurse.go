@@ -146,7 +146,9 @@ func (t *sourceTree) parts(c *state.Call, root string, strays []string) []part {
 			kwargs = c.Extra.Copy().Update(kwargs)
 		}
 		for _, param := range managedParams {
-			kwargs.Set(param, value.Clone(c.Value(param)))
+			if c.Given(param) || !strings.HasPrefix(param, "show_") { // a default does not ask for a private file's diff
+				kwargs.Set(param, value.Clone(c.Value(param)))
+			}
 		}
 		add(name, "file.managed", kwargs)
 	}

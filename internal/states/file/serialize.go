@@ -61,7 +61,7 @@ func serialize(c *state.Call, path string) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	plan, err := planFile(c, wanted)
-	if merges && !wanted.HideDiff && plan.Changes != nil {
+	if merges && file.StandIn(&c.Call, wanted.Path, perms) == "" && plan.Changes != nil {
 		plan.Changes.Set("diff", dataDiff(before, after))
 	}
 	return plan, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/fileops"
 	"github.com/brinemesh/brine/internal/modules/git"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
 	"github.com/brinemesh/brine/internal/value"
@@ -23,7 +24,7 @@ type checkout struct {
 }
 
 func newCheckout(c *state.Call, r *git.Repo, names ...string) *checkout {
-	address, err := git.Address(&c.Call, "name")
+	address, err := r.Address(&c.Call, "name")
 	return &checkout{c, r, address, cmp.Or(err, git.CheckNames(names...))}
 }
 
@@ -121,7 +122,7 @@ func (k *checkout) planClone(force string, options []string, finish func(changes
 	if err = cmp.Or(k.err, err); err != nil {
 		return state.Plan{}, err
 	}
-	route := git.Redact(k.c.Str("name")) + " => " + k.repo.Dir
+	route := secret.WithoutLogins(k.c.Str("name")) + " => " + k.repo.Dir
 	forced := rehearse.If(occupied, "forced clone", value.True)
 	return state.Change("It would clone "+route, forced.Copy().Set("new", value.Str(route)), func() (_ state.Report, err error) {
 		if occupied {
@@ -134,6 +135,7 @@ func (k *checkout) planClone(force string, options []string, finish func(changes
 			return state.Report{Changes: forced}, err
 		}
 		changes := forced.Set("new", value.Str(route))
+		k.do(k.repo.KeepLogins)
 		finish(changes)
 		return state.Done("It cloned "+route, changes), k.err
 	}), nil

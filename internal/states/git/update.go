@@ -1,7 +1,7 @@
 package git
 
 import (
-	"github.com/brinemesh/brine/internal/modules/git"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
 	"github.com/brinemesh/brine/internal/value"
@@ -44,7 +44,9 @@ func (f *follower) planUpdate() (state.Plan, error) {
 	u.freshTags, u.goneTags = f.tagChanges()
 	var address string
 	f.do(func() (err error) { address, err = f.repo.RemoteAddress(f.remote); return err })
-	busy := u.moving || u.switching || u.discarding || lacksCommit || len(u.freshTags)+len(u.goneTags) > 0 || address != f.address || !f.tracking()
+	var hasLogins bool
+	f.do(func() (err error) { hasLogins, err = f.repo.HasLogins(); return err })
+	busy := !hasLogins || u.moving || u.switching || u.discarding || lacksCommit || len(u.freshTags)+len(u.goneTags) > 0 || address != f.address || !f.tracking()
 	if !busy || f.err != nil {
 		return upToDate, f.err
 	}
@@ -56,7 +58,7 @@ func (f *follower) planUpdate() (state.Plan, error) {
 		changes := value.NewDict()
 		f.do(func() error { return f.repo.SetRemote(f.remote, f.address) })
 		if address == "" && f.err == nil {
-			changes.Set("new", value.Str(git.Redact(f.c.Str("name"))+" => "+f.remote))
+			changes.Set("new", value.Str(secret.WithoutLogins(f.c.Str("name"))+" => "+f.remote))
 		}
 		u.fetchAndSyncTags(changes)
 		u.moveHead(changes)

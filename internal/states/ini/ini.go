@@ -4,6 +4,7 @@ package ini
 import (
 	"slices"
 
+	"github.com/brinemesh/brine/internal/modules/file"
 	"github.com/brinemesh/brine/internal/modules/ini"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/states/rehearse"
@@ -12,11 +13,11 @@ import (
 
 // Functions lists the ini states.
 var Functions = []state.Function{
-	{Name: "ini.options_present", Params: "name:str, sections:dict=None, separator:str='=', strict:bool=False", Plan: editing(optionsPresent),
+	{Name: "ini.options_present", Params: "name:str, sections:dict=None, separator:str='=', strict:bool=False, *, " + file.ShowParam, Plan: editing(optionsPresent),
 		Doc: "Keep options, given by section, in a file.\n\nA key whose value is no dictionary is an option above the first heading. strict removes the other options there, and in the sections named."},
-	{Name: "ini.options_absent", Params: "name:str, sections:dict=None, separator:str='='", Plan: editing(optionsAbsent), Doc: "Keep options, listed by section, out of a file."},
-	{Name: "ini.sections_present", Params: "name:str, sections=None, separator:str='='", Plan: editing(sectionsPresent), Doc: "Keep sections in a file, adding those that it lacks without options."},
-	{Name: "ini.sections_absent", Params: "name:str, sections=None, separator:str='='", Plan: editing(sectionsAbsent), Doc: "Keep sections, with all their options, out of a file."},
+	{Name: "ini.options_absent", Params: "name:str, sections:dict=None, separator:str='=', *, " + file.ShowParam, Plan: editing(optionsAbsent), Doc: "Keep options, listed by section, out of a file."},
+	{Name: "ini.sections_present", Params: "name:str, sections=None, separator:str='=', *, " + file.ShowParam, Plan: editing(sectionsPresent), Doc: "Keep sections in a file, adding those that it lacks without options."},
+	{Name: "ini.sections_absent", Params: "name:str, sections=None, separator:str='=', *, " + file.ShowParam, Plan: editing(sectionsAbsent), Doc: "Keep sections, with all their options, out of a file."},
 }
 
 func editing(change func(*state.Call, *ini.File) (*value.Dict, error)) state.Planner {
@@ -27,6 +28,9 @@ func editing(change func(*state.Call, *ini.File) (*value.Dict, error)) state.Pla
 				changes, err = change(c, f)
 				return err
 			})
+			if err == nil {
+				changes, _ = ini.Shown(&c.Call, c.Str("name"), changes).(*value.Dict)
+			}
 			return rehearse.Unless(err, changes)
 		})
 		if plan.Apply != nil {

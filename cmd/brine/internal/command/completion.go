@@ -116,7 +116,7 @@ func candidates(ctx context.Context, line cmdline.Line, partial string) (names [
 
 // askQuietly returns the zero Reply if the mesh cannot be asked.
 func askQuietly[Request, Reply any](ctx context.Context, line cmdline.Line, op bus.ControlOp[Request, Reply], request Request) (reply Reply) {
-	var source config.Source
+	source := config.Source{Client: true}
 	for _, flag := range line.Flags {
 		if dir, ok := strings.CutPrefix(flag, "--config-dir="); ok {
 			source.Dir = dir

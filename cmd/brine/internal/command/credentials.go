@@ -44,7 +44,7 @@ func loginFlags() []cli.Flag {
 		textFlag("credentials", "connect with `FILE`, which brine user add wrote"),
 		textFlag("auth eauth external-auth a", "log in by `KIND`, one of those under external_auth"),
 		textFlag("username", "log in as `NAME`"),
-		textFlag("password", "log in with `TEXT`, which other users of this machine can see; $BRINE_PASSWORD is safer"),
+		textFlag("password", "log in with `TEXT`, which shows in the process list for a moment; $BRINE_PASSWORD is safer"),
 		switchFlag("make-token mktoken T", "keep the login for later commands, until it expires"),
 	}
 }

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 
@@ -41,15 +40,16 @@ func (p *program) asDaemon(run cli.ActionFunc) cli.ActionFunc {
 func (p *program) agentCommand() *cli.Command {
 	return &cli.Command{
 		Name: "agent", Usage: "run the daemon of a managed machine (salt-minion)",
-		Flags: daemonFlags(
-			textFlag("join", "enrol with `TOKEN`, from brine token; or set "+joinVariable),
+		Flags: daemonFlags(append(joinFlags(),
 			textFlag("id", "be the agent `ID`"),
 			textFlag("master", "connect to the controller at `ADDRESS`"),
-		),
+		)...),
 		Action: p.asDaemon(func(c *cli.Context) error {
-			cfg := p.agentConfig(c)
-			cfg.JoinToken = cmp.Or(c.String("join"), os.Getenv(joinVariable))
-			os.Unsetenv(joinVariable) // jobs must not inherit it
+			cfg, err := p.joiningConfig(c)
+			if err != nil {
+				return err
+			}
+
 			asked, release := retirement(c.Context)
 			defer release()
 			cfg.Retire = asked
@@ -58,8 +58,6 @@ func (p *program) agentCommand() *cli.Command {
 		Subcommands: p.serviceCommands(),
 	}
 }
-
-const joinVariable = "BRINE_JOIN"
 
 func (p *program) controllerConfig(c *cli.Context) controller.Config {
 	cfg := controller.Config{Dir: c.String("config-dir"), Settings: overrides(c), Log: p.Err}

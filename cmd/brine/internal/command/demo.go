@@ -106,10 +106,14 @@ func (d *demo) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	tokenFile := filepath.Join(d.dir, "token")
+	if err := os.WriteFile(tokenFile, []byte(token), 0o600); err != nil {
+		return err
+	}
 	for _, agent := range demoAgents {
 		settings := fmt.Sprintf("id: %s\nenable_fqdns_grains: false\nenable_gpu_grains: false\ngrains: {role: %s, folder: %q}\n",
 			agent.id, agent.role, filepath.Join(d.dir, agent.id, "site"))
-		if err := d.start(agent.id, "minion", settings, "agent", "--join", strings.TrimSpace(token)); err != nil {
+		if err := d.start(agent.id, "minion", settings, "agent", "--join-file", tokenFile); err != nil {
 			return err
 		}
 	}

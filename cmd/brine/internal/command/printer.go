@@ -66,7 +66,7 @@ func (p *program) newPrinter(c *cli.Context, settings *config.Common) (*printer,
 			mode = os.O_APPEND
 		}
 		var err error
-		if pr.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o666); err != nil {
+		if pr.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o600); err != nil {
 			return nil, err
 		}
 		pr.to = pr.file

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -38,7 +37,7 @@ func (p *program) serviceCommands() []*cli.Command {
 	}
 	return []*cli.Command{
 		command("install", "install this program as a Windows service, and start it", p.installService,
-			append(identity(), textFlag("join", "enrol with `TOKEN`, from brine token; or set "+joinVariable))...),
+			append(identity(), joinFlags()...)...),
 		command("uninstall", "stop and remove the service, and keep its settings and data", func(c *cli.Context) error {
 			return winservice.Remove(c.Context, serviceName(c))
 		}),
@@ -53,7 +52,10 @@ func (p *program) serviceCommands() []*cli.Command {
 
 func (p *program) installService(c *cli.Context) error {
 	cfg, name := p.agentConfig(c), serviceName(c)
-	token := cmp.Or(c.String("join"), os.Getenv(joinVariable))
+	token, err := joinToken(c)
+	if err != nil {
+		return err
+	}
 	if token != "" {
 		if _, err := trust.ParseJoinToken(token); err != nil {
 			return err
