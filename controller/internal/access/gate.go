@@ -15,6 +15,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/value"
@@ -34,7 +35,7 @@ type record struct {
 	Holder holder `json:"holder,omitzero"`
 }
 
-func (r record) expired() bool { return !r.Expires.IsZero() && !time.Now().Before(r.Expires) }
+func (r record) expiredAt(now time.Time) bool { return !r.Expires.IsZero() && !now.Before(r.Expires) }
 
 // Options configure a Gate.
 type Options struct {
@@ -126,7 +127,7 @@ func (g *Gate) identify(ctx context.Context, caller bus.Caller) (*Principal, err
 	if err != nil {
 		return nil, err
 	}
-	if stored.Value.Name == "" || stored.Value.expired() {
+	if stored.Value.Name == "" || stored.Value.expiredAt(clock.Now()) {
 		return nil, errUnknownCaller
 	}
 	if stored.Value.Suspended {

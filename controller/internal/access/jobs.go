@@ -121,7 +121,8 @@ func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 	// A user's job cannot pass for a step, a scheduled run or a reaction.
 	request.Parent, request.Schedule, request.Trigger = "", "", ""
 	if time.Since(submission.ID.Time()).Abs() > idSlack {
-		return bus.Errorf(bus.Refused, "the job's id is not one that a controller has just issued")
+		return bus.Errorf(bus.Refused, "the job's id is not one that a controller has just issued, "+
+			"or the controllers' clocks differ: see `brine status`")
 	}
 	// A runner's returners would act on the controller.
 	choosesReturners := len(request.Returners) > 0 || len(request.ReturnKwargs) > 0 || request.ReturnConfig != ""

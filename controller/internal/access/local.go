@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/nats-io/nkeys"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/passwd"
@@ -81,7 +81,7 @@ func (g *Gate) serveAccount(ctx context.Context, account []string, node string, 
 		if key, err = nkeys.CreateUser(); err != nil {
 			return err
 		}
-		user := admin.User{Name: credentials.User, Key: trust.Public(key), Created: time.Now().UTC(), By: localIssuer}
+		user := admin.User{Name: credentials.User, Key: trust.Public(key), Created: clock.Now().UTC(), By: localIssuer}
 		stored.Value = record{User: user, Account: account[0], UID: uid}
 		stored.Value.Holder, err = g.holderOf(ctx, stored.Value.id())
 		if err != nil {

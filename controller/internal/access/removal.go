@@ -9,6 +9,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/server"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -74,7 +75,7 @@ func (g *Gate) whoIs(given string, stored record) (admin.Removed, error) {
 // endHolder gives the ID of a login or an account to a new holder, and
 // returns how many sessions or credentials of the old one it has removed.
 func (g *Gate) endHolder(ctx context.Context, id string) (ended int, err error) {
-	next := holder{Key: rand.Text(), Since: time.Now().UTC()}
+	next := holder{Key: rand.Text(), Since: clock.Now().UTC()}
 	_, err = g.records.Change(ctx, holderKey(id), func(r *record) bool {
 		r.Holder = next
 		return true

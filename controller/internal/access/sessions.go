@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/value"
@@ -83,7 +84,7 @@ func (g *Gate) open(ctx context.Context, caller bus.Caller, request admin.LoginR
 	if err != nil {
 		return nil, err
 	}
-	now := time.Now().UTC()
+	now := clock.Now().UTC()
 	if admin.IgnoresCase(request.Eauth) {
 		request.User = strings.ToLower(request.User)
 	}

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nkeys"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -52,7 +52,7 @@ func (g *Gate) AddUser(ctx context.Context, user admin.User) error {
 		err = fmt.Errorf("%.60q is no public key", user.Key)
 	}
 	var p *Principal
-	if user.Created = time.Now().UTC(); err == nil {
+	if user.Created = clock.Now().UTC(); err == nil {
 		p, err = g.principal("", record{User: user})
 	}
 	if err == nil && len(p.list.Items) == 0 {
@@ -88,11 +88,16 @@ func (g *Gate) Users(ctx context.Context) (users []admin.User, err error) {
 	return users, err
 }
 
-// RemoveExpiredSessions is a chore.
+// RemoveExpiredSessions is a chore. It goes by the steady time, so that a clock that is ahead ends no login for good.
 func (g *Gate) RemoveExpiredSessions(ctx context.Context) error {
+	steady, err := g.Store.SteadyTime(ctx)
+	if err != nil {
+		return err
+	}
+
 	records, _, err := g.records.List(ctx)
 	for name, stored := range records {
-		if err == nil && bus.Caller(name).IsSession() && stored.Value.expired() {
+		if err == nil && bus.Caller(name).IsSession() && stored.Value.expiredAt(steady) {
 			err = g.records.Remove(ctx, stored)
 		}
 	}

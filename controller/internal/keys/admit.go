@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/pattern"
@@ -62,7 +63,7 @@ func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state adm
 	_, err = k.bucket.Change(ctx, applicant.ID, func(r *record) bool {
 		before, vacant := *r, r.State == "" || r.State == admin.Deleted
 		switch {
-		case r.State == admin.Rejected, r.State == admin.Deleted && r.Key == applicant.Key && time.Since(r.Changed) < deletionHold:
+		case r.State == admin.Rejected, r.State == admin.Deleted && r.Key == applicant.Key && clock.Now().Sub(r.Changed).Abs() < deletionHold:
 			state = r.State
 		case !vacant && r.Key != applicant.Key:
 			state, r.Denied = admin.Denied, applicant.Key
@@ -71,7 +72,7 @@ func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state adm
 		case verdict == admin.Pending && k.Pending() >= maxPending:
 			full = true
 		default:
-			state, r.State, r.Key, r.Changed = verdict, verdict, applicant.Key, time.Now().UTC()
+			state, r.State, r.Key, r.Changed = verdict, verdict, applicant.Key, clock.Now().UTC()
 			if r.Denied == r.Key {
 				r.Denied = ""
 			}

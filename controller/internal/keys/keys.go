@@ -20,6 +20,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/config"
@@ -224,14 +225,14 @@ func (r *record) move(key admin.Key, to admin.KeyState) error {
 		return errors.New("it is no longer " + string(key.State))
 	case key.Public == r.Key:
 		if r.State != to {
-			r.State, r.Changed = to, time.Now().UTC()
+			r.State, r.Changed = to, clock.Now().UTC()
 		}
 	case key.Public == r.Denied && to == admin.Deleted:
 		r.Denied = ""
 	case key.Public == r.Denied && to == admin.Rejected && r.State == admin.Accepted:
 		return errors.New("another key is accepted for this id; delete the denied one instead")
 	case key.Public == r.Denied:
-		*r = record{State: to, Key: key.Public, Changed: time.Now().UTC()}
+		*r = record{State: to, Key: key.Public, Changed: clock.Now().UTC()}
 	case to != admin.Deleted:
 		return errors.New("its key has changed since it was listed")
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/glob"
 	"github.com/brinemesh/brine/internal/value"
@@ -38,7 +39,7 @@ func (k *Keys) CreateToken(ctx context.Context, request admin.TokenRequest, aske
 		return time.Time{}, bus.Errorf(bus.Refused, "a token needs a secret of %d characters or more, and a time to live", minTokenSecret)
 	}
 
-	expires, isNew := time.Now().Add(request.TTL).UTC().Truncate(time.Millisecond), false
+	expires, isNew := clock.Now().Add(request.TTL).UTC().Truncate(time.Millisecond), false
 	stored, err := k.tokens.Change(ctx, digest(request.Secret), func(t *token) bool {
 		isNew = isNew || t.Expires.IsZero()
 		*t = token{Expires: expires, IDs: request.IDs, User: request.User, Asker: asker}
@@ -67,13 +68,15 @@ func (k *Keys) RevokeTokensOf(ctx context.Context, asker, user string) (revoked 
 		return 0, err
 	}
 	for _, stored := range tokens {
-		if stored.Value.Asker != asker || time.Now().After(stored.Value.Expires) {
+		if stored.Value.Asker != asker {
 			continue
 		}
 		if err := k.revoke(ctx, stored, user); err != nil {
 			return revoked, err
 		}
-		revoked++
+		if clock.Now().Before(stored.Value.Expires) {
+			revoked++
+		}
 	}
 	return revoked, nil
 }
@@ -98,14 +101,19 @@ func (k *Keys) recordToken(ctx context.Context, tag string, stored bus.Record[to
 func (k *Keys) tokenAdmits(ctx context.Context, applicant bus.Applicant) (bool, error) {
 	stored, err := k.tokens.Get(ctx, digest(applicant.JoinSecret))
 	t := stored.Value
-	return time.Now().Before(t.Expires) && (t.IDs == "" || glob.Match(t.IDs, applicant.ID)), err
+	return clock.Now().Before(t.Expires) && (t.IDs == "" || glob.Match(t.IDs, applicant.ID)), err
 }
 
-// RemoveExpiredTokens is a chore of the steward's.
+// RemoveExpiredTokens is a chore of the steward's. By the steady time, a clock that is ahead erases none.
 func (k *Keys) RemoveExpiredTokens(ctx context.Context) error {
+	steady, err := k.Store.SteadyTime(ctx)
+	if err != nil {
+		return err
+	}
+
 	tokens, _, err := k.tokens.List(ctx)
 	for _, stored := range tokens {
-		if err == nil && time.Now().After(stored.Value.Expires) {
+		if err == nil && steady.After(stored.Value.Expires) {
 			err = k.tokens.Remove(ctx, stored)
 		}
 	}
