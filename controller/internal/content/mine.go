@@ -110,7 +110,7 @@ func (v mineView) Get(ctx context.Context, target targeting.Target, names []stri
 	if v.reader != "" && guessesAtPillar(target) {
 		return nil, bus.Errorf(bus.Refused, "mine.get matches pillar values exactly: with a pattern, one agent could guess another's secrets")
 	}
-	ids, err := v.mine.fleet.ResolveOwn(ctx, target)
+	ids, err := v.mine.fleet.ResolveOwn(ctx, target, func(string) bool { return true })
 	if err == nil {
 		err = v.mine.mirror.Sync(ctx)
 	}
@@ -145,7 +145,7 @@ func (v mineView) Get(ctx context.Context, target targeting.Target, names []stri
 func (v mineView) isAllowed(ctx context.Context, allow targeting.Target, known map[string]bool) (bool, error) {
 	key := string(bus.Encode(allow))
 	if _, ok := known[key]; !ok {
-		ids, err := v.mine.fleet.ResolveOwn(ctx, allow)
+		ids, err := v.mine.fleet.ResolveOwn(ctx, allow, func(id string) bool { return id == v.reader })
 		if bus.CodeOf(err) == bus.Unavailable {
 			return false, err
 		}

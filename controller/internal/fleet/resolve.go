@@ -3,8 +3,9 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,76 +23,158 @@ func (f *Fleet) Sync(ctx context.Context) error {
 	return cmp.Or(f.mirror.Sync(ctx), <-keysSynced)
 }
 
-// Resolve returns the accepted agents that a target matches, and the ids that
-// it lists and that are no accepted agent's. Both are sorted.
-func (f *Fleet) Resolve(ctx context.Context, target targeting.Target) (matched, unknown []string, err error) {
-	return f.resolve(ctx, site.Query{Target: target, Nodegroups: topfile.Nodegroups(f.Settings.Nodegroups)}, f.IDs)
+// Resolution is what a target selects. Each list is sorted.
+type Resolution struct {
+	// Matched are accepted agents. Unknown are the ids that the target lists, and that are no accepted agent's.
+	Matched, Unknown []string
+	// Undecided are the agents for which the answer needs a pillar that does not compile.
+	Undecided []string
 }
 
-// ResolveOwn matches only the agents of this mesh, so it depends on no site.
-func (f *Fleet) ResolveOwn(ctx context.Context, target targeting.Target) ([]string, error) {
-	own := func() []string { return slices.DeleteFunc(f.Keys.AcceptedIDs(), site.Is) }
-	matched, _, err := f.resolve(ctx, site.Query{Target: target, Nodegroups: topfile.Nodegroups(f.Settings.Nodegroups)}, own)
-	return slices.DeleteFunc(matched, func(id string) bool { return !f.isOwn(id) }), err
+// maxNamedUndecided bounds the agents that an error names.
+const maxNamedUndecided = 10
+
+// Incomplete returns an error that names the undecided agents, if there are any.
+func (r Resolution) Incomplete() error {
+	if len(r.Undecided) == 0 {
+		return nil
+	}
+	named := strings.Join(r.Undecided[:min(len(r.Undecided), maxNamedUndecided)], ", ")
+	if more := len(r.Undecided) - maxNamedUndecided; more > 0 {
+		named += fmt.Sprintf(" and %d more", more)
+	}
+	return bus.Errorf(bus.Refused, "the target cannot be matched, since the pillar of %s does not compile; "+
+		"the runner pillar.show_pillar says why", named)
 }
+
+// Resolve is ResolveForJob for a caller that has no way to report an undecided agent, and fails if there is one.
+func (f *Fleet) Resolve(ctx context.Context, target targeting.Target) (matched, unknown []string, err error) {
+	found, err := f.ResolveForJob(ctx, target)
+	if err = cmp.Or(err, found.Incomplete()); err != nil {
+		return nil, nil, err
+	}
+	return found.Matched, found.Unknown, nil
+}
+
+// ResolveForJob matches a target against the agents of this mesh and of its sites.
+func (f *Fleet) ResolveForJob(ctx context.Context, target targeting.Target) (Resolution, error) {
+	return f.resolve(ctx, f.query(target), f.IDs)
+}
+
+// ResolveOwn matches only those agents of this mesh for which wanted is true, so it depends on no site.
+// It fails if one of them is undecided.
+func (f *Fleet) ResolveOwn(ctx context.Context, target targeting.Target, wanted func(id string) bool) ([]string, error) {
+	unwanted := func(id string) bool { return !f.isOwn(id) || !wanted(id) }
+	found, err := f.resolve(ctx, f.query(target), func() []string { return slices.DeleteFunc(f.Keys.AcceptedIDs(), unwanted) })
+	if err = cmp.Or(err, found.Incomplete()); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(found.Matched, unwanted), nil
+}
+
+// undecidedMark, which no id can hold, comes before the id of an undecided agent in a site's answer.
+const undecidedMark = "/"
 
 // ResolveForAbove answers a higher mesh, whose nodegroups count.
 func (f *Fleet) ResolveForAbove(ctx context.Context, query site.Query) ([]string, error) {
-	matched, _, err := f.resolve(ctx, query, f.IDs)
-	return matched, err
+	found, err := f.resolve(ctx, query, f.IDs)
+	answer := found.Matched
+	for _, id := range found.Undecided {
+		answer = append(answer, undecidedMark+id)
+	}
+	return answer, err
 }
 
-func (f *Fleet) resolve(ctx context.Context, query site.Query, candidates func() []string) (matched, unknown []string, err error) {
+func (f *Fleet) query(target targeting.Target) site.Query {
+	return site.Query{Target: target, Nodegroups: topfile.Nodegroups(f.Settings.Nodegroups)}
+}
+
+func (f *Fleet) resolve(ctx context.Context, query site.Query, candidates func() []string) (found Resolution, err error) {
 	matcher, err := targeting.Parse(query.Target, query.Nodegroups)
 	if err != nil {
-		return nil, nil, bus.Errorf(bus.Refused, "%v", err)
+		return Resolution{}, bus.Errorf(bus.Refused, "%v", err)
 	}
 	if err := f.Sync(ctx); err != nil {
-		return nil, nil, err
+		return Resolution{}, err
 	}
+
 	if ids, exact := matcher.Exact(); exact {
-		matched = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !f.knows(id) })
-	} else if matched, err = f.match(ctx, query, matcher, candidates()); err != nil {
-		return nil, nil, err
+		found.Matched = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !f.knows(id) })
+	} else if found, err = f.match(ctx, query, matcher, candidates()); err != nil {
+		return Resolution{}, err
 	}
-	unknown = slices.DeleteFunc(slices.Clone(matcher.Named()), f.knows)
-	slices.Sort(matched)
-	slices.Sort(unknown)
-	matched = slices.Compact(matched)
+
+	sorted := func(ids []string) []string {
+		slices.Sort(ids)
+		return slices.Compact(ids)
+	}
+	found.Matched = sorted(found.Matched)
+	found.Undecided = without(sorted(found.Undecided), found.Matched)
 	// A key that is deleted between the two looks would be in both lists.
-	return matched, without(unknown, matched), nil
+	found.Unknown = without(sorted(slices.DeleteFunc(matcher.Named(), f.knows)), found.Matched)
+	return found, nil
 }
 
-func (f *Fleet) match(ctx context.Context, query site.Query, matcher *targeting.Matcher, ids []string) (matched []string, err error) {
-	var pillars map[string]*targeting.Data
-	if matcher.UsesPillar() {
-		if matched, err = f.askSites(ctx, query, ids); err != nil {
-			return nil, err
+func (f *Fleet) match(ctx context.Context, query site.Query, matcher *targeting.Matcher, ids []string) (found Resolution, err error) {
+	candidate := func(id string, pillar *targeting.Data) targeting.Agent {
+		if !matcher.UsesGrains() {
+			return targeting.Agent{ID: id, Pillar: pillar}
 		}
-		if pillars, err = f.Pillars(ctx, slices.DeleteFunc(ids, func(id string) bool { return !f.isOwn(id) })); err != nil {
-			return nil, err
-		}
-		// Nothing is known of a broken pillar, not even what it lacks.
-		ids = slices.Collect(maps.Keys(pillars))
+		return targeting.Agent{ID: id, Pillar: pillar, Grains: f.Record(id).Grains}
 	}
+
+	// A pillar is compiled only where the id and the grains leave the answer open.
+	var open []string
 	for _, id := range ids {
-		candidate := targeting.Agent{ID: id, Pillar: pillars[id]}
-		if matcher.UsesGrains() {
-			candidate.Grains = f.Record(id).Grains
-		}
-		if hit, err := matcher.Match(candidate); err != nil {
-			return nil, bus.Errorf(bus.Refused, "%v", err)
-		} else if hit {
-			matched = append(matched, id)
+		switch hit, decided, err := matcher.MatchWithoutPillar(candidate(id, nil)); {
+		case err != nil:
+			return Resolution{}, bus.Errorf(bus.Refused, "%v", err)
+		case !decided:
+			open = append(open, id)
+		case hit:
+			found.Matched = append(found.Matched, id)
 		}
 	}
-	return matched, nil
+	if len(open) == 0 {
+		return found, nil
+	}
+
+	answers, err := f.askSites(ctx, query, open)
+	if err != nil {
+		return Resolution{}, err
+	}
+	for _, answer := range answers {
+		if id, undecided := strings.CutPrefix(answer, undecidedMark); undecided {
+			found.Undecided = append(found.Undecided, id)
+		} else {
+			found.Matched = append(found.Matched, id)
+		}
+	}
+
+	open = slices.DeleteFunc(open, func(id string) bool { return !f.isOwn(id) })
+	pillars, err := f.Pillars(ctx, open)
+	if err != nil {
+		return Resolution{}, err
+	}
+	for _, id := range open {
+		pillar, sound := pillars[id]
+		if !sound {
+			// Nothing is known of a broken pillar, not even what it lacks.
+			found.Undecided = append(found.Undecided, id)
+		} else if hit, err := matcher.Match(candidate(id, pillar)); err != nil {
+			return Resolution{}, bus.Errorf(bus.Refused, "%v", err)
+		} else if hit {
+			found.Matched = append(found.Matched, id)
+		}
+	}
+	return found, nil
 }
 
 // matchPatience is how long a site may take to compile its agents' pillars.
 const matchPatience = time.Minute
 
 // askSites lets the sites of some agents match a pillar target, since only a site has its agents' pillars.
+// It returns their answers, as ResolveForAbove gives them.
 func (f *Fleet) askSites(ctx context.Context, query site.Query, ids []string) ([]string, error) {
 	var syndics []string
 	for _, id := range ids {
@@ -101,7 +184,7 @@ func (f *Fleet) askSites(ctx context.Context, query site.Query, ids []string) ([
 	}
 	ctx, cancel := context.WithTimeout(ctx, matchPatience)
 	defer cancel()
-	matched := make([][]string, len(syndics))
+	answers := make([][]string, len(syndics))
 	asking, ctx := errgroup.WithContext(ctx)
 	for i, syndic := range syndics {
 		asking.Go(func() error {
@@ -109,12 +192,14 @@ func (f *Fleet) askSites(ctx context.Context, query site.Query, ids []string) ([
 			if err != nil {
 				return bus.Errorf(bus.Refused, "only site %s can match its agents by pillar, and it has not (%v): target by id or grain", site.Name(syndic), err)
 			}
-			matched[i] = slices.DeleteFunc(claimed, func(id string) bool { return f.SiteOf(id) != syndic })
+			answers[i] = slices.DeleteFunc(claimed, func(answer string) bool {
+				return f.SiteOf(strings.TrimPrefix(answer, undecidedMark)) != syndic
+			})
 			return nil
 		})
 	}
 	err := asking.Wait()
-	return slices.Concat(matched...), err
+	return slices.Concat(answers...), err
 }
 
 // Census returns the accepted agents that are up and those that are down, sorted.
