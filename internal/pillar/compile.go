@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/jinja"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/render"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/version"
 )
@@ -50,34 +51,19 @@ type Local struct {
 	MineFor func(id string) module.Mine
 	// Sources holds external pillars beside the built-in ones, by their names in ext_pillar.
 	Sources map[string]Source
+	// ForOthers says that the requests are not this machine's own, so that nothing in them may be decrypted.
+	ForOthers bool
 }
 
 // Compile implements Compiler.
 func (l *Local) Compile(ctx context.Context, request Request) (*value.Dict, error) {
-	limited, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("the pillar took longer than %s to compile", timeLimit))
-	defer cancel()
-	c := &compilation{call: l.callFor(limited, request), sources: l.Sources, names: map[string][]string{}}
-	c.opts = c.call.Env.Opts
-	pillar := value.NewDict()
-	var err error
-	if c.tree, err = l.Tree.Snapshot(limited); err != nil {
-		c.failPrivately("Reading the pillar tree failed", err)
-	} else {
-		pillar = c.compile(request.Override)
-	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if len(c.faults) > 0 {
-		pillar.Set("_errors", value.StrList(c.faults))
-	}
-	return pillar, nil
+	pillar, _, err := l.CompileWithin(ctx, request, nil)
+	return pillar, err
 }
 
 // Top returns the SLS names that the top files give an agent, by environment.
 func (l *Local) Top(ctx context.Context, request Request) (top *value.Dict, err error) {
-	c := &compilation{call: l.callFor(ctx, request)}
-	c.opts = c.call.Env.Opts
+	c := l.begin(ctx, request)
 	if c.tree, err = l.Tree.Snapshot(ctx); err != nil {
 		return nil, err
 	}
@@ -89,6 +75,17 @@ func (l *Local) Top(ctx context.Context, request Request) (top *value.Dict, err 
 		err = errors.New(strings.Join(c.faults, "\n"))
 	}
 	return top, err
+}
+
+// begin returns a compilation that has no tree yet.
+func (l *Local) begin(ctx context.Context, request Request) *compilation {
+	if l.ForOthers {
+		ctx = render.Distrusting(ctx, request.Grains)
+	}
+	call := l.callFor(ctx, request)
+	return &compilation{
+		call: call, opts: call.Env.Opts, sources: l.Sources, names: map[string][]string{}, used: &usage{leads: map[string]bool{}},
+	}
 }
 
 func (l *Local) callFor(ctx context.Context, request Request) *module.Call {
@@ -136,6 +133,11 @@ type compilation struct {
 	names map[string][]string
 	// gitEntries counts the git entries of ext_pillar so far.
 	gitEntries int
+	// remote follows the names of files that are a git remote's.
+	remote string
+	used   *usage
+	// renders is set in a trial, which only finds out what files it reaches. It picks the SLS files to look into.
+	renders func(file string) bool
 }
 
 func (c *compilation) text(setting string) string {
@@ -159,13 +161,14 @@ func (c *compilation) failPrivately(what string, cause error) {
 	}
 	c.call.Env.Log.Error().Str("agent", c.call.Env.ID).Msgf("pillar: %s: %v", what, cause)
 	if value.Equal(c.opts.At("pillar_safe_render_error"), value.False) {
-		c.faults = append(c.faults, fmt.Sprintf("%s, render error:\n%v", what, cause))
+		c.faults = append(c.faults, fmt.Sprintf("%s, render error:\n%v", what, secret.Error(cause)))
 	} else {
 		c.faults = append(c.faults, what+". Please see master log for details.")
 	}
 }
 
-func (c *compilation) compile(override *value.Dict) *value.Dict {
+// gather merges the files and the external pillars.
+func (c *compilation) gather() *value.Dict {
 	pillar := value.NewDict()
 	externalFirst := value.Truth(c.opts.At("ext_pillar_first"))
 	if externalFirst {
@@ -178,7 +181,11 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 	if !externalFirst {
 		c.addExternal(pillar)
 	}
-	pillar = c.addSettings(pillar)
+	return pillar
+}
+
+func (c *compilation) compile(override *value.Dict) *value.Dict {
+	pillar := c.addSettings(c.gather())
 	// The override is the agent's, and is left out: it could hold any ciphertext that the agent has found.
 	c.decrypt(pillar)
 	if override.Len() == 0 {
@@ -193,7 +200,7 @@ func (c *compilation) compile(override *value.Dict) *value.Dict {
 const credentialSettings = `sharedsecret auth.ldap.bindpw external_auth bus_urls proxy_password engines
 	ext_pillar git_pillar_password git_pillar_passphrase gitfs_remotes gitfs_password gitfs_passphrase
 	key_pass signing_key_pass ssh_passwd ssh_priv_passwd roster_defaults
-	winrepo_password winrepo_passphrase`
+	winrepo_password winrepo_passphrase cluster_secret cluster_secret_file syndic_join`
 
 // addSettings applies pillar_opts, and puts a masterless agent's pillar setting beneath the rest.
 func (c *compilation) addSettings(pillar *value.Dict) *value.Dict {
@@ -264,9 +271,20 @@ func (c *compilation) expand(env, pattern string) []string {
 
 // render returns a file's data, or nil if it has none or is broken.
 func (c *compilation) render(what string, source render.Source) *value.Dict {
+	file := c.fileName(source.Saltenv, source.Name)
+	isTop := source.SLS == ""
+	c.used.note(file, isTop)
+	if c.renders != nil && !isTop && !c.renders(file) {
+		return nil
+	}
+
 	var data value.Value
 	var err error
 	source.Tree = c.tree
+	source.Imported = func(name string) {
+		c.used.note(file, true)
+		c.used.note(c.fileName(source.Saltenv, name), false)
+	}
 	if source.Content, err = c.tree.ReadFile(c.call.Ctx, source.Saltenv, source.Name); err == nil {
 		data, err = render.Data(c.call, source)
 	}
@@ -278,6 +296,7 @@ func (c *compilation) render(what string, source render.Source) *value.Dict {
 	if !ok && value.Truth(data) {
 		c.fail("%s does not render to a dictionary", what)
 	}
+	c.used.note(file, dict.Has("include"))
 	return dict
 }
 

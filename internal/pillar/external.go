@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/render"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
 )
@@ -45,6 +47,7 @@ func (c *compilation) addExternal(pillar *value.Dict) {
 				c.failPrivately(fmt.Sprintf("Failed to load ext_pillar %s", value.Text(name)), err)
 				continue
 			}
+			secret.NoteExternal(c.call.Ctx, c.opts, value.Text(name), config, pillar, data)
 			c.merge(pillar, data)
 		}
 	}
@@ -64,6 +67,12 @@ func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) 
 	if source == nil {
 		source = builtIn(name)
 	}
+	if _, isTree := source.(fileTree); isTree {
+		source = fileTree{used: c.used}
+	} else if c.renders != nil && !value.Truth(c.opts.At("ext_pillar_first")) {
+		return value.NewDict(), nil // it reads no pillar file, and none reads its data
+	}
+
 	if extender, ok := c.call.Env.Extensions.(Extender); ok {
 		if custom, err := extender.ExternalPillar(name, source != nil); custom != nil {
 			source = custom
@@ -74,7 +83,11 @@ func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) 
 	if source == nil {
 		return nil, errors.New("brine has no external pillar of that name, and none has been synced from _pillar")
 	}
-	return source.Fetch(c.call, value.Clone(config), value.Clone(soFar))
+	data, err := source.Fetch(c.call, value.Clone(config), value.Clone(soFar))
+	if _, isTree := source.(fileTree); !isTree { // that one knows which of its files are templates
+		render.Vouch(c.call.Ctx, data, soFar)
+	}
+	return data, err
 }
 
 // IsBuiltIn reports whether brine has an external pillar of that name.

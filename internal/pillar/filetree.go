@@ -21,14 +21,15 @@ import (
 )
 
 // fileTree is the Source that makes keys of the folders and files under hosts/ID and nodegroups/NAME.
-type fileTree struct{}
+type fileTree struct{ used *usage }
 
 type treeReader struct {
 	call *module.Call
 	args *module.Args
+	used *usage
 }
 
-func (fileTree) Fetch(c *module.Call, config value.Value, _ *value.Dict) (*value.Dict, error) {
+func (t fileTree) Fetch(c *module.Call, config value.Value, _ *value.Dict) (*value.Dict, error) {
 	args, err := bindConfig(`root_dir:str, follow_dir_links:bool=False, debug=False, keep_newline=False, render_default:str=None,
 		renderer_blacklist:list=None, renderer_whitelist:list=None, template:bool=False`, config)
 	if err != nil {
@@ -40,7 +41,7 @@ func (fileTree) Fetch(c *module.Call, config value.Value, _ *value.Dict) (*value
 			lists.Set(key, args.Value(key))
 		}
 	}
-	r := treeReader{c.Derive(module.Overlay{Opts: lists}), args}
+	r := treeReader{c.Derive(module.Overlay{Opts: lists}), args, t.used}
 	roots, err := r.roots()
 	if err != nil {
 		return nil, err
@@ -96,6 +97,7 @@ func (r treeReader) addChosen(pillar *value.Dict, parent string, chosen func(nam
 		} else if !wanted {
 			continue
 		}
+		r.used.note(filepath.Join(parent, entry.Name()), false)
 		data, err := r.readDir(filepath.Join(parent, entry.Name()), "", nil)
 		if err != nil {
 			return err
@@ -150,6 +152,7 @@ func (r treeReader) readFile(file, name string, size int64) (value.Value, error)
 	case r.args.Bool("template"):
 		return render.Data(r.call, render.Source{Name: name, Content: content, Pipeline: r.args.Str("render_default")})
 	}
+	render.Vouch(r.call.Ctx, value.Str(content), nil)
 	return value.Str(content), nil
 }
 

@@ -3,6 +3,7 @@ package pillar
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/brinemesh/brine/internal/fileserver"
@@ -36,7 +37,10 @@ func (c *compilation) fromGit() (*value.Dict, error) {
 			}
 		}
 		call := c.call.Derive(module.Overlay{Opts: value.NewDict().Set("saltenv", value.Str(own.env))})
-		inner := &compilation{call: call, opts: call.Env.Opts, tree: c.tree.Only(fileserver.Overlay(own.env, layers...)), names: map[string][]string{}}
+		inner := &compilation{
+			call: call, opts: call.Env.Opts, tree: c.tree.Only(fileserver.Overlay(own.env, layers...)), names: map[string][]string{},
+			remote: fmt.Sprintf(" of git remote %d.%d", c.gitEntries, i+1), used: c.used, renders: c.renders,
+		}
 		inner.addFiles(pillar)
 		c.faults = append(c.faults, inner.faults...)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -54,7 +55,7 @@ func (s *Store) Current(ctx context.Context) (*value.Dict, error) {
 			return nil
 		}
 		err := s.refresh(ctx)
-		if err != nil && ctx.Err() == nil && s.loadCache() {
+		if err != nil && ctx.Err() == nil && s.loadCache(ctx) {
 			s.log.Warn().Err(err).Msg("using the cached pillar")
 			return nil
 		}
@@ -124,6 +125,9 @@ func (s *Store) cachePath() string {
 	return filepath.Join(s.settings.CacheDir, "pillar", s.settings.ID+".cbor")
 }
 
+// secretsPath holds the values in the cached pillar that are to be masked.
+func (s *Store) secretsPath() string { return s.cachePath() + ".secrets" }
+
 func (s *Store) saveCache(pillar *value.Dict) error {
 	if !s.settings.MinionPillarCache {
 		return nil
@@ -135,16 +139,29 @@ func (s *Store) saveCache(pillar *value.Dict) error {
 	if err := os.MkdirAll(filepath.Dir(s.cachePath()), 0o700); err != nil {
 		return err
 	}
+
+	// They come first, so that no cached pillar is ever without them.
+	secrets, err := value.EncodeCBOR(value.StrList(secret.In(pillar)))
+	if err == nil {
+		err = atomicfile.Write(s.secretsPath(), secrets, 0o600)
+	}
+	if err != nil {
+		return err
+	}
 	return atomicfile.Write(s.cachePath(), data, 0o600)
 }
 
-func (s *Store) loadCache() bool {
+func (s *Store) loadCache(ctx context.Context) bool {
 	if !s.settings.MinionPillarCache {
 		return false
 	}
 	data, err := os.ReadFile(s.cachePath())
 	if err != nil || len(data) == 0 {
 		return false
+	}
+
+	if secrets, err := os.ReadFile(s.secretsPath()); err == nil {
+		secret.NoteValue(ctx, value.Readable(secrets))
 	}
 	pillar, err := value.DecodeCBORDict(data)
 	return err == nil && s.current.CompareAndSwap(nil, pillar)

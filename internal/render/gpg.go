@@ -13,6 +13,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -71,13 +72,13 @@ func decryptText(c *module.Call, text string) (value.Value, error) {
 			break
 		}
 		// A message passed on a command line has its line ends written as \n.
-		message := messageStart + strings.ReplaceAll(body, `\n`, "\n") + messageEnd
-		decrypted, err := decryptMessage(c.Ctx, keydir(c.Env.Opts), message)
+		body = strings.ReplaceAll(body, `\n`, "\n")
+		decrypted, err := decryptBody(c, body)
 		if err != nil && !value.Equal(c.Env.Opts.At("gpg_decrypt_must_succeed"), value.False) {
 			return nil, err
 		} else if err != nil {
 			c.Env.Log.Warn().Err(err).Msg("leaving a PGP message encrypted")
-			decrypted = message
+			decrypted = messageStart + body + messageEnd
 		}
 		plain.WriteString(before + decrypted)
 		rest = after
@@ -89,6 +90,26 @@ func decryptText(c *module.Call, text string) (value.Value, error) {
 		return value.Bytes(text), nil
 	}
 	return value.Str(text), nil
+}
+
+// decryptBody returns a message's plaintext. One that an agent sent is only text, and stays as it is.
+func decryptBody(c *module.Call, body string) (string, error) {
+	known := originsOf(c.Ctx)
+	admitted, err := known.admit(body)
+	if err != nil {
+		return "", err
+	}
+	if admitted == "" && body != "" {
+		return messageStart + body + messageEnd, nil
+	}
+
+	plain, err := decryptMessage(c.Ctx, keydir(c.Env.Opts), messageStart+admitted+messageEnd)
+	if err != nil {
+		return "", err
+	}
+	known.noteWritten(plain)
+	secret.Note(c.Ctx, plain)
+	return plain, nil
 }
 
 func keydir(opts *value.Dict) string {

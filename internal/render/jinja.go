@@ -76,6 +76,7 @@ func (f functions) Call(ctx context.Context, name string, args []value.Value, kw
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	originsOf(f.call.Ctx).noteResult(name, result)
 
 	// A soft failure, such as a missing source, is an ordinary answer to a template.
 	if f.keepRetcode && inner.Retcode != 0 && inner.Retcode != module.RetcodeSoftFailure {

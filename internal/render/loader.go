@@ -24,6 +24,19 @@ type loader struct {
 type importKey struct{ hash string }
 
 func (l loader) Load(ctx context.Context, name string) (string, error) {
+	text, err := l.load(ctx, name)
+	if err != nil {
+		return "", err
+	}
+
+	originsOf(l.call.Ctx).noteWritten(text)
+	if l.source.Imported != nil {
+		l.source.Imported(name)
+	}
+	return text, nil
+}
+
+func (l loader) load(ctx context.Context, name string) (string, error) {
 	if path.IsAbs(name) || filepath.IsAbs(name) {
 		return l.loadAbsolute(name)
 	}

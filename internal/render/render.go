@@ -16,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/jinja"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/textfile"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/internal/yaml"
@@ -37,6 +38,8 @@ type Source struct {
 	Pipeline string
 	// Tree is where imports come from, if not the job's salt:// tree.
 	Tree *fileserver.Snapshot
+	// Imported, if not nil, is told the name of each file that the template imports or includes.
+	Imported func(name string)
 	// Guard, if not nil, keeps what the template prints from changing the structure of the data.
 	Guard *Guard
 	// KeepRetcode makes the call fail, with its result, if a function that the template calls has set a retcode.
@@ -65,12 +68,17 @@ func Data(c *module.Call, source Source) (value.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s:1: %w", source.label(), err)
 	}
+	if source.Name != "" { // a text without a name is some function's argument
+		originsOf(c.Ctx).noteWritten(text)
+	}
+
 	p := pipe{call: c, source: source, current: value.Str(text)}
 	for _, name := range names {
 		if err := p.run(name); err != nil {
 			return nil, err
 		}
 	}
+	p.noteParsedSecrets()
 	return p.current, nil
 }
 
@@ -110,15 +118,44 @@ type pipe struct {
 	current value.Value
 	// template is the last Jinja render, which knows where its lines came from.
 	template *jinja.Result
+	// plaintexts are what gpg made of a text, which a later renderer may take apart.
+	plaintexts []string
+}
+
+func (p *pipe) decrypt() error {
+	ctx, decrypted := secret.Collect(p.call.Ctx)
+	plain, err := Decrypt(&module.Call{Ctx: ctx, Env: p.call.Env, Job: p.call.Job}, p.current)
+	if err != nil {
+		return fmt.Errorf("%s: %w", p.source.label(), err)
+	}
+
+	if _, isText := plain.(value.Str); isText {
+		p.plaintexts = append(p.plaintexts, decrypted.In(plain)...)
+	}
+	p.current = plain
+	return nil
+}
+
+// noteParsedSecrets makes the values that were read out of a plaintext secrets of their own.
+func (p *pipe) noteParsedSecrets() {
+	if len(p.plaintexts) == 0 {
+		return
+	}
+	for _, leaf := range secret.Leaves(p.current) {
+		if slices.ContainsFunc(p.plaintexts, func(plain string) bool { return strings.Contains(plain, leaf) }) {
+			secret.Note(p.call.Ctx, leaf)
+		}
+	}
 }
 
 func (p *pipe) run(renderer string) (err error) {
-	if renderer == "gpg" {
-		if p.current, err = Decrypt(p.call, p.current); err != nil {
-			return fmt.Errorf("%s: %w", p.source.label(), err)
-		}
-		return nil
+	if text, isText := p.current.(value.Str); isText && renderer != "jinja" && renderer != "py" {
+		originsOf(p.call.Ctx).noteRendered(string(text))
 	}
+	if renderer == "gpg" {
+		return p.decrypt()
+	}
+
 	text, ok := p.current.(value.Str)
 	if !ok {
 		return fmt.Errorf("%s: the %s renderer needs text, and the one before it gave a %s", p.source.label(), renderer, p.current.TypeName())
@@ -134,6 +171,7 @@ func (p *pipe) run(renderer string) (err error) {
 		return err
 	case "py":
 		p.current, err = runPython(p.call, p.source, string(text))
+		Vouch(p.call.Ctx, p.current, nil)
 		return err
 	case "json":
 		return p.loadJSON(string(text))
