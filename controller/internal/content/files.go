@@ -12,10 +12,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/approval"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/module"
@@ -25,7 +25,8 @@ import (
 
 // Content is safe for concurrent use.
 type Content struct {
-	Mine *Mine
+	Mine      *Mine
+	Approvals *approval.Approvals
 	// Own is served unless a version is published.
 	Own *gitfs.Trees
 	// Versions decides which trees each reader gets. Set it before first use.
@@ -36,7 +37,6 @@ type Content struct {
 	env *module.Env
 	// compiling bounds the compilations at once. Some wait for commands, so there are more than cores.
 	compiling chan struct{}
-	broken    daemon.Notice
 	// refreshEvents keeps an agent that asks without end from filling the history.
 	refreshEvents *rate.Limiter
 	pillarEvents  bool
@@ -61,7 +61,8 @@ func New(settings *config.Controller, store *bus.Store, agents *fleet.Fleet, log
 		env:       &module.Env{Opts: settings.Opts, Functions: modules.Registry(), Log: log, CacheDir: settings.CacheDir},
 		compiling: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), compilingFor: map[string]int{}, targeted: map[string]targetedPillar{},
 	}
-	c.Mine, c.pillarEvents = newMine(store, agents, log), settings.PillarEvents
+	c.Approvals = approval.New(agents, c.servedEnv)
+	c.Mine, c.pillarEvents = newMine(store, agents, c.Approvals, log), settings.PillarEvents
 	return c, nil
 }
 

@@ -3,15 +3,21 @@ package content
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"maps"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/approval"
+	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/targeting"
@@ -22,6 +28,11 @@ const (
 	maxCompilationsPerAgent = 3
 	// targetedFor is how long a pillar compiled for targeting is used again while its tree and grains stay the same.
 	targetedFor = time.Minute
+
+	// joinAfter is how long a compilation runs before a repeat of its request can join it.
+	joinAfter = 500 * time.Millisecond
+	// An agent that sends no nonce repeats a request after 8 s. What it asks sooner is a new one, and wants fresh data.
+	joinWithoutNonceAfter = 6 * time.Second
 )
 
 // inPillar marks the context of a compilation.
@@ -30,7 +41,7 @@ type inPillar struct{}
 func (c *Content) compiler(tree trees.Tree) *pillar.Local {
 	env := *c.env
 	env.Files = fileserver.NewClient(tree.States, "")
-	return &pillar.Local{Tree: fileserver.NewClient(tree.Pillar, ""), Env: &env, MineFor: c.Mine.As}
+	return &pillar.Local{Tree: fileserver.NewClient(tree.Pillar, ""), Env: &env, MineFor: c.Mine.As, ForOthers: true}
 }
 
 // Top returns the pillar files that the top file gives an agent, by environment.
@@ -42,25 +53,55 @@ func (c *Content) Top(ctx context.Context, request pillar.Request) (*value.Dict,
 	return c.compiler(tree).Top(ctx, request)
 }
 
+// compile takes the request's grains on trust.
 func (c *Content) compile(ctx context.Context, tree trees.Tree, request pillar.Request) (*value.Dict, error) {
+	compiled, _, err := c.compileWithin(ctx, tree, request, nil)
+	return compiled, err
+}
+
+// compileWithin is pillar.Local.CompileWithin, in its turn.
+func (c *Content) compileWithin(ctx context.Context, tree trees.Tree, request pillar.Request, approved *value.Dict) (*value.Dict, []string, error) {
 	if ctx.Value(inPillar{}) != nil {
-		return nil, bus.Errorf(bus.Refused, "a pillar template cannot compile a pillar")
+		return nil, nil, errNestedPillar
 	}
 	select {
 	case c.compiling <- struct{}{}:
 		defer func() { <-c.compiling }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, nil, ctx.Err()
 	}
-	return c.compiler(tree).Compile(context.WithValue(ctx, inPillar{}, true), request)
+	return c.compiler(tree).CompileWithin(context.WithValue(ctx, inPillar{}, true), request, approved)
 }
 
-// Compile returns an agent's pillar from the trees being served. A broken one has "_errors".
-func (c *Content) Compile(ctx context.Context, request pillar.Request) (*value.Dict, error) {
+var errNestedPillar = bus.Errorf(bus.Refused, "a pillar template cannot compile a pillar")
+
+// compileClaimed is for the grains that an agent has sent. If they wait for approval, the pillar holds only that fault.
+func (c *Content) compileClaimed(ctx context.Context, tree trees.Tree, request pillar.Request) (compiled *value.Dict, err error) {
+	claim := approval.Claim{Agent: request.ID, Grains: request.Grains, Request: "pillar " + request.Saltenv + ":" + request.Pillarenv}
+	err = c.Approvals.Decide(ctx, claim, func(approved *value.Dict) (further []string, err error) {
+		compiled, further, err = c.compileWithin(ctx, tree, request, approved)
+		for i, file := range further {
+			further[i] = "the pillar file " + file
+		}
+		return further, err
+	})
+	if refused, ok := errors.AsType[*approval.RefusedError](err); ok {
+		return (&module.PillarError{Messages: []string{refused.Error()}}).Data(), nil
+	}
+	return compiled, err
+}
+
+// Compile returns the pillar that an agent would get from the trees being served. A broken one has "_errors".
+// Grains in supposed stand in for the agent's, and then all count as approved.
+func (c *Content) Compile(ctx context.Context, request pillar.Request, supposed *value.Dict) (*value.Dict, error) {
 	tree, _, err := c.tree(ctx, "")
 	if err != nil {
 		return nil, err
 	}
+	if supposed.Len() == 0 {
+		return c.compileClaimed(ctx, tree, request)
+	}
+	request.Grains = request.Grains.Copy().Update(supposed)
 	return c.compile(ctx, tree, request)
 }
 
@@ -76,10 +117,6 @@ func (c *Content) countCompilation(agent string, step int) int {
 
 // Pillar answers trees.OpPillar.
 func (c *Content) Pillar(ctx context.Context, agent string, asked trees.PillarRequest) (trees.Versioned, error) {
-	defer c.countCompilation(agent, -1)
-	if c.countCompilation(agent, 1) > maxCompilationsPerAgent {
-		return trees.Versioned{}, bus.Errorf(bus.Unavailable, "over %d pillars at once", maxCompilationsPerAgent)
-	}
 	request := pillar.Request{ID: agent, Saltenv: asked.Saltenv, Pillarenv: asked.Pillarenv}
 	var grainsErr, overrideErr error
 	request.Grains, grainsErr = value.DecodeCBORDict(asked.Grains)
@@ -91,29 +128,82 @@ func (c *Content) Pillar(ctx context.Context, agent string, asked trees.PillarRe
 	if err != nil {
 		return trees.Versioned{}, err
 	}
-	compiled, err := c.compile(ctx, tree, request)
+
+	terms, err := joinTerms(ctx, agent, asked, tree, version)
 	if err != nil {
 		return trees.Versioned{}, err
 	}
-	if c.pillarEvents && c.refreshEvents.Allow() {
-		c.fleet.Events.Fire("minion/refresh/"+agent, value.NewDict().Set("Minion data cache refresh", value.Str(agent)))
+	reply, err := bus.Once(ctx, c.fleet.Store, terms, func() (trees.Versioned, error) { return c.answer(ctx, tree, request) })
+	reply.Version = version
+	return reply, err
+}
+
+// joinTerms says which requests one compilation answers: the repeats of one, for as long as the tree stays the same.
+func joinTerms(ctx context.Context, agent string, asked trees.PillarRequest, tree trees.Tree, version string) (bus.Repeatable, error) {
+	terms := bus.Repeatable{After: joinAfter, Unique: true}
+	if asked.Nonce == "" {
+		// Nothing tells this agent's repeats from a request that it makes after an edit, but the tree itself.
+		terms = bus.Repeatable{After: joinWithoutNonceAfter}
+		if manifest, err := tree.Pillar.Manifest(ctx, ""); err == nil {
+			version += " " + manifest.Version
+		} else if ctx.Err() != nil {
+			return terms, err
+		}
 	}
-	data, err := value.EncodeCBOR(compiled)
+
+	identity := bus.Encode([]any{agent, asked.Nonce, version, asked.Grains, asked.Saltenv, asked.Pillarenv, asked.Override})
+	terms.Key = fmt.Sprintf("%x", sha256.Sum256(identity))
+	return terms, nil
+}
+
+// answer compiles the pillar for an agent's own request.
+func (c *Content) answer(ctx context.Context, tree trees.Tree, request pillar.Request) (reply trees.Versioned, err error) {
+	defer c.countCompilation(request.ID, -1)
+	if c.countCompilation(request.ID, 1) > maxCompilationsPerAgent {
+		return reply, bus.Errorf(bus.Unavailable, "over %d pillars at once", maxCompilationsPerAgent)
+	}
+	if err := c.Approvals.NoteRequest(ctx, request.ID, request.Grains); err != nil {
+		return reply, err
+	}
+
+	ctx, secrets := secret.Collect(ctx)
+	compiled, err := c.compileClaimed(ctx, tree, request)
 	if err != nil {
-		err = bus.Errorf(bus.Refused, "the pillar cannot be sent: %v", err)
+		return reply, err
 	}
-	return trees.Versioned{Version: version, Data: data}, err
+	if c.pillarEvents && c.refreshEvents.Allow() {
+		c.fleet.Events.Fire("minion/refresh/"+request.ID, value.NewDict().Set("Minion data cache refresh", value.Str(request.ID)))
+	}
+
+	for _, text := range secrets.In(compiled) {
+		reply.Secrets = append(reply.Secrets, []byte(text))
+	}
+	if reply.Data, err = value.EncodeCBOR(compiled); err != nil {
+		return trees.Versioned{}, bus.Errorf(bus.Refused, "the pillar cannot be sent: %v", err)
+	}
+	return reply, nil
 }
 
 // RequestFor returns the request that an agent would make, as far as the controller knows.
 func (c *Content) RequestFor(id string) pillar.Request {
 	record := c.fleet.Record(id)
-	return pillar.Request{ID: id, Grains: (*value.Dict)(record.Grains), Saltenv: record.Saltenv, Pillarenv: record.Pillarenv}
+	return pillar.Request{ID: id, Grains: lastGrains(record), Saltenv: record.Saltenv, Pillarenv: record.Pillarenv}
+}
+
+// lastGrains also serves an agent that has only ever run `brine call`.
+func lastGrains(record fleet.Record) *value.Dict {
+	return cmp.Or((*value.Dict)(record.Grains), record.ApprovedGrains())
+}
+
+type pillarInputs struct {
+	tree, grains, saltenv, pillarenv string
+	// approved is replaced, and so differs, whenever the agent's record is written.
+	approved *targeting.Data
 }
 
 type targetedPillar struct {
 	// from names all that it was compiled from.
-	from     [4]string
+	from     pillarInputs
 	compiled time.Time
 	data     *value.Dict
 }
@@ -148,24 +238,22 @@ func (c *Content) PillarsOf(ctx context.Context, ids []string) (map[string]*targ
 	for i, id := range ids {
 		if module.CheckPillar(found[i]) == nil {
 			pillars[id] = (*targeting.Data)(found[i])
-		} else if c.broken.Fresh(treeID) {
-			c.env.Log.Warn().Msgf("the pillar of %s is broken, so no pillar target matches it: see `brine run pillar.show_pillar %[1]s`", id)
 		}
 	}
 	return pillars, nil
 }
 
 func (c *Content) pillarForTarget(ctx context.Context, tree trees.Tree, treeID, id string) (*value.Dict, error) {
-	request := c.RequestFor(id)
-	from := [4]string{treeID, c.fleet.Record(id).GrainsDigest, request.Saltenv, request.Pillarenv}
+	request, record := c.RequestFor(id), c.fleet.Record(id)
+	from := pillarInputs{treeID, record.GrainsDigest, request.Saltenv, request.Pillarenv, record.Approval.Grains}
 	c.mu.Lock()
 	known := c.targeted[id]
 	c.mu.Unlock()
 	if known.from == from && time.Since(known.compiled) < targetedFor {
 		return known.data, nil
 	}
-	data, err := c.compile(ctx, tree, request)
-	if err == nil {
+	data, err := c.compileClaimed(ctx, tree, request)
+	if err == nil && module.CheckPillar(data) == nil { // what breaks a pillar may pass, and leave no trace in the tree
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.targeted[id] = targetedPillar{from, time.Now(), data}

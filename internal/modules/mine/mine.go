@@ -121,11 +121,6 @@ func (r recipe) run(c *module.Call, name string) (module.MineEntry, error) {
 	if strings.HasPrefix(function, "mine.") && function != "mine.get" {
 		return module.MineEntry{}, fmt.Errorf("%s cannot be a mine function", function)
 	}
-	if r.allow != nil {
-		if matcher, err := targeting.Parse(*r.allow, nil); err == nil && matcher.UsesGrains() {
-			return module.MineEntry{}, errors.New("allow_tgt cannot rest on grains or a subnet, which any agent can claim; name agents by id")
-		}
-	}
 	data, err := c.Invoke(function, r.args, r.kwargs)
 	return module.MineEntry{Data: data, Allow: r.allow}, err
 }

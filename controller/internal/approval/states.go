@@ -1,0 +1,169 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/state/compile"
+	"github.com/brinemesh/brine/internal/value"
+)
+
+// stateRun is a call that applies SLS files.
+type stateRun struct {
+	// names are the SLS files. Without them, the top file chooses.
+	names   []string
+	top     string
+	exclude []value.Value
+	// id, if not empty, is the only one that runs.
+	id     string
+	pillar module.PillarOptions
+}
+
+// addStates adds what a function of the state module would do to grains.
+func (o *order) addStates(function string, args *module.Args) {
+	text := func(name string) string {
+		if !args.Declares(name) || !args.Has(name) {
+			return ""
+		}
+		return value.Text(args.Value(name))
+	}
+	if args.Declares("test") && args.Bool("test") || args.Declares("mock") && args.Bool("mock") {
+		return
+	}
+
+	switch function {
+	case "state.single":
+		state, fun, _ := strings.Cut(text("fun"), ".")
+		low := args.Extra.Copy().Set("state", value.Str(state)).Set("fun", value.Str(fun)).Set("name", args.Value("name"))
+		o.edits = append(o.edits, editsOfState(low)...)
+	case "state.low":
+		o.edits = append(o.edits, editsOfState(args.Dict("data"))...)
+	case "state.high":
+		o.edits = append(o.edits, editsOfStates(args.Value("data"), stateRun{})...)
+	case "state.apply", "state.highstate", "state.top", "state.sls", "state.sls_id":
+		override, _ := args.Value("pillar").(*value.Dict)
+		run := stateRun{
+			top: text("topfn"), id: text("id_"), exclude: items(args, "exclude"),
+			pillar: module.PillarOptions{Saltenv: text("saltenv"), Pillarenv: text("pillarenv"), Override: override},
+		}
+		for _, name := range items(args, "mods") {
+			run.names = append(run.names, value.Text(name))
+		}
+		o.runs = append(o.runs, run)
+	}
+}
+
+// items reads an argument that is a list, or a text with commas.
+func items(args *module.Args, name string) (listed []value.Value) {
+	if !args.Declares(name) || !value.Truth(args.Value(name)) {
+		return nil
+	}
+	if listed, isList := value.Sequence(args.Value(name)); isList {
+		return listed
+	}
+	for item := range strings.SplitSeq(value.Text(args.Value(name)), ",") {
+		listed = append(listed, value.Str(strings.TrimSpace(item)))
+	}
+	return listed
+}
+
+// readingModules only look at grains, pillar and the trees.
+var readingModules = strings.Fields("grains pillar config match defaults slsutil log")
+
+// onlyReading is the gate for a state template that the controller renders, which was written to run on an agent.
+func onlyReading(function string, builtIn bool) error {
+	name, _, _ := strings.Cut(function, ".")
+	if !builtIn || !slices.Contains(readingModules, name) || function == "slsutil.renderer" {
+		return errors.New("only the agent can answer that")
+	}
+	return nil
+}
+
+// editsOfRun renders a run's SLS files with the approved grains, and returns what their states do to grains.
+// A file that needs the agent to render, such as one that runs a command, approves nothing.
+func (a *Approvals) editsOfRun(ctx context.Context, id string, claimed *value.Dict, run stateRun) []edit {
+	record := a.fleet.Record(id)
+	grains := pillar.ClaimedGrains(id, cmp.Or(a.approvedPart(record, claimed), claimed))
+	run.pillar.Saltenv = cmp.Or(run.pillar.Saltenv, record.Saltenv)
+	run.pillar.Pillarenv = cmp.Or(run.pillar.Pillarenv, record.Pillarenv)
+
+	env, err := a.stateEnv(ctx, id, grains, run.pillar)
+	var data *value.Dict
+	if err == nil {
+		data, err = env.Pillar.Compile(ctx, run.pillar)
+	}
+	if err != nil {
+		a.fleet.Log.Info().Err(err).Str("agent", id).Msg("cannot tell which grains the agent's state run sets")
+		return nil
+	}
+	env.Functions = builtIn().Behind(onlyReading)
+	env.Extensions, env.Controller, env.Mine, env.Tops, env.Log = nil, nil, nil, nil, zerolog.Nop()
+	if run.top != "" {
+		env.Opts.Set("state_top", value.Str(run.top))
+	}
+	call := (&module.Call{Ctx: ctx, Env: env}).Derive(module.Overlay{Pillar: data})
+
+	selected := []compile.Selection{{Saltenv: call.Saltenv(""), Names: run.names}}
+	if run.names == nil {
+		selected, _ = compile.Top(call) // a top file that does not render here selects nothing
+	}
+	high, _ := compile.Load(call, selected...) // it holds the files that did render
+	if high == nil {
+		return nil
+	}
+	return editsOfStates(high.Data, run)
+}
+
+// editsOfStates returns what high data does to grains.
+func editsOfStates(data value.Value, run stateRun) (edits []edit) {
+	high, err := compile.FromData(data)
+	if err != nil {
+		return nil
+	}
+	high.Exclude(run.exclude...)
+	states, err := high.Low(value.None)
+	if err != nil {
+		// A requisite may name a state in a file that did not render here.
+		high, _ = compile.FromData(data)
+		states, _ = high.AsWritten()
+	}
+
+	for _, low := range states {
+		if run.id == "" || low.At("__id__") == value.Str(run.id) {
+			edits = append(edits, editsOfState(low)...)
+		}
+	}
+	return edits
+}
+
+// editsOfState returns what one state, as low data, does to grains.
+func editsOfState(low *value.Dict) []edit {
+	if low.At("state") != value.Str("grains") {
+		return nil
+	}
+	key, wanted := low.At("name"), low.At("value")
+	kwargs := value.NewDict()
+	if value.Truth(low.At("delimiter")) {
+		kwargs.Set("delimiter", low.At("delimiter"))
+	}
+
+	switch value.Text(low.At("fun")) {
+	case "present":
+		return []edit{{"grains.set", []value.Value{key, wanted}, kwargs.Set("force", value.True)}}
+	case "absent":
+		kwargs.Set("force", value.True).Set("destructive", value.Bool(value.Truth(low.At("destructive"))))
+		return []edit{{"grains.set", []value.Value{key, value.None}, kwargs}}
+	case "list_present", "append":
+		return listEdits("grains.append", key, wanted, kwargs.Set("convert", value.True))
+	case "list_absent":
+		return listEdits("grains.remove", key, wanted, kwargs)
+	}
+	return nil
+}

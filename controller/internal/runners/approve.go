@@ -1,0 +1,116 @@
+package runners
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brinemesh/brine/controller/internal/approval"
+	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// approvalsAtOnce bounds the records that one approval writes at a time.
+const approvalsAtOnce = 32
+
+func (m *Mesh) approvalRunners() []module.Function {
+	return []module.Function{
+		{
+			Name: "pillar.waiting", ReadOnly: true, Run: m.listWaiting,
+			Doc: "Show the agents whose changed grains wait for approval, and what those would bring them.",
+		},
+		{
+			Name: "pillar.approve", Params: "tgt, tgt_type:str='glob', code:str=None, reported:bool=False", Run: m.approve,
+			Doc: "Approve the changed grains that agents wait with, and refresh their pillars.\n\n" +
+				"code approves only the change that an error or pillar.waiting named. " +
+				"reported=True also approves the changes that have brought nothing so far.",
+		},
+	}
+}
+
+func (m *Mesh) listWaiting(c *module.Call) (value.Value, error) {
+	if err := m.Fleet.Sync(c.Ctx); err != nil {
+		return nil, err
+	}
+
+	shown := value.NewDict()
+	for _, id := range m.Fleet.AwaitingApproval() {
+		record := m.Fleet.Record(id)
+		waiting := record.Approval.Waiting
+		if waiting == nil {
+			continue
+		}
+
+		grains := value.NewDict()
+		for _, name := range waiting.Names {
+			grains.Set(name, value.NewDict().
+				Set("old", value.Clone(record.ApprovedGrains().At(name))).
+				Set("new", value.Clone((*value.Dict)(waiting.Values).At(name))))
+		}
+		shown.Set(id, value.NewDict().Set("grains", grains).Set("brings", value.StrList(waiting.Brings)).
+			Set("approve", value.Str(approval.Command(id, *waiting))))
+	}
+	return shown, nil
+}
+
+func (m *Mesh) approve(c *module.Call) (value.Value, error) {
+	choice := approval.Choice{Code: c.Str("code"), Reported: c.Bool("reported")}
+	if choice.Code != "" && choice.Reported {
+		return nil, module.BadArgument("code names one change, and reported=True approves all: give one of them")
+	}
+	ids, err := m.resolve(c)
+	if err != nil {
+		return nil, err
+	}
+
+	changes := make([]*value.Dict, len(ids))
+	var writes errgroup.Group
+	writes.SetLimit(approvalsAtOnce)
+	for i, id := range ids {
+		writes.Go(func() error {
+			approved, err := m.Content.Approvals.Approve(c.Ctx, id, choice)
+			if err != nil || approved.Len() == 0 {
+				return err
+			}
+			changes[i] = value.Clone(approved)
+			m.Fleet.Events.Record(c.Ctx, "brine/agent/"+id+"/grains/approved", value.NewDict().Set("id", value.Str(id)).
+				Set("grains", value.NewList(approved.Keys()...)).Set("user", c.Job.Description.At("user")))
+			return nil
+		})
+	}
+	if err := writes.Wait(); err != nil {
+		return nil, err
+	}
+
+	shown, changed := value.NewDict(), []string{}
+	for i, id := range ids {
+		if changes[i] != nil {
+			shown.Set(id, changes[i])
+			changed = append(changed, id)
+		}
+	}
+	if len(changed) == 0 && (!choice.Reported || len(ids) == 0) {
+		return nil, errors.New("no agent of this mesh that the target matches waits with that change: " +
+			"see `brine run pillar.waiting`, on the site's own controller for an agent behind a syndic")
+	}
+	return shown, m.refreshPillars(c, changed)
+}
+
+// refreshPillars replaces the refusal that agents hold as their pillar. One that is away stays as it is.
+func (m *Mesh) refreshPillars(c *module.Call, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	results, err := m.ask(c, targeting.Target{Type: targeting.List, IDs: ids}, "saltutil.refresh_pillar")
+	if err != nil {
+		return fmt.Errorf("the grains are approved, but saltutil.refresh_pillar could not be sent: %w", err)
+	}
+	for _, result := range results {
+		if !result.Succeeded() {
+			c.Env.Log.Warn().Str("agent", result.Agent).Msg("its grains are approved, but it has not refreshed the pillar that it holds")
+		}
+	}
+	return nil
+}
