@@ -237,6 +237,11 @@ func (v mineView) isAllowed(ctx context.Context, allow targeting.Target, entry s
 	if err != nil {
 		return false, cannotTell(err)
 	}
+	if check := v.mine.fleet.CheckNodegroups; check != nil {
+		if err := check(ctx, allow); err != nil {
+			return false, err
+		}
+	}
 
 	matches := func(grains *value.Dict) (bool, error) {
 		reader := targeting.Agent{ID: v.reader, Grains: (*targeting.Data)(pillar.ClaimedGrains(v.reader, grains).All())}

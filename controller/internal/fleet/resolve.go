@@ -58,14 +58,14 @@ func (f *Fleet) Resolve(ctx context.Context, target targeting.Target) (matched, 
 
 // ResolveForJob matches a target against the agents of this mesh and of its sites.
 func (f *Fleet) ResolveForJob(ctx context.Context, target targeting.Target) (Resolution, error) {
-	return f.resolve(ctx, f.query(target), f.IDs)
+	return f.resolveHere(ctx, target, f.IDs)
 }
 
 // ResolveOwn matches only those agents of this mesh for which wanted is true, so it depends on no site.
 // It fails if one of them is undecided.
 func (f *Fleet) ResolveOwn(ctx context.Context, target targeting.Target, wanted func(id string) bool) ([]string, error) {
 	unwanted := func(id string) bool { return !f.isOwn(id) || !wanted(id) }
-	found, err := f.resolve(ctx, f.query(target), func() []string { return slices.DeleteFunc(f.Keys.AcceptedIDs(), unwanted) })
+	found, err := f.resolveHere(ctx, target, func() []string { return slices.DeleteFunc(f.Keys.AcceptedIDs(), unwanted) })
 	if err = cmp.Or(err, found.Incomplete()); err != nil {
 		return nil, err
 	}
@@ -85,8 +85,14 @@ func (f *Fleet) ResolveForAbove(ctx context.Context, query site.Query) ([]string
 	return answer, err
 }
 
-func (f *Fleet) query(target targeting.Target) site.Query {
-	return site.Query{Target: target, Nodegroups: topfile.Nodegroups(f.Settings.Nodegroups)}
+// resolveHere goes by this mesh's nodegroups.
+func (f *Fleet) resolveHere(ctx context.Context, target targeting.Target, candidates func() []string) (Resolution, error) {
+	if f.CheckNodegroups != nil {
+		if err := f.CheckNodegroups(ctx, target); err != nil {
+			return Resolution{}, err
+		}
+	}
+	return f.resolve(ctx, site.Query{Target: target, Nodegroups: topfile.Nodegroups(f.Settings.Nodegroups)}, candidates)
 }
 
 func (f *Fleet) resolve(ctx context.Context, query site.Query, candidates func() []string) (found Resolution, err error) {
