@@ -42,5 +42,6 @@ func (c *controller) spread() time.Duration {
 }
 
 func (c *controller) hello(ctx context.Context, agent string, hello bus.Hello) (bus.Welcome, error) {
+	c.content.Approvals.NoteHello(ctx, agent, hello)
 	return *c.welcome.Load(), c.fleet.Hello(ctx, agent, hello)
 }

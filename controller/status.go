@@ -48,6 +48,7 @@ func (c *controller) status(ctx context.Context) admin.Status {
 	c.addTreesTo(ctx, &status)
 	c.addSitesTo(ctx, &status)
 	status.Problems = append(status.Problems, c.fleet.Clones()...)
+	status.Problems = append(status.Problems, c.content.Approvals.Problems()...)
 	streams := c.control.Store.Streams()
 	status.Streams = make([]admin.StreamStatus, len(streams))
 	var asking sync.WaitGroup

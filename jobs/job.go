@@ -164,6 +164,8 @@ type Job struct {
 	// listed ids that were no accepted agent's. Both are sorted.
 	Offline []string `json:"offline,omitempty"`
 	Unknown []string `json:"unknown,omitempty"`
+	// Undecided is the part of Unknown that are agents whose pillar the target needs, and does not compile. It is sorted.
+	Undecided []string `json:"undecided,omitempty"`
 	// Away are those of Offline that had only just gone. The job waits AwayFor for them, queued or not.
 	Away    []string      `json:"away,omitempty"`
 	AwayFor time.Duration `json:"away_for,omitempty"`
@@ -220,6 +222,8 @@ const (
 	ReasonUnknown = "no accepted agent has this id"
 	ReasonQueued  = "not connected; the job is queued for it"
 	ReasonSilent  = "no response"
+	// ReasonUndecided is that of the agents in Job.Undecided.
+	ReasonUndecided = "its pillar does not compile, so the target cannot be matched; the runner pillar.show_pillar says why"
 	// ReasonRestarting goes with Pending, in a batch.
 	ReasonRestarting = "it has returned, and is yet to come back from its restart"
 )

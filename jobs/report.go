@@ -37,7 +37,11 @@ func NewReport(job *Job) *Report {
 	}
 	r.noteTrees(job.Trees)
 	for _, agent := range job.Unknown {
-		r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: ReasonUnknown, Time: job.Created})
+		reason := ReasonUnknown
+		if _, undecided := slices.BinarySearch(job.Undecided, agent); undecided {
+			reason = ReasonUndecided
+		}
+		r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: reason, Time: job.Created})
 	}
 	if job.QueueFor == 0 && job.Batch == nil {
 		for _, agent := range job.Offline {

@@ -95,6 +95,10 @@ type Controller struct {
 	// PillarEvents is for the event minion/refresh/ID.
 	PillarEvents bool `key:"minion_data_cache_events" default:"true"`
 	ShowEndTime  bool `key:"job_cache_store_endtime" default:"false"`
+	// TrustedGrains holds globs of the grains that may bring an agent pillar without approval.
+	TrustedGrains []string    `key:"pillar_trusted_grains" default:"[]"`
+	MineGet       *value.Dict `key:"mine_get"`
+	MineRules     MineRules
 	// Returners stand in for the flag --return.
 	Returners        []string      `key:"return"`
 	Interface        string        `key:"interface" default:"0.0.0.0"`

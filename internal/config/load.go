@@ -31,6 +31,9 @@ func LoadController(source Source) (*Controller, error) {
 	case c.TLSKey != "" && c.TLSCert == "":
 		return nil, s.fault("tls_key", "needs tls_cert too")
 	}
+	if err := c.settleMine(s); err != nil {
+		return nil, err
+	}
 	// A command needs no secret, and its user may have no right to the file.
 	if err := c.readSecrets(s); err != nil && !(source.Client && errors.Is(err, fs.ErrPermission)) {
 		return nil, err

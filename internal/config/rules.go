@@ -63,8 +63,6 @@ var rules = []rule{
 		text: "would give up root, which brine does not do; start the syndic as that user, and remove the setting"},
 	{verdict: refused, keys: "fips_mode", applies: lacksFIPS,
 		text: "needs Go's FIPS 140 mode; start brine with GODEBUG=fips140=on, or remove the setting"},
-	{verdict: refused, only: onController, keys: "mine_get",
-		text: "limits who may read the mine, and brine does not enforce it; use allow_tgt in mine_functions"},
 	{verdict: refused, only: onController, keys: "minion_data_cache", applies: turnsOffMine,
 		text: "would turn off the mine, which brine's controller always keeps; remove the setting, and set " +
 			"mine_enabled: false on the agents if need be"},

@@ -137,8 +137,7 @@ func TestASettingThatDoesNotActIsNamedAndSaltsDefaultIsNeverRefused(t *testing.T
 func TestSettingsThatChangeResultsStopTheStart(t *testing.T) {
 	controller, agent := daemonFiles()[0], daemonFiles()[1]
 	for _, text := range []string{
-		"mine_get: {web: [x]}", "fips_mode: true",
-		"decrypt_pillar_default: nacl", "decrypt_pillar_renderers: [nacl]",
+		"fips_mode: true", "decrypt_pillar_default: nacl", "decrypt_pillar_renderers: [nacl]",
 		"master_tops: {reclass: {}}", "fileserver_backend: [roots, s3fs]", "ssl: {cert_reqs: CERT_REQUIRED}",
 		"minion_data_cache: false",
 	} {

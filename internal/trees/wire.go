@@ -25,6 +25,8 @@ const Unpublished = "local"
 type Versioned struct {
 	Version string `json:"version"`
 	Data    []byte `json:"data,omitempty"`
+	// Secrets are the values in a pillar that gpg or a secret store gave.
+	Secrets [][]byte `json:"secrets,omitempty"`
 	// Ticket, if not empty, lets the agent ask for the version for a while after it has been superseded.
 	Ticket string `json:"ticket,omitempty"`
 }
@@ -60,6 +62,8 @@ type PillarRequest struct {
 	Saltenv   string     `json:"saltenv,omitempty"`
 	Pillarenv string     `json:"pillarenv,omitempty"`
 	Override  jobs.Value `json:"override,omitempty"`
+	// Nonce is the same in each repeat of one request, which joins the compilation that the first began.
+	Nonce string `json:"nonce,omitempty"`
 }
 
 // MineEntry is what one function returned.

@@ -3,12 +3,14 @@ package remote
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"sync"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
@@ -112,7 +114,7 @@ func (m *Mesh) Manifest(ctx context.Context, held string) (*fileserver.Manifest,
 
 // Compile implements pillar.Compiler.
 func (m *Mesh) Compile(ctx context.Context, request pillar.Request) (*value.Dict, error) {
-	asked := trees.PillarRequest{Saltenv: request.Saltenv, Pillarenv: request.Pillarenv}
+	asked := trees.PillarRequest{Saltenv: request.Saltenv, Pillarenv: request.Pillarenv, Nonce: rand.Text()}
 	var grainsErr, overrideErr error
 	asked.Grains, grainsErr = value.EncodeCBOR(request.Grains)
 	asked.Override, overrideErr = value.EncodeCBOR(request.Override)
@@ -121,7 +123,11 @@ func (m *Mesh) Compile(ctx context.Context, request pillar.Request) (*value.Dict
 	}
 	data, err := versioned(ctx, func(version string, reader trees.Reader) (trees.Versioned, error) {
 		asked.Version, asked.Reader = version, reader
-		return ask(ctx, m, trees.OpPillar, asked)
+		reply, err := ask(ctx, m, trees.OpPillar, asked)
+		for _, text := range reply.Secrets {
+			secret.Note(ctx, string(text))
+		}
+		return reply, err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the pillar cannot be fetched: %w", err)

@@ -196,7 +196,8 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, ap
 		return job, approval.Stamp(job, nil)
 	}
 	job.Returners = slices.Concat(job.Returners, d.Returners)
-	matched, unknown, err := d.Fleet.Resolve(ctx, job.Target)
+	found, err := d.Fleet.ResolveForJob(ctx, job.Target)
+	matched, unknown := found.Matched, found.Unknown
 	if err == nil {
 		err = approval.Stamp(job, matched)
 	}
@@ -215,10 +216,12 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, ap
 		rand.Shuffle(len(up), func(i, j int) { up[i], up[j] = up[j], up[i] })
 		matched, unknown, job.Offline = up[:min(job.Subset, len(up))], nil, nil
 	}
-	if len(matched) == 0 {
+	if len(matched)+len(found.Undecided) == 0 {
 		return nil, bus.Errorf(bus.NotFound, "%v", jobs.ErrNoTargets)
 	}
-	job.Targets, job.Unknown = slices.Concat(matched, unknown), unknown
+	// Only a list has unknown ids, and only a pillar target leaves agents undecided, so the two stay sorted.
+	job.Unknown, job.Undecided = slices.Concat(unknown, found.Undecided), found.Undecided
+	job.Targets = slices.Concat(matched, job.Unknown)
 	slices.Sort(job.Targets)
 	d.noteAgents(job)
 	return job, nil

@@ -48,6 +48,7 @@ type Record struct {
 	Grains       *targeting.Data `json:"grains,omitempty"`
 	Holder       site.Holder     `json:"holder,omitzero"`
 	Rivals       Rivals          `json:"rivals,omitzero"`
+	Approval     Approval        `json:"approval,omitzero"`
 	// Site is the id of the syndic behind which the agent is, if any.
 	Site string `json:"site,omitempty"`
 
@@ -110,6 +111,7 @@ func New(options Options) *Fleet {
 			f.Log.Error().Err(err).Msg("an agent's record cannot be read")
 		}
 		stored.Value.Grains = (*targeting.Data)(grains.Share((*value.Dict)(stored.Value.Grains)))
+		stored.Value.Approval.Grains = (*targeting.Data)(grains.Share((*value.Dict)(stored.Value.Approval.Grains)))
 		f.change(stored.Key, func(a *agent) {
 			f.moveLocked(stored.Key, a, stored.Value.Site)
 			a.record, a.recorded = stored.Value, time.Now()
@@ -295,7 +297,7 @@ func (f *Fleet) Record(id string) Record {
 // Forget drops the record that goes with a key: an agent's, or a syndic's with those of its site.
 func (f *Fleet) Forget(ctx context.Context, id string) error {
 	_, err := f.bucket.Change(ctx, id, func(r *Record) bool {
-		known := r.Instance != "" && r.Site == "" || len(r.Meshes) > 0 || r.Looped
+		known := r.Instance != "" && r.Site == "" || len(r.Meshes) > 0 || r.Looped || r.Approval.Grains != nil
 
 		// What was sent under the old key goes to no later one.
 		next := r.Rivals.Disks + 1

@@ -54,6 +54,7 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 		if next.Since = r.Since; !r.Up || r.Instance != next.Instance {
 			next.Since = clock.Now().UTC()
 		}
+		next.Approval = r.approvalFor(next)
 		*r = next
 		return true
 	})

@@ -39,8 +39,7 @@ func (m *Mesh) showPillar(c *module.Call) (value.Value, error) {
 			*env = value.Text(given)
 		}
 	}
-	request.Grains = request.Grains.Copy().Update(c.Extra)
-	compiled, err := m.Content.Compile(c.Ctx, request)
+	compiled, err := m.Content.Compile(c.Ctx, request, c.Extra)
 	if err == nil && module.CheckPillar(compiled) != nil {
 		c.Retcode = module.RetcodeFailed
 	}

@@ -43,7 +43,7 @@ type Mesh struct {
 
 // Registry returns every runner, and those in more.
 func (m *Mesh) Registry(more ...[]module.Function) *module.Registry {
-	return module.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), m.contentRunners(), m.fileserverRunners(), testRunners(), []module.Function{
+	return module.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), m.contentRunners(), m.approvalRunners(), m.fileserverRunners(), testRunners(), []module.Function{
 		{Name: "event.send", Params: "tag:str, data:dict=None", Run: m.sendEvent, Doc: "Fire an event."},
 		{Name: "cache.grains", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.cachedGrains, Doc: "Return the grains that agents last reported."},
 		{

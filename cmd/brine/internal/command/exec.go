@@ -119,10 +119,10 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 	}
 	switch {
 	case c.Bool("async"):
-		if _, err := fmt.Fprintf(p.Out, "Executed command with job ID: %s\n", id); err != nil || p.asSalt {
+		if _, err := fmt.Fprintf(p.Out, "Executed command with job ID: %s\n", id); err != nil {
 			return err
 		}
-		return checkReach(c, m, id)
+		return p.checkReach(c, m, id)
 	case c.Bool("verbose"):
 		heading := "Executing job with jid " + string(id)
 		fmt.Fprintf(p.Out, "%s\n%s\n\n", heading, strings.Repeat("-", len(heading)))
@@ -132,13 +132,16 @@ func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
 	return p.watch(c, m, id, jobs.WatchOptions{Timeout: request.Timeout, Grace: m.settings.GatherJobTimeout})
 }
 
-// checkReach fails if a job that nobody waits for names an agent that does not exist.
-func checkReach(c *cli.Context, m *mesh, id jobs.ID) error {
+// checkReach fails if a job that nobody waits for leaves out an agent that it may be meant for.
+func (p *program) checkReach(c *cli.Context, m *mesh, id jobs.ID) error {
 	job, err := m.jobs.Job(c.Context, id)
 	if err != nil {
 		return fmt.Errorf("job %s has started, but its targets cannot be read: %w", id, err)
 	}
-	if len(job.Unknown) > 0 {
+	if len(job.Undecided) > 0 {
+		return fmt.Errorf("job %s has started, but not on %s: %s", id, strings.Join(job.Undecided, " or "), jobs.ReasonUndecided)
+	}
+	if len(job.Unknown) > 0 && !p.asSalt {
 		return fmt.Errorf("job %s has started, but no accepted agent has the id %s", id, strings.Join(job.Unknown, " or "))
 	}
 	return nil
