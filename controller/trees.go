@@ -6,11 +6,14 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
+	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -27,12 +30,27 @@ func (c *controller) newVersions() *versions.Versions {
 	if c.node.Mode == node.Clustered {
 		options.Expected = c.node.Size
 	}
-	return versions.New(options)
+
+	made := versions.New(options)
+	c.fleet.CheckNodegroups = made.CheckNodegroups
+	return made
 }
 
 func (c *controller) tidyTrees(ctx context.Context) error {
 	c.content.DropStale()
 	return c.content.Versions.Tidy(ctx)
+}
+
+// recordTrees answers trees.OpRecord.
+func (c *controller) recordTrees(ctx context.Context, p *access.Principal, change trees.Change) error {
+	data := value.NewDict().Set("user", value.Str(p.As(change.User))).
+		Set("version", value.Str(change.Version)).Set("forced", value.Bool(change.Forced))
+	if change.Withdrawn {
+		return announce.Store(ctx, c.ledger, "brine/files/withdraw", data)
+	}
+
+	data.Set("replaced", value.Str(change.Replaced)).Set("files", value.Int(change.Files))
+	return announce.Store(ctx, c.ledger, "brine/files/push", data)
 }
 
 // readMine answers trees.OpMineGet, unless the answer would depend on the controller that gives it.

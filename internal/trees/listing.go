@@ -73,16 +73,21 @@ func (l *Listing) Fault() error {
 
 // Empty reports whether both trees were read, and hold no file.
 func (l *Listing) Empty() bool {
-	return l.Fault() == nil && len(l.Pillar.Annexes) == 0 && !hasFiles(l.States) && !hasFiles(l.Pillar)
+	return l.Fault() == nil && len(l.Pillar.Annexes) == 0 && l.countFiles() == 0
 }
 
-func hasFiles(manifest *fileserver.Manifest) bool {
+func (l *Listing) countFiles() int { return countFiles(l.States) + countFiles(l.Pillar) }
+
+func countFiles(manifest *fileserver.Manifest) (count int) {
 	for _, env := range manifest.Envs {
-		if len(env.Files) > 0 {
-			return true
+		count += len(env.Files)
+	}
+	for _, annex := range manifest.Annexes {
+		for _, env := range annex.Trees {
+			count += len(env.Files)
 		}
 	}
-	return false
+	return count
 }
 
 // ReadFunc is the Content of a fileserver.Source.

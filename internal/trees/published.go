@@ -2,7 +2,6 @@ package trees
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -46,14 +45,12 @@ type Published struct {
 	store   *bus.Store
 	pointer *bus.Bucket[pointer]
 	chunks  Chunks
-
-	mu     sync.Mutex
-	loaded map[string]Tree
+	loaded  loaded
 }
 
 // Open makes no request.
 func Open(store *bus.Store) *Published {
-	return &Published{store: store, pointer: bus.OpenBucket[pointer](store, bus.Files), loaded: map[string]Tree{}}
+	return &Published{store: store, pointer: bus.OpenBucket[pointer](store, bus.Files)}
 }
 
 // Versions returns those that are stored, the latest first, and whether the latest is being served.
@@ -64,11 +61,8 @@ func (p *Published) Versions(ctx context.Context) (versions []Version, serving b
 
 // Tree returns a stored version.
 func (p *Published) Tree(ctx context.Context, id string) (Tree, error) {
-	p.mu.Lock()
-	tree, loaded := p.loaded[id]
-	p.mu.Unlock()
-	if loaded {
-		return tree, nil
+	if snapshot, held := p.loaded.get(id); held {
+		return snapshot.Tree, nil
 	}
 
 	listing, err := p.Listing(ctx, id)
@@ -78,14 +72,7 @@ func (p *Published) Tree(ctx context.Context, id string) (Tree, error) {
 	read := p.chunks.Through(func(ctx context.Context, hash string, start int64) ([]byte, error) {
 		return p.store.Trees.Get(ctx, chunkName(hash, start))
 	})
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.loaded) >= maxLoaded {
-		clear(p.loaded)
-	}
-	p.loaded[id] = listing.Tree(read, read)
-	return p.loaded[id], nil
+	return p.loaded.add(listing, read, read).Tree, nil
 }
 
 // Listing returns the manifests of a stored version.

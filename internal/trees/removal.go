@@ -22,13 +22,29 @@ type Own struct {
 
 // Removals is that of the first controller of whose trees next lacks much.
 func (o Own) Removals(next *Listing) []string {
-	if next.Empty() && len(o.Down) > 0 {
-		return []string{"the trees of controller " + o.Down[0] + ", which is down"}
+	// What is down cannot be compared, so only the lack of a whole tree shows.
+	if len(o.Listings) == 0 && len(o.Down) > 0 && (countFiles(next.States) == 0 || countFiles(next.Pillar) == 0) {
+		return []string{"what controller " + o.Down[0] + ", which is down, has in the tree that is empty here"}
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(o.Listings)) {
 		if removals := o.Listings[name].Removals(next); len(removals) > 0 {
 			removals[len(removals)-1] += " on controller " + name
+			return removals
+		}
+	}
+	return nil
+}
+
+// Lacking describes what a withdrawal of the served version would remove.
+func (o Own) Lacking(served *Listing) []string {
+	if len(o.Listings) == 0 {
+		return served.Removals(&Listing{States: &fileserver.Manifest{}, Pillar: &fileserver.Manifest{}})
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(o.Listings)) {
+		if removals := served.Removals(o.Listings[name]); len(removals) > 0 {
+			removals[len(removals)-1] += ", which controller " + name + " lacks"
 			return removals
 		}
 	}
@@ -83,7 +99,7 @@ func filesByEnv(manifest *fileserver.Manifest) map[string][]fileserver.File {
 
 	files := map[string][]fileserver.File{}
 	for _, env := range envs {
-		files[env.Name] = append(files[env.Name], env.Files...)
+		files[env.Name] = append(files[env.Name], withoutToolFiles(env).Files...)
 	}
 	return files
 }

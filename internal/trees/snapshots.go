@@ -7,8 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/shirou/gopsutil/v4/disk"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/atomicfile"
@@ -26,10 +27,10 @@ const (
 	// A snapshot copies files of up to maxCopiedFile, the smallest first, until it has maxCopied.
 	maxCopiedFile = 64 << 20
 	maxCopied     = 512 << 20
+	// spareRoom is what the copies leave free on their disk, which is also the store's.
+	spareRoom = 256 << 20
 	// pinningTime is how long a version that was just handed out may still lack its pin.
 	pinningTime = time.Minute
-	// maxLoaded bounds the versions whose manifests stay in memory.
-	maxLoaded = 2 * maxUnpinned
 )
 
 // Snapshots keeps versions of a controller's own trees in a private folder, so that
@@ -43,29 +44,30 @@ type Snapshots struct {
 	listings, contents  string
 	log                 zerolog.Logger
 	fileLimit, allLimit int64
+	loaded              loaded
 
 	// writing is held while the folder changes.
 	writing sync.Mutex
 	// whole is the last version that was stored, and sound the copies that this process has written or checked.
 	whole string
 	sound map[string]bool
-
-	mu     sync.Mutex
-	loaded map[string]Snapshot
-}
-
-// Snapshot is one version of a controller's own trees.
-type Snapshot struct {
-	*Listing
-	Tree Tree
 }
 
 // NewSnapshots touches nothing yet.
 func NewSnapshots(dir string, live Tree, log zerolog.Logger) *Snapshots {
 	return &Snapshots{
 		live: live, listings: filepath.Join(dir, "versions"), contents: filepath.Join(dir, "content"), log: log,
-		fileLimit: maxCopiedFile, allLimit: maxCopied, sound: map[string]bool{}, loaded: map[string]Snapshot{},
+		fileLimit: maxCopiedFile, allLimit: maxCopied, sound: map[string]bool{},
 	}
+}
+
+// Peek is Take without the copies, for a reader that wants only the listing. It lasts until the next Prune.
+func (s *Snapshots) Peek(ctx context.Context) (Snapshot, error) {
+	listing, err := s.live.List(ctx)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return s.remember(listing), nil
 }
 
 // Take keeps the trees as they are now. Trees that have not changed cost one scan.
@@ -129,6 +131,7 @@ func (s *Snapshots) copyFiles(ctx context.Context, listing *Listing) error {
 	files = slices.CompactFunc(files, func(a, b wanted) bool { return a.Hash == b.Hash })
 
 	var total int64
+	room := roomFor(s.listings)
 	for _, file := range files {
 		total += file.Size
 		if file.Size > s.fileLimit || total > s.allLimit {
@@ -136,6 +139,10 @@ func (s *Snapshots) copyFiles(ctx context.Context, listing *Listing) error {
 		}
 		if file.Size == 0 || s.sound[file.Hash] {
 			continue
+		}
+
+		if room -= file.Size; room < 0 {
+			return errors.New("the disk is nearly full")
 		}
 
 		err := s.copyFile(ctx, file.File, file.from)
@@ -149,6 +156,15 @@ func (s *Snapshots) copyFiles(ctx context.Context, listing *Listing) error {
 		s.sound[file.Hash] = true
 	}
 	return nil
+}
+
+// roomFor returns how many bytes may be copied into a folder.
+func roomFor(dir string) int64 {
+	usage, err := disk.Usage(dir)
+	if err != nil || usage.Total == 0 {
+		return maxCopied
+	}
+	return int64(usage.Free - min(spareRoom, usage.Free/2))
 }
 
 // copyFile checks a copy that is there already, since none is synced to the disk.
@@ -181,43 +197,39 @@ func hashOf(content []byte) string {
 }
 
 func (s *Snapshots) remember(listing *Listing) Snapshot {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-
-	id := listing.ID()
-	if snapshot, loaded := s.loaded[id]; loaded {
-		return snapshot
-	}
-	if len(s.loaded) >= maxLoaded {
-		clear(s.loaded)
-	}
-	s.loaded[id] = Snapshot{listing, listing.Tree(s.reader(s.live.States), s.reader(s.live.Pillar))}
-	return s.loaded[id]
+	return s.loaded.add(listing, s.reader(s.live.States), s.reader(s.live.Pillar))
 }
 
 func (s *Snapshots) reader(live fileserver.Source) ReadFunc {
 	return func(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
-		file, err := os.Open(filepath.Join(s.contents, hash))
-		if err != nil {
-			return live.Content(ctx, hash, offset, limit)
+		if chunk, sound := s.readCopy(hash, offset, limit); sound {
+			return chunk, nil
 		}
-		defer file.Close()
-
-		chunk := make([]byte, limit)
-		if _, err := io.ReadFull(io.NewSectionReader(file, offset, int64(limit)), chunk); err != nil {
-			return live.Content(ctx, hash, offset, limit)
-		}
-		return chunk, nil
+		return live.Content(ctx, hash, offset, limit)
 	}
+}
+
+// readCopy checks a file that is read whole. The damage of a longer one is found by whoever puts it together.
+func (s *Snapshots) readCopy(hash string, offset int64, limit int) (chunk []byte, sound bool) {
+	file, err := os.Open(filepath.Join(s.contents, hash))
+	if err != nil {
+		return nil, false
+	}
+	defer file.Close()
+
+	chunk = make([]byte, limit)
+	if _, err := file.ReadAt(chunk, offset); err != nil {
+		return nil, false
+	}
+
+	info, err := file.Stat()
+	return chunk, err == nil && (info.Size() > int64(limit) || hashOf(chunk) == hash)
 }
 
 // Open returns a version that has been taken, or false if there is none, or none that is sound.
 func (s *Snapshots) Open(id string) (Snapshot, bool) {
-	s.mu.Lock()
-	snapshot, loaded := s.loaded[id]
-	s.mu.Unlock()
-	if loaded || !IsVersion(id) {
-		return snapshot, loaded
+	if snapshot, held := s.loaded.get(id); held || !IsVersion(id) {
+		return snapshot, held
 	}
 
 	data, err := os.ReadFile(filepath.Join(s.listings, id))
@@ -272,8 +284,8 @@ func (s *Snapshots) IDs() ([]string, error) {
 }
 
 // Prune removes the versions that neither a pin nor an agent's own run can need.
-// The latest stays, since the next snapshot shares most of its files.
-func (s *Snapshots) Prune(pinned map[string]bool) error {
+// With keepLatest that one stays, since the next snapshot shares most of its files.
+func (s *Snapshots) Prune(pinned map[string]bool, keepLatest bool) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 
@@ -282,30 +294,30 @@ func (s *Snapshots) Prune(pinned map[string]bool) error {
 		return err
 	}
 
-	var kept []string
+	kept := map[string]bool{}
 	for i, info := range stored {
 		id, idle := info.Name(), time.Since(info.ModTime())
-		if i == 0 || pinned[id] || idle < pinningTime || i < maxUnpinned && idle < Grace {
-			kept = append(kept, id)
-			continue
-		}
-
-		if err := os.Remove(filepath.Join(s.listings, id)); err != nil {
+		if i == 0 && keepLatest || pinned[id] || idle < pinningTime || i < maxUnpinned && idle < Grace {
+			kept[id] = true
+		} else if err := os.Remove(filepath.Join(s.listings, id)); err != nil {
 			return err
 		}
-		s.mu.Lock()
-		delete(s.loaded, id)
-		s.mu.Unlock()
 	}
+
+	// A version that could not be written is still served from memory.
+	inUse := maps.Clone(kept)
+	maps.Copy(inUse, pinned)
+	s.loaded.keepOnly(inUse)
+
 	if len(kept) == len(stored) {
 		return nil
 	}
 	return s.removeUnusedLocked(kept)
 }
 
-func (s *Snapshots) removeUnusedLocked(kept []string) error {
+func (s *Snapshots) removeUnusedLocked(kept map[string]bool) error {
 	used := map[string]bool{}
-	for _, id := range kept {
+	for id := range kept {
 		snapshot, sound := s.Open(id)
 		if !sound {
 			continue

@@ -3,6 +3,7 @@ package orchestrate
 import (
 	"context"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,54 +28,112 @@ func fetchesTrees(order module.Order) bool {
 	return order.Place == module.AsRunner && slices.Contains(fetchers, order.Function)
 }
 
-func (m *Mesh) followUpdate(ctx context.Context, orders []module.Order, updates func(module.Order) bool) error {
-	if !slices.ContainsFunc(orders, updates) {
+// followPillar comes before a step's jobs. A script may have written pillar that only a refresh tells of.
+func (m *Mesh) followPillar(ctx context.Context, orders []module.Order) error {
+	if !slices.ContainsFunc(orders, refreshesPillar) {
+		return nil
+	}
+	return throughElection(ctx, m.Content.Versions.FollowPillar)
+}
+
+// followFetch comes after a step's jobs.
+func (m *Mesh) followFetch(ctx context.Context, orders []module.Order) error {
+	if !slices.ContainsFunc(orders, fetchesTrees) {
 		return nil
 	}
 	return m.outdate(ctx)
 }
 
-// outdate outlasts an election.
 func (m *Mesh) outdate(ctx context.Context) error {
+	return throughElection(ctx, m.Content.Versions.Outdate)
+}
+
+func throughElection(ctx context.Context, attempt func(context.Context) error) error {
 	for {
-		err := m.Content.Versions.Outdate(ctx)
+		err := attempt(ctx)
 		if code := bus.CodeOf(err); code == "" || code == bus.Refused || !bus.Pause(ctx, retryEvery) {
 			return err
 		}
 	}
 }
 
-// wroteTrees reports whether a state has changed something under file_roots or pillar_roots on the controller itself.
+// publishes finds the commands that change what is published.
+var publishes = regexp.MustCompile(`\bbrine\b.*\bfiles\s+(push|withdraw)\b`)
+
+// wroteTrees reports whether a step has changed something, and names a place in the trees or pushes them.
+// Where it ran does not count: a Salt user reaches the controller's disk through the agent beside it.
 func (m *Mesh) wroteTrees(low, result *value.Dict) bool {
-	if !value.Truth(result.At("changes")) {
+	changes, _ := result.At("changes").(*value.Dict)
+	if changes.Len() == 0 {
 		return false
 	}
 
-	var path string
-	switch value.Text(low.At("state")) {
-	case "git":
-		path = value.Text(low.At("target"))
-	case "file", "archive", "ini":
-		path = value.Text(low.At("name"))
+	var texts []string
+	for _, key := range []string{"name", "target", "cwd", "arg", "args", "kwarg"} {
+		texts = appendTexts(texts, low.At(key))
+	}
+	if value.Text(low.At("state")) == "salt" && value.Text(low.At("fun")) == "state" {
+		texts = append(texts, changedStates(changes)...)
+	}
+
+	roots := m.roots()
+	return slices.ContainsFunc(texts, func(text string) bool {
+		return publishes.MatchString(text) || slices.ContainsFunc(roots, func(root string) bool { return namesPlaceIn(text, root) })
+	})
+}
+
+func appendTexts(texts []string, v value.Value) []string {
+	switch v := v.(type) {
+	case value.Str:
+		return append(texts, string(v))
+	case *value.Dict:
+		for _, item := range v.All() {
+			texts = appendTexts(texts, item)
+		}
 	default:
-		return false
+		items, _ := value.Sequence(v)
+		for _, item := range items {
+			texts = appendTexts(texts, item)
+		}
 	}
+	return texts
+}
 
-	for _, roots := range []*value.Dict{m.Settings.FileRoots, m.Settings.PillarRoots} {
-		for _, listed := range roots.All() {
-			folders, _ := value.Sequence(listed)
-			for _, folder := range folders {
-				root, _, _ := strings.Cut(value.Text(folder), fileserver.AnyEnv)
-				if contains(root, path) || contains(path, root) {
-					return true
-				}
+// changedStates returns the tags, with the id and the name, of the states that a salt.state step has changed on agents.
+func changedStates(changes *value.Dict) (tags []string) {
+	byAgent, _ := changes.At("ret").(*value.Dict)
+	for _, returned := range byAgent.All() {
+		results, _ := returned.(*value.Dict)
+		for tag, result := range results.All() {
+			if result, _ := result.(*value.Dict); value.Truth(result.At("changes")) {
+				tags = append(tags, strings.Split(value.Text(tag), "_|-")...)
 			}
 		}
 	}
-	return false
+	return tags
 }
 
-func contains(folder, path string) bool {
-	within, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(within)
+// roots returns the folders of file_roots and pillar_roots.
+func (m *Mesh) roots() (roots []string) {
+	for _, setting := range []*value.Dict{m.Settings.FileRoots, m.Settings.PillarRoots} {
+		for _, listed := range setting.All() {
+			folders, _ := value.Sequence(listed)
+			for _, folder := range folders {
+				root, _, _ := strings.Cut(value.Text(folder), fileserver.AnyEnv)
+				roots = append(roots, filepath.Clean(root))
+			}
+		}
+	}
+	return roots
+}
+
+// namesPlaceIn reports whether a word of a text is the root, a path in it, or the folder that holds it.
+func namesPlaceIn(text, root string) bool {
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n'\"=<>;&|()", r) })
+	parent := filepath.Dir(root)
+
+	return slices.ContainsFunc(append(words, text), func(word string) bool {
+		within, err := filepath.Rel(root, word)
+		return err == nil && filepath.IsLocal(within) || filepath.Clean(word) == parent && parent != filepath.Dir(parent)
+	})
 }

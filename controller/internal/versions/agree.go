@@ -45,42 +45,40 @@ type holding struct {
 type fileDigest struct{ version, digest string }
 
 func (v *Versions) surveyHere(ctx context.Context, request surveyRequest) (holding, error) {
-	var snapshot trees.Snapshot
-	var err error
+	look := v.snapshots.Peek
 	if request.Keep {
-		snapshot, err = v.snapshots.Take(ctx)
-	} else {
-		snapshot.Listing, err = v.Own.List(ctx)
+		look = v.snapshots.Take
 	}
+	snapshot, err := look(ctx)
 	if err != nil {
 		return holding{}, err
 	}
 
-	held := holding{ID: snapshot.ID(), Empty: snapshot.Empty(), Pillar: snapshot.Pillar.Version}
+	held := holding{ID: snapshot.ID(), Empty: snapshot.Empty()}
 	if fault := snapshot.Fault(); fault != nil {
 		held.Fault = fault.Error()
 	}
 	if !v.Lone {
-		held.States = v.digestOfFiles(snapshot.States)
+		held.States = v.digestOfFiles(snapshot.States, &v.digested.states)
+		held.Pillar = v.digestOfFiles(snapshot.Pillar, &v.digested.pillar)
 	}
 	return held, nil
 }
 
-func (v *Versions) digestOfFiles(manifest *fileserver.Manifest) string {
+// digestOfFiles works a digest out only if it is not the last one, which v.mu guards.
+func (v *Versions) digestOfFiles(manifest *fileserver.Manifest, last *fileDigest) string {
 	v.mu.Lock()
-	known := v.digested
+	known := *last
 	v.mu.Unlock()
 	if known.version == manifest.Version {
 		return known.digest
 	}
 
-	bare := fileserver.Manifest{Envs: manifest.Envs}
-	bare.Seal()
-
+	known = fileDigest{manifest.Version, trees.Digest(manifest)}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.digested = fileDigest{manifest.Version, bare.Version}
-	return bare.Version
+	*last = known
+	return known.digest
 }
 
 // agreed returns the version on the controllers' own disks.
@@ -102,7 +100,8 @@ func (v *Versions) agreed(ctx context.Context, need Need) (string, error) {
 type differenceError string
 
 func (e differenceError) Error() string {
-	return "the controllers have different trees (" + string(e) + "): run `brine files push` on the one that has the right ones"
+	return "the controllers have different trees (" + string(e) + "): " +
+		"run `brine files push` on the one that has the right ones"
 }
 
 // choose passes over the controllers without trees, unless that is all of them.
@@ -251,7 +250,7 @@ func (v *Versions) TreeProblems(ctx context.Context) []string {
 // OwnTrees answers trees.OpOwn.
 func (v *Versions) OwnTrees(ctx context.Context, _ struct{}) (trees.Own, error) {
 	own := trees.Own{Listings: map[string]*trees.Listing{}}
-	for _, said := range askAll(ctx, v, opSurvey, v.surveyHere, surveyRequest{Keep: true}) {
+	for _, said := range askAll(ctx, v, opSurvey, v.surveyHere, surveyRequest{}) {
 		switch {
 		case said.err != nil && said.HasTrees:
 			own.Down = append(own.Down, said.Name)
@@ -262,7 +261,7 @@ func (v *Versions) OwnTrees(ctx context.Context, _ struct{}) (trees.Own, error) 
 			if !kept {
 				var err error
 				if snapshot.Listing, err = v.borrowListing(ctx, said.reply.ID); err != nil {
-					return own, err
+					return own, bus.Errorf(bus.Unavailable, "the trees of controller %s: %v", said.Name, err)
 				}
 			}
 			own.Listings[said.Name] = snapshot.Listing

@@ -191,12 +191,28 @@ func (v *Versions) borrowListing(ctx context.Context, id string) (*trees.Listing
 	return listing, err
 }
 
+type encodedListing struct {
+	id   string
+	data []byte
+}
+
 func (v *Versions) listingHere(_ context.Context, asked part) ([]byte, error) {
 	snapshot, kept := v.snapshots.Open(asked.Version)
 	if !kept {
 		return nil, errNotKept
 	}
-	return bus.Chunk{Offset: int(asked.Offset)}.Of(bus.Encode(snapshot.Listing)), nil
+
+	// A large one is asked for in many parts.
+	v.mu.Lock()
+	encoded := v.encoded
+	v.mu.Unlock()
+	if encoded.id != asked.Version {
+		encoded = encodedListing{asked.Version, bus.Encode(snapshot.Listing)}
+		v.mu.Lock()
+		v.encoded = encoded
+		v.mu.Unlock()
+	}
+	return bus.Chunk{Offset: int(asked.Offset)}.Of(encoded.data), nil
 }
 
 func (v *Versions) contentHere(ctx context.Context, asked part) ([]byte, error) {

@@ -204,6 +204,36 @@ func (v *Versions) Outdate(ctx context.Context) error {
 	return nil
 }
 
+// FollowPillar is Outdate if the pillar on the controllers' own disks is no longer that of the runner in ctx.
+// A published pillar changes only by a push, which is not the runner's doing unless it says so.
+func (v *Versions) FollowPillar(ctx context.Context) error {
+	job := trees.JobOf(ctx)
+	published, err := v.Published(ctx)
+	if err != nil || published != "" || job == nil {
+		return err
+	}
+	pin, err := v.pins.Get(ctx, job.ID)
+	if err != nil || pin.Version() == "" || pin.Outdated {
+		return err
+	}
+
+	held, err := v.Open(ctx, pin.Version())
+	if err != nil {
+		return err
+	}
+	current, err := v.current(ctx, OnlyPillar)
+	if err != nil || samePillar(ctx, held, current) {
+		return err
+	}
+	return v.Outdate(ctx)
+}
+
+func samePillar(ctx context.Context, a, b Version) bool {
+	first, firstErr := a.Pillar.Manifest(ctx, "")
+	second, secondErr := b.Pillar.Manifest(ctx, "")
+	return firstErr == nil && secondErr == nil && trees.Digest(first) == trees.Digest(second)
+}
+
 func (v *Versions) removeFinishedPins(ctx context.Context) error {
 	pins, err := v.pins.All(ctx)
 	if err != nil {

@@ -28,13 +28,14 @@ var (
 		pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists pillar_includes_override_sls pillar_opts
 		decrypt_pillar decrypt_pillar_delimiter gpg_decrypt_must_succeed
 		renderer renderer_blacklist renderer_whitelist jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined
-		saltenv state_top`)
+		saltenv state_top pillar_trusted_grains secret_ext_pillars`)
 
 	// otherSettings change other results, or who may do what.
 	otherSettings = strings.Fields(`
 		state_top_saltenv top_file_merging_strategy env_order default_top state_auto_order failhard
 		reactor schedule mine_get auto_accept ext_job_cache job_cache event_return extmod_whitelist extmod_blacklist
-		publisher_acl publisher_acl_blacklist sudo_acl permissive_acl external_auth token_expire`)
+		publisher_acl publisher_acl_blacklist sudo_acl permissive_acl external_auth token_expire
+		keep_jobs_seconds runner_returns master_job_cache event_return_whitelist event_return_blacklist order_masters`)
 )
 
 // reactorFiles stands among the settings for the reaction files that lie outside the state tree.
@@ -48,6 +49,7 @@ type profile struct {
 	Settings   map[string]string `json:"settings"`
 	Nodegroups map[string]string `json:"nodegroups,omitempty"`
 	GPGKeys    []string          `json:"gpg_keys,omitempty"`
+	FileTrees  string            `json:"file_trees,omitempty"`
 }
 
 func digest(data []byte) string {
@@ -72,6 +74,7 @@ func (v *Versions) profileHere(ctx context.Context, _ struct{}) (profile, error)
 		own.Nodegroups[name] = digestOfSetting(value.StrList(words))
 	}
 
+	own.FileTrees = v.digestOfFileTrees(ctx)
 	own.GPGKeys = v.keyring.secretKeys(ctx, v.Settings, v.Log)
 	return own, nil
 }
@@ -173,6 +176,15 @@ func (c comparison) settingDifferences(names []string) (differences []error) {
 	return differences
 }
 
+func (c comparison) fileTreeDifference() error {
+	camps := c.camps(func(p profile) (string, bool) { return p.FileTrees, p.FileTrees != "" })
+	if camps == "" {
+		return nil
+	}
+	return bus.Errorf(bus.Refused, "the folders of the external pillar file_tree differ between the controllers (%s): "+
+		"copy them to each, since a push does not publish them", camps)
+}
+
 // nodegroupDifferences returns an error for each nodegroup that differs, by its name.
 func (c comparison) nodegroupDifferences() map[string]error {
 	groups := map[string]string{}
@@ -213,6 +225,9 @@ func (v *Versions) SettingProblems(ctx context.Context) []string {
 	differences := compared.settingDifferences(slices.Concat(pillarSettings, otherSettings))
 	if len(compared.settingDifferences([]string{"reactor"})) == 0 {
 		differences = append(differences, compared.settingDifferences([]string{reactorFiles})...)
+	}
+	if err := compared.fileTreeDifference(); err != nil {
+		differences = append(differences, err)
 	}
 	groups := compared.nodegroupDifferences()
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
@@ -267,7 +282,7 @@ func (v *Versions) uses(target targeting.Target, group string) bool {
 	return err == nil
 }
 
-// usesInPillar reports whether a pillar tree seems to name a nodegroup, or one that includes it.
+// usesInPillar reports whether a pillar tree or a file_tree seems to name a nodegroup, or one that includes it.
 func (v *Versions) usesInPillar(ctx context.Context, tree trees.Tree, group string) bool {
 	names := []string{group}
 	for other := range topfile.Nodegroups(v.Settings.Nodegroups) {
@@ -276,7 +291,10 @@ func (v *Versions) usesInPillar(ctx context.Context, tree trees.Tree, group stri
 		}
 	}
 
-	return anyFile(ctx, tree.Pillar, func(text []byte) bool {
+	return v.fileTreeHasGroup(ctx, names) || anyFile(ctx, tree.Pillar, func(text []byte) bool {
+		if bytes.Contains(text, []byte("nodegroups")) {
+			return true // a template may go through all of them
+		}
 		matchesByGroup := bytes.Contains(text, []byte("N@")) || bytes.Contains(text, []byte("nodegroup"))
 		return matchesByGroup && slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(text, []byte(name)) })
 	})
@@ -289,20 +307,23 @@ func (v *Versions) CheckPillar(ctx context.Context, tree trees.Tree) error {
 	if differences := compared.settingDifferences(pillarSettings); len(differences) > 0 {
 		return differences[0]
 	}
+	if err := compared.fileTreeDifference(); err != nil {
+		return err
+	}
 
 	groups, keys := compared.nodegroupDifferences(), compared.lackingKeys(v.Name)
 	if len(groups)+len(keys) == 0 {
 		return nil
 	}
 
-	external := value.Repr(v.Settings.Opts.At("ext_pillar"))
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
-		if strings.Contains(external, "file_tree") || v.usesInPillar(ctx, tree, group) {
+		if v.usesInPillar(ctx, tree, group) {
 			return groups[group]
 		}
 	}
 
 	encrypted := func(text []byte) bool { return bytes.Contains(text, []byte("-----BEGIN PGP MESSAGE-----")) }
+	external := value.Repr(v.Settings.Opts.At("ext_pillar"))
 	mayNeedKeys := value.Truth(v.Settings.Opts.At("decrypt_pillar")) || strings.Contains(external, "gpg")
 	if len(keys) == 0 || !mayNeedKeys && !anyFile(ctx, tree.Pillar, encrypted) {
 		return nil

@@ -14,6 +14,7 @@ package versions
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -27,6 +28,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -68,8 +70,10 @@ type Versions struct {
 	// borrowed holds content that came from other controllers.
 	borrowed trees.Chunks
 	keyring  keyring
-	started  time.Time
-	calls    singleflight.Group
+	// fileTrees scans the folders of the external pillar file_tree, if there is one.
+	fileTrees *fileserver.Server
+	started   time.Time
+	calls     singleflight.Group
 
 	mu sync.Mutex
 	// pinned holds the versions of the agents' jobs that were found to be unfinished a moment ago.
@@ -80,9 +84,11 @@ type Versions struct {
 	inUse []Version
 	// unclaimed counts the rounds of Tidy for which a pin has had no job.
 	unclaimed map[jobs.ID]int
-	digested  fileDigest
-	compared  comparison
-	fetched   time.Time
+	digested  struct{ states, pillar fileDigest }
+	// encoded is the listing that another controller asked for last.
+	encoded  encodedListing
+	compared comparison
+	fetched  time.Time
 }
 
 // New makes no request, and reads no tree.
@@ -94,6 +100,7 @@ func New(options Options) *Versions {
 		snapshots: trees.NewSnapshots(filepath.Join(options.Settings.DataDir, "trees"), options.Own, options.Log),
 		pins:      trees.OpenPins(store),
 		work:      bus.OpenBucket[work.Record](store, bus.Work),
+		fileTrees: scannerOfFileTrees(options.Settings),
 		started:   time.Now(),
 		pinned:    map[jobs.ID]checkedPin{},
 		atPeers:   map[string]trees.Tree{},
@@ -199,12 +206,6 @@ func (v *Versions) openUnpublished(ctx context.Context, id string) (Version, err
 
 // Tidy removes what no job needs any more. Call it at intervals of TidyEvery.
 func (v *Versions) Tidy(ctx context.Context) error {
-	v.mu.Lock()
-	clear(v.pinned)
-	clear(v.atPeers)
-	v.inUse = nil
-	v.mu.Unlock()
-
 	if v.Leases.Steward() {
 		if err := v.removeFinishedPins(ctx); err != nil {
 			return err
@@ -215,7 +216,25 @@ func (v *Versions) Tidy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return v.snapshots.Prune(pinned)
+	v.forgetUnused(pinned)
+
+	published, err := v.Published(ctx)
+	if err != nil {
+		return err
+	}
+	return v.snapshots.Prune(pinned, published == "")
+}
+
+// forgetUnused frees the memory of the versions that are neither pinned nor were read since the last round.
+func (v *Versions) forgetUnused(pinned map[string]bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+
+	maps.DeleteFunc(v.atPeers, func(id string, _ trees.Tree) bool {
+		return !pinned[id] && !slices.ContainsFunc(v.inUse, func(read Version) bool { return read.ID == id })
+	})
+	clear(v.pinned)
+	v.inUse, v.encoded = nil, encodedListing{}
 }
 
 // TidyEvery is the interval for Tidy.

@@ -10,8 +10,6 @@ import (
 
 	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
 )
 
 func (p *program) filesCommand() *cli.Command {
@@ -26,7 +24,7 @@ func (p *program) filesCommand() *cli.Command {
 			{Name: "list", Usage: "list the published versions", Action: p.onTrees(listVersions)},
 			{
 				Name: "withdraw", Usage: "let the controllers serve their own folders again",
-				Flags:  []cli.Flag{switchFlag("force", "withdraw even if no controller has trees of its own")},
+				Flags:  []cli.Flag{switchFlag("force", "withdraw even if the controllers' own folders lack most of a tree")},
 				Action: p.onTrees(withdrawFiles),
 			},
 		},
@@ -72,9 +70,8 @@ func (p *program) pushFiles(c *cli.Context, m *mesh, published *trees.Published)
 		return fmt.Errorf("the push failed; `brine files list` shows what is being served: %w", err)
 	}
 
-	event := value.NewDict().Set("user", value.Str(user)).Set("version", value.Str(pushed.ID)).
-		Set("replaced", value.Str(pushed.Replaced)).Set("files", value.Int(pushed.Files)).Set("forced", value.Bool(c.Bool("force")))
-	if err := recordEvent(c, m, "brine/files/push", event); err != nil {
+	change := trees.Change{Version: pushed.ID, User: user, Forced: c.Bool("force"), Replaced: pushed.Replaced, Files: pushed.Files}
+	if _, err := trees.OpRecord.Call(c.Context, m.control, change); err != nil {
 		return fmt.Errorf("version %s is published, but the push is not in the history; push again to record it: %w", pushed.ID, err)
 	}
 
@@ -125,8 +122,8 @@ func withdrawFiles(c *cli.Context, m *mesh, published *trees.Published) error {
 		return err
 	}
 
-	event := value.NewDict().Set("user", value.Str(user)).Set("version", value.Str(withdrawn))
-	if err := recordEvent(c, m, "brine/files/withdraw", event); err != nil {
+	change := trees.Change{Version: withdrawn, Withdrawn: true, User: user, Forced: c.Bool("force")}
+	if _, err := trees.OpRecord.Call(c.Context, m.control, change); err != nil {
 		return fmt.Errorf("version %s is withdrawn, but that is not in the history: %w", withdrawn, err)
 	}
 	return nil
@@ -143,24 +140,19 @@ func checkWithdrawal(c *cli.Context, m *mesh, published *trees.Published) error 
 	}
 
 	own, err := trees.OpOwn.Call(c.Context, m.control, struct{}{})
-	if err == nil && len(own.Listings) == 0 {
-		err = errors.New("no running controller has trees of its own, so it would remove all files and pillar")
+	if err != nil {
+		return err
 	}
-	return err
+	if removals := own.Lacking(served); len(removals) > 0 {
+		return &trees.RemovalError{Removals: removals}
+	}
+	return nil
 }
 
 // actingUser names an issued admin by the credential, as a controller would.
 func actingUser(c *cli.Context, m *mesh) (string, error) {
 	credentials, err := readCredentials(c.String("credentials"), m.settings)
 	return cmp.Or(credentials.User, userName()), err
-}
-
-func recordEvent(c *cli.Context, m *mesh, tag string, data *value.Dict) error {
-	encoded, err := value.EncodeCBOR(data)
-	if err != nil {
-		return err
-	}
-	return jobs.NewLedger(m.control.Store).AppendPatiently(c.Context, []jobs.Entry{{Kind: jobs.KindEvent, Tag: tag, Data: encoded}})
 }
 
 func listVersions(c *cli.Context, m *mesh, published *trees.Published) error {
