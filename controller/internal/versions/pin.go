@@ -3,7 +3,6 @@ package versions
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -31,8 +30,10 @@ func (v *Versions) Fix(ctx context.Context, job *jobs.Job) error {
 		pin, err = v.extend(limited, job.ID, id)
 		job.Trees = pin.Version()
 	}
-	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
-		job.Trees = "" // its first read fixes it
+
+	// A slow scan or an election is no reason to refuse the job: its first read fixes the version.
+	if err != nil && bus.CodeOf(err) != bus.Refused {
+		job.Trees = ""
 		return nil
 	}
 	return err
