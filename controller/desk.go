@@ -38,6 +38,7 @@ func (c *controller) newDesk() *bus.Desk {
 	offer(d, admin.OpAcceptLoss, access.Admin, c.acceptLoss)
 	offer(d, opFetch(c.node.Name), access.Admin, forAll(c.fetchHere))
 	offer(d, trees.OpOwn, access.Admin, forAll(c.content.Versions.OwnTrees))
+	offer(d, trees.OpRecord, access.Admin, withoutReply(c.recordTrees))
 	offer(d, admin.OpAddUser, access.Admin, c.addUser)
 	offer(d, admin.OpListUsers, access.Admin, c.listUsers)
 	offer(d, admin.OpRemoveUser, access.Admin, c.removeUser)

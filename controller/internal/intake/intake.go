@@ -181,6 +181,7 @@ func (in *Intake) rebuild(ctx context.Context, agent string, claimed jobs.Entry,
 	case jobs.KindReturn:
 		entry.Restart, entry.MayRestart = claimed.Restart.Bounded(), claimed.MayRestart
 		entry.Retcode, entry.Retcodes, entry.Outputter = claimed.Retcode, claimed.Retcodes, claimed.Outputter
+		entry.Trees = claimed.Trees
 	case jobs.KindOutcome:
 		if entry.Outcome, entry.Reason = claimed.Outcome, claimed.Reason; entry.Outcome != jobs.Undelivered && entry.Outcome != jobs.Cancelled {
 			return entry, false, reject(fmt.Errorf("an agent cannot report the outcome %.40q", entry.Outcome))
@@ -211,7 +212,7 @@ func checkSizes(e *jobs.Entry) error {
 		return fmt.Errorf("it takes %d bytes, over the limit of %d MiB", e.Size, limit>>20)
 	case len(e.Data) > bus.MaxInline || e.Run != nil && len(bus.Encode(e.Run)) > bus.MaxInline:
 		return fmt.Errorf("over %d bytes must be sent in chunks", bus.MaxInline)
-	case max(len(e.Tag), len(e.Reason), len(e.Outputter), len(e.Blob), len(e.Instance), len(e.Retcodes)) > jobs.MaxName:
+	case max(len(e.Tag), len(e.Reason), len(e.Outputter), len(e.Blob), len(e.Instance), len(e.Trees), len(e.Retcodes)) > jobs.MaxName:
 		return fmt.Errorf("a name in it is over the limit of %d bytes", jobs.MaxName)
 	}
 	return nil

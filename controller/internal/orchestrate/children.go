@@ -122,7 +122,7 @@ func (m *Mesh) runJobs(c *module.Call, book book, orders []module.Order) (finish
 			return nil, err
 		}
 	}
-	if err := m.followUpdate(c.Ctx, orders, refreshesPillar); err != nil {
+	if err := m.followPillar(c.Ctx, orders); err != nil {
 		return nil, err
 	}
 	ids, err := book.reserve(len(orders))
@@ -149,7 +149,7 @@ func (m *Mesh) runJobs(c *module.Call, book book, orders []module.Order) (finish
 	if err := group.Wait(); err != nil {
 		return finished, err
 	}
-	return finished, m.followUpdate(c.Ctx, orders, fetchesTrees)
+	return finished, m.followFetch(c.Ctx, orders)
 }
 
 // submit attaches to the job if it has been submitted before.
