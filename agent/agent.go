@@ -23,6 +23,7 @@ import (
 	"github.com/brinemesh/brine/agent/internal/scheduler"
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/beside"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/jobs"
@@ -129,6 +130,7 @@ type service struct {
 	lineage   *lineage.Lineage
 	runner    *runner.Runner
 	scheduler *scheduler.Scheduler
+	salt      *beside.Hold
 	// urgent asks for a heartbeat now.
 	urgent chan struct{}
 	// lookDue says that a timer runs, which asks for a heartbeat unless all jobs are over by then.
@@ -167,6 +169,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	if err = errors.Join(err, d.outbox.Adopt()); err != nil {
 		return err
 	}
+	d.watchSalt()
 	d.runner = runner.New(runner.Options{
 		Ended: d.returners.Offer, Ran: d.meters.jobRan, Withhold: !d.settings.PubRet, Retiring: d.retiring,
 		Undeliverable: func(job *jobs.Job) bool { return d.returners.Check(job) != nil },
@@ -175,7 +178,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	})
 	d.env.Jobs, d.env.FireLocally = d.runner, d.fireLocally
 	if d.settings.Reactor != nil {
-		d.reactor, err = reactor.New(d.env, d.settings.Reactor, func(request jobs.Request) { d.runner.Start(request, runner.Terms{}) })
+		d.reactor, err = reactor.New(d.env, d.settings.Reactor, d.salt.Active, func(request jobs.Request) { d.runner.Start(request, runner.Terms{}) })
 		if err != nil {
 			return err
 		}
@@ -219,7 +222,8 @@ func (d *service) run(ctx context.Context) error {
 	}
 	loops.Go(func() { d.runOwnWork(ctx, &loops) })
 	loops.Go(func() { d.scheduler.Run(ctx) })
-	loops.Go(func() { d.runEngines(ctx) })
+	loops.Go(func() { d.salt.Run(ctx) })
+	loops.Go(func() { beside.WhileFree(ctx, d.salt.Active, d.runEngines) })
 	loops.Go(func() { every(ctx, choreInterval, d.doChores) })
 	if d.settings.GrainsRefreshEvery > 0 {
 		loops.Go(func() {

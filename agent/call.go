@@ -62,6 +62,7 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 		cfg.Settings = maps.Collect(maps.All(cfg.Settings))
 		cfg.Settings["file_client"] = "local"
 	}
+	daemon.DropSecretVariables()
 	settings, shared, token, err := cfg.loadFor(options.ProxyID)
 	if err = errors.Join(err, request.Check()); err != nil {
 		return CallResult{}, err

@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/beside"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/gitfs"
 	"github.com/brinemesh/brine/internal/module"
@@ -131,16 +132,28 @@ func (d *service) runOwnWork(ctx context.Context, loops *sync.WaitGroup) {
 	if d.device != nil {
 		d.keepDevice(ctx, loops)
 	}
-	if function, args := state.Startup(d.env.Opts); function != "" {
-		call := jobs.Call{Function: function}
-		call.Args, _, _ = module.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
-		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Trigger: "startup_states", Returners: d.settings.ExtJobCache}, runner.Terms{})
+	if d.salt.Active() {
+		loops.Go(func() {
+			if beside.Await(ctx, d.salt.Active) {
+				d.applyStartupStates()
+			}
+		})
+	} else {
+		d.applyStartupStates()
 	}
 	if _, err := d.pillar.Current(ctx); err != nil && ctx.Err() == nil {
 		d.log.Warn().Err(err).Msg("the agent has no pillar yet")
 	}
 	d.scheduler.Wake()
 	d.keepMine(ctx)
+}
+
+func (d *service) applyStartupStates() {
+	if function, args := state.Startup(d.env.Opts); function != "" {
+		call := jobs.Call{Function: function}
+		call.Args, _, _ = module.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
+		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Trigger: "startup_states", Returners: d.settings.ExtJobCache}, runner.Terms{})
+	}
 }
 
 func (in *instance) masterless() bool {

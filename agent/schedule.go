@@ -19,7 +19,10 @@ func (d *service) openScheduler(ctx context.Context) {
 	}
 	store := scheduler.NewStore(d.settings, d.env)
 	d.env.Schedule = store
-	d.scheduler = scheduler.New(ctx, store, scheduler.Options{HeldPillar: held, Start: func(request jobs.Request, reported bool) {
-		d.runner.Start(request, runner.Terms{Unreported: !reported, Permit: permit})
-	}})
+	d.scheduler = scheduler.New(ctx, store, scheduler.Options{
+		HeldPillar: held, BesideSalt: d.salt.Active,
+		Start: func(request jobs.Request, reported bool) {
+			d.runner.Start(request, runner.Terms{Unreported: !reported, Permit: permit})
+		},
+	})
 }

@@ -105,7 +105,7 @@ func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
 func (d *service) heartbeat(link *bus.AgentLink) bus.Heartbeat {
 	heartbeat := bus.Heartbeat{Instance: d.id, Connection: link.Connection(), Clock: d.clock()}
 	heartbeat.Running, heartbeat.Leaving = d.runner.State()
-	heartbeat.Unsent = d.outbox.Unsent()
+	heartbeat.Unsent, heartbeat.BesideSalt = d.outbox.Unsent(), d.salt.Active()
 	return heartbeat
 }
 

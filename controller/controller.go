@@ -38,6 +38,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/beside"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/discovery"
@@ -119,6 +120,7 @@ type controller struct {
 	custom    *custom.Code
 	returners *returner.Set
 	local     *orchestrate.Mesh
+	salt      *beside.Hold
 
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
 	idleSince atomic.Pointer[time.Time]
@@ -174,6 +176,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		group.Go(func() error { return c.content.Mine.Run(ctx) })
 		group.Go(func() error { c.followRemotes(ctx); return nil })
 		group.Go(func() error { c.events.Run(ctx); return nil })
+		group.Go(func() error { c.salt.Run(ctx); return nil })
 		return c.leases.Hold(ctx, c.serveTerm)
 	})
 	return group.Wait()
@@ -190,6 +193,7 @@ func (c *controller) assemble() (err error) {
 	}
 	c.ledger, c.client = jobs.NewLedger(store), jobs.NewClient(c.control)
 	c.leases = bus.NewLeases(store, n.Name, n.Mode == node.External, c.describe)
+	c.salt = beside.Watch(&settings.Common, "", log)
 	c.events = announce.New(c.ledger, log)
 	c.work = work.NewManager(store, n.Name, c.leases, log)
 	c.room = history.NewRoom(store, uint64(settings.HistoryMaxBytes), n.StoreDir(), n.Mode == node.Clustered)
@@ -229,7 +233,7 @@ func (c *controller) assemble() (err error) {
 	c.custom = custom.New(c.local)
 	c.returners = c.newReturners()
 	c.local.Returners = c.returners
-	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, Log: log})
+	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, BesideSalt: c.besideSalt, Log: log})
 	if err != nil {
 		return err
 	}

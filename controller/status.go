@@ -28,6 +28,7 @@ func (c *controller) status(ctx context.Context) admin.Status {
 	}
 	status.Notices = c.keys.Notices()
 	up, down := c.fleet.Census()
+	status.Notices = append(status.Notices, c.saltNotices(up)...)
 	status.AgentsUp, status.AgentsDown = len(up), len(down)
 	for _, member := range status.Controllers {
 		if !member.Alive {

@@ -56,10 +56,11 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	if entries := c.settings.Schedule; entries.Len() > 0 {
 		scheduler := schedule.New(schedule.Options{
 			Entries: entries, Returners: c.settings.ScheduleReturners, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, Log: c.log,
+			BesideSalt: c.besideSalt,
 		})
 		duties.Go(func() { c.repeat(ctx, chore{"running the schedule", schedule.StepEvery, scheduler.Step}) })
 	}
-	duties.Go(func() { c.custom.RunEngines(ctx, c.log, c.local.Env) })
+	duties.Go(func() { c.runEngines(ctx) })
 	for _, chore := range []chore{
 		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
 		{"trimming the history", time.Second, trimmer.Step},
@@ -178,6 +179,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 // describe is what the lease says of this controller.
 func (c *controller) describe() bus.Lease {
 	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), HasTrees: c.content.Versions.HasTrees(), Problems: append(c.ownProblems(), c.content.Own.Problems()...)}
+	lease.BesideSalt = c.salt.Active()
 	if c.reactor.Enabled() {
 		lease.Follows, lease.Problems = append(lease.Follows, reactor.Follower), append(lease.Problems, c.reactor.Problems()...)
 	}

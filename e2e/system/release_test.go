@@ -144,10 +144,6 @@ func TestTheExampleStateEnrolsAMinion(t *testing.T) {
 	m.write("/srv/pillar/brine.sls", strings.Replace(mesh.ReadFile(example+"/pillar/brine.sls"), "TOKEN", m.sh("cat token"), 1))
 
 	const apply = "/opt/salt-call --local --retcode-passthrough state.apply brine"
-	m.write("/etc/salt/minion.d/start.conf", "startup_states: highstate\n")
-	if said := sh("if " + apply + "; then exit 1; fi; test ! -e /usr/bin/brine; rm /etc/salt/minion.d/start.conf"); !strings.Contains(said, "startup_states") {
-		t.Errorf("with startup_states: %s", said)
-	}
 	if said := sh(apply); strings.Contains(said, m.sh("cat token")) {
 		t.Errorf("the token is in the return: %s", said)
 	}

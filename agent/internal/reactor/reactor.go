@@ -30,6 +30,7 @@ type Reactor struct {
 	env   *module.Env
 	rules reaction.Rules
 	start func(jobs.Request)
+	held  func() bool
 
 	mu sync.Mutex
 	// waiting has an entry for each file whose goroutine runs.
@@ -41,17 +42,17 @@ type event struct {
 	chain []value.Value
 }
 
-// New reads the reactor setting. start runs a job of the agent's own.
-func New(env *module.Env, setting value.Value, start func(jobs.Request)) (*Reactor, error) {
+// New reads the reactor setting. start runs a job of the agent's own. While held is true, events pass unheard.
+func New(env *module.Env, setting value.Value, held func() bool, start func(jobs.Request)) (*Reactor, error) {
 	rules, err := reaction.ReadRules(setting)
-	return &Reactor{env: env, rules: rules, start: start, waiting: map[string][]event{}}, err
+	return &Reactor{env: env, rules: rules, start: start, held: held, waiting: map[string][]event{}}, err
 }
 
 func (r *Reactor) failureTag() string { return "salt/minion/" + r.env.ID + "/reactor/error" }
 
 // Hear takes an event that was sent under ctx, and does not wait. A nil Reactor hears nothing.
 func (r *Reactor) Hear(ctx context.Context, entry jobs.Entry) {
-	if r == nil || entry.Tag == r.failureTag() {
+	if r == nil || r.held() || entry.Tag == r.failureTag() {
 		return
 	}
 	files := r.rules.Files(entry.Tag)

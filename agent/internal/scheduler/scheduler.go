@@ -39,6 +39,8 @@ type Options struct {
 	HeldPillar func() *value.Dict
 	// Start starts a run, which the Env's Jobs list from then on.
 	Start func(request jobs.Request, reported bool)
+	// BesideSalt reports whether the runs that are due are left to Salt.
+	BesideSalt func() bool
 }
 
 // Scheduler is safe for concurrent use.
@@ -146,7 +148,9 @@ func (s *Scheduler) step(ctx context.Context, now time.Time) time.Time {
 	var due []run
 	for _, job := range s.jobs {
 		old := s.marks[job.Name]
-		circumstances := schedule.Circumstances{Now: now, UpSince: s.upSince, Running: func() int { return s.running(job) }}
+		circumstances := schedule.Circumstances{
+			Now: now, UpSince: s.upSince, BesideSalt: s.options.BesideSalt(), Running: func() int { return s.running(job) },
+		}
 		mark, verdict := job.Step(old, circumstances)
 		if verdict.Function == "" && value.Contains(asked, value.Str(job.Name)) {
 			mark, verdict = job.Demand(mark, circumstances)

@@ -45,7 +45,9 @@ type Options struct {
 	// Env returns what templates reach, with the state tree being served.
 	Env    func(context.Context) (*module.Env, error)
 	Submit func(context.Context, jobs.Submission) error
-	Log    zerolog.Logger
+	// BesideSalt reports whether events are to pass without a reaction, now and later.
+	BesideSalt func() bool
+	Log        zerolog.Logger
 }
 
 // Reactor is safe for concurrent use.

@@ -174,11 +174,15 @@ func (s *shift) match(ctx context.Context, events []*event) ([][]string, error) 
 	if len(events) == 0 {
 		return nil, nil
 	}
+	files := make([][]string, len(events))
+	if s.BesideSalt() {
+		return files, nil
+	}
+
 	rules, err := s.currentRules(ctx)
 	if err != nil {
 		return nil, err
 	}
-	files := make([][]string, len(events))
 	for i, e := range events {
 		if e.tag = e.entry.Tag; e.entry.Kind != jobs.KindEvent {
 			bare := e.entry

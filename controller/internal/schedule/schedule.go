@@ -46,7 +46,9 @@ type Options struct {
 	Leases    *bus.Leases
 	// Submit is the dispatcher's.
 	Submit func(context.Context, jobs.Submission) error
-	Log    zerolog.Logger
+	// BesideSalt reports whether the runs that are due are left to Salt.
+	BesideSalt func() bool
+	Log        zerolog.Logger
 }
 
 // Scheduler is for one goroutine and one term.
@@ -123,7 +125,7 @@ func (s *Scheduler) step(ctx context.Context, job *schedule.Job, upSince time.Ti
 // decide commits whatever a step changes.
 func (s *Scheduler) decide(ctx context.Context, job *schedule.Job, stored bus.Record[record], upSince time.Time) (_ bus.Record[record], err error) {
 	r, now := &stored.Value, time.Now()
-	mark, verdict := job.Step(r.Mark, schedule.Circumstances{Now: now, UpSince: upSince, Running: func() int {
+	mark, verdict := job.Step(r.Mark, schedule.Circumstances{Now: now, UpSince: upSince, BesideSalt: s.BesideSalt(), Running: func() int {
 		r.Runs, err = s.unfinished(ctx, r.Runs)
 		return len(r.Runs)
 	}})
