@@ -107,3 +107,11 @@ func TestAGrantForSomeKeysReplacesNoAcceptedOne(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestArgumentsWithoutATargetAreRefused(t *testing.T) {
+	for _, list := range []string{`[cmd.run: {args: [uptime]}]`, `[cmd.run: [kwargs: {cmd: uptime}]]`, `[cmd.run: {args: []}]`} {
+		if _, err := parse(t, list); err == nil || !strings.Contains(err.Error(), "under a target") {
+			t.Errorf("%s: %v", list, err)
+		}
+	}
+}

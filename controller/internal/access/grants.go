@@ -206,6 +206,11 @@ func functionRules(base rule, item value.Value) (_ []rule, err error) {
 			return nil, errors.New("a function with arguments must stand alone; start each with its own dash")
 		}
 		item = limited.Keys()[0]
+		// The function's name was taken for a target.
+		if item == value.Str("args") || item == value.Str("kwargs") {
+			return nil, errors.New("a function with arguments must stand under a target, " +
+				"as in {'*': [{cmd.run: {args: [uptime]}}]}")
+		}
 		shapes, _ := limited.Lookup(item)
 		base.forms = []form{}
 		for _, shape := range listOf(shapes) {
