@@ -25,13 +25,20 @@ const (
 
 // fetch reads the messages after a sequence from any replica, which may be behind.
 func (s *Stream) fetch(ctx context.Context, subject string, after uint64) (messages []Message, more bool, err error) {
+	return s.fetchWith(ctx, nil, subject, after)
+}
+
+func (s *Stream) fetchWith(
+	ctx context.Context, header nats.Header, subject string, after uint64,
+) (messages []Message, more bool, err error) {
 	sub, err := s.conn.SubscribeSync(s.conn.NewInbox())
 	if err != nil {
 		return nil, false, err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
 	request, _ := json.Marshal(getRequest{Seq: after + 1, Next: s.filter(subject), Batch: fetchMessages, MaxBytes: fetchBytes})
-	if err := s.conn.PublishRequest("$JS.API.DIRECT.GET."+s.name, sub.Subject, request); err != nil {
+	err = s.conn.PublishMsg(&nats.Msg{Subject: "$JS.API.DIRECT.GET." + s.name, Reply: sub.Subject, Header: header, Data: request})
+	if err != nil {
 		return nil, false, err
 	}
 	previous := uint64(0)

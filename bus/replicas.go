@@ -2,7 +2,11 @@ package bus
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -25,7 +29,8 @@ type Replica struct {
 
 // ServerState is what a NATS server says of itself.
 type ServerState struct {
-	Name, Version string
+	// ID is new at each of its starts.
+	ID, Name, Version string
 	// Replicas has its copy of each stream of the store.
 	Replicas map[string]Replica
 }
@@ -46,7 +51,7 @@ func (s System) Servers(ctx context.Context, expected int) (servers []ServerStat
 	defer enough()
 	request := []byte(`{"account": "` + AccountStore + `", "streams": true}`)
 	err = gather(ctx, s, "JSZ", request, func(server serverInfo, found report) error {
-		state := ServerState{Name: server.Name, Version: server.Version, Replicas: map[string]Replica{}}
+		state := ServerState{ID: server.ID, Name: server.Name, Version: server.Version, Replicas: map[string]Replica{}}
 		for _, account := range found.Accounts {
 			for _, stream := range account.Streams {
 				replica := Replica{Server: server.Name, Holding: stream.State, Leads: stream.Cluster.Leader == server.Name}
@@ -69,6 +74,55 @@ func (s System) Servers(ctx context.Context, expected int) (servers []ServerStat
 		return servers, nil
 	}
 	return servers, err
+}
+
+// ReadReplica reads from whichever replica takes the request, and returns its server and the next sequences
+// that it can read. It stops short of a record that is corrupt.
+func (s *Stream) ReadReplica(ctx context.Context, after uint64) (server string, seqs []uint64, err error) {
+	// An answer does not say who gave it, but each server that a traced request passes through reports that.
+	trace, err := s.conn.SubscribeSync(s.conn.NewInbox())
+	if err != nil {
+		return "", nil, err
+	}
+	defer trace.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
+
+	messages, _, err := s.fetchWith(ctx, nats.Header{"Nats-Trace-Dest": {trace.Subject}}, "", after)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, m := range messages {
+		seqs = append(seqs, m.Seq)
+	}
+
+	server, err = lastHop(ctx, trace)
+	return server, seqs, err
+}
+
+// lastHop returns the server that has passed a traced message on to no other.
+func lastHop(ctx context.Context, trace *nats.Subscription) (string, error) {
+	type step struct {
+		Type string `json:"type"`
+		Kind int    `json:"kind"`
+	}
+	toRoute := step{Type: "eg", Kind: 1}
+
+	for {
+		msg, err := nextWithin(ctx, trace, StoreTimeout)
+		if err != nil {
+			return "", fmt.Errorf("no server says that it has answered: %w", err)
+		}
+
+		var hop struct {
+			Server serverInfo `json:"server"`
+			Steps  []step     `json:"events"`
+		}
+		if err := json.Unmarshal(msg.Data, &hop); err != nil {
+			return "", err
+		}
+		if !slices.Contains(hop.Steps, toRoute) {
+			return hop.Server.Name, nil
+		}
+	}
 }
 
 // HandOver asks the stream's leader to step down in favour of a server.

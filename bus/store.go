@@ -135,6 +135,9 @@ func (s *Store) MeshID(ctx context.Context) (string, error) {
 	return info.Config.Metadata[meshKey], err
 }
 
+// Stream returns the name of the stream that holds the blobs.
+func (b *Blobs) Stream() string { return b.stream.name }
+
 // Name returns the stream's name in JetStream.
 func (s *Stream) Name() string { return s.name }
 

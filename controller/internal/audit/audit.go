@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -61,6 +62,10 @@ type Auditor struct {
 	servers Servers
 	checks  singleflight.Group
 	sharing sync.Mutex
+	// restarts counts those of the servers that have been noticed.
+	restarts atomic.Uint64
+	// serversSeen is how many have ever answered.
+	serversSeen atomic.Int64
 
 	mu           sync.Mutex
 	record       record

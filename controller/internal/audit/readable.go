@@ -12,63 +12,87 @@ import (
 // An external server counts a record that it cannot read, and passes over it in silence.
 // Only reading a stream through shows that.
 const (
-	readEvery       = time.Hour
-	readAccessEvery = time.Minute
-	// readAgainAfter is for a stream that was in doubt, or that changed too much to tell.
-	readAgainAfter = 30 * time.Second
+	// A stream is read again after readEvery, or after as long as it would take at readBytesPerSecond if that is longer.
+	readEvery          = time.Minute
+	readBytesPerSecond = 128 << 10
+	// A reading that could not tell is repeated so many times sooner.
+	unsureSpeedUp = 12
 )
 
 type reading struct {
 	next time.Time
-	// reconnects tells whether the server may have been started again since.
-	reconnects uint64
+	// restarts tells whether a server may have been started again since.
+	restarts uint64
 }
 
-// readStreams is for those that may be large. The others are read as they are checked.
+// noteRestart makes every stream due to be read.
+func (a *Auditor) noteRestart() { a.restarts.Add(1) }
+
+// readStreams reads those that are due.
 func (a *Auditor) readStreams(ctx context.Context) error {
 	var failures []error
 	for _, stream := range a.store.Streams() {
-		if !bus.Fleeting(stream.Name()) && !bus.GrantsAccess(stream.Name()) {
+		if !bus.Fleeting(stream.Name()) && !a.isReadAsChecked(stream.Name()) {
 			failures = append(failures, a.readIfDue(ctx, stream))
 		}
 	}
 	return errors.Join(failures...)
 }
 
+// isReadAsChecked reports whether a stream must be read before it is believed: it grants access, and has one copy.
+func (a *Auditor) isReadAsChecked(stream string) bool {
+	return a.files == nil && a.servers.Replicas == 1 && bus.GrantsAccess(stream)
+}
+
 func (a *Auditor) readIfDue(ctx context.Context, stream *bus.Stream) error {
-	name, reconnects := stream.Name(), a.store.Reconnects()
+	restarts := a.restarts.Load() + a.store.Reconnects()
 	a.mu.Lock()
-	last := a.readings[name]
+	last := a.readings[stream.Name()]
 	a.mu.Unlock()
-	if last.reconnects == reconnects && time.Now().Before(last.next) {
+	if last.restarts == restarts && time.Now().Before(last.next) {
 		return nil
 	}
 
+	info, err := stream.Info(ctx)
+	if err != nil {
+		return err
+	}
+	read := a.readOnlyCopy
+	if a.servers.Replicas > 1 {
+		read = a.compareContents
+	}
+	sure, err := read(ctx, stream)
+
+	wait := max(readEvery, time.Duration(info.State.Bytes/readBytesPerSecond)*time.Second)
+	if !sure {
+		wait /= unsureSpeedUp
+	}
+	// The only copy of the keys is not believed until it has been read.
+	if err == nil || a.servers.Replicas > 1 {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.readings[stream.Name()] = reading{next: time.Now().Add(wait), restarts: restarts}
+	}
+	return err
+}
+
+// readOnlyCopy is for a stream without replicas.
+func (a *Auditor) readOnlyCopy(ctx context.Context, stream *bus.Stream) (sure bool, err error) {
 	unreadable, sure, err := countUnreadable(ctx, stream)
 	if err == nil && sure && unreadable > 0 {
 		unreadable, sure, err = countUnreadable(ctx, stream)
 	}
-	if err != nil {
-		return err
+	if err != nil || !sure {
+		return false, err
 	}
 
-	wait := readEvery
-	switch {
-	case !sure || unreadable > 0 && a.servers.Replicas > 1:
-		wait = readAgainAfter
-	case bus.GrantsAccess(name):
-		wait = readAccessEvery
-	}
-	if sure {
-		if err := a.noteUnreadable(name, unreadable); err != nil {
-			return err
+	if unreadable > a.marks.get(stream.Name()).Unreadable {
+		if err := a.found(stream.Name(), fmt.Sprintf("%d of its records cannot be read", unreadable)); err != nil {
+			return false, err
 		}
 	}
-
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.readings[name] = reading{next: time.Now().Add(wait), reconnects: reconnects}
-	return nil
+	a.marks.change(stream.Name(), func(tracked *trackedMark) { tracked.Unreadable = unreadable })
+	return true, nil
 }
 
 // countUnreadable is not sure if anything was deleted or replaced while it read.
@@ -92,25 +116,4 @@ func countUnreadable(ctx context.Context, stream *bus.Stream) (unreadable uint64
 	after, err := stream.Info(ctx)
 	sure = after.State.LastSeq-after.State.Msgs == before.State.LastSeq-before.State.Msgs
 	return before.State.Msgs - min(read, before.State.Msgs), sure, err
-}
-
-func (a *Auditor) noteUnreadable(stream string, unreadable uint64) error {
-	what := fmt.Sprintf("%d of its records are corrupt", unreadable)
-	if a.servers.Replicas > 1 {
-		// A client is not told which server it reads from.
-		doubt := ""
-		if unreadable > 0 {
-			doubt = fmt.Sprintf("a NATS server's replica of stream %s is damaged: %s. Give each server in turn an empty store", stream, what)
-		}
-		a.setDoubt(doubtKey{stream, unreadableRecords}, doubt)
-		return nil
-	}
-
-	if unreadable > a.marks.get(stream).Unreadable {
-		if err := a.found(stream, what); err != nil {
-			return err
-		}
-	}
-	a.marks.change(stream, func(tracked *trackedMark) { tracked.Unreadable = unreadable })
-	return nil
 }

@@ -14,16 +14,10 @@ import (
 // roundsToMend is for how many rounds replicas must differ in just the same way. One that is merely slow moves on.
 const roundsToMend = 3
 
-type doubtKind int
-
-const (
-	differingReplicas doubtKind = iota
-	unreadableRecords
-)
-
 type doubtKey struct {
 	stream string
-	kind   doubtKind
+	// unreadableOn is the server that cannot read a record. It is empty where the replicas differ in their counts.
+	unreadableOn string
 }
 
 // setDoubt ends a doubt if text is empty.
@@ -78,10 +72,14 @@ type comparison struct {
 	previous map[string][]bus.Replica
 	// differing counts the rounds in a row in which a stream's replicas have differed in the same way.
 	differing map[string]int
+	// ids has each server's ID, by its name.
+	ids map[string]string
 }
 
 func (a *Auditor) newComparison() *comparison {
-	return &comparison{Auditor: a, previous: map[string][]bus.Replica{}, differing: map[string]int{}}
+	return &comparison{
+		Auditor: a, previous: map[string][]bus.Replica{}, differing: map[string]int{}, ids: map[string]string{},
+	}
 }
 
 func (c *comparison) round(ctx context.Context) error {
@@ -89,6 +87,14 @@ func (c *comparison) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
+	for _, server := range servers {
+		if known, seen := c.ids[server.Name]; seen && known != server.ID {
+			c.noteRestart()
+		}
+		c.ids[server.Name] = server.ID
+	}
+	c.serversSeen.Store(int64(len(c.ids)))
 
 	var failures []error
 	for _, stream := range c.store.Streams() {
@@ -99,21 +105,25 @@ func (c *comparison) round(ctx context.Context) error {
 
 func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.Replica) error {
 	name := stream.Name()
-	// Only those count that Raft takes to be up to date: it will never send them what they lack.
-	leader, _ := leaderOf(all)
-	now := slices.DeleteFunc(slices.Clone(all), func(replica bus.Replica) bool {
-		return replica.Server != leader.Server && !slices.Contains(leader.Followers, replica.Server)
-	})
+	now := upToDate(all)
 	before := c.previous[name]
 	c.previous[name] = now
 	c.noteMended(name, all, before)
+
+	if leader, _ := leaderOf(now); c.hasUnreadable(name, leader.Server) {
+		for _, follower := range leader.Followers {
+			if !c.hasUnreadable(name, follower) {
+				return stream.HandOver(ctx, follower)
+			}
+		}
+	}
 
 	odd, best := oddOnes(name, before, now)
 	if len(odd) == 0 {
 		c.differing[name] = 0
 		// A change of leader is no proof that the replicas agree.
 		if len(now) == len(all) && sameServers(before, now) {
-			c.setDoubt(doubtKey{name, differingReplicas}, "")
+			c.setDoubt(doubtKey{stream: name}, "")
 		}
 		return nil
 	}
@@ -124,7 +134,7 @@ func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.
 	}
 	what := fmt.Sprintf("it has %d records up to number %d in %d bytes, and %s has %d up to %d in %d",
 		odd[0].Count, odd[0].Last, odd[0].Bytes, best.Server, best.Count, best.Last, best.Bytes)
-	c.setDoubt(doubtKey{name, differingReplicas}, c.describe(name, odd[0].Server, what))
+	c.setDoubt(doubtKey{stream: name}, c.describeReplica(name, odd[0].Server, what))
 
 	switch {
 	case slices.ContainsFunc(odd, func(replica bus.Replica) bool { return replica.Leads }):
@@ -139,9 +149,9 @@ func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.
 	return ErrReopen
 }
 
-func (c *comparison) describe(stream, server, what string) string {
+func (a *Auditor) describeReplica(stream, server, what string) string {
 	advice := "It is copied again once every controller runs"
-	if c.files == nil {
+	if a.files == nil {
 		advice = "Stop that server, move its store aside, and start it again while the others run"
 	}
 	return fmt.Sprintf("the replica of stream %s on %s is damaged: %s. %s", stream, server, what, advice)

@@ -62,7 +62,7 @@ func (a *Auditor) checkStream(ctx context.Context, stream *bus.Stream) error {
 		if err := a.compareWithMark(ctx, stream); err != nil {
 			return nil, err
 		}
-		if a.files == nil && bus.GrantsAccess(stream.Name()) {
+		if a.isReadAsChecked(stream.Name()) {
 			return nil, a.readIfDue(ctx, stream)
 		}
 		return nil, nil
@@ -129,8 +129,13 @@ func (a *Auditor) loss(ctx context.Context, stream string, known, seen mark) str
 
 // hearsAllDeletions reports whether nothing can have been deleted from a stream behind this controller's back.
 func (a *Auditor) hearsAllDeletions(ctx context.Context, stream string) bool {
-	// A deleted key keeps its record.
-	return stream == bus.Keys.Stream() || a.servers.Size == 1 && a.servers.Alone(ctx)
+	switch {
+	case stream == bus.Keys.Stream():
+		return true // a deleted key keeps its record
+	case a.files == nil && (stream == bus.Files.Stream() || stream == a.store.Trees.Stream()):
+		return false // a command prunes these, and needs no controller to reach an external server
+	}
+	return a.servers.Size == 1 && a.servers.Alone(ctx)
 }
 
 // lost deals with a leader that lacks what was acknowledged.

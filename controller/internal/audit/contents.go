@@ -1,0 +1,162 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+)
+
+const (
+	// A read goes to any replica, so it is repeated until each has answered. This many tries for each all but always do.
+	triesForEachReplica = 20
+	// settleTime lets a deletion reach every replica.
+	settleTime = 500 * time.Millisecond
+)
+
+var errReplicaSilent = errors.New("a replica does not answer")
+
+// lacks has, for each server whose replica is damaged, the first record that it cannot read and another can.
+type lacks map[string]uint64
+
+// upToDate returns the replicas that Raft takes to have every write: it will never send them what they lack.
+func upToDate(all []bus.Replica) []bus.Replica {
+	leader, _ := leaderOf(all)
+	return slices.DeleteFunc(slices.Clone(all), func(replica bus.Replica) bool {
+		return replica.Server != leader.Server && !slices.Contains(leader.Followers, replica.Server)
+	})
+}
+
+// currentReplicas names the servers that are up to date with a stream, and returns a sequence that all have reached.
+func (a *Auditor) currentReplicas(ctx context.Context, stream string) (names []string, reached uint64, err error) {
+	// Asking for no more than are known spares each stream the wait for others.
+	servers, err := a.servers.System.Servers(ctx, int(a.serversSeen.Load()))
+
+	reached = math.MaxUint64
+	for _, replica := range upToDate(replicasOf(stream, servers)) {
+		names = append(names, replica.Server)
+		reached = min(reached, replica.Last)
+	}
+	return names, reached, err
+}
+
+// compareContents reads all of a stream from each external server. It is sure only if none was left out.
+func (a *Auditor) compareContents(ctx context.Context, stream *bus.Stream) (sure bool, err error) {
+	servers, reached, err := a.currentReplicas(ctx, stream.Name())
+	if err != nil || len(servers) < 2 {
+		return false, err
+	}
+
+	found := lacks{}
+	for after := uint64(0); after < reached; {
+		batches, err := readFromEach(ctx, stream, servers, after)
+		if err != nil {
+			return false, err
+		}
+
+		var suspects lacks
+		suspects, after = compareBatches(batches, reached)
+		for server, seq := range suspects {
+			if _, known := found[server]; known {
+				continue
+			}
+			confirmed, err := a.confirmLack(ctx, stream, server, seq)
+			if err != nil {
+				return false, err
+			}
+			if confirmed {
+				found[server] = seq
+			}
+		}
+	}
+
+	a.noteLacks(stream.Name(), servers, found)
+	return len(servers) >= a.servers.Replicas, nil
+}
+
+// readFromEach returns the sequences of the next records that each of the servers can read.
+func readFromEach(ctx context.Context, stream *bus.Stream, servers []string, after uint64) (map[string][]uint64, error) {
+	batches := map[string][]uint64{}
+	for range triesForEachReplica * len(servers) {
+		server, seqs, err := stream.ReadReplica(ctx, after)
+		if err != nil {
+			return nil, err
+		}
+
+		if slices.Contains(servers, server) {
+			batches[server] = seqs
+		}
+		if len(batches) == len(servers) {
+			return batches, nil
+		}
+	}
+	return nil, errReplicaSilent
+}
+
+// compareBatches goes as far as the shortest batch that has anything, since a batch may end anywhere.
+// A server stops at a record that is corrupt, so it has nothing for the read that begins there.
+func compareBatches(batches map[string][]uint64, reached uint64) (suspects lacks, compared uint64) {
+	compared = reached
+	for _, seqs := range batches {
+		if len(seqs) > 0 {
+			compared = min(compared, seqs[len(seqs)-1])
+		}
+	}
+
+	suspects = lacks{}
+	everyRecord := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(batches))...)))
+	for server, seqs := range batches {
+		for _, seq := range everyRecord {
+			if _, has := slices.BinarySearch(seqs, seq); !has && seq <= compared {
+				suspects[server] = seq
+				break
+			}
+		}
+	}
+	return suspects, compared
+}
+
+// confirmLack tells a record that a server has lost from one that was being deleted or replaced.
+func (a *Auditor) confirmLack(ctx context.Context, stream *bus.Stream, suspect string, seq uint64) (bool, error) {
+	for range confirmations {
+		bus.Pause(ctx, settleTime)
+		servers, reached, err := a.currentReplicas(ctx, stream.Name())
+		if err != nil || reached < seq || !slices.Contains(servers, suspect) {
+			return false, err
+		}
+
+		batches, err := readFromEach(ctx, stream, servers, seq-1)
+		if err != nil {
+			return false, err
+		}
+		if suspects, _ := compareBatches(batches, seq); suspects[suspect] != seq {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// noteLacks replaces what was known of the servers that have been compared.
+func (a *Auditor) noteLacks(stream string, compared []string, found lacks) {
+	for _, server := range compared {
+		key, text := doubtKey{stream: stream, unreadableOn: server}, ""
+		if seq, damaged := found[server]; damaged {
+			text = a.describeReplica(stream, server, fmt.Sprintf("its record %d is corrupt or missing", seq))
+		}
+		a.setDoubt(key, text)
+	}
+}
+
+// hasUnreadable reports whether a server's replica is known to have a record that it cannot read.
+func (a *Auditor) hasUnreadable(stream, server string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	_, doubted := a.doubts[doubtKey{stream: stream, unreadableOn: server}]
+	return doubted
+}

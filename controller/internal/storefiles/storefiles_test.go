@@ -1,0 +1,205 @@
+package storefiles
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/server"
+	"github.com/brinemesh/brine/bus/trust"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// disk is a data_dir whose files a real server writes, so that a change of their format fails these tests.
+type disk struct {
+	t   *testing.T
+	dir string
+}
+
+func newDisk(t *testing.T) disk {
+	t.Parallel()
+	return disk{t, t.TempDir()}
+}
+
+func (d disk) storeDir() string { return filepath.Join(d.dir, "store") }
+
+func (d disk) block(stream string) string {
+	return filepath.Join(d.storeDir(), streamPart(stream).block(1))
+}
+
+func (d disk) files() *Files {
+	return must(Open(d.storeDir(), d.dir, filepath.Join(d.dir, "damaged"), false))
+}
+
+// serve checks and mends the store, runs its server for as long as use takes, and returns what the check found.
+func (d disk) serve(use func(*bus.Store, func() *Fault)) []Fault {
+	d.t.Helper()
+	files := d.files()
+	faults := must(files.Check(nil)).Faults
+	must(files.Mend(faults))
+
+	secret := trust.NewSecret()
+	config := server.Config{
+		Name: "test", Host: "127.0.0.1", Port: -1, Private: true, StoreDir: d.storeDir(), Secrets: []trust.Secret{secret},
+	}
+	embedded := must(server.Start(d.t.Context(), config, nil, zerolog.Nop()))
+	conn := must(bus.DialInProcess(embedded, "test", secret.User(trust.RoleStore)))
+	store := must(bus.NewStore(conn))
+	check(d.t, store.Ensure(d.t.Context(), 1))
+
+	use(store, func() *Fault { return must(files.Scrub(embedded.Holdings)) })
+	conn.Close()
+	embedded.Stop()
+	check(d.t, files.Close())
+	return faults
+}
+
+type note struct{ Text string }
+
+const notes = 4
+
+func notesOf(store *bus.Store) *bus.Bucket[note] { return bus.OpenBucket[note](store, bus.Mine) }
+
+func (d disk) put(store *bus.Store, key, text string) {
+	must(notesOf(store).Change(d.t.Context(), key, func(n *note) bool { n.Text = text; return true }))
+}
+
+func (d disk) putNotes(store *bus.Store, _ func() *Fault) {
+	for i := range notes {
+		d.put(store, fmt.Sprint("key", i), fmt.Sprint("text", i))
+	}
+}
+
+func TestEveryFlippedBitAndEveryCutIsFound(t *testing.T) {
+	d := newDisk(t)
+	d.serve(func(store *bus.Store, _ func() *Fault) {
+		d.putNotes(store, nil)
+		// A record with a header has another layout.
+		withHeader := bus.Message{Subject: "$KV.brine_mine.last", Header: map[string][]string{"A": {"b"}}, Data: []byte("{}")}
+		check(t, store.Stream(bus.Mine.Stream()).Append(t.Context(), []bus.Message{withHeader})[0])
+	})
+	block := d.block(bus.Mine.Stream())
+	sound := must(os.ReadFile(block))
+	faultsWith := func(data []byte) []Fault {
+		check(t, os.WriteFile(block, data, 0o600))
+		return must(d.files().Check(nil)).Faults
+	}
+
+	for at := range sound {
+		flipped := bytes.Clone(sound)
+		flipped[at] ^= 1 << (at % 8)
+		for what, data := range map[string][]byte{"flip": flipped, "cut": sound[:at]} {
+			if faults := faultsWith(data); len(faults) != 1 || faults[0].Stream != bus.Mine.Stream() {
+				t.Errorf("a %s at byte %d of %d gives %v", what, at, len(sound), faults)
+			}
+		}
+	}
+	if faults := faultsWith(sound); faults != nil {
+		t.Errorf("the sound file gives %v", faults)
+	}
+}
+
+func TestAnUnfinishedWriteIsNoDamage(t *testing.T) {
+	d := newDisk(t)
+	d.serve(d.putNotes)
+	block := d.block(bus.Mine.Stream())
+	sound := must(os.ReadFile(block))
+
+	for what, tail := range map[string][]byte{"the start of a record": sound[:40], "zeros": make([]byte, 4096)} {
+		check(t, os.WriteFile(block, append(bytes.Clone(sound), tail...), 0o600))
+		if faults := must(d.files().Check(nil)).Faults; faults != nil {
+			t.Errorf("%s at the end gives %v", what, faults)
+		}
+	}
+}
+
+func TestALoneStoreKeepsItsSoundRecordsAndItsSequence(t *testing.T) {
+	d := newDisk(t)
+	d.serve(d.putNotes)
+	block := d.block(bus.Mine.Stream())
+	damaged := []byte(strings.NewReplacer("text1", "test1", "text3", "test3").Replace(string(must(os.ReadFile(block)))))
+	check(t, os.WriteFile(block, damaged, 0o600))
+
+	faults := d.serve(func(store *bus.Store, _ func() *Fault) {
+		left, _, err := notesOf(store).List(t.Context())
+		if err != nil || len(left) != 2 || left["key0"].Value.Text != "text0" || left["key2"].Value.Text != "text2" {
+			t.Errorf("left are %v, %v", left, err)
+		}
+
+		d.put(store, "next", "")
+		if revision := must(notesOf(store).Revision(t.Context())); revision != notes+1 {
+			t.Errorf("the next record has the sequence %d", revision)
+		}
+	})
+	if len(faults) != 1 {
+		t.Errorf("the faults are %v", faults)
+	}
+
+	kept := must(filepath.Glob(filepath.Join(d.dir, "damaged", "*", streamPart(bus.Mine.Stream()).block(1))))
+	if len(kept) != 1 || !bytes.Equal(must(os.ReadFile(kept[0])), damaged) {
+		t.Errorf("the damaged file is not kept: %v", kept)
+	}
+	if faults := d.serve(d.putNotes); faults != nil {
+		t.Errorf("the mended store gives %v", faults)
+	}
+}
+
+func TestAScrubFindsDamageAndNotDeletions(t *testing.T) {
+	d := newDisk(t)
+	large := strings.Repeat("x", 300_000)
+	churn := func(store *bus.Store, scrub func() *Fault) {
+		// Enough to fill, compact and remove blocks.
+		for i := range 60 {
+			d.put(store, fmt.Sprint("key", i%7), large)
+			switch {
+			case i%25 == 24:
+				check(t, notesOf(store).Clear(t.Context()))
+			case i%5 == 4:
+				check(t, notesOf(store).Delete(t.Context(), fmt.Sprint("key", i%7)))
+			}
+			if fault := scrub(); fault != nil {
+				t.Fatalf("after write %d: %v", i, fault)
+			}
+		}
+	}
+	d.serve(churn)
+
+	faults := d.serve(func(store *bus.Store, scrub func() *Fault) {
+		check(t, store.Log.Append(t.Context(), []bus.Message{{Subject: "brine.log.test", Data: []byte("cut")}})[0])
+		scrub()
+		check(t, os.Truncate(d.block(store.Log.Name()), 0))
+
+		var fault *Fault
+		for range strikesToCondemn {
+			fault = scrub()
+		}
+		if fault == nil || fault.Stream != store.Log.Name() {
+			t.Errorf("the cut gives %v", fault)
+		}
+	})
+	if faults != nil {
+		t.Errorf("deletions give %v", faults)
+	}
+	if faults := d.serve(d.putNotes); len(faults) != 1 {
+		t.Errorf("the start after the cut finds %v", faults)
+	}
+}
