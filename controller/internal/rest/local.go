@@ -20,6 +20,7 @@ import (
 const localParams = "tgt, fun, arg:list=None, kwarg:dict=None, tgt_type:str='glob', delimiter:str=None, metadata=None, " +
 	"ret:list=None, ret_config:str=None, ret_kwargs:dict=None, timeout:float=None, gather_job_timeout:float=None, " +
 	"full_return=False, expect_minions=False, show_timeout=False, verbose=False, subset:int=3, sub:int=None, " +
+	"canary:int=0, max_failures:str=None, skip_lost=False, restart_timeout:float=None, " +
 	"batch:str='10%', batch_wait:float=None, failhard=False, raw=False, !jid='', module_executors:list=None, executor_opts:dict=None, **kwargs"
 
 // keywords are a command's, bound to a client's parameters.
@@ -58,6 +59,7 @@ func readLocal(s *server, command *value.Dict, adjust func(*localJob)) (j *local
 		Timeout: cmp.Or(max(j.Seconds("timeout"), 0), s.settings.Timeout, time.Second),
 		Grace:   cmp.Or(max(j.Seconds("gather_job_timeout"), 0), s.settings.GatherJobTimeout),
 	}
+	j.request.Timeout = j.watch.Timeout
 	j.request.Returners, j.request.ReturnConfig = splitCommas(strings.Join(j.Strings("ret"), ",")), j.Str("ret_config")
 	j.request.Executors = splitCommas(strings.Join(j.Strings("module_executors"), ","))
 	var errs [5]error
@@ -74,6 +76,9 @@ func readLocal(s *server, command *value.Dict, adjust func(*localJob)) (j *local
 	}
 	if adjust != nil {
 		adjust(j)
+	}
+	if j.request.Batch == nil && (j.Int("canary") != 0 || j.Str("max_failures") != "") {
+		return nil, badRequest("canary and max_failures need the client local_batch")
 	}
 	if err := cmp.Or(cmp.Or(errs[:]...), j.request.Check()); err != nil {
 		return nil, badRequest("%v", err)
@@ -236,13 +241,19 @@ func localAsync(s *server, command *value.Dict) (action, error) {
 // localBatch has one answer for each agent that returns.
 func localBatch(s *server, command *value.Dict) (action, error) {
 	j, err := readLocal(s, command, func(j *localJob) {
-		j.request.Batch = &jobs.Batch{Size: jobs.Amount(cmp.Or(j.Str("batch"), "10%")), Wait: j.Seconds("batch_wait"), Failhard: j.isOn("failhard")}
+		j.request.Batch = &jobs.Batch{
+			Size: jobs.Amount(cmp.Or(j.Str("batch"), "10%")), Wait: j.Seconds("batch_wait"), Failhard: j.isOn("failhard"),
+			Canary: j.Int("canary"), MaxFailures: jobs.Amount(j.Str("max_failures")),
+			SkipLost: j.isOn("skip_lost"), RestartTimeout: j.Seconds("restart_timeout"),
+		}
 	})
 	return func(ctx context.Context, user *session) (answers []value.Value, _ error) {
 		job, results, err := j.results(ctx, user)
 		for _, result := range results {
 			switch {
 			case result.Outcome != jobs.Returned:
+			case result.Reason != "": // its return alone would read as success
+				return nil, fail(http.StatusGatewayTimeout, "batch %s has failed: %s %s", job.ID, result.Agent, result.Reason)
 			case j.isOn("raw"):
 				tag := "salt/job/" + string(job.ID) + "/ret/" + result.Agent
 				answers = append(answers, value.NewDict().Set("data", value.Readable(job.DescribeReturn(result))).Set("tag", value.Str(tag)))
