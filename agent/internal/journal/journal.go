@@ -1,18 +1,13 @@
 // Package journal remembers which jobs an agent has seen, so that none starts twice.
 //
 // The file has one line for each change: a checksum, a space and a Mark in JSON.
-// A damaged line costs only itself.
+// A second file holds the length of the first, so that a cut between lines shows too.
+// A journal that is damaged or missing cannot say which jobs it has lost, so from
+// then on it vouches only for jobs that were first sent after it was opened.
 package journal
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"hash/crc32"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -21,15 +16,17 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/reserve"
 	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/jobs"
 )
 
 const (
-	// keepSeconds is how long past its deadline a job is remembered, on the controllers' clock.
-	keepSeconds = int64(48 * time.Hour / time.Second)
+	// keep is how long past its deadline a job is remembered.
+	keep        = 48 * time.Hour
+	keepSeconds = int64(keep / time.Second)
 	// pruneEvery is how many marks are made between looks for old ones.
 	pruneEvery = 2048
+	// slackSeconds covers the rounding of an order's time, and controllers' clocks that nearly agree.
+	slackSeconds = 10
 )
 
 // State is how far a job got.
@@ -43,6 +40,8 @@ const (
 	Declined State = "declined"
 	// forgotten is no job's: its Expires is the latest of all that were pruned.
 	forgotten State = "forgotten"
+	// damaged is no job's either: marks from before its Expires may be missing. Zero means that the time is not known yet.
+	damaged State = "damaged"
 )
 
 // Mark is what is known of one job.
@@ -58,19 +57,26 @@ type Mark struct {
 	Volatile bool `json:"-"`
 	// Unreported marks a run whose return is not sent. It is Volatile too.
 	Unreported bool `json:"-"`
+
+	// noted is when this process made the mark, or zero if an earlier one did.
+	noted time.Time
 }
 
 // Journal is safe for concurrent use.
 type Journal struct {
-	path    string
 	reserve *reserve.Reserve
 	log     zerolog.Logger
+	opened  time.Time
 
 	// writing is held across disk writes, which a reader does not wait for.
 	writing sync.Mutex
+	file    file
 
 	mu    sync.Mutex
 	marks map[jobs.ID]Mark
+	// damage is nil unless marks may have been lost. redated says that the file lacks its Expires.
+	damage  *Mark
+	redated bool
 	// now is the controllers' clock, as of their last order.
 	now     int64
 	unswept int
@@ -78,58 +84,65 @@ type Journal struct {
 	endedRuns int
 }
 
-// Open reads the journal at path, which need not exist.
+// Open reads the journal at path, which need not exist. It fails only on one that a newer brine wrote.
 func Open(path string, space *reserve.Reserve, log zerolog.Logger) (*Journal, error) {
-	j := &Journal{path: path, reserve: space, log: log, marks: map[jobs.ID]Mark{}, unswept: pruneEvery}
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return j, atomicfile.Write(path, nil, 0o600)
+	j := &Journal{
+		file: file{path: path}, reserve: space, log: log, opened: time.Now(),
+		marks: map[jobs.ID]Mark{}, unswept: pruneEvery,
 	}
-	for number, line := range bytes.Split(data, []byte("\n")) {
-		mark, err := parse(line)
-		if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
-			// To skip it could let its job start twice.
-			return nil, fmt.Errorf("line %d of %s: %w", number+1, path, err)
-		}
-		if err == nil {
+	marks, whole, err := j.file.read(log)
+	if err != nil {
+		return nil, err
+	}
+
+	for _, mark := range marks {
+		if mark.State == damaged {
+			j.damage = &mark
+		} else {
 			j.noteLocked(mark)
-		} else if len(line) > 0 {
-			log.Error().Msgf("line %d of %s is damaged and was skipped", number+1, path)
 		}
 	}
-	return j, err
-}
-
-// line starts with a line end too, so that a torn line before it does not spoil it.
-func (m Mark) line() []byte {
-	m.Version = bus.FormatVersion
-	text, _ := json.Marshal(m)
-	return fmt.Appendf(nil, "\n%08x %s", crc32.ChecksumIEEE(text), text)
-}
-
-func parse(line []byte) (mark Mark, err error) {
-	sum, text, _ := bytes.Cut(line, []byte(" "))
-	if string(sum) != fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) {
-		return mark, errors.New("its checksum is wrong")
+	if !whole {
+		j.damage = &Mark{State: damaged}
+		// Should the rewrite fail, the next append must not make the file look whole.
+		j.file.owed = j.damage.line()
+		j.rewrite()
 	}
-	err = bus.DecodeJSON(text, &mark)
-	return mark, err
+	return j, nil
 }
 
 // Lookup returns what is known of a job. now is the controllers' clock.
 func (j *Journal) Lookup(id jobs.ID, now int64) (Mark, bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+
 	j.now = now
+	if j.damage != nil && j.damage.Expires == 0 && now > 0 {
+		j.damage.Expires = now - int64(time.Since(j.opened)/time.Second) + slackSeconds
+		j.damage.noted, j.redated = time.Now(), true
+	}
+
 	mark, ok := j.marks[id]
 	return mark, ok
 }
 
-// MayHaveForgotten reports whether a job with this deadline could have been seen and pruned.
-func (j *Journal) MayHaveForgotten(expires int64) bool {
+// MayHaveSeen reports whether the job of an order may have started here, although Lookup does not know it.
+// It is never true of a new job, whatever the clocks say.
+func (j *Journal) MayHaveSeen(order bus.Order) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return expires <= j.marks[""].Expires
+
+	uptime := time.Since(j.opened)
+	if order.Age > min(uptime, keep) && order.Expires <= j.marks[""].Expires {
+		return true
+	}
+	if j.damage == nil || order.Age <= uptime {
+		return false
+	}
+
+	recent := j.damage.Expires == 0 || !j.damage.noted.IsZero()
+	firstSent := order.Sent - int64(order.Age/time.Second)
+	return recent || firstSent <= j.damage.Expires
 }
 
 // Interrupted returns the jobs that were started and not finished, oldest first.
@@ -149,6 +162,7 @@ func (j *Journal) Interrupted() []Mark {
 func (j *Journal) Remember(mark Mark) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	mark.noted = time.Now()
 	j.noteLocked(mark)
 	j.unswept++
 }
@@ -171,7 +185,7 @@ func (j *Journal) Record(mark Mark) error {
 	if !mark.Volatile {
 		j.writing.Lock()
 		line := mark.line()
-		err := j.reserve.Write(len(line), func() error { return j.append(line) })
+		err := j.reserve.Write(len(line), func() error { return j.file.append(line) })
 		j.writing.Unlock()
 		if err != nil {
 			return err
@@ -183,53 +197,59 @@ func (j *Journal) Record(mark Mark) error {
 	return nil
 }
 
-func (j *Journal) append(line []byte) error {
-	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(line); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
-}
-
-// prune drops old marks now and then, and reports whether the file holds any of them.
-func (j *Journal) prune() (onDisk bool) {
+// prune drops old marks now and then, and reports whether the file needs a rewrite.
+func (j *Journal) prune() (outdated bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if onDisk = j.endedRuns >= pruneEvery; onDisk {
-		j.endedRuns = 0
+
+	outdated = j.redated || j.endedRuns >= pruneEvery
+	if outdated {
+		j.redated, j.endedRuns = false, 0
 	}
 	if j.unswept < pruneEvery || j.now == 0 {
-		return onDisk
+		return outdated
 	}
+
 	j.unswept = 0
 	for id, mark := range j.marks {
 		switch {
 		case id == "" || mark.State == Started:
 		case mark.Volatile && mark.Expires < j.now-60:
 			delete(j.marks, id)
-		case mark.Expires < j.now-keepSeconds:
+		case mark.Expires < j.now-keepSeconds && mark.isOldHere():
 			delete(j.marks, id)
-			j.marks[""], onDisk = Mark{State: forgotten, Expires: max(j.marks[""].Expires, mark.Expires)}, true
+			j.marks[""] = Mark{State: forgotten, Expires: max(j.marks[""].Expires, mark.Expires)}
+			outdated = true
 		}
 	}
-	return onDisk
+	return outdated
+}
+
+// isOldHere is this machine's word on a mark's age, so that a controller's clock alone prunes nothing.
+func (m Mark) isOldHere() bool {
+	if m.noted.IsZero() {
+		return m.Expires < time.Now().Unix()-keepSeconds
+	}
+	return time.Since(m.noted) > keep
 }
 
 func (j *Journal) rewrite() {
 	j.writing.Lock()
 	defer j.writing.Unlock()
+
 	var data []byte
 	j.mu.Lock()
+	if j.damage != nil {
+		data = j.damage.line()
+	}
 	for _, mark := range j.marks {
 		if !mark.Volatile {
 			data = append(data, mark.line()...)
 		}
 	}
 	j.mu.Unlock()
-	if err := atomicfile.Write(j.path, data, 0o600); err != nil {
-		j.log.Warn().Err(err).Msg("the journal could not be shortened")
+
+	if err := j.file.replace(data); err != nil {
+		j.log.Warn().Err(err).Msg("the journal could not be rewritten")
 	}
 }
