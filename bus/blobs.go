@@ -110,13 +110,61 @@ func (b *Blobs) Get(ctx context.Context, name string) ([]byte, error) {
 	return data, nil
 }
 
-// RemoveOlder deletes the blobs that were stored before t.
-func (b *Blobs) RemoveOlder(ctx context.Context, t time.Time) error {
-	last, err := b.stream.Before(ctx, t)
+// Erase is Remove, and overwrites the blob's bytes as Stream.Erase does.
+func (b *Blobs) Erase(ctx context.Context, name string) error {
+	meta, info, err := b.find(ctx, name)
 	if err != nil {
 		return err
 	}
-	return b.stream.Trim(ctx, "", last)
+	err = b.stream.Scan(ctx, b.stream.prefix+"C."+info.NUID, 0, func(chunk Message) error {
+		return b.stream.Erase(ctx, chunk.Seq)
+	})
+	if err != nil {
+		return err
+	}
+	return b.remove(ctx, meta, info)
+}
+
+// Position returns how far the blobs' stream goes, for Sweep. It is zero if that holds nothing.
+func (b *Blobs) Position(ctx context.Context) (uint64, error) {
+	info, err := b.stream.Info(ctx)
+	if err != nil || info.State.Msgs == 0 {
+		return 0, err
+	}
+	return info.State.LastSeq, nil
+}
+
+var errSwept = errors.New("the sweep has reached its end")
+
+// Sweep deletes all that was stored up to a position, whole blobs or not, but for the blobs that are named.
+func (b *Blobs) Sweep(ctx context.Context, through uint64, keep []string) error {
+	if len(keep) == 0 {
+		return b.stream.Trim(ctx, "", through)
+	}
+
+	settled := map[string]bool{}
+	for _, name := range keep {
+		meta, info, err := b.find(ctx, name)
+		if err != nil && CodeOf(err) != NotFound {
+			return err
+		}
+		settled[meta.Subject], settled[b.stream.prefix+"C."+info.NUID] = true, true
+	}
+
+	err := b.stream.Scan(ctx, "", 0, func(m Message) error {
+		switch {
+		case m.Seq > through:
+			return errSwept
+		case settled[m.Subject]:
+			return nil
+		}
+		settled[m.Subject] = true
+		return b.stream.Trim(ctx, m.Subject, through)
+	})
+	if errors.Is(err, errSwept) {
+		return nil
+	}
+	return err
 }
 
 // Size returns the bytes that all blobs take.

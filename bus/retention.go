@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -9,6 +10,19 @@ import (
 
 // RetentionKey is the record of brine_cursors in which the controllers keep how old the history is.
 const RetentionKey = "history"
+
+// TransientLogSubject holds the returns of agents' own runs that are not to be kept.
+const TransientLogSubject = logPrefix + "transient"
+
+// JobOfLogSubject reverses JobLogSubject, and reports whether the subject is a job's.
+func JobOfLogSubject(subject string) (string, bool) {
+	token, isJob := strings.CutPrefix(subject, logPrefix+"job.")
+	jid, valid := untoken(token)
+	return jid, isJob && valid
+}
+
+// Summaries returns the stream of brine_jobs, whose order is the one to trim it in.
+func (s *Store) Summaries() *Stream { return s.bucket(Jobs) }
 
 // Retention is the part of that record on which others rely.
 type Retention struct {

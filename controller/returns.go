@@ -5,7 +5,11 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/clock"
+	"github.com/brinemesh/brine/controller/internal/forward"
+	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/internal/returner"
+	"github.com/brinemesh/brine/jobs"
 )
 
 // returnerPatience is how long a controller that stops waits for its returners.
@@ -15,7 +19,39 @@ const returnerPatience = 5 * time.Second
 func (c *controller) newReturners() *returner.Set {
 	env := c.local.LoadingEnv()
 	env.Events = announce.Sender{Ledger: c.ledger}
-	return returner.New(returner.Options{Env: env, Timeout: c.settings.ReturnerTimeout, Lookup: c.custom.Returner})
+	return returner.New(returner.Options{
+		Env: env, Timeout: c.settings.ReturnerTimeout, Lookup: c.custom.Returner, LookupFunction: c.custom.ReturnerFunction,
+	})
+}
+
+func (c *controller) newForwarder() *forward.Forwarder {
+	return forward.New(forward.Options{
+		Name: c.node.Name, Settings: c.settings.JobRecords, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases,
+		Returners: c.returners, Log: c.log,
+	})
+}
+
+func (c *controller) discards() jobs.Discards {
+	return jobs.Discards{All: !c.settings.JobCache, Runners: !c.settings.RunnerReturns}
+}
+
+// historyChores are those of one term.
+func (c *controller) historyChores() []chore {
+	store := c.control.Store
+	cursors := history.Cursors{Store: store, Leases: c.leases}
+	trimmer := &history.Trimmer{
+		Room: c.room, Ledger: c.ledger, Work: c.work, Summaries: c.summaries, Cursors: cursors, Keep: c.settings.KeepJobs,
+	}
+	chores := []chore{
+		{"trimming the history", time.Second, trimmer.Step},
+		{"comparing clocks", clock.CompareEvery, c.clocks.Compare},
+	}
+
+	if c.discards() != (jobs.Discards{}) {
+		eraser := &history.Eraser{Store: store, Ledger: c.ledger, Work: c.work, Cursors: cursors, Mine: c.leases.Steward}
+		chores = append(chores, chore{"erasing returns", time.Second, eraser.Step})
+	}
+	return chores
 }
 
 func (c *controller) drainReturners(ctx context.Context) {

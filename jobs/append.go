@@ -29,6 +29,9 @@ type pack struct {
 // same slice again is safe, since readers drop the repeats.
 func (l *Ledger) Append(ctx context.Context, entries []Entry) error {
 	for i := range entries {
+		if err := l.markTransient(ctx, &entries[i]); err != nil {
+			return err
+		}
 		if err := l.spill(ctx, &entries[i]); err != nil {
 			return err
 		}

@@ -21,6 +21,9 @@ const (
 
 // Ledger reads and writes the stream of jobs, returns and events. It is safe for concurrent use.
 type Ledger struct {
+	// Discards, if it is set before the first write, says which returns are not to be kept.
+	Discards Discards
+
 	// store is nil in a ledger that a user reads.
 	store    *bus.Store
 	origin   origin

@@ -16,6 +16,8 @@ type origin interface {
 	blob(ctx context.Context, e *Entry) ([]byte, error)
 	// before returns the position that precedes all that was stored from a time on.
 	before(ctx context.Context, t time.Time) (uint64, error)
+	// extent returns the part of the log that has not been trimmed.
+	extent(ctx context.Context) (Extent, error)
 }
 
 // cursor is a bus.Cursor, or reads as one.
@@ -48,4 +50,13 @@ func (d direct) blob(ctx context.Context, e *Entry) ([]byte, error) {
 
 func (d direct) before(ctx context.Context, t time.Time) (uint64, error) {
 	return d.store.Log.Before(ctx, t)
+}
+
+func (d direct) extent(ctx context.Context) (Extent, error) {
+	log, err := d.store.Log.Info(ctx)
+	if err != nil {
+		return Extent{}, err
+	}
+	retention, err := d.store.Trimmed(ctx)
+	return Extent{Trimmed: max(retention.Through, max(log.State.FirstSeq, 1)-1), Last: log.State.LastSeq}, err
 }

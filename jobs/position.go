@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -33,31 +34,62 @@ func (p Position) isPast(e *Entry) bool {
 	return e.Position < p.Message || e.Position == p.Message && e.index < p.Passed
 }
 
-// startOfEvents returns where the events that the options ask for begin, and the message after which to read.
-func (c *Client) startOfEvents(ctx context.Context, options EventOptions) (start Position, after uint64, err error) {
-	origin, start := c.ledger.origin, options.After
-	from := options.Since
-	if from.IsZero() || start != (Position{}) {
-		from = time.Now().AddDate(1, 0, 0) // past the last message, whatever the clocks say
+// OpExtent is how a user learns the ledger's Extent.
+const OpExtent bus.ControlOp[struct{}, Extent] = "ledger.extent"
+
+// Extent is the part of the ledger that is whole: the positions after Trimmed, up to Last.
+type Extent struct {
+	Trimmed uint64 `json:"trimmed"`
+	Last    uint64 `json:"last"`
+}
+
+// Extent answers OpExtent.
+func (l *Ledger) Extent(ctx context.Context, _ struct{}) (Extent, error) { return l.origin.extent(ctx) }
+
+func (r relay) extent(ctx context.Context) (Extent, error) {
+	return OpExtent.Call(ctx, r.control, struct{}{})
+}
+
+// eventsStart is where a sequence of events begins.
+type eventsStart struct {
+	Position
+	// after is the message after which to read, and stored the last one that there was by then.
+	after, stored uint64
+}
+
+// admits reports whether an entry belongs to the sequence. It drops the data of a return that may not be replayed.
+func (s eventsStart) admits(e *Entry) bool {
+	if e.Transient && e.Position <= s.stored {
+		e.dropData()
 	}
-	last, err := origin.before(ctx, from)
-	if err != nil || start == (Position{}) {
-		return Position{Message: last + 1}, last, err
-	}
-	trimmed, err := origin.before(ctx, time.Unix(1, 0))
+	return !s.isPast(e)
+}
+
+// startOfEvents returns where the events that the options ask for begin.
+func (c *Client) startOfEvents(ctx context.Context, options EventOptions) (eventsStart, error) {
+	origin := c.ledger.origin
+	extent, err := origin.extent(ctx)
 	if err != nil {
-		return start, 0, err
+		return eventsStart{}, err
 	}
-	if start.Message <= trimmed || start.Message > last+1 {
-		return start, 0, bus.Errorf(bus.NotFound, "the history does not hold the events after %s", start)
+
+	start := eventsStart{Position: options.After, after: extent.Last, stored: extent.Last}
+	if options.After == (Position{}) {
+		if !options.Since.IsZero() {
+			start.after, err = origin.before(ctx, options.Since)
+		}
+		start.Message = start.after + 1
+		return start, err
+	}
+
+	if start.Message <= extent.Trimmed || start.Message > extent.Last+1 {
+		return start, bus.Errorf(bus.NotFound, "the history does not hold the events after %s", start.Position)
 	}
 	next, err := origin.next(ctx, "", start.Message)
 	if err != nil {
-		return start, 0, err
+		return start, err
 	}
-	if from = next.Time; next.Seq == 0 {
-		from = time.Now()
-	}
-	after, err = origin.before(ctx, from.Add(-repeatWindow))
-	return start, min(after, start.Message-1), err
+	after, err := origin.before(ctx, cmp.Or(next.Time, time.Now()).Add(-repeatWindow))
+	start.after = min(after, start.Message-1)
+	return start, err
 }

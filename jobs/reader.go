@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -97,6 +98,16 @@ func (r *Reader) CatchUp(ctx context.Context, take func(Entry) error) error {
 type firsts struct {
 	sources map[source]*numbers
 	swept   time.Time
+	// now moves with the stamps of the messages, the last of which was stamp.
+	now, stamp time.Time
+}
+
+// advance never leaps, so a leader whose clock is wrong makes the reader forget nothing.
+func (f *firsts) advance(stamp time.Time) {
+	if f.stamp.IsZero() {
+		f.now, f.stamp = cmp.Or(f.swept, stamp), stamp
+	}
+	f.now, f.stamp = f.now.Add(min(max(stamp.Sub(f.stamp), 0), time.Hour)), stamp
 }
 
 type source struct{ agent, instance string }
@@ -116,10 +127,11 @@ func (f *firsts) of(m bus.Message) []Entry {
 	if f.sources == nil {
 		f.sources = map[source]*numbers{}
 	}
-	if m.Time.Sub(f.swept) > time.Hour {
-		f.swept = m.Time
+	f.advance(m.Time)
+	if f.now.Sub(f.swept) > time.Hour {
+		f.swept = f.now
 		for key, seen := range f.sources {
-			if m.Time.Sub(seen.heard) > forgetSources {
+			if f.now.Sub(seen.heard) > forgetSources {
 				delete(f.sources, key)
 			}
 		}
@@ -137,7 +149,7 @@ func (f *firsts) of(m bus.Message) []Entry {
 			seen = &numbers{}
 			f.sources[key] = seen
 		}
-		seen.heard = m.Time
+		seen.heard = f.now
 		return !seen.add(e.Seq)
 	})
 }

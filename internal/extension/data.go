@@ -79,12 +79,21 @@ func (p externalPillar) Fetch(c *module.Call, config value.Value, soFar *value.D
 
 // Returner returns nil if the site has no returner of that name, with an error if it knows why.
 func (s *Set) Returner(name string) (func(c *module.Call, ret *value.Dict) error, error) {
-	f, err := s.find(kindReturners, name+".returner", false)
+	call, err := s.ReturnerFunction(name + ".returner")
+	if call == nil {
+		return nil, err
+	}
+	return func(c *module.Call, ret *value.Dict) error { return call(c, ret) }, nil
+}
+
+// ReturnerFunction is Returner for any function of one, such as "audit.event_return".
+func (s *Set) ReturnerFunction(name string) (func(c *module.Call, args ...value.Value) error, error) {
+	f, err := s.find(kindReturners, name, false)
 	if f == nil {
 		return nil, err
 	}
-	return func(c *module.Call, ret *value.Dict) error {
-		_, err := (&exchange{set: s, call: c, file: f.file}).run(f.message().Set("args", value.NewList(ret)))
+	return func(c *module.Call, args ...value.Value) error {
+		_, err := (&exchange{set: s, call: c, file: f.file}).run(f.message().Set("args", value.NewList(args...)))
 		return err
 	}, nil
 }

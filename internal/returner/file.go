@@ -22,14 +22,17 @@ func encode(v value.Value) ([]byte, error) {
 	return value.EncodeJSON(v, value.JSONStyle{Strict: true})
 }
 
-// toFile appends a line with one write, which keeps it whole beside other writers.
 func toFile(c *module.Call, ret *value.Dict) error {
-	path := optionsOf(c, "rawfile_json", ret).text("filename", "/var/log/salt/events")
 	line, err := encode(ret)
 	if err != nil {
 		return err
 	}
-	file, err := openLog(path)
+	return appendToFile(c, optionsOf(c, "rawfile_json", ret), append(line, '\n'), false)
+}
+
+// appendToFile takes one write, which keeps the lines whole beside other writers.
+func appendToFile(c *module.Call, o options, lines []byte, sync bool) error {
+	file, err := openLog(o.text("filename", "/var/log/salt/events"))
 	if err != nil {
 		return err
 	}
@@ -37,7 +40,10 @@ func toFile(c *module.Call, ret *value.Dict) error {
 	if deadline, ok := c.Ctx.Deadline(); ok {
 		_ = file.SetWriteDeadline(deadline) // only a pipe has one
 	}
-	_, err = file.Write(append(line, '\n'))
+	_, err = file.Write(lines)
+	if info, unknown := file.Stat(); err == nil && sync && unknown == nil && info.Mode().IsRegular() {
+		err = file.Sync()
+	}
 	return errors.Join(err, file.Close())
 }
 

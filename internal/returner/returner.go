@@ -45,6 +45,8 @@ type Options struct {
 	Timeout time.Duration
 	// Lookup, if not nil, is asked for a returner before the built-in ones. It returns nil for a name that it lacks.
 	Lookup func(name string) (Func, error)
+	// LookupFunction, if not nil, is Lookup for a returner's other functions, such as "audit.event_return".
+	LookupFunction func(name string) (func(c *module.Call, args ...value.Value) error, error)
 }
 
 // Set is a daemon's returners. It is safe for concurrent use.
@@ -178,10 +180,17 @@ func (s *Set) next(r route, q *queue) (p parcel, ok bool) {
 	return p, true
 }
 
+// errCrashed stands for a panic, whose message may quote the return.
+var errCrashed = errors.New("it crashed")
+
+func (s *Set) errLate() error {
+	return fmt.Errorf("it did not finish within returner_timeout (%s)", s.Timeout)
+}
+
 // deliver reports a timeout when it passes, but still waits for the returner,
 // so that one that is stuck in the kernel costs one goroutine and no more.
 func (s *Set) deliver(name string, p parcel) {
-	late := fmt.Errorf("it did not finish within returner_timeout (%s)", s.Timeout)
+	late := s.errLate()
 	ctx, cancel := context.WithTimeoutCause(context.Background(), s.Timeout, late)
 	defer cancel()
 	var err error
@@ -207,7 +216,7 @@ func (s *Set) deliver(name string, p parcel) {
 func (s *Set) run(ctx context.Context, name string, p parcel) (err error) {
 	defer func() {
 		if recover() != nil {
-			err = errors.New("it crashed") // the panic's message may quote the return
+			err = errCrashed
 		}
 	}()
 	deliver, err := s.find(name)

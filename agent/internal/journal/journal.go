@@ -145,6 +145,13 @@ func (j *Journal) MayHaveSeen(order bus.Order) bool {
 	return recent || firstSent <= j.damage.Expires
 }
 
+// MayHaveForgotten reports whether a job with this deadline could have been seen and pruned.
+func (j *Journal) MayHaveForgotten(expires int64) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return expires <= j.marks[""].Expires
+}
+
 // Interrupted returns the jobs that were started and not finished, oldest first.
 func (j *Journal) Interrupted() []Mark {
 	j.mu.Lock()

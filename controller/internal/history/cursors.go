@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -22,43 +23,74 @@ const absentFollower = 24 * time.Hour
 type Cursor struct {
 	// Keep is the first position that must stay in the history. Zero keeps nothing.
 	Keep uint64 `json:"keep,omitempty"`
+	// Yields lets the history go all the same, rather than have the mesh refuse jobs at the size cap.
+	Yields bool `json:"yields,omitempty"`
 }
 
-// Cursors are the places up to which the ledger's followers have read.
+// Cursors are the places up to which the ledger's followers have read. It is for one goroutine.
 type Cursors struct {
 	Store  *bus.Store
 	Leases *bus.Leases
+
+	// noticed holds when each renewal of a lease was first seen here. The renewal's own time is another clock's.
+	noticed map[int64]time.Time
 }
 
-// Floor returns the last position that may be trimmed. It drops the records of
-// followers that no controller has any more, so such a one starts afresh if it comes back.
-func (c Cursors) Floor(ctx context.Context) (uint64, error) {
+// Floor is the last position that may be deleted.
+type Floor struct {
+	// Wanted respects every follower, and Needed those that do not yield.
+	Wanted, Needed uint64
+}
+
+// Floor drops the records of followers that no controller has any more, so such a one starts afresh if it comes back.
+func (c *Cursors) Floor(ctx context.Context) (Floor, error) {
 	bucket := bus.OpenBucket[Cursor](c.Store, bus.Cursors)
 	records, unreadable, err := bucket.List(ctx)
 	if err != nil || len(unreadable) > 0 {
-		return 0, err // a newer controller's cursor may be anywhere
+		return Floor{}, err // a newer controller's cursor may be anywhere
 	}
-	floor := uint64(math.MaxUint64)
+	delete(records, bus.RetentionKey)
+	floor := Floor{Wanted: math.MaxUint64, Needed: math.MaxUint64}
 	if len(records) == 0 {
 		return floor, nil
 	}
+
 	// A lease is written before its controller's first record, so it is read after.
-	leases, err := c.Leases.Stored(ctx)
+	followers, err := c.followers(ctx)
 	if err != nil {
-		return 0, err
+		return Floor{}, err
 	}
 	for key, record := range records {
 		name, _, _ := strings.Cut(key, ".")
-		followed := slices.ContainsFunc(leases, func(lease bus.Lease) bool {
-			return slices.Contains(lease.Follows, name) && time.Since(lease.Renewed) < absentFollower
-		})
-		if !followed {
+		switch cursor := record.Value; {
+		case !slices.Contains(followers, name):
 			if err := bucket.Remove(ctx, record); err != nil {
-				return 0, err
+				return Floor{}, err
 			}
-		} else if record.Value.Keep > 0 {
-			floor = min(floor, record.Value.Keep-1)
+		case cursor.Keep > 0:
+			floor.Wanted = min(floor.Wanted, cursor.Keep-1)
+			if !cursor.Yields {
+				floor.Needed = min(floor.Needed, cursor.Keep-1)
+			}
 		}
 	}
 	return floor, nil
+}
+
+func (c *Cursors) followers(ctx context.Context) (names []string, err error) {
+	leases, err := c.Leases.Stored(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	noticed := map[int64]time.Time{}
+	for _, lease := range leases {
+		renewal := lease.Renewed.UnixNano()
+		noticed[renewal] = cmp.Or(c.noticed[renewal], time.Now())
+		if time.Since(noticed[renewal]) < absentFollower {
+			names = append(names, lease.Follows...)
+		}
+	}
+	c.noticed = noticed
+	return names, nil
 }

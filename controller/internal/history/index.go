@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -61,15 +62,26 @@ type Index struct {
 	open map[jobs.ID]bool
 	// late holds the jobs that got a return when they had no owner to count it.
 	late map[jobs.ID]bool
+	// deleted is how many messages the log had lost when their rows were last dropped.
+	deleted uint64
+	// littered says that the file may hold rows that have been dropped.
+	littered bool
+	// rewriteAt is when the file may next be rewritten.
+	rewriteAt time.Time
 }
 
 // OpenIndex opens the index at path, and starts it anew if it is damaged.
 func OpenIndex(path string, store *bus.Store, ledger *jobs.Ledger, summaries *Summaries, log zerolog.Logger) (*Index, error) {
+	_, err := os.Stat(path)
+	existed := err == nil
 	db, err := openIndexFile(path, log)
 	if err != nil {
 		return nil, fmt.Errorf("job index %s: %w", path, err)
 	}
-	return &Index{db: db, store: store, ledger: ledger, summaries: summaries, log: log, open: map[jobs.ID]bool{}, late: map[jobs.ID]bool{}}, nil
+	return &Index{
+		db: db, store: store, ledger: ledger, summaries: summaries, log: log,
+		open: map[jobs.ID]bool{}, late: map[jobs.ID]bool{}, littered: existed,
+	}, nil
 }
 
 // Close closes the file.
@@ -79,7 +91,7 @@ func (x *Index) Close() error { return x.db.Close() }
 func (x *Index) Run(ctx context.Context) {
 	var notice daemon.Notice
 	for bus.Pause(ctx, indexEvery) {
-		if err := errors.Join(x.catchUp(ctx), x.countLate(ctx)); err != nil && ctx.Err() == nil && notice.Fresh(err.Error()) {
+		if err := errors.Join(x.catchUp(ctx), x.countLate(ctx), x.clearLitter()); err != nil && ctx.Err() == nil && notice.Fresh(err.Error()) {
 			x.log.Warn().Err(err).Msg("the job index is behind")
 		}
 	}
@@ -104,7 +116,10 @@ func (x *Index) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	position, err := x.prepare([]byte(info.Created.UTC().Format(time.RFC3339Nano)), info.State.FirstSeq, info.State.LastSeq)
+	position, err := x.prepare([]byte(info.Created.UTC().Format(time.RFC3339Nano)), info.State.LastSeq)
+	if err == nil {
+		err = x.dropDeleted(ctx, info.State)
+	}
 	if err != nil || position >= info.State.LastSeq {
 		return err
 	}
@@ -136,6 +151,8 @@ func (x *Index) catchUp(ctx context.Context) error {
 
 func (x *Index) rowOf(ctx context.Context, e *jobs.Entry) (*Row, error) {
 	switch {
+	case e.Discarded, e.Transient && e.Run != nil:
+		return nil, nil
 	case e.Kind == jobs.KindJob:
 		x.open[e.JID] = true
 	case e.Run != nil:
@@ -167,26 +184,22 @@ func (x *Index) rowOf(ctx context.Context, e *jobs.Entry) (*Row, error) {
 	return &Row{Name: e.JID, Location: jobs.Location{JID: e.JID, Agent: e.Agent, Position: e.Position}, Summary: report.Summary(), Description: job.Describe()}, nil
 }
 
-// prepare drops the rows of what has been trimmed, or all if the stream is another, and returns how far the index goes.
-func (x *Index) prepare(stream []byte, first, last uint64) (position uint64, err error) {
-	stale, trimmed := true, false
+// prepare drops all rows if the stream is another, and returns how far the index goes.
+func (x *Index) prepare(stream []byte, last uint64) (position uint64, err error) {
+	stale := true
 	err = x.db.View(func(tx *bolt.Tx) error {
 		if meta := tx.Bucket(metaBucket); meta != nil {
 			position = binary.BigEndian.Uint64(meta.Get(positionKey))
 			stale = !bytes.Equal(meta.Get(streamKey), stream) || position > last
-			oldest, _ := tx.Bucket(orderBucket).Cursor().First()
-			trimmed = oldest != nil && binary.BigEndian.Uint64(oldest) < first
 		}
 		return nil
 	})
-	switch {
-	case err != nil:
-	case stale:
-		position, err = 0, x.db.Update(func(tx *bolt.Tx) error { return reset(tx, stream) })
-	case trimmed:
-		err = x.db.Update(func(tx *bolt.Tx) error { return dropBefore(tx, first) })
+	if err != nil || !stale {
+		return position, err
 	}
-	return position, err
+
+	x.littered = x.littered || position > 0
+	return 0, x.db.Update(func(tx *bolt.Tx) error { return reset(tx, stream) })
 }
 
 func reset(tx *bolt.Tx, stream []byte) error {
@@ -198,21 +211,6 @@ func reset(tx *bolt.Tx, stream []byte) error {
 	}
 	meta := tx.Bucket(metaBucket)
 	return errors.Join(meta.Put(streamKey, stream), meta.Put(positionKey, make([]byte, 8)))
-}
-
-func dropBefore(tx *bolt.Tx, first uint64) error {
-	order := tx.Bucket(orderBucket)
-	var keys [][]byte
-	cursor := order.Cursor()
-	for key, _ := cursor.First(); key != nil && binary.BigEndian.Uint64(key) < first; key, _ = cursor.Next() {
-		keys = append(keys, bytes.Clone(key))
-	}
-	for _, key := range keys {
-		if err := errors.Join(tx.Bucket(rowsBucket).Delete(key[8:]), order.Delete(key)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (x *Index) commit(rows []Row, position uint64) error {

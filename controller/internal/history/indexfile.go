@@ -12,6 +12,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
+// rewriteBytes bounds the memory of a rewrite.
+const rewriteBytes = 16 << 20
+
 var errIndexDamaged = errors.New("the job index is damaged, and will be rebuilt")
 
 // indexFile is a database that starts anew, empty, whenever it proves damaged.
@@ -77,6 +80,33 @@ func (f *indexFile) use(transact func(*bolt.DB) error) error {
 	// A panic may have left one of its locks held, so nothing waits for it to close.
 	go func() { _ = db.Close() }()
 	return errors.Join(err, f.replaceLocked(err))
+}
+
+// rewrite replaces the file by one that has only its present contents. bbolt leaves what
+// was deleted in its free pages, and a job's arguments must not outlive the job.
+func (f *indexFile) rewrite() error {
+	draft := f.path + ".new"
+	defer os.Remove(draft)
+	_ = os.Remove(draft) // a crash may have left one
+
+	err := f.use(func(db *bolt.DB) error {
+		fresh, err := bolt.Open(draft, 0o600, &bolt.Options{NoSync: true})
+		if err != nil {
+			return err
+		}
+		defer fresh.Close()
+		if err := bolt.Compact(fresh, db, rewriteBytes); err != nil {
+			return err
+		}
+		return fresh.Sync()
+	})
+	if err != nil {
+		return err
+	}
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return errors.Join(f.db.Close(), os.Rename(draft, f.path), f.openLocked())
 }
 
 func (f *indexFile) View(read func(*bolt.Tx) error) error {

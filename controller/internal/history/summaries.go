@@ -3,6 +3,8 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
+	"strings"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/work"
@@ -60,6 +62,40 @@ func (s *Summaries) Get(ctx context.Context, id jobs.ID) (jobs.Summary, error) {
 	summary := report.Summary()
 	summary.Owner = stored.Value.Owner
 	return summary, nil
+}
+
+// dropTrimmed removes the summaries of jobs that have left the log, which has been trimmed up to a position.
+// It asks the log about each job that is not known to be gone.
+func (s *Summaries) dropTrimmed(ctx context.Context, store *bus.Store, through uint64, gone func(jobs.ID) bool) error {
+	stream := store.Summaries()
+	// Summaries lie in the order of their last change, much as jobs end, so most go with one request.
+	var front uint64
+	passedOne := false
+	err := stream.Scan(ctx, "", 0, func(m bus.Message) error {
+		id := jobs.ID(m.Subject[strings.LastIndexByte(m.Subject, '.')+1:])
+		if !gone(id) {
+			first, err := store.Log.Next(ctx, bus.JobLogSubject(string(id)), 1)
+			switch {
+			case err != nil:
+				return err
+			case first.Seq > through:
+				return errEnough
+			case first.Seq > 0:
+				passedOne = true
+				return nil
+			}
+		}
+
+		if passedOne {
+			return stream.Trim(ctx, m.Subject, m.Seq)
+		}
+		front = m.Seq
+		return nil
+	})
+	if err != nil && !errors.Is(err, errEnough) {
+		return err
+	}
+	return stream.Trim(ctx, "", front)
 }
 
 // PauseUnfinished marks the jobs of all paused work, and returns how many there are.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/jobs"
 )
 
 const (
@@ -14,20 +15,28 @@ const (
 	youngest = 5 * time.Second
 	// trimPercent of the size cap is what trimming goes down to.
 	trimPercent = 90
-	// ageSlack lets history be trimmed by age in steps, not at every turn.
-	ageSlack = 20
+	// passMessages bounds the memory of one pass, and the time between two measures.
+	passMessages = 5000
 )
 
-// Trimmer drops history that is too old, or more than the cap. It never trims
-// past unfinished work or a follower's cursor, and is safe to run on several controllers at once.
+// Trimmer drops history that is too old, or more than the cap.
+//
+// A job goes whole, with its blobs and its summary. Unfinished jobs stay, with the jobs that they have
+// started, and what lies around them goes. Nothing goes that a follower has yet to read. A Trimmer is for
+// one goroutine, and may run on several controllers at once.
 type Trimmer struct {
 	Room      *Room
+	Ledger    *jobs.Ledger
 	Work      *work.Manager
 	Summaries *Summaries
 	Cursors   Cursors
 	// Keep is how long jobs are kept. Zero means for ever.
 	Keep time.Duration
 
+	ager   ager
+	recent recent
+	// left is what the log still holds of the part that has been read for trimming.
+	left remains
 	// tidied says that the cursors of followers that are gone have been dropped.
 	tidied bool
 }
@@ -42,65 +51,176 @@ func (t *Trimmer) Step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.Keep > 0 && log.Msgs > 0 && time.Since(log.FirstTime) > t.Keep+t.Keep/ageSlack {
-		if _, err := t.trim(ctx, time.Now().Add(-max(t.Keep, youngest)), log.LastSeq); err != nil {
-			return err
-		}
+	if t.left.through > log.LastSeq {
+		t.left = remains{} // the log is another, or has lost its end
 	}
-	used, limit := t.Room.Used()
-	for full := used >= limit; full && used > limit/100*trimPercent; used, _ = t.Room.Used() {
-		last, err := t.trim(ctx, time.Now().Add(-youngest), log.FirstSeq+log.Msgs/20)
+
+	settled := t.recent.note(log.LastSeq)
+	ages, err := t.ager.tick(ctx, t.Room.store, log.LastSeq, t.Keep)
+	if err != nil {
+		return err
+	}
+
+	var old uint64
+	if t.Keep > 0 {
+		old = min(ages.olderThan(t.Keep), settled)
+	}
+	if err := t.trimOld(ctx, old); err != nil {
+		return err
+	}
+	if err := t.makeRoom(ctx, settled); err != nil {
+		return err
+	}
+	return t.sweepOrphans(ctx, ages)
+}
+
+// trimOld drops what lies before a position, and what unfinished work has held until now.
+func (t *Trimmer) trimOld(ctx context.Context, old uint64) error {
+	for old > t.left.through || !t.left.empty() {
+		floor, err := t.Cursors.Floor(ctx)
 		if err != nil {
 			return err
 		}
-		progressed := last >= log.FirstSeq && log.Msgs > 0
-		if log, err = t.Room.measure(ctx); err != nil {
+		limit := min(old, floor.Wanted)
+		if err := t.pass(ctx, goal{limit: limit}); err != nil || t.left.through >= limit {
 			return err
 		}
-		// Blobs outlast their entries for a while, so trimming recent entries would not free them.
-		if futile := log.Bytes < limit/10 && time.Since(log.FirstTime) < bus.BlobTimeout; !progressed || futile {
-			t.Room.stuck.Store(true)
-			return nil
+		if _, err := t.Room.measure(ctx); err != nil {
+			return err
 		}
 	}
-	t.Room.stuck.Store(false)
 	return nil
 }
 
-// trim drops what was stored before a time, up to a sequence, and returns the last sequence that it could drop.
-func (t *Trimmer) trim(ctx context.Context, before time.Time, upTo uint64) (uint64, error) {
-	store := t.Room.store
-	last, err := store.Log.Before(ctx, before)
-	if err != nil {
-		return 0, err
+// makeRoom drops the oldest history before a position, if the cap has been reached.
+func (t *Trimmer) makeRoom(ctx context.Context, settled uint64) error {
+	used, capacity := t.Room.Used()
+	target := capacity / 100 * trimPercent
+	if used < capacity {
+		t.Room.stuck.Store(false)
+		return nil
 	}
-	floor, err := t.Cursors.Floor(ctx)
-	if err != nil {
-		return 0, err
+
+	for used > target {
+		floor, err := t.Cursors.Floor(ctx)
+		if err != nil {
+			return err
+		}
+		limit := min(settled, floor.Needed)
+		if err := t.pass(ctx, goal{limit: limit, bytes: used - target}); err != nil {
+			return err
+		}
+		if _, err := t.Room.measure(ctx); err != nil {
+			return err
+		}
+
+		used, _ = t.Room.Used()
+		if t.left.through >= limit {
+			break
+		}
 	}
-	last = min(last, upTo, floor)
+	t.Room.stuck.Store(used > target)
+	return nil
+}
+
+// goal is how far one pass goes.
+type goal struct {
+	limit uint64
+	// bytes, if not zero, is the room that is lacking. The pass ends once it has read that much.
+	bytes uint64
+}
+
+var errEnough = errors.New("enough has been read")
+
+// pass reads on in the log, and deletes all that it has read and nobody needs.
+func (t *Trimmer) pass(ctx context.Context, to goal) error {
+	if err := t.readOn(ctx, to); err != nil || t.left.empty() {
+		return err
+	}
+
+	// A job's work is stored before the job, so it is listed after.
 	unfinished, err := t.Work.Unfinished(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	for id := range unfinished {
-		first, err := store.Log.Next(ctx, bus.JobLogSubject(id), 1)
+	plan, err := t.left.plan(ctx, t.Room.store.Log, unfinished, to.bytes > 0)
+	if err != nil || plan.empty() {
+		return err
+	}
+
+	if err := t.carryOut(ctx, plan); err != nil {
+		return err
+	}
+	t.left.forget(plan)
+	return nil
+}
+
+func (t *Trimmer) readOn(ctx context.Context, to goal) error {
+	if t.left.through >= to.limit {
+		return nil
+	}
+
+	var messages, bytes uint64
+	err := t.Room.store.Log.Scan(ctx, "", t.left.through, func(m bus.Message) error {
+		if m.Seq > to.limit {
+			t.left.through = to.limit
+			return errEnough
+		}
+		size, err := t.left.add(ctx, t.Ledger, m)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		if first.Seq > 0 {
-			last = min(last, first.Seq-1)
+		messages, bytes = messages+1, bytes+size
+		if messages == passMessages || to.bytes > 0 && bytes >= to.bytes {
+			return errEnough
 		}
+		return nil
+	})
+	switch {
+	case err == nil:
+		t.left.through = to.limit
+	case !errors.Is(err, errEnough):
+		return err
 	}
-	if err := store.Log.Trim(ctx, "", last); err != nil {
-		return 0, err
-	}
-	oldest, err := store.Log.Next(ctx, "", 1)
+	return nil
+}
+
+// carryOut may be repeated after a failure.
+func (t *Trimmer) carryOut(ctx context.Context, p plan) error {
+	store, through := t.Room.store, t.left.through
+	_, err := agesIn(store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
+		raised := through > a.Through
+		a.Through = max(a.Through, through)
+		return raised
+	})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	if oldest.Seq > 0 {
-		before = oldest.Time
+
+	// One request drops all that precedes the first message that stays.
+	if err := store.Log.Trim(ctx, "", p.front); err != nil {
+		return err
 	}
-	return last, errors.Join(store.Blobs.RemoveOlder(ctx, before.Add(-bus.BlobTimeout)), t.Summaries.bucket.RemoveOlder(ctx, before))
+	if p.shared > p.front {
+		for _, subject := range []string{bus.SharedLogSubject, bus.TransientLogSubject} {
+			if err := store.Log.Trim(ctx, subject, p.shared); err != nil {
+				return err
+			}
+		}
+	}
+	for id, job := range p.jobs {
+		if job.last <= p.front {
+			continue
+		}
+		if err := store.Log.Trim(ctx, bus.JobLogSubject(string(id)), job.last); err != nil {
+			return err
+		}
+	}
+
+	for _, name := range p.blobs {
+		if err := store.Blobs.Remove(ctx, name); err != nil && bus.CodeOf(err) != bus.NotFound {
+			return err
+		}
+	}
+	return t.Summaries.dropTrimmed(ctx, store, through, func(id jobs.ID) bool { return p.jobs[id] != nil })
 }

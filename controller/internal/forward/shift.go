@@ -1,0 +1,207 @@
+package forward
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
+)
+
+const (
+	// lookBack is how many messages before the cursor a shift starts, so that it knows a resend for a repeat.
+	lookBack = 10_000
+	// saveEvery is how often the cursor is moved past entries that the returner does not get.
+	saveEvery = time.Second
+	// batchBytes ends a batch, however few events it has.
+	batchBytes = 16 << 20
+	// A returner that fails is tried again at gaps that double between these.
+	firstRetry = time.Second
+	lastRetry  = 15 * time.Second
+	// stopTimeout is how long a controller that stops waits for the returner.
+	stopTimeout = 5 * time.Second
+)
+
+// shift is one controller's ownership of a feed's cursor. Any failure
+// of the store ends it, and the next begins from what is stored.
+type shift struct {
+	*Forwarder
+	feed   *feed
+	stored bus.Record[cursor]
+	saved  time.Time
+
+	// waiting holds what the returner has yet to take, the first of which was read at since.
+	waiting []jobs.Entry
+	bytes   int
+	since   time.Time
+}
+
+func (s *shift) run(term context.Context) error {
+	// A delivery that a stop meets is finished and noted, or it would be repeated.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(term))
+	defer cancel()
+	defer context.AfterFunc(term, func() {
+		if !errors.Is(context.Cause(term), bus.ErrLeaseLost) {
+			bus.Pause(ctx, stopTimeout)
+		}
+		cancel()
+	})()
+
+	if err := s.noteGap(term, s.stored.Value.Keep); err != nil {
+		return err
+	}
+	reader, err := s.Ledger.Follow("", max(s.stored.Value.Keep-1, lookBack)-lookBack)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+
+	take := func(e jobs.Entry) error { return s.take(ctx, e) }
+	for term.Err() == nil {
+		if err := reader.Each(term, saveEvery/4, take); err != nil && term.Err() == nil {
+			return err
+		}
+		if s.isDue() {
+			if err := s.insist(term, ctx, reader.Position()); err != nil {
+				return err
+			}
+		}
+		if next := reader.Position() + 1; len(s.waiting) == 0 && next > s.stored.Value.Keep && time.Since(s.saved) > saveEvery {
+			if err := s.save(ctx, jobs.Position{Message: next}); err != nil {
+				return err
+			}
+		}
+	}
+	return s.flush(ctx)
+}
+
+func (s *shift) take(ctx context.Context, e jobs.Entry) error {
+	if e.Restored || e.Position < s.stored.Value.Keep {
+		return nil
+	}
+	wanted := false
+	_, err := s.Ledger.EventIf(ctx, &e, func(tag string) bool {
+		wanted = s.feed.wants(&e, tag)
+		return false
+	})
+	if err != nil || !wanted {
+		return err
+	}
+
+	if len(s.waiting) == 0 {
+		s.since, s.bytes = time.Now(), 0
+	}
+	s.waiting, s.bytes = append(s.waiting, e), s.bytes+len(e.Data)
+	return nil
+}
+
+func (s *shift) isDue() bool {
+	overdue := s.feed.wait > 0 && time.Since(s.since) >= s.feed.wait
+	return len(s.waiting) > 0 && (len(s.waiting) >= s.feed.queue || s.bytes >= batchBytes || overdue)
+}
+
+// refusal is a failure of the returner, and not of the store.
+type refusal struct{ error }
+
+// insist is flush, repeated until the returner works or the term ends. The reader has come to position read.
+func (s *shift) insist(term, ctx context.Context, read uint64) error {
+	for gap := firstRetry; ; gap = min(2*gap, lastRetry) {
+		err := s.flush(ctx)
+		failed, isRefusal := errors.AsType[refusal](err)
+		if !isRefusal {
+			if s.feed.failure.Swap(nil) != nil && err == nil {
+				err = s.noteGap(ctx, read+1)
+			}
+			return err
+		}
+
+		if s.feed.failure.Swap(new(failed.Error())) == nil {
+			s.Log.Error().Err(failed).Str("setting", s.feed.setting).Str("returner", s.feed.returner).
+				Msg("the returner fails, and is tried until it works")
+		}
+		if !bus.Pause(term, gap) {
+			return context.Cause(term)
+		}
+	}
+}
+
+// flush gives the returner all that waits, and moves the cursor as far as it has taken that.
+func (s *shift) flush(ctx context.Context) error {
+	for len(s.waiting) > 0 {
+		events, positions, err := s.nextBatch(ctx)
+		if err != nil || len(events) == 0 {
+			return err
+		}
+
+		taken, failure := s.feed.send(ctx, s.feed.returner, events)
+		if taken > 0 {
+			s.waiting = s.waiting[taken:]
+			if err := s.save(ctx, positions[taken-1]); err != nil {
+				return err
+			}
+		}
+		if failure != nil {
+			return refusal{failure}
+		}
+	}
+	return nil
+}
+
+// nextBatch returns the first events that wait, and the position after each.
+func (s *shift) nextBatch(ctx context.Context) (events []*value.Dict, positions []jobs.Position, err error) {
+	for size := 0; len(events) < len(s.waiting) && size < batchBytes; {
+		entry := s.waiting[len(events)]
+		if entry.Kind != jobs.KindJob {
+			if err := s.Ledger.Load(ctx, &entry); err != nil {
+				return nil, nil, err
+			}
+		}
+		event, err := s.Ledger.Event(ctx, &entry)
+		if err != nil {
+			return nil, nil, err
+		}
+
+		if done := s.stored.Value; event.Position.Message == done.Keep && event.Position.Passed <= done.Passed {
+			s.waiting = s.waiting[1:] // an earlier shift ended within this message
+			continue
+		}
+		events = append(events, value.NewDict().Set("data", value.Readable(event.Data)).Set("tag", value.Str(event.Tag)))
+		positions, size = append(positions, event.Position), size+len(event.Data)
+	}
+	return events, positions, nil
+}
+
+// save outlasts an election, since to give up would repeat what has just been delivered.
+func (s *shift) save(ctx context.Context, done jobs.Position) error {
+	for {
+		stored, err := s.cursors.Change(ctx, s.feed.follower(), func(c *cursor) bool {
+			c.Keep, c.Passed = done.Message, done.Passed
+			return c.Owner == s.Name
+		})
+		switch {
+		case err == nil && stored.Value.Owner != s.Name:
+			return bus.Errorf(bus.Conflict, "the cursor has another owner")
+		case err == nil:
+			s.stored, s.saved = stored, time.Now()
+			return nil
+		case !bus.Pause(ctx, 100*time.Millisecond):
+			return err
+		}
+	}
+}
+
+// noteGap puts it on record if the size cap has taken events, from a position on, that the returner never got.
+func (s *shift) noteGap(ctx context.Context, from uint64) error {
+	trimmed, err := s.Store.Trimmed(ctx)
+	if err != nil || trimmed.Through < from {
+		return err
+	}
+
+	s.Log.Error().Str("setting", s.feed.setting).Str("returner", s.feed.returner).
+		Msg("the history reached history_max_bytes while the returner was behind, so it has missed events")
+	data := value.NewDict().Set("setting", value.Str(s.feed.setting)).Set("returner", value.Str(s.feed.returner))
+	return announce.Store(ctx, s.Ledger, "brine/returner/gap", data)
+}

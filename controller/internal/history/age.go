@@ -1,0 +1,124 @@
+package history
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
+)
+
+const (
+	// ageSlack lets history be trimmed by age in steps: a twentieth of the time for which it is kept.
+	ageSlack = 20
+	// longestTick is the most uptime that a controller's end leaves uncounted.
+	longestTick = 10 * time.Second
+	// The steady time catches up with the clocks by one part in steadyGain.
+	steadyGain = 10
+)
+
+// ages is the record under bus.RetentionKey.
+//
+// History ages by the controllers' monotonic clocks, which nobody can set. Neither a wall clock nor
+// a message's stamp has a say, so the time in which no controller serves does not count.
+type ages struct {
+	bus.Retention
+	// Uptime is how long the mesh has served, at least.
+	Uptime time.Duration `json:"uptime"`
+	// Marks are in order.
+	Marks   []mark  `json:"marks,omitempty"`
+	Orphans orphans `json:"orphans,omitzero"`
+	// Cleared is the position up to which no return waits to be erased.
+	Cleared uint64 `json:"cleared,omitempty"`
+}
+
+// mark says that the log had reached a position at an Uptime.
+type mark struct {
+	At       time.Duration `json:"at"`
+	Position uint64        `json:"position"`
+}
+
+// olderThan returns the position up to which the log is known to have an age.
+func (a *ages) olderThan(age time.Duration) (position uint64) {
+	for _, m := range a.Marks {
+		if a.Uptime-m.At >= age {
+			position = m.Position
+		}
+	}
+	return position
+}
+
+// advance counts time that has passed, by the end of which the log had reached a position.
+func (a *ages) advance(passed time.Duration, position uint64, keep time.Duration) {
+	a.Uptime += passed
+	if now := clock.Now().UTC(); a.Steady.IsZero() {
+		a.Steady = now
+	} else {
+		a.Steady = a.Steady.Add(min(max(now.Sub(a.Steady), 0), passed+passed/steadyGain))
+	}
+
+	// Of the marks that are due, only the last is of use.
+	due := a.olderThan(keep)
+	a.Marks = slices.DeleteFunc(a.Marks, func(m mark) bool { return m.Position < due || m.Position > position })
+	if keep == 0 {
+		return
+	}
+	if n := len(a.Marks); n > 0 && (a.Marks[n-1].Position == position || a.Uptime-a.Marks[n-1].At < keep/ageSlack) {
+		return
+	}
+	a.Marks = append(a.Marks, mark{At: a.Uptime, Position: position})
+}
+
+// ager moves the record's Uptime on. Any number of controllers may, since each
+// adds only the time for which it has itself seen the figure stand still.
+type ager struct {
+	uptime time.Duration
+	since  time.Time
+}
+
+func agesIn(store *bus.Store) *bus.Bucket[ages] { return bus.OpenBucket[ages](store, bus.Cursors) }
+
+// tick returns the record, brought up to date. The log has reached position.
+func (g *ager) tick(ctx context.Context, store *bus.Store, position uint64, keep time.Duration) (ages, error) {
+	every := longestTick
+	if keep > 0 {
+		every = min(every, keep/ageSlack)
+	}
+
+	stored, err := agesIn(store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
+		if g.since.IsZero() || a.Uptime != g.uptime {
+			g.uptime, g.since = a.Uptime, time.Now()
+		}
+		passed := time.Since(g.since)
+		if passed < every && !a.Steady.IsZero() {
+			return false
+		}
+		a.advance(passed, position, keep)
+		return true
+	})
+	if err == nil && stored.Value.Uptime != g.uptime {
+		g.uptime, g.since = stored.Value.Uptime, time.Now()
+	}
+	return stored.Value, err
+}
+
+// recent knows how far the log went a moment ago, which takes finer steps than the record has.
+type recent struct{ seen []sighting }
+
+type sighting struct {
+	at       time.Time
+	position uint64
+}
+
+// note takes the log's last position, and returns the last one that is older than youngest.
+func (r *recent) note(position uint64) uint64 {
+	r.seen = append(r.seen, sighting{time.Now(), position})
+	for len(r.seen) > 1 && time.Since(r.seen[1].at) >= youngest {
+		r.seen = r.seen[1:]
+	}
+	if time.Since(r.seen[0].at) < youngest {
+		return 0
+	}
+	return min(r.seen[0].position, position)
+}

@@ -1,0 +1,58 @@
+package history
+
+import (
+	"context"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+)
+
+// slowestUpload is how long the chunks of a blob may wait for the entry that names it, while there is room.
+const slowestUpload = 6 * time.Hour
+
+// orphans is one round of the search for blobs that no entry names, such as an upload that was given up.
+type orphans struct {
+	// Blobs is how far the blobs' stream went at the Uptime At.
+	Blobs uint64        `json:"blobs"`
+	At    time.Duration `json:"at"`
+	// Log is a position by which every entry that names one of them was stored, or zero until that is known.
+	Log uint64 `json:"log,omitempty"`
+}
+
+// sweepOrphans takes the round one step further, if it can.
+func (t *Trimmer) sweepOrphans(ctx context.Context, known ages) error {
+	store, round := t.Room.store, known.Orphans
+	wait := slowestUpload
+	if t.Room.AtCap() {
+		wait = bus.BlobTimeout // no upload goes on at the cap
+	}
+
+	switch {
+	case round.Blobs == 0:
+		position, err := store.Blobs.Position(ctx)
+		if err != nil || position == 0 {
+			return err
+		}
+		round = orphans{Blobs: position, At: known.Uptime + longestTick}
+	case round.Log == 0 && known.Uptime-round.At > wait:
+		log, err := store.Log.Info(ctx)
+		if err != nil {
+			return err
+		}
+		round.Log = max(log.State.LastSeq, 1)
+	case round.Log > 0 && round.Log <= t.left.through:
+		if err := store.Blobs.Sweep(ctx, round.Blobs, t.left.blobs()); err != nil {
+			return err
+		}
+		round = orphans{}
+	default:
+		return nil
+	}
+
+	_, err := agesIn(store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
+		current := a.Orphans == known.Orphans
+		a.Orphans = round
+		return current
+	})
+	return err
+}
