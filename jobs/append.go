@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"time"
 
 	"github.com/brinemesh/brine/bus"
 )
@@ -36,7 +35,7 @@ func (l *Ledger) Append(ctx context.Context, entries []Entry) error {
 			return err
 		}
 	}
-	now := time.Now()
+	now := l.Now()
 	l.mu.Lock()
 	for i := range entries {
 		if entries[i].Instance == "" {

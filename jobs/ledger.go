@@ -23,6 +23,8 @@ const (
 type Ledger struct {
 	// Discards, if it is set before the first write, says which returns are not to be kept.
 	Discards Discards
+	// Now is the clock by which entries are dated.
+	Now func() time.Time
 
 	// store is nil in a ledger that a user reads.
 	store    *bus.Store
@@ -49,13 +51,13 @@ type cachedJob struct {
 
 // NewLedger returns the ledger in a store.
 func NewLedger(store *bus.Store) *Ledger {
-	return &Ledger{store: store, origin: direct{store}, instance: rand.Text(), recent: map[ID]cachedJob{}}
+	return &Ledger{Now: time.Now, store: store, origin: direct{store}, instance: rand.Text(), recent: map[ID]cachedJob{}}
 }
 
 // Begin stores the entry that opens a job's subject: the job, or word that it
 // was abandoned. It fails with bus.Conflict if there is one already.
 func (l *Ledger) Begin(ctx context.Context, id ID, job *Job) error {
-	entry := Entry{Kind: KindAbandoned, JID: id, Time: time.Now()}
+	entry := Entry{Kind: KindAbandoned, JID: id, Time: l.Now()}
 	if job != nil {
 		entry.Kind, entry.Data = KindJob, bus.Encode(job)
 	}
