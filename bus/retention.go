@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,20 @@ const RetentionKey = "history"
 
 // TransientLogSubject holds the returns of agents' own runs that are not to be kept.
 const TransientLogSubject = logPrefix + "transient"
+
+// AnyJobLogSubject matches the subject of every job that a controller issued.
+const AnyJobLogSubject = logPrefix + "job.*"
+
+// IsLasting reports whether a stream is one of Store.Lasting. It needs no store.
+func IsLasting(stream string) bool {
+	unconnected := &Store{}
+	switch stream {
+	case logStream, unconnected.objects(blobBucket).stream.name, unconnected.objects(treeBucket).stream.name:
+		return true
+	}
+	isBucket := slices.ContainsFunc(buckets, func(name BucketName) bool { return name.Stream() == stream })
+	return isBucket && !Fleeting(stream) && stream != Cursors.Stream()
+}
 
 // JobOfLogSubject reverses JobLogSubject, and reports whether the subject is a job's.
 func JobOfLogSubject(subject string) (string, bool) {

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,15 +9,27 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/archive"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/fileops"
+	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/jobs"
 )
+
+// storeTimeout outlasts the start of a cluster.
+const storeTimeout = time.Minute
 
 func connectAsAdmin(ctx context.Context, settings *config.Controller) (*bus.Control, error) {
 	credentials, err := bus.ReadCredentials(filepath.Join(settings.DataDir, bus.CredentialsFile))
@@ -26,71 +39,224 @@ func connectAsAdmin(ctx context.Context, settings *config.Controller) (*bus.Cont
 	return credentials.Control(ctx)
 }
 
-// Backup saves a running mesh to a file, and says so on report. The file holds the cluster secrets.
-// A link is followed, and a pipe or a device is written into. A plain file is replaced only by a whole backup.
+// Backup saves a mesh to a file, and says so on report. The file holds the cluster secrets. A link is followed,
+// and a pipe or a device is written into. A plain file is replaced only by a whole backup of a sound store.
+//
+// A damaged store is saved too, and Backup then returns an error that names the damage.
 func Backup(ctx context.Context, cfg Config, path string, report io.Writer) error {
-	return backup(ctx, cfg, path, report, func(content io.Reader) error { return saveAt(path, content) })
+	source, err := openForBackup(ctx, cfg, report)
+	if err != nil {
+		return err
+	}
+	defer source.close()
+
+	earlier, err := os.Stat(path)
+	replaces := err == nil && earlier.Mode().IsRegular() && earlier.Size() > 0
+	save := func(content io.Reader) error { return saveAt(path, content) }
+
+	saved, err := source.write(ctx, save, replaces)
+	if errors.Is(err, errNotSound) {
+		fmt.Fprintf(report, "%s is left as it was, since it may be the last sound backup.\n", path)
+		path += ".damaged"
+		saved, err = source.write(ctx, save, false)
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be written: %w", path, err)
+	}
+	return source.conclude(ctx, saved, path, report)
 }
 
 // BackupTo is Backup into a stream.
 func BackupTo(ctx context.Context, cfg Config, to, report io.Writer) error {
-	return backup(ctx, cfg, "the output", report, func(content io.Reader) error {
+	source, err := openForBackup(ctx, cfg, report)
+	if err != nil {
+		return err
+	}
+	defer source.close()
+
+	saved, err := source.write(ctx, func(content io.Reader) error {
 		_, err := io.Copy(to, content)
 		return err
-	})
+	}, false)
+	if err != nil {
+		return fmt.Errorf("the output cannot be written: %w", err)
+	}
+	return source.conclude(ctx, saved, "the output", report)
 }
 
-func backup(ctx context.Context, cfg Config, where string, report io.Writer, save func(io.Reader) error) error {
+// backupSource is a store that is open for a backup.
+type backupSource struct {
+	store *bus.Store
+	close func()
+	// stopped says that the store is a copy of this controller's, in which an event would be lost.
+	stopped bool
+	secrets []trust.Secret
+	user    string
+}
+
+// openForBackup connects to the mesh, unless this machine's controller has a store and is stopped.
+func openForBackup(ctx context.Context, cfg Config, report io.Writer) (*backupSource, error) {
 	settings, err := cfg.load()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	source := &backupSource{user: cfg.User}
+	source.secrets, err = node.Secrets(settings)
+	if err != nil {
+		return nil, fmt.Errorf("a backup is made on a controller, by the account that runs it: %w", err)
+	}
+
+	if _, err := os.Stat(settings.DataDir); err == nil && node.ModeOf(settings) != node.External {
+		if unlock, err := daemon.Lock(settings.DataDir); err == nil {
+			fmt.Fprintln(report, "This controller is stopped, so the backup has its store as it was at the stop.")
+			return source, source.openStopped(ctx, settings, unlock)
+		}
+	}
+
 	control, err := connectAsAdmin(ctx, settings)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer control.Conn.Close()
+	source.store, source.close = control.Store, control.Conn.Close
+	return source, nil
+}
 
-	header := archive.Header{Created: time.Now().UTC()}
-	header.Secrets, err = node.Secrets(settings)
+func (s *backupSource) openStopped(ctx context.Context, settings *config.Controller, unlock func()) error {
+	store, closeCopy, err := node.OpenCopy(ctx, settings, zerolog.Nop())
 	if err != nil {
+		unlock()
 		return err
 	}
 
-	records := 0
+	s.store, s.stopped = store, true
+	s.close = func() {
+		closeCopy()
+		unlock()
+	}
+	return nil
+}
+
+var errNotSound = errors.New("the store is damaged")
+
+// write hands a backup to save. With onlySound, that of a damaged store ends early, in errNotSound.
+func (s *backupSource) write(
+	ctx context.Context, save func(io.Reader) error, onlySound bool,
+) (saved archive.Contents, err error) {
+	produce := func(add func(archive.Item) error) ([]bus.Damage, error) {
+		damage, err := copyStore(ctx, s.store, add)
+		if err == nil && onlySound && len(damage) > 0 {
+			return nil, errNotSound
+		}
+		return damage, err
+	}
+
 	content, writer := io.Pipe()
 	var writing sync.WaitGroup
+	var failure error
 	writing.Go(func() {
-		writer.CloseWithError(archive.Write(writer, header, func(add func(archive.Item) error) error {
-			return eachRecord(ctx, control.Store, func(item archive.Item) error {
-				records++
-				return add(item)
-			})
-		}))
+		saved, failure = archive.Write(writer, archive.Header{Created: time.Now().UTC(), Secrets: s.secrets}, produce)
+		writer.CloseWithError(failure)
 	})
 	err = save(content)
 	content.Close()
 	writing.Wait()
-	if err != nil {
-		return fmt.Errorf("%s cannot be written: %w", where, err)
-	}
 
-	_, err = fmt.Fprintf(report, "Saved %d records to %s. "+
-		"It holds the cluster secret and every return: keep it as safe as the controller.\n", records, where)
-	return err
+	if errors.Is(failure, errNotSound) {
+		return saved, failure
+	}
+	return saved, err
 }
 
-func eachRecord(ctx context.Context, store *bus.Store, take func(archive.Item) error) error {
+func (s *backupSource) conclude(ctx context.Context, saved archive.Contents, where string, report io.Writer) error {
+	if !s.stopped {
+		recordAct(ctx, s.store, "brine/backup", s.user, saved, report)
+	}
+
+	_, err := fmt.Fprintf(report, "Saved %d records to %s. "+
+		"It holds the cluster secret and every return: keep it as safe as the controller.\n", saved.Records, where)
+	return cmp.Or(damageIn(where, saved), err)
+}
+
+// recordAct stores the event of a backup or a restore. It only warns of a failure, since the act is done.
+func recordAct(ctx context.Context, store *bus.Store, tag, user string, backup archive.Contents, report io.Writer) {
+	data := value.NewDict().Set("user", value.Str(user)).Set("created", value.Str(backup.Created.Format(time.RFC3339))).
+		Set("damaged", value.Bool(len(backup.Damage) > 0))
+	if err := announce.Store(ctx, jobs.NewLedger(store), tag, data); err != nil {
+		fmt.Fprintf(report, "Warning: the event %s could not be stored: %v.\n", tag, err)
+	}
+}
+
+// damageIn returns an error if a backup is of a damaged store.
+func damageIn(name string, backup archive.Contents) error {
+	if len(backup.Damage) == 0 {
+		return nil
+	}
+
+	var lines strings.Builder
+	for _, damage := range backup.Damage {
+		lines.WriteString("\n  " + damage.String())
+	}
+	return fmt.Errorf("%s is a backup of a damaged store, so keep the earlier ones:%s", name, &lines)
+}
+
+// copyStore passes on all that a backup holds, and returns the damage that is on record or that it meets.
+func copyStore(ctx context.Context, store *bus.Store, take func(archive.Item) error) ([]bus.Damage, error) {
+	// It is read first too, since an admin may accept the loss meanwhile.
+	before, err := store.Damage(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%w; without a quorum, stop this controller, and a backup saves its own store", err)
+	}
+	findings := bus.Findings{Damage: before}
+
+	var met []bus.Damage
 	// The blobs come last, so that the backup has every one that the log names.
 	for _, stream := range slices.Backward(store.Lasting()) {
-		err := stream.Copy(ctx, func(m bus.Message) error {
-			return take(archive.Item{Stream: stream.Name(), Subject: m.Subject, Data: m.Data})
-		})
+		unread, err := copyStream(ctx, stream, take)
 		if err != nil {
-			return fmt.Errorf("stream %s: %w", stream.Name(), err)
+			return nil, fmt.Errorf("stream %s: %w", stream.Name(), err)
+		}
+		if unread > 0 {
+			what := fmt.Sprintf("%d of its messages cannot be read", unread)
+			met = append(met, bus.Damage{Stream: stream.Name(), What: what, Found: time.Now().UTC()})
 		}
 	}
-	return nil
+
+	after, err := store.Damage(ctx)
+	findings.Add(append(after, met...)...)
+	return findings.Damage, err
+}
+
+// copyStream returns how many messages, at least, the stream counts and does not give. NATS passes over those.
+func copyStream(ctx context.Context, stream *bus.Stream, take func(archive.Item) error) (unread int64, err error) {
+	before, err := awaitInfo(ctx, stream)
+	if err != nil {
+		return 0, err
+	}
+
+	unread = int64(before.Msgs)
+	err = stream.Copy(ctx, func(m bus.Message) error {
+		if m.Seq <= before.LastSeq {
+			unread--
+		}
+		return take(archive.Item{Stream: stream.Name(), Subject: m.Subject, Data: m.Data})
+	})
+	if err != nil || unread <= 0 {
+		return 0, err
+	}
+
+	after, err := awaitInfo(ctx, stream)
+	deletedMeanwhile := int64(after.LastSeq-after.Msgs) - int64(before.LastSeq-before.Msgs)
+	return unread - deletedMeanwhile, err
+}
+
+// awaitInfo waits out an election, or the start of a cluster.
+func awaitInfo(ctx context.Context, stream *bus.Stream) (jetstream.StreamState, error) {
+	for giveUp := time.Now().Add(storeTimeout); ; {
+		info, err := stream.Info(ctx)
+		if err == nil || time.Now().After(giveUp) || !bus.Pause(ctx, 100*time.Millisecond) {
+			return info.State, err
+		}
+	}
 }
 
 func saveAt(path string, content io.Reader) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/archive"
 	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/history"
@@ -25,14 +26,12 @@ const (
 	// This much is written at once.
 	restoreBatchBytes    = 4 << 20
 	restoreBatchMessages = 256
-	// restorePatience outlasts the start of a cluster.
-	restorePatience = time.Minute
 )
 
-// Restore loads a backup into a mesh that has run no job, and says on report
+// Restore loads a backup into a mesh that has given its agents no work, and says on report
 // what it did. If this machine's controller is not running, Restore stands in
 // for it meanwhile, and gives it the backup's secret if it has none. Nothing is
-// replayed: unfinished work comes back paused.
+// replayed: unfinished work comes back paused. Users come back suspended.
 func Restore(ctx context.Context, cfg Config, path string, report io.Writer) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -79,8 +78,44 @@ type backupFile struct {
 	content io.ReaderAt
 }
 
-func (b backupFile) read(take func(archive.Item) error) (archive.Header, error) {
+func (b backupFile) read(take func(archive.Item) error) (archive.Contents, error) {
 	return archive.Read(b.name, io.NewSectionReader(b.content, 0, math.MaxInt64), take)
+}
+
+// CheckBackup reads a whole backup as a restore would, and says on report what it holds. It needs no mesh and
+// no settings. It fails on a backup that this brine cannot restore, and on one of a damaged store.
+func CheckBackup(name string, from io.Reader, report io.Writer) error {
+	backup, err := archive.Read(name, from, checkItem)
+	if err == nil {
+		err = damageIn(name, backup)
+	}
+	if err != nil {
+		return err
+	}
+
+	_, err = fmt.Fprintf(report, "Checked %s: a whole backup of %s, with %d records.\n",
+		name, backup.Created.Local().Format(time.DateTime), backup.Records)
+	return err
+}
+
+func checkItem(item archive.Item) error {
+	_, _, err := restoredItem(item)
+	return err
+}
+
+// restoredItem returns what a restore writes for an item of a backup, and whether it writes anything.
+func restoredItem(item archive.Item) (_ archive.Item, keep bool, err error) {
+	switch {
+	case !bus.IsLasting(item.Stream):
+		return item, false, &bus.UnsupportedError{Needs: []string{"stream " + item.Stream}}
+	case item.Stream == bus.Work.Stream() && len(item.Data) > 0:
+		// It is paused before it is written, or a running controller would adopt it.
+		item.Data, err = work.Paused(item.Data)
+		return item, err == nil, err
+	}
+
+	item.Data, keep, err = access.Restored(item.Stream, item.Data)
+	return item, keep, err
 }
 
 func restore(ctx context.Context, cfg Config, from backupFile, report io.Writer) error {
@@ -88,37 +123,76 @@ func restore(ctx context.Context, cfg Config, from backupFile, report io.Writer)
 	if err != nil {
 		return err
 	}
-	streams := map[string]bool{}
-	header, err := from.read(func(item archive.Item) error {
-		streams[item.Stream] = true
-		return nil
-	})
+	backup, err := from.read(checkItem)
 	if err != nil {
 		return err
 	}
-	store, closeStore, err := openForRestore(ctx, settings, cfg.Log, header)
+
+	store, closeStore, err := openForRestore(ctx, settings, cfg.Log, backup.Header)
 	if err != nil {
 		return err
 	}
 	defer closeStore()
-	for name := range streams {
-		if _, err := streamOf(store, name); err != nil {
-			return err
-		}
+	if err := checkUnused(ctx, store, from); err != nil {
+		return err
 	}
-	if last, err := store.LastJobEntry(ctx); err != nil || last.Seq > 0 {
-		return cmp.Or(err, errors.New("this mesh has jobs of its own, and a restore does not mix two histories. Stop the controllers, move each data_dir aside, and restore again"))
-	}
-	paused, err := load(ctx, store, from)
+
+	paused, err := load(ctx, store, from, backup.Damage)
 	if err != nil {
 		return fmt.Errorf("the restore is incomplete (%w). Empty each data_dir, and restore again", err)
 	}
-	fmt.Fprintf(report, "Restored the backup of %s.\nWarning: returns stored since then are gone, keys deleted or rejected since then are accepted again, and tokens, users and logins revoked since then work again. Check `brine key` and `brine user list`.\n",
-		header.Created.Local().Format(time.DateTime))
+
+	fmt.Fprintf(report, "Restored the backup of %s.\n"+
+		"Warning: returns stored since then are gone, and keys deleted or rejected since then are accepted again: "+
+		"check `brine key`.\n"+
+		"Users are suspended until `brine user confirm` names them. Join tokens and logins are not restored.\n",
+		backup.Created.Local().Format(time.DateTime))
 	if paused > 0 {
 		fmt.Fprintf(report, "Unfinished jobs paused: %d. See `brine jobs list --unfinished`, and resume or cancel each.\n", paused)
 	}
+	if err := damageIn(from.name, backup); err != nil {
+		fmt.Fprintf(report, "Warning: %v\nThe mesh counts as damaged until `brine store accept-loss`.\n", err)
+	}
+	recordAct(ctx, store, "brine/restore", cfg.User, backup, report)
 	return nil
+}
+
+// checkUnused refuses a mesh that has given its agents work, or that has any job of the backup.
+// Runners and pings do not count, since a monitor or a waiting admin sends those to an empty mesh too.
+func checkUnused(ctx context.Context, store *bus.Store, from backupFile) error {
+	inUse := func(id jobs.ID) error {
+		return fmt.Errorf("this mesh has jobs of its own, such as %s, and a restore does not mix two histories. "+
+			"Stop the controllers, move each data_dir aside, and restore again", id)
+	}
+
+	ledger, own := jobs.NewLedger(store), map[string]jobs.ID{}
+	err := store.Log.Scan(ctx, bus.AnyJobLogSubject, 0, func(m bus.Message) error {
+		entries, _ := bus.Decode[[]jobs.Entry](m.Data) // every reader skips what it cannot read
+		if len(entries) == 0 || entries[0].Kind != jobs.KindJob {
+			return nil
+		}
+
+		job, err := ledger.JobOf(ctx, &entries[0])
+		if err != nil {
+			return err
+		}
+		if isPing := len(job.Calls) == 1 && job.Function() == "test.ping"; !job.Runner && !isPing {
+			return inUse(job.ID)
+		}
+		own[m.Subject] = job.ID
+		return nil
+	})
+	if err != nil || len(own) == 0 {
+		return err
+	}
+
+	_, err = from.read(func(item archive.Item) error {
+		if id, shared := own[item.Subject]; shared {
+			return inUse(id)
+		}
+		return nil
+	})
+	return err
 }
 
 func openForRestore(ctx context.Context, settings *config.Controller, log io.Writer, header archive.Header) (*bus.Store, func(), error) {
@@ -170,37 +244,39 @@ func openForRestore(ctx context.Context, settings *config.Controller, log io.Wri
 
 // awaitRunningStore waits for the controllers to create the streams, as they do in a cluster that has just started.
 func awaitRunningStore(ctx context.Context, store *bus.Store) error {
-	giveUp := time.Now().Add(restorePatience)
 	for _, stream := range store.Streams() {
-		for _, err := stream.Info(ctx); err != nil; _, err = stream.Info(ctx) {
-			if time.Now().After(giveUp) || !bus.Pause(ctx, 100*time.Millisecond) {
-				return fmt.Errorf("the mesh is not ready, so nothing was restored. Start every controller first (%w)", err)
-			}
+		if _, err := awaitInfo(ctx, stream); err != nil {
+			return fmt.Errorf("the mesh is not ready, so nothing was restored. Start every controller first (%w)", err)
 		}
 	}
 	return nil
 }
 
 // load writes the backup's messages, and returns how many jobs it has paused.
-func load(ctx context.Context, store *bus.Store, from backupFile) (paused int, err error) {
-	// The keys come last, so that no agent gets in and returns a job that is not back yet.
-	admitsAgents := func(item archive.Item) bool {
-		return item.Stream == bus.Keys.Stream() || item.Stream == bus.Tokens.Stream()
+func load(ctx context.Context, store *bus.Store, from backupFile, damage []bus.Damage) (paused int, err error) {
+	// The controllers forget what the mesh had lost, and learn what the backup lacks before any key is back.
+	if err := store.ResetChecks(ctx); err != nil {
+		return 0, err
 	}
+	if len(damage) > 0 {
+		if err := store.ReportDamage(ctx, damage...); err != nil {
+			return 0, err
+		}
+	}
+
+	// The keys come last, so that no agent gets in and returns a job that is not back yet.
 	var keys []archive.Item
 	writer, unfinished := &itemWriter{store: store}, map[jobs.ID]time.Time{}
-	_, err = from.read(func(item archive.Item) (err error) {
+	_, err = from.read(func(item archive.Item) error {
+		item, keep, err := restoredItem(item)
 		switch {
-		case admitsAgents(item):
+		case err != nil || !keep:
+			return err
+		case item.Stream == bus.Keys.Stream():
 			keys = append(keys, item)
 			return nil
 		case item.Stream == store.Log.Name():
 			noteUnfinished(unfinished, item.Data)
-		case item.Stream == bus.Work.Stream() && len(item.Data) > 0:
-			// It is paused before it is written, or a running controller would adopt it.
-			if item.Data, err = work.Paused(item.Data); err != nil {
-				return err
-			}
 		}
 		return writer.add(ctx, item)
 	})
@@ -210,6 +286,7 @@ func load(ctx context.Context, store *bus.Store, from backupFile) (paused int, e
 	if err := writer.flush(ctx); err != nil {
 		return 0, err
 	}
+
 	// A job that began while the backup ran is in the log, and its work is not.
 	records := bus.OpenBucket[work.Record](store, bus.Work)
 	for id, created := range unfinished {
@@ -221,6 +298,7 @@ func load(ctx context.Context, store *bus.Store, from backupFile) (paused int, e
 	if paused, err = history.NewSummaries(store, jobs.NewLedger(store)).PauseUnfinished(ctx, store); err != nil {
 		return 0, err
 	}
+
 	for _, item := range keys {
 		if err := writer.add(ctx, item); err != nil {
 			return 0, err

@@ -33,15 +33,18 @@ func (f *file) lengthPath() string { return f.path + ".length" }
 func lengthText(length int64) []byte { return fmt.Appendf(nil, "%020d", length) }
 
 // read returns the marks that can be read, and whether they are all that were written.
-func (f *file) read(log zerolog.Logger) (marks []Mark, whole bool, err error) {
+func (f *file) read(used bool, log zerolog.Logger) (marks []Mark, whole bool, err error) {
 	text, _ := os.ReadFile(f.lengthPath())
 	length, _ := strconv.Atoi(string(text)) // without it, the lines still have their checksums
 
 	data, err := os.ReadFile(f.path)
 	f.length = int64(len(data))
-	whole = err == nil && len(data) >= length
+	missing := errors.Is(err, fs.ErrNotExist)
+	whole = (err == nil || missing && !used) && len(data) >= length
 	switch {
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
+	case missing && !whole:
+		log.Error().Str("path", f.path).Msg("the journal is missing, and begins anew")
+	case err != nil && !missing:
 		err = errors.Join(err, os.Rename(f.path, f.path+".unreadable"))
 		log.Error().Err(err).Msg("the journal cannot be read, and begins anew")
 	case len(data) < length:
@@ -57,7 +60,7 @@ func (f *file) read(log zerolog.Logger) (marks []Mark, whole bool, err error) {
 		if err == nil {
 			marks = append(marks, mark)
 		} else if len(line) > 0 {
-			log.Error().Msgf("line %d of %s is damaged and was skipped", number+1, f.path)
+			log.Error().Str("path", f.path).Int("line", number+1).Msg("a line of the journal is damaged, and was skipped")
 			whole = false
 		}
 	}

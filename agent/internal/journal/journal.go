@@ -2,7 +2,7 @@
 //
 // The file has one line for each change: a checksum, a space and a Mark in JSON.
 // A second file holds the length of the first, so that a cut between lines shows too.
-// A journal that is damaged or missing cannot say which jobs it has lost, so from
+// A journal that is damaged or lost cannot say which jobs it has lost, so from
 // then on it vouches only for jobs that were first sent after it was opened.
 package journal
 
@@ -84,13 +84,14 @@ type Journal struct {
 	endedRuns int
 }
 
-// Open reads the journal at path, which need not exist. It fails only on one that a newer brine wrote.
-func Open(path string, space *reserve.Reserve, log zerolog.Logger) (*Journal, error) {
+// Open reads the journal at path, or begins it. used says that an agent has run in its folder before, so that
+// a missing journal is a lost one. Open fails only on a journal that a newer brine wrote.
+func Open(path string, used bool, space *reserve.Reserve, log zerolog.Logger) (*Journal, error) {
 	j := &Journal{
 		file: file{path: path}, reserve: space, log: log, opened: time.Now(),
 		marks: map[jobs.ID]Mark{}, unswept: pruneEvery,
 	}
-	marks, whole, err := j.file.read(log)
+	marks, whole, err := j.file.read(used, log)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +107,8 @@ func Open(path string, space *reserve.Reserve, log zerolog.Logger) (*Journal, er
 		j.damage = &Mark{State: damaged}
 		// Should the rewrite fail, the next append must not make the file look whole.
 		j.file.owed = j.damage.line()
+	}
+	if !whole || j.file.length == 0 {
 		j.rewrite()
 	}
 	return j, nil

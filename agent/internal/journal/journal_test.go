@@ -19,7 +19,7 @@ import (
 
 func open(t *testing.T, path string, log zerolog.Logger) *Journal {
 	t.Helper()
-	j, err := Open(path, nil, log)
+	j, err := Open(path, false, nil, log)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -123,6 +123,23 @@ func checkDamage(t *testing.T, damage func(path string, data []byte) error) {
 	}
 	if restart().MayHaveSeen(orderAged(2 * time.Minute)) {
 		t.Error("a job from after the damage is doubted after a restart")
+	}
+}
+
+func TestAMissingJournalIsLostOnlyIfAnAgentHasRunThere(t *testing.T) {
+	for _, used := range []bool{false, true} {
+		path := filepath.Join(t.TempDir(), "journal")
+		if _, err := Open(path, used, nil, zerolog.Nop()); err != nil {
+			t.Fatal(err)
+		}
+
+		restarted, err := Open(path, true, nil, zerolog.Nop())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if doubted := restarted.MayHaveSeen(orderAged(time.Minute)); doubted != used {
+			t.Errorf("in a folder that was used (%t), an earlier job is doubted: %t", used, doubted)
+		}
 	}
 }
 

@@ -35,6 +35,8 @@ func (r *Runner) Obey(order bus.Order, fetch func(bus.Chunk) ([]byte, error)) {
 		r.Report(true)
 	case seen:
 		r.decline(mark, outcome, reason)
+	case r.Journal.MayHaveSeen(order):
+		r.disclaim(mark)
 	case order.Action == bus.Withdraw || order.Action == bus.Cancel:
 		if !r.Journal.MayHaveForgotten(order.Expires) {
 			r.decline(mark, outcome, reason)

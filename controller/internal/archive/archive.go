@@ -1,6 +1,7 @@
 // Package archive is the format of a backup: gzip around a series of frames,
 // each a 32-bit length and a message in the bus's encoding. The first frame is
-// the Header. Each later one is a stored message, and the last counts them.
+// the Header. Each later one is a stored message, and the last counts them
+// and names the damage that the store had.
 package archive
 
 import (
@@ -35,56 +36,74 @@ type Item struct {
 	Data    []byte `json:"data,omitempty"`
 	// Total is set in the last frame only.
 	Total *int `json:"total,omitempty"`
+	// Damage is too, since the copy itself may bring some to light.
+	Damage []bus.Damage `json:"damage,omitempty"`
 }
 
+// Contents describes a whole backup.
+type Contents struct {
+	Header
+	Records int
+	// Damage is what the store had lost when it was saved.
+	Damage []bus.Damage
+}
+
+// Producer adds the items of a backup, and returns the damage of their store.
+type Producer func(add func(Item) error) ([]bus.Damage, error)
+
 // Write writes a backup of the items that produce adds.
-func Write(to io.Writer, header Header, produce func(add func(Item) error) error) error {
+func Write(to io.Writer, header Header, produce Producer) (Contents, error) {
 	zipped, _ := gzip.NewWriterLevel(to, gzip.BestSpeed)
 	frame := func(data []byte) error {
 		_, err := zipped.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), data...))
 		return err
 	}
+
 	header.Magic = magic
+	if err := frame(bus.Encode(header)); err != nil {
+		return Contents{}, err
+	}
+
 	total := 0
-	err := frame(bus.Encode(header))
-	if err == nil {
-		err = produce(func(item Item) error {
-			total++
-			return frame(bus.Encode(item))
-		})
-	}
+	damage, err := produce(func(item Item) error {
+		total++
+		return frame(bus.Encode(item))
+	})
 	if err != nil {
-		return err
+		return Contents{}, err
 	}
-	return errors.Join(frame(bus.Encode(Item{Total: &total})), zipped.Close())
+
+	err = errors.Join(frame(bus.Encode(Item{Total: &total, Damage: damage})), zipped.Close())
+	return Contents{Header: header, Records: total, Damage: damage}, err
 }
 
 // Read passes on each item of a backup, and fails if that is not whole. Its errors call it by name.
-func Read(name string, from io.Reader, take func(Item) error) (Header, error) {
+func Read(name string, from io.Reader, take func(Item) error) (Contents, error) {
 	zipped, err := gzip.NewReader(bufio.NewReader(from))
 	var header Header
 	if err == nil {
 		header, err = readFrame[Header](zipped)
 	}
 	if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
-		return header, err
+		return Contents{}, err
 	}
 	if err != nil || header.Magic != magic {
-		return header, fmt.Errorf("%s is not a brine backup", name)
+		return Contents{}, fmt.Errorf("%s is not a brine backup", name)
 	}
+
 	for total := 0; ; total++ {
 		item, err := readFrame[Item](zipped)
 		if err == nil && item.Total != nil {
 			// Reading to the end is what checks gzip's checksum.
 			if _, err = io.Copy(io.Discard, zipped); err == nil && *item.Total == total {
-				return header, nil
+				return Contents{Header: header, Records: total, Damage: item.Damage}, nil
 			}
 		}
 		if err != nil || item.Total != nil {
-			return header, fmt.Errorf("%s is damaged or cut short after %d records", name, total)
+			return Contents{}, fmt.Errorf("%s is damaged or cut short after %d records", name, total)
 		}
 		if err := take(item); err != nil {
-			return header, err
+			return Contents{}, err
 		}
 	}
 }

@@ -7,15 +7,17 @@ import (
 	"io"
 	"reflect"
 	"testing"
+
+	"github.com/brinemesh/brine/bus"
 )
 
 func written(t testing.TB, items []Item) []byte {
 	var backup bytes.Buffer
-	err := Write(&backup, Header{}, func(add func(Item) error) (err error) {
+	_, err := Write(&backup, Header{}, func(add func(Item) error) (_ []bus.Damage, err error) {
 		for _, item := range items {
 			err = errors.Join(err, add(item))
 		}
-		return err
+		return nil, err
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -16,8 +16,14 @@ const standardStream = "-"
 func (p *program) backupCommand() *cli.Command {
 	return &cli.Command{
 		Name: "backup", ArgsUsage: "FILE", Action: p.backup,
-		Usage: "save the keys, jobs and secrets of a running mesh to a file, or with - to standard output",
+		Usage: "save the keys, jobs and secrets of a mesh to a file, or with - to standard output",
 	}
+}
+
+func (p *program) backupConfig(c *cli.Context) controller.Config {
+	cfg := p.controllerConfig(c)
+	cfg.User = userName()
+	return cfg
 }
 
 func (p *program) backup(c *cli.Context) error {
@@ -29,13 +35,13 @@ func (p *program) backup(c *cli.Context) error {
 	out, isFile := p.Out.(*os.File)
 	toOutput := path == standardStream || isFile && isAt(out, path)
 	if !toOutput {
-		return controller.Backup(c.Context, p.controllerConfig(c), path, p.Out)
+		return controller.Backup(c.Context, p.backupConfig(c), path, p.Out)
 	}
 
 	if isFile && term.IsTerminal(int(out.Fd())) {
 		return errors.New("a backup is not written to a terminal; name a file, or redirect the output")
 	}
-	return controller.BackupTo(c.Context, p.controllerConfig(c), p.Out, p.Err)
+	return controller.BackupTo(c.Context, p.backupConfig(c), p.Out, p.Err)
 }
 
 // isAt reports whether a path, such as /dev/stdout, leads to an open file.
@@ -52,6 +58,7 @@ func (p *program) restoreCommand() *cli.Command {
 	return &cli.Command{
 		Name: "restore", ArgsUsage: "FILE", Action: p.restore,
 		Usage: "load a backup into an empty mesh, from a file or with - from standard input",
+		Flags: []cli.Flag{switchFlag("check", "only verify the backup, and change nothing")},
 	}
 }
 
@@ -60,8 +67,24 @@ func (p *program) restore(c *cli.Context) error {
 		return err
 	}
 
-	if c.Args().First() == standardStream {
-		return controller.RestoreFrom(c.Context, p.controllerConfig(c), p.In, p.Out)
+	if c.Bool("check") {
+		return p.checkBackup(c.Args().First())
 	}
-	return controller.Restore(c.Context, p.controllerConfig(c), c.Args().First(), p.Out)
+	if c.Args().First() == standardStream {
+		return controller.RestoreFrom(c.Context, p.backupConfig(c), p.In, p.Out)
+	}
+	return controller.Restore(c.Context, p.backupConfig(c), c.Args().First(), p.Out)
+}
+
+func (p *program) checkBackup(path string) error {
+	if path == standardStream {
+		return controller.CheckBackup("the input", p.In, p.Out)
+	}
+
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return controller.CheckBackup(path, file, p.Out)
 }
