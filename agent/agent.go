@@ -165,7 +165,8 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 		return err
 	}
 	d.lineage = lineage.Open(d.settings.DataDir, d.id, d.log)
-	seen, err := journal.Open(filepath.Join(d.settings.DataDir, "journal"), d.reserve, d.log)
+	restarted := len(d.lineage.Instances()) > 1
+	seen, err := journal.Open(filepath.Join(d.settings.DataDir, "journal"), restarted, d.reserve, d.log)
 	if err = errors.Join(err, d.outbox.Adopt()); err != nil {
 		return err
 	}

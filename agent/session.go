@@ -103,7 +103,7 @@ func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
 }
 
 func (d *service) heartbeat(link *bus.AgentLink) bus.Heartbeat {
-	heartbeat := bus.Heartbeat{Instance: d.id, Connection: link.Connection(), Clock: d.clock()}
+	heartbeat := bus.Heartbeat{Instance: d.id, Connection: link.Connection(), Clock: d.clock(), Wall: time.Now().Unix()}
 	heartbeat.Running, heartbeat.Leaving = d.runner.State()
 	heartbeat.Unsent, heartbeat.BesideSalt = d.outbox.Unsent(), d.salt.Active()
 	return heartbeat

@@ -124,11 +124,6 @@ func GrantsAccess(stream string) bool {
 	return stream == Keys.Stream() || stream == Users.Stream() || stream == Tokens.Stream()
 }
 
-// LastJobEntry returns the last message about any job that a controller issued, or one with Seq 0.
-func (s *Store) LastJobEntry(ctx context.Context) (Message, error) {
-	return s.Log.Last(ctx, logPrefix+"job.*")
-}
-
 // MeshID tells this store from any other, even from one that has the same secret and contents.
 func (s *Store) MeshID(ctx context.Context) (string, error) {
 	info, err := s.Log.Info(ctx)

@@ -24,10 +24,12 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/content"
 	"github.com/brinemesh/brine/controller/internal/custom"
 	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/fleet"
+	"github.com/brinemesh/brine/controller/internal/forward"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/intake"
 	"github.com/brinemesh/brine/controller/internal/keys"
@@ -58,6 +60,8 @@ type Config struct {
 	Log io.Writer
 	// Ready, if not nil, is called once the controller first takes jobs, with the addresses that it gives agents.
 	Ready func(addresses string)
+	// User is whom a backup or a restore puts on record.
+	User string
 }
 
 func (c Config) load() (*config.Controller, error) {
@@ -121,6 +125,8 @@ type controller struct {
 	returners *returner.Set
 	local     *orchestrate.Mesh
 	salt      *beside.Hold
+	forwarder *forward.Forwarder
+	clocks    *clock.Watch
 
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
 	idleSince atomic.Pointer[time.Time]
@@ -177,6 +183,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		group.Go(func() error { c.followRemotes(ctx); return nil })
 		group.Go(func() error { c.events.Run(ctx); return nil })
 		group.Go(func() error { c.salt.Run(ctx); return nil })
+		_ = c.clocks.Compare(ctx) // before any work is adopted; a chore tries again
 		return c.leases.Hold(ctx, c.serveTerm)
 	})
 	return group.Wait()
@@ -192,6 +199,7 @@ func (c *controller) assemble() (err error) {
 		return err
 	}
 	c.ledger, c.client = jobs.NewLedger(store), jobs.NewClient(c.control)
+	c.ledger.Discards, c.ledger.Now, c.clocks = c.discards(), clock.Now, c.newClockWatch()
 	c.leases = bus.NewLeases(store, n.Name, n.Mode == node.External, c.describe)
 	c.salt = beside.Watch(&settings.Common, "", log)
 	c.events = announce.New(c.ledger, log)
@@ -232,7 +240,7 @@ func (c *controller) assemble() (err error) {
 	c.local = &orchestrate.Mesh{ID: cmp.Or(settings.ID, n.Name+"_master"), Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
 	c.custom = custom.New(c.local)
 	c.returners = c.newReturners()
-	c.local.Returners = c.returners
+	c.local.Returners, c.forwarder = c.returners, c.newForwarder()
 	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, BesideSalt: c.besideSalt, Log: log})
 	if err != nil {
 		return err

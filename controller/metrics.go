@@ -129,6 +129,7 @@ func (m *meters) read(s metrics.Scrape) {
 		return
 	}
 	c.readStoreMetrics(s)
+	c.readClocks(s)
 	for setting, end := range c.node.CertificateEnds() {
 		s.GaugeOf("setting", setting, "brine_certificate_expiry_timestamp_seconds", "When the first certificate in a setting's file expires.", float64(end.Unix()))
 	}

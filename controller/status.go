@@ -26,7 +26,7 @@ func (c *controller) status(ctx context.Context) admin.Status {
 		status.Problems = append(status.Problems, err.Error())
 		return status
 	}
-	status.Notices = c.keys.Notices()
+	status.Notices = append(c.keys.Notices(), c.clockNotices()...)
 	up, down := c.fleet.Census()
 	status.Notices = append(status.Notices, c.saltNotices(up)...)
 	status.AgentsUp, status.AgentsDown = len(up), len(down)

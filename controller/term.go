@@ -49,10 +49,13 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	c.announceTerm()
 
 	publisher := c.fleet.NewPublisher()
-	trimmer := &history.Trimmer{Room: c.room, Work: c.work, Summaries: c.summaries, Cursors: history.Cursors{Store: c.control.Store, Leases: c.leases}, Keep: c.settings.KeepJobs}
 	duties.Go(func() { c.keys.Sweep(ctx) })
 	duties.Go(func() { c.index.Run(ctx) })
 	duties.Go(func() { c.reactor.Run(ctx) })
+	duties.Go(func() { c.forwarder.Run(ctx) })
+	for _, chore := range c.historyChores() {
+		duties.Go(func() { c.repeat(ctx, chore) })
+	}
 	if entries := c.settings.Schedule; entries.Len() > 0 {
 		scheduler := schedule.New(schedule.Options{
 			Entries: entries, Returners: c.settings.ScheduleReturners, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, Log: c.log,
@@ -63,7 +66,6 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	duties.Go(func() { c.runEngines(ctx) })
 	for _, chore := range []chore{
 		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
-		{"trimming the history", time.Second, trimmer.Step},
 		{"noting the controllers' addresses", time.Second, c.noteMembers},
 		{"removing unused versions of the trees", versions.TidyEvery, c.tidyTrees},
 		{"following the syncs of custom code", c.syncsEvery(), c.custom.Follow},
@@ -97,6 +99,9 @@ func (c *controller) serveTerm(ctx context.Context) error {
 
 func (c *controller) beginTerm(ctx context.Context) error {
 	if err := c.fleet.BeginTerm(ctx); err != nil {
+		return err
+	}
+	if err := c.forwarder.Begin(ctx); err != nil {
 		return err
 	}
 	if err := c.reactor.Begin(ctx); err != nil {
@@ -180,6 +185,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 func (c *controller) describe() bus.Lease {
 	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), HasTrees: c.content.Versions.HasTrees(), Problems: append(c.ownProblems(), c.content.Own.Problems()...)}
 	lease.BesideSalt = c.salt.Active()
+	lease.Follows, lease.Problems = c.forwarder.Followers(), append(lease.Problems, c.forwarder.Problems()...)
 	if c.reactor.Enabled() {
 		lease.Follows, lease.Problems = append(lease.Follows, reactor.Follower), append(lease.Problems, c.reactor.Problems()...)
 	}
@@ -190,7 +196,8 @@ func (c *controller) describe() bus.Lease {
 }
 
 func (c *controller) ownProblems() []string {
-	problems := slices.Concat(c.node.CertificateProblems(), c.node.PeerProblems(), c.node.Audit.OwnProblems())
+	problems := slices.Concat(
+		c.node.CertificateProblems(), c.node.PeerProblems(), c.node.Audit.OwnProblems(), c.clocks.Problems())
 	if warning := c.room.Warning(); warning != "" {
 		problems = append(problems, warning)
 	}

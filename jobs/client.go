@@ -156,25 +156,24 @@ type EventOptions struct {
 // Events yields events in order, each once, until ctx ends. An error ends the sequence.
 func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[Event, error] {
 	return sequence(func(yield func(Event) error) error {
-		var start Position
-		var after uint64
+		var start eventsStart
 		err := persist(ctx, func() (err error) {
-			start, after, err = c.startOfEvents(ctx, options)
+			start, err = c.startOfEvents(ctx, options)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		reader, err := c.ledger.Follow("", after)
+		reader, err := c.ledger.Follow("", start.after)
 		if err != nil {
 			return err
 		}
 		defer reader.Close()
 		if options.Began != nil {
-			options.Began(start)
+			options.Began(start.Position)
 		}
 		take := func(e Entry) error {
-			if start.isPast(&e) {
+			if !start.admits(&e) {
 				return nil
 			}
 			event, err := c.ledger.Event(ctx, &e)

@@ -71,6 +71,11 @@ type Entry struct {
 	Size int    `json:"size,omitempty"`
 	Blob string `json:"blob,omitempty"`
 
+	// Transient says that Data is for those who follow the job, and is erased once it has ended.
+	// Discarded marks the copy of an entry that is left then.
+	Transient bool `json:"transient,omitempty"`
+	Discarded bool `json:"discarded,omitempty"`
+
 	// Position is the stream sequence from which the entry was read.
 	Position uint64 `json:"-"`
 	// Restored says that the entry came back from a backup. Whatever reacts to new entries must skip it.
@@ -80,6 +85,9 @@ type Entry struct {
 }
 
 func (e *Entry) subject() string {
+	if e.Transient && e.Run != nil {
+		return bus.TransientLogSubject
+	}
 	if e.Kind == KindEvent || e.Run != nil {
 		return bus.SharedLogSubject
 	}
@@ -104,8 +112,9 @@ func (e *Entry) weight() int {
 // Result returns what a return or an outcome says.
 func (e *Entry) Result() Result {
 	result := Result{
-		Agent: e.Agent, Outcome: e.Outcome, Reason: e.Reason, Time: e.Time,
-		Value: e.Data, Retcode: e.Retcode, Retcodes: e.Retcodes, Outputter: e.Outputter, Trees: e.Trees, Restart: e.Restart,
+		Agent: e.Agent, Outcome: e.Outcome, Reason: e.Reason, Time: e.Time, Restart: e.Restart,
+		Value: e.Data, Retcode: e.Retcode, Retcodes: e.Retcodes, Outputter: e.Outputter, Trees: e.Trees,
+		Discarded: e.Discarded,
 	}
 	if e.Kind == KindReturn {
 		result.Outcome = Returned

@@ -30,6 +30,9 @@ func (l *Ledger) Event(ctx context.Context, e *Entry) (Event, error) {
 
 // EventIf is Event, but spares the work for a tag that is not wanted.
 func (l *Ledger) EventIf(ctx context.Context, e *Entry, wanted func(tag string) bool) (Event, error) {
+	if e.Discarded {
+		return Event{}, nil // its event was the original's
+	}
 	var job *Job
 	if e.Kind == KindReturn && e.Run == nil {
 		job = l.recall(e.JID).job // it describes the return whether or not it is still stored

@@ -238,6 +238,8 @@ type Result struct {
 	// A compound call has Retcodes, one for each function, and Retcode is the first that is not 0.
 	Retcode  int   `json:"retcode"`
 	Retcodes []int `json:"retcodes,omitempty"`
+	// Discarded says that the mesh keeps no such return, and that Value only says so.
+	Discarded bool `json:"discarded,omitempty"`
 	// Outputter names the outputter that suits Value, if not the default.
 	Outputter string    `json:"outputter,omitempty"`
 	Time      time.Time `json:"time,omitzero"`

@@ -219,6 +219,8 @@ func (l *Ledger) Report(ctx context.Context, id ID, withValues bool) (*Report, e
 				report = NewReport(job)
 			}
 			return err
+		case e.Transient:
+			e.discard()
 		case !withValues:
 			e.Data = nil
 		case e.Kind == KindReturn:

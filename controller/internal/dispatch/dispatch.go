@@ -13,6 +13,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/work"
@@ -185,7 +186,7 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, ap
 	if err := d.Room.Check(); err != nil {
 		return nil, err
 	}
-	job := &jobs.Job{ID: submission.ID, Request: submission.Request, Nonce: submission.Nonce, Created: time.Now()}
+	job := &jobs.Job{ID: submission.ID, Request: submission.Request, Nonce: submission.Nonce, Created: clock.Now()}
 	job.Deadline = job.Created.Add(cmp.Or(job.QueueFor, d.timeToTake()))
 	if job.Runner {
 		job.Targets = []string{d.Name + "_master"}

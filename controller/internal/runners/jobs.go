@@ -95,7 +95,7 @@ func (m *Mesh) withResults(c *module.Call, id jobs.ID) (*value.Dict, error) {
 
 	var lastReturn time.Time
 	for _, result := range report.Results {
-		if result.Outcome != jobs.Returned {
+		if result.Outcome != jobs.Returned || result.Discarded {
 			continue
 		}
 		results.Set(result.Agent, value.Readable(report.Job.DescribeResult(result)))
@@ -137,7 +137,7 @@ func (m *Mesh) lookupJID(c *module.Call) (value.Value, error) {
 		return returns, err
 	}
 	for _, result := range report.Results {
-		if result.Outcome == jobs.Returned && c.Bool("returned") {
+		if result.Outcome == jobs.Returned && !result.Discarded && c.Bool("returned") {
 			returns.Set(result.Agent, value.Readable(result.Value))
 			outputter = cmp.Or(outputter, result.Outputter)
 		} else if result.Outcome != jobs.Returned && c.Bool("missing") {
