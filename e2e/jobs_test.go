@@ -159,7 +159,8 @@ func TestHistoryStaysUnderItsCap(t *testing.T) {
 	g := newGate(t)
 	oldest := startJob(t, m, "web1", "cmd.run", g.wait())
 	mesh.Eventually(t, "unfinished work to hold the history at its cap", func() bool {
-		return strings.Contains(m.Run("exec", "--async", "web1", "test.echo", counted(50_000)).Stderr, "history_max_bytes is 300000")
+		large := m.Run("exec", "--async", "web1", "cmd.run", g.wait(), "stdin="+counted(50_000))
+		return strings.Contains(large.Stderr, "history_max_bytes is 300000")
 	})
 	mesh.Eventually(t, "status to say so", func() bool { return strings.Contains(m.Run("status").Stdout, "history is full") })
 	watch := m.Background("jobs", "watch", "--progress", oldest)

@@ -1,0 +1,82 @@
+//go:build unix
+
+package cluster
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/e2e/internal/skew"
+)
+
+const twoDays = 48 * time.Hour
+
+func giveClock(t *testing.T, n *mesh.Node) skew.Clock {
+	t.Helper()
+	clock := skew.NewClock(t)
+	n.Program, n.Env = skew.Binary(t), append(n.Env, clock.Env())
+	return clock
+}
+
+// awaitAgeing waits until the controllers have next worked out how old the history is.
+func awaitAgeing(t *testing.T, n *mesh.Node) {
+	t.Helper()
+	type ages struct {
+		Uptime time.Duration `json:"uptime"`
+	}
+	record := bus.OpenBucket[ages](n.Admin().Store, bus.Cursors)
+	before := must(record.Get(t.Context(), bus.RetentionKey)).Value.Uptime
+
+	mesh.Eventually(t, "the history to age", func() bool {
+		now, err := record.Get(t.Context(), bus.RetentionKey)
+		return err == nil && now.Value.Uptime > before
+	})
+}
+
+func TestOneFastControllerIsNamedAndErasesNothing(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, newSecret())
+	clock := giveClock(t, c[0].Node)
+	c.start(t)
+	enrol(t, c[1].Node, "web")
+	earlier := submit(c[1].Node, "web", "test.echo", "from before")
+	c[1].Must("jobs", "watch", earlier)
+
+	clock.Set(twoDays)
+	awaitProblem(t, c[1].Node, "ahead of those of most servers")
+	awaitAgeing(t, c[1].Node)
+	for _, m := range c {
+		m.Run("jobs", "show", earlier).Expect(t, 0, "from before")
+		m.Run("exec", "web", "cmd.run", "echo it runs").Expect(t, 0, "it runs")
+	}
+
+	clock.Set(0)
+	c.awaitHealthy(t)
+	c[0].Run("jobs", "list").Expect(t, 0, earlier)
+}
+
+func TestALoneControllersClockErasesNothing(t *testing.T) {
+	t.Parallel()
+	n := mesh.NewController(t)
+	clock := giveClock(t, n)
+	n.Start()
+	n.AwaitReady()
+	enrol(t, n, "web")
+	earlier := submit(n, "web", "test.echo", "from before")
+	n.Must("jobs", "watch", earlier)
+
+	n.Stop()
+	clock.Set(twoDays)
+	n.Start()
+	n.AwaitAgent("web")
+	mesh.Eventually(t, "status to compare the clocks", func() bool {
+		return strings.Contains(n.Run("status").Stdout, "the clock of agent web is 4")
+	})
+	awaitAgeing(t, n)
+
+	n.Run("exec", "web", "cmd.run", "echo it runs").Expect(t, 0, "it runs")
+	n.Run("jobs", "show", earlier).Expect(t, 0, "from before")
+}

@@ -1,0 +1,187 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/jobs"
+)
+
+// filesHolding returns the files under a folder that have a text in them.
+func filesHolding(dir, text string) (paths []string) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.Contains(mesh.ReadFile(path), text) {
+			paths = append(paths, path)
+		}
+		return nil // a running daemon's files come and go
+	})
+	return paths
+}
+
+func TestHistoryIsTrimmedAroundALongJobAndLeavesTheIndex(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t, "keep_jobs_seconds: 1")
+	m.Agent("web1")
+	g, argument, index := newGate(t), rand.Text(), filepath.Join(m.DataDir, "index.db")
+	long := startJob(t, m, "web1", "cmd.run", g.wait()+"echo at-last")
+	short := jidIn(t, m.Must("exec", "--show-jid", "web1", "test.echo", argument))
+	mesh.Eventually(t, "the index to have the argument", func() bool { return len(filesHolding(index, argument)) > 0 })
+
+	mesh.Eventually(t, "the later job to go", func() bool { return !inHistory(m, short) })
+	mesh.Eventually(t, "its argument to leave the index", func() bool { return len(filesHolding(index, argument)) == 0 })
+	for _, list := range []string{m.Must("jobs", "list"), m.Must("run", "jobs.list_jobs")} {
+		if strings.Contains(list, short) || !strings.Contains(list, long) {
+			t.Errorf("the list is:\n%s", list)
+		}
+	}
+
+	// Neither the gaps nor the job before them trouble a controller that starts.
+	m.Restart()
+	m.AwaitAgent("web1")
+	m.Must("status")
+	watch := m.Background("jobs", "watch", "--progress", long)
+	watch.Await("0 of 1 answered")
+	g.open()
+	watch.Wait().Expect(t, 0, "at-last")
+	mesh.Eventually(t, "the long job to go", func() bool { return !inHistory(m, long) })
+}
+
+func TestWithoutAJobCacheReturnsLeaveTheDisk(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t, "job_cache: False")
+	m.Agent("web1")
+	secret, dir := rand.Text(), t.TempDir()
+
+	var jids []string
+	for name, text := range map[string]string{"small": secret, "large": secret + counted(1_200_000)} {
+		mesh.WriteFile(t, filepath.Join(dir, name), text)
+		result := m.Run("exec", "--show-jid", "web1", "cmd.run", "cat "+filepath.Join(dir, name)+"; exit 3")
+		result.Expect(t, 1, secret)
+		jids = append(jids, jidIn(t, result.Stdout))
+	}
+
+	expectNoReturns := func() {
+		t.Helper()
+		shown := storedEvents(m, "*")
+		for _, jid := range jids {
+			show := m.Run("jobs", "show", jid)
+			show.Expect(t, 0, "retcode 3", "the return is not kept")
+			shown += show.Stdout + m.Run("jobs", "watch", jid).Stdout + m.Run("run", "jobs.list_job", jid).Stdout
+		}
+		if strings.Contains(shown, secret) {
+			t.Errorf("a return can be read: %.2000s", shown)
+		}
+	}
+	expectNoReturns()
+	mesh.Eventually(t, "the returns to leave the disk", func() bool { return len(filesHolding(m.DataDir, secret)) == 0 })
+	expectNoReturns()
+
+	m.Restart()
+	m.AwaitAgent("web1")
+	m.Must("status")
+	m.Must("backup", filepath.Join(dir, "backup"))
+}
+
+func TestWithoutRunnerReturnsOnlyThoseOfAgentsAreKept(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t, "runner_returns: False")
+	m.Agent("only-agent")
+	m.Run("run", "manage.up").Expect(t, 0, "only-agent")
+	echo := jidIn(t, m.Must("exec", "--show-jid", "only-agent", "test.echo", "kept"))
+
+	awaitEvent(t, m, "salt/run/*/ret", "the return is not kept")
+	m.Run("run", "jobs.lookup_jid", echo).Expect(t, 0, "kept", "only-agent")
+}
+
+func TestAnEventReturnerMissesNothingOverAFailureAndARestart(t *testing.T) {
+	t.Parallel()
+	trail := filepath.Join(t.TempDir(), "trail")
+	if err := os.Mkdir(trail, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	m := mesh.New(t, "event_return: rawfile_json", "rawfile_json.filename: "+trail,
+		"event_return_whitelist: ['audit/*']", "event_return_blacklist: ['audit/noise']")
+	agent := m.Agent("web1")
+	send := func(tags ...string) {
+		for _, tag := range tags {
+			agent.Must("call", "event.send", tag)
+		}
+	}
+
+	send("audit/1", "audit/noise", "other/1", "audit/2")
+	mesh.Eventually(t, "status to name the returner", func() bool {
+		return strings.Contains(m.Run("status").Stdout, "the returner rawfile_json fails")
+	})
+	m.Stop()
+	if err := os.Remove(trail); err != nil {
+		t.Fatal(err)
+	}
+	for _, tag := range []string{"audit/3", "audit/4"} {
+		m.Start()
+		m.AwaitAgent("web1")
+		send(tag)
+		mesh.Eventually(t, tag+" to be written", func() bool { return strings.Contains(mesh.ReadFile(trail), tag) })
+		m.Stop()
+	}
+
+	var tags []string
+	for line := range strings.Lines(mesh.ReadFile(trail)) {
+		tags = append(tags, fromJSON[struct{ Tag string }](t, line).Tag)
+	}
+	if got := fmt.Sprint(tags); got != "[audit/1 audit/2 audit/3 audit/4]" {
+		t.Errorf("the returner got %s", got)
+	}
+}
+
+func TestTheMasterJobCacheGetsEachReturn(t *testing.T) {
+	t.Parallel()
+	cache := filepath.Join(t.TempDir(), "cache")
+	m := mesh.New(t, "master_job_cache: rawfile_json", "rawfile_json.filename: "+cache)
+	m.Agent("web1")
+	jid := jidIn(t, m.Must("exec", "--show-jid", "web1", "test.echo", "cached"))
+
+	type cached struct{ ID, JID, Fun, Return string }
+	mesh.Eventually(t, "the return to be written", func() bool { return strings.Contains(mesh.ReadFile(cache), jid) })
+	for line := range strings.Lines(mesh.ReadFile(cache)) {
+		if strings.Contains(line, jid) && fromJSON[cached](t, line) != (cached{"web1", jid, "test.echo", "cached"}) {
+			t.Errorf("the returner got %s", line)
+		}
+	}
+}
+
+func TestADamagedJournalLetsNoJobStartTwice(t *testing.T) {
+	t.Parallel()
+	damages := map[string]func(path string, data []byte) error{
+		"cut":     func(path string, data []byte) error { return os.Truncate(path, int64(len(data)-3)) },
+		"removed": func(path string, _ []byte) error { return errors.Join(os.Remove(path), os.Remove(path+".length")) },
+	}
+
+	for name, damage := range damages {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := mesh.New(t)
+			agent, g := m.Agent("web1"), newGate(t)
+			jid := startJob(t, m, "web1", "cmd.run", g.wait())
+			g.awaitArrival()
+			agent.Kill()
+
+			path := filepath.Join(agent.DataDir, "journal")
+			if err := damage(path, []byte(mesh.ReadFile(path))); err != nil {
+				t.Fatal(err)
+			}
+			agent.Start()
+			if result := awaitOutcome(t, m, jid, "web1", jobs.Returned); result.Retcode == 0 || g.arrivals() != 1 {
+				t.Errorf("the job started %d times, and has retcode %d", g.arrivals(), result.Retcode)
+			}
+			m.Run("jobs", "show", jid).Expect(t, 0, "may have started here before")
+			m.Run("exec", "web1", "cmd.run", "echo a new job").Expect(t, 0, "a new job")
+		})
+	}
+}
