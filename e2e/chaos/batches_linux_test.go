@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -68,17 +69,23 @@ func (b *batches) run(ctx context.Context, random *rand.Rand) {
 }
 
 // nudge resumes a paused batch, unless that could give up the slot of a lost agent, and so widen the window.
-func (b *batches) nudge(client *jobs.Client, id jobs.ID) (*jobs.Report, error) {
-	report, err := client.Lookup(b.t.Context(), id)
-	if err == nil && report.Batch().Paused != "" && report.Summary().Counts.Lost == 0 {
-		err = client.Resume(b.t.Context(), id, "chaos")
+// A run that was lost with a clone never returns, so its slot must be given up.
+func (m *mesh) nudge(client *jobs.Client, id jobs.ID) (*jobs.Report, error) {
+	report, err := client.Lookup(m.t.Context(), id)
+	if err != nil || report.Job.Batch == nil || report.Batch().Paused == "" {
+		return report, err
+	}
+
+	mayReturn := func(result jobs.Result) bool { return result.Outcome == jobs.Lost && !m.cloned[result.Agent] }
+	if !slices.ContainsFunc(report.Results, mayReturn) {
+		err = client.Resume(m.t.Context(), id, "chaos")
 	}
 	return report, err
 }
 
 func (b *batches) verify() (violations []violation, counts figures) {
 	err := eventually(func() error {
-		c := &checker{history: history{reports: map[string]*jobs.Report{}, starts: map[run]int{}}}
+		c := &checker{history: history{reports: map[string]*jobs.Report{}, starts: map[run]int{}, cloned: b.cloned}}
 		for token, s := range b.submitted {
 			report, err := b.nudge(b.clients[0], s.id)
 			if bus.CodeOf(err) == bus.NotFound {
@@ -136,7 +143,7 @@ func (c *checker) checkTurns(effects string) (full int) {
 		outcome, window := c.outcome(r), report.Batch().Window
 		c.unless(c.starts[r] == 1, startedTwice, "%v", r)
 		c.unless(outcome != jobs.Undelivered && outcome != jobs.Cancelled, ranRegardless, "%v is %s", r, outcome)
-		c.unless(outcome == jobs.Returned, returnLost, "%v is %q", r, outcome)
+		c.unless(c.accountedFor(r), returnLost, "%v is %q", r, outcome)
 		c.unless(working[r.token] < window, windowExceeded, "%v started beside %d others, in a window of %d", r, working[r.token], window)
 		if working[r.token]+1 == window {
 			full++

@@ -30,7 +30,7 @@ type workload interface {
 }
 
 // workloads all run at once. Each is made before the first fault.
-var workloads = []func(*mesh) workload{newCommands, newOrchestrations, newBatches, newSchedules, newReactions}
+var workloads = []func(*mesh) workload{newCommands, newOrchestrations, newBatches, newSchedules, newReactions, newReleases}
 
 func TestChaos(t *testing.T) {
 	requireIsolation(t)
@@ -50,6 +50,10 @@ func TestChaos(t *testing.T) {
 func runChaos(t *testing.T, mode mode, seed uint64) {
 	m := startMesh(t, mode, agentCount, fmt.Sprintf("reactor: []\nlost_after: %v\n", lostAfter.Seconds())+controllerSchedule)
 	faults := planFaults(m, rand.New(rand.NewPCG(seed, 0)), *faultsFlag)
+	for _, f := range faults {
+		m.excuse(f)
+	}
+
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	var started []workload

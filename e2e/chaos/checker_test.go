@@ -67,8 +67,13 @@ func TestCheckerFindsEachViolation(t *testing.T) {
 			resubmit(h, func(s *submission) { s.cancelled = false })
 		}},
 		"baseless cancellation": {wrongReturn, true, func(h *history) {
-			h.killed = map[string]bool{"b": true}
+			h.mayFail = map[string]bool{"b": true}
 			resubmit(h, func(s *submission) { s.cancelled = false })
+		}},
+		"bulk left out": {wrongReturn, true, func(h *history) { resubmit(h, func(s *submission) { s.bulk = "text" }) }},
+		"clone ran regardless": {ranRegardless, true, func(h *history) {
+			h.cloned = map[string]bool{"c": true}
+			h.starts[run{"one", "c"}]++
 		}},
 		"followed twice":    {readTwice, true, func(h *history) { h.followed.returns[run{"one", "a"}]++ }},
 		"replayed twice":    {readTwice, true, func(h *history) { h.replayed.returns[run{"one", "a"}]++ }},

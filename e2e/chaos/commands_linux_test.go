@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	crypto "crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +22,8 @@ const (
 	submitEvery = 500 * time.Millisecond
 	// userPrefix and a token make a job's user, by which it is found even if its id never came back.
 	userPrefix = "commands:"
+	// bulkSize takes a throttled agent about eight seconds to send.
+	bulkSize = 64 << 10
 )
 
 // commands is the workload of plain jobs. Each appends its token and its agent to one file as it starts.
@@ -28,6 +31,8 @@ type commands struct {
 	*mesh
 	began   time.Time
 	effects string
+	// bulk is a text that does not compress, and bulkFile holds it.
+	bulk, bulkFile string
 
 	mu          sync.Mutex
 	submissions map[string]submission
@@ -42,11 +47,21 @@ type order struct {
 	takes, queueFor time.Duration
 	// cancelAfter is zero for a job that is left alone.
 	cancelAfter time.Duration
+	// bulky asks for a large return.
+	bulky bool
 }
 
 func newCommands(m *mesh) workload {
 	c := &commands{mesh: m, began: time.Now(), effects: filepath.Join(m.dir, "effects"), submissions: map[string]submission{}, followed: newReading()}
 	must(m.t, os.WriteFile(c.effects, nil, 0o600))
+
+	var bulk strings.Builder
+	for bulk.Len() < bulkSize {
+		bulk.WriteString(crypto.Text())
+	}
+	c.bulk, c.bulkFile = bulk.String(), filepath.Join(m.dir, "bulk")
+	must(m.t, os.WriteFile(c.bulkFile, []byte(c.bulk), 0o600))
+
 	var following sync.WaitGroup
 	m.t.Cleanup(following.Wait)
 	following.Go(func() {
@@ -66,6 +81,9 @@ func (c *commands) run(ctx context.Context, random *rand.Rand) {
 			random.Shuffle(len(o.agents), func(i, j int) { o.agents[i], o.agents[j] = o.agents[j], o.agents[i] })
 			o.agents = o.agents[:1+random.IntN(10)]
 		}
+		if n%8 == 5 {
+			o.bulky, o.agents = true, c.withThrottled(o.agents[0])
+		}
 		if random.IntN(3) == 0 {
 			o.takes = time.Duration(1+random.IntN(8)) * time.Second
 		}
@@ -79,10 +97,24 @@ func (c *commands) run(ctx context.Context, random *rand.Rand) {
 	}
 }
 
+// withThrottled returns an agent, and all whose lines are slow at the moment.
+func (c *commands) withThrottled(agent string) []string {
+	agents := []string{agent}
+	for _, p := range c.agents {
+		if p.throttled.Load() && p.name != agent {
+			agents = append(agents, p.name)
+		}
+	}
+	return agents
+}
+
 func (c *commands) submit(o order) submission {
 	script := fmt.Sprintf(`echo %s $%s >> '%s'; `, o.token, agentVariable, c.effects)
 	if o.takes > 0 {
 		script += fmt.Sprintf("sleep %v; ", o.takes.Seconds())
+	}
+	if o.bulky {
+		script += fmt.Sprintf("cat '%s'; ", c.bulkFile)
 	}
 	script += fmt.Sprintf("echo %s $%s", o.token, agentVariable)
 	id, err := o.client.Submit(c.t.Context(), jobs.Request{
@@ -90,6 +122,9 @@ func (c *commands) submit(o order) submission {
 		Calls: []jobs.Call{{Function: "cmd.run", Args: []jobs.Value{jobs.Text(script)}}},
 	})
 	s := submission{id: id, answer: accepted, agents: o.agents}
+	if o.bulky {
+		s.bulk = c.bulk
+	}
 	if _, is := errors.AsType[*jobs.UnsureError](err); is {
 		s.answer = unsure
 	} else if err != nil {
@@ -165,7 +200,10 @@ var errUnsettled = errors.New("work is still going on")
 
 // gather reads what has happened so far. finished keeps the reports that can no longer change.
 func (c *commands) gather(finished map[string]*jobs.Report) (history, error) {
-	h := history{submissions: c.submissions, reports: maps.Clone(finished), replayed: newReading(), starts: map[run]int{}, killed: c.killed}
+	h := history{
+		submissions: c.submissions, reports: maps.Clone(finished), replayed: newReading(), starts: map[run]int{},
+		mayFail: c.mayFail, cloned: c.cloned,
+	}
 	if err := c.read(jobs.EventOptions{Since: c.began, Stored: true}, h.replayed); err != nil {
 		return h, err
 	}

@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -9,9 +8,6 @@ import (
 	"syscall"
 	"time"
 )
-
-// pace is the length of a run, for each fault in it.
-const pace = 1500 * time.Millisecond
 
 type faultKind string
 
@@ -24,7 +20,21 @@ const (
 	split faultKind = "split"
 	// sever cuts a process off from one server.
 	sever faultKind = "sever"
+	// throttle slows a process's line down, in both directions.
+	throttle faultKind = "throttle"
+	// flip kills a server, and changes one bit in a file of its store.
+	flip faultKind = "flip"
+	// truncate kills a server, and cuts a file of its store short.
+	truncate faultKind = "truncate"
+	// fill leaves a process no space on its disk.
+	fill faultKind = "fill"
+	// jump sets a process's clock two days ahead or behind, and back again.
+	jump faultKind = "jump"
+	// clone starts a copy of an agent's disk on another host, and freezes the original.
+	clone faultKind = "clone"
 )
+
+func (k faultKind) damages() bool { return k == flip || k == truncate }
 
 // fault is one injury, from a moment after the start of the run until it is healed.
 type fault struct {
@@ -32,109 +42,70 @@ type fault struct {
 	victim    *process
 	peer      *process
 	from, end time.Duration
+	// draw seeds the details, such as which bit is flipped.
+	draw uint64
 	// breaksQuorum marks the second of two faults that take out a server each.
 	breaksQuorum bool
 }
 
-// planner draws the faults of a run. The same seed gives the same faults.
-type planner struct {
-	*rand.Rand
-	mesh   *mesh
-	length time.Duration
-	faults []fault
+// lane is what has only one fault at a time: a process, or its clock.
+type lane struct {
+	victim *process
+	clock  bool
 }
 
-func planFaults(m *mesh, random *rand.Rand, atLeast int) []fault {
-	p := &planner{Rand: random, mesh: m, length: time.Duration(atLeast) * pace}
-	p.planServers()
-	if m.mode == external {
-		for at := p.between(0, 3); at < p.length; at += p.between(2, 12) {
-			p.add(pick(p.Rand, []faultKind{kill, freeze, isolate, sever}), pick(p.Rand, m.controllers), at, p.between(1, 14))
-		}
-	}
-	for len(p.faults) < atLeast {
-		hold := p.between(0.2, 12)
-		if p.IntN(10) == 0 {
-			hold += lostAfter
-		}
-		p.add(pick(p.Rand, []faultKind{kill, freeze, isolate}), pick(p.Rand, m.agents), p.between(0, p.length.Seconds()), hold)
-	}
-	slices.SortStableFunc(p.faults, func(a, b fault) int { return cmp.Compare(a.from, b.from) })
-	return p.faults
-}
-
-// planServers deals the kinds from a deck, so that a short run has them all.
-func (p *planner) planServers() {
-	var deck []faultKind
-	for at, round := p.between(1, 3), 0; at < p.length || round < 3; round++ {
-		if len(deck) == 0 {
-			deck = []faultKind{kill, freeze, pick(p.Rand, []faultKind{isolate, split}), pick(p.Rand, []faultKind{kill, split, sever})}
-			p.Shuffle(3, func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
-		}
-		order, hold := p.Perm(clusterSize), p.between(0.5, 11)
-		if round%5 == 1 {
-			hold = p.between(4, 16)
-		}
-		if round < 3 {
-			p.length = max(p.length, at+hold)
-		}
-		if round%5 == 1 {
-			second := p.between(0, 2)
-			if p.add(pick(p.Rand, []faultKind{kill, freeze, split}), p.mesh.servers[order[1]], at+second, hold-second) {
-				p.faults[len(p.faults)-1].breaksQuorum = deck[0] != sever
-			}
-		}
-		p.add(deck[0], p.mesh.servers[order[0]], at, hold)
-		// The next fault may come before the cluster has recovered, but mostly it gets some work done.
-		deck, at = deck[1:], at+hold+p.between(2, 11)
-	}
-}
-
-func (p *planner) between(from, to float64) time.Duration {
-	return time.Duration((from + p.Float64()*(to-from)) * float64(time.Second))
-}
-
-func pick[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }
-
-// add plans a fault, unless its victim has one at that time.
-func (p *planner) add(kind faultKind, victim *process, from, hold time.Duration) bool {
-	peers := slices.DeleteFunc(slices.Clone(p.mesh.servers), func(server *process) bool { return server == victim })
-	f := fault{kind: kind, victim: victim, peer: pick(p.Rand, peers), from: from, end: min(from+hold, p.length+pace)}
-	if slices.ContainsFunc(p.faults, func(other fault) bool { return other.victim == victim && other.from <= f.end && f.from <= other.end }) {
-		return false
-	}
-	p.faults = append(p.faults, f)
-	return true
-}
+func (f fault) lane() lane { return lane{f.victim, f.kind == jump} }
 
 // inflict carries a plan out, and returns when all is healed.
 func (m *mesh) inflict(faults []fault) {
 	began := time.Now()
 	var injuries sync.WaitGroup
 	// On a slow machine, one fault may still be healing when its victim's next is due.
-	previous := map[*process]chan struct{}{}
+	previous := map[lane]chan struct{}{}
+	// Damage has the servers to itself until it is mended.
+	var servers sync.RWMutex
+
 	for _, f := range faults {
-		turn, healed := previous[f.victim], make(chan struct{})
-		previous[f.victim] = healed
-		if f.kind == kill {
-			m.killed[f.victim.name] = true
-		}
+		turn, healed := previous[f.lane()], make(chan struct{})
+		previous[f.lane()] = healed
+
 		injuries.Go(func() {
 			defer close(healed)
 			if turn != nil {
 				<-turn
 			}
 			time.Sleep(time.Until(began.Add(f.from)))
+
+			if f.kind.damages() {
+				servers.Lock()
+				defer servers.Unlock()
+			} else if f.kind != jump && slices.Contains(m.servers, f.victim) {
+				servers.RLock()
+				defer servers.RUnlock()
+			}
+
 			heal := m.injure(f)
 			m.note(fmt.Sprintf("%s %s for %.1f s", f.kind, f.victim.name, (f.end - f.from).Seconds()))
 			time.Sleep(f.end - f.from)
 			heal()
+			m.note(fmt.Sprintf("%s of %s is healed", f.kind, f.victim.name))
 		})
 	}
 	injuries.Wait()
 }
 
+// excuse notes what the checks must allow for after a fault.
+func (m *mesh) excuse(f fault) {
+	if f.kind == kill || f.kind == fill || f.kind == clone {
+		m.mayFail[f.victim.name] = true
+	}
+	if f.kind == clone {
+		m.cloned[f.victim.name] = true
+	}
+}
+
 func (m *mesh) injure(f fault) (heal func()) {
+	random := rand.New(rand.NewPCG(f.draw, 0))
 	switch f.kind {
 	case kill:
 		f.victim.stop(syscall.SIGKILL)
@@ -146,8 +117,63 @@ func (m *mesh) injure(f fault) (heal func()) {
 		return m.net.cut(f.victim.host, hostsOf(m.servers, m.controllers, m.agents)...)
 	case split:
 		return m.net.cut(f.victim.host, hostsOf(m.servers)...)
+	case sever:
+		return m.net.cut(f.victim.host, f.peer.host)
+	case throttle:
+		return m.throttle(f.victim)
+	case flip, truncate:
+		return m.damage(f.victim, f.kind, random)
+	case fill:
+		return m.fill(f.victim)
+	case jump:
+		f.victim.clock.Set(pick(random, []time.Duration{48 * time.Hour, -48 * time.Hour}))
+		return func() { f.victim.clock.Set(0) }
+	case clone:
+		return m.clone(f.victim)
 	}
-	return m.net.cut(f.victim.host, f.peer.host)
+	panic("no such fault: " + f.kind)
+}
+
+// throttle leaves an agent 64 kbit/s, and a server a tenth of what it may need.
+func (m *mesh) throttle(victim *process) (heal func()) {
+	if !slices.Contains(m.agents, victim) {
+		return m.net.throttle(victim.host, 1024)
+	}
+
+	restore := m.net.throttle(victim.host, 64)
+	victim.throttled.Store(true)
+	return func() {
+		victim.throttled.Store(false)
+		restore()
+	}
+}
+
+// fill starts a stock server again once it has space, since that turns its store off for good.
+func (m *mesh) fill(victim *process) (heal func()) {
+	victim.disk.fill()
+	return func() {
+		victim.disk.free()
+		if m.mode == external && slices.Contains(m.servers, victim) {
+			victim.stop(syscall.SIGKILL)
+			victim.start()
+		}
+	}
+}
+
+// clone copies the disk of an agent in mid-work, as a snapshot of a virtual machine does. The copy asks for the id
+// while the original stalls. To heal, the original goes on beside it for a moment, and then the copy is destroyed.
+func (m *mesh) clone(original *process) (heal func()) {
+	original.signal(syscall.SIGSTOP)
+	if err := original.twin.copyData(original); err != nil {
+		m.t.Error(err)
+	}
+	original.twin.start()
+
+	return func() {
+		original.signal(syscall.SIGCONT)
+		time.Sleep(3 * time.Second)
+		original.twin.stop(syscall.SIGKILL)
+	}
 }
 
 func countFaults(m *mesh, faults []fault) figures {
@@ -159,9 +185,10 @@ func countFaults(m *mesh, faults []fault) figures {
 		} else if slices.Contains(m.servers, f.victim) {
 			role = "NATS servers"
 		}
-		kind := "partition"
-		if f.kind == kill || f.kind == freeze {
-			kind = string(f.kind)
+
+		kind := string(f.kind)
+		if f.kind == isolate || f.kind == split || f.kind == sever {
+			kind = "partition"
 		}
 		counts[fmt.Sprintf("faults of %s: %s", role, kind)]++
 		if f.breaksQuorum {

@@ -16,8 +16,8 @@ type history struct {
 	starts map[run]int
 	// followed is what one reader saw as it happened, and replayed what another saw afterwards.
 	followed, replayed reading
-	// killed holds the agents that were killed at some time.
-	killed map[string]bool
+	// mayFail holds the agents on which a fault may make a job fail, and cloned those that had a clone for a time.
+	mayFail, cloned map[string]bool
 	// healed is the token of a job that was submitted after the last fault.
 	healed string
 }
@@ -39,6 +39,8 @@ type submission struct {
 	answer    answer
 	agents    []string
 	cancelled bool
+	// bulk is what the job prints before its token.
+	bulk string
 }
 
 // reading holds the events that a reader got.
@@ -107,13 +109,19 @@ func (h history) check() []violation {
 		outcome := h.outcome(r)
 		c.unless(count <= 1, startedTwice, "%v, %d times", r, count)
 		c.unless(outcome != jobs.Undelivered && outcome != jobs.Cancelled, ranRegardless, "%v is %s", r, outcome)
-		c.unless(outcome == jobs.Returned, returnLost, "%v is %q", r, outcome)
+		c.unless(h.accountedFor(r), returnLost, "%v is %q", r, outcome)
 		c.unless(h.submissions[r.token].answer != refused, refusedButMade, "%v ran", r)
 	}
 	c.checkReading("the reader that followed", h.followed)
 	c.checkReading("the replay", h.replayed)
 	slices.SortFunc(c.found, func(a, b violation) int { return strings.Compare(a.detail, b.detail) })
 	return c.found
+}
+
+// accountedFor reports whether a run has returned. One that was destroyed with a clone's disk may be lost instead.
+func (h history) accountedFor(r run) bool {
+	outcome := h.outcome(r)
+	return outcome == jobs.Returned || outcome == jobs.Lost && h.cloned[r.agent]
 }
 
 // outcome returns an empty text for a run that the store knows nothing of.
@@ -143,9 +151,10 @@ func (c *checker) checkSubmission(token string, s submission) {
 			c.unless(result.Outcome != jobs.Pending && result.Reason != "", noOutcome, "%v is %s, because %q", r, result.Outcome, result.Reason)
 			c.unless(result.Outcome != jobs.Cancelled || s.cancelled, wrongReturn, "%v is cancelled, and nobody asked for that", r)
 		case result.Succeeded():
-			c.unless(c.starts[r] > 0 && result.Value.String() == token+" "+r.agent, wrongReturn, "%v started %d times and returned %q", r, c.starts[r], result.Value)
+			c.unless(c.starts[r] > 0 && result.Value.String() == s.bulk+token+" "+r.agent, wrongReturn,
+				"%v started %d times and returned %.200q", r, c.starts[r], result.Value.String())
 		default:
-			c.unless(s.cancelled || c.killed[r.agent], wrongReturn, "%v failed for no reason: %s", r, result.Value)
+			c.unless(s.cancelled || c.mayFail[r.agent], wrongReturn, "%v failed for no reason: %s", r, result.Value)
 		}
 		c.unless(token != c.healed || result.Succeeded(), notHealed, "%v is %s: %s", r, result.Outcome, result.Reason)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/e2e/internal/skew"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -27,6 +29,8 @@ const (
 	patience = 3 * time.Minute
 	// agentVariable tells a job's command which agent runs it.
 	agentVariable = "CHAOS_AGENT"
+	// clocksCanBeSet is true where package skew has a clock.
+	clocksCanBeSet = runtime.GOARCH == "amd64"
 )
 
 type mode string
@@ -51,34 +55,53 @@ type mesh struct {
 	// controls and clients have the credentials of each controller in turn.
 	controls []*bus.Control
 	clients  []*jobs.Client
-	// killed holds the names of the processes that a fault has killed.
-	killed map[string]bool
+	// mayFail holds the agents on which a fault may make a job fail: a kill, a full disk or a clone.
+	// cloned holds those whose clone may have taken returns with it.
+	mayFail, cloned map[string]bool
 }
 
 // startMesh returns once the mesh is healthy. settings are added to each controller's.
 func startMesh(t testing.TB, mode mode, agents int, settings string) *mesh {
-	m := &mesh{t: t, mode: mode, net: newNetwork(t), brine: binary.Path(t), dir: t.TempDir(), logs: t.ArtifactDir(), killed: map[string]bool{}}
+	m := &mesh{
+		t: t, mode: mode, net: newNetwork(t), brine: binary.Path(t), dir: t.TempDir(), logs: t.ArtifactDir(),
+		mayFail: map[string]bool{}, cloned: map[string]bool{},
+	}
+	m.startControllers(settings)
+	m.awaitHealth()
+
+	for i := range agents {
+		m.agents = append(m.agents, m.startAgent(i))
+	}
+	m.awaitHealth()
+	return m
+}
+
+// startControllers gives the first controller a disk that can be filled, and the second a clock that can be set.
+func (m *mesh) startControllers(settings string) {
 	for i := range clusterSize {
-		m.controllers = append(m.controllers, m.addProcess(fmt.Sprintf("controller%d", i+1)))
+		p := m.addProcess(fmt.Sprintf("controller%d", i+1))
+		p.storeDir = filepath.Join(p.dataDir(), "store")
+		m.controllers = append(m.controllers, p)
 	}
 	m.servers = m.controllers
+
 	peersKey := "cluster_peers"
-	if mode == external {
+	if m.mode == external {
 		m.servers, peersKey = nil, "bus_urls"
 		for i := range clusterSize {
 			m.servers = append(m.servers, m.addProcess(fmt.Sprintf("nats%d", i+1)))
 		}
 	}
-	var addresses []string
-	for _, server := range m.servers {
-		addresses = append(addresses, server.ip)
-	}
-	list := "[" + strings.Join(addresses, ", ") + "]"
-	settings += fmt.Sprintf("%s: %s\ncluster_secret: %q\nauto_accept: true\n", peersKey, list, string(trust.NewSecret()))
+
+	settings += fmt.Sprintf("%s: %s\ncluster_secret: %q\nauto_accept: true\n", peersKey, m.addresses(), string(trust.NewSecret()))
 	for _, p := range m.controllers {
-		m.configure(p, "controller", "master", fmt.Sprintf("%snode_name: %s\ninterface: %s\n", settings, p.name, p.ip))
+		roots := fmt.Sprintf("file_roots: {base: ['%s/salt']}\npillar_roots: {base: ['%[1]s/pillar']}\n", p.dir)
+		m.configure(p, "controller", "master", fmt.Sprintf("%s%snode_name: %s\ninterface: %s\n", settings, roots, p.name, p.ip))
 	}
-	if mode == external {
+	m.controllers[0].disk = mountDisk(m.t, m.controllers[0].dataDir())
+	m.giveClock(m.controllers[1])
+
+	if m.mode == external {
 		m.startStockServers()
 	}
 	for _, p := range m.controllers {
@@ -87,16 +110,46 @@ func startMesh(t testing.TB, mode mode, agents int, settings string) *mesh {
 	for _, p := range m.controllers {
 		m.connect(p)
 	}
-	m.awaitHealth()
-	for i := range agents {
-		p := m.addProcess(fmt.Sprintf("agent%02d", i+1))
-		p.env = []string{agentVariable + "=" + p.name}
-		m.configure(p, "agent", "minion", fmt.Sprintf("id: %s\nmaster: %s\nmaster_type: distributed\nenable_fqdns_grains: false\n", p.name, list))
-		m.agents = append(m.agents, p)
-		p.start()
+}
+
+// startAgent gives one agent in ten a disk, one a clock, and one a twin.
+func (m *mesh) startAgent(index int) *process {
+	id := fmt.Sprintf("agent%02d", index+1)
+	add := func(name string) *process {
+		p := m.addProcess(name)
+		p.env = []string{agentVariable + "=" + id}
+		m.configure(p, "agent", "minion",
+			fmt.Sprintf("id: %s\nmaster: %s\nmaster_type: distributed\nenable_fqdns_grains: false\n", id, m.addresses()))
+		return p
 	}
-	m.awaitHealth()
-	return m
+
+	p := add(id)
+	switch index % 10 {
+	case 0:
+		p.disk = mountDisk(m.t, p.dataDir())
+	case 1:
+		m.giveClock(p)
+	case 2:
+		p.twin = add(id + "-clone")
+	}
+	p.start()
+	return p
+}
+
+// addresses returns the servers' as a YAML list.
+func (m *mesh) addresses() string {
+	var addresses []string
+	for _, server := range m.servers {
+		addresses = append(addresses, server.ip)
+	}
+	return "[" + strings.Join(addresses, ", ") + "]"
+}
+
+func (m *mesh) giveClock(p *process) {
+	if clocksCanBeSet {
+		clock := skew.NewClock(m.t)
+		p.clock, p.argv[0], p.env = &clock, skew.Binary(m.t), append(p.env, clock.Env())
+	}
 }
 
 func (m *mesh) addProcess(name string) *process {
@@ -120,8 +173,11 @@ func (m *mesh) configure(p *process, daemon, file, settings string) {
 func (m *mesh) startStockServers() {
 	program, err := natsServer()
 	must(m.t, err)
+	m.servers[0].disk = mountDisk(m.t, m.servers[0].dataDir())
+
 	for _, p := range m.servers {
-		config, err := m.command(m.controllers[0], "controller", "nats-config", "--tls-dir", p.dir, "--store-dir", p.dir, p.ip)
+		p.storeDir = p.dataDir()
+		config, err := m.command(m.controllers[0], "controller", "nats-config", "--tls-dir", p.dir, "--store-dir", p.storeDir, p.ip)
 		must(m.t, err)
 		path := filepath.Join(p.dir, "nats.conf")
 		must(m.t, os.WriteFile(path, config, 0o600))
@@ -145,7 +201,7 @@ func (m *mesh) command(controller *process, args ...string) ([]byte, error) {
 
 func (m *mesh) connect(controller *process) {
 	m.await("the credentials of "+controller.name, func() error {
-		credentials, err := bus.ReadCredentials(filepath.Join(controller.dir, "data", bus.CredentialsFile))
+		credentials, err := bus.ReadCredentials(filepath.Join(controller.dataDir(), bus.CredentialsFile))
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -38,7 +39,9 @@ type link [2]string
 
 // host is one network namespace.
 type host struct {
-	ip        string
+	ip string
+	// device is the router's end of its line.
+	device    string
 	namespace *os.File
 }
 
@@ -96,7 +99,7 @@ func onOwnThread(do func() error) error {
 func (n *network) addHost() *host {
 	n.hosts++
 	subnet, device := fmt.Sprintf("10.%d.%d.", n.number%256, n.hosts), fmt.Sprintf("n%dh%d", n.number, n.hosts)
-	h := &host{ip: subnet + "2"}
+	h := &host{ip: subnet + "2", device: device}
 	must(n.t, onOwnThread(func() (err error) {
 		if err = unix.Unshare(unix.CLONE_NEWNET); err == nil {
 			h.namespace, err = os.Open("/proc/thread-self/ns/net")
@@ -147,6 +150,21 @@ func (n *network) cut(one *host, others ...*host) (heal func()) {
 	others = slices.DeleteFunc(slices.Clone(others), func(h *host) bool { return h == one })
 	change(1)
 	return func() { change(-1) }
+}
+
+// throttle slows a host's line down in both directions, until heal is called.
+func (n *network) throttle(h *host, kbits int) (heal func()) {
+	change := func(command string) {
+		tc := func(device string) error {
+			return runScript(exec.Command("tc", strings.Fields(fmt.Sprintf(command, device))...))
+		}
+		if err := errors.Join(tc(h.device), h.within(func() error { return tc("eth0") })); err != nil {
+			n.t.Error(err)
+		}
+	}
+
+	change(fmt.Sprintf("qdisc add dev %%s root tbf rate %dkbit burst 4kb latency 600ms", kbits))
+	return func() { change("qdisc delete dev %s root") }
 }
 
 // dropped returns how many packets the cuts have stopped.

@@ -3,9 +3,12 @@ package chaos
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/brinemesh/brine/e2e/internal/skew"
 )
 
 // process is a daemon on a host of its own. Its methods are for one goroutine at a time.
@@ -16,6 +19,15 @@ type process struct {
 	// dir holds its settings and data.
 	dir, logPath string
 	argv, env    []string
+	// storeDir is where a server keeps its store.
+	storeDir string
+
+	// Only some processes have these, each of which one kind of fault needs. twin runs an agent's clone.
+	disk  *disk
+	clock *skew.Clock
+	twin  *process
+	// throttled is set while its line is slow.
+	throttled atomic.Bool
 
 	cmd      *exec.Cmd
 	stopping atomic.Bool
@@ -64,6 +76,16 @@ func (p *process) stop(signal syscall.Signal) {
 		p.signal(signal)
 		<-p.exited
 	}
+}
+
+func (p *process) dataDir() string { return filepath.Join(p.dir, "data") }
+
+// copyData replaces the data of a process that is not running with another's.
+func (p *process) copyData(from *process) error {
+	if err := os.RemoveAll(p.dataDir()); err != nil {
+		return err
+	}
+	return runScript(exec.Command("cp", "-a", from.dataDir(), p.dataDir()))
 }
 
 func (p *process) logTail() []byte {

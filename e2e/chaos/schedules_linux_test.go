@@ -134,10 +134,10 @@ func (s *schedules) checkAgents(runs scheduledRuns, effects string) (violations 
 		switch failures := runs.failures[agent]; {
 		case ran[agent] == 0:
 			violations = append(violations, violation{neverFired, agent})
-		case unreturned[agent] > failures:
+		case unreturned[agent] > failures && !s.cloned[agent]: // a clone's last runs go with its disk
 			violations = append(violations, violation{returnLost, fmt.Sprintf("%d scheduled runs of %s", unreturned[agent]-failures, agent)})
-		case failures > 0 && !s.killed[agent]:
-			violations = append(violations, violation{wrongReturn, fmt.Sprintf("%d scheduled runs failed on %s, which was never killed", failures, agent)})
+		case failures > 0 && !s.mayFail[agent]:
+			violations = append(violations, violation{wrongReturn, fmt.Sprintf("%d scheduled runs failed on %s for no reason", failures, agent)})
 		}
 	}
 	return violations

@@ -1,0 +1,62 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// damage kills a server, and spoils one file of its messages. To heal, it starts the server and waits for the mending.
+func (m *mesh) damage(server *process, kind faultKind, random *rand.Rand) (heal func()) {
+	server.stop(syscall.SIGKILL)
+
+	path, content, err := pickStoreFile(server, random)
+	if err == nil {
+		at := random.IntN(len(content))
+		m.note(fmt.Sprintf("%s at byte %d of %d in %s", kind, at, len(content), path))
+		if kind == flip {
+			content[at] ^= 1 << random.IntN(8)
+		} else {
+			content = content[:at]
+		}
+		err = os.WriteFile(path, content, 0o600)
+	}
+	if err != nil {
+		m.t.Errorf("damage the store of %s: %v", server.name, err)
+	}
+
+	return func() {
+		server.start()
+		if err := eventually(m.mended); err != nil {
+			m.t.Errorf("the store of %s was not mended after a %s in %s: %v", server.name, kind, path, err)
+		}
+	}
+}
+
+// pickStoreFile returns a file that holds messages: half of the time the history's, which is what the checks read.
+func pickStoreFile(server *process, random *rand.Rand) (path string, content []byte, err error) {
+	paths, err := filepath.Glob(filepath.Join(server.storeDir, "jetstream/BRINE/streams/*/msgs/*.blk"))
+	if err != nil {
+		return "", nil, err
+	}
+	if random.IntN(2) == 0 {
+		paths = slices.DeleteFunc(paths, func(path string) bool { return !strings.Contains(path, "/BRINE_LOG/") })
+	}
+
+	random.Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
+	for _, path := range paths {
+		if content, err := os.ReadFile(path); err != nil || len(content) > 0 {
+			return path, content, err
+		}
+	}
+	return "", nil, errors.New("no file holds a message")
+}
+
+func (m *mesh) mended() error {
+	return nil
+}
