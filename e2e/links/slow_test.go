@@ -1,0 +1,169 @@
+//go:build unix
+
+package links
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+)
+
+const (
+	slowRate  = 64
+	slowDelay = 600 * time.Millisecond
+	// slowSize takes that line longer than three heartbeats may go unanswered, and once travelled in one message.
+	slowSize = 120_000
+)
+
+// crossSlowly slows the line, starts a transfer, and checks that a ping overtakes it and that the link holds.
+func (o *outpost) crossSlowly(start func() *mesh.Process) mesh.Result {
+	o.t.Helper()
+	before := o.carried()
+	o.line.Shape(slowRate, slowDelay)
+	transfer := start()
+
+	o.awaitCarried(before + slowSize/8)
+	connections := o.line.Connections()
+	o.Run("exec", "far", "test.ping").Expect(o.t, 0, "True")
+	if crossed := o.carried() - before; crossed > slowSize {
+		o.t.Errorf("a ping waited for %d bytes", crossed)
+	}
+
+	result := transfer.Wait()
+	if made := o.line.Connections() - connections; made > 0 {
+		o.t.Errorf("the link was made again %d times", made)
+	}
+	return result
+}
+
+func TestEveryPayloadCrossesASlowLine(t *testing.T) {
+	t.Parallel()
+	payload := noise(slowSize)
+
+	together(t, map[string]func(*testing.T){
+		"return": func(t *testing.T) {
+			o := newOutpost(t)
+			o.far()
+			path := o.write("payload", payload)
+
+			expectText(t, o.crossSlowly(func() *mesh.Process { return o.exec("cmd.run", "cat "+path) }), payload)
+			o.expectStoredOnce(slowSize)
+		},
+
+		"live output": func(t *testing.T) {
+			o := newOutpost(t)
+			o.far()
+			command := fmt.Sprintf("for i in $(seq 20); do echo %s; sleep 0.15; done; echo last", payload[:slowSize/40])
+
+			result := o.crossSlowly(func() *mesh.Process { return o.Background("exec", "--follow", "far", "cmd.run", command) })
+			if count := strings.Count(result.Stdout+result.Stderr, payload[:slowSize/40]); result.Exit != 0 || count < 20 {
+				t.Errorf("%d lines arrived: %v", count, result)
+			}
+		},
+
+		"file": func(t *testing.T) {
+			o := newOutpost(t)
+			o.write("salt/payload", payload)
+			o.far()
+
+			o.crossSlowly(func() *mesh.Process { return o.exec("cp.get_file", "salt://payload", o.path("copy")) }).Expect(t, 0)
+			o.expectFile("copy", payload)
+		},
+
+		"job": func(t *testing.T) {
+			o := newOutpost(t)
+			o.far()
+
+			o.crossSlowly(func() *mesh.Process { return o.exec("file.write", o.path("copy"), payload) }).Expect(t, 0)
+			o.expectFile("copy", payload+"\n")
+		},
+
+		"pillar": func(t *testing.T) {
+			o := newOutpost(t)
+			o.far()
+			o.write("pillar/large.sls", "large: "+payload+"\nend: "+payload[slowSize-40:]+"x")
+			o.write("pillar/top.sls", "base: {far: [large]}")
+
+			refresh := func() *mesh.Process { return o.exec("saltutil.refresh_pillar", "wait=True") }
+			o.crossSlowly(refresh).Expect(t, 0)
+			expectText(t, o.exec("pillar.get", "end").Wait(), payload[slowSize-40:])
+		},
+
+		"grains": func(t *testing.T) {
+			o := newOutpost(t)
+			agent := o.far()
+			mesh.WriteFile(t, agent.Dir+"/grains", "role: slow\nlarge: "+payload)
+
+			refresh := func() *mesh.Process { return o.exec("saltutil.refresh_grains", "refresh_pillar=False") }
+			o.crossSlowly(refresh).Expect(t, 0)
+			o.Run("exec", "-G", "role:slow", "test.ping").Expect(t, 0, "True")
+		},
+
+		"brine call": func(t *testing.T) {
+			o := newOutpost(t)
+			agent := o.far()
+			agent.Stop() // so that nothing else can send the return
+			path := o.write("payload", payload)
+			o.line.Shape(slowRate, slowDelay)
+
+			expectText(t, agent.Run("call", "cmd.run", "cat "+path), payload)
+			o.expectStoredOnce(slowSize)
+		},
+	})
+}
+
+func TestAgentsThatShareALineKeepTheirLinks(t *testing.T) {
+	t.Parallel()
+	const agents, size = 12, 400_000
+	o := newOutpost(t)
+	for i := range agents {
+		o.newAgent(fmt.Sprint("far", i)).Start()
+	}
+	for i := range agents {
+		o.AwaitAgent(fmt.Sprint("far", i))
+	}
+	payload := noise(size)
+	path := o.write("payload", payload)
+
+	connections := o.line.Connections()
+	o.line.Shape(3000, 20*time.Millisecond)
+	result := o.Run("exec", "--out=json", "*", "cmd.run", "cat "+path)
+
+	if count := strings.Count(result.Stdout, payload); count != agents {
+		t.Errorf("%d returns arrived: %v", count, result)
+	}
+	if made := o.line.Connections() - connections; made > 0 {
+		t.Errorf("links were made again %d times", made)
+	}
+	o.expectStoredOnce(agents * size)
+}
+
+// Such an agent gives up on a delivery after 6 s, whether or not that is still on its way.
+func TestWhatAnAgentOfTheFirstReleaseSendsAgainIsStoredOnce(t *testing.T) {
+	t.Parallel()
+	program := binary.FirstRelease(t)
+
+	test := func(size, rate int) func(*testing.T) {
+		return func(t *testing.T) {
+			o := newOutpost(t)
+			agent := o.newAgent("far")
+			agent.Program = program
+			agent.Start()
+			o.AwaitAgent("far")
+			payload := noise(size)
+
+			o.line.Shape(rate, 0)
+			expectText(t, o.exec("cmd.run", "cat "+o.write("payload", payload)).Wait(), payload)
+
+			// The ping's return comes after every repeat.
+			o.line.Shape(0, 0)
+			o.AwaitAgent("far")
+			o.expectStoredOnce(size)
+		}
+	}
+	together(t, map[string]func(*testing.T){"inline": test(120_000, 136), "pulled": test(450_000, 512)})
+}
