@@ -96,6 +96,10 @@ func (p *pace) learn(bytes int, took time.Duration) {
 		return // too little to say anything of the rate
 	}
 
+	if p.window == smallestWindow && took > p.unhurriedLocked() {
+		p.quickest = took // sending less cannot help: the way has become longer
+	}
+
 	allowed := p.unhurriedLocked()
 	carried := int(min(float64(bytes)*float64(allowed)/float64(took), largestWindow))
 	if took > allowed {

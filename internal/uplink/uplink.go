@@ -58,6 +58,9 @@ type Uplink struct {
 	spread atomic.Int64
 	// stalled says that the last link was left for want of answers.
 	stalled atomic.Bool
+	// tried is closed once the first round has ended.
+	tried     chan struct{}
+	markTried func()
 
 	mu   sync.Mutex
 	link *bus.AgentLink
@@ -78,6 +81,8 @@ func New(settings *config.Agent, instance string, token *trust.JoinToken, log ze
 // WithKey is New for a key that is kept elsewhere, as a syndic's is.
 func WithKey(key nkeys.KeyPair, settings *config.Agent, instance string, token *trust.JoinToken, log zerolog.Logger) (_ *Uplink, err error) {
 	u := &Uplink{settings: settings, instance: instance, key: key, log: log, changed: make(chan struct{})}
+	u.tried = make(chan struct{})
+	u.markTried = sync.OnceFunc(func() { close(u.tried) })
 	u.token.Store(token)
 	if u.configured, err = configuredAddresses(settings); err != nil {
 		return nil, err
@@ -146,6 +151,14 @@ func (u *Uplink) Link(ctx context.Context) (*bus.AgentLink, error) {
 	}
 }
 
+// AwaitFirstRound waits until Run has tried each address once, or ctx ends. On a slow line that takes a while.
+func (u *Uplink) AwaitFirstRound(ctx context.Context) {
+	select {
+	case <-u.tried:
+	case <-ctx.Done():
+	}
+}
+
 // Run connects, runs a session on each link, and connects again, until ctx
 // ends. It fails only if master_tries or retry_dns say to give up, which they
 // can only until a controller has answered: an outage must not end a fleet's agents.
@@ -155,6 +168,11 @@ func (u *Uplink) Run(ctx context.Context, session Session) error {
 	for {
 		// In a crowd, an attempt that gives up leaves its work to the server and then adds more.
 		link, address, failed := u.round(ctx, left, max(attempt, min(u.currentSpread(), lastAttempt)))
+		if link != nil {
+			u.publish(link, nil)
+		}
+		u.markTried()
+
 		longest := lastRetry
 		if link != nil {
 			began := time.Now()
