@@ -21,6 +21,10 @@ const (
 
 	// deadLine is how long a line may bring nothing, while answers are due, before its link is closed.
 	deadLine = 15 * time.Second
+	// A link is also closed if it asked for over cloggingWindow at once, and a ping has been queued for cloggedAfter.
+	// Its line has slowed down then, and only a new connection gets ahead of what is on its way.
+	cloggingWindow = 4 * firstWindow
+	cloggedAfter   = 5 * time.Second
 	// maxAskedRequest bounds the request of an AgentOp in pieces, as NATS does one that comes whole.
 	maxAskedRequest = 1 << 20
 )
@@ -118,14 +122,15 @@ func (l *AgentLink) await(ctx context.Context, call *call, timeout time.Duration
 	}
 
 	var pinged <-chan time.Duration
-	extended := false
+	var clogged <-chan time.Time
+	extended, mayClog := false, l.downward.fits() > cloggingWindow
 	for {
 		select {
 		case answer := <-call.answer:
 			return answer, nil
 
 		case <-call.noted:
-			pinged, extended = nil, false
+			pinged, clogged, extended = nil, nil, false
 			timer.Reset(timeout)
 
 		case <-overdue:
@@ -135,13 +140,20 @@ func (l *AgentLink) await(ctx context.Context, call *call, timeout time.Duration
 			if pinged == nil {
 				pinged = l.ping()
 			}
+			if clogged == nil && mayClog {
+				clogged = time.After(cloggedAfter)
+			}
 			timer.Reset(timeout - l.line.silence())
+
+		case <-clogged:
+			l.Close()
+			return nil, errStalled
 
 		case took := <-pinged:
 			if len(call.answer)+len(call.noted) == 0 && (extended || took <= l.downward.unhurried()) {
 				return nil, errStalled
 			}
-			pinged, extended = nil, true
+			pinged, clogged, extended = nil, nil, true
 			timer.Reset(timeout)
 
 		case <-l.closed:

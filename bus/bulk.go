@@ -34,10 +34,12 @@ type parcel struct {
 
 	// Fits, in a request, is the largest reply to send whole. It also says that the sender keeps to a Chunk's Limit.
 	Fits int `json:"fits,omitempty"`
-	// Sum is the SHA-256 of a reply that is to be pulled from the offset From. A request
-	// has them if its sender holds that much of the reply to an earlier attempt.
-	Sum  []byte `json:"sum,omitempty"`
+	// Paced, in a reply, says that too.
+	Paced bool `json:"paced,omitempty"`
+	// From, in a request, is how much its sender holds of the reply to an earlier attempt, and Sum is
+	// the SHA-256 of that. A reply that starts with the same bytes repeats From, and is pulled from there.
 	From int    `json:"from,omitempty"`
+	Sum  []byte `json:"sum,omitempty"`
 }
 
 func wrap(data []byte, fits int) (parcel, error) {
@@ -70,7 +72,7 @@ func pullReply(name string) AgentOp[Chunk, []byte] { return AgentOp[Chunk, []byt
 
 // Partial is what has come of a reply whose transfer broke off. The zero Partial is nothing.
 type Partial struct {
-	sum, data []byte
+	data []byte
 }
 
 // Size returns how many bytes it holds.
@@ -82,7 +84,7 @@ func (op BulkOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, time
 }
 
 // Resume is Call for a request that may be made again, over any link and of any
-// controller. If the reply is then the same, only what partial lacks of it is sent.
+// controller. If the reply then starts with what partial holds, only the rest is sent.
 func (op BulkOp[Request, Reply]) Resume(ctx context.Context, link *AgentLink, timeout time.Duration, request Request, partial *Partial) (reply Reply, err error) {
 	if link.bulkTurns != nil {
 		select {
@@ -109,7 +111,10 @@ func (l *AgentLink) exchangeParcels(ctx context.Context, op string, timeout time
 		return nil, err
 	}
 	sent.Fits = max(l.downward.fits()/sharing, smallestPiece)
-	sent.Sum, sent.From = partial.sum, len(partial.data)
+	if partial.Size() > 0 {
+		sum := sha256.Sum256(partial.data)
+		sent.From, sent.Sum = partial.Size(), sum[:]
+	}
 
 	if sent.Size > 0 {
 		serve := responder(func(chunk Chunk) ([]byte, error) { return chunk.Of(request), nil })
@@ -129,10 +134,10 @@ func (l *AgentLink) exchangeParcels(ctx context.Context, op string, timeout time
 
 func (l *AgentLink) pullAnswer(ctx context.Context, timeout time.Duration, answer parcel, partial *Partial) ([]byte, error) {
 	if answer.From == 0 {
-		*partial = Partial{sum: answer.Sum}
+		*partial = Partial{}
 	}
 	pace := &l.downward
-	if answer.Sum == nil {
+	if !answer.Paced {
 		pace = nil
 	}
 
@@ -198,10 +203,10 @@ func (h *AgentHub) wrapAnswer(ctx context.Context, agent string, request parcel,
 		return sent, err
 	}
 
-	if request.Fits > 0 {
-		sum := sha256.Sum256(answer)
-		sent.Sum = sum[:]
-		if bytes.Equal(request.Sum, sent.Sum) && request.From > 0 && request.From < len(answer) {
+	sent.Paced = true
+	if request.From > 0 && request.From < len(answer) {
+		sum := sha256.Sum256(answer[:request.From])
+		if bytes.Equal(request.Sum, sum[:]) {
 			sent.From = request.From
 		}
 	}
