@@ -1,6 +1,8 @@
 package outbox
 
 import (
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -118,5 +120,7 @@ func (o *Outbox) chunk(chunk bus.Chunk) ([]byte, error) {
 	if chunk.Name != o.offerOf {
 		return nil, bus.Errorf(bus.NotFound, "the record is no longer on offer")
 	}
+
+	_ = os.Chtimes(filepath.Join(o.options.Dir, chunk.Name), time.Time{}, time.Now()) // it may be in memory only
 	return chunk.Of(o.offered), nil
 }

@@ -28,6 +28,8 @@ const (
 	damagedDir = "damaged"
 	// staleTemporary is the age at which a half-written file has no writer.
 	staleTemporary = time.Hour
+	// A process touches a record's file while that is pulled, and others leave it alone for inUseFor.
+	inUseFor = 10 * time.Second
 )
 
 var errDamaged = errors.New("its checksum is wrong")
@@ -67,8 +69,8 @@ func readFile(path string) (jobs.Entry, error) {
 }
 
 // Adopt queues the records that other processes left in the folder: earlier
-// runs of the agent, and `brine call`. One that its writer is sending too is
-// stored twice and read once.
+// runs of the agent, and `brine call`. A small one that its writer is sending
+// too is stored twice and read once.
 func (o *Outbox) Adopt() error {
 	files, err := os.ReadDir(o.options.Dir)
 	o.mu.Lock()
@@ -80,7 +82,7 @@ func (o *Outbox) Adopt() error {
 		}
 		info, err := file.Info()
 		switch {
-		case err != nil:
+		case err != nil, ok && o.isInUse(head, info):
 		case ok:
 			o.enqueueLocked(&Item{name: file.Name(), kind: head.Kind, jid: head.JID, size: info.Size(), made: info.ModTime(), onDisk: true})
 		case strings.HasPrefix(file.Name(), ".") && time.Since(info.ModTime()) > staleTemporary:
@@ -88,6 +90,13 @@ func (o *Outbox) Adopt() error {
 		}
 	}
 	return err
+}
+
+// isInUse reports whether a `brine call` may still be sending a large record, which must not cross a slow line twice.
+func (o *Outbox) isInUse(head jobs.Entry, file fs.FileInfo) bool {
+	touched := file.ModTime()
+	return file.Size() > maxOvertaking && (head.JID == "" || head.JID.IsRun()) &&
+		touched.After(o.started) && time.Since(touched).Abs() < inUseFor
 }
 
 // load returns an item's entry. A return that is damaged becomes a failure that says so.

@@ -133,3 +133,27 @@ func TestAReturnThatTheDiskRefusesWaitsInMemory(t *testing.T) {
 	}
 	expectBatch(t, o, false, "return")
 }
+
+func TestSmallRecordsOvertakeOnlyThoseOfOtherJobs(t *testing.T) {
+	const otherJID = "20260102150405123458"
+	o := open(t, t.TempDir(), "a", 1<<30)
+	for _, entry := range []jobs.Entry{
+		{Kind: jobs.KindOutput, JID: jid, Tag: "large output", Data: make(jobs.Value, 2*maxOvertaking)},
+		{Kind: jobs.KindReturn, JID: jid, Tag: "its return"},
+		{Kind: jobs.KindEvent, Tag: "large event", Data: make(jobs.Value, 2*maxOvertaking)},
+		{Kind: jobs.KindEvent, Tag: "next event"},
+		{Kind: jobs.KindReturn, JID: otherJID, Tag: "ping"},
+	} {
+		o.Hold(entry)
+	}
+
+	for _, lane := range []struct {
+		smallOnly bool
+		want      string
+	}{{false, "large output"}, {true, "ping"}} {
+		items, _ := o.nextBatch(selection{fits: maxOvertaking, smallOnly: lane.smallOnly})
+		if len(items) != 1 || items[0].entry.Tag != lane.want {
+			t.Fatalf("a lane got %d records, want only %q", len(items), lane.want)
+		}
+	}
+}
