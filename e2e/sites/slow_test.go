@@ -5,6 +5,7 @@ package sites
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,45 +15,100 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 )
 
+const slowSize = 120_000
+
+// farSite is a site with the agent web1, whose link is a slow line.
+type farSite struct {
+	top  *mesh.Mesh
+	link *slow.Line
+	// payload has slowSize bytes, and dir is for the test's files.
+	payload, dir string
+}
+
+func newFarSite(t *testing.T) *farSite {
+	t.Helper()
+	data := make([]byte, slowSize/2)
+	_, _ = rand.Read(data)
+
+	// A job takes longer to cross than an agent has to take it.
+	s := &farSite{
+		top: mesh.New(t, "order_masters: true", "lost_after: 20"), link: slow.New(t),
+		payload: "x" + hex.EncodeToString(data), dir: mesh.TempDir(t),
+	}
+	s.link.LeadTo(s.top.Address)
+	beneath := mesh.New(t, "syndic_master: "+s.link.Address, "syndic_id: far")
+	startSyndic(t, beneath.Node)
+	accept(t, s.top, "far")
+	startAgent(beneath, "web1")
+	s.top.AwaitAgent("web1")
+	return s
+}
+
 func TestASiteBehindASlowLine(t *testing.T) {
 	t.Parallel()
-	const size = 120_000
-	// The job takes longer to cross than an agent has to take it.
-	top := mesh.New(t, "order_masters: true", "lost_after: 20")
-	link := slow.New(t)
-	link.LeadTo(top.Address)
-	beneath := mesh.New(t, "syndic_master: "+link.Address, "syndic_id: far")
-	startSyndic(t, beneath.Node)
-	accept(t, top, "far")
-	startAgent(beneath, "web1")
-	top.AwaitAgent("web1")
+	s := newFarSite(t)
+	top, link := s.top, s.link
+	mesh.WriteFile(t, filepath.Join(s.dir, "up"), s.payload)
 
-	data := make([]byte, size/2)
-	_, _ = rand.Read(data)
-	payload, dir := "x"+hex.EncodeToString(data), mesh.TempDir(t)
-	mesh.WriteFile(t, filepath.Join(dir, "up"), payload)
-
-	connections, up, down := link.Connections(), link.Up.Carried(), link.Down.Carried()
+	connections := link.Connections()
 	link.Shape(64, 300*time.Millisecond)
-	returning := top.Background("exec", "web1", "cmd.run", "cat "+filepath.Join(dir, "up"))
-	coming := top.Background("exec", "web1", "file.write", filepath.Join(dir, "down"), payload)
+	returning := top.Background("exec", "web1", "cmd.run", "cat "+filepath.Join(s.dir, "up"))
+	coming := top.Background("exec", "web1", "file.write", filepath.Join(s.dir, "down"), s.payload)
 	mesh.Eventually(t, "both transfers to begin", func() bool {
-		return link.Up.Carried() > up+size/8 && link.Down.Carried() > down+size/8
+		return min(link.Up.SinceShaped(), link.Down.SinceShaped()) > slowSize/8
 	})
 
 	top.Run("exec", "web1", "test.ping").Expect(t, 0, "True")
-	if crossed := max(link.Up.Carried()-up, link.Down.Carried()-down); crossed > size {
+	if crossed := max(link.Up.SinceShaped(), link.Down.SinceShaped()); crossed > slowSize {
 		t.Errorf("a ping waited for %d bytes", crossed)
 	}
 
-	if result := returning.Wait(); result.Exit != 0 || !strings.Contains(result.Stdout, payload) {
+	if result := returning.Wait(); result.Exit != 0 || !strings.Contains(result.Stdout, s.payload) {
 		t.Errorf("the return did not arrive: %v", result)
 	}
 	coming.Wait().Expect(t, 0)
-	if got := mesh.ReadFile(filepath.Join(dir, "down")); got != payload+"\n" {
+	if got := mesh.ReadFile(filepath.Join(s.dir, "down")); got != s.payload+"\n" {
 		t.Errorf("the job wrote %d bytes", len(got))
 	}
 	if made := link.Connections() - connections; made > 0 {
 		t.Errorf("the link was made again %d times", made)
+	}
+}
+
+func TestALargeJobOnItsWayToASite(t *testing.T) {
+	t.Parallel()
+	s := newFarSite(t)
+	start := func(path string, crossed int) (jid string) {
+		s.link.Shape(128, 0)
+		jid = startJob(t, s.top, "web1", "file.write", path, s.payload)
+		mesh.Eventually(t, fmt.Sprint(crossed, " bytes"), func() bool { return s.link.Down.SinceShaped() > crossed })
+		return jid
+	}
+
+	// It goes on after a break.
+	before, resumed := s.link.Down.Carried(), filepath.Join(s.dir, "resumed")
+	jid := start(resumed, slowSize*3/4)
+	s.link.Cut()
+	s.link.Shape(0, 0)
+	s.top.Run("jobs", "watch", jid).Expect(t, 0)
+
+	if got := mesh.ReadFile(resumed); got != s.payload+"\n" {
+		t.Errorf("the job wrote %d bytes", len(got))
+	}
+	if crossed := s.link.Down.Carried() - before; crossed > slowSize*8/5 {
+		t.Errorf("%d bytes crossed for %d", crossed, slowSize)
+	}
+
+	// Once cancelled, it does not start. The ping's order follows the cancellation.
+	cancelled := filepath.Join(s.dir, "cancelled")
+	jid = start(cancelled, slowSize/20)
+	s.link.Shape(64, 0)
+	s.top.Must("jobs", "cancel", jid)
+	s.top.AwaitAgent("web1")
+	s.link.Shape(0, 0)
+
+	awaitOutcomes(t, s.top, jid, "web1:cancelled")
+	if mesh.ReadFile(cancelled) != "" {
+		t.Error("the cancelled job ran")
 	}
 }

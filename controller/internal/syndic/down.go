@@ -23,6 +23,8 @@ const (
 	closeEvery = 2 * time.Second
 	// shareWait is how long other jobs wait for one that is being fetched.
 	shareWait = time.Second
+	// shareOutage is how long the fetching of a job that broke off waits to go on.
+	shareOutage = 45 * time.Second
 )
 
 // downstream passes orders from above to the site's controllers, job by job, as they came.
@@ -118,7 +120,7 @@ func (d *downstream) relay(ctx context.Context, relay site.Relay) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		d.relayWithShare(ctx, relay)
+		d.relayWithShare(context.WithoutCancel(ctx), relay) // it outlasts the link
 	}()
 
 	select {
@@ -130,7 +132,7 @@ func (d *downstream) relay(ctx context.Context, relay site.Relay) {
 // relayWithShare fetches the job of a relay, and passes on its orders and those that have come meanwhile.
 func (d *downstream) relayWithShare(ctx context.Context, relay site.Relay) {
 	began := time.Now()
-	share, err := site.OpShare.Call(ctx, d.link, beatPatience, relay.JID)
+	share, err := d.fetchShare(ctx, relay.JID)
 
 	// An agent may take as long as it needs to fetch a large job that it took in time, and so may its site.
 	crossing := time.Since(began)
@@ -139,13 +141,42 @@ func (d *downstream) relayWithShare(ctx context.Context, relay site.Relay) {
 	}
 
 	if err == nil {
-		relay.Share, relay.Orders = &share, postponed(relay.Orders, crossing)
+		relay.Share, relay.Orders = &share, postponed(d.shares.current(relay.JID), crossing)
 		_, err = site.OpRelay.Call(ctx, d.control, relay)
 	}
 	d.conclude(ctx, relay, err)
 
-	for _, later := range postponed(d.shares.end(relay.JID), crossing) {
-		d.enqueue(relay.JID, later)
+	for later := range slices.Chunk(postponed(d.shares.end(relay.JID), crossing), maxRelayed) {
+		d.relay(ctx, site.Relay{JID: relay.JID, Orders: later})
+	}
+}
+
+// fetchShare goes on over later links once a part of the job has come.
+func (d *downstream) fetchShare(ctx context.Context, jid jobs.ID) (site.Share, error) {
+	var partial bus.Partial
+	var giveUp time.Time
+	link, began := d.link, time.Now()
+	for {
+		before, asked := partial.Size(), time.Now()
+		share, err := site.OpShare.Resume(ctx, link, beatPatience, jid, &partial)
+		if err == nil {
+			share.TakeFor += asked.Sub(began) // as if the first attempt had brought it
+			return share, nil
+		}
+
+		if partial.Size() > before {
+			giveUp = time.Now().Add(shareOutage)
+		}
+		code := bus.CodeOf(err)
+		if code != bus.Unavailable && code != bus.Unknown || time.Now().After(giveUp) || !bus.Pause(ctx, retryPause) {
+			return share, err
+		}
+
+		waiting, cancel := context.WithDeadline(ctx, giveUp)
+		if next, err := d.uplink.Link(waiting); err == nil {
+			link = next
+		}
+		cancel()
 	}
 }
 

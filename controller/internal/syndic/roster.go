@@ -97,6 +97,11 @@ func (r *roster) refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("this site's controllers: %w", err)
 	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go r.beatMeanwhile(ctx)
+
 	if err := r.joinLocked(ctx, whole); err != nil {
 		return err
 	}
@@ -104,10 +109,7 @@ func (r *roster) refresh(ctx context.Context) error {
 
 	due := slices.DeleteFunc(whole.Members, func(m site.Member) bool { return !r.isDueLocked(m) })
 	for first := true; first || len(due) > 0; first = false {
-		count := 0
-		for weight := 0; count < len(due) && weight < min(site.PageBytes, r.link.Fits()); count++ {
-			weight += due[count].Weight()
-		}
+		count := r.fitting(due)
 		if err := r.tellLocked(ctx, due[:count]); err != nil {
 			return err
 		}
@@ -115,6 +117,30 @@ func (r *roster) refresh(ctx context.Context) error {
 	}
 	r.revision = revision
 	return nil
+}
+
+// beatMeanwhile keeps the site's agents up while a refresh lasts, as one does that takes grains over a slow line.
+func (r *roster) beatMeanwhile(ctx context.Context) {
+	for bus.Pause(ctx, bus.IdleHeartbeat) {
+		whole, err := r.survey(ctx)
+		r.addTransfers(whole.Members)
+
+		// What is wrong with the link is for the refresh to find.
+		for left := whole.Members; err == nil && len(left) > 0; {
+			count := r.fitting(left)
+			_, err = r.beat(ctx, left[:count])
+			left = left[count:]
+		}
+	}
+}
+
+// fitting returns how many of the first members go into one beat.
+func (r *roster) fitting(members []site.Member) (count int) {
+	room := min(site.PageBytes, r.link.Fits())
+	for ; count < len(members) && room > 0; count++ {
+		room -= members[count].Weight()
+	}
+	return count
 }
 
 // addTransfers makes a job count as an agent's while it, or its return, crosses the link.

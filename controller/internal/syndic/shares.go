@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -45,6 +46,21 @@ func (s *shares) hold(relay site.Relay) bool {
 		share.later[order.Agent] = order
 	}
 	return true
+}
+
+// current returns the orders with which a job was awaited, or for each agent a cancellation that has come since.
+func (s *shares) current(jid jobs.ID) []site.Relayed {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	share := s.coming[jid]
+	orders := slices.Clone(share.first)
+	for i, order := range orders {
+		if later := share.later[order.Agent]; later.Action == bus.Cancel {
+			orders[i] = later
+		}
+	}
+	return orders
 }
 
 // end returns the orders that were held for a job.

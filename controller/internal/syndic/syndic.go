@@ -37,6 +37,8 @@ type syndic struct {
 	ledger   *jobs.Ledger
 	uplink   *uplink.Uplink
 	post     *post
+	// shares are fetched over as many links as that takes.
+	shares shares
 }
 
 // Run holds the site's link whenever no other syndic does, until ctx ends.
@@ -191,9 +193,8 @@ type session struct {
 	link     *bus.AgentLink
 	instance string
 	started  time.Time
-	// What is on its way up, and down. The roster tells of both, so that the higher mesh waits for them.
+	// backlog is on its way up. The roster tells of it, and of the shares, so that the higher mesh waits for them.
 	backlog *backlog
-	shares  shares
 }
 
 func (s *syndic) session(ctx context.Context, link *bus.AgentLink) error {
