@@ -4,6 +4,9 @@ package links
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -103,6 +106,58 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			o.Run("exec", "-G", "role:slow", "test.ping").Expect(t, 0, "True")
 		},
 
+		"mine": func(t *testing.T) {
+			o := newOutpost(t)
+			o.far()
+			path := o.write("payload", payload)
+
+			send := func() *mesh.Process { return o.exec("mine.send", "large", "mine_function=cmd.run", "cat "+path) }
+			o.crossSlowly(send).Expect(t, 0)
+			expectText(t, o.Run("run", "--out=json", "mine.get", "far", "large"), payload)
+		},
+
+		"event": func(t *testing.T) {
+			o := newOutpost(t)
+			o.far()
+			o.write("salt/event.sls", "large: {event.send: [data: {text: "+payload[:slowSize/2]+"}]}")
+			o.exec("cp.cache_file", "salt://event.sls").Wait().Expect(t, 0)
+
+			// The state's return repeats the data.
+			o.crossSlowly(func() *mesh.Process { return o.exec("state.apply", "event") }).Expect(t, 0)
+			expectText(t, o.Run("events", "--no-follow", "large"), payload[:slowSize/2])
+		},
+
+		"file list": func(t *testing.T) {
+			o := newOutpost(t)
+			o.far()
+			for name := range slices.Chunk([]byte(payload[:slowSize*3/4]), 200) {
+				o.write("salt/many/"+string(name), "")
+			}
+
+			list := func() *mesh.Process { return o.exec("cp.list_master", "prefix=many/"+payload[:20]) }
+			expectText(t, o.crossSlowly(list), payload[:200])
+		},
+
+		"brine call beside the agent": func(t *testing.T) {
+			o := newOutpost(t)
+			agent := o.far()
+			path, before := o.write("payload", payload), o.line.Up.Carried()
+			o.line.Shape(slowRate, 0)
+
+			expectText(t, agent.Run("call", "cmd.run", "cat "+path), payload)
+			o.line.Shape(0, 0)
+			mesh.Eventually(t, "an empty outbox", func() bool {
+				left, err := os.ReadDir(filepath.Join(agent.DataDir, "outbox"))
+				return err == nil && len(left) == 0
+			})
+			o.AwaitAgent("far")
+
+			o.expectStoredOnce(slowSize)
+			if crossed := o.line.Up.Carried() - before; crossed > slowSize*8/5 {
+				t.Errorf("%d bytes crossed for %d", crossed, slowSize)
+			}
+		},
+
 		"brine call": func(t *testing.T) {
 			o := newOutpost(t)
 			agent := o.far()
@@ -114,6 +169,31 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			o.expectStoredOnce(slowSize)
 		},
 	})
+}
+
+func TestAPingGetsThroughALineThatHasSlowedDown(t *testing.T) {
+	t.Parallel()
+	const size = 6 << 20
+	o := newOutpost(t)
+	payload := noise(size)
+	o.write("salt/payload", payload)
+	o.far()
+
+	before := o.line.Down.Carried()
+	o.line.Shape(16_000, 0)
+	transfer := o.exec("cp.get_file", "salt://payload", o.path("copy"))
+	o.awaitCarried(before + size/3)
+
+	o.line.Shape(slowRate, 0)
+	mesh.Eventually(t, "the slow rate to apply", func() bool { return o.line.Down.SinceShaped() > 4000 })
+	o.Run("exec", "far", "test.ping").Expect(t, 0, "True")
+	if crossed := o.line.Down.SinceShaped(); crossed > 300_000 {
+		t.Errorf("a ping waited for %d bytes", crossed)
+	}
+
+	o.line.Shape(0, 0)
+	transfer.Wait().Expect(t, 0)
+	o.expectFile("copy", payload)
 }
 
 func TestAgentsThatShareALineKeepTheirLinks(t *testing.T) {

@@ -35,6 +35,8 @@ type Direction struct {
 	delay   time.Duration
 	free    time.Time
 	carried int
+	// taken counts the bytes that have entered, and shapedAt is what it was at the last change of shape.
+	taken, shapedAt int
 }
 
 // New returns a line, as fast as the machine, that leads nowhere yet and ends with the test.
@@ -74,7 +76,7 @@ func (l *Line) LeadTo(address string) {
 func (l *Line) Shape(kbits int, delay time.Duration) {
 	for _, d := range []*Direction{&l.Up, &l.Down} {
 		d.mu.Lock()
-		d.rate, d.delay = kbits*1000/8, delay
+		d.rate, d.delay, d.shapedAt = kbits*1000/8, delay, d.taken
 		d.mu.Unlock()
 	}
 }
@@ -120,6 +122,14 @@ func (d *Direction) Carried() int {
 	return d.carried
 }
 
+// SinceShaped returns how many bytes have entered since the last change of shape.
+// Those that were on their way then keep the old one.
+func (d *Direction) SinceShaped() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.taken - d.shapedAt
+}
+
 type flying struct {
 	data    []byte
 	arrives time.Time
@@ -148,6 +158,7 @@ func (d *Direction) queue(bytes int) (sent time.Time, delay time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 
+	d.taken += bytes
 	if d.rate == 0 || time.Now().After(d.free) {
 		d.free = time.Now()
 	}
