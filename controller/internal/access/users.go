@@ -72,7 +72,8 @@ func (g *Gate) AddUser(ctx context.Context, user admin.User) error {
 		return bus.Errorf(bus.Refused, "the user %s exists; remove it first", user.Name)
 	}
 	if err == nil && added {
-		g.Events.Record(ctx, "brine/user/add", value.NewDict().Set("name", value.Str(user.Name)).Set("grants", p.list).Set("user", value.Str(user.By)))
+		data := value.NewDict().Set("name", value.Str(user.Name)).Set("grants", p.list).Set("user", value.Str(user.By))
+		g.Events.Record(ctx, "brine/user/add", data)
 	}
 	return err
 }

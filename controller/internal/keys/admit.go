@@ -62,8 +62,9 @@ func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state adm
 	full := false
 	_, err = k.bucket.Change(ctx, applicant.ID, func(r *record) bool {
 		before, vacant := *r, r.State == "" || r.State == admin.Deleted
+		held := r.State == admin.Deleted && r.Key == applicant.Key && clock.Now().Sub(r.Changed).Abs() < deletionHold
 		switch {
-		case r.State == admin.Rejected, r.State == admin.Deleted && r.Key == applicant.Key && clock.Now().Sub(r.Changed).Abs() < deletionHold:
+		case r.State == admin.Rejected, held:
 			state = r.State
 		case !vacant && r.Key != applicant.Key:
 			state, r.Denied = admin.Denied, applicant.Key
