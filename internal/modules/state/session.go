@@ -249,9 +249,13 @@ func (s *session) announce(low, result *value.Dict, number, total int) {
 		marked, _ := sender.EventData(value.NewDict().Set("ret", value.Clone(result))).(*value.Dict)
 		return marked
 	}
-	if job.Progress != nil {
+	switch {
+	case job.Progress != nil:
 		job.Progress(number, data().Set("len", value.Int(total)))
-	} else if value.Truth(env.Opts.At("state_events")) {
+	case !value.Truth(env.Opts.At("state_events")):
+	case job.Yield != nil: // the controller or an argument asks, which the job could not know at its start
+		job.Yield(number, data().Set("len", value.Int(total)))
+	default:
 		send(fmt.Sprintf("salt/job/%s/prog/%s/%d", job.ID, env.ID, number), data().Set("len", value.Int(total)))
 	}
 	if suffix := low.At("fire_event"); value.Truth(suffix) {

@@ -2,6 +2,7 @@ package archive_test
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -73,6 +74,16 @@ func TestOptionsOfTar(t *testing.T) {
 		site.Converge(`$D/out: {archive.extracted: [source: "salt://a.tgz", options: "` + options + `"]}`)
 		site.Expect("echo $(find out ! -type d | sort) $(cat out/app/bin/run)", want)
 	}
+}
+
+func TestUnzipGetsAPasswordThatIsNotOnItsCommandLine(t *testing.T) {
+	_, zipErr := exec.LookPath("zip")
+	_, unzipErr := exec.LookPath("unzip")
+	statetest.Require(t, zipErr == nil && unzipErr == nil, "zip and unzip")
+	site := statetest.New(t, `echo treasure > f; zip -qP 'a "b\ c' $S/locked.zip f`)
+
+	site.Converge(`$D/out: {archive.extracted: [source: "salt://locked.zip", options: -q, enforce_toplevel: false, password: 'a "b\ c']}`)
+	site.Expect("cat out/f", "treasure")
 }
 
 func TestFailedExtractionLeavesTheOldFiles(t *testing.T) {
