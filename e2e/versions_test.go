@@ -9,8 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -67,7 +71,8 @@ func TestABatchKeepsItsVersionThroughEditsAndARestart(t *testing.T) {
 			if published {
 				pushed = s.push()
 			}
-			jid := startJob(t, s.Mesh, "--canary", "1", "-b", "1", "--queue-offline", "1h", "web*", "state.apply", "release,hold")
+			jid := startJob(t, s.Mesh, "--canary", "1", "-b", "1", "--queue-offline", "1h",
+				"web*", "state.apply", "release,hold")
 			g.awaitArrival()
 
 			s.release("unseen")
@@ -214,4 +219,32 @@ func TestRemovingMostOfATreeTakesForceAndIsOnTheRecord(t *testing.T) {
 	laptop.Must("files", "withdraw", "--credentials", credentials)
 	awaitEvent(t, s.Mesh, "brine/files/withdraw", `"ann"`)
 	s.Run("exec", "web1", "cp.get_file_str", "salt://note").Expect(t, 0, "first")
+}
+
+func TestOnlyARunThatHasBegunReadsASupersededVersion(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	s := newSite(t, "salt/s.sls", `
+{% do salt['cmd.shell']('`+g.wait()+`') %}
+OUT/word: {file.managed: [contents: {{ salt['pillar.items']().word }}]}`)
+	s.release("first")
+	first := s.push()
+
+	call := s.Agent("web1").Background("call", "state.apply", "s")
+	g.awaitArrival()
+	s.release("second")
+	s.push()
+	g.open()
+	call.Wait().Expect(t, 0)
+	s.expectFile("word", "first\n")
+
+	// A push may have taken a secret away from an agent, so naming the version before must not bring it back.
+	other := enrolHandmade(t, s.Mesh, "web2")
+	for _, reader := range []trees.Reader{{}, {Job: jobs.NewID(), Ticket: fmt.Sprint(time.Now().Unix(), ".00")}} {
+		request := trees.PillarRequest{Version: first, Reader: reader}
+		_, err := trees.OpPillar.Call(t.Context(), other.link, mesh.Patience, request)
+		if bus.CodeOf(err) != bus.NotFound {
+			t.Errorf("asking for the superseded pillar as %+v gave %v", reader, err)
+		}
+	}
 }

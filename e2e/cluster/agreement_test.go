@@ -20,7 +20,8 @@ const manyCalls = 8
 func newClusterWithRoots(t *testing.T, settings ...string) cluster {
 	c := newCluster(t, 3, newSecret(), append(settings, "auto_accept: true")...)
 	for i, m := range c {
-		m.Set(fmt.Sprintf("node_name: hub%d\nfile_roots: {base: [%s/salt]}\npillar_roots: {base: [%[2]s/pillar]}", i, m.Dir))
+		m.Set(fmt.Sprint("node_name: hub", i))
+		m.Set(fmt.Sprintf("file_roots: {base: [%s/salt]}\npillar_roots: {base: [%[1]s/pillar]}", m.Dir))
 	}
 	return c
 }
@@ -123,7 +124,7 @@ func TestSettingsThatDifferAreNamedAndDecideNothing(t *testing.T) {
 	c.startWithAgents("web1")
 	c[0].Must("files", "push")
 
-	awaitProblem(t, c[0].Node, "'front' in the setting nodegroups differs between the controllers (hub0, hub1 against hub2)")
+	awaitProblem(t, c[0].Node, "nodegroups differs between the controllers (hub0, hub1 against hub2)")
 	awaitProblem(t, c[0].Node, "failhard differs between the controllers (hub0, hub2 against hub1)")
 	for _, m := range c {
 		m.Run("exec", "-N", "same", "state.apply", "say").Expect(t, 0, "pillar-one")
@@ -137,7 +138,9 @@ func TestSettingsThatDifferAreNamedAndDecideNothing(t *testing.T) {
 
 	c[0].write(t, "pillar/tree/hosts/web1/key", "only here")
 	awaitProblem(t, c[0].Node, "file_tree differ between the controllers (hub0 against hub1, hub2)")
-	mesh.Eventually(t, "a refusal for file_tree", func() bool { return strings.Contains(c[2].Run(say...).String(), "file_tree") })
+	mesh.Eventually(t, "a refusal for file_tree", func() bool {
+		return strings.Contains(c[2].Run(say...).String(), "file_tree")
+	})
 }
 
 func TestAControllerWithoutTheGPGKeyLeavesThePillarToAnother(t *testing.T) {

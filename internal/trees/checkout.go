@@ -20,8 +20,12 @@ func belongsToTool(path string) bool {
 }
 
 func withoutToolFiles(env fileserver.Environment) fileserver.Environment {
-	env.Files = slices.DeleteFunc(slices.Clone(env.Files), func(f fileserver.File) bool { return belongsToTool(f.Path) })
-	env.Links = slices.DeleteFunc(slices.Clone(env.Links), func(l fileserver.Link) bool { return belongsToTool(l.Path) })
+	env.Files = slices.DeleteFunc(slices.Clone(env.Files), func(f fileserver.File) bool {
+		return belongsToTool(f.Path)
+	})
+	env.Links = slices.DeleteFunc(slices.Clone(env.Links), func(l fileserver.Link) bool {
+		return belongsToTool(l.Path)
+	})
 	env.Dirs = slices.DeleteFunc(slices.Clone(env.Dirs), belongsToTool)
 	return env
 }

@@ -25,7 +25,8 @@ type Pin struct {
 	IDs []string `json:"ids"`
 	// Recorded says that the last is in the job's history.
 	Recorded bool `json:"recorded,omitempty"`
-	// Outdated says that the job has changed the trees since, and is to take the current version when it next needs one.
+	// Outdated says that the job has changed the trees since, and is to take the current version
+	// when it next needs one.
 	Outdated bool `json:"outdated,omitempty"`
 }
 

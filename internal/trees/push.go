@@ -148,7 +148,9 @@ func (p *Published) objectsOf(ctx context.Context, versions []Version) (map[stri
 	return names, nil
 }
 
-func (p *Published) uploadNew(ctx context.Context, pushed *Pushed, present map[string]bool, snapshots ...*fileserver.Snapshot) error {
+func (p *Published) uploadNew(
+	ctx context.Context, pushed *Pushed, present map[string]bool, snapshots ...*fileserver.Snapshot,
+) error {
 	uploads, ctx := errgroup.WithContext(ctx)
 	uploads.SetLimit(uploadsAtOnce)
 	for _, snapshot := range snapshots {
@@ -184,7 +186,8 @@ func (p *Published) upload(ctx context.Context, snapshot *fileserver.Snapshot, f
 	}
 	defer content.Close()
 	for offset := int64(0); offset < file.Size; offset += bus.ChunkSize {
-		if err := p.store.Trees.PutAs(ctx, chunkName(file.Hash, offset), io.LimitReader(content, bus.ChunkSize)); err != nil {
+		chunk := io.LimitReader(content, bus.ChunkSize)
+		if err := p.store.Trees.PutAs(ctx, chunkName(file.Hash, offset), chunk); err != nil {
 			return err
 		}
 	}

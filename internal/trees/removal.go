@@ -73,7 +73,8 @@ func removalsOf(tree string, before, after *fileserver.Manifest) []string {
 	for name, files := range filesByEnv(before) {
 		lost := countLost(files, later[name])
 		if 2*lost > len(files) {
-			removals = append(removals, fmt.Sprintf("%s of environment '%s' in the %s", share(lost, len(files)), name, tree))
+			removals = append(removals, fmt.Sprintf("%s of environment '%s' in the %s",
+				share(lost, len(files)), name, tree))
 		}
 		lostInAll, all = lostInAll+lost, all+len(files)
 	}

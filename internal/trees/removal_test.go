@@ -24,7 +24,10 @@ func TestRemovalsNameWhatLosesMostOfItsFiles(t *testing.T) {
 		"moves":  {removed: "salt/a salt/b salt/c", written: map[string]string{"salt/x/a": "a", "salt/x/b": "b"}},
 		"git gc": {removed: "pillar/.git/1 pillar/.git/2 pillar/.git/3"},
 
-		"most":           {removed: "salt/a salt/b salt/c", want: "3 of the 4 files of environment 'base' in the state tree"},
+		"most": {
+			removed: "salt/a salt/b salt/c",
+			want:    "3 of the 4 files of environment 'base' in the state tree",
+		},
 		"an environment": {removed: "dev/e", want: "the one file of environment 'dev' in the state tree"},
 		"all but .git":   {removed: "pillar/top.sls", want: "the one file of the pillar tree"},
 		"another tree": {

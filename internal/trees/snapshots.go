@@ -111,7 +111,8 @@ func (s *Snapshots) store(ctx context.Context, listing *Listing) {
 		err = s.copyFiles(ctx, listing)
 	}
 	if err != nil {
-		s.log.Warn().Err(err).Str("version", id).Msg("the trees cannot be copied, so a job fails if they change under it")
+		s.log.Warn().Err(err).Str("version", id).
+			Msg("the trees cannot be copied, so a job fails if they change under it")
 	}
 }
 
@@ -127,7 +128,9 @@ func (s *Snapshots) copyFiles(ctx context.Context, listing *Listing) error {
 	for _, file := range listing.States.AllFiles() {
 		files = append(files, wanted{file, s.live.States})
 	}
-	slices.SortFunc(files, func(a, b wanted) int { return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Hash, b.Hash)) })
+	slices.SortFunc(files, func(a, b wanted) int {
+		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Hash, b.Hash))
+	})
 	files = slices.CompactFunc(files, func(a, b wanted) bool { return a.Hash == b.Hash })
 
 	var total int64

@@ -87,7 +87,9 @@ func (p *pin) accept(reply trees.Versioned) bool {
 }
 
 // versioned asks on the context's version. It asks again if another of the job's requests has fixed that meanwhile.
-func versioned(ctx context.Context, askOn func(version string, reader trees.Reader) (trees.Versioned, error)) ([]byte, error) {
+func versioned(
+	ctx context.Context, askOn func(version string, reader trees.Reader) (trees.Versioned, error),
+) ([]byte, error) {
 	p := pinOf(ctx)
 	for {
 		version, reader := p.current()

@@ -45,7 +45,8 @@ func (c *Content) Preferring(ctx context.Context, id string) (context.Context, e
 	return withVersion(ctx, version), err
 }
 
-// tree returns the trees to compile a pillar from, and their version. It fails if the controllers might compile different ones.
+// tree returns the trees to compile a pillar from, and their version.
+// It fails if the controllers might compile different ones.
 func (c *Content) tree(ctx context.Context, _ string) (trees.Tree, string, error) {
 	version, err := c.version(ctx, versions.OnlyPillar)
 	if err != nil {

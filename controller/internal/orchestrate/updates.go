@@ -24,7 +24,9 @@ func refreshesPillar(order module.Order) bool {
 
 // fetchesTrees is true of a runner after which the trees are meant to be up to date.
 func fetchesTrees(order module.Order) bool {
-	fetchers := []string{"fileserver.update", "fileserver.clear_cache", "fileserver.clear_file_list_cache", "git_pillar.update"}
+	fetchers := []string{
+		"fileserver.update", "fileserver.clear_cache", "fileserver.clear_file_list_cache", "git_pillar.update",
+	}
 	return order.Place == module.AsRunner && slices.Contains(fetchers, order.Function)
 }
 
@@ -78,7 +80,8 @@ func (m *Mesh) wroteTrees(low, result *value.Dict) bool {
 
 	roots := m.roots()
 	return slices.ContainsFunc(texts, func(text string) bool {
-		return publishes.MatchString(text) || slices.ContainsFunc(roots, func(root string) bool { return namesPlaceIn(text, root) })
+		isNamed := func(root string) bool { return namesPlaceIn(text, root) }
+		return publishes.MatchString(text) || slices.ContainsFunc(roots, isNamed)
 	})
 }
 
@@ -134,6 +137,7 @@ func namesPlaceIn(text, root string) bool {
 
 	return slices.ContainsFunc(append(words, text), func(word string) bool {
 		within, err := filepath.Rel(root, word)
-		return err == nil && filepath.IsLocal(within) || filepath.Clean(word) == parent && parent != filepath.Dir(parent)
+		return err == nil && filepath.IsLocal(within) ||
+			filepath.Clean(word) == parent && parent != filepath.Dir(parent)
 	})
 }

@@ -25,7 +25,8 @@ const (
 	maxInUse = 8
 )
 
-var errSuperseded = bus.Errorf(bus.NotFound, "the trees have changed since this job began, and its version is no longer served; run the job again")
+var errSuperseded = bus.Errorf(bus.NotFound, "the trees have changed since this job began, "+
+	"and its version is no longer served; run the job again")
 
 // Grant is a version that an agent may read.
 type Grant struct {
@@ -34,7 +35,8 @@ type Grant struct {
 	Ticket string
 }
 
-// ForAgent returns the version that an agent's request is to be answered from. named is the one that it has begun on, if any.
+// ForAgent returns the version that an agent's request is to be answered from.
+// named is the one that it has begun on, if any.
 //
 // Naming a superseded version is not enough to get it. The agent must be the
 // target of an unfinished job on that version, or have been served it within trees.Grace.

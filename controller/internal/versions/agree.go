@@ -130,7 +130,8 @@ func (v *Versions) choose(answers []answer[holding], need Need) (string, error) 
 		return "", bus.Errorf(bus.Refused, "the trees are only on a controller that is down (%s): start it, "+
 			"and run `brine files push` there so that every controller can serve them", strings.Join(down, ", "))
 	case len(answers) < v.Expected && time.Since(v.started) < joinTimeout:
-		return "", bus.Errorf(bus.Unavailable, "only %d of %d controllers have joined, and none of them has trees", len(answers), v.Expected)
+		return "", bus.Errorf(bus.Unavailable, "only %d of %d controllers have joined, and none of them has trees",
+			len(answers), v.Expected)
 	}
 	return empty[0].reply.ID, nil
 }
@@ -241,7 +242,8 @@ func (v *Versions) TreeProblems(ctx context.Context) []string {
 		}
 	}
 	if len(with) > 0 && len(without) > 0 {
-		problems = append(problems, fmt.Sprintf("the controllers have different trees (none on %s), so jobs depend on %s: run `brine files push` there",
+		problems = append(problems, fmt.Sprintf("the controllers have different trees (none on %s), "+
+			"so jobs depend on %s: run `brine files push` there",
 			strings.Join(without, ", "), strings.Join(with, ", ")))
 	}
 	return problems

@@ -33,7 +33,9 @@ func scannerOfFileTrees(settings *config.Controller) *fileserver.Server {
 	for i, folder := range folders {
 		roots.Set(value.Repr(value.Int(i)), value.StrList([]string{folder}))
 	}
-	scanner, _ := fileserver.NewServer(fileserver.Options{Roots: roots, FollowOutside: true}) // only a pattern can be wrong
+
+	// Only an ignore pattern can be wrong, and there is none.
+	scanner, _ := fileserver.NewServer(fileserver.Options{Roots: roots, FollowOutside: true})
 	return scanner
 }
 
@@ -60,7 +62,9 @@ func (v *Versions) fileTreeHasGroup(ctx context.Context, groups []string) bool {
 
 	manifest, err := v.fileTrees.Manifest(ctx, "")
 	return err != nil || slices.ContainsFunc(manifest.Envs, func(env fileserver.Environment) bool {
-		return slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(env.Dirs, "nodegroups/"+group) })
+		return slices.ContainsFunc(groups, func(group string) bool {
+			return slices.Contains(env.Dirs, "nodegroups/"+group)
+		})
 	})
 }
 

@@ -39,8 +39,9 @@ func (v *Versions) inferVersion(ctx context.Context, agent, named string) (strin
 	case named != "" || len(ids) == 0:
 		return "", nil
 	case len(ids) > 1:
-		return "", bus.Errorf(bus.Refused, "this agent has jobs on %d versions of the trees, and is too old to say which one asks: "+
-			"run the job again when the others have ended, or upgrade the agent", len(ids))
+		return "", bus.Errorf(bus.Refused, "this agent has jobs on %d versions of the trees, "+
+			"and is too old to say which one asks: run the job again when the others have ended, "+
+			"or upgrade the agent", len(ids))
 	}
 	return ids[0], nil
 }
@@ -79,7 +80,8 @@ func (v *Versions) heldJobsFor(ctx context.Context, agent string) ([]*jobs.Job, 
 			return nil, err
 		}
 
-		versioned := job.Trees != "" || job.Batch != nil || job.Parent != "" || job.FromAbove || slices.ContainsFunc(job.Calls, readsTrees)
+		versioned := job.Trees != "" || job.Batch != nil || job.Parent != "" || job.FromAbove ||
+			slices.ContainsFunc(job.Calls, readsTrees)
 		if versioned && job.IsFor(agent) {
 			held = append(held, job)
 		}

@@ -96,7 +96,8 @@ type answer[Reply any] struct {
 
 // askAll returns the answers of all controllers, by name. here answers for this one.
 func askAll[Request, Reply any](
-	ctx context.Context, v *Versions, op bus.PeerOp[Request, Reply], here func(context.Context, Request) (Reply, error), request Request,
+	ctx context.Context, v *Versions, op bus.PeerOp[Request, Reply],
+	here func(context.Context, Request) (Reply, error), request Request,
 ) []answer[Reply] {
 	others := v.others()
 	answers := make([]answer[Reply], len(others))
@@ -134,8 +135,8 @@ func (v *Versions) askAny(ctx context.Context, op bus.PeerOp[part, []byte], aske
 		case err == nil:
 			return data, nil
 		case errors.Is(err, bus.ErrPeerDown) && peer.HasTrees:
-			failure = bus.Errorf(bus.Unavailable, "version %s of the trees is not published, and controller %s, which may have it, is down",
-				asked.Version, peer.Name)
+			failure = bus.Errorf(bus.Unavailable, "version %s of the trees is not published, and controller %s, "+
+				"which may have it, is down", asked.Version, peer.Name)
 		case !errors.Is(err, bus.ErrPeerDown) && bus.CodeOf(err) != bus.NotFound:
 			failure = err
 		}

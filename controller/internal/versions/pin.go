@@ -64,12 +64,14 @@ func (v *Versions) versionAtStart(ctx context.Context, job *jobs.Job) (string, e
 var (
 	// readers holds the beginnings of the names of functions that read the trees, and nonReaders the exceptions.
 	readers = []string{
-		"state.", "cp.", "slsutil.", "defaults.get", "cmd.script", "pillar.items", "pillar.data", "pillar.ls", "pillar.obfuscate",
+		"state.", "cp.", "slsutil.", "defaults.get", "cmd.script",
+		"pillar.items", "pillar.data", "pillar.ls", "pillar.obfuscate",
 		"saltutil.sync_", "saltutil.refresh_pillar", "saltutil.pillar_refresh",
 	}
 	nonReaders = []string{
-		"cp.recv", "cp.is_cached", "cp.list_minion", "state.running", "state.event", "state.clear_", "state.check_request",
-		"state.enable", "state.disable", "state.list_disabled", "state.pause", "state.resume", "state.get_pauses", "state.soft_kill",
+		"cp.recv", "cp.is_cached", "cp.list_minion",
+		"state.running", "state.event", "state.clear_", "state.check_request", "state.enable", "state.disable",
+		"state.list_disabled", "state.pause", "state.resume", "state.get_pauses", "state.soft_kill",
 	}
 )
 

@@ -25,10 +25,10 @@ var (
 	// pillarSettings change what a pillar compiles to.
 	pillarSettings = strings.Fields(`
 		ext_pillar ext_pillar_first exclude_ext_pillar git_pillar_includes master_tops
-		pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists pillar_includes_override_sls pillar_opts
-		decrypt_pillar decrypt_pillar_delimiter gpg_decrypt_must_succeed
-		renderer renderer_blacklist renderer_whitelist jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined
-		saltenv state_top pillar_trusted_grains secret_ext_pillars`)
+		pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists pillar_opts
+		pillar_includes_override_sls decrypt_pillar decrypt_pillar_delimiter gpg_decrypt_must_succeed
+		renderer renderer_blacklist renderer_whitelist jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks
+		allow_undefined saltenv state_top pillar_trusted_grains secret_ext_pillars`)
 
 	// otherSettings change other results, or who may do what.
 	otherSettings = strings.Fields(`
@@ -162,7 +162,8 @@ func (c comparison) camps(of func(profile) (have string, known bool)) string {
 }
 
 func difference(what, camps string) error {
-	return bus.Errorf(bus.Refused, "%s differs between the controllers (%s): make it the same, and restart those that you change", what, camps)
+	return bus.Errorf(bus.Refused, "%s differs between the controllers (%s): make it the same, "+
+		"and restart those that you change", what, camps)
 }
 
 // settingDifferences passes over a controller of another release that does not compare a setting.
@@ -215,7 +216,8 @@ func (c comparison) lackingKeys(name string) (lacking []string) {
 }
 
 func lackOfKeys(name string, keys []string) string {
-	return fmt.Sprintf("controller %s lacks the GPG secret key %s, which another has: import it into its gpg_keydir", name, strings.Join(keys, ", "))
+	return fmt.Sprintf("controller %s lacks the GPG secret key %s, which another has: import it into its gpg_keydir",
+		name, strings.Join(keys, ", "))
 }
 
 // SettingProblems names each setting and GPG key in which the running controllers differ.
@@ -296,7 +298,9 @@ func (v *Versions) usesInPillar(ctx context.Context, tree trees.Tree, group stri
 			return true // a template may go through all of them
 		}
 		matchesByGroup := bytes.Contains(text, []byte("N@")) || bytes.Contains(text, []byte("nodegroup"))
-		return matchesByGroup && slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(text, []byte(name)) })
+		return matchesByGroup && slices.ContainsFunc(names, func(name string) bool {
+			return bytes.Contains(text, []byte(name))
+		})
 	})
 }
 

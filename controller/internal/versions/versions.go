@@ -199,7 +199,8 @@ func (v *Versions) openUnpublished(ctx context.Context, id string) (Version, err
 		return Version{id, snapshot.Tree}, nil
 	}
 	if errors.Is(err, errNotKept) {
-		err = bus.Errorf(bus.Refused, "no controller has version %s of the trees any more, on which this job began; run the job again", id)
+		err = bus.Errorf(bus.Refused, "no controller has version %s of the trees any more, on which this job began; "+
+			"run the job again", id)
 	}
 	return Version{}, err
 }

@@ -18,13 +18,13 @@ func (p *program) filesCommand() *cli.Command {
 		Subcommands: []*cli.Command{
 			{
 				Name: "push", Usage: "publish this machine's file_roots, pillar_roots and git remotes as one version",
-				Flags:  []cli.Flag{switchFlag("force", "push even if that removes most of a tree or of an environment")},
+				Flags:  []cli.Flag{switchFlag("force", "push even if that removes most of an environment")},
 				Action: p.onTrees(p.pushFiles),
 			},
 			{Name: "list", Usage: "list the published versions", Action: p.onTrees(listVersions)},
 			{
 				Name: "withdraw", Usage: "let the controllers serve their own folders again",
-				Flags:  []cli.Flag{switchFlag("force", "withdraw even if the controllers' own folders lack most of a tree")},
+				Flags:  []cli.Flag{switchFlag("force", "withdraw even if that removes most of an environment")},
 				Action: p.onTrees(withdrawFiles),
 			},
 		},
@@ -61,24 +61,32 @@ func (p *program) pushFiles(c *cli.Context, m *mesh, published *trees.Published)
 	if err != nil {
 		return err
 	}
-	options := trees.PushOptions{User: user, Check: func(served, next *trees.Listing) error { return checkPush(c, m, served, next) }}
+	options := trees.PushOptions{User: user, Check: func(served, next *trees.Listing) error {
+		return checkPush(c, m, served, next)
+	}}
 	pushed, err := published.Push(c.Context, trees.Tree{States: local.States, Pillar: local.Pillar}, options)
 	if _, refused := errors.AsType[*trees.RemovalError](err); refused {
-		return fmt.Errorf("nothing was published: %w. Push from a machine that has these files, or remove them with --force", err)
+		return fmt.Errorf("nothing was published: %w. Push from a machine that has these files, "+
+			"or remove them with --force", err)
 	}
 	if err != nil {
 		return fmt.Errorf("the push failed; `brine files list` shows what is being served: %w", err)
 	}
 
-	change := trees.Change{Version: pushed.ID, User: user, Forced: c.Bool("force"), Replaced: pushed.Replaced, Files: pushed.Files}
+	change := trees.Change{
+		Version: pushed.ID, User: user, Forced: c.Bool("force"), Replaced: pushed.Replaced, Files: pushed.Files,
+	}
 	if _, err := trees.OpRecord.Call(c.Context, m.control, change); err != nil {
-		return fmt.Errorf("version %s is published, but the push is not in the history; push again to record it: %w", pushed.ID, err)
+		return fmt.Errorf("version %s is published, but the push is not in the history; "+
+			"push again to record it: %w", pushed.ID, err)
 	}
 
-	_, err = fmt.Fprintf(p.Out, "Published version %s: %d files, %d of them new. Every controller serves it, and shows later edits only after another push.\n",
+	_, err = fmt.Fprintf(p.Out, "Published version %s: %d files, %d of them new. "+
+		"Every controller serves it, and shows later edits only after another push.\n",
 		pushed.ID, pushed.Files, pushed.Uploaded)
 	if err == nil && len(fetched) > 0 {
-		_, err = fmt.Fprintln(p.Out, "It includes the git remotes as they are now: new commits too show only after another push.")
+		_, err = fmt.Fprintln(p.Out, "It includes the git remotes as they are now: "+
+			"new commits too show only after another push.")
 	}
 	return err
 }
@@ -95,7 +103,8 @@ func checkPush(c *cli.Context, m *mesh, served, next *trees.Listing) error {
 	} else {
 		own, err := trees.OpOwn.Call(c.Context, m.control, struct{}{})
 		if err != nil {
-			return fmt.Errorf("it cannot be compared with the controllers' own trees, which --force does without: %w", err)
+			return fmt.Errorf("it cannot be compared with the controllers' own trees, "+
+				"which --force does without: %w", err)
 		}
 		removals = own.Removals(next)
 	}
