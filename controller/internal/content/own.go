@@ -42,7 +42,7 @@ func (c *Content) servedEnv(ctx context.Context, id string, grains module.Grains
 		tree.found.Store(&given.Tree)
 	}
 	// A job that is known to read the trees fails before it has done anything.
-	if tree.job != nil && tree.job.Trees != "" {
+	if tree.job != nil && versions.SureToRead(tree.job) {
 		if _, err := tree.get(ctx); err != nil {
 			return nil, err
 		}

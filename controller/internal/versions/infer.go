@@ -80,8 +80,7 @@ func (v *Versions) heldJobsFor(ctx context.Context, agent string) ([]*jobs.Job, 
 			return nil, err
 		}
 
-		versioned := job.Trees != "" || job.Batch != nil || job.Parent != "" || job.FromAbove ||
-			slices.ContainsFunc(job.Calls, readsTrees)
+		versioned := job.Trees != "" || job.Batch != nil || job.Parent != "" || job.FromAbove || SureToRead(job)
 		if versioned && job.IsFor(agent) {
 			held = append(held, job)
 		}

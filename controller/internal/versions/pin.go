@@ -47,7 +47,7 @@ func (v *Versions) versionAtStart(ctx context.Context, job *jobs.Job) (string, e
 		return "", nil
 	}
 
-	if slices.ContainsFunc(job.Calls, readsTrees) {
+	if SureToRead(job) {
 		return v.firstVersion(ctx, job)
 	}
 	if job.Parent == "" {
@@ -75,7 +75,9 @@ var (
 	}
 )
 
-// readsTrees may miss a call, whose job then gets its version at its first read.
+// SureToRead reports whether a job will read the trees. One that it misses gets its version at its first read.
+func SureToRead(job *jobs.Job) bool { return slices.ContainsFunc(job.Calls, readsTrees) }
+
 func readsTrees(call jobs.Call) bool {
 	begins := func(prefix string) bool { return strings.HasPrefix(call.Function, prefix) }
 	if slices.ContainsFunc(nonReaders, begins) {
