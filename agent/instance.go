@@ -144,10 +144,16 @@ func (in *instance) flush(ctx context.Context) {
 	}
 	moment, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushPatience)
 	defer cancel()
-	if _, err := in.uplink.Link(moment); err != nil {
-		cancel()
+	if in.outbox.Backlog().Records > 0 {
+		in.uplink.AwaitFirstRound(ctx)
 	}
-	in.outbox.Flush(moment)
+
+	if _, err := in.uplink.Link(moment); err == nil {
+		// A slow handshake may have used up the first moment.
+		linked, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushPatience)
+		defer cancel()
+		in.outbox.Flush(linked)
+	}
 
 	if left := in.outbox.FlushWhileMoving(ctx); left > 0 {
 		in.log.Warn().Msgf("%d returns and events are not sent yet; the agent sends those on disk once it can", left)
