@@ -47,7 +47,7 @@ type Content struct {
 	encodedVersion string
 	// compilingFor counts each agent's compilations, running or waiting.
 	compilingFor map[string]int
-	targeted     map[string]targetedPillar
+	targeted     map[string]*targetedPillar
 }
 
 // New makes no request, and reads no tree yet.
@@ -59,7 +59,7 @@ func New(settings *config.Controller, store *bus.Store, agents *fleet.Fleet, log
 	c := &Content{
 		refreshEvents: rate.NewLimiter(100, 20_000), fleet: agents, Own: own,
 		env:       &module.Env{Opts: settings.Opts, Functions: modules.Registry(), Log: log, CacheDir: settings.CacheDir},
-		compiling: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), compilingFor: map[string]int{}, targeted: map[string]targetedPillar{},
+		compiling: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), compilingFor: map[string]int{}, targeted: map[string]*targetedPillar{},
 	}
 	c.Approvals = approval.New(agents, c.servedEnv)
 	c.Mine, c.pillarEvents = newMine(store, agents, c.Approvals, log), settings.PillarEvents

@@ -6,10 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/approval"
@@ -20,14 +17,11 @@ import (
 	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/targeting"
 )
 
 const (
 	// maxCompilationsPerAgent keeps one agent from taking every turn.
 	maxCompilationsPerAgent = 3
-	// targetedFor is how long a pillar compiled for targeting is used again while its tree and grains stay the same.
-	targetedFor = time.Minute
 
 	// joinAfter is how long a compilation runs before a repeat of its request can join it.
 	joinAfter = 500 * time.Millisecond
@@ -193,77 +187,4 @@ func (c *Content) RequestFor(id string) pillar.Request {
 // lastGrains also serves an agent that has only ever run `brine call`.
 func lastGrains(record fleet.Record) *value.Dict {
 	return cmp.Or((*value.Dict)(record.Grains), record.ApprovedGrains())
-}
-
-type pillarInputs struct {
-	tree, grains, saltenv, pillarenv string
-	// approved is replaced, and so differs, whenever the agent's record is written.
-	approved *targeting.Data
-}
-
-type targetedPillar struct {
-	// from names all that it was compiled from.
-	from     pillarInputs
-	compiled time.Time
-	data     *value.Dict
-}
-
-// PillarsOf returns agents' pillars for a target to match. They are compiled
-// here and now, so that no pillar is ever stored. An agent whose pillar is broken is left out.
-func (c *Content) PillarsOf(ctx context.Context, ids []string) (map[string]*targeting.Data, error) {
-	if ctx.Value(inPillar{}) != nil {
-		return nil, bus.Errorf(bus.Refused, "a pillar template cannot target by pillar")
-	}
-	tree, _, err := c.tree(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	treeID, err := tree.ID(ctx)
-	if err != nil {
-		return nil, bus.Errorf(bus.Refused, "the pillar tree: %v", err)
-	}
-	found := make([]*value.Dict, len(ids))
-	var group errgroup.Group
-	group.SetLimit(max(1, cap(c.compiling)/2))
-	for i, id := range ids {
-		group.Go(func() (err error) {
-			found[i], err = c.pillarForTarget(ctx, tree, treeID, id)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	pillars := make(map[string]*targeting.Data, len(ids))
-	for i, id := range ids {
-		if module.CheckPillar(found[i]) == nil {
-			pillars[id] = (*targeting.Data)(found[i])
-		}
-	}
-	return pillars, nil
-}
-
-func (c *Content) pillarForTarget(ctx context.Context, tree trees.Tree, treeID, id string) (*value.Dict, error) {
-	request, record := c.RequestFor(id), c.fleet.Record(id)
-	from := pillarInputs{treeID, record.GrainsDigest, request.Saltenv, request.Pillarenv, record.Approval.Grains}
-	c.mu.Lock()
-	known := c.targeted[id]
-	c.mu.Unlock()
-	if known.from == from && time.Since(known.compiled) < targetedFor {
-		return known.data, nil
-	}
-	data, err := c.compileClaimed(ctx, tree, request)
-	if err == nil && module.CheckPillar(data) == nil { // what breaks a pillar may pass, and leave no trace in the tree
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.targeted[id] = targetedPillar{from, time.Now(), data}
-	}
-	return data, err
-}
-
-// DropStale frees the pillars that targeting no longer uses.
-func (c *Content) DropStale() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.targeted, func(_ string, known targetedPillar) bool { return time.Since(known.compiled) > targetedFor })
 }
