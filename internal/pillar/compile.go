@@ -80,7 +80,8 @@ func (l *Local) Top(ctx context.Context, request Request) (top *value.Dict, err 
 // begin returns a compilation that has no tree yet.
 func (l *Local) begin(ctx context.Context, request Request) *compilation {
 	if l.ForOthers {
-		ctx = render.Distrusting(ctx, request.Grains)
+		names := value.StrList([]string{request.ID, request.Saltenv, request.Pillarenv})
+		ctx = render.Distrusting(ctx, value.NewList(request.Grains, names), l.Env.Opts)
 	}
 	call := l.callFor(ctx, request)
 	return &compilation{

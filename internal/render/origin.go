@@ -19,10 +19,10 @@ const (
 )
 
 var errUnknownOrigin = errors.New("a PGP message is not decrypted, since it may be an agent's: it must stand whole in " +
-	"a pillar file, or come whole from an external pillar or from a function that reads it")
+	"a pillar file or a setting, or come whole from an external pillar or from a function that reads it")
 
 // relayingModules hand on or transform what an agent has said, so what they return vouches for nothing.
-var relayingModules = strings.Fields("grains mine config saltutil hashutil slsutil defaults test")
+var relayingModules = strings.Fields("grains config saltutil hashutil slsutil defaults test")
 
 // origins knows which PGP messages belong to the pillar that is being compiled. An agent that has found the
 // ciphertext of another's secret must not have it decrypted by putting it where a template prints it.
@@ -32,15 +32,22 @@ var relayingModules = strings.Fields("grains mine config saltutil hashutil slsut
 // The methods of a nil *origins do nothing. It is safe for concurrent use.
 type origins struct {
 	mu sync.Mutex
-	// written holds the site's own texts, rendered the texts that became data, and claimed the agent's.
-	written, rendered corpus
-	claimed           func() string
+	// written holds the site's own texts, rendered the texts that became data, and mined what agents have published.
+	written, rendered, mined corpus
+	// claimed returns what the agent has sent, and configured the site's settings, both packed.
+	claimed, configured func() string
 }
 
 type originsKey struct{}
 
-// Distrusting returns a context under which Decrypt takes only the site's own messages, and none from claims.
-func Distrusting(ctx context.Context, claims value.Value) context.Context {
+// Distrusting returns a context under which Decrypt takes only the site's own messages, such as those in its
+// settings, and none from claims.
+func Distrusting(ctx context.Context, claims, settings value.Value) context.Context {
+	configured := sync.OnceValue(func() string {
+		var all strings.Builder
+		eachText(settings, 0, func(text string) { all.WriteString(pack(text)) })
+		return all.String()
+	})
 	claimed := sync.OnceValue(func() string {
 		var plain, decoded strings.Builder
 		eachText(claims, 0, func(text string) {
@@ -51,7 +58,7 @@ func Distrusting(ctx context.Context, claims value.Value) context.Context {
 		})
 		return plain.String() + decoded.String()
 	})
-	return context.WithValue(ctx, originsKey{}, &origins{claimed: claimed})
+	return context.WithValue(ctx, originsKey{}, &origins{claimed: claimed, configured: configured})
 }
 
 func originsOf(ctx context.Context) *origins {
@@ -94,8 +101,17 @@ func (o *origins) noteRendered(text string) {
 
 // noteResult takes what a function returned to a template.
 func (o *origins) noteResult(function string, result value.Value) {
-	if name, _, _ := strings.Cut(function, "."); o != nil && !slices.Contains(relayingModules, name) {
-		eachText(result, 0, o.noteWritten)
+	if o == nil {
+		return
+	}
+
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch name, _, _ := strings.Cut(function, "."); {
+	case name == "mine":
+		eachText(result, 0, o.mined.add)
+	case !slices.Contains(relayingModules, name):
+		eachText(result, 0, o.written.add)
 	}
 }
 
@@ -116,11 +132,14 @@ func (o *origins) admit(body string) (string, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for start := pieceLength; start+pieceLength <= len(payload); start += pieceLength {
-		if strings.Contains(o.claimed(), payload[start:start+pieceLength]) {
+		if piece := payload[start : start+pieceLength]; strings.Contains(o.claimed(), piece) || o.mined.contains(piece) {
 			return "", nil
 		}
 	}
-	if !o.written.contains(payload) || !o.rendered.contains(payload) {
+
+	// One that is too short to be a message goes on, and gpg says what is wrong with it.
+	isOwn := (o.written.contains(payload) || strings.Contains(o.configured(), payload)) && o.rendered.contains(payload)
+	if !isOwn && len(payload) >= minCiphertext {
 		return "", errUnknownOrigin
 	}
 	return "\n\n" + strings.Join(lines, "\n") + "\n", nil
@@ -148,8 +167,7 @@ func (c *corpus) contains(payload string) bool {
 			return true
 		}
 	}
-	// Too short to be a message: gpg says what is wrong with it.
-	return len(payload) < minCiphertext
+	return false
 }
 
 var escapedSpace = strings.NewReplacer(`\n`, "", `\r`, "", `\t`, "")
