@@ -130,7 +130,7 @@ func TestAnAgentReadsOnlyWhatIsItsOwn(t *testing.T) {
 	}
 	s.Agent("db1")
 	s.Must("exec", "db1", "mine.send", "private", "mine_function=test.echo", "canary-in-mine", "allow_tgt=db*")
-	s.Run("exec", "db1", "mine.send", "claimed", "mine_function=test.ping", "allow_tgt=role:db", "allow_tgt_type=grain").Expect(t, 1, "cannot rest on grains")
+	s.Must("exec", "db1", "mine.send", "claimed", "mine_function=test.ping", "allow_tgt=id:db1", "allow_tgt_type=grain")
 	s.Must("exec", "db1", "mine.send", "test.ping")
 	other := enrolHandmade(t, s.Mesh, "web1")
 	posing, _ := value.EncodeCBOR(value.NewDict().Set("id", value.Str("db1")))
@@ -158,7 +158,7 @@ func TestAnAgentReadsOnlyWhatIsItsOwn(t *testing.T) {
 		}
 	}
 
-	query := trees.MineQuery{Target: targeting.Target{Expr: "*"}, Names: []string{"private", "test.ping"}}
+	query := trees.MineQuery{Target: targeting.Target{Expr: "*"}, Names: []string{"private", "claimed", "test.ping"}}
 	if found, err := trees.OpMineGet.Call(t.Context(), other.link, mesh.Patience, query); err != nil || found.String() != "{'db1': {'test.ping': True}}" {
 		t.Errorf("web1 read %s, %v from the mine", found, err)
 	}
@@ -184,9 +184,7 @@ func TestABrokenPillarRunsNothing(t *testing.T) {
 		t.Error("a state ran on a broken pillar")
 	}
 	for _, target := range []string{"I@tier:front", "not I@tier:back"} {
-		if got := s.Must("exec", "--preview-target", "-C", target); got != "- web1" {
-			t.Errorf("%s matches %q", target, got)
-		}
+		s.Run("exec", "--preview-target", "-C", target).Expect(t, 1, "the pillar of db1 does not compile")
 	}
 	s.Run("run", "pillar.show_pillar", "db1").Expect(t, 1, "_errors")
 	s.Run("run", "pillar.show_top", "db1").Expect(t, 0, "broken")

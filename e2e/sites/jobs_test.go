@@ -37,6 +37,15 @@ func TestTwoSites(t *testing.T) {
 		top.Run("run", "manage.up").Expect(t, 0, "hq", "p1", "p2", "r1")
 	})
 
+	t.Run("pillar", func(t *testing.T) {
+		mesh.WriteFile(t, filepath.Join(pillar, "top.sls"), "base: {p2: [db], p1: [absent]}")
+		top.Run("exec", "-I", "role:db", "test.ping").Expect(t, 1, "p2", "p1", "its pillar does not compile")
+
+		mesh.WriteFile(t, filepath.Join(pillar, "top.sls"), "base: {'p2 or G@rack:9': [db]}")
+		top.Must("exec", "p1", "grains.setval", "rack", "9")
+		expectAnswers(t, top, "p1 p2", "-I", "role:db")
+	})
+
 	t.Run("a site sees only its share", func(t *testing.T) {
 		jid := startJob(t, top, "*1", "test.ping")
 		awaitOutcomes(t, top, jid, "p1:returned r1:returned")
