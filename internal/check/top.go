@@ -27,7 +27,7 @@ func (f *file) top(root *node) {
 			if fault, ok := errors.AsType[*targeting.SyntaxError](err); ok && !isComputed(n.key+string(target.Type)) {
 				f.reportf(n.line, Error, "malformed target '%s': %s", fault.Expr, fault.Reason)
 			} else if err == nil && f.isPillar && matcher.UsesGrains() {
-				f.reportf(n.line, Warning, "this pillar is targeted by grain; an agent chooses its own grains, so any agent can get it")
+				f.reportf(n.line, Warning, "this pillar is targeted by grain; a new agent chooses its first grains, so assign secrets by id")
 			}
 		}
 	}
