@@ -155,7 +155,9 @@ func TestAJobApprovesNoMoreThanItSays(t *testing.T) {
 	s := newGrainSite(t, "reactor: [site/direct: [salt://direct.sls], site/stepwise: [salt://stepwise.sls]]")
 	agent := s.Agent("web1")
 	awaitRole := func() {
-		mesh.Eventually(t, "the reaction", func() bool { return strings.Contains(mesh.ReadFile(agent.Dir+"/grains"), "db") })
+		mesh.Eventually(t, "the reaction", func() bool {
+			return strings.Contains(mesh.ReadFile(agent.Dir+"/grains"), "db")
+		})
 	}
 
 	for name, change := range map[string]func(){
@@ -249,7 +251,8 @@ func TestAnUpgradeApprovesTheGrainsOnRecord(t *testing.T) {
 func TestARepeatedRequestJoinsASlowPillar(t *testing.T) {
 	t.Parallel()
 	g := newGate(t)
-	s := newSite(t, "pillar/top.sls", pillarForAll, "pillar/data.sls", "answer: {{ salt['cmd.shell']('"+g.wait()+"echo 42') }}")
+	s := newSite(t, "pillar/top.sls", pillarForAll,
+		"pillar/data.sls", "answer: {{ salt['cmd.shell']('"+g.wait()+"echo 42') }}")
 	h := enrolHandmade(t, s.Mesh, "web1")
 	admin := s.Admin().Conn
 	looks, err := admin.SubscribeSync("brine.once.*")
@@ -295,7 +298,8 @@ func TestARepeatedRequestJoinsASlowPillar(t *testing.T) {
 func TestTargetsShareASlowPillar(t *testing.T) {
 	t.Parallel()
 	g := newGate(t)
-	s := newSite(t, "pillar/top.sls", pillarForAll, "pillar/data.sls", "answer: {{ salt['cmd.shell']('"+g.wait()+"echo 42') }}")
+	s := newSite(t, "pillar/top.sls", pillarForAll,
+		"pillar/data.sls", "answer: {{ salt['cmd.shell']('"+g.wait()+"echo 42') }}")
 	enrolHandmade(t, s.Mesh, "web1")
 	asked, err := s.Admin().Conn.SubscribeSync("brine.ctl." + string(jobs.OpResolve))
 	if err != nil {
@@ -323,7 +327,8 @@ func TestAPillarTargetNamesTheAgentsThatItCannotDecide(t *testing.T) {
 	t.Parallel()
 	s := newGrainSite(t, "nodegroups: {fronts: 'I@tier:front'}")
 	s.write("pillar/top.sls", "base: {'*': [data], db1: [broken]}", "pillar/data.sls", "tier: front",
-		"pillar/broken.sls", "other: {{ nothing }}", "salt/all.sls", "all: {salt.state: [tgt: 'tier:front', tgt_type: pillar, sls: idle]}")
+		"pillar/broken.sls", "other: {{ nothing }}",
+		"salt/all.sls", "all: {salt.state: [tgt: 'tier:front', tgt_type: pillar, sls: idle]}")
 	s.Agent("web1")
 	s.Agent("db1")
 	const reason = "pillar does not compile"
@@ -343,7 +348,8 @@ func TestAPillarTargetNamesTheAgentsThatItCannotDecide(t *testing.T) {
 	started := s.Run("exec", "--async", "-I", "tier:front", "test.ping")
 	started.Expect(t, 1, "not on db1")
 	awaitOutcome(t, s.Mesh, jidIn(t, started.Stdout), "web1", jobs.Returned)
-	if result := awaitOutcome(t, s.Mesh, jidIn(t, started.Stdout), "db1", jobs.Undelivered); result.Reason != jobs.ReasonUndecided {
+	result := awaitOutcome(t, s.Mesh, jidIn(t, started.Stdout), "db1", jobs.Undelivered)
+	if result.Reason != jobs.ReasonUndecided {
 		t.Errorf("the reason is %q", result.Reason)
 	}
 
@@ -357,7 +363,8 @@ func TestTheMineServesOrFails(t *testing.T) {
 	s := newGrainSite(t, "mine_get: {'web.*': ['.*'], '.*': [public]}")
 	publisher, reader := s.Agent("db1"), s.Agent("web1", "grains: {zone: a}")
 	send := func(name string, options ...string) mesh.Result {
-		return publisher.Run(append([]string{"call", "mine.send", name, "mine_function=test.echo", "canary"}, options...)...)
+		call := []string{"call", "mine.send", name, "mine_function=test.echo", "canary"}
+		return publisher.Run(append(call, options...)...)
 	}
 	expectRead := func(by *mesh.Node, name, want string) {
 		t.Helper()
@@ -402,6 +409,7 @@ func TestTheMineServesOrFails(t *testing.T) {
 		expectRead(reader, "tiered", served)
 		s.write("pillar/common.sls", "said: {{ nothing }}")
 		reader.Run("call", "mine.get", "db1", "tiered").Expect(t, 1, "pillar does not compile")
-		reader.Run("call", "mine.get", "said:None", "public", "tgt_type=pillar").Expect(t, 1, "pillar of db1 does not compile")
+		reader.Run("call", "mine.get", "said:None", "public", "tgt_type=pillar").
+			Expect(t, 1, "pillar of db1 does not compile")
 	})
 }

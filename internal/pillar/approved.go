@@ -15,8 +15,11 @@ import (
 
 // CompileWithin is Compile for an agent whose grains may differ from those that are approved. If they bring it files
 // that the approved grains do not, it returns the names of those, and no pillar. Nil stands for no difference.
-func (l *Local) CompileWithin(ctx context.Context, request Request, approved *value.Dict) (pillar *value.Dict, further []string, err error) {
-	limited, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("the pillar took longer than %s to compile", timeLimit))
+func (l *Local) CompileWithin(
+	ctx context.Context, request Request, approved *value.Dict,
+) (pillar *value.Dict, further []string, err error) {
+	tooSlow := fmt.Errorf("the pillar took longer than %s to compile", timeLimit)
+	limited, cancel := context.WithTimeoutCause(ctx, timeLimit, tooSlow)
 	defer cancel()
 
 	pillar = value.NewDict()
@@ -49,7 +52,8 @@ func (l *Local) CompileWithin(ctx context.Context, request Request, approved *va
 // checkEnvs keeps an agent from adding lines to a top file that prints the name of its environment.
 func (c *compilation) checkEnvs(request Request) bool {
 	for _, name := range []string{request.Saltenv, request.Pillarenv} {
-		if strings.ContainsAny(name, ":*?[]{}") || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		unprintable := strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
+		if unprintable || strings.ContainsAny(name, ":*?[]{}") {
 			c.fail("%.80q cannot be the name of an environment", name)
 			return false
 		}

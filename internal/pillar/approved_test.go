@@ -101,7 +101,8 @@ func TestEachWayInWhichAGrainBringsAFileIsFound(t *testing.T) {
 				t.Errorf("the further files are %q, want only %s and no pillar", further, c.want)
 			}
 
-			if got, err := compiler.Compile(t.Context(), request); c.want != "" && !strings.Contains(value.Repr(got), "canary") {
+			got, err = compiler.Compile(t.Context(), request)
+			if c.want != "" && !strings.Contains(value.Repr(got), "canary") {
 				t.Errorf("once they are approved, the grains bring %s, %v", value.Repr(got), err)
 			}
 		})
@@ -109,10 +110,13 @@ func TestEachWayInWhichAGrainBringsAFileIsFound(t *testing.T) {
 }
 
 func TestAnEnvironmentsNameAddsNothingToATopFile(t *testing.T) {
-	compiler := controllerOn(t, map[string]string{"top.sls": "base: {'*': [{{ opts.saltenv }}]}", "db.sls": "password: canary"}, "")
+	compiler := controllerOn(t, map[string]string{
+		"top.sls": "base: {'*': [{{ opts.saltenv }}]}", "db.sls": "password: canary",
+	}, "")
 	for _, name := range []string{"a], '*': [db", "a\nb", "d*"} {
 		got, err := compiler.Compile(t.Context(), pillar.Request{ID: "web1", Saltenv: name})
-		if text := value.Repr(got); err != nil || !strings.Contains(text, "cannot be the name") || strings.Contains(text, "canary") {
+		text := value.Repr(got)
+		if err != nil || !strings.Contains(text, "cannot be the name") || strings.Contains(text, "canary") {
 			t.Errorf("%q gave %s, %v", name, text, err)
 		}
 	}
@@ -153,16 +157,19 @@ func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
 	ownLine := fmt.Sprintf("own: %q\n", own)
 
 	t.Run("however the site writes them", func(t *testing.T) {
+		setting := fmt.Sprintf("site_secret: %q", own)
 		for name, c := range map[string]struct{ main, settings string }{
 			"a block":        {main: gpg + "own: |\n  " + strings.ReplaceAll(own, "\n", "\n  ")},
 			"a quoted text":  {main: gpg + ownLine},
 			"a whole file":   {main: "#!gpg|yaml\nown: " + own},
 			"with a comment": {main: gpg + strings.Replace(ownLine, `\n`, `\nComment: for web1\n`, 1)},
 			"an import":      {main: gpg + "{% import_yaml 'data.yaml' as d %}own: {{ d.own | json }}"},
-			"a function":     {main: gpg + "own: {{ salt['file.read'](opts.root_dir ~ '/tree/hosts/web1/own') | json }}"},
-			"a setting":      {main: gpg + "own: {{ opts.site_secret | json }}", settings: fmt.Sprintf("site_secret: %q", own)},
+			"a function": {
+				main: gpg + "own: {{ salt['file.read'](opts.root_dir ~ '/tree/hosts/web1/own') | json }}",
+			},
+			"a setting": {main: gpg + "own: {{ opts.site_secret | json }}", settings: setting},
 			"config.get": {
-				main: gpg + "own: {{ salt['config.get']('site_secret') | json }}", settings: fmt.Sprintf("site_secret: %q", own),
+				main: gpg + "own: {{ salt['config.get']('site_secret') | json }}", settings: setting,
 			},
 			"a merge": {
 				main: gpg + "{% import_yaml 'data.yaml' as d %}{{ salt['grains.filter_by']({'default': d}) | json }}",
@@ -175,7 +182,8 @@ func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
 				"top.sls": "base: {'*': [main]}", "main.sls": c.main, "data.yaml": ownLine, "tree/hosts/web1/own": own,
 			}, "gpg_keydir: "+home+"\npillar_safe_render_error: false\n"+c.settings)
 			got, err := compiler.Compile(t.Context(), pillar.Request{ID: "web1", Grains: value.NewDict()})
-			if err != nil || module.CheckPillar(got) != nil || !strings.HasPrefix(value.Text(got.At("own")), "own-secret") {
+			decrypted := strings.HasPrefix(value.Text(got.At("own")), "own-secret")
+			if err != nil || module.CheckPillar(got) != nil || !decrypted {
 				t.Errorf("%s gave %s, %v", name, value.Repr(got), err)
 			}
 		}
@@ -189,11 +197,19 @@ func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
 			// sound says that the message is plainly the agent's, which leaves the rest of the pillar usable.
 			sound bool
 		}{
-			"printed":        {main: gpg + ownLine + "note: {{ grains.note | json }}", grain: value.Str(foreign), sound: true},
-			"by a function":  {main: gpg + ownLine + "note: {{ salt['grains.get']('note') | json }}", grain: value.Str(foreign), sound: true},
-			"decrypt_pillar": {main: "note: {{ grains.note | json }}", settings: "decrypt_pillar: [note]", grain: value.Str(foreign)},
+			"printed": {
+				main: gpg + ownLine + "note: {{ grains.note | json }}", grain: value.Str(foreign), sound: true,
+			},
+			"by a function": {
+				main:  gpg + ownLine + "note: {{ salt['grains.get']('note') | json }}",
+				grain: value.Str(foreign), sound: true,
+			},
+			"decrypt_pillar": {
+				main: "note: {{ grains.note | json }}", settings: "decrypt_pillar: [note]", grain: value.Str(foreign),
+			},
 			"in two parts": {
-				main: gpg + "note: {{ grains.note | reverse | join | json }}", grain: value.StrList([]string{foreign[half:], foreign[:half]}),
+				main:  gpg + "note: {{ grains.note | reverse | join | json }}",
+				grain: value.StrList([]string{foreign[half:], foreign[:half]}),
 			},
 			"in base64": {
 				main:  gpg + "note: {{ grains.note | base64_decode | json }}",
@@ -201,7 +217,8 @@ func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
 			},
 			"in YAML's escapes": {main: gpg + `note: "{{ grains.note }}"`, grain: value.Str(escaped(foreign))},
 			"in escapes, of a message that the file keeps for another": {
-				main:  gpg + fmt.Sprintf("{%% if grains.id == 'db1' %%}db: %q{%% endif %%}\n", foreign) + `note: "{{ grains.note }}"`,
+				main: gpg + fmt.Sprintf("{%% if grains.id == 'db1' %%}db: %q{%% endif %%}\n", foreign) +
+					`note: "{{ grains.note }}"`,
 				grain: value.Str(escaped(foreign)),
 			},
 			"through a command": {
@@ -210,11 +227,13 @@ func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
 		} {
 			compiler := controllerOn(t, map[string]string{"top.sls": "base: {'*': [main]}", "main.sls": c.main},
 				"gpg_keydir: "+home+"\npillar_safe_render_error: false\n"+c.settings)
-			got, err := compiler.Compile(t.Context(), pillar.Request{ID: "web1", Grains: value.NewDict().Set("note", c.grain)})
+			request := pillar.Request{ID: "web1", Grains: value.NewDict().Set("note", c.grain)}
+			got, err := compiler.Compile(t.Context(), request)
 
 			text := value.Repr(got)
 			handled := strings.Contains(text, "BEGIN PGP MESSAGE") || strings.Contains(text, "may be an agent")
-			if err != nil || strings.Contains(text, "canary") || !handled || c.sound && got.At("own") != value.Str("own-secret") {
+			spoilt := c.sound && got.At("own") != value.Str("own-secret")
+			if err != nil || strings.Contains(text, "canary") || !handled || spoilt {
 				t.Errorf("%s gave %s, %v", name, text, err)
 			}
 		}
@@ -223,11 +242,13 @@ func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
 	t.Run("or the mine, though the file keeps it for another", func(t *testing.T) {
 		main := gpg + fmt.Sprintf("{%% if grains.id == 'db1' %%}db: %q{%% endif %%}\n", foreign) +
 			"notes: {{ salt['mine.get']('*', 'note') | json }}"
-		compiler := controllerOn(t, map[string]string{"top.sls": "base: {'*': [main]}", "main.sls": main}, "gpg_keydir: "+home)
+		compiler := controllerOn(t, map[string]string{"top.sls": "base: {'*': [main]}", "main.sls": main},
+			"gpg_keydir: "+home)
 		compiler.Env.Mine = noteMine{note: foreign}
 
 		got, err := compiler.Compile(t.Context(), pillar.Request{ID: "web1"})
-		if text := value.Repr(got); err != nil || strings.Contains(text, "canary") || !strings.Contains(text, "BEGIN PGP") {
+		text := value.Repr(got)
+		if err != nil || strings.Contains(text, "canary") || !strings.Contains(text, "BEGIN PGP") {
 			t.Errorf("got %s, %v", value.Repr(got), err)
 		}
 	})

@@ -18,8 +18,8 @@ const (
 	pieceLength = 32
 )
 
-var errUnknownOrigin = errors.New("a PGP message is not decrypted, since it may be an agent's: it must stand whole in " +
-	"a pillar file or a setting, or come whole from an external pillar or from a function that reads it")
+var errUnknownOrigin = errors.New("a PGP message is not decrypted, since it may be an agent's: it must stand " +
+	"whole in a pillar file or a setting, or come whole from an external pillar or from a function that reads it")
 
 // relayingModules hand on or transform what an agent has said, so what they return vouches for nothing.
 var relayingModules = strings.Fields("grains config saltutil hashutil slsutil defaults test")

@@ -117,13 +117,16 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string {
 	return fmt.Sprintf("The agent's grains have changed without approval (%s), which would bring it %s. "+
-		"To allow that, an admin runs `%s`", list(quoted(e.Waiting.Names)), list(e.Waiting.Brings), Command(e.Agent, e.Waiting))
+		"To allow that, an admin runs `%s`",
+		list(quoted(e.Waiting.Names)), list(e.Waiting.Brings), Command(e.Agent, e.Waiting))
 }
 
 // Decide lets answer judge a claim. answer gets the grains as far as they are approved, or nil if all are, and
 // returns what the other grains would bring the agent. If that is anything, Decide fails with a *RefusedError.
 // answer may be called twice.
-func (a *Approvals) Decide(ctx context.Context, claim Claim, answer func(approved *value.Dict) ([]string, error)) error {
+func (a *Approvals) Decide(
+	ctx context.Context, claim Claim, answer func(approved *value.Dict) ([]string, error),
+) error {
 	brings, err := answer(a.approvedPart(a.fleet.Record(claim.Agent), claim.Grains))
 	if err != nil {
 		return err
@@ -147,7 +150,9 @@ func (a *Approvals) Decide(ctx context.Context, claim Claim, answer func(approve
 
 func (a *Approvals) refuse(ctx context.Context, claim Claim, brings []string) error {
 	record := a.fleet.Record(claim.Agent)
-	waiting := fleet.Waiting{Names: a.unapproved(record.ApprovedGrains(), claim.Grains), Brings: brings, Request: claim.Request}
+	waiting := fleet.Waiting{
+		Names: a.unapproved(record.ApprovedGrains(), claim.Grains), Brings: brings, Request: claim.Request,
+	}
 	values := value.NewDict()
 	for _, name := range waiting.Names {
 		if v, exists := claim.Grains.Get(name); exists {
@@ -155,7 +160,8 @@ func (a *Approvals) refuse(ctx context.Context, claim Claim, brings []string) er
 		}
 	}
 	waiting.Values = (*targeting.Data)(values)
-	waiting.Code = fmt.Sprintf("g%.5x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", claim.Agent, waiting.Names, value.Repr(values))))
+	change := fmt.Appendf(nil, "%q %q %s", claim.Agent, waiting.Names, value.Repr(values))
+	waiting.Code = fmt.Sprintf("g%.5x", sha256.Sum256(change))
 
 	// A grain that never stands still must not outdate the command that the agent has been given.
 	if old := record.Approval.Waiting; old != nil && !old.Withdrawn {
@@ -173,9 +179,11 @@ func (a *Approvals) refuse(ctx context.Context, claim Claim, brings []string) er
 		return err
 	}
 	if a.notice.Fresh(claim.Agent) {
-		a.fleet.Log.Warn().Str("agent", claim.Agent).Str("approve", Command(claim.Agent, waiting)).Msg("changed grains wait for approval")
+		a.fleet.Log.Warn().Str("agent", claim.Agent).Str("approve", Command(claim.Agent, waiting)).
+			Msg("changed grains wait for approval")
 		a.fleet.Events.Fire("brine/agent/"+claim.Agent+"/grains/waiting", value.NewDict().
-			Set("id", value.Str(claim.Agent)).Set("grains", value.StrList(waiting.Names)).Set("code", value.Str(waiting.Code)))
+			Set("id", value.Str(claim.Agent)).Set("grains", value.StrList(waiting.Names)).
+			Set("code", value.Str(waiting.Code)))
 	}
 	return &RefusedError{claim.Agent, waiting}
 }
@@ -224,7 +232,8 @@ func (a *Approvals) Approve(ctx context.Context, id string, choice Choice) (chan
 		if choice.Reported && r.Grains != nil {
 			adopt(a.unapproved(approved, (*value.Dict)(r.Grains)), r.Grains)
 		}
-		if waiting := r.Approval.Waiting; waiting != nil && (waiting.Code == choice.Code || choice.Code == "" && !waiting.Withdrawn) {
+		waiting := r.Approval.Waiting
+		if waiting != nil && (waiting.Code == choice.Code || choice.Code == "" && !waiting.Withdrawn) {
 			adopt(waiting.Names, waiting.Values)
 			r.Approval.Waiting = nil
 		}

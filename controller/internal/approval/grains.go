@@ -34,7 +34,9 @@ func (a *Approvals) approvedPart(record fleet.Record, claimed *value.Dict) *valu
 // unapproved returns the sorted names of the grains that differ, and need approval for that.
 func (a *Approvals) unapproved(approved, claimed *value.Dict) []string {
 	return slices.DeleteFunc(differing(approved, claimed), func(name string) bool {
-		trusted := slices.ContainsFunc(a.fleet.Settings.TrustedGrains, func(pattern string) bool { return glob.Match(pattern, name) })
+		trusted := slices.ContainsFunc(a.fleet.Settings.TrustedGrains, func(pattern string) bool {
+			return glob.Match(pattern, name)
+		})
 		// Whatever an agent says, its id is that of its key.
 		return trusted || name == "id" || grains.IsPlatformFact(name) && isPlain(claimed.At(name))
 	})
@@ -68,7 +70,8 @@ func same(a, b value.Value) bool {
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
-// isPlain reports whether a top file that prints v gets no more from it than a name: no further lines or items, and no glob.
+// isPlain reports whether a top file that prints v gets no more from it than a name:
+// no further lines or items, and no glob.
 func isPlain(v value.Value) bool {
 	if dict, isDict := v.(*value.Dict); isDict {
 		for key, item := range dict.All() {

@@ -66,7 +66,8 @@ func (o *order) add(name string, args []value.Value, kwargs *value.Dict) {
 
 	switch {
 	case name == "grains.append":
-		o.edits = append(o.edits, listEdits(name, bound.Value("key"), bound.Value("val"), keywords(&bound, "convert", "delimiter"))...)
+		options := keywords(&bound, "convert", "delimiter")
+		o.edits = append(o.edits, listEdits(name, bound.Value("key"), bound.Value("val"), options)...)
 	case strings.HasPrefix(name, "grains."):
 		o.edits = append(o.edits, edit{name, args, kwargs})
 	default:
@@ -126,7 +127,9 @@ func (a *Approvals) orderOf(ctx context.Context, id jobs.ID) (*order, error) {
 
 // acceptJobs approves those edits of an agent's unfinished jobs that its claimed grains show, and reports whether
 // that changed anything. Without withStates it renders no SLS file, and leaves a note if there is one to look at.
-func (a *Approvals) acceptJobs(ctx context.Context, id string, claimed *value.Dict, withStates bool) (accepted bool, err error) {
+func (a *Approvals) acceptJobs(
+	ctx context.Context, id string, claimed *value.Dict, withStates bool,
+) (accepted bool, err error) {
 	orders, err := a.ordersFor(ctx, id)
 	if err != nil {
 		return false, err
@@ -143,7 +146,9 @@ func (a *Approvals) acceptJobs(ctx context.Context, id string, claimed *value.Di
 			}
 			edits = append(edits, a.editsOfRun(ctx, id, claimed, run)...)
 		}
-		shown[o.job.ID] = slices.DeleteFunc(edits, func(e edit) bool { return len(differing(claimed, e.apply(ctx, claimed))) > 0 })
+		shown[o.job.ID] = slices.DeleteFunc(edits, func(e edit) bool {
+			return len(differing(claimed, e.apply(ctx, claimed))) > 0
+		})
 	}
 
 	update := func(r *fleet.Record) bool {

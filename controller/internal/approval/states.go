@@ -41,7 +41,8 @@ func (o *order) addStates(function string, args *module.Args) {
 	switch function {
 	case "state.single":
 		state, fun, _ := strings.Cut(text("fun"), ".")
-		low := args.Extra.Copy().Set("state", value.Str(state)).Set("fun", value.Str(fun)).Set("name", args.Value("name"))
+		low := args.Extra.Copy().Set("state", value.Str(state)).Set("fun", value.Str(fun)).
+			Set("name", args.Value("name"))
 		o.edits = append(o.edits, editsOfState(low)...)
 	case "state.low":
 		o.edits = append(o.edits, editsOfState(args.Dict("data"))...)

@@ -123,7 +123,8 @@ func (m *Mine) Put(ctx context.Context, agent string, change trees.MineChange) (
 	for _, name := range slices.Sorted(maps.Keys(change.Put)) {
 		if allow := change.Put[name].Allow; allow != nil {
 			if _, err := m.parse(*allow); err != nil {
-				return struct{}{}, bus.Errorf(bus.Refused, "nobody can read the mine entry %s, because of its allow_tgt: %v", name, err)
+				return struct{}{}, bus.Errorf(bus.Refused,
+					"nobody can read the mine entry %s, because of its allow_tgt: %v", name, err)
 			}
 		}
 	}
@@ -168,7 +169,8 @@ func (mineView) Delete(context.Context, string) error                         { 
 func (v mineView) Get(ctx context.Context, target targeting.Target, names []string) (_ *value.Dict, err error) {
 	if v.reader != "" {
 		if guessesAtPillar(target) {
-			return nil, bus.Errorf(bus.Refused, "mine.get matches pillar values exactly: with a pattern, one agent could guess another's secrets")
+			return nil, bus.Errorf(bus.Refused,
+				"mine.get matches pillar values exactly: with a pattern, one agent could guess another's secrets")
 		}
 		if names, err = v.mine.fleet.Settings.MineRules.Readable(v.reader, names); err != nil {
 			return nil, bus.Errorf(bus.Refused, "the setting mine_get: %v", err)
@@ -214,7 +216,8 @@ func (v mineView) read(ctx context.Context, id string, names []string, verdicts 
 			key, known := string(bus.Encode(entry.Allow)), false
 			if allowed, known = verdicts[key]; !known {
 				var err error
-				if allowed, err = v.isAllowed(ctx, *entry.Allow, fmt.Sprintf("the mine entry %.80q of %s", name, id)); err != nil {
+				label := fmt.Sprintf("the mine entry %.80q of %s", name, id)
+				if allowed, err = v.isAllowed(ctx, *entry.Allow, label); err != nil {
 					return nil, err
 				}
 				verdicts[key] = allowed
@@ -266,7 +269,9 @@ func (v mineView) isAllowed(ctx context.Context, allow targeting.Target, entry s
 	if allowed, err = matches(claimed); !allowed || !matcher.UsesGrains() {
 		return allowed, err
 	}
-	err = v.mine.approvals.Decide(ctx, approval.Claim{Agent: v.reader, Grains: claimed, Request: entry}, func(approved *value.Dict) ([]string, error) {
+
+	claim := approval.Claim{Agent: v.reader, Grains: claimed, Request: entry}
+	err = v.mine.approvals.Decide(ctx, claim, func(approved *value.Dict) ([]string, error) {
 		if approved == nil {
 			return nil, nil
 		}

@@ -54,7 +54,9 @@ func (c *Content) compile(ctx context.Context, tree trees.Tree, request pillar.R
 }
 
 // compileWithin is pillar.Local.CompileWithin, in its turn.
-func (c *Content) compileWithin(ctx context.Context, tree trees.Tree, request pillar.Request, approved *value.Dict) (*value.Dict, []string, error) {
+func (c *Content) compileWithin(
+	ctx context.Context, tree trees.Tree, request pillar.Request, approved *value.Dict,
+) (*value.Dict, []string, error) {
 	if ctx.Value(inPillar{}) != nil {
 		return nil, nil, errNestedPillar
 	}
@@ -70,8 +72,12 @@ func (c *Content) compileWithin(ctx context.Context, tree trees.Tree, request pi
 var errNestedPillar = bus.Errorf(bus.Refused, "a pillar template cannot compile a pillar")
 
 // compileClaimed is for the grains that an agent has sent. If they wait for approval, the pillar holds only that fault.
-func (c *Content) compileClaimed(ctx context.Context, tree trees.Tree, request pillar.Request) (compiled *value.Dict, err error) {
-	claim := approval.Claim{Agent: request.ID, Grains: request.Grains, Request: "pillar " + request.Saltenv + ":" + request.Pillarenv}
+func (c *Content) compileClaimed(
+	ctx context.Context, tree trees.Tree, request pillar.Request,
+) (compiled *value.Dict, err error) {
+	claim := approval.Claim{
+		Agent: request.ID, Grains: request.Grains, Request: "pillar " + request.Saltenv + ":" + request.Pillarenv,
+	}
 	err = c.Approvals.Decide(ctx, claim, func(approved *value.Dict) (further []string, err error) {
 		compiled, further, err = c.compileWithin(ctx, tree, request, approved)
 		for i, file := range further {
@@ -127,13 +133,17 @@ func (c *Content) Pillar(ctx context.Context, agent string, asked trees.PillarRe
 	if err != nil {
 		return trees.Versioned{}, err
 	}
-	reply, err := bus.Once(ctx, c.fleet.Store, terms, func() (trees.Versioned, error) { return c.answer(ctx, tree, request) })
+	reply, err := bus.Once(ctx, c.fleet.Store, terms, func() (trees.Versioned, error) {
+		return c.answer(ctx, tree, request)
+	})
 	reply.Version = version
 	return reply, err
 }
 
 // joinTerms says which requests one compilation answers: the repeats of one, for as long as the tree stays the same.
-func joinTerms(ctx context.Context, agent string, asked trees.PillarRequest, tree trees.Tree, version string) (bus.Repeatable, error) {
+func joinTerms(
+	ctx context.Context, agent string, asked trees.PillarRequest, tree trees.Tree, version string,
+) (bus.Repeatable, error) {
 	terms := bus.Repeatable{After: joinAfter, Unique: true}
 	if asked.Nonce == "" {
 		// Nothing tells this agent's repeats from a request that it makes after an edit, but the tree itself.
@@ -145,13 +155,17 @@ func joinTerms(ctx context.Context, agent string, asked trees.PillarRequest, tre
 		}
 	}
 
-	identity := bus.Encode([]any{agent, asked.Nonce, version, asked.Grains, asked.Saltenv, asked.Pillarenv, asked.Override})
+	identity := bus.Encode([]any{
+		agent, asked.Nonce, version, asked.Grains, asked.Saltenv, asked.Pillarenv, asked.Override,
+	})
 	terms.Key = fmt.Sprintf("%x", sha256.Sum256(identity))
 	return terms, nil
 }
 
 // answer compiles the pillar for an agent's own request.
-func (c *Content) answer(ctx context.Context, tree trees.Tree, request pillar.Request) (reply trees.Versioned, err error) {
+func (c *Content) answer(
+	ctx context.Context, tree trees.Tree, request pillar.Request,
+) (reply trees.Versioned, err error) {
 	defer c.countCompilation(request.ID, -1)
 	if c.countCompilation(request.ID, 1) > maxCompilationsPerAgent {
 		return reply, bus.Errorf(bus.Unavailable, "over %d pillars at once", maxCompilationsPerAgent)
@@ -166,7 +180,8 @@ func (c *Content) answer(ctx context.Context, tree trees.Tree, request pillar.Re
 		return reply, err
 	}
 	if c.pillarEvents && c.refreshEvents.Allow() {
-		c.fleet.Events.Fire("minion/refresh/"+request.ID, value.NewDict().Set("Minion data cache refresh", value.Str(request.ID)))
+		c.fleet.Events.Fire("minion/refresh/"+request.ID,
+			value.NewDict().Set("Minion data cache refresh", value.Str(request.ID)))
 	}
 
 	for _, text := range secrets.In(compiled) {
