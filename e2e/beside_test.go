@@ -26,12 +26,14 @@ func TestAnAgentHoldsItsOwnWorkBesideSalt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t,
 		"salt/start.sls", "echo ran > OUT/startup: cmd.run",
-		"own/engines/mark.py", "import time\ndef start():\n    print('ran', file=open('OUT/engine', 'w'), flush=True)\n    time.sleep(300)\n")
+		"own/engines/mark.py",
+		"import time\ndef start():\n    print('ran', file=open('OUT/engine', 'w'), flush=True)\n    time.sleep(300)\n")
 	r := reactions{t, s.dir}
+	note := r.file("note", "a: {caller.cmd.run: [args: [cmd: 'echo {{ data.data.n }} >> DIR/reactor']]}")
 	web := s.NewAgent("web1", patientLoading, "startup_states: sls", "sls_list: [start]", "pidfile: salt.pid",
 		"module_dirs: ["+s.dir+"/own]", "engines: [mark]",
 		fmt.Sprintf("schedule: {mark: {function: cmd.run, args: ['echo ran > %s/schedule'], seconds: 1}}", s.dir),
-		"reactor: [note: "+r.file("note", "a: {caller.cmd.run: [args: [cmd: 'echo {{ data.data.n }} >> DIR/reactor']]}")+"]")
+		"reactor: [note: "+note+"]")
 	salt := startSalt(t, web, "salt-minion", web.Dir)
 	pidFile := filepath.Join(web.Dir, "salt.pid")
 	mesh.WriteFile(t, pidFile, fmt.Sprint(salt.PID()))
@@ -87,7 +89,9 @@ func TestAControllerHoldsItsOwnWorkBesideSalt(t *testing.T) {
 	}
 
 	salt.Kill()
-	mesh.Eventually(t, "the schedule to run", func() bool { return strings.Contains(m.Must("jobs", "list"), "test.arg") })
+	mesh.Eventually(t, "the schedule to run", func() bool {
+		return strings.Contains(m.Must("jobs", "list"), "test.arg")
+	})
 	m.Must("exec", "web", "event.send", "note", "n=2")
 	r.await("reactor", "2")
 }

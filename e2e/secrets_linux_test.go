@@ -114,11 +114,14 @@ func TestWhatGPGOrAStoreGaveIsMasked(t *testing.T) {
 	keys := filepath.Join(openDir(t), "keys")
 	tool(t, "", "", "mkdir", "-m", "700", keys)
 	t.Cleanup(func() { _ = exec.Command("gpgconf", "--homedir", keys, "--kill", "gpg-agent").Run() })
-	tool(t, "", "", "gpg", "--homedir", keys, "--batch", "--passphrase", "", "--quick-generate-key", "t@example.com", "future-default", "default")
-	message := tool(t, "", "swordfish", "gpg", "--homedir", keys, "--batch", "--armor", "--encrypt", "--recipient", "t@example.com")
+	tool(t, "", "", "gpg", "--homedir", keys, "--batch", "--passphrase", "",
+		"--quick-generate-key", "t@example.com", "future-default", "default")
+	message := tool(t, "", "swordfish", "gpg", "--homedir", keys, "--batch",
+		"--armor", "--encrypt", "--recipient", "t@example.com")
 
 	s := newSite(t,
-		"pillar/top.sls", pillarForAll, "pillar/data.sls", fmt.Sprintf("#!yaml|gpg\npassword: %q\nplain: herring", message),
+		"pillar/top.sls", pillarForAll,
+		"pillar/data.sls", fmt.Sprintf("#!yaml|gpg\npassword: %q\nplain: herring", message),
 		"depot.json", `{"token": "barracuda"}`,
 		"salt/use.sls", `
 {% do salt.log.warning(pillar.password) %}
@@ -139,10 +142,12 @@ func TestWhatGPGOrAStoreGaveIsMasked(t *testing.T) {
 		"an error":         s.Run("exec", "web1", "state.apply", "broken").String(),
 		"brine call":       web.Run("call", "-l", "debug", "state.apply", "use").String(),
 	}
-	shown["progress"] = awaitEvent(t, s.Mesh, "salt/job/"+startJob(t, s.Mesh, "web1", "state.apply", "use")+"/prog/web1/0")
+	jid := startJob(t, s.Mesh, "web1", "state.apply", "use")
+	shown["progress"] = awaitEvent(t, s.Mesh, "salt/job/"+jid+"/prog/web1/0")
 	shown["the events"], shown["the logs"] = storedEvents(s.Mesh, "*"), s.Log()+web.Log()
 	for where, text := range shown {
-		if strings.Contains(text, "swordfish") || strings.Contains(text, "barracuda") || !strings.Contains(text, "redacted") {
+		leaks := strings.Contains(text, "swordfish") || strings.Contains(text, "barracuda")
+		if leaks || !strings.Contains(text, "redacted") {
 			t.Errorf("in %s:\n%s", where, text)
 		}
 	}
@@ -168,14 +173,16 @@ func TestAGitPasswordShowsNowhereAndServesLaterFetches(t *testing.T) {
 	t.Parallel()
 	dir := mesh.TempDir(t)
 	commit := func() {
-		tool(t, dir, "", "git", "-C", "origin", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--allow-empty", "-m", "x")
+		tool(t, dir, "", "git", "-C", "origin", "-c", "user.name=t", "-c", "user.email=t@example.com",
+			"commit", "--allow-empty", "-m", "x")
 	}
 	tool(t, dir, "", "git", "init", "-b", "main", "origin")
 	commit()
 
 	var password atomic.Pointer[string]
 	backend := &cgi.Handler{
-		Path: requireTool(t, "git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"},
+		Path: requireTool(t, "git"), Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"},
 	}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if inProcessList("turbot") {
@@ -189,7 +196,8 @@ func TestAGitPasswordShowsNowhereAndServesLaterFetches(t *testing.T) {
 		backend.ServeHTTP(w, r)
 	}))
 	defer server.Close()
-	mesh.WriteFile(t, dir+"/ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	mesh.WriteFile(t, dir+"/ca.pem", string(certificate))
 
 	web := mesh.NewAgent(t, "web1")
 	web.Env = []string{"GIT_SSL_CAINFO=" + dir + "/ca.pem"}
@@ -206,11 +214,14 @@ func TestAGitPasswordShowsNowhereAndServesLaterFetches(t *testing.T) {
 		commit()
 		web.Run("call", "--local", "git.pull", dir+"/app").Expect(t, 0, "Fast-forward")
 	}
-	web.Must("call", "--local", "git.clone", dir+"/copy", "url="+strings.Replace(server.URL, "://", "://deploy:turbot2@", 1)+"/origin")
+	withLogin := strings.Replace(server.URL, "://", "://deploy:turbot2@", 1)
+	web.Must("call", "--local", "git.clone", dir+"/copy", "url="+withLogin+"/origin")
 	web.Must("call", "--local", "git.fetch", dir+"/copy")
 
 	for _, clone := range []string{"app", "copy"} {
-		if holders := tool(t, dir, "", "find", clone, "-type", "f", "-exec", "grep", "-q", "turbot", "{}", ";", "-printf", "%P %m\n"); holders != ".git/credentials 600\n" {
+		holders := tool(t, dir, "", "find", clone, "-type", "f",
+			"-exec", "grep", "-q", "turbot", "{}", ";", "-printf", "%P %m\n")
+		if holders != ".git/credentials 600\n" {
 			t.Errorf("the password of %s is in %s", clone, holders)
 		}
 	}
@@ -228,7 +239,8 @@ func TestAJoinTokenComesFromAFile(t *testing.T) {
 	web.Env = []string{"BRINE_CLUSTER_SECRET=x", "BRINE_JOIN=x", "BRINE_PASSWORD=x", "BRINE_KEPT=x"}
 	web.Start("--join-file", file)
 	m.AwaitAgent("web1")
-	if got := m.Must("exec", "web1", "cmd.run", "env | grep '^BRINE.*=x$'", "--out=txt"); strings.TrimSpace(got) != "web1: BRINE_KEPT=x" {
+	got := m.Must("exec", "web1", "cmd.run", "env | grep '^BRINE.*=x$'", "--out=txt")
+	if strings.TrimSpace(got) != "web1: BRINE_KEPT=x" {
 		t.Errorf("a command inherits %s", got)
 	}
 }

@@ -18,7 +18,7 @@ func TestOnlySaltsDaemonsAreTakenForThem(t *testing.T) {
 		python + " /usr/bin/salt-master -c /srv/a MainProcess||":  {program: "salt-master", dir: "/srv/a"},
 		"/usr/libexec/platform-python|-s|/usr/bin/salt-master|-d": {program: "salt-master"},
 		"/opt/saltstack/salt/run/run|minion|-c/srv/a":             {program: "salt-minion", dir: "/srv/a"},
-		"salt-proxy|--proxyid=sw1|--config-dir|/my salt":          {program: "salt-proxy", dir: "/my salt", proxyID: "sw1"},
+		"salt-proxy|--proxyid=s|--config-dir|/a b":                {program: "salt-proxy", dir: "/a b", proxyID: "s"},
 		`C:\Program Files\Salt\salt-minion.exe|-c|C:\salt\conf`:   {program: "salt-minion", dir: `C:\salt\conf`},
 
 		"":                                   {},

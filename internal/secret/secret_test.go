@@ -84,7 +84,8 @@ func TestOutputIsMaskedWhereverItIsCut(t *testing.T) {
 		}
 		w.Flush()
 
-		if rest := strings.Fields(strings.ReplaceAll(shown.String(), Mask, "")); !slices.Equal(rest, []string{"a", "b", "hunt"}) {
+		rest := strings.Fields(strings.ReplaceAll(shown.String(), Mask, ""))
+		if !slices.Equal(rest, []string{"a", "b", "hunt"}) {
 			t.Errorf("in pieces of %d: %q", size, shown.String())
 		}
 	}

@@ -12,7 +12,7 @@ import (
 var storeWords = strings.Fields(`vault openbao bao keyvault secret secrets secretsmanager sdb sops gpg nacl kms ssm
 	pass gopass passwords keepass keyring bitwarden onepassword lastpass confidant credstash conjur eyaml`)
 
-// IsStore reports whether the name of a module or an external pillar, or a command, has the name of a secret store as a word.
+// IsStore reports whether a command, or the name of a module or an external pillar, has a secret store as a word.
 func IsStore(name string) bool {
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !isAlphanumeric(r) })
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(storeWords, word) })

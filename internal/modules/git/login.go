@@ -101,7 +101,8 @@ func (r *Repo) withHelpers(args []string) (plain, env []string, err error) {
 
 		// The empty helper sets aside the user's own, which might answer first or store the password.
 		setting := "credential." + l.server + ".helper="
-		helper := fmt.Sprintf(`!f() { test "$1" != get || printf 'username=%%s\npassword=%%s\n' "$%s" "$%s"; }; f`, user, password)
+		helper := fmt.Sprintf(`!f() { test "$1" != get || printf 'username=%%s\npassword=%%s\n' "$%s" "$%s"; }; f`,
+			user, password)
 		options = append(options, "-c", setting, "-c", setting+helper)
 	}
 	return append(options, plain...), env, nil
@@ -154,7 +155,8 @@ func (r *Repo) askStore(action string, l login) (string, error) {
 	})
 }
 
-// remoteAddress is Address for git.remote_set. The user's name stays, to tell the login for fetching from that for pushing.
+// remoteAddress is Address for git.remote_set.
+// The user's name stays, to tell the login for fetching from that for pushing.
 func (r *Repo) remoteAddress(address, user, password string) (string, error) {
 	address, err := withLogin(address, user, password)
 	if err != nil {

@@ -15,7 +15,8 @@ func TestALoginLeavesTheCommandLine(t *testing.T) {
 	if got := strings.Join(rest, " "); got != "install --extra-index-url=https://b/ tool" {
 		t.Errorf("the arguments are %s", got)
 	}
-	if got := value.Repr(env); got != "{'PIP_INDEX_URL': 'https://u:p@a/', 'PIP_EXTRA_INDEX_URL': 'https://t@c/ https://t@d/'}" {
+	const want = "{'PIP_INDEX_URL': 'https://u:p@a/', 'PIP_EXTRA_INDEX_URL': 'https://t@c/ https://t@d/'}"
+	if got := value.Repr(env); got != want {
 		t.Errorf("the variables are %s", got)
 	}
 }

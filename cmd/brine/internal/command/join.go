@@ -17,7 +17,7 @@ const joinVariable = "BRINE_JOIN"
 
 func joinFlags() []cli.Flag {
 	return []cli.Flag{
-		textFlag("join", "enrol with `TOKEN`, from brine token; --join-file and $"+joinVariable+" never show in the process list"),
+		textFlag("join", "enrol with `TOKEN`, from brine token; --join-file and $"+joinVariable+" are safer"),
 		textFlag("join-file", "enrol with the token in `FILE`"),
 	}
 }
