@@ -54,7 +54,8 @@ func (s System) Servers(ctx context.Context, expected int) (servers []ServerStat
 		state := ServerState{ID: server.ID, Name: server.Name, Version: server.Version, Replicas: map[string]Replica{}}
 		for _, account := range found.Accounts {
 			for _, stream := range account.Streams {
-				replica := Replica{Server: server.Name, Holding: stream.State, Leads: stream.Cluster.Leader == server.Name}
+				replica := Replica{Server: server.Name, Holding: stream.State}
+				replica.Leads = stream.Cluster.Leader == server.Name
 				for _, peer := range stream.Cluster.Replicas {
 					if replica.Leads && peer.Current && !peer.Offline && peer.Lag == 0 {
 						replica.Followers = append(replica.Followers, peer.Name)

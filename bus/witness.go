@@ -16,7 +16,7 @@ const sealKey = "=end"
 type Witness interface {
 	// Acknowledged is told of a write before the writer is.
 	Acknowledged(stream string, seq uint64)
-	// Deleting is told that messages are being deleted: beforehand if this process asks for it, else at about that time.
+	// Deleting is told of a deletion: beforehand if this process asks for it, else at about that time.
 	Deleting(stream string)
 	// Vouch says why a stream that grants access cannot be believed now, or returns nil.
 	Vouch(ctx context.Context, stream string) error
@@ -32,7 +32,7 @@ func (noWitness) Vouch(context.Context, string) error { return nil }
 func (s *Store) SetWitness(witness Witness) error {
 	s.witness = witness
 
-	// Commands and other controllers delete too. A request to JetStream is a message that anyone in the account can hear.
+	// Commands and other controllers delete too. Anyone in the account can hear a request to JetStream.
 	for _, verb := range []string{"$JS.API.STREAM.PURGE.", "$JS.API.STREAM.MSG.DELETE."} {
 		_, err := s.conn.Subscribe(verb+"*", func(msg *nats.Msg) {
 			if !bytes.Contains(msg.Data, []byte(logPrefix+unusedSubject)) {

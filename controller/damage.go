@@ -63,7 +63,8 @@ func (c *controller) checkStore(ctx context.Context) error {
 
 // acceptLoss goes on with what is left of the store. Whatever grants access and is damaged may have an older value,
 // from before it was withdrawn, so all of it is withdrawn. It is safe to repeat after a failure.
-func (c *controller) acceptLoss(ctx context.Context, p *access.Principal, user string) (accepted admin.AcceptedLoss, err error) {
+func (c *controller) acceptLoss(ctx context.Context, p *access.Principal, user string) (admin.AcceptedLoss, error) {
+	var accepted admin.AcceptedLoss
 	if err := c.node.Audit.ShareFindings(ctx); err != nil {
 		return accepted, err
 	}
@@ -99,8 +100,8 @@ func (c *controller) withdrawAccess(ctx context.Context, stream string) (string,
 	switch stream {
 	case bus.Keys.Stream():
 		count, err := c.unacceptKeys(ctx)
-		return fmt.Sprintf("Accepted keys that are pending again: %d. A key that was rejected or deleted may be among them, "+
-			"or may apply anew: look at `brine key`, and accept those that you know.", count), err
+		return fmt.Sprintf("Accepted keys that are pending again: %d. A key that was rejected or deleted "+
+			"may be among them, or may apply anew: look at `brine key`, and accept those you know.", count), err
 	case bus.Users.Stream():
 		return "All users and logins are removed: add them again with `brine user add`.", c.removeAllUsers(ctx)
 	case bus.Tokens.Stream():
@@ -179,6 +180,6 @@ func (c *controller) storeProblems() []string {
 func (c *controller) readStoreMetrics(s metrics.Scrape) {
 	figures := c.node.Audit.Figures()
 	s.Gauge("brine_store_damaged_streams", "Streams that have lost what they had acknowledged.", float64(figures.Lost))
-	s.Gauge("brine_store_damaged_replicas", "Copies of streams that are damaged, and not yet mended.", float64(figures.Replicas))
-	s.Gauge("brine_store_set_aside", "Folders of damaged files in this controller's data_dir.", float64(figures.SetAside))
+	s.Gauge("brine_store_damaged_replicas", "Damaged copies of streams, not yet mended.", float64(figures.Replicas))
+	s.Gauge("brine_store_set_aside", "Folders of damaged files in data_dir.", float64(figures.SetAside))
 }

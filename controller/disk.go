@@ -118,7 +118,8 @@ func (c *controller) whyOutOfService() error {
 		return bus.Errorf(bus.NoQuorum, "the disk is full on %d of the %d controllers (%s), so nothing can be stored: "+
 			"make room for their data_dir", len(full), c.node.Size, strings.Join(full, ", "))
 	}
-	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: it cannot reach a majority of the %d servers", c.node.Name, c.node.Size)
+	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: it cannot reach a majority of the %d servers",
+		c.node.Name, c.node.Size)
 }
 
 func hasRoom(dir string) bool {

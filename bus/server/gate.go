@@ -112,7 +112,8 @@ func (g *gate) checkLocked(peer, store string) error {
 		return fmt.Errorf("this controller is empty, and has reached %d of the %d others", len(g.seen), len(g.config.Routes))
 	}
 	return fmt.Errorf("this controller is empty, and joining could delete the others' stores: it needs to reach %d that have one, and has reached %d. "+
-		"If the rest are lost, restore a backup into an empty cluster", majority, stores)
+		"If the rest are lost, stop one that has its store, run `brine backup FILE` there, "+
+		"and restore that into an empty cluster", majority, stores)
 }
 
 // Replicas returns how many of a cluster's servers hold each stream. It is odd,

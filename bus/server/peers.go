@@ -31,7 +31,8 @@ func (e *Embedded) HasOtherSecret(ctx context.Context, route string) bool {
 	}
 	defer conn.Close()
 
-	// The peer judges this side's certificate last, so its alert answers the first read. Package tls has no type for it.
+	// The peer judges this side's certificate last, so its alert answers the first read.
+	// Package tls has no type for it.
 	_ = conn.SetReadDeadline(time.Now().Add(peerProbeTimeout))
 	_, err = conn.Read(make([]byte, 1))
 	alert, isAlert := errors.AsType[*net.OpError](err)

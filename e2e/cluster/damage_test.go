@@ -323,6 +323,49 @@ func TestADamagedReplicaIsMendedFromTheOthers(t *testing.T) {
 	c[0].Run("store", "accept-loss").Expect(t, 0, "No loss is on record")
 }
 
+// Only the other replicas can tell of a cut from before a controller kept its checks.
+func TestAReplicaThatWasShortBeforeAnUpgradeIsMended(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, newSecret())
+	c.start(t)
+	storeNeedles(c[0].Node)
+	awaitNeedlesIn(t, storeOf(c[2].Node))
+
+	c[2].Stop()
+	cutInHalf(t, blockOf(storeOf(c[2].Node), logStream))
+	removeAll(t, filepath.Join(c[2].DataDir, "checks"))
+	c[2].Start()
+	c[2].AwaitLog("the replica of stream BRINE_LOG on " + nameOf(t, c[2].Node) + " is damaged")
+	awaitNeedlesIn(t, storeOf(c[2].Node))
+	c.awaitHealthy(t)
+}
+
+func TestTheLastOfThreeStoresIsSaved(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, newSecret())
+	c.start(t)
+	storeNeedles(c[0].Node)
+	enrol(t, c[0].Node, "web")
+	awaitNeedlesIn(t, storeOf(c[0].Node))
+	for _, m := range c {
+		m.Stop()
+	}
+
+	wipe(t, c[1].Node)
+	wipe(t, c[2].Node)
+	backup := filepath.Join(c[0].Dir, "backup")
+	c[0].Must("backup", backup)
+	wipe(t, c[0].Node)
+
+	c.start(t)
+	c[0].Must("restore", backup)
+	c[1].AwaitAgent("web")
+	if count := countNeedles(t, c[2].Node); count != needles {
+		t.Errorf("%d jobs are restored", count)
+	}
+	c.awaitHealthy(t)
+}
+
 func TestTheLastSoundReplicaWins(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3, newSecret())

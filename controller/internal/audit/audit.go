@@ -43,8 +43,9 @@ const (
 )
 
 // Advice says what to do about a finding.
-const Advice = "To go back to a backup, stop the controllers, move each data_dir (and any external server's store) aside, " +
-	"and run `brine restore FILE`. To go on with what is left, run `brine store accept-loss`"
+const Advice = "To go back to a backup, stop the controllers, " +
+	"move each data_dir (and any external server's store) aside, and run `brine restore FILE`. " +
+	"To go on with what is left, run `brine store accept-loss`"
 
 // ErrReopen asks for the store to be closed and opened again.
 var ErrReopen = errors.New("the store must be opened again")
@@ -119,7 +120,8 @@ func CopyChecks(fromDataDir, toDataDir string) error {
 }
 
 func (a *Auditor) checkFiles(storeDir string, clustered bool) (err error) {
-	a.files, err = storefiles.Open(storeDir, filepath.Join(a.dataDir, checksDir), filepath.Join(a.dataDir, asideDir), clustered)
+	checks, damaged := filepath.Join(a.dataDir, checksDir), filepath.Join(a.dataDir, asideDir)
+	a.files, err = storefiles.Open(storeDir, checks, damaged, clustered)
 	if err != nil {
 		return err
 	}
@@ -141,10 +143,11 @@ func (a *Auditor) checkFiles(storeDir string, clustered bool) (err error) {
 	for _, fault := range report.Faults {
 		switch {
 		case clustered:
-			a.log.Error().Msgf("this controller's copy of the store is damaged, and is copied again from the others: %s", fault.What)
+			a.log.Error().Str("damage", fault.What).
+				Msg("this controller's copy of the store is damaged, and is copied again from the others")
 			a.mending[fault.Stream] = fault.What
 		case bus.Fleeting(fault.Stream):
-			a.log.Warn().Msgf("the store is damaged, but only in what the controller writes anew: %s", fault.What)
+			a.log.Warn().Str("damage", fault.What).Msg("the store is damaged, but only in what is written anew")
 		default:
 			if err := a.found(fault.Stream, fault.What); err != nil {
 				return err
@@ -154,7 +157,7 @@ func (a *Auditor) checkFiles(storeDir string, clustered bool) (err error) {
 
 	aside, err := a.files.Mend(report.Faults)
 	if aside != "" {
-		a.log.Warn().Msgf("the damaged files are kept in %s: remove that once `brine status` succeeds", aside)
+		a.log.Warn().Str("folder", aside).Msg("the damaged files are kept: remove them once `brine status` succeeds")
 	}
 	return err
 }
@@ -243,7 +246,7 @@ func (a *Auditor) repeat(ctx context.Context, name string, check func(context.Co
 		case err == nil:
 			lastSuccess = time.Now()
 		case ctx.Err() == nil && time.Since(lastSuccess) > warnAfter && notice.Fresh(name):
-			a.log.Warn().Msgf("%s: %v", name, err)
+			a.log.Warn().Err(err).Str("check", name).Msg("a check of the store keeps failing")
 		}
 	}
 	return nil
@@ -272,7 +275,7 @@ func (a *Auditor) scrub(context.Context) error {
 	if fault == nil || err != nil {
 		return err
 	}
-	a.log.Error().Msgf("the store is damaged, and is closed to be checked: %s", fault.What)
+	a.log.Error().Str("damage", fault.What).Msg("the store is damaged, and is closed to be checked")
 	return ErrReopen
 }
 
@@ -338,13 +341,15 @@ func (a *Auditor) OwnProblems() []string {
 	if len(a.mending) == 0 {
 		return nil
 	}
+	what := slices.Min(slices.Collect(maps.Values(a.mending)))
 	return []string{fmt.Sprintf("its copy of the store was damaged (%s), and is being copied again from the others. "+
-		"That needs a sound copy, and may need every controller to run", slices.Min(slices.Collect(maps.Values(a.mending))))}
+		"That needs a sound copy, and may need every controller to run", what)}
 }
 
 // Figures are for the metrics.
 type Figures struct {
-	// Lost counts the findings, Replicas the copies that are damaged and not yet mended, and SetAside the folders of damaged files.
+	// Lost counts the findings, Replicas the copies that are damaged and not yet mended,
+	// and SetAside the folders of damaged files.
 	Lost, Replicas, SetAside int
 }
 

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// A read goes to any replica, so it is repeated until each has answered. This many tries for each all but always do.
+	// A read goes to any replica, so it is repeated until each has answered.
+	// With this many tries for each, one that runs is hardly ever missed.
 	triesForEachReplica = 20
 	// settleTime lets a deletion reach every replica.
 	settleTime = 500 * time.Millisecond
@@ -23,6 +24,9 @@ var errReplicaSilent = errors.New("a replica does not answer")
 
 // lacks has, for each server whose replica is damaged, the first record that it cannot read and another can.
 type lacks map[string]uint64
+
+// batchByServer has the sequences that each server gave for the same read.
+type batchByServer map[string][]uint64
 
 // upToDate returns the replicas that Raft takes to have every write: it will never send them what they lack.
 func upToDate(all []bus.Replica) []bus.Replica {
@@ -80,8 +84,8 @@ func (a *Auditor) compareContents(ctx context.Context, stream *bus.Stream) (sure
 }
 
 // readFromEach returns the sequences of the next records that each of the servers can read.
-func readFromEach(ctx context.Context, stream *bus.Stream, servers []string, after uint64) (map[string][]uint64, error) {
-	batches := map[string][]uint64{}
+func readFromEach(ctx context.Context, stream *bus.Stream, servers []string, after uint64) (batchByServer, error) {
+	batches := batchByServer{}
 	for range triesForEachReplica * len(servers) {
 		server, seqs, err := stream.ReadReplica(ctx, after)
 		if err != nil {
@@ -100,7 +104,7 @@ func readFromEach(ctx context.Context, stream *bus.Stream, servers []string, aft
 
 // compareBatches goes as far as the shortest batch that has anything, since a batch may end anywhere.
 // A server stops at a record that is corrupt, so it has nothing for the read that begins there.
-func compareBatches(batches map[string][]uint64, reached uint64) (suspects lacks, compared uint64) {
+func compareBatches(batches batchByServer, reached uint64) (suspects lacks, compared uint64) {
 	compared = reached
 	for _, seqs := range batches {
 		if len(seqs) > 0 {

@@ -36,7 +36,7 @@ func readRecord(dataDir string) (r record, err error) {
 	}
 
 	if err := json.Unmarshal(data, &r); err != nil {
-		return r, fmt.Errorf("%s is damaged (%w): remove it, and the store's own copy is used", recordPath(dataDir), err)
+		return r, fmt.Errorf("%s is damaged (%w): remove it, since the store has a copy", recordPath(dataDir), err)
 	}
 	return r, nil
 }

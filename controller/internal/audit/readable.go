@@ -12,7 +12,7 @@ import (
 // An external server counts a record that it cannot read, and passes over it in silence.
 // Only reading a stream through shows that.
 const (
-	// A stream is read again after readEvery, or after as long as it would take at readBytesPerSecond if that is longer.
+	// A stream is read again after readEvery, or so seldom that it costs no more than readBytesPerSecond.
 	readEvery          = time.Minute
 	readBytesPerSecond = 128 << 10
 	// A reading that could not tell is repeated so many times sooner.

@@ -155,7 +155,8 @@ func (a *Auditor) lost(ctx context.Context, stream *bus.Stream, known mark, loss
 	replicas := replicasOf(stream.Name(), servers)
 	leader, _ := leaderOf(replicas)
 	for _, replica := range replicas {
-		if replica.Holding != leader.Holding && replica.Last >= known.Last && replica.Count >= min(known.Count, leader.Count+1) {
+		hasMore := replica.Last >= known.Last && replica.Count >= min(known.Count, leader.Count+1)
+		if hasMore && replica.Holding != leader.Holding {
 			return errors.Join(
 				bus.Errorf(bus.Unavailable, "the leader of stream %s is damaged: %s", stream.Name(), loss),
 				stream.HandOver(ctx, replica.Server),

@@ -69,8 +69,7 @@ func Start(ctx context.Context, settings *config.Controller, log zerolog.Logger)
 	}
 	n.Authorities = append(n.Authorities, n.userAuthorities...)
 
-	n.Audit, err = audit.Open(settings.DataDir, n.StoreDir(), n.Mode == Clustered, log)
-	if err != nil {
+	if err := n.openAudit(); err != nil {
 		return nil, err
 	}
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -15,10 +16,15 @@ import (
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/controller/internal/audit"
 	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon"
 )
 
-// copyDir, in data_dir, holds the copy that OpenCopy serves.
-const copyDir = "store.copy"
+const (
+	// copyDir, in data_dir, holds the copy that OpenCopy serves.
+	copyDir = "store.copy"
+	// slowCheck is well within the 90 s that systemd gives a start.
+	slowCheck = 30 * time.Second
+)
 
 // ErrStoreMissing reports a lone controller that has had a store, and has none.
 var ErrStoreMissing = errors.New("the store is missing")
@@ -37,6 +43,19 @@ func CheckStorePresent(settings *config.Controller) error {
 	}
 	return fmt.Errorf("%w: %s has lost this mesh's keys and jobs. Put it back, or run `brine restore FILE`, "+
 		"or run `brine store accept-loss` to start empty", ErrStoreMissing, dir)
+}
+
+// openAudit reads all of an embedded store.
+func (n *Node) openAudit() (err error) {
+	// A large store on a slow disk can take longer than a service manager waits.
+	slow := time.AfterFunc(slowCheck, func() {
+		n.log.Warn().Str("folder", n.StoreDir()).Msg("the store's files are still being checked")
+		daemon.NotifyReady(n.log)
+	})
+	defer slow.Stop()
+
+	n.Audit, err = audit.Open(n.settings.DataDir, n.StoreDir(), n.Mode == Clustered, n.log)
+	return err
 }
 
 // AttachAudit makes the auditor the witness of a store. alone reports whether the mesh has no other controller.
@@ -65,7 +84,10 @@ func OpenCopy(ctx context.Context, settings *config.Controller, log zerolog.Logg
 
 	err := os.RemoveAll(n.settings.DataDir)
 	if err == nil {
-		err = errors.Join(server.CopyMessages(from, n.StoreDir()), audit.CopyChecks(settings.DataDir, n.settings.DataDir))
+		err = server.CopyMessages(from, n.StoreDir())
+	}
+	if err == nil {
+		err = audit.CopyChecks(settings.DataDir, n.settings.DataDir)
 	}
 	if err != nil {
 		remove()
@@ -88,7 +110,8 @@ func (n *Node) serveCopy(ctx context.Context, wasAlone bool) (_ *bus.Store, err 
 
 	secret := trust.NewSecret()
 	private := server.Config{
-		Name: n.Name, Host: "127.0.0.1", Port: -1, Private: true, StoreDir: n.StoreDir(), Secrets: []trust.Secret{secret},
+		Name: n.Name, Host: "127.0.0.1", Port: -1, Private: true,
+		StoreDir: n.StoreDir(), Secrets: []trust.Secret{secret},
 	}
 	noCertificate := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return nil, errors.ErrUnsupported }
 	n.embedded, err = server.Start(ctx, private, noCertificate, n.log)

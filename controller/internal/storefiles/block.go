@@ -129,7 +129,8 @@ func spoiltLength(data []byte, hasher hash.Hash64) int {
 
 // unfinished reports whether the end of a block is what a full disk or a power cut leaves: a record's start, or zeros.
 func unfinished(tail []byte) bool {
-	return len(tail) < smallestRecord || claimedLength(tail) > len(tail) || le.Uint64(tail[len(tail)-checksumSize:]) == 0
+	return len(tail) < smallestRecord || claimedLength(tail) > len(tail) ||
+		le.Uint64(tail[len(tail)-checksumSize:]) == 0
 }
 
 // tombstoneRecord says that a sequence was used, and is deleted.

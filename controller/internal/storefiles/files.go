@@ -104,7 +104,7 @@ func (f *Files) saveLocked() error {
 // Report is the result of a Check.
 type Report struct {
 	Faults []Fault
-	// RunByOther says that a program that keeps no marks, such as an older brine, has run the store since they were made.
+	// RunByOther says that a program that keeps no marks, such as an older brine, has run the store since.
 	RunByOther bool
 }
 
@@ -138,7 +138,8 @@ func (f *Files) Check(acknowledged map[string]uint64) (report Report, err error)
 
 		known := f.marks.Parts[p]
 		if what := cmp.Or(found.flaw, known.lackedBy(p, found), f.marks.Condemned[p]); what != "" {
-			report.Faults = append(report.Faults, Fault{Stream: f.streamOf(p), What: what, part: p, reached: known.Highest})
+			fault := Fault{Stream: f.streamOf(p), What: what, part: p, reached: known.Highest}
+			report.Faults = append(report.Faults, fault)
 		}
 	}
 	return report, nil
@@ -166,12 +167,18 @@ func (m mark) lackedBy(p part, found survey) string {
 	}
 
 	switch {
-	case found.highest < m.Highest:
+	case found.highest < m.Highest && !m.takenBack(p, found):
 		return fmt.Sprintf("records %d to %d are missing from %s", found.highest+1, m.Highest, p.file())
 	case m.HasSnapshot && !found.hasSnapshot:
 		return "the snapshot is missing from " + p.file()
 	}
 	return ""
+}
+
+// takenBack reports whether Raft may have shortened its log since the mark, as it does when a leader is replaced.
+// That leaves whole records, and happens only in a server that runs.
+func (m mark) takenBack(p part, found survey) bool {
+	return !p.isStream() && len(m.Sizes) == 0 && found.highest > 0 && found.blocks[found.lastBlock()].spoilt == 0
 }
 
 // Close marks the files exactly as the server has left them. It must have stopped.

@@ -92,6 +92,8 @@ func (f *Files) parts() ([]part, error) {
 		}
 	}
 
+	// The marks of a cluster's member also go with a copy of its streams alone.
+	parts = slices.DeleteFunc(parts, func(p part) bool { return !f.clustered && !p.isStream() })
 	slices.Sort(parts)
 	return slices.Compact(parts), nil
 }

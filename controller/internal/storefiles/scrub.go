@@ -18,7 +18,7 @@ const (
 )
 
 // Scrub reads what has changed in a running server's files, and a little of the rest, and moves the marks on.
-// holdings asks what the server believes that it has. If Scrub returns a fault, the server must be stopped, and checked.
+// holdings asks what the server believes that it has. After a fault, the server must be stopped and checked.
 func (f *Files) Scrub(holdings func() (map[string]bus.Holding, error)) (*Fault, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -110,7 +110,7 @@ func (f *Files) advanceLocked(p part, found survey, held bus.Holding) {
 	}
 }
 
-// Condemn makes the next Check report a stream whose files look sound, as those of a replica may that others prove short.
+// Condemn makes the next Check report a stream whose files look sound, but that other replicas prove short.
 func (f *Files) Condemn(stream, what string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -59,7 +59,8 @@ func (d disk) serve(use func(*bus.Store, func() *Fault)) []Fault {
 
 	secret := trust.NewSecret()
 	config := server.Config{
-		Name: "test", Host: "127.0.0.1", Port: -1, Private: true, StoreDir: d.storeDir(), Secrets: []trust.Secret{secret},
+		Name: "test", Host: "127.0.0.1", Port: -1, Private: true,
+		StoreDir: d.storeDir(), Secrets: []trust.Secret{secret},
 	}
 	embedded := must(server.Start(d.t.Context(), config, nil, zerolog.Nop()))
 	conn := must(bus.DialInProcess(embedded, "test", secret.User(trust.RoleStore)))
@@ -94,7 +95,7 @@ func TestEveryFlippedBitAndEveryCutIsFound(t *testing.T) {
 	d.serve(func(store *bus.Store, _ func() *Fault) {
 		d.putNotes(store, nil)
 		// A record with a header has another layout.
-		withHeader := bus.Message{Subject: "$KV.brine_mine.last", Header: map[string][]string{"A": {"b"}}, Data: []byte("{}")}
+		withHeader := bus.Message{Subject: "$KV.brine_mine.last", Header: map[string][]string{"A": {"b"}}}
 		check(t, store.Stream(bus.Mine.Stream()).Append(t.Context(), []bus.Message{withHeader})[0])
 	})
 	block := d.block(bus.Mine.Stream())
@@ -128,6 +129,30 @@ func TestAnUnfinishedWriteIsNoDamage(t *testing.T) {
 		check(t, os.WriteFile(block, append(bytes.Clone(sound), tail...), 0o600))
 		if faults := must(d.files().Check(nil)).Faults; faults != nil {
 			t.Errorf("%s at the end gives %v", what, faults)
+		}
+	}
+}
+
+func TestRaftMayTakeBackWholeRecordsWhileItRuns(t *testing.T) {
+	group := part(groupsDir + "/S-R3F-test")
+	whole := survey{highest: 7, blocks: map[int]block{1: {size: 700}}}
+	torn := survey{highest: 7, blocks: map[int]block{1: {size: 720, content: content{spoilt: 20, torn: true}}}}
+	running, stopped := mark{Highest: 9}, mark{Highest: 9, Sizes: map[int]int64{1: 900}}
+
+	for name, test := range map[string]struct {
+		mark    mark
+		part    part
+		found   survey
+		damaged bool
+	}{
+		"whole records":      {running, group, whole, false},
+		"a cut in a record":  {running, group, torn, true},
+		"the whole log":      {running, group, survey{}, true},
+		"after a clean stop": {stopped, group, whole, true},
+		"from a stream":      {running, streamPart("BRINE_LOG"), whole, true},
+	} {
+		if what := test.mark.lackedBy(test.part, test.found); (what != "") != test.damaged {
+			t.Errorf("%s: the check says %q", name, what)
 		}
 	}
 }
@@ -201,5 +226,21 @@ func TestAScrubFindsDamageAndNotDeletions(t *testing.T) {
 	}
 	if faults := d.serve(d.putNotes); len(faults) != 1 {
 		t.Errorf("the start after the cut finds %v", faults)
+	}
+}
+
+func BenchmarkReadBlock(b *testing.B) {
+	hasher := blockChecksummer("BRINE_LOG", 1)
+	record := le.AppendUint64(le.AppendUint32(nil, 1024), 1)
+	record = append(record, make([]byte, 1024-checksumSize-len(record))...)
+	hasher.Write(record[4:20])
+	hasher.Write(record[recordHead:])
+	data := bytes.Repeat(hasher.Sum(record), 8<<10)
+
+	b.SetBytes(int64(len(data)))
+	for b.Loop() {
+		if readBlock(data, hasher, nil).spoilt > 0 {
+			b.Fatal("the block is not sound")
+		}
 	}
 }

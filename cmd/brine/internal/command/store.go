@@ -15,7 +15,7 @@ func (p *program) storeCommand() *cli.Command {
 		Name: "store", Usage: "deal with a damaged store",
 		Subcommands: []*cli.Command{{
 			Name:   "accept-loss",
-			Usage:  "go on with what a damaged store has left, and withdraw all keys, users or tokens if they are damaged",
+			Usage:  "go on with what is left, and withdraw all keys, users or tokens if they are damaged",
 			Action: p.acceptLoss,
 		}},
 	}
@@ -31,7 +31,8 @@ func (p *program) acceptLoss(c *cli.Context) error {
 		return err
 	}
 	if missing {
-		_, err := fmt.Fprintln(p.Out, "Accepted: the store is missing. Start the controller. It will have no keys, users or jobs.")
+		_, err := fmt.Fprintln(p.Out,
+			"Accepted: the store is missing. Start the controller. It will have no keys, users or jobs.")
 		return err
 	}
 
