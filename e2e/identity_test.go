@@ -108,6 +108,50 @@ func TestAJobGoesToNoOtherDisk(t *testing.T) {
 		m.Run("status").Expect(t, 0)
 	})
 
+	// The start of a container often runs chown -R, which cannot be told from an old copy written over the files.
+	t.Run("an agent whose files were touched after a crash is no clone, and starts nothing twice", func(t *testing.T) {
+		t.Parallel()
+		m := mesh.New(t)
+		agent := m.Agent("web1")
+		known, forgotten := newGate(t), newGate(t)
+		interrupted := startJob(t, m, "web1", "cmd.shell", known.wait())
+		known.awaitArrival()
+
+		backup := filepath.Join(t.TempDir(), "backup")
+		shell(t, m.Node, `mkdir "$2" && cp -p "$1"/journal* "$1"/lock "$2"`, agent.DataDir, backup)
+		later := startJob(t, m, "web1", "cmd.shell", forgotten.wait())
+		forgotten.awaitArrival()
+
+		agent.Kill()
+		shell(t, m.Node, `cp -p "$2"/* "$1"`, agent.DataDir, backup)
+		agent.Start()
+		m.Run("jobs", "watch", interrupted).Expect(t, 1, "stopped while this job was running")
+		m.Run("jobs", "watch", later).Expect(t, 1, "may have started here before")
+
+		m.Must("exec", "-t", "60", "web1", "cmd.run", "exit 0")
+		m.Run("status").Expect(t, 0)
+		if forgotten.arrivals() != 1 {
+			t.Errorf("job %s started %d times", later, forgotten.arrivals())
+		}
+	})
+
+	t.Run("an image of a stopped agent is named when it takes the id", func(t *testing.T) {
+		t.Parallel()
+		m := mesh.New(t)
+		original := m.Agent("web1")
+		original.Stop()
+		clone := cloneOf(t, m, original)
+		original.Set("grains: {which: original}")
+		original.Start()
+		awaitHolder(t, m, "web1", "original")
+
+		original.Daemon.Signal(syscall.SIGSTOP)
+		defer original.Daemon.Signal(syscall.SIGCONT)
+		clone.Start()
+		awaitHolder(t, m, "web1", "clone")
+		m.Run("status").Expect(t, 1, "has taken the id web1")
+	})
+
 	t.Run("a queued job reaches a new disk with the same key", func(t *testing.T) {
 		t.Parallel()
 		m := mesh.New(t)

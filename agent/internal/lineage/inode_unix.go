@@ -2,17 +2,13 @@
 
 package lineage
 
-import (
-	"fmt"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-)
-
-// inode names a file that never changes. Its time differs even in a copy that has got the same number.
-func inode(path string) string {
+// inode returns a file's number, and when it or its attributes last changed.
+func inode(path string) (number uint64, changed int64) {
 	var stat unix.Stat_t
 	if unix.Stat(path, &stat) != nil {
-		return ""
+		return 0, 0
 	}
-	return fmt.Sprint(stat.Ino, stat.Ctim.Nano())
+	return stat.Ino, stat.Ctim.Nano()
 }

@@ -29,7 +29,7 @@ type record struct {
 	Instances []string `json:"instances"`
 	// Running is the instance that has not ended yet, if any, and Place is where it runs.
 	Running string `json:"running,omitempty"`
-	Place   string `json:"place,omitempty"`
+	Place   place  `json:"place,omitzero"`
 }
 
 // Lineage is what one instance knows of those that ran in its data_dir before.
@@ -37,17 +37,20 @@ type Lineage struct {
 	path   string
 	log    zerolog.Logger
 	record record
-	copied bool
+	// likeness is that of this place to the one where the last instance died. It is identical if that one ended well.
+	likeness likeness
 }
 
 // Open notes that an instance runs in dir, which it must hold with daemon.Lock.
 func Open(dir, instance string, log zerolog.Logger) *Lineage {
 	l := &Lineage{path: filepath.Join(dir, "lineage"), log: log}
 
-	last, here := l.read(), place(dir)
-	l.copied = last.Running != "" && last.Place != here
-	if last.Running != "" && !l.copied {
-		last.Instances = append(last.Instances, last.Running)
+	last, here := l.read(), placeOf(dir)
+	if last.Running != "" {
+		l.likeness = here.compare(last.Place)
+		if !l.Copied() {
+			last.Instances = append(last.Instances, last.Running)
+		}
 	}
 
 	kept := last.Instances[max(len(last.Instances)-maxInstances, 0):]
@@ -87,7 +90,11 @@ func (l *Lineage) Instances() []string {
 }
 
 // Copied reports whether the folder was copied, or moved, while an agent ran in it.
-func (l *Lineage) Copied() bool { return l.copied }
+func (l *Lineage) Copied() bool { return l.likeness == different }
+
+// Doubtful reports whether an older copy may have been written over the folder since an agent died in it.
+// The lineage takes it for the same disk, so the journal must not vouch for the jobs that it lacks.
+func (l *Lineage) Doubtful() bool { return l.likeness == altered }
 
 // Close notes that the instance takes no more jobs. It does nothing to nil.
 func (l *Lineage) Close() {

@@ -47,3 +47,23 @@ func TestOnlyAWholeJournalVouchesForAnInstance(t *testing.T) {
 	}
 	start(t, dir, "d", false, "d")
 }
+
+func TestWhatTellsACopyFromACrash(t *testing.T) {
+	before := place{Path: "/data", Inode: 7, Changed: 1, Hardware: []string{"card", "dock"}}
+	for name, c := range map[string]struct {
+		change func(*place)
+		want   likeness
+	}{
+		"a crash":             {func(*place) {}, identical},
+		"chown -R":            {func(p *place) { p.Changed++ }, altered},
+		"an adapter has gone": {func(p *place) { p.Hardware = []string{"card"} }, altered},
+		"a copy of the files": {func(p *place) { p.Inode++ }, different},
+		"a copy of the disk":  {func(p *place) { p.Hardware = []string{"other"} }, different},
+	} {
+		after := before
+		c.change(&after)
+		if got := after.compare(before); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}

@@ -1,9 +1,6 @@
 package lineage
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -14,22 +11,55 @@ import (
 // Boot names the present start of the machine. It is empty except on Linux.
 func Boot() string { return readLine("/proc/sys/kernel/random/boot_id") }
 
-// place returns a name for a folder that outlasts a crash or a loss of power, and that no copy has.
+// place is where a folder is, in terms that outlast a crash or a loss of power.
 // A copy of the files has another inode or path, and a copy of the whole disk is in other hardware.
-func place(dir string) string {
+type place struct {
+	Path string `json:"path"`
+	// Inode and Changed are those of the daemon's lock, which is never written.
+	Inode    uint64   `json:"inode,omitempty"`
+	Changed  int64    `json:"changed,omitempty"`
+	Hardware []string `json:"hardware,omitempty"`
+}
+
+func placeOf(dir string) place {
 	path, err := filepath.Abs(dir)
 	if err != nil {
 		path = dir
 	}
 
-	// The daemon's lock is never written, so it also tells when a copy has been put back into the same folder.
-	sum := sha256.Sum256(fmt.Append(nil, path, inode(filepath.Join(dir, "lock")), hardware()))
-	return hex.EncodeToString(sum[:16])
+	here := place{Path: path, Hardware: hardware()}
+	here.Inode, here.Changed = inode(filepath.Join(dir, "lock"))
+	return here
 }
 
-func hardware() string {
+// likeness is how far two places agree.
+type likeness int
+
+const (
+	identical likeness = iota
+	// altered is the same folder after a `chown -R` or a change of network adapters, but also after
+	// a copy has been written over its files.
+	altered
+	different
+)
+
+func (p place) compare(other place) likeness {
+	sameHardware := slices.Equal(p.Hardware, other.Hardware)
+	shared := slices.ContainsFunc(p.Hardware, func(name string) bool { return slices.Contains(other.Hardware, name) })
+
+	switch {
+	case p.Path != other.Path, p.Inode != other.Inode, !sameHardware && !shared:
+		return different
+	case p.Changed != other.Changed, !sameHardware:
+		return altered
+	}
+	return identical
+}
+
+// hardware returns the names that the machine has, in order.
+func hardware() []string {
 	if uuid := readLine("/sys/class/dmi/id/product_uuid"); uuid != "" {
-		return uuid
+		return []string{uuid}
 	}
 
 	// Addresses that were made up, such as those of bridges and containers, come and go.
@@ -42,10 +72,8 @@ func hardware() string {
 		}
 	}
 
-	if len(addresses) == 0 {
-		return ""
-	}
-	return slices.Min(addresses)
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }
 
 func readLine(path string) string {

@@ -131,8 +131,12 @@ func (f *Fleet) succession(
 			Until: clock.Now().UTC(), Silent: state == silent,
 		}
 	}
+
+	// An image that was taken while its agent was stopped does not know that it is a copy. But it has a past
+	// without the instance that is still connected.
+	forked := state == silent && current.Holder.Reports && len(hello.Lineage) > 1
 	rivals.Disks++
-	holder.Disk, holder.Copy = rivals.Disks, hello.Copied || wasRefused
+	holder.Disk, holder.Copy = rivals.Disks, hello.Copied || wasRefused || forked
 	return holder, rivals, nil
 }
 
