@@ -18,10 +18,11 @@ func TestABatchStopsAsOnTheCommandLine(t *testing.T) {
 	ann := a.login(t, "ann")
 
 	const failing = "tgt: '*', fun: cmd.run, arg: echo failed; false, batch: 1"
-	a.expect(t, 200, `[{"web1": "failed"}]`, ann, "/", "{client: local_batch, canary: 1, "+failing+"}")
-	a.expect(t, 200, `[{"web1": "failed"}]`, ann, "/", "{client: local_batch, max_failures: 0, "+failing+"}")
+	const stopped = `[{"web1": "failed"}, {"web2": false}]`
+	a.expect(t, 200, stopped, ann, "/", "{client: local_batch, canary: 1, "+failing+"}")
+	a.expect(t, 200, stopped, ann, "/", "{client: local_batch, max_failures: 0, "+failing+"}")
 	a.expect(t, 400, "need the client local_batch", ann, "/", "{client: local, canary: 1, "+failing+"}")
 
-	stopping := fmt.Sprintf("tgt: '*', fun: cmd.run, arg: ': restart; kill %d', batch: 1", web1.Daemon.PID())
+	stopping := fmt.Sprintf("tgt: '*', fun: cmd.run, arg: ': reboot; kill %d', batch: 1", web1.Daemon.PID())
 	a.expect(t, 504, "web1 did not ", ann, "/", "{client: local_batch, restart_timeout: 1, "+stopping+"}")
 }

@@ -248,9 +248,14 @@ func localBatch(s *server, command *value.Dict) (action, error) {
 		}
 	})
 	return func(ctx context.Context, user *session) (answers []value.Value, _ error) {
+		// An answer has no retcode, so only the agents that were left out show that the batch has stopped.
+		guarded := j.request.Batch.Canary != 0 || j.request.Batch.MaxFailures != ""
+
 		job, results, err := j.results(ctx, user)
 		for _, result := range results {
 			switch {
+			case guarded && !j.isOn("raw") && (result.Outcome == jobs.Cancelled || result.Outcome == jobs.Lost):
+				answers = append(answers, value.NewDict().Set(result.Agent, value.False))
 			case result.Outcome != jobs.Returned:
 			case result.Reason != "": // its return alone would read as success
 				return nil, fail(http.StatusGatewayTimeout, "batch %s has failed: %s %s", job.ID, result.Agent, result.Reason)
