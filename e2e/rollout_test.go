@@ -92,9 +92,9 @@ func TestACommandThatMayRestartTheAgentHoldsItsSlot(t *testing.T) {
 	turns.Finish(0, "a", "b", "c")
 
 	// The first stays up, and the second goes down once its job has returned.
-	restart := fmt.Sprintf(": restart; ([ $%s = b ] && sleep 0.3 && kill %d) >/dev/null 2>&1 & ",
+	restart := fmt.Sprintf("([ $%s = b ] && sleep 0.3 && kill %d) >/dev/null 2>&1 & ",
 		mesh.NameVariable, agents["b"].Daemon.PID())
-	m.Run("exec", "-b", "1", "--restart-timeout", "1", "*", "cmd.run", restart+turns.Command()).
+	m.Run("exec", "-b", "1", "--restart-timeout", "1", "*", "cmd.exec_code", "sh", restart+turns.Command()).
 		Expect(t, 1, "The batch starts no more agents: b did not ")
 	turns.Expect("+a -a +b -b")
 }

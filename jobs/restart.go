@@ -37,7 +37,7 @@ type HeldReturn struct {
 	Result
 	// Instance is the agent process that made the return.
 	Instance string
-	// MayRestart is that of the return's Entry.
+	// MayRestart says that one of the job's commands may restart the agent unannounced.
 	MayRestart bool
 }
 
@@ -69,7 +69,10 @@ func (r *Report) hold(e *Entry) bool {
 	if e.Kind != KindReturn || r.Results[i].Outcome != Pending {
 		return false
 	}
-	if e.Restart == nil && !e.MayRestart && !w.checked[i] {
+
+	// No words give away what a script on the machine does, so a canary is watched after any command.
+	mayRestart := e.MayRestart || e.RanCommand && e.Retcode == 0 && w.state.Done < w.Canary
+	if e.Restart == nil && !mayRestart && !w.checked[i] {
 		return false
 	}
 
@@ -79,7 +82,7 @@ func (r *Report) hold(e *Entry) bool {
 	}
 
 	result := e.Result()
-	w.held[i] = HeldReturn{Result: result, Instance: e.Instance, MayRestart: e.MayRestart}
+	w.held[i] = HeldReturn{Result: result, Instance: e.Instance, MayRestart: mayRestart}
 	if e.Restart != nil {
 		w.restarts = true
 		r.Results[i].Restart, r.Results[i].Reason = e.Restart, ReasonRestarting
@@ -87,9 +90,18 @@ func (r *Report) hold(e *Entry) bool {
 
 	// No other slot may be refilled for as long as it takes this agent to come back.
 	if !result.Succeeded() {
-		w.stop(w.verdictOn(result, w.state.Failed+1))
+		w.heldFailures++
+		w.stop(w.verdictOn(result))
 	}
 	return true
+}
+
+// release forgets a held return, which is about to be settled.
+func (w *window) release(target int) {
+	if !w.held[target].Succeeded() {
+		w.heldFailures--
+	}
+	delete(w.held, target)
 }
 
 // takeBack folds in an entry of KindBack, and reports whether it changed an agent's result.
@@ -99,7 +111,7 @@ func (r *Report) takeBack(e *Entry) bool {
 	if !targeted || !found {
 		return false
 	}
-	delete(r.window.held, i)
+	r.window.release(i)
 
 	result := held.Result
 	result.Time = e.Time
@@ -120,7 +132,7 @@ func (r *Report) releaseHeld() {
 	}
 
 	for i, held := range r.window.held {
-		delete(r.window.held, i)
+		r.window.release(i)
 		r.settle(held.Result)
 	}
 }

@@ -42,3 +42,37 @@ func TestAReturnThatAnnouncesARestartKeepsItsSlot(t *testing.T) {
 		t.Error("a failure stops the batch only once its agent is back")
 	}
 }
+
+func TestOnlyACanaryIsWatchedAfterAPlainCommand(t *testing.T) {
+	report := batchOf(2, Batch{Size: "1", Canary: 1})
+	for i, agent := range report.Job.Targets {
+		report.Apply(slotsFor(agent))
+		report.Apply(&Entry{Kind: KindReturn, Agent: agent, RanCommand: true})
+		if held, _ := report.Held(i); held.MayRestart != (i == 0) {
+			t.Errorf("agent %d is held as %+v", i, held)
+		}
+		report.Apply(&Entry{Kind: KindBack, Agent: agent})
+	}
+}
+
+func TestFailuresCountWhileTheirAgentsRestart(t *testing.T) {
+	report := batchOf(4, Batch{Size: "3", MaxFailures: "1"})
+	agents := report.Job.Targets
+	fail := func(agent string) {
+		report.Apply(slotsFor(agent))
+		report.Apply(&Entry{Kind: KindReturn, Agent: agent, Retcode: 1, Restart: &Restart{What: "restart"}})
+	}
+
+	fail(agents[0])
+	report.Apply(&Entry{Kind: KindBack, Agent: agents[0]})
+	if report.Batch().Stopped != "" {
+		t.Errorf("one failure counts twice: %+v", report.Batch())
+	}
+
+	report = batchOf(4, Batch{Size: "3", MaxFailures: "1"})
+	fail(agents[0])
+	fail(agents[1])
+	if report.Batch().Stopped == "" {
+		t.Errorf("it goes on after two failures: %+v", report.Batch())
+	}
+}

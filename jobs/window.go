@@ -28,6 +28,8 @@ type window struct {
 	// checked holds the targets whose returns are held whatever they say, and held those returns.
 	checked map[int]bool
 	held    map[int]HeldReturn
+	// heldFailures is how many of those have failed.
+	heldFailures int
 	// restarts says that a return has announced a restart.
 	restarts bool
 	// lost holds the targets that are lost and keep their slots.
@@ -112,12 +114,12 @@ func (w *window) settle(target int, old, result Result) {
 		}
 	}
 	if to == &w.state.Failed {
-		w.stop(w.verdictOn(result, w.state.Failed))
+		w.stop(w.verdictOn(result))
 	}
 }
 
-// verdictOn says why a failure stops the batch, or is empty. failed counts it too.
-func (w *window) verdictOn(failure Result, failed int) string {
+// verdictOn says why a failure stops the batch, or is empty. It must have been counted.
+func (w *window) verdictOn(failure Result) string {
 	what := failure.Agent + " failed"
 	if failure.Outcome == Lost {
 		what = failure.Agent + " was lost"
@@ -127,7 +129,7 @@ func (w *window) verdictOn(failure Result, failed int) string {
 		return "the canary " + what
 	case w.Failhard:
 		return what + ", and the batch has failhard"
-	case failed > w.tolerated:
+	case w.state.Failed+w.heldFailures > w.tolerated:
 		return fmt.Sprintf("%s, which is more failures than the %d allowed", what, w.tolerated)
 	}
 	return ""

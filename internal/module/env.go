@@ -111,6 +111,8 @@ type Job struct {
 	Shutdown func(LastAct)
 	// MayRestart is set by a command that may restart the agent or the machine, without AfterReturn or Shutdown.
 	MayRestart atomic.Bool
+	// RanCommand is set by any command of the user's.
+	RanCommand atomic.Bool
 
 	memory memory
 }

@@ -70,11 +70,16 @@ func (r *Runner) restartAfter(run *Run) *jobs.Restart {
 	return reboot
 }
 
-// mayRestart reports whether one of the job's commands may yet end the agent, and nothing else is due to.
-func (r *Run) mayRestart() bool {
+// commands reports whether the job ran any, and whether one looks as if it may yet end the agent.
+// Neither matters if something else is due to end it.
+func (r *Run) commands() (ran, mayRestart bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.view.MayRestart.Load() && r.lastAct == nil && r.shutdown == nil
+
+	if r.lastAct != nil || r.shutdown != nil {
+		return false, false
+	}
+	return r.view.RanCommand.Load(), r.view.MayRestart.Load()
 }
 
 // ShutDown takes the machine down, if the job has asked for that and was not killed.

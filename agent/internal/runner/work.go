@@ -30,7 +30,8 @@ func (r *Runner) work(t *task) {
 	if entry.Retcode == 0 && r.Undeliverable != nil && r.Undeliverable(t.run.job) {
 		entry.Retcode = module.RetcodeSoftFailure
 	}
-	entry.Restart, entry.MayRestart = r.restartAfter(t.run), t.run.mayRestart()
+	entry.Restart = r.restartAfter(t.run)
+	entry.RanCommand, entry.MayRestart = t.run.commands()
 	if r.Ran != nil {
 		r.Ran(entry.Retcode, time.Since(began))
 	}

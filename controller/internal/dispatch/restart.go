@@ -6,6 +6,7 @@ package dispatch
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ const (
 	machineFactor = 10
 	// observeFor is how long after its return an agent is watched for a restart that it cannot announce.
 	observeFor = 3 * time.Second
+	// glanceFor is enough to see an agent of the first release leave that was told to while a plain command ran.
+	glanceFor = 400 * time.Millisecond
 	// windowsDelay is that of system.reboot on Windows, unless it is told otherwise.
 	windowsDelay = 5 * time.Minute
 )
@@ -30,8 +33,8 @@ const (
 type comeback struct {
 	// restart is nil while none is known to be due.
 	restart *jobs.Restart
-	// watched says that one may follow all the same.
-	watched bool
+	// watchFor is how long one may follow all the same.
+	watchFor time.Duration
 	// since is when the return was first seen, or when the agent left.
 	since time.Time
 	left  bool
@@ -50,6 +53,31 @@ func (b *batch) mayRestartUnannounced(presence fleet.Presence) bool {
 	return !presence.Holder.Reports && !onlyReads
 }
 
+// timeToWatch is how long after its return an agent must stay up, if it has announced no restart.
+func (b *batch) timeToWatch(held jobs.HeldReturn, presence fleet.Presence) time.Duration {
+	switch {
+	case held.MayRestart:
+		return observeFor
+	case !b.mayRestartUnannounced(presence):
+		return 0
+	case b.report.Batch().Done >= b.job.Batch.Canary && b.isPlainCommand():
+		return glanceFor
+	}
+	return observeFor
+}
+
+// isPlainCommand reports whether the job is one command, of which a newer agent would not say that it may restart it.
+func (b *batch) isPlainCommand() bool {
+	plain := []string{"cmd.run", "cmd.shell", "cmd.run_all", "cmd.run_stdout", "cmd.run_stderr", "cmd.retcode"}
+	if len(b.job.Calls) != 1 || !slices.Contains(plain, b.job.Function()) {
+		return false
+	}
+
+	args, kwargs, err := module.DecodeArguments(b.job.Calls[0].Args, b.job.Calls[0].Kwargs)
+	mayRestart := func(word value.Value) bool { return module.MayRestartAgent(value.Text(word)) }
+	return err == nil && !kwargs.Has("bg") && !slices.ContainsFunc(append(args, kwargs.At("cmd")), mayRestart)
+}
+
 // awaitComeback returns the entry that ends a held return, once it is due.
 func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
 	agent := b.job.Targets[i]
@@ -57,8 +85,7 @@ func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
 
 	wait := b.comebacks[i]
 	if wait == nil {
-		wait = &comeback{restart: held.Restart, since: time.Now()}
-		wait.watched = held.MayRestart || b.mayRestartUnannounced(presence)
+		wait = &comeback{restart: held.Restart, since: time.Now(), watchFor: b.timeToWatch(held, presence)}
 		if wait.restart == nil && held.Succeeded() && !presence.Holder.Reports {
 			wait.restart = b.rebootInCalls(agent)
 		}
@@ -102,7 +129,7 @@ func (b *batch) observe(i int, wait *comeback, held jobs.HeldReturn, presence fl
 	}
 
 	replaced := presence.Holder.Instance != "" && presence.Holder.Instance != held.Instance
-	if wait.restart == nil && (replaced || wait.watched && !presence.TakesJobs()) && !b.stopsMachine() {
+	if wait.restart == nil && (replaced || wait.watchFor > 0 && !presence.TakesJobs()) && !b.stopsMachine() {
 		wait.restart = &jobs.Restart{What: "it left right after the job", Machine: true}
 	}
 
@@ -117,11 +144,11 @@ func (b *batch) observe(i int, wait *comeback, held jobs.HeldReturn, presence fl
 
 // staysUp reports whether an agent that has announced no restart can be taken at its word.
 func (b *batch) staysUp(i int, wait *comeback, presence fleet.Presence) bool {
-	if !wait.watched || b.stopsMachine() || b.report.CancelledBy != "" {
+	if wait.watchFor == 0 || b.stopsMachine() || b.report.CancelledBy != "" {
 		return true
 	}
 
-	watchedUntil := wait.since.Add(observeFor)
+	watchedUntil := wait.since.Add(wait.watchFor)
 	if presence.Heard.After(watchedUntil) {
 		return true
 	}

@@ -1,21 +1,34 @@
 package cmd
 
 import (
-	"regexp"
-	"sync"
+	"bufio"
+	"io"
 
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 )
 
-// restartWords errs on the side of matching, which costs a batch only a few seconds.
-var restartWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\b(reboot|restart|kexec)\b|init\W+6\b|\bshutdown\b.*[-/]r\b`)
-})
+// maxScanned is how much of a script is searched for a restart.
+const maxScanned = 64 << 10
 
-// noteRestart tells the job of a command that may end the agent a moment after the job has returned.
-func (o *Options) noteRestart(c *module.Call, line value.Value) {
-	if c.Job != nil && (o.Background || restartWords().MatchString(value.Text(line))) {
+// noteCommand tells the job of a command, and whether it may end the agent a moment after the job has returned.
+func (o *Options) noteCommand(c *module.Call, line value.Value) {
+	if c.Job == nil {
+		return
+	}
+
+	c.Job.RanCommand.Store(true)
+	if o.Background || module.MayRestartAgent(value.Text(line)) {
 		c.Job.MayRestart.Store(true)
 	}
+}
+
+// noteScript does the same for the text of a script, and returns a reader of all of it.
+func noteScript(c *module.Call, script io.Reader) io.Reader {
+	buffered := bufio.NewReaderSize(script, maxScanned)
+	start, _ := buffered.Peek(maxScanned) // a lasting error comes again to whoever reads on
+	if c.Job != nil && module.MayRestartAgent(string(start)) {
+		c.Job.MayRestart.Store(true)
+	}
+	return buffered
 }

@@ -24,7 +24,7 @@ func (o *Options) Run(c *module.Call, line value.Value) (*value.Dict, error) {
 		return nil, err
 	}
 	o.logStart(c, command)
-	o.noteRestart(c, line)
+	o.noteCommand(c, line)
 	if o.Background {
 		pid, err := process.Start(command)
 		return report(pid, value.None, "", ""), err

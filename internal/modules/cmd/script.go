@@ -120,7 +120,7 @@ func (o *Options) placeProgram(c *module.Call, dir, extension string, content io
 	if c.Env.Device != nil {
 		return upload(c, extension, content)
 	}
-	program, err = o.writeProgram(dir, extension, content)
+	program, err = o.writeProgram(dir, extension, noteScript(c, content))
 	return program, func() { _ = os.Remove(program) }, err // it may have removed itself
 }
 
