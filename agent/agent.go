@@ -170,6 +170,9 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	if err = errors.Join(err, d.outbox.Adopt()); err != nil {
 		return err
 	}
+	if d.lineage.Doubtful() {
+		seen.Doubt()
+	}
 	d.watchSalt()
 	d.runner = runner.New(runner.Options{
 		Ended: d.returners.Offer, Ran: d.meters.jobRan, Withhold: !d.settings.PubRet, Retiring: d.retiring,

@@ -59,6 +59,8 @@ type Entry struct {
 	Restart *Restart `json:"restart,omitempty"`
 	// MayRestart is set on a return after a command, such as `reboot`, whose effect the agent cannot know.
 	MayRestart bool `json:"may_restart,omitempty"`
+	// RanCommand is set on a return after any command. That is reason enough to watch a canary.
+	RanCommand bool `json:"ran_command,omitempty"`
 	// Cause is the reaction's job from which an event was sent, if any.
 	Cause ID `json:"cause,omitempty"`
 	// Run describes the call behind a return that belongs to no stored job: the

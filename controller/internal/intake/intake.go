@@ -180,6 +180,7 @@ func (in *Intake) rebuild(ctx context.Context, agent string, claimed jobs.Entry,
 		return entry, true, reject(jobs.CheckAgentTag(claimed.Tag, agent))
 	case jobs.KindReturn:
 		entry.Restart, entry.MayRestart = claimed.Restart.Bounded(), claimed.MayRestart
+		entry.RanCommand = claimed.RanCommand
 		entry.Retcode, entry.Retcodes, entry.Outputter = claimed.Retcode, claimed.Retcodes, claimed.Outputter
 		entry.Trees = claimed.Trees
 	case jobs.KindOutcome:
