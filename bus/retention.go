@@ -76,6 +76,7 @@ const (
 // Erase deletes one message, if it is there, and overwrites its bytes in the stream's files. Trim leaves
 // them until the rest of their file has gone too, but costs far less.
 func (s *Stream) Erase(ctx context.Context, seq uint64) error {
+	s.store.witness.Deleting(s.name)
 	_, err := callJetStream[struct{}](ctx, s.conn, "STREAM.MSG.DELETE."+s.name, map[string]uint64{"seq": seq})
 	if !hasCode(err, errCodeDeleteFailed, errCodeSequenceNotFound) {
 		return err

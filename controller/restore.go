@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/archive"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/node"
@@ -346,7 +347,8 @@ func (w *itemWriter) add(ctx context.Context, item archive.Item) (err error) {
 			return err
 		}
 	}
-	w.batch, w.size = append(w.batch, bus.RestoredMessage(item.Subject, item.Data)), w.size+len(item.Data)
+	w.batch = append(w.batch, bus.RestoredMessage(item.Subject, item.Data, clock.Now()))
+	w.size += len(item.Data)
 	return nil
 }
 

@@ -89,6 +89,24 @@ func TestWithoutAJobCacheReturnsLeaveTheDisk(t *testing.T) {
 	m.Must("backup", filepath.Join(dir, "backup"))
 }
 
+func TestWithoutAJobCacheAnOrchestrationStillSeesItsSteps(t *testing.T) {
+	t.Parallel()
+	tree := t.TempDir()
+	mesh.WriteFile(t, filepath.Join(tree, "fails.sls"), "unsound: {test.fail_without_changes: []}")
+	mesh.WriteFile(t, filepath.Join(tree, "orch.sls"), `
+echo: {salt.function: [{name: test.echo}, {tgt: web1}, {arg: [from-the-step]}]}
+apply: {salt.state: [{tgt: web1}, {sls: fails}, {batch: 1}]}
+`)
+	m := mesh.New(t, "job_cache: False", fmt.Sprintf("file_roots: {base: [%q]}", tree))
+	m.Agent("web1")
+
+	result := m.Run("run", "state.orchestrate", "orch")
+	result.Expect(t, 1, "from-the-step", "unsound")
+	if strings.Contains(result.Stdout, "is not kept") {
+		t.Error(result)
+	}
+}
+
 func TestWithoutRunnerReturnsOnlyThoseOfAgentsAreKept(t *testing.T) {
 	t.Parallel()
 	m := mesh.New(t, "runner_returns: False")
@@ -153,6 +171,33 @@ func TestTheMasterJobCacheGetsEachReturn(t *testing.T) {
 		if strings.Contains(line, jid) && fromJSON[cached](t, line) != (cached{"web1", jid, "test.echo", "cached"}) {
 			t.Errorf("the returner got %s", line)
 		}
+	}
+}
+
+func TestASitesOwnReturnerGetsEventsAndJobs(t *testing.T) {
+	t.Parallel()
+	requireTool(t, "python3")
+	dir := t.TempDir()
+	trail := filepath.Join(dir, "trail")
+	mesh.WriteFile(t, filepath.Join(dir, "audit.py"), fmt.Sprintf(`
+def note(*words):
+    with open(%q, "a") as file:
+        file.write(" ".join(map(str, words)) + "\n")
+def event_return(events):
+    for event in events:
+        note("event", event["tag"])
+def save_load(jid, load, minions=None):
+    note("load", jid, load["fun"])
+def returner(ret):
+    note("return", ret["jid"], ret["return"])
+`, trail))
+	m := mesh.New(t, patientLoading, fmt.Sprintf("returner_dirs: [%q]", dir), "master_job_cache: audit",
+		"event_return: audit", "event_return_queue: 1000", "event_return_queue_max_seconds: 1")
+	m.Agent("web1")
+
+	jid := jidIn(t, m.Must("exec", "--show-jid", "web1", "test.echo", "noted"))
+	for _, line := range []string{"event salt/job/%s/ret/web1", "load %s test.echo", "return %s noted"} {
+		mesh.Eventually(t, line, func() bool { return strings.Contains(mesh.ReadFile(trail), fmt.Sprintf(line, jid)) })
 	}
 }
 

@@ -167,6 +167,7 @@ func TestHistoryStaysUnderItsCap(t *testing.T) {
 	watch.Await("0 of 1 answered")
 	m.Must("jobs", "cancel", oldest)
 	watch.Wait().Expect(t, 1, "The job was killed")
+	g.open()
 	m.AwaitAgent("web1")
 	mesh.Eventually(t, "the oldest job to go", func() bool { return !inHistory(m, oldest) })
 }

@@ -14,10 +14,16 @@ const idLayout = "20060102150405.000000"
 
 var lastMicrosecond atomic.Int64
 
-func nextID(parity int64) ID {
+// longestRun is how far ids go on ahead of a clock that was set back. Past that, they follow it.
+const longestRun = time.Minute
+
+func nextID(now time.Time, parity int64) ID {
 	for {
 		last := lastMicrosecond.Load()
-		next := max(time.Now().UnixMicro(), last+1)
+		next := now.UnixMicro()
+		if last >= next && last-next < longestRun.Microseconds() {
+			next = last + 1
+		}
 		if next%2 != parity {
 			next++
 		}
@@ -29,10 +35,13 @@ func nextID(parity int64) ID {
 }
 
 // NewID returns an id for a controller's job, later than all before it in this process.
-func NewID() ID { return nextID(0) }
+func NewID() ID { return NewIDAt(time.Now()) }
+
+// NewIDAt is NewID by another clock than this machine's.
+func NewIDAt(now time.Time) ID { return nextID(now, 0) }
 
 // NewRunID returns an id for a run that an agent starts itself.
-func NewRunID() ID { return nextID(1) }
+func NewRunID() ID { return nextID(time.Now(), 1) }
 
 // Check says why id is no job id, or returns nil.
 func (id ID) Check() error {

@@ -48,10 +48,6 @@ func (d direct) blob(ctx context.Context, e *Entry) ([]byte, error) {
 	return d.store.Blobs.Get(ctx, e.Blob)
 }
 
-func (d direct) before(ctx context.Context, t time.Time) (uint64, error) {
-	return d.store.Log.Before(ctx, t)
-}
-
 func (d direct) extent(ctx context.Context) (Extent, error) {
 	log, err := d.store.Log.Info(ctx)
 	if err != nil {

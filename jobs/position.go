@@ -89,7 +89,8 @@ func (c *Client) startOfEvents(ctx context.Context, options EventOptions) (event
 	if err != nil {
 		return start, err
 	}
-	after, err := origin.before(ctx, cmp.Or(next.Time, time.Now()).Add(-repeatWindow))
+	date, _ := dateOf(next)
+	after, err := origin.before(ctx, cmp.Or(date, time.Now()).Add(-repeatWindow))
 	start.after = min(after, start.Message-1)
 	return start, err
 }

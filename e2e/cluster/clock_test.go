@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/e2e/internal/skew"
+	"github.com/brinemesh/brine/jobs"
 )
 
 const twoDays = 48 * time.Hour
@@ -36,26 +38,46 @@ func awaitAgeing(t *testing.T, n *mesh.Node) {
 	})
 }
 
-func TestOneFastControllerIsNamedAndErasesNothing(t *testing.T) {
+func TestALeadersWrongClockIsNamedAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3, newSecret())
-	clock := giveClock(t, c[0].Node)
+	var clocks []skew.Clock
+	for _, m := range c {
+		clocks = append(clocks, giveClock(t, m.Node))
+	}
 	c.start(t)
-	enrol(t, c[1].Node, "web")
+	agent := enrol(t, c[1].Node, "web")
 	earlier := submit(c[1].Node, "web", "test.echo", "from before")
 	c[1].Must("jobs", "watch", earlier)
+
+	// The leader of the log stamps its messages.
+	leader := must(c[0].Admin().Store.Log.Info(t.Context())).Cluster.Leader
+	clock := clocks[slices.IndexFunc(c, func(m member) bool { return nameOf(t, m.Node) == leader })]
+	clock.Set(-twoDays)
+	awaitProblem(t, c[1].Node, "behind those of most servers")
+	agent.Must("call", "event.send", "stamped/early")
+	mesh.Eventually(t, "the event to be found by its time", func() bool {
+		return strings.Contains(c[1].Must("events", "--no-follow", "--since", "1h"), "stamped/early")
+	})
 
 	clock.Set(twoDays)
 	awaitProblem(t, c[1].Node, "ahead of those of most servers")
 	awaitAgeing(t, c[1].Node)
 	for _, m := range c {
 		m.Run("jobs", "show", earlier).Expect(t, 0, "from before")
-		m.Run("exec", "web", "cmd.run", "echo it runs").Expect(t, 0, "it runs")
+		for range 3 {
+			id := jobs.ID(submit(m.Node, "web", "cmd.run", "echo it runs"))
+			m.Run("jobs", "watch", string(id)).Expect(t, 0, "it runs")
+			if time.Since(id.Time()).Abs() > time.Hour {
+				t.Errorf("the id %s is not of the time of most servers", id)
+			}
+		}
 	}
 
 	clock.Set(0)
 	c.awaitHealthy(t)
 	c[0].Run("jobs", "list").Expect(t, 0, earlier)
+	c[0].Run("events", "--no-follow", "--since", "1h").Expect(t, 0, earlier, "stamped/early")
 }
 
 func TestALoneControllersClockErasesNothing(t *testing.T) {

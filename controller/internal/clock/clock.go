@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/jobs"
 )
 
 const (
@@ -43,6 +44,9 @@ func Now() time.Time {
 	}
 	return own
 }
+
+// NewID returns an id for a job, by the agreed time.
+func NewID() jobs.ID { return jobs.NewIDAt(Now()) }
 
 // Local turns a stored time into one for time.Until and its kin, which no later change of a clock moves.
 func Local(stored time.Time) time.Time { return time.Now().Add(stored.Sub(Now())) }

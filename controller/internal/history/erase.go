@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -185,7 +186,7 @@ func (e *Eraser) discard(ctx context.Context, subject string, what *transient) e
 		}
 		originals = append(originals, m.Seq)
 		if kept := jobs.Outlines(entries); isJob && len(kept) > 0 {
-			outlines = append(outlines, bus.RestoredMessage(subject, bus.Encode(kept)))
+			outlines = append(outlines, bus.RestoredMessage(subject, bus.Encode(kept), clock.Now()))
 		}
 		return nil
 	})
