@@ -116,15 +116,6 @@ func (b *Bucket[T]) Clear(ctx context.Context) error {
 	return b.stream.Trim(ctx, "", info.State.LastSeq)
 }
 
-// RemoveOlder deletes every key that was last written before t.
-func (b *Bucket[T]) RemoveOlder(ctx context.Context, t time.Time) error {
-	last, err := b.stream.Before(ctx, t)
-	if err != nil {
-		return err
-	}
-	return b.stream.Trim(ctx, "", last)
-}
-
 // List returns the records that this build can read, and the keys of the others.
 func (b *Bucket[T]) List(ctx context.Context) (records map[string]Record[T], unreadable []string, err error) {
 	records = map[string]Record[T]{}

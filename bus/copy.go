@@ -15,9 +15,19 @@ const (
 	copyPatience = 30 * time.Second
 )
 
-// RestoredMessage returns a message that comes from a backup.
-func RestoredMessage(subject string, data []byte) Message {
-	return Message{Subject: subject, Data: data, Header: nats.Header{restoredHeader: {"true"}}}
+// RestoredMessage returns a message that is stored again, at a time, as from a backup.
+func RestoredMessage(subject string, data []byte, now time.Time) Message {
+	header := nats.Header{restoredHeader: {now.UTC().Format(time.RFC3339Nano)}}
+	return Message{Subject: subject, Data: data, Header: header}
+}
+
+// RestoredAt returns the time that RestoredMessage was given, or the zero time for any other message.
+func (m Message) RestoredAt() time.Time {
+	at, err := time.Parse(time.RFC3339Nano, m.Header.Get(restoredHeader))
+	if err != nil && m.Restored() {
+		return m.Time // the header once had no time
+	}
+	return at
 }
 
 // Restored reports whether the message was stored by a restore, and so is no news.

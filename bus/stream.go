@@ -109,12 +109,11 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 }
 
 type getRequest struct {
-	Seq       uint64     `json:"seq,omitempty"`
-	Last      string     `json:"last_by_subj,omitempty"`
-	Next      string     `json:"next_by_subj,omitempty"`
-	StartTime *time.Time `json:"start_time,omitempty"`
-	Batch     int        `json:"batch,omitempty"`
-	MaxBytes  int        `json:"max_bytes,omitempty"`
+	Seq      uint64 `json:"seq,omitempty"`
+	Last     string `json:"last_by_subj,omitempty"`
+	Next     string `json:"next_by_subj,omitempty"`
+	Batch    int    `json:"batch,omitempty"`
+	MaxBytes int    `json:"max_bytes,omitempty"`
 }
 
 // get asks the leader. It returns a Message with Seq 0 if there is none: an error is never absence.
@@ -143,16 +142,6 @@ func (s *Stream) Next(ctx context.Context, subject string, from uint64) (Message
 // Last returns the last message on a subject, or one with Seq 0.
 func (s *Stream) Last(ctx context.Context, subject string) (Message, error) {
 	return s.get(ctx, getRequest{Last: s.filter(subject)})
-}
-
-// Before returns the sequence that precedes all messages stored at or after t.
-func (s *Stream) Before(ctx context.Context, t time.Time) (uint64, error) {
-	last, err := s.Last(ctx, "")
-	if err != nil || last.Time.Before(t) {
-		return last.Seq, err
-	}
-	first, err := s.get(ctx, getRequest{StartTime: &t, Next: s.filter("")})
-	return max(first.Seq, 1) - 1, err
 }
 
 // Append stores the messages in order, and returns the fate of each.

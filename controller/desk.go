@@ -29,7 +29,7 @@ func (c *controller) newDesk() *bus.Desk {
 	offer(d, jobs.OpRead, access.Anyone, c.gate.Read)
 	offer(d, jobs.OpReadBlob, access.Anyone, c.gate.ReadBlob)
 	offer(d, jobs.OpExtent, access.Anyone, forAll(c.ledger.Extent))
-	offer(d, jobs.OpBefore, access.Anyone, forAll(c.control.Store.Log.Before))
+	offer(d, jobs.OpBefore, access.Anyone, forAll(c.ledger.Before))
 	offer(d, admin.OpListRunners, access.Anyone, forAll(c.listRunners))
 	offer(d, admin.OpListKeys, access.Wheel("key.list_all"), forAll(c.listKeys))
 	offer(d, admin.OpChangeKeys, access.Anyone, c.changeKeys)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
@@ -16,7 +17,7 @@ import (
 // This file has the handlers of the desk that no other package has whole.
 
 func (c *controller) newID(context.Context, *access.Principal, struct{}) (jobs.ID, error) {
-	return jobs.NewID(), nil
+	return clock.NewID(), nil
 }
 
 func (c *controller) resolve(ctx context.Context, p *access.Principal, target targeting.Target) ([]string, error) {

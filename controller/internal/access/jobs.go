@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
@@ -120,7 +121,7 @@ func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 	request := &submission.Request
 	// A user's job cannot pass for a step, a scheduled run or a reaction.
 	request.Parent, request.Schedule, request.Trigger = "", "", ""
-	if time.Since(submission.ID.Time()).Abs() > idSlack {
+	if clock.Now().Sub(submission.ID.Time()).Abs() > idSlack {
 		return bus.Errorf(bus.Refused, "the job's id is not one that a controller has just issued, "+
 			"or the controllers' clocks differ: see `brine status`")
 	}

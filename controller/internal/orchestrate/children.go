@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
@@ -41,12 +42,12 @@ type unrecorded struct{}
 func (unrecorded) reserve(count int) ([]jobs.ID, error) {
 	ids := make([]jobs.ID, count)
 	for i := range ids {
-		ids[i] = jobs.NewID()
+		ids[i] = clock.NewID()
 	}
 	return ids, nil
 }
 
-func (unrecorded) replace(jobs.ID) (jobs.ID, error) { return jobs.NewID(), nil }
+func (unrecorded) replace(jobs.ID) (jobs.ID, error) { return clock.NewID(), nil }
 func (unrecorded) stopped(jobs.ID)                  {}
 
 // runAtOnce calls a runner that only reads without making a job of it: a pillar template may do so for every agent.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/args"
 	"github.com/brinemesh/brine/internal/extension"
 	"github.com/brinemesh/brine/internal/module"
@@ -74,7 +75,7 @@ func (e extensionMesh) Publish(c *module.Call, question *value.Dict) (value.Valu
 	if err != nil {
 		return nil, err
 	}
-	id, err := e.mesh.submit(c.Ctx, unrecorded{}, jobs.NewID(), request)
+	id, err := e.mesh.submit(c.Ctx, unrecorded{}, clock.NewID(), request)
 	if errors.Is(err, jobs.ErrNoTargets) {
 		return value.NewDict(), nil
 	} else if err != nil {
@@ -120,7 +121,7 @@ func describeAnswer(answer module.Answer) *value.Dict {
 func (e extensionMesh) Events(c *module.Call, sinceJob bool) iter.Seq2[*value.Dict, error] {
 	since := jobs.ID(c.Job.ID).Time()
 	if !sinceJob || since.IsZero() {
-		since = time.Now()
+		since = clock.Now()
 	}
 	return func(yield func(*value.Dict, error) bool) {
 		for event, err := range e.mesh.Client.Events(c.Ctx, jobs.EventOptions{Since: since}) {

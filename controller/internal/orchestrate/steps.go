@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -40,7 +41,7 @@ func (b *stepBook) reserve(count int) (ids []jobs.ID, err error) {
 	s := cmp.Or(b.step, &step{})
 	had := len(s.Acts)
 	for s.reached += count; len(s.Acts) < s.reached; {
-		s.Acts = append(s.Acts, jobs.NewID())
+		s.Acts = append(s.Acts, clock.NewID())
 	}
 	if b.step != nil && len(s.Acts) > had {
 		err = b.commitLocked()
@@ -50,7 +51,7 @@ func (b *stepBook) reserve(count int) (ids []jobs.ID, err error) {
 }
 
 func (b *stepBook) replace(taken jobs.ID) (jobs.ID, error) {
-	id := jobs.NewID()
+	id := clock.NewID()
 	if b.step == nil {
 		return id, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/module"
 	"github.com/brinemesh/brine/internal/reaction"
 	"github.com/brinemesh/brine/internal/render"
@@ -47,7 +48,7 @@ func (s *shift) renderRound(ctx context.Context, file string, events []*event) (
 		}
 		for _, one := range each {
 			for _, st := range one.starts {
-				st.ID = jobs.NewID()
+				st.ID = clock.NewID()
 				all.starts, size = append(all.starts, st), size+st.Request.Size()
 			}
 			all.failures = append(all.failures, one.failures...)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/reaction"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -75,7 +76,7 @@ func (s *shift) startAll(ctx context.Context, l *lane, starts []start) error {
 					}
 					mu.Lock()
 					if errors.Is(err, errIDTaken) {
-						st.ID = jobs.NewID()
+						st.ID = clock.NewID()
 						again = append(again, st)
 					} else if err != nil {
 						failures = append(failures, st.failure(l.file, err))

@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/schedule"
 	"github.com/brinemesh/brine/internal/schedule/launch"
 	"github.com/brinemesh/brine/internal/value"
@@ -124,7 +125,7 @@ func (s *Scheduler) step(ctx context.Context, job *schedule.Job, upSince time.Ti
 
 // decide commits whatever a step changes.
 func (s *Scheduler) decide(ctx context.Context, job *schedule.Job, stored bus.Record[record], upSince time.Time) (_ bus.Record[record], err error) {
-	r, now := &stored.Value, time.Now()
+	r, now := &stored.Value, clock.Now()
 	mark, verdict := job.Step(r.Mark, schedule.Circumstances{Now: now, UpSince: upSince, BesideSalt: s.BesideSalt(), Running: func() int {
 		r.Runs, err = s.unfinished(ctx, r.Runs)
 		return len(r.Runs)
@@ -139,7 +140,7 @@ func (s *Scheduler) decide(ctx context.Context, job *schedule.Job, stored bus.Re
 			return stored, err
 		}
 		request.Runner, request.Returners = true, slices.Concat(request.Returners, s.Returners)
-		id := jobs.NewID()
+		id := clock.NewID()
 		r.Pending = bus.Encode(jobs.Submission{ID: id, Nonce: rand.Text(), Request: request})
 		if job.MaxRunning > 0 {
 			r.Runs = append(r.Runs, id)
@@ -166,7 +167,7 @@ func (s *Scheduler) submit(ctx context.Context, job *schedule.Job, pending []byt
 		return err
 	}
 	// After so long, the job may have run and left the history, or the record may come from a backup.
-	if time.Since(submission.ID.Time()) > schedule.Grace {
+	if clock.Now().Sub(submission.ID.Time()) > schedule.Grace {
 		s.Log.Warn().Msgf("scheduled job %s: run %s was decided on over %v ago, and is not submitted again", job.Name, submission.ID, schedule.Grace)
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/jobs"
@@ -88,7 +89,7 @@ func (v *Versions) grantPinned(ctx context.Context, agent, named, id string) (Gr
 
 func (v *Versions) grant(agent string, version Version) Grant {
 	v.noteUse(version)
-	return Grant{version, ticket(v.Secrets[0], agent, version.ID, time.Now().Unix())}
+	return Grant{version, ticket(v.Secrets[0], agent, version.ID, clock.Now().Unix())}
 }
 
 type checkedPin struct {
@@ -166,7 +167,7 @@ func ticket(secret trust.Secret, agent, id string, issued int64) string {
 func (v *Versions) honours(shown, agent, id string) bool {
 	seconds, _, _ := strings.Cut(shown, ".")
 	issued, err := strconv.ParseInt(seconds, 10, 64)
-	if err != nil || !trees.IsVersion(id) || time.Since(time.Unix(issued, 0)).Abs() > trees.Grace {
+	if err != nil || !trees.IsVersion(id) || clock.Now().Sub(time.Unix(issued, 0)).Abs() > trees.Grace {
 		return false
 	}
 
