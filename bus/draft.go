@@ -27,7 +27,7 @@ const (
 var errDraftTrimmed = Errorf(Unavailable, "the first part of the data has left the store")
 
 // Draft is a blob that is being written, which any controller can go on with. Its chunks are the
-// blob's own, so nothing is written twice, and one that is abandoned ages out as a blob does.
+// blob's own, so nothing is written twice, and the history sweeps up one that is abandoned.
 // Of two writers at once, one fails. A Draft is for one goroutine.
 type Draft struct {
 	blobs *Blobs
@@ -43,11 +43,13 @@ type Draft struct {
 
 	unsaved []byte
 	saved   time.Time
+	// renewAfter is the age from which Finish writes the blob again.
+	renewAfter time.Duration
 }
 
 // NewDraft returns an empty draft. Its name must be one token, and be derived from what it is to hold.
 func (b *Blobs) NewDraft(name string) *Draft {
-	return &Draft{blobs: b, name: name, sum: sha256.New(), saved: time.Now()}
+	return &Draft{blobs: b, name: name, sum: sha256.New(), saved: time.Now(), renewAfter: BlobTimeout / 2}
 }
 
 // OpenDraft is NewDraft, with whatever has been stored under the name.
@@ -176,7 +178,7 @@ func (d *Draft) Finish(ctx context.Context) error {
 			return err
 		}
 	}
-	if time.Since(first.Time) < BlobTimeout/2 {
+	if time.Since(first.Time) < d.renewAfter {
 		return nil
 	}
 	return d.renew(ctx)
@@ -200,7 +202,7 @@ func (d *Draft) describe(ctx context.Context) error {
 	return err
 }
 
-// renew writes the blob again, since the history drops blobs by their age.
+// renew writes the blob again in place of its old chunks, which the history may take for abandoned ones.
 func (d *Draft) renew(ctx context.Context) error {
 	data, err := d.blobs.Get(ctx, d.name)
 	if CodeOf(err) == NotFound {
