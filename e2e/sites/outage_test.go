@@ -44,9 +44,8 @@ func TestLinkCutDuringAJob(t *testing.T) {
 	awaitText(t, paris.Mesh, "the link to the higher mesh is down", "status")
 	turns.Finish(0, "p1")
 	awaitOutcomes(t, paris.Mesh, jid, "p1:returned p2:pending")
-	if got := outcomes(t, top, startJob(t, top, "p*", "test.ping")); got != "p1:undelivered p2:undelivered" {
-		t.Errorf("a job while the link is down: %s", got)
-	}
+	// They have only just gone, so this job waits for them until its time-out.
+	awaitOutcomes(t, top, startJob(t, top, "-t", "1", "p*", "test.ping"), "p1:undelivered p2:undelivered")
 	top.Run("exec", "-I", "role:web", "test.ping").Expect(t, 1, "only site paris can match its agents by pillar")
 	queued := startJob(t, top, "--queue-offline=10m", "p1", "test.ping")
 	local := startJob(t, paris.Mesh, "p1", "test.echo", "meanwhile")
