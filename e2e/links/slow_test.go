@@ -186,7 +186,7 @@ func TestAPingGetsThroughALineThatHasSlowedDown(t *testing.T) {
 
 	o.line.Shape(slowRate, 0)
 	mesh.Eventually(t, "the slow rate to apply", func() bool { return o.line.Down.SinceShaped() > 4000 })
-	o.Run("exec", "far", "test.ping").Expect(t, 0, "True")
+	o.exec("test.ping").Wait().Expect(t, 0, "true")
 	if crossed := o.line.Down.SinceShaped(); crossed > 300_000 {
 		t.Errorf("a ping waited for %d bytes", crossed)
 	}

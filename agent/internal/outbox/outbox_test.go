@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"os"
 	"path/filepath"
@@ -155,5 +156,28 @@ func TestSmallRecordsOvertakeOnlyThoseOfOtherJobs(t *testing.T) {
 		if len(items) != 1 || items[0].entry.Tag != lane.want {
 			t.Fatalf("a lane got %d records, want only %q", len(items), lane.want)
 		}
+	}
+}
+
+func TestALargeRecordIsLeftToTheCallThatSendsIt(t *testing.T) {
+	dir := t.TempDir()
+	daemon, call := open(t, dir, "daemon", 1<<30), open(t, dir, "call", 1<<30)
+	daemon.started = daemon.started.Add(-time.Hour)
+	entry := jobs.Entry{Kind: jobs.KindReturn, JID: jobs.NewRunID(), Data: make(jobs.Value, 2*maxOvertaking)}
+	if err := call.Put(entry); err != nil {
+		t.Fatal(err)
+	}
+
+	items, _ := call.nextBatch(selection{fits: maxOvertaking})
+	name := items[0].name
+	idle := func() error { return os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-2*inUseFor)) }
+
+	err := idle()
+	_, pulled := call.chunk(bus.Chunk{Name: name})
+	if err := errors.Join(err, pulled, daemon.Adopt()); err != nil || daemon.HasReturn(entry.JID) {
+		t.Fatalf("it was adopted while it was being pulled: %v", err)
+	}
+	if err := errors.Join(idle(), daemon.Adopt()); err != nil || !daemon.HasReturn(entry.JID) {
+		t.Fatalf("it was not adopted once the call had left it: %v", err)
 	}
 }
