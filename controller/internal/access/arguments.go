@@ -46,11 +46,12 @@ func (f form) unmet(c call) string {
 }
 
 // unlisted describes an argument of the call that the form does not list, and how to grant it.
+// Adding it to this form would make every call need it.
 func (f form) unlisted(c call) string {
 	for i, arg := range c.args {
 		if i >= len(f.args) {
 			return fmt.Sprintf("with argument %d, which the grant does not list. "+
-				"To allow it, an admin adds a pattern for it to the grant's args", i+1)
+				"To allow it, an admin adds a second form, with a pattern for it in args", i+1)
 		}
 		// A function that passes its arguments on would take it for a keyword.
 		if readsAsKeyword(arg) {
@@ -66,7 +67,7 @@ func (f form) unlisted(c call) string {
 			continue
 		}
 		return fmt.Sprintf("with the keyword %.64s, which the grant does not list. "+
-			"To allow it, an admin adds kwargs: {%.64[1]s: PATTERN} to the grant", value.Repr(key))
+			"To allow it, an admin adds a second form, with kwargs: {%.64[1]s: PATTERN}", value.Repr(key))
 	}
 	return ""
 }

@@ -57,7 +57,7 @@ func TestAGrantAllowsOnlyTheArgumentsThatItLists(t *testing.T) {
 			`[service.restart, [], {name: nginx}]`:                       "",
 			`[state.apply, [motd], {test: true}]`:                        "",
 
-			`[cmd.run, [uptime], {env: hunter2}]`:                       "adds kwargs: {'env': PATTERN}",
+			`[cmd.run, [uptime], {env: hunter2}]`:                       "a second form, with kwargs: {'env': PATTERN}",
 			`[cmd.run, [uptime], {Test: true}]`:                         "keyword 'Test'",
 			`[cmd.run, [uptime], {test: hunter2}]`:                      "keyword 'test'",
 			`[cmd.run, [uptime], {__pub_user: hunter2}]`:                "keyword '__pub_user'",

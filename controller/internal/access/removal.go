@@ -62,10 +62,15 @@ func (g *Gate) whoIs(given string, stored record) (admin.Removed, error) {
 	}
 
 	kind, name, _ := strings.Cut(given, ":")
-	if name == "" || kind != localKind && g.logins[kind] == nil {
+	switch {
+	case name == "":
 		err := bus.Errorf(bus.NotFound, "there is no user %.64q; a login is named with its kind, as in ldap:ann", given)
 		return admin.Removed{}, err
+	case kind != localKind && g.logins[kind] == nil:
+		err := bus.Errorf(bus.NotFound, "there is no user %.64q, since external_auth has no login %.64q", given, kind)
+		return admin.Removed{}, err
 	}
+
 	if admin.IgnoresCase(kind) {
 		name = strings.ToLower(name)
 	}
