@@ -119,6 +119,8 @@ const (
 	Withdraw Action = "withdraw"
 	// Cancel is Withdraw, and also stops the job if it waits or runs.
 	Cancel Action = "cancel"
+	// Recall drops a job that waits for a slot, since its user may start nothing more. One that runs goes on.
+	Recall Action = "recall"
 	// Report asks for a heartbeat.
 	Report Action = "report"
 )

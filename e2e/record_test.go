@@ -3,14 +3,14 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/jobs"
 )
 
@@ -39,10 +39,7 @@ func TestJoinTokensAreOnTheRecord(t *testing.T) {
 	refused.AwaitLog(notAllowed)
 	m.AwaitAgent("db2")
 
-	// The request also takes the secret alone.
-	if _, err := bus.ControlOp[string, struct{}](admin.OpRevokeToken).Call(t.Context(), m.Admin(), secretOf(roots)); err != nil {
-		t.Error(err)
-	}
+	m.Must("token", "--revoke", strings.TrimSpace(roots))
 	if events := storedEvents(m, "brine/token/revoke"); strings.Count(events, "digest") != 3 {
 		t.Errorf("the revocations: %s", events)
 	}
@@ -90,6 +87,46 @@ func TestAJobSaysWhatStartedIt(t *testing.T) {
 	}
 	if shown := fromJSON[jobs.Summary](t, m.Must("jobs", "show", string(id), "--out=json")); shown.StartedBy != "" {
 		t.Errorf("ann's job was started by %q", shown.StartedBy)
+	}
+}
+
+func TestARunThatACrashCutsOffSaysWhatStartedIt(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	file := reactions{t, mesh.TempDir(t)}.file("slow", `a: {caller.cmd.run: [args: ["`+g.wait()+`"]]}`)
+	m := mesh.New(t)
+	agent := m.Agent("web1", "reactor: [go: "+file+"]")
+	m.Must("exec", "web1", "event.send", "go")
+	g.awaitArrival()
+	agent.Kill()
+	agent.Start()
+
+	var listed []jobs.Summary
+	mesh.Eventually(t, "the run to be reported", func() bool {
+		listed = fromJSON[[]jobs.Summary](t, m.Must("jobs", "list", "--out=json", "--function", "cmd.run"))
+		return len(listed) > 0
+	})
+	if listed[0].StartedBy != "reaction "+file {
+		t.Errorf("it was started by %q", listed[0].StartedBy)
+	}
+}
+
+func TestAViewerIsNotToldWhyAReturnerFails(t *testing.T) {
+	t.Parallel()
+	// The error names the folder, as a database's would quote the event that it refuses.
+	folder := filepath.Join(t.TempDir(), pillarCanary)
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	m := mesh.New(t, "event_return: rawfile_json", "rawfile_json.filename: "+folder)
+	viewer := addUser(t, m, "vera", "--role", "viewer")
+	mesh.Eventually(t, "the status to give the reason", func() bool {
+		return strings.Contains(m.Run("status").Stdout, pillarCanary)
+	})
+
+	shown := viewer.Run("status", "--out=json").Stdout
+	if !strings.Contains(shown, "the returner rawfile_json fails") || strings.Contains(shown, pillarCanary) {
+		t.Errorf("the viewer's status: %s", shown)
 	}
 }
 

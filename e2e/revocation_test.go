@@ -78,6 +78,36 @@ there: {salt.function: [name: cmd.run, tgt: web2, arg: [touch OUT/there]]}
 	}
 }
 
+func TestRemovalCancelsAJobThatWaitsOnItsAgent(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	m.Agent("web1", "process_count_max: 1")
+	ann, g := addUser(t, m, "ann", "--grants", "[cmd.run]"), newGate(t)
+	running := ann.start(t, "web1", "cmd.run", g.wait())
+	g.awaitArrival()
+
+	ran := filepath.Join(mesh.TempDir(t), "ran")
+	waiting := []string{
+		ann.start(t, "web1", "cmd.run", "touch "+ran),
+		ann.start(t, "-b", "1", "web1", "cmd.run", "touch "+ran),
+	}
+	for _, jid := range waiting {
+		mesh.Eventually(t, "the agent to take "+jid, func() bool {
+			return strings.Contains(m.Must("exec", "web1", "saltutil.find_job", jid), "cmd.run")
+		})
+	}
+
+	m.Must("user", "remove", "ann")
+	for _, jid := range waiting {
+		expectCancelled(t, m, jid, "web1", "was removed")
+	}
+	g.open()
+	if result := awaitOutcome(t, m, running, "web1", jobs.Returned); !result.Succeeded() {
+		t.Errorf("the job that was running: %+v", result)
+	}
+	m.Must("exec", "web1", "cmd.run", "test ! -e "+ran)
+}
+
 func TestWaitingJobsFollowTheSettingsAndOutlastALogin(t *testing.T) {
 	t.Parallel()
 	// One file is rewritten, since the lists of several add up.

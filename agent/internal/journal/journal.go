@@ -51,6 +51,7 @@ type Mark struct {
 	State    State   `json:"state"`
 	Function string  `json:"function,omitempty"`
 	Schedule string  `json:"schedule,omitempty"`
+	Trigger  string  `json:"trigger,omitempty"`
 	// Expires is the job's deadline in Unix seconds, on the controllers' clock.
 	Expires int64 `json:"expires"`
 	// Volatile marks a job that only reads, and is never written down.

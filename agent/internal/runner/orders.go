@@ -31,6 +31,9 @@ func (r *Runner) Obey(order bus.Order, fetch func(bus.Chunk) ([]byte, error)) {
 	case t != nil && order.Action == bus.Cancel && t.phase < running:
 		r.removeLocked(t)
 		r.decline(mark, outcome, reason)
+	case t != nil && order.Action == bus.Recall && t.phase < running:
+		r.removeLocked(t)
+		r.decline(mark, jobs.Cancelled, "its user was removed, or lost the grant, before it started")
 	case t != nil || seen && mark.State != journal.Declined:
 		r.Report(true)
 	case seen:

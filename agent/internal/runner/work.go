@@ -53,7 +53,9 @@ func (r *Runner) work(t *task) {
 
 func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
 	if mark.JID.IsRun() && entry.Run == nil {
-		entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: mark.Function}}, Schedule: mark.Schedule}
+		entry.Run = &jobs.Request{
+			Calls: []jobs.Call{{Function: mark.Function}}, Schedule: mark.Schedule, Trigger: mark.Trigger,
+		}
 	}
 	if mark.Unreported {
 		r.Env.Log.Debug().Msgf("job %s ended with retcode %d, and is not reported", mark.JID, entry.Retcode)

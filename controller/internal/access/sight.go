@@ -111,10 +111,13 @@ func readsEvents(reader *jobs.Asker) bool {
 	return reader == nil || slices.Contains(reader.Reads, string(onAgents))
 }
 
-// ReactorProblem starts what the status says of a reaction that has failed.
-const ReactorProblem = "reactor: "
+// In a problem of the status, these stand before the reason why a reaction or a returner has failed.
+const (
+	ReactorProblem  = "reactor: "
+	ReturnerProblem = "fails, and its events wait in the history: "
+)
 
-// ShownStatus returns as much of the status as a reader may see: why a reaction failed may quote its event.
+// ShownStatus returns as much of the status as a reader may see: those reasons may quote an event.
 func ShownStatus(reader *jobs.Asker, status admin.Status) admin.Status {
 	if readsEvents(reader) {
 		return status
@@ -128,11 +131,18 @@ func ShownStatus(reader *jobs.Asker, status admin.Status) admin.Status {
 }
 
 func withoutEventData(problems []string) []string {
+	const askAnAdmin = "`brine status` tells an admin why"
+
 	shown := slices.Clone(problems)
 	for i, problem := range shown {
+		// A reason may hold the other's mark, so both are cut in turn.
 		if where, _, found := strings.Cut(problem, ReactorProblem); found {
-			shown[i] = where + ReactorProblem + "a reaction has failed; `brine status` tells an admin why"
+			problem = where + ReactorProblem + "a reaction has failed; " + askAnAdmin
 		}
+		if which, _, found := strings.Cut(problem, ReturnerProblem); found {
+			problem = which + ReturnerProblem + askAnAdmin
+		}
+		shown[i] = problem
 	}
 	return slices.Compact(shown)
 }

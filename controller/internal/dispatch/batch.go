@@ -100,10 +100,8 @@ func (b *batch) stop(ctx context.Context, reason string) error {
 
 // sweep looks after the targets that hold slots, whoever asked for those.
 func (b *batch) sweep(ctx context.Context) error {
-	if state := b.report.Batch(); state.Waiting > 0 && state.Stopped == "" {
-		b.pollRevocation(ctx)
-	}
-	if reason := cmp.Or(b.revoked, b.missingSinceRestore()); reason != "" {
+	b.pollRevocation(ctx)
+	if reason := cmp.Or(b.revoked, b.missingSinceRestore()); reason != "" && b.report.Batch().Waiting > 0 {
 		if err := b.stop(ctx, reason); err != nil {
 			return err
 		}

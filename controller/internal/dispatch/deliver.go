@@ -101,9 +101,7 @@ func (d *delivery) action(tooLate bool) bus.Action {
 
 func (d *delivery) step(ctx context.Context) error {
 	tooLate := d.queue.Closed || time.Now().After(d.deadline)
-	if !tooLate {
-		d.pollRevocation(ctx)
-	}
+	d.pollRevocation(ctx)
 
 	action := d.action(tooLate)
 	outcomes, err := d.settleQueue(ctx, action)
@@ -142,6 +140,9 @@ func (d *delivery) pursue(i int, action bus.Action, storing bool) []jobs.Entry {
 		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, fmt.Sprintf("no word from the agent for %v", d.LostAfter))}
 	case bound && presence.Up && (!known || runs && action == bus.Cancel):
 		d.send(result.Agent, t, action, presence)
+	case runs && presence.Up && d.revoked != "":
+		// A heartbeat does not tell whether the job still waits for a slot.
+		d.send(result.Agent, t, bus.Recall, presence)
 	}
 	return nil
 }

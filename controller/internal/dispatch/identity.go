@@ -20,7 +20,7 @@ const (
 	justGone = 15 * time.Second
 	// timeToSend is how long an agent that comes back at the last moment has to take the job.
 	timeToSend = 5 * time.Second
-	// revocationsEvery is how often an owner asks whether a job with waiting targets may go on.
+	// revocationsEvery is how often an owner asks whether its job may go on.
 	revocationsEvery = time.Second
 )
 

@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/glob"
@@ -128,8 +129,8 @@ func (f *Forwarder) Followers() (names []string) {
 func (f *Forwarder) Problems() (problems []string) {
 	for _, feed := range f.feeds {
 		if failure := feed.failure.Load(); failure != nil {
-			problems = append(problems, fmt.Sprintf("%s: the returner %s fails, and its events wait in the history: %.300s",
-				feed.setting, feed.returner, *failure))
+			problems = append(problems, fmt.Sprintf("%s: the returner %s %s%.300s",
+				feed.setting, feed.returner, access.ReturnerProblem, *failure))
 		}
 	}
 	return problems
