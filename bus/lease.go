@@ -33,8 +33,8 @@ type Lease struct {
 	Size int `json:"size,omitempty"`
 	// Released is set by a controller that has stopped, so that nobody waits for it.
 	Released bool `json:"released,omitempty"`
-	// HasTrees says that it has state or pillar files of its own, which the others then miss while it is down.
-	HasTrees bool `json:"has_trees,omitempty"`
+	// HasTrees says in which trees it has files of its own, which the others may miss while it is down.
+	HasTrees TreeSet `json:"own_trees,omitzero"`
 	// Follows names the followers of the ledger that its settings give it, such as the reactor.
 	Follows []string `json:"follows,omitempty"`
 	// BesideSalt says that Salt's master runs from its settings, so no controller starts work by itself.
@@ -42,6 +42,15 @@ type Lease struct {
 	// Problems holds what is wrong with it, for `brine status`.
 	Problems []string `json:"problems,omitempty"`
 }
+
+// TreeSet is the state tree, the pillar tree, both or neither.
+type TreeSet struct {
+	States bool `json:"states,omitempty"`
+	Pillar bool `json:"pillar,omitempty"`
+}
+
+// Any reports whether the set is not empty.
+func (s TreeSet) Any() bool { return s.States || s.Pillar }
 
 // Member is a controller as another one sees it.
 type Member struct {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 )
 
@@ -28,6 +29,13 @@ func newClusterWithRoots(t *testing.T, settings ...string) cluster {
 
 func (m member) write(t *testing.T, path, text string) {
 	mesh.WriteFile(t, filepath.Join(m.Dir, path), text)
+}
+
+func (m member) remove(t *testing.T, path string) {
+	t.Helper()
+	if err := os.RemoveAll(filepath.Join(m.Dir, path)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func (m member) writeTrees(t *testing.T, word string) {
@@ -79,14 +87,53 @@ func TestTreesOnOneControllerGiveRightRunsOrARefusal(t *testing.T) {
 	c[2].Run(say...).Expect(t, 1, "different trees", "brine files push")
 	c[2].Run("exec", "web1", "test.ping").Expect(t, 0)
 
-	for _, tree := range []string{"salt", "pillar"} {
-		if err := os.RemoveAll(filepath.Join(c[1].Dir, tree)); err != nil {
-			t.Fatal(err)
+	// Whoever has only the states must not serve them with an empty pillar.
+	c[1].remove(t, "pillar")
+	c[0].Stop()
+	awaitProblem(t, c[2].Node, "the pillar tree is only on a controller that is down (hub0)")
+	c[2].Run(say...).Expect(t, 1, "the pillar tree is only on a controller that is down (hub0)")
+
+	c[1].remove(t, "salt")
+	c[2].Run(say...).Expect(t, 1, "the trees are only on a controller that is down (hub0)")
+
+	c[1].writeTrees(t, "two")
+	c[2].Run(say...).Expect(t, 0, "file-two pillar-two")
+}
+
+func TestPublishedTreesAreServedThroughARollingUpgrade(t *testing.T) {
+	t.Parallel()
+	release, c := binary.FirstRelease(t), newClusterWithRoots(t)
+	for _, m := range c {
+		m.Program = release
+	}
+	c[0].writeTrees(t, "one")
+	c.startWithAgents("web1")
+	old := c[2].NewAgent("web2")
+	old.Program = release
+	old.Start()
+	c[2].AwaitAgent("web2")
+	c[0].Must("files", "push")
+
+	c[1].Stop()
+	c[1].Program = ""
+	c[1].Start()
+	c.awaitHealthy(t)
+
+	// Each release must read what the other has pushed.
+	expect := func(word string) {
+		for _, m := range c {
+			out := m.Must("exec", "-t", "30", "web*", "state.apply", "say")
+			if strings.Count(out, fmt.Sprintf("Comment: file-%s pillar-%[1]s", word)) != 2 {
+				t.Errorf("both agents should have run version %s:\n%s", word, out)
+			}
 		}
 	}
-	c[0].Stop()
-	awaitProblem(t, c[2].Node, "only on a controller that is down (hub0)")
-	c[2].Run(say...).Expect(t, 1, "only on a controller that is down (hub0)")
+	c[1].AwaitAgent("web1")
+	c[1].AwaitAgent("web2")
+	expect("one")
+	c[1].writeTrees(t, "two")
+	c[1].Must("files", "push")
+	expect("two")
 }
 
 func TestABatchKeepsItsPublishedVersionThroughAFailover(t *testing.T) {

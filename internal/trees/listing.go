@@ -8,6 +8,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/fileserver"
 )
 
@@ -73,7 +74,15 @@ func (l *Listing) Fault() error {
 
 // Empty reports whether both trees were read, and hold no file.
 func (l *Listing) Empty() bool {
-	return l.Fault() == nil && len(l.Pillar.Annexes) == 0 && l.countFiles() == 0
+	return !l.Has().Any()
+}
+
+// Has says which trees hold a file, or may: one that could not be read is not known to be empty.
+func (l *Listing) Has() bus.TreeSet {
+	return bus.TreeSet{
+		States: l.StatesFault != "" || countFiles(l.States) > 0,
+		Pillar: l.PillarFault != "" || countFiles(l.Pillar) > 0 || len(l.Pillar.Annexes) > 0,
+	}
 }
 
 func (l *Listing) countFiles() int { return countFiles(l.States) + countFiles(l.Pillar) }

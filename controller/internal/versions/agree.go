@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +11,6 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
 )
 
 const (
@@ -33,8 +30,9 @@ type surveyRequest struct {
 
 // holding is what one controller has on its disk.
 type holding struct {
-	ID    string `json:"id"`
-	Empty bool   `json:"empty,omitempty"`
+	ID    string      `json:"id"`
+	Empty bool        `json:"empty,omitempty"`
+	Has   bus.TreeSet `json:"has,omitzero"`
 	// States and Pillar are digests of the files alone, without the settings that go with them.
 	States string `json:"states"`
 	Pillar string `json:"pillar"`
@@ -54,7 +52,7 @@ func (v *Versions) surveyHere(ctx context.Context, request surveyRequest) (holdi
 		return holding{}, err
 	}
 
-	held := holding{ID: snapshot.ID(), Empty: snapshot.Empty()}
+	held := holding{ID: snapshot.ID(), Empty: snapshot.Empty(), Has: snapshot.Has()}
 	if fault := snapshot.Fault(); fault != nil {
 		held.Fault = fault.Error()
 	}
@@ -107,13 +105,11 @@ func (e differenceError) Error() string {
 // choose passes over the controllers without trees, unless that is all of them.
 // The first by name decides on the settings that travel with the state tree.
 func (v *Versions) choose(answers []answer[holding], need Need) (string, error) {
-	var holders, empty []answer[holding]
-	var down []string
+	var holders, empty, down []answer[holding]
 	for _, said := range answers {
 		switch {
-		case errors.Is(said.err, bus.ErrPeerDown) && said.HasTrees:
-			down = append(down, said.Name)
 		case errors.Is(said.err, bus.ErrPeerDown):
+			down = append(down, said)
 		case said.err != nil:
 			return "", said.err
 		case said.reply.Empty:
@@ -123,17 +119,49 @@ func (v *Versions) choose(answers []answer[holding], need Need) (string, error) 
 		}
 	}
 
-	switch {
-	case len(holders) > 0:
-		return holders[0].reply.ID, compareHoldings(holders, need)
-	case len(down) > 0:
-		return "", bus.Errorf(bus.Refused, "the trees are only on a controller that is down (%s): start it, "+
-			"and run `brine files push` there so that every controller can serve them", strings.Join(down, ", "))
-	case len(answers) < v.Expected && time.Since(v.started) < joinTimeout:
-		return "", bus.Errorf(bus.Unavailable, "only %d of %d controllers have joined, and none of them has trees",
+	if len(holders) == 0 {
+		holders = empty[:1]
+	}
+	if err := compareHoldings(holders, need); err != nil {
+		return "", err
+	}
+
+	chosen := holders[0].reply
+	lacking := bus.TreeSet{States: !chosen.Has.States && need == BothTrees, Pillar: !chosen.Has.Pillar}
+	if err := checkNoneHas(down, lacking); err != nil {
+		return "", err
+	}
+	if lacking.Any() && len(answers) < v.Expected && time.Since(v.started) < joinTimeout {
+		return "", bus.Errorf(bus.Unavailable, "only %d of %d controllers have joined, and another may have the trees",
 			len(answers), v.Expected)
 	}
-	return empty[0].reply.ID, nil
+	return chosen.ID, nil
+}
+
+// checkNoneHas fails if a controller that is down has a tree that the running ones lack.
+// It may be just one: the states often come from git on all of them, and the pillar from one disk.
+func checkNoneHas(down []answer[holding], lacking bus.TreeSet) error {
+	var names []string
+	var missed bus.TreeSet
+	for _, said := range down {
+		states, pillar := lacking.States && said.HasTrees.States, lacking.Pillar && said.HasTrees.Pillar
+		if states || pillar {
+			names = append(names, said.Name)
+			missed = bus.TreeSet{States: missed.States || states, Pillar: missed.Pillar || pillar}
+		}
+	}
+
+	what := "the trees are"
+	switch {
+	case !missed.Any():
+		return nil
+	case !missed.States:
+		what = "the pillar tree is"
+	case !missed.Pillar:
+		what = "the state tree is"
+	}
+	return bus.Errorf(bus.Refused, "%s only on a controller that is down (%s): start it, "+
+		"and run `brine files push` there so that every controller can serve the files", what, strings.Join(names, ", "))
 }
 
 func compareHoldings(holders []answer[holding], need Need) error {
@@ -183,33 +211,12 @@ func (v *Versions) catchUp(ctx context.Context) {
 	}
 }
 
-// HasTrees reports, without a scan, whether this controller may have any file to serve.
-func (v *Versions) HasTrees() bool {
-	if v.usesGit() {
-		return true
+// HasTrees says, without a scan, in which trees this controller may have a file to serve.
+func (v *Versions) HasTrees() bus.TreeSet {
+	return bus.TreeSet{
+		States: len(v.Settings.Gitfs) > 0 || trees.AnyFileIn(v.Settings.FileRoots),
+		Pillar: len(v.Settings.GitPillars) > 0 || trees.AnyFileIn(v.Settings.PillarRoots),
 	}
-
-	for _, roots := range []*value.Dict{v.Settings.FileRoots, v.Settings.PillarRoots} {
-		for _, listed := range roots.All() {
-			folders, _ := value.Sequence(listed)
-			if slices.ContainsFunc(folders, func(folder value.Value) bool { return hasEntries(value.Text(folder)) }) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func hasEntries(root string) bool {
-	root, _, _ = strings.Cut(root, fileserver.AnyEnv)
-	folder, err := os.Open(root)
-	if err != nil {
-		return !errors.Is(err, os.ErrNotExist)
-	}
-	defer folder.Close()
-
-	_, err = folder.Readdirnames(1)
-	return !errors.Is(err, io.EOF)
 }
 
 // TreeProblems says what keeps jobs from getting the trees on the controllers' own disks.
@@ -254,7 +261,7 @@ func (v *Versions) OwnTrees(ctx context.Context, _ struct{}) (trees.Own, error) 
 	own := trees.Own{Listings: map[string]*trees.Listing{}}
 	for _, said := range askAll(ctx, v, opSurvey, v.surveyHere, surveyRequest{}) {
 		switch {
-		case said.err != nil && said.HasTrees:
+		case said.err != nil && said.HasTrees.Any():
 			own.Down = append(own.Down, said.Name)
 		case said.err != nil && !errors.Is(said.err, bus.ErrPeerDown):
 			return own, said.err

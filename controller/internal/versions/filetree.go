@@ -45,11 +45,8 @@ func foldersOf(dir string, pillarRoots *value.Dict) (folders []string) {
 		return []string{dir}
 	}
 
-	for _, listed := range pillarRoots.All() {
-		roots, _ := value.Sequence(listed)
-		for _, root := range roots {
-			folders = append(folders, filepath.Join(value.Text(root), dir))
-		}
+	for _, root := range trees.Folders(pillarRoots) {
+		folders = append(folders, filepath.Join(root, dir))
 	}
 	return folders
 }

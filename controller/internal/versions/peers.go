@@ -78,7 +78,7 @@ func ask[Request, Reply any](
 		switch {
 		case bus.CodeOf(err) != bus.Unknown:
 			return reply, err
-		case ctx.Err() == nil && (!peer.HasTrees || !v.Leases.Alive(peer.Name)):
+		case ctx.Err() == nil && (!peer.HasTrees.Any() || !v.Leases.Alive(peer.Name)):
 			return reply, bus.ErrPeerDown
 		case ctx.Err() != nil || time.Since(began) > peerTimeout:
 			return reply, bus.Errorf(bus.Unavailable, "controller %s has not answered", peer.Name)
@@ -122,7 +122,7 @@ func askAll[Request, Reply any](
 // askAny returns a part of a snapshot from the first other controller that has it.
 func (v *Versions) askAny(ctx context.Context, op bus.PeerOp[part, []byte], asked part) ([]byte, error) {
 	others := v.others()
-	likely := func(peer bus.Member) bool { return peer.Alive && peer.HasTrees }
+	likely := func(peer bus.Member) bool { return peer.Alive && peer.HasTrees.Any() }
 	others = slices.Concat(
 		slices.DeleteFunc(slices.Clone(others), func(peer bus.Member) bool { return !likely(peer) }),
 		slices.DeleteFunc(others, likely),
@@ -134,7 +134,7 @@ func (v *Versions) askAny(ctx context.Context, op bus.PeerOp[part, []byte], aske
 		switch {
 		case err == nil:
 			return data, nil
-		case errors.Is(err, bus.ErrPeerDown) && peer.HasTrees:
+		case errors.Is(err, bus.ErrPeerDown) && peer.HasTrees.Any():
 			failure = bus.Errorf(bus.Unavailable, "version %s of the trees is not published, and controller %s, "+
 				"which may have it, is down", asked.Version, peer.Name)
 		case !errors.Is(err, bus.ErrPeerDown) && bus.CodeOf(err) != bus.NotFound:
@@ -256,7 +256,7 @@ func (v *Versions) snapshotsWith(ctx context.Context, hash string) ([]string, er
 	var failure error
 	for _, said := range askAll(ctx, v, opFind, v.findHere, hash) {
 		ids = append(ids, said.reply...)
-		if said.err != nil && said.HasTrees {
+		if said.err != nil && said.HasTrees.Any() {
 			failure = bus.Errorf(bus.Unavailable, "controller %s may have the file, but %v", said.Name, said.err)
 		}
 	}
