@@ -29,6 +29,9 @@ const (
 var errSuperseded = bus.Errorf(bus.NotFound, "the trees have changed since this job began, "+
 	"and its version is no longer served; run the job again")
 
+var errBegunOnOlder = bus.Errorf(bus.NotFound, "this job began on a controller of an older release, which has no "+
+	"versions of unpublished trees: run `brine files push` or upgrade all controllers, and run the job again")
+
 // Grant is a version that an agent may read.
 type Grant struct {
 	Version
@@ -45,6 +48,9 @@ func (v *Versions) ForAgent(ctx context.Context, agent, named string, reader tre
 	if reader.Alone {
 		version, err := v.latest(ctx, need)
 		return Grant{Version: version}, err
+	}
+	if named == trees.Unpublished {
+		return Grant{}, errBegunOnOlder
 	}
 
 	id, err := v.pinnedFor(ctx, agent, named, reader.Job)

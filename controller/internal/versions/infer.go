@@ -17,7 +17,15 @@ const (
 
 // inferVersion is pinnedFor for an agent that does not say which job asks. Its heartbeat says which it runs.
 func (v *Versions) inferVersion(ctx context.Context, agent, named string) (string, error) {
-	running, err := v.runningOn(ctx, agent)
+	held, err := v.heldJobsFor(ctx, agent)
+	if err != nil || len(held) == 0 {
+		return "", err
+	}
+	if id, err := v.evidentVersion(ctx, held, named); id != "" || err != nil {
+		return id, err
+	}
+
+	running, err := v.runningOn(ctx, agent, held)
 	if err != nil {
 		return "", err
 	}
@@ -46,13 +54,24 @@ func (v *Versions) inferVersion(ctx context.Context, agent, named string) (strin
 	return ids[0], nil
 }
 
-// runningOn returns the jobs that an agent runs, of those that are held to a version.
-func (v *Versions) runningOn(ctx context.Context, agent string) ([]*jobs.Job, error) {
-	held, err := v.heldJobsFor(ctx, agent)
-	if err != nil || len(held) == 0 {
-		return nil, err
+// evidentVersion returns the version if it does not matter which job asks, which spares a fleet its heartbeats.
+func (v *Versions) evidentVersion(ctx context.Context, held []*jobs.Job, named string) (string, error) {
+	if named != "" {
+		if slices.ContainsFunc(held, func(job *jobs.Job) bool { return job.Trees == named }) {
+			return named, nil
+		}
+		return "", nil
 	}
 
+	published, err := v.Published(ctx)
+	if err != nil || slices.ContainsFunc(held, func(job *jobs.Job) bool { return job.Trees != published }) {
+		return "", err
+	}
+	return published, nil
+}
+
+// runningOn returns those of some jobs that an agent runs.
+func (v *Versions) runningOn(ctx context.Context, agent string, held []*jobs.Job) ([]*jobs.Job, error) {
 	// The first heartbeat to arrive may have left before the job began.
 	for range 2 {
 		if err := v.awaitHeartbeat(ctx, agent); err != nil {
@@ -64,6 +83,7 @@ func (v *Versions) runningOn(ctx context.Context, agent string) ([]*jobs.Job, er
 	return slices.DeleteFunc(held, func(job *jobs.Job) bool { return !presence.Runs(job.ID) }), nil
 }
 
+// heldJobsFor returns the unfinished jobs for an agent that are held to a version.
 func (v *Versions) heldJobsFor(ctx context.Context, agent string) ([]*jobs.Job, error) {
 	unfinished, _, err := v.work.List(ctx)
 	if err != nil {
