@@ -131,6 +131,7 @@ func TestAnOrchestrationKeepsItsVersion(t *testing.T) {
 			t.Parallel()
 			g := newGate(t)
 			s := newSite(t, "salt/inner.sls", applyRelease, "salt/o.sls", command("hold", "web1", g.wait())+`
+look: {cmd.run: [name: ls, cwd: OUT/salt]}
 refresh: {salt.function: [name: saltutil.refresh_pillar, tgt: web1]}
 nested: {salt.runner: [name: state.orchestrate, mods: inner]}
 OUT/local: {file.managed: [source: salt://note]}`)

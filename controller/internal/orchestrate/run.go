@@ -28,6 +28,8 @@ type run struct {
 	reached bool
 	// waits says that a step waits for events, so each one's start matters.
 	waits, test bool
+	// treesBefore holds, by tag, the version of the trees when a running step that names them began.
+	treesBefore sync.Map
 
 	mu   sync.Mutex
 	open map[string]*step
@@ -81,13 +83,15 @@ func (r *run) Run(engine state.Engine, caller *module.Call, lowstate []*value.Di
 		}
 	}
 	engine.Known = r.known()
-	engine.Before = r.begin
+	withJob := trees.WithJob(r.Term, r.Job)
+	engine.Before = func(tag string, low *value.Dict) error {
+		r.noteTrees(withJob, tag, low)
+		return r.begin(tag, low)
+	}
 	announce := engine.After
 	engine.After = func(tag string, low, result *value.Dict) error {
-		if !r.test && r.mesh.wroteTrees(low, result) {
-			if err := r.mesh.outdate(trees.WithJob(r.Term, r.Job)); err != nil {
-				return err
-			}
+		if err := r.followStep(withJob, tag, low, result); err != nil {
+			return err
 		}
 		if err := r.end(tag, result, len(lowstate)); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/fileserver"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
 )
 
@@ -62,27 +63,52 @@ func throughElection(ctx context.Context, attempt func(context.Context) error) e
 // publishes finds the commands that change what is published.
 var publishes = regexp.MustCompile(`\bbrine\b.*\bfiles\s+(push|withdraw)\b`)
 
-// wroteTrees reports whether a step has changed something, and names a place in the trees or pushes them.
-// Where it ran does not count: a Salt user reaches the controller's disk through the agent beside it.
-func (m *Mesh) wroteTrees(low, result *value.Dict) bool {
-	changes, _ := result.At("changes").(*value.Dict)
-	if changes.Len() == 0 {
-		return false
+// noteTrees comes before a step. If that names a place in the trees, followStep will want to know what they were.
+func (r *run) noteTrees(ctx context.Context, tag string, low *value.Dict) {
+	r.mu.Lock()
+	resumed := r.open[stepKey(tag)] != nil // it may have written by now
+	r.mu.Unlock()
+	if r.test || resumed || !r.mesh.namesTrees(textsOf(low)) {
+		return
 	}
 
-	var texts []string
-	for _, key := range []string{"name", "target", "cwd", "arg", "args", "kwarg"} {
-		texts = appendTexts(texts, low.At(key))
+	if id, err := r.mesh.Content.Versions.OnDisk(ctx); err == nil {
+		r.treesBefore.Store(tag, id)
 	}
+}
+
+// followStep comes after a step, which may have pushed the trees or written to them.
+// Where it ran does not count: a Salt user reaches the controller's disk through the agent beside it.
+func (r *run) followStep(ctx context.Context, tag string, low, result *value.Dict) error {
+	noted, _ := r.treesBefore.LoadAndDelete(tag)
+	before, _ := noted.(string)
+	changes, _ := result.At("changes").(*value.Dict)
+	if r.test || changes.Len() == 0 {
+		return nil
+	}
+
+	texts := textsOf(low)
 	if value.Text(low.At("state")) == "salt" && value.Text(low.At("fun")) == "state" {
 		texts = append(texts, changedStates(changes)...)
 	}
 
-	roots := m.roots()
-	return slices.ContainsFunc(texts, func(text string) bool {
-		isNamed := func(root string) bool { return namesPlaceIn(text, root) }
-		return publishes.MatchString(text) || slices.ContainsFunc(roots, isNamed)
-	})
+	switch {
+	case slices.ContainsFunc(texts, publishes.MatchString):
+		return r.mesh.outdate(ctx)
+	case r.mesh.namesTrees(texts):
+		return throughElection(ctx, func(ctx context.Context) error {
+			return r.mesh.Content.Versions.FollowEdit(ctx, before)
+		})
+	}
+	return nil
+}
+
+// textsOf returns the arguments of a step that may hold a path or a command.
+func textsOf(low *value.Dict) (texts []string) {
+	for _, key := range []string{"name", "target", "cwd", "arg", "args", "kwarg"} {
+		texts = appendTexts(texts, low.At(key))
+	}
+	return texts
 }
 
 func appendTexts(texts []string, v value.Value) []string {
@@ -116,18 +142,14 @@ func changedStates(changes *value.Dict) (tags []string) {
 	return tags
 }
 
-// roots returns the folders of file_roots and pillar_roots.
-func (m *Mesh) roots() (roots []string) {
-	for _, setting := range []*value.Dict{m.Settings.FileRoots, m.Settings.PillarRoots} {
-		for _, listed := range setting.All() {
-			folders, _ := value.Sequence(listed)
-			for _, folder := range folders {
-				root, _, _ := strings.Cut(value.Text(folder), fileserver.AnyEnv)
-				roots = append(roots, filepath.Clean(root))
-			}
-		}
-	}
-	return roots
+// namesTrees reports whether any text names a place in file_roots or pillar_roots.
+func (m *Mesh) namesTrees(texts []string) bool {
+	folders := slices.Concat(trees.Folders(m.Settings.FileRoots), trees.Folders(m.Settings.PillarRoots))
+
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		root, _, _ := strings.Cut(folder, fileserver.AnyEnv)
+		return slices.ContainsFunc(texts, func(text string) bool { return namesPlaceIn(text, filepath.Clean(root)) })
+	})
 }
 
 // namesPlaceIn reports whether a word of a text is the root, a path in it, or the folder that holds it.

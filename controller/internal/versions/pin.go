@@ -209,6 +209,27 @@ func (v *Versions) Outdate(ctx context.Context) error {
 	return nil
 }
 
+// OnDisk returns the version in the controllers' own folders, or nothing while one is published.
+func (v *Versions) OnDisk(ctx context.Context) (string, error) {
+	published, err := v.Published(ctx)
+	if err != nil || published != "" {
+		return "", err
+	}
+	return v.agreed(ctx, BothTrees)
+}
+
+// FollowEdit is Outdate after a step that may have written to the controllers' own folders.
+// before is what OnDisk gave ahead of the step, if that is known: what others edited earlier is no reason to move on.
+func (v *Versions) FollowEdit(ctx context.Context, before string) error {
+	now, err := v.OnDisk(ctx)
+	switch {
+	case bus.CodeOf(err) == bus.Refused: // the step may have made the controllers differ
+	case err != nil || now == "" || now == before:
+		return err
+	}
+	return v.Outdate(ctx)
+}
+
 // FollowPillar is Outdate if the pillar on the controllers' own disks is no longer that of the runner in ctx.
 // A published pillar changes only by a push, which is not the runner's doing unless it says so.
 func (v *Versions) FollowPillar(ctx context.Context) error {
