@@ -10,11 +10,14 @@ func TestAnAgentWithoutRootWorksThroughSudo(t *testing.T) {
 	m := newMachine(t, "useradd", "setpriv", "pgrep", "python3")
 	m.unpack("sudo", "sudo")
 	m.write("/play/c/master", "root_dir: /play/c\ninterface: 127.0.0.1\nauto_accept: true\nfile_roots: {base: [/play/salt]}\npillar_roots: {base: [/play/pillar]}")
+	m.write("/play/c/master.d/store.conf", "ext_pillar: [cmd_yaml: 'cat /play/store']\nsecret_ext_pillars: [cmd_yaml]")
 	m.write("/home/ada/minion", "root_dir: /home/ada\nid: web1\nmaster: 127.0.0.1\nsudo_user: root\ndisable_modules: [disk]\nenable_fqdns_grains: false\nacceptance_wait_time: 1")
+	m.write("/play/store", "token: barracuda")
 	m.write("/play/pillar/top.sls", "base: {'*': [data]}")
 	m.write("/play/pillar/data.sls", "word: hush")
 	m.write("/play/salt/note", "{{ pillar.word }} {{ grains.role }}")
 	m.write("/play/salt/site.sls", "/etc/note: {file.managed: [source: 'salt://note', template: jinja]}\nbeat: {schedule.present: [function: test.ping, hours: 1]}")
+	m.write("/play/salt/use.sls", "'echo {{ pillar.token }} | tee /etc/used': cmd.run")
 	m.write("/play/salt/_modules/who.py", "import os\ndef uid():\n    return os.getuid()\n")
 	m.sh(`useradd -M ada; chown -R ada /home/ada; chmod 755 / /run; install -m 755 "$(command -v brine)" /usr/bin/brine-agent
 		echo 'Defaults !fqdn' >/etc/sudoers; chmod 440 /etc/sudoers`)
@@ -31,6 +34,10 @@ func TestAnAgentWithoutRootWorksThroughSudo(t *testing.T) {
 	m.expect(exec+"test.retcode 7 --retcode-passthrough >/dev/null 2>&1 || echo $?", "7")
 	m.sh(exec + "grains.setval role web; " + exec + "state.apply site")
 	m.expect("cat /etc/note /home/ada/grains", "hush webrole: web")
+	if got := m.sh("brine -c /play/c exec web1 state.apply use"); strings.Contains(got, "barracuda") {
+		t.Errorf("a secret is in the result:\n%s", got)
+	}
+	m.expect("cat /etc/used", "barracuda")
 	m.expect(exec+"schedule.list | grep -c test.ping", "1")
 	m.expect(exec+"mine.send test.ping >/dev/null; "+exec+"mine.get web1 test.ping", "{'web1': True}")
 	m.expect(exec+"disk.usage 2>&1 | grep -c 'disable_modules rules out'", "1")

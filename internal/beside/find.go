@@ -19,20 +19,33 @@ import (
 // findSalt returns a process of Salt's that runs from these settings, or from those that they were copied from.
 func findSalt(settings *config.Common, proxyID string) (pid int32, found bool) {
 	salt := settings.Salt
-	running := machine.daemons()
-	for _, d := range running {
-		otherDevice := proxyID != "" && cmp.Or(d.proxyID, proxyID) != proxyID
-		if d.program == salt.Program && !otherDevice && isSalt(d.pid, settings) && d.uses(settings) {
+	doesOtherWork := func(d daemon) bool {
+		return d.program != salt.Program || proxyID != "" && cmp.Or(d.proxyID, proxyID) != proxyID
+	}
+	for _, d := range machine.daemons() {
+		if !doesOtherWork(d) && d.isSalt(settings) && d.uses(settings) {
 			return d.pid, true
 		}
 	}
 
-	// A command line that is none of Salt's usual ones leaves the pid file to go by.
+	// The command line may be none of Salt's usual ones. Or it may no longer tell
+	// the folder: a title overwrites the variables, and -d leaves the working folder.
 	pid, found = ownerOfPidFile(settings)
-	if !found || slices.ContainsFunc(running, func(d daemon) bool { return d.pid == pid }) {
+	if !found {
 		return 0, false
 	}
-	return pid, salt.OwnPidFile || daemon{pid: pid}.uses(settings)
+	d, usual := readDaemon(pid)
+	return pid, !(usual && doesOtherWork(d)) && (salt.OwnPidFile || !usual && d.uses(settings))
+}
+
+// isSalt reads the command line once more, and last. A child of brine's has
+// brine's own, which may be under Salt's name, until it starts its program.
+func (d daemon) isSalt(settings *config.Common) bool {
+	if !mayBeSalt(d.pid, settings) {
+		return false
+	}
+	now, _ := readDaemon(d.pid)
+	return now == d
 }
 
 // SaltOwnsPidFile reports whether the pid file that brine is set to write is that of a Salt which is running.
@@ -64,13 +77,17 @@ func ownerOfPidFile(settings *config.Common) (pid int32, found bool) {
 	if err != nil || time.UnixMilli(started).After(info.ModTime().Add(clockSlack)) {
 		return 0, false
 	}
-	return p.Pid, isSalt(p.Pid, settings)
+	return p.Pid, mayBeSalt(p.Pid, settings)
 }
 
-// isSalt rules out a process that has ended, brine under one of Salt's names, and an ordinary user's imitation.
-func isSalt(pid int32, settings *config.Common) bool {
+// mayBeSalt rules out a process that has ended, brine under one of Salt's names, and an ordinary user's imitation.
+func mayBeSalt(pid int32, settings *config.Common) bool {
 	p := &process.Process{Pid: pid}
-	if words, err := p.CmdlineSlice(); err != nil || len(words) == 0 || isBrine(p) {
+	if isBrine(p) {
+		return false
+	}
+	// This comes second, since a brine that has just ended cannot be told by its program.
+	if words, err := p.CmdlineSlice(); err != nil || len(words) == 0 {
 		return false
 	}
 

@@ -13,6 +13,7 @@ import (
 
 func TestOnlySaltsDaemonsAreTakenForThem(t *testing.T) {
 	const python = "/opt/saltstack/salt/bin/python3.10"
+	const bundle = "/usr/lib/venv-salt-minion/bin/"
 	for line, want := range map[string]daemon{
 		python + "|/usr/bin/salt-minion":                          {program: "salt-minion"},
 		python + " /usr/bin/salt-master -c /srv/a MainProcess||":  {program: "salt-master", dir: "/srv/a"},
@@ -20,6 +21,10 @@ func TestOnlySaltsDaemonsAreTakenForThem(t *testing.T) {
 		"/opt/saltstack/salt/run/run|minion|-c/srv/a":             {program: "salt-minion", dir: "/srv/a"},
 		"salt-proxy|--proxyid=s|--config-dir|/a b":                {program: "salt-proxy", dir: "/a b", proxyID: "s"},
 		`C:\Program Files\Salt\salt-minion.exe|-c|C:\salt\conf`:   {program: "salt-minion", dir: `C:\salt\conf`},
+
+		python + " /usr/bin/salt-minion MultiMinionProcessManager MinionProcessManager": {program: "salt-minion"},
+		"/opt/salt/bin/python3.10 /opt/salt/salt-minion|":                               {program: "salt-minion"},
+		bundle + "python.original|" + bundle + "salt-minion":                            {program: "salt-minion", dir: "/etc/venv-salt-minion"},
 
 		"":                                   {},
 		"journalctl|-fu|salt-minion":         {},

@@ -30,7 +30,7 @@ type table struct {
 type daemon struct {
 	pid     int32
 	program string
-	// dir and proxyID are empty unless a flag gives them.
+	// dir and proxyID are empty unless the command line tells them.
 	dir, proxyID string
 }
 
@@ -58,13 +58,21 @@ func (t *table) listLocked() {
 			continue
 		}
 
-		words, _ := (&process.Process{Pid: pid}).CmdlineSlice()
-		if d, ok := parseCommand(words); ok {
-			d.pid = pid
+		if d, ok := readDaemon(pid); ok {
 			found[pid] = d
 		}
 	}
 	t.listed, t.read, t.found = time.Now(), read, found
+}
+
+// readDaemon gives only the id of a process that is no daemon.
+func readDaemon(pid int32) (d daemon, ok bool) {
+	words, _ := (&process.Process{Pid: pid}).CmdlineSlice()
+	if d, ok = parseCommand(words); !ok {
+		return daemon{pid: pid}, false
+	}
+	d.pid = pid
+	return d, true
 }
 
 // parseCommand goes by the program, or by the script of an interpreter. A pager or systemctl may name Salt too.
@@ -89,6 +97,9 @@ func parseCommand(words []string) (d daemon, ok bool) {
 	}
 	if !slices.Contains([]string{"salt-master", "salt-minion", "salt-proxy"}, d.program) {
 		return d, false
+	}
+	if strings.Contains(words[0], "/venv-salt-minion/") { // SUSE's bundle has a folder of its own
+		d.dir = "/etc/venv-salt-minion"
 	}
 
 	for i, word := range words {

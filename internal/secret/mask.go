@@ -97,7 +97,7 @@ func maskValue(v value.Value, depth int) value.Value {
 var (
 	// fields are the keys that give a result its structure.
 	fields = strings.Fields(`name result comment changes warnings diff old new ret out data outputter return success
-		stdout stderr retcode pid len duration start_time __id__ __sls__ __run_num__ __jid__`)
+		user group mode stdout stderr retcode pid len duration start_time __id__ __sls__ __run_num__ __jid__`)
 	// counters are the fields whose numbers are brine's own.
 	counters = strings.Fields("retcode pid len duration __run_num__")
 )
@@ -117,7 +117,7 @@ func maskDict(dict *value.Dict, depth int) *value.Dict {
 		}
 
 		// Two keys may differ only in their secrets.
-		if hidden := maskKey(string(name)); hidden != string(name) {
+		if hidden := maskKey(string(name)); hidden != string(name) && !isRun(item) {
 			key = value.Str(hidden)
 			for masked.Has(value.Text(key)) || dict.Has(value.Text(key)) {
 				repeats[hidden]++
@@ -135,14 +135,26 @@ func isBookkeeping(dict *value.Dict, name string, item value.Value) bool {
 	case value.Int, value.Float:
 		return slices.Contains(counters, name)
 	case value.Str:
-		return name == "start_time" && dict.Has("__run_num__") || name == "__jid__"
+		return (name == "start_time" || name == "__sls__") && dict.Has("__run_num__") || name == "__jid__"
 	}
 	return false
 }
 
-// maskKey leaves the module and function in a state's key, which is module_|-id_|-name_|-function.
+// isRun reports whether v holds the results of states. In an orchestration, the key of those is an agent's id.
+func isRun(v value.Value) bool {
+	run, _ := v.(*value.Dict)
+	for key, item := range run.All() {
+		result, _ := item.(*value.Dict)
+		return strings.Contains(value.Text(key), separator) && result.Has("__run_num__")
+	}
+	return false
+}
+
+// separator divides a state's key, which is module_|-id_|-name_|-function.
+const separator = "_|-"
+
+// maskKey leaves the module and function in a state's key.
 func maskKey(key string) string {
-	const separator = "_|-"
 	if slices.Contains(fields, key) {
 		return key
 	}

@@ -19,12 +19,17 @@ import (
 // Mask stands where a secret was.
 const Mask = "<redacted>"
 
+// commonplace are the values that a store holds beside its secrets, and that results are full of.
+// To mask them would garble those, and hide nothing: /<redacted>/.ssh says what it stands for.
+var commonplace = strings.Fields("true false yes no on off none null 0 1 root localhost 127.0.0.1 0.0.0.0")
+
 // Note makes texts known as secrets, to the process and to the context's Collection.
 func Note(ctx context.Context, texts ...string) {
 	collection, _ := ctx.Value(collectionKey{}).(*Collection)
 	for _, text := range texts {
 		text = strings.TrimSpace(text)
-		if text == "" || text == Mask {
+		isText := func(word string) bool { return strings.EqualFold(word, text) }
+		if text == "" || text == Mask || slices.ContainsFunc(commonplace, isText) {
 			continue
 		}
 

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -68,6 +69,40 @@ cmd_|-a_|-echo <redacted>#2_|-run: {changes: {diff: "-key = <redacted>\n-port = 
 	}
 	if !value.Equal(result, data(t, given)) {
 		t.Errorf("the result itself became %s", value.Repr(result))
+	}
+}
+
+func TestTheOrdinaryValuesOfAStoreGarbleNoResult(t *testing.T) {
+	know(t, "root", "True", "0", "80", "user", "production", "shop")
+	result := data(t, `
+ret:
+  db.production.example:
+    file_|-keys_|-/root/.ssh_|-directory:
+      __sls__: shop.keys
+      __run_num__: 0
+      comment: it is true that port 80 is open
+      changes: {user: root, stdout: '0'}`)
+	if got := Value(result); !value.Equal(got, result) {
+		t.Errorf("got %s", value.Repr(got))
+	}
+}
+
+// BenchmarkAHighstate masks 2,000 results, each with a diff of 1 kB, among 1,000 secrets.
+func BenchmarkAHighstate(b *testing.B) {
+	b.Cleanup(func() { known = generations{} })
+	for range 1000 {
+		Note(b.Context(), rand.Text())
+	}
+
+	diff := value.Str(strings.Repeat("+listen_address = web1.example.com:8080\n", 25))
+	run := value.NewDict()
+	for i := range 2000 {
+		result := value.NewDict().Set("comment", value.Str("File updated")).Set("__run_num__", value.Int(i)).
+			Set("changes", value.NewDict().Set("diff", diff))
+		run.Set(fmt.Sprintf("file_|-%d_|-/etc/app/%d_|-managed", i, i), result)
+	}
+	for b.Loop() {
+		Value(run)
 	}
 }
 
