@@ -24,7 +24,8 @@ func TestOnlySaltsDaemonsAreTakenForThem(t *testing.T) {
 
 		python + " /usr/bin/salt-minion MultiMinionProcessManager MinionProcessManager": {program: "salt-minion"},
 		"/opt/salt/bin/python3.10 /opt/salt/salt-minion|":                               {program: "salt-minion"},
-		bundle + "python.original|" + bundle + "salt-minion":                            {program: "salt-minion", dir: "/etc/venv-salt-minion"},
+
+		bundle + "python.original|" + bundle + "salt-minion": {program: "salt-minion", dir: "/etc/venv-salt-minion"},
 
 		"":                                   {},
 		"journalctl|-fu|salt-minion":         {},
