@@ -158,6 +158,35 @@ func TestWhatGPGOrAStoreGaveIsMasked(t *testing.T) {
 	s.Run("exec", "web1", "pillar.get", "password").Expect(t, 0, "swordfish")
 }
 
+func TestAnOrchestrationsStepsAreMaskedByWhoeverRunsThem(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	s := newSite(t, "depot.json", `{"token": "barracuda"}`, "salt/o.sls",
+		"'echo {{ pillar.token }} | tee -a OUT/used': cmd.run\n"+command("wait", "web1", g.wait())+
+			"last: {cmd.run: [name: 'echo last {{ pillar.token }} | tee -a OUT/used']}")
+	s.Set("ext_pillar: [cmd_json: cat "+s.dir+"/depot.json]", "secret_ext_pillars: [cmd_json]")
+	s.Restart()
+	s.AwaitReady()
+	s.Agent("web1")
+	jid := s.startOrchestration("o")
+	g.awaitArrival()
+
+	// The successor is never given that token by the store.
+	s.Kill()
+	s.write("depot.json", "{}")
+	s.Start()
+	s.AwaitReady()
+	g.open()
+
+	result := s.Must("jobs", "watch", jid)
+	s.expectFile("used", "barracuda\nlast barracuda\n")
+	for _, text := range []string{result, storedEvents(s.Mesh, "*/prog/*")} {
+		if strings.Contains(text, "barracuda") || !strings.Contains(text, "redacted") {
+			t.Errorf("got:\n%s", text)
+		}
+	}
+}
+
 // inProcessList reports whether the command line of any process holds the text.
 func inProcessList(text string) bool {
 	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")

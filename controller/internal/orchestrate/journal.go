@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/value"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -62,19 +63,35 @@ func planEntry(id jobs.ID, term uint64, lowstate []*value.Dict) (jobs.Entry, err
 	for _, low := range lowstate {
 		steps.Append(low)
 	}
-	data, err := value.EncodeCBOR(value.NewDict().Set("term", value.Int(term)).Set("steps", steps))
+	data, err := value.EncodeCBOR(value.NewDict().Set("term", value.Int(term)).Set("steps", steps).
+		Set("secrets", value.StrList(secret.In(steps))))
 	if err == nil && len(data) > jobs.MaxReturn {
 		err = fmt.Errorf("the rendered steps take %d bytes, over the limit of %d MiB", len(data), jobs.MaxReturn>>20)
 	}
 	return jobs.Entry{Kind: jobs.KindPlan, JID: id, Data: data}, err
 }
 
-// resultEntry is also the step's progress event.
-func resultEntry(job *jobs.Job, term uint64, tag string, step ended, total int) (jobs.Entry, error) {
-	data, err := value.EncodeCBOR(value.NewDict().Set("ret", step.result).Set("len", value.Int(total)).Set("term", value.Int(term)).
-		Set("step", value.Str(tag)).Set("from", value.Int(step.from)).Set("events", value.StrList(step.events)))
+// resultEntries end with the step's progress event. That serves a successor too, unless the result holds a secret:
+// then it is masked, and the exact result goes beside the plan, which no user is shown.
+func resultEntries(job *jobs.Job, term uint64, tag string, step ended, total int) ([]jobs.Entry, error) {
 	number, _ := step.result.At("__run_num__").(value.Int)
-	return jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Agent: job.Targets[0], Tag: strconv.Itoa(int(number)), Data: data}, err
+	progress := jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Agent: job.Targets[0], Tag: strconv.Itoa(int(number))}
+	exact := value.NewDict().Set("ret", step.result).Set("len", value.Int(total)).Set("term", value.Int(term)).
+		Set("step", value.Str(tag)).Set("from", value.Int(step.from)).Set("events", value.StrList(step.events))
+
+	var err error
+	masked := secret.Dict(step.result)
+	if value.Equal(masked, step.result) && secret.Text(tag) == tag {
+		progress.Data, err = value.EncodeCBOR(exact)
+		return []jobs.Entry{progress}, err
+	}
+
+	progress.Data, err = value.EncodeCBOR(value.NewDict().Set("ret", masked).Set("len", value.Int(total)))
+	if err != nil {
+		return nil, err
+	}
+	data, err := value.EncodeCBOR(exact.Set("secrets", value.StrList(secret.In(step.result))))
+	return []jobs.Entry{{Kind: jobs.KindPlan, JID: job.ID, Data: data}, progress}, err
 }
 
 func readJournal(ctx context.Context, ledger *jobs.Ledger, id jobs.ID) (*journal, error) {
@@ -100,6 +117,9 @@ func readJournal(ctx context.Context, ledger *jobs.Ledger, id jobs.ID) (*journal
 		if err != nil {
 			return bus.Errorf(bus.Refused, "the stored progress cannot be read: %v", err)
 		}
+
+		// A successor renders nothing, so this is how it learns what to mask.
+		secret.NoteValue(ctx, fields.At("secrets"))
 		tag, _ := fields.At("step").(value.Str)
 		if term, _ := fields.At("term").(value.Int); term > terms[string(tag)] {
 			terms[string(tag)] = term

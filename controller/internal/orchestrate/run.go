@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/secret"
 	"github.com/brinemesh/brine/internal/state"
 	"github.com/brinemesh/brine/internal/trees"
 	"github.com/brinemesh/brine/internal/value"
@@ -151,9 +152,9 @@ func (r *run) end(tag string, result *value.Dict, total int) error {
 	r.mu.Lock()
 	step := ended{result: result, from: r.starts[key], events: r.used.of(tag)}
 	r.mu.Unlock()
-	entry, err := resultEntry(r.Job, r.Claim.Term(), tag, step, total)
+	entries, err := resultEntries(r.Job, r.Claim.Term(), tag, step, total)
 	if err == nil {
-		err = r.store(entry)
+		err = r.store(entries...)
 	}
 	if err == nil {
 		r.mu.Lock()
@@ -164,8 +165,7 @@ func (r *run) end(tag string, result *value.Dict, total int) error {
 }
 
 // store fails only when the turn is over. A step that this cut short thus leaves no result.
-func (r *run) store(entry jobs.Entry) error {
-	entries := []jobs.Entry{entry}
+func (r *run) store(entries ...jobs.Entry) error {
 	for r.Term.Err() == nil {
 		if r.mesh.Ledger.Append(r.Term, entries) == nil {
 			return nil
@@ -211,6 +211,7 @@ func (r *run) cancelOpen(running context.Context) {
 }
 
 func (r *run) say(format string, args ...any) {
-	entry := jobs.Entry{Kind: jobs.KindOutput, JID: r.Job.ID, Agent: r.Job.Targets[0], Data: jobs.Text(fmt.Sprintf(format, args...) + "\n")}
+	line := secret.Text(fmt.Sprintf(format, args...)) + "\n"
+	entry := jobs.Entry{Kind: jobs.KindOutput, JID: r.Job.ID, Agent: r.Job.Targets[0], Data: jobs.Text(line)}
 	_ = r.mesh.Ledger.Append(r.Term, []jobs.Entry{entry}) // it is only for whoever watches
 }
