@@ -80,22 +80,35 @@ func (l *Local) beyond(ctx context.Context, made *compilation, other Request) (f
 	return further
 }
 
+// reading is one use of a file.
+type reading struct {
+	file string
+	// importer is empty if the pillar gets all of the file. One that imports it may take only a part.
+	importer string
+}
+
 // usage lists the files that a compilation has read. It is safe for concurrent use.
 type usage struct {
-	mu    sync.Mutex
-	files []string
-	// leads has each of the files, and says whether it named others, as a top file or by an include or import.
+	mu       sync.Mutex
+	readings map[reading]bool
+	// leads has the files that named others, as a top file or by an include or import.
 	leads map[string]bool
 }
+
+func newUsage() *usage { return &usage{readings: map[reading]bool{}, leads: map[string]bool{}} }
 
 func (u *usage) note(file string, leadsOn bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	led, known := u.leads[file]
-	if !known {
-		u.files = append(u.files, file)
-	}
-	u.leads[file] = led || leadsOn
+	u.readings[reading{file: file}] = true
+	u.leads[file] = u.leads[file] || leadsOn
+}
+
+func (u *usage) noteImport(file, importer string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.readings[reading{file, importer}] = true
+	u.leads[importer] = true
 }
 
 func (u *usage) leadsOn(file string) bool {
@@ -104,15 +117,15 @@ func (u *usage) leadsOn(file string) bool {
 	return u.leads[file]
 }
 
-// without is for compilations that have ended. It returns nil if other has all the files.
+// without is for compilations that have ended. It returns nil if other has each file whole, or by the same importer.
 func (u *usage) without(other *usage) (files []string) {
-	for _, file := range u.files {
-		if _, shared := other.leads[file]; !shared {
-			files = append(files, file)
+	for r := range u.readings {
+		if !other.readings[r] && !other.readings[reading{file: r.file}] {
+			files = append(files, r.file)
 		}
 	}
 	slices.Sort(files)
-	return files
+	return slices.Compact(files)
 }
 
 // fileName names a file of the tree for people, and tells it from all others in the compilation.

@@ -71,6 +71,10 @@ func TestEachWayInWhichAGrainBringsAFileIsFound(t *testing.T) {
 		"a file that is printed": {
 			top: toMain, main: "{% import_text grains.role ~ '.sls' as d %}d: {{ d | json }}", want: "db.sls",
 		},
+		"a file of which it had a part": {
+			top:  "base: {'*': [main], 'G@role:db': [db]}",
+			main: "{% import_yaml 'db.sls' as d %}keys: {{ d | length }}", want: "db.sls",
+		},
 		"a file tree": {
 			top: toMain, want: "nodegroups/dbs",
 			settings: "nodegroups: {dbs: 'G@role:db'}\next_pillar: [file_tree: {root_dir: DIR/tree}]",
@@ -79,8 +83,8 @@ func TestEachWayInWhichAGrainBringsAFileIsFound(t *testing.T) {
 		"a grain that is only printed": {top: toMain, main: "said: {{ grains.role }} {{ grains.new }}"},
 		"a file that it loses":         {top: "base: {'*': [main], 'G@role:web': [web]}"},
 		"a file that it has anyway":    {top: "base: {'G@role:db': [db], web1: [db]}"},
-		"a file that it had imported": {
-			top: toMain, main: "{% if grains.role == 'web' %}{% include 'web.sls' %}{% else %}include: [web]{% endif %}",
+		"an import of a file that it has anyway": {
+			top: "base: {'*': [main, db]}", main: "{% if grains.role == 'db' %}{% include 'db.sls' %}{% endif %}",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -85,7 +85,7 @@ func (l *Local) begin(ctx context.Context, request Request) *compilation {
 	}
 	call := l.callFor(ctx, request)
 	return &compilation{
-		call: call, opts: call.Env.Opts, sources: l.Sources, names: map[string][]string{}, used: &usage{leads: map[string]bool{}},
+		call: call, opts: call.Env.Opts, sources: l.Sources, names: map[string][]string{}, used: newUsage(),
 	}
 }
 
@@ -282,10 +282,7 @@ func (c *compilation) render(what string, source render.Source) *value.Dict {
 	var data value.Value
 	var err error
 	source.Tree = c.tree
-	source.Imported = func(name string) {
-		c.used.note(file, true)
-		c.used.note(c.fileName(source.Saltenv, name), false)
-	}
+	source.Imported = func(name string) { c.used.noteImport(c.fileName(source.Saltenv, name), file) }
 	if source.Content, err = c.tree.ReadFile(c.call.Ctx, source.Saltenv, source.Name); err == nil {
 		data, err = render.Data(c.call, source)
 	}
