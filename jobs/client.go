@@ -72,7 +72,11 @@ func (c *Client) Submit(ctx context.Context, request Request) (ID, error) {
 		if err != nil {
 			return "", fmt.Errorf("no job was started: %w", err)
 		}
-		_, err = OpSubmit.Call(ctx, c.control, Submission{id, rand.Text(), request})
+		submission := Submission{id, rand.Text(), request}
+		err = c.whileMatching(ctx, request.Target, func() error {
+			_, err := OpSubmit.Call(ctx, c.control, submission)
+			return err
+		})
 		switch bus.CodeOf(err) {
 		case "":
 			return id, nil
@@ -88,8 +92,41 @@ func (c *Client) Submit(ctx context.Context, request Request) (ID, error) {
 }
 
 // Resolve returns the accepted agents that a target matches.
-func (c *Client) Resolve(ctx context.Context, target targeting.Target) ([]string, error) {
-	return OpResolve.Call(ctx, c.control, target)
+func (c *Client) Resolve(ctx context.Context, target targeting.Target) (ids []string, err error) {
+	err = c.whileMatching(ctx, target, func() (err error) {
+		ids, err = OpResolve.Call(ctx, c.control, target)
+		return err
+	})
+	return ids, err
+}
+
+// matchTimeout is how long a client waits for the controllers to compile the pillars that a target needs.
+const matchTimeout = 5 * time.Minute
+
+// whileMatching repeats an unanswered request whose target may need pillars, for as long as the controllers answer
+// another. A repeat joins the compilations that are under way.
+func (c *Client) whileMatching(ctx context.Context, target targeting.Target, ask func() error) error {
+	giveUp := time.Now().Add(matchTimeout)
+	err := ask()
+	for bus.CodeOf(err) == bus.Unknown && mayNeedPillar(target) && time.Now().Before(giveUp) {
+		if _, silence := OpNewID.Call(ctx, c.control, struct{}{}); silence != nil {
+			break
+		}
+		// A failure says nothing of the earlier attempts, unless it is the verdict on the target or the id.
+		switch again := ask(); bus.CodeOf(again) {
+		case "", bus.Unknown, bus.NotFound, bus.Conflict:
+			err = again
+		default:
+			return bus.Errorf(bus.Unknown, "%v", again)
+		}
+	}
+	return err
+}
+
+func mayNeedPillar(target targeting.Target) bool {
+	// Only the controllers know the nodegroups, so a target that names one does not parse here.
+	matcher, err := targeting.Parse(target, nil)
+	return err != nil || matcher.UsesPillar()
 }
 
 // Job returns a job that a controller issued, without its results, or fails with the code bus.NotFound. Do not change it.
