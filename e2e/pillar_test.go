@@ -52,6 +52,10 @@ func (s *site) rewriteGrains(agent *mesh.Node, grains string) {
 	s.Run("exec", agent.Name, "saltutil.refresh_grains")
 }
 
+func (s *site) awaitNoJobs() {
+	mesh.Eventually(s.t, "the jobs to end", func() bool { return s.Must("run", "--out=json", "jobs.active") == "{}" })
+}
+
 var approveCommand = regexp.MustCompile(`brine (run pillar\.approve \S+ code=\w+)`)
 
 // expectWaiting checks that an agent's pillar is refused, and returns the arguments of the command that approves it.
@@ -84,6 +88,7 @@ func TestAnAgentsOwnGrainWaitsForAnAdmin(t *testing.T) {
 	s.rewriteGrains(agent, "role: db")
 	approve := expectWaiting(t, agent, "(role)", "db.sls")
 	s.Run(outdated...).Expect(t, 1, "pillar.waiting")
+	s.RunAs("salt-run", outdated[1:]...).Expect(t, 1, "pillar.waiting")
 
 	s.Run("exec", "web1", "state.apply", "idle").Expect(t, 1, "pillar.approve")
 	s.Run("exec", "-I", "password:"+databaseSecret, "test.ping").Expect(t, 1, "pillar.show_pillar")
@@ -184,8 +189,77 @@ func TestAJobApprovesNoMoreThanItSays(t *testing.T) {
 			change()
 			expectWaiting(t, agent, "db.sls")
 		})
-		mesh.Eventually(t, "the jobs to end", func() bool { return s.Must("run", "--out=json", "jobs.active") == "{}" })
+		s.awaitNoJobs()
 		s.rewriteGrains(agent, "")
+	}
+}
+
+func TestAGrainThatGoesOrOnlyLooksTheSameWaits(t *testing.T) {
+	t.Parallel()
+	s := newGrainSite(t)
+	s.write("pillar/top.sls", "base: {'not G@stage:test or not G@locked:true': [db]}")
+	agent := s.NewAgent("web1")
+	mesh.WriteFile(t, agent.Dir+"/grains", "{stage: test, locked: true}")
+	agent.Start()
+	s.AwaitAgent("web1")
+
+	for _, grains := range []string{
+		"{locked: true}", "{stage: test, locked: 1}", "{stage: !!binary dGVzdA==, locked: true}",
+	} {
+		mesh.WriteFile(t, agent.Dir+"/grains", grains)
+		if result := agent.Run("call", "pillar.items"); strings.Contains(result.Stdout, databaseSecret) {
+			t.Errorf("%s gave %v", grains, result)
+		}
+	}
+}
+
+func TestOnlyTheFirstSyncOfANewAgentApprovesCustomGrains(t *testing.T) {
+	t.Parallel()
+	requireTool(t, "python3")
+	s := newGrainSite(t)
+	s.write("salt/top.sls", "base: {'*': [show]}",
+		"salt/show.sls", "show: {test.show_notification: [text: 'got {{ pillar.get('password') }}']}",
+		"salt/_grains/site.py", `
+import os
+
+def role():
+    path = os.path.join("`+s.dir+`", __opts__["id"])
+    return {"role": open(path).read().strip()} if os.path.exists(path) else {}
+`)
+
+	for name, steps := range map[string]func(t *testing.T, agent *mesh.Node){
+		"highstate": func(t *testing.T, agent *mesh.Node) {
+			s.write(agent.Name, "db")
+			s.Run("exec", agent.Name, "state.apply").Expect(t, 0, "got "+databaseSecret)
+		},
+		"sync-then-change": func(t *testing.T, agent *mesh.Node) {
+			s.write(agent.Name, "cache")
+			s.Must("exec", agent.Name, "saltutil.sync_all")
+			s.Run("exec", agent.Name, "pillar.items").Expect(t, 0, "large")
+
+			s.write(agent.Name, "db")
+			s.Run("exec", agent.Name, "saltutil.refresh_grains")
+			s.Run("exec", agent.Name, "saltutil.sync_all")
+			expectWaiting(t, agent, "db.sls")
+		},
+		"after-an-empty-sync": func(t *testing.T, agent *mesh.Node) {
+			s.Must("exec", agent.Name, "saltutil.sync_all")
+			s.awaitNoJobs()
+			s.write(agent.Name, "db")
+			s.Run("exec", agent.Name, "saltutil.sync_all")
+			expectWaiting(t, agent, "db.sls")
+		},
+		"not-in-the-code": func(t *testing.T, agent *mesh.Node) {
+			mesh.WriteFile(t, agent.Dir+"/grains", "roles: [db]")
+			s.Run("exec", agent.Name, "state.apply").Expect(t, 1, "pillar.approve")
+		},
+		"without-a-job": func(t *testing.T, agent *mesh.Node) {
+			s.rewriteGrains(agent, "role: db")
+			s.Run("exec", agent.Name, "state.apply").Expect(t, 1, "pillar.approve")
+		},
+	} {
+		agent := s.Agent(name)
+		t.Run(name, func(t *testing.T) { steps(t, agent) })
 	}
 }
 
@@ -318,6 +392,33 @@ func TestTargetsShareASlowPillar(t *testing.T) {
 	g.open()
 
 	preview.Wait().Expect(t, 0, "web1")
+	if g.arrivals() != 1 {
+		t.Errorf("the pillar was compiled %d times", g.arrivals())
+	}
+}
+
+func TestACommandOutwaitsASlowPillarTarget(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	s := newSite(t, "pillar/top.sls", pillarForAll, "pillar/data.sls", "answer: 41")
+	s.Agent("web1")
+	s.Must("exec", "web1", "test.ping")
+	s.write("pillar/data.sls", "answer: {{ salt['cmd.shell']('"+g.wait()+"echo 42') }}")
+	asked, err := s.Admin().Conn.SubscribeSync("brine.ctl." + string(jobs.OpNewID))
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	// Its second request for an id shows that the submission has gone unanswered.
+	command := s.Background("exec", "-I", "answer:42", "test.ping")
+	for range 2 {
+		if _, err := asked.NextMsg(2 * mesh.Patience); err != nil {
+			t.Fatal(err)
+		}
+	}
+	g.open()
+
+	command.Wait().Expect(t, 0, "web1")
 	if g.arrivals() != 1 {
 		t.Errorf("the pillar was compiled %d times", g.arrivals())
 	}

@@ -1,9 +1,9 @@
 // Package approval decides which of an agent's grains may bring it pillar files and mine entries.
 //
-// The grains that an agent first reports under its key are approved. A later change is approved by an admin, or
-// by an operator's job that spells it out and is unfinished when the agent reports it. Platform facts, and the
-// grains in pillar_trusted_grains, need no approval. A change that is not approved harms nothing until it would
-// bring the agent something: that request is refused, and the agent waits.
+// The grains that an agent first reports under its key are approved, with the custom grains of its first sync.
+// A later change is approved by an admin, or by an operator's job that spells it out and is unfinished when the
+// agent reports it. Platform facts, and the grains in pillar_trusted_grains, need no approval. A change that is not
+// approved harms nothing until it would bring the agent something: that request is refused, and the agent waits.
 //
 // Every decision is stored in the agent's record before it is acted on, so all controllers agree, a backup holds
 // it, and it goes with the key. Everything here is safe for concurrent use.
@@ -63,6 +63,7 @@ func New(agents *fleet.Fleet, stateEnv StateEnv) *Approvals {
 func (a *Approvals) NoteHello(ctx context.Context, id string, hello bus.Hello) {
 	record := a.fleet.Record(id)
 	if record.ApprovedGrains() == nil {
+		a.expectCustomGrains(ctx, id)
 		return
 	}
 	claimed, err := value.DecodeCBORDict(hello.Grains)
@@ -79,17 +80,25 @@ func (a *Approvals) NoteHello(ctx context.Context, id string, hello bus.Hello) {
 // NoteRequest comes before an agent's own request is answered by the grains that it has sent.
 func (a *Approvals) NoteRequest(ctx context.Context, id string, claimed *value.Dict) error {
 	record, err := a.fleet.CurrentRecord(ctx, id)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case record.ApprovedGrains() == nil:
+	}
+	if record.ApprovedGrains() == nil {
 		// `brine call` can come before the agent's first start.
+		a.expectCustomGrains(ctx, id)
 		return a.fleet.ChangeApproval(ctx, id, func(r *fleet.Record) bool {
 			first := r.ApprovedGrains() == nil
 			r.Approval.Grains = (*targeting.Data)(claimed.Copy())
 			return first
 		})
-	case record.Approval.Unreviewed || a.isNews(record, claimed):
+	}
+
+	if record.Approval.Unsynced {
+		if err := a.acceptCustomGrains(ctx, id, record, claimed); err != nil {
+			return err
+		}
+	}
+	if record.Approval.Unreviewed || a.isNews(record, claimed) {
 		_, err = a.acceptJobs(ctx, id, claimed, record.Approval.Unreviewed)
 	}
 	return err

@@ -59,35 +59,48 @@ func differing(before, after *value.Dict) []string {
 	return slices.Compact(names)
 }
 
-// same overlooks what a grain loses by being stored as JSON.
+// same overlooks what a grain loses by being stored as JSON, but not what a target tells apart:
+// True, 1 and 1.0, which are equal, and bytes and text, which JSON writes alike.
 func same(a, b value.Value) bool {
-	if value.Equal(a, b) {
-		return true
+	isBytes := func(v value.Value) bool { _, is := v.(value.Bytes); return is }
+	if holds(a, isBytes) != holds(b, isBytes) {
+		return false
 	}
-	style := value.JSONStyle{Compact: true, Strict: true}
+
+	equal := value.Equal(a, b)
+	style := value.JSONStyle{Compact: true, Strict: true, SortKeys: equal}
 	first, firstErr := value.EncodeJSON(a, style)
 	second, secondErr := value.EncodeJSON(b, style)
-	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
+	if firstErr != nil || secondErr != nil {
+		return equal
+	}
+	return bytes.Equal(first, second)
 }
 
 // isPlain reports whether a top file that prints v gets no more from it than a name:
 // no further lines or items, and no glob.
 func isPlain(v value.Value) bool {
+	return !holds(v, func(scalar value.Value) bool {
+		return strings.ContainsFunc(value.Text(scalar), func(r rune) bool {
+			return !unicode.IsPrint(r) || strings.ContainsRune(`*?[]{},'"\`, r)
+		})
+	})
+}
+
+// holds reports whether any scalar in v, keys included, fits.
+func holds(v value.Value, fits func(value.Value) bool) bool {
 	if dict, isDict := v.(*value.Dict); isDict {
 		for key, item := range dict.All() {
-			if !isPlain(key) || !isPlain(item) {
-				return false
+			if holds(key, fits) || holds(item, fits) {
+				return true
 			}
 		}
-		return true
+		return false
 	}
 	if items, isList := value.Sequence(v); isList {
-		return !slices.ContainsFunc(items, func(item value.Value) bool { return !isPlain(item) })
+		return slices.ContainsFunc(items, func(item value.Value) bool { return holds(item, fits) })
 	}
-
-	return !strings.ContainsFunc(value.Text(v), func(r rune) bool {
-		return !unicode.IsPrint(r) || strings.ContainsRune(`*?[]{},'"\`, r)
-	})
+	return fits(v)
 }
 
 // copyGrains makes the named grains of to what they are in from, which may lack them.

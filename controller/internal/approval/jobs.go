@@ -25,17 +25,19 @@ type order struct {
 	// edits stand in the job's arguments, and runs are its calls that apply SLS files.
 	edits []edit
 	runs  []stateRun
+	// syncs says that the job copies the code of custom grains.
+	syncs bool
 }
 
 // readOrder returns nil for a job that can approve nothing.
 func readOrder(job *jobs.Job) *order {
-	// A reaction, with all that it starts, does as an agent's event says.
-	if job.Runner || job.Refusal != "" || job.User == reaction.User {
+	if job.Runner || job.Refusal != "" {
 		return nil
 	}
 
 	o := &order{job: job}
 	for _, call := range job.Calls {
+		o.syncs = o.syncs || call.Function == "saltutil.sync_all" || call.Function == "saltutil.sync_grains"
 		if !strings.HasPrefix(call.Function, "grains.") && !strings.HasPrefix(call.Function, "state.") {
 			continue
 		}
@@ -44,7 +46,12 @@ func readOrder(job *jobs.Job) *order {
 			o.add(call.Function, args, kwargs)
 		}
 	}
-	if len(o.edits)+len(o.runs) == 0 {
+
+	// A reaction, with all that it starts, does as an agent's event says.
+	if job.User == reaction.User {
+		o.edits, o.runs = nil, nil
+	}
+	if len(o.edits)+len(o.runs) == 0 && !o.syncs {
 		return nil
 	}
 	return o
@@ -52,7 +59,7 @@ func readOrder(job *jobs.Job) *order {
 
 func (o *order) add(name string, args []value.Value, kwargs *value.Dict) {
 	function, err := builtIn().Lookup(name)
-	if err != nil || function.ReadOnly {
+	if err != nil {
 		return
 	}
 	signature, err := builtIn().Signature(name)
@@ -64,7 +71,9 @@ func (o *order) add(name string, args []value.Value, kwargs *value.Dict) {
 		return
 	}
 
+	o.syncs = o.syncs || syncsCode(name, &bound)
 	switch {
+	case function.ReadOnly:
 	case name == "grains.append":
 		options := keywords(&bound, "convert", "delimiter")
 		o.edits = append(o.edits, listEdits(name, bound.Value("key"), bound.Value("val"), options)...)

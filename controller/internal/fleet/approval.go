@@ -18,6 +18,10 @@ type Approval struct {
 	SetBy map[string]jobs.ID `json:"set_by,omitempty"`
 	// Unreviewed says that grains changed during a state run whose SLS files have not been read for that.
 	Unreviewed bool `json:"unreviewed,omitempty"`
+	// Unsynced says that the agent is new, and has yet to report the grains of the site's custom code.
+	// FirstSync is the job in which it may, once that has been seen.
+	Unsynced  bool    `json:"unsynced,omitempty"`
+	FirstSync jobs.ID `json:"first_sync,omitempty"`
 	// Waiting is the last change of grains for which the agent was refused something.
 	Waiting *Waiting `json:"waiting,omitempty"`
 }

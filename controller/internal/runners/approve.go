@@ -22,11 +22,26 @@ func (m *Mesh) approvalRunners() []module.Function {
 			Doc: "Show the agents whose changed grains wait for approval, and what those would bring them.",
 		},
 		{
-			Name: "pillar.approve", Params: "tgt, tgt_type:str='glob', code:str=None, reported:bool=False", Run: m.approve,
+			Name: "pillar.approve", Params: "tgt, tgt_type:str='glob', code:str=None, reported:bool=False",
+			Run: failingInSaltRun(m.approve),
 			Doc: "Approve the changed grains that agents wait with, and refresh their pillars.\n\n" +
 				"code approves only the change that an error or pillar.waiting named. " +
 				"reported=True also approves the changes that have brought nothing so far.",
 		},
+	}
+}
+
+// failingInSaltRun makes a runner's error its exit status also under salt-run, which otherwise exits 0 as in Salt.
+func failingInSaltRun(run func(*module.Call) (value.Value, error)) func(*module.Call) (value.Value, error) {
+	return func(c *module.Call) (value.Value, error) {
+		result, err := run(c)
+		if err == nil || c.Ctx.Err() != nil {
+			return result, err
+		}
+
+		c.Retcode = module.RetcodeFailed
+		return value.NewDict().Set("outputter", value.Str("nested")).Set("data", value.Str(err.Error())).
+			Set("retcode", value.Int(c.Retcode)), nil
 	}
 }
 
@@ -109,7 +124,8 @@ func (m *Mesh) refreshPillars(c *module.Call, ids []string) error {
 	}
 	for _, result := range results {
 		if !result.Succeeded() {
-			c.Env.Log.Warn().Str("agent", result.Agent).Msg("its grains are approved, but it has not refreshed the pillar that it holds")
+			c.Env.Log.Warn().Str("agent", result.Agent).
+				Msg("its grains are approved, but it has not refreshed the pillar that it holds")
 		}
 	}
 	return nil
