@@ -205,6 +205,11 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, ap
 	if err != nil {
 		return nil, err
 	}
+
+	// The pillars that a target needs may take long, which must not use up the time to deliver the job.
+	matching := clock.Now().Sub(job.Created)
+	job.Created, job.Deadline = job.Created.Add(matching), job.Deadline.Add(matching)
+
 	var up []string
 	for _, id := range matched {
 		if d.Fleet.Presence(id).TakesJobs() {
