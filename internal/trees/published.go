@@ -70,7 +70,7 @@ func (p *Published) Tree(ctx context.Context, id string) (Tree, error) {
 		return Tree{}, err
 	}
 	read := p.chunks.Through(func(ctx context.Context, hash string, start int64) ([]byte, error) {
-		return p.store.Trees.Get(ctx, chunkName(hash, start))
+		return ThroughOutage(ctx, func() ([]byte, error) { return p.store.Trees.Get(ctx, chunkName(hash, start)) })
 	})
 	return p.loaded.add(listing, read, read).Tree, nil
 }

@@ -163,11 +163,14 @@ func (v *Versions) ForController(ctx context.Context, need Need) (Version, error
 		return v.latest(ctx, need)
 	}
 
-	id, err := v.versionOf(ctx, job)
-	if err != nil {
-		return Version{}, err
-	}
-	return v.Open(ctx, id)
+	// Nobody asks again for a runner.
+	return trees.ThroughOutage(ctx, func() (Version, error) {
+		id, err := v.versionOf(ctx, job)
+		if err != nil {
+			return Version{}, err
+		}
+		return v.Open(ctx, id)
+	})
 }
 
 // Open returns a version, wherever it is kept. It is for the caller to know that the reader may have it.
