@@ -18,25 +18,29 @@ var (
 			`will be disabled|out of (space|resources)|no space left|failed to flush|error (re)?creating (file)?st|` +
 			`error applying|resetting stream|orphaned stream|snapshot.*error|error.*snapshot`)
 	})
-	// routine matches what it says whenever it was killed, or is slow.
+	// aboutConnection matches an error of one client or route, which anyone who can reach the port may cause.
+	aboutConnection = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(` - [cr]id:\d|^Error trying to (connect|resolve)`)
+	})
+	// routine matches what it says whenever it was killed, or is slow. It rebuilds a stream's state from its records.
 	routine = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`Stream state outdated|index errored: prior state| took `)
+		return regexp.MustCompile(`] Stream state |index errored: prior state| took `)
 	})
 )
 
-// logger passes the server's lines on. Those about storage keep their level, and the rest become
-// quieter: brine reports in its own words what an operator must act on.
+// logger passes the server's lines on. Its own errors, and its warnings about storage, keep their level.
+// The rest become quieter: brine reports in its own words what an operator must act on.
 type logger struct {
 	log zerolog.Logger
-	// storage is paced, since the server repeats itself for each record that it cannot read.
-	storage           zerolog.Logger
+	// paced is for what matters, since the server repeats itself for each record that it cannot read.
+	paced             zerolog.Logger
 	fatal, unwritable chan error
 	writeFailed       atomic.Bool
 }
 
 func newLogger(log zerolog.Logger) *logger {
 	return &logger{
-		log: log, storage: log.Sample(&zerolog.BurstSampler{Burst: 50, Period: time.Minute}),
+		log: log, paced: log.Sample(&zerolog.BurstSampler{Burst: 50, Period: time.Minute}),
 		fatal: make(chan error, 1), unwritable: make(chan error, 1),
 	}
 }
@@ -62,13 +66,14 @@ func (l *logger) Errorf(format string, args ...any) {
 func (l *logger) Fatalf(format string, args ...any) { keepFirst(l.fatal, fmt.Errorf(format, args...)) }
 
 func (l *logger) pass(level zerolog.Level, text string) {
+	matters := level == zerolog.ErrorLevel || aboutStorage().MatchString(text)
 	switch {
-	case !aboutStorage().MatchString(text):
+	case !matters || aboutConnection().MatchString(text):
 		l.log.Debug().Msg("nats: " + text)
 	case routine().MatchString(text):
 		l.log.Info().Msg("nats: " + text)
 	default:
-		l.storage.WithLevel(level).Msg("nats: " + text)
+		l.paced.WithLevel(level).Msg("nats: " + text)
 	}
 }
 

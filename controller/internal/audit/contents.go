@@ -79,8 +79,13 @@ func (a *Auditor) compareContents(ctx context.Context, stream *bus.Stream) (sure
 		}
 	}
 
+	sure = len(servers) >= a.servers.Replicas
+	if sure {
+		// Any other server that was in doubt has been replaced.
+		servers = append(servers, a.serversInDoubt(stream.Name())...)
+	}
 	a.noteLacks(stream.Name(), servers, found)
-	return len(servers) >= a.servers.Replicas, nil
+	return sure, nil
 }
 
 // readFromEach returns the sequences of the next records that each of the servers can read.
@@ -156,11 +161,15 @@ func (a *Auditor) noteLacks(stream string, compared []string, found lacks) {
 	}
 }
 
-// hasUnreadable reports whether a server's replica is known to have a record that it cannot read.
-func (a *Auditor) hasUnreadable(stream, server string) bool {
+// serversInDoubt returns those whose replica is known to have a record that they cannot read.
+func (a *Auditor) serversInDoubt(stream string) (servers []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
-	_, doubted := a.doubts[doubtKey{stream: stream, unreadableOn: server}]
-	return doubted
+	for key := range a.doubts {
+		if key.stream == stream && key.unreadableOn != "" {
+			servers = append(servers, key.unreadableOn)
+		}
+	}
+	return servers
 }

@@ -110,9 +110,10 @@ func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.
 	c.previous[name] = now
 	c.noteMended(name, all, before)
 
-	if leader, _ := leaderOf(now); c.hasUnreadable(name, leader.Server) {
+	leader, _ := leaderOf(now)
+	if inDoubt := c.serversInDoubt(name); slices.Contains(inDoubt, leader.Server) {
 		for _, follower := range leader.Followers {
-			if !c.hasUnreadable(name, follower) {
+			if !slices.Contains(inDoubt, follower) {
 				return stream.HandOver(ctx, follower)
 			}
 		}
