@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -56,7 +57,13 @@ func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log
 // outlastFullDisk returns once the store is worth opening again. Until then the
 // controller stays up, to tell those who ask what is wrong.
 func (c *controller) outlastFullDisk(ctx context.Context, cause error) error {
-	c.log.Error().Err(cause).Msgf("the store cannot write to its disk. Agents keep their returns, and the store is opened again once %s has room", c.settings.DataDir)
+	when := "once it has room"
+	if hasRoom(c.settings.DataDir) {
+		when = "shortly, since the disk is not full"
+	}
+	c.log.Error().Err(cause).Str("folder", c.settings.DataDir).
+		Msg("the store cannot write to its disk. Agents keep their returns, and the store is opened again " + when)
+
 	bus.Pause(ctx, reopenPause)
 	awaitRoom(ctx, c.settings.DataDir)
 	return audit.ErrReopen
@@ -114,12 +121,22 @@ func (c *controller) whyOutOfService() error {
 	if err := c.room.Check(); err != nil && c.node.Size == 1 {
 		return err
 	}
-	if full := c.fullDisks.names(); len(full) > 0 {
+
+	full := c.fullDisks.names()
+	switch {
+	case len(full) > c.node.Replicas/2:
 		return bus.Errorf(bus.NoQuorum, "the disk is full on %d of the %d controllers (%s), so nothing can be stored: "+
 			"make room for their data_dir", len(full), c.node.Size, strings.Join(full, ", "))
+	case slices.Contains(full, c.node.Name):
+		return bus.Errorf(bus.NoQuorum, "the disk is full on controller %s, so it cannot act: "+
+			"make room for its data_dir", c.node.Name)
 	}
-	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: it cannot reach a majority of the %d servers",
-		c.node.Name, c.node.Size)
+
+	reason := fmt.Sprintf("it cannot reach a majority of the %d servers", c.node.Size)
+	if len(full) > 0 {
+		reason += ", and the disk is full on " + strings.Join(full, ", ")
+	}
+	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: %s", c.node.Name, reason)
 }
 
 func hasRoom(dir string) bool {

@@ -24,7 +24,7 @@ var (
 	})
 	// routine matches what it says whenever it was killed, or is slow. It rebuilds a stream's state from its records.
 	routine = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`] Stream state |index errored: prior state| took `)
+		return regexp.MustCompile(`] Stream state |state from index errored| took `)
 	})
 )
 

@@ -16,6 +16,7 @@ func TestTheServersOwnErrorsReachTheLog(t *testing.T) {
 		{fail, "Can't start JetStream: permission denied", "error"},
 		{warn, "Filestore [BRINE_LOG] loadBlock error: message block data missing", "warn"},
 		{warn, "Filestore [BRINE_LOG] Stream state outdated, last block has additional entries, will rebuild", "info"},
+		{warn, "Filestore [BRINE_LOG] Recovering stream state from index errored: corrupt state file", "info"},
 		{warn, "Waiting for routing to be established...", "debug"},
 		{fail, "127.0.0.1:40000 - cid:7 - TLS handshake error: EOF", "debug"},
 		{fail, `127.0.0.1:40000 - cid:7 - Publish Violation - Subject "corrupt"`, "debug"},
