@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	draftPrefix = ".brine-"
+	// draftPrefix is not just ".brine-", under which the first release writes without a lock.
+	draftPrefix = ".brine-draft-"
 	// companionSuffix marks a draft that cannot be locked: a link, or a tree. The lock is on the name without it.
 	companionSuffix = ".new"
 	// sweepInterval spares a folder that gets many files from being listed for each of them.
@@ -20,7 +21,7 @@ const (
 	abandonedAfter = 24 * time.Hour
 )
 
-var draftName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.brine-[A-Z2-7]{26}$`) })
+var draftName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.brine-draft-[A-Z2-7]{26}$`) })
 
 // draft is a file that will take another's place. It is locked while it is open, so one that nobody has locked was
 // left by a crash.

@@ -40,7 +40,8 @@ func TestDraftsOfACrashAreCleared(t *testing.T) {
 	_, err = bufio.NewReader(output).ReadString('\n')
 	must(t, err)
 
-	bystander := filepath.Join(filepath.Dir(path), ".brine-notes")
+	// An agent of the first release may be writing to this one.
+	bystander := filepath.Join(filepath.Dir(path), ".brine-"+strings.Repeat("A", 26))
 	must(t, os.WriteFile(bystander, nil, 0o600))
 	draftsAfterAWrite := func() int {
 		forgetSweeps()
