@@ -27,7 +27,8 @@ func selinuxEnforces() bool {
 // The last argument is an absolute path.
 func relabel(arguments ...string) error {
 	path := arguments[len(arguments)-1]
-	if runtime.GOOS != "linux" || strings.Contains(path, "/"+draftPrefix) || !selinuxEnforces() {
+	temporary := strings.Contains(path, "/"+draftPrefix) || strings.Contains(path, "/"+asidePrefix)
+	if runtime.GOOS != "linux" || temporary || !selinuxEnforces() {
 		return nil
 	}
 	restorecon, ok := process.Which("restorecon")
