@@ -25,7 +25,7 @@ OUT/large-{{ grains.id }}:
 func TestAnAgentOfTheFirstReleaseWorksWithThisController(t *testing.T) {
 	t.Parallel()
 	program := binary.FirstRelease(t)
-	large := strings.ReplaceAll(noise(2 << 20), "OUT", "out") // site.write replaces that word
+	large := strings.ReplaceAll(noise(2<<20), "OUT", "out") // site.write replaces that word
 	s := newSite(t,
 		"salt/top.sls", "base: {'*': [greeting]}",
 		"salt/greeting.sls", greetingSLS,
