@@ -98,7 +98,7 @@ func (m *mesh) startControllers(settings string) {
 		roots := fmt.Sprintf("file_roots: {base: ['%s/salt']}\npillar_roots: {base: ['%[1]s/pillar']}\n", p.dir)
 		m.configure(p, "controller", "master", fmt.Sprintf("%s%snode_name: %s\ninterface: %s\n", settings, roots, p.name, p.ip))
 	}
-	m.controllers[0].disk = mountDisk(m.t, m.controllers[0].dataDir())
+	m.giveDisk(m.controllers[0])
 	m.giveClock(m.controllers[1])
 
 	if m.mode == external {
@@ -126,7 +126,7 @@ func (m *mesh) startAgent(index int) *process {
 	p := add(id)
 	switch index % 10 {
 	case 0:
-		p.disk = mountDisk(m.t, p.dataDir())
+		m.giveDisk(p)
 	case 1:
 		m.giveClock(p)
 	case 2:
@@ -143,6 +143,11 @@ func (m *mesh) addresses() string {
 		addresses = append(addresses, server.ip)
 	}
 	return "[" + strings.Join(addresses, ", ") + "]"
+}
+
+func (m *mesh) giveDisk(p *process) {
+	p.disk = mountDisk(m.t, p.dataDir())
+	m.t.Cleanup(func() { p.stop(syscall.SIGKILL) }) // before its disk goes
 }
 
 func (m *mesh) giveClock(p *process) {
@@ -173,7 +178,7 @@ func (m *mesh) configure(p *process, daemon, file, settings string) {
 func (m *mesh) startStockServers() {
 	program, err := natsServer()
 	must(m.t, err)
-	m.servers[0].disk = mountDisk(m.t, m.servers[0].dataDir())
+	m.giveDisk(m.servers[0])
 
 	for _, p := range m.servers {
 		p.storeDir = p.dataDir()
