@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	modulePackage = "github.com/brinemesh/brine/internal/module"
-	statePackage  = "github.com/brinemesh/brine/internal/state"
+	modulePackage   = "github.com/brinemesh/brine/internal/module"
+	statePackage    = "github.com/brinemesh/brine/internal/state"
+	approvalPackage = "github.com/brinemesh/brine/controller/internal/approval"
 )
 
 // code is a piece of source.

@@ -160,6 +160,8 @@ func (w *walker) refer(object types.Object) {
 	case object == nil:
 	case !isFunction:
 		w.refers = append(w.refers, object)
+	case function.Pkg() != nil && function.Pkg().Path() == approvalPackage:
+		// The arguments that it reads are those of operators' past jobs.
 	case inEngine(function):
 		// The engine is not followed far, since what it runs for a function reads other arguments.
 		for _, body := range w.source.definitions[function] {
