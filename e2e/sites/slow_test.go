@@ -19,34 +19,34 @@ const slowSize = 120_000
 
 // farSite is a site with the agent web1, whose link is a slow line.
 type farSite struct {
-	top  *mesh.Mesh
-	link *slow.Line
+	top, beneath *mesh.Mesh
+	link         *slow.Line
+	agent        *mesh.Node
 	// payload has slowSize bytes, and dir is for the test's files.
 	payload, dir string
 }
 
-func newFarSite(t *testing.T) *farSite {
+func newFarSite(t *testing.T, lostAfter int) *farSite {
 	t.Helper()
 	data := make([]byte, slowSize/2)
 	_, _ = rand.Read(data)
 
-	// A job takes longer to cross than an agent has to take it.
 	s := &farSite{
-		top: mesh.New(t, "order_masters: true", "lost_after: 20"), link: slow.New(t),
+		top: mesh.New(t, "order_masters: true", fmt.Sprint("lost_after: ", lostAfter)), link: slow.New(t),
 		payload: "x" + hex.EncodeToString(data), dir: mesh.TempDir(t),
 	}
 	s.link.LeadTo(s.top.Address)
-	beneath := mesh.New(t, "syndic_master: "+s.link.Address, "syndic_id: far")
-	startSyndic(t, beneath.Node)
+	s.beneath = mesh.New(t, "syndic_master: "+s.link.Address, "syndic_id: far")
+	startSyndic(t, s.beneath.Node)
 	accept(t, s.top, "far")
-	startAgent(beneath, "web1")
+	s.agent = startAgent(s.beneath, "web1")
 	s.top.AwaitAgent("web1")
 	return s
 }
 
 func TestASiteBehindASlowLine(t *testing.T) {
 	t.Parallel()
-	s := newFarSite(t)
+	s := newFarSite(t, 20) // a job takes longer to cross than an agent has to take it
 	top, link := s.top, s.link
 	mesh.WriteFile(t, filepath.Join(s.dir, "up"), s.payload)
 
@@ -77,7 +77,7 @@ func TestASiteBehindASlowLine(t *testing.T) {
 
 func TestALargeJobOnItsWayToASite(t *testing.T) {
 	t.Parallel()
-	s := newFarSite(t)
+	s := newFarSite(t, 20)
 	start := func(path string, crossed int) (jid string) {
 		s.link.Shape(128, 0)
 		jid = startJob(t, s.top, "web1", "file.write", path, s.payload)
@@ -110,5 +110,31 @@ func TestALargeJobOnItsWayToASite(t *testing.T) {
 	awaitOutcomes(t, s.top, jid, "web1:cancelled")
 	if mesh.ReadFile(cancelled) != "" {
 		t.Error("the cancelled job ran")
+	}
+}
+
+func TestASiteIsHeardWhileGrainsCross(t *testing.T) {
+	t.Parallel()
+	s := newFarSite(t, 8)
+	startAgent(s.beneath, "web2")
+	s.top.AwaitAgent("web2")
+	mesh.WriteFile(t, filepath.Join(s.agent.Dir, "grains"), "role: slow\nlarge: "+s.payload)
+
+	// The return waits behind the grains, which take twice as long as a job may go unmentioned.
+	connections := s.link.Connections()
+	s.link.Shape(64, 0)
+	refresh := s.top.Background("exec", "web1", "saltutil.refresh_grains", "refresh_pillar=False")
+	mesh.Eventually(t, "the grains to set out", func() bool { return s.link.Up.SinceShaped() > slowSize/8 })
+
+	s.top.Run("exec", "web2", "test.ping").Expect(t, 0, "True")
+	if crossed := s.link.Up.SinceShaped(); crossed > slowSize {
+		t.Errorf("another agent's ping waited for %d bytes", crossed)
+	}
+
+	refresh.Wait().Expect(t, 0)
+	s.link.Shape(0, 0)
+	expectAnswers(t, s.top, "web1", "-G", "role:slow")
+	if made := s.link.Connections() - connections; made > 0 {
+		t.Errorf("the link was made again %d times", made)
 	}
 }

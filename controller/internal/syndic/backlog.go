@@ -118,8 +118,9 @@ func (b *backlog) advanceLocked() {
 }
 
 // claim returns the oldest entries that a line takes at once, or one that is larger, until they
-// are released. To overtake, it passes over all but the small ones about jobs from above.
-func (b *backlog) claim(fits int, overtake bool) (claimed []*pending) {
+// are released. To overtake, it passes over all but the small ones about jobs from above,
+// and over those of the agents whose grains are crossing.
+func (b *backlog) claim(fits int, overtake bool, crossing map[string]bool) (claimed []*pending) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
@@ -128,7 +129,7 @@ func (b *backlog) claim(fits int, overtake bool) (claimed []*pending) {
 	for _, p := range b.queue {
 		large := p.bytes() > min(fits, bus.MaxInline)
 		switch {
-		case p.sending, waiting[p.thread()], overtake && p.bytes() > maxOvertaking:
+		case p.sending, waiting[p.thread()], overtake && (p.bytes() > maxOvertaking || crossing[p.Agent]):
 			waiting[p.thread()] = true
 			continue
 		case len(claimed) > 0 && (large || p.bytes() > room):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -29,14 +30,23 @@ type roster struct {
 	urgent chan struct{}
 	// asked holds the agents of which a controller above wants to hear.
 	asked sync.Map
+	// revision is that of brine_agents before the survey of the last refresh that has ended.
+	revision atomic.Uint64
+	// crossing is nil unless a refresh is under way.
+	crossing atomic.Pointer[news]
 
 	mu sync.Mutex
 	// joined is what the higher mesh has taken, under the welcome with this digest.
 	joined site.Roster
 	digest string
 	told   map[string]told
-	// revision is that of brine_agents before the last survey.
+}
+
+// news is what one refresh has to tell the higher mesh. It does not change.
+type news struct {
 	revision uint64
+	// changed holds the agents that have come, gone or changed their grains.
+	changed map[string]bool
 }
 
 type told struct {
@@ -75,15 +85,42 @@ func (r *roster) run(ctx context.Context) error {
 
 // catchUp refreshes if an agent has come or changed its grains. Whatever reacts
 // above to an agent's event or return can then target that agent as it is now.
-func (r *roster) catchUp(ctx context.Context) error {
+// Returns to jobs from above do not wait for the grains of other agents.
+func (r *roster) catchUp(ctx context.Context, entries []*pending) error {
 	revision, err := r.agents.Revision(ctx)
-	r.mu.Lock()
-	current := revision == r.revision
-	r.mu.Unlock()
-	if err != nil || current {
+	if err != nil {
 		return err
 	}
+
+	// A refresh sets the revision before it ends, so this order misses none.
+	crossing := r.crossing.Load()
+	if revision == r.revision.Load() {
+		return nil
+	}
+
+	waits := func(p *pending) bool { return p.thread() == thread{} || crossing.changed[p.Agent] }
+	if crossing != nil && crossing.revision == revision && !slices.ContainsFunc(entries, waits) {
+		return nil
+	}
 	return r.refresh(ctx)
+}
+
+// changing returns the agents of which the higher mesh is getting news now. Do not change the set.
+func (r *roster) changing() map[string]bool {
+	if crossing := r.crossing.Load(); crossing != nil {
+		return crossing.changed
+	}
+	return nil
+}
+
+func (r *roster) changedLocked(members []site.Member) map[string]bool {
+	changed := map[string]bool{}
+	for _, m := range members {
+		if last, known := r.told[m.ID]; !known || m.Up != last.Up || m.Digest != last.Digest {
+			changed[m.ID] = true
+		}
+	}
+	return changed
 }
 
 func (r *roster) refresh(ctx context.Context) error {
@@ -97,6 +134,9 @@ func (r *roster) refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("this site's controllers: %w", err)
 	}
+
+	r.crossing.Store(&news{revision: revision, changed: r.changedLocked(whole.Members)})
+	defer r.crossing.Store(nil)
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -115,15 +155,22 @@ func (r *roster) refresh(ctx context.Context) error {
 		}
 		due = due[count:]
 	}
-	r.revision = revision
+	r.revision.Store(revision)
 	return nil
 }
 
-// beatMeanwhile keeps the site's agents up while a refresh lasts, as one does that takes grains over a slow line.
+// beatMeanwhile keeps the site's agents up, and their jobs awaited, while
+// a refresh lasts, as one does that takes grains over a slow line.
 func (r *roster) beatMeanwhile(ctx context.Context) {
-	for bus.Pause(ctx, bus.IdleHeartbeat) {
+	for allTold := time.Now(); bus.Pause(ctx, 2*bus.BusyHeartbeat); {
 		whole, err := r.survey(ctx)
 		r.addTransfers(whole.Members)
+
+		if time.Since(allTold) < bus.IdleHeartbeat {
+			whole.Members = slices.DeleteFunc(whole.Members, func(m site.Member) bool { return !isBusy(m) })
+		} else {
+			allTold = time.Now()
+		}
 
 		// What is wrong with the link is for the refresh to find.
 		for left := whole.Members; err == nil && len(left) > 0; {
@@ -133,6 +180,8 @@ func (r *roster) beatMeanwhile(ctx context.Context) {
 		}
 	}
 }
+
+func isBusy(m site.Member) bool { return len(m.Running)+len(m.Unsent) > 0 }
 
 // fitting returns how many of the first members go into one beat.
 func (r *roster) fitting(members []site.Member) (count int) {
@@ -188,7 +237,7 @@ func (r *roster) joinLocked(ctx context.Context, whole site.Survey) error {
 func (r *roster) isDueLocked(m site.Member) bool {
 	_, asked := r.asked.LoadAndDelete(m.ID)
 	last := r.told[m.ID]
-	busy := len(m.Running)+len(m.Unsent)+len(last.Running)+len(last.Unsent) > 0
+	busy := isBusy(m) || isBusy(last.Member)
 	return asked || busy || m.Up != last.Up || m.Leaving != last.Leaving || m.Digest != last.Digest || time.Since(last.at) >= bus.IdleHeartbeat
 }
 

@@ -17,7 +17,8 @@ import (
 const (
 	// deliveryPatience is how long a delivery may make no progress.
 	deliveryPatience = 30 * time.Second
-	// overtakeEvery is how often small returns go ahead, while more is queued than the line takes at once.
+	// overtakeEvery is how often small returns go ahead, while grains cross,
+	// or more is queued than the line takes at once.
 	overtakeEvery = 500 * time.Millisecond
 )
 
@@ -80,7 +81,7 @@ func (u *upstream) send(ctx context.Context) error {
 func (u *upstream) overtake(ctx context.Context) error {
 	for heldUp := false; bus.Pause(ctx, overtakeEvery); {
 		before := heldUp
-		heldUp = u.backlog.holdsOver(u.link.Fits())
+		heldUp = u.backlog.holdsOver(u.link.Fits()) || len(u.roster.changing()) > 0
 		if before && heldUp {
 			_ = u.sendNext(ctx, true) // they keep their place in the order
 		}
@@ -90,7 +91,7 @@ func (u *upstream) overtake(ctx context.Context) error {
 
 func (u *upstream) sendNext(ctx context.Context, overtake bool) error {
 	fits := u.link.Fits()
-	claimed := u.backlog.claim(fits, overtake)
+	claimed := u.backlog.claim(fits, overtake, u.roster.changing())
 	if len(claimed) == 0 {
 		return nil
 	}
@@ -144,7 +145,7 @@ func (u *upstream) prepare(ctx context.Context, e jobs.Entry) (_ jobs.Entry, wan
 
 // deliver sends some entries, and returns how many of the first are settled.
 func (u *upstream) deliver(ctx context.Context, entries []*pending, inline int) (settled int, err error) {
-	if err := u.roster.catchUp(ctx); err != nil {
+	if err := u.roster.catchUp(ctx, entries); err != nil {
 		return 0, err
 	}
 
