@@ -77,8 +77,8 @@ func TestATransferGoesOnAfterABreak(t *testing.T) {
 	}
 	together(t, map[string]func(*testing.T){
 		"return, dropped link":       test(aReturn, 400_000, dropLink),
-		"return, killed controller":  test(aReturn, 400_000, killController),
-		"small return, killed agent": test(aReturn, 128_000, killAgent),
+		"return, killed controller":  plainOnly(test(aReturn, 400_000, killController)),
+		"small return, killed agent": plainOnly(test(aReturn, 128_000, killAgent)),
 		"file, killed controller":    test(aFile, 400_000, killController),
 		"job, dropped link":          test(aJob, 360_000, dropLink),
 	})

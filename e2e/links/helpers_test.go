@@ -113,6 +113,15 @@ func noise(size int) string {
 	return "x" + base64.RawURLEncoding.EncodeToString(data)[:size-1]
 }
 
+// plainOnly leaves a test out under the race detector, where many meshes at once starve
+// each other. It is for one whose way through the bus another test takes too.
+func plainOnly(test func(*testing.T)) func(*testing.T) {
+	return func(t *testing.T) {
+		binary.NeedsPlainBuild(t)
+		test(t)
+	}
+}
+
 // together runs subtests at once, however few cores there are: they mostly wait for their lines.
 func together(t *testing.T, tests map[string]func(*testing.T)) {
 	var all sync.WaitGroup

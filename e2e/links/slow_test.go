@@ -57,7 +57,7 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			o.expectStoredOnce(slowSize)
 		},
 
-		"live output": func(t *testing.T) {
+		"live output": plainOnly(func(t *testing.T) {
 			o := newOutpost(t)
 			o.far()
 			command := fmt.Sprintf("for i in $(seq 20); do echo %s; sleep 0.15; done; echo last", payload[:slowSize/40])
@@ -66,7 +66,7 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			if count := strings.Count(result.Stdout+result.Stderr, payload[:slowSize/40]); result.Exit != 0 || count < 20 {
 				t.Errorf("%d lines arrived: %v", count, result)
 			}
-		},
+		}),
 
 		"file": func(t *testing.T) {
 			o := newOutpost(t)
@@ -85,7 +85,7 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			o.expectFile("copy", payload+"\n")
 		},
 
-		"pillar": func(t *testing.T) {
+		"pillar": plainOnly(func(t *testing.T) {
 			o := newOutpost(t)
 			o.far()
 			o.write("pillar/large.sls", "large: "+payload+"\nend: "+payload[slowSize-40:]+"x")
@@ -94,7 +94,7 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			refresh := func() *mesh.Process { return o.exec("saltutil.refresh_pillar", "wait=True") }
 			o.crossSlowly(refresh).Expect(t, 0)
 			expectText(t, o.exec("pillar.get", "end").Wait(), payload[slowSize-40:])
-		},
+		}),
 
 		"grains": func(t *testing.T) {
 			o := newOutpost(t)
@@ -106,7 +106,7 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			o.Run("exec", "-G", "role:slow", "test.ping").Expect(t, 0, "True")
 		},
 
-		"mine": func(t *testing.T) {
+		"mine": plainOnly(func(t *testing.T) {
 			o := newOutpost(t)
 			o.far()
 			path := o.write("payload", payload)
@@ -114,9 +114,9 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			send := func() *mesh.Process { return o.exec("mine.send", "large", "mine_function=cmd.run", "cat "+path) }
 			o.crossSlowly(send).Expect(t, 0)
 			expectText(t, o.Run("run", "--out=json", "mine.get", "far", "large"), payload)
-		},
+		}),
 
-		"event": func(t *testing.T) {
+		"event": plainOnly(func(t *testing.T) {
 			o := newOutpost(t)
 			o.far()
 			o.write("salt/event.sls", "large: {event.send: [data: {text: "+payload[:slowSize/2]+"}]}")
@@ -125,9 +125,9 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			// The state's return repeats the data.
 			o.crossSlowly(func() *mesh.Process { return o.exec("state.apply", "event") }).Expect(t, 0)
 			expectText(t, o.Run("events", "--no-follow", "large"), payload[:slowSize/2])
-		},
+		}),
 
-		"file list": func(t *testing.T) {
+		"file list": plainOnly(func(t *testing.T) {
 			o := newOutpost(t)
 			o.far()
 			for name := range slices.Chunk([]byte(payload[:slowSize*3/4]), 200) {
@@ -136,9 +136,9 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 
 			list := func() *mesh.Process { return o.exec("cp.list_master", "prefix=many/"+payload[:20]) }
 			expectText(t, o.crossSlowly(list), payload[:200])
-		},
+		}),
 
-		"brine call beside the agent": func(t *testing.T) {
+		"brine call beside the agent": plainOnly(func(t *testing.T) {
 			o := newOutpost(t)
 			agent := o.far()
 			path, before := o.write("payload", payload), o.line.Up.Carried()
@@ -156,9 +156,9 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 			if crossed := o.line.Up.Carried() - before; crossed > slowSize*8/5 {
 				t.Errorf("%d bytes crossed for %d", crossed, slowSize)
 			}
-		},
+		}),
 
-		"brine call": func(t *testing.T) {
+		"brine call": plainOnly(func(t *testing.T) {
 			o := newOutpost(t)
 			agent := o.far()
 			agent.Stop() // so that nothing else can send the return
@@ -167,7 +167,7 @@ func TestEveryPayloadCrossesASlowLine(t *testing.T) {
 
 			expectText(t, agent.Run("call", "cmd.run", "cat "+path), payload)
 			o.expectStoredOnce(slowSize)
-		},
+		}),
 	})
 }
 
@@ -198,6 +198,7 @@ func TestAPingGetsThroughALineThatHasSlowedDown(t *testing.T) {
 
 func TestAgentsThatShareALineKeepTheirLinks(t *testing.T) {
 	t.Parallel()
+	binary.NeedsPlainBuild(t)
 	const agents, size = 12, 400_000
 	o := newOutpost(t)
 	for i := range agents {
@@ -225,6 +226,7 @@ func TestAgentsThatShareALineKeepTheirLinks(t *testing.T) {
 // Such an agent gives up on a delivery after 6 s, whether or not that is still on its way.
 func TestWhatAnAgentOfTheFirstReleaseSendsAgainIsStoredOnce(t *testing.T) {
 	t.Parallel()
+	binary.NeedsPlainBuild(t)
 	program := binary.FirstRelease(t)
 
 	test := func(size, rate int) func(*testing.T) {
