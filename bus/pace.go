@@ -48,6 +48,8 @@ type pace struct {
 
 	// flying is the bytes that are on their way, in so many pieces.
 	flying, pieces int
+	// arrived counts the bytes of all the pieces that have come.
+	arrived int64
 	// landed is closed when one of them arrives.
 	landed chan struct{}
 }
@@ -141,14 +143,23 @@ func (p *pace) reserve(ctx context.Context, most int) (size int, done func(arriv
 	p.flying += size
 	p.pieces++
 
-	// By the time that this piece is here, so are those ahead of it.
-	crossing, began := p.flying, time.Now()
+	// By the time that this piece is here, so are those ahead of it, and any that have overtaken it.
+	crossing, before, began := p.flying, p.arrived, time.Now()
 	return size, func(arrived bool) {
 		if arrived {
-			p.learn(crossing, time.Since(began))
+			p.learn(max(crossing, int(p.count(size)-before)), time.Since(began))
 		}
 		p.release(size)
 	}, nil
+}
+
+// count returns how many bytes have arrived, with so many more.
+func (p *pace) count(size int) int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+
+	p.arrived += int64(size)
+	return p.arrived
 }
 
 func (p *pace) release(size int) {
