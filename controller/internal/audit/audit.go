@@ -199,7 +199,7 @@ func (a *Auditor) Deleting(stream string) { a.marks.deleting(stream) }
 
 // Begin makes the checks that must come before any use of the store. Repeat it until it succeeds.
 func (a *Auditor) Begin(ctx context.Context) error {
-	if err := a.checkStreams(ctx); err != nil {
+	if err := a.checkStreams(ctx, a.store.Streams()); err != nil {
 		return err
 	}
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brinemesh/brine/bus"
@@ -22,7 +23,7 @@ const (
 func (a *Auditor) streamWatch() func(context.Context) error {
 	missing := 0
 	return func(ctx context.Context) error {
-		err := a.checkStreams(ctx)
+		err := a.checkStreams(ctx, a.changedStreams())
 		if !bus.IsMissing(err) {
 			missing = 0
 			return err
@@ -37,7 +38,21 @@ func (a *Auditor) streamWatch() func(context.Context) error {
 	}
 }
 
-func (a *Auditor) checkStreams(ctx context.Context) error {
+// changedStreams leaves out those that a lone embedded server holds just as their marks say.
+// One look at that server costs far less than a request about each stream.
+func (a *Auditor) changedStreams() []*bus.Stream {
+	if a.servers.Size > 1 || a.servers.Holdings == nil {
+		return a.store.Streams()
+	}
+
+	holdings, _ := a.servers.Holdings() // without them, each stream is asked
+	return slices.DeleteFunc(a.store.Streams(), func(stream *bus.Stream) bool {
+		held, exists := holdings[stream.Name()]
+		return exists && a.marks.get(stream.Name()) == mark{Last: held.Last, Count: held.Count}
+	})
+}
+
+func (a *Auditor) checkStreams(ctx context.Context, streams []*bus.Stream) error {
 	// After a restore the marks no longer count, so this comes first.
 	if err := a.ShareFindings(ctx); err != nil {
 		return err
@@ -45,7 +60,7 @@ func (a *Auditor) checkStreams(ctx context.Context) error {
 
 	known := len(a.Damage())
 	var failures []error
-	for _, stream := range a.store.Streams() {
+	for _, stream := range streams {
 		if err := a.checkStream(ctx, stream); err != nil {
 			failures = append(failures, fmt.Errorf("stream %s: %w", stream.Name(), err))
 		}
