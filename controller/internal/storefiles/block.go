@@ -84,15 +84,30 @@ type content struct {
 	spoilt int
 	// torn says that they are all at the end, and look like a write that was never finished.
 	torn bool
+	// gap is set if the first of them look like that, wherever they are.
+	gap *gap
 }
+
+// gap is a place in a block that a write may never have reached.
+type gap struct {
+	offset int64
+	// highest is the highest sequence before it.
+	highest uint64
+}
+
+// zeros is more of them than the head of a record has.
+var zeros = make([]byte, 32)
 
 // readBlock checks every record, and gives the sound ones to keep, which may be nil.
 func readBlock(data []byte, hasher hash.Hash64, keep func(record []byte)) (found content) {
-	for len(data) > 0 {
+	for size := len(data); len(data) > 0; {
 		length, seq := firstRecord(data, hasher)
 		if length == 0 {
 			length = spoiltLength(data, hasher)
-			found.torn = found.spoilt == 0 && length == len(data) && unfinished(data)
+			found.torn = found.spoilt == 0 && length == len(data) && unfinished(data, hasher)
+			if found.torn || found.spoilt == 0 && bytes.Contains(data[:length], zeros) {
+				found.gap = &gap{offset: int64(size - len(data)), highest: found.highest}
+			}
 			found.spoilt += length
 		} else if keep != nil {
 			keep(data[:length])
@@ -128,9 +143,19 @@ func spoiltLength(data []byte, hasher hash.Hash64) int {
 }
 
 // unfinished reports whether the end of a block is what a full disk or a power cut leaves: a record's start, or zeros.
-func unfinished(tail []byte) bool {
-	return len(tail) < smallestRecord || claimedLength(tail) > len(tail) ||
-		le.Uint64(tail[len(tail)-checksumSize:]) == 0
+func unfinished(tail []byte, hasher hash.Hash64) bool {
+	if len(tail) < smallestRecord || le.Uint64(tail[len(tail)-checksumSize:]) == 0 {
+		return true
+	}
+	if claimedLength(tail) <= len(tail) {
+		return false
+	}
+
+	// A whole record whose length has a flipped bit seems too short as well.
+	whole := bytes.Clone(tail)
+	le.PutUint32(whole, le.Uint32(tail)&hasHeader|uint32(len(tail)))
+	length, _ := firstRecord(whole, hasher)
+	return length == 0
 }
 
 // tombstoneRecord says that a sequence was used, and is deleted.

@@ -109,6 +109,7 @@ type Report struct {
 }
 
 // Check reads the whole store, whose server must be stopped. acknowledged has sequences that the streams must reach.
+// It drops what a power cut has left of writes that were never synced, which is no fault.
 func (f *Files) Check(acknowledged map[string]uint64) (report Report, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -132,6 +133,9 @@ func (f *Files) Check(acknowledged map[string]uint64) (report Report, err error)
 	}
 	for _, p := range parts {
 		found, err := f.survey(p, never)
+		if err == nil && found.flaw != "" {
+			found, err = f.dropUnsynced(p, found)
+		}
 		if err != nil {
 			return report, err
 		}
@@ -206,24 +210,10 @@ func (f *Files) Close() error {
 		if p.isStream() {
 			closed.Highest = max(closed.Highest, f.marks.Parts[p].Highest)
 		}
-		if err := f.syncLastBlock(p, found); err != nil {
+		if err := f.syncNewBlocks(p, found); err != nil {
 			return err
 		}
 		f.marks.Parts[p] = closed
 	}
 	return f.saveLocked()
-}
-
-// syncLastBlock makes sure that a power cut cannot take from a replica what its mark is about to claim.
-// The server syncs everything else before it goes on.
-func (f *Files) syncLastBlock(p part, found survey) error {
-	if !f.clustered || !p.isStream() || found.highest <= f.marks.Parts[p].Highest {
-		return nil
-	}
-
-	file, err := os.OpenFile(f.path(p.block(found.lastBlock())), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -43,6 +43,19 @@ func (f *Files) SetAside() int {
 	return len(folders)
 }
 
+// LastSetAside returns the newest folder under asideDir that has a replica's whole copy of a stream, or an empty
+// text. It is laid out like a store.
+func LastSetAside(asideDir, stream string) string {
+	folders, _ := os.ReadDir(asideDir) // in the order of their times
+	for _, folder := range slices.Backward(folders) {
+		aside := filepath.Join(asideDir, folder.Name())
+		if blocks, _ := os.ReadDir(filepath.Join(aside, streamPart(stream).file(blocksDir))); len(blocks) > 0 {
+			return aside
+		}
+	}
+	return ""
+}
+
 // move puts a file or folder of the store, if it exists, in the same place under aside.
 func (f *Files) move(name, aside string) error {
 	if _, err := os.Lstat(f.path(name)); errors.Is(err, fs.ErrNotExist) {

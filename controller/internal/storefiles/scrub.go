@@ -13,6 +13,8 @@ const (
 	// A block that seems unchanged is read again after so long: a failing disk changes no file's time.
 	rereadAfter       = time.Hour
 	rereadAccessAfter = 10 * time.Second
+	// A large part is read again so seldom that it costs no more than this.
+	rereadBytesPerSecond = 128 << 10
 	// strikesToCondemn scrubs in a row must find a part wrong, since the server changes the files as they are read.
 	strikesToCondemn = 3
 )
@@ -67,12 +69,13 @@ func (f *Files) surveyAllLocked() (map[part]survey, error) {
 	surveys := map[part]survey{}
 	rereads := 1 // so that a large store does not keep the disk busy
 	for _, p := range parts {
+		due := max(rereadAfter, time.Duration(f.surveys[p].size/rereadBytesPerSecond)*time.Second)
 		surveys[p], err = f.survey(p, func(b block) bool {
 			age := time.Since(b.read)
 			if b.spoilt > 0 || bus.GrantsAccess(p.name()) && age > rereadAccessAfter {
 				return true
 			}
-			if age < rereadAfter || rereads == 0 {
+			if age < due || rereads == 0 {
 				return false
 			}
 			rereads--
@@ -105,7 +108,7 @@ func (f *Files) advanceLocked(p part, found survey, held bus.Holding) {
 		// The files have just gone back, and the server has not: the next scrubs will say so.
 	case len(found.blocks) == 0:
 		delete(f.marks.Parts, p)
-	case f.syncLastBlock(p, found) == nil:
+	case f.syncNewBlocks(p, found) == nil:
 		f.marks.Parts[p] = mark{Highest: found.highest, HasSnapshot: found.hasSnapshot}
 	}
 }

@@ -117,6 +117,16 @@ func TestEveryFlippedBitAndEveryCutIsFound(t *testing.T) {
 	if faults := faultsWith(sound); faults != nil {
 		t.Errorf("the sound file gives %v", faults)
 	}
+
+	t.Log("a store from before the checks has no marks")
+	check(t, os.Remove(filepath.Join(d.dir, MarksFile)))
+	for at := range sound {
+		flipped := bytes.Clone(sound)
+		flipped[at] ^= 1 << (at % 8)
+		if faults := faultsWith(flipped); len(faults) != 1 {
+			t.Errorf("a flip at byte %d of %d gives %v", at, len(sound), faults)
+		}
+	}
 }
 
 func TestAnUnfinishedWriteIsNoDamage(t *testing.T) {
@@ -129,6 +139,49 @@ func TestAnUnfinishedWriteIsNoDamage(t *testing.T) {
 		check(t, os.WriteFile(block, append(bytes.Clone(sound), tail...), 0o600))
 		if faults := must(d.files().Check(nil)).Faults; faults != nil {
 			t.Errorf("%s at the end gives %v", what, faults)
+		}
+	}
+}
+
+func TestAGapIsDamageOnlyInWhatWasSynced(t *testing.T) {
+	d := newDisk(t)
+	block, marksPath := d.block(bus.Mine.Stream()), filepath.Join(d.dir, MarksFile)
+	var synced, runningMarks []byte
+	d.serve(func(store *bus.Store, scrub func() *Fault) {
+		d.putNotes(store, nil)
+		scrub()
+		synced, runningMarks = must(os.ReadFile(block)), must(os.ReadFile(marksPath))
+		d.putNotes(store, nil)
+	})
+	whole, stoppedMarks := must(os.ReadFile(block)), must(os.ReadFile(marksPath))
+	overwritten := func(at int, with []byte) []byte {
+		data := bytes.Clone(whole)
+		copy(data[at:], with)
+		return data
+	}
+
+	past, nextBlock := len(synced)+10, filepath.Join(filepath.Dir(block), "2.blk")
+	for name, test := range map[string]struct {
+		data, marks []byte
+		damaged     bool
+	}{
+		"a full block is torn":  {whole[:past], runningMarks, false},
+		"zeros past the mark":   {overwritten(past, zeros), runningMarks, false},
+		"noise past the mark":   {overwritten(past, []byte("noise")), runningMarks, true},
+		"zeros before the mark": {overwritten(10, zeros), runningMarks, true},
+		"after a clean stop":    {overwritten(past, zeros), stoppedMarks, true},
+		"without marks":         {whole[:past], nil, true},
+	} {
+		check(t, os.WriteFile(block, test.data, 0o600))
+		check(t, os.WriteFile(nextBlock, nil, 0o600))
+		check(t, os.WriteFile(marksPath, test.marks, 0o600))
+
+		faults, left := must(d.files().Check(nil)).Faults, synced
+		if test.damaged {
+			left = test.data
+		}
+		if (faults != nil) != test.damaged || !bytes.Equal(must(os.ReadFile(block)), left) {
+			t.Errorf("%s: the faults are %v, and %d bytes are left", name, faults, len(must(os.ReadFile(block))))
 		}
 	}
 }
