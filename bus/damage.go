@@ -15,6 +15,8 @@ type Damage struct {
 	Stream string    `json:"stream"`
 	What   string    `json:"what"`
 	Found  time.Time `json:"found"`
+	// Emptied says that every controller has set its copy aside, so that the stream has begun again.
+	Emptied bool `json:"emptied,omitempty"`
 }
 
 func (d Damage) String() string { return "stream " + d.Stream + " is damaged: " + d.What }

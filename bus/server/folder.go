@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,14 +21,15 @@ func HasStreams(storeDir string) bool {
 }
 
 // CopyMessages copies a stopped server's messages into a new store, without the streams' settings or any Raft log.
-func CopyMessages(fromStoreDir, toStoreDir string) error {
+// A stream that is in elsewhere comes from the store that this names.
+func CopyMessages(fromStoreDir, toStoreDir string, elsewhere map[string]string) error {
 	streams, err := os.ReadDir(streamsDir(fromStoreDir))
 	if err != nil {
 		return err
 	}
 
 	for _, stream := range streams {
-		from := filepath.Join(streamsDir(fromStoreDir), stream.Name(), "msgs")
+		from := filepath.Join(streamsDir(cmp.Or(elsewhere[stream.Name()], fromStoreDir)), stream.Name(), "msgs")
 		err := os.CopyFS(filepath.Join(streamsDir(toStoreDir), stream.Name(), "msgs"), os.DirFS(from))
 		// The check of the copy tells what is missing.
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -211,6 +211,27 @@ func TestDamageDoesNotBringBackARejectedKey(t *testing.T) {
 	})
 }
 
+func TestDamageBesideTheRecordsChangesNoKey(t *testing.T) {
+	t.Parallel()
+	n := mesh.NewController(t)
+	n.Start()
+	n.AwaitReady()
+	enrol(t, n, "web")
+	n.Must("key", "-y", "--include-accepted", "-r", "web")
+
+	for _, name := range []string{"msgs/index.db", "meta.inf", "meta.sum"} {
+		n.Stop()
+		path := filepath.Join(storeOf(n), "jetstream", bus.AccountStore, "streams", bus.Keys.Stream(), name)
+		data := mesh.ReadFile(path)
+		flipBit(t, path, data[len(data)/2:])
+		n.Start()
+		awaitHealthy(t, n, 1)
+		if rejected := n.Must("key", "-l", "rej"); !strings.Contains(rejected, "web") {
+			t.Errorf("after a flipped bit in %s, the rejected keys are: %s", name, rejected)
+		}
+	}
+}
+
 func TestDamageDoesNotBringBackARemovedUser(t *testing.T) {
 	t.Parallel()
 	n := mesh.New(t).Node
@@ -366,34 +387,41 @@ func TestTheLastOfThreeStoresIsSaved(t *testing.T) {
 	c.awaitHealthy(t)
 }
 
+// restartDamaged stops every controller, damages the log of some, and starts them all.
+func (c cluster) restartDamaged(t *testing.T, some cluster, damage func(t *testing.T, block string)) {
+	t.Helper()
+	for _, m := range c {
+		awaitNeedlesIn(t, storeOf(m.Node))
+	}
+	for _, m := range c {
+		m.Stop()
+	}
+	for _, m := range some {
+		damage(t, blockOf(storeOf(m.Node), logStream))
+	}
+	for _, m := range c {
+		m.Start()
+	}
+}
+
 func TestTheLastSoundReplicaWins(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 3, newSecret())
+	dir := mesh.TempDir(t)
+	file, reacted := filepath.Join(dir, "note.sls"), filepath.Join(dir, "reacted")
+	mesh.WriteFile(t, file, fmt.Sprintf("a: {local.cmd.run: [tgt: web, arg: ['echo yes > %s']]}", reacted))
+	c := newCluster(t, 3, newSecret(), "reactor: ['n/*': "+list(file)+"]")
 	c.start(t)
+	enrol(t, c[0].Node, "web")
 	storeNeedles(c[0].Node)
-	restartWithCuts := func(damaged cluster) {
-		for _, m := range c {
-			awaitNeedlesIn(t, storeOf(m.Node))
-		}
-		for _, m := range c {
-			m.Stop()
-		}
-		for _, m := range damaged {
-			cutInHalf(t, blockOf(storeOf(m.Node), logStream))
-		}
-		for _, m := range c {
-			m.Start()
-		}
-	}
 
-	restartWithCuts(c[:2])
+	c.restartDamaged(t, c[:2], cutInHalf)
 	c.awaitHealthy(t)
 	if count := countNeedles(t, c[0].Node); count != needles {
 		t.Errorf("%d jobs are left", count)
 	}
 
 	t.Log("no sound replica is left")
-	restartWithCuts(c)
+	c.restartDamaged(t, c, cutInHalf)
 	for _, m := range c {
 		m.AwaitLog("The controller is ready")
 		awaitProblem(t, m.Node, "stream BRINE_LOG is damaged")
@@ -401,6 +429,75 @@ func TestTheLastSoundReplicaWins(t *testing.T) {
 	c[1].Run("store", "accept-loss").Expect(t, 0, "Accepted: stream BRINE_LOG is damaged")
 	for _, m := range c {
 		awaitHealthy(t, m.Node, len(c))
+	}
+
+	t.Log("the reactor follows the log that has begun again")
+	c[0].AwaitAgent("web")
+	c[0].Must("exec", "web", "event.send", "n/new")
+	mesh.AwaitFile(t, reacted)
+}
+
+func TestWhatIsLeftOfThreeDamagedCopiesIsSaved(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, newSecret())
+	c.start(t)
+	storeNeedles(c[0].Node)
+	c.restartDamaged(t, c, func(t *testing.T, block string) { flipBit(t, block, needle(1)) })
+	for _, m := range c {
+		awaitProblem(t, m.Node, "run `brine backup FILE` on one")
+		m.AwaitLog("The controller is ready")
+	}
+
+	for _, m := range c {
+		m.Stop()
+	}
+	backup := filepath.Join(c[0].Dir, "backup")
+	c[0].Run("backup", backup).Expect(t, 1, "stream BRINE_LOG is damaged")
+
+	n := mesh.NewController(t)
+	n.Must("restore", backup)
+	n.Start()
+	n.AwaitReady()
+	if count := countNeedles(t, n); count < needles-1 {
+		t.Errorf("only %d jobs are restored", count)
+	}
+}
+
+// A replica's newest records are synced only in its Raft log.
+func TestAPowerCutOfAllControllersLosesNothing(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, newSecret())
+	c.start(t)
+	marksOf := func(m member) string { return filepath.Join(m.DataDir, "checks", "files.json") }
+	marks := make([]string, len(c))
+	for i, m := range c {
+		mesh.Eventually(t, m.Name+" to sync its log", func() bool {
+			marks[i] = mesh.ReadFile(marksOf(m))
+			return strings.Contains(marks[i], logStream)
+		})
+	}
+
+	storeNeedles(c[0].Node)
+	for _, m := range c {
+		awaitNeedlesIn(t, storeOf(m.Node))
+	}
+	for _, m := range c {
+		m.Kill()
+	}
+	for i, m := range c {
+		block := blockOf(storeOf(m.Node), logStream)
+		data := []byte(mesh.ReadFile(block))
+		clear(data[bytes.Index(data, []byte(needle(1))):][:512])
+		mesh.WriteFile(t, block, string(data))
+		mesh.WriteFile(t, marksOf(m), marks[i])
+	}
+
+	c.start(t)
+	if count := countNeedles(t, c[0].Node); count != needles {
+		t.Errorf("%d jobs are left", count)
+	}
+	for _, m := range c {
+		expectNoAlarm(t, m.Node)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -47,6 +48,11 @@ const Advice = "To go back to a backup, stop the controllers, " +
 	"move each data_dir (and any external server's store) aside, and run `brine restore FILE`. " +
 	"To go on with what is left, run `brine store accept-loss`"
 
+// emptiedAdvice is for a stream of which every copy was damaged.
+const emptiedAdvice = "no copy of stream %s was sound, so it has begun again empty. To get back what can still " +
+	"be read, stop the controllers, run `brine backup FILE` on one, and restore that file. " +
+	"Do so before you accept the loss or remove damaged/"
+
 // ErrReopen asks for the store to be closed and opened again.
 var ErrReopen = errors.New("the store must be opened again")
 
@@ -77,6 +83,8 @@ type Auditor struct {
 	doubts map[doubtKey]string
 	// readings are when each stream of external servers was last read through.
 	readings map[string]reading
+	// unreadable is why the files could not be read at the last attempt.
+	unreadable *fs.PathError
 	// serving is set once the controller may have read from the store.
 	serving, mustReopen bool
 }
@@ -149,7 +157,7 @@ func (a *Auditor) checkFiles(storeDir string, clustered bool) (err error) {
 		case bus.Fleeting(fault.Stream):
 			a.log.Warn().Str("damage", fault.What).Msg("the store is damaged, but only in what is written anew")
 		default:
-			if err := a.found(fault.Stream, fault.What); err != nil {
+			if err := a.found(bus.Damage{Stream: fault.Stream, What: fault.What}); err != nil {
 				return err
 			}
 		}
@@ -272,6 +280,13 @@ func (a *Auditor) scrub(context.Context) error {
 	}
 
 	fault, err := a.files.Scrub(a.servers.Holdings)
+	a.mu.Lock()
+	a.unreadable = nil
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "read" {
+		a.unreadable = failure
+	}
+	a.mu.Unlock()
+
 	if fault == nil || err != nil {
 		return err
 	}
@@ -322,6 +337,9 @@ func (a *Auditor) MeshProblems() (problems []string) {
 
 	for _, damage := range a.record.Damage {
 		problems = append(problems, damage.String())
+		if setAsideCopy(a.dataDir, damage) != "" {
+			problems = append(problems, fmt.Sprintf(emptiedAdvice, damage.Stream))
+		}
 	}
 	problems = append(problems, slices.Sorted(maps.Values(a.doubts))...)
 	if shut {
@@ -334,16 +352,19 @@ func (a *Auditor) MeshProblems() (problems []string) {
 }
 
 // OwnProblems says what is wrong with this controller's copy.
-func (a *Auditor) OwnProblems() []string {
+func (a *Auditor) OwnProblems() (problems []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
-	if len(a.mending) == 0 {
-		return nil
+	if a.unreadable != nil {
+		problems = append(problems, fmt.Sprintf("its store cannot be read (%v): check the disk", a.unreadable))
 	}
-	what := slices.Min(slices.Collect(maps.Values(a.mending)))
-	return []string{fmt.Sprintf("its copy of the store was damaged (%s), and is being copied again from the others. "+
-		"That needs a sound copy, and may need every controller to run", what)}
+	if len(a.mending) > 0 {
+		what := slices.Min(slices.Collect(maps.Values(a.mending)))
+		problems = append(problems, fmt.Sprintf("its copy of the store was damaged (%s), and is being copied again "+
+			"from the others. That needs a sound copy, and may need every controller to run", what))
+	}
+	return problems
 }
 
 // Figures are for the metrics.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/controller/internal/storefiles"
 	"github.com/brinemesh/brine/internal/atomicfile"
 )
 
@@ -50,8 +51,8 @@ func (r record) save(dataDir string) error {
 }
 
 // found puts a loss on record. From then on the stream is measured against what is left of it.
-func (a *Auditor) found(stream, what string) error {
-	damage := bus.Damage{Stream: stream, What: what, Found: time.Now().UTC()}
+func (a *Auditor) found(damage bus.Damage) error {
+	damage.Found = time.Now().UTC()
 	a.log.Error().Msgf("%s. %s", damage, Advice)
 
 	a.mu.Lock()
@@ -67,7 +68,7 @@ func (a *Auditor) found(stream, what string) error {
 	if err := a.record.save(a.dataDir); err != nil {
 		return err
 	}
-	a.marks.change(stream, forget)
+	a.marks.change(damage.Stream, forget)
 	return nil
 }
 
@@ -128,6 +129,27 @@ func (a *Auditor) TakeAcceptance() (user string, err error) {
 	}
 	a.record.AcceptedBy = ""
 	return user, a.record.save(a.dataDir)
+}
+
+// SetAsideCopies returns, for each stream that a cluster has lost, the folder in which a stopped member
+// keeps its damaged copy. Those have all that is left of the streams.
+func SetAsideCopies(dataDir string) (map[string]string, error) {
+	r, err := readRecord(dataDir)
+
+	copies := map[string]string{}
+	for _, damage := range r.Damage {
+		if aside := setAsideCopy(dataDir, damage); aside != "" {
+			copies[damage.Stream] = aside
+		}
+	}
+	return copies, err
+}
+
+func setAsideCopy(dataDir string, damage bus.Damage) string {
+	if !damage.Emptied {
+		return ""
+	}
+	return storefiles.LastSetAside(filepath.Join(dataDir, asideDir), damage.Stream)
 }
 
 // WasUsed reports whether the controller of a data_dir has seen its store acknowledge anything,

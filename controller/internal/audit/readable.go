@@ -87,7 +87,8 @@ func (a *Auditor) readOnlyCopy(ctx context.Context, stream *bus.Stream) (sure bo
 	}
 
 	if unreadable > a.marks.get(stream.Name()).Unreadable {
-		if err := a.found(stream.Name(), fmt.Sprintf("%d of its records cannot be read", unreadable)); err != nil {
+		what := fmt.Sprintf("%d of its records cannot be read", unreadable)
+		if err := a.found(bus.Damage{Stream: stream.Name(), What: what}); err != nil {
 			return false, err
 		}
 	}

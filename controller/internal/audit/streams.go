@@ -103,7 +103,7 @@ func (a *Auditor) compareWithMark(ctx context.Context, stream *bus.Stream) error
 			return nil
 		}
 		if sightings == confirmations {
-			return a.lost(ctx, stream, known, loss)
+			return a.lost(ctx, stream, known, seen, loss)
 		}
 
 		bus.Pause(ctx, confirmPause)
@@ -154,15 +154,32 @@ func (a *Auditor) hearsAllDeletions(ctx context.Context, stream string) bool {
 }
 
 // lost deals with a leader that lacks what was acknowledged.
-func (a *Auditor) lost(ctx context.Context, stream *bus.Stream, known mark, loss string) error {
+func (a *Auditor) lost(ctx context.Context, stream *bus.Stream, known, seen mark, loss string) error {
 	// A restore may have come in between.
 	if err := a.ShareFindings(ctx); err != nil || a.marks.get(stream.Name()).Last < known.Last {
 		return err
 	}
-	if a.servers.Replicas == 1 {
-		return a.found(stream.Name(), loss)
+	if a.servers.Replicas > 1 {
+		if err := a.leadToFullerReplica(ctx, stream, known, loss); err != nil {
+			return err
+		}
 	}
 
+	// The log will give out its lost positions again, and a follower that is past them would miss what they get.
+	// Whoever has put the loss on record has seen to that.
+	onRecord := slices.ContainsFunc(a.Damage(), func(damage bus.Damage) bool { return damage.Stream == stream.Name() })
+	if stream.Name() == a.store.Log.Name() && seen.Last < known.Last && !onRecord {
+		if err := bus.OpenBucket[struct{}](a.store, bus.Cursors).Clear(ctx); err != nil {
+			return err
+		}
+	}
+
+	emptied := a.files != nil && a.servers.Replicas > 1 && seen.Last == 0
+	return a.found(bus.Damage{Stream: stream.Name(), What: loss, Emptied: emptied})
+}
+
+// leadToFullerReplica returns nil only if no replica has what the leader lacks.
+func (a *Auditor) leadToFullerReplica(ctx context.Context, stream *bus.Stream, known mark, loss string) error {
 	servers, err := a.askServers(ctx)
 	if err != nil {
 		return err
@@ -178,5 +195,5 @@ func (a *Auditor) lost(ctx context.Context, stream *bus.Stream, known mark, loss
 			)
 		}
 	}
-	return a.found(stream.Name(), loss)
+	return nil
 }

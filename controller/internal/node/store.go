@@ -82,9 +82,12 @@ func OpenCopy(ctx context.Context, settings *config.Controller, log zerolog.Logg
 		_ = os.RemoveAll(n.settings.DataDir) // or else the next copy removes it
 	}
 
-	err := os.RemoveAll(n.settings.DataDir)
+	setAside, err := audit.SetAsideCopies(settings.DataDir)
 	if err == nil {
-		err = server.CopyMessages(from, n.StoreDir())
+		err = os.RemoveAll(n.settings.DataDir)
+	}
+	if err == nil {
+		err = server.CopyMessages(from, n.StoreDir(), setAside)
 	}
 	if err == nil {
 		err = audit.CopyChecks(settings.DataDir, n.settings.DataDir)
