@@ -56,11 +56,11 @@ func (b *Blobs) PutAs(ctx context.Context, name string, data io.Reader) error {
 	return err
 }
 
-// Prune deletes the blobs that were stored before t, but for those to keep.
-func (b *Blobs) Prune(ctx context.Context, t time.Time, keep func(name string) bool) error {
+// Prune deletes the blobs that were stored up to a position, but for those to keep.
+func (b *Blobs) Prune(ctx context.Context, through uint64, keep func(name string) bool) error {
 	return b.stream.Scan(ctx, b.stream.prefix+"M.>", 0, func(meta Message) error {
 		var info jetstream.ObjectInfo
-		if !meta.Time.Before(t) || json.Unmarshal(meta.Data, &info) != nil || keep(info.Name) {
+		if meta.Seq > through || json.Unmarshal(meta.Data, &info) != nil || keep(info.Name) {
 			return nil
 		}
 		return b.remove(ctx, meta, info)
@@ -125,7 +125,7 @@ func (b *Blobs) Erase(ctx context.Context, name string) error {
 	return b.remove(ctx, meta, info)
 }
 
-// Position returns how far the blobs' stream goes, for Sweep. It is zero if that holds nothing.
+// Position returns how far the blobs' stream goes, for Prune and Sweep. It is zero if that holds nothing.
 func (b *Blobs) Position(ctx context.Context) (uint64, error) {
 	info, err := b.stream.Info(ctx)
 	if err != nil || info.State.Msgs == 0 {

@@ -46,6 +46,9 @@ type Retention struct {
 	Through uint64 `json:"through,omitempty"`
 	// Erased is the last position at which a return that is not to be kept may have been erased.
 	Erased uint64 `json:"erased,omitempty"`
+	// Uptime is how long the mesh has served, at least. No clock that can be set has a say in it.
+	// It begins anew with a restore.
+	Uptime time.Duration `json:"uptime"`
 	// Steady is what SteadyTime returns.
 	Steady time.Time `json:"steady,omitzero"`
 }

@@ -5,11 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
+	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/jobs"
 )
@@ -73,7 +78,9 @@ func TestWithoutAJobCacheReturnsLeaveTheDisk(t *testing.T) {
 		for _, jid := range jids {
 			show := m.Run("jobs", "show", jid)
 			show.Expect(t, 0, "retcode 3", "the return is not kept")
-			shown += show.Stdout + m.Run("jobs", "watch", jid).Stdout + m.Run("run", "jobs.list_job", jid).Stdout
+			watch := m.Run("jobs", "watch", jid)
+			watch.Expect(t, 1, "retcode 3", "the return is not kept")
+			shown += show.Stdout + watch.Stdout + m.Run("run", "jobs.list_job", jid).Stdout
 		}
 		if strings.Contains(shown, secret) {
 			t.Errorf("a return can be read: %.2000s", shown)
@@ -87,6 +94,40 @@ func TestWithoutAJobCacheReturnsLeaveTheDisk(t *testing.T) {
 	m.AwaitAgent("web1")
 	m.Must("status")
 	m.Must("backup", filepath.Join(dir, "backup"))
+}
+
+func TestWithoutAJobCacheAReaderThatIsTooSlowGetsAnError(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t, "job_cache: False")
+	m.Agent("web1")
+	client, secret, file := adminClient(t, m), rand.Text(), filepath.Join(t.TempDir(), "large")
+	mesh.WriteFile(t, file, secret+counted(1_200_000))
+	g := newGate(t)
+	id := jobs.ID(startJob(t, m, "-b", "1", "web1", "cmd.run", g.wait()+"cat "+file))
+
+	expectMiss := func(meanwhile func()) {
+		t.Helper()
+		var last error
+		for update, err := range client.Watch(t.Context(), id, patientWatch) {
+			if last = err; update.Job != nil {
+				meanwhile()
+			} else if update.Result != nil {
+				t.Errorf("the reader got %.200s", update.Result.Value)
+			}
+		}
+		if bus.CodeOf(last) != bus.NotFound || !strings.Contains(last.Error(), "erased before they were read") {
+			t.Errorf("the watch ends with %v", last)
+		}
+	}
+
+	// The first reader stalls while the job runs. The second is one that reconnects.
+	expectMiss(func() {
+		g.open()
+		awaitOutcome(t, m, string(id), "web1", jobs.Returned)
+		mesh.Eventually(t, "the return to be erased", func() bool { return len(filesHolding(m.DataDir, secret)) == 0 })
+	})
+	expectMiss(func() {})
+	m.Run("jobs", "watch", string(id)).Expect(t, 0, "the return is not kept")
 }
 
 func TestWithoutAJobCacheAnOrchestrationStillSeesItsSteps(t *testing.T) {
@@ -156,6 +197,41 @@ func TestAnEventReturnerMissesNothingOverAFailureAndARestart(t *testing.T) {
 	if got := fmt.Sprint(tags); got != "[audit/1 audit/2 audit/3 audit/4]" {
 		t.Errorf("the returner got %s", got)
 	}
+}
+
+func TestAReturnerThatDoesNotExistIsNamedBeforeAnyEventIsDue(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t, "event_return: mysql", "event_return_whitelist: [never]", "master_job_cache: redis")
+
+	mesh.Eventually(t, "status to name both", func() bool {
+		status := m.Run("status").Stdout
+		return strings.Contains(status, "the returner mysql fails") && strings.Contains(status, "the returner redis fails")
+	})
+	m.AwaitLog("no returner of that name takes events")
+}
+
+func TestEventsThatTheCapTakesFromASlowReturnerAreOnRecord(t *testing.T) {
+	t.Parallel()
+	var posted atomic.Bool
+	released := make(chan struct{})
+	release := sync.OnceFunc(func() { close(released) })
+	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		posted.Store(true)
+		<-released
+	}))
+	defer hook.Close()
+	defer release()
+	m := mesh.New(t, "event_return: webhook", "webhook.url: "+hook.URL, "returner_timeout: 600",
+		"history_max_bytes: 100000")
+	m.Agent("web1")
+
+	// The returner never fails: it takes its time over the first event.
+	mesh.Eventually(t, "the first event", posted.Load)
+	first := jidIn(t, m.Must("exec", "--show-jid", "web1", "test.echo", counted(60_000)))
+	mesh.Eventually(t, "the cap to take a job", func() bool { return !inHistory(m, first) })
+	m.Must("exec", "web1", "test.ping")
+	release()
+	awaitEvent(t, m, "brine/returner/gap", "event_return", "webhook")
 }
 
 func TestTheMasterJobCacheGetsEachReturn(t *testing.T) {

@@ -42,6 +42,16 @@ func (e *Entry) discard() {
 	e.Transient, e.Discarded = false, true
 }
 
+// isErasedReturn reports whether a loaded entry has a notice in place of its return, which nobody may take for that.
+func (e *Entry) isErasedReturn() bool {
+	return e.Kind == KindReturn && (e.Discarded || e.Transient && e.blobGone)
+}
+
+func erased(id ID) error {
+	return bus.Errorf(bus.NotFound, "job %s has ended, and its returns were erased before they were read, since "+
+		"job_cache or runner_returns is off. To see each outcome: brine jobs show %[1]s", id)
+}
+
 // Outlines returns what is to be kept of a job's entries once its returns are erased.
 func Outlines(entries []Entry) (kept []Entry) {
 	for _, e := range entries {
@@ -53,8 +63,12 @@ func Outlines(entries []Entry) (kept []Entry) {
 	return kept
 }
 
-// HasDiscarded reports whether a job has ended, and its returns are not kept.
-func (c *Client) HasDiscarded(ctx context.Context, id ID) bool {
+// Discarded returns the report of a job that has ended and whose returns are not kept, and nil for any other.
+func (c *Client) Discarded(ctx context.Context, id ID) *Report {
 	report, err := c.ledger.Report(ctx, id, false)
-	return err == nil && report.Pending() == 0 && slices.ContainsFunc(report.Results, func(r Result) bool { return r.Discarded })
+	isDiscarded := func(r Result) bool { return r.Discarded }
+	if err != nil || report.Pending() > 0 || !slices.ContainsFunc(report.Results, isDiscarded) {
+		return nil
+	}
+	return report
 }

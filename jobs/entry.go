@@ -84,6 +84,8 @@ type Entry struct {
 	Restored bool `json:"-"`
 	// index is its place among the entries of its message.
 	index int
+	// blobGone says that Load found no blob, and that Data only says so.
+	blobGone bool
 }
 
 func (e *Entry) subject() string {

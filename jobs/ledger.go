@@ -91,7 +91,7 @@ func (l *Ledger) Load(ctx context.Context, e *Entry) error {
 	}
 	return persist(ctx, func() (err error) {
 		if e.Data, err = l.origin.blob(ctx, e); bus.CodeOf(err) == bus.NotFound && e.Kind != KindJob {
-			e.Data, err = Text("["+err.Error()+"]"), nil
+			e.Data, e.blobGone, err = Text("["+err.Error()+"]"), true, nil
 		}
 		return err
 	})

@@ -57,6 +57,7 @@ type Progress struct {
 
 // Watch yields all that has happened to a job, then the rest as it happens,
 // until every target has a result. An error ends the sequence; the job goes on.
+// It is bus.NotFound if the mesh keeps no returns, and has erased one before it was read.
 func (c *Client) Watch(ctx context.Context, id ID, options WatchOptions) iter.Seq2[Update, error] {
 	return sequence(func(yield func(Update) error) error {
 		reader, err := c.ledger.followJob(id)
@@ -126,6 +127,10 @@ func (w *watch) take(ctx context.Context, e *Entry) error {
 	if err := w.ledger.Load(ctx, e); err != nil {
 		return err
 	}
+	if e.isErasedReturn() {
+		return erased(w.id)
+	}
+
 	switch e.Kind {
 	case KindOutput:
 		return w.yield(Update{Output: &Output{e.Agent, outputText(e.Data)}})

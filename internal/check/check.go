@@ -85,8 +85,10 @@ type checker struct {
 	reactionsOnDisk map[string]bool
 
 	ownFunctions, ownStates siteModules
-	// ownCode names the modules in _tops, _pillar and _engines, by kind.
+	// ownCode names the modules in _tops, _pillar, _engines and _returners, by kind.
 	ownCode map[string][]string
+	// controller is nil unless the settings have one.
+	controller *config.Controller
 }
 
 // Run checks the master and minion files of a settings folder, and the trees that they name.
@@ -119,6 +121,7 @@ func (c *checker) settings(source config.Source) (serving []*config.Common) {
 	} else if hasController {
 		c.review(&controller.Common)
 		c.api(controller)
+		c.controller = controller
 		serving = append(serving, &controller.Common)
 	}
 	// An id that is given is neither looked up in DNS nor cached.

@@ -45,7 +45,7 @@ func (e *environment) noteSiteModules() {
 			*known = append(*known, e.modulesIn(folder)...)
 		}
 	}
-	for _, kind := range []string{"tops", "pillar", "engines"} {
+	for _, kind := range []string{"tops", "pillar", "engines", "returners"} {
 		e.ownCode[kind] = slices.Concat(e.ownCode[kind], e.modulesIn("_"+kind), e.modulesIn("_extensions"))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/extension"
 	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/returner"
 	"github.com/brinemesh/brine/internal/tops"
 	"github.com/brinemesh/brine/internal/value"
 )
@@ -39,6 +40,18 @@ func (c *checker) namedCode(settings *config.Common) {
 		if name != "reactor" {
 			require("engines", "engines", name)
 		}
+	}
+
+	if c.controller == nil || settings != &c.controller.Common {
+		return
+	}
+	for _, name := range c.controller.ForEvents() {
+		if !returner.TakesEvents(name) {
+			require("event_return", "returners", name)
+		}
+	}
+	if name := c.controller.ForJobs(); name != "" && !returner.IsBuiltIn(name) {
+		require("master_job_cache", "returners", name)
 	}
 }
 

@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // JobRecords holds the settings that say where a controller puts returns and events.
 type JobRecords struct {
@@ -17,4 +21,19 @@ type JobRecords struct {
 	// Events wait until there are EventReturnQueue of them, or for EventReturnWait if that is not zero.
 	EventReturnQueue int           `key:"event_return_queue" default:"0"`
 	EventReturnWait  time.Duration `key:"event_return_queue_max_seconds" default:"0"`
+}
+
+// ForEvents returns each of EventReturners once. An item may hold several, between commas.
+func (r JobRecords) ForEvents() []string {
+	names := strings.Fields(strings.ReplaceAll(strings.Join(r.EventReturners, ","), ",", " "))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ForJobs returns the returner that MasterJobCache names, or nothing if that is the history itself.
+func (r JobRecords) ForJobs() string {
+	if r.MasterJobCache == "local_cache" {
+		return ""
+	}
+	return r.MasterJobCache
 }

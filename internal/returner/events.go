@@ -11,6 +11,34 @@ import (
 	"github.com/brinemesh/brine/internal/value"
 )
 
+// oneByOne holds the built-in returners that take one event at a time.
+var oneByOne = map[string]Func{"syslog": eventToSyslog, "webhook": toWebhook}
+
+var errTakesNoEvents = errors.New("no returner of that name takes events. Those built in are rawfile_json, syslog " +
+	"and webhook; one in _returners needs a function event_return, and `brine run saltutil.sync_returners`")
+
+// TakesEvents reports whether a built-in returner of that name does.
+func TakesEvents(name string) bool { return name == "rawfile_json" || oneByOne[name] != nil }
+
+// CheckForEvents fails if SendEvents would find no such returner. It delivers nothing.
+func (s *Set) CheckForEvents(ctx context.Context, name string) error {
+	return s.await(ctx, func(*module.Call) error {
+		custom, err := s.function(name + ".event_return")
+		if err == nil && custom == nil && !TakesEvents(name) {
+			return errTakesNoEvents
+		}
+		return err
+	})
+}
+
+// CheckForReturns is CheckForEvents for SendReturn.
+func (s *Set) CheckForReturns(ctx context.Context, name string) error {
+	return s.await(ctx, func(*module.Call) error {
+		_, err := s.find(name)
+		return err
+	})
+}
+
 // SendEvents gives a returner events, each a map of tag and data, and returns how many of them it has taken.
 // Unlike Offer it waits, and leaves a failure to the caller.
 func (s *Set) SendEvents(ctx context.Context, name string, events []*value.Dict) (int, error) {
@@ -30,10 +58,9 @@ func (s *Set) SendEvents(ctx context.Context, name string, events []*value.Dict)
 			return eventsToFile(c, events)
 		}
 
-		deliver := map[string]Func{"syslog": eventToSyslog, "webhook": toWebhook}[name]
+		deliver := oneByOne[name]
 		if deliver == nil {
-			return errors.New("no returner of that name takes events. Those built in are rawfile_json, syslog and " +
-				"webhook; one in _returners needs a function event_return, and `brine run saltutil.sync_returners`")
+			return errTakesNoEvents
 		}
 		for _, event := range events {
 			if err := deliver(c, encodable(event)); err != nil {

@@ -111,6 +111,50 @@ func TestSyslog(t *testing.T) {
 	r.expect("syslog", "address: $D/nobody", "1", "no syslog daemon")
 }
 
+func (r *rig) events(texts ...string) (events []*value.Dict) {
+	for _, text := range texts {
+		events = append(events, r.dict(text))
+	}
+	return events
+}
+
+func TestAWebhookTakesEventsUpToTheFirstThatItRefuses(t *testing.T) {
+	posts := make(chan string, 8)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body := string(must(io.ReadAll(request.Body)))
+		if posts <- body; strings.Contains(body, "refused") {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	}))
+	defer server.Close()
+	r := newRig(t, "webhook.url: "+server.URL)
+
+	first := "{tag: first, data: {a: 1}}"
+	taken, err := r.SendEvents(t.Context(), "webhook", r.events(first, "{tag: refused}", "{tag: last}"))
+	if taken != 1 || err == nil || len(posts) != 2 {
+		t.Fatalf("of %d posts, %d are taken: %v", len(posts), taken, err)
+	}
+	mustHave(t, err.Error(), "HTTP 502")
+	mustHave(t, <-posts, `"tag": "first"`, `"data": {"a": 1}`)
+}
+
+func TestAnEventTooLargeForSyslogHoldsUpNoOther(t *testing.T) {
+	udp := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	defer udp.Close()
+	r := newRig(t, "syslog.address: udp://"+udp.LocalAddr().String())
+
+	events := r.events("{tag: large, data: "+strings.Repeat("x", 70_000)+"}", "{tag: small, data: {a: 1}}")
+	if taken, err := r.SendEvents(t.Context(), "syslog", events); taken != 2 || err != nil {
+		t.Fatalf("%d are taken: %v", taken, err)
+	}
+	for _, want := range []string{`{"tag": "large", "data": "[left out: `, `{"tag": "small", "data": {"a": 1}}`} {
+		_ = udp.SetDeadline(time.Now().Add(patience))
+		line := make([]byte, 4096)
+		n, _, _ := udp.ReadFrom(line)
+		mustHave(t, string(line[:n]), want)
+	}
+}
+
 // mailbox is a session of the test's SMTP server.
 type mailbox struct {
 	envelope []string

@@ -235,13 +235,19 @@ func (s *Set) run(ctx context.Context, name string, p parcel) (err error) {
 	return deliver(&module.Call{Ctx: ctx, Env: s.Env, Job: &module.Job{}}, ret)
 }
 
+var builtIn = map[string]Func{
+	"highstate": toHighstateReport, "rawfile_json": toFile, "syslog": toSyslog, "webhook": toWebhook,
+}
+
+// IsBuiltIn reports whether a returner needs no code of the site's.
+func IsBuiltIn(name string) bool { return builtIn[name] != nil }
+
 func (s *Set) find(name string) (Func, error) {
 	if s.Lookup != nil {
 		if found, err := s.Lookup(name); found != nil || err != nil {
 			return found, err
 		}
 	}
-	builtIn := map[string]Func{"highstate": toHighstateReport, "rawfile_json": toFile, "syslog": toSyslog, "webhook": toWebhook}
 	if found, ok := builtIn[name]; ok {
 		return found, nil
 	}

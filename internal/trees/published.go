@@ -20,8 +20,8 @@ type Version struct {
 	ID     string    `json:"id"`
 	User   string    `json:"user"`
 	Pushed time.Time `json:"pushed"`
-	// Superseded is when it was last replaced or withdrawn, or zero while it is served.
-	Superseded time.Time `json:"superseded,omitzero"`
+	// Superseded is the mesh's uptime when it was last replaced or withdrawn, so that no wrong clock ages it.
+	Superseded time.Duration `json:"superseded_at,omitempty"`
 }
 
 type pointer struct {
@@ -34,9 +34,9 @@ type pointer struct {
 func (p *pointer) serving() bool { return len(p.Versions) > 0 && !p.Withdrawn }
 
 // supersede notes that the latest version is served no longer.
-func (p *pointer) supersede() {
-	if len(p.Versions) > 0 && p.Versions[0].Superseded.IsZero() {
-		p.Versions[0].Superseded = time.Now().UTC()
+func (p *pointer) supersede(uptime time.Duration) {
+	if p.serving() {
+		p.Versions[0].Superseded = uptime
 	}
 }
 

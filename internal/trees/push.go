@@ -17,11 +17,9 @@ import (
 	"github.com/brinemesh/brine/internal/gitfs"
 )
 
-const (
-	uploadsAtOnce = 16
-	// orphanAge spares the uploads of a push that is still under way.
-	orphanAge = time.Hour
-)
+const uploadsAtOnce = 16
+
+var errOvertaken = errors.New("someone else pushed meanwhile, and this push was not published")
 
 // Local returns the trees of a controller's own roots and git remotes.
 func Local(settings *config.Controller, log zerolog.Logger) (*gitfs.Trees, error) {
@@ -55,7 +53,7 @@ type PushOptions struct {
 }
 
 // Push publishes both trees as one version. Until its last step, which switches
-// one record by revision, every controller serves the version before.
+// one record by revision, every controller serves the version before. Of two pushes at once, one fails.
 func (p *Published) Push(ctx context.Context, from Tree, options PushOptions) (Pushed, error) {
 	states, pillar, err := from.snapshots(ctx)
 	if err != nil {
@@ -79,7 +77,15 @@ func (p *Published) Push(ctx context.Context, from Tree, options PushOptions) (P
 		return Pushed{}, err
 	}
 
-	present, err := p.pruneObjects(ctx, stored.Value.Versions)
+	// To write the record fails any push that is under way, so nothing needs what was uploaded until now.
+	uploaded, err := p.store.Trees.Position(ctx)
+	if err != nil {
+		return Pushed{}, err
+	}
+	if stored, err = p.putPointer(ctx, stored); err != nil {
+		return Pushed{}, err
+	}
+	present, err := p.pruneObjects(ctx, stored.Value.Versions, uploaded)
 	if err != nil {
 		return Pushed{}, err
 	}
@@ -96,19 +102,30 @@ func (p *Published) Push(ctx context.Context, from Tree, options PushOptions) (P
 	if err != nil {
 		return pushed, err
 	}
-	stored.Value.supersede()
-	stored.Value = pointer{Versions: keep(pushed.Version, stored.Value.Versions, pinned)}
-	if _, err = p.pointer.Put(ctx, stored); bus.CodeOf(err) == bus.Conflict {
-		err = errors.New("someone else pushed meanwhile, and this push was not published")
+	retention, err := p.store.Trimmed(ctx)
+	if err != nil {
+		return pushed, err
 	}
+
+	stored.Value.supersede(retention.Uptime)
+	stored.Value = pointer{Versions: keep(pushed.Version, stored.Value.Versions, pinned, retention.Uptime)}
+	_, err = p.putPointer(ctx, stored)
 	return pushed, err
 }
 
+func (p *Published) putPointer(ctx context.Context, record bus.Record[pointer]) (bus.Record[pointer], error) {
+	stored, err := p.pointer.Put(ctx, record)
+	if bus.CodeOf(err) == bus.Conflict {
+		err = errOvertaken
+	}
+	return stored, err
+}
+
 // keep returns the latest version, and after it those of the earlier ones that may still be needed.
-func keep(latest Version, earlier []Version, pinned map[string]bool) []Version {
+func keep(latest Version, earlier []Version, pinned map[string]bool, uptime time.Duration) []Version {
 	kept := []Version{latest}
 	for i, version := range earlier {
-		recent := i < maxUnpinned && latest.Pushed.Sub(version.Superseded) < Grace
+		recent := i < maxUnpinned && uptime-version.Superseded < Grace
 		if version.ID != latest.ID && (len(kept) < keptVersions || recent || pinned[version.ID]) {
 			kept = append(kept, version)
 		}
@@ -116,18 +133,13 @@ func keep(latest Version, earlier []Version, pinned map[string]bool) []Version {
 	return kept
 }
 
-// pruneObjects removes what none of the versions needs, and returns the names of the rest.
-func (p *Published) pruneObjects(ctx context.Context, versions []Version) (map[string]bool, error) {
+// pruneObjects removes, up to a position, what none of the versions needs. It returns the names of what they do.
+func (p *Published) pruneObjects(ctx context.Context, versions []Version, through uint64) (map[string]bool, error) {
 	present, err := p.objectsOf(ctx, versions)
 	if err != nil {
 		return nil, err
 	}
-
-	now, err := p.store.SteadyTime(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return present, p.store.Trees.Prune(ctx, now.Add(-orphanAge), func(name string) bool { return present[name] })
+	return present, p.store.Trees.Prune(ctx, through, func(name string) bool { return present[name] })
 }
 
 // objectsOf returns the names of all that some versions need.
@@ -197,14 +209,19 @@ func (p *Published) upload(ctx context.Context, snapshot *fileserver.Snapshot, f
 
 // Withdraw makes each controller serve its own disk again. It returns the version that was being served, if any.
 func (p *Published) Withdraw(ctx context.Context) (withdrawn string, err error) {
+	retention, err := p.store.Trimmed(ctx)
+	if err != nil {
+		return "", err
+	}
+
 	_, err = p.pointer.Change(ctx, pointerKey, func(current *pointer) bool {
 		withdrawn = ""
 		if !current.serving() {
 			return false
 		}
 
+		current.supersede(retention.Uptime)
 		withdrawn, current.Withdrawn = current.Versions[0].ID, true
-		current.supersede()
 		return true
 	})
 	return withdrawn, err

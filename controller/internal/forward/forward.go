@@ -60,6 +60,8 @@ type cursor struct {
 type feed struct {
 	setting, returner string
 	wants             func(e *jobs.Entry, tag string) bool
+	// check fails if there is no such returner.
+	check func(ctx context.Context, returner string) error
 	// send returns how many of the events the returner has taken.
 	send func(ctx context.Context, returner string, events []*value.Dict) (int, error)
 	// Events wait until there are queue of them, or for wait if that is not zero.
@@ -77,15 +79,18 @@ func New(options Options) *Forwarder {
 	f := &Forwarder{Options: options, cursors: bus.OpenBucket[cursor](options.Store, bus.Cursors)}
 	settings := f.Settings
 
-	names := strings.Fields(strings.ReplaceAll(strings.Join(settings.EventReturners, ","), ",", " "))
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range settings.ForEvents() {
 		f.feeds = append(f.feeds, &feed{
-			setting: "event_return", returner: name, wants: f.isListed, send: f.Returners.SendEvents,
+			setting: "event_return", returner: name, wants: f.isListed,
+			check: f.Returners.CheckForEvents, send: f.Returners.SendEvents,
 			queue: settings.EventReturnQueue, wait: settings.EventReturnWait,
 		})
 	}
-	if name := settings.MasterJobCache; name != "" && name != "local_cache" {
-		f.feeds = append(f.feeds, &feed{setting: "master_job_cache", returner: name, wants: isCached, send: f.sendToCache})
+	if name := settings.ForJobs(); name != "" {
+		f.feeds = append(f.feeds, &feed{
+			setting: "master_job_cache", returner: name, wants: isCached,
+			check: f.Returners.CheckForReturns, send: f.sendToCache,
+		})
 	}
 	return f
 }

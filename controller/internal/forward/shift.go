@@ -32,6 +32,8 @@ type shift struct {
 	feed   *feed
 	stored bus.Record[cursor]
 	saved  time.Time
+	// read is the position of the last entry that was read, and lost that up to which a gap is on record.
+	read, lost uint64
 
 	// waiting holds what the returner has yet to take, the first of which was read at since.
 	waiting []jobs.Entry
@@ -50,7 +52,8 @@ func (s *shift) run(term context.Context) error {
 		cancel()
 	})()
 
-	if err := s.noteGap(term, s.stored.Value.Keep); err != nil {
+	// A name that is wrong shows at once, however long it is until an event is due.
+	if err := s.insist(term, func() error { return s.check(term) }); err != nil {
 		return err
 	}
 	reader, err := s.Ledger.Follow("", max(s.stored.Value.Keep-1, lookBack)-lookBack)
@@ -65,7 +68,7 @@ func (s *shift) run(term context.Context) error {
 			return err
 		}
 		if s.isDue() {
-			if err := s.insist(term, ctx, reader.Position()); err != nil {
+			if err := s.insist(term, func() error { return s.flush(ctx) }); err != nil {
 				return err
 			}
 		}
@@ -79,6 +82,13 @@ func (s *shift) run(term context.Context) error {
 }
 
 func (s *shift) take(ctx context.Context, e jobs.Entry) error {
+	if next := max(s.read+1, s.stored.Value.Keep); e.Position > next {
+		if err := s.noteGap(ctx, next); err != nil {
+			return err
+		}
+	}
+	s.read = e.Position
+
 	if e.Restored || e.Position < s.stored.Value.Keep {
 		return nil
 	}
@@ -106,15 +116,20 @@ func (s *shift) isDue() bool {
 // refusal is a failure of the returner, and not of the store.
 type refusal struct{ error }
 
-// insist is flush, repeated until the returner works or the term ends. The reader has come to position read.
-func (s *shift) insist(term, ctx context.Context, read uint64) error {
+func (s *shift) check(ctx context.Context) error {
+	if err := s.feed.check(ctx, s.feed.returner); err != nil && ctx.Err() == nil {
+		return refusal{err}
+	}
+	return context.Cause(ctx)
+}
+
+// insist repeats an attempt until the returner works or the term ends.
+func (s *shift) insist(term context.Context, attempt func() error) error {
 	for gap := firstRetry; ; gap = min(2*gap, lastRetry) {
-		err := s.flush(ctx)
+		err := attempt()
 		failed, isRefusal := errors.AsType[refusal](err)
 		if !isRefusal {
-			if s.feed.failure.Swap(nil) != nil && err == nil {
-				err = s.noteGap(ctx, read+1)
-			}
+			s.feed.failure.Store(nil)
 			return err
 		}
 
@@ -193,12 +208,13 @@ func (s *shift) save(ctx context.Context, done jobs.Position) error {
 	}
 }
 
-// noteGap puts it on record if the size cap has taken events, from a position on, that the returner never got.
+// noteGap is for a position that the log lacks. It puts it on record if the size cap has taken that.
 func (s *shift) noteGap(ctx context.Context, from uint64) error {
 	trimmed, err := s.Store.Trimmed(ctx)
-	if err != nil || trimmed.Through < from {
+	if err != nil || trimmed.Through < from || trimmed.Through == s.lost {
 		return err
 	}
+	s.lost = trimmed.Through
 
 	s.Log.Error().Str("setting", s.feed.setting).Str("returner", s.feed.returner).
 		Msg("the history reached history_max_bytes while the returner was behind, so it has missed events")

@@ -24,8 +24,6 @@ const (
 // a message's stamp has a say, so the time in which no controller serves does not count.
 type ages struct {
 	bus.Retention
-	// Uptime is how long the mesh has served, at least.
-	Uptime time.Duration `json:"uptime"`
 	// Marks are in order.
 	Marks   []mark  `json:"marks,omitempty"`
 	Orphans orphans `json:"orphans,omitzero"`

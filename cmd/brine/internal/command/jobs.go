@@ -71,8 +71,12 @@ func (p *program) watchJob(c *cli.Context, m *mesh, id jobs.ID) error {
 	if id.IsRun() || id.Check() != nil {
 		return showJob(c, m, id) // an agent's own run is stored only once it has ended
 	}
-	if m.jobs.HasDiscarded(c.Context, id) {
-		return showJob(c, m, id)
+	if report := m.jobs.Discarded(c.Context, id); report != nil {
+		err := showJob(c, m, id)
+		if err == nil && slices.ContainsFunc(report.Results, func(r jobs.Result) bool { return !r.Succeeded() }) {
+			return exit{status: exitFailed}
+		}
+		return err
 	}
 	if job, err := m.jobs.Job(c.Context, id); err == nil && job.Runner {
 		return p.watchRunner(c, m, id)
