@@ -205,7 +205,7 @@ func TestAReturnerThatDoesNotExistIsNamedBeforeAnyEventIsDue(t *testing.T) {
 
 	mesh.Eventually(t, "status to name both", func() bool {
 		status := m.Run("status").Stdout
-		return strings.Contains(status, "the returner mysql fails") && strings.Contains(status, "the returner redis fails")
+		return strings.Contains(status, "returner mysql fails") && strings.Contains(status, "returner redis fails")
 	})
 	m.AwaitLog("no returner of that name takes events")
 }

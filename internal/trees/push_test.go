@@ -108,7 +108,8 @@ func TestVersionsAgeByTheMeshsUptimeAlone(t *testing.T) {
 	}
 	kept, _, err := p.Versions(t.Context())
 	check(t, err)
-	if len(kept) != keptVersions || slices.ContainsFunc(kept, func(v Version) bool { return !isWhole(t.Context(), p, v) }) {
+	isBroken := func(v Version) bool { return !isWhole(t.Context(), p, v) }
+	if len(kept) != keptVersions || slices.ContainsFunc(kept, isBroken) {
 		t.Errorf("want %d whole versions, have %v", keptVersions, kept)
 	}
 }
