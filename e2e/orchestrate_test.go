@@ -109,9 +109,8 @@ func TestAnOrchestrationWaitsForAStoreThatIsAway(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "salt/o.sls", command("only", "web1", "echo ran >>OUT/log"))
 	s.Agent("web1")
-	// A missing bucket answers no read, like one that is electing its leader.
-	admin := s.Admin()
-	js, err := jetstream.New(admin.Conn)
+	// A missing bucket answers no read, like one that is electing its leader, until the controller makes it again.
+	js, err := jetstream.New(s.Admin().Conn)
 	if err == nil {
 		err = js.DeleteStream(t.Context(), bus.Files.Stream())
 	}
@@ -119,10 +118,7 @@ func TestAnOrchestrationWaitsForAStoreThatIsAway(t *testing.T) {
 		t.Fatal(err)
 	}
 	jid := s.startOrchestration("o")
-	s.AwaitLog(jid + " is interrupted")
-	if err := admin.Store.Ensure(t.Context(), 1); err != nil {
-		t.Fatal(err)
-	}
+	s.AwaitLog("the store is open again")
 	expectVerdicts(t, s.awaitSteps(jid), map[string]bool{"only": true})
 	s.expectFile("log", "ran\n")
 }

@@ -95,7 +95,8 @@ func TestEveryRequestOfAViewerIsRefusedOrHarmless(t *testing.T) {
 	// Their handlers filter, or check the request's content; the other tests cover that.
 	open := []string{
 		"jobs.id", "jobs.submit", "jobs.resolve", "jobs.activity", "jobs.list", "jobs.locate", "jobs.cancel", "jobs.pause", "jobs.resume",
-		"ledger.read", "ledger.blob", "ledger.before", "runners.list", "keys.list", "keys.change", "users.mesh", "sessions.show", "sessions.close", "status",
+		"ledger.read", "ledger.blob", "ledger.before", "ledger.extent", "runners.list", "keys.list", "keys.change",
+		"users.mesh", "sessions.show", "sessions.close", "status",
 	}
 	ask := func(control *bus.Control, op string) error {
 		_, err := bus.ControlOp[*struct{}, jobs.Value](op).Call(t.Context(), control, nil)

@@ -189,6 +189,9 @@ func (x *Index) prepare(stream []byte, last uint64) (position uint64, err error)
 	stale := true
 	err = x.db.View(func(tx *bolt.Tx) error {
 		if meta := tx.Bucket(metaBucket); meta != nil {
+			if tx.Bucket(rowsBucket) == nil || tx.Bucket(orderBucket) == nil {
+				return errIndexDamaged
+			}
 			position = binary.BigEndian.Uint64(meta.Get(positionKey))
 			stale = !bytes.Equal(meta.Get(streamKey), stream) || position > last
 		}
