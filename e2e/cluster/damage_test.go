@@ -232,6 +232,21 @@ func TestDamageBesideTheRecordsChangesNoKey(t *testing.T) {
 	}
 }
 
+func TestAFileThatCannotBeReadFailsTheStatus(t *testing.T) {
+	t.Parallel()
+	n := mesh.New(t).Node
+
+	// A folder opens and then fails to read, as a file with a bad sector does.
+	block := filepath.Join(filepath.Dir(blockOf(storeOf(n), bus.LeaseStream)), "0.blk")
+	if err := os.Mkdir(block, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	awaitProblem(t, n, "its store cannot be read")
+
+	removeAll(t, block)
+	awaitHealthy(t, n, 1)
+}
+
 func TestDamageDoesNotBringBackARemovedUser(t *testing.T) {
 	t.Parallel()
 	n := mesh.New(t).Node
