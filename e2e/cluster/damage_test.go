@@ -211,6 +211,31 @@ func TestDamageDoesNotBringBackARejectedKey(t *testing.T) {
 	})
 }
 
+func TestDamageUnderARunningControllerDoesNotLetARejectedKeyIn(t *testing.T) {
+	t.Parallel()
+	n := mesh.NewController(t, "auto_accept: True")
+	n.Start()
+	n.AwaitReady()
+	agent := n.NewAgent("web", agentSettings)
+	agent.Start()
+	n.AwaitAgent("web")
+	n.Must("key", "-y", "--include-accepted", "-r", "web")
+	agent.Kill()
+
+	// Without its record, the store takes the key for a new one. This is what a server makes of a flipped length.
+	keys := n.Admin().Store.Stream(bus.Keys.Stream())
+	last := must(keys.Last(t.Context(), ""))
+	if err := keys.Trim(t.Context(), last.Subject, last.Seq); err != nil {
+		t.Fatal(err)
+	}
+
+	agent.Start()
+	agent.AwaitLog("waiting for acceptance")
+	if stored := must(keys.Last(t.Context(), last.Subject)); stored.Seq != 0 {
+		t.Errorf("the key is back as %s", stored.Data)
+	}
+}
+
 func TestDamageBesideTheRecordsChangesNoKey(t *testing.T) {
 	t.Parallel()
 	n := mesh.NewController(t)

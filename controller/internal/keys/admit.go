@@ -59,8 +59,14 @@ func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state adm
 	if err != nil {
 		return "", false, err
 	}
-	full := false
+	full, known := false, k.lookup(applicant.ID)
 	_, err = k.bucket.Change(ctx, applicant.ID, func(r *record) bool {
+		// A damaged store shows an older record, or none, for the seconds until its check finds out.
+		if known.State == admin.Rejected || known.State != "" && r.State == "" {
+			state = admin.Rejected
+			return false
+		}
+
 		before, vacant := *r, r.State == "" || r.State == admin.Deleted
 		held := r.State == admin.Deleted && r.Key == applicant.Key && clock.Now().Sub(r.Changed).Abs() < deletionHold
 		switch {
