@@ -218,3 +218,19 @@ func TestAnAgentWithAFastClockDoesNotHideTheLatestJobs(t *testing.T) {
 	m.Run("jobs", "list", "-n", "1").Expect(t, 0, jid)
 	m.Run("jobs", "list").Expect(t, 0, jid, future)
 }
+
+func TestWatchingAnAgentsOwnRunFailsIfTheRunDid(t *testing.T) {
+	t.Parallel()
+	m := mesh.New(t)
+	agent := m.Agent("web1")
+
+	for function, status := range map[string]int{"test.version": 0, "test.exception": 1} {
+		agent.Run("call", function).Expect(t, status)
+		var listed string
+		mesh.Eventually(t, "the run of "+function, func() bool {
+			listed = m.Must("jobs", "list", "--function", function)
+			return strings.Contains(listed, function)
+		})
+		m.Run("jobs", "watch", jidIn(t, listed)).Expect(t, status, function)
+	}
+}

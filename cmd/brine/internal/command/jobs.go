@@ -68,20 +68,30 @@ func (p *program) intervene(ask func(*jobs.Client, context.Context, jobs.ID, str
 }
 
 func (p *program) watchJob(c *cli.Context, m *mesh, id jobs.ID) error {
-	if id.IsRun() || id.Check() != nil {
-		return showJob(c, m, id) // an agent's own run is stored only once it has ended
-	}
-	if report := m.jobs.Discarded(c.Context, id); report != nil {
-		err := showJob(c, m, id)
-		if err == nil && slices.ContainsFunc(report.Results, func(r jobs.Result) bool { return !r.Succeeded() }) {
-			return exit{status: exitFailed}
-		}
-		return err
+	// An agent's own run is stored only once it has ended, and discarded returns cannot be watched again.
+	if id.IsRun() || id.Check() != nil || m.jobs.Discarded(c.Context, id) != nil {
+		return judgeEndedJob(c, m, id)
 	}
 	if job, err := m.jobs.Job(c.Context, id); err == nil && job.Runner {
 		return p.watchRunner(c, m, id)
 	}
 	return p.watch(c, m, id, jobs.WatchOptions{})
+}
+
+// judgeEndedJob shows a job, and fails unless it succeeded everywhere.
+func judgeEndedJob(c *cli.Context, m *mesh, id jobs.ID) error {
+	report, err := m.jobs.Lookup(c.Context, id)
+	if err != nil {
+		return err
+	}
+	if err := printReport(c, m, id, report); err != nil {
+		return err
+	}
+
+	if slices.ContainsFunc(report.Results, func(r jobs.Result) bool { return !r.Succeeded() }) {
+		return exit{status: exitFailed}
+	}
+	return nil
 }
 
 func listJobs(c *cli.Context, m *mesh) error {
@@ -135,6 +145,10 @@ func showJob(c *cli.Context, m *mesh, id jobs.ID) error {
 	if err != nil {
 		return err
 	}
+	return printReport(c, m, id, report)
+}
+
+func printReport(c *cli.Context, m *mesh, id jobs.ID, report *jobs.Report) error {
 	summary := report.Summary()
 	if report.Pending() > 0 {
 		// Only the list knows whether it is paused.
