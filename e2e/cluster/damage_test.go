@@ -527,7 +527,11 @@ func TestAPowerCutOfAllControllersLosesNothing(t *testing.T) {
 	for i, m := range c {
 		block := blockOf(storeOf(m.Node), logStream)
 		data := []byte(mesh.ReadFile(block))
-		clear(data[bytes.Index(data, []byte(needle(1))):][:512])
+		at := bytes.Index(data, []byte(needle(1)))
+		if at < 0 {
+			t.Fatalf("%s lacks the job", block)
+		}
+		clear(data[at:][:512])
 		mesh.WriteFile(t, block, string(data))
 		mesh.WriteFile(t, marksOf(m), marks[i])
 	}

@@ -35,7 +35,10 @@ func findSalt(settings *config.Common, proxyID string) (pid int32, found bool) {
 		return 0, false
 	}
 	d, usual := readDaemon(pid)
-	return pid, !(usual && doesOtherWork(d)) && (salt.OwnPidFile || !usual && d.uses(settings))
+	if usual {
+		return pid, salt.OwnPidFile && !doesOtherWork(d)
+	}
+	return pid, salt.OwnPidFile || d.uses(settings)
 }
 
 // isSalt reads the command line once more, and last. A child of brine's has

@@ -35,7 +35,7 @@ func LoadController(source Source) (*Controller, error) {
 		return nil, err
 	}
 	// A command needs no secret, and its user may have no right to the file.
-	if err := c.readSecrets(s); err != nil && !(source.Client && errors.Is(err, fs.ErrPermission)) {
+	if err := c.readSecrets(s); err != nil && (!source.Client || !errors.Is(err, fs.ErrPermission)) {
 		return nil, err
 	}
 	if err := c.settleFolders(s, controllerRole.name, ""); err != nil {

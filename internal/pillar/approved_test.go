@@ -50,10 +50,11 @@ func controllerOn(t *testing.T, files map[string]string, settings string) *pilla
 func dict(t *testing.T, text string) *value.Dict {
 	t.Helper()
 	data, err := yaml.Load(text)
-	if err != nil {
-		t.Fatal(err)
+	loaded, isDict := data.(*value.Dict)
+	if err != nil || !isDict {
+		t.Fatalf("%q is no mapping: %v", text, err)
 	}
-	return data.(*value.Dict)
+	return loaded
 }
 
 func TestEachWayInWhichAGrainBringsAFileIsFound(t *testing.T) {

@@ -213,7 +213,8 @@ func (v mineView) read(ctx context.Context, id string, names []string, verdicts 
 	for _, name := range names {
 		entry, allowed := entries[name]
 		if allowed && entry.Allow != nil && v.reader != "" {
-			key, known := string(bus.Encode(entry.Allow)), false
+			key := string(bus.Encode(entry.Allow))
+			var known bool
 			if allowed, known = verdicts[key]; !known {
 				var err error
 				label := fmt.Sprintf("the mine entry %.80q of %s", name, id)

@@ -71,7 +71,10 @@ func (d *delivery) keyChanged(i int) bool {
 // No other can say whether the job has run, so no other gets any order about it.
 func (d *delivery) isBound(i int, presence fleet.Presence) bool {
 	_, waited := d.job.Keys[d.job.Targets[i]]
-	return presence.Holder.Disk == d.targets[i].disk && !(waited && d.keyChanged(i))
+	if waited && d.keyChanged(i) {
+		return false
+	}
+	return presence.Holder.Disk == d.targets[i].disk
 }
 
 // mayStartMore is asked right before the job goes to a target that has waited. When in doubt it says no, for now.

@@ -54,7 +54,8 @@ var passwordFunctions = []string{"shadow.set_password", "shadow.gen_password", "
 
 // isSecretFlag allows for a flag that is cut short.
 func isSecretFlag(word string) bool {
-	return len(word) > len("--") && (strings.HasPrefix("--join", word) || strings.HasPrefix("--password", word))
+	abbreviates := func(flag string) bool { return strings.HasPrefix(flag, word) }
+	return len(word) > len("--") && (abbreviates("--join") || abbreviates("--password"))
 }
 
 // isSecretKeyword reports whether a function's argument of this name is likely to be, or to hold, a secret.

@@ -164,8 +164,7 @@ func wasPassedOver(result jobs.Result) bool {
 // troubles returns the failures that Salt does not know of. No flag keeps them out of the status.
 func (w *watcher) troubles() (lines []string) {
 	for _, agent := range w.job.Targets {
-		switch result := w.results[agent]; {
-		case result.Outcome == jobs.Returned && result.Reason != "":
+		if result := w.results[agent]; result.Outcome == jobs.Returned && result.Reason != "" {
 			lines = append(lines, agent+" "+result.Reason)
 		}
 	}
