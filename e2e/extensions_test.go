@@ -13,8 +13,6 @@ import (
 	"github.com/brinemesh/brine/jobs"
 )
 
-const patientLoading = "extension_timeout: 120"
-
 func TestAnAgentsExtensions(t *testing.T) {
 	t.Parallel()
 	requireTool(t, "python3")

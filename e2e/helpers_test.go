@@ -17,6 +17,9 @@ import (
 	"github.com/brinemesh/brine/jobs"
 )
 
+// patientLoading gives Python time to start on a crowded machine.
+const patientLoading = "extension_timeout: 120"
+
 func jidIn(t *testing.T, text string) string {
 	t.Helper()
 	jid := regexp.MustCompile(`\b\d{20}\b`).FindString(text)

@@ -127,6 +127,24 @@ func TestExternalClusterOutlastsAServer(t *testing.T) {
 	awaitHealthy(t, c[0].Node, 1)
 }
 
+// A server turns JetStream off when its disk is full.
+func TestAControllerStartsBesideAServerWithoutJetStream(t *testing.T) {
+	t.Parallel()
+	c, servers := newExternal(t, 1, 3)
+	for _, server := range servers {
+		server.start(server.config())
+	}
+	c.start(t)
+	controller := c[0].Node
+	controller.Stop()
+
+	servers[0].stop()
+	servers[0].start(regexp.MustCompile(`(?ms)^jetstream \{.*?^\}`).ReplaceAllString(servers[0].config(), ""))
+	controller.Start()
+	controller.AwaitLog("The controller is ready")
+	awaitProblem(t, controller, servers[0].address+" has JetStream turned off")
+}
+
 func TestSecretIsRotatedOnAnExternalServer(t *testing.T) {
 	t.Parallel()
 	c, servers := newExternal(t, 1, 1)

@@ -55,7 +55,7 @@ func (n *Node) joinExternal(ctx context.Context) (err error) {
 	if n.Store.ConnectedClusterName() != "" {
 		n.Size = max(len(n.Local), 3)
 	}
-	return nil
+	return n.requireJetStream(ctx)
 }
 
 func rotated(addresses []string, by string) []string {
@@ -82,9 +82,30 @@ func explainDial(err error) error {
 
 func checkJetStream(conn *nats.Conn) error {
 	if enabled, _ := conn.ConnectedServerJetStream(); !enabled && conn.IsConnected() {
-		return fmt.Errorf("the NATS server at %s has JetStream turned off: %w", conn.ConnectedAddr(), ErrWrongConfig)
+		return fmt.Errorf("the NATS server at %s has JetStream turned off. If its disk was full, make room and restart it; "+
+			"otherwise %w", conn.ConnectedAddr(), ErrWrongConfig)
 	}
 	return nil
+}
+
+// requireJetStream fails if every server has it turned off. One whose disk is full turns it off, and the others do without it.
+func (n *Node) requireJetStream(ctx context.Context) error {
+	if checkJetStream(n.Store) == nil {
+		return nil
+	}
+
+	answers := eachServer(n, func(address string) error {
+		conn, err := n.credentials(trust.RoleStore, []string{address}).Dial(ctx, n.Name, nats.NoReconnect())
+		if err != nil {
+			return nil //nolint:nilerr // it may have JetStream once it is up
+		}
+		defer conn.Close()
+		return checkJetStream(conn)
+	})
+	if slices.Contains(answers, nil) {
+		return nil
+	}
+	return errors.Join(answers...)
 }
 
 func checkServer(ctx context.Context, conn *nats.Conn, wantAccount string) error {
@@ -94,7 +115,7 @@ func checkServer(ctx context.Context, conn *nats.Conn, wantAccount string) error
 	if account, err := bus.AccountOf(ctx, conn); err == nil && account != wantAccount {
 		return fmt.Errorf("the NATS server at %s put the controller in account %s, not %s: %w", conn.ConnectedAddr(), account, wantAccount, ErrWrongConfig)
 	}
-	return checkJetStream(conn)
+	return nil
 }
 
 // IsProbe reports whether an applicant is a controller trying the callout. It gets in, and can do nothing there.
@@ -141,11 +162,11 @@ func (n *Node) CheckServers(ctx context.Context, admit func(bus.Applicant) (bus.
 		if err == nil {
 			probe.Close()
 		}
-		return checkJetStream(callout)
+		return nil
 	})...)
 }
 
-// InspectServers looks at each external server's version, and the certificate that it offers now, for CertificateProblems.
+// InspectServers looks at each external server's version, JetStream and certificate, for CertificateProblems.
 func (n *Node) InspectServers(ctx context.Context) {
 	certificates := eachServer(n, func(address string) []string {
 		conn, err := n.credentials(trust.RoleStore, []string{address}).Dial(ctx, n.Name, nats.NoReconnect())
@@ -156,6 +177,9 @@ func (n *Node) InspectServers(ctx context.Context) {
 			return nil // a server that is down shows in its replicas
 		}
 		defer conn.Close()
+		if err := checkJetStream(conn); err != nil {
+			return []string{err.Error()}
+		}
 		state, _ := conn.TLSConnectionState()
 		if len(state.PeerCertificates) == 0 {
 			return nil
