@@ -25,6 +25,8 @@ type Blobs struct {
 
 	mu      sync.Mutex
 	objects jetstream.ObjectStore
+
+	uploads uploads
 }
 
 func (b *Blobs) open(ctx context.Context) (_ jetstream.ObjectStore, err error) {
@@ -52,8 +54,12 @@ func (b *Blobs) PutAs(ctx context.Context, name string, data io.Reader) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, BlobTimeout)
 	defer cancel()
-	_, err = objects.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: ChunkSize}}, data)
-	return err
+
+	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: ChunkSize}}
+	return b.uploads.watch(ctx, data, func(ctx context.Context, data io.Reader) error {
+		_, err := objects.Put(ctx, meta, data)
+		return err
+	})
 }
 
 // Prune deletes the blobs that were stored up to a position, but for those to keep.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"testing"
 
+	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/bus"
@@ -35,8 +36,7 @@ type begun struct {
 
 const third = 100_000
 
-func begin(t *testing.T) begun {
-	t.Parallel()
+func newStore(t *testing.T) (*bus.Store, *nats.Conn) {
 	secret := trust.NewSecret()
 	embedded := must(server.Start(t.Context(), server.Config{
 		Name: "test", Host: "127.0.0.1", Port: -1, Private: true, StoreDir: t.TempDir(), Secrets: []trust.Secret{secret},
@@ -47,6 +47,12 @@ func begin(t *testing.T) begun {
 	t.Cleanup(conn.Close)
 	store := must(bus.NewStore(conn))
 	check(t, store.Ensure(t.Context(), 1))
+	return store, conn
+}
+
+func begin(t *testing.T) begun {
+	t.Parallel()
+	store, _ := newStore(t)
 
 	b := begun{t, store.Blobs, make([]byte, 3*third)}
 	_, _ = rand.Read(b.data)

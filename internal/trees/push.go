@@ -19,7 +19,7 @@ import (
 
 const uploadsAtOnce = 16
 
-var errOvertaken = errors.New("someone else pushed meanwhile, and this push was not published")
+var errOvertaken = errors.New("another push came between, or an earlier one is still being stored; this one was not published")
 
 // Local returns the trees of a controller's own roots and git remotes.
 func Local(settings *config.Controller, log zerolog.Logger) (*gitfs.Trees, error) {
