@@ -242,6 +242,7 @@ func (m *mesh) await(what string, check func() error) {
 func (m *mesh) awaitHealth() (status admin.Status) {
 	m.t.Helper()
 	content := map[string]bool{}
+	var noted []string
 	m.await("a healthy mesh", func() (err error) {
 		for _, control := range m.controls {
 			if status, err = admin.OpStatus.Call(m.t.Context(), control, struct{}{}); err != nil {
@@ -249,6 +250,10 @@ func (m *mesh) awaitHealth() (status admin.Status) {
 			}
 			if len(status.Problems) > 0 || status.AgentsUp != len(m.agents) {
 				clear(content)
+				if !slices.Equal(status.Problems, noted) {
+					noted = status.Problems
+					m.note(fmt.Sprintf("the status has the problems %q", noted))
+				}
 				return fmt.Errorf("%s sees %d agents up, and the problems %q", status.From, status.AgentsUp, status.Problems)
 			}
 			content[status.From] = true

@@ -40,10 +40,17 @@ func planFaults(m *mesh, random *rand.Rand, atLeast int) []fault {
 
 // planServers deals the kinds from a deck. In every fifth round a second server fails too.
 func (p *planner) planServers() {
+	// The decks take these in turn, and so do the modes, since a short run has only one deck.
+	damages := []faultKind{flip, truncate}
+	if p.mesh.mode == external {
+		slices.Reverse(damages)
+	}
+
 	var deck []faultKind
 	for at, round := p.between(1, 3), 0; at < p.length || round < leastRounds; round++ {
 		if len(deck) == 0 {
-			deck = []faultKind{kill, freeze, p.oneOf(isolate, split), fill, p.oneOf(flip, truncate), p.oneOf(split, sever, throttle)}
+			deck = []faultKind{kill, freeze, p.oneOf(isolate, split), fill, damages[0], p.oneOf(split, sever, throttle)}
+			slices.Reverse(damages)
 			p.Shuffle(4, func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
 		kind, hold := deck[0], p.between(0.5, 11)
@@ -155,7 +162,7 @@ func TestTheShortestRunHasEveryKindOfFault(t *testing.T) {
 	group := func() []*process {
 		return []*process{{disk: &disk{}}, {clock: &skew.Clock{}}, {twin: &process{}}}
 	}
-	wanted := [][]faultKind{{kill}, {freeze}, {isolate, split}, {flip, truncate}, {fill}, {throttle}, {clone}}
+	wanted := [][]faultKind{{kill}, {freeze}, {isolate, split}, {truncate}, {fill}, {throttle}, {clone}}
 	if clocksCanBeSet {
 		wanted = append(wanted, []faultKind{jump})
 	}

@@ -2,9 +2,11 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -79,6 +81,10 @@ func (r *releases) push(release int) error {
 
 	out, err := r.command(r.pusher, "files", "push")
 	r.note(fmt.Sprintf("release %d: %s %v", release, publishedVersion.Find(out), err))
+
+	if exit, is := errors.AsType[*exec.ExitError](err); is && !exit.Exited() {
+		r.t.Errorf("the push of release %d hung: %v", release, err)
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
