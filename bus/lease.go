@@ -169,6 +169,25 @@ func (l *Leases) observe(ctx context.Context) error {
 	return nil
 }
 
+// Discover adds to Members the controllers that have joined since the last renewal, and reports whether there are any.
+func (l *Leases) Discover(ctx context.Context) (found bool) {
+	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
+	defer cancel()
+	records, _, err := l.bucket.List(ctx)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err != nil || l.members == nil {
+		return false
+	}
+	for name, record := range records {
+		if l.members[name] == nil {
+			l.members[name], found = &watchedLease{Record: record}, true
+		}
+	}
+	return found
+}
+
 // Members returns the controllers by name, as of the last renewal.
 func (l *Leases) Members() []Member {
 	l.mu.Lock()

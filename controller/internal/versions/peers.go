@@ -54,9 +54,14 @@ func (v *Versions) ServePeers(ctx context.Context) error {
 }
 
 // others returns the other controllers by name, running or not.
-func (v *Versions) others() []bus.Member {
+func (v *Versions) others(ctx context.Context) []bus.Member {
 	if v.Lone {
 		return nil
+	}
+
+	// While a cluster forms, one that has only just joined may already be giving jobs its trees.
+	if len(v.Leases.Members()) < v.Expected {
+		v.Leases.Discover(ctx)
 	}
 	return slices.DeleteFunc(v.Leases.Members(), func(member bus.Member) bool { return member.Name == v.Name })
 }
@@ -99,7 +104,7 @@ func askAll[Request, Reply any](
 	ctx context.Context, v *Versions, op bus.PeerOp[Request, Reply],
 	here func(context.Context, Request) (Reply, error), request Request,
 ) []answer[Reply] {
-	others := v.others()
+	others := v.others(ctx)
 	answers := make([]answer[Reply], len(others))
 
 	var asking sync.WaitGroup
@@ -121,7 +126,7 @@ func askAll[Request, Reply any](
 
 // askAny returns a part of a snapshot from the first other controller that has it.
 func (v *Versions) askAny(ctx context.Context, op bus.PeerOp[part, []byte], asked part) ([]byte, error) {
-	others := v.others()
+	others := v.others(ctx)
 	likely := func(peer bus.Member) bool { return peer.Alive && peer.HasTrees.Any() }
 	others = slices.Concat(
 		slices.DeleteFunc(slices.Clone(others), func(peer bus.Member) bool { return !likely(peer) }),
@@ -140,6 +145,10 @@ func (v *Versions) askAny(ctx context.Context, op bus.PeerOp[part, []byte], aske
 		case !errors.Is(err, bus.ErrPeerDown) && bus.CodeOf(err) != bus.NotFound:
 			failure = err
 		}
+	}
+
+	if errors.Is(failure, errNotKept) && !v.Lone && v.Leases.Discover(ctx) {
+		return v.askAny(ctx, op, asked)
 	}
 	return nil, failure
 }

@@ -100,10 +100,21 @@ func (v *Versions) digestOfReactorFiles() string {
 type comparison struct {
 	profiles map[string]profile
 	made     time.Time
+	// among is the roll of the other controllers at that time.
+	among string
+}
+
+// roll changes whenever another controller joins or restarts.
+func (v *Versions) roll(ctx context.Context) string {
+	var roll []byte
+	for _, member := range v.others(ctx) {
+		roll = fmt.Appendln(roll, member.Name, member.Started.UnixNano())
+	}
+	return string(roll)
 }
 
 func (v *Versions) compare(ctx context.Context) comparison {
-	made := comparison{profiles: map[string]profile{}}
+	made := comparison{profiles: map[string]profile{}, among: v.roll(ctx)}
 	if v.Lone {
 		return made
 	}
@@ -121,11 +132,13 @@ func (v *Versions) recentComparison(ctx context.Context) comparison {
 	v.mu.Lock()
 	known := v.compared
 	v.mu.Unlock()
-	if v.Lone || time.Since(known.made) < compareEvery {
+
+	among := v.roll(ctx)
+	if v.Lone || time.Since(known.made) < compareEvery && known.among == among {
 		return known
 	}
 
-	shared, _, _ := v.calls.Do("settings", func() (any, error) {
+	shared, _, _ := v.calls.Do("settings "+among, func() (any, error) {
 		made := v.compare(context.WithoutCancel(ctx))
 		v.mu.Lock()
 		defer v.mu.Unlock()
