@@ -13,7 +13,7 @@ tasks:
     desc: Build a static ./brine
     env:
       CGO_ENABLED: "0"
-    cmd: go build -trimpath -ldflags "-X github.com/brinemesh/brine/internal/version.stamp={{trimPrefix "v" .VERSION}}" -o brine{{exeExt}} ./cmd/brine
+    cmd: go build -trimpath -ldflags "-X github.com/brinemesh/brine/internal/daemon/version.stamp={{trimPrefix "v" .VERSION}}" -o brine{{exeExt}} ./cmd/brine
 
   test:
     desc: Run the tests; flags for go test follow --

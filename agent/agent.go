@@ -21,12 +21,12 @@ import (
 	"github.com/brinemesh/brine/agent/internal/reserve"
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/agent/internal/scheduler"
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
-	"github.com/brinemesh/brine/internal/beside"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/beside"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // fireStart fires the start events, once the agent can take the jobs that react to them.

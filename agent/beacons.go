@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/brinemesh/brine/agent/internal/beacon"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 func (in *instance) newBeacons() *beacon.Engine {

@@ -1,6 +1,6 @@
 package agent
 
-import "github.com/brinemesh/brine/internal/beside"
+import "github.com/brinemesh/brine/internal/daemon/beside"
 
 // watchSalt must come before anything that starts jobs by itself.
 func (d *service) watchSalt() {

@@ -14,13 +14,13 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/agent/internal/scheduler"
-	"github.com/brinemesh/brine/bus/trust"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/logging"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/logging"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -132,7 +132,7 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	}
 	in.returners.Wait(ctx)
 	if in.returners.Failed() {
-		result.Retcode = cmp.Or(result.Retcode, module.RetcodeSoftFailure)
+		result.Retcode = cmp.Or(result.Retcode, function.RetcodeSoftFailure)
 	}
 	unlink()
 	return result, run.ShutDown()
@@ -168,9 +168,9 @@ func (in *instance) linkInBackground(ctx context.Context) func() {
 }
 
 // onlyJob is the job table of a process with one job.
-type onlyJob struct{ job *module.Job }
+type onlyJob struct{ job *function.Job }
 
-func (o onlyJob) Running() []*module.Job { return []*module.Job{o.job} }
+func (o onlyJob) Running() []*function.Job { return []*function.Job{o.job} }
 
 func (in *instance) call(ctx context.Context, request jobs.Request, report bool) (CallResult, *runner.Run) {
 	request.Target, request.Follow = targeting.Target{Expr: in.settings.ID}, false

@@ -11,17 +11,17 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/agent/internal/runner"
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/beside"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/gitfs"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/mine"
-	"github.com/brinemesh/brine/internal/modules/state"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/tops"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/builtin/mine"
+	"github.com/brinemesh/brine/internal/builtin/state"
+	"github.com/brinemesh/brine/internal/daemon/beside"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/gitfs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/pillar"
+	"github.com/brinemesh/brine/internal/sls/tops"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -35,7 +35,7 @@ const (
 type content struct {
 	files  *fileserver.Client
 	pillar pillar.Compiler
-	mine   module.Mine
+	mine   function.Mine
 	tops   tops.Source
 }
 
@@ -149,9 +149,9 @@ func (d *service) runOwnWork(ctx context.Context, loops *sync.WaitGroup) {
 }
 
 func (d *service) applyStartupStates() {
-	if function, args := state.Startup(d.env.Opts); function != "" {
-		call := jobs.Call{Function: function}
-		call.Args, _, _ = module.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
+	if fun, args := state.Startup(d.env.Opts); fun != "" {
+		call := jobs.Call{Function: fun}
+		call.Args, _, _ = function.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
 		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Trigger: "startup_states", Returners: d.settings.ExtJobCache}, runner.Terms{})
 	}
 }
@@ -195,7 +195,7 @@ func (d *service) keepMine(ctx context.Context) {
 	update := func() {
 		err := d.checkBlackout(ctx, "mine.update")
 		if err == nil {
-			err = module.Execute(ctx, d.env, &module.Job{}, "mine.update", nil, nil).Err
+			err = function.Execute(ctx, d.env, &function.Job{}, "mine.update", nil, nil).Err
 		}
 		if err != nil && ctx.Err() == nil {
 			d.log.Warn().Err(err).Msg("the mine was not updated")

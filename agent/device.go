@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/proxy"
-	"github.com/brinemesh/brine/internal/atomicfile"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // device is what a proxy agent has beyond any other.
@@ -46,7 +46,7 @@ func (in *instance) standIn(shared *config.Proxy) {
 		Device: proxy.Device{Options: proxy.Options{Configured: shared.Device, Pillar: held, Extensions: in.extensions, Host: in.env.Functions}},
 		shared: shared, attached: make(chan struct{}), woken: make(chan struct{}, 1),
 	}
-	gate := func(own module.Gate, check func(string) error) module.Gate {
+	gate := func(own function.Gate, check func(string) error) function.Gate {
 		return func(name string, builtIn bool) error {
 			if err := own(name, builtIn); err != nil || !builtIn {
 				return err
@@ -75,7 +75,7 @@ func (in *instance) deviceGrains(ctx context.Context) *value.Dict {
 	}
 	ctx, cancel := context.WithTimeout(ctx, in.settings.ExtensionTimeout)
 	defer cancel()
-	grains, err := in.device.Grains(&module.Call{Ctx: ctx, Env: &env, Job: &module.Job{}})
+	grains, err := in.device.Grains(&function.Call{Ctx: ctx, Env: &env, Job: &function.Job{}})
 	if in.noteDevice(err); err != nil {
 		in.device.described.Store(nil)
 		return last
@@ -114,12 +114,12 @@ func (in *instance) attach(ctx context.Context) error {
 		in.device.kind = kind
 		in.extensions.Reload() // which files load depends on it
 	}
-	c := &module.Call{Ctx: ctx, Env: in.env, Job: &module.Job{}}
+	c := &function.Call{Ctx: ctx, Env: in.env, Job: &function.Job{}}
 	_, err := in.device.Functions(c)
 	if errors.Is(err, proxy.ErrNoDriver) {
 		syncing := *in.env
 		syncing.Functions = syncing.Functions.Behind(nil)
-		err = module.Execute(ctx, &syncing, c.Job, "saltutil.sync_all", nil, value.NewDict().Set("refresh", value.False)).Err
+		err = function.Execute(ctx, &syncing, c.Job, "saltutil.sync_all", nil, value.NewDict().Set("refresh", value.False)).Err
 		if err != nil {
 			return err
 		}

@@ -8,14 +8,14 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/beacon"
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/returner"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/sls/pillar"
 )
 
 func (in *instance) setExtensions() {
-	in.extensions = extension.New(extension.Options{Settings: &in.settings.Common, Env: func() *module.Env {
+	in.extensions = extension.New(extension.Options{Settings: &in.settings.Common, Env: func() *function.Env {
 		env := *in.env
 		if in.pillar != nil {
 			env.Pillar = loadingPillar{in.pillar}
@@ -46,7 +46,7 @@ func (in *instance) customBeacon(_ context.Context, name string) beacon.Opener {
 	if !in.extensions.HasBeacon(name) {
 		return nil
 	}
-	return func(c *module.Call, config []value.Value) (beacon.Watcher, error) {
+	return func(c *function.Call, config []value.Value) (beacon.Watcher, error) {
 		return in.extensions.OpenBeacon(c, name, config)
 	}
 }
@@ -80,5 +80,5 @@ func (in *instance) askForMasters() error {
 }
 
 func (d *service) runEngines(ctx context.Context) {
-	d.extensions.RunEngines(ctx, d.log, func(context.Context) (*module.Env, error) { return d.env, nil })
+	d.extensions.RunEngines(ctx, d.log, func(context.Context) (*function.Env, error) { return d.env, nil })
 }

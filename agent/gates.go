@@ -7,12 +7,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/function"
 )
 
 // builtInFunctions is shared by all the agents of a process.
-var builtInFunctions = sync.OnceValue(modules.Registry)
+var builtInFunctions = sync.OnceValue(builtin.Functions)
 
 // fileNames are the files of Salt's modules, where they differ from the module: disable_modules takes those.
 var fileNames = sync.OnceValue(func() map[string]string {
@@ -39,7 +39,7 @@ func (in *instance) setGates() {
 	if len(in.settings.DisableModules)+len(in.settings.WhitelistModules) == 0 {
 		return
 	}
-	in.env.Functions, in.env.StateGate = in.env.Functions.Behind(in.functionGate), module.Gate(in.stateGate)
+	in.env.Functions, in.env.StateGate = in.env.Functions.Behind(in.functionGate), function.Gate(in.stateGate)
 }
 
 func (in *instance) functionGate(function string, _ bool) error {

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/logging"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/logging"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // callIDFunction serves id_function. The function has the grains, but neither files nor a pillar.
@@ -61,13 +61,13 @@ func readIDFunction(setting value.Value) (name string, keywords *value.Dict, err
 }
 
 // askAtStart runs a function that a setting names, within extension_timeout.
-func (in *instance) askAtStart(function string, keywords *value.Dict) (value.Value, error) {
+func (in *instance) askAtStart(fun string, keywords *value.Dict) (value.Value, error) {
 	limit := in.settings.ExtensionTimeout
 	late := fmt.Errorf("it did not answer within extension_timeout (%s)", limit)
 	ctx, cancel := context.WithTimeoutCause(context.Background(), limit, late)
 	defer cancel()
 
-	result := module.Execute(ctx, in.env, &module.Job{}, function, nil, keywords)
+	result := function.Execute(ctx, in.env, &function.Job{}, fun, nil, keywords)
 	if result.Err == nil && result.Retcode != 0 {
 		return nil, fmt.Errorf("its retcode is %d", result.Retcode)
 	}

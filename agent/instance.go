@@ -13,18 +13,18 @@ import (
 	"github.com/brinemesh/brine/agent/internal/outbox"
 	"github.com/brinemesh/brine/agent/internal/reactor"
 	"github.com/brinemesh/brine/agent/internal/reserve"
-	"github.com/brinemesh/brine/bus/trust"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/uplink"
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/gitfs"
-	"github.com/brinemesh/brine/internal/grains"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/files/gitfs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/grains"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 	"github.com/brinemesh/brine/internal/returner"
-	"github.com/brinemesh/brine/internal/uplink"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/sls/pillar"
+	"github.com/brinemesh/brine/internal/sls/reaction"
 )
 
 // instance is one start of an agent process: the daemon, or `brine call`.
@@ -35,7 +35,7 @@ type instance struct {
 	started   time.Time
 	grains    *grains.Store
 	pillar    *pillar.Store
-	env       *module.Env
+	env       *function.Env
 	returners *returner.Set
 	beacons   *beacon.Engine
 	// extensions is also env.Extensions.
@@ -54,7 +54,7 @@ type instance struct {
 func newInstance(settings *config.Agent, log zerolog.Logger) *instance {
 	in := &instance{
 		settings: settings, log: log, id: rand.Text()[:16], started: time.Now(),
-		env: &module.Env{ID: settings.ID, Opts: settings.Opts, Functions: builtInFunctions(), Log: log},
+		env: &function.Env{ID: settings.ID, Opts: settings.Opts, Functions: builtInFunctions(), Log: log},
 	}
 	in.setGates()
 	in.setExtensions()

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/brinemesh/brine/internal/metrics"
+	"github.com/brinemesh/brine/internal/daemon/metrics"
 )
 
 // meters count what the daemon runs, whether a controller or the agent itself started it.

@@ -11,10 +11,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/agent/internal/reserve"
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 // RunProxy runs an agent for each id, and for those that their pillars list,

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // idlePoll is how often an agent that is to retire looks at its jobs.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/agent/internal/scheduler"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/pillar"
 )
 
 func (d *service) openScheduler(ctx context.Context) {

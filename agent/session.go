@@ -8,9 +8,9 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/lineage"
 	"github.com/brinemesh/brine/agent/internal/remote"
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/version"
+	"github.com/brinemesh/brine/internal/daemon/version"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

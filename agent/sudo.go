@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/brinemesh/brine/agent/internal/executor"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
 )
 
 // ServeSudo reports whether args, less the program's name, are those with which
@@ -21,7 +21,7 @@ func ServeSudo(ctx context.Context, args []string, stdin io.Reader, stdout io.Wr
 }
 
 // restrictChild keeps from a child the modules that its agent's settings rule out.
-func restrictChild(env *module.Env) {
+func restrictChild(env *function.Env) {
 	settings := &config.Agent{DisableModules: executor.Texts(env.Opts.At("disable_modules")), WhitelistModules: executor.Texts(env.Opts.At("whitelist_modules"))}
 	(&instance{settings: settings, env: env}).setGates()
 }

@@ -5,10 +5,9 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/runners"
 	"github.com/brinemesh/brine/controller/internal/wheel"
-	"github.com/brinemesh/brine/internal/argtest"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
-	"github.com/brinemesh/brine/internal/states"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/function/argtest"
 )
 
 // Every declared argument is read by its function's own code, refused, or marked as having no effect.
@@ -22,10 +21,10 @@ func TestNoArgumentIsIgnored(t *testing.T) {
 	wheelFunctions := wheel.Registry(nil, nil, nil)
 	for _, kind := range []struct {
 		name, folder string
-		registry     *module.Registry
+		registry     *function.Registry
 	}{
-		{"function", "/internal/modules/", modules.Registry()},
-		{"state", "/internal/states/", states.Registry().Declarations()},
+		{"function", "/internal/modules/", builtin.Functions()},
+		{"state", "/internal/states/", builtin.States().Declarations()},
 		{"runner", "/controller/internal/", c.builtInRunners(&runners.Mesh{}, wheelFunctions)},
 		{"wheel", "/controller/internal/wheel", wheelFunctions},
 	} {

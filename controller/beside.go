@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/beside"
+	"github.com/brinemesh/brine/internal/daemon/beside"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // maxNamedAgents keeps the status short while a whole fleet is being moved.

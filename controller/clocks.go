@@ -6,7 +6,7 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/node"
-	"github.com/brinemesh/brine/internal/metrics"
+	"github.com/brinemesh/brine/internal/daemon/metrics"
 )
 
 // agentTolerance is wide, since a heartbeat may wait on a slow line, and only schedules go by an agent's clock.

@@ -21,7 +21,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/clock"
@@ -40,14 +39,15 @@ import (
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/internal/beside"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/discovery"
-	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/daemon/beside"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/discovery"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/returner"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/jobs"
 )
 
 // Config says how to start a controller. The zero Config uses the usual settings folder.
@@ -250,8 +250,8 @@ func (c *controller) assemble() (err error) {
 		FixVersion: c.content.Versions.Fix,
 		Returners:  c.settings.ExtJobCache, Returned: c.returners.Offer,
 		Name: n.Name, LostAfter: settings.LostAfter, Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
-		Runners: &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: c.builtInRunners(mesh, wheelFunctions).With(c.custom.Runners()), Controller: c.local, Log: log},
-		Wheel:   &module.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheelFunctions, Log: log},
+		Runners: &function.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: c.builtInRunners(mesh, wheelFunctions).With(c.custom.Runners()), Controller: c.local, Log: log},
+		Wheel:   &function.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheelFunctions, Log: log},
 	})
 	c.dispatch.Ended, c.dispatch.Refused = c.meters.jobEnded, c.jobRefused
 	c.intake.Judged, c.gate.Refused = c.meters.judged, c.meters.denied
@@ -261,7 +261,7 @@ func (c *controller) assemble() (err error) {
 	return nil
 }
 
-func (c *controller) builtInRunners(mesh *runners.Mesh, wheelFunctions *module.Registry) *module.Registry {
+func (c *controller) builtInRunners(mesh *runners.Mesh, wheelFunctions *function.Registry) *function.Registry {
 	return mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners(), runners.Docs(wheelFunctions))
 }
 

@@ -8,14 +8,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/audit"
 	"github.com/brinemesh/brine/controller/internal/node"
-	"github.com/brinemesh/brine/internal/admin"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/metrics"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/metrics"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const lossAcceptedTag = "brine/store/loss_accepted"

@@ -12,10 +12,10 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/shirou/gopsutil/v4/disk"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/audit"
 	"github.com/brinemesh/brine/controller/internal/node"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

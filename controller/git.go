@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/gitfs"
+	"github.com/brinemesh/brine/internal/files/gitfs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // fetchRequest asks one controller to fetch its git remotes.

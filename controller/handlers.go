@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // serveAgents is the whole of what an accepted agent can ask of a controller.

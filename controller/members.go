@@ -8,9 +8,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/node"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // placeEvery is how long a controller may hold no replica before JetStream is asked to place them again.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/shirou/gopsutil/v4/disk"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/metrics"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/metrics"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // meters count what this controller does, so that a sum over the controllers is the mesh's.

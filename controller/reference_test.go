@@ -11,10 +11,9 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/runners"
 	"github.com/brinemesh/brine/controller/internal/wheel"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
-	"github.com/brinemesh/brine/internal/states"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 var update = flag.Bool("update", false, "write docs/reference")
@@ -24,10 +23,10 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	wheelFunctions := wheel.Registry(nil, nil, nil)
 	for _, page := range []struct {
 		file, title, use string
-		registry         *module.Registry
+		registry         *function.Registry
 	}{
-		{"functions.md", "Execution functions", "`brine exec`, `brine call` and templates call these.", modules.Registry()},
-		{"states.md", "State functions", "Each also takes the [requisites and options](../states.md) of every state.", states.Registry().Declarations()},
+		{"functions.md", "Execution functions", "`brine exec`, `brine call` and templates call these.", builtin.Functions()},
+		{"states.md", "State functions", "Each also takes the [requisites and options](../states.md) of every state.", builtin.States().Declarations()},
 		{"runners.md", "Runners", "`brine run` calls these, on a controller.", c.builtInRunners(&runners.Mesh{}, wheelFunctions)},
 		{"wheel.md", "Wheel functions", "Orchestrations, reactions and the HTTP API call these, on a controller.", wheelFunctions},
 	} {
@@ -43,7 +42,7 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	}
 }
 
-func referencePage(t *testing.T, title, use string, functions []module.Function) string {
+func referencePage(t *testing.T, title, use string, functions []function.Function) string {
 	var links []string
 	var body strings.Builder
 	last := ""
@@ -57,8 +56,8 @@ func referencePage(t *testing.T, title, use string, functions []module.Function)
 	return fmt.Sprintf("# %s\n\n%s\nThis page is generated from their declarations, by `task reference`.\n\n%s\n%s", title, use, strings.Join(links, " ·\n"), &body)
 }
 
-func referenceEntry(t *testing.T, f module.Function) string {
-	signature, err := module.ParseSignature(f.Params)
+func referenceEntry(t *testing.T, f function.Function) string {
+	signature, err := function.ParseSignature(f.Params)
 	if err != nil || f.Doc == "" {
 		t.Fatalf("%s needs a doc, and parameters that can be read: %v", f.Name, err)
 	}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/archive"
 	"github.com/brinemesh/brine/controller/internal/clock"
@@ -18,9 +17,10 @@ import (
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/forward"
 	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/returner"
-	"github.com/brinemesh/brine/jobs"
 )
 
 // returnerPatience is how long a controller that stops waits for its returners.

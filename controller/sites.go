@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/intake"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/syndic"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // RunSyndic joins the mesh of the controller on this machine to the one that

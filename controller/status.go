@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/node"
-	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // maxLag is how many writes a replica may be behind and still count as current.

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/controller/internal/api"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/reactor"
@@ -18,7 +16,9 @@ import (
 	"github.com/brinemesh/brine/controller/internal/syndic"
 	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/version"
+	"github.com/brinemesh/brine/internal/daemon/version"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 const (

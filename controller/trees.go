@@ -5,16 +5,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/controller/internal/versions"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/gitfs"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/files/gitfs"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // followSyncsEvery is how soon a controller follows another's sync of custom code.

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // batchMesh has the agents a, b and c, which can run mesh.Turns.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // capped starts "brine ARGS" in so many MiB. Past them it dies, and says nothing of any limit.

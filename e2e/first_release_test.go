@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const greetingSLS = `

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func TestThreeFullDisksAreNotCalledALostQuorum(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // patientLoading gives Python time to start on a crowded machine.
@@ -132,7 +132,7 @@ func requireTool(t *testing.T, name string) string {
 func controlOps(t *testing.T) (ops []string) {
 	t.Helper()
 	declaration := regexp.MustCompile(`bus\.ControlOp\[.*\] += "(.+)"`)
-	for _, pattern := range []string{"../jobs/*.go", "../internal/*/*.go"} {
+	for _, pattern := range []string{"../internal/*/*/*.go"} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			for _, match := range declaration.FindAllStringSubmatch(mesh.ReadFile(path), -1) {

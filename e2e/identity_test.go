@@ -11,7 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // cloneOf returns an agent, not yet started, on a copy of another's data_dir as it is now.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func TestTheStockNATSCommandReadsTheMesh(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // person runs commands from a workstation that has nothing but a credential.

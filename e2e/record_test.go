@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func TestJoinTokensAreOnTheRecord(t *testing.T) {

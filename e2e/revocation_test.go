@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // start runs "brine exec --async", and returns the job's id.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // upgradeDuring does to an agent what its package does, while the job runs there, and lets both end.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // spread beats until the controller gives a spread that is over least.

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 var keepAs = flag.String("keep-as", "", "also keep what this build stores, as testdata/stored/NAME.tar.gz")

@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // releaseSLS writes what it got of the state file, of a served file and of the pillar.

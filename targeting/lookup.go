@@ -4,9 +4,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/pyre"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // maxParts bounds the delimited parts of a grain or pillar target.

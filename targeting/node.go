@@ -1,8 +1,8 @@
 package targeting
 
 import (
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/pyre"
 )
 
 // node is a parsed expression, or part of one.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // subnet matches the addresses in the ipv4 or ipv6 grain. A single address is a subnet of one.

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brinemesh/brine/internal/suggest"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/suggest"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Type says how an expression is read. Its values are Salt's tgt_type names.

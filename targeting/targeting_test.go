@@ -12,7 +12,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/brinemesh/brine/internal/pyre"
+	"github.com/brinemesh/brine/internal/lang/pyre"
 )
 
 var groups = Nodegroups{

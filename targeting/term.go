@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/internal/lang/pyre"
+	"github.com/brinemesh/brine/internal/lang/suggest"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"io"
 
 	"github.com/brinemesh/brine/controller/internal/rest"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/daemon/config"
 )
 
 // Config says how to start the API. The zero Config uses the usual settings folder.

@@ -12,7 +12,7 @@ import (
 	"github.com/brinemesh/brine/agent"
 	"github.com/brinemesh/brine/e2e/internal/inprocess"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/agent"
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 // enrolling is how many agents of one process wait for their first admission at a time.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // BenchmarkReactions times a burst of start events, each from an agent of its own, until the job of each is stored.

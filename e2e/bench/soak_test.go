@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 var soakTime = flag.Duration("soak", 30*time.Minute, "how long BenchmarkSoak lasts")

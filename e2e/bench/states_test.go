@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // tangle is states of which each depends on others, by ID, by name and in reverse.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // soundHistory has each answer and each outcome, and breaks no promise.

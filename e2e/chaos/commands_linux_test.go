@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/protocol/admin"
 )
 
 // timeToNotice is how long the controllers get to compare the replicas.

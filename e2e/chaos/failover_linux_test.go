@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // failoverRounds is how many leaders one pass of the benchmark kills.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // history is all that is known of a run. A job is known by its token, which is also what it writes.

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const wrongInputs rule = "a job succeeded on inputs other than those that it recorded"

@@ -14,12 +14,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/skew"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 const (

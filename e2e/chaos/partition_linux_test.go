@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/targeting"
 )
 

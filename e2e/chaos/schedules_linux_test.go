@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 type mineRecord struct {

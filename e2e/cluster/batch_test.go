@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func enrolForTurns(t *testing.T, at *mesh.Node, ids ...string) map[string]*mesh.Node {

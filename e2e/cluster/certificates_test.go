@@ -19,8 +19,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 const day = 24 * time.Hour

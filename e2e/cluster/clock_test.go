@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/e2e/internal/skew"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const twoDays = 48 * time.Hour

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func TestThreeControllersOutlastOneAndWaitOutTwo(t *testing.T) {

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func TestMain(m *testing.M) {

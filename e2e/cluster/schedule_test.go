@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const controllerSchedule = `schedule:

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/protocol/admin"
 )
 
 func TestAPushGivesEveryControllerOneTree(t *testing.T) {

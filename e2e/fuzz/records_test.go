@@ -9,8 +9,8 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func someRecords(f *testing.F, agent string) (records [][]byte) {

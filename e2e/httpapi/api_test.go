@@ -20,8 +20,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 func TestAPI(t *testing.T) {

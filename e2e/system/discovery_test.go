@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 // The machine's own network is a bridge, on which the agents live. Each controller is in a namespace beyond it.

@@ -14,14 +14,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
-	"github.com/brinemesh/brine/internal/state"
-	"github.com/brinemesh/brine/internal/states"
-	"github.com/brinemesh/brine/internal/uplink"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/uplink"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // Severity says whether a finding stands in the way.
@@ -42,7 +41,7 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
 
-	lacks function
+	lacks callee
 }
 
 func (f Finding) String() string {
@@ -53,7 +52,7 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s: %s: %s", place, f.Severity, f.Message)
 }
 
-type function struct{ kind, name string }
+type callee struct{ kind, name string }
 
 // Missing is a function that the trees use and brine lacks.
 type Missing struct {
@@ -76,7 +75,7 @@ type Report struct {
 }
 
 type checker struct {
-	functions *module.Registry
+	functions *function.Registry
 	states    *state.Registry
 	findings  []Finding
 	files     map[string]bool
@@ -94,7 +93,7 @@ type checker struct {
 // Run checks the master and minion files of a settings folder, and the trees that they name.
 func Run(ctx context.Context, source config.Source) (*Report, error) {
 	c := &checker{files: map[string]bool{}, ownCode: map[string][]string{}}
-	c.functions, c.states = modules.Registry().With(&c.ownFunctions), states.Registry().With(siteStates{&c.ownStates})
+	c.functions, c.states = builtin.Functions().With(&c.ownFunctions), builtin.States().With(siteStates{&c.ownStates})
 	for _, settings := range c.settings(source) {
 		stateTree := fileserver.StateOptions(settings)
 		stateTree.Index = "" // it would be written
@@ -210,7 +209,7 @@ func (c *checker) report() *Report {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Message, b.Message))
 	})
 	r := &Report{Findings: append([]Finding{}, slices.Compact(c.findings)...), Missing: []Missing{}, Files: len(c.files)}
-	uses := map[function]int{}
+	uses := map[callee]int{}
 	for _, finding := range r.Findings {
 		if finding.Severity == Warning {
 			r.Warnings++

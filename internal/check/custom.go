@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // siteModules holds the names of a site's own modules. A check runs no code, so it takes any function of theirs as good.
@@ -19,11 +19,11 @@ func (m *siteModules) Claims(name string, builtIn bool) bool {
 	return !builtIn && slices.Contains(*m, prefix)
 }
 
-func (m *siteModules) Find(name string, builtIn bool) (*module.Function, error) {
+func (m *siteModules) Find(name string, builtIn bool) (*function.Function, error) {
 	if !m.Claims(name, builtIn) {
 		return nil, nil
 	}
-	return &module.Function{Name: name, Signature: &module.Signature{Rest: "args", Extra: "kwargs"}}, nil
+	return &function.Function{Name: name, Signature: &function.Signature{Rest: "args", Extra: "kwargs"}}, nil
 }
 
 type siteStates struct{ *siteModules }

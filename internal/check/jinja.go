@@ -6,10 +6,10 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/jinja"
-	"github.com/brinemesh/brine/internal/jinja/saltext"
-	"github.com/brinemesh/brine/internal/jinja/syntax"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/jinja"
+	"github.com/brinemesh/brine/internal/lang/jinja/saltext"
+	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // jinja checks a template, and returns its tree if it parses.

@@ -6,9 +6,9 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 
-	"github.com/brinemesh/brine/internal/jinja/syntax"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
 )
 
 const (

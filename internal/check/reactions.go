@@ -3,9 +3,9 @@ package check
 import (
 	"os"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/reaction"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/sls/reaction"
 )
 
 // treeFile names a file of the state tree.

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/pillar"
+	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/returner"
-	"github.com/brinemesh/brine/internal/tops"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/sls/pillar"
+	"github.com/brinemesh/brine/internal/sls/tops"
 )
 
 // namedCode reports the entries of master_tops, ext_pillar and engines that neither brine nor the site

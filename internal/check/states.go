@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/state"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 const slotPrefix = "__slot__:salt:"
@@ -89,7 +89,7 @@ func (f *file) stateCalls(found []declaration) {
 	accepted := map[written]bool{}
 	refused := map[Finding]written{}
 	for _, d := range found {
-		signature := f.signature(function{"state", d.function}, f.states.Declarations(), d.line, Error)
+		signature := f.signature(callee{"state", d.function}, f.states.Declarations(), d.line, Error)
 		arguments := slices.Clone(d.arguments)
 		for _, n := range d.arguments {
 			if n.key == "names" {
@@ -123,7 +123,7 @@ func (f *file) stateCalls(found []declaration) {
 }
 
 // signature reports a function that is missing, and returns nil for it and for a computed one.
-func (f *file) signature(wanted function, registry *module.Registry, line int, severity Severity) *module.Signature {
+func (f *file) signature(wanted callee, registry *function.Registry, line int, severity Severity) *function.Signature {
 	if prefix, _, _ := strings.Cut(wanted.name, "."); isComputed(wanted.name) {
 		known := func(name string) bool { return strings.HasPrefix(name, prefix+".") }
 		if isComputed(prefix) || slices.ContainsFunc(registry.Names(), known) {
@@ -138,14 +138,14 @@ func (f *file) signature(wanted function, registry *module.Registry, line int, s
 	return signature
 }
 
-func (f *file) executionFunction(line int, name string, severity Severity) *module.Signature {
+func (f *file) executionFunction(line int, name string, severity Severity) *function.Signature {
 	if name == "" {
 		return nil
 	}
-	return f.signature(function{"execution", name}, f.functions, line, severity)
+	return f.signature(callee{"execution", name}, f.functions, line, severity)
 }
 
-func (f *file) stateRefusal(name string, signature *module.Signature, argument *node) (Severity, error) {
+func (f *file) stateRefusal(name string, signature *function.Signature, argument *node) (Severity, error) {
 	given := argument.value()
 	if engine, ok := given.(value.Str); ok && argument.key == "template" && engine != "jinja" && engine != "py" && engine != "" {
 		return Error, fmt.Errorf("%s: the template engine '%s' is not supported; brine has jinja and py", name, engine)
@@ -179,7 +179,7 @@ func (f *file) stateRefusal(name string, signature *module.Signature, argument *
 }
 
 // refusal says why a function would not take one keyword argument. given is nil if it is computed.
-func refusal(signature *module.Signature, name string, given value.Value) (Severity, error) {
+func refusal(signature *function.Signature, name string, given value.Value) (Severity, error) {
 	optional := *signature
 	optional.Params = slices.Clone(signature.Params)
 	for i, param := range optional.Params {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/topfile"
+	"github.com/brinemesh/brine/internal/sls/topfile"
 	"github.com/brinemesh/brine/targeting"
 )
 

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/jinja/syntax"
-	"github.com/brinemesh/brine/internal/render"
-	"github.com/brinemesh/brine/internal/textfile"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
+	"github.com/brinemesh/brine/internal/lang/textfile"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/sls/render"
 )
 
 // maxGuessedTemplate bounds the files that are searched for Jinja without being known as templates.

@@ -13,11 +13,11 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/atomicfile"
-	"github.com/brinemesh/brine/internal/beside"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/logging"
-	"github.com/brinemesh/brine/internal/winacl"
+	"github.com/brinemesh/brine/internal/daemon/beside"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/logging"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/host/winacl"
 )
 
 // ErrLocked reports a data folder that another daemon is using.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/state"
-	"github.com/brinemesh/brine/internal/states"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // answer returns the line that answers what an extension asks.
@@ -21,7 +21,7 @@ func (x *exchange) answer(question *value.Dict) []byte {
 		line, err = encodeLine(value.NewDict().Set("type", value.Str("return")).Set("value", cmp.Or(result, value.None)))
 	}
 	if err != nil {
-		_, bad := errors.AsType[*module.ArgumentError](err)
+		_, bad := errors.AsType[*function.ArgumentError](err)
 		reply := value.NewDict().Set("type", value.Str("error")).Set("message", value.Str(strings.ToValidUTF8(err.Error(), "?")))
 		line, _ = encodeLine(reply.Set("bad_argument", value.Bool(bad))) // plain text always encodes
 	}
@@ -101,7 +101,7 @@ func (x *exchange) invoke(q *value.Dict) (value.Value, error) {
 	c := x.call
 	if value.Truth(q.At("builtin")) {
 		base := x.set.Env()
-		c = c.Derive(module.Overlay{})
+		c = c.Derive(function.Overlay{})
 		c.Env.Functions, c.Env.Grains = base.Functions.With(nil), cmp.Or(c.Env.Grains, base.Grains)
 	}
 	return c.Invoke(text(q, "name"), items(q, "args"), dict(q, "kwargs"))
@@ -111,15 +111,15 @@ func (x *exchange) states() *state.Registry {
 	if x.state != nil {
 		return x.state.Registry()
 	}
-	return states.Registry().For(x.call.Env)
+	return builtin.States().For(x.call.Env)
 }
 
-func (x *exchange) registry(k kind) *module.Registry {
+func (x *exchange) registry(k kind) *function.Registry {
 	switch k {
 	case kindStates:
 		return x.states().Declarations()
 	case kindUtils:
-		return module.NewRegistry()
+		return function.NewRegistry()
 	}
 	return x.call.Env.Functions
 }
@@ -158,12 +158,12 @@ func (x *exchange) applyState(q *value.Dict) (value.Value, error) {
 	}
 	for i, arg := range items(q, "args") {
 		if i == len(signature.Params) {
-			return nil, module.BadArgument("%s takes at most %d positional arguments", name, i)
+			return nil, function.BadArgument("%s takes at most %d positional arguments", name, i)
 		}
 		low.Set(signature.Params[i].Name, arg)
 	}
 	low.Update(dict(q, "kwargs"))
-	report := registry.Call(x.call.Derive(module.Overlay{Opts: value.NewDict().Set("test", value.Bool(test))}), name, low, test)
+	report := registry.Call(x.call.Derive(function.Overlay{Opts: value.NewDict().Set("test", value.Bool(test))}), name, low, test)
 	return value.NewDict().Set("name", value.Str(cmp.Or(report.Name, text(low, "name")))).Set("changes", report.Changes.Copy()).
 		Set("result", report.Result.Value()).Set("comment", value.Str(report.Comment)).Update(report.Extra), nil
 }

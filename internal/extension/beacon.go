@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Beacon is one configured beacon, for one goroutine. From its first look it
@@ -37,7 +37,7 @@ func (s *Set) HasBeacon(name string) bool {
 }
 
 // OpenBeacon has a beacon check its configuration.
-func (s *Set) OpenBeacon(c *module.Call, name string, config []value.Value) (*Beacon, error) {
+func (s *Set) OpenBeacon(c *function.Call, name string, config []value.Value) (*Beacon, error) {
 	b := &Beacon{set: s, name: name, config: value.NewList(config...)}
 	validate, err := s.find(kindBeacons, name+".validate", false)
 	if validate == nil {
@@ -57,14 +57,14 @@ func (s *Set) OpenBeacon(c *module.Call, name string, config []value.Value) (*Be
 	return b, nil
 }
 
-func (b *Beacon) call(c *module.Call, f *function, own *session) (value.Value, error) {
+func (b *Beacon) call(c *function.Call, f *siteFunction, own *session) (value.Value, error) {
 	c, cancel := b.set.withDeadline(c)
 	defer cancel()
 	return (&exchange{set: b.set, call: c, file: f.file, session: own}).run(f.message().Set("args", value.NewList(b.config)))
 }
 
 // Look returns the data of the events to send.
-func (b *Beacon) Look(c *module.Call) ([]*value.Dict, error) {
+func (b *Beacon) Look(c *function.Call) ([]*value.Dict, error) {
 	f, err := b.set.find(kindBeacons, b.name+".beacon", false)
 	if f == nil {
 		return nil, cmp.Or(err, errors.New("its file is gone"))

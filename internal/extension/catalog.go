@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/lang/textfile"
 )
 
 // catalog is what the folders held when they were last read.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/pillar"
 )
 
 // Grains returns core with the site's grains added. A function that fails is logged, and adds none.
@@ -19,7 +19,7 @@ func (s *Set) Grains(ctx context.Context, core *value.Dict) *value.Dict {
 	// The grains and the pillar are being made, so asking for them would wait for this.
 	env, all := *s.Env(), core.Copy()
 	env.Functions, env.Extensions, env.Pillar, env.Grains = env.Functions.With(nil), nil, nil, earlyGrains{all}
-	c := &module.Call{Ctx: ctx, Env: &env, Job: &module.Job{}}
+	c := &function.Call{Ctx: ctx, Env: &env, Job: &function.Job{}}
 	for _, f := range s.all(kindGrains, &env) {
 		switch more, err := s.fetch(c, f, f.message()); {
 		case err != nil:
@@ -42,7 +42,7 @@ func (earlyGrains) Refresh(context.Context) error                             { 
 func (earlyGrains) EditStatic(context.Context, func(*value.Dict) error) error { return errEarlyGrains }
 
 // fetch returns a dictionary within extension_timeout, or nil if the function has nothing to give.
-func (s *Set) fetch(c *module.Call, f *function, request *value.Dict) (*value.Dict, error) {
+func (s *Set) fetch(c *function.Call, f *siteFunction, request *value.Dict) (*value.Dict, error) {
 	c, cancel := s.withDeadline(c)
 	defer cancel()
 	answer, err := (&exchange{set: s, call: c, file: f.file}).run(request)
@@ -64,35 +64,35 @@ func (s *Set) ExternalPillar(name string, builtIn bool) (pillar.Source, error) {
 
 type externalPillar struct {
 	set *Set
-	*function
+	*siteFunction
 }
 
-func (p externalPillar) Fetch(c *module.Call, config value.Value, soFar *value.Dict) (*value.Dict, error) {
+func (p externalPillar) Fetch(c *function.Call, config value.Value, soFar *value.Dict) (*value.Dict, error) {
 	args, isList := value.Sequence(config)
 	kwargs, isDict := config.(*value.Dict)
 	if !isList && !isDict {
 		args = []value.Value{config}
 	}
 	args = slices.Concat([]value.Value{value.Str(c.Env.ID), soFar}, args)
-	return p.set.fetch(c, p.function, p.message().Set("args", value.NewList(args...)).Set("kwargs", kwargs.Copy()))
+	return p.set.fetch(c, p.siteFunction, p.message().Set("args", value.NewList(args...)).Set("kwargs", kwargs.Copy()))
 }
 
 // Returner returns nil if the site has no returner of that name, with an error if it knows why.
-func (s *Set) Returner(name string) (func(c *module.Call, ret *value.Dict) error, error) {
+func (s *Set) Returner(name string) (func(c *function.Call, ret *value.Dict) error, error) {
 	call, err := s.ReturnerFunction(name + ".returner")
 	if call == nil {
 		return nil, err
 	}
-	return func(c *module.Call, ret *value.Dict) error { return call(c, ret) }, nil
+	return func(c *function.Call, ret *value.Dict) error { return call(c, ret) }, nil
 }
 
 // ReturnerFunction is Returner for any function of one, such as "audit.event_return".
-func (s *Set) ReturnerFunction(name string) (func(c *module.Call, args ...value.Value) error, error) {
+func (s *Set) ReturnerFunction(name string) (func(c *function.Call, args ...value.Value) error, error) {
 	f, err := s.find(kindReturners, name, false)
 	if f == nil {
 		return nil, err
 	}
-	return func(c *module.Call, args ...value.Value) error {
+	return func(c *function.Call, args ...value.Value) error {
 		_, err := (&exchange{set: s, call: c, file: f.file}).run(f.message().Set("args", value.NewList(args...)))
 		return err
 	}, nil

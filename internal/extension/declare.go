@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // protocolVersion changes only when an extension written for the last one would break.
@@ -17,24 +17,24 @@ const protocolVersion = 1
 
 // declaration is what a file said of itself, or why it did not.
 type declaration struct {
-	functions []*function
+	functions []*siteFunction
 	err       error
 	made      time.Time
 }
 
-type function struct {
+type siteFunction struct {
 	file *file
 	kind kind
 	// name is dotted.
 	name           string
-	signature      *module.Signature
+	signature      *function.Signature
 	doc, outputter string
 	// watches is true for a state that answers a watch requisite.
 	watches bool
 }
 
-func (d *declaration) find(k kind, name string) *function {
-	if i := slices.IndexFunc(d.functions, func(f *function) bool { return f.kind == k && f.name == name }); i >= 0 {
+func (d *declaration) find(k kind, name string) *siteFunction {
+	if i := slices.IndexFunc(d.functions, func(f *siteFunction) bool { return f.kind == k && f.name == name }); i >= 0 {
 		return d.functions[i]
 	}
 	return nil
@@ -44,7 +44,7 @@ func (d *declaration) find(k kind, name string) *function {
 // again after a failure, since what the file lacked may have been installed.
 //
 // It takes no lock: loading may need grains or pillar, which may need this very file.
-func (s *Set) load(f *file, env *module.Env, retry bool) *declaration {
+func (s *Set) load(f *file, env *function.Env, retry bool) *declaration {
 	if d := f.loaded.Load(); d != nil && (d.err == nil || !retry || time.Since(d.made) < retryAfter) {
 		return d
 	}
@@ -70,10 +70,10 @@ type declinedError string
 
 func (e declinedError) Error() string { return string(e) }
 
-func (s *Set) describe(f *file, env *module.Env) ([]*function, error) {
+func (s *Set) describe(f *file, env *function.Env) ([]*siteFunction, error) {
 	plain := *env
 	plain.Functions, plain.Extensions = env.Functions.With(nil), nil
-	c, cancel := s.withDeadline(&module.Call{Ctx: context.Background(), Env: &plain, Job: &module.Job{}})
+	c, cancel := s.withDeadline(&function.Call{Ctx: context.Background(), Env: &plain, Job: &function.Job{}})
 	defer cancel()
 	x := &exchange{set: s, call: c, file: f, loading: true}
 	answer, err := x.run(value.NewDict().Set("type", value.Str("describe")).Set("protocol", value.Int(protocolVersion)))
@@ -87,7 +87,7 @@ func (s *Set) describe(f *file, env *module.Env) ([]*function, error) {
 	if reason := text(said, "declined"); reason != "" {
 		return nil, declinedError(reason)
 	}
-	var functions []*function
+	var functions []*siteFunction
 	for _, item := range items(said, "functions") {
 		fields, _ := item.(*value.Dict)
 		declared, err := f.declare(fields)
@@ -99,11 +99,11 @@ func (s *Set) describe(f *file, env *module.Env) ([]*function, error) {
 	return functions, nil
 }
 
-func (f *file) declare(fields *value.Dict) (*function, error) {
-	declared := &function{
+func (f *file) declare(fields *value.Dict) (*siteFunction, error) {
+	declared := &siteFunction{
 		file: f, kind: kind(text(fields, "kind")), name: text(fields, "name"),
 		doc: text(fields, "doc"), outputter: text(fields, "outputter"), watches: value.Truth(fields.At("watch")),
-		signature: &module.Signature{Rest: "args", Extra: "kwargs"},
+		signature: &function.Signature{Rest: "args", Extra: "kwargs", SiteOwn: true},
 	}
 	switch moduleName, short, _ := strings.Cut(declared.name, "."); {
 	case !slices.Contains(kinds, declared.kind):
@@ -123,11 +123,11 @@ func (f *file) declare(fields *value.Dict) (*function, error) {
 }
 
 // readSignature takes names, names with stars as in Python, and objects with a name and a default.
-func readSignature(params []value.Value) (*module.Signature, error) {
-	signature, keywordOnly := &module.Signature{}, false
+func readSignature(params []value.Value) (*function.Signature, error) {
+	signature, keywordOnly := &function.Signature{SiteOwn: true}, false
 	for i, item := range params {
 		word, _ := item.(value.Str)
-		param := module.Param{Name: string(word), KeywordOnly: keywordOnly}
+		param := function.Param{Name: string(word), KeywordOnly: keywordOnly}
 		if fields, ok := item.(*value.Dict); ok {
 			param.Name, param.Default = text(fields, "name"), fields.At("default")
 		}
@@ -146,7 +146,7 @@ func readSignature(params []value.Value) (*module.Signature, error) {
 }
 
 // request returns the message that calls f: what *args collected, and all else by name.
-func (f *function) request(args *module.Args, extra *value.Dict) *value.Dict {
+func (f *siteFunction) request(args *function.Args, extra *value.Dict) *value.Dict {
 	kwargs := value.NewDict()
 	for _, param := range f.signature.Params {
 		if args.Given(param.Name) || !f.file.isPython() { // Python has the real defaults
@@ -159,6 +159,6 @@ func (f *function) request(args *module.Args, extra *value.Dict) *value.Dict {
 	return f.message().Set("args", value.NewList(args.Rest...)).Set("kwargs", kwargs)
 }
 
-func (f *function) message() *value.Dict {
+func (f *siteFunction) message() *value.Dict {
 	return value.NewDict().Set("type", value.Str("call")).Set("kind", value.Str(f.kind)).Set("name", value.Str(f.name))
 }

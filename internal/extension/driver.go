@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // ObjectFunction is how Python code reaches an object, such as a connection, that lives in its driver's process.
@@ -21,7 +21,7 @@ type Driver struct {
 	name     string
 	builtIn  bool
 	settings *value.Dict
-	host     *module.Registry
+	host     *function.Registry
 
 	// turn is held during a call, and guards what follows.
 	turn    chan struct{}
@@ -33,7 +33,7 @@ type Driver struct {
 
 // OpenDriver returns nil if the site has no such driver, with an error if it
 // knows why. It starts no process. The driver's code may call the functions in host.
-func (s *Set) OpenDriver(name string, builtIn bool, settings *value.Dict, host *module.Registry) (*Driver, error) {
+func (s *Set) OpenDriver(name string, builtIn bool, settings *value.Dict, host *function.Registry) (*Driver, error) {
 	if f, err := s.find(kindProxy, name+".init", builtIn); f == nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (d *Driver) Functions() (names []string, err error) {
 }
 
 // Call runs one of them.
-func (d *Driver) Call(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (answer value.Value, err error) {
+func (d *Driver) Call(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (answer value.Value, err error) {
 	select {
 	case d.turn <- struct{}{}:
 		defer func() { <-d.turn }()
@@ -69,7 +69,7 @@ func (d *Driver) Call(c *module.Call, name string, args []value.Value, kwargs *v
 }
 
 // KeepAlive connects again if the driver's alive says no. A driver that is busy is left alone.
-func (d *Driver) KeepAlive(c *module.Call) error {
+func (d *Driver) KeepAlive(c *function.Call) error {
 	select {
 	case d.turn <- struct{}{}:
 		defer func() { <-d.turn }()
@@ -89,7 +89,7 @@ func (d *Driver) Close() {
 	d.turn <- struct{}{}
 	defer func() { <-d.turn }()
 	d.closed = true
-	d.disconnectLocked(&module.Call{Ctx: context.Background(), Env: d.set.Env(), Job: &module.Job{}})
+	d.disconnectLocked(&function.Call{Ctx: context.Background(), Env: d.set.Env(), Job: &function.Job{}})
 }
 
 func (d *Driver) has(name string) bool {
@@ -101,7 +101,7 @@ func (d *Driver) connectedLocked() bool {
 	return d.ready != nil && d.session.worker == d.ready && d.ready.sound()
 }
 
-func (d *Driver) connectLocked(c *module.Call) error {
+func (d *Driver) connectLocked(c *function.Call) error {
 	switch {
 	case d.closed:
 		return errors.New("the driver has been closed")
@@ -121,7 +121,7 @@ func (d *Driver) connectLocked(c *module.Call) error {
 	return nil
 }
 
-func (d *Driver) disconnectLocked(c *module.Call) {
+func (d *Driver) disconnectLocked(c *function.Call) {
 	if d.connectedLocked() && d.has("shutdown") {
 		d.ready.generation = d.set.pool.current() // the old code has the connection to close
 		if _, err := d.manageLocked(c, "shutdown"); err != nil {
@@ -133,19 +133,19 @@ func (d *Driver) disconnectLocked(c *module.Call) {
 }
 
 // manageLocked calls a function that takes the settings, within extension_timeout.
-func (d *Driver) manageLocked(c *module.Call, name string) (value.Value, error) {
+func (d *Driver) manageLocked(c *function.Call, name string) (value.Value, error) {
 	c, cancel := d.set.withDeadline(c)
 	defer cancel()
 	return d.callLocked(c, name, []value.Value{c.Env.Opts.Copy().Set("proxy", d.settings)}, nil)
 }
 
-func (d *Driver) callLocked(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+func (d *Driver) callLocked(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
 	f, err := d.set.find(kindProxy, d.name+"."+name, true)
 	if f == nil {
 		return nil, cmp.Or(err, fmt.Errorf("the driver has no function '%s'", name))
 	}
 	// A driver works on the proxy's host, and would wait for itself if it called the device.
-	own := c.Derive(module.Overlay{Opts: value.NewDict().Set("proxy", d.settings)})
+	own := c.Derive(function.Overlay{Opts: value.NewDict().Set("proxy", d.settings)})
 	own.Env.Device, own.Env.Functions = nil, d.host.With(d.set.Functions())
 	return (&exchange{set: d.set, call: own, file: f.file, session: &d.session}).run(f.message().Set("args", value.NewList(args...)).Set("kwargs", kwargs.Copy()))
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // An engine that ends is started again after a pause, which doubles while it keeps ending at once.
@@ -23,7 +23,7 @@ const (
 
 // RunEngines keeps the engines of the engines setting running, until ctx ends.
 // Each start is in an environment from newEnv.
-func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv func(context.Context) (*module.Env, error)) {
+func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv func(context.Context) (*function.Env, error)) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	entries, isList := value.Sequence(s.Settings.Engines)
@@ -48,7 +48,7 @@ func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv func(co
 	}
 }
 
-func (s *Set) keepEngine(ctx context.Context, log zerolog.Logger, newEnv func(context.Context) (*module.Env, error), name string, kwargs *value.Dict) {
+func (s *Set) keepEngine(ctx context.Context, log zerolog.Logger, newEnv func(context.Context) (*function.Env, error), name string, kwargs *value.Dict) {
 	moduleName := cmp.Or(text(kwargs, "engine_module"), name)
 	kwargs.Delete(value.Str("engine_module"))
 	var trouble daemon.Notice
@@ -56,7 +56,7 @@ func (s *Set) keepEngine(ctx context.Context, log zerolog.Logger, newEnv func(co
 		began := time.Now()
 		env, err := newEnv(ctx)
 		if err == nil {
-			err = s.runEngine(&module.Call{Ctx: ctx, Env: env, Job: &module.Job{}}, moduleName, kwargs)
+			err = s.runEngine(&function.Call{Ctx: ctx, Env: env, Job: &function.Job{}}, moduleName, kwargs)
 		}
 		if ctx.Err() == nil && trouble.Fresh(err.Error()) {
 			log.Error().Err(err).Msgf("the engine %s is not running, and will be tried again", name)
@@ -73,7 +73,7 @@ func (s *Set) keepEngine(ctx context.Context, log zerolog.Logger, newEnv func(co
 }
 
 // runEngine returns why the engine is not running.
-func (s *Set) runEngine(c *module.Call, name string, kwargs *value.Dict) error {
+func (s *Set) runEngine(c *function.Call, name string, kwargs *value.Dict) error {
 	f, err := s.find(kindEngines, name+".start", false)
 	if f == nil {
 		return cmp.Or(err, fmt.Errorf("brine has no engines of its own, and no '%s' has been synced from _engines", name))

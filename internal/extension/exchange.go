@@ -10,10 +10,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/secret"
-	"github.com/brinemesh/brine/internal/state"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/secret"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // maxNesting bounds extensions that call functions that call extensions. Each level is a process.
@@ -24,7 +24,7 @@ type nestingKey struct{}
 // exchange is one request to an extension, with all that it asks and tells before it answers.
 type exchange struct {
 	set  *Set
-	call *module.Call
+	call *function.Call
 	// file is nil for a Python source.
 	file *file
 	// state is the state that is being run, or nil.
@@ -72,7 +72,7 @@ func (x *exchange) run(request *value.Dict) (value.Value, error) {
 	scope := scopeOf(x.call)
 	ctx, end := context.WithCancel(context.WithValue(x.call.Ctx, nestingKey{}, depth+1))
 	defer end()
-	x.call = &module.Call{Ctx: ctx, Env: x.call.Env, Job: x.call.Job}
+	x.call = &function.Call{Ctx: ctx, Env: x.call.Env, Job: x.call.Job}
 	program := ""
 	switch {
 	case x.file == nil:
@@ -100,8 +100,8 @@ var scopes atomic.Int64
 type scopeKey struct{}
 
 // scopeOf returns a number that the calls of one job share. Not every job has an id.
-func scopeOf(c *module.Call) int64 {
-	scope, _ := module.Remember(c, scopeKey{}, func() (int64, error) { return scopes.Add(1), nil })
+func scopeOf(c *function.Call) int64 {
+	scope, _ := function.Remember(c, scopeKey{}, func() (int64, error) { return scopes.Add(1), nil })
 	return scope
 }
 
@@ -175,7 +175,7 @@ func (x *exchange) converse(w *worker, line []byte) (value.Value, error) {
 func refusalIn(message *value.Dict) error {
 	reason := cmp.Or(text(message, "message"), "it failed, and gave no reason")
 	if value.Truth(message.At("bad_argument")) {
-		return refusal{&module.ArgumentError{Reason: reason}}
+		return refusal{&function.ArgumentError{Reason: reason}}
 	}
 	return refusal{errors.New(reason)}
 }

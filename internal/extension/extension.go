@@ -19,8 +19,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
 )
 
 // A kind of extension is named as its folder in a tree is, less the underscore.
@@ -54,7 +54,7 @@ const retryAfter = 2 * time.Second
 type Options struct {
 	Settings *config.Common
 	// Env returns where code runs while it loads. Its Functions hold the built-in execution functions.
-	Env func() *module.Env
+	Env func() *function.Env
 	// Mesh is nil on an agent.
 	Mesh Mesh
 }
@@ -92,10 +92,10 @@ func (s *Set) syncedDir(k kind) string {
 }
 
 // withDeadline returns a call that ends after extension_timeout.
-func (s *Set) withDeadline(c *module.Call) (*module.Call, context.CancelFunc) {
+func (s *Set) withDeadline(c *function.Call) (*function.Call, context.CancelFunc) {
 	limit := s.Settings.ExtensionTimeout
 	ctx, cancel := context.WithTimeoutCause(c.Ctx, limit, fmt.Errorf("it did not answer within extension_timeout (%s)", limit))
-	return &module.Call{Ctx: ctx, Env: c.Env, Job: c.Job}, cancel
+	return &function.Call{Ctx: ctx, Env: c.Env, Job: c.Job}, cancel
 }
 
 // claims reports whether find could succeed.
@@ -110,7 +110,7 @@ func (s *Set) Holds(kindName, moduleName string) bool {
 }
 
 // find returns nil if there is no such function, with an error if a file that claims its module did not load.
-func (s *Set) find(k kind, name string, builtIn bool) (*function, error) {
+func (s *Set) find(k kind, name string, builtIn bool) (*siteFunction, error) {
 	moduleName, _, _ := strings.Cut(name, ".")
 	files := s.files(k, !builtIn)
 	var reasons []error
@@ -140,8 +140,8 @@ func (s *Set) find(k kind, name string, builtIn bool) (*function, error) {
 }
 
 // all loads every file that may have functions of a kind. env may be nil; see load.
-func (s *Set) all(k kind, env *module.Env) []*function {
-	var functions []*function
+func (s *Set) all(k kind, env *function.Env) []*siteFunction {
+	var functions []*siteFunction
 	for _, f := range s.files(k, true) {
 		for _, declared := range s.load(f, env, false).functions {
 			if declared.kind == k {

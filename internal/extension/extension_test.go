@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const kit = `
@@ -64,7 +64,7 @@ func TestPythonCalls(t *testing.T) {
 	s.expect("modules.kit", "saltutil.sync_modules")
 
 	first := s.call("kit.pid")
-	got := module.Execute(t.Context(), s.env, &module.Job{}, "kit.echo", []value.Value{extension.Awkward()}, nil).Value
+	got := function.Execute(t.Context(), s.env, &function.Job{}, "kit.echo", []value.Value{extension.Awkward()}, nil).Value
 	if value.Repr(got) != value.Repr(extension.Awkward()) {
 		t.Errorf("the data came back as %s", value.Repr(got))
 	}

@@ -4,39 +4,39 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/secret"
-	"github.com/brinemesh/brine/internal/state"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/secret"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // Functions returns the site's execution functions.
-func (s *Set) Functions() module.Custom { return functionView{view{s, kindModules}} }
+func (s *Set) Functions() function.Custom { return functionView{view{s, kindModules}} }
 
 // Runners returns the site's runners.
-func (s *Set) Runners() module.Custom { return functionView{view{s, kindRunners}} }
+func (s *Set) Runners() function.Custom { return functionView{view{s, kindRunners}} }
 
 // States implements state.Extender.
 func (s *Set) States() state.Custom { return stateView{view{s, kindStates}} }
 
 type functionView struct{ view }
 
-func (v functionView) Find(name string, builtIn bool) (*module.Function, error) {
+func (v functionView) Find(name string, builtIn bool) (*function.Function, error) {
 	f, err := v.set.find(v.kind, name, builtIn)
 	if f == nil {
 		return nil, err
 	}
-	run := func(c *module.Call) (value.Value, error) {
-		x, extra := &exchange{set: v.set, call: c, file: f.file}, c.Extra
+	run := func(c *function.Call, args *function.Args) (value.Value, error) {
+		x, extra := &exchange{set: v.set, call: c, file: f.file}, args.Extra
 		if v.kind == kindModules {
 			extra = c.Keywords()
 		}
-		answer, err := x.run(f.request(&c.Args, extra).Set("direct", value.Bool(c.Direct)))
+		answer, err := x.run(f.request(args, extra).Set("direct", value.Bool(c.Direct)))
 		c.Retcode = x.retcode
 		secret.NoteAnswer(c.Ctx, f.name, answer)
 		return answer, err
 	}
-	return &module.Function{Name: f.name, Signature: f.signature, Doc: f.doc, Outputter: f.outputter, Run: run}, nil
+	return &function.Function{Name: f.name, Doc: f.doc, Outputter: f.outputter, Run: function.Dynamic(f.signature, run)}, nil
 }
 
 type stateView struct{ view }
@@ -46,7 +46,7 @@ func (v stateView) Find(name string, builtIn bool) (*state.Function, error) {
 	if f == nil {
 		return nil, err
 	}
-	declared := &state.Function{Name: f.name, Signature: f.signature, Doc: f.doc, Plan: v.planner(f, false)}
+	declared := &state.Function{Name: f.name, Doc: f.doc, Plan: v.planner(f, false)}
 	if f.watches {
 		declared.OnWatch = v.planner(f, true)
 	}
@@ -54,10 +54,10 @@ func (v stateView) Find(name string, builtIn bool) (*state.Function, error) {
 }
 
 // planner makes one call: a site's state decides for itself what a test means.
-func (v stateView) planner(f *function, watch bool) state.Planner {
-	return func(c *state.Call) (state.Plan, error) {
+func (v stateView) planner(f *siteFunction, watch bool) state.Planner {
+	return state.Dynamic(f.signature, func(c *state.Call, args *function.Args) (state.Plan, error) {
 		run := func() (state.Report, error) {
-			request := f.request(&c.Args, c.Extra).Set("test", value.Bool(c.Test)).Set("watch", value.Bool(watch)).
+			request := f.request(args, args.Extra).Set("test", value.Bool(c.Test)).Set("watch", value.Bool(watch)).
 				Set("saltenv", value.Str(c.Saltenv())).Set("low", c.Low)
 			answer, err := (&exchange{set: v.set, call: &c.Call, file: f.file, state: c}).run(request)
 			if err != nil {
@@ -70,7 +70,7 @@ func (v stateView) planner(f *function, watch bool) state.Planner {
 		}
 		report, err := run()
 		return state.Plan{Report: report}, err
-	}
+	})
 }
 
 func readReport(name string, answer value.Value) (state.Report, error) {

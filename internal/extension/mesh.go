@@ -8,21 +8,21 @@ import (
 	"math"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Mesh is what an extension on a controller can reach. Jobs are started as the user of c's job.
 type Mesh interface {
 	Fire(ctx context.Context, tag string, data value.Value) error
 	// Run and Publish answer the questions "runner" and "publish".
-	Run(c *module.Call, question *value.Dict) (value.Value, error)
-	Publish(c *module.Call, question *value.Dict) (value.Value, error)
+	Run(c *function.Call, question *value.Dict) (value.Value, error)
+	Publish(c *function.Call, question *value.Dict) (value.Value, error)
 	// Returns yields each target's outcome. A timeout of zero stands for the setting.
 	Returns(ctx context.Context, jid string, timeout time.Duration) iter.Seq2[*value.Dict, error]
 	// Events yields the tag and data of each event from now on, or from when
 	// c's job began, until c.Ctx ends. "Now" is when it is called.
-	Events(c *module.Call, sinceJob bool) iter.Seq2[*value.Dict, error]
+	Events(c *function.Call, sinceJob bool) iter.Seq2[*value.Dict, error]
 }
 
 // maxStreams bounds the streams that one call has open.
@@ -50,11 +50,11 @@ func (x *exchange) serveMesh(what string, q *value.Dict) (value.Value, error) {
 	case "publish":
 		return mesh.Publish(x.call, q)
 	case "returns":
-		return x.open(func(c *module.Call) iter.Seq2[*value.Dict, error] {
+		return x.open(func(c *function.Call) iter.Seq2[*value.Dict, error] {
 			return mesh.Returns(c.Ctx, text(q, "jid"), seconds(q.At("timeout")))
 		})
 	case "listen":
-		return x.open(func(c *module.Call) iter.Seq2[*value.Dict, error] { return mesh.Events(c, text(q, "since") == "job") })
+		return x.open(func(c *function.Call) iter.Seq2[*value.Dict, error] { return mesh.Events(c, text(q, "since") == "job") })
 	}
 	id, _ := q.At("stream").(value.Int)
 	opened, ok := x.streams[int(id)]
@@ -69,12 +69,12 @@ func (x *exchange) serveMesh(what string, q *value.Dict) (value.Value, error) {
 	return opened.next(x.call.Ctx, q.At("timeout"))
 }
 
-func (x *exchange) open(source func(*module.Call) iter.Seq2[*value.Dict, error]) (value.Value, error) {
+func (x *exchange) open(source func(*function.Call) iter.Seq2[*value.Dict, error]) (value.Value, error) {
 	if len(x.streams) == maxStreams {
 		return nil, fmt.Errorf("a call may have %d streams open at once", maxStreams)
 	}
 	ctx, stop := context.WithCancel(x.call.Ctx)
-	sequence, items := source(&module.Call{Ctx: ctx, Env: x.call.Env, Job: x.call.Job}), make(chan streamItem)
+	sequence, items := source(&function.Call{Ctx: ctx, Env: x.call.Env, Job: x.call.Job}), make(chan streamItem)
 	go func() {
 		defer close(items)
 		for data, err := range sequence {

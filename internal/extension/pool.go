@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/function"
 )
 
 const (
@@ -26,8 +26,8 @@ type pool struct {
 }
 
 // take returns an idle worker, or nil and the generation for a new one.
-func (p *pool) take(program string, c *module.Call) (*worker, int) {
-	var running []*module.Job
+func (p *pool) take(program string, c *function.Call) (*worker, int) {
+	var running []*function.Job
 	if c.Env.Jobs != nil {
 		running = c.Env.Jobs.Running()
 	}
@@ -42,7 +42,7 @@ func (p *pool) take(program string, c *module.Call) (*worker, int) {
 }
 
 // choose keeps a job with its worker, which holds the job's __context__.
-func (p *pool) choose(program string, job *module.Job, running []*module.Job) (*worker, int) {
+func (p *pool) choose(program string, job *function.Job, running []*function.Job) (*worker, int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var chosen *worker
@@ -66,7 +66,7 @@ func (p *pool) removeLocked(w *worker) (wasIdle bool) {
 	return i >= 0
 }
 
-func (p *pool) put(w *worker, job *module.Job) {
+func (p *pool) put(w *worker, job *function.Job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed || w.generation != p.generation {

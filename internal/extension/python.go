@@ -12,9 +12,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 //go:embed python/*.py python/*/*.py python/*/*/*.py python/*/*/*/*.py
@@ -64,7 +64,7 @@ func (s *Set) start(ctx context.Context, program string, log zerolog.Logger) (*w
 }
 
 // RunPython implements module.Extensions.
-func (s *Set) RunPython(c *module.Call, name, source string, vars *value.Dict) (value.Value, error) {
+func (s *Set) RunPython(c *function.Call, name, source string, vars *value.Dict) (value.Value, error) {
 	x := &exchange{set: s, call: c}
 	return x.run(value.NewDict().Set("type", value.Str("render")).Set("name", value.Str(name)).Set("source", value.Str(source)).Set("vars", vars.Copy()))
 }

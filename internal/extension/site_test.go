@@ -15,15 +15,15 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/args"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/grains"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/grains"
+	"github.com/brinemesh/brine/internal/lang/args"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/pillar"
 )
 
 // site is a masterless agent in a temporary folder.
@@ -31,7 +31,7 @@ type site struct {
 	testing.TB
 	dir      string
 	settings *config.Agent
-	env      *module.Env
+	env      *function.Env
 
 	mu  sync.Mutex
 	log strings.Builder
@@ -57,11 +57,11 @@ func newSite(tb testing.TB, settings string, files ...string) *site {
 		s.check(err)
 		return fileserver.NewClient(server, "")
 	}
-	set := extension.New(extension.Options{Settings: &s.settings.Common, Env: func() *module.Env { return s.env }})
+	set := extension.New(extension.Options{Settings: &s.settings.Common, Env: func() *function.Env { return s.env }})
 	tb.Cleanup(set.Close)
 	log := zerolog.New(s).Level(zerolog.InfoLevel)
-	s.env = &module.Env{
-		ID: "web1", Opts: s.settings.Opts, Functions: modules.Registry().With(set.Functions()), Extensions: set, CacheDir: s.settings.CacheDir, Log: log,
+	s.env = &function.Env{
+		ID: "web1", Opts: s.settings.Opts, Functions: builtin.Functions().With(set.Functions()), Extensions: set, CacheDir: s.settings.CacheDir, Log: log,
 		Grains: grains.NewStore(grains.Options{ID: "web1", Dir: s.dir, Configured: s.settings.Grains, Custom: set.Grains, Log: log}),
 		Files:  client(fileserver.StateOptions(&s.settings.Common)),
 	}
@@ -102,7 +102,7 @@ func (s *site) put(files ...string) {
 
 func (s *site) run(ctx context.Context, words ...string) string {
 	positional, keywords := args.Parse(words[1:], nil)
-	return value.Text(module.Execute(ctx, s.env, &module.Job{}, words[0], positional, keywords).Value)
+	return value.Text(function.Execute(ctx, s.env, &function.Job{}, words[0], positional, keywords).Value)
 }
 
 func (s *site) call(words ...string) string { return s.run(s.Context(), words...) }

@@ -16,12 +16,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
 )
 
 // Sync implements module.Extensions. It leaves a kind whose code brine does not load, with a warning.
-func (s *Set) Sync(c *module.Call, request module.SyncRequest) (module.Synced, error) {
+func (s *Set) Sync(c *function.Call, request function.SyncRequest) (function.Synced, error) {
 	tree, err := c.Files()
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (s *Set) Sync(c *module.Call, request module.SyncRequest) (module.Synced, e
 	case <-c.Ctx.Done():
 		return nil, context.Cause(c.Ctx)
 	}
-	synced := module.Synced{}
+	synced := function.Synced{}
 	defer func() {
 		if len(synced) > 0 {
 			s.Reload()
@@ -72,7 +72,7 @@ func dotted(name string) string {
 }
 
 // checkWhole fails if the tree cannot list all its files of a kind, whose copies would then be removed.
-func checkWhole(tree *fileserver.Snapshot, k kind, request module.SyncRequest) error {
+func checkWhole(tree *fileserver.Snapshot, k kind, request function.SyncRequest) error {
 	for _, env := range request.Envs {
 		for _, gap := range tree.Env(env).Gaps("_" + string(k)) {
 			if gap.Folder && !strings.Contains(gap.Path, "/.") {
@@ -84,7 +84,7 @@ func checkWhole(tree *fileserver.Snapshot, k kind, request module.SyncRequest) e
 }
 
 // wantedFiles returns the tree's files of a kind, by their paths within its folder.
-func wantedFiles(tree *fileserver.Snapshot, k kind, request module.SyncRequest) map[string]fileserver.File {
+func wantedFiles(tree *fileserver.Snapshot, k kind, request function.SyncRequest) map[string]fileserver.File {
 	folder, wanted := "_"+string(k), map[string]fileserver.File{}
 	for _, env := range request.Envs {
 		for _, file := range tree.Env(env).FilesUnder(folder) {

@@ -1,9 +1,9 @@
 package extension
 
 import (
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/tops"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/tops"
 )
 
 // MasterTop implements tops.Extender.
@@ -13,7 +13,7 @@ func (s *Set) MasterTop(name string, builtIn bool) (tops.Source, error) {
 		return nil, err
 	}
 
-	return func(c *module.Call) (*value.Dict, error) {
+	return func(c *function.Call) (*value.Dict, error) {
 		pillar, err := c.Pillar()
 		if err != nil {
 			return nil, err

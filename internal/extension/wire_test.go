@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Awkward returns what JSON alone would spoil.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const (
@@ -39,7 +39,7 @@ type worker struct {
 
 	// The pool guards these.
 	generation int
-	lastJob    *module.Job
+	lastJob    *function.Job
 	expiry     *time.Timer
 
 	mu        sync.Mutex

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // oneByOne holds the built-in returners that take one event at a time.
@@ -22,7 +22,7 @@ func TakesEvents(name string) bool { return name == "rawfile_json" || oneByOne[n
 
 // CheckForEvents fails if SendEvents would find no such returner. It delivers nothing.
 func (s *Set) CheckForEvents(ctx context.Context, name string) error {
-	return s.await(ctx, func(*module.Call) error {
+	return s.await(ctx, func(*function.Call) error {
 		custom, err := s.function(name + ".event_return")
 		if err == nil && custom == nil && !TakesEvents(name) {
 			return errTakesNoEvents
@@ -33,7 +33,7 @@ func (s *Set) CheckForEvents(ctx context.Context, name string) error {
 
 // CheckForReturns is CheckForEvents for SendReturn.
 func (s *Set) CheckForReturns(ctx context.Context, name string) error {
-	return s.await(ctx, func(*module.Call) error {
+	return s.await(ctx, func(*function.Call) error {
 		_, err := s.find(name)
 		return err
 	})
@@ -43,7 +43,7 @@ func (s *Set) CheckForReturns(ctx context.Context, name string) error {
 // Unlike Offer it waits, and leaves a failure to the caller.
 func (s *Set) SendEvents(ctx context.Context, name string, events []*value.Dict) (int, error) {
 	var taken atomic.Int64
-	err := s.await(ctx, func(c *module.Call) error {
+	err := s.await(ctx, func(c *function.Call) error {
 		custom, err := s.function(name + ".event_return")
 		switch {
 		case err != nil:
@@ -78,7 +78,7 @@ func (s *Set) SendEvents(ctx context.Context, name string, events []*value.Dict)
 
 // SendJob gives a job to a returner's save_load, if it has that function.
 func (s *Set) SendJob(ctx context.Context, name string, job *value.Dict) error {
-	return s.await(ctx, func(c *module.Call) error {
+	return s.await(ctx, func(c *function.Call) error {
 		save, err := s.function(name + ".save_load")
 		if save == nil {
 			return err
@@ -89,7 +89,7 @@ func (s *Set) SendJob(ctx context.Context, name string, job *value.Dict) error {
 
 // SendReturn gives one return to a returner, and waits for it.
 func (s *Set) SendReturn(ctx context.Context, name string, ret *value.Dict) error {
-	return s.await(ctx, func(c *module.Call) error {
+	return s.await(ctx, func(c *function.Call) error {
 		deliver, err := s.find(name)
 		if err != nil {
 			return err
@@ -101,7 +101,7 @@ func (s *Set) SendReturn(ctx context.Context, name string, ret *value.Dict) erro
 	})
 }
 
-func (s *Set) function(name string) (func(*module.Call, ...value.Value) error, error) {
+func (s *Set) function(name string) (func(*function.Call, ...value.Value) error, error) {
 	if s.LookupFunction == nil {
 		return nil, nil
 	}
@@ -109,7 +109,7 @@ func (s *Set) function(name string) (func(*module.Call, ...value.Value) error, e
 }
 
 // await bounds a delivery by the timeout, even one that is stuck in the kernel.
-func (s *Set) await(ctx context.Context, deliver func(*module.Call) error) error {
+func (s *Set) await(ctx context.Context, deliver func(*function.Call) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, s.errLate())
 	defer cancel()
 
@@ -120,7 +120,7 @@ func (s *Set) await(ctx context.Context, deliver func(*module.Call) error) error
 				done <- errCrashed
 			}
 		}()
-		done <- deliver(&module.Call{Ctx: ctx, Env: s.Env, Job: &module.Job{}})
+		done <- deliver(&function.Call{Ctx: ctx, Env: s.Env, Job: &function.Job{}})
 	}()
 
 	select {
@@ -142,7 +142,7 @@ func encodable(event *value.Dict) *value.Dict {
 }
 
 // eventsToFile syncs, because events that a returner has taken are not offered again.
-func eventsToFile(c *module.Call, events []*value.Dict) error {
+func eventsToFile(c *function.Call, events []*value.Dict) error {
 	var lines []byte
 	for _, event := range events {
 		line, err := encode(encodable(event))
@@ -154,7 +154,7 @@ func eventsToFile(c *module.Call, events []*value.Dict) error {
 	return appendToFile(c, optionsOf(c, "rawfile_json", value.NewDict()), lines, true)
 }
 
-func eventToSyslog(c *module.Call, event *value.Dict) error {
+func eventToSyslog(c *function.Call, event *value.Dict) error {
 	err := toSyslog(c, event)
 	if errors.Is(err, syscall.EMSGSIZE) {
 		return toSyslog(c, event.Copy().Set("data", leftOut(syscall.EMSGSIZE)))

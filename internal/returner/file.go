@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/brinemesh/brine/internal/fileops"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/fileops"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Returns hold secrets, so what is created for them is closed to others.
@@ -22,7 +22,7 @@ func encode(v value.Value) ([]byte, error) {
 	return value.EncodeJSON(v, value.JSONStyle{Strict: true})
 }
 
-func toFile(c *module.Call, ret *value.Dict) error {
+func toFile(c *function.Call, ret *value.Dict) error {
 	line, err := encode(ret)
 	if err != nil {
 		return err
@@ -31,7 +31,7 @@ func toFile(c *module.Call, ret *value.Dict) error {
 }
 
 // appendToFile takes one write, which keeps the lines whole beside other writers.
-func appendToFile(c *module.Call, o options, lines []byte, sync bool) error {
+func appendToFile(c *function.Call, o options, lines []byte, sync bool) error {
 	file, err := openLog(o.text("filename", "/var/log/salt/events"))
 	if err != nil {
 		return err

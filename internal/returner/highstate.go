@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/fileops"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/fileops"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
 )
 
 // A report is a list of rows. A row is a map of one name, and perhaps of
@@ -115,7 +115,7 @@ func (t *tally) report(ret *value.Dict) *value.List {
 	return report
 }
 
-func toHighstateReport(c *module.Call, ret *value.Dict) error {
+func toHighstateReport(c *function.Call, ret *value.Dict) error {
 	t := tallyOf(ret)
 	if t == nil {
 		return nil
@@ -130,10 +130,10 @@ func toHighstateReport(c *module.Call, ret *value.Dict) error {
 		return nil
 	}
 	report := t.report(ret)
-	if function := o.text(outcome+"_function", ""); function != "" {
+	if fun := o.text(outcome+"_function", ""); fun != "" {
 		// If it fails, the report goes all the same, and holds the error.
-		extra := module.Execute(c.Ctx, c.Env, c.Job, function, nil, nil).Value
-		report.Items = slices.Insert(report.Items, 0, value.Value(row("extra", value.NewList(row(function, rowsOf(extra))))))
+		extra := function.Execute(c.Ctx, c.Env, c.Job, fun, nil, nil).Value
+		report.Items = slices.Insert(report.Items, 0, value.Value(row("extra", value.NewList(row(fun, rowsOf(extra))))))
 	}
 	format := o.text("report_format", "yaml")
 	text, err := formatReport(report, format)

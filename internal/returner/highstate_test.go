@@ -3,7 +3,7 @@ package returner
 import (
 	"testing"
 
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (

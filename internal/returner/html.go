@@ -5,7 +5,7 @@ import (
 	"html"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Styles stand on each element, because mail readers drop style sheets.

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/httpclient"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/httpclient"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 type letter struct {
@@ -56,7 +56,7 @@ func parseAddresses(o options, key string) ([]*mail.Address, error) {
 	return addresses, nil
 }
 
-func sendMail(c *module.Call, o options, l letter) error {
+func sendMail(c *function.Call, o options, l letter) error {
 	from, err := parseAddresses(o, "smtp_sender")
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func greeting(grains *value.Dict, local net.Addr) string {
 	return "[" + address + "]"
 }
 
-func converse(c *module.Call, o options, server string, l letter) error {
+func converse(c *function.Call, o options, server string, l letter) error {
 	conn, err := new(net.Dialer).DialContext(c.Ctx, "tcp", server)
 	if err != nil {
 		return err

@@ -3,8 +3,8 @@ package returner
 import (
 	"strings"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // options are one returner's, for one return.
@@ -15,7 +15,7 @@ type options struct {
 	sources   []*value.Dict
 }
 
-func optionsOf(c *module.Call, name string, ret *value.Dict) options {
+func optionsOf(c *function.Call, name string, ret *value.Dict) options {
 	o := options{names: []string{name}, sources: []*value.Dict{c.Opts(), c.Grains()}}
 	o.overrides, _ = ret.At("ret_kwargs").(*value.Dict)
 	if alternative, ok := ret.Get("ret_config"); ok {

@@ -17,12 +17,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brinemesh/brine/internal/builtin/saltutil"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/saltutil"
-	"github.com/brinemesh/brine/internal/suggest"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/suggest"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // What may wait for one returner.
@@ -32,11 +32,11 @@ const (
 )
 
 // Func delivers one return, which is its own copy. It must give up when c.Ctx ends.
-type Func = func(c *module.Call, ret *value.Dict) error
+type Func = func(c *function.Call, ret *value.Dict) error
 
 // Options configure a Set.
 type Options struct {
-	Env *module.Env
+	Env *function.Env
 	// Always names the returners that get every return but a scheduled run's.
 	Always []string
 	// Cache keeps each return for saltutil.find_cached_job.
@@ -46,7 +46,7 @@ type Options struct {
 	// Lookup, if not nil, is asked for a returner before the built-in ones. It returns nil for a name that it lacks.
 	Lookup func(name string) (Func, error)
 	// LookupFunction, if not nil, is Lookup for a returner's other functions, such as "audit.event_return".
-	LookupFunction func(name string) (func(c *module.Call, args ...value.Value) error, error)
+	LookupFunction func(name string) (func(c *function.Call, args ...value.Value) error, error)
 }
 
 // Set is a daemon's returners. It is safe for concurrent use.
@@ -232,7 +232,7 @@ func (s *Set) run(ctx context.Context, name string, p parcel) (err error) {
 	} else if kwargs.Len() > 0 {
 		ret.Set("ret_kwargs", kwargs)
 	}
-	return deliver(&module.Call{Ctx: ctx, Env: s.Env, Job: &module.Job{}}, ret)
+	return deliver(&function.Call{Ctx: ctx, Env: s.Env, Job: &function.Job{}}, ret)
 }
 
 var builtIn = map[string]Func{

@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/test"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/builtin/test"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const patience = 90 * time.Second
@@ -32,14 +32,14 @@ type rig struct {
 }
 
 type fixedGrains struct {
-	module.Grains
+	function.Grains
 	all *value.Dict
 }
 
 func (g fixedGrains) All() *value.Dict { return g.all }
 
 type fixedPillar struct {
-	module.Pillar
+	function.Pillar
 	all *value.Dict
 }
 
@@ -47,8 +47,8 @@ func (p fixedPillar) Current(context.Context) (*value.Dict, error) { return p.al
 
 func newRig(t *testing.T, settings string) *rig {
 	r := &rig{t: t, dir: t.TempDir()}
-	env := &module.Env{
-		ID: "web1", Opts: r.dict(settings), Events: r, Functions: module.NewRegistry(test.Functions),
+	env := &function.Env{
+		ID: "web1", Opts: r.dict(settings), Events: r, Functions: function.NewRegistry(test.Module.Functions),
 		Grains: fixedGrains{all: r.dict(`{id: web1, host: "wéb\r\nBcc: x@example.com"}`)},
 	}
 	r.Set = New(Options{Env: env, Timeout: patience})
@@ -146,7 +146,7 @@ func TestOptionsAreFoundAsInSalt(t *testing.T) {
 		if c.config != "" {
 			ret.Set("ret_config", value.Str(c.config))
 		}
-		if got := optionsOf(&module.Call{Env: r.Env}, "rawfile_json", ret).text("filename", ""); got != r.dir+"/right" {
+		if got := optionsOf(&function.Call{Env: r.Env}, "rawfile_json", ret).text("filename", ""); got != r.dir+"/right" {
 			t.Fatalf("%s: found %q", name, got)
 		}
 		r.finish(job, jobs.Result{Value: jobs.Text("hi")})
@@ -159,8 +159,8 @@ func TestFaultsAreReportedAndSpareTheOthers(t *testing.T) {
 	r.Always = []string{"rawfile_json"}
 	r.Lookup = func(name string) (Func, error) {
 		return map[string]Func{
-			"syslog":  func(*module.Call, *value.Dict) error { return errors.New("not the built-in one") },
-			"crashes": func(*module.Call, *value.Dict) error { panic("hunter2") },
+			"syslog":  func(*function.Call, *value.Dict) error { return errors.New("not the built-in one") },
+			"crashes": func(*function.Call, *value.Dict) error { panic("hunter2") },
 		}[name], nil
 	}
 	r.expect("rawfile_jsno", "", "1", "rawfile_jsno: there is no such returner. Did you mean rawfile_json?")
@@ -181,7 +181,7 @@ func TestStuckReturnerIsBounded(t *testing.T) {
 	entered, release := make(chan struct{}), make(chan struct{})
 	var got []string
 	r.Lookup = func(string) (Func, error) {
-		return func(_ *module.Call, ret *value.Dict) error {
+		return func(_ *function.Call, ret *value.Dict) error {
 			if got = append(got, value.Text(ret.At("return"))); len(got) == 1 {
 				close(entered)
 				<-release

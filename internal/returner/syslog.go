@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const (
@@ -32,7 +32,7 @@ func syslogNumber(option, name, known string) (int, error) {
 }
 
 // toSyslog speaks the protocol itself, because log/syslog has no deadlines and is missing on Windows.
-func toSyslog(c *module.Call, ret *value.Dict) error {
+func toSyslog(c *function.Call, ret *value.Dict) error {
 	o := optionsOf(c, "syslog", ret)
 	level, badLevel := syslogNumber("level", o.text("level", "LOG_INFO"), syslogLevels)
 	facility, badFacility := syslogNumber("facility", o.text("facility", "LOG_USER"), syslogFacilities)

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/brinemesh/brine/internal/httpclient"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/httpclient"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // toWebhook names only the host in its errors: the rest of a hook's URL is often its secret.
-func toWebhook(c *module.Call, ret *value.Dict) error {
+func toWebhook(c *function.Call, ret *value.Dict) error {
 	o := optionsOf(c, "webhook", ret)
 	ret.Delete(value.Str("ret_kwargs"))
 	post, err := newPost(c, o, ret)
@@ -38,7 +38,7 @@ func toWebhook(c *module.Call, ret *value.Dict) error {
 	return nil
 }
 
-func newPost(c *module.Call, o options, ret *value.Dict) (*http.Request, error) {
+func newPost(c *function.Call, o options, ret *value.Dict) (*http.Request, error) {
 	address, err := httpclient.ParseURL(o.text("url", ""))
 	if err != nil {
 		return nil, errors.New("webhook.url must be set to an http:// or https:// URL")

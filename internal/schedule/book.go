@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Book is a whole schedule. Each of its first four maps holds entries by name,

@@ -8,7 +8,7 @@ import (
 
 	cron "github.com/netresearch/go-cron"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // A calendar is a set of times on the wall clock.

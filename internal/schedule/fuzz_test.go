@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 func FuzzCalendar(f *testing.F) {

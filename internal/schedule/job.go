@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // maxSeconds keeps sums of durations far from overflow.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ncruces/go-strftime"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // TimeFormat is the default of once_fmt and time_fmt.

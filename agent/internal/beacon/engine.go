@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // stopPatience is how long Stop waits for a beacon that is stuck, say on a dead mount.
@@ -22,7 +22,7 @@ const stopPatience = 3 * time.Second
 
 // Options configure an Engine.
 type Options struct {
-	Env *module.Env
+	Env *function.Env
 	// Configured holds the beacons of the settings.
 	Configured *value.Dict
 	// Dir is the agent's data folder.
@@ -132,7 +132,7 @@ func (e *Engine) wantedLocked() (*value.Dict, error) {
 		return nil, err
 	}
 	// A pillar that fails to compile leaves its last beacons running.
-	if pillar := e.pillar(); module.CheckPillar(pillar) == nil {
+	if pillar := e.pillar(); function.CheckPillar(pillar) == nil {
 		e.fromPillar = pillar.At("beacons")
 	}
 	fromPillar, isDict := e.fromPillar.(*value.Dict)

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/states/statetest"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/builtin/statetest"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // rig is an engine on a site, with a record of its events.
@@ -85,16 +85,16 @@ func TestBrokenBeaconsBlockNoOther(t *testing.T) {
 	r := newRig(t, "{load: [averages: 3], stuck: [], crashes: [], fails: [], mem: [beacon_module: memusage, percent: 0]}")
 	r.engine.Lookup = func(_ context.Context, name string) Opener {
 		look, ok := map[string]lookFunc{
-			"stuck":   func(c *module.Call) ([]*value.Dict, error) { <-c.Ctx.Done(); return nil, nil },
-			"crashes": func(*module.Call) ([]*value.Dict, error) { panic("oops") },
-			"fails": func(*module.Call) ([]*value.Dict, error) {
+			"stuck":   func(c *function.Call) ([]*value.Dict, error) { <-c.Ctx.Done(); return nil, nil },
+			"crashes": func(*function.Call) ([]*value.Dict, error) { panic("oops") },
+			"fails": func(*function.Call) ([]*value.Dict, error) {
 				return []*value.Dict{value.NewDict().Set("tag", value.Str("a\nb"))}, errors.New("no luck")
 			},
 		}[name]
 		if !ok {
 			return nil
 		}
-		return func(*module.Call, []value.Value) (Watcher, error) { return look, nil }
+		return func(*function.Call, []value.Value) (Watcher, error) { return look, nil }
 	}
 	r.engine.Start(r.pillar.Load)
 	r.await("", "salt/minion/web1/beacon/error {'beacon': 'load', 'error': 'the configuration needs averages", 0)

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const (
@@ -44,7 +44,7 @@ type watch struct {
 	at string
 }
 
-func (w *inotify) Look(*module.Call) ([]*value.Dict, error) {
+func (w *inotify) Look(*function.Call) ([]*value.Dict, error) {
 	if w.fd < 0 {
 		fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 		if err != nil {

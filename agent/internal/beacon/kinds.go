@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/suggest"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/suggest"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // The bounds on a beacon's interval.
@@ -26,17 +26,17 @@ const (
 
 // Opener checks a configuration, from which the options that all beacons have
 // are gone. Its watcher holds no resource until the first look.
-type Opener func(c *module.Call, config []value.Value) (Watcher, error)
+type Opener func(c *function.Call, config []value.Value) (Watcher, error)
 
 // Watcher is a configured beacon. One goroutine uses it, and closes it at the end if it is an io.Closer.
 type Watcher interface {
 	// Look returns the data of the events to send, perhaps beside an error. A "tag" in the data ends the event's tag.
-	Look(c *module.Call) ([]*value.Dict, error)
+	Look(c *function.Call) ([]*value.Dict, error)
 }
 
-type lookFunc func(c *module.Call) ([]*value.Dict, error)
+type lookFunc func(c *function.Call) ([]*value.Dict, error)
 
-func (f lookFunc) Look(c *module.Call) ([]*value.Dict, error) { return f(c) }
+func (f lookFunc) Look(c *function.Call) ([]*value.Dict, error) { return f(c) }
 
 type kind struct {
 	open Opener
@@ -91,12 +91,12 @@ type beacon struct {
 }
 
 // Check implements module.Beacons.
-func (e *Engine) Check(c *module.Call, name string, config value.Value) error {
+func (e *Engine) Check(c *function.Call, name string, config value.Value) error {
 	_, err := e.open(c, name, config)
 	return err
 }
 
-func (e *Engine) open(c *module.Call, name string, config value.Value) (b beacon, err error) {
+func (e *Engine) open(c *function.Call, name string, config value.Value) (b beacon, err error) {
 	if err := jobs.CheckTag(name); err != nil || name == "enabled" {
 		return b, fmt.Errorf("%.40q cannot be the name of a beacon", name)
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/pyre"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const (
@@ -39,7 +39,7 @@ type logWatcher struct {
 	partial []byte
 }
 
-func openLog(_ *module.Call, config []value.Value) (Watcher, error) {
+func openLog(_ *function.Call, config []value.Value) (Watcher, error) {
 	options := merged(config)
 	path, ok := options.At("file").(value.Str)
 	if !ok || path == "" {
@@ -64,7 +64,7 @@ func openLog(_ *module.Call, config []value.Value) (Watcher, error) {
 	return w, err
 }
 
-func (w *logWatcher) Look(c *module.Call) (events []*value.Dict, err error) {
+func (w *logWatcher) Look(c *function.Call) (events []*value.Dict, err error) {
 	lines, err := w.read()
 	for _, line := range lines {
 		for _, pattern := range w.patterns {

@@ -10,12 +10,12 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/builtin/state"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/state"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -41,7 +41,7 @@ type loop struct {
 }
 
 func (l *loop) run(ctx context.Context, config value.Value) {
-	open := func(c *module.Call) (err error) {
+	open := func(c *function.Call) (err error) {
 		l.beacon, err = l.engine.open(c, l.name, config)
 		return err
 	}
@@ -83,7 +83,7 @@ func (l *loop) run(ctx context.Context, config value.Value) {
 var errSkipped = errors.New("a state run is in progress")
 
 // attempt reports whether a step succeeded, and why not if it failed, crashed or is overdue.
-func (l *loop) attempt(ctx context.Context, step func(*module.Call) error) (ok bool) {
+func (l *loop) attempt(ctx context.Context, step func(*function.Call) error) (ok bool) {
 	limited, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
 	defer time.AfterFunc(lookLimit, func() { l.report(fmt.Errorf("it has taken more than %v", lookLimit)) }).Stop()
@@ -92,7 +92,7 @@ func (l *loop) attempt(ctx context.Context, step func(*module.Call) error) (ok b
 			l.report(fmt.Errorf("it crashed: %v", cause))
 		}
 	}()
-	err := step(&module.Call{Ctx: limited, Env: l.engine.Env, Job: &module.Job{}})
+	err := step(&function.Call{Ctx: limited, Env: l.engine.Env, Job: &function.Job{}})
 	if err == nil {
 		l.trouble.Clear()
 	} else if limited.Err() == nil && !errors.Is(err, errSkipped) {
@@ -103,7 +103,7 @@ func (l *loop) attempt(ctx context.Context, step func(*module.Call) error) (ok b
 
 func (l *loop) report(err error) { l.engine.report(&l.trouble, l.name, err) }
 
-func (l *loop) look(c *module.Call) error {
+func (l *loop) look(c *function.Call) error {
 	if l.yieldsToStates && l.seesStates {
 		return l.lookPastStates(c)
 	}
@@ -119,7 +119,7 @@ func (l *loop) look(c *module.Call) error {
 
 // lookPastStates drops what it sees if any state run overlapped the time since
 // the last look. Most runs are shorter than that, so asking for live ones would miss them.
-func (l *loop) lookPastStates(c *module.Call) error {
+func (l *loop) lookPastStates(c *function.Call) error {
 	events, failed := l.Look(c)
 	live, mark, err := state.Activity(c)
 	if err != nil {
@@ -179,10 +179,10 @@ func legalTag(tag string) string {
 }
 
 // disable marks a beacon that has run once, so that enabling it runs it again. One from the pillar just stays ended.
-func (l *loop) disable(c *module.Call) error {
+func (l *loop) disable(c *function.Call) error {
 	return l.engine.Edit(c.Ctx, func(own *value.Dict) error {
 		if config, ok := own.Get(l.name); ok && c.Ctx.Err() == nil {
-			own.Set(l.name, module.WithBeaconEnabled(config, false))
+			own.Set(l.name, function.WithBeaconEnabled(config, false))
 		}
 		return nil
 	})

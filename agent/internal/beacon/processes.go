@@ -8,13 +8,13 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func openProcesses(_ *module.Call, config []value.Value) (Watcher, error) {
+func openProcesses(_ *function.Call, config []value.Value) (Watcher, error) {
 	wanted, err := section(merged(config), "processes")
-	return lookFunc(func(c *module.Call) (events []*value.Dict, err error) {
+	return lookFunc(func(c *function.Call) (events []*value.Dict, err error) {
 		pids, err := process.PidsWithContext(c.Ctx)
 		if err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ type service struct {
 
 type services []*service
 
-func openServices(_ *module.Call, config []value.Value) (Watcher, error) {
+func openServices(_ *function.Call, config []value.Value) (Watcher, error) {
 	listed, err := section(merged(config), "services")
 	var all services
 	for name, v := range listed.All() {
@@ -82,7 +82,7 @@ func openServices(_ *module.Call, config []value.Value) (Watcher, error) {
 	return all, err
 }
 
-func (all services) Look(c *module.Call) (events []*value.Dict, err error) {
+func (all services) Look(c *function.Call) (events []*value.Dict, err error) {
 	for _, s := range all {
 		name := value.Str(s.name)
 		running, failed := c.Invoke("service.status", []value.Value{name}, nil)

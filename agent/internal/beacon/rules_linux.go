@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/pyre"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 func addSystemKinds(kinds map[string]kind) {
@@ -36,7 +36,7 @@ type rule struct {
 	excludes         []func(path string) bool
 }
 
-func openInotify(_ *module.Call, config []value.Value) (Watcher, error) {
+func openInotify(_ *function.Call, config []value.Value) (Watcher, error) {
 	files, err := section(merged(config), "files")
 	w := &inotify{fd: -1, bits: maskBits()}
 	for path, v := range files.All() {

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const isoLayout = "2006-01-02T15:04:05.000000"
 
-func openStatus(c *module.Call, config []value.Value) (Watcher, error) {
+func openStatus(c *function.Call, config []value.Value) (Watcher, error) {
 	wanted := merged(config)
 	for name := range wanted.All() {
 		if _, err := c.Env.Functions.Lookup("status." + value.Text(name)); err != nil {
@@ -25,7 +25,7 @@ func openStatus(c *module.Call, config []value.Value) (Watcher, error) {
 			}
 		}
 	}
-	return lookFunc(func(c *module.Call) (_ []*value.Dict, err error) {
+	return lookFunc(func(c *function.Call) (_ []*value.Dict, err error) {
 		data := value.NewDict()
 		for name, items := range wanted.All() {
 			found, failed := readStatus(c, "status."+value.Text(name), items)
@@ -37,11 +37,11 @@ func openStatus(c *module.Call, config []value.Value) (Watcher, error) {
 }
 
 // readStatus returns what it could find, even beside an error.
-func readStatus(c *module.Call, function string, wanted value.Value) (value.Value, error) {
+func readStatus(c *function.Call, fun string, wanted value.Value) (value.Value, error) {
 	picked := value.NewDict()
-	whole, err := c.Invoke(function, nil, nil)
+	whole, err := c.Invoke(fun, nil, nil)
 	if err != nil {
-		return picked, fmt.Errorf("%s: %w", function, err)
+		return picked, fmt.Errorf("%s: %w", fun, err)
 	}
 	items, isList := value.Sequence(wanted)
 	if !isList {
@@ -54,7 +54,7 @@ func readStatus(c *module.Call, function string, wanted value.Value) (value.Valu
 		if v, ok := value.Step(whole, value.Text(item)); ok {
 			err = errors.Join(err, picked.Put(item, v))
 		} else {
-			err = errors.Join(err, fmt.Errorf("%s has no item %s", function, value.Repr(item)))
+			err = errors.Join(err, fmt.Errorf("%s has no item %s", fun, value.Repr(item)))
 		}
 	}
 	return picked, err

@@ -11,9 +11,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const lockPoll = 5 * time.Millisecond

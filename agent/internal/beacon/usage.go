@@ -12,9 +12,9 @@ import (
 	"github.com/shirou/gopsutil/v4/load"
 	"github.com/shirou/gopsutil/v4/mem"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/pyre"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 func percentage(what string, v value.Value) (float64, error) {
@@ -27,9 +27,9 @@ func percentage(what string, v value.Value) (float64, error) {
 
 func toTenths(percent float64) float64 { return math.Round(percent*10) / 10 }
 
-func openMemUsage(_ *module.Call, config []value.Value) (Watcher, error) {
+func openMemUsage(_ *function.Call, config []value.Value) (Watcher, error) {
 	limit, err := percentage("percent", merged(config).At("percent"))
-	return lookFunc(func(c *module.Call) ([]*value.Dict, error) {
+	return lookFunc(func(c *function.Call) ([]*value.Dict, error) {
 		memory, err := mem.VirtualMemoryWithContext(c.Ctx)
 		if err != nil {
 			return nil, err
@@ -48,7 +48,7 @@ type diskLimit struct {
 
 type diskUsage []diskLimit
 
-func openDiskUsage(_ *module.Call, config []value.Value) (Watcher, error) {
+func openDiskUsage(_ *function.Call, config []value.Value) (Watcher, error) {
 	var limits diskUsage
 	for key, v := range merged(config).All() {
 		pattern := value.Text(key)
@@ -73,7 +73,7 @@ func openDiskUsage(_ *module.Call, config []value.Value) (Watcher, error) {
 	return limits, nil
 }
 
-func (limits diskUsage) Look(c *module.Call) (events []*value.Dict, err error) {
+func (limits diskUsage) Look(c *function.Call) (events []*value.Dict, err error) {
 	partitions, err := disk.PartitionsWithContext(c.Ctx, true)
 	mounts := make([]string, len(partitions))
 	for i, partition := range partitions {
@@ -104,7 +104,7 @@ type loadWatcher struct {
 	sides []int
 }
 
-func openLoad(_ *module.Call, config []value.Value) (Watcher, error) {
+func openLoad(_ *function.Call, config []value.Value) (Watcher, error) {
 	options, w := merged(config), &loadWatcher{emitAtStart: true}
 	averages, err := section(options, "averages")
 	if err != nil {
@@ -130,7 +130,7 @@ func openLoad(_ *module.Call, config []value.Value) (Watcher, error) {
 	return w, flags(options, map[string]*bool{"onchangeonly": &w.onChange, "emitatstartup": &w.emitAtStart})
 }
 
-func (w *loadWatcher) Look(c *module.Call) ([]*value.Dict, error) {
+func (w *loadWatcher) Look(c *function.Call) ([]*value.Dict, error) {
 	now, err := load.AvgWithContext(c.Ctx)
 	if err != nil {
 		return nil, err

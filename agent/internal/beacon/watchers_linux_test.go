@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/states/statetest"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/builtin/statetest"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
 )
 
 func parse(s *statetest.Site, text string) value.Value {
@@ -25,8 +25,8 @@ func parse(s *statetest.Site, text string) value.Value {
 	return v
 }
 
-func callOf(s *statetest.Site) *module.Call {
-	return &module.Call{Ctx: s.Context(), Env: s.Env, Job: &module.Job{}}
+func callOf(s *statetest.Site) *function.Call {
+	return &function.Call{Ctx: s.Context(), Env: s.Env, Job: &function.Job{}}
 }
 
 // watching opens a beacon. The function that it returns runs a script, looks once, and checks a line for each event.
@@ -161,7 +161,7 @@ func TestProcesses(t *testing.T) {
 
 func TestServices(t *testing.T) {
 	s := statetest.New(t, "touch web")
-	s.Env.Functions = module.NewRegistry([]module.Function{{Name: "service.status", Params: "name:str", Run: func(c *module.Call) (value.Value, error) {
+	s.Env.Functions = function.NewRegistry([]function.Function{{Name: "service.status", Params: "name:str", OldRun: func(c *function.Call) (value.Value, error) {
 		_, err := os.Stat(filepath.Join(s.Dir, c.Str("name")))
 		return value.Bool(err == nil), nil
 	}}})

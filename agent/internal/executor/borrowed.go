@@ -4,11 +4,11 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/secret"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/secret"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -43,7 +43,7 @@ func (a agentLink) Content(ctx context.Context, hash string, offset int64, limit
 	return fields{answer}.bytes(0), err
 }
 
-func (a agentLink) Put(ctx context.Context, entries map[string]module.MineEntry, replace bool) error {
+func (a agentLink) Put(ctx context.Context, entries map[string]function.MineEntry, replace bool) error {
 	pairs := value.NewDict()
 	for name, entry := range entries {
 		pairs.Set(name, value.NewList(entry.Data, value.Bytes(bus.Encode(entry.Allow))))
@@ -84,10 +84,10 @@ func (p *agentPillar) Current(ctx context.Context) (*value.Dict, error) {
 	return current, nil
 }
 
-func (p *agentPillar) Compile(ctx context.Context, options module.PillarOptions) (*value.Dict, error) {
+func (p *agentPillar) Compile(ctx context.Context, options function.PillarOptions) (*value.Dict, error) {
 	compiled, err := p.fetch(ctx, opCompilePillar, value.Str(options.Saltenv), value.Str(options.Pillarenv), options.Override.Copy())
 	if err == nil {
-		err = module.CheckPillar(compiled)
+		err = function.CheckPillar(compiled)
 	}
 	if err != nil {
 		return nil, err

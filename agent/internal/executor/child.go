@@ -13,20 +13,20 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
-	"github.com/brinemesh/brine/internal/passwd"
-	"github.com/brinemesh/brine/internal/process"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/passwd"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // RunChild runs the function that an agent sends, and returns once that agent has closed the input.
 // restrict applies the settings that rule modules out.
-func RunChild(ctx context.Context, in io.Reader, out io.Writer, restrict func(*module.Env)) {
+func RunChild(ctx context.Context, in io.Reader, out io.Writer, restrict func(*function.Env)) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a write to an agent that has died must not end the child before its commands
 	tracker, link := process.NewTracker(), newPeer(out)
 	// The end of the input kills a function that still runs, and spares what a finished one has started.
@@ -54,7 +54,7 @@ func RunChild(ctx context.Context, in io.Reader, out io.Writer, restrict func(*m
 }
 
 // runOrder takes the fields in the order of Chain.sudo.
-func runOrder(ctx context.Context, link *peer, f fields, restrict func(*module.Env)) (value.Value, error) {
+func runOrder(ctx context.Context, link *peer, f fields, restrict func(*function.Env)) (value.Value, error) {
 	id, opts := f.text(3), f.dict(4)
 	cache, release, err := ownCache(ctx, id)
 	if err != nil {
@@ -67,15 +67,15 @@ func runOrder(ctx context.Context, link *peer, f fields, restrict func(*module.E
 	}
 	grains := &agentGrains{link: link}
 	grains.held.Store(f.dict(5))
-	env := &module.Env{
+	env := &function.Env{
 		ID: id, Opts: opts.Set("cachedir", value.Str(cache)), CacheDir: cache, Log: zerolog.Nop(),
 		Grains: grains, Pillar: &agentPillar{link: link}, Mine: agentLink{link}, Files: fileserver.NewClient(agentLink{link}, filepath.Join(cache, "content")),
 	}
-	extensions := extension.New(extension.Options{Settings: &config.Common{Extensions: settings, CacheDir: cache, Opts: opts}, Env: func() *module.Env { return new(*env) }})
+	extensions := extension.New(extension.Options{Settings: &config.Common{Extensions: settings, CacheDir: cache, Opts: opts}, Env: func() *function.Env { return new(*env) }})
 	defer extensions.Close()
-	env.Extensions, env.Functions = extensions, modules.Registry().With(forwarding{extensions.Functions(), link})
+	env.Extensions, env.Functions = extensions, builtin.Functions().With(forwarding{extensions.Functions(), link})
 	restrict(env)
-	job := &module.Job{ID: f.text(6), Description: f.dict(7)}
+	job := &function.Job{ID: f.text(6), Description: f.dict(7)}
 	if value.Truth(f.at(8)) {
 		job.Live = agentLink{link}
 	}
@@ -88,7 +88,7 @@ func runOrder(ctx context.Context, link *peer, f fields, restrict func(*module.E
 	if value.Truth(f.at(11)) {
 		job.Yield = func(step int, data *value.Dict) { link.tell(opYield, value.Int(step), data) }
 	}
-	return encodeResult(module.Execute(ctx, env, job, f.text(0), fieldsOf(f.at(1)), f.dict(2))), nil
+	return encodeResult(function.Execute(ctx, env, job, f.text(0), fieldsOf(f.at(1)), f.dict(2))), nil
 }
 
 // ownCache is never the agent's cache: neither user may trust what the other has written.
@@ -104,16 +104,16 @@ func ownCache(ctx context.Context, id string) (dir string, release func(), err e
 
 // forwarding has the agent run the functions that belong to it.
 type forwarding struct {
-	module.Custom
+	function.Custom
 	link *peer
 }
 
-func (w forwarding) Find(name string, builtIn bool) (*module.Function, error) {
+func (w forwarding) Find(name string, builtIn bool) (*function.Function, error) {
 	if !builtIn || !belongsToAgent(name) {
 		return w.Custom.Find(name, builtIn)
 	}
-	signature, err := module.ParseSignature("*args, **kwargs")
-	return &module.Function{Name: name, Signature: signature, Run: func(c *module.Call) (value.Value, error) {
+	signature, err := function.ParseSignature("*args, **kwargs")
+	return &function.Function{Name: name, Signature: signature, OldRun: func(c *function.Call) (value.Value, error) {
 		answer, err := w.link.ask(c.Ctx, opCall, value.Str(name), value.NewList(c.Rest...), c.Extra)
 		if err != nil {
 			return nil, err

@@ -18,10 +18,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -34,8 +34,8 @@ const (
 
 // Chain runs one job's functions, one after another.
 type Chain struct {
-	Env     *module.Env
-	Job     *module.Job
+	Env     *function.Env
+	Job     *function.Job
 	Request *jobs.Request
 
 	// child is nil unless a function is running under sudo.
@@ -43,26 +43,26 @@ type Chain struct {
 }
 
 // Execute is module.Execute, through the executors of the job or else of the settings.
-func (c *Chain) Execute(ctx context.Context, function string, args []value.Value, kwargs *value.Dict) module.Result {
+func (c *Chain) Execute(ctx context.Context, fun string, args []value.Value, kwargs *value.Dict) function.Result {
 	names, err := c.names()
 	if err != nil {
-		return module.Failure(function, err)
+		return function.Failure(fun, err)
 	}
 	for _, name := range names[:len(names)-1] {
-		if name == splay && !controlsJobs(function) {
+		if name == splay && !controlsJobs(fun) {
 			if err := c.splay(ctx); err != nil {
-				return module.Failure(function, err)
+				return function.Failure(fun, err)
 			}
 		}
 	}
-	if names[len(names)-1] == sudo && !belongsToAgent(function) {
-		result := c.sudo(ctx, function, args, kwargs)
+	if names[len(names)-1] == sudo && !belongsToAgent(fun) {
+		result := c.sudo(ctx, fun, args, kwargs)
 		// The agent and its children each have a copy of the custom code.
-		if result.Err != nil || !strings.HasPrefix(function, "saltutil.sync_") {
+		if result.Err != nil || !strings.HasPrefix(fun, "saltutil.sync_") {
 			return result
 		}
 	}
-	return module.Execute(ctx, c.Env, c.Job, function, args, kwargs)
+	return function.Execute(ctx, c.Env, c.Job, fun, args, kwargs)
 }
 
 // names returns the executors. The last, and no other, runs the function.

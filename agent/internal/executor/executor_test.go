@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func chainOf(t *testing.T, settings string, request jobs.Request) *Chain {
@@ -19,10 +19,10 @@ func chainOf(t *testing.T, settings string, request jobs.Request) *Chain {
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := func(*module.Call) (value.Value, error) { return value.Str("ran"), nil }
-	functions := module.NewRegistry([]module.Function{{Name: "test.ping", Run: run}, {Name: "saltutil.find_job", Run: run}})
+	run := func(*function.Call) (value.Value, error) { return value.Str("ran"), nil }
+	functions := function.NewRegistry([]function.Function{{Name: "test.ping", OldRun: run}, {Name: "saltutil.find_job", OldRun: run}})
 	dict, _ := opts.(*value.Dict)
-	return &Chain{Env: &module.Env{ID: "web1", Opts: dict, Functions: functions}, Job: &module.Job{}, Request: &request}
+	return &Chain{Env: &function.Env{ID: "web1", Opts: dict, Functions: functions}, Job: &function.Job{}, Request: &request}
 }
 
 func TestWhichExecutorsRun(t *testing.T) {

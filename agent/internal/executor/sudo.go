@@ -9,12 +9,12 @@ import (
 	"os"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
-	"github.com/brinemesh/brine/internal/secret"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/host/secret"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -24,26 +24,26 @@ const ChildWord = "sudo-executor"
 // childPatience is how long a child gets to return once killed, and to exit once it has returned.
 const childPatience = 4 * time.Second
 
-func (c *Chain) sudo(ctx context.Context, function string, args []value.Value, kwargs *value.Dict) module.Result {
+func (c *Chain) sudo(ctx context.Context, fun string, args []value.Value, kwargs *value.Dict) function.Result {
 	user := value.Text(c.Env.Opts.At("sudo_user"))
-	answer, err := c.askChild(ctx, user, value.Str(function), value.NewList(args...), kwargs.Copy(),
+	answer, err := c.askChild(ctx, user, value.Str(fun), value.NewList(args...), kwargs.Copy(),
 		value.Str(c.Env.ID), c.Env.Opts, c.Env.Grains.All(), value.Str(c.Job.ID), c.Job.Description.Copy(),
 		value.Bool(c.Job.Live != nil), value.Bool(c.Job.Progress != nil), value.Bool(c.Env.Events != nil), value.Bool(c.Job.Yield != nil))
 	if err != nil {
-		return module.Failure(function, fmt.Errorf("run it as %s through sudo: %w", user, err))
+		return function.Failure(fun, fmt.Errorf("run it as %s through sudo: %w", user, err))
 	}
 	return decodeResult(fieldsOf(answer))
 }
 
-func encodeResult(result module.Result) value.Value {
+func encodeResult(result function.Result) value.Value {
 	if result.Value == nil {
 		result.Value = value.None
 	}
 	return value.NewList(result.Value, value.Int(result.Retcode), value.Str(result.Outputter), value.Bool(result.Err != nil))
 }
 
-func decodeResult(f fields) module.Result {
-	result := module.Result{Value: f.at(0), Retcode: f.number(1), Outputter: f.text(2)}
+func decodeResult(f fields) function.Result {
+	result := function.Result{Value: f.at(0), Retcode: f.number(1), Outputter: f.text(2)}
 	if value.Truth(f.at(3)) {
 		result.Err = errors.New(f.text(0))
 	}
@@ -66,7 +66,7 @@ func (c *Chain) askChild(ctx context.Context, user string, order ...value.Value)
 		complaint <- said
 		_, _ = io.Copy(io.Discard, child.Stderr)
 	}()
-	link, call := newPeer(child.Stdin), &module.Call{Ctx: ctx, Env: c.Env, Job: c.Job}
+	link, call := newPeer(child.Stdin), &function.Call{Ctx: ctx, Env: c.Env, Job: c.Job}
 	go link.serve(child.Stdout, func(what op, f fields) (value.Value, error) { return serveChild(call, what, f) })
 	c.child.Store(link)
 	defer c.child.Store(nil)
@@ -93,15 +93,15 @@ func (c *Chain) askChild(ctx context.Context, user string, order ...value.Value)
 }
 
 // serveChild answers with what the job could reach if it ran in the agent.
-func serveChild(c *module.Call, what op, f fields) (value.Value, error) {
+func serveChild(c *function.Call, what op, f fields) (value.Value, error) {
 	switch what {
 	case opManifest, opContent:
 		return serveFiles(c, what, f)
 	case opPillar:
 		return c.Env.Pillar.Current(c.Ctx)
 	case opCompilePillar:
-		compiled, err := c.Env.Pillar.Compile(c.Ctx, module.PillarOptions{Saltenv: f.text(0), Pillarenv: f.text(1), Override: f.dict(2)})
-		if broken, ok := errors.AsType[*module.PillarError](err); ok {
+		compiled, err := c.Env.Pillar.Compile(c.Ctx, function.PillarOptions{Saltenv: f.text(0), Pillarenv: f.text(1), Override: f.dict(2)})
+		if broken, ok := errors.AsType[*function.PillarError](err); ok {
 			return broken.Data(), nil
 		}
 		return compiled, err
@@ -138,13 +138,13 @@ func serveChild(c *module.Call, what op, f fields) (value.Value, error) {
 		}
 	case opCall:
 		if belongsToAgent(f.text(0)) {
-			return encodeResult(module.Execute(c.Ctx, c.Env, c.Job, f.text(0), fieldsOf(f.at(1)), f.dict(2))), nil
+			return encodeResult(function.Execute(c.Ctx, c.Env, c.Job, f.text(0), fieldsOf(f.at(1)), f.dict(2))), nil
 		}
 	}
 	return nil, fmt.Errorf("the agent does not serve the request %q", what)
 }
 
-func serveFiles(c *module.Call, what op, f fields) (value.Value, error) {
+func serveFiles(c *function.Call, what op, f fields) (value.Value, error) {
 	files, err := c.Files()
 	if err != nil {
 		return nil, err
@@ -162,7 +162,7 @@ func serveFiles(c *module.Call, what op, f fields) (value.Value, error) {
 var errUnchanged = errors.New("the grains file was left as it is")
 
 // serveGrains lets the child edit the grains file by reading it, and then swapping it if it is still the same.
-func serveGrains(c *module.Call, what op, f fields) (value.Value, error) {
+func serveGrains(c *function.Call, what op, f fields) (value.Value, error) {
 	if what == opRefreshGrains {
 		err := c.Env.Grains.Refresh(c.Ctx)
 		return c.Env.Grains.All(), err
@@ -183,7 +183,7 @@ func serveGrains(c *module.Call, what op, f fields) (value.Value, error) {
 	return value.NewList(value.True, c.Env.Grains.All()), err
 }
 
-func serveMine(c *module.Call, what op, f fields) (value.Value, error) {
+func serveMine(c *function.Call, what op, f fields) (value.Value, error) {
 	if what == opMineDelete {
 		return value.None, c.Env.Mine.Delete(c.Ctx, f.text(0))
 	}
@@ -194,13 +194,13 @@ func serveMine(c *module.Call, what op, f fields) (value.Value, error) {
 		}
 		return c.Env.Mine.Get(c.Ctx, target, Texts(f.at(1)))
 	}
-	entries := map[string]module.MineEntry{}
+	entries := map[string]function.MineEntry{}
 	for name, pair := range f.dict(0).All() {
 		allow, err := bus.Decode[*targeting.Target](fieldsOf(pair).bytes(1))
 		if err != nil {
 			return nil, err
 		}
-		entries[value.Text(name)] = module.MineEntry{Data: fieldsOf(pair).at(0), Allow: allow}
+		entries[value.Text(name)] = function.MineEntry{Data: fieldsOf(pair).at(0), Allow: allow}
 	}
 	return value.None, c.Env.Mine.Put(c.Ctx, entries, value.Truth(f.at(1)))
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // file is the journal on disk.

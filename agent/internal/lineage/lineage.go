@@ -15,8 +15,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // maxInstances is how many starts are remembered. The mesh needs only the last that it has admitted.

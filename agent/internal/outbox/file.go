@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // A record's file holds a CRC-32 and the encoded entry. Its name says enough to

@@ -18,9 +18,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/agent/internal/reserve"
-	"github.com/brinemesh/brine/internal/atomicfile"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // maxUnsent bounds the jobs that a heartbeat names as unsent.

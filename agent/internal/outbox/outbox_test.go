@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const jid = "20260102150405123456"

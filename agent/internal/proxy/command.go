@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
 )
 
 // killPatience is how long a killed command gets to end before it is left to the device.
@@ -23,7 +23,7 @@ const killPatience = 2 * time.Second
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // commandLine returns what the device's POSIX shell must read.
-func commandLine(command module.DeviceCommand) (string, error) {
+func commandLine(command function.DeviceCommand) (string, error) {
 	args := command.Args
 	if command.Shell != "" {
 		args = []string{command.Shell, "-c", command.Script}
@@ -62,7 +62,7 @@ func commandLine(command module.DeviceCommand) (string, error) {
 }
 
 // bareLine returns the command as it was typed, for a device with a command line of its own.
-func bareLine(command module.DeviceCommand) (string, error) {
+func bareLine(command function.DeviceCommand) (string, error) {
 	own := slices.ContainsFunc(command.Env, func(entry string) bool { return !strings.HasSuffix(entry, "=C") }) // but for reset_system_locale
 	if own || command.Dir != "" || command.Umask != nil || command.ExactEnv || command.PathPrefix != "" || command.Shell == "" {
 		return "", errors.New("with shell: False the device takes a command only as typed (python_shell=True), without cwd, env, umask, prepend_path or a script")
@@ -70,7 +70,7 @@ func bareLine(command module.DeviceCommand) (string, error) {
 	return command.Script, nil
 }
 
-func (d *sshDriver) run(ctx context.Context, command module.DeviceCommand) (process.Result, error) {
+func (d *sshDriver) run(ctx context.Context, command function.DeviceCommand) (process.Result, error) {
 	line, err := commandLine(command)
 	if !d.Shell {
 		line, err = bareLine(command)

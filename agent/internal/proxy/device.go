@@ -13,17 +13,17 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // driver is comparable, and safe for concurrent use. It connects when a call needs it to.
 type driver interface {
 	Functions() ([]string, error)
-	Call(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error)
+	Call(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error)
 	// KeepAlive drops a connection that has died.
-	KeepAlive(c *module.Call) error
+	KeepAlive(c *function.Call) error
 	Close()
 }
 
@@ -38,7 +38,7 @@ type Options struct {
 	Pillar     func() *value.Dict
 	Extensions *extension.Set
 	// Host holds the functions that a site's driver may call. They act on the proxy's own machine.
-	Host *module.Registry
+	Host *function.Registry
 }
 
 // Device implements module.Device.
@@ -55,7 +55,7 @@ type Device struct {
 func (d *Device) Settings() *value.Dict {
 	pillar := d.Pillar()
 	given, _ := pillar.At("proxy").(*value.Dict)
-	if given == nil && module.CheckPillar(pillar) != nil { // a broken pillar does not cut off a device that works
+	if given == nil && function.CheckPillar(pillar) != nil { // a broken pillar does not cut off a device that works
 		d.mu.Lock()
 		given = d.settings
 		d.mu.Unlock()
@@ -66,7 +66,7 @@ func (d *Device) Settings() *value.Dict {
 func (d *Device) current() (driver, error) {
 	settings := d.Settings()
 	if settings == nil {
-		return nil, cmp.Or(module.CheckPillar(d.Pillar()), errors.New("neither the pillar nor the settings have a map named proxy"))
+		return nil, cmp.Or(function.CheckPillar(d.Pillar()), errors.New("neither the pillar nor the settings have a map named proxy"))
 	}
 	d.mu.Lock()
 	held, same := d.driver, d.driver != nil && value.Equal(d.settings, settings)
@@ -111,7 +111,7 @@ func (d *Device) open(settings *value.Dict) (driver, error) {
 }
 
 // Functions implements module.Device.
-func (d *Device) Functions(*module.Call) ([]string, error) {
+func (d *Device) Functions(*function.Call) ([]string, error) {
 	opened, err := d.current()
 	if err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ func (d *Device) Functions(*module.Call) ([]string, error) {
 }
 
 // Call implements module.Device.
-func (d *Device) Call(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+func (d *Device) Call(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
 	opened, err := d.current()
 	if err != nil {
 		return nil, err
@@ -135,7 +135,7 @@ func (d *Device) Call(c *module.Call, name string, args []value.Value, kwargs *v
 }
 
 // Run implements module.Device.
-func (d *Device) Run(c *module.Call, command module.DeviceCommand) (process.Result, error) {
+func (d *Device) Run(c *function.Call, command function.DeviceCommand) (process.Result, error) {
 	opened, err := d.current()
 	if err != nil {
 		return process.Result{}, err
@@ -147,7 +147,7 @@ func (d *Device) Run(c *module.Call, command module.DeviceCommand) (process.Resu
 }
 
 // KeepAlive opens the driver if need be, and has it check its connection.
-func (d *Device) KeepAlive(c *module.Call) error {
+func (d *Device) KeepAlive(c *function.Call) error {
 	opened, err := d.current()
 	if err != nil {
 		return err
@@ -156,7 +156,7 @@ func (d *Device) KeepAlive(c *module.Call) error {
 }
 
 // Grains returns what the device says of itself, which is nothing if its driver has no such function.
-func (d *Device) Grains(c *module.Call) (*value.Dict, error) {
+func (d *Device) Grains(c *function.Call) (*value.Dict, error) {
 	names, err := d.Functions(c)
 	for _, name := range []string{"grains_refresh", "grains"} {
 		if slices.Contains(names, name) {

@@ -1,16 +1,16 @@
 package proxy
 
 import (
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // connectionless is a driver with nothing to keep or close.
 type connectionless struct{}
 
-func (connectionless) KeepAlive(*module.Call) error { return nil }
-func (connectionless) Close()                       {}
+func (connectionless) KeepAlive(*function.Call) error { return nil }
+func (connectionless) Close()                         {}
 
 // dummyDriver stands for no device. It has the grains of Salt's dummy.
 type dummyDriver struct{ connectionless }
@@ -19,7 +19,7 @@ func openDummy(*value.Dict) (driver, error) { return dummyDriver{}, nil }
 
 func (dummyDriver) Functions() ([]string, error) { return []string{"grains", "ping"}, nil }
 
-func (dummyDriver) Call(_ *module.Call, name string, _ []value.Value, _ *value.Dict) (value.Value, error) {
+func (dummyDriver) Call(_ *function.Call, name string, _ []value.Value, _ *value.Dict) (value.Value, error) {
 	if name == "ping" {
 		return value.True, nil
 	}

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/http"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/builtin/http"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // httpDriver makes a request for each call.
@@ -51,7 +51,7 @@ func (d *httpDriver) Functions() ([]string, error) {
 	return []string{"grains", "ping", "query"}, nil
 }
 
-func (d *httpDriver) Call(c *module.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+func (d *httpDriver) Call(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
 	switch name {
 	case "ping":
 		_, err := d.get(c, d.PingPath, nil)
@@ -61,12 +61,12 @@ func (d *httpDriver) Call(c *module.Call, name string, args []value.Value, kwarg
 		return result.At("dict"), err
 	}
 	if len(args) != 1 {
-		return nil, module.BadArgument("query takes a path, and then only keywords")
+		return nil, function.BadArgument("query takes a path, and then only keywords")
 	}
 	return d.query(c, value.Text(args[0]), kwargs)
 }
 
-func (d *httpDriver) get(c *module.Call, path string, kwargs *value.Dict) (*value.Dict, error) {
+func (d *httpDriver) get(c *function.Call, path string, kwargs *value.Dict) (*value.Dict, error) {
 	result, err := d.query(c, path, kwargs)
 	if err == nil && result.Has("error") {
 		err = fmt.Errorf("the device did not serve /%s: %s", strings.TrimPrefix(path, "/"), value.Text(result.At("error")))
@@ -75,10 +75,10 @@ func (d *httpDriver) get(c *module.Call, path string, kwargs *value.Dict) (*valu
 }
 
 // query lets no argument send the credentials elsewhere, or weaken the check of the device.
-func (d *httpDriver) query(c *module.Call, path string, given *value.Dict) (*value.Dict, error) {
+func (d *httpDriver) query(c *function.Call, path string, given *value.Dict) (*value.Dict, error) {
 	for _, name := range []string{"url", "test_url", "verify_ssl", "ca_bundle", "cert"} {
 		if given.Has(name) {
-			return nil, module.BadArgument("argument '%s' cannot be given: the proxy settings say how to reach the device", name)
+			return nil, function.BadArgument("argument '%s' cannot be given: the proxy settings say how to reach the device", name)
 		}
 	}
 	kwargs := value.NewDict().Set("verify_ssl", value.Bool(d.VerifySSL)).Set("cert", value.StrList(d.Cert))
@@ -95,8 +95,8 @@ func (d *httpDriver) query(c *module.Call, path string, given *value.Dict) (*val
 	}
 	ctx, cancel := context.WithTimeout(http.WithinOrigin(c.Ctx), d.Timeout)
 	defer cancel()
-	inner := c.Derive(module.Overlay{})
-	inner.Ctx, inner.Env.Functions = ctx, module.NewRegistry(http.Functions)
+	inner := c.Derive(function.Overlay{})
+	inner.Ctx, inner.Env.Functions = ctx, function.NewRegistry(http.Module.Functions)
 	answer, err := inner.Run("http.query", []value.Value{value.Str(strings.TrimSuffix(d.URL, "/") + "/" + strings.TrimPrefix(path, "/"))}, kwargs)
 	result, _ := answer.(*value.Dict)
 	return result, err

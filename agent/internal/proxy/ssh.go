@@ -15,11 +15,11 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/grains"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/grains"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // sshSettings takes secrets as any value, so that no error describes one.
@@ -68,21 +68,21 @@ func openSSH(keys *value.Dict) (driver, error) {
 
 func (d *sshDriver) Functions() ([]string, error) { return []string{"grains", "ping"}, nil }
 
-func (d *sshDriver) Call(c *module.Call, name string, _ []value.Value, _ *value.Dict) (value.Value, error) {
+func (d *sshDriver) Call(c *function.Call, name string, _ []value.Value, _ *value.Dict) (value.Value, error) {
 	if name == "ping" || !d.Shell {
 		if err := d.KeepAlive(c); err != nil || name == "ping" {
 			return value.True, err
 		}
 		return value.NewDict(), nil
 	}
-	result, err := d.run(c.Ctx, module.DeviceCommand{Command: process.Command{Shell: "/bin/sh", Script: grains.ShellScript, Timeout: d.Timeout}})
+	result, err := d.run(c.Ctx, function.DeviceCommand{Command: process.Command{Shell: "/bin/sh", Script: grains.ShellScript, Timeout: d.Timeout}})
 	if err == nil && result.ExitCode != 0 {
 		err = fmt.Errorf("the device ran no POSIX shell (status %d); if it has none, set shell: False", result.ExitCode)
 	}
 	return grains.FromShell(string(result.Stdout)), err
 }
 
-func (d *sshDriver) KeepAlive(c *module.Call) error {
+func (d *sshDriver) KeepAlive(c *function.Call) error {
 	_, err := d.connection(c.Ctx)
 	return err
 }

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/reaction"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 
 // Reactor is safe for concurrent use.
 type Reactor struct {
-	env   *module.Env
+	env   *function.Env
 	rules reaction.Rules
 	start func(jobs.Request)
 	held  func() bool
@@ -43,7 +43,7 @@ type event struct {
 }
 
 // New reads the reactor setting. start runs a job of the agent's own. While held is true, events pass unheard.
-func New(env *module.Env, setting value.Value, held func() bool, start func(jobs.Request)) (*Reactor, error) {
+func New(env *function.Env, setting value.Value, held func() bool, start func(jobs.Request)) (*Reactor, error) {
 	rules, err := reaction.ReadRules(setting)
 	return &Reactor{env: env, rules: rules, start: start, held: held, waiting: map[string][]event{}}, err
 }
@@ -56,7 +56,7 @@ func (r *Reactor) Hear(ctx context.Context, entry jobs.Entry) {
 		return
 	}
 	files := r.rules.Files(entry.Tag)
-	if len(files) == 0 || module.FromPreview(value.Readable(entry.Data)) {
+	if len(files) == 0 || function.FromPreview(value.Readable(entry.Data)) {
 		return
 	}
 

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -99,7 +99,7 @@ func (m *Mesh) Content(ctx context.Context, hash string, offset int64, limit int
 }
 
 // Put implements module.Mine.
-func (m *Mesh) Put(ctx context.Context, entries map[string]module.MineEntry, replace bool) error {
+func (m *Mesh) Put(ctx context.Context, entries map[string]function.MineEntry, replace bool) error {
 	if len(entries) == 0 && !replace {
 		return nil
 	}

@@ -3,14 +3,14 @@ package remote
 import (
 	"fmt"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // Tops serves module.Env.Tops.
-func (m *Mesh) Tops(c *module.Call) (*value.Dict, error) {
+func (m *Mesh) Tops(c *function.Call) (*value.Dict, error) {
 	grains, err := value.EncodeCBOR(c.Grains())
 	if err != nil {
 		return nil, err

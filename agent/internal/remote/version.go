@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/secret"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/host/secret"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/pillar"
 )
 
 type pinKey struct{}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/lineage"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -17,13 +17,13 @@ const (
 	sendPatience = 5 * time.Second
 )
 
-func (r *Run) setLastAct(act module.LastAct) {
+func (r *Run) setLastAct(act function.LastAct) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.lastAct = &act
 }
 
-func (r *Run) setShutdown(act module.LastAct) {
+func (r *Run) setShutdown(act function.LastAct) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
@@ -94,7 +94,7 @@ func (r *Run) ShutDown() error {
 	return r.perform(act)
 }
 
-func (r *Run) perform(act *module.LastAct) error {
+func (r *Run) perform(act *function.LastAct) error {
 	r.env.Log.Info().Msgf("job %s has returned: %s", r.job.ID, act.What)
 	ctx, cancel := context.WithTimeout(context.Background(), lastActLimit)
 	defer cancel()

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/outbox"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (

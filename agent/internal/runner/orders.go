@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/brinemesh/brine/agent/internal/journal"
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // Obey acts on one order, without waiting for any job. fetch pulls a job too large for the order.

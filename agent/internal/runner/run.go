@@ -16,11 +16,11 @@ import (
 	"github.com/brinemesh/brine/agent/internal/executor"
 	"github.com/brinemesh/brine/agent/internal/outbox"
 	"github.com/brinemesh/brine/agent/internal/remote"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/reaction"
 )
 
 const (
@@ -35,31 +35,31 @@ const (
 
 // Run is one execution of a job's calls.
 type Run struct {
-	env     *module.Env
+	env     *function.Env
 	job     *jobs.Job
-	view    *module.Job
+	view    *function.Job
 	live    *liveOutput
 	tracker *process.Tracker
 	chain   *executor.Chain
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	permit  func(ctx context.Context, function string) error
+	permit  func(ctx context.Context, fun string) error
 
 	mu        sync.Mutex
 	signalled error
-	lastAct   *module.LastAct
-	shutdown  *module.LastAct
+	lastAct   *function.LastAct
+	shutdown  *function.LastAct
 	// scheduled is a shutdown that the system begins by itself.
-	scheduled *module.LastAct
+	scheduled *function.LastAct
 }
 
 // NewRun prepares a job. box takes its live output and progress, and may be nil.
-func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
+func NewRun(env *function.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	run := &Run{env: env, job: job, tracker: process.NewTracker()}
 	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(reaction.Within(context.Background(), job), job), run.tracker))
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
-	run.view = &module.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
+	run.view = &function.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
 	run.chain = &executor.Chain{Env: env, Job: run.view, Request: &job.Request}
 	if box != nil && !job.ID.IsRun() {
 		run.view.Yield = func(step int, data *value.Dict) {
@@ -80,23 +80,23 @@ func NewRun(env *module.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 }
 
 // View returns the job as functions see it.
-func (r *Run) View() *module.Job { return r.view }
+func (r *Run) View() *function.Job { return r.view }
 
 // allFunctions takes one that does not exist as passing, since it does nothing.
-func (r *Run) allFunctions(test func(*module.Function) bool) bool {
+func (r *Run) allFunctions(test func(*function.Function) bool) bool {
 	return !slices.ContainsFunc(r.job.Calls, func(call jobs.Call) bool {
-		function, err := r.env.Functions.Peek(call.Function)
-		return err == nil && !test(function)
+		fun, err := r.env.Functions.Peek(call.Function)
+		return err == nil && !test(fun)
 	})
 }
 
 // ReadOnly reports whether the job changes nothing.
 func (r *Run) ReadOnly() bool {
-	return r.allFunctions(func(f *module.Function) bool { return f.ReadOnly })
+	return r.allFunctions(func(f *function.Function) bool { return f.ReadOnly })
 }
 
 func (r *Run) immediate() bool {
-	return r.allFunctions(func(f *module.Function) bool { return f.Immediate })
+	return r.allFunctions(func(f *function.Function) bool { return f.Immediate })
 }
 
 // Kill ends the job with all its processes. cause completes "The job was killed: ".
@@ -127,8 +127,8 @@ func (r *Run) killed() error {
 
 // Execute runs the calls in order, and returns the job's return both encoded
 // and as it was made. ordered gives a compound call a list, not a map.
-func (r *Run) Execute(ordered bool) (jobs.Entry, module.Result) {
-	results := make([]module.Result, len(r.job.Calls))
+func (r *Run) Execute(ordered bool) (jobs.Entry, function.Result) {
+	results := make([]function.Result, len(r.job.Calls))
 	for i, call := range r.job.Calls {
 		results[i] = r.call(call)
 	}
@@ -147,10 +147,10 @@ func (r *Run) Execute(ordered bool) (jobs.Entry, module.Result) {
 }
 
 func failure(id jobs.ID, text string) jobs.Entry {
-	return jobs.Entry{Kind: jobs.KindReturn, JID: id, Data: jobs.Text(text), Retcode: module.RetcodeFailed}
+	return jobs.Entry{Kind: jobs.KindReturn, JID: id, Data: jobs.Text(text), Retcode: function.RetcodeFailed}
 }
 
-func (r *Run) combine(results []module.Result, ordered bool) (combined module.Result, retcodes []int) {
+func (r *Run) combine(results []function.Result, ordered bool) (combined function.Result, retcodes []int) {
 	if len(results) == 1 {
 		return results[0], nil
 	}
@@ -160,36 +160,36 @@ func (r *Run) combine(results []module.Result, ordered bool) (combined module.Re
 		inOrder.Append(result.Value)
 		retcodes = append(retcodes, result.Retcode)
 	}
-	combined = module.Result{Value: byName, Retcode: cmp.Or(retcodes...)}
+	combined = function.Result{Value: byName, Retcode: cmp.Or(retcodes...)}
 	if ordered {
 		combined.Value = inOrder
 	}
 	return combined, retcodes
 }
 
-func (r *Run) call(call jobs.Call) module.Result {
-	result := module.Result{Value: value.None}
+func (r *Run) call(call jobs.Call) function.Result {
+	result := function.Result{Value: value.None}
 	if r.killed() == nil {
 		result = r.callUntilKilled(call)
 	}
 	if cause := r.killed(); cause != nil {
 		return killedResult(result, cause)
 	}
-	if crash, ok := errors.AsType[*module.PanicError](result.Err); ok {
+	if crash, ok := errors.AsType[*function.PanicError](result.Err); ok {
 		r.reportCrash(call.Function, crash)
 	}
 	return result
 }
 
-func (r *Run) callUntilKilled(call jobs.Call) module.Result {
-	args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
+func (r *Run) callUntilKilled(call jobs.Call) function.Result {
+	args, kwargs, err := function.DecodeArguments(call.Args, call.Kwargs)
 	if err == nil && r.permit != nil {
 		err = r.permit(r.ctx, call.Function)
 	}
 	if err != nil {
-		return module.Failure(call.Function, err)
+		return function.Failure(call.Function, err)
 	}
-	done := make(chan module.Result, 1)
+	done := make(chan function.Result, 1)
 	go func() { done <- r.chain.Execute(r.ctx, call.Function, args, kwargs) }()
 	select {
 	case result := <-done:
@@ -200,30 +200,30 @@ func (r *Run) callUntilKilled(call jobs.Call) module.Result {
 	case result := <-done:
 		return result
 	case <-time.After(killPatience):
-		return module.Result{Value: value.None}
+		return function.Result{Value: value.None}
 	}
 }
 
 // killedResult keeps what the function had to show, and makes sure that it reads as a failure.
-func killedResult(result module.Result, cause error) module.Result {
+func killedResult(result function.Result, cause error) function.Result {
 	notice := "The job was killed: " + cause.Error() + "."
 	if text, ok := result.Value.(value.Str); result.Err != nil || !value.Truth(result.Value) {
 		result.Value, result.Outputter = value.Str(notice), ""
 	} else if ok {
 		result.Value = text + value.Str("\n"+notice)
 	}
-	result.Retcode = cmp.Or(result.Retcode, module.RetcodeFailed)
+	result.Retcode = cmp.Or(result.Retcode, function.RetcodeFailed)
 	return result
 }
 
-func (r *Run) reportCrash(function string, crash *module.PanicError) {
+func (r *Run) reportCrash(fun string, crash *function.PanicError) {
 	// The message may quote an argument, so the log gets only the stack.
-	r.env.Log.Error().Msgf("job %s: %s crashed", r.job.ID, function)
+	r.env.Log.Error().Msgf("job %s: %s crashed", r.job.ID, fun)
 	r.env.Log.Debug().Msg(crash.Stack)
 	if r.env.Events == nil {
 		return
 	}
-	data := value.NewDict().Set("jid", value.Str(r.job.ID)).Set("fun", value.Str(function)).
+	data := value.NewDict().Set("jid", value.Str(r.job.ID)).Set("fun", value.Str(fun)).
 		Set("message", value.Str(crash.Message)).Set("stack", value.Str(crash.Stack))
 	if err := r.env.Events.Send(r.ctx, errorTag, data); err != nil {
 		r.env.Log.Error().Err(err).Msg("the error event cannot be sent")

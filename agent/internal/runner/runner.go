@@ -17,15 +17,15 @@ import (
 
 	"github.com/brinemesh/brine/agent/internal/journal"
 	"github.com/brinemesh/brine/agent/internal/outbox"
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/process"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // Options configure a Runner.
 type Options struct {
-	Env     *module.Env
+	Env     *function.Env
 	Journal *journal.Journal
 	Outbox  *outbox.Outbox
 	// Clock is the instance's monotonic clock.
@@ -37,7 +37,7 @@ type Options struct {
 	// Report asks for a heartbeat: at once, or within bus.BusyHeartbeat if a job still runs then. It must not block.
 	Report func(atOnce bool)
 	// Permit, if not nil, is asked before each function of a job. Its error becomes the return.
-	Permit func(ctx context.Context, function string) error
+	Permit func(ctx context.Context, fun string) error
 	// Ended, if not nil, gets each return before the outbox does. It must be quick.
 	Ended func(job *jobs.Job, result jobs.Result)
 	// Undeliverable, if not nil, reports whether a job names a returner that cannot get its return.
@@ -184,10 +184,10 @@ func (r *Runner) startReadyLocked() {
 }
 
 // Running implements module.Jobs.
-func (r *Runner) Running() []*module.Job {
+func (r *Runner) Running() []*function.Job {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var unfinished []*module.Job
+	var unfinished []*function.Job
 	for _, t := range r.table {
 		if t.run != nil {
 			unfinished = append(unfinished, t.run.view)

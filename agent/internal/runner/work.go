@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/agent/internal/journal"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func (r *Runner) work(t *task) {
@@ -28,7 +28,7 @@ func (r *Runner) work(t *task) {
 	began := time.Now()
 	entry, _ := t.run.Execute(r.Ordered)
 	if entry.Retcode == 0 && r.Undeliverable != nil && r.Undeliverable(t.run.job) {
-		entry.Retcode = module.RetcodeSoftFailure
+		entry.Retcode = function.RetcodeSoftFailure
 	}
 	entry.Restart = r.restartAfter(t.run)
 	entry.RanCommand, entry.MayRestart = t.run.commands()

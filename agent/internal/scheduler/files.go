@@ -13,13 +13,13 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/atomicfile"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/schedule"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
 )
 
 const (

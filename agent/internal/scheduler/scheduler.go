@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/schedule"
 	"github.com/brinemesh/brine/internal/schedule/launch"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
-	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -93,7 +93,7 @@ func New(ctx context.Context, store *Store, options Options) *Scheduler {
 
 // Pillar returns the pillar in memory, or the part that was kept if that is missing or broken.
 func (s *Scheduler) Pillar() *value.Dict {
-	if held := s.options.HeldPillar(); held != nil && module.CheckPillar(held) == nil {
+	if held := s.options.HeldPillar(); held != nil && function.CheckPillar(held) == nil {
 		return held
 	}
 	return s.kept.Load()

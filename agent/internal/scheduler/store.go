@@ -6,12 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/schedule"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
 )
 
 // planPatience is how long Mark waits for a running daemon to notice a job.
@@ -20,7 +20,7 @@ const planPatience = 15 * time.Second
 // Store is a module.Schedule. It touches no file until it is used, and is safe for concurrent use.
 type Store struct {
 	settings *config.Agent
-	env      *module.Env
+	env      *function.Env
 	files    files
 	// configured is the schedule setting without _schedule.conf, or nil until it is first needed.
 	configured atomic.Pointer[value.Dict]
@@ -29,7 +29,7 @@ type Store struct {
 }
 
 // NewStore returns the schedule of an agent, whose pillar and grains env will hold.
-func NewStore(settings *config.Agent, env *module.Env) *Store {
+func NewStore(settings *config.Agent, env *function.Env) *Store {
 	return &Store{settings: settings, env: env, files: filesOf(settings)}
 }
 
@@ -60,7 +60,7 @@ func (s *Store) pillar(ctx context.Context) (*value.Dict, error) {
 	if s.scheduler != nil {
 		return s.scheduler.Pillar(), nil
 	}
-	if pillar, err := s.env.Pillar.Current(ctx); err == nil && module.CheckPillar(pillar) == nil {
+	if pillar, err := s.env.Pillar.Current(ctx); err == nil && function.CheckPillar(pillar) == nil {
 		return pillar, nil
 	}
 	return yaml.LoadMapFile(s.files.path(pillarFile))

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/args"
-	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/args"
+	"github.com/brinemesh/brine/internal/lang/pyre"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // form is one shape of arguments that a grant allows: all that it lists, and

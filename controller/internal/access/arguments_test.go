@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func userWith(t *testing.T, list string) *Principal {
@@ -32,7 +32,7 @@ func requestOf(t *testing.T, where place, text string) *jobs.Request {
 	kwargs, _ := parts[2].(*value.Dict)
 
 	asked := jobs.Call{Function: value.Text(parts[0])}
-	asked.Args, asked.Kwargs, err = module.EncodeArguments[jobs.Value](listOf(parts[1]), kwargs)
+	asked.Args, asked.Kwargs, err = function.EncodeArguments[jobs.Value](listOf(parts[1]), kwargs)
 	if err != nil {
 		t.Fatal(err)
 	}

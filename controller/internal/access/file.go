@@ -23,9 +23,9 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/descrypt"
-	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/lang/descrypt"
+	"github.com/brinemesh/brine/internal/lang/textfile"
 )
 
 // maxFilePassword bounds the work of SHA-crypt, which grows with the square of the length.

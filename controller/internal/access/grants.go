@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/pyre"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/pyre"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
 	"github.com/brinemesh/brine/targeting"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // The kinds of credential that start an ID, beside the kinds of login.

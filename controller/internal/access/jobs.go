@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -72,7 +72,7 @@ func (g *Gate) approveCalls(p *Principal, request *jobs.Request) (*Approval, err
 	}
 
 	for _, asked := range request.Calls {
-		args, kwargs, err := module.DecodeArguments(asked.Args, asked.Kwargs)
+		args, kwargs, err := function.DecodeArguments(asked.Args, asked.Kwargs)
 		if err != nil {
 			return nil, bus.Errorf(bus.Refused, "%v", err)
 		}

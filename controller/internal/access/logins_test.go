@@ -18,7 +18,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
 )
 
 // Apache's htpasswd made these of "sesame".

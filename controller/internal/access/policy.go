@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/pattern"
-	"github.com/brinemesh/brine/internal/topfile"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/pattern"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/sls/topfile"
 )
 
 // policy is what the settings grant and forbid.

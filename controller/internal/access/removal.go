@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/server"
 	"github.com/brinemesh/brine/controller/internal/clock"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/server"
 )
 
 // TokenRevoker revokes the join tokens that were made under an ID, and returns how many there were.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // Restored returns what a restore writes for a record of a backup, and whether it writes anything.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 

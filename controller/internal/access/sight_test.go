@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func TestAJobWithoutAKeyBelongsToWhoeverHadItsNameThen(t *testing.T) {

@@ -3,8 +3,8 @@ package announce
 import (
 	"context"
 
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // Record stores the event of an admin's act before that is answered, so that a

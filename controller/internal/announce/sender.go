@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/reaction"
 )
 
 // Sender is the module.Events of functions that run on the controller.

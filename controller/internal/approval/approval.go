@@ -19,14 +19,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -34,7 +34,7 @@ import (
 const maxNamed = 10
 
 // StateEnv returns the environment in which the controller would render an agent's states.
-type StateEnv func(ctx context.Context, id string, grains module.Grains, envs module.PillarOptions) (*module.Env, error)
+type StateEnv func(ctx context.Context, id string, grains function.Grains, envs function.PillarOptions) (*function.Env, error)
 
 // Approvals holds the rules for one mesh.
 type Approvals struct {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/fleet"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/pillar"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -20,8 +20,8 @@ import (
 const codeTimeout = time.Second
 
 // syncsCode reports whether a function of the state module copies custom code before it runs.
-func syncsCode(function string, args *module.Args) bool {
-	switch function {
+func syncsCode(fun string, args *function.Args) bool {
+	switch fun {
 	case "state.highstate", "state.top":
 		return true
 	case "state.apply", "state.test", "state.sls":
@@ -49,7 +49,7 @@ func (a *Approvals) expectCustomGrains(ctx context.Context, id string) {
 
 // customCode returns the text of all files in _grains.
 func (a *Approvals) customCode(ctx context.Context, id string) (code []byte, err error) {
-	env, err := a.stateEnv(ctx, id, pillar.ClaimedGrains(id, nil), module.PillarOptions{})
+	env, err := a.stateEnv(ctx, id, pillar.ClaimedGrains(id, nil), function.PillarOptions{})
 	if err != nil {
 		return nil, err
 	}

@@ -7,9 +7,9 @@ import (
 	"unicode"
 
 	"github.com/brinemesh/brine/controller/internal/fleet"
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/grains"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/host/grains"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // approvedPart returns claimed with each change undone that needs approval, or nil if there is none.

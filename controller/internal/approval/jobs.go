@@ -7,17 +7,17 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/fleet"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/reaction"
 	"github.com/brinemesh/brine/targeting"
 )
 
-var builtIn = sync.OnceValue(modules.Registry)
+var builtIn = sync.OnceValue(builtin.Functions)
 
 // order is what an operator's job says about grains.
 type order struct {
@@ -42,7 +42,7 @@ func readOrder(job *jobs.Job) *order {
 			continue
 		}
 		// A call that cannot be read fails on the agent too.
-		if args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs); err == nil {
+		if args, kwargs, err := function.DecodeArguments(call.Args, call.Kwargs); err == nil {
 			o.add(call.Function, args, kwargs)
 		}
 	}
@@ -84,7 +84,7 @@ func (o *order) add(name string, args []value.Value, kwargs *value.Dict) {
 	}
 }
 
-func keywords(args *module.Args, names ...string) *value.Dict {
+func keywords(args *function.Args, names ...string) *value.Dict {
 	given := value.NewDict()
 	for _, name := range names {
 		given.Set(name, args.Value(name))
@@ -217,14 +217,14 @@ func listEdits(function string, key, items value.Value, kwargs *value.Dict) (edi
 // apply returns what the agent's own function would make of some grains.
 func (e edit) apply(ctx context.Context, grains *value.Dict) *value.Dict {
 	held := memoryGrains{value.Clone(grains.Copy())}
-	env := &module.Env{Opts: value.NewDict(), Functions: builtIn(), Grains: held}
+	env := &function.Env{Opts: value.NewDict(), Functions: builtIn(), Grains: held}
 
 	args := make([]value.Value, len(e.args))
 	for i, arg := range e.args {
 		args[i] = value.Clone(arg)
 	}
 	// An edit that fails leaves them as they were, as it does on the agent.
-	module.Execute(ctx, env, &module.Job{}, e.function, args, value.Clone(e.kwargs.Copy()))
+	function.Execute(ctx, env, &function.Job{}, e.function, args, value.Clone(e.kwargs.Copy()))
 	return held.grains
 }
 

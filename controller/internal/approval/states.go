@@ -9,10 +9,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/state/compile"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/pillar"
+	"github.com/brinemesh/brine/internal/sls/state/compile"
 )
 
 // stateRun is a call that applies SLS files.
@@ -23,11 +23,11 @@ type stateRun struct {
 	exclude []value.Value
 	// id, if not empty, is the only one that runs.
 	id     string
-	pillar module.PillarOptions
+	pillar function.PillarOptions
 }
 
 // addStates adds what a function of the state module would do to grains.
-func (o *order) addStates(function string, args *module.Args) {
+func (o *order) addStates(fun string, args *function.Args) {
 	text := func(name string) string {
 		if !args.Declares(name) || !args.Has(name) {
 			return ""
@@ -38,7 +38,7 @@ func (o *order) addStates(function string, args *module.Args) {
 		return
 	}
 
-	switch function {
+	switch fun {
 	case "state.single":
 		state, fun, _ := strings.Cut(text("fun"), ".")
 		low := args.Extra.Copy().Set("state", value.Str(state)).Set("fun", value.Str(fun)).
@@ -52,7 +52,7 @@ func (o *order) addStates(function string, args *module.Args) {
 		override, _ := args.Value("pillar").(*value.Dict)
 		run := stateRun{
 			top: text("topfn"), id: text("id_"), exclude: items(args, "exclude"),
-			pillar: module.PillarOptions{Saltenv: text("saltenv"), Pillarenv: text("pillarenv"), Override: override},
+			pillar: function.PillarOptions{Saltenv: text("saltenv"), Pillarenv: text("pillarenv"), Override: override},
 		}
 		for _, name := range items(args, "mods") {
 			run.names = append(run.names, value.Text(name))
@@ -62,7 +62,7 @@ func (o *order) addStates(function string, args *module.Args) {
 }
 
 // items reads an argument that is a list, or a text with commas.
-func items(args *module.Args, name string) (listed []value.Value) {
+func items(args *function.Args, name string) (listed []value.Value) {
 	if !args.Declares(name) || !value.Truth(args.Value(name)) {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (a *Approvals) editsOfRun(ctx context.Context, id string, claimed *value.Di
 	if run.top != "" {
 		env.Opts.Set("state_top", value.Str(run.top))
 	}
-	call := (&module.Call{Ctx: ctx, Env: env}).Derive(module.Overlay{Pillar: data})
+	call := (&function.Call{Ctx: ctx, Env: env}).Derive(function.Overlay{Pillar: data})
 
 	selected := []compile.Selection{{Saltenv: call.Saltenv(""), Names: run.names}}
 	if run.names == nil {

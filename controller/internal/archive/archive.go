@@ -13,8 +13,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 func written(t testing.TB, items []Item) []byte {

@@ -28,9 +28,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/storefiles"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

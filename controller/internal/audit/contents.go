@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/storefiles"
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // record is a controller's own copy of the findings, which outlasts any damage to the store's.

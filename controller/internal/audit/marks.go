@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // deletionTakes is how long after word of a deletion a stream's count may still fall.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // An external server counts a record that it cannot read, and passes over it in silence.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // roundsToMend is for how many rounds replicas must differ in just the same way. One that is merely slow moves on.

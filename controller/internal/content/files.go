@@ -11,16 +11,16 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/time/rate"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/approval"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/versions"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/gitfs"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules"
-	"github.com/brinemesh/brine/internal/trees"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/gitfs"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // Content is safe for concurrent use.
@@ -34,7 +34,7 @@ type Content struct {
 
 	fleet *fleet.Fleet
 	// env is where pillar templates call functions.
-	env *module.Env
+	env *function.Env
 	// compiling bounds the compilations at once. Some wait for commands, so there are more than cores.
 	compiling chan struct{}
 	// refreshEvents keeps an agent that asks without end from filling the history.
@@ -58,7 +58,7 @@ func New(settings *config.Controller, store *bus.Store, agents *fleet.Fleet, log
 	}
 	c := &Content{
 		refreshEvents: rate.NewLimiter(100, 20_000), fleet: agents, Own: own,
-		env:       &module.Env{Opts: settings.Opts, Functions: modules.Registry(), Log: log, CacheDir: settings.CacheDir},
+		env:       &function.Env{Opts: settings.Opts, Functions: builtin.Functions(), Log: log, CacheDir: settings.CacheDir},
 		compiling: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), compilingFor: map[string]int{}, targeted: map[string]*targetedPillar{},
 	}
 	c.Approvals = approval.New(agents, c.servedEnv)

@@ -13,16 +13,16 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/approval"
 	"github.com/brinemesh/brine/controller/internal/fleet"
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/topfile"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/pillar"
+	"github.com/brinemesh/brine/internal/sls/topfile"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -154,7 +154,7 @@ func (m *Mine) Get(ctx context.Context, agent string, query trees.MineQuery) (jo
 }
 
 // As returns the mine as an agent may read it, or with an empty id as an admin may.
-func (m *Mine) As(reader string) module.Mine { return mineView{m, reader} }
+func (m *Mine) As(reader string) function.Mine { return mineView{m, reader} }
 
 type mineView struct {
 	mine   *Mine
@@ -163,8 +163,10 @@ type mineView struct {
 
 var errReadOnlyMine = errors.New("only an agent can change its mine data")
 
-func (mineView) Put(context.Context, map[string]module.MineEntry, bool) error { return errReadOnlyMine }
-func (mineView) Delete(context.Context, string) error                         { return errReadOnlyMine }
+func (mineView) Put(context.Context, map[string]function.MineEntry, bool) error {
+	return errReadOnlyMine
+}
+func (mineView) Delete(context.Context, string) error { return errReadOnlyMine }
 
 func (v mineView) Get(ctx context.Context, target targeting.Target, names []string) (_ *value.Dict, err error) {
 	if v.reader != "" {

@@ -5,24 +5,24 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/controller/internal/versions"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/tops"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/pillar"
+	"github.com/brinemesh/brine/internal/sls/tops"
 )
 
 // SetController lets templates start jobs. Call it before the first compilation.
-func (c *Content) SetController(controller module.Controller) { c.env.Controller = controller }
+func (c *Content) SetController(controller function.Controller) { c.env.Controller = controller }
 
 // Extend adds a site's own code. Call it before the first compilation.
-func (c *Content) Extend(extensions module.Extensions, functions module.Custom) {
+func (c *Content) Extend(extensions function.Extensions, functions function.Custom) {
 	c.env.Extensions, c.env.Functions = extensions, c.env.Functions.With(functions)
 }
 
 // BareEnv returns a new environment without files or a pillar.
-func (c *Content) BareEnv(id string, grains module.Grains) *module.Env {
+func (c *Content) BareEnv(id string, grains function.Grains) *function.Env {
 	env := *c.env
 	env.ID, env.Grains, env.Mine = id, grains, c.Mine.As("")
 	env.Opts = env.Opts.Copy().Set("id", value.Str(id)).Set("__role", value.Str("master")).Set("file_client", value.Str("local"))
@@ -31,12 +31,12 @@ func (c *Content) BareEnv(id string, grains module.Grains) *module.Env {
 
 // OwnEnv returns a new environment, with settings of its own, in which the
 // controller is served as an agent with this id would be.
-func (c *Content) OwnEnv(ctx context.Context, id string, grains module.Grains) (*module.Env, error) {
-	return c.servedEnv(ctx, id, grains, module.PillarOptions{})
+func (c *Content) OwnEnv(ctx context.Context, id string, grains function.Grains) (*function.Env, error) {
+	return c.servedEnv(ctx, id, grains, function.PillarOptions{})
 }
 
 // servedEnv is OwnEnv for the saltenv and pillarenv in envs, where those are not empty.
-func (c *Content) servedEnv(ctx context.Context, id string, grains module.Grains, envs module.PillarOptions) (*module.Env, error) {
+func (c *Content) servedEnv(ctx context.Context, id string, grains function.Grains, envs function.PillarOptions) (*function.Env, error) {
 	tree := &lateTree{content: c, job: trees.JobOf(ctx)}
 	if given, isGiven := ctx.Value(versionKey{}).(versions.Version); isGiven {
 		tree.found.Store(&given.Tree)
@@ -64,15 +64,15 @@ type ownPillar struct {
 	content *Content
 	tree    *lateTree
 	id      string
-	grains  module.Grains
+	grains  function.Grains
 	// envs are those of the current pillar.
-	envs module.PillarOptions
+	envs function.PillarOptions
 
 	mu      sync.Mutex
 	current *value.Dict
 }
 
-func (p *ownPillar) compile(ctx context.Context, options module.PillarOptions) (*value.Dict, error) {
+func (p *ownPillar) compile(ctx context.Context, options function.PillarOptions) (*value.Dict, error) {
 	tree, err := p.tree.get(ctx)
 	if err == nil {
 		err = p.content.Versions.CheckPillar(ctx, tree)
@@ -86,10 +86,10 @@ func (p *ownPillar) compile(ctx context.Context, options module.PillarOptions) (
 	})
 }
 
-func (p *ownPillar) Compile(ctx context.Context, options module.PillarOptions) (*value.Dict, error) {
+func (p *ownPillar) Compile(ctx context.Context, options function.PillarOptions) (*value.Dict, error) {
 	compiled, err := p.compile(ctx, options)
 	if err == nil {
-		err = module.CheckPillar(compiled)
+		err = function.CheckPillar(compiled)
 	}
 	if err != nil {
 		return nil, err

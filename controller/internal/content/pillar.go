@@ -8,15 +8,15 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/approval"
 	"github.com/brinemesh/brine/controller/internal/fleet"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/secret"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/secret"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/sls/pillar"
 )
 
 const (
@@ -86,7 +86,7 @@ func (c *Content) compileClaimed(
 		return further, err
 	})
 	if refused, ok := errors.AsType[*approval.RefusedError](err); ok {
-		return (&module.PillarError{Messages: []string{refused.Error()}}).Data(), nil
+		return (&function.PillarError{Messages: []string{refused.Error()}}).Data(), nil
 	}
 	return compiled, err
 }

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -64,7 +64,7 @@ func (c *Content) PillarsOf(ctx context.Context, ids []string) (map[string]*targ
 	}
 	pillars := make(map[string]*targeting.Data, len(ids))
 	for i, id := range ids {
-		if module.CheckPillar(found[i]) == nil {
+		if function.CheckPillar(found[i]) == nil {
 			pillars[id] = (*targeting.Data)(found[i])
 		}
 	}
@@ -114,7 +114,7 @@ func (c *Content) endTargeted(shared *targetedPillar, data *value.Dict) {
 	defer c.mu.Unlock()
 	shared.data, shared.expires = data, time.Now()
 	// What breaks a pillar may pass, and leave no trace in the tree.
-	if data != nil && module.CheckPillar(data) == nil {
+	if data != nil && function.CheckPillar(data) == nil {
 		shared.expires = shared.expires.Add(targetedFor)
 	}
 	close(shared.done)

@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/versions"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/pillar"
-	"github.com/brinemesh/brine/internal/tops"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/pillar"
+	"github.com/brinemesh/brine/internal/sls/tops"
 )
 
 // Tops answers trees.OpTops.
@@ -39,13 +39,13 @@ func (c *Content) Tops(ctx context.Context, agent string, asked trees.TopsReques
 	}
 	ctx = withVersion(ctx, grant.Version)
 
-	envs := module.PillarOptions{Saltenv: asked.Saltenv, Pillarenv: asked.Pillarenv}
+	envs := function.PillarOptions{Saltenv: asked.Saltenv, Pillarenv: asked.Pillarenv}
 	env, err := c.servedEnv(ctx, agent, pillar.ClaimedGrains(agent, grains), envs)
 	if err != nil {
 		return nil, err
 	}
 
-	resolved, err := tops.Resolve(&module.Call{Ctx: ctx, Env: env, Job: &module.Job{}})
+	resolved, err := tops.Resolve(&function.Call{Ctx: ctx, Env: env, Job: &function.Job{}})
 	if failure, ok := errors.AsType[*tops.Error](err); ok {
 		// What a source printed may be a secret, or about other agents.
 		c.env.Log.Error().Str("agent", agent).Msg(failure.Error())

@@ -17,12 +17,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/orchestrate"
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/builtin/saltutil"
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/saltutil"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (
@@ -37,8 +37,8 @@ type syncs struct {
 }
 
 type lastSync struct {
-	JID     string             `json:"jid"`
-	Request module.SyncRequest `json:"request"`
+	JID     string               `json:"jid"`
+	Request function.SyncRequest `json:"request"`
 	// Trees is the version that it read.
 	Trees string `json:"trees,omitempty"`
 }
@@ -60,11 +60,11 @@ func New(mesh *orchestrate.Mesh) *Code {
 }
 
 // SyncRunners returns the saltutil runner's sync_all and its kin.
-func (c *Code) SyncRunners() []module.Function {
+func (c *Code) SyncRunners() []function.Function {
 	return saltutil.DeclareSyncs("saltenv:list='base', "+saltutil.SyncLists, strings.Fields(kinds), c.syncEverywhere)
 }
 
-func (c *Code) syncEverywhere(call *module.Call, request module.SyncRequest) (module.Synced, error) {
+func (c *Code) syncEverywhere(call *function.Call, request function.SyncRequest) (function.Synced, error) {
 	if len(request.Envs) == 0 {
 		request.Envs = []string{"base"}
 	}
@@ -109,7 +109,7 @@ func (c *Code) done() map[string]string {
 	return done
 }
 
-func (c *Code) syncHere(ctx context.Context, asked lastSync) (module.Synced, error) {
+func (c *Code) syncHere(ctx context.Context, asked lastSync) (function.Synced, error) {
 	ctx, err := c.mesh.Content.Preferring(ctx, asked.Trees)
 	if err != nil {
 		return nil, err
@@ -118,7 +118,7 @@ func (c *Code) syncHere(ctx context.Context, asked lastSync) (module.Synced, err
 	if err != nil {
 		return nil, err
 	}
-	synced, err := c.Sync(&module.Call{Ctx: ctx, Env: env}, asked.Request)
+	synced, err := c.Sync(&function.Call{Ctx: ctx, Env: env}, asked.Request)
 	if err != nil {
 		return nil, err
 	}
@@ -150,10 +150,10 @@ func (c *Code) Follow(ctx context.Context) error {
 }
 
 // Runners returns the site's runners.
-func (c *Code) Runners() module.Custom { return runners{c.Set.Runners(), c} }
+func (c *Code) Runners() function.Custom { return runners{c.Set.Runners(), c} }
 
 type runners struct {
-	module.Custom
+	function.Custom
 	code *Code
 }
 
@@ -170,7 +170,7 @@ func (r runners) Claims(name string, builtIn bool) bool {
 	return r.catchUp(builtIn) != nil || r.Custom.Claims(name, builtIn)
 }
 
-func (r runners) Find(name string, builtIn bool) (*module.Function, error) {
+func (r runners) Find(name string, builtIn bool) (*function.Function, error) {
 	if err := r.catchUp(builtIn); err != nil {
 		return nil, fmt.Errorf("the last sync cannot be followed: %w", err)
 	}

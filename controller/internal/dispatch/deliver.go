@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // An order that shows no effect is sent again, at gaps that double between these.

@@ -11,14 +11,14 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -48,9 +48,9 @@ type Options struct {
 	// Returned is told of each return that a function on this controller has stored.
 	Returned func(*jobs.Job, jobs.Result)
 	// Runners is the environment of the functions that run on the controller.
-	Runners *module.Env
+	Runners *function.Env
 	// Wheel is that of the wheel functions.
-	Wheel *module.Env
+	Wheel *function.Env
 	Log   zerolog.Logger
 }
 
@@ -234,7 +234,7 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, ap
 }
 
 // envFor returns the environment of a job that runs on the controller.
-func (d *Dispatcher) envFor(job *jobs.Job) *module.Env {
+func (d *Dispatcher) envFor(job *jobs.Job) *function.Env {
 	if job.Wheel {
 		return d.Wheel
 	}

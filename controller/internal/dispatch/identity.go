@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/fleet"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (

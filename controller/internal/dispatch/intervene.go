@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // Cancel records that a job is to stop. Its owner, wherever that is, reads it there.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // KindRelay is the work of a site's copy of a job from above.

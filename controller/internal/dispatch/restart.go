@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/fleet"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -73,8 +73,8 @@ func (b *batch) isPlainCommand() bool {
 		return false
 	}
 
-	args, kwargs, err := module.DecodeArguments(b.job.Calls[0].Args, b.job.Calls[0].Kwargs)
-	mayRestart := func(word value.Value) bool { return module.MayRestartAgent(value.Text(word)) }
+	args, kwargs, err := function.DecodeArguments(b.job.Calls[0].Args, b.job.Calls[0].Kwargs)
+	mayRestart := func(word value.Value) bool { return function.MayRestartAgent(value.Text(word)) }
 	return err == nil && !kwargs.Has("bg") && !slices.ContainsFunc(append(args, kwargs.At("cmd")), mayRestart)
 }
 
@@ -202,7 +202,7 @@ func (b *batch) rebootInCalls(agent string) *jobs.Restart {
 		if call.Function != "system.reboot" {
 			continue
 		}
-		args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
+		args, kwargs, err := function.DecodeArguments(call.Args, call.Kwargs)
 		if err != nil {
 			continue // nor can the agent read them
 		}

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // Ownership is what a Resumable runner is given of its job.

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // runnerState is what is committed of a function that runs on a controller.
@@ -73,17 +73,17 @@ func (o *owner) runHere(ctx context.Context) error {
 func (d *Dispatcher) execute(term, running context.Context, job *jobs.Job) {
 	call, name := job.Calls[0], job.Targets[0]
 	description, _ := value.DecodeCBORDict(job.Describe())
-	view := &module.Job{ID: string(job.ID), Description: description, Signal: func(syscall.Signal) {}}
+	view := &function.Job{ID: string(job.ID), Description: description, Signal: func(syscall.Signal) {}}
 	view.Live = liveOutput(func(text []byte) error {
 		return d.Ledger.Append(running, []jobs.Entry{{Kind: jobs.KindOutput, JID: job.ID, Agent: name, Data: jobs.Text(string(text))}})
 	})
-	var result module.Result
-	if args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs); err != nil {
-		result = module.Failure(call.Function, err)
-	} else if result = module.Execute(running, d.envFor(job), view, call.Function, args, kwargs); result.Err != nil && running.Err() != nil {
-		result = module.Failure(call.Function, context.Cause(running))
+	var result function.Result
+	if args, kwargs, err := function.DecodeArguments(call.Args, call.Kwargs); err != nil {
+		result = function.Failure(call.Function, err)
+	} else if result = function.Execute(running, d.envFor(job), view, call.Function, args, kwargs); result.Err != nil && running.Err() != nil {
+		result = function.Failure(call.Function, context.Cause(running))
 	}
-	if crash, ok := errors.AsType[*module.PanicError](result.Err); ok {
+	if crash, ok := errors.AsType[*function.PanicError](result.Err); ok {
 		d.Log.Error().Msgf("runner %s crashed:\n%s", call.Function, crash.Stack)
 	}
 	data, err := value.EncodeCBOR(result.Value)
@@ -91,7 +91,7 @@ func (d *Dispatcher) execute(term, running context.Context, job *jobs.Job) {
 		err = fmt.Errorf("the return takes %d bytes, over the limit of %d MiB; `brine jobs show` has no such limit", len(data), jobs.MaxReturn>>20)
 	}
 	if err != nil {
-		result = module.Failure(call.Function, err)
+		result = function.Failure(call.Function, err)
 		data = jobs.Text(value.Text(result.Value))
 	}
 	entries := []jobs.Entry{{Kind: jobs.KindReturn, JID: job.ID, Agent: name, Data: data, Retcode: result.Retcode, Outputter: result.Outputter}}

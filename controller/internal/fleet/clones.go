@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/site"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/site"
-	"github.com/brinemesh/brine/internal/topfile"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/sls/topfile"
 	"github.com/brinemesh/brine/targeting"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/site"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // Survey returns a page of this mesh's agents, for its own syndic.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // absentFollower is how long a controller that is down still counts as following the ledger.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // readingRate is how many bytes of returns a second a command is given time for, on top of youngest.

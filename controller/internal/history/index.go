@@ -13,9 +13,9 @@ import (
 	"github.com/rs/zerolog"
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (

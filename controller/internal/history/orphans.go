@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // slowestUpload is how long the chunks of a blob may wait for the entry that names it, while there is room.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // Summaries is the brine_jobs bucket. It is derived from the ledger, and no decision rests on it.

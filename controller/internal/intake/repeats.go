@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // slowDelivery is the size from which a delivery may take a slow line so long that its sender gives up on the verdicts.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/site"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // Site is a mesh beneath this one, as far as the intake must know it.

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/site"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/pattern"
-	"github.com/brinemesh/brine/internal/textfile"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/pattern"
+	"github.com/brinemesh/brine/internal/lang/textfile"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/brinemesh/brine/bus/server"
+	"github.com/brinemesh/brine/internal/protocol/server"
 )
 
 // sweepFor outlasts an admission that was under way when its key was revoked.

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // minTokenSecret is the length of 128 random bits in base 32.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // lookupPatience bounds the look-up of a peer's name at the start.

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/bus/trust"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 const (

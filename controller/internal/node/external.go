@@ -11,9 +11,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 // probeID is the name under which a controller tries a server's callout.

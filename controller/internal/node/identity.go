@@ -14,11 +14,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/server"
-	"github.com/brinemesh/brine/bus/trust"
-	"github.com/brinemesh/brine/internal/atomicfile"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/server"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 const (

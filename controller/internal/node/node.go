@@ -15,12 +15,12 @@ import (
 	"github.com/nats-io/nkeys"
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/server"
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/controller/internal/audit"
-	"github.com/brinemesh/brine/internal/atomicfile"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/server"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 // Node is a controller's place on the bus.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const inspectPeersEvery = 2 * time.Second

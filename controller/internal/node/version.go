@@ -6,7 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // The first nats-server that reads a stream in batches and by time, as every reader here does.

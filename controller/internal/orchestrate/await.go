@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // usedEvents lets each event serve one wait. It is safe for concurrent use.
@@ -30,7 +30,7 @@ func eventKey(e *jobs.Entry) string {
 }
 
 // offer passes an event to a wait, unless another has used it. A wait that is retried sees its own again.
-func (u *usedEvents) offer(key string, wait module.Wait, data *value.Dict) (enough bool) {
+func (u *usedEvents) offer(key string, wait function.Wait, data *value.Dict) (enough bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if user, taken := u.by[key]; taken && user != wait.Step {
@@ -82,7 +82,7 @@ func (m *Mesh) position(ctx context.Context) (uint64, error) {
 var errEnough = errors.New("the wait has had its events")
 
 // await reads the events after a position. Its timeout counts from began, but it reads what is stored before it gives up.
-func (m *Mesh) await(ctx context.Context, wait module.Wait, after uint64, began time.Time, used *usedEvents) (bool, error) {
+func (m *Mesh) await(ctx context.Context, wait function.Wait, after uint64, began time.Time, used *usedEvents) (bool, error) {
 	reader, err := m.Ledger.Follow("", after)
 	if err != nil {
 		return false, err

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // batchOf returns the batch that an order asks for, or nil. It reads the options as the command line does.
-func (m *Mesh) batchOf(ctx context.Context, order module.Order) (*jobs.Batch, error) {
+func (m *Mesh) batchOf(ctx context.Context, order function.Order) (*jobs.Batch, error) {
 	batch := &jobs.Batch{
 		Size: jobs.Amount(order.Batch), Wait: order.BatchWait, Failhard: order.Failhard, Canary: order.Canary,
 		MaxFailures: jobs.Amount(order.MaxFailures), SkipLost: order.SkipLost, RestartTimeout: order.RestartTimeout,

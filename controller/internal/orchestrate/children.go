@@ -13,11 +13,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -51,35 +51,35 @@ func (unrecorded) replace(jobs.ID) (jobs.ID, error) { return clock.NewID(), nil 
 func (unrecorded) stopped(jobs.ID)                  {}
 
 // runAtOnce calls a runner that only reads without making a job of it: a pillar template may do so for every agent.
-func (m *Mesh) runAtOnce(c *module.Call, orders []module.Order) ([]module.Finished, bool) {
+func (m *Mesh) runAtOnce(c *function.Call, orders []function.Order) ([]function.Finished, bool) {
 	if len(orders) != 1 {
 		return nil, false
 	}
 	env, order := m.Dispatch.Runners, orders[0]
-	if function, err := env.Functions.Peek(order.Function); order.Place != module.AsRunner || err != nil || !function.ReadOnly {
+	if fun, err := env.Functions.Peek(order.Function); order.Place != function.AsRunner || err != nil || !fun.ReadOnly {
 		return nil, false
 	}
-	job := &module.Job{ID: c.Job.ID, Description: c.Job.Description, Live: io.Discard}
-	result := module.Execute(c.Ctx, env, job, order.Function, order.Args, m.keywords(order))
-	answer := module.Answer{Agent: m.ID, Value: value.Clone(result.Value), Retcode: result.Retcode}
-	return []module.Finished{{Answers: []module.Answer{answer}}}, true
+	job := &function.Job{ID: c.Job.ID, Description: c.Job.Description, Live: io.Discard}
+	result := function.Execute(c.Ctx, env, job, order.Function, order.Args, m.keywords(order))
+	answer := function.Answer{Agent: m.ID, Value: value.Clone(result.Value), Retcode: result.Retcode}
+	return []function.Finished{{Answers: []function.Answer{answer}}}, true
 }
 
-func (m *Mesh) keywords(order module.Order) *value.Dict {
-	if order.Place != module.AsRunner || order.Saltenv == "" || order.Kwargs.Has("saltenv") {
+func (m *Mesh) keywords(order function.Order) *value.Dict {
+	if order.Place != function.AsRunner || order.Saltenv == "" || order.Kwargs.Has("saltenv") {
 		return order.Kwargs
 	}
 	signature, err := m.Dispatch.Runners.Functions.Signature(order.Function)
-	if err != nil || slices.IndexFunc(signature.Params, func(p module.Param) bool { return p.Name == "saltenv" }) < len(order.Args) {
+	if err != nil || slices.IndexFunc(signature.Params, func(p function.Param) bool { return p.Name == "saltenv" }) < len(order.Args) {
 		return order.Kwargs
 	}
 	return order.Kwargs.Copy().Set("saltenv", value.Str(order.Saltenv))
 }
 
-func (m *Mesh) request(c *module.Call, order module.Order) (request jobs.Request, err error) {
+func (m *Mesh) request(c *function.Call, order function.Order) (request jobs.Request, err error) {
 	user, _ := c.Job.Description.At("user").(value.Str)
 	request = jobs.Request{
-		Target: order.Target, Runner: order.Place != module.OnAgents, Wheel: order.Place == module.AsWheel, Subset: order.Subset,
+		Target: order.Target, Runner: order.Place != function.OnAgents, Wheel: order.Place == function.AsWheel, Subset: order.Subset,
 		User: string(user), Parent: jobs.ID(c.Job.ID), Returners: order.Returners, ReturnConfig: order.ReturnConfig,
 	}
 	if !request.Runner {
@@ -94,7 +94,7 @@ func (m *Mesh) request(c *module.Call, order module.Order) (request jobs.Request
 		}
 	}
 	call := jobs.Call{Function: order.Function}
-	call.Args, call.Kwargs, err = module.EncodeArguments[jobs.Value](order.Args, m.keywords(order))
+	call.Args, call.Kwargs, err = function.EncodeArguments[jobs.Value](order.Args, m.keywords(order))
 	request.Calls = []jobs.Call{call}
 	if err == nil && request.Runner {
 		err = m.checkDepth(c.Ctx, request.Parent)
@@ -116,7 +116,7 @@ func (m *Mesh) checkDepth(ctx context.Context, parent jobs.ID) error {
 	return fmt.Errorf("runners have started each other over %d deep", maxDepth)
 }
 
-func (m *Mesh) runJobs(c *module.Call, book book, orders []module.Order) (finished []module.Finished, err error) {
+func (m *Mesh) runJobs(c *function.Call, book book, orders []function.Order) (finished []function.Finished, err error) {
 	requests := make([]jobs.Request, len(orders))
 	for i, order := range orders {
 		if requests[i], err = m.request(c, order); err != nil {
@@ -130,7 +130,7 @@ func (m *Mesh) runJobs(c *module.Call, book book, orders []module.Order) (finish
 	if err != nil {
 		return nil, err
 	}
-	finished = make([]module.Finished, len(orders))
+	finished = make([]function.Finished, len(orders))
 	var group errgroup.Group
 	for i, id := range ids {
 		group.Go(func() (err error) {
@@ -179,17 +179,17 @@ func (m *Mesh) nonce(request jobs.Request) string {
 	return "from " + cmp.Or(string(request.Parent), m.ID)
 }
 
-func (m *Mesh) finish(ctx context.Context, id jobs.ID, timeout time.Duration) (module.Finished, error) {
+func (m *Mesh) finish(ctx context.Context, id jobs.ID, timeout time.Duration) (function.Finished, error) {
 	for {
 		answers, err := m.watch(ctx, id, timeout)
 		if code := bus.CodeOf(err); code == "" || code == bus.NotFound || code == bus.Refused || !bus.Pause(ctx, retryEvery) {
-			return module.Finished{JID: string(id), Answers: answers}, err
+			return function.Finished{JID: string(id), Answers: answers}, err
 		}
 	}
 }
 
-func (m *Mesh) watch(ctx context.Context, id jobs.ID, timeout time.Duration) ([]module.Answer, error) {
-	byAgent := map[string]module.Answer{}
+func (m *Mesh) watch(ctx context.Context, id jobs.ID, timeout time.Duration) ([]function.Answer, error) {
+	byAgent := map[string]function.Answer{}
 	for update, err := range m.Client.Watch(ctx, id, jobs.WatchOptions{Timeout: timeout, Grace: m.Settings.GatherJobTimeout}) {
 		if err != nil {
 			return nil, err
@@ -204,11 +204,11 @@ func (m *Mesh) watch(ctx context.Context, id jobs.ID, timeout time.Duration) ([]
 			byAgent[update.Result.Agent] = answerOf(*update.Result)
 		}
 	}
-	return slices.SortedFunc(maps.Values(byAgent), func(a, b module.Answer) int { return strings.Compare(a.Agent, b.Agent) }), nil
+	return slices.SortedFunc(maps.Values(byAgent), func(a, b function.Answer) int { return strings.Compare(a.Agent, b.Agent) }), nil
 }
 
-func answerOf(result jobs.Result) module.Answer {
-	answer := module.Answer{Agent: result.Agent, Value: value.None, Retcode: result.Retcode, Outputter: result.Outputter}
+func answerOf(result jobs.Result) function.Answer {
+	answer := function.Answer{Agent: result.Agent, Value: value.None, Retcode: result.Retcode, Outputter: result.Outputter}
 	switch result.Outcome {
 	case jobs.Returned:
 		answer.Value, answer.Trouble = value.Readable(result.Value), result.Reason

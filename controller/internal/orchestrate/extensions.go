@@ -9,12 +9,12 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/clock"
-	"github.com/brinemesh/brine/internal/args"
+	"github.com/brinemesh/brine/internal/builtin/saltutil"
 	"github.com/brinemesh/brine/internal/extension"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/saltutil"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/args"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // ForExtensions returns the mesh as a site's own code reaches it.
@@ -27,27 +27,27 @@ func (e extensionMesh) Fire(ctx context.Context, tag string, data value.Value) e
 }
 
 // bind reads a question as the arguments of a function with these parameters.
-func bind(c *module.Call, params string, question *value.Dict) (*module.Call, error) {
-	signature, err := module.ParseSignature("type, what, " + params)
+func bind(c *function.Call, params string, question *value.Dict) (*function.Call, error) {
+	signature, err := function.ParseSignature("type, what, " + params)
 	if err != nil {
 		return nil, err
 	}
-	bound := &module.Call{Ctx: c.Ctx, Env: c.Env, Job: c.Job}
+	bound := &function.Call{Ctx: c.Ctx, Env: c.Env, Job: c.Job}
 	bound.Args, err = signature.Bind(nil, question)
 	return bound, err
 }
 
 const callParams = "name:str, args:list=None, kwargs:dict=None, "
 
-func (e extensionMesh) Run(c *module.Call, question *value.Dict) (value.Value, error) {
+func (e extensionMesh) Run(c *function.Call, question *value.Dict) (value.Value, error) {
 	c, err := bind(c, callParams+"wheel:bool=False, full_return:bool=False", question)
 	if err != nil {
 		return nil, err
 	}
-	order := module.Order{Place: module.AsRunner, Function: c.Str("name")}
+	order := function.Order{Place: function.AsRunner, Function: c.Str("name")}
 	order.Args, order.Kwargs = args.Split(c.List("args"), c.Dict("kwargs"), args.ParseValue)
 	if c.Bool("wheel") {
-		order.Place = module.AsWheel
+		order.Place = function.AsWheel
 	}
 	finished, err := e.mesh.Run(c, "", order)
 	if err != nil {
@@ -64,7 +64,7 @@ func (e extensionMesh) Run(c *module.Call, question *value.Dict) (value.Value, e
 		Set("return", answer.Value).Set("success", value.Bool(answer.Retcode == 0)), nil
 }
 
-func (e extensionMesh) Publish(c *module.Call, question *value.Dict) (value.Value, error) {
+func (e extensionMesh) Publish(c *function.Call, question *value.Dict) (value.Value, error) {
 	c, err := bind(c, "tgt, "+callParams+"tgt_type:str='glob', delimiter:str=None, "+saltutil.JobParams, question)
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (e extensionMesh) Returns(ctx context.Context, jid string, timeout time.Dur
 	}
 }
 
-func describeAnswer(answer module.Answer) *value.Dict {
+func describeAnswer(answer function.Answer) *value.Dict {
 	described := value.NewDict().Set("id", value.Str(answer.Agent))
 	if answer.Missing != "" {
 		return described.Set("missing", value.Str(answer.Missing))
@@ -118,7 +118,7 @@ func describeAnswer(answer module.Answer) *value.Dict {
 	return described
 }
 
-func (e extensionMesh) Events(c *module.Call, sinceJob bool) iter.Seq2[*value.Dict, error] {
+func (e extensionMesh) Events(c *function.Call, sinceJob bool) iter.Seq2[*value.Dict, error] {
 	since := jobs.ID(c.Job.ID).Time()
 	if !sinceJob || since.IsZero() {
 		since = clock.Now()

@@ -15,15 +15,15 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/content"
 	"github.com/brinemesh/brine/controller/internal/dispatch"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/grains"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/grains"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // Mesh is the module.Controller of all that runs on a controller outside an
@@ -37,7 +37,7 @@ type Mesh struct {
 	Client    *jobs.Client
 	Dispatch  *dispatch.Dispatcher
 	Content   *content.Content
-	Returners module.Returners
+	Returners function.Returners
 	Log       zerolog.Logger
 
 	once   sync.Once
@@ -46,7 +46,7 @@ type Mesh struct {
 
 // Env returns an environment in which execution functions run on the
 // controller, with its own grains and pillar, and the trees being served.
-func (m *Mesh) Env(ctx context.Context) (*module.Env, error) {
+func (m *Mesh) Env(ctx context.Context) (*function.Env, error) {
 	env, err := m.Content.OwnEnv(ctx, m.ID, m.ownGrains())
 	if err == nil {
 		env.Events, env.Returners = announce.Sender{Ledger: m.Ledger}, m.Returners
@@ -55,7 +55,7 @@ func (m *Mesh) Env(ctx context.Context) (*module.Env, error) {
 }
 
 // LoadingEnv returns the environment in which a site's code loads. It has no pillar, which may need that code.
-func (m *Mesh) LoadingEnv() *module.Env { return m.Content.BareEnv(m.ID, m.ownGrains()) }
+func (m *Mesh) LoadingEnv() *function.Env { return m.Content.BareEnv(m.ID, m.ownGrains()) }
 
 func (m *Mesh) ownGrains() *grains.Store {
 	m.once.Do(func() {
@@ -66,7 +66,7 @@ func (m *Mesh) ownGrains() *grains.Store {
 }
 
 // Run implements module.Controller.
-func (m *Mesh) Run(c *module.Call, _ string, orders ...module.Order) ([]module.Finished, error) {
+func (m *Mesh) Run(c *function.Call, _ string, orders ...function.Order) ([]function.Finished, error) {
 	if finished, ok := m.runAtOnce(c, orders); ok {
 		return finished, nil
 	}
@@ -74,7 +74,7 @@ func (m *Mesh) Run(c *module.Call, _ string, orders ...module.Order) ([]module.F
 }
 
 // Await implements module.Controller.
-func (m *Mesh) Await(c *module.Call, wait module.Wait) (bool, error) {
+func (m *Mesh) Await(c *function.Call, wait function.Wait) (bool, error) {
 	since, err := m.position(c.Ctx)
 	if err != nil {
 		return false, err

@@ -3,8 +3,8 @@ package orchestrate
 import (
 	"context"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/state"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // checkRevocation refuses a step once the orchestration's user is removed, or has lost its grant.

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/secret"
-	"github.com/brinemesh/brine/internal/state"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/secret"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // run is one controller's turn at an orchestration. It is the keeper of the state run.
@@ -65,7 +65,7 @@ func newRun(mesh *Mesh, owned *dispatch.Ownership) (*run, error) {
 func (r *run) Plan() ([]*value.Dict, bool) { return r.journal.plan, r.journal.planned }
 
 // Run implements the state module's Keeper.
-func (r *run) Run(engine state.Engine, caller *module.Call, lowstate []*value.Dict) state.Outcome {
+func (r *run) Run(engine state.Engine, caller *function.Call, lowstate []*value.Dict) state.Outcome {
 	r.reached, r.test = true, engine.Test || engine.Mock
 	if !r.journal.planned {
 		entry, err := planEntry(r.Job.ID, r.Claim.Term(), lowstate)

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/dispatch"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/saltutil"
-	statemodule "github.com/brinemesh/brine/internal/modules/state"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/builtin/saltutil"
+	statemodule "github.com/brinemesh/brine/internal/builtin/state"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (
@@ -19,46 +19,46 @@ const (
 )
 
 // Runners returns the runners that orchestrate, and those that call execution functions.
-func (m *Mesh) Runners() []module.Function {
-	var runners []module.Function
+func (m *Mesh) Runners() []function.Function {
+	var runners []function.Function
 	for _, name := range []string{"state.orchestrate", "state.orch", "state.sls"} {
-		runners = append(runners, module.Function{
+		runners = append(runners, function.Function{
 			Name: name, Params: "mods, saltenv:str='base', test:bool=None, exclude=None, " + environments + ", ~orchestration_jid=None(the runner's own jid serves)",
-			Resumable: true, Outputter: "highstate", Run: m.orchestrateSLS,
+			Resumable: true, Outputter: "highstate", OldRun: m.orchestrateSLS,
 			Doc: "Run SLS files on the controller, whose salt.* steps start jobs.\n\nIf the controller stops, another carries on from the step that it had reached.",
 		})
 	}
 	for _, name := range []string{"state.orchestrate_show_sls", "state.orch_show_sls"} {
-		runners = append(runners, module.Function{
-			Name: name, Params: "mods, saltenv:str='base', test:bool=None, ~queue=False(orchestrations never wait for each other), " + environments, Run: m.showSLS,
+		runners = append(runners, function.Function{
+			Name: name, Params: "mods, saltenv:str='base', test:bool=None, ~queue=False(orchestrations never wait for each other), " + environments, OldRun: m.showSLS,
 			Doc: "Return an orchestration as it renders.",
 		})
 	}
 	return append(runners,
-		module.Function{
+		function.Function{
 			Name: "state.orchestrate_high", Params: "data, test:bool=None, ~queue=False(orchestrations never wait for each other), pillar:dict=None, **kwargs(go to state.high)", Resumable: true, Outputter: "highstate",
 			Doc: "Run an orchestration that is given as high data.",
-			Run: func(c *module.Call) (value.Value, error) {
+			OldRun: func(c *function.Call) (value.Value, error) {
 				return m.orchestrate(c, "state.high", passed(c, "data", "test", "pillar"))
 			},
 		},
-		module.Function{
+		function.Function{
 			Name: "state.orchestrate_single", Params: "fun:str, name, test:bool=None, ~queue=False(orchestrations never wait for each other), pillar:dict=None, **kwargs(are the step's arguments)", Resumable: true, Outputter: "highstate",
 			Doc: "Run one step of an orchestration.",
-			Run: func(c *module.Call) (value.Value, error) {
+			OldRun: func(c *function.Call) (value.Value, error) {
 				return m.orchestrate(c, "state.single", passed(c, "fun", "name", "test", "pillar"))
 			},
 		},
-		module.Function{Name: "salt.cmd", Params: "fun:str, *args, with_pillar:bool=False, **kwargs(go to the function)", Relays: true, Run: m.callHere, Doc: "Run an execution function on the controller."},
-		module.Function{
-			Name: "salt.execute", Params: "tgt, fun:str, arg:list=None, *, tgt_type:str='glob', kwarg:dict=None, " + saltutil.JobParams, Run: m.execute,
+		function.Function{Name: "salt.cmd", Params: "fun:str, *args, with_pillar:bool=False, **kwargs(go to the function)", Relays: true, OldRun: m.callHere, Doc: "Run an execution function on the controller."},
+		function.Function{
+			Name: "salt.execute", Params: "tgt, fun:str, arg:list=None, *, tgt_type:str='glob', kwarg:dict=None, " + saltutil.JobParams, OldRun: m.execute,
 			Doc: "Run a function on agents, and return what each returned.",
 		},
 	)
 }
 
 // passed returns the named arguments and all further ones, as keywords.
-func passed(c *module.Call, names ...string) *value.Dict {
+func passed(c *function.Call, names ...string) *value.Dict {
 	keywords := value.NewDict()
 	for _, name := range names {
 		keywords.Set(name, c.Value(name))
@@ -67,18 +67,18 @@ func passed(c *module.Call, names ...string) *value.Dict {
 }
 
 // here returns a call in the same job that reaches execution functions.
-func (m *Mesh) here(c *module.Call) (*module.Call, error) {
+func (m *Mesh) here(c *function.Call) (*function.Call, error) {
 	env, err := m.Env(c.Ctx)
-	return &module.Call{Ctx: c.Ctx, Env: env, Job: c.Job}, err
+	return &function.Call{Ctx: c.Ctx, Env: env, Job: c.Job}, err
 }
 
-func (m *Mesh) orchestrateSLS(c *module.Call) (value.Value, error) {
+func (m *Mesh) orchestrateSLS(c *function.Call) (value.Value, error) {
 	data, err := m.orchestrate(c, "state.sls", passed(c, "mods", "saltenv", "test", "exclude", "pillar", "pillarenv", "pillar_enc"))
 	return value.NewDict().Set("data", data).Set("outputter", value.Str("highstate")).Set("retcode", value.Int(c.Retcode)), err
 }
 
 // orchestrate returns the result of a function of the state module, under the controller's id.
-func (m *Mesh) orchestrate(c *module.Call, function string, keywords *value.Dict) (value.Value, error) {
+func (m *Mesh) orchestrate(c *function.Call, fun string, keywords *value.Dict) (value.Value, error) {
 	owned := dispatch.OwnershipOf(c.Ctx)
 	if owned == nil {
 		return nil, errors.New("an orchestration is a job of its own; start it with saltutil.runner")
@@ -92,14 +92,14 @@ func (m *Mesh) orchestrate(c *module.Call, function string, keywords *value.Dict
 	}
 	defer r.cancelOpen(c.Ctx)
 	for giveUp := time.Now().Add(takeoverPatience); ; {
-		results, err := r.attempt(c, function, keywords)
+		results, err := r.attempt(c, fun, keywords)
 		if r.reached || !r.journal.planned || time.Now().After(giveUp) || !bus.Pause(c.Ctx, 5*retryEvery) {
 			return value.NewDict().Set(owned.Job.Targets[0], results), err
 		}
 	}
 }
 
-func (r *run) attempt(c *module.Call, function string, keywords *value.Dict) (value.Value, error) {
+func (r *run) attempt(c *function.Call, fun string, keywords *value.Dict) (value.Value, error) {
 	inner, err := r.mesh.here(c)
 	if err != nil {
 		// Nothing has run yet, so a store that is away, as in an election, only puts the start off.
@@ -111,12 +111,12 @@ func (r *run) attempt(c *module.Call, function string, keywords *value.Dict) (va
 	inner.Ctx, inner.Env.Controller = statemodule.WithKeeper(c.Ctx, r), steps{r}
 	// Each step's stored result is its progress event.
 	inner.Env.Opts.Set("state_events", value.False)
-	results, err := inner.Run(function, nil, keywords)
-	c.Retcode = min(inner.Retcode, module.RetcodeFailed)
+	results, err := inner.Run(fun, nil, keywords)
+	c.Retcode = min(inner.Retcode, function.RetcodeFailed)
 	return results, err
 }
 
-func (m *Mesh) showSLS(c *module.Call) (value.Value, error) {
+func (m *Mesh) showSLS(c *function.Call) (value.Value, error) {
 	inner, err := m.here(c)
 	if err != nil {
 		return nil, err
@@ -126,20 +126,20 @@ func (m *Mesh) showSLS(c *module.Call) (value.Value, error) {
 	return value.NewDict().Set(m.ID, shown), err
 }
 
-func (m *Mesh) callHere(c *module.Call) (value.Value, error) {
+func (m *Mesh) callHere(c *function.Call) (value.Value, error) {
 	inner, err := m.here(c)
 	if err != nil {
 		return nil, err
 	}
 	if !c.Bool("with_pillar") {
-		inner = inner.Derive(module.Overlay{Pillar: value.NewDict()})
+		inner = inner.Derive(function.Overlay{Pillar: value.NewDict()})
 	}
 	returned, err := inner.Run(c.Str("fun"), c.Rest, c.Extra)
 	c.Retcode = inner.Retcode
 	return returned, err
 }
 
-func (m *Mesh) execute(c *module.Call) (value.Value, error) {
+func (m *Mesh) execute(c *function.Call) (value.Value, error) {
 	finished, err := m.Run(c, "", saltutil.AgentOrder(c, c.Str("fun"), c.List("arg"), c.Dict("kwarg")))
 	if err != nil {
 		return nil, err

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/clock"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // mentionAfter is how long a step runs before those who watch are told of it.
@@ -28,7 +28,7 @@ type stepBook struct {
 	ids  []jobs.ID
 }
 
-func (s steps) bookOf(c *module.Call, tag string) *stepBook {
+func (s steps) bookOf(c *function.Call, tag string) *stepBook {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return &stepBook{run: s.run, running: c.Ctx, step: s.open[stepKey(tag)]}
@@ -71,7 +71,7 @@ func (r *run) mention(tag string, doing func() string) (stop func() bool) {
 }
 
 // Run implements module.Controller.
-func (s steps) Run(c *module.Call, tag string, orders ...module.Order) ([]module.Finished, error) {
+func (s steps) Run(c *function.Call, tag string, orders ...function.Order) ([]function.Finished, error) {
 	book := s.bookOf(c, tag)
 	if book.step == nil {
 		if finished, ok := s.mesh.runAtOnce(c, orders); ok {
@@ -88,7 +88,7 @@ func (s steps) Run(c *module.Call, tag string, orders ...module.Order) ([]module
 }
 
 // Await implements module.Controller.
-func (s steps) Await(c *module.Call, wait module.Wait) (bool, error) {
+func (s steps) Await(c *function.Call, wait function.Wait) (bool, error) {
 	book := s.bookOf(c, wait.Step)
 	if book.step == nil {
 		return s.mesh.Await(c, wait)
@@ -103,7 +103,7 @@ func (s steps) Await(c *module.Call, wait module.Wait) (bool, error) {
 }
 
 // since returns the position after which a wait sees events.
-func (r *run) since(wait module.Wait, own *step) uint64 {
+func (r *run) since(wait function.Wait, own *step) uint64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var required []uint64

@@ -7,32 +7,32 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // An orchestration keeps one version of the trees, until a step of its own asks for a newer one.
 // This file tells which steps do.
 
 // refreshesPillar is true of a job that is meant to see the pillar as it is now.
-func refreshesPillar(order module.Order) bool {
-	return order.Place == module.OnAgents &&
+func refreshesPillar(order function.Order) bool {
+	return order.Place == function.OnAgents &&
 		(order.Function == "saltutil.refresh_pillar" || order.Function == "saltutil.pillar_refresh")
 }
 
 // fetchesTrees is true of a runner after which the trees are meant to be up to date.
-func fetchesTrees(order module.Order) bool {
+func fetchesTrees(order function.Order) bool {
 	fetchers := []string{
 		"fileserver.update", "fileserver.clear_cache", "fileserver.clear_file_list_cache", "git_pillar.update",
 	}
-	return order.Place == module.AsRunner && slices.Contains(fetchers, order.Function)
+	return order.Place == function.AsRunner && slices.Contains(fetchers, order.Function)
 }
 
 // followPillar comes before a step's jobs. A script may have written pillar that only a refresh tells of.
-func (m *Mesh) followPillar(ctx context.Context, orders []module.Order) error {
+func (m *Mesh) followPillar(ctx context.Context, orders []function.Order) error {
 	if !slices.ContainsFunc(orders, refreshesPillar) {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (m *Mesh) followPillar(ctx context.Context, orders []module.Order) error {
 }
 
 // followFetch comes after a step's jobs.
-func (m *Mesh) followFetch(ctx context.Context, orders []module.Order) error {
+func (m *Mesh) followFetch(ctx context.Context, orders []function.Order) error {
 	if !slices.ContainsFunc(orders, fetchesTrees) {
 		return nil
 	}

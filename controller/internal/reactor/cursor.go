@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // cursor is all that the reactor's owner leaves to a successor.

@@ -16,12 +16,12 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/reaction"
 )
 
 const (
@@ -43,7 +43,7 @@ type Options struct {
 	Ledger  *jobs.Ledger
 	Leases  *bus.Leases
 	// Env returns what templates reach, with the state tree being served.
-	Env    func(context.Context) (*module.Env, error)
+	Env    func(context.Context) (*function.Env, error)
 	Submit func(context.Context, jobs.Submission) error
 	// BesideSalt reports whether events are to pass without a reaction, now and later.
 	BesideSalt func() bool

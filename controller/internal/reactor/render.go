@@ -9,13 +9,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/render"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/reaction"
+	"github.com/brinemesh/brine/internal/sls/render"
 )
 
 // round is what a file made of some events.
@@ -32,7 +32,7 @@ func (s *shift) renderRound(ctx context.Context, file string, events []*event) (
 		return all, err
 	}
 	// As on Salt's master there is no pillar, so a broken one stops no reaction.
-	env = (&module.Call{Env: env}).Derive(module.Overlay{Pillar: value.NewDict()}).Env
+	env = (&function.Call{Env: env}).Derive(function.Overlay{Pillar: value.NewDict()}).Env
 	began, size := time.Now(), 0
 	for wave := range slices.Chunk(events, rendersAtOnce) {
 		each := make([]round, len(wave))
@@ -60,7 +60,7 @@ func (s *shift) renderRound(ctx context.Context, file string, events []*event) (
 	return all, nil
 }
 
-func (s *shift) react(ctx context.Context, env *module.Env, file string, e *event) (r round, err error) {
+func (s *shift) react(ctx context.Context, env *function.Env, file string, e *event) (r round, err error) {
 	entry := e.entry
 	from, ignored, err := s.lineageOf(ctx, &entry)
 	if err != nil || ignored {
@@ -106,7 +106,7 @@ func (s *shift) react(ctx context.Context, env *module.Env, file string, e *even
 const storePatience = 15 * time.Second
 
 // renderPatiently does not blame a file for a store that is only changing its leader.
-func renderPatiently(ctx context.Context, env *module.Env, file string, event jobs.Event) ([]reaction.Reaction, error) {
+func renderPatiently(ctx context.Context, env *function.Env, file string, event jobs.Event) ([]reaction.Reaction, error) {
 	for giveUp := time.Now().Add(storePatience); ; {
 		reactions, err := reaction.Render(ctx, env, file, event.Tag, value.Readable(event.Data))
 		coded, fromStore := errors.AsType[*bus.Error](err)

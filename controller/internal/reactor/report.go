@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/access"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // failureKind ends the tag of a failure's event.

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/reaction"
 )
 
 const (
@@ -72,12 +72,12 @@ func (s *shift) currentRules(ctx context.Context) (ruleset, error) {
 }
 
 // Runners returns the functions that list and change the rules.
-func (r *Reactor) Runners() []module.Function {
+func (r *Reactor) Runners() []function.Function {
 	const unused = "~saltenv='base'(a file's own address names its environment), !test=None"
-	return []module.Function{
-		{Name: "reactor.list", Params: unused, ReadOnly: true, Run: r.list, Doc: "List the tags that cause reactions, with their files."},
-		{Name: "reactor.add", Params: "event:str, reactors:list, " + unused, Run: r.add, Doc: "React to a tag with some files, on every controller."},
-		{Name: "reactor.delete", Params: "event:str, " + unused, Run: r.delete, Doc: "Stop reacting to a tag, on every controller."},
+	return []function.Function{
+		{Name: "reactor.list", Params: unused, ReadOnly: true, OldRun: r.list, Doc: "List the tags that cause reactions, with their files."},
+		{Name: "reactor.add", Params: "event:str, reactors:list, " + unused, OldRun: r.add, Doc: "React to a tag with some files, on every controller."},
+		{Name: "reactor.delete", Params: "event:str, " + unused, OldRun: r.delete, Doc: "Stop reacting to a tag, on every controller."},
 	}
 }
 
@@ -97,7 +97,7 @@ func (r *Reactor) edit(ctx context.Context, change func(*changes, ruleset) bool)
 	return changed, err
 }
 
-func (r *Reactor) list(c *module.Call) (listed value.Value, err error) {
+func (r *Reactor) list(c *function.Call) (listed value.Value, err error) {
 	_, err = r.edit(c.Ctx, func(_ *changes, set ruleset) bool {
 		listed = set.all().Describe()
 		return false
@@ -105,7 +105,7 @@ func (r *Reactor) list(c *module.Call) (listed value.Value, err error) {
 	return listed, err
 }
 
-func (r *Reactor) add(c *module.Call) (value.Value, error) {
+func (r *Reactor) add(c *function.Call) (value.Value, error) {
 	rule, err := reaction.NewRule(c.Str("event"), c.Value("reactors"))
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (r *Reactor) add(c *module.Call) (value.Value, error) {
 	return verdict(added, "Reactor added.", "Reactor already exists."), err
 }
 
-func (r *Reactor) delete(c *module.Call) (value.Value, error) {
+func (r *Reactor) delete(c *function.Call) (value.Value, error) {
 	deleted, err := r.edit(c.Ctx, func(stored *changes, set ruleset) bool {
 		if i := slices.IndexFunc(set.configured, func(rule reaction.Rule) bool { return rule.Tag == c.Str("event") }); i >= 0 {
 			stored.Deleted = append(stored.Deleted, set.configured[i])

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -199,7 +199,7 @@ func (s *shift) match(ctx context.Context, events []*event) ([][]string, error) 
 			files[i] = rules.files(e.tag, e.place.Position)
 		}
 		fromStates := e.entry.Kind == jobs.KindEvent || e.entry.Kind == jobs.KindProgress
-		if len(files[i]) > 0 && fromStates && module.FromPreview(value.Readable(e.entry.Data)) {
+		if len(files[i]) > 0 && fromStates && function.FromPreview(value.Readable(e.entry.Data)) {
 			files[i] = nil
 		}
 	}

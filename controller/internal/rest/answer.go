@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (
@@ -42,7 +42,7 @@ func statusOf(err error) int {
 	if own, ok := errors.AsType[failure](err); ok {
 		return own.status
 	}
-	if _, ok := errors.AsType[*module.ArgumentError](err); ok {
+	if _, ok := errors.AsType[*function.ArgumentError](err); ok {
 		return http.StatusBadRequest
 	}
 	switch bus.CodeOf(err) {

@@ -9,9 +9,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/args"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/lang/args"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
 )
 
 // maxCommands bounds the list that one request sends.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
 )
 
 // certificateFiles follows ssl_crt, ssl_chain and ssl_key. It keeps the last good pair

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // A client reads a command, and returns what runs it. Most commands have one answer.

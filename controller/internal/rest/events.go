@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // openingTag is the first event of a new stream. It gives a client an id to resume from before anything has happened.

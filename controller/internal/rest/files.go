@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // isBrowsing reports whether a browser asks for a page, which gets the app at any path but a file's.

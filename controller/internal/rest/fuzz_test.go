@@ -3,7 +3,7 @@ package rest
 import (
 	"testing"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 func FuzzForm(f *testing.F) {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/args"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/args"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -24,10 +24,10 @@ const localParams = "tgt, fun, arg:list=None, kwarg:dict=None, tgt_type:str='glo
 	"batch:str='10%', batch_wait:float=None, failhard=False, raw=False, !jid='', module_executors:list=None, executor_opts:dict=None, **kwargs"
 
 // keywords are a command's, bound to a client's parameters.
-type keywords struct{ module.Args }
+type keywords struct{ function.Args }
 
 func bind(params string, command *value.Dict) (*keywords, error) {
-	signature, err := module.ParseSignature(params)
+	signature, err := function.ParseSignature(params)
 	if err != nil {
 		return nil, err
 	}
@@ -138,13 +138,13 @@ func (j *localJob) calls() ([]jobs.Call, error) {
 	return calls, nil
 }
 
-func newCall(function value.Value, given []value.Value, named *value.Dict, positional func(string) value.Value) (call jobs.Call, err error) {
-	name, ok := function.(value.Str)
+func newCall(fun value.Value, given []value.Value, named *value.Dict, positional func(string) value.Value) (call jobs.Call, err error) {
+	name, ok := fun.(value.Str)
 	if !ok {
 		return call, errors.New("fun must name a function")
 	}
 	call.Function = string(name)
-	call.Args, call.Kwargs, err = module.EncodeArguments[jobs.Value](args.Split(given, named, positional))
+	call.Args, call.Kwargs, err = function.EncodeArguments[jobs.Value](args.Split(given, named, positional))
 	return call, err
 }
 

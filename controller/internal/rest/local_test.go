@@ -6,8 +6,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 func TestExecutorsReachTheRequest(t *testing.T) {

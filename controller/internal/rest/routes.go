@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // exchange is one request and its answer.

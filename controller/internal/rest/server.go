@@ -23,8 +23,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (

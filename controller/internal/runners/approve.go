@@ -7,23 +7,23 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/controller/internal/approval"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/targeting"
 )
 
 // approvalsAtOnce bounds the records that one approval writes at a time.
 const approvalsAtOnce = 32
 
-func (m *Mesh) approvalRunners() []module.Function {
-	return []module.Function{
+func (m *Mesh) approvalRunners() []function.Function {
+	return []function.Function{
 		{
-			Name: "pillar.waiting", ReadOnly: true, Run: m.listWaiting,
+			Name: "pillar.waiting", ReadOnly: true, OldRun: m.listWaiting,
 			Doc: "Show the agents whose changed grains wait for approval, and what those would bring them.",
 		},
 		{
 			Name: "pillar.approve", Params: "tgt, tgt_type:str='glob', code:str=None, reported:bool=False",
-			Run: failingInSaltRun(m.approve),
+			OldRun: failingInSaltRun(m.approve),
 			Doc: "Approve the changed grains that agents wait with, and refresh their pillars.\n\n" +
 				"code approves only the change that an error or pillar.waiting named. " +
 				"reported=True also approves the changes that have brought nothing so far.",
@@ -32,20 +32,20 @@ func (m *Mesh) approvalRunners() []module.Function {
 }
 
 // failingInSaltRun makes a runner's error its exit status also under salt-run, which otherwise exits 0 as in Salt.
-func failingInSaltRun(run func(*module.Call) (value.Value, error)) func(*module.Call) (value.Value, error) {
-	return func(c *module.Call) (value.Value, error) {
+func failingInSaltRun(run func(*function.Call) (value.Value, error)) func(*function.Call) (value.Value, error) {
+	return func(c *function.Call) (value.Value, error) {
 		result, err := run(c)
 		if err == nil || c.Ctx.Err() != nil {
 			return result, err
 		}
 
-		c.Retcode = module.RetcodeFailed
+		c.Retcode = function.RetcodeFailed
 		return value.NewDict().Set("outputter", value.Str("nested")).Set("data", value.Str(err.Error())).
 			Set("retcode", value.Int(c.Retcode)), nil
 	}
 }
 
-func (m *Mesh) listWaiting(c *module.Call) (value.Value, error) {
+func (m *Mesh) listWaiting(c *function.Call) (value.Value, error) {
 	if err := m.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
@@ -70,10 +70,10 @@ func (m *Mesh) listWaiting(c *module.Call) (value.Value, error) {
 	return shown, nil
 }
 
-func (m *Mesh) approve(c *module.Call) (value.Value, error) {
+func (m *Mesh) approve(c *function.Call) (value.Value, error) {
 	choice := approval.Choice{Code: c.Str("code"), Reported: c.Bool("reported")}
 	if choice.Code != "" && choice.Reported {
-		return nil, module.BadArgument("code names one change, and reported=True approves all: give one of them")
+		return nil, function.BadArgument("code names one change, and reported=True approves all: give one of them")
 	}
 	ids, err := m.resolve(c)
 	if err != nil {
@@ -114,7 +114,7 @@ func (m *Mesh) approve(c *module.Call) (value.Value, error) {
 }
 
 // refreshPillars replaces the refusal that agents hold as their pillar. One that is away stays as it is.
-func (m *Mesh) refreshPillars(c *module.Call, ids []string) error {
+func (m *Mesh) refreshPillars(c *function.Call, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}

@@ -1,21 +1,21 @@
 package runners
 
 import (
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/modules/mine"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/builtin/mine"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-func (m *Mesh) contentRunners() []module.Function {
-	return []module.Function{
+func (m *Mesh) contentRunners() []function.Function {
+	return []function.Function{
 		{
-			Name: "pillar.show_pillar", Params: "minion:str='*', **kwargs(stand in for grains, but for saltenv and pillarenv)", ReadOnly: true, Run: m.showPillar,
+			Name: "pillar.show_pillar", Params: "minion:str='*', **kwargs(stand in for grains, but for saltenv and pillarenv)", ReadOnly: true, OldRun: m.showPillar,
 			Doc: "Return the pillar that an agent would get now.\n\nsaltenv and pillarenv choose environments.",
 		},
-		{Name: "pillar.show_top", Params: "minion:str=None, saltenv:str='base'", ReadOnly: true, Run: m.showPillarTop, Doc: "Return the pillar files that the top file gives an agent."},
-		{Name: "cache.pillar", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.targetedPillars, Doc: "Return agents' pillars as pillar targets see them."},
-		{Name: "mine.get", Params: "tgt, fun, tgt_type:str='glob'", ReadOnly: true, Doc: "Return what agents have published under a name.", Run: func(c *module.Call) (value.Value, error) {
+		{Name: "pillar.show_top", Params: "minion:str=None, saltenv:str='base'", ReadOnly: true, OldRun: m.showPillarTop, Doc: "Return the pillar files that the top file gives an agent."},
+		{Name: "cache.pillar", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, OldRun: m.targetedPillars, Doc: "Return agents' pillars as pillar targets see them."},
+		{Name: "mine.get", Params: "tgt, fun, tgt_type:str='glob'", ReadOnly: true, Doc: "Return what agents have published under a name.", OldRun: func(c *function.Call) (value.Value, error) {
 			target, err := m.target(c)
 			if err != nil {
 				return nil, err
@@ -23,13 +23,13 @@ func (m *Mesh) contentRunners() []module.Function {
 			return mine.Query(c.Ctx, m.Content.Mine.As(""), target, c.Value("fun"), "")
 		}},
 		{
-			Name: "mine.update", Params: "tgt, tgt_type:str='glob', clear:bool=False, mine_functions=None", Run: m.updateMine,
+			Name: "mine.update", Params: "tgt, tgt_type:str='glob', clear:bool=False, mine_functions=None", OldRun: m.updateMine,
 			Doc: "Make agents run their mine_functions and publish the results.",
 		},
 	}
 }
 
-func (m *Mesh) showPillar(c *module.Call) (value.Value, error) {
+func (m *Mesh) showPillar(c *function.Call) (value.Value, error) {
 	if err := m.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
@@ -40,13 +40,13 @@ func (m *Mesh) showPillar(c *module.Call) (value.Value, error) {
 		}
 	}
 	compiled, err := m.Content.Compile(c.Ctx, request, c.Extra)
-	if err == nil && module.CheckPillar(compiled) != nil {
-		c.Retcode = module.RetcodeFailed
+	if err == nil && function.CheckPillar(compiled) != nil {
+		c.Retcode = function.RetcodeFailed
 	}
 	return compiled, err
 }
 
-func (m *Mesh) showPillarTop(c *module.Call) (value.Value, error) {
+func (m *Mesh) showPillarTop(c *function.Call) (value.Value, error) {
 	if err := m.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (m *Mesh) showPillarTop(c *module.Call) (value.Value, error) {
 	return m.Content.Top(c.Ctx, request)
 }
 
-func (m *Mesh) targetedPillars(c *module.Call) (value.Value, error) {
+func (m *Mesh) targetedPillars(c *function.Call) (value.Value, error) {
 	ids, err := m.resolve(c)
 	if err != nil {
 		return nil, err
@@ -66,14 +66,14 @@ func (m *Mesh) targetedPillars(c *module.Call) (value.Value, error) {
 	shown := value.NewDict()
 	for _, id := range ids {
 		if _, compiled := pillars[id]; !compiled {
-			c.Retcode = module.RetcodeSoftFailure
+			c.Retcode = function.RetcodeSoftFailure
 		}
 		shown.Set(id, (*value.Dict)(pillars[id]).Copy())
 	}
 	return shown, err
 }
 
-func (m *Mesh) updateMine(c *module.Call) (value.Value, error) {
+func (m *Mesh) updateMine(c *function.Call) (value.Value, error) {
 	kwargs, err := value.EncodeCBOR(value.NewDict().Set("clear", c.Value("clear")).Set("mine_functions", c.Value("mine_functions")))
 	if err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func (m *Mesh) updateMine(c *module.Call) (value.Value, error) {
 			returned.Set(result.Agent, value.Readable(result.Value))
 		}
 		if !result.Succeeded() {
-			c.Retcode = module.RetcodeSoftFailure
+			c.Retcode = function.RetcodeSoftFailure
 		}
 	}
 	return returned, err

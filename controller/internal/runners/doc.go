@@ -1,27 +1,27 @@
 package runners
 
 import (
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Docs returns the runners that front ends call for their help.
-func Docs(wheel *module.Registry) []module.Function {
-	return []module.Function{
-		{Name: "doc.runner", ReadOnly: true, Doc: "Return the documentation of every runner.", Run: func(c *module.Call) (value.Value, error) {
+func Docs(wheel *function.Registry) []function.Function {
+	return []function.Function{
+		{Name: "doc.runner", ReadOnly: true, Doc: "Return the documentation of every runner.", OldRun: func(c *function.Call) (value.Value, error) {
 			return docsOf(c.Env.Functions), nil
 		}},
-		{Name: "doc.wheel", ReadOnly: true, Doc: "Return the documentation of every wheel function.", Run: func(*module.Call) (value.Value, error) {
+		{Name: "doc.wheel", ReadOnly: true, Doc: "Return the documentation of every wheel function.", OldRun: func(*function.Call) (value.Value, error) {
 			return docsOf(wheel), nil
 		}},
 	}
 }
 
-func docsOf(registry *module.Registry) *value.Dict {
+func docsOf(registry *function.Registry) *value.Dict {
 	docs := value.NewDict()
 	for _, name := range registry.Names() {
-		if function, err := registry.Lookup(name); err == nil {
-			docs.Set(name, value.Str(function.Doc))
+		if fun, err := registry.Lookup(name); err == nil {
+			docs.Set(name, value.Str(fun.Doc))
 		}
 	}
 	return docs

@@ -6,18 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/gitfs"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/gitfs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func (m *Mesh) fileserverRunners() []module.Function {
-	lister := func(name, what string, list func(*fileserver.Environment) value.Value) module.Function {
-		return module.Function{
+func (m *Mesh) fileserverRunners() []function.Function {
+	lister := func(name, what string, list func(*fileserver.Environment) value.Value) function.Function {
+		return function.Function{
 			Name: "fileserver." + name, Params: "saltenv:str='base', backend=None", ReadOnly: true, Doc: "Return the " + what + " that an environment serves.",
-			Run: func(c *module.Call) (value.Value, error) {
+			OldRun: func(c *function.Call) (value.Value, error) {
 				manifest, err := m.manifest(c)
 				if err != nil {
 					return nil, err
@@ -30,30 +30,30 @@ func (m *Mesh) fileserverRunners() []module.Function {
 			},
 		}
 	}
-	return []module.Function{
+	return []function.Function{
 		lister("file_list", "files", listFiles),
 		lister("dir_list", "folders", func(env *fileserver.Environment) value.Value { return value.StrList(env.Dirs) }),
 		lister("empty_dir_list", "empty folders", listEmptyDirs),
 		lister("symlink_list", "symbolic links", listLinks),
-		{Name: "fileserver.envs", Params: "backend=None, !sources=False", ReadOnly: true, Run: m.listEnvs, Doc: "Return the environments of the state tree."},
+		{Name: "fileserver.envs", Params: "backend=None, !sources=False", ReadOnly: true, OldRun: m.listEnvs, Doc: "Return the environments of the state tree."},
 		{
-			Name: "fileserver.update", Params: "backend=None, remotes=None", Run: m.updateFiles,
+			Name: "fileserver.update", Params: "backend=None, remotes=None", OldRun: m.updateFiles,
 			Doc: "Fetch the gitfs remotes on every controller.\n\nremotes chooses among them by name or URL. It fails if any fetch does.",
 		},
 		{
-			Name: "fileserver.clear_cache", Params: "backend=None", Run: m.refetchFiles,
+			Name: "fileserver.clear_cache", Params: "backend=None", OldRun: m.refetchFiles,
 			Doc: "Fetch all the files of the gitfs remotes anew, on every controller.\n\nThe old copies are served until that has succeeded.",
 		},
 		{
 			Name: "fileserver.clear_file_list_cache", Params: "~saltenv=None(there is no cache), ~backend=None(there is no cache)", ReadOnly: true, Doc: "Return an empty map: the lists of files are always current.",
-			Run: func(*module.Call) (value.Value, error) { return value.NewDict(), nil },
+			OldRun: func(*function.Call) (value.Value, error) { return value.NewDict(), nil },
 		},
 		{
 			Name: "fileserver.clear_lock", Params: "~backend=None(there is no lock), ~remote=None(there is no lock)", ReadOnly: true, Doc: "Report that there is no lock to remove: each ends with its process.",
-			Run: func(*module.Call) (value.Value, error) { return value.Str("No locks were removed"), nil },
+			OldRun: func(*function.Call) (value.Value, error) { return value.Str("No locks were removed"), nil },
 		},
 		{
-			Name: "git_pillar.update", Params: "branch:str=None, repo:str=None", Run: m.updateGitPillar,
+			Name: "git_pillar.update", Params: "branch:str=None, repo:str=None", OldRun: m.updateGitPillar,
 			Doc: "Fetch the remotes of the git external pillar on every controller.\n\nEach maps to True if it has changed, and to None if not.",
 		},
 	}
@@ -94,7 +94,7 @@ func words(v value.Value) (all []string) {
 }
 
 // backends applies the backend argument: those named, or all but those named after a minus.
-func (m *Mesh) backends(c *module.Call) ([]string, error) {
+func (m *Mesh) backends(c *function.Call) ([]string, error) {
 	var enabled, chosen []string
 	for _, name := range m.Settings.FileserverBackend {
 		enabled = append(enabled, config.Backend(name))
@@ -114,7 +114,7 @@ func (m *Mesh) backends(c *module.Call) ([]string, error) {
 	return chosen, nil
 }
 
-func (m *Mesh) manifest(c *module.Call) (*fileserver.Manifest, error) {
+func (m *Mesh) manifest(c *function.Call) (*fileserver.Manifest, error) {
 	if !c.Has("backend") {
 		return m.Content.Served(c.Ctx)
 	}
@@ -125,7 +125,7 @@ func (m *Mesh) manifest(c *module.Call) (*fileserver.Manifest, error) {
 	return m.Content.Own.Only(backends).Manifest(c.Ctx, "")
 }
 
-func (m *Mesh) listEnvs(c *module.Call) (value.Value, error) {
+func (m *Mesh) listEnvs(c *function.Call) (value.Value, error) {
 	manifest, err := m.manifest(c)
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func (m *Mesh) listEnvs(c *module.Call) (value.Value, error) {
 }
 
 // fetch fails if any remote does, and if what it has fetched is not what agents get.
-func (m *Mesh) fetch(c *module.Call, selection gitfs.Selection) ([]gitfs.Outcome, error) {
+func (m *Mesh) fetch(c *function.Call, selection gitfs.Selection) ([]gitfs.Outcome, error) {
 	if c.Declares("backend") {
 		if backends, err := m.backends(c); err != nil || !slices.Contains(backends, "gitfs") {
 			return nil, err
@@ -157,7 +157,7 @@ func (m *Mesh) fetch(c *module.Call, selection gitfs.Selection) ([]gitfs.Outcome
 	return outcomes, err
 }
 
-func (m *Mesh) updateFiles(c *module.Call) (value.Value, error) {
+func (m *Mesh) updateFiles(c *function.Call) (value.Value, error) {
 	outcomes, err := m.fetch(c, gitfs.Selection{Kind: gitfs.ForStates, Names: words(c.Value("remotes"))})
 	if err == nil && len(outcomes) == 0 && c.Has("remotes") {
 		err = errors.New("no gitfs remote has that name or URL")
@@ -165,7 +165,7 @@ func (m *Mesh) updateFiles(c *module.Call) (value.Value, error) {
 	return value.True, err
 }
 
-func (m *Mesh) refetchFiles(c *module.Call) (value.Value, error) {
+func (m *Mesh) refetchFiles(c *function.Call) (value.Value, error) {
 	outcomes, err := m.fetch(c, gitfs.Selection{Kind: gitfs.ForStates, Afresh: true})
 	if len(outcomes) == 0 {
 		return value.Str("No cache was cleared"), err
@@ -177,7 +177,7 @@ func (m *Mesh) refetchFiles(c *module.Call) (value.Value, error) {
 	return value.NewDict().Set("cleared", value.StrList(slices.Compact(slices.Sorted(slices.Values(cleared))))), err
 }
 
-func (m *Mesh) updateGitPillar(c *module.Call) (value.Value, error) {
+func (m *Mesh) updateGitPillar(c *function.Call) (value.Value, error) {
 	selection := gitfs.Selection{Kind: gitfs.ForPillar, Branch: c.Str("branch")}
 	if c.Has("repo") {
 		selection.Names = []string{c.Str("repo")}

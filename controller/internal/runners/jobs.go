@@ -9,10 +9,10 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/history"
-	"github.com/brinemesh/brine/internal/glob"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -20,30 +20,30 @@ const displayProgress = "~display_progress=False(the answer comes at once, so th
 
 const startTimeLayout = "2006, Jan 02 15:04:05.000000"
 
-func (m *Mesh) jobsRunners() []module.Function {
-	functions := []module.Function{
-		{Name: "jobs.active", Params: displayProgress, Run: m.active, Doc: "Return the jobs that agents are running now."},
-		{Name: "jobs.master", Run: m.runningHere, Doc: "Return the runners that are running now."},
+func (m *Mesh) jobsRunners() []function.Function {
+	functions := []function.Function{
+		{Name: "jobs.active", Params: displayProgress, OldRun: m.active, Doc: "Return the jobs that agents are running now."},
+		{Name: "jobs.master", OldRun: m.runningHere, Doc: "Return the runners that are running now."},
 		{
 			Name: "jobs.lookup_jid", Params: "jid:str, !ext_source=None, returned:bool=True, missing:bool=False, " + displayProgress,
-			Run: m.lookupJID, Doc: "Return what each agent returned to a job.",
+			OldRun: m.lookupJID, Doc: "Return what each agent returned to a job.",
 		},
-		{Name: "jobs.list_job", Params: "jid:str, !ext_source=None, " + displayProgress, Run: m.listJob, Doc: "Return a job with its results."},
-		{Name: "jobs.print_job", Params: "jid:str, !ext_source=None", Run: m.printJob, Doc: "Return a job with its results, under its id."},
-		{Name: "jobs.exit_success", Params: "jid:str, !ext_source=None", Run: m.exitSuccess, Doc: "Return whether a job succeeded on each of its targets."},
+		{Name: "jobs.list_job", Params: "jid:str, !ext_source=None, " + displayProgress, OldRun: m.listJob, Doc: "Return a job with its results."},
+		{Name: "jobs.print_job", Params: "jid:str, !ext_source=None", OldRun: m.printJob, Doc: "Return a job with its results, under its id."},
+		{Name: "jobs.exit_success", Params: "jid:str, !ext_source=None", OldRun: m.exitSuccess, Doc: "Return whether a job succeeded on each of its targets."},
 		{
-			Name: "jobs.list_jobs", Run: m.listJobs,
+			Name: "jobs.list_jobs", OldRun: m.listJobs,
 			Params: "!ext_source=None, outputter:str=None, search_metadata:dict=None, search_function:list=None, search_target:list=None, " +
 				"start_time:str=None, end_time:str=None, " + displayProgress,
 			Doc: "List the jobs in the history.\n\nFunctions and targets are matched as globs, metadata by any one key, and times in UTC.",
 		},
 		{
 			Name: "jobs.list_jobs_filter", Params: "count:int, filter_find_job:bool=True, !ext_source=None, outputter:str=None, " + displayProgress,
-			Run: m.listLatest, Doc: "List the latest count jobs.",
+			OldRun: m.listLatest, Doc: "List the latest count jobs.",
 		},
 		{
 			Name: "jobs.last_run", Params: "!ext_source=None, outputter:str=None, metadata:dict=None, function:list=None, target:list=None, " + displayProgress,
-			Run: m.lastRun, Doc: "Return the latest job that matches, with its results.",
+			OldRun: m.lastRun, Doc: "Return the latest job that matches, with its results.",
 		},
 	}
 	for i := range functions {
@@ -71,7 +71,7 @@ func startTime(id jobs.ID) value.Value {
 }
 
 // report returns nil for a job that is not in the history, or that the runner's user may not know of.
-func (m *Mesh) report(c *module.Call, id jobs.ID) (*jobs.Report, error) {
+func (m *Mesh) report(c *function.Call, id jobs.ID) (*jobs.Report, error) {
 	reader, err := m.asker(c)
 	if err != nil {
 		return nil, err
@@ -85,11 +85,11 @@ func (m *Mesh) report(c *module.Call, id jobs.ID) (*jobs.Report, error) {
 	return access.Shown(reader, report), nil
 }
 
-func (m *Mesh) withResults(c *module.Call, id jobs.ID) (*value.Dict, error) {
+func (m *Mesh) withResults(c *function.Call, id jobs.ID) (*value.Dict, error) {
 	report, err := m.report(c, id)
 	results := value.NewDict()
 	if report == nil {
-		c.Retcode = module.RetcodeSoftFailure
+		c.Retcode = function.RetcodeSoftFailure
 		return value.NewDict().Set("Error", value.Str("Cannot contact returner or no job with this jid")).Set("StartTime", startTime(id)).Set("Result", results), err
 	}
 
@@ -112,12 +112,12 @@ func (m *Mesh) withResults(c *module.Call, id jobs.ID) (*value.Dict, error) {
 	return described, nil
 }
 
-func (m *Mesh) listJob(c *module.Call) (value.Value, error) {
+func (m *Mesh) listJob(c *function.Call) (value.Value, error) {
 	job, err := m.withResults(c, jobs.ID(c.Str("jid")))
 	return value.NewDict().Set("jid", c.Value("jid")).Update(job), err
 }
 
-func (m *Mesh) printJob(c *module.Call) (value.Value, error) {
+func (m *Mesh) printJob(c *function.Call) (value.Value, error) {
 	job, err := m.withResults(c, jobs.ID(c.Str("jid")))
 	return value.NewDict().Set(c.Str("jid"), job), err
 }
@@ -129,11 +129,11 @@ func shownWith(outputter string, data value.Value) value.Value {
 	return value.NewDict().Set("outputter", value.Str(outputter)).Set("data", data)
 }
 
-func (m *Mesh) lookupJID(c *module.Call) (value.Value, error) {
+func (m *Mesh) lookupJID(c *function.Call) (value.Value, error) {
 	report, err := m.report(c, jobs.ID(c.Str("jid")))
 	returns, outputter := value.NewDict(), ""
 	if report == nil {
-		c.Retcode = module.RetcodeSoftFailure
+		c.Retcode = function.RetcodeSoftFailure
 		return returns, err
 	}
 	for _, result := range report.Results {
@@ -147,7 +147,7 @@ func (m *Mesh) lookupJID(c *module.Call) (value.Value, error) {
 	return shownWith(outputter, returns), nil
 }
 
-func (m *Mesh) exitSuccess(c *module.Call) (value.Value, error) {
+func (m *Mesh) exitSuccess(c *function.Call) (value.Value, error) {
 	report, err := m.report(c, jobs.ID(c.Str("jid")))
 	verdicts := value.NewDict()
 	if report != nil {
@@ -193,7 +193,7 @@ func matchesAny(patterns []string, names value.Value) bool {
 }
 
 // latest leaves out the runner that asks.
-func (m *Mesh) latest(c *module.Call, limit int, match func(*history.Row) bool) ([]history.Row, error) {
+func (m *Mesh) latest(c *function.Call, limit int, match func(*history.Row) bool) ([]history.Row, error) {
 	reader, err := m.asker(c)
 	if err != nil {
 		return nil, err
@@ -203,7 +203,7 @@ func (m *Mesh) latest(c *module.Call, limit int, match func(*history.Row) bool) 
 	})
 }
 
-func parseTime(c *module.Call, name string) (time.Time, error) {
+func parseTime(c *function.Call, name string) (time.Time, error) {
 	text := strings.TrimSpace(c.Str(name))
 	if text == "" {
 		return time.Time{}, nil
@@ -215,10 +215,10 @@ func parseTime(c *module.Call, name string) (time.Time, error) {
 			}
 		}
 	}
-	return time.Time{}, module.BadArgument("%s is not a time such as '2026-01-02 15:04' or '2026, Jan 02 15:04:05'", name)
+	return time.Time{}, function.BadArgument("%s is not a time such as '2026-01-02 15:04' or '2026, Jan 02 15:04:05'", name)
 }
 
-func (m *Mesh) listJobs(c *module.Call) (value.Value, error) {
+func (m *Mesh) listJobs(c *function.Call) (value.Value, error) {
 	from, fromErr := parseTime(c, "start_time")
 	to, toErr := parseTime(c, "end_time")
 	if err := cmp.Or(fromErr, toErr); err != nil {
@@ -232,9 +232,9 @@ func (m *Mesh) listJobs(c *module.Call) (value.Value, error) {
 	return shownWith(c.Str("outputter"), listed), err
 }
 
-func (m *Mesh) listLatest(c *module.Call) (value.Value, error) {
+func (m *Mesh) listLatest(c *function.Call) (value.Value, error) {
 	if c.Int("count") < 1 {
-		return nil, module.BadArgument("count must be 1 or more")
+		return nil, function.BadArgument("count must be 1 or more")
 	}
 	rows, err := m.latest(c, c.Int("count"), func(row *history.Row) bool {
 		return !c.Bool("filter_find_job") || row.Summary.Function != "saltutil.find_job"
@@ -246,7 +246,7 @@ func (m *Mesh) listLatest(c *module.Call) (value.Value, error) {
 	return shownWith(c.Str("outputter"), listed), err
 }
 
-func (m *Mesh) lastRun(c *module.Call) (value.Value, error) {
+func (m *Mesh) lastRun(c *function.Call) (value.Value, error) {
 	rows, err := m.latest(c, 1, search{metadata: c.Dict("metadata"), functions: c.Strings("function"), targets: c.Strings("target")}.matches)
 	if len(rows) == 0 {
 		return value.False, err
@@ -255,7 +255,7 @@ func (m *Mesh) lastRun(c *module.Call) (value.Value, error) {
 	return shownWith(c.Str("outputter"), value.NewDict().Set(string(rows[0].Name), job)), err
 }
 
-func (m *Mesh) active(c *module.Call) (value.Value, error) {
+func (m *Mesh) active(c *function.Call) (value.Value, error) {
 	reader, err := m.asker(c)
 	if err != nil {
 		return nil, err
@@ -287,7 +287,7 @@ func (m *Mesh) active(c *module.Call) (value.Value, error) {
 	return active, nil
 }
 
-func (m *Mesh) returnedTo(c *module.Call, id jobs.ID) (*value.List, error) {
+func (m *Mesh) returnedTo(c *function.Call, id jobs.ID) (*value.List, error) {
 	returned := value.NewList()
 	report, err := m.Ledger.Report(c.Ctx, id, false)
 	if isMissing(err) {
@@ -304,7 +304,7 @@ func (m *Mesh) returnedTo(c *module.Call, id jobs.ID) (*value.List, error) {
 	return returned, nil
 }
 
-func (m *Mesh) runningHere(c *module.Call) (value.Value, error) {
+func (m *Mesh) runningHere(c *function.Call) (value.Value, error) {
 	reader, err := m.asker(c)
 	if err != nil {
 		return nil, err

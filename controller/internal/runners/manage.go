@@ -4,36 +4,36 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/version"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/version"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
-func (m *Mesh) manageRunners() []module.Function {
+func (m *Mesh) manageRunners() []function.Function {
 	const ping, presence = "tgt='*', tgt_type:str='glob', timeout:float=None, gather_job_timeout:float=None", "subset:list=None, show_ip:bool=False"
-	functions := []module.Function{
-		{Name: "manage.status", Params: "~output=True(Salt does not read it either), " + ping, ReadOnly: true, Run: m.status, Doc: "Ping agents, and return which are up and which are down."},
-		{Name: "manage.up", Params: ping, ReadOnly: true, Run: m.up, Doc: "Return the agents that answer a ping."},
-		{Name: "manage.down", Params: "removekeys:bool=False, " + ping, Run: m.down, Doc: "Return the agents that do not answer a ping, and with removekeys delete their keys."},
-		{Name: "manage.versions", ReadOnly: true, Run: m.versions, Doc: "Compare the Salt version that each agent reports with the controller's."},
+	functions := []function.Function{
+		{Name: "manage.status", Params: "~output=True(Salt does not read it either), " + ping, ReadOnly: true, OldRun: m.status, Doc: "Ping agents, and return which are up and which are down."},
+		{Name: "manage.up", Params: ping, ReadOnly: true, OldRun: m.up, Doc: "Return the agents that answer a ping."},
+		{Name: "manage.down", Params: "removekeys:bool=False, " + ping, OldRun: m.down, Doc: "Return the agents that do not answer a ping, and with removekeys delete their keys."},
+		{Name: "manage.versions", ReadOnly: true, OldRun: m.versions, Doc: "Compare the Salt version that each agent reports with the controller's."},
 	}
 	for _, name := range []string{"list_state", "present", "joined", "allowed", "alived"} {
-		functions = append(functions, module.Function{
-			Name: "manage." + name, Params: presence, ReadOnly: true, Run: m.census(true), Doc: "Return the agents that are connected, without asking them.",
+		functions = append(functions, function.Function{
+			Name: "manage." + name, Params: presence, ReadOnly: true, OldRun: m.census(true), Doc: "Return the agents that are connected, without asking them.",
 		})
 	}
 	for _, name := range []string{"list_not_state", "not_present", "reaped"} {
-		functions = append(functions, module.Function{
-			Name: "manage." + name, Params: presence, ReadOnly: true, Run: m.census(false), Doc: "Return the agents that are not connected, without asking them.",
+		functions = append(functions, function.Function{
+			Name: "manage." + name, Params: presence, ReadOnly: true, OldRun: m.census(false), Doc: "Return the agents that are not connected, without asking them.",
 		})
 	}
 	return functions
 }
 
-func (m *Mesh) ping(c *module.Call) (up, down []string, err error) {
+func (m *Mesh) ping(c *function.Call) (up, down []string, err error) {
 	target, err := m.target(c)
 	if err != nil {
 		return nil, nil, err
@@ -49,17 +49,17 @@ func (m *Mesh) ping(c *module.Call) (up, down []string, err error) {
 	return up, down, err
 }
 
-func (m *Mesh) status(c *module.Call) (value.Value, error) {
+func (m *Mesh) status(c *function.Call) (value.Value, error) {
 	up, down, err := m.ping(c)
 	return value.NewDict().Set("up", value.StrList(up)).Set("down", value.StrList(down)), err
 }
 
-func (m *Mesh) up(c *module.Call) (value.Value, error) {
+func (m *Mesh) up(c *function.Call) (value.Value, error) {
 	up, _, err := m.ping(c)
 	return value.StrList(up), err
 }
 
-func (m *Mesh) down(c *module.Call) (value.Value, error) {
+func (m *Mesh) down(c *function.Call) (value.Value, error) {
 	_, down, err := m.ping(c)
 	if err != nil || !c.Bool("removekeys") {
 		return value.StrList(down), err
@@ -84,8 +84,8 @@ func (m *Mesh) down(c *module.Call) (value.Value, error) {
 	return value.StrList(down), err
 }
 
-func (m *Mesh) census(wantUp bool) func(*module.Call) (value.Value, error) {
-	return func(c *module.Call) (value.Value, error) {
+func (m *Mesh) census(wantUp bool) func(*function.Call) (value.Value, error) {
+	return func(c *function.Call) (value.Value, error) {
 		if err := m.Fleet.Sync(c.Ctx); err != nil {
 			return nil, err
 		}
@@ -107,7 +107,7 @@ func (m *Mesh) census(wantUp bool) func(*module.Call) (value.Value, error) {
 	}
 }
 
-func (m *Mesh) versions(c *module.Call) (value.Value, error) {
+func (m *Mesh) versions(c *function.Call) (value.Value, error) {
 	results, err := m.ask(c, targeting.Target{Expr: "*"}, "test.version")
 	report := value.NewDict()
 	for _, result := range results {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/content"
@@ -17,12 +16,13 @@ import (
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/controller/internal/keys"
 	"github.com/brinemesh/brine/controller/internal/work"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/gitfs"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/files/gitfs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -42,25 +42,25 @@ type Mesh struct {
 }
 
 // Registry returns every runner, and those in more.
-func (m *Mesh) Registry(more ...[]module.Function) *module.Registry {
-	return module.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), m.contentRunners(), m.approvalRunners(), m.fileserverRunners(), testRunners(), []module.Function{
-		{Name: "event.send", Params: "tag:str, data:dict=None", Run: m.sendEvent, Doc: "Fire an event."},
-		{Name: "cache.grains", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, Run: m.cachedGrains, Doc: "Return the grains that agents last reported."},
+func (m *Mesh) Registry(more ...[]function.Function) *function.Registry {
+	return function.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), m.contentRunners(), m.approvalRunners(), m.fileserverRunners(), testRunners(), []function.Function{
+		{Name: "event.send", Params: "tag:str, data:dict=None", OldRun: m.sendEvent, Doc: "Fire an event."},
+		{Name: "cache.grains", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, OldRun: m.cachedGrains, Doc: "Return the grains that agents last reported."},
 		{
 			Name: admin.EventRunner, Params: admin.EventRunnerParams, ReadOnly: true,
 			Doc: "Print the events whose tags match tagmatch as they happen, or the next count of them.",
-			Run: func(*module.Call) (value.Value, error) {
+			OldRun: func(*function.Call) (value.Value, error) {
 				return nil, errors.New("it prints to a terminal, so it runs only from the command line")
 			},
 		},
 	})...)
 }
 
-func (m *Mesh) sendEvent(c *module.Call) (value.Value, error) {
+func (m *Mesh) sendEvent(c *function.Call) (value.Value, error) {
 	return value.True, announce.Sender{Ledger: m.Ledger}.Send(c.Ctx, c.Str("tag"), c.Dict("data").Copy())
 }
 
-func (m *Mesh) cachedGrains(c *module.Call) (value.Value, error) {
+func (m *Mesh) cachedGrains(c *function.Call) (value.Value, error) {
 	ids, err := m.resolve(c)
 	grains := value.NewDict()
 	for _, id := range ids {
@@ -71,11 +71,11 @@ func (m *Mesh) cachedGrains(c *module.Call) (value.Value, error) {
 }
 
 // ask runs a function without arguments on agents, and returns their results by id, in order.
-func (m *Mesh) ask(c *module.Call, target targeting.Target, function string) ([]jobs.Result, error) {
-	return m.askWith(c, target, jobs.Call{Function: function})
+func (m *Mesh) ask(c *function.Call, target targeting.Target, fun string) ([]jobs.Result, error) {
+	return m.askWith(c, target, jobs.Call{Function: fun})
 }
 
-func (m *Mesh) askWith(c *module.Call, target targeting.Target, call jobs.Call) ([]jobs.Result, error) {
+func (m *Mesh) askWith(c *function.Call, target targeting.Target, call jobs.Call) ([]jobs.Result, error) {
 	options := jobs.WatchOptions{Timeout: m.Settings.Timeout, Grace: m.Settings.GatherJobTimeout}
 	if own, err := m.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID)); err == nil && own.Timeout > 0 {
 		options.Timeout = own.Timeout

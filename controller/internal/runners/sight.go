@@ -3,15 +3,15 @@ package runners
 import (
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/history"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/topfile"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/topfile"
 	"github.com/brinemesh/brine/targeting"
 )
 
 // asker returns the user for whom a runner runs, or nil for the admin and the controller itself.
-func (m *Mesh) asker(c *module.Call) (*jobs.Asker, error) {
+func (m *Mesh) asker(c *function.Call) (*jobs.Asker, error) {
 	if c.Job == nil || c.Job.ID == "" {
 		return nil, nil //nolint:nilnil // nil is the admin
 	}
@@ -23,7 +23,7 @@ func (m *Mesh) asker(c *module.Call) (*jobs.Asker, error) {
 }
 
 // target reads the call's target, if its user may use it.
-func (m *Mesh) target(c *module.Call) (targeting.Target, error) {
+func (m *Mesh) target(c *function.Call) (targeting.Target, error) {
 	target := topfile.Target(c.Value("tgt"), c.Str("tgt_type"))
 	asker, err := m.asker(c)
 	if err == nil {
@@ -32,7 +32,7 @@ func (m *Mesh) target(c *module.Call) (targeting.Target, error) {
 	return target, err
 }
 
-func (m *Mesh) resolve(c *module.Call) ([]string, error) {
+func (m *Mesh) resolve(c *function.Call) ([]string, error) {
 	target, err := m.target(c)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func shownRow(reader *jobs.Asker, row *history.Row) bool {
 }
 
 // shownDescription is shownRow for a job that is running. It returns nil for one that is hidden.
-func (m *Mesh) shownDescription(c *module.Call, reader *jobs.Asker, description *value.Dict) *value.Dict {
+func (m *Mesh) shownDescription(c *function.Call, reader *jobs.Asker, description *value.Dict) *value.Dict {
 	if reader == nil {
 		return description
 	}

@@ -21,8 +21,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // MarksFile is where the marks are kept, in the folder that Open is given for them.

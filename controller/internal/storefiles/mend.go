@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/internal/atomicfile"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
 )
 
 // Mend makes the store fit to open after a Check, and must be called even if that found no fault.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

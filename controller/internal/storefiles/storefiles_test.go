@@ -10,9 +10,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/server"
-	"github.com/brinemesh/brine/bus/trust"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/server"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func must[T any](v T, err error) T {

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // Follower is the syndic's name among the followers of the ledger.

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/site"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/site"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 // shares knows the jobs that are being fetched from above. The zero value is ready, and safe for concurrent use.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/process"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/process"
 )
 
 const gpgTimeout = 10 * time.Second

@@ -12,12 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/reaction"
-	"github.com/brinemesh/brine/internal/topfile"
-	"github.com/brinemesh/brine/internal/trees"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/sls/reaction"
+	"github.com/brinemesh/brine/internal/sls/topfile"
 	"github.com/brinemesh/brine/targeting"
 )
 

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/controller/internal/keys"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 type keyring struct {
@@ -19,32 +19,32 @@ type keyring struct {
 }
 
 // A selector reads a call's match: which keys it asks to change, and which its answer shows.
-type selector func(*module.Call) (changed, shown func(admin.Key) bool, err error)
+type selector func(*function.Call) (changed, shown func(admin.Key) bool, err error)
 
-func (k keyring) functions() []module.Function {
+func (k keyring) functions() []function.Function {
 	const (
 		accepting, rejecting = ", include_rejected:bool=False, include_denied:bool=False", ", include_accepted:bool=False, include_denied:bool=False"
 		ownKeys              = "an agent makes its own key, which never leaves it; `brine token create` admits one in advance"
 		pinned               = "agents pin the mesh's CA, whose fingerprint key.finger_master gives"
 	)
-	return []module.Function{
-		{Name: "key.list", Params: "match:str", ReadOnly: true, Doc: "List the keys that are accepted, unaccepted, rejected or denied, or all.", Run: func(c *module.Call) (value.Value, error) {
+	return []function.Function{
+		{Name: "key.list", Params: "match:str", ReadOnly: true, Doc: "List the keys that are accepted, unaccepted, rejected or denied, or all.", OldRun: func(c *function.Call) (value.Value, error) {
 			return k.list(c, c.Str("match"))
 		}},
-		{Name: "key.list_all", ReadOnly: true, Doc: "List all keys.", Run: func(c *module.Call) (value.Value, error) { return k.list(c, "all") }},
-		{Name: "key.name_match", Params: "match:list", ReadOnly: true, Doc: "List the keys that match a glob.", Run: func(c *module.Call) (value.Value, error) {
+		{Name: "key.list_all", ReadOnly: true, Doc: "List all keys.", OldRun: func(c *function.Call) (value.Value, error) { return k.list(c, "all") }},
+		{Name: "key.name_match", Params: "match:list", ReadOnly: true, Doc: "List the keys that match a glob.", OldRun: func(c *function.Call) (value.Value, error) {
 			return k.names(c, matching(c))
 		}},
-		{Name: "key.accept", Params: "match:list" + accepting, Run: k.move(admin.Accepted, byGlob), Doc: "Accept the pending keys that match a glob."},
-		{Name: "key.accept_dict", Params: "match:dict" + accepting, Run: k.move(admin.Accepted, byGroup), Doc: "Accept the pending keys in a map of groups to ids."},
-		{Name: "key.reject", Params: "match:list" + rejecting, Run: k.move(admin.Rejected, byGlob), Doc: "Reject the pending keys that match a glob."},
-		{Name: "key.reject_dict", Params: "match:dict" + rejecting, Run: k.move(admin.Rejected, byGroup), Doc: "Reject the pending keys in a map of groups to ids."},
-		{Name: "key.delete", Params: "match:list", Run: k.move(admin.Deleted, byGlob), Doc: "Delete the keys that match a glob."},
-		{Name: "key.delete_dict", Params: "match:dict", Run: k.move(admin.Deleted, byGroup), Doc: "Delete the keys in a map of groups to ids."},
-		{Name: "key.print", Params: "match:list", ReadOnly: true, Run: k.print, Doc: "Return the public keys that match a glob."},
-		{Name: "key.key_str", Params: "match:list", ReadOnly: true, Run: k.print, Doc: "The same as key.print."},
-		{Name: "key.finger", Params: "match:list, hash_type:str=None", ReadOnly: true, Run: k.finger, Doc: "Return the fingerprints of the keys that match a glob."},
-		{Name: "key.finger_master", Params: "hash_type:str=None", ReadOnly: true, Doc: "Return the fingerprint for brine_finger.", Run: func(c *module.Call) (value.Value, error) {
+		{Name: "key.accept", Params: "match:list" + accepting, OldRun: k.move(admin.Accepted, byGlob), Doc: "Accept the pending keys that match a glob."},
+		{Name: "key.accept_dict", Params: "match:dict" + accepting, OldRun: k.move(admin.Accepted, byGroup), Doc: "Accept the pending keys in a map of groups to ids."},
+		{Name: "key.reject", Params: "match:list" + rejecting, OldRun: k.move(admin.Rejected, byGlob), Doc: "Reject the pending keys that match a glob."},
+		{Name: "key.reject_dict", Params: "match:dict" + rejecting, OldRun: k.move(admin.Rejected, byGroup), Doc: "Reject the pending keys in a map of groups to ids."},
+		{Name: "key.delete", Params: "match:list", OldRun: k.move(admin.Deleted, byGlob), Doc: "Delete the keys that match a glob."},
+		{Name: "key.delete_dict", Params: "match:dict", OldRun: k.move(admin.Deleted, byGroup), Doc: "Delete the keys in a map of groups to ids."},
+		{Name: "key.print", Params: "match:list", ReadOnly: true, OldRun: k.print, Doc: "Return the public keys that match a glob."},
+		{Name: "key.key_str", Params: "match:list", ReadOnly: true, OldRun: k.print, Doc: "The same as key.print."},
+		{Name: "key.finger", Params: "match:list, hash_type:str=None", ReadOnly: true, OldRun: k.finger, Doc: "Return the fingerprints of the keys that match a glob."},
+		{Name: "key.finger_master", Params: "hash_type:str=None", ReadOnly: true, Doc: "Return the fingerprint for brine_finger.", OldRun: func(c *function.Call) (value.Value, error) {
 			return k.addPins(value.NewDict(), func(admin.Key) bool { return true }), checkHash(c)
 		}},
 		refused("key.gen", ownKeys), refused("key.gen_accept", ownKeys), refused("key.gen_keys", ownKeys),
@@ -52,18 +52,18 @@ func (k keyring) functions() []module.Function {
 	}
 }
 
-func matching(c *module.Call) func(admin.Key) bool {
+func matching(c *function.Call) func(admin.Key) bool {
 	patterns := c.Strings("match")
 	return func(key admin.Key) bool {
 		return slices.ContainsFunc(patterns, func(pattern string) bool { return admin.KeyMatches(pattern, key.ID) })
 	}
 }
 
-func byGlob(c *module.Call) (changed, shown func(admin.Key) bool, err error) {
+func byGlob(c *function.Call) (changed, shown func(admin.Key) bool, err error) {
 	return matching(c), matching(c), nil
 }
 
-func byGroup(c *module.Call) (changed, shown func(admin.Key) bool, err error) {
+func byGroup(c *function.Call) (changed, shown func(admin.Key) bool, err error) {
 	listed, ids := map[admin.Key]bool{}, map[string]bool{}
 	for name, members := range c.Dict("match").All() {
 		group := slices.IndexFunc(admin.KeyGroups, func(group admin.KeyGroup) bool { return group.Name == value.Text(name) })
@@ -78,14 +78,14 @@ func byGroup(c *module.Call) (changed, shown func(admin.Key) bool, err error) {
 	return func(key admin.Key) bool { return listed[admin.Key{ID: key.ID, State: key.State}] }, func(key admin.Key) bool { return ids[key.ID] }, nil
 }
 
-func (k keyring) selected(c *module.Call, wanted func(admin.Key) bool) ([]admin.Key, error) {
+func (k keyring) selected(c *function.Call, wanted func(admin.Key) bool) ([]admin.Key, error) {
 	all, err := k.keys.List(c.Ctx)
 	admin.SortKeys(all)
 	return slices.DeleteFunc(all, func(key admin.Key) bool { return !wanted(key) }), err
 }
 
 // grouped shows the wanted keys under the names of their states, and leaves out the groups that have none.
-func (k keyring) grouped(c *module.Call, wanted func(admin.Key) bool, show func([]admin.Key) value.Value) (*value.Dict, error) {
+func (k keyring) grouped(c *function.Call, wanted func(admin.Key) bool, show func([]admin.Key) value.Value) (*value.Dict, error) {
 	found, err := k.selected(c, wanted)
 	groups := value.NewDict()
 	for _, group := range admin.KeyGroups {
@@ -96,7 +96,7 @@ func (k keyring) grouped(c *module.Call, wanted func(admin.Key) bool, show func(
 	return groups, err
 }
 
-func (k keyring) names(c *module.Call, wanted func(admin.Key) bool) (*value.Dict, error) {
+func (k keyring) names(c *function.Call, wanted func(admin.Key) bool) (*value.Dict, error) {
 	return k.grouped(c, wanted, func(members []admin.Key) value.Value {
 		ids := value.NewList()
 		for _, key := range members {
@@ -106,7 +106,7 @@ func (k keyring) names(c *module.Call, wanted func(admin.Key) bool) (*value.Dict
 	})
 }
 
-func (k keyring) texts(c *module.Call, text func(public string) string) (*value.Dict, error) {
+func (k keyring) texts(c *function.Call, text func(public string) string) (*value.Dict, error) {
 	return k.grouped(c, matching(c), func(members []admin.Key) value.Value {
 		byID := value.NewDict()
 		for _, key := range members {
@@ -116,7 +116,7 @@ func (k keyring) texts(c *module.Call, text func(public string) string) (*value.
 	})
 }
 
-func (k keyring) list(c *module.Call, state string) (value.Value, error) {
+func (k keyring) list(c *function.Call, state string) (value.Value, error) {
 	found, err := k.names(c, func(admin.Key) bool { return true })
 	all, shown := strings.HasPrefix(state, "all"), value.NewDict()
 	prefixes := map[admin.KeyState][]string{admin.Accepted: {"acc"}, admin.Pending: {"pre", "un", "pend"}, admin.Rejected: {"rej"}, admin.Denied: {"den"}}
@@ -142,11 +142,11 @@ func (k keyring) list(c *module.Call, state string) (value.Value, error) {
 	return shown, err
 }
 
-func (k keyring) print(c *module.Call) (value.Value, error) {
+func (k keyring) print(c *function.Call) (value.Value, error) {
 	return k.texts(c, func(public string) string { return public })
 }
 
-func (k keyring) finger(c *module.Call) (value.Value, error) {
+func (k keyring) finger(c *function.Call) (value.Value, error) {
 	groups, err := k.texts(c, func(public string) string { return trust.Fingerprint([]byte(public)) })
 	return k.addPins(groups, matching(c)), errors.Join(err, checkHash(c))
 }
@@ -161,15 +161,15 @@ func (k keyring) addPins(groups *value.Dict, wanted func(admin.Key) bool) *value
 	return groups
 }
 
-func checkHash(c *module.Call) error {
+func checkHash(c *function.Call) error {
 	if c.Has("hash_type") && c.Str("hash_type") != "sha256" {
 		return fmt.Errorf("hash_type %s is not supported: fingerprints are sha256", c.Str("hash_type"))
 	}
 	return nil
 }
 
-func (k keyring) move(to admin.KeyState, selects selector) func(*module.Call) (value.Value, error) {
-	return func(c *module.Call) (value.Value, error) {
+func (k keyring) move(to admin.KeyState, selects selector) func(*function.Call) (value.Value, error) {
+	return func(c *function.Call) (value.Value, error) {
 		changed, shown, err := selects(c)
 		if err != nil {
 			return nil, err

@@ -10,22 +10,22 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/keys"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Registry returns every wheel function. pins gives the fingerprints of the mesh's CA keys.
-func Registry(keys *keys.Keys, fleet *fleet.Fleet, pins func() []string) *module.Registry {
-	return module.NewRegistry(keyring{keys, pins}.functions(), []module.Function{
-		{Name: "minions.connected", ReadOnly: true, Doc: "Return the agents that are connected.", Run: func(c *module.Call) (value.Value, error) {
+func Registry(keys *keys.Keys, fleet *fleet.Fleet, pins func() []string) *function.Registry {
+	return function.NewRegistry(keyring{keys, pins}.functions(), []function.Function{
+		{Name: "minions.connected", ReadOnly: true, Doc: "Return the agents that are connected.", OldRun: func(c *function.Call) (value.Value, error) {
 			err := fleet.Sync(c.Ctx)
 			up, _ := fleet.Census()
 			return value.StrList(up), err
 		}},
-		{Name: "config.values", ReadOnly: true, Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.", Run: func(c *module.Call) (value.Value, error) {
+		{Name: "config.values", ReadOnly: true, Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.", OldRun: func(c *function.Call) (value.Value, error) {
 			return WithoutSecrets(c.Env.Opts), nil
 		}},
-		{Name: "error.error", Params: "name:str=None, message:str=''", ReadOnly: true, Doc: "Fail with a name and a message, if a name is given.", Run: func(c *module.Call) (value.Value, error) {
+		{Name: "error.error", Params: "name:str=None, message:str=''", ReadOnly: true, Doc: "Fail with a name and a message, if a name is given.", OldRun: func(c *function.Call) (value.Value, error) {
 			if c.Has("name") {
 				return nil, fmt.Errorf("%s: %s", c.Str("name"), c.Str("message"))
 			}
@@ -34,8 +34,8 @@ func Registry(keys *keys.Keys, fleet *fleet.Fleet, pins func() []string) *module
 	})
 }
 
-func refused(name, why string) module.Function {
-	return module.Function{Name: name, Params: "*args, **kwargs", ReadOnly: true, Doc: "Not supported: " + why + ".", Run: func(*module.Call) (value.Value, error) {
+func refused(name, why string) function.Function {
+	return function.Function{Name: name, Params: "*args, **kwargs", ReadOnly: true, Doc: "Not supported: " + why + ".", OldRun: func(*function.Call) (value.Value, error) {
 		return nil, errors.New(name + " is not supported: " + why)
 	}}
 }

@@ -19,9 +19,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // adoptEvery is how often a controller looks for work without a living owner.

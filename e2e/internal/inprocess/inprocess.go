@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/controller"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // Controller is one that accepts every agent's key.

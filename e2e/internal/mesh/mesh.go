@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/bus"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // Patience bounds every wait. It is generous, because tests share loaded machines.

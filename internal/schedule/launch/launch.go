@@ -7,18 +7,18 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/brinemesh/brine/internal/module"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/schedule"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
 )
 
 // Request returns one run of a job, without a target.
-func Request(job *schedule.Job, function string, now time.Time) (jobs.Request, error) {
+func Request(job *schedule.Job, fun string, now time.Time) (jobs.Request, error) {
 	request := jobs.Request{Schedule: job.Name, User: "root", Returners: job.Returners, ReturnConfig: job.ReturnConfig}
-	call := jobs.Call{Function: function}
+	call := jobs.Call{Function: fun}
 	var argumentsErr, metadataErr, returnErr error
-	call.Args, call.Kwargs, argumentsErr = module.EncodeArguments[jobs.Value](job.Args, job.Kwargs)
+	call.Args, call.Kwargs, argumentsErr = function.EncodeArguments[jobs.Value](job.Args, job.Kwargs)
 	request.Calls = []jobs.Call{call}
 	if job.Metadata != nil {
 		// Salt's stamps, of which the last does end in the month.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/internal/suggest"
+	"github.com/brinemesh/brine/internal/lang/suggest"
 )
 
 // Line is a command line taken apart.

@@ -13,10 +13,10 @@ import (
 
 	"github.com/brinemesh/brine/agent"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func (p *program) callCommand() *cli.Command {
@@ -175,7 +175,7 @@ func (p *program) showCall(c *cli.Context, pr *printer, words []string, result a
 	result.Retcode = p.retcodeOf(result.Retcode)
 	if result.Broke {
 		status := exitFailed
-		if result.Retcode == module.RetcodeUnavailable {
+		if result.Retcode == function.RetcodeUnavailable {
 			status = exitNoFunction
 		}
 		return exit{status, errors.New(result.Value.String())}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
 	"github.com/brinemesh/brine/internal/check"
-	"github.com/brinemesh/brine/internal/config"
+	"github.com/brinemesh/brine/internal/daemon/config"
 )
 
 func (p *program) checkCommand() *cli.Command {

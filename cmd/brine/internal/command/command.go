@@ -17,10 +17,10 @@ import (
 	"github.com/brinemesh/brine/agent"
 	"github.com/brinemesh/brine/cmd/brine/internal/cmdline"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/passwd"
-	"github.com/brinemesh/brine/internal/suggest"
-	"github.com/brinemesh/brine/internal/version"
+	"github.com/brinemesh/brine/internal/daemon/version"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/passwd"
+	"github.com/brinemesh/brine/internal/lang/suggest"
 )
 
 // Exit statuses. Those that Salt has are Salt's.
@@ -198,7 +198,7 @@ func (p *program) printVersion() error {
 
 // retcodeOf leaves out, under a Salt name, the failures that Salt reports as successes.
 func (p *program) retcodeOf(retcode int) int {
-	if p.asSalt && retcode == module.RetcodeSoftFailure {
+	if p.asSalt && retcode == function.RetcodeSoftFailure {
 		return 0
 	}
 	return retcode

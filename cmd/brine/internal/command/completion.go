@@ -10,13 +10,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/cmd/brine/internal/cmdline"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/modules"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -97,7 +97,7 @@ func candidates(ctx context.Context, line cmdline.Line, partial string) (names [
 	case strings.HasPrefix(partial, "-"):
 		return line.FlagNames()
 	case position == "exec/1", position == "call/0":
-		return modules.Registry().Names()
+		return builtin.Functions().Names()
 	case position == "run/0":
 		return slices.Sorted(maps.Keys(askQuietly(ctx, line, admin.OpListRunners, struct{}{})))
 	case position == "completion/0":

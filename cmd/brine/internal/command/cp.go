@@ -16,10 +16,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/internal/fileserver"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -81,10 +81,10 @@ func (p *program) cp(c *cli.Context, m *mesh) error {
 var errNobodyLeft = errors.New("the copy has failed on every agent")
 
 // send runs one job. file is the path that its answers are listed under, if they are not listed by path already.
-func (cp *copier) send(function, file string, args ...value.Value) error {
-	call := jobs.Call{Function: function}
+func (cp *copier) send(fun, file string, args ...value.Value) error {
+	call := jobs.Call{Function: fun}
 	var err error
-	if call.Args, _, err = module.EncodeArguments[jobs.Value](args, nil); err != nil {
+	if call.Args, _, err = function.EncodeArguments[jobs.Value](args, nil); err != nil {
 		return err
 	}
 	id, err := cp.submit(cp.c, cp.m, jobs.Request{Target: cp.target, Calls: []jobs.Call{call}, User: userName(), Timeout: cp.options.Timeout})

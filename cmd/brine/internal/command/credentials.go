@@ -16,11 +16,11 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/atomicfile"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/passwd"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/host/passwd"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/brinemesh/brine/agent"
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/cmd/brine/internal/footprint"
 	"github.com/brinemesh/brine/controller"
-	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func daemonFlags(own ...cli.Flag) []cli.Flag {

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 func (d *demo) explainKept() {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/agent"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/textfile"
+	"github.com/brinemesh/brine/internal/lang/textfile"
 )
 
 const joinVariable = "BRINE_JOIN"

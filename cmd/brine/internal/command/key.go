@@ -11,10 +11,10 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func (p *program) keyCommand() *cli.Command {

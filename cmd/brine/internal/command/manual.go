@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/internal/version"
+	"github.com/brinemesh/brine/internal/daemon/version"
 )
 
 const summary = "run commands and apply states across a fleet"

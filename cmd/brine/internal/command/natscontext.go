@@ -13,8 +13,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/internal/passwd"
+	"github.com/brinemesh/brine/internal/host/passwd"
+	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 // natsContext is the nats CLI's file format.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/internal/args"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/args"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 
@@ -65,9 +65,9 @@ func keywordsAsText(c *cli.Context) []string {
 	return strings.Fields(strings.ReplaceAll(cmp.Or(c.String("no-parse"), os.Getenv("SALT_NO_PARSE")), ",", " "))
 }
 
-func parseCall(c *cli.Context, function string, words []string) (call jobs.Call, err error) {
-	call.Function = function
-	call.Args, call.Kwargs, err = module.EncodeArguments[jobs.Value](args.Parse(words, keywordsAsText(c)))
+func parseCall(c *cli.Context, fun string, words []string) (call jobs.Call, err error) {
+	call.Function = fun
+	call.Args, call.Kwargs, err = function.EncodeArguments[jobs.Value](args.Parse(words, keywordsAsText(c)))
 	return call, err
 }
 

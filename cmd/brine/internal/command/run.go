@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/bus"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
-	"github.com/brinemesh/brine/internal/admin"
-	"github.com/brinemesh/brine/internal/module"
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/jobs"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 func (p *program) runCommand() *cli.Command {
@@ -131,11 +131,11 @@ func printRunnerDocs(c *cli.Context, m *mesh) error {
 }
 
 func (p *program) stateEvent(c *cli.Context, m *mesh, call jobs.Call) error {
-	signature, err := module.ParseSignature(admin.EventRunnerParams)
+	signature, err := function.ParseSignature(admin.EventRunnerParams)
 	if err != nil {
 		return err
 	}
-	args, kwargs, err := module.DecodeArguments(call.Args, call.Kwargs)
+	args, kwargs, err := function.DecodeArguments(call.Args, call.Kwargs)
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/brinemesh/brine/cmd/brine/internal/cmdline"
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/suggest"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/lang/suggest"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // saltfileNames maps the keys of a Saltfile to flags, where a key is not the flag's name with underscores.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/bus/trust"
 	"github.com/brinemesh/brine/cmd/brine/internal/winservice"
-	"github.com/brinemesh/brine/internal/atomicfile"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/services"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/host/services"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func serviceName(c *cli.Context) string { return cmp.Or(c.String("name"), "brine-agent") }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
 	"github.com/brinemesh/brine/controller"
-	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/protocol/admin"
 )
 
 func (p *program) storeCommand() *cli.Command {

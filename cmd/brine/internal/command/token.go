@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/bus"
-	"github.com/brinemesh/brine/bus/trust"
-	"github.com/brinemesh/brine/internal/admin"
+	"github.com/brinemesh/brine/internal/protocol/admin"
+	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 const defaultTokenLife = time.Hour

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/brinemesh/brine/internal/config"
-	"github.com/brinemesh/brine/internal/suggest"
-	"github.com/brinemesh/brine/internal/value"
+	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/lang/suggest"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Options are the flags and settings that shape output.

@@ -6,8 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
 )
 
 func render(t *testing.T, name, source string, o Options) string {

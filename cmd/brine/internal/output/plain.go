@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/value"
-	"github.com/brinemesh/brine/internal/yaml"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
 )
 
 func asJSON(data value.Value, o Options) (string, error) {

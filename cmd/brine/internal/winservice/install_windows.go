@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/windows/svc/eventlog"
 	"golang.org/x/sys/windows/svc/mgr"
 
-	"github.com/brinemesh/brine/internal/services"
+	"github.com/brinemesh/brine/internal/host/services"
 )
 
 func connect() (*mgr.Mgr, error) {

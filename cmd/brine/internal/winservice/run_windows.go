@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sys/windows/svc/eventlog"
 
 	"github.com/brinemesh/brine/agent"
-	"github.com/brinemesh/brine/internal/config"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/daemon/config"
 )
 
 // progressGap is how often the service tells the manager that it is still on its way up or down.

@@ -1,0 +1,10 @@
+package config
+
+import "github.com/brinemesh/brine/internal/sls/module"
+
+// Module declares the config module.
+var Module = module.Module{
+	Name:      "config",
+	OnProxy:   true,
+	Functions: functions,
+}

@@ -1,0 +1,101 @@
+package file
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/brinemesh/brine/internal/builtin/internal/private"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/fileops"
+	"github.com/brinemesh/brine/internal/lang/diff"
+)
+
+const (
+	// maxDiffed is the size of the largest file whose changes are shown line by line.
+	maxDiffed = 4 << 20
+	// HiddenDiff stands in for a diff that the user does not want shown.
+	HiddenDiff = "<show_changes=False>"
+	// obfuscatedDiff does the same under the setting obfuscate_templates.
+	obfuscatedDiff = "<Obfuscated Template>"
+)
+
+// ShowParam is for the functions that give a file's text, and have no such parameter in Salt.
+const ShowParam = "show_changes:bool=True"
+
+// StandIn returns what a call must give in place of a file's text, or "" if it may show that.
+// after holds what the call is about to give the file, if anything.
+func StandIn(c *function.Call, path string, after fileops.Perms) string {
+	switch {
+	case !c.Bool("show_changes"):
+		return HiddenDiff
+	case private.Withholds(c, path, after):
+		return private.Placeholder
+	}
+	return ""
+}
+
+// heldBy reports whether the file at path has this content.
+func (c *Content) heldBy(path string, info fs.FileInfo) (bool, error) {
+	// The sizes of files in /proc and /sys say nothing, and are never above a page.
+	if !info.Mode().IsRegular() || info.Size() != c.size() && max(info.Size(), c.size()) > int64(os.Getpagesize()) {
+		return false, nil
+	}
+	if c.file == nil {
+		held, err := fileops.Read(path)
+		return held == c.text, err
+	}
+	want, err := c.sum()
+	if err != nil {
+		return false, err
+	}
+	have, err := HashFile(path, "sha256")
+	return have == want, err
+}
+
+// head returns the start of a stream: all of it, if that is not too much for a diff.
+func head(stream io.ReadCloser, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	defer stream.Close()
+	data, err := io.ReadAll(io.LimitReader(stream, maxDiffed+1))
+	return string(data), err
+}
+
+// describeChange returns the diff between two heads, or says why there is none to show.
+func describeChange(oldName, before, newName, after string) string {
+	switch wasText, isText := fileops.IsText(before), fileops.IsText(after); {
+	case !wasText && !isText:
+		return "Replace binary file"
+	case !wasText:
+		return "Replace binary file with text file"
+	case !isText:
+		return "Replace text file with binary file"
+	case max(len(before), len(after)) > maxDiffed:
+		return "Replace large file"
+	}
+	return Legible(diff.Files(oldName, before, newName, after))
+}
+
+// Legible returns text as it can be shown: a byte that is not UTF-8 is spelt as \xe9 is.
+func Legible(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+
+	var out strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&out, `\x%02x`, text[0])
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
+}

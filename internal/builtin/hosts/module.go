@@ -1,0 +1,11 @@
+package hosts
+
+import "github.com/brinemesh/brine/internal/sls/module"
+
+// Module declares the hosts module.
+var Module = module.Module{
+	Name:      "hosts",
+	Functions: functions,
+	States:    stateFunctions,
+	StatesUse: "hosts",
+}

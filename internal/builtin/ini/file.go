@@ -1,0 +1,220 @@
+package ini
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/linefile"
+	"github.com/brinemesh/brine/internal/host/textedit"
+	"github.com/brinemesh/brine/internal/lang/initext"
+	"github.com/brinemesh/brine/internal/lang/value"
+)
+
+// File is an ini file. An edit rewrites only the lines that it concerns. The
+// section with the empty name holds the options above the first heading.
+type File struct {
+	separator string
+	items     []item
+}
+
+// Edit lets change work on a file, and stores the result unless dry is set or change fails.
+func Edit(path, separator string, dry bool, change func(*File) error) error {
+	if separator == "" {
+		return function.BadArgument("separator must not be empty")
+	}
+	var refusal error
+	_, err := linefile.Edit(path, dry, func(lines []string) []string {
+		f := &File{separator: separator}
+		f.read(lines)
+		if refusal = change(f); refusal != nil {
+			return lines
+		}
+		lines = nil
+		for _, it := range f.items {
+			lines = append(lines, it.text)
+		}
+		return lines
+	})
+	return cmp.Or(refusal, err)
+}
+
+// Options returns a section's options. Of a repeated one, the last counts.
+func (f *File) Options(section string) *value.Dict {
+	options := value.NewDict()
+	for _, it := range f.items {
+		if it.section == section && it.key != "" {
+			options.Set(it.key, value.Str(it.value))
+		}
+	}
+	return options
+}
+
+func (f *File) has(section string) bool {
+	return slices.ContainsFunc(f.items, func(it item) bool { return it.heading && it.section == section })
+}
+
+// RemoveOption returns the value that the option had, or None.
+func (f *File) RemoveOption(section, key string) (value.Value, error) {
+	if err := f.checkExtent(section, key); err != nil {
+		return nil, err
+	}
+	old := f.Options(section).At(key)
+	f.items = slices.DeleteFunc(f.items, isOption(section, key))
+	return old, nil
+}
+
+func isOption(section, key string) func(item) bool {
+	return func(it item) bool { return it.section == section && it.key == key && key != "" }
+}
+
+// checkExtent refuses to drop an option's further lines if they may be other options.
+func (f *File) checkExtent(section, key string) error {
+	named := isOption(section, key)
+	if slices.ContainsFunc(f.items, func(it item) bool { return named(it) && it.doubtful }) {
+		return fmt.Errorf("the lines that are indented below the option '%s' may be its value, or options of their own: "+
+			"indent the options alike, or set a value of several lines", key)
+	}
+	return nil
+}
+
+// RemoveSection returns the options that the section had, or None if there was no such section.
+func (f *File) RemoveSection(section string) value.Value {
+	if !f.has(section) {
+		return value.None
+	}
+	old := f.Options(section)
+
+	// The comments right above another heading are about that section.
+	above := ""
+	for i, it := range slices.Backward(f.items) {
+		switch {
+		case it.heading:
+			above = it.section
+		case above != "" && it.section == section && initext.IsComment(strings.TrimSpace(it.text)):
+			f.items[i].section = above
+		default:
+			above = ""
+		}
+	}
+	f.items = slices.DeleteFunc(f.items, func(it item) bool { return it.section == section })
+	return old
+}
+
+// Difference describes a change as Salt does.
+func Difference(before, after value.Value) *value.Dict {
+	return value.NewDict().Set("before", before).Set("after", after)
+}
+
+// Update sets sections, given as dictionaries, and options outside any. It returns the changes.
+func (f *File) Update(wanted *value.Dict) (*value.Dict, error) {
+	changes := value.NewDict()
+	for key, v := range wanted.All() {
+		section := value.Text(key)
+		options, isSection := v.(*value.Dict)
+		if !isSection {
+			section, options = "", value.NewDict().Set(section, v)
+		}
+		isNew := section != "" && !f.has(section)
+		if isNew {
+			if err := f.addSection(section); err != nil {
+				return nil, err
+			}
+		}
+		set := value.NewDict()
+		for key, v := range options.All() {
+			if err := f.set(section, value.Text(key), v, set); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case !isSection:
+			changes.Update(set)
+		case isNew:
+			changes.Set(section, Difference(value.None, f.Options(section)))
+		case set.Len() > 0:
+			changes.Set(section, set)
+		}
+	}
+	return changes, nil
+}
+
+func (f *File) addSection(section string) error {
+	if reread, _ := initext.Heading("[" + section + "]"); reread != section {
+		return function.BadArgument("the section '%s' cannot be written: its name would end early", section)
+	}
+
+	if n := len(f.items); n > 0 && strings.TrimSpace(f.items[n-1].text) != "" {
+		f.items = append(f.items, item{section: f.items[n-1].section})
+	}
+	f.items = append(f.items, item{text: "[" + section + "]", section: section, heading: true})
+	return function.CheckLine("a section's name", section)
+}
+
+func (f *File) set(section, key string, v value.Value, changes *value.Dict) error {
+	text := strings.TrimRight(strings.TrimLeft(textedit.Unix(value.Text(v)), " \t"), " \t\r\n")
+	old := f.Options(section).At(key)
+	at, replace, indent := f.placeFor(section, key)
+	// Further lines stand as far in from their option as they were given.
+	indented := strings.ReplaceAll(text, "\n", "\n"+indent)
+	if value.Equal(old, value.Str(text)) || value.Equal(old, value.Str(indented)) {
+		return nil
+	}
+
+	separator := f.separator
+	if strings.TrimSpace(separator) != "" {
+		separator = " " + separator + " "
+	}
+	line := indent + key + separator + indented
+	reread := File{separator: f.separator}
+	reread.read(strings.Split(line, "\n"))
+	_, nested := v.(*value.Dict)
+	if nested || strings.ContainsAny(line, "\r\x00") || len(reread.items) != 1 || key == "" || reread.items[0].key != key {
+		return function.BadArgument("the option '%s' cannot be written: it needs a plain name, and a value whose further lines "+
+			"are indented. If those look like options, start the value on the second line", key)
+	}
+	if !strings.Contains(text, "\n") {
+		if err := f.checkExtent(section, key); err != nil {
+			return err
+		}
+	}
+
+	if replace {
+		f.items[at] = item{key: key, section: section}
+		f.items = slices.DeleteFunc(f.items, isOption(section, key))
+	}
+	f.items = slices.Insert(f.items, at, item{text: line, section: section, key: key, value: indented})
+	changes.Set(key, Difference(old, value.Str(text)))
+	return nil
+}
+
+// placeFor finds an option's own line, else one on which it is commented out,
+// else the end of the section's options. The indent is that of its neighbours.
+func (f *File) placeFor(section, key string) (at int, replace bool, indent string) {
+	commented, indentThere := -1, ""
+	for i, it := range f.items {
+		switch {
+		case it.section != section:
+		case it.key == key:
+			return i, true, indentOf(it.text)
+		case it.key != "":
+			at, indent = i+1, indentOf(it.text)
+		case it.heading:
+			at = i + 1
+		case commented < 0 && strings.HasPrefix(it.text, "#") && indentOf(strings.TrimLeft(it.text, "#")) == "":
+			if name, _ := f.cut(strings.TrimLeft(it.text, "#")); name == key {
+				commented, indentThere = i, indent
+			}
+		}
+	}
+	if commented >= 0 {
+		return commented, true, indentThere
+	}
+	// An option outside any section goes below the comments that open the file.
+	for section == "" && at < len(f.items) && f.items[at].section == "" && strings.TrimSpace(f.items[at].text) != "" {
+		at++
+	}
+	return at, false, indent
+}

@@ -1,0 +1,11 @@
+package log
+
+import "github.com/brinemesh/brine/internal/sls/module"
+
+// Module declares the log module.
+var Module = module.Module{
+	Name:      "log",
+	SaltFiles: []string{"logmod"},
+	OnProxy:   true,
+	Functions: functions,
+}

@@ -1,0 +1,10 @@
+package modulerun
+
+import "github.com/brinemesh/brine/internal/sls/module"
+
+// Module declares the module module.
+var Module = module.Module{
+	Name:    "module",
+	OnProxy: true,
+	States:  stateFunctions,
+}

@@ -1,0 +1,11 @@
+package pip
+
+import "github.com/brinemesh/brine/internal/sls/module"
+
+// Module declares the pip module.
+var Module = module.Module{
+	Name:      "pip",
+	Functions: functions,
+	States:    stateFunctions,
+	StatesUse: "pip",
+}

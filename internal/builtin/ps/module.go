@@ -1,0 +1,9 @@
+package ps
+
+import "github.com/brinemesh/brine/internal/sls/module"
+
+// Module declares the ps module.
+var Module = module.Module{
+	Name:      "ps",
+	Functions: functions,
+}

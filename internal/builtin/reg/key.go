@@ -1,0 +1,166 @@
+package reg
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/function"
+)
+
+// hive is a root of the registry.
+type hive struct {
+	short, long string
+	handle      uint32
+	// securityName is how access lists are addressed in it.
+	securityName string
+}
+
+const currentUser = "HKCU"
+
+var hives = []hive{
+	{"HKCR", "HKEY_CLASSES_ROOT", 0x80000000, "CLASSES_ROOT"},
+	{currentUser, "HKEY_CURRENT_USER", 0x80000001, "CURRENT_USER"},
+	{"HKLM", "HKEY_LOCAL_MACHINE", 0x80000002, "MACHINE"},
+	{"HKU", "HKEY_USERS", 0x80000003, "USERS"},
+	{"HKCC", "HKEY_CURRENT_CONFIG", 0x80000005, `MACHINE\SYSTEM\CurrentControlSet\Hardware Profiles\Current`},
+}
+
+// Key names a key of the registry, which need not exist.
+type Key struct {
+	// Hive and Path are as they were given.
+	Hive, Path string
+	// View32 chooses the registry that 32-bit programs see.
+	View32 bool
+	root   hive
+}
+
+// openKey is what each system provides. What is missing gives fs.ErrNotExist.
+type openKey interface {
+	subkeys() ([]string, error)
+	valueNames() ([]string, error)
+	get(name string) (Data, error)
+	set(name string, data Data) error
+	deleteValue(name string) error
+	// delete removes the key itself.
+	delete() error
+	Close() error
+}
+
+// intent is what a key is opened for.
+type intent int
+
+const (
+	toRead intent = iota
+	toWrite
+	toDelete
+	toCreate
+	toCreateVolatile
+)
+
+// NewKey checks the name of a hive.
+func NewKey(hiveName, path string, view32 bool) (Key, error) {
+	at := slices.IndexFunc(hives, func(h hive) bool { return strings.EqualFold(hiveName, h.short) || strings.EqualFold(hiveName, h.long) })
+	if at < 0 {
+		return Key{}, function.BadArgument("the hive '%s' is none of HKLM, HKCU, HKU, HKCR and HKCC, or their long names", hiveName)
+	}
+	return Key{hiveName, path, view32, hives[at]}, nil
+}
+
+func (k Key) String() string { return k.Hive + `\` + k.Path }
+
+// SecurityName is the key's name for package winacl.
+func (k Key) SecurityName() string { return k.root.securityName + `\` + k.Path }
+
+func (k Key) with(purpose intent, use func(openKey) error) error {
+	opened, err := k.open(purpose)
+	if err == nil {
+		err = use(opened)
+		_ = opened.Close()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", k, err)
+	}
+	return nil
+}
+
+// found turns the error for what is missing into false.
+func found(err error) (bool, error) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Exists reports whether the key is there, even if it cannot be read.
+func (k Key) Exists() (bool, error) {
+	err := k.with(toRead, func(openKey) error { return nil })
+	if errors.Is(err, fs.ErrPermission) {
+		return true, nil
+	}
+	return found(err)
+}
+
+// Get returns a value, and whether it exists. The default value's name is empty.
+func (k Key) Get(name string) (data Data, exists bool, err error) {
+	exists, err = found(k.with(toRead, func(opened openKey) (err error) {
+		data, err = opened.get(name)
+		return err
+	}))
+	return data, exists, err
+}
+
+// Set writes a value, and makes the key if need be. A volatile key lasts until the next boot.
+func (k Key) Set(name string, data Data, volatile bool) error {
+	purpose := toCreate
+	if volatile {
+		purpose = toCreateVolatile
+	}
+	defer k.announce()
+	return k.with(purpose, func(opened openKey) error { return opened.set(name, data) })
+}
+
+// DeleteValue removes a value, and reports whether it was there.
+func (k Key) DeleteValue(name string) (bool, error) {
+	defer k.announce()
+	return found(k.with(toWrite, func(opened openKey) error { return opened.deleteValue(name) }))
+}
+
+// announce tells running programs of a new environment, which is the one change that they listen for.
+func (k Key) announce() {
+	if strings.HasSuffix(strings.ToLower(strings.TrimRight(k.Path, `\`)), "environment") {
+		broadcast()
+	}
+}
+
+// CheckDeletable refuses a hive and, except in the user's own, the keys right below it.
+func (k Key) CheckDeletable() error {
+	depth := len(strings.FieldsFunc(k.Path, func(r rune) bool { return r == '\\' }))
+	if depth == 0 || depth == 1 && k.root.short != currentUser {
+		return fmt.Errorf("refusing to remove %s, which is too close to the root", k)
+	}
+	return nil
+}
+
+// DeleteTree removes the key with all below it, and returns those that went, deepest first.
+func (k Key) DeleteTree() (deleted []string, failures []error) {
+	err := k.with(toDelete, func(opened openKey) error {
+		names, err := opened.subkeys()
+		for _, name := range names {
+			child := k
+			child.Path = strings.TrimRight(k.Path, `\`) + `\` + name
+			gone, failed := child.DeleteTree()
+			deleted, failures = append(deleted, gone...), append(failures, failed...)
+		}
+		if err != nil {
+			return err
+		}
+		return opened.delete()
+	})
+	if err != nil {
+		return deleted, append(failures, err)
+	}
+	return append(deleted, k.String()), failures
+}

@@ -1,0 +1,11 @@
+package reg
+
+import "github.com/brinemesh/brine/internal/sls/module"
+
+// Module declares the reg module.
+var Module = module.Module{
+	Name:      "reg",
+	Functions: functions,
+	States:    stateFunctions,
+	StatesUse: "reg",
+}

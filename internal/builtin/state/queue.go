@@ -1,0 +1,224 @@
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/brinemesh/brine/internal/files/fetch"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+)
+
+// queue orders the state runs of one agent, across its processes.
+//
+// Each run, waiting or not, holds the lock of a numbered ticket file in one
+// folder, and describes itself in a note beside it. The system frees the lock
+// of a process that dies. Tickets are made and removed only under the guard.
+type queue struct{ dir string }
+
+// ticket is the path of a run's lock file.
+type ticket string
+
+const (
+	ticketSuffix = ".ticket"
+	queuePoll    = 25 * time.Millisecond
+	guardPoll    = time.Millisecond
+)
+
+func (t ticket) note() string { return string(t) + ".note" }
+
+func queueOf(c *function.Call) (queue, error) {
+	id := sha256.Sum256([]byte(c.Env.ID))
+	dir, err := fetch.InCache(c, "state_runs", fmt.Sprintf("%x", id[:8]))
+	return queue{dir}, err
+}
+
+// inspect calls use, under the guard, with the live tickets, oldest first.
+func (q queue) inspect(ctx context.Context, use func(live []ticket) error) error {
+	if err := os.MkdirAll(q.dir, 0o700); err != nil {
+		return fmt.Errorf("make the folder for state run locks: %w", err)
+	}
+	guard := flock.New(filepath.Join(q.dir, "guard"))
+	if _, err := guard.TryLockContext(ctx, guardPoll); err != nil {
+		return fmt.Errorf("lock the queue of state runs: %w", err)
+	}
+	defer guard.Close()
+	entries, err := os.ReadDir(q.dir)
+	if err != nil {
+		return err
+	}
+	var live []ticket
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ticketSuffix) {
+			continue
+		}
+		t := ticket(filepath.Join(q.dir, entry.Name()))
+		lock := flock.New(string(t))
+		free, err := lock.TryLock()
+		if err != nil {
+			return err
+		}
+		if !free {
+			live = append(live, t)
+		} else if err := errors.Join(lock.Close(), remove(t.note()), remove(string(t))); err != nil {
+			return err
+		}
+	}
+	return use(live)
+}
+
+func remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func describe(live []ticket) (*value.List, error) {
+	notes := value.NewList()
+	for _, t := range live {
+		note, err := os.ReadFile(t.note())
+		if err != nil {
+			return nil, err
+		}
+		notes.Append(value.Str(note))
+	}
+	return notes, nil
+}
+
+// take locks the ticket that follows the live ones.
+func (q queue) take(live []ticket, note string) (*flock.Flock, error) {
+	last := 0
+	if len(live) > 0 {
+		var err error
+		if last, err = strconv.Atoi(strings.TrimSuffix(filepath.Base(string(live[len(live)-1])), ticketSuffix)); err != nil {
+			return nil, err
+		}
+	}
+	t := ticket(filepath.Join(q.dir, fmt.Sprintf("%012d%s", last+1, ticketSuffix)))
+	if err := os.WriteFile(t.note(), []byte(note), 0o600); err != nil {
+		return nil, err
+	}
+	lock := flock.New(string(t))
+	return lock, lock.Lock()
+}
+
+// await returns when no older ticket is live.
+func (q queue) await(ctx context.Context, own ticket) error {
+	for {
+		ahead := 0
+		if err := q.inspect(ctx, func(live []ticket) error {
+			for ahead < len(live) && live[ahead] < own {
+				ahead++
+			}
+			return nil
+		}); err != nil || ahead == 0 {
+			return err
+		}
+		// Those far back ask less often, so that a long queue leaves the guard free.
+		select {
+		case <-time.After(time.Duration(ahead) * queuePoll):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// holdingKey marks the context of a run, whose states may start further runs.
+type holdingKey struct{}
+
+// exclusive makes a function wait for, or give way to, the agent's other state runs.
+func exclusive(run func(*function.Call) (value.Value, error)) func(*function.Call) (value.Value, error) {
+	return func(c *function.Call) (value.Value, error) {
+		if c.Ctx.Value(holdingKey{}) != nil {
+			return run(c)
+		}
+		q, err := queueOf(c)
+		if err != nil {
+			return nil, err
+		}
+		queued := c.Value("queue")
+		if value.IsNone(queued) {
+			queued = c.Env.Opts.At("state_queue")
+		}
+		var lock *flock.Flock
+		var others *value.List
+		waits := value.Truth(queued) && !c.Bool("concurrent")
+		err = q.inspect(c.Ctx, func(live []ticket) (err error) {
+			limit, limited := queued.(value.Int)
+			if len(live) == 0 || c.Bool("concurrent") || waits && (!limited || len(live) < int(limit)) {
+				lock, err = q.take(live, noteOf(c))
+			} else {
+				others, err = describe(live)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if others != nil {
+			c.Retcode = retcodeCompile
+			return others, nil
+		}
+		defer lock.Close()
+		if waits {
+			if err := q.await(c.Ctx, ticket(lock.Path())); err != nil {
+				return nil, fmt.Errorf("wait for earlier state runs: %w", err)
+			}
+		}
+		c.Ctx = context.WithValue(c.Ctx, holdingKey{}, true)
+		return run(c)
+	}
+}
+
+func noteOf(c *function.Call) string {
+	fun, jid := "state", ""
+	if c.Job != nil {
+		fun, jid = value.Text(c.Job.Description.At("fun")), c.Job.ID
+	}
+	return fmt.Sprintf(`The function "%s" is running as PID %d and was started at %s with jid %s`,
+		fun, os.Getpid(), time.Now().Format("2006, Jan 02 15:04:05.000000"), jid)
+}
+
+func running(c *function.Call) (value.Value, error) {
+	notes := value.NewList()
+	if c.Bool("concurrent") {
+		return notes, nil
+	}
+	q, err := queueOf(c)
+	if err != nil {
+		return nil, err
+	}
+	err = q.inspect(c.Ctx, func(live []ticket) (err error) {
+		notes, err = describe(live)
+		return err
+	})
+	return notes, err
+}
+
+// Activity reports whether any process of this agent has a state run in progress.
+// Two marks differ if a run began or ended between them, however short it was.
+func Activity(c *function.Call) (live bool, mark time.Time, err error) {
+	q, err := queueOf(c)
+	if err != nil {
+		return false, mark, err
+	}
+	err = q.inspect(c.Ctx, func(tickets []ticket) error {
+		info, err := os.Stat(q.dir)
+		if err == nil {
+			live, mark = len(tickets) > 0, info.ModTime()
+		}
+		return err
+	})
+	return live, mark, err
+}

@@ -1,0 +1,61 @@
+package state
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/state/compile"
+)
+
+// selectAndSync returns what the top files select, once the custom code of those environments is in service.
+func (s *session) selectAndSync() ([]compile.Selection, error) {
+	selected, err := compile.Top(s.call)
+	if err != nil || len(selected) == 0 || s.call.Env.Opts.At("autoload_dynamic_modules") == value.False {
+		return selected, err
+	}
+	if renewed, err := s.sync(function.AgentKinds(), compile.Envs(selected)); err != nil || !renewed {
+		return selected, err
+	}
+	return compile.Top(s.call)
+}
+
+// syncMods serves the sync_mods argument.
+func (s *session) syncMods() error {
+	given := s.Value("sync_mods")
+	if !value.Truth(given) {
+		return nil
+	}
+	kinds := names(given)
+	if given == value.True || slices.Contains(kinds, "all") {
+		kinds = function.AgentKinds()
+	}
+	for _, kind := range kinds {
+		if !slices.Contains(function.AgentKinds(), kind) {
+			return function.BadArgument("argument 'sync_mods' names '%s', which is no kind of custom code", kind)
+		}
+	}
+	_, err := s.sync(kinds, []string{s.call.Saltenv("")})
+	return err
+}
+
+// sync reports whether it gave the run new grains and a new pillar.
+func (s *session) sync(kinds, envs []string) (renewed bool, err error) {
+	env := s.call.Env
+	if env.Extensions == nil {
+		return false, nil
+	}
+	synced, err := env.Extensions.Sync(s.call, function.NewSyncRequest(env.Opts, kinds, envs, value.None, value.None))
+	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Keys(synced)), function.FeedsData) {
+		return false, err
+	}
+	if err := env.Grains.Refresh(s.call.Ctx); err != nil {
+		return false, fmt.Errorf("refresh the grains after the sync: %w", err)
+	}
+	s.asked.GrainsChanged()
+	pillar, err := s.engine.ReloadPillar()
+	s.call = s.call.Derive(function.Overlay{Pillar: pillar})
+	return true, err
+}

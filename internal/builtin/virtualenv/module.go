@@ -1,0 +1,12 @@
+package virtualenv
+
+import "github.com/brinemesh/brine/internal/sls/module"
+
+// Module declares the virtualenv module.
+var Module = module.Module{
+	Name:      "virtualenv",
+	SaltFiles: []string{"virtualenv_mod"},
+	Functions: functions,
+	States:    stateFunctions,
+	StatesUse: "virtualenv",
+}

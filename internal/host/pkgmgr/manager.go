@@ -1,0 +1,261 @@
+package pkgmgr
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+)
+
+// Manager is the system's package manager, as one call uses it.
+type Manager struct {
+	Kind
+	provider provider
+	tool     *tool
+	memory   *memory
+}
+
+// memory is what a job knows of the packages.
+type memory struct {
+	mu        sync.Mutex
+	inventory *Inventory
+	// stamp describes the database as it was just before inventory was read.
+	stamp string
+
+	// refreshing is held during a refresh, so that a parallel state waits for its end.
+	refreshing sync.Mutex
+	refreshed  bool
+}
+
+type memoryKey struct{}
+
+// New returns the machine's package manager.
+func New(c *function.Call, options Options) (*Manager, error) {
+	kind, err := KindOf(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := options.check(kind); err != nil {
+		return nil, err
+	}
+
+	m := &Manager{Kind: kind, tool: &tool{Options: options, kind: kind, call: c}}
+	switch kind {
+	case Apt:
+		m.provider = newApt(m.tool, m.Inventory)
+	case DNF:
+		m.provider = newDNF(m.tool)
+	case Zypper:
+		m.provider = newZypper(m.tool)
+	case Apk:
+		m.provider = newApk(m.tool, m.Inventory)
+	}
+	m.memory, err = function.Remember(c, memoryKey{}, func() (*memory, error) { return &memory{}, nil })
+	return m, err
+}
+
+// Package checks a package's name, and returns it as the Inventory spells it.
+func (m *Manager) Package(name string) (Wanted, error) {
+	wanted := Wanted{Name: name}
+	if m.Kind == Apk {
+		wanted.Name, wanted.Tag = cutTag(name)
+	} else if !m.tool.KeepArch {
+		wanted.Name = m.provider.normalize(name)
+	}
+	return wanted, checkName(name)
+}
+
+// Inventory returns what is installed now.
+func (m *Manager) Inventory() (*Inventory, error) {
+	files, err := m.provider.databaseFiles()
+	if err != nil {
+		return nil, err
+	}
+	m.memory.mu.Lock()
+	defer m.memory.mu.Unlock()
+	if stamp := stampOf(files); m.memory.inventory == nil || stamp == "" || stamp != m.memory.stamp {
+		inventory, err := m.provider.inventory()
+		if err != nil {
+			return nil, fmt.Errorf("list the installed packages: %w", err)
+		}
+		for _, versions := range inventory.Installed {
+			slices.SortFunc(versions, m.Order())
+		}
+		m.memory.inventory, m.memory.stamp = inventory, stamp
+	}
+	return m.memory.inventory, nil
+}
+
+// stampOf passes over empty files: merely reading a database may make an empty journal.
+func stampOf(files []string) string {
+	var stamp strings.Builder
+	for _, path := range files {
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+			fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp.String()
+}
+
+func (m *Manager) forgetInventory() {
+	m.memory.mu.Lock()
+	defer m.memory.mu.Unlock()
+	m.memory.inventory = nil
+}
+
+// Refresh fetches the repositories' lists, and returns the tool's report.
+func (m *Manager) Refresh() (value.Value, error) {
+	m.memory.refreshing.Lock()
+	defer m.memory.refreshing.Unlock()
+	return m.refreshLocked()
+}
+
+// RefreshOnce is Refresh, unless the job has tried that already.
+func (m *Manager) RefreshOnce() (err error) {
+	m.memory.refreshing.Lock()
+	defer m.memory.refreshing.Unlock()
+	if !m.memory.refreshed {
+		_, err = m.refreshLocked()
+	}
+	return err
+}
+
+func (m *Manager) refreshLocked() (value.Value, error) {
+	m.memory.refreshed = true
+	report, err := m.provider.refresh()
+	if err != nil {
+		return nil, fmt.Errorf("refresh the package lists: %w", err)
+	}
+	return report, nil
+}
+
+// RepositoriesChanged makes the next RefreshOnce refresh.
+func (m *Manager) RepositoriesChanged() {
+	m.memory.refreshing.Lock()
+	defer m.memory.refreshing.Unlock()
+	m.memory.refreshed = false
+}
+
+// Offers returns what the repositories have under these names, newest version first.
+func (m *Manager) Offers(names []string) (map[string]Offer, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	offers, err := m.provider.offers(names)
+	if err != nil {
+		return nil, fmt.Errorf("search the repositories: %w", err)
+	}
+	for _, offer := range offers {
+		slices.SortFunc(offer.Versions, func(a, b string) int { return m.Order()(b, a) })
+	}
+	return offers, nil
+}
+
+// Candidates returns the version that the package manager would choose for each package that it knows.
+// That need not be the highest: priorities, pins and tags come first.
+func (m *Manager) Candidates(packages []Wanted) (map[string]string, error) {
+	if len(packages) == 0 {
+		return nil, nil
+	}
+	inventory, err := m.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := m.provider.candidates(packages)
+	if err != nil {
+		return nil, fmt.Errorf("search the repositories: %w", err)
+	}
+
+	for _, wanted := range packages {
+		installed := inventory.Installed[wanted.Name]
+		if candidates[wanted.Name] == "" && len(installed) > 0 {
+			candidates[wanted.Name] = installed[len(installed)-1]
+		}
+	}
+	return candidates, nil
+}
+
+// Newer returns the candidates of those packages that are missing, or installed in an older version.
+func (m *Manager) Newer(packages []Wanted) (map[string]string, error) {
+	inventory, err := m.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := m.Candidates(packages)
+	maps.DeleteFunc(candidates, func(name, candidate string) bool { return !m.isNewer(candidate, inventory.Installed[name]) })
+	return candidates, err
+}
+
+func (m *Manager) isNewer(candidate string, installed []string) bool {
+	return !slices.ContainsFunc(installed, func(version string) bool { return m.Order()(version, candidate) >= 0 })
+}
+
+// Upgrades returns the versions that Upgrade would install of the named packages, or of all if there are none.
+func (m *Manager) Upgrades(names []string) (map[string]string, error) {
+	inventory, err := m.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	held, err := m.Holds()
+	if err != nil {
+		return nil, err
+	}
+
+	eligible := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return inventory.Installed[name] == nil || slices.Contains(held, name)
+	})
+	if len(names) > 0 && len(eligible) == 0 {
+		return nil, nil
+	}
+
+	upgrades, err := m.provider.upgrades(eligible)
+	if err != nil {
+		return nil, fmt.Errorf("list the upgrades: %w", err)
+	}
+	maps.DeleteFunc(upgrades, func(name, _ string) bool {
+		return slices.Contains(held, name) || len(names) > 0 && !slices.Contains(eligible, name)
+	})
+	return upgrades, nil
+}
+
+// Knows reports whether the package manager has a record of a package. Only such a one can be held or released.
+func (m *Manager) Knows(name string) (bool, error) {
+	inventory, err := m.Inventory()
+	if err != nil {
+		return false, err
+	}
+	if inventory.Installed[name] != nil || inventory.Removed[name] != nil || inventory.Broken[name] != nil {
+		return true, nil
+	}
+	if m.Kind == Apt { // its holds are kept by dpkg, which knows nothing of repositories
+		return false, nil
+	}
+	offers, err := m.Offers([]string{name})
+	return len(offers) > 0, err
+}
+
+// Holds returns the names of the held packages.
+func (m *Manager) Holds() ([]string, error) { return m.provider.holds() }
+
+// SetHold holds packages at their versions, or releases them.
+func (m *Manager) SetHold(names []string, held bool) error {
+	if len(names) == 0 {
+		return nil
+	}
+	defer m.forgetInventory()
+	return m.provider.setHold(names, held)
+}
+
+// Owner returns the package that a path belongs to, or "".
+func (m *Manager) Owner(path string) (string, error) { return m.provider.owner(path) }
+
+// Files returns the paths of an installed package.
+func (m *Manager) Files(name string) ([]string, error) { return m.provider.files(name) }
+
+// Describe returns the details of an installed package.
+func (m *Manager) Describe(name string) (*value.Dict, error) { return m.provider.describe(name) }

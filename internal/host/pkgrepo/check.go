@@ -1,0 +1,94 @@
+package pkgrepo
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+)
+
+// What is written to a repository's file must stay in its place there. One malformed line stops apt altogether, and
+// text that spills into another setting can switch the check of signatures off.
+
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+var (
+	aptOption = pattern(`^[A-Za-z][\w-]*\+?=[^\s\[\]"#]+$`)
+	// aptOptionValues has the patterns of options whose items apt judges, or would misread.
+	aptOptionValues = map[string]func() *regexp.Regexp{
+		"arch":      pattern(`^[\w-]+$`),
+		"signed-by": pattern(`^(/\S+|[[:xdigit:]]{40,}!?)$`),
+	}
+	// dnfName also takes variables, such as $basearch.
+	dnfName = pattern(`^[\w.:${}-]+$`)
+	// iniStructure matches a line that a tool takes for a heading, a comment or a setting, even if it is indented.
+	iniStructure = pattern(`^([\[#;]|[\w.-]+\s*=)`)
+)
+
+// checkOneLine makes sure that the source is read back as it is meant.
+func (s source) checkOneLine() error {
+	again, ok := parseSource(s.String())
+	if !ok || !again.sameAs(s) {
+		return function.BadArgument("the arguments do not make one line of a sources file")
+	}
+	return nil
+}
+
+// checkWords refuses the words that apt would call malformed.
+func (s source) checkWords() error {
+	for _, option := range s.options {
+		name, items, _ := strings.Cut(option, "=")
+		valid, isJudged := aptOptionValues[strings.TrimRight(name, "+-")]
+		isInvalid := func(item string) bool { return isJudged && !valid().MatchString(item) }
+		if !aptOption().MatchString(option) || slices.ContainsFunc(commaSeparated(items), isInvalid) {
+			return function.BadArgument("%q is not an option of a source. Architectures and the absolute paths of keys "+
+				"are separated by commas, and hold no space", option)
+		}
+	}
+
+	for _, word := range slices.Concat([]string{s.uri, s.dist}, s.comps) {
+		unclosed := strings.Count(word, "[") != strings.Count(word, "]") || strings.Count(word, `"`)%2 == 1
+		if unclosed || strings.ContainsFunc(word, unicode.IsControl) {
+			return function.BadArgument("%q cannot be a word of a sources file", word)
+		}
+	}
+	return nil
+}
+
+// checkName refuses the name of a new repository that would not be a file's, or that the tool would pass over.
+func (r rpmStore) checkName(name string) error {
+	valid := name != "" && name[0] != '.' && name[0] != '-' && name == strings.TrimSpace(name) &&
+		!strings.ContainsAny(name, "/[]") && !strings.ContainsFunc(name, unicode.IsControl)
+	if !valid || !r.isZypper() && (name == "main" || !dnfName().MatchString(name)) {
+		return fmt.Errorf("%q is not the name of a repository", name)
+	}
+	return nil
+}
+
+// checkSetting refuses a key or a value that would be more than one setting of a .repo file.
+func checkSetting(key string, v value.Value) error {
+	if key == "" || strings.ContainsAny(key, "=[#; ") || strings.ContainsFunc(key, unicode.IsControl) {
+		return function.BadArgument("%q is not a setting of a repository", key)
+	}
+	if _, isDict := v.(*value.Dict); isDict {
+		return function.BadArgument("the setting '%s' must be text or a list", key)
+	}
+
+	lines := strings.Split(spell(v), "\n")
+	if key == "name" && len(lines) > 1 {
+		return function.BadArgument("'humanname' must be one line")
+	}
+	for i, line := range lines {
+		if i > 0 && iniStructure().MatchString(line) || strings.Contains(line, "\x00") {
+			return function.BadArgument("the setting '%s' has a line that would change the file's structure: %q", key, line)
+		}
+	}
+	return nil
+}

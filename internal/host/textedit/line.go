@@ -1,0 +1,208 @@
+package textedit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/lang/pyre"
+)
+
+// Line inserts, ensures, replaces or deletes one line.
+type Line struct {
+	// Mode is insert, ensure, replace or delete.
+	Mode    string
+	Content string
+	// Match, Before and After select the lines that hold them, as a pattern or as plain text.
+	Match, Before, After string
+	// Location is start or end. It is for insert, and outranks Before and After.
+	Location string
+	// Indent gives the line the indentation of its neighbour.
+	Indent bool
+	// Settle makes delete and replace go on past the first match, until a second edit would change nothing.
+	Settle bool
+}
+
+// Apply returns the edited text. A line that is already in its place is not added again.
+func (l Line) Apply(text string) (string, error) {
+	all := lines(text)
+	switch l.Mode {
+	case "delete", "replace":
+		return l.change(all)
+	case "insert", "ensure":
+		return l.add(all)
+	}
+	return "", errors.New("mode must be insert, ensure, replace or delete")
+}
+
+func (l Line) change(all []string) (string, error) {
+	probe := l.Match
+	if probe == "" && l.Before == "" && l.After == "" {
+		probe = l.Content
+		if _, err := pyre.Compile(probe, pyre.DotAll); err != nil {
+			probe = pyre.Escape(probe) // the content was never meant as a pattern
+		}
+	}
+	found, err := matching(all, probe)
+	if err != nil {
+		return "", fmt.Errorf("match: %w", err)
+	}
+	if len(found) == 0 {
+		return strings.Join(all, ""), nil
+	}
+
+	if !l.Settle {
+		found = found[:1]
+	}
+	if l.Mode == "delete" {
+		return without(all, found), nil
+	}
+	return l.replace(all, found, probe)
+}
+
+// without returns the text without the lines that were found, and their duplicates.
+func without(all []string, found []int) string {
+	unwanted := map[string]bool{}
+	for _, i := range found {
+		unwanted[chomp(all[i])] = true
+	}
+	return strings.Join(slices.DeleteFunc(all, func(line string) bool { return unwanted[chomp(line)] }), "")
+}
+
+// replace puts the content in the place of each line that was found. A content that
+// probe selects too takes only the first place, since it is then the first match for good.
+func (l Line) replace(all []string, found []int, probe string) (string, error) {
+	for _, i := range found {
+		if l.height() > 1 && l.covers(all, i) {
+			break
+		}
+		end := all[i][len(chomp(all[i])):]
+		all[i] = spread(l.like(all[i]), Newline(cmp.Or(end, all[0]))) + end
+
+		again, err := matching(lines(all[i]), probe)
+		if err != nil {
+			return "", fmt.Errorf("match: %w", err)
+		}
+		if len(again) > 0 {
+			break
+		}
+	}
+	return strings.Join(all, ""), nil
+}
+
+func (l Line) add(all []string) (string, error) {
+	if l.Mode == "insert" && l.Location != "" {
+		switch l.Location {
+		case "start":
+			return l.put(all, 0, 0, -1), nil
+		case "end":
+			return l.put(all, len(all), len(all)-1, -1), nil
+		}
+		return "", errors.New("location must be start or end")
+	}
+	before, err := only(all, l.Before, "before")
+	if err != nil {
+		return "", err
+	}
+	after, err := only(all, l.After, "after")
+	switch {
+	case err != nil:
+		return "", err
+	case l.Before == "" && l.After == "":
+		return "", errors.New("the line needs a place: give before or after, or with insert a location")
+	case before < 0 && after < 0:
+		return "", errors.New("neither before nor after was found in the file")
+	case before < 0:
+		return l.put(all, after+1, after+1, after), nil
+	case l.Mode == "insert":
+		return l.put(all, before, before-1, before), nil
+	case after < 0 || before == after+1:
+		return l.put(all, before, before-1, before-1), nil
+	case before == after+2:
+		newline := Newline(all[after+1])
+		all[after+1] = spread(l.like(all[after]), newline) + newline
+	case !l.isIn(all, 0, len(all)):
+		return "", errors.New("found more than one line between after and before")
+	}
+	return strings.Join(all, ""), nil
+}
+
+// put inserts the line before all[at], indented like all[model], unless all[twin] is part of it already.
+func (l Line) put(all []string, at, twin, model int) string {
+	text := strings.Join(all, "")
+	if l.covers(all, twin) {
+		return text
+	}
+	line := strings.TrimRight(l.Content, " \t\r\n")
+	if model >= 0 {
+		line = l.like(all[model])
+	}
+	return insert(all, at, join([]string{line}, Newline(text)), Newline(text))
+}
+
+// height returns how many lines the content has.
+func (l Line) height() int { return 1 + strings.Count(l.like(""), "\n") }
+
+// spread ends the inner lines of a content that has several.
+func spread(content, newline string) string {
+	return strings.ReplaceAll(Unix(content), "\n", newline)
+}
+
+// covers reports whether all[i] is the content, or one of its lines.
+func (l Line) covers(all []string, i int) bool { return l.isIn(all, i-l.height()+1, i+l.height()) }
+
+// isIn reports whether the content stands within all[from:to], as far as those lines exist.
+func (l Line) isIn(all []string, from, to int) bool {
+	height, wanted := l.height(), Unix(l.like(""))
+	for i := max(from, 0); i+height <= min(to, len(all)); i++ {
+		held := Line{Content: Unix(strings.Join(all[i:i+height], "")), Indent: l.Indent}
+		if held.like("") == wanted {
+			return true
+		}
+	}
+	return false
+}
+
+// like returns the content, without a line end, indented as model is.
+func (l Line) like(model string) string {
+	if !l.Indent {
+		return strings.TrimRight(l.Content, " \t\r\n")
+	}
+	return model[:len(model)-len(strings.TrimLeft(model, " \t"))] + strings.TrimSpace(l.Content)
+}
+
+// only returns the index of the one line that probe selects, or -1.
+func only(all []string, probe, name string) (int, error) {
+	switch found, err := matching(all, probe); {
+	case err != nil:
+		return 0, fmt.Errorf("%s: %w", name, err)
+	case len(found) > 1:
+		return 0, fmt.Errorf("%s matches %d lines, and must match only one", name, len(found))
+	case len(found) == 1:
+		return found[0], nil
+	}
+	return -1, nil
+}
+
+func matching(all []string, probe string) ([]int, error) {
+	if probe == "" {
+		return nil, nil
+	}
+	re, err := pyre.Compile(probe, pyre.DotAll)
+	if err != nil {
+		return nil, err
+	}
+	var found []int
+	for i, line := range all {
+		match, err := re.Search(unixLine(line))
+		if err != nil {
+			return nil, err
+		}
+		if match != nil || strings.Contains(line, probe) {
+			found = append(found, i)
+		}
+	}
+	return found, nil
+}

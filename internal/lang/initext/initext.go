@@ -1,0 +1,23 @@
+// Package initext reads the lines of an ini file.
+package initext
+
+import "strings"
+
+// IsComment reports whether a line without its indent is a comment.
+func IsComment(trimmed string) bool {
+	return strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, ";")
+}
+
+// Heading returns the section that a line opens. A comment may follow it.
+func Heading(line string) (section string, ok bool) {
+	inside, ok := strings.CutPrefix(strings.TrimSpace(line), "[")
+	if !ok {
+		return "", false
+	}
+	for i := 1; i < len(inside); i++ {
+		if inside[i] == ']' && (i == len(inside)-1 || IsComment(strings.TrimLeft(inside[i+1:], " \t"))) {
+			return inside[:i], true
+		}
+	}
+	return "", false
+}

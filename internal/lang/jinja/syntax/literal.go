@@ -1,0 +1,123 @@
+package syntax
+
+import (
+	"math/big"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/brinemesh/brine/internal/lang/value"
+)
+
+// maxDigits is the longest number that Python reads.
+const maxDigits = 4300
+
+// readString reads the quoted string that src starts with.
+func readString(src string, line int, newline string) (text string, size int) {
+	for i := 1; i < len(src); i++ {
+		switch src[i] {
+		case '\\':
+			i++
+		case src[0]:
+			return unescape(strings.ReplaceAll(src[1:i], "\n", newline), line), i + 1
+		}
+	}
+	fail(line, "the string is never closed")
+	return "", 0
+}
+
+// unescape applies Python's escapes. An unknown one keeps its backslash.
+func unescape(text string, line int) string {
+	const letters, meanings = `\'"abfnrtv`, "\\'\"\a\b\f\n\r\t\v"
+	var out strings.Builder
+	for {
+		plain, rest, found := strings.Cut(text, `\`)
+		out.WriteString(plain)
+		if !found || rest == "" {
+			return out.String()
+		}
+		size := 1
+		switch c := rest[0]; {
+		case c == '\n':
+		case strings.IndexByte(letters, c) >= 0:
+			out.WriteByte(meanings[strings.IndexByte(letters, c)])
+		case c >= '0' && c <= '7':
+			size = min(3, len(rest)-len(strings.TrimLeft(rest, "01234567")))
+			code, _ := strconv.ParseUint(rest[:size], 8, 32)
+			out.WriteRune(rune(code))
+		case c == 'x' || c == 'u' || c == 'U':
+			size += 2 << strings.IndexByte("xuU", c)
+			code, err := strconv.ParseUint(rest[1:min(size, len(rest))], 16, 32)
+			if err != nil || size > len(rest) || code > unicode.MaxRune {
+				fail(line, `a string has a bad \%c escape`, c)
+			}
+			out.WriteRune(rune(code))
+		case c == 'N':
+			fail(line, `the \N{name} escape is not supported; use \u`)
+		default:
+			out.WriteByte('\\')
+			size = 0
+		}
+		text = rest[size:]
+	}
+}
+
+// digitsEnd returns the end of a run of digits that single underscores may divide.
+func digitsEnd(src string, pos int, digits string) int {
+	for start := pos; ; pos++ {
+		next := pos
+		if pos > start && strings.HasPrefix(src[pos:], "_") {
+			next++
+		}
+		if next >= len(src) || strings.IndexByte(digits, src[next]) < 0 {
+			return pos
+		}
+		pos = next
+	}
+}
+
+const decimal = "0123456789"
+
+// readNumber reads the number that src starts with.
+func readNumber(src string, line int, allowFloat bool) (number value.Value, size int) {
+	whole := digitsEnd(src, 0, decimal)
+	if end := floatEnd(src, whole); allowFloat && end > whole {
+		f, _ := strconv.ParseFloat(strings.ReplaceAll(src[:end], "_", ""), 64) // too large reads as infinity
+		return value.Float(f), end
+	}
+	if src[0] == '0' {
+		whole = digitsEnd(src, 0, "0")
+		for prefix, digits := range map[string]string{"0b": "01", "0o": "01234567", "0x": decimal + "abcdefABCDEF"} {
+			if strings.EqualFold(src[:min(2, len(src))], prefix) {
+				start := len(src) - len(strings.TrimPrefix(src[2:], "_"))
+				if end := digitsEnd(src, start, digits); end > start {
+					whole = end
+				}
+			}
+		}
+	}
+	if whole > maxDigits {
+		fail(line, "a number has more than %d digits", maxDigits)
+	}
+	n, _ := new(big.Int).SetString(strings.ReplaceAll(src[:whole], "_", ""), 0)
+	return value.FromBig(n), whole
+}
+
+// floatEnd returns the end of the fraction and exponent that start at pos.
+func floatEnd(src string, pos int) int {
+	if strings.HasPrefix(src[pos:], ".") {
+		if end := digitsEnd(src, pos+1, decimal); end > pos+1 {
+			pos = end
+		}
+	}
+	if pos+1 < len(src) && (src[pos] == 'e' || src[pos] == 'E') {
+		start := pos + 1
+		if src[start] == '+' || src[start] == '-' {
+			start++
+		}
+		if end := digitsEnd(src, start, decimal); end > start {
+			pos = end
+		}
+	}
+	return pos
+}

@@ -1,5 +1,0 @@
-package file
-
-import "github.com/brinemesh/brine/internal/module"
-
-var systemFunctions []module.Function

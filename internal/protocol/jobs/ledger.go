@@ -1,0 +1,215 @@
+package jobs
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/brinemesh/brine/internal/protocol/bus"
+)
+
+const (
+	// jobCacheBytes is how much of recent jobs a ledger remembers, at least.
+	jobCacheBytes = 2 * MaxArguments
+	// recheckAfter is how long a remembered job is taken to be in the history still.
+	recheckAfter = time.Second
+)
+
+// Ledger reads and writes the stream of jobs, returns and events. It is safe for concurrent use.
+type Ledger struct {
+	// Discards, if it is set before the first write, says which returns are not to be kept.
+	Discards Discards
+	// Now is the clock by which entries are dated.
+	Now func() time.Time
+
+	// store is nil in a ledger that a user reads.
+	store    *bus.Store
+	origin   origin
+	instance string
+	loading  singleflight.Group
+
+	mu sync.Mutex
+	// queued waits for the write in flight, and then goes out as one.
+	queued  []*write
+	writing bool
+	lastSeq uint64
+	// recent becomes older when it is full, so jobs in use stay.
+	recent, older map[ID]cachedJob
+	recentBytes   int
+}
+
+type cachedJob struct {
+	job  *Job
+	size int
+	// found is when the job was last known to be in the history.
+	found time.Time
+}
+
+// NewLedger returns the ledger in a store.
+func NewLedger(store *bus.Store) *Ledger {
+	return &Ledger{Now: time.Now, store: store, origin: direct{store}, instance: rand.Text(), recent: map[ID]cachedJob{}}
+}
+
+// Begin stores the entry that opens a job's subject: the job, or word that it
+// was abandoned. It fails with bus.Conflict if there is one already.
+func (l *Ledger) Begin(ctx context.Context, id ID, job *Job) error {
+	entry := Entry{Kind: KindAbandoned, JID: id, Time: l.Now()}
+	if job != nil {
+		entry.Kind, entry.Data = KindJob, bus.Encode(job)
+	}
+	size := len(entry.Data)
+	if err := l.spill(ctx, &entry); err != nil {
+		return err
+	}
+	_, err := l.store.Log.AppendAfter(ctx, entry.subject(), 0, bus.Encode([]Entry{entry}))
+	if err == nil && job != nil {
+		l.remember(cachedJob{job, size, time.Now()})
+	}
+	return err
+}
+
+// spill moves large data to a blob.
+func (l *Ledger) spill(ctx context.Context, e *Entry) error {
+	if len(e.Data) <= bus.MaxInline {
+		return nil
+	}
+	name, err := l.store.Blobs.Put(ctx, bytes.NewReader(e.Data))
+	if err == nil {
+		e.Blob, e.Size, e.Data = name, len(e.Data), nil
+	}
+	return err
+}
+
+// Load fills in the data of an entry that keeps it in a blob.
+func (l *Ledger) Load(ctx context.Context, e *Entry) error {
+	if e.Blob == "" || e.Data != nil {
+		return nil
+	}
+	return persist(ctx, func() (err error) {
+		if e.Data, err = l.origin.blob(ctx, e); bus.CodeOf(err) == bus.NotFound && e.Kind != KindJob {
+			e.Data, e.blobGone, err = Text("["+err.Error()+"]"), true, nil
+		}
+		return err
+	})
+}
+
+// storePatience outlasts an election.
+const storePatience = 15 * time.Second
+
+// persist repeats an attempt for as long as the store may only be changing its leader.
+func persist(ctx context.Context, attempt func() error) error {
+	for giveUp := time.Now().Add(storePatience); ; {
+		err := attempt()
+		if bus.CodeOf(err) != bus.Unavailable || time.Now().After(giveUp) || !bus.Pause(ctx, 100*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+// Job returns a job that a controller issued, or fails with bus.NotFound. Do not change it.
+func (l *Ledger) Job(ctx context.Context, id ID) (*Job, error) {
+	if cached := l.recall(id); time.Since(cached.found) < recheckAfter {
+		return cached.job, nil
+	}
+	loaded, err, _ := l.loading.Do(string(id), func() (any, error) {
+		first, err := l.origin.next(ctx, id, 1)
+		if err != nil {
+			return nil, err
+		}
+		if entries := unpack(first); len(entries) > 0 && entries[0].Kind == KindJob {
+			return l.JobOf(ctx, &entries[0])
+		}
+		return nil, notFound(id)
+	})
+	job, _ := loaded.(*Job)
+	return job, err
+}
+
+// IsAbandoned reports whether an id is known to be one under which no job can be stored any more.
+func (l *Ledger) IsAbandoned(ctx context.Context, id ID) bool {
+	first, err := l.origin.next(ctx, id, 1)
+	entries := unpack(first)
+	return err == nil && len(entries) > 0 && entries[0].Kind == KindAbandoned
+}
+
+// JobForCertain is Job for a caller that acts on bus.NotFound for good.
+func (l *Ledger) JobForCertain(ctx context.Context, id ID) (*Job, error) {
+	if job, err := l.Job(ctx, id); bus.CodeOf(err) != bus.NotFound {
+		return job, err
+	}
+	if err := l.store.Log.ConfirmLeader(ctx); err != nil {
+		return nil, err
+	}
+	return l.Job(ctx, id)
+}
+
+func notFound(id ID) error {
+	return bus.Errorf(bus.NotFound, "no job has the id %s; it may have left the history", id)
+}
+
+// JobOf returns the job that an entry holds or belongs to.
+func (l *Ledger) JobOf(ctx context.Context, e *Entry) (*Job, error) {
+	if e.Run != nil {
+		return e.runJob(), nil
+	}
+	if e.Kind != KindJob {
+		return l.Job(ctx, e.JID)
+	}
+	if cached := l.recall(e.JID); cached.job != nil {
+		cached.found = time.Now()
+		l.remember(cached)
+		return cached.job, nil
+	}
+	if err := l.Load(ctx, e); err != nil {
+		return nil, err
+	}
+	job, err := bus.Decode[*Job](e.Data)
+	if err != nil || job == nil {
+		return nil, bus.Errorf(bus.Refused, "job %s cannot be read: %v", e.JID, err)
+	}
+	l.remember(cachedJob{job, len(e.Data), time.Now()})
+	return job, nil
+}
+
+func (l *Ledger) recall(id ID) cachedJob {
+	l.mu.Lock()
+	cached, recent := l.recent[id]
+	if !recent {
+		cached = l.older[id]
+	}
+	l.mu.Unlock()
+	if !recent && cached.job != nil {
+		l.remember(cached)
+	}
+	return cached
+}
+
+func (l *Ledger) remember(cached cachedJob) {
+	// Decoded, a small job takes many times its encoded size.
+	const leastSize = 32 << 10
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.recentBytes > jobCacheBytes {
+		l.older, l.recent, l.recentBytes = l.recent, map[ID]cachedJob{}, 0
+	}
+	if _, counted := l.recent[cached.job.ID]; !counted {
+		l.recentBytes += max(cached.size, leastSize)
+	}
+	l.recent[cached.job.ID] = cached
+}
+
+// unpack returns no entries for a message that it cannot read, so that one never blocks a reader.
+func unpack(m bus.Message) []Entry {
+	entries, err := bus.Decode[[]Entry](m.Data)
+	if err != nil {
+		return nil
+	}
+	for i := range entries {
+		entries[i].Position, entries[i].index, entries[i].Restored = m.Seq, i, m.Restored()
+	}
+	return entries
+}

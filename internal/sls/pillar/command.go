@@ -1,0 +1,97 @@
+package pillar
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/lang/value"
+)
+
+const idVariable = "BRINE_AGENT_ID"
+
+// command is the Source that parses what a shell command prints.
+type command struct {
+	format string
+	parse  func(output []byte) (value.Value, error)
+}
+
+func (s command) Fetch(c *function.Call, config value.Value, _ *value.Dict) (*value.Dict, error) {
+	args, err := bindConfig("command:str", config)
+	if err != nil {
+		return nil, err
+	}
+	script := args.Str("command")
+	switch {
+	case runtime.GOOS == "windows":
+		return nil, errors.New("it needs a Unix shell")
+	case strings.HasPrefix(c.Env.ID, "-") && strings.Contains(script, "%s"):
+		return nil, errors.New("the agent's id begins with a dash, and the command would take it for an option")
+	}
+	result, err := process.Run(c.Ctx, process.Command{Shell: "/bin/sh", Script: referToID(script), Env: append(os.Environ(), idVariable+"="+c.Env.ID)})
+	if err != nil {
+		return nil, err
+	}
+	if result.ExitCode != 0 {
+		return nil, fmt.Errorf("the command ended with status %d: %.1000s", result.ExitCode, bytes.TrimSpace(result.Stderr))
+	}
+	data, err := s.parse(result.Stdout)
+	if err != nil {
+		return nil, fmt.Errorf("the command did not print %s", s.format) // the parser's error may quote a secret
+	}
+	dict, ok := data.(*value.Dict)
+	if !ok && value.Truth(data) {
+		return nil, fmt.Errorf("the command printed a %s, not a dictionary", data.TypeName())
+	}
+	return dict, nil
+}
+
+// referToID replaces each %s with the variable that holds the id, quoted to suit
+// its place. The id is never part of the script, so the shell never parses it.
+func referToID(script string) string {
+	const reference = "${" + idVariable + "}"
+	var out strings.Builder
+	// open holds the quotes and parentheses that are not closed yet, the innermost last.
+	open := []byte{'('}
+	for i := 0; i < len(script); i++ {
+		char, within, length := script[i], open[len(open)-1], 1
+		switch {
+		case strings.HasPrefix(script[i:], "%s"):
+			out.WriteString(map[byte]string{'(': `"` + reference + `"`, '"': reference, '\'': `'"` + reference + `"'`}[within])
+			i++
+			continue
+		case char == within && char != '(', char == ')' && within == '(' && len(open) > 1:
+			open = open[:len(open)-1]
+		case within == '\'':
+		case char == '\\' && i+1 < len(script):
+			length = 2
+		case strings.HasPrefix(script[i:], "$("):
+			open, length = append(open, '('), 2
+		case within == '(' && strings.IndexByte(`"'(`, char) >= 0:
+			open = append(open, char)
+		}
+		out.WriteString(script[i : i+length])
+		i += length - 1
+	}
+	return out.String()
+}
+
+// bindConfig reads an ext_pillar entry as Salt does: a mapping as keywords, a list as arguments, and anything else as one.
+func bindConfig(params string, config value.Value) (*function.Args, error) {
+	signature, err := function.ParseSignature(params)
+	if err != nil {
+		return nil, err
+	}
+	keywords, isDict := config.(*value.Dict)
+	given, isList := value.Sequence(config)
+	if !isDict && !isList {
+		given = []value.Value{config}
+	}
+	args, err := signature.Bind(given, keywords)
+	return &args, err
+}

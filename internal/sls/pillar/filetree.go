@@ -1,0 +1,168 @@
+package pillar
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/render"
+	"github.com/brinemesh/brine/internal/sls/topfile"
+	"github.com/brinemesh/brine/targeting"
+)
+
+// fileTree is the Source that makes keys of the folders and files under hosts/ID and nodegroups/NAME.
+type fileTree struct{ used *usage }
+
+type treeReader struct {
+	call *function.Call
+	args *function.Args
+	used *usage
+}
+
+func (t fileTree) Fetch(c *function.Call, config value.Value, _ *value.Dict) (*value.Dict, error) {
+	args, err := bindConfig(`root_dir:str, follow_dir_links:bool=False, debug=False, keep_newline=False, render_default:str=None,
+		renderer_blacklist:list=None, renderer_whitelist:list=None, template:bool=False`, config)
+	if err != nil {
+		return nil, err
+	}
+	lists := value.NewDict()
+	for _, key := range []string{"renderer_blacklist", "renderer_whitelist"} {
+		if args.Has(key) {
+			lists.Set(key, args.Value(key))
+		}
+	}
+	r := treeReader{c.Derive(function.Overlay{Opts: lists}), args, t.used}
+	roots, err := r.roots()
+	if err != nil {
+		return nil, err
+	}
+	pillar := value.NewDict()
+	for _, root := range roots {
+		if err := errors.Join(r.addChosen(pillar, filepath.Join(root, "nodegroups"), r.inNodegroup), r.addChosen(pillar, filepath.Join(root, "hosts"), r.isAgent)); err != nil {
+			return nil, err
+		}
+	}
+	return pillar, nil
+}
+
+// roots takes a relative root_dir from each of the pillarenv's roots.
+func (r treeReader) roots() (roots []string, err error) {
+	dir, opts := r.args.Str("root_dir"), r.call.Env.Opts
+	if filepath.IsAbs(dir) {
+		_, err := os.Stat(dir)
+		return []string{dir}, err
+	}
+	env, _ := opts.At("pillarenv").(value.Str)
+	if env == "" {
+		return nil, errors.New("a relative root_dir needs a pillarenv")
+	}
+	byEnv, _ := opts.At("pillar_roots").(*value.Dict)
+	folders, _ := value.Sequence(byEnv.At(string(env)))
+	for _, folder := range folders {
+		roots = append(roots, filepath.Join(value.Text(folder), dir))
+	}
+	return slices.Compact(roots), nil
+}
+
+func (r treeReader) isAgent(name string) (bool, error) { return name == r.call.Env.ID, nil }
+
+func (r treeReader) inNodegroup(name string) (bool, error) {
+	groups, _ := r.call.Env.Opts.At("nodegroups").(*value.Dict)
+	if !groups.Has(name) {
+		return false, nil
+	}
+	agent := topfile.Subject{ID: r.call.Env.ID, Grains: r.call.Env.Grains.All(), Nodegroups: groups}
+	return agent.Matches(targeting.Target{Type: targeting.Nodegroup, Expr: name})
+}
+
+// addChosen compares the names in a folder, so an id never becomes part of a path, and its case counts on any file system.
+func (r treeReader) addChosen(pillar *value.Dict, parent string, chosen func(name string) (bool, error)) error {
+	entries, err := os.ReadDir(parent)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, entry := range entries {
+		if wanted, err := chosen(entry.Name()); err != nil {
+			return err
+		} else if !wanted {
+			continue
+		}
+		r.used.note(filepath.Join(parent, entry.Name()), false)
+		data, err := r.readDir(filepath.Join(parent, entry.Name()), "", nil)
+		if err != nil {
+			return err
+		}
+		value.Merge(pillar, data, false)
+	}
+	return nil
+}
+
+func (r treeReader) readDir(top, within string, above []fs.FileInfo) (*value.Dict, error) {
+	entries, err := os.ReadDir(filepath.Join(top, within))
+	if err != nil {
+		return nil, err
+	}
+	data := value.NewDict()
+	for _, entry := range entries {
+		name := path.Join(within, entry.Name())
+		info, err := os.Stat(filepath.Join(top, name))
+		var item value.Value = value.NewDict()
+		switch {
+		case err == nil && !info.IsDir() && !info.Mode().IsRegular():
+			continue
+		case err != nil:
+		case !info.IsDir():
+			item, err = r.readFile(filepath.Join(top, name), name, info.Size())
+		case slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }):
+		case entry.IsDir() || r.args.Bool("follow_dir_links"):
+			item, err = r.readDir(top, name, append(above, info))
+		}
+		if err != nil {
+			return nil, err
+		}
+		data.Set(entry.Name(), item)
+	}
+	return data, nil
+}
+
+func (r treeReader) readFile(file, name string, size int64) (value.Value, error) {
+	if size > fileserver.MaxRead {
+		return nil, fmt.Errorf("%s is larger than %d MiB", file, fileserver.MaxRead>>20)
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	if !r.keepsNewline(name) {
+		content = bytes.TrimSuffix(content, []byte("\n"))
+	}
+	switch {
+	case !utf8.Valid(content):
+		return value.Bytes(content), nil
+	case r.args.Bool("template"):
+		return render.Data(r.call, render.Source{Name: name, Content: content, Pipeline: r.args.Str("render_default")})
+	}
+	render.Vouch(r.call.Ctx, value.Str(content), nil)
+	return value.Str(content), nil
+}
+
+func (r treeReader) keepsNewline(name string) bool {
+	setting := r.args.Value("keep_newline")
+	patterns, isList := value.Sequence(setting)
+	if !isList {
+		return value.Truth(setting)
+	}
+	return slices.ContainsFunc(patterns, func(pattern value.Value) bool {
+		return glob.Match(value.Text(pattern), name) || glob.Match(value.Text(pattern), "./"+name)
+	})
+}

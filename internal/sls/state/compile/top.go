@@ -1,0 +1,281 @@
+package compile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/render"
+	"github.com/brinemesh/brine/internal/sls/topfile"
+)
+
+// section is what one top file says of one environment.
+type section struct {
+	// from is the environment that holds the file.
+	from, path, env string
+	targets         *value.Dict
+}
+
+type topReader struct {
+	*tree
+	sections []section
+	errors   Errors
+}
+
+func (r *topReader) setting(name string) string {
+	if v := r.call.Env.Opts.At(name); value.Truth(v) {
+		return value.Text(v)
+	}
+	return ""
+}
+
+// Envs returns the environments of the selections, or base if there are none.
+func Envs(selected []Selection) []string {
+	if len(selected) == 0 {
+		return []string{"base"}
+	}
+	envs := make([]string, len(selected))
+	for i, selection := range selected {
+		envs[i] = selection.Saltenv
+	}
+	return envs
+}
+
+// Top returns what the top files select for this agent. It follows the
+// settings state_top, saltenv, state_top_saltenv, env_order,
+// top_file_merging_strategy and default_top. Faults come back as Errors.
+func Top(c *function.Call) ([]Selection, error) {
+	t, err := openTree(c)
+	if err != nil {
+		return nil, err
+	}
+	pillar, err := c.Pillar()
+	if err != nil {
+		return nil, err
+	}
+	r := &topReader{tree: t}
+	name := cmp.Or(r.setting("state_top"), "top.sls")
+	if path, _, ok := fileserver.ParseURL(name, ""); ok {
+		name = path
+	}
+	envs := r.environments()
+	for _, env := range envs {
+		if _, err := r.files.Stat(env, strings.TrimPrefix(name, "/")); !errors.Is(err, fs.ErrNotExist) {
+			r.read(env, strings.TrimPrefix(name, "/"), map[string]bool{})
+		}
+	}
+	m := &topMatcher{topReader: r, subject: topfile.Subject{ID: c.Env.ID, Grains: c.Grains(), Pillar: pillar, Nodegroups: c.Env.Opts.At("nodegroups")}}
+	for _, s := range r.merge(envs) {
+		if only := r.setting("saltenv"); only == "" || only == s.env {
+			m.match(s, s.targets)
+		}
+	}
+	if len(r.errors) > 0 {
+		return nil, r.errors
+	}
+	if err := m.addMasterTops(); err != nil {
+		return nil, err
+	}
+	return m.selected, nil
+}
+
+// addMasterTops adds what the master_tops setting gives, whatever saltenv says.
+func (m *topMatcher) addMasterTops() error {
+	if m.call.Env.Tops == nil {
+		return nil
+	}
+	tops, err := m.call.Env.Tops(m.call)
+	if err != nil {
+		return Errors{"master_tops failed: " + err.Error()}
+	}
+
+	for env, listed := range tops.All() {
+		var given []string
+		for _, name := range entries(listed) {
+			given = append(given, value.Text(name))
+		}
+
+		selection := m.choose(value.Text(env))
+		first, second := selection.Names, given
+		if value.Truth(m.call.Env.Opts.At("master_tops_first")) {
+			first, second = second, first
+		}
+		second = slices.DeleteFunc(second, func(name string) bool { return slices.Contains(first, name) })
+		selection.Names = slices.Concat(first, second)
+	}
+	return nil
+}
+
+// environments returns those whose top files are read, in order.
+func (r *topReader) environments() []string {
+	if only := cmp.Or(r.setting("saltenv"), r.setting("state_top_saltenv")); only != "" {
+		return []string{only}
+	}
+	return r.known()
+}
+
+// known returns the environments that exist, and that env_order does not leave out.
+func (r *topReader) known() []string {
+	names := append([]string{"base"}, r.files.EnvNames()...)
+	if ordered := entries(r.call.Env.Opts.At("env_order")); len(ordered) > 0 {
+		names = nil
+		for _, name := range ordered {
+			names = append(names, value.Text(name))
+		}
+	}
+	var envs []string
+	for _, name := range names {
+		if r.files.HasEnv(name) && !slices.Contains(envs, name) {
+			envs = append(envs, name)
+		}
+	}
+	return envs
+}
+
+func (r *topReader) fault(s section, format string, args ...any) {
+	r.errors = append(r.errors, fmt.Sprintf("The top file '%s:%s' %s", s.from, s.path, fmt.Sprintf(format, args...)))
+}
+
+func (r *topReader) read(from, path string, seen map[string]bool) {
+	seen[path] = true
+	s := section{from: from, path: path}
+	data, err := r.render(from, path, "")
+	document, isDict := data.(*value.Dict)
+	if err != nil {
+		r.fault(s, "failed to render: %v", err)
+	} else if !isDict && value.Truth(data) {
+		r.fault(s, "does not render to a dictionary")
+	}
+	for env, v := range document.All() {
+		if s.env = value.Text(env); s.env == "include" || value.IsNone(v) {
+			continue
+		}
+		if s.targets, isDict = v.(*value.Dict); !isDict {
+			r.fault(s, "must give the targets of '%s' as a dictionary", s.env)
+			continue
+		}
+		r.sections = append(r.sections, s)
+	}
+	for _, pattern := range entries(document.At("include")) {
+		names, err := r.expand(from, value.Text(pattern))
+		if err != nil {
+			r.fault(s, "cannot include '%s': %v", value.Text(pattern), err)
+		}
+		for _, sls := range names {
+			// Salt passes over an include that names nothing.
+			if path, ok := render.FindSLS(r.files.Env(from), sls); ok && !seen[path] {
+				r.read(from, path, seen)
+			}
+		}
+	}
+}
+
+// merge returns one section for each environment.
+func (r *topReader) merge(envs []string) []section {
+	var merged []section
+	add := func(s section, combine bool) {
+		at := slices.IndexFunc(merged, func(m section) bool { return m.env == s.env })
+		if at < 0 {
+			at, merged = len(merged), append(merged, section{s.from, s.path, s.env, value.NewDict()})
+		}
+		for target, listed := range s.targets.All() {
+			if earlier, ok := merged[at].targets.Get(value.Text(target)); ok && combine {
+				listed = union(earlier, listed)
+			}
+			merged[at].targets.Set(value.Text(target), listed)
+		}
+	}
+	take := func(from, env string) (found bool) {
+		for _, s := range r.sections {
+			if s.from == from && (env == "" || s.env == env) {
+				add(s, false)
+				found = true
+			}
+		}
+		return found
+	}
+	switch r.setting("top_file_merging_strategy") {
+	case "merge_all":
+		for _, s := range r.sections {
+			add(s, true)
+		}
+	case "same":
+		for _, env := range envs {
+			if slices.ContainsFunc(r.sections, func(s section) bool { return s.from == env }) {
+				take(env, env)
+			} else {
+				take(cmp.Or(r.setting("default_top"), "base"), env)
+			}
+		}
+	default:
+		take("base", "")
+		for _, env := range envs {
+			if !slices.ContainsFunc(merged, func(m section) bool { return m.env == env }) {
+				take(env, env)
+			}
+		}
+	}
+	return merged
+}
+
+func union(first, second value.Value) value.Value {
+	all := slices.Clone(entries(first))
+	for _, entry := range entries(second) {
+		if !value.Contains(all, entry) {
+			all = append(all, entry)
+		}
+	}
+	return value.NewList(all...)
+}
+
+type topMatcher struct {
+	*topReader
+	subject  topfile.Subject
+	selected []Selection
+}
+
+func (m *topMatcher) choose(env string, names ...string) *Selection {
+	at := slices.IndexFunc(m.selected, func(s Selection) bool { return s.Saltenv == env })
+	if at < 0 {
+		at, m.selected = len(m.selected), append(m.selected, Selection{Saltenv: env})
+	}
+	m.selected[at].Names = append(m.selected[at].Names, names...)
+	return &m.selected[at]
+}
+
+func (m *topMatcher) match(s section, targets *value.Dict) {
+	for target, v := range targets.All() {
+		listed, isList := value.Sequence(v)
+		if !isList {
+			m.fault(s, "must give the SLS names under '%s' as a list", value.Text(target))
+			continue
+		}
+		if selects, err := m.subject.Selects(target, listed); err != nil {
+			m.fault(s, "has a bad %v", err)
+		} else if selects {
+			m.choose(s.env)
+			m.chooseAll(s, listed)
+		}
+	}
+}
+
+func (m *topMatcher) chooseAll(s section, listed []value.Value) {
+	for _, entry := range listed {
+		options, _ := entry.(*value.Dict)
+		switch key, v := pair(entry); {
+		case options.Has("subfilter"):
+			narrower, _ := options.At("subfilter").(*value.Dict)
+			m.match(s, narrower)
+		case key == "" && !value.IsNone(entry):
+			m.choose(s.env, value.Text(entry))
+		case key != "match" && slices.Contains(m.known(), key):
+			m.choose(key, value.Text(v))
+		}
+	}
+}
