@@ -26,6 +26,11 @@ type Account struct {
 	groups     []uint32
 }
 
+// NewAccount returns an identity that has only its primary group, without looking it up.
+func NewAccount(name, home string, uid, gid int) *Account {
+	return &Account{Name: name, Home: home, uid: uint32(uid), gid: uint32(gid)}
+}
+
 // LookupAccount returns a user's identity, with all the user's groups. An empty
 // userName means the current user, and an empty groupName the user's own group.
 func LookupAccount(ctx context.Context, userName, groupName string) (*Account, error) {
@@ -33,7 +38,7 @@ func LookupAccount(ctx context.Context, userName, groupName string) (*Account, e
 	if err != nil {
 		return nil, err
 	}
-	account := &Account{Name: user.Name, Home: user.Home, uid: uint32(user.UID), gid: uint32(user.GID)}
+	account := NewAccount(user.Name, user.Home, user.UID, user.GID)
 
 	if groupName != "" {
 		group, err := findByNameOrID(ctx, "group", groupName, passwd.GroupNamed, passwd.GroupWithID)
@@ -107,7 +112,7 @@ func (a *Account) lend(pipe *os.File) {
 // shell. If the profile keeps the shell from reporting them, it returns the few
 // that every login has.
 func (a *Account) LoginEnv(ctx context.Context, shell string) ([]string, error) {
-	identity := []string{"HOME=" + a.Home, "USER=" + a.Name, "LOGNAME=" + a.Name}
+	identity := a.Identity()
 	env := append([]string{"PATH=" + systemPath, "SHELL=" + shell, "MAIL=/var/mail/" + a.Name}, systemEnv()...)
 	env = append(env, identity...)
 	fence := rand.Text() // a profile may print too

@@ -39,6 +39,11 @@ var (
 // ErrNoAccount is LookupAccount's error for a user or a group that does not exist.
 var ErrNoAccount = errors.New("is not available")
 
+// Identity returns the variables that tell a program who its user is.
+func (a *Account) Identity() []string {
+	return []string{"HOME=" + a.Home, "USER=" + a.Name, "LOGNAME=" + a.Name}
+}
+
 // Command describes what to run.
 type Command struct {
 	// Args is the program and its arguments. The program is looked up in the
@@ -48,7 +53,8 @@ type Command struct {
 	Shell, Script string
 	// Line, on Windows, is the command line as the program gets it, in place of one quoted from Args.
 	Line string
-	Dir  string
+	// Dir is entered before Account is taken on, on Linux.
+	Dir string
 	// Env holds NAME=value entries, of which the last wins. Nil inherits.
 	Env []string
 	// ExactEnv leaves the marker out of Env. A descendant that starts a session
@@ -179,7 +185,7 @@ func (c *Command) prepare() (*exec.Cmd, string, error) {
 	}
 	path, found := find(args[0], searchPath(env), c.Dir)
 	if !found {
-		return nil, "", &exec.Error{Name: args[0], Err: errNoProgram}
+		return nil, "", &exec.Error{Name: args[0], Err: ErrNoProgram}
 	}
 	cmd := &exec.Cmd{Path: path, Args: args, Dir: c.Dir, Env: env}
 	return cmd, marker, c.configure(cmd)

@@ -76,7 +76,7 @@ func TestRun(t *testing.T) {
 			t.Errorf("%s: got %q, %q, %d, %v", name, got.Stdout, got.Stderr, got.ExitCode, err)
 		}
 	}
-	if _, err := Run(t.Context(), Command{Args: []string{"true"}, Env: []string{"PATH=/nowhere"}}); !errors.Is(err, errNoProgram) {
+	if _, err := Run(t.Context(), Command{Args: []string{"true"}, Env: []string{"PATH=/nowhere"}}); !errors.Is(err, ErrNoProgram) {
 		t.Errorf("a program outside the command's PATH gave %v", err)
 	}
 }
@@ -170,5 +170,31 @@ func TestAccount(t *testing.T) {
 	result, err := Run(t.Context(), command)
 	if got := string(result.Stdout); err != nil || !strings.HasPrefix(got, "daemon daemon ") || strings.Contains(got, "root") {
 		t.Errorf("got %q, %q, %v", got, result.Stderr, err)
+	}
+}
+
+func TestAUserRunsInAFolderThatItCannotReach(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run a command as another user")
+	}
+	account, err := LookupAccount(t.Context(), "daemon", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	private := t.TempDir()
+	dir := filepath.Join(private, "inner")
+	err = errors.Join(os.Chmod(private, 0o700), os.Mkdir(dir, 0o755),
+		os.WriteFile(filepath.Join(dir, "who"), []byte("#!/bin/sh\nid -un\n"), 0o755))
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, _ := os.Getwd()
+
+	result, err := Run(t.Context(), Command{Args: []string{"./who"}, Dir: dir, Account: account})
+	if err != nil || string(result.Stdout) != "daemon\n" {
+		t.Errorf("got %q, %q, %v", result.Stdout, result.Stderr, err)
+	}
+	if after, _ := os.Getwd(); after != before {
+		t.Errorf("this process moved from %s to %s", before, after)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 )
 
@@ -30,6 +31,12 @@ func Terminates(signal syscall.Signal) bool {
 
 func (c *Command) configure(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: c.Account.credential()}
+
+	// The user may be unable to reach the folder by its absolute path.
+	if program := cmd.Args[0]; strings.Contains(program, "/") {
+		cmd.Path = program
+	}
+
 	if c.Umask != nil {
 		// A umask belongs to the whole process, so only the child may set it.
 		script := fmt.Sprintf(`umask %04o && exec "$0" "$@"`, uint32(*c.Umask))

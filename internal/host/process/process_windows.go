@@ -127,6 +127,9 @@ func (t *tree) size() int {
 // Account is an identity to run commands under. Windows has none yet.
 type Account struct{ Name, Home string }
 
+// NewAccount returns an identity without looking it up.
+func NewAccount(name, home string, _, _ int) *Account { return &Account{Name: name, Home: home} }
+
 // IsRoot is false on Windows.
 func (*Account) IsRoot() bool { return false }
 

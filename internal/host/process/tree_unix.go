@@ -24,7 +24,7 @@ type entry struct {
 }
 
 func startTree(cmd *exec.Cmd, marker string) (*tree, error) {
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		return nil, err
 	}
 	return &tree{cmd.Process.Pid, marker}, nil

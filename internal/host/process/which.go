@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-var errNoProgram = errors.New("no such program, or it is not executable")
+// ErrNoProgram is wrapped by the error for a command whose program cannot be found.
+var ErrNoProgram = errors.New("no such program, or it is not executable")
 
 // Which returns the path of a program, looking in PATH and then in the
 // system's usual folders.

@@ -31,3 +31,7 @@ func Umask(ctx context.Context) (mask fs.FileMode, set bool) {
 	mask, set = ctx.Value(umaskKey{}).(fs.FileMode)
 	return mask, set
 }
+
+// AsSelf returns a context whose tools run as this process does, whatever a state's runas says.
+// It is for tools that serve brine itself, such as the gpg that decrypts pillar.
+func AsSelf(ctx context.Context) context.Context { return WithUser(ctx, "") }
