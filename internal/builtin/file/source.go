@@ -46,16 +46,22 @@ func SourceOptions(c *function.Call, saltenv string) Source {
 // ChooseSource reads the argument source. Of a list, whose items may map a URL
 // to its hash, it takes the first that exists.
 func ChooseSource(c *function.Call, saltenv string) (Source, error) {
-	options := SourceOptions(c, saltenv)
-	items, isList := value.Sequence(c.Value("source"))
+	return SourceOptions(c, saltenv).Choose(c, c.Value("source"))
+}
+
+// Choose returns s with the URL that the argument source gives.
+func (s Source) Choose(c *function.Call, source value.Value) (Source, error) {
+	items, isList := value.Sequence(source)
 	if !isList {
-		options.URL = text(c, "source")
-		return options, nil
+		if value.Truth(source) {
+			s.URL = value.Text(source)
+		}
+		return s, nil
 	}
 
 	var unreachable []failedSource
 	for _, item := range items {
-		source := options.listed(item)
+		source := s.listed(item)
 		exists, err := source.exists(c)
 		switch {
 		case err != nil && fetch.IsRemote(source.URL):
