@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
 

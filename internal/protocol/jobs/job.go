@@ -1,10 +1,8 @@
-// Package jobs is the Go client of a brine mesh, and the ledger in which the
-// mesh keeps its jobs, returns and events.
+// Package jobs holds jobs as the mesh sends and stores them, and the ledger in which it keeps them with their returns
+// and events.
 //
-// A program connects with [Connect], starts a job with [Client.Submit] and reads
-// what the agents answer with [Client.Watch]. An error's code, such as
-// bus.NotFound, is read with [bus.CodeOf]. The [Ledger], its entries and the Op
-// constants are how controllers and agents themselves do it.
+// Controllers read and write the [Ledger]. The command line and the HTTP API use a [Client], which the public package
+// jobs wraps for other programs.
 package jobs
 
 import (

@@ -16,8 +16,10 @@ func ValueOf(v any) (Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var converted Value
-	return converted, converted.UnmarshalJSON(text)
+	err = converted.UnmarshalJSON(text)
+	return converted, err
 }
 
 // Text returns a text as a Value.
