@@ -13,7 +13,14 @@ func (r *renderer) eval(x syntax.Expr) value.Value {
 	r.descend()
 	v := r.evalNode(x)
 	r.stack--
-	if r.at = span; v == nil {
+	r.at = span
+
+	switch x.(type) {
+	case *syntax.Binary, *syntax.Concat, *syntax.Slice, *syntax.Call:
+		r.Made(v)
+	}
+
+	if v == nil {
 		return r.Undefined("")
 	}
 	return v

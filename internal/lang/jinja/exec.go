@@ -13,7 +13,9 @@ func (r *renderer) exec(body []syntax.Stmt) (jump *syntax.Jump) {
 	r.descend()
 	for i := 0; i < len(body) && jump == nil; i++ {
 		r.at = body[i].Where()
+		unbound := r.unbound
 		jump = r.execNode(body[i])
+		r.unbound = unbound
 	}
 	r.stack--
 	return jump

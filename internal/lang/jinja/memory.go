@@ -4,57 +4,83 @@ import (
 	"runtime/metrics"
 	"sync"
 	"time"
+
+	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
 )
 
 const (
-	// maxGrowth bounds what a render keeps in all, which the limits on single values do not.
-	maxGrowth = 512 << 20
-	// weighEvery is longer than most renders last, so they are never weighed.
-	weighEvery = 20 * time.Millisecond
+	// maxHeld bounds what a render keeps in all, which the limits on single values do not.
+	maxHeld = 512 << 20
+	// leastGrowth keeps a render that is just under maxHeld from being weighed without end.
+	leastGrowth = maxHeld / 8
+	// sampleEvery is longer than most renders last, so they never pay for a look at the heap.
+	sampleEvery = 20 * time.Millisecond
 )
 
-// memoryWatch reports a heap that has grown by maxGrowth. Go does not say whose the
-// memory is, so it may also stop an innocent render that is slow at that time.
-type memoryWatch struct {
-	exceeded func()
-
-	mu sync.Mutex
-	// timer is nil once the watch has stopped.
-	timer *time.Timer
-	// least is the smallest heap seen, if any has been.
-	least   uint64
-	weighed bool
+// checkMemory stops the render if it holds too much. Weighing takes time, so it waits until the heap has grown by enough
+// to make that possible. The growth alone proves nothing, since other renders and jobs share the heap.
+func (r *renderer) checkMemory() {
+	held := r.weigh(maxHeld)
+	if held > maxHeld {
+		py.Raise("%w: a render may not hold more than %d MiB", ErrLimit, maxHeld>>20)
+	}
+	r.heap.await(max(maxHeld-held, leastGrowth))
 }
 
-func watchMemory(exceeded func()) *memoryWatch {
-	w := &memoryWatch{exceeded: exceeded}
+// heapWatch tells when the process's live heap has grown by an amount. It is safe for concurrent use.
+type heapWatch struct {
+	grown func()
+
+	mu    sync.Mutex
+	timer *time.Timer
+	// growth is counted from least, the smallest heap seen since it was set.
+	growth, least int
+	sampled       bool
+	stopped       bool
+}
+
+// watchHeap calls grown once, and once more after each await.
+func watchHeap(growth int, grown func()) *heapWatch {
+	w := &heapWatch{grown: grown, growth: growth}
+
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.timer = time.AfterFunc(weighEvery, w.weigh)
+	w.timer = time.AfterFunc(sampleEvery, w.sample)
 	return w
 }
 
-func (w *memoryWatch) weigh() {
+func (w *heapWatch) sample() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
-	live := sample[0].Value.Uint64()
+	live := int(sample[0].Value.Uint64())
+
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.weighed || live < w.least {
-		w.least, w.weighed = live, true
+	if !w.sampled || live < w.least {
+		w.least, w.sampled = live, true
 	}
+
 	switch {
-	case w.timer == nil:
-	case live-w.least > maxGrowth:
-		w.exceeded()
+	case w.stopped:
+	case live-w.least > w.growth:
+		w.least = live
+		w.grown()
 	default:
-		w.timer.Reset(weighEvery)
+		w.timer.Reset(sampleEvery)
 	}
 }
 
-func (w *memoryWatch) stop() {
+// await watches for further growth.
+func (w *heapWatch) await(growth int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.growth = growth
+	w.timer.Reset(sampleEvery)
+}
+
+func (w *heapWatch) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stopped = true
 	w.timer.Stop()
-	w.timer = nil
 }

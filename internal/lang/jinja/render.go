@@ -35,9 +35,14 @@ type renderer struct {
 	unwatch  func() bool
 	timer    *time.Timer
 	deadline time.Time
-	memory   *memoryWatch
-	// bloated says that memory is why it was stopped.
-	bloated atomic.Bool
+
+	heap *heapWatch
+	// heapGrew says that it is time to check the render's memory.
+	heapGrew atomic.Bool
+	// callers holds the scopes to which macros and included templates will return.
+	callers []*scope
+	// unbound estimates the bytes that the statements under way have made, which no variable may reach yet.
+	unbound int
 }
 
 func newRenderer(ctx context.Context, env *Environment, request *Request) *renderer {
@@ -48,25 +53,27 @@ func newRenderer(ctx context.Context, env *Environment, request *Request) *rende
 	r.stopped.Store(ctx.Err() != nil)
 	r.unwatch = context.AfterFunc(ctx, stop)
 	r.timer, r.deadline = time.AfterFunc(request.TimeLimit, stop), time.Now().Add(request.TimeLimit)
-	r.memory = watchMemory(func() { r.bloated.Store(true); stop() })
+	r.heap = watchHeap(maxHeld, func() { r.heapGrew.Store(true) })
 	return r
 }
 
 func (r *renderer) close() {
 	r.unwatch()
 	r.timer.Stop()
-	r.memory.stop()
+	r.heap.stop()
 }
 
 func (r *renderer) Tick() {
+	if r.heapGrew.Load() {
+		r.heapGrew.Store(false)
+		r.checkMemory()
+	}
+
 	if !r.stopped.Load() {
 		return
 	}
 	if err := r.ctx.Err(); err != nil {
 		py.Raise("the render was stopped: %w", err)
-	}
-	if r.bloated.Load() {
-		py.Raise("%w: the process's memory may not grow by more than %d MiB during a render", ErrLimit, maxGrowth>>20)
 	}
 	py.Raise("%w: a template may not run for more than %s", ErrLimit, r.request.TimeLimit)
 }
@@ -92,8 +99,11 @@ func (r *renderer) follow(action string, run func()) {
 	}
 	scope, at := r.scope, r.at
 	r.chain = append(r.chain, Frame{r.position(), action})
+	r.callers = append(r.callers, scope)
+
 	run()
-	r.chain = r.chain[:len(r.chain)-1]
+
+	r.chain, r.callers = r.chain[:len(r.chain)-1], r.callers[:len(r.callers)-1]
 	r.scope, r.at = scope, at
 }
 

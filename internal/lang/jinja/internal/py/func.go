@@ -46,6 +46,8 @@ type Host interface {
 	Context() context.Context
 	// Tick raises if the render has been stopped. Long loops call it.
 	Tick()
+	// Made tells of a new value, which counts for the render's memory.
+	Made(v Value)
 	Autoescape() bool
 	// Undefined returns an undefined value for the current expression.
 	Undefined(reason string) Value
@@ -103,6 +105,7 @@ func (f *Func) Invoke(host Host, name string, args []Value, kwargs *value.Dict) 
 	if text, ok := AsString(result); ok {
 		CheckBytes(1, len(text))
 	}
+	host.Made(result)
 	return result
 }
 
