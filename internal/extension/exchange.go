@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/secret"
+	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
@@ -83,6 +84,9 @@ func (x *exchange) run(request *value.Dict) (value.Value, error) {
 	}
 	if x.session != nil {
 		scope = 0
+	}
+	if mask, set := systool.Umask(ctx); set {
+		request.Set("umask", value.Int(mask))
 	}
 	line, err := encodeLine(request.Set("jid", value.Str(x.call.Job.ID)).Set("user", x.call.Job.Description.At("user")).Set("scope", value.Int(scope)))
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {

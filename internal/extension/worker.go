@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/process"
@@ -47,10 +48,17 @@ type worker struct {
 }
 
 func startWorker(program string, command process.Command, log zerolog.Logger) (*worker, error) {
-	child, err := process.Open(command)
-	if err != nil {
+	// The caller may be on a thread that has one state's umask, which must not pass to a process that serves others.
+	var child *process.Child
+	var starting errgroup.Group
+	starting.Go(func() (err error) {
+		child, err = process.Open(command)
+		return err
+	})
+	if err := starting.Wait(); err != nil {
 		return nil, err
 	}
+
 	w := &worker{program: program, child: child, lines: make(chan []byte), closed: make(chan struct{}), quiet: make(chan struct{})}
 	go w.readOutput()
 	go w.readErrors(log)

@@ -61,7 +61,7 @@ def call(request):
             args = [injected.opts.value()][:len(inspect.signature(function).parameters)]
         return device.serve(function, args, kwargs)
     if module.kind == "grains":
-        return _with_declared(function, {"grains": injected.grains.copy(), "proxy": device.Proxy(injected.opts) or None}, spill=False)
+        return _with_declared(function, {"grains": injected.grains.copy(), "proxy": device.Proxy(injected.opts, loader.loaded) or None}, spill=False)
     if module.kind not in ("modules", "runners", "engines"):
         return function(*args, **kwargs)
     if module.kind == "runners":
@@ -123,7 +123,7 @@ def render(request):
     """Run a #!py file, or a template."""
     python = types.ModuleType("template")
     own = vars(python)
-    own.update(injected.names("modules"), __file__=request["name"])
+    own.update(loader.names_for("modules"), __file__=request["name"])
     own.update(__grains__=injected.grains.value(), __pillar__=injected.pillar.value(), __opts__=injected.opts.value())
     own.update({name: own["__%s__" % name] for name in ("salt", "grains", "pillar", "opts")})
     own.update(request["vars"], __env__=request["vars"].get("saltenv"), __sls__=request["vars"].get("sls"))

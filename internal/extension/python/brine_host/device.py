@@ -81,14 +81,12 @@ class Remote:
 class Proxy(collections.abc.Mapping):
     """The driver's functions, by dotted name. It is empty but on a proxy agent."""
 
-    def __init__(self, opts):
-        self._opts = opts
+    def __init__(self, opts, loaded):
+        self._opts, self._loaded = opts, loaded
 
     def _functions(self):
-        from brine_host import loader
-
         if channel.request.get("kind") == "proxy":
-            return loader.loaded[channel.request["path"]].functions
+            return self._loaded[channel.request["path"]].functions
         if "proxyid" not in self._opts or "proxy" not in self._opts:
             return {}
         prefix = "%s." % self._opts["proxy"].get("proxytype")

@@ -2,9 +2,10 @@
 import collections
 import collections.abc
 import copy
+import importlib
 import os
 
-from brine_host import channel, device
+from brine_host import channel
 
 MAX_CONTEXTS = 16
 
@@ -124,23 +125,30 @@ def built_in(module, name):
     return _remote("function", module + "." + name.rstrip("_"), builtin=True)
 
 
+def _stand_in(name):
+    """Return what __utils__ has of Salt's own under a name, or None."""
+    module, _, function = name.partition(".")
+    try:
+        return getattr(importlib.import_module("salt.utils." + module), function, None)
+    except ImportError:
+        return None
+
+
 class Functions(collections.abc.MutableMapping):
     """__salt__ and its kin. A function in Python is called directly, so it can be given any object."""
 
-    def __init__(self, kind):
-        self._kind = kind
+    def __init__(self, kind, find):
+        self._kind, self._find_in_file = kind, find
         self._own = {}
 
     def _find(self, name):
-        from brine_host import loader
-
         found = channel.ask("lookup", kind=self._kind, name=name)
         for path in found["paths"]:
-            function = loader.find(self._kind, path, name)
+            function = self._find_in_file(self._kind, path, name)
             if function:
                 return function
         if self._kind == "utils":
-            return loader.stand_in(name)
+            return _stand_in(name)
         return _remote("state" if self._kind == "states" else "function", name) if found["known"] else None
 
     def __getitem__(self, name):
@@ -190,14 +198,14 @@ class Runners:
         return _remote("runner", name)
 
 
-def names(kind):
-    """Return the globals for a module of a kind."""
+def names(kind, find, proxy):
+    """Return the globals for a module of a kind. find is the loader's, which returns a function from a file."""
     given = {
-        "__salt__": Functions("runners" if kind == "runners" else "modules"), "__utils__": Functions("utils"),
-        "__opts__": opts, "__grains__": grains, "__pillar__": pillar, "__context__": context, "__proxy__": device.Proxy(opts),
+        "__salt__": Functions("runners" if kind == "runners" else "modules", find), "__utils__": Functions("utils", find),
+        "__opts__": opts, "__grains__": grains, "__pillar__": pillar, "__context__": context, "__proxy__": proxy,
     }
     if kind == "states":
-        given.update(__states__=Functions("states"), __lowstate__=Lowstate())
+        given.update(__states__=Functions("states", find), __lowstate__=Lowstate())
     if kind in ("engines", "pillar"):
         given.update(__runners__=Runners(), __runner__=Runners())
     return given

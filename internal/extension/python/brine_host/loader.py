@@ -52,7 +52,7 @@ def load(kind, path):
 
 
 def _execute(kind, python, path):
-    given, own = injected.names(kind), vars(python)
+    given, own = names_for(kind), vars(python)
     own.update(given)
     with open(path, "rb") as file:
         # A cached compilation could be of an older file with the same size and time.
@@ -109,10 +109,6 @@ def find(kind, path, name):
         return None
 
 
-def stand_in(name):
-    """Return what __utils__ has of Salt's own under a name, or None."""
-    module, _, function = name.partition(".")
-    try:
-        return getattr(importlib.import_module("salt.utils." + module), function, None)
-    except ImportError:
-        return None
+def names_for(kind: str) -> dict:
+    """Return the globals for a module of a kind."""
+    return injected.names(kind, find, device.Proxy(injected.opts, loaded))

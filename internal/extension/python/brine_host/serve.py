@@ -96,4 +96,9 @@ def main(source, log_level):
             if os.environ != environment:
                 os.environ.clear()
                 os.environ.update(environment)
-        serve(request)
+        if request.get("umask") is None:
+            serve(request)
+        else:
+            before = os.umask(request["umask"])
+            serve(request)
+            os.umask(before)

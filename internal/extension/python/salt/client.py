@@ -1,5 +1,5 @@
 """Starts jobs from a controller, and calls functions on an agent."""
-from brine_host import channel, injected
+from brine_host import channel, injected, loader
 from salt.exceptions import SaltInvocationError
 
 _JOB_OPTIONS = ("subset", "batch", "batch_wait", "ret_config", "ret_kwargs", "delimiter")
@@ -99,7 +99,7 @@ get_local_client = LocalClient
 
 class Caller:
     def __init__(self, *args, **kwargs):
-        self.opts, self.functions = injected.opts, injected.Functions("modules")
+        self.opts, self.functions = injected.opts, injected.Functions("modules", loader.find)
         self.sminion = self
 
     def cmd(self, fun, *args, **kwargs):
