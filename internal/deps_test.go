@@ -19,34 +19,39 @@ import (
 
 const modulePrefix = "github.com/brinemesh/brine/"
 
-type importRule struct{ importers, allowed []string }
-
 // A name in these tables stands for a package and all those beneath it.
 var (
-	leaves = []string{"internal/value", "internal/pyre", "internal/glob", "internal/suggest", "internal/textfile"}
-
-	// mayImport gives the imports that each part may take from the module. The first row that fits applies.
-	mayImport = []importRule{
-		{leaves, leaves},
-		{[]string{"targeting"}, append([]string{"targeting"}, leaves...)},
-		{[]string{"bus"}, append([]string{"bus"}, leaves...)},
-		{[]string{"jobs"}, []string{"jobs", "bus", "targeting", "internal"}},
-		{[]string{"internal"}, []string{"internal", "jobs", "bus", "targeting"}},
-		{[]string{"agent"}, []string{"agent", "internal", "jobs", "bus", "targeting"}},
-		{[]string{"controller"}, []string{"controller", "internal", "jobs", "bus", "targeting"}},
-		{[]string{"cmd"}, []string{"cmd", "agent", "controller", "internal", "jobs", "bus", "targeting"}},
-		{[]string{"e2e"}, []string{"e2e", "agent", "controller", "internal", "jobs", "bus", "targeting"}},
-		{[]string{"examples"}, []string{"examples", "agent", "controller", "jobs", "bus", "targeting"}},
+	// wings lists the layout from the top down. A package may import those of its own row, and of the rows below.
+	wings = [][]string{
+		{"e2e", "examples"},
+		{"cmd"},
+		{"agent", "controller", "jobs", "bus"},
+		{"internal/worker"},
+		{"internal/check", "internal/extension", "internal/returner"},
+		{"internal/builtin"},
+		{"internal/sls"},
+		{"internal/function"},
+		{"internal/files"},
+		{"internal/protocol", "internal/daemon", "internal/schedule"},
+		{"internal/host"},
+		{"targeting"},
+		{"internal/lang"},
 	}
 
-	withoutNATS = append([]string{
-		"targeting", "internal/state", "internal/states", "internal/modules", "internal/jinja", "internal/render", "internal/pillar",
-	}, leaves...)
+	// apart lists imports that the wings allow, and that must not be made all the same.
+	apart = []struct{ importer, imported string }{
+		{"agent", "controller"}, {"controller", "agent"}, {"bus", "jobs"}, {"examples", "internal"},
+	}
+
+	withoutNATS = []string{
+		"targeting", "internal/lang", "internal/host", "internal/function", "internal/builtin",
+		"internal/sls/state", "internal/sls/render", "internal/sls/pillar",
+	}
 
 	// Only bus may spell these.
 	subjectPrefixes = []string{"brine.up", "brine.down", "brine.log", "$JS.", "$SYS."}
 
-	// Only internal/httpclient may use these names of net/http, each of which makes requests with Go's defaults.
+	// Only internal/host/httpclient may use these names of net/http, each of which makes requests with Go's defaults.
 	httpClientNames = []string{
 		"Client", "DefaultClient", "Transport", "DefaultTransport", "Get", "Head", "Post", "PostForm",
 	}
@@ -54,6 +59,20 @@ var (
 
 func within(pkg string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return pkg == root || strings.HasPrefix(pkg, root+"/") })
+}
+
+// wingOf returns a package's row in wings, or -1.
+func wingOf(pkg string) int {
+	return slices.IndexFunc(wings, func(wing []string) bool { return within(pkg, wing...) })
+}
+
+func mayImport(importer, imported string) bool {
+	for _, pair := range apart {
+		if within(importer, pair.importer) && within(imported, pair.imported) {
+			return false
+		}
+	}
+	return wingOf(imported) >= wingOf(importer)
 }
 
 // layout is what the module's source says, for every operating system and without its tests.
@@ -73,7 +92,7 @@ func checkLayout(t *testing.T, module fs.FS) *layout {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && file != "." && (entry.Name() == "testdata" || entry.Name() == "vendor" || entry.Name()[0] == '.'):
+		case entry.IsDir() && file != "." && (entry.Name() == "testdata" || entry.Name() == "vendor" || strings.ContainsAny(entry.Name()[:1], "._")):
 			return fs.SkipDir
 		case strings.HasSuffix(file, ".go") && !strings.HasSuffix(file, "_test.go"):
 			return l.read(module, file)
@@ -105,29 +124,28 @@ func (l *layout) read(module fs.FS, file string) error {
 		return err
 	}
 	pkg := path.Dir(file)
-	row := slices.IndexFunc(mayImport, func(rule importRule) bool { return within(pkg, rule.importers...) })
-	if row < 0 {
+	if wingOf(pkg) < 0 {
 		l.faultf("%s is outside the layout", file)
 		return nil
 	}
 	for _, spec := range syntax.Imports {
 		imported, own := strings.CutPrefix(unquote(spec.Path), modulePrefix)
 		l.imports[pkg] = append(l.imports[pkg], imported)
-		if imported == "os/user" && !within(pkg, "internal/passwd") {
-			l.faultf("%s: use internal/passwd, since os/user sees no directory service without cgo", file)
+		if imported == "os/user" && !within(pkg, "internal/host/passwd") {
+			l.faultf("%s: use internal/host/passwd, since os/user sees no directory service without cgo", file)
 		}
-		if own && !within(imported, mayImport[row].allowed...) {
+		if own && !mayImport(pkg, imported) {
 			l.faultf("%s must not import %s", file, imported)
 		}
 	}
 	for node := range ast.Preorder(syntax) {
-		if literal, ok := node.(*ast.BasicLit); ok && !within(pkg, "bus") {
+		if literal, ok := node.(*ast.BasicLit); ok && !within(pkg, "internal/protocol/bus") {
 			if text := unquote(literal); slices.ContainsFunc(subjectPrefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) }) {
 				l.faultf("%s: only bus may spell the subject %q", positions.Position(literal.Pos()), text)
 			}
 		}
 	}
-	if !within(pkg, "internal/httpclient", "e2e") {
+	if !within(pkg, "internal/host/httpclient", "e2e") {
 		l.findHTTPClients(positions, syntax)
 	}
 	return nil
@@ -149,7 +167,7 @@ func (l *layout) findHTTPClients(positions *token.FileSet, syntax *ast.File) {
 			continue
 		}
 		if name, ok := selector.X.(*ast.Ident); ok && name.Name == importedAs {
-			l.faultf("%s: use internal/httpclient, not http.%s", positions.Position(selector.Pos()), selector.Sel.Name)
+			l.faultf("%s: use internal/host/httpclient, not http.%s", positions.Position(selector.Pos()), selector.Sel.Name)
 		}
 	}
 }
@@ -179,7 +197,7 @@ func (l *layout) chainToNATS(pkg string, visited map[string]bool) string {
 
 func TestLayout(t *testing.T) {
 	l := checkLayout(t, os.DirFS(".."))
-	if !slices.Contains(l.imports["targeting"], "internal/value") {
+	if !slices.Contains(l.imports["targeting"], "internal/lang/value") {
 		t.Fatal("the module's imports were not read: has its path changed?")
 	}
 	for _, fault := range l.faults {
@@ -192,26 +210,33 @@ func TestLayoutFaultsAreFound(t *testing.T) {
 	for _, c := range []struct{ file, code, fault string }{
 		{"agent/internal/a/a_windows.go", imports("controller"), "must not import controller"},
 		{"controller/a.go", imports("agent/proxy"), "must not import agent/proxy"},
-		{"internal/a/a.go", imports("agent"), "must not import agent"},
+		{"internal/worker/a.go", imports("agent"), "must not import agent"},
 		{"agent/a.go", imports("cmd/brine"), "must not import cmd/brine"},
 		{"bus/a.go", imports("jobs"), "must not import jobs"},
 		{"bus/a.go", imports("internal/values"), "must not import internal/values"},
-		{"targeting/a.go", imports("internal/config"), "must not import internal/config"},
-		{"internal/value/a.go", imports("internal/yaml"), "must not import internal/yaml"},
-		{"internal/modules/a/a.go", imports("jobs"), "internal/modules/a -> jobs -> bus -> github.com/nats-io/nats.go"},
+		{"targeting/a.go", imports("internal/daemon/config"), "must not import internal/daemon/config"},
+		{"internal/lang/value/a.go", imports("internal/host/process"), "must not import internal/host/process"},
+		{"internal/host/a/a.go", imports("internal/function"), "must not import internal/function"},
+		{"internal/sls/a/a.go", imports("internal/builtin/cmd"), "must not import internal/builtin/cmd"},
+		{"examples/a/a.go", imports("internal/lang/value"), "must not import internal/lang/value"},
+		{
+			"internal/builtin/a/a.go", imports("internal/protocol/jobs"),
+			"internal/builtin/a -> internal/protocol/jobs -> internal/protocol/bus -> github.com/nats-io/nats.go",
+		},
+		{"internal/a/a.go", "", "outside the layout"},
 		{"agent/a.go", "const s = `brine.up.x`", "a.go:2:11: only bus"},
 		{"jobs/a.go", `var s = []string{"$JS.API"}`, "only bus"},
-		{"agent/a.go", `import "net/http"; var c = http.Client{}`, "use internal/httpclient, not http.Client"},
-		{"agent/a.go", `import web "net/http"; var get = web.Get`, "use internal/httpclient, not http.Get"},
-		{"agent/a.go", `import "os/user"`, "use internal/passwd"},
+		{"agent/a.go", `import "net/http"; var c = http.Client{}`, "use internal/host/httpclient, not http.Client"},
+		{"agent/a.go", `import web "net/http"; var get = web.Get`, "use internal/host/httpclient, not http.Get"},
+		{"agent/a.go", `import "os/user"`, "use internal/host/passwd"},
 		{"util/a.go", "", "outside the layout"},
 		{"agent/a_test.go", imports("controller") + "\nconst s = `brine.up.x`", ""},
 	} {
 		module := fstest.MapFS{}
 		for file, code := range map[string]string{
-			"bus/bus.go":   `import _ "github.com/nats-io/nats.go"; const s = "brine.down."`,
-			"jobs/jobs.go": imports("bus"),
-			c.file:         c.code,
+			"internal/protocol/bus/bus.go":   `import _ "github.com/nats-io/nats.go"; const s = "brine.down."`,
+			"internal/protocol/jobs/jobs.go": imports("internal/protocol/bus"),
+			c.file:                           c.code,
 		} {
 			module[file] = &fstest.MapFile{Data: []byte("package p\n" + code)}
 		}
