@@ -12,6 +12,8 @@ import (
 // siteModules holds the names of a site's own modules. A check runs no code, so it takes any function of theirs as good.
 type siteModules []string
 
+var takesAnything = &function.Signature{Rest: "args", Extra: "kwargs", SiteOwn: true}
+
 func (m *siteModules) Names() []string { return nil }
 
 func (m *siteModules) Claims(name string, builtIn bool) bool {
@@ -23,7 +25,7 @@ func (m *siteModules) Find(name string, builtIn bool) (*function.Function, error
 	if !m.Claims(name, builtIn) {
 		return nil, nil
 	}
-	return &function.Function{Name: name, Signature: &function.Signature{Rest: "args", Extra: "kwargs"}}, nil
+	return &function.Function{Name: name, Run: function.Dynamic(takesAnything, nil)}, nil
 }
 
 type siteStates struct{ *siteModules }
@@ -33,7 +35,7 @@ func (s siteStates) Find(name string, builtIn bool) (*state.Function, error) {
 	if f == nil {
 		return nil, err
 	}
-	return &state.Function{Name: name, Signature: f.Signature}, nil
+	return &state.Function{Name: name, Plan: state.Dynamic(takesAnything, nil)}, nil
 }
 
 // noteSiteModules must come before the check of any file of any environment.

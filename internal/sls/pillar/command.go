@@ -21,12 +21,16 @@ type command struct {
 	parse  func(output []byte) (value.Value, error)
 }
 
+type commandConfig struct {
+	Command string `arg:"command"`
+}
+
 func (s command) Fetch(c *function.Call, config value.Value, _ *value.Dict) (*value.Dict, error) {
-	args, err := bindConfig("command:str", config)
+	args, err := bindConfig[commandConfig](config)
 	if err != nil {
 		return nil, err
 	}
-	script := args.Str("command")
+	script := args.Command
 	switch {
 	case runtime.GOOS == "windows":
 		return nil, errors.New("it needs a Unix shell")
@@ -82,16 +86,12 @@ func referToID(script string) string {
 }
 
 // bindConfig reads an ext_pillar entry as Salt does: a mapping as keywords, a list as arguments, and anything else as one.
-func bindConfig(params string, config value.Value) (*function.Args, error) {
-	signature, err := function.ParseSignature(params)
-	if err != nil {
-		return nil, err
+func bindConfig[A any](config value.Value) (A, error) {
+	if keywords, isDict := config.(*value.Dict); isDict {
+		return function.Bind[A](nil, keywords)
 	}
-	keywords, isDict := config.(*value.Dict)
-	given, isList := value.Sequence(config)
-	if !isDict && !isList {
-		given = []value.Value{config}
+	if items, isList := value.Sequence(config); isList {
+		return function.Bind[A](items, nil)
 	}
-	args, err := signature.Bind(given, keywords)
-	return &args, err
+	return function.Bind[A]([]value.Value{config}, nil)
 }

@@ -23,24 +23,36 @@ import (
 // fileTree is the Source that makes keys of the folders and files under hosts/ID and nodegroups/NAME.
 type fileTree struct{ used *usage }
 
+type fileTreeConfig struct {
+	RootDir           string                 `arg:"root_dir"`
+	FollowDirLinks    bool                   `arg:"follow_dir_links=False"`
+	_                 function.NoEffect      `arg:"debug=False" doc:"Salt only logs more"`
+	KeepNewline       value.Value            `arg:"keep_newline=False"`
+	RenderDefault     string                 `arg:"render_default=None"`
+	RendererBlacklist function.Opt[[]string] `arg:"renderer_blacklist=None"`
+	RendererWhitelist function.Opt[[]string] `arg:"renderer_whitelist=None"`
+	Template          bool                   `arg:"template=False"`
+}
+
 type treeReader struct {
 	call *function.Call
-	args *function.Args
+	args fileTreeConfig
 	used *usage
 }
 
 func (t fileTree) Fetch(c *function.Call, config value.Value, _ *value.Dict) (*value.Dict, error) {
-	args, err := bindConfig(`root_dir:str, follow_dir_links:bool=False, debug=False, keep_newline=False, render_default:str=None,
-		renderer_blacklist:list=None, renderer_whitelist:list=None, template:bool=False`, config)
+	args, err := bindConfig[fileTreeConfig](config)
 	if err != nil {
 		return nil, err
 	}
 	lists := value.NewDict()
-	for _, key := range []string{"renderer_blacklist", "renderer_whitelist"} {
-		if args.Has(key) {
-			lists.Set(key, args.Value(key))
-		}
+	if args.RendererBlacklist.Set {
+		lists.Set("renderer_blacklist", value.StrList(args.RendererBlacklist.Value))
 	}
+	if args.RendererWhitelist.Set {
+		lists.Set("renderer_whitelist", value.StrList(args.RendererWhitelist.Value))
+	}
+
 	r := treeReader{c.Derive(function.Overlay{Opts: lists}), args, t.used}
 	roots, err := r.roots()
 	if err != nil {
@@ -57,7 +69,7 @@ func (t fileTree) Fetch(c *function.Call, config value.Value, _ *value.Dict) (*v
 
 // roots takes a relative root_dir from each of the pillarenv's roots.
 func (r treeReader) roots() (roots []string, err error) {
-	dir, opts := r.args.Str("root_dir"), r.call.Env.Opts
+	dir, opts := r.args.RootDir, r.call.Env.Opts
 	if filepath.IsAbs(dir) {
 		_, err := os.Stat(dir)
 		return []string{dir}, err
@@ -124,7 +136,7 @@ func (r treeReader) readDir(top, within string, above []fs.FileInfo) (*value.Dic
 		case !info.IsDir():
 			item, err = r.readFile(filepath.Join(top, name), name, info.Size())
 		case slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }):
-		case entry.IsDir() || r.args.Bool("follow_dir_links"):
+		case entry.IsDir() || r.args.FollowDirLinks:
 			item, err = r.readDir(top, name, append(above, info))
 		}
 		if err != nil {
@@ -149,15 +161,15 @@ func (r treeReader) readFile(file, name string, size int64) (value.Value, error)
 	switch {
 	case !utf8.Valid(content):
 		return value.Bytes(content), nil
-	case r.args.Bool("template"):
-		return render.Data(r.call, render.Source{Name: name, Content: content, Pipeline: r.args.Str("render_default")})
+	case r.args.Template:
+		return render.Data(r.call, render.Source{Name: name, Content: content, Pipeline: r.args.RenderDefault})
 	}
 	render.Vouch(r.call.Ctx, value.Str(content), nil)
 	return value.Str(content), nil
 }
 
 func (r treeReader) keepsNewline(name string) bool {
-	setting := r.args.Value("keep_newline")
+	setting := r.args.KeepNewline
 	patterns, isList := value.Sequence(setting)
 	if !isList {
 		return value.Truth(setting)

@@ -24,60 +24,90 @@ func (o options) take(name string) value.Value {
 	return value.None
 }
 
-// publicationParams are what a local reaction takes beside the function's own arguments.
-// Nobody waits for its returns, so as in Salt a timeout has no effect.
-const publicationParams = "tgt, tgt_type:str=None, expr_form:str=None, ret:list=None, ret_config:str=None, ret_kwargs:dict=None, metadata=None, " +
-	"subset:int=0, batch:str=None, batch_wait:float=0, failhard:bool=False, max_failures:str=None, canary:int=0, skip_lost:bool=False, " +
-	"restart_timeout:float=0, queue_offline:float=0, timeout=None, name=None, !jid=''"
+// publicationOptions are what a local reaction takes beside the function's own arguments.
+type publicationOptions struct {
+	Target       value.Value          `arg:"tgt"`
+	TargetType   function.Opt[string] `arg:"tgt_type=None"`
+	ExprForm     function.Opt[string] `arg:"expr_form=None"`
+	Returners    []string             `arg:"ret=None"`
+	ReturnConfig string               `arg:"ret_config=None"`
+	ReturnKwargs *value.Dict          `arg:"ret_kwargs=None"`
+	Metadata     value.Value          `arg:"metadata=None"`
+	Subset       int                  `arg:"subset=0"`
+	QueueOffline time.Duration        `arg:"queue_offline=0"`
+
+	Batch          jobs.Amount   `arg:"batch=None"`
+	BatchWait      time.Duration `arg:"batch_wait=0"`
+	Failhard       bool          `arg:"failhard=False"`
+	MaxFailures    jobs.Amount   `arg:"max_failures=None"`
+	Canary         int           `arg:"canary=0"`
+	SkipLost       bool          `arg:"skip_lost=False"`
+	RestartTimeout time.Duration `arg:"restart_timeout=0"`
+
+	_ function.NoEffect `arg:"timeout=None" doc:"nobody waits for a reaction's returns"`
+	_ function.NoEffect `arg:"name=None" doc:"the compiler adds it to every entry"`
+	_ function.Refused  `arg:"jid="`
+}
 
 // publication reads where and how a local reaction's job is sent.
 func (o options) publication(request *jobs.Request) error {
-	signature, err := function.ParseSignature(publicationParams)
-	if err != nil {
-		return err
-	}
 	own := o.Copy()
 	for _, name := range []string{"args", "arg", "kwarg"} {
 		own.Delete(value.Str(name))
 	}
-	given, err := signature.Bind(nil, own)
+	given, err := function.Bind[publicationOptions](nil, own)
 	if err != nil {
 		return fmt.Errorf("%w (a function's own arguments go under args)", err)
 	}
 	for _, name := range own.Keys() {
 		o.Delete(name)
 	}
-	kind := "glob"
-	for _, name := range []string{"expr_form", "tgt_type"} {
-		if given.Has(name) {
-			kind = given.Str(name)
-		}
-	}
-	if _, isList := value.Sequence(given.Value("tgt")); isList && kind != "list" {
+
+	kind := given.TargetType.Or(given.ExprForm.Or("glob"))
+	if _, isList := value.Sequence(given.Target); isList && kind != "list" {
 		return errors.New("tgt is a list, so it needs tgt_type: list")
-	} else if !given.Has("tgt") {
+	}
+	if value.IsNone(given.Target) {
 		return errors.New("tgt is empty")
 	}
-	request.Target = topfile.Target(given.Value("tgt"), kind)
-	request.Subset, request.QueueFor, request.ReturnConfig = given.Int("subset"), given.Seconds("queue_offline"), given.Str("ret_config")
-	for _, names := range given.Strings("ret") {
-		request.Returners = slices.AppendSeq(request.Returners, strings.FieldsFuncSeq(names, func(r rune) bool { return r == ',' || r == ' ' }))
+	request.Target, request.Subset, request.QueueFor = topfile.Target(given.Target, kind), given.Subset, given.QueueOffline
+
+	if err := given.setReturning(request); err != nil {
+		return err
 	}
-	for name, into := range map[string]*jobs.Value{"ret_kwargs": &request.ReturnKwargs, "metadata": &request.Metadata} {
-		if given.Has(name) {
-			if *into, err = value.EncodeCBOR(given.Value(name)); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
+	return given.setBatch(request)
+}
+
+func (given *publicationOptions) setReturning(request *jobs.Request) (err error) {
+	request.ReturnConfig = given.ReturnConfig
+	isSeparator := func(r rune) bool { return r == ',' || r == ' ' }
+	for _, names := range given.Returners {
+		request.Returners = slices.AppendSeq(request.Returners, strings.FieldsFuncSeq(names, isSeparator))
+	}
+
+	if given.ReturnKwargs != nil {
+		if request.ReturnKwargs, err = value.EncodeCBOR(given.ReturnKwargs); err != nil {
+			return fmt.Errorf("ret_kwargs: %w", err)
 		}
 	}
-	batch := jobs.Batch{
-		Size: jobs.Amount(given.Str("batch")), Wait: time.Duration(given.Float("batch_wait") * float64(time.Second)), Failhard: given.Bool("failhard"),
-		MaxFailures: jobs.Amount(given.Str("max_failures")), Canary: given.Int("canary"), SkipLost: given.Bool("skip_lost"),
-		RestartTimeout: given.Seconds("restart_timeout"),
+	if !value.IsNone(given.Metadata) {
+		if request.Metadata, err = value.EncodeCBOR(given.Metadata); err != nil {
+			return fmt.Errorf("metadata: %w", err)
+		}
 	}
-	if batch.Size != "" {
+	return nil
+}
+
+func (given *publicationOptions) setBatch(request *jobs.Request) error {
+	batch := jobs.Batch{
+		Size: given.Batch, Wait: given.BatchWait, Failhard: given.Failhard, MaxFailures: given.MaxFailures,
+		Canary: given.Canary, SkipLost: given.SkipLost, RestartTimeout: given.RestartTimeout,
+	}
+
+	switch {
+	case batch.Size != "":
 		request.Batch = &batch
-	} else if batch != (jobs.Batch{}) {
+	case batch != jobs.Batch{}:
 		return errors.New("batch_wait, failhard, max_failures, canary, skip_lost and restart_timeout need batch")
 	}
 	return nil
@@ -101,11 +131,8 @@ func (o options) arguments(kind Kind) (positional []value.Value, keywords *value
 		}
 		return nil, keywords, addKeywords(keywords, "args", unified)
 	}
-	items, isList := value.Sequence(arg)
-	if !isList && !value.IsNone(arg) {
-		items = []value.Value{arg}
-	}
-	for _, item := range items {
+
+	for _, item := range value.Items(arg) {
 		word, _ := item.(value.Str)
 		if name, text, isKeyword := args.Keyword(string(word)); isKeyword && (kind == Local || kind == Caller) {
 			keywords.Set(name, args.ParseValue(text))
@@ -122,11 +149,7 @@ func isPair(item value.Value) bool {
 }
 
 func addKeywords(keywords *value.Dict, option string, given value.Value) error {
-	items, isList := value.Sequence(given)
-	if !isList && !value.IsNone(given) {
-		items = []value.Value{given}
-	}
-	for _, item := range items {
+	for _, item := range value.Items(given) {
 		pairs, ok := item.(*value.Dict)
 		if !ok {
 			return fmt.Errorf("%s must be a mapping, or a list of names with their values", option)
