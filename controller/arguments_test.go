@@ -1,36 +1,32 @@
 package controller
 
 import (
+	"slices"
 	"testing"
 
-	"github.com/brinemesh/brine/controller/internal/runners"
-	"github.com/brinemesh/brine/controller/internal/wheel"
-	"github.com/brinemesh/brine/internal/builtin"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/function/argtest"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // Every declared argument is read by its function's own code, refused, or marked as having no effect.
 func TestNoArgumentIsIgnored(t *testing.T) {
-	source, err := argtest.Load("..", "./internal/...", "./controller/...")
+	source, err := argtest.Load("..", "./internal/builtin/...", "./controller/...")
 	if err != nil {
 		t.Fatal(err)
 	}
 
-	c := &controller{} // its parts declare their functions without having started
-	wheelFunctions := wheel.Registry(nil, nil, nil)
-	for _, kind := range []struct {
-		name, folder string
-		registry     *function.Registry
-	}{
-		{"function", "/internal/modules/", builtin.Functions()},
-		{"state", "/internal/states/", builtin.States().Declarations()},
-		{"runner", "/controller/internal/", c.builtInRunners(&runners.Mesh{}, wheelFunctions)},
-		{"wheel", "/controller/internal/wheel", wheelFunctions},
-	} {
-		for _, f := range kind.registry.BuiltIn() {
-			for _, fault := range source.Audit(kind.folder, f) {
-				t.Errorf("%s %s: %s", kind.name, f.Name, fault)
+	audit := source.Audit(func(name string) bool {
+		return name == "name" || state.IsKeyword(name) && !slices.Contains([]string{"check_cmd", "umask"}, name)
+	})
+	for _, line := range audit.Unread {
+		t.Error(line)
+	}
+
+	for _, page := range referencePages() {
+		for _, f := range page.registry.BuiltIn() {
+			args := f.Run.Shape.Struct
+			if args != nil && args.Name() != "" && !audit.Structs[args.PkgPath()+"."+args.Name()] {
+				t.Errorf("the declaration of %s, with %v, was not found", f.Name, args)
 			}
 		}
 	}

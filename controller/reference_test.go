@@ -18,49 +18,94 @@ import (
 
 var update = flag.Bool("update", false, "write docs/reference")
 
-func TestTheReferenceIsCurrent(t *testing.T) {
+// page is one file of docs/reference.
+type page struct {
+	file, title, use string
+	registry         *function.Registry
+}
+
+func referencePages() []page {
 	c := &controller{} // its parts declare their functions without having started
 	wheelFunctions := wheel.Registry(nil, nil, nil)
-	for _, page := range []struct {
-		file, title, use string
-		registry         *function.Registry
-	}{
+	return []page{
 		{"functions.md", "Execution functions", "`brine exec`, `brine call` and templates call these.", builtin.Functions()},
-		{"states.md", "State functions", "Each also takes the [requisites and options](../states.md) of every state.", builtin.States().Declarations()},
+		{
+			"states.md", "State functions", "Each also takes the [requisites and options](../states.md) of every state.",
+			builtin.States().Declarations(),
+		},
 		{"runners.md", "Runners", "`brine run` calls these, on a controller.", c.builtInRunners(&runners.Mesh{}, wheelFunctions)},
 		{"wheel.md", "Wheel functions", "Orchestrations, reactions and the HTTP API call these, on a controller.", wheelFunctions},
-	} {
-		path, text := filepath.Join("..", "docs", "reference", page.file), referencePage(t, page.title, page.use, page.registry.BuiltIn())
+	}
+}
+
+func TestTheReferenceIsCurrent(t *testing.T) {
+	for _, p := range referencePages() {
+		path, text := filepath.Join("..", "docs", "reference", p.file), p.text()
 		if *update {
 			if err := os.WriteFile(path, []byte(text), 0o644); err != nil { //nolint:gosec // it is a page of the manual
 				t.Fatal(err)
 			}
 		}
+
 		if saved, err := os.ReadFile(path); err != nil || string(saved) != text {
 			t.Errorf("%s does not match the declarations: run `task reference`", path)
 		}
 	}
 }
 
-func referencePage(t *testing.T, title, use string, functions []function.Function) string {
+func TestEveryFunctionAndArgumentHasADoc(t *testing.T) {
+	for _, p := range referencePages() {
+		for _, f := range p.registry.BuiltIn() {
+			if f.Doc == "" {
+				t.Errorf("%s has no doc", f.Name)
+			}
+			for _, param := range f.Parameters().Params {
+				if param.Doc == "" && param.NoEffect == "" && !param.Unsupported {
+					t.Errorf("%s has no doc for '%s'", f.Name, param.Name)
+				}
+			}
+		}
+	}
+}
+
+func (p page) text() string {
 	var links []string
 	var body strings.Builder
 	last := ""
-	for _, f := range functions {
+	for _, f := range p.registry.BuiltIn() {
 		if name, _, _ := strings.Cut(f.Name, "."); name != last {
 			last, links = name, append(links, fmt.Sprintf("[%s](#%[1]s)", name))
 			fmt.Fprintf(&body, "\n## %s\n\n", name)
 		}
-		body.WriteString(referenceEntry(t, f))
+		body.WriteString(referenceEntry(f))
 	}
-	return fmt.Sprintf("# %s\n\n%s\nThis page is generated from their declarations, by `task reference`.\n\n%s\n%s", title, use, strings.Join(links, " ·\n"), &body)
+
+	return fmt.Sprintf("# %s\n\n%s\nThis page is generated from their declarations, by `task reference`.\n\n%s\n%s",
+		p.title, p.use, strings.Join(links, " ·\n"), &body)
 }
 
-func referenceEntry(t *testing.T, f function.Function) string {
-	signature, err := function.ParseSignature(f.Params)
-	if err != nil || f.Doc == "" {
-		t.Fatalf("%s needs a doc, and parameters that can be read: %v", f.Name, err)
+var escapeMarkdown = strings.NewReplacer("*", `\*`, "<", `\<`, "__", `\_\_`).Replace
+
+func referenceEntry(f function.Function) string {
+	signature := f.Parameters()
+	doc := escapeMarkdown(strings.Join(strings.Fields(f.Doc), " "))
+	if len(f.Platforms) > 0 {
+		doc += " Only on " + strings.Join(f.Platforms, ", ") + "."
 	}
+	for _, note := range signature.Notes() {
+		doc += " " + note
+	}
+
+	var entry strings.Builder
+	fmt.Fprintf(&entry, "- **%s**`(%s)`\n  %s\n", f.Name, strings.Join(parameterList(signature), ", "), doc)
+	for name, text := range signature.Docs() {
+		fmt.Fprintf(&entry, "  - `%s`: %s\n", name, escapeMarkdown(text))
+	}
+	return entry.String()
+}
+
+// parameterList writes the parameters as Python does.
+func parameterList(signature *function.Signature) []string {
 	var params []string
 	rest := "*" + signature.Rest
 	for _, p := range signature.Params {
@@ -77,18 +122,12 @@ func referenceEntry(t *testing.T, f function.Function) string {
 			params = append(params, p.Name+"="+value.Repr(p.Default))
 		}
 	}
+
 	if signature.Rest != "" && !slices.Contains(params, rest) {
 		params = append(params, rest)
 	}
 	if signature.Extra != "" {
 		params = append(params, "**"+signature.Extra)
 	}
-	doc := strings.NewReplacer("*", `\*`, "<", `\<`, "__", `\_\_`).Replace(strings.Join(strings.Fields(f.Doc), " "))
-	if len(f.Platforms) > 0 {
-		doc += " Only on " + strings.Join(f.Platforms, ", ") + "."
-	}
-	for _, note := range signature.Notes() {
-		doc += " " + note
-	}
-	return fmt.Sprintf("- **%s**`(%s)`\n  %s\n", f.Name, strings.Join(params, ", "), doc)
+	return params
 }

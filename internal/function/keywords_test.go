@@ -1,7 +1,6 @@
 package function
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -9,14 +8,30 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
+// ran returns the Handler of a function that takes an A.
+func ran[A any]() Handler {
+	return With(func(*Call, A) (value.Value, error) { return value.Str("ran"), nil })
+}
+
 func TestUndeclaredKeywords(t *testing.T) {
-	ran := func(*Call) (value.Value, error) { return value.Str("ran"), nil }
+	type changeArgs struct {
+		Makedirs bool `arg:"makedirs=False"`
+		_        IgnoredKeywords
+	}
+	type previewArgs struct {
+		Test bool `arg:"test=False"`
+		_    IgnoredKeywords
+	}
+	type renderArgs struct {
+		Mode value.Value `arg:"mode=None"`
+		extraArgs
+	}
 	env := &Env{Functions: NewRegistry([]Function{
-		{Name: "t.change", Params: "makedirs=False, **kwargs", OldRun: ran},
-		{Name: "t.preview", Params: "test:bool=False, **kwargs", OldRun: ran},
-		{Name: "t.read", Params: "**kwargs", ReadOnly: true, OldRun: ran},
-		{Name: "t.render", Params: "mode=None, **kwargs(become variables)", OldRun: ran},
-		{Name: "t.relay", Params: "**kwargs(go on)", Relays: true, OldRun: ran},
+		{Name: "t.change", Run: ran[changeArgs]()},
+		{Name: "t.preview", Run: ran[previewArgs]()},
+		{Name: "t.read", ReadOnly: true, Run: ran[struct{ _ IgnoredKeywords }]()},
+		{Name: "t.render", Run: ran[renderArgs]()},
+		{Name: "t.relay", Relays: true, Run: ran[extraArgs]()},
 	})}
 
 	for _, test := range []struct{ line, answer, warning string }{
@@ -43,28 +58,6 @@ func TestUndeclaredKeywords(t *testing.T) {
 		answer := value.Text(Execute(ctx, env, &Job{}, words[0], nil, kwargs).Value)
 		if !strings.Contains(answer, test.answer) || !strings.Contains(warned, test.warning) || warned != "" && test.warning == "" {
 			t.Errorf("%s gave %q and warned %q; want %q and %q", test.line, answer, warned, test.answer, test.warning)
-		}
-	}
-}
-
-func TestMarkedArgumentsKeepTheirPlaces(t *testing.T) {
-	signature, err := ParseSignature("!tty=False, ~size:int=1(it's read, whole), sep='(', context:dict=None, **kwargs(go on)")
-	if err != nil {
-		t.Fatal(err)
-	}
-
-	bound, err := signature.Bind([]value.Value{value.False, value.Int(9), value.Str("-"), value.Str("")}, nil)
-	if err != nil || bound.Value("sep") != value.Str("-") || bound.Dict("context").Len() != 0 {
-		t.Errorf("sep is %v, context is %v, and the error is %v", bound.Value("sep"), bound.Value("context"), err)
-	}
-
-	want := []string{"`size` has no effect: it's read, whole.", "Further keywords go on.", "Refuses `tty`."}
-	if notes := signature.Notes(); !slices.Equal(notes, want) {
-		t.Errorf("the notes are %q", notes)
-	}
-	for _, params := range []string{"~size=1", "size=1(why)", "~size=1()"} {
-		if _, err := ParseSignature(params); err == nil {
-			t.Errorf("%s was accepted", params)
 		}
 	}
 }

@@ -137,3 +137,15 @@ type pinnedPillar struct {
 }
 
 func (p pinnedPillar) Current(context.Context) (*value.Dict, error) { return p.data, nil }
+
+// Context returns Ctx. It and the methods below let packages beneath this one take a Call as an interface.
+func (c *Call) Context() context.Context { return c.Ctx }
+
+// Settings returns the settings without the copy that Opts makes. Do not change them.
+func (c *Call) Settings() *value.Dict { return c.Env.Opts }
+
+// CacheDir returns Env.CacheDir.
+func (c *Call) CacheDir() string { return c.Env.CacheDir }
+
+// OnDevice reports whether the call is on a proxy agent.
+func (c *Call) OnDevice() bool { return c.Env.Device != nil }

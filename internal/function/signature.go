@@ -3,6 +3,7 @@ package function
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"sync"
 
@@ -94,6 +95,20 @@ func ParseOld(text string) *Signature {
 		oldSignatures.Store(text, signature)
 	}
 	return signature
+}
+
+// Docs yields the name of each argument that has an effect, and what it does.
+func (s *Signature) Docs() iter.Seq2[string, string] {
+	return func(yield func(name, doc string) bool) {
+		for _, param := range s.Params {
+			if param.Doc != "" && !yield(param.Name, param.Doc) {
+				return
+			}
+		}
+		if s.RestDoc != "" {
+			yield("*"+s.Rest, s.RestDoc)
+		}
+	}
 }
 
 // Notes returns sentences for the manual on the arguments that are refused or

@@ -5,97 +5,101 @@ import (
 	"go/ast"
 	"go/types"
 	"reflect"
-	"runtime"
-	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/sls/state"
+	"golang.org/x/tools/go/packages"
 )
 
-// Audit lists what a function accepts and ignores. It is declared in a package whose path contains folder.
-func (s *Source) Audit(folder string, f function.Function) []string {
-	signature, err := function.ParseSignature(f.Params)
-	if err != nil {
-		return []string{err.Error()}
-	}
-	bodies, isState := s.bodiesOf(folder, f)
-	if len(bodies) == 0 {
-		return []string{"its declaration was not found"}
-	}
-	if slices.ContainsFunc(bodies, onlyFails) {
-		return nil
-	}
-	does := s.reach(bodies)
+// Audit is what was found in the source.
+type Audit struct {
+	// Structs holds the path and name of each struct of arguments that was checked.
+	Structs map[string]bool
+	// Unread has a line for each argument that a function accepts and ignores.
+	Unread []string
+}
 
-	var faults []string
-	for _, param := range signature.Params {
-		read := does.reads(param.Name) || isState && engineReads(param.Name)
-		if !read && !param.Unsupported && param.NoEffect == "" {
-			faults = append(faults, fmt.Sprintf("'%s' is never read", param.Name))
+// Audit checks every declaration. engineReads says which of a state's arguments the engine itself acts on.
+func (s *Source) Audit(engineReads func(name string) bool) Audit {
+	audit := Audit{Structs: map[string]bool{}}
+	for _, pkg := range s.packages {
+		for _, file := range pkg.Syntax {
+			ast.PreorderStack(file, nil, func(node ast.Node, above []ast.Node) bool {
+				call, ok := node.(*ast.CallExpr)
+				if !ok || !declares(pkg.TypesInfo.TypeOf(call)) {
+					return true
+				}
+
+				args := argumentStruct(pkg, call)
+				if args == nil {
+					return true
+				}
+				audit.Structs[args.String()] = true
+
+				// A state's Plan and OnWatch share one struct, so they are read together.
+				does := s.reachOf([]code{{declarationAround(pkg, call, above), pkg}})
+				isState := strings.Contains(pkg.TypesInfo.TypeOf(call).String(), "/sls/state.")
+				for _, name := range does.unread(args) {
+					if !isState || !engineReads(name) {
+						audit.Unread = append(audit.Unread, fmt.Sprintf("%s: '%s' is never read", pkg.Fset.Position(call.Pos()), name))
+					}
+				}
+				return true
+			})
 		}
 	}
+	return audit
+}
 
-	if signature.Rest != "" && !does.usesRest {
-		faults = append(faults, fmt.Sprintf("*%s is never read", signature.Rest))
-	}
-	if signature.ExtraUse != "" && !does.usesExtra {
-		faults = append(faults, fmt.Sprintf("**%s has a note on its use, and is never used", signature.Extra))
-	}
-	if signature.Extra != "" && signature.ExtraUse == "" {
-		// Callers are told that each further keyword was ignored, which must be true.
-		if does.usesExtra {
-			faults = append(faults, fmt.Sprintf("**%s is used, and has no note on how", signature.Extra))
+// argumentStruct returns the struct with which a call instantiates a generic function, or nil.
+func argumentStruct(pkg *packages.Package, call *ast.CallExpr) types.Type {
+	for node := range ast.Preorder(call.Fun) {
+		name, ok := node.(*ast.Ident)
+		if !ok {
+			continue
 		}
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(does.peeked))) {
-			if !slices.ContainsFunc(signature.Params, func(p function.Param) bool { return p.Name == name }) {
-				faults = append(faults, fmt.Sprintf("'%s' is read from **%s, and not declared", name, signature.Extra))
+		for t := range pkg.TypesInfo.Instances[name].TypeArgs.Types() {
+			if _, isStruct := t.Underlying().(*types.Struct); isStruct {
+				return t
 			}
 		}
 	}
-	return faults
+	return nil
 }
 
-// onlyFails reports whether code is a function that refuses every call.
-func onlyFails(c code) bool {
-	literal, ok := c.Node.(*ast.FuncLit)
-	if !ok || len(literal.Body.List) != 1 {
-		return false
+func declarationAround(pkg *packages.Package, call *ast.CallExpr, above []ast.Node) ast.Node {
+	if literal, ok := above[len(above)-2].(*ast.CompositeLit); ok {
+		if t, isNamed := pkg.TypesInfo.TypeOf(literal).(*types.Named); isNamed && declares(t) {
+			return literal
+		}
 	}
-	end, ok := literal.Body.List[0].(*ast.ReturnStmt)
-	if !ok || len(end.Results) != 2 {
-		return false
-	}
-	failure := types.ExprString(end.Results[1])
-	return strings.HasPrefix(failure, "errors.New(") || strings.HasPrefix(failure, "fmt.Errorf(")
+	return call
 }
 
-// engineReads reports whether the state engine acts on an argument that the function declares.
-func engineReads(name string) bool {
-	return name == "name" || state.IsKeyword(name) && name != "check_cmd" && name != "umask"
+// unread returns the names of those arguments in a struct whose fields the code does not read.
+func (r *reach) unread(args types.Type) []string {
+	fields, _ := args.Underlying().(*types.Struct)
+
+	var names []string
+	for i := range fields.NumFields() {
+		field := fields.Field(i)
+		name, _, _ := strings.Cut(reflect.StructTag(fields.Tag(i)).Get("arg"), "=")
+
+		switch {
+		case field.Embedded() && name == "":
+			names = append(names, r.unread(field.Type())...)
+		case inPackage(typeName(field.Type()), "function") && typeName(field.Type()).Name() != "Opt":
+		case r.read[field.Origin()], r.without[name], r.forwards && strings.HasPrefix(name, "**"):
+		default:
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
-func (s *Source) bodiesOf(folder string, f function.Function) (bodies []code, isState bool) {
-	for _, d := range s.declarations {
-		if d.name == f.Name && strings.Contains(d.pkg.PkgPath, folder) && len(d.bodies) > 0 {
-			return d.bodies, d.isState
-		}
+// typeName returns nil for a type that has no name.
+func typeName(t types.Type) types.Object {
+	if named, ok := t.(*types.Named); ok {
+		return named.Obj()
 	}
-
-	// Its name is computed, so it is one of those in the package that holds its code.
-	// A state's declaration comes without its code, and is found by the package's name.
-	runs := runtime.FuncForPC(reflect.ValueOf(f.OldRun).Pointer()).Name()
-	prefix, _, _ := strings.Cut(f.Name, ".")
-	for _, d := range s.declarations {
-		path := d.pkg.PkgPath
-		related := strings.HasPrefix(runs, path+".") || strings.HasSuffix(path, "/"+prefix) && (f.OldRun == nil) == d.isState
-		if d.name != "" || !related || len(d.bodies) == 0 {
-			continue
-		}
-		if method, ok := d.bodies[0].Node.(*ast.SelectorExpr); ok && strings.HasSuffix(runs, "."+method.Sel.Name+"-fm") {
-			return d.bodies, d.isState
-		}
-		bodies, isState = append(bodies, d.bodies...), d.isState
-	}
-	return bodies, isState
+	return nil
 }

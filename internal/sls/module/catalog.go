@@ -68,7 +68,7 @@ func (c *Catalog) SiteProviders(setting *value.Dict) map[string]string {
 
 		// Before Salt gave these files the module's name as a suffix, systemd_service was systemd.
 		builtIn := cmp.Or(c.InSaltFile(provider), c.InSaltFile(provider+"_"+name))
-		if builtIn == nil || builtIn.Name != name {
+		if value.Truth(v) && (builtIn == nil || builtIn.Name != name) {
 			providers[name] = provider
 		}
 	}

@@ -2,45 +2,51 @@
 package sample
 
 import (
-	"fmt"
-
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
+type nameArgs struct {
+	Name string           `arg:"name"`
+	_    function.Refused `arg:"tty=False"`
+}
+
+type ownerArgs struct {
+	nameArgs
+	Owner function.Opt[string] `arg:"owner=None"`
+}
+
+type restArgs struct {
+	Rest  []value.Value `arg:"*args"`
+	Extra *value.Dict   `arg:"**kwargs" doc:"go on"`
+}
+
 // Functions are named for what the audit must find.
 var Functions = []function.Function{
-	{Name: "sound.direct", Params: "name, !tty=False, ~size=1(it is streamed), **kwargs", OldRun: name},
-	{Name: "sound.computed", Params: "owner, group", OldRun: each("owner", "group")},
-	{Name: "sound.forwarded", Params: "*args, **kwargs(go on)", OldRun: forward},
-	{Name: "faulty.sibling", Params: "name, owner", OldRun: name},
-	{Name: "faulty.mentioned", Params: "owner, mode", OldRun: mention},
-	{Name: "faulty.rest", Params: "name, *args", OldRun: name},
-	{Name: "faulty.swallowed", Params: "name, **kwargs(go on)", OldRun: name},
-	{Name: "faulty.unnoted", Params: "*args, **kwargs", OldRun: forward},
-	{Name: "faulty.peeked", Params: "**kwargs", OldRun: peek},
+	{Name: "sound.direct", Run: function.With(name)},
+	{Name: "sound.indirect", Run: function.With(nameAndOwner)},
+	{Name: "sound.narrowed", Run: function.With(nameAlone, function.Without("owner"))},
+	{Name: "sound.wrapped", Run: wrapped(nameAndOwner)},
+	{Name: "faulty.sibling", Run: function.With(nameAlone)},
+	{Name: "faulty.wrapped", Run: wrapped(nameAlone)},
+	{Name: "faulty.swallowed", Run: function.With(swallow)},
 }
 
-func name(c *function.Call) (value.Value, error) { return c.Value("name"), nil }
+func wrapped[A any](run func(*function.Call, A) (value.Value, error)) function.Handler {
+	return function.With(run)
+}
 
-func each(names ...string) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		all := value.NewList()
-		for _, name := range names {
-			all.Append(c.Value(name))
-		}
-		return all, nil
+func name(_ *function.Call, args nameArgs) (value.Value, error) { return value.Str(args.Name), nil }
+
+func nameAlone(c *function.Call, args ownerArgs) (value.Value, error) { return name(c, args.nameArgs) }
+
+func nameAndOwner(c *function.Call, args ownerArgs) (value.Value, error) {
+	if args.Owner.Set {
+		return value.None, nil
 	}
+	return nameAlone(c, args)
 }
 
-func forward(c *function.Call) (value.Value, error) { return c.Invoke("other.one", c.Rest, c.Extra) }
-
-func mention(c *function.Call) (value.Value, error) {
-	owner, err := each("owner")(c)
-	if err != nil || c.Declares("mode") {
-		return nil, fmt.Errorf("mode: %w", err)
-	}
-	return value.NewDict().Set("mode", owner), nil
+func swallow(c *function.Call, args restArgs) (value.Value, error) {
+	return c.Invoke("other.one", args.Rest, nil)
 }
-
-func peek(c *function.Call) (value.Value, error) { return c.Extra.At("hidden"), nil }

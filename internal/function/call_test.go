@@ -7,14 +7,26 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
+type showArgs struct {
+	Name  string  `arg:"name"`
+	Count int     `arg:"count=2"`
+	_     Refused `arg:"tty=False"`
+	_     KeywordsOnly
+	Sep   string `arg:"sep=, "`
+}
+
+type extraArgs struct {
+	Extra *value.Dict `arg:"**kwargs" doc:"go on"`
+}
+
 func TestExecute(t *testing.T) {
 	env := &Env{Functions: NewRegistry([]Function{
-		{Name: "t.show", Params: "name:str, count:int=2, !tty=False, *, sep:str=', '", OldRun: func(c *Call) (value.Value, error) {
-			return value.Tuple{value.Str(c.Str("name")), value.Int(c.Int("count")), value.Str(c.Str("sep"))}, nil
-		}},
-		{Name: "t.extra", Params: "*args, **kwargs", OldRun: func(c *Call) (value.Value, error) { return c.Extra, nil }},
-		{Name: "t.fail", OldRun: func(*Call) (value.Value, error) { return nil, errors.New("no luck") }},
-		{Name: "t.panic", OldRun: func(*Call) (value.Value, error) { panic("boom") }},
+		{Name: "t.show", Run: With(func(_ *Call, args showArgs) (value.Value, error) {
+			return value.Tuple{value.Str(args.Name), value.Int(args.Count), value.Str(args.Sep)}, nil
+		})},
+		{Name: "t.extra", Run: With(func(_ *Call, args extraArgs) (value.Value, error) { return args.Extra, nil })},
+		{Name: "t.fail", Run: Plain(func(*Call) (value.Value, error) { return nil, errors.New("no luck") })},
+		{Name: "t.panic", Run: Plain(func(*Call) (value.Value, error) { panic("boom") })},
 	})}
 	for _, test := range []struct {
 		name, args, kwargs, want string
