@@ -25,13 +25,13 @@ const (
 // crossSlowly slows the line, starts a transfer, and checks that a ping overtakes it and that the link holds.
 func (o *outpost) crossSlowly(start func() *mesh.Process) mesh.Result {
 	o.t.Helper()
-	before := o.carried()
+	caller, before := o.Caller(), o.carried()
 	o.line.Shape(slowRate, slowDelay)
 	transfer := start()
 
 	o.awaitCarried(before + slowSize/8)
 	connections := o.line.Connections()
-	o.Run("exec", "far", "test.ping").Expect(o.t, 0, "True")
+	caller.Call("far", "test.ping")
 	if crossed := o.carried() - before; crossed > slowSize {
 		o.t.Errorf("a ping waited for %d bytes", crossed)
 	}
@@ -179,14 +179,15 @@ func TestAPingGetsThroughALineThatHasSlowedDown(t *testing.T) {
 	o.write("salt/payload", payload)
 	o.far()
 
-	before := o.line.Down.Carried()
+	caller, before := o.Caller(), o.line.Down.Carried()
 	o.line.Shape(16_000, 0)
 	transfer := o.exec("cp.get_file", "salt://payload", o.path("copy"))
 	o.awaitCarried(before + size/3)
 
 	o.line.Shape(slowRate, 0)
 	mesh.Eventually(t, "the slow rate to apply", func() bool { return o.line.Down.SinceShaped() > 4000 })
-	o.exec("test.ping").Wait().Expect(t, 0, "true")
+	caller.Limits.Timeout = time.Minute
+	caller.Call("far", "test.ping")
 	if crossed := o.line.Down.SinceShaped(); crossed > 300_000 {
 		t.Errorf("a ping waited for %d bytes", crossed)
 	}

@@ -50,7 +50,7 @@ func TestASiteBehindASlowLine(t *testing.T) {
 	top, link := s.top, s.link
 	mesh.WriteFile(t, filepath.Join(s.dir, "up"), s.payload)
 
-	connections := link.Connections()
+	caller, connections := top.Caller(), link.Connections()
 	link.Shape(64, 300*time.Millisecond)
 	returning := top.Background("exec", "web1", "cmd.run", "cat "+filepath.Join(s.dir, "up"))
 	coming := top.Background("exec", "web1", "file.write", filepath.Join(s.dir, "down"), s.payload)
@@ -58,7 +58,7 @@ func TestASiteBehindASlowLine(t *testing.T) {
 		return min(link.Up.SinceShaped(), link.Down.SinceShaped()) > slowSize/8
 	})
 
-	top.Run("exec", "web1", "test.ping").Expect(t, 0, "True")
+	caller.Call("web1", "test.ping")
 	if crossed := max(link.Up.SinceShaped(), link.Down.SinceShaped()); crossed > slowSize {
 		t.Errorf("a ping waited for %d bytes", crossed)
 	}
@@ -117,16 +117,22 @@ func TestASiteIsHeardWhileGrainsCross(t *testing.T) {
 	t.Parallel()
 	s := newFarSite(t, 8)
 	startAgent(s.beneath, "web2")
+	other := startAgent(s.beneath, "web3")
 	s.top.AwaitAgent("web2")
+	s.top.AwaitAgent("web3")
 	mesh.WriteFile(t, filepath.Join(s.agent.Dir, "grains"), "role: slow\nlarge: "+s.payload)
 
 	// The return waits behind the grains, which take twice as long as a job may go unmentioned.
-	connections := s.link.Connections()
+	caller, local, connections := s.top.Caller(), s.beneath.Caller(), s.link.Connections()
 	s.link.Shape(64, 0)
 	refresh := s.top.Background("exec", "web1", "saltutil.refresh_grains", "refresh_pillar=False")
 	mesh.Eventually(t, "the grains to set out", func() bool { return s.link.Up.SinceShaped() > slowSize/8 })
 
-	s.top.Run("exec", "web2", "test.ping").Expect(t, 0, "True")
+	// Other news comes meanwhile, as it does all the time in a large site.
+	mesh.WriteFile(t, filepath.Join(other.Dir, "grains"), "role: other")
+	local.Call("web3", "saltutil.refresh_grains")
+
+	caller.Call("web2", "test.ping")
 	if crossed := s.link.Up.SinceShaped(); crossed > slowSize {
 		t.Errorf("another agent's ping waited for %d bytes", crossed)
 	}
@@ -134,6 +140,8 @@ func TestASiteIsHeardWhileGrainsCross(t *testing.T) {
 	refresh.Wait().Expect(t, 0)
 	s.link.Shape(0, 0)
 	expectAnswers(t, s.top, "web1", "-G", "role:slow")
+	caller.Call("web3", "test.ping") // its return follows its grains
+	expectAnswers(t, s.top, "web3", "-G", "role:other")
 	if made := s.link.Connections() - connections; made > 0 {
 		t.Errorf("the link was made again %d times", made)
 	}

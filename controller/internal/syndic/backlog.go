@@ -117,10 +117,23 @@ func (b *backlog) advanceLocked() {
 	b.sent.Store(max(b.sent.Load(), done))
 }
 
-// claim returns the oldest entries that a line takes at once, or one that is larger, until they
-// are released. To overtake, it passes over all but the small ones about jobs from above,
-// and over those of the agents whose grains are crossing.
-func (b *backlog) claim(fits int, overtake bool, crossing map[string]bool) (claimed []*pending) {
+// newestUnclaimed returns the position of the last entry that is not being sent, or 0 if there is none.
+func (b *backlog) newestUnclaimed() uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+
+	for _, p := range slices.Backward(b.queue) {
+		if !p.sending {
+			return p.Position
+		}
+	}
+	return 0
+}
+
+// claim returns the oldest entries up to a position that a line takes at once, or one that is larger,
+// until they are released. To overtake, it passes over all but the small ones about jobs from above,
+// and over those of the outdated agents.
+func (b *backlog) claim(upTo uint64, fits int, overtake bool, outdated map[string]bool) (claimed []*pending) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
@@ -129,7 +142,9 @@ func (b *backlog) claim(fits int, overtake bool, crossing map[string]bool) (clai
 	for _, p := range b.queue {
 		large := p.bytes() > min(fits, bus.MaxInline)
 		switch {
-		case p.sending, waiting[p.thread()], overtake && (p.bytes() > maxOvertaking || crossing[p.Agent]):
+		case p.Position > upTo:
+			return claimed
+		case p.sending, waiting[p.thread()], overtake && (p.bytes() > maxOvertaking || outdated[p.Agent]):
 			waiting[p.thread()] = true
 			continue
 		case len(claimed) > 0 && (large || p.bytes() > room):

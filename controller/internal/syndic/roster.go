@@ -3,6 +3,7 @@ package syndic
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,21 +33,18 @@ type roster struct {
 	asked sync.Map
 	// revision is that of brine_agents before the survey of the last refresh that has ended.
 	revision atomic.Uint64
-	// crossing is nil unless a refresh is under way.
-	crossing atomic.Pointer[news]
+	// crossing is set only during a refresh, to the agents that it found changed.
+	crossing atomic.Pointer[map[string]bool]
 
+	// mu is held for a whole refresh, which is long on a slow line.
 	mu sync.Mutex
 	// joined is what the higher mesh has taken, under the welcome with this digest.
 	joined site.Roster
 	digest string
-	told   map[string]told
-}
 
-// news is what one refresh has to tell the higher mesh. It does not change.
-type news struct {
-	revision uint64
-	// changed holds the agents that have come, gone or changed their grains.
-	changed map[string]bool
+	// A change to told needs both locks, and a look at it either.
+	toldMu sync.Mutex
+	told   map[string]told
 }
 
 type told struct {
@@ -85,35 +83,45 @@ func (r *roster) run(ctx context.Context) error {
 
 // catchUp refreshes if an agent has come or changed its grains. Whatever reacts
 // above to an agent's event or return can then target that agent as it is now.
-// Returns to jobs from above do not wait for the grains of other agents.
-func (r *roster) catchUp(ctx context.Context, entries []*pending) error {
+func (r *roster) catchUp(ctx context.Context) error {
 	revision, err := r.agents.Revision(ctx)
-	if err != nil {
+	if err != nil || revision == r.revision.Load() {
 		return err
 	}
-
-	// A refresh sets the revision before it ends, so this order misses none.
-	crossing := r.crossing.Load()
-	if revision == r.revision.Load() {
-		return nil
-	}
-
-	waits := func(p *pending) bool { return p.thread() == thread{} || crossing.changed[p.Agent] }
-	if crossing != nil && crossing.revision == revision && !slices.ContainsFunc(entries, waits) {
-		return nil
-	}
 	return r.refresh(ctx)
+}
+
+// outdated returns the agents of which the higher mesh has an old picture, or none. It does not wait for a refresh.
+func (r *roster) outdated(ctx context.Context) (map[string]bool, error) {
+	revision, err := r.agents.Revision(ctx)
+	if err != nil || revision == r.revision.Load() {
+		return nil, err
+	}
+
+	whole, err := r.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	// An agent may have changed back to what was told, while its last change is still crossing.
+	outdated := r.changed(whole.Members)
+	maps.Copy(outdated, r.changing())
+	return outdated, nil
 }
 
 // changing returns the agents of which the higher mesh is getting news now. Do not change the set.
 func (r *roster) changing() map[string]bool {
 	if crossing := r.crossing.Load(); crossing != nil {
-		return crossing.changed
+		return *crossing
 	}
 	return nil
 }
 
-func (r *roster) changedLocked(members []site.Member) map[string]bool {
+// changed returns those of some members that have come, gone or changed their grains since the higher mesh was told.
+func (r *roster) changed(members []site.Member) map[string]bool {
+	r.toldMu.Lock()
+	defer r.toldMu.Unlock()
+
 	changed := map[string]bool{}
 	for _, m := range members {
 		if last, known := r.told[m.ID]; !known || m.Up != last.Up || m.Digest != last.Digest {
@@ -135,7 +143,7 @@ func (r *roster) refresh(ctx context.Context) error {
 		return fmt.Errorf("this site's controllers: %w", err)
 	}
 
-	r.crossing.Store(&news{revision: revision, changed: r.changedLocked(whole.Members)})
+	r.crossing.Store(new(r.changed(whole.Members)))
 	defer r.crossing.Store(nil)
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -223,11 +231,15 @@ func (r *roster) joinLocked(ctx context.Context, whole site.Survey) error {
 	if err != nil {
 		return err
 	}
+
+	r.toldMu.Lock()
 	for id := range r.told {
 		if _, stays := slices.BinarySearch(now.Agents, id); !stays {
 			delete(r.told, id)
 		}
 	}
+	r.toldMu.Unlock()
+
 	r.joined, r.digest = now, welcome.Digest
 	welcome.Addresses = nil // those that the higher mesh gives its own agents may mean something else in this network
 	r.uplink.Learn(welcome)
@@ -251,7 +263,9 @@ func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 		r.joined = site.Roster{}
 	}
 	if pulse.Rejoin {
+		r.toldMu.Lock()
 		clear(r.told)
+		r.toldMu.Unlock()
 		return bus.Errorf(bus.Unavailable, "the higher mesh does not know this site")
 	}
 	for strangers := pulse.Strangers; len(strangers) > 0; {
@@ -267,6 +281,9 @@ func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 		}
 		strangers = strangers[len(profiles):]
 	}
+
+	r.toldMu.Lock()
+	defer r.toldMu.Unlock()
 	for _, member := range members {
 		r.told[member.ID] = told{member, time.Now()}
 	}

@@ -90,8 +90,26 @@ func (u *upstream) overtake(ctx context.Context) error {
 }
 
 func (u *upstream) sendNext(ctx context.Context, overtake bool) error {
+	// The roster can speak only for the entries that were there before it was asked.
+	upTo := u.backlog.newestUnclaimed()
+	if upTo == 0 {
+		return nil
+	}
+
+	// Nothing is claimed during the wait for grains, so the returns of other agents can overtake.
+	var outdated map[string]bool
+	var err error
+	if overtake {
+		outdated, err = u.roster.outdated(ctx)
+	} else {
+		err = u.roster.catchUp(ctx)
+	}
+	if err != nil {
+		return err
+	}
+
 	fits := u.link.Fits()
-	claimed := u.backlog.claim(fits, overtake, u.roster.changing())
+	claimed := u.backlog.claim(upTo, fits, overtake, outdated)
 	if len(claimed) == 0 {
 		return nil
 	}
@@ -145,10 +163,6 @@ func (u *upstream) prepare(ctx context.Context, e jobs.Entry) (_ jobs.Entry, wan
 
 // deliver sends some entries, and returns how many of the first are settled.
 func (u *upstream) deliver(ctx context.Context, entries []*pending, inline int) (settled int, err error) {
-	if err := u.roster.catchUp(ctx, entries); err != nil {
-		return 0, err
-	}
-
 	delivery := bus.Delivery{Instance: site.Instance, Paced: true}
 	for _, p := range entries {
 		record, err := u.encode(ctx, p.Entry, inline)
