@@ -18,9 +18,14 @@ const (
 	triesForEachReplica = 20
 	// settleTime lets a deletion reach every replica.
 	settleTime = 500 * time.Millisecond
+	// looksForLaggards is how often a replica must be seen behind to be left out.
+	looksForLaggards = 5
 )
 
-var errReplicaSilent = errors.New("a replica does not answer")
+var (
+	errReplicaSilent = errors.New("a replica does not answer")
+	errReplicaBehind = errors.New("a replica is behind")
+)
 
 // lacks has, for each server whose replica is damaged, the first record that it cannot read and another can.
 type lacks map[string]uint64
@@ -37,16 +42,30 @@ func upToDate(all []bus.Replica) []bus.Replica {
 }
 
 // currentReplicas names the servers that are up to date with a stream, and returns a sequence that all have reached.
+// It looks again while one that answers is behind, as every replica of a busy stream is now and then.
 func (a *Auditor) currentReplicas(ctx context.Context, stream string) (names []string, reached uint64, err error) {
-	// Asking for no more than are known spares each stream the wait for others.
-	servers, err := a.servers.System.Servers(ctx, int(a.serversSeen.Load()))
+	var current []bus.Replica
+	for look := 1; ; look++ {
+		// Asking for no more than are known spares each stream the wait for others.
+		servers, err := a.servers.System.Servers(ctx, int(a.serversSeen.Load()))
+		if err != nil {
+			return nil, 0, err
+		}
+
+		all := replicasOf(stream, servers)
+		current = upToDate(all)
+		if len(current) == len(all) || look == looksForLaggards {
+			break
+		}
+		bus.Pause(ctx, confirmPause)
+	}
 
 	reached = math.MaxUint64
-	for _, replica := range upToDate(replicasOf(stream, servers)) {
+	for _, replica := range current {
 		names = append(names, replica.Server)
 		reached = min(reached, replica.Last)
 	}
-	return names, reached, err
+	return names, reached, nil
 }
 
 // compareContents reads all of a stream from each external server. It is sure only if none was left out.
@@ -57,7 +76,7 @@ func (a *Auditor) compareContents(ctx context.Context, stream *bus.Stream) (sure
 	}
 
 	found := lacks{}
-	for after := uint64(0); after < reached; {
+	for after := uint64(0); after < reached && len(servers) > 1; {
 		batches, err := readFromEach(ctx, stream, servers, after)
 		if err != nil {
 			return false, err
@@ -69,14 +88,23 @@ func (a *Auditor) compareContents(ctx context.Context, stream *bus.Stream) (sure
 			if _, known := found[server]; known {
 				continue
 			}
+
 			confirmed, err := a.confirmLack(ctx, stream, server, seq)
-			if err != nil {
+			switch {
+			case errors.Is(err, errReplicaBehind):
+				// It is neither cleared nor accused, but left out.
+				servers = slices.DeleteFunc(servers, func(name string) bool { return name == server })
+			case err != nil:
 				return false, err
-			}
-			if confirmed {
+			case confirmed:
 				found[server] = seq
+				a.noteLacks(stream.Name(), []string{server}, found) // the rest of a large stream takes long
 			}
 		}
+	}
+
+	if len(servers) < 2 {
+		return false, nil
 	}
 
 	sure = len(servers) >= a.servers.Replicas
@@ -131,12 +159,16 @@ func compareBatches(batches batchByServer, reached uint64) (suspects lacks, comp
 }
 
 // confirmLack tells a record that a server has lost from one that was being deleted or replaced.
+// It returns errReplicaBehind if the server has fallen too far behind to tell.
 func (a *Auditor) confirmLack(ctx context.Context, stream *bus.Stream, suspect string, seq uint64) (bool, error) {
 	for range confirmations {
 		bus.Pause(ctx, settleTime)
 		servers, reached, err := a.currentReplicas(ctx, stream.Name())
-		if err != nil || reached < seq || !slices.Contains(servers, suspect) {
+		if err != nil {
 			return false, err
+		}
+		if reached < seq || len(servers) < 2 || !slices.Contains(servers, suspect) {
+			return false, errReplicaBehind
 		}
 
 		batches, err := readFromEach(ctx, stream, servers, seq-1)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -17,12 +19,16 @@ const (
 	readBytesPerSecond = 128 << 10
 	// A reading that could not tell is repeated so many times sooner.
 	unsureSpeedUp = 12
+	// After a reading that has failed, the pause is at most so many times as long as that took.
+	failurePauseFactor = 10
 )
 
 type reading struct {
 	next time.Time
 	// restarts tells whether a server may have been started again since.
 	restarts uint64
+	// partial says that a replica was behind, as one is after a restart. It is read once it has caught up.
+	partial bool
 }
 
 // noteRestart makes every stream due to be read.
@@ -49,31 +55,58 @@ func (a *Auditor) readIfDue(ctx context.Context, stream *bus.Stream) error {
 	a.mu.Lock()
 	last := a.readings[stream.Name()]
 	a.mu.Unlock()
-	if last.restarts == restarts && time.Now().Before(last.next) {
+
+	due := last.restarts != restarts || !time.Now().Before(last.next)
+	if !due && !last.partial {
 		return nil
 	}
-
 	info, err := stream.Info(ctx)
 	if err != nil {
 		return err
 	}
+	if !due && countCurrent(info.Cluster) < a.servers.Replicas {
+		return nil
+	}
+
 	read := a.readOnlyCopy
 	if a.servers.Replicas > 1 {
 		read = a.compareContents
 	}
+	began := time.Now()
 	sure, err := read(ctx, stream)
 
 	wait := max(readEvery, time.Duration(info.State.Bytes/readBytesPerSecond)*time.Second)
 	if !sure {
 		wait /= unsureSpeedUp
 	}
+	if err != nil {
+		wait = min(wait, failurePauseFactor*time.Since(began))
+	}
+
 	// The only copy of the keys is not believed until it has been read.
 	if err == nil || a.servers.Replicas > 1 {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.readings[stream.Name()] = reading{next: time.Now().Add(wait), restarts: restarts}
+		a.readings[stream.Name()] = reading{
+			next: time.Now().Add(wait), restarts: restarts, partial: !sure && err == nil && a.servers.Replicas > 1,
+		}
 	}
 	return err
+}
+
+// countCurrent counts a stream's leader, and the replicas that it takes to have every write.
+func countCurrent(cluster *jetstream.ClusterInfo) int {
+	if cluster == nil {
+		return 1
+	}
+
+	count := 1
+	for _, peer := range cluster.Replicas {
+		if peer.Current && !peer.Offline && peer.Lag == 0 {
+			count++
+		}
+	}
+	return count
 }
 
 // readOnlyCopy is for a stream without replicas.
