@@ -80,6 +80,28 @@ func TestALeadersWrongClockIsNamedAndLosesNothing(t *testing.T) {
 	c[0].Run("events", "--no-follow", "--since", "1h").Expect(t, 0, earlier, "stamped/early")
 }
 
+// A comparison of the clocks waits a second for a silent server, and a clock may be set in that time.
+func TestAClockThatIsSetDuringAComparisonDatesNoJob(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, newSecret())
+	clock := giveClock(t, c[0].Node)
+	c.start(t)
+	enrol(t, c[1].Node, "web")
+	c[2].Stop()
+	c[0].AwaitAgent("web")
+
+	// These turns span three comparisons.
+	for turn := range 20 {
+		clock.Set(time.Duration(turn%2) * -twoDays)
+		next := time.After(900 * time.Millisecond)
+
+		if id := jobs.ID(submit(c[0].Node, "web", "test.ping")); time.Since(id.Time()).Abs() > time.Hour {
+			t.Fatalf("the id %s is not of the time of most servers", id)
+		}
+		<-next
+	}
+}
+
 func TestALoneControllersClockErasesNothing(t *testing.T) {
 	t.Parallel()
 	n := mesh.NewController(t)
