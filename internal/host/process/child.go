@@ -80,5 +80,10 @@ func (c *Child) Close(patience time.Duration) {
 		_ = c.cmd.Process.Kill() // it may have exited just now
 	}
 	c.Stdout.Close()
+
+	// This process may be the next to exit, and a daemon that the child started must not die of its next write.
+	if stillWritten(c.Stderr) {
+		handOver(c.Stderr)
+	}
 	c.tree.release()
 }

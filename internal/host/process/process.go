@@ -154,9 +154,13 @@ func Start(command Command) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("start the command: %w", err)
 	}
+	if command.Timeout > 0 {
+		timedInBackground.Add(1)
+	}
 	go func() {
 		defer tree.release()
 		if command.Timeout > 0 {
+			defer timedInBackground.Done()
 			defer time.AfterFunc(command.Timeout, tree.kill).Stop()
 		}
 		_ = cmd.Wait() // only to reap it: nobody is left to tell

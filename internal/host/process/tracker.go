@@ -8,6 +8,10 @@ import (
 
 // Tracker knows the commands that are running under a context.
 type Tracker struct {
+	// Observe, if set before first use, hears of each command once it has started, and again once its processes are
+	// no longer the context's to end. It must not call the Tracker.
+	Observe func(command Handle, running bool)
+
 	mu sync.Mutex
 	// trees maps each command to whether it has been told to end.
 	trees map[*tree]bool
@@ -37,6 +41,15 @@ func (t *Tracker) Signal(signal syscall.Signal) {
 	}
 }
 
+// KillRunning kills the commands that are running now. It is for a process that must exit before they have returned.
+func (t *Tracker) KillRunning() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for tree := range t.trees {
+		tree.kill()
+	}
+}
+
 // KillDoomed does now what Signal leaves for the end of the context. It is for a process that is about to exit.
 func (t *Tracker) KillDoomed() {
 	t.mu.Lock()
@@ -52,21 +65,36 @@ func track(ctx context.Context, tree *tree, release func()) (ended func()) {
 	if !ok {
 		return release
 	}
+
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.trees[tree] = false
+	t.mu.Unlock()
+	t.announce(tree, true)
+
 	return func() {
 		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.trees[tree] {
-			t.doomed = append(t.doomed, tree)
-			context.AfterFunc(ctx, func() {
-				tree.kill()
-				release()
-			})
-		} else {
-			release()
-		}
+		doomed := t.trees[tree]
 		delete(t.trees, tree)
+		if doomed {
+			t.doomed = append(t.doomed, tree)
+		}
+		t.mu.Unlock()
+
+		if !doomed {
+			t.announce(tree, false)
+			release()
+			return
+		}
+		context.AfterFunc(ctx, func() {
+			tree.kill()
+			t.announce(tree, false)
+			release()
+		})
+	}
+}
+
+func (t *Tracker) announce(tree *tree, running bool) {
+	if t.Observe != nil {
+		t.Observe(tree.watch(running), running)
 	}
 }
