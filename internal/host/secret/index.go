@@ -32,6 +32,8 @@ type generations struct {
 	mu sync.RWMutex
 	// Both are nil until they have a secret.
 	current, previous *index
+	// forgotten counts the secrets of the generations before those.
+	forgotten int
 }
 
 func (g *generations) add(text string) {
@@ -39,9 +41,32 @@ func (g *generations) add(text string) {
 	defer g.mu.Unlock()
 
 	if g.current == nil || g.current.size > generationBytes {
+		if g.previous != nil {
+			g.forgotten += len(g.previous.noted)
+		}
 		g.current, g.previous = newIndex(), g.current
 	}
+
+	before := g.current.size
 	g.current.add(text)
+	if g.current.size > before {
+		g.current.noted = append(g.current.noted, text)
+	}
+}
+
+// Since returns the secrets that the process has learnt after a mark, for another process to Note, and the mark for
+// the next call. The first mark is 0.
+func Since(mark int) (texts []string, next int) {
+	known.mu.RLock()
+	defer known.mu.RUnlock()
+
+	next = known.forgotten
+	for _, x := range slices.Backward(known.indexesLocked()) {
+		seen := min(max(mark-next, 0), len(x.noted))
+		texts = append(texts, x.noted[seen:]...)
+		next += len(x.noted)
+	}
+	return texts, next
 }
 
 func (g *generations) indexesLocked() []*index {
@@ -76,6 +101,8 @@ type index struct {
 	// lines are masked only where they are a whole line.
 	lines map[string]bool
 	size  int
+	// noted holds the secrets themselves, in order. Only a generation keeps them.
+	noted []string
 }
 
 func newIndex() *index {
