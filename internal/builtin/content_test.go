@@ -18,9 +18,9 @@ import (
 
 	"github.com/brinemesh/brine/internal/builtin/mine"
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/grains"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/grains"
 	"github.com/brinemesh/brine/internal/lang/args"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/pillar"

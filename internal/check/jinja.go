@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/lang/jinja"
-	"github.com/brinemesh/brine/internal/lang/jinja/saltext"
 	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
 	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/saltext"
 )
 
 // jinja checks a template, and returns its tree if it parses.

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/grains"
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/grains"
 	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/lang/value"
 )

@@ -19,7 +19,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/yaml"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/schedule"
-	"github.com/brinemesh/brine/internal/schedule/launch"
+	"github.com/brinemesh/brine/internal/sls/launch"
 	"github.com/brinemesh/brine/targeting"
 )
 

@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/brinemesh/brine/controller/internal/fleet"
-	"github.com/brinemesh/brine/internal/host/grains"
+	"github.com/brinemesh/brine/internal/daemon/grains"
 	"github.com/brinemesh/brine/internal/lang/glob"
 	"github.com/brinemesh/brine/internal/lang/value"
 )

@@ -21,7 +21,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/schedule"
-	"github.com/brinemesh/brine/internal/schedule/launch"
+	"github.com/brinemesh/brine/internal/sls/launch"
 )
 
 // StepEvery is how often Step should be called.

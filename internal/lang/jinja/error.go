@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
 	"github.com/brinemesh/brine/internal/lang/suggest"
 )

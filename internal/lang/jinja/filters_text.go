@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 

@@ -33,7 +33,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
 	"github.com/brinemesh/brine/internal/lang/value"
 )

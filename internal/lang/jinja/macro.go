@@ -3,7 +3,7 @@ package jinja
 import (
 	"slices"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
 	"github.com/brinemesh/brine/internal/lang/value"
 )

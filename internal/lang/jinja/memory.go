@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 )
 
 const (

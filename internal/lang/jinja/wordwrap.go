@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 )
 
 // wordwrap breaks lines where Python's textwrap does.

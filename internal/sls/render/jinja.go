@@ -8,8 +8,8 @@ import (
 
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/jinja"
-	"github.com/brinemesh/brine/internal/lang/jinja/saltext"
 	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/saltext"
 )
 
 // maxNestedRenders bounds templates that call functions that render templates.

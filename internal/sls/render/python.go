@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/lang/jinja/saltext"
 	"github.com/brinemesh/brine/internal/lang/textfile"
 	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/saltext"
 )
 
 // runPython returns what the text's run() returns.

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/brinemesh/brine/internal/host/passwd"
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 

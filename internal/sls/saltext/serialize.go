@@ -6,7 +6,7 @@ import (
 
 	"github.com/jmespath/go-jmespath"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
 )

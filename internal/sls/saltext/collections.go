@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/pyrandom"
 	"github.com/brinemesh/brine/internal/lang/value"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 )
 
 // TestOddArguments calls filters and methods with arguments of every kind. Each

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/lang/jinja"
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 

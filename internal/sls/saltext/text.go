@@ -9,7 +9,7 @@ import (
 	"github.com/ncruces/go-strftime"
 
 	"github.com/brinemesh/brine/internal/lang/glob"
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/pyre"
 	"github.com/brinemesh/brine/internal/lang/value"
 )

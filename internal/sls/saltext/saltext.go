@@ -18,7 +18,7 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/internal/lang/jinja"
-	"github.com/brinemesh/brine/internal/lang/jinja/internal/py"
+	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
