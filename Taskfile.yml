@@ -16,7 +16,18 @@ tasks:
     cmd: go build -trimpath -ldflags "-X github.com/brinemesh/brine/internal/daemon/version.stamp={{trimPrefix "v" .VERSION}}" -o brine{{exeExt}} ./cmd/brine
 
   test:
-    desc: Run the tests; flags for go test follow --
+    desc: Run all tests but the long ones; flags for go test follow --
+    cmd: go test ./... {{.CLI_ARGS}}
+
+  test:short:
+    desc: Run the quick tests of single packages
+    cmd: go test -short ./... {{.CLI_ARGS}}
+
+  test:long:
+    desc: Run all tests, with clusters, chaos, slow lines and, as root, conformance and whole systems
+    env:
+      BRINE_TEST_LONG: "1"
+      CGO_ENABLED: "0"
     cmd: go test -timeout 30m ./... {{.CLI_ARGS}}
 
   test:windows:

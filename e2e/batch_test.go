@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -166,6 +167,7 @@ func awaitStoredSummary(t *testing.T, m *mesh.Mesh, jid string, wanted func(jobs
 }
 
 func TestBatchWithALostAgent(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m, agents := batchMesh(t, "lost_after: 6")
 	// lose kills an agent in the middle of a batch, and returns the command, which has not ended.

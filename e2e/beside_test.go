@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // startSalt starts a process with the command line of one of Salt's daemons, which is all that brine sees of those.
@@ -23,6 +24,7 @@ func startSalt(t *testing.T, n *mesh.Node, program, dir string) *mesh.Process {
 }
 
 func TestAnAgentHoldsItsOwnWorkBesideSalt(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSite(t,
 		"salt/start.sls", "echo ran > OUT/startup: cmd.run",
@@ -67,6 +69,7 @@ func TestAnAgentHoldsItsOwnWorkBesideSalt(t *testing.T) {
 }
 
 func TestAControllerHoldsItsOwnWorkBesideSalt(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	r := reactions{t, mesh.TempDir(t)}
 	reactor := "reactor: [note: " + r.noting("reactor") + "]\n"

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
@@ -41,6 +42,7 @@ func aliasBomb(levels int) string {
 }
 
 func TestTheLimitsOfARenderHoldInCappedMemory(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	nested := func(open, middle, closing string, depth int) string {
 		return strings.Repeat(open, depth) + middle + strings.Repeat(closing, depth)
@@ -74,6 +76,7 @@ func TestTheLimitsOfARenderHoldInCappedMemory(t *testing.T) {
 }
 
 func TestAServedFileMayBeLargerThanMemory(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	const capMiB, size = 256, 320 << 20
 	root := t.TempDir()
@@ -88,6 +91,7 @@ func TestAServedFileMayBeLargerThanMemory(t *testing.T) {
 }
 
 func TestTheLimitOnAReturnHoldsInCappedMemory(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := cappedMesh(t, 1024)
 	want, path := counted(64<<20-100), filepath.Join(t.TempDir(), "large")
@@ -103,6 +107,7 @@ func TestTheLimitOnAReturnHoldsInCappedMemory(t *testing.T) {
 }
 
 func TestArgumentsAndEventsFarOverTheirLimitsInCappedMemory(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := cappedMesh(t, 512)
 	client := adminClient(t, m)

@@ -6,6 +6,7 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/e2e/internal/sandbox"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 const (
@@ -15,6 +16,7 @@ const (
 )
 
 func TestTheDemoCleansUp(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	box := sandbox.New(t, binary.Path(t))
 	box.Require("setpriv")
@@ -27,6 +29,7 @@ func TestTheDemoCleansUp(t *testing.T) {
 }
 
 func TestAKeptDemoSaysHowToUseAndStopIt(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	box := sandbox.New(t, binary.Path(t))
 	mesh.Result(box.Run(inOwnTemp+"brine demo --keep >shown && sed -n '/still up/,$s/^  //p' shown | bash -e")).
@@ -35,6 +38,7 @@ func TestAKeptDemoSaysHowToUseAndStopIt(t *testing.T) {
 }
 
 func TestStoppingADemoDeletesNoOtherFolder(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	box := sandbox.New(t, binary.Path(t))
 	for _, folder := range []string{"/play/own", "/play/brine-demo-notes"} {

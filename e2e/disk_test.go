@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/e2e/internal/sandbox"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // smallDisk is a controller and the agent web1 in a sandbox. One of them keeps its data on /small.
@@ -44,6 +45,7 @@ func (d smallDisk) kill(pid int) {
 }
 
 func TestAnAgentWithAFullDiskCanStillBeToldToFreeIt(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	d := newSmallDisk(t, "16m", "/controller", "/small/agent")
 	d.Start("brine", "controller")
@@ -62,6 +64,7 @@ func TestAnAgentWithAFullDiskCanStillBeToldToFreeIt(t *testing.T) {
 }
 
 func TestAnAgentThatCannotRecordAJobDoesNotRunIt(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	d := newSmallDisk(t, "4m", "/controller", "/small/agent")
 	d.WriteFile("/etc/brine/minion.d/reserve.conf", "outbox_reserve_bytes: 0\n")
@@ -78,6 +81,7 @@ func TestAnAgentThatCannotRecordAJobDoesNotRunIt(t *testing.T) {
 }
 
 func TestAControllerOutlastsAFullDisk(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for name, restart := range map[string]bool{"running": false, "restarted while full": true} {
 		t.Run(name, func(t *testing.T) {

@@ -9,9 +9,11 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/e2e/internal/skew"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 func TestAClockThatIsAheadErasesNoTokenAndNoLogin(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	clock, m := skew.NewClock(t), &mesh.Mesh{Node: mesh.NewController(t, logins)}
 	m.Program, m.Env = skew.Binary(t), []string{clock.Env()}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
@@ -23,6 +24,7 @@ OUT/large-{{ grains.id }}:
 
 // In an upgrade the controllers go first, so everything that an agent does must work across the releases.
 func TestAnAgentOfTheFirstReleaseWorksWithThisController(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	program := binary.FirstRelease(t)
 	large := strings.ReplaceAll(noise(2<<20), "OUT", "out") // site.write replaces that word

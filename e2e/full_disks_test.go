@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
 func TestThreeFullDisksAreNotCalledALostQuorum(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	d := newSmallDisk(t, "96m", "/unused", "/unused")
 	secret := trust.NewSecret()

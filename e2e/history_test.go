@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -31,6 +32,7 @@ func filesHolding(dir, text string) (paths []string) {
 }
 
 func TestHistoryIsTrimmedAroundALongJobAndLeavesTheIndex(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "keep_jobs_seconds: 1")
 	m.Agent("web1")
@@ -59,6 +61,7 @@ func TestHistoryIsTrimmedAroundALongJobAndLeavesTheIndex(t *testing.T) {
 }
 
 func TestWithoutAJobCacheReturnsLeaveTheDisk(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "job_cache: False")
 	m.Agent("web1")
@@ -97,6 +100,7 @@ func TestWithoutAJobCacheReturnsLeaveTheDisk(t *testing.T) {
 }
 
 func TestWithoutAJobCacheAReaderThatIsTooSlowGetsAnError(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "job_cache: False")
 	m.Agent("web1")
@@ -131,6 +135,7 @@ func TestWithoutAJobCacheAReaderThatIsTooSlowGetsAnError(t *testing.T) {
 }
 
 func TestWithoutAJobCacheAnOrchestrationStillSeesItsSteps(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	tree := t.TempDir()
 	mesh.WriteFile(t, filepath.Join(tree, "fails.sls"), "unsound: {test.fail_without_changes: []}")
@@ -149,6 +154,7 @@ apply: {salt.state: [{tgt: web1}, {sls: fails}, {batch: 1}]}
 }
 
 func TestWithoutRunnerReturnsOnlyThoseOfAgentsAreKept(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "runner_returns: False")
 	m.Agent("only-agent")
@@ -160,6 +166,7 @@ func TestWithoutRunnerReturnsOnlyThoseOfAgentsAreKept(t *testing.T) {
 }
 
 func TestAnEventReturnerMissesNothingOverAFailureAndARestart(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	trail := filepath.Join(t.TempDir(), "trail")
 	if err := os.Mkdir(trail, 0o700); err != nil {
@@ -200,6 +207,7 @@ func TestAnEventReturnerMissesNothingOverAFailureAndARestart(t *testing.T) {
 }
 
 func TestAReturnerThatDoesNotExistIsNamedBeforeAnyEventIsDue(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "event_return: mysql", "event_return_whitelist: [never]", "master_job_cache: redis")
 
@@ -211,6 +219,7 @@ func TestAReturnerThatDoesNotExistIsNamedBeforeAnyEventIsDue(t *testing.T) {
 }
 
 func TestEventsThatTheCapTakesFromASlowReturnerAreOnRecord(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	var posted atomic.Bool
 	released := make(chan struct{})
@@ -235,6 +244,7 @@ func TestEventsThatTheCapTakesFromASlowReturnerAreOnRecord(t *testing.T) {
 }
 
 func TestTheMasterJobCacheGetsEachReturn(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	cache := filepath.Join(t.TempDir(), "cache")
 	m := mesh.New(t, "master_job_cache: rawfile_json", "rawfile_json.filename: "+cache)
@@ -251,6 +261,7 @@ func TestTheMasterJobCacheGetsEachReturn(t *testing.T) {
 }
 
 func TestASitesOwnReturnerGetsEventsAndJobs(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	requireTool(t, "python3")
 	dir := t.TempDir()
@@ -278,6 +289,7 @@ def returner(ret):
 }
 
 func TestADamagedJournalLetsNoJobStartTwice(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	damages := map[string]func(path string, data []byte) error{
 		"cut":     func(path string, data []byte) error { return os.Truncate(path, int64(len(data)-3)) },

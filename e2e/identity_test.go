@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
@@ -33,6 +34,7 @@ func awaitHolder(t *testing.T, m *mesh.Mesh, id, which string) {
 }
 
 func TestAJobGoesToNoOtherDisk(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 
 	t.Run("in a stall, and over a takeover", func(t *testing.T) {
@@ -169,6 +171,7 @@ func TestAJobGoesToNoOtherDisk(t *testing.T) {
 }
 
 func TestAnAgentThatFollowsItselfIsNoClone(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t)
 	agent := m.NewAgent("web1", "grains: {which: old}")
@@ -198,6 +201,7 @@ func TestAnAgentThatFollowsItselfIsNoClone(t *testing.T) {
 }
 
 func TestAJobThatWaitsRunsOnNoLaterKey(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m, agents := batchMesh(t)
 	agents["c"].Stop()
@@ -223,6 +227,7 @@ func TestAJobThatWaitsRunsOnNoLaterKey(t *testing.T) {
 }
 
 func TestAnAgentThatHasOnlyJustGoneIsWaitedFor(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t)
 	agent := m.Agent("web1")
@@ -245,6 +250,7 @@ func TestAnAgentThatHasOnlyJustGoneIsWaitedFor(t *testing.T) {
 }
 
 func TestAnAgentThatIsLongGoneIsNamedAtOnce(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "lost_after: 1")
 	m.Agent("web1").Stop()

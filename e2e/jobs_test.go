@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -42,6 +43,7 @@ func TestQueueOffline(t *testing.T) {
 }
 
 func TestALateReturnReplacesLost(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "lost_after: 4")
 	agent, g := m.Agent("web1"), newGate(t)
@@ -59,6 +61,7 @@ func TestALateReturnReplacesLost(t *testing.T) {
 }
 
 func TestTheCommandWaitsWhileAnAgentWorks(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "gather_job_timeout: 4")
 	m.Agent("web1")
@@ -122,6 +125,7 @@ func TestEventsReplayAndThenFollow(t *testing.T) {
 func inHistory(m *mesh.Mesh, jid string) bool { return m.Run("jobs", "show", jid).Exit == 0 }
 
 func TestOldHistoryIsTrimmed(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "keep_jobs_seconds: 1")
 	agent := m.Agent("web1")
@@ -139,6 +143,7 @@ func TestOldHistoryIsTrimmed(t *testing.T) {
 }
 
 func TestAReturnIsKeptThoughItsJobHasLeftTheHistory(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "keep_jobs_seconds: 8", "lost_after: 4")
 	agent, g := m.Agent("web1"), newGate(t)
@@ -153,6 +158,7 @@ func TestAReturnIsKeptThoughItsJobHasLeftTheHistory(t *testing.T) {
 }
 
 func TestHistoryStaysUnderItsCap(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "history_max_bytes: 300000")
 	m.Agent("web1")

@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/protocol/trust"
@@ -50,6 +51,7 @@ func callWeb1(t *testing.T, client *jobs.Client, call jobs.Call) (jobs.Result, e
 }
 
 func TestTheLimitOnArguments(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	binary.NeedsPlainBuild(t)
 	m := mesh.New(t)
@@ -69,6 +71,7 @@ func TestTheLimitOnArguments(t *testing.T) {
 }
 
 func TestTheLimitOnAnEvent(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t)
 	m.Agent("web1")
@@ -96,6 +99,7 @@ func TestTheLimitOnAnEvent(t *testing.T) {
 }
 
 func TestTheLimitOnAnID(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t)
 	// Each of these bytes takes three in a subject.
@@ -108,6 +112,7 @@ func TestTheLimitOnAnID(t *testing.T) {
 }
 
 func TestTheLimitOnPendingKeys(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	binary.NeedsPlainBuild(t)
 	const limit = 20_000
@@ -140,6 +145,7 @@ func TestTheLimitOnPendingKeys(t *testing.T) {
 }
 
 func TestTheLimitsOnWhatAnAgentSaysOfItself(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	h := enrolHandmade(t, mesh.New(t), "web1")
 	sized := func(size int) jobs.Value {
@@ -173,6 +179,7 @@ func TestTheLimitsOnWhatAnAgentSaysOfItself(t *testing.T) {
 }
 
 func TestTheLimitOnLiveOutput(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	binary.NeedsPlainBuild(t)
 	m := mesh.New(t)
@@ -195,6 +202,7 @@ func TestTheLimitOnLiveOutput(t *testing.T) {
 }
 
 func TestTheLimitOnTheAnswerToAQuery(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	binary.NeedsPlainBuild(t)
 	const limit = 16 << 20
@@ -214,6 +222,7 @@ func TestTheLimitOnTheAnswerToAQuery(t *testing.T) {
 }
 
 func TestTheLimitOnAPillar(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	binary.NeedsPlainBuild(t)
 	root := mesh.TempDir(t)

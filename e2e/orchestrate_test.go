@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -106,6 +107,7 @@ local: {cmd.run: [{name: "`+local.wait()+`"}]}
 }
 
 func TestAnOrchestrationWaitsForAStoreThatIsAway(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSite(t, "salt/o.sls", command("only", "web1", "echo ran >>OUT/log"))
 	s.Agent("web1")
@@ -160,6 +162,7 @@ event: {salt.wait_for_event: [name: salt/key, id_list: [web2], require: [wheel],
 }
 
 func TestOrchestrationSteps(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSite(t)
 	s.Agent("web1")
@@ -272,6 +275,7 @@ marked: <{% for id in all if 'own' in all[id].cpu_flags %}{{ id }}{% endfor %}>`
 }
 
 func TestTheRollingUpgradeExample(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	example, err := filepath.Abs("../examples/rolling-upgrade")
 	if err != nil {

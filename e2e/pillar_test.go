@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -71,6 +72,7 @@ func expectWaiting(t *testing.T, agent *mesh.Node, texts ...string) []string {
 }
 
 func TestAnAgentsOwnGrainWaitsForAnAdmin(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newGrainSite(t, "pillar_trusted_grains: ['rack_*']")
 	agent := s.Agent("web1")
@@ -120,6 +122,7 @@ func TestAnAgentsOwnGrainWaitsForAnAdmin(t *testing.T) {
 }
 
 func TestAChangeThatAnOperatorSpeltOutNeedsNoApproval(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newGrainSite(t)
 	agent := s.Agent("web1")
@@ -156,6 +159,7 @@ func TestAChangeThatAnOperatorSpeltOutNeedsNoApproval(t *testing.T) {
 }
 
 func TestAJobApprovesNoMoreThanItSays(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newGrainSite(t, "reactor: [site/direct: [salt://direct.sls], site/stepwise: [salt://stepwise.sls]]")
 	agent := s.Agent("web1")
@@ -195,6 +199,7 @@ func TestAJobApprovesNoMoreThanItSays(t *testing.T) {
 }
 
 func TestAGrainThatGoesOrOnlyLooksTheSameWaits(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newGrainSite(t)
 	s.write("pillar/top.sls", "base: {'not G@stage:test or not G@locked:true': [db]}")
@@ -214,6 +219,7 @@ func TestAGrainThatGoesOrOnlyLooksTheSameWaits(t *testing.T) {
 }
 
 func TestOnlyTheFirstSyncOfANewAgentApprovesCustomGrains(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	requireTool(t, "python3")
 	s := newGrainSite(t)
@@ -264,6 +270,7 @@ def role():
 }
 
 func TestApprovedGrainsGoWithTheKey(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newGrainSite(t)
 	pillarOf := func(h *handmade, role string) string {
@@ -290,6 +297,7 @@ func TestApprovedGrainsGoWithTheKey(t *testing.T) {
 }
 
 func TestAnUpgradeApprovesTheGrainsOnRecord(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newGrainSite(t)
 	s.Stop()
@@ -323,6 +331,7 @@ func TestAnUpgradeApprovesTheGrainsOnRecord(t *testing.T) {
 }
 
 func TestARepeatedRequestJoinsASlowPillar(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	g := newGate(t)
 	s := newSite(t, "pillar/top.sls", pillarForAll,
@@ -370,6 +379,7 @@ func TestARepeatedRequestJoinsASlowPillar(t *testing.T) {
 }
 
 func TestTargetsShareASlowPillar(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	g := newGate(t)
 	s := newSite(t, "pillar/top.sls", pillarForAll,
@@ -398,6 +408,7 @@ func TestTargetsShareASlowPillar(t *testing.T) {
 }
 
 func TestACommandOutwaitsASlowPillarTarget(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	g := newGate(t)
 	s := newSite(t, "pillar/top.sls", pillarForAll, "pillar/data.sls", "answer: 41")
@@ -425,6 +436,7 @@ func TestACommandOutwaitsASlowPillarTarget(t *testing.T) {
 }
 
 func TestAPillarTargetNamesTheAgentsThatItCannotDecide(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newGrainSite(t, "nodegroups: {fronts: 'I@tier:front'}")
 	s.write("pillar/top.sls", "base: {'*': [data], db1: [broken]}", "pillar/data.sls", "tier: front",
@@ -460,6 +472,7 @@ func TestAPillarTargetNamesTheAgentsThatItCannotDecide(t *testing.T) {
 }
 
 func TestTheMineServesOrFails(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newGrainSite(t, "mine_get: {'web.*': ['.*'], '.*': [public]}")
 	publisher, reader := s.Agent("db1"), s.Agent("web1", "grains: {zone: a}")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // reactions is a folder of reaction files, and of the files that their jobs append to.
@@ -157,6 +158,7 @@ func TestReactor(t *testing.T) {
 }
 
 func TestReactorStartsAtThePresentAndOutlastsACrash(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	r, hang := reactions{t, mesh.TempDir(t)}, newGate(t)
 	m := mesh.New(t)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/admin"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -35,6 +36,7 @@ func expectCancelled(t *testing.T, m *mesh.Mesh, jid, agent, reason string) {
 }
 
 func TestRemovalCancelsWhatHasNotStarted(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSite(t)
 	s.Agent("web1")
@@ -79,6 +81,7 @@ there: {salt.function: [name: cmd.run, tgt: web2, arg: [touch OUT/there]]}
 }
 
 func TestRemovalCancelsAJobThatWaitsOnItsAgent(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t)
 	m.Agent("web1", "process_count_max: 1")
@@ -109,6 +112,7 @@ func TestRemovalCancelsAJobThatWaitsOnItsAgent(t *testing.T) {
 }
 
 func TestWaitingJobsFollowTheSettingsAndOutlastALogin(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	// One file is rewritten, since the lists of several add up.
 	grants := filepath.Join(t.TempDir(), "grants")
@@ -145,6 +149,7 @@ func TestWaitingJobsFollowTheSettingsAndOutlastALogin(t *testing.T) {
 }
 
 func TestAReissuedNameHasNothingOfItsFormerHolder(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t)
 	m.Agent("web1")
@@ -175,6 +180,7 @@ func TestAReissuedNameHasNothingOfItsFormerHolder(t *testing.T) {
 }
 
 func TestARestoreSuspendsUsersAndDropsTokensAndLogins(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, logins, "auto_accept: false")
 	leaver, stayer := addUser(t, m, "leaver", "--role", "admin"), addUser(t, m, "stayer", "--role", "admin")

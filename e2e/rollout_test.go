@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
@@ -24,6 +25,7 @@ func upgradeDuring(turns mesh.Turns, agent *mesh.Node) {
 }
 
 func TestASlotEndsWhenTheAgentIsBack(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m, agents := batchMesh(t)
 
@@ -86,6 +88,7 @@ func TestASlotEndsWhenTheAgentIsBack(t *testing.T) {
 
 // The agent cannot know what a command sets going, so the controller watches it for a moment.
 func TestACommandThatMayRestartTheAgentHoldsItsSlot(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m, agents := batchMesh(t)
 	turns := mesh.NewTurns(t)
@@ -100,6 +103,7 @@ func TestACommandThatMayRestartTheAgentHoldsItsSlot(t *testing.T) {
 }
 
 func TestARestoredBatchStillWaitsForARestart(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m, agents := batchMesh(t)
 	turns := mesh.NewTurns(t)
@@ -130,6 +134,7 @@ func TestARestoredBatchStillWaitsForARestart(t *testing.T) {
 
 // Its return announces nothing, so the controller watches it leave.
 func TestAnUpgradeFromTheFirstReleaseHoldsItsSlot(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	program := binary.FirstRelease(t)
 	m := mesh.New(t)
@@ -161,6 +166,7 @@ func TestAnUpgradeFromTheFirstReleaseHoldsItsSlot(t *testing.T) {
 }
 
 func TestStepsTakeTheOptionsOfABatch(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	turns := mesh.NewTurns(t)
 	const fail = "echo ran >>OUT/NAME; false"

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // tool runs a program in a folder, and returns its output.
@@ -43,6 +44,7 @@ func openDir(t *testing.T) string {
 }
 
 func TestThePrivateTextOfAFileIsInNoResult(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSite(t, "salt/tree/f", "key = after\n", "salt/other", "key = after\n")
 	web := s.Agent("web1")
@@ -110,6 +112,7 @@ func TestThePrivateTextOfAFileIsInNoResult(t *testing.T) {
 }
 
 func TestWhatGPGOrAStoreGaveIsMasked(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	keys := filepath.Join(openDir(t), "keys")
 	tool(t, "", "", "mkdir", "-m", "700", keys)
@@ -159,6 +162,7 @@ func TestWhatGPGOrAStoreGaveIsMasked(t *testing.T) {
 }
 
 func TestAnOrchestrationsStepsAreMaskedByWhoeverRunsThem(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	g := newGate(t)
 	s := newSite(t, "depot.json", `{"token": "barracuda"}`, "salt/o.sls",
@@ -199,6 +203,7 @@ func inProcessList(text string) bool {
 }
 
 func TestAGitPasswordShowsNowhereAndServesLaterFetches(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	dir := mesh.TempDir(t)
 	commit := func() {
@@ -257,6 +262,7 @@ func TestAGitPasswordShowsNowhereAndServesLaterFetches(t *testing.T) {
 }
 
 func TestAJoinTokenComesFromAFile(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, byHand)
 	web, file := mesh.NewAgent(t, "web1"), filepath.Join(m.Dir, "token")

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/protocol/trust"
@@ -215,6 +216,7 @@ func TestEscapeCodesDoNotReachTheTerminal(t *testing.T) {
 }
 
 func TestANoisyAgentHoldsOnlyItselfBack(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "agent_event_rate: 1")
 	m.Agent("quiet")
@@ -241,6 +243,7 @@ func TestANoisyAgentHoldsOnlyItselfBack(t *testing.T) {
 }
 
 func TestAThrottledAgentStillReturnsAndLosesNoEvent(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t, "agent_event_rate: 0.5")
 	m.Agent("web1")

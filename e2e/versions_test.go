@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -53,6 +54,7 @@ func (s *site) push() string {
 }
 
 func TestABatchKeepsItsVersionThroughEditsAndARestart(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for _, published := range []bool{false, true} {
 		t.Run(fmt.Sprint("published=", published), func(t *testing.T) {
@@ -101,6 +103,7 @@ func TestABatchKeepsItsVersionThroughEditsAndARestart(t *testing.T) {
 }
 
 func TestOnlyAJobThatReadsTheTreesHasAVersion(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSite(t, "salt/note", "first")
 	s.Agent("web1")
@@ -125,6 +128,7 @@ func TestOnlyAJobThatReadsTheTreesHasAVersion(t *testing.T) {
 const applyRelease = "apply: {salt.state: [tgt: web1, sls: release]}\n"
 
 func TestAnOrchestrationKeepsItsVersion(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for _, published := range []bool{false, true} {
 		t.Run(fmt.Sprint("published=", published), func(t *testing.T) {
@@ -162,6 +166,7 @@ OUT/local: {file.managed: [source: salt://note]}`)
 }
 
 func TestAnOrchestrationSeesWhatItsOwnStepsUpdate(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSite(t,
 		"update.sh", `echo "word: $1" >OUT/pillar/data.sls`,
@@ -195,6 +200,7 @@ func TestAnOrchestrationSeesWhatItsOwnStepsUpdate(t *testing.T) {
 }
 
 func TestRemovingMostOfATreeTakesForceAndIsOnTheRecord(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s := newSite(t, "salt/note", "first")
 	s.write("pillar/top.sls", pillarForAll, "pillar/data.sls", "word: kept")
@@ -223,6 +229,7 @@ func TestRemovingMostOfATreeTakesForceAndIsOnTheRecord(t *testing.T) {
 }
 
 func TestOnlyARunThatHasBegunReadsASupersededVersion(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	g := newGate(t)
 	s := newSite(t, "salt/s.sls", `

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 const (
@@ -26,14 +28,20 @@ const (
 var notIsolated error
 
 func TestMain(m *testing.M) {
-	if os.Getpid() == 1 && os.Getenv(scratchVariable) != "" {
+	flag.Parse()
+	switch {
+	case !testenv.LongWanted():
+		notIsolated = errors.New("only a run of the long tests makes them")
+	case os.Getpid() == 1 && os.Getenv(scratchVariable) != "":
 		notIsolated = setUpRouter()
-	} else {
-		var status int
-		if status, notIsolated = runIsolated(); notIsolated == nil {
+	default:
+		status, err := runIsolated()
+		if err == nil {
 			os.Exit(status)
 		}
+		notIsolated = err
 	}
+
 	defer binary.Remove()
 	m.Run()
 }
@@ -83,14 +91,10 @@ func setUpRouter() error {
 
 func requireIsolation(t testing.TB) {
 	t.Helper()
-	if notIsolated == nil {
-		return
+	testenv.Long(t)
+	if notIsolated != nil {
+		testenv.Missing(t, fmt.Sprintf("this test needs namespaces, iproute2 and nftables: %v", notIsolated))
 	}
-	reason := fmt.Sprintf("this test needs namespaces, iproute2 and nftables: %v", notIsolated)
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s (with CI=true, nothing is skipped)", reason)
-	}
-	t.Skip(reason)
 }
 
 // natsServer builds the stock server, at the version in go.mod.

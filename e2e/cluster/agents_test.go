@@ -5,7 +5,6 @@ package cluster
 import (
 	"fmt"
 	"net"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,20 +14,17 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 	"github.com/brinemesh/brine/e2e/internal/sandbox"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // requireAddress skips the test on a machine whose loopback lacks an address.
 func requireAddress(t *testing.T, host string) {
 	t.Helper()
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
-	switch {
-	case err == nil:
-		listener.Close()
-	case os.Getenv("CI") == "true":
-		t.Fatal(err)
-	default:
-		t.Skip(err)
+	if err != nil {
+		testenv.Missing(t, err.Error())
 	}
+	listener.Close()
 }
 
 // connections returns the addresses that an agent has connected to, in order.

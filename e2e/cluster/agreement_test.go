@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // manyCalls makes it unlikely that some controller gets none, since any may answer each.
@@ -191,8 +192,8 @@ func TestSettingsThatDifferAreNamedAndDecideNothing(t *testing.T) {
 }
 
 func TestAControllerWithoutTheGPGKeyLeavesThePillarToAnother(t *testing.T) {
-	if _, err := exec.LookPath("gpg"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("gpg is not installed")
+	if _, err := exec.LookPath("gpg"); err != nil {
+		testenv.Missing(t, "gpg is not installed")
 	}
 	t.Parallel()
 	c := newClusterWithRoots(t)

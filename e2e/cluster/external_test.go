@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 var (
@@ -50,6 +51,7 @@ type natsServer struct {
 // newExternal prepares controllers and the servers that they share, and starts none.
 func newExternal(t *testing.T, controllers, servers int, settings ...string) (c cluster, all []*natsServer) {
 	t.Helper()
+	testenv.Long(t)
 	requireAddress(t, "127.0.0.21")
 	var addresses []string
 	for i := range servers {

@@ -11,11 +11,12 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/e2e/internal/mesh"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 func TestEveryControllerFollowsGit(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("git is not installed")
+	if _, err := exec.LookPath("git"); err != nil {
+		testenv.Missing(t, "git is not installed")
 	}
 	t.Parallel()
 	repo := filepath.Join(t.TempDir(), "repo")

@@ -20,7 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	defer removeNATSServer()
-	binary.Main(m)
+	binary.LongMain(m)
 }
 
 // agentSettings name each connection in the log, and keep a refused agent from waiting long.

@@ -16,7 +16,7 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/mesh"
 )
 
-func TestMain(m *testing.M) { binary.Main(m) }
+func TestMain(m *testing.M) { binary.LongMain(m) }
 
 // outpost is a controller that its agents can reach over one line only.
 type outpost struct {
@@ -117,7 +117,9 @@ func noise(size int) string {
 // each other. It is for one whose way through the bus another test takes too.
 func plainOnly(test func(*testing.T)) func(*testing.T) {
 	return func(t *testing.T) {
-		binary.NeedsPlainBuild(t)
+		if binary.HasRaceDetector(t) {
+			t.Skip("this runs only with the plain binary")
+		}
 		test(t)
 	}
 }

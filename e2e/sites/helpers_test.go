@@ -17,7 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-func TestMain(m *testing.M) { binary.Main(m) }
+func TestMain(m *testing.M) { binary.LongMain(m) }
 
 // line carries a syndic's connections, until it is cut.
 type line struct {

@@ -12,7 +12,7 @@ import (
 	"github.com/brinemesh/brine/e2e/internal/sandbox"
 )
 
-func TestMain(m *testing.M) { binary.Main(m) }
+func TestMain(m *testing.M) { binary.LongMain(m) }
 
 // machine is a sandbox in which brine runs masterless, with salt:// in /srv/salt.
 type machine struct {

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // prebuiltVariable names a binary to test instead, such as a release or a build with the race detector.
@@ -27,11 +29,20 @@ var (
 	mu sync.Mutex
 	// folders hold the binaries that have been built.
 	folders []string
+
+	// allLong is set, before any test starts, in a package that has only long tests.
+	allLong bool
 )
 
-// Path returns the absolute path of a static brine binary that every user may run.
+// Path returns the absolute path of a brine binary that every user may run.
+// Under -short it skips the test.
 func Path(t testing.TB) string {
 	t.Helper()
+	testenv.Slow(t)
+	if allLong {
+		testenv.Long(t)
+	}
+
 	path, err := built()
 	if err != nil {
 		t.Fatal(err)
@@ -39,16 +50,24 @@ func Path(t testing.TB) string {
 	return path
 }
 
-// NeedsPlainBuild skips a test of sizes if the binary has the race detector, which takes ten times the memory and time.
+// NeedsPlainBuild marks a long test of sizes, which are out of reach under the race detector: that takes
+// ten times the memory and time. .ci/run must list the test in plain_scenarios, or it fails there.
 func NeedsPlainBuild(t testing.TB) {
+	t.Helper()
+	testenv.Long(t)
+	if HasRaceDetector(t) {
+		testenv.Missing(t, "this test needs a binary without the race detector")
+	}
+}
+
+// HasRaceDetector reports whether the binary under test was built with -race.
+func HasRaceDetector(t testing.TB) bool {
 	t.Helper()
 	info, err := buildinfo.ReadFile(Path(t))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the binary has the race detector, under which these sizes are out of reach")
-	}
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // Main runs a package's tests, and then removes the binary.
@@ -57,6 +76,12 @@ func Main(m *testing.M) {
 	// These tests mostly wait for processes. The command line is parsed later, and so overrides this.
 	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+2))
 	m.Run()
+}
+
+// LongMain is Main for a package in which each test that uses the binary is a long one.
+func LongMain(m *testing.M) {
+	allLong = true
+	Main(m)
 }
 
 // Remove deletes the binaries that were built. Call it when all tests have ended.
@@ -109,7 +134,11 @@ func compile(root, label string, flags ...string) (string, error) {
 		path += ".exe"
 	}
 	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{"./cmd/brine"})...)
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir = root
+	if testenv.LongWanted() {
+		// The long tests need a static binary. The others do without, since most packages would be compiled twice.
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build brine: %w\n%s", err, out)
 	}

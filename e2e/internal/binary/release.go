@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // firstRelease is the commit of the oldest agents that today's controllers must serve.
@@ -17,14 +19,11 @@ var builtFirstRelease = sync.OnceValues(buildFirstRelease)
 // FirstRelease returns the path of a binary built from the first release's source, which it takes from git's history.
 func FirstRelease(t testing.TB) string {
 	t.Helper()
+	testenv.Long(t)
 
 	out, err := exec.Command("git", "cat-file", "-e", firstRelease+"^{commit}").CombinedOutput()
 	if err != nil {
-		reason := fmt.Sprintf("this test needs git, and a clone that has the commit %s: %v %s", firstRelease, err, out)
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("%s (with CI=true, nothing is skipped)", reason)
-		}
-		t.Skip(reason)
+		testenv.Missing(t, fmt.Sprintf("this test needs git, and a clone with the commit %s: %v %s", firstRelease, err, out))
 	}
 
 	path, err := builtFirstRelease()

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 var builtSkewed = sync.OnceValues(buildSkewed)
@@ -15,6 +17,7 @@ var builtSkewed = sync.OnceValues(buildSkewed)
 // It skips the test on a system for which testdata has no such clock.
 func Skewed(t testing.TB) string {
 	t.Helper()
+	testenv.Long(t)
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
 		t.Skip("a process's clock can be skewed only on linux/amd64")
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/controller"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -25,6 +26,8 @@ type Controller struct {
 // Start returns once a controller takes jobs. more holds further settings, each key followed by its value.
 func Start(t testing.TB, more ...string) Controller {
 	t.Helper()
+	testenv.Slow(t)
+
 	dir, ready := t.TempDir(), make(chan string, 1)
 	settings := map[string]string{
 		"root_dir": dir, "data_dir": filepath.Join(dir, "data"), "interface": "127.0.0.1", "ret_port": "0", "auto_accept": "true",

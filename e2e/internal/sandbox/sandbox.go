@@ -18,6 +18,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 const (
@@ -78,9 +80,10 @@ func Run(t testing.TB, program, script string) Result {
 // New starts a Box that ends, with all its processes, when the test does. In
 // it, program (an absolute path) is on the PATH as brine and under each of Salt's names.
 //
-// Where a sandbox cannot be made the test is skipped, or fails if CI=true.
+// A test that calls it is a long one. Where a sandbox cannot be made the test is skipped, or fails if CI=true.
 func New(t testing.TB, program string) *Box {
 	t.Helper()
+	testenv.Long(t)
 	if _, err := os.Stat(program); err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +97,7 @@ func New(t testing.TB, program string) *Box {
 
 	cmd, err := initCommand()
 	if err != nil {
-		unavailable(t, err.Error())
+		testenv.Missing(t, err.Error())
 	}
 	cmd.Stderr = log
 	requests, err := cmd.StdinPipe()
@@ -106,7 +109,7 @@ func New(t testing.TB, program string) *Box {
 		t.Fatal(err)
 	}
 	if err := cmd.Start(); err != nil {
-		unavailable(t, "the sandbox needs namespaces: "+err.Error())
+		testenv.Missing(t, "the sandbox needs namespaces: "+err.Error())
 	}
 	kill := func() { _ = cmd.Process.Kill() }
 	watchdog := time.AfterFunc(lifetime, kill)
@@ -120,17 +123,9 @@ func New(t testing.TB, program string) *Box {
 	})
 	b.requests, b.replies = gob.NewEncoder(requests), gob.NewDecoder(replies)
 	if r := b.exchange(request{Build: &layout{scratch, program}}); r.Err != "" {
-		unavailable(t, "the sandbox needs to mount an overlay: "+r.Err)
+		testenv.Missing(t, "the sandbox needs to mount an overlay: "+r.Err)
 	}
 	return b
-}
-
-func unavailable(t testing.TB, reason string) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s (with CI=true, nothing is skipped)", reason)
-	}
-	t.Skip(reason)
 }
 
 // Require skips the test unless the Box has these commands, or files by their absolute paths.
@@ -139,7 +134,7 @@ func (b *Box) Require(commands ...string) {
 	b.t.Helper()
 	const script = `for name; do command -v "$name" >/dev/null || [[ $name == /* && -e $name ]] || printf ' %s' "$name"; done`
 	if missing := b.must(request{Run: append([]string{"bash", "-c", script, "bash"}, commands...)}).Result.Stdout; missing != "" {
-		unavailable(b.t, "these commands are not installed:"+missing)
+		testenv.Missing(b.t, "these commands are not installed:"+missing)
 	}
 }
 
