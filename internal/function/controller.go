@@ -1,7 +1,6 @@
 package function
 
 import (
-	"errors"
 	"time"
 
 	"github.com/brinemesh/brine/internal/lang/value"
@@ -20,8 +19,8 @@ type Controller interface {
 
 // Controller returns the mesh, or says that the call is not on a controller.
 func (c *Call) Controller() (Controller, error) {
-	if c.Env.Controller == nil {
-		return nil, errors.New("it works only on a controller, as in `brine run state.orchestrate`")
+	if !Present(c.Env.Controller) {
+		return nil, errNoController
 	}
 	return c.Env.Controller, nil
 }

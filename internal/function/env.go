@@ -15,46 +15,51 @@ import (
 
 // Env is what functions can reach of the process that runs them. One Env
 // serves many jobs at once, so all that it holds is safe for concurrent use.
+//
+// Make one with [NewEnv], which gives a stand-in for each part that the process lacks; see [Present].
 type Env struct {
 	// ID is the agent's id.
 	ID string
 	// Opts holds every setting by its Salt name. Do not change it.
-	Opts      *value.Dict
-	Functions *Registry
-	// StateGate, if not nil, stands before the state functions.
-	StateGate Gate
-	// Extensions is nil where a site's own code cannot run.
-	Extensions Extensions
-	Grains     Grains
-	// Events is nil where no controller is in use.
-	Events Events
-	// FireLocally gives an event to an agent's own reactor. It is nil outside the agent's daemon.
-	FireLocally func(ctx context.Context, tag string, data *value.Dict) error
-	Jobs        Jobs
-	Log         zerolog.Logger
+	Opts *value.Dict
+	// CacheDir is a folder for what can be fetched or made again. It may not exist yet.
+	CacheDir string
+
+	Log zerolog.Logger
 	// Terminal reaches only the person who ran `brine call`, so unlike Log it may show
 	// states' names and commands' output. In a daemon it is the zero logger, which drops all.
 	Terminal zerolog.Logger
+
+	Functions *Registry
+	// StateGate stands before the state functions.
+	StateGate  Gate
+	Extensions Extensions
+
+	Grains Grains
 	// Files serves salt://. Functions read it through Call.Files.
 	Files *fileserver.Client
-	// Pillar is nil where there is none. Functions read it through Call.Pillar.
+	// Pillar is read through Call.Pillar.
 	Pillar Pillar
-	// Tops returns the SLS names, by environment, that master_tops gives the agent. It is nil where there are none.
+	// Tops returns the SLS names, by environment, that master_tops gives the agent.
 	Tops func(c *Call) (*value.Dict, error)
-	// Mine is nil where there is none.
 	Mine Mine
-	// Schedule is nil on a controller.
+
+	// Events is present where a controller is in use.
+	Events Events
+	// FireLocally gives an event to the reactor of an agent's daemon.
+	FireLocally func(ctx context.Context, tag string, data *value.Dict) error
+	Returners   Returners
+
+	// Jobs, Schedule and Beacons are an agent's own tables. A worker lacks them, so only a function that is
+	// OnlyInAgent may use them.
+	Jobs     Jobs
 	Schedule Schedule
-	// Controller is nil on an agent. Functions reach it through Call.Controller.
+	Beacons  Beacons
+
+	// Controller is present only on a controller.
 	Controller Controller
-	// Device is nil but on a proxy agent, whose functions must act on it and not on this machine.
+	// Device is set only on a proxy agent, whose functions must act on it and not on this machine; see Call.OnDevice.
 	Device Device
-	// Beacons is nil but on an agent.
-	Beacons Beacons
-	// Returners is nil where no state runs.
-	Returners Returners
-	// CacheDir is a folder for what can be fetched or made again. It may not exist yet.
-	CacheDir string
 }
 
 // Grains holds what an agent says of itself.
@@ -109,12 +114,26 @@ type Job struct {
 	// Shutdown keeps an action that takes the machine down until the job's return is in the outbox and, if a controller
 	// is in reach, stored. It overrides AfterReturn, and a killed job drops it. It is nil where no return is sent, and safe for concurrent use.
 	Shutdown func(LastAct)
+	// Export changes the agent's environment variables, and so those of later jobs. It is nil unless the job has a
+	// worker, whose own variables end with it.
+	Export func(ctx context.Context, set map[string]string, unset []string) error
+	// WorkerPID is zero unless the job has a worker.
+	WorkerPID atomic.Int64
 	// MayRestart is set by a command that may restart the agent or the machine, without AfterReturn or Shutdown.
 	MayRestart atomic.Bool
 	// RanCommand is set by any command of the user's.
 	RanCommand atomic.Bool
 
 	memory memory
+}
+
+// Describe returns a copy of the Description, with the pid of the process that the job runs in now.
+func (j *Job) Describe() *value.Dict {
+	description := value.Clone(j.Description.Copy())
+	if pid := j.WorkerPID.Load(); pid != 0 {
+		description.Set("pid", value.Int(pid))
+	}
+	return description
 }
 
 // LastAct is something that a job does, and that ends the agent.

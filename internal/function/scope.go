@@ -3,7 +3,6 @@ package function
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/brinemesh/brine/internal/files/fileserver"
@@ -61,7 +60,7 @@ type snapshotKey struct{ client *fileserver.Client }
 // Files returns the file tree as it was when the job first asked for it.
 func (c *Call) Files() (*fileserver.Snapshot, error) {
 	if c.Env.Files == nil {
-		return nil, errors.New("no file server is available here")
+		return nil, errNoFiles
 	}
 	return Remember(c, snapshotKey{c.Env.Files}, func() (*fileserver.Snapshot, error) { return c.Env.Files.Snapshot(c.Ctx) })
 }
@@ -148,4 +147,4 @@ func (c *Call) Settings() *value.Dict { return c.Env.Opts }
 func (c *Call) CacheDir() string { return c.Env.CacheDir }
 
 // OnDevice reports whether the call is on a proxy agent.
-func (c *Call) OnDevice() bool { return c.Env.Device != nil }
+func (c *Call) OnDevice() bool { return Present(c.Env.Device) }

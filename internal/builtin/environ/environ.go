@@ -1,7 +1,8 @@
-// Package environ reads and sets the agent's environment variables.
+// Package environ reads and sets a job's environment variables.
 package environ
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -10,14 +11,12 @@ import (
 )
 
 var functions = []function.Function{
-	{Name: "environ.get", Params: "key:str, default=''", ReadOnly: true, OldRun: get, Doc: "Return one variable."},
-	{Name: "environ.item", Params: "keys:list, default=''", ReadOnly: true, OldRun: item, Doc: "Return the named variables."},
-	{Name: "environ.items", ReadOnly: true, OldRun: items, Doc: "Return every variable."},
-	{Name: "environ.has_value", Params: "key:str, value:str=None", ReadOnly: true, OldRun: hasValue, Doc: "Report whether a variable is set, and to value if that is given."},
-	{Name: "environ.setval", Params: "key:str, val, false_unsets:bool=False, !permanent=False", OldRun: setval,
-		Doc: "Set a variable for the whole agent, until it restarts.\n\nFalse empties the variable, or with false_unsets removes it."},
-	{Name: "environ.setenv", Params: "environ:dict, false_unsets:bool=False, clear_all:bool=False, ~update_minion=False(jobs share one process, so the agent is always updated), !permanent=False", OldRun: setenv,
-		Doc: "Set several variables for the whole agent, until it restarts.\n\nclear_all sets all others to False."},
+	{Name: "environ.get", ReadOnly: true, Run: function.With(get), Doc: "Return one variable."},
+	{Name: "environ.item", ReadOnly: true, Run: function.With(item), Doc: "Return the named variables."},
+	{Name: "environ.items", ReadOnly: true, Run: function.Plain(items), Doc: "Return every variable."},
+	{Name: "environ.has_value", ReadOnly: true, Run: function.With(hasValue), Doc: "Report whether a variable is set."},
+	{Name: "environ.setval", Run: function.With(setval), Doc: "Set a variable for the rest of the job."},
+	{Name: "environ.setenv", Run: function.With(setenv), Doc: "Set several variables for the rest of the job."},
 }
 
 // All returns the environment.
@@ -31,28 +30,43 @@ func All() *value.Dict {
 	return all
 }
 
-func lookup(c *function.Call, name string) value.Value {
+func lookup(name string, fallback value.Value) value.Value {
 	if text, ok := os.LookupEnv(name); ok {
 		return value.Str(text)
 	}
-	return c.Value("default")
+	return fallback
 }
 
-func get(c *function.Call) (value.Value, error) { return lookup(c, c.Str("key")), nil }
+type getArgs struct {
+	Key     string      `arg:"key" doc:"the variable's name"`
+	Default value.Value `arg:"default=\"\"" doc:"what to return if it is not set"`
+}
+
+func get(_ *function.Call, a getArgs) (value.Value, error) { return lookup(a.Key, a.Default), nil }
 
 func items(*function.Call) (value.Value, error) { return All(), nil }
 
-func item(c *function.Call) (value.Value, error) {
+type itemArgs struct {
+	Keys    []string    `arg:"keys" doc:"the variables' names"`
+	Default value.Value `arg:"default=\"\"" doc:"what stands for one that is not set"`
+}
+
+func item(_ *function.Call, a itemArgs) (value.Value, error) {
 	found := value.NewDict()
-	for _, name := range c.Strings("keys") {
-		found.Set(name, lookup(c, name))
+	for _, name := range a.Keys {
+		found.Set(name, lookup(name, a.Default))
 	}
 	return found, nil
 }
 
-func hasValue(c *function.Call) (value.Value, error) {
-	text, ok := os.LookupEnv(c.Str("key"))
-	return value.Bool(ok && (!c.Has("value") || text == c.Str("value"))), nil
+type hasValueArgs struct {
+	Key   string               `arg:"key" doc:"the variable's name"`
+	Value function.Opt[string] `arg:"value=None" doc:"the text that it must have"`
+}
+
+func hasValue(_ *function.Call, a hasValueArgs) (value.Value, error) {
+	text, ok := os.LookupEnv(a.Key)
+	return value.Bool(ok && text == a.Value.Or(text)), nil
 }
 
 func settable(v value.Value) bool {
@@ -60,42 +74,94 @@ func settable(v value.Value) bool {
 	return isText || v == value.False
 }
 
-func set(c *function.Call, name string, v value.Value) (value.Value, error) {
-	if v == value.False && c.Bool("false_unsets") {
+// set returns the variable's new text, or None if it is removed.
+func set(name string, v value.Value, falseUnsets bool) (value.Value, error) {
+	if v == value.False && falseUnsets {
 		return value.None, os.Unsetenv(name)
 	}
 	text, _ := v.(value.Str)
 	return text, os.Setenv(name, string(text))
 }
 
-func setval(c *function.Call) (value.Value, error) {
-	if !settable(c.Value("val")) {
+type setvalArgs struct {
+	Key         string           `arg:"key" doc:"the variable's name"`
+	Val         value.Value      `arg:"val" doc:"its text, or False to empty it"`
+	FalseUnsets bool             `arg:"false_unsets=False" doc:"let False remove the variable"`
+	_           function.Refused `arg:"permanent=False"`
+}
+
+func setval(c *function.Call, a setvalArgs) (value.Value, error) {
+	if !settable(a.Val) {
 		c.Retcode = function.RetcodeSoftFailure
 		return value.False, nil
 	}
-	return set(c, c.Str("key"), c.Value("val"))
+	return set(a.Key, a.Val, a.FalseUnsets)
 }
 
-func setenv(c *function.Call) (value.Value, error) {
+// setOptions are what the function environ.setenv and the state share.
+type setOptions struct {
+	FalseUnsets  bool             `arg:"false_unsets=False" doc:"let False remove a variable"`
+	ClearAll     bool             `arg:"clear_all=False" doc:"set every other variable to False"`
+	UpdateMinion bool             `arg:"update_minion=False" doc:"set them for later jobs too, until the agent restarts"`
+	_            function.Refused `arg:"permanent=False"`
+}
+
+// wanted returns the given variables, with those that clear_all adds.
+func (o setOptions) wanted(given *value.Dict) *value.Dict {
 	wanted := value.NewDict()
-	if c.Bool("clear_all") {
+	if o.ClearAll {
 		for name := range All().All() {
 			wanted.Set(value.Text(name), value.False)
 		}
 	}
-	for _, v := range wanted.Update(c.Dict("environ")).All() {
+	return wanted.Update(given)
+}
+
+type setenvArgs struct {
+	Environ *value.Dict `arg:"environ" doc:"the text of each variable, or False to empty it"`
+	setOptions
+}
+
+func setenv(c *function.Call, a setenvArgs) (value.Value, error) {
+	wanted := a.wanted(a.Environ)
+	for _, v := range wanted.All() {
 		if !settable(v) {
 			c.Retcode = function.RetcodeSoftFailure
 			return value.False, nil
 		}
 	}
+
 	done := value.NewDict()
 	for name, v := range wanted.All() {
-		now, err := set(c, value.Text(name), v)
+		now, err := set(value.Text(name), v, a.FalseUnsets)
 		if err != nil {
 			return nil, err
 		}
 		done.Set(value.Text(name), now)
 	}
+
+	if a.UpdateMinion {
+		if err := export(c, done); err != nil {
+			return nil, fmt.Errorf("update_minion: %w", err)
+		}
+	}
 	return done, nil
+}
+
+// export gives the agent what a worker has set for itself. None stands for a variable that is removed.
+func export(c *function.Call, variables *value.Dict) error {
+	if c.Job == nil || c.Job.Export == nil {
+		return nil
+	}
+
+	texts := map[string]string{}
+	var removed []string
+	for name, v := range variables.All() {
+		if value.IsNone(v) {
+			removed = append(removed, value.Text(name))
+		} else {
+			texts[value.Text(name)] = value.Text(v)
+		}
+	}
+	return c.Job.Export(c.Ctx, texts, removed)
 }

@@ -1,3 +1,4 @@
+// Package saltutil manages the agent's jobs and refreshes its data.
 package saltutil
 
 import (
@@ -10,5 +11,5 @@ import (
 var Module = module.Module{
 	Name:      "saltutil",
 	OnProxy:   true,
-	Functions: slices.Concat(functions, cacheFunctions, controllerFunctions, syncFunctions()),
+	Functions: slices.Concat(jobFunctions(), refreshFunctions, cacheFunctions, controllerFunctions, agentSyncFunctions()),
 }

@@ -70,6 +70,20 @@ func (c *Child) Alone() bool { return c.tree.size() <= 1 }
 // Kill ends the child with every process that it started.
 func (c *Child) Kill() { c.tree.kill() }
 
+// KillAlone ends the child, and nothing that it started.
+func (c *Child) KillAlone() {
+	_ = c.cmd.Process.Kill() // it may have exited just now
+}
+
+// PID returns the child's process id.
+func (c *Child) PID() int { return c.cmd.Process.Pid }
+
+// ExitCode is as in a Result. It waits for the process to end.
+func (c *Child) ExitCode() int {
+	<-c.exited
+	return exitCode(c.cmd.ProcessState)
+}
+
 // Close ends the child's input, and kills it if it has not exited within
 // patience. What it started is left alone, and can go on writing to Stderr.
 func (c *Child) Close(patience time.Duration) {
@@ -77,7 +91,7 @@ func (c *Child) Close(patience time.Duration) {
 	select {
 	case <-c.exited:
 	case <-time.After(patience):
-		_ = c.cmd.Process.Kill() // it may have exited just now
+		c.KillAlone()
 	}
 	c.Stdout.Close()
 

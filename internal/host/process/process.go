@@ -49,6 +49,8 @@ type Command struct {
 	// Args is the program and its arguments. The program is looked up in the
 	// command's own PATH.
 	Args []string
+	// Title, if set, is what the program gets as its own name, in place of Args[0]. It does not go with Umask.
+	Title string
 	// Shell, if set, runs Script, and Args is not used.
 	Shell, Script string
 	// Line, on Windows, is the command line as the program gets it, in place of one quoted from Args.
@@ -89,8 +91,13 @@ type variablesKey struct{}
 
 // WithVariable returns a context under which Run adds a variable to each command's environment, unless that is exact.
 func WithVariable(ctx context.Context, name, text string) context.Context {
-	inherited, _ := ctx.Value(variablesKey{}).([]string)
-	return context.WithValue(ctx, variablesKey{}, append(slices.Clone(inherited), name+"="+text))
+	return context.WithValue(ctx, variablesKey{}, append(slices.Clone(Variables(ctx)), name+"="+text))
+}
+
+// Variables returns what WithVariable has added to a context, as NAME=value entries. Do not change them.
+func Variables(ctx context.Context) []string {
+	variables, _ := ctx.Value(variablesKey{}).([]string)
+	return variables
 }
 
 // Run runs a command to its end. A non-zero exit is not an error. If Run kills
@@ -100,7 +107,7 @@ func Run(ctx context.Context, command Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
-	command.inherited, _ = ctx.Value(variablesKey{}).([]string)
+	command.inherited = Variables(ctx)
 	cmd, marker, err := command.prepare()
 	if err != nil {
 		return Result{}, err
@@ -192,5 +199,11 @@ func (c *Command) prepare() (*exec.Cmd, string, error) {
 		return nil, "", &exec.Error{Name: args[0], Err: ErrNoProgram}
 	}
 	cmd := &exec.Cmd{Path: path, Args: args, Dir: c.Dir, Env: env}
-	return cmd, marker, c.configure(cmd)
+	if err := c.configure(cmd); err != nil {
+		return nil, "", err
+	}
+	if c.Title != "" {
+		cmd.Args = append([]string{c.Title}, cmd.Args[1:]...)
+	}
+	return cmd, marker, nil
 }
