@@ -1,3 +1,4 @@
+// Package hosts reads and edits the hosts file.
 package hosts
 
 import "github.com/brinemesh/brine/internal/sls/module"
@@ -6,6 +7,6 @@ import "github.com/brinemesh/brine/internal/sls/module"
 var Module = module.Module{
 	Name:      "hosts",
 	Functions: functions,
-	States:    stateFunctions,
+	States:    states,
 	StatesUse: "hosts",
 }

@@ -1,32 +1,57 @@
 package locale
 
 import (
-	"github.com/brinemesh/brine/internal/builtin/internal/rehearse"
-	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/linefile"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-var stateFunctions = []state.Function{
-	{Name: "locale.present", Params: "name:str", Platforms: function.Linux, OldPlan: present, Doc: "Keep a locale, such as en_GB.UTF-8, generated."},
-	{Name: "locale.system", Params: "name:str", Platforms: function.Linux, OldPlan: system, Doc: "Keep a locale as the machine's LANG."},
+var states = []state.Function{
+	{Name: "locale.present", Plan: state.With(present), Doc: "Keep a locale generated."},
+	{Name: "locale.system", Plan: state.With(system), Doc: "Keep a locale as the machine's LANG."},
 }
 
-func present(c *state.Call) (state.Plan, error) {
-	name := c.Str("name")
-	return rehearse.Plan("The locale "+name, "generated", func(dry bool) (*value.Dict, error) {
-		found, err := Available(c.Ctx, name)
-		if err == nil && !found && !dry {
-			err = Generate(c.Ctx, name)
+type stateArgs struct {
+	Name string `arg:"name" doc:"the locale, such as en_GB.UTF-8"`
+}
+
+func present(c *state.Call, args stateArgs) (state.Plan, error) {
+	found, err := isAvailable(c.Ctx, args.Name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	subject := "The locale " + args.Name
+	if found {
+		return state.Unchanged(subject + " needs no change"), nil
+	}
+
+	return state.Change(subject+" would be generated", nil, func() (state.Report, error) {
+		if err := generate(&c.Call, args.Name); err != nil {
+			return state.Report{}, err
 		}
-		return rehearse.Unless(err, rehearse.If(!found, "locale", value.Str(name)))
-	})
+		return state.Done(subject+" was generated", value.NewDict().Set("locale", value.Str(args.Name))), nil
+	}), nil
 }
 
-func system(c *state.Call) (state.Plan, error) {
-	name := c.Str("name")
-	return rehearse.Plan("The system's locale", "set to "+name, func(dry bool) (*value.Dict, error) {
-		changed, err := Set(&c.Call, name, dry)
-		return rehearse.If(changed, "locale", value.Str(name)), err
-	})
+func system(c *state.Call, args stateArgs) (state.Plan, error) {
+	if err := checkName(args.Name); err != nil {
+		return state.Plan{}, err
+	}
+	lines, err := linefile.Lines(settingsFile(&c.Call))
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	const subject = "The system's locale"
+	if current, _ := findLanguage(lines); current == args.Name {
+		return state.Unchanged(subject + " needs no change"), nil
+	}
+
+	return state.Change(subject+" would be set to "+args.Name, nil, func() (state.Report, error) {
+		if err := setLanguage(&c.Call, args.Name); err != nil {
+			return state.Report{}, err
+		}
+		return state.Done(subject+" was set to "+args.Name, value.NewDict().Set("locale", value.Str(args.Name))), nil
+	}), nil
 }

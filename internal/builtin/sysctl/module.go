@@ -1,12 +1,17 @@
+// Package sysctl reads and sets the Linux kernel's parameters, through /proc/sys.
 package sysctl
 
-import "github.com/brinemesh/brine/internal/sls/module"
+import (
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/sls/module"
+)
 
 // Module declares the sysctl module.
 var Module = module.Module{
 	Name:      "sysctl",
 	SaltFiles: []string{"linux_sysctl"},
+	Platforms: function.Linux,
 	Functions: functions,
-	States:    stateFunctions,
+	States:    states,
 	StatesUse: "sysctl",
 }

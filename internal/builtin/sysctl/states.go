@@ -1,21 +1,41 @@
 package sysctl
 
 import (
-	"github.com/brinemesh/brine/internal/builtin/internal/rehearse"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-var stateFunctions = []state.Function{
-	{Name: "sysctl.present", Params: "name:str, value, config:str=None", Platforms: function.Linux, OldPlan: present,
-		Doc: "Keep a kernel parameter at a value, now and in a file.\n\nThe file is /etc/sysctl.d/99-salt.conf under systemd, and else /etc/sysctl.conf."},
+var states = []state.Function{
+	{
+		Name: "sysctl.present", Plan: state.With(present),
+		Doc: "Keep a kernel parameter at a value, now and in a file.\n\n" +
+			"The file is /etc/sysctl.d/99-salt.conf under systemd, and else /etc/sysctl.conf.",
+	},
 }
 
-func present(c *state.Call) (state.Plan, error) {
-	name, text := c.Str("name"), value.Text(c.Value("value"))
-	return rehearse.Plan("The parameter "+name, "set to "+text, func(dry bool) (*value.Dict, error) {
-		changed, err := Persist(name, text, c.Str("config"), dry)
-		return rehearse.If(changed, name, c.Value("value")), err
-	})
+type presentArgs struct {
+	nameArgs
+	Value  value.Value `arg:"value" doc:"the value that it should have"`
+	Config string      `arg:"config=None" doc:"another file to keep it in"`
+}
+
+func present(c *state.Call, args presentArgs) (state.Plan, error) {
+	text := value.Text(args.Value)
+	needed, err := planChange(args.Name, text, args.Config)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	subject := "The parameter " + args.Name
+	if needed.isEmpty() {
+		return state.Unchanged(subject + " needs no change"), nil
+	}
+
+	return state.Change(subject+" would be set to "+text, nil, func() (state.Report, error) {
+		changed, err := needed.apply(&c.Call)
+		if !changed {
+			return state.Done(subject+" needs no change", nil), err
+		}
+		return state.Done(subject+" was set to "+text, value.NewDict().Set(args.Name, args.Value)), err
+	}), nil
 }

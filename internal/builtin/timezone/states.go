@@ -1,35 +1,49 @@
 package timezone
 
 import (
-	"github.com/brinemesh/brine/internal/builtin/internal/rehearse"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-var stateFunctions = []state.Function{
-	{Name: "timezone.system", Params: "name:str, utc:bool=True", Platforms: function.Linux, OldPlan: system,
-		Doc: "Keep the machine in a time zone.\n\nutc keeps the hardware clock in UTC too; False leaves that clock as it is."},
+var states = []state.Function{
+	{Name: "timezone.system", Plan: state.With(system), Doc: "Keep the machine in a time zone."},
 }
 
-func system(c *state.Call) (state.Plan, error) {
-	name := c.Str("name")
-	return rehearse.Plan("The time zone", "set to "+name, func(dry bool) (*value.Dict, error) {
-		inUse, err := InUse(name)
-		if err == nil && !inUse && !dry {
-			err = Set(c.Ctx, name)
+type systemArgs struct {
+	Name string `arg:"name" doc:"the zone, such as Europe/Berlin"`
+	UTC  bool   `arg:"utc=True" doc:"keep the hardware clock in UTC too; False leaves that clock as it is"`
+}
+
+func system(c *state.Call, args systemArgs) (state.Plan, error) {
+	inUse, err := zoneInUse(args.Name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	local, err := clockIsLocal()
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	clockDiffers := local && args.UTC
+	if inUse && !clockDiffers {
+		return state.Unchanged("The time zone needs no change"), nil
+	}
+
+	return state.Change("The time zone would be set to "+args.Name, nil, func() (state.Report, error) {
+		report := state.Done("The time zone was set to "+args.Name, value.NewDict())
+		if !inUse {
+			if err := changeZone(&c.Call, args.Name); err != nil {
+				return report, err
+			}
+			report.Changes.Set("timezone", value.Str(args.Name))
 		}
-		if err != nil {
-			return nil, err
+
+		if clockDiffers {
+			if err := changeClock(&c.Call, false); err != nil {
+				return report, err
+			}
+			report.Changes.Set("utc", value.True)
 		}
-		changes := rehearse.If(!inUse, "timezone", value.Str(name))
-		local, err := ClockIsLocal()
-		if err != nil || !local || !c.Bool("utc") {
-			return changes, err
-		}
-		if !dry {
-			err = SetClock(c.Ctx, false)
-		}
-		return changes.Update(rehearse.If(err == nil, "utc", value.True)), err
-	})
+		return report, nil
+	}), nil
 }
