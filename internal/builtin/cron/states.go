@@ -1,117 +1,141 @@
 package cron
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/builtin/internal/rehearse"
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-// unusedWhenAbsent lets a state go from cron.present to cron.absent with no other change.
-const unusedWhenAbsent = "~minute=None" + knownBy + ", ~hour=None" + knownBy + ", ~daymonth=None" + knownBy +
-	", ~month=None" + knownBy + ", ~dayweek=None" + knownBy + ", ~comment=None" + knownBy + ", ~commented=None" + knownBy
-
-const knownBy = "(a job is known by its identifier or command)"
-
-var stateFunctions = []state.Function{
-	{Name: "cron.present", Platforms: function.Unix, OldPlan: jobPresent,
-		Params: "name:str, user:str='root', minute:str='*', hour:str='*', daymonth:str='*', month:str='*', dayweek:str='*', comment:str=None, commented:bool=False, identifier=False, special:str=None",
-		Doc: "Keep a command in a user's crontab.\n\nThe job is known by its identifier, which is the command unless given: give one to be able to change the command. " +
-			"A time field may be random, or a range such as '10:20' to draw from once. special is a time such as @daily."},
-	{Name: "cron.absent", Params: "name:str, user:str='root', identifier=False, special:str=None, *, " + unusedWhenAbsent + ", **kwargs", Platforms: function.Unix, OldPlan: jobAbsent,
-		Doc: "Keep a job out of a user's crontab.\n\nWith special, such as @daily, only a job that runs at that time is removed."},
-	{Name: "cron.env_present", Params: "name:str, value:str=None, user:str='root'", Platforms: function.Unix, OldPlan: variablePresent, Doc: "Keep a variable in a user's crontab."},
-	{Name: "cron.env_absent", Params: "name:str, user:str='root'", Platforms: function.Unix, OldPlan: variableAbsent, Doc: "Keep a variable out of a user's crontab."},
-	{Name: "cron.file", Platforms: function.Unix, Relays: true, OldPlan: file, Doc: "Keep a user's whole crontab the same as the source that is the state's name.",
-		Params: "name:str, source_hash:str='', source_hash_name:str=None, user:str='root', template=None, context:dict=None, replace:bool=True, defaults:dict=None, !backup='', **kwargs(go to file.managed)"},
+var states = []state.Function{
+	{
+		Name: "cron.present", Plan: state.With(jobPresent, defaultTime(value.Str("*"))),
+		Doc: "Keep a command in a user's crontab.\n\n" +
+			"Give the job an identifier to be able to change its command. " +
+			"A time field may be random, or a range such as '10:20' to draw from once.",
+	},
+	{Name: "cron.absent", Plan: state.With(jobAbsent), Doc: "Keep a job out of a user's crontab."},
+	{Name: "cron.env_present", Plan: state.With(variablePresent), Doc: "Keep a variable in a user's crontab."},
+	{Name: "cron.env_absent", Plan: state.With(variableAbsent), Doc: "Keep a variable out of a user's crontab."},
+	{
+		Name: "cron.file", Plan: state.With(file), Relays: true,
+		Doc: "Keep a user's whole crontab the same as a source.",
+	},
 }
 
-func editingState(c *state.Call, participle string, change func(*Tab) Outcome) (state.Plan, error) {
-	name, user := strings.TrimSpace(c.Str("name")), c.Str("user")
-	return rehearse.Plan(fmt.Sprintf("In the crontab of %s, %s", user, name), participle, func(dry bool) (*value.Dict, error) {
-		outcome, err := Edit(c.Ctx, user, dry, change)
-		return rehearse.Unless(err, rehearse.If(outcome.Changed(), user, value.Str(name)))
-	})
-}
-
-func identifierOf(c *state.Call) string {
-	switch given := c.Value("identifier"); {
-	case given == value.False:
-		return c.Str("name")
-	case value.IsNone(given):
-		return ""
-	default:
-		return value.Text(given)
-	}
-}
-
-func jobPresent(c *state.Call) (state.Plan, error) {
-	job, err := JobOf(&c.Args, c.Str("name"), identifierOf(c))
+// planEdit tries an edit on a copy of a crontab, and returns the plan to make it. name is the job or the variable.
+func planEdit(c *state.Call, user, name, participle string, change func(*tab) outcome) (state.Plan, error) {
+	text, err := readOrEmpty(c.Ctx, user)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	return editingState(c, "set", func(t *Tab) Outcome { return t.SetJob(job) })
-}
 
-func jobAbsent(c *state.Call) (state.Plan, error) {
-	job := AnyTime(c.Str("name"), identifierOf(c))
-	if c.Has("special") {
-		job.When = []string{c.Str("special")}
+	name = strings.TrimSpace(name)
+	subject := fmt.Sprintf("In the crontab of %s, %s", user, name)
+	unchanged := state.Unchanged(subject + " needs no change")
+	if !change(parse(text)).changed() {
+		return unchanged, nil
 	}
-	return editingState(c, "removed", func(t *Tab) Outcome { return t.RemoveJobs(job) })
-}
 
-func variablePresent(c *state.Call) (state.Plan, error) {
-	if err := CheckVariable(c.Str("name"), c.Str("value")); err != nil {
-		return state.Plan{}, err
-	}
-	return editingState(c, "set", func(t *Tab) Outcome { return t.SetVariable(c.Str("name"), c.Str("value")) })
-}
-
-func variableAbsent(c *state.Call) (state.Plan, error) {
-	return editingState(c, "removed", func(t *Tab) Outcome { return t.RemoveVariable(c.Str("name")) })
-}
-
-// file has file.managed work on a copy of the crontab, and installs that.
-func file(c *state.Call) (state.Plan, error) {
-	user := c.Str("user")
-	subject := "The crontab of " + user
-	old, err := Read(c.Ctx, user)
-	if err != nil && !errors.Is(err, ErrNoUser) {
-		return state.Plan{}, err
-	}
-	if old != "" && !c.Bool("replace") {
-		return state.Unchanged(subject + " exists, and replace is off"), nil
-	}
-	draft, err := fileops.Spool("", "", strings.NewReader(old))
-	if err != nil {
-		return state.Plan{}, err
-	}
-	c.Defer(func() { _ = os.Remove(draft) })
-	arguments := c.Extra.Copy().Set("name", value.Str(draft)).Set("source", c.Value("name"))
-	for _, name := range []string{"source_hash", "source_hash_name", "template", "context", "defaults"} {
-		arguments.Set(name, c.Value(name))
-	}
-	managed, err := c.PlanOf("file.managed", arguments)
-	if err != nil || managed.Apply == nil {
-		return state.Unchanged(subject + " needs no change"), err
-	}
-	return state.Change(subject+" would be replaced", nil, func() (state.Report, error) {
-		report, err := managed.Apply()
-		if err != nil {
-			return state.Report{}, err
+	return state.Change(subject+" would be "+participle, nil, func() (state.Report, error) {
+		result, err := editCrontab(&c.Call, user, change)
+		if err != nil || !result.changed() {
+			return unchanged.Report, err
 		}
-		text, err := fileops.ReadText(draft)
-		if err != nil || text == old || text+"\n" == old {
-			return state.Done(subject+" needs no change", nil), err
-		}
-		changes, err := rehearse.Unless(Write(c.Ctx, user, text), report.Changes)
-		return state.Done(subject+" was replaced", changes), err
+		return state.Done(subject+" was "+participle, value.NewDict().Set(user, value.Str(name))), nil
 	}), nil
+}
+
+type ownerArgs struct {
+	User string `arg:"user=root" doc:"whose crontab it is"`
+}
+
+type jobNameArgs struct {
+	Name string `arg:"name" doc:"the job's command"`
+	ownerArgs
+}
+
+type jobIdentifierArgs struct {
+	Identifier value.Value `arg:"identifier=False" doc:"the job's name: False for its command, or None for no name"`
+}
+
+func (args jobIdentifierArgs) identifierOr(command string) string {
+	switch {
+	case args.Identifier == value.False:
+		return command
+	case value.IsNone(args.Identifier):
+		return ""
+	}
+	return value.Text(args.Identifier)
+}
+
+type presentArgs struct {
+	jobNameArgs
+	timeArgs
+	Comment   function.Opt[string] `arg:"comment=None" doc:"a comment above the job; None keeps what is there"`
+	Commented bool                 `arg:"commented=False" doc:"comment the job out, so that it does not run"`
+	jobIdentifierArgs
+	Special function.Opt[string] `arg:"special=None" doc:"a time such as @daily or @reboot, in place of the fields"`
+}
+
+func jobPresent(c *state.Call, args presentArgs) (state.Plan, error) {
+	when := args.fields()
+	if args.Special.Set {
+		when = []string{args.Special.Value}
+	}
+	wanted, err := checkedJob(newJob(when, args.Name, args.identifierOr(args.Name)), args.Comment, args.Commented)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	return planEdit(c, args.User, args.Name, "set", func(t *tab) outcome { return t.setJob(wanted) })
+}
+
+type absentArgs struct {
+	jobNameArgs
+	jobIdentifierArgs
+	Special function.Opt[string] `arg:"special=None" doc:"remove it only if it runs at this time, such as @daily"`
+
+	// These let a state go from cron.present to cron.absent with no other change.
+	_ function.KeywordsOnly
+	_ function.NoEffect `arg:"minute=None" doc:"a job is known by its identifier or command"`
+	_ function.NoEffect `arg:"hour=None" doc:"a job is known by its identifier or command"`
+	_ function.NoEffect `arg:"daymonth=None" doc:"a job is known by its identifier or command"`
+	_ function.NoEffect `arg:"month=None" doc:"a job is known by its identifier or command"`
+	_ function.NoEffect `arg:"dayweek=None" doc:"a job is known by its identifier or command"`
+	_ function.NoEffect `arg:"comment=None" doc:"a job is known by its identifier or command"`
+	_ function.NoEffect `arg:"commented=None" doc:"a job is known by its identifier or command"`
+	_ function.IgnoredKeywords
+}
+
+func jobAbsent(c *state.Call, args absentArgs) (state.Plan, error) {
+	unwanted := newJob(nil, args.Name, args.identifierOr(args.Name))
+	if args.Special.Set {
+		unwanted.when = []string{args.Special.Value}
+	}
+	return planEdit(c, args.User, args.Name, "removed", func(t *tab) outcome { return t.removeJobs(unwanted) })
+}
+
+type variablePresentArgs struct {
+	Name  string `arg:"name" doc:"the variable, such as MAILTO"`
+	Value string `arg:"value=None" doc:"its value, which is empty for None"`
+	ownerArgs
+}
+
+func variablePresent(c *state.Call, args variablePresentArgs) (state.Plan, error) {
+	if err := checkVariable(args.Name, args.Value); err != nil {
+		return state.Plan{}, err
+	}
+	return planEdit(c, args.User, args.Name, "set", func(t *tab) outcome { return t.setVariable(args.Name, args.Value) })
+}
+
+type variableAbsentArgs struct {
+	Name string `arg:"name" doc:"the variable, such as MAILTO"`
+	ownerArgs
+}
+
+func variableAbsent(c *state.Call, args variableAbsentArgs) (state.Plan, error) {
+	return planEdit(c, args.User, args.Name, "removed", func(t *tab) outcome { return t.removeVariable(args.Name) })
 }
