@@ -5,7 +5,6 @@ import (
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
-	"crypto/sha512"
 	"crypto/subtle"
 	"encoding/base64"
 	"encoding/hex"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/lang/descrypt"
+	"github.com/brinemesh/brine/internal/lang/hashes"
 	"github.com/brinemesh/brine/internal/lang/textfile"
 )
 
@@ -115,7 +115,11 @@ func (p passwords) verify(stored, user, password string) (bool, error) {
 	case p.Hash == "plaintext":
 		return sameSecret(stored, password), nil
 	}
-	kind := map[string]func() hash.Hash{"md5": md5.New, "sha256": sha256.New, "sha512": sha512.New}[p.Hash]
+
+	kind, err := hashes.Lookup(p.Hash)
+	if err != nil {
+		return false, err
+	}
 	return sameSecret(strings.ToLower(stored), hex.EncodeToString(digest(kind, password))), nil
 }
 

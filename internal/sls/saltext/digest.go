@@ -2,11 +2,9 @@ package saltext
 
 import (
 	"crypto/hmac"
-	"crypto/md5"
 	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -16,6 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/brinemesh/brine/internal/lang/hashes"
 	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -58,11 +57,9 @@ func randomBytes(size int) []byte {
 }
 
 func newHash(c *py.Call, name string) hash.Hash {
-	start := map[string]func() hash.Hash{
-		"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
-	}[name]
-	if start == nil {
-		c.Fail("supports only md5, sha1, sha224, sha256, sha384 and sha512")
+	start, err := hashes.Lookup(name)
+	if err != nil {
+		c.Fail("supports only %s", hashes.Names("and"))
 	}
 	return start()
 }

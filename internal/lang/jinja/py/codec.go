@@ -3,11 +3,11 @@ package py
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"strings"
 	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/brinemesh/brine/internal/lang/charset"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -20,13 +20,10 @@ var bytesMethods = sync.OnceValue(func() Funcs {
 
 // codec returns argument 1 as "utf8", "utf16le", "ascii" or "latin1".
 func codec(c *Call) string {
-	switch name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(c.StrOr(1, "utf8"))); name {
+	name := charset.Key(c.StrOr(1, "utf8"))
+	switch name {
 	case "utf8", "utf16le", "ascii", "latin1":
 		return name
-	case "usascii":
-		return "ascii"
-	case "iso88591":
-		return "latin1"
 	}
 	c.Fail("supports only the encodings utf-8, utf-16-le, ascii and latin-1")
 	return ""
