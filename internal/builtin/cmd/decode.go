@@ -6,41 +6,39 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/ianaindex"
-	utf "golang.org/x/text/encoding/unicode"
 
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/charset"
 )
 
-// codecNamed takes Python's common spellings of an encoding. It returns nil for an empty name.
+// codecNamed returns the encoding in which to read output, or nil for an empty name.
 func codecNamed(name string) (encoding.Encoding, error) {
-	plain := strings.ToLower(strings.ReplaceAll(name, "_", "-"))
-	switch strings.ReplaceAll(plain, "-", "") {
+	// A byte order mark is no part of the output, and output that is said to be ASCII often has some UTF-8.
+	switch charset.Key(name) {
 	case "":
 		return nil, nil
-	case "utf8", "utf8sig", "cp65001", "ascii":
-		return utf.UTF8BOM, nil
-	case "utf16", "utf16le":
-		return utf.UTF16(utf.LittleEndian, utf.UseBOM), nil
-	case "cp932":
-		name = "shift_jis"
+	case "utf8", "ascii":
+		name = "utf-8-sig"
+	case "utf16le":
+		name = "utf-16"
 	}
-	for _, spelling := range []string{name, plain, strings.ReplaceAll(plain, "-", ""), strings.Replace(plain, "cp", "windows-", 1)} {
-		if codec, _ := ianaindex.IANA.Encoding(spelling); codec != nil {
-			return codec, nil
-		}
+
+	codec := charset.Lookup(name)
+	if codec == nil {
+		return nil, function.BadArgument("brine does not implement the output_encoding '%s'", name)
 	}
-	return nil, function.BadArgument("brine does not implement the output_encoding '%s'", name)
+	return codec, nil
 }
 
-func (o *Options) decode(c *function.Call, output []byte) string {
-	if o.codec != nil {
-		output, _ = o.codec.NewDecoder().Bytes(output) // what it cannot read, it replaces
+func (r *runner) decode(output []byte) string {
+	if r.codec != nil {
+		output, _ = r.codec.NewDecoder().Bytes(output) // what it cannot read, it replaces
 	} else if !utf8.Valid(output) {
 		output = fromSystemEncoding(output)
 	}
+
 	text := strings.ToValidUTF8(string(output), "\uFFFD")
-	if c.Bool("rstrip") {
+	if r.Rstrip {
 		return strings.TrimRightFunc(text, unicode.IsSpace)
 	}
 	return text

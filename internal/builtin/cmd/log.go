@@ -6,29 +6,28 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/daemon/logging"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// outputLevel returns the level at which a command's output is logged.
-func outputLevel(c *function.Call) zerolog.Level {
-	if !c.Has("output_loglevel") {
+// logLevel returns the level at which a command's output is logged.
+func (r *runner) logLevel() zerolog.Level {
+	if value.IsNone(r.OutputLoglevel) {
 		return zerolog.DebugLevel
 	}
 
-	level, err := logging.ParseLevel(value.Text(c.Value("output_loglevel")))
+	level, err := logging.ParseLevel(value.Text(r.OutputLoglevel))
 	if err != nil {
 		// It may be a misspelt "quiet".
-		c.Warn("The output_loglevel is not a log level, so nothing was logged.")
+		r.call.Warn("The output_loglevel is not a log level, so nothing was logged.")
 		return zerolog.Disabled
 	}
 	return level
 }
 
 // logStart names only the program, since its arguments may hold a password.
-func (o *Options) logStart(c *function.Call, command process.Command) {
-	if o.outputLevel == zerolog.Disabled {
+func (r *runner) logStart(command process.Command) {
+	if r.outputLevel == zerolog.Disabled {
 		return
 	}
 
@@ -42,15 +41,15 @@ func (o *Options) logStart(c *function.Call, command process.Command) {
 		program = program[:end]
 	}
 
-	event := c.Env.Terminal.Info().Str("program", program).Str("cwd", command.Dir)
-	if runas := c.Str("runas"); runas != "" {
-		event.Str("runas", runas)
+	event := r.call.Env.Terminal.Info().Str("program", program).Str("cwd", command.Dir)
+	if r.Runas != "" {
+		event.Str("runas", r.Runas)
 	}
 	event.Msg("running a command")
 }
 
-func (o *Options) logEnd(c *function.Call, status int, stdout, stderr string) {
-	event := c.Env.Terminal.WithLevel(o.outputLevel).Int("status", status)
+func (r *runner) logEnd(status int, stdout, stderr string) {
+	event := r.call.Env.Terminal.WithLevel(r.outputLevel).Int("status", status)
 	if stdout != "" {
 		event.Str("stdout", stdout)
 	}

@@ -1,205 +1,101 @@
 package cmd
 
 import (
-	"cmp"
-	"context"
-	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding"
-
-	"github.com/rs/zerolog"
+	"time"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/passwd"
-	"github.com/brinemesh/brine/internal/host/process"
-	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// optionParams declares every argument that parseOptions reads or refuses.
-const optionParams = `cwd:str=None stdin:str=None runas:str=None group:str=None shell:str=None python_shell:bool=None
-	env=None clean_env:bool=False template:str=None rstrip:bool=True umask:str=None output_encoding:str=None
-	output_loglevel='debug' !log_callback=None hide_output:bool=False timeout:float=None reset_system_locale:bool=True
-	ignore_retcode:bool=False saltenv:str=None !use_vt=False bg:bool=False !password=None encoded_cmd:bool=False
-	raise_err:bool=False redirect_stderr:bool=False prepend_path:str=None stdin_raw_newlines:bool=False
-	success_retcodes:list=None success_stdout:list=None success_stderr:list=None !windows_codepage=65001
-	pillar=None pillarenv=None !pillar_override=None !stdout=None !stderr=None !with_communicate=True`
-
-// Params returns the parameters of a function that uses parseOptions. The words
-// of positional are options' names, or declarations of the function's own. The
-// remaining options are keyword-only.
-func Params(positional string) string {
-	options, params := strings.Fields(optionParams), strings.Fields(positional)
-	for i, name := range params {
-		at := slices.IndexFunc(options, func(option string) bool {
-			rest, ok := strings.CutPrefix(strings.TrimPrefix(option, "!"), name)
-			return ok && (rest[0] == ':' || rest[0] == '=')
-		})
-		if at >= 0 {
-			params[i] = options[at]
-			options = slices.Delete(options, at, at+1)
-		}
-	}
-	return strings.Join(slices.Concat(params, []string{"*"}, options, []string{"**kwargs"}), ", ")
+// options are the arguments that every function which runs a command takes.
+type options struct {
+	Cwd               string               `arg:"cwd=None" doc:"the absolute path of the folder to run in; by default the user's home"`
+	Stdin             string               `arg:"stdin=None" doc:"the command's input, in which \\n stands for a line break"`
+	Runas             string               `arg:"runas=None" doc:"the user to run as, with that user's login environment"`
+	Group             string               `arg:"group=None" doc:"the group to run as"`
+	Shell             string               `arg:"shell=None" doc:"the shell to use; by default the agent's"`
+	PythonShell       function.Opt[bool]   `arg:"python_shell=None" doc:"hand the command to the shell, and do not only split it into words"`
+	Env               value.Value          `arg:"env=None" doc:"variables to add, as a dictionary or a list of them"`
+	CleanEnv          bool                 `arg:"clean_env=False" doc:"leave out the agent's own variables"`
+	Template          string               `arg:"template=None" doc:"the engine that renders the command or script, and cwd"`
+	Rstrip            bool                 `arg:"rstrip=True" doc:"drop white space from the end of the output"`
+	Umask             function.Opt[string] `arg:"umask=None" doc:"the umask to run under, in octal"`
+	OutputEncoding    string               `arg:"output_encoding=None" doc:"the output's encoding, if it is not UTF-8"`
+	OutputLoglevel    value.Value          `arg:"output_loglevel=debug" doc:"the level at which brine call logs the output, or quiet"`
+	_                 function.Refused     `arg:"log_callback=None"`
+	HideOutput        bool                 `arg:"hide_output=False" doc:"return and show none of the output"`
+	Timeout           time.Duration        `arg:"timeout=None" doc:"seconds after which the command, and all that it started, is killed"`
+	ResetSystemLocale bool                 `arg:"reset_system_locale=True" doc:"run in the C locale"`
+	IgnoreRetcode     bool                 `arg:"ignore_retcode=False" doc:"keep the command's status from failing the job"`
+	Saltenv           string               `arg:"saltenv=None" doc:"the environment in which salt:// files are found"`
+	_                 function.Refused     `arg:"use_vt=False"`
+	Background        bool                 `arg:"bg=False" doc:"start the command, and do not wait for it"`
+	_                 function.Refused     `arg:"password=None"`
+	EncodedCmd        bool                 `arg:"encoded_cmd=False" doc:"take a command for PowerShell as base64"`
+	RaiseErr          bool                 `arg:"raise_err=False" doc:"make a status other than zero an error"`
+	RedirectStderr    bool                 `arg:"redirect_stderr=False" doc:"send standard error to standard output"`
+	PrependPath       string               `arg:"prepend_path=None" doc:"folders to put at the front of PATH"`
+	StdinRawNewlines  bool                 `arg:"stdin_raw_newlines=False" doc:"leave \\n in stdin as it is"`
+	SuccessRetcodes   []string             `arg:"success_retcodes=None" doc:"further statuses that count as zero"`
+	SuccessStdout     []string             `arg:"success_stdout=None" doc:"texts that make the status zero if standard output holds one"`
+	SuccessStderr     []string             `arg:"success_stderr=None" doc:"texts that make the status zero if standard error holds one"`
+	_                 function.Refused     `arg:"windows_codepage=65001"`
+	Pillar            value.Value          `arg:"pillar=None" doc:"data to merge over the pillar that the template sees"`
+	Pillarenv         value.Value          `arg:"pillarenv=None" doc:"the environment of the pillar that the template sees"`
+	_                 function.Refused     `arg:"pillar_override=None"`
+	_                 function.Refused     `arg:"stdout=None"`
+	_                 function.Refused     `arg:"stderr=None"`
+	_                 function.Refused     `arg:"with_communicate=True"`
 }
 
-// Options says how to run a command.
-type Options struct {
-	process.Command
-	UseShell, Background bool
-	successCodes         []int
-	outputLevel          zerolog.Level
-	// encoded says that a command for PowerShell is in base64.
-	encoded bool
-	// codec is nil unless the call names the output's encoding.
-	codec encoding.Encoding
-	// template is the call in which the command is rendered, or nil.
-	template *function.Call
+func (o *options) input() []byte {
+	if o.StdinRawNewlines {
+		return []byte(o.Stdin)
+	}
+	return []byte(strings.ReplaceAll(o.Stdin, `\n`, "\n"))
 }
 
-// parseOptions reads the arguments that Params declares.
-func parseOptions(c *function.Call) (*Options, error) {
-	o := &Options{Background: c.Bool("bg"), UseShell: c.Bool("python_shell"), encoded: c.Bool("encoded_cmd")}
-	if !c.Has("python_shell") {
-		o.UseShell = c.Direct || c.Env.Opts.At("cmd_safe") == value.False
+// mask returns nil if no umask is given.
+func (o *options) mask() (*fs.FileMode, error) {
+	if !o.Umask.Set {
+		return nil, nil
 	}
-	o.Shell = cmp.Or(c.Str("shell"), process.DefaultShell())
-	onDevice := c.Env.Device != nil
-	if onDevice {
-		if err := refuseOnDevice(c); err != nil {
-			return nil, err
-		}
-		o.Shell = cmp.Or(c.Str("shell"), deviceShell)
+
+	mask, err := strconv.ParseUint(o.Umask.Value, 8, 9)
+	if err != nil {
+		return nil, function.BadArgument("argument 'umask' must be an octal number up to 777")
 	}
-	o.Timeout, o.MergeStderr, o.ExactEnv = c.Seconds("timeout"), c.Bool("redirect_stderr"), c.Bool("clean_env")
-	if o.Stdin = []byte(c.Str("stdin")); !c.Bool("stdin_raw_newlines") {
-		o.Stdin = []byte(strings.ReplaceAll(c.Str("stdin"), `\n`, "\n"))
-	}
-	o.outputLevel = outputLevel(c)
-	if !c.Bool("hide_output") && o.outputLevel != zerolog.Disabled {
-		o.Live = c.Live()
-	}
-	if c.Has("umask") {
-		mask, err := strconv.ParseUint(c.Str("umask"), 8, 9)
-		if err != nil {
-			return nil, function.BadArgument("argument 'umask' must be an octal number up to 777")
-		}
-		o.Umask = new(fs.FileMode(mask))
-	}
-	for _, text := range commaList(c, "success_retcodes") {
+	return new(fs.FileMode(mask)), nil
+}
+
+func (o *options) successCodes() ([]int, error) {
+	var codes []int
+	for _, text := range listed(o.SuccessRetcodes) {
 		code, err := strconv.Atoi(text)
 		if err != nil {
 			return nil, function.BadArgument("argument 'success_retcodes' must be a list of whole numbers")
 		}
-		o.successCodes = append(o.successCodes, code)
+		codes = append(codes, code)
 	}
-	var err error
-	if o.codec, err = codecNamed(c.Str("output_encoding")); err != nil {
-		return nil, err
-	}
-	if runas := cmp.Or(c.Str("runas"), systool.User(c.Ctx)); runas != "" || c.Str("group") != "" {
-		if o.Account, err = process.LookupAccount(c.Ctx, runas, c.Str("group")); err != nil {
-			return nil, err
-		}
-	}
-	if c.Str("template") != "" {
-		pillar := value.NewDict().Set("pillar", c.Value("pillar")).Set("pillarenv", c.Value("pillarenv"))
-		if o.template, err = c.ForTemplates(pillar); err != nil {
-			return nil, err
-		}
-	}
-	cwd, err := o.expand(c, c.Str("cwd"))
-	if err != nil {
-		return nil, err
-	}
-	if onDevice {
-		o.Dir = cwd
-	} else if o.Dir, err = o.directory(c.Ctx, cwd); err != nil {
-		return nil, err
-	}
-	o.Env, err = o.environment(c)
-	return o, err
+	return codes, nil
 }
 
-// commaList reads a list, or one text with commas between the items.
-func commaList(c *function.Call, name string) []string {
-	items := c.Strings(name)
+// printsSuccess reports whether the output holds one of the texts that stand for success.
+func (o *options) printsSuccess(stdout, stderr string) bool {
+	holdsAny := func(output string, texts []string) bool {
+		return slices.ContainsFunc(listed(texts), func(text string) bool { return strings.Contains(output, text) })
+	}
+	return holdsAny(stdout, o.SuccessStdout) || holdsAny(stderr, o.SuccessStderr)
+}
+
+// listed returns the items that are not empty. A lone item may hold several, between commas.
+func listed(items []string) []string {
 	if len(items) == 1 {
-		items = strings.Split(items[0], ",")
-		for i := range items {
-			items[i] = strings.TrimSpace(items[i])
-		}
+		return value.CommaTexts(value.Str(items[0]))
 	}
-	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
-}
-
-func (o *Options) directory(ctx context.Context, cwd string) (string, error) {
-	dir := cwd
-	if dir == "" && o.Account != nil {
-		dir = o.Account.Home
-	} else if dir == "" {
-		dir, _ = passwd.Home(ctx) // without one, the root folder serves
-	}
-	// The dot makes this fail for a folder that cannot be entered.
-	if info, err := os.Stat(dir + "/."); err == nil && info.IsDir() && filepath.IsAbs(dir) {
-		return dir, nil
-	}
-	if cwd != "" {
-		return "", fmt.Errorf("cwd '%s' is not the absolute path of a folder that can be entered", cwd)
-	}
-	return string(filepath.Separator), nil
-}
-
-func (o *Options) environment(c *function.Call) ([]string, error) {
-	env := []string{}
-	if !o.ExactEnv && c.Env.Device == nil {
-		// A child that used systemd's socket would speak for the agent.
-		env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
-	}
-	if c.Bool("reset_system_locale") && runtime.GOOS != "windows" {
-		for category := range strings.FieldsSeq("CTYPE NUMERIC TIME COLLATE MONETARY MESSAGES PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION") {
-			env = append(env, "LC_"+category+"=C")
-		}
-		env = append(env, "LANGUAGE=C")
-	}
-	if o.Account != nil {
-		login, err := o.Account.LoginEnv(c.Ctx, o.Shell)
-		if err != nil {
-			return nil, err
-		}
-		env = append(env, login...)
-	}
-	groups, isList := value.Sequence(c.Value("env"))
-	if !isList && value.Truth(c.Value("env")) {
-		groups = []value.Value{c.Value("env")}
-	}
-	for _, group := range groups {
-		variables, ok := group.(*value.Dict)
-		if !ok {
-			return nil, function.BadArgument("argument 'env' must be a dictionary, or a list of them")
-		}
-		for name, v := range variables.All() {
-			if value.IsNone(v) {
-				v = value.Str("")
-			}
-			env = append(env, value.Text(name)+"="+value.Text(v))
-		}
-	}
-	if prefix := c.Str("prepend_path"); prefix != "" && c.Env.Device == nil {
-		path := prefix
-		for _, entry := range env {
-			if name, old, _ := strings.Cut(entry, "="); name == "PATH" || name == "Path" {
-				path = prefix + string(filepath.ListSeparator) + old
-			}
-		}
-		env = append(env, "PATH="+path)
-	}
-	return env, nil
+	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return item == "" })
 }

@@ -10,34 +10,42 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func powerShellParams(quiet, own string) string {
-	return Params("cmd:str cwd stdin runas shell env clean_env template rstrip umask output_encoding output_loglevel " + quiet +
-		" timeout reset_system_locale ignore_retcode saltenv use_vt password depth:int=None encode_cmd:bool=False " + own + success)
+type powerShellArgs struct {
+	Cmd       string            `arg:"cmd" doc:"the command"`
+	Depth     function.Opt[int] `arg:"depth=None" doc:"how many levels of each object to return"`
+	EncodeCmd bool              `arg:"encode_cmd=False" doc:"hand the command over in base64, so that no quoting can spoil it"`
+	options
+	_ function.IgnoredKeywords
 }
 
-// runForJSON runs the call's command in PowerShell, with its objects printed as JSON.
-func runForJSON(c *function.Call) (*value.Dict, error) {
-	options, err := parseOptions(c)
+// runForJSON runs a command in PowerShell, with its objects printed as JSON.
+func runForJSON(c *function.Call, args powerShellArgs) (*value.Dict, error) {
+	args.EncodedCmd = args.EncodeCmd
+	r, err := newRunner(c, args.options)
 	if err != nil {
 		return nil, err
 	}
-	if options.Shell = cmp.Or(c.Str("shell"), "powershell"); !process.IsPowerShell(options.Shell) {
+	r.base.Shell = cmp.Or(args.Shell, "powershell")
+	if !process.IsPowerShell(r.base.Shell) {
 		return nil, function.BadArgument("argument 'shell' must be powershell or pwsh")
 	}
-	script, err := options.expand(c, c.Str("cmd"))
+
+	script, err := r.render(args.Cmd)
 	if err != nil {
 		return nil, err
 	}
+
 	// The block lets the command end in a comment or a semicolon. It hides the last status, so that is passed on.
 	script = "$ProgressPreference = 'SilentlyContinue'; . {" + script + "\n$brineSucceeded = $? } | ConvertTo-Json"
-	if c.Has("depth") {
-		script += fmt.Sprint(" -Depth ", c.Int("depth"))
+	if args.Depth.Set {
+		script += fmt.Sprint(" -Depth ", args.Depth.Value)
 	}
 	script += "; if ($brineSucceeded -eq $false) { exit 1 }"
-	if options.template, options.encoded = nil, c.Bool("encode_cmd"); options.encoded {
+
+	if args.EncodeCmd {
 		script = process.EncodeForPowerShell(script)
 	}
-	return options.Run(c, value.Str(script))
+	return r.run(value.Str(script))
 }
 
 // takeJSON removes stdout from a result, and returns what it holds, or nil if it is empty.
@@ -47,6 +55,7 @@ func takeJSON(result *value.Dict) (value.Value, error) {
 	if text == "" {
 		return nil, nil
 	}
+
 	decoded, err := value.DecodeJSON([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("PowerShell printed something other than JSON: %.1000s", text)
@@ -54,38 +63,57 @@ func takeJSON(result *value.Dict) (value.Value, error) {
 	return decoded, nil
 }
 
-func powerShell(c *function.Call) (value.Value, error) {
-	result, err := runForJSON(c)
+func powerShell(c *function.Call, args powerShellArgs) (value.Value, error) {
+	result, err := runForJSON(c, args)
 	if err != nil {
 		return nil, err
 	}
-	if decoded, err := takeJSON(result); decoded != nil || err != nil {
+
+	decoded, err := takeJSON(result)
+	if decoded != nil || err != nil {
 		return decoded, err
 	}
 	return value.NewDict(), nil
 }
 
-func powerShellAll(c *function.Call) (value.Value, error) {
-	result, err := runForJSON(c)
+type powerShellAllArgs struct {
+	powerShellArgs
+	Quiet     bool `arg:"quiet=False" doc:"log nothing of the command, as output_loglevel=quiet does"`
+	ForceList bool `arg:"force_list=False" doc:"make result a list even for one object, or for none"`
+}
+
+func powerShellAll(c *function.Call, args powerShellAllArgs) (value.Value, error) {
+	if args.Quiet {
+		args.OutputLoglevel = value.Str("quiet")
+	}
+	result, err := runForJSON(c, args.powerShellArgs)
 	if err != nil {
 		return nil, err
 	}
+
 	decoded, err := takeJSON(result)
-	switch _, isList := decoded.(*value.List); {
-	case decoded == nil && c.Bool("force_list"):
+	if err != nil {
+		return nil, err
+	}
+
+	_, isList := decoded.(*value.List)
+	switch {
+	case decoded == nil && args.ForceList:
 		result.Set("result", value.NewList())
-	case !isList && c.Bool("force_list"):
+	case !isList && args.ForceList:
 		result.Set("result", value.NewList(decoded))
 	case decoded != nil:
 		result.Set("result", decoded)
 	}
-	return result, err
+	return result, nil
 }
 
-// powerShellCall returns the command that runs a script file and ends with its status. args is PowerShell's own syntax, or a list.
+// powerShellCall returns the command that runs a script file and ends with its status.
+// args is PowerShell's own syntax, or a list.
 func powerShellCall(program string, args value.Value) string {
 	quote := strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace
 	line := "& '" + quote(program) + "'"
+
 	items, isList := value.Sequence(args)
 	for _, item := range items {
 		if word := value.Text(item); isParameterName(word) {
@@ -97,6 +125,7 @@ func powerShellCall(program string, args value.Value) string {
 	if !isList && !value.IsNone(args) {
 		line += " " + value.Text(args)
 	}
+
 	return line + "\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }"
 }
 

@@ -12,23 +12,23 @@ import (
 const maxScanned = 64 << 10
 
 // noteCommand tells the job of a command, and whether it may end the agent a moment after the job has returned.
-func (o *Options) noteCommand(c *function.Call, line value.Value) {
-	if c.Job == nil {
+func (r *runner) noteCommand(line value.Value) {
+	if r.call.Job == nil {
 		return
 	}
 
-	c.Job.RanCommand.Store(true)
-	if o.Background || function.MayRestartAgent(value.Text(line)) {
-		c.Job.MayRestart.Store(true)
+	r.call.Job.RanCommand.Store(true)
+	if r.Background || function.MayRestartAgent(value.Text(line)) {
+		r.call.Job.MayRestart.Store(true)
 	}
 }
 
 // noteScript does the same for the text of a script, and returns a reader of all of it.
-func noteScript(c *function.Call, script io.Reader) io.Reader {
+func (r *runner) noteScript(script io.Reader) io.Reader {
 	buffered := bufio.NewReaderSize(script, maxScanned)
 	start, _ := buffered.Peek(maxScanned) // a lasting error comes again to whoever reads on
-	if c.Job != nil && function.MayRestartAgent(string(start)) {
-		c.Job.MayRestart.Store(true)
+	if r.call.Job != nil && function.MayRestartAgent(string(start)) {
+		r.call.Job.MayRestart.Store(true)
 	}
 	return buffered
 }

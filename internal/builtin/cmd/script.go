@@ -7,8 +7,11 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/brinemesh/brine/internal/files/fetch"
 	"github.com/brinemesh/brine/internal/function"
@@ -17,163 +20,186 @@ import (
 	"github.com/brinemesh/brine/internal/sls/render"
 )
 
-// expand renders a command or a cwd, if the call names a template engine.
-func (o *Options) expand(c *function.Call, text string) (string, error) {
-	if o.template == nil || text == "" {
-		return text, nil
-	}
-	return render.Template(o.template, c.Str("template"), render.Source{Content: []byte(text), Saltenv: c.Str("saltenv")})
+type scriptArgs struct {
+	Source string      `arg:"source" doc:"the script's URL or absolute path"`
+	Args   value.Value `arg:"args=None" doc:"its arguments, as text or as a list"`
+	options
+	Variables *value.Dict `arg:"**kwargs" doc:"become variables of the template"`
 }
 
-func (o *Options) expandLine(c *function.Call, line value.Value) (value.Value, error) {
-	if o.template == nil {
-		return line, nil
+// script returns retcode 1 and cache_error for a source that does not exist.
+func script(c *function.Call, args scriptArgs) (value.Value, error) {
+	r, err := newRunner(c, args.options)
+	if err != nil {
+		return nil, err
 	}
-	words, isList := value.Sequence(line)
-	if !isList {
-		text, err := o.expand(c, value.Text(line))
-		return value.Str(text), err
-	}
-	expanded := value.NewList()
-	for _, word := range words {
-		text, err := o.expand(c, value.Text(word))
-		if err != nil {
+	if args.Template == "" {
+		if err := c.IgnoreExtra(); err != nil {
 			return nil, err
 		}
-		expanded.Append(value.Str(text))
 	}
-	return expanded, nil
-}
 
-func script(show view) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		options, err := parseOptions(c)
-		if err != nil {
-			return nil, err
-		}
-		if options.template == nil {
-			if err := c.IgnoreExtra(); err != nil {
-				return nil, err
-			}
-		}
-		result, err := options.runScript(c, c.Str("source"), c.Value("args"), c.Extra)
-		if err != nil {
-			return nil, err
-		}
-		return show(result), nil
-	}
-}
-
-// runScript fetches a script and runs it, as Run does a command. args is text
-// or a list. With a template, vars are its variables. For a source that does
-// not exist, the result has retcode 1 and cache_error.
-func (o *Options) runScript(c *function.Call, source string, args value.Value, vars *value.Dict) (*value.Dict, error) {
-	file, err := fetch.Get(c, fetch.Request{URL: source, Saltenv: c.Str("saltenv")})
+	file, err := fetch.Get(c, fetch.Request{URL: args.Source, Saltenv: args.Saltenv})
 	if errors.Is(err, fs.ErrNotExist) {
 		c.Retcode = function.RetcodeFailed
 		return report(0, value.Int(c.Retcode), "", "").Set("cache_error", value.True), nil
-	} else if err != nil {
-		return nil, err
 	}
-	content, err := o.scriptContent(c, file, vars)
 	if err != nil {
 		return nil, err
 	}
-	defer content.Close()
-	dir := ""
-	if c.Str("cwd") != "" {
-		dir = o.Dir
-	}
-	name, _, _ := strings.Cut(file.Name, "?")
-	extension := path.Ext(name)
-	if extension == "" && process.IsPowerShell(o.Shell) {
-		extension = ".ps1"
-	}
-	program, remove, err := o.placeProgram(c, dir, extension, content)
+
+	program, remove, err := r.placeScript(file, args.Variables)
 	if err != nil {
 		return nil, err
 	}
-	plain := *o
-	plain.template = nil
-	line, err := plain.scriptLine(program, args)
-	var result *value.Dict
-	if err == nil {
-		result, err = plain.Run(c, line)
-	}
-	if err != nil || !o.Background {
+
+	// A script in the background removes itself when it ends.
+	result, err := r.runScript(program, args.Args)
+	if err != nil || !r.Background {
 		remove()
 	}
 	return result, err
 }
 
-func (o *Options) scriptContent(c *function.Call, file *fetch.File, vars *value.Dict) (io.ReadCloser, error) {
-	if o.template == nil {
+// placeScript renders a script if the call names an engine, and puts it where the command will run.
+func (r *runner) placeScript(file *fetch.File, variables *value.Dict) (program string, remove func(), err error) {
+	content, err := r.scriptContent(file, variables)
+	if err != nil {
+		return "", nil, err
+	}
+	defer content.Close()
+
+	// A cwd lets the script run where the temporary folder is mounted noexec.
+	dir := ""
+	if r.Cwd != "" {
+		dir = r.base.Dir
+	}
+
+	name, _, _ := strings.Cut(file.Name, "?")
+	extension := path.Ext(name)
+	if extension == "" && process.IsPowerShell(r.base.Shell) {
+		extension = ".ps1"
+	}
+	return r.placeProgram(dir, extension, content)
+}
+
+func (r *runner) scriptContent(file *fetch.File, variables *value.Dict) (io.ReadCloser, error) {
+	if r.templateCall == nil {
 		// Reading from a local copy keeps the network out of writeProgram's lock.
 		return file.OpenLocal()
 	}
-	text, err := render.File(o.template, c.Str("template"), file, vars)
+	text, err := render.File(r.templateCall, r.Template, file, variables)
 	return io.NopCloser(strings.NewReader(text)), err
 }
 
 // placeProgram puts a program where the command will run.
-func (o *Options) placeProgram(c *function.Call, dir, extension string, content io.Reader) (program string, remove func(), err error) {
-	if c.Env.Device != nil {
-		return upload(c, extension, content)
+func (r *runner) placeProgram(dir, extension string, content io.Reader) (program string, remove func(), err error) {
+	if r.call.OnDevice() {
+		return upload(r.call, extension, content)
 	}
-	program, err = o.writeProgram(dir, extension, noteScript(c, content))
-	return program, func() { _ = os.Remove(program) }, err // it may have removed itself
-}
 
-func (o *Options) writeProgram(dir, extension string, content io.Reader) (string, error) {
-	// A process forked while the file is open for writing would make it busy, and unable to run.
-	syscall.ForkLock.RLock()
-	file, err := os.CreateTemp(dir, "brine-script-*"+extension)
-	if err == nil {
-		_, err = io.Copy(file, content)
-		err = errors.Join(err, file.Chmod(0o700), file.Close())
-	}
-	syscall.ForkLock.RUnlock()
-	if file == nil {
-		return "", err
-	}
-	if err == nil && o.Account != nil {
-		err = o.Account.Own(file.Name())
+	program, err = writeProgram(dir, extension, r.noteScript(content))
+	remove = func() { _ = os.Remove(program) } // it may have removed itself
+	if err == nil && r.base.Account != nil {
+		err = r.base.Account.Own(program)
 	}
 	if err != nil {
-		_ = os.Remove(file.Name())
+		remove()
+		return "", nil, err
 	}
-	return file.Name(), err
+	return program, remove, nil
 }
 
-// scriptLine returns the command that runs a program. In the background, it also removes the program afterwards.
-func (o *Options) scriptLine(program string, args value.Value) (value.Value, error) {
-	if runtime.GOOS == "windows" && strings.EqualFold(path.Ext(program), ".ps1") && !process.IsPowerShell(o.Shell) {
-		o.Shell = "powershell" // cmd.exe would open it in an editor
+// writeProgram returns the path of the file that it made, even if it could not fill it.
+func writeProgram(dir, extension string, content io.Reader) (string, error) {
+	// A process forked while the file is open for writing would make it busy, and unable to run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+
+	file, err := os.CreateTemp(dir, "brine-script-*"+extension)
+	if err != nil {
+		return "", err
 	}
-	if process.IsPowerShell(o.Shell) {
-		return value.Str(powerShellCall(program, args)), nil
+	_, err = io.Copy(file, content)
+	return file.Name(), errors.Join(err, file.Chmod(0o700), file.Close())
+}
+
+// runScript runs a program with arguments that are text, a list or None.
+func (r *runner) runScript(program string, args value.Value) (*value.Dict, error) {
+	onWindows := runtime.GOOS == "windows"
+	if onWindows && strings.EqualFold(path.Ext(program), ".ps1") && !process.IsPowerShell(r.base.Shell) {
+		r.base.Shell = "powershell" // cmd.exe would open it in an editor
 	}
-	tidyUp := o.Background && runtime.GOOS != "windows"
-	items, isList := value.Sequence(args)
+	if process.IsPowerShell(r.base.Shell) {
+		return r.run(value.Str(powerShellCall(program, args)))
+	}
+
+	_, isList := value.Sequence(args)
 	text := ""
 	if !isList && !value.IsNone(args) {
 		text = value.Text(args)
 	}
-	if (o.UseShell || runtime.GOOS == "windows") && !isList {
-		quoted := "'" + strings.ReplaceAll(program, "'", `'\''`) + "'"
-		if runtime.GOOS == "windows" {
-			quoted = `"` + program + `"`
+
+	switch {
+	case isList:
+		return r.runWords(program, value.Texts(args))
+	case onWindows:
+		return r.run(value.Str(`"` + program + `" ` + text))
+	case r.useShell:
+		line := shellescape.Quote(program) + " " + text
+		if r.Background {
+			line += "\nrm -f " + shellescape.Quote(program)
 		}
-		if tidyUp {
-			text += "\nrm -f " + quoted
-		}
-		return value.Str(quoted + " " + text), nil
+		return r.run(value.Str(line))
 	}
+
 	words, err := SplitWords(text)
-	line := value.StrList(append([]string{program}, words...))
-	if o.UseShell = false; tidyUp {
-		line.Items = append(value.StrList([]string{"/bin/sh", "-c", `"$0" "$@"; rm -f "$0"`}).Items, line.Items...)
+	if err != nil {
+		return nil, err
 	}
-	line.Append(items...)
-	return line, err
+	return r.runWords(program, words)
+}
+
+// runWords is runScript without the user's shell.
+func (r *runner) runWords(program string, args []string) (*value.Dict, error) {
+	words := append([]string{program}, args...)
+	if r.Background && runtime.GOOS != "windows" {
+		words = append([]string{"/bin/sh", "-c", `"$0" "$@"; rm -f "$0"`}, words...)
+	}
+
+	r.useShell = false
+	return r.run(value.StrList(words))
+}
+
+type execCodeArgs struct {
+	Lang string   `arg:"lang" doc:"the interpreter, such as python3"`
+	Code string   `arg:"code" doc:"the program's text"`
+	Args []string `arg:"args=None" doc:"the program's arguments"`
+	options
+	_ function.IgnoredKeywords
+}
+
+func execCode(c *function.Call, args execCodeArgs) (value.Value, error) {
+	args.PythonShell = function.Some(false)
+	r, err := newRunner(c, args.options)
+	if err != nil {
+		return nil, err
+	}
+
+	interpreter, extension := []string{args.Lang}, ""
+	if process.IsPowerShell(args.Lang) {
+		interpreter = append(interpreter, "-NonInteractive", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File")
+		extension = ".ps1"
+	}
+	program, remove, err := r.placeProgram("", extension, strings.NewReader(args.Code))
+	if err != nil {
+		return nil, err
+	}
+	defer remove()
+
+	line, err := r.renderLine(value.StrList(slices.Concat(interpreter, []string{program}, args.Args)))
+	if err != nil {
+		return nil, err
+	}
+	return r.run(line)
 }

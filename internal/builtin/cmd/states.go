@@ -6,111 +6,171 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-const (
-	shared = `cwd:str=None, prepend_path:str=None, runas:str=None, shell:str=None, env=None, stateful=False, umask:str=None, timeout:float=None,
-		output_loglevel='debug', hide_output:bool=False, !use_vt=False, success_retcodes=None, success_stdout=None, success_stderr=None`
-	runParams    = "name:str, !root=None, ignore_timeout:bool=False, " + shared + ", **kwargs(go to the cmd.run_all function)"
-	scriptParams = "name:str, source:str=None, template:str=None, defaults:dict=None, context:dict=None, args=None, " + shared + ", **kwargs(go to the cmd.script function)"
-)
-
-var stateFunctions = []state.Function{
-	{Name: "cmd.run", Params: runParams, OldPlan: planRun, OldOnWatch: planRun,
-		Doc: "Run a command in a shell.\n\nWith stateful, the command reports its own changes, as JSON or as a last line of name=value pairs."},
-	{Name: "cmd.wait", Params: runParams, OldPlan: wait, OldOnWatch: planRun, Doc: "Do as cmd.run, but only when a watched state changes."},
-	{Name: "cmd.watch", Params: runParams, OldPlan: wait, OldOnWatch: planRun, Doc: "Do the same as cmd.wait."},
-	{Name: "cmd.script", Params: scriptParams, OldPlan: planScript, OldOnWatch: planScript,
-		Doc: "Fetch a script, render it if template is given, and run it.\n\nWithout args, the words of name after the first are the script's arguments."},
-	{Name: "cmd.wait_script", Params: scriptParams, OldPlan: wait, OldOnWatch: planScript, Doc: "Do as cmd.script, but only when a watched state changes."},
+// stateOptions are the arguments that all the states share.
+type stateOptions struct {
+	Cwd             function.Opt[string]  `arg:"cwd=None" doc:"the absolute path of the folder to run in; by default the user's home"`
+	PrependPath     function.Opt[string]  `arg:"prepend_path=None" doc:"folders to put at the front of PATH"`
+	Runas           function.Opt[string]  `arg:"runas=None" doc:"the user to run as, with that user's login environment"`
+	Shell           string                `arg:"shell=None" doc:"the shell to use; by default the agent's"`
+	Env             value.Value           `arg:"env=None" doc:"variables to add, as a dictionary or a list of them"`
+	Stateful        value.Value           `arg:"stateful=False" doc:"let the command report its own changes, as JSON or as a last line of name=value pairs; a list may hold test_name, the command to run under test=True"`
+	Umask           function.Opt[string]  `arg:"umask=None" doc:"the umask to run under, in octal"`
+	Timeout         function.Opt[float64] `arg:"timeout=None" doc:"seconds after which the command, and all that it started, is killed"`
+	OutputLoglevel  value.Value           `arg:"output_loglevel=debug" doc:"the level at which brine call logs the output, or quiet"`
+	HideOutput      bool                  `arg:"hide_output=False" doc:"keep the output out of the changes"`
+	_               function.Refused      `arg:"use_vt=False"`
+	SuccessRetcodes value.Value           `arg:"success_retcodes=None" doc:"further statuses that count as success"`
+	SuccessStdout   value.Value           `arg:"success_stdout=None" doc:"texts that mean success if standard output holds one"`
+	SuccessStderr   value.Value           `arg:"success_stderr=None" doc:"texts that mean success if standard error holds one"`
 }
 
-func wait(*state.Call) (state.Plan, error) { return state.Unchanged(""), nil }
+// keywords returns the arguments for the execution function. A site's own cmd module gets each, as it does in Salt.
+func (o stateOptions) keywords(c *state.Call, extra *value.Dict) *value.Dict {
+	timeout := value.None
+	if o.Timeout.Set {
+		timeout = value.Float(o.Timeout.Value)
+	}
+	shell := cmp.Or(o.Shell, process.DefaultShell())
+	if c.OnDevice() {
+		shell = cmp.Or(o.Shell, deviceShell)
+	}
 
-// options returns the arguments for the execution function.
-func options(c *state.Call, own ...string) *value.Dict {
-	kwargs := c.Extra.Copy()
-	names := "cwd prepend_path runas shell env umask timeout output_loglevel hide_output success_retcodes success_stdout success_stderr"
-	for _, name := range append(own, strings.Fields(names)...) {
-		if c.Has(name) {
-			kwargs.Set(name, c.Value(name))
-		}
+	kwargs := extra.Copy()
+	kwargs.Set("cwd", textOrNone(o.Cwd)).Set("prepend_path", textOrNone(o.PrependPath))
+	kwargs.Set("runas", textOrNone(o.Runas)).Set("shell", value.Str(shell)).Set("env", o.Env)
+	kwargs.Set("timeout", timeout).Set("use_vt", value.False)
+	kwargs.Set("output_loglevel", o.OutputLoglevel).Set("hide_output", value.Bool(o.HideOutput))
+	kwargs.Set("success_retcodes", o.SuccessRetcodes)
+	kwargs.Set("success_stdout", o.SuccessStdout).Set("success_stderr", o.SuccessStderr)
+	if o.Umask.Set {
+		kwargs.Set("umask", value.Str(o.Umask.Value))
 	}
 	return kwargs.Set("python_shell", value.True).Set("saltenv", value.Str(c.Saltenv()))
 }
 
-// runner runs the command that a state's name stands for.
-type runnerState func(name string) (value.Value, error)
+func textOrNone(text function.Opt[string]) value.Value {
+	if !text.Set {
+		return value.None
+	}
+	return value.Str(text.Value)
+}
 
-func planRun(c *state.Call) (state.Plan, error) {
-	return plan(c, func(name string) (value.Value, error) {
-		ran, err := c.Invoke("cmd.run_all", []value.Value{value.Str(name)}, options(c))
-		output, _ := ran.(*value.Dict)
-		if c.Bool("ignore_timeout") && output.At("retcode") == value.Int(1) && strings.Contains(value.Text(output.At("stdout")), "Timed out after") {
+func wait[A any](*state.Call, A) (state.Plan, error) { return state.Unchanged(""), nil }
+
+type runStateArgs struct {
+	Name          string           `arg:"name" doc:"the command"`
+	_             function.Refused `arg:"root=None"`
+	IgnoreTimeout bool             `arg:"ignore_timeout=False" doc:"succeed even if the timeout passes"`
+	stateOptions
+	Extra *value.Dict `arg:"**kwargs" doc:"go to the cmd.run_all function"`
+}
+
+func planRun(c *state.Call, args runStateArgs) (state.Plan, error) {
+	return args.plan(c, args.Name, func(command string) (*value.Dict, error) {
+		if args.Extra.Has("cmd") {
+			return nil, function.BadArgument("it has no argument 'cmd': the command goes in name")
+		}
+
+		output, err := invoke(c, "cmd.run_all", nil, args.keywords(c, args.Extra).Set("cmd", value.Str(command)))
+		if err != nil {
+			return nil, err
+		}
+
+		timedOut := output.At("retcode") == value.Int(1) &&
+			strings.Contains(value.Text(output.At("stdout")), timeoutNotice)
+		if timedOut && args.IgnoreTimeout {
 			output.Set("retcode", value.Int(0))
 		}
-		return ran, err
+		return output, nil
 	})
 }
 
-func planScript(c *state.Call) (state.Plan, error) {
-	return plan(c, func(name string) (value.Value, error) {
-		kwargs := options(c, "template", "args")
-		if c.Str("template") != "" {
-			kwargs.Set("context", c.Dict("defaults").Copy().Update(c.Dict("context")))
+type scriptStateArgs struct {
+	Name     string               `arg:"name" doc:"the script's source, unless source is given; any further words are its arguments"`
+	Source   string               `arg:"source=None" doc:"the script's URL or absolute path"`
+	Template function.Opt[string] `arg:"template=None" doc:"the engine that renders the script"`
+	Defaults *value.Dict          `arg:"defaults=None" doc:"variables of the template"`
+	Context  *value.Dict          `arg:"context=None" doc:"variables of the template, which override defaults"`
+	Args     value.Value          `arg:"args=None" doc:"the script's arguments, as text or as a list, in place of those in name"`
+	stateOptions
+	Extra *value.Dict `arg:"**kwargs" doc:"go to the cmd.script function"`
+}
+
+func planScript(c *state.Call, args scriptStateArgs) (state.Plan, error) {
+	return args.plan(c, args.Name, func(command string) (*value.Dict, error) {
+		kwargs := args.keywords(c, args.Extra).Set("template", textOrNone(args.Template)).Set("args", args.Args)
+		if args.Template.Value != "" {
+			kwargs.Set("context", args.Defaults.Copy().Update(args.Context))
 		}
-		first, rest, _ := strings.Cut(name, " ")
-		if !value.Truth(c.Value("args")) && strings.TrimSpace(rest) != "" {
+
+		first, rest, _ := strings.Cut(command, " ")
+		if !value.Truth(args.Args) && strings.TrimSpace(rest) != "" {
 			kwargs.Set("args", value.Str(rest))
 		}
-		return c.Invoke("cmd.script", []value.Value{value.Str(cmp.Or(c.Str("source"), first))}, kwargs)
+		return invoke(c, "cmd.script", []value.Value{value.Str(cmp.Or(args.Source, first))}, kwargs)
 	})
 }
 
-func plan(c *state.Call, run runnerState) (state.Plan, error) {
-	name := c.Str("name")
-	if env := c.Value("env"); !value.IsNone(env) && env.TypeName() != "list" && env.TypeName() != "dict" {
-		return state.Plan{}, function.BadArgument("argument 'env' must be a dictionary, or a list of them")
+// invoke calls the execution function, which may be a site's own, and checks that it tells how the command ended.
+func invoke(c *state.Call, name string, args []value.Value, kwargs *value.Dict) (*value.Dict, error) {
+	returned, err := c.Invoke(name, args, kwargs)
+	if err != nil {
+		return nil, err
 	}
-	stateful, testName := statefulness(c.Value("stateful"))
-	perform := func(name string) (state.Report, error) {
-		ran, err := run(name)
+
+	output, _ := returned.(*value.Dict)
+	if !output.Has("retcode") {
+		return nil, fmt.Errorf("%s returned no retcode, so it is not known whether the command worked", name)
+	}
+	return output, nil
+}
+
+// plan plans a state whose command is run by execute.
+func (o stateOptions) plan(
+	c *state.Call, command string, execute func(command string) (*value.Dict, error),
+) (state.Plan, error) {
+	if !value.IsNone(o.Env) && o.Env.TypeName() != "list" && o.Env.TypeName() != "dict" {
+		return state.Plan{}, errBadEnv
+	}
+
+	stateful, testCommand := statefulness(o.Stateful)
+	perform := func(command string) (state.Report, error) {
+		output, err := execute(command)
 		if err != nil {
 			return state.Report{}, err
 		}
-		output, _ := ran.(*value.Dict)
-		report := state.Done(fmt.Sprintf(`Command "%s" run`, name), output)
-		if value.Truth(output.At("retcode")) {
-			report.Result = state.Failed
-		}
-		if output.Has("cache_error") {
-			report.Comment = fmt.Sprintf("The script could not be fetched from saltenv '%s'", c.Saltenv())
-		} else if stateful {
-			return reinterpret(report)
-		}
-		return report, nil
+		return stateReport(c, command, output, stateful)
 	}
-	apply := func() (state.Report, error) { return perform(name) }
-	if !c.Test || testName == "" {
-		return state.Change(fmt.Sprintf(`Command "%s" would have been executed`, name), nil, apply), nil
+
+	apply := func() (state.Report, error) { return perform(command) }
+	if !c.Test || testCommand == "" {
+		return state.Change(fmt.Sprintf(`Command "%s" would have been executed`, command), nil, apply), nil
 	}
+
 	// The author vouches that the test_name command changes nothing.
-	preview, err := perform(testName)
+	preview, err := perform(testCommand)
 	if preview.Result == state.Succeeded && preview.Changes.Len() > 0 {
 		preview.Result = state.Pending
 	}
 	return state.Plan{Report: preview, Apply: apply}, err
 }
 
-// statefulness reads stateful: True, or a list that may hold test_name.
-func statefulness(v value.Value) (stateful bool, testName string) {
-	items, _ := value.Sequence(v)
-	for _, item := range items {
-		if pair, _ := item.(*value.Dict); pair.Has("test_name") {
-			testName = value.Text(pair.At("test_name"))
-		}
+func stateReport(c *state.Call, command string, output *value.Dict, stateful bool) (state.Report, error) {
+	report := state.Done(fmt.Sprintf(`Command "%s" run`, command), output)
+	if value.Truth(output.At("retcode")) {
+		report.Result = state.Failed
 	}
-	return v == value.True || len(items) > 0, testName
+
+	switch {
+	case output.Has("cache_error"):
+		report.Comment = fmt.Sprintf("The script could not be fetched from saltenv '%s'", c.Saltenv())
+	case stateful:
+		return reinterpret(report)
+	}
+	return report, nil
 }

@@ -2,15 +2,14 @@
 package tops
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/builtin/cmd"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
 )
@@ -24,7 +23,7 @@ const commandTimeout = 2 * time.Minute
 // A Source returns lists of SLS names by environment, or nil, for the agent that c.Env describes.
 type Source func(c *function.Call) (*value.Dict, error)
 
-// Extender is a module.Extensions that has sources of a site's own.
+// Extender is a function.Extensions that has sources of a site's own.
 type Extender interface {
 	// MasterTop returns nil if there is none of that name, with an error if it knows why.
 	MasterTop(name string, builtIn bool) (Source, error)
@@ -107,7 +106,8 @@ func extNodes(c *function.Call) (*value.Dict, error) {
 	if !value.Truth(setting) {
 		return nil, nil
 	}
-	words, err := cmd.SplitWords(value.Text(setting))
+
+	words, err := process.SplitWords(value.Text(setting))
 	switch {
 	case err != nil:
 		return nil, err
@@ -117,12 +117,14 @@ func extNodes(c *function.Call) (*value.Dict, error) {
 		return nil, errors.New("the agent's id begins with a dash, and the command would take it for an option")
 	}
 
-	result, err := process.Run(c.Ctx, process.Command{Args: append(words, c.Env.ID), Timeout: commandTimeout})
+	command := process.Command{Args: append(words, c.Env.ID), Timeout: commandTimeout}
+	result, err := systool.Exec(systool.AsSelf(c.Ctx), command)
 	if err != nil {
 		return nil, err
 	}
 	if result.ExitCode != 0 {
-		return nil, fmt.Errorf("the command ended with status %d: %.1000s", result.ExitCode, bytes.TrimSpace(result.Stderr))
+		complaint := strings.TrimSpace(string(result.Stderr))
+		return nil, fmt.Errorf("the command ended with status %d: %.1000s", result.ExitCode, complaint)
 	}
 	return readNode(string(result.Stdout))
 }

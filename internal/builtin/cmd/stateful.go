@@ -8,6 +8,17 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
+// statefulness reads stateful: True, or a list that may hold test_name.
+func statefulness(v value.Value) (stateful bool, testCommand string) {
+	items, _ := value.Sequence(v)
+	for _, item := range items {
+		if pair, _ := item.(*value.Dict); pair.Has("test_name") {
+			testCommand = value.Text(pair.At("test_name"))
+		}
+	}
+	return v == value.True || len(items) > 0, testCommand
+}
+
 // reinterpret replaces a command's report by what its output says of itself.
 func reinterpret(ran state.Report) (state.Report, error) {
 	output, report := ran.Changes, state.Report{Result: ran.Result}
@@ -16,6 +27,7 @@ func reinterpret(ran state.Report) (state.Report, error) {
 		report.Comment = value.Text(output.At("stderr"))
 		return report, nil
 	}
+
 	said, rest, err := parseOutput(stdout)
 	if err != nil {
 		return ran, err
@@ -23,13 +35,16 @@ func reinterpret(ran state.Report) (state.Report, error) {
 	if comment, ok := said.Delete(value.Str("comment")); ok {
 		report.Comment = value.Text(comment)
 	}
+
 	changed, ok := said.Get("changed")
-	switch word := strings.ToLower(value.Text(changed)); {
+	word := strings.ToLower(value.Text(changed))
+	switch {
 	case !ok || word == "no" || word == "false" || word == "0":
 		return report, nil
 	case word != "yes" && word != "true" && word != "1":
 		return ran, errors.New("a stateful command must report 'changed' as yes or no")
 	}
+
 	for key, v := range output.All() {
 		if !said.Has(value.Text(key)) {
 			said.Set(value.Text(key), v)
@@ -49,14 +64,17 @@ func parseOutput(stdout string) (said *value.Dict, rest string, err error) {
 		}
 		return nil, "", malformed
 	}
+
 	last := strings.TrimSpace(stdout)
 	if at := strings.LastIndexByte(strings.TrimRight(stdout, " \t\r\n"), '\n'); at >= 0 {
 		rest, last = stdout[:at], stdout[at+1:]
 	}
+
 	words, err := SplitWords(last)
 	if err != nil {
 		return nil, "", malformed
 	}
+
 	said = value.NewDict()
 	for _, word := range words {
 		name, text, ok := strings.Cut(word, "=")
