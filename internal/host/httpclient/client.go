@@ -3,6 +3,7 @@
 //   - A redirect sends no Referer. A login and the caller's headers follow it only within the first server.
 //   - A body arrives as it was sent, even if the server labels it as compressed.
 //   - A certificate may name its host in its subject alone. Its serial may be negative, by a line in go.mod.
+//   - The authorities, the proxy variables and the hosts file count as they are now, not as they first were.
 //   - No error holds the URL, which may have a password or a token in it.
 package httpclient
 
@@ -19,6 +20,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpproxy"
 )
 
 // Do sends a request, and follows redirects. The caller closes the body of the response.
@@ -54,9 +57,17 @@ func (o Options) Do(request *http.Request) (*http.Response, error) {
 type transport struct{ Options }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	proxy, err := t.proxyFor(request)
+	if err != nil {
+		return nil, err
+	}
+	if err := awaitResolver(request.Context(), cmp.Or(proxy, request.URL).Hostname()); err != nil {
+		return nil, err
+	}
+
 	dialer := &net.Dialer{Timeout: cmp.Or(t.ConnectTimeout, defaultConnectTimeout)}
 	once := &http.Transport{
-		Proxy:               t.proxyFor,
+		Proxy:               http.ProxyURL(proxy),
 		DialContext:         dialer.DialContext,
 		TLSHandshakeTimeout: dialer.Timeout,
 		DisableKeepAlives:   true,
@@ -74,7 +85,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 
 	// This is for a server at the far end of a proxy's tunnel.
-	if proxy, _ := t.proxyFor(request); proxy != nil && request.URL.Scheme == "https" {
+	if proxy != nil && request.URL.Scheme == "https" {
 		config, err := t.TLS.Config(request.URL.Hostname())
 		if err != nil {
 			return nil, err
@@ -93,7 +104,9 @@ func (o Options) proxyFor(request *http.Request) (*url.URL, error) {
 	case o.Proxy != nil:
 		return o.Proxy, nil
 	}
-	return http.ProxyFromEnvironment(request)
+
+	// http.ProxyFromEnvironment would read the variables only once, and miss what environ.setenv does.
+	return httpproxy.FromEnvironment().ProxyFunc()(request.URL)
 }
 
 type limitedBody struct {

@@ -19,7 +19,8 @@ const (
 	defaultRequestTimeout = time.Hour
 )
 
-// Options say how to make a request. The zero value trusts the system's authorities, and has no limits but on connecting.
+// Options say how to make a request. The zero value trusts the system's authorities, and limits only the time to
+// connect.
 type Options struct {
 	TLS       TLS
 	Redirects Redirects
@@ -89,16 +90,15 @@ func text(settings *value.Dict, key string) string {
 	return ""
 }
 
-// texts reads a list, or text with commas between its items.
+// texts reads a list, or text with commas between its items. Empty items are left out.
 func texts(settings *value.Dict, key string) []string {
-	items, isList := value.Sequence(settings.At(key))
-	if !isList {
-		items = value.StrList(strings.Split(text(settings, key), ",")).Items
+	if !value.Truth(settings.At(key)) {
+		return nil
 	}
 
 	var found []string
-	for _, item := range items {
-		if word := strings.TrimSpace(value.Text(item)); word != "" {
+	for _, item := range value.CommaTexts(settings.At(key)) {
+		if word := strings.TrimSpace(item); word != "" {
 			found = append(found, word)
 		}
 	}

@@ -44,7 +44,7 @@ func (t TLS) Config(host string) (*tls.Config, error) {
 
 	roots, err := t.roots()
 	if err != nil {
-		return nil, fmt.Errorf("ca_bundle: %v", err) //nolint:errorlint // it must not read as a missing page
+		return nil, fmt.Errorf("%s: %v", t.rootsName(), err) //nolint:errorlint // it must not read as a missing page
 	}
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		return verify(state.PeerCertificates, host, roots)
@@ -52,10 +52,16 @@ func (t TLS) Config(host string) (*tls.Config, error) {
 	return config, nil
 }
 
-// roots returns nil for the system's authorities.
+func (t TLS) rootsName() string {
+	if t.CABundle == "" {
+		return "read the system's authorities"
+	}
+	return "ca_bundle"
+}
+
 func (t TLS) roots() (*x509.CertPool, error) {
 	if t.CABundle == "" {
-		return nil, nil
+		return systemRoots()
 	}
 
 	bundle, err := os.ReadFile(t.CABundle)
