@@ -1,4 +1,4 @@
-package fetch
+package fetch_test
 
 import (
 	"errors"
@@ -12,10 +12,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/brinemesh/brine/internal/files/fetch"
 	"github.com/brinemesh/brine/internal/function"
 )
 
-var helloHash = Hash{"md5", "5d41402abc4b2a76b9719d911017c592"}
+var helloHash = fetch.Hash{Type: "md5", Sum: "5d41402abc4b2a76b9719d911017c592"}
 
 func newCall(t *testing.T) *function.Call {
 	return &function.Call{Ctx: t.Context(), Env: &function.Env{CacheDir: t.TempDir()}}
@@ -24,7 +25,8 @@ func newCall(t *testing.T) *function.Call {
 func TestDownloads(t *testing.T) {
 	var bodies atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch w.Header().Set("ETag", `"1"`); {
+		w.Header().Set("ETag", `"1"`)
+		switch {
 		case r.URL.Path == "/absent":
 			w.WriteHeader(http.StatusNotFound)
 		case r.URL.Path == "/cut":
@@ -38,34 +40,35 @@ func TestDownloads(t *testing.T) {
 	}))
 	defer server.Close()
 	c := newCall(t)
-	for _, request := range []Request{
+	for _, request := range []fetch.Request{
 		{URL: server.URL + "/a", Hash: helloHash},
 		{URL: server.URL + "/b", UseETag: true},
 		{URL: server.URL + "/../../../../c?x=/../..", Hash: helloHash},
 	} {
 		bodies.Store(0)
 		for range 2 {
-			file, err := Get(c, request)
+			file, err := fetch.Get(c, request)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got, err := file.Bytes(); string(got) != "hello" || bodies.Load() != 1 || !strings.HasPrefix(file.local, c.Env.CacheDir) {
-				t.Errorf("%+v gave %q (%v) at %s after %d downloads", request, got, err, file.local, bodies.Load())
+			local, _ := file.Path()
+			if got, err := file.Bytes(); string(got) != "hello" || bodies.Load() != 1 || !strings.HasPrefix(local, c.Env.CacheDir) {
+				t.Errorf("%+v gave %q (%v) at %s after %d downloads", request, got, err, local, bodies.Load())
 			}
 		}
 	}
-	wrong := Request{URL: server.URL + "/wrong", Hash: Hash{"md5", strings.Repeat("0", 32)}}
-	_, err := Get(c, wrong)
-	path, _ := CachePath(c, wrong.URL, "")
-	if _, mismatch := errors.AsType[*MismatchError](err); !mismatch {
+	wrong := fetch.Request{URL: server.URL + "/wrong", Hash: fetch.Hash{Type: "md5", Sum: strings.Repeat("0", 32)}}
+	_, err := fetch.Get(c, wrong)
+	path, _ := fetch.CachePath(c, wrong.URL, "")
+	if _, mismatch := errors.AsType[*fetch.MismatchError](err); !mismatch {
 		t.Errorf("a wrong hash gave %v", err)
 	} else if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("content with a wrong hash was kept (%v)", err)
 	}
-	if _, err := Get(c, Request{URL: server.URL + "/cut"}); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := fetch.Get(c, fetch.Request{URL: server.URL + "/cut"}); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a short body gave %v", err)
 	}
-	_, err = Get(c, Request{URL: strings.Replace(server.URL, "://", "://canary:canary@", 1) + "/absent"})
+	_, err = fetch.Get(c, fetch.Request{URL: strings.Replace(server.URL, "://", "://canary:canary@", 1) + "/absent"})
 	if !errors.Is(err, fs.ErrNotExist) || strings.Contains(err.Error(), "canary") {
 		t.Errorf("a missing page gave %v", err)
 	}
@@ -76,21 +79,21 @@ func TestCertificatesAreChecked(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	if _, err := Get(newCall(t), Request{URL: server.URL}); err == nil || !strings.Contains(err.Error(), "certificate") {
+	if _, err := fetch.Get(newCall(t), fetch.Request{URL: server.URL}); err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Errorf("an unknown CA gave %v", err)
 	}
-	if _, err := Get(newCall(t), Request{URL: server.URL, Insecure: true}); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := fetch.Get(newCall(t), fetch.Request{URL: server.URL, Insecure: true}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("without the check: %v", err)
 	}
 }
 
 func TestBadSources(t *testing.T) {
 	for source, want := range map[string]string{"s3://bucket/key": "does not implement s3://", "relative": "absolute path", t.TempDir(): "not a regular file"} {
-		if _, err := Get(newCall(t), Request{URL: source}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := fetch.Get(newCall(t), fetch.Request{URL: source}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", source, err, want)
 		}
 	}
-	if path, err := CachePath(newCall(t), "salt://a?saltenv=../../x", ""); err == nil {
+	if path, err := fetch.CachePath(newCall(t), "salt://a?saltenv=../../x", ""); err == nil {
 		t.Errorf("an environment led to %s", path)
 	}
 }
@@ -98,7 +101,7 @@ func TestBadSources(t *testing.T) {
 func TestErrorsHideCredentialsAndQueries(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	_, err := Get(newCall(t), Request{URL: strings.Replace(server.URL, "//", "//user:canary@", 1) + "/app.tgz?token=canary"})
+	_, err := fetch.Get(newCall(t), fetch.Request{URL: strings.Replace(server.URL, "//", "//user:canary@", 1) + "/app.tgz?token=canary"})
 	if err == nil || strings.Contains(err.Error(), "canary") || !strings.Contains(err.Error(), "/app.tgz") {
 		t.Errorf("got %v", err)
 	}
@@ -113,7 +116,7 @@ func TestRedact(t *testing.T) {
 		"https://host/a#canary":       "https://host/a#<redacted>",
 		"salt://a?saltenv=dev":        "salt://a?saltenv=dev",
 	} {
-		if got := Redact(source); got != want {
+		if got := fetch.Redact(source); got != want {
 			t.Errorf("%s gave %s, want %s", source, got, want)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/files/fileserver"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/httpclient"
+	"github.com/brinemesh/brine/internal/lang/hashes"
 )
 
 // maxSilence is how long a server may send nothing.
@@ -36,7 +36,7 @@ func parseURL(source string) (*url.URL, error) {
 	return address, nil
 }
 
-func urlCachePath(c *function.Call, address *url.URL, saltenv string) (string, error) {
+func urlCachePath(c Caller, address *url.URL, saltenv string) (string, error) {
 	name := path.Clean("/" + address.Path)[1:]
 	if name == "" || strings.HasSuffix(address.Path, "/") {
 		name = path.Join(name, "index")
@@ -49,7 +49,7 @@ func urlCachePath(c *function.Call, address *url.URL, saltenv string) (string, e
 	return InCache(c, "extrn_files", c.Saltenv(saltenv), strings.ReplaceAll(address.Host, ":", ""), name)
 }
 
-func download(c *function.Call, request Request) (*File, error) {
+func download(c Caller, request Request) (*File, error) {
 	address, err := parseURL(request.URL)
 	if err != nil {
 		return nil, err
@@ -58,6 +58,7 @@ func download(c *function.Call, request Request) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	cached := func() (*File, error) {
 		file, err := fromDisk(target)
 		if err != nil {
@@ -67,16 +68,19 @@ func download(c *function.Call, request Request) (*File, error) {
 		return file, nil
 	}
 
+	// A cached copy spares the transfer if it has the hash, or if the server vouches for its ETag.
 	var etag []byte
-	if file, err := cached(); err == nil && request.Hash != (Hash{}) {
-		if file.verify(request) == nil {
+	if file, err := cached(); err == nil {
+		hasHash := request.Hash != (Hash{})
+		if hasHash && file.verify(request) == nil {
 			return file, nil
 		}
-	} else if err == nil && request.UseETag {
-		etag, _ = os.ReadFile(target + ".etag")
+		if !hasHash && request.UseETag {
+			etag, _ = os.ReadFile(target + ".etag")
+		}
 	}
 
-	clearWay(c.Env.CacheDir, target)
+	clearWay(c.FetchScope().CacheDir, target)
 	if err := transfer(c, request, address, string(etag), target); err != nil {
 		if _, ok := errors.AsType[*MismatchError](err); ok {
 			return nil, err
@@ -86,17 +90,19 @@ func download(c *function.Call, request Request) (*File, error) {
 	return cached()
 }
 
-func transfer(c *function.Call, request Request, address *url.URL, etag, target string) error {
-	client, err := httpclient.FromSettings(c.Env.Opts)
+func transfer(c Caller, request Request, address *url.URL, etag, target string) error {
+	client, err := httpclient.FromSettings(c.FetchScope().Settings)
 	if err != nil {
 		return err
 	}
 	client.TLS.Insecure = request.Insecure
 
-	ctx, cancel := context.WithCancelCause(c.Ctx)
+	ctx, cancel := context.WithCancelCause(c.FetchScope().Ctx)
 	defer cancel(nil)
 	body := &checkedBody{request: request}
-	body.silence = time.AfterFunc(maxSilence, func() { cancel(fmt.Errorf("the server sent nothing for %s", maxSilence)) })
+	body.silence = time.AfterFunc(maxSilence, func() {
+		cancel(fmt.Errorf("the server sent nothing for %s", maxSilence))
+	})
 	defer body.silence.Stop()
 
 	get, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
@@ -104,9 +110,11 @@ func transfer(c *function.Call, request Request, address *url.URL, etag, target 
 		return err
 	}
 	if request.Hash != (Hash{}) {
-		if body.sum, err = NewHasher(request.Hash.Type); err != nil {
+		start, err := hashes.Lookup(request.Hash.Type)
+		if err != nil {
 			return err
 		}
+		body.sum = start()
 	}
 	if etag != "" {
 		get.Header.Set("If-None-Match", etag)
@@ -146,6 +154,7 @@ func (b *checkedBody) Read(p []byte) (int, error) {
 	if b.sum == nil {
 		return n, err
 	}
+
 	b.sum.Write(p[:n])
 	if errors.Is(err, io.EOF) {
 		if actual := hex.EncodeToString(b.sum.Sum(nil)); !strings.EqualFold(actual, b.request.Hash.Sum) {
