@@ -16,22 +16,44 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func cacheFile(_ *function.Call, file *fetch.File) (value.Value, error) {
+// cachedPath copies a file to the cache, and returns where it is.
+func cachedPath(file *fetch.File) (value.Value, error) {
 	path, err := file.Path()
 	return value.Str(path), err
 }
 
-func cacheFiles(c *function.Call) (value.Value, error) {
-	sources, cached := c.Strings("paths"), value.NewList()
+type cacheFileArgs struct {
+	sourceArgs
+	SourceHash string             `arg:"source_hash=None" doc:"the digest that the file must have; a cached download that has it is kept"`
+	VerifySSL  function.Opt[bool] `arg:"verify_ssl=True" doc:"check the certificate of an https:// server"`
+	UseETag    bool               `arg:"use_etag=False" doc:"keep a cached download while the server says that it is current"`
+}
+
+func cacheFile(c *function.Call, args cacheFileArgs) (value.Value, error) {
+	request := args.request()
+	request.Insecure, request.UseETag = !args.VerifySSL.Or(true), args.UseETag
+
+	file, err := findVerified(c, request, args.SourceHash)
+	if file == nil {
+		return value.False, err
+	}
+	return cachedPath(file)
+}
+
+type cacheFilesArgs struct {
+	Paths []string `arg:"paths" doc:"the files' URLs, as a list or with commas between them"`
+	envArgs
+}
+
+func cacheFiles(c *function.Call, args cacheFilesArgs) (value.Value, error) {
+	sources := args.Paths
 	if len(sources) == 1 {
 		sources = strings.Split(sources[0], ",")
 	}
+
+	cached := value.NewList()
 	for _, source := range sources {
-		where := value.False
-		file, err := find(c, source)
-		if file != nil {
-			where, err = cacheFile(c, file)
-		}
+		where, err := cacheFile(c, cacheFileArgs{sourceArgs: sourceArgs{source, args.envArgs}})
 		if err != nil {
 			return nil, err
 		}
@@ -40,6 +62,7 @@ func cacheFiles(c *function.Call) (value.Value, error) {
 	return cached, nil
 }
 
+// fitsAny takes globs, and regular expressions after E@.
 func fitsAny(patterns []string, name string) (bool, error) {
 	for _, pattern := range patterns {
 		expression, isRegex := strings.CutPrefix(pattern, "E@")
@@ -49,6 +72,7 @@ func fitsAny(patterns []string, name string) (bool, error) {
 			}
 			continue
 		}
+
 		re, err := pyre.Compile(expression, 0)
 		if err != nil {
 			return false, err
@@ -60,8 +84,22 @@ func fitsAny(patterns []string, name string) (bool, error) {
 	return false, nil
 }
 
-func cacheFolder(c *function.Call, source string, include, exclude []string, withEmpty bool) (value.Value, error) {
-	dir, err := findFolder(c, source)
+type cacheDirArgs struct {
+	Path string `arg:"path" doc:"the folder's salt:// URL"`
+	envArgs
+	IncludeEmpty bool     `arg:"include_empty=False" doc:"make its empty folders too"`
+	Include      []string `arg:"include_pat=None" doc:"take only the files whose paths fit one of these patterns"`
+	Exclude      []string `arg:"exclude_pat=None" doc:"leave out the files whose paths fit one of these patterns"`
+}
+
+func (a cacheDirArgs) wants(path string) (bool, error) {
+	included, includeErr := fitsAny(a.Include, path)
+	excluded, excludeErr := fitsAny(a.Exclude, path)
+	return !excluded && (included || len(a.Include) == 0), errors.Join(includeErr, excludeErr)
+}
+
+func cacheDir(c *function.Call, args cacheDirArgs) (value.Value, error) {
+	dir, err := findFolder(c, args.Path, args.Saltenv)
 	if err != nil {
 		return nil, err
 	}
@@ -74,32 +112,34 @@ func cacheFolder(c *function.Call, source string, include, exclude []string, wit
 
 	cached := value.NewList()
 	for _, entry := range dir.FilesUnder(dir.path) {
-		included, badInclude := fitsAny(include, entry.Path)
-		excluded, badExclude := fitsAny(exclude, entry.Path)
-		if err := errors.Join(badInclude, badExclude); err != nil {
+		wanted, err := args.wants(entry.Path)
+		if err != nil {
 			return nil, err
-		} else if excluded || len(include) > 0 && !included {
+		}
+		if !wanted {
 			continue
 		}
+
 		file, err := dir.fetch(c, entry)
 		if err != nil {
 			return nil, err
 		}
-		where, err := cacheFile(c, file)
+		where, err := cachedPath(file)
 		if err != nil {
 			return nil, err
 		}
 		cached.Append(where)
 	}
-	if !withEmpty {
+	if !args.IncludeEmpty {
 		return cached, nil
 	}
+
 	for _, empty := range dir.emptyDirs() {
 		where, err := fetch.InCache(c, "files", dir.saltenv, empty)
-		if err == nil {
-			err = os.MkdirAll(where, 0o700)
-		}
 		if err != nil {
+			return nil, err
+		}
+		if err := os.MkdirAll(where, 0o700); err != nil {
 			return nil, err
 		}
 		cached.Append(value.Str(where))
@@ -107,12 +147,8 @@ func cacheFolder(c *function.Call, source string, include, exclude []string, wit
 	return cached, nil
 }
 
-func cacheDir(c *function.Call) (value.Value, error) {
-	return cacheFolder(c, c.Str("path"), c.Strings("include_pat"), c.Strings("exclude_pat"), c.Bool("include_empty"))
-}
-
-func cacheMaster(c *function.Call) (value.Value, error) {
-	return cacheFolder(c, "salt://", nil, nil, false)
+func cacheMaster(c *function.Call, args envArgs) (value.Value, error) {
+	return cacheDir(c, cacheDirArgs{Path: "salt://", envArgs: args})
 }
 
 // flatten makes a relative path of any path, or of a URL without its secrets.
@@ -121,7 +157,16 @@ func flatten(name string) string {
 	return filepath.Clean("/" + strings.ReplaceAll(name, ":", ""))[1:]
 }
 
-func cacheLocalFile(c *function.Call, file *fetch.File) (value.Value, error) {
+type cacheLocalFileArgs struct {
+	Path string `arg:"path" doc:"the file's absolute path"`
+}
+
+func cacheLocalFile(c *function.Call, args cacheLocalFileArgs) (value.Value, error) {
+	file, err := find(c, fetch.Request{URL: args.Path})
+	if file == nil {
+		return value.Str(""), err
+	}
+
 	dest, err := fetch.InCache(c, "localfiles", flatten(file.Name))
 	if err != nil {
 		return nil, err
@@ -134,19 +179,30 @@ func cacheLocalFile(c *function.Call, file *fetch.File) (value.Value, error) {
 	return value.Str(dest), fileserver.Store(dest, content)
 }
 
-func cacheDest(c *function.Call) (value.Value, error) {
-	path, err := fetch.CachePath(c, c.Str("url"), c.Str("saltenv"))
+type cacheDestArgs struct {
+	URL string `arg:"url" doc:"the file's URL or absolute path"`
+	envArgs
+}
+
+func cacheDest(c *function.Call, args cacheDestArgs) (value.Value, error) {
+	path, err := fetch.CachePath(c, args.URL, args.Saltenv)
 	return value.Str(path), err
 }
 
-func isCached(c *function.Call) (value.Value, error) {
-	source := c.Str("path")
+type isCachedArgs struct {
+	Path string `arg:"path" doc:"the file's URL, or its path on the file server or on this machine"`
+	envArgs
+}
+
+func isCached(c *function.Call, args isCachedArgs) (value.Value, error) {
+	source := args.Path
 	if !strings.Contains(source, "://") {
 		source = "salt://" + strings.TrimLeft(source, "/")
 	}
+
 	// A name that cannot be cached is not cached.
-	served, _ := fetch.CachePath(c, source, c.Str("saltenv"))
-	local, _ := fetch.InCache(c, "localfiles", flatten(c.Str("path")))
+	served, _ := fetch.CachePath(c, source, args.Saltenv)
+	local, _ := fetch.InCache(c, "localfiles", flatten(args.Path))
 	for _, candidate := range []string{served, local} {
 		if _, err := os.Stat(candidate); err == nil {
 			return value.Str(candidate), nil
@@ -155,13 +211,14 @@ func isCached(c *function.Call) (value.Value, error) {
 	return value.Str(""), nil
 }
 
-func listMinion(c *function.Call) (value.Value, error) {
+func listMinion(c *function.Call, args envArgs) (value.Value, error) {
 	var found []string
-	for _, steps := range [][]string{{"files", c.Saltenv(c.Str("saltenv"))}, {"localfiles"}} {
+	for _, steps := range [][]string{{"files", c.Saltenv(args.Saltenv)}, {"localfiles"}} {
 		dir, err := fetch.InCache(c, steps...)
 		if err != nil {
 			return nil, err
 		}
+
 		err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() {
 				found = append(found, path)
@@ -172,6 +229,7 @@ func listMinion(c *function.Call) (value.Value, error) {
 			return nil, err
 		}
 	}
+
 	slices.Sort(found)
 	return value.StrList(found), nil
 }

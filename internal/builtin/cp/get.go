@@ -18,17 +18,40 @@ import (
 	"github.com/brinemesh/brine/internal/sls/render"
 )
 
-// paths returns the path and dest arguments, rendered if the call names a template engine.
-func paths(c *function.Call) (source, dest string, err error) {
-	both := []string{c.Str("path"), c.Str("dest")}
-	if c.Str("template") != "" {
-		inner, err := c.ForTemplates(value.NewDict().Set("pillar", c.Value("pillar")).Set("pillarenv", c.Value("pillarenv")))
-		for i := 0; err == nil && i < len(both); i++ {
-			both[i], err = render.Template(inner, c.Str("template"), render.Source{Content: []byte(both[i]), Saltenv: c.Str("saltenv")})
-		}
-		return both[0], both[1], err
+// pathTemplates are the arguments that end those of cp.get_file and cp.get_dir.
+type pathTemplates struct {
+	Template  string            `arg:"template=None" doc:"the engine that renders path and dest, but not the content"`
+	_         function.NoEffect `arg:"gzip=None" doc:"the copy is the same however it travels"`
+	_         function.KeywordsOnly
+	Pillar    *value.Dict          `arg:"pillar=None" doc:"data to merge over the pillar that the template sees"`
+	Pillarenv function.Opt[string] `arg:"pillarenv=None" doc:"the environment of the pillar that the template sees"`
+	_         function.IgnoredKeywords
+}
+
+// render returns the arguments path and dest, rendered if the call names a template engine.
+func (t pathTemplates) render(c *function.Call, saltenv, source, dest string) (string, string, error) {
+	if t.Template == "" {
+		return source, dest, nil
 	}
-	return both[0], both[1], nil
+
+	pillar := value.NewDict().Set("pillar", value.None).Set("pillarenv", value.None)
+	if t.Pillar != nil {
+		pillar.Set("pillar", t.Pillar)
+	}
+	if t.Pillarenv.Set {
+		pillar.Set("pillarenv", value.Str(t.Pillarenv.Value))
+	}
+	inner, err := c.ForTemplates(pillar)
+	if err != nil {
+		return "", "", err
+	}
+
+	source, err = render.Template(inner, t.Template, render.Source{Content: []byte(source), Saltenv: saltenv})
+	if err != nil {
+		return "", "", err
+	}
+	dest, err = render.Template(inner, t.Template, render.Source{Content: []byte(dest), Saltenv: saltenv})
+	return source, dest, err
 }
 
 // write replaces dest, and returns it. Without its folder, it returns False as Salt does.
@@ -46,7 +69,7 @@ func write(c *function.Call, dest string, makedirs bool, content io.Reader) (val
 
 func copyTo(c *function.Call, file *fetch.File, dest string, makedirs bool) (value.Value, error) {
 	if dest == "" {
-		return cacheFile(c, file)
+		return cachedPath(file)
 	}
 	if fileops.IsDir(dest) || os.IsPathSeparator(dest[len(dest)-1]) {
 		dest = filepath.Join(dest, baseName(file.Name))
@@ -71,88 +94,99 @@ func baseName(source string) string {
 	return cmp.Or(name, "index.html")
 }
 
-func getFile(c *function.Call) (value.Value, error) {
-	source, dest, err := paths(c)
+type getFileArgs struct {
+	Path string `arg:"path" doc:"the file's URL or absolute path"`
+	Dest string `arg:"dest" doc:"the file to write, or a folder to write it in; if empty, the cache"`
+	envArgs
+	Makedirs bool `arg:"makedirs=False" doc:"make the missing folders of dest"`
+	pathTemplates
+}
+
+func getFile(c *function.Call, args getFileArgs) (value.Value, error) {
+	source, dest, err := args.render(c, args.Saltenv, args.Path, args.Dest)
 	if err != nil {
 		return nil, err
 	}
-	file, err := find(c, source)
+
+	file, err := find(c, fetch.Request{URL: source, Saltenv: args.Saltenv})
 	if file == nil {
 		return value.Str(""), err
 	}
-	return copyTo(c, file, dest, c.Bool("makedirs"))
+	return copyTo(c, file, dest, args.Makedirs)
 }
 
-func getURL(c *function.Call, file *fetch.File) (value.Value, error) {
-	if !c.Has("dest") {
-		return content(c, file)
+type getURLArgs struct {
+	Path string               `arg:"path" doc:"the file's URL or absolute path"`
+	Dest function.Opt[string] `arg:"dest=" doc:"the file to write, or a folder to write it in; if empty, the cache; None returns the content"`
+	envArgs
+	Makedirs   bool   `arg:"makedirs=False" doc:"make the missing folders of dest"`
+	SourceHash string `arg:"source_hash=None" doc:"the digest that the file must have"`
+}
+
+func getURL(c *function.Call, args getURLArgs) (value.Value, error) {
+	file, err := findVerified(c, fetch.Request{URL: args.Path, Saltenv: args.Saltenv}, args.SourceHash)
+	if file == nil {
+		return value.False, err
 	}
-	return copyTo(c, file, c.Str("dest"), c.Bool("makedirs"))
+
+	if !args.Dest.Set {
+		return contentOf(file)
+	}
+	return copyTo(c, file, args.Dest.Value, args.Makedirs)
 }
 
-func getTemplate(c *function.Call, file *fetch.File) (value.Value, error) {
-	inner, err := c.ForTemplates(c.Extra)
+type getTemplateArgs struct {
+	Path     string `arg:"path" doc:"the template's URL or absolute path"`
+	Dest     string `arg:"dest" doc:"the file to write; if empty, one in the cache"`
+	Template string `arg:"template=jinja" doc:"the engine that renders it"`
+	envArgs
+	Makedirs  bool        `arg:"makedirs=False" doc:"make the missing folders of dest"`
+	Variables *value.Dict `arg:"**kwargs" doc:"become variables of the template"`
+}
+
+func getTemplate(c *function.Call, args getTemplateArgs) (value.Value, error) {
+	file, err := find(c, fetch.Request{URL: args.Path, Saltenv: args.Saltenv})
+	if file == nil {
+		return value.Str(""), err
+	}
+
+	inner, err := c.ForTemplates(args.Variables)
 	if err != nil {
 		return nil, err
 	}
-	text, err := render.File(inner, c.Str("template"), file, c.Extra)
+	text, err := render.File(inner, args.Template, file, args.Variables)
 	if err != nil {
 		return nil, err
 	}
-	if c.Str("dest") == "" {
+
+	if args.Dest == "" {
 		dest, err := fetch.InCache(c, "extrn_files", c.Saltenv(file.Saltenv), flatten(file.Name))
 		if err != nil {
 			return nil, err
 		}
 		return value.Str(dest), fileserver.Store(dest, strings.NewReader(text))
 	}
-	written, err := write(c, c.Str("dest"), c.Bool("makedirs"), strings.NewReader(text))
+
+	written, err := write(c, args.Dest, args.Makedirs, strings.NewReader(text))
 	if written == value.False {
 		return value.Str(""), err
 	}
 	return written, err
 }
 
-// folder is a folder of the file server.
-type folder struct {
-	*fileserver.Environment
-	path, saltenv string
+type getDirArgs struct {
+	Path string `arg:"path" doc:"the folder's salt:// URL"`
+	Dest string `arg:"dest" doc:"the folder to copy it into"`
+	envArgs
+	pathTemplates
 }
 
-// findFolder sets the retcode for a folder that the file server lacks, which reads as an empty one.
-func findFolder(c *function.Call, source string) (folder, error) {
-	dir, env, ok := fileserver.ParseURL(source, c.Saltenv(c.Str("saltenv")))
-	if !ok {
-		return folder{}, function.BadArgument("argument 'path' must start with salt://")
-	}
-	tree, err := c.Files()
-	if err != nil {
-		return folder{}, err
-	}
-
-	found := folder{tree.Env(env), dir, env}
-	if len(found.FilesUnder(dir)) == 0 && !found.HasDir(strings.TrimRight(dir, "/")) {
-		c.Retcode = function.RetcodeSoftFailure
-	}
-	return found, nil
-}
-
-func (f folder) fetch(c *function.Call, file fileserver.File) (*fetch.File, error) {
-	return fetch.FromTree(c, f.saltenv, file.Path)
-}
-
-func (f folder) emptyDirs() []string {
-	return slices.DeleteFunc(slices.Clone(f.DirsUnder(f.path)), func(dir string) bool {
-		return len(f.FilesUnder(dir))+len(f.DirsUnder(dir)) > 0
-	})
-}
-
-func getDir(c *function.Call) (value.Value, error) {
-	source, dest, err := paths(c)
+func getDir(c *function.Call, args getDirArgs) (value.Value, error) {
+	source, dest, err := args.render(c, args.Saltenv, args.Path, args.Dest)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := findFolder(c, source)
+	dir, err := findFolder(c, source, args.Saltenv)
 	if err != nil {
 		return nil, err
 	}
@@ -160,35 +194,40 @@ func getDir(c *function.Call) (value.Value, error) {
 		return nil, gaps[0]
 	}
 
-	parent, _ := path.Split(dir.path)
 	var written []string
-	place := func(name string) (string, error) {
-		relative, err := filepath.Localize(strings.TrimPrefix(name, parent))
-		written = append(written, filepath.Join(dest, relative))
-		return written[len(written)-1], err
-	}
 	for _, entry := range dir.FilesUnder(dir.path) {
-		target, err := place(entry.Path)
+		target, err := dir.placeIn(dest, entry.Path)
 		if err != nil {
 			return nil, err
 		}
 		file, err := dir.fetch(c, entry)
-		if err == nil {
-			_, err = copyTo(c, file, target, true)
-		}
 		if err != nil {
 			return nil, err
 		}
+		if _, err := copyTo(c, file, target, true); err != nil {
+			return nil, err
+		}
+		written = append(written, target)
 	}
+
 	for _, empty := range dir.emptyDirs() {
-		target, err := place(empty)
-		if err == nil {
-			err = fileops.MakeDirs(target, fileops.Perms{})
-		}
+		target, err := dir.placeIn(dest, empty)
 		if err != nil {
 			return nil, err
 		}
+		if err := fileops.MakeDirs(target, fileops.Perms{}); err != nil {
+			return nil, err
+		}
+		written = append(written, target)
 	}
+
 	slices.Sort(written)
 	return value.StrList(written), nil
+}
+
+// placeIn returns where one of the folder's paths goes when the folder is copied into dest.
+func (f folder) placeIn(dest, name string) (string, error) {
+	parent, _ := path.Split(f.path)
+	relative, err := filepath.Localize(strings.TrimPrefix(name, parent))
+	return filepath.Join(dest, relative), err
 }

@@ -52,10 +52,10 @@ func inUTF8(content []byte, contentType string) ([]byte, error) {
 }
 
 // describe adds to result what the arguments ask for.
-func describe(c *function.Call, response *http.Response, content []byte, result *value.Dict) error {
+func (a *queryArgs) describe(response *http.Response, content []byte, result *value.Dict) error {
 	contentType := response.Header.Get("Content-Type")
 	var text value.Value = value.Bytes(content)
-	if c.Bool("decode_body") {
+	if a.DecodeBody {
 		var err error
 		content, err = inUTF8(content, contentType)
 		if err != nil {
@@ -67,10 +67,10 @@ func describe(c *function.Call, response *http.Response, content []byte, result 
 	}
 
 	result.Set("body", text)
-	if c.Bool("status") {
+	if a.Status {
 		result.Set("status", value.Int(response.StatusCode))
 	}
-	if c.Bool("headers") {
+	if a.Headers {
 		headers := value.NewDict()
 		for name, values := range response.Header {
 			headers.Set(name, value.Str(strings.Join(values, ",")))
@@ -78,8 +78,8 @@ func describe(c *function.Call, response *http.Response, content []byte, result 
 		result.Set("headers", headers.Sorted())
 	}
 
-	if c.Bool("decode") {
-		data, err := decode(c.Str("decode_type"), cmp.Or(contentType, "application/json"), content)
+	if a.Decode {
+		data, err := decode(a.DecodeType, cmp.Or(contentType, "application/json"), content)
 		switch {
 		case err != nil:
 			return fmt.Errorf("decode the answer: %w", err)
@@ -89,17 +89,17 @@ func describe(c *function.Call, response *http.Response, content []byte, result 
 			result.Set("text", text)
 		}
 	}
-	if c.Bool("text") {
+	if a.Text {
 		result.Set("text", text)
 	}
 
-	if c.Bool("decode") && c.Has("decode_out") {
-		if err := fileops.WriteText(c.Str("decode_out"), string(content), ""); err != nil {
+	if a.Decode && a.DecodeOut.Set {
+		if err := fileops.WriteText(a.DecodeOut.Value, string(content), ""); err != nil {
 			return err
 		}
 	}
-	if c.Has("text_out") {
-		return fileops.WriteText(c.Str("text_out"), string(content), "")
+	if a.TextOut.Set {
+		return fileops.WriteText(a.TextOut.Value, string(content), "")
 	}
 	return nil
 }

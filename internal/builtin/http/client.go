@@ -16,12 +16,16 @@ func WithinOrigin(ctx context.Context) context.Context {
 }
 
 // newClient takes each option from its argument, else from the argument opts, else from the settings.
-func newClient(c *function.Call) (httpclient.Options, error) {
-	settings := c.Env.Opts.Copy().Update(c.Dict("opts"))
-	for _, name := range []string{"ca_bundle", "cert", "verify_ssl"} {
-		if c.Has(name) {
-			settings.Set(name, c.Value(name))
-		}
+func (a *queryArgs) newClient(c *function.Call) (httpclient.Options, error) {
+	settings := c.Env.Opts.Copy().Update(a.Opts)
+	if a.CABundle.Set {
+		settings.Set("ca_bundle", value.Str(a.CABundle.Value))
+	}
+	if a.Cert.Set {
+		settings.Set("cert", value.StrList(a.Cert.Value))
+	}
+	if a.VerifySSL.Set {
+		settings.Set("verify_ssl", value.Bool(a.VerifySSL.Value))
 	}
 
 	client, err := httpclient.FromSettings(settings)

@@ -17,26 +17,27 @@ import (
 	"github.com/brinemesh/brine/internal/sls/render"
 )
 
-func newRequest(c *function.Call, rawURL string) (*http.Request, error) {
+func (a *queryArgs) newRequest(c *function.Call, rawURL string) (*http.Request, error) {
 	address, err := httpclient.ParseURL(rawURL)
 	if err != nil {
 		return nil, function.BadArgument("it needs an http:// or https:// URL")
 	}
-	if params := form(c.Dict("params")); params != "" {
+	if params := form(a.Params); params != "" {
 		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+params, "&")
 	}
 
-	method := strings.ToUpper(c.Str("method"))
-	content, err := body(c)
+	method := strings.ToUpper(a.Method)
+	content, err := a.body(c)
 	if err != nil {
 		return nil, err
 	}
+
 	var contentType string
-	if c.Bool("formdata") {
-		if c.Str("formdata_fieldname") == "" {
+	if a.Formdata {
+		if a.FormdataFieldname == "" {
 			return nil, function.BadArgument("formdata needs formdata_fieldname")
 		}
-		content, contentType = upload(c.Str("formdata_fieldname"), c.Str("formdata_filename"), content)
+		content, contentType = upload(a.FormdataFieldname, a.FormdataFilename, content)
 	} else if method == http.MethodPost {
 		contentType = "application/x-www-form-urlencoded"
 	}
@@ -45,27 +46,27 @@ func newRequest(c *function.Call, rawURL string) (*http.Request, error) {
 	if err != nil {
 		return nil, function.BadArgument("method must be one word")
 	}
-	request.Header.Set("User-Agent", c.Str("agent"))
+	request.Header.Set("User-Agent", a.Agent)
 	if contentType != "" {
 		request.Header.Set("Content-Type", contentType)
 	}
 
-	switch login := c.Strings("auth"); {
+	switch login := a.Auth.Value; {
 	case len(login) == 2:
 		request.SetBasicAuth(login[0], login[1])
-	case c.Has("auth"):
+	case a.Auth.Set:
 		return nil, function.BadArgument("auth must be a user name and a password")
-	case c.Has("username"):
-		request.SetBasicAuth(c.Str("username"), c.Str("password"))
+	case a.Username.Set:
+		request.SetBasicAuth(a.Username.Value, a.Password)
 	}
-	return request, addHeaders(c, request)
+	return request, a.addHeaders(c, request)
 }
 
 func form(fields *value.Dict) string {
 	var pairs []string
 	for key, v := range fields.All() {
-		items, isList := value.Sequence(v)
-		if !isList {
+		items := value.Items(v)
+		if value.IsNone(v) { // which Salt sends as the text None
 			items = []value.Value{v}
 		}
 		for _, item := range items {
@@ -87,14 +88,14 @@ func upload(field, filename, content string) (wrapped, contentType string) {
 	return out.String(), parts.FormDataContentType()
 }
 
-func body(c *function.Call) (string, error) {
-	data := c.Value("data")
-	if c.Has("data_file") {
-		content, err := fileops.Read(c.Str("data_file"))
-		if err != nil || !c.Bool("data_render") {
+func (a *queryArgs) body(c *function.Call) (string, error) {
+	data := a.Data
+	if a.DataFile.Set {
+		content, err := fileops.Read(a.DataFile.Value)
+		if err != nil || !a.DataRender {
 			return content, err
 		}
-		data, err = rendered(c, c.Str("data_file"), content, c.Str("data_renderer"))
+		data, err = a.render(c, a.DataFile.Value, content, a.DataRenderer)
 		if err != nil {
 			return "", err
 		}
@@ -112,29 +113,29 @@ func body(c *function.Call) (string, error) {
 	}
 }
 
-func rendered(c *function.Call, path, content, pipeline string) (value.Value, error) {
-	source := render.Source{Name: path, Content: []byte(content), Pipeline: pipeline, Vars: c.Dict("template_dict")}
+func (a *queryArgs) render(c *function.Call, path, content, pipeline string) (value.Value, error) {
+	source := render.Source{Name: path, Content: []byte(content), Pipeline: pipeline, Vars: a.TemplateDict}
 	return render.Data(c, source)
 }
 
-// headerFile returns the lines of the argument header_file as text, or what its renderer makes of them.
-func headerFile(c *function.Call) (value.Value, error) {
-	content, err := fileops.Read(c.Str("header_file"))
+// readHeaderFile returns the lines of the argument header_file as text, or what its renderer makes of them.
+func (a *queryArgs) readHeaderFile(c *function.Call) (value.Value, error) {
+	content, err := fileops.Read(a.HeaderFile.Value)
 	if err != nil {
 		return nil, err
 	}
-	if c.Bool("header_render") {
-		return rendered(c, c.Str("header_file"), content, c.Str("header_renderer"))
+	if a.HeaderRender {
+		return a.render(c, a.HeaderFile.Value, content, a.HeaderRenderer)
 	}
 
 	text, err := textfile.Decode([]byte(content))
 	return value.Str(text), err
 }
 
-func addHeaders(c *function.Call, request *http.Request) error {
-	lines, headers := c.Strings("header_list"), c.Dict("header_dict")
-	if c.Has("header_file") {
-		content, err := headerFile(c)
+func (a *queryArgs) addHeaders(c *function.Call, request *http.Request) error {
+	lines, headers := a.HeaderList, a.HeaderDict
+	if a.HeaderFile.Set {
+		content, err := a.readHeaderFile(c)
 		if err != nil {
 			return fmt.Errorf("header_file: %w", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/pyre"
@@ -11,36 +12,39 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-const (
-	expectation = "match:str=None, match_type:str='string', status:list=None, status_type:str='string'"
-	keywords    = "request_interval:float=1, *, test_url:str=None, **kwargs(are those of the function http.query)"
-)
-
-var stateFunctions = []state.Function{
-	{
-		Name: "http.query", OldPlan: queryState, Relays: true,
-		Params: "name:str, " + expectation + ", wait_for:float=0, " + keywords,
-		Doc: "Make a request, and succeed if the answer holds the text match and has the status.\n\n" +
-			"Either may be a regular expression, with its type set to pcre, and status a list. " +
-			"test=True sends nothing, or asks test_url.",
-	},
-	{
-		Name: "http.wait_for_successful_query", OldPlan: queryState, Relays: true,
-		Params: "name:str, wait_for:float=300, " + expectation + ", " + keywords,
-		Doc:    "Repeat the state http.query until it succeeds or wait_for seconds have passed.",
-	},
+type stateArgs struct {
+	Name       string                 `arg:"name" doc:"the http:// or https:// address"`
+	Match      function.Opt[string]   `arg:"match=None" doc:"text that the answer must hold"`
+	MatchType  string                 `arg:"match_type=string" doc:"string, or pcre if match is a regular expression"`
+	Status     function.Opt[[]string] `arg:"status=None" doc:"the status that the answer must have, or a list of them"`
+	StatusType string                 `arg:"status_type=string" doc:"string or list, or pcre if status is a regular expression"`
+	WaitFor    time.Duration          `arg:"wait_for=0" doc:"seconds for which to keep trying"`
+	Interval   time.Duration          `arg:"request_interval=1" doc:"seconds between two attempts"`
+	_          function.KeywordsOnly
+	TestURL    function.Opt[string] `arg:"test_url=None" doc:"the address to ask under test=True, which otherwise sends nothing"`
+	Extra      *value.Dict          `arg:"**kwargs" doc:"are those of the function http.query"`
 }
 
-func queryState(c *state.Call) (state.Plan, error) {
+func (a stateArgs) check() error {
 	switch {
-	case !c.Has("match") && !c.Has("status"):
-		return state.Plan{}, function.BadArgument("it needs match or status")
-	case !slices.Contains([]string{"string", "pcre"}, c.Str("match_type")) || !slices.Contains([]string{"string", "pcre", "list"}, c.Str("status_type")):
-		return state.Plan{}, function.BadArgument("match_type must be string or pcre, and status_type string, pcre or list")
+	case !a.Match.Set && !a.Status.Set:
+		return function.BadArgument("it needs match or status")
+	case !slices.Contains([]string{"string", "pcre"}, a.MatchType),
+		!slices.Contains([]string{"string", "pcre", "list"}, a.StatusType):
+		return function.BadArgument("match_type must be string or pcre, and status_type string, pcre or list")
 	}
-	plan := state.Change("The request would be made", nil, func() (report state.Report, err error) {
-		err = Retry(&c.Call, func(caller *function.Call) (succeeded bool, err error) {
-			report, err = attempt(c, caller)
+	return nil
+}
+
+func planQuery(c *state.Call, args stateArgs) (state.Plan, error) {
+	if err := args.check(); err != nil {
+		return state.Plan{}, err
+	}
+
+	plan := state.Change("The request would be made", nil, func() (state.Report, error) {
+		var report state.Report
+		err := repeat(&c.Call, args.WaitFor, args.Interval, func(c *function.Call) (succeeded bool, err error) {
+			report, err = args.attempt(c, value.Truth(args.Extra.At("test")))
 			return report.Result == state.Succeeded, err
 		})
 		return report, err
@@ -48,56 +52,93 @@ func queryState(c *state.Call) (state.Plan, error) {
 	if !c.Test {
 		return plan, nil
 	}
-	report, err := attempt(c, &c.Call) // with test set, which spares the real URL
+
+	report, err := args.attempt(&c.Call, true)
 	plan.Extra = report.Extra
-	if c.Has("test_url") {
+	if args.TestURL.Set {
 		plan.Comment += ". At test_url: " + report.Comment
 	}
 	return plan, err
 }
 
-func attempt(c *state.Call, caller *function.Call) (state.Report, error) {
-	arguments := c.Extra.Copy().Set("text", value.True).Set("status", value.True)
-	arguments.Set("test", value.Bool(c.Test || value.Truth(c.Extra.At("test")))).Set("test_url", c.Value("test_url"))
-	answer, err := caller.Invoke("http.query", []value.Value{c.Value("name")}, arguments)
+// attempt makes one request, and judges its answer. With useTestURL, the real address is spared.
+func (a stateArgs) attempt(c *function.Call, useTestURL bool) (state.Report, error) {
+	kwargs := a.Extra.Copy().Set("text", value.True).Set("status", value.True).Set("test", value.Bool(useTestURL))
+	if a.TestURL.Set {
+		kwargs.Set("test_url", value.Str(a.TestURL.Value))
+	}
+	returned, err := c.Invoke("http.query", []value.Value{value.Str(a.Name)}, kwargs)
 	if err != nil {
 		return state.Report{}, err
 	}
-	data, _ := answer.(*value.Dict)
-	report := state.Report{Comment: "The answer is as expected", Extra: value.NewDict().Set("data", data)}
+
+	answer, isDict := returned.(*value.Dict)
+	if !isDict { // from a site's own module
+		return state.Report{}, fmt.Errorf("http.query returned a %s, not a dictionary", returned.TypeName())
+	}
+	report := state.Report{Comment: "The answer is as expected", Extra: value.NewDict().Set("data", answer)}
+	faults, err := a.faults(answer)
+	if err != nil || len(faults) == 0 {
+		return report, err
+	}
+
+	if answer.Has("error") {
+		faults = append(faults, value.Text(answer.At("error")))
+	}
+	report.Result, report.Comment = state.Failed, strings.Join(faults, " ")
+	return report, nil
+}
+
+// faults returns a sentence for each expectation that the answer does not meet.
+func (a stateArgs) faults(answer *value.Dict) ([]string, error) {
 	var faults []string
-	text, _ := data.At("text").(value.Str)
-	if binary, ok := data.At("text").(value.Bytes); ok {
+
+	matches, err := a.matches(answer.At("text"))
+	if err != nil {
+		return nil, fmt.Errorf("match: %w", err)
+	}
+	if !matches {
+		faults = append(faults, fmt.Sprintf("The answer does not hold %q.", a.Match.Value))
+	}
+
+	status := value.Text(answer.At("status"))
+	accepted, err := a.accepts(status)
+	if err != nil {
+		return nil, fmt.Errorf("status: %w", err)
+	}
+	if !accepted {
+		faults = append(faults, fmt.Sprintf("The status is %s, not %s.", status, strings.Join(a.Status.Value, " or ")))
+	}
+	return faults, nil
+}
+
+// matches takes None for an answer that has no text.
+func (a stateArgs) matches(body value.Value) (bool, error) {
+	if !a.Match.Set {
+		return true, nil
+	}
+
+	text, _ := body.(value.Str)
+	if binary, ok := body.(value.Bytes); ok {
 		text = value.Str(binary)
 	}
-	if c.Has("match") {
-		expression := c.Str("match")
-		if c.Str("match_type") == "string" {
-			expression = pyre.Escape(expression)
-		}
-		if found, err := search(expression, string(text)); err != nil {
-			return report, fmt.Errorf("match: %w", err)
-		} else if !found || !data.Has("text") {
-			faults = append(faults, fmt.Sprintf("The answer does not hold %q.", c.Str("match")))
-		}
+	expression := a.Match.Value
+	if a.MatchType == "string" {
+		expression = pyre.Escape(expression)
 	}
-	if wanted, status := c.Strings("status"), value.Text(data.At("status")); c.Has("status") {
-		found := slices.Contains(wanted, status)
-		if c.Str("status_type") == "pcre" {
-			if found, err = search(strings.Join(wanted, "|"), status); err != nil {
-				return report, fmt.Errorf("status: %w", err)
-			}
-		}
-		if !found {
-			faults = append(faults, fmt.Sprintf("The status is %s, not %s.", status, strings.Join(wanted, " or ")))
-		}
+
+	found, err := search(expression, string(text))
+	return found && !value.IsNone(body), err
+}
+
+func (a stateArgs) accepts(status string) (bool, error) {
+	switch {
+	case !a.Status.Set:
+		return true, nil
+	case a.StatusType == "pcre":
+		return search(strings.Join(a.Status.Value, "|"), status)
 	}
-	if faults != nil {
-		if report.Result, report.Comment = state.Failed, strings.Join(faults, " "); data.Has("error") {
-			report.Comment += " " + value.Text(data.At("error"))
-		}
-	}
-	return report, nil
+	return slices.Contains(a.Status.Value, status), nil
 }
 
 func search(expression, text string) (bool, error) {

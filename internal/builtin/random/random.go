@@ -1,7 +1,7 @@
-// Package random makes random values, and steady ones from a seed.
 package random
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"math/big"
@@ -12,30 +12,20 @@ import (
 	"github.com/GehirnInc/crypt/sha256_crypt"
 	"github.com/GehirnInc/crypt/sha512_crypt"
 
-	"github.com/brinemesh/brine/internal/files/fetch"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/hashes"
 	"github.com/brinemesh/brine/internal/lang/pyrandom"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-var functions = []function.Function{
-	{Name: "random.get_str", ReadOnly: true, OldRun: getStr, Doc: "Return a random text that can serve as a password.",
-		Params: "length:int=20, chars:str=None, lowercase:bool=True, uppercase:bool=True, digits:bool=True, punctuation:bool=True, whitespace:bool=False, printable:bool=False"},
-	{Name: "random.hash", Params: "value:str, algorithm:str='sha512'", ReadOnly: true, OldRun: digest, Doc: "Return a digest of a text."},
-	{Name: "random.str_encode", Params: "value:str, encoder:str='base64'", ReadOnly: true, OldRun: strEncode, Doc: "Return a text as base64."},
-	{Name: "random.shadow_hash", Params: "crypt_salt:str=None, password:str=None, algorithm:str='sha512'", ReadOnly: true, OldRun: shadowHash, Doc: "Return a password hash for /etc/shadow, with sha512, sha256 or md5."},
-	{Name: "random.rand_int", Params: "start:int=1, end:int=10, seed=None", ReadOnly: true, OldRun: randInt, Doc: "Return a number from start to end. A seed always gives the same one."},
-	{Name: "random.seed", Params: "range:int=10, hash=None", ReadOnly: true, OldRun: seeded, Doc: "Return a number below range, which is always the same for a hash, or else for this agent."},
-	{Name: "random.sample", Params: "value:list, size:int, seed=None", ReadOnly: true, OldRun: sample, Doc: "Return some of a list's items."},
-	{Name: "random.shuffle", Params: "value:list, seed=None", ReadOnly: true, OldRun: sample, Doc: "Return a list's items in random order."},
-}
-
 const (
 	maxLength = 1 << 20
 
-	lowercase = "abcdefghijklmnopqrstuvwxyz"
-	uppercase = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	digits    = "0123456789"
+	lowercase   = "abcdefghijklmnopqrstuvwxyz"
+	uppercase   = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	digits      = "0123456789"
+	punctuation = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
+	whitespace  = " \t\n\r\v\f"
 )
 
 func draw(alphabet string, length int) string {
@@ -47,38 +37,72 @@ func draw(alphabet string, length int) string {
 	return string(drawn)
 }
 
-func getStr(c *function.Call) (value.Value, error) {
-	alphabet := c.Str("chars")
-	if alphabet == "" || c.Bool("printable") {
-		alphabet = ""
-		for name, letters := range map[string]string{
-			"lowercase": lowercase, "uppercase": uppercase, "digits": digits,
-			"punctuation": "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", "whitespace": " \t\n\r\v\f",
-		} {
-			if c.Bool(name) || c.Bool("printable") {
-				alphabet += letters
-			}
-		}
-	}
-	if alphabet == "" || c.Int("length") < 0 || c.Int("length") > maxLength {
-		return nil, function.BadArgument("it needs some characters to choose from, and a length from 0 to %d", maxLength)
-	}
-	return value.Str(draw(alphabet, c.Int("length"))), nil
+type getStrArgs struct {
+	Length      int    `arg:"length=20" doc:"how many characters to draw"`
+	Chars       string `arg:"chars=None" doc:"the characters to draw from, in place of the classes below"`
+	Lowercase   bool   `arg:"lowercase=True" doc:"draw from a to z"`
+	Uppercase   bool   `arg:"uppercase=True" doc:"draw from A to Z"`
+	Digits      bool   `arg:"digits=True" doc:"draw from 0 to 9"`
+	Punctuation bool   `arg:"punctuation=True" doc:"draw from ASCII's punctuation"`
+	Whitespace  bool   `arg:"whitespace=False" doc:"draw from ASCII's white space"`
+	Printable   bool   `arg:"printable=False" doc:"draw from all five classes, whatever else is given"`
 }
 
-func digest(c *function.Call) (value.Value, error) {
-	sum, err := fetch.Sum(c.Str("algorithm"), strings.NewReader(c.Str("value")))
+func (a getStrArgs) alphabet() string {
+	if a.Chars != "" && !a.Printable {
+		return a.Chars
+	}
+
+	classes := map[string]bool{
+		lowercase: a.Lowercase, uppercase: a.Uppercase, digits: a.Digits,
+		punctuation: a.Punctuation, whitespace: a.Whitespace,
+	}
+	var alphabet strings.Builder
+	for letters, wanted := range classes {
+		if wanted || a.Printable {
+			alphabet.WriteString(letters)
+		}
+	}
+	return alphabet.String()
+}
+
+func getStr(_ *function.Call, args getStrArgs) (value.Value, error) {
+	alphabet := args.alphabet()
+	if alphabet == "" || args.Length < 0 || args.Length > maxLength {
+		return nil, function.BadArgument("it needs some characters to choose from, and a length from 0 to %d", maxLength)
+	}
+	return value.Str(draw(alphabet, args.Length)), nil
+}
+
+type digestArgs struct {
+	Text      string `arg:"value" doc:"the text"`
+	Algorithm string `arg:"algorithm=sha512" doc:"the kind of digest, such as sha256"`
+}
+
+func digest(_ *function.Call, args digestArgs) (value.Value, error) {
+	sum, err := hashes.Sum(args.Algorithm, strings.NewReader(args.Text))
 	return value.Str(sum), err
 }
 
-func strEncode(c *function.Call) (value.Value, error) {
-	if c.Str("encoder") != "base64" {
-		return nil, function.BadArgument("argument 'encoder' must be base64")
-	}
-	return value.Str(base64.StdEncoding.EncodeToString([]byte(c.Str("value")))), nil
+type encodeArgs struct {
+	Text    string `arg:"value" doc:"the text"`
+	Encoder string `arg:"encoder=base64" doc:"the encoding, of which base64 is the only one"`
 }
 
-func shadowHash(c *function.Call) (value.Value, error) {
+func strEncode(_ *function.Call, args encodeArgs) (value.Value, error) {
+	if args.Encoder != "base64" {
+		return nil, function.BadArgument("argument 'encoder' must be base64")
+	}
+	return value.Str(base64.StdEncoding.EncodeToString([]byte(args.Text))), nil
+}
+
+type shadowHashArgs struct {
+	Salt      string               `arg:"crypt_salt=None" doc:"the salt; by default a random one"`
+	Password  function.Opt[string] `arg:"password=None" doc:"the password; by default a random one"`
+	Algorithm string               `arg:"algorithm=sha512" doc:"sha512, sha256 or md5"`
+}
+
+func shadowHash(_ *function.Call, args shadowHashArgs) (value.Value, error) {
 	scheme, ok := map[string]struct {
 		prefix string
 		build  func() crypt.Crypter
@@ -86,49 +110,70 @@ func shadowHash(c *function.Call) (value.Value, error) {
 		"md5":    {md5_crypt.MagicPrefix, md5_crypt.New},
 		"sha256": {sha256_crypt.MagicPrefix, sha256_crypt.New},
 		"sha512": {sha512_crypt.MagicPrefix, sha512_crypt.New},
-	}[c.Str("algorithm")]
+	}[args.Algorithm]
 	if !ok {
 		return nil, function.BadArgument("argument 'algorithm' must be sha512, sha256 or md5")
 	}
-	salt, password := c.Str("crypt_salt"), c.Str("password")
-	if salt == "" {
-		salt = draw(lowercase+uppercase+digits+"./", 16)
-	}
-	if !c.Has("password") {
-		password = rand.Text()
-	}
+
+	salt := cmp.Or(args.Salt, draw(lowercase+uppercase+digits+"./", 16))
+	password := args.Password.Or(rand.Text())
 	hashed, err := scheme.build().Generate([]byte(password), []byte(scheme.prefix+salt))
 	return value.Str(hashed), err
 }
 
-func randInt(c *function.Call) (value.Value, error) {
-	start, end := c.Int("start"), c.Int("end")
-	span := uint64(end-start) + 1
-	if end < start || span == 0 {
+type seedArgs struct {
+	Seed value.Value `arg:"seed=None" doc:"a number or text, which always gives the same result"`
+}
+
+type randIntArgs struct {
+	Start int `arg:"start=1" doc:"the lowest number"`
+	End   int `arg:"end=10" doc:"the highest number"`
+	seedArgs
+}
+
+func randInt(_ *function.Call, args randIntArgs) (value.Value, error) {
+	span := uint64(args.End-args.Start) + 1
+	if args.End < args.Start || span == 0 {
 		return nil, function.BadArgument("the range from 'start' to 'end' is empty or too wide")
 	}
-	return value.Int(start) + value.Int(pyrandom.New(c.Value("seed")).Below(span)), nil
+	return value.Int(args.Start) + value.Int(pyrandom.New(args.Seed).Below(span)), nil
 }
 
-func seeded(c *function.Call) (value.Value, error) {
-	if c.Int("range") <= 0 {
+type seededArgs struct {
+	Range int         `arg:"range=10" doc:"how many numbers there are to choose from, starting at 0"`
+	Hash  value.Value `arg:"hash=None" doc:"the seed; by default the agent's id"`
+}
+
+func seeded(c *function.Call, args seededArgs) (value.Value, error) {
+	if args.Range <= 0 {
 		return nil, function.BadArgument("argument 'range' must be above 0")
 	}
-	seed := c.Value("hash")
-	if !c.Has("hash") {
+
+	seed := args.Hash
+	if value.IsNone(seed) {
 		seed = value.Str(c.Env.ID)
 	}
-	return value.Int(pyrandom.New(seed).Below(uint64(c.Int("range")))), nil
+	return value.Int(pyrandom.New(seed).Below(uint64(args.Range))), nil
 }
 
-func sample(c *function.Call) (value.Value, error) {
-	items := c.List("value")
-	size := len(items)
-	if c.Declares("size") {
-		size = c.Int("size")
-	}
-	if size < 0 || size > len(items) {
+type sampleArgs struct {
+	Items []value.Value `arg:"value" doc:"the list"`
+	Size  int           `arg:"size" doc:"how many items to take"`
+	seedArgs
+}
+
+func sample(_ *function.Call, args sampleArgs) (value.Value, error) {
+	if args.Size < 0 || args.Size > len(args.Items) {
 		return nil, function.BadArgument("argument 'size' must be from 0 to the length of the list")
 	}
-	return value.NewList(pyrandom.Sample(items, size, c.Value("seed"))...), nil
+	return value.NewList(pyrandom.Sample(args.Items, args.Size, args.Seed)...), nil
+}
+
+type shuffleArgs struct {
+	Items []value.Value `arg:"value" doc:"the list"`
+	seedArgs
+}
+
+func shuffle(c *function.Call, args shuffleArgs) (value.Value, error) {
+	return sample(c, sampleArgs{args.Items, len(args.Items), args.seedArgs})
 }
