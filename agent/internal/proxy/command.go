@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/brinemesh/brine/internal/function"
@@ -19,8 +20,6 @@ import (
 
 // killPatience is how long a killed command gets to end before it is left to the device.
 const killPatience = 2 * time.Second
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // commandLine returns what the device's POSIX shell must read.
 func commandLine(command function.DeviceCommand) (string, error) {
@@ -33,7 +32,7 @@ func commandLine(command function.DeviceCommand) (string, error) {
 	}
 	var line strings.Builder
 	if command.Dir != "" {
-		fmt.Fprintf(&line, "cd -- %s || exit 126; ", quote(command.Dir))
+		fmt.Fprintf(&line, "cd -- %s || exit 126; ", shellescape.Quote(command.Dir))
 	}
 	if command.Umask != nil {
 		fmt.Fprintf(&line, "umask %03o; ", uint32(*command.Umask))
@@ -45,15 +44,15 @@ func commandLine(command function.DeviceCommand) (string, error) {
 	path := `"$PATH"`
 	for _, entry := range command.Env {
 		if own, isPath := strings.CutPrefix(entry, "PATH="); isPath {
-			path = quote(own)
+			path = shellescape.Quote(own)
 		}
-		line.WriteString(" " + quote(entry))
+		line.WriteString(" " + shellescape.Quote(entry))
 	}
 	if command.PathPrefix != "" {
-		line.WriteString(" PATH=" + quote(command.PathPrefix+":") + path)
+		line.WriteString(" PATH=" + shellescape.Quote(command.PathPrefix+":") + path)
 	}
 	for _, arg := range args {
-		line.WriteString(" " + quote(arg))
+		line.WriteString(" " + shellescape.Quote(arg))
 	}
 	if command.MergeStderr {
 		line.WriteString(" 2>&1")

@@ -6,6 +6,7 @@ import (
 	"time"
 	"unicode"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/ncruces/go-strftime"
 
 	"github.com/brinemesh/brine/internal/lang/glob"
@@ -121,13 +122,11 @@ func shellQuote(c *py.Call) value.Value {
 	if !c.Bool(0) {
 		return value.Str("''")
 	}
+
+	// Each quotation mark grows by four bytes.
 	text := c.Str(0)
-	if strings.ContainsFunc(text, func(r rune) bool {
-		return r > unicode.MaxASCII || !py.IsWord(r) && !strings.ContainsRune("@%+=:,./-", r)
-	}) {
-		text = "'" + py.Replace(text, "'", `'"'"'`, -1) + "'"
-	}
-	return value.Str(text)
+	py.CheckBytes(strings.Count(text, "'"), 4)
+	return value.Str(shellescape.Quote(text))
 }
 
 func snakeCase(c *py.Call) value.Value {

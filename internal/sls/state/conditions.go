@@ -8,9 +8,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/function"
@@ -89,7 +89,7 @@ func (x *execution) lacksFolderOrUser() bool {
 
 func (x *execution) exists(path string) (bool, error) {
 	if x.caller.Env.Device != nil {
-		return x.commandSucceeds(value.Str("test -e '"+strings.ReplaceAll(path, "'", `'\''`)+"'"), value.NewDict())
+		return x.commandSucceeds(value.Str("test -e "+shellescape.Quote(path)), value.NewDict())
 	}
 	_, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {

@@ -85,6 +85,8 @@ func (s *stream) openSSH() error {
 	if strings.HasPrefix(s.at.url.Path, "-") {
 		return errors.New("the repository's path begins with a dash")
 	}
+
+	// This is git's own format, and not a shell's: git-shell takes a path only in quotes, with just this escape.
 	if err := session.Start("git-upload-pack '" + strings.ReplaceAll(s.at.url.Path, "'", `'\''`) + "'"); err != nil {
 		return err
 	}
