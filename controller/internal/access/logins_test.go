@@ -22,7 +22,7 @@ import (
 )
 
 // Apache's htpasswd made these of "sesame".
-const hashes = `bcrypt:$2y$04$nDWNlEScaTtyIuXBWDKfeuuB2VL2lLsPeB.CNhHqpOfTi2smNVtZK
+const storedHashes = `bcrypt:$2y$04$nDWNlEScaTtyIuXBWDKfeuuB2VL2lLsPeB.CNhHqpOfTi2smNVtZK
 apr1:$apr1$Rk/Uezs1$1XNkd8HmmzXuDCqC0JNbu0
 sha1:{SHA}CEo1Ae3vaEXy8eQZjsOiuBz1xrw=
 des:adVqX6ijkKOZY
@@ -61,7 +61,7 @@ func attempt(t *testing.T, dir, master, user, password string) string {
 func TestFileLogin(t *testing.T) {
 	dir := t.TempDir()
 	for _, c := range []struct{ options, text, users string }{
-		{"^filetype: htpasswd", hashes, "bcrypt apr1 sha1 des sha256 sha512"},
+		{"^filetype: htpasswd", storedHashes, "bcrypt apr1 sha1 des sha256 sha512"},
 		{"^filetype: htdigest, ^realm: r", "ann:other:0\nann:r:686f90ad61dda1963216704e72b26916", "ann"},
 		{"^filetype: text", "\ufeffann:sesame\r\n\r\nbob:sesame", "ann bob"},
 		{"^hashtype: md5, ^field_separator: '|', ^username_field: 2, ^password_field: 1", "c8dae1c50e092f3d877192fc555b1dcf|ann", "ann"},
