@@ -20,12 +20,12 @@ import (
 const codeTimeout = time.Second
 
 // syncsCode reports whether a function of the state module copies custom code before it runs.
-func syncsCode(fun string, args *function.Args) bool {
+func syncsCode(fun string, args *value.Dict) bool {
 	switch fun {
 	case "state.highstate", "state.top":
 		return true
 	case "state.apply", "state.test", "state.sls":
-		return len(items(args, "mods")) == 0 || len(items(args, "sync_mods")) > 0
+		return !value.Truth(args.At("mods")) || value.Truth(args.At("sync_mods"))
 	}
 	return false
 }

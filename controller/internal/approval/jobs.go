@@ -58,38 +58,41 @@ func readOrder(job *jobs.Job) *order {
 }
 
 func (o *order) add(name string, args []value.Value, kwargs *value.Dict) {
-	function, err := builtIn().Lookup(name)
+	declared, err := builtIn().Lookup(name)
 	if err != nil {
 		return
 	}
-	signature, err := builtIn().Signature(name)
-	if err != nil {
-		return
-	}
-	bound, err := signature.Bind(args, kwargs)
+	named, extra, err := byName(declared.Parameters(), args, kwargs)
 	if err != nil {
 		return
 	}
 
-	o.syncs = o.syncs || syncsCode(name, &bound)
+	o.syncs = o.syncs || syncsCode(name, named)
 	switch {
-	case function.ReadOnly:
+	case declared.ReadOnly:
 	case name == "grains.append":
-		options := keywords(&bound, "convert", "delimiter")
-		o.edits = append(o.edits, listEdits(name, bound.Value("key"), bound.Value("val"), options)...)
+		options := value.NewDict().Set("convert", named.At("convert")).Set("delimiter", named.At("delimiter"))
+		o.edits = append(o.edits, listEdits(name, named.At("key"), named.At("val"), options)...)
 	case strings.HasPrefix(name, "grains."):
 		o.edits = append(o.edits, edit{name, args, kwargs})
 	default:
-		o.addStates(name, &bound)
+		o.addStates(name, named, extra)
 	}
 }
 
-func keywords(args *function.Args, names ...string) *value.Dict {
-	given := value.NewDict()
-	for _, name := range names {
-		given.Set(name, args.Value(name))
+// byName binds the arguments of any function. named has an entry for each of its parameters, and extra holds the
+// further keywords.
+func byName(signature *function.Signature, args []value.Value, kwargs *value.Dict) (named, extra *value.Dict, _ error) {
+	bound, err := signature.Bind(args, kwargs)
+	if err != nil {
+		return nil, nil, err
 	}
-	return given
+
+	named = value.NewDict()
+	for _, param := range signature.Params {
+		named.Set(param.Name, bound.Value(param.Name))
+	}
+	return named, bound.Extra, nil
 }
 
 // ordersFor returns the unfinished jobs that may set an agent's grains, oldest first.

@@ -27,52 +27,44 @@ type stateRun struct {
 }
 
 // addStates adds what a function of the state module would do to grains.
-func (o *order) addStates(fun string, args *function.Args) {
+func (o *order) addStates(fun string, args, extra *value.Dict) {
+	if value.Truth(args.At("test")) || value.Truth(args.At("mock")) {
+		return
+	}
 	text := func(name string) string {
-		if !args.Declares(name) || !args.Has(name) {
+		if value.IsNone(args.At(name)) {
 			return ""
 		}
-		return value.Text(args.Value(name))
-	}
-	if args.Declares("test") && args.Bool("test") || args.Declares("mock") && args.Bool("mock") {
-		return
+		return value.Text(args.At(name))
 	}
 
 	switch fun {
 	case "state.single":
 		state, fun, _ := strings.Cut(text("fun"), ".")
-		low := args.Extra.Copy().Set("state", value.Str(state)).Set("fun", value.Str(fun)).
-			Set("name", args.Value("name"))
+		low := extra.Copy().Set("state", value.Str(state)).Set("fun", value.Str(fun)).Set("name", args.At("name"))
 		o.edits = append(o.edits, editsOfState(low)...)
 	case "state.low":
-		o.edits = append(o.edits, editsOfState(args.Dict("data"))...)
+		low, _ := args.At("data").(*value.Dict)
+		o.edits = append(o.edits, editsOfState(low)...)
 	case "state.high":
-		o.edits = append(o.edits, editsOfStates(args.Value("data"), stateRun{})...)
+		o.edits = append(o.edits, editsOfStates(args.At("data"), stateRun{})...)
 	case "state.apply", "state.highstate", "state.top", "state.sls", "state.sls_id":
-		override, _ := args.Value("pillar").(*value.Dict)
+		override, _ := args.At("pillar").(*value.Dict)
 		run := stateRun{
-			top: text("topfn"), id: text("id_"), exclude: items(args, "exclude"),
+			top: text("topfn"), id: text("id_"), exclude: items(args.At("exclude")),
 			pillar: function.PillarOptions{Saltenv: text("saltenv"), Pillarenv: text("pillarenv"), Override: override},
 		}
-		for _, name := range items(args, "mods") {
-			run.names = append(run.names, value.Text(name))
-		}
+		run.names = value.Texts(value.Tuple(items(args.At("mods"))))
 		o.runs = append(o.runs, run)
 	}
 }
 
-// items reads an argument that is a list, or a text with commas.
-func items(args *function.Args, name string) (listed []value.Value) {
-	if !args.Declares(name) || !value.Truth(args.Value(name)) {
-		return nil
-	}
-	if listed, isList := value.Sequence(args.Value(name)); isList {
+// items reads an argument that is a list, whose items may be maps, or a text with commas.
+func items(v value.Value) []value.Value {
+	if listed, isList := value.Sequence(v); isList || !value.Truth(v) {
 		return listed
 	}
-	for item := range strings.SplitSeq(value.Text(args.Value(name)), ",") {
-		listed = append(listed, value.Str(strings.TrimSpace(item)))
-	}
-	return listed
+	return value.StrList(value.CommaTexts(v)).Items
 }
 
 // readingModules only look at grains, pillar and the trees.

@@ -22,6 +22,7 @@ import (
 	"github.com/brinemesh/brine/internal/extension"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/atomicfile"
+	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -61,10 +62,11 @@ func New(mesh *orchestrate.Mesh) *Code {
 
 // SyncRunners returns the saltutil runner's sync_all and its kin.
 func (c *Code) SyncRunners() []function.Function {
-	return saltutil.DeclareSyncs("saltenv:list='base', "+saltutil.SyncLists, strings.Fields(kinds), c.syncEverywhere)
+	return saltutil.SyncFunctions(strings.Fields(kinds), c.syncEverywhere,
+		function.Default("saltenv", value.Str("base")), function.Without("refresh"))
 }
 
-func (c *Code) syncEverywhere(call *function.Call, request function.SyncRequest) (function.Synced, error) {
+func (c *Code) syncEverywhere(call *function.Call, request function.SyncRequest, _ bool) (function.Synced, error) {
 	if len(request.Envs) == 0 {
 		request.Envs = []string{"base"}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/args"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/topfile"
 )
 
 // ForExtensions returns the mesh as a site's own code reaches it.
@@ -26,27 +27,29 @@ func (e extensionMesh) Fire(ctx context.Context, tag string, data value.Value) e
 	return announce.Sender{Ledger: e.mesh.Ledger}.Send(ctx, tag, data)
 }
 
-// bind reads a question as the arguments of a function with these parameters.
-func bind(c *function.Call, params string, question *value.Dict) (*function.Call, error) {
-	signature, err := function.ParseSignature("type, what, " + params)
-	if err != nil {
-		return nil, err
-	}
-	bound := &function.Call{Ctx: c.Ctx, Env: c.Env, Job: c.Job}
-	bound.Args, err = signature.Bind(nil, question)
-	return bound, err
+// callQuestion is how a site's code asks for a function to be called.
+type callQuestion struct {
+	_      function.NoEffect `arg:"type" doc:"it has marked the message as a question"`
+	_      function.NoEffect `arg:"what" doc:"it has chosen the method"`
+	Name   string            `arg:"name" doc:"the function"`
+	Args   []value.Value     `arg:"args=None" doc:"its positional arguments"`
+	Kwargs *value.Dict       `arg:"kwargs=None" doc:"its keyword arguments"`
 }
 
-const callParams = "name:str, args:list=None, kwargs:dict=None, "
+type runQuestion struct {
+	callQuestion
+	Wheel      bool `arg:"wheel=False" doc:"it is a wheel function, not a runner"`
+	FullReturn bool `arg:"full_return=False" doc:"return fun, jid and success beside the result"`
+}
 
 func (e extensionMesh) Run(c *function.Call, question *value.Dict) (value.Value, error) {
-	c, err := bind(c, callParams+"wheel:bool=False, full_return:bool=False", question)
+	q, err := function.Bind[runQuestion](nil, question)
 	if err != nil {
 		return nil, err
 	}
-	order := function.Order{Place: function.AsRunner, Function: c.Str("name")}
-	order.Args, order.Kwargs = args.Split(c.List("args"), c.Dict("kwargs"), args.ParseValue)
-	if c.Bool("wheel") {
+	order := function.Order{Place: function.AsRunner, Function: q.Name}
+	order.Args, order.Kwargs = args.Split(q.Args, q.Kwargs, args.ParseValue)
+	if q.Wheel {
 		order.Place = function.AsWheel
 	}
 	finished, err := e.mesh.Run(c, "", order)
@@ -57,20 +60,28 @@ func (e extensionMesh) Run(c *function.Call, question *value.Dict) (value.Value,
 	switch {
 	case answer.Missing != "":
 		return nil, errors.New(order.Function + " did not return: " + answer.Missing)
-	case !c.Bool("full_return"):
+	case !q.FullReturn:
 		return answer.Value, nil
 	}
 	return value.NewDict().Set("fun", value.Str(order.Function)).Set("jid", value.Str(finished[0].JID)).
 		Set("return", answer.Value).Set("success", value.Bool(answer.Retcode == 0)), nil
 }
 
+type publishQuestion struct {
+	callQuestion
+	Tgt       value.Value `arg:"tgt" doc:"the agents to run it on"`
+	TgtType   string      `arg:"tgt_type=glob" doc:"how tgt is read"`
+	Delimiter string      `arg:"delimiter=None" doc:"what separates the keys in a target by grain or pillar"`
+	saltutil.JobArgs
+}
+
 func (e extensionMesh) Publish(c *function.Call, question *value.Dict) (value.Value, error) {
-	c, err := bind(c, "tgt, "+callParams+"tgt_type:str='glob', delimiter:str=None, "+saltutil.JobParams, question)
+	q, err := function.Bind[publishQuestion](nil, question)
 	if err != nil {
 		return nil, err
 	}
-	order := saltutil.AgentOrder(c, c.Str("name"), c.List("args"), c.Dict("kwargs"))
-	order.Target.Delimiter = c.Str("delimiter")
+	order := q.Order(c, topfile.Target(q.Tgt, q.TgtType), q.Name, q.Args, q.Kwargs)
+	order.Target.Delimiter = q.Delimiter
 	request, err := e.mesh.request(c, order)
 	if err != nil {
 		return nil, err

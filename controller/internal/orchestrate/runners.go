@@ -10,60 +10,43 @@ import (
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/sls/topfile"
 )
 
 const (
-	environments = "pillar:dict=None, pillarenv:str=None, pillar_enc:str=None"
+
 	// takeoverPatience is how long a successor tries to get the files and the pillar that its steps need.
 	takeoverPatience = 30 * time.Second
 )
 
 // Runners returns the runners that orchestrate, and those that call execution functions.
 func (m *Mesh) Runners() []function.Function {
-	var runners []function.Function
+	runners := []function.Function{
+		{
+			Name: "state.orchestrate_high", Run: function.With(m.orchestrateHigh), Resumable: true, Outputter: "highstate",
+			Doc: "Run an orchestration that is given as high data.",
+		},
+		{
+			Name: "state.orchestrate_single", Run: function.With(m.orchestrateSingle), Resumable: true, Outputter: "highstate",
+			Doc: "Run one step of an orchestration.",
+		},
+		{Name: "salt.cmd", Run: function.With(m.callHere), Relays: true, Doc: "Run an execution function on the controller."},
+		{Name: "salt.execute", Run: function.With(m.execute), Doc: "Run a function on agents, and return what each returned."},
+	}
+
 	for _, name := range []string{"state.orchestrate", "state.orch", "state.sls"} {
 		runners = append(runners, function.Function{
-			Name: name, Params: "mods, saltenv:str='base', test:bool=None, exclude=None, " + environments + ", ~orchestration_jid=None(the runner's own jid serves)",
-			Resumable: true, Outputter: "highstate", OldRun: m.orchestrateSLS,
-			Doc: "Run SLS files on the controller, whose salt.* steps start jobs.\n\nIf the controller stops, another carries on from the step that it had reached.",
+			Name: name, Run: function.With(m.orchestrateSLS), Resumable: true, Outputter: "highstate",
+			Doc: "Run SLS files on the controller, whose salt.* steps start jobs.\n\n" +
+				"If the controller stops, another carries on from the step that it had reached.",
 		})
 	}
 	for _, name := range []string{"state.orchestrate_show_sls", "state.orch_show_sls"} {
 		runners = append(runners, function.Function{
-			Name: name, Params: "mods, saltenv:str='base', test:bool=None, ~queue=False(orchestrations never wait for each other), " + environments, OldRun: m.showSLS,
-			Doc: "Return an orchestration as it renders.",
+			Name: name, Run: function.With(m.showSLS), Doc: "Return an orchestration as it renders.",
 		})
 	}
-	return append(runners,
-		function.Function{
-			Name: "state.orchestrate_high", Params: "data, test:bool=None, ~queue=False(orchestrations never wait for each other), pillar:dict=None, **kwargs(go to state.high)", Resumable: true, Outputter: "highstate",
-			Doc: "Run an orchestration that is given as high data.",
-			OldRun: func(c *function.Call) (value.Value, error) {
-				return m.orchestrate(c, "state.high", passed(c, "data", "test", "pillar"))
-			},
-		},
-		function.Function{
-			Name: "state.orchestrate_single", Params: "fun:str, name, test:bool=None, ~queue=False(orchestrations never wait for each other), pillar:dict=None, **kwargs(are the step's arguments)", Resumable: true, Outputter: "highstate",
-			Doc: "Run one step of an orchestration.",
-			OldRun: func(c *function.Call) (value.Value, error) {
-				return m.orchestrate(c, "state.single", passed(c, "fun", "name", "test", "pillar"))
-			},
-		},
-		function.Function{Name: "salt.cmd", Params: "fun:str, *args, with_pillar:bool=False, **kwargs(go to the function)", Relays: true, OldRun: m.callHere, Doc: "Run an execution function on the controller."},
-		function.Function{
-			Name: "salt.execute", Params: "tgt, fun:str, arg:list=None, *, tgt_type:str='glob', kwarg:dict=None, " + saltutil.JobParams, OldRun: m.execute,
-			Doc: "Run a function on agents, and return what each returned.",
-		},
-	)
-}
-
-// passed returns the named arguments and all further ones, as keywords.
-func passed(c *function.Call, names ...string) *value.Dict {
-	keywords := value.NewDict()
-	for _, name := range names {
-		keywords.Set(name, c.Value(name))
-	}
-	return keywords.Update(c.Extra)
+	return runners
 }
 
 // here returns a call in the same job that reaches execution functions.
@@ -72,9 +55,84 @@ func (m *Mesh) here(c *function.Call) (*function.Call, error) {
 	return &function.Call{Ctx: c.Ctx, Env: env, Job: c.Job}, err
 }
 
-func (m *Mesh) orchestrateSLS(c *function.Call) (value.Value, error) {
-	data, err := m.orchestrate(c, "state.sls", passed(c, "mods", "saltenv", "test", "exclude", "pillar", "pillarenv", "pillar_enc"))
-	return value.NewDict().Set("data", data).Set("outputter", value.Str("highstate")).Set("retcode", value.Int(c.Retcode)), err
+type slsArgs struct {
+	Mods    value.Value          `arg:"mods" doc:"the SLS files, as a list or between commas"`
+	Saltenv function.Opt[string] `arg:"saltenv=base" doc:"their environment"`
+	Test    function.Opt[bool]   `arg:"test=None" doc:"only report what would change"`
+}
+
+type pillarArgs struct {
+	Pillar    function.Opt[*value.Dict] `arg:"pillar=None" doc:"data to merge over the controller's own pillar"`
+	Pillarenv function.Opt[string]      `arg:"pillarenv=None" doc:"the environment of that pillar"`
+	PillarEnc function.Opt[string]      `arg:"pillar_enc=None" doc:"the renderer that decrypts the argument pillar, such as gpg"`
+}
+
+// slsKeywords returns the arguments as the state module's functions take them.
+func slsKeywords(sls slsArgs, pillar pillarArgs) *value.Dict {
+	return value.NewDict().
+		Set("mods", sls.Mods).
+		Set("saltenv", orNone(sls.Saltenv.Set, value.Str(sls.Saltenv.Value))).
+		Set("test", orNone(sls.Test.Set, value.Bool(sls.Test.Value))).
+		Set("pillar", orNone(pillar.Pillar.Set, pillar.Pillar.Value)).
+		Set("pillarenv", orNone(pillar.Pillarenv.Set, value.Str(pillar.Pillarenv.Value))).
+		Set("pillar_enc", orNone(pillar.PillarEnc.Set, value.Str(pillar.PillarEnc.Value)))
+}
+
+func orNone(set bool, v value.Value) value.Value {
+	if !set {
+		return value.None
+	}
+	return v
+}
+
+type orchestrateArgs struct {
+	slsArgs
+	Exclude value.Value `arg:"exclude=None" doc:"the SLS files or ids to leave out"`
+	pillarArgs
+	_ function.NoEffect `arg:"orchestration_jid=None" doc:"the runner's own jid serves"`
+}
+
+func (m *Mesh) orchestrateSLS(c *function.Call, a orchestrateArgs) (value.Value, error) {
+	data, err := m.orchestrate(c, "state.sls", slsKeywords(a.slsArgs, a.pillarArgs).Set("exclude", a.Exclude))
+	if err != nil {
+		return nil, err
+	}
+	return value.NewDict().Set("data", data).Set("outputter", value.Str("highstate")).
+		Set("retcode", value.Int(c.Retcode)), nil
+}
+
+// inlineArgs are those of an orchestration whose steps are given in the call.
+type inlineArgs struct {
+	Test   function.Opt[bool]        `arg:"test=None" doc:"only report what would change"`
+	_      function.NoEffect         `arg:"queue=False" doc:"orchestrations never wait for each other"`
+	Pillar function.Opt[*value.Dict] `arg:"pillar=None" doc:"data to merge over the controller's own pillar"`
+}
+
+func (a inlineArgs) keywords() *value.Dict {
+	return value.NewDict().
+		Set("test", orNone(a.Test.Set, value.Bool(a.Test.Value))).
+		Set("pillar", orNone(a.Pillar.Set, a.Pillar.Value))
+}
+
+type highArgs struct {
+	Data value.Value `arg:"data" doc:"the steps, as an SLS file renders to them"`
+	inlineArgs
+	Extra *value.Dict `arg:"**kwargs" doc:"go to state.high"`
+}
+
+func (m *Mesh) orchestrateHigh(c *function.Call, a highArgs) (value.Value, error) {
+	return m.orchestrate(c, "state.high", a.keywords().Set("data", a.Data).Update(a.Extra))
+}
+
+type singleArgs struct {
+	Fun  string      `arg:"fun" doc:"the state function, such as salt.function"`
+	Name value.Value `arg:"name" doc:"the step's name"`
+	inlineArgs
+	Extra *value.Dict `arg:"**kwargs" doc:"are the step's arguments"`
+}
+
+func (m *Mesh) orchestrateSingle(c *function.Call, a singleArgs) (value.Value, error) {
+	return m.orchestrate(c, "state.single", a.keywords().Set("fun", value.Str(a.Fun)).Set("name", a.Name).Update(a.Extra))
 }
 
 // orchestrate returns the result of a function of the state module, under the controller's id.
@@ -116,31 +174,54 @@ func (r *run) attempt(c *function.Call, fun string, keywords *value.Dict) (value
 	return results, err
 }
 
-func (m *Mesh) showSLS(c *function.Call) (value.Value, error) {
+type showArgs struct {
+	slsArgs
+	_ function.NoEffect `arg:"queue=False" doc:"orchestrations never wait for each other"`
+	pillarArgs
+}
+
+func (m *Mesh) showSLS(c *function.Call, a showArgs) (value.Value, error) {
 	inner, err := m.here(c)
 	if err != nil {
 		return nil, err
 	}
-	shown, err := inner.Run("state.show_sls", nil, passed(c, "mods", "saltenv", "test", "pillar", "pillarenv", "pillar_enc"))
+	shown, err := inner.Run("state.show_sls", nil, slsKeywords(a.slsArgs, a.pillarArgs))
 	c.Retcode = inner.Retcode
 	return value.NewDict().Set(m.ID, shown), err
 }
 
-func (m *Mesh) callHere(c *function.Call) (value.Value, error) {
+type cmdArgs struct {
+	Fun        string        `arg:"fun" doc:"the execution function"`
+	Args       []value.Value `arg:"*args" doc:"its positional arguments"`
+	WithPillar bool          `arg:"with_pillar=False" doc:"let it see the controller's own pillar"`
+	Extra      *value.Dict   `arg:"**kwargs" doc:"go to the function"`
+}
+
+func (m *Mesh) callHere(c *function.Call, a cmdArgs) (value.Value, error) {
 	inner, err := m.here(c)
 	if err != nil {
 		return nil, err
 	}
-	if !c.Bool("with_pillar") {
+	if !a.WithPillar {
 		inner = inner.Derive(function.Overlay{Pillar: value.NewDict()})
 	}
-	returned, err := inner.Run(c.Str("fun"), c.Rest, c.Extra)
+	returned, err := inner.Run(a.Fun, a.Args, a.Extra)
 	c.Retcode = inner.Retcode
 	return returned, err
 }
 
-func (m *Mesh) execute(c *function.Call) (value.Value, error) {
-	finished, err := m.Run(c, "", saltutil.AgentOrder(c, c.Str("fun"), c.List("arg"), c.Dict("kwarg")))
+type executeArgs struct {
+	Tgt     value.Value   `arg:"tgt" doc:"the agents to run it on"`
+	Fun     string        `arg:"fun" doc:"the execution function"`
+	Arg     []value.Value `arg:"arg=None" doc:"its positional arguments"`
+	_       function.KeywordsOnly
+	TgtType string      `arg:"tgt_type=glob" doc:"how tgt is read, such as list, grain or compound"`
+	Kwarg   *value.Dict `arg:"kwarg=None" doc:"its keyword arguments"`
+	saltutil.JobArgs
+}
+
+func (m *Mesh) execute(c *function.Call, a executeArgs) (value.Value, error) {
+	finished, err := m.Run(c, "", a.Order(c, topfile.Target(a.Tgt, a.TgtType), a.Fun, a.Arg, a.Kwarg))
 	if err != nil {
 		return nil, err
 	}

@@ -73,12 +73,20 @@ func (s *shift) currentRules(ctx context.Context) (ruleset, error) {
 
 // Runners returns the functions that list and change the rules.
 func (r *Reactor) Runners() []function.Function {
-	const unused = "~saltenv='base'(a file's own address names its environment), !test=None"
 	return []function.Function{
-		{Name: "reactor.list", Params: unused, ReadOnly: true, OldRun: r.list, Doc: "List the tags that cause reactions, with their files."},
-		{Name: "reactor.add", Params: "event:str, reactors:list, " + unused, OldRun: r.add, Doc: "React to a tag with some files, on every controller."},
-		{Name: "reactor.delete", Params: "event:str, " + unused, OldRun: r.delete, Doc: "Stop reacting to a tag, on every controller."},
+		{
+			Name: "reactor.list", Run: function.With(r.list), ReadOnly: true,
+			Doc: "List the tags that cause reactions, with their files.",
+		},
+		{Name: "reactor.add", Run: function.With(r.add), Doc: "React to a tag with some files, on every controller."},
+		{Name: "reactor.delete", Run: function.With(r.delete), Doc: "Stop reacting to a tag, on every controller."},
 	}
+}
+
+// unusedArgs end the arguments of each of these runners.
+type unusedArgs struct {
+	_ function.NoEffect `arg:"saltenv=base" doc:"a file's own address names its environment"`
+	_ function.Refused  `arg:"test=None"`
 }
 
 // edit changes the stored rules if change says so, and reports whether it did.
@@ -97,7 +105,7 @@ func (r *Reactor) edit(ctx context.Context, change func(*changes, ruleset) bool)
 	return changed, err
 }
 
-func (r *Reactor) list(c *function.Call) (listed value.Value, err error) {
+func (r *Reactor) list(c *function.Call, _ unusedArgs) (listed value.Value, err error) {
 	_, err = r.edit(c.Ctx, func(_ *changes, set ruleset) bool {
 		listed = set.all().Describe()
 		return false
@@ -105,8 +113,14 @@ func (r *Reactor) list(c *function.Call) (listed value.Value, err error) {
 	return listed, err
 }
 
-func (r *Reactor) add(c *function.Call) (value.Value, error) {
-	rule, err := reaction.NewRule(c.Str("event"), c.Value("reactors"))
+type addArgs struct {
+	Event    string        `arg:"event" doc:"a glob for the tags to react to"`
+	Reactors []value.Value `arg:"reactors" doc:"the reaction files, as paths or salt:// addresses"`
+	unusedArgs
+}
+
+func (r *Reactor) add(c *function.Call, a addArgs) (value.Value, error) {
+	rule, err := reaction.NewRule(a.Event, value.NewList(a.Reactors...))
 	if err != nil {
 		return nil, err
 	}
@@ -121,13 +135,18 @@ func (r *Reactor) add(c *function.Call) (value.Value, error) {
 	return verdict(added, "Reactor added.", "Reactor already exists."), err
 }
 
-func (r *Reactor) delete(c *function.Call) (value.Value, error) {
+type deleteArgs struct {
+	Event string `arg:"event" doc:"the glob of the rule, as reactor.list shows it"`
+	unusedArgs
+}
+
+func (r *Reactor) delete(c *function.Call, a deleteArgs) (value.Value, error) {
 	deleted, err := r.edit(c.Ctx, func(stored *changes, set ruleset) bool {
-		if i := slices.IndexFunc(set.configured, func(rule reaction.Rule) bool { return rule.Tag == c.Str("event") }); i >= 0 {
+		if i := slices.IndexFunc(set.configured, func(rule reaction.Rule) bool { return rule.Tag == a.Event }); i >= 0 {
 			stored.Deleted = append(stored.Deleted, set.configured[i])
 			return true
 		}
-		stored.Added = slices.DeleteFunc(stored.Added, func(rule addedRule) bool { return rule.Tag == c.Str("event") })
+		stored.Added = slices.DeleteFunc(stored.Added, func(rule addedRule) bool { return rule.Tag == a.Event })
 		return len(stored.Added) < len(set.added)
 	})
 	return verdict(deleted, "Reactor deleted.", "Reactor does not exist."), err

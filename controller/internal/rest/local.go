@@ -16,87 +16,133 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// localParams are those of the four clients that reach agents. As in Salt, each ignores the others' and any that is unknown.
-const localParams = "tgt, fun, arg:list=None, kwarg:dict=None, tgt_type:str='glob', delimiter:str=None, metadata=None, " +
-	"ret:list=None, ret_config:str=None, ret_kwargs:dict=None, timeout:float=None, gather_job_timeout:float=None, " +
-	"full_return=False, expect_minions=False, show_timeout=False, verbose=False, subset:int=3, sub:int=None, " +
-	"canary:int=0, max_failures:str=None, skip_lost=False, restart_timeout:float=None, " +
-	"batch:str='10%', batch_wait:float=None, failhard=False, raw=False, !jid='', module_executors:list=None, executor_opts:dict=None, **kwargs"
+// localArgs are those of the four clients that reach agents. As in Salt, each ignores the others' and any that is
+// unknown. A switch is any value, since a form sends it as text; see isOn.
+type localArgs struct {
+	Tgt       value.Value      `arg:"tgt" doc:"the agents to run on"`
+	Fun       value.Value      `arg:"fun" doc:"the function, or a list of them"`
+	Arg       []value.Value    `arg:"arg=None" doc:"its positional arguments, or a list of them for each function"`
+	Kwarg     *value.Dict      `arg:"kwarg=None" doc:"its keyword arguments"`
+	TgtType   targeting.Type   `arg:"tgt_type=glob" doc:"how tgt is read"`
+	Delimiter string           `arg:"delimiter=None" doc:"what separates the keys in a target by grain or pillar"`
+	Metadata  value.Value      `arg:"metadata=None" doc:"data to store with the job"`
+	_         function.Refused `arg:"jid="`
 
-// keywords are a command's, bound to a client's parameters.
-type keywords struct{ function.Args }
+	Ret          []string    `arg:"ret=None" doc:"the returners that also get the results"`
+	RetConfig    string      `arg:"ret_config=None" doc:"the prefix of their alternative settings"`
+	RetKwargs    *value.Dict `arg:"ret_kwargs=None" doc:"options that override theirs"`
+	Executors    []string    `arg:"module_executors=None" doc:"the executors that run the function"`
+	ExecutorOpts *value.Dict `arg:"executor_opts=None" doc:"their options"`
 
-func bind(params string, command *value.Dict) (*keywords, error) {
-	signature, err := function.ParseSignature(params)
-	if err != nil {
-		return nil, err
-	}
-	bound, err := signature.Bind(nil, command)
-	return &keywords{bound}, err
+	Timeout       time.Duration `arg:"timeout=None" doc:"seconds to wait for an agent that is silent"`
+	Grace         time.Duration `arg:"gather_job_timeout=None" doc:"further seconds that it has to say that it is still working"`
+	FullReturn    value.Value   `arg:"full_return=False" doc:"give retcode and jid beside each return"`
+	ExpectMinions value.Value   `arg:"expect_minions=False" doc:"say why an agent did not return, in place of False"`
+	ShowTimeout   value.Value   `arg:"show_timeout=False" doc:"the same as expect_minions"`
+	Verbose       value.Value   `arg:"verbose=False" doc:"the same as expect_minions"`
+
+	Subset int `arg:"subset=3" doc:"how many agents local_subset chooses"`
+	Sub    int `arg:"sub=None" doc:"the older name of subset"`
+
+	Batch          jobs.Amount   `arg:"batch=10%" doc:"how many agents of local_batch work at once"`
+	BatchWait      time.Duration `arg:"batch_wait=None" doc:"seconds for which a slot stays empty after each agent"`
+	Canary         int           `arg:"canary=0" doc:"how many agents must succeed before any other starts"`
+	MaxFailures    jobs.Amount   `arg:"max_failures=None" doc:"stop once more than this many have failed"`
+	Failhard       value.Value   `arg:"failhard=False" doc:"stop at the first failure"`
+	SkipLost       value.Value   `arg:"skip_lost=False" doc:"go on without an agent that is lost"`
+	RestartTimeout time.Duration `arg:"restart_timeout=None" doc:"seconds that an agent has to come back from a restart"`
+	Raw            value.Value   `arg:"raw=False" doc:"answer with each return's event"`
+
+	_ function.IgnoredKeywords
 }
 
 // isOn reads a switch, which a form sends as text.
-func (k *keywords) isOn(name string) bool {
-	if word, isText := k.Value(name).(value.Str); isText {
+func isOn(v value.Value) bool {
+	if word, isText := v.(value.Str); isText {
 		return value.Truth(args.ParseValue(string(word)))
 	}
-	return value.Truth(k.Value(name))
+	return value.Truth(v)
 }
 
 // localJob is a command for agents.
 type localJob struct {
-	*keywords
+	localArgs
 	request jobs.Request
 	watch   jobs.WatchOptions
 }
 
-func readLocal(s *server, command *value.Dict, adjust func(*localJob)) (j *localJob, err error) {
-	j = &localJob{}
-	if j.keywords, err = bind(localParams, command); err != nil {
+// readLocal reads a command. adjust, which may be nil, adds what is special to its client.
+func readLocal(s *server, command *value.Dict, adjust func(*localJob)) (*localJob, error) {
+	a, err := function.Bind[localArgs](nil, command)
+	if err != nil {
 		return nil, err
 	}
+
+	j := &localJob{localArgs: a}
 	j.watch = jobs.WatchOptions{
-		Timeout: cmp.Or(max(j.Seconds("timeout"), 0), s.settings.Timeout, time.Second),
-		Grace:   cmp.Or(max(j.Seconds("gather_job_timeout"), 0), s.settings.GatherJobTimeout),
+		Timeout: cmp.Or(max(a.Timeout, 0), s.settings.Timeout, time.Second),
+		Grace:   cmp.Or(max(a.Grace, 0), s.settings.GatherJobTimeout),
 	}
-	j.request.Timeout = j.watch.Timeout
-	j.request.Returners, j.request.ReturnConfig = splitCommas(strings.Join(j.Strings("ret"), ",")), j.Str("ret_config")
-	j.request.Executors = splitCommas(strings.Join(j.Strings("module_executors"), ","))
-	var errs [5]error
-	j.request.Target, errs[0] = j.target()
-	j.request.Calls, errs[1] = j.calls()
-	if j.Has("metadata") {
-		j.request.Metadata, errs[2] = value.EncodeCBOR(j.Value("metadata"))
-	}
-	if j.Dict("ret_kwargs").Len() > 0 {
-		j.request.ReturnKwargs, errs[3] = value.EncodeCBOR(j.Dict("ret_kwargs"))
-	}
-	if j.Dict("executor_opts").Len() > 0 {
-		j.request.ExecutorOpts, errs[4] = value.EncodeCBOR(j.Dict("executor_opts"))
+	if err := j.fillRequest(); err != nil {
+		return nil, badRequest("%v", err)
 	}
 	if adjust != nil {
 		adjust(j)
 	}
-	if j.request.Batch == nil && (j.Int("canary") != 0 || j.Str("max_failures") != "") {
+
+	if j.request.Batch == nil && (a.Canary != 0 || a.MaxFailures != "") {
 		return nil, badRequest("canary and max_failures need the client local_batch")
 	}
-	if err := cmp.Or(cmp.Or(errs[:]...), j.request.Check()); err != nil {
+	if err := j.request.Check(); err != nil {
 		return nil, badRequest("%v", err)
 	}
 	return j, nil
 }
 
+func (j *localJob) fillRequest() (err error) {
+	j.request = jobs.Request{
+		Timeout:      j.watch.Timeout,
+		Returners:    splitCommas(strings.Join(j.Ret, ",")),
+		ReturnConfig: j.RetConfig,
+		Executors:    splitCommas(strings.Join(j.Executors, ",")),
+	}
+
+	if j.request.Target, err = j.target(); err != nil {
+		return err
+	}
+	if j.request.Calls, err = j.calls(); err != nil {
+		return err
+	}
+
+	if !value.IsNone(j.Metadata) {
+		if j.request.Metadata, err = value.EncodeCBOR(j.Metadata); err != nil {
+			return err
+		}
+	}
+	if j.request.ReturnKwargs, err = encodeOptions(j.RetKwargs); err != nil {
+		return err
+	}
+	j.request.ExecutorOpts, err = encodeOptions(j.ExecutorOpts)
+	return err
+}
+
+// encodeOptions returns nil if there are none.
+func encodeOptions(options *value.Dict) ([]byte, error) {
+	if options.Len() == 0 {
+		return nil, nil
+	}
+	return value.EncodeCBOR(options)
+}
+
 func splitCommas(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 
 func (j *localJob) target() (targeting.Target, error) {
-	target := targeting.Target{Type: targeting.Type(j.Str("tgt_type")), Delimiter: j.Str("delimiter")}
-	items, isList := value.Sequence(j.Value("tgt"))
-	words := make([]string, len(items))
-	for i, item := range items {
-		words[i] = value.Text(item)
-	}
+	target := targeting.Target{Type: j.TgtType, Delimiter: j.Delimiter}
+	_, isList := value.Sequence(j.Tgt)
+	words := value.Texts(j.Tgt)
+
 	switch {
-	case !j.Has("tgt"):
+	case value.IsNone(j.Tgt):
 		return target, errors.New("tgt is empty")
 	case isList && target.Type == targeting.List:
 		target.IDs = words
@@ -105,9 +151,9 @@ func (j *localJob) target() (targeting.Target, error) {
 	case isList:
 		return target, errors.New("a list as tgt needs the tgt_type list or compound")
 	case target.Type == targeting.List:
-		target.IDs = splitCommas(value.Text(j.Value("tgt")))
+		target.IDs = splitCommas(value.Text(j.Tgt))
 	default:
-		target.Expr = value.Text(j.Value("tgt"))
+		target.Expr = value.Text(j.Tgt)
 	}
 	return target, nil
 }
@@ -115,13 +161,13 @@ func (j *localJob) target() (targeting.Target, error) {
 // calls reads a list of functions as a compound call, which has a list of arguments for each.
 func (j *localJob) calls() ([]jobs.Call, error) {
 	asText := func(word string) value.Value { return value.Str(word) }
-	functions, compound := value.Sequence(j.Value("fun"))
+	functions, compound := value.Sequence(j.Fun)
 	if !compound {
-		call, err := newCall(j.Value("fun"), j.List("arg"), j.Dict("kwarg"), asText)
+		call, err := newCall(j.Fun, j.Arg, j.Kwarg, asText)
 		return []jobs.Call{call}, err
 	}
-	groups := j.List("arg")
-	if j.Dict("kwarg").Len() > 0 || len(groups) > 0 && len(groups) != len(functions) {
+	groups := j.Arg
+	if j.Kwarg.Len() > 0 || len(groups) > 0 && len(groups) != len(functions) {
 		return nil, errors.New("a list of functions takes no kwarg, and in arg one list for each")
 	}
 	calls := make([]jobs.Call, len(functions))
@@ -194,14 +240,14 @@ func (j *localJob) show(job *jobs.Job, result jobs.Result) value.Value {
 		if result.Outputter != "" {
 			full.Set("out", value.Str(result.Outputter))
 		}
-	case !slices.ContainsFunc([]string{"expect_minions", "show_timeout", "verbose"}, j.isOn):
+	case !isOn(j.ExpectMinions) && !isOn(j.ShowTimeout) && !isOn(j.Verbose):
 		return value.False
 	case result.Reason == jobs.ReasonOffline:
 		full.Set("out", value.Str("no_return")).Set("ret", value.Str("Minion did not return. [Not connected]")).Set("retcode", value.Int(1))
 	default:
 		full.Set("out", value.Str("no_return")).Set("ret", value.Str("Minion did not return. [No response]")).Set("retcode", value.Int(1))
 	}
-	if j.isOn("full_return") {
+	if isOn(j.FullReturn) {
 		return full
 	}
 	return full.At("ret")
@@ -213,7 +259,7 @@ func local(s *server, command *value.Dict) (action, error) {
 }
 
 func localSubset(s *server, command *value.Dict) (action, error) {
-	j, err := readLocal(s, command, func(j *localJob) { j.request.Subset = cmp.Or(j.Int("sub"), j.Int("subset")) })
+	j, err := readLocal(s, command, func(j *localJob) { j.request.Subset = cmp.Or(j.Sub, j.Subset) })
 	if err == nil && j.request.Subset == 0 {
 		err = badRequest("subset must be 1 or more")
 	}
@@ -242,9 +288,8 @@ func localAsync(s *server, command *value.Dict) (action, error) {
 func localBatch(s *server, command *value.Dict) (action, error) {
 	j, err := readLocal(s, command, func(j *localJob) {
 		j.request.Batch = &jobs.Batch{
-			Size: jobs.Amount(cmp.Or(j.Str("batch"), "10%")), Wait: j.Seconds("batch_wait"), Failhard: j.isOn("failhard"),
-			Canary: j.Int("canary"), MaxFailures: jobs.Amount(j.Str("max_failures")),
-			SkipLost: j.isOn("skip_lost"), RestartTimeout: j.Seconds("restart_timeout"),
+			Size: cmp.Or(j.Batch, "10%"), Wait: j.BatchWait, Failhard: isOn(j.Failhard),
+			Canary: j.Canary, MaxFailures: j.MaxFailures, SkipLost: isOn(j.SkipLost), RestartTimeout: j.RestartTimeout,
 		}
 	})
 	return func(ctx context.Context, user *session) (answers []value.Value, _ error) {
@@ -254,12 +299,12 @@ func localBatch(s *server, command *value.Dict) (action, error) {
 		job, results, err := j.results(ctx, user)
 		for _, result := range results {
 			switch {
-			case guarded && !j.isOn("raw") && (result.Outcome == jobs.Cancelled || result.Outcome == jobs.Lost):
+			case guarded && !isOn(j.Raw) && (result.Outcome == jobs.Cancelled || result.Outcome == jobs.Lost):
 				answers = append(answers, value.NewDict().Set(result.Agent, value.False))
 			case result.Outcome != jobs.Returned:
 			case result.Reason != "": // its return alone would read as success
 				return nil, fail(http.StatusGatewayTimeout, "batch %s has failed: %s %s", job.ID, result.Agent, result.Reason)
-			case j.isOn("raw"):
+			case isOn(j.Raw):
 				tag := "salt/job/" + string(job.ID) + "/ret/" + result.Agent
 				answers = append(answers, value.NewDict().Set("data", value.Readable(job.DescribeReturn(result))).Set("tag", value.Str(tag)))
 			default:

@@ -7,38 +7,44 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/args"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// runnerParams are those of the clients that run on a controller. Any other keyword is the function's.
-const runnerParams = "fun, arg:list=None, kwarg:dict=None, timeout:float=None, full_return=False, **kwargs"
+// runnerArgs are those of the clients that run on a controller.
+type runnerArgs struct {
+	Fun        value.Value   `arg:"fun" doc:"the runner or wheel function"`
+	Arg        []value.Value `arg:"arg=None" doc:"its positional arguments"`
+	Kwarg      *value.Dict   `arg:"kwarg=None" doc:"its keyword arguments"`
+	Timeout    time.Duration `arg:"timeout=None" doc:"seconds to wait for it; rest_timeout if None"`
+	FullReturn value.Value   `arg:"full_return=False" doc:"answer with the event of its return"`
+	Extra      *value.Dict   `arg:"**kwargs" doc:"go to the function"`
+}
 
 // runnerJob is a command for a controller: a runner, or a wheel function.
 type runnerJob struct {
-	*keywords
-	request  jobs.Request
-	patience time.Duration
+	request    jobs.Request
+	timeout    time.Duration
+	fullReturn bool
 }
 
 func readRunner(s *server, command *value.Dict, isWheel bool) (*runnerJob, error) {
-	bound, err := bind(runnerParams, command)
+	a, err := function.Bind[runnerArgs](nil, command)
 	if err != nil {
 		return nil, err
 	}
-	named := bound.Dict("kwarg").Copy()
-	for key, v := range command.All() {
-		if name := value.Text(key); !bound.Declares(name) {
-			named.Set(name, v)
-		}
-	}
-	call, err := newCall(bound.Value("fun"), bound.List("arg"), named, args.ParseValue)
-	request := jobs.Request{Runner: true, Wheel: isWheel, Calls: []jobs.Call{call}}
-	if err := cmp.Or(err, request.Check()); err != nil {
+	call, err := newCall(a.Fun, a.Arg, a.Kwarg.Copy().Update(a.Extra), args.ParseValue)
+	if err != nil {
 		return nil, badRequest("%v", err)
 	}
-	return &runnerJob{bound, request, cmp.Or(max(bound.Seconds("timeout"), 0), s.settings.RestTimeout)}, nil
+
+	request := jobs.Request{Runner: true, Wheel: isWheel, Calls: []jobs.Call{call}}
+	if err := request.Check(); err != nil {
+		return nil, badRequest("%v", err)
+	}
+	return &runnerJob{request, cmp.Or(max(a.Timeout, 0), s.settings.RestTimeout), isOn(a.FullReturn)}, nil
 }
 
 func (j *runnerJob) tag(id jobs.ID) value.Str {
@@ -54,7 +60,7 @@ func (j *runnerJob) outcome(ctx context.Context, user *session) (jobs.ID, *value
 	if err != nil {
 		return id, nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, j.patience, fmt.Errorf("it takes over %v; see timeout and rest_timeout", j.patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, j.timeout, fmt.Errorf("it takes over %v; see timeout and rest_timeout", j.timeout))
 	defer cancel()
 	var job *jobs.Job
 	for update, err := range user.client.Watch(ctx, id, jobs.WatchOptions{}) {
@@ -80,7 +86,7 @@ func runner(s *server, command *value.Dict) (action, error) {
 	j, err := readRunner(s, command, false)
 	return func(ctx context.Context, user *session) ([]value.Value, error) {
 		id, data, err := j.outcome(ctx, user)
-		if j.isOn("full_return") {
+		if j.fullReturn {
 			return []value.Value{value.NewDict().Set("data", data).Set("tag", j.tag(id)+"/ret")}, err
 		}
 		return []value.Value{data.At("return")}, err

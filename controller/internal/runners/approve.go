@@ -18,31 +18,32 @@ const approvalsAtOnce = 32
 func (m *Mesh) approvalRunners() []function.Function {
 	return []function.Function{
 		{
-			Name: "pillar.waiting", ReadOnly: true, OldRun: m.listWaiting,
+			Name: "pillar.waiting", ReadOnly: true, Run: function.Plain(m.listWaiting),
 			Doc: "Show the agents whose changed grains wait for approval, and what those would bring them.",
 		},
 		{
-			Name: "pillar.approve", Params: "tgt, tgt_type:str='glob', code:str=None, reported:bool=False",
-			OldRun: failingInSaltRun(m.approve),
-			Doc: "Approve the changed grains that agents wait with, and refresh their pillars.\n\n" +
-				"code approves only the change that an error or pillar.waiting named. " +
-				"reported=True also approves the changes that have brought nothing so far.",
+			Name: "pillar.approve", Run: function.With(m.approveOrFail),
+			Doc: "Approve the changed grains that agents wait with, and refresh their pillars.",
 		},
 	}
 }
 
-// failingInSaltRun makes a runner's error its exit status also under salt-run, which otherwise exits 0 as in Salt.
-func failingInSaltRun(run func(*function.Call) (value.Value, error)) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		result, err := run(c)
-		if err == nil || c.Ctx.Err() != nil {
-			return result, err
-		}
+type approveArgs struct {
+	targetArgs
+	Code     string `arg:"code=None" doc:"approve only the change that an error or pillar.waiting named by this code"`
+	Reported bool   `arg:"reported=False" doc:"also approve the changes that have brought nothing so far"`
+}
 
-		c.Retcode = function.RetcodeFailed
-		return value.NewDict().Set("outputter", value.Str("nested")).Set("data", value.Str(err.Error())).
-			Set("retcode", value.Int(c.Retcode)), nil
+// approveOrFail makes an error the exit status also under salt-run, which otherwise exits 0 as in Salt.
+func (m *Mesh) approveOrFail(c *function.Call, a approveArgs) (value.Value, error) {
+	result, err := m.approve(c, a)
+	if err == nil || c.Ctx.Err() != nil {
+		return result, err
 	}
+
+	c.Retcode = function.RetcodeFailed
+	return value.NewDict().Set("outputter", value.Str("nested")).Set("data", value.Str(err.Error())).
+		Set("retcode", value.Int(c.Retcode)), nil
 }
 
 func (m *Mesh) listWaiting(c *function.Call) (value.Value, error) {
@@ -70,12 +71,12 @@ func (m *Mesh) listWaiting(c *function.Call) (value.Value, error) {
 	return shown, nil
 }
 
-func (m *Mesh) approve(c *function.Call) (value.Value, error) {
-	choice := approval.Choice{Code: c.Str("code"), Reported: c.Bool("reported")}
+func (m *Mesh) approve(c *function.Call, a approveArgs) (value.Value, error) {
+	choice := approval.Choice{Code: a.Code, Reported: a.Reported}
 	if choice.Code != "" && choice.Reported {
 		return nil, function.BadArgument("code names one change, and reported=True approves all: give one of them")
 	}
-	ids, err := m.resolve(c)
+	ids, err := m.resolve(c, a.targetArgs)
 	if err != nil {
 		return nil, err
 	}

@@ -10,59 +10,105 @@ import (
 func (m *Mesh) contentRunners() []function.Function {
 	return []function.Function{
 		{
-			Name: "pillar.show_pillar", Params: "minion:str='*', **kwargs(stand in for grains, but for saltenv and pillarenv)", ReadOnly: true, OldRun: m.showPillar,
+			Name: "pillar.show_pillar", Run: function.With(m.showPillar), ReadOnly: true,
 			Doc: "Return the pillar that an agent would get now.\n\nsaltenv and pillarenv choose environments.",
 		},
-		{Name: "pillar.show_top", Params: "minion:str=None, saltenv:str='base'", ReadOnly: true, OldRun: m.showPillarTop, Doc: "Return the pillar files that the top file gives an agent."},
-		{Name: "cache.pillar", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, OldRun: m.targetedPillars, Doc: "Return agents' pillars as pillar targets see them."},
-		{Name: "mine.get", Params: "tgt, fun, tgt_type:str='glob'", ReadOnly: true, Doc: "Return what agents have published under a name.", OldRun: func(c *function.Call) (value.Value, error) {
-			target, err := m.target(c)
-			if err != nil {
-				return nil, err
-			}
-			return mine.Query(c.Ctx, m.Content.Mine.As(""), target, c.Value("fun"), "")
-		}},
 		{
-			Name: "mine.update", Params: "tgt, tgt_type:str='glob', clear:bool=False, mine_functions=None", OldRun: m.updateMine,
+			Name: "pillar.show_top", Run: function.With(m.showPillarTop), ReadOnly: true,
+			Doc: "Return the pillar files that the top file gives an agent.",
+		},
+		{
+			Name: "cache.grains", Run: function.With(m.cachedGrains), ReadOnly: true,
+			Doc: "Return the grains that agents last reported.",
+		},
+		{
+			Name: "cache.pillar", Run: function.With(m.targetedPillars), ReadOnly: true,
+			Doc: "Return agents' pillars as pillar targets see them.",
+		},
+		{
+			Name: "mine.get", Run: function.With(m.getMine, function.Positional("tgt", "fun", "tgt_type")), ReadOnly: true,
+			Doc: "Return what agents have published under a name.",
+		},
+		{
+			Name: "mine.update", Run: function.With(m.updateMine),
 			Doc: "Make agents run their mine_functions and publish the results.",
 		},
 	}
 }
 
-func (m *Mesh) showPillar(c *function.Call) (value.Value, error) {
+type showPillarArgs struct {
+	Minion string      `arg:"minion=*" doc:"the agent's id"`
+	Extra  *value.Dict `arg:"**kwargs" doc:"stand in for grains, but for saltenv and pillarenv"`
+}
+
+func (m *Mesh) showPillar(c *function.Call, a showPillarArgs) (value.Value, error) {
 	if err := m.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
-	request := m.Content.RequestFor(c.Str("minion"))
+
+	request := m.Content.RequestFor(a.Minion)
 	for name, env := range map[string]*string{"saltenv": &request.Saltenv, "pillarenv": &request.Pillarenv} {
-		if given, _ := c.Extra.Delete(value.Str(name)); !value.IsNone(given) {
+		if given, _ := a.Extra.Delete(value.Str(name)); !value.IsNone(given) {
 			*env = value.Text(given)
 		}
 	}
-	compiled, err := m.Content.Compile(c.Ctx, request, c.Extra)
-	if err == nil && function.CheckPillar(compiled) != nil {
+
+	compiled, err := m.Content.Compile(c.Ctx, request, a.Extra)
+	if err != nil {
+		return nil, err
+	}
+	if function.CheckPillar(compiled) != nil {
 		c.Retcode = function.RetcodeFailed
 	}
-	return compiled, err
+	return compiled, nil
 }
 
-func (m *Mesh) showPillarTop(c *function.Call) (value.Value, error) {
+type showTopArgs struct {
+	Minion  string               `arg:"minion=None" doc:"the agent's id"`
+	Saltenv function.Opt[string] `arg:"saltenv=base" doc:"the environment; the agent's own unless given"`
+}
+
+func (m *Mesh) showPillarTop(c *function.Call, a showTopArgs) (value.Value, error) {
 	if err := m.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
-	request := m.Content.RequestFor(c.Str("minion"))
-	if c.Given("saltenv") {
-		request.Saltenv = c.Str("saltenv")
+
+	request := m.Content.RequestFor(a.Minion)
+	if a.Saltenv.Given {
+		request.Saltenv = a.Saltenv.Value
 	}
 	return m.Content.Top(c.Ctx, request)
 }
 
-func (m *Mesh) targetedPillars(c *function.Call) (value.Value, error) {
-	ids, err := m.resolve(c)
+type cacheArgs struct {
+	targetArgs
+	_ function.IgnoredKeywords
+}
+
+func (m *Mesh) cachedGrains(c *function.Call, a cacheArgs) (value.Value, error) {
+	ids, err := m.resolve(c, a.targetArgs)
+	if err != nil {
+		return nil, err
+	}
+
+	grains := value.NewDict()
+	for _, id := range ids {
+		// Agents share the parts that are equal, which a template must not see.
+		grains.Set(id, value.Clone((*value.Dict)(m.Fleet.Record(id).Grains).Copy()))
+	}
+	return grains, nil
+}
+
+func (m *Mesh) targetedPillars(c *function.Call, a cacheArgs) (value.Value, error) {
+	ids, err := m.resolve(c, a.targetArgs)
 	if err != nil {
 		return nil, err
 	}
 	pillars, err := m.Content.PillarsOf(c.Ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+
 	shown := value.NewDict()
 	for _, id := range ids {
 		if _, compiled := pillars[id]; !compiled {
@@ -70,19 +116,43 @@ func (m *Mesh) targetedPillars(c *function.Call) (value.Value, error) {
 		}
 		shown.Set(id, (*value.Dict)(pillars[id]).Copy())
 	}
-	return shown, err
+	return shown, nil
 }
 
-func (m *Mesh) updateMine(c *function.Call) (value.Value, error) {
-	kwargs, err := value.EncodeCBOR(value.NewDict().Set("clear", c.Value("clear")).Set("mine_functions", c.Value("mine_functions")))
+type getMineArgs struct {
+	targetArgs
+	Fun value.Value `arg:"fun" doc:"the name under which the data was published, or several"`
+}
+
+func (m *Mesh) getMine(c *function.Call, a getMineArgs) (value.Value, error) {
+	target, err := m.target(c, a.targetArgs)
 	if err != nil {
 		return nil, err
 	}
-	target, err := m.target(c)
+	return mine.Query(c.Ctx, m.Content.Mine.As(""), target, a.Fun, "")
+}
+
+type updateMineArgs struct {
+	targetArgs
+	Clear     bool        `arg:"clear=False" doc:"remove the agents' other entries"`
+	Functions value.Value `arg:"mine_functions=None" doc:"the functions to run, in place of the agents' own mine_functions"`
+}
+
+func (m *Mesh) updateMine(c *function.Call, a updateMineArgs) (value.Value, error) {
+	kwargs, err := value.EncodeCBOR(value.NewDict().Set("clear", value.Bool(a.Clear)).Set("mine_functions", a.Functions))
 	if err != nil {
 		return nil, err
 	}
-	results, err := m.askWith(c, target, jobs.Call{Function: "mine.update", Kwargs: kwargs})
+	target, err := m.target(c, a.targetArgs)
+	if err != nil {
+		return nil, err
+	}
+
+	results, err := m.askWith(c, target, jobs.Call{Function: "mine.update", Kwargs: kwargs}, timeoutArgs{})
+	if err != nil {
+		return nil, err
+	}
+
 	returned := value.NewDict()
 	for _, result := range results {
 		if result.Outcome == jobs.Returned {
@@ -92,5 +162,5 @@ func (m *Mesh) updateMine(c *function.Call) (value.Value, error) {
 			c.Retcode = function.RetcodeSoftFailure
 		}
 	}
-	return returned, err
+	return returned, nil
 }

@@ -8,12 +8,14 @@ import (
 // Docs returns the runners that front ends call for their help.
 func Docs(wheel *function.Registry) []function.Function {
 	return []function.Function{
-		{Name: "doc.runner", ReadOnly: true, Doc: "Return the documentation of every runner.", OldRun: func(c *function.Call) (value.Value, error) {
-			return docsOf(c.Env.Functions), nil
-		}},
-		{Name: "doc.wheel", ReadOnly: true, Doc: "Return the documentation of every wheel function.", OldRun: func(*function.Call) (value.Value, error) {
-			return docsOf(wheel), nil
-		}},
+		{
+			Name: "doc.runner", ReadOnly: true, Doc: "Return the documentation of every runner.",
+			Run: function.Plain(func(c *function.Call) (value.Value, error) { return docsOf(c.Env.Functions), nil }),
+		},
+		{
+			Name: "doc.wheel", ReadOnly: true, Doc: "Return the documentation of every wheel function.",
+			Run: function.Plain(func(*function.Call) (value.Value, error) { return docsOf(wheel), nil }),
+		},
 	}
 }
 

@@ -14,48 +14,67 @@ import (
 )
 
 func (m *Mesh) fileserverRunners() []function.Function {
-	lister := func(name, what string, list func(*fileserver.Environment) value.Value) function.Function {
-		return function.Function{
-			Name: "fileserver." + name, Params: "saltenv:str='base', backend=None", ReadOnly: true, Doc: "Return the " + what + " that an environment serves.",
-			OldRun: func(c *function.Call) (value.Value, error) {
-				manifest, err := m.manifest(c)
-				if err != nil {
-					return nil, err
-				}
-				env := manifest.Env(c.Str("saltenv"))
-				if err := env.CheckListing(""); err != nil && name != "symlink_list" {
-					return nil, err
-				}
-				return list(env), nil
-			},
-		}
-	}
 	return []function.Function{
-		lister("file_list", "files", listFiles),
-		lister("dir_list", "folders", func(env *fileserver.Environment) value.Value { return value.StrList(env.Dirs) }),
-		lister("empty_dir_list", "empty folders", listEmptyDirs),
-		lister("symlink_list", "symbolic links", listLinks),
-		{Name: "fileserver.envs", Params: "backend=None, !sources=False", ReadOnly: true, OldRun: m.listEnvs, Doc: "Return the environments of the state tree."},
+		m.lister("file_list", "files", listFiles),
+		m.lister("dir_list", "folders", func(env *fileserver.Environment) value.Value { return value.StrList(env.Dirs) }),
+		m.lister("empty_dir_list", "empty folders", listEmptyDirs),
+		m.lister("symlink_list", "symbolic links", listLinks),
 		{
-			Name: "fileserver.update", Params: "backend=None, remotes=None", OldRun: m.updateFiles,
-			Doc: "Fetch the gitfs remotes on every controller.\n\nremotes chooses among them by name or URL. It fails if any fetch does.",
+			Name: "fileserver.envs", Run: function.With(m.listEnvs), ReadOnly: true,
+			Doc: "Return the environments of the state tree.",
 		},
 		{
-			Name: "fileserver.clear_cache", Params: "backend=None", OldRun: m.refetchFiles,
-			Doc: "Fetch all the files of the gitfs remotes anew, on every controller.\n\nThe old copies are served until that has succeeded.",
+			Name: "fileserver.update", Run: function.With(m.updateFiles),
+			Doc: "Fetch the gitfs remotes on every controller.\n\nIt fails if any fetch does.",
 		},
 		{
-			Name: "fileserver.clear_file_list_cache", Params: "~saltenv=None(there is no cache), ~backend=None(there is no cache)", ReadOnly: true, Doc: "Return an empty map: the lists of files are always current.",
-			OldRun: func(*function.Call) (value.Value, error) { return value.NewDict(), nil },
+			Name: "fileserver.clear_cache", Run: function.With(m.refetchFiles),
+			Doc: "Fetch all the files of the gitfs remotes anew, on every controller.\n\n" +
+				"The old copies are served until that has succeeded.",
 		},
 		{
-			Name: "fileserver.clear_lock", Params: "~backend=None(there is no lock), ~remote=None(there is no lock)", ReadOnly: true, Doc: "Report that there is no lock to remove: each ends with its process.",
-			OldRun: func(*function.Call) (value.Value, error) { return value.Str("No locks were removed"), nil },
+			Name: "fileserver.clear_file_list_cache", Run: function.With(clearListCache), ReadOnly: true,
+			Doc: "Return an empty map: the lists of files are always current.",
 		},
 		{
-			Name: "git_pillar.update", Params: "branch:str=None, repo:str=None", OldRun: m.updateGitPillar,
-			Doc: "Fetch the remotes of the git external pillar on every controller.\n\nEach maps to True if it has changed, and to None if not.",
+			Name: "fileserver.clear_lock", Run: function.With(clearLock), ReadOnly: true,
+			Doc: "Report that there is no lock to remove: each ends with its process.",
 		},
+		{
+			Name: "git_pillar.update", Run: function.With(m.updateGitPillar),
+			Doc: "Fetch the remotes of the git external pillar on every controller.\n\n" +
+				"Each maps to True if it has changed, and to None if not.",
+		},
+	}
+}
+
+type backendArgs struct {
+	Backend value.Value `arg:"backend=None" doc:"the backends to use, such as roots or gitfs; a minus before one leaves it out"`
+}
+
+type listFilesArgs struct {
+	Saltenv string `arg:"saltenv=base" doc:"the environment"`
+	backendArgs
+}
+
+// lister declares a runner that lists one kind of thing in an environment.
+func (m *Mesh) lister(name, what string, list func(*fileserver.Environment) value.Value) function.Function {
+	run := func(c *function.Call, a listFilesArgs) (value.Value, error) {
+		manifest, err := m.manifest(c, a.backendArgs)
+		if err != nil {
+			return nil, err
+		}
+
+		env := manifest.Env(a.Saltenv)
+		if err := env.CheckListing(""); err != nil && name != "symlink_list" {
+			return nil, err
+		}
+		return list(env), nil
+	}
+
+	return function.Function{
+		Name: "fileserver." + name, Run: function.With(run), ReadOnly: true,
+		Doc: "Return the " + what + " that an environment serves.",
 	}
 }
 
@@ -81,52 +100,60 @@ func listLinks(env *fileserver.Environment) value.Value {
 	return links
 }
 
-// words reads a list, or text with commas.
-func words(v value.Value) (all []string) {
-	items, isList := value.Sequence(v)
-	if !isList && !value.IsNone(v) {
-		return strings.FieldsFunc(value.Text(v), func(r rune) bool { return r == ',' || r == ' ' })
+// words reads a list, or text with commas or spaces.
+func words(v value.Value) []string {
+	if text, isText := v.(value.Str); isText {
+		v = value.Str(strings.ReplaceAll(string(text), " ", ","))
 	}
-	for _, item := range items {
-		all = append(all, value.Text(item))
-	}
-	return all
+	return value.CommaTexts(v)
 }
 
 // backends applies the backend argument: those named, or all but those named after a minus.
-func (m *Mesh) backends(c *function.Call) ([]string, error) {
+func (m *Mesh) backends(a backendArgs) ([]string, error) {
 	var enabled, chosen []string
 	for _, name := range m.Settings.FileserverBackend {
 		enabled = append(enabled, config.Backend(name))
 	}
+
 	rest := slices.Clone(enabled)
-	for _, word := range words(c.Value("backend")) {
+	for _, word := range words(a.Backend) {
 		name, without := strings.CutPrefix(word, "-")
-		if name = config.Backend(name); without {
+		name = config.Backend(name)
+
+		switch {
+		case without:
 			rest = slices.DeleteFunc(rest, func(other string) bool { return other == name })
-		} else if chosen = append(chosen, name); !slices.Contains(enabled, name) {
+		case slices.Contains(enabled, name):
+			chosen = append(chosen, name)
+		default:
 			return nil, fmt.Errorf("fileserver_backend does not name '%s'", word)
 		}
 	}
+
 	if chosen == nil {
 		return rest, nil
 	}
 	return chosen, nil
 }
 
-func (m *Mesh) manifest(c *function.Call) (*fileserver.Manifest, error) {
-	if !c.Has("backend") {
+func (m *Mesh) manifest(c *function.Call, a backendArgs) (*fileserver.Manifest, error) {
+	if value.IsNone(a.Backend) {
 		return m.Content.Served(c.Ctx)
 	}
-	backends, err := m.backends(c)
+	backends, err := m.backends(a)
 	if err != nil {
 		return nil, err
 	}
 	return m.Content.Own.Only(backends).Manifest(c.Ctx, "")
 }
 
-func (m *Mesh) listEnvs(c *function.Call) (value.Value, error) {
-	manifest, err := m.manifest(c)
+type envsArgs struct {
+	backendArgs
+	_ function.Refused `arg:"sources=False"`
+}
+
+func (m *Mesh) listEnvs(c *function.Call, a envsArgs) (value.Value, error) {
+	manifest, err := m.manifest(c, a.backendArgs)
 	if err != nil {
 		return nil, err
 	}
@@ -135,11 +162,6 @@ func (m *Mesh) listEnvs(c *function.Call) (value.Value, error) {
 
 // fetch fails if any remote does, and if what it has fetched is not what agents get.
 func (m *Mesh) fetch(c *function.Call, selection gitfs.Selection) ([]gitfs.Outcome, error) {
-	if c.Declares("backend") {
-		if backends, err := m.backends(c); err != nil || !slices.Contains(backends, "gitfs") {
-			return nil, err
-		}
-	}
 	outcomes := m.Fetch(c.Ctx, selection)
 	var faults []error
 	for _, outcome := range outcomes {
@@ -157,35 +179,88 @@ func (m *Mesh) fetch(c *function.Call, selection gitfs.Selection) ([]gitfs.Outco
 	return outcomes, err
 }
 
-func (m *Mesh) updateFiles(c *function.Call) (value.Value, error) {
-	outcomes, err := m.fetch(c, gitfs.Selection{Kind: gitfs.ForStates, Names: words(c.Value("remotes"))})
-	if err == nil && len(outcomes) == 0 && c.Has("remotes") {
-		err = errors.New("no gitfs remote has that name or URL")
+// fetchStates fetches nothing unless gitfs is among the backends.
+func (m *Mesh) fetchStates(c *function.Call, a backendArgs, selection gitfs.Selection) ([]gitfs.Outcome, error) {
+	backends, err := m.backends(a)
+	if err != nil || !slices.Contains(backends, "gitfs") {
+		return nil, err
 	}
-	return value.True, err
+
+	selection.Kind = gitfs.ForStates
+	return m.fetch(c, selection)
 }
 
-func (m *Mesh) refetchFiles(c *function.Call) (value.Value, error) {
-	outcomes, err := m.fetch(c, gitfs.Selection{Kind: gitfs.ForStates, Afresh: true})
-	if len(outcomes) == 0 {
-		return value.Str("No cache was cleared"), err
+type updateFilesArgs struct {
+	backendArgs
+	Remotes value.Value `arg:"remotes=None" doc:"fetch only the remotes with these names or URLs"`
+}
+
+func (m *Mesh) updateFiles(c *function.Call, a updateFilesArgs) (value.Value, error) {
+	outcomes, err := m.fetchStates(c, a.backendArgs, gitfs.Selection{Names: words(a.Remotes)})
+	if err != nil {
+		return nil, err
 	}
+	if len(outcomes) == 0 && !value.IsNone(a.Remotes) {
+		return nil, errors.New("no gitfs remote has that name or URL")
+	}
+	return value.True, nil
+}
+
+func (m *Mesh) refetchFiles(c *function.Call, a backendArgs) (value.Value, error) {
+	outcomes, err := m.fetchStates(c, a, gitfs.Selection{Afresh: true})
+	if err != nil {
+		return nil, err
+	}
+	if len(outcomes) == 0 {
+		return value.Str("No cache was cleared"), nil
+	}
+
 	var cleared []string
 	for _, outcome := range outcomes {
 		cleared = append(cleared, "The copy of "+outcome.Remote+" was replaced")
 	}
-	return value.NewDict().Set("cleared", value.StrList(slices.Compact(slices.Sorted(slices.Values(cleared))))), err
+	slices.Sort(cleared)
+	return value.NewDict().Set("cleared", value.StrList(slices.Compact(cleared))), nil
 }
 
-func (m *Mesh) updateGitPillar(c *function.Call) (value.Value, error) {
-	selection := gitfs.Selection{Kind: gitfs.ForPillar, Branch: c.Str("branch")}
-	if c.Has("repo") {
-		selection.Names = []string{c.Str("repo")}
+type clearListCacheArgs struct {
+	_ function.NoEffect `arg:"saltenv=None" doc:"there is no cache"`
+	_ function.NoEffect `arg:"backend=None" doc:"there is no cache"`
+}
+
+func clearListCache(*function.Call, clearListCacheArgs) (value.Value, error) {
+	return value.NewDict(), nil
+}
+
+type clearLockArgs struct {
+	_ function.NoEffect `arg:"backend=None" doc:"there is no lock"`
+	_ function.NoEffect `arg:"remote=None" doc:"there is no lock"`
+}
+
+func clearLock(*function.Call, clearLockArgs) (value.Value, error) {
+	return value.Str("No locks were removed"), nil
+}
+
+type gitPillarArgs struct {
+	Branch string               `arg:"branch=None" doc:"fetch only the remotes with this branch"`
+	Repo   function.Opt[string] `arg:"repo=None" doc:"fetch only the remote with this name or URL"`
+}
+
+func (m *Mesh) updateGitPillar(c *function.Call, a gitPillarArgs) (value.Value, error) {
+	selection := gitfs.Selection{Kind: gitfs.ForPillar, Branch: a.Branch}
+	if a.Repo.Set {
+		selection.Names = []string{a.Repo.Value}
 	}
+
 	outcomes, err := m.fetch(c, selection)
-	if err == nil && len(outcomes) == 0 {
-		err = errors.New("ext_pillar has no git remote, or none with that branch and repo")
+	if err != nil {
+		return nil, err
 	}
+	if len(outcomes) == 0 {
+		return nil, errors.New("ext_pillar has no git remote, or none with that branch and repo")
+	}
+
+	// Each controller has an outcome for a remote, and a change on any of them counts.
 	changed := value.NewDict()
 	for _, outcome := range outcomes {
 		if outcome.Changed {
@@ -194,5 +269,5 @@ func (m *Mesh) updateGitPillar(c *function.Call) (value.Value, error) {
 			changed.Set(outcome.Remote, value.None)
 		}
 	}
-	return changed, err
+	return changed, nil
 }

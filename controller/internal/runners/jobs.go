@@ -16,41 +16,47 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-const displayProgress = "~display_progress=False(the answer comes at once, so there is no progress to show)"
-
 const startTimeLayout = "2006, Jan 02 15:04:05.000000"
 
 func (m *Mesh) jobsRunners() []function.Function {
 	functions := []function.Function{
-		{Name: "jobs.active", Params: displayProgress, OldRun: m.active, Doc: "Return the jobs that agents are running now."},
-		{Name: "jobs.master", OldRun: m.runningHere, Doc: "Return the runners that are running now."},
+		{Name: "jobs.active", Run: function.With(m.active), Doc: "Return the jobs that agents are running now."},
+		{Name: "jobs.master", Run: function.Plain(m.runningHere), Doc: "Return the runners that are running now."},
+		{Name: "jobs.lookup_jid", Run: function.With(m.lookupJID), Doc: "Return what each agent returned to a job."},
+		{Name: "jobs.list_job", Run: function.With(m.listJob), Doc: "Return a job with its results."},
+		{Name: "jobs.print_job", Run: function.With(m.printJob), Doc: "Return a job with its results, under its id."},
 		{
-			Name: "jobs.lookup_jid", Params: "jid:str, !ext_source=None, returned:bool=True, missing:bool=False, " + displayProgress,
-			OldRun: m.lookupJID, Doc: "Return what each agent returned to a job.",
+			Name: "jobs.exit_success", Run: function.With(m.exitSuccess),
+			Doc: "Return whether a job succeeded on each of its targets.",
 		},
-		{Name: "jobs.list_job", Params: "jid:str, !ext_source=None, " + displayProgress, OldRun: m.listJob, Doc: "Return a job with its results."},
-		{Name: "jobs.print_job", Params: "jid:str, !ext_source=None", OldRun: m.printJob, Doc: "Return a job with its results, under its id."},
-		{Name: "jobs.exit_success", Params: "jid:str, !ext_source=None", OldRun: m.exitSuccess, Doc: "Return whether a job succeeded on each of its targets."},
+		{Name: "jobs.list_jobs", Run: function.With(m.listJobs), Doc: "List the jobs in the history."},
+		{Name: "jobs.list_jobs_filter", Run: function.With(m.listLatest), Doc: "List the latest count jobs."},
 		{
-			Name: "jobs.list_jobs", OldRun: m.listJobs,
-			Params: "!ext_source=None, outputter:str=None, search_metadata:dict=None, search_function:list=None, search_target:list=None, " +
-				"start_time:str=None, end_time:str=None, " + displayProgress,
-			Doc: "List the jobs in the history.\n\nFunctions and targets are matched as globs, metadata by any one key, and times in UTC.",
-		},
-		{
-			Name: "jobs.list_jobs_filter", Params: "count:int, filter_find_job:bool=True, !ext_source=None, outputter:str=None, " + displayProgress,
-			OldRun: m.listLatest, Doc: "List the latest count jobs.",
-		},
-		{
-			Name: "jobs.last_run", Params: "!ext_source=None, outputter:str=None, metadata:dict=None, function:list=None, target:list=None, " + displayProgress,
-			OldRun: m.lastRun, Doc: "Return the latest job that matches, with its results.",
+			Name: "jobs.last_run", Run: function.With(m.lastRun),
+			Doc: "Return the latest job that matches, with its results.",
 		},
 	}
+
 	for i := range functions {
 		functions[i].ReadOnly = true
 	}
 	return functions
 }
+
+// The arguments that several of these runners share.
+type (
+	jidArgs struct {
+		JID jobs.ID          `arg:"jid" doc:"the job's id"`
+		_   function.Refused `arg:"ext_source=None"`
+	}
+	listingArgs struct {
+		_         function.Refused `arg:"ext_source=None"`
+		Outputter string           `arg:"outputter=None" doc:"the outputter that shows the result"`
+	}
+	progressArgs struct {
+		_ function.NoEffect `arg:"display_progress=False" doc:"the answer comes at once, so there is no progress to show"`
+	}
+)
 
 // listing turns a job's description into the form of Salt's job cache.
 func listing(id jobs.ID, description value.Value) *value.Dict {
@@ -112,14 +118,19 @@ func (m *Mesh) withResults(c *function.Call, id jobs.ID) (*value.Dict, error) {
 	return described, nil
 }
 
-func (m *Mesh) listJob(c *function.Call) (value.Value, error) {
-	job, err := m.withResults(c, jobs.ID(c.Str("jid")))
-	return value.NewDict().Set("jid", c.Value("jid")).Update(job), err
+type listJobArgs struct {
+	jidArgs
+	progressArgs
 }
 
-func (m *Mesh) printJob(c *function.Call) (value.Value, error) {
-	job, err := m.withResults(c, jobs.ID(c.Str("jid")))
-	return value.NewDict().Set(c.Str("jid"), job), err
+func (m *Mesh) listJob(c *function.Call, a listJobArgs) (value.Value, error) {
+	job, err := m.withResults(c, a.JID)
+	return value.NewDict().Set("jid", value.Str(a.JID)).Update(job), err
+}
+
+func (m *Mesh) printJob(c *function.Call, a jidArgs) (value.Value, error) {
+	job, err := m.withResults(c, a.JID)
+	return value.NewDict().Set(string(a.JID), job), err
 }
 
 func shownWith(outputter string, data value.Value) value.Value {
@@ -129,26 +140,33 @@ func shownWith(outputter string, data value.Value) value.Value {
 	return value.NewDict().Set("outputter", value.Str(outputter)).Set("data", data)
 }
 
-func (m *Mesh) lookupJID(c *function.Call) (value.Value, error) {
-	report, err := m.report(c, jobs.ID(c.Str("jid")))
+type lookupArgs struct {
+	jidArgs
+	Returned bool `arg:"returned=True" doc:"include the agents that have returned"`
+	Missing  bool `arg:"missing=False" doc:"include those that have not"`
+	progressArgs
+}
+
+func (m *Mesh) lookupJID(c *function.Call, a lookupArgs) (value.Value, error) {
+	report, err := m.report(c, a.JID)
 	returns, outputter := value.NewDict(), ""
 	if report == nil {
 		c.Retcode = function.RetcodeSoftFailure
 		return returns, err
 	}
 	for _, result := range report.Results {
-		if result.Outcome == jobs.Returned && !result.Discarded && c.Bool("returned") {
+		if result.Outcome == jobs.Returned && !result.Discarded && a.Returned {
 			returns.Set(result.Agent, value.Readable(result.Value))
 			outputter = cmp.Or(outputter, result.Outputter)
-		} else if result.Outcome != jobs.Returned && c.Bool("missing") {
+		} else if result.Outcome != jobs.Returned && a.Missing {
 			returns.Set(result.Agent, value.Str("Minion did not return"))
 		}
 	}
 	return shownWith(outputter, returns), nil
 }
 
-func (m *Mesh) exitSuccess(c *function.Call) (value.Value, error) {
-	report, err := m.report(c, jobs.ID(c.Str("jid")))
+func (m *Mesh) exitSuccess(c *function.Call, a jidArgs) (value.Value, error) {
+	report, err := m.report(c, a.JID)
 	verdicts := value.NewDict()
 	if report != nil {
 		for _, result := range report.Results {
@@ -180,12 +198,9 @@ func (s search) matches(row *history.Row) bool {
 }
 
 func matchesAny(patterns []string, names value.Value) bool {
-	items, isList := value.Sequence(names)
-	if !isList {
-		items = []value.Value{names}
-	}
+	texts := value.Texts(names)
 	for pattern := range strings.SplitSeq(strings.Join(patterns, ","), ",") {
-		if slices.ContainsFunc(items, func(name value.Value) bool { return glob.Match(strings.TrimSpace(pattern), value.Text(name)) }) {
+		if slices.ContainsFunc(texts, func(name string) bool { return glob.Match(strings.TrimSpace(pattern), name) }) {
 			return true
 		}
 	}
@@ -203,59 +218,112 @@ func (m *Mesh) latest(c *function.Call, limit int, match func(*history.Row) bool
 	})
 }
 
-func parseTime(c *function.Call, name string) (time.Time, error) {
-	text := strings.TrimSpace(c.Str(name))
+// The layouts of a date, and of the time of day that may follow it.
+var (
+	dateLayouts = []string{
+		"2006-01-02", "2006/01/02", "2006, Jan 2", "2006 Jan 2", "Jan 2 2006", "Jan 2, 2006", "January 2, 2006",
+		"2 Jan 2006", "20060102",
+	}
+	clockLayouts = []string{
+		"", " 15:04", " 15:04:05", "T15:04", "T15:04:05", "T15:04:05Z07:00", " 15:04:05Z07:00", "150405",
+	}
+)
+
+// parseTime reads the text of the named argument. Without any, it returns the zero time.
+func parseTime(name, text string) (time.Time, error) {
+	text = strings.TrimSpace(text)
 	if text == "" {
 		return time.Time{}, nil
 	}
-	for _, date := range []string{"2006-01-02", "2006/01/02", "2006, Jan 2", "2006 Jan 2", "Jan 2 2006", "Jan 2, 2006", "January 2, 2006", "2 Jan 2006", "20060102"} {
-		for _, clock := range []string{"", " 15:04", " 15:04:05", "T15:04", "T15:04:05", "T15:04:05Z07:00", " 15:04:05Z07:00", "150405"} {
+
+	for _, date := range dateLayouts {
+		for _, clock := range clockLayouts {
 			if t, err := time.Parse(date+clock, text); err == nil {
 				return t, nil
 			}
 		}
 	}
-	return time.Time{}, function.BadArgument("%s is not a time such as '2026-01-02 15:04' or '2026, Jan 02 15:04:05'", name)
+	return time.Time{}, function.BadArgument(
+		"%s is not a time such as '2026-01-02 15:04' or '2026, Jan 02 15:04:05'", name)
 }
 
-func (m *Mesh) listJobs(c *function.Call) (value.Value, error) {
-	from, fromErr := parseTime(c, "start_time")
-	to, toErr := parseTime(c, "end_time")
-	if err := cmp.Or(fromErr, toErr); err != nil {
+type listJobsArgs struct {
+	listingArgs
+	Metadata  *value.Dict `arg:"search_metadata=None" doc:"only jobs whose metadata shares one of these entries"`
+	Functions []string    `arg:"search_function=None" doc:"only jobs whose function fits one of these globs"`
+	Targets   []string    `arg:"search_target=None" doc:"only jobs whose target fits one of these globs"`
+	StartTime string      `arg:"start_time=None" doc:"only jobs from this time on, such as '2026-01-02 15:04', in UTC"`
+	EndTime   string      `arg:"end_time=None" doc:"only jobs up to this time"`
+	progressArgs
+}
+
+func (m *Mesh) listJobs(c *function.Call, a listJobsArgs) (value.Value, error) {
+	from, err := parseTime("start_time", a.StartTime)
+	if err != nil {
 		return nil, err
 	}
-	rows, err := m.latest(c, 0, search{c.Dict("search_metadata"), c.Strings("search_function"), c.Strings("search_target"), from, to}.matches)
+	to, err := parseTime("end_time", a.EndTime)
+	if err != nil {
+		return nil, err
+	}
+
+	rows, err := m.latest(c, 0, search{a.Metadata, a.Functions, a.Targets, from, to}.matches)
+	if err != nil {
+		return nil, err
+	}
+
 	listed := value.NewDict()
 	for _, row := range rows {
 		listed.Set(string(row.Name), listing(row.Name, value.Readable(row.Description)))
 	}
-	return shownWith(c.Str("outputter"), listed), err
+	return shownWith(a.Outputter, listed), nil
 }
 
-func (m *Mesh) listLatest(c *function.Call) (value.Value, error) {
-	if c.Int("count") < 1 {
+type listLatestArgs struct {
+	Count         int  `arg:"count" doc:"how many jobs to list"`
+	FilterFindJob bool `arg:"filter_find_job=True" doc:"leave out the jobs of saltutil.find_job"`
+	listingArgs
+	progressArgs
+}
+
+func (m *Mesh) listLatest(c *function.Call, a listLatestArgs) (value.Value, error) {
+	if a.Count < 1 {
 		return nil, function.BadArgument("count must be 1 or more")
 	}
-	rows, err := m.latest(c, c.Int("count"), func(row *history.Row) bool {
-		return !c.Bool("filter_find_job") || row.Summary.Function != "saltutil.find_job"
+
+	rows, err := m.latest(c, a.Count, func(row *history.Row) bool {
+		return !a.FilterFindJob || row.Summary.Function != "saltutil.find_job"
 	})
+	if err != nil {
+		return nil, err
+	}
+
 	listed := value.NewList()
 	for _, row := range rows {
 		listed.Append(listing(row.Name, value.Readable(row.Description)).Set("JID", value.Str(row.Name)))
 	}
-	return shownWith(c.Str("outputter"), listed), err
+	return shownWith(a.Outputter, listed), nil
 }
 
-func (m *Mesh) lastRun(c *function.Call) (value.Value, error) {
-	rows, err := m.latest(c, 1, search{metadata: c.Dict("metadata"), functions: c.Strings("function"), targets: c.Strings("target")}.matches)
+type lastRunArgs struct {
+	listingArgs
+	Metadata  *value.Dict `arg:"metadata=None" doc:"only jobs whose metadata shares one of these entries"`
+	Functions []string    `arg:"function=None" doc:"only jobs whose function fits one of these globs"`
+	Targets   []string    `arg:"target=None" doc:"only jobs whose target fits one of these globs"`
+	progressArgs
+}
+
+func (m *Mesh) lastRun(c *function.Call, a lastRunArgs) (value.Value, error) {
+	rows, err := m.latest(c, 1, search{metadata: a.Metadata, functions: a.Functions, targets: a.Targets}.matches)
 	if len(rows) == 0 {
 		return value.False, err
 	}
+
 	job, err := m.withResults(c, rows[0].Name)
-	return shownWith(c.Str("outputter"), value.NewDict().Set(string(rows[0].Name), job)), err
+	return shownWith(a.Outputter, value.NewDict().Set(string(rows[0].Name), job)), err
 }
 
-func (m *Mesh) active(c *function.Call) (value.Value, error) {
+func (m *Mesh) active(c *function.Call, _ progressArgs) (value.Value, error) {
 	reader, err := m.asker(c)
 	if err != nil {
 		return nil, err

@@ -13,32 +13,50 @@ import (
 )
 
 func (m *Mesh) manageRunners() []function.Function {
-	const ping, presence = "tgt='*', tgt_type:str='glob', timeout:float=None, gather_job_timeout:float=None", "subset:list=None, show_ip:bool=False"
 	functions := []function.Function{
-		{Name: "manage.status", Params: "~output=True(Salt does not read it either), " + ping, ReadOnly: true, OldRun: m.status, Doc: "Ping agents, and return which are up and which are down."},
-		{Name: "manage.up", Params: ping, ReadOnly: true, OldRun: m.up, Doc: "Return the agents that answer a ping."},
-		{Name: "manage.down", Params: "removekeys:bool=False, " + ping, OldRun: m.down, Doc: "Return the agents that do not answer a ping, and with removekeys delete their keys."},
-		{Name: "manage.versions", ReadOnly: true, OldRun: m.versions, Doc: "Compare the Salt version that each agent reports with the controller's."},
+		{
+			Name: "manage.status", Run: function.With(m.status), ReadOnly: true,
+			Doc: "Ping agents, and return which are up and which are down.",
+		},
+		{Name: "manage.up", Run: function.With(m.up), ReadOnly: true, Doc: "Return the agents that answer a ping."},
+		{Name: "manage.down", Run: function.With(m.down), Doc: "Return the agents that do not answer a ping."},
+		{
+			Name: "manage.versions", Run: function.Plain(m.versions), ReadOnly: true,
+			Doc: "Compare the Salt version that each agent reports with the controller's.",
+		},
 	}
+
 	for _, name := range []string{"list_state", "present", "joined", "allowed", "alived"} {
 		functions = append(functions, function.Function{
-			Name: "manage." + name, Params: presence, ReadOnly: true, OldRun: m.census(true), Doc: "Return the agents that are connected, without asking them.",
+			Name: "manage." + name, Run: function.With(m.present), ReadOnly: true,
+			Doc: "Return the agents that are connected, without asking them.",
 		})
 	}
 	for _, name := range []string{"list_not_state", "not_present", "reaped"} {
 		functions = append(functions, function.Function{
-			Name: "manage." + name, Params: presence, ReadOnly: true, OldRun: m.census(false), Doc: "Return the agents that are not connected, without asking them.",
+			Name: "manage." + name, Run: function.With(m.absent), ReadOnly: true,
+			Doc: "Return the agents that are not connected, without asking them.",
 		})
 	}
 	return functions
 }
 
-func (m *Mesh) ping(c *function.Call) (up, down []string, err error) {
-	target, err := m.target(c)
+type pingArgs struct {
+	Tgt     value.Value `arg:"tgt=*" doc:"the agents to ping"`
+	TgtType string      `arg:"tgt_type=glob" doc:"how tgt is read, such as list, grain or compound"`
+	timeoutArgs
+}
+
+func (m *Mesh) ping(c *function.Call, a pingArgs) (up, down []string, err error) {
+	target, err := m.target(c, targetArgs{a.Tgt, a.TgtType})
 	if err != nil {
 		return nil, nil, err
 	}
-	results, err := m.ask(c, target, "test.ping")
+	results, err := m.askWith(c, target, jobs.Call{Function: "test.ping"}, a.timeoutArgs)
+	if err != nil {
+		return nil, nil, err
+	}
+
 	for _, result := range results {
 		if result.Outcome == jobs.Returned {
 			up = append(up, result.Agent)
@@ -46,65 +64,107 @@ func (m *Mesh) ping(c *function.Call) (up, down []string, err error) {
 			down = append(down, result.Agent)
 		}
 	}
-	return up, down, err
+	return up, down, nil
 }
 
-func (m *Mesh) status(c *function.Call) (value.Value, error) {
-	up, down, err := m.ping(c)
+type statusArgs struct {
+	_ function.NoEffect `arg:"output=True" doc:"Salt does not read it either"`
+	pingArgs
+}
+
+func (m *Mesh) status(c *function.Call, a statusArgs) (value.Value, error) {
+	up, down, err := m.ping(c, a.pingArgs)
 	return value.NewDict().Set("up", value.StrList(up)).Set("down", value.StrList(down)), err
 }
 
-func (m *Mesh) up(c *function.Call) (value.Value, error) {
-	up, _, err := m.ping(c)
+func (m *Mesh) up(c *function.Call, a pingArgs) (value.Value, error) {
+	up, _, err := m.ping(c, a)
 	return value.StrList(up), err
 }
 
-func (m *Mesh) down(c *function.Call) (value.Value, error) {
-	_, down, err := m.ping(c)
-	if err != nil || !c.Bool("removekeys") {
-		return value.StrList(down), err
-	}
-	keys, err := m.Keys.List(c.Ctx)
-	keys = slices.DeleteFunc(keys, func(key admin.Key) bool {
-		_, isDown := slices.BinarySearch(down, key.ID)
-		return !isDown || key.State != admin.Accepted
-	})
-	for batch := range slices.Chunk(keys, admin.MaxKeysPerChange) {
-		if err != nil {
-			break
-		}
-
-		var refusals []string
-		change := admin.KeyChange{Keys: batch, To: admin.Deleted, User: value.Text(c.Job.Description.At("user"))}
-		refusals, err = m.Keys.Change(c.Ctx, change)
-		if i := slices.IndexFunc(refusals, func(refusal string) bool { return refusal != "" }); i >= 0 {
-			err = fmt.Errorf("the key of %s was not deleted: %s", batch[i].ID, refusals[i])
-		}
-	}
-	return value.StrList(down), err
+type downArgs struct {
+	RemoveKeys bool `arg:"removekeys=False" doc:"delete the keys of those agents"`
+	pingArgs
 }
 
-func (m *Mesh) census(wantUp bool) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		if err := m.Fleet.Sync(c.Ctx); err != nil {
-			return nil, err
-		}
-		ids, down := m.Fleet.Census()
-		if !wantUp {
-			ids = down
-		}
-		if subset := c.Strings("subset"); subset != nil {
-			ids = slices.DeleteFunc(ids, func(id string) bool { return !slices.Contains(subset, id) })
-		}
-		if !wantUp || !c.Bool("show_ip") {
-			return value.StrList(ids), nil
-		}
-		addresses := value.NewDict()
-		for _, id := range ids {
-			addresses.Set(id, value.Str(m.Fleet.Record(id).Address))
-		}
-		return addresses, nil
+func (m *Mesh) down(c *function.Call, a downArgs) (value.Value, error) {
+	_, down, err := m.ping(c, a.pingArgs)
+	if err != nil || !a.RemoveKeys {
+		return value.StrList(down), err
 	}
+	return value.StrList(down), m.deleteKeys(c, down)
+}
+
+// deleteKeys deletes the accepted keys of some agents, whose ids are sorted.
+func (m *Mesh) deleteKeys(c *function.Call, ids []string) error {
+	keys, err := m.Keys.List(c.Ctx)
+	if err != nil {
+		return err
+	}
+	keys = slices.DeleteFunc(keys, func(key admin.Key) bool {
+		_, listed := slices.BinarySearch(ids, key.ID)
+		return !listed || key.State != admin.Accepted
+	})
+
+	for batch := range slices.Chunk(keys, admin.MaxKeysPerChange) {
+		change := admin.KeyChange{Keys: batch, To: admin.Deleted, User: value.Text(c.Job.Description.At("user"))}
+		refusals, err := m.Keys.Change(c.Ctx, change)
+		if i := slices.IndexFunc(refusals, func(refusal string) bool { return refusal != "" }); i >= 0 {
+			return fmt.Errorf("the key of %s was not deleted: %s", batch[i].ID, refusals[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type subsetArgs struct {
+	Subset []string `arg:"subset=None" doc:"consider only the agents with these ids"`
+}
+
+func (a subsetArgs) narrow(ids []string) []string {
+	if a.Subset == nil {
+		return ids
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return !slices.Contains(a.Subset, id) })
+}
+
+type presentArgs struct {
+	subsetArgs
+	ShowIP bool `arg:"show_ip=False" doc:"map each id to the address that the agent connects from"`
+}
+
+func (m *Mesh) present(c *function.Call, a presentArgs) (value.Value, error) {
+	if err := m.Fleet.Sync(c.Ctx); err != nil {
+		return nil, err
+	}
+
+	up, _ := m.Fleet.Census()
+	up = a.narrow(up)
+	if !a.ShowIP {
+		return value.StrList(up), nil
+	}
+
+	addresses := value.NewDict()
+	for _, id := range up {
+		addresses.Set(id, value.Str(m.Fleet.Record(id).Address))
+	}
+	return addresses, nil
+}
+
+type absentArgs struct {
+	subsetArgs
+	_ function.NoEffect `arg:"show_ip=False" doc:"an agent that is not connected has no address"`
+}
+
+func (m *Mesh) absent(c *function.Call, a absentArgs) (value.Value, error) {
+	if err := m.Fleet.Sync(c.Ctx); err != nil {
+		return nil, err
+	}
+
+	_, down := m.Fleet.Census()
+	return value.StrList(a.narrow(down)), nil
 }
 
 func (m *Mesh) versions(c *function.Call) (value.Value, error) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/access"
-	"github.com/brinemesh/brine/controller/internal/announce"
 	"github.com/brinemesh/brine/controller/internal/content"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/history"
@@ -20,7 +19,6 @@ import (
 	"github.com/brinemesh/brine/internal/files/gitfs"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/protocol/admin"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -43,51 +41,40 @@ type Mesh struct {
 
 // Registry returns every runner, and those in more.
 func (m *Mesh) Registry(more ...[]function.Function) *function.Registry {
-	return function.NewRegistry(append(more, m.jobsRunners(), m.manageRunners(), m.contentRunners(), m.approvalRunners(), m.fileserverRunners(), testRunners(), []function.Function{
-		{Name: "event.send", Params: "tag:str, data:dict=None", OldRun: m.sendEvent, Doc: "Fire an event."},
-		{Name: "cache.grains", Params: "tgt, tgt_type:str='glob', **kwargs", ReadOnly: true, OldRun: m.cachedGrains, Doc: "Return the grains that agents last reported."},
-		{
-			Name: admin.EventRunner, Params: admin.EventRunnerParams, ReadOnly: true,
-			Doc: "Print the events whose tags match tagmatch as they happen, or the next count of them.",
-			OldRun: func(*function.Call) (value.Value, error) {
-				return nil, errors.New("it prints to a terminal, so it runs only from the command line")
-			},
-		},
-	})...)
-}
-
-func (m *Mesh) sendEvent(c *function.Call) (value.Value, error) {
-	return value.True, announce.Sender{Ledger: m.Ledger}.Send(c.Ctx, c.Str("tag"), c.Dict("data").Copy())
-}
-
-func (m *Mesh) cachedGrains(c *function.Call) (value.Value, error) {
-	ids, err := m.resolve(c)
-	grains := value.NewDict()
-	for _, id := range ids {
-		// Agents share the parts that are equal, which a template must not see.
-		grains.Set(id, value.Clone((*value.Dict)(m.Fleet.Record(id).Grains).Copy()))
-	}
-	return grains, err
+	return function.NewRegistry(append(more,
+		m.jobsRunners(), m.manageRunners(), m.contentRunners(), m.approvalRunners(), m.fileserverRunners(),
+		m.eventRunners(), testRunners(),
+	)...)
 }
 
 // ask runs a function without arguments on agents, and returns their results by id, in order.
 func (m *Mesh) ask(c *function.Call, target targeting.Target, fun string) ([]jobs.Result, error) {
-	return m.askWith(c, target, jobs.Call{Function: fun})
+	return m.askWith(c, target, jobs.Call{Function: fun}, timeoutArgs{})
 }
 
-func (m *Mesh) askWith(c *function.Call, target targeting.Target, call jobs.Call) ([]jobs.Result, error) {
+// timeoutArgs bound the wait for agents. The zero value leaves that to the runner's own job and the settings.
+type timeoutArgs struct {
+	Timeout time.Duration `arg:"timeout=None" doc:"seconds to wait for an agent that is silent"`
+	Grace   time.Duration `arg:"gather_job_timeout=None" doc:"further seconds that it has to say that it is still working"`
+}
+
+func (m *Mesh) askWith(
+	c *function.Call, target targeting.Target, call jobs.Call, limits timeoutArgs,
+) ([]jobs.Result, error) {
 	options := jobs.WatchOptions{Timeout: m.Settings.Timeout, Grace: m.Settings.GatherJobTimeout}
 	if own, err := m.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID)); err == nil && own.Timeout > 0 {
 		options.Timeout = own.Timeout
 	}
-	for name, limit := range map[string]*time.Duration{"timeout": &options.Timeout, "gather_job_timeout": &options.Grace} {
-		if c.Declares(name) && c.Seconds(name) > 0 {
-			*limit = c.Seconds(name)
-		}
+	if limits.Timeout > 0 {
+		options.Timeout = limits.Timeout
 	}
+	if limits.Grace > 0 {
+		options.Grace = limits.Grace
+	}
+
 	id, err := m.Client.Submit(c.Ctx, jobs.Request{
-		Target: target, Calls: []jobs.Call{call}, User: value.Text(c.Job.Description.At("user")), Parent: jobs.ID(c.Job.ID),
-		Timeout: options.Timeout,
+		Target: target, Calls: []jobs.Call{call}, Timeout: options.Timeout,
+		User: value.Text(c.Job.Description.At("user")), Parent: jobs.ID(c.Job.ID),
 	})
 	if errors.Is(err, jobs.ErrNoTargets) {
 		return nil, nil

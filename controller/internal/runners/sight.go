@@ -22,18 +22,24 @@ func (m *Mesh) asker(c *function.Call) (*jobs.Asker, error) {
 	return job.Asker, nil
 }
 
-// target reads the call's target, if its user may use it.
-func (m *Mesh) target(c *function.Call) (targeting.Target, error) {
-	target := topfile.Target(c.Value("tgt"), c.Str("tgt_type"))
-	asker, err := m.asker(c)
-	if err == nil {
-		err = m.Gate.CheckTarget(asker, target)
-	}
-	return target, err
+type targetArgs struct {
+	Tgt     value.Value `arg:"tgt" doc:"selects the agents"`
+	TgtType string      `arg:"tgt_type=glob" doc:"how tgt is read, such as list, grain or compound"`
 }
 
-func (m *Mesh) resolve(c *function.Call) ([]string, error) {
-	target, err := m.target(c)
+// target reads a runner's target, if its user may use it.
+func (m *Mesh) target(c *function.Call, a targetArgs) (targeting.Target, error) {
+	asker, err := m.asker(c)
+	if err != nil {
+		return targeting.Target{}, err
+	}
+
+	target := topfile.Target(a.Tgt, a.TgtType)
+	return target, m.Gate.CheckTarget(asker, target)
+}
+
+func (m *Mesh) resolve(c *function.Call, a targetArgs) ([]string, error) {
+	target, err := m.target(c, a)
 	if err != nil {
 		return nil, err
 	}

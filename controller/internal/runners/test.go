@@ -18,35 +18,66 @@ var placeholderNames = map[string]string{
 
 func testRunners() []function.Function {
 	return []function.Function{
-		{Name: "test.arg", Params: "*args, **kwargs(are returned)", ReadOnly: true, Doc: "Return the arguments.", OldRun: func(c *function.Call) (value.Value, error) {
-			return value.NewDict().Set("args", value.Tuple(c.Rest)).Set("kwargs", c.Extra), nil
-		}},
-		{Name: "test.raw_arg", Params: "*args, **kwargs(are returned)", ReadOnly: true, Doc: "Return the arguments, with the job's own keywords.", OldRun: func(c *function.Call) (value.Value, error) {
-			return value.NewDict().Set("args", value.Tuple(c.Rest)).Set("kwargs", c.Keywords()), nil
-		}},
-		{Name: "test.metasyntactic", Params: "locality:str='us'", ReadOnly: true, Doc: "Return placeholder names: us or uk.", OldRun: func(c *function.Call) (value.Value, error) {
-			if names, ok := placeholderNames[c.Str("locality")]; ok {
-				return value.StrList(strings.Fields(names)), nil
-			}
-			return value.None, nil
-		}},
-		{Name: "test.get_opts", ReadOnly: true, Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.", OldRun: func(c *function.Call) (value.Value, error) {
-			return wheel.WithoutSecrets(c.Env.Opts), nil
-		}},
-		{Name: "test.stdout_print", ReadOnly: true, Doc: "Print foo, and return bar.", OldRun: func(c *function.Call) (value.Value, error) {
-			_, err := fmt.Fprintln(c.Job.Live, "foo")
-			return value.Str("bar"), err
-		}},
-		{Name: "test.sleep", Params: "s_time:float=10", Doc: "Print a number of seconds, and wait that long.", OldRun: func(c *function.Call) (value.Value, error) {
-			fmt.Fprintln(c.Job.Live, c.Float("s_time"))
-			bus.Pause(c.Ctx, c.Seconds("s_time"))
-			return value.True, c.Ctx.Err()
-		}},
-		{Name: "test.stream", ReadOnly: true, Doc: "Print progress for ten seconds.", OldRun: func(c *function.Call) (value.Value, error) {
-			for percent := 1; percent < 100 && bus.Pause(c.Ctx, 100*time.Millisecond); percent++ {
-				fmt.Fprintf(c.Job.Live, "Runner is %d%% done\n", percent)
-			}
-			return value.True, c.Ctx.Err()
-		}},
+		{Name: "test.arg", Run: function.With(echo), ReadOnly: true, Doc: "Return the arguments."},
+		{
+			Name: "test.raw_arg", Run: function.With(echoRaw), ReadOnly: true,
+			Doc: "Return the arguments, with the job's own keywords.",
+		},
+		{Name: "test.metasyntactic", Run: function.With(metasyntactic), ReadOnly: true, Doc: "Return placeholder names."},
+		{
+			Name: "test.get_opts", Run: function.Plain(getOpts), ReadOnly: true,
+			Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.",
+		},
+		{Name: "test.stdout_print", Run: function.Plain(printFoo), ReadOnly: true, Doc: "Print foo, and return bar."},
+		{Name: "test.sleep", Run: function.With(sleep), Doc: "Print a number of seconds, and wait that long."},
+		{Name: "test.stream", Run: function.Plain(stream), ReadOnly: true, Doc: "Print progress for ten seconds."},
 	}
+}
+
+type echoArgs struct {
+	Args  []value.Value `arg:"*args" doc:"any values"`
+	Extra *value.Dict   `arg:"**kwargs" doc:"are returned"`
+}
+
+func echo(_ *function.Call, a echoArgs) (value.Value, error) {
+	return value.NewDict().Set("args", value.Tuple(a.Args)).Set("kwargs", a.Extra), nil
+}
+
+func echoRaw(c *function.Call, a echoArgs) (value.Value, error) {
+	return value.NewDict().Set("args", value.Tuple(a.Args)).Set("kwargs", c.Keywords()), nil
+}
+
+type metasyntacticArgs struct {
+	Locality string `arg:"locality=us" doc:"us or uk"`
+}
+
+func metasyntactic(_ *function.Call, a metasyntacticArgs) (value.Value, error) {
+	if names, ok := placeholderNames[a.Locality]; ok {
+		return value.StrList(strings.Fields(names)), nil
+	}
+	return value.None, nil
+}
+
+func getOpts(c *function.Call) (value.Value, error) { return wheel.WithoutSecrets(c.Env.Opts), nil }
+
+func printFoo(c *function.Call) (value.Value, error) {
+	_, err := fmt.Fprintln(c.Job.Live, "foo")
+	return value.Str("bar"), err
+}
+
+type sleepArgs struct {
+	Time time.Duration `arg:"s_time=10" doc:"the seconds"`
+}
+
+func sleep(c *function.Call, a sleepArgs) (value.Value, error) {
+	fmt.Fprintln(c.Job.Live, a.Time.Seconds())
+	bus.Pause(c.Ctx, a.Time)
+	return value.True, c.Ctx.Err()
+}
+
+func stream(c *function.Call) (value.Value, error) {
+	for percent := 1; percent < 100 && bus.Pause(c.Ctx, 100*time.Millisecond); percent++ {
+		fmt.Fprintf(c.Job.Live, "Runner is %d%% done\n", percent)
+	}
+	return value.True, c.Ctx.Err()
 }

@@ -1,7 +1,6 @@
 package runners
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,9 +10,9 @@ import (
 
 func TestGetOptsHidesTheSecretsOfLogins(t *testing.T) {
 	opts := value.NewDict().Set("sharedsecret", value.Str("canary")).Set("auth.ldap.bindpw", value.Str("canary")).Set("interface", value.Str("shown"))
-	functions := testRunners()
-	getOpts := functions[slices.IndexFunc(functions, func(f function.Function) bool { return f.Name == "test.get_opts" })]
-	got, err := getOpts.OldRun(&function.Call{Env: &function.Env{Opts: opts}})
+	call := &function.Call{Env: &function.Env{Opts: opts, Functions: function.NewRegistry(testRunners())}}
+
+	got, err := call.Run("test.get_opts", nil, nil)
 	if text := value.Repr(got); err != nil || strings.Contains(text, "canary") || !strings.Contains(text, "shown") {
 		t.Errorf("got %s, %v", text, err)
 	}

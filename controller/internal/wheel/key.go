@@ -1,7 +1,6 @@
 package wheel
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,65 +17,55 @@ type keyring struct {
 	pins func() []string
 }
 
-// A selector reads a call's match: which keys it asks to change, and which its answer shows.
-type selector func(*function.Call) (changed, shown func(admin.Key) bool, err error)
-
 func (k keyring) functions() []function.Function {
 	const (
-		accepting, rejecting = ", include_rejected:bool=False, include_denied:bool=False", ", include_accepted:bool=False, include_denied:bool=False"
-		ownKeys              = "an agent makes its own key, which never leaves it; `brine token create` admits one in advance"
-		pinned               = "agents pin the mesh's CA, whose fingerprint key.finger_master gives"
+		ownKeys = "an agent makes its own key, which never leaves it; `brine token create` admits one in advance"
+		pinned  = "agents pin the mesh's CA, whose fingerprint key.finger_master gives"
 	)
+
 	return []function.Function{
-		{Name: "key.list", Params: "match:str", ReadOnly: true, Doc: "List the keys that are accepted, unaccepted, rejected or denied, or all.", OldRun: func(c *function.Call) (value.Value, error) {
-			return k.list(c, c.Str("match"))
-		}},
-		{Name: "key.list_all", ReadOnly: true, Doc: "List all keys.", OldRun: func(c *function.Call) (value.Value, error) { return k.list(c, "all") }},
-		{Name: "key.name_match", Params: "match:list", ReadOnly: true, Doc: "List the keys that match a glob.", OldRun: func(c *function.Call) (value.Value, error) {
-			return k.names(c, matching(c))
-		}},
-		{Name: "key.accept", Params: "match:list" + accepting, OldRun: k.move(admin.Accepted, byGlob), Doc: "Accept the pending keys that match a glob."},
-		{Name: "key.accept_dict", Params: "match:dict" + accepting, OldRun: k.move(admin.Accepted, byGroup), Doc: "Accept the pending keys in a map of groups to ids."},
-		{Name: "key.reject", Params: "match:list" + rejecting, OldRun: k.move(admin.Rejected, byGlob), Doc: "Reject the pending keys that match a glob."},
-		{Name: "key.reject_dict", Params: "match:dict" + rejecting, OldRun: k.move(admin.Rejected, byGroup), Doc: "Reject the pending keys in a map of groups to ids."},
-		{Name: "key.delete", Params: "match:list", OldRun: k.move(admin.Deleted, byGlob), Doc: "Delete the keys that match a glob."},
-		{Name: "key.delete_dict", Params: "match:dict", OldRun: k.move(admin.Deleted, byGroup), Doc: "Delete the keys in a map of groups to ids."},
-		{Name: "key.print", Params: "match:list", ReadOnly: true, OldRun: k.print, Doc: "Return the public keys that match a glob."},
-		{Name: "key.key_str", Params: "match:list", ReadOnly: true, OldRun: k.print, Doc: "The same as key.print."},
-		{Name: "key.finger", Params: "match:list, hash_type:str=None", ReadOnly: true, OldRun: k.finger, Doc: "Return the fingerprints of the keys that match a glob."},
-		{Name: "key.finger_master", Params: "hash_type:str=None", ReadOnly: true, Doc: "Return the fingerprint for brine_finger.", OldRun: func(c *function.Call) (value.Value, error) {
-			return k.addPins(value.NewDict(), func(admin.Key) bool { return true }), checkHash(c)
-		}},
+		{Name: "key.list", Run: function.With(k.list), ReadOnly: true, Doc: "List the keys that are in one state, or all."},
+		{Name: "key.list_all", Run: function.Plain(k.listAll), ReadOnly: true, Doc: "List all keys."},
+		{Name: "key.name_match", Run: function.With(k.nameMatch), ReadOnly: true, Doc: "List the keys that match a glob."},
+
+		{Name: "key.accept", Run: function.With(k.accept), Doc: "Accept the pending keys that match a glob."},
+		{
+			Name: "key.accept_dict", Run: function.With(k.acceptListed),
+			Doc: "Accept the pending keys in a map of groups to ids.",
+		},
+		{Name: "key.reject", Run: function.With(k.reject), Doc: "Reject the pending keys that match a glob."},
+		{
+			Name: "key.reject_dict", Run: function.With(k.rejectListed),
+			Doc: "Reject the pending keys in a map of groups to ids.",
+		},
+		{Name: "key.delete", Run: function.With(k.delete), Doc: "Delete the keys that match a glob."},
+		{Name: "key.delete_dict", Run: function.With(k.deleteListed), Doc: "Delete the keys in a map of groups to ids."},
+
+		{Name: "key.print", Run: function.With(k.print), ReadOnly: true, Doc: "Return the public keys that match a glob."},
+		{Name: "key.key_str", Run: function.With(k.print), ReadOnly: true, Doc: "The same as key.print."},
+		{
+			Name: "key.finger", Run: function.With(k.finger), ReadOnly: true,
+			Doc: "Return the fingerprints of the keys that match a glob.",
+		},
+		{
+			Name: "key.finger_master", Run: function.With(k.fingerMaster), ReadOnly: true,
+			Doc: "Return the fingerprint for brine_finger.",
+		},
+
 		refused("key.gen", ownKeys), refused("key.gen_accept", ownKeys), refused("key.gen_keys", ownKeys),
 		refused("key.gen_signature", pinned), refused("key.master_key_str", pinned),
 	}
 }
 
-func matching(c *function.Call) func(admin.Key) bool {
-	patterns := c.Strings("match")
-	return func(key admin.Key) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return admin.KeyMatches(pattern, key.ID) })
-	}
+type globArgs struct {
+	Match []string `arg:"match" doc:"a glob for the agents' ids, or several"`
 }
 
-func byGlob(c *function.Call) (changed, shown func(admin.Key) bool, err error) {
-	return matching(c), matching(c), nil
+func (a globArgs) matches(key admin.Key) bool {
+	return slices.ContainsFunc(a.Match, func(pattern string) bool { return admin.KeyMatches(pattern, key.ID) })
 }
 
-func byGroup(c *function.Call) (changed, shown func(admin.Key) bool, err error) {
-	listed, ids := map[admin.Key]bool{}, map[string]bool{}
-	for name, members := range c.Dict("match").All() {
-		group := slices.IndexFunc(admin.KeyGroups, func(group admin.KeyGroup) bool { return group.Name == value.Text(name) })
-		list, ok := members.(*value.List)
-		if group < 0 || !ok {
-			return nil, nil, fmt.Errorf("match takes a list of ids under minions, minions_pre, minions_rejected or minions_denied, which %q is not", value.Text(name))
-		}
-		for _, id := range list.Items {
-			listed[admin.Key{ID: value.Text(id), State: admin.KeyGroups[group].State}], ids[value.Text(id)] = true, true
-		}
-	}
-	return func(key admin.Key) bool { return listed[admin.Key{ID: key.ID, State: key.State}] }, func(key admin.Key) bool { return ids[key.ID] }, nil
-}
+func anyKey(admin.Key) bool { return true }
 
 func (k keyring) selected(c *function.Call, wanted func(admin.Key) bool) ([]admin.Key, error) {
 	all, err := k.keys.List(c.Ctx)
@@ -106,8 +95,8 @@ func (k keyring) names(c *function.Call, wanted func(admin.Key) bool) (*value.Di
 	})
 }
 
-func (k keyring) texts(c *function.Call, text func(public string) string) (*value.Dict, error) {
-	return k.grouped(c, matching(c), func(members []admin.Key) value.Value {
+func (k keyring) texts(c *function.Call, a globArgs, text func(public string) string) (*value.Dict, error) {
+	return k.grouped(c, a.matches, func(members []admin.Key) value.Value {
 		byID := value.NewDict()
 		for _, key := range members {
 			byID.Set(key.ID, value.Str(text(key.Public)))
@@ -116,22 +105,36 @@ func (k keyring) texts(c *function.Call, text func(public string) string) (*valu
 	})
 }
 
-func (k keyring) list(c *function.Call, state string) (value.Value, error) {
-	found, err := k.names(c, func(admin.Key) bool { return true })
-	all, shown := strings.HasPrefix(state, "all"), value.NewDict()
-	prefixes := map[admin.KeyState][]string{admin.Accepted: {"acc"}, admin.Pending: {"pre", "un", "pend"}, admin.Rejected: {"rej"}, admin.Denied: {"den"}}
+func (k keyring) nameMatch(c *function.Call, a globArgs) (value.Value, error) {
+	return k.names(c, a.matches)
+}
+
+// statePrefixes holds how the argument of key.list may begin, for each state.
+var statePrefixes = map[admin.KeyState][]string{
+	admin.Accepted: {"acc"}, admin.Pending: {"pre", "un", "pend"}, admin.Rejected: {"rej"}, admin.Denied: {"den"},
+}
+
+type listArgs struct {
+	Match string `arg:"match" doc:"accepted, unaccepted, rejected, denied or all"`
+}
+
+func (k keyring) list(c *function.Call, a listArgs) (value.Value, error) {
+	found, err := k.names(c, anyKey)
+	if err != nil {
+		return nil, err
+	}
+
+	begins := func(prefix string) bool { return strings.HasPrefix(a.Match, prefix) }
+	all, shown := begins("all"), value.NewDict()
 	for _, group := range admin.KeyGroups {
-		if all || slices.ContainsFunc(prefixes[group.State], func(prefix string) bool { return strings.HasPrefix(state, prefix) }) {
-			ids, ok := found.Get(group.Name)
-			if !ok {
-				ids = value.NewList()
-			}
-			shown.Set(group.Name, ids)
+		if all || slices.ContainsFunc(statePrefixes[group.State], begins) {
+			shown.Set(group.Name, value.NewList(value.Items(found.At(group.Name))...))
 		}
 	}
 	if shown.Len() == 0 {
-		return nil, fmt.Errorf("match takes accepted, unaccepted, rejected, denied or all, not %q", state)
+		return nil, fmt.Errorf("match takes accepted, unaccepted, rejected, denied or all, not %q", a.Match)
 	}
+
 	if all {
 		local := value.NewList()
 		for i := range k.pins() {
@@ -139,16 +142,50 @@ func (k keyring) list(c *function.Call, state string) (value.Value, error) {
 		}
 		shown.Set("local", local)
 	}
-	return shown, err
+	return shown, nil
 }
 
-func (k keyring) print(c *function.Call) (value.Value, error) {
-	return k.texts(c, func(public string) string { return public })
+func (k keyring) listAll(c *function.Call) (value.Value, error) {
+	return k.list(c, listArgs{Match: "all"})
 }
 
-func (k keyring) finger(c *function.Call) (value.Value, error) {
-	groups, err := k.texts(c, func(public string) string { return trust.Fingerprint([]byte(public)) })
-	return k.addPins(groups, matching(c)), errors.Join(err, checkHash(c))
+func (k keyring) print(c *function.Call, a globArgs) (value.Value, error) {
+	return k.texts(c, a, func(public string) string { return public })
+}
+
+type hashArgs struct {
+	HashType function.Opt[string] `arg:"hash_type=None" doc:"the hash, which can only be sha256"`
+}
+
+func (a hashArgs) check() error {
+	if a.HashType.Or("sha256") != "sha256" {
+		return fmt.Errorf("hash_type %s is not supported: fingerprints are sha256", a.HashType.Value)
+	}
+	return nil
+}
+
+type fingerArgs struct {
+	globArgs
+	hashArgs
+}
+
+func (k keyring) finger(c *function.Call, a fingerArgs) (value.Value, error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+
+	groups, err := k.texts(c, a.globArgs, func(public string) string { return trust.Fingerprint([]byte(public)) })
+	if err != nil {
+		return nil, err
+	}
+	return k.addPins(groups, a.matches), nil
+}
+
+func (k keyring) fingerMaster(_ *function.Call, a hashArgs) (value.Value, error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	return k.addPins(value.NewDict(), anyKey), nil
 }
 
 func (k keyring) addPins(groups *value.Dict, wanted func(admin.Key) bool) *value.Dict {
@@ -159,43 +196,4 @@ func (k keyring) addPins(groups *value.Dict, wanted func(admin.Key) bool) *value
 		}
 	}
 	return groups
-}
-
-func checkHash(c *function.Call) error {
-	if c.Has("hash_type") && c.Str("hash_type") != "sha256" {
-		return fmt.Errorf("hash_type %s is not supported: fingerprints are sha256", c.Str("hash_type"))
-	}
-	return nil
-}
-
-func (k keyring) move(to admin.KeyState, selects selector) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		changed, shown, err := selects(c)
-		if err != nil {
-			return nil, err
-		}
-		moved, err := k.selected(c, func(key admin.Key) bool {
-			include := "include_" + string(key.State)
-			return changed(key) && (to == admin.Deleted || key.State == admin.Pending || c.Declares(include) && c.Bool(include))
-		})
-		if err != nil {
-			return nil, err
-		}
-		var refused []error
-		for batch := range slices.Chunk(moved, admin.MaxKeysPerChange) {
-			refusals, err := k.keys.Change(c.Ctx, admin.KeyChange{Keys: batch, To: to, User: value.Text(c.Job.Description.At("user"))})
-			if err != nil {
-				return nil, err
-			}
-			for i, refusal := range refusals {
-				if refusal != "" {
-					refused = append(refused, fmt.Errorf("the key of %s was not %s: %s", batch[i].ID, to, refusal))
-				}
-			}
-		}
-		if len(refused) > 0 {
-			return nil, errors.Join(refused...)
-		}
-		return k.names(c, shown)
-	}
 }

@@ -16,28 +16,54 @@ import (
 
 // Registry returns every wheel function. pins gives the fingerprints of the mesh's CA keys.
 func Registry(keys *keys.Keys, fleet *fleet.Fleet, pins func() []string) *function.Registry {
+	connected := func(c *function.Call) (value.Value, error) {
+		if err := fleet.Sync(c.Ctx); err != nil {
+			return nil, err
+		}
+		up, _ := fleet.Census()
+		return value.StrList(up), nil
+	}
+
 	return function.NewRegistry(keyring{keys, pins}.functions(), []function.Function{
-		{Name: "minions.connected", ReadOnly: true, Doc: "Return the agents that are connected.", OldRun: func(c *function.Call) (value.Value, error) {
-			err := fleet.Sync(c.Ctx)
-			up, _ := fleet.Census()
-			return value.StrList(up), err
-		}},
-		{Name: "config.values", ReadOnly: true, Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.", OldRun: func(c *function.Call) (value.Value, error) {
-			return WithoutSecrets(c.Env.Opts), nil
-		}},
-		{Name: "error.error", Params: "name:str=None, message:str=''", ReadOnly: true, Doc: "Fail with a name and a message, if a name is given.", OldRun: func(c *function.Call) (value.Value, error) {
-			if c.Has("name") {
-				return nil, fmt.Errorf("%s: %s", c.Str("name"), c.Str("message"))
-			}
-			return value.NewDict(), nil
-		}},
+		{
+			Name: "minions.connected", Run: function.Plain(connected), ReadOnly: true,
+			Doc: "Return the agents that are connected.",
+		},
+		{
+			Name: "config.values", Run: function.Plain(settings), ReadOnly: true,
+			Doc: "Return the controller's settings, with passwords, secrets and tokens hidden.",
+		},
+		{
+			Name: "error.error", Run: function.With(raise), ReadOnly: true,
+			Doc: "Fail with a name and a message, if a name is given.",
+		},
 	})
 }
 
+func settings(c *function.Call) (value.Value, error) { return WithoutSecrets(c.Env.Opts), nil }
+
+type errorArgs struct {
+	Name    function.Opt[string] `arg:"name=None" doc:"the kind of error"`
+	Message string               `arg:"message=" doc:"its text"`
+}
+
+func raise(_ *function.Call, a errorArgs) (value.Value, error) {
+	if a.Name.Set {
+		return nil, fmt.Errorf("%s: %s", a.Name.Value, a.Message)
+	}
+	return value.NewDict(), nil
+}
+
+// refused declares a function of Salt's that fails whatever its arguments are.
 func refused(name, why string) function.Function {
-	return function.Function{Name: name, Params: "*args, **kwargs", ReadOnly: true, Doc: "Not supported: " + why + ".", OldRun: func(*function.Call) (value.Value, error) {
+	fail := func(*function.Call, *function.Args) (value.Value, error) {
 		return nil, errors.New(name + " is not supported: " + why)
-	}}
+	}
+
+	return function.Function{
+		Name: name, Run: function.Dynamic(&function.Signature{Rest: "args", Extra: "kwargs"}, fail), ReadOnly: true,
+		Doc: "Not supported: " + why + ".",
+	}
 }
 
 const hidden = value.Str("**********")

@@ -10,13 +10,25 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-func runner(c *state.Call) (state.Plan, error) {
-	order := saltutil.RunnerOrder(function.AsRunner, c.Str("name"), c.List("arg"), c.Dict("kwarg").Copy().Update(c.Extra))
+type runnerArgs struct {
+	Name  string        `arg:"name" doc:"the runner"`
+	Arg   []value.Value `arg:"arg=None" doc:"its positional arguments"`
+	Kwarg *value.Dict   `arg:"kwarg=None" doc:"its keyword arguments"`
+	Extra *value.Dict   `arg:"**kwargs" doc:"go to the runner"`
+}
+
+func runner(c *state.Call, a runnerArgs) (state.Plan, error) {
+	order := saltutil.RunnerOrder(function.AsRunner, a.Name, a.Arg, a.Kwarg.Copy().Update(a.Extra))
 	return planHere(c, "Runner", order), nil
 }
 
-func wheel(c *state.Call) (state.Plan, error) {
-	return planHere(c, "Wheel", saltutil.RunnerOrder(function.AsWheel, c.Str("name"), nil, c.Extra)), nil
+type wheelArgs struct {
+	Name  string      `arg:"name" doc:"the wheel function"`
+	Extra *value.Dict `arg:"**kwargs" doc:"go to the function"`
+}
+
+func wheel(c *state.Call, a wheelArgs) (state.Plan, error) {
+	return planHere(c, "Wheel", saltutil.RunnerOrder(function.AsWheel, a.Name, nil, a.Extra)), nil
 }
 
 func planHere(c *state.Call, kind string, order function.Order) state.Plan {
@@ -46,12 +58,8 @@ func failedHere(answer function.Answer) bool {
 
 // merged reads a list of one-entry maps, as an SLS gives arguments, or a map.
 func merged(v value.Value) (*value.Dict, bool) {
-	items, isList := value.Sequence(v)
-	if !isList && !value.IsNone(v) {
-		items = []value.Value{v}
-	}
 	all := value.NewDict()
-	for _, item := range items {
+	for _, item := range value.Items(v) {
 		pair, ok := item.(*value.Dict)
 		if !ok {
 			return nil, false
@@ -61,35 +69,32 @@ func merged(v value.Value) (*value.Dict, bool) {
 	return all, true
 }
 
-func parallelRunners(c *state.Call) (state.Plan, error) {
-	runners, ok := c.Value("runners").(*value.Dict)
-	if name, isText := c.Value("runners").(value.Str); isText {
+type parallelArgs struct {
+	Name    value.Value `arg:"name" doc:"names the step"`
+	Runners value.Value `arg:"runners" doc:"maps an id to a runner's name, arg and kwarg; the name is the id unless given"`
+	_       function.IgnoredKeywords
+}
+
+func parallelRunners(c *state.Call, a parallelArgs) (state.Plan, error) {
+	runners, ok := a.Runners.(*value.Dict)
+	if name, isText := a.Runners.(value.Str); isText {
 		runners = value.NewDict().Set(string(name), value.None)
 	} else if !ok {
 		return state.Plan{}, function.BadArgument("argument 'runners' must be a name or a dictionary")
 	}
+
 	var ids []string
 	var orders []function.Order
-	for id, given := range runners.All() {
-		options, ok := merged(given)
-		kwargs, isDict := merged(options.At("kwarg"))
-		if !ok || !isDict {
-			return state.Plan{}, function.BadArgument("the runner '%s' must be given as a list of name, arg and kwarg", value.Text(id))
+	for key, given := range runners.All() {
+		id := value.Text(key)
+		order, err := parallelOrder(id, given)
+		if err != nil {
+			return state.Plan{}, err
 		}
-		for _, key := range options.Keys() {
-			if option := value.Text(key); option != "name" && option != "arg" && option != "kwarg" {
-				return state.Plan{}, function.BadArgument("the runner '%s' has '%s'; its keywords go under kwarg", value.Text(id), option)
-			}
-		}
-		name, named := options.Get("name")
-		if !named {
-			name = id
-		}
-		args, _ := value.Sequence(options.At("arg"))
-		order := saltutil.RunnerOrder(function.AsRunner, value.Text(name), args, kwargs)
 		order.Saltenv = c.Saltenv()
-		ids, orders = append(ids, value.Text(id)), append(orders, order)
+		ids, orders = append(ids, id), append(orders, order)
 	}
+
 	return state.Change("These runners would be executed: "+strings.Join(ids, ", "), nil, func() (state.Report, error) {
 		finished, err := run(c, orders...)
 		if err != nil {
@@ -97,6 +102,26 @@ func parallelRunners(c *state.Call) (state.Plan, error) {
 		}
 		return reportRunners(ids, finished), nil
 	}), nil
+}
+
+// parallelOrder reads one entry of the argument runners.
+func parallelOrder(id string, given value.Value) (function.Order, error) {
+	options, ok := merged(given)
+	kwargs, isDict := merged(options.At("kwarg"))
+	if !ok || !isDict {
+		return function.Order{}, function.BadArgument("the runner '%s' must be given as a list of name, arg and kwarg", id)
+	}
+	for _, key := range options.Keys() {
+		if option := value.Text(key); option != "name" && option != "arg" && option != "kwarg" {
+			return function.Order{}, function.BadArgument("the runner '%s' has '%s'; its keywords go under kwarg", id, option)
+		}
+	}
+
+	name := id
+	if named, ok := options.Get("name"); ok {
+		name = value.Text(named)
+	}
+	return saltutil.RunnerOrder(function.AsRunner, name, value.Items(options.At("arg")), kwargs), nil
 }
 
 func reportRunners(ids []string, finished []function.Finished) state.Report {

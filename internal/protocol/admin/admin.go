@@ -21,10 +21,7 @@ const (
 )
 
 // EventRunner never ends, so the command line runs it and not a controller.
-const (
-	EventRunner       = "state.event"
-	EventRunnerParams = "tagmatch:str='*', count:int=-1, quiet:bool=False, sock_dir=None, pretty:bool=False, !node='master'"
-)
+const EventRunner = "state.event"
 
 // KeyState is where an agent's key stands.
 type KeyState string

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
+	"github.com/brinemesh/brine/internal/builtin/saltutil"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/admin"
@@ -131,20 +132,17 @@ func printRunnerDocs(c *cli.Context, m *mesh) error {
 }
 
 func (p *program) stateEvent(c *cli.Context, m *mesh, call jobs.Call) error {
-	signature, err := function.ParseSignature(admin.EventRunnerParams)
-	if err != nil {
-		return err
-	}
 	args, kwargs, err := function.DecodeArguments(call.Args, call.Kwargs)
 	if err != nil {
 		return err
 	}
-	bound, err := signature.Bind(args, kwargs)
+	a, err := function.Bind[saltutil.EventRunnerArgs](args, kwargs)
 	if err != nil {
 		return fmt.Errorf("%s: %w", call.Function, err)
 	}
-	if bound.Bool("quiet") {
+
+	if a.Quiet {
 		m.to = io.Discard
 	}
-	return printEvents(c, m, jobs.EventOptions{Match: tagMatcher(bound.Str("tagmatch"))}, bound.Int("count"), bound.Bool("pretty"))
+	return printEvents(c, m, jobs.EventOptions{Match: tagMatcher(a.Tagmatch)}, a.Count, a.Pretty)
 }
