@@ -1,214 +1,212 @@
 package git
 
 import (
-	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/builtin/file"
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/fileops"
-	"github.com/brinemesh/brine/internal/host/linefile"
-	"github.com/brinemesh/brine/internal/host/systool"
-	"github.com/brinemesh/brine/internal/lang/record"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-type runner = func(*function.Call) (value.Value, error)
-
-func optional(c *function.Call, name string) string {
-	if !c.Declares(name) {
-		return ""
-	}
-	return c.Str(name)
+type pathArgs struct {
+	cwdArg
+	Filename string `arg:"filename" doc:"the file or folder, relative to cwd"`
+	optsArgs
+	userArgs
+	outputArgs
 }
 
-func withOptional(args []string, arg string) []string {
-	if arg == "" {
-		return args
-	}
-	return append(args, arg)
+func add(r *repo, args pathArgs) (value.Value, error) {
+	return printed(args.run(r, "add --verbose", nonEmpty("--", args.Filename)...))
 }
 
-func appendAt(lists *value.Dict, key, text string) {
-	if list, ok := lists.At(key).(*value.List); ok {
-		list.Append(value.Str(text))
-	} else {
-		lists.Set(key, value.NewList(value.Str(text)))
-	}
+func remove(r *repo, args pathArgs) (value.Value, error) {
+	return printed(args.run(r, "rm", nonEmpty("--", args.Filename)...))
 }
 
-func inRepo(act func(*function.Call, *Repo) (value.Value, error)) runner {
-	return func(c *function.Call) (value.Value, error) {
-		if c.Declares("cwd") && c.Has("cwd") && c.Str("cwd") == "" {
-			return value.None, function.BadArgument("cwd is empty")
-		}
-		r, err := Open(c, optional(c, "cwd"), optional(c, "saltenv"))
-		if err != nil {
-			return value.None, err
-		}
-		defer r.Close()
-		return act(c, r)
-	}
+type branchArgs struct {
+	cwdArg
+	Name string `arg:"name=None" doc:"the branch"`
+	optsArgs
+	userArgs
+	outputArgs
 }
 
-// withOptions runs git with the call's git_opts before the subcommand, and its opts before the operands.
-func (r *Repo) withOptions(c *function.Call, subcommand []string, operands ...string) (string, error) {
-	if !c.Declares("opts") {
-		return r.Git(append(subcommand, operands...)...)
-	}
-	general, err := file.Words(c.Value("git_opts"))
-	own, failure := file.Words(c.Value("opts"))
-	if err = cmp.Or(err, failure); err != nil {
-		return "", err
-	}
-	return r.Git(slices.Concat(general, subcommand, own, operands)...)
+func changeBranch(r *repo, args branchArgs) (value.Value, error) {
+	_, err := args.runOn(r, "branch", nil, args.Name)
+	return value.True, err
 }
 
-// operands turns arguments into git's. A part names an argument, which is left
-// out if empty. "--flag" stands for a bool, "--option=" for text, and "name..."
-// for a list. Only after "--" may an operand start with a dash.
-func operands(c *function.Call, parts ...string) (args []string, err error) {
-	for i, part := range parts {
-		name := strings.ReplaceAll(strings.Trim(part, "-=."), "-", "_")
-		switch {
-		case part == "--":
-			args = append(args, part)
-		case strings.HasSuffix(part, "..."):
-			args = append(args, c.Strings(name)...)
-		case !value.Truth(c.Value(name)):
-		case strings.HasSuffix(part, "="):
-			args = append(args, part+value.Text(c.Value(name)))
-		case part[0] == '-':
-			args = append(args, part)
-		default:
-			if args = append(args, c.Str(name)); !slices.Contains(parts[:i], "--") {
-				err = cmp.Or(err, CheckNames(c.Str(name)))
-			}
-		}
-	}
-	return args, err
+type checkoutArgs struct {
+	cwdArg
+	Rev   string `arg:"rev=None" doc:"the branch, tag or commit"`
+	Force bool   `arg:"force=False" doc:"drop local edits"`
+	optsArgs
+	userArgs
+	outputArgs
 }
 
-// command returns a function that gives what git prints. In the subcommand, $name stands for an argument.
-func command(subcommand string, parts ...string) runner {
-	return inRepo(func(c *function.Call, r *Repo) (value.Value, error) { return r.run(c, subcommand, parts...) })
-}
-
-// talkative is command where Salt returns git's remarks too.
-func talkative(subcommand string, parts ...string) runner {
-	return inRepo(func(c *function.Call, r *Repo) (value.Value, error) { return r.Merged().run(c, subcommand, parts...) })
-}
-
-func (r *Repo) run(c *function.Call, subcommand string, parts ...string) (value.Value, error) {
-	args, err := operands(c, parts...)
-	if err != nil {
-		return value.None, err
-	}
-	output, err := r.withOptions(c, strings.Fields(os.Expand(subcommand, c.Str)), args...)
-	return value.Str(output), err
-}
-
-func checkout(c *function.Call, r *Repo) (value.Value, error) {
+func checkout(r *repo, args checkoutArgs) (value.Value, error) {
 	// Without either, git does nothing and succeeds.
-	if c.Str("rev") == "" && !value.Truth(c.Value("opts")) {
-		return value.None, function.BadArgument("it needs rev, or a new branch in opts")
+	if args.Rev == "" && !value.Truth(args.Opts) {
+		return nil, function.BadArgument("it needs rev, or a new branch in opts")
 	}
-	return r.Merged().run(c, "checkout", "--force", "rev")
+	return printed(args.runOn(r.withRemarks(), "checkout", flag("--force", args.Force), args.Rev))
 }
 
-// rebase takes an upstream and a branch in rev, as Salt does.
-func rebase(c *function.Call, r *Repo) (value.Value, error) {
-	revs := strings.Fields(c.Str("rev"))
-	if err := CheckNames(revs...); err != nil {
-		return value.None, err
-	}
-	output, err := r.withOptions(c, []string{"rebase"}, revs...)
-	return value.Str(output), err
+type commitArgs struct {
+	cwdArg
+	Message string `arg:"message" doc:"the commit's message"`
+	optsArgs
+	userArgs
+	Filename string `arg:"filename=None" doc:"the one file to commit, in place of the index"`
+	outputArgs
 }
 
-func confirmed(run runner) runner {
-	return func(c *function.Call) (value.Value, error) {
-		_, err := run(c)
-		return value.True, err
-	}
+func commit(r *repo, args commitArgs) (value.Value, error) {
+	return printed(args.run(r, "commit", append(option("--message", args.Message), nonEmpty("--", args.Filename)...)...))
 }
 
-// InitParams are the options of a new repository.
-const InitParams = "template:str=None, separate_git_dir:str=None, shared=None"
+type discardArgs struct {
+	cwdArg
+	Path string `arg:"path=." doc:"the file or folder, relative to cwd"`
+	userArgs
+	outputArgs
+}
 
-// Init makes the repository, with the call's bare and InitParams.
-func (r *Repo) Init(c *function.Call) (string, error) {
-	args, err := operands(c, "--bare", "--template=", "--separate-git-dir=")
-	if err != nil {
-		return "", err
-	}
-	if shared := c.Value("shared"); c.Has("shared") {
-		text := strings.ToLower(value.Text(shared))
-		if _, isNumber := shared.(value.Int); isNumber {
+func discard(r *repo, args discardArgs) (value.Value, error) {
+	return printed(r.withRemarks().git(nonEmpty("checkout", "--", args.Path)...))
+}
+
+// initOptions are those of a new repository.
+type initOptions struct {
+	Template       string      `arg:"template=None" doc:"a folder whose files git copies into the new repository"`
+	SeparateGitDir string      `arg:"separate_git_dir=None" doc:"where to keep the repository's data, in place of .git"`
+	Shared         value.Value `arg:"shared=None" doc:"who else may use it: True, group, all or a mode in octal"`
+}
+
+// operands returns those of git init.
+func (o initOptions) operands(dir string, bare bool) []string {
+	words := slices.Concat(
+		flag("--bare", bare), option("--template", o.Template), option("--separate-git-dir", o.SeparateGitDir))
+
+	if !value.IsNone(o.Shared) {
+		text := strings.ToLower(value.Text(o.Shared))
+		if _, isNumber := o.Shared.(value.Int); isNumber {
 			text = "0" + text // a mode, whose zero YAML has dropped
 		}
-		args = append(args, "--shared="+text)
+		words = append(words, "--shared="+text)
 	}
-	return r.Outside().withOptions(c, []string{"init"}, append(args, "--", r.Dir)...)
+	return append(words, "--", dir)
 }
 
-func initRepo(c *function.Call, r *Repo) (value.Value, error) {
-	output, err := r.Init(c)
-	return value.Str(output), err
+type initArgs struct {
+	cwdArg
+	Bare bool `arg:"bare=False" doc:"make it without a work tree"`
+	initOptions
+	optsArgs
+	userArgs
+	outputArgs
 }
 
-func tag(c *function.Call, r *Repo) (value.Value, error) {
-	parts := []string{"--message=", "name", "ref"}
-	if own, _ := file.Words(c.Value("opts")); slices.Contains(own, "-d") || slices.Contains(own, "--delete") {
-		parts = []string{"name"}
+func initRepo(r *repo, args initArgs) (value.Value, error) {
+	return printed(args.run(r.outside(), "init", args.operands(r.dir, args.Bare)...))
+}
+
+type mergeArgs struct {
+	cwdArg
+	Rev string `arg:"rev=None" doc:"the revision to merge; by default the branch's upstream"`
+	optsArgs
+	userArgs
+	identityArg
+	outputArgs
+}
+
+func merge(r *repo, args mergeArgs) (value.Value, error) {
+	return printed(args.runOn(r, "merge", nil, args.Rev))
+}
+
+type rebaseArgs struct {
+	cwdArg
+	Rev string `arg:"rev=master" doc:"the new base, which the branch to rebase may follow after a space"`
+	optsArgs
+	userArgs
+	outputArgs
+}
+
+func rebase(r *repo, args rebaseArgs) (value.Value, error) {
+	return printed(args.runOn(r, "rebase", nil, strings.Fields(args.Rev)...))
+}
+
+type resetArgs struct {
+	cwdArg
+	optsArgs
+	userArgs
+	identityArg
+	outputArgs
+}
+
+func reset(r *repo, args resetArgs) (value.Value, error) {
+	return printed(args.run(r, "reset"))
+}
+
+type stashArgs struct {
+	cwdArg
+	Action string `arg:"action=save" doc:"the action, such as save, pop or list"`
+	optsArgs
+	userArgs
+	outputArgs
+}
+
+func stash(r *repo, args stashArgs) (value.Value, error) {
+	return printed(args.run(r, "stash "+args.Action))
+}
+
+type submoduleArgs struct {
+	cwdArg
+	Command string `arg:"command" doc:"the command, such as update or status"`
+	optsArgs
+	userArgs
+	identityArg
+	fetchOutputArgs
+}
+
+func submodule(r *repo, args submoduleArgs) (value.Value, error) {
+	return printed(args.run(r, "submodule "+args.Command))
+}
+
+type symbolicRefArgs struct {
+	cwdArg
+	Ref   string `arg:"ref" doc:"the symbolic ref, such as HEAD"`
+	Value string `arg:"value=None" doc:"the ref that it is to point to"`
+	optsArgs
+	userArgs
+	outputArgs
+}
+
+func symbolicRef(r *repo, args symbolicRefArgs) (value.Value, error) {
+	return printed(args.runOn(r, "symbolic-ref", nil, args.Ref, args.Value))
+}
+
+type tagArgs struct {
+	cwdArg
+	Name    string `arg:"name" doc:"the tag"`
+	Ref     string `arg:"ref=HEAD" doc:"the revision to tag"`
+	Message string `arg:"message=None" doc:"a message, which makes it an annotated tag"`
+	optsArgs
+	userArgs
+	outputArgs
+}
+
+func tag(r *repo, args tagArgs) (value.Value, error) {
+	own, err := file.Words(args.Opts)
+	if err != nil {
+		return nil, err
 	}
-	return r.Merged().run(c, "tag", parts...)
-}
 
-func isWorktree(_ *function.Call, r *Repo) (value.Value, error) {
-	folder, err := r.Git("rev-parse", "--absolute-git-dir")
-	return value.Bool(err == nil && fileops.Exists(filepath.Join(folder, "commondir"))), nil
-}
-
-func refNames(r *Repo, prefix string) (value.Value, error) {
-	output, err := r.Git("for-each-ref", "--format=%(refname:strip=2)", prefix)
-	return value.StrList(linefile.SplitLines(output)), err
-}
-
-func listTags(_ *function.Call, r *Repo) (value.Value, error) { return refNames(r, "refs/tags/") }
-
-func listBranches(c *function.Call, r *Repo) (value.Value, error) {
-	if c.Bool("remote") {
-		return refNames(r, "refs/remotes/")
+	if slices.Contains(own, "-d") || slices.Contains(own, "--delete") {
+		return printed(args.runOn(r.withRemarks(), "tag", nil, args.Name))
 	}
-	return refNames(r, "refs/heads/")
-}
-
-func status(_ *function.Call, r *Repo) (value.Value, error) {
-	output, err := r.Git("status", "--porcelain", "-z")
-	names := map[string]string{"M": "modified", "A": "new", "D": "deleted", "??": "untracked"}
-	files, records := value.NewDict(), strings.Split(output, "\x00")
-	for i := 0; i < len(records) && len(records[i]) > 3; i++ {
-		code := strings.TrimSpace(records[i][:2])
-		if appendAt(files, cmp.Or(names[code], code), records[i][3:]); strings.ContainsAny(code, "RC") {
-			i++ // the old name
-		}
-	}
-	return files, err
-}
-
-func version(c *function.Call) (value.Value, error) {
-	output, err := systool.Run(c.Ctx, "git", "--version")
-	number := cmp.Or(strings.Fields(strings.TrimPrefix(output, "git version"))...)
-	if !c.Bool("versioninfo") {
-		return value.Str(number), err
-	}
-	parts := value.NewList()
-	for part := range strings.SplitSeq(number, ".") {
-		parts.Append(record.Number(part))
-	}
-	return parts, err
+	return printed(args.runOn(r.withRemarks(), "tag", option("--message", args.Message), args.Name, args.Ref))
 }

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -9,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/host/secret"
 	"github.com/brinemesh/brine/internal/host/systool"
 )
@@ -59,26 +57,29 @@ func withLogin(address, user, password string) (string, error) {
 	return parsed.String(), nil
 }
 
-// Address returns the address in an argument without its secret. Later commands
-// log in with that, or with the call's HTTPSParams, and KeepLogins stores it.
-func (r *Repo) Address(c *function.Call, name string) (string, error) {
-	if c.Str(name) == "" {
-		return "", function.BadArgument("%s is empty", name)
+// useAddress returns an address, the value of the argument param, without its secret. Later commands log in with that
+// secret, or with the one in https, and keepLogins stores it.
+func (r *repo) useAddress(param, address string, https httpsArgs) (string, error) {
+	if address == "" {
+		return "", function.BadArgument("%s is empty", param)
 	}
-	address, err := withLogin(c.Str(name), c.Str("https_user"), c.Str("https_pass"))
+	address, err := withLogin(address, https.HTTPSUser, https.HTTPSPass)
 	if err != nil {
 		return "", err
 	}
 
 	address, found, err := takeLogin(address)
+	if err != nil {
+		return "", err
+	}
 	if found != nil {
 		r.logins = append(r.logins, *found)
 	}
-	return address, cmp.Or(err, CheckNames(address))
+	return address, checkNames(address)
 }
 
 // withHelpers returns a command's arguments without logins, and the variables that carry those.
-func (r *Repo) withHelpers(args []string) (plain, env []string, err error) {
+func (r *repo) withHelpers(args []string) (plain, env []string, err error) {
 	logins, plain := slices.Clone(r.logins), slices.Clone(args)
 
 	// To any other command an address is data, such as the value of a setting.
@@ -87,9 +88,11 @@ func (r *Repo) withHelpers(args []string) (plain, env []string, err error) {
 	})
 	for i := 0; connects && i < len(args); i++ {
 		var found *login
-		if plain[i], found, err = takeLogin(args[i]); err != nil {
+		plain[i], found, err = takeLogin(args[i])
+		if err != nil {
 			return nil, nil, err
-		} else if found != nil {
+		}
+		if found != nil {
 			logins = append(logins, *found)
 		}
 	}
@@ -111,26 +114,26 @@ func (r *Repo) withHelpers(args []string) (plain, env []string, err error) {
 // storeHelper asks a file of mode 0600 in the repository, wherever that is moved.
 const storeHelper = `!git credential-store --file "$(git rev-parse --git-common-dir)/credentials"`
 
-// KeepLogins stores the logins that Address has found in the repository, for any later fetch or push.
-func (r *Repo) KeepLogins() error {
+// keepLogins stores the logins that useAddress has found in the repository, for any later fetch or push.
+func (r *repo) keepLogins() error {
 	for _, l := range r.logins {
 		if _, err := r.askStore("store", l); err != nil {
 			return err
 		}
 
 		setting := "credential." + l.server + ".helper"
-		if _, err := r.Git("config", "--local", "--replace-all", setting, ""); err != nil {
+		if err := r.do("config", "--local", "--replace-all", setting, ""); err != nil {
 			return err
 		}
-		if _, err := r.Git("config", "--local", "--add", setting, storeHelper); err != nil {
+		if err := r.do("config", "--local", "--add", setting, storeHelper); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// HasLogins reports whether KeepLogins has nothing to do.
-func (r *Repo) HasLogins() (bool, error) {
+// hasLogins reports whether keepLogins has nothing to do.
+func (r *repo) hasLogins() (bool, error) {
 	for _, l := range r.logins {
 		stored, err := r.askStore("get", login{server: l.server, user: l.user})
 		if err != nil || !slices.Contains(strings.Split(stored, "\n"), "password="+l.password) {
@@ -141,23 +144,23 @@ func (r *Repo) HasLogins() (bool, error) {
 }
 
 // askStore runs an action of git's credential store.
-func (r *Repo) askStore(action string, l login) (string, error) {
-	dir, err := r.Git("rev-parse", "--git-common-dir")
+func (r *repo) askStore(action string, l login) (string, error) {
+	dir, err := r.git("rev-parse", "--git-common-dir")
 	if err != nil {
 		return "", err
 	}
 
 	scheme, host, _ := strings.Cut(l.server, "://")
-	return systool.Output(r.ctx, process.Command{
+	return systool.Command{
 		Args: []string{"git", "credential-store", "--file", filepath.Join(dir, "credentials"), action},
-		Dir:  r.Dir, Account: r.account, Env: r.env,
-		Stdin: fmt.Appendf(nil, "protocol=%s\nhost=%s\nusername=%s\npassword=%s\n", scheme, host, l.user, l.password),
-	})
+		Dir:  r.dir, Account: r.account, Env: r.env,
+		Stdin: fmt.Sprintf("protocol=%s\nhost=%s\nusername=%s\npassword=%s\n", scheme, host, l.user, l.password),
+	}.Output(r.ctx)
 }
 
-// remoteAddress is Address for git.remote_set.
+// useNamedAddress is useAddress for git.remote_set.
 // The user's name stays, to tell the login for fetching from that for pushing.
-func (r *Repo) remoteAddress(address, user, password string) (string, error) {
+func (r *repo) useNamedAddress(address, user, password string) (string, error) {
 	address, err := withLogin(address, user, password)
 	if err != nil {
 		return "", err
