@@ -1,8 +1,8 @@
 package archive
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,58 +10,51 @@ import (
 	"github.com/brinemesh/brine/internal/builtin/file"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/fileops"
-	"github.com/brinemesh/brine/internal/host/process"
-	"github.com/brinemesh/brine/internal/host/textedit"
-	"github.com/brinemesh/brine/internal/lang/glob"
+	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/sls/render"
 )
 
-// commandLine builds a program's words from a call's arguments.
-type commandLine func(*function.Call) ([]string, error)
-
-func tool(build commandLine) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		words, err := build(c)
-		if err == nil {
-			words, err = rendered(c, words...)
-		}
-		if err == nil {
-			err = checkPaths(c)
-		}
-		if err != nil {
-			return nil, err
-		}
-
-		options := value.NewDict().Set("runas", c.Value("runas"))
-		if c.Declares("cwd") {
-			options.Set("cwd", c.Value("cwd"))
-		}
-		lines, err := Run(c, words, options.Set("redirect_stderr", value.True))
-		if c.Declares("trim_output") {
-			lines = Trim(c, lines, true)
-		}
-		return value.StrList(lines), err
-	}
+// toolCall is a call of a function that only runs a program.
+type toolCall struct {
+	program
+	templateArg
+	trimArg
+	// paths holds the archive, and the folder to extract into if there is one.
+	paths []string
 }
 
-// checkPaths refuses the paths on which a program, unless it runs as that user, would follow a user's link.
-func checkPaths(c *function.Call) error {
-	if c.Str("runas") != "" {
-		return nil
+func (t toolCall) output(c *function.Call) (value.Value, error) {
+	var err error
+	t.words, err = t.render(c, t.words...)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.checkPaths(c); err != nil {
+		return nil, err
 	}
 
-	cwd, _ := c.Optional("cwd").(value.Str)
-	for _, name := range []string{"cwd", "dest", "tarfile", "zip_file", "rarfile", "sourcefile", "gzipfile"} {
-		given, _ := c.Optional(name).(value.Str)
-		paths, err := rendered(c, string(given))
-		if err != nil {
-			return err
-		}
+	t.mergeStderr = true
+	lines, err := t.run(c.Ctx)
+	if t.TrimOutput != nil {
+		lines = t.trim(lines, true)
+	}
+	return value.StrList(lines), err
+}
 
-		path := paths[0]
+// checkPaths refuses the paths on which the program, unless it runs as that user, would follow a user's link.
+func (t toolCall) checkPaths(c *function.Call) error {
+	if t.user != "" {
+		return nil
+	}
+	paths, err := t.render(c, append(t.paths, t.cwd)...)
+	if err != nil {
+		return err
+	}
+
+	base := cmp.Or(t.cwd, home(c.Ctx, systool.User(c.Ctx)))
+	for _, path := range paths {
 		if !filepath.IsAbs(path) {
-			path = filepath.Join(string(cwd), path)
+			path = filepath.Join(base, path)
 		}
 		if _, err := fileops.Resolve(path); errors.Is(err, fileops.ErrUsersLink) {
 			return err
@@ -70,113 +63,151 @@ func checkPaths(c *function.Call) error {
 	return nil
 }
 
-// Run runs a program with the options of cmd.run_all, and returns its lines of output. A failure is an error.
-func Run(c *function.Call, words []string, options *value.Dict) ([]string, error) {
-	if password := c.Optional("password"); value.Truth(password) {
-		// unzip reads options from this variable too, which the process list does not show.
-		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value.Text(password))
-		options = options.Copy().Set("env", value.NewDict().Set("UNZIP", value.Str(`-P "`+quoted+`"`)))
-	}
-
-	result, err := file.RunTool(c, words, options)
-	if err != nil {
-		return nil, err
-	}
-	output := value.Text(result.At("stdout"))
-	if file.ToolFailed(result) {
-		return nil, fmt.Errorf("%s failed: %s", words[0], strings.TrimSpace(output+"\n"+value.Text(result.At("stderr"))))
-	}
-	return textedit.Split(output), nil
+type tarArgs struct {
+	Options string      `arg:"options" doc:"tar's options, which must end with f, such as czf"`
+	TarFile string      `arg:"tarfile" doc:"the archive's path"`
+	Sources value.Value `arg:"sources=None" doc:"the files to pack or the entries to extract, as a list or with commas between them"`
+	Dest    string      `arg:"dest=None" doc:"the folder that tar changes to, as with -C"`
+	cwdArg
+	templateArg
+	runasArg
 }
 
-// rendered returns the texts as the argument template renders them.
-func rendered(c *function.Call, texts ...string) (_ []string, err error) {
-	for i := 0; i < len(texts) && err == nil && c.Str("template") != ""; i++ {
-		texts[i], err = render.Template(c, c.Str("template"), render.Source{Content: []byte(texts[i])})
-	}
-	return texts, err
-}
-
-// commaList reads a list, or text with commas between its items.
-func commaList(v value.Value) []string {
-	items, isList := value.Sequence(v)
-	var texts []string
-	for _, item := range items {
-		texts = append(texts, value.Text(item))
-	}
-	if !isList && value.Truth(v) {
-		for item := range strings.SplitSeq(value.Text(v), ",") {
-			texts = append(texts, strings.TrimSpace(item))
-		}
-	}
-	return texts
-}
-
-// expand replaces each pattern among sources with its matches. A relative one is looked for in cwd.
-func expand(cwd string, sources []string) []string {
-	var paths []string
-	for _, source := range sources {
-		if !glob.HasMagic(source) {
-			paths = append(paths, source)
-			continue
-		}
-		prefix := ""
-		if cwd != "" && !filepath.IsAbs(source) {
-			prefix = cwd + string(filepath.Separator)
-		}
-		for _, match := range fileops.Glob(prefix + source) {
-			paths = append(paths, strings.TrimPrefix(match, prefix))
-		}
-	}
-	return paths
-}
-
-func tarWords(c *function.Call) ([]string, error) {
-	options := strings.Fields(c.Str("options"))
+func runTar(c *function.Call, args tarArgs) (value.Value, error) {
+	options := strings.Fields(args.Options)
 	if len(options) == 0 {
 		return nil, function.BadArgument("options must not be empty")
 	}
-	words := slices.Concat([]string{"tar"}, options, []string{c.Str("tarfile")})
-	if c.Str("dest") != "" {
-		words = append(words, "-C", c.Str("dest"))
+
+	words := slices.Concat([]string{"tar"}, options, []string{args.TarFile})
+	if args.Dest != "" {
+		words = append(words, "-C", args.Dest)
 	}
-	return append(words, expand(c.Str("cwd"), commaList(c.Value("sources")))...), nil
+	words = append(words, expand(args.Cwd, value.CommaTexts(args.Sources))...)
+
+	return toolCall{
+		program:     program{words: words, cwd: args.Cwd, user: args.Runas},
+		templateArg: args.templateArg, paths: []string{args.TarFile, args.Dest},
+	}.output(c)
 }
 
-func compressor(program, param string) commandLine {
-	return func(c *function.Call) ([]string, error) {
-		options, err := file.Words(c.Value("options"))
-		return slices.Concat([]string{program}, options, []string{c.Str(param)}), err
+type compressorArgs struct {
+	templateArg
+	runasArg
+	Options value.Value `arg:"options=None" doc:"the program's options, as text or as a list"`
+}
+
+func (a compressorArgs) run(c *function.Call, tool, path string) (value.Value, error) {
+	options, err := file.Words(a.Options)
+	if err != nil {
+		return nil, err
 	}
+
+	return toolCall{
+		program:     program{words: slices.Concat([]string{tool}, options, []string{path}), user: a.Runas},
+		templateArg: a.templateArg, paths: []string{path},
+	}.output(c)
 }
 
-func packer(param string, command ...string) commandLine {
-	return func(c *function.Call) ([]string, error) {
-		return slices.Concat(command, []string{c.Str(param)}, expand(c.Str("cwd"), commaList(c.Value("sources")))), nil
+type gzipArgs struct {
+	Path string `arg:"sourcefile" doc:"the file to compress"`
+	compressorArgs
+}
+
+func runGzip(c *function.Call, args gzipArgs) (value.Value, error) {
+	return args.run(c, "gzip", args.Path)
+}
+
+type gunzipArgs struct {
+	Path string `arg:"gzipfile" doc:"the file to decompress"`
+	compressorArgs
+}
+
+func runGunzip(c *function.Call, args gunzipArgs) (value.Value, error) {
+	return args.run(c, "gunzip", args.Path)
+}
+
+type packerArgs struct {
+	sourcesArg
+	templateArg
+	cwdArg
+	runasArg
+}
+
+func (a packerArgs) run(c *function.Call, archive string, command ...string) (value.Value, error) {
+	words := slices.Concat(command, []string{archive}, expand(a.Cwd, value.CommaTexts(a.Sources)))
+	return toolCall{
+		program:     program{words: words, cwd: a.Cwd, user: a.Runas},
+		templateArg: a.templateArg, paths: []string{archive},
+	}.output(c)
+}
+
+type zipToolArgs struct {
+	zipFileArg
+	packerArgs
+}
+
+func runZip(c *function.Call, args zipToolArgs) (value.Value, error) {
+	return args.run(c, args.ZipFile, "zip", "-r")
+}
+
+type rarArgs struct {
+	rarFileArg
+	packerArgs
+}
+
+func runRar(c *function.Call, args rarArgs) (value.Value, error) {
+	return args.run(c, args.RarFile, "rar", "a", "-idp")
+}
+
+type unzipToolArgs struct {
+	zipFileArg
+	destArg
+	excludesArg
+	Options value.Value `arg:"options=None" doc:"unzip's options, as text or as a list"`
+	templateArg
+	runasArg
+	trimArg
+	passwordArg
+}
+
+func runUnzip(c *function.Call, args unzipToolArgs) (value.Value, error) {
+	options, err := file.Words(args.Options)
+	if err != nil {
+		return nil, err
 	}
-}
 
-// UnzipCommand returns the command that extracts a zip archive with the argument options. Run adds any password.
-func UnzipCommand(c *function.Call, archive, dir string) ([]string, error) {
-	options, err := file.Words(c.Value("options"))
-	return slices.Concat([]string{"unzip"}, options, []string{archive, "-d", dir}), err
-}
-
-func unzipWords(c *function.Call) ([]string, error) {
-	words, err := UnzipCommand(c, c.Str("zip_file"), c.Str("dest"))
-	if excludes := commaList(c.Value("excludes")); len(excludes) > 0 {
+	words := slices.Concat([]string{"unzip"}, options, []string{args.ZipFile, "-d", args.Dest})
+	if excludes := value.CommaTexts(args.Excludes); len(excludes) > 0 {
 		words = append(append(words, "-x"), excludes...)
 	}
-	return words, err
+
+	return toolCall{
+		program:     program{words: words, user: args.Runas, password: args.Password},
+		templateArg: args.templateArg, trimArg: args.trimArg, paths: []string{args.ZipFile, args.Dest},
+	}.output(c)
 }
 
-func unrarWords(c *function.Call) ([]string, error) {
+type unrarArgs struct {
+	rarFileArg
+	destArg
+	excludesArg
+	templateArg
+	runasArg
+	trimArg
+}
+
+func runUnrar(c *function.Call, args unrarArgs) (value.Value, error) {
 	words := []string{"unrar", "x", "-idp"}
-	if _, found := process.Which("unrar"); !found {
+	if !systool.Installed(c.Ctx, "unrar") {
 		words[0] = "rar"
 	}
-	for _, exclude := range commaList(c.Value("excludes")) {
+	for _, exclude := range value.CommaTexts(args.Excludes) {
 		words = append(words, "-x"+exclude)
 	}
-	return append(words, c.Str("rarfile"), c.Str("dest")), nil
+
+	return toolCall{
+		program:     program{words: append(words, args.RarFile, args.Dest), user: args.Runas},
+		templateArg: args.templateArg, trimArg: args.trimArg, paths: []string{args.RarFile, args.Dest},
+	}.output(c)
 }

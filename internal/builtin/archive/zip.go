@@ -16,38 +16,64 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func unzip(c *function.Call) (value.Value, error) {
-	paths, err := rendered(c, c.Str("zip_file"), c.Str("dest"))
+type unzipArgs struct {
+	zipFileArg
+	destArg
+	excludesArg
+	_ function.Refused `arg:"options=None"`
+	templateArg
+	_ function.Refused `arg:"runas=None"`
+	trimArg
+	passwordArg
+	extractPermsArg
+}
+
+func unzip(c *function.Call, args unzipArgs) (value.Value, error) {
+	paths, err := args.render(c, args.ZipFile, args.Dest)
 	if err != nil {
 		return nil, err
 	}
-	archive := unpack.Archive{Path: paths[0], Format: unpack.Zip, Password: c.Str("password")}
-	target := unpack.Target{Dir: paths[1], Skip: commaList(c.Value("excludes")), DefaultModes: !c.Bool("extract_perms")}
+	archive := unpack.Archive{Path: paths[0], Format: unpack.Zip, Password: args.Password}
+	target := unpack.Target{Dir: paths[1], Skip: value.CommaTexts(args.Excludes), DefaultModes: !args.ExtractPerms}
+
 	found, err := archive.List(c.Ctx)
-	if err = cmp.Or(err, unpack.Check(found)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := unpack.Check(found); err != nil {
 		return nil, err
 	}
 	if err := fileops.MakeDirs(target.Dir, fileops.Perms{}); err != nil {
 		return nil, err
 	}
+
 	var names []string
 	for _, entry := range found {
 		if name := entry.Slashed(entry.Name); !slices.Contains(target.Skip, name) {
 			names = append(names, name)
 		}
 	}
-	return value.StrList(Trim(c, names, true)), archive.Extract(c.Ctx, found, target)
+	return value.StrList(args.trim(names, true)), archive.Extract(c.Ctx, found, target)
 }
 
 // member is a file or folder to be put in a zip archive.
 type member struct{ path, name string }
 
-func zipUp(c *function.Call) (value.Value, error) {
-	paths, err := rendered(c, append([]string{c.Str("zip_file")}, commaList(c.Value("sources"))...)...)
+type zipArgs struct {
+	zipFileArg
+	sourcesArg
+	templateArg
+	cwdArg
+	_ function.Refused  `arg:"runas=None"`
+	_ function.NoEffect `arg:"zip64=False" doc:"it is used wherever it is needed"`
+}
+
+func makeZip(c *function.Call, args zipArgs) (value.Value, error) {
+	paths, err := args.render(c, append([]string{args.ZipFile}, value.CommaTexts(args.Sources)...)...)
 	if err != nil {
 		return nil, err
 	}
-	members, err := gather(c.Ctx, c.Str("cwd"), expand(c.Str("cwd"), paths[1:]))
+	members, err := gather(c.Ctx, args.Cwd, expand(args.Cwd, paths[1:]))
 	if err != nil {
 		return nil, err
 	}
@@ -56,11 +82,13 @@ func zipUp(c *function.Call) (value.Value, error) {
 		return nil, err
 	}
 
+	// An archive within one of its sources must not take in its own older version.
 	members = slices.DeleteFunc(members, func(m member) bool { return m.path == destination })
 	var names []string
 	for _, m := range members {
 		names = append(names, m.name)
 	}
+
 	packed, packing := io.Pipe()
 	defer packed.Close()
 	go func() { packing.CloseWithError(pack(c.Ctx, packing, members)) }()
@@ -75,6 +103,7 @@ func gather(ctx context.Context, cwd string, sources []string) ([]member, error)
 		if relative, err := filepath.Rel(cwd, path); err == nil && filepath.IsLocal(relative) {
 			name = filepath.ToSlash(relative)
 		}
+
 		info, err := fileops.Stat(path)
 		if err == nil && info.IsDir() {
 			members = append(members, member{path, name + "/"})
@@ -83,6 +112,7 @@ func gather(ctx context.Context, cwd string, sources []string) ([]member, error)
 		}
 		return err
 	}
+
 	for _, source := range sources {
 		if !filepath.IsAbs(source) {
 			source = filepath.Join(cwd, source)
@@ -90,6 +120,7 @@ func gather(ctx context.Context, cwd string, sources []string) ([]member, error)
 		if !filepath.IsAbs(source) {
 			return nil, function.BadArgument("a relative source needs an absolute cwd")
 		}
+
 		err := add(filepath.Clean(source), nil, 0)
 		if err == nil && fileops.IsDir(source) {
 			err = fileops.Walk(ctx, source, add)
@@ -121,6 +152,7 @@ func (m member) writeTo(archive *zip.Writer) error {
 	if err != nil {
 		return err
 	}
+
 	header := &zip.FileHeader{Name: m.name, Method: zip.Deflate, Modified: info.ModTime()}
 	header.SetMode(info.Mode())
 	content, err := archive.CreateHeader(header)

@@ -38,7 +38,7 @@ func digest(parts ...string) string {
 }
 
 func (e *extraction) records() records {
-	return records{filepath.Join(e.c.Env.CacheDir, "archives", digest(e.dir)), e.c.Str("options")}
+	return records{filepath.Join(e.c.Env.CacheDir, "archives", digest(e.dir)), e.args.Options}
 }
 
 func (r records) path(sum string) string { return filepath.Join(r.dir, digest(sum, r.options)) }

@@ -16,7 +16,7 @@ import (
 func (e *extraction) extract() (state.Report, error) {
 	changes := value.NewDict()
 	report := state.Done(fmt.Sprintf("%s extracted to %s", fetch.Redact(e.source.URL), e.dir), changes)
-	doomed, removed, err := e.doomed()
+	inTheWay, removed, err := e.removals()
 	if err != nil {
 		return report, err
 	}
@@ -28,8 +28,8 @@ func (e *extraction) extract() (state.Report, error) {
 	}
 
 	ownership := value.NewDict()
-	target := unpack.Target{Dir: e.dir, Remove: doomed}
-	target.Ready = func(stage string) error { return e.prepare(stage, doomed, ownership) }
+	target := unpack.Target{Dir: e.dir, Remove: inTheWay}
+	target.Ready = func(stage string) error { return e.prepare(stage, inTheWay, ownership) }
 	names, err := e.unpack(target)
 	if err != nil {
 		if isNew {
@@ -41,13 +41,13 @@ func (e *extraction) extract() (state.Report, error) {
 	if value.Truth(removed) {
 		changes.Set("removed", removed)
 	}
-	if isNew || slices.Contains(doomed, ".") {
+	if isNew || slices.Contains(inTheWay, ".") {
 		changes.Set("directories_created", value.StrList([]string{e.dir + string(filepath.Separator)}))
 	}
-	changes.Set("extracted_files", value.StrList(Trim(&e.c.Call, names, e.archive.Format == unpack.Zip)))
+	changes.Set("extracted_files", value.StrList(e.args.trim(names, e.archive.Format == unpack.Zip)))
 	changes.Update(ownership)
 
-	if slices.Contains(doomed, ".") {
+	if slices.Contains(inTheWay, ".") {
 		if err := folderPerms.Apply(e.dir); err != nil {
 			return report, err
 		}
@@ -62,12 +62,12 @@ func (e *extraction) extract() (state.Report, error) {
 	return report, e.own(misowned, changes)
 }
 
-// doomed returns the paths, relative to the folder, that are to make way, and how to report them.
-func (e *extraction) doomed() (names []string, report value.Value, err error) {
+// removals returns the paths, relative to the folder, that are to make way, and how to report them.
+func (e *extraction) removals() (names []string, report value.Value, err error) {
 	candidates := e.obstacles
-	if e.c.Bool("clean") {
+	if e.args.Clean {
 		candidates = unpack.Tops(e.entries)
-	} else if e.c.Bool("clean_parent") {
+	} else if e.args.CleanParent {
 		candidates = []string{"."}
 	}
 
@@ -93,13 +93,14 @@ func (e *extraction) doomed() (names []string, report value.Value, err error) {
 	}
 
 	if slices.Contains(names, ".") {
-		return names, value.Str(fmt.Sprintf("Directory %s%c was removed prior to the extraction", e.dir, filepath.Separator)), nil
+		note := fmt.Sprintf("Directory %s%c was removed prior to the extraction", e.dir, filepath.Separator)
+		return names, value.Str(note), nil
 	}
 	return names, removed, nil
 }
 
 // prepare runs once the whole archive is on the stage, and before the folder changes.
-func (e *extraction) prepare(stage string, doomed []string, changes *value.Dict) error {
+func (e *extraction) prepare(stage string, inTheWay []string, changes *value.Dict) error {
 	if e.usesProgram() {
 		e.paths = slices.DeleteFunc(e.paths, func(name string) bool { return name != "./" }) // the walk leaves that out
 		err := fileops.Walk(e.c.Ctx, stage, func(path string, info fs.FileInfo, _ int) error {
@@ -120,7 +121,7 @@ func (e *extraction) prepare(stage string, doomed []string, changes *value.Dict)
 	if err := e.own(misowned, changes); err != nil {
 		return err
 	}
-	return e.forgetOverwritten(doomed)
+	return e.forgetOverwritten(inTheWay)
 }
 
 // unpack extracts the archive, and returns the names to report.
@@ -133,10 +134,10 @@ func (e *extraction) unpack(target unpack.Target) ([]string, error) {
 	names := make([]string, len(e.entries))
 	for i, entry := range e.entries {
 		names[i] = entry.Name
-		if isZip || e.c.Str("options") != "" {
+		if isZip || e.args.Options != "" {
 			names[i] = entry.Slashed(entry.Name)
 		}
 	}
-	target.DefaultModes = isZip && !e.c.Bool("extract_perms")
+	target.DefaultModes = isZip && !e.args.ExtractPerms
 	return names, e.archive.Extract(e.c.Ctx, e.entries, target)
 }

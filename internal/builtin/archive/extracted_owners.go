@@ -13,8 +13,8 @@ import (
 
 // owned returns the trees, relative to the folder, on which the owners are enforced.
 func (e *extraction) owned() []string {
-	if e.c.Has("enforce_ownership_on") {
-		relative, _ := filepath.Rel(e.dir, e.c.Str("enforce_ownership_on")) // checkArguments has seen to it
+	if e.args.EnforceOwnershipOn.Set {
+		relative, _ := filepath.Rel(e.dir, e.args.EnforceOwnershipOn.Value) // checkArguments has seen to it
 		return []string{relative}
 	}
 
@@ -50,7 +50,7 @@ func (e *extraction) misowned(base string) ([]string, error) {
 			if info.IsDir() {
 				err = fileops.Walk(e.c.Ctx, top, review)
 			}
-		case err == nil && base == e.dir && e.c.Has("enforce_ownership_on"):
+		case err == nil && base == e.dir && e.args.EnforceOwnershipOn.Set:
 			err = fmt.Errorf("%s does not exist", top)
 		}
 		if err != nil {

@@ -25,9 +25,9 @@ const (
 // usesProgram reports whether the system's tar or unzip does the extraction.
 func (e *extraction) usesProgram() bool {
 	if e.archive.Format == unpack.Zip {
-		return e.c.Str("options") != "" || e.c.Bool("use_cmd_unzip")
+		return e.args.Options != "" || e.args.UseCmdUnzip.Value
 	}
-	_, simple := readTarOptions(e.c.Str("options"))
+	_, simple := readTarOptions(e.args.Options)
 	return !simple
 }
 
@@ -56,7 +56,7 @@ func (e *extraction) inPlaceOption() string {
 		letters = inPlaceUnzipLetters
 	}
 
-	for i, word := range strings.Fields(e.c.Str("options")) {
+	for i, word := range strings.Fields(e.args.Options) {
 		starts := func(prefix string) bool { return strings.HasPrefix(word, prefix) }
 		if starts("--") && slices.ContainsFunc(strings.Fields(inPlaceTarWords), starts) {
 			return word
@@ -84,11 +84,12 @@ func (e *extraction) unpackWithProgram(target unpack.Target) (output []string, e
 	return output, err
 }
 
-// inPlace runs the program in the folder itself, once the archive is known to be sound and no user's link is in the way.
+// inPlace runs the program in the folder itself, once the archive is known to be sound and no user's link is in the
+// way.
 func (e *extraction) inPlace(target unpack.Target, run func(dir string) error) error {
 	if e.archive.Format == unpack.Zip { // listing a tar has read all of it
-		words := []string{"unzip", "-tq", e.archive.Path}
-		if _, err := Run(&e.c.Call, words, nil); err != nil {
+		test := program{words: []string{"unzip", "-tq", e.archive.Path}, password: e.args.Password}
+		if _, err := test.run(e.c.Ctx); err != nil {
 			return err
 		}
 	}
@@ -114,27 +115,27 @@ func (e *extraction) inPlace(target unpack.Target, run func(dir string) error) e
 }
 
 func (e *extraction) runProgram(dir string) ([]string, error) {
-	c, options := &e.c.Call, value.NewDict().Set("cwd", value.Str(dir))
+	words, err := file.Words(value.Str(e.args.Options))
+	if err != nil {
+		return nil, err
+	}
+
 	if e.archive.Format == unpack.Zip {
-		words, err := UnzipCommand(c, e.archive.Path, ".")
-		if err != nil {
-			return nil, err
-		}
-		output, err := Run(c, slices.Insert(words, 1, "-o"), options) // nobody is there to answer its questions
+		// It must overwrite, since nobody is there to answer its questions.
+		words = slices.Concat([]string{"unzip", "-o"}, words, []string{e.archive.Path, "-d", "."})
+		output, err := program{words: words, cwd: dir, password: e.args.Password}.run(e.c.Ctx)
 		for i, line := range output {
 			output[i] = strings.Replace(line, ": ./", ": "+e.dir+"/", 1)
 		}
 		return output, err
 	}
 
-	words, err := file.Words(c.Value("options"))
-	if err != nil {
-		return nil, err
-	}
+	// Letters without a dash count only in tar's first word.
 	mode := "xv"
 	if len(words) > 0 && !strings.HasPrefix(words[0], "-") {
 		mode += strings.NewReplacer("x", "", "v", "", "f", "").Replace(words[0])
 		words = words[1:]
 	}
-	return Run(c, slices.Concat([]string{"tar", mode}, words, []string{"-f", e.archive.Path}), options)
+	words = slices.Concat([]string{"tar", mode}, words, []string{"-f", e.archive.Path})
+	return program{words: words, cwd: dir}.run(e.c.Ctx)
 }
