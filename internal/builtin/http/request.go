@@ -51,7 +51,8 @@ func (a *queryArgs) newRequest(c *function.Call, rawURL string) (*http.Request, 
 		request.Header.Set("Content-Type", contentType)
 	}
 
-	switch login := a.Auth.Value; {
+	login := a.Auth.Value
+	switch {
 	case len(login) == 2:
 		request.SetBasicAuth(login[0], login[1])
 	case a.Auth.Set:

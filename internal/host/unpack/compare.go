@@ -37,6 +37,7 @@ func (e Entry) heldAt(file string, open opener) (bool, error) {
 	if info == nil || info.Mode().Type() != e.Type {
 		return false, err
 	}
+
 	content, err := open()
 	if err != nil {
 		return false, err

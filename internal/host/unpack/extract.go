@@ -67,7 +67,8 @@ type writer struct {
 	owners  map[owner]fileops.Perms
 }
 
-func (e Entry) initial(usual fs.FileMode) fs.FileMode {
+// initialMode returns the permissions with which to make the entry's file, before stamp gives it the rest.
+func (e Entry) initialMode(usual fs.FileMode) fs.FileMode {
 	if e.mode == 0 {
 		return usual
 	}
@@ -78,10 +79,11 @@ func (w *writer) write(ctx context.Context, entry Entry, open opener) error {
 	if err := w.root.MkdirAll(path.Dir(entry.Path), fs.ModePerm); err != nil {
 		return err
 	}
+
 	if entry.Type.IsDir() {
 		w.folders = append(w.folders, entry)
 		// Its group and others get no more now than they will in the end.
-		return w.root.MkdirAll(entry.Path, entry.initial(fs.ModePerm)|0o700)
+		return w.root.MkdirAll(entry.Path, entry.initialMode(fs.ModePerm)|0o700)
 	}
 
 	// The name may come twice, and then the later entry counts.
@@ -90,6 +92,7 @@ func (w *writer) write(ctx context.Context, entry Entry, open opener) error {
 	if err := w.create(temp, entry, open); err != nil {
 		return withoutPath(err)
 	}
+
 	if !entry.hardLink {
 		if err := w.stamp(ctx, entry, temp); err != nil {
 			return withoutPath(err)
@@ -123,7 +126,7 @@ func (w *writer) create(name string, entry Entry, open opener) error {
 		return fileops.Mknod(filepath.Join(w.stage, name), entry.Type, entry.major, entry.minor, fileops.Perms{})
 	}
 
-	file, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, entry.initial(0o666))
+	file, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, entry.initialMode(0o666))
 	if err != nil {
 		return err
 	}
@@ -176,6 +179,7 @@ func (w *writer) ownersOf(ctx context.Context, entry Entry) (fileops.Perms, erro
 	if entry.owner == nil || os.Geteuid() != 0 {
 		return fileops.Perms{}, nil
 	}
+
 	o := *entry.owner
 	if owners, known := w.owners[o]; known {
 		return owners, nil
@@ -185,6 +189,7 @@ func (w *writer) ownersOf(ctx context.Context, entry Entry) (fileops.Perms, erro
 	if err := errors.Join(user.Err(), group.Err()); err != nil {
 		return fileops.Perms{}, err
 	}
+
 	owners := fileops.OwnedBy(o.uid, o.gid, 0).WithMode(0)
 	if user.Known() {
 		owners.User = user

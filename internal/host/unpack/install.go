@@ -2,7 +2,6 @@ package unpack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -56,6 +55,7 @@ func ExtractWith(ctx context.Context, entries []Entry, target Target, run func(d
 		if !ok || !entry.Type.IsDir() {
 			continue
 		}
+
 		perms := fileops.PermsOf(twin)
 		if perms.User.ID == os.Geteuid() {
 			perms = fileops.Perms{Mode: perms.Mode}
@@ -72,9 +72,9 @@ func ExtractWith(ctx context.Context, entries []Entry, target Target, run func(d
 func (t Target) install(
 	ctx context.Context, entries []Entry, fill func(root *os.Root, stage string) error,
 ) (map[string]fs.FileInfo, error) {
-	m := &merger{Target: t, doomed: map[string]bool{}, merged: map[string]fs.FileInfo{}}
+	m := &merger{Target: t, toRemove: map[string]bool{}, merged: map[string]fs.FileInfo{}}
 	for _, name := range t.Remove {
-		m.doomed[filepath.Clean(name)] = true
+		m.toRemove[filepath.Clean(name)] = true
 		if err := refuseMounts(ctx, filepath.Join(t.Dir, name)); err != nil {
 			return nil, err
 		}
@@ -101,22 +101,22 @@ func (t Target) install(
 }
 
 // refuseMounts fails if something is mounted at or below a path that is to go. Removing would empty it, and then fail.
-func refuseMounts(ctx context.Context, doomed string) error {
+func refuseMounts(ctx context.Context, tree string) error {
 	check := func(path string, _ fs.FileInfo, _ int) error {
 		if isMountPoint(path) {
-			return fmt.Errorf("%s cannot be removed: %s is a mount point", doomed, path)
+			return fmt.Errorf("%s cannot be removed: %s is a mount point", tree, path)
 		}
 		return nil
 	}
 
-	info, err := fileops.Look(doomed)
+	info, err := fileops.Look(tree)
 	if info == nil {
 		return err
 	}
-	if err := check(doomed, info, 0); err != nil || !info.IsDir() {
+	if err := check(tree, info, 0); err != nil || !info.IsDir() {
 		return err
 	}
-	return fileops.Walk(ctx, doomed, check)
+	return fileops.Walk(ctx, tree, check)
 }
 
 // mirrorFolders puts a twin on the stage for each folder that stays in the target and gets entries,
@@ -135,6 +135,7 @@ func (t Target) mirrorFolders(stage *os.Root, entries []Entry) error {
 		if !stays[path.Dir(name)] || slices.Contains(t.Remove, name) {
 			continue
 		}
+
 		dir := filepath.Join(t.Dir, name)
 		info, _ := fileops.Look(dir) // plan reports what is in the way
 		if info == nil || !info.IsDir() {
@@ -162,31 +163,6 @@ func makeTwin(stage *os.Root, name, dir string, info fs.FileInfo) error {
 	return imitate(twin, dir, info)
 }
 
-// merger moves a staged tree into a target. Its paths are relative to both.
-type merger struct {
-	Target
-	stage  string
-	doomed map[string]bool
-
-	moves  []string
-	merged map[string]fs.FileInfo
-}
-
-// stageIn returns the folder for the stage: near the entries, so as to share their file system and inherited group.
-func (m *merger) stageIn(entries []Entry) string {
-	if m.doomed["."] {
-		return filepath.Dir(m.Dir)
-	}
-
-	if tops := Tops(entries); len(tops) == 1 && !m.doomed[tops[0]] {
-		top := filepath.Join(m.Dir, tops[0])
-		if info, _ := fileops.Look(top); info != nil && info.IsDir() {
-			return top
-		}
-	}
-	return m.Dir
-}
-
 // Tops returns the first parts of the entries' paths, in order. The folder itself is not among them.
 func Tops(entries []Entry) []string {
 	var tops []string
@@ -197,83 +173,4 @@ func Tops(entries []Entry) []string {
 	}
 	slices.Sort(tops)
 	return slices.Compact(tops)
-}
-
-// plan lists what to move for a staged path, and fails for whatever would stop a move.
-func (m *merger) plan(name string) error {
-	from, to := filepath.Join(m.stage, name), filepath.Join(m.Dir, name)
-	staged, stagedErr := fileops.Look(from)
-	present, presentErr := fileops.Look(to)
-	switch {
-	case stagedErr != nil || presentErr != nil:
-		return errors.Join(stagedErr, presentErr)
-	case staged == nil:
-		return fmt.Errorf("the files for %s have vanished", to)
-	case present == nil, m.doomed[name], !staged.IsDir() && !present.IsDir():
-		m.moves = append(m.moves, name)
-		return nil
-	case !staged.IsDir():
-		return fmt.Errorf("%s is a folder, but is not one in the archive", to)
-	case present.IsDir():
-		m.merged[name] = staged
-	default:
-		if err := m.checkLeadsToFolder(to); err != nil {
-			return err
-		}
-	}
-
-	children, err := fileops.ReadDir(from)
-	if err != nil {
-		return err
-	}
-	for _, child := range children {
-		if err := m.plan(filepath.Join(name, child.Name())); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkLeadsToFolder fails unless a path is a link to a folder within the target. An earlier archive can have made it.
-func (m *merger) checkLeadsToFolder(link string) error {
-	dir, dirErr := fileops.Resolve(m.Dir)
-	end, endErr := fileops.Resolve(link)
-	switch {
-	case dirErr != nil || endErr != nil:
-		return errors.Join(dirErr, endErr)
-	case !fileops.IsDir(end):
-		return fmt.Errorf("%s is not a folder, but is one in the archive", link)
-	case !fileops.Within(dir, end):
-		return fmt.Errorf("the link %s escapes from %s", link, m.Dir)
-	}
-	return nil
-}
-
-func (m *merger) move(ctx context.Context) error {
-	moved := make([]string, len(m.moves))
-	for i, name := range m.moves {
-		from, to := filepath.Join(m.stage, name), filepath.Join(m.Dir, name)
-		moved[i] = to
-		if err := replace(ctx, from, to, m.doomed[name]); err != nil {
-			return err
-		}
-		delete(m.doomed, name)
-	}
-
-	// Nothing takes the place of these: a program's options left them out.
-	for name := range m.doomed {
-		if err := fileops.Remove(filepath.Join(m.Dir, name)); err != nil {
-			return err
-		}
-	}
-	return fileops.RelabelTrees(moved)
-}
-
-// replace moves from to to. With force, to may be a folder that is not empty.
-func replace(ctx context.Context, from, to string, force bool) error {
-	put := func() error { return fileops.Move(ctx, from, to) }
-	if !force {
-		return put()
-	}
-	return fileops.Displace(to, put)
 }

@@ -46,19 +46,22 @@ func (a Archive) eachPiped(ctx context.Context, words []string, visit visitor) e
 
 	command := exec.CommandContext(ctx, words[0], slices.Concat(words[1:], []string{a.Path})...)
 	stream, err := command.StdoutPipe()
-	if err == nil {
-		err = command.Start()
-	}
 	if err != nil {
 		return err
 	}
-	if err = readTar(stream, false, visit); err != nil {
+	if err := command.Start(); err != nil {
+		return err
+	}
+
+	if err := readTar(stream, false, visit); err != nil {
 		stop()
+		_ = command.Wait() // it was killed
+		return err
 	}
-	if failure := command.Wait(); err == nil && failure != nil {
-		return fmt.Errorf("%s: %w", words[0], failure)
+	if err := command.Wait(); err != nil {
+		return fmt.Errorf("%s: %w", words[0], err)
 	}
-	return err
+	return nil
 }
 
 // zeroCounter counts the zeros at the end of what has been read.
@@ -104,6 +107,7 @@ func readTar(stream io.Reader, needsMarker bool, visit visitor) error {
 		if header.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
+
 		mode := header.FileInfo().Mode()
 		entry := Entry{
 			Name: header.Name, Type: mode.Type(), mode: fileops.ModeOf(mode), modified: header.ModTime,

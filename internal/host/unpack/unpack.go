@@ -4,6 +4,7 @@
 package unpack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,28 +68,35 @@ func (e Entry) Slashed(name string) string {
 
 // Format returns given, or else the format that a file's name suggests.
 func Format(given, name string) (string, error) {
-	format := strings.ToLower(given)
-	if format == "" {
-		name = strings.ToLower(name)
-		if strings.Contains(name, "://") {
-			name, _, _ = strings.Cut(name, "?")
-			name, _, _ = strings.Cut(name, "#")
-		}
-		for _, compression := range []string{".gz", ".bz2", ".xz", ".lzma", ".zst"} {
-			name = strings.TrimSuffix(name, compression)
-		}
-		switch format = strings.TrimPrefix(path.Ext(name), "."); format {
-		case "tgz", "tbz", "tbz2", "txz", "tlz", "tzst":
-			format = Tar
-		case Tar, Zip, "rar":
-		default:
-			return "", errors.New("the source's name does not show its format: set archive_format to tar or zip")
-		}
+	format := strings.ToLower(cmp.Or(given, formatByName(name)))
+	switch format {
+	case Tar, Zip:
+		return format, nil
+	case "":
+		return "", errors.New("the source's name does not show its format: set archive_format to tar or zip")
 	}
-	if format != Tar && format != Zip {
-		return "", fmt.Errorf("brine does not implement the archive_format '%s': it reads tar and zip", format)
+	return "", fmt.Errorf("brine does not implement the archive_format '%s': it reads tar and zip", format)
+}
+
+// formatByName returns "" if a path or URL does not end as an archive's does.
+func formatByName(name string) string {
+	name = strings.ToLower(name)
+	if strings.Contains(name, "://") {
+		name, _, _ = strings.Cut(name, "?")
+		name, _, _ = strings.Cut(name, "#")
 	}
-	return format, nil
+	for _, compression := range []string{".gz", ".bz2", ".xz", ".lzma", ".zst"} {
+		name = strings.TrimSuffix(name, compression)
+	}
+
+	extension := strings.TrimPrefix(path.Ext(name), ".")
+	switch extension {
+	case "tgz", "tbz", "tbz2", "txz", "tlz", "tzst":
+		return Tar
+	case Tar, Zip, "rar":
+		return extension
+	}
+	return ""
 }
 
 // opener returns an entry's content.
@@ -102,12 +110,15 @@ func (a Archive) each(ctx context.Context, visit visitor) error {
 	if a.Format == Zip {
 		read = a.eachZip
 	}
+
 	return read(ctx, func(entry Entry, open opener) error {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
+
 		entry.Name = strings.TrimSuffix(entry.Name, "/")
-		if entry.Path = a.strip(entry.Name); entry.Path == "" {
+		entry.Path = a.strip(entry.Name)
+		if entry.Path == "" {
 			return nil
 		}
 		if entry.hardLink {
@@ -153,6 +164,7 @@ func Check(entries []Entry) error {
 			links[path.Clean(entry.Path)] = true
 		}
 	}
+
 	confined := func(name string) bool {
 		if !filepath.IsLocal(name) || strings.Contains("/"+filepath.ToSlash(name)+"/", "/../") {
 			return false
@@ -164,9 +176,12 @@ func Check(entries []Entry) error {
 		}
 		return true
 	}
+
 	for _, entry := range entries {
-		if !confined(entry.Path) || entry.hardLink && !confined(entry.target) || path.Clean(entry.Path) == "." && !entry.Type.IsDir() {
-			return fmt.Errorf("the archive's entry %q would leave the target folder, so nothing was extracted", entry.Name)
+		replacesTarget := path.Clean(entry.Path) == "." && !entry.Type.IsDir()
+		if replacesTarget || !confined(entry.Path) || entry.hardLink && !confined(entry.target) {
+			return fmt.Errorf("the archive's entry %q would leave the target folder, so nothing was extracted",
+				entry.Name)
 		}
 	}
 	return nil

@@ -38,6 +38,7 @@ func (a Archive) eachZip(_ context.Context, visit visitor) error {
 		return err
 	}
 	defer source.Close()
+
 	info, err := source.Stat()
 	if err != nil {
 		return err
@@ -101,7 +102,9 @@ func (a Archive) openZipped(file *zip.File) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &checked{from: io.LimitReader(stream, int64(file.UncompressedSize64)), want: file.CRC32, mismatch: mismatch}, nil
+
+	content := io.LimitReader(stream, int64(file.UncompressedSize64))
+	return &crcReader{from: content, want: file.CRC32, mismatch: mismatch}, nil
 }
 
 // newZipLZMAReader turns zip's header, a version and a length before the properties, into that of an .lzma file.
@@ -119,17 +122,20 @@ func newZipLZMAReader(stream io.Reader, size uint64) (io.Reader, error) {
 	return lzma.NewReader(io.MultiReader(bytes.NewReader(header), stream))
 }
 
-// checked fails at the end of content that has the wrong CRC.
-type checked struct {
+// crcReader fails at the end of content that has the wrong CRC.
+type crcReader struct {
 	from      io.Reader
 	sum, want uint32
 	mismatch  error
 }
 
-func (c *checked) Read(p []byte) (int, error) {
+func (c *crcReader) Read(p []byte) (int, error) {
 	n, err := c.from.Read(p)
 	c.sum = crc32.Update(c.sum, crc32.IEEETable, p[:n])
-	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) && c.sum != c.want {
+
+	// A wrong password shows as any of these.
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	if corrupt || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) && c.sum != c.want {
 		err = c.mismatch
 	}
 	return n, err
