@@ -174,9 +174,13 @@ func (m *Manager) adopt(ctx context.Context) {
 	for _, id := range slices.Sorted(maps.Keys(records)) {
 		stored := records[id]
 		owner := stored.Value.Owner
-		if stored.Value.Paused || m.handlers[stored.Value.Kind] == nil || owner != m.name && m.leases.Alive(owner) {
+		if stored.Value.Paused || m.handlers[stored.Value.Kind] == nil {
 			continue
 		}
+		if owner != m.name && !m.leases.IsGone(ctx, owner) {
+			continue
+		}
+
 		_ = m.own(id, func() (bus.Record[Record], error) { // a failed claim is tried again, or lost to another
 			stored.Value.Owner, stored.Value.Claimed = m.name, rand.Text()
 			claimed, err := m.bucket.Put(ctx, stored)

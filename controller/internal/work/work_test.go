@@ -85,8 +85,6 @@ func (c *counter) expect(t *testing.T, want ...string) {
 func begin(t *testing.T, m *meshtest.Mesh) (c *counter, a, b *meshtest.Controller) {
 	c = newCounter()
 	a, b = c.start(m, "a"), c.start(m, "b")
-	m.Pass(time.Second) // each reads the other's lease
-
 	meshtest.Check(t, a.Work.Start(t.Context(), kind, id))
 	m.Pass(0)
 	return c, a, b

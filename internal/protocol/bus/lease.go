@@ -195,9 +195,34 @@ func (l *Leases) Members() []Member {
 	var members []Member
 	for _, name := range slices.Sorted(maps.Keys(l.members)) {
 		watched := l.members[name]
-		members = append(members, Member{name, watched.Value, !watched.Value.Released && watched.stillFor <= int(l.validity/leaseRenewal)})
+		members = append(members, Member{name, watched.Value, l.holds(watched)})
 	}
 	return members
+}
+
+func (l *Leases) holds(watched *watchedLease) bool {
+	return !watched.Value.Released && watched.stillFor <= int(l.validity/leaseRenewal)
+}
+
+// IsGone reports whether the named controller has surely stopped acting. Unlike Alive it asks
+// the store, since a controller may have started, or come back, after the last renewal here.
+func (l *Leases) IsGone(ctx context.Context, name string) bool {
+	var seen uint64
+	var alive bool
+	l.mu.Lock()
+	if watched := l.members[name]; watched != nil {
+		seen, alive = watched.Revision, l.holds(watched)
+	}
+	l.mu.Unlock()
+	if alive {
+		return false
+	}
+
+	current, err := l.bucket.Get(ctx, name)
+	if err != nil {
+		return CodeOf(err) == Refused // a lease that cannot be read is no member's
+	}
+	return len(current.raw) == 0 || current.Value.Released || current.Revision <= seen
 }
 
 // Alive reports whether the named controller may still be acting.
