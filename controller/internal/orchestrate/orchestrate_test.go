@@ -27,7 +27,9 @@ type play struct {
 func begin(t *testing.T, m *meshtest.Mesh, steps ...string) *play {
 	p := &play{Mesh: m, t: t, a: m.Controller("a"), b: m.Controller("b"), db: m.Agent("db"), web: m.Agent("web")}
 	p.write("play.sls", strings.Join(steps, "\n"))
-	m.Pass(time.Second) // each controller reads the other's lease
+
+	// Only a controller that the owner knows of keeps the version of the trees that the job begins on.
+	m.Pass(time.Second)
 
 	call := jobs.Call{Function: "state.orchestrate", Args: []jobs.Value{jobs.Text("play")}}
 	p.id = p.a.Submit(jobs.Request{Runner: true, Calls: []jobs.Call{call}})
@@ -52,7 +54,10 @@ func waitFor(id string, seconds int, more ...string) string {
 
 func (p *play) awaitJob(agent *meshtest.Agent) jobs.ID {
 	p.t.Helper()
-	p.Await("a job on "+agent.ID, func() bool { return len(agent.Running()) > 0 })
+	p.Await("a job on "+agent.ID, func() bool { return len(agent.Running()) > 0 || p.Report(p.id).Done })
+	if len(agent.Running()) == 0 {
+		p.t.Fatalf("%s got no job: %+v", agent.ID, p.Report(p.id).Results)
+	}
 	return agent.Running()[0]
 }
 
