@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -19,7 +20,7 @@ const (
 	firstResend = 2 * time.Second
 	lastResend  = 8 * time.Second
 	// resendPerTarget lengthens the first gap, since asking again would only slow a large fleet's returns.
-	resendPerTarget = 500 * time.Microsecond
+	resendPerTarget = time.Millisecond
 )
 
 // delivery sends one job to its targets.
@@ -52,7 +53,7 @@ type target struct {
 
 	last     sent
 	resendAt time.Time
-	gap      time.Duration
+	gaps     *retry.Backoff
 }
 
 // sent is an order and where it went. If any of it would differ now, there is no reason to wait.
@@ -173,12 +174,13 @@ func (d *delivery) send(agent string, t *target, action bus.Action, presence fle
 			order.Request, order.Size = nil, len(d.request)
 		}
 	}
-	if next := (sent{order.Action, presence.Instance, presence.Connection}); next != t.last {
-		t.last, t.gap = next, min(firstResend+time.Duration(len(d.targets))*resendPerTarget, lastResend)
+	if next := (sent{order.Action, presence.Instance, presence.Connection}); next != t.last || t.gaps == nil {
+		first := min(firstResend+time.Duration(len(d.targets))*resendPerTarget, lastResend)
+		t.last, t.gaps = next, retry.NewBackoff(first, lastResend)
 	} else if time.Now().Before(t.resendAt) {
 		return
 	}
-	t.resendAt, t.gap = time.Now().Add(t.gap), min(2*t.gap, lastResend)
+	t.resendAt = time.Now().Add(t.gaps.Next())
 	if presence.Site != "" {
 		order.Request, order.Size = nil, 0 // the site fetches the job once
 		addressed := site.Order{Agent: agent, Instance: presence.Instance, Order: order, Disk: &t.disk}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/announce"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -125,7 +126,8 @@ func (s *shift) check(ctx context.Context) error {
 
 // insist repeats an attempt until the returner works or the term ends.
 func (s *shift) insist(term context.Context, attempt func() error) error {
-	for gap := firstRetry; ; gap = min(2*gap, lastRetry) {
+	backoff := retry.NewBackoff(firstRetry, lastRetry)
+	for {
 		err := attempt()
 		failed, isRefusal := errors.AsType[refusal](err)
 		if !isRefusal {
@@ -137,8 +139,8 @@ func (s *shift) insist(term context.Context, attempt func() error) error {
 			s.Log.Error().Err(failed).Str("setting", s.feed.setting).Str("returner", s.feed.returner).
 				Msg("the returner fails, and is tried until it works")
 		}
-		if !bus.Pause(term, gap) {
-			return context.Cause(term)
+		if err := backoff.Wait(term); err != nil {
+			return err
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/rs/zerolog"
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/brinemesh/brine/internal/host/atomicfile"
 )
 
 // rewriteBytes bounds the memory of a rewrite.
@@ -106,7 +108,7 @@ func (f *indexFile) rewrite() error {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return errors.Join(f.db.Close(), os.Rename(draft, f.path), f.openLocked())
+	return errors.Join(f.db.Close(), atomicfile.Rename(draft, f.path), f.openLocked())
 }
 
 func (f *indexFile) View(read func(*bolt.Tx) error) error {

@@ -21,6 +21,14 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return SyncDir(filepath.Dir(path))
 }
 
+// Rename is the last step of Write, for a file that a library has written and synced beside path.
+func Rename(written, path string) error {
+	if err := os.Rename(written, path); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
 // SyncDir puts a folder's list of names on disk.
 func SyncDir(dir string) error {
 	if runtime.GOOS == "windows" {

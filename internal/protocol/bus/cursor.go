@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
@@ -108,7 +110,9 @@ type Cursor struct {
 	after   uint64
 	// fetchAt is when to read directly, rather than wait for a live copy.
 	fetchAt time.Time
-	recheck time.Duration
+	// quiet is how long after its next message the cursor checks again. It is the latest of recheck's waits.
+	quiet   time.Duration
+	recheck *retry.Backoff
 }
 
 // Follow returns a cursor on one subject, or on all, that starts after a sequence.
@@ -117,7 +121,9 @@ func (s *Stream) Follow(subject string, after uint64) (*Cursor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cursor{stream: s, subject: subject, live: live, after: after, recheck: firstRecheck}, live.SetPendingLimits(2*fetchMessages, 2*fetchBytes)
+	recheck := retry.NewBackoff(firstRecheck, lastRecheck)
+	cursor := &Cursor{stream: s, subject: subject, live: live, after: after, recheck: recheck, quiet: recheck.Next()}
+	return cursor, live.SetPendingLimits(2*fetchMessages, 2*fetchBytes)
 }
 
 // Close frees the cursor.
@@ -161,7 +167,7 @@ func (c *Cursor) Next(ctx context.Context, wait time.Duration) ([]Message, error
 
 func (c *Cursor) fetch(ctx context.Context) []Message {
 	messages, more, _ := c.stream.fetch(ctx, c.subject, c.after) // a failed read is tried again
-	c.fetchAt, c.recheck = time.Now().Add(c.recheck), min(2*c.recheck, lastRecheck)
+	c.fetchAt, c.quiet = time.Now().Add(c.quiet), c.recheck.Next()
 	if len(messages) > 0 {
 		c.after = messages[len(messages)-1].Seq
 		if more {
@@ -182,9 +188,10 @@ func (c *Cursor) accept(msg *nats.Msg) (Message, bool) {
 	case m.Seq <= c.after:
 		return m, false
 	case previous > c.after:
-		c.fetchAt, c.recheck = time.Time{}, firstRecheck
+		c.recheck.Reset()
+		c.fetchAt, c.quiet = time.Time{}, c.recheck.Next()
 		return m, false
 	}
-	c.after, c.fetchAt = m.Seq, time.Now().Add(c.recheck)
+	c.after, c.fetchAt = m.Seq, time.Now().Add(c.quiet)
 	return m, true
 }
