@@ -21,7 +21,7 @@ func (c *controller) besideSalt() bool {
 }
 
 func (c *controller) runEngines(ctx context.Context) {
-	beside.WhileFree(ctx, c.besideSalt, func(ctx context.Context) { c.custom.RunEngines(ctx, c.log, c.local.Env) })
+	beside.WhileFree(ctx, c.besideSalt, func(ctx context.Context) { c.custom.RunEngines(ctx, c.log, c.orchestrator.Env) })
 }
 
 // saltNotices name the controllers, and those of the agents, that hold their own work.

@@ -6,17 +6,14 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
@@ -35,16 +32,12 @@ import (
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/controller/internal/orchestrate"
 	"github.com/brinemesh/brine/controller/internal/reactor"
-	"github.com/brinemesh/brine/controller/internal/runners"
-	"github.com/brinemesh/brine/controller/internal/site"
-	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/beside"
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/daemon/discovery"
 	"github.com/brinemesh/brine/internal/files/trees"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/returner"
@@ -100,33 +93,34 @@ type controller struct {
 	started  time.Time
 	meters   *meters
 
-	node      *node.Node
-	control   *bus.Control
-	system    bus.System
-	hub       *bus.AgentHub
-	siteHub   *bus.AgentHub
-	leases    *bus.Leases
-	ledger    *jobs.Ledger
-	client    *jobs.Client
-	events    *announce.Announcer
-	gate      *access.Gate
-	userHubs  []bus.UserHub
-	keys      *keys.Keys
-	fleet     *fleet.Fleet
-	work      *work.Manager
-	room      *history.Room
-	summaries *history.Summaries
-	index     *history.Index
-	dispatch  *dispatch.Dispatcher
-	intake    *intake.Intake
-	reactor   *reactor.Reactor
-	content   *content.Content
-	custom    *custom.Code
-	returners *returner.Set
-	local     *orchestrate.Mesh
-	salt      *beside.Hold
-	forwarder *forward.Forwarder
-	clocks    *clock.Watch
+	node         *node.Node
+	control      *bus.Control
+	system       bus.System
+	hub          *bus.AgentHub
+	siteHub      *bus.AgentHub
+	leases       *bus.Leases
+	ledger       *jobs.Ledger
+	client       *jobs.Client
+	events       *announce.Announcer
+	gate         *access.Gate
+	userHubs     []bus.UserHub
+	keys         *keys.Keys
+	fleet        *fleet.Fleet
+	work         *work.Manager
+	room         *history.Room
+	summaries    *history.Summaries
+	index        *history.Index
+	dispatch     *dispatch.Dispatcher
+	intake       *intake.Intake
+	reactor      *reactor.Reactor
+	content      *content.Content
+	custom       *custom.Code
+	returners    *returner.Set
+	orchestrator *orchestrate.Mesh
+	salt         *beside.Hold
+	forwarder    *forward.Forwarder
+	clocks       *clock.Watch
+	envs         environments
 
 	// idleSince is nil during a term, and otherwise when the controller last had a quorum or started.
 	idleSince atomic.Pointer[time.Time]
@@ -187,82 +181,6 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		return c.leases.Hold(ctx, c.serveTerm)
 	})
 	return group.Wait()
-}
-
-func (c *controller) assemble() (err error) {
-	n, settings, log := c.node, c.settings, c.log
-	if c.control, err = bus.NewControl(n.Store); err != nil {
-		return err
-	}
-	store := c.control.Store
-	if err := n.AttachAudit(store, c.isAlone); err != nil {
-		return err
-	}
-	c.ledger, c.client = jobs.NewLedger(store), jobs.NewClient(c.control)
-	c.ledger.Discards, c.ledger.Now, c.clocks = c.discards(), clock.Now, c.newClockWatch()
-	c.leases = bus.NewLeases(store, n.Name, n.Mode == node.External, c.describe)
-	c.salt = beside.Watch(&settings.Common, "", log)
-	c.events = announce.New(c.ledger, log)
-	c.work = work.NewManager(store, n.Name, c.leases, log)
-	c.room = history.NewRoom(store, uint64(settings.HistoryMaxBytes), n.StoreDir(), n.Mode == node.Clustered)
-	c.summaries = history.NewSummaries(store, c.ledger)
-	if c.gate, err = access.New(access.Options{Settings: settings, Store: store, Ledger: c.ledger, System: c.system, Events: c.events, Log: log}); err != nil {
-		return err
-	}
-	for _, conn := range []*nats.Conn{n.Store, n.Users} {
-		hub, err := bus.NewUserHub(conn)
-		if err != nil {
-			return err
-		}
-		c.userHubs = append(c.userHubs, hub)
-	}
-	c.keys = keys.New(keys.Options{
-		Settings: settings, Store: store, System: c.system, Events: c.events, Log: log, Forget: c.forget,
-		SiteOf: func(id string) string { return c.fleet.SiteOf(id) },
-	})
-	if c.hub, err = bus.NewAgentHub(n.Agents, func(id string) bool { return !site.Is(id) && c.keys.Accepted(id) }); err != nil {
-		return err
-	}
-	if c.siteHub, err = bus.NewAgentHub(n.Agents, func(id string) bool { return site.Is(id) && c.keys.Accepted(id) }); err != nil {
-		return err
-	}
-	c.fleet = fleet.New(fleet.Options{Settings: settings, Store: store, Hub: c.hub, Keys: c.keys, Events: c.events, Log: log})
-	if c.content, err = content.New(settings, store, c.fleet, log); err != nil {
-		return err
-	}
-	c.content.Versions = c.newVersions()
-	c.fleet.Pillars = c.content.PillarsOf
-	c.intake = intake.New(intake.Options{Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, Room: c.room, EventRate: settings.AgentEventRate, Log: log})
-	if c.index, err = history.OpenIndex(filepath.Join(settings.DataDir, "index.db"), store, c.ledger, c.summaries, log); err != nil {
-		return err
-	}
-	mesh := &runners.Mesh{Settings: settings, Gate: c.gate, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet, Keys: c.keys, Work: c.work, Content: c.content, Fetch: c.fetchEverywhere}
-	c.local = &orchestrate.Mesh{ID: cmp.Or(settings.ID, n.Name+"_master"), Settings: settings, Store: store, Ledger: c.ledger, Client: c.client, Content: c.content, Log: log}
-	c.custom = custom.New(c.local)
-	c.returners = c.newReturners()
-	c.local.Returners, c.forwarder = c.returners, c.newForwarder()
-	c.reactor, err = reactor.New(reactor.Options{Name: n.Name, Setting: settings.Reactor, Store: store, Ledger: c.ledger, Leases: c.leases, Env: c.local.Env, BesideSalt: c.besideSalt, Log: log})
-	if err != nil {
-		return err
-	}
-	wheelFunctions := wheel.Registry(c.keys, c.fleet, n.Pins)
-	c.dispatch = dispatch.New(dispatch.Options{
-		FixVersion: c.content.Versions.Fix,
-		Returners:  c.settings.ExtJobCache, Returned: c.returners.Offer,
-		Name: n.Name, LostAfter: settings.LostAfter, Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries, Log: log,
-		Runners: &function.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: c.builtInRunners(mesh, wheelFunctions).With(c.custom.Runners()), Controller: c.local, Log: log},
-		Wheel:   &function.Env{ID: n.Name + "_master", Opts: settings.Opts, Functions: wheelFunctions, Log: log},
-	})
-	c.dispatch.Ended, c.dispatch.Refused = c.meters.jobEnded, c.jobRefused
-	c.intake.Judged, c.gate.Refused = c.meters.judged, c.meters.denied
-	c.local.Dispatch = c.dispatch
-	c.reactor.Submit = c.dispatch.Submit
-	c.content.SetController(c.local)
-	return nil
-}
-
-func (c *controller) builtInRunners(mesh *runners.Mesh, wheelFunctions *function.Registry) *function.Registry {
-	return mesh.Registry(c.local.Runners(), c.reactor.Runners(), c.custom.SyncRunners(), runners.Docs(wheelFunctions))
 }
 
 // forget drops what the mesh holds about an agent whose key is gone.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/controller/internal/runners"
 	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/internal/builtin"
 	"github.com/brinemesh/brine/internal/function"
@@ -33,7 +32,7 @@ func referencePages() []page {
 			"states.md", "State functions", "Each also takes the [requisites and options](../states.md) of every state.",
 			builtin.States().Declarations(),
 		},
-		{"runners.md", "Runners", "`brine run` calls these, on a controller.", c.builtInRunners(&runners.Mesh{}, wheelFunctions)},
+		{"runners.md", "Runners", "`brine run` calls these, on a controller.", c.builtInRunners(wheelFunctions)},
 		{"wheel.md", "Wheel functions", "Orchestrations, reactions and the HTTP API call these, on a controller.", wheelFunctions},
 	}
 }

@@ -67,7 +67,7 @@ func (c *controller) intervention(act func(context.Context, jobs.Intervention) e
 }
 
 func (c *controller) listRunners(context.Context, struct{}) (map[string]string, error) {
-	docs, registry := map[string]string{}, c.dispatch.Runners.Functions
+	docs, registry := map[string]string{}, c.envs.runners.Functions
 	for _, name := range registry.Names() {
 		if function, err := registry.Lookup(name); err == nil {
 			docs[name] = function.Doc

@@ -17,7 +17,7 @@ const returnerPatience = 5 * time.Second
 
 // newReturners serves scheduled runners and the steps of orchestrations. Their options come from the settings.
 func (c *controller) newReturners() *returner.Set {
-	env := c.local.LoadingEnv()
+	env := c.orchestrator.LoadingEnv()
 	env.Events = announce.Sender{Ledger: c.ledger}
 	return returner.New(returner.Options{
 		Env: env, Timeout: c.settings.ReturnerTimeout, Lookup: c.custom.Returner, LookupFunction: c.custom.ReturnerFunction,

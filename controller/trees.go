@@ -20,20 +20,18 @@ import (
 // followSyncsEvery is how soon a controller follows another's sync of custom code.
 const followSyncsEvery = 5 * time.Second
 
-func (c *controller) newVersions() *versions.Versions {
+func (c *controller) newVersions(own *gitfs.Trees) *versions.Versions {
 	options := versions.Options{
 		Name: c.node.Name, Lone: c.node.Mode == node.Lone, Secrets: c.node.Secrets, Settings: c.settings,
 		Control: c.control, Leases: c.leases, Ledger: c.ledger, Fleet: c.fleet, Log: c.log,
-		Own:   trees.Tree{States: c.content.Own.States, Pillar: c.content.Own.Pillar},
+		Own:   trees.Tree{States: own.States, Pillar: own.Pillar},
 		Fetch: func(ctx context.Context) { c.fetchEverywhere(ctx, gitfs.Selection{}) },
 	}
 	if c.node.Mode == node.Clustered {
 		options.Expected = c.node.Size
 	}
 
-	made := versions.New(options)
-	c.fleet.CheckNodegroups = made.CheckNodegroups
-	return made
+	return versions.New(options)
 }
 
 func (c *controller) tidyTrees(ctx context.Context) error {

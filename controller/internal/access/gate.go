@@ -45,13 +45,13 @@ type Options struct {
 	System   bus.System
 	Events   *announce.Announcer
 	Log      zerolog.Logger
+	// Refused, if set, hears of each refusal, recorded or not.
+	Refused func(bus.Code)
 }
 
 // Gate is safe for concurrent use.
 type Gate struct {
 	Options
-	// Refused, if set before the first request, hears of each refusal, recorded or not.
-	Refused func(bus.Code)
 	policy  policy
 	logins  map[string]checker
 	records *bus.Bucket[record]

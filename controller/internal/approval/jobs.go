@@ -220,7 +220,7 @@ func listEdits(function string, key, items value.Value, kwargs *value.Dict) (edi
 // apply returns what the agent's own function would make of some grains.
 func (e edit) apply(ctx context.Context, grains *value.Dict) *value.Dict {
 	held := memoryGrains{value.Clone(grains.Copy())}
-	env := &function.Env{Opts: value.NewDict(), Functions: builtIn(), Grains: held}
+	env := function.NewEnv(function.Env{Functions: builtIn(), Grains: held})
 
 	args := make([]value.Value, len(e.args))
 	for i, arg := range e.args {

@@ -96,8 +96,11 @@ func (a *Approvals) editsOfRun(ctx context.Context, id string, claimed *value.Di
 		a.fleet.Log.Info().Err(err).Str("agent", id).Msg("cannot tell which grains the agent's state run sets")
 		return nil
 	}
-	env.Functions = builtIn().Behind(onlyReading)
-	env.Extensions, env.Controller, env.Mine, env.Tops, env.Log = nil, nil, nil, nil, zerolog.Nop()
+	// The templates get only what they read: no site's code, no jobs, no mine and no master_tops.
+	env = function.NewEnv(function.Env{
+		ID: env.ID, Opts: env.Opts, CacheDir: env.CacheDir, Log: zerolog.Nop(),
+		Functions: builtIn().Behind(onlyReading), Grains: env.Grains, Files: env.Files, Pillar: env.Pillar,
+	})
 	if run.top != "" {
 		env.Opts.Set("state_top", value.Str(run.top))
 	}

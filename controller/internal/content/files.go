@@ -14,7 +14,6 @@ import (
 	"github.com/brinemesh/brine/controller/internal/approval"
 	"github.com/brinemesh/brine/controller/internal/fleet"
 	"github.com/brinemesh/brine/controller/internal/versions"
-	"github.com/brinemesh/brine/internal/builtin"
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/files/gitfs"
@@ -29,12 +28,12 @@ type Content struct {
 	Approvals *approval.Approvals
 	// Own is served unless a version is published.
 	Own *gitfs.Trees
-	// Versions decides which trees each reader gets. Set it before first use.
+	// Versions decides which trees each reader gets.
 	Versions *versions.Versions
 
 	fleet *fleet.Fleet
-	// env is where pillar templates call functions.
-	env *function.Env
+	// env returns where pillar templates call functions.
+	env func() *function.Env
 	// compiling bounds the compilations at once. Some wait for commands, so there are more than cores.
 	compiling chan struct{}
 	// refreshEvents keeps an agent that asks without end from filling the history.
@@ -50,20 +49,34 @@ type Content struct {
 	targeted     map[string]*targetedPillar
 }
 
+// Options configure a Content.
+type Options struct {
+	Settings *config.Controller
+	Store    *bus.Store
+	Fleet    *fleet.Fleet
+	// Own is the trees on this controller's disk, and in its git remotes.
+	Own      *gitfs.Trees
+	Versions *versions.Versions
+	// Env returns the environment of templates. They may start jobs, which read the trees, so it is built later.
+	Env func() *function.Env
+	Log zerolog.Logger
+}
+
 // New makes no request, and reads no tree yet.
-func New(settings *config.Controller, store *bus.Store, agents *fleet.Fleet, log zerolog.Logger) (*Content, error) {
-	own, err := trees.Local(settings, log)
-	if err != nil {
-		return nil, err
-	}
+func New(options Options) *Content {
 	c := &Content{
-		refreshEvents: rate.NewLimiter(100, 20_000), fleet: agents, Own: own,
-		env:       &function.Env{Opts: settings.Opts, Functions: builtin.Functions(), Log: log, CacheDir: settings.CacheDir},
-		compiling: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), compilingFor: map[string]int{}, targeted: map[string]*targetedPillar{},
+		Own: options.Own, Versions: options.Versions, fleet: options.Fleet, env: options.Env,
+
+		compiling:     make(chan struct{}, 4*runtime.GOMAXPROCS(0)),
+		refreshEvents: rate.NewLimiter(100, 20_000),
+		pillarEvents:  options.Settings.PillarEvents,
+		compilingFor:  map[string]int{},
+		targeted:      map[string]*targetedPillar{},
 	}
-	c.Approvals = approval.New(agents, c.servedEnv)
-	c.Mine, c.pillarEvents = newMine(store, agents, c.Approvals, log), settings.PillarEvents
-	return c, nil
+
+	c.Approvals = approval.New(options.Fleet, c.servedEnv)
+	c.Mine = newMine(options.Store, options.Fleet, c.Approvals, options.Log)
+	return c
 }
 
 // Serving returns the id of the published trees, and whether any are.

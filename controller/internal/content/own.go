@@ -13,17 +13,9 @@ import (
 	"github.com/brinemesh/brine/internal/sls/tops"
 )
 
-// SetController lets templates start jobs. Call it before the first compilation.
-func (c *Content) SetController(controller function.Controller) { c.env.Controller = controller }
-
-// Extend adds a site's own code. Call it before the first compilation.
-func (c *Content) Extend(extensions function.Extensions, functions function.Custom) {
-	c.env.Extensions, c.env.Functions = extensions, c.env.Functions.With(functions)
-}
-
 // BareEnv returns a new environment without files or a pillar.
 func (c *Content) BareEnv(id string, grains function.Grains) *function.Env {
-	env := *c.env
+	env := *c.env()
 	env.ID, env.Grains, env.Mine = id, grains, c.Mine.As("")
 	env.Opts = env.Opts.Copy().Set("id", value.Str(id)).Set("__role", value.Str("master")).Set("file_client", value.Str("local"))
 	return &env

@@ -33,7 +33,7 @@ const (
 type inPillar struct{}
 
 func (c *Content) compiler(tree trees.Tree) *pillar.Local {
-	env := *c.env
+	env := *c.env()
 	env.Files = fileserver.NewClient(tree.States, "")
 	return &pillar.Local{Tree: fileserver.NewClient(tree.Pillar, ""), Env: &env, MineFor: c.Mine.As, ForOthers: true}
 }

@@ -19,7 +19,7 @@ func (c *Content) Tops(ctx context.Context, agent string, asked trees.TopsReques
 	if err := c.Versions.CheckSetting(ctx, "master_tops"); err != nil {
 		return nil, err
 	}
-	if !value.Truth(c.env.Opts.At("master_tops")) {
+	if !value.Truth(c.env().Opts.At("master_tops")) {
 		return value.EncodeCBOR(value.NewDict())
 	}
 
@@ -48,7 +48,7 @@ func (c *Content) Tops(ctx context.Context, agent string, asked trees.TopsReques
 	resolved, err := tops.Resolve(&function.Call{Ctx: ctx, Env: env, Job: &function.Job{}})
 	if failure, ok := errors.AsType[*tops.Error](err); ok {
 		// What a source printed may be a secret, or about other agents.
-		c.env.Log.Error().Str("agent", agent).Msg(failure.Error())
+		c.env().Log.Error().Str("agent", agent).Msg(failure.Error())
 		return nil, bus.Errorf(bus.Refused, "%s failed; the controller's log says why", failure.Source)
 	}
 	if err != nil {

@@ -53,10 +53,10 @@ type Code struct {
 	following sync.Mutex
 }
 
-// New adds the site's code to what the mesh's templates can call. It reads and starts nothing.
+// New reads and starts nothing.
 func New(mesh *orchestrate.Mesh) *Code {
 	set := extension.New(extension.Options{Settings: &mesh.Settings.Common, Env: mesh.LoadingEnv, Mesh: mesh.ForExtensions()})
-	mesh.Content.Extend(set, set.Functions())
+
 	return &Code{Set: set, mesh: mesh, stored: bus.OpenBucket[syncs](mesh.Store, bus.Files)}
 }
 

@@ -47,8 +47,11 @@ type Options struct {
 	Returners []string
 	// Returned is told of each return that a function on this controller has stored.
 	Returned func(*jobs.Job, jobs.Result)
-	// Runners is the environment of the functions that run on the controller.
-	Runners *function.Env
+	// Ended and Refused, if set, hear of each job that ends here, and of each that cannot be made.
+	Ended   func(*jobs.Report)
+	Refused func(error)
+	// Runners returns the environment of the runners. They submit jobs themselves, so it is built after the dispatcher.
+	Runners func() *function.Env
 	// Wheel is that of the wheel functions.
 	Wheel *function.Env
 	Log   zerolog.Logger
@@ -57,9 +60,6 @@ type Options struct {
 // Dispatcher is safe for concurrent use.
 type Dispatcher struct {
 	Options
-	// Ended and Refused, if set before the first job, hear of each job that ends here, and of each that cannot be made.
-	Ended   func(*jobs.Report)
-	Refused func(error)
 
 	mu sync.Mutex
 	// awaited holds a channel for each job whose submission waits for the first send.
@@ -238,7 +238,7 @@ func (d *Dispatcher) envFor(job *jobs.Job) *function.Env {
 	if job.Wheel {
 		return d.Wheel
 	}
-	return d.Runners
+	return d.Runners()
 }
 
 // maxListedIDs is the longest list target that is passed on to each agent in it.

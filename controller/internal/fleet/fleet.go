@@ -67,15 +67,16 @@ type Options struct {
 	Keys     *keys.Keys
 	Events   *announce.Announcer
 	Log      zerolog.Logger
+
+	// Pillars returns the pillars of those agents whose pillar is sound.
+	Pillars func(ctx context.Context, ids []string) (map[string]*targeting.Data, error)
+	// CheckNodegroups, if set, fails for a target whose nodegroups differ between the controllers.
+	CheckNodegroups func(ctx context.Context, target targeting.Target) error
 }
 
 // Fleet is safe for concurrent use.
 type Fleet struct {
 	Options
-	// Pillars returns the pillars of those agents whose pillar is sound. Set it before first use.
-	Pillars func(ctx context.Context, ids []string) (map[string]*targeting.Data, error)
-	// CheckNodegroups, if set, fails for a target whose nodegroups differ between the controllers.
-	CheckNodegroups func(ctx context.Context, target targeting.Target) error
 
 	bucket *bus.Bucket[Record]
 	mirror *bus.Mirror[Record]

@@ -40,14 +40,15 @@ type Options struct {
 	Room   *history.Room
 	// EventRate is how many events a second one agent may store.
 	EventRate float64
-	Log       zerolog.Logger
+	// Judged, if set, hears the verdicts on each delivery.
+	Judged func([]bus.Verdict)
+	Log    zerolog.Logger
 }
 
 // Intake is safe for concurrent use.
 type Intake struct {
 	Options
-	// Judged, if set before the first delivery, hears the verdicts on each.
-	Judged   func([]bus.Verdict)
+
 	rejected atomic.Int64
 	notice   daemon.Notice
 	repeats  repeats

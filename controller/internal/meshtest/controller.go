@@ -26,6 +26,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/orchestrate"
 	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/builtin"
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/trees"
 	"github.com/brinemesh/brine/internal/function"
@@ -138,28 +139,38 @@ func (c *Controller) assembleJobs(settings *config.Controller) error {
 		return err
 	}
 
-	c.content, err = content.New(settings, store, c.Fleet, c.log)
+	own, err := trees.Local(settings, c.log)
 	if err != nil {
 		return err
 	}
-	c.content.Versions = versions.New(versions.Options{
-		Name: c.Name, Settings: settings, Control: c.control, Leases: c.Leases, Ledger: c.ledger, Fleet: c.Fleet,
-		Own: trees.Tree{States: c.content.Own.States, Pillar: c.content.Own.Pillar}, Log: c.log,
-	})
 
-	local := &orchestrate.Mesh{
-		ID: c.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: jobs.NewClient(c.control),
-		Content: c.content, Log: c.log,
-	}
-	runners := function.NewRegistry(local.Runners(), c.mesh.Runners)
+	var templates, runners *function.Env
+	c.content = content.New(content.Options{
+		Settings: settings, Store: store, Fleet: c.Fleet, Own: own, Log: c.log,
+		Env: func() *function.Env { return templates },
+		Versions: versions.New(versions.Options{
+			Name: c.Name, Settings: settings, Control: c.control, Leases: c.Leases, Ledger: c.ledger, Fleet: c.Fleet,
+			Own: trees.Tree{States: own.States, Pillar: own.Pillar}, Log: c.log,
+		}),
+	})
 	c.Dispatch = dispatch.New(dispatch.Options{
 		Name: c.Name, LostAfter: settings.LostAfter, Gate: gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.Fleet,
 		Work: c.Work, Room: c.Room, Summaries: c.Summaries, Log: c.log,
 		FixVersion: c.content.Versions.Fix, Returned: func(*jobs.Job, jobs.Result) {},
-		Runners: &function.Env{ID: local.ID, Opts: settings.Opts, Functions: runners, Controller: local, Log: c.log},
+		Runners: func() *function.Env { return runners },
 	})
-	local.Dispatch = c.Dispatch
-	c.content.SetController(local)
+	local := orchestrate.New(orchestrate.Options{
+		ID: c.Name + "_master", Settings: settings, Store: store, Ledger: c.ledger, Client: jobs.NewClient(c.control),
+		Dispatch: c.Dispatch, Content: c.content, Log: c.log,
+	})
+
+	templates = function.NewEnv(function.Env{
+		Opts: settings.Opts, CacheDir: settings.CacheDir, Functions: builtin.Functions(), Controller: local, Log: c.log,
+	})
+	runners = function.NewEnv(function.Env{
+		ID: local.ID, Opts: settings.Opts, Controller: local, Log: c.log,
+		Functions: function.NewRegistry(local.Runners(), c.mesh.Runners),
+	})
 	return nil
 }
 

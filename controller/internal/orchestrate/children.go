@@ -55,7 +55,7 @@ func (m *Mesh) runAtOnce(c *function.Call, orders []function.Order) ([]function.
 	if len(orders) != 1 {
 		return nil, false
 	}
-	env, order := m.Dispatch.Runners, orders[0]
+	env, order := m.Dispatch.Runners(), orders[0]
 	if fun, err := env.Functions.Peek(order.Function); order.Place != function.AsRunner || err != nil || !fun.ReadOnly {
 		return nil, false
 	}
@@ -69,7 +69,7 @@ func (m *Mesh) keywords(order function.Order) *value.Dict {
 	if order.Place != function.AsRunner || order.Saltenv == "" || order.Kwargs.Has("saltenv") {
 		return order.Kwargs
 	}
-	signature, err := m.Dispatch.Runners.Functions.Signature(order.Function)
+	signature, err := m.Dispatch.Runners().Functions.Signature(order.Function)
 	if err != nil || slices.IndexFunc(signature.Params, func(p function.Param) bool { return p.Name == "saltenv" }) < len(order.Args) {
 		return order.Kwargs
 	}

@@ -26,44 +26,56 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// Mesh is the module.Controller of all that runs on a controller outside an
-// orchestration. Fill it in before its first use; it is then safe for concurrent use.
-type Mesh struct {
+// Options configure a Mesh.
+type Options struct {
 	// ID is the controller's name as a target.
-	ID        string
-	Settings  *config.Controller
-	Store     *bus.Store
-	Ledger    *jobs.Ledger
-	Client    *jobs.Client
-	Dispatch  *dispatch.Dispatcher
-	Content   *content.Content
-	Returners function.Returners
+	ID       string
+	Settings *config.Controller
+	Store    *bus.Store
+	Ledger   *jobs.Ledger
+	Client   *jobs.Client
+	Dispatch *dispatch.Dispatcher
+	Content  *content.Content
+	// Returners, if set, returns those of the steps. They run in LoadingEnv, so they are built later.
+	Returners func() function.Returners
 	Log       zerolog.Logger
+}
 
-	once   sync.Once
-	grains *grains.Store
+// Mesh is the function.Controller of all that runs on a controller outside an orchestration.
+// It is safe for concurrent use.
+type Mesh struct {
+	Options
+	// grains are the controller's own. They are collected on first use.
+	grains func() *grains.Store
+}
+
+// New makes no request.
+func New(options Options) *Mesh {
+	return &Mesh{Options: options, grains: sync.OnceValue(func() *grains.Store {
+		configured, _ := options.Settings.Opts.At("grains").(*value.Dict)
+		return grains.NewStore(grains.Options{
+			ID: options.ID, Dir: options.Settings.Dir, Configured: configured, Log: options.Log,
+		})
+	})}
 }
 
 // Env returns an environment in which execution functions run on the
 // controller, with its own grains and pillar, and the trees being served.
 func (m *Mesh) Env(ctx context.Context) (*function.Env, error) {
-	env, err := m.Content.OwnEnv(ctx, m.ID, m.ownGrains())
-	if err == nil {
-		env.Events, env.Returners = announce.Sender{Ledger: m.Ledger}, m.Returners
+	env, err := m.Content.OwnEnv(ctx, m.ID, m.grains())
+	if err != nil {
+		return nil, err
 	}
-	return env, err
+
+	env.Events = announce.Sender{Ledger: m.Ledger}
+	if m.Returners != nil {
+		env.Returners = m.Returners()
+	}
+	return env, nil
 }
 
 // LoadingEnv returns the environment in which a site's code loads. It has no pillar, which may need that code.
-func (m *Mesh) LoadingEnv() *function.Env { return m.Content.BareEnv(m.ID, m.ownGrains()) }
-
-func (m *Mesh) ownGrains() *grains.Store {
-	m.once.Do(func() {
-		configured, _ := m.Settings.Opts.At("grains").(*value.Dict)
-		m.grains = grains.NewStore(grains.Options{ID: m.ID, Dir: m.Settings.Dir, Configured: configured, Log: m.Log})
-	})
-	return m.grains
-}
+func (m *Mesh) LoadingEnv() *function.Env { return m.Content.BareEnv(m.ID, m.grains()) }
 
 // Run implements module.Controller.
 func (m *Mesh) Run(c *function.Call, _ string, orders ...function.Order) ([]function.Finished, error) {

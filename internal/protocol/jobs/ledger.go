@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"sync"
 	"time"
 
@@ -17,14 +18,21 @@ const (
 	jobCacheBytes = 2 * MaxArguments
 	// recheckAfter is how long a remembered job is taken to be in the history still.
 	recheckAfter = time.Second
+	// readJobTimeout ends a read that nobody may be waiting for. It allows for an election, and then a large job.
+	readJobTimeout = storePatience + bus.BlobTimeout
 )
 
-// Ledger reads and writes the stream of jobs, returns and events. It is safe for concurrent use.
-type Ledger struct {
-	// Discards, if it is set before the first write, says which returns are not to be kept.
+// LedgerOptions say how a ledger writes.
+type LedgerOptions struct {
+	// Discards says which returns are not to be kept.
 	Discards Discards
 	// Now is the clock by which entries are dated.
 	Now func() time.Time
+}
+
+// Ledger reads and writes the stream of jobs, returns and events. It is safe for concurrent use.
+type Ledger struct {
+	LedgerOptions
 
 	// store is nil in a ledger that a user reads.
 	store    *bus.Store
@@ -49,9 +57,14 @@ type cachedJob struct {
 	found time.Time
 }
 
-// NewLedger returns the ledger in a store.
-func NewLedger(store *bus.Store) *Ledger {
-	return &Ledger{Now: time.Now, store: store, origin: direct{store}, instance: rand.Text(), recent: map[ID]cachedJob{}}
+// NewLedger returns the ledger in a store. It keeps every return, and dates entries by this machine's clock.
+func NewLedger(store *bus.Store) *Ledger { return NewLedgerWith(store, LedgerOptions{Now: time.Now}) }
+
+// NewLedgerWith is NewLedger for a controller, which has its own options.
+func NewLedgerWith(store *bus.Store, options LedgerOptions) *Ledger {
+	return &Ledger{
+		LedgerOptions: options, store: store, origin: direct{store}, instance: rand.Text(), recent: map[ID]cachedJob{},
+	}
 }
 
 // Begin stores the entry that opens a job's subject: the job, or word that it
@@ -111,22 +124,39 @@ func persist(ctx context.Context, attempt func() error) error {
 }
 
 // Job returns a job that a controller issued, or fails with bus.NotFound. Do not change it.
+//
+// Those who ask for the same job at once share one read. Each may give up by itself, and that fails no other.
 func (l *Ledger) Job(ctx context.Context, id ID) (*Job, error) {
 	if cached := l.recall(id); time.Since(cached.found) < recheckAfter {
 		return cached.job, nil
 	}
-	loaded, err, _ := l.loading.Do(string(id), func() (any, error) {
-		first, err := l.origin.next(ctx, id, 1)
-		if err != nil {
-			return nil, err
-		}
-		if entries := unpack(first); len(entries) > 0 && entries[0].Kind == KindJob {
-			return l.JobOf(ctx, &entries[0])
-		}
-		return nil, notFound(id)
+
+	shared := l.loading.DoChan(string(id), func() (any, error) {
+		reading, cancel := context.WithTimeout(context.WithoutCancel(ctx), readJobTimeout)
+		defer cancel()
+		return l.readJob(reading, id)
 	})
-	job, _ := loaded.(*Job)
-	return job, err
+
+	select {
+	case loaded := <-shared:
+		job, _ := loaded.Val.(*Job)
+		return job, loaded.Err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("job %s was not read: %w", id, ctx.Err())
+	}
+}
+
+func (l *Ledger) readJob(ctx context.Context, id ID) (*Job, error) {
+	first, err := l.origin.next(ctx, id, 1)
+	if err != nil {
+		return nil, err
+	}
+
+	entries := unpack(first)
+	if len(entries) == 0 || entries[0].Kind != KindJob {
+		return nil, notFound(id)
+	}
+	return l.JobOf(ctx, &entries[0])
 }
 
 // IsAbandoned reports whether an id is known to be one under which no job can be stored any more.
