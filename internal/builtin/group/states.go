@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/brinemesh/brine/internal/builtin/internal/account"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/accounts"
 	"github.com/brinemesh/brine/internal/host/passwd"
@@ -13,135 +14,197 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-var stateFunctions = []state.Function{
-	{Name: "group.present", Params: "name:str, gid:str=None, system:bool=False, addusers:list=None, delusers:list=None, members:list=None, non_unique:bool=False", Platforms: function.Linux, OldPlan: present,
-		Doc: "Make sure that a group exists.\n\nmembers is its whole list of users. addusers and delusers edit the list instead."},
-	{Name: "group.absent", Params: "name:str", Platforms: function.Linux, OldPlan: absent, Doc: "Make sure that a group does not exist."},
+var states = []state.Function{
+	{Name: "group.present", Plan: state.With(present), Doc: "Make sure that a group exists."},
+	{Name: "group.absent", Plan: state.With(absent), Doc: "Make sure that a group does not exist."},
 }
 
-func present(c *state.Call) (state.Plan, error) {
-	system, name := accounts.Of(&c.Call), c.Str("name")
-	existing, err := system.Group(name)
-	if err = cmp.Or(accounts.CheckName(name), err); err != nil {
+type presentArgs struct {
+	nameArgs
+	GID       string                 `arg:"gid=None" doc:"its number; None leaves that to the system"`
+	System    bool                   `arg:"system=False" doc:"give a new group a number from the system's range"`
+	AddUsers  function.Opt[[]string] `arg:"addusers=None" doc:"users who must be in it, beside any others"`
+	DelUsers  function.Opt[[]string] `arg:"delusers=None" doc:"users who must not be in it"`
+	Members   function.Opt[[]string] `arg:"members=None" doc:"all its users, in place of addusers and delusers"`
+	NonUnique bool                   `arg:"non_unique=False" doc:"allow a gid that another group has"`
+}
+
+// change is what a group lacks.
+type change struct {
+	system accounts.System
+	args   presentArgs
+	// gid is empty if the number may stay.
+	gid         string
+	join, leave []string
+}
+
+func present(c *state.Call, args presentArgs) (state.Plan, error) {
+	if err := accounts.CheckName(args.Name); err != nil {
+		return state.Plan{}, account.AsArgumentError(err)
+	}
+	system := account.Machine(&c.Call)
+	existing, err := system.Group(args.Name)
+	if err != nil {
 		return state.Plan{}, err
 	}
-	group := cmp.Or(existing, &accounts.Group{Name: name, GID: -1})
-	gid, badGID := newGID(c, group)
-	join, leave, err := memberChanges(c, group)
-	if err = cmp.Or(badGID, err); err != nil {
+
+	group := cmp.Or(existing, &accounts.Group{Name: args.Name, GID: -1})
+	needed := change{system: system, args: args}
+	needed.gid, err = newGID(system, group, args, c.Test)
+	if err != nil {
 		return state.Plan{}, err
 	}
-	if existing == nil {
-		return state.Change("Group "+name+" set to be added", nil, func() (state.Report, error) {
-			if err := system.AddGroup(name, gid, c.Bool("system"), c.Bool("non_unique")); err != nil {
-				return state.Report{}, err
-			}
-			_, failure := editMembers(system, name, join, nil)
-			added, err := system.ExistingGroup(name)
-			if err == nil && gid != "" && gid != strconv.Itoa(added.GID) {
-				err = fmt.Errorf("group %s was given the gid %d, and not %s", name, added.GID, gid)
-			}
-			return state.Done("New group "+name+" created", added.Describe()), cmp.Or(failure, err)
-		}), nil
+	needed.join, needed.leave, err = memberChanges(system, group, args)
+	if err != nil {
+		return state.Plan{}, err
 	}
-	pending := ""
-	if gid != "" {
-		pending += "gid: " + gid + "\n"
+
+	switch {
+	case existing == nil:
+		return state.Change("Group "+args.Name+" set to be added", nil, needed.create), nil
+	case needed.summary() == "":
+		return state.Unchanged("Group " + args.Name + " is present and up to date"), nil
 	}
-	if len(join) > 0 {
-		pending += "addusers: " + value.Repr(value.StrList(join)) + "\n"
-	}
-	if len(leave) > 0 {
-		pending += "delusers: " + value.Repr(value.StrList(leave)) + "\n"
-	}
-	if pending == "" {
-		return state.Unchanged("Group " + name + " is present and up to date"), nil
-	}
-	return state.Change("The following group attributes are set to be changed:\n"+pending, nil, func() (state.Report, error) {
-		if gid != "" {
-			if err := system.SetGID(group, gid, c.Bool("non_unique")); err != nil {
-				return state.Report{}, err
-			}
-		}
-		if left, err := editMembers(system, name, join, leave); err != nil {
-			return state.Report{Changes: value.NewDict().Set("Failed", left)}, err
-		}
-		return state.Done("The following group attributes were changed:\n"+pending, value.NewDict().Set("Final", value.Str("All changes applied successfully"))), nil
-	}), nil
+	comment := "The following group attributes are set to be changed:\n" + needed.summary()
+	return state.Change(comment, nil, func() (state.Report, error) { return needed.update(existing) }), nil
 }
 
 // newGID returns the number that the group must be given, or "".
-func newGID(c *state.Call, group *accounts.Group) (string, error) {
-	if c.Str("gid") == "" {
+func newGID(system accounts.System, group *accounts.Group, args presentArgs, test bool) (string, error) {
+	if args.GID == "" {
 		return "", nil
 	}
-	id, err := strconv.ParseUint(c.Str("gid"), 10, 32)
+	id, err := strconv.ParseUint(args.GID, 10, 32)
 	if err != nil {
 		return "", function.BadArgument("gid must be a whole number, and not negative")
-	} else if int(id) == group.GID {
+	}
+	if int(id) == group.GID {
 		return "", nil
 	}
+
+	// Under test=True, an earlier state may yet free the number.
 	gid := strconv.FormatUint(id, 10)
-	holder, err := accounts.Of(&c.Call).FindGroup(gid)
-	if holder != nil && !c.Bool("non_unique") && !c.Test {
-		err = fmt.Errorf("gid %s is already taken by group %s", gid, holder.Name)
+	holder, err := system.FindGroup(gid)
+	if err != nil {
+		return "", err
 	}
-	return gid, err
+	if holder != nil && !args.NonUnique && !test {
+		return "", fmt.Errorf("gid %s is already taken by group %s", gid, holder.Name)
+	}
+	return gid, nil
 }
 
-func memberChanges(c *state.Call, group *accounts.Group) (join, leave []string, err error) {
-	if c.Has("members") && (c.Has("addusers") || c.Has("delusers")) {
+// memberChanges returns the users who must join the group, and those who must leave it.
+func memberChanges(system accounts.System, group *accounts.Group, args presentArgs) (join, leave []string, err error) {
+	if args.Members.Set && (args.AddUsers.Set || args.DelUsers.Set) {
 		return nil, nil, function.BadArgument("members cannot be used with addusers or delusers")
 	}
 
 	// A directory may spell a name otherwise, and only its spelling makes a member.
-	system := accounts.Of(&c.Call)
-	wanted, err := system.Spell(passwd.Users, accounts.SplitNames(append(c.Strings("members"), c.Strings("addusers")...)))
+	wanted, err := system.Canonical(passwd.Users, account.Names(args.Members.Or(args.AddUsers.Value)))
 	if err != nil {
 		return nil, nil, err
 	}
-	named := accounts.SplitNames(c.Strings("delusers"))
-	spelt, err := system.Spell(passwd.Users, named)
+	named := account.Names(args.DelUsers.Value)
+	spelt, err := system.Canonical(passwd.Users, named)
 	if err != nil {
 		return nil, nil, err
 	}
 	unwanted := slices.Concat(spelt, accounts.Without(named, spelt...))
-	if c.Has("members") {
+	if args.Members.Set {
 		unwanted = accounts.Without(group.Members, wanted...)
 	}
 
 	for _, user := range unwanted {
 		if slices.Contains(wanted, user) {
 			return nil, nil, fmt.Errorf("%s is in both addusers and delusers", user)
-		} else if slices.Contains(group.Members, user) {
+		}
+		if slices.Contains(group.Members, user) {
 			leave = append(leave, user)
 		}
 	}
 	return accounts.Without(wanted, group.Members...), leave, nil
 }
 
-// editMembers makes every change that it can, so that one unknown user keeps nobody else in or out. It returns the others.
-func editMembers(system accounts.System, group string, join, leave []string) (failed *value.Dict, failure error) {
+// summary has a line for each attribute that must change.
+func (ch change) summary() string {
+	text := ""
+	if ch.gid != "" {
+		text += "gid: " + ch.gid + "\n"
+	}
+	if len(ch.join) > 0 {
+		text += "addusers: " + value.Repr(value.StrList(ch.join)) + "\n"
+	}
+	if len(ch.leave) > 0 {
+		text += "delusers: " + value.Repr(value.StrList(ch.leave)) + "\n"
+	}
+	return text
+}
+
+func (ch change) create() (state.Report, error) {
+	name := ch.args.Name
+	group := accounts.NewGroup{Name: name, GID: ch.gid, System: ch.args.System, NonUnique: ch.args.NonUnique}
+	if err := ch.system.AddGroup(group); err != nil {
+		return state.Report{}, err
+	}
+
+	// The new group is reported even if some of its members could not be added.
+	_, failure := ch.editMembers()
+	added, err := ch.system.ExistingGroup(name)
+	if err != nil {
+		return state.Report{}, cmp.Or(failure, err)
+	}
+	if failure == nil && ch.gid != "" && ch.gid != strconv.Itoa(added.GID) {
+		failure = fmt.Errorf("group %s was given the gid %d, and not %s", name, added.GID, ch.gid)
+	}
+	return state.Done("New group "+name+" created", describe(added)), failure
+}
+
+func (ch change) update(group *accounts.Group) (state.Report, error) {
+	if ch.gid != "" {
+		if err := ch.system.SetGID(group, ch.gid, ch.args.NonUnique); err != nil {
+			return state.Report{}, err
+		}
+	}
+	if failed, err := ch.editMembers(); err != nil {
+		return state.Report{Changes: value.NewDict().Set("Failed", failed)}, err
+	}
+
+	changes := value.NewDict().Set("Final", value.Str("All changes applied successfully"))
+	return state.Done("The following group attributes were changed:\n"+ch.summary(), changes), nil
+}
+
+// editMembers makes every change that it can, so that one unknown user keeps nobody else in or out.
+// It returns the users for whom it failed, by argument, and the first error.
+func (ch change) editMembers() (failed *value.Dict, failure error) {
 	failed = value.NewDict()
-	each := func(key string, users, join, leave []string) {
+	editEach := func(argument string, users, join, leave []string) {
 		var left []string
 		for _, user := range users {
-			if err := system.Join(user, join, leave); err != nil {
-				left, failure = append(left, user), cmp.Or(failure, err)
-				failed.Set(key, value.StrList(left))
+			if err := ch.system.ChangeGroups(user, join, leave); err != nil {
+				left = append(left, user)
+				failed.Set(argument, value.StrList(left))
+				failure = cmp.Or(failure, err)
 			}
 		}
 	}
-	each("addusers", join, []string{group}, nil)
-	each("delusers", leave, nil, []string{group})
+
+	group := []string{ch.args.Name}
+	editEach("addusers", ch.join, group, nil)
+	editEach("delusers", ch.leave, nil, group)
 	return failed, failure
 }
 
-func absent(c *state.Call) (state.Plan, error) {
-	system, name := accounts.Of(&c.Call), c.Str("name")
-	if group, err := system.Group(name); group == nil {
-		return state.Unchanged("Group " + name + " is not present"), err
+func absent(c *state.Call, args nameArgs) (state.Plan, error) {
+	system, name := account.Machine(&c.Call), args.Name
+	group, err := system.Group(name)
+	if err != nil {
+		return state.Plan{}, err
 	}
+	if group == nil {
+		return state.Unchanged("Group " + name + " is not present"), nil
+	}
+
 	return state.Change("Group "+name+" is set for removal", nil, func() (state.Report, error) {
 		if err := system.DeleteGroup(name); err != nil {
 			return state.Report{}, err

@@ -7,53 +7,40 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/passwd"
-	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const (
 	// Lock, in front of a hash, keeps the password from being used. Alone, it is the hash of a new user.
 	Lock = "!"
-
-	unset         = -1
-	secondsPerDay = 24 * 60 * 60
+	// Unset stands for a count of days that an entry lacks.
+	Unset = -1
 )
 
 // Age is one of the counts of days in a shadow entry.
-type Age struct {
-	// Key is its name in shadow.info, and Param in the functions that set it.
-	Key, Param string
-	index      int
-	flag       string
-}
+type Age int
 
-// Ages lists the counts, in the entry's order.
-var Ages = [...]Age{
-	{"lstchg", "date", 2, "-d"}, {"min", "mindays", 3, "-m"}, {"max", "maxdays", 4, "-M"},
-	{"warn", "warndays", 5, "-W"}, {"inact", "inactdays", 6, "-I"}, {"expire", "expire", 7, "-E"},
-}
+// The counts, in the entry's order. LastChange and Expiry are dates, as [DayOf] gives them.
+const (
+	LastChange Age = iota
+	MinDays
+	MaxDays
+	WarnDays
+	InactiveDays
+	Expiry
+)
 
-// Parse reads a number of days, -1 for none, or a date where the Age is one.
-func (a Age) Parse(text string) (int, error) {
-	if days, err := strconv.Atoi(text); err == nil && days >= unset {
-		return days, nil
-	}
-	if a.Param != "date" && a.Param != "expire" {
-		return 0, function.BadArgument("%s must be a number of days, or -1", a.Param)
-	}
-	date, err := time.Parse(time.DateOnly, text)
-	if err != nil || date.Unix() < 0 {
-		return 0, function.BadArgument("%s must be YYYY-MM-DD, a number of days since 1970, or -1", a.Param)
-	}
-	return int(date.Unix() / secondsPerDay), nil
-}
+// chageFlags holds the flag that sets each Age.
+var chageFlags = [...]string{"-d", "-m", "-M", "-W", "-I", "-E"}
+
+// DayOf returns the number of days from 1970 to a time.
+func DayOf(t time.Time) int { return int(t.Unix() / (24 * 60 * 60)) }
 
 // Shadow is a user's password and its ageing.
 type Shadow struct {
 	Name, Hash string
-	// Days holds a count for each of Ages.
-	Days [len(Ages)]int
+	// Days holds a count for each Age.
+	Days [len(chageFlags)]int
 }
 
 // Shadow returns a user's entry, or nil.
@@ -61,14 +48,18 @@ func (s System) Shadow(name string) (*Shadow, error) {
 	entry, err := passwd.Shadows.Lookup(s.ctx, s.root, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if entry == nil {
+	}
+	if err != nil || entry == nil {
 		return nil, err
 	}
-	shadow := &Shadow{Name: entry[0], Hash: entry[1]}
-	for i, age := range Ages {
-		if shadow.Days[i], err = strconv.Atoi(entry[age.index]); err != nil {
-			shadow.Days[i] = unset
+
+	shadow := &Shadow{Name: entry[nameField], Hash: entry[hashField]}
+	for i := range shadow.Days {
+		days, err := strconv.Atoi(entry[lastChangeField+i])
+		if err != nil {
+			days = Unset
 		}
+		shadow.Days[i] = days
 	}
 	return shadow, nil
 }
@@ -76,24 +67,10 @@ func (s System) Shadow(name string) (*Shadow, error) {
 // ExistingShadow is Shadow for an entry that must exist.
 func (s System) ExistingShadow(name string) (*Shadow, error) {
 	shadow, err := s.Shadow(name)
-	if shadow == nil && err == nil {
-		err = refusef("user '%s' is not in %s", name, passwd.Shadows.Path(s.root))
+	if err == nil && shadow == nil {
+		return nil, refusef("user '%s' is not in %s", name, passwd.Shadows.Path(s.root))
 	}
 	return shadow, err
-}
-
-// Describe returns what shadow.info does, in which all is empty for nil.
-func (s *Shadow) Describe() *value.Dict {
-	described := value.NewDict().Set("name", value.Str("")).Set("passwd", value.Str(""))
-	if s != nil {
-		described.Set("name", value.Str(s.Name)).Set("passwd", value.Str(s.Hash))
-	}
-	for i, age := range Ages {
-		if described.Set(age.Key, value.Str("")); s != nil {
-			described.Set(age.Key, value.Int(s.Days[i]))
-		}
-	}
-	return described
 }
 
 // SetAge changes one count of days.
@@ -102,11 +79,12 @@ func (s System) SetAge(name string, age Age, days int) error {
 		return err
 	}
 
+	// chage takes -1 for what the file has as an empty field.
 	text := strconv.Itoa(days)
-	if days == unset && !hasShadowUtils() {
+	if days == Unset && !s.hasShadowUtils() {
 		text = ""
 	}
-	return s.set(name, field{passwd.Shadows, age.index, "chage", age.flag}, text)
+	return s.set(name, field{passwd.Shadows, lastChangeField + int(age), "chage", chageFlags[age]}, text)
 }
 
 // SetHash gives a user a password hash, and dates it today. An empty one needs no password to log in.
@@ -117,19 +95,21 @@ func (s System) SetHash(name, hash string) error {
 	if _, err := s.ExistingUser(name); err != nil {
 		return err
 	}
-	if !hasShadowUtils() {
+
+	if !s.hasShadowUtils() {
 		return s.editEntry(passwd.Shadows, name, func(entry []string) {
-			entry[1], entry[2] = hash, strconv.FormatInt(time.Now().Unix()/secondsPerDay, 10)
+			entry[hashField] = hash
+			entry[lastChangeField] = strconv.Itoa(DayOf(time.Now()))
 		})
 	}
 
-	if err := s.feed(name+":"+hash+"\n", "chpasswd", "-e"); err != nil {
+	if err := s.runWithInput(name+":"+hash+"\n", "chpasswd", "-e"); err != nil {
 		return err
 	}
 	return s.confirmHash(name, hash)
 }
 
-// confirmHash looks in passwd for a user who has no shadow entry.
+// confirmHash fails unless a user has a hash. It looks in passwd for a user who has no shadow entry.
 func (s System) confirmHash(name, hash string) error {
 	shadow, err := s.Shadow(name)
 	if err != nil {
@@ -140,21 +120,24 @@ func (s System) confirmHash(name, hash string) error {
 	if shadow == nil {
 		list = passwd.Users
 	}
-	return s.confirm(list, name, func(entry []string) bool { return entry[1] == hash })
+	return s.confirm(list, name, func(entry []string) bool { return entry[hashField] == hash })
 }
 
 // WithLock returns a hash locked or unlocked. It never unlocks one to nothing, which would let anyone in.
 func WithLock(hash string, locked bool) (string, error) {
-	if strings.HasPrefix(hash, Lock) == locked {
+	switch {
+	case strings.HasPrefix(hash, Lock) == locked:
 		return hash, nil
-	} else if locked {
+	case locked:
 		return Lock + hash, nil
-	}
-	if hash = strings.TrimLeft(hash, Lock); hash == "" {
+	case Unlocked(hash) == "":
 		return "", refusef("unlocking would leave the account without a password; set one first")
 	}
-	return hash, nil
+	return Unlocked(hash), nil
 }
+
+// Unlocked returns a hash without the marks that lock it.
+func Unlocked(hash string) string { return strings.TrimLeft(hash, Lock) }
 
 // SetLock locks or unlocks a user's password, and keeps its date.
 func (s System) SetLock(name string, locked bool) error {
@@ -163,11 +146,12 @@ func (s System) SetLock(name string, locked bool) error {
 		return err
 	}
 	hash, err := WithLock(shadow.Hash, locked)
-	switch {
-	case err != nil || hash == shadow.Hash:
+	if err != nil || hash == shadow.Hash {
 		return err
-	case !hasShadowUtils():
-		return s.editEntry(passwd.Shadows, name, func(entry []string) { entry[1] = hash })
+	}
+
+	if !s.hasShadowUtils() {
+		return s.editEntry(passwd.Shadows, name, func(entry []string) { entry[hashField] = hash })
 	}
 
 	// usermod takes off one mark at a time, and Red Hat's passwd puts on two.

@@ -1,21 +1,19 @@
 package sshkeys
 
 import (
-	"cmp"
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha1"
 	"encoding/base64"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/accounts"
 	"github.com/brinemesh/brine/internal/host/fileops"
-	"github.com/brinemesh/brine/internal/lang/value"
 )
 
+// hashedPrefix starts a hashed name, which goes on with its salt, a bar and its digest.
 const hashedPrefix = "|1|"
 
 // Entry is a line of known_hosts.
@@ -28,7 +26,7 @@ type Entry struct {
 // parseEntry reads a line, unless it is a comment or has a marker such as @revoked.
 func parseEntry(line string) (Entry, bool) {
 	fields := strings.Fields(line)
-	if len(fields) < 3 || strings.IndexAny(fields[0], "#@") == 0 || !isType(fields[1]) && !isData(fields[2]) {
+	if len(fields) < 3 || strings.IndexAny(fields[0], "#@") == 0 || !IsType(fields[1]) && !IsData(fields[2]) {
 		return Entry{}, false
 	}
 	return Entry{fields[0], Key{fields[1], fields[2]}}, true
@@ -46,7 +44,9 @@ func parseEntries(text string) (entries []Entry) {
 func hashName(name string, salt []byte) string {
 	mac := hmac.New(sha1.New, salt)
 	mac.Write([]byte(name))
-	return hashedPrefix + base64.StdEncoding.EncodeToString(salt) + "|" + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+
+	encode := base64.StdEncoding.EncodeToString
+	return hashedPrefix + encode(salt) + "|" + encode(mac.Sum(nil))
 }
 
 func hashNewName(name string) string {
@@ -58,85 +58,77 @@ func hashNewName(name string) string {
 // othersThan returns the entry's hosts without a name, and whether that was among them.
 func (e Entry) othersThan(name string) (others string, found bool) {
 	kept := slices.DeleteFunc(strings.Split(e.Hosts, ","), func(host string) bool {
-		if hashed, ok := strings.CutPrefix(host, hashedPrefix); ok {
-			encoded, _, _ := strings.Cut(hashed, "|")
-			salt, _ := base64.StdEncoding.DecodeString(encoded)
-			return host == hashName(name, salt)
+		hashed, isHashed := strings.CutPrefix(host, hashedPrefix)
+		if !isHashed {
+			return strings.EqualFold(host, name)
 		}
-		return strings.EqualFold(host, name)
+
+		encoded, _, _ := strings.Cut(hashed, "|")
+		salt, _ := base64.StdEncoding.DecodeString(encoded) // with a bad salt, no name fits
+		return host == hashName(name, salt)
 	})
+
 	others = strings.Join(kept, ",")
 	return others, others != e.Hosts
-}
-
-// DescribeEntries returns entries as Salt lists them, or None.
-func DescribeEntries(entries []Entry, hashType string) (value.Value, error) {
-	if len(entries) == 0 {
-		return value.None, nil
-	}
-	list := value.NewList()
-	for _, entry := range entries {
-		fingerprint, err := entry.Fingerprint(hashType)
-		if err != nil {
-			return value.None, err
-		}
-		list.Append(value.NewDict().Set("hostname", value.Str(entry.Hosts)).Set("key", value.Str(entry.Data)).
-			Set("enc", value.Str(entry.Type)).Set("fingerprint", value.Str(fingerprint)))
-	}
-	return list, nil
 }
 
 // KnownHosts is a known_hosts file.
 type KnownHosts struct{ file }
 
-// KnownHostsOf returns the file that a call's user and config arguments mean. Without a user, that is the machine's.
-func KnownHostsOf(c *function.Call) (KnownHosts, error) {
-	if c.Str("user") != "" {
-		user, err := accounts.Of(c).ExistingUser(c.Str("user"))
-		if err != nil {
-			return KnownHosts{}, err
-		}
-		return KnownHosts{fileOf(user, cmp.Or(c.Str("config"), ".ssh/known_hosts"))}, nil
-	}
-	path := cmp.Or(c.Str("config"), "/etc/ssh/ssh_known_hosts")
-	if !filepath.IsAbs(path) {
-		return KnownHosts{}, function.BadArgument("without a user, config must be an absolute path")
-	}
-	return KnownHosts{file{fileops.UserFile{Path: path, New: fileops.Perms{Mode: fileops.UnixMode(0o644)}}}}, nil
+// KnownHostsOf returns a user's file. A relative path starts at the home. lockDir is as for package filelock.
+func KnownHostsOf(user *accounts.User, path, lockDir string) KnownHosts {
+	return KnownHosts{fileOf(user, path, lockDir)}
+}
+
+// SharedKnownHosts returns a file for all the machine's users, who can read it if it is new.
+func SharedKnownHosts(path, lockDir string) KnownHosts {
+	return KnownHosts{file{fileops.UserFile{Path: path, New: fileops.Perms{Mode: fileops.UnixMode(0o644)}}, lockDir}}
 }
 
 // Find returns the entries that name a host. Patterns that merely match it do not count.
 func (k KnownHosts) Find(host Host) ([]Entry, error) {
 	text, err := k.Read()
+	if err != nil {
+		return nil, err
+	}
+
 	return slices.DeleteFunc(parseEntries(text), func(entry Entry) bool {
 		_, found := entry.othersThan(host.String())
 		return !found
-	}), err
+	}), nil
 }
 
 // Put adds a host's entries, in place of those that it has of the same types.
-func (k KnownHosts) Put(host Host, entries []Entry) error {
-	return k.replace(host, entries, func(old Entry) bool {
+func (k KnownHosts) Put(ctx context.Context, host Host, entries []Entry) error {
+	return k.replace(ctx, host, entries, func(old Entry) bool {
 		return slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Type == old.Type })
 	})
 }
 
 // Remove takes a host out of the file. Other hosts on its lines stay.
-func (k KnownHosts) Remove(host Host) error {
-	return k.replace(host, nil, func(Entry) bool { return true })
+func (k KnownHosts) Remove(ctx context.Context, host Host) error {
+	return k.replace(ctx, host, nil, func(Entry) bool { return true })
 }
 
-func (k KnownHosts) replace(host Host, entries []Entry, outdated func(Entry) bool) error {
-	return k.edit(func(line string) string {
+// replace takes a host out of its outdated entries, and adds new ones.
+func (k KnownHosts) replace(ctx context.Context, host Host, entries []Entry, outdated func(Entry) bool) error {
+	rewrite := func(line string) string {
 		entry, ok := parseEntry(line)
-		switch others, found := entry.othersThan(host.String()); {
-		case !ok || !found || !outdated(entry):
+		if !ok {
 			return line
-		case others != "":
-			return strings.Replace(line, entry.Hosts, others, 1)
 		}
-		return ""
-	}, func() (lines []string) {
+
+		others, found := entry.othersThan(host.String())
+		switch {
+		case !found || !outdated(entry):
+			return line
+		case others == "":
+			return ""
+		}
+		return strings.Replace(line, entry.Hosts, others, 1)
+	}
+
+	return k.edit(ctx, rewrite, func() (lines []string) {
 		for _, entry := range entries {
 			lines = append(lines, entry.Hosts+" "+entry.Type+" "+entry.Data)
 		}
@@ -145,17 +137,21 @@ func (k KnownHosts) replace(host Host, entries []Entry, outdated func(Entry) boo
 }
 
 // HashNames hides the names in the file. Lines with patterns stay, as those cannot be hashed.
-func (k KnownHosts) HashNames() error {
-	return k.edit(func(line string) string {
+func (k KnownHosts) HashNames(ctx context.Context) error {
+	rewrite := func(line string) string {
 		entry, ok := parseEntry(line)
 		if !ok || strings.ContainsAny(entry.Hosts, "|*?!") {
 			return line
 		}
+
+		// Each hashed name needs a line of its own.
 		_, rest := cutWord(strings.TrimSpace(line))
 		hashed := ""
 		for name := range strings.SplitSeq(strings.ToLower(entry.Hosts), ",") {
 			hashed += hashNewName(name) + " " + rest + "\n"
 		}
 		return hashed
-	}, func() []string { return nil })
+	}
+
+	return k.edit(ctx, rewrite, func() []string { return nil })
 }
