@@ -1,4 +1,3 @@
-// Package service starts, stops and enables services.
 package service
 
 import (
@@ -8,121 +7,245 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-const (
-	unmaskParams  = "unmask:bool=False, unmask_runtime:bool=False"
-	controlParams = "name:str, no_block:bool=False, " + unmaskParams
-	maskParams    = "name:str, runtime:bool=False, !root=None"
-	setBootParams = "name:str, ~no_block=False(it starts and stops nothing), "
-	bootParams    = "!root=None, !runlevels=None, **kwargs"
-	ownService    = "\n\nIf it is the agent's own service, this happens once the job has returned."
-)
+const ownService = "\n\nIf it is the agent's own service, this happens once the job has returned."
 
 var functions = []function.Function{
-	{Name: "service.start", Params: controlParams, Platforms: services.Platforms, OldRun: control(services.Start), Doc: "Start a service.\n\nno_block does not wait for it. unmask and unmask_runtime first lift a mask."},
-	{Name: "service.stop", Params: "name:str, no_block:bool=False", Platforms: services.Platforms, OldRun: control(services.Stop), Doc: "Stop a service." + ownService},
-	{Name: "service.restart", Params: controlParams, Platforms: services.Platforms, OldRun: control(services.Restart), Doc: "Restart a service." + ownService},
-	{Name: "service.full_restart", Params: controlParams, Platforms: services.Platforms, OldRun: control(services.FullRestart), Doc: "Stop a service and start it." + ownService},
-	{Name: "service.reload", Params: controlParams, Platforms: services.Platforms, OldRun: control(services.Reload), Doc: "Have a service read its settings again."},
-	{Name: "service.force_reload", Params: controlParams, Platforms: services.Platforms, OldRun: control(services.ForceReload), Doc: "Reload a service, or restart one that cannot reload."},
-	{Name: "service.status", Params: "name:str, sig:str=None", Platforms: services.Platforms, ReadOnly: true, OldRun: status,
-		Doc: "Return whether a service runs or, for a pattern, whether each that fits does.\n\nsig is a regular expression to look for among the processes instead, except under systemd."},
-	{Name: "service.available", Params: "name:str", Platforms: services.Platforms, ReadOnly: true, OldRun: ask(services.Service.Available, true), Doc: "Return whether a service is installed."},
-	{Name: "service.missing", Params: "name:str", Platforms: services.Platforms, ReadOnly: true, OldRun: ask(services.Service.Available, false), Doc: "Return whether a service is not installed."},
-	{Name: "service.enabled", Params: "name:str, " + bootParams, Platforms: services.Platforms, ReadOnly: true, OldRun: ask(isEnabled, true), Doc: "Return whether a service starts at boot."},
-	{Name: "service.disabled", Params: "name:str, !root=None", Platforms: services.Platforms, ReadOnly: true, OldRun: ask(isEnabled, false), Doc: "Return whether a service does not start at boot."},
-	{Name: "service.enable", Params: setBootParams + unmaskParams + ", " + bootParams, Platforms: services.Platforms, OldRun: setBoot(true), Doc: "Have a service start at boot."},
-	{Name: "service.disable", Params: setBootParams + bootParams, Platforms: services.Platforms, OldRun: setBoot(false), Doc: "Keep a service from starting at boot."},
-	{Name: "service.get_all", Params: "!root=None", Platforms: services.Platforms, ReadOnly: true, OldRun: listAll, Doc: "List the services."},
-	{Name: "service.get_running", Platforms: services.Platforms, ReadOnly: true, OldRun: listRunning, Doc: "List the services that run."},
-	{Name: "service.get_enabled", Params: "!root=None", Platforms: services.Platforms, ReadOnly: true, OldRun: listByBoot(services.Enabled), Doc: "List the services that start at boot."},
-	{Name: "service.get_disabled", Params: "!root=None", Platforms: services.Platforms, ReadOnly: true, OldRun: listByBoot(services.Disabled), Doc: "List the services that do not start at boot."},
+	{Name: "service.start", Run: control(services.Start), Doc: "Start a service."},
+	{
+		Name: "service.stop", Run: control(services.Stop, function.Without("unmask", "unmask_runtime")),
+		Doc: "Stop a service." + ownService,
+	},
+	{Name: "service.restart", Run: control(services.Restart), Doc: "Restart a service." + ownService},
+	{Name: "service.full_restart", Run: control(services.FullRestart), Doc: "Stop a service and start it." + ownService},
+	{Name: "service.reload", Run: control(services.Reload), Doc: "Have a service read its settings again."},
+	{
+		Name: "service.force_reload", Run: control(services.ForceReload),
+		Doc: "Reload a service, or restart one that cannot reload.",
+	},
+	{Name: "service.enable", Run: setBoot(true), Doc: "Have a service start at boot."},
+	{
+		Name: "service.disable", Run: setBoot(false, function.Without("unmask", "unmask_runtime")),
+		Doc: "Keep a service from starting at boot.",
+	},
 
-	{Name: "service.get_static", Params: "!root=None", Platforms: function.Linux, ReadOnly: true, OldRun: listByBoot(services.Fixed), Doc: "List systemd's units that can be neither enabled nor disabled."},
-	{Name: "service.mask", Params: maskParams, Platforms: function.Linux, OldRun: setMask(true), Doc: "Forbid systemd to start a service: for good, or with runtime until the next boot."},
-	{Name: "service.unmask", Params: maskParams, Platforms: function.Linux, OldRun: setMask(false), Doc: "Lift a service's mask."},
-	{Name: "service.masked", Params: maskParams, Platforms: function.Linux, ReadOnly: true, OldRun: masked, Doc: "Return whether a service is masked."},
-	{Name: "service.systemctl_reload", Platforms: function.Linux, OldRun: daemonReload, Doc: "Have systemd read its units again."},
-	{Name: "service.show", Params: "name:str, !root=None", Platforms: function.Linux, ReadOnly: true, OldRun: show, Doc: "Return the properties of a systemd unit."},
+	{
+		Name: "service.status", Run: function.With(status), ReadOnly: true,
+		Doc: "Return whether a service runs or, for a pattern, whether each that fits does.",
+	},
+	{Name: "service.available", Run: askAvailable(true), ReadOnly: true, Doc: "Return whether a service is installed."},
+	{Name: "service.missing", Run: askAvailable(false), ReadOnly: true, Doc: "Return whether a service is not installed."},
+	{
+		Name: "service.enabled", Run: function.With(isEnabled), ReadOnly: true,
+		Doc: "Return whether a service starts at boot.",
+	},
+	{
+		Name: "service.disabled", Run: function.With(isDisabled), ReadOnly: true,
+		Doc: "Return whether a service does not start at boot.",
+	},
+
+	{Name: "service.get_all", Run: function.With(listAll), ReadOnly: true, Doc: "List the services."},
+	{Name: "service.get_running", Run: function.Plain(listRunning), ReadOnly: true, Doc: "List the services that run."},
+	{
+		Name: "service.get_enabled", Run: listByBoot(services.Enabled), ReadOnly: true,
+		Doc: "List the services that start at boot.",
+	},
+	{
+		Name: "service.get_disabled", Run: listByBoot(services.Disabled), ReadOnly: true,
+		Doc: "List the services that do not start at boot.",
+	},
+
+	{
+		Name: "service.get_static", Run: listByBoot(services.Fixed), Platforms: function.Linux, ReadOnly: true,
+		Doc: "List systemd's units that can be neither enabled nor disabled.",
+	},
+	{Name: "service.mask", Run: setMask(true), Platforms: function.Linux, Doc: "Forbid systemd to start a service."},
+	{Name: "service.unmask", Run: setMask(false), Platforms: function.Linux, Doc: "Lift a service's mask."},
+	{
+		Name: "service.masked", Run: function.With(isMasked), Platforms: function.Linux, ReadOnly: true,
+		Doc: "Return whether a service is masked.",
+	},
+	{
+		Name: "service.systemctl_reload", Run: function.Plain(daemonReload), Platforms: function.Linux,
+		Doc: "Have systemd read its units again.",
+	},
+	{
+		Name: "service.show", Run: function.With(show), Platforms: function.Linux, ReadOnly: true,
+		Doc: "Return the properties of a systemd unit.",
+	},
 }
 
-type handler = func(*function.Call) (value.Value, error)
+type nameArgs struct {
+	Name string `arg:"name" doc:"the service"`
+}
 
-// act returns a function that lifts the masks that its call asks it to, and then does something to the service.
-func act(do func(*function.Call, services.Service) error) handler {
-	return func(c *function.Call) (value.Value, error) {
-		service, err := services.Named(c, c.Str("name"))
+type rootArgs struct {
+	_ function.Refused `arg:"root=None"`
+}
+
+// otherArgs end the arguments of whatever concerns the boot.
+type otherArgs struct {
+	rootArgs
+	_ function.Refused `arg:"runlevels=None"`
+	_ function.IgnoredKeywords
+}
+
+type unmaskArgs struct {
+	Unmask        bool `arg:"unmask=False" doc:"first lift its mask"`
+	UnmaskRuntime bool `arg:"unmask_runtime=False" doc:"first lift a mask that lasts until the next boot"`
+}
+
+// masksToLift returns those of a service's masks that the arguments ask to lift.
+func (args unmaskArgs) masksToLift(s service) ([]services.Mask, error) {
+	var asked []services.Mask
+	if args.Unmask {
+		asked = append(asked, services.LastingMask)
+	}
+	if args.UnmaskRuntime {
+		asked = append(asked, services.RuntimeMask)
+	}
+
+	var present []services.Mask
+	for _, mask := range asked {
+		masked, err := s.masked(mask)
+		if err != nil {
+			return nil, err
+		}
+		if masked {
+			present = append(present, mask)
+		}
+	}
+	return present, nil
+}
+
+// unmasked returns the service with a name, once the masks that the arguments ask to lift are gone.
+func (args unmaskArgs) unmasked(c *function.Call, name string) (localService, error) {
+	s, err := local(c, name)
+	if err != nil {
+		return s, err
+	}
+	masks, err := args.masksToLift(s)
+	if err != nil {
+		return s, err
+	}
+
+	for _, mask := range masks {
+		if err := s.setMask(mask, false); err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+type controlArgs struct {
+	nameArgs
+	NoBlock bool `arg:"no_block=False" doc:"do not wait until it is done"`
+	unmaskArgs
+}
+
+func control(action services.Action, options ...function.Option) function.Handler {
+	return function.With(func(c *function.Call, args controlArgs) (value.Value, error) {
+		s, err := args.unmasked(c, args.Name)
 		if err != nil {
 			return value.None, err
 		}
-		for _, runtime := range service.MasksToLift() {
-			if err := service.SetMask(false, runtime); err != nil {
-				return value.None, err
-			}
-		}
-		return value.True, do(c, service)
-	}
+
+		_, err = s.control(action, waiting{noBlock: args.NoBlock})
+		return value.True, err
+	}, options...)
 }
 
-func control(action services.Action) handler {
-	return act(func(c *function.Call, service services.Service) error {
-		_, err := service.Control(action, !c.Bool("no_block"))
-		return err
-	})
+type setBootArgs struct {
+	nameArgs
+	_ function.NoEffect `arg:"no_block=False" doc:"it starts and stops nothing"`
+	unmaskArgs
+	otherArgs
 }
 
-func setBoot(enabled bool) handler {
-	return act(func(_ *function.Call, service services.Service) error { return service.SetBoot(enabled) })
-}
-
-func setMask(masked bool) handler {
-	return act(func(c *function.Call, service services.Service) error {
-		return service.SetMask(masked, c.Bool("runtime"))
-	})
-}
-
-func ask(question func(services.Service) (bool, error), expected bool) handler {
-	return func(c *function.Call) (value.Value, error) {
-		service, err := services.Named(c, c.Str("name"))
+func setBoot(enabled bool, options ...function.Option) function.Handler {
+	return function.With(func(c *function.Call, args setBootArgs) (value.Value, error) {
+		s, err := args.unmasked(c, args.Name)
 		if err != nil {
 			return value.None, err
 		}
-		answer, err := question(service)
-		return value.Bool(answer == expected), err
+		return value.True, s.setBoot(enabled)
+	}, options...)
+}
+
+type statusArgs struct {
+	Name string `arg:"name" doc:"the service, or a pattern such as php*"`
+	Sig  string `arg:"sig=None" doc:"a regular expression to look for among the processes instead, except under systemd"`
+}
+
+func status(c *function.Call, args statusArgs) (value.Value, error) {
+	if !glob.HasMagic(args.Name) {
+		return isRunning(c, args.Name, args.Sig)
 	}
-}
 
-func isEnabled(service services.Service) (bool, error) {
-	boot, err := service.Boot()
-	return boot != services.Disabled, err
-}
-
-func masked(c *function.Call) (value.Value, error) {
-	service, err := services.Named(c, c.Str("name"))
-	return value.Bool(service.Masked(c.Bool("runtime"))), err
-}
-
-func isRunning(c *function.Call, name, sig string) (value.Value, error) {
-	service, err := services.Named(c, name)
+	names, err := namesWhere(c.Ctx, func(_ services.Manager, name string) (bool, error) {
+		return glob.Match(args.Name, name), nil
+	})
 	if err != nil {
 		return value.None, err
 	}
-	activity, err := service.Activity(sig)
-	return value.Bool(activity == services.Running), err
-}
 
-func status(c *function.Call) (value.Value, error) {
-	pattern := c.Str("name")
-	if !glob.HasMagic(pattern) {
-		return isRunning(c, pattern, c.Str("sig"))
-	}
-	names, err := namesWhere(c, func(_ services.Manager, name string) (bool, error) { return glob.Match(pattern, name), nil })
 	statuses := value.NewDict()
 	for _, name := range names {
-		running, err := isRunning(c, name, c.Str("sig"))
+		running, err := isRunning(c, name, args.Sig)
 		if err != nil {
 			return value.None, err
 		}
 		statuses.Set(name, running)
 	}
-	return statuses, err
+	return statuses, nil
+}
+
+func isRunning(c *function.Call, name, sig string) (value.Value, error) {
+	s, err := local(c, name)
+	if err != nil {
+		return value.None, err
+	}
+
+	activity, err := s.activity(sig)
+	return value.Bool(activity == services.Running), err
+}
+
+// askAvailable returns the code that reports whether a service's being installed is as expected.
+func askAvailable(expected bool) function.Handler {
+	return function.With(func(c *function.Call, args nameArgs) (value.Value, error) {
+		s, err := local(c, args.Name)
+		if err != nil {
+			return value.None, err
+		}
+
+		available, err := s.available()
+		return value.Bool(available == expected), err
+	})
+}
+
+type bootArgs struct {
+	nameArgs
+	otherArgs
+}
+
+type unitArgs struct {
+	nameArgs
+	rootArgs
+}
+
+func isEnabled(c *function.Call, args bootArgs) (value.Value, error) {
+	boot, err := bootOf(c, args.Name)
+	return value.Bool(boot != services.Disabled), err
+}
+
+func isDisabled(c *function.Call, args unitArgs) (value.Value, error) {
+	boot, err := bootOf(c, args.Name)
+	return value.Bool(boot == services.Disabled), err
+}
+
+func bootOf(c *function.Call, name string) (services.Boot, error) {
+	s, err := local(c, name)
+	if err != nil {
+		return services.Disabled, err
+	}
+	return s.boot()
 }

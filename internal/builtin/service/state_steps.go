@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -10,167 +11,206 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-// work collects what a state must do to a service.
-type work struct {
-	*state.Call
-	service services.Service
-	steps   []step
+// planner collects the steps that a state must take with a service.
+type planner struct {
+	ctx     context.Context
+	name    string
+	service service
+
+	steps []step
 	// already lists what holds without a step.
 	already []string
-	report  state.Report
 }
 
-// step is one change. It adds to the report.
+// step is one change to a service.
 type step struct {
 	// outcome completes "The service is set to be".
 	outcome string
-	apply   func() error
+	// change is its entry in the state's changes: for a start or a stop, whether the service then runs.
+	change value.Value
+	// apply returns what it did, in words that follow the service's name.
+	apply func() (string, error)
 }
 
-// planFor returns the plan that collect makes for a service. One that is not installed fails the state if it is needed.
-func planFor(c *state.Call, needed bool, collect func(*work) error) (state.Plan, error) {
-	service, err := services.Named(&c.Call, c.Str("name"))
+// presence says what a state makes of a service that is not installed.
+type presence int
+
+const (
+	mustExist presence = iota
+	mayBeMissing
+)
+
+// planFor returns the plan of the steps that collect finds for an installed service.
+func planFor(c *state.Call, name string, need presence, collect func(*planner) error) (state.Plan, error) {
+	s, err := serviceOf(c, name)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	subject := "Service " + service.Name
-	switch available, err := service.Available(); {
-	case err != nil:
+	available, err := s.available()
+	if err != nil {
 		return state.Plan{}, err
-	case !available && needed && c.Test:
-		return state.Change(subject+" is not present, but an earlier state may install it", nil, nil), nil
-	case !available && needed:
-		return state.Plan{}, service.Unavailable()
-	case !available:
+	}
+
+	subject := "Service " + name
+	switch {
+	case available:
+	case need == mayBeMissing:
 		return state.Unchanged(subject + " is not present"), nil
+	case c.Test:
+		return state.Change(subject+" is not present, but an earlier state may install it", nil, nil), nil
+	default:
+		return state.Plan{}, &services.UnavailableError{Name: name, Manager: s.manager()}
 	}
-	w := &work{Call: c, service: service, report: state.Done("", value.NewDict())}
-	for _, runtime := range service.MasksToLift() {
-		w.steps = append(w.steps, step{"unmasked", func() error { return w.note(service.SetMask(false, runtime), "was unmasked") }})
-	}
-	if err := collect(w); err != nil {
+
+	p := &planner{ctx: c.Ctx, name: name, service: s}
+	if err := collect(p); err != nil {
 		return state.Plan{}, err
 	}
-	if len(w.steps) == 0 {
-		plan := state.Unchanged(subject + " is already " + strings.Join(w.already, " and "))
-		plan.Apply = func() (state.Report, error) { return plan.Report, service.Refresh() }
+
+	// Even with nothing to do, a real run has the manager read a changed unit.
+	if len(p.steps) == 0 {
+		plan := state.Unchanged(subject + " is already " + strings.Join(p.already, " and "))
+		plan.Apply = func() (state.Report, error) { return plan.Report, s.refresh() }
 		return plan, nil
 	}
+
 	var outcomes []string
-	for _, s := range w.steps {
-		outcomes = append(outcomes, s.outcome)
+	for _, step := range p.steps {
+		outcomes = append(outcomes, step.outcome)
 	}
-	return state.Change(subject+" is set to be "+strings.Join(outcomes, " and "), nil, w.apply), nil
+	return state.Change(subject+" is set to be "+strings.Join(outcomes, " and "), nil, p.apply), nil
 }
 
-// apply goes on after a failure: a service that does not stop should still be disabled.
-func (w *work) apply() (_ state.Report, failure error) {
-	for _, s := range w.steps {
-		if err := s.apply(); failure == nil && err != nil {
-			failure = fmt.Errorf("service %s could not be %s: %w", w.service.Name, s.outcome, err)
+// apply takes every step, even after a failure: a service that does not stop should still be disabled.
+// It returns the first error.
+func (p *planner) apply() (state.Report, error) {
+	changes := value.NewDict()
+	var lines []string
+	var failure error
+	for _, s := range p.steps {
+		did, err := s.apply()
+		switch {
+		case err == nil:
+			lines = append(lines, "Service "+p.name+" "+did)
+			changes.Set(p.name, s.change)
+		case failure == nil:
+			failure = fmt.Errorf("service %s could not be %s: %w", p.name, s.outcome, err)
 		}
 	}
-	return w.report, failure
+	return state.Done(strings.Join(lines, "\n"), changes), failure
 }
 
-// note adds a step to the report, unless it failed.
-func (w *work) note(err error, what string) error {
+// add adds a step that has nothing to wait for.
+func (p *planner) add(outcome string, do func() error) {
+	p.steps = append(p.steps, step{outcome, value.True, func() (string, error) { return "was " + outcome, do() }})
+}
+
+// unmask adds a step for each mask that must be lifted.
+func (p *planner) unmask(args unmaskArgs) error {
+	masks, err := args.masksToLift(p.service)
 	if err != nil {
 		return err
 	}
-	w.report.Comment = strings.TrimSpace(w.report.Comment + "\nService " + w.service.Name + " " + what)
-	w.report.Changes.Set(w.service.Name, value.True)
+
+	for _, mask := range masks {
+		p.add("unmasked", func() error { return p.service.setMask(mask, false) })
+	}
 	return nil
 }
 
-func (w *work) reach(wanted services.Activity) error {
-	enable, given, err := enableArgument(w.Call)
+// setBoot adds a step if the service must be enabled or disabled.
+func (p *planner) setBoot(enable bool) error {
+	boot, err := p.service.boot()
 	if err != nil {
 		return err
 	}
-	activity, err := w.service.Activity(w.Str("sig"))
-	switch {
-	case err != nil:
-		return err
-	case activity == wanted && wanted == services.Running:
-		w.already = append(w.already, "running")
-	case activity == wanted:
-		w.already = append(w.already, "dead")
-	case wanted == services.Running:
-		w.control(services.Start, "started", wanted)
-	default:
-		w.control(services.Stop, "stopped", wanted)
-	}
-	if given {
-		err = w.setBoot(enable)
-	}
-	// The engine answers a watch only for a state without changes, and enabling a service is no substitute for restarting it.
-	if len(w.Watched) > 0 && len(w.steps) > 0 && wanted == services.Running && activity == wanted {
-		w.answerWatch(activity)
-	}
-	return err
-}
 
-func (w *work) answerWatch(activity services.Activity) {
-	switch {
-	case activity == services.Stopped:
-		w.control(services.Start, "started", services.Running)
-	case activity == services.Running && w.Bool("reload") && w.Bool("force"):
-		w.control(services.ForceReload, "forcefully reloaded", services.Running)
-	case activity == services.Running && w.Bool("reload"):
-		w.control(services.Reload, "reloaded", services.Running)
-	case w.Bool("full_restart"):
-		w.control(services.FullRestart, "fully restarted", services.Running)
-	default:
-		w.control(services.Restart, "restarted", services.Running)
-	}
-}
-
-func (w *work) control(action services.Action, outcome string, wanted services.Activity) {
-	w.steps = append(w.steps, step{outcome, func() error {
-		postponed, err := w.service.Control(action, !w.Bool("no_block"))
-		switch {
-		case postponed:
-			err = w.note(err, "is the agent's own, and will be "+outcome+" once this job has returned")
-		case err != nil:
-		case w.Bool("no_block"):
-			err = w.note(retry.Sleep(w.Ctx, w.Seconds("init_delay")), "is being "+outcome)
-		default:
-			err = w.note(w.confirm(wanted), "was "+outcome)
-		}
-		if err == nil { // Salt reports whether it now runs
-			w.report.Changes.Set(w.service.Name, value.Bool(wanted == services.Running))
-		}
-		return err
-	}})
-}
-
-// confirm looks again, since a restart or a reload can succeed and still leave the service dead.
-func (w *work) confirm(wanted services.Activity) error {
-	if err := retry.Sleep(w.Ctx, w.Seconds("init_delay")); err != nil {
-		return err
-	}
-	activity, err := w.service.Activity(w.Str("sig"))
-	if err == nil && activity != wanted {
-		err = fmt.Errorf("%s reported success, but its status says otherwise", w.service.Manager)
-	}
-	return err
-}
-
-func (w *work) setBoot(enable bool) error {
 	outcome := "disabled"
 	if enable {
 		outcome = "enabled"
 	}
-	switch before, err := w.service.Boot(); {
-	case err != nil:
-		return err
-	case before == services.Fixed:
-		w.already = append(w.already, "static, so neither enabled nor disabled")
-	case (before == services.Enabled) == enable:
-		w.already = append(w.already, outcome)
+	switch {
+	case boot == services.Fixed:
+		p.already = append(p.already, "static, so neither enabled nor disabled")
+	case (boot == services.Enabled) == enable:
+		p.already = append(p.already, outcome)
 	default:
-		w.steps = append(w.steps, step{outcome, func() error { return w.note(w.service.SetBoot(enable), "was "+outcome) }})
+		p.add(outcome, func() error { return p.service.setBoot(enable) })
+	}
+	return nil
+}
+
+// reach adds the steps to start or stop the service, and those that enable asks for. It returns the present activity.
+func (p *planner) reach(wanted services.Activity, args activityArgs) (services.Activity, error) {
+	enable, given, err := args.enable()
+	if err != nil {
+		return 0, err
+	}
+	activity, err := p.service.activity(args.Sig)
+	if err != nil {
+		return 0, err
+	}
+
+	action, word := services.Start, "running"
+	if wanted == services.Stopped {
+		action, word = services.Stop, "dead"
+	}
+	if activity == wanted {
+		p.already = append(p.already, word)
+	} else {
+		p.control(action, args)
+	}
+
+	if !given {
+		return activity, nil
+	}
+	return activity, p.setBoot(enable)
+}
+
+var outcomeOf = map[services.Action]string{
+	services.Start:       "started",
+	services.Stop:        "stopped",
+	services.Restart:     "restarted",
+	services.FullRestart: "fully restarted",
+	services.Reload:      "reloaded",
+	services.ForceReload: "forcefully reloaded",
+}
+
+// control adds the step for an action.
+func (p *planner) control(action services.Action, args activityArgs) {
+	outcome, wanted := outcomeOf[action], services.Running
+	if action == services.Stop {
+		wanted = services.Stopped
+	}
+
+	apply := func() (string, error) {
+		postponed, err := p.service.control(action, waiting{args.NoBlock, args.Timeout})
+		if err != nil {
+			return "", err
+		}
+		if postponed {
+			return "is the agent's own, and will be " + outcome + " once this job has returned", nil
+		}
+
+		if err := retry.Sleep(p.ctx, args.InitDelay); err != nil {
+			return "", err
+		}
+		if args.NoBlock {
+			return "is being " + outcome, nil
+		}
+		return "was " + outcome, p.confirm(wanted, args.Sig)
+	}
+	p.steps = append(p.steps, step{outcome, value.Bool(wanted == services.Running), apply})
+}
+
+// confirm looks again, since a restart or a reload can succeed and still leave the service dead.
+func (p *planner) confirm(wanted services.Activity, sig string) error {
+	activity, err := p.service.activity(sig)
+	if err != nil {
+		return err
+	}
+	if activity != wanted {
+		return fmt.Errorf("%s reported success, but its status says otherwise", p.service.manager())
 	}
 	return nil
 }

@@ -1,21 +1,23 @@
 package services
 
 import (
+	"context"
 	"errors"
 
 	"github.com/brinemesh/brine/internal/host/fileops"
-	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/host/systool"
 )
 
 // Detect returns the machine's Manager.
-func Detect() (Manager, error) {
-	if systool.SystemdRuns() {
+func Detect(ctx context.Context) (Manager, error) {
+	switch {
+	case systool.SystemdRuns():
 		return Systemd{}, nil
-	} else if _, found := process.Which("rc-service"); found {
+	case systool.Installed(ctx, "rc-service"):
 		return openRC{}, nil
-	} else if fileops.IsDir(scriptFolder) {
+	case fileops.IsDir(scriptFolder):
 		return sysV{}, nil
 	}
-	return nil, errors.New("no service manager was found: systemd does not run, and there is neither OpenRC nor " + scriptFolder)
+	return nil, errors.New("no service manager was found: systemd does not run, and there is neither OpenRC nor " +
+		scriptFolder)
 }

@@ -3,11 +3,12 @@
 package services
 
 import (
+	"context"
 	"errors"
 	"runtime"
 )
 
 // Detect returns the machine's Manager.
-func Detect() (Manager, error) {
+func Detect(context.Context) (Manager, error) {
 	return nil, errors.New("services cannot be managed on " + runtime.GOOS)
 }

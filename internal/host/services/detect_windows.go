@@ -1,4 +1,6 @@
 package services
 
+import "context"
+
 // Detect returns the machine's Manager.
-func Detect() (Manager, error) { return Windows{}, nil }
+func Detect(context.Context) (Manager, error) { return Windows{}, nil }

@@ -4,22 +4,26 @@ package services
 
 import "context"
 
-// Manager is an init system. Each platform's detect chooses one.
+// Manager is an init system. Detect chooses the machine's.
 type Manager interface {
 	// String names it for people.
 	String() string
 	// Names lists its services, in order.
 	Names(ctx context.Context) ([]string, error)
+	// Available reports whether a service is installed.
 	Available(ctx context.Context, name string) (bool, error)
+
 	// Activity and Boot answer Stopped and Disabled for a service that is not available.
 	Activity(ctx context.Context, name string) (Activity, error)
 	Boot(ctx context.Context, name string) (Boot, error)
+
 	SetBoot(ctx context.Context, name string, enabled bool) error
 	// Control acts on a service. Without wait it only sets the action going, which must then
 	// complete even if it ends this process.
 	Control(ctx context.Context, name string, action Action, wait bool) error
-	// Hosts reports whether stopping the service would stop this process.
-	Hosts(ctx context.Context, name string) (bool, error)
+
+	// RunsAgent reports whether stopping the service would stop the agent that this process is, or works for.
+	RunsAgent(ctx context.Context, name string) (bool, error)
 }
 
 // Activity is whether a service runs.

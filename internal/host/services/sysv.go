@@ -5,10 +5,10 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/host/systool"
 )
 
+// sysV runs the scripts in scriptFolder itself.
 type sysV struct{ scripts }
 
 func (sysV) String() string { return "SysV init" }
@@ -17,14 +17,16 @@ func (sysV) Activity(ctx context.Context, name string) (Activity, error) {
 	if !isScript(name) {
 		return Stopped, nil
 	}
-	if status, err := scriptStatus(ctx, scriptPath(name)); status != 0 || err != nil {
+
+	status, err := scriptStatus(ctx, scriptPath(name))
+	if err != nil || status != 0 {
 		return Stopped, err
 	}
 	return Running, nil
 }
 
 func hasStartLink(name string) bool {
-	links, _ := filepath.Glob("/etc/rc[S2345].d/S[0-9][0-9]" + name)
+	links, _ := filepath.Glob("/etc/rc[S2345].d/S[0-9][0-9]" + name) // only a bad pattern fails
 	return len(links) > 0
 }
 
@@ -35,25 +37,40 @@ func (sysV) Boot(_ context.Context, name string) (Boot, error) {
 	return Disabled, nil
 }
 
-func (sysV) SetBoot(ctx context.Context, name string, enabled bool) (err error) {
-	_, isDebian := process.Which("update-rc.d")
-	_, isRedHat := process.Which("chkconfig")
+func (sysV) SetBoot(ctx context.Context, name string, enabled bool) error {
 	switch {
 	case hasStartLink(name) == enabled:
-	case isDebian && enabled:
-		// defaults makes the links only if there are none, and enable turns those that exist.
-		if _, err = systool.Run(ctx, "update-rc.d", name, "defaults"); err == nil {
-			_, err = systool.Run(ctx, "update-rc.d", name, "enable")
-		}
-	case isDebian:
-		_, err = systool.Run(ctx, "update-rc.d", name, "disable")
-	case isRedHat && enabled:
-		_, err = systool.Run(ctx, "chkconfig", name, "on")
-	case isRedHat:
-		_, err = systool.Run(ctx, "chkconfig", "--level", "2345", name, "off")
-	default:
-		err = errors.New("neither update-rc.d nor chkconfig is installed")
+		return nil
+	case systool.Installed(ctx, "update-rc.d"):
+		return runUpdateRC(ctx, name, enabled)
+	case systool.Installed(ctx, "chkconfig"):
+		return runChkconfig(ctx, name, enabled)
 	}
+	return errors.New("neither update-rc.d nor chkconfig is installed")
+}
+
+func runUpdateRC(ctx context.Context, name string, enabled bool) error {
+	// defaults makes the links only if there are none, and enable turns those that exist.
+	actions := []string{"defaults", "enable"}
+	if !enabled {
+		actions = []string{"disable"}
+	}
+
+	for _, action := range actions {
+		if _, err := systool.Run(ctx, "update-rc.d", name, action); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func runChkconfig(ctx context.Context, name string, enabled bool) error {
+	args := []string{"chkconfig", name, "on"}
+	if !enabled {
+		args = []string{"chkconfig", "--level", "2345", name, "off"}
+	}
+
+	_, err := systool.Run(ctx, args...)
 	return err
 }
 
