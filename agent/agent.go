@@ -24,6 +24,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/beside"
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/protocol/trust"
@@ -216,7 +217,7 @@ func (d *service) run(ctx context.Context) error {
 		d.beacons.Start(d.pillar.Held)
 		loops.Go(func() {
 			defer stop()
-			if bus.Pause(ctx, rand.N(d.settings.RandomStartupDelay+1)) {
+			if retry.Pause(ctx, rand.N(d.settings.RandomStartupDelay+1)) {
 				failure = d.uplink.Run(linked, d.session)
 			}
 		})
@@ -254,7 +255,7 @@ func (d *service) run(ctx context.Context) error {
 }
 
 func every(ctx context.Context, interval time.Duration, do func()) {
-	for bus.Pause(ctx, interval) {
+	for retry.Pause(ctx, interval) {
 		do()
 	}
 }

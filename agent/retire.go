@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 // idlePoll is how often an agent that is to retire looks at its jobs.
@@ -30,7 +30,7 @@ func (d *service) awaitRetirement(ctx context.Context) {
 	if ctx.Err() == nil {
 		d.log.Warn().Msg("the agent stops as soon as it runs no job")
 	}
-	for bus.Pause(ctx, idlePoll) {
+	for retry.Pause(ctx, idlePoll) {
 		if unfinished, _ := d.runner.State(); len(unfinished) == 0 {
 			return
 		}

@@ -118,7 +118,7 @@ func (d *service) beat(ctx context.Context, link *bus.AgentLink) (working bool, 
 	}
 	d.greeting.Lock()
 	defer d.greeting.Unlock()
-	if pulse.Stranger || pulse.Digest != d.greeted {
+	if pulse.NeedsHello || pulse.Digest != d.greeted {
 		if err := d.helloLocked(ctx, link); err != nil {
 			return false, err
 		}

@@ -66,7 +66,7 @@ func (c *controller) assembleStore() (err error) {
 	c.clocks = c.newClockWatch()
 	c.salt = beside.Watch(&c.settings.Common, "", c.log)
 
-	c.room = history.NewRoom(store, uint64(c.settings.HistoryMaxBytes), n.StoreDir(), n.Mode == node.Clustered)
+	c.diskQuota = history.NewDiskQuota(store, uint64(c.settings.HistoryMaxBytes), n.StoreDir(), n.Mode == node.Clustered)
 	c.summaries = history.NewSummaries(store, c.ledger)
 	c.index, err = history.OpenIndex(filepath.Join(c.settings.DataDir, "index.db"), store, c.ledger, c.summaries, c.log)
 	return err
@@ -128,7 +128,7 @@ func (c *controller) assembleFleet() error {
 	})
 
 	c.intake = intake.New(intake.Options{
-		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, Room: c.room, EventRate: c.settings.AgentEventRate, Log: c.log,
+		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, DiskQuota: c.diskQuota, EventRate: c.settings.AgentEventRate, Log: c.log,
 		Judged: c.meters.judged,
 	})
 	return nil
@@ -141,7 +141,7 @@ func (c *controller) assembleJobs() (err error) {
 
 	c.dispatch = dispatch.New(dispatch.Options{
 		Name: name, LostAfter: c.settings.LostAfter, Returners: c.settings.ExtJobCache, Log: c.log,
-		Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, Room: c.room, Summaries: c.summaries,
+		Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, DiskQuota: c.diskQuota, Summaries: c.summaries,
 		FixVersion: c.content.Versions.Fix,
 		Wheel:      c.envs.wheel,
 		Runners:    func() *function.Env { return c.envs.runners },
@@ -196,7 +196,7 @@ func (c *controller) newRunnerEnv(functions *function.Registry, starter function
 }
 
 func (c *controller) builtInRunners(wheelFunctions *function.Registry) *function.Registry {
-	parts := &runners.Mesh{
+	parts := &runners.Runners{
 		Settings: c.settings, Gate: c.gate, Client: c.client, Ledger: c.ledger, Index: c.index, Fleet: c.fleet,
 		Keys: c.keys, Work: c.work, Content: c.content, Fetch: c.fetchEverywhere,
 	}

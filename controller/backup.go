@@ -22,6 +22,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/host/fileops"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -253,7 +254,7 @@ func copyStream(ctx context.Context, stream *bus.Stream, take func(archive.Item)
 func awaitInfo(ctx context.Context, stream *bus.Stream) (jetstream.StreamState, error) {
 	for giveUp := time.Now().Add(storeTimeout); ; {
 		info, err := stream.Info(ctx)
-		if err == nil || time.Now().After(giveUp) || !bus.Pause(ctx, 100*time.Millisecond) {
+		if err == nil || time.Now().After(giveUp) || !retry.Pause(ctx, 100*time.Millisecond) {
 			return info.State, err
 		}
 	}

@@ -38,6 +38,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/daemon/discovery"
 	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/returner"
@@ -107,7 +108,7 @@ type controller struct {
 	keys         *keys.Keys
 	fleet        *fleet.Fleet
 	work         *work.Manager
-	room         *history.Room
+	diskQuota    *history.DiskQuota
 	summaries    *history.Summaries
 	index        *history.Index
 	dispatch     *dispatch.Dispatcher
@@ -116,7 +117,7 @@ type controller struct {
 	content      *content.Content
 	custom       *custom.Code
 	returners    *returner.Set
-	orchestrator *orchestrate.Mesh
+	orchestrator *orchestrate.Orchestrator
 	salt         *beside.Hold
 	forwarder    *forward.Forwarder
 	clocks       *clock.Watch
@@ -151,7 +152,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		case err := <-n.Failed():
 			return err
 		case err := <-n.Unwritable():
-			return c.outlastFullDisk(ctx, err)
+			return c.awaitWritableDisk(ctx, err)
 		case <-ctx.Done():
 			return nil
 		}
@@ -177,7 +178,7 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		group.Go(func() error { c.followRemotes(ctx); return nil })
 		group.Go(func() error { c.events.Run(ctx); return nil })
 		group.Go(func() error { c.salt.Run(ctx); return nil })
-		_ = c.clocks.Compare(ctx) // before any work is adopted; a chore tries again
+		_ = c.clocks.Compare(ctx) // before any work is adopted; a task tries again
 		return c.leases.Hold(ctx, c.serveTerm)
 	})
 	return group.Wait()
@@ -197,7 +198,7 @@ func (c *controller) open(ctx context.Context) error {
 		c.node.Callout.Flush(),
 		c.system.OnDisconnect(c.fleet.Disconnected),
 		c.content.Versions.ServePeers(ctx),
-		c.openDesk(ctx),
+		c.openRouter(ctx),
 		c.node.WriteCredentials(nil),
 	)
 	if err == nil {
@@ -211,14 +212,14 @@ func (c *controller) open(ctx context.Context) error {
 	return awaitStore(ctx, c.node, c.control.Store, c.log)
 }
 
-// patienceBeforeWarning is how long the start of a cluster may take without comment.
-const patienceBeforeWarning = 10 * time.Second
+// warnAfter is how long the start of a cluster may take without comment.
+const warnAfter = 10 * time.Second
 
 func awaitStore(ctx context.Context, n *node.Node, store *bus.Store, log zerolog.Logger) error {
 	var notice daemon.Notice
 	for began := time.Now(); ; {
 		err := n.EnsureStore(ctx, store)
-		slow := time.Since(began) > patienceBeforeWarning
+		slow := time.Since(began) > warnAfter
 		switch {
 		case err == nil, slow && n.Mode == node.Lone:
 			return err
@@ -228,7 +229,7 @@ func awaitStore(ctx context.Context, n *node.Node, store *bus.Store, log zerolog
 			log.Warn().Err(err).Msgf("waiting for the store: a new cluster needs all %d servers once, and a majority from then on. "+
 				"Check that they run, reach each other's cluster_port, and share a cluster_secret (here: %s)", n.Size, strings.Join(n.Addresses, ", "))
 		}
-		if !bus.Pause(ctx, 100*time.Millisecond) {
+		if !retry.Pause(ctx, 100*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/metrics"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/admin"
 	"github.com/brinemesh/brine/internal/protocol/bus"
@@ -46,10 +47,10 @@ func (c *controller) checkStore(ctx context.Context) error {
 		if err == nil {
 			break
 		}
-		if time.Since(began) > patienceBeforeWarning && notice.Fresh(err.Error()) {
+		if time.Since(began) > warnAfter && notice.Fresh(err.Error()) {
 			c.log.Warn().Err(err).Msg("waiting to check the store")
 		}
-		if !bus.Pause(ctx, 100*time.Millisecond) {
+		if !retry.Pause(ctx, 100*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

@@ -15,12 +15,13 @@ import (
 	"github.com/brinemesh/brine/controller/internal/audit"
 	"github.com/brinemesh/brine/controller/internal/node"
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (
-	// roomToStart is the free space without which the store is not opened, since opening it writes.
-	roomToStart = 4 << 20
+	// freeSpaceToStart is the free space without which the store is not opened, since opening it writes.
+	freeSpaceToStart = 4 << 20
 	// reopenPause paces the restarts on a disk that has room and fails all the same.
 	reopenPause = 2 * time.Second
 	// A controller says so often that its disk is full, and the others believe it for a few times as long.
@@ -38,9 +39,9 @@ func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log
 		ready = func(string) { log.Warn().Msg("the store is open again, and the controller is in service") }
 	}
 	for {
-		if node.ModeOf(settings) != node.External && !hasRoom(settings.DataDir) {
-			log.Error().Msgf("the controller's disk is full: it starts once %s has %d MiB free", settings.DataDir, roomToStart>>20)
-			awaitRoom(ctx, settings.DataDir)
+		if node.ModeOf(settings) != node.External && !hasFreeSpace(settings.DataDir) {
+			log.Error().Msgf("the controller's disk is full: it starts once %s has %d MiB free", settings.DataDir, freeSpaceToStart>>20)
+			awaitFreeSpace(ctx, settings.DataDir)
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -54,18 +55,18 @@ func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log
 	}
 }
 
-// outlastFullDisk returns once the store is worth opening again. Until then the
+// awaitWritableDisk returns once the store is worth opening again. Until then the
 // controller stays up, to tell those who ask what is wrong.
-func (c *controller) outlastFullDisk(ctx context.Context, cause error) error {
+func (c *controller) awaitWritableDisk(ctx context.Context, cause error) error {
 	when := "once it has room"
-	if hasRoom(c.settings.DataDir) {
+	if hasFreeSpace(c.settings.DataDir) {
 		when = "shortly, since the disk is not full"
 	}
 	c.log.Error().Err(cause).Str("folder", c.settings.DataDir).
 		Msg("the store cannot write to its disk. Agents keep their returns, and the store is opened again " + when)
 
-	bus.Pause(ctx, reopenPause)
-	awaitRoom(ctx, c.settings.DataDir)
+	retry.Pause(ctx, reopenPause)
+	awaitFreeSpace(ctx, c.settings.DataDir)
 	return audit.ErrReopen
 }
 
@@ -108,8 +109,8 @@ func (c *controller) shareFullDisks(ctx context.Context) error {
 		return err
 	}
 
-	for bus.Pause(ctx, reportFullEvery) {
-		if !hasRoom(c.node.StoreDir()) {
+	for retry.Pause(ctx, reportFullEvery) {
+		if !hasFreeSpace(c.node.StoreDir()) {
 			_ = c.control.ReportFullDisk(c.node.Name) // it is repeated
 		}
 	}
@@ -118,7 +119,7 @@ func (c *controller) shareFullDisks(ctx context.Context) error {
 
 // whyOutOfService explains a lease that has not been renewed for long.
 func (c *controller) whyOutOfService() error {
-	if err := c.room.Check(); err != nil && c.node.Size == 1 {
+	if err := c.diskQuota.Check(); err != nil && c.node.Size == 1 {
 		return err
 	}
 
@@ -139,12 +140,12 @@ func (c *controller) whyOutOfService() error {
 	return bus.Errorf(bus.NoQuorum, "controller %s has no quorum: %s", c.node.Name, reason)
 }
 
-func hasRoom(dir string) bool {
+func hasFreeSpace(dir string) bool {
 	usage, err := disk.Usage(dir)
-	return err != nil || usage.Total == 0 || usage.Free >= roomToStart
+	return err != nil || usage.Total == 0 || usage.Free >= freeSpaceToStart
 }
 
-func awaitRoom(ctx context.Context, dir string) {
-	for !hasRoom(dir) && bus.Pause(ctx, time.Second/4) {
+func awaitFreeSpace(ctx context.Context, dir string) {
+	for !hasFreeSpace(dir) && retry.Pause(ctx, time.Second/4) {
 	}
 }

@@ -59,7 +59,7 @@ func (c *controller) fetchOn(ctx context.Context, name string, selection gitfs.S
 	for request := (fetchRequest{rand.Text(), selection}); ; {
 		outcomes, err := opFetch(name).Call(ctx, c.control, request)
 		if bus.CodeOf(err) == bus.Unknown && ctx.Err() == nil && slices.ContainsFunc(c.leases.Members(), runs) {
-			continue // a fetch may outlast the patience of a call
+			continue // a fetch may outlast the timeout of a call
 		}
 		if err != nil {
 			outcomes = []gitfs.Outcome{{Problem: err.Error()}}

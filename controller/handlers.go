@@ -13,8 +13,8 @@ import (
 // serveAgents is the whole of what an accepted agent can ask of a controller.
 func (c *controller) serveAgents(ctx context.Context) error {
 	return errors.Join(
-		bus.OpHeartbeat.Overhear(ctx, c.hub, c.fleet.Hear),
-		bus.OpHeartbeat.Serve(ctx, c.hub, c.pulse),
+		bus.OpHeartbeat.Observe(ctx, c.hub, c.fleet.Hear),
+		bus.OpHeartbeat.Serve(ctx, c.hub, c.answerHeartbeat),
 		bus.OpHello.Serve(ctx, c.hub, c.hello),
 		bus.OpDeliver.Serve(ctx, c.hub, c.intake.Deliver),
 		bus.OpJobChunk.Serve(ctx, c.hub, c.dispatch.Chunk),
@@ -27,8 +27,8 @@ func (c *controller) serveAgents(ctx context.Context) error {
 	)
 }
 
-func (c *controller) pulse(_ context.Context, agent string, beat bus.Heartbeat) (bus.Pulse, error) {
-	return bus.Pulse{Stranger: c.fleet.IsStranger(agent, beat.Instance), Digest: c.welcome.Load().Digest, Spread: c.spread()}, nil
+func (c *controller) answerHeartbeat(_ context.Context, agent string, beat bus.Heartbeat) (bus.HeartbeatReply, error) {
+	return bus.HeartbeatReply{NeedsHello: c.fleet.NeedsHello(agent, beat.Instance), Digest: c.welcome.Load().Digest, Spread: c.spread()}, nil
 }
 
 // admissionCost is a generous figure for the time that one core takes to let an agent in.

@@ -49,7 +49,7 @@ func headcount(members []bus.Member) (running, named int) {
 // name. Each then has a replacement, which gets no replicas while it is a member.
 func (c *controller) forgetReplaced(ctx context.Context) error {
 	members := c.leases.Members()
-	if running, named := headcount(members); c.node.Mode == node.External || running < named || !c.leases.Steward() {
+	if running, named := headcount(members); c.node.Mode == node.External || running < named || !c.leases.IsLeader() {
 		return nil
 	}
 	for _, member := range members {
@@ -82,13 +82,13 @@ func (c *controller) withoutReplica(ctx context.Context, members []bus.Member) (
 	return names
 }
 
-// placeReplicas returns a chore. JetStream places replicas only when its members or its
+// placeReplicas returns a task. JetStream places replicas only when its members or its
 // leader change, so a newcomer that it passed over then would stay without any.
 func (c *controller) placeReplicas() func(context.Context) error {
 	var waiting, asked string
 	return func(ctx context.Context) error {
 		before := waiting
-		if waiting = ""; c.leases.Steward() {
+		if waiting = ""; c.leases.IsLeader() {
 			waiting = strings.Join(c.withoutReplica(ctx, c.leases.Members()), ", ")
 		}
 		if waiting == "" || waiting != before {

@@ -68,7 +68,7 @@ func (c *controller) jobRefused(err error) {
 	}
 	reason := "unavailable"
 	switch code := bus.CodeOf(err); {
-	case c.room.Check() != nil:
+	case c.diskQuota.Check() != nil:
 		reason = "no_room"
 	case code == bus.NotFound:
 		reason = "no_targets"
@@ -118,7 +118,7 @@ func (m *meters) health() error {
 	if err := c.inService(); err != nil {
 		return err
 	}
-	return c.room.Check()
+	return c.diskQuota.Check()
 }
 
 func (m *meters) read(s metrics.Scrape) {

@@ -14,7 +14,7 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// This file has the handlers of the desk that no other package has whole.
+// This file has the handlers of the router that no other package has whole.
 
 func (c *controller) newID(context.Context, *access.Principal, struct{}) (jobs.ID, error) {
 	return clock.NewID(), nil
@@ -35,7 +35,7 @@ func (c *controller) activity(ctx context.Context, p *access.Principal, query jo
 			return nil, err
 		}
 		foreign := func(agent string) bool { _, targeted := slices.BinarySearch(job.Targets, agent); return !targeted }
-		if access.SightOf(reader, job) == access.Nothing || slices.ContainsFunc(query.Agents, foreign) {
+		if access.ScopeOf(reader, job) == access.Nothing || slices.ContainsFunc(query.Agents, foreign) {
 			return nil, access.Deny("job %s is not %s's, or not for those agents", query.ID, p.Name)
 		}
 	}
@@ -158,7 +158,7 @@ func (c *controller) hook(ctx context.Context, p *access.Principal, hook admin.H
 	if err != nil || len(encoded) > jobs.MaxEvent {
 		return bus.Errorf(bus.Refused, "the event is over the limit of %d MiB", jobs.MaxEvent>>20)
 	}
-	if err := c.room.Check(); err != nil {
+	if err := c.diskQuota.Check(); err != nil {
 		return err
 	}
 	return c.ledger.Append(ctx, []jobs.Entry{{Kind: jobs.KindEvent, Tag: hook.Tag, Data: encoded, Instance: hook.Nonce, Seq: 1}})

@@ -12,8 +12,8 @@ import (
 	"github.com/brinemesh/brine/internal/returner"
 )
 
-// returnerPatience is how long a controller that stops waits for its returners.
-const returnerPatience = 5 * time.Second
+// returnerTimeout is how long a controller that stops waits for its returners.
+const returnerTimeout = 5 * time.Second
 
 // newReturners serves scheduled runners and the steps of orchestrations. Their options come from the settings.
 func (c *controller) newReturners() *returner.Set {
@@ -35,27 +35,27 @@ func (c *controller) discards() jobs.Discards {
 	return jobs.Discards{All: !c.settings.JobCache, Runners: !c.settings.RunnerReturns}
 }
 
-// historyChores are those of one term.
-func (c *controller) historyChores() []chore {
+// historyTasks are those of one term.
+func (c *controller) historyTasks() []task {
 	store := c.control.Store
 	cursors := history.Cursors{Store: store, Leases: c.leases}
 	trimmer := &history.Trimmer{
-		Room: c.room, Ledger: c.ledger, Work: c.work, Summaries: c.summaries, Cursors: cursors, Keep: c.settings.KeepJobs,
+		DiskQuota: c.diskQuota, Ledger: c.ledger, Work: c.work, Summaries: c.summaries, Cursors: cursors, Keep: c.settings.KeepJobs,
 	}
-	chores := []chore{
+	tasks := []task{
 		{"trimming the history", time.Second, trimmer.Step},
 		{"comparing clocks", clock.CompareEvery, c.clocks.Compare},
 	}
 
 	if c.discards() != (jobs.Discards{}) {
-		eraser := &history.Eraser{Store: store, Ledger: c.ledger, Work: c.work, Cursors: cursors, Mine: c.leases.Steward}
-		chores = append(chores, chore{"erasing returns", time.Second, eraser.Step})
+		eraser := &history.Eraser{Store: store, Ledger: c.ledger, Work: c.work, Cursors: cursors, Mine: c.leases.IsLeader}
+		tasks = append(tasks, task{"erasing returns", time.Second, eraser.Step})
 	}
-	return chores
+	return tasks
 }
 
 func (c *controller) drainReturners(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), returnerPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), returnerTimeout)
 	defer cancel()
 	c.returners.Wait(ctx)
 }

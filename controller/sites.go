@@ -42,8 +42,8 @@ func (c *controller) serveSites(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(
-		site.OpBeat.Overhear(ctx, c.siteHub, c.fleet.HearSite),
-		site.OpBeat.Serve(ctx, c.siteHub, c.sitePulse),
+		site.OpBeat.Observe(ctx, c.siteHub, c.fleet.HearSite),
+		site.OpBeat.Serve(ctx, c.siteHub, c.answerSiteBeat),
 		site.OpEnrol.Serve(ctx, c.siteHub, func(ctx context.Context, syndic string, profiles []site.Profile) (struct{}, error) {
 			return struct{}{}, c.fleet.Enrol(ctx, syndic, profiles)
 		}),
@@ -63,11 +63,11 @@ func (c *controller) join(ctx context.Context, syndic string, roster site.Roster
 	return *c.welcome.Load(), err
 }
 
-func (c *controller) sitePulse(ctx context.Context, syndic string, beat site.Beat) (pulse site.Pulse, err error) {
-	if pulse = (site.Pulse{Rejoin: !c.fleet.HasJoined(syndic), Digest: c.welcome.Load().Digest}); !pulse.Rejoin {
-		pulse.Strangers, err = c.fleet.Strangers(ctx, syndic, beat.Members)
+func (c *controller) answerSiteBeat(ctx context.Context, syndic string, beat site.Beat) (answerHeartbeat site.BeatReply, err error) {
+	if answerHeartbeat = (site.BeatReply{Rejoin: !c.fleet.HasJoined(syndic), Digest: c.welcome.Load().Digest}); !answerHeartbeat.Rejoin {
+		answerHeartbeat.Unenrolled, err = c.fleet.Unenrolled(ctx, syndic, beat.Members)
 	}
-	return pulse, err
+	return answerHeartbeat, err
 }
 
 func (c *controller) deliverSite(ctx context.Context, syndic string, delivery bus.Delivery) ([]bus.Verdict, error) {

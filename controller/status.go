@@ -20,14 +20,14 @@ func (c *controller) statusOfMesh(ctx context.Context, p *access.Principal, _ st
 
 func (c *controller) status(ctx context.Context) admin.Status {
 	status := admin.Status{From: c.node.Name, Controllers: c.leases.Members(), KeysPending: c.keys.Pending(), Problems: []string{}}
-	status.HistoryBytes, status.HistoryLimit = c.room.Used()
+	status.HistoryBytes, status.HistoryLimit = c.diskQuota.Used()
 	status.Problems = append(status.Problems, c.storeProblems()...)
 	if err := c.inService(); err != nil {
 		status.Problems = append(status.Problems, err.Error())
 		return status
 	}
 	status.Notices = append(c.keys.Notices(), c.clockNotices()...)
-	up, down := c.fleet.Census()
+	up, down := c.fleet.UpAndDown()
 	status.Notices = append(status.Notices, c.saltNotices(up)...)
 	status.AgentsUp, status.AgentsDown = len(up), len(down)
 	for _, member := range status.Controllers {

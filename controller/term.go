@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/versions"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/version"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/trust"
 )
@@ -31,16 +32,16 @@ const (
 // serveTerm does all that needs the lease, until it is lost.
 func (c *controller) serveTerm(ctx context.Context) error {
 	for c.beginTerm(ctx) != nil {
-		if !bus.Pause(ctx, 100*time.Millisecond) {
+		if !retry.Pause(ctx, 100*time.Millisecond) {
 			return nil
 		}
 	}
 	ctx, end := context.WithCancel(ctx)
-	var duties sync.WaitGroup
-	defer duties.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	defer end()
-	duties.Go(c.work.Begin(ctx))
-	queries := &api.Mesh{Gate: c.gate, Work: c.work, Index: c.index, Fleet: c.fleet, Status: c.status}
+	running.Go(c.work.Begin(ctx))
+	queries := &api.Endpoints{Gate: c.gate, Work: c.work, Index: c.index, Fleet: c.fleet, Status: c.status}
 	if err := errors.Join(c.serveAgents(ctx), c.serveSites(ctx), queries.Serve(ctx, c.node.Store, c.userHubs, c.node.Name)); err != nil {
 		c.log.Error().Err(err).Msg("the controller cannot subscribe")
 		return nil // the next term tries again
@@ -49,23 +50,23 @@ func (c *controller) serveTerm(ctx context.Context) error {
 	c.announceTerm()
 
 	publisher := c.fleet.NewPublisher()
-	duties.Go(func() { c.keys.Sweep(ctx) })
-	duties.Go(func() { c.index.Run(ctx) })
-	duties.Go(func() { c.reactor.Run(ctx) })
-	duties.Go(func() { c.forwarder.Run(ctx) })
-	for _, chore := range c.historyChores() {
-		duties.Go(func() { c.repeat(ctx, chore) })
+	running.Go(func() { c.keys.Sweep(ctx) })
+	running.Go(func() { c.index.Run(ctx) })
+	running.Go(func() { c.reactor.Run(ctx) })
+	running.Go(func() { c.forwarder.Run(ctx) })
+	for _, task := range c.historyTasks() {
+		running.Go(func() { c.repeat(ctx, task) })
 	}
 	if entries := c.settings.Schedule; entries.Len() > 0 {
 		scheduler := schedule.New(schedule.Options{
 			Entries: entries, Returners: c.settings.ScheduleReturners, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, Log: c.log,
 			BesideSalt: c.besideSalt,
 		})
-		duties.Go(func() { c.repeat(ctx, chore{"running the schedule", schedule.StepEvery, scheduler.Step}) })
+		running.Go(func() { c.repeat(ctx, task{"running the schedule", schedule.StepEvery, scheduler.Step}) })
 	}
-	duties.Go(func() { c.runEngines(ctx) })
-	for _, chore := range []chore{
-		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.Steward()) }},
+	running.Go(func() { c.runEngines(ctx) })
+	for _, task := range []task{
+		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.IsLeader()) }},
 		{"noting the controllers' addresses", time.Second, c.noteMembers},
 		{"removing unused versions of the trees", versions.TidyEvery, c.tidyTrees},
 		{"following the syncs of custom code", c.syncsEvery(), c.custom.Follow},
@@ -73,7 +74,7 @@ func (c *controller) serveTerm(ctx context.Context) error {
 		{"removing expired logins", time.Hour, c.gate.RemoveExpiredSessions},
 		{"serving this machine's users", localUsersEvery, c.serveLocalUsers},
 		{"copying events", time.Second, func(ctx context.Context) error {
-			return history.CopyEvents(ctx, c.control, c.ledger, c.leases.Steward, c.node.MayBeHeard)
+			return history.CopyEvents(ctx, c.control, c.ledger, c.leases.IsLeader, c.node.MayBeHeard)
 		}},
 		{"forgetting replaced controllers", time.Second, c.forgetReplaced},
 		{"placing replicas", placeEvery, c.placeReplicas()},
@@ -85,7 +86,7 @@ func (c *controller) serveTerm(ctx context.Context) error {
 			return nil
 		}},
 	} {
-		duties.Go(func() { c.repeat(ctx, chore) })
+		running.Go(func() { c.repeat(ctx, task) })
 	}
 	<-ctx.Done()
 	if errors.Is(context.Cause(ctx), bus.ErrLeaseLost) {
@@ -127,22 +128,22 @@ func (c *controller) announceTerm() {
 	c.ready = func(string) { c.log.Warn().Msg("this controller has its quorum back") }
 }
 
-type chore struct {
+type task struct {
 	name     string
 	interval time.Duration
 	do       func(context.Context) error
 }
 
-// repeat logs a chore's failure unless it passes as quickly as an election does.
-func (c *controller) repeat(ctx context.Context, chore chore) {
+// repeat logs a task's failure unless it passes as quickly as an election does.
+func (c *controller) repeat(ctx context.Context, task task) {
 	var notice daemon.Notice
 	for lastSuccess := time.Now(); ; {
-		if err := chore.do(ctx); err == nil {
+		if err := task.do(ctx); err == nil {
 			lastSuccess = time.Now()
 		} else if ctx.Err() == nil && time.Since(lastSuccess) > startGrace/2 && notice.Fresh(err.Error()) {
-			c.log.Warn().Msgf("%s: %v", chore.name, err)
+			c.log.Warn().Msgf("%s: %v", task.name, err)
 		}
-		if !bus.Pause(ctx, chore.interval) {
+		if !retry.Pause(ctx, task.interval) {
 			return
 		}
 	}
@@ -165,7 +166,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 	}
 	defer func() { c.meters.admitted(err) }()
 	for giveUp := time.Now().Add(admissionWait); bus.CodeOf(c.inService()) == bus.Unavailable && time.Now().Before(giveUp); {
-		bus.Pause(ctx, 10*time.Millisecond)
+		retry.Pause(ctx, 10*time.Millisecond)
 	}
 	if err := c.inService(); err != nil {
 		return admission, err
@@ -198,7 +199,7 @@ func (c *controller) describe() bus.Lease {
 func (c *controller) ownProblems() []string {
 	problems := slices.Concat(
 		c.node.CertificateProblems(), c.node.PeerProblems(), c.node.Audit.OwnProblems(), c.clocks.Problems())
-	if warning := c.room.Warning(); warning != "" {
+	if warning := c.diskQuota.Warning(); warning != "" {
 		problems = append(problems, warning)
 	}
 	return problems

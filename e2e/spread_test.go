@@ -15,7 +15,7 @@ func (h *handmade) spread(least time.Duration) time.Duration {
 	h.t.Helper()
 	ctx, cancel := context.WithTimeout(h.t.Context(), mesh.Patience)
 	defer cancel()
-	var pulse bus.Pulse
+	var pulse bus.HeartbeatReply
 	mesh.Eventually(h.t, fmt.Sprint("a spread over ", least), func() bool {
 		var err error
 		pulse, err = bus.OpHeartbeat.Call(ctx, h.link, bus.Heartbeat{Instance: handmadeInstance})

@@ -17,7 +17,7 @@ import (
 
 	"github.com/brinemesh/brine/e2e/internal/binary"
 	"github.com/brinemesh/brine/e2e/internal/mesh"
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 var soakTime = flag.Duration("soak", 30*time.Minute, "how long BenchmarkSoak lasts")
@@ -64,7 +64,7 @@ func BenchmarkSoak(b *testing.B) {
 		var commands atomic.Int64
 		for command, pause := range soakLoad {
 			load.Go(func() {
-				for more := true; more; more = bus.Pause(ctx, pause) {
+				for more := true; more; more = retry.Pause(ctx, pause) {
 					if result := f.Run(strings.Split(command, " ")...); result.Exit != 0 {
 						b.Errorf("%s: %v", command, result)
 					}
@@ -112,7 +112,7 @@ func stalledReader(b *testing.B, f *fleet) *mesh.Process {
 func sample(ctx context.Context, monitors map[string]mesh.Monitor) map[string][]float64 {
 	series := map[string][]float64{}
 	for range soakSamples {
-		bus.Pause(ctx, *soakTime/soakSamples)
+		retry.Pause(ctx, *soakTime/soakSamples)
 		for daemon, monitor := range monitors {
 			scraped := monitor.Scrape()
 			series[daemon+"-MiB"] = append(series[daemon+"-MiB"], scraped["process_resident_memory_bytes"]/(1<<20))

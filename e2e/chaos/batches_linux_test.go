@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -40,7 +41,7 @@ func newBatches(m *mesh) workload {
 
 func (b *batches) run(ctx context.Context, random *rand.Rand) {
 	var paused []jobs.ID
-	for n := 1; bus.Pause(ctx, batchEvery); n++ {
+	for n := 1; retry.Pause(ctx, batchEvery); n++ {
 		token, client, agents := fmt.Sprintf("batch%d", n), pick(random, b.clients), names(b.agents)
 		random.Shuffle(len(agents), func(i, j int) { agents[i], agents[j] = agents[j], agents[i] })
 		note := func(mark string) string {

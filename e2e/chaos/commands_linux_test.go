@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -75,7 +75,7 @@ func newCommands(m *mesh) workload {
 func (c *commands) run(ctx context.Context, random *rand.Rand) {
 	var submitting sync.WaitGroup
 	defer submitting.Wait()
-	for n := 1; bus.Pause(ctx, submitEvery); n++ {
+	for n := 1; retry.Pause(ctx, submitEvery); n++ {
 		o := order{token: fmt.Sprintf("job%d", n), client: pick(random, c.clients), agents: names(c.agents)}
 		if n%8 != 1 {
 			random.Shuffle(len(o.agents), func(i, j int) { o.agents[i], o.agents[j] = o.agents[j], o.agents[i] })

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 // failoverRounds is how many leaders one pass of the benchmark kills.
@@ -87,7 +87,7 @@ func (m *mesh) rollingRestart(seen *traffic) {
 	defer stop()
 	for _, controller := range m.controllers {
 		commanding.Go(func() {
-			for more := true; more; more = bus.Pause(ctx, 100*time.Millisecond) {
+			for more := true; more; more = retry.Pause(ctx, 100*time.Millisecond) {
 				began := time.Now()
 				out, err := m.command(controller, "exec", "*", "test.ping")
 				if answers := strings.Count(string(out), "True"); err == nil && answers != len(m.agents) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -60,7 +61,7 @@ func (o *orchestrations) chain(token string, random *rand.Rand) jobs.Value {
 }
 
 func (o *orchestrations) run(ctx context.Context, random *rand.Rand) {
-	for n := 1; bus.Pause(ctx, orchestrateEvery); n++ {
+	for n := 1; retry.Pause(ctx, orchestrateEvery); n++ {
 		token := fmt.Sprintf("orchestration%d", n)
 		call := jobs.Call{Function: "state.orchestrate_high", Args: []jobs.Value{o.chain(token, random)}}
 		id, err := pick(random, o.clients).Submit(o.t.Context(), jobs.Request{Runner: true, User: token, Calls: []jobs.Call{call}})

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
 )
@@ -39,7 +39,7 @@ func newReactions(m *mesh) workload {
 func (r *reactions) run(ctx context.Context, random *rand.Rand) {
 	var submitting sync.WaitGroup
 	defer submitting.Wait()
-	for n := 1; bus.Pause(ctx, reactEvery); n++ {
+	for n := 1; retry.Pause(ctx, reactEvery); n++ {
 		client, senders := pick(random, r.clients), names([]*process{pick(random, r.agents), pick(random, r.agents), pick(random, r.agents)})
 		// Whatever becomes of this job, the events that are stored are the ones that count.
 		submitting.Go(func() { _ = r.send(client, fmt.Sprint(n), senders, 0) })

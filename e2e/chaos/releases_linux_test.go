@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -101,11 +102,11 @@ func (r *releases) run(ctx context.Context, random *rand.Rand) {
 	defer working.Wait()
 
 	working.Go(func() {
-		for release := 1; bus.Pause(ctx, pushEvery); release++ {
+		for release := 1; retry.Pause(ctx, pushEvery); release++ {
 			_ = r.push(release) // the mesh may be down
 		}
 	})
-	for n := 0; bus.Pause(ctx, rollOutEvery); n++ {
+	for n := 0; retry.Pause(ctx, rollOutEvery); n++ {
 		client, request := pick(random, r.clients), r.request(n, random)
 		working.Go(func() { r.submit(client, request) })
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/brinemesh/brine/internal/builtin/state"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
@@ -46,7 +46,7 @@ func (l *loop) run(ctx context.Context, config value.Value) {
 		return err
 	}
 	for !l.attempt(ctx, open) {
-		if !bus.Pause(ctx, reopenPause) {
+		if !retry.Pause(ctx, reopenPause) {
 			return
 		}
 	}

@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
@@ -129,7 +129,7 @@ func (c *Chain) splay(ctx context.Context) error {
 	if inRange := seconds > 0 && seconds <= maxSplaytime; err != nil || !inRange {
 		return fmt.Errorf("splaytime must be a number of seconds above 0 and up to a year, but is %s", value.Repr(setting))
 	}
-	bus.Pause(ctx, delay(c.Env.ID, seconds))
+	retry.Pause(ctx, delay(c.Env.ID, seconds))
 	return context.Cause(ctx)
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -64,7 +65,7 @@ func (o *Outbox) awaitRecords(ctx context.Context) {
 func (o *Outbox) keepOvertaking(ctx context.Context, link *bus.AgentLink) {
 	express := lane{Outbox: o, link: link, overtakes: true}
 	for ctx.Err() == nil {
-		for pause := overtakeAfter; o.holdsOver(link.Fits()) && bus.Pause(ctx, pause); pause = overtakeEvery {
+		for pause := overtakeAfter; o.holdsOver(link.Fits()) && retry.Pause(ctx, pause); pause = overtakeEvery {
 			for o.holdsOver(link.Fits()) && ctx.Err() == nil && express.sendNext(ctx) {
 				signal(o.arrived) // the main lane may have waited for these
 			}
@@ -125,7 +126,7 @@ func (l *lane) sendNext(ctx context.Context) bool {
 	if l.retry == lastRetry && ctx.Err() == nil && l.refused.Fresh(err.Error()) {
 		l.options.Log.Warn().Msgf("returns and events wait in the outbox: %v", err)
 	}
-	bus.Pause(ctx, l.retry/2+rand.N(l.retry/2))
+	retry.Pause(ctx, l.retry/2+rand.N(l.retry/2))
 	return true
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/files/trees"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/targeting"
@@ -83,7 +84,7 @@ func (m *Mesh) persist(ctx context.Context, received func() int, attempt func(*b
 		if code != bus.Unavailable && code != bus.Unknown || now.After(outageEnds) || now.After(giveUp) {
 			return err
 		}
-		if !bus.Pause(ctx, retryPause) {
+		if !retry.Pause(ctx, retryPause) {
 			return context.Cause(ctx)
 		}
 	}

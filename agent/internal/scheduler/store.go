@@ -8,9 +8,9 @@ import (
 
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
-	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/schedule"
 )
 
@@ -107,7 +107,7 @@ func (s *Store) Mark(ctx context.Context, job *schedule.Job) (schedule.Mark, err
 	for {
 		marks, err := s.files.readMarks()
 		planned := job.Plan(marks[job.Name], time.Now())
-		if err == nil && planned.Same(marks[job.Name]) || !s.files.daemonRuns() || !bus.Pause(ctx, 5*lockPoll) {
+		if err == nil && planned.Same(marks[job.Name]) || !s.files.daemonRuns() || !retry.Pause(ctx, 5*lockPoll) {
 			return planned, err
 		}
 	}

@@ -57,14 +57,14 @@ type Gate struct {
 	records *bus.Bucket[record]
 	granted jobSet
 	// refusals keeps one caller from filling the history, and the others slow the guessing of passwords.
-	refusals, failedAs, failedFrom *allowance
+	refusals, failedAs, failedFrom *rateLimit
 }
 
 // New fails if the settings have a grant or a kind of login that it cannot read.
 func New(options Options) (g *Gate, err error) {
 	g = &Gate{
 		Options: options, records: bus.OpenBucket[record](options.Store, bus.Users),
-		refusals: newAllowance(100, 100*time.Millisecond), failedAs: newAllowance(maxFailuresAs, forgiveEvery), failedFrom: newAllowance(maxFailuresFrom, forgiveEvery/4),
+		refusals: newRateLimit(100, 100*time.Millisecond), failedAs: newRateLimit(maxFailuresAs, forgiveEvery), failedFrom: newRateLimit(maxFailuresFrom, forgiveEvery/4),
 	}
 	if g.policy, err = newPolicy(options.Settings); err == nil {
 		g.logins, err = newCheckers(options.Settings, options.Log)

@@ -116,8 +116,8 @@ func TestADirectorysNamesFitInAnyCase(t *testing.T) {
 	p := policy{Access: &config.Access{}}
 	p.PublisherACLBlacklist = value.NewDict().Set("users", value.StrList([]string{"Ann", "Temp-*", `X\D`}))
 	for user, want := range map[string]bool{"ann": true, "ANN": true, "temp-1": true, "xy": true, "x1": false, "anna": false} {
-		if p.barred("ldap", user) != want || p.barred("file", user) {
-			t.Errorf("%s is barred: %v by ldap, and %v by file", user, p.barred("ldap", user), p.barred("file", user))
+		if p.isBlacklisted("ldap", user) != want || p.isBlacklisted("file", user) {
+			t.Errorf("%s is barred: %v by ldap, and %v by file", user, p.isBlacklisted("ldap", user), p.isBlacklisted("file", user))
 		}
 	}
 	for user, want := range map[string]bool{"Ann Lee": true, "Zo\u00eb": true, "\uff41nn": false, "\u0130an": false, "ann\ufe0f": false, "ann ": false} {

@@ -105,7 +105,7 @@ func (g *Gate) ApproveFromAbove(request *jobs.Request) error {
 }
 
 func (g *Gate) checkBlacklist(eauth string, request *jobs.Request) error {
-	if g.policy.barred(eauth, request.User) {
+	if g.policy.isBlacklisted(eauth, request.User) {
 		return Deny("%s is in publisher_acl_blacklist", request.User)
 	}
 	for _, asked := range request.Calls {
@@ -205,7 +205,7 @@ func (g *Gate) MayIntervene(ctx context.Context, p *Principal, id jobs.ID) error
 		return nil
 	}
 	job, err := g.Ledger.Job(ctx, id)
-	if err == nil && SightOf(p.Asker(), job) != Whole {
+	if err == nil && ScopeOf(p.Asker(), job) != Whole {
 		err = Deny("job %s is not %s's", id, p.Name)
 	}
 	return err

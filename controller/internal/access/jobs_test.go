@@ -18,7 +18,7 @@ func TestOnlyTheBlacklistBindsAJobFromAbove(t *testing.T) {
 	g := &Gate{
 		Options:  Options{Events: announce.New(nil, zerolog.Nop()), Log: zerolog.Nop()},
 		policy:   policy{Access: &config.Access{SudoACL: true, PublisherACLBlacklist: blacklist}},
-		refusals: newAllowance(100, time.Second),
+		refusals: newRateLimit(100, time.Second),
 	}
 	for _, c := range []struct {
 		user, function string

@@ -97,8 +97,8 @@ func namesUser(entry, eauth, user string) bool {
 	return admin.IgnoresCase(eauth) && (glob.Match(strings.ToLower(entry), strings.ToLower(user)) || pattern.Match("(?i)"+entry, user))
 }
 
-// barred reports whether publisher_acl_blacklist has a user.
-func (p policy) barred(eauth, user string) bool {
+// isBlacklisted reports whether publisher_acl_blacklist has a user.
+func (p policy) isBlacklisted(eauth, user string) bool {
 	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("users")), func(entry value.Value) bool { return namesUser(value.Text(entry), eauth, user) })
 }
 

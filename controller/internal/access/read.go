@@ -95,7 +95,7 @@ func (g *Gate) show(ctx context.Context, reader *jobs.Asker, e *jobs.Entry) (boo
 	} else if err != nil {
 		return false, err
 	}
-	switch SightOf(reader, job) {
+	switch ScopeOf(reader, job) {
 	case Nothing:
 		return false, nil
 	case Whole:

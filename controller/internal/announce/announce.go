@@ -8,8 +8,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
@@ -63,7 +63,7 @@ func (a *Announcer) Run(ctx context.Context) {
 		if a.ledger.Append(ctx, batch) == nil {
 			batch = nil
 		} else {
-			bus.Pause(ctx, time.Second/4)
+			retry.Pause(ctx, time.Second/4)
 		}
 	}
 	if gather(); len(batch) > 0 {

@@ -24,5 +24,5 @@ func (s Sender) Send(ctx context.Context, tag string, data value.Value) error {
 	if len(encoded) > jobs.MaxEvent {
 		return fmt.Errorf("the event takes %d bytes, over the limit of %d MiB", len(encoded), jobs.MaxEvent>>20)
 	}
-	return s.Ledger.AppendPatiently(ctx, []jobs.Entry{{Kind: jobs.KindEvent, Tag: tag, Data: encoded, Cause: reaction.Cause(ctx)}})
+	return s.Ledger.AppendWithRetry(ctx, []jobs.Entry{{Kind: jobs.KindEvent, Tag: tag, Data: encoded, Cause: reaction.Cause(ctx)}})
 }

@@ -25,13 +25,13 @@ import (
 )
 
 const (
-	requestPatience = 30 * time.Second
+	requestTimeout = 30 * time.Second
 	// maxPage leaves room in a message for what surrounds a page.
 	maxPage = 900 << 10
 )
 
-// Mesh is what the endpoints read.
-type Mesh struct {
+// Endpoints is what the endpoints read.
+type Endpoints struct {
 	Gate   *access.Gate
 	Work   *work.Manager
 	Index  *history.Index
@@ -40,7 +40,7 @@ type Mesh struct {
 }
 
 // Serve answers until ctx ends.
-func (m *Mesh) Serve(ctx context.Context, conn *nats.Conn, users []bus.UserHub, controller string) error {
+func (m *Endpoints) Serve(ctx context.Context, conn *nats.Conn, users []bus.UserHub, controller string) error {
 	service, err := micro.AddService(conn, micro.Config{
 		Name: "brine", Version: "1.0.0", Description: "Jobs, agents and health of a brine mesh", Metadata: map[string]string{"controller": controller},
 	})
@@ -119,8 +119,8 @@ func newEndpoint[Reply any](subject string, need access.Need, answer func(contex
 }
 
 // answer returns a text to send, even with an error.
-func (m *Mesh) answer(ctx context.Context, e endpoint, caller bus.Caller, request []byte) (text []byte, err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestPatience)
+func (m *Endpoints) answer(ctx context.Context, e endpoint, caller bus.Caller, request []byte) (text []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err = m.Gate.Pass(ctx, caller, "api."+e.subject, e.need, func(p *access.Principal) error {
 		q, err := parseQuery(request)
@@ -169,7 +169,7 @@ func paginate[T any](q query, items []T, agent func(T) string) page[T] {
 	return p
 }
 
-func (m *Mesh) status(ctx context.Context, q query) (admin.Status, error) {
+func (m *Endpoints) status(ctx context.Context, q query) (admin.Status, error) {
 	return access.ShownStatus(q.reader, m.Status(ctx)), nil
 }
 
@@ -178,7 +178,7 @@ type jobPage struct {
 	page[jobs.Result]
 }
 
-func (m *Mesh) job(ctx context.Context, q query, withValues bool) (jobPage, error) {
+func (m *Endpoints) job(ctx context.Context, q query, withValues bool) (jobPage, error) {
 	id := cmp.Or(q.JID, jobs.ID(q.word))
 	row, err := m.Index.FindShown(ctx, id, access.Lister(q.reader))
 	if err != nil {
@@ -206,10 +206,12 @@ func (m *Mesh) job(ctx context.Context, q query, withValues bool) (jobPage, erro
 	return jobPage{summary, paginate(q, report.Results, func(r jobs.Result) string { return r.Agent })}, nil
 }
 
-func (m *Mesh) find(ctx context.Context, q query) (jobPage, error)    { return m.job(ctx, q, false) }
-func (m *Mesh) returns(ctx context.Context, q query) (jobPage, error) { return m.job(ctx, q, true) }
+func (m *Endpoints) find(ctx context.Context, q query) (jobPage, error) { return m.job(ctx, q, false) }
+func (m *Endpoints) returns(ctx context.Context, q query) (jobPage, error) {
+	return m.job(ctx, q, true)
+}
 
-func (m *Mesh) list(ctx context.Context, q query) ([]jobs.Summary, error) {
+func (m *Endpoints) list(ctx context.Context, q query) ([]jobs.Summary, error) {
 	q.Function = cmp.Or(q.Function, q.word)
 	summaries, err := m.Index.List(ctx, q.Filter, m.Work, access.Lister(q.reader))
 	return append([]jobs.Summary{}, access.ShownSummaries(q.reader, summaries)...), err
@@ -223,7 +225,7 @@ type agent struct {
 	Address string    `json:"address,omitempty"`
 }
 
-func (m *Mesh) agents(ctx context.Context, q query) (page[agent], error) {
+func (m *Endpoints) agents(ctx context.Context, q query) (page[agent], error) {
 	q.Agent = cmp.Or(q.Agent, q.word)
 	err := m.Fleet.Sync(ctx)
 	var all []agent

@@ -30,6 +30,7 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/storefiles"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -154,7 +155,7 @@ func (a *Auditor) checkFiles(storeDir string, clustered bool) (err error) {
 			a.log.Error().Str("damage", fault.What).
 				Msg("this controller's copy of the store is damaged, and is copied again from the others")
 			a.mending[fault.Stream] = fault.What
-		case bus.Fleeting(fault.Stream):
+		case bus.IsEphemeral(fault.Stream):
 			a.log.Warn().Str("damage", fault.What).Msg("the store is damaged, but only in what is written anew")
 		default:
 			if err := a.found(bus.Damage{Stream: fault.Stream, What: fault.What}); err != nil {
@@ -242,7 +243,7 @@ func (a *Auditor) repeat(ctx context.Context, name string, check func(context.Co
 	const warnAfter = 10 * checkEvery
 
 	var notice daemon.Notice
-	for lastSuccess := time.Now(); bus.Pause(ctx, checkEvery); {
+	for lastSuccess := time.Now(); retry.Pause(ctx, checkEvery); {
 		err := check(ctx)
 
 		a.mu.Lock()
@@ -294,8 +295,8 @@ func (a *Auditor) scrub(context.Context) error {
 	return ErrReopen
 }
 
-// Vouch is part of bus.Witness.
-func (a *Auditor) Vouch(ctx context.Context, stream string) error {
+// CheckSound is part of bus.Witness.
+func (a *Auditor) CheckSound(ctx context.Context, stream string) error {
 	// An external server may have come back with less since the last check.
 	if a.files == nil {
 		if err := a.checkStream(ctx, a.store.Stream(stream)); err != nil {

@@ -63,7 +63,7 @@ func TestOnlyALastingDifferenceMakesAReplicaOdd(t *testing.T) {
 		"a trim is on its way":     {log, round{{9, 9}, {9, 9}, {9, 9}}, oneShort, ""},
 		"a removed user came back": {bus.Users.Stream(), twoShort, twoShort, "b"},
 	} {
-		odd, _ := oddOnes(test.stream, replicas(test.before), replicas(test.now))
+		odd, _ := outliers(test.stream, replicas(test.before), replicas(test.now))
 		var names string
 		for _, replica := range odd {
 			names += replica.Server

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -57,7 +58,7 @@ func (a *Auditor) currentReplicas(ctx context.Context, stream string) (names []s
 		if len(current) == len(all) || look == looksForLaggards {
 			break
 		}
-		bus.Pause(ctx, confirmPause)
+		retry.Pause(ctx, confirmPause)
 	}
 
 	reached = math.MaxUint64
@@ -162,7 +163,7 @@ func compareBatches(batches batchByServer, reached uint64) (suspects lacks, comp
 // It returns errReplicaBehind if the server has fallen too far behind to tell.
 func (a *Auditor) confirmLack(ctx context.Context, stream *bus.Stream, suspect string, seq uint64) (bool, error) {
 	for range confirmations {
-		bus.Pause(ctx, settleTime)
+		retry.Pause(ctx, settleTime)
 		servers, reached, err := a.currentReplicas(ctx, stream.Name())
 		if err != nil {
 			return false, err

@@ -116,7 +116,7 @@ func (m *marks) lasts() map[string]uint64 {
 
 // change edits a stream's mark, and stores it if that made a difference.
 func (m *marks) change(stream string, edit func(*trackedMark)) {
-	if bus.Fleeting(stream) {
+	if bus.IsEphemeral(stream) {
 		return
 	}
 	m.mu.Lock()

@@ -38,7 +38,7 @@ func (a *Auditor) noteRestart() { a.restarts.Add(1) }
 func (a *Auditor) readStreams(ctx context.Context) error {
 	var failures []error
 	for _, stream := range a.store.Streams() {
-		if !bus.Fleeting(stream.Name()) && !a.isReadAsChecked(stream.Name()) {
+		if !bus.IsEphemeral(stream.Name()) && !a.isReadAsChecked(stream.Name()) {
 			failures = append(failures, a.readIfDue(ctx, stream))
 		}
 	}

@@ -119,7 +119,7 @@ func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.
 		}
 	}
 
-	odd, best := oddOnes(name, before, now)
+	odd, best := outliers(name, before, now)
 	if len(odd) == 0 {
 		c.differing[name] = 0
 		// A change of leader is no proof that the replicas agree.
@@ -144,7 +144,7 @@ func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.
 		// One is mended at a time, and only while the rest can do without it.
 		return nil
 	}
-	if err := c.files.Condemn(name, "its replica of "+name+" differs: "+what); err != nil {
+	if err := c.files.MarkDamaged(name, "its replica of "+name+" differs: "+what); err != nil {
 		return err
 	}
 	return ErrReopen
@@ -184,8 +184,8 @@ func sameServers(a, b []bus.Replica) bool {
 	return slices.EqualFunc(a, b, func(x, y bus.Replica) bool { return x.Server == y.Server })
 }
 
-// oddOnes returns the replicas that differ from the best, if two rounds agree on that.
-func oddOnes(stream string, before, now []bus.Replica) (odd []bus.Replica, best bus.Replica) {
+// outliers returns the replicas that differ from the best, if two rounds agree on that.
+func outliers(stream string, before, now []bus.Replica) (odd []bus.Replica, best bus.Replica) {
 	if len(now) < 2 || !sameServers(before, now) {
 		return nil, best
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -106,7 +107,7 @@ func (a *Auditor) compareWithMark(ctx context.Context, stream *bus.Stream) error
 			return a.lost(ctx, stream, known, seen, loss)
 		}
 
-		bus.Pause(ctx, confirmPause)
+		retry.Pause(ctx, confirmPause)
 		if err := stream.ConfirmLeader(ctx); err != nil {
 			return err
 		}

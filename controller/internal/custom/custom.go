@@ -47,14 +47,14 @@ type lastSync struct {
 // Code is a controller's extensions. It is safe for concurrent use.
 type Code struct {
 	*extension.Set
-	mesh   *orchestrate.Mesh
+	mesh   *orchestrate.Orchestrator
 	stored *bus.Bucket[syncs]
 	// following is held while this controller catches up.
 	following sync.Mutex
 }
 
 // New reads and starts nothing.
-func New(mesh *orchestrate.Mesh) *Code {
+func New(mesh *orchestrate.Orchestrator) *Code {
 	set := extension.New(extension.Options{Settings: &mesh.Settings.Common, Env: mesh.LoadingEnv, Mesh: mesh.ForExtensions()})
 
 	return &Code{Set: set, mesh: mesh, stored: bus.OpenBucket[syncs](mesh.Store, bus.Files)}

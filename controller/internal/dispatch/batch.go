@@ -31,8 +31,8 @@ type batch struct {
 	sweepAt time.Time
 	// missed holds when each target that has gone offline was first passed over.
 	missed map[int]time.Time
-	// comebacks holds the wait for each target whose return is held, or was.
-	comebacks map[int]*comeback
+	// restartWaits holds the wait for each target whose return is held, or was.
+	restartWaits map[int]*restartWait
 	// closed says that no more slots are asked for.
 	closed bool
 	// unaccounted says that the job may be running in a slot which a backup lacks.
@@ -41,7 +41,7 @@ type batch struct {
 
 func (o *owner) deliverInBatches(ctx context.Context) error {
 	b := &batch{
-		delivery: o.newDelivery(), began: time.Now(), missed: map[int]time.Time{}, comebacks: map[int]*comeback{},
+		delivery: o.newDelivery(), began: time.Now(), missed: map[int]time.Time{}, restartWaits: map[int]*restartWait{},
 	}
 	for i := range b.targets {
 		b.targets[i].held = true
@@ -63,7 +63,7 @@ func (b *batch) step(ctx context.Context) error {
 	if b.closed || b.unaccounted {
 		return nil
 	}
-	free, reopens, _ := b.report.Room(time.Now())
+	free, reopens, _ := b.report.FreeSlots(time.Now())
 	if !reopens.IsZero() && reopens.Before(b.stepAt) {
 		b.stepAt = reopens
 	}
@@ -82,7 +82,7 @@ func (b *batch) checkReturns(ctx context.Context) error {
 	for _, agent := range b.returned {
 		i, targeted := slices.BinarySearch(b.job.Targets, agent)
 		if held, isHeld := b.report.Held(i); targeted && isHeld {
-			ends = append(ends, b.awaitComeback(i, held)...)
+			ends = append(ends, b.awaitRestart(i, held)...)
 		}
 	}
 
@@ -115,18 +115,18 @@ func (b *batch) sweep(ctx context.Context) error {
 	}
 
 	var lost []jobs.Entry
-	storing := b.Room.Check() == nil
+	storing := b.DiskQuota.Check() == nil
 	b.unaccounted = false
 	for i := range b.targets {
 		deadline, holds := b.report.Slot(i)
 		held, isHeld := b.report.Held(i)
 		switch waits := b.report.Waits(i); {
 		case isHeld:
-			lost = append(lost, b.awaitComeback(i, held)...)
+			lost = append(lost, b.awaitRestart(i, held)...)
 		case holds:
-			lost = append(lost, b.pursueSlot(i, deadline, storing)...)
+			lost = append(lost, b.sendSlotIfDue(i, deadline, storing)...)
 		case waits && !b.targets[i].held:
-			lost = append(lost, b.pursue(i, b.action(true), storing)...)
+			lost = append(lost, b.sendIfDue(i, b.action(true), storing)...)
 		case waits && b.keyChanged(i):
 			lost = append(lost, b.dropForKey(i)...)
 		case waits && restored:
@@ -136,8 +136,8 @@ func (b *batch) sweep(ctx context.Context) error {
 	return b.concludeAsOwner(ctx, lost)
 }
 
-// pursueSlot is pursue for a target that holds a slot with this stored deadline.
-func (b *batch) pursueSlot(i int, deadline time.Time, storing bool) []jobs.Entry {
+// sendSlotIfDue is pursue for a target that holds a slot with this stored deadline.
+func (b *batch) sendSlotIfDue(i int, deadline time.Time, storing bool) []jobs.Entry {
 	t := &b.targets[i]
 	if t.held {
 		b.admit(i, clock.Local(deadline), b.report.SlotDisk(i))
@@ -145,7 +145,7 @@ func (b *batch) pursueSlot(i int, deadline time.Time, storing bool) []jobs.Entry
 			t.since = t.deadline.Add(-b.timeToTake())
 		}
 	}
-	return b.pursue(i, b.action(time.Now().After(t.deadline)), storing)
+	return b.sendIfDue(i, b.action(time.Now().After(t.deadline)), storing)
 }
 
 // admit lets a target be sent orders, on one disk.
@@ -251,7 +251,7 @@ func (b *batch) start(ctx context.Context, chosen []int) error {
 	}
 	for _, i := range chosen {
 		if deadline, holds := b.report.Slot(i); holds {
-			b.pursueSlot(i, deadline, true) // it has only just begun to wait, so it is not lost
+			b.sendSlotIfDue(i, deadline, true) // it has only just begun to wait, so it is not lost
 		}
 	}
 	return nil
@@ -317,7 +317,7 @@ func (b *batch) whenIdle(ctx context.Context) error {
 }
 
 func (b *batch) stallIfBlocked(ctx context.Context) error {
-	if _, _, blocked := b.report.Room(time.Now()); !blocked {
+	if _, _, blocked := b.report.FreeSlots(time.Now()); !blocked {
 		return nil
 	}
 

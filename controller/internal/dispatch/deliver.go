@@ -109,17 +109,17 @@ func (d *delivery) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	storing := d.Room.Check() == nil
+	storing := d.DiskQuota.Check() == nil
 	for i, result := range d.report.Results {
 		if t := &d.targets[i]; result.Outcome == jobs.Pending && !t.held && !t.concluded {
-			outcomes = append(outcomes, d.pursue(i, action, storing)...)
+			outcomes = append(outcomes, d.sendIfDue(i, action, storing)...)
 		}
 	}
 	return d.concludeAsOwner(ctx, outcomes)
 }
 
-// pursue sends a target its order if that is due, and returns its outcome if it is now lost.
-func (d *delivery) pursue(i int, action bus.Action, storing bool) []jobs.Entry {
+// sendIfDue sends a target its order if that is due, and returns its outcome if it is now lost.
+func (d *delivery) sendIfDue(i int, action bus.Action, storing bool) []jobs.Entry {
 	t, result := &d.targets[i], &d.report.Results[i]
 	presence := d.Fleet.Presence(result.Agent)
 	bound := d.isBound(i, presence)

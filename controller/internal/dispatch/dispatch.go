@@ -25,8 +25,8 @@ const (
 	kindJob work.Kind = "job"
 	// kindBatch keeps a controller that lacks batches from adopting one.
 	kindBatch work.Kind = "batch"
-	// sendPatience is how long a submission waits for its job to go out.
-	sendPatience = time.Second
+	// sendTimeout is how long a submission waits for its job to go out.
+	sendTimeout = time.Second
 )
 
 // Options configure a Dispatcher.
@@ -39,7 +39,7 @@ type Options struct {
 	Hub       *bus.AgentHub
 	Fleet     *fleet.Fleet
 	Work      *work.Manager
-	Room      *history.Room
+	DiskQuota *history.DiskQuota
 	Summaries *history.Summaries
 	// FixVersion gives a new job its version of the trees.
 	FixVersion func(context.Context, *jobs.Job) error
@@ -140,7 +140,7 @@ func (d *Dispatcher) SubmitFor(ctx context.Context, asker *access.Principal, sub
 	// Jobs that one client submits in turn then reach each agent in turn.
 	select {
 	case <-sent:
-	case <-time.After(sendPatience):
+	case <-time.After(sendTimeout):
 	}
 	return nil
 }
@@ -183,7 +183,7 @@ func (d *Dispatcher) markSent(id jobs.ID) {
 func (d *Dispatcher) timeToTake() time.Duration { return d.LostAfter / 2 }
 
 func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, approval *access.Approval) (*jobs.Job, error) {
-	if err := d.Room.Check(); err != nil {
+	if err := d.DiskQuota.Check(); err != nil {
 		return nil, err
 	}
 	job := &jobs.Job{ID: submission.ID, Request: submission.Request, Nonce: submission.Nonce, Created: clock.Now()}

@@ -58,7 +58,7 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	}
 	switch {
 	case o.report.Job.FromAbove:
-		err = o.accompany(ctx)
+		err = o.ownRelayed(ctx)
 	case o.report.Job.Runner:
 		err = o.runHere(trees.WithJob(reaction.Within(ctx, o.report.Job), o.report.Job))
 	case o.report.Job.Batch != nil:

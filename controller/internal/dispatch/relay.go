@@ -115,7 +115,7 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 	if err != nil {
 		job.Refusal = "the site refuses it: " + err.Error()
 	}
-	if err := d.Room.Check(); err != nil {
+	if err := d.DiskQuota.Check(); err != nil {
 		return nil, err
 	}
 	if err := d.Work.Start(ctx, KindRelay, string(id)); err != nil {
@@ -130,9 +130,9 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 	return d.Ledger.Job(ctx, id)
 }
 
-// accompany owns the copy of a job from above. It never starts the job. Once
+// ownRelayed owns the copy of a job from above. It never starts the job. Once
 // nobody else will, it asks the agents that have not returned for their word.
-func (o *owner) accompany(ctx context.Context) error {
+func (o *owner) ownRelayed(ctx context.Context) error {
 	d, job := o.newDelivery(), o.report.Job
 	for i := range d.targets {
 		d.targets[i].deadline, d.targets[i].word = d.created, time.Now()
@@ -140,7 +140,7 @@ func (o *owner) accompany(ctx context.Context) error {
 	return o.follow(ctx, func() error {
 		action := d.action(o.closed || !job.Deadline.IsZero() && time.Now().After(d.deadline))
 		var outcomes []jobs.Entry
-		storing := d.Room.Check() == nil
+		storing := d.DiskQuota.Check() == nil
 		for i, result := range o.report.Results {
 			switch t := &d.targets[i]; {
 			case result.Outcome != jobs.Pending || t.concluded:
@@ -150,7 +150,7 @@ func (o *owner) accompany(ctx context.Context) error {
 			case action == bus.Run:
 				t.word = time.Now()
 			default:
-				outcomes = append(outcomes, d.pursue(i, action, storing)...)
+				outcomes = append(outcomes, d.sendIfDue(i, action, storing)...)
 			}
 		}
 		return d.concludeAsOwner(ctx, outcomes)

@@ -29,8 +29,8 @@ const (
 	windowsDelay = 5 * time.Minute
 )
 
-// comeback is the wait for one agent whose return is held.
-type comeback struct {
+// restartWait is the wait for one agent whose return is held.
+type restartWait struct {
 	// restart is nil while none is known to be due.
 	restart *jobs.Restart
 	// watchFor is how long one may follow all the same.
@@ -78,18 +78,18 @@ func (b *batch) isPlainCommand() bool {
 	return err == nil && !kwargs.Has("bg") && !slices.ContainsFunc(append(args, kwargs.At("cmd")), mayRestart)
 }
 
-// awaitComeback returns the entry that ends a held return, once it is due.
-func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
+// awaitRestart returns the entry that ends a held return, once it is due.
+func (b *batch) awaitRestart(i int, held jobs.HeldReturn) []jobs.Entry {
 	agent := b.job.Targets[i]
 	presence := b.Fleet.Presence(agent)
 
-	wait := b.comebacks[i]
+	wait := b.restartWaits[i]
 	if wait == nil {
-		wait = &comeback{restart: held.Restart, since: time.Now(), watchFor: b.timeToWatch(held, presence)}
+		wait = &restartWait{restart: held.Restart, since: time.Now(), watchFor: b.timeToWatch(held, presence)}
 		if wait.restart == nil && held.Succeeded() && !presence.Holder.Reports {
 			wait.restart = b.rebootInCalls(agent)
 		}
-		b.comebacks[i] = wait
+		b.restartWaits[i] = wait
 	}
 	if wait.ended {
 		return nil
@@ -123,7 +123,7 @@ func (b *batch) awaitComeback(i int, held jobs.HeldReturn) []jobs.Entry {
 }
 
 // observe takes note of an agent's leaving, which is the only sign of a restart that it has not announced.
-func (b *batch) observe(i int, wait *comeback, held jobs.HeldReturn, presence fleet.Presence) {
+func (b *batch) observe(i int, wait *restartWait, held jobs.HeldReturn, presence fleet.Presence) {
 	if presence.Up && presence.Heard.IsZero() {
 		b.send(b.job.Targets[i], &b.targets[i], bus.Report, presence)
 	}
@@ -143,7 +143,7 @@ func (b *batch) observe(i int, wait *comeback, held jobs.HeldReturn, presence fl
 }
 
 // staysUp reports whether an agent that has announced no restart can be taken at its word.
-func (b *batch) staysUp(i int, wait *comeback, presence fleet.Presence) bool {
+func (b *batch) staysUp(i int, wait *restartWait, presence fleet.Presence) bool {
 	if wait.watchFor == 0 || b.stopsMachine() || b.report.CancelledBy != "" {
 		return true
 	}
@@ -158,7 +158,7 @@ func (b *batch) staysUp(i int, wait *comeback, presence fleet.Presence) bool {
 	return false
 }
 
-func (b *batch) isBack(i int, wait *comeback, held jobs.HeldReturn, presence fleet.Presence) bool {
+func (b *batch) isBack(i int, wait *restartWait, held jobs.HeldReturn, presence fleet.Presence) bool {
 	holder := presence.Holder
 	unannounced := held.Restart == nil && b.rebootInCalls(b.job.Targets[i]) == nil
 
@@ -177,7 +177,7 @@ func (b *batch) isBack(i int, wait *comeback, held jobs.HeldReturn, presence fle
 	return holder.Instance != held.Instance
 }
 
-func (b *batch) timeToComeBack(wait *comeback) time.Duration {
+func (b *batch) timeToComeBack(wait *restartWait) time.Duration {
 	usual := b.LostAfter
 	if wait.restart.Machine {
 		usual *= machineFactor

@@ -9,8 +9,8 @@ import (
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
@@ -96,7 +96,7 @@ func (d *Dispatcher) execute(term, running context.Context, job *jobs.Job) {
 	}
 	entries := []jobs.Entry{{Kind: jobs.KindReturn, JID: job.ID, Agent: name, Data: data, Retcode: result.Retcode, Outputter: result.Outputter}}
 	returned := entries[0].Result()
-	for ; term.Err() == nil; bus.Pause(term, stepEvery) {
+	for ; term.Err() == nil; retry.Pause(term, stepEvery) {
 		if d.Ledger.Append(term, entries) == nil {
 			d.Returned(job, returned)
 			return

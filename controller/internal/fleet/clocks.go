@@ -14,7 +14,7 @@ type Skew struct {
 
 // Skewed returns the agents that are up and whose clock differs from now by more than tolerance, the worst first.
 func (f *Fleet) Skewed(now time.Time, tolerance time.Duration) (skewed []Skew) {
-	up, _ := f.Census()
+	up, _ := f.UpAndDown()
 	for _, id := range up {
 		presence := f.Presence(id)
 		if presence.beat.Wall == 0 {

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// probePatience is how long an instance gets to show that it still lives.
+	// probeTimeout is how long an instance gets to show that it still lives.
 	// Only one that vanished without closing its connection takes this long.
-	probePatience = time.Second
+	probeTimeout = time.Second
 	// reclaimFor is how long an agent can take its id back from another disk that got it meanwhile.
 	reclaimFor = 10 * time.Minute
 	// cloneShownFor outlasts the pause between a refused agent's attempts.
@@ -70,7 +70,7 @@ const (
 )
 
 func (f *Fleet) probe(ctx context.Context, id, instance string) liveness {
-	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 
 	switch _, err := bus.OpProbe.Call(ctx, f.Hub, id, instance, struct{}{}); {

@@ -206,8 +206,8 @@ func (f *Fleet) Disconnected(id string, conn bus.Connection) {
 	}
 }
 
-// IsStranger reports whether an instance must say hello before it gets jobs.
-func (f *Fleet) IsStranger(id, instance string) bool {
+// NeedsHello reports whether an instance must say hello before it gets jobs.
+func (f *Fleet) NeedsHello(id, instance string) bool {
 	a, _ := f.view(id)
 	return !a.record.Up || a.record.Instance != instance
 }

@@ -20,7 +20,7 @@ const (
 
 func expectUp(t *testing.T, c *meshtest.Controller, want ...string) {
 	t.Helper()
-	if up, _ := c.Fleet.Census(); !slices.Equal(up, want) {
+	if up, _ := c.Fleet.UpAndDown(); !slices.Equal(up, want) {
 		t.Fatalf("for controller %s, %q are up; want %q", c.Name, up, want)
 	}
 }

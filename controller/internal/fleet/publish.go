@@ -35,13 +35,13 @@ type Publisher struct {
 
 // NewPublisher returns a publisher that starts from the agents that are up now.
 func (f *Fleet) NewPublisher() *Publisher {
-	up, _ := f.Census()
+	up, _ := f.UpAndDown()
 	return &Publisher{fleet: f, running: bus.OpenBucket[runningRecord](f.Store, bus.Running), up: up}
 }
 
 // Step publishes what has changed if this controller is the steward, and otherwise only keeps up.
 func (p *Publisher) Step(ctx context.Context, steward bool) error {
-	up, down := p.fleet.Census()
+	up, down := p.fleet.UpAndDown()
 	var came, went []string
 	if !slices.Equal(up, p.up) {
 		came, went = without(up, p.up), without(p.up, up)

@@ -176,8 +176,8 @@ func (f *Fleet) match(ctx context.Context, query site.Query, matcher *targeting.
 	return found, nil
 }
 
-// matchPatience is how long a site may take to compile its agents' pillars.
-const matchPatience = time.Minute
+// matchTimeout is how long a site may take to compile its agents' pillars.
+const matchTimeout = time.Minute
 
 // askSites lets the sites of some agents match a pillar target, since only a site has its agents' pillars.
 // It returns their answers, as ResolveForAbove gives them.
@@ -188,7 +188,7 @@ func (f *Fleet) askSites(ctx context.Context, query site.Query, ids []string) ([
 			syndics = append(syndics, syndic)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, matchPatience)
+	ctx, cancel := context.WithTimeout(ctx, matchTimeout)
 	defer cancel()
 	answers := make([][]string, len(syndics))
 	asking, ctx := errgroup.WithContext(ctx)
@@ -208,8 +208,8 @@ func (f *Fleet) askSites(ctx context.Context, query site.Query, ids []string) ([
 	return slices.Concat(answers...), err
 }
 
-// Census returns the accepted agents that are up and those that are down, sorted.
-func (f *Fleet) Census() (up, down []string) {
+// UpAndDown returns the accepted agents that are up and those that are down, sorted.
+func (f *Fleet) UpAndDown() (up, down []string) {
 	ids := f.IDs()
 	up = ids[:0]
 	for _, id := range ids {

@@ -250,8 +250,8 @@ func (f *Fleet) HearSite(syndic string, beat site.Beat) {
 
 func named(jids []string) []string { return slices.Clone(jids[:min(len(jids), maxNamedJobs)]) }
 
-// Strangers returns those of a site's agents that must be enrolled, and reports any whose ids are taken.
-func (f *Fleet) Strangers(ctx context.Context, syndic string, members []site.Member) (strangers []string, err error) {
+// Unenrolled returns those of a site's agents that must be enrolled, and reports any whose ids are taken.
+func (f *Fleet) Unenrolled(ctx context.Context, syndic string, members []site.Member) (unenrolled []string, err error) {
 	var taken []string
 	for _, member := range members {
 		switch record := f.Record(member.ID); {
@@ -260,13 +260,13 @@ func (f *Fleet) Strangers(ctx context.Context, syndic string, members []site.Mem
 				taken = append(taken, member.ID)
 			}
 		case record.Site != syndic, record.GrainsDigest != member.Digest, member.Up && !record.Up:
-			strangers = append(strangers, member.ID)
+			unenrolled = append(unenrolled, member.ID)
 		}
 	}
 	if reported := f.Record(syndic).Contested; len(reported) < maxContested && len(without(taken, reported)) > 0 {
 		err = f.contest(ctx, syndic, taken)
 	}
-	return strangers, err
+	return unenrolled, err
 }
 
 func (f *Fleet) contest(ctx context.Context, syndic string, taken []string) error {

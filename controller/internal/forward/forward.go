@@ -19,6 +19,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/access"
 	"github.com/brinemesh/brine/controller/internal/history"
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/glob"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
@@ -172,7 +173,7 @@ func (f *Forwarder) Run(term context.Context) {
 				if err := f.serve(term, feed); err != nil && term.Err() == nil {
 					f.Log.Debug().Err(err).Str("returner", feed.returner).Msg("forwarding is interrupted, and will go on")
 				}
-				if !bus.Pause(term, claimEvery) {
+				if !retry.Pause(term, claimEvery) {
 					return
 				}
 			}
@@ -199,5 +200,5 @@ func (f *Forwarder) serve(term context.Context, feed *feed) error {
 	if stored, err = f.cursors.Put(term, stored); err != nil {
 		return err
 	}
-	return (&shift{Forwarder: f, feed: feed, stored: stored}).run(term)
+	return (&ownership{Forwarder: f, feed: feed, stored: stored}).run(term)
 }

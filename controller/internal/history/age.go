@@ -102,16 +102,16 @@ func (g *ager) tick(ctx context.Context, store *bus.Store, position uint64, keep
 }
 
 // recent knows how far the log went a moment ago, which takes finer steps than the record has.
-type recent struct{ seen []sighting }
+type recent struct{ seen []observation }
 
-type sighting struct {
+type observation struct {
 	at       time.Time
 	position uint64
 }
 
 // note takes the log's last position, and returns the last one that is older than youngest.
 func (r *recent) note(position uint64) uint64 {
-	r.seen = append(r.seen, sighting{time.Now(), position})
+	r.seen = append(r.seen, observation{time.Now(), position})
 	for len(r.seen) > 1 && time.Since(r.seen[1].at) >= youngest {
 		r.seen = r.seen[1:]
 	}

@@ -46,7 +46,7 @@ func newSite(t *testing.T, m *meshtest.Mesh, keep time.Duration) *site {
 func (s *site) restartTrimmer(keep time.Duration) {
 	c := s.controller
 	s.trimmer = &history.Trimmer{
-		Room: c.Room, Ledger: s.Ledger, Work: c.Work, Summaries: c.Summaries, Keep: keep,
+		DiskQuota: c.DiskQuota, Ledger: s.Ledger, Work: c.Work, Summaries: c.Summaries, Keep: keep,
 		Cursors: history.Cursors{Store: s.Store, Leases: c.Leases},
 	}
 }
@@ -198,7 +198,7 @@ func TestAtTheCapTheOldestJobsGoThoughAYieldingFollowerWantsThem(t *testing.T) {
 	meshtest.Run(t, func(t *testing.T, m *meshtest.Mesh) {
 		s, ids := fill(t, m, func(s *site) { s.follow(follower, true) })
 		s.expectJobs(ids[2:]...)
-		meshtest.Check(t, s.controller.Room.Check())
+		meshtest.Check(t, s.controller.DiskQuota.Check())
 	})
 }
 

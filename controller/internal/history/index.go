@@ -14,6 +14,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -90,8 +91,8 @@ func (x *Index) Close() error { return x.db.Close() }
 // Run keeps the index and the summaries of finished jobs current, until ctx ends.
 func (x *Index) Run(ctx context.Context) {
 	var notice daemon.Notice
-	for bus.Pause(ctx, indexEvery) {
-		if err := errors.Join(x.catchUp(ctx), x.countLate(ctx), x.clearLitter()); err != nil && ctx.Err() == nil && notice.Fresh(err.Error()) {
+	for retry.Pause(ctx, indexEvery) {
+		if err := errors.Join(x.catchUp(ctx), x.countLate(ctx), x.purgeDropped()); err != nil && ctx.Err() == nil && notice.Fresh(err.Error()) {
 			x.log.Warn().Err(err).Msg("the job index is behind")
 		}
 	}

@@ -37,8 +37,8 @@ func openIndexFile(path string, log zerolog.Logger) (*indexFile, error) {
 	return f, err
 }
 
-// survive runs a use of bbolt, which meets a damaged page with a panic or a memory fault.
-func survive(use func() error) (err error) {
+// recoverFromDamage runs a use of bbolt, which meets a damaged page with a panic or a memory fault.
+func recoverFromDamage(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -49,7 +49,7 @@ func survive(use func() error) (err error) {
 }
 
 func (f *indexFile) openLocked() error {
-	return survive(func() error {
+	return recoverFromDamage(func() error {
 		db, err := bolt.Open(f.path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
 		if err == nil {
 			f.db = db
@@ -69,7 +69,7 @@ func (f *indexFile) replaceLocked(cause error) error {
 func (f *indexFile) use(transact func(*bolt.DB) error) error {
 	f.mu.RLock()
 	db := f.db
-	err := survive(func() error { return transact(db) })
+	err := recoverFromDamage(func() error { return transact(db) })
 	f.mu.RUnlock()
 	if !errors.Is(err, errIndexDamaged) {
 		return err

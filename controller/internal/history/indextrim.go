@@ -77,8 +77,8 @@ func dropRows(tx *bolt.Tx, keys [][]byte) error {
 	return nil
 }
 
-// clearLitter takes the rows that have been dropped off the disk.
-func (x *Index) clearLitter() error {
+// purgeDropped takes the rows that have been dropped off the disk.
+func (x *Index) purgeDropped() error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if !x.littered || time.Now().Before(x.rewriteAt) {

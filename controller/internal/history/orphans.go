@@ -21,9 +21,9 @@ type orphans struct {
 
 // sweepOrphans takes the round one step further, if it can.
 func (t *Trimmer) sweepOrphans(ctx context.Context, known ages) error {
-	store, round := t.Room.store, known.Orphans
+	store, round := t.DiskQuota.store, known.Orphans
 	wait := slowestUpload
-	if t.Room.AtCap() {
+	if t.DiskQuota.AtCap() {
 		wait = bus.BlobTimeout // no upload goes on at the cap
 	}
 

@@ -25,7 +25,7 @@ const (
 // started, and what lies around them goes. Nothing goes that a follower has yet to read. A Trimmer is for
 // one goroutine, and may run on several controllers at once.
 type Trimmer struct {
-	Room      *Room
+	DiskQuota *DiskQuota
 	Ledger    *jobs.Ledger
 	Work      *work.Manager
 	Summaries *Summaries
@@ -36,14 +36,14 @@ type Trimmer struct {
 	ager   ager
 	recent recent
 	// left is what the log still holds of the part that has been read for trimming.
-	left remains
+	left logContents
 	// tidied says that the cursors of followers that are gone have been dropped.
 	tidied bool
 }
 
 // Step measures the history, and trims it if it is due.
 func (t *Trimmer) Step(ctx context.Context) error {
-	log, err := t.Room.measure(ctx)
+	log, err := t.DiskQuota.measure(ctx)
 	if err == nil && !t.tidied {
 		_, err = t.Cursors.Floor(ctx)
 		t.tidied = err == nil
@@ -52,11 +52,11 @@ func (t *Trimmer) Step(ctx context.Context) error {
 		return err
 	}
 	if t.left.through > log.LastSeq {
-		t.left = remains{} // the log is another, or has lost its end
+		t.left = logContents{} // the log is another, or has lost its end
 	}
 
 	settled := t.recent.note(log.LastSeq)
-	ages, err := t.ager.tick(ctx, t.Room.store, log.LastSeq, t.Keep)
+	ages, err := t.ager.tick(ctx, t.DiskQuota.store, log.LastSeq, t.Keep)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (t *Trimmer) trimOld(ctx context.Context, old uint64) error {
 		if err := t.pass(ctx, goal{limit: limit}); err != nil || t.left.through >= limit {
 			return err
 		}
-		if _, err := t.Room.measure(ctx); err != nil {
+		if _, err := t.DiskQuota.measure(ctx); err != nil {
 			return err
 		}
 	}
@@ -94,10 +94,10 @@ func (t *Trimmer) trimOld(ctx context.Context, old uint64) error {
 
 // makeRoom drops the oldest history before a position, if the cap has been reached.
 func (t *Trimmer) makeRoom(ctx context.Context, settled uint64) error {
-	used, capacity := t.Room.Used()
+	used, capacity := t.DiskQuota.Used()
 	target := capacity / 100 * trimPercent
 	if used < capacity {
-		t.Room.stuck.Store(false)
+		t.DiskQuota.stuck.Store(false)
 		return nil
 	}
 
@@ -110,16 +110,16 @@ func (t *Trimmer) makeRoom(ctx context.Context, settled uint64) error {
 		if err := t.pass(ctx, goal{limit: limit, bytes: used - target}); err != nil {
 			return err
 		}
-		if _, err := t.Room.measure(ctx); err != nil {
+		if _, err := t.DiskQuota.measure(ctx); err != nil {
 			return err
 		}
 
-		used, _ = t.Room.Used()
+		used, _ = t.DiskQuota.Used()
 		if t.left.through >= limit {
 			break
 		}
 	}
-	t.Room.stuck.Store(used > target)
+	t.DiskQuota.stuck.Store(used > target)
 	return nil
 }
 
@@ -143,7 +143,7 @@ func (t *Trimmer) pass(ctx context.Context, to goal) error {
 	if err != nil {
 		return err
 	}
-	plan, err := t.left.plan(ctx, t.Room.store.Log, unfinished, to.bytes > 0)
+	plan, err := t.left.plan(ctx, t.DiskQuota.store.Log, unfinished, to.bytes > 0)
 	if err != nil || plan.empty() {
 		return err
 	}
@@ -161,7 +161,7 @@ func (t *Trimmer) readOn(ctx context.Context, to goal) error {
 	}
 
 	var messages, bytes uint64
-	err := t.Room.store.Log.Scan(ctx, "", t.left.through, func(m bus.Message) error {
+	err := t.DiskQuota.store.Log.Scan(ctx, "", t.left.through, func(m bus.Message) error {
 		if m.Seq > to.limit {
 			t.left.through = to.limit
 			return errEnough
@@ -187,7 +187,7 @@ func (t *Trimmer) readOn(ctx context.Context, to goal) error {
 
 // carryOut may be repeated after a failure.
 func (t *Trimmer) carryOut(ctx context.Context, p plan) error {
-	store, through := t.Room.store, t.left.through
+	store, through := t.DiskQuota.store, t.left.through
 	_, err := agesIn(store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
 		raised := through > a.Through
 		a.Through = max(a.Through, through)

@@ -34,10 +34,10 @@ const (
 
 // Options configure an Intake.
 type Options struct {
-	Ledger *jobs.Ledger
-	Blobs  *bus.Blobs
-	Hub    *bus.AgentHub
-	Room   *history.Room
+	Ledger    *jobs.Ledger
+	Blobs     *bus.Blobs
+	Hub       *bus.AgentHub
+	DiskQuota *history.DiskQuota
 	// EventRate is how many events a second one agent may store.
 	EventRate float64
 	// Judged, if set, hears the verdicts on each delivery.
@@ -80,7 +80,7 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 	var taken batch
 	var troubled error
 	// At the size cap a small return is still stored: it finishes the job that trimming cannot get past.
-	throttled := in.Room.AtCap()
+	throttled := in.DiskQuota.AtCap()
 	for i, record := range delivery.Records {
 		if troubled != nil {
 			verdicts[i] = in.verdict(agent, troubled) // the rest would only wait for the store in turn
@@ -120,7 +120,7 @@ func (in *Intake) checkDelivery(delivery bus.Delivery) error {
 	if len(delivery.Records) > maxRecordsPerDelivery {
 		return bus.Errorf(bus.Refused, "a delivery holds at most %d records", maxRecordsPerDelivery)
 	}
-	return in.Room.CheckDisk()
+	return in.DiskQuota.CheckDisk()
 }
 
 func (in *Intake) verdict(agent string, err error) bus.Verdict {

@@ -37,7 +37,7 @@ func (in *Intake) DeliverSite(ctx context.Context, from Site, delivery bus.Deliv
 		}
 
 		entry, paced, err := in.checkRelayed(ctx, from, record)
-		if err == nil && paced && (in.Room.AtCap() || !in.allow(from.Syndic, from.Agents+1, entry)) {
+		if err == nil && paced && (in.DiskQuota.AtCap() || !in.allow(from.Syndic, from.Agents+1, entry)) {
 			err = errThrottled
 		}
 		if err == nil && entry.Size > 0 {

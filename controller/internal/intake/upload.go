@@ -65,20 +65,20 @@ func (in *Intake) fetch(ctx context.Context, sender string, delivery bus.Deliver
 	if err != nil {
 		return err
 	}
-	checkRoom := func() error {
+	checkQuota := func() error {
 		if isBlob {
-			return in.Room.Check()
+			return in.DiskQuota.Check()
 		}
 		return nil // at the size cap a small return is still stored
 	}
-	if err := checkRoom(); err != nil {
+	if err := checkQuota(); err != nil {
 		return err
 	}
 
 	var refused error
 	err = in.Hub.PullRecord(pulling, sender, delivery, entry.Blob, draft.Size(), entry.Size, func(piece []byte) error {
 		current.progressed.Store(new(time.Now()))
-		refused = checkRoom()
+		refused = checkQuota()
 		if refused == nil {
 			refused = draft.Add(ctx, piece)
 		}

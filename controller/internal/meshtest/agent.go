@@ -139,7 +139,7 @@ func (a *Agent) beat(ctx context.Context, link *bus.AgentLink) {
 	}
 
 	pulse, err := bus.OpHeartbeat.AskWhole(ctx, link, answerTimeout, beat)
-	if err == nil && pulse.Stranger {
+	if err == nil && pulse.NeedsHello {
 		_ = a.hello(ctx, link)
 	}
 }

@@ -30,6 +30,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/trees"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/targeting"
@@ -42,7 +43,7 @@ type Controller struct {
 	Work      *work.Manager
 	Keys      *keys.Keys
 	Fleet     *fleet.Fleet
-	Room      *history.Room
+	DiskQuota *history.DiskQuota
 	Summaries *history.Summaries
 	Intake    *intake.Intake
 	Dispatch  *dispatch.Dispatcher
@@ -110,7 +111,7 @@ func (c *Controller) assembleFleet(settings *config.Controller) (err error) {
 	c.events = announce.New(c.ledger, c.log)
 	c.Leases = bus.NewLeases(store, c.Name, false, func() bus.Lease { return bus.Lease{Follows: c.Follows} })
 	c.Work = work.NewManager(store, c.Name, c.Leases, c.log)
-	c.Room = history.NewRoom(store, uint64(settings.HistoryMaxBytes), "", false)
+	c.DiskQuota = history.NewDiskQuota(store, uint64(settings.HistoryMaxBytes), "", false)
 	c.Summaries = history.NewSummaries(store, c.ledger)
 	c.Keys = keys.New(keys.Options{
 		Settings: settings, Store: store, Events: c.events, Log: c.log,
@@ -126,7 +127,7 @@ func (c *Controller) assembleFleet(settings *config.Controller) (err error) {
 		Settings: settings, Store: store, Hub: c.hub, Keys: c.Keys, Events: c.events, Log: c.log,
 	})
 	c.Intake = intake.New(intake.Options{
-		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, Room: c.Room, EventRate: settings.AgentEventRate, Log: c.log,
+		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, DiskQuota: c.DiskQuota, EventRate: settings.AgentEventRate, Log: c.log,
 	})
 	return nil
 }
@@ -155,7 +156,7 @@ func (c *Controller) assembleJobs(settings *config.Controller) error {
 	})
 	c.Dispatch = dispatch.New(dispatch.Options{
 		Name: c.Name, LostAfter: settings.LostAfter, Gate: gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.Fleet,
-		Work: c.Work, Room: c.Room, Summaries: c.Summaries, Log: c.log,
+		Work: c.Work, DiskQuota: c.DiskQuota, Summaries: c.Summaries, Log: c.log,
 		FixVersion: c.content.Versions.Fix, Returned: func(*jobs.Job, jobs.Result) {},
 		Runners: func() *function.Env { return runners },
 	})
@@ -182,9 +183,9 @@ func (c *Controller) Start() {
 	c.cancel = cancel
 	t.Cleanup(c.Stop)
 
-	desk := &bus.Desk{}
-	jobs.OpActivity.Handle(desk, c.activity)
-	Check(t, desk.OpenToAdmin(ctx, c.control))
+	router := &bus.Router{}
+	jobs.OpActivity.Handle(router, c.activity)
+	Check(t, router.OpenToAdmin(ctx, c.control))
 	Check(t, c.content.Versions.ServePeers(ctx))
 
 	// These fail only when the controller is stopped or cut off.
@@ -203,7 +204,7 @@ func (c *Controller) serveTerm(ctx context.Context) error {
 	err := errors.Join(
 		c.Keys.Sync(ctx),
 		c.Fleet.BeginTerm(ctx),
-		bus.OpHeartbeat.Overhear(ctx, c.hub, c.Fleet.Hear),
+		bus.OpHeartbeat.Observe(ctx, c.hub, c.Fleet.Hear),
 		bus.OpHeartbeat.Serve(ctx, c.hub, c.pulse),
 		bus.OpHello.Serve(ctx, c.hub, c.hello),
 		bus.OpDeliver.Serve(ctx, c.hub, c.Intake.Deliver),
@@ -218,14 +219,14 @@ func (c *Controller) serveTerm(ctx context.Context) error {
 	duties.Go(c.Work.Begin(ctx))
 	c.serving.Store(true)
 
-	for publisher := c.Fleet.NewPublisher(); bus.Pause(ctx, time.Second/2); {
-		_ = publisher.Step(ctx, c.Leases.Steward()) // the next step tries again
+	for publisher := c.Fleet.NewPublisher(); retry.Pause(ctx, time.Second/2); {
+		_ = publisher.Step(ctx, c.Leases.IsLeader()) // the next step tries again
 	}
 	return nil
 }
 
-func (c *Controller) pulse(_ context.Context, agent string, beat bus.Heartbeat) (bus.Pulse, error) {
-	return bus.Pulse{Stranger: c.Fleet.IsStranger(agent, beat.Instance)}, nil
+func (c *Controller) pulse(_ context.Context, agent string, beat bus.Heartbeat) (bus.HeartbeatReply, error) {
+	return bus.HeartbeatReply{NeedsHello: c.Fleet.NeedsHello(agent, beat.Instance)}, nil
 }
 
 func (c *Controller) hello(ctx context.Context, agent string, hello bus.Hello) (bus.Welcome, error) {

@@ -13,8 +13,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// lookupPatience bounds the look-up of a peer's name at the start.
-const lookupPatience = 2 * time.Second
+// lookupTimeout bounds the look-up of a peer's name at the start.
+const lookupTimeout = 2 * time.Second
 
 func hostPorts(setting string, addresses []string, port int) ([]string, error) {
 	var all []string
@@ -97,7 +97,7 @@ func isSelf(ctx context.Context, settings *config.Controller, route string) bool
 	if port != strconv.Itoa(settings.ClusterPort) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupPatience)
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	bound, everywhere := listenHost(settings)
 	own := machineIPs()

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/trust"
 )
@@ -44,7 +45,7 @@ func (n *Node) joinExternal(ctx context.Context) (err error) {
 			if err != nil && notice.Fresh(err.Error()) {
 				n.log.Warn().Err(err).Msg("waiting for the NATS servers in bus_urls")
 			}
-			if err != nil && !bus.Pause(ctx, time.Second) {
+			if err != nil && !retry.Pause(ctx, time.Second) {
 				return ctx.Err()
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
@@ -22,7 +22,7 @@ func (n *Node) FollowQuorum(ctx context.Context, cutOff func() bool) {
 	if n.Mode != External || len(n.Local) < 2 {
 		return
 	}
-	for moved := time.Now(); bus.Pause(ctx, followEvery); {
+	for moved := time.Now(); retry.Pause(ctx, followEvery); {
 		server := n.Store.ConnectedServerId()
 		switch {
 		case server == "":

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const inspectPeersEvery = 2 * time.Second
@@ -17,7 +17,7 @@ func (n *Node) WatchPeers(ctx context.Context) {
 		return
 	}
 
-	for bus.Pause(ctx, inspectPeersEvery) {
+	for retry.Pause(ctx, inspectPeersEvery) {
 		known, found := n.PeerProblems(), []string(nil)
 		for _, route := range n.routes {
 			if n.embedded.AllPeersJoined() || !n.embedded.HasOtherSecret(ctx, route) {

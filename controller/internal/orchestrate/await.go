@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/glob"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
@@ -29,8 +30,8 @@ func eventKey(e *jobs.Entry) string {
 	return fmt.Sprintf("%s/%s/%d", e.Agent, e.Instance, e.Seq)
 }
 
-// offer passes an event to a wait, unless another has used it. A wait that is retried sees its own again.
-func (u *usedEvents) offer(key string, wait function.Wait, data *value.Dict) (enough bool) {
+// passOn passes an event to a wait, unless another has used it. A wait that is retried sees its own again.
+func (u *usedEvents) passOn(key string, wait function.Wait, data *value.Dict) (enough bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if user, taken := u.by[key]; taken && user != wait.Step {
@@ -70,10 +71,10 @@ func (u *usedEvents) of(step string) (keys []string) {
 }
 
 // position returns that of the ledger's last entry. It outlasts an election.
-func (m *Mesh) position(ctx context.Context) (uint64, error) {
+func (o *Orchestrator) position(ctx context.Context) (uint64, error) {
 	for {
-		last, err := m.Store.Log.Last(ctx, "")
-		if err == nil || !bus.Pause(ctx, retryEvery) {
+		last, err := o.Store.Log.Last(ctx, "")
+		if err == nil || !retry.Pause(ctx, retryEvery) {
 			return last.Seq, err
 		}
 	}
@@ -82,18 +83,18 @@ func (m *Mesh) position(ctx context.Context) (uint64, error) {
 var errEnough = errors.New("the wait has had its events")
 
 // await reads the events after a position. Its timeout counts from began, but it reads what is stored before it gives up.
-func (m *Mesh) await(ctx context.Context, wait function.Wait, after uint64, began time.Time, used *usedEvents) (bool, error) {
-	reader, err := m.Ledger.Follow("", after)
+func (o *Orchestrator) await(ctx context.Context, wait function.Wait, after uint64, began time.Time, used *usedEvents) (bool, error) {
+	reader, err := o.Ledger.Follow("", after)
 	if err != nil {
 		return false, err
 	}
 	defer reader.Close()
 	take := func(e jobs.Entry) error {
-		data, err := m.eventData(ctx, &e, wait.Tags)
-		for bus.CodeOf(err) == bus.Unavailable && bus.Pause(ctx, retryEvery) {
-			data, err = m.eventData(ctx, &e, wait.Tags)
+		data, err := o.eventData(ctx, &e, wait.Tags)
+		for bus.CodeOf(err) == bus.Unavailable && retry.Pause(ctx, retryEvery) {
+			data, err = o.eventData(ctx, &e, wait.Tags)
 		}
-		if data != nil && used.offer(eventKey(&e), wait, data) {
+		if data != nil && used.passOn(eventKey(&e), wait, data) {
 			return errEnough
 		}
 		return err
@@ -111,16 +112,16 @@ func (m *Mesh) await(ctx context.Context, wait function.Wait, after uint64, bega
 }
 
 // eventData returns nil unless the entry is an event whose tag fits the glob.
-func (m *Mesh) eventData(ctx context.Context, e *jobs.Entry, tags string) (*value.Dict, error) {
-	event, err := m.Ledger.Event(ctx, e)
+func (o *Orchestrator) eventData(ctx context.Context, e *jobs.Entry, tags string) (*value.Dict, error) {
+	event, err := o.Ledger.Event(ctx, e)
 	if err != nil || event.Tag == "" || !glob.Match(tags, event.Tag) {
 		return nil, err
 	}
 	if e.Blob != "" && e.Data == nil {
-		if err := m.Ledger.Load(ctx, e); err != nil {
+		if err := o.Ledger.Load(ctx, e); err != nil {
 			return nil, err
 		}
-		return m.eventData(ctx, e, tags)
+		return o.eventData(ctx, e, tags)
 	}
 	data, _ := value.Readable(event.Data).(*value.Dict)
 	return data, nil

@@ -10,7 +10,7 @@ import (
 )
 
 // batchOf returns the batch that an order asks for, or nil. It reads the options as the command line does.
-func (m *Mesh) batchOf(ctx context.Context, order function.Order) (*jobs.Batch, error) {
+func (o *Orchestrator) batchOf(ctx context.Context, order function.Order) (*jobs.Batch, error) {
 	batch := &jobs.Batch{
 		Size: jobs.Amount(order.Batch), Wait: order.BatchWait, Failhard: order.Failhard, Canary: order.Canary,
 		MaxFailures: jobs.Amount(order.MaxFailures), SkipLost: order.SkipLost, RestartTimeout: order.RestartTimeout,
@@ -19,12 +19,12 @@ func (m *Mesh) batchOf(ctx context.Context, order function.Order) (*jobs.Batch, 
 
 	guarded := order.SafeLimit > 1
 	if batch.Size == "" && guarded && (order.Subset == 0 || order.Subset >= order.SafeLimit) {
-		matched, _, err := m.Dispatch.Fleet.Resolve(ctx, order.Target)
+		matched, _, err := o.Dispatch.Fleet.Resolve(ctx, order.Target)
 		if err != nil {
 			return nil, err
 		}
 		if len(matched) >= order.SafeLimit {
-			batch.Size = jobs.Amount(cmp.Or(order.SafeSize, m.Settings.BatchSafeSize, "1"))
+			batch.Size = jobs.Amount(cmp.Or(order.SafeSize, o.Settings.BatchSafeSize, "1"))
 		}
 	}
 

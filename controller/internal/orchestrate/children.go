@@ -15,6 +15,7 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -26,8 +27,8 @@ const (
 	retryEvery = 100 * time.Millisecond
 )
 
-// book is where the ids of a step's jobs are kept.
-type book interface {
+// idStore is where the ids of a step's jobs are kept.
+type idStore interface {
 	// reserve returns ids that may be submitted.
 	reserve(count int) ([]jobs.ID, error)
 	// replace returns an id for one that another job has taken.
@@ -36,7 +37,7 @@ type book interface {
 	stopped(id jobs.ID)
 }
 
-// unrecorded is the book of a caller that nobody carries on.
+// unrecorded is the idStore of a caller that nobody carries on.
 type unrecorded struct{}
 
 func (unrecorded) reserve(count int) ([]jobs.ID, error) {
@@ -51,32 +52,32 @@ func (unrecorded) replace(jobs.ID) (jobs.ID, error) { return clock.NewID(), nil 
 func (unrecorded) stopped(jobs.ID)                  {}
 
 // runAtOnce calls a runner that only reads without making a job of it: a pillar template may do so for every agent.
-func (m *Mesh) runAtOnce(c *function.Call, orders []function.Order) ([]function.Finished, bool) {
+func (o *Orchestrator) runAtOnce(c *function.Call, orders []function.Order) ([]function.Finished, bool) {
 	if len(orders) != 1 {
 		return nil, false
 	}
-	env, order := m.Dispatch.Runners(), orders[0]
+	env, order := o.Dispatch.Runners(), orders[0]
 	if fun, err := env.Functions.Peek(order.Function); order.Place != function.AsRunner || err != nil || !fun.ReadOnly {
 		return nil, false
 	}
 	job := &function.Job{ID: c.Job.ID, Description: c.Job.Description, Live: io.Discard}
-	result := function.Execute(c.Ctx, env, job, order.Function, order.Args, m.keywords(order))
-	answer := function.Answer{Agent: m.ID, Value: value.Clone(result.Value), Retcode: result.Retcode}
+	result := function.Execute(c.Ctx, env, job, order.Function, order.Args, o.keywords(order))
+	answer := function.Answer{Agent: o.ID, Value: value.Clone(result.Value), Retcode: result.Retcode}
 	return []function.Finished{{Answers: []function.Answer{answer}}}, true
 }
 
-func (m *Mesh) keywords(order function.Order) *value.Dict {
+func (o *Orchestrator) keywords(order function.Order) *value.Dict {
 	if order.Place != function.AsRunner || order.Saltenv == "" || order.Kwargs.Has("saltenv") {
 		return order.Kwargs
 	}
-	signature, err := m.Dispatch.Runners().Functions.Signature(order.Function)
+	signature, err := o.Dispatch.Runners().Functions.Signature(order.Function)
 	if err != nil || slices.IndexFunc(signature.Params, func(p function.Param) bool { return p.Name == "saltenv" }) < len(order.Args) {
 		return order.Kwargs
 	}
 	return order.Kwargs.Copy().Set("saltenv", value.Str(order.Saltenv))
 }
 
-func (m *Mesh) request(c *function.Call, order function.Order) (request jobs.Request, err error) {
+func (o *Orchestrator) request(c *function.Call, order function.Order) (request jobs.Request, err error) {
 	user, _ := c.Job.Description.At("user").(value.Str)
 	request = jobs.Request{
 		Target: order.Target, Runner: order.Place != function.OnAgents, Wheel: order.Place == function.AsWheel, Subset: order.Subset,
@@ -85,7 +86,7 @@ func (m *Mesh) request(c *function.Call, order function.Order) (request jobs.Req
 	if !request.Runner {
 		request.Timeout = order.Timeout
 	}
-	if request.Batch, err = m.batchOf(c.Ctx, order); err != nil {
+	if request.Batch, err = o.batchOf(c.Ctx, order); err != nil {
 		return request, err
 	}
 	if order.ReturnKwargs.Len() > 0 {
@@ -94,20 +95,20 @@ func (m *Mesh) request(c *function.Call, order function.Order) (request jobs.Req
 		}
 	}
 	call := jobs.Call{Function: order.Function}
-	call.Args, call.Kwargs, err = function.EncodeArguments[jobs.Value](order.Args, m.keywords(order))
+	call.Args, call.Kwargs, err = function.EncodeArguments[jobs.Value](order.Args, o.keywords(order))
 	request.Calls = []jobs.Call{call}
 	if err == nil && request.Runner {
-		err = m.checkDepth(c.Ctx, request.Parent)
+		err = o.checkDepth(c.Ctx, request.Parent)
 	}
 	return request, cmp.Or(err, request.Check())
 }
 
-func (m *Mesh) checkDepth(ctx context.Context, parent jobs.ID) error {
+func (o *Orchestrator) checkDepth(ctx context.Context, parent jobs.ID) error {
 	for range maxDepth {
 		if parent == "" {
 			return nil
 		}
-		job, err := m.Ledger.Job(ctx, parent)
+		job, err := o.Ledger.Job(ctx, parent)
 		if err != nil {
 			return nil //nolint:nilerr // a loop meets the limit at its next turn
 		}
@@ -116,17 +117,17 @@ func (m *Mesh) checkDepth(ctx context.Context, parent jobs.ID) error {
 	return fmt.Errorf("runners have started each other over %d deep", maxDepth)
 }
 
-func (m *Mesh) runJobs(c *function.Call, book book, orders []function.Order) (finished []function.Finished, err error) {
+func (o *Orchestrator) runJobs(c *function.Call, idStore idStore, orders []function.Order) (finished []function.Finished, err error) {
 	requests := make([]jobs.Request, len(orders))
 	for i, order := range orders {
-		if requests[i], err = m.request(c, order); err != nil {
+		if requests[i], err = o.request(c, order); err != nil {
 			return nil, err
 		}
 	}
-	if err := m.followPillar(c.Ctx, orders); err != nil {
+	if err := o.followPillar(c.Ctx, orders); err != nil {
 		return nil, err
 	}
-	ids, err := book.reserve(len(orders))
+	ids, err := idStore.reserve(len(orders))
 	if err != nil {
 		return nil, err
 	}
@@ -134,11 +135,11 @@ func (m *Mesh) runJobs(c *function.Call, book book, orders []function.Order) (fi
 	var group errgroup.Group
 	for i, id := range ids {
 		group.Go(func() (err error) {
-			if id, err = m.submit(c.Ctx, book, id, requests[i]); err == nil {
-				finished[i], err = m.finish(c.Ctx, id, orders[i].Timeout)
+			if id, err = o.submit(c.Ctx, idStore, id, requests[i]); err == nil {
+				finished[i], err = o.finish(c.Ctx, id, orders[i].Timeout)
 			}
 			if c.Ctx.Err() != nil {
-				book.stopped(id)
+				idStore.stopped(id)
 				return context.Cause(c.Ctx)
 			}
 			if errors.Is(err, jobs.ErrNoTargets) {
@@ -150,22 +151,22 @@ func (m *Mesh) runJobs(c *function.Call, book book, orders []function.Order) (fi
 	if err := group.Wait(); err != nil {
 		return finished, err
 	}
-	return finished, m.followFetch(c.Ctx, orders)
+	return finished, o.followFetch(c.Ctx, orders)
 }
 
 // submit attaches to the job if it has been submitted before.
-func (m *Mesh) submit(ctx context.Context, book book, id jobs.ID, request jobs.Request) (jobs.ID, error) {
+func (o *Orchestrator) submit(ctx context.Context, idStore idStore, id jobs.ID, request jobs.Request) (jobs.ID, error) {
 	for {
-		err := m.Dispatch.Submit(ctx, jobs.Submission{ID: id, Nonce: m.nonce(request), Request: request})
+		err := o.Dispatch.Submit(ctx, jobs.Submission{ID: id, Nonce: o.nonce(request), Request: request})
 		switch bus.CodeOf(err) {
 		case bus.NotFound:
 			return id, jobs.ErrNoTargets
 		case bus.Conflict:
-			if id, err = book.replace(id); err != nil {
+			if id, err = idStore.replace(id); err != nil {
 				return id, err
 			}
 		case bus.Unavailable, bus.Unknown, bus.NoQuorum:
-			if !bus.Pause(ctx, retryEvery) {
+			if !retry.Pause(ctx, retryEvery) {
 				return id, err
 			}
 		default:
@@ -175,28 +176,28 @@ func (m *Mesh) submit(ctx context.Context, book book, id jobs.ID, request jobs.R
 }
 
 // nonce is the same on each controller that may carry a job's parent on.
-func (m *Mesh) nonce(request jobs.Request) string {
-	return "from " + cmp.Or(string(request.Parent), m.ID)
+func (o *Orchestrator) nonce(request jobs.Request) string {
+	return "from " + cmp.Or(string(request.Parent), o.ID)
 }
 
-func (m *Mesh) finish(ctx context.Context, id jobs.ID, timeout time.Duration) (function.Finished, error) {
+func (o *Orchestrator) finish(ctx context.Context, id jobs.ID, timeout time.Duration) (function.Finished, error) {
 	for {
-		answers, err := m.watch(ctx, id, timeout)
-		if code := bus.CodeOf(err); code == "" || code == bus.NotFound || code == bus.Refused || !bus.Pause(ctx, retryEvery) {
+		answers, err := o.watch(ctx, id, timeout)
+		if code := bus.CodeOf(err); code == "" || code == bus.NotFound || code == bus.Refused || !retry.Pause(ctx, retryEvery) {
 			return function.Finished{JID: string(id), Answers: answers}, err
 		}
 	}
 }
 
-func (m *Mesh) watch(ctx context.Context, id jobs.ID, timeout time.Duration) ([]function.Answer, error) {
+func (o *Orchestrator) watch(ctx context.Context, id jobs.ID, timeout time.Duration) ([]function.Answer, error) {
 	byAgent := map[string]function.Answer{}
-	for update, err := range m.Client.Watch(ctx, id, jobs.WatchOptions{Timeout: timeout, Grace: m.Settings.GatherJobTimeout}) {
+	for update, err := range o.Client.Watch(ctx, id, jobs.WatchOptions{Timeout: timeout, Grace: o.Settings.GatherJobTimeout}) {
 		if err != nil {
 			return nil, err
 		}
 		// Nobody is there to resume it, and the steps that answer a failure must not run beside it.
 		if update.Batch != nil && update.Batch.Stalled {
-			if err := m.Dispatch.Cancel(ctx, jobs.Intervention{ID: id, User: m.ID}); err != nil && bus.CodeOf(err) != bus.Refused {
+			if err := o.Dispatch.Cancel(ctx, jobs.Intervention{ID: id, User: o.ID}); err != nil && bus.CodeOf(err) != bus.Refused {
 				return nil, err
 			}
 		}

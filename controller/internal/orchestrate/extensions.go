@@ -19,12 +19,12 @@ import (
 )
 
 // ForExtensions returns the mesh as a site's own code reaches it.
-func (m *Mesh) ForExtensions() extension.Mesh { return extensionMesh{m} }
+func (o *Orchestrator) ForExtensions() extension.Mesh { return extensionAPI{o} }
 
-type extensionMesh struct{ mesh *Mesh }
+type extensionAPI struct{ orchestrator *Orchestrator }
 
-func (e extensionMesh) Fire(ctx context.Context, tag string, data value.Value) error {
-	return announce.Sender{Ledger: e.mesh.Ledger}.Send(ctx, tag, data)
+func (e extensionAPI) Fire(ctx context.Context, tag string, data value.Value) error {
+	return announce.Sender{Ledger: e.orchestrator.Ledger}.Send(ctx, tag, data)
 }
 
 // callQuestion is how a site's code asks for a function to be called.
@@ -42,7 +42,7 @@ type runQuestion struct {
 	FullReturn bool `arg:"full_return=False" doc:"return fun, jid and success beside the result"`
 }
 
-func (e extensionMesh) Run(c *function.Call, question *value.Dict) (value.Value, error) {
+func (e extensionAPI) Run(c *function.Call, question *value.Dict) (value.Value, error) {
 	q, err := function.Bind[runQuestion](nil, question)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (e extensionMesh) Run(c *function.Call, question *value.Dict) (value.Value,
 	if q.Wheel {
 		order.Place = function.AsWheel
 	}
-	finished, err := e.mesh.Run(c, "", order)
+	finished, err := e.orchestrator.Run(c, "", order)
 	if err != nil {
 		return nil, err
 	}
@@ -75,34 +75,34 @@ type publishQuestion struct {
 	saltutil.JobArgs
 }
 
-func (e extensionMesh) Publish(c *function.Call, question *value.Dict) (value.Value, error) {
+func (e extensionAPI) Publish(c *function.Call, question *value.Dict) (value.Value, error) {
 	q, err := function.Bind[publishQuestion](nil, question)
 	if err != nil {
 		return nil, err
 	}
 	order := q.Order(c, topfile.Target(q.Tgt, q.TgtType), q.Name, q.Args, q.Kwargs)
 	order.Target.Delimiter = q.Delimiter
-	request, err := e.mesh.request(c, order)
+	request, err := e.orchestrator.request(c, order)
 	if err != nil {
 		return nil, err
 	}
-	id, err := e.mesh.submit(c.Ctx, unrecorded{}, clock.NewID(), request)
+	id, err := e.orchestrator.submit(c.Ctx, unrecorded{}, clock.NewID(), request)
 	if errors.Is(err, jobs.ErrNoTargets) {
 		return value.NewDict(), nil
 	} else if err != nil {
 		return nil, err
 	}
-	job, err := e.mesh.Ledger.Job(c.Ctx, id)
+	job, err := e.orchestrator.Ledger.Job(c.Ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	return value.NewDict().Set("jid", value.Str(id)).Set("minions", value.StrList(job.Targets)), nil
 }
 
-func (e extensionMesh) Returns(ctx context.Context, jid string, timeout time.Duration) iter.Seq2[*value.Dict, error] {
-	options := jobs.WatchOptions{Timeout: cmp.Or(timeout, e.mesh.Settings.Timeout), Grace: e.mesh.Settings.GatherJobTimeout}
+func (e extensionAPI) Returns(ctx context.Context, jid string, timeout time.Duration) iter.Seq2[*value.Dict, error] {
+	options := jobs.WatchOptions{Timeout: cmp.Or(timeout, e.orchestrator.Settings.Timeout), Grace: e.orchestrator.Settings.GatherJobTimeout}
 	return func(yield func(*value.Dict, error) bool) {
-		for update, err := range e.mesh.Client.Watch(ctx, jobs.ID(jid), options) {
+		for update, err := range e.orchestrator.Client.Watch(ctx, jobs.ID(jid), options) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -129,13 +129,13 @@ func describeAnswer(answer function.Answer) *value.Dict {
 	return described
 }
 
-func (e extensionMesh) Events(c *function.Call, sinceJob bool) iter.Seq2[*value.Dict, error] {
+func (e extensionAPI) Events(c *function.Call, sinceJob bool) iter.Seq2[*value.Dict, error] {
 	since := jobs.ID(c.Job.ID).Time()
 	if !sinceJob || since.IsZero() {
 		since = clock.Now()
 	}
 	return func(yield func(*value.Dict, error) bool) {
-		for event, err := range e.mesh.Client.Events(c.Ctx, jobs.EventOptions{Since: since}) {
+		for event, err := range e.orchestrator.Client.Events(c.Ctx, jobs.EventOptions{Since: since}) {
 			if !yield(value.NewDict().Set("tag", value.Str(event.Tag)).Set("data", value.Readable(event.Data)), err) {
 				return
 			}

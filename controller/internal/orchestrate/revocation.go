@@ -3,7 +3,7 @@ package orchestrate
 import (
 	"context"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
@@ -11,13 +11,13 @@ import (
 // While the store cannot say, the step waits.
 func (r *run) checkRevocation() error {
 	for {
-		reason, err := r.mesh.Dispatch.Gate.Revoked(r.Term, r.Job)
+		reason, err := r.orchestrator.Dispatch.Gate.Revoked(r.Term, r.Job)
 		switch {
 		case err == nil && reason == "":
 			return nil
 		case err == nil:
 			return state.Refusal("This step is cancelled: " + reason + ".")
-		case !bus.Pause(r.Term, retryEvery):
+		case !retry.Pause(r.Term, retryEvery):
 			return context.Cause(r.Term)
 		}
 	}

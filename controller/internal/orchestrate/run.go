@@ -12,6 +12,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/files/trees"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/host/secret"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
@@ -21,7 +22,7 @@ import (
 
 // run is one controller's turn at an orchestration. It is the keeper of the state run.
 type run struct {
-	mesh *Mesh
+	orchestrator *Orchestrator
 	*dispatch.Ownership
 	journal *journal
 	used    usedEvents
@@ -40,13 +41,13 @@ type run struct {
 	latest uint64
 }
 
-func newRun(mesh *Mesh, owned *dispatch.Ownership) (*run, error) {
-	r := &run{mesh: mesh, Ownership: owned, open: map[string]*step{}, starts: map[string]uint64{}}
+func newRun(orchestrator *Orchestrator, owned *dispatch.Ownership) (*run, error) {
+	r := &run{orchestrator: orchestrator, Ownership: owned, open: map[string]*step{}, starts: map[string]uint64{}}
 	stored, err := work.State[committed](owned.Claim)
 	if err != nil {
 		return nil, bus.Errorf(bus.Refused, "the stored progress cannot be read: %v", err)
 	}
-	if r.journal, err = readJournal(owned.Term, mesh.Ledger, owned.Job.ID); err != nil {
+	if r.journal, err = readJournal(owned.Term, orchestrator.Ledger, owned.Job.ID); err != nil {
 		return nil, err
 	}
 	for key, step := range stored.Open {
@@ -136,7 +137,7 @@ func (r *run) begin(tag string, low *value.Dict) (err error) {
 	kind := low.At("state")
 	s := &step{Local: !r.test && kind != value.Str("salt") && kind != value.Str("test")}
 	if r.waits {
-		if s.From, err = r.mesh.position(r.Term); err != nil {
+		if s.From, err = r.orchestrator.position(r.Term); err != nil {
 			return err
 		}
 		s.Previous, r.latest = r.latest, s.From
@@ -167,10 +168,10 @@ func (r *run) end(tag string, result *value.Dict, total int) error {
 // store fails only when the turn is over. A step that this cut short thus leaves no result.
 func (r *run) store(entries ...jobs.Entry) error {
 	for r.Term.Err() == nil {
-		if r.mesh.Ledger.Append(r.Term, entries) == nil {
+		if r.orchestrator.Ledger.Append(r.Term, entries) == nil {
 			return nil
 		}
-		bus.Pause(r.Term, retryEvery)
+		retry.Pause(r.Term, retryEvery)
 	}
 	return context.Cause(r.Term)
 }
@@ -182,7 +183,7 @@ func (r *run) commitLocked() error {
 			stored.Open[key] = step
 		}
 	}
-	err := work.Insist(r.Term, r.Claim, stored)
+	err := work.CommitWithRetry(r.Term, r.Claim, stored)
 	if err != nil && bus.CodeOf(err) != bus.Refused {
 		r.Abandon(err)
 	}
@@ -193,11 +194,11 @@ func (r *run) commitLocked() error {
 func (r *run) cancel(running context.Context, id jobs.ID) {
 	cancelled, ok := errors.AsType[*dispatch.Cancellation](context.Cause(running))
 	for ok && r.Term.Err() == nil {
-		err := r.mesh.Dispatch.Cancel(r.Term, jobs.Intervention{ID: id, User: cancelled.User})
+		err := r.orchestrator.Dispatch.Cancel(r.Term, jobs.Intervention{ID: id, User: cancelled.User})
 		if code := bus.CodeOf(err); code == "" || code == bus.Refused || code == bus.NotFound {
 			return
 		}
-		bus.Pause(r.Term, retryEvery)
+		retry.Pause(r.Term, retryEvery)
 	}
 }
 
@@ -213,5 +214,5 @@ func (r *run) cancelOpen(running context.Context) {
 func (r *run) say(format string, args ...any) {
 	line := secret.Text(fmt.Sprintf(format, args...)) + "\n"
 	entry := jobs.Entry{Kind: jobs.KindOutput, JID: r.Job.ID, Agent: r.Job.Targets[0], Data: jobs.Text(line)}
-	_ = r.mesh.Ledger.Append(r.Term, []jobs.Entry{entry}) // it is only for whoever watches
+	_ = r.orchestrator.Ledger.Append(r.Term, []jobs.Entry{entry}) // it is only for whoever watches
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/builtin/saltutil"
 	statemodule "github.com/brinemesh/brine/internal/builtin/state"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/sls/topfile"
@@ -15,43 +16,43 @@ import (
 
 const (
 
-	// takeoverPatience is how long a successor tries to get the files and the pillar that its steps need.
-	takeoverPatience = 30 * time.Second
+	// takeoverTimeout is how long a successor tries to get the files and the pillar that its steps need.
+	takeoverTimeout = 30 * time.Second
 )
 
 // Runners returns the runners that orchestrate, and those that call execution functions.
-func (m *Mesh) Runners() []function.Function {
+func (o *Orchestrator) Runners() []function.Function {
 	runners := []function.Function{
 		{
-			Name: "state.orchestrate_high", Run: function.With(m.orchestrateHigh), Resumable: true, Outputter: "highstate",
+			Name: "state.orchestrate_high", Run: function.With(o.orchestrateHigh), Resumable: true, Outputter: "highstate",
 			Doc: "Run an orchestration that is given as high data.",
 		},
 		{
-			Name: "state.orchestrate_single", Run: function.With(m.orchestrateSingle), Resumable: true, Outputter: "highstate",
+			Name: "state.orchestrate_single", Run: function.With(o.orchestrateSingle), Resumable: true, Outputter: "highstate",
 			Doc: "Run one step of an orchestration.",
 		},
-		{Name: "salt.cmd", Run: function.With(m.callHere), Relays: true, Doc: "Run an execution function on the controller."},
-		{Name: "salt.execute", Run: function.With(m.execute), Doc: "Run a function on agents, and return what each returned."},
+		{Name: "salt.cmd", Run: function.With(o.callHere), Relays: true, Doc: "Run an execution function on the controller."},
+		{Name: "salt.execute", Run: function.With(o.execute), Doc: "Run a function on agents, and return what each returned."},
 	}
 
 	for _, name := range []string{"state.orchestrate", "state.orch", "state.sls"} {
 		runners = append(runners, function.Function{
-			Name: name, Run: function.With(m.orchestrateSLS), Resumable: true, Outputter: "highstate",
+			Name: name, Run: function.With(o.orchestrateSLS), Resumable: true, Outputter: "highstate",
 			Doc: "Run SLS files on the controller, whose salt.* steps start jobs.\n\n" +
 				"If the controller stops, another carries on from the step that it had reached.",
 		})
 	}
 	for _, name := range []string{"state.orchestrate_show_sls", "state.orch_show_sls"} {
 		runners = append(runners, function.Function{
-			Name: name, Run: function.With(m.showSLS), Doc: "Return an orchestration as it renders.",
+			Name: name, Run: function.With(o.showSLS), Doc: "Return an orchestration as it renders.",
 		})
 	}
 	return runners
 }
 
 // here returns a call in the same job that reaches execution functions.
-func (m *Mesh) here(c *function.Call) (*function.Call, error) {
-	env, err := m.Env(c.Ctx)
+func (o *Orchestrator) here(c *function.Call) (*function.Call, error) {
+	env, err := o.Env(c.Ctx)
 	return &function.Call{Ctx: c.Ctx, Env: env, Job: c.Job}, err
 }
 
@@ -92,8 +93,8 @@ type orchestrateArgs struct {
 	_ function.NoEffect `arg:"orchestration_jid=None" doc:"the runner's own jid serves"`
 }
 
-func (m *Mesh) orchestrateSLS(c *function.Call, a orchestrateArgs) (value.Value, error) {
-	data, err := m.orchestrate(c, "state.sls", slsKeywords(a.slsArgs, a.pillarArgs).Set("exclude", a.Exclude))
+func (o *Orchestrator) orchestrateSLS(c *function.Call, a orchestrateArgs) (value.Value, error) {
+	data, err := o.orchestrate(c, "state.sls", slsKeywords(a.slsArgs, a.pillarArgs).Set("exclude", a.Exclude))
 	if err != nil {
 		return nil, err
 	}
@@ -120,8 +121,8 @@ type highArgs struct {
 	Extra *value.Dict `arg:"**kwargs" doc:"go to state.high"`
 }
 
-func (m *Mesh) orchestrateHigh(c *function.Call, a highArgs) (value.Value, error) {
-	return m.orchestrate(c, "state.high", a.keywords().Set("data", a.Data).Update(a.Extra))
+func (o *Orchestrator) orchestrateHigh(c *function.Call, a highArgs) (value.Value, error) {
+	return o.orchestrate(c, "state.high", a.keywords().Set("data", a.Data).Update(a.Extra))
 }
 
 type singleArgs struct {
@@ -131,17 +132,17 @@ type singleArgs struct {
 	Extra *value.Dict `arg:"**kwargs" doc:"are the step's arguments"`
 }
 
-func (m *Mesh) orchestrateSingle(c *function.Call, a singleArgs) (value.Value, error) {
-	return m.orchestrate(c, "state.single", a.keywords().Set("fun", value.Str(a.Fun)).Set("name", a.Name).Update(a.Extra))
+func (o *Orchestrator) orchestrateSingle(c *function.Call, a singleArgs) (value.Value, error) {
+	return o.orchestrate(c, "state.single", a.keywords().Set("fun", value.Str(a.Fun)).Set("name", a.Name).Update(a.Extra))
 }
 
 // orchestrate returns the result of a function of the state module, under the controller's id.
-func (m *Mesh) orchestrate(c *function.Call, fun string, keywords *value.Dict) (value.Value, error) {
+func (o *Orchestrator) orchestrate(c *function.Call, fun string, keywords *value.Dict) (value.Value, error) {
 	owned := dispatch.OwnershipOf(c.Ctx)
 	if owned == nil {
 		return nil, errors.New("an orchestration is a job of its own; start it with saltutil.runner")
 	}
-	r, err := newRun(m, owned)
+	r, err := newRun(o, owned)
 	if err != nil {
 		if bus.CodeOf(err) != bus.Refused {
 			owned.Abandon(err)
@@ -149,16 +150,16 @@ func (m *Mesh) orchestrate(c *function.Call, fun string, keywords *value.Dict) (
 		return nil, err
 	}
 	defer r.cancelOpen(c.Ctx)
-	for giveUp := time.Now().Add(takeoverPatience); ; {
+	for giveUp := time.Now().Add(takeoverTimeout); ; {
 		results, err := r.attempt(c, fun, keywords)
-		if r.reached || !r.journal.planned || time.Now().After(giveUp) || !bus.Pause(c.Ctx, 5*retryEvery) {
+		if r.reached || !r.journal.planned || time.Now().After(giveUp) || !retry.Pause(c.Ctx, 5*retryEvery) {
 			return value.NewDict().Set(owned.Job.Targets[0], results), err
 		}
 	}
 }
 
 func (r *run) attempt(c *function.Call, fun string, keywords *value.Dict) (value.Value, error) {
-	inner, err := r.mesh.here(c)
+	inner, err := r.orchestrator.here(c)
 	if err != nil {
 		// Nothing has run yet, so a store that is away, as in an election, only puts the start off.
 		if !r.journal.planned && bus.CodeOf(err) == bus.Unavailable {
@@ -180,14 +181,14 @@ type showArgs struct {
 	pillarArgs
 }
 
-func (m *Mesh) showSLS(c *function.Call, a showArgs) (value.Value, error) {
-	inner, err := m.here(c)
+func (o *Orchestrator) showSLS(c *function.Call, a showArgs) (value.Value, error) {
+	inner, err := o.here(c)
 	if err != nil {
 		return nil, err
 	}
 	shown, err := inner.Run("state.show_sls", nil, slsKeywords(a.slsArgs, a.pillarArgs))
 	c.Retcode = inner.Retcode
-	return value.NewDict().Set(m.ID, shown), err
+	return value.NewDict().Set(o.ID, shown), err
 }
 
 type cmdArgs struct {
@@ -197,8 +198,8 @@ type cmdArgs struct {
 	Extra      *value.Dict   `arg:"**kwargs" doc:"go to the function"`
 }
 
-func (m *Mesh) callHere(c *function.Call, a cmdArgs) (value.Value, error) {
-	inner, err := m.here(c)
+func (o *Orchestrator) callHere(c *function.Call, a cmdArgs) (value.Value, error) {
+	inner, err := o.here(c)
 	if err != nil {
 		return nil, err
 	}
@@ -220,8 +221,8 @@ type executeArgs struct {
 	saltutil.JobArgs
 }
 
-func (m *Mesh) execute(c *function.Call, a executeArgs) (value.Value, error) {
-	finished, err := m.Run(c, "", a.Order(c, topfile.Target(a.Tgt, a.TgtType), a.Fun, a.Arg, a.Kwarg))
+func (o *Orchestrator) execute(c *function.Call, a executeArgs) (value.Value, error) {
+	finished, err := o.Run(c, "", a.Order(c, topfile.Target(a.Tgt, a.TgtType), a.Fun, a.Arg, a.Kwarg))
 	if err != nil {
 		return nil, err
 	}

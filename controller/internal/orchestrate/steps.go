@@ -19,8 +19,8 @@ const mentionAfter = 500 * time.Millisecond
 // steps is the module.Controller of an orchestration.
 type steps struct{ *run }
 
-// stepBook is the book of one step.
-type stepBook struct {
+// stepIDs is the idStore of one step.
+type stepIDs struct {
 	*run
 	running context.Context
 	// step is nil for jobs that no successor attaches to.
@@ -28,14 +28,14 @@ type stepBook struct {
 	ids  []jobs.ID
 }
 
-func (s steps) bookOf(c *function.Call, tag string) *stepBook {
+func (s steps) idsOf(c *function.Call, tag string) *stepIDs {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &stepBook{run: s.run, running: c.Ctx, step: s.open[stepKey(tag)]}
+	return &stepIDs{run: s.run, running: c.Ctx, step: s.open[stepKey(tag)]}
 }
 
 // reserve hands out the ids that an earlier owner committed before it makes new ones.
-func (b *stepBook) reserve(count int) (ids []jobs.ID, err error) {
+func (b *stepIDs) reserve(count int) (ids []jobs.ID, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := cmp.Or(b.step, &step{})
@@ -50,7 +50,7 @@ func (b *stepBook) reserve(count int) (ids []jobs.ID, err error) {
 	return b.ids, err
 }
 
-func (b *stepBook) replace(taken jobs.ID) (jobs.ID, error) {
+func (b *stepIDs) replace(taken jobs.ID) (jobs.ID, error) {
 	id := clock.NewID()
 	if b.step == nil {
 		return id, nil
@@ -61,7 +61,7 @@ func (b *stepBook) replace(taken jobs.ID) (jobs.ID, error) {
 	return id, b.commitLocked()
 }
 
-func (b *stepBook) stopped(id jobs.ID) { b.cancel(b.running, id) }
+func (b *stepIDs) stopped(id jobs.ID) { b.cancel(b.running, id) }
 
 // mention tells of a step if it takes a while. Call what it returns when the step ends.
 func (r *run) mention(tag string, doing func() string) (stop func() bool) {
@@ -72,34 +72,34 @@ func (r *run) mention(tag string, doing func() string) (stop func() bool) {
 
 // Run implements module.Controller.
 func (s steps) Run(c *function.Call, tag string, orders ...function.Order) ([]function.Finished, error) {
-	book := s.bookOf(c, tag)
-	if book.step == nil {
-		if finished, ok := s.mesh.runAtOnce(c, orders); ok {
+	idStore := s.idsOf(c, tag)
+	if idStore.step == nil {
+		if finished, ok := s.orchestrator.runAtOnce(c, orders); ok {
 			return finished, nil
 		}
-		return s.mesh.runJobs(c, book, orders)
+		return s.orchestrator.runJobs(c, idStore, orders)
 	}
 	defer s.mention(tag, func() string {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return "running as job " + strings.Trim(fmt.Sprint(book.ids), "[]")
+		return "running as job " + strings.Trim(fmt.Sprint(idStore.ids), "[]")
 	})()
-	return s.mesh.runJobs(c, book, orders)
+	return s.orchestrator.runJobs(c, idStore, orders)
 }
 
 // Await implements module.Controller.
 func (s steps) Await(c *function.Call, wait function.Wait) (bool, error) {
-	book := s.bookOf(c, wait.Step)
-	if book.step == nil {
-		return s.mesh.Await(c, wait)
+	idStore := s.idsOf(c, wait.Step)
+	if idStore.step == nil {
+		return s.orchestrator.Await(c, wait)
 	}
-	since := s.since(wait, book.step)
-	began, err := book.reserve(1)
+	since := s.since(wait, idStore.step)
+	began, err := idStore.reserve(1)
 	if err != nil {
 		return false, err
 	}
 	defer s.mention(wait.Step, func() string { return "waiting for " + wait.Tags })()
-	return s.mesh.await(c.Ctx, wait, since, began[0].Time(), &s.used)
+	return s.orchestrator.await(c.Ctx, wait, since, began[0].Time(), &s.used)
 }
 
 // since returns the position after which a wait sees events.

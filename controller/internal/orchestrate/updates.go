@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/files/trees"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
@@ -32,29 +33,29 @@ func fetchesTrees(order function.Order) bool {
 }
 
 // followPillar comes before a step's jobs. A script may have written pillar that only a refresh tells of.
-func (m *Mesh) followPillar(ctx context.Context, orders []function.Order) error {
+func (o *Orchestrator) followPillar(ctx context.Context, orders []function.Order) error {
 	if !slices.ContainsFunc(orders, refreshesPillar) {
 		return nil
 	}
-	return throughElection(ctx, m.Content.Versions.FollowPillar)
+	return throughElection(ctx, o.Content.Versions.FollowPillar)
 }
 
 // followFetch comes after a step's jobs.
-func (m *Mesh) followFetch(ctx context.Context, orders []function.Order) error {
+func (o *Orchestrator) followFetch(ctx context.Context, orders []function.Order) error {
 	if !slices.ContainsFunc(orders, fetchesTrees) {
 		return nil
 	}
-	return m.outdate(ctx)
+	return o.outdate(ctx)
 }
 
-func (m *Mesh) outdate(ctx context.Context) error {
-	return throughElection(ctx, m.Content.Versions.Outdate)
+func (o *Orchestrator) outdate(ctx context.Context) error {
+	return throughElection(ctx, o.Content.Versions.Outdate)
 }
 
 func throughElection(ctx context.Context, attempt func(context.Context) error) error {
 	for {
 		err := attempt(ctx)
-		if code := bus.CodeOf(err); code == "" || code == bus.Refused || !bus.Pause(ctx, retryEvery) {
+		if code := bus.CodeOf(err); code == "" || code == bus.Refused || !retry.Pause(ctx, retryEvery) {
 			return err
 		}
 	}
@@ -68,11 +69,11 @@ func (r *run) noteTrees(ctx context.Context, tag string, low *value.Dict) {
 	r.mu.Lock()
 	resumed := r.open[stepKey(tag)] != nil // it may have written by now
 	r.mu.Unlock()
-	if r.test || resumed || !r.mesh.namesTrees(textsOf(low)) {
+	if r.test || resumed || !r.orchestrator.namesTrees(textsOf(low)) {
 		return
 	}
 
-	if id, err := r.mesh.Content.Versions.OnDisk(ctx); err == nil {
+	if id, err := r.orchestrator.Content.Versions.OnDisk(ctx); err == nil {
 		r.treesBefore.Store(tag, id)
 	}
 }
@@ -94,10 +95,10 @@ func (r *run) followStep(ctx context.Context, tag string, low, result *value.Dic
 
 	switch {
 	case slices.ContainsFunc(texts, publishes.MatchString):
-		return r.mesh.outdate(ctx)
-	case r.mesh.namesTrees(texts):
+		return r.orchestrator.outdate(ctx)
+	case r.orchestrator.namesTrees(texts):
 		return throughElection(ctx, func(ctx context.Context) error {
-			return r.mesh.Content.Versions.FollowEdit(ctx, before)
+			return r.orchestrator.Content.Versions.FollowEdit(ctx, before)
 		})
 	}
 	return nil
@@ -143,8 +144,8 @@ func changedStates(changes *value.Dict) (tags []string) {
 }
 
 // namesTrees reports whether any text names a place in file_roots or pillar_roots.
-func (m *Mesh) namesTrees(texts []string) bool {
-	folders := slices.Concat(trees.Folders(m.Settings.FileRoots), trees.Folders(m.Settings.PillarRoots))
+func (o *Orchestrator) namesTrees(texts []string) bool {
+	folders := slices.Concat(trees.Folders(o.Settings.FileRoots), trees.Folders(o.Settings.PillarRoots))
 
 	return slices.ContainsFunc(folders, func(folder string) bool {
 		root, _, _ := strings.Cut(folder, fileserver.AnyEnv)

@@ -18,8 +18,8 @@ type cursor struct {
 	Lanes map[string]progress `json:"lanes,omitempty"`
 	// Memory is the ledger's fold as of MemoryAt, which no lane is behind. A
 	// successor reads on from there, so it knows a resend whenever the first came.
-	Memory   parcel `json:"memory,omitzero"`
-	MemoryAt uint64 `json:"memory_at"`
+	Memory   payload `json:"memory,omitzero"`
+	MemoryAt uint64  `json:"memory_at"`
 }
 
 // progress is how far one file has come.
@@ -27,7 +27,7 @@ type progress struct {
 	// Next is the first place that has not been rendered.
 	Next place `json:"next"`
 	// Starts holds the jobs of the last render, which may not all be stored yet.
-	Starts parcel `json:"starts,omitzero"`
+	Starts payload `json:"starts,omitzero"`
 }
 
 // place names an entry: one position of the ledger holds several.
@@ -40,30 +40,30 @@ func (p place) before(other place) bool {
 	return cmp.Or(cmp.Compare(p.Position, other.Position), cmp.Compare(p.Index, other.Index)) < 0
 }
 
-// parcel is data in the cursor, or in a blob. A blob is younger than the
+// payload is data in the cursor, or in a blob. A blob is younger than the
 // position that the cursor keeps, so it outlasts any trimming.
-type parcel struct {
+type payload struct {
 	Inline []byte `json:"inline,omitempty"`
 	Blob   string `json:"blob,omitempty"`
 }
 
-// The most that one parcel, and all together, take of the cursor's record.
+// The most that one payload, and all together, take of the cursor's record.
 const (
 	maxInline      = 32 << 10
 	maxInlineTotal = 256 << 10
 )
 
-func pack(ctx context.Context, blobs *bus.Blobs, data []byte, inline bool) (parcel, error) {
+func pack(ctx context.Context, blobs *bus.Blobs, data []byte, inline bool) (payload, error) {
 	if inline {
-		return parcel{Inline: data}, nil
+		return payload{Inline: data}, nil
 	}
 	name, err := blobs.Put(ctx, bytes.NewReader(data))
-	return parcel{Blob: name}, err
+	return payload{Blob: name}, err
 }
 
-func (p parcel) empty() bool { return p.Blob == "" && len(p.Inline) == 0 }
+func (p payload) empty() bool { return p.Blob == "" && len(p.Inline) == 0 }
 
-func (p parcel) open(ctx context.Context, blobs *bus.Blobs) ([]byte, error) {
+func (p payload) open(ctx context.Context, blobs *bus.Blobs) ([]byte, error) {
 	if p.Blob == "" {
 		return p.Inline, nil
 	}

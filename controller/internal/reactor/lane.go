@@ -23,7 +23,7 @@ const (
 	roundTime     = 250 * time.Millisecond
 )
 
-// lane is the work of one reaction file. The shift's mutex guards it.
+// lane is the work of one reaction file. The ownership's mutex guards it.
 type lane struct {
 	file string
 	progress
@@ -45,7 +45,7 @@ func (l *lane) holdsLocked(position uint64) bool {
 
 func (e *event) weight() int { return eventWeight + len(e.entry.Data) }
 
-func (s *shift) congested() bool {
+func (s *ownership) congested() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, l := range s.lanes {
@@ -58,7 +58,7 @@ func (s *shift) congested() bool {
 }
 
 // queueLocked passes over an event that an earlier owner has dealt with.
-func (s *shift) queueLocked(ctx context.Context, file string, e *event) error {
+func (s *ownership) queueLocked(ctx context.Context, file string, e *event) error {
 	l := s.lanes[file]
 	switch {
 	case l == nil && e.place.Position <= s.inherited, l != nil && e.place.before(l.Next):
@@ -74,7 +74,7 @@ func (s *shift) queueLocked(ctx context.Context, file string, e *event) error {
 	return nil
 }
 
-func (s *shift) wakeLocked(ctx context.Context, l *lane) {
+func (s *ownership) wakeLocked(ctx context.Context, l *lane) {
 	if !l.busy {
 		l.busy, l.moved = true, time.Now()
 		inherited := l.Starts
@@ -83,7 +83,7 @@ func (s *shift) wakeLocked(ctx context.Context, l *lane) {
 }
 
 // work returns once the lane is empty.
-func (s *shift) work(ctx context.Context, l *lane, inherited parcel) error {
+func (s *ownership) work(ctx context.Context, l *lane, inherited payload) error {
 	if err := s.resume(ctx, l, inherited); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (s *shift) work(ctx context.Context, l *lane, inherited parcel) error {
 			l.weight -= e.weight()
 		}
 		clear(l.queue[:done])
-		l.queue, l.Starts, l.moved = l.queue[done:], parcel{}, time.Now()
+		l.queue, l.Starts, l.moved = l.queue[done:], payload{}, time.Now()
 		l.busy = len(l.queue) > 0
 		s.version++
 		events := slices.Clone(l.queue[:min(len(l.queue), roundEvents)])
@@ -121,7 +121,7 @@ func (s *shift) work(ctx context.Context, l *lane, inherited parcel) error {
 }
 
 // resume submits what an earlier owner has committed.
-func (s *shift) resume(ctx context.Context, l *lane, inherited parcel) error {
+func (s *ownership) resume(ctx context.Context, l *lane, inherited payload) error {
 	if inherited.empty() {
 		return nil
 	}
@@ -140,8 +140,8 @@ func (s *shift) resume(ctx context.Context, l *lane, inherited parcel) error {
 }
 
 // decide moves a lane on, and returns once any jobs that it is to start are committed.
-func (s *shift) decide(ctx context.Context, l *lane, next place, starts []start) (err error) {
-	var packed parcel
+func (s *ownership) decide(ctx context.Context, l *lane, next place, starts []start) (err error) {
+	var packed payload
 	if len(starts) > 0 {
 		data := bus.Encode(starts)
 		s.mu.Lock()

@@ -55,7 +55,7 @@ func causeOf(e *jobs.Entry) jobs.ID {
 
 // lineageOf also reports whether the entry causes no reaction: as in Salt, the
 // start and the end of a function that a reaction ran on a controller do not.
-func (s *shift) lineageOf(ctx context.Context, e *jobs.Entry) (from lineage, ignored bool, err error) {
+func (s *ownership) lineageOf(ctx context.Context, e *jobs.Entry) (from lineage, ignored bool, err error) {
 	for id, depth := causeOf(e), 0; id.Check() == nil && !id.IsRun() && depth < maxParents; depth++ {
 		job, err := s.Ledger.Job(ctx, id)
 		if code := bus.CodeOf(err); code == bus.NotFound || code == bus.Refused {

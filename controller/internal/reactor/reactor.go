@@ -18,6 +18,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -97,7 +98,7 @@ func (r *Reactor) Run(term context.Context) {
 		stored, mine, err := r.claim(term)
 		if err == nil && mine {
 			began := time.Now()
-			if err = newShift(r, stored).run(term); time.Since(began) > quietTrouble {
+			if err = newOwnership(r, stored).run(term); time.Since(began) > quietTrouble {
 				well = time.Now()
 			}
 		}
@@ -106,7 +107,7 @@ func (r *Reactor) Run(term context.Context) {
 		} else if term.Err() == nil && time.Since(well) > quietTrouble && notice.Fresh(err.Error()) {
 			r.Log.Warn().Err(err).Msg("the reactor is interrupted, and will go on from where it was")
 		}
-		if !bus.Pause(term, claimEvery) {
+		if !retry.Pause(term, claimEvery) {
 			return
 		}
 	}

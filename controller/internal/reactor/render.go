@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -26,7 +27,7 @@ type round struct {
 }
 
 // renderRound takes the first of the events, and as many more as fit. Its error is the store's, never the file's.
-func (s *shift) renderRound(ctx context.Context, file string, events []*event) (all round, err error) {
+func (s *ownership) renderRound(ctx context.Context, file string, events []*event) (all round, err error) {
 	env, err := s.Env(ctx)
 	if err != nil {
 		return all, err
@@ -60,7 +61,7 @@ func (s *shift) renderRound(ctx context.Context, file string, events []*event) (
 	return all, nil
 }
 
-func (s *shift) react(ctx context.Context, env *function.Env, file string, e *event) (r round, err error) {
+func (s *ownership) react(ctx context.Context, env *function.Env, file string, e *event) (r round, err error) {
 	entry := e.entry
 	from, ignored, err := s.lineageOf(ctx, &entry)
 	if err != nil || ignored {
@@ -76,7 +77,7 @@ func (s *shift) react(ctx context.Context, env *function.Env, file string, e *ev
 	fail := func(kind failureKind, id string, err error) {
 		r.failures = append(r.failures, failure{kind: kind, file: file, reaction: id, tag: e.tag, cause: causeOf(&entry), err: err})
 	}
-	reactions, err := renderPatiently(ctx, env, file, shown)
+	reactions, err := renderWithRetry(ctx, env, file, shown)
 	switch {
 	case ctx.Err() != nil:
 		return r, context.Cause(ctx)
@@ -102,16 +103,16 @@ func (s *shift) react(ctx context.Context, env *function.Env, file string, e *ev
 	return r, nil
 }
 
-// storePatience outlasts an election, and the lease of a controller that is cut off.
-const storePatience = 15 * time.Second
+// electionTimeout outlasts an election, and the lease of a controller that is cut off.
+const electionTimeout = 15 * time.Second
 
-// renderPatiently does not blame a file for a store that is only changing its leader.
-func renderPatiently(ctx context.Context, env *function.Env, file string, event jobs.Event) ([]reaction.Reaction, error) {
-	for giveUp := time.Now().Add(storePatience); ; {
+// renderWithRetry does not blame a file for a store that is only changing its leader.
+func renderWithRetry(ctx context.Context, env *function.Env, file string, event jobs.Event) ([]reaction.Reaction, error) {
+	for giveUp := time.Now().Add(electionTimeout); ; {
 		reactions, err := reaction.Render(ctx, env, file, event.Tag, value.Readable(event.Data))
 		coded, fromStore := errors.AsType[*bus.Error](err)
 		passes := errors.Is(err, reaction.ErrNoTree) || fromStore && (coded.Code == bus.Unavailable || coded.Code == bus.NoQuorum)
-		if !passes || time.Now().After(giveUp) || !bus.Pause(ctx, retryEvery) {
+		if !passes || time.Now().After(giveUp) || !retry.Pause(ctx, retryEvery) {
 			return reactions, err
 		}
 	}

@@ -62,7 +62,7 @@ func (r *Reactor) report(ctx context.Context, failures []failure) {
 		}
 	}
 	if len(entries) > 0 {
-		_ = r.Ledger.AppendPatiently(ctx, entries) // the log has them
+		_ = r.Ledger.AppendWithRetry(ctx, entries) // the log has them
 	}
 }
 

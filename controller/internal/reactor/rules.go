@@ -57,7 +57,7 @@ func (set ruleset) all() reaction.Rules { return set.at(math.MaxUint64) }
 func (set ruleset) files(tag string, position uint64) []string { return set.at(position).Files(tag) }
 
 // currentRules reads a file of rules anew, as Salt does. While it is broken, the last rules hold.
-func (s *shift) currentRules(ctx context.Context) (ruleset, error) {
+func (s *ownership) currentRules(ctx context.Context) (ruleset, error) {
 	if _, inFile := s.Setting.(value.Str); inFile {
 		if rules, err := reaction.ReadRules(s.Setting); err == nil {
 			s.configured = rules

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/controller/internal/clock"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/sls/reaction"
@@ -48,7 +49,7 @@ var errIDTaken = errors.New("the job's id cannot be used")
 
 // startAll returns once each job is stored or refused. Those of one event, and
 // of one agent's events, are submitted in order; the others side by side.
-func (s *shift) startAll(ctx context.Context, l *lane, starts []start) error {
+func (s *ownership) startAll(ctx context.Context, l *lane, starts []start) error {
 	for len(starts) > 0 {
 		type origin struct {
 			agent string
@@ -108,7 +109,7 @@ func (st *start) failure(file string, err error) failure {
 }
 
 // submit tries until the answer is final, or ctx ends.
-func (s *shift) submit(ctx context.Context, submission jobs.Submission) error {
+func (s *ownership) submit(ctx context.Context, submission jobs.Submission) error {
 	for {
 		attempt, cancel := context.WithTimeout(ctx, bus.BlobTimeout)
 		err := s.Submit(attempt, submission)
@@ -116,7 +117,7 @@ func (s *shift) submit(ctx context.Context, submission jobs.Submission) error {
 		switch code := bus.CodeOf(err); {
 		case code == bus.Conflict:
 			return errIDTaken
-		case code != bus.Unknown && code != bus.Unavailable && code != bus.NoQuorum, !bus.Pause(ctx, retryEvery):
+		case code != bus.Unknown && code != bus.Unavailable && code != bus.NoQuorum, !retry.Pause(ctx, retryEvery):
 			return err
 		}
 	}

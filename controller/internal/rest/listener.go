@@ -16,9 +16,9 @@ const writePart = 16 << 10
 // listener bounds the connections. As many again are let in to be told so, and any more are closed.
 type listener struct {
 	net.Listener
-	most     int64
-	patience time.Duration
-	open     atomic.Int64
+	most    int64
+	timeout time.Duration
+	open    atomic.Int64
 }
 
 func (l *listener) Accept() (net.Conn, error) {
@@ -28,7 +28,7 @@ func (l *listener) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		open := l.open.Add(1)
-		counted := &connection{Conn: conn, patience: l.patience, excess: open > l.most, release: sync.OnceFunc(func() { l.open.Add(-1) })}
+		counted := &connection{Conn: conn, timeout: l.timeout, excess: open > l.most, release: sync.OnceFunc(func() { l.open.Add(-1) })}
 		if open <= 2*l.most {
 			return counted, nil
 		}
@@ -39,14 +39,14 @@ func (l *listener) Accept() (net.Conn, error) {
 // connection drops a client that has stopped reading, however long its answer may take as a whole.
 type connection struct {
 	net.Conn
-	patience time.Duration
-	excess   bool
-	release  func()
+	timeout time.Duration
+	excess  bool
+	release func()
 }
 
 func (c *connection) Write(data []byte) (written int, err error) {
 	for part := range slices.Chunk(data, writePart) {
-		_ = c.SetWriteDeadline(time.Now().Add(c.patience)) // if it is closed, the write says so
+		_ = c.SetWriteDeadline(time.Now().Add(c.timeout)) // if it is closed, the write says so
 		n, err := c.Conn.Write(part)
 		if written += n; err != nil {
 			return written, err

@@ -63,7 +63,7 @@ func Serve(ctx context.Context, settings *config.Controller, web *config.HTTP, l
 	if err != nil {
 		return fmt.Errorf("rest_cherrypy: %w", err)
 	}
-	s.listener = &listener{Listener: socket, most: int64(web.MaxConnections), patience: web.SocketTimeout}
+	s.listener = &listener{Listener: socket, most: int64(web.MaxConnections), timeout: web.SocketTimeout}
 	socket, url := s.listener, "http://"
 	if secure != nil {
 		socket, url = tls.NewListener(socket, secure), "https://"

@@ -15,14 +15,14 @@ import (
 // approvalsAtOnce bounds the records that one approval writes at a time.
 const approvalsAtOnce = 32
 
-func (m *Mesh) approvalRunners() []function.Function {
+func (r *Runners) approvalRunners() []function.Function {
 	return []function.Function{
 		{
-			Name: "pillar.waiting", ReadOnly: true, Run: function.Plain(m.listWaiting),
+			Name: "pillar.waiting", ReadOnly: true, Run: function.Plain(r.listWaiting),
 			Doc: "Show the agents whose changed grains wait for approval, and what those would bring them.",
 		},
 		{
-			Name: "pillar.approve", Run: function.With(m.approveOrFail),
+			Name: "pillar.approve", Run: function.With(r.approveOrFail),
 			Doc: "Approve the changed grains that agents wait with, and refresh their pillars.",
 		},
 	}
@@ -35,8 +35,8 @@ type approveArgs struct {
 }
 
 // approveOrFail makes an error the exit status also under salt-run, which otherwise exits 0 as in Salt.
-func (m *Mesh) approveOrFail(c *function.Call, a approveArgs) (value.Value, error) {
-	result, err := m.approve(c, a)
+func (r *Runners) approveOrFail(c *function.Call, a approveArgs) (value.Value, error) {
+	result, err := r.approve(c, a)
 	if err == nil || c.Ctx.Err() != nil {
 		return result, err
 	}
@@ -46,14 +46,14 @@ func (m *Mesh) approveOrFail(c *function.Call, a approveArgs) (value.Value, erro
 		Set("retcode", value.Int(c.Retcode)), nil
 }
 
-func (m *Mesh) listWaiting(c *function.Call) (value.Value, error) {
-	if err := m.Fleet.Sync(c.Ctx); err != nil {
+func (r *Runners) listWaiting(c *function.Call) (value.Value, error) {
+	if err := r.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
 
 	shown := value.NewDict()
-	for _, id := range m.Fleet.AwaitingApproval() {
-		record := m.Fleet.Record(id)
+	for _, id := range r.Fleet.AwaitingApproval() {
+		record := r.Fleet.Record(id)
 		waiting := record.Approval.Waiting
 		if waiting == nil {
 			continue
@@ -71,12 +71,12 @@ func (m *Mesh) listWaiting(c *function.Call) (value.Value, error) {
 	return shown, nil
 }
 
-func (m *Mesh) approve(c *function.Call, a approveArgs) (value.Value, error) {
+func (r *Runners) approve(c *function.Call, a approveArgs) (value.Value, error) {
 	choice := approval.Choice{Code: a.Code, Reported: a.Reported}
 	if choice.Code != "" && choice.Reported {
 		return nil, function.BadArgument("code names one change, and reported=True approves all: give one of them")
 	}
-	ids, err := m.resolve(c, a.targetArgs)
+	ids, err := r.resolve(c, a.targetArgs)
 	if err != nil {
 		return nil, err
 	}
@@ -86,12 +86,12 @@ func (m *Mesh) approve(c *function.Call, a approveArgs) (value.Value, error) {
 	writes.SetLimit(approvalsAtOnce)
 	for i, id := range ids {
 		writes.Go(func() error {
-			approved, err := m.Content.Approvals.Approve(c.Ctx, id, choice)
+			approved, err := r.Content.Approvals.Approve(c.Ctx, id, choice)
 			if err != nil || approved.Len() == 0 {
 				return err
 			}
 			changes[i] = value.Clone(approved)
-			m.Fleet.Events.Record(c.Ctx, "brine/agent/"+id+"/grains/approved", value.NewDict().Set("id", value.Str(id)).
+			r.Fleet.Events.Record(c.Ctx, "brine/agent/"+id+"/grains/approved", value.NewDict().Set("id", value.Str(id)).
 				Set("grains", value.NewList(approved.Keys()...)).Set("user", c.Job.Description.At("user")))
 			return nil
 		})
@@ -111,15 +111,15 @@ func (m *Mesh) approve(c *function.Call, a approveArgs) (value.Value, error) {
 		return nil, errors.New("no agent of this mesh that the target matches waits with that change: " +
 			"see `brine run pillar.waiting`, on the site's own controller for an agent behind a syndic")
 	}
-	return shown, m.refreshPillars(c, changed)
+	return shown, r.refreshPillars(c, changed)
 }
 
 // refreshPillars replaces the refusal that agents hold as their pillar. One that is away stays as it is.
-func (m *Mesh) refreshPillars(c *function.Call, ids []string) error {
+func (r *Runners) refreshPillars(c *function.Call, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	results, err := m.ask(c, targeting.Target{Type: targeting.List, IDs: ids}, "saltutil.refresh_pillar")
+	results, err := r.ask(c, targeting.Target{Type: targeting.List, IDs: ids}, "saltutil.refresh_pillar")
 	if err != nil {
 		return fmt.Errorf("the grains are approved, but saltutil.refresh_pillar could not be sent: %w", err)
 	}

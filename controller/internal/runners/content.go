@@ -7,30 +7,30 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-func (m *Mesh) contentRunners() []function.Function {
+func (r *Runners) contentRunners() []function.Function {
 	return []function.Function{
 		{
-			Name: "pillar.show_pillar", Run: function.With(m.showPillar), ReadOnly: true,
+			Name: "pillar.show_pillar", Run: function.With(r.showPillar), ReadOnly: true,
 			Doc: "Return the pillar that an agent would get now.\n\nsaltenv and pillarenv choose environments.",
 		},
 		{
-			Name: "pillar.show_top", Run: function.With(m.showPillarTop), ReadOnly: true,
+			Name: "pillar.show_top", Run: function.With(r.showPillarTop), ReadOnly: true,
 			Doc: "Return the pillar files that the top file gives an agent.",
 		},
 		{
-			Name: "cache.grains", Run: function.With(m.cachedGrains), ReadOnly: true,
+			Name: "cache.grains", Run: function.With(r.cachedGrains), ReadOnly: true,
 			Doc: "Return the grains that agents last reported.",
 		},
 		{
-			Name: "cache.pillar", Run: function.With(m.targetedPillars), ReadOnly: true,
+			Name: "cache.pillar", Run: function.With(r.targetedPillars), ReadOnly: true,
 			Doc: "Return agents' pillars as pillar targets see them.",
 		},
 		{
-			Name: "mine.get", Run: function.With(m.getMine, function.Positional("tgt", "fun", "tgt_type")), ReadOnly: true,
+			Name: "mine.get", Run: function.With(r.getMine, function.Positional("tgt", "fun", "tgt_type")), ReadOnly: true,
 			Doc: "Return what agents have published under a name.",
 		},
 		{
-			Name: "mine.update", Run: function.With(m.updateMine),
+			Name: "mine.update", Run: function.With(r.updateMine),
 			Doc: "Make agents run their mine_functions and publish the results.",
 		},
 	}
@@ -41,19 +41,19 @@ type showPillarArgs struct {
 	Extra  *value.Dict `arg:"**kwargs" doc:"stand in for grains, but for saltenv and pillarenv"`
 }
 
-func (m *Mesh) showPillar(c *function.Call, a showPillarArgs) (value.Value, error) {
-	if err := m.Fleet.Sync(c.Ctx); err != nil {
+func (r *Runners) showPillar(c *function.Call, a showPillarArgs) (value.Value, error) {
+	if err := r.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
 
-	request := m.Content.RequestFor(a.Minion)
+	request := r.Content.RequestFor(a.Minion)
 	for name, env := range map[string]*string{"saltenv": &request.Saltenv, "pillarenv": &request.Pillarenv} {
 		if given, _ := a.Extra.Delete(value.Str(name)); !value.IsNone(given) {
 			*env = value.Text(given)
 		}
 	}
 
-	compiled, err := m.Content.Compile(c.Ctx, request, a.Extra)
+	compiled, err := r.Content.Compile(c.Ctx, request, a.Extra)
 	if err != nil {
 		return nil, err
 	}
@@ -68,16 +68,16 @@ type showTopArgs struct {
 	Saltenv function.Opt[string] `arg:"saltenv=base" doc:"the environment; the agent's own unless given"`
 }
 
-func (m *Mesh) showPillarTop(c *function.Call, a showTopArgs) (value.Value, error) {
-	if err := m.Fleet.Sync(c.Ctx); err != nil {
+func (r *Runners) showPillarTop(c *function.Call, a showTopArgs) (value.Value, error) {
+	if err := r.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
 
-	request := m.Content.RequestFor(a.Minion)
+	request := r.Content.RequestFor(a.Minion)
 	if a.Saltenv.Given {
 		request.Saltenv = a.Saltenv.Value
 	}
-	return m.Content.Top(c.Ctx, request)
+	return r.Content.Top(c.Ctx, request)
 }
 
 type cacheArgs struct {
@@ -85,8 +85,8 @@ type cacheArgs struct {
 	_ function.IgnoredKeywords
 }
 
-func (m *Mesh) cachedGrains(c *function.Call, a cacheArgs) (value.Value, error) {
-	ids, err := m.resolve(c, a.targetArgs)
+func (r *Runners) cachedGrains(c *function.Call, a cacheArgs) (value.Value, error) {
+	ids, err := r.resolve(c, a.targetArgs)
 	if err != nil {
 		return nil, err
 	}
@@ -94,17 +94,17 @@ func (m *Mesh) cachedGrains(c *function.Call, a cacheArgs) (value.Value, error) 
 	grains := value.NewDict()
 	for _, id := range ids {
 		// Agents share the parts that are equal, which a template must not see.
-		grains.Set(id, value.Clone((*value.Dict)(m.Fleet.Record(id).Grains).Copy()))
+		grains.Set(id, value.Clone((*value.Dict)(r.Fleet.Record(id).Grains).Copy()))
 	}
 	return grains, nil
 }
 
-func (m *Mesh) targetedPillars(c *function.Call, a cacheArgs) (value.Value, error) {
-	ids, err := m.resolve(c, a.targetArgs)
+func (r *Runners) targetedPillars(c *function.Call, a cacheArgs) (value.Value, error) {
+	ids, err := r.resolve(c, a.targetArgs)
 	if err != nil {
 		return nil, err
 	}
-	pillars, err := m.Content.PillarsOf(c.Ctx, ids)
+	pillars, err := r.Content.PillarsOf(c.Ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -124,12 +124,12 @@ type getMineArgs struct {
 	Fun value.Value `arg:"fun" doc:"the name under which the data was published, or several"`
 }
 
-func (m *Mesh) getMine(c *function.Call, a getMineArgs) (value.Value, error) {
-	target, err := m.target(c, a.targetArgs)
+func (r *Runners) getMine(c *function.Call, a getMineArgs) (value.Value, error) {
+	target, err := r.target(c, a.targetArgs)
 	if err != nil {
 		return nil, err
 	}
-	return mine.Query(c.Ctx, m.Content.Mine.As(""), target, a.Fun, "")
+	return mine.Query(c.Ctx, r.Content.Mine.As(""), target, a.Fun, "")
 }
 
 type updateMineArgs struct {
@@ -138,17 +138,17 @@ type updateMineArgs struct {
 	Functions value.Value `arg:"mine_functions=None" doc:"the functions to run, in place of the agents' own mine_functions"`
 }
 
-func (m *Mesh) updateMine(c *function.Call, a updateMineArgs) (value.Value, error) {
+func (r *Runners) updateMine(c *function.Call, a updateMineArgs) (value.Value, error) {
 	kwargs, err := value.EncodeCBOR(value.NewDict().Set("clear", value.Bool(a.Clear)).Set("mine_functions", a.Functions))
 	if err != nil {
 		return nil, err
 	}
-	target, err := m.target(c, a.targetArgs)
+	target, err := r.target(c, a.targetArgs)
 	if err != nil {
 		return nil, err
 	}
 
-	results, err := m.askWith(c, target, jobs.Call{Function: "mine.update", Kwargs: kwargs}, timeoutArgs{})
+	results, err := r.askWith(c, target, jobs.Call{Function: "mine.update", Kwargs: kwargs}, timeoutArgs{})
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/admin"
 )
 
-func (m *Mesh) eventRunners() []function.Function {
+func (r *Runners) eventRunners() []function.Function {
 	return []function.Function{
-		{Name: "event.send", Run: function.With(m.sendEvent), Doc: "Fire an event."},
+		{Name: "event.send", Run: function.With(r.sendEvent), Doc: "Fire an event."},
 		{
 			Name: admin.EventRunner, ReadOnly: true,
 			Run: function.Dynamic(function.ShapeOf[saltutil.EventRunnerArgs]().Signature(), refuseToPrintEvents),
@@ -26,8 +26,8 @@ type sendArgs struct {
 	Data *value.Dict `arg:"data=None" doc:"its data"`
 }
 
-func (m *Mesh) sendEvent(c *function.Call, a sendArgs) (value.Value, error) {
-	return value.True, announce.Sender{Ledger: m.Ledger}.Send(c.Ctx, a.Tag, a.Data.Copy())
+func (r *Runners) sendEvent(c *function.Call, a sendArgs) (value.Value, error) {
+	return value.True, announce.Sender{Ledger: r.Ledger}.Send(c.Ctx, a.Tag, a.Data.Copy())
 }
 
 // refuseToPrintEvents reads no argument: the command line does, and never asks a controller.

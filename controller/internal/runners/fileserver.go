@@ -13,22 +13,22 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func (m *Mesh) fileserverRunners() []function.Function {
+func (r *Runners) fileserverRunners() []function.Function {
 	return []function.Function{
-		m.lister("file_list", "files", listFiles),
-		m.lister("dir_list", "folders", func(env *fileserver.Environment) value.Value { return value.StrList(env.Dirs) }),
-		m.lister("empty_dir_list", "empty folders", listEmptyDirs),
-		m.lister("symlink_list", "symbolic links", listLinks),
+		r.lister("file_list", "files", listFiles),
+		r.lister("dir_list", "folders", func(env *fileserver.Environment) value.Value { return value.StrList(env.Dirs) }),
+		r.lister("empty_dir_list", "empty folders", listEmptyDirs),
+		r.lister("symlink_list", "symbolic links", listLinks),
 		{
-			Name: "fileserver.envs", Run: function.With(m.listEnvs), ReadOnly: true,
+			Name: "fileserver.envs", Run: function.With(r.listEnvs), ReadOnly: true,
 			Doc: "Return the environments of the state tree.",
 		},
 		{
-			Name: "fileserver.update", Run: function.With(m.updateFiles),
+			Name: "fileserver.update", Run: function.With(r.updateFiles),
 			Doc: "Fetch the gitfs remotes on every controller.\n\nIt fails if any fetch does.",
 		},
 		{
-			Name: "fileserver.clear_cache", Run: function.With(m.refetchFiles),
+			Name: "fileserver.clear_cache", Run: function.With(r.refetchFiles),
 			Doc: "Fetch all the files of the gitfs remotes anew, on every controller.\n\n" +
 				"The old copies are served until that has succeeded.",
 		},
@@ -41,7 +41,7 @@ func (m *Mesh) fileserverRunners() []function.Function {
 			Doc: "Report that there is no lock to remove: each ends with its process.",
 		},
 		{
-			Name: "git_pillar.update", Run: function.With(m.updateGitPillar),
+			Name: "git_pillar.update", Run: function.With(r.updateGitPillar),
 			Doc: "Fetch the remotes of the git external pillar on every controller.\n\n" +
 				"Each maps to True if it has changed, and to None if not.",
 		},
@@ -58,9 +58,9 @@ type listFilesArgs struct {
 }
 
 // lister declares a runner that lists one kind of thing in an environment.
-func (m *Mesh) lister(name, what string, list func(*fileserver.Environment) value.Value) function.Function {
+func (r *Runners) lister(name, what string, list func(*fileserver.Environment) value.Value) function.Function {
 	run := func(c *function.Call, a listFilesArgs) (value.Value, error) {
-		manifest, err := m.manifest(c, a.backendArgs)
+		manifest, err := r.manifest(c, a.backendArgs)
 		if err != nil {
 			return nil, err
 		}
@@ -109,9 +109,9 @@ func words(v value.Value) []string {
 }
 
 // backends applies the backend argument: those named, or all but those named after a minus.
-func (m *Mesh) backends(a backendArgs) ([]string, error) {
+func (r *Runners) backends(a backendArgs) ([]string, error) {
 	var enabled, chosen []string
-	for _, name := range m.Settings.FileserverBackend {
+	for _, name := range r.Settings.FileserverBackend {
 		enabled = append(enabled, config.Backend(name))
 	}
 
@@ -136,15 +136,15 @@ func (m *Mesh) backends(a backendArgs) ([]string, error) {
 	return chosen, nil
 }
 
-func (m *Mesh) manifest(c *function.Call, a backendArgs) (*fileserver.Manifest, error) {
+func (r *Runners) manifest(c *function.Call, a backendArgs) (*fileserver.Manifest, error) {
 	if value.IsNone(a.Backend) {
-		return m.Content.Served(c.Ctx)
+		return r.Content.Served(c.Ctx)
 	}
-	backends, err := m.backends(a)
+	backends, err := r.backends(a)
 	if err != nil {
 		return nil, err
 	}
-	return m.Content.Own.Only(backends).Manifest(c.Ctx, "")
+	return r.Content.Own.Only(backends).Manifest(c.Ctx, "")
 }
 
 type envsArgs struct {
@@ -152,8 +152,8 @@ type envsArgs struct {
 	_ function.Refused `arg:"sources=False"`
 }
 
-func (m *Mesh) listEnvs(c *function.Call, a envsArgs) (value.Value, error) {
-	manifest, err := m.manifest(c, a.backendArgs)
+func (r *Runners) listEnvs(c *function.Call, a envsArgs) (value.Value, error) {
+	manifest, err := r.manifest(c, a.backendArgs)
 	if err != nil {
 		return nil, err
 	}
@@ -161,8 +161,8 @@ func (m *Mesh) listEnvs(c *function.Call, a envsArgs) (value.Value, error) {
 }
 
 // fetch fails if any remote does, and if what it has fetched is not what agents get.
-func (m *Mesh) fetch(c *function.Call, selection gitfs.Selection) ([]gitfs.Outcome, error) {
-	outcomes := m.Fetch(c.Ctx, selection)
+func (r *Runners) fetch(c *function.Call, selection gitfs.Selection) ([]gitfs.Outcome, error) {
+	outcomes := r.Fetch(c.Ctx, selection)
 	var faults []error
 	for _, outcome := range outcomes {
 		if outcome.Problem != "" {
@@ -172,7 +172,7 @@ func (m *Mesh) fetch(c *function.Call, selection gitfs.Selection) ([]gitfs.Outco
 	if len(outcomes) == 0 || len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
-	id, published, err := m.Content.Serving(c.Ctx)
+	id, published, err := r.Content.Serving(c.Ctx)
 	if published {
 		err = fmt.Errorf("the remotes were fetched, but agents get the published version %s until `brine files push` or `brine files withdraw`", id)
 	}
@@ -180,14 +180,14 @@ func (m *Mesh) fetch(c *function.Call, selection gitfs.Selection) ([]gitfs.Outco
 }
 
 // fetchStates fetches nothing unless gitfs is among the backends.
-func (m *Mesh) fetchStates(c *function.Call, a backendArgs, selection gitfs.Selection) ([]gitfs.Outcome, error) {
-	backends, err := m.backends(a)
+func (r *Runners) fetchStates(c *function.Call, a backendArgs, selection gitfs.Selection) ([]gitfs.Outcome, error) {
+	backends, err := r.backends(a)
 	if err != nil || !slices.Contains(backends, "gitfs") {
 		return nil, err
 	}
 
 	selection.Kind = gitfs.ForStates
-	return m.fetch(c, selection)
+	return r.fetch(c, selection)
 }
 
 type updateFilesArgs struct {
@@ -195,8 +195,8 @@ type updateFilesArgs struct {
 	Remotes value.Value `arg:"remotes=None" doc:"fetch only the remotes with these names or URLs"`
 }
 
-func (m *Mesh) updateFiles(c *function.Call, a updateFilesArgs) (value.Value, error) {
-	outcomes, err := m.fetchStates(c, a.backendArgs, gitfs.Selection{Names: words(a.Remotes)})
+func (r *Runners) updateFiles(c *function.Call, a updateFilesArgs) (value.Value, error) {
+	outcomes, err := r.fetchStates(c, a.backendArgs, gitfs.Selection{Names: words(a.Remotes)})
 	if err != nil {
 		return nil, err
 	}
@@ -206,8 +206,8 @@ func (m *Mesh) updateFiles(c *function.Call, a updateFilesArgs) (value.Value, er
 	return value.True, nil
 }
 
-func (m *Mesh) refetchFiles(c *function.Call, a backendArgs) (value.Value, error) {
-	outcomes, err := m.fetchStates(c, a, gitfs.Selection{Afresh: true})
+func (r *Runners) refetchFiles(c *function.Call, a backendArgs) (value.Value, error) {
+	outcomes, err := r.fetchStates(c, a, gitfs.Selection{Afresh: true})
 	if err != nil {
 		return nil, err
 	}
@@ -246,13 +246,13 @@ type gitPillarArgs struct {
 	Repo   function.Opt[string] `arg:"repo=None" doc:"fetch only the remote with this name or URL"`
 }
 
-func (m *Mesh) updateGitPillar(c *function.Call, a gitPillarArgs) (value.Value, error) {
+func (r *Runners) updateGitPillar(c *function.Call, a gitPillarArgs) (value.Value, error) {
 	selection := gitfs.Selection{Kind: gitfs.ForPillar, Branch: a.Branch}
 	if a.Repo.Set {
 		selection.Names = []string{a.Repo.Value}
 	}
 
-	outcomes, err := m.fetch(c, selection)
+	outcomes, err := r.fetch(c, selection)
 	if err != nil {
 		return nil, err
 	}

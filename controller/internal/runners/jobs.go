@@ -18,21 +18,21 @@ import (
 
 const startTimeLayout = "2006, Jan 02 15:04:05.000000"
 
-func (m *Mesh) jobsRunners() []function.Function {
+func (r *Runners) jobsRunners() []function.Function {
 	functions := []function.Function{
-		{Name: "jobs.active", Run: function.With(m.active), Doc: "Return the jobs that agents are running now."},
-		{Name: "jobs.master", Run: function.Plain(m.runningHere), Doc: "Return the runners that are running now."},
-		{Name: "jobs.lookup_jid", Run: function.With(m.lookupJID), Doc: "Return what each agent returned to a job."},
-		{Name: "jobs.list_job", Run: function.With(m.listJob), Doc: "Return a job with its results."},
-		{Name: "jobs.print_job", Run: function.With(m.printJob), Doc: "Return a job with its results, under its id."},
+		{Name: "jobs.active", Run: function.With(r.active), Doc: "Return the jobs that agents are running now."},
+		{Name: "jobs.master", Run: function.Plain(r.runningHere), Doc: "Return the runners that are running now."},
+		{Name: "jobs.lookup_jid", Run: function.With(r.lookupJID), Doc: "Return what each agent returned to a job."},
+		{Name: "jobs.list_job", Run: function.With(r.listJob), Doc: "Return a job with its results."},
+		{Name: "jobs.print_job", Run: function.With(r.printJob), Doc: "Return a job with its results, under its id."},
 		{
-			Name: "jobs.exit_success", Run: function.With(m.exitSuccess),
+			Name: "jobs.exit_success", Run: function.With(r.exitSuccess),
 			Doc: "Return whether a job succeeded on each of its targets.",
 		},
-		{Name: "jobs.list_jobs", Run: function.With(m.listJobs), Doc: "List the jobs in the history."},
-		{Name: "jobs.list_jobs_filter", Run: function.With(m.listLatest), Doc: "List the latest count jobs."},
+		{Name: "jobs.list_jobs", Run: function.With(r.listJobs), Doc: "List the jobs in the history."},
+		{Name: "jobs.list_jobs_filter", Run: function.With(r.listLatest), Doc: "List the latest count jobs."},
 		{
-			Name: "jobs.last_run", Run: function.With(m.lastRun),
+			Name: "jobs.last_run", Run: function.With(r.lastRun),
 			Doc: "Return the latest job that matches, with its results.",
 		},
 	}
@@ -77,12 +77,12 @@ func startTime(id jobs.ID) value.Value {
 }
 
 // report returns nil for a job that is not in the history, or that the runner's user may not know of.
-func (m *Mesh) report(c *function.Call, id jobs.ID) (*jobs.Report, error) {
-	reader, err := m.asker(c)
+func (r *Runners) report(c *function.Call, id jobs.ID) (*jobs.Report, error) {
+	reader, err := r.asker(c)
 	if err != nil {
 		return nil, err
 	}
-	report, err := m.Client.Lookup(c.Ctx, id)
+	report, err := r.Client.Lookup(c.Ctx, id)
 	if isMissing(err) {
 		return nil, nil
 	} else if err != nil {
@@ -91,8 +91,8 @@ func (m *Mesh) report(c *function.Call, id jobs.ID) (*jobs.Report, error) {
 	return access.Shown(reader, report), nil
 }
 
-func (m *Mesh) withResults(c *function.Call, id jobs.ID) (*value.Dict, error) {
-	report, err := m.report(c, id)
+func (r *Runners) withResults(c *function.Call, id jobs.ID) (*value.Dict, error) {
+	report, err := r.report(c, id)
 	results := value.NewDict()
 	if report == nil {
 		c.Retcode = function.RetcodeSoftFailure
@@ -112,7 +112,7 @@ func (m *Mesh) withResults(c *function.Call, id jobs.ID) (*value.Dict, error) {
 
 	described := listing(id, value.Readable(report.Job.Describe()))
 	described.Set("Minions", value.StrList(report.Job.Targets)).Set("Result", results)
-	if m.Settings.ShowEndTime && !lastReturn.IsZero() {
+	if r.Settings.ShowEndTime && !lastReturn.IsZero() {
 		described.Set("EndTime", value.Str(lastReturn.UTC().Format(startTimeLayout)))
 	}
 	return described, nil
@@ -123,13 +123,13 @@ type listJobArgs struct {
 	progressArgs
 }
 
-func (m *Mesh) listJob(c *function.Call, a listJobArgs) (value.Value, error) {
-	job, err := m.withResults(c, a.JID)
+func (r *Runners) listJob(c *function.Call, a listJobArgs) (value.Value, error) {
+	job, err := r.withResults(c, a.JID)
 	return value.NewDict().Set("jid", value.Str(a.JID)).Update(job), err
 }
 
-func (m *Mesh) printJob(c *function.Call, a jidArgs) (value.Value, error) {
-	job, err := m.withResults(c, a.JID)
+func (r *Runners) printJob(c *function.Call, a jidArgs) (value.Value, error) {
+	job, err := r.withResults(c, a.JID)
 	return value.NewDict().Set(string(a.JID), job), err
 }
 
@@ -147,8 +147,8 @@ type lookupArgs struct {
 	progressArgs
 }
 
-func (m *Mesh) lookupJID(c *function.Call, a lookupArgs) (value.Value, error) {
-	report, err := m.report(c, a.JID)
+func (r *Runners) lookupJID(c *function.Call, a lookupArgs) (value.Value, error) {
+	report, err := r.report(c, a.JID)
 	returns, outputter := value.NewDict(), ""
 	if report == nil {
 		c.Retcode = function.RetcodeSoftFailure
@@ -165,8 +165,8 @@ func (m *Mesh) lookupJID(c *function.Call, a lookupArgs) (value.Value, error) {
 	return shownWith(outputter, returns), nil
 }
 
-func (m *Mesh) exitSuccess(c *function.Call, a jidArgs) (value.Value, error) {
-	report, err := m.report(c, a.JID)
+func (r *Runners) exitSuccess(c *function.Call, a jidArgs) (value.Value, error) {
+	report, err := r.report(c, a.JID)
 	verdicts := value.NewDict()
 	if report != nil {
 		for _, result := range report.Results {
@@ -208,12 +208,12 @@ func matchesAny(patterns []string, names value.Value) bool {
 }
 
 // latest leaves out the runner that asks.
-func (m *Mesh) latest(c *function.Call, limit int, match func(*history.Row) bool) ([]history.Row, error) {
-	reader, err := m.asker(c)
+func (r *Runners) latest(c *function.Call, limit int, match func(*history.Row) bool) ([]history.Row, error) {
+	reader, err := r.asker(c)
 	if err != nil {
 		return nil, err
 	}
-	return m.Index.Latest(c.Ctx, limit, func(row *history.Row) bool {
+	return r.Index.Latest(c.Ctx, limit, func(row *history.Row) bool {
 		return string(row.Name) != c.Job.ID && shownRow(reader, row) && match(row)
 	})
 }
@@ -257,7 +257,7 @@ type listJobsArgs struct {
 	progressArgs
 }
 
-func (m *Mesh) listJobs(c *function.Call, a listJobsArgs) (value.Value, error) {
+func (r *Runners) listJobs(c *function.Call, a listJobsArgs) (value.Value, error) {
 	from, err := parseTime("start_time", a.StartTime)
 	if err != nil {
 		return nil, err
@@ -267,7 +267,7 @@ func (m *Mesh) listJobs(c *function.Call, a listJobsArgs) (value.Value, error) {
 		return nil, err
 	}
 
-	rows, err := m.latest(c, 0, search{a.Metadata, a.Functions, a.Targets, from, to}.matches)
+	rows, err := r.latest(c, 0, search{a.Metadata, a.Functions, a.Targets, from, to}.matches)
 	if err != nil {
 		return nil, err
 	}
@@ -286,12 +286,12 @@ type listLatestArgs struct {
 	progressArgs
 }
 
-func (m *Mesh) listLatest(c *function.Call, a listLatestArgs) (value.Value, error) {
+func (r *Runners) listLatest(c *function.Call, a listLatestArgs) (value.Value, error) {
 	if a.Count < 1 {
 		return nil, function.BadArgument("count must be 1 or more")
 	}
 
-	rows, err := m.latest(c, a.Count, func(row *history.Row) bool {
+	rows, err := r.latest(c, a.Count, func(row *history.Row) bool {
 		return !a.FilterFindJob || row.Summary.Function != "saltutil.find_job"
 	})
 	if err != nil {
@@ -313,22 +313,22 @@ type lastRunArgs struct {
 	progressArgs
 }
 
-func (m *Mesh) lastRun(c *function.Call, a lastRunArgs) (value.Value, error) {
-	rows, err := m.latest(c, 1, search{metadata: a.Metadata, functions: a.Functions, targets: a.Targets}.matches)
+func (r *Runners) lastRun(c *function.Call, a lastRunArgs) (value.Value, error) {
+	rows, err := r.latest(c, 1, search{metadata: a.Metadata, functions: a.Functions, targets: a.Targets}.matches)
 	if len(rows) == 0 {
 		return value.False, err
 	}
 
-	job, err := m.withResults(c, rows[0].Name)
+	job, err := r.withResults(c, rows[0].Name)
 	return shownWith(a.Outputter, value.NewDict().Set(string(rows[0].Name), job)), err
 }
 
-func (m *Mesh) active(c *function.Call, _ progressArgs) (value.Value, error) {
-	reader, err := m.asker(c)
+func (r *Runners) active(c *function.Call, _ progressArgs) (value.Value, error) {
+	reader, err := r.asker(c)
 	if err != nil {
 		return nil, err
 	}
-	results, err := m.ask(c, targeting.Target{Expr: "*"}, "saltutil.running")
+	results, err := r.ask(c, targeting.Target{Expr: "*"}, "saltutil.running")
 	if err != nil {
 		return nil, err
 	}
@@ -337,13 +337,13 @@ func (m *Mesh) active(c *function.Call, _ progressArgs) (value.Value, error) {
 		descriptions, _ := value.Sequence(value.Readable(result.Value))
 		for _, description := range descriptions {
 			fields, _ := description.(*value.Dict)
-			if fields = m.shownDescription(c, reader, fields); fields == nil {
+			if fields = r.shownDescription(c, reader, fields); fields == nil {
 				continue
 			}
 			id := jobs.ID(value.Text(fields.At("jid")))
 			if running[id] == nil {
 				running[id] = value.NewList()
-				returned, err := m.returnedTo(c, id)
+				returned, err := r.returnedTo(c, id)
 				if err != nil {
 					return nil, err
 				}
@@ -355,9 +355,9 @@ func (m *Mesh) active(c *function.Call, _ progressArgs) (value.Value, error) {
 	return active, nil
 }
 
-func (m *Mesh) returnedTo(c *function.Call, id jobs.ID) (*value.List, error) {
+func (r *Runners) returnedTo(c *function.Call, id jobs.ID) (*value.List, error) {
 	returned := value.NewList()
-	report, err := m.Ledger.Report(c.Ctx, id, false)
+	report, err := r.Ledger.Report(c.Ctx, id, false)
 	if isMissing(err) {
 		return returned, nil
 	}
@@ -372,17 +372,17 @@ func (m *Mesh) returnedTo(c *function.Call, id jobs.ID) (*value.List, error) {
 	return returned, nil
 }
 
-func (m *Mesh) runningHere(c *function.Call) (value.Value, error) {
-	reader, err := m.asker(c)
+func (r *Runners) runningHere(c *function.Call) (value.Value, error) {
+	reader, err := r.asker(c)
 	if err != nil {
 		return nil, err
 	}
-	unfinished, err := m.Work.Unfinished(c.Ctx)
+	unfinished, err := r.Work.Unfinished(c.Ctx)
 	running := value.NewList()
 	for _, id := range slices.Sorted(maps.Keys(unfinished)) {
-		if job, err := m.Ledger.Job(c.Ctx, jobs.ID(id)); err == nil && job.Runner && id != c.Job.ID {
+		if job, err := r.Ledger.Job(c.Ctx, jobs.ID(id)); err == nil && job.Runner && id != c.Job.ID {
 			description, _ := value.DecodeCBORDict(job.Describe())
-			if shown := m.shownDescription(c, reader, description); shown != nil {
+			if shown := r.shownDescription(c, reader, description); shown != nil {
 				running.Append(shown)
 			}
 		}

@@ -12,29 +12,29 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-func (m *Mesh) manageRunners() []function.Function {
+func (r *Runners) manageRunners() []function.Function {
 	functions := []function.Function{
 		{
-			Name: "manage.status", Run: function.With(m.status), ReadOnly: true,
+			Name: "manage.status", Run: function.With(r.status), ReadOnly: true,
 			Doc: "Ping agents, and return which are up and which are down.",
 		},
-		{Name: "manage.up", Run: function.With(m.up), ReadOnly: true, Doc: "Return the agents that answer a ping."},
-		{Name: "manage.down", Run: function.With(m.down), Doc: "Return the agents that do not answer a ping."},
+		{Name: "manage.up", Run: function.With(r.up), ReadOnly: true, Doc: "Return the agents that answer a ping."},
+		{Name: "manage.down", Run: function.With(r.down), Doc: "Return the agents that do not answer a ping."},
 		{
-			Name: "manage.versions", Run: function.Plain(m.versions), ReadOnly: true,
+			Name: "manage.versions", Run: function.Plain(r.versions), ReadOnly: true,
 			Doc: "Compare the Salt version that each agent reports with the controller's.",
 		},
 	}
 
 	for _, name := range []string{"list_state", "present", "joined", "allowed", "alived"} {
 		functions = append(functions, function.Function{
-			Name: "manage." + name, Run: function.With(m.present), ReadOnly: true,
+			Name: "manage." + name, Run: function.With(r.present), ReadOnly: true,
 			Doc: "Return the agents that are connected, without asking them.",
 		})
 	}
 	for _, name := range []string{"list_not_state", "not_present", "reaped"} {
 		functions = append(functions, function.Function{
-			Name: "manage." + name, Run: function.With(m.absent), ReadOnly: true,
+			Name: "manage." + name, Run: function.With(r.absent), ReadOnly: true,
 			Doc: "Return the agents that are not connected, without asking them.",
 		})
 	}
@@ -47,12 +47,12 @@ type pingArgs struct {
 	timeoutArgs
 }
 
-func (m *Mesh) ping(c *function.Call, a pingArgs) (up, down []string, err error) {
-	target, err := m.target(c, targetArgs{a.Tgt, a.TgtType})
+func (r *Runners) ping(c *function.Call, a pingArgs) (up, down []string, err error) {
+	target, err := r.target(c, targetArgs{a.Tgt, a.TgtType})
 	if err != nil {
 		return nil, nil, err
 	}
-	results, err := m.askWith(c, target, jobs.Call{Function: "test.ping"}, a.timeoutArgs)
+	results, err := r.askWith(c, target, jobs.Call{Function: "test.ping"}, a.timeoutArgs)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -72,13 +72,13 @@ type statusArgs struct {
 	pingArgs
 }
 
-func (m *Mesh) status(c *function.Call, a statusArgs) (value.Value, error) {
-	up, down, err := m.ping(c, a.pingArgs)
+func (r *Runners) status(c *function.Call, a statusArgs) (value.Value, error) {
+	up, down, err := r.ping(c, a.pingArgs)
 	return value.NewDict().Set("up", value.StrList(up)).Set("down", value.StrList(down)), err
 }
 
-func (m *Mesh) up(c *function.Call, a pingArgs) (value.Value, error) {
-	up, _, err := m.ping(c, a)
+func (r *Runners) up(c *function.Call, a pingArgs) (value.Value, error) {
+	up, _, err := r.ping(c, a)
 	return value.StrList(up), err
 }
 
@@ -87,17 +87,17 @@ type downArgs struct {
 	pingArgs
 }
 
-func (m *Mesh) down(c *function.Call, a downArgs) (value.Value, error) {
-	_, down, err := m.ping(c, a.pingArgs)
+func (r *Runners) down(c *function.Call, a downArgs) (value.Value, error) {
+	_, down, err := r.ping(c, a.pingArgs)
 	if err != nil || !a.RemoveKeys {
 		return value.StrList(down), err
 	}
-	return value.StrList(down), m.deleteKeys(c, down)
+	return value.StrList(down), r.deleteKeys(c, down)
 }
 
 // deleteKeys deletes the accepted keys of some agents, whose ids are sorted.
-func (m *Mesh) deleteKeys(c *function.Call, ids []string) error {
-	keys, err := m.Keys.List(c.Ctx)
+func (r *Runners) deleteKeys(c *function.Call, ids []string) error {
+	keys, err := r.Keys.List(c.Ctx)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (m *Mesh) deleteKeys(c *function.Call, ids []string) error {
 
 	for batch := range slices.Chunk(keys, admin.MaxKeysPerChange) {
 		change := admin.KeyChange{Keys: batch, To: admin.Deleted, User: value.Text(c.Job.Description.At("user"))}
-		refusals, err := m.Keys.Change(c.Ctx, change)
+		refusals, err := r.Keys.Change(c.Ctx, change)
 		if i := slices.IndexFunc(refusals, func(refusal string) bool { return refusal != "" }); i >= 0 {
 			return fmt.Errorf("the key of %s was not deleted: %s", batch[i].ID, refusals[i])
 		}
@@ -135,12 +135,12 @@ type presentArgs struct {
 	ShowIP bool `arg:"show_ip=False" doc:"map each id to the address that the agent connects from"`
 }
 
-func (m *Mesh) present(c *function.Call, a presentArgs) (value.Value, error) {
-	if err := m.Fleet.Sync(c.Ctx); err != nil {
+func (r *Runners) present(c *function.Call, a presentArgs) (value.Value, error) {
+	if err := r.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
 
-	up, _ := m.Fleet.Census()
+	up, _ := r.Fleet.UpAndDown()
 	up = a.narrow(up)
 	if !a.ShowIP {
 		return value.StrList(up), nil
@@ -148,7 +148,7 @@ func (m *Mesh) present(c *function.Call, a presentArgs) (value.Value, error) {
 
 	addresses := value.NewDict()
 	for _, id := range up {
-		addresses.Set(id, value.Str(m.Fleet.Record(id).Address))
+		addresses.Set(id, value.Str(r.Fleet.Record(id).Address))
 	}
 	return addresses, nil
 }
@@ -158,17 +158,17 @@ type absentArgs struct {
 	_ function.NoEffect `arg:"show_ip=False" doc:"an agent that is not connected has no address"`
 }
 
-func (m *Mesh) absent(c *function.Call, a absentArgs) (value.Value, error) {
-	if err := m.Fleet.Sync(c.Ctx); err != nil {
+func (r *Runners) absent(c *function.Call, a absentArgs) (value.Value, error) {
+	if err := r.Fleet.Sync(c.Ctx); err != nil {
 		return nil, err
 	}
 
-	_, down := m.Fleet.Census()
+	_, down := r.Fleet.UpAndDown()
 	return value.StrList(a.narrow(down)), nil
 }
 
-func (m *Mesh) versions(c *function.Call) (value.Value, error) {
-	results, err := m.ask(c, targeting.Target{Expr: "*"}, "test.version")
+func (r *Runners) versions(c *function.Call) (value.Value, error) {
+	results, err := r.ask(c, targeting.Target{Expr: "*"}, "test.version")
 	report := value.NewDict()
 	for _, result := range results {
 		label, reported := "Up to date", value.Readable(result.Value)

@@ -24,8 +24,8 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// Mesh is what runners reach.
-type Mesh struct {
+// Runners is what runners reach.
+type Runners struct {
 	Settings *config.Controller
 	Gate     *access.Gate
 	Client   *jobs.Client
@@ -40,16 +40,16 @@ type Mesh struct {
 }
 
 // Registry returns every runner, and those in more.
-func (m *Mesh) Registry(more ...[]function.Function) *function.Registry {
+func (r *Runners) Registry(more ...[]function.Function) *function.Registry {
 	return function.NewRegistry(append(more,
-		m.jobsRunners(), m.manageRunners(), m.contentRunners(), m.approvalRunners(), m.fileserverRunners(),
-		m.eventRunners(), testRunners(),
+		r.jobsRunners(), r.manageRunners(), r.contentRunners(), r.approvalRunners(), r.fileserverRunners(),
+		r.eventRunners(), testRunners(),
 	)...)
 }
 
 // ask runs a function without arguments on agents, and returns their results by id, in order.
-func (m *Mesh) ask(c *function.Call, target targeting.Target, fun string) ([]jobs.Result, error) {
-	return m.askWith(c, target, jobs.Call{Function: fun}, timeoutArgs{})
+func (r *Runners) ask(c *function.Call, target targeting.Target, fun string) ([]jobs.Result, error) {
+	return r.askWith(c, target, jobs.Call{Function: fun}, timeoutArgs{})
 }
 
 // timeoutArgs bound the wait for agents. The zero value leaves that to the runner's own job and the settings.
@@ -58,11 +58,11 @@ type timeoutArgs struct {
 	Grace   time.Duration `arg:"gather_job_timeout=None" doc:"further seconds that it has to say that it is still working"`
 }
 
-func (m *Mesh) askWith(
+func (r *Runners) askWith(
 	c *function.Call, target targeting.Target, call jobs.Call, limits timeoutArgs,
 ) ([]jobs.Result, error) {
-	options := jobs.WatchOptions{Timeout: m.Settings.Timeout, Grace: m.Settings.GatherJobTimeout}
-	if own, err := m.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID)); err == nil && own.Timeout > 0 {
+	options := jobs.WatchOptions{Timeout: r.Settings.Timeout, Grace: r.Settings.GatherJobTimeout}
+	if own, err := r.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID)); err == nil && own.Timeout > 0 {
 		options.Timeout = own.Timeout
 	}
 	if limits.Timeout > 0 {
@@ -72,7 +72,7 @@ func (m *Mesh) askWith(
 		options.Grace = limits.Grace
 	}
 
-	id, err := m.Client.Submit(c.Ctx, jobs.Request{
+	id, err := r.Client.Submit(c.Ctx, jobs.Request{
 		Target: target, Calls: []jobs.Call{call}, Timeout: options.Timeout,
 		User: value.Text(c.Job.Description.At("user")), Parent: jobs.ID(c.Job.ID),
 	})
@@ -83,7 +83,7 @@ func (m *Mesh) askWith(
 		return nil, err
 	}
 	byAgent := map[string]jobs.Result{}
-	for update, err := range m.Client.Watch(c.Ctx, id, options) {
+	for update, err := range r.Client.Watch(c.Ctx, id, options) {
 		if err != nil {
 			return nil, err
 		}

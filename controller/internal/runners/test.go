@@ -7,8 +7,8 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/wheel"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 var placeholderNames = map[string]string{
@@ -71,12 +71,12 @@ type sleepArgs struct {
 
 func sleep(c *function.Call, a sleepArgs) (value.Value, error) {
 	fmt.Fprintln(c.Job.Live, a.Time.Seconds())
-	bus.Pause(c.Ctx, a.Time)
+	retry.Pause(c.Ctx, a.Time)
 	return value.True, c.Ctx.Err()
 }
 
 func stream(c *function.Call) (value.Value, error) {
-	for percent := 1; percent < 100 && bus.Pause(c.Ctx, 100*time.Millisecond); percent++ {
+	for percent := 1; percent < 100 && retry.Pause(c.Ctx, 100*time.Millisecond); percent++ {
 		fmt.Fprintf(c.Job.Live, "Runner is %d%% done\n", percent)
 	}
 	return value.True, c.Ctx.Err()

@@ -79,7 +79,7 @@ func New(options Options) *Scheduler {
 
 // Step starts the runs that are due, if this controller is the steward.
 func (s *Scheduler) Step(ctx context.Context) error {
-	if !s.Leases.Steward() {
+	if !s.Leases.IsLeader() {
 		clear(s.known)
 		return nil
 	}

@@ -37,7 +37,7 @@ const (
 	// OpJoin comes first, and again whenever the roster changes.
 	OpJoin bus.BulkOp[Roster, bus.Welcome] = "site-join"
 	// OpBeat is heard by every controller, and answered by one.
-	OpBeat  bus.AgentOp[Beat, Pulse]        = "site-beat"
+	OpBeat  bus.AgentOp[Beat, BeatReply]    = "site-beat"
 	OpEnrol bus.BulkOp[[]Profile, struct{}] = "site-enrol"
 	OpShare bus.BulkOp[jobs.ID, Share]      = "site-share"
 	// OpDeliver stores records in order, and has no verdict for those after the first that must wait.
@@ -108,11 +108,11 @@ type Beat struct {
 	Members    []Member       `json:"members,omitempty"`
 }
 
-// Pulse answers a Beat.
-type Pulse struct {
-	// Rejoin asks for the Roster, and Strangers for these agents' profiles.
-	Rejoin    bool     `json:"rejoin,omitempty"`
-	Strangers []string `json:"strangers,omitempty"`
+// BeatReply answers a Beat.
+type BeatReply struct {
+	// Rejoin asks for the Roster, and Unenrolled for these agents' profiles.
+	Rejoin     bool     `json:"rejoin,omitempty"`
+	Unenrolled []string `json:"strangers,omitempty"`
 	// Digest is that of the current bus.Welcome.
 	Digest string `json:"digest"`
 }

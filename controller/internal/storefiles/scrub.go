@@ -102,7 +102,7 @@ func shortOf(before, after bus.Holding, p part, found survey) string {
 
 func (f *Files) advanceLocked(p part, found survey, held bus.Holding) {
 	switch {
-	case bus.Fleeting(f.streamOf(p)):
+	case bus.IsEphemeral(f.streamOf(p)):
 		// These change every second, and an idle controller should not have to write its marks as often.
 	case found.highest < min(held.Last, f.marks.Parts[p].Highest):
 		// The files have just gone back, and the server has not: the next scrubs will say so.
@@ -113,8 +113,8 @@ func (f *Files) advanceLocked(p part, found survey, held bus.Holding) {
 	}
 }
 
-// Condemn makes the next Check report a stream whose files look sound, but that other replicas prove short.
-func (f *Files) Condemn(stream, what string) error {
+// MarkDamaged makes the next Check report a stream whose files look sound, but that other replicas prove short.
+func (f *Files) MarkDamaged(stream, what string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.condemnLocked(streamPart(stream), what)

@@ -40,18 +40,18 @@ type pending struct {
 	sending, settled bool
 }
 
-// thread names the entries that keep their order: those of one agent about one job from
+// orderKey names the entries that keep their order: those of one agent about one job from
 // above or, if it is zero, all the others.
-type thread struct {
+type orderKey struct {
 	agent string
 	jid   jobs.ID
 }
 
-func (p *pending) thread() thread {
+func (p *pending) orderKey() orderKey {
 	if p.Kind == jobs.KindEvent || p.Run != nil {
-		return thread{}
+		return orderKey{}
 	}
-	return thread{p.Agent, p.JID}
+	return orderKey{p.Agent, p.JID}
 }
 
 func (p *pending) memory() int { return entryOverhead + len(p.Data) }
@@ -138,14 +138,14 @@ func (b *backlog) claim(upTo uint64, fits int, overtake bool, outdated map[strin
 	defer b.mu.Unlock()
 
 	room := min(fits, bus.ChunkSize)
-	waiting := map[thread]bool{{}: overtake}
+	waiting := map[orderKey]bool{{}: overtake}
 	for _, p := range b.queue {
 		large := p.bytes() > min(fits, bus.MaxInline)
 		switch {
 		case p.Position > upTo:
 			return claimed
-		case p.sending, waiting[p.thread()], overtake && (p.bytes() > maxOvertaking || outdated[p.Agent]):
-			waiting[p.thread()] = true
+		case p.sending, waiting[p.orderKey()], overtake && (p.bytes() > maxOvertaking || outdated[p.Agent]):
+			waiting[p.orderKey()] = true
 			continue
 		case len(claimed) > 0 && (large || p.bytes() > room):
 			return claimed

@@ -10,6 +10,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/dispatch"
 	"github.com/brinemesh/brine/controller/internal/site"
 	"github.com/brinemesh/brine/controller/internal/work"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -158,7 +159,7 @@ func (d *downstream) fetchShare(ctx context.Context, jid jobs.ID) (site.Share, e
 	link, began := d.link, time.Now()
 	for {
 		before, asked := partial.Size(), time.Now()
-		share, err := site.OpShare.Resume(ctx, link, beatPatience, jid, &partial)
+		share, err := site.OpShare.Resume(ctx, link, beatTimeout, jid, &partial)
 		if err == nil {
 			share.TakeFor += asked.Sub(began) // as if the first attempt had brought it
 			return share, nil
@@ -168,7 +169,7 @@ func (d *downstream) fetchShare(ctx context.Context, jid jobs.ID) (site.Share, e
 			giveUp = time.Now().Add(shareOutage)
 		}
 		code := bus.CodeOf(err)
-		if code != bus.Unavailable && code != bus.Unknown || time.Now().After(giveUp) || !bus.Pause(ctx, retryPause) {
+		if code != bus.Unavailable && code != bus.Unknown || time.Now().After(giveUp) || !retry.Pause(ctx, retryPause) {
 			return share, err
 		}
 
@@ -206,7 +207,7 @@ func (d *downstream) refuse(ctx context.Context, relay site.Relay, reason string
 			Kind: jobs.KindOutcome, JID: relay.JID, Agent: order.Agent, Instance: d.instance, Seq: d.refusals.Add(1), Outcome: jobs.Undelivered, Reason: reason,
 		}))
 	}
-	_, err := site.OpDeliver.Ask(ctx, d.link, deliveryPatience, delivery)
+	_, err := site.OpDeliver.Ask(ctx, d.link, deliveryTimeout, delivery)
 	return err
 }
 
@@ -214,7 +215,7 @@ func (d *downstream) refuse(ctx context.Context, relay site.Relay, reason string
 func (d *downstream) closeEnded(ctx context.Context) error {
 	bucket := bus.OpenBucket[work.Record](d.control.Store, bus.Work)
 	var closed []jobs.ID
-	for bus.Pause(ctx, closeEvery) {
+	for retry.Pause(ctx, closeEvery) {
 		records, _, err := bucket.List(ctx)
 		if err != nil {
 			continue // the roster notices a store that is gone
@@ -241,7 +242,7 @@ func (d *downstream) isStored(ctx context.Context, id jobs.ID) bool {
 
 // close returns the jobs that it has closed. Any others come up again in the next round.
 func (d *downstream) close(ctx context.Context, open []jobs.ID) []jobs.ID {
-	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
+	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
 	ended, err := site.OpEnded.Call(ctx, d.link, open)
 	ended = slices.DeleteFunc(ended, func(id jobs.ID) bool { return !slices.Contains(open, id) })

@@ -10,15 +10,16 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/site"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
 const (
-	// A link is left after maxMisses beats in a row that made no progress for beatPatience.
-	beatPatience = 5 * time.Second
-	maxMisses    = 3
-	// writePatience is for a request that makes the higher mesh write many records.
-	writePatience = time.Minute
+	// A link is left after maxMisses beats in a row that made no progress for beatTimeout.
+	beatTimeout = 5 * time.Second
+	maxMisses   = 3
+	// writeTimeout is for a request that makes the higher mesh write many records.
+	writeTimeout = time.Minute
 )
 
 // roster keeps the higher mesh's picture of the site's agents current. It is safe for concurrent use.
@@ -170,7 +171,7 @@ func (r *roster) refresh(ctx context.Context) error {
 // beatMeanwhile keeps the site's agents up, and their jobs awaited, while
 // a refresh lasts, as one does that takes grains over a slow line.
 func (r *roster) beatMeanwhile(ctx context.Context) {
-	for allTold := time.Now(); bus.Pause(ctx, 2*bus.BusyHeartbeat); {
+	for allTold := time.Now(); retry.Pause(ctx, 2*bus.BusyHeartbeat); {
 		whole, err := r.survey(ctx)
 		r.addTransfers(whole.Members)
 
@@ -227,7 +228,7 @@ func (r *roster) joinLocked(ctx context.Context, whole site.Survey) error {
 	if slices.Equal(now.Meshes, r.joined.Meshes) && slices.Equal(now.Agents, r.joined.Agents) {
 		return nil
 	}
-	welcome, err := site.OpJoin.Call(ctx, r.link, writePatience, now)
+	welcome, err := site.OpJoin.Call(ctx, r.link, writeTimeout, now)
 	if err != nil {
 		return err
 	}
@@ -255,31 +256,31 @@ func (r *roster) isDueLocked(m site.Member) bool {
 
 // tellLocked sends some heartbeats, and again once any strangers among them are enrolled.
 func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
-	pulse, err := r.beat(ctx, members)
+	reply, err := r.beat(ctx, members)
 	if err != nil {
 		return err
 	}
-	if pulse.Rejoin || pulse.Digest != r.digest {
+	if reply.Rejoin || reply.Digest != r.digest {
 		r.joined = site.Roster{}
 	}
-	if pulse.Rejoin {
+	if reply.Rejoin {
 		r.toldMu.Lock()
 		clear(r.told)
 		r.toldMu.Unlock()
 		return bus.Errorf(bus.Unavailable, "the higher mesh does not know this site")
 	}
-	for strangers := pulse.Strangers; len(strangers) > 0; {
-		profiles, err := site.OpProfiles.Call(ctx, r.control, strangers)
+	for unenrolled := reply.Unenrolled; len(unenrolled) > 0; {
+		profiles, err := site.OpProfiles.Call(ctx, r.control, unenrolled)
 		if err == nil {
-			_, err = site.OpEnrol.Call(ctx, r.link, writePatience, profiles)
+			_, err = site.OpEnrol.Call(ctx, r.link, writeTimeout, profiles)
 		}
-		if err == nil && len(profiles) == len(strangers) {
+		if err == nil && len(profiles) == len(unenrolled) {
 			_, err = r.beat(ctx, members)
 		}
 		if err != nil {
 			return err
 		}
-		strangers = strangers[len(profiles):]
+		unenrolled = unenrolled[len(profiles):]
 	}
 
 	r.toldMu.Lock()
@@ -290,7 +291,7 @@ func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 	return nil
 }
 
-func (r *roster) beat(ctx context.Context, members []site.Member) (site.Pulse, error) {
+func (r *roster) beat(ctx context.Context, members []site.Member) (site.BeatReply, error) {
 	beat := site.Beat{Instance: r.instance, Clock: time.Since(r.started), Connection: r.link.Connection(), Members: members}
-	return site.OpBeat.AskWhole(ctx, r.link, beatPatience, beat)
+	return site.OpBeat.AskWhole(ctx, r.link, beatTimeout, beat)
 }

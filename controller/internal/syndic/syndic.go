@@ -21,6 +21,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/daemon/uplink"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/protocol/trust"
@@ -30,13 +31,13 @@ const retryPause = 250 * time.Millisecond
 
 // syndic is one process.
 type syndic struct {
-	settings *config.Syndic
-	log      zerolog.Logger
-	notice   daemon.Notice
-	control  *bus.Control
-	ledger   *jobs.Ledger
-	uplink   *uplink.Uplink
-	post     *post
+	settings  *config.Syndic
+	log       zerolog.Logger
+	notice    daemon.Notice
+	control   *bus.Control
+	ledger    *jobs.Ledger
+	uplink    *uplink.Uplink
+	linkLease *linkLease
 	// shares are fetched over as many links as that takes.
 	shares shares
 }
@@ -44,7 +45,7 @@ type syndic struct {
 // Run holds the site's link whenever no other syndic does, until ctx ends.
 func Run(ctx context.Context, settings *config.Syndic, log zerolog.Logger) error {
 	s := &syndic{settings: settings, log: log}
-	if !s.persist(ctx, "waiting for this site's controller", func() error { return s.connect(ctx) }) {
+	if !s.retryUntilDone(ctx, "waiting for this site's controller", func() error { return s.connect(ctx) }) {
 		return nil
 	}
 	defer s.control.Conn.Close()
@@ -59,8 +60,8 @@ func Run(ctx context.Context, settings *config.Syndic, log zerolog.Logger) error
 	return nil
 }
 
-// persist repeats an attempt until it succeeds, and reports false if ctx ends first.
-func (s *syndic) persist(ctx context.Context, what string, attempt func() error) bool {
+// retryUntilDone repeats an attempt until it succeeds, and reports false if ctx ends first.
+func (s *syndic) retryUntilDone(ctx context.Context, what string, attempt func() error) bool {
 	for {
 		err := attempt()
 		if err == nil {
@@ -69,7 +70,7 @@ func (s *syndic) persist(ctx context.Context, what string, attempt func() error)
 		if ctx.Err() == nil && s.notice.Fresh(err.Error()) {
 			s.log.Warn().Msgf("%s: %v", what, err)
 		}
-		if !bus.Pause(ctx, retryPause) {
+		if !retry.Pause(ctx, retryPause) {
 			return false
 		}
 	}
@@ -88,7 +89,7 @@ func (s *syndic) connect(ctx context.Context) error {
 		return err
 	}
 	s.ledger = jobs.NewLedger(s.control.Store)
-	s.post = newPost(s.control.Store, s.settings.Link.DataDir)
+	s.linkLease = newLinkLease(s.control.Store, s.settings.Link.DataDir)
 	return nil
 }
 
@@ -105,7 +106,7 @@ func (s *syndic) openUplink(ctx context.Context) error {
 	bucket := bus.OpenBucket[identity](s.control.Store, bus.Syndic)
 	var stored bus.Record[identity]
 	const what = "reading the site's key"
-	if !s.persist(ctx, what, func() (err error) { stored, err = bucket.Get(ctx, identityKey); return err }) {
+	if !s.retryUntilDone(ctx, what, func() (err error) { stored, err = bucket.Get(ctx, identityKey); return err }) {
 		return ctx.Err()
 	}
 	name := cmp.Or(s.settings.Site.SyndicID, stored.Value.Name)
@@ -120,7 +121,7 @@ func (s *syndic) openUplink(ctx context.Context) error {
 	if err = errors.Join(err, bus.CheckAgentID(bus.SyndicPrefix+name)); err != nil {
 		return fmt.Errorf("syndic_id: %w", err)
 	}
-	if !s.persist(ctx, what, func() (err error) {
+	if !s.retryUntilDone(ctx, what, func() (err error) {
 		stored, err = bucket.Change(ctx, identityKey, func(i *identity) bool {
 			before := *i
 			*i = identity{cmp.Or(s.settings.Site.SyndicID, i.Name, name), cmp.Or(i.Seed, trust.Seed(fresh))}
@@ -143,7 +144,7 @@ func (s *syndic) openUplink(ctx context.Context) error {
 func (s *syndic) serveTerm(ctx context.Context) error {
 	for waiting := false; ; {
 		var taken bool
-		if !s.persist(ctx, "waiting for this site's store", func() (err error) { taken, err = s.post.take(ctx); return err }) {
+		if !s.retryUntilDone(ctx, "waiting for this site's store", func() (err error) { taken, err = s.linkLease.take(ctx); return err }) {
 			return nil
 		}
 		if taken {
@@ -153,21 +154,21 @@ func (s *syndic) serveTerm(ctx context.Context) error {
 			waiting = true
 			s.log.Info().Msg("another syndic of this site has the link, and this one stands by")
 		}
-		bus.Pause(ctx, renewEvery)
+		retry.Pause(ctx, renewEvery)
 	}
 	s.log.Info().Msg("this syndic has the site's link")
 	term, end := context.WithCancel(ctx)
 	group, term := errgroup.WithContext(term)
 	group.Go(func() error {
 		defer end()
-		if err := s.post.keep(term, s.trouble); ctx.Err() == nil {
+		if err := s.linkLease.keep(term, s.trouble); ctx.Err() == nil {
 			s.log.Warn().Msgf("this syndic gives up the site's link: %v", err)
 		}
 		return nil
 	})
 	group.Go(func() error { return s.uplink.Run(term, s.session) })
 	err := group.Wait()
-	s.post.leave(ctx)
+	s.linkLease.leave(ctx)
 	return err
 }
 
@@ -175,13 +176,13 @@ func (s *syndic) serveTerm(ctx context.Context) error {
 func (s *syndic) trouble(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
 	defer cancel()
-	if s.post.linked.Load() {
+	if s.linkLease.linked.Load() {
 		return ""
 	}
 	if _, err := s.uplink.Link(ctx); err != nil && ctx.Err() == nil {
 		return err.Error()
 	}
-	if last := s.post.lastFailure.Load(); last != nil {
+	if last := s.linkLease.lastFailure.Load(); last != nil {
 		return *last
 	}
 	return "it is connecting"
@@ -198,14 +199,14 @@ type session struct {
 }
 
 func (s *syndic) session(ctx context.Context, link *bus.AgentLink) error {
-	current := &session{syndic: s, link: link, instance: rand.Text(), started: time.Now(), backlog: newBacklog(&s.post.sent)}
+	current := &session{syndic: s, link: link, instance: rand.Text(), started: time.Now(), backlog: newBacklog(&s.linkLease.sent)}
 	err := current.run(ctx)
 	if ctx.Err() != nil {
 		err = nil
 	}
-	s.post.linked.Store(false)
+	s.linkLease.linked.Store(false)
 	if err != nil {
-		s.post.lastFailure.Store(new(err.Error()))
+		s.linkLease.lastFailure.Store(new(err.Error()))
 	}
 	return err
 }
@@ -221,8 +222,8 @@ func (s *session) run(ctx context.Context) error {
 		return err
 	}
 	s.uplink.Working()
-	s.post.linked.Store(true)
-	s.post.lastFailure.Store(nil)
+	s.linkLease.linked.Store(true)
+	s.linkLease.lastFailure.Store(nil)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, duty := range []func(context.Context) error{roster.run, down.run, down.closeEnded, up.read, up.send, up.overtake} {
 		group.Go(func() error { return duty(ctx) })

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/site"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
-	// deliveryPatience is how long a delivery may make no progress.
-	deliveryPatience = 30 * time.Second
+	// deliveryTimeout is how long a delivery may make no progress.
+	deliveryTimeout = 30 * time.Second
 	// overtakeEvery is how often small returns go ahead, while grains cross,
 	// or more is queued than the line takes at once.
 	overtakeEvery = 500 * time.Millisecond
@@ -45,7 +46,7 @@ func (u *upstream) listen() error {
 
 // read fills the backlog.
 func (u *upstream) read(ctx context.Context) error {
-	reader, err := u.ledger.Follow("", u.post.sent.Load())
+	reader, err := u.ledger.Follow("", u.linkLease.sent.Load())
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func (u *upstream) read(ctx context.Context) error {
 
 // send empties the backlog in order.
 func (u *upstream) send(ctx context.Context) error {
-	for u.persist(ctx, "returns and events wait for the higher mesh", func() error { return u.sendNext(ctx, false) }) {
+	for u.retryUntilDone(ctx, "returns and events wait for the higher mesh", func() error { return u.sendNext(ctx, false) }) {
 		select {
 		case <-u.backlog.arrived:
 		case <-ctx.Done():
@@ -79,7 +80,7 @@ func (u *upstream) send(ctx context.Context) error {
 }
 
 func (u *upstream) overtake(ctx context.Context) error {
-	for heldUp := false; bus.Pause(ctx, overtakeEvery); {
+	for heldUp := false; retry.Pause(ctx, overtakeEvery); {
 		before := heldUp
 		heldUp = u.backlog.holdsOver(u.link.Fits()) || len(u.roster.changing()) > 0
 		if before && heldUp {
@@ -172,7 +173,7 @@ func (u *upstream) deliver(ctx context.Context, entries []*pending, inline int) 
 		delivery.Records = append(delivery.Records, record)
 	}
 
-	verdicts, err := site.OpDeliver.Ask(ctx, u.link, deliveryPatience, delivery)
+	verdicts, err := site.OpDeliver.Ask(ctx, u.link, deliveryTimeout, delivery)
 	if err != nil {
 		return 0, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/files/trees"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -88,7 +89,7 @@ func (v *Versions) agreed(ctx context.Context, need Need) (string, error) {
 		}
 
 		v.catchUp(ctx)
-		if survey == surveys || !bus.Pause(ctx, betweenSurveys) {
+		if survey == surveys || !retry.Pause(ctx, betweenSurveys) {
 			return "", bus.Errorf(bus.Refused, "%v", err)
 		}
 	}

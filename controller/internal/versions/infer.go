@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
@@ -119,7 +120,7 @@ func (v *Versions) awaitHeartbeat(ctx context.Context, agent string) error {
 	}
 
 	for !v.Fleet.Presence(agent).Heard.After(asked) {
-		if time.Since(asked) > heartbeatTimeout || !bus.Pause(ctx, heartbeatPoll) {
+		if time.Since(asked) > heartbeatTimeout || !retry.Pause(ctx, heartbeatPoll) {
 			return bus.Errorf(bus.Unavailable, "the agent has not said which jobs it runs")
 		}
 	}

@@ -179,7 +179,7 @@ func (v *Versions) nextVersion(ctx context.Context, job *jobs.Job, pin trees.Pin
 }
 
 func (v *Versions) record(ctx context.Context, job jobs.ID, id string) error {
-	if err := v.Ledger.AppendPatiently(ctx, []jobs.Entry{{Kind: jobs.KindTrees, JID: job, Trees: id}}); err != nil {
+	if err := v.Ledger.AppendWithRetry(ctx, []jobs.Entry{{Kind: jobs.KindTrees, JID: job, Trees: id}}); err != nil {
 		return err
 	}
 

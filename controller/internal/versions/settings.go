@@ -149,8 +149,8 @@ func (v *Versions) recentComparison(ctx context.Context) comparison {
 	return made
 }
 
-// camps groups the controllers by what they have, as in "hub1, hub3 against hub2". It returns nothing if all agree.
-func (c comparison) camps(of func(profile) (have string, known bool)) string {
+// groupBy groups the controllers by what they have, as in "hub1, hub3 against hub2". It returns nothing if all agree.
+func (c comparison) groupBy(of func(profile) (have string, known bool)) string {
 	var order []string
 	names := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.profiles)) {
@@ -167,36 +167,36 @@ func (c comparison) camps(of func(profile) (have string, known bool)) string {
 		return ""
 	}
 
-	camps := make([]string, len(order))
+	groups := make([]string, len(order))
 	for i, have := range order {
-		camps[i] = strings.Join(names[have], ", ")
+		groups[i] = strings.Join(names[have], ", ")
 	}
-	return strings.Join(camps, " against ")
+	return strings.Join(groups, " against ")
 }
 
-func difference(what, camps string) error {
+func difference(what, groups string) error {
 	return bus.Errorf(bus.Refused, "%s differs between the controllers (%s): make it the same, "+
-		"and restart those that you change", what, camps)
+		"and restart those that you change", what, groups)
 }
 
 // settingDifferences passes over a controller of another release that does not compare a setting.
 func (c comparison) settingDifferences(names []string) (differences []error) {
 	for _, name := range names {
-		camps := c.camps(func(p profile) (string, bool) { return p.Settings[name], p.Settings[name] != "" })
-		if camps != "" {
-			differences = append(differences, difference("the setting "+name, camps))
+		groups := c.groupBy(func(p profile) (string, bool) { return p.Settings[name], p.Settings[name] != "" })
+		if groups != "" {
+			differences = append(differences, difference("the setting "+name, groups))
 		}
 	}
 	return differences
 }
 
 func (c comparison) fileTreeDifference() error {
-	camps := c.camps(func(p profile) (string, bool) { return p.FileTrees, p.FileTrees != "" })
-	if camps == "" {
+	groups := c.groupBy(func(p profile) (string, bool) { return p.FileTrees, p.FileTrees != "" })
+	if groups == "" {
 		return nil
 	}
 	return bus.Errorf(bus.Refused, "the folders of the external pillar file_tree differ between the controllers (%s): "+
-		"copy them to each, since a push does not publish them", camps)
+		"copy them to each, since a push does not publish them", groups)
 }
 
 // nodegroupDifferences returns an error for each nodegroup that differs, by its name.
@@ -208,8 +208,8 @@ func (c comparison) nodegroupDifferences() map[string]error {
 
 	differences := map[string]error{}
 	for group := range groups {
-		if camps := c.camps(func(p profile) (string, bool) { return p.Nodegroups[group], true }); camps != "" {
-			differences[group] = difference(fmt.Sprintf("the group '%s' in the setting nodegroups", group), camps)
+		if groups := c.groupBy(func(p profile) (string, bool) { return p.Nodegroups[group], true }); groups != "" {
+			differences[group] = difference(fmt.Sprintf("the group '%s' in the setting nodegroups", group), groups)
 		}
 	}
 	return differences

@@ -210,7 +210,7 @@ func (v *Versions) openUnpublished(ctx context.Context, id string) (Version, err
 
 // Tidy removes what no job needs any more. Call it at intervals of TidyEvery.
 func (v *Versions) Tidy(ctx context.Context) error {
-	if v.Leases.Steward() {
+	if v.Leases.IsLeader() {
 		if err := v.removeFinishedPins(ctx); err != nil {
 			return err
 		}

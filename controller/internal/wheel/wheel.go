@@ -20,7 +20,7 @@ func Registry(keys *keys.Keys, fleet *fleet.Fleet, pins func() []string) *functi
 		if err := fleet.Sync(c.Ctx); err != nil {
 			return nil, err
 		}
-		up, _ := fleet.Census()
+		up, _ := fleet.UpAndDown()
 		return value.StrList(up), nil
 	}
 

@@ -21,6 +21,7 @@ import (
 
 	"github.com/brinemesh/brine/controller/internal/clock"
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -97,8 +98,8 @@ func Commit[State any](ctx context.Context, c *Claim, state State) (err error) {
 	return err
 }
 
-// Insist is Commit, repeated through an election. It fails if the work has a new owner, or ctx ends.
-func Insist[State any](ctx context.Context, c *Claim, state State) error {
+// CommitWithRetry is Commit, repeated through an election. It fails if the work has a new owner, or ctx ends.
+func CommitWithRetry[State any](ctx context.Context, c *Claim, state State) error {
 	for {
 		err := Commit(ctx, c, state)
 		switch bus.CodeOf(err) {
@@ -113,7 +114,7 @@ func Insist[State any](ctx context.Context, c *Claim, state State) error {
 				c.stored = stored // it was an earlier attempt, whose answer got lost
 			}
 		}
-		if !bus.Pause(ctx, 100*time.Millisecond) {
+		if !retry.Pause(ctx, 100*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}
@@ -152,7 +153,7 @@ func (m *Manager) Handle(kind Kind, handler Handler) { m.handlers[kind] = handle
 func (m *Manager) Begin(term context.Context) (run func()) {
 	m.setTerm(term)
 	return func() {
-		for m.adopt(term); bus.Pause(term, adoptEvery); {
+		for m.adopt(term); retry.Pause(term, adoptEvery); {
 			m.adopt(term)
 		}
 		m.setTerm(nil) //nolint:staticcheck // nil is "no term"
@@ -207,7 +208,7 @@ func (m *Manager) Start(ctx context.Context, kind Kind, id string) error {
 	return m.own(id, func() (bus.Record[Record], error) {
 		created, err := m.bucket.Put(ctx, bus.Record[Record]{Key: id, Value: Record{Kind: kind, Owner: m.name, Claimed: rand.Text(), Created: clock.Now().UTC()}})
 		if bus.CodeOf(err) == bus.Conflict {
-			return m.seize(ctx, id)
+			return m.takeOver(ctx, id)
 		}
 		return created, err
 	})
@@ -215,10 +216,10 @@ func (m *Manager) Start(ctx context.Context, kind Kind, id string) error {
 
 // Resume takes a piece of work from whoever has it, paused or not. It fails with bus.NotFound if it is finished.
 func (m *Manager) Resume(ctx context.Context, id string) error {
-	return m.own(id, func() (bus.Record[Record], error) { return m.seize(ctx, id) })
+	return m.own(id, func() (bus.Record[Record], error) { return m.takeOver(ctx, id) })
 }
 
-func (m *Manager) seize(ctx context.Context, id string) (bus.Record[Record], error) {
+func (m *Manager) takeOver(ctx context.Context, id string) (bus.Record[Record], error) {
 	stored, err := m.bucket.Change(ctx, id, func(r *Record) bool {
 		r.Owner, r.Claimed, r.Paused = m.name, rand.Text(), false
 		return m.handlers[r.Kind] != nil

@@ -188,7 +188,7 @@ func TestADeposedOwnerCanNeitherCommitNorFinish(t *testing.T) {
 		if err := work.Commit(t.Context(), deposed, 100); bus.CodeOf(err) != bus.Conflict {
 			t.Errorf("a commit gave %v", err)
 		}
-		if err := work.Insist(t.Context(), deposed, 100); bus.CodeOf(err) != bus.Conflict {
+		if err := work.CommitWithRetry(t.Context(), deposed, 100); bus.CodeOf(err) != bus.Conflict {
 			t.Errorf("a repeated commit gave %v", err)
 		}
 
@@ -210,7 +210,7 @@ func TestARepeatedCommitOutlastsALostAnswer(t *testing.T) {
 		unheard := *c.claim(0)
 		meshtest.Check(t, work.Commit(t.Context(), &unheard, 5))
 
-		meshtest.Check(t, work.Insist(t.Context(), c.claim(0), 6))
+		meshtest.Check(t, work.CommitWithRetry(t.Context(), c.claim(0), 6))
 		if state := unfinished(t, b)[id].Value.State; string(state) != "6" {
 			t.Errorf("the state is %s", state)
 		}

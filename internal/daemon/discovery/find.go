@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
@@ -27,7 +28,7 @@ const (
 // names the one interface to ask on, or is empty for all.
 func Find(ctx context.Context, settings config.Discovery, device string) (found []string, err error) {
 	for attempt := 1; ; attempt++ {
-		if found, err = ask(ctx, settings, device); err == nil || attempt >= settings.Attempts || !bus.Pause(ctx, settings.Pause) {
+		if found, err = ask(ctx, settings, device); err == nil || attempt >= settings.Attempts || !retry.Pause(ctx, settings.Pause) {
 			return found, err
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/trust"
 )
@@ -112,7 +113,7 @@ func (u *Uplink) Learn(welcome bus.Welcome) {
 	})
 }
 
-// SetSpread takes the Spread of a bus.Pulse.
+// SetSpread takes the Spread of a bus.HeartbeatReply.
 func (u *Uplink) SetSpread(spread time.Duration) {
 	u.spread.Store(int64(min(max(spread, 0), longestSpread)))
 }
@@ -214,7 +215,7 @@ func (u *Uplink) Run(ctx context.Context, session Session) error {
 			attempt = min(2*attempt, lastAttempt)
 		}
 		wait = min(wait, longest)
-		bus.Pause(ctx, wait/4+rand.N(wait*3/4+u.currentSpread()+1))
+		retry.Pause(ctx, wait/4+rand.N(wait*3/4+u.currentSpread()+1))
 		wait *= 2
 	}
 }
@@ -298,7 +299,7 @@ func (u *Uplink) use(ctx context.Context, link *bus.AgentLink, address string, s
 }
 
 func (u *Uplink) awaitReturnOf(ctx context.Context, address string) *bus.AgentLink {
-	for bus.Pause(ctx, cmp.Or(u.settings.MasterFailbackInterval, u.settings.MasterAliveInterval, defaultFailback)) {
+	for retry.Pause(ctx, cmp.Or(u.settings.MasterFailbackInterval, u.settings.MasterAliveInterval, defaultFailback)) {
 		if link, err := u.dial(ctx, address, firstAttempt); err == nil {
 			return link
 		}

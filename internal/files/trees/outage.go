@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -21,7 +22,7 @@ func ThroughOutage[T any](ctx context.Context, read func() (T, error)) (T, error
 
 		code := bus.CodeOf(err)
 		passing := code == bus.Unavailable || code == bus.Unknown || code == bus.NoQuorum
-		if !passing || time.Now().After(giveUp) || !bus.Pause(ctx, outagePause) {
+		if !passing || time.Now().After(giveUp) || !retry.Pause(ctx, outagePause) {
 			return got, err
 		}
 	}

@@ -17,6 +17,9 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return context.Cause(ctx)
 }
 
+// Pause is Sleep for the condition of a loop: it reports false if the context has ended.
+func Pause(ctx context.Context, d time.Duration) bool { return Sleep(ctx, d) == nil }
+
 // Backoff gives waits that double from a first length to a longest one. Each is up to half shorter at random, so that
 // many who failed together do not return together. It is not safe for concurrent use.
 type Backoff struct{ waits backoff.ExponentialBackOff }

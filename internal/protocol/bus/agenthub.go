@@ -107,7 +107,7 @@ func (op AgentOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, hand
 	}
 	return errors.Join(
 		hub.serveNoting(ctx, string(op), answer),
-		hub.serveParcels(ctx, op.inParcels(), maxAskedRequest, answer),
+		hub.servePayloads(ctx, op.inParcels(), maxAskedRequest, answer),
 	)
 }
 
@@ -187,8 +187,8 @@ func growStack() {
 	runtime.KeepAlive(&room)
 }
 
-// Overhear passes every such request to a quick handler until ctx ends, whoever answers it.
-func (op AgentOp[Request, Reply]) Overhear(ctx context.Context, hub *AgentHub, handler func(string, Request)) error {
+// Observe passes every such request to a quick handler until ctx ends, whoever answers it.
+func (op AgentOp[Request, Reply]) Observe(ctx context.Context, hub *AgentHub, handler func(string, Request)) error {
 	return hub.subscribe(ctx, string(op), "", func(agent string, msg *nats.Msg) {
 		if request, err := Decode[Request](msg.Data); err == nil {
 			handler(agent, request)

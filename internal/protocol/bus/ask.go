@@ -56,9 +56,9 @@ func (op AgentOp[Request, Reply]) Ask(ctx context.Context, link *AgentLink, time
 
 	var answer []byte
 	if !whole {
-		answer, err = link.exchangeParcels(ctx, op.inParcels(), timeout, data, new(Partial))
+		answer, err = link.exchangePayloads(ctx, op.inParcels(), timeout, data, new(Partial))
 	}
-	if whole || errors.Is(err, errNoneInService) { // as a controller without parcels would seem
+	if whole || errors.Is(err, errNoneInService) { // as a controller without payloads would seem
 		answer, err = link.exchange(ctx, string(op), timeout, data)
 	}
 	if err != nil {
@@ -150,7 +150,7 @@ func (l *AgentLink) await(ctx context.Context, call *call, timeout time.Duration
 			return nil, errStalled
 
 		case took := <-pinged:
-			if len(call.answer)+len(call.noted) == 0 && (extended || took <= l.downward.unhurried()) {
+			if len(call.answer)+len(call.noted) == 0 && (extended || took <= l.downward.idleRoundTrip()) {
 				return nil, errStalled
 			}
 			pinged, clogged, extended = nil, nil, true

@@ -51,8 +51,8 @@ func TestCallHeedsALateAnswerToItsFirstAttempt(t *testing.T) {
 			t.Parallel()
 			control, repeated := plainControl(t), make(chan struct{})
 			var calls atomic.Int32
-			var desk Desk
-			op.Handle(&desk, func(ctx context.Context, _ Caller, _ struct{}) (struct{}, error) {
+			var router Router
+			op.Handle(&router, func(ctx context.Context, _ Caller, _ struct{}) (struct{}, error) {
 				switch calls.Add(1) {
 				case 1:
 					if <-repeated; c.silent {
@@ -64,7 +64,7 @@ func TestCallHeedsALateAnswerToItsFirstAttempt(t *testing.T) {
 				}
 				return struct{}{}, c.second
 			})
-			if err := desk.OpenToAdmin(t.Context(), control); err != nil {
+			if err := router.OpenToAdmin(t.Context(), control); err != nil {
 				t.Fatal(err)
 			}
 			if _, err := op.Call(t.Context(), control, struct{}{}); CodeOf(err) != c.want {

@@ -46,7 +46,7 @@ func (b *Bucket[T]) decode(m Message) (Record[T], error) {
 // Get returns the current record of a key. In a bucket that grants access, it fails while that is damaged.
 func (b *Bucket[T]) Get(ctx context.Context, key string) (Record[T], error) {
 	if GrantsAccess(b.stream.name) {
-		if err := b.stream.store.witness.Vouch(ctx, b.stream.name); err != nil {
+		if err := b.stream.store.witness.CheckSound(ctx, b.stream.name); err != nil {
 			return Record[T]{Key: key}, err
 		}
 	}

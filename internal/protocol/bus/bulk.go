@@ -16,8 +16,8 @@ const (
 	// MaxBulk bounds the reply of a BulkOp. A request has room for a job's arguments and an agent's grains.
 	MaxBulk        = 64 << 20
 	maxBulkRequest = 17 << 20
-	// requestPatience is how long a controller is waited for while it works on a request.
-	requestPatience = 5 * time.Minute
+	// requestTimeout is how long a controller is waited for while it works on a request.
+	requestTimeout = 5 * time.Minute
 	// maxBulkCalls is how many an agent makes at once, which leaves it slots for heartbeats and returns.
 	maxBulkCalls = maxRequestsPerAgent / 2
 )
@@ -26,8 +26,8 @@ const (
 // or for the line to take at once. The receiver then pulls it from the sender.
 type BulkOp[Request, Reply any] string
 
-// parcel holds encoded data, or says where Size bytes of it are to be pulled.
-type parcel struct {
+// payload holds encoded data, or says where Size bytes of it are to be pulled.
+type payload struct {
 	Data []byte `json:"data,omitempty"`
 	Name string `json:"name,omitempty"`
 	Size int    `json:"size,omitempty"`
@@ -42,18 +42,18 @@ type parcel struct {
 	Sum  []byte `json:"sum,omitempty"`
 }
 
-func wrap(data []byte, fits int) (parcel, error) {
+func wrap(data []byte, fits int) (payload, error) {
 	switch {
 	case len(data) > MaxBulk:
-		return parcel{}, Errorf(Refused, "the data takes %d bytes, over the limit of %d MiB", len(data), MaxBulk>>20)
+		return payload{}, Errorf(Refused, "the data takes %d bytes, over the limit of %d MiB", len(data), MaxBulk>>20)
 	case len(data) > fits:
-		return parcel{Name: rand.Text(), Size: len(data)}, nil
+		return payload{Name: rand.Text(), Size: len(data)}, nil
 	}
-	return parcel{Data: data}, nil
+	return payload{Data: data}, nil
 }
 
-// pull adds the rest of a parcel's data to what is held of it. After an error, held has all that came.
-func (p parcel) pull(ctx context.Context, held *[]byte, pace *pace, fetch func(context.Context, Chunk) ([]byte, error)) error {
+// pull adds the rest of a payload's data to what is held of it. After an error, held has all that came.
+func (p payload) pull(ctx context.Context, held *[]byte, pace *pace, fetch func(context.Context, Chunk) ([]byte, error)) error {
 	if p.Size < 0 || p.Size > MaxBulk || Token(p.Name) != p.Name {
 		return Errorf(Refused, "the data is misnamed, or over the limit of %d MiB", MaxBulk>>20)
 	}
@@ -65,7 +65,7 @@ func (p parcel) pull(ctx context.Context, held *[]byte, pace *pace, fetch func(c
 	return transfer{name: p.Name, from: len(*held), to: p.Size, pace: pace, fetch: fetch, take: take}.run(ctx)
 }
 
-// The receiver of a parcel pulls it with these. A request's is offered as if by an instance of the parcel's name.
+// The receiver of a payload pulls it with these. A request's is offered as if by an instance of the payload's name.
 const pullRequest InstanceOp[Chunk, []byte] = "parcel"
 
 func pullReply(name string) AgentOp[Chunk, []byte] { return AgentOp[Chunk, []byte]("parcel." + name) }
@@ -95,15 +95,15 @@ func (op BulkOp[Request, Reply]) Resume(ctx context.Context, link *AgentLink, ti
 		}
 	}
 
-	answer, err := link.exchangeParcels(ctx, string(op), timeout, Encode(request), partial)
+	answer, err := link.exchangePayloads(ctx, string(op), timeout, Encode(request), partial)
 	if err != nil {
 		return reply, err
 	}
 	return decodeAnswer[Reply](answer)
 }
 
-// exchangeParcels is exchange for a request and an answer of any size.
-func (l *AgentLink) exchangeParcels(ctx context.Context, op string, timeout time.Duration, request []byte, partial *Partial) ([]byte, error) {
+// exchangePayloads is exchange for a request and an answer of any size.
+func (l *AgentLink) exchangePayloads(ctx context.Context, op string, timeout time.Duration, request []byte, partial *Partial) ([]byte, error) {
 	// Calls that are made together share the line.
 	sharing := max(len(l.bulkTurns), 1)
 	sent, err := wrap(request, max(l.upward.fits()/sharing, smallestPiece))
@@ -118,21 +118,21 @@ func (l *AgentLink) exchangeParcels(ctx context.Context, op string, timeout time
 
 	if sent.Size > 0 {
 		serve := responder(func(chunk Chunk) ([]byte, error) { return chunk.Of(request), nil })
-		offer, err := l.conn.Subscribe(pullRequest.subject(l.lanes, l.id, sent.Name), serve)
+		servePull, err := l.conn.Subscribe(pullRequest.subject(l.lanes, l.id, sent.Name), serve)
 		if err != nil {
 			return nil, err
 		}
-		defer offer.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
+		defer servePull.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
 	}
 
-	received, err := AgentOp[parcel, parcel](op).AskWhole(ctx, l, timeout, sent)
+	received, err := AgentOp[payload, payload](op).AskWhole(ctx, l, timeout, sent)
 	if err != nil || received.Size == 0 {
 		return received.Data, err
 	}
 	return l.pullAnswer(ctx, timeout, received, partial)
 }
 
-func (l *AgentLink) pullAnswer(ctx context.Context, timeout time.Duration, answer parcel, partial *Partial) ([]byte, error) {
+func (l *AgentLink) pullAnswer(ctx context.Context, timeout time.Duration, answer payload, partial *Partial) ([]byte, error) {
 	if answer.From == 0 {
 		*partial = Partial{}
 	}
@@ -155,29 +155,29 @@ func (l *AgentLink) pullAnswer(ctx context.Context, timeout time.Duration, answe
 
 // Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
 func (op BulkOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error)) error {
-	return hub.serveParcels(ctx, string(op), maxBulkRequest, func(agent string, data []byte, working *notes) []byte {
+	return hub.servePayloads(ctx, string(op), maxBulkRequest, func(agent string, data []byte, working *notes) []byte {
 		// A handler that hangs, as on a dead mount, must not keep the agent for ever.
-		hung := time.AfterFunc(requestPatience, working.stop)
+		hung := time.AfterFunc(requestTimeout, working.stop)
 		defer hung.Stop()
 
 		return handle(data, func(request Request) (Reply, error) { return handler(ctx, agent, request) })
 	})
 }
 
-// serveParcels answers requests of up to limit bytes that come in parcels.
-func (h *AgentHub) serveParcels(ctx context.Context, op string, limit int, answer answerFunc) error {
+// servePayloads answers requests of up to limit bytes that come in payloads.
+func (h *AgentHub) servePayloads(ctx context.Context, op string, limit int, answer answerFunc) error {
 	return h.serveNoting(ctx, op, func(agent string, data []byte, working *notes) []byte {
-		return handle(data, func(received parcel) (parcel, error) {
-			request, err := h.openParcel(ctx, agent, received, limit)
+		return handle(data, func(received payload) (payload, error) {
+			request, err := h.openPayload(ctx, agent, received, limit)
 			if err != nil {
-				return parcel{}, err
+				return payload{}, err
 			}
 			return h.wrapAnswer(ctx, agent, received, answer(agent, request, working))
 		})
 	})
 }
 
-func (h *AgentHub) openParcel(ctx context.Context, agent string, received parcel, limit int) ([]byte, error) {
+func (h *AgentHub) openPayload(ctx context.Context, agent string, received payload, limit int) ([]byte, error) {
 	if received.Size == 0 {
 		return received.Data, nil
 	}
@@ -192,8 +192,8 @@ func (h *AgentHub) openParcel(ctx context.Context, agent string, received parcel
 	return request, err
 }
 
-// wrapAnswer returns the parcel for an answer, and offers that if it is to be pulled.
-func (h *AgentHub) wrapAnswer(ctx context.Context, agent string, request parcel, answer []byte) (parcel, error) {
+// wrapAnswer returns the payload for an answer, and offers that if it is to be pulled.
+func (h *AgentHub) wrapAnswer(ctx context.Context, agent string, request payload, answer []byte) (payload, error) {
 	fits := largestWindow
 	if request.Fits > 0 {
 		fits = min(fits, request.Fits)
@@ -210,11 +210,11 @@ func (h *AgentHub) wrapAnswer(ctx context.Context, agent string, request parcel,
 			sent.From = request.From
 		}
 	}
-	return sent, h.offer(ctx, agent, sent, answer)
+	return sent, h.servePull(ctx, agent, sent, answer)
 }
 
-// offer lets one agent pull the data of a parcel, once.
-func (h *AgentHub) offer(ctx context.Context, agent string, sent parcel, data []byte) error {
+// servePull lets one agent pull the data of a payload, once.
+func (h *AgentHub) servePull(ctx context.Context, agent string, sent payload, data []byte) error {
 	if !h.offering.take(agent, h.maxRequests) {
 		return h.errBusy()
 	}

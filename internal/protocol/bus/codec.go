@@ -25,8 +25,8 @@ const FeatureBatch = "batches"
 // FeatureExecutors is needed for a job that says when, or as whom, it runs.
 const FeatureExecutors = "executors"
 
-// demanding is a message that may use fields which are unsafe to skip.
-type demanding interface {
+// needsFeatures is a message that may use fields which are unsafe to skip.
+type needsFeatures interface {
 	// Needs names the features that a reader must have.
 	Needs() []string
 }
@@ -75,7 +75,7 @@ var codec = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {
 func Encode[T any](message T) []byte {
 	encoder, _ := codec()
 	sealed := envelope[T]{format{Version: FormatVersion}, message}
-	if demands, ok := any(message).(demanding); ok {
+	if demands, ok := any(message).(needsFeatures); ok {
 		sealed.Needs = demands.Needs()
 	}
 	data, err := encoder.Marshal(sealed)

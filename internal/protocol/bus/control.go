@@ -8,14 +8,16 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
 	// blobHeader names the blob that holds a request or reply too large for a message.
 	blobHeader = "Brine-Blob"
 
-	// controlPatience outlasts an election, and a restart of a lone controller.
-	controlPatience = 15 * time.Second
+	// controlTimeout outlasts an election, and a restart of a lone controller.
+	controlTimeout  = 15 * time.Second
 	firstAttempt    = StoreTimeout + StoreTimeout/2
 	betweenAttempts = 100 * time.Millisecond
 	// desertedAttempts is how often a server is asked for a controller before the next one is.
@@ -95,7 +97,7 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 	// success, or the word that it changed nothing.
 	attempts := newAttempts[Reply](ctx)
 	defer attempts.close()
-	giveUp := time.Now().Add(controlPatience)
+	giveUp := time.Now().Add(controlTimeout)
 	limit, unsure, cutOff, deserted := firstAttempt, false, map[string]bool{}, 0
 	for final := false; !final && time.Now().Before(giveUp) && ctx.Err() == nil; {
 		server := c.Conn.ConnectedServerId()
@@ -133,7 +135,7 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 			final = true
 		}
 		if !final {
-			Pause(ctx, betweenAttempts)
+			retry.Pause(ctx, betweenAttempts)
 		}
 	}
 	for attempts.open > 0 && !unsure {
@@ -178,7 +180,7 @@ func (op ControlOp[Request, Reply]) attempt(ctx context.Context, c *Control, msg
 // exchange returns the encoded answer to a request.
 func (c *Control) exchange(ctx context.Context, op string, msg *nats.Msg) ([]byte, error) {
 	if c.user != nil {
-		return opRelay.Call(ctx, c.user, requestPatience, relayed{op, msg.Data})
+		return opRelay.Call(ctx, c.user, requestTimeout, relayed{op, msg.Data})
 	}
 	answered, err := c.Conn.RequestMsgWithContext(ctx, msg)
 	if err != nil {

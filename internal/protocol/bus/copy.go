@@ -5,14 +5,16 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
 	restoredHeader = "Brine-Restored"
 	// copyPasses bounds how often Copy goes back for what was written meanwhile.
 	copyPasses = 5
-	// copyPatience outlasts an election.
-	copyPatience = 30 * time.Second
+	// copyTimeout outlasts an election.
+	copyTimeout = 30 * time.Second
 )
 
 // RestoredMessage returns a message that is stored again, at a time, as from a backup.
@@ -50,7 +52,7 @@ func (s *Stream) Copy(ctx context.Context, take func(Message) error) error {
 			return nil
 		case err == nil:
 			passes++
-		case refusal != nil || time.Since(progressed) > copyPatience || !Pause(ctx, copyPatience/100):
+		case refusal != nil || time.Since(progressed) > copyTimeout || !retry.Pause(ctx, copyTimeout/100):
 			return err
 		}
 	}

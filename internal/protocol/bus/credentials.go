@@ -53,8 +53,8 @@ func ReadCredentials(path string) (Credentials, error) {
 	return credentials, nil
 }
 
-// admissionPatience lets a controller ask a directory for a login's password.
-const admissionPatience = 15 * time.Second
+// admissionTimeout lets a controller ask a directory for a login's password.
+const admissionTimeout = 15 * time.Second
 
 // Control connects as whoever the credentials are.
 func (c Credentials) Control(ctx context.Context) (*Control, error) {
@@ -69,9 +69,9 @@ func (c Credentials) Control(ctx context.Context) (*Control, error) {
 	}
 	var options []nats.Option
 	if name != "" {
-		options = []nats.Option{nats.Token(token), nats.CustomInboxPrefix(UserInbox(name)), nats.Timeout(admissionPatience)}
+		options = []nats.Option{nats.Token(token), nats.CustomInboxPrefix(UserInbox(name)), nats.Timeout(admissionTimeout)}
 	}
-	conn, err := c.dialPatiently(ctx, options)
+	conn, err := c.dialWithRetry(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("no controller is in reach: %w", err)
 	}
@@ -88,10 +88,10 @@ func (c Credentials) Control(ctx context.Context) (*Control, error) {
 	return control, nil
 }
 
-// dialPatiently makes a command's first connection. It tries again, for up to controlPatience,
+// dialWithRetry makes a command's first connection. It tries again, for up to controlTimeout,
 // while some server is there but silent, as one is that stalls. If none listens, it fails at once.
-func (c Credentials) dialPatiently(ctx context.Context, options []nats.Option) (*nats.Conn, error) {
-	giveUp := time.Now().Add(controlPatience)
+func (c Credentials) dialWithRetry(ctx context.Context, options []nats.Option) (*nats.Conn, error) {
+	giveUp := time.Now().Add(controlTimeout)
 	for timeout := StoreTimeout; ; timeout += time.Second {
 		began := time.Now()
 		conn, err := c.Dial(ctx, "client", append([]nats.Option{nats.Timeout(timeout)}, options...)...)

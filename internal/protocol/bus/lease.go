@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 // A holder stops acting once its lease's validity has passed since its last renewal
@@ -95,7 +97,7 @@ func (l *Leases) Hold(ctx context.Context, term func(context.Context) error) err
 		l.mu.Unlock()
 		// A term starts by adopting work, so it must know who is alive.
 		if began := time.Now(); l.renew(ctx) != nil || l.observe(ctx) != nil {
-			Pause(ctx, leaseRenewal/5)
+			retry.Pause(ctx, leaseRenewal/5)
 		} else if err := l.serveTerm(ctx, began, term); err != nil {
 			return err
 		}
@@ -109,7 +111,7 @@ func (l *Leases) serveTerm(ctx context.Context, renewed time.Time, term func(con
 	defer expiry.Stop()
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for wait := leaseRenewal; Pause(ctx, wait); {
+		for wait := leaseRenewal; retry.Pause(ctx, wait); {
 			wait = leaseRenewal / 5
 			if began := time.Now(); l.renew(ctx) == nil {
 				expiry.Reset(time.Until(began.Add(l.validity)))
@@ -230,9 +232,9 @@ func (l *Leases) Alive(name string) bool {
 	return slices.ContainsFunc(l.Members(), func(m Member) bool { return m.Name == name && m.Alive })
 }
 
-// Steward reports whether the mesh's chores fall to this controller: they go to
-// the first one alive. Two may think so for a moment, so chores must be safe to repeat.
-func (l *Leases) Steward() bool {
+// IsLeader reports whether the mesh's tasks fall to this controller: they go to
+// the first one alive. Two may think so for a moment, so tasks must be safe to repeat.
+func (l *Leases) IsLeader() bool {
 	members := l.Members()
 	first := slices.IndexFunc(members, func(m Member) bool { return m.Alive })
 	return first >= 0 && members[first].Name == l.name
@@ -259,16 +261,4 @@ func (l *Leases) Stored(ctx context.Context) (all []Lease, err error) {
 // Forget removes a controller from the list of members.
 func (l *Leases) Forget(ctx context.Context, name string) error {
 	return l.bucket.Delete(ctx, name)
-}
-
-// Pause waits for d, and reports false if ctx ended first.
-func Pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
 	oncePrefix = "brine.once."
-	// A controller that does not answer within oncePatience is taken to have left its work undone.
-	oncePatience = 2 * time.Second
-	oncePoll     = 100 * time.Millisecond
+	// A controller that does not answer within onceTimeout is taken to have left its work undone.
+	onceTimeout = 2 * time.Second
+	oncePoll    = 100 * time.Millisecond
 	// onceKept is how long the result of slow work waits for those who have joined it.
 	onceKept = 30 * time.Second
 )
@@ -46,7 +48,7 @@ func Once[T any](ctx context.Context, store *Store, terms Repeatable, work func(
 
 	var encoded atomic.Pointer[[]byte]
 	offered := make(chan [2]*nats.Subscription, 1)
-	timer := time.AfterFunc(terms.After, func() { offered <- store.offerWork(terms.Key, &encoded) })
+	timer := time.AfterFunc(terms.After, func() { offered <- store.serveResult(terms.Key, &encoded) })
 	result, err := work()
 	if timer.Stop() {
 		return result, err
@@ -71,8 +73,8 @@ func Once[T any](ctx context.Context, store *Store, terms Repeatable, work func(
 	return result, err
 }
 
-// offerWork answers under the key, and under a name that later work with the same key does not share.
-func (s *Store) offerWork(key string, result *atomic.Pointer[[]byte]) (subscriptions [2]*nats.Subscription) {
+// serveResult answers under the key, and under a name that later work with the same key does not share.
+func (s *Store) serveResult(key string, result *atomic.Pointer[[]byte]) (subscriptions [2]*nats.Subscription) {
 	name := rand.Text()
 	answer := func(msg *nats.Msg) {
 		_ = msg.Respond(handle(msg.Data, func(chunk Chunk) (progress, error) {
@@ -96,7 +98,7 @@ func (s *Store) offerWork(key string, result *atomic.Pointer[[]byte]) (subscript
 // join waits for the encoded result of work that a controller offers. It gives up if there is none, or no longer.
 func (s *Store) join(ctx context.Context, key string) (encoded []byte, joined bool) {
 	ask := func(name string, chunk Chunk) (progress, error) {
-		ctx, cancel := context.WithTimeout(ctx, oncePatience)
+		ctx, cancel := context.WithTimeout(ctx, onceTimeout)
 		defer cancel()
 		msg, err := s.conn.RequestWithContext(ctx, oncePrefix+Token(name), Encode(chunk))
 		if err != nil {
@@ -106,7 +108,7 @@ func (s *Store) join(ctx context.Context, key string) (encoded []byte, joined bo
 	}
 
 	state, err := ask(key, Chunk{})
-	for err == nil && state.Size == 0 && Pause(ctx, oncePoll) {
+	for err == nil && state.Size == 0 && retry.Pause(ctx, oncePoll) {
 		state, err = ask(state.Name, Chunk{})
 	}
 	if err != nil || state.Size == 0 {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 // slowWork is a first request, which runs until the test ends it.
@@ -32,7 +34,7 @@ func startSlowWork(t *testing.T, terms Repeatable, result string, failure error)
 		if _, err := store.conn.Request(oncePrefix+Token(terms.Key), Encode(Chunk{}), time.Minute); err == nil {
 			return slowWork{store, func() { close(release); <-ended }}
 		}
-		if !Pause(t.Context(), time.Millisecond) {
+		if !retry.Pause(t.Context(), time.Millisecond) {
 			t.Fatal("the work was never offered")
 		}
 	}

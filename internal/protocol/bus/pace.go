@@ -78,14 +78,16 @@ func (p *pace) busy() bool {
 	return p.pieces > 0
 }
 
-// unhurried returns how long a round trip takes, at most, while the queue is as short as it should be.
-func (p *pace) unhurried() time.Duration {
+// idleRoundTrip returns how long a round trip takes, at most, while the queue is as short as it should be.
+func (p *pace) idleRoundTrip() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.unhurriedLocked()
+	return p.idleRoundTripLocked()
 }
 
-func (p *pace) unhurriedLocked() time.Duration { return min(p.quickest, longestDelay) + queueTarget }
+func (p *pace) idleRoundTripLocked() time.Duration {
+	return min(p.quickest, longestDelay) + queueTarget
+}
 
 // learn takes note that so many bytes crossed the line in one round trip.
 func (p *pace) learn(bytes int, took time.Duration) {
@@ -98,11 +100,11 @@ func (p *pace) learn(bytes int, took time.Duration) {
 		return // too little to say anything of the rate
 	}
 
-	if p.window == smallestWindow && took > p.unhurriedLocked() {
+	if p.window == smallestWindow && took > p.idleRoundTripLocked() {
 		p.quickest = took // sending less cannot help: the way has become longer
 	}
 
-	allowed := p.unhurriedLocked()
+	allowed := p.idleRoundTripLocked()
 	carried := int(min(float64(bytes)*float64(allowed)/float64(took), largestWindow))
 	if took > allowed {
 		p.window = max(min(p.window, carried), smallestWindow)

@@ -26,10 +26,10 @@ type AgentOp[Request, Reply any] string
 
 // The requests that agents make.
 const (
-	OpHello     AgentOp[Hello, Welcome]      = "hello"
-	OpHeartbeat AgentOp[Heartbeat, Pulse]    = "heartbeat"
-	OpDeliver   AgentOp[Delivery, []Verdict] = "deliver"
-	OpJobChunk  AgentOp[Chunk, []byte]       = "job-chunk"
+	OpHello     AgentOp[Hello, Welcome]            = "hello"
+	OpHeartbeat AgentOp[Heartbeat, HeartbeatReply] = "heartbeat"
+	OpDeliver   AgentOp[Delivery, []Verdict]       = "deliver"
+	OpJobChunk  AgentOp[Chunk, []byte]             = "job-chunk"
 )
 
 // InstanceOp is a request that a controller may make of one agent process.
@@ -97,10 +97,10 @@ type Heartbeat struct {
 	Leaving bool `json:"leaving,omitempty"`
 }
 
-// Pulse answers a Heartbeat.
-type Pulse struct {
-	// Stranger asks for a new Hello: the mesh does not count this instance as up.
-	Stranger bool `json:"stranger,omitempty"`
+// HeartbeatReply answers a Heartbeat.
+type HeartbeatReply struct {
+	// NeedsHello asks for a new Hello: the mesh does not count this instance as up.
+	NeedsHello bool `json:"stranger,omitempty"`
 	// Digest is that of the current Welcome.
 	Digest string `json:"digest"`
 	// Spread is the time that the mesh needs to admit all its agents again. One that

@@ -26,7 +26,7 @@ func IsLasting(stream string) bool {
 		return true
 	}
 	isBucket := slices.ContainsFunc(buckets, func(name BucketName) bool { return name.Stream() == stream })
-	return isBucket && !Fleeting(stream) && stream != Cursors.Stream()
+	return isBucket && !IsEphemeral(stream) && stream != Cursors.Stream()
 }
 
 // JobOfLogSubject reverses JobLogSubject, and reports whether the subject is a job's.

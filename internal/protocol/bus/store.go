@@ -110,12 +110,12 @@ func (s *Store) Reconnects() uint64 { return s.conn.Stats().Reconnects }
 // Lasting returns the streams that a backup holds: all but those that describe the present moment.
 func (s *Store) Lasting() []*Stream {
 	return slices.DeleteFunc(s.Streams(), func(stream *Stream) bool {
-		return Fleeting(stream.name) || stream.name == Cursors.Stream()
+		return IsEphemeral(stream.name) || stream.name == Cursors.Stream()
 	})
 }
 
-// Fleeting reports whether the controllers write all of a stream anew as they run, so that its loss does no harm.
-func Fleeting(stream string) bool {
+// IsEphemeral reports whether the controllers write all of a stream anew as they run, so that its loss does no harm.
+func IsEphemeral(stream string) bool {
 	return stream == LeaseStream || stream == Running.Stream() || stream == damage.Stream()
 }
 

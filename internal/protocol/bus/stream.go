@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 // StoreTimeout bounds one request to JetStream. A leader that has died never
@@ -183,7 +185,7 @@ func (s *Stream) AppendAfter(ctx context.Context, subject string, last uint64, d
 		s.store.witness.Acknowledged(s.name, ack.Sequence)
 		return ack.Sequence, nil
 	case hasCode(err, errCodeSequenceInFlight):
-		Pause(ctx, afterInFlight)
+		retry.Pause(ctx, afterInFlight)
 		fallthrough
 	case hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence):
 		return 0, Errorf(Conflict, "someone else changed %s first", subject)

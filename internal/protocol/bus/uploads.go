@@ -6,6 +6,8 @@ import (
 	"io"
 	"sync/atomic"
 	"time"
+
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
@@ -50,7 +52,7 @@ func (u *uploads) watch(ctx context.Context, data io.Reader, upload func(context
 // awaitStall reports false if ctx ends first.
 func (u *uploads) awaitStall(ctx context.Context) bool {
 	confirmed, since := u.confirmed.Load(), time.Now()
-	for Pause(ctx, time.Second) {
+	for retry.Pause(ctx, time.Second) {
 		if now := u.confirmed.Load(); now != confirmed {
 			confirmed, since = now, time.Now()
 		}

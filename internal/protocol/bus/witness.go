@@ -18,15 +18,15 @@ type Witness interface {
 	Acknowledged(stream string, seq uint64)
 	// Deleting is told of a deletion: beforehand if this process asks for it, else at about that time.
 	Deleting(stream string)
-	// Vouch says why a stream that grants access cannot be believed now, or returns nil.
-	Vouch(ctx context.Context, stream string) error
+	// CheckSound says why a stream that grants access cannot be believed now, or returns nil.
+	CheckSound(ctx context.Context, stream string) error
 }
 
 type noWitness struct{}
 
-func (noWitness) Acknowledged(string, uint64)         {}
-func (noWitness) Deleting(string)                     {}
-func (noWitness) Vouch(context.Context, string) error { return nil }
+func (noWitness) Acknowledged(string, uint64)              {}
+func (noWitness) Deleting(string)                          {}
+func (noWitness) CheckSound(context.Context, string) error { return nil }
 
 // SetWitness must be called before the store is in use.
 func (s *Store) SetWitness(witness Witness) error {

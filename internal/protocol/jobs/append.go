@@ -59,9 +59,9 @@ func (l *Ledger) Append(ctx context.Context, entries []Entry) error {
 	}
 }
 
-// AppendPatiently is Append, repeated for as long as the store may only be changing its leader.
-func (l *Ledger) AppendPatiently(ctx context.Context, entries []Entry) error {
-	return persist(ctx, func() error { return l.Append(ctx, entries) })
+// AppendWithRetry is Append, repeated for as long as the store may only be changing its leader.
+func (l *Ledger) AppendWithRetry(ctx context.Context, entries []Entry) error {
+	return retryThroughElection(ctx, func() error { return l.Append(ctx, entries) })
 }
 
 // writeQueued ends when the queue is empty.

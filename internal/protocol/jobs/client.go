@@ -194,7 +194,7 @@ type EventOptions struct {
 func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[Event, error] {
 	return sequence(func(yield func(Event) error) error {
 		var start eventsStart
-		err := persist(ctx, func() (err error) {
+		err := retryThroughElection(ctx, func() (err error) {
 			start, err = c.startOfEvents(ctx, options)
 			return err
 		})

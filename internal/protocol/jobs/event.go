@@ -38,7 +38,7 @@ func (l *Ledger) EventIf(ctx context.Context, e *Entry, wanted func(tag string) 
 		job = l.recall(e.JID).job // it describes the return whether or not it is still stored
 	}
 	if job == nil && (e.Kind == KindJob || e.Kind == KindReturn) {
-		err := persist(ctx, func() (err error) {
+		err := retryThroughElection(ctx, func() (err error) {
 			job, err = l.JobOf(ctx, e)
 			return err
 		})

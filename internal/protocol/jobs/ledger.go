@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -19,7 +20,7 @@ const (
 	// recheckAfter is how long a remembered job is taken to be in the history still.
 	recheckAfter = time.Second
 	// readJobTimeout ends a read that nobody may be waiting for. It allows for an election, and then a large job.
-	readJobTimeout = storePatience + bus.BlobTimeout
+	readJobTimeout = electionTimeout + bus.BlobTimeout
 )
 
 // LedgerOptions say how a ledger writes.
@@ -102,7 +103,7 @@ func (l *Ledger) Load(ctx context.Context, e *Entry) error {
 	if e.Blob == "" || e.Data != nil {
 		return nil
 	}
-	return persist(ctx, func() (err error) {
+	return retryThroughElection(ctx, func() (err error) {
 		if e.Data, err = l.origin.blob(ctx, e); bus.CodeOf(err) == bus.NotFound && e.Kind != KindJob {
 			e.Data, e.blobGone, err = Text("["+err.Error()+"]"), true, nil
 		}
@@ -110,14 +111,14 @@ func (l *Ledger) Load(ctx context.Context, e *Entry) error {
 	})
 }
 
-// storePatience outlasts an election.
-const storePatience = 15 * time.Second
+// electionTimeout outlasts an election.
+const electionTimeout = 15 * time.Second
 
-// persist repeats an attempt for as long as the store may only be changing its leader.
-func persist(ctx context.Context, attempt func() error) error {
-	for giveUp := time.Now().Add(storePatience); ; {
+// retryThroughElection repeats an attempt for as long as the store may only be changing its leader.
+func retryThroughElection(ctx context.Context, attempt func() error) error {
+	for giveUp := time.Now().Add(electionTimeout); ; {
 		err := attempt()
-		if bus.CodeOf(err) != bus.Unavailable || time.Now().After(giveUp) || !bus.Pause(ctx, 100*time.Millisecond) {
+		if bus.CodeOf(err) != bus.Unavailable || time.Now().After(giveUp) || !retry.Pause(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}

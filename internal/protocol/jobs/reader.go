@@ -78,7 +78,7 @@ func (r *Reader) pass(m bus.Message, take func(Entry) error) error {
 // CatchUp passes on every entry that was stored before the call.
 func (r *Reader) CatchUp(ctx context.Context, take func(Entry) error) error {
 	var failure error
-	err := persist(ctx, func() error {
+	err := retryThroughElection(ctx, func() error {
 		err := r.cursor.CatchUp(ctx, func(m bus.Message) error {
 			failure = r.pass(m, take)
 			return failure

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -87,7 +88,7 @@ func (c *relayCursor) Next(ctx context.Context, wait time.Duration) ([]bus.Messa
 	page, err := c.read(ctx, max(wait, time.Millisecond))
 	switch bus.CodeOf(err) {
 	case bus.Unavailable, bus.Unknown, bus.NoQuorum:
-		bus.Pause(ctx, min(wait, time.Second))
+		retry.Pause(ctx, min(wait, time.Second))
 		return nil, context.Cause(ctx)
 	}
 	return page.Messages, err

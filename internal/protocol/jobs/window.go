@@ -213,9 +213,9 @@ func (r *Report) Slot(target int) (deadline time.Time, held bool) {
 // SlotDisk returns the number of the disk for which the target of a batch with this index was granted its slot.
 func (r *Report) SlotDisk(target int) int { return r.window.disks[target] }
 
-// Room returns how many agents of a batch may start now, and when Batch.Wait
+// FreeSlots returns how many agents of a batch may start now, and when Batch.Wait
 // next lets go of a slot, if it holds any. blocked says that lost agents hold them all.
-func (r *Report) Room(now time.Time) (free int, next time.Time, blocked bool) {
+func (r *Report) FreeSlots(now time.Time) (free int, next time.Time, blocked bool) {
 	w := r.window
 	if w == nil {
 		return 0, next, false

@@ -158,7 +158,7 @@ func TestAFreedSlotWaits(t *testing.T) {
 	r.Apply(&Entry{Kind: KindReturn, Agent: r.Job.Targets[0], Time: start})
 	r.Apply(&Entry{Kind: KindReturn, Agent: r.Job.Targets[1], Time: start.Add(time.Second)})
 	for after, want := range map[time.Duration]int{59 * time.Second: 0, 60 * time.Second: 1, 61 * time.Second: 2} {
-		free, next, _ := r.Room(start.Add(after))
+		free, next, _ := r.FreeSlots(start.Add(after))
 		if free != want || want < 2 && !next.Equal(start.Add(after+time.Second)) {
 			t.Errorf("after %v, %d are free, and the next at %v", after, free, next)
 		}
@@ -174,7 +174,7 @@ func BenchmarkWindow(b *testing.B) {
 				for _, agent := range r.Job.Targets {
 					r.Apply(slotsFor(agent))
 					r.Apply(&Entry{Kind: KindReturn, Agent: agent})
-					r.Room(time.Time{})
+					r.FreeSlots(time.Time{})
 				}
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*targets), "ns/agent")

@@ -17,7 +17,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
@@ -188,7 +188,7 @@ func (d *demo) await(ctx context.Context, daemon string, words ...string) (strin
 		if out, err := d.command(ctx, "controller", words...).Output(); err == nil {
 			return string(out), nil
 		}
-		if !bus.Pause(ctx, demoPoll) {
+		if !retry.Pause(ctx, demoPoll) {
 			log, _ := os.ReadFile(d.logOf(daemon))
 			return "", fmt.Errorf("%s did not come up (%w):\n%s", daemon, ctx.Err(), log)
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/daemon"
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 func (d *demo) explainKept() {
@@ -56,7 +56,7 @@ func stopKeptDaemon(ctx context.Context, dir string) error {
 				}
 			}
 		}
-		if !bus.Pause(ctx, demoPoll) {
+		if !retry.Pause(ctx, demoPoll) {
 			return ctx.Err()
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/brinemesh/brine/internal/protocol/bus"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
@@ -33,13 +33,13 @@ func SpareTheStart() {
 
 // Keep gives back what only the start needed, and then paces the collector until ctx ends. GOGC overrides that.
 func Keep(ctx context.Context) {
-	if !bus.Pause(ctx, startUp) {
+	if !retry.Pause(ctx, startUp) {
 		return
 	}
 	debug.FreeOSMemory()
 	unmapProgram()
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for current := usualGrowth; os.Getenv("GOGC") == "" && bus.Pause(ctx, lookEvery); {
+	for current := usualGrowth; os.Getenv("GOGC") == "" && retry.Pause(ctx, lookEvery); {
 		metrics.Read(live)
 		if next := growth(live[0].Value.Uint64()); next != current {
 			current = next

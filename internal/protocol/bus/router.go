@@ -30,23 +30,23 @@ type relayed struct {
 	Request []byte `json:"request"`
 }
 
-// Desk is where a controller answers every ControlOp, whoever asks. Give it all its handlers before it opens.
-type Desk struct {
+// Router is where a controller answers every ControlOp, whoever asks. Give it all its handlers before it opens.
+type Router struct {
 	handlers map[string]func(context.Context, Caller, []byte) []byte
 }
 
-// Handle gives a desk the handler of a request.
-func (op ControlOp[Request, Reply]) Handle(desk *Desk, handler func(context.Context, Caller, Request) (Reply, error)) {
-	if desk.handlers == nil {
-		desk.handlers = map[string]func(context.Context, Caller, []byte) []byte{}
+// Handle gives a router the handler of a request.
+func (op ControlOp[Request, Reply]) Handle(router *Router, handler func(context.Context, Caller, Request) (Reply, error)) {
+	if router.handlers == nil {
+		router.handlers = map[string]func(context.Context, Caller, []byte) []byte{}
 	}
-	desk.handlers[string(op)] = func(ctx context.Context, caller Caller, data []byte) []byte {
+	router.handlers[string(op)] = func(ctx context.Context, caller Caller, data []byte) []byte {
 		return handle(data, func(request Request) (Reply, error) { return handler(ctx, caller, request) })
 	}
 }
 
 // OpenToAdmin shares the admin's requests with the other controllers until ctx ends. Each runs in its own goroutine.
-func (d *Desk) OpenToAdmin(ctx context.Context, c *Control) error {
+func (d *Router) OpenToAdmin(ctx context.Context, c *Control) error {
 	for op, handler := range d.handlers {
 		sub, err := c.Conn.QueueSubscribe(controlPrefix+op, queueGroup, func(msg *nats.Msg) {
 			go func() {
@@ -79,7 +79,7 @@ func NewUserHub(conn *nats.Conn) (UserHub, error) {
 }
 
 // OpenToUsers is OpenToAdmin for users.
-func (d *Desk) OpenToUsers(ctx context.Context, users UserHub) error {
+func (d *Router) OpenToUsers(ctx context.Context, users UserHub) error {
 	return opRelay.Serve(ctx, users.hub, func(ctx context.Context, name string, asked relayed) ([]byte, error) {
 		handler := d.handlers[asked.Op]
 		if handler == nil {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -24,9 +25,9 @@ const (
 	rememberRate  = 32 << 10
 )
 
-// shift is one controller's ownership of the cursor. Any failure to store ends
+// ownership is one controller's ownership of the cursor. Any failure to store ends
 // it, and the next begins from what is stored.
-type shift struct {
+type ownership struct {
 	*Reactor
 	group *errgroup.Group
 	// inherited is the Read of the cursor as it was claimed.
@@ -44,23 +45,23 @@ type shift struct {
 	// read is the last position whose entries are all in their lanes.
 	read     uint64
 	lanes    map[string]*lane
-	memory   parcel
+	memory   payload
 	memoryAt uint64
 	// offered is a later fold, which waits for the lanes to pass it.
 	offered   []byte
 	offeredAt uint64
 }
 
-func newShift(r *Reactor, stored bus.Record[cursor]) *shift {
+func newOwnership(r *Reactor, stored bus.Record[cursor]) *ownership {
 	c := stored.Value
-	s := &shift{Reactor: r, stored: stored, inherited: c.Read, read: c.MemoryAt, memory: c.Memory, memoryAt: c.MemoryAt, lanes: map[string]*lane{}}
+	s := &ownership{Reactor: r, stored: stored, inherited: c.Read, read: c.MemoryAt, memory: c.Memory, memoryAt: c.MemoryAt, lanes: map[string]*lane{}}
 	for file, reached := range c.Lanes {
 		s.lanes[file] = &lane{file: file, progress: reached}
 	}
 	return s
 }
 
-func (s *shift) run(term context.Context) error {
+func (s *ownership) run(term context.Context) error {
 	reader, err := s.Ledger.Follow("", s.memoryAt)
 	if err != nil {
 		return err
@@ -101,7 +102,7 @@ type event struct {
 	entry jobs.Entry
 }
 
-func (s *shift) follow(ctx context.Context, reader *jobs.Reader) error {
+func (s *ownership) follow(ctx context.Context, reader *jobs.Reader) error {
 	var at place
 	var events []*event
 	take := func(e jobs.Entry) error {
@@ -134,20 +135,20 @@ func (s *shift) follow(ctx context.Context, reader *jobs.Reader) error {
 	}
 }
 
-func (s *shift) hasOffer() bool {
+func (s *ownership) hasOffer() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.offered != nil
 }
 
 // route puts the events up to a position in their lanes, in one step as far as a commit can tell.
-func (s *shift) route(ctx context.Context, events []*event, position uint64) error {
+func (s *ownership) route(ctx context.Context, events []*event, position uint64) error {
 	files, err := s.match(ctx, events)
 	if err != nil {
 		return err
 	}
 	for s.congested() {
-		if !bus.Pause(ctx, 10*time.Millisecond) {
+		if !retry.Pause(ctx, 10*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}
@@ -170,7 +171,7 @@ func (s *shift) route(ctx context.Context, events []*event, position uint64) err
 }
 
 // match gives each event its tag, and returns the files of each.
-func (s *shift) match(ctx context.Context, events []*event) ([][]string, error) {
+func (s *ownership) match(ctx context.Context, events []*event) ([][]string, error) {
 	if len(events) == 0 {
 		return nil, nil
 	}
@@ -207,7 +208,7 @@ func (s *shift) match(ctx context.Context, events []*event) ([][]string, error) 
 }
 
 // commit returns once all changes before the call are stored. Calls that arrive during a write share the next.
-func (s *shift) commit(ctx context.Context) error {
+func (s *ownership) commit(ctx context.Context) error {
 	s.mu.Lock()
 	wanted := s.version
 	s.mu.Unlock()
@@ -236,8 +237,8 @@ func (s *shift) commit(ctx context.Context) error {
 }
 
 // save moves the stored cursor on, so that the history behind it can be trimmed.
-func (s *shift) save(ctx context.Context) error {
-	for bus.Pause(ctx, saveEvery) {
+func (s *ownership) save(ctx context.Context) error {
+	for retry.Pause(ctx, saveEvery) {
 		s.mu.Lock()
 		offered, at, old := s.offered, s.offeredAt, s.memory
 		for _, l := range s.lanes {

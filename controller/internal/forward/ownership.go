@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// lookBack is how many messages before the cursor a shift starts, so that it knows a resend for a repeat.
+	// lookBack is how many messages before the cursor a ownership starts, so that it knows a resend for a repeat.
 	lookBack = 10_000
 	// saveEvery is how often the cursor is moved past entries that the returner does not get.
 	saveEvery = time.Second
@@ -26,9 +26,9 @@ const (
 	stopTimeout = 5 * time.Second
 )
 
-// shift is one controller's ownership of a feed's cursor. Any failure
+// ownership is one controller's ownership of a feed's cursor. Any failure
 // of the store ends it, and the next begins from what is stored.
-type shift struct {
+type ownership struct {
 	*Forwarder
 	feed   *feed
 	stored bus.Record[cursor]
@@ -42,19 +42,19 @@ type shift struct {
 	since   time.Time
 }
 
-func (s *shift) run(term context.Context) error {
+func (s *ownership) run(term context.Context) error {
 	// A delivery that a stop meets is finished and noted, or it would be repeated.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(term))
 	defer cancel()
 	defer context.AfterFunc(term, func() {
 		if !errors.Is(context.Cause(term), bus.ErrLeaseLost) {
-			bus.Pause(ctx, stopTimeout)
+			retry.Pause(ctx, stopTimeout)
 		}
 		cancel()
 	})()
 
 	// A name that is wrong shows at once, however long it is until an event is due.
-	if err := s.insist(term, func() error { return s.check(term) }); err != nil {
+	if err := s.retryReturner(term, func() error { return s.check(term) }); err != nil {
 		return err
 	}
 	reader, err := s.Ledger.Follow("", max(s.stored.Value.Keep-1, lookBack)-lookBack)
@@ -69,7 +69,7 @@ func (s *shift) run(term context.Context) error {
 			return err
 		}
 		if s.isDue() {
-			if err := s.insist(term, func() error { return s.flush(ctx) }); err != nil {
+			if err := s.retryReturner(term, func() error { return s.flush(ctx) }); err != nil {
 				return err
 			}
 		}
@@ -82,7 +82,7 @@ func (s *shift) run(term context.Context) error {
 	return s.flush(ctx)
 }
 
-func (s *shift) take(ctx context.Context, e jobs.Entry) error {
+func (s *ownership) take(ctx context.Context, e jobs.Entry) error {
 	if next := max(s.read+1, s.stored.Value.Keep); e.Position > next {
 		if err := s.noteGap(ctx, next); err != nil {
 			return err
@@ -109,7 +109,7 @@ func (s *shift) take(ctx context.Context, e jobs.Entry) error {
 	return nil
 }
 
-func (s *shift) isDue() bool {
+func (s *ownership) isDue() bool {
 	overdue := s.feed.wait > 0 && time.Since(s.since) >= s.feed.wait
 	return len(s.waiting) > 0 && (len(s.waiting) >= s.feed.queue || s.bytes >= batchBytes || overdue)
 }
@@ -117,15 +117,15 @@ func (s *shift) isDue() bool {
 // refusal is a failure of the returner, and not of the store.
 type refusal struct{ error }
 
-func (s *shift) check(ctx context.Context) error {
+func (s *ownership) check(ctx context.Context) error {
 	if err := s.feed.check(ctx, s.feed.returner); err != nil && ctx.Err() == nil {
 		return refusal{err}
 	}
 	return context.Cause(ctx)
 }
 
-// insist repeats an attempt until the returner works or the term ends.
-func (s *shift) insist(term context.Context, attempt func() error) error {
+// retryReturner repeats an attempt until the returner works or the term ends.
+func (s *ownership) retryReturner(term context.Context, attempt func() error) error {
 	backoff := retry.NewBackoff(firstRetry, lastRetry)
 	for {
 		err := attempt()
@@ -146,7 +146,7 @@ func (s *shift) insist(term context.Context, attempt func() error) error {
 }
 
 // flush gives the returner all that waits, and moves the cursor as far as it has taken that.
-func (s *shift) flush(ctx context.Context) error {
+func (s *ownership) flush(ctx context.Context) error {
 	for len(s.waiting) > 0 {
 		events, positions, err := s.nextBatch(ctx)
 		if err != nil || len(events) == 0 {
@@ -168,7 +168,7 @@ func (s *shift) flush(ctx context.Context) error {
 }
 
 // nextBatch returns the first events that wait, and the position after each.
-func (s *shift) nextBatch(ctx context.Context) (events []*value.Dict, positions []jobs.Position, err error) {
+func (s *ownership) nextBatch(ctx context.Context) (events []*value.Dict, positions []jobs.Position, err error) {
 	for size := 0; len(events) < len(s.waiting) && size < batchBytes; {
 		entry := s.waiting[len(events)]
 		if entry.Kind != jobs.KindJob {
@@ -182,7 +182,7 @@ func (s *shift) nextBatch(ctx context.Context) (events []*value.Dict, positions 
 		}
 
 		if done := s.stored.Value; event.Position.Message == done.Keep && event.Position.Passed <= done.Passed {
-			s.waiting = s.waiting[1:] // an earlier shift ended within this message
+			s.waiting = s.waiting[1:] // an earlier ownership ended within this message
 			continue
 		}
 		events = append(events, value.NewDict().Set("data", value.Readable(event.Data)).Set("tag", value.Str(event.Tag)))
@@ -192,7 +192,7 @@ func (s *shift) nextBatch(ctx context.Context) (events []*value.Dict, positions 
 }
 
 // save outlasts an election, since to give up would repeat what has just been delivered.
-func (s *shift) save(ctx context.Context, done jobs.Position) error {
+func (s *ownership) save(ctx context.Context, done jobs.Position) error {
 	for {
 		stored, err := s.cursors.Change(ctx, s.feed.follower(), func(c *cursor) bool {
 			c.Keep, c.Passed = done.Message, done.Passed
@@ -204,14 +204,14 @@ func (s *shift) save(ctx context.Context, done jobs.Position) error {
 		case err == nil:
 			s.stored, s.saved = stored, time.Now()
 			return nil
-		case !bus.Pause(ctx, 100*time.Millisecond):
+		case !retry.Pause(ctx, 100*time.Millisecond):
 			return err
 		}
 	}
 }
 
 // noteGap is for a position that the log lacks. It puts it on record if the size cap has taken that.
-func (s *shift) noteGap(ctx context.Context, from uint64) error {
+func (s *ownership) noteGap(ctx context.Context, from uint64) error {
 	trimmed, err := s.Store.Trimmed(ctx)
 	if err != nil || trimmed.Through < from || trimmed.Through == s.lost {
 		return err

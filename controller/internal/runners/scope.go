@@ -11,11 +11,11 @@ import (
 )
 
 // asker returns the user for whom a runner runs, or nil for the admin and the controller itself.
-func (m *Mesh) asker(c *function.Call) (*jobs.Asker, error) {
+func (r *Runners) asker(c *function.Call) (*jobs.Asker, error) {
 	if c.Job == nil || c.Job.ID == "" {
 		return nil, nil //nolint:nilnil // nil is the admin
 	}
-	job, err := m.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID))
+	job, err := r.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID))
 	if err != nil {
 		return nil, err
 	}
@@ -28,22 +28,22 @@ type targetArgs struct {
 }
 
 // target reads a runner's target, if its user may use it.
-func (m *Mesh) target(c *function.Call, a targetArgs) (targeting.Target, error) {
-	asker, err := m.asker(c)
+func (r *Runners) target(c *function.Call, a targetArgs) (targeting.Target, error) {
+	asker, err := r.asker(c)
 	if err != nil {
 		return targeting.Target{}, err
 	}
 
 	target := topfile.Target(a.Tgt, a.TgtType)
-	return target, m.Gate.CheckTarget(asker, target)
+	return target, r.Gate.CheckTarget(asker, target)
 }
 
-func (m *Mesh) resolve(c *function.Call, a targetArgs) ([]string, error) {
-	target, err := m.target(c, a)
+func (r *Runners) resolve(c *function.Call, a targetArgs) ([]string, error) {
+	target, err := r.target(c, a)
 	if err != nil {
 		return nil, err
 	}
-	ids, _, err := m.Fleet.Resolve(c.Ctx, target)
+	ids, _, err := r.Fleet.Resolve(c.Ctx, target)
 	return ids, err
 }
 
@@ -66,24 +66,24 @@ func outlined(description *value.Dict) *value.Dict {
 
 // shownRow cuts a row down to what a reader may see, and reports whether that is anything.
 func shownRow(reader *jobs.Asker, row *history.Row) bool {
-	sight := access.SightOfSummary(reader, &row.Summary)
-	if sight == access.Outline {
+	scope := access.ScopeOfSummary(reader, &row.Summary)
+	if scope == access.Outline {
 		description, _ := value.DecodeCBORDict(row.Description)
 		row.Description, _ = value.EncodeCBOR(outlined(description))
 	}
-	return sight != access.Nothing
+	return scope != access.Nothing
 }
 
 // shownDescription is shownRow for a job that is running. It returns nil for one that is hidden.
-func (m *Mesh) shownDescription(c *function.Call, reader *jobs.Asker, description *value.Dict) *value.Dict {
+func (r *Runners) shownDescription(c *function.Call, reader *jobs.Asker, description *value.Dict) *value.Dict {
 	if reader == nil {
 		return description
 	}
-	job, err := m.Ledger.Job(c.Ctx, jobs.ID(value.Text(description.At("jid"))))
+	job, err := r.Ledger.Job(c.Ctx, jobs.ID(value.Text(description.At("jid"))))
 	if err != nil {
 		job = &jobs.Job{} // as one that an agent started, it is nobody's
 	}
-	switch access.SightOf(reader, job) {
+	switch access.ScopeOf(reader, job) {
 	case access.Whole:
 		return description
 	case access.Outline:

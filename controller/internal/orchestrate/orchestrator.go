@@ -26,7 +26,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// Options configure a Mesh.
+// Options configure a Orchestrator.
 type Options struct {
 	// ID is the controller's name as a target.
 	ID       string
@@ -41,17 +41,17 @@ type Options struct {
 	Log       zerolog.Logger
 }
 
-// Mesh is the function.Controller of all that runs on a controller outside an orchestration.
+// Orchestrator is the function.Controller of all that runs on a controller outside an orchestration.
 // It is safe for concurrent use.
-type Mesh struct {
+type Orchestrator struct {
 	Options
 	// grains are the controller's own. They are collected on first use.
 	grains func() *grains.Store
 }
 
 // New makes no request.
-func New(options Options) *Mesh {
-	return &Mesh{Options: options, grains: sync.OnceValue(func() *grains.Store {
+func New(options Options) *Orchestrator {
+	return &Orchestrator{Options: options, grains: sync.OnceValue(func() *grains.Store {
 		configured, _ := options.Settings.Opts.At("grains").(*value.Dict)
 		return grains.NewStore(grains.Options{
 			ID: options.ID, Dir: options.Settings.Dir, Configured: configured, Log: options.Log,
@@ -61,35 +61,35 @@ func New(options Options) *Mesh {
 
 // Env returns an environment in which execution functions run on the
 // controller, with its own grains and pillar, and the trees being served.
-func (m *Mesh) Env(ctx context.Context) (*function.Env, error) {
-	env, err := m.Content.OwnEnv(ctx, m.ID, m.grains())
+func (o *Orchestrator) Env(ctx context.Context) (*function.Env, error) {
+	env, err := o.Content.OwnEnv(ctx, o.ID, o.grains())
 	if err != nil {
 		return nil, err
 	}
 
-	env.Events = announce.Sender{Ledger: m.Ledger}
-	if m.Returners != nil {
-		env.Returners = m.Returners()
+	env.Events = announce.Sender{Ledger: o.Ledger}
+	if o.Returners != nil {
+		env.Returners = o.Returners()
 	}
 	return env, nil
 }
 
 // LoadingEnv returns the environment in which a site's code loads. It has no pillar, which may need that code.
-func (m *Mesh) LoadingEnv() *function.Env { return m.Content.BareEnv(m.ID, m.grains()) }
+func (o *Orchestrator) LoadingEnv() *function.Env { return o.Content.BareEnv(o.ID, o.grains()) }
 
 // Run implements module.Controller.
-func (m *Mesh) Run(c *function.Call, _ string, orders ...function.Order) ([]function.Finished, error) {
-	if finished, ok := m.runAtOnce(c, orders); ok {
+func (o *Orchestrator) Run(c *function.Call, _ string, orders ...function.Order) ([]function.Finished, error) {
+	if finished, ok := o.runAtOnce(c, orders); ok {
 		return finished, nil
 	}
-	return m.runJobs(c, unrecorded{}, orders)
+	return o.runJobs(c, unrecorded{}, orders)
 }
 
 // Await implements module.Controller.
-func (m *Mesh) Await(c *function.Call, wait function.Wait) (bool, error) {
-	since, err := m.position(c.Ctx)
+func (o *Orchestrator) Await(c *function.Call, wait function.Wait) (bool, error) {
+	since, err := o.position(c.Ctx)
 	if err != nil {
 		return false, err
 	}
-	return m.await(c.Ctx, wait, since, time.Now(), &usedEvents{})
+	return o.await(c.Ctx, wait, since, time.Now(), &usedEvents{})
 }

@@ -23,8 +23,8 @@ const (
 	ampleFor  = 100 * time.Millisecond
 )
 
-// Room knows whether there is room for new jobs and returns. It is safe for concurrent use.
-type Room struct {
+// DiskQuota knows whether there is room for new jobs and returns. It is safe for concurrent use.
+type DiskQuota struct {
 	store *bus.Store
 	limit uint64
 	// dir is the folder of the embedded server's files, or empty.
@@ -38,13 +38,13 @@ type Room struct {
 	ample atomic.Pointer[time.Time]
 }
 
-// NewRoom returns the room in a store that may take limit bytes, and whose files are in dir if it is not empty.
-func NewRoom(store *bus.Store, limit uint64, dir string, shared bool) *Room {
-	return &Room{store: store, limit: limit, dir: dir, shared: shared}
+// NewDiskQuota returns the room in a store that may take limit bytes, and whose files are in dir if it is not empty.
+func NewDiskQuota(store *bus.Store, limit uint64, dir string, shared bool) *DiskQuota {
+	return &DiskQuota{store: store, limit: limit, dir: dir, shared: shared}
 }
 
 // measure brings Used up to date, and returns the log's part of it.
-func (r *Room) measure(ctx context.Context) (log jetstream.StreamState, err error) {
+func (r *DiskQuota) measure(ctx context.Context) (log jetstream.StreamState, err error) {
 	info, err := r.store.Log.Info(ctx)
 	if err != nil {
 		return log, err
@@ -57,13 +57,13 @@ func (r *Room) measure(ctx context.Context) (log jetstream.StreamState, err erro
 }
 
 // Used returns the bytes of history at the last measure, and the cap.
-func (r *Room) Used() (used, limit uint64) { return r.used.Load(), r.limit }
+func (r *DiskQuota) Used() (used, limit uint64) { return r.used.Load(), r.limit }
 
 // AtCap reports whether the history is full, and none of it can be trimmed.
-func (r *Room) AtCap() bool { return r.used.Load() >= r.limit && r.stuck.Load() }
+func (r *DiskQuota) AtCap() bool { return r.used.Load() >= r.limit && r.stuck.Load() }
 
 // Check says why nothing new can be stored, or returns nil.
-func (r *Room) Check() error {
+func (r *DiskQuota) Check() error {
 	if r.AtCap() {
 		return bus.Errorf(bus.Refused, "the history is full: unfinished and recent jobs take %d bytes, and history_max_bytes is %d. Cancel old jobs, or raise it", r.used.Load(), r.limit)
 	}
@@ -71,7 +71,7 @@ func (r *Room) Check() error {
 }
 
 // CheckDisk is Check without the size cap.
-func (r *Room) CheckDisk() error {
+func (r *DiskQuota) CheckDisk() error {
 	if seen := r.ample.Load(); r.dir == "" || seen != nil && time.Since(*seen) < ampleFor {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (r *Room) CheckDisk() error {
 }
 
 // Warning says what an operator should know of the room that is left, or returns an empty text.
-func (r *Room) Warning() string {
+func (r *DiskQuota) Warning() string {
 	if err := r.Check(); err != nil {
 		return err.Error()
 	}

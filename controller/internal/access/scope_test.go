@@ -13,7 +13,7 @@ func TestAJobWithoutAKeyBelongsToWhoeverHadItsNameThen(t *testing.T) {
 	for _, c := range []struct {
 		asker jobs.Asker
 		after time.Duration
-		want  Sight
+		want  ReadScope
 	}{
 		{jobs.Asker{ID: "user:ann"}, time.Second, Whole},
 		{jobs.Asker{ID: "user:ann"}, -time.Second, Nothing},
@@ -24,8 +24,8 @@ func TestAJobWithoutAKeyBelongsToWhoeverHadItsNameThen(t *testing.T) {
 	} {
 		job := &jobs.Job{Asker: &c.asker, Created: issued.Add(c.after)}
 		summary := jobs.NewReport(job).Summary()
-		if SightOf(reader, job) != c.want || SightOfSummary(reader, &summary) != c.want {
-			t.Errorf("%+v: the job gives %v, and its summary %v", c, SightOf(reader, job), SightOfSummary(reader, &summary))
+		if ScopeOf(reader, job) != c.want || ScopeOfSummary(reader, &summary) != c.want {
+			t.Errorf("%+v: the job gives %v, and its summary %v", c, ScopeOf(reader, job), ScopeOfSummary(reader, &summary))
 		}
 	}
 }

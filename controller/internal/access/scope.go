@@ -11,12 +11,12 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// Sight is how much of a job someone may read.
-type Sight int
+// ReadScope is how much of a job someone may read.
+type ReadScope int
 
 // The sights. An outline has the function, the user, the targets and their outcomes.
 const (
-	Nothing Sight = iota
+	Nothing ReadScope = iota
 	Outline
 	Whole
 )
@@ -39,19 +39,19 @@ func (p *Principal) Asker() *jobs.Asker {
 	return asker
 }
 
-// SightOf returns how much of a job a reader gets. A nil reader is the admin.
-func SightOf(reader *jobs.Asker, job *jobs.Job) Sight {
+// ScopeOf returns how much of a job a reader gets. A nil reader is the admin.
+func ScopeOf(reader *jobs.Asker, job *jobs.Job) ReadScope {
 	own := job.Asker != nil && owns(reader, job.Asker.ID, job.Asker.Key, job.Created)
-	return sight(reader, own, placeOf(&job.Request))
+	return scope(reader, own, placeOf(&job.Request))
 }
 
-// SightOfSummary is SightOf for a job's summary.
-func SightOfSummary(reader *jobs.Asker, summary *jobs.Summary) Sight {
+// ScopeOfSummary is ScopeOf for a job's summary.
+func ScopeOfSummary(reader *jobs.Asker, summary *jobs.Summary) ReadScope {
 	where := place(summary.TargetType)
 	if where != asRunner && where != asWheel {
 		where = onAgents
 	}
-	return sight(reader, owns(reader, summary.Asker, summary.AskerKey, summary.Created), where)
+	return scope(reader, owns(reader, summary.Asker, summary.AskerKey, summary.Created), where)
 }
 
 // owns reports whether the reader submitted a job, and not only has the name under which that was done.
@@ -63,11 +63,11 @@ func owns(reader *jobs.Asker, id, key string, created time.Time) bool {
 // a summary down to what the reader may see, so that no filter can guess the rest.
 func Lister(reader *jobs.Asker) func(*jobs.Summary) bool {
 	return func(summary *jobs.Summary) bool {
-		sight := SightOfSummary(reader, summary)
-		if sight == Outline && TargetIsPrivate(summary.TargetType, summary.Target) {
+		scope := ScopeOfSummary(reader, summary)
+		if scope == Outline && TargetIsPrivate(summary.TargetType, summary.Target) {
 			summary.Target = Hidden
 		}
-		return sight != Nothing
+		return scope != Nothing
 	}
 }
 
@@ -97,7 +97,7 @@ func TargetIsPrivate(targetType, text string) bool {
 	return false
 }
 
-func sight(reader *jobs.Asker, own bool, where place) Sight {
+func scope(reader *jobs.Asker, own bool, where place) ReadScope {
 	switch {
 	case reader == nil || own || slices.Contains(reader.Reads, string(where)):
 		return Whole
@@ -186,7 +186,7 @@ func outlineOf(job *jobs.Job) *jobs.Job {
 
 // Shown returns as much of a report as a reader may see, which may be nil. It changes the report.
 func Shown(reader *jobs.Asker, report *jobs.Report) *jobs.Report {
-	switch SightOf(reader, report.Job) {
+	switch ScopeOf(reader, report.Job) {
 	case Nothing:
 		return nil
 	case Outline:

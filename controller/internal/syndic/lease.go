@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/controller/internal/history"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -58,8 +59,8 @@ func Problem(ctx context.Context, store *bus.Store) string {
 	return stored.Value.Trouble
 }
 
-// post is the right to the site's link.
-type post struct {
+// linkLease is the right to the site's link.
+type linkLease struct {
 	bucket *bus.Bucket[cursor]
 	// name is the same after a restart, which therefore does not wait.
 	name string
@@ -74,13 +75,13 @@ type post struct {
 	renewed time.Time
 }
 
-func newPost(store *bus.Store, dataDir string) *post {
+func newLinkLease(store *bus.Store, dataDir string) *linkLease {
 	host, _ := os.Hostname()
-	return &post{bucket: bus.OpenBucket[cursor](store, bus.Cursors), name: host + ":" + dataDir}
+	return &linkLease{bucket: bus.OpenBucket[cursor](store, bus.Cursors), name: host + ":" + dataDir}
 }
 
 // take reports whether the post was free, and is now this syndic's.
-func (p *post) take(ctx context.Context) (bool, error) {
+func (p *linkLease) take(ctx context.Context) (bool, error) {
 	began := time.Now()
 	stored, err := p.bucket.Get(ctx, Follower)
 	if err != nil {
@@ -110,8 +111,8 @@ func (p *post) take(ctx context.Context) (bool, error) {
 var errDeposed = errors.New("another has taken it")
 
 // keep renews the post and stores the cursor, until it cannot.
-func (p *post) keep(ctx context.Context, trouble func(context.Context) string) error {
-	for bus.Pause(ctx, renewEvery) {
+func (p *linkLease) keep(ctx context.Context, trouble func(context.Context) string) error {
+	for retry.Pause(ctx, renewEvery) {
 		began := time.Now()
 		renewing, cancel := context.WithDeadline(ctx, p.renewed.Add(validity))
 		err := p.write(renewing, p.name, trouble(ctx))
@@ -126,7 +127,7 @@ func (p *post) keep(ctx context.Context, trouble func(context.Context) string) e
 	return ctx.Err()
 }
 
-func (p *post) write(ctx context.Context, holder, trouble string) error {
+func (p *linkLease) write(ctx context.Context, holder, trouble string) error {
 	held := false
 	_, err := p.bucket.Change(ctx, Follower, func(c *cursor) bool {
 		held = c.Holder == p.name
@@ -140,7 +141,7 @@ func (p *post) write(ctx context.Context, holder, trouble string) error {
 }
 
 // leave lets another syndic take over at once.
-func (p *post) leave(ctx context.Context) {
+func (p *linkLease) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewEvery)
 	defer cancel()
 	_ = p.write(ctx, "", "") // otherwise it runs out

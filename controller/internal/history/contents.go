@@ -13,8 +13,8 @@ import (
 // messageOverhead is about what the store adds to a message.
 const messageOverhead = 30
 
-// remains is what the log holds up to a position.
-type remains struct {
+// logContents is what the log holds up to a position.
+type logContents struct {
 	through uint64
 	jobs    map[jobs.ID]*trail
 	// shared holds, in order, the stretches of messages that belong to no job.
@@ -33,10 +33,10 @@ type trail struct {
 	next uint64
 }
 
-func (r *remains) empty() bool { return len(r.jobs) == 0 && len(r.shared) == 0 }
+func (r *logContents) empty() bool { return len(r.jobs) == 0 && len(r.shared) == 0 }
 
 // add takes the next message of the log, and returns the room that it takes with its blobs.
-func (r *remains) add(ctx context.Context, ledger *jobs.Ledger, m bus.Message) (uint64, error) {
+func (r *logContents) add(ctx context.Context, ledger *jobs.Ledger, m bus.Message) (uint64, error) {
 	entries, _ := bus.Decode[[]jobs.Entry](m.Data) // every reader skips what it cannot read
 	var job *jobs.Job
 	if len(entries) > 0 && entries[0].Kind == jobs.KindJob {
@@ -66,7 +66,7 @@ func (r *remains) add(ctx context.Context, ledger *jobs.Ledger, m bus.Message) (
 	return uint64(size), nil
 }
 
-func (r *remains) trailOf(m bus.Message) *trail {
+func (r *logContents) trailOf(m bus.Message) *trail {
 	id, isJob := bus.JobOfLogSubject(m.Subject)
 	if !isJob {
 		if len(r.shared) == 0 || r.shared[len(r.shared)-1].last < r.lastRunner {
@@ -85,7 +85,7 @@ func (r *remains) trailOf(m bus.Message) *trail {
 }
 
 // blobs returns the names of all blobs that the remains need.
-func (r *remains) blobs() (names []string) {
+func (r *logContents) blobs() (names []string) {
 	for _, held := range slices.AppendSeq(slices.Clone(r.shared), maps.Values(r.jobs)) {
 		names = append(names, held.blobs...)
 	}
@@ -103,7 +103,7 @@ type plan struct {
 func (p plan) empty() bool { return len(p.jobs) == 0 && p.shared == 0 }
 
 // plan spares the events since the start of an unfinished runner, which may yet wait for them, unless room is short.
-func (r *remains) plan(ctx context.Context, log *bus.Stream, unfinished map[string]bus.Record[work.Record], short bool) (plan, error) {
+func (r *logContents) plan(ctx context.Context, log *bus.Stream, unfinished map[string]bus.Record[work.Record], short bool) (plan, error) {
 	p := plan{front: r.through, jobs: map[jobs.ID]*trail{}}
 	spareFrom := r.through + 1
 
@@ -138,7 +138,7 @@ func (r *remains) plan(ctx context.Context, log *bus.Stream, unfinished map[stri
 }
 
 // forget drops what a plan has deleted.
-func (r *remains) forget(p plan) {
+func (r *logContents) forget(p plan) {
 	maps.DeleteFunc(r.jobs, func(id jobs.ID, _ *trail) bool { return p.jobs[id] != nil })
 	r.shared = slices.DeleteFunc(r.shared, func(stretch *trail) bool { return stretch.last <= p.shared })
 }

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// maxAllowances bounds the keys that an allowance remembers, since anyone can add one.
-const maxAllowances = 100_000
+// maxRateLimited bounds the keys that an rateLimit remembers, since anyone can add one.
+const maxRateLimited = 100_000
 
-// allowance lets each key be spent a number of times at once, and once more at each interval. It is safe for concurrent use.
-type allowance struct {
+// rateLimit lets each key be spent a number of times at once, and once more at each interval. It is safe for concurrent use.
+type rateLimit struct {
 	burst    int
 	interval time.Duration
 
@@ -20,12 +20,12 @@ type allowance struct {
 	swept time.Time
 }
 
-func newAllowance(burst int, interval time.Duration) *allowance {
-	return &allowance{burst: burst, interval: interval, whole: map[string]time.Time{}}
+func newRateLimit(burst int, interval time.Duration) *rateLimit {
+	return &rateLimit{burst: burst, interval: interval, whole: map[string]time.Time{}}
 }
 
 // spend reports whether the key had anything left. While too many keys are in debt, a new one has not.
-func (a *allowance) spend(key string) bool {
+func (a *rateLimit) spend(key string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := time.Now()
@@ -37,7 +37,7 @@ func (a *allowance) spend(key string) bool {
 	if whole.Before(now) {
 		whole = now
 	}
-	if whole = whole.Add(a.interval); whole.Sub(now) > time.Duration(a.burst)*a.interval || !known && len(a.whole) >= maxAllowances {
+	if whole = whole.Add(a.interval); whole.Sub(now) > time.Duration(a.burst)*a.interval || !known && len(a.whole) >= maxRateLimited {
 		return false
 	}
 	a.whole[key] = whole
@@ -45,7 +45,7 @@ func (a *allowance) spend(key string) bool {
 }
 
 // refund undoes one spend.
-func (a *allowance) refund(key string) {
+func (a *rateLimit) refund(key string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if whole, known := a.whole[key]; known {
