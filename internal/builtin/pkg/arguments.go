@@ -1,7 +1,6 @@
 package pkg
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -10,196 +9,172 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// optionParams are the keywords that Salt's pkg functions hand on to the tools.
-const optionParams = `fromrepo:list=None repo:list=None enablerepo:list=None disablerepo:list=None disableexcludes:str=None setopt:list=None
-	exclude:list=None skip_verify:bool=False install_recommends:bool=None no_recommends:bool=False only_upgrade:bool=False
-	force_yes:bool=False force_conf_new:bool=False allow_downgrades:bool=False downloadonly:bool=False download_only:bool=False
-	dist_upgrade:bool=False reinstall:bool=False update_holds:bool=False ignore_epoch:bool=None cache_valid_time:int=0
-	normalize:bool=True obsoletes:bool=True cacheonly:bool=False check_update:bool=True
-	novendorchange:bool=True allowvendorchange:bool=False ignore_repo_failure:bool=False
-	!inclusion_detection=False !includes=None !gpgautoimport=False !repos=None !get_extra_options=False
-	env=None verify_ssl:bool=True saltenv:str=None !root=None !diff_attr=None !advisory_ids=None !branch=None !minimal=False !dryrun=False`
+// toolArgs are the keywords that every pkg function and state hands on to the package manager.
+type toolArgs struct {
+	_ function.KeywordsOnly
 
-// AdvisoryParams declares the arguments that limit an upgrade on dnf to some kinds of fixes.
-const AdvisoryParams = "security:bool=False, bugfix:bool=False, enhancement:bool=False, advisory:list=None, cve:list=None, bz:list=None"
+	FromRepo        []string `arg:"fromrepo=None" doc:"apt's target release, or the only repositories that other tools use"`
+	Repo            []string `arg:"repo=None" doc:"an older name for fromrepo"`
+	EnableRepo      []string `arg:"enablerepo=None" doc:"repositories that dnf uses although they are disabled"`
+	DisableRepo     []string `arg:"disablerepo=None" doc:"repositories that dnf leaves out"`
+	DisableExcludes string   `arg:"disableexcludes=None" doc:"whose excludes dnf ignores: all, main or a repository"`
+	SetOpt          []string `arg:"setopt=None" doc:"settings for dnf, each as name=value"`
+	Exclude         []string `arg:"exclude=None" doc:"packages that dnf leaves alone; other tools refuse it"`
 
-// Params returns a function's own parameters, followed by those that Open reads and that it does not declare itself.
-func Params(own string) string {
-	params := []string{own}
-	if !strings.Contains(own, "*") {
-		params = append(params, "*")
-	}
+	InstallRecommends function.Opt[bool] `arg:"install_recommends=None" doc:"whether to add recommended packages"`
+	NoRecommends      bool               `arg:"no_recommends=False" doc:"leave recommended packages out"`
+	IgnoreEpoch       function.Opt[bool] `arg:"ignore_epoch=None" doc:"compare versions without their epochs; by default, only an exact version that names none"`
 
-	nameOf := func(param string) string {
-		return strings.TrimLeft(param[:strings.IndexAny(param+":", ":=")], "!~")
-	}
-	declared := map[string]bool{}
-	for param := range strings.SplitSeq(own, ", ") {
-		declared[nameOf(param)] = true
-	}
-	for option := range strings.FieldsSeq(optionParams) {
-		if !declared[nameOf(option)] {
-			params = append(params, option)
-		}
-	}
-	return strings.Join(append(params, "**kwargs"), ", ")
+	SkipVerify      bool `arg:"skip_verify=False" doc:"accept packages without a trusted signature"`
+	OnlyUpgrade     bool `arg:"only_upgrade=False" doc:"install no package that is missing"`
+	ForceYes        bool `arg:"force_yes=False" doc:"give apt --force-yes"`
+	ForceConfNew    bool `arg:"force_conf_new=False" doc:"let apt replace configuration files that were edited"`
+	AllowDowngrades bool `arg:"allow_downgrades=False" doc:"let apt downgrade packages that were not named"`
+	DownloadOnly    bool `arg:"downloadonly=False" doc:"fetch the packages, and do not install them"`
+	DownloadOnlyToo bool `arg:"download_only=False" doc:"the same as downloadonly"`
+	DistUpgrade     bool `arg:"dist_upgrade=False" doc:"let an upgrade by apt or zypper add and remove packages"`
+	Reinstall       bool `arg:"reinstall=False" doc:"install a package again although it is there"`
+	UpdateHolds     bool `arg:"update_holds=False" doc:"let dnf and zypper change a held package"`
+	CacheValidTime  int  `arg:"cache_valid_time=0" doc:"seconds for which apt's lists need no refresh"`
+	Normalize       bool `arg:"normalize=True" doc:"drop the machine's own architecture from names"`
+	Obsoletes       bool `arg:"obsoletes=True" doc:"let dnf replace obsolete packages"`
+	CacheOnly       bool `arg:"cacheonly=False" doc:"have dnf work from its cache alone"`
+	CheckUpdate     bool `arg:"check_update=True" doc:"have a refresh fetch dnf's lists, and not only expire them"`
+
+	NoVendorChange    bool `arg:"novendorchange=True" doc:"have zypper keep each package's vendor"`
+	AllowVendorChange bool `arg:"allowvendorchange=False" doc:"let zypper change vendors, whatever novendorchange says"`
+	IgnoreRepoFailure bool `arg:"ignore_repo_failure=False" doc:"go on if zypper cannot read a repository"`
+
+	Env       value.Value `arg:"env=None" doc:"variables for the tools, as a dictionary or a list of them"`
+	VerifySSL bool        `arg:"verify_ssl=True" doc:"check the certificate of a server in sources"`
+	Saltenv   string      `arg:"saltenv=None" doc:"the environment of salt:// files"`
+
+	_ function.Refused `arg:"inclusion_detection=False"`
+	_ function.Refused `arg:"includes=None"`
+	_ function.Refused `arg:"gpgautoimport=False"`
+	_ function.Refused `arg:"repos=None"`
+	_ function.Refused `arg:"get_extra_options=False"`
+	_ function.Refused `arg:"root=None"`
+	_ function.Refused `arg:"diff_attr=None"`
+	_ function.Refused `arg:"advisory_ids=None"`
+	_ function.Refused `arg:"branch=None"`
+	_ function.Refused `arg:"minimal=False"`
+	_ function.Refused `arg:"dryrun=False"`
 }
 
-// commaList reads a list argument, whose items may hold several with commas between them.
-func commaList(c *function.Call, name string) []string {
-	return strings.FieldsFunc(strings.Join(c.Strings(name), ","), func(r rune) bool { return r == ',' || r == ' ' })
+// commonArgs ends the arguments of a function.
+type commonArgs struct {
+	toolArgs
+	_ function.IgnoredKeywords
 }
 
-// Open returns the package manager with the options of a call that has Params.
-func Open(c *function.Call, saltenv string) (*pkgmgr.Manager, error) {
+// withTools is a struct of arguments that embeds toolArgs.
+type withTools interface{ tools() toolArgs }
+
+func (a toolArgs) tools() toolArgs { return a }
+
+// tuner is a struct with arguments of its own for the package manager.
+type tuner interface{ tune(*pkgmgr.Options) }
+
+// optionsOf returns what a struct of arguments asks of the package manager.
+func optionsOf(args withTools) (pkgmgr.Options, error) {
+	a := args.tools()
 	options := pkgmgr.Options{
-		FromRepo: c.Strings("fromrepo"), EnableRepos: commaList(c, "enablerepo"), DisableRepos: commaList(c, "disablerepo"),
-		Settings: commaList(c, "setopt"), Exclude: commaList(c, "exclude"), DisableExcludes: c.Str("disableexcludes"),
-		SkipVerify: c.Bool("skip_verify"), ForceYes: c.Bool("force_yes"), ForceConfNew: c.Bool("force_conf_new"),
-		AllowDowngrades: c.Bool("allow_downgrades"), OnlyUpgrade: c.Bool("only_upgrade"), DownloadOnly: c.Bool("downloadonly") || c.Bool("download_only"),
-		DistUpgrade: c.Bool("dist_upgrade"), Reinstall: c.Bool("reinstall"), UpdateHolds: c.Bool("update_holds"), FailHard: c.Declares("failhard") && c.Bool("failhard"),
-		CacheSeconds: c.Int("cache_valid_time"), Insecure: c.Has("verify_ssl") && !c.Bool("verify_ssl"), Saltenv: cmp.Or(saltenv, c.Str("saltenv")),
+		FromRepo:        a.fromRepo(),
+		EnableRepos:     commaWords(a.EnableRepo),
+		DisableRepos:    commaWords(a.DisableRepo),
+		DisableExcludes: a.DisableExcludes,
+		Settings:        commaWords(a.SetOpt),
+		Exclude:         commaWords(a.Exclude),
+		IgnoreEpoch:     a.ignoreEpoch(),
 
-		Advisories:        advisories(c),
-		KeepArch:          c.Has("normalize") && !c.Bool("normalize"),
-		NoObsoletes:       c.Has("obsoletes") && !c.Bool("obsoletes"),
-		CacheOnly:         c.Bool("cacheonly"),
-		ExpireOnly:        !c.Bool("check_update"),
-		ChangeVendor:      c.Bool("allowvendorchange") || !c.Bool("novendorchange"),
-		IgnoreRepoFailure: c.Bool("ignore_repo_failure"),
-		RefreshOnlyStale:  c.Optional("force") == value.False,
+		SkipVerify:        a.SkipVerify,
+		OnlyUpgrade:       a.OnlyUpgrade,
+		ForceYes:          a.ForceYes,
+		ForceConfNew:      a.ForceConfNew,
+		AllowDowngrades:   a.AllowDowngrades,
+		DownloadOnly:      a.onlyDownloads(),
+		DistUpgrade:       a.DistUpgrade,
+		Reinstall:         a.Reinstall,
+		UpdateHolds:       a.UpdateHolds,
+		CacheSeconds:      a.CacheValidTime,
+		KeepArch:          !a.Normalize,
+		NoObsoletes:       !a.Obsoletes,
+		CacheOnly:         a.CacheOnly,
+		ExpireOnly:        !a.CheckUpdate,
+		ChangeVendor:      a.AllowVendorChange || !a.NoVendorChange,
+		IgnoreRepoFailure: a.IgnoreRepoFailure,
 	}
-	if !value.Truth(c.Value("fromrepo")) {
-		options.FromRepo = c.Strings("repo")
+	if a.InstallRecommends.Set || a.NoRecommends {
+		options.Recommends = new(a.InstallRecommends.Value)
 	}
-	options.FromRepo = slices.DeleteFunc(options.FromRepo, func(name string) bool { return name == "" })
-	if c.Has("install_recommends") || c.Bool("no_recommends") {
-		options.Recommends = new(c.Bool("install_recommends"))
+	if own, ok := args.(tuner); ok {
+		own.tune(&options)
 	}
-	if c.Has("ignore_epoch") {
-		options.IgnoreEpoch = new(c.Bool("ignore_epoch"))
-	}
-	for _, item := range items(c.Value("env")) {
+
+	for _, item := range itemsIfAny(a.Env) {
 		variables, ok := item.(*value.Dict)
 		if !ok {
-			return nil, function.BadArgument("argument 'env' must be a dictionary, or a list of them")
+			return options, function.BadArgument("argument 'env' must be a dictionary, or a list of them")
 		}
-		for name, v := range variables.All() {
-			options.Env = append(options.Env, value.Text(name)+"="+value.Text(v))
-		}
+		options.Env = append(options.Env, envEntries(variables)...)
 	}
-	return pkgmgr.New(c, options)
+	return options, nil
 }
 
-// advisories returns dnf's options for the AdvisoryParams, if the call declares them.
-func advisories(c *function.Call) []string {
-	var flags []string
-	for _, name := range []string{"security", "bugfix", "enhancement"} {
-		if c.Optional(name) == value.True {
-			flags = append(flags, "--"+name)
-		}
+func (a toolArgs) fromRepo() []string {
+	names := a.FromRepo
+	if len(names) == 0 {
+		names = a.Repo
 	}
-	for _, name := range []string{"advisory", "cve", "bz"} {
-		if value.Truth(c.Optional(name)) {
-			flags = append(flags, "--"+name+"="+strings.Join(commaList(c, name), ","))
-		}
-	}
-	return flags
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
 }
 
-// items returns a list's items, or another value as the only one.
-func items(v value.Value) []value.Value {
-	if list, isList := value.Sequence(v); isList || !value.Truth(v) {
-		return list
+func (a toolArgs) ignoreEpoch() *bool {
+	if !a.IgnoreEpoch.Set {
+		return nil
 	}
-	return []value.Value{v}
+	return new(a.IgnoreEpoch.Value)
 }
 
-func text(v value.Value) string {
-	if value.IsNone(v) || v == value.False {
-		return ""
-	}
-	return value.Text(v)
+func (a toolArgs) onlyDownloads() bool { return a.DownloadOnly || a.DownloadOnlyToo }
+
+// advisoryArgs limit an upgrade on dnf to some kinds of fixes.
+type advisoryArgs struct {
+	_ function.KeywordsOnly
+
+	Security    bool     `arg:"security=False" doc:"take only security fixes, on dnf"`
+	Bugfix      bool     `arg:"bugfix=False" doc:"take only bug fixes, on dnf"`
+	Enhancement bool     `arg:"enhancement=False" doc:"take only enhancements, on dnf"`
+	Advisory    []string `arg:"advisory=None" doc:"take only what these advisories name, on dnf"`
+	CVE         []string `arg:"cve=None" doc:"take only the fixes for these CVE ids, on dnf"`
+	BZ          []string `arg:"bz=None" doc:"take only the fixes for these Bugzilla ids, on dnf"`
 }
 
-// Packages reads the arguments pkgs or sources, or else name and version.
-func Packages(c *function.Call, m *pkgmgr.Manager) ([]pkgmgr.Wanted, error) {
-	argument := func(name string) value.Value {
-		if !c.Declares(name) {
-			return value.None
-		}
-		return c.Value(name)
-	}
-	pkgs, sources := items(argument("pkgs")), items(argument("sources"))
-	if len(pkgs) > 0 && len(sources) > 0 {
-		return nil, function.BadArgument("only one of 'pkgs' and 'sources' may be given")
-	}
-	if _, isList := value.Sequence(argument("pkgs")); !isList && len(pkgs)+len(sources) == 0 && c.Str("name") != "" {
-		for name := range strings.SplitSeq(c.Str("name"), ",") {
-			pkgs = append(pkgs, value.NewDict().Set(strings.TrimSpace(name), argument("version")))
+func (a advisoryArgs) tune(options *pkgmgr.Options) {
+	add := func(wanted bool, flag string) {
+		if wanted {
+			options.Advisories = append(options.Advisories, flag)
 		}
 	}
-	var packages []pkgmgr.Wanted
-	for _, item := range slices.Concat(pkgs, sources) {
-		pairs, isDict := item.(*value.Dict)
-		if _, isList := value.Sequence(item); isList || value.IsNone(item) {
-			return nil, function.BadArgument("each package must be a name, or a name with its version or source")
-		} else if !isDict {
-			pairs = value.NewDict().Set(value.Text(item), value.None)
-		}
-		for name, detail := range pairs.All() {
-			wanted, err := readPackage(m, value.Text(name), detail, len(sources) > 0)
-			if err != nil {
-				return nil, err
-			}
-			packages = append(slices.DeleteFunc(packages, func(w pkgmgr.Wanted) bool { return w == wanted }), wanted)
-		}
-	}
-	return packages, nil
+
+	add(a.Security, "--security")
+	add(a.Bugfix, "--bugfix")
+	add(a.Enhancement, "--enhancement")
+	add(len(a.Advisory) > 0, "--advisory="+strings.Join(commaWords(a.Advisory), ","))
+	add(len(a.CVE) > 0, "--cve="+strings.Join(commaWords(a.CVE), ","))
+	add(len(a.BZ) > 0, "--bz="+strings.Join(commaWords(a.BZ), ","))
 }
 
-// requiredPackages is Packages for a function that has nothing to do without them. An empty list passes.
-func requiredPackages(c *function.Call, m *pkgmgr.Manager) ([]pkgmgr.Wanted, error) {
-	if !c.Has("name") && !c.Has("pkgs") && value.IsNone(c.Optional("sources")) {
-		return nil, function.BadArgument("a package must be given, as 'name', 'pkgs' or 'sources'")
-	}
-	return Packages(c, m)
+// commaWords splits each item at commas and spaces, as dnf does with its options.
+func commaWords(items []string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(items, " "), ",", " "))
 }
 
-func readPackage(m *pkgmgr.Manager, name string, detail value.Value, isSource bool) (wanted pkgmgr.Wanted, err error) {
-	name, version, _ := strings.Cut(name, "=")
-	wanted, err = m.Package(name)
-	if err != nil {
-		return wanted, err
+// itemsIfAny is value.Items, except that what a template leaves of an empty list, such as "" or False, has none.
+func itemsIfAny(v value.Value) []value.Value {
+	if !value.Truth(v) {
+		return nil
 	}
-	if !isSource {
-		wanted.Version = cmp.Or(text(detail), version)
-		_, err = m.Matching(nil, wanted.Version, false)
-	} else if wanted.Source = text(detail); wanted.Source == "" {
-		err = function.BadArgument("each item of 'sources' must be a name with the URL or path of its file")
-	}
-	return wanted, err
-}
-
-// named reads the packages that a function takes as *args.
-func named(c *function.Call, m *pkgmgr.Manager) ([]pkgmgr.Wanted, error) {
-	var all []pkgmgr.Wanted
-	for _, arg := range c.Rest {
-		wanted, err := m.Package(value.Text(arg))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, wanted)
-	}
-	return all, nil
-}
-
-// OnlyNames returns the names of packages that are to be upgraded, which is to the package manager's candidate.
-func OnlyNames(packages []pkgmgr.Wanted) ([]string, error) {
-	for _, wanted := range packages {
-		if wanted.Version != "" && wanted.Version != pkgmgr.Latest {
-			return nil, function.BadArgument("an upgrade takes no version, as %s has; install that version instead", wanted.Name)
-		}
-	}
-	return pkgmgr.Names(packages), nil
+	return value.Items(v)
 }

@@ -1,7 +1,6 @@
 package pkg
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,15 +11,76 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func versions(c *function.Call, all []string) value.Value {
-	if c.Bool("versions_as_list") {
-		return value.StrList(all)
-	}
-	return value.Str(strings.Join(all, ","))
+var queryFunctions = []function.Function{
+	{
+		Name: "pkg.list_pkgs", Run: withManager(listPkgs), ReadOnly: true,
+		Doc: "Return the installed packages with their versions.",
+	},
+	{
+		Name: "pkg.version", Run: withManager(version), ReadOnly: true,
+		Doc: "Return the installed version of a package, which is empty if it is missing.\n\n" +
+			"For several names, or one with a wildcard, return a dictionary.",
+	},
+	{
+		Name: "pkg.version_cmp", Run: function.With(versionCmp), ReadOnly: true, Platforms: everyPlatform,
+		Doc: "Return -1, 0 or 1 as one package version is older than, the same as or newer than another.\n\n" +
+			"It follows the rules of the machine's package manager, or else dpkg's.",
+	},
+	{
+		Name: "pkg.latest_version", Run: withManager(latestVersion),
+		Doc: "Return the version that would be installed, which is empty if there is none newer than the installed one." +
+			"\n\nFor several names, return a dictionary.",
+	},
+	{Name: "pkg.available_version", Run: withManager(latestVersion), Doc: "The same as pkg.latest_version."},
+	{
+		Name: "pkg.upgrade_available", Run: withManager(upgradeAvailable),
+		Doc: "Report whether a newer version of a package is on offer.",
+	},
+	{
+		Name: "pkg.list_repo_pkgs", Run: withManager(listRepoPkgs), ReadOnly: true,
+		Doc: "Return the versions that the repositories have of the named packages, newest first.",
+	},
+	{
+		Name: "pkg.list_upgrades",
+		Run: withManager(listUpgrades,
+			function.Positional("refresh", "dist_upgrade"), function.Default("dist_upgrade", value.True)),
+		Doc: "Return the packages that an upgrade would change, with their new versions.",
+	},
+	{Name: "pkg.list_holds", Run: withManager(listHolds), ReadOnly: true, Doc: "Return the names of the held packages."},
+	{
+		Name: "pkg.owner", Run: withManager(owner), ReadOnly: true,
+		Doc: "Return the package that a file belongs to, or nothing.\n\nFor several paths, return a dictionary.",
+	},
+	{
+		Name: "pkg.file_list", Run: withManager(fileList), ReadOnly: true,
+		Doc: "Return the files of the named packages, or of all, as one list.",
+	},
+	{
+		Name: "pkg.file_dict", Run: withManager(fileDict), ReadOnly: true,
+		Doc: "Return the files of the named packages, or of all, by package.",
+	},
+	{
+		Name: "pkg.info_installed", Run: withManager(infoInstalled), ReadOnly: true,
+		Doc: "Return the details of the named packages, or of all.",
+	},
+	{
+		Name: "pkg.normalize_name", Run: withManager(normalizeName), ReadOnly: true,
+		Doc: "Return a package's name without the machine's own architecture.",
+	},
 }
 
-// single returns the only answer alone, and "" if there is none.
-func single(answers *value.Dict) value.Value {
+// everyPlatform lifts the module's limit to Linux, which nil would inherit.
+var everyPlatform = []string{}
+
+func versionsValue(versions []string, asList bool) value.Value {
+	if asList {
+		return value.StrList(versions)
+	}
+	return value.Str(strings.Join(versions, ","))
+}
+
+// unwrapSingle returns the only answer alone, and "" if there is none.
+func unwrapSingle(answers *value.Dict) value.Value {
 	if answers.Len() > 1 {
 		return answers
 	}
@@ -30,199 +90,229 @@ func single(answers *value.Dict) value.Value {
 	return value.Str("")
 }
 
-func listPkgs(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
+// named checks the names of packages.
+func (m *manager) named(names ...string) ([]pkgmgr.Wanted, error) {
+	var packages []pkgmgr.Wanted
+	for _, name := range names {
+		wanted, err := m.Package(name)
+		if err != nil {
+			return nil, err
+		}
+		packages = append(packages, wanted)
+	}
+	return packages, nil
+}
+
+// listedName returns a name as the inventory spells it.
+func (m *manager) listedName(inventory *pkgmgr.Inventory, name string) string {
+	if inventory.Installed[name] != nil {
+		return name
+	}
+	wanted, _ := m.Package(name) // an invalid name is simply not installed
+	return wanted.Name
+}
+
+// installedLike returns the installed packages that fit a name or a pattern.
+func (m *manager) installedLike(inventory *pkgmgr.Inventory, pattern string) []string {
+	pattern = m.listedName(inventory, pattern)
+	if _, found := inventory.Installed[pattern]; found {
+		return []string{pattern}
+	}
+
+	all := slices.Sorted(maps.Keys(inventory.Installed))
+	return slices.DeleteFunc(all, func(name string) bool { return !glob.Match(pattern, name) })
+}
+
+type listPkgsArgs struct {
+	AsList  bool             `arg:"versions_as_list=False" doc:"give each package's versions as a list"`
+	Removed bool             `arg:"removed=False" doc:"list those of which apt has left only the configuration files"`
+	_       function.Refused `arg:"purge_desired=False"`
+	_       function.Refused `arg:"attr=None"`
+	commonArgs
+	_ function.NoEffect `arg:"use_context=True" doc:"the list is read again whenever the database has changed"`
+}
+
+func listPkgs(m *manager, a listPkgsArgs) (value.Value, error) {
 	inventory, err := m.Inventory()
 	if err != nil {
 		return nil, err
 	}
-	packages, listed := inventory.Installed, value.NewDict()
-	if c.Bool("removed") {
+	packages := inventory.Installed
+	if a.Removed {
 		packages = inventory.Removed
 	}
+
+	listed := value.NewDict()
 	for _, name := range slices.Sorted(maps.Keys(packages)) {
-		listed.Set(name, versions(c, packages[name]))
+		listed.Set(name, versionsValue(packages[name], a.AsList))
 	}
 	return listed, nil
 }
 
-// installedLike returns the installed packages that fit a name or a pattern.
-func installedLike(m *pkgmgr.Manager, inventory *pkgmgr.Inventory, pattern string) []string {
-	if inventory.Installed[pattern] == nil {
-		wanted, _ := m.Package(pattern) // what is no name fits nothing
-		pattern = wanted.Name
-	}
-	if _, found := inventory.Installed[pattern]; found {
-		return []string{pattern}
-	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(inventory.Installed)), func(name string) bool { return !glob.Match(pattern, name) })
+type versionArgs struct {
+	Names  []string `arg:"*names" doc:"the packages, which may have wildcards"`
+	AsList bool     `arg:"versions_as_list=False" doc:"give each package's versions as a list"`
+	commonArgs
 }
 
-func version(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
+func version(m *manager, a versionArgs) (value.Value, error) {
 	inventory, err := m.Inventory()
 	if err != nil {
 		return nil, err
 	}
-	answers, wild := value.NewDict(), false
-	for _, arg := range c.Rest {
-		name := value.Text(arg)
+
+	answers, hasWildcard := value.NewDict(), false
+	for _, name := range a.Names {
 		if !strings.Contains(name, "*") {
-			installed := inventory.Installed[name]
-			if installed == nil {
-				wanted, _ := m.Package(name) // what is no name is not installed
-				installed = inventory.Installed[wanted.Name]
-			}
-			answers.Set(name, versions(c, installed))
+			answers.Set(name, versionsValue(inventory.Installed[m.listedName(inventory, name)], a.AsList))
 			continue
 		}
-		wild = true
-		for _, name := range installedLike(m, inventory, name) {
-			answers.Set(name, versions(c, inventory.Installed[name]))
+
+		hasWildcard = true
+		for _, match := range m.installedLike(inventory, name) {
+			answers.Set(match, versionsValue(inventory.Installed[match], a.AsList))
 		}
 	}
-	if wild {
+
+	if hasWildcard {
 		return answers, nil
 	}
-	return single(answers), nil
+	return unwrapSingle(answers), nil
 }
 
-func latestVersion(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	asked, err := named(c, m)
-	if err == nil && len(asked) > 0 {
-		err = refreshIfAsked(c, m)
+type versionCmpArgs struct {
+	First       string `arg:"pkg1" doc:"one version"`
+	Second      string `arg:"pkg2" doc:"the version to compare it with"`
+	IgnoreEpoch bool   `arg:"ignore_epoch=False" doc:"compare them without their epochs"`
+	_           function.IgnoredKeywords
+}
+
+func versionCmp(c *function.Call, a versionCmpArgs) (value.Value, error) {
+	first, second := a.First, a.Second
+	if a.IgnoreEpoch {
+		first, second = pkgmgr.WithoutEpoch(first), pkgmgr.WithoutEpoch(second)
 	}
+
+	kind, _ := kindOf(c) // without a package manager, the order is dpkg's
+	return value.Int(kind.Order()(first, second)), nil
+}
+
+type latestVersionArgs struct {
+	Names         []string `arg:"*names" doc:"the packages"`
+	Refresh       bool     `arg:"refresh=True" doc:"fetch the package lists first"`
+	ShowInstalled bool     `arg:"show_installed=False" doc:"give the version even if it is installed already"`
+	commonArgs
+}
+
+func latestVersion(m *manager, a latestVersionArgs) (value.Value, error) {
+	asked, err := m.named(a.Names...)
 	if err != nil {
+		return nil, err
+	}
+	if err := m.refreshIf(a.Refresh && len(asked) > 0); err != nil {
 		return nil, err
 	}
 
 	find := m.Newer
-	if c.Bool("show_installed") {
+	if a.ShowInstalled {
 		find = m.Candidates
 	}
 	found, err := find(asked)
-
-	answers := value.NewDict()
-	for i, wanted := range asked {
-		answers.Set(value.Text(c.Rest[i]), value.Str(found[wanted.Name]))
-	}
-	return single(answers), err
-}
-
-func upgradeAvailable(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	c.Rest = []value.Value{c.Value("name")}
-	asked, err := named(c, m)
-	if err == nil {
-		err = refreshIfAsked(c, m)
-	}
 	if err != nil {
 		return nil, err
 	}
+
+	answers := value.NewDict()
+	for i, wanted := range asked {
+		answers.Set(a.Names[i], value.Str(found[wanted.Name]))
+	}
+	return unwrapSingle(answers), nil
+}
+
+type upgradeAvailableArgs struct {
+	Name    string `arg:"name" doc:"the package"`
+	Refresh bool   `arg:"refresh=True" doc:"fetch the package lists first"`
+	commonArgs
+}
+
+func upgradeAvailable(m *manager, a upgradeAvailableArgs) (value.Value, error) {
+	asked, err := m.named(a.Name)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.refreshIf(a.Refresh); err != nil {
+		return nil, err
+	}
+
 	newer, err := m.Newer(asked)
 	return value.Bool(newer[asked[0].Name] != ""), err
 }
 
-func listRepoPkgs(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	asked, err := named(c, m)
-	if err != nil {
-		return nil, err
-	} else if len(asked) == 0 {
+type listRepoPkgsArgs struct {
+	Names []string         `arg:"*names" doc:"the packages, of which there must be at least one"`
+	_     function.Refused `arg:"byrepo=False"`
+	commonArgs
+}
+
+func listRepoPkgs(m *manager, a listRepoPkgsArgs) (value.Value, error) {
+	if len(a.Names) == 0 {
 		return nil, function.BadArgument("name at least one package")
 	}
+	asked, err := m.named(a.Names...)
+	if err != nil {
+		return nil, err
+	}
 	offers, err := m.Offers(pkgmgr.Names(asked))
+	if err != nil {
+		return nil, err
+	}
+
 	listed := value.NewDict()
 	for name, offer := range offers {
 		listed.Set(name, value.StrList(offer.Versions))
 	}
-	return listed.Sorted(), err
+	return listed.Sorted(), nil
 }
 
-func listUpgrades(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	if err := refreshIfAsked(c, m); err != nil {
+type listUpgradesArgs struct {
+	Refresh bool `arg:"refresh=True" doc:"fetch the package lists first"`
+	advisoryArgs
+	commonArgs
+}
+
+func listUpgrades(m *manager, a listUpgradesArgs) (value.Value, error) {
+	if err := m.refreshIf(a.Refresh); err != nil {
 		return nil, err
 	}
 	upgrades, err := m.Upgrades(nil)
+	if err != nil {
+		return nil, err
+	}
+
 	listed := value.NewDict()
 	for name, version := range upgrades {
 		listed.Set(name, value.Str(version))
 	}
-	return listed.Sorted(), err
+	return listed.Sorted(), nil
 }
 
-func normalizeName(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	wanted, err := m.Package(c.Str("name"))
+type listHoldsArgs struct {
+	_ function.Refused `arg:"pattern=None"`
+	_ function.Refused `arg:"full=False"`
+	commonArgs
+}
+
+func listHolds(m *manager, _ listHoldsArgs) (value.Value, error) {
+	holds, err := m.Holds()
+	return value.StrList(holds), err
+}
+
+type normalizeArgs struct {
+	Name string `arg:"name" doc:"the package"`
+	commonArgs
+}
+
+func normalizeName(m *manager, a normalizeArgs) (value.Value, error) {
+	wanted, err := m.Package(a.Name)
 	return value.Str(wanted.Name), err
-}
-
-func owner(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	answers := value.NewDict()
-	for _, path := range c.Rest {
-		name, err := m.Owner(value.Text(path))
-		if err != nil {
-			return nil, err
-		}
-		answers.Set(value.Text(path), value.Str(name))
-	}
-	return single(answers), nil
-}
-
-// eachInstalled visits the packages that *args names, or all. It returns a complaint for each name that fits none.
-func eachInstalled(c *function.Call, m *pkgmgr.Manager, visit func(name string) error) (complaints []string, err error) {
-	inventory, err := m.Inventory()
-	if err != nil {
-		return nil, err
-	}
-	patterns := c.Rest
-	if len(patterns) == 0 {
-		patterns = []value.Value{value.Str("*")}
-	}
-	for _, pattern := range patterns {
-		found := installedLike(m, inventory, value.Text(pattern))
-		if len(found) == 0 {
-			complaints = append(complaints, fmt.Sprintf("package %s is not installed", value.Text(pattern)))
-		}
-		for _, name := range found {
-			if err := visit(name); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return complaints, nil
-}
-
-func fileList(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	var all []string
-	complaints, err := eachInstalled(c, m, func(name string) error {
-		files, err := m.Files(name)
-		all = append(all, files...)
-		return err
-	})
-	slices.Sort(all)
-	return value.NewDict().Set("errors", value.StrList(complaints)).Set("files", value.StrList(slices.Compact(all))), err
-}
-
-func fileDict(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	packages := value.NewDict()
-	complaints, err := eachInstalled(c, m, func(name string) error {
-		files, err := m.Files(name)
-		packages.Set(name, value.StrList(files))
-		return err
-	})
-	return value.NewDict().Set("errors", value.StrList(complaints)).Set("packages", packages), err
-}
-
-func infoInstalled(c *function.Call, m *pkgmgr.Manager) (value.Value, error) {
-	packages, chosen := value.NewDict(), commaList(c, "attr")
-	complaints, err := eachInstalled(c, m, func(name string) error {
-		details, err := m.Describe(name)
-		for _, key := range details.Keys() {
-			if len(chosen) > 0 && !slices.Contains(chosen, value.Text(key)) {
-				details.Delete(key)
-			}
-		}
-		packages.Set(name, details)
-		return err
-	})
-	if err == nil && len(complaints) > 0 && c.Bool("failhard") {
-		err = fmt.Errorf("%s", strings.Join(complaints, "; "))
-	}
-	return packages, err
 }

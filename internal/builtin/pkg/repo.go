@@ -1,6 +1,7 @@
 package pkg
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/brinemesh/brine/internal/function"
@@ -9,63 +10,160 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func repoFunctions() []function.Function {
-	return []function.Function{
-		{Name: "pkg.list_repos", Params: "*, " + pkgrepo.ListParams, ReadOnly: true, OldRun: stored(listRepos), Doc: "Return the configured repositories."},
-		{Name: "pkg.get_repo", Params: "repo:str, *, " + pkgrepo.GetParams, ReadOnly: true, OldRun: stored(getRepo), Doc: "Return a repository's settings, which are empty if it does not exist."},
-		{Name: "pkg.mod_repo", Params: "repo:str, *, saltenv:str=None, " + pkgrepo.ConfigureParams, OldRun: stored(modRepo), Doc: "Add or change a repository, and return its settings.\n\nIt takes the arguments of the state pkgrepo.managed."},
-		{Name: "pkg.del_repo", Params: "repo:str, *, " + pkgrepo.RemoveParams, OldRun: stored(delRepo), Doc: "Remove a repository, and its file if nothing else is in it."},
-	}
+var repoFunctions = []function.Function{
+	{Name: "pkg.list_repos", Run: function.With(listRepos), ReadOnly: true, Doc: "Return the configured repositories."},
+	{
+		Name: "pkg.get_repo", Run: function.With(getRepo), ReadOnly: true,
+		Doc: "Return a repository's settings, which are empty if it does not exist.",
+	},
+	{
+		Name: "pkg.mod_repo", Run: function.With(modRepo),
+		Doc: "Add or change a repository, and return its settings.\n\nIt takes the arguments of the state pkgrepo.managed.",
+	},
+	{Name: "pkg.del_repo", Run: function.With(delRepo), Doc: "Remove a repository, and its file if nothing else is in it."},
 }
 
-func stored(f func(*function.Call, pkgrepo.Store) (value.Value, error)) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		saltenv, _ := c.Optional("saltenv").(value.Str)
-		store, err := pkgrepo.Open(c, pkgrepo.Options{Saltenv: string(saltenv)})
-		if err != nil {
+type listReposArgs struct {
+	repoFileArgs
+	_ function.IgnoredKeywords
+}
+
+func listRepos(c *function.Call, a listReposArgs) (value.Value, error) {
+	repo, err := openRepository(c, a.request())
+	if err != nil {
+		return nil, err
+	}
+	return repo.store.List()
+}
+
+type repoNameArg struct {
+	Repo string `arg:"repo" doc:"a line of a sources file on apt, an id on dnf and zypper, an address on apk"`
+}
+
+type getRepoArgs struct {
+	repoNameArg
+	repoIdentityArgs
+	_ function.IgnoredKeywords
+}
+
+func getRepo(c *function.Call, a getRepoArgs) (value.Value, error) {
+	repo, err := openRepository(c, a.request(c, a.Repo))
+	if err != nil {
+		return nil, err
+	}
+	return repo.get()
+}
+
+type modRepoArgs struct {
+	repoNameArg
+	RepoSettingArgs
+	Saltenv string `arg:"saltenv=None" doc:"the environment of a salt:// key"`
+}
+
+func modRepo(c *function.Call, a modRepoArgs) (value.Value, error) {
+	repo, err := a.Open(c, a.Repo, a.Saltenv)
+	if err != nil {
+		return nil, err
+	}
+	edit, err := repo.Configure()
+	if err != nil {
+		return nil, err
+	}
+	if edit.Apply != nil {
+		if err := edit.Apply(); err != nil {
 			return nil, err
 		}
-		return f(c, store)
 	}
-}
 
-func listRepos(_ *function.Call, store pkgrepo.Store) (value.Value, error) { return store.List() }
-
-func getRepo(c *function.Call, store pkgrepo.Store) (value.Value, error) {
-	return store.Get(c.Str("repo"))
-}
-
-func modRepo(c *function.Call, store pkgrepo.Store) (value.Value, error) {
-	name := c.Str("repo")
-	edit, err := store.Configure(name)
-	if err == nil && edit.Apply != nil {
-		err = edit.Apply()
-	}
+	settings, err := repo.get()
 	if err != nil {
 		return nil, err
 	}
-	settings, err := store.Get(name)
-	switch kind, _ := pkgmgr.KindOf(c); kind { // Open has found one
+
+	// Each of Salt's modules returns a shape of its own.
+	switch repo.kind {
 	case pkgmgr.Zypper:
-		return settings, err
+		return settings, nil
 	case pkgmgr.DNF:
 		settings.Delete(value.Str("file"))
-		return value.NewDict().Set(edit.File, value.NewDict().Set(name, settings)), err
+		return value.NewDict().Set(edit.File, value.NewDict().Set(a.Repo, settings)), nil
 	}
-	return value.NewDict().Set(name, settings), err
+	return value.NewDict().Set(a.Repo, settings), nil
 }
 
-func delRepo(c *function.Call, store pkgrepo.Store) (value.Value, error) {
-	name := c.Str("repo")
-	edit, err := store.Remove(name)
+type delRepoArgs struct {
+	repoNameArg
+	RepoEditArgs
+	_ function.IgnoredKeywords
+}
+
+func delRepo(c *function.Call, a delRepoArgs) (value.Value, error) {
+	repo, err := a.Open(c, a.Repo)
 	if err != nil {
 		return nil, err
-	} else if edit.Apply == nil {
-		return nil, fmt.Errorf("the repository '%s' does not exist", name)
 	}
-	message := value.Str(fmt.Sprintf("Repo '%s' has been removed from %s.", name, edit.File))
-	if kind, _ := pkgmgr.KindOf(c); kind == pkgmgr.Zypper { // Open has found one
-		return value.NewDict().Set(name, value.True).Set("message", message), edit.Apply()
+	edit, err := repo.Remove()
+	if err != nil {
+		return nil, err
 	}
-	return message, edit.Apply()
+	if edit.Apply == nil {
+		return nil, fmt.Errorf("the repository '%s' does not exist", a.Repo)
+	}
+	if err := edit.Apply(); err != nil {
+		return nil, err
+	}
+
+	message := value.Str(fmt.Sprintf("Repo '%s' has been removed from %s.", a.Repo, edit.File))
+	if repo.kind == pkgmgr.Zypper {
+		return value.NewDict().Set(a.Repo, value.True).Set("message", message), nil
+	}
+	return message, nil
+}
+
+// Repository is the one that a call names. Its errors speak of the call's arguments.
+type Repository struct {
+	store pkgrepo.Store
+	kind  pkgmgr.Kind
+}
+
+func openRepository(c *function.Call, request pkgrepo.Request) (Repository, error) {
+	m, err := newManager(c, pkgmgr.Options{})
+	if err != nil {
+		return Repository{}, err
+	}
+	return Repository{store: pkgrepo.Open(c.Ctx, m, c.LockDir(), request), kind: m.Kind}, nil
+}
+
+// Configure returns the edit that makes the repository as the arguments say.
+func (r Repository) Configure() (pkgrepo.Edit, error) {
+	edit, err := r.store.Configure()
+	return edit, asArgumentError(err)
+}
+
+// Remove returns the edit that removes the repository.
+func (r Repository) Remove() (pkgrepo.Edit, error) {
+	edit, err := r.store.Remove()
+	return edit, asArgumentError(err)
+}
+
+func (r Repository) get() (*value.Dict, error) {
+	settings, err := r.store.Get()
+	return settings, asArgumentError(err)
+}
+
+func asArgumentError(err error) error {
+	invalid, ok := errors.AsType[*pkgrepo.InvalidError](err)
+	if !ok {
+		return err
+	}
+
+	switch invalid {
+	case pkgrepo.ErrKeyID:
+		return function.BadArgument("'keyid' must have 8 or more hexadecimal digits; quote one that looks like a number")
+	case pkgrepo.ErrNoSignedBy:
+		return function.BadArgument("with 'aptkey' off, the repository needs the option signed-by")
+	case pkgrepo.ErrTitle:
+		return function.BadArgument("'humanname' must be one line")
+	}
+	return function.BadArgument("%s", invalid.Reason)
 }

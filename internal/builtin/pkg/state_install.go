@@ -6,87 +6,180 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/files/fetch"
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/pkgmgr"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-func installed(r *request) (state.Plan, error) {
-	packages, err := r.packages()
-	if err != nil || len(packages) == 0 {
-		return state.Unchanged("No packages to install provided"), err
-	}
-	targets, err := r.unmet(packages, r.Bool("allow_updates"))
+const (
+	nothingToInstall = "No packages to install provided"
+	allInstalled     = "All specified packages are already installed"
+)
+
+type installedArgs struct {
+	Name         string             `arg:"name" doc:"the package, unless pkgs or sources is given"`
+	Version      value.Value        `arg:"version=None" doc:"exact, with a wildcard, comparisons such as >=1.2,<2, or latest"`
+	Refresh      function.Opt[bool] `arg:"refresh=None" doc:"whether to fetch the package lists first; by default, once in a run"`
+	Pkgs         value.Value        `arg:"pkgs=None" doc:"a list of names, each perhaps with a version"`
+	Sources      value.Value        `arg:"sources=None" doc:"a list of names, each with the URL of its package file"`
+	AllowUpdates bool               `arg:"allow_updates=False" doc:"accept a version newer than the exact one"`
+	Hold         function.Opt[bool] `arg:"hold=None" doc:"True holds the packages afterwards, and False releases them"`
+	Debconf      string             `arg:"debconf=None" doc:"a file of debconf answers to load before installing"`
+	Capabilities bool               `arg:"resolve_capabilities=False" doc:"let any installed package that provides a name meet it"`
+	_            function.NoEffect  `arg:"skip_suggestions=False" doc:"brine looks for no similar names"`
+	_            function.Refused   `arg:"pkg_verify=False"`
+	stateArgs
+}
+
+func installed(c *state.Call, b backend, a installedArgs) (state.Plan, error) {
+	packages, err := selection{name: a.Name, version: a.Version, pkgs: a.Pkgs, sources: a.Sources}.packages(b)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if r.Bool("reinstall") {
+	if len(packages) == 0 {
+		return state.Unchanged(nothingToInstall), nil
+	}
+
+	in := &installer{
+		call: c, backend: b,
+		refresh: a.Refresh, debconf: a.Debconf, trustProviders: a.Capabilities, onlyUpgrade: a.OnlyUpgrade,
+	}
+	targets, err := in.unmet(packages, a.AllowUpdates)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if a.Reinstall {
 		targets = packages
 	}
+
 	var holds []string
-	if r.Has("hold") {
-		if holds, err = NotYet(r.manager, pkgmgr.Names(packages), r.Bool("hold")); err != nil {
+	if a.Hold.Set {
+		holds, err = holdsToChange(b, pkgmgr.Names(packages), a.Hold.Value)
+		if err != nil {
 			return state.Plan{}, err
 		}
 	}
-	names := pkgmgr.Names(targets)
-	comment := "The following packages would be installed/updated: " + list(names)
 	if len(targets)+len(holds) == 0 {
-		return state.Unchanged("All specified packages are already installed"), nil
-	} else if len(targets) == 0 {
-		comment = "The holds of the following packages would change: " + list(holds)
+		return state.Unchanged(allInstalled), nil
 	}
-	return state.Change(comment, preview(names, "installed"), func() (state.Report, error) {
-		report, err := r.install(targets)
-		if err == nil && len(holds) > 0 {
-			err = r.holdAfterwards(&report, holds)
+
+	names := pkgmgr.Names(targets)
+	comment := "The following packages would be installed/updated: " + commaJoined(names)
+	if len(targets) == 0 {
+		comment = "The holds of the following packages would change: " + commaJoined(holds)
+	}
+	return state.Change(comment, previewChanges(names, "installed"), func() (state.Report, error) {
+		report, err := in.install(targets)
+		if err != nil || len(holds) == 0 {
+			return report, err
 		}
-		return report, err
+		return holdAfterwards(b, report, holds, a.Hold.Value)
 	}), nil
 }
 
-func latest(r *request) (state.Plan, error) {
-	packages, err := r.packages()
-	if err != nil || len(packages) == 0 {
-		return state.Unchanged("No packages to install provided"), err
+// holdAfterwards sets the holds, and adds Salt's words for them to the versions in the report.
+func holdAfterwards(b backend, report state.Report, names []string, held bool) (state.Report, error) {
+	if _, err := setHolds(b, names, held); err != nil {
+		return report, err
+	}
+
+	for _, name := range names {
+		change, _ := report.Changes.At(name).(*value.Dict)
+		withWord := func(key string, held bool) string {
+			version, _ := change.At(key).(value.Str)
+			return strings.TrimPrefix(string(version)+"\n"+holdWord(b, held), "\n")
+		}
+		report.Changes.Set(name, pkgmgr.Change(withWord("old", !held), withWord("new", held)))
+	}
+	report.Comment += "\nThe holds of the following packages were changed: " + commaJoined(names)
+	return report, nil
+}
+
+type latestArgs struct {
+	Name         string             `arg:"name" doc:"the package, unless pkgs is given"`
+	Refresh      function.Opt[bool] `arg:"refresh=None" doc:"whether to fetch the package lists first; by default, once in a run"`
+	Pkgs         value.Value        `arg:"pkgs=None" doc:"a list of packages"`
+	Debconf      string             `arg:"debconf=None" doc:"a file of debconf answers to load before installing"`
+	Capabilities bool               `arg:"resolve_capabilities=False" doc:"let any installed package that provides a name meet it"`
+	_            function.NoEffect  `arg:"watch_flags=True" doc:"it is for Gentoo"`
+	_            function.Refused   `arg:"sources=None"`
+	stateArgs
+}
+
+func latest(c *state.Call, b backend, a latestArgs) (state.Plan, error) {
+	packages, err := selection{name: a.Name, pkgs: a.Pkgs}.packages(b)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if len(packages) == 0 {
+		return state.Unchanged(nothingToInstall), nil
 	}
 	for i := range packages {
 		packages[i].Version = pkgmgr.Latest
 	}
-	targets, err := r.unmet(packages, false)
-	if err != nil || len(targets) == 0 {
-		return state.Unchanged("All packages are up-to-date"), err
+
+	in := &installer{
+		call: c, backend: b,
+		refresh: a.Refresh, debconf: a.Debconf, trustProviders: a.Capabilities, onlyUpgrade: a.OnlyUpgrade,
 	}
-	comment := "The following packages would be installed/upgraded: " + list(pkgmgr.Names(targets))
-	return state.Change(comment, nil, func() (state.Report, error) { return r.install(targets) }), nil
+	targets, err := in.unmet(packages, false)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if len(targets) == 0 {
+		return state.Unchanged("All packages are up-to-date"), nil
+	}
+
+	comment := "The following packages would be installed/upgraded: " + commaJoined(pkgmgr.Names(targets))
+	return state.Change(comment, nil, func() (state.Report, error) { return in.install(targets) }), nil
+}
+
+// installer does the work that pkg.installed and pkg.latest share.
+type installer struct {
+	call    *state.Call
+	backend backend
+
+	refresh function.Opt[bool]
+	debconf string
+	// trustProviders lets a package that provides a name meet it, even if a real package has that name.
+	trustProviders bool
+	onlyUpgrade    bool
+
+	refreshed bool
+}
+
+// refreshLists fetches the package lists as the argument refresh asks: always, never, or once in a run.
+func (in *installer) refreshLists() error {
+	if in.refreshed {
+		return nil
+	}
+	in.refreshed = true
+
+	switch {
+	case !in.refresh.Set:
+		return in.backend.RefreshOnce()
+	case in.refresh.Value:
+		_, err := in.backend.Refresh()
+		return err
+	}
+	return nil
 }
 
 // unmet returns the packages that are not installed as wanted.
-func (r *request) unmet(packages []pkgmgr.Wanted, orNewer bool) ([]pkgmgr.Wanted, error) {
-	inventory, err := r.manager.Inventory()
+func (in *installer) unmet(packages []pkgmgr.Wanted, orNewer bool) ([]pkgmgr.Wanted, error) {
+	inventory, err := in.backend.Inventory()
 	if err != nil {
 		return nil, err
 	}
-	// Only the repositories can tell what is newest, and whether a name that
-	// another package provides is also that of a real one.
-	var doubtful []pkgmgr.Wanted
-	for _, wanted := range packages {
-		if wanted.Version == pkgmgr.Latest || wanted.Source == "" && inventory.Installed[wanted.Name] == nil && inventory.Provides(wanted.Name) && !r.Bool("resolve_capabilities") {
-			doubtful = append(doubtful, wanted)
-		}
+	newer, err := in.askRepositories(packages, inventory)
+	if err != nil {
+		return nil, err
 	}
-	var newer map[string]string
-	if len(doubtful) > 0 {
-		if err = r.refresh(); err == nil {
-			newer, err = r.manager.Newer(doubtful)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
+
 	var unmet []pkgmgr.Wanted
 	for _, wanted := range packages {
-		met, err := r.isMet(wanted, inventory, orNewer)
+		met, err := in.isMet(wanted, inventory, orNewer)
 		if err != nil {
 			return nil, err
 		}
@@ -97,62 +190,80 @@ func (r *request) unmet(packages []pkgmgr.Wanted, orNewer bool) ([]pkgmgr.Wanted
 	return unmet, nil
 }
 
-func (r *request) isMet(wanted pkgmgr.Wanted, inventory *pkgmgr.Inventory, orNewer bool) (bool, error) {
+// askRepositories returns the newer versions of the packages that the inventory alone cannot settle. Only the
+// repositories can tell what is newest, and whether a name that another package provides is also that of a real one.
+func (in *installer) askRepositories(packages []pkgmgr.Wanted, inventory *pkgmgr.Inventory) (map[string]string, error) {
+	var doubtful []pkgmgr.Wanted
+	for _, wanted := range packages {
+		onlyProvided := wanted.File == "" && inventory.Installed[wanted.Name] == nil && inventory.Provided[wanted.Name]
+		if wanted.Version == pkgmgr.Latest || onlyProvided && !in.trustProviders {
+			doubtful = append(doubtful, wanted)
+		}
+	}
+	if len(doubtful) == 0 {
+		return nil, nil
+	}
+
+	if err := in.refreshLists(); err != nil {
+		return nil, err
+	}
+	return in.backend.Newer(doubtful)
+}
+
+func (in *installer) isMet(wanted pkgmgr.Wanted, inventory *pkgmgr.Inventory, orNewer bool) (bool, error) {
 	versions := inventory.Installed[wanted.Name]
 	if len(versions) == 0 {
-		return wanted.Source == "" && (wanted.Version == "" || wanted.Version == pkgmgr.Latest) && inventory.Provides(wanted.Name), nil
+		anyVersion := wanted.Version == "" || wanted.Version == pkgmgr.Latest
+		return wanted.File == "" && anyVersion && inventory.Provided[wanted.Name], nil
 	}
-	if wanted.Source == "" {
-		matching, err := r.manager.Matching(versions, wanted.Version, orNewer)
+	if wanted.File == "" {
+		matching, err := in.backend.Matching(versions, wanted.Version, orNewer)
 		return len(matching) > 0, err
 	}
-	name, version, err := r.manager.Inspect(wanted.Source)
-	if err == nil && name != wanted.Name {
-		err = fmt.Errorf("%s holds the package %s, not %s", fetch.Redact(wanted.Source), name, wanted.Name)
+
+	inFile, err := in.backend.inspect(wanted.File)
+	switch {
+	case err != nil:
+		return false, err
+	case inFile.Name == "" && in.backend.kind() == "": // only the site's module can read it, so its name must do
+		return true, nil
+	case inFile.Name != wanted.Name:
+		return false, fmt.Errorf("%s holds the package %s, not %s", fetch.Redact(wanted.File), inFile.Name, wanted.Name)
 	}
-	return slices.Contains(versions, version), err
+	return slices.Contains(versions, inFile.Version), nil
 }
 
 // install installs the targets, and checks that they have arrived.
-func (r *request) install(targets []pkgmgr.Wanted) (report state.Report, err error) {
+func (in *installer) install(targets []pkgmgr.Wanted) (state.Report, error) {
 	if len(targets) == 0 {
-		return state.Done("All specified packages are already installed", value.NewDict()), nil
+		return state.Done(allInstalled, value.NewDict()), nil
 	}
-	if err := r.refresh(); err != nil {
+	if err := in.refreshLists(); err != nil {
+		return state.Report{}, err
+	}
+	if err := preseed(&in.call.Call, in.debconf, in.call.Saltenv()); err != nil {
+		return state.Report{}, err
+	}
+
+	changes, err := in.backend.install(targets)
+	report := state.Done("The following packages were installed/updated: "+commaJoined(pkgmgr.Names(targets)), changes)
+	if err != nil {
 		return report, err
 	}
-	if err := Preseed(&r.Call.Call, r.Saltenv()); err != nil {
-		return report, err
-	}
-	report.Comment = "The following packages were installed/updated: " + list(pkgmgr.Names(targets))
-	if report.Changes, err = r.manager.Install(targets); err != nil {
-		return report, err
-	}
-	// A file is not fetched again to check it: its package shows in the changes.
-	failed, err := r.unmet(slices.DeleteFunc(slices.Clone(targets), func(w pkgmgr.Wanted) bool { return w.Source != "" && report.Changes.Has(w.Name) }), false)
-	if len(failed) > 0 {
-		err = fmt.Errorf("the following packages failed to install/update: %s", list(pkgmgr.Names(failed)))
-		if r.Bool("only_upgrade") {
-			err = fmt.Errorf("%w (only_upgrade installs no missing package)", err)
-		}
-	}
-	return report, err
+	return report, in.confirm(targets, changes)
 }
 
-// holdAfterwards sets the holds, and adds Salt's words for them to the versions in the report.
-func (r *request) holdAfterwards(report *state.Report, names []string) error {
-	held := r.Bool("hold")
-	if _, err := SetHolds(r.manager, names, held); err != nil {
+func (in *installer) confirm(targets []pkgmgr.Wanted, changes *value.Dict) error {
+	// A file is not fetched again to check it: its package shows in the changes.
+	arrivedFromFile := func(wanted pkgmgr.Wanted) bool { return wanted.File != "" && changes.Has(wanted.Name) }
+	failed, err := in.unmet(slices.DeleteFunc(slices.Clone(targets), arrivedFromFile), false)
+	if err != nil || len(failed) == 0 {
 		return err
 	}
-	for _, name := range names {
-		change, _ := report.Changes.At(name).(*value.Dict)
-		extend := func(key string, held bool) string {
-			version, _ := change.At(key).(value.Str)
-			return strings.TrimPrefix(string(version)+"\n"+HoldWord(r.manager, held), "\n")
-		}
-		report.Changes.Set(name, pkgmgr.Change(extend("old", !held), extend("new", held)))
+
+	hint := ""
+	if in.onlyUpgrade {
+		hint = " (only_upgrade installs no missing package)"
 	}
-	report.Comment += "\nThe holds of the following packages were changed: " + list(names)
-	return nil
+	return fmt.Errorf("the following packages failed to install/update: %s%s", commaJoined(pkgmgr.Names(failed)), hint)
 }

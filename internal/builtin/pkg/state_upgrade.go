@@ -11,38 +11,43 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-func uptodate(r *request) (state.Plan, error) {
-	const settled = "System is already up-to-date"
+type uptodateArgs struct {
+	Name    string      `arg:"name" doc:"only a label"`
+	Refresh bool        `arg:"refresh=False" doc:"fetch the package lists first"`
+	Pkgs    value.Value `arg:"pkgs=None" doc:"a list of the only packages to upgrade"`
+	advisoryArgs
+	stateArgs
+}
 
-	// The state's name is only a label. An empty list names no package, and does not mean all.
-	var chosen []string
-	if r.Has("pkgs") {
-		if !value.Truth(r.Value("pkgs")) {
-			return state.Unchanged(settled), nil
-		}
-		packages, err := r.packages()
-		if err == nil {
-			chosen, err = OnlyNames(packages)
-		}
-		if err != nil {
-			return state.Plan{}, err
-		}
-	}
+func uptodate(_ *state.Call, b backend, a uptodateArgs) (state.Plan, error) {
+	upToDate := state.Unchanged("System is already up-to-date")
 
-	if r.Bool("refresh") {
-		if err := r.refresh(); err != nil {
-			return state.Plan{}, err
-		}
+	// An empty list names no package, and does not mean all.
+	if !value.IsNone(a.Pkgs) && !value.Truth(a.Pkgs) {
+		return upToDate, nil
 	}
-	upgrades, err := r.manager.Upgrades(chosen)
-	if err != nil || len(upgrades) == 0 {
-		return state.Unchanged(settled), err
-	}
-	inventory, err := r.manager.Inventory()
+	chosen, err := selection{pkgs: a.Pkgs}.upgradeNames(b)
 	if err != nil {
 		return state.Plan{}, err
 	}
 
+	if a.Refresh {
+		if _, err := b.Refresh(); err != nil {
+			return state.Plan{}, err
+		}
+	}
+	upgrades, err := b.Upgrades(chosen)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if len(upgrades) == 0 {
+		return upToDate, nil
+	}
+
+	inventory, err := b.Inventory()
+	if err != nil {
+		return state.Plan{}, err
+	}
 	due, expected := slices.Sorted(maps.Keys(upgrades)), value.NewDict()
 	for _, name := range due {
 		expected.Set(name, pkgmgr.Change(strings.Join(inventory.Installed[name], ","), upgrades[name]))
@@ -50,23 +55,26 @@ func uptodate(r *request) (state.Plan, error) {
 	if len(chosen) > 0 {
 		chosen = due
 	}
+
 	return state.Change("System update will be performed", expected, func() (state.Report, error) {
-		changes, err := r.manager.Upgrade(chosen)
-		if err == nil && !r.Bool("downloadonly") && !r.Bool("download_only") {
-			err = r.confirmUpgraded(slices.DeleteFunc(slices.Clone(due), changes.Has))
+		changes, err := b.Upgrade(chosen)
+		report := state.Done("Upgrade ran successfully", changes)
+		if err != nil || a.onlyDownloads() {
+			return report, err
 		}
-		return state.Done("Upgrade ran successfully", changes), err
+		return report, confirmUpgraded(b, slices.DeleteFunc(slices.Clone(due), changes.Has))
 	}), nil
 }
 
 // confirmUpgraded fails if a package that did not change is still due. dnf succeeds when it skips what it cannot solve.
-func (r *request) confirmUpgraded(unchanged []string) error {
+func confirmUpgraded(b backend, unchanged []string) error {
 	if len(unchanged) == 0 {
 		return nil
 	}
-	left, err := r.manager.Upgrades(unchanged)
-	if len(left) > 0 {
-		return fmt.Errorf("these packages were not upgraded: %s", list(slices.Sorted(maps.Keys(left))))
+
+	left, err := b.Upgrades(unchanged)
+	if err != nil || len(left) == 0 {
+		return err
 	}
-	return err
+	return fmt.Errorf("these packages were not upgraded: %s", commaJoined(slices.Sorted(maps.Keys(left))))
 }

@@ -1,4 +1,3 @@
-// Package pkgrepo holds the states that add and remove package repositories.
 package pkgrepo
 
 import (
@@ -7,56 +6,64 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brinemesh/brine/internal/builtin/pkg"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/pkgrepo"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-var stateFunctions = []state.Function{
-	{Name: "pkgrepo.managed", Params: "name:str, *, !repo=None, " + pkgrepo.ConfigureParams, Platforms: function.Linux, OldPlan: managed,
-		Doc: "Add or change a package repository.\n\nOn apt, name is a line of a sources file, which goes into file; key_url, key_text or keyid with keyserver give its key. " +
-			"On dnf and zypper, name is the repository's id, and further arguments such as baseurl and gpgcheck become its settings. On apk, name is its address."},
-	{Name: "pkgrepo.absent", Params: "name:str, *, !repo=None, " + pkgrepo.RemoveParams, Platforms: function.Linux, OldPlan: absent,
-		Doc: "Remove a package repository.\n\nOn apt, keyid removes that key with it."},
+type nameArgs struct {
+	Name string `arg:"name" doc:"a line of a sources file on apt, an id on dnf and zypper, an address on apk"`
+	_    function.KeywordsOnly
+	_    function.Refused `arg:"repo=None"`
 }
 
-func plan(c *state.Call, edit func(pkgrepo.Store, string) (pkgrepo.Edit, error)) (pkgrepo.Edit, error) {
-	store, err := pkgrepo.Open(&c.Call, pkgrepo.Options{Saltenv: c.Saltenv(), Complete: true})
+// refuseOverride fails if the state would go round a site's own code. A site's pkg module that leaves the functions
+// for repositories alone is no obstacle.
+func refuseOverride(c *state.Call) error {
+	if !c.Overridden() {
+		return nil
+	}
+
+	for _, name := range []string{"pkg.list_repos", "pkg.get_repo", "pkg.mod_repo", "pkg.del_repo"} {
+		if pkg.IsReplaced(&c.Call, name) {
+			return fmt.Errorf("the site's own code replaces %s, and this state cannot work through it. "+
+				"Rename that function, or give the site a pkgrepo state module of its own too", name)
+		}
+	}
+	return nil
+}
+
+type managedArgs struct {
+	nameArgs
+	pkg.RepoSettingArgs
+}
+
+func managed(c *state.Call, a managedArgs) (state.Plan, error) {
+	if err := refuseOverride(c); err != nil {
+		return state.Plan{}, err
+	}
+	repo, err := a.Complete(a.Name).Open(&c.Call, a.Name, c.Saltenv())
 	if err != nil {
-		return pkgrepo.Edit{}, err
+		return state.Plan{}, err
 	}
-	return edit(store, c.Str("name"))
-}
 
-// apply looks again after the edit. It reports the changes if they were made, even though the refresh after them failed.
-func apply(c *state.Call, planner func(pkgrepo.Store, string) (pkgrepo.Edit, error), edit pkgrepo.Edit, done state.Report) func() (state.Report, error) {
-	return func() (state.Report, error) {
-		failure := edit.Apply()
-
-		again, err := plan(c, planner)
-		if err == nil && again.Apply != nil {
-			err = errors.New("the edit succeeded, but the repository is still not as wanted")
-		}
-		if failure != nil && err != nil {
-			done.Changes = nil
-		}
-		return done, cmp.Or(failure, err)
+	edit, err := repo.Configure()
+	if err != nil {
+		return state.Plan{}, err
 	}
-}
-
-func managed(c *state.Call) (state.Plan, error) {
-	name := c.Str("name")
-	edit, err := plan(c, pkgrepo.Store.Configure)
-	if err != nil || edit.Apply == nil {
-		return state.Unchanged(fmt.Sprintf("Package repo '%s' already configured", name)), err
+	if edit.Apply == nil {
+		return state.Unchanged(fmt.Sprintf("Package repo '%s' already configured", a.Name)), nil
 	}
-	changes := value.NewDict().Set("repo", value.Str(name))
+
+	changes := value.NewDict().Set("repo", value.Str(a.Name))
 	if edit.Before != nil {
 		changes = differences(edit.Before, edit.After)
 	}
-	done := state.Done(fmt.Sprintf("Configured package repo '%s'", name), changes)
-	return state.Change(fmt.Sprintf("Package repo '%s' would be configured", name), changes, apply(c, pkgrepo.Store.Configure, edit, done)), nil
+	return state.Change(fmt.Sprintf("Package repo '%s' would be configured", a.Name), changes, func() (state.Report, error) {
+		return apply(edit, repo.Configure, state.Done(fmt.Sprintf("Configured package repo '%s'", a.Name), changes))
+	}), nil
 }
 
 func differences(before, after *value.Dict) *value.Dict {
@@ -71,16 +78,49 @@ func differences(before, after *value.Dict) *value.Dict {
 	return changes
 }
 
-func absent(c *state.Call) (state.Plan, error) {
-	name := c.Str("name")
-	edit, err := plan(c, pkgrepo.Store.Remove)
-	if err != nil || edit.Apply == nil {
-		return state.Unchanged(fmt.Sprintf("Package repo %s is absent", name)), err
+type absentArgs struct {
+	nameArgs
+	pkg.RepoEditArgs
+	_ function.IgnoredKeywords
+}
+
+func absent(c *state.Call, a absentArgs) (state.Plan, error) {
+	if err := refuseOverride(c); err != nil {
+		return state.Plan{}, err
 	}
-	changes := value.NewDict().Set("repo", value.Str(name))
-	if ids := c.List("keyid"); len(ids) > 0 {
-		changes.Set("keyid", ids[0])
+	repo, err := a.Open(&c.Call, a.Name)
+	if err != nil {
+		return state.Plan{}, err
 	}
-	done := state.Done("Removed repo "+name, changes)
-	return state.Change(fmt.Sprintf("Package repo '%s' will be removed", name), nil, apply(c, pkgrepo.Store.Remove, edit, done)), nil
+
+	edit, err := repo.Remove()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if edit.Apply == nil {
+		return state.Unchanged(fmt.Sprintf("Package repo %s is absent", a.Name)), nil
+	}
+
+	changes := value.NewDict().Set("repo", value.Str(a.Name))
+	if len(a.KeyID) > 0 {
+		changes.Set("keyid", a.KeyID[0])
+	}
+	return state.Change(fmt.Sprintf("Package repo '%s' will be removed", a.Name), nil, func() (state.Report, error) {
+		return apply(edit, repo.Remove, state.Done("Removed repo "+a.Name, changes))
+	}), nil
+}
+
+// apply makes an edit, and plans it again to check that it took.
+// It reports the changes if they were made, even though the refresh after them failed.
+func apply(edit pkgrepo.Edit, planAgain func() (pkgrepo.Edit, error), done state.Report) (state.Report, error) {
+	failure := edit.Apply()
+
+	remaining, err := planAgain()
+	if err == nil && remaining.Apply != nil {
+		err = errors.New("the edit succeeded, but the repository is still not as wanted")
+	}
+	if failure != nil && err != nil {
+		done.Changes = nil
+	}
+	return done, cmp.Or(failure, err)
 }

@@ -1,11 +1,10 @@
 package sys
 
 import (
-	"cmp"
 	"runtime"
 
+	"github.com/brinemesh/brine/internal/builtin/pkg"
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/pkgmgr"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -13,11 +12,7 @@ import (
 func Provider(c *function.Call, name string) string {
 	switch name {
 	case "pkg":
-		kind, _ := pkgmgr.KindOf(c) // without one, the module's own name will do
-		files := map[pkgmgr.Kind]string{
-			pkgmgr.Apt: "aptpkg", pkgmgr.DNF: "yumpkg", pkgmgr.Zypper: "zypperpkg", pkgmgr.Apk: "apkpkg",
-		}
-		return cmp.Or(files[kind], name)
+		return pkg.Module.Provider(c)
 	case "service":
 		return serviceProvider(c.Grains())
 	case "user":

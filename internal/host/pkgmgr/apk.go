@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -39,9 +39,7 @@ type apk struct {
 }
 
 func newApk(t *tool, current func() (*Inventory, error)) apk {
-	t.locked = func(result process.Result) bool {
-		return apkLocked.Match(result.Stderr)
-	}
+	t.locked = func(result systool.Result) bool { return apkLocked.MatchString(result.Stderr) }
 	return apk{t, current}
 }
 
@@ -53,12 +51,14 @@ type apkRecord struct {
 
 func apkRecords() ([]apkRecord, error) {
 	text, err := os.ReadFile(apkDatabase)
+
 	var records []apkRecord
 	for paragraph := range strings.SplitSeq(string(text), "\n\n") {
 		record := apkRecord{fields: map[string]string{}}
 		for _, line := range lines(paragraph) {
 			letter, field, _ := strings.Cut(line, ":")
-			if record.fields[letter] = field; letter == "R" {
+			record.fields[letter] = field
+			if letter == "R" { // a file, in the folder of the last F
 				record.files = append(record.files, path.Join("/", record.fields["F"], field))
 			}
 		}
@@ -82,19 +82,21 @@ func (apk) normalize(name string) string     { return name }
 
 func (apk) inventory() (*Inventory, error) {
 	records, err := apkRecords()
+
 	inventory := newInventory()
 	for _, record := range records {
 		inventory.Installed[record.fields["P"]] = []string{record.fields["V"]}
 		for provided := range strings.FieldsSeq(record.fields["p"]) {
 			name, _, _ := strings.Cut(provided, "=")
-			inventory.provided[name] = true
+			inventory.Provided[name] = true
 		}
 	}
 	return inventory, err
 }
 
 func (a apk) command(words ...string) []string {
-	return slices.Concat([]string{"apk", "--no-progress"}, prefixed("--repository=", a.FromRepo), flagsIf(a.SkipVerify, "--allow-untrusted"), words)
+	return slices.Concat([]string{"apk", "--no-progress"},
+		prefixed("--repository=", a.FromRepo), flagsIf(a.SkipVerify, "--allow-untrusted"), words)
 }
 
 func (a apk) refresh() (value.Value, error) {
@@ -164,6 +166,7 @@ func (a apk) candidates(packages []Wanted) (map[string]string, error) {
 		if !slices.ContainsFunc(offer.Versions, inReach) {
 			continue
 		}
+
 		versions, err := a.simulate("add", "--upgrade", "--", wanted.Name+tag)
 		if err != nil {
 			return nil, err
@@ -195,7 +198,9 @@ func (apk) inspect(file string) (name, version string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	for archive := tar.NewReader(unpacked); ; {
+
+	archive := tar.NewReader(unpacked)
+	for {
 		header, err := archive.Next()
 		if err != nil {
 			return "", "", fmt.Errorf("find .PKGINFO: %w", err)
@@ -203,6 +208,7 @@ func (apk) inspect(file string) (name, version string, err error) {
 		if header.Name != ".PKGINFO" {
 			continue
 		}
+
 		text, err := io.ReadAll(io.LimitReader(archive, maxPackageInfo))
 		fields := map[string]string{}
 		for _, row := range rows(string(text)) {
@@ -228,7 +234,7 @@ func (a apk) install(targets []target) error {
 			t.version = "" // naming it would hold the package there
 		}
 		t.name += cmp.Or(t.tag, world[t.name].tag)
-		add = append(add, t.spec(func(name, version string) string { return name + "=" + version }))
+		add = append(add, t.spec(equalsSpec))
 	}
 
 	if len(add) > 0 {
@@ -323,6 +329,9 @@ func (apk) files(name string) ([]string, error) {
 func (apk) describe(name string) (*value.Dict, error) {
 	record, err := findApkRecord(func(r apkRecord) bool { return r.fields["P"] == name })
 	f := record.fields
-	return parseDetails(fmt.Sprintf("name:%s\nversion:%s\narch:%s\nurl:%s\nlicense:%s\npackager:%s\nsource:%s\ninstalled_size:%s\ndescription:%s",
-		f["P"], f["V"], f["A"], f["U"], f["L"], f["m"], f["o"], f["I"], f["T"])), err
+
+	const format = "name:%s\nversion:%s\narch:%s\nurl:%s\nlicense:%s\npackager:%s\nsource:%s\n" +
+		"installed_size:%s\ndescription:%s"
+	text := fmt.Sprintf(format, f["P"], f["V"], f["A"], f["U"], f["L"], f["m"], f["o"], f["I"], f["T"])
+	return parseDetails(text), err
 }

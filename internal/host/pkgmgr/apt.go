@@ -1,7 +1,6 @@
 package pkgmgr
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"slices"
@@ -9,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -22,9 +21,8 @@ type apt struct {
 }
 
 func newApt(t *tool, current func() (*Inventory, error)) apt {
-	t.locked = func(result process.Result) bool {
-		return slices.ContainsFunc([]string{"E: Could not get lock", "locked by another process"},
-			func(phrase string) bool { return bytes.Contains(result.Stderr, []byte(phrase)) })
+	t.locked = func(result systool.Result) bool {
+		return containsAnyOf(result.Stderr, "E: Could not get lock", "locked by another process")
 	}
 	return apt{t, current}
 }
@@ -34,7 +32,8 @@ func (apt) databaseFiles() ([]string, error) {
 }
 
 func (a apt) normalize(name string) string {
-	if base, arch, _ := strings.Cut(name, ":"); arch == "all" || arch == "any" || arch == value.Text(a.call.Env.Grains.All().At("osarch")) {
+	base, arch, _ := strings.Cut(name, ":")
+	if arch == "all" || arch == "any" || arch != "" && arch == a.machine.DebianArch {
 		return base
 	}
 	return name
@@ -42,13 +41,15 @@ func (a apt) normalize(name string) string {
 
 func (a apt) inventory() (*Inventory, error) {
 	output, err := a.ask("dpkg-query", "-W", "-f", "${Status}\t${Package}:${Architecture}\t${Version}\t${Provides}\n")
+
 	inventory := newInventory()
 	for _, line := range lines(output) {
 		fields := strings.Split(line, "\t")
-		status := strings.Fields(fields[0]) // what is wanted, an error flag, and what is
+		status := strings.Fields(fields[0]) // the selection, an error flag, and the state
 		if len(fields) != 4 || len(status) != 3 {
 			return nil, fmt.Errorf("dpkg-query printed %q", line)
 		}
+
 		name, versions := a.normalize(fields[1]), []string{fields[2]}
 		if status[0] == "hold" {
 			inventory.held = append(inventory.held, name)
@@ -57,7 +58,7 @@ func (a apt) inventory() (*Inventory, error) {
 		case "installed", "triggers-pending", "triggers-awaited":
 			inventory.Installed[name] = versions
 			for _, provided := range rows(strings.ReplaceAll(fields[3], ",", "\n")) {
-				inventory.provided[provided[0]] = true
+				inventory.Provided[provided[0]] = true
 			}
 		case "config-files":
 			inventory.Removed[name] = versions
@@ -69,28 +70,37 @@ func (a apt) inventory() (*Inventory, error) {
 	return inventory, err
 }
 
+// listsAreFresh reports whether the last refresh was within the option CacheSeconds.
+func (a apt) listsAreFresh() bool {
+	info, err := os.Stat("/var/lib/apt/lists")
+	return err == nil && a.CacheSeconds > 0 && time.Since(info.ModTime()).Seconds() < float64(a.CacheSeconds)
+}
+
 func (a apt) refresh() (value.Value, error) {
 	report := value.NewDict()
-	if info, err := os.Stat("/var/lib/apt/lists"); err == nil && a.CacheSeconds > 0 && time.Since(info.ModTime()).Seconds() < float64(a.CacheSeconds) {
+	if a.listsAreFresh() {
 		return report, nil
 	}
 	output, err := a.ask("apt-get", "-q", "update")
+
 	var failed []string
 	for _, row := range rows(output) {
+		verb, _, _ := strings.Cut(row[0], ":")
 		source := strings.Join(row[1:], " ")
-		switch verb, _, _ := strings.Cut(row[0], ":"); verb {
+		switch verb {
 		case "Get":
 			source, _, _ = strings.Cut(source, " [")
 			report.Set(source, value.True)
 		case "Hit":
 			report.Set(source, value.None)
-		case "Err":
-			failed = append(failed, source)
-			fallthrough
 		case "Ign":
 			report.Set(source, value.False)
+		case "Err":
+			report.Set(source, value.False)
+			failed = append(failed, source)
 		}
 	}
+
 	if err == nil && a.FailHard && len(failed) > 0 {
 		err = fmt.Errorf("these repositories failed: %s", strings.Join(failed, ", "))
 	}
@@ -108,7 +118,8 @@ func (a apt) release() []string { return prefixed("--target-release=", a.FromRep
 //	        500 file:/repo ./ Packages
 //	 *** 1.0 100
 func (a apt) policy(names []string) (offers map[string]Offer, candidates map[string]string, err error) {
-	output, err := a.ask(slices.Concat([]string{"apt-cache", "-q", namesOnly}, a.release(), []string{"policy", "--"}, names)...)
+	command := slices.Concat([]string{"apt-cache", "-q", namesOnly}, a.release(), []string{"policy", "--"}, names)
+	output, err := a.ask(command...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -156,6 +167,7 @@ func (a apt) get(words ...string) []string {
 	if a.ForceConfNew {
 		keep = []string{"-oDPkg::Options::=--force-confnew"}
 	}
+
 	return slices.Concat([]string{"apt-get", "-q", "-y", namesOnly, "-oDPkg::Lock::Timeout=0"}, keep, a.release(),
 		flagsIf(a.Recommends != nil && *a.Recommends, "--install-recommends"),
 		flagsIf(a.Recommends != nil && !*a.Recommends, "--no-install-recommends"),
@@ -178,6 +190,7 @@ func (a apt) upgradeWords(names []string) []string {
 
 func (a apt) upgrades(names []string) (map[string]string, error) {
 	steps, err := a.simulate("Conf", a.upgradeWords(names)...)
+
 	upgrades := map[string]string{}
 	for _, step := range steps {
 		upgrades[a.normalize(step[1])] = strings.TrimPrefix(step[2], "(")
@@ -187,6 +200,7 @@ func (a apt) upgrades(names []string) (map[string]string, error) {
 
 func (a apt) unneeded() ([]string, error) {
 	steps, err := a.simulate("Remv", "autoremove")
+
 	var names []string
 	for _, step := range steps {
 		names = append(names, a.normalize(step[1]))
@@ -209,14 +223,17 @@ apt-mark ` + namesOnly + ` hold -- $held && exit $status`
 func (a apt) install(targets []target) error { return a.change(a.installCommand(targets)...) }
 
 func (a apt) installHeld(targets []target, held []string) error {
-	return a.changeAs("apt-get", append([]string{"sh", "-c", whileReleased, "sh", strings.Join(held, " ")}, a.installCommand(targets)...))
+	wrapper := []string{"sh", "-c", whileReleased, "sh", strings.Join(held, " ")}
+	return a.changeAs("apt-get", append(wrapper, a.installCommand(targets)...))
 }
 
 func (a apt) installCommand(targets []target) []string {
-	words := slices.Concat(flagsIf(a.Reinstall, "--reinstall"),
-		flagsIf(slices.ContainsFunc(targets, func(t target) bool { return t.downgrade }), "--allow-downgrades"), []string{"install", "--"})
+	words := slices.Concat(
+		flagsIf(a.Reinstall, "--reinstall"),
+		flagsIf(anyDowngrade(targets), "--allow-downgrades"),
+		[]string{"install", "--"})
 	for _, t := range targets {
-		words = append(words, t.spec(func(name, version string) string { return name + "=" + version }))
+		words = append(words, t.spec(equalsSpec))
 	}
 	return a.get(words...)
 }
@@ -256,10 +273,16 @@ func (a apt) files(name string) ([]string, error) {
 }
 
 func (a apt) describe(name string) (*value.Dict, error) {
-	output, err := a.ask("dpkg-query", "-W", "-f", "name:${Package}\narch:${Architecture}\npackager:${Maintainer}\nsource:${source:Package}\n"+
-		"version:${Version}\ngroup:${Section}\ninstalled_size:${Installed-Size}\nvendor:${Origin}\nurl:${Homepage}\ndescription:${Description}\n\x1e", "--", name)
-	output, _, _ = strings.Cut(output, "\x1e") // each architecture has a record
+	const format = "name:${Package}\narch:${Architecture}\npackager:${Maintainer}\nsource:${source:Package}\n" +
+		"version:${Version}\ngroup:${Section}\ninstalled_size:${Installed-Size}\nvendor:${Origin}\nurl:${Homepage}\n" +
+		"description:${Description}\n\x1e"
+	output, err := a.ask("dpkg-query", "-W", "-f", format, "--", name)
+
+	// Each architecture has a record. The first is used.
+	output, _, _ = strings.Cut(output, "\x1e")
 	details := parseDetails(output)
+
+	// dpkg keeps no date, but writes the list of files at each installation.
 	for _, list := range []string{name, name + ":" + value.Text(details.At("arch"))} {
 		if info, err := os.Stat("/var/lib/dpkg/info/" + list + ".list"); err == nil {
 			setDate(details, "install_date", info.ModTime())

@@ -16,9 +16,10 @@ func Change(before, after string) *value.Dict {
 }
 
 func differences(before, after map[string][]string) *value.Dict {
-	changes := value.NewDict()
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
+
+	changes := value.NewDict()
 	for _, name := range names {
 		if !slices.Equal(before[name], after[name]) {
 			changes.Set(name, Change(strings.Join(before[name], ","), strings.Join(after[name], ",")))
@@ -33,8 +34,10 @@ func (m *Manager) observe(work func(before *Inventory) error) (*value.Dict, erro
 	if err != nil {
 		return nil, err
 	}
+
 	failure := work(before)
 	m.forgetInventory()
+
 	after, err := m.Inventory()
 	if err != nil {
 		return nil, cmp.Or(failure, err)
@@ -48,25 +51,7 @@ func (m *Manager) Removable(packages []Wanted, purge bool) ([]Wanted, error) {
 	if err != nil {
 		return nil, err
 	}
-	var present []Wanted
-	for _, wanted := range packages {
-		versions := slices.Concat(inventory.Installed[wanted.Name], inventory.Broken[wanted.Name])
-		if purge {
-			versions = append(versions, inventory.Removed[wanted.Name]...)
-		}
-		matching, err := m.Matching(versions, wanted.Version, false)
-		if err != nil {
-			return nil, err
-		}
-		if len(matching) > 0 && len(matching) == len(versions) {
-			present = append(present, Wanted{Name: wanted.Name})
-			continue
-		}
-		for _, version := range matching {
-			present = append(present, Wanted{Name: wanted.Name, Version: version})
-		}
-	}
-	return present, nil
+	return m.Present(inventory, packages, purge)
 }
 
 // Remove removes packages, and returns the changes. A purge on apt reports them under "installed" and "removed".
@@ -75,12 +60,14 @@ func (m *Manager) Remove(packages []Wanted, purge bool) (*value.Dict, error) {
 	if err != nil || len(present) == 0 {
 		return value.NewDict(), err
 	}
+
 	names := Names(present)
 	for i, wanted := range present {
 		if wanted.Version != "" { // one of several that rpm holds
 			names[i] = rpmSpec(wanted.Name, wanted.Version)
 		}
 	}
+
 	var removedBefore map[string][]string
 	changes, failure := m.observe(func(before *Inventory) error {
 		removedBefore = before.Removed

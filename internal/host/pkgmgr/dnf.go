@@ -1,7 +1,6 @@
 package pkgmgr
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -34,14 +33,13 @@ type dnf struct {
 }
 
 func newDNF(t *tool) dnf {
-	t.locked = func(result process.Result) bool {
-		return result.ExitCode == dnfLocked || slices.ContainsFunc([]string{"already locked by", "Failed to obtain rpm transaction lock", "holding the yum lock"},
-			func(phrase string) bool { return bytes.Contains(result.Stderr, []byte(phrase)) })
+	t.locked = func(result systool.Result) bool {
+		return result.Code == dnfLocked ||
+			containsAnyOf(result.Stderr, "already locked by", "Failed to obtain rpm transaction lock", "holding the yum lock")
 	}
 	t.wouldBlock = func(program string) bool { return program == "dnf" && isLocked(dnf5Lock) }
 
-	_, found := process.Which("dnf")
-	return dnf{rpm{t}, either(found, "dnf", "yum")}
+	return dnf{rpm{t}, either(systool.Installed(t.ctx, "dnf"), "dnf", "yum")}
 }
 
 func (d dnf) repositoryFlags() []string {
@@ -103,13 +101,13 @@ func (d dnf) query(words ...string) (map[string]Offer, error) {
 	offers := map[string]Offer{}
 	for _, row := range rows(output) {
 		if len(row) == 3 && strings.Contains(row[2], ":") {
-			d.note(offers, row[0], row[1], row[2])
+			d.addOffer(offers, row[0], row[1], row[2])
 		}
 	}
 	return offers, err
 }
 
-func (d dnf) note(offers map[string]Offer, name, arch, version string) {
+func (d dnf) addOffer(offers map[string]Offer, name, arch, version string) {
 	if arch != "src" && arch != "nosrc" {
 		name, version = d.identify(name, arch, version)
 		offers[name] = offers[name].with(version, 0)
@@ -126,7 +124,7 @@ func (d dnf) table(words ...string) (map[string]Offer, error) {
 
 	offers := map[string]Offer{}
 	for _, row := range dnfRow.FindAllStringSubmatch(output, -1) {
-		d.note(offers, row[1], row[2], row[3])
+		d.addOffer(offers, row[1], row[2], row[3])
 	}
 	return offers, tolerate(err, dnfHasUpdates)
 }
@@ -191,11 +189,13 @@ func (d dnf) install(targets []target) error {
 		verb := either(t.reinstall, "reinstall", either(t.downgrade, "downgrade", "install"))
 		specs[verb] = append(specs[verb], t.spec(rpmSpec))
 	}
+
 	for _, verb := range []string{"install", "downgrade", "reinstall"} {
 		if len(specs[verb]) == 0 {
 			continue
 		}
-		if err := d.change(d.command(slices.Concat([]string{verb}, flagsIf(d.DownloadOnly, "--downloadonly"), specs[verb])...)...); err != nil {
+		words := slices.Concat([]string{verb}, flagsIf(d.DownloadOnly, "--downloadonly"), specs[verb])
+		if err := d.change(d.command(words...)...); err != nil {
 			return err
 		}
 	}
@@ -207,18 +207,24 @@ func (d dnf) remove(names []string, _ bool) error {
 }
 
 func (d dnf) upgrade(names []string) error {
-	return d.change(d.command(slices.Concat([]string{"upgrade"}, d.Advisories, flagsIf(d.DownloadOnly, "--downloadonly"), names)...)...)
+	words := slices.Concat([]string{"upgrade"}, d.Advisories, flagsIf(d.DownloadOnly, "--downloadonly"), names)
+	return d.change(d.command(words...)...)
 }
 
 // holds reads versionlock's list, which is far quicker than asking. An entry is
 // name-0:1.2-3.* for dnf, 0:name-1.2-3.* for yum, and a TOML table for dnf 5.
 func (d dnf) holds() ([]string, error) {
+	lists := []string{
+		"/etc/dnf/plugins/versionlock.list", "/etc/yum/pluginconf.d/versionlock.list", "/etc/dnf/versionlock.toml",
+	}
+
 	var names []string
-	for _, path := range []string{"/etc/dnf/plugins/versionlock.list", "/etc/yum/pluginconf.d/versionlock.list", "/etc/dnf/versionlock.toml"} {
+	for _, path := range lists {
 		text, err := os.ReadFile(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
+
 		for _, row := range rows(string(text)) {
 			parts := strings.Split(row[0], "-")
 			if len(row) == 3 && row[0] == "name" {
@@ -228,6 +234,7 @@ func (d dnf) holds() ([]string, error) {
 			}
 		}
 	}
+
 	slices.Sort(names)
 	return slices.Compact(names), nil
 }
@@ -239,7 +246,9 @@ func (d dnf) setHold(names []string, held bool) error {
 			names[i] = "*:" + name + "-[0-9]*"
 		}
 	}
-	if err := d.change(d.command(append([]string{"versionlock", either(held, "add", "delete")}, names...)...)...); err != nil {
+
+	words := append([]string{"versionlock", either(held, "add", "delete")}, names...)
+	if err := d.change(d.command(words...)...); err != nil {
 		return fmt.Errorf("holds need the versionlock plugin: %w", err)
 	}
 	return nil

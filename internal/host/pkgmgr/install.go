@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/files/fetch"
-	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -24,18 +21,17 @@ func (m *Manager) Install(packages []Wanted) (*value.Dict, error) {
 	var targets []target
 	changes, err := m.observe(func(before *Inventory) error {
 		for _, wanted := range packages {
-			if m.tool.OnlyUpgrade && before.Installed[wanted.Name] == nil {
+			installed := before.Installed[wanted.Name]
+			if m.tool.OnlyUpgrade && installed == nil {
 				continue
 			}
-			t, cleanUp, err := choices.target(wanted, before.Installed[wanted.Name])
-			defer cleanUp()
+			t, err := choices.target(wanted, installed)
 			if err != nil {
 				return err
 			}
 
-			installed := before.Installed[t.name]
 			t.reinstall = slices.Contains(installed, t.version)
-			t.downgrade = t.version != "" && len(installed) > 0 && m.Order()(t.version, installed[0]) < 0
+			t.downgrade = t.version != "" && len(installed) > 0 && m.Order(t.version, installed[0]) < 0
 			if !t.reinstall || m.tool.Reinstall {
 				targets = append(targets, t)
 			}
@@ -64,7 +60,7 @@ func (m *Manager) confirm(targets []target) error {
 
 	var missing []string
 	for _, t := range targets {
-		isWanted := func(version string) bool { return m.Order()(version, t.version) == 0 }
+		isWanted := func(version string) bool { return m.Order(version, t.version) == 0 }
 		if t.version != "" && !slices.ContainsFunc(inventory.Installed[t.name], isWanted) {
 			missing = append(missing, t.name+" "+t.version)
 		}
@@ -88,7 +84,7 @@ func (m *Manager) lookUp(packages []Wanted) (chooser, error) {
 	for _, wanted := range packages {
 		if wanted.Version == Latest {
 			open = append(open, wanted)
-		} else if wanted.Version != "" {
+		} else if wanted.Version != "" && wanted.File == "" {
 			numbered = append(numbered, wanted)
 		}
 	}
@@ -123,14 +119,12 @@ func (c chooser) matching(wanted Wanted, installed []string) ([]string, error) {
 	return c.Matching(slices.Compact(known), wanted.Version, false)
 }
 
-// target returns what a Wanted stands for. cleanUp is never nil.
-func (c chooser) target(wanted Wanted, installed []string) (t target, cleanUp func(), err error) {
-	if wanted.Source != "" {
-		return c.fileTarget(wanted.Source)
-	}
-
+// target returns what a Wanted stands for.
+func (c chooser) target(wanted Wanted, installed []string) (t target, err error) {
 	t = target{name: wanted.Name, tag: wanted.Tag}
 	switch {
+	case wanted.File != "":
+		t.file, t.version = wanted.File, wanted.Version
 	case wanted.Version == Latest:
 		t.version, t.newest = c.candidates[wanted.Name], true
 		if !c.isNewer(t.version, installed) { // the latest is never a downgrade
@@ -141,7 +135,7 @@ func (c chooser) target(wanted Wanted, installed []string) (t target, cleanUp fu
 	case c.tool.Reinstall && len(installed) > 0:
 		t.version, t.newest = installed[len(installed)-1], true
 	}
-	return t, func() {}, err
+	return t, err
 }
 
 // version returns the tool's choice among the versions that meet a Wanted's conditions.
@@ -162,38 +156,10 @@ func (c chooser) version(wanted Wanted, installed []string) (string, error) {
 	return c.provider.prefer(wanted.Name, offer, matching)
 }
 
-// Inspect fetches a package file, and returns its name and version.
-func (m *Manager) Inspect(source string) (name, version string, err error) {
-	t, cleanUp, err := m.fileTarget(source)
-	cleanUp()
-	return t.name, t.version, err
-}
-
-func (m *Manager) fileTarget(source string) (t target, cleanUp func(), err error) {
-	cleanUp = func() {}
-	file, err := fetch.Get(m.tool.call, fetch.Request{URL: source, Saltenv: m.tool.Saltenv, Insecure: m.tool.Insecure})
-	if err == nil {
-		t.file, err = file.Path()
-	}
-	if err != nil {
-		return t, cleanUp, err
-	}
-	// The tools tell a file from a name by its suffix.
-	if suffix := map[Kind]string{Apt: ".deb", DNF: ".rpm", Zypper: ".rpm", Apk: ".apk"}[m.Kind]; !strings.HasSuffix(t.file, suffix) {
-		content, err := file.Open()
-		if err != nil {
-			return t, cleanUp, err
-		}
-		defer content.Close()
-		if t.file, err = fileops.Spool("", suffix, content); err != nil {
-			return t, cleanUp, err
-		}
-		cleanUp = func() { _ = os.Remove(t.file) }
-	}
-	if t.name, t.version, err = m.provider.inspect(t.file); err != nil {
-		err = fmt.Errorf("read the package file %s: %w", fetch.Redact(source), err)
-	}
-	return t, cleanUp, err
+// Inspect returns the package that a file holds, as Install takes it. The path must end in [Kind.FileSuffix].
+func (m *Manager) Inspect(path string) (Wanted, error) {
+	name, version, err := m.provider.inspect(path)
+	return Wanted{Name: name, Version: version, File: path}, err
 }
 
 // installDespiteHolds lifts the targets' holds for as long as it takes. On apt Salt does so unasked,
@@ -202,6 +168,7 @@ func (m *Manager) installDespiteHolds(targets []target) error {
 	if len(targets) == 0 {
 		return nil
 	}
+
 	holds, err := m.Holds()
 	if err != nil {
 		return err
@@ -212,12 +179,14 @@ func (m *Manager) installDespiteHolds(targets []target) error {
 			held = append(held, t.name)
 		}
 	}
+
 	if len(held) > 0 && !m.tool.UpdateHolds && (m.Kind == DNF || m.Kind == Zypper) {
 		return fmt.Errorf("these packages are held, and update_holds is not set: %s", strings.Join(held, ", "))
 	}
 	if provider, isApt := m.provider.(apt); isApt && len(held) > 0 {
 		return provider.installHeld(targets, held)
 	}
+
 	if err := m.SetHold(held, false); err != nil {
 		return err
 	}

@@ -1,51 +1,34 @@
 package pkgmgr
 
 import (
+	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strings"
-	"sync"
 
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Manager is the system's package manager, as one call uses it.
+// Manager is the system's package manager, as one piece of work uses it.
 type Manager struct {
-	Kind
+	Kind Kind
+	Matcher
+
 	provider provider
 	tool     *tool
-	memory   *memory
+	memory   *Memory
 }
 
-// memory is what a job knows of the packages.
-type memory struct {
-	mu        sync.Mutex
-	inventory *Inventory
-	// stamp describes the database as it was just before inventory was read.
-	stamp string
-
-	// refreshing is held during a refresh, so that a parallel state waits for its end.
-	refreshing sync.Mutex
-	refreshed  bool
-}
-
-type memoryKey struct{}
-
-// New returns the machine's package manager.
-func New(c *function.Call, options Options) (*Manager, error) {
-	kind, err := KindOf(c)
-	if err != nil {
-		return nil, err
-	}
-	if err := options.check(kind); err != nil {
-		return nil, err
+// New returns the machine's package manager. It runs every tool under ctx.
+func New(ctx context.Context, machine Machine, options Options, memory *Memory) *Manager {
+	m := &Manager{
+		Kind:    machine.Kind,
+		Matcher: Matcher{Order: machine.Kind.Order(), IgnoreEpoch: options.IgnoreEpoch},
+		tool:    &tool{Options: options, ctx: ctx, machine: machine},
+		memory:  memory,
 	}
 
-	m := &Manager{Kind: kind, tool: &tool{Options: options, kind: kind, call: c}}
-	switch kind {
+	switch machine.Kind {
 	case Apt:
 		m.provider = newApt(m.tool, m.Inventory)
 	case DNF:
@@ -55,8 +38,7 @@ func New(c *function.Call, options Options) (*Manager, error) {
 	case Apk:
 		m.provider = newApk(m.tool, m.Inventory)
 	}
-	m.memory, err = function.Remember(c, memoryKey{}, func() (*memory, error) { return &memory{}, nil })
-	return m, err
+	return m
 }
 
 // Package checks a package's name, and returns it as the Inventory spells it.
@@ -67,45 +49,7 @@ func (m *Manager) Package(name string) (Wanted, error) {
 	} else if !m.tool.KeepArch {
 		wanted.Name = m.provider.normalize(name)
 	}
-	return wanted, checkName(name)
-}
-
-// Inventory returns what is installed now.
-func (m *Manager) Inventory() (*Inventory, error) {
-	files, err := m.provider.databaseFiles()
-	if err != nil {
-		return nil, err
-	}
-	m.memory.mu.Lock()
-	defer m.memory.mu.Unlock()
-	if stamp := stampOf(files); m.memory.inventory == nil || stamp == "" || stamp != m.memory.stamp {
-		inventory, err := m.provider.inventory()
-		if err != nil {
-			return nil, fmt.Errorf("list the installed packages: %w", err)
-		}
-		for _, versions := range inventory.Installed {
-			slices.SortFunc(versions, m.Order())
-		}
-		m.memory.inventory, m.memory.stamp = inventory, stamp
-	}
-	return m.memory.inventory, nil
-}
-
-// stampOf passes over empty files: merely reading a database may make an empty journal.
-func stampOf(files []string) string {
-	var stamp strings.Builder
-	for _, path := range files {
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-			fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return stamp.String()
-}
-
-func (m *Manager) forgetInventory() {
-	m.memory.mu.Lock()
-	defer m.memory.mu.Unlock()
-	m.memory.inventory = nil
+	return wanted, CheckName(name)
 }
 
 // Refresh fetches the repositories' lists, and returns the tool's report.
@@ -116,12 +60,14 @@ func (m *Manager) Refresh() (value.Value, error) {
 }
 
 // RefreshOnce is Refresh, unless the job has tried that already.
-func (m *Manager) RefreshOnce() (err error) {
+func (m *Manager) RefreshOnce() error {
 	m.memory.refreshing.Lock()
 	defer m.memory.refreshing.Unlock()
-	if !m.memory.refreshed {
-		_, err = m.refreshLocked()
+
+	if m.memory.refreshed {
+		return nil
 	}
+	_, err := m.refreshLocked()
 	return err
 }
 
@@ -146,12 +92,13 @@ func (m *Manager) Offers(names []string) (map[string]Offer, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
+
 	offers, err := m.provider.offers(names)
 	if err != nil {
 		return nil, fmt.Errorf("search the repositories: %w", err)
 	}
 	for _, offer := range offers {
-		slices.SortFunc(offer.Versions, func(a, b string) int { return m.Order()(b, a) })
+		slices.SortFunc(offer.Versions, func(a, b string) int { return m.Order(b, a) })
 	}
 	return offers, nil
 }
@@ -186,13 +133,16 @@ func (m *Manager) Newer(packages []Wanted) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	candidates, err := m.Candidates(packages)
-	maps.DeleteFunc(candidates, func(name, candidate string) bool { return !m.isNewer(candidate, inventory.Installed[name]) })
+	maps.DeleteFunc(candidates, func(name, candidate string) bool {
+		return !m.isNewer(candidate, inventory.Installed[name])
+	})
 	return candidates, err
 }
 
 func (m *Manager) isNewer(candidate string, installed []string) bool {
-	return !slices.ContainsFunc(installed, func(version string) bool { return m.Order()(version, candidate) >= 0 })
+	return !slices.ContainsFunc(installed, func(version string) bool { return m.Order(version, candidate) >= 0 })
 }
 
 // Upgrades returns the versions that Upgrade would install of the named packages, or of all if there are none.
@@ -232,6 +182,7 @@ func (m *Manager) Knows(name string) (bool, error) {
 	if inventory.Installed[name] != nil || inventory.Removed[name] != nil || inventory.Broken[name] != nil {
 		return true, nil
 	}
+
 	if m.Kind == Apt { // its holds are kept by dpkg, which knows nothing of repositories
 		return false, nil
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -18,22 +17,23 @@ const rpmIdentity = "%{name} %{arch} %{epoch}:%{version}-%{release}"
 // rpm is the database beneath dnf and zypper.
 type rpm struct{ *tool }
 
-type rpmFolderKey struct{}
-
 func (r rpm) databaseFiles() ([]string, error) {
-	return function.Remember(r.call, rpmFolderKey{}, func() (files []string, err error) {
-		folder, err := r.ask("rpm", "--eval", "%{_dbpath}")
-		for _, name := range []string{"rpmdb.sqlite", "rpmdb.sqlite-wal", "Packages", "Packages.db"} {
-			files = append(files, filepath.Join(strings.TrimSpace(folder), name))
-		}
-		return files, err
-	})
+	folder, err := r.ask("rpm", "--eval", "%{_dbpath}")
+	if err != nil {
+		return nil, err
+	}
+
+	var files []string
+	for _, name := range []string{"rpmdb.sqlite", "rpmdb.sqlite-wal", "Packages", "Packages.db"} {
+		files = append(files, filepath.Join(strings.TrimSpace(folder), name))
+	}
+	return files, nil
 }
 
 // normalize drops one suffix only: what is left may be a name that itself ends in an architecture.
 func (r rpm) normalize(name string) string {
 	arch := filepath.Ext(name)
-	if arch == ".noarch" || arch == "."+value.Text(r.call.Env.Grains.All().At("cpuarch")) {
+	if arch == ".noarch" || arch == "."+r.machine.CPUArch {
 		return strings.TrimSuffix(name, arch)
 	}
 	return name
@@ -46,7 +46,7 @@ func secondaryArch(arch string) bool {
 
 // identify returns a package's name, with its architecture if that is a secondary one, and its version.
 func (r rpm) identify(name, arch, version string) (string, string) {
-	if secondaryArch(arch) && !secondaryArch(value.Text(r.call.Env.Grains.All().At("cpuarch"))) {
+	if secondaryArch(arch) && !secondaryArch(r.machine.CPUArch) {
 		name += "." + arch
 	}
 	return name, strings.TrimPrefix(strings.TrimPrefix(version, "(none):"), "0:")
@@ -54,7 +54,8 @@ func (r rpm) identify(name, arch, version string) (string, string) {
 
 // splitArch reverses the first half of identify. The suffix is empty or starts with a dot.
 func splitArch(name string) (base, suffix string) {
-	if suffix = filepath.Ext(name); suffix != "" && secondaryArch(suffix[1:]) {
+	suffix = filepath.Ext(name)
+	if suffix != "" && secondaryArch(suffix[1:]) {
 		return strings.TrimSuffix(name, suffix), suffix
 	}
 	return name, ""
@@ -67,7 +68,9 @@ func rpmSpec(name, version string) string {
 }
 
 func (r rpm) inventory() (*Inventory, error) {
-	output, err := r.ask("rpm", "--query", "--all", "--nodigest", "--nosignature", "--queryformat", rpmIdentity+"[ %{providename}]\n")
+	const format = rpmIdentity + "[ %{providename}]\n"
+	output, err := r.ask("rpm", "--query", "--all", "--nodigest", "--nosignature", "--queryformat", format)
+
 	inventory := newInventory()
 	for _, row := range rows(output) {
 		if len(row) < 3 || row[0] == "gpg-pubkey" {
@@ -76,18 +79,21 @@ func (r rpm) inventory() (*Inventory, error) {
 		name, version := r.identify(row[0], row[1], row[2])
 		inventory.Installed[name] = append(inventory.Installed[name], version)
 		for _, provided := range row[3:] {
-			inventory.provided[provided] = true
+			inventory.Provided[provided] = true
 		}
 	}
 	return inventory, err
 }
 
 func (r rpm) inspect(path string) (name, version string, err error) {
-	output, err := r.ask("rpm", "--query", "--package", "--nosignature", "--nomanifest", "--queryformat", rpmIdentity, "--", path)
-	words := strings.Fields(output)
+	output, err := r.ask("rpm", "--query", "--package", "--nosignature", "--nomanifest",
+		"--queryformat", rpmIdentity, "--", path)
 	if err != nil {
 		return "", "", err
-	} else if len(words) != 3 {
+	}
+
+	words := strings.Fields(output)
+	if len(words) != 3 {
 		return "", "", fmt.Errorf("rpm printed %q", output)
 	}
 	name, version = r.identify(words[0], words[1], words[2])
@@ -109,11 +115,16 @@ func (r rpm) files(name string) ([]string, error) {
 }
 
 func (r rpm) describe(name string) (*value.Dict, error) {
-	output, err := r.ask("rpm", "--query", "--queryformat", "epoch:%{epoch}\nversion:%{version}\nrelease:%{release}\narch:%{arch}\nvendor:%{vendor}\n"+
-		"group:%{group}\nsource:%{sourcerpm}\nsize:%{size}\nlicense:%{license}\npackager:%{packager}\nurl:%{url}\nsummary:%{summary}\nbuild_host:%{buildhost}\n"+
-		"build_date:%{buildtime}\ninstall_date:%{installtime}\ndescription:%{description}\x1e", "--", name)
+	const format = "epoch:%{epoch}\nversion:%{version}\nrelease:%{release}\narch:%{arch}\nvendor:%{vendor}\n" +
+		"group:%{group}\nsource:%{sourcerpm}\nsize:%{size}\nlicense:%{license}\npackager:%{packager}\nurl:%{url}\n" +
+		"summary:%{summary}\nbuild_host:%{buildhost}\nbuild_date:%{buildtime}\ninstall_date:%{installtime}\n" +
+		"description:%{description}\x1e"
+	output, err := r.ask("rpm", "--query", "--queryformat", format, "--", name)
+
+	// Each installed version has a record. The last is used.
 	output = strings.TrimSuffix(output, "\x1e")
-	details := parseDetails(output[strings.LastIndexByte(output, '\x1e')+1:]) // each installed version has a record
+	details := parseDetails(output[strings.LastIndexByte(output, '\x1e')+1:])
+
 	for _, key := range []string{"build_date", "install_date"} {
 		if seconds, err := strconv.ParseInt(value.Text(details.At(key)), 10, 64); err == nil {
 			setDate(details, key, time.Unix(seconds, 0))

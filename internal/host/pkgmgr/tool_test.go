@@ -2,29 +2,34 @@ package pkgmgr
 
 import (
 	"os/exec"
+	"strings"
 	"testing"
 
-	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/host/systool"
+	"github.com/brinemesh/brine/internal/host/systool/systooltest"
 )
 
-func TestToolsGetTheVariablesOfSystemEnvironment(t *testing.T) {
+func TestToolsSpeakEnglishInTheMachinesCharacterSet(t *testing.T) {
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip("there is no sh")
 	}
-	setting, err := yaml.Load(`modules:
-  pkg: {_: {RUNNING: 1, WHO: any, LC_ALL: de_DE.UTF-8}}
-  aptpkg: {_: {WHO: apt}}
-  yumpkg: {_: {WHO: yum}}`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	env := &function.Env{Opts: value.NewDict().Set("system-environment", setting)}
-	apt := &tool{kind: Apt, call: &function.Call{Ctx: t.Context(), Env: env, Job: &function.Job{}}}
+	apt := &tool{ctx: t.Context(), machine: Machine{Kind: Apt, Env: []string{"RUNNING=1", "LC_ALL=de_DE.UTF-8"}}}
 
-	got, err := apt.ask("sh", "-c", `echo "$RUNNING $WHO $LANG [$LC_ALL] $LC_MESSAGES"`)
-	if want := "1 apt de_DE.UTF-8 [] C\n"; err != nil || got != want {
+	got, err := apt.ask("sh", "-c", `echo "$RUNNING $LANG [$LC_ALL] $LC_MESSAGES"`)
+	if want := "1 de_DE.UTF-8 [] C\n"; err != nil || got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestALockThatStaysIsNamedInTheError(t *testing.T) {
+	ctx, fake := systooltest.New(t)
+	fake.Answer("apt-get", systool.Result{Code: 100, Stderr: "E: Could not get lock /var/lib/apt/lists/lock"})
+
+	_, err := New(systool.WithUser(ctx, "deploy"), Machine{Kind: Apt}, Options{}, &Memory{}).Refresh()
+	if err == nil || !strings.Contains(err.Error(), "still holds the package manager's lock") {
+		t.Errorf("got %v", err)
+	}
+	if calls := fake.Calls(); len(calls) != 1 || calls[0].User != "deploy" {
+		t.Errorf("ran %+v, want one command as the context's user", calls)
 	}
 }

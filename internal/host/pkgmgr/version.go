@@ -12,7 +12,10 @@ type Order func(a, b string) int
 // DebianOrder follows dpkg.
 func DebianOrder(a, b string) int {
 	x, y := parseVersion(a), parseVersion(b)
-	return cmp.Or(compareNumbers(x.epoch, y.epoch), compareDebian(x.upstream, y.upstream), compareDebian(x.release, y.release))
+	return cmp.Or(
+		compareNumbers(x.epoch, y.epoch),
+		compareDebian(x.upstream, y.upstream),
+		compareDebian(x.release, y.release))
 }
 
 // RPMOrder follows rpm. Releases count only if both versions have one.
@@ -51,12 +54,10 @@ func parseVersion(text string) version {
 func isDigit(r rune) bool  { return '0' <= r && r <= '9' }
 func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
 
-// take cuts the leading characters that fit from *text.
-func take(text *string, fits func(rune) bool) string {
-	rest := strings.TrimLeftFunc(*text, fits)
-	taken := (*text)[:len(*text)-len(rest)]
-	*text = rest
-	return taken
+// cutRun splits text after the leading characters that fit.
+func cutRun(text string, fits func(rune) bool) (run, rest string) {
+	rest = strings.TrimLeftFunc(text, fits)
+	return text[:len(text)-len(rest)], rest
 }
 
 func compareNumbers(a, b string) int {
@@ -64,54 +65,85 @@ func compareNumbers(a, b string) int {
 	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
 
-// compareDebian alternates between text and numbers. In text, ~ comes before
-// the end, and letters before other characters.
+// compareDebian alternates between text and numbers.
 func compareDebian(a, b string) int {
-	weights := func(text *string) (all []int) {
-		for _, r := range take(text, func(r rune) bool { return !isDigit(r) }) {
-			switch {
-			case r == '~':
-				r = -1
-			case !isLetter(r):
-				r += 256
-			}
-			all = append(all, int(r))
-		}
-		return append(all, 0)
-	}
+	notDigit := func(r rune) bool { return !isDigit(r) }
 	for a != "" || b != "" {
-		if order := cmp.Or(slices.Compare(weights(&a), weights(&b)), compareNumbers(take(&a, isDigit), take(&b, isDigit))); order != 0 {
+		var textA, textB, numberA, numberB string
+		textA, a = cutRun(a, notDigit)
+		textB, b = cutRun(b, notDigit)
+		numberA, a = cutRun(a, isDigit)
+		numberB, b = cutRun(b, isDigit)
+
+		order := cmp.Or(slices.Compare(debianWeights(textA), debianWeights(textB)), compareNumbers(numberA, numberB))
+		if order != 0 {
 			return order
 		}
 	}
 	return 0
 }
 
-// compareRPM compares runs of letters or digits, and skips what separates them.
-func compareRPM(a, b string) int {
-	const tilde, end, caret, letters, number = 0, 1, 2, 3, 4
-	next := func(text *string) (kind int, run string) {
-		take(text, func(r rune) bool { return !isDigit(r) && !isLetter(r) && r != '~' && r != '^' })
-		if *text == "" {
-			return end, ""
-		} else if run = take(text, isDigit); run != "" {
-			return number, run
-		} else if run = take(text, isLetter); run != "" {
-			return letters, run
+// debianWeights ranks a text's characters and its end: ~ comes before the end, and letters before other characters.
+func debianWeights(text string) []int {
+	var weights []int
+	for _, r := range text {
+		switch {
+		case r == '~':
+			r = -1
+		case !isLetter(r):
+			r += 256
 		}
-		if run, *text = (*text)[:1], (*text)[1:]; run == "~" {
-			return tilde, ""
-		}
-		return caret, ""
+		weights = append(weights, int(r))
 	}
+	return append(weights, 0)
+}
+
+// The kinds of rpm's segments, from the oldest to the newest.
+const (
+	segmentTilde = iota
+	segmentEnd
+	segmentCaret
+	segmentLetters
+	segmentNumber
+)
+
+type segment struct {
+	kind int
+	text string
+}
+
+// cutSegment returns the first segment of a version, after any separators.
+func cutSegment(text string) (first segment, rest string) {
+	_, text = cutRun(text, func(r rune) bool { return !isDigit(r) && !isLetter(r) && r != '~' && r != '^' })
+	switch {
+	case text == "":
+		return segment{kind: segmentEnd}, ""
+	case text[0] == '~':
+		return segment{kind: segmentTilde}, text[1:]
+	case text[0] == '^':
+		return segment{kind: segmentCaret}, text[1:]
+	case isDigit(rune(text[0])):
+		run, rest := cutRun(text, isDigit)
+		return segment{segmentNumber, run}, rest
+	}
+
+	run, rest := cutRun(text, isLetter)
+	return segment{segmentLetters, run}, rest
+}
+
+// compareRPM compares segment by segment.
+func compareRPM(a, b string) int {
 	for {
-		kindA, runA := next(&a)
-		kindB, runB := next(&b)
-		order := strings.Compare(runA, runB)
-		if kindA == number {
-			order = compareNumbers(runA, runB)
+		var x, y segment
+		x, a = cutSegment(a)
+		y, b = cutSegment(b)
+
+		compareText := strings.Compare
+		if x.kind == segmentNumber {
+			compareText = compareNumbers
 		}
-		if order = cmp.Or(cmp.Compare(kindA, kindB), order); order != 0 || kindA == end {
+		order := cmp.Or(cmp.Compare(x.kind, y.kind), compareText(x.text, y.text))
+		if order != 0 || x.kind == segmentEnd {
 			return order
 		}
 	}

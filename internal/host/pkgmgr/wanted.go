@@ -17,8 +17,8 @@ type Wanted struct {
 	Name string
 	// Version is empty, Latest, or conditions with commas between them: 1.2-3, 1.2*, >=1.2,<2.
 	Version string
-	// Source is the URL of a package file, if it does not come from a repository.
-	Source string
+	// File is the path of a package file, if it does not come from a repository; see [Manager.Inspect].
+	File string
 	// Tag is empty, or on apk the tag of the repository to take it from, such as "@edge".
 	Tag string
 }
@@ -32,11 +32,12 @@ func Names(packages []Wanted) []string {
 	return names
 }
 
-// checkName refuses what a tool would take for something other than a package:
+// CheckName refuses what a tool would take for something other than a package:
 // an option, a file, a search pattern, or the order to do the opposite.
-func checkName(name string) error {
-	if name == "" || strings.ContainsAny(name[:1], "-+!~?./@") || strings.HasSuffix(name, "-") ||
-		strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+func CheckName(name string) error {
+	isBlank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	hasSign := name != "" && strings.ContainsAny(name[:1], "-+!~?./@") || strings.HasSuffix(name, "-")
+	if name == "" || hasSign || strings.ContainsFunc(name, isBlank) {
 		return fmt.Errorf("%q is not the name of a package", name)
 	}
 	return nil
@@ -53,6 +54,7 @@ func parseConditions(text string) ([]condition, error) {
 		if c.operator == "" || c.operator == "=" {
 			c.operator = "=="
 		}
+
 		if c.version == "" || !slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, c.operator) {
 			return nil, fmt.Errorf("%q is not a version, or a comparison with one", text)
 		}
@@ -70,12 +72,14 @@ func (c condition) holds(version string, order Order, ignoreEpoch *bool) bool {
 	if ignore {
 		version, wanted = WithoutEpoch(version), WithoutEpoch(wanted)
 	}
+
 	sign := order(version, wanted)
 	if glob.Match(wanted, version) {
 		sign = 0
 	} else if glob.HasMagic(wanted) && !strings.ContainsAny(c.operator, "<>") {
 		sign = 1
 	}
+
 	switch {
 	case c.operator == "!=":
 		return sign != 0
@@ -87,12 +91,20 @@ func (c condition) holds(version string, order Order, ignoreEpoch *bool) bool {
 	return c.operator[0] == '>'
 }
 
+// Matcher judges versions by the conditions of a Wanted.
+type Matcher struct {
+	Order Order
+	// IgnoreEpoch is nil to ignore it only for an exact version that names none.
+	IgnoreEpoch *bool
+}
+
 // Matching returns the versions that meet the conditions of a Wanted. With
 // orNewer, a single exact version is met by later ones too.
-func (m *Manager) Matching(versions []string, wanted string, orNewer bool) ([]string, error) {
+func (m Matcher) Matching(versions []string, wanted string, orNewer bool) ([]string, error) {
 	if wanted == "" || wanted == Latest {
 		return versions, nil
 	}
+
 	conditions, err := parseConditions(wanted)
 	if err != nil {
 		return nil, err
@@ -100,7 +112,35 @@ func (m *Manager) Matching(versions []string, wanted string, orNewer bool) ([]st
 	if orNewer && len(conditions) == 1 && conditions[0].operator == "==" {
 		conditions[0].operator = ">="
 	}
-	return slices.DeleteFunc(slices.Clone(versions), func(version string) bool {
-		return slices.ContainsFunc(conditions, func(c condition) bool { return !c.holds(version, m.Order(), m.tool.IgnoreEpoch) })
-	}), nil
+
+	matching := slices.Clone(versions)
+	for _, c := range conditions {
+		matching = slices.DeleteFunc(matching, func(version string) bool { return !c.holds(version, m.Order, m.IgnoreEpoch) })
+	}
+	return matching, nil
+}
+
+// Present returns those of the packages that an inventory has. With leftovers, configuration files count too.
+// A package that is there only in fitting versions is returned without one, and any other once for each that fits.
+func (m Matcher) Present(inventory *Inventory, packages []Wanted, leftovers bool) ([]Wanted, error) {
+	var present []Wanted
+	for _, wanted := range packages {
+		versions := slices.Concat(inventory.Installed[wanted.Name], inventory.Broken[wanted.Name])
+		if leftovers {
+			versions = append(versions, inventory.Removed[wanted.Name]...)
+		}
+		matching, err := m.Matching(versions, wanted.Version, false)
+		if err != nil {
+			return nil, err
+		}
+
+		if len(matching) > 0 && len(matching) == len(versions) {
+			present = append(present, Wanted{Name: wanted.Name})
+			continue
+		}
+		for _, version := range matching {
+			present = append(present, Wanted{Name: wanted.Name, Version: version})
+		}
+	}
+	return present, nil
 }

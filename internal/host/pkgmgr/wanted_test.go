@@ -22,8 +22,9 @@ func TestMatching(t *testing.T) {
 		{DNF, "1.0-1 1.0-2", "<1.0-2", "1.0-1", false},
 		{Apk, "1.0_rc1-r0 1.0-r1 1.0-r10 1.0_p1-r0 1.0.1-r0", ">1.0-r9", "1.0-r10 1.0_p1-r0 1.0.1-r0", false},
 	} {
-		m := &Manager{Kind: test.kind, tool: &tool{}}
-		if got, err := m.Matching(strings.Fields(test.versions), test.wanted, test.orNewer); err != nil || strings.Join(got, " ") != test.want {
+		m := Matcher{Order: test.kind.Order()}
+		got, err := m.Matching(strings.Fields(test.versions), test.wanted, test.orNewer)
+		if err != nil || strings.Join(got, " ") != test.want {
 			t.Errorf("%+v: got %q, %v", test, got, err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -30,24 +30,30 @@ const zypperLowestPriority = 200
 type zypper struct{ rpm }
 
 func newZypper(t *tool) zypper {
-	t.locked = func(result process.Result) bool { return result.ExitCode == zypperLocked }
+	t.locked = func(result systool.Result) bool { return result.Code == zypperLocked }
 	return zypper{rpm{t}}
 }
 
 func (z zypper) command(words ...string) []string {
-	return slices.Concat([]string{"zypper", "--non-interactive", "--no-refresh"}, flagsIf(z.SkipVerify, "--no-gpg-checks"), words)
+	program := []string{"zypper", "--non-interactive", "--no-refresh"}
+	return slices.Concat(program, flagsIf(z.SkipVerify, "--no-gpg-checks"), words)
 }
 
 func (z zypper) commit(words ...string) error {
 	return tolerate(z.change(z.command(words...)...), zypperWantsReboot, zypperWantsRestart, zypperSkippedRepo)
 }
 
+// refresh reports for each repository whether its cache was built again.
 func (z zypper) refresh() (value.Value, error) {
-	output, err := z.ask(slices.Concat([]string{"zypper", "--non-interactive", "refresh"}, flagsIf(!z.RefreshOnlyStale, "--force"))...)
+	command := append([]string{"zypper", "--non-interactive", "refresh"}, flagsIf(!z.RefreshOnlyStale, "--force")...)
+	output, err := z.ask(command...)
+
 	report := value.NewDict()
 	for _, line := range lines(output) {
-		if parts := strings.Split(line, "'"); len(parts) >= 3 && (strings.HasPrefix(line, "Repository") || strings.HasPrefix(line, "Building")) {
-			report.Set(parts[1], value.Bool(strings.HasPrefix(line, "Building")))
+		parts := strings.Split(line, "'") // the name is in quotes
+		built := strings.HasPrefix(line, "Building")
+		if len(parts) >= 3 && (built || strings.HasPrefix(line, "Repository")) {
+			report.Set(parts[1], value.Bool(built))
 		}
 	}
 	return report, tolerate(err, zypperNoRepositories)
@@ -70,8 +76,8 @@ type solvable struct {
 	Repository string `xml:"repository,attr"`
 }
 
-// look runs a command that only reads. A repository that it had to skip is an error, as its answer may be wrong.
-func (z zypper) look(words ...string) (string, error) {
+// query runs a command that only reads. A repository that it had to skip is an error, as its answer may be wrong.
+func (z zypper) query(words ...string) (string, error) {
 	output, err := z.ask(z.command(words...)...)
 	if z.IgnoreRepoFailure {
 		err = tolerate(err, zypperSkippedRepo)
@@ -80,7 +86,7 @@ func (z zypper) look(words ...string) (string, error) {
 }
 
 func (z zypper) list(words ...string) (found listing, err error) {
-	output, err := z.look(append([]string{"--xmlout"}, words...)...)
+	output, err := z.query(append([]string{"--xmlout"}, words...)...)
 	if err != nil {
 		return found, err
 	}
@@ -122,7 +128,8 @@ func (z zypper) offers(names []string) (map[string]Offer, error) {
 // whereas an update goes on to the next if the best has only older versions, so list-updates has the last word.
 func (z zypper) candidates(packages []Wanted) (map[string]string, error) {
 	names := Names(packages)
-	output, err := z.look(slices.Concat([]string{"info", "--type=package"}, z.repositoryFlags(), []string{"--"}, names)...)
+	words := slices.Concat([]string{"info", "--type=package"}, z.repositoryFlags(), []string{"--"}, names)
+	output, err := z.query(words...)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +156,9 @@ func (zypper) prefer(_ string, offer Offer, among []string) (string, error) {
 }
 
 func (z zypper) upgrades([]string) (map[string]string, error) {
-	found, err := z.list(slices.Concat([]string{"list-updates"}, z.repositoryFlags(), flagsIf(z.ChangeVendor, "--allow-vendor-change"))...)
+	words := slices.Concat([]string{"list-updates"}, z.repositoryFlags(), flagsIf(z.ChangeVendor, "--allow-vendor-change"))
+	found, err := z.list(words...)
+
 	upgrades := map[string]string{}
 	for _, s := range found.Updates {
 		name, version := z.identify(s.Name, s.Arch, s.Edition)
@@ -166,10 +175,10 @@ func (z zypper) installFlags() []string {
 }
 
 func (z zypper) install(targets []target) error {
-	words := slices.Concat([]string{"install"}, z.installFlags(), prefixed("--from=", z.FromRepo), flagsIf(z.Reinstall, "--force"),
-		flagsIf(slices.ContainsFunc(targets, func(t target) bool { return t.downgrade }), "--oldpackage"), []string{"--"})
+	words := slices.Concat([]string{"install"}, z.installFlags(), prefixed("--from=", z.FromRepo),
+		flagsIf(z.Reinstall, "--force"), flagsIf(anyDowngrade(targets), "--oldpackage"), []string{"--"})
 	for _, t := range targets {
-		words = append(words, t.spec(func(name, version string) string { return name + "=" + version }))
+		words = append(words, t.spec(equalsSpec))
 	}
 	return z.commit(words...)
 }
@@ -192,6 +201,7 @@ func (zypper) holds() ([]string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+
 	var names []string
 	for lock := range strings.SplitSeq(string(text), "\n\n") {
 		fields := map[string]string{"type:": "package"}

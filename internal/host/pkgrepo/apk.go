@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/linefile"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -13,24 +12,29 @@ import (
 const apkRepositories = "/etc/apk/repositories"
 
 // apkStore edits a file whose lines are an address, perhaps after an @tag.
-type apkStore struct{ request }
+type apkStore struct{ store }
 
 // parseApkLine returns no name for a line that holds no repository.
 func parseApkLine(line string) (name string, enabled bool) {
 	rest, disabled := strings.CutPrefix(strings.TrimSpace(line), "#")
 	words := strings.Fields(rest)
-	if tagged := len(words) == 2 && words[0][0] == '@'; !tagged && len(words) != 1 || !strings.Contains(words[len(words)-1], "/") {
+	tagged := len(words) == 2 && words[0][0] == '@'
+	if !tagged && len(words) != 1 || !strings.Contains(words[len(words)-1], "/") {
 		return "", false
 	}
 	return strings.Join(words, " "), !disabled
 }
 
 func describeApk(name string, enabled bool) *value.Dict {
-	return value.NewDict().Set("file", value.Str(apkRepositories)).Set("uri", value.Str(name)).Set("enabled", value.Bool(enabled))
+	return value.NewDict().
+		Set("file", value.Str(apkRepositories)).
+		Set("uri", value.Str(name)).
+		Set("enabled", value.Bool(enabled))
 }
 
 func (apkStore) List() (*value.Dict, error) {
 	lines, err := linefile.Lines(apkRepositories)
+
 	all := value.NewDict()
 	for _, line := range lines {
 		if name, enabled := parseApkLine(line); name != "" && (enabled || !all.Has(name)) {
@@ -40,57 +44,59 @@ func (apkStore) List() (*value.Dict, error) {
 	return all, err
 }
 
-func (a apkStore) Get(name string) (*value.Dict, error) {
+func (a apkStore) Get() (*value.Dict, error) {
 	all, err := a.List()
-	found, _ := all.At(name).(*value.Dict)
+	found, _ := all.At(a.Name).(*value.Dict)
 	return found.Copy(), err
 }
 
-func (a apkStore) Configure(name string) (Edit, error) {
-	if parsed, enabled := parseApkLine(name); parsed != name || !enabled {
+func (a apkStore) Configure() (Edit, error) {
+	if parsed, enabled := parseApkLine(a.Name); parsed != a.Name || !enabled {
 		return Edit{}, errors.New("the repository must be a URL or a path, perhaps after an @tag")
 	}
-	if a.Has("key_url") || a.Has("key_text") || a.Has("keyid") {
-		return Edit{}, function.BadArgument("brine adds no keys for apk; put the key in /etc/apk/keys")
-	}
-	a.warnOf(append([]string{"type", "comments", "basedir", "gpgautoimport"}, aptOnly...)...)
-	if err := a.IgnoreExtra(); err != nil {
+	before, err := a.Get()
+	if err != nil {
 		return Edit{}, err
 	}
 
-	before, err := a.Get(name)
-	enabled, line := a.enabled(before.At("enabled") != value.False), name
+	enabled, line := a.enabled(before.At("enabled") != value.False), a.Name
 	if !enabled {
-		line = "#" + name
+		line = "#" + a.Name
 	}
-	edit := Edit{After: describeApk(name, enabled), File: apkRepositories}
+
+	edit := Edit{After: describeApk(a.Name, enabled), File: apkRepositories}
 	if before.Len() > 0 {
 		edit.Before = before
 	}
 	if !value.Equal(before, edit.After) {
-		edit.Apply = func() error { return a.replace(name, line) }
+		edit.Apply = func() error { return a.replace(line) }
 	}
-	return edit, err
+	return edit, nil
 }
 
-func (a apkStore) Remove(name string) (Edit, error) {
-	before, err := a.Get(name)
-	if before.Len() == 0 {
+func (a apkStore) Remove() (Edit, error) {
+	before, err := a.Get()
+	if err != nil || before.Len() == 0 {
 		return Edit{}, err
 	}
-	return Edit{Before: before, File: apkRepositories, Apply: func() error { return a.replace(name) }}, err
+	return Edit{Before: before, File: apkRepositories, Apply: func() error { return a.replace() }}, nil
 }
 
-// replace puts lines in the place of those of a repository, or else at the end.
-func (a apkStore) replace(name string, with ...string) error {
+// replace puts lines in the place of the repository's, or else at the end.
+func (a apkStore) replace(with ...string) error {
 	fits := func(line string) bool {
 		found, _ := parseApkLine(line)
-		return found == name
+		return found == a.Name
 	}
-	return a.refreshUnless(editLines(apkRepositories, func(lines []string) []string {
+
+	err := a.editLines(apkRepositories, func(lines []string) []string {
 		if at := slices.IndexFunc(lines, fits); at >= 0 {
 			return slices.Insert(slices.DeleteFunc(lines, fits), at, with...)
 		}
 		return append(lines, with...)
-	}))
+	})
+	if err != nil {
+		return err
+	}
+	return a.afterEdit()
 }

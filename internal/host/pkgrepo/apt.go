@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/host/linefile"
 	"github.com/brinemesh/brine/internal/lang/value"
@@ -18,18 +17,20 @@ const (
 	aptSourcesFolder = aptSources + ".d"
 )
 
-type aptStore struct{ request }
+type aptStore struct{ store }
 
 func sourceFiles() []string {
-	return slices.Concat([]string{aptSources}, fileops.Glob(aptSourcesFolder+"/*.list"), fileops.Glob(aptSourcesFolder+"/*.sources"))
+	lists, stanzas := fileops.Glob(aptSourcesFolder+"/*.list"), fileops.Glob(aptSourcesFolder+"/*.sources")
+	return slices.Concat([]string{aptSources}, lists, stanzas)
 }
 
-// sources returns the sources that apt reads, and those of the file that the call names.
+// sources returns the sources that apt reads, and those of the file that the request names.
 func (a aptStore) sources() ([]source, error) {
 	files := sourceFiles()
-	if own := filepath.Clean(a.Str("file")); filepath.IsAbs(own) && !slices.Contains(files, own) {
+	if own := filepath.Clean(a.Apt.File); filepath.IsAbs(own) && !slices.Contains(files, own) {
 		files = append(files, own)
 	}
+
 	var all []source
 	for _, file := range files {
 		lines, err := linefile.Lines(file)
@@ -48,6 +49,7 @@ func parseSources(file string, lines []string) (all []source) {
 	if strings.HasSuffix(file, ".sources") {
 		return stanzaSources(lines)
 	}
+
 	for _, line := range lines {
 		if s, ok := parseSource(line); ok {
 			all = append(all, s)
@@ -58,6 +60,7 @@ func parseSources(file string, lines []string) (all []source) {
 
 func (a aptStore) List() (*value.Dict, error) {
 	all, err := a.sources()
+
 	byURI := value.NewDict()
 	for _, s := range all {
 		others, _ := value.Sequence(byURI.At(s.uri))
@@ -66,51 +69,48 @@ func (a aptStore) List() (*value.Dict, error) {
 	return byURI, err
 }
 
-// named returns the line that a name and the arguments that identify a repository describe.
-func (a aptStore) named(name string) (source, error) {
-	s, ok := parseSource(name)
+// named returns the line that identifies the repository.
+func (a aptStore) named() (source, error) {
+	s, ok := parseSource(a.Name)
 	if !ok {
 		return s, errors.New("the repository must be a line such as 'deb https://example.com/debian stable main'")
 	}
-	s.uri, s.dist = cmp.Or(a.Str("uri"), s.uri), cmp.Or(a.Str("dist"), s.dist)
-	if comps := commaSeparated(a.Strings("comps")...); len(comps) > 0 {
+
+	s.uri, s.dist = cmp.Or(a.Apt.URI, s.uri), cmp.Or(a.Apt.Dist, s.dist)
+	if comps := commaSeparated(a.Apt.Components...); len(comps) > 0 {
 		s.comps = comps
 	}
 	return s, s.checkOneLine()
 }
 
-// wanted is named, with the other arguments of Configure.
-func (a aptStore) wanted(name string) (source, error) {
-	s, err := a.named(name)
+// wanted is named, with the rest of the request.
+func (a aptStore) wanted() (source, error) {
+	s, err := a.named()
 	if err != nil {
 		return s, err
 	}
 
-	s.kind = cmp.Or(a.Str("type"), s.kind)
-	var architectures []string
-	for item := range strings.SplitSeq(strings.Join(a.Strings("architectures"), ","), ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			architectures = append(architectures, item)
-		}
+	s.kind = cmp.Or(a.Apt.Type, s.kind)
+	s.disabled = !a.enabled(!s.disabled)
+	s.file = filepath.Clean(cmp.Or(a.Apt.File, aptSources))
+	if len(a.Apt.Architectures) > 0 {
+		s.setOption("arch", strings.Join(a.Apt.Architectures, ","))
 	}
-	if len(architectures) > 0 {
-		s.setOption("arch", strings.Join(architectures, ","))
+	if a.Apt.SignedBy != "" {
+		s.setOption("signed-by", a.Apt.SignedBy)
 	}
-	if a.Str("signedby") != "" {
-		s.setOption("signed-by", a.Str("signedby"))
+	if a.Comments != nil {
+		words := strings.Fields(strings.Join(value.Texts(a.Comments), " "))
+		s.comment = strings.Join(words, " ")
 	}
-	if a.Has("comments") {
-		s.comment = strings.Join(strings.Fields(strings.Join(a.Strings("comments"), " ")), " ")
-	}
-
-	a.warnOf("basedir", "gpgautoimport")
-	return s, cmp.Or(s.checkWords(), s.checkOneLine(), a.IgnoreExtra())
+	return s, cmp.Or(s.checkWords(), s.checkOneLine(), s.checkComponents())
 }
 
 // matches returns the lines that overlap a wanted one, the likeliest first.
 func (a aptStore) matches(wanted source) ([]source, error) {
 	found, err := a.sources()
 	found = slices.DeleteFunc(found, func(s source) bool { return !s.overlaps(wanted) })
+
 	distance := func(s source) (d int) {
 		if s.disabled {
 			d = 2
@@ -124,11 +124,12 @@ func (a aptStore) matches(wanted source) ([]source, error) {
 	return found, err
 }
 
-func (a aptStore) Get(name string) (*value.Dict, error) {
-	if archive := a.archive(name); archive != "" {
-		return a.findArchive(archive)
+func (a aptStore) Get() (*value.Dict, error) {
+	if a.Apt.PPA != "" {
+		return a.findPPA()
 	}
-	wanted, err := a.named(name)
+
+	wanted, err := a.named()
 	if err != nil {
 		return value.NewDict(), err
 	}
@@ -139,77 +140,91 @@ func (a aptStore) Get(name string) (*value.Dict, error) {
 	return found[0].describe(), err
 }
 
-func (a aptStore) Configure(name string) (edit Edit, err error) {
-	if archive := a.archive(name); archive != "" {
-		return a.editArchive(archive, a.enabled(true))
+func (a aptStore) Configure() (Edit, error) {
+	if a.Apt.PPA != "" {
+		return a.editPPA(a.enabled(true))
 	}
-	wanted, err := a.wanted(name)
+
+	wanted, err := a.wanted()
 	if err != nil {
-		return edit, err
+		return Edit{}, err
+	}
+	key, err := a.keyOf(wanted)
+	if err != nil {
+		return Edit{}, err
 	}
 	found, err := a.matches(wanted)
 	if err != nil {
-		return edit, err
+		return Edit{}, err
 	}
-	key, err := a.key(wanted)
-	if err = cmp.Or(err, a.checkFile(wanted)); err != nil {
-		return edit, err
+	if len(found) == 0 {
+		return a.editLine(nil, wanted, key), nil
 	}
-	wanted.disabled, wanted.file = !a.enabled(!wanted.disabled), filepath.Clean(cmp.Or(a.Str("file"), aptSources))
-	var old *source
-	unchanged := false
-	if len(found) > 0 {
-		old = &found[0]
-		wanted.disabled, wanted.comment = !a.enabled(!old.disabled), cmp.Or(wanted.comment, old.comment)
-		inPlace := wanted
-		if old.stanza != nil {
-			inPlace = wanted.within(*old)
-		}
-		unchanged = old.sameAs(inPlace) && old.disabled == inPlace.disabled && old.comment == inPlace.comment
-		if edit.Before = old.describe(); a.Str("file") == "" {
-			wanted = inPlace
-			wanted.file = old.file
-		}
+
+	// What the request leaves open stays as the old line has it.
+	old := found[0]
+	wanted.disabled = !a.enabled(!old.disabled)
+	wanted.comment = cmp.Or(wanted.comment, old.comment)
+	inPlace := wanted
+	if old.stanza != nil {
+		inPlace = wanted.within(old)
 	}
-	if unchanged {
-		edit.After, edit.File = old.describe(), old.file
-		if key.missing() {
-			edit.After.Set("key", value.Str(key.path))
-			edit.Apply = func() error { return a.refreshUnless(key.install()) }
-		}
-		return edit, nil
+	inPlace.file = old.file
+
+	switch {
+	case old.sameAs(inPlace) && old.disabled == inPlace.disabled && old.comment == inPlace.comment:
+		return a.editKey(old, key), nil
+	case a.Apt.File == "":
+		return a.editLine(&old, inPlace, key), nil
 	}
-	wanted.line = wanted.String()
-	edit.After, edit.File = wanted.describe(), wanted.file
-	edit.Apply = func() error {
-		if err := key.install(); err != nil {
-			return err
-		}
-		return a.refreshUnless(a.write(old, wanted))
-	}
-	return edit, nil
+	return a.editLine(&old, wanted, key), nil
 }
 
-// checkFile refuses what would make apt fail on every later run.
-func (a aptStore) checkFile(wanted source) error {
-	switch file := a.Str("file"); {
-	case file == "" && a.Bool("clean_file"):
-		return function.BadArgument("'clean_file' needs 'file'")
-	case file != "" && (!filepath.IsAbs(file) || strings.HasSuffix(file, ".sources")):
-		return function.BadArgument("'file' must be the absolute path of a .list file")
-	case strings.HasSuffix(wanted.dist, "/") != (len(wanted.comps) == 0):
-		return errors.New("apt needs either components, or a distribution that ends in a slash")
+// editKey returns the edit for a line that is right, and may lack its key.
+func (a aptStore) editKey(s source, key signingKey) Edit {
+	edit := Edit{Before: s.describe(), After: s.describe(), File: s.file}
+	if !key.missing() {
+		return edit
 	}
-	return nil
+
+	edit.After.Set("key", value.Str(key.path))
+	edit.Apply = func() error {
+		if err := a.installKey(key); err != nil {
+			return err
+		}
+		return a.afterEdit()
+	}
+	return edit
+}
+
+// editLine returns the edit that writes a line. old is nil for a new repository.
+func (a aptStore) editLine(old *source, wanted source, key signingKey) Edit {
+	wanted.line = wanted.String()
+	edit := Edit{After: wanted.describe(), File: wanted.file}
+	if old != nil {
+		edit.Before = old.describe()
+	}
+
+	edit.Apply = func() error {
+		if err := a.installKey(key); err != nil {
+			return err
+		}
+		if err := a.write(old, wanted); err != nil {
+			return err
+		}
+		return a.afterEdit()
+	}
+	return edit
 }
 
 // write puts the wanted line in the place of the old one, which may be nil or in another file.
 func (a aptStore) write(old *source, wanted source) error {
 	inPlace := old != nil && old.file == wanted.file
-	err := editLines(wanted.file, func(lines []string) []string {
-		if a.Bool("clean_file") {
+	err := a.editLines(wanted.file, func(lines []string) []string {
+		switch {
+		case a.Apt.CleanFile:
 			return []string{wanted.line}
-		} else if inPlace {
+		case inPlace:
 			return old.replaceIn(lines, &wanted)
 		}
 		return append(lines, wanted.line)
@@ -217,19 +232,21 @@ func (a aptStore) write(old *source, wanted source) error {
 	if err != nil || old == nil || inPlace {
 		return err
 	}
-	return dropComponents(*old, nil)
+	return a.dropComponents(*old, nil)
 }
 
 // dropComponents takes components off a line, or all if none are named. A line
 // that has none left goes, and so does a file of the folder that has no lines left.
-func dropComponents(s source, comps []string) error {
+func (a aptStore) dropComponents(s source, comps []string) error {
+	isDropped := func(comp string) bool { return len(comps) == 0 || slices.Contains(comps, comp) }
 	var remainder *source
-	if left := slices.DeleteFunc(slices.Clone(s.comps), func(comp string) bool { return len(comps) == 0 || slices.Contains(comps, comp) }); len(left) > 0 {
+	if left := slices.DeleteFunc(slices.Clone(s.comps), isDropped); len(left) > 0 {
 		remainder = new(s)
 		remainder.comps = left
 	}
+
 	empty := false
-	err := editLines(s.file, func(lines []string) []string {
+	err := a.editLines(s.file, func(lines []string) []string {
 		lines = s.replaceIn(lines, remainder)
 		empty = strings.TrimSpace(strings.Join(lines, "")) == ""
 		return lines
@@ -240,11 +257,12 @@ func dropComponents(s source, comps []string) error {
 	return err
 }
 
-func (a aptStore) Remove(name string) (Edit, error) {
-	if archive := a.archive(name); archive != "" {
-		return a.editArchive(archive, false)
+func (a aptStore) Remove() (Edit, error) {
+	if a.Apt.PPA != "" {
+		return a.editPPA(false)
 	}
-	wanted, err := a.named(name)
+
+	wanted, err := a.named()
 	if err != nil {
 		return Edit{}, err
 	}
@@ -252,13 +270,20 @@ func (a aptStore) Remove(name string) (Edit, error) {
 	if err != nil || len(found) == 0 {
 		return Edit{}, err
 	}
-	ids, err := a.keyIDs()
+	ids, err := a.Apt.Key.canonicalIDs()
+	if err != nil {
+		return Edit{}, err
+	}
+
 	return Edit{Before: found[0].describe(), File: found[0].file, Apply: func() error {
 		for _, s := range found {
-			if err := dropComponents(s, wanted.comps); err != nil {
+			if err := a.dropComponents(s, wanted.comps); err != nil {
 				return err
 			}
 		}
-		return a.refreshUnless(a.removeKeys(ids))
-	}}, err
+		if err := a.removeKeys(ids); err != nil {
+			return err
+		}
+		return a.afterEdit()
+	}}, nil
 }

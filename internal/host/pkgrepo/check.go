@@ -1,6 +1,7 @@
 package pkgrepo
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,12 +9,13 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // What is written to a repository's file must stay in its place there. One malformed line stops apt altogether, and
 // text that spills into another setting can switch the check of signatures off.
+
+func invalidf(format string, args ...any) error { return &InvalidError{fmt.Sprintf(format, args...)} }
 
 func pattern(text string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
@@ -36,7 +38,7 @@ var (
 func (s source) checkOneLine() error {
 	again, ok := parseSource(s.String())
 	if !ok || !again.sameAs(s) {
-		return function.BadArgument("the arguments do not make one line of a sources file")
+		return invalidf("the arguments do not make one line of a sources file")
 	}
 	return nil
 }
@@ -48,7 +50,7 @@ func (s source) checkWords() error {
 		valid, isJudged := aptOptionValues[strings.TrimRight(name, "+-")]
 		isInvalid := func(item string) bool { return isJudged && !valid().MatchString(item) }
 		if !aptOption().MatchString(option) || slices.ContainsFunc(commaSeparated(items), isInvalid) {
-			return function.BadArgument("%q is not an option of a source. Architectures and the absolute paths of keys "+
+			return invalidf("%q is not an option of a source. Architectures and the absolute paths of keys "+
 				"are separated by commas, and hold no space", option)
 		}
 	}
@@ -56,8 +58,16 @@ func (s source) checkWords() error {
 	for _, word := range slices.Concat([]string{s.uri, s.dist}, s.comps) {
 		unclosed := strings.Count(word, "[") != strings.Count(word, "]") || strings.Count(word, `"`)%2 == 1
 		if unclosed || strings.ContainsFunc(word, unicode.IsControl) {
-			return function.BadArgument("%q cannot be a word of a sources file", word)
+			return invalidf("%q cannot be a word of a sources file", word)
 		}
+	}
+	return nil
+}
+
+// checkComponents refuses a line that would make apt fail on every later run.
+func (s source) checkComponents() error {
+	if strings.HasSuffix(s.dist, "/") != (len(s.comps) == 0) {
+		return errors.New("apt needs either components, or a distribution that ends in a slash")
 	}
 	return nil
 }
@@ -75,19 +85,19 @@ func (r rpmStore) checkName(name string) error {
 // checkSetting refuses a key or a value that would be more than one setting of a .repo file.
 func checkSetting(key string, v value.Value) error {
 	if key == "" || strings.ContainsAny(key, "=[#; ") || strings.ContainsFunc(key, unicode.IsControl) {
-		return function.BadArgument("%q is not a setting of a repository", key)
+		return invalidf("%q is not a setting of a repository", key)
 	}
 	if _, isDict := v.(*value.Dict); isDict {
-		return function.BadArgument("the setting '%s' must be text or a list", key)
+		return invalidf("the setting '%s' must be text or a list", key)
 	}
 
 	lines := strings.Split(spell(v), "\n")
 	if key == "name" && len(lines) > 1 {
-		return function.BadArgument("'humanname' must be one line")
+		return ErrTitle
 	}
 	for i, line := range lines {
 		if i > 0 && iniStructure().MatchString(line) || strings.Contains(line, "\x00") {
-			return function.BadArgument("the setting '%s' has a line that would change the file's structure: %q", key, line)
+			return invalidf("the setting '%s' has a line that would change the file's structure: %q", key, line)
 		}
 	}
 	return nil

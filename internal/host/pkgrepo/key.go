@@ -10,10 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/files/fetch"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/fileops"
-	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -23,64 +20,72 @@ const (
 	armorStart       = "-----BEGIN PGP PUBLIC KEY BLOCK-----"
 )
 
-// signingKey is the key that an apt repository's arguments name. Its path is empty if they name none.
-type signingKey struct {
-	aptStore
-	path string
-	// own is true if only this repository trusts it, through signed-by.
-	own bool
-	ids []string
+// Key says where the key that signs an apt repository comes from. The zero value names none.
+type Key struct {
+	// IDs are the keys to get from Server, or to remove with the repository.
+	IDs    []string
+	Server string
+	// Read, unless nil, returns the key, armored or binary. It is called only when the key is to be written.
+	Read func() (string, error)
+	// OwnFileOnly refuses to trust the key for all repositories, and writes the signed-by file even if that exists.
+	OwnFileOnly bool
 }
 
-func (a aptStore) keyIDs() ([]string, error) {
+// canonicalIDs returns the ids as gpg prints them.
+func (k Key) canonicalIDs() ([]string, error) {
 	var ids []string
-	for _, given := range a.Call.List("keyid") {
-		id := strings.ToUpper(strings.TrimPrefix(strings.ReplaceAll(value.Text(given), " ", ""), "0x"))
+	for _, given := range k.IDs {
+		id := strings.ToUpper(strings.TrimPrefix(strings.ReplaceAll(given, " ", ""), "0x"))
 		if len(id) < 8 || strings.Trim(id, "0123456789ABCDEF") != "" {
-			return nil, function.BadArgument("'keyid' must have 8 or more hexadecimal digits; quote one that looks like a number")
+			return nil, ErrKeyID
 		}
 		ids = append(ids, id)
 	}
 	return ids, nil
 }
 
-func trustedKeyPath(name string) string { return aptTrustedFolder + "/brine-" + name + ".gpg" }
-
-func (a aptStore) key(s source) (k signingKey, err error) {
-	k = signingKey{aptStore: a}
-	if k.ids, err = a.keyIDs(); err != nil {
-		return k, err
-	}
-	origins := slices.DeleteFunc([]string{a.Str("key_url"), a.Str("key_text"), strings.Join(k.ids, "-")}, func(origin string) bool { return origin == "" })
-	switch signedBy := s.option("signed-by"); {
-	case len(origins) == 0:
-	case len(origins) > 1:
-		err = function.BadArgument("only one of 'key_url', 'key_text' and 'keyid' may be given")
-	case len(k.ids) > 0 && a.Str("keyserver") == "":
-		err = function.BadArgument("'keyid' needs 'keyserver'")
-	case strings.HasPrefix(strings.TrimSpace(a.Str("key_url")), "http:") && !a.Bool("allow_insecure_key"):
-		err = function.BadArgument("'key_url' uses http, which 'allow_insecure_key' forbids")
-	case filepath.IsAbs(signedBy):
-		k.path, _, _ = strings.Cut(signedBy, ",")
-		k.own = true
-	case !a.Bool("aptkey"):
-		err = function.BadArgument("with 'aptkey' off, the repository needs the option signed-by")
-	case len(k.ids) > 0:
-		k.path = trustedKeyPath(origins[0])
-	default:
-		k.path = trustedKeyPath(fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.uri))))
-	}
-	return k, err
+// signingKey is the place of a Key. Its path is empty if the request names none.
+type signingKey struct {
+	path string
+	// own is true if only this repository trusts it, through signed-by.
+	own bool
+	ids []string
 }
 
 // missing is never true of a key that all repositories trust, since another file may hold that.
 func (k signingKey) missing() bool { return k.own && !fileops.Exists(k.path) }
 
-func (k signingKey) install() error {
-	if k.path == "" || k.own && k.Bool("aptkey") && !k.missing() { // another state may manage the file
+func trustedKeyPath(name string) string { return aptTrustedFolder + "/brine-" + name + ".gpg" }
+
+func (a aptStore) keyOf(s source) (signingKey, error) {
+	ids, err := a.Apt.Key.canonicalIDs()
+	if err != nil || len(ids) == 0 && a.Apt.Key.Read == nil {
+		return signingKey{}, err
+	}
+
+	key := signingKey{ids: ids}
+	switch signedBy := s.option("signed-by"); {
+	case filepath.IsAbs(signedBy):
+		key.path, _, _ = strings.Cut(signedBy, ",")
+		key.own = true
+	case a.Apt.Key.OwnFileOnly:
+		return signingKey{}, ErrNoSignedBy
+	case len(ids) > 0:
+		key.path = trustedKeyPath(strings.Join(ids, "-"))
+	default:
+		key.path = trustedKeyPath(fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.uri))))
+	}
+	return key, nil
+}
+
+func (a aptStore) installKey(key signingKey) error {
+	// Something else may manage a signed-by file that is already there.
+	leaveFile := key.own && !key.missing() && !a.Apt.Key.OwnFileOnly
+	if key.path == "" || leaveFile {
 		return nil
 	}
-	text, err := k.fetch()
+
+	text, err := a.readKey(key)
 	if err != nil {
 		return fmt.Errorf("get the repository's key: %w", err)
 	}
@@ -88,43 +93,52 @@ func (k signingKey) install() error {
 	if err != nil {
 		return err
 	}
+
 	// apt goes by the suffix to tell the two forms apart.
-	if !strings.HasSuffix(k.path, ".asc") {
-		text = packets
-	} else if !strings.Contains(text, armorStart) {
-		return fmt.Errorf("the key is binary, so %s must end in .gpg", k.path)
+	if !strings.HasSuffix(key.path, ".asc") {
+		return writeFile(key.path, packets)
 	}
-	return writeFile(k.path, text)
+	if !strings.Contains(text, armorStart) {
+		return fmt.Errorf("the key is binary, so %s must end in .gpg", key.path)
+	}
+	return writeFile(key.path, text)
 }
 
-func (k signingKey) fetch() (string, error) {
-	if len(k.ids) > 0 {
-		return k.receive()
-	} else if k.Str("key_text") != "" {
-		return k.Str("key_text"), nil
+// readKey asks a key server through gpg, which checks that it gets the keys that it asked for.
+func (a aptStore) readKey(key signingKey) (string, error) {
+	if len(key.ids) == 0 {
+		return a.Apt.Key.Read()
 	}
-	file, err := fetch.Get(k.Call, fetch.Request{URL: strings.TrimSpace(k.Str("key_url")), Saltenv: k.Options.Saltenv})
-	if err != nil {
-		return "", err
-	}
-	data, err := file.Bytes()
-	return string(data), err
-}
 
-// receive asks a key server, through gpg, which checks that it gets the keys that it asked for.
-func (k signingKey) receive() (string, error) {
-	home, err := os.MkdirTemp("", "brine-gpg-")
+	home, err := a.makeGPGHome()
 	if err != nil {
 		return "", err
 	}
 	defer os.RemoveAll(home) // which also ends gpg's daemons
+
 	gpg, exported := []string{"gpg", "--batch", "--homedir", home}, filepath.Join(home, "exported")
-	for _, words := range [][]string{{"--keyserver=" + k.Str("keyserver"), "--recv-keys"}, {"--armor", "--output", exported, "--export"}} {
-		if err := k.manager.Run(slices.Concat(gpg, words, k.ids)...); err != nil {
+	receive := []string{"--keyserver=" + a.Apt.Key.Server, "--recv-keys"}
+	export := []string{"--armor", "--output", exported, "--export"}
+	for _, words := range [][]string{receive, export} {
+		if err := a.manager.Run(slices.Concat(gpg, words, key.ids)...); err != nil {
 			return "", err
 		}
 	}
 	return fileops.Read(exported)
+}
+
+// makeGPGHome makes a temporary folder that belongs to the user whom tools run as.
+func (a aptStore) makeGPGHome() (string, error) {
+	home, err := os.MkdirTemp("", "brine-gpg-")
+	if err != nil {
+		return "", err
+	}
+
+	perms := fileops.Perms{User: fileops.Users.Find(a.ctx, value.Str(systool.User(a.ctx)))}
+	if err := perms.Apply(home); err != nil {
+		return "", errors.Join(err, os.Remove(home))
+	}
+	return home, nil
 }
 
 // dearmor returns the packets of OpenPGP public keys that are in either form.
@@ -133,22 +147,35 @@ func dearmor(text string) (string, error) {
 	if blocks := strings.Split(text, armorStart)[1:]; len(blocks) > 0 {
 		packets = ""
 		for _, block := range blocks {
-			block, _, _ = strings.Cut(block, "-----END")
-			// Headers have a colon, and the checksum starts with an equals sign.
-			body := slices.DeleteFunc(strings.Split(block, "\n"), func(line string) bool {
-				return strings.Contains(line, ":") || len(strings.TrimSpace(line)) == 5 && strings.TrimSpace(line)[0] == '='
-			})
-			decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(strings.Join(body, "\n")), ""))
+			decoded, err := decodeArmor(block)
 			if err != nil {
 				return "", fmt.Errorf("the repository's key is damaged: %w", err)
 			}
 			packets += string(decoded)
 		}
 	}
-	if publicKeyTags := []byte{0x98, 0x99, 0x9a, 0xc6}; packets == "" || !slices.Contains(publicKeyTags, packets[0]) {
+
+	publicKeyTags := []byte{0x98, 0x99, 0x9a, 0xc6}
+	if packets == "" || !slices.Contains(publicKeyTags, packets[0]) {
 		return "", errors.New("the repository's key is not an OpenPGP public key")
 	}
 	return packets, nil
+}
+
+// decodeArmor decodes what follows an armorStart.
+func decodeArmor(block string) ([]byte, error) {
+	block, _, _ = strings.Cut(block, "-----END")
+
+	var body []string
+	for line := range strings.Lines(block) {
+		line = strings.TrimSpace(line)
+		isHeader := strings.Contains(line, ":")
+		isChecksum := len(line) == 5 && line[0] == '='
+		if !isHeader && !isChecksum {
+			body = append(body, strings.Fields(line)...)
+		}
+	}
+	return base64.StdEncoding.DecodeString(strings.Join(body, ""))
 }
 
 // removeKeys removes keys from where brine puts them, and from where apt-key did.
@@ -159,7 +186,8 @@ func (a aptStore) removeKeys(ids []string) error {
 	if own := trustedKeyPath(strings.Join(ids, "-")); fileops.Exists(own) {
 		return removeFile(own)
 	}
-	if _, found := process.Which("apt-key"); !found {
+
+	if !systool.Installed(a.ctx, "apt-key") {
 		return a.checkUntrusted(ids)
 	}
 	for _, id := range ids {
@@ -172,7 +200,7 @@ func (a aptStore) removeKeys(ids []string) error {
 
 // checkUntrusted fails if a file that apt trusts has one of the keys. It may have others too, so it is not removed.
 func (a aptStore) checkUntrusted(ids []string) error {
-	home, err := os.MkdirTemp("", "brine-gpg-")
+	home, err := a.makeGPGHome()
 	if err != nil {
 		return err
 	}
@@ -184,7 +212,8 @@ func (a aptStore) checkUntrusted(ids []string) error {
 		if info, err := os.Stat(file); err == nil && info.Size() == 0 { // gpg would call it damaged
 			continue
 		}
-		listed, err := systool.Run(a.Ctx, "gpg", "--batch", "--homedir", home, "--with-colons", "--show-keys", file)
+
+		listed, err := systool.Run(a.ctx, "gpg", "--batch", "--homedir", home, "--with-colons", "--show-keys", file)
 		if err != nil {
 			return fmt.Errorf("look for the key in %s: %w", file, err)
 		}

@@ -1,49 +1,26 @@
 // Package pkgrepo reads and edits the package managers' lists of repositories.
-// An edit keeps every line of a file that it is not about.
+//
+// An edit keeps every line of a file that it is not about. Edits take turns at a file lock, also between processes.
 package pkgrepo
 
 import (
-	"errors"
-	"io/fs"
-	"path/filepath"
+	"context"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/fileops"
-	"github.com/brinemesh/brine/internal/host/linefile"
 	"github.com/brinemesh/brine/internal/host/pkgmgr"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// The arguments that a Store reads. Each list follows a star, and ends the parameters.
-const (
-	// ListParams is for List.
-	ListParams = filesParams + "**kwargs"
-	// GetParams is for Get.
-	GetParams = namingParams + filesParams + "**kwargs"
-	// RemoveParams is for Remove.
-	RemoveParams = namingParams + filesParams + changingParams + "**kwargs"
-	// ConfigureParams is for Configure.
-	ConfigureParams = namingParams + filesParams + changingParams +
-		"enabled=None, disabled=None, humanname:str=None, comments:list=None, clean_file:bool=False, " +
-		"type:str=None, architectures:list=None, signedby:str=None, key_url:str=None, key_text:str=None, keyserver:str=None, " +
-		"aptkey:bool=True, allow_insecure_key:bool=True, gpgautoimport:bool=False, !consolidate=False, !keydir=None, " +
-		"**kwargs(become the settings of a repository of dnf or zypper)"
-
-	filesParams    = "file:str=None, basedir:list=None, !root=None, ~strict_config=True(a repeated key is never an error), "
-	namingParams   = "uri:str=None, dist:str=None, comps:list=None, ppa:str=None, !copr=None, !ppa_auth=None, "
-	changingParams = "refresh=None, refresh_db=None, keyid:list=None, !keyid_ppa=False, "
-)
-
-// Store is one package manager's repositories.
+// Store is one package manager's repositories. All methods but List are about the one in its Request.
 type Store interface {
-	// List returns what pkg.list_repos does.
+	// List returns the settings of every repository.
 	List() (*value.Dict, error)
-	// Get returns a repository's settings, which are empty if it does not exist.
-	Get(name string) (*value.Dict, error)
-	// Configure returns the edit that makes a repository as the arguments say.
-	Configure(name string) (Edit, error)
-	Remove(name string) (Edit, error)
+	// Get returns the repository's settings, which are empty if it does not exist.
+	Get() (*value.Dict, error)
+	// Configure returns the edit that makes the repository as the Request says.
+	Configure() (Edit, error)
+	// Remove returns the edit that removes it.
+	Remove() (Edit, error)
 }
 
 // Edit is a change to one repository.
@@ -55,42 +32,82 @@ type Edit struct {
 	Apply func() error
 }
 
-// Options holds what differs between a state's use of a Store and a function's.
-type Options struct {
-	Saltenv string
-	// Complete says that the arguments describe the whole repository: unless
-	// they say otherwise, it is enabled and is called by its name.
-	Complete bool
+// Request names a repository, and says how it should be. Each Store reads only the fields of its package manager.
+type Request struct {
+	// Name is a line of a sources file on apt, an address on apk, and an id on dnf and zypper.
+	Name string
+	// Comments is nil to leave them as they are. apk has none.
+	Comments *value.List
+
+	// Enabled, on apt and apk, is nil to leave that as it is.
+	Enabled *bool
+	// Refresh, on apt and apk, fetches the package lists after an edit.
+	Refresh bool
+
+	Apt AptRequest
+	RPM RPMRequest
 }
 
-// request is a call that declares the parameters of the method that it uses.
-type request struct {
-	*function.Call
-	Options
+// AptRequest holds what only apt knows.
+type AptRequest struct {
+	// PPA is the owner/name of a Launchpad archive. It takes the place of the Name.
+	PPA string
+	// File is where the line goes. Configure needs it to be empty, or the absolute path of a .list file.
+	File string
+	// CleanFile empties File when the line is written.
+	CleanFile bool
+
+	// Unless they are empty, these replace parts of the line.
+	Type, URI, Dist, SignedBy string
+	Components, Architectures []string
+
+	Key Key
+}
+
+// RPMRequest holds what only dnf and zypper know.
+type RPMRequest struct {
+	// Folders replaces the places where the tool keeps its .repo files.
+	Folders []string
+	// Settings holds those to change. An empty one is removed.
+	Settings *value.Dict
+	// ImportKeys has zypper trust the repository's keys after an edit.
+	ImportKeys bool
+}
+
+// InvalidError reports a fault in a Request.
+type InvalidError struct{ Reason string }
+
+func (e *InvalidError) Error() string { return e.Reason }
+
+// The faults that a caller may wish to put in its own words.
+var (
+	ErrKeyID      = &InvalidError{"a key's id must have 8 or more hexadecimal digits"}
+	ErrNoSignedBy = &InvalidError{"a key that is for one repository only needs the option signed-by"}
+	ErrTitle      = &InvalidError{"the setting 'name' must be one line"}
+)
+
+// store is what the Stores share.
+type store struct {
+	Request
+	ctx     context.Context
 	manager *pkgmgr.Manager
+	lockDir string
 }
 
-// Open returns the machine's repositories, for a call that declares the parameters of the method that it uses.
-func Open(c *function.Call, options Options) (Store, error) {
-	if c.Declares("enabled") && c.Has("enabled") && c.Has("disabled") {
-		return nil, function.BadArgument("only one of 'enabled' and 'disabled' may be given")
-	}
-	manager, err := pkgmgr.New(c, pkgmgr.Options{})
-	if err != nil {
-		return nil, err
-	}
-	r := request{c, options, manager}
+// Open returns the repositories of a package manager. lockDir is as for package filelock.
+func Open(ctx context.Context, manager *pkgmgr.Manager, lockDir string, request Request) Store {
+	s := store{request, ctx, manager, lockDir}
 	switch manager.Kind {
 	case pkgmgr.Apt:
-		return aptStore{r}, nil
+		return aptStore{s}
 	case pkgmgr.Apk:
-		return apkStore{r}, nil
+		return apkStore{s}
 	}
-	return rpmStore{r}, nil
+	return rpmStore{s}
 }
 
-// isTrue reads a switch as a repository file or a state may spell it.
-func isTrue(v value.Value) bool {
+// IsTrue reads a switch as a repository's file may spell it.
+func IsTrue(v value.Value) bool {
 	switch strings.ToLower(value.Text(v)) {
 	case "true", "1", "yes", "on":
 		return true
@@ -99,67 +116,18 @@ func isTrue(v value.Value) bool {
 }
 
 // enabled returns whether the repository should be enabled, given whether it is.
-func (r request) enabled(now bool) bool {
-	switch {
-	case r.Has("enabled"):
-		return isTrue(r.Value("enabled"))
-	case r.Has("disabled"):
-		return !isTrue(r.Value("disabled"))
+func (s store) enabled(now bool) bool {
+	if s.Enabled != nil {
+		return *s.Enabled
 	}
-	return now || r.Complete
+	return now
 }
 
-// aptOnly lists the arguments that describe a line of apt's.
-var aptOnly = []string{"file", "clean_file", "uri", "dist", "comps", "architectures", "signedby"}
-
-// warnOf names the arguments that are another package manager's. States that serve several systems pass them all.
-func (r request) warnOf(foreign ...string) {
-	for _, name := range foreign {
-		if value.Truth(r.Value(name)) {
-			r.Warn("The argument '%s' means nothing to %s, and was ignored.", name, r.manager.Kind)
-		}
+// afterEdit fetches the package lists, or leaves that to the job's next installation.
+func (s store) afterEdit() error {
+	s.manager.RepositoriesChanged()
+	if !s.Refresh {
+		return nil
 	}
-}
-
-// refreshUnless follows an edit that did not fail: it fetches the package lists, or leaves that to the run's next installation.
-func (r request) refreshUnless(failure error) error {
-	if failure != nil {
-		return failure
-	}
-	r.manager.RepositoriesChanged()
-	for _, name := range []string{"refresh_db", "refresh"} {
-		if r.Has(name) && !isTrue(r.Value(name)) {
-			return nil
-		}
-	}
-	return r.manager.RefreshOnce()
-}
-
-// editLines is systool.Edit, with the mode that writeFile gives a new file.
-func editLines(path string, change func(lines []string) []string) error {
-	if !fileops.Exists(path) {
-		if err := writeFile(path, ""); err != nil {
-			return err
-		}
-	}
-	_, err := linefile.Edit(path, false, change)
-	return err
-}
-
-// writeFile makes a new file readable by all whatever the umask, since apt reads as a user of its own.
-func writeFile(path, text string) error {
-	if fileops.Exists(path) {
-		return fileops.WriteText(path, text, "")
-	}
-	if err := fileops.MakeDirs(filepath.Dir(path), fileops.Perms{Mode: fileops.UnixMode(0o755)}); err != nil {
-		return err
-	}
-	return fileops.Replace(path, strings.NewReader(text), fileops.Perms{Mode: fileops.UnixMode(0o644)})
-}
-
-func removeFile(path string) error {
-	if err := fileops.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return s.manager.RefreshOnce()
 }

@@ -1,13 +1,11 @@
 package pkgrepo
 
 import (
-	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/host/linefile"
 	"github.com/brinemesh/brine/internal/host/pkgmgr"
@@ -15,7 +13,7 @@ import (
 )
 
 // rpmStore edits the .repo files of dnf, yum and zypper.
-type rpmStore struct{ request }
+type rpmStore struct{ store }
 
 // repoFile is a file, with the section in it that is being looked at.
 type repoFile struct {
@@ -27,9 +25,10 @@ type repoFile struct {
 func (r rpmStore) isZypper() bool { return r.manager.Kind == pkgmgr.Zypper }
 
 func (r rpmStore) folders() []string {
-	if given := commaSeparated(r.Strings("basedir")...); len(given) > 0 {
+	if given := commaSeparated(r.RPM.Folders...); len(given) > 0 {
 		return given
-	} else if r.isZypper() {
+	}
+	if r.isZypper() {
 		return []string{"/etc/zypp/repos.d"}
 	}
 	return []string{"/etc/yum.repos.d", "/etc/yum/repos.d", "/etc/distro.repos.d"}
@@ -52,9 +51,9 @@ func (r rpmStore) all() (all []repoFile, err error) {
 }
 
 // find returns a repoFile without a section if there is no such repository.
-func (r rpmStore) find(name string) (repoFile, error) {
+func (r rpmStore) find() (repoFile, error) {
 	all, err := r.all()
-	if at := slices.IndexFunc(all, func(f repoFile) bool { return f.name == name }); at >= 0 {
+	if at := slices.IndexFunc(all, func(f repoFile) bool { return f.name == r.Name }); at >= 0 {
 		return all[at], nil
 	}
 	return repoFile{}, err
@@ -65,9 +64,10 @@ func (r rpmStore) describe(f repoFile) *value.Dict {
 	if !r.isZypper() {
 		return described.Set("file", value.Str(f.path))
 	}
+
 	for key, v := range described.All() {
 		if v == value.Str("0") || v == value.Str("1") {
-			described.Set(value.Text(key), value.Bool(isTrue(v)))
+			described.Set(value.Text(key), value.Bool(IsTrue(v)))
 		}
 	}
 	return described.Set("alias", value.Str(f.name))
@@ -75,6 +75,7 @@ func (r rpmStore) describe(f repoFile) *value.Dict {
 
 func (r rpmStore) List() (*value.Dict, error) {
 	all, err := r.all()
+
 	listed := value.NewDict()
 	for _, f := range all {
 		listed.Set(f.name, r.describe(f))
@@ -82,8 +83,8 @@ func (r rpmStore) List() (*value.Dict, error) {
 	return listed, err
 }
 
-func (r rpmStore) Get(name string) (*value.Dict, error) {
-	f, err := r.find(name)
+func (r rpmStore) Get() (*value.Dict, error) {
+	f, err := r.find()
 	if f.section == nil {
 		return value.NewDict(), err
 	}
@@ -91,58 +92,19 @@ func (r rpmStore) Get(name string) (*value.Dict, error) {
 }
 
 // create adds an empty section to the file that is named after it.
-func (r rpmStore) create(name string) (repoFile, error) {
-	if err := r.checkName(name); err != nil {
+func (r rpmStore) create() (repoFile, error) {
+	if err := r.checkName(r.Name); err != nil {
 		return repoFile{}, err
 	}
+
 	folders := r.folders()
-	f := repoFile{path: filepath.Join(folders[max(0, slices.IndexFunc(folders, fileops.IsDir))], name+".repo")}
+	folder := folders[max(0, slices.IndexFunc(folders, fileops.IsDir))] // the first that exists, or else the first
+	f := repoFile{path: filepath.Join(folder, r.Name+".repo")}
+
 	lines, err := linefile.Lines(f.path)
-	f.sections = splitSections(append(lines, "["+name+"]", ""))
+	f.sections = splitSections(append(lines, "["+r.Name+"]", ""))
 	f.section = f.sections[len(f.sections)-1]
 	return f, err
-}
-
-// wanted returns the settings that the arguments ask for. An empty one is to be removed.
-func (r rpmStore) wanted(name string) (*value.Dict, error) {
-	settings := value.NewDict()
-	for key, v := range r.Extra.All() {
-		key := value.Text(key)
-		if r.isZypper() {
-			key = cmp.Or(map[string]string{"url": "baseurl", "cache": "keeppackages"}[key], key)
-		}
-		if !strings.HasPrefix(key, "__") {
-			settings.Set(key, v)
-		}
-	}
-	if value.Truth(settings.At("baseurl")) && value.Truth(settings.At("mirrorlist")) {
-		return nil, function.BadArgument("only one of 'baseurl' and 'mirrorlist' may be given")
-	}
-	for given, other := range map[string]string{"baseurl": "mirrorlist", "mirrorlist": "baseurl"} {
-		if value.Truth(settings.At(given)) {
-			settings.Set(other, value.None)
-		}
-	}
-	if r.Has("type") {
-		settings.Set("type", r.Value("type"))
-	}
-	if r.Has("humanname") || r.Complete {
-		settings.Set("name", value.Str(cmp.Or(r.Str("humanname"), name)))
-	}
-	if r.Has("enabled") || r.Has("disabled") || r.Complete {
-		settings.Set("enabled", value.Bool(r.enabled(true)))
-	}
-	if r.isZypper() && r.Has("refresh") && !settings.Has("autorefresh") {
-		settings.Set("autorefresh", value.Bool(isTrue(r.Value("refresh"))))
-	}
-
-	for key, v := range settings.All() {
-		if err := checkSetting(value.Text(key), v); err != nil {
-			return nil, err
-		}
-	}
-	r.warnOf(append([]string{"key_url", "key_text", "keyid", "keyserver"}, aptOnly...)...)
-	return settings, nil
 }
 
 // spell returns a value as a file holds it.
@@ -154,6 +116,7 @@ func spell(v value.Value) string {
 		}
 		return strings.Join(texts, "\n")
 	}
+
 	switch v {
 	case value.None:
 		return ""
@@ -162,6 +125,7 @@ func spell(v value.Value) string {
 	case value.False:
 		return "0"
 	}
+
 	var lines []string
 	for line := range strings.Lines(strings.ReplaceAll(value.Text(v), "\r", "\n")) {
 		if line = strings.TrimSpace(line); line != "" {
@@ -171,26 +135,35 @@ func spell(v value.Value) string {
 	return strings.Join(lines, "\n")
 }
 
-// update gives a section the wanted settings. It leaves alone those that only differ in spelling.
-func (r rpmStore) update(s *section, settings *value.Dict, isNew bool) error {
-	for name, v := range settings.All() {
+// sameSetting reports whether a file's text means the same as a wanted value. A switch has several spellings.
+func sameSetting(text string, wanted value.Value) bool {
+	if on, isSwitch := wanted.(value.Bool); isSwitch {
+		return text != "" && IsTrue(value.Str(text)) == bool(on)
+	}
+	return text == spell(wanted)
+}
+
+// update gives a section the wanted settings and comments.
+func (r rpmStore) update(s *section, isNew bool) error {
+	for name, v := range r.RPM.Settings.All() {
 		key := value.Text(name)
 		now := s.get(key)
 		if now == "" && key == "enabled" && !isNew {
-			now = "1"
+			now = "1" // the tools' default
 		}
-		if wanted, isSwitch := v.(value.Bool); now != spell(v) && (!isSwitch || now == "" || isTrue(value.Str(now)) != bool(wanted)) {
+		if !sameSetting(now, v) {
 			s.set(key, spell(v))
 		}
 	}
 	if s.get("baseurl")+s.get("mirrorlist")+s.get("metalink") == "" {
 		return errors.New("the repository needs one of baseurl, mirrorlist and metalink")
 	}
-	if !r.Has("comments") {
+
+	if r.Comments == nil {
 		return nil
 	}
 	var comments []string
-	for line := range strings.Lines(spell(r.Value("comments"))) {
+	for line := range strings.Lines(spell(r.Comments)) {
 		comments = append(comments, strings.TrimSpace(strings.TrimPrefix(line, "#")))
 	}
 	if !slices.Equal(comments, s.comments()) {
@@ -199,44 +172,54 @@ func (r rpmStore) update(s *section, settings *value.Dict, isNew bool) error {
 	return nil
 }
 
-func (r rpmStore) Configure(name string) (edit Edit, err error) {
-	settings, err := r.wanted(name)
-	if err != nil {
-		return edit, err
+func (r rpmStore) Configure() (Edit, error) {
+	for key, v := range r.RPM.Settings.All() {
+		if err := checkSetting(value.Text(key), v); err != nil {
+			return Edit{}, err
+		}
 	}
-	f, err := r.find(name)
+
+	f, err := r.find()
+	if err != nil {
+		return Edit{}, err
+	}
+	var before *value.Dict
 	if f.section != nil {
-		edit.Before = r.describe(f)
-	} else if err == nil {
-		f, err = r.create(name)
-	}
-	if err == nil {
-		err = r.update(f.section, settings, edit.Before == nil)
+		before = r.describe(f)
+	} else {
+		f, err = r.create()
 	}
 	if err != nil {
-		return edit, err
+		return Edit{}, err
 	}
-	if edit.After, edit.File = r.describe(f), f.path; edit.Before != nil && value.Equal(edit.Before, edit.After) {
+
+	if err := r.update(f.section, before == nil); err != nil {
+		return Edit{}, err
+	}
+	edit := Edit{Before: before, After: r.describe(f), File: f.path}
+	if before != nil && value.Equal(before, edit.After) {
 		return edit, nil
 	}
+
+	importKeys := r.isZypper() && r.RPM.ImportKeys && edit.After.At("enabled") != value.False
 	edit.Apply = func() error {
 		r.manager.RepositoriesChanged()
-		if err := f.write(); err != nil || !r.isZypper() || !r.Bool("gpgautoimport") || edit.After.At("enabled") == value.False {
+		if err := r.write(f); err != nil || !importKeys {
 			return err
 		}
-		return r.manager.Run("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", "--", name)
+		return r.manager.Run("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", "--", r.Name)
 	}
 	return edit, nil
 }
 
-func (r rpmStore) Remove(name string) (Edit, error) {
-	f, err := r.find(name)
+func (r rpmStore) Remove() (Edit, error) {
+	f, err := r.find()
 	if f.section == nil {
 		return Edit{}, err
 	}
 	return Edit{Before: r.describe(f), File: f.path, Apply: func() error {
 		r.manager.RepositoriesChanged()
-		return r.removeAll(name)
+		return r.removeAll(r.Name)
 	}}, nil
 }
 
@@ -251,11 +234,12 @@ func (r rpmStore) removeAll(name string) error {
 		if f.name != name {
 			continue
 		}
+
 		f.sections = slices.DeleteFunc(slices.Clone(f.sections), func(s *section) bool { return s.name == name })
 		if len(f.sections) == 1 { // only what came before the first heading
 			err = removeFile(f.path)
 		} else {
-			err = f.write()
+			err = r.write(f)
 		}
 		if err != nil {
 			return err
@@ -265,10 +249,10 @@ func (r rpmStore) removeAll(name string) error {
 }
 
 // write keeps the file's kind of line end.
-func (f repoFile) write() error {
+func (r rpmStore) write(f repoFile) error {
 	var lines []string
 	for _, s := range f.sections {
 		lines = append(lines, s.lines...)
 	}
-	return editLines(f.path, func([]string) []string { return lines })
+	return r.editLines(f.path, func([]string) []string { return lines })
 }

@@ -38,10 +38,13 @@ func (s *section) settings() (all []setting) {
 	for i, line := range s.lines {
 		trimmed := strings.TrimSpace(line)
 		key, text, assigns := strings.Cut(trimmed, "=")
-		switch last := len(all) - 1; {
+		last := len(all) - 1
+
+		switch {
 		case i == 0 || trimmed == "" || isComment(line) || trimmed[0] == ';':
 		case last >= 0 && (line[0] == ' ' || line[0] == '\t'):
-			all[last].text, all[last].end = strings.TrimSpace(all[last].text+"\n"+trimmed), i+1
+			all[last].text = strings.TrimSpace(all[last].text + "\n" + trimmed)
+			all[last].end = i + 1
 		case assigns:
 			all = append(all, setting{strings.TrimSpace(key), strings.TrimSpace(text), i, i + 1})
 		}
@@ -64,11 +67,14 @@ func (s *section) set(key, text string) {
 	if len(all) > 0 {
 		at = all[len(all)-1].end
 	}
+
 	for _, found := range slices.Backward(all) {
 		if found.key == key {
-			s.lines, at = slices.Delete(s.lines, found.start, found.end), found.start
+			s.lines = slices.Delete(s.lines, found.start, found.end)
+			at = found.start
 		}
 	}
+
 	if text != "" {
 		s.lines = slices.Insert(s.lines, at, strings.Split(key+"="+strings.ReplaceAll(text, "\n", "\n "), "\n")...)
 	}

@@ -28,12 +28,14 @@ func parseSource(line string) (s source, ok bool) {
 	rest, disabled := strings.CutPrefix(s.line, "#")
 	rest, comment, _ := strings.Cut(strings.TrimLeft(rest, "#"), "#")
 	s.disabled, s.comment = disabled, strings.TrimSpace(comment)
+
 	// Brackets hold spaces, in the options and in a cdrom: address.
 	bracketed := false
 	words := strings.FieldsFunc(rest, func(r rune) bool {
 		bracketed = r == '[' || bracketed && r != ']'
 		return !bracketed && unicode.IsSpace(r)
 	})
+
 	if len(words) > 1 && words[1][0] == '[' {
 		options, after, _ := strings.Cut(words[1][1:], "]")
 		if after != "" {
@@ -42,7 +44,11 @@ func parseSource(line string) (s source, ok bool) {
 		s.options = strings.Fields(options)
 		words = slices.Delete(words, 1, 2)
 	}
-	if len(words) < 3 || words[0] != "deb" && words[0] != "deb-src" || !isAddress(words[1]) || strings.ContainsAny(line, "\n") {
+
+	if len(words) < 3 || words[0] != "deb" && words[0] != "deb-src" || !isAddress(words[1]) {
+		return s, false
+	}
+	if strings.Contains(line, "\n") {
 		return s, false
 	}
 	s.kind, s.uri, s.dist, s.comps = words[0], words[1], words[2], words[3:]
@@ -71,6 +77,7 @@ func (s source) replaceIn(lines []string, with *source) []string {
 	if s.stanza != nil {
 		return s.replaceInStanza(lines, with)
 	}
+
 	at := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) == s.line })
 	switch {
 	case at < 0:
@@ -104,7 +111,8 @@ func (s source) option(name string) string {
 }
 
 func (s *source) setOption(name, setting string) {
-	if at := slices.IndexFunc(s.options, func(option string) bool { return strings.HasPrefix(option, name+"=") }); at >= 0 {
+	at := slices.IndexFunc(s.options, func(option string) bool { return strings.HasPrefix(option, name+"=") })
+	if at >= 0 {
 		s.options[at] = name + "=" + setting
 	} else {
 		s.options = append(s.options, name+"="+setting)
@@ -113,8 +121,13 @@ func (s *source) setOption(name, setting string) {
 
 // overlaps reports whether two lines name the same repository, at least in part.
 func (s source) overlaps(other source) bool {
-	return s.kind == other.kind && strings.TrimRight(s.uri, "/") == strings.TrimRight(other.uri, "/") && s.dist == other.dist &&
-		(len(s.comps) == 0 || len(other.comps) == 0 || slices.ContainsFunc(s.comps, func(comp string) bool { return slices.Contains(other.comps, comp) }))
+	sameURI := strings.TrimRight(s.uri, "/") == strings.TrimRight(other.uri, "/")
+	if s.kind != other.kind || !sameURI || s.dist != other.dist {
+		return false
+	}
+
+	isShared := func(comp string) bool { return slices.Contains(other.comps, comp) }
+	return len(s.comps) == 0 || len(other.comps) == 0 || slices.ContainsFunc(s.comps, isShared)
 }
 
 // sameAs reports whether two lines mean the same to apt, if both are enabled.
@@ -126,10 +139,17 @@ func (s source) sameAs(other source) bool {
 }
 
 func (s source) describe() *value.Dict {
-	return value.NewDict().Set("file", value.Str(s.file)).Set("comps", value.StrList(s.comps)).
-		Set("disabled", value.Bool(s.disabled)).Set("enabled", value.Bool(!s.disabled)).Set("dist", value.Str(s.dist)).
-		Set("type", value.Str(s.kind)).Set("uri", value.Str(s.uri)).Set("line", value.Str(s.line)).
-		Set("architectures", value.StrList(commaSeparated(s.option("arch")))).Set("signedby", value.Str(s.option("signed-by")))
+	return value.NewDict().
+		Set("file", value.Str(s.file)).
+		Set("comps", value.StrList(s.comps)).
+		Set("disabled", value.Bool(s.disabled)).
+		Set("enabled", value.Bool(!s.disabled)).
+		Set("dist", value.Str(s.dist)).
+		Set("type", value.Str(s.kind)).
+		Set("uri", value.Str(s.uri)).
+		Set("line", value.Str(s.line)).
+		Set("architectures", value.StrList(commaSeparated(s.option("arch")))).
+		Set("signedby", value.Str(s.option("signed-by")))
 }
 
 func commaSeparated(items ...string) []string {

@@ -40,10 +40,13 @@ func stanzaSpans(lines []string) (spans [][2]int) {
 func (st stanza) fields() (all []setting) {
 	for i, line := range st {
 		key, text, found := strings.Cut(line, ":")
-		switch last := len(all) - 1; {
+		last := len(all) - 1
+
+		switch {
 		case line[0] == '#':
 		case last >= 0 && (line[0] == ' ' || line[0] == '\t'):
-			all[last].text, all[last].end = all[last].text+line, i+1
+			all[last].text += line
+			all[last].end = i + 1
 		case found:
 			all = append(all, setting{strings.TrimSpace(key), text, i, i + 1})
 		}
@@ -65,12 +68,15 @@ func (st stanza) with(key string, words ...string) stanza {
 	if slices.Equal(st.words(key), words) {
 		return st
 	}
+
 	changed, at := slices.Clone(st), len(st)
 	for _, field := range slices.Backward(st.fields()) {
 		if strings.EqualFold(field.key, key) {
-			changed, at = slices.Delete(changed, field.start, field.end), field.start
+			changed = slices.Delete(changed, field.start, field.end)
+			at = field.start
 		}
 	}
+
 	if len(words) == 0 {
 		return changed
 	}
@@ -81,9 +87,11 @@ func (st stanza) with(key string, words ...string) stanza {
 func (st stanza) options() (options []string) {
 	for _, field := range st.fields() {
 		name := strings.ToLower(field.key)
-		if slices.Contains([]string{"types", "uris", "suites", "components", "enabled"}, name) || strings.HasPrefix(name, "x-") || strings.Contains(field.text, armorStart) {
+		isOption := !slices.Contains([]string{"types", "uris", "suites", "components", "enabled"}, name)
+		if !isOption || strings.HasPrefix(name, "x-") || strings.Contains(field.text, armorStart) {
 			continue
 		}
+
 		base, sign := name, ""
 		if before, found := strings.CutSuffix(name, "-add"); found {
 			base, sign = before, "+"
@@ -108,11 +116,16 @@ func (st stanza) withOption(option string) stanza {
 }
 
 func (st stanza) sources() (all []source) {
-	disabled := slices.Contains([]string{"no", "false", "off", "0", "without", "disable"}, strings.ToLower(strings.Join(st.words("Enabled"), "")))
+	enabled := strings.ToLower(strings.Join(st.words("Enabled"), ""))
+	disabled := slices.Contains([]string{"no", "false", "off", "0", "without", "disable"}, enabled)
+
 	for _, kind := range st.words("Types") {
 		for _, uri := range st.words("URIs") {
 			for _, dist := range st.words("Suites") {
-				s := source{disabled: disabled, kind: kind, uri: uri, dist: dist, options: st.options(), comps: st.words("Components"), stanza: st}
+				s := source{
+					disabled: disabled, kind: kind, uri: uri, dist: dist,
+					options: st.options(), comps: st.words("Components"), stanza: st,
+				}
 				s.line = s.String()
 				all = append(all, s)
 			}
@@ -141,31 +154,44 @@ func (s source) replaceInStanza(lines []string, with *source) []string {
 	if at < 0 {
 		return lines
 	}
+
 	own, pieces := s.stanza.split(s)
 	if with != nil {
-		own = own.with("Components", with.comps...)
-		if with.disabled != s.disabled {
-			own = own.with("Enabled", map[bool]string{true: "no", false: "yes"}[with.disabled])
-		}
-		for _, option := range with.options {
-			if !slices.Contains(s.options, option) {
-				own = own.withOption(option)
-			}
-		}
-		pieces = append(pieces, own)
+		pieces = append(pieces, own.changed(s, *with))
 	}
-	isField := func(line string) bool { return line[0] != '#' }
-	text := slices.DeleteFunc(slices.Clone(s.stanza), isField) // the comments stay, once
+
+	// The comments stay, once: in the first piece, or else alone.
+	isComment := func(line string) bool { return line[0] == '#' }
+	text := slices.DeleteFunc(slices.Clone(s.stanza), func(line string) bool { return !isComment(line) })
 	for i, piece := range pieces {
 		if i == 0 {
 			text = slices.Clone(piece)
 		} else {
-			text = slices.Concat(text, []string{""}, slices.DeleteFunc(slices.Clone(piece), func(line string) bool { return !isField(line) }))
+			text = slices.Concat(text, []string{""}, slices.DeleteFunc(slices.Clone(piece), isComment))
 		}
 	}
+
 	start, end := spans[at][0], spans[at][1]
 	if len(text) == 0 && end < len(lines) {
 		end++ // the blank line after it
 	}
 	return slices.Replace(lines, start, end, text...)
+}
+
+// changed turns the stanza of one source into that of another with the same type, address and suite.
+func (st stanza) changed(from, to source) stanza {
+	st = st.with("Components", to.comps...)
+	switch {
+	case to.disabled && !from.disabled:
+		st = st.with("Enabled", "no")
+	case !to.disabled && from.disabled:
+		st = st.with("Enabled", "yes")
+	}
+
+	for _, option := range to.options {
+		if !slices.Contains(from.options, option) {
+			st = st.withOption(option)
+		}
+	}
+	return st
 }
