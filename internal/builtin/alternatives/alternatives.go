@@ -1,153 +1,149 @@
-// Package alternatives chooses among programs that do the same job, through update-alternatives.
 package alternatives
 
 import (
+	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/linefile"
-	"github.com/brinemesh/brine/internal/host/process"
-	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 var functions = []function.Function{
-	{Name: "alternatives.display", Params: "name:str", Platforms: function.Linux, ReadOnly: true, Outputter: "txt", OldRun: named(display), Doc: "Return the tool's description of a group of alternatives."},
-	{Name: "alternatives.show_link", Params: "name:str", Platforms: function.Linux, ReadOnly: true, OldRun: lenient(showLink), Doc: "Return the path of a group's link, or False."},
-	{Name: "alternatives.show_current", Params: "name:str", Platforms: function.Linux, ReadOnly: true, OldRun: lenient(showCurrent), Doc: "Return the alternative that is in use, or False."},
-	{Name: "alternatives.check_exists", Params: "name:str, path:str", Platforms: function.Linux, ReadOnly: true, OldRun: lenient(checkExists), Doc: "Report whether a path is one of a group's alternatives."},
-	{Name: "alternatives.check_installed", Params: "name:str, path:str", Platforms: function.Linux, ReadOnly: true, OldRun: lenient(checkInstalled), Doc: "Report whether a path is the alternative in use."},
-	{Name: "alternatives.install", Params: "name:str, link:str, path:str, priority:int", Platforms: function.Linux, Outputter: "txt", OldRun: named(install), Doc: "Add an alternative to a group, and return what the tool printed."},
-	{Name: "alternatives.remove", Params: "name:str, path:str", Platforms: function.Linux, Outputter: "txt", OldRun: named(withPath("--remove")), Doc: "Take an alternative out of a group."},
-	{Name: "alternatives.set", Params: "name:str, path:str", Platforms: function.Linux, OldRun: named(withPath("--set")), Doc: "Choose an alternative by hand."},
-	{Name: "alternatives.auto", Params: "name:str", Platforms: function.Linux, OldRun: named(auto), Doc: "Let the priorities choose the alternative again."},
+	{
+		Name: "alternatives.display", Run: strict(display), ReadOnly: true, Outputter: "txt",
+		Doc: "Return the tool's description of a group of alternatives.",
+	},
+	{
+		Name: "alternatives.show_link", Run: lenient(showLink), ReadOnly: true,
+		Doc: "Return the path of a group's link, or False.",
+	},
+	{
+		Name: "alternatives.show_current", Run: lenient(showCurrent), ReadOnly: true,
+		Doc: "Return the alternative that is in use, or False.",
+	},
+	{
+		Name: "alternatives.check_exists", Run: lenient(checkExists), ReadOnly: true,
+		Doc: "Report whether a path is one of a group's alternatives.",
+	},
+	{
+		Name: "alternatives.check_installed", Run: lenient(checkInstalled), ReadOnly: true,
+		Doc: "Report whether a path is the alternative in use.",
+	},
+	{
+		Name: "alternatives.install", Run: strict(install), Outputter: "txt",
+		Doc: "Add an alternative to a group, and return what the tool printed.",
+	},
+	{Name: "alternatives.remove", Run: strict(remove), Outputter: "txt", Doc: "Take an alternative out of a group."},
+	{Name: "alternatives.set", Run: strict(set), Doc: "Choose an alternative by hand."},
+	{Name: "alternatives.auto", Run: strict(auto), Doc: "Let the priorities choose the alternative again."},
 }
 
-// Group is the name of a group of alternatives.
-type Group string
+// checker is a struct of arguments that can tell whether it is valid.
+type checker interface{ check() error }
 
-// GroupOf checks the arguments name, and link and path where the call has them.
-func GroupOf(c *function.Call) (Group, error) {
-	for _, name := range []string{"link", "path"} {
-		if c.Declares(name) && (!filepath.IsAbs(c.Str(name)) || strings.ContainsAny(c.Str(name), "\r\n")) {
-			return "", function.BadArgument("argument '%s' must be an absolute path", name)
-		}
-	}
-	if strings.Contains(c.Str("name"), "/") {
-		return "", function.BadArgument("argument 'name' must not have a slash")
-	}
-	return Group(c.Str("name")), function.CheckWords("argument 'name'", c.Str("name"))
-}
-
-// Current returns the alternative in use, or "".
-func (g Group) Current() string {
-	path, _ := os.Readlink("/etc/alternatives/" + string(g)) // no link, no choice
-	return path
-}
-
-// Record returns the group's mode, auto or manual, and its link. Both are empty if it does not exist.
-func (g Group) Record() (mode, link string) {
-	for _, folder := range []string{"/var/lib/dpkg/alternatives/", "/var/lib/alternatives/", "/var/lib/rpm/alternatives/"} {
-		if lines, _ := linefile.Lines(folder + string(g)); len(lines) > 1 { // each system has one of the folders
-			return lines[0], lines[1]
-		}
-	}
-	return "", ""
-}
-
-// Priority returns the priority of a path, if that is one of the alternatives.
-func (g Group) Priority(ctx context.Context, path string) (priority int, found bool, err error) {
-	if mode, _ := g.Record(); mode == "" {
-		return 0, false, nil
-	}
-	output, err := run(ctx, "--display", string(g))
-	if err != nil {
-		return 0, false, err
-	}
-
-	// The line is "PATH - priority 10". Red Hat's tool may name a family before the priority.
-	for _, line := range linefile.SplitLines(value.Text(output)) {
-		if strings.HasPrefix(line, path+" - ") {
-			priority, err = strconv.Atoi(line[strings.LastIndexByte(line, ' ')+1:])
-			return priority, true, err
-		}
-	}
-	return 0, false, nil
-}
-
-func run(ctx context.Context, args ...string) (value.Value, error) {
-	tool := "update-alternatives"
-	if _, found := process.Which("alternatives"); found {
-		tool = "alternatives"
-	}
-	output, err := systool.Run(ctx, append([]string{tool}, args...)...)
-	return value.Str(output), err
-}
-
-type handler func(*function.Call, Group) (value.Value, error)
-
-func named(f handler) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		group, err := GroupOf(c)
-		if err != nil {
+// strict returns a handler that fails for invalid arguments.
+func strict[A checker](run func(context.Context, A) (value.Value, error)) function.Handler {
+	return function.With(func(c *function.Call, args A) (value.Value, error) {
+		if err := args.check(); err != nil {
 			return nil, err
 		}
-		return f(c, group)
-	}
+		return run(c.Ctx, args)
+	})
 }
 
-// lenient answers False for what cannot be an alternative, since templates ask with empty defaults.
-func lenient(f handler) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		if group, invalid := GroupOf(c); invalid == nil {
-			return f(c, group)
+// lenient returns a handler that answers False for invalid arguments, since templates ask with empty defaults.
+func lenient[A checker](run func(context.Context, A) (value.Value, error)) function.Handler {
+	return function.With(func(c *function.Call, args A) (value.Value, error) {
+		if isValid := args.check() == nil; !isValid {
+			return value.False, nil
 		}
-		return value.False, nil
-	}
+		return run(c.Ctx, args)
+	})
 }
 
-func orFalse(text string) value.Value {
+type groupArgs struct {
+	Group group `arg:"name" doc:"the group of alternatives, such as editor"`
+}
+
+func (a groupArgs) check() error {
+	if strings.Contains(string(a.Group), "/") {
+		return function.BadArgument("argument 'name' must not have a slash")
+	}
+	return function.CheckWords("argument 'name'", string(a.Group))
+}
+
+type pathArgs struct {
+	groupArgs
+	Path string `arg:"path" doc:"the absolute path of the alternative"`
+}
+
+func (a pathArgs) check() error { return cmp.Or(checkPath("path", a.Path), a.groupArgs.check()) }
+
+type installArgs struct {
+	groupArgs
+	Link     string `arg:"link" doc:"the absolute path of the link that leads to the group's choice"`
+	Path     string `arg:"path" doc:"the absolute path of the alternative"`
+	Priority int    `arg:"priority" doc:"its rank; in auto mode the highest is chosen"`
+}
+
+func (a installArgs) check() error {
+	return cmp.Or(checkPath("link", a.Link), checkPath("path", a.Path), a.groupArgs.check())
+}
+
+func checkPath(argument, path string) error {
+	if !filepath.IsAbs(path) || strings.ContainsAny(path, "\r\n") {
+		return function.BadArgument("argument '%s' must be an absolute path", argument)
+	}
+	return nil
+}
+
+func textOrFalse(text string) value.Value {
 	if text == "" {
 		return value.False
 	}
 	return value.Str(text)
 }
 
-func display(c *function.Call, g Group) (value.Value, error) {
-	if mode, _ := g.Record(); mode == "" { // templates ask, and must not fail
-		return value.Str("no alternatives for " + g), nil
+func display(ctx context.Context, a groupArgs) (value.Value, error) {
+	if !a.Group.exists() { // templates ask, and must not fail
+		return value.Str("no alternatives for " + a.Group), nil
 	}
-	return run(c.Ctx, "--display", string(g))
+	return runTool(ctx, "--display", string(a.Group))
 }
 
-func showLink(_ *function.Call, g Group) (value.Value, error) {
-	_, link := g.Record()
-	return orFalse(link), nil
+func showLink(_ context.Context, a groupArgs) (value.Value, error) {
+	_, link := a.Group.record()
+	return textOrFalse(link), nil
 }
 
-func showCurrent(_ *function.Call, g Group) (value.Value, error) { return orFalse(g.Current()), nil }
-
-func checkExists(c *function.Call, g Group) (value.Value, error) {
-	_, has, err := g.Priority(c.Ctx, c.Str("path"))
-	return value.Bool(has), err
+func showCurrent(_ context.Context, a groupArgs) (value.Value, error) {
+	return textOrFalse(a.Group.current()), nil
 }
 
-func checkInstalled(c *function.Call, g Group) (value.Value, error) {
-	return value.Bool(g.Current() == c.Str("path")), nil
+func checkExists(ctx context.Context, a pathArgs) (value.Value, error) {
+	_, found, err := a.Group.priority(ctx, a.Path)
+	return value.Bool(found), err
 }
 
-func install(c *function.Call, g Group) (value.Value, error) {
-	return run(c.Ctx, "--install", c.Str("link"), string(g), c.Str("path"), strconv.Itoa(c.Int("priority")))
+func checkInstalled(_ context.Context, a pathArgs) (value.Value, error) {
+	return value.Bool(a.Group.current() == a.Path), nil
 }
 
-func withPath(action string) handler {
-	return func(c *function.Call, g Group) (value.Value, error) {
-		return run(c.Ctx, action, string(g), c.Str("path"))
-	}
+func install(ctx context.Context, a installArgs) (value.Value, error) {
+	return runTool(ctx, "--install", a.Link, string(a.Group), a.Path, strconv.Itoa(a.Priority))
 }
 
-func auto(c *function.Call, g Group) (value.Value, error) { return run(c.Ctx, "--auto", string(g)) }
+func remove(ctx context.Context, a pathArgs) (value.Value, error) {
+	return runTool(ctx, "--remove", string(a.Group), a.Path)
+}
+
+func set(ctx context.Context, a pathArgs) (value.Value, error) {
+	return runTool(ctx, "--set", string(a.Group), a.Path)
+}
+
+func auto(ctx context.Context, a groupArgs) (value.Value, error) {
+	return runTool(ctx, "--auto", string(a.Group))
+}

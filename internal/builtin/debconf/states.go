@@ -1,6 +1,7 @@
 package debconf
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -9,93 +10,136 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-// errorNotice is a type that debconf-get-selections prints and debconf-set-selections skips. It holds no answer.
-const errorNotice = "error"
-
-var stateFunctions = []state.Function{
-	{Name: "debconf.set", Params: "name:str, data:dict, **kwargs", Platforms: function.Linux, OldPlan: setState,
-		Doc: "Answer a package's questions.\n\ndata maps each question to a dictionary of type and value. It needs the package debconf-utils."},
-	{Name: "debconf.set_file", Params: "name:str, source:str, template:str=None, context:dict=None, defaults:dict=None, **kwargs", Platforms: function.Linux, OldPlan: setFileState,
-		Doc: "Load a file of answers, unless debconf holds them all.\n\nAs in Salt, it never reports changes."},
+var states = []state.Function{
+	{
+		Name: "debconf.set", Plan: state.With(planSet),
+		Doc: "Answer a package's questions.\n\nIt needs the package debconf-utils.",
+	},
+	{
+		Name: "debconf.set_file", Plan: state.With(planSetFile),
+		Doc: "Load a file of answers, unless debconf holds them all.\n\nAs in Salt, it never reports changes.",
+	},
 }
 
-const settled = "All specified answers are already set"
+const (
+	// errorNotice is a type that debconf-get-selections prints and debconf-set-selections skips. It holds no answer.
+	errorNotice = "error"
 
-func missing(c *state.Call, wanted []Answer) ([]Answer, error) {
-	current, err := Current(c.Ctx)
-	return slices.DeleteFunc(wanted, func(a Answer) bool { return a.Type == errorNotice || slices.Contains(current, a) }), err
+	alreadySet = "All specified answers are already set"
+)
+
+// missingAnswers returns those of the answers that debconf does not hold.
+func missingAnswers(ctx context.Context, wanted []answer) ([]answer, error) {
+	current, err := currentAnswers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	isSettled := func(a answer) bool { return a.kind == errorNotice || slices.Contains(current, a) }
+	return slices.DeleteFunc(slices.Clone(wanted), isSettled), nil
 }
 
 // confirm looks again, since debconf-set-selections only warns of a line that it skips, such as one of an unknown type.
-func confirm(c *state.Call, given []Answer) error {
-	current, err := Current(c.Ctx)
+func confirm(ctx context.Context, given []answer) error {
+	current, err := currentAnswers(ctx)
 	if err != nil {
 		return err
 	}
-	held := map[string]bool{}
-	for _, answer := range current {
-		held[answer.Question] = true
+	answered := map[string]bool{}
+	for _, a := range current {
+		answered[a.question] = true
 	}
 
-	for _, answer := range given {
-		isListed := !slices.Contains([]string{"seen", "text", "title", errorNotice}, answer.Type)
-		if isListed && !held[answer.Question] {
-			return fmt.Errorf("debconf did not take the answer to %s, of the type %s", answer.Question, answer.Type)
+	for _, a := range given {
+		isListed := !slices.Contains([]string{"seen", "text", "title", errorNotice}, a.kind)
+		if isListed && !answered[a.question] {
+			return fmt.Errorf("debconf did not take the answer to %s, of the type %s", a.question, a.kind)
 		}
 	}
 	return nil
 }
 
-func setState(c *state.Call) (state.Plan, error) {
-	var wanted []Answer
-	for question, item := range c.Dict("data").All() {
-		fields, _ := item.(*value.Dict)
-		if !fields.Has("type") || !fields.Has("value") {
-			return state.Plan{}, function.BadArgument("the question %s needs a type and a value", value.Text(question))
-		}
-		answer, err := NewAnswer(c.Str("name"), value.Text(question), value.Text(fields.At("type")), fields.At("value"))
-		if err != nil {
-			return state.Plan{}, err
-		}
-		wanted = append(wanted, answer)
-	}
-	wanted, err := missing(c, wanted)
-	if err != nil || len(wanted) == 0 {
-		return state.Unchanged(settled), err
-	}
-	preview, changes := value.NewDict(), value.NewDict()
-	for _, answer := range wanted {
-		if answer.Type == "password" {
-			answer.Value = "(password hidden)"
-		}
-		preview.Set(answer.Question, value.Str("New value: "+answer.Value))
-		changes.Set(answer.Question, value.Str(answer.Value))
-	}
-	return state.Change("The answers would be set", preview, func() (state.Report, error) {
-		if err := Set(c.Ctx, wanted...); err != nil {
-			return state.Report{}, err
-		}
-		return state.Done("The answers were set", changes), confirm(c, wanted)
-	}), nil
+type setStateArgs struct {
+	Name string      `arg:"name" doc:"the package"`
+	Data *value.Dict `arg:"data" doc:"maps each question to a dictionary of type and value"`
+	_    function.IgnoredKeywords
 }
 
-func setFileState(c *state.Call) (state.Plan, error) {
-	text, err := ReadFile(&c.Call, c.Str("source"), c.Saltenv())
+func (a setStateArgs) answers() ([]answer, error) {
+	var answers []answer
+	for question, item := range a.Data.All() {
+		fields, _ := item.(*value.Dict)
+		if !fields.Has("type") || !fields.Has("value") {
+			return nil, function.BadArgument("the question %s needs a type and a value", value.Text(question))
+		}
+
+		next, err := newAnswer(a.Name, value.Text(question), value.Text(fields.At("type")), fields.At("value"))
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, next)
+	}
+	return answers, nil
+}
+
+func planSet(c *state.Call, a setStateArgs) (state.Plan, error) {
+	wanted, err := a.answers()
 	if err != nil {
 		return state.Plan{}, err
 	}
-	// Where the answers cannot be compared, loading them again does no harm.
-	answers := Parse(text)
-	wanted, err := missing(c, slices.Clone(answers))
-	canCompare := err == nil
-	if canCompare && len(answers) > 0 && len(wanted) == 0 {
-		return state.Unchanged(settled), nil
+	missing, err := missingAnswers(c.Ctx, wanted)
+	if err != nil {
+		return state.Plan{}, err
 	}
-	return state.Change("Debconf selections would have been set.", nil, func() (state.Report, error) {
-		err := Load(c.Ctx, text)
-		if err == nil && canCompare {
-			err = confirm(c, answers)
+	if len(missing) == 0 {
+		return state.Unchanged(alreadySet), nil
+	}
+
+	preview, changes := value.NewDict(), value.NewDict()
+	for _, each := range missing {
+		shown := each.text
+		if each.kind == "password" {
+			shown = "(password hidden)"
 		}
-		return state.Done("Debconf selections were set.", nil), err
+		preview.Set(each.question, value.Str("New value: "+shown))
+		changes.Set(each.question, value.Str(shown))
+	}
+
+	return state.Change("The answers would be set", preview, func() (state.Report, error) {
+		if err := setAnswers(c.Ctx, missing...); err != nil {
+			return state.Report{}, err
+		}
+		return state.Done("The answers were set", changes), confirm(c.Ctx, missing)
+	}), nil
+}
+
+type setFileStateArgs struct {
+	Name     string      `arg:"name" doc:"only a label"`
+	Source   string      `arg:"source" doc:"the URL or absolute path of a file in the format of debconf-set-selections"`
+	Template string      `arg:"template=None" doc:"the engine that renders the file, such as jinja"`
+	Context  *value.Dict `arg:"context=None" doc:"the template's variables"`
+	Defaults *value.Dict `arg:"defaults=None" doc:"variables that context overrides"`
+	_        function.IgnoredKeywords
+}
+
+func planSetFile(c *state.Call, a setFileStateArgs) (state.Plan, error) {
+	selections, err := readSelections(&c.Call, a.Source, c.Saltenv(), a.Template, a.Defaults.Copy().Update(a.Context))
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	// Where the answers cannot be compared, loading them again does no harm.
+	wanted := parseAnswers(selections)
+	missing, err := missingAnswers(c.Ctx, wanted)
+	canCompare := err == nil
+	if canCompare && len(wanted) > 0 && len(missing) == 0 {
+		return state.Unchanged(alreadySet), nil
+	}
+
+	return state.Change("Debconf selections would have been set.", nil, func() (state.Report, error) {
+		done := state.Done("Debconf selections were set.", nil)
+		if err := loadSelections(c.Ctx, selections); err != nil || !canCompare {
+			return done, err
+		}
+		return done, confirm(c.Ctx, wanted)
 	}), nil
 }
