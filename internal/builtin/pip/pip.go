@@ -1,4 +1,3 @@
-// Package pip works with Python packages.
 package pip
 
 import (
@@ -9,104 +8,216 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-const place = "bin_env:str=None, user:str=None, cwd:str=None"
-
 var functions = []function.Function{
-	{Name: "pip.install", Params: "pkgs=None, " + InstallParams, OldRun: opened(relay((*Pip).Install)),
-		Doc: "Install Python packages, and return pip's output and exit status.\n\nbin_env is a virtual environment's folder, a Python or a pip; without it, the pip3 or pip on the PATH is used. requirements may be salt:// files."},
-	{Name: "pip.uninstall", Params: "pkgs=None, requirements:list=None, bin_env:str=None, log:str=None, proxy=None, timeout:str=None, user:str=None, cwd:str=None, saltenv:str=None, ~use_vt=False(the output is returned either way)",
-		OldRun: opened(relay((*Pip).Uninstall)), Doc: "Remove Python packages, and return pip's output and exit status."},
-	{Name: "pip.freeze", Params: place + ", ~use_vt=False(the output is returned either way), env_vars:dict=None, **kwargs", ReadOnly: true, OldRun: opened(freeze), Doc: "Return the installed packages as a list of requirements."},
-	{Name: "pip.list", Params: "prefix:str=None, " + place + ", env_vars:dict=None, ~use_vt=False(the output is returned either way), **kwargs", ReadOnly: true, OldRun: opened(list), Doc: "Return the installed packages, or those whose names have a prefix, with their versions."},
-	{Name: "pip.version", Params: "bin_env:str=None, cwd:str=None, user:str=None", ReadOnly: true, OldRun: opened(pipVersion), Doc: "Return pip's own version."},
-	{Name: "pip.is_installed", Params: "pkgname:str, " + place, ReadOnly: true, OldRun: opened(isInstalled), Doc: "Report whether a package is installed."},
-	{Name: "pip.list_upgrades", Params: place, ReadOnly: true, OldRun: opened(listUpgrades), Doc: "Return the packages that have newer versions, with those versions."},
-	{Name: "pip.upgrade_available", Params: "pkg:str, " + place, ReadOnly: true, OldRun: opened(upgradeAvailable), Doc: "Report whether a package has a newer version."},
-	{Name: "pip.upgrade", Params: place + ", ~use_vt=False(the output is returned either way)", OldRun: opened(upgrade), Doc: "Upgrade every outdated package, and return the changes."},
+	{
+		Name: "pip.install", Run: function.With(install),
+		Doc: "Install Python packages, and return pip's output and exit status.",
+	},
+	{
+		Name: "pip.uninstall", Run: function.With(uninstall),
+		Doc: "Remove Python packages, and return pip's output and exit status.",
+	},
+	{
+		Name: "pip.freeze", Run: function.With(freeze), ReadOnly: true,
+		Doc: "Return the installed packages as a list of requirements.",
+	},
+	{
+		Name: "pip.list", Run: function.With(list), ReadOnly: true,
+		Doc: "Return the installed packages with their versions.",
+	},
+	{
+		Name: "pip.version", Run: function.With(pipVersion, function.Positional("bin_env", "cwd", "user")), ReadOnly: true,
+		Doc: "Return pip's own version.",
+	},
+	{
+		Name: "pip.is_installed", Run: function.With(isInstalled), ReadOnly: true,
+		Doc: "Report whether a package is installed.",
+	},
+	{
+		Name: "pip.list_upgrades", Run: function.With(listUpgrades), ReadOnly: true,
+		Doc: "Return the packages that have newer versions, with those versions.",
+	},
+	{
+		Name: "pip.upgrade_available", Run: function.With(upgradeAvailable), ReadOnly: true,
+		Doc: "Report whether a package has a newer version.",
+	},
+	{Name: "pip.upgrade", Run: function.With(upgrade), Doc: "Upgrade every outdated package, and return the changes."},
 }
 
-type handler func(*function.Call, *Pip) (value.Value, error)
+type pkgsArg struct {
+	Pkgs value.Value `arg:"pkgs=None" doc:"requirements, URLs or paths, as a list or with commas between them"`
+}
 
-func opened(f handler) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		p, err := Open(c)
-		if err != nil {
-			return nil, err
-		}
-		return f(c, p)
+type installFunctionArgs struct {
+	pkgsArg
+	InstallArgs
+}
+
+func install(c *function.Call, a installFunctionArgs) (value.Value, error) {
+	return runAndRelay(c, (*Pip).Install, a.Pkgs, a.InstallArgs)
+}
+
+type uninstallArgs struct {
+	pkgsArg
+	removalArgs
+	Saltenv string `arg:"saltenv=None" doc:"the environment of salt:// files"`
+	vtArg
+}
+
+func uninstall(c *function.Call, a uninstallArgs) (value.Value, error) {
+	return runAndRelay(c, (*Pip).uninstall, a.Pkgs, a.asInstallArgs(a.Saltenv))
+}
+
+// action is Pip.Install or Pip.uninstall.
+type action func(*Pip, []Requirement, InstallArgs) (*value.Dict, error)
+
+// runAndRelay makes pip's exit status the call's.
+func runAndRelay(c *function.Call, act action, pkgs value.Value, args InstallArgs) (value.Value, error) {
+	p, err := Open(c, args.Place())
+	if err != nil {
+		return nil, err
 	}
-}
-
-// relay makes pip's exit status the call's.
-func relay(action func(*Pip, []Requirement, string) (*value.Dict, error)) handler {
-	return func(c *function.Call, p *Pip) (value.Value, error) {
-		packages, err := Requirements(c.Value("pkgs"))
-		if err != nil {
-			return nil, err
-		}
-		result, err := action(p, packages, c.Str("saltenv"))
-		status, _ := result.At("retcode").(value.Int)
-		c.Retcode = int(status)
-		return result, err
+	packages, err := Requirements(pkgs)
+	if err != nil {
+		return nil, err
 	}
+
+	result, err := act(p, packages, args)
+	status, _ := result.At("retcode").(value.Int)
+	c.Retcode = int(status)
+	return result, err
 }
 
-func freeze(_ *function.Call, p *Pip) (value.Value, error) {
+// listAt opens a pip, and returns one of its lists of packages.
+func listAt(c *function.Call, place Place, which func(*Pip) (distributions, error)) (distributions, error) {
+	p, err := Open(c, place)
+	if err != nil {
+		return nil, err
+	}
+	return which(p)
+}
+
+type freezeArgs struct {
+	placeArgs
+	vtArg
+	EnvVars *value.Dict `arg:"env_vars=None" doc:"environment variables for pip"`
+	_       function.IgnoredKeywords
+}
+
+func freeze(c *function.Call, a freezeArgs) (value.Value, error) {
+	place := a.place()
+	place.Env = a.EnvVars
+	p, err := Open(c, place)
+	if err != nil {
+		return nil, err
+	}
+
 	lines, err := p.Freeze()
 	return value.StrList(lines), err
 }
 
-func list(c *function.Call, p *Pip) (value.Value, error) {
-	packages, err := p.Installed()
+type listArgs struct {
+	Prefix string `arg:"prefix=None" doc:"list only the names that start with this, in either case"`
+	placeArgs
+	EnvVars *value.Dict `arg:"env_vars=None" doc:"environment variables for pip"`
+	vtArg
+	_ function.IgnoredKeywords
+}
+
+func list(c *function.Call, a listArgs) (value.Value, error) {
+	place := a.place()
+	place.Env = a.EnvVars
+	installed, err := listAt(c, place, (*Pip).installed)
+	if err != nil {
+		return nil, err
+	}
+
 	listed := value.NewDict()
-	for _, installed := range packages {
-		if strings.HasPrefix(strings.ToLower(installed.Name), strings.ToLower(c.Str("prefix"))) {
-			listed.Set(installed.Name, value.Str(installed.Version))
+	for _, each := range installed {
+		if strings.HasPrefix(strings.ToLower(each.Name), strings.ToLower(a.Prefix)) {
+			listed.Set(each.Name, value.Str(each.Version))
 		}
 	}
-	return listed, err
+	return listed, nil
 }
 
-func pipVersion(_ *function.Call, p *Pip) (value.Value, error) {
-	output, err := Printed(p.run("--version"))
-	if words := strings.Fields(output); err != nil {
+func pipVersion(c *function.Call, a placeArgs) (value.Value, error) {
+	p, err := Open(c, a.place())
+	if err != nil {
 		return nil, err
-	} else if len(words) > 1 {
-		return value.Str(words[1]), nil
 	}
-	return nil, fmt.Errorf("pip printed %q", output)
+	output, err := Stdout(p.run("--version"))
+	if err != nil {
+		return nil, err
+	}
+
+	words := strings.Fields(output) // pip 23.0 from FOLDER
+	if len(words) < 2 {
+		return nil, fmt.Errorf("pip printed %q", output)
+	}
+	return value.Str(words[1]), nil
 }
 
-func isInstalled(c *function.Call, p *Pip) (value.Value, error) {
-	packages, err := p.Installed()
-	_, found := packages.Find(c.Str("pkgname"))
+type isInstalledArgs struct {
+	Name string `arg:"pkgname" doc:"the package"`
+	placeArgs
+}
+
+func isInstalled(c *function.Call, a isInstalledArgs) (value.Value, error) {
+	installed, err := listAt(c, a.place(), (*Pip).installed)
+	_, found := installed.find(a.Name)
 	return value.Bool(found), err
 }
 
-func listUpgrades(_ *function.Call, p *Pip) (value.Value, error) {
-	packages, err := p.Outdated()
+func listUpgrades(c *function.Call, a placeArgs) (value.Value, error) {
+	outdated, err := listAt(c, a.place(), (*Pip).outdated)
+	if err != nil {
+		return nil, err
+	}
+
 	listed := value.NewDict()
-	for _, outdated := range packages {
-		listed.Set(outdated.Name, value.Str(fmt.Sprintf("%s [%s]", outdated.Latest, outdated.LatestType)))
+	for _, each := range outdated {
+		listed.Set(each.Name, value.Str(fmt.Sprintf("%s [%s]", each.Latest, each.LatestType)))
 	}
-	return listed, err
+	return listed, nil
 }
 
-func upgradeAvailable(c *function.Call, p *Pip) (value.Value, error) {
-	packages, err := p.Outdated()
-	_, found := packages.Find(c.Str("pkg"))
+type upgradeAvailableArgs struct {
+	Name string `arg:"pkg" doc:"the package"`
+	placeArgs
+}
+
+func upgradeAvailable(c *function.Call, a upgradeAvailableArgs) (value.Value, error) {
+	outdated, err := listAt(c, a.place(), (*Pip).outdated)
+	_, found := outdated.find(a.Name)
 	return value.Bool(found), err
 }
 
-func upgrade(_ *function.Call, p *Pip) (value.Value, error) {
-	outdated, err := p.Outdated()
+type upgradeArgs struct {
+	placeArgs
+	vtArg
+}
+
+func upgrade(c *function.Call, a upgradeArgs) (value.Value, error) {
+	p, err := Open(c, a.place())
 	if err != nil {
 		return nil, err
 	}
-	changes, err := p.Upgrade(outdated)
-	report := value.NewDict().Set("changes", changes.Copy()).Set("result", value.Bool(err == nil)).Set("comment", value.Str(""))
+	outdated, err := p.outdated()
 	if err != nil {
-		report.Set("comment", value.Str(err.Error()))
+		return nil, err
 	}
-	return report, nil
+	return upgradeReport(p.upgrade(outdated)), nil
+}
+
+// upgradeReport returns what pip.upgrade does.
+func upgradeReport(changes *value.Dict, failure error) *value.Dict {
+	comment := ""
+	if failure != nil {
+		comment = failure.Error()
+	}
+	return value.NewDict().
+		Set("changes", changes.Copy()).
+		Set("result", value.Bool(failure == nil)).
+		Set("comment", value.Str(comment))
 }

@@ -1,14 +1,13 @@
 package pip
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Requirement is one thing to install, such as "Django[argon2] >= 4.2, < 5", a URL or a path.
@@ -18,22 +17,74 @@ type Requirement struct {
 	Name string
 	// Opaque says that only pip can tell whether it is met.
 	Opaque  bool
-	clauses [][]string // the whole, the operator and the version
+	clauses []clause
+}
+
+// clause is one comparison, such as ">= 4.2".
+type clause struct{ operator, version string }
+
+// lazyPattern compiles a pattern on first use, to keep start-up short.
+func lazyPattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }
 
 var (
-	namePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?\s*(.*)$`)
-	})
-	clausePattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(===|[=!~<>]=|[<>])\s*([\w.!+*-]+)\s*$`) })
-	versionPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(a|b|c|rc|alpha|beta|pre|preview)[-_.]?(\d*))?(-\d+|[-_.]?(?:post|rev|r)[-_.]?\d*)?([-_.]?dev[-_.]?\d*)?(?:\+(.*))?$`)
-	})
+	// namePattern finds the name, the extras and the rest.
+	namePattern   = lazyPattern(`^([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?\s*(.*)$`)
+	clausePattern = lazyPattern(`^\s*(===|[=!~<>]=|[<>])\s*([\w.!+*-]+)\s*$`)
 )
 
-// Canonical returns the spelling by which PEP 503 compares names.
-func Canonical(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.", r) }), "-")
+// canonical returns the spelling by which PEP 503 compares names.
+func canonical(name string) string {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("-_.", r) }
+	return strings.Join(strings.FieldsFunc(strings.ToLower(name), isSeparator), "-")
+}
+
+// Requirements reads a list of packages, or a text with commas between them.
+func Requirements(v value.Value) ([]Requirement, error) {
+	var all []Requirement
+	for _, text := range requirementTexts(v) {
+		r, err := ParseRequirement(text)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, r)
+	}
+	return all, nil
+}
+
+func requirementTexts(v value.Value) []string {
+	items, isList := value.Sequence(v)
+	if !isList {
+		return rejoin(nonEmpty([]value.Value{v}))
+	}
+
+	var texts []string
+	for _, item := range items {
+		pairs, isDict := item.(*value.Dict)
+		if !isDict {
+			texts = append(texts, value.Text(item))
+		}
+		for name, comparison := range pairs.All() {
+			texts = append(texts, value.Text(name)+" "+value.Text(comparison))
+		}
+	}
+	return texts
+}
+
+// rejoin undoes a split at commas where the comma stood between two comparisons, or between two extras.
+func rejoin(parts []string) []string {
+	var texts []string
+	for _, part := range parts {
+		last := len(texts) - 1
+		isComparison := strings.ContainsAny(part[:1], "<>=!~")
+		if last >= 0 && (isComparison || strings.Count(texts[last], "[") > strings.Count(texts[last], "]")) {
+			texts[last] += "," + part
+		} else {
+			texts = append(texts, part)
+		}
+	}
+	return texts
 }
 
 // ParseRequirement reads a requirement, and refuses what pip would take for an option.
@@ -46,89 +97,38 @@ func ParseRequirement(text string) (Requirement, error) {
 		r.Name = egg[:strings.IndexAny(egg+"&", "&[=")]
 		return r, nil
 	}
+
 	parts := namePattern().FindStringSubmatch(r.Text)
-	if parts != nil && (strings.HasPrefix(parts[3], "@") || strings.Contains(parts[3], ";")) { // a URL, or a marker
-		r.Name, r.Opaque = parts[1], true
+	if parts == nil {
+		r.Opaque = true
 		return r, nil
 	}
-	if r.Opaque = parts == nil || strings.ContainsAny(r.Text, `/\`) || strings.HasSuffix(r.Text, ".whl") || strings.HasSuffix(r.Text, ".tar.gz"); r.Opaque {
+	name, rest := parts[1], parts[3]
+	if strings.HasPrefix(rest, "@") || strings.Contains(rest, ";") { // a URL, or a marker
+		r.Name, r.Opaque = name, true
 		return r, nil
 	}
-	r.Name = parts[1]
-	for clause := range strings.FieldsFuncSeq(strings.Trim(parts[3], "()"), func(r rune) bool { return r == ',' }) {
-		parsed := clausePattern().FindStringSubmatch(clause)
+	if isFile(r.Text) {
+		r.Opaque = true
+		return r, nil
+	}
+
+	r.Name = name
+	for comparison := range strings.FieldsFuncSeq(strings.Trim(rest, "()"), func(r rune) bool { return r == ',' }) {
+		parsed := clausePattern().FindStringSubmatch(comparison)
 		if parsed == nil {
 			return r, fmt.Errorf("%q has no valid comparison; an exact version takes ==", text)
 		}
-		r.clauses = append(r.clauses, parsed)
+		r.clauses = append(r.clauses, clause{operator: parsed[1], version: parsed[2]})
 	}
 	return r, nil
 }
 
+func isFile(text string) bool {
+	return strings.ContainsAny(text, `/\`) || strings.HasSuffix(text, ".whl") || strings.HasSuffix(text, ".tar.gz")
+}
+
 // Allows reports whether a version meets the requirement.
 func (r Requirement) Allows(text string) bool {
-	return !slices.ContainsFunc(r.clauses, func(clause []string) bool { return !meets(text, clause[1], clause[2]) })
-}
-
-// version is a version of PEP 440.
-type version struct {
-	epoch   int
-	release []int
-	// stage orders the versions of one release: the kind and number of a pre-release, then post, then dev.
-	stage [4]int
-	local string
-}
-
-func parseVersion(text string) (v version, ok bool) {
-	parts := versionPattern().FindStringSubmatch(strings.ToLower(text))
-	if parts == nil {
-		return v, false
-	}
-	number := func(text string, absent int) int {
-		if text == "" {
-			return absent
-		}
-		n, _ := strconv.Atoi(text[strings.LastIndexFunc(text, func(r rune) bool { return r < '0' || r > '9' })+1:]) // no digits mean 0
-		return n
-	}
-	for part := range strings.SplitSeq(parts[2], ".") {
-		v.release = append(v.release, number(part, 0))
-	}
-	kind := cmp.Or(map[string]int{"a": 1, "alpha": 1, "b": 2, "beta": 2, "": 4}[parts[3]], 3)
-	if parts[3] == "" && parts[5] == "" && parts[6] != "" {
-		kind = 0
-	}
-	v.epoch, v.local = number(parts[1], 0), parts[7]
-	v.stage = [4]int{kind, number(parts[4], 0), number(parts[5], -1), number(parts[6], math.MaxInt)}
-	return v, true
-}
-
-// head returns the epoch and the first n numbers of the release, padded with zeros.
-func (v version) head(n int) []int {
-	return slices.Concat([]int{v.epoch}, v.release, make([]int, n))[:n+1]
-}
-
-func meets(installed, operator, wanted string) bool {
-	prefix, wild := strings.CutSuffix(wanted, ".*")
-	have, validHave := parseVersion(installed)
-	want, validWant := parseVersion(prefix)
-	if operator == "===" || !validHave || !validWant {
-		return (installed == wanted) != (operator == "!=")
-	}
-	agree := func(n int) bool { return slices.Equal(have.head(n), want.head(n)) }
-	n := max(len(have.release), len(want.release))
-	order := cmp.Or(slices.Compare(have.head(n), want.head(n)), slices.Compare(have.stage[:], want.stage[:]))
-	switch operator {
-	case "==", "!=":
-		return (wild && agree(len(want.release)) || order == 0 && (want.local == "" || want.local == have.local)) == (operator == "==")
-	case "~=":
-		return order >= 0 && agree(len(want.release)-1)
-	case "<":
-		return order < 0
-	case "<=":
-		return order <= 0
-	case ">":
-		return order > 0
-	}
-	return order >= 0
+	return !slices.ContainsFunc(r.clauses, func(c clause) bool { return !meets(text, c.operator, c.version) })
 }

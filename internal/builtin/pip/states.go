@@ -6,157 +6,223 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-var stateFunctions = []state.Function{
-	{Name: "pip.installed", Params: "name:str, pkgs:list=None, pip_bin:str=None, !repo=None, " + InstallParams, OldPlan: openedState(installed),
-		Doc: "Install Python packages that are missing, or whose versions do not fit.\n\nname, or each of pkgs, is a requirement such as 'django >= 4.2, < 5', a URL or a path. " +
-			"With requirements or editable, those are installed instead. bin_env is a virtual environment's folder, a Python or a pip."},
-	{Name: "pip.removed", Params: "name:str, requirements:list=None, bin_env:str=None, log:str=None, proxy=None, timeout:str=None, user:str=None, cwd:str=None, ~use_vt=False(the output is returned either way)",
-		OldPlan: openedState(removed), Doc: "Remove a Python package."},
-	{Name: "pip.uptodate", Params: "name:str, bin_env:str=None, user:str=None, cwd:str=None, ~use_vt=False(the output is returned either way)", OldPlan: openedState(uptodate), Doc: "Upgrade every outdated Python package."},
+var states = []state.Function{
+	{
+		Name: "pip.installed", Plan: state.With(planInstalled),
+		Doc: "Install Python packages that are missing, or whose versions do not fit.\n\n" +
+			"With requirements or editable, those are installed instead of name and pkgs.",
+	},
+	{Name: "pip.removed", Plan: state.With(planRemoved), Doc: "Remove a Python package."},
+	{Name: "pip.uptodate", Plan: state.With(planUptodate), Doc: "Upgrade every outdated Python package."},
 }
 
-func openedState(plan func(*state.Call, *Pip, Packages) (state.Plan, error)) state.OldPlanner {
-	return func(c *state.Call) (state.Plan, error) {
-		p, err := Open(&c.Call)
-		if err != nil && c.Test { // an earlier state may make the environment
-			return state.Plan{Report: state.Report{Result: state.Pending, Comment: err.Error() + " yet"}}, nil
-		} else if err != nil {
-			return state.Plan{}, err
-		}
-		present, err := p.Installed()
-		if err != nil {
-			return state.Plan{}, err
-		}
-		return plan(c, p, present)
+const (
+	allInstalled = "All specified packages are already installed"
+	// successLine starts the line on which pip lists what it has installed.
+	successLine = "Successfully installed "
+)
+
+// planWithoutPip is the plan of a state whose pip cannot be found. In a test, an earlier state may yet install it.
+func planWithoutPip(c *state.Call, err error) (state.Plan, error) {
+	if c.Test {
+		return state.Plan{Report: state.Report{Result: state.Pending, Comment: err.Error() + " yet"}}, nil
 	}
+	return state.Plan{}, err
 }
 
-const satisfied = "All specified packages are already installed"
+type installedArgs struct {
+	Name   string           `arg:"name" doc:"a requirement such as 'django >= 4.2, < 5', a URL or a path"`
+	Pkgs   []value.Value    `arg:"pkgs=None" doc:"a list of such requirements, in place of name"`
+	PipBin string           `arg:"pip_bin=None" doc:"an older name for bin_env"`
+	_      function.Refused `arg:"repo=None"`
+	InstallArgs
+}
 
-func installed(c *state.Call, p *Pip, present Packages) (state.Plan, error) {
-	if value.Truth(c.Value("requirements")) || value.Truth(c.Value("editable")) {
-		return installedFromFiles(c, p), nil
+func (a installedArgs) wanted() ([]Requirement, error) {
+	if len(a.Pkgs) > 0 {
+		return Requirements(value.NewList(a.Pkgs...))
 	}
-	given := c.Value("pkgs")
-	if !value.Truth(given) {
-		given = c.Value("name")
+	return Requirements(value.Str(a.Name))
+}
+
+func planInstalled(c *state.Call, a installedArgs) (state.Plan, error) {
+	a.BinEnv, a.Saltenv = cmp.Or(a.BinEnv, a.PipBin), c.Saltenv()
+	p, err := Open(&c.Call, a.Place())
+	if err != nil {
+		return planWithoutPip(c, err)
 	}
-	wanted, err := Requirements(given)
+	before, err := p.installed()
 	if err != nil {
 		return state.Plan{}, err
 	}
-	forced := c.Bool("force_reinstall") || c.Bool("ignore_installed")
-	unmet := func(r Requirement) bool {
-		found, ok := present.Find(r.Name)
-		return forced || !r.Opaque && (!ok || !r.Allows(found.Version))
+	if a.HasRequirements() || a.hasEditable() {
+		return planFromFiles(c, p, a.InstallArgs), nil
 	}
-	wanted = slices.DeleteFunc(wanted, func(r Requirement) bool { return !unmet(r) && !r.Opaque && !c.Bool("upgrade") })
+
+	wanted, err := a.wanted()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	surelyDue := func(r Requirement) bool { return a.ForceReinstall || a.IgnoreInstalled || !r.Opaque && !before.meet(r) }
+	wanted = slices.DeleteFunc(wanted, func(r Requirement) bool { return !surelyDue(r) && !r.Opaque && !a.Upgrade })
+	if len(wanted) == 0 {
+		return state.Unchanged(allInstalled), nil
+	}
+
 	// Asking pip costs as much as letting it install, so only a test does.
-	if len(wanted) == 0 || c.Test && !slices.ContainsFunc(wanted, unmet) && !p.WouldInstall(wanted, c.Saltenv()) {
-		return state.Unchanged(satisfied), nil
+	if c.Test && !slices.ContainsFunc(wanted, surelyDue) && !p.WouldInstall(wanted, a.InstallArgs) {
+		return state.Unchanged(allInstalled), nil
 	}
 	return state.Change("The Python packages are set to be installed", nil, func() (state.Report, error) {
-		output, failure := Printed(p.Install(wanted, c.Saltenv()))
-		after, err := p.Installed()
-		if failure == nil && err == nil {
-			failure = confirm(c, wanted, after)
-		}
-
-		changes := value.NewDict()
-		for _, r := range wanted {
-			old, _ := present.Find(r.Name)
-			if now, ok := after.Find(r.Name); ok && (now.Version != old.Version || failure == nil && reinstalled(output, now)) {
-				changes.Set(r.Name+"=="+now.Version, value.Str("Installed"))
-			} else if r.Name == "" && failure == nil && strings.Contains(output, success) {
-				changes.Set(r.Text+"==???", value.Str("Installed"))
-			}
-		}
-		if changes.Len() == 0 {
-			return state.Done(satisfied, nil), cmp.Or(failure, err)
-		}
-		return state.Done("All packages were successfully installed", changes), cmp.Or(failure, err)
+		return installAndReport(p, wanted, before, a.InstallArgs)
 	}), nil
+}
+
+// installAndReport reports what has changed, even if pip fails.
+func installAndReport(p *Pip, wanted []Requirement, before distributions, args InstallArgs) (state.Report, error) {
+	output, failure := Stdout(p.Install(wanted, args))
+	after, err := p.installed()
+	if err != nil {
+		return state.Report{}, cmp.Or(failure, err)
+	}
+
+	// An option such as --prefix puts packages where pip does not list them.
+	if failure == nil && len(args.ExtraArgs) == 0 && len(args.InstallOptions) == 0 {
+		failure = confirmInstalled(wanted, after)
+	}
+
+	changes := value.NewDict()
+	for _, r := range wanted {
+		old, _ := before.find(r.Name)
+		now, isListed := after.find(r.Name)
+		switch {
+		case isListed && (now.Version != old.Version || failure == nil && wasInstalled(output, now)):
+			changes.Set(r.Name+"=="+now.Version, value.Str("Installed"))
+		case r.Name == "" && failure == nil && strings.Contains(output, successLine):
+			changes.Set(r.Text+"==???", value.Str("Installed"))
+		}
+	}
+
+	if changes.Len() == 0 {
+		return state.Done(allInstalled, nil), failure
+	}
+	return state.Done("All packages were successfully installed", changes), failure
 }
 
 // neverListed has the packages that pip installs but leaves out of its lists, as the standard library has their names.
 var neverListed = []string{"argparse", "python", "wsgiref"}
 
-// confirm checks that the packages have arrived. With target, pip succeeds and keeps what the folder has.
-func confirm(c *state.Call, wanted []Requirement, present Packages) error {
-	// An option such as --prefix puts them where pip does not list them.
-	if value.Truth(c.Value("extra_args")) || value.Truth(c.Value("install_options")) {
-		return nil
-	}
+// confirmInstalled checks that the packages have arrived. With target, pip succeeds and keeps what the folder has.
+func confirmInstalled(wanted []Requirement, present distributions) error {
 	for _, r := range wanted {
-		found, ok := present.Find(r.Name)
 		isNamed := !r.Opaque && !strings.Contains(r.Text, "#egg=") // an egg's name need not be the package's
-		if isNamed && !slices.Contains(neverListed, Canonical(r.Name)) && (!ok || !r.Allows(found.Version)) {
+		if isNamed && !slices.Contains(neverListed, canonical(r.Name)) && !present.meet(r) {
 			return fmt.Errorf("pip reported success, but %s is not installed", r.Text)
 		}
 	}
 	return nil
 }
 
-// success starts the line on which pip lists what it has installed.
-const success = "Successfully installed "
-
-func reinstalled(output string, p Package) bool {
-	_, names, _ := strings.Cut(output, success)
-	return slices.ContainsFunc(strings.Fields(names), func(name string) bool { return Canonical(name) == Canonical(p.Name+"-"+p.Version) })
+// wasInstalled reports whether pip's output names a package among those that it has installed.
+func wasInstalled(output string, d distribution) bool {
+	_, names, _ := strings.Cut(output, successLine)
+	wanted := canonical(d.Name + "-" + d.Version)
+	return slices.ContainsFunc(strings.Fields(names), func(name string) bool { return canonical(name) == wanted })
 }
 
-func installedFromFiles(c *state.Call, p *Pip) state.Plan {
+func planFromFiles(c *state.Call, p *Pip, args InstallArgs) state.Plan {
 	const unchanged = "Requirements were already installed."
-	if c.Test && !p.WouldInstall(nil, c.Saltenv()) {
+	if c.Test && !p.WouldInstall(nil, args) {
 		return state.Unchanged(unchanged)
 	}
+
 	return state.Change("The requirements will be processed.", nil, func() (state.Report, error) {
-		output, err := Printed(p.Install(nil, c.Saltenv()))
-		if err != nil || !strings.Contains(output, success) {
+		output, err := Stdout(p.Install(nil, args))
+		if err != nil || !strings.Contains(output, successLine) {
 			return state.Done(unchanged, nil), err
 		}
+
 		changes := value.NewDict()
-		for _, name := range []string{"requirements", "editable"} {
-			if value.Truth(c.Value(name)) {
-				changes.Set(name, value.True)
-			}
+		if args.HasRequirements() {
+			changes.Set("requirements", value.True)
+		}
+		if args.hasEditable() {
+			changes.Set("editable", value.True)
 		}
 		return state.Done("The requirements were installed.", changes), nil
 	})
 }
 
-func removed(c *state.Call, p *Pip, present Packages) (state.Plan, error) {
-	name := c.Str("name")
-	r, err := ParseRequirement(name)
-	if found, ok := present.Find(r.Name); err != nil || !ok || !r.Allows(found.Version) {
-		return state.Unchanged("Package is not installed."), err
+type removedArgs struct {
+	Name string `arg:"name" doc:"the package, perhaps with comparisons that its version must meet"`
+	removalArgs
+	vtArg
+}
+
+func planRemoved(c *state.Call, a removedArgs) (state.Plan, error) {
+	args := a.asInstallArgs(c.Saltenv())
+	p, err := Open(&c.Call, args.Place())
+	if err != nil {
+		return planWithoutPip(c, err)
 	}
-	return state.Change(fmt.Sprintf("Package %s is set to be removed", name), nil, func() (state.Report, error) {
-		output, err := Printed(p.Uninstall([]Requirement{r}, c.Saltenv()))
-		if err == nil {
-			present, err = p.Installed()
+	before, err := p.installed()
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	r, err := ParseRequirement(a.Name)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if !before.meet(r) {
+		return state.Unchanged("Package is not installed."), nil
+	}
+
+	return state.Change(fmt.Sprintf("Package %s is set to be removed", a.Name), nil, func() (state.Report, error) {
+		output, err := Stdout(p.uninstall([]Requirement{r}, args))
+		if err != nil {
+			return state.Report{}, err
 		}
-		if _, still := present.Find(r.Name); err != nil || still {
-			return state.Report{}, cmp.Or(err, fmt.Errorf("package %s is still installed: %s", name, output))
+
+		after, err := p.installed()
+		if err != nil {
+			return state.Report{}, err
 		}
-		return state.Done("Package was successfully removed.", value.NewDict().Set(name, value.Str("Removed"))), nil
+		if _, remains := after.find(r.Name); remains {
+			return state.Report{}, fmt.Errorf("package %s is still installed: %s", a.Name, output)
+		}
+		return state.Done("Package was successfully removed.", value.NewDict().Set(a.Name, value.Str("Removed"))), nil
 	}), nil
 }
 
-func uptodate(_ *state.Call, p *Pip, _ Packages) (state.Plan, error) {
-	outdated, err := p.Outdated()
-	if err != nil || len(outdated) == 0 {
-		return state.Unchanged("System is already up-to-date."), err
+type uptodateArgs struct {
+	Name string `arg:"name" doc:"only a label"`
+	upgradeArgs
+}
+
+func planUptodate(c *state.Call, a uptodateArgs) (state.Plan, error) {
+	p, err := Open(&c.Call, a.place())
+	if err != nil {
+		return planWithoutPip(c, err)
 	}
+	outdated, err := p.outdated()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if len(outdated) == 0 {
+		return state.Unchanged("System is already up-to-date."), nil
+	}
+
 	return state.Change("System update will be performed", nil, func() (state.Report, error) {
-		changes, err := p.Upgrade(outdated)
-		if err == nil { // Salt reports all that pip.upgrade returns
-			changes = value.NewDict().Set("changes", changes).Set("result", value.True).Set("comment", value.Str(""))
+		changes, err := p.upgrade(outdated)
+		if err != nil {
+			return state.Report{Changes: changes}, err
 		}
-		return state.Done("Upgrade successful.", changes), err
+		return state.Done("Upgrade successful.", upgradeReport(changes, nil)), nil // Salt reports all that it returns
 	}), nil
 }

@@ -1,12 +1,15 @@
+// Package virtualenv makes Python's virtual environments.
 package virtualenv
 
-import "github.com/brinemesh/brine/internal/sls/module"
+import (
+	"github.com/brinemesh/brine/internal/sls/module"
+)
 
 // Module declares the virtualenv module.
 var Module = module.Module{
 	Name:      "virtualenv",
 	SaltFiles: []string{"virtualenv_mod"},
 	Functions: functions,
-	States:    stateFunctions,
+	States:    states,
 	StatesUse: "virtualenv",
 }

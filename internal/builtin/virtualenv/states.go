@@ -12,81 +12,153 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-const params = "name:str, " + CreateParams + ", requirements:list=None, pip_pkgs=None, cwd:str=None, index_url:str=None, extra_index_url:list=None, " +
-	"pre_releases:bool=False, no_deps:bool=False, proxy=None, env_vars:dict=None, no_binary:list=None, pip_download_cache:str=None, pip_exists_action:str=None, " +
-	"pip_ignore_installed:bool=False, pip_upgrade:bool=False, pip_no_cache_dir:bool=False, pip_cache_dir:str=None, find_links:list=None, no_index:bool=False, " +
-	"trusted_host:list=None, cert:str=None, timeout:str=None, log:str=None, editable:list=None, force_reinstall:bool=False, extra_args:list=None, " +
-	"!use_wheel=False, !no_use_wheel=False, !pip_download=None, !process_dependency_links=False, env=None, **kwargs"
-
-var stateFunctions = []state.Function{
-	{Name: "virtualenv.managed", Params: params, OldPlan: managed,
-		Doc: "Make a Python virtual environment, and install requirements and pip_pkgs in it.\n\nclear makes it afresh on every run."},
-	{Name: "virtualenv.manage", Params: params, OldPlan: managed, Doc: "The same as virtualenv.managed."},
+var states = []state.Function{
+	{
+		Name: "virtualenv.managed", Plan: state.With(managed),
+		Doc: "Make a Python virtual environment, and install requirements and pip_pkgs in it.",
+	},
+	{Name: "virtualenv.manage", Plan: state.With(managed), Doc: "The same as virtualenv.managed."},
 }
 
+type managedArgs struct {
+	Name string `arg:"name" doc:"the environment's absolute path"`
+	makeArgs
+
+	Requirements    []value.Value `arg:"requirements=None" doc:"files of requirements to install, which may be salt:// files"`
+	PipPkgs         value.Value   `arg:"pip_pkgs=None" doc:"packages to install, as for pip.install"`
+	Cwd             string        `arg:"cwd=None" doc:"the folder in which pip runs"`
+	IndexURL        string        `arg:"index_url=None" doc:"the package index, in place of the default one"`
+	ExtraIndexURL   []value.Value `arg:"extra_index_url=None" doc:"further package indexes"`
+	PreReleases     bool          `arg:"pre_releases=False" doc:"accept pre-releases too"`
+	NoDeps          bool          `arg:"no_deps=False" doc:"leave dependencies out"`
+	Proxy           value.Value   `arg:"proxy=None" doc:"the proxy server's URL, for pip"`
+	EnvVars         *value.Dict   `arg:"env_vars=None" doc:"environment variables for pip"`
+	NoBinary        []value.Value `arg:"no_binary=None" doc:"packages to build from source, or :all:"`
+	DownloadCache   string        `arg:"pip_download_cache=None" doc:"an older name for pip_cache_dir"`
+	ExistsAction    string        `arg:"pip_exists_action=None" doc:"for a path that exists: s to switch, i to ignore, w to wipe, b to back up"`
+	IgnoreInstalled bool          `arg:"pip_ignore_installed=False" doc:"write over what is installed, without removing it"`
+	PipUpgrade      bool          `arg:"pip_upgrade=False" doc:"take the newest version of each package that fits"`
+	NoCacheDir      bool          `arg:"pip_no_cache_dir=False" doc:"have pip use no cache"`
+	CacheDir        string        `arg:"pip_cache_dir=None" doc:"the folder of pip's cache"`
+	FindLinks       []value.Value `arg:"find_links=None" doc:"pages or folders in which to look for packages"`
+	NoIndex         bool          `arg:"no_index=False" doc:"use no index, and look only at find_links"`
+	TrustedHost     []value.Value `arg:"trusted_host=None" doc:"hosts to trust without valid HTTPS"`
+	Cert            string        `arg:"cert=None" doc:"a file of the certificate authorities to trust"`
+	Timeout         string        `arg:"timeout=None" doc:"seconds that pip waits on a connection"`
+	Log             string        `arg:"log=None" doc:"a file for pip's full log"`
+	Editable        []value.Value `arg:"editable=None" doc:"projects to install in editable mode, along with requirements or pip_pkgs"`
+	ForceReinstall  bool          `arg:"force_reinstall=False" doc:"install a package again although it is there"`
+	ExtraArgs       []value.Value `arg:"extra_args=None" doc:"further options for pip, each a word or a dictionary of option and value"`
+
+	_   function.Refused `arg:"use_wheel=False"`
+	_   function.Refused `arg:"no_use_wheel=False"`
+	_   function.Refused `arg:"pip_download=None"`
+	_   function.Refused `arg:"process_dependency_links=False"`
+	Env value.Value      `arg:"env=None" doc:"environment variables for the tool that makes it, as for cmd.run"`
+	_   function.IgnoredKeywords
+}
+
+func (a managedArgs) forPip(saltenv string) pip.InstallArgs {
+	return pip.InstallArgs{
+		BinEnv: a.Name, User: a.User, Cwd: a.Cwd, EnvVars: a.EnvVars, Saltenv: saltenv,
+		Requirements: a.Requirements, Editable: a.Editable, ExtraArgs: a.ExtraArgs,
+
+		IndexURL: a.IndexURL, ExtraIndexURL: a.ExtraIndexURL, FindLinks: a.FindLinks, NoIndex: a.NoIndex,
+		Proxy: a.Proxy, TrustedHost: a.TrustedHost, Cert: a.Cert, Timeout: a.Timeout,
+
+		Log: a.Log, DownloadCache: a.DownloadCache, CacheDir: a.CacheDir, NoCacheDir: a.NoCacheDir,
+
+		Upgrade: a.PipUpgrade, ForceReinstall: a.ForceReinstall, IgnoreInstalled: a.IgnoreInstalled,
+		PreReleases: a.PreReleases, NoDeps: a.NoDeps, NoBinary: a.NoBinary, ExistsAction: a.ExistsAction,
+	}
+}
+
+// environment is the one that a state manages.
 type environment struct {
-	*state.Call
-	path     string
+	call     *state.Call
+	args     managedArgs
+	pipArgs  pip.InstallArgs
 	packages []pip.Requirement
-	changes  *value.Dict
+	// changes grows as the work goes on.
+	changes *value.Dict
 }
 
-func managed(c *state.Call) (_ state.Plan, err error) {
-	e := environment{Call: c, path: c.Str("name"), changes: value.NewDict()}
-	if !filepath.IsAbs(e.path) {
+func managed(c *state.Call, a managedArgs) (state.Plan, error) {
+	if !filepath.IsAbs(a.Name) {
 		return state.Plan{}, function.BadArgument("argument 'name' must be an absolute path")
 	}
-	if e.packages, err = pip.Requirements(c.Value("pip_pkgs")); err != nil {
+	packages, err := pip.Requirements(a.PipPkgs)
+	if err != nil {
 		return state.Plan{}, err
 	}
-	exists := pip.Interpreter(e.path) != ""
-	if exists && !c.Bool("clear") {
-		p, err := pip.OpenAt(&c.Call, e.path)
-		// Asking pip costs as much as letting it install, so only a test does.
-		if err != nil || !e.hasPackages() || c.Test && !p.WouldInstall(e.packages, c.Saltenv()) {
-			return state.Unchanged("virtualenv exists"), err
-		}
-		return state.Change(fmt.Sprintf("Packages would be installed in virtualenv %s", e.path), nil, func() (state.Report, error) {
-			return state.Done("virtualenv exists", e.changes), e.install()
-		}), nil
+	e := environment{call: c, args: a, pipArgs: a.forPip(c.Saltenv()), packages: packages, changes: value.NewDict()}
+
+	switch {
+	case pip.Interpreter(a.Name) == "":
+		return e.planCreation("created", "Created new virtualenv"), nil
+	case a.Clear:
+		e.noteContents()
+		return e.planCreation("cleared", "Cleared existing virtualenv"), nil
 	}
-	preview, done := "created", "Created new virtualenv"
-	if exists {
-		preview, done = "cleared", "Cleared existing virtualenv"
-		e.noteWhatGoes()
+	return e.planPackages()
+}
+
+func (e environment) hasPackages() bool { return len(e.packages) > 0 || e.pipArgs.HasRequirements() }
+
+func (e environment) openPip() (*pip.Pip, error) { return pip.Open(&e.call.Call, e.pipArgs.Place()) }
+
+func (e environment) pythonVersion() (string, error) {
+	return runPython(&e.call.Call, e.args.Name, e.args.User, "-V")
+}
+
+// planPackages is the plan for an environment that exists.
+func (e environment) planPackages() (state.Plan, error) {
+	const exists = "virtualenv exists"
+	p, err := e.openPip()
+	if err != nil {
+		return state.Plan{}, err
 	}
-	return state.Change(fmt.Sprintf("Virtualenv %s is set to be %s", e.path, preview), e.changes, func() (state.Report, error) {
-		if _, err := pip.Printed(Create(&c.Call, e.path)); err != nil {
-			return state.Report{}, fmt.Errorf("make the virtualenv: %w", err)
-		}
-		version, err := e.version()
-		if e.changes.Set("new", value.Str(version)); err == nil && e.hasPackages() {
-			err = e.install()
-		}
-		return state.Done(done, e.changes), err
+
+	// Asking pip costs as much as letting it install, so only a test does.
+	if !e.hasPackages() || e.call.Test && !p.WouldInstall(e.packages, e.pipArgs) {
+		return state.Unchanged(exists), nil
+	}
+	return state.Change("Packages would be installed in virtualenv "+e.args.Name, nil, func() (state.Report, error) {
+		err := e.install()
+		return state.Done(exists, e.changes), err
 	}), nil
 }
 
-func (e environment) hasPackages() bool {
-	return len(e.packages) > 0 || value.Truth(e.Value("requirements"))
+func (e environment) planCreation(participle, done string) state.Plan {
+	comment := fmt.Sprintf("Virtualenv %s is set to be %s", e.args.Name, participle)
+	return state.Change(comment, e.changes, func() (state.Report, error) {
+		if _, err := pip.Stdout(e.args.makeEnvironment(&e.call.Call, e.args.Name, e.args.Env)); err != nil {
+			return state.Report{}, fmt.Errorf("make the virtualenv: %w", err)
+		}
+
+		version, err := e.pythonVersion()
+		e.changes.Set("new", value.Str(version))
+		if err == nil && e.hasPackages() {
+			err = e.install()
+		}
+		return state.Done(done, e.changes), err
+	})
 }
 
-func (e environment) version() (string, error) {
-	return Python(&e.Call.Call, e.path, e.Value("user"), "-V")
-}
-
-// noteWhatGoes ignores failures: a broken environment is the usual reason to clear one.
-func (e environment) noteWhatGoes() {
+// noteContents reports what clearing will remove. It ignores failures, since those are the usual reason to clear.
+func (e environment) noteContents() {
 	var frozen []string
-	if p, err := pip.OpenAt(&e.Call.Call, e.path); err == nil {
+	if p, err := e.openPip(); err == nil {
 		frozen, _ = p.Freeze()
 	}
-	version, _ := e.version()
+
+	version, _ := e.pythonVersion()
 	e.changes.Set("cleared_packages", value.StrList(frozen)).Set("old", value.Str(version))
 }
 
+// install notes what has changed, even if pip fails.
 func (e environment) install() error {
-	p, err := pip.OpenAt(&e.Call.Call, e.path)
+	p, err := e.openPip()
 	if err != nil {
 		return err
 	}
@@ -94,18 +166,21 @@ func (e environment) install() error {
 	if err != nil {
 		return err
 	}
-	_, failure := pip.Printed(p.Install(e.packages, e.Saltenv()))
+
+	_, failure := pip.Stdout(p.Install(e.packages, e.pipArgs))
+
 	after, err := p.Freeze()
 	if err == nil && !slices.Equal(before, after) {
-		e.changes.Set("packages", value.NewDict().Set("new", only(after, before)).Set("old", only(before, after)))
+		e.changes.Set("packages", value.NewDict().Set("new", onlyIn(after, before)).Set("old", onlyIn(before, after)))
 	}
 	return cmp.Or(failure, err)
 }
 
-// only returns the lines that the others lack, or as Salt does "" if there are none.
-func only(lines, others []string) value.Value {
-	if lines = slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(others, line) }); len(lines) > 0 {
-		return value.StrList(lines)
+// onlyIn returns the lines that the others lack, or as Salt does "" if there are none.
+func onlyIn(lines, others []string) value.Value {
+	own := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(others, line) })
+	if len(own) == 0 {
+		return value.Str("")
 	}
-	return value.Str("")
+	return value.StrList(own)
 }

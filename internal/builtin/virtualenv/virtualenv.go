@@ -1,4 +1,3 @@
-// Package virtualenv makes Python's virtual environments.
 package virtualenv
 
 import (
@@ -7,91 +6,138 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/brinemesh/brine/internal/builtin/file"
 	"github.com/brinemesh/brine/internal/builtin/pip"
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/process"
+	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// CreateParams declares the arguments that Create reads.
-const CreateParams = "venv_bin:str=None, system_site_packages:bool=False, ~distribute=False(setuptools has replaced it), clear:bool=False, python:str=None, extra_search_dir:list=None, " +
-	"never_download:bool=None, prompt:str=None, ~pip=False(every environment has pip), symlinks:bool=None, upgrade:bool=None, user:str=None, ~use_vt=False(the output is returned either way)"
-
 var functions = []function.Function{
-	{Name: "virtualenv.create", Params: "path:str, " + CreateParams + ", ~saltenv=None(nothing is fetched), *, env=None, **kwargs", OldRun: create,
-		Doc: "Make a virtual environment, and return the tool's output and exit status.\n\nThe tool is venv_bin, or virtualenv, or where that is missing Python's venv module."},
-	{Name: "virtualenv.get_site_packages", Params: "venv:str", ReadOnly: true, OldRun: sitePackages, Doc: "Return the folder of an environment's packages."},
+	{
+		Name: "virtualenv.create", Run: function.With(create),
+		Doc: "Make a virtual environment, and return the tool's output and exit status.",
+	},
+	{
+		Name: "virtualenv.get_site_packages", Run: function.With(sitePackages), ReadOnly: true,
+		Doc: "Return the folder of an environment's packages.",
+	},
 }
 
-// tool returns the command that makes environments, and whether that is Python's own.
-func tool(c *function.Call) (command []string, isVenv bool, err error) {
-	program := c.Str("venv_bin")
-	if program == "" {
-		pillar, err := c.Pillar()
-		if err != nil {
-			return nil, false, err
-		}
-		fromOpts, _ := c.Env.Opts.At("venv_bin").(value.Str)
-		fromPillar, _ := pillar.At("venv_bin").(value.Str)
-		program = string(cmp.Or(fromOpts, fromPillar))
-	}
-	if _, found := process.Which("virtualenv"); program == "venv" || program == "" && !found {
-		return []string{cmp.Or(c.Str("python"), "python3"), "-m", "venv"}, true, nil
-	}
-	command = []string{cmp.Or(program, "virtualenv")}
-	if isVenv = strings.Contains(program, "pyvenv"); c.Str("python") != "" {
-		command = append(command, "--python="+c.Str("python"))
-	}
-	return command, isVenv, nil
+// makeArgs say how an environment is made.
+type makeArgs struct {
+	VenvBin            string            `arg:"venv_bin=None" doc:"the tool; by default virtualenv, or where that is missing venv, which is Python's own"`
+	SystemSitePackages bool              `arg:"system_site_packages=False" doc:"let it see the system's packages"`
+	_                  function.NoEffect `arg:"distribute=False" doc:"setuptools has replaced it"`
+	Clear              bool              `arg:"clear=False" doc:"make it afresh, even if it exists"`
+	Python             string            `arg:"python=None" doc:"its interpreter"`
+	ExtraSearchDir     []string          `arg:"extra_search_dir=None" doc:"folders with wheels of pip and setuptools, for virtualenv"`
+	NeverDownload      bool              `arg:"never_download=None" doc:"keep virtualenv from downloading pip and setuptools"`
+	Prompt             string            `arg:"prompt=None" doc:"what a shell's prompt shows while it is active"`
+	_                  function.NoEffect `arg:"pip=False" doc:"every environment has pip"`
+	Symlinks           bool              `arg:"symlinks=None" doc:"link to the interpreter, and do not copy it"`
+	Upgrade            bool              `arg:"upgrade=None" doc:"have venv move it to an upgraded Python"`
+	User               string            `arg:"user=None" doc:"the user who runs the tools, and so owns it"`
+	_                  function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
 }
 
-// Create makes an environment as the call's arguments say, and returns what cmd.run_all does.
-func Create(c *function.Call, path string) (*value.Dict, error) {
-	if !filepath.IsAbs(path) {
-		return nil, function.BadArgument("the environment needs an absolute path")
+// configuredTool returns the tool that the argument venv_bin names, or else the setting, or else pillar, or "".
+func (a makeArgs) configuredTool(c *function.Call) (string, error) {
+	if a.VenvBin != "" {
+		return a.VenvBin, nil
 	}
-	command, isVenv, err := tool(c)
+
+	pillar, err := c.Pillar()
+	if err != nil {
+		return "", err
+	}
+	fromOpts, _ := c.Env.Opts.At("venv_bin").(value.Str)
+	fromPillar, _ := pillar.At("venv_bin").(value.Str)
+	return string(cmp.Or(fromOpts, fromPillar)), nil
+}
+
+// command returns the tool that makes environments, with its options.
+func (a makeArgs) command(c *function.Call) ([]string, error) {
+	tool, err := a.configuredTool(c)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"system_site_packages", "clear", "symlinks", "upgrade", "never_download"} {
-		if c.Bool(name) && (name != "never_download" || !isVenv) { // venv never downloads
-			command = append(command, "--"+strings.ReplaceAll(name, "_", "-"))
+
+	var words []string
+	addIf := func(wanted bool, word string) {
+		if wanted {
+			words = append(words, word)
 		}
 	}
-	for folder := range strings.FieldsFuncSeq(strings.Join(c.Strings("extra_search_dir"), ","), func(r rune) bool { return r == ',' }) {
-		command = append(command, "--extra-search-dir="+strings.TrimSpace(folder))
-	}
-	if c.Str("prompt") != "" {
-		command = append(command, "--prompt="+c.Str("prompt"))
+
+	isModule := tool == "venv" || tool == "" && !systool.Installed(c.Ctx, "virtualenv")
+	if isModule {
+		words = []string{cmp.Or(a.Python, "python3"), "-m", "venv"}
+	} else {
+		words = []string{cmp.Or(tool, "virtualenv")}
+		addIf(a.Python != "", "--python="+a.Python)
 	}
 
-	options := value.NewDict().Set("runas", c.Value("user"))
-	if _, isSaltenv := c.Value("env").(value.Str); !isSaltenv {
-		options.Set("env", c.Value("env"))
+	isVenv := isModule || strings.Contains(tool, "pyvenv")
+	addIf(a.SystemSitePackages, "--system-site-packages")
+	addIf(a.Clear, "--clear")
+	addIf(a.Symlinks, "--symlinks")
+	addIf(a.Upgrade, "--upgrade")
+	addIf(a.NeverDownload && !isVenv, "--never-download") // venv never downloads
+	for _, folder := range value.CommaTexts(value.Str(strings.Join(a.ExtraSearchDir, ","))) {
+		words = append(words, "--extra-search-dir="+folder)
 	}
-	return file.RunTool(c, append(command, path), options)
+	addIf(a.Prompt != "", "--prompt="+a.Prompt)
+	return words, nil
 }
 
-func create(c *function.Call) (value.Value, error) {
-	result, err := Create(c, c.Str("path"))
-	if file.ToolFailed(result) {
+// makeEnvironment returns what cmd.run_all does. env is that function's argument.
+func (a makeArgs) makeEnvironment(c *function.Call, path string, env value.Value) (*value.Dict, error) {
+	if !filepath.IsAbs(path) {
+		return nil, function.BadArgument("the environment needs an absolute path")
+	}
+	command, err := a.command(c)
+	if err != nil {
+		return nil, err
+	}
+
+	options := value.NewDict()
+	if _, isSaltenv := env.(value.Str); !isSaltenv { // as env was used before there was saltenv
+		options.Set("env", env)
+	}
+	return pip.RunAll(c, a.User, append(command, path), options)
+}
+
+type createArgs struct {
+	Path string `arg:"path" doc:"the environment's absolute path"`
+	makeArgs
+	_   function.NoEffect `arg:"saltenv=None" doc:"nothing is fetched"`
+	_   function.KeywordsOnly
+	Env value.Value `arg:"env=None" doc:"environment variables for the tool, as for cmd.run"`
+	_   function.IgnoredKeywords
+}
+
+func create(c *function.Call, a createArgs) (value.Value, error) {
+	result, err := a.makeEnvironment(c, a.Path, a.Env)
+	if value.Truth(result.At("retcode")) {
 		c.Retcode = function.RetcodeFailed
 	}
 	return result, err
 }
 
-// Python runs an environment's interpreter as a user, who may be None, and returns what it prints.
-func Python(c *function.Call, path string, user value.Value, args ...string) (string, error) {
+// runPython runs an environment's interpreter, as a user unless that is empty, and returns what it prints.
+func runPython(c *function.Call, path, user string, args ...string) (string, error) {
 	python := pip.Interpreter(path)
 	if python == "" {
 		return "", fmt.Errorf("%s is not a virtual environment", path)
 	}
-	return pip.Printed(file.RunTool(c, append([]string{python}, args...), value.NewDict().Set("runas", user)))
+	return pip.Stdout(pip.RunAll(c, user, append([]string{python}, args...), nil))
 }
 
-func sitePackages(c *function.Call) (value.Value, error) {
-	folder, err := Python(c, c.Str("venv"), value.None, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
+type sitePackagesArgs struct {
+	Venv string `arg:"venv" doc:"the environment's path"`
+}
+
+func sitePackages(c *function.Call, a sitePackagesArgs) (value.Value, error) {
+	folder, err := runPython(c, a.Venv, "", "-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
 	return value.Str(folder), err
 }
