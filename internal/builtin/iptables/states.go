@@ -1,199 +1,178 @@
 package iptables
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 
-	"github.com/brinemesh/brine/internal/builtin/internal/rehearse"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-const (
-	common       = "name:str, table:str='filter', family:str='ipv4'"
-	inChainState = common + ", chain:str=None, save=False"
-	ruleParams   = "rules:list=None, **kwargs(are the options of the rule)"
-	ruleDoc      = "\n\nThe other arguments are the rule, as for iptables.build_rule; rules takes a list of such states. save stores all rules in the usual file, or in the one that it names."
-)
-
-var stateFunctions = []state.Function{
-	{Name: "iptables.append", Params: inChainState + ", !position=None, " + ruleParams, Platforms: function.Linux, OldPlan: onRule("iptables.append", appendRuleState), Doc: "Keep a rule in a chain, adding it at the end; for a position, use iptables.insert." + ruleDoc},
-	{Name: "iptables.insert", Params: inChainState + ", position:int=1, " + ruleParams, Platforms: function.Linux, OldPlan: onRule("iptables.insert", insertRuleState), Doc: "Keep a rule in a chain, adding it at a position." + ruleDoc},
-	{Name: "iptables.delete", Params: inChainState + ", position:int=None, " + ruleParams, Platforms: function.Linux, OldPlan: onRule("iptables.delete", deleteRuleState),
-		Doc: "Keep a rule out of a chain, or delete whichever is at a position. With both, the rule is deleted wherever it stands." + ruleDoc},
-	{Name: "iptables.chain_present", Params: common, Platforms: function.Linux, OldPlan: planning(chainPresent), Doc: "Keep a chain in a table."},
-	{Name: "iptables.chain_absent", Params: common, Platforms: function.Linux, OldPlan: planning(chainAbsent), Doc: "Keep a chain, with its rules, out of a table."},
-	{Name: "iptables.set_policy", Params: inChainState + ", policy:str=None, **kwargs", Platforms: function.Linux, OldPlan: planning(setPolicyState), Doc: "Keep a built-in chain's policy."},
-	{Name: "iptables.flush", Params: inChainState + ", **kwargs", Platforms: function.Linux, OldPlan: planning(flush), Doc: "Keep a chain, or without one a whole table, free of rules."},
+var states = []state.Function{
+	{
+		Name: "iptables.append", Plan: state.With(planAppend),
+		Doc: "Keep a rule in a chain, adding it at the end; for a position, use iptables.insert.",
+	},
+	{
+		Name: "iptables.insert", Plan: state.With(planInsert, function.Default("position", value.Int(1))),
+		Doc: "Keep a rule in a chain, adding it at a position.",
+	},
+	{
+		Name: "iptables.delete", Plan: state.With(planDelete),
+		Doc: "Keep a rule out of a chain, or delete whichever is at a position. " +
+			"With both, the rule is deleted wherever it stands.",
+	},
+	{Name: "iptables.chain_present", Plan: state.With(planChainPresent), Doc: "Keep a chain in a table."},
+	{Name: "iptables.chain_absent", Plan: state.With(planChainAbsent), Doc: "Keep a chain, with its rules, out of a table."},
+	{Name: "iptables.set_policy", Plan: state.With(planPolicy), Doc: "Keep a built-in chain's policy."},
+	{Name: "iptables.flush", Plan: state.With(planFlush), Doc: "Keep a chain, or without one a whole table, free of rules."},
 }
-
-// A look returns what must be done to a table, or nil.
-type look func(*state.Call, Table) (act func() error, err error)
 
 // changesKey is Salt's, odd as it is.
 const changesKey = "locale"
 
-func planning(look look) state.OldPlanner {
-	return func(c *state.Call) (state.Plan, error) {
-		table, err := TableOf(&c.Call)
+// tableStateArgs start the arguments of every state.
+type tableStateArgs struct {
+	Name string `arg:"name" doc:"the chain for chain_present and chain_absent, and otherwise only a label"`
+	tableArg
+	familyArg
+}
+
+// chainStateArgs start the arguments of a state that changes a chain's contents.
+type chainStateArgs struct {
+	tableStateArgs
+	chainArg
+	Save value.Value `arg:"save=False" doc:"True stores all rules in the usual file, and a path in that one"`
+}
+
+// A decision looks at a table, and returns the action that it needs, or nil.
+type decision func(table) (act func() error, err error)
+
+// plan returns the plan that takes the action which decide returns. Unless save is false, it stores the rules too.
+func (a tableStateArgs) plan(c *state.Call, save value.Value, decide decision) (state.Plan, error) {
+	t, err := openTable(c.Ctx, a.Table, a.Family)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	act, err := decide(t)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	subject := fmt.Sprintf("For %s, the %s table of %s", a.Name, a.Table, a.Family)
+	if act == nil {
+		return a.planSaving(c, save, subject)
+	}
+	return state.Change(subject+" would be changed", nil, func() (state.Report, error) {
+		if err := act(); err != nil {
+			return state.Report{}, err
+		}
+
+		report := state.Done(subject+" was changed", value.NewDict().Set(changesKey, value.Str(a.Name)))
+		if !value.Truth(save) {
+			return report, nil
+		}
+		current, err := a.snapshot(c, save)
 		if err != nil {
-			return state.Plan{}, err
+			return report, err
 		}
-		act, err := look(c, table)
-		unsaved := false
-		if err == nil && act == nil {
-			unsaved, err = saveState(c, true)
-		}
-		subject := fmt.Sprintf("For %s, the %s table of %s", c.Str("name"), c.Str("table"), c.Str("family"))
-		switch {
-		case err != nil || act == nil && !unsaved:
-			return state.Unchanged(subject + " needs no change"), err
-		case act == nil:
-			return state.Change(subject+" would be saved", nil, func() (state.Report, error) {
-				_, err := saveState(c, false)
-				return state.Done(subject+" was saved", nil), err
-			}), nil
-		}
-		return state.Change(subject+" would be changed", nil, func() (state.Report, error) {
-			if err := act(); err != nil {
-				return state.Report{}, err
-			}
-			_, err := saveState(c, false)
-			return state.Done(subject+" was changed", value.NewDict().Set(changesKey, c.Value("name"))), err
-		}), nil
-	}
+		return report, current.save(&c.Call)
+	}), nil
 }
 
-func saveState(c *state.Call, dry bool) (changed bool, err error) {
-	if !c.Declares("save") || !value.Truth(c.Value("save")) {
-		return false, nil
+// planSaving is the plan for a table that is right, and whose saved copy may not be.
+func (a tableStateArgs) planSaving(c *state.Call, save value.Value, subject string) (state.Plan, error) {
+	unchanged := state.Unchanged(subject + " needs no change")
+	if !value.Truth(save) {
+		return unchanged, nil
 	}
-	path, _ := c.Value("save").(value.Str)
-	_, changed, err = Save(&c.Call, string(path), dry)
-	return changed, err
+
+	current, err := a.snapshot(c, save)
+	if err != nil {
+		return state.Plan{}, err
+	}
+	if unsaved, err := current.isUnsaved(); err != nil || !unsaved {
+		return unchanged, err
+	}
+
+	return state.Change(subject+" would be saved", nil, func() (state.Report, error) {
+		return state.Done(subject+" was saved", nil), current.save(&c.Call)
+	}), nil
 }
 
-func when(needed bool, act func() error) func() error {
-	if !needed {
-		return nil
-	}
-	return act
+func (a tableStateArgs) snapshot(c *state.Call, save value.Value) (snapshot, error) {
+	path, _ := save.(value.Str) // True means the usual file
+	return takeSnapshot(&c.Call, string(path), a.Family)
 }
 
-func onRule(function string, decide func(c *state.Call, t Table, rule string, found bool) func() error) state.OldPlanner {
-	return func(c *state.Call) (state.Plan, error) {
-		if c.Has("rules") {
-			if err := c.IgnoreExtra(); err != nil {
-				return state.Plan{}, err
-			}
-			return planEach(c, function)
+func planChainPresent(c *state.Call, a tableStateArgs) (state.Plan, error) {
+	return a.plan(c, value.False, func(t table) (func() error, error) {
+		chains, err := t.chains()
+		if _, found := chains[a.Name]; found || err != nil {
+			return nil, err
 		}
-		return planning(func(c *state.Call, t Table) (func() error, error) {
-			rule, err := BuildRule(c.Extra)
-			if err != nil {
-				return nil, err
-			}
-			found, err := t.Has(c.Str("chain"), rule)
-			return decide(c, t, rule, found), err
-		})(c)
-	}
-}
-
-// planEach plans each of the rules again when its turn comes, since the earlier ones change the table.
-func planEach(c *state.Call, fun string) (state.Plan, error) {
-	return rehearse.Plan("The list of rules "+c.Str("name"), "applied", func(dry bool) (*value.Dict, error) {
-		changes, changed := value.NewDict(), value.NewList()
-		for _, item := range c.List("rules") {
-			rule, ok := item.(*value.Dict)
-			if !ok {
-				return changes, function.BadArgument("each of the rules must be a dictionary")
-			}
-			arguments := value.NewDict()
-			for _, name := range []string{"name", "table", "family", "chain", "save", "position"} {
-				arguments.Set(name, c.Value(name))
-			}
-			plan, err := c.PlanOf(fun, arguments.Update(rule))
-			if err == nil && plan.Apply != nil && !dry {
-				plan.Report, err = plan.Apply()
-			}
-			if plan.Result == state.Pending || plan.Changes.Len() > 0 {
-				changed.Append(arguments.At("name"))
-				changes.Set(changesKey, changed)
-			}
-			if err != nil {
-				return changes, err
-			}
-		}
-		return changes, nil
+		return func() error { return t.run("-N", a.Name, "") }, nil
 	})
 }
 
-func appendRuleState(c *state.Call, t Table, rule string, found bool) func() error {
-	return when(!found, func() error { return t.Run("-A", c.Str("chain"), rule) })
-}
-
-func insertRuleState(c *state.Call, t Table, rule string, found bool) func() error {
-	return when(!found, func() error { return t.Insert(c.Str("chain"), c.Int("position"), rule) })
-}
-
-func deleteRuleState(c *state.Call, t Table, rule string, found bool) func() error {
-	chain := c.Str("chain")
-	// A rule that is spelt out goes before a position, at which another rule may stand by now.
-	if c.Has("position") && rule == "" {
-		return func() error { return t.Run("-D", chain, strconv.Itoa(c.Int("position"))) }
-	}
-
-	return when(found, func() error {
-		// A chain may have a rule several times, and iptables deletes one at a time.
-		for {
-			if err := t.Run("-D", chain, rule); err != nil {
-				return err
-			}
-			left, err := t.Has(chain, rule)
-			if !left || err != nil {
-				return err
-			}
+func planChainAbsent(c *state.Call, a tableStateArgs) (state.Plan, error) {
+	return a.plan(c, value.False, func(t table) (func() error, error) {
+		chains, err := t.chains()
+		chain, found := chains[a.Name]
+		if err != nil || !found {
+			return nil, err
 		}
+
+		return func() error {
+			// A chain that could not be deleted must not be emptied.
+			if chain.policy != noPolicy || chain.referenced {
+				return fmt.Errorf("the chain %s is built in, or a rule still leads to it", a.Name)
+			}
+			if err := t.run("-F", a.Name, ""); err != nil {
+				return err
+			}
+			return t.run("-X", a.Name, "")
+		}, nil
 	})
 }
 
-func chainPresent(c *state.Call, t Table) (func() error, error) {
-	chains, err := t.Chains()
-	_, found := chains[c.Str("name")]
-	return when(!found, func() error { return t.Run("-N", c.Str("name"), "") }), err
+type policyStateArgs struct {
+	chainStateArgs
+	policyArg
+	_ function.IgnoredKeywords
 }
 
-// chainAbsent does not empty a chain that it then could not delete.
-func chainAbsent(c *state.Call, t Table) (func() error, error) {
-	chains, err := t.Chains()
-	chain, found := chains[c.Str("name")]
-	return when(found, func() error {
-		if chain.Policy != "-" || chain.Referenced {
-			return fmt.Errorf("the chain %s is built in, or a rule still leads to it", c.Str("name"))
+func planPolicy(c *state.Call, a policyStateArgs) (state.Plan, error) {
+	return a.plan(c, a.Save, func(t table) (func() error, error) {
+		if err := function.CheckWords("each of chain and policy", a.Chain, a.Policy); err != nil {
+			return nil, err
 		}
-		if err := t.Run("-F", c.Str("name"), ""); err != nil {
-			return err
+
+		chains, err := t.chains()
+		if err != nil || chains[a.Chain].policy == a.Policy {
+			return nil, err
 		}
-		return t.Run("-X", c.Str("name"), "")
-	}), err
+		return func() error { return t.run("-P", a.Chain, a.Policy) }, nil
+	})
 }
 
-func setPolicyState(c *state.Call, t Table) (func() error, error) {
-	chains, err := t.Chains()
-	chain, policy := c.Str("chain"), c.Str("policy")
-	return when(chains[chain].Policy != policy, func() error { return t.Run("-P", chain, policy) }),
-		cmp.Or(function.CheckWords("each of chain and policy", chain, policy), err)
+type flushStateArgs struct {
+	chainStateArgs
+	_ function.IgnoredKeywords
 }
 
-func flush(c *state.Call, t Table) (func() error, error) {
-	chains, err := t.Chains()
-	rules := 0
-	for name, chain := range chains {
-		if c.Str("chain") == "" || c.Str("chain") == name {
-			rules += chain.Rules
+func planFlush(c *state.Call, a flushStateArgs) (state.Plan, error) {
+	return a.plan(c, a.Save, func(t table) (func() error, error) {
+		chains, err := t.chains()
+		if err != nil {
+			return nil, err
 		}
-	}
-	return when(rules > 0, func() error { return t.Run("-F", c.Str("chain"), "") }), err
+
+		for name, chain := range chains {
+			if chain.rules > 0 && (a.Chain == "" || a.Chain == name) {
+				return func() error { return t.run("-F", a.Chain, "") }, nil
+			}
+		}
+		return nil, nil
+	})
 }

@@ -1,10 +1,8 @@
 package mount
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -12,46 +10,59 @@ import (
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/host/linefile"
 	"github.com/brinemesh/brine/internal/host/systool"
-	"github.com/brinemesh/brine/internal/lang/record"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Active is a mounted file system.
-type Active struct {
-	ID, ParentID, Major, Minor, Root string
-	Name, Type, Device               string
-	// Options are the mount's own, and SuperOptions those of its file system.
-	Options, SuperOptions []string
+// activeMount is a mounted file system.
+type activeMount struct {
+	id, parentID, major, minor, root string
+	name, fstype, device             string
+	// options are the mount's own, and superOptions those of its file system.
+	options, superOptions []string
 }
 
-// allActive lists a mount before those that cover it.
-func allActive() (mounts []Active, err error) {
+// allOptions leaves out the first of the file system's options, which repeats ro or rw.
+func (m *activeMount) allOptions() []string { return slices.Concat(m.options, m.superOptions[1:]) }
+
+// activeMounts lists a mount before those that cover it.
+func activeMounts() ([]activeMount, error) {
 	text, err := os.ReadFile("/proc/self/mountinfo")
+	if err != nil {
+		return nil, err
+	}
+
+	var mounts []activeMount
 	for _, line := range linefile.SplitLines(string(text)) {
 		head, tail, _ := strings.Cut(line, " - ")
 		own, super := strings.Split(head, " "), strings.Split(tail, " ")
 		if len(own) < 6 || len(super) < 3 {
 			continue
 		}
+
 		major, minor, _ := strings.Cut(own[2], ":")
-		mounts = append(mounts, Active{
-			ID: own[0], ParentID: own[1], Major: major, Minor: minor, Root: unescape(own[3]), Name: unescape(own[4]),
-			Type: super[0], Device: unescape(super[1]), Options: strings.Split(own[5], ","), SuperOptions: strings.Split(unescape(super[2]), ","),
+		mounts = append(mounts, activeMount{
+			id: own[0], parentID: own[1], major: major, minor: minor, root: unescape(own[3]),
+			name: unescape(own[4]), fstype: super[0], device: unescape(super[1]),
+			options: strings.Split(own[5], ","), superOptions: strings.Split(unescape(super[2]), ","),
 		})
 	}
-	return mounts, err
+	return mounts, nil
 }
 
-// At returns what is mounted on a path, or nil.
-func At(name string) (*Active, error) {
-	mounts, err := allActive()
+// mountAt returns what is mounted on a path, or nil.
+func mountAt(name string) (*activeMount, error) {
+	mounts, err := activeMounts()
+	if err != nil {
+		return nil, err
+	}
+
 	name = fileops.RealPath(name)
 	for _, m := range slices.Backward(mounts) {
-		if m.Name == name {
-			return &m, err
+		if m.name == name {
+			return &m, nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 func isTag(device string) bool {
@@ -59,8 +70,13 @@ func isTag(device string) bool {
 	return slices.Contains([]string{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}, strings.ToUpper(tag))
 }
 
-// Resolve returns the path of a device that is named by a link, or by a tag such as UUID=.
-func Resolve(ctx context.Context, device string) (string, error) {
+// isLocalPath is false for a share such as //server/name.
+func isLocalPath(device string) bool {
+	return strings.HasPrefix(device, "/") && !strings.HasPrefix(device, "//")
+}
+
+// resolveDevice returns the path of a device that is named by a link, or by a tag such as UUID=.
+func resolveDevice(ctx context.Context, device string) (string, error) {
 	if isTag(device) {
 		tag, text, _ := strings.Cut(device, "=")
 		found, err := systool.Run(ctx, "findfs", strings.ToUpper(tag)+"="+text)
@@ -69,90 +85,62 @@ func Resolve(ctx context.Context, device string) (string, error) {
 		}
 		device = found
 	}
+
 	if strings.HasPrefix(device, "/") && fileops.Exists(device) {
 		return fileops.RealPath(device), nil
 	}
 	return device, nil
 }
 
-// Mount mounts an entry. Without a device, mount looks the name up in fstab.
-func Mount(ctx context.Context, e Entry, makeFolder bool, user string) error {
-	if makeFolder && !fileops.Exists(e.Name) {
-		if err := MakeFolder(ctx, e.Name, user); err != nil {
+// runMount mounts an entry. Without a device, mount looks the name up in fstab.
+func runMount(ctx context.Context, e entry, makeFolder bool, user string) error {
+	if makeFolder && !fileops.Exists(e.name) {
+		if err := makeMountPoint(ctx, e.name, user); err != nil {
 			return err
 		}
 	}
-	if err := checkLinks(e.Name, e.Device); err != nil {
+	if err := checkLinks(e.name, e.device); err != nil {
 		return err
 	}
 
-	args := []string{"mount", "-o", e.Options}
-	if e.Type != "" {
-		args = append(args, "-t", e.Type)
+	args := []string{"mount", "-o", e.options}
+	if e.fstype != "" {
+		args = append(args, "-t", e.fstype)
 	}
-	if args = append(args, "--"); e.Device != "" {
-		args = append(args, e.Device)
+	args = append(args, "--")
+	if e.device != "" {
+		args = append(args, e.device)
 	}
-	return systool.RunAs(ctx, user, append(args, e.Name)...)
+	return systool.RunAs(ctx, user, append(args, e.name)...)
 }
 
 // checkLinks refuses a path on which mount would follow a user's link to what is not that user's.
 func checkLinks(paths ...string) error {
 	for _, path := range paths {
-		if _, err := fileops.Resolve(path); strings.HasPrefix(path, "/") && errors.Is(err, fileops.ErrUsersLink) {
+		if !strings.HasPrefix(path, "/") {
+			continue
+		}
+		if _, err := fileops.Resolve(path); errors.Is(err, fileops.ErrUsersLink) {
 			return err
 		}
 	}
 	return nil
 }
 
-// MakeFolder makes a mount point.
-func MakeFolder(ctx context.Context, name, user string) error {
+func makeMountPoint(ctx context.Context, name, user string) error {
 	return fileops.MakeDirs(name, fileops.Perms{User: fileops.Users.Find(ctx, value.Str(user))})
 }
 
-// Remount gives a mounted entry its options.
-func Remount(ctx context.Context, e Entry, user string) error {
-	e.Options = "remount," + e.Options
-	return Mount(ctx, e, false, user)
+// runRemount gives a mounted entry its options.
+func runRemount(ctx context.Context, e entry, user string) error {
+	e.options = "remount," + e.options
+	return runMount(ctx, e, false, user)
 }
 
-// Unmount unmounts a mount point or a device.
-func Unmount(ctx context.Context, name, user string) error {
+// runUnmount unmounts a mount point or a device.
+func runUnmount(ctx context.Context, name, user string) error {
 	if err := checkLinks(name); err != nil {
 		return err
 	}
 	return systool.RunAs(ctx, user, "umount", "--", name)
-}
-
-// Swaps describes each swap area that is in use, by its path.
-func Swaps() (*value.Dict, error) {
-	text, err := os.ReadFile("/proc/swaps")
-	all := value.NewDict()
-	for line := range strings.Lines(string(text)) {
-		if fields := strings.Fields(line); len(fields) >= 5 && fields[0] != "Filename" {
-			all.Set(unescape(fields[0]), record.Of("type size used priority", record.Text, fields[1:]...))
-		}
-	}
-	return all, err
-}
-
-// SwapAt describes a swap area, or returns nil if it is not in use.
-func SwapAt(ctx context.Context, name string) (*value.Dict, error) {
-	path, err := Resolve(ctx, name)
-	all, failure := Swaps()
-	area, _ := all.At(path).(*value.Dict)
-	return area, cmp.Or(err, failure)
-}
-
-// SwapOn starts to use a swap area, and describes it.
-func SwapOn(ctx context.Context, name string, options ...string) (*value.Dict, error) {
-	if _, err := systool.Run(ctx, slices.Concat([]string{"swapon"}, options, []string{"--", name})...); err != nil {
-		return nil, err
-	}
-	area, err := SwapAt(ctx, name)
-	if area == nil {
-		return nil, cmp.Or(err, fmt.Errorf("swapon succeeded, but the kernel does not list %s", name))
-	}
-	return area, err
 }

@@ -1,132 +1,222 @@
-// Package mount mounts file systems, turns swap on and off, and edits fstab.
 package mount
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/record"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 var functions = []function.Function{
-	{Name: "mount.active", Params: "extended:bool=False", Platforms: function.Linux, ReadOnly: true, OldRun: active, Doc: "Describe what is mounted, by mount point.\n\nextended adds the kernel's ids, and each device's UUID and label."},
-	{Name: "mount.fstab", Params: "config:str='/etc/fstab'", Platforms: function.Linux, ReadOnly: true, OldRun: fstab, Doc: "Return the entries of fstab, by mount point."},
-	{Name: "mount.is_mounted", Params: "name:str", Platforms: function.Linux, ReadOnly: true, OldRun: isMounted, Doc: "Report whether something is mounted on a path."},
-	{Name: "mount.mount", Params: "name:str, device:str=None, mkmnt:bool=False, fstype:str='', opts:list='defaults', user:str=None, !util='mount'", Platforms: function.Linux, OldRun: mount,
-		Doc: "Mount a device on a path, or without a device what fstab has for the path."},
-	{Name: "mount.remount", Params: "name:str, device:str, mkmnt:bool=False, fstype:str='', opts:list='defaults', user:str=None", Platforms: function.Linux, OldRun: remount,
-		Doc: "Give a mounted file system new options, or mount it if it is not."},
-	{Name: "mount.rm_fstab", Params: "name:str, device:str, config:str='/etc/fstab'", Platforms: function.Linux, OldRun: removeFromFstab, Doc: "Remove a device's entry for a mount point from fstab."},
-	{Name: "mount.set_fstab", Platforms: function.Linux, OldRun: setInFstab, Doc: "Add or update an entry of fstab, and return new, change or present.",
-		Params: "name:str, device:str, fstype:str, opts:list='defaults', dump:int=0, pass_num:int=0, config:str='/etc/fstab', test:bool=False, match_on:list='auto', not_change:bool=False, **kwargs"},
-	{Name: "mount.swapoff", Params: "name:str", Platforms: function.Linux, OldRun: swapOff, Doc: "Stop using a swap area. It returns None if it was not in use."},
-	{Name: "mount.swapon", Params: "name:str, priority:int=None", Platforms: function.Linux, OldRun: swapOn, Doc: "Start to use a swap area."},
-	{Name: "mount.swaps", Platforms: function.Linux, ReadOnly: true, OldRun: swaps, Doc: "Describe each swap area that is in use."},
-	{Name: "mount.umount", Params: "name:str, device:str=None, user:str=None, !util='mount'", Platforms: function.Linux, OldRun: unmount, Doc: "Unmount what is mounted on a path."},
+	{Name: "mount.active", Run: function.With(active), ReadOnly: true, Doc: "Describe what is mounted, by mount point."},
+	{Name: "mount.fstab", Run: function.With(fstab), ReadOnly: true, Doc: "Return the entries of fstab, by mount point."},
+	{
+		Name: "mount.is_mounted", Run: function.With(isMounted), ReadOnly: true,
+		Doc: "Report whether something is mounted on a path.",
+	},
+	{
+		Name: "mount.mount", Run: function.With(mount, function.Default("device", value.None)),
+		Doc: "Mount a device on a path, or without a device what fstab has for the path.",
+	},
+	{
+		Name: "mount.remount", Run: function.With(remount),
+		Doc: "Give a mounted file system new options, or mount it if it is not.",
+	},
+	{Name: "mount.umount", Run: function.With(unmount), Doc: "Unmount what is mounted on a path."},
+	{
+		Name: "mount.set_fstab", Run: function.With(setInFstab),
+		Doc: "Add or update an entry of fstab, and return new, change or present.",
+	},
+	{
+		Name: "mount.rm_fstab", Run: function.With(removeFromFstab),
+		Doc: "Remove a device's entry for a mount point from fstab.",
+	},
+	{Name: "mount.swaps", Run: function.Plain(swaps), ReadOnly: true, Doc: "Describe each swap area that is in use."},
+	{Name: "mount.swapon", Run: function.With(swapOn), Doc: "Start to use a swap area."},
+	{
+		Name: "mount.swapoff", Run: function.With(swapOff),
+		Doc: "Stop using a swap area. It returns None if it was not in use.",
+	},
 }
 
-// EntryOf reads an entry from the arguments name, device, fstype and opts, and from dump and pass_num if they are declared.
-func EntryOf(args *function.Args) Entry {
-	e := Entry{Device: args.Str("device"), Name: args.Str("name"), Type: args.Str("fstype"), Options: strings.Join(args.Strings("opts"), ",")}
-	if args.Declares("dump") {
-		e.Dump, e.Pass = args.Int("dump"), args.Int("pass_num")
+// These are the arguments that several functions and states share.
+type (
+	pointArg struct {
+		Name string `arg:"name" doc:"the mount point"`
 	}
-	return e.Normal()
+	deviceArg struct {
+		Device string `arg:"device" doc:"a device's path, a tag such as UUID=…, a share, or the folder of a bind mount"`
+	}
+	configArg struct {
+		Config string `arg:"config=/etc/fstab" doc:"the file to use as fstab"`
+	}
+	userArg struct {
+		User string `arg:"user=None" doc:"the user who runs mount and umount, and owns a new mount point"`
+	}
+	matchArg struct {
+		MatchOn []string `arg:"match_on=auto" doc:"the fields that pick the line to replace: auto, or any of device, name, fstype, opts, dump and pass_num"`
+	}
+	// columnArgs are the last three columns of fstab.
+	columnArgs struct {
+		Opts []string `arg:"opts=defaults" doc:"the mount options, as a list or with commas between them"`
+		Dump int      `arg:"dump=0" doc:"1 if dump is to back it up"`
+		Pass int      `arg:"pass_num=0" doc:"its turn in the checks at boot, or 0 for none"`
+	}
+)
+
+func (a columnArgs) entry(device, name, fstype string) entry {
+	options := strings.Join(a.Opts, ",")
+	return entry{device: device, name: name, fstype: fstype, options: options, dump: a.Dump, pass: a.Pass}.normalized()
 }
 
-func active(c *function.Call) (value.Value, error) {
-	mounts, err := allActive()
-	all, tags := value.NewDict(), value.None
-	if c.Bool("extended") {
+type activeArgs struct {
+	Extended bool `arg:"extended=False" doc:"add the kernel's ids, and each device's UUID and label"`
+}
+
+func active(c *function.Call, a activeArgs) (value.Value, error) {
+	mounts, err := activeMounts()
+	if err != nil {
+		return nil, err
+	}
+	var tags value.Value = value.None
+	if a.Extended {
 		tags, _ = c.Invoke("disk.blkid", nil, nil) // without blkid, no device has tags
 	}
+
+	all := value.NewDict()
 	for _, m := range mounts {
-		described := record.Of("device alt_device fstype", record.Text, m.Device, m.Device, m.Type)
-		if all.Set(m.Name, described); !c.Bool("extended") {
-			described.Set("opts", value.StrList(slices.Concat(m.Options, m.SuperOptions[1:])))
-			continue
+		described := record.Of("device alt_device fstype", record.Text, m.device, m.device, m.fstype)
+		if a.Extended {
+			described.Update(m.details(tags))
+		} else {
+			described.Set("opts", value.StrList(m.allOptions()))
 		}
-		device, _ := value.Step(tags, m.Device)
-		uuid, _ := value.Step(device, "UUID")
-		label, _ := value.Step(device, "LABEL")
-		described.Update(record.Of("mountid parentid major minor root", record.Text, m.ID, m.ParentID, m.Major, m.Minor, m.Root)).
-			Set("opts", value.StrList(m.Options)).Set("superopts", value.StrList(m.SuperOptions)).Set("device_uuid", uuid).Set("device_label", label)
+		all.Set(m.name, described)
 	}
-	return all, err
+	return all, nil
 }
 
-func fstab(c *function.Call) (value.Value, error) {
-	entries, err := Entries(c.Str("config"))
+// details returns what the argument extended adds. tags is the result of disk.blkid.
+func (m *activeMount) details(tags value.Value) *value.Dict {
+	own, _ := value.Step(tags, m.device)
+	uuid, _ := value.Step(own, "UUID")
+	label, _ := value.Step(own, "LABEL")
+
+	return record.Of("mountid parentid major minor root", record.Text, m.id, m.parentID, m.major, m.minor, m.root).
+		Set("opts", value.StrList(m.options)).
+		Set("superopts", value.StrList(m.superOptions)).
+		Set("device_uuid", uuid).
+		Set("device_label", label)
+}
+
+func fstab(_ *function.Call, a configArg) (value.Value, error) {
+	entries, err := readEntries(a.Config)
+	if err != nil {
+		return nil, err
+	}
+
 	all := value.NewDict()
 	for _, e := range entries {
-		for all.Has(e.Name) {
-			e.Name += "_"
+		// Salt tells the entries of one mount point apart by underscores.
+		for all.Has(e.name) {
+			e.name += "_"
 		}
-		all.Set(e.Name, record.Of("device fstype", record.Text, e.Device, e.Type).Set("opts", value.StrList(e.OptionList())).
-			Update(record.Of("dump pass", record.Text, strconv.Itoa(e.Dump), strconv.Itoa(e.Pass))))
+		all.Set(e.name, record.Of("device fstype", record.Text, e.device, e.fstype).
+			Set("opts", value.StrList(e.optionList())).
+			Update(record.Of("dump pass", record.Text, strconv.Itoa(e.dump), strconv.Itoa(e.pass))))
 	}
-	return all, err
+	return all, nil
 }
 
-func isMounted(c *function.Call) (value.Value, error) {
-	m, err := At(c.Str("name"))
+func isMounted(_ *function.Call, a pointArg) (value.Value, error) {
+	m, err := mountAt(a.Name)
 	return value.Bool(m != nil), err
 }
 
-func mount(c *function.Call) (value.Value, error) {
-	return value.True, Mount(c.Ctx, EntryOf(&c.Args), c.Bool("mkmnt"), c.Str("user"))
+type remountArgs struct {
+	pointArg
+	deviceArg
+	MakePoint bool     `arg:"mkmnt=False" doc:"make the mount point if it is missing"`
+	FSType    string   `arg:"fstype=" doc:"the type of file system; by default, mount finds it out"`
+	Opts      []string `arg:"opts=defaults" doc:"the mount options, as a list or with commas between them"`
+	userArg
 }
 
-func remount(c *function.Call) (value.Value, error) {
-	if m, err := At(c.Str("name")); err != nil {
-		return value.None, err
-	} else if m == nil {
-		return mount(c)
+func (a remountArgs) entry() entry { return columnArgs{Opts: a.Opts}.entry(a.Device, a.Name, a.FSType) }
+
+type mountArgs struct {
+	remountArgs
+	_ function.Refused `arg:"util=mount"`
+}
+
+func mount(c *function.Call, a mountArgs) (value.Value, error) {
+	return value.True, runMount(c.Ctx, a.entry(), a.MakePoint, a.User)
+}
+
+func remount(c *function.Call, a remountArgs) (value.Value, error) {
+	m, err := mountAt(a.Name)
+	if err != nil {
+		return nil, err
 	}
-	return value.True, Remount(c.Ctx, EntryOf(&c.Args), c.Str("user"))
-}
 
-func unmount(c *function.Call) (value.Value, error) {
-	if m, err := At(c.Str("name")); m == nil {
-		return value.Str(c.Str("name") + " does not have anything mounted"), err
+	if m == nil {
+		return value.True, runMount(c.Ctx, a.entry(), a.MakePoint, a.User)
 	}
-	return value.True, Unmount(c.Ctx, cmp.Or(c.Str("device"), c.Str("name")), c.Str("user"))
+	return value.True, runRemount(c.Ctx, a.entry(), a.User)
 }
 
-func setInFstab(c *function.Call) (value.Value, error) {
-	outcome, err := SetEntry(c.Str("config"), EntryOf(&c.Args), c.Strings("match_on"), c.Bool("not_change"), c.Bool("test"))
-	return value.Str(outcome), err
+type unmountArgs struct {
+	pointArg
+	Device string `arg:"device=None" doc:"what umount is given in place of the mount point"`
+	userArg
+	_ function.Refused `arg:"util=mount"`
 }
 
-func removeFromFstab(c *function.Call) (value.Value, error) {
-	_, err := RemoveEntry(c.Str("config"), c.Str("name"), c.Str("device"), false)
-	return value.True, err
-}
-
-func swaps(*function.Call) (value.Value, error) { return Swaps() }
-
-func swapOn(c *function.Call) (value.Value, error) {
-	area, err := SwapAt(c.Ctx, c.Str("name"))
-	isNew := area == nil
-	if isNew && err == nil {
-		var options []string
-		if c.Has("priority") {
-			options = []string{"-p", strconv.Itoa(c.Int("priority"))}
-		}
-		area, err = SwapOn(c.Ctx, c.Str("name"), options...)
+func unmount(c *function.Call, a unmountArgs) (value.Value, error) {
+	m, err := mountAt(a.Name)
+	if err != nil {
+		return nil, err
 	}
-	return value.NewDict().Set("stats", area).Set("new", value.Bool(isNew)), err
+
+	if m == nil {
+		return value.Str(a.Name + " does not have anything mounted"), nil
+	}
+	return value.True, runUnmount(c.Ctx, cmp.Or(a.Device, a.Name), a.User)
 }
 
-func swapOff(c *function.Call) (value.Value, error) {
-	if area, err := SwapAt(c.Ctx, c.Str("name")); area == nil {
-		return value.None, err
+type setFstabArgs struct {
+	pointArg
+	deviceArg
+	FSType string `arg:"fstype" doc:"the type of file system"`
+	columnArgs
+	configArg
+	Test bool `arg:"test=False" doc:"only say what would happen"`
+	matchArg
+	Keep bool `arg:"not_change=False" doc:"leave a line that matches as it is"`
+	_    function.IgnoredKeywords
+}
+
+func setInFstab(c *function.Call, a setFstabArgs) (value.Value, error) {
+	edit := entryEdit{config: a.Config, entry: a.entry(a.Device, a.Name, a.FSType), matchOn: a.MatchOn, keep: a.Keep}
+	if a.Test {
+		result, err := edit.preview()
+		return value.Str(result), err
 	}
-	_, err := systool.Run(c.Ctx, "swapoff", "--", c.Str("name"))
+
+	result, err := edit.write(c)
+	return value.Str(result), err
+}
+
+type removeFstabArgs struct {
+	pointArg
+	deviceArg
+	configArg
+}
+
+func removeFromFstab(c *function.Call, a removeFstabArgs) (value.Value, error) {
+	_, err := entryRemoval{config: a.Config, name: a.Name, device: a.Device}.write(c)
 	return value.True, err
 }
