@@ -70,12 +70,12 @@ func (c *Controller) HTTP() (*HTTP, error) {
 		}
 	}
 
-	strangers, err := c.readSection("rest_cherrypy", section, h)
+	unknown, err := c.readSection("rest_cherrypy", section, h)
 	if err != nil {
 		return nil, err
 	}
-	for _, stranger := range strangers {
-		h.Warnings = append(h.Warnings, "rest_cherrypy: "+stranger)
+	for _, warning := range unknown {
+		h.Warnings = append(h.Warnings, "rest_cherrypy: "+warning)
 	}
 	if h.Host == "" {
 		h.Host = c.Interface
@@ -98,24 +98,28 @@ func (c *Controller) HTTP() (*HTTP, error) {
 }
 
 // readSection fills a tagged struct from a map within the settings, and describes the keys that it does not have.
-func (c *Common) readSection(name string, values *value.Dict, target any) (strangers []string, err error) {
+func (c *Common) readSection(name string, values *value.Dict, target any) (unknown []string, err error) {
 	s, fields := &settings{values: values, places: map[string]string{}}, fieldsOf(target)
 	var known []string
 	for _, f := range fields {
-		s.places[f.key], known = name, append(known, f.key)
+		s.places[f.key] = name
+		known = append(known, f.key)
 	}
+
 	if err := s.assign(fields, value.NewDict()); err != nil {
 		return nil, err
 	}
+
 	for _, f := range fields {
 		if path, ok := f.target.(*string); ok && f.tag.Get("as") == "file" && *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(c.Dir, *path)
 		}
 	}
+
 	for _, name := range values.Keys() {
 		if key := value.Text(name); !slices.Contains(known, key) {
-			strangers = append(strangers, key+" has no effect."+suggest.Hint(key, known))
+			unknown = append(unknown, key+" has no effect."+suggest.Hint(key, known))
 		}
 	}
-	return strangers, nil
+	return unknown, nil
 }

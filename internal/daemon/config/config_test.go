@@ -76,6 +76,7 @@ func TestLayers(t *testing.T) {
 		"minion.d/.h.conf": "drain_timeout: 1",
 		"extra":            "retry_dns: 0.5\nsite: {a: 1}",
 	}.source(t)
+
 	t.Setenv("BRINE_ID", "variable")
 	t.Setenv("BRINE_MASTER_PORT", "2")
 	source.Overrides = map[string]string{"id": "007"}
@@ -164,6 +165,7 @@ func TestID(t *testing.T) {
 		same(t, agentOn(t, "Web1.Example.com", source).ID, want)
 		same(t, agentOn(t, "renamed", source).ID, want)
 	}
+
 	same(t, agentOn(t, "new", files{"minion": "minion_id_caching: no", "minion_id": "old"}.source(t)).ID, "new")
 	for _, id := range []string{"a/b", `a\b`, "..", `"a\0"`, `"a\e"`, strings.Repeat("x", maxIDBytes+1)} {
 		if _, err := loadAgent(files{"minion": "id: " + id}.source(t), nil); err == nil || !strings.Contains(err.Error(), "minion:1: id must") {

@@ -88,15 +88,18 @@ func (c *Common) settleContent(s *settings) error {
 			if !ok && !value.IsNone(v) {
 				return s.fault(key, "must give each environment a list of folders, and '%s' has %s", value.Text(env), describe(v))
 			}
+
 			folders, err := expandRoots(folders)
 			if err != nil {
 				return s.fault(key, "has a folder that cannot be found: %w", err)
 			}
 			settled.Set(value.Text(env), value.StrList(folders))
 		}
+
 		roots.Clear()
 		c.Opts.Set(key, value.Clone(roots.Update(settled)))
 	}
+
 	return c.settleGit(s)
 }
 
@@ -119,6 +122,7 @@ func expandRoots(listed []string) ([]string, error) {
 		}
 		roots = append(roots, slices.DeleteFunc(matches, func(path string) bool { return !isFolder(path) })...)
 	}
+
 	return roots, nil
 }
 

@@ -13,8 +13,10 @@ func Decode(place string, keys *value.Dict, target any) error {
 	s, fields := &settings{values: keys.Copy(), places: map[string]string{}}, fieldsOf(target)
 	var known []string
 	for _, f := range fields {
-		known, s.places[f.key] = append(known, f.key), place
+		s.places[f.key] = place
+		known = append(known, f.key)
 	}
+
 	for _, key := range keys.Keys() {
 		if _, declared := fieldFor(fields, value.Text(key)); !declared {
 			return fmt.Errorf("%s: there is no key '%s'.%s", place, value.Text(key), suggest.Hint(value.Text(key), known))

@@ -20,9 +20,11 @@ func (s *settings) readDiscovery(setting value.Value) (*Discovery, error) {
 	keys, isDict := setting.(*value.Dict)
 	if setting == value.False {
 		return nil, nil
-	} else if !isDict && setting != value.True {
+	}
+	if !isDict && setting != value.True {
 		return nil, s.fault("discovery", "must be true, false or a mapping, but is %s", describe(setting))
 	}
+
 	var d Discovery
 	if err := Decode("discovery", keys, &d); err != nil {
 		return nil, s.fault("discovery", "cannot be used: %w", err)

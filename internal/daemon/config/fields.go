@@ -56,7 +56,8 @@ func (s *settings) assign(fields []field, opts *value.Dict) error {
 		v := s.values.At(f.key)
 		if text := f.tag.Get("default"); value.IsNone(v) && text != "" {
 			var err error
-			if v, err = yaml.Load(text); err != nil {
+			v, err = yaml.Load(text)
+			if err != nil {
 				return s.fault(f.key, "has a bad default: %w", err)
 			}
 			opts.Set(f.key, v)
@@ -64,6 +65,7 @@ func (s *settings) assign(fields []field, opts *value.Dict) error {
 		if value.IsNone(v) {
 			continue
 		}
+
 		if n, ok := f.unquoted(v); ok {
 			v = n
 			opts.Set(f.key, v)
@@ -72,6 +74,7 @@ func (s *settings) assign(fields []field, opts *value.Dict) error {
 			faults = append(faults, s.fault(f.key, "must be %s, but is %s", wanted, f.describe(v)))
 		}
 	}
+
 	return errors.Join(faults...)
 }
 
@@ -95,6 +98,8 @@ func (f field) unquoted(v value.Value) (n value.Value, ok bool) {
 	fraction, err := strconv.ParseFloat(digits, 64)
 	return value.Float(fraction), err == nil
 }
+
+var units = map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour}
 
 // set stores v if it fits, and says in words what fits.
 func (f field) set(v value.Value) (wanted string, ok bool) {
@@ -136,7 +141,7 @@ func (f field) set(v value.Value) (wanted string, ok bool) {
 	case *time.Duration:
 		unit := cmp.Or(f.tag.Get("as"), "seconds")
 		n, ok := number(v)
-		length := n * float64(map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour}[unit])
+		length := n * float64(units[unit])
 		if length >= math.MaxInt64 {
 			return "less than 292 years", false
 		}
@@ -178,10 +183,12 @@ func texts(v value.Value) ([]string, bool) {
 	if v == value.Str("") {
 		return nil, true
 	}
+
 	items, isList := value.Sequence(v)
 	if !isList {
 		items = []value.Value{v}
 	}
+
 	var all []string
 	for _, item := range items {
 		t, ok := text(item)
@@ -196,12 +203,14 @@ func texts(v value.Value) ([]string, bool) {
 // describe says what is wrong with v, without repeating it.
 func (f field) describe(v value.Value) string {
 	_, isNumber := number(v)
-	switch _, isText := v.(value.Str); {
+	_, isText := v.(value.Str)
+	switch {
 	case isText && f.tag.Get("oneof") != "":
 		return "another word"
 	case isNumber && !f.takesText():
 		return value.Repr(v)
 	}
+
 	if _, isList := f.target.(*[]string); isList && v.TypeName() == "list" {
 		return "a list with an empty item, or one that is not text"
 	}

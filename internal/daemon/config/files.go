@@ -87,9 +87,12 @@ func (s *settings) readAll(files location) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if main = main.Copy(); !main.Has("default_include") {
+
+	main = main.Copy() // a missing file gives nil
+	if !main.Has("default_include") {
 		main.Set("default_include", value.Str(filepath.Base(files.usual)+".d/*.conf"))
 	}
+
 	s.values.Update(main)
 	for _, key := range []string{"default_include", "include"} {
 		included, err := s.readIncluded(key, main.At(key), files.usual, 0)
@@ -107,6 +110,7 @@ func (c *Common) Reread(key, without string) (*value.Dict, error) {
 	if err := s.readAll(c.files); err != nil {
 		return nil, err
 	}
+
 	v := s.values.Update(c.flagged).At(key)
 	dict, ok := v.(*value.Dict)
 	if !ok && !value.IsNone(v) {
@@ -121,6 +125,7 @@ func (s *settings) readIncluded(key string, setting value.Value, from string, de
 	if !value.Truth(setting) {
 		return merged, nil
 	}
+
 	patterns, ok := texts(setting)
 	switch {
 	case !ok:
@@ -128,6 +133,7 @@ func (s *settings) readIncluded(key string, setting value.Value, from string, de
 	case depth > maxIncludeDepth:
 		return nil, s.fault(key, "nests more than %d files deep; does a file include itself?", maxIncludeDepth)
 	}
+
 	for _, pattern := range patterns {
 		paths, err := matchFiles(filepath.Dir(from), pattern)
 		if err != nil {
@@ -136,11 +142,13 @@ func (s *settings) readIncluded(key string, setting value.Value, from string, de
 		if len(paths) == 0 && key == "include" {
 			s.warn(key, "%q matches no file", pattern)
 		}
+
 		for _, path := range paths {
 			file, err := s.readFile(path)
 			if err != nil {
 				return nil, err
 			}
+
 			nested, err := s.readIncluded("include", file.At("include"), path, depth+1)
 			if err != nil {
 				return nil, err
@@ -148,6 +156,7 @@ func (s *settings) readIncluded(key string, setting value.Value, from string, de
 			value.Merge(merged, file.Update(nested), true)
 		}
 	}
+
 	return merged, nil
 }
 
@@ -161,7 +170,8 @@ func matchFiles(dir, pattern string) ([]string, error) {
 		dir, pattern = home, rest
 	}
 	if !filepath.IsAbs(pattern) {
-		pattern = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), pattern)
+		literalDir := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir)
+		pattern = filepath.Join(literalDir, pattern)
 	}
 
 	paths, err := matchPaths(pattern)
@@ -178,12 +188,15 @@ func matchPaths(pattern string) ([]string, error) {
 	pattern = strings.ReplaceAll(pattern, "[!", "[^")
 
 	// Glob takes a folder that it may not read for an empty one.
-	folders, _ := filepath.Glob(filepath.Dir(pattern))
-	for _, folder := range folders {
-		if _, err := os.ReadDir(folder); errors.Is(err, fs.ErrPermission) && strings.ContainsAny(filepath.Base(pattern), "*?[") {
-			return nil, err
+	if strings.ContainsAny(filepath.Base(pattern), "*?[") {
+		folders, _ := filepath.Glob(filepath.Dir(pattern))
+		for _, folder := range folders {
+			if _, err := os.ReadDir(folder); errors.Is(err, fs.ErrPermission) {
+				return nil, err
+			}
 		}
 	}
+
 	paths, err := filepath.Glob(pattern)
 	return slices.DeleteFunc(paths, func(path string) bool {
 		return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.'
@@ -195,6 +208,7 @@ func readText(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
@@ -206,14 +220,17 @@ func (s *settings) readFile(path string) (*value.Dict, error) {
 	if path == s.without {
 		return value.NewDict(), nil
 	}
+
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
+
 	document, lines, err := yaml.LoadWithLines(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+
 	dict, ok := document.(*value.Dict)
 	if !ok && value.Truth(document) {
 		return nil, fmt.Errorf(`%s: settings must be lines of "key: value", but the file holds %s`, path, describe(document))
@@ -221,6 +238,7 @@ func (s *settings) readFile(path string) (*value.Dict, error) {
 	if value.Truth(dict.At("cluster_secret")) {
 		s.withSecret = append(s.withSecret, path)
 	}
+
 	for key, line := range lines {
 		s.places[key] = fmt.Sprintf("%s:%d", path, line)
 	}
@@ -240,9 +258,11 @@ func (s *settings) override(r role, flags map[string]string, fields []field) err
 		if err != nil {
 			return s.fault(key, "is not valid YAML: %w", err)
 		}
+
 		s.values.Set(key, v)
 		return nil
 	}
+
 	for _, key := range slices.Concat(commonVariables, r.variables) {
 		name := "BRINE_" + strings.ToUpper(strings.TrimPrefix(key, "brine_"))
 		if _, beaten := flags[key]; !beaten && os.Getenv(name) != "" {
@@ -251,6 +271,7 @@ func (s *settings) override(r role, flags map[string]string, fields []field) err
 			}
 		}
 	}
+
 	for _, key := range slices.Sorted(maps.Keys(flags)) {
 		if err := set(key, flags[key], "command line"); err != nil {
 			return err

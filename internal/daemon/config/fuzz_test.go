@@ -14,6 +14,7 @@ func FuzzSettings(f *testing.F) {
 		if strings.Contains(text, "include") || strings.Contains(text, "_file") || strings.Contains(text, `\`) {
 			return
 		}
+
 		source := files{"master": text, "minion": text}.source(t)
 		source.Overrides = map[string]string{"root_dir": source.Dir}
 		if c, err := LoadController(source); err == nil && !filepath.IsAbs(c.DataDir) {

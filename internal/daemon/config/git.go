@@ -93,12 +93,14 @@ func gitKeys() (keys []string) {
 
 func (c *Common) settleGit(s *settings) (err error) {
 	if slices.ContainsFunc(c.FileserverBackend, func(name string) bool { return Backend(name) == "gitfs" }) {
-		if c.Gitfs, err = c.gitRemotes(s, "gitfs_remotes", gitfsPrefix, c.GitfsRemotes); err != nil {
+		c.Gitfs, err = c.gitRemotes(s, "gitfs_remotes", gitfsPrefix, c.GitfsRemotes)
+		if err != nil {
 			return err
 		}
 	} else if value.Truth(c.GitfsRemotes) {
 		s.warn("gitfs_remotes", "has no effect until fileserver_backend names gitfs")
 	}
+
 	entries, _ := value.Sequence(c.ExtPillar)
 	for _, entry := range entries {
 		if named, _ := entry.(*value.Dict); named.Has("git") {
@@ -117,6 +119,7 @@ func (c *Common) gitRemotes(s *settings, key, prefix string, listed value.Value)
 	if !isList {
 		return nil, s.fault(key, "must have a list of git remotes, but has %s", describe(listed))
 	}
+
 	remotes := make([]GitRemote, len(items))
 	for i, item := range items {
 		if err := c.readRemote(s, &remotes[i], prefix, item); err != nil {
@@ -131,14 +134,18 @@ func (c *Common) readRemote(s *settings, remote *GitRemote, prefix string, item 
 	if mapped, ok := item.(*value.Dict); ok && mapped.Len() == 1 {
 		item = mapped.Keys()[0]
 		options, _ := mapped.Lookup(item)
-		if own, err = repack(options); err != nil {
+		own, err = optionsOf(options)
+		if err != nil {
 			return err
 		}
 	}
+
 	address, _ := item.(value.Str)
-	if remote.URL = strings.TrimSpace(string(address)); remote.URL == "" {
+	remote.URL = strings.TrimSpace(string(address))
+	if remote.URL == "" {
 		return errors.New("it must be a URL, alone or with a list of options indented beneath it")
 	}
+
 	remote.Label = withoutCredentials(remote.URL)
 	if prefix == gitPillarPrefix {
 		remote.Branch, remote.RefTypes = c.GitPillarBranch, []string{"branch", "tag", "sha"}
@@ -150,18 +157,23 @@ func (c *Common) readRemote(s *settings, remote *GitRemote, prefix string, item 
 	if err := readOptions(s, gitFields(remote, prefix), prefix, own); err != nil {
 		return err
 	}
+
 	for i, kind := range remote.RefTypes {
-		if remote.RefTypes[i] = strings.ToLower(kind); !slices.Contains([]string{"branch", "tag", "sha"}, remote.RefTypes[i]) {
+		remote.RefTypes[i] = strings.ToLower(kind)
+		if !slices.Contains([]string{"branch", "tag", "sha"}, remote.RefTypes[i]) {
 			return fmt.Errorf("ref_types may hold branch, tag and sha, but has '%s'", kind)
 		}
 	}
+
 	if remote.Privkey != "" && !filepath.IsAbs(remote.Privkey) {
 		remote.Privkey = filepath.Join(c.Dir, remote.Privkey)
 	}
+
 	remote.Root, remote.Mountpoint = treePath(remote.Root), treePath(remote.Mountpoint)
 	if prefix == gitPillarPrefix {
 		return nil
 	}
+
 	remote.Envs = map[string]GitEnv{}
 	return cmp.Or(remote.readEnvs(s.values.At("gitfs_saltenv")), remote.readEnvs(own.At("saltenv")))
 }
@@ -185,6 +197,7 @@ func readOptions(s *settings, fields []field, prefix string, own *value.Dict) er
 			}
 		}
 	}
+
 	for key := range own.All() {
 		if name := value.Text(key); !slices.Contains(known, name) {
 			return fmt.Errorf("brine has no option '%s' for it.%s", withoutCredentials(name), suggest.Hint(name, known))
@@ -194,18 +207,21 @@ func readOptions(s *settings, fields []field, prefix string, own *value.Dict) er
 }
 
 func (r *GitRemote) readEnvs(setting value.Value) error {
-	envs, err := repack(setting)
+	envs, err := optionsOf(setting)
 	if err != nil {
 		return fmt.Errorf("saltenv: %w", err)
 	}
+
 	for name, listed := range envs.All() {
-		options, err := repack(listed)
+		options, err := optionsOf(listed)
 		if err != nil {
 			return fmt.Errorf("saltenv '%s': %w", value.Text(name), err)
 		}
+
 		env := r.Envs[value.Text(name)]
 		for key, v := range options.All() {
-			switch given, ok := text(v); {
+			given, ok := text(v)
+			switch {
 			case ok && key == value.Str("ref"):
 				env.Ref = &given
 			case ok && key == value.Str("root"):
@@ -213,20 +229,23 @@ func (r *GitRemote) readEnvs(setting value.Value) error {
 			case ok && key == value.Str("mountpoint"):
 				env.Mountpoint = new(treePath(given))
 			default:
-				return fmt.Errorf("saltenv '%s' takes text for ref, root and mountpoint, but has %s for '%s'", value.Text(name), describe(v), value.Text(key))
+				return fmt.Errorf("saltenv '%s' takes text for ref, root and mountpoint, but has %s for '%s'",
+					value.Text(name), describe(v), value.Text(key))
 			}
 		}
 		r.Envs[value.Text(name)] = env
 	}
+
 	return nil
 }
 
-// repack reads Salt's list of one-key mappings, or a plain mapping.
-func repack(v value.Value) (*value.Dict, error) {
+// optionsOf reads Salt's list of one-key mappings, or a plain mapping.
+func optionsOf(v value.Value) (*value.Dict, error) {
 	items, isList := value.Sequence(v)
 	if !isList && !value.IsNone(v) {
 		items = []value.Value{v}
 	}
+
 	all := value.NewDict()
 	for _, item := range items {
 		mapped, ok := item.(*value.Dict)

@@ -34,6 +34,7 @@ func (a *agentFile) settleID(s *settings, guess func() string, callFunction func
 			a.ID, s.places["id"] = id, cache+":1"
 		}
 	}
+
 	guessed := a.ID == ""
 	if guessed {
 		s.places["id"] = "host name"
@@ -50,6 +51,7 @@ func (a *agentFile) settleID(s *settings, guess func() string, callFunction func
 			return err
 		}
 	}
+
 	bare := a.ID
 	if !strings.HasSuffix(a.ID, a.AppendDomain) && !strings.HasSuffix(a.ID, ".") && net.ParseIP(a.ID) == nil {
 		a.ID += "." + a.AppendDomain
@@ -62,6 +64,7 @@ func (a *agentFile) settleID(s *settings, guess func() string, callFunction func
 			s.warnings = append(s.warnings, fmt.Sprintf("the id is not cached, so it will follow the host name: %v", err))
 		}
 	}
+
 	return nil
 }
 
@@ -99,6 +102,7 @@ func (a *agentFile) removeDomain(s *settings) error {
 	default:
 		return s.fault("minion_id_remove_domain", "must be true, false or a domain, but is %s", describe(domain))
 	}
+
 	return nil
 }
 
@@ -131,6 +135,7 @@ func guessID() string {
 		defer cancel()
 		return qualify(ctx, host)
 	}
+
 	addresses, _ := net.InterfaceAddrs()
 	for _, address := range addresses {
 		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
@@ -146,7 +151,8 @@ func qualify(ctx context.Context, host string) string {
 	for _, address := range addresses {
 		names, _ := net.DefaultResolver.LookupAddr(ctx, address)
 		for _, name := range names {
-			if name = strings.TrimSuffix(name, "."); strings.Contains(name, ".") && !isLocalName(name) {
+			name = strings.TrimSuffix(name, ".")
+			if strings.Contains(name, ".") && !isLocalName(name) {
 				return name
 			}
 		}

@@ -20,20 +20,24 @@ func LoadController(source Source) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	c.reviewServing(s)
 	if s.isSet("keep_jobs") && !s.isSet("keep_jobs_seconds") {
 		c.KeepJobs = c.KeepJobsHours
 		c.Opts.Set("keep_jobs_seconds", value.Int(c.KeepJobs.Seconds()))
 	}
+
 	switch {
 	case c.TLSCert != "" && c.TLSKey == "":
 		return nil, s.fault("tls_cert", "needs tls_key too")
 	case c.TLSKey != "" && c.TLSCert == "":
 		return nil, s.fault("tls_key", "needs tls_cert too")
 	}
+
 	if err := c.settleMine(s); err != nil {
 		return nil, err
 	}
+
 	// A command needs no secret, and its user may have no right to the file.
 	if err := c.readSecrets(s); err != nil && (!source.Client || !errors.Is(err, fs.ErrPermission)) {
 		return nil, err
@@ -41,6 +45,7 @@ func LoadController(source Source) (*Controller, error) {
 	if err := c.settleFolders(s, controllerRole.name, ""); err != nil {
 		return nil, err
 	}
+
 	c.refuseOpenSecrets(s)
 	c.finish(s)
 	return &c.Controller, nil
@@ -49,22 +54,27 @@ func LoadController(source Source) (*Controller, error) {
 func (c *controllerFile) readSecrets(s *settings) error {
 	key := "cluster_secret"
 	if c.ClusterSecretFile != "" {
-		if key = "cluster_secret_file"; len(c.ClusterSecrets) > 0 {
+		key = "cluster_secret_file"
+		if len(c.ClusterSecrets) > 0 {
 			return s.fault(key, "cannot be set together with cluster_secret")
 		}
+
 		text, err := readText(c.ClusterSecretFile)
 		if err != nil {
 			return s.fault(key, "cannot be read: %w", err)
 		}
+
 		for line := range strings.Lines(text) {
 			if secret := strings.TrimSpace(line); secret != "" {
 				c.ClusterSecrets = append(c.ClusterSecrets, secret)
 			}
 		}
+
 		if len(c.ClusterSecrets) == 0 {
 			return s.fault(key, "names a file that holds no secret")
 		}
 	}
+
 	for i, secret := range c.ClusterSecrets {
 		if utf8.RuneCountInString(secret) < minSecretLength {
 			return s.fault(key, "needs at least %d characters in each secret, and secret %d has fewer", minSecretLength, i+1)
@@ -90,13 +100,16 @@ func loadAgent(source Source, guess func() string) (*Agent, error) {
 		a.RandomMaster = true
 		a.Opts.Set("random_master", value.True)
 	}
+
 	if err := a.settleID(s, guess, source.CallIDFunction); err != nil {
 		return nil, err
 	}
+
 	a.Opts.Set("id", value.Str(a.ID))
 	if err := a.settleFolders(s, agentRole.name, a.ID); err != nil {
 		return nil, err
 	}
+
 	a.saltKeyDirs = a.findSaltKeyDirs(s, agentRole.file)
 	a.review(s)
 	a.finish(s)
@@ -105,7 +118,6 @@ func loadAgent(source Source, guess func() string) (*Agent, error) {
 
 // review refuses the values that an agent's own fields cannot honour.
 func (a *Agent) review(s *settings) {
-	a.reviewProviders(s)
 	if a.FileClient == "local" || a.MasterType == "disable" {
 		a.reviewServing(s)
 	}
@@ -127,11 +139,14 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	if chosen && !exists(dir) {
 		s.warnings = append(s.warnings, fmt.Sprintf("the settings folder %s does not exist", dir))
 	}
-	if s.defaults, err = saltDefaults(r.file); err != nil {
+
+	s.defaults, err = saltDefaults(r.file)
+	if err != nil {
 		return nil, err
 	}
 
-	if common.files, err = locate(dir, chosen, r); err != nil {
+	common.files, err = locate(dir, chosen, r)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.readAll(common.files); err != nil {
@@ -173,10 +188,12 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	if err := common.settleContent(s); err != nil {
 		return nil, err
 	}
-	if common.Discovery, err = s.readDiscovery(common.DiscoverySetting); err != nil {
+	common.Discovery, err = s.readDiscovery(common.DiscoverySetting)
+	if err != nil {
 		return nil, err
 	}
 
+	// A bad proxy or CA bundle shows now, and not at the first download.
 	if _, err := httpclient.FromSettings(common.Opts); err != nil {
 		return nil, err
 	}

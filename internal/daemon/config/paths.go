@@ -21,7 +21,8 @@ func exists(path string) bool {
 
 // settingsDir also reports whether the user chose the folder.
 func settingsDir(flag string) (dir string, chosen bool, err error) {
-	if dir = cmp.Or(flag, os.Getenv("BRINE_CONFIG_DIR"), os.Getenv("SALT_CONFIG_DIR")); dir != "" {
+	dir = cmp.Or(flag, os.Getenv("BRINE_CONFIG_DIR"), os.Getenv("SALT_CONFIG_DIR"))
+	if dir != "" {
 		dir, err = filepath.Abs(dir)
 		return dir, true, err
 	}
@@ -29,6 +30,7 @@ func settingsDir(flag string) (dir string, chosen bool, err error) {
 		dir, err = userFolder("XDG_CONFIG_HOME", ".config")
 		return dir, false, err
 	}
+
 	own, salts := systemSettingsDirs()
 	if !holdsSettings(own) && exists(salts) {
 		return salts, false, nil
@@ -39,7 +41,8 @@ func settingsDir(flag string) (dir string, chosen bool, err error) {
 // holdsSettings leaves out the cached id, which brine writes unasked and which must not hide Salt's folder.
 func holdsSettings(dir string) bool {
 	entries, err := os.ReadDir(dir)
-	return os.IsPermission(err) || slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() != "minion_id" })
+	isSetting := func(entry os.DirEntry) bool { return entry.Name() != "minion_id" }
+	return os.IsPermission(err) || slices.ContainsFunc(entries, isSetting)
 }
 
 func userFolder(variable, underHome string) (string, error) {
@@ -55,19 +58,23 @@ func userFolder(variable, underHome string) (string, error) {
 
 // settlePaths makes every path that was set absolute.
 func (c *Common) settlePaths(s *settings, fields []field) (err error) {
-	if c.RootDir, err = filepath.Abs(cmp.Or(c.RootDir, SystemRoot())); err != nil {
+	c.RootDir, err = filepath.Abs(cmp.Or(c.RootDir, SystemRoot()))
+	if err != nil {
 		return s.fault("root_dir", "cannot be found: %w", err)
 	}
+
 	c.Opts.Set("root_dir", value.Str(c.RootDir))
 	if strings.Contains(c.LogFile, "://") {
 		s.warn("log_file", "names a syslog address, which brine does not write to; it logs to standard error")
 		c.LogFile = ""
 	}
+
 	for _, f := range fields {
 		path, ok := f.target.(*string)
 		if !ok || *path == "" {
 			continue
 		}
+
 		switch kind := f.tag.Get("as"); {
 		case kind == "rooted":
 			*path = underRoot(c.RootDir, *path)
@@ -78,6 +85,7 @@ func (c *Common) settlePaths(s *settings, fields []field) (err error) {
 		}
 		c.Opts.Set(f.key, value.Str(*path))
 	}
+
 	return nil
 }
 
@@ -102,6 +110,7 @@ func (c *Common) settleFolders(s *settings, roleName, id string) error {
 		}
 		return folder, nil
 	}
+
 	if c.DataDir == "" {
 		folder, err := base("data_dir", "var/lib/brine", "XDG_DATA_HOME", ".local/share")
 		if err != nil {
@@ -114,6 +123,7 @@ func (c *Common) settleFolders(s *settings, roleName, id string) error {
 		c.CacheDir = filepath.Join(c.CacheDir, "brine")
 		return nil
 	}
+
 	folder, err := base("cachedir", "var/cache/brine", "XDG_CACHE_HOME", ".cache")
 	c.CacheDir = filepath.Join(folder, roleName)
 	c.Opts.Set("cachedir", value.Str(c.CacheDir))

@@ -32,5 +32,6 @@ func checkTrusted(path string) error {
 			return fmt.Errorf("any user may change %s, so it is not trusted; check what it holds, and run chmod o-w on it", path)
 		}
 	}
+
 	return nil
 }

@@ -27,6 +27,7 @@ func LoadProxy(source Source) (*Proxy, error) {
 	if p.SudoUser != "" {
 		return nil, s.fault("sudo_user", "is not implemented for proxy agents")
 	}
+
 	p.RandomMaster = p.RandomMaster || value.Truth(s.values.At("master_shuffle"))
 	if err := p.settleMasters(s); err != nil {
 		return nil, err
@@ -34,6 +35,7 @@ func LoadProxy(source Source) (*Proxy, error) {
 	if err := p.settleFolders(s, "proxy", ""); err != nil {
 		return nil, err
 	}
+
 	p.saltKeyDirs = p.findSaltKeyDirs(s, proxyRole.file)
 	p.review(s)
 	p.finish(s)
@@ -45,6 +47,7 @@ func (p *Proxy) For(id string) (*Agent, error) {
 	if problem := idProblem(id); problem != "" {
 		return nil, fmt.Errorf("the proxy id %q %s", id, problem)
 	}
+
 	a := p.Agent
 	a.ID, a.DataDir, a.CacheDir = id, filepath.Join(a.DataDir, id), filepath.Join(a.CacheDir, id)
 	a.saltKeyDirs = withProxyID(a.saltKeyDirs, id)

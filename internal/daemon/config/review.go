@@ -88,6 +88,7 @@ func hasContent(v value.Value) bool {
 	if !ok {
 		return value.Truth(v)
 	}
+
 	for _, item := range dict.All() {
 		if hasContent(item) {
 			return true

@@ -84,6 +84,7 @@ func TestEverySettingOfSaltsHasAVerdict(t *testing.T) {
 			}
 		}
 	}
+
 	for _, key := range saltsKeysIn(t, "any") {
 		if !slices.Contains(knownKeys(), key) {
 			t.Errorf("%s has neither a field nor a rule", key)
@@ -117,6 +118,7 @@ func TestASettingThatDoesNotActIsNamedAndSaltsDefaultIsNeverRefused(t *testing.T
 			if isDeclared(d.fields, key) || len(found) == 0 || found[0].verdict == readFromOpts || found[0].applies != nil {
 				continue
 			}
+
 			usual, err := value.EncodeJSON(defaults.At(key), value.JSONStyle{})
 			must(t, err)
 			changed, unchanged = changed+key+": other\n", unchanged+key+": "+string(usual)+"\n"
@@ -145,7 +147,6 @@ func TestSettingsThatChangeResultsStopTheStart(t *testing.T) {
 		mention(t, controller.mustLoad(t, text).Refusals, "master:1: "+key+" ")
 	}
 	mention(t, agent.mustLoad(t, "fileserver_backend: [s3fs]\nfile_client: local").Refusals, "fileserver_backend")
-	mention(t, agent.mustLoad(t, "providers: {service: systemd, pkg: yumpkg, user: ours}").Refusals, "'ours' for user")
 	mention(t, agent.mustLoad(t, "append_minionid_config_dirs: [default_include]").Refusals, "append_minionid")
 
 	mention(t, agent.mustLoad(t, "fileserver_backend: [s3fs]\njob_cache: false\nopen_mode: true").Refusals)

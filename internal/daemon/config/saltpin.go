@@ -36,6 +36,7 @@ func (c *Common) findSaltKeyDirs(s *settings, file string) []string {
 	if s.isSet("pki_dir") {
 		return []string{underRoot(c.RootDir, value.Text(s.values.At("pki_dir")))}
 	}
+
 	// The default differs between Salt's own packages, Debian's, and those for other systems.
 	return []string{
 		underRoot(c.RootDir, filepath.Join("/etc/salt/pki", file)),

@@ -40,12 +40,15 @@ func LoadSyndic(source Source) (*Syndic, error) {
 	case len(c.SyndicMasters) == 0:
 		return nil, errors.New("syndic_master must name the higher controllers, in the master file")
 	case value.Truth(c.Opts.At("syndic_finger")) && len(c.HigherFingers) == 0:
-		return nil, errors.New("syndic_finger pins a Salt master's key, which brine cannot check; set brine_finger to the fingerprint of the higher mesh's CA")
+		return nil, errors.New("syndic_finger pins a Salt master's key, which brine cannot check; " +
+			"set brine_finger to the fingerprint of the higher mesh's CA")
 	}
+
 	link := &Agent{
 		Common: c.Common, Masters: c.SyndicMasters, MasterSet: true, MasterPort: c.SyndicMasterPort, Fingers: c.HigherFingers,
 		MasterType: "failover", RandomMaster: c.SyndicFailover == "random", MasterTries: -1, AcceptanceWaitTime: syndicAcceptanceWait,
 	}
+
 	// The controller beside it has the folder and the files that the common settings name.
 	link.DataDir, link.TLSCA = c.DataDir+"-syndic", ""
 	link.saltKeyDirs = syndicKeyDirs(c)
