@@ -13,6 +13,7 @@ func DecodeArguments[Encoded ~[]byte](args []Encoded, kwargs Encoded) ([]value.V
 			return nil, nil, BadArgument("argument %d cannot be read: %v", i+1, err)
 		}
 	}
+
 	keywords, err := value.DecodeCBORDict(kwargs)
 	if err != nil {
 		return nil, nil, BadArgument("the keyword arguments cannot be read: %v", err)
@@ -28,6 +29,7 @@ func EncodeArguments[Encoded ~[]byte](args []value.Value, kwargs *value.Dict) (e
 			return nil, nil, BadArgument("argument %d: %v", i+1, err)
 		}
 	}
+
 	if kwargs.Len() > 0 {
 		keywords, err = value.EncodeCBOR(kwargs)
 	}

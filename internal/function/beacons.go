@@ -30,6 +30,7 @@ func WithBeaconEnabled(config value.Value, on bool) *value.List {
 			options.Set("enabled", value.Bool(on))
 		}
 	}
+
 	if !found {
 		items = append(items, value.NewDict().Set("enabled", value.Bool(on)))
 	}

@@ -42,15 +42,18 @@ func (s *Signature) Bind(args []value.Value, kwargs *value.Dict) (Args, error) {
 	if positional < 0 {
 		positional = len(s.Params)
 	}
+
 	bound.Rest = args[copy(bound.given[:positional], args):]
 	if len(bound.Rest) > 0 && s.Rest == "" {
 		return bound, BadArgument("it takes at most %d positional arguments, and got %d", positional, len(args))
 	}
+
 	for key, v := range kwargs.All() {
 		if err := bound.bindKeyword(value.Text(key), v); err != nil {
 			return bound, err
 		}
 	}
+
 	for i, param := range s.Params {
 		var err error
 		if bound.given[i], err = param.accept(bound.given[i]); err != nil {
@@ -95,6 +98,7 @@ func (p Param) accept(v value.Value) (value.Value, error) {
 	case p.Unsupported && !value.Equal(v, p.Default) && (value.Truth(v) || value.Truth(p.Default)):
 		return nil, BadArgument("brine does not implement the argument '%s'", p.Name)
 	}
+
 	converter := converters[p.Type]
 	converted, ok := converter.convert(v)
 	if !ok {
@@ -135,10 +139,12 @@ func (a *Args) Value(name string) value.Value {
 	if a.given[i] != nil {
 		return a.given[i]
 	}
+
 	param := a.signature.Params[i]
 	if value.IsNone(param.Default) {
 		return value.None
 	}
+
 	converted, _ := converters[param.Type].convert(value.Clone(param.Default))
 	return converted
 }

@@ -46,12 +46,14 @@ func (c *Call) Run(name string, args []value.Value, kwargs *value.Dict) (value.V
 	if c.Args, err = f.Parameters().Bind(args, kwargs); err != nil {
 		return value.None, err
 	}
+
 	c.name = name
 	if f.Signature == nil && !c.signature.SiteOwn { // what a site's own code does with further keywords is unknown
 		if err := c.screen(f); err != nil {
 			return value.None, err
 		}
 	}
+
 	c.outputter = f.Outputter
 	if f.OldRun != nil {
 		return f.OldRun(c)
@@ -82,6 +84,7 @@ func Execute(ctx context.Context, env *Env, job *Job, name string, args []value.
 			result = Failure(name, &PanicError{fmt.Sprint(cause), string(debug.Stack())})
 		}
 	}()
+
 	v, err := call.Run(name, args, kwargs)
 	if err != nil {
 		return Failure(name, err)

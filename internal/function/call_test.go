@@ -28,6 +28,7 @@ func TestExecute(t *testing.T) {
 		{Name: "t.fail", Run: Plain(func(*Call) (value.Value, error) { return nil, errors.New("no luck") })},
 		{Name: "t.panic", Run: Plain(func(*Call) (value.Value, error) { panic("boom") })},
 	})}
+
 	for _, test := range []struct {
 		name, args, kwargs, want string
 		retcode                  int
@@ -49,6 +50,7 @@ func TestExecute(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		both, _ := value.Sequence(parsed)
 		args, _ := value.Sequence(both[0])
 		kwargs, _ := both[1].(*value.Dict)

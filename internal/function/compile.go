@@ -12,11 +12,13 @@ func (c *Call) CompilePillar(options PillarOptions) (*value.Dict, error) {
 	if c.Env.Pillar == nil {
 		return value.Clone(options.Override.Copy()), nil
 	}
+
 	saltenv, _ := c.Env.Opts.At("saltenv").(value.Str)
 	pillarenv, _ := c.Env.Opts.At("pillarenv").(value.Str)
 	if options.Saltenv == "" || !value.Truth(c.Env.Opts.At("pillarenv_from_saltenv")) {
 		options.Pillarenv = cmp.Or(options.Pillarenv, string(pillarenv))
 	}
+
 	options.Saltenv = cmp.Or(options.Saltenv, string(saltenv))
 	return c.Env.Pillar.Compile(c.Ctx, options)
 }
@@ -31,14 +33,17 @@ func (c *Call) ForTemplates(keywords *value.Dict) (*Call, error) {
 		pillar, err := c.Pillar()
 		return c, cmp.Or(err, CheckPillar(pillar))
 	}
+
 	override, ok := given.(*value.Dict)
 	if !ok && !value.IsNone(given) {
 		return nil, BadArgument("argument 'pillar' must be a dictionary, not this %s", given.TypeName())
 	}
+
 	options := PillarOptions{Override: override}
 	if !value.IsNone(env) {
 		options.Pillarenv = value.Text(env)
 	}
+
 	pillar, err := c.CompilePillar(options)
 	if err != nil {
 		return nil, err

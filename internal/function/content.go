@@ -40,11 +40,13 @@ func CheckPillar(pillar *value.Dict) error {
 	if !value.Truth(marked) {
 		return nil
 	}
+
 	broken := &PillarError{Partial: pillar}
 	messages, isList := value.Sequence(marked)
 	if !isList {
 		messages = []value.Value{marked}
 	}
+
 	for _, message := range messages {
 		broken.Messages = append(broken.Messages, value.Text(message))
 	}

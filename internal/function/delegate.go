@@ -19,6 +19,7 @@ func (r *Registry) Delegating(delegate Delegate) *Registry {
 		if f.Where != OnlyInAgent {
 			continue
 		}
+
 		delegated := *f
 		delegated.OldRun = nil
 		delegated.Run.run = func(c *Call) (value.Value, error) {

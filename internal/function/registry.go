@@ -54,6 +54,7 @@ func (r *Registry) find(name string) (*Function, error) {
 func (r *Registry) search(name string) (*Function, error) {
 	builtIn := r.byName[name]
 	var why error
+
 	// Code that the gate rules out is not even loaded.
 	if r.custom != nil {
 		if why = r.refusal(name, false); why == nil {
@@ -66,6 +67,7 @@ func (r *Registry) search(name string) (*Function, error) {
 			}
 		}
 	}
+
 	if builtIn == nil {
 		return nil, why
 	}

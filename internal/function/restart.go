@@ -13,6 +13,7 @@ var restartWords = sync.OnceValue(func() *regexp.Regexp {
 		action   = `\b(restart|p?kill(all)?)\b`
 		detached = `[^&|<>]&(\s|\)|$)|--no-block\b|\b(systemd-run|setsid)\b|\|\s*at\s`
 	)
+
 	return regexp.MustCompile("(?i)" + strings.Join([]string{
 		machine, detached, action + ".*" + agent, agent + ".*" + action,
 	}, "|"))

@@ -25,9 +25,11 @@ func (c *Call) slot(key any) *slot {
 	if c.Job == nil {
 		c.Job = &Job{}
 	}
+
 	m := &c.Job.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	if m.slots == nil {
 		m.slots = map[any]*slot{}
 	}
@@ -44,6 +46,7 @@ func Remember[T any](c *Call, key any, build func() (T, error)) (T, error) {
 	s := c.slot(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	if !s.filled {
 		built, err := build()
 		if err != nil {
@@ -51,6 +54,7 @@ func Remember[T any](c *Call, key any, build func() (T, error)) (T, error) {
 		}
 		s.held, s.filled = built, true
 	}
+
 	held, _ := s.held.(T)
 	return held, nil
 }

@@ -43,6 +43,7 @@ func Positional(names ...string) Option {
 		for i := range s.Params {
 			s.Params[i].KeywordOnly = true
 		}
+
 		for place, name := range names {
 			from := s.mustIndex(name)
 			param := s.Params[from]
@@ -82,6 +83,7 @@ func (s *Shape) Signature() *Signature {
 		}
 		s.signature = reader.signature
 	})
+
 	return s.signature
 }
 

@@ -78,6 +78,7 @@ func ParseSignature(text string) (*Signature, error) {
 			signature.Params = append(signature.Params, param)
 		}
 	}
+
 	return signature, nil
 }
 
@@ -189,6 +190,7 @@ func parseLiteral(literal string) (value.Value, error) {
 	case "True", "False":
 		return value.Bool(literal == "True"), nil
 	}
+
 	if len(literal) >= 2 && literal[0] == '\'' {
 		return value.Str(literal[1 : len(literal)-1]), nil
 	}

@@ -40,10 +40,12 @@ func NewSyncRequest(opts *value.Dict, kinds, envs []string, only, except value.V
 	if opts.At("file_client") == value.Str("remote") && opts.At("__role") == value.Str("minion") {
 		kinds = slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "pillar" })
 	}
+
 	byKind := func(given value.Value, setting string) map[string][]string {
 		if value.IsNone(given) {
 			given = opts.At(setting)
 		}
+
 		lists := map[string][]string{}
 		for _, kind := range kinds {
 			names, listed := given, !value.IsNone(given)
@@ -59,8 +61,10 @@ func NewSyncRequest(opts *value.Dict, kinds, envs []string, only, except value.V
 				lists[kind] = strings.Split(value.Text(names), ",")
 			}
 		}
+
 		return lists
 	}
+
 	return SyncRequest{Kinds: kinds, Envs: envs, Only: byKind(only, "extmod_whitelist"), Except: byKind(except, "extmod_blacklist")}
 }
 

@@ -47,6 +47,7 @@ func (s *Source) Audit(engineReads func(name string) bool) Audit {
 			})
 		}
 	}
+
 	return audit
 }
 
@@ -57,6 +58,7 @@ func argumentStruct(pkg *packages.Package, call *ast.CallExpr) types.Type {
 		if !ok {
 			continue
 		}
+
 		for t := range pkg.TypesInfo.Instances[name].TypeArgs.Types() {
 			if _, isStruct := t.Underlying().(*types.Struct); isStruct {
 				return t

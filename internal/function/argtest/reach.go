@@ -43,6 +43,7 @@ func (r *reach) walk(c code) {
 		case *ast.Ident:
 			r.follow(info.Uses[node])
 		}
+
 		return true
 	})
 }
