@@ -10,42 +10,77 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-const (
-	listParams   = "path:str, limit:int=None"
-	backupParams = "path:str, backup_id:int"
-)
-
 var backupFunctions = []function.Function{
-	{Name: "file.list_backups", Params: listParams, ReadOnly: true, OldRun: listBackups, Doc: "List the backups that 'backup: minion' kept of a file, newest first."},
-	{Name: "file.list_backup", Params: listParams, ReadOnly: true, OldRun: listBackups, Doc: "Another name for file.list_backups."},
-	{Name: "file.list_backups_dir", Params: listParams, ReadOnly: true, OldRun: listBackupsDir, Doc: "List the backups of each file in a folder, whose path ends in a slash."},
-	{Name: "file.restore_backup", Params: backupParams, OldRun: withBackup(restoreBackup), Doc: "Put a backup in a file's place, after keeping a backup of that."},
-	{Name: "file.delete_backup", Params: backupParams, OldRun: withBackup(deleteBackup), Doc: "Delete one backup of a file."},
-	{Name: "file.remove_backup", Params: backupParams, OldRun: withBackup(deleteBackup), Doc: "Another name for file.delete_backup."},
+	{
+		Name: "file.list_backups", Run: function.With(listBackups), ReadOnly: true,
+		Doc: "List the backups that 'backup: minion' kept of a file, newest first.",
+	},
+	{
+		Name: "file.list_backup", Run: function.With(listBackups), ReadOnly: true,
+		Doc: "Another name for file.list_backups.",
+	},
+	{
+		Name: "file.list_backups_dir", Run: function.With(listBackupsDir), ReadOnly: true,
+		Doc: "List the backups of each file in a folder, whose path ends in a slash.",
+	},
+	{
+		Name: "file.restore_backup", Run: withBackup(restoreBackup),
+		Doc: "Put a backup in a file's place, after keeping a backup of that.",
+	},
+	{Name: "file.delete_backup", Run: withBackup(deleteBackup), Doc: "Delete one backup of a file."},
+	{Name: "file.remove_backup", Run: withBackup(deleteBackup), Doc: "Another name for file.delete_backup."},
+}
+
+// cacheBackupArg is the argument backup of a state that replaces whole files.
+type cacheBackupArg struct {
+	Backup value.Value `arg:"backup=" doc:"minion or both keeps the old content in the agent's cache; empty leaves it to the setting backup_mode"`
+}
+
+// keepsBackup reports whether the argument backup, or else the setting backup_mode, asks for a backup.
+func keepsBackup(c *function.Call, backup value.Value) bool {
+	mode := cmp.Or(textOf(backup), value.Text(c.Env.Opts.At("backup_mode")))
+	return mode == "minion" || mode == "both"
 }
 
 func backups(c *function.Call) fileops.Backups { return fileops.BackupsIn(c.Env.CacheDir) }
 
-// enlist adds a backup to a numbered list, unless that has reached the argument limit.
-func enlist(c *function.Call, list *value.Dict, backup fileops.Backup) error {
-	if c.Has("limit") && list.Len() >= c.Int("limit") {
+type listBackupsArgs struct {
+	pathArgs
+	Limit function.Opt[int] `arg:"limit=None" doc:"list at most this many backups of a file"`
+}
+
+// add adds a backup to a numbered list, unless that has reached the limit.
+func (a listBackupsArgs) add(list *value.Dict, backup fileops.Backup) error {
+	if a.Limit.Set && list.Len() >= a.Limit.Value {
 		return nil
 	}
-	return list.Put(value.Int(list.Len()), value.NewDict().Set("Backup Time", value.Str(backup.Time.Format("Mon Jan 02 2006 15:04:05.000000"))).
-		Set("Size", value.Int(backup.Size)).Set("Location", value.Str(backup.Path)))
+	return list.Put(value.Int(list.Len()), value.NewDict().
+		Set("Backup Time", value.Str(backup.Time.Format("Mon Jan 02 2006 15:04:05.000000"))).
+		Set("Size", value.Int(backup.Size)).
+		Set("Location", value.Str(backup.Path)))
 }
 
-func listBackups(c *function.Call) (value.Value, error) {
-	found, err := backups(c).Of(Path(c, "path"))
+func listBackups(c *function.Call, a listBackupsArgs) (value.Value, error) {
+	found, err := backups(c).Of(expand(c, a.Path))
+	if err != nil {
+		return nil, err
+	}
+
 	list := value.NewDict()
 	for _, backup := range found {
-		err = cmp.Or(err, enlist(c, list, backup))
+		if err := a.add(list, backup); err != nil {
+			return nil, err
+		}
 	}
-	return list, err
+	return list, nil
 }
 
-func listBackupsDir(c *function.Call) (value.Value, error) {
-	found, err := backups(c).In(filepath.Dir(Path(c, "path")))
+func listBackupsDir(c *function.Call, a listBackupsArgs) (value.Value, error) {
+	found, err := backups(c).In(filepath.Dir(expand(c, a.Path)))
+	if err != nil {
+		return nil, err
+	}
+
 	lists := value.NewDict()
 	for _, backup := range found {
 		list, ok := lists.At(backup.Name).(*value.Dict)
@@ -53,21 +88,33 @@ func listBackupsDir(c *function.Call) (value.Value, error) {
 			list = value.NewDict()
 			lists.Set(backup.Name, list)
 		}
-		err = cmp.Or(err, enlist(c, list, backup))
+		if err := a.add(list, backup); err != nil {
+			return nil, err
+		}
 	}
-	return lists.Sorted(), err
+	return lists.Sorted(), nil
 }
 
-func withBackup(use func(c *function.Call, path string, backup fileops.Backup) (string, error)) runner {
-	return func(c *function.Call) (value.Value, error) {
-		path, id := Path(c, "path"), c.Int("backup_id")
+type backupArgs struct {
+	fileArg
+	ID int `arg:"backup_id" doc:"the backup's number in file.list_backups"`
+}
+
+// withBackup makes a function of code that acts on one backup, and returns a comment.
+func withBackup(use func(c *function.Call, path string, backup fileops.Backup) (string, error)) function.Handler {
+	return function.With(func(c *function.Call, a backupArgs) (value.Value, error) {
+		path := expand(c, a.Path)
 		found, err := backups(c).Of(path)
-		if err != nil || id < 0 || id >= len(found) {
-			return outcome(value.False, fmt.Sprintf("backup_id '%d' does not exist for %s", id, path)), err
+		if err != nil {
+			return nil, err
 		}
-		comment, err := use(c, path, found[id])
+		if a.ID < 0 || a.ID >= len(found) {
+			return outcome(value.False, fmt.Sprintf("backup_id '%d' does not exist for %s", a.ID, path)), nil
+		}
+
+		comment, err := use(c, path, found[a.ID])
 		return outcome(value.True, comment), err
-	}
+	})
 }
 
 func restoreBackup(c *function.Call, path string, backup fileops.Backup) (string, error) {

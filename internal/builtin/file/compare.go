@@ -12,47 +12,52 @@ import (
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/lang/diff"
+	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 const (
 	// maxDiffed is the size of the largest file whose changes are shown line by line.
 	maxDiffed = 4 << 20
-	// HiddenDiff stands in for a diff that the user does not want shown.
-	HiddenDiff = "<show_changes=False>"
-	// obfuscatedDiff does the same under the setting obfuscate_templates.
+	// obfuscatedDiff stands in for a diff under the setting obfuscate_templates.
 	obfuscatedDiff = "<Obfuscated Template>"
 )
 
-// ShowParam is for the functions that give a file's text, and have no such parameter in Salt.
-const ShowParam = "show_changes:bool=True"
+func obfuscatesTemplates(c *function.Call) bool {
+	return value.Truth(c.Env.Opts.At("obfuscate_templates"))
+}
 
-// StandIn returns what a call must give in place of a file's text, or "" if it may show that.
-// after holds what the call is about to give the file, if anything.
-func StandIn(c *function.Call, path string, after fileops.Perms) string {
-	switch {
-	case !c.Bool("show_changes"):
-		return HiddenDiff
-	case private.Withholds(c, path, after):
-		return private.Placeholder
+// diffVisibility reads show_changes and its old name for a managed file. False wins over True, and None says nothing.
+func diffVisibility(flags ...function.Opt[bool]) private.Visibility {
+	visibility := private.IfPublic
+	for _, flag := range flags {
+		switch {
+		case !flag.Set:
+		case !flag.Value:
+			return private.Never
+		case flag.Given:
+			visibility = private.Always
+		}
 	}
-	return ""
+	return visibility
 }
 
 // heldBy reports whether the file at path has this content.
-func (c *Content) heldBy(path string, info fs.FileInfo) (bool, error) {
+func (c *fileContent) heldBy(path string, info fs.FileInfo) (bool, error) {
 	// The sizes of files in /proc and /sys say nothing, and are never above a page.
 	if !info.Mode().IsRegular() || info.Size() != c.size() && max(info.Size(), c.size()) > int64(os.Getpagesize()) {
 		return false, nil
 	}
+
 	if c.file == nil {
 		held, err := fileops.Read(path)
 		return held == c.text, err
 	}
+
 	want, err := c.sum()
 	if err != nil {
 		return false, err
 	}
-	have, err := HashFile(path, "sha256")
+	have, err := hashFile(path, "sha256")
 	return have == want, err
 }
 
@@ -62,6 +67,7 @@ func head(stream io.ReadCloser, err error) (string, error) {
 		return "", err
 	}
 	defer stream.Close()
+
 	data, err := io.ReadAll(io.LimitReader(stream, maxDiffed+1))
 	return string(data), err
 }
@@ -78,11 +84,11 @@ func describeChange(oldName, before, newName, after string) string {
 	case max(len(before), len(after)) > maxDiffed:
 		return "Replace large file"
 	}
-	return Legible(diff.Files(oldName, before, newName, after))
+	return legible(diff.Files(oldName, before, newName, after))
 }
 
-// Legible returns text as it can be shown: a byte that is not UTF-8 is spelt as \xe9 is.
-func Legible(text string) string {
+// legible returns text as it can be shown: a byte that is not UTF-8 is spelt as \xe9 is.
+func legible(text string) string {
 	if utf8.ValidString(text) {
 		return text
 	}

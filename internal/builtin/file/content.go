@@ -1,126 +1,188 @@
 package file
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/brinemesh/brine/internal/files/fetch"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/fileops"
-	"github.com/brinemesh/brine/internal/host/textedit"
 	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/sls/render"
+	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-const linesParams = "path:str, *args, **kwargs(are refused, but for args, which gives the lines as a list)"
-
-var contentFunctions = []function.Function{
-	{Name: "file.read", Params: "path:str, binary:bool=False", ReadOnly: true, OldRun: read, Doc: "Return a file's text, or with binary its bytes."},
-	{Name: "file.write", Params: linesParams, OldRun: withLines("Wrote", write), Doc: "Replace a file's text with the given lines."},
-	{Name: "file.append", Params: linesParams, OldRun: withLines("Wrote", appendLines), Doc: "Add lines to the end of a file."},
-	{Name: "file.prepend", Params: linesParams, OldRun: withLines("Prepended", Prepend), Doc: "Add lines to the start of a file."},
-	{Name: "file.search", Params: "path:str, pattern:str, flags=8, " + bufsizeParam + ", ignore_if_missing:bool=False, multiline:bool=False", ReadOnly: true, OldRun: search,
-		Doc: "Report whether a pattern occurs in a file."},
-	{Name: "file.contains", Params: "path:str, text:str", ReadOnly: true, OldRun: examines(contains), Doc: "Report whether a file holds some text."},
-	{Name: "file.contains_regex", Params: "path:str, regex:str, lchar:str=''", ReadOnly: true, OldRun: examines(containsRegex), Doc: "Report whether a line of a file matches a pattern."},
-	{Name: "file.contains_glob", Params: "path:str, glob_expr:str", ReadOnly: true, OldRun: examines(containsGlob), Doc: "Report whether a file's whole text fits a shell pattern."},
-	{Name: "file.seek_read", Params: "path:str, size:int, offset:int", ReadOnly: true, OldRun: seekRead, Doc: "Return bytes from an offset in a file."},
-	{Name: "file.seek_write", Params: "path:str, data:str, offset:int", OldRun: seekWrite, Doc: "Write at an offset in a file, and return the number of bytes."},
-	{Name: "file.truncate", Params: "path:str, length:int", OldRun: truncate, Doc: "Set a file's length."},
+// fileContent is what a managed file should hold.
+type fileContent struct {
+	// file is nil if the content is in text.
+	file *fetch.File
+	text string
+	// mode is the source's. It is zero for content that has no source.
+	mode fileops.Mode
 }
 
-func read(c *function.Call) (value.Value, error) {
-	data, err := fileops.Read(Path(c, "path"))
-	switch {
-	case err != nil || c.Bool("binary"):
-		return value.Bytes(data), err
-	case !utf8.ValidString(data):
-		return nil, errors.New("the file is not UTF-8 text: pass binary=True")
+// literal returns content that is in memory.
+func literal(text string) *fileContent { return &fileContent{text: text} }
+
+func (c *fileContent) open() (io.ReadCloser, error) {
+	if c.file != nil {
+		c.file.Cache()
+		return c.file.Open()
 	}
-	return value.Str(strings.ReplaceAll(data, "\r\n", "\n")), nil
+	return io.NopCloser(strings.NewReader(c.text)), nil
 }
 
-func withLines(verb string, change func(path string, lines []string) error) runner {
-	return func(c *function.Call) (value.Value, error) {
-		items := c.Rest
-		for key, v := range c.Extra.All() {
-			switch name := value.Text(key); {
-			case name == "args":
-				var isList bool
-				if items, isList = value.Sequence(v); !isList {
-					items = []value.Value{v}
-				}
-			case !strings.HasPrefix(name, "__pub_"):
-				return nil, function.BadArgument("a line that holds '=' reads as a keyword: pass it in args=[...]")
-			}
+func (c *fileContent) size() int64 {
+	if c.file != nil {
+		return c.file.Size
+	}
+	return int64(len(c.text))
+}
+
+func (c *fileContent) sum() (string, error) {
+	if c.file != nil {
+		return c.file.Sum("sha256")
+	}
+	return fetch.Sum("sha256", strings.NewReader(c.text))
+}
+
+// encoded returns the content of a source in an encoding. A source that is in it already stays as it is.
+func (c *fileContent) encoded(encoding encodingArgs) (*fileContent, error) {
+	data, err := c.file.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := encoding.decode(string(data))
+	if err != nil {
+		return nil, err
+	}
+
+	encoded, err := encoding.encode(decoded)
+	return &fileContent{text: encoded, mode: c.mode}, err
+}
+
+// spool saves the content in a private file that lasts as long as the state.
+func (c *fileContent) spool(call *state.Call, dir, suffix string) (string, error) {
+	stream, err := c.open()
+	if err != nil {
+		return "", err
+	}
+	defer stream.Close()
+
+	path, err := fileops.Spool(dir, suffix, stream)
+	if err != nil {
+		return "", err
+	}
+	call.Defer(func() { _ = fileops.Remove(path) })
+	return path, nil
+}
+
+// template says how a source is rendered.
+type template struct {
+	// engine is empty for a source that is taken as it is.
+	engine   string
+	encoding encodingArgs
+	// arguments holds the variables that come from the call's arguments, and vars those that win over them.
+	arguments, vars *value.Dict
+}
+
+// templateVars returns the argument defaults, with the argument context on top.
+func templateVars(defaults, context *value.Dict) *value.Dict { return defaults.Copy().Update(context) }
+
+// argumentVars returns the variables that a source's template gets from a call's further keywords and arguments.
+func argumentVars(extra *value.Dict, owners Owners, mode, attrs value.Value) *value.Dict {
+	if parsed, _ := fileops.ParseMode(mode); parsed != 0 {
+		mode = value.Str(parsed.String())
+	}
+	return extra.Copy().Set("user", owners.User).Set("group", owners.Group).Set("mode", mode).Set("attrs", attrs)
+}
+
+// templateKeywords ends the arguments of a function that calls screenKeywords.
+type templateKeywords struct {
+	Extra *value.Dict `arg:"**kwargs" doc:"become variables of the source's template"`
+}
+
+// screenKeywords treats further keywords as unknown, unless there is a source's template to take them.
+func screenKeywords(c *function.Call, engine string, source value.Value) error {
+	if engine != "" && value.Truth(source) {
+		return nil
+	}
+	return c.IgnoreExtra()
+}
+
+// Render returns a file's text, run through a template engine unless that is empty.
+func Render(c *function.Call, file *fetch.File, saltenv, engine string, vars *value.Dict) (string, error) {
+	return template{engine: engine, vars: vars}.render(c, file, saltenv)
+}
+
+func (t template) render(c *function.Call, file *fetch.File, saltenv string) (string, error) {
+	data, err := file.Bytes()
+	if err != nil || t.engine == "" {
+		return string(data), err
+	}
+	file.Cache()
+
+	text, err := t.encoding.decode(string(data))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file.Name, err)
+	}
+	return render.Template(c, t.engine, render.Source{
+		Name: file.Name, Content: []byte(text), Saltenv: cmp.Or(file.Saltenv, saltenv), Vars: t.vars,
+	})
+}
+
+// content returns what the source has for the file at destination.
+func (s Source) content(c *function.Call, destination string, t template) (*fileContent, error) {
+	if strings.HasPrefix(s.URL, "salt://") {
+		s.Hash = "" // the file server vouches for its own files
+	}
+	hash, err := s.Required(c, destination)
+	if err != nil {
+		return nil, err
+	}
+
+	// A file that is in place already need not be downloaded.
+	if t.engine == "" && hash.Type != "" && fetch.IsRemote(s.URL) && fileops.IsFile(destination) {
+		if file, err := fetch.Get(c, fetch.Request{URL: destination, Hash: hash}); err == nil {
+			return &fileContent{file: file}, nil
 		}
-		path := Path(c, "path")
-		return value.Str(fmt.Sprintf(`%s %d lines to "%s"`, verb, len(items), path)), change(path, texts(items))
 	}
-}
 
-func texts(items []value.Value) []string {
-	all := make([]string, len(items))
-	for i, item := range items {
-		all[i] = value.Text(item)
-	}
-	return all
-}
-
-func write(path string, lines []string) error {
-	return fileops.WriteText(path, textedit.Append("", lines...), "")
-}
-
-func appendLines(path string, lines []string) error {
-	if _, err := fileops.Stat(path); err != nil {
-		return err
-	}
-	return fileops.AppendLines(path, lines)
-}
-
-// Prepend puts lines before the text of a file, which it makes if need be.
-func Prepend(path string, lines []string) error {
-	text, mark, err := fileops.ReadMarked(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	data, err := mark.Save(textedit.Prepend(text, lines...))
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return fileops.WriteText(path, data, "")
-}
-
-func seekRead(c *function.Call) (value.Value, error) {
-	if size := c.Int("size"); size < 0 || size > fileops.MaxText {
-		return nil, function.BadArgument("size must be from 0 to %d", fileops.MaxText)
-	}
-	file, err := fileops.Open(Path(c, "path"))
+	file, err := s.Get(c, hash)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.NewSectionReader(file, int64(c.Int("offset")), int64(c.Int("size"))))
-	return value.Bytes(data), err
-}
+	mode := fileops.UnixMode(file.Mode)
+	if t.engine == "" {
+		return &fileContent{file: file, mode: mode}, nil
+	}
 
-func seekWrite(c *function.Call) (value.Value, error) {
-	file, err := fileops.OpenExisting(Path(c, "path"), os.O_WRONLY)
+	if s.IsLocal() && file.IsAt(destination) {
+		return nil, fmt.Errorf("the source %s is the same file as the destination, so the template would be lost",
+			s.URL)
+	}
+	t.vars = t.arguments.Copy().Set("name", value.Str(destination)).Set("source", value.Str(s.URL)).Update(t.vars)
+	rendered, err := t.render(c, file, s.Saltenv)
 	if err != nil {
 		return nil, err
 	}
-	n, err := file.WriteAt([]byte(c.Str("data")), int64(c.Int("offset")))
-	return value.Int(n), errors.Join(err, file.Sync(), file.Close())
+
+	encoded, err := t.encoding.encode(rendered)
+	return &fileContent{text: encoded, mode: mode}, err
 }
 
-func truncate(c *function.Call) (value.Value, error) {
-	file, err := fileops.OpenExisting(Path(c, "path"), os.O_WRONLY)
-	if err != nil {
-		return nil, err
+// keptMode returns the mode that 'mode: keep' takes from the source of some content. The access list of a local source
+// does not come along, so the mode grants only what that list did.
+func (s Source) keptMode(content *fileContent) (fileops.Mode, error) {
+	if !s.IsLocal() {
+		return content.mode, nil
 	}
-	err = file.Truncate(int64(c.Int("length")))
-	return value.None, errors.Join(err, file.Close())
+
+	path, err := fetch.LocalPath(s.URL)
+	if err != nil {
+		return 0, err
+	}
+	return fileops.PlainMode(path)
 }

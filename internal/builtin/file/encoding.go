@@ -17,10 +17,14 @@ import (
 	"github.com/brinemesh/brine/internal/lang/textfile"
 )
 
-// Encode returns content in the encoding that the arguments encoding and encoding_errors ask for.
-// The content is UTF-8, or has a byte order mark. Without an encoding, it stays as it is.
-func Encode(c *function.Call, content string) (string, error) {
-	name := text(c, "encoding")
+type encodingArgs struct {
+	Encoding       string `arg:"encoding=None" doc:"the encoding in which the file is written, such as utf-16 or latin-1"`
+	EncodingErrors string `arg:"encoding_errors=strict" doc:"what becomes of a character that it lacks: strict fails; or ignore, replace or xmlcharrefreplace"`
+}
+
+// encode converts content, which is UTF-8 or has a byte order mark. Without an encoding, it stays as it is.
+func (a encodingArgs) encode(content string) (string, error) {
+	name := a.Encoding
 	codec, err := findCodec(name)
 	if err != nil {
 		return "", err
@@ -41,18 +45,19 @@ func Encode(c *function.Call, content string) (string, error) {
 	if !isSingleByte {
 		return codec.NewEncoder().String(content)
 	}
-	return encodeSingleBytes(table, content, name, text(c, "encoding_errors"))
+	return encodeSingleBytes(table, content, name, a.EncodingErrors)
 }
 
-// Decode prepares the bytes of a source for a template engine, and for Encode.
+// decode prepares the bytes of a source for a template engine, and for encode.
 // A source that is not UTF-8 text, and has no byte order mark, must be in the
 // encoding that the argument encoding names, and is converted from it.
-func Decode(c *function.Call, data string) (string, error) {
-	name := text(c, "encoding")
+func (a encodingArgs) decode(data string) (string, error) {
+	name := a.Encoding
 	codec, err := findCodec(name)
 	if err != nil || codec == encoding.Nop {
 		return data, err
 	}
+
 	isMarked := textfile.MarkOf(data) != "" && !strings.HasPrefix(data, "\xff\xfe\x00\x00") // that is UTF-32's mark
 	if isMarked || utf8.ValidString(data) && !strings.Contains(data, "\x00") {
 		return data, nil

@@ -14,18 +14,27 @@ import (
 )
 
 var hashFunctions = []function.Function{
-	{Name: "file.get_hash", ReadOnly: true, OldRun: getHash, Doc: "Return a digest of a file.",
-		Params: "path:str, form:str='sha256', ~chunk_size=65536(the digest is the same in pieces of any size)"},
-	{Name: "file.get_sum", Params: "path:str, form:str='sha256'", ReadOnly: true, OldRun: getSum, Doc: "Return a digest of a file, or 'File not found'."},
-	{Name: "file.check_hash", Params: "path:str, file_hash:str", ReadOnly: true, OldRun: checkHash, Doc: "Report whether a file has a digest, given bare or as type:digest."},
-	{Name: "file.extract_hash", Params: "hash_fn:str, hash_type:str='sha256', file_name:str='', source:str='', source_hash_name:str=None", ReadOnly: true, OldRun: extractHash,
-		Doc: "Return the digest that a local list of checksums gives for a file, or None."},
-	{Name: "file.get_source_sum", Params: "file_name:str='', source:str='', source_hash:str=None, source_hash_name:str=None, saltenv:str='base', verify_ssl:bool=True", OldRun: getSourceSum,
-		Doc: "Return the digest that a source_hash stands for."},
+	{Name: "file.get_hash", Run: function.With(getHash), ReadOnly: true, Doc: "Return a digest of a file."},
+	{
+		Name: "file.get_sum", Run: function.With(getSum), ReadOnly: true,
+		Doc: "Return a digest of a file, or 'File not found'.",
+	},
+	{
+		Name: "file.check_hash", Run: function.With(checkHash), ReadOnly: true,
+		Doc: "Report whether a file has a digest.",
+	},
+	{
+		Name: "file.extract_hash", Run: function.With(extractHash), ReadOnly: true,
+		Doc: "Return the digest that a local list of checksums gives for a file, or None.",
+	},
+	{
+		Name: "file.get_source_sum", Run: function.With(getSourceSum),
+		Doc: "Return the digest that a source_hash stands for.",
+	},
 }
 
-// HashFile returns the digest of a local file, in hexadecimal.
-func HashFile(path, hashType string) (string, error) {
+// hashFile returns the digest of a local file, in hexadecimal.
+func hashFile(path, hashType string) (string, error) {
 	file, err := fileops.Open(path)
 	if err != nil {
 		return "", err
@@ -84,33 +93,81 @@ func hashDict(hash fetch.Hash) *value.Dict {
 	return value.NewDict().Set("hsum", value.Str(hash.Sum)).Set("hash_type", value.Str(hash.Type))
 }
 
-func getHash(c *function.Call) (value.Value, error) {
-	sum, err := HashFile(Path(c, "path"), c.Str("form"))
+// hashChange returns a file's old digest and the new one, or nil if they are the same. It asks for the new one last.
+func hashChange(path, hashType string, newSum func() (string, error)) (*value.Dict, error) {
+	exists, err := isRegular(path)
+	if err != nil {
+		return nil, err
+	}
+
+	old := value.None
+	if exists {
+		sum, err := hashFile(path, hashType)
+		if err != nil {
+			return nil, err
+		}
+		old = value.Str(sum)
+	}
+
+	sum, err := newSum()
+	if err != nil || value.Equal(old, value.Str(sum)) {
+		return nil, err
+	}
+	return value.NewDict().Set("old", old).Set("new", value.Str(sum)), nil
+}
+
+type getSumArgs struct {
+	fileArg
+	Form string `arg:"form=sha256" doc:"the type of digest"`
+}
+
+type getHashArgs struct {
+	getSumArgs
+	_ function.NoEffect `arg:"chunk_size=65536" doc:"the digest is the same in pieces of any size"`
+}
+
+func getHash(c *function.Call, a getHashArgs) (value.Value, error) {
+	sum, err := hashFile(expand(c, a.Path), a.Form)
 	return value.Str(sum), err
 }
 
-func getSum(c *function.Call) (value.Value, error) {
-	if !fileops.IsFile(Path(c, "path")) {
+func getSum(c *function.Call, a getSumArgs) (value.Value, error) {
+	if !fileops.IsFile(expand(c, a.Path)) {
 		return value.Str("File not found"), nil
 	}
-	return getHash(c)
+	return getHash(c, getHashArgs{getSumArgs: a})
 }
 
-func checkHash(c *function.Call) (value.Value, error) {
-	want := strings.ToLower(c.Str("file_hash"))
+type checkHashArgs struct {
+	fileArg
+	Hash string `arg:"file_hash" doc:"the digest, bare or as type:digest"`
+}
+
+func checkHash(c *function.Call, a checkHashArgs) (value.Value, error) {
+	want := strings.ToLower(a.Hash)
 	hash, err := fetch.ParseHash(want)
-	if at := strings.IndexAny(want, "=:"); at >= 0 { // with its type named, a malformed digest just differs
+	// With its type named, a malformed digest just differs.
+	if at := strings.IndexAny(want, "=:"); at >= 0 {
 		hash, err = fetch.Hash{Type: want[:at], Sum: want[at+1:]}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	sum, err := HashFile(Path(c, "path"), hash.Type)
+
+	sum, err := hashFile(expand(c, a.Path), hash.Type)
 	return value.Bool(sum == hash.Sum), err
 }
 
-func extractHash(c *function.Call) (value.Value, error) {
-	content, err := fileops.Read(Path(c, "hash_fn"))
+type extractHashArgs struct {
+	List           string `arg:"hash_fn" doc:"the file that holds the list"`
+	HashType       string `arg:"hash_type=sha256" doc:"the type of digest to look for"`
+	FileName       string `arg:"file_name=" doc:"the managed file, whose name is looked for in the list"`
+	Source         string `arg:"source=" doc:"its source, whose name is looked for too"`
+	SourceHashName string `arg:"source_hash_name=None" doc:"the name to look for before those"`
+}
+
+func extractHash(c *function.Call, a extractHashArgs) (value.Value, error) {
+	content, err := fileops.Read(expand(c, a.List))
 	if err != nil {
 		return nil, err
 	}
@@ -119,20 +176,32 @@ func extractHash(c *function.Call) (value.Value, error) {
 		return nil, err
 	}
 
-	list := fetch.ParseHashList(text, c.Str("hash_type"))
+	list := fetch.ParseHashList(text, a.HashType)
 	if len(list) == 0 {
 		return value.None, nil
 	}
-	wanted := fetch.Wanted{Name: c.Str("source_hash_name"), Destination: c.Str("file_name"), Source: c.Str("source")}
+	wanted := fetch.Wanted{Name: a.SourceHashName, Destination: a.FileName, Source: a.Source}
 	return hashDict(cmp.Or(list.Find(wanted), list.First())), nil
 }
 
-func getSourceSum(c *function.Call) (value.Value, error) {
-	if c.Str("source_hash") == "" {
+type getSourceSumArgs struct {
+	FileName       string             `arg:"file_name=" doc:"the managed file, whose name is looked for in a list of checksums"`
+	Source         string             `arg:"source=" doc:"its source, whose name is looked for too"`
+	SourceHash     string             `arg:"source_hash=None" doc:"a digest, or where a list of checksums is"`
+	SourceHashName string             `arg:"source_hash_name=None" doc:"the name to look for first in that list"`
+	Saltenv        string             `arg:"saltenv=base" doc:"the environment of a salt:// list"`
+	VerifySSL      function.Opt[bool] `arg:"verify_ssl=True" doc:"check the certificate of an https server"`
+}
+
+func getSourceSum(c *function.Call, a getSourceSumArgs) (value.Value, error) {
+	if a.SourceHash == "" {
 		return nil, function.BadArgument("argument 'source_hash' is missing")
 	}
-	source := SourceOptions(c, c.Str("saltenv"))
-	source.URL = c.Str("source")
-	hash, err := source.expectedHash(c, c.Str("file_name"))
+
+	source := Source{
+		URL: a.Source, Saltenv: a.Saltenv, Hash: a.SourceHash, HashName: a.SourceHashName,
+		Insecure: !a.VerifySSL.Or(true),
+	}
+	hash, err := source.expectedHash(c, a.FileName)
 	return hashDict(hash), err
 }

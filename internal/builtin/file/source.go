@@ -1,10 +1,8 @@
 package file
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -15,7 +13,6 @@ import (
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/host/httpclient"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/sls/render"
 )
 
 // Source is where content comes from, and how it is to be verified.
@@ -26,36 +23,12 @@ type Source struct {
 	SkipVerify, Insecure, UseETag bool
 }
 
-// text returns an argument as text, which is empty if it is None or the function lacks it.
-func text(c *function.Call, name string) string {
-	if v := c.Optional(name); value.Truth(v) {
-		return value.Text(v)
-	}
-	return ""
-}
-
-// SourceOptions reads those of a source's arguments that the function has, but for the URL.
-func SourceOptions(c *function.Call, saltenv string) Source {
-	return Source{
-		Saltenv: saltenv, Hash: text(c, "source_hash"), HashName: text(c, "source_hash_name"),
-		SkipVerify: value.Truth(c.Optional("skip_verify")), UseETag: value.Truth(c.Optional("use_etag")),
-		Insecure: value.Equal(c.Optional("verify_ssl"), value.False),
-	}
-}
-
-// ChooseSource reads the argument source. Of a list, whose items may map a URL
-// to its hash, it takes the first that exists.
-func ChooseSource(c *function.Call, saltenv string) (Source, error) {
-	return SourceOptions(c, saltenv).Choose(c, c.Value("source"))
-}
-
-// Choose returns s with the URL that the argument source gives.
-func (s Source) Choose(c *function.Call, source value.Value) (Source, error) {
-	items, isList := value.Sequence(source)
+// Choose returns s with the URL that the argument source gives. Of a list, whose items may map a URL to its hash, it
+// takes the first that exists.
+func (s Source) Choose(c *function.Call, given value.Value) (Source, error) {
+	items, isList := value.Sequence(given)
 	if !isList {
-		if value.Truth(source) {
-			s.URL = value.Text(source)
-		}
+		s.URL = textOf(given)
 		return s, nil
 	}
 
@@ -157,14 +130,18 @@ func (s Source) Required(c *function.Call, destination string) (fetch.Hash, erro
 	case s.SkipVerify:
 		return fetch.Hash{}, nil
 	case s.Hash == "" && !s.UseETag && fetch.IsRemote(s.URL):
-		return fetch.Hash{}, fmt.Errorf("unable to verify the source %s: set source_hash, or set skip_verify or use_etag to True", fetch.Redact(s.URL))
+		return fetch.Hash{}, fmt.Errorf(
+			"unable to verify the source %s: set source_hash, or set skip_verify or use_etag to True",
+			fetch.Redact(s.URL))
 	}
 	return s.expectedHash(c, destination)
 }
 
 // Get finds the source, which must have hash unless that is zero.
 func (s Source) Get(c *function.Call, hash fetch.Hash) (*fetch.File, error) {
-	return fetch.Get(c, fetch.Request{URL: s.URL, Saltenv: s.Saltenv, Hash: hash, Insecure: s.Insecure, UseETag: s.UseETag})
+	return fetch.Get(c, fetch.Request{
+		URL: s.URL, Saltenv: s.Saltenv, Hash: hash, Insecure: s.Insecure, UseETag: s.UseETag,
+	})
 }
 
 // Fetch is Get with the source's own hash, if it has one.
@@ -174,111 +151,6 @@ func (s Source) Fetch(c *function.Call) (*fetch.File, error) {
 		return nil, err
 	}
 	return s.Get(c, hash)
-}
-
-// Content is what a managed file should hold.
-type Content struct {
-	// file is nil if the content is in text.
-	file *fetch.File
-	text string
-	// Mode is the source's. It is zero for content that has no source.
-	Mode fileops.Mode
-}
-
-// Literal returns content that is in memory.
-func Literal(text string) *Content { return &Content{text: text} }
-
-// Open streams the content.
-func (c *Content) Open() (io.ReadCloser, error) {
-	if c.file != nil {
-		c.file.Cache()
-		return c.file.Open()
-	}
-	return io.NopCloser(strings.NewReader(c.text)), nil
-}
-
-func (c *Content) size() int64 {
-	if c.file != nil {
-		return c.file.Size
-	}
-	return int64(len(c.text))
-}
-
-func (c *Content) sum() (string, error) {
-	if c.file != nil {
-		return c.file.Sum("sha256")
-	}
-	return fetch.Sum("sha256", strings.NewReader(c.text))
-}
-
-// TemplateVars returns the argument defaults, with the argument context on top.
-func TemplateVars(c *function.Call) *value.Dict {
-	return c.Dict("defaults").Copy().Update(c.Dict("context"))
-}
-
-// Render returns a file's text, run through a template engine unless that is empty.
-func Render(c *function.Call, file *fetch.File, saltenv, engine string, vars *value.Dict) (string, error) {
-	data, err := file.Bytes()
-	if err != nil || engine == "" {
-		return string(data), err
-	}
-	file.Cache()
-
-	template, err := Decode(c, string(data))
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", file.Name, err)
-	}
-	return render.Template(c, engine, render.Source{
-		Name: file.Name, Content: []byte(template), Saltenv: cmp.Or(file.Saltenv, saltenv), Vars: vars,
-	})
-}
-
-// Content returns what the source has for the file at destination. The
-// argument template, if set, renders it with vars and the call's other arguments.
-func (s Source) Content(c *function.Call, destination string, vars *value.Dict) (*Content, error) {
-	if strings.HasPrefix(s.URL, "salt://") {
-		s.Hash = "" // the file server vouches for its own files
-	}
-	hash, err := s.Required(c, destination)
-	if err != nil {
-		return nil, err
-	}
-	engine := text(c, "template")
-	if engine == "" && hash.Type != "" && fetch.IsRemote(s.URL) && fileops.IsFile(destination) {
-		if file, err := fetch.Get(c, fetch.Request{URL: destination, Hash: hash}); err == nil {
-			return &Content{file: file}, nil // it is in place, so nothing need be downloaded
-		}
-	}
-	file, err := s.Get(c, hash)
-	if err != nil {
-		return nil, err
-	}
-	mode := fileops.UnixMode(file.Mode)
-	if engine == "" {
-		return &Content{file: file, Mode: mode}, nil
-	}
-
-	if s.IsLocal() && file.IsAt(destination) {
-		return nil, fmt.Errorf("the source %s is the same file as the destination, so the template would be lost", s.URL)
-	}
-	rendered, err := Render(c, file, s.Saltenv, engine, s.stateVars(c, destination).Update(vars))
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := Encode(c, rendered)
-	return &Content{text: encoded, Mode: mode}, err
-}
-
-// stateVars returns the variables that a template gets from the call's arguments.
-func (s Source) stateVars(c *function.Call, destination string) *value.Dict {
-	vars := c.Extra.Copy().Set("name", value.Str(destination)).Set("source", value.Str(s.URL))
-	for _, name := range []string{"user", "group", "mode", "attrs"} {
-		vars.Set(name, c.Optional(name))
-	}
-	if mode, _ := fileops.ParseMode(vars.At("mode")); mode != 0 {
-		vars.Set("mode", value.Str(mode.String()))
-	}
-	return vars
 }
 
 // Uncache drops the cache's copy of a source. One that stays costs only space, so it cannot fail.

@@ -1,7 +1,6 @@
 package file
 
 import (
-	"cmp"
 	"errors"
 	"runtime"
 	"slices"
@@ -14,17 +13,21 @@ import (
 )
 
 var toolFunctions = []function.Function{
-	{Name: "file.grep", Params: "path:str, pattern:str, *opts", OldRun: grep, Doc: "Run grep on the files that fit a path, and return what cmd.run_all would."},
-	{Name: "file.patch", Params: "originalfile:str, patchfile:str, options='', dry_run:bool=False", OldRun: patch, Doc: "Run patch on a file or folder, and return what cmd.run_all would."},
-	{Name: "file.sed", OldRun: sed, Doc: "Edit a file in place with sed, and return what cmd.run_all would.",
-		Params: "path:str, before:str, after:str, limit:str='', backup='.bak', options='-r -e', flags:str='g', escape_all:bool=False, negate_match:bool=False"},
-	{Name: "file.sed_contains", Params: "path:str, text:str, limit:str='', flags:str='g'", OldRun: sedContains, Doc: "Report whether sed finds a pattern in a file."},
+	{
+		Name: "file.grep", Run: function.With(grep),
+		Doc: "Run grep on the files that fit a path, and return what cmd.run_all would.",
+	},
+	{
+		Name: "file.sed", Run: function.With(sed),
+		Doc: "Edit a file in place with sed, and return what cmd.run_all would.",
+	},
+	{Name: "file.sed_contains", Run: function.With(sedContains), Doc: "Report whether sed finds a pattern in a file."},
 }
 
 // Words returns a list's items, or splits text as a shell would.
 func Words(v value.Value) ([]string, error) {
-	if items, isList := value.Sequence(v); isList || !value.Truth(v) {
-		return texts(items), nil
+	if _, isList := value.Sequence(v); isList || !value.Truth(v) {
+		return textsOf(v), nil
 	}
 	return cmd.SplitWords(value.Text(v))
 }
@@ -39,12 +42,26 @@ func RunTool(c *function.Call, words []string, options *value.Dict) (*value.Dict
 // ToolFailed reports whether a result of RunTool has an exit status other than zero.
 func ToolFailed(result *value.Dict) bool { return value.Truth(result.At("retcode")) }
 
+// toolOutput returns what a result of RunTool printed, with a line break before each stream.
+func toolOutput(result *value.Dict) (output string) {
+	for _, stream := range []string{"stdout", "stderr"} {
+		if printed := result.At(stream); value.Truth(printed) {
+			output += "\n" + value.Text(printed)
+		}
+	}
+	return output
+}
+
 // relay runs a program, and makes its exit status the call's.
-func relay(c *function.Call, words ...string) (value.Value, error) {
+func relay(c *function.Call, words []string) (value.Value, error) {
 	result, err := RunTool(c, words, nil)
+	if err != nil {
+		return nil, err
+	}
+
 	status, _ := result.At("retcode").(value.Int)
 	c.Retcode = int(status)
-	return result, err
+	return result, nil
 }
 
 // checkPaths fails if a user's link would lead a program from one of the paths to another's files.
@@ -57,48 +74,28 @@ func checkPaths(paths ...string) error {
 	return nil // any other fault is the program's to report
 }
 
-func grep(c *function.Call) (value.Value, error) {
-	paths := fileops.Glob(Path(c, "path"))
+type grepArgs struct {
+	globArg
+	Pattern string   `arg:"pattern" doc:"the pattern, as grep reads it"`
+	Options []string `arg:"*opts" doc:"options for grep, such as -i"`
+}
+
+func grep(c *function.Call, a grepArgs) (value.Value, error) {
+	options, err := Words(value.Str(strings.Join(a.Options, " ")))
+	if err != nil {
+		return nil, err
+	}
+
+	// If nothing fits the path, grep says so.
+	path := expand(c, a.Path)
+	paths := fileops.Glob(path)
 	if len(paths) == 0 {
-		paths = []string{Path(c, "path")}
+		paths = []string{path}
 	}
-	options, err := Words(value.Str(strings.Join(texts(c.Rest), " ")))
-	if err = cmp.Or(err, checkPaths(paths...)); err != nil {
+	if err := checkPaths(paths...); err != nil {
 		return nil, err
 	}
-	return relay(c, slices.Concat([]string{"grep"}, options, []string{"-e", c.Str("pattern"), "--"}, paths)...)
-}
-
-// PatchCommand returns the command that applies patchFile to a file or folder.
-func PatchCommand(target, patchFile string, options []string) []string {
-	has := func(prefixes ...string) bool {
-		return slices.ContainsFunc(options, func(option string) bool {
-			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(option, prefix) })
-		})
-	}
-	words := slices.Concat([]string{"patch"}, options, []string{"--forward", "-i", patchFile})
-	if !has("-r", "--reject-file") {
-		words = append(words, "--reject-file=-")
-	}
-	if !fileops.IsDir(target) {
-		return append(words, target)
-	}
-	if !has("-p", "--strip") {
-		words = append(words, "--strip=0")
-	}
-	return append(words, "-d", target)
-}
-
-func patch(c *function.Call) (value.Value, error) {
-	target, patchFile := Path(c, "originalfile"), Path(c, "patchfile")
-	options, err := Words(c.Value("options"))
-	if err = cmp.Or(err, checkPaths(target, patchFile)); err != nil {
-		return nil, err
-	}
-	if c.Bool("dry_run") {
-		options = append(options, "--dry-run")
-	}
-	return relay(c, PatchCommand(target, patchFile, options)...)
+	return relay(c, slices.Concat([]string{"grep"}, options, []string{"-e", a.Pattern, "--"}, paths))
 }
 
 // sedEscape makes text safe between the slashes of a sed command, and with all also literal.
@@ -120,32 +117,64 @@ func sedAddress(limit string, all bool) string {
 	return "/" + sedEscape(limit, all) + "/ "
 }
 
-func sed(c *function.Call) (value.Value, error) {
-	path, all := Path(c, "path"), c.Bool("escape_all")
-	options, err := Words(c.Value("options"))
-	if err = cmp.Or(err, checkPaths(path)); err != nil || !fileops.Exists(path) {
-		return value.False, err
+type sedLimitArg struct {
+	Limit string `arg:"limit=" doc:"look only at the lines that match this pattern"`
+}
+
+type sedArgs struct {
+	fileArg
+	Before string `arg:"before" doc:"the pattern, as sed reads it"`
+	After  string `arg:"after" doc:"what replaces a match"`
+	sedLimitArg
+	backupArg
+	Options     value.Value `arg:"options=-r -e" doc:"the options that come before the script, as text or a list"`
+	Flags       string      `arg:"flags=g" doc:"the flags of sed's s command"`
+	EscapeAll   bool        `arg:"escape_all=False" doc:"take before, after and limit as plain text"`
+	NegateMatch bool        `arg:"negate_match=False" doc:"edit the lines that do not match limit"`
+}
+
+func sed(c *function.Call, a sedArgs) (value.Value, error) {
+	options, err := Words(a.Options)
+	if err != nil {
+		return nil, err
 	}
 	if i := slices.Index(options, "-r"); i >= 0 && runtime.GOOS == "darwin" {
 		options[i] = "-E"
 	}
-	script := sedAddress(c.Str("limit"), all)
-	if c.Bool("negate_match") {
-		script += "!"
-	}
-	script += "s/" + sedEscape(c.Str("before"), all) + "/" + sedEscape(c.Str("after"), all) + "/" + c.Str("flags")
-	return relay(c, slices.Concat([]string{"sed", "-i" + backupSuffix(c)}, options, []string{script, path})...)
-}
 
-func sedContains(c *function.Call) (value.Value, error) {
-	path := Path(c, "path")
+	path := expand(c, a.Path)
 	if err := checkPaths(path); err != nil || !fileops.Exists(path) {
 		return value.False, err
 	}
-	script := sedAddress(c.Str("limit"), false) + "s/" + sedEscape(c.Str("text"), false) + "/$/p" + c.Str("flags")
-	result, err := RunTool(c, []string{"sed", "-n", "-E", "-e", script, path}, nil)
-	if err == nil && ToolFailed(result) {
-		err = errors.New(value.Text(result.At("stderr")))
+
+	script := sedAddress(a.Limit, a.EscapeAll)
+	if a.NegateMatch {
+		script += "!"
 	}
-	return value.Bool(value.Truth(result.At("stdout"))), err
+	script += "s/" + sedEscape(a.Before, a.EscapeAll) + "/" + sedEscape(a.After, a.EscapeAll) + "/" + a.Flags
+	return relay(c, slices.Concat([]string{"sed", "-i" + backupSuffix(a.Backup)}, options, []string{script, path}))
+}
+
+type sedContainsArgs struct {
+	fileArg
+	Text string `arg:"text" doc:"the pattern, as sed -E reads it"`
+	sedLimitArg
+	Flags string `arg:"flags=g" doc:"the flags of sed's s command, such as I"`
+}
+
+func sedContains(c *function.Call, a sedContainsArgs) (value.Value, error) {
+	path := expand(c, a.Path)
+	if err := checkPaths(path); err != nil || !fileops.Exists(path) {
+		return value.False, err
+	}
+
+	script := sedAddress(a.Limit, false) + "s/" + sedEscape(a.Text, false) + "/$/p" + a.Flags
+	result, err := RunTool(c, []string{"sed", "-n", "-E", "-e", script, path}, nil)
+	if err != nil {
+		return nil, err
+	}
+	if ToolFailed(result) {
+		return nil, errors.New(value.Text(result.At("stderr")))
+	}
+	return value.Bool(value.Truth(result.At("stdout"))), nil
 }

@@ -1,13 +1,11 @@
 package ini
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/linefile"
 	"github.com/brinemesh/brine/internal/host/textedit"
 	"github.com/brinemesh/brine/internal/lang/initext"
 	"github.com/brinemesh/brine/internal/lang/value"
@@ -20,25 +18,13 @@ type File struct {
 	items     []item
 }
 
-// Edit lets change work on a file, and stores the result unless dry is set or change fails.
-func Edit(path, separator string, dry bool, change func(*File) error) error {
-	if separator == "" {
-		return function.BadArgument("separator must not be empty")
+// lines returns the file's text. An option of several lines is one item.
+func (f *File) lines() []string {
+	var lines []string
+	for _, it := range f.items {
+		lines = append(lines, it.text)
 	}
-	var refusal error
-	_, err := linefile.Edit(path, dry, func(lines []string) []string {
-		f := &File{separator: separator}
-		f.read(lines)
-		if refusal = change(f); refusal != nil {
-			return lines
-		}
-		lines = nil
-		for _, it := range f.items {
-			lines = append(lines, it.text)
-		}
-		return lines
-	})
-	return cmp.Or(refusal, err)
+	return lines
 }
 
 // Options returns a section's options. Of a repeated one, the last counts.
@@ -103,8 +89,8 @@ func (f *File) RemoveSection(section string) value.Value {
 	return old
 }
 
-// Difference describes a change as Salt does.
-func Difference(before, after value.Value) *value.Dict {
+// difference describes a change as Salt does.
+func difference(before, after value.Value) *value.Dict {
 	return value.NewDict().Set("before", before).Set("after", after)
 }
 
@@ -133,7 +119,7 @@ func (f *File) Update(wanted *value.Dict) (*value.Dict, error) {
 		case !isSection:
 			changes.Update(set)
 		case isNew:
-			changes.Set(section, Difference(value.None, f.Options(section)))
+			changes.Set(section, difference(value.None, f.Options(section)))
 		case set.Len() > 0:
 			changes.Set(section, set)
 		}
@@ -186,7 +172,7 @@ func (f *File) set(section, key string, v value.Value, changes *value.Dict) erro
 		f.items = slices.DeleteFunc(f.items, isOption(section, key))
 	}
 	f.items = slices.Insert(f.items, at, item{text: line, section: section, key: key, value: indented})
-	changes.Set(key, Difference(old, value.Str(text)))
+	changes.Set(key, difference(old, value.Str(text)))
 	return nil
 }
 

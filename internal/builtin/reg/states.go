@@ -7,91 +7,161 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/builtin/internal/access"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/winacl"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-const viewParamState = "use_32bit_registry:bool=False"
-
 var stateFunctions = []state.Function{
-	{Name: "reg.present", Params: "name:str, vname:str=None, vdata=None, vtype:str='REG_SZ', " + viewParamState + ", " + access.Params, Platforms: function.Windows, OldPlan: onKeyState(present),
-		Doc: "Keep a value in the registry.\n\nname is the hive and the key, as in HKLM\\SOFTWARE\\Example. Without vname, it is the key's default value."},
-	{Name: "reg.absent", Params: "name:str, vname:str=None, " + viewParamState, Platforms: function.Windows, OldPlan: onKeyState(absent), Doc: "Remove a value from the registry."},
-	{Name: "reg.key_absent", Params: "name:str, " + viewParamState, Platforms: function.Windows, OldPlan: onKeyState(keyAbsent), Doc: "Remove a key with all below it."},
+	{Name: "reg.present", Plan: state.With(present), Doc: "Keep a value in the registry."},
+	{Name: "reg.absent", Plan: state.With(absent), Doc: "Remove a value from the registry."},
+	{Name: "reg.key_absent", Plan: state.With(keyAbsent), Doc: "Remove a key with all below it."},
 }
 
-func onKeyState(plan func(*state.Call, Key) (state.Plan, error)) state.OldPlanner {
-	return func(c *state.Call) (state.Plan, error) {
-		hive, path, _ := strings.Cut(c.Str("name"), `\`)
-		key, err := NewKey(hive, path, c.Bool("use_32bit_registry"))
-		if err != nil {
-			return state.Plan{}, err
-		}
-		return plan(c, key)
-	}
+type nameArg struct {
+	Name string `arg:"name" doc:"the hive and the key, as in HKLM\\SOFTWARE\\Example"`
 }
 
-func entryName(c *state.Call) string { return cmp.Or(c.Str("vname"), DefaultName) }
+func (a nameArg) key(view viewArg) (Key, error) {
+	hive, path, _ := strings.Cut(a.Name, `\`)
+	return NewKey(hive, path, view.View32)
+}
 
-func describeState(c *state.Call, key Key) *value.Dict {
-	return value.NewDict().Set("Key", value.Str(key.String())).Set("Entry", value.Str(entryName(c)))
+func (a valueNameArg) shownName() string { return cmp.Or(a.ValueName, defaultName) }
+
+// describeIn starts the changes to the value.
+func (a valueNameArg) describeIn(key Key) *value.Dict {
+	return value.NewDict().Set("Key", value.Str(key.String())).Set("Entry", value.Str(a.shownName()))
 }
 
 func changes(verb string, what *value.Dict) *value.Dict {
 	return value.NewDict().Set("reg", value.NewDict().Set(verb, what))
 }
 
-func present(c *state.Call, key Key) (state.Plan, error) {
+type presentArgs struct {
+	nameArg
+	valueNameArg
+	dataArgs
+	viewArg
+	access.Args
+}
+
+func present(_ *state.Call, a presentArgs) (state.Plan, error) {
+	key, err := a.key(a.viewArg)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
 	kind := winacl.Key
 	if key.View32 {
 		kind = winacl.Key32
 	}
-	wanted, accessErr := access.Of(c, kind)
-	data, dataErr := NewData(c.Str("vtype"), c.Value("vdata"))
-	keyExists, keyErr := key.Exists()
-	had, exists, err := key.Get(c.Str("vname"))
-	if err = cmp.Or(accessErr, dataErr, keyErr, err); err != nil {
+	wantedAccess, err := a.Wanted(kind, value.None)
+	if err != nil {
 		return state.Plan{}, err
 	}
-	subject := entryName(c) + " in " + key.String()
-	plan := state.Unchanged(subject + " is already present")
-	if !exists || !had.Equal(data) {
-		added := describeState(c, key).Set("Value", data.Value()).Set("Owner", c.Value("win_owner")).
-			Set("Perms", value.NewDict().Set("Grant", c.Value("win_perms")).Set("Deny", c.Value("win_deny_perms"))).Set("Inheritance", c.Value("win_inheritance"))
-		plan = state.Change(subject+" is set to be written", changes("Will add", added), func() (state.Report, error) {
-			if err := key.Set(c.Str("vname"), data, false); err != nil {
-				return state.Report{}, err
-			}
-			return state.Done(fmt.Sprintf("Added %s to %s", entryName(c), key), changes("Added", added)), nil
-		})
+
+	plan, err := a.planValue(key)
+	if err != nil {
+		return state.Plan{}, err
 	}
-	return access.Add(plan, wanted, key.SecurityName(), keyExists)
+	exists, err := key.Exists()
+	if err != nil {
+		return state.Plan{}, err
+	}
+	return access.Add(plan, wantedAccess, key.SecurityName(), exists)
 }
 
-func absent(c *state.Call, key Key) (state.Plan, error) {
-	subject := entryName(c) + " in " + key.String()
-	if _, exists, err := key.Get(c.Str("vname")); !exists {
-		return state.Unchanged(subject + " is already absent"), err
+func (a presentArgs) planValue(key Key) (state.Plan, error) {
+	data, err := NewData(a.Type, a.Data)
+	if err != nil {
+		return state.Plan{}, err
 	}
-	return state.Change(subject+" is set to be removed", changes("Will remove", describeState(c, key)), func() (state.Report, error) {
-		if _, err := key.DeleteValue(c.Str("vname")); err != nil {
+	had, exists, err := key.Get(a.ValueName)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	subject := a.shownName() + " in " + key.String()
+	if exists && had.Equal(data) {
+		return state.Unchanged(subject + " is already present"), nil
+	}
+
+	added := a.describeIn(key).Set("Value", data.Value()).Update(a.describeAccess())
+	return state.Change(subject+" is set to be written", changes("Will add", added), func() (state.Report, error) {
+		if err := key.Set(a.ValueName, data, false); err != nil {
 			return state.Report{}, err
 		}
-		return state.Done("Removed "+subject, changes("Removed", describeState(c, key))), nil
+		return state.Done(fmt.Sprintf("Added %s to %s", a.shownName(), key), changes("Added", added)), nil
 	}), nil
 }
 
-func keyAbsent(_ *state.Call, key Key) (state.Plan, error) {
+// describeAccess repeats the arguments for access, as Salt's changes do.
+func (a presentArgs) describeAccess() *value.Dict {
+	orNone := func(set bool, v value.Value) value.Value {
+		if !set {
+			return value.None
+		}
+		return v
+	}
+
+	perms := value.NewDict().
+		Set("Grant", orNone(a.WinPerms.Set, a.WinPerms.Value)).
+		Set("Deny", orNone(a.WinDenyPerms.Set, a.WinDenyPerms.Value))
+	return value.NewDict().
+		Set("Owner", orNone(a.WinOwner.Set, value.Str(a.WinOwner.Value))).
+		Set("Perms", perms).
+		Set("Inheritance", orNone(a.WinInheritance.Set, value.Bool(a.WinInheritance.Value)))
+}
+
+type absentArgs struct {
+	nameArg
+	valueNameArg
+	viewArg
+}
+
+func absent(_ *state.Call, a absentArgs) (state.Plan, error) {
+	key, err := a.key(a.viewArg)
+	if err != nil {
+		return state.Plan{}, err
+	}
+
+	subject := a.shownName() + " in " + key.String()
+	if _, exists, err := key.Get(a.ValueName); !exists {
+		return state.Unchanged(subject + " is already absent"), err
+	}
+
+	predicted := changes("Will remove", a.describeIn(key))
+	return state.Change(subject+" is set to be removed", predicted, func() (state.Report, error) {
+		if _, err := key.DeleteValue(a.ValueName); err != nil {
+			return state.Report{}, err
+		}
+		return state.Done("Removed "+subject, changes("Removed", a.describeIn(key))), nil
+	}), nil
+}
+
+type keyAbsentArgs struct {
+	nameArg
+	viewArg
+}
+
+func keyAbsent(_ *state.Call, a keyAbsentArgs) (state.Plan, error) {
+	key, err := a.key(a.viewArg)
+	if err != nil {
+		return state.Plan{}, err
+	}
 	if exists, err := key.Exists(); !exists {
 		return state.Unchanged(key.String() + " is already absent"), err
 	}
+	if err := key.CheckDeletable(); err != nil {
+		return state.Plan{}, err
+	}
+
 	removed := changes("Removed", value.NewDict().Set("Key", value.Str(key.String())))
 	return state.Change(key.String()+" is set to be removed", removed, func() (state.Report, error) {
 		if _, failures := key.DeleteTree(); failures != nil {
 			return state.Report{}, errors.Join(failures...)
 		}
 		return state.Done("Removed "+key.String(), removed), nil
-	}), key.CheckDeletable()
+	}), nil
 }

@@ -3,43 +3,52 @@ package access
 
 import (
 	"runtime"
-	"slices"
 
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/winacl"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-// Params declares the arguments.
-const Params = "win_owner:str=None, win_perms:dict=None, win_deny_perms:dict=None, win_inheritance:bool=True, win_perms_reset:bool=False"
+// Args is the arguments. They act only on Windows, as in Salt.
+type Args struct {
+	WinOwner       function.Opt[string]      `arg:"win_owner=None" doc:"on Windows, the owner"`
+	WinPerms       function.Opt[*value.Dict] `arg:"win_perms=None" doc:"on Windows, the rights to grant, by account"`
+	WinDenyPerms   function.Opt[*value.Dict] `arg:"win_deny_perms=None" doc:"on Windows, the rights to deny, by account"`
+	WinInheritance function.Opt[bool]        `arg:"win_inheritance=True" doc:"on Windows, inherit the parent's rights"`
+	WinPermsReset  function.Opt[bool]        `arg:"win_perms_reset=False" doc:"on Windows, remove the rights that are not listed"`
+}
 
-// Of returns what a call asks for. That is nil on other systems, where Salt ignores
-// the arguments too, and if it gives none. user stands in for win_owner.
-func Of(c *state.Call, kind winacl.Kind) (*winacl.Wanted, error) {
+// Wanted returns what the arguments ask for. That is nil if none is given, and on other systems than Windows.
+// user, which may be None, stands in for win_owner.
+func (a Args) Wanted(kind winacl.Kind, user value.Value) (*winacl.Wanted, error) {
 	if runtime.GOOS != "windows" {
 		return nil, nil
 	}
-	owner := c.Str("win_owner")
-	if owner == "" && c.Declares("user") && c.Has("user") {
-		owner = value.Text(c.Value("user"))
-	} else if owner == "" && value.Truth(c.Extra.At("owner")) {
-		owner = value.Text(c.Extra.At("owner"))
+
+	owner := a.WinOwner.Value
+	if owner == "" && !value.IsNone(user) {
+		owner = value.Text(user)
 	}
-	given := func(name string) bool { return c.Given(name) && c.Has(name) }
-	if owner == "" && !slices.ContainsFunc([]string{"win_perms", "win_deny_perms", "win_inheritance", "win_perms_reset"}, given) {
+	if owner == "" && !a.WinPerms.Set && !a.WinDenyPerms.Set && !asked(a.WinInheritance) && !asked(a.WinPermsReset) {
 		return nil, nil
 	}
+
 	return winacl.Parse(kind, winacl.Arguments{
-		Owner: owner, Grant: c.Dict("win_perms"), Deny: c.Dict("win_deny_perms"),
-		Inherit: c.Bool("win_inheritance") || !c.Has("win_inheritance"), Reset: c.Bool("win_perms_reset"),
+		Owner: owner, Grant: a.WinPerms.Value, Deny: a.WinDenyPerms.Value,
+		Inherit: a.WinInheritance.Or(true), Reset: a.WinPermsReset.Value,
 	})
 }
+
+// asked reports whether the caller passed True or False.
+func asked(flag function.Opt[bool]) bool { return flag.Given && flag.Set }
 
 // Add returns a plan that also gives an object the wanted access, which may be nil.
 func Add(plan state.Plan, wanted *winacl.Wanted, object string, exists bool) (state.Plan, error) {
 	if wanted == nil || !exists && plan.Apply == nil {
 		return plan, nil
 	}
+
 	present := ""
 	if exists {
 		present = object
@@ -48,6 +57,7 @@ func Add(plan state.Plan, wanted *winacl.Wanted, object string, exists bool) (st
 	if err != nil || changes.Len() == 0 {
 		return plan, err
 	}
+
 	if plan.Apply == nil {
 		plan = state.Change("The access to "+object+" is set to be changed", nil, func() (state.Report, error) {
 			return state.Done("The access to "+object+" was changed", nil), nil
@@ -55,12 +65,14 @@ func Add(plan state.Plan, wanted *winacl.Wanted, object string, exists bool) (st
 	}
 	return state.Change(plan.Comment, plan.Changes.Copy().Update(changes), func() (state.Report, error) {
 		report, err := plan.Apply()
-		if err == nil {
-			err = wanted.Apply(object)
+		if err != nil {
+			return report, err
 		}
-		if err == nil {
-			report.Changes = report.Changes.Copy().Update(changes)
+		if err := wanted.Apply(object); err != nil {
+			return report, err
 		}
-		return report, err
+
+		report.Changes = report.Changes.Copy().Update(changes)
+		return report, nil
 	}), nil
 }

@@ -14,8 +14,58 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Placeholder stands in for what is withheld.
-const Placeholder = "<private file: set show_changes to True to see this>"
+// What stands in for a file's text.
+const (
+	// Hidden is for text that the caller does not want shown.
+	Hidden = "<show_changes=False>"
+	// Withheld is for the text of a private file.
+	Withheld = "<private file: set show_changes to True to see this>"
+)
+
+// Visibility says when a result may hold a file's text.
+type Visibility int
+
+const (
+	// IfPublic shows the text if every account can read the file, or the result stays on this machine.
+	IfPublic Visibility = iota
+	// Never is for a caller who set show_changes to False.
+	Never
+	// Always is for a caller who set it to True. The default does not count.
+	Always
+)
+
+// ShowArg is the argument show_changes.
+type ShowArg struct {
+	ShowChanges function.Opt[bool] `arg:"show_changes=True" doc:"show the changed text; that of a file which not all can read shows only if True is given"`
+}
+
+// Visibility returns what the argument asks for.
+func (a ShowArg) Visibility() Visibility {
+	switch {
+	case !a.ShowChanges.Value:
+		return Never
+	case a.ShowChanges.Given:
+		return Always
+	}
+	return IfPublic
+}
+
+// StandIn returns what a call must give in place of a file's text, or "" if it may show that.
+// after holds what the call is about to give the file, if anything.
+func (v Visibility) StandIn(c *function.Call, path string, after fileops.Perms) string {
+	switch {
+	case v == Never:
+		return Hidden
+	case v == Always || !LeavesMachine(c):
+		return ""
+	}
+
+	becomesPrivate := after.Access != nil || after.Mode != 0 && after.Mode&0o004 == 0
+	if becomesPrivate || !isPublic(path) {
+		return Withheld
+	}
+	return ""
+}
 
 // LeavesMachine reports whether a call's result may reach anyone but the person who ran it here.
 func LeavesMachine(c *function.Call) bool {
@@ -24,25 +74,6 @@ func LeavesMachine(c *function.Call) bool {
 	returners := value.Truth(opts.At("return")) || value.Truth(opts.At("ext_job_cache")) ||
 		c.Job != nil && value.Truth(c.Job.Description.At("ret"))
 	return inDaemon || returners || c.Env.Events != nil
-}
-
-// Withholds reports whether a call must keep the text of a file out of its result.
-// after holds what the call is about to give the file, if anything.
-func Withholds(c *function.Call, path string, after fileops.Perms) bool {
-	if !LeavesMachine(c) || asksToShow(c) {
-		return false
-	}
-	return after.Access != nil || after.Mode != 0 && after.Mode&0o004 == 0 || !isPublic(path)
-}
-
-// asksToShow does not count a default.
-func asksToShow(c *function.Call) bool {
-	for _, name := range []string{"show_changes", "show_diff"} {
-		if c.Declares(name) && c.Given(name) && c.Bool(name) {
-			return true
-		}
-	}
-	return false
 }
 
 // isPublic reports whether every account can read a file, or one that would be made at its path. In doubt it cannot.
@@ -56,6 +87,7 @@ func isPublic(path string) bool {
 		return winacl.AllCanRead(path)
 	}
 
+	// The file must be readable, and each folder above it searchable.
 	for needed := fs.FileMode(0o004); ; needed = 0o001 {
 		info, err := os.Stat(path)
 		if err == nil && info.Mode()&needed == 0 || err != nil && !os.IsNotExist(err) {

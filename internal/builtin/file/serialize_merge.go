@@ -7,21 +7,19 @@ import (
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/lang/textfile"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-// existing is a file into which merge_if_exists merges the dataset.
-type existing struct {
+// existingData is a file into which merge_if_exists merges the dataset.
+type existingData struct {
 	text string
 	mark textfile.Mark
 	data value.Value
 }
 
 // readExisting gives None as the data of a file that is missing or empty.
-func readExisting(c *state.Call, path string, f format) (existing, error) {
-	old := existing{data: value.None}
-	info, err := fileops.LookBehind(path)
-	if info == nil || !info.Mode().IsRegular() {
+func (a serializeArgs) readExisting(path string, f format) (existingData, error) {
+	old := existingData{data: value.None}
+	if found, err := isRegular(path); !found {
 		return old, err
 	}
 	if f.read == nil {
@@ -32,7 +30,7 @@ func readExisting(c *state.Call, path string, f format) (existing, error) {
 	if err != nil {
 		return old, err
 	}
-	data, err = Decode(&c.Call, data)
+	data, err = a.decode(data)
 	if err != nil {
 		return old, err
 	}
@@ -43,14 +41,15 @@ func readExisting(c *state.Call, path string, f format) (existing, error) {
 	}
 
 	// Unless told otherwise, the file is read as it is written.
-	written, options := flatten(c.List("serializer_opts")), value.NewDict()
+	written, options := flatten(a.SerializerOpts), value.NewDict()
 	if separator, ok := written.Get("separator"); ok {
 		options.Set("separator", separator)
 	}
 	if value.Truth(written.At("quoting")) {
 		options.Set("quoting", value.False) // which means "take the quotes off"
 	}
-	old.data, err = f.read(old.text, options.Update(flatten(c.List("deserializer_opts"))))
+
+	old.data, err = f.read(old.text, options.Update(flatten(a.DeserializerOpts)))
 	return old, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/glob"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
@@ -23,29 +24,42 @@ type sourceTree struct {
 	links        []fileserver.Link
 }
 
-func textsOf(v value.Value) []string {
-	items, isList := value.Sequence(v)
-	if !isList && value.Truth(v) {
-		items = []value.Value{v}
-	}
+// sourceTreeArgs are the arguments of file.recurse that say what is copied.
+type sourceTreeArgs struct {
+	Source       value.Value       `arg:"source" doc:"the salt:// URL of a folder; of a list, the first that exists"`
+	IncludeEmpty bool              `arg:"include_empty=False" doc:"copy empty folders too"`
+	IncludePat   []string          `arg:"include_pat=None" doc:"copy only these: globs of paths below the source, or after E@ regular expressions"`
+	ExcludePat   []string          `arg:"exclude_pat=None" doc:"what is neither copied nor cleaned, written as include_pat is"`
+	MaxDepth     function.Opt[int] `arg:"maxdepth=None" doc:"how many levels of folders to enter; 0 copies only the top"`
+	KeepSymlinks bool              `arg:"keep_symlinks=False" doc:"copy links as links, and not what they lead to"`
+}
 
-	var texts []string
-	for _, item := range items {
-		texts = append(texts, value.Text(item))
+// sourceTreeArgsOf reads them from low data, which is all that a clean has of another state. file.recurse reads its
+// own this way too, so that the two always agree on what is copied.
+func sourceTreeArgsOf(low *value.Dict) sourceTreeArgs {
+	a := sourceTreeArgs{
+		Source:       low.At("source"),
+		IncludeEmpty: value.Truth(low.At("include_empty")),
+		IncludePat:   textsOf(low.At("include_pat")),
+		ExcludePat:   textsOf(low.At("exclude_pat")),
+		KeepSymlinks: value.Truth(low.At("keep_symlinks")),
 	}
-	return texts
+	if depth, err := strconv.Atoi(value.Text(low.At("maxdepth"))); err == nil {
+		a.MaxDepth = function.Some(depth)
+	}
+	return a
 }
 
 // sourceTreeOf fails unless all that the state would copy can be served, so that a clean never takes what is missing
-// from the list for a stray. It reads low data, and not bound arguments, since cleaning asks it of other states too.
+// from the list for a stray. low is that of a file.recurse.
 func sourceTreeOf(c *state.Call, low *value.Dict) (*sourceTree, error) {
 	snapshot, err := c.Files()
 	if err != nil {
 		return nil, err
 	}
 
-	saltenv := c.SaltenvOf(low)
-	sources := textsOf(low.At("source"))
+	a, saltenv := sourceTreeArgsOf(low), c.SaltenvOf(low)
+	sources := textsOf(a.Source)
 	for _, source := range sources {
 		dir, envName, ok := fileserver.ParseURL(source, saltenv)
 		if !ok {
@@ -58,7 +72,7 @@ func sourceTreeOf(c *state.Call, low *value.Dict) (*sourceTree, error) {
 			return nil, &fileserver.Gap{Path: tree.dir, Fault: fault, Folder: true}
 		}
 		if tree.dir != "" && env.HasDir(tree.dir) {
-			return tree, tree.choose(env, low)
+			return tree, tree.choose(env, a)
 		}
 	}
 	return nil, fmt.Errorf("the file server has no directory %s in the environment '%s'",
@@ -113,21 +127,16 @@ func (f *filter) mayAdmitBelow(name string) bool {
 	return f.reaches(name+"/any") && !slices.ContainsFunc(f.exclude, coversAll)
 }
 
-func (t *sourceTree) choose(env *fileserver.Environment, low *value.Dict) error {
-	f := &filter{
-		include: textsOf(low.At("include_pat")), exclude: textsOf(low.At("exclude_pat")),
-		maxDepth: -1, links: map[string]bool{},
-	}
-	if depth, err := strconv.Atoi(value.Text(low.At("maxdepth"))); err == nil {
-		f.maxDepth = depth
-	}
+// choose fills in the links, files and folders that the arguments admit.
+func (t *sourceTree) choose(env *fileserver.Environment, a sourceTreeArgs) error {
+	f := &filter{include: a.IncludePat, exclude: a.ExcludePat, maxDepth: a.MaxDepth.Or(-1), links: map[string]bool{}}
 	relative := func(full string) string { return strings.TrimPrefix(full, t.dir+"/") }
 
 	isLink := map[string]bool{}
 	for _, link := range env.LinksUnder(t.dir) {
 		name := relative(link.Path)
 		isLink[name] = true
-		if value.Truth(low.At("keep_symlinks")) && f.admits(name) {
+		if a.KeepSymlinks && f.admits(name) {
 			t.links = append(t.links, fileserver.Link{Path: name, Target: link.Target})
 			f.links[name] = true
 		}
@@ -150,7 +159,7 @@ func (t *sourceTree) choose(env *fileserver.Environment, low *value.Dict) error 
 		}
 	}
 	for _, dir := range env.DirsUnder(t.dir) {
-		if name := relative(dir); value.Truth(low.At("include_empty")) && f.admits(name) {
+		if name := relative(dir); a.IncludeEmpty && f.admits(name) {
 			dirs[name] = true
 		}
 	}

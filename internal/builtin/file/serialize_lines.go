@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/textedit"
 	"github.com/brinemesh/brine/internal/lang/initext"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // respellINI gives options names in lower case, and makes everything text.
@@ -28,7 +28,7 @@ func respellINI(data *value.Dict) *value.Dict {
 	return sections
 }
 
-func writeINI(_ *state.Call, data value.Value, _ *value.Dict) (string, error) {
+func writeINI(_ *function.Call, data value.Value, _ *value.Dict) (string, error) {
 	errShape := errors.New("configparser needs a dictionary of sections, each a dictionary")
 	sections, ok := data.(*value.Dict)
 	if !ok {
@@ -101,7 +101,7 @@ func readINI(text string, _ *value.Dict) (value.Value, error) {
 	return sections, nil
 }
 
-func writePairs(_ *state.Call, data value.Value, options *value.Dict) (string, error) {
+func writePairs(_ *function.Call, data value.Value, options *value.Dict) (string, error) {
 	pairs, _ := value.Sequence(data)
 	dict, isDict := data.(*value.Dict)
 	for key, v := range dict.All() {

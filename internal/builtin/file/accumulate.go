@@ -4,9 +4,15 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
+
+var accumulateStates = []state.Function{{
+	Name: "file.accumulated", Plan: state.With(accumulated),
+	Doc: "Gather text for a later file.managed template or file.blockreplace, which require_in or watch_in names.",
+}}
 
 // accumulators holds what a run's file.accumulated states have gathered.
 type accumulators struct {
@@ -21,20 +27,29 @@ type accumulator struct {
 	readers []string
 }
 
-func accumulated(c *state.Call) (state.Plan, error) {
-	if !c.Has("text") {
+type accumulatedArgs struct {
+	Name     string                      `arg:"name" doc:"the accumulator's name, which is its key in a template's variable accumulator"`
+	Filename string                      `arg:"filename" doc:"the file that the text is for"`
+	Text     function.Opt[[]value.Value] `arg:"text" doc:"the text, or a list of texts"`
+	_        function.IgnoredKeywords
+}
+
+func accumulated(c *state.Call, a accumulatedArgs) (state.Plan, error) {
+	if !a.Text.Set {
 		return refuse("no text was given to accumulate")
 	}
+
 	var readers []string
 	for _, requisite := range []string{"require_in", "watch_in"} {
 		items, _ := value.Sequence(c.Low.At(requisite))
 		readers = append(readers, fileReferences(items)...)
 	}
 	if len(readers) == 0 {
-		return refuse("the accumulator %s is orphaned: name the file's state in require_in or watch_in", c.Str("name"))
+		return refuse("the accumulator %s is orphaned: name the file's state in require_in or watch_in", a.Name)
 	}
-	state.Shared[accumulators](c).add(Path(&c.Call, "filename"), c.Str("name"), c.List("text"), readers)
-	return unchanged("Accumulator %s for file %s was charged by text", c.Str("name"), c.Str("filename"))
+
+	state.Shared[accumulators](c).add(expand(&c.Call, a.Filename), a.Name, a.Text.Value, readers)
+	return unchanged("Accumulator %s for file %s was charged by text", a.Name, a.Filename)
 }
 
 // fileReferences returns the ids and names in a requisite that may stand for file states.
@@ -57,10 +72,13 @@ func fileReferences(requisite []value.Value) []string {
 func (a *accumulators) add(path, name string, items []value.Value, readers []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+
 	i := slices.IndexFunc(a.all, func(other *accumulator) bool { return other.path == path && other.name == name })
 	if i < 0 {
-		i, a.all = len(a.all), append(a.all, &accumulator{path: path, name: name})
+		i = len(a.all)
+		a.all = append(a.all, &accumulator{path: path, name: name})
 	}
+
 	found := a.all[i]
 	found.readers = append(found.readers, readers...)
 	for _, item := range items {
@@ -74,6 +92,7 @@ func (a *accumulators) add(path, name string, items []value.Value, readers []str
 func (a *accumulators) forTemplate(path string) *value.Dict {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+
 	byName := value.NewDict()
 	for _, gathered := range a.all {
 		if gathered.path == path {
@@ -87,17 +106,20 @@ func (a *accumulators) forTemplate(path string) *value.Dict {
 func (a *accumulators) forBlock(path, id string) []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+
 	var own, all []string
 	for _, gathered := range a.all {
-		for _, item := range gathered.items {
-			if gathered.path != path {
-				break
-			}
-			if all = append(all, value.Text(item)); slices.Contains(gathered.readers, id) {
-				own = append(own, value.Text(item))
-			}
+		if gathered.path != path {
+			continue
+		}
+
+		texts := value.Texts(value.NewList(gathered.items...))
+		all = append(all, texts...)
+		if slices.Contains(gathered.readers, id) {
+			own = append(own, texts...)
 		}
 	}
+
 	if own != nil {
 		return own
 	}

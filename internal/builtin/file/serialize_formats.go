@@ -4,15 +4,15 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
 	"github.com/brinemesh/brine/internal/sls/render"
-	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // format is one of Salt's serializers. Its text lacks the final newline.
 type format struct {
-	write func(c *state.Call, data value.Value, options *value.Dict) (string, error)
+	write func(c *function.Call, data value.Value, options *value.Dict) (string, error)
 	read  func(text string, options *value.Dict) (value.Value, error)
 	// respell returns data as read would give it back, so that a merge finds the keys that the file has already.
 	respell func(data *value.Dict) *value.Dict
@@ -58,33 +58,44 @@ func option(options *value.Dict, name string, fallback value.Value) value.Value 
 	return fallback
 }
 
-func writeYAML(c *state.Call, data value.Value, options *value.Dict) (string, error) {
+func writeYAML(_ *function.Call, data value.Value, options *value.Dict) (string, error) {
 	indent, _ := options.At("indent").(value.Int)
 	width, _ := options.At("width").(value.Int)
 	style := yaml.Style{
-		Indent: int(indent), Width: int(width), SortKeys: value.Truth(option(options, "sort_keys", value.True)),
-		ASCII:         !value.Truth(option(options, "allow_unicode", c.Value("encoding"))),
-		ExplicitStart: value.Truth(options.At("explicit_start")), ExplicitEnd: value.Truth(options.At("explicit_end")),
+		Indent:        int(indent),
+		Width:         int(width),
+		SortKeys:      value.Truth(option(options, "sort_keys", value.True)),
+		ASCII:         !value.Truth(options.At("allow_unicode")),
+		ExplicitStart: value.Truth(options.At("explicit_start")),
+		ExplicitEnd:   value.Truth(options.At("explicit_end")),
 	}
-	if flow := option(options, "default_flow_style", value.False); value.IsNone(flow) {
+
+	flow := option(options, "default_flow_style", value.False)
+	switch {
+	case value.IsNone(flow):
 		style.Flow = yaml.FlowLeaves
-	} else if value.Truth(flow) {
+	case value.Truth(flow):
 		style.Flow = yaml.FlowAlways
 	}
 	if quote, _ := options.At("default_style").(value.Str); quote != "" {
 		style.Scalar = quote[0]
 	}
+
 	text, err := yaml.Dump(data, style)
 	return strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\n..."), err
 }
 
-func writeJSON(_ *state.Call, data value.Value, options *value.Dict) (string, error) {
+func writeJSON(_ *function.Call, data value.Value, options *value.Dict) (string, error) {
 	indent, multiline := option(options, "indent", value.Int(2)).(value.Int)
 	style := value.JSONStyle{
-		Multiline: multiline, Indent: int(indent),
-		SortKeys: value.Truth(option(options, "sort_keys", value.True)), ASCII: value.Truth(options.At("ensure_ascii")),
+		Multiline: multiline,
+		Indent:    int(indent),
+		SortKeys:  value.Truth(option(options, "sort_keys", value.True)),
+		ASCII:     value.Truth(options.At("ensure_ascii")),
 	}
-	switch separators := strings.Join(textsOf(options.At("separators")), ""); {
+
+	separators := strings.Join(textsOf(options.At("separators")), "")
+	switch {
 	case separators == ",:":
 		style.Compact = true
 	case separators == "" || separators == ",: ":
@@ -96,10 +107,12 @@ func writeJSON(_ *state.Call, data value.Value, options *value.Dict) (string, er
 	case separators != ", : " || multiline:
 		return "", errors.New("brine does not implement these separators for json")
 	}
+
 	text, err := value.EncodeJSON(data, style)
 	return string(text), err
 }
 
-func writePython(c *state.Call, data value.Value, _ *value.Dict) (string, error) {
-	return render.Template(&c.Call, "jinja", render.Source{Content: []byte("{{ data | pprint }}"), Vars: value.NewDict().Set("data", data)})
+func writePython(c *function.Call, data value.Value, _ *value.Dict) (string, error) {
+	source := render.Source{Content: []byte("{{ data | pprint }}"), Vars: value.NewDict().Set("data", data)}
+	return render.Template(c, "jinja", source)
 }

@@ -25,6 +25,7 @@ func matchesAny(patterns []string, path string) (bool, error) {
 			}
 			continue
 		}
+
 		re, err := pyre.Compile(expression, 0)
 		if err != nil {
 			return false, err
@@ -52,6 +53,8 @@ func foldCase(path string) string {
 
 // keeper gathers what a clean leaves alone. It knows each thing by its real path, since a state may name it by another.
 type keeper struct {
+	// require is the cleaning state's argument of that name.
+	require []value.Value
 	// kept holds single paths, and trees the folders that stay with all that they hold.
 	kept, trees pathSet
 	// behind maps the paths that have been followed to where they lead.
@@ -100,9 +103,9 @@ func (k *keeper) keepCopyOf(tree *sourceTree, root string) {
 // keepWorkOf spares what another state manages below root, which is a real path. With whole, a folder that the state
 // names stays with all that it holds.
 func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole bool) error {
-	function := value.Text(low.At("state")) + "." + value.Text(low.At("fun"))
+	stateName := value.Text(low.At("state")) + "." + value.Text(low.At("fun"))
 	name := low.At("name")
-	if strings.HasPrefix(function, "git.") && low.Has("target") {
+	if strings.HasPrefix(stateName, "git.") && low.Has("target") {
 		name = low.At("target")
 	}
 	path := filepath.Clean(fileops.ExpandUser(c.Ctx, value.Text(name)))
@@ -114,7 +117,7 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 		k.trees.add(k.keep(filepath.Clean(fileops.TargetPath(path, fileops.ExpandUser(c.Ctx, string(backup))))))
 	}
 
-	switch function {
+	switch stateName {
 	case "file.symlink", "file.absent", "file.missing":
 		k.keep(path)
 	case "file.recurse":
@@ -122,6 +125,7 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 		if !fileops.Within(root, real) && !fileops.Within(real, root) {
 			return nil
 		}
+
 		tree, err := sourceTreeOf(c, low)
 		if err != nil {
 			return err
@@ -130,7 +134,7 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 	default:
 		// A state that only makes, mounts or guards the cleaned folder itself says nothing of what that holds.
 		real := k.keepBehind(path)
-		if fillsFolder(function) || whole && (foldCase(real) != foldCase(root) || isRequiredByName(c, low)) {
+		if fillsFolder(stateName) || whole && (foldCase(real) != foldCase(root) || k.isRequiredByName(low)) {
 			k.trees.add(real)
 		}
 	}
@@ -138,17 +142,17 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 }
 
 // fillsFolder reports whether a state function puts files, which it does not name, into a folder.
-func fillsFolder(function string) bool {
+func fillsFolder(stateName string) bool {
 	return slices.Contains([]string{
 		"file.copy", "file.rename", "archive.extracted", "git.latest", "git.cloned", "git.detached", "git.present",
 		"virtualenv.managed",
-	}, function)
+	}, stateName)
 }
 
 // isRequiredByName reports whether the argument require names a state as Salt's clean needs it to: by "file" and its
 // name or id. Then even a state of another module counts, and one that names the cleaned folder spares all of it.
-func isRequiredByName(c *state.Call, low *value.Dict) bool {
-	return slices.ContainsFunc(c.List("require"), func(item value.Value) bool {
+func (k *keeper) isRequiredByName(low *value.Dict) bool {
+	return slices.ContainsFunc(k.require, func(item value.Value) bool {
 		pair, _ := item.(*value.Dict)
 		reference, ok := pair.Get("file")
 		return ok && (value.Equal(reference, low.At("name")) || value.Equal(reference, low.At("__id__")))
@@ -159,7 +163,7 @@ func isRequiredByName(c *state.Call, low *value.Dict) bool {
 func (k *keeper) keepWorkOfRequisites(c *state.Call, root string) error {
 	direct, indirect := c.Predecessors()
 	for _, low := range c.Lowstate() {
-		if isRequiredByName(c, low) && state.Tag(low) != state.Tag(c.Low) {
+		if k.isRequiredByName(low) && state.Tag(low) != state.Tag(c.Low) {
 			direct = append(direct, low)
 		}
 	}
@@ -172,15 +176,23 @@ func (k *keeper) keepWorkOfRequisites(c *state.Call, root string) error {
 	return nil
 }
 
-// findStrays returns, parents first, what lies below root and is neither in own, which may be nil, nor managed by a
-// requisite, nor excluded, nor a folder that holds such a thing.
-func findStrays(c *state.Call, root string, own *sourceTree) ([]string, error) {
+type cleanArgs struct {
+	Clean   bool          `arg:"clean=False" doc:"remove all below the folder that neither this state nor one that it requires manages"`
+	Require []value.Value `arg:"require=None" doc:"the usual requisite; clean spares what those states manage"`
+}
+
+// findStrays returns what the argument clean removes, parents first. A stray lies below root and is neither in own,
+// which may be nil, nor managed by a requisite, nor excluded, nor a folder that holds such a thing.
+func (a cleanArgs) findStrays(c *state.Call, root string, exclude []string, own *sourceTree) ([]string, error) {
+	if !a.Clean {
+		return nil, nil
+	}
 	realRoot, err := fileops.Resolve(root)
 	if err != nil {
 		return nil, err
 	}
 
-	k := &keeper{kept: pathSet{}, trees: pathSet{}, behind: map[string]string{}}
+	k := &keeper{require: a.Require, kept: pathSet{}, trees: pathSet{}, behind: map[string]string{}}
 	if err := k.keepWorkOfRequisites(c, realRoot); err != nil || k.trees.has(realRoot) {
 		return nil, err
 	}
@@ -196,7 +208,7 @@ func findStrays(c *state.Call, root string, own *sourceTree) ([]string, error) {
 
 		found = append(found, path)
 		relative, _ := filepath.Rel(realRoot, path) // it is below root
-		excluded, err := matchesAny(c.Strings("exclude_pat"), filepath.ToSlash(relative))
+		excluded, err := matchesAny(exclude, filepath.ToSlash(relative))
 		if excluded {
 			k.keep(path)
 		}
@@ -206,7 +218,8 @@ func findStrays(c *state.Call, root string, own *sourceTree) ([]string, error) {
 		return nil, err
 	}
 
-	strays := slices.DeleteFunc(found, func(path string) bool { return k.kept.has(path) })
+	// Only now is it known which folders hold something excluded.
+	strays := slices.DeleteFunc(found, k.kept.has)
 	for i, path := range strays {
 		strays[i] = filepath.Join(root, strings.TrimPrefix(path, realRoot))
 	}
@@ -221,9 +234,10 @@ func removeStrays(strays []string, changes *value.Dict) error {
 			changes.Set("removed", value.StrList(removed))
 		}
 	}()
+
 	for _, path := range strays {
 		if len(removed) > 0 && fileops.Within(removed[len(removed)-1], path) {
-			continue
+			continue // it went with its folder
 		}
 		if err := fileops.Remove(path); err != nil {
 			return err
