@@ -119,7 +119,7 @@ var Catalog = sync.OnceValue(func() *module.Catalog {
 		sys.Module(catalog),
 		sysctl.Module,
 		system.Module,
-		test.Module,
+		test.Module(catalog),
 		timezone.Module,
 		user.Module,
 		virtualenv.Module,

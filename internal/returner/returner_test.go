@@ -17,6 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/sls/module"
 )
 
 const patience = 90 * time.Second
@@ -48,7 +49,7 @@ func (p fixedPillar) Current(context.Context) (*value.Dict, error) { return p.al
 func newRig(t *testing.T, settings string) *rig {
 	r := &rig{t: t, dir: t.TempDir()}
 	env := &function.Env{
-		ID: "web1", Opts: r.dict(settings), Events: r, Functions: function.NewRegistry(test.Module.Functions),
+		ID: "web1", Opts: r.dict(settings), Events: r, Functions: function.NewRegistry(test.Module(&module.Catalog{}).Functions),
 		Grains: fixedGrains{all: r.dict(`{id: web1, host: "wéb\r\nBcc: x@example.com"}`)},
 	}
 	r.Set = New(Options{Env: env, Timeout: patience})

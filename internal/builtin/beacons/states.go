@@ -4,90 +4,144 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 var stateFunctions = []state.Function{
-	{Name: "beacon.present", Params: "name:str, save:bool=False, **kwargs(are the beacon's options)", OldPlan: present,
-		Doc: "Make sure that a beacon is configured.\n\nWith save, it outlasts a restart."},
-	{Name: "beacon.absent", Params: "name:str, save:bool=False, **kwargs", OldPlan: ifConfigured("beacons.delete"), Doc: "Make sure that a beacon is not configured."},
-	{Name: "beacon.enabled", Params: "name:str, **kwargs", OldPlan: ifConfigured("beacons.enable_beacon"), Doc: "Make sure that a beacon runs, if it is configured."},
-	{Name: "beacon.disabled", Params: "name:str, **kwargs", OldPlan: ifConfigured("beacons.disable_beacon"), Doc: "Make sure that a beacon does not run."},
+	{
+		Name: "beacon.present", Plan: state.With(present), FollowsOverride: true,
+		Doc: "Make sure that a beacon is configured.",
+	},
+	{
+		Name: "beacon.absent", Plan: ifConfigured("beacons.delete"), FollowsOverride: true,
+		Doc: "Make sure that a beacon is not configured.",
+	},
+	{
+		Name: "beacon.enabled", Plan: ifConfigured("beacons.enable_beacon", function.Without("save")),
+		FollowsOverride: true, Doc: "Make sure that a beacon runs, if it is configured.",
+	},
+	{
+		Name: "beacon.disabled", Plan: ifConfigured("beacons.disable_beacon", function.Without("save")),
+		FollowsOverride: true, Doc: "Make sure that a beacon does not run.",
+	},
 }
 
-func configured(c *state.Call) (bool, error) {
-	listed, err := c.Invoke("beacons.list", []value.Value{value.False}, nil)
+type stateArgs struct {
+	nameArg
+	Save bool `arg:"save=False" doc:"save the beacons afterwards, so that the change outlasts a restart"`
+}
+
+func isConfigured(c *state.Call, name string) (bool, error) {
+	listed, err := c.Invoke("beacons.list", nil, value.NewDict().Set("return_yaml", value.False))
 	all, _ := listed.(*value.Dict)
-	return all.Has(c.Str("name")), err
+	return all.Has(name), err
 }
 
-func present(c *state.Call) (state.Plan, error) {
-	exists, err := configured(c)
+type presentArgs struct {
+	stateArgs
+	Options *value.Dict `arg:"**kwargs" doc:"are the beacon's options"`
+}
+
+func present(c *state.Call, a presentArgs) (state.Plan, error) {
+	exists, err := isConfigured(c, a.Name)
 	if err != nil {
 		return state.Plan{}, err
 	}
+
 	config := value.NewList()
-	for key, v := range c.Extra.All() {
+	for key, v := range a.Options.All() {
 		if name := value.Text(key); !strings.HasPrefix(name, "__") {
 			config.Append(value.NewDict().Set(name, v))
 		}
 	}
+
+	change := step{function: "beacons.add", args: []value.Value{value.Str(a.Name), config}}
 	if exists {
-		return plan(c, "beacons.modify", config)
+		change.function = "beacons.modify"
 	}
-	return plan(c, "beacons.add", config)
+	return a.plan(c, change)
 }
 
-func ifConfigured(function string) state.OldPlanner {
-	return func(c *state.Call) (state.Plan, error) {
-		exists, err := configured(c)
+type ifConfiguredArgs struct {
+	stateArgs
+	_ function.IgnoredKeywords
+}
+
+// ifConfigured returns the planner that calls a function on a beacon, if that is configured.
+func ifConfigured(name string, options ...function.Option) state.Planner {
+	return state.With(func(c *state.Call, a ifConfiguredArgs) (state.Plan, error) {
+		exists, err := isConfigured(c, a.Name)
 		if err != nil {
 			return state.Plan{}, err
 		}
-		if exists {
-			return plan(c, function)
+
+		if !exists {
+			return a.plan(c, step{comment: a.Name + " not configured in beacons"})
 		}
-		return withSave(c, func(bool) (state.Report, error) {
-			return state.Done(c.Str("name")+" not configured in beacons", nil), nil
-		})
+		return a.plan(c, step{function: name, args: []value.Value{value.Str(a.Name)}})
+	}, options...)
+}
+
+// step is a call of a function of the beacons module, or else only a comment.
+type step struct {
+	function string
+	args     []value.Value
+	comment  string
+}
+
+// plan asks the functions what they would do: the one that makes the change, then beacons.save if the state wants it.
+func (a stateArgs) plan(c *state.Call, change step) (state.Plan, error) {
+	steps := []step{change}
+	if a.Save {
+		steps = append(steps, step{function: "beacons.save"})
 	}
+
+	preview, err := invokeAll(c, steps, value.NewDict().Set("test", value.True))
+	if err != nil {
+		return state.Plan{Report: preview}, err
+	}
+	if preview.Changes.Len() > 0 {
+		preview.Result = state.Pending
+	}
+
+	return state.Plan{Report: preview, Apply: func() (state.Report, error) {
+		return invokeAll(c, steps, value.NewDict().Set("test", value.False))
+	}}, nil
 }
 
-func plan(c *state.Call, function string, more ...value.Value) (state.Plan, error) {
-	return withSave(c, func(test bool) (state.Report, error) {
-		return invoke(c, function, append([]value.Value{c.Value("name")}, more...), test)
-	})
-}
+// invokeAll gives each step the same keywords, and stops at the first that fails. The changes so far are kept.
+func invokeAll(c *state.Call, steps []step, keywords *value.Dict) (state.Report, error) {
+	var comments []string
+	changes := value.NewDict()
 
-// withSave plans a step by running it under test, and has the beacons saved after it if the state asks.
-func withSave(c *state.Call, step func(test bool) (state.Report, error)) (state.Plan, error) {
-	run := func(test bool) (state.Report, error) {
-		report, err := step(test)
-		if err != nil || !c.Declares("save") || !c.Bool("save") {
-			return report, err
+	for _, s := range steps {
+		report, err := s.invoke(c, keywords)
+		if err != nil {
+			return state.Report{Changes: changes}, err
 		}
-		saved, err := invoke(c, "beacons.save", nil, test)
-		report.Comment += "\n" + saved.Comment
-		return report, err
+		comments = append(comments, report.Comment)
+		changes.Update(report.Changes)
 	}
-	report, err := run(true)
-	if report.Changes.Len() > 0 {
-		report.Result = state.Pending
-	}
-	return state.Plan{Report: report, Apply: func() (state.Report, error) { return run(false) }}, err
+	return state.Done(strings.Join(comments, "\n"), changes), nil
 }
 
-func invoke(c *state.Call, function string, args []value.Value, test bool) (state.Report, error) {
-	returned, err := c.Invoke(function, args, value.NewDict().Set("test", value.Bool(test)))
+func (s step) invoke(c *state.Call, keywords *value.Dict) (state.Report, error) {
+	if s.function == "" {
+		return state.Done(s.comment, nil), nil
+	}
+
+	returned, err := c.Invoke(s.function, s.args, keywords)
 	if err != nil {
 		return state.Report{}, err
 	}
+
 	answer, _ := returned.(*value.Dict)
-	changes, _ := answer.At("changes").(*value.Dict)
 	comment := value.Text(answer.At("comment"))
 	if !value.Truth(answer.At("result")) {
 		return state.Report{}, errors.New(comment)
 	}
+	changes, _ := answer.At("changes").(*value.Dict)
 	return state.Done(comment, changes), nil
 }

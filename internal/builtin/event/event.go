@@ -10,58 +10,62 @@ import (
 )
 
 var functions = []function.Function{
-	{Name: "event.send", OldRun: send,
-		Params: "tag:str, data:dict=None, !preload=None, with_env=False, with_grains=False, with_pillar=False, with_env_opts:bool=False, **kwargs(are added to the data)",
-		Doc:    "Send an event that holds data.\n\nwith_env, with_grains and with_pillar take True, or a list of the names to include."},
-	{Name: "event.fire", Params: "data:dict, tag:str", OldRun: fireLocally, Doc: "Give an event to this agent's own reactor, and not to the controllers."},
-	{Name: "event.fire_master", Params: "data, tag:str, !preload=None", OldRun: fireMaster, Doc: "Send an event that holds exactly data."},
+	{Name: "event.send", Run: function.With(send), Doc: "Send an event that holds data."},
+	{Name: "event.fire_master", Run: function.With(fireMaster), Doc: "Send an event that holds exactly data."},
+	{
+		Name: "event.fire", Run: function.With(fireLocally),
+		Doc: "Give an event to this agent's own reactor, and not to the controllers.",
+	},
 }
 
-func fire(c *function.Call, data value.Value) (value.Value, error) {
-	if c.Env.Events == nil {
-		return nil, errors.New("the event was not sent: no controller is in use")
-	}
-	return value.True, c.Env.Events.Send(c.Ctx, c.Str("tag"), c.EventData(data))
+type tagArg struct {
+	Tag string `arg:"tag" doc:"the event's tag, such as app/deploy/done"`
 }
 
-func fireLocally(c *function.Call) (value.Value, error) {
-	if c.Env.FireLocally == nil {
-		return nil, errors.New("the event was not fired: event.fire works only in a job of the agent's daemon; use event.send to reach the controllers")
-	}
-	data, _ := c.EventData(c.Dict("data").Copy()).(*value.Dict)
-	return value.True, c.Env.FireLocally(c.Ctx, c.Str("tag"), data)
+type sendArgs struct {
+	tagArg
+	Data        *value.Dict      `arg:"data=None" doc:"the event's data, which wins over all that is added to it"`
+	_           function.Refused `arg:"preload=None"`
+	WithEnv     value.Value      `arg:"with_env=False" doc:"add environment variables: True for all, or a list of names"`
+	WithGrains  value.Value      `arg:"with_grains=False" doc:"add grains: True for all, or a list of names"`
+	WithPillar  value.Value      `arg:"with_pillar=False" doc:"add the pillar: True for all, or a list of top-level keys"`
+	WithEnvOpts bool             `arg:"with_env_opts=False" doc:"add the saltenv and pillarenv in use"`
+	Extra       *value.Dict      `arg:"**kwargs" doc:"are added to the data"`
 }
 
-func fireMaster(c *function.Call) (value.Value, error) { return fire(c, c.Value("data")) }
-
-func send(c *function.Call) (value.Value, error) {
+func send(c *function.Call, a sendArgs) (value.Value, error) {
 	data := value.NewDict()
-	if wanted := c.Value("with_env"); value.Truth(wanted) {
-		data.Set("environ", subset(environ.All(), wanted))
+	if value.Truth(a.WithEnv) {
+		data.Set("environ", subset(environ.All(), a.WithEnv))
 	}
-	if wanted := c.Value("with_grains"); value.Truth(wanted) {
-		data.Set("grains", subset(c.Env.Grains.All(), wanted))
+	if value.Truth(a.WithGrains) {
+		data.Set("grains", subset(c.Env.Grains.All(), a.WithGrains))
 	}
-	if wanted := c.Value("with_pillar"); value.Truth(wanted) {
+
+	if value.Truth(a.WithPillar) {
 		pillar, err := c.Pillar()
 		if err != nil {
 			return nil, err
 		}
-		data.Set("pillar", subset(pillar, wanted))
+		data.Set("pillar", subset(pillar, a.WithPillar))
 	}
-	if c.Bool("with_env_opts") {
+
+	if a.WithEnvOpts {
 		saltenv, ok := c.Env.Opts.Get("saltenv")
 		if !ok {
 			saltenv = value.Str("base")
 		}
 		data.Set("saltenv", saltenv).Set("pillarenv", c.Env.Opts.At("pillarenv"))
 	}
-	return fire(c, data.Update(c.Keywords()).Update(c.Dict("data")))
+
+	data.Update(c.Keywords()).Update(a.Data)
+	return fireMaster(c, fireMasterArgs{Data: data, tagArg: a.tagArg})
 }
 
 // subset returns the entries that wanted lists, or all if it is no list.
 func subset(all *value.Dict, wanted value.Value) *value.Dict {
 	names, isList := value.Sequence(wanted)
+
 	kept := all.Copy()
 	for _, key := range all.Keys() {
 		if isList && !value.Contains(names, key) {
@@ -69,4 +73,32 @@ func subset(all *value.Dict, wanted value.Value) *value.Dict {
 		}
 	}
 	return kept
+}
+
+type fireMasterArgs struct {
+	Data value.Value `arg:"data" doc:"the event's data"`
+	tagArg
+	_ function.Refused `arg:"preload=None"`
+}
+
+func fireMaster(c *function.Call, a fireMasterArgs) (value.Value, error) {
+	if !function.Present(c.Env.Events) {
+		return nil, errors.New("the event was not sent: no controller is in use")
+	}
+	return value.True, c.Env.Events.Send(c.Ctx, a.Tag, c.EventData(a.Data))
+}
+
+type fireArgs struct {
+	Data *value.Dict `arg:"data" doc:"the event's data"`
+	tagArg
+}
+
+func fireLocally(c *function.Call, a fireArgs) (value.Value, error) {
+	if c.Env.FireLocally == nil {
+		return nil, errors.New("the event was not fired: event.fire works only in a job of the agent's daemon; " +
+			"use event.send to reach the controllers")
+	}
+
+	data, _ := c.EventData(a.Data.Copy()).(*value.Dict)
+	return value.True, c.Env.FireLocally(c.Ctx, a.Tag, data)
 }

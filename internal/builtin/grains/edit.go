@@ -2,42 +2,49 @@ package grains
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// refusal is why an edit was not made. Salt returns that as a value, not as an error.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
-const alreadySet = refusal("Grain is already set")
-
-func refuse(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
-
-func setval(c *function.Call) (value.Value, error) {
-	return store(c, value.NewDict().Set(c.Str("key"), c.Value("val")))
+type storeArgs struct {
+	Destructive   bool `arg:"destructive=False" doc:"remove a grain whose new value is None"`
+	RefreshPillar bool `arg:"refresh_pillar=True" doc:"compile the pillar again afterwards, since it may depend on grains"`
 }
 
-func setvals(c *function.Call) (value.Value, error) { return store(c, c.Dict("grains").Copy()) }
+type setvalArgs struct {
+	Key string      `arg:"key" doc:"the name of a top-level grain"`
+	Val value.Value `arg:"val" doc:"its new value"`
+	storeArgs
+}
 
-func store(c *function.Call, changes *value.Dict) (value.Value, error) {
-	return changes, editStatic(c, func(static *value.Dict) error {
-		apply(static, changes, c.Bool("destructive"))
+func setval(c *function.Call, a setvalArgs) (value.Value, error) {
+	return a.store(c, value.NewDict().Set(a.Key, a.Val))
+}
+
+type setvalsArgs struct {
+	Grains *value.Dict `arg:"grains" doc:"the new values, by the name of each top-level grain"`
+	storeArgs
+}
+
+func setvals(c *function.Call, a setvalsArgs) (value.Value, error) {
+	return a.store(c, a.Grains.Copy())
+}
+
+func (a storeArgs) store(c *function.Call, changes *value.Dict) (value.Value, error) {
+	err := c.Env.Grains.EditStatic(c.Ctx, func(static *value.Dict) error {
+		apply(static, changes, a.Destructive)
 		return nil
 	})
-}
-
-func editStatic(c *function.Call, edit func(static *value.Dict) error) error {
-	err := c.Env.Grains.EditStatic(c.Ctx, edit)
-	if err == nil {
-		c.GrainsChanged()
+	if err != nil {
+		return nil, err
 	}
-	return err
+
+	if a.RefreshPillar {
+		c.RefreshPillar()
+	}
+	return changes, nil
 }
 
 func apply(static, changes *value.Dict, destructive bool) {
@@ -50,121 +57,116 @@ func apply(static, changes *value.Dict, destructive bool) {
 	}
 }
 
-// pathEdit changes the grain at the call's key.
-type pathEdit struct {
-	force, destructive bool
-	// change gets the present value, or nil if there is none.
-	change func(old value.Value) (value.Value, error)
+type setArgs struct {
+	keyArg
+	Val         value.Value `arg:"val=" doc:"its new value"`
+	Force       bool        `arg:"force=False" doc:"allow a list or dictionary to be replaced, or to replace another value"`
+	Destructive bool        `arg:"destructive=False" doc:"remove the grain if val is None"`
+	delimiterArg
 }
 
-// run returns the top-level grain that it rewrote. It reads the grain under the
-// file's lock, so that edits made at the same time all count.
-func (e pathEdit) run(c *function.Call) (*value.Dict, error) {
-	steps := strings.Split(c.Str("key"), delimiter(c))
-	changes := value.NewDict()
-	return changes, editStatic(c, func(static *value.Dict) error {
-		top, ok := static.Get(steps[0])
-		if !ok {
-			if top, ok = c.Env.Grains.All().Get(steps[0]); !ok {
-				top = nil
-			}
-		}
-		if top != nil {
-			top = value.Clone(top)
-		}
-		top, err := e.descend(top, steps[0], steps[1:])
-		if err == nil {
-			apply(static, changes.Set(steps[0], top), e.destructive)
-		}
-		return err
-	})
-}
+func set(c *function.Call, a setArgs) (value.Value, error) {
+	edit := pathEdit{path: a.Key, separator: a.separator(), force: a.Force, destructive: a.Destructive, change: a.replace}
+	changes, err := edit.run(c)
 
-func (e pathEdit) descend(node value.Value, name string, steps []string) (value.Value, error) {
-	if len(steps) == 0 {
-		return e.change(node)
-	}
-	step, holder := steps[0], value.NewDict()
-	switch found := node.(type) {
-	case nil:
-		node = holder
-	case *value.Dict:
-		holder = found
-	case *value.List:
-		holder = holderIn(found, step)
-	default:
-		if !e.force && node != value.Str(step) {
-			return nil, refuse("The key '%s' holds a value that is not '%s'. Use 'force=True' to overwrite.", name, step)
-		}
-		node = holder
-	}
-	child, ok := holder.Get(step)
-	if !ok {
-		child = nil
-	}
-	child, err := e.descend(child, step, steps[1:])
-	if err != nil {
-		return nil, err
-	}
-	if e.destructive && value.IsNone(child) {
-		holder.Delete(value.Str(step))
-	} else {
-		holder.Set(step, child)
-	}
-	return node, nil
-}
-
-// holderIn returns the dictionary in a list that has a key. Failing that, it
-// puts a new one in place of the bare key, or at the end.
-func holderIn(list *value.List, key string) *value.Dict {
-	holder := value.NewDict()
-	for i, item := range list.Items {
-		if dict, ok := item.(*value.Dict); ok && dict.Has(key) {
-			return dict
-		} else if item == value.Str(key) {
-			list.Items[i] = holder
-			return holder
-		}
-	}
-	list.Append(holder)
-	return holder
-}
-
-func set(c *function.Call) (value.Value, error) {
-	return assign(c, c.Value("val"), c.Bool("destructive"))
-}
-
-func delkey(c *function.Call) (value.Value, error) { return assign(c, value.None, true) }
-
-func delval(c *function.Call) (value.Value, error) {
-	return assign(c, value.None, c.Bool("destructive"))
-}
-
-func nested(v value.Value) bool { return v.TypeName() == "dict" || v.TypeName() == "list" }
-
-func assign(c *function.Call, v value.Value, destructive bool) (value.Value, error) {
-	changes, err := pathEdit{c.Bool("force"), destructive, func(old value.Value) (value.Value, error) {
-		switch {
-		case old == nil:
-		case value.Equal(old, v) && (!destructive || !value.IsNone(v)):
-			return nil, alreadySet
-		case c.Bool("force") || value.IsNone(old):
-		case nested(old):
-			return nil, refuse("The key '%s' exists but is a dict or a list. Use 'force=True' to overwrite.", c.Str("key"))
-		case nested(v):
-			return nil, refuse("The key '%s' exists and the given value is a dict or a list. Use 'force=True' to overwrite.", c.Str("key"))
-		}
-		return v, nil
-	}}.run(c)
 	reason, refused := errors.AsType[refusal](err)
 	if err != nil && !refused {
 		return nil, err
 	}
-	return value.NewDict().Set("comment", value.Str(reason)).Set("changes", changes).Set("result", value.Bool(!refused || reason == alreadySet)), nil
+	return value.NewDict().
+		Set("comment", value.Str(reason)).
+		Set("changes", changes).
+		Set("result", value.Bool(!refused || reason == alreadySet)), nil
 }
 
-func editList(c *function.Call, convert bool, change func(*value.List) error) (value.Value, error) {
-	changes, err := pathEdit{change: func(old value.Value) (value.Value, error) {
+// replace returns the new value, or why it may not take the place of the old.
+func (a setArgs) replace(old value.Value) (value.Value, error) {
+	const hint = "Use 'force=True' to overwrite."
+	removes := a.Destructive && value.IsNone(a.Val)
+
+	switch {
+	case old == nil:
+		return a.Val, nil
+	case value.Equal(old, a.Val) && !removes:
+		return nil, alreadySet
+	case a.Force || value.IsNone(old):
+		return a.Val, nil
+	case isNested(old):
+		return nil, refuse("The key '%s' exists but is a dict or a list. %s", a.Key, hint)
+	case isNested(a.Val):
+		return nil, refuse("The key '%s' exists and the given value is a dict or a list. %s", a.Key, hint)
+	}
+	return a.Val, nil
+}
+
+func isNested(v value.Value) bool { return v.TypeName() == "dict" || v.TypeName() == "list" }
+
+type delkeyArgs struct {
+	keyArg
+	Force bool `arg:"force=False" doc:"remove it even if it is a list or dictionary"`
+}
+
+func delkey(c *function.Call, a delkeyArgs) (value.Value, error) {
+	return set(c, setArgs{keyArg: a.keyArg, Val: value.None, Force: a.Force, Destructive: true})
+}
+
+type delvalArgs struct {
+	keyArg
+	Destructive bool `arg:"destructive=False" doc:"remove the grain, rather than set it to None"`
+	Force       bool `arg:"force=False" doc:"do so even if it is a list or dictionary"`
+}
+
+func delval(c *function.Call, a delvalArgs) (value.Value, error) {
+	return set(c, setArgs{keyArg: a.keyArg, Val: value.None, Force: a.Force, Destructive: a.Destructive})
+}
+
+type convertArg struct {
+	Convert bool `arg:"convert=False" doc:"first make a list of a grain that is not one"`
+}
+
+type appendArgs struct {
+	keyArg
+	Val value.Value `arg:"val" doc:"the item to add, or a list of several"`
+	convertArg
+	delimiterArg
+}
+
+func appendItem(c *function.Call, a appendArgs) (value.Value, error) {
+	return editList(c, a.Key, a.separator(), a.Convert, func(list *value.List) error {
+		if value.Contains(list.Items, a.Val) {
+			return refuse("The val %s was already in the list %s", value.Text(a.Val), a.Key)
+		}
+
+		if several, ok := a.Val.(*value.List); ok {
+			list.Append(several.Items...)
+		} else {
+			list.Append(a.Val)
+		}
+		return nil
+	})
+}
+
+type removeArgs struct {
+	keyArg
+	Val value.Value `arg:"val" doc:"the item to remove"`
+	delimiterArg
+}
+
+func removeItem(c *function.Call, a removeArgs) (value.Value, error) {
+	return editList(c, a.Key, a.separator(), false, func(list *value.List) error {
+		i := slices.IndexFunc(list.Items, func(item value.Value) bool { return value.Equal(item, a.Val) })
+		if i < 0 {
+			return refuse("The val %s was not in the list %s", value.Text(a.Val), a.Key)
+		}
+
+		list.Items = slices.Delete(list.Items, i, i+1)
+		return nil
+	})
+}
+
+// editList changes the list at a path. With convert, a value that is no list first becomes the only item of one.
+func editList(c *function.Call, path, separator string, convert bool, edit func(*value.List) error) (value.Value, error) {
+	change := func(old value.Value) (value.Value, error) {
 		list, isList := old.(*value.List)
 		switch {
 		case isList:
@@ -173,40 +175,18 @@ func editList(c *function.Call, convert bool, change func(*value.List) error) (v
 		case convert:
 			list = value.NewList(old)
 		default:
-			c.Retcode = function.RetcodeSoftFailure // the other refusals find the list as it is wanted
-			return nil, refuse("The key %s is not a valid list", c.Str("key"))
+			// Only this refusal is a failure: the others find the list as it is wanted.
+			c.Retcode = function.RetcodeSoftFailure
+			return nil, refuse("The key %s is not a valid list", path)
 		}
-		return list, change(list)
-	}}.run(c)
+
+		err := edit(list)
+		return list, err
+	}
+
+	changes, err := pathEdit{path: path, separator: separator, change: change}.run(c)
 	if reason, refused := errors.AsType[refusal](err); refused {
 		return value.Str(reason), nil
 	}
 	return changes, err
-}
-
-func appendItem(c *function.Call) (value.Value, error) {
-	v := c.Value("val")
-	return editList(c, c.Bool("convert"), func(list *value.List) error {
-		if value.Contains(list.Items, v) {
-			return refuse("The val %s was already in the list %s", value.Text(v), c.Str("key"))
-		}
-		if several, ok := v.(*value.List); ok {
-			list.Append(several.Items...)
-		} else {
-			list.Append(v)
-		}
-		return nil
-	})
-}
-
-func removeItem(c *function.Call) (value.Value, error) {
-	v := c.Value("val")
-	return editList(c, false, func(list *value.List) error {
-		i := slices.IndexFunc(list.Items, func(item value.Value) bool { return value.Equal(item, v) })
-		if i < 0 {
-			return refuse("The val %s was not in the list %s", value.Text(v), c.Str("key"))
-		}
-		list.Items = slices.Delete(list.Items, i, i+1)
-		return nil
-	})
 }

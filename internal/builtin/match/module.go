@@ -1,10 +1,14 @@
 package match
 
-import "github.com/brinemesh/brine/internal/sls/module"
+import (
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/sls/module"
+)
 
 // Module declares the match module.
 var Module = module.Module{
 	Name:      "match",
 	OnProxy:   true,
+	Where:     function.InAgent,
 	Functions: functions,
 }

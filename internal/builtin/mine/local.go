@@ -22,7 +22,7 @@ import (
 
 const lockRetry = 10 * time.Millisecond
 
-// Local is the module.Mine of a masterless agent: a file in its cache folder,
+// Local is the function.Mine of a masterless agent: a file in its cache folder,
 // with its own entries and nobody else to keep them from.
 type Local struct{ Env *function.Env }
 
@@ -33,6 +33,7 @@ func (l Local) read() (*value.Dict, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+
 	entries, err := value.DecodeCBORDict(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged, and mine.flush replaces it: %w", l.path(), err)
@@ -40,21 +41,25 @@ func (l Local) read() (*value.Dict, error) {
 	return entries, nil
 }
 
+// edit changes the entries under a lock. With fromEmpty it does not read the file, which may be damaged.
 func (l Local) edit(ctx context.Context, fromEmpty bool, change func(entries *value.Dict)) (err error) {
 	if err := os.MkdirAll(filepath.Dir(l.path()), 0o700); err != nil {
 		return err
 	}
+
 	lock := flock.New(l.path() + ".lock")
 	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
 		return err
 	}
 	defer lock.Close()
+
 	entries := value.NewDict()
 	if !fromEmpty {
 		if entries, err = l.read(); err != nil {
 			return err
 		}
 	}
+
 	change(entries)
 	data, err := value.EncodeCBOR(entries)
 	if err != nil {
@@ -63,7 +68,7 @@ func (l Local) edit(ctx context.Context, fromEmpty bool, change func(entries *va
 	return atomicfile.Write(l.path(), data, 0o600)
 }
 
-// Put implements module.Mine.
+// Put implements function.Mine.
 func (l Local) Put(ctx context.Context, entries map[string]function.MineEntry, replace bool) error {
 	return l.edit(ctx, replace, func(held *value.Dict) {
 		for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -72,32 +77,46 @@ func (l Local) Put(ctx context.Context, entries map[string]function.MineEntry, r
 	})
 }
 
-// Delete implements module.Mine.
+// Delete implements function.Mine.
 func (l Local) Delete(ctx context.Context, name string) error {
 	return l.edit(ctx, false, func(held *value.Dict) { held.Delete(value.Str(name)) })
 }
 
-// Get implements module.Mine.
+// Get implements function.Mine.
 func (l Local) Get(ctx context.Context, target targeting.Target, names []string) (*value.Dict, error) {
-	self := topfile.Subject{ID: l.Env.ID, Grains: l.Env.Grains.All(), Nodegroups: l.Env.Opts.At("nodegroups")}
-	matcher, err := targeting.Parse(target, topfile.Nodegroups(self.Nodegroups))
-	if err == nil && matcher.UsesPillar() && l.Env.Pillar != nil {
-		self.Pillar, err = l.Env.Pillar.Current(ctx)
-	}
+	selected, err := l.selectedBy(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	if selected, err := self.Matches(target); err != nil || !selected {
-		return value.NewDict(), err
+	if !selected {
+		return value.NewDict(), nil
 	}
+
 	held, err := l.read()
 	if err != nil {
 		return nil, err
 	}
+
 	for _, name := range held.Keys() {
 		if !slices.Contains(names, value.Text(name)) {
 			held.Delete(name)
 		}
 	}
 	return value.NewDict().Set(l.Env.ID, held), nil
+}
+
+func (l Local) selectedBy(ctx context.Context, target targeting.Target) (bool, error) {
+	self := topfile.Subject{ID: l.Env.ID, Grains: l.Env.Grains.All(), Nodegroups: l.Env.Opts.At("nodegroups")}
+	matcher, err := targeting.Parse(target, topfile.Nodegroups(self.Nodegroups))
+	if err != nil {
+		return false, err
+	}
+
+	if matcher.UsesPillar() && l.Env.Pillar != nil {
+		self.Pillar, err = l.Env.Pillar.Current(ctx)
+		if err != nil {
+			return false, err
+		}
+	}
+	return self.Matches(target)
 }

@@ -11,33 +11,62 @@ import (
 	"github.com/brinemesh/brine/internal/builtin/grains"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/sls/render"
-)
-
-const (
-	getParams   = "key:str, default='', merge:bool=False, merge_nested_lists:bool=None, delimiter:str=':', pillarenv:str=None, saltenv:str=None"
-	itemsParams = "*args, pillar:dict=None, pillar_enc:str=None, pillarenv:str=None, saltenv:str=None, **kwargs"
 )
 
 var functions = []function.Function{
-	{Name: "pillar.get", Params: getParams, ReadOnly: true, OldRun: get,
-		Doc: "Return the value at a path such as app:port, or the default.\n\nWith merge, it is laid over a default that is a dictionary or a list. It reads the pillar in memory, unless an environment is named."},
-	{Name: "pillar.fetch", Params: getParams, ReadOnly: true, OldRun: get, Doc: "Do the same as pillar.get."},
-	{Name: "pillar.items", Params: itemsParams, ReadOnly: true, OldRun: items, Doc: "Compile the pillar and return it, leaving the one in memory as it is."},
-	{Name: "pillar.data", Params: itemsParams, ReadOnly: true, OldRun: items, Doc: "Do the same as pillar.items."},
-	{Name: "pillar.obfuscate", Params: itemsParams, ReadOnly: true, OldRun: obfuscate, Doc: "Return what pillar.items would, with each value replaced by its type."},
-	{Name: "pillar.ls", Params: itemsParams, ReadOnly: true, OldRun: ls, Doc: "List the top-level keys of a freshly compiled pillar."},
-	{Name: "pillar.item", Params: "*args, default='', delimiter:str=':', pillarenv:str=None, saltenv:str=None, **kwargs", ReadOnly: true, OldRun: item, Doc: "Return the values at several paths."},
-	{Name: "pillar.raw", Params: "key=None", ReadOnly: true, OldRun: raw, Doc: "Return the pillar in memory, or one top-level key of it."},
-	{Name: "pillar.keys", Params: "key:str, delimiter:str=':'", ReadOnly: true, OldRun: keys, Doc: "List the keys of the dictionary at a path."},
-	{Name: "pillar.filter_by", Params: "lookup_dict:dict, pillar:str, merge=None, default='default', base=None", ReadOnly: true, OldRun: filterBy,
-		Doc: "Return the entry of a table whose key, a glob, fits a pillar value."},
-	{Name: "pillar.file_exists", Params: "path:str, saltenv:str=None", ReadOnly: true, OldRun: fileExists, Doc: "Report whether this machine's pillar_roots hold a file."},
+	{
+		Name: "pillar.get", Run: function.With(get), ReadOnly: true, Where: function.InAgent,
+		Doc: "Return the value at a path, or the default.\n\nIt reads the pillar in memory, unless an environment is named.",
+	},
+	{
+		Name: "pillar.fetch", Run: function.With(get), ReadOnly: true, Where: function.InAgent,
+		Doc: "Do the same as pillar.get.",
+	},
+	{
+		Name: "pillar.item", Run: function.With(item), ReadOnly: true, Where: function.InAgent,
+		Doc: "Return the values at several paths.",
+	},
+	{
+		Name: "pillar.raw", Run: function.With(raw), ReadOnly: true, Where: function.InAgent,
+		Doc: "Return the pillar in memory, or one top-level key of it.",
+	},
+	{
+		Name: "pillar.keys", Run: function.With(keys), ReadOnly: true, Where: function.InAgent,
+		Doc: "List the keys of the dictionary at a path.",
+	},
+	{
+		Name: "pillar.filter_by", Run: function.With(filterBy), ReadOnly: true, Where: function.InAgent,
+		Doc: "Return the entry of a table whose key, a glob, fits a pillar value.",
+	},
+
+	{
+		Name: "pillar.items", Run: function.With(items), ReadOnly: true,
+		Doc: "Compile the pillar and return it, leaving the one in memory as it is.",
+	},
+	{Name: "pillar.data", Run: function.With(items), ReadOnly: true, Doc: "Do the same as pillar.items."},
+	{
+		Name: "pillar.obfuscate", Run: function.With(obfuscate), ReadOnly: true,
+		Doc: "Return what pillar.items would, with each value replaced by its type.",
+	},
+	{
+		Name: "pillar.ls", Run: function.With(ls), ReadOnly: true,
+		Doc: "List the top-level keys of a freshly compiled pillar.",
+	},
+	{
+		Name: "pillar.file_exists", Run: function.With(fileExists), ReadOnly: true,
+		Doc: "Report whether this machine's pillar_roots hold a file.",
+	},
 }
 
-// compile returns a broken pillar too, with its _errors, for people to look at.
-func compile(c *function.Call, override *value.Dict) (*value.Dict, error) {
-	pillar, err := c.CompilePillar(function.PillarOptions{Saltenv: c.Str("saltenv"), Pillarenv: c.Str("pillarenv"), Override: override})
+type environmentArgs struct {
+	Pillarenv function.Opt[string] `arg:"pillarenv=None" doc:"compile the pillar of this pillar environment alone"`
+	Saltenv   function.Opt[string] `arg:"saltenv=None" doc:"compile the pillar for this state environment"`
+}
+
+// compile returns a fresh pillar. A user who asks gets a broken one too, with its _errors, to look at.
+func (a environmentArgs) compile(c *function.Call, override *value.Dict) (*value.Dict, error) {
+	options := function.PillarOptions{Saltenv: a.Saltenv.Value, Pillarenv: a.Pillarenv.Value, Override: override}
+	pillar, err := c.CompilePillar(options)
 	if broken, ok := errors.AsType[*function.PillarError](err); ok && c.Direct {
 		c.Retcode = function.RetcodeSoftFailure
 		return broken.Data(), nil
@@ -45,16 +74,17 @@ func compile(c *function.Call, override *value.Dict) (*value.Dict, error) {
 	return pillar, err
 }
 
-// chosen returns the pillar in memory, or a fresh one if the call names an environment.
-func chosen(c *function.Call) (*value.Dict, error) {
-	if c.Declares("pillarenv") && (c.Has("pillarenv") || c.Has("saltenv")) {
-		return compile(c, nil)
+// chosen returns the pillar in memory, or a fresh one if an environment is named.
+func (a environmentArgs) chosen(c *function.Call) (*value.Dict, error) {
+	if a.Pillarenv.Set || a.Saltenv.Set {
+		return a.compile(c, nil)
 	}
-	return held(c)
+	return inMemory(c)
 }
 
-// held returns the pillar in memory. If that is broken, what is read from it may be missing or wrong.
-func held(c *function.Call) (*value.Dict, error) {
+// inMemory returns the pillar that the agent holds. If that is broken, the call fails softly, since what is read from
+// it may be missing or wrong.
+func inMemory(c *function.Call) (*value.Dict, error) {
 	pillar, err := c.Pillar()
 	if err == nil && function.CheckPillar(pillar) != nil {
 		c.Retcode = function.RetcodeSoftFailure
@@ -62,38 +92,49 @@ func held(c *function.Call) (*value.Dict, error) {
 	return pillar, err
 }
 
-func lookup(c *function.Call, pillar *value.Dict, path string) (value.Value, bool) {
-	if c.Declares("delimiter") {
-		return value.Traverse(pillar, path, cmp.Or(c.Str("delimiter"), ":"))
-	}
-	return value.Traverse(pillar, path, ":")
+type delimiterArg struct {
+	Delimiter string `arg:"delimiter=:" doc:"what stands between the steps of a path"`
 }
 
-func get(c *function.Call) (value.Value, error) {
-	pillar, err := chosen(c)
+func (a delimiterArg) lookup(pillar *value.Dict, path string) (value.Value, bool) {
+	return value.Traverse(pillar, path, cmp.Or(a.Delimiter, ":"))
+}
+
+type getArgs struct {
+	Key        string                    `arg:"key" doc:"the path, such as app:port"`
+	Default    function.Opt[value.Value] `arg:"default=" doc:"what to return if there is no such key"`
+	Merge      bool                      `arg:"merge=False" doc:"lay the value over a default that is a dictionary or a list"`
+	MergeLists function.Opt[bool]        `arg:"merge_nested_lists=None" doc:"with merge, join the lists within too; None follows pillar_merge_lists"`
+	delimiterArg
+	environmentArgs
+}
+
+func get(c *function.Call, a getArgs) (value.Value, error) {
+	pillar, err := a.chosen(c)
 	if err != nil {
 		return nil, err
 	}
-	found, ok := lookup(c, pillar, c.Str("key"))
+
+	found, ok := a.lookup(pillar, a.Key)
 	switch {
-	case ok && c.Bool("merge"):
-		return mergeOverDefault(c, found), nil
+	case ok && a.Merge:
+		return a.overDefault(c, found), nil
 	case ok:
 		return found, nil
-	case !c.Given("default") && value.Truth(c.Env.Opts.At("pillar_raise_on_missing")):
-		return nil, fmt.Errorf("the pillar has no key '%s'", c.Str("key"))
-	case c.Bool("merge"):
-		return value.Clone(c.Value("default")), nil
+	case !a.Default.Given && value.Truth(c.Env.Opts.At("pillar_raise_on_missing")):
+		return nil, fmt.Errorf("the pillar has no key '%s'", a.Key)
+	case a.Merge:
+		return value.Clone(a.Default.Value), nil
 	}
-	return c.Value("default"), nil
+	return a.Default.Value, nil
 }
 
-func mergeOverDefault(c *function.Call, found value.Value) value.Value {
-	mergeLists := c.Bool("merge_nested_lists") || !c.Has("merge_nested_lists") && value.Truth(c.Env.Opts.At("pillar_merge_lists"))
-	switch fallback := value.Clone(c.Value("default")).(type) {
+// overDefault lays what was found over a copy of the default. If their types differ, it warns and returns the former.
+func (a getArgs) overDefault(c *function.Call, found value.Value) value.Value {
+	switch fallback := value.Clone(a.Default.Value).(type) {
 	case *value.Dict:
 		if over, ok := found.(*value.Dict); ok {
-			return value.Merge(fallback, over, mergeLists)
+			return value.Merge(fallback, over, a.MergeLists.Or(value.Truth(c.Env.Opts.At("pillar_merge_lists"))))
 		}
 	case *value.List:
 		if more, ok := found.(*value.List); ok {
@@ -106,124 +147,113 @@ func mergeOverDefault(c *function.Call, found value.Value) value.Value {
 			return fallback
 		}
 	}
-	c.Env.Log.Warn().Msgf("pillar.get cannot merge a %s over a default that is a %s", found.TypeName(), c.Value("default").TypeName())
+
+	c.Env.Log.Warn().Str("value_type", found.TypeName()).Str("default_type", a.Default.Value.TypeName()).
+		Msg("pillar.get cannot merge the value over the default")
 	return found
 }
 
-func item(c *function.Call) (value.Value, error) { return pick(c, c.Value("default")) }
+type itemArgs struct {
+	Paths   []string    `arg:"*args" doc:"the paths, such as app:port"`
+	Default value.Value `arg:"default=" doc:"the value for a path that leads nowhere"`
+	delimiterArg
+	environmentArgs
+	_ function.IgnoredKeywords
+}
 
-func pick(c *function.Call, fallback value.Value) (*value.Dict, error) {
-	pillar, err := chosen(c)
+func item(c *function.Call, a itemArgs) (value.Value, error) { return a.pick(c) }
+
+func (a itemArgs) pick(c *function.Call) (*value.Dict, error) {
+	pillar, err := a.chosen(c)
 	if err != nil {
 		return nil, err
 	}
+
 	picked := value.NewDict()
-	for _, path := range c.Rest {
-		found, ok := lookup(c, pillar, value.Text(path))
+	for _, path := range a.Paths {
+		found, ok := a.lookup(pillar, path)
 		if !ok {
-			found = fallback
+			found = a.Default
 		}
-		picked.Set(value.Text(path), found)
+		picked.Set(path, found)
 	}
 	return picked, nil
 }
 
-func all(c *function.Call) (*value.Dict, error) {
-	if len(c.Rest) > 0 {
-		return pick(c, value.Str(""))
-	}
-	override := c.Dict("pillar")
-	if c.Has("pillar_enc") && override != nil {
-		if c.Str("pillar_enc") != "gpg" {
-			return nil, function.BadArgument("argument 'pillar_enc' must be gpg")
-		}
-		plain, err := render.Decrypt(c, override)
-		if err != nil {
-			return nil, fmt.Errorf("decrypt the pillar override: %w", err)
-		}
-		override, _ = plain.(*value.Dict)
-	}
-	return compile(c, override)
+type rawArgs struct {
+	Key value.Value `arg:"key=None" doc:"return only this top-level key, or {} if there is none"`
 }
 
-func items(c *function.Call) (value.Value, error) { return all(c) }
-
-func ls(c *function.Call) (value.Value, error) {
-	pillar, err := all(c)
-	return value.NewList(pillar.Keys()...), err
-}
-
-func obfuscate(c *function.Call) (value.Value, error) {
-	pillar, err := all(c)
+func raw(c *function.Call, a rawArgs) (value.Value, error) {
+	pillar, err := inMemory(c)
 	if err != nil {
 		return nil, err
 	}
-	return typesOf(pillar, 0), nil
-}
 
-func typesOf(v value.Value, depth int) value.Value {
-	if dict, ok := v.(*value.Dict); ok && depth < value.MaxDepth {
-		hidden := value.NewDict()
-		for key, item := range dict.All() {
-			_ = hidden.Put(key, typesOf(item, depth+1)) // it is a key already
-		}
-		return hidden
+	if !value.Truth(a.Key) {
+		return pillar.Copy(), nil
 	}
-	if items, ok := value.Sequence(v); ok && depth < value.MaxDepth {
-		hidden := value.NewList()
-		for _, item := range items {
-			hidden.Append(typesOf(item, depth+1))
-		}
-		return hidden
-	}
-	return value.Str("<" + v.TypeName() + ">")
-}
-
-func raw(c *function.Call) (value.Value, error) {
-	pillar, err := held(c)
-	if err != nil || !value.Truth(c.Value("key")) {
-		return pillar.Copy(), err
-	}
-	if found, ok := pillar.Lookup(c.Value("key")); ok {
+	if found, ok := pillar.Lookup(a.Key); ok {
 		return found, nil
 	}
 	return value.NewDict(), nil
 }
 
-func keys(c *function.Call) (value.Value, error) {
-	pillar, err := held(c)
+type keysArgs struct {
+	Key string `arg:"key" doc:"the path of the dictionary, such as app:users"`
+	delimiterArg
+}
+
+func keys(c *function.Call, a keysArgs) (value.Value, error) {
+	pillar, err := inMemory(c)
 	if err != nil {
 		return nil, err
 	}
-	found, _ := lookup(c, pillar, c.Str("key"))
+
+	found, _ := a.lookup(pillar, a.Key)
 	dict, ok := found.(*value.Dict)
 	if !ok {
-		return nil, fmt.Errorf("the pillar has no dictionary at '%s'", c.Str("key"))
+		return nil, fmt.Errorf("the pillar has no dictionary at '%s'", a.Key)
 	}
 	return value.NewList(dict.Keys()...), nil
 }
 
-func filterBy(c *function.Call) (value.Value, error) {
-	pillar, err := held(c)
+type filterByArgs struct {
+	Table *value.Dict `arg:"lookup_dict" doc:"the table, whose keys are globs"`
+	Path  string      `arg:"pillar" doc:"the path of the pillar value; of a list, each item is tried in turn"`
+	grains.Filter
+}
+
+func filterBy(c *function.Call, a filterByArgs) (value.Value, error) {
+	pillar, err := inMemory(c)
 	if err != nil {
 		return nil, err
 	}
-	subject, ok := lookup(c, pillar, c.Str("pillar"))
+
+	subject, ok := value.Traverse(pillar, a.Path, ":")
 	if !ok {
 		subject = value.NewList()
 	}
-	return grains.FilterBy(c, subject)
+	return a.Pick(a.Table, subject)
 }
 
-func fileExists(c *function.Call) (value.Value, error) {
+type fileExistsArgs struct {
+	Path    string               `arg:"path" doc:"the file, relative to a pillar root"`
+	Saltenv function.Opt[string] `arg:"saltenv=None" doc:"look only in the roots of this environment"`
+}
+
+func fileExists(c *function.Call, a fileExistsArgs) (value.Value, error) {
+	if !filepath.IsLocal(a.Path) {
+		return value.False, nil
+	}
+
 	roots, _ := c.Env.Opts.At("pillar_roots").(*value.Dict)
-	for env, listed := range roots.All() {
-		if c.Has("saltenv") && value.Text(env) != c.Str("saltenv") || !filepath.IsLocal(c.Str("path")) {
+	for env, folders := range roots.All() {
+		if a.Saltenv.Set && value.Text(env) != a.Saltenv.Value {
 			continue
 		}
-		folders, _ := value.Sequence(listed)
-		for _, folder := range folders {
-			if info, err := os.Stat(filepath.Join(value.Text(folder), c.Str("path"))); err == nil && info.Mode().IsRegular() {
+		for _, folder := range value.Texts(folders) {
+			if info, err := os.Stat(filepath.Join(folder, a.Path)); err == nil && info.Mode().IsRegular() {
 				return value.True, nil
 			}
 		}

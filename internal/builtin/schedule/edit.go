@@ -1,11 +1,7 @@
 package schedule
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/internal/function"
@@ -13,225 +9,255 @@ import (
 	"github.com/brinemesh/brine/internal/schedule"
 )
 
-// passedOn names the options that a job and schedule.add call the same.
-var passedOn = []string{
-	"function", "seconds", "minutes", "hours", "days", "return_job", "metadata", "maxrunning", "name", "enabled", "jid_include", "splay", "range",
-	"when", "once", "once_fmt", "cron", "returner", "after", "return_config", "return_kwargs", "until", "run_on_start", "skip_during_range", "run_after_skip_range",
-}
-
-// jobOptions names the options that schedule.add takes beside the name.
-var jobOptions = append(slices.DeleteFunc(slices.Clone(passedOn), func(key string) bool { return key == "name" }), "job_args", "job_kwargs")
-
-// givenOptions returns those of the jobOptions that the call has.
-func givenOptions(c *function.Call) *value.Dict {
-	given := value.NewDict()
-	for _, name := range jobOptions {
-		if c.Given(name) {
-			given.Set(name, c.Value(name))
-		}
-	}
-	return given
-}
-
-// An edit changes a book, and returns the function's answer. The book is stored only if that is a success, and no test.
-type edit struct {
-	*function.Call
-	book *schedule.Book
-	name string
-}
-
 var errRefused = errors.New("the edit was refused")
 
-func changing(apply func(edit) *value.Dict) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		var reply *value.Dict
-		try := func(book *schedule.Book) error {
-			e := edit{Call: c, book: book}
-			if c.Declares("name") {
-				e.name = c.Str("name")
+// changing returns the Handler for an edit, which changes a book in memory and returns the function's answer.
+// The book is stored only if that answer is a success, and the call is no test.
+func changing[A interface{ isTest() bool }](edit func(*schedule.Book, A) *value.Dict) function.Handler {
+	return function.With(func(c *function.Call, a A) (value.Value, error) {
+		if !function.Present(c.Env.Schedule) {
+			return nil, errNoSchedule
+		}
+
+		if a.isTest() {
+			book, err := c.Env.Schedule.Book(c.Ctx)
+			if err != nil {
+				return nil, err
 			}
-			if reply = apply(e); !value.Truth(reply.At("result")) {
+			return edit(book, a), nil
+		}
+
+		var reply *value.Dict
+		err := c.Env.Schedule.Edit(c.Ctx, func(book *schedule.Book) error {
+			reply = edit(book, a)
+			if !value.Truth(reply.At("result")) {
 				return errRefused
 			}
 			return nil
-		}
-		if c.Bool("test") || c.Env.Schedule == nil {
-			return reading(func(_ *function.Call, book *schedule.Book) (value.Value, error) {
-				_ = try(book) // the reply says so
-				return reply, nil
-			})(c)
-		}
-		if err := c.Env.Schedule.Edit(c.Ctx, try); err != nil && !errors.Is(err, errRefused) {
+		})
+		if err != nil && !errors.Is(err, errRefused) {
 			return nil, err
 		}
 		return reply, nil
-	}
+	})
 }
 
+type testArg struct {
+	Test bool `arg:"test=False" doc:"only say what would be done"`
+}
+
+func (a testArg) isTest() bool { return a.Test }
+
+// jobDone words a success. verb is what was done to the job, in the past tense.
+func (a testArg) jobDone(name, verb, comment string) *value.Dict {
+	if a.Test {
+		return unchanged(answer(true, "Job: %s would be %s.", name, verb))
+	}
+	return answer(true, "%s", comment).Set("changes", value.NewDict().Set(name, value.Str(verb)))
+}
+
+// scheduleDone is jobDone for the schedule as a whole.
+func (a testArg) scheduleDone(verb, comment string) *value.Dict {
+	if a.Test {
+		return unchanged(answer(true, "Schedule would be %s.", verb))
+	}
+	return a.jobDone("schedule", verb, comment)
+}
+
+// unchanged gives an answer empty changes.
 func unchanged(reply *value.Dict) *value.Dict { return reply.Set("changes", value.NewDict()) }
 
-// done words a success. verb is what befell the subject, in the past tense.
-func (e edit) done(subject, verb, comment string) *value.Dict {
-	if e.Bool("test") {
-		if e.name == "" {
-			return unchanged(answer(true, "Schedule would be %s.", verb))
-		}
-		return unchanged(answer(true, "Job: %s would be %s.", subject, verb))
-	}
-	return answer(true, "%s", comment).Set("changes", value.NewDict().Set(subject, value.Str(verb)))
+// withoutChanges is for the functions whose answer in Salt has no such key.
+func withoutChanges(reply *value.Dict) *value.Dict {
+	reply.Delete(value.Str("changes"))
+	return reply
 }
 
-// ownJob returns the options of a job that can be changed, or the answer that says why it cannot.
-func (e edit) ownJob() (options, refusal *value.Dict) {
-	entry, local := e.book.Local().Get(e.name)
+// editArgs end the arguments of most functions that change the schedule.
+type editArgs struct {
+	_ function.KeywordsOnly
+	testArg
+	Persist bool              `arg:"persist=True" doc:"save the change, so that it outlasts a restart"`
+	_       function.NoEffect `arg:"offline=False" doc:"no change needs the daemon"`
+	_       function.IgnoredKeywords
+}
+
+// ownJob returns a copy of the options of a job that can be changed, or the answer that says why it cannot.
+func ownJob(book *schedule.Book, name string) (options, refusal *value.Dict) {
+	entry, local := book.Local().Get(name)
 	switch {
-	case !local && e.book.Pillar.Has(e.name):
-		return nil, unchanged(answer(false, "Job %s comes from the pillar, and can be changed only there.", e.name))
+	case !local && book.Pillar.Has(name):
+		return nil, unchanged(answer(false, "Job %s comes from the pillar, and can be changed only there.", name))
 	case !local:
-		return nil, unchanged(missing(e.name))
+		return nil, unchanged(missing(name))
 	}
+
 	options, _ = entry.(*value.Dict)
 	return options.Copy(), nil
 }
 
-// build makes a job of a function's keywords.
-func build(book *schedule.Book, name string, keywords *value.Dict) (*value.Dict, error) {
-	if name == "" {
-		return nil, errors.New("a scheduled job needs a name")
-	}
-	item := value.NewDict()
-	given := value.NewDict().Set("maxrunning", value.Int(1)).Set("name", value.Str(name)).Set("jid_include", value.True).Update(keywords)
-	for _, key := range passedOn {
-		item.Set(key, given.At(key))
-	}
-	if _, isList := value.Sequence(keywords.At("job_args")); !isList && !value.IsNone(keywords.At("job_args")) {
-		return nil, fmt.Errorf("scheduled job %s: job_args must be a list", name)
-	}
-	item, _ = show(name, item.Set("args", keywords.At("job_args")).Set("kwargs", keywords.At("job_kwargs"))).(*value.Dict)
-	_, err := book.Parse(name, item)
-	return item, err
+type addArgs struct {
+	jobArgs
+	editArgs
 }
 
-func buildItem(c *function.Call, book *schedule.Book) (value.Value, error) {
-	item, err := build(book, c.Str("name"), givenOptions(c))
-	if err != nil {
-		return answer(false, "%v", err), nil
+func add(book *schedule.Book, a addArgs) *value.Dict {
+	if book.All().Has(a.Name) {
+		return unchanged(answer(false, "Job %s already exists in schedule.", a.Name))
 	}
-	return item, nil
-}
-
-func add(e edit) *value.Dict {
-	if e.book.All().Has(e.name) {
-		return unchanged(answer(false, "Job %s already exists in schedule.", e.name))
-	}
-	item, err := build(e.book, e.name, givenOptions(e.Call))
+	job, err := build(book, a.Name, a.given())
 	if err != nil {
 		return unchanged(answer(false, "%v", err))
 	}
-	e.book.Put(e.name, item, e.Bool("persist"))
-	return e.done(e.name, "added", "Added job: "+e.name+" to schedule.")
+
+	book.Put(a.Name, job, a.Persist)
+	return a.jobDone(a.Name, "added", "Added job: "+a.Name+" to schedule.")
 }
 
-func modify(e edit) *value.Dict {
-	options, refusal := e.ownJob()
+func modify(book *schedule.Book, a addArgs) *value.Dict {
+	options, refusal := ownJob(book, a.Name)
 	if refusal != nil {
 		return refusal
 	}
-	item, err := build(e.book, e.name, value.NewDict().Set("function", options.At("function")).Update(givenOptions(e.Call)))
-	old := show(e.name, options)
-	switch {
-	case err != nil:
+	job, err := build(book, a.Name, value.NewDict().Set("function", options.At("function")).Update(a.given()))
+	if err != nil {
 		return unchanged(answer(false, "%v", err))
-	case value.Equal(old, item):
-		return unchanged(answer(true, "Job %s in correct state", e.name))
 	}
-	e.book.Put(e.name, item, e.Bool("persist"))
-	change := value.NewDict().Set("old", old).Set("new", value.Clone(item))
-	return e.done(e.name, "modified", "Modified job: "+e.name+" in schedule.").Set("changes", value.NewDict().Set(e.name, change))
+
+	old := show(a.Name, options)
+	if value.Equal(old, job) {
+		return unchanged(answer(true, "Job %s in correct state", a.Name))
+	}
+
+	book.Put(a.Name, job, a.Persist)
+	change := value.NewDict().Set("old", old).Set("new", value.Clone(job))
+	reply := a.jobDone(a.Name, "modified", "Modified job: "+a.Name+" in schedule.")
+	return reply.Set("changes", value.NewDict().Set(a.Name, change))
 }
 
-func remove(e edit) *value.Dict {
-	if _, refusal := e.ownJob(); refusal != nil {
+type oneJobArgs struct {
+	nameArg
+	editArgs
+}
+
+func remove(book *schedule.Book, a oneJobArgs) *value.Dict {
+	if _, refusal := ownJob(book, a.Name); refusal != nil {
 		return refusal
 	}
-	e.book.Delete(e.name, e.Bool("persist"))
-	return e.done(e.name, "removed", "Deleted Job "+e.name+" from schedule.")
+
+	book.Delete(a.Name, a.Persist)
+	return a.jobDone(a.Name, "removed", "Deleted Job "+a.Name+" from schedule.")
 }
 
-func purge(e edit) *value.Dict {
+func purge(book *schedule.Book, a editArgs) *value.Dict {
 	comments, changes := value.NewList(), value.NewDict()
-	for _, key := range e.book.All().Keys() {
-		if e.name = value.Text(key); e.name != "enabled" && !strings.HasPrefix(e.name, "__") {
-			reply := remove(e)
-			removed, _ := reply.At("changes").(*value.Dict)
-			comments.Append(reply.At("comment"))
-			changes.Update(removed)
+	for _, key := range book.All().Keys() {
+		name := value.Text(key)
+		if name == "enabled" || isHidden(name) {
+			continue
 		}
+
+		reply := remove(book, oneJobArgs{nameArg{name}, a})
+		removed, _ := reply.At("changes").(*value.Dict)
+		comments.Append(reply.At("comment"))
+		changes.Update(removed)
 	}
 	return answer(true, "").Set("comment", comments).Set("changes", changes)
 }
 
-func switched(on bool) (verb, opening string) {
+// switchWords returns the verb in the past tense, and the same to start a sentence with.
+func switchWords(on bool) (verb, opening string) {
 	if on {
 		return "enabled", "Enabled"
 	}
 	return "disabled", "Disabled"
 }
 
-func switchAll(on bool) func(edit) *value.Dict {
-	return func(e edit) *value.Dict {
-		e.book.Put("enabled", value.Bool(on), e.Bool("persist"))
-		verb, opening := switched(on)
-		return e.done("schedule", verb, opening+" schedule on minion.")
-	}
+func switchAll(on bool) function.Handler {
+	verb, opening := switchWords(on)
+	return changing(func(book *schedule.Book, a editArgs) *value.Dict {
+		book.Put("enabled", value.Bool(on), a.Persist)
+		return a.scheduleDone(verb, opening+" schedule on minion.")
+	})
 }
 
-func switchJob(on bool) func(edit) *value.Dict {
-	return func(e edit) *value.Dict {
-		options, refusal := e.ownJob()
+func switchJob(on bool) function.Handler {
+	verb, opening := switchWords(on)
+	return changing(func(book *schedule.Book, a oneJobArgs) *value.Dict {
+		options, refusal := ownJob(book, a.Name)
 		if refusal != nil {
 			return refusal
 		}
-		if schedule.IsOption(e.name) {
-			return unchanged(missing(e.name))
+		if schedule.IsOption(a.Name) {
+			return unchanged(missing(a.Name))
 		}
-		e.book.Put(e.name, options.Set("enabled", value.Bool(on)), e.Bool("persist"))
-		verb, opening := switched(on)
-		return e.done(e.name, verb, opening+" Job "+e.name+" in schedule.")
+
+		book.Put(a.Name, options.Set("enabled", value.Bool(on)), a.Persist)
+		return a.jobDone(a.Name, verb, opening+" Job "+a.Name+" in schedule.")
+	})
+}
+
+type saveArgs struct {
+	_ function.KeywordsOnly
+	testArg
+	_ function.NoEffect `arg:"persist=True" doc:"it always saves"`
+	_ function.NoEffect `arg:"offline=False" doc:"no change needs the daemon"`
+	_ function.IgnoredKeywords
+}
+
+func save(book *schedule.Book, a saveArgs) *value.Dict {
+	book.Save()
+	return withoutChanges(a.scheduleDone("saved", "Schedule (non-pillar items) saved."))
+}
+
+// runArgs name one run of a job.
+type runArgs struct {
+	nameArg
+	CurrentTime string `arg:"current_time" doc:"the time at which the run is due"`
+}
+
+type timeArgs struct {
+	_          function.KeywordsOnly
+	TimeFormat string `arg:"time_fmt=None" doc:"the strptime format of the times; %Y-%m-%dT%H:%M:%S unless given"`
+	testArg
+	_ function.IgnoredKeywords
+}
+
+// skip adds the run to those that its job skips. It returns nil, or the answer that says why it cannot.
+func (a runArgs) skip(book *schedule.Book, timeFormat string) (refusal *value.Dict) {
+	if !book.All().Has(a.Name) {
+		return missing(a.Name)
 	}
-}
-
-func withoutChanges(reply *value.Dict) *value.Dict {
-	reply.Delete(value.Str("changes"))
-	return reply
-}
-
-func save(e edit) *value.Dict {
-	e.book.Save()
-	return withoutChanges(e.done("schedule", "saved", "Schedule (non-pillar items) saved."))
-}
-
-// except returns nil once it has added the time in a parameter to one of the job's lists.
-func (e edit) except(list, parameter string) (refusal *value.Dict) {
-	if !e.book.All().Has(e.name) {
-		return missing(e.name)
-	}
-	if err := e.book.Except(e.name, list, e.Str(parameter), e.Str("time_fmt"), time.Now()); err != nil {
-		return answer(false, "%s: %v", parameter, err)
+	if err := book.Except(a.Name, "skip_explicit", a.CurrentTime, timeFormat, time.Now()); err != nil {
+		return answer(false, "current_time: %v", err)
 	}
 	return nil
 }
 
-func skipJob(e edit) *value.Dict {
-	if refusal := e.except("skip_explicit", "current_time"); refusal != nil {
-		return refusal
-	}
-	return withoutChanges(e.done(e.name, "skipped", "Added Skip Job "+e.name+" in schedule."))
+type skipArgs struct {
+	runArgs
+	timeArgs
 }
 
-func postponeJob(e edit) *value.Dict {
-	if refusal := cmp.Or(e.except("skip_explicit", "current_time"), e.except("run_explicit", "new_time")); refusal != nil {
+func skipJob(book *schedule.Book, a skipArgs) *value.Dict {
+	if refusal := a.skip(book, a.TimeFormat); refusal != nil {
 		return refusal
 	}
-	return withoutChanges(e.done(e.name, "postponed", "Postponed Job "+e.name+" in schedule."))
+	return withoutChanges(a.jobDone(a.Name, "skipped", "Added Skip Job "+a.Name+" in schedule."))
+}
+
+type postponeArgs struct {
+	runArgs
+	NewTime string `arg:"new_time" doc:"the time at which to run instead"`
+	timeArgs
+}
+
+func postponeJob(book *schedule.Book, a postponeArgs) *value.Dict {
+	if refusal := a.skip(book, a.TimeFormat); refusal != nil {
+		return refusal
+	}
+	if err := book.Except(a.Name, "run_explicit", a.NewTime, a.TimeFormat, time.Now()); err != nil {
+		return answer(false, "new_time: %v", err)
+	}
+	return withoutChanges(a.jobDone(a.Name, "postponed", "Postponed Job "+a.Name+" in schedule."))
 }

@@ -43,7 +43,7 @@ func newAgent(t *testing.T, files map[string]string, do func(*state.Call)) agent
 		return state.Unchanged(""), nil
 	}}}}
 	catalog := &module.Catalog{}
-	catalog.Add(own, statetest.Module, modulestate.Module(catalog))
+	catalog.Add(own, statetest.Module(catalog), modulestate.Module(catalog))
 	return agent{&function.Env{
 		ID: "web1", Opts: value.NewDict().Set("renderer", value.Str("jinja|yaml")), CacheDir: t.TempDir(), Files: fileserver.NewClient(server, ""),
 		Functions: catalog.Functions(),

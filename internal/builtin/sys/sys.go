@@ -9,111 +9,178 @@ import (
 	"github.com/brinemesh/brine/internal/lang/glob"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/render"
-	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-var functions = []function.Function{
-	{Name: "sys.doc", Params: "*args", ReadOnly: true, OldRun: onFunctions(doc), Doc: "Return the documentation of functions, chosen by name, module or glob."},
-	{Name: "sys.list_functions", Params: "*args, **kwargs", ReadOnly: true, OldRun: onFunctions(listFunctions), Doc: "List functions, chosen by name, module or glob."},
-	{Name: "sys.list_modules", Params: "*args", ReadOnly: true, OldRun: onFunctions(listModules), Doc: "List modules, chosen by name or glob."},
-	{Name: "sys.list_renderers", Params: "*args", ReadOnly: true, OldRun: listRenderers, Doc: "List renderers, chosen by name or glob."},
-	{Name: "sys.argspec", Params: "module:str=''", ReadOnly: true, OldRun: onFunctions(argspec), Doc: "Return the parameters of functions, chosen by name, module or glob."},
-}
+// A describer picks the registry, of execution functions or of states, that its methods describe.
+type describer func(*function.Call) *function.Registry
 
-// describer describes the functions in a registry.
-type describer func(*function.Call, *function.Registry) (value.Value, error)
-
-func onFunctions(describe describer) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) { return describe(c, c.Env.Functions) }
-}
-
-// StateFunctions returns the part of the sys module that describes state functions.
-func StateFunctions(states func() *state.Registry) []function.Function {
-	on := func(describe describer) func(*function.Call) (value.Value, error) {
-		return func(c *function.Call) (value.Value, error) { return describe(c, states().For(c.Env).Declarations()) }
-	}
+func functions(calls, states describer) []function.Function {
 	return []function.Function{
-		{Name: "sys.state_doc", Params: "*args", ReadOnly: true, OldRun: on(doc), Doc: "Return the documentation of state functions, chosen by name, module or glob."},
-		{Name: "sys.list_state_functions", Params: "*args, **kwargs", ReadOnly: true, OldRun: on(listFunctions), Doc: "List state functions, chosen by name, module or glob."},
-		{Name: "sys.list_state_modules", Params: "*args", ReadOnly: true, OldRun: on(listModules), Doc: "List state modules, chosen by name or glob."},
-		{Name: "sys.state_argspec", Params: "module:str=''", ReadOnly: true, OldRun: on(argspec), Doc: "Return the parameters of state functions, chosen by name, module or glob."},
+		{
+			Name: "sys.doc", Run: function.With(calls.doc), ReadOnly: true,
+			Doc: "Return what functions and their arguments do.",
+		},
+		{Name: "sys.list_functions", Run: function.With(calls.listFunctions), ReadOnly: true, Doc: "List functions."},
+		{Name: "sys.list_modules", Run: function.With(calls.listModules), ReadOnly: true, Doc: "List modules."},
+		{
+			Name: "sys.argspec", Run: function.With(calls.argspec), ReadOnly: true,
+			Doc: "Return the parameters of functions.",
+		},
+
+		{
+			Name: "sys.state_doc", Run: function.With(states.doc), ReadOnly: true,
+			Doc: "Return what state functions and their arguments do.",
+		},
+		{
+			Name: "sys.list_state_functions", Run: function.With(states.listFunctions), ReadOnly: true,
+			Doc: "List state functions.",
+		},
+		{Name: "sys.list_state_modules", Run: function.With(states.listModules), ReadOnly: true, Doc: "List state modules."},
+		{
+			Name: "sys.state_argspec", Run: function.With(states.argspec), ReadOnly: true,
+			Doc: "Return the parameters of state functions.",
+		},
+
+		{Name: "sys.list_renderers", Run: function.With(listRenderers), ReadOnly: true, Doc: "List renderers."},
 	}
 }
 
 // chosen returns the sorted names that fit a pattern, or all if there is none.
-func chosen(registry *function.Registry, patterns ...value.Value) []string {
-	return slices.DeleteFunc(registry.Names(), func(name string) bool {
-		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(v value.Value) bool {
-			pattern := value.Text(v)
-			return pattern == "" || glob.Match(pattern, name) || strings.HasPrefix(name, strings.TrimSuffix(pattern, ".")+".")
-		})
+func chosen(registry *function.Registry, patterns ...string) []string {
+	names := registry.Names()
+	if len(patterns) == 0 {
+		return names
+	}
+
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, name) })
 	})
 }
 
-func doc(c *function.Call, registry *function.Registry) (value.Value, error) {
+// fits reports whether a pattern is a function's name, its module, a glob that matches it, or empty.
+func fits(pattern, name string) bool {
+	return pattern == "" || glob.Match(pattern, name) || strings.HasPrefix(name, strings.TrimSuffix(pattern, ".")+".")
+}
+
+type patternArgs struct {
+	Patterns []string `arg:"*args" doc:"which ones, by name, module or glob; without any, all"`
+}
+
+func (registryOf describer) doc(c *function.Call, a patternArgs) (value.Value, error) {
+	registry := registryOf(c)
+
 	docs := value.NewDict()
-	for _, name := range chosen(registry, c.Rest...) {
+	for _, name := range chosen(registry, a.Patterns...) {
 		f, err := registry.Lookup(name)
 		if err != nil {
 			return nil, err
 		}
-		signature, err := registry.Signature(name)
-		if err != nil {
-			return nil, err
-		}
-
-		text := f.Doc
-		if notes := signature.Notes(); len(notes) > 0 {
-			text += "\n\n" + strings.Join(notes, " ")
-		}
-		docs.Set(name, value.Str(text))
+		docs.Set(name, value.Str(documentation(f)))
 	}
 	return docs, nil
 }
 
-func listFunctions(c *function.Call, registry *function.Registry) (value.Value, error) {
-	return value.StrList(chosen(registry, c.Rest...)), nil
+// documentation returns a function's own doc, then a line for each argument, then the notes on its arguments.
+func documentation(f *function.Function) string {
+	signature := f.Parameters()
+	paragraphs := []string{f.Doc}
+
+	var arguments []string
+	for name, doc := range signature.Docs() {
+		arguments = append(arguments, name+defaultOf(signature, name)+": "+doc)
+	}
+	if len(arguments) > 0 {
+		paragraphs = append(paragraphs, "Arguments:\n  "+strings.Join(arguments, "\n  "))
+	}
+
+	if notes := signature.Notes(); len(notes) > 0 {
+		paragraphs = append(paragraphs, strings.Join(notes, " "))
+	}
+	return strings.Join(paragraphs, "\n\n")
 }
 
-func listModules(c *function.Call, registry *function.Registry) (value.Value, error) {
-	names := chosen(registry, c.Rest...)
+// defaultOf returns what follows the name of a parameter that has a default, such as "=False".
+func defaultOf(signature *function.Signature, name string) string {
+	for _, param := range signature.Params {
+		if param.Name == name && param.Default != nil {
+			return "=" + value.Repr(param.Default)
+		}
+	}
+	return ""
+}
+
+type listFunctionsArgs struct {
+	patternArgs
+	_ function.IgnoredKeywords
+}
+
+func (registryOf describer) listFunctions(c *function.Call, a listFunctionsArgs) (value.Value, error) {
+	return value.StrList(chosen(registryOf(c), a.Patterns...)), nil
+}
+
+type namesArgs struct {
+	Patterns []string `arg:"*args" doc:"which ones, by name or glob; without any, all"`
+}
+
+func (registryOf describer) listModules(c *function.Call, a namesArgs) (value.Value, error) {
+	names := chosen(registryOf(c), a.Patterns...)
 	for i, name := range names {
 		names[i], _, _ = strings.Cut(name, ".")
 	}
 	return value.StrList(slices.Compact(names)), nil
 }
 
-func listRenderers(c *function.Call) (value.Value, error) {
-	return value.StrList(slices.DeleteFunc(render.Renderers(), func(name string) bool {
-		return len(c.Rest) > 0 && !slices.ContainsFunc(c.Rest, func(pattern value.Value) bool { return glob.Match(value.Text(pattern), name) })
-	})), nil
+func listRenderers(_ *function.Call, a namesArgs) (value.Value, error) {
+	names := render.Renderers()
+	if len(a.Patterns) > 0 {
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return !slices.ContainsFunc(a.Patterns, func(pattern string) bool { return glob.Match(pattern, name) })
+		})
+	}
+	return value.StrList(names), nil
 }
 
-func argspec(c *function.Call, registry *function.Registry) (value.Value, error) {
-	orNone := func(v value.Value) value.Value {
-		if value.Truth(v) {
-			return v
-		}
-		return value.None
-	}
+type argspecArgs struct {
+	Pattern string `arg:"module=" doc:"which ones, by name, module or glob; if it is empty, all"`
+}
+
+func (registryOf describer) argspec(c *function.Call, a argspecArgs) (value.Value, error) {
+	registry := registryOf(c)
+
 	specs := value.NewDict()
-	for _, name := range chosen(registry, value.Str(c.Str("module"))) {
+	for _, name := range chosen(registry, a.Pattern) {
 		signature, err := registry.Signature(name)
 		if err != nil {
 			return nil, err
 		}
-		names, defaults := value.NewList(), value.NewList()
-		for _, param := range signature.Params {
-			if param.KeywordOnly {
-				break
-			}
-			names.Append(value.Str(param.Name))
-			if param.Default != nil {
-				defaults.Append(value.Clone(param.Default))
-			}
-		}
-		specs.Set(name, value.NewDict().Set("args", orNone(names)).Set("defaults", orNone(defaults)).
-			Set("varargs", orNone(value.Bool(signature.Rest != ""))).Set("kwargs", orNone(value.Bool(signature.Extra != ""))))
+		specs.Set(name, specOf(signature))
 	}
 	return specs, nil
+}
+
+// specOf describes a signature as Salt does, which leaves out the keyword-only parameters.
+func specOf(signature *function.Signature) *value.Dict {
+	names, defaults := value.NewList(), value.NewList()
+	for _, param := range signature.Params {
+		if param.KeywordOnly {
+			break
+		}
+		names.Append(value.Str(param.Name))
+		if param.Default != nil {
+			defaults.Append(value.Clone(param.Default))
+		}
+	}
+
+	return value.NewDict().
+		Set("args", orNone(names)).
+		Set("defaults", orNone(defaults)).
+		Set("varargs", orNone(value.Bool(signature.Rest != ""))).
+		Set("kwargs", orNone(value.Bool(signature.Extra != "")))
+}
+
+func orNone(v value.Value) value.Value {
+	if value.Truth(v) {
+		return v
+	}
+	return value.None
 }

@@ -10,154 +10,245 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-const (
-	// onWatch are the keywords that shape the answer to a watch.
-	onWatch = "*, comment=None, changes=None, result=None, **kwargs"
-	params  = "name, " + onWatch
-)
-
 var stateFunctions = []state.Function{
-	{Name: "test.nop", Params: params, OldPlan: nop, OldOnWatch: fired, Doc: "Do nothing, and succeed."},
-	{Name: "test.succeed_without_changes", Params: params, OldPlan: fixed(state.Succeeded, false), OldOnWatch: fired, Doc: "Succeed, and report no changes."},
-	{Name: "test.succeed_with_changes", Params: params, OldPlan: fixed(state.Succeeded, true), OldOnWatch: fired, Doc: "Succeed, and report a made-up change."},
-	{Name: "test.fail_without_changes", Params: params, OldPlan: fixed(state.Failed, false), OldOnWatch: fired, Doc: "Fail, and report no changes."},
-	{Name: "test.fail_with_changes", Params: params, OldPlan: fixed(state.Failed, true), OldOnWatch: fired, Doc: "Fail, and report a made-up change."},
-	{Name: "test.configurable_test_state", Params: "name, changes=True, result=True, comment:str='', warnings:list=None", OldPlan: configurable, OldOnWatch: fired,
-		Doc: "Report as told.\n\nchanges and result each take True, False or Random."},
-	{Name: "test.show_notification", Params: "name, text=None, " + onWatch, OldPlan: notification, OldOnWatch: fired, Doc: "Succeed, with text as the comment."},
-	{Name: "test.check_pillar", OldPlan: checkPillar, OldOnWatch: fired, Doc: "Fail unless pillar keys exist and have the types under which they are listed.",
-		Params: "name, present:list=None, boolean:list=None, integer:list=None, string:list=None, listing:list=None, dictionary:list=None, verbose:bool=False"},
+	{Name: "test.nop", Plan: state.With(nop), OnWatch: onWatch[fixedArgs](), Doc: "Do nothing, and succeed."},
+	{
+		Name: "test.succeed_without_changes", Plan: withoutChanges(state.Succeeded), OnWatch: onWatch[fixedArgs](),
+		Doc: "Succeed, and report no changes.",
+	},
+	{
+		Name: "test.succeed_with_changes", Plan: withChanges(state.Succeeded), OnWatch: onWatch[fixedArgs](),
+		Doc: "Succeed, and report a made-up change.",
+	},
+	{
+		Name: "test.fail_without_changes", Plan: withoutChanges(state.Failed), OnWatch: onWatch[fixedArgs](),
+		Doc: "Fail, and report no changes.",
+	},
+	{
+		Name: "test.fail_with_changes", Plan: withChanges(state.Failed), OnWatch: onWatch[fixedArgs](),
+		Doc: "Fail, and report a made-up change.",
+	},
+	{
+		Name: "test.configurable_test_state", Plan: state.With(configurable), OnWatch: onWatch[configurableArgs](),
+		Doc: "Report as told.",
+	},
+	{
+		Name: "test.show_notification", Plan: state.With(notification), OnWatch: onWatch[notificationArgs](),
+		Doc: "Succeed, with text as the comment.",
+	},
+	{
+		Name: "test.check_pillar", Plan: state.With(checkPillar), OnWatch: onWatch[checkPillarArgs](),
+		Doc: "Fail unless pillar keys exist and have the types under which they are listed.",
+	},
 }
 
-func nop(*state.Call) (state.Plan, error) { return state.Unchanged("Success!"), nil }
+type nameArg struct {
+	Name value.Value `arg:"name" doc:"a label for the state in the run's output"`
+}
 
-// given returns a state's keyword as text, or the fallback.
-func given(c *state.Call, key, fallback string) string {
-	if !c.Declares(key) || !c.Given(key) {
+// reportArgs are the keywords that shape the answer to a watch.
+type reportArgs struct {
+	_       function.KeywordsOnly
+	Comment function.Opt[value.Value] `arg:"comment=None" doc:"replaces the comment; a list gives a line for each item"`
+	Changes value.Value               `arg:"changes=None" doc:"a dictionary to report as the changes when a watch fires"`
+	Result  function.Opt[value.Value] `arg:"result=None" doc:"the result to report when a watch fires"`
+	_       function.IgnoredKeywords
+}
+
+func (a reportArgs) report() reportArgs { return a }
+
+func (a reportArgs) commentOr(fallback string) string {
+	if !a.Comment.Given {
 		return fallback
 	}
-	return commentText(c.Value(key))
+	return commentText(a.Comment.Value)
 }
 
 func commentText(v value.Value) string {
-	items, isList := value.Sequence(v)
-	if !isList {
-		return value.Text(v)
+	if _, isList := value.Sequence(v); isList {
+		return strings.Join(value.Texts(v), "\n")
 	}
-	lines := make([]string, len(items))
-	for i, item := range items {
-		lines[i] = value.Text(item)
+	return value.Text(v)
+}
+
+// onWatch returns the planner that answers a watch by naming the states that changed.
+func onWatch[A interface{ report() reportArgs }]() state.Planner {
+	return state.With(func(c *state.Call, args A) (state.Plan, error) {
+		changed := value.NewList()
+		for _, low := range c.Watched {
+			changed.Append(value.Str(value.Text(low.At("state")) + ": " + value.Text(low.At("__id__"))))
+		}
+
+		a := args.report()
+		plan := state.Unchanged(a.commentOr("Watch statement fired."))
+		plan.Changes = value.NewDict().Set("Requisites with changes", changed)
+
+		if own, ok := a.Changes.(*value.Dict); ok {
+			plan.Changes = own
+		}
+		if a.Result.Given {
+			plan.Result = state.ResultOf(a.Result.Value)
+		}
+		return plan, nil
+	})
+}
+
+type fixedArgs struct {
+	nameArg
+	reportArgs
+}
+
+func nop(*state.Call, fixedArgs) (state.Plan, error) { return state.Unchanged("Success!"), nil }
+
+func (a fixedArgs) ending(result state.Result) state.Report {
+	if result == state.Failed {
+		return state.Report{Result: result, Comment: a.commentOr("Failure!")}
 	}
-	return strings.Join(lines, "\n")
+	return state.Report{Result: result, Comment: a.commentOr("Success!")}
+}
+
+func withoutChanges(result state.Result) state.Planner {
+	return state.With(func(_ *state.Call, a fixedArgs) (state.Plan, error) {
+		return state.Plan{Report: a.ending(result)}, nil
+	})
+}
+
+func withChanges(result state.Result) state.Planner {
+	return state.With(func(_ *state.Call, a fixedArgs) (state.Plan, error) {
+		report := a.ending(result)
+		report.Changes = madeUpChange()
+		return pretend("The state would report a change", report), nil
+	})
+}
+
+// pretend returns a plan that is applied by doing nothing but report.
+func pretend(preview string, report state.Report) state.Plan {
+	return state.Change(preview, report.Changes, func() (state.Report, error) { return report, nil })
 }
 
 func madeUpChange() *value.Dict {
-	return value.NewDict().Set("testing", value.NewDict().Set("old", value.Str("Unchanged")).Set("new", value.Str("Something pretended to change")))
+	change := value.NewDict().Set("old", value.Str("Unchanged")).Set("new", value.Str("Something pretended to change"))
+	return value.NewDict().Set("testing", change)
 }
 
-func fixed(result state.Result, changes bool) state.OldPlanner {
-	return func(c *state.Call) (state.Plan, error) {
-		report := state.Report{Result: result, Comment: given(c, "comment", "Success!")}
-		if result == state.Failed {
-			report.Comment = given(c, "comment", "Failure!")
-		}
-		if !changes {
-			return state.Plan{Report: report}, nil
-		}
-		report.Changes = madeUpChange()
-		return state.Change("The state would report a change", report.Changes, func() (state.Report, error) { return report, nil }), nil
-	}
+type configurableArgs struct {
+	nameArg
+	Changes  value.Value               `arg:"changes=True" doc:"whether to report a made-up change: True, False or Random"`
+	Result   function.Opt[value.Value] `arg:"result=True" doc:"whether to succeed: True, False or Random"`
+	Comment  function.Opt[string]      `arg:"comment=" doc:"the comment to report"`
+	Warnings []string                  `arg:"warnings=None" doc:"warnings to add to the state's return"`
 }
 
-func choice(c *state.Call, name string) (bool, error) {
-	v := c.Value(name)
-	if fixed, ok := v.(value.Bool); ok {
-		return bool(fixed), nil
+func (a configurableArgs) report() reportArgs {
+	report := reportArgs{Changes: a.Changes, Result: a.Result}
+	if a.Comment.Given && a.Comment.Set {
+		report.Comment = function.Some[value.Value](value.Str(a.Comment.Value))
 	}
-	if !strings.EqualFold(value.Text(v), "random") {
-		return false, function.BadArgument("argument '%s' must be True, False or Random", name)
-	}
-	return rand.N(2) == 0, nil
+	return report
 }
 
-func configurable(c *state.Call) (state.Plan, error) {
-	changes, err := choice(c, "changes")
+func configurable(c *state.Call, a configurableArgs) (state.Plan, error) {
+	changes, err := choice("changes", a.Changes)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	succeeds, err := choice(c, "result")
+	succeeds, err := choice("result", a.Result.Value)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	for _, warning := range c.Strings("warnings") {
+
+	for _, warning := range a.Warnings {
 		c.Warn("%s", warning)
 	}
-	report := state.Report{Result: state.ResultOf(value.Bool(succeeds)), Comment: c.Str("comment")}
+
+	report := state.Report{Result: state.ResultOf(value.Bool(succeeds)), Comment: a.Comment.Value}
 	if changes {
 		report.Changes = madeUpChange()
 	}
-	plan := state.Change(given(c, "comment", "This is a test"), report.Changes, func() (state.Report, error) { return report, nil })
+
+	// As in Salt, a test without changes succeeds, whatever the result would be.
+	plan := pretend(a.report().commentOr("This is a test"), report)
 	if !changes {
 		plan.Result = state.Succeeded
 	}
 	return plan, nil
 }
 
-func notification(c *state.Call) (state.Plan, error) {
-	if !value.Truth(c.Value("text")) {
+// choice reads True, False or Random.
+func choice(argument string, v value.Value) (bool, error) {
+	if fixed, ok := v.(value.Bool); ok {
+		return bool(fixed), nil
+	}
+	if !strings.EqualFold(value.Text(v), "random") {
+		return false, function.BadArgument("argument '%s' must be True, False or Random", argument)
+	}
+	return rand.N(2) == 0, nil
+}
+
+type notificationArgs struct {
+	nameArg
+	Text value.Value `arg:"text=None" doc:"the comment, which must be given; a list gives a line for each item"`
+	reportArgs
+}
+
+func notification(_ *state.Call, a notificationArgs) (state.Plan, error) {
+	if !value.Truth(a.Text) {
 		return state.Plan{}, function.BadArgument("argument 'text' is missing")
 	}
-	return state.Unchanged(commentText(c.Value("text"))), nil
+	return state.Unchanged(commentText(a.Text)), nil
 }
 
-// fired answers a watch by naming the states that changed.
-func fired(c *state.Call) (state.Plan, error) {
-	changed := value.NewList()
-	for _, low := range c.Watched {
-		changed.Append(value.Str(value.Text(low.At("state")) + ": " + value.Text(low.At("__id__"))))
-	}
-	plan := state.Unchanged(given(c, "comment", "Watch statement fired."))
-	plan.Changes = value.NewDict().Set("Requisites with changes", changed)
-	if own, ok := c.Low.At("changes").(*value.Dict); ok {
-		plan.Changes = value.Clone(own)
-	}
-	if own, ok := c.Low.Get("result"); ok {
-		plan.Result = state.ResultOf(own)
-	}
-	return plan, nil
+type checkPillarArgs struct {
+	nameArg
+	Present    []string `arg:"present=None" doc:"paths, such as app:port, that must hold any value but None"`
+	Boolean    []string `arg:"boolean=None" doc:"paths that must hold True or False"`
+	Integer    []string `arg:"integer=None" doc:"paths that must hold a whole number"`
+	String     []string `arg:"string=None" doc:"paths that must hold text"`
+	Listing    []string `arg:"listing=None" doc:"paths that must hold a list"`
+	Dictionary []string `arg:"dictionary=None" doc:"paths that must hold a dictionary"`
+	Verbose    bool     `arg:"verbose=False" doc:"name the keys that passed too"`
 }
 
-func checkPillar(c *state.Call) (state.Plan, error) {
+func (checkPillarArgs) report() reportArgs { return reportArgs{} }
+
+func checkPillar(c *state.Call, a checkPillarArgs) (state.Plan, error) {
 	pillar, err := c.Pillar()
 	if err != nil {
 		return state.Plan{}, err
 	}
-	var plan state.Plan
+
 	var faults, passed []string
-	for _, check := range []struct{ param, typeName string }{
-		{"present", ""}, {"boolean", "bool"}, {"integer", "int"}, {"string", "str"}, {"listing", "list"}, {"dictionary", "dict"},
+	for _, check := range []struct {
+		paths    []string
+		typeName string
+	}{
+		{a.Present, ""}, {a.Boolean, "bool"}, {a.Integer, "int"},
+		{a.String, "str"}, {a.Listing, "list"}, {a.Dictionary, "dict"},
 	} {
-		for _, key := range c.Strings(check.param) {
-			v, _ := value.Traverse(pillar, key, ":")
+		for _, path := range check.paths {
+			v, _ := value.Traverse(pillar, path, ":")
 			switch found := v.TypeName(); {
 			case value.IsNone(v):
-				faults = append(faults, fmt.Sprintf("Pillar key %q is missing.", key))
-			case check.typeName == "" || check.typeName == found || check.typeName == "int" && found == "bool":
-				passed = append(passed, fmt.Sprintf("Pillar key %q is a %s.", key, found))
+				faults = append(faults, fmt.Sprintf("Pillar key %q is missing.", path))
+			// In Python a bool is an int.
+			case check.typeName == "", check.typeName == found, check.typeName == "int" && found == "bool":
+				passed = append(passed, fmt.Sprintf("Pillar key %q is a %s.", path, found))
 			default:
-				faults = append(faults, fmt.Sprintf("Pillar key %q is a %s, not a %s.", key, found, check.typeName))
+				faults = append(faults, fmt.Sprintf("Pillar key %q is a %s, not a %s.", path, found, check.typeName))
 			}
 		}
 	}
-	switch {
-	case len(faults) > 0:
+	if len(faults)+len(passed) == 0 {
+		return state.Plan{}, function.BadArgument("no pillar key is given to check")
+	}
+
+	lines := faults
+	if a.Verbose {
+		lines = append(lines, passed...)
+	}
+	plan := state.Unchanged(strings.Join(lines, "\n"))
+	if len(faults) > 0 {
 		plan.Result = state.Failed
-	case len(passed) == 0:
-		return plan, function.BadArgument("no pillar key is given to check")
 	}
-	if c.Bool("verbose") {
-		faults = append(faults, passed...)
-	}
-	plan.Comment = strings.Join(faults, "\n")
 	return plan, nil
 }

@@ -12,16 +12,18 @@ import (
 
 	"github.com/brinemesh/brine/internal/builtin/cmd"
 	moduletest "github.com/brinemesh/brine/internal/builtin/test"
-	statetest "github.com/brinemesh/brine/internal/builtin/test"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
+	"github.com/brinemesh/brine/internal/sls/module"
 	"github.com/brinemesh/brine/internal/sls/state"
 	"github.com/brinemesh/brine/internal/sls/state/compile"
 )
 
+var testModule = moduletest.Module(&module.Catalog{})
+
 func caller(ctx context.Context) *function.Call {
-	env := &function.Env{Opts: value.NewDict(), Functions: function.NewRegistry(cmd.Module.Functions, moduletest.Module.Functions)}
+	env := &function.Env{Opts: value.NewDict(), Functions: function.NewRegistry(cmd.Module.Functions, testModule.Functions)}
 	return &function.Call{Ctx: ctx, Env: env, Job: &function.Job{}}
 }
 
@@ -33,7 +35,7 @@ func engine(do func(*state.Call)) *state.Engine {
 			return state.Done("did", value.NewDict().Set("name", c.Value("name"))), nil
 		}), nil
 	}}
-	return &state.Engine{Functions: state.NewRegistry(statetest.Module.States, []state.Function{own})}
+	return &state.Engine{Functions: state.NewRegistry(testModule.States, []state.Function{own})}
 }
 
 // lowstate compiles states that, having no order, run by module and then by name.
