@@ -13,78 +13,122 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// after returns the word that follows a keyword in a line of ip's.
-func after(words []string, keyword string) string {
+// wordAfter returns the word that follows a keyword in a line that ip prints.
+func wordAfter(words []string, keyword string) string {
 	if at := slices.Index(words, keyword); at >= 0 && at+1 < len(words) {
 		return words[at+1]
 	}
 	return ""
 }
 
-func listRoutes(onlyDefault bool) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		families := []string{"inet", "inet6"}
-		if c.Has("family") {
-			if !slices.Contains(families, c.Str("family")) {
-				return value.None, function.BadArgument("family must be inet or inet6")
-			}
-			families = []string{c.Str("family")}
-		}
-		routes := value.NewList()
-		for _, family := range families {
-			output, err := systool.Run(c.Ctx, "ip", "-oneline", "-family", family, "route", "show")
-			if err != nil {
-				return value.None, err
-			}
-			for line := range strings.Lines(output) {
-				if words := strings.Fields(line); len(words) > 0 && (!onlyDefault || words[0] == "default") {
-					routes.Append(describeRoute(family, words)...)
-				}
-			}
-		}
-		return routes, nil
-	}
+type familyArg struct {
+	Family function.Opt[string] `arg:"family=None" doc:"inet or inet6, for only those routes"`
 }
 
-// describeRoute gives nothing for a route that leads nowhere, such as a blackhole.
-func describeRoute(family string, words []string) []value.Value {
-	anywhere, flags := map[string]string{"inet": "0.0.0.0", "inet6": "::"}[family], "U"
+func allRoutes(c *function.Call, a familyArg) (value.Value, error) {
+	return a.routes(c, func(string) bool { return true })
+}
+
+func defaultRoutes(c *function.Call, a familyArg) (value.Value, error) {
+	return a.routes(c, func(destination string) bool { return destination == "default" })
+}
+
+func (a familyArg) routes(c *function.Call, wanted func(destination string) bool) (value.Value, error) {
+	families := []string{"inet", "inet6"}
+	if a.Family.Set {
+		if !slices.Contains(families, a.Family.Value) {
+			return nil, function.BadArgument("family must be inet or inet6")
+		}
+		families = []string{a.Family.Value}
+	}
+
+	routes := value.NewList()
+	for _, family := range families {
+		output, err := systool.Run(c.Ctx, "ip", "-oneline", "-family", family, "route", "show")
+		if err != nil {
+			return nil, err
+		}
+
+		for line := range strings.Lines(output) {
+			words := strings.Fields(line)
+			if len(words) == 0 || !wanted(words[0]) {
+				continue
+			}
+			if route := describeRoute(family, words); route != nil {
+				routes.Append(route)
+			}
+		}
+	}
+	return routes, nil
+}
+
+// describeRoute returns nil for a route that leads nowhere, such as a blackhole.
+func describeRoute(family string, words []string) *value.Dict {
+	anywhere := "::"
+	if family == "inet" {
+		anywhere = "0.0.0.0"
+	}
 	network, err := parseNetwork(strings.Replace(words[0], "default", anywhere+"/0", 1))
 	if err != nil {
 		return nil
 	}
-	destination, mask, gateway := network.String(), "", after(words, "via")
+
+	// Only an IPv4 destination has its mask apart.
+	destination, mask := network.String(), ""
 	if family == "inet" {
 		destination, mask = network.Addr().String(), netmask(network)
 	}
+
+	gateway, flags := wordAfter(words, "via"), "U"
 	if gateway != "" {
 		flags = "UG"
 	}
-	return []value.Value{record.Of("addr_family destination gateway netmask flags interface", record.Text,
-		family, destination, cmp.Or(gateway, anywhere), mask, flags, after(words, "dev"))}
+	return record.Of("addr_family destination gateway netmask flags interface", record.Text,
+		family, destination, cmp.Or(gateway, anywhere), mask, flags, wordAfter(words, "dev"))
 }
 
-func getRoute(c *function.Call) (value.Value, error) {
-	if _, err := netip.ParseAddr(c.Str("ip")); err != nil {
-		return value.None, err
+type getRouteArgs struct {
+	IP string `arg:"ip" doc:"the address to reach"`
+}
+
+func getRoute(c *function.Call, a getRouteArgs) (value.Value, error) {
+	if _, err := netip.ParseAddr(a.IP); err != nil {
+		return nil, err
 	}
-	output, err := systool.Run(c.Ctx, "ip", "route", "get", c.Str("ip"))
+	output, err := systool.Run(c.Ctx, "ip", "route", "get", a.IP)
+	if err != nil {
+		return nil, err
+	}
+
 	words := strings.Fields(output)
-	route := record.Of("destination gateway interface source", record.Text, c.Str("ip"), after(words, "via"), after(words, "dev"), after(words, "src"))
-	if after(words, "via") == "" {
+	gateway := wordAfter(words, "via")
+	route := record.Of("destination gateway interface source", record.Text,
+		a.IP, gateway, wordAfter(words, "dev"), wordAfter(words, "src"))
+	if gateway == "" {
 		route.Set("gateway", value.None)
 	}
-	return route, err
+	return route, nil
 }
 
 func arp(*function.Call) (value.Value, error) {
-	const incomplete = "0x0"
+	const columns, incomplete = 6, "0x0"
+
 	text, err := os.ReadFile("/proc/net/arp")
+	if err != nil {
+		return nil, err
+	}
+
 	neighbours := value.NewDict()
 	for line := range strings.Lines(string(text)) {
-		if fields := strings.Fields(line); len(fields) == 6 && fields[2] != incomplete {
-			neighbours.Set(fields[3], value.Str(fields[0]))
+		fields := strings.Fields(line)
+		if len(fields) != columns {
+			continue // the heading
+		}
+
+		ip, flags, hardware := fields[0], fields[2], fields[3]
+		if flags != incomplete {
+			neighbours.Set(hardware, value.Str(ip))
 		}
 	}
-	return neighbours, err
+	return neighbours, nil
 }

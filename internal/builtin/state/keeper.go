@@ -33,14 +33,14 @@ func takeKeeper(c *function.Call) Keeper {
 	return keeper
 }
 
-// carryOut compiles nothing that has been compiled before.
-func (s *session) carryOut(body func(*session) (value.Value, error)) (value.Value, error) {
+// resumeOr carries on with the keeper's stored plan, if there is one, so that nothing is compiled twice.
+func (s *session) resumeOr(start func() (value.Value, error)) (value.Value, error) {
 	if s.keeper != nil {
 		if lowstate, stored := s.keeper.Plan(); stored {
 			return s.run(lowstate), nil
 		}
 	}
-	return body(s)
+	return start()
 }
 
 func (s *session) runEngine(lowstate []*value.Dict) state.Outcome {

@@ -3,30 +3,13 @@ package state
 import (
 	"context"
 
-	"github.com/brinemesh/brine/internal/builtin/internal/private"
-	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/secret"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-type runner = func(*function.Call) (value.Value, error)
-
 // masked keeps secrets out of a run's result. While it runs, its states see each other's results as they are.
-func masked(run runner) runner {
-	return func(c *function.Call) (value.Value, error) {
-		answer, err := run(c)
-		return secret.Value(answer), secret.Error(err)
-	}
-}
-
-// maskedIfSent is for compiled states, which a template that asks for them needs as they are.
-func maskedIfSent(show runner) runner {
-	return func(c *function.Call) (value.Value, error) {
-		if c.Direct && private.LeavesMachine(c) {
-			return masked(show)(c)
-		}
-		return show(c)
-	}
+func masked(answer value.Value, err error) (value.Value, error) {
+	return secret.Value(answer), secret.Error(err)
 }
 
 // noteLogins makes secrets of the logins in the URLs that name states, since a result repeats its name and id.

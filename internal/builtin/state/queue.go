@@ -137,48 +137,59 @@ func (q queue) await(ctx context.Context, own ticket) error {
 // holdingKey marks the context of a run, whose states may start further runs.
 type holdingKey struct{}
 
-// exclusive makes a function wait for, or give way to, the agent's other state runs.
-func exclusive(run func(*function.Call) (value.Value, error)) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		if c.Ctx.Value(holdingKey{}) != nil {
-			return run(c)
-		}
-		q, err := queueOf(c)
-		if err != nil {
-			return nil, err
-		}
-		queued := c.Value("queue")
-		if value.IsNone(queued) {
-			queued = c.Env.Opts.At("state_queue")
-		}
-		var lock *flock.Flock
-		var others *value.List
-		waits := value.Truth(queued) && !c.Bool("concurrent")
-		err = q.inspect(c.Ctx, func(live []ticket) (err error) {
-			limit, limited := queued.(value.Int)
-			if len(live) == 0 || c.Bool("concurrent") || waits && (!limited || len(live) < int(limit)) {
-				lock, err = q.take(live, noteOf(c))
-			} else {
-				others, err = describe(live)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		if others != nil {
-			c.Retcode = retcodeCompile
-			return others, nil
-		}
-		defer lock.Close()
-		if waits {
-			if err := q.await(c.Ctx, ticket(lock.Path())); err != nil {
-				return nil, fmt.Errorf("wait for earlier state runs: %w", err)
-			}
-		}
-		c.Ctx = context.WithValue(c.Ctx, holdingKey{}, true)
-		return run(c)
+// exclusively makes a run wait for, or give way to, the agent's other state runs.
+func exclusively(c *function.Call, a queueArgs, run func() (value.Value, error)) (value.Value, error) {
+	if c.Ctx.Value(holdingKey{}) != nil {
+		return run()
 	}
+
+	q, err := queueOf(c)
+	if err != nil {
+		return nil, err
+	}
+	if value.IsNone(a.Queue) {
+		a.Queue = c.Env.Opts.At("state_queue")
+	}
+
+	// Take a ticket, or else find out what is in the way.
+	var lock *flock.Flock
+	var others *value.List
+	err = q.inspect(c.Ctx, func(live []ticket) (err error) {
+		if a.mayJoin(len(live)) {
+			lock, err = q.take(live, noteOf(c))
+		} else {
+			others, err = describe(live)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if others != nil {
+		c.Retcode = retcodeCompile
+		return others, nil
+	}
+	defer lock.Close()
+
+	if value.Truth(a.Queue) && !a.Concurrent {
+		if err := q.await(c.Ctx, ticket(lock.Path())); err != nil {
+			return nil, fmt.Errorf("wait for earlier state runs: %w", err)
+		}
+	}
+
+	c.Ctx = context.WithValue(c.Ctx, holdingKey{}, true)
+	return run()
+}
+
+// mayJoin reports whether a run may take a ticket while so many others have one.
+func (a queueArgs) mayJoin(others int) bool {
+	if others == 0 || a.Concurrent {
+		return true
+	}
+	if limit, limited := a.Queue.(value.Int); limited {
+		return others < int(limit)
+	}
+	return value.Truth(a.Queue)
 }
 
 func noteOf(c *function.Call) string {
@@ -190,9 +201,13 @@ func noteOf(c *function.Call) string {
 		fun, os.Getpid(), time.Now().Format("2006, Jan 02 15:04:05.000000"), jid)
 }
 
-func running(c *function.Call) (value.Value, error) {
+type listRunsArgs struct {
+	Concurrent bool `arg:"concurrent=False" doc:"return an empty list, since nothing would hold up a concurrent run"`
+}
+
+func listRuns(c *function.Call, a listRunsArgs) (value.Value, error) {
 	notes := value.NewList()
-	if c.Bool("concurrent") {
+	if a.Concurrent {
 		return notes, nil
 	}
 	q, err := queueOf(c)

@@ -4,20 +4,50 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/render"
 	"github.com/brinemesh/brine/internal/sls/state/compile"
 )
 
-func showTop(s *session) (value.Value, error) {
+type noQueueArg struct {
+	_ function.NoEffect `arg:"queue=None" doc:"it never waits"`
+	_ function.KeywordsOnly
+}
+
+type showOptions struct {
+	_ function.NoEffect `arg:"concurrent=False" doc:"it never waits"`
+	sessionOptions
+	_ function.IgnoredKeywords
+}
+
+type showAllArgs struct {
+	noQueueArg
+	testArg
+	showOptions
+}
+
+type showModsArgs struct {
+	modsArg
+	testArg
+	noQueueArg
+	showOptions
+}
+
+func showTop(s *session, _ showAllArgs) (value.Value, error) {
 	selected, err := compile.Top(s.call)
+	if err != nil {
+		return nil, err
+	}
+
 	shown := value.NewDict()
 	for _, selection := range selected {
 		shown.Set(selection.Saltenv, value.StrList(selection.Names))
 	}
-	return shown, err
+	return shown, nil
 }
 
+// loadTop renders all that the top files select.
 func (s *session) loadTop() (*compile.High, error) {
 	selected, err := compile.Top(s.call)
 	if err != nil {
@@ -26,7 +56,15 @@ func (s *session) loadTop() (*compile.High, error) {
 	return compile.Load(s.call, selected...)
 }
 
-func showHighstate(s *session) (value.Value, error) {
+func (s *session) lowerTop() ([]*value.Dict, error) {
+	h, err := s.loadTop()
+	if err != nil {
+		return nil, err
+	}
+	return s.lower(h)
+}
+
+func showHighstate(s *session, _ showAllArgs) (value.Value, error) {
 	h, err := s.loadTop()
 	if err != nil {
 		return nil, err
@@ -34,26 +72,34 @@ func showHighstate(s *session) (value.Value, error) {
 	return h.Data, nil
 }
 
-func asList(lowstate []*value.Dict, err error) (value.Value, error) {
+func asList(lowstate []*value.Dict) *value.List {
 	list := value.NewList()
 	for _, low := range lowstate {
 		list.Append(low)
 	}
-	return list, err
+	return list
 }
 
-func showLowstate(s *session) (value.Value, error) { return asList(s.lower(s.loadTop())) }
+func showLowstate(s *session, _ showAllArgs) (value.Value, error) {
+	lowstate, err := s.lowerTop()
+	return asList(lowstate), err
+}
 
-func showStates(s *session) (value.Value, error) {
-	lowstate, err := s.lower(s.loadTop())
+func showStates(s *session, _ showAllArgs) (value.Value, error) {
+	lowstate, err := s.lowerTop()
+	if err != nil {
+		return nil, err
+	}
+
+	// A dictionary keeps each name once, in the order of its first state.
 	files := value.NewDict()
 	for _, low := range lowstate {
 		files.Set(value.Text(low.At("__sls__")), value.True)
 	}
-	return value.NewList(files.Keys()...), err
+	return value.NewList(files.Keys()...), nil
 }
 
-func showUsage(s *session) (value.Value, error) {
+func showUsage(s *session, _ showAllArgs) (value.Value, error) {
 	selected, err := compile.Top(s.call)
 	if err != nil {
 		return nil, err
@@ -62,44 +108,60 @@ func showUsage(s *session) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	usage := value.NewDict()
 	for _, env := range files.EnvNames() {
 		if err := files.Env(env).CheckListing(""); err != nil {
 			return nil, err
 		}
-
-		var used, unused []string
-		for _, name := range render.ListSLS(files.Env(env)) {
-			if slices.ContainsFunc(selected, func(s compile.Selection) bool { return s.Saltenv == env && slices.Contains(s.Names, name) }) {
-				used = append(used, name)
-			} else {
-				unused = append(unused, name)
-			}
-		}
-		usage.Set(env, value.NewDict().Set("used", value.StrList(used)).Set("unused", value.StrList(unused)).
-			Set("count_all", value.Int(len(used)+len(unused))).Set("count_used", value.Int(len(used))).Set("count_unused", value.Int(len(unused))))
+		usage.Set(env, usageOf(env, render.ListSLS(files.Env(env)), selected))
 	}
 	return usage, nil
 }
 
-func showSLS(s *session) (value.Value, error) {
-	h, err := s.loadMods()
+// usageOf sorts the SLS names of an environment into those that are selected and those that are not.
+func usageOf(env string, all []string, selected []compile.Selection) *value.Dict {
+	var used, unused []string
+	for _, name := range all {
+		selects := func(s compile.Selection) bool { return s.Saltenv == env && slices.Contains(s.Names, name) }
+		if slices.ContainsFunc(selected, selects) {
+			used = append(used, name)
+		} else {
+			unused = append(unused, name)
+		}
+	}
+
+	return value.NewDict().
+		Set("used", value.StrList(used)).
+		Set("unused", value.StrList(unused)).
+		Set("count_all", value.Int(len(all))).
+		Set("count_used", value.Int(len(used))).
+		Set("count_unused", value.Int(len(unused)))
+}
+
+func showSLS(s *session, a showModsArgs) (value.Value, error) {
+	h, err := s.loadMods(a.Mods)
 	if err != nil {
 		return nil, err
 	}
-	return h.Data, h.Verify()
+	if err := h.Verify(); err != nil {
+		return nil, err
+	}
+	return h.Data, nil
 }
 
-func showLowSLS(s *session) (value.Value, error) {
-	h, err := s.loadMods()
+func showLowSLS(s *session, a showModsArgs) (value.Value, error) {
+	h, err := s.loadMods(a.Mods)
 	if err != nil {
 		return nil, err
 	}
-	return asList(h.AsWritten())
+
+	lowstate, err := h.AsWritten()
+	return asList(lowstate), err
 }
 
-func slsExists(s *session) (value.Value, error) {
-	_, err := showSLS(s)
+func slsExists(s *session, a showModsArgs) (value.Value, error) {
+	_, err := showSLS(s, a)
 	if _, ok := errors.AsType[compile.Errors](err); ok {
 		s.retcode = retcodeCompile
 		return value.False, nil
@@ -107,10 +169,18 @@ func slsExists(s *session) (value.Value, error) {
 	return value.True, err
 }
 
-func idExists(s *session) (value.Value, error) {
-	h, err := s.loadMods()
+type idExistsArgs struct {
+	IDs value.Value `arg:"ids" doc:"the ids, in a list or between commas"`
+	showModsArgs
+}
+
+func idExists(s *session, a idExistsArgs) (value.Value, error) {
+	h, err := s.loadMods(a.Mods)
 	if err != nil {
 		return nil, err
 	}
-	return value.Bool(!slices.ContainsFunc(names(s.Value("ids")), func(id string) bool { return !h.Data.Has(id) })), h.Verify()
+
+	isMissing := func(id string) bool { return !h.Data.Has(id) }
+	hasAll := !slices.ContainsFunc(names(a.IDs), isMissing)
+	return value.Bool(hasAll), h.Verify()
 }

@@ -38,16 +38,21 @@ func newAgent(t *testing.T, files map[string]string, do func(*state.Call)) agent
 	if err != nil {
 		t.Fatal(err)
 	}
-	own := module.Module{Name: "own", States: []state.Function{{Name: "own.do", Params: "name", OldPlan: func(c *state.Call) (state.Plan, error) {
+	type doArgs struct {
+		Name string `arg:"name"`
+	}
+	plan := state.With(func(c *state.Call, _ doArgs) (state.Plan, error) {
 		do(c)
 		return state.Unchanged(""), nil
-	}}}}
+	})
+	own := module.Module{Name: "own", States: []state.Function{{Name: "own.do", Plan: plan}}}
 	catalog := &module.Catalog{}
 	catalog.Add(own, statetest.Module(catalog), modulestate.Module(catalog))
-	return agent{&function.Env{
-		ID: "web1", Opts: value.NewDict().Set("renderer", value.Str("jinja|yaml")), CacheDir: t.TempDir(), Files: fileserver.NewClient(server, ""),
-		Functions: catalog.Functions(),
-	}}
+
+	return agent{function.NewEnv(function.Env{
+		ID: "web1", Opts: value.NewDict().Set("renderer", value.Str("jinja|yaml")), CacheDir: t.TempDir(),
+		Files: fileserver.NewClient(server, ""), Functions: catalog.Functions(),
+	})}
 }
 
 func (a agent) callIn(ctx context.Context, job *function.Job, name string, words ...string) function.Result {

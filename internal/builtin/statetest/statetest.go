@@ -31,10 +31,10 @@ func New(tb testing.TB, prepare string) *Site {
 	s := &Site{TB: tb, Dir: fileops.RealPath(tb.TempDir()), Roots: tb.TempDir()}
 	server, err := fileserver.NewServer(fileserver.Options{Roots: value.NewDict().Set("base", value.NewList(value.Str(s.Roots)))})
 	s.Must(err)
-	s.Env = &function.Env{
+	s.Env = function.NewEnv(function.Env{
 		ID: "web1", Opts: value.NewDict().Set("renderer", value.Str("yaml")), CacheDir: tb.TempDir(),
 		Files: fileserver.NewClient(server, ""), Functions: builtin.Functions(),
-	}
+	})
 	if prepare != "" {
 		s.Shell(prepare)
 	}

@@ -9,18 +9,24 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// fromProc returns a function that builds its result from each line of a file in /proc.
-func fromProc(name string, read func(result *value.Dict, line string)) func(*function.Call) (value.Value, error) {
-	return func(*function.Call) (value.Value, error) {
-		text, err := os.ReadFile("/proc/" + name)
+// fromProc declares a function that builds its result from each line of a file in /proc. read gets only the lines
+// that have at least two words.
+func fromProc(name, file string, read func(result *value.Dict, line string), doc string) function.Function {
+	run := func(*function.Call) (value.Value, error) {
+		text, err := os.ReadFile("/proc/" + file)
+		if err != nil {
+			return nil, err
+		}
+
 		result := value.NewDict()
 		for line := range strings.Lines(string(text)) {
 			if len(strings.Fields(line)) >= 2 {
 				read(result, line)
 			}
 		}
-		return result, err
+		return result, nil
 	}
+	return function.Function{Name: name, Run: function.Plain(run), Platforms: function.Linux, ReadOnly: true, Doc: doc}
 }
 
 func kernelVersion(*function.Call) (value.Value, error) {
@@ -30,7 +36,9 @@ func kernelVersion(*function.Call) (value.Value, error) {
 
 func cpuInfo(result *value.Dict, line string) {
 	key, text, _ := strings.Cut(line, ":")
-	if key = strings.TrimSpace(key); key == "flags" {
+	key = strings.TrimSpace(key)
+
+	if key == "flags" {
 		result.Set(key, value.StrList(strings.Fields(text)))
 	} else {
 		result.Set(key, value.Str(strings.TrimSpace(text)))
@@ -39,23 +47,33 @@ func cpuInfo(result *value.Dict, line string) {
 
 func cpuStats(result *value.Dict, line string) {
 	fields := strings.Fields(line)
-	switch key := fields[0]; key {
+	key, numbers := fields[0], fields[1:]
+
+	switch key {
 	case "cpu":
-		result.Set(key, record.Of("user nice system idle iowait irq softirq steal", record.Number, fields[1:]...).Sorted())
-	case "intr", "softirq":
-		each := value.NewList()
-		for _, field := range fields[2:] {
-			each.Append(record.Number(field))
-		}
-		result.Set(key, value.NewDict().Set("total", record.Number(fields[1])).Set(strings.Replace(key, "intr", "irq", 1)+"s", each))
+		result.Set(key, record.Of("user nice system idle iowait irq softirq steal", record.Number, numbers...).Sorted())
+	case "intr":
+		result.Set(key, interrupts("irqs", numbers))
+	case "softirq":
+		result.Set(key, interrupts("softirqs", numbers))
 	default:
-		result.Set(key, record.Number(fields[1]))
+		result.Set(key, record.Number(numbers[0]))
 	}
+}
+
+// interrupts reads a total, and then a count for each source.
+func interrupts(listName string, numbers []string) *value.Dict {
+	counts := value.NewList()
+	for _, number := range numbers[1:] {
+		counts.Append(record.Number(number))
+	}
+	return value.NewDict().Set("total", record.Number(numbers[0])).Set(listName, counts)
 }
 
 func diskStats(result *value.Dict, line string) {
 	const columns = `major minor device reads_issued reads_merged sectors_read ms_spent_reading writes_completed
 		writes_merged sectors_written ms_spent_writing io_in_progress ms_spent_in_io weighted_ms_spent_in_io`
+
 	device := record.Of(columns, record.Number, strings.Fields(line)...)
 	result.Set(value.Text(device.At("device")), device)
 }
@@ -68,9 +86,14 @@ func memInfo(result *value.Dict, line string) {
 func netDev(result *value.Dict, line string) {
 	const columns = `rx_bytes rx_packets rx_errs rx_drop rx_fifo rx_frame rx_compressed rx_multicast
 		tx_bytes tx_packets tx_errs tx_drop tx_fifo tx_colls tx_carrier tx_compressed`
-	if name, counters, ok := strings.Cut(strings.TrimSpace(line), ":"); ok {
-		result.Set(name, record.Of(columns, record.Number, strings.Fields(counters)...).Set("iface", value.Str(name)).Sorted())
+
+	name, counters, ok := strings.Cut(strings.TrimSpace(line), ":")
+	if !ok {
+		return // a heading
 	}
+
+	device := record.Of(columns, record.Number, strings.Fields(counters)...)
+	result.Set(name, device.Set("iface", value.Str(name)).Sorted())
 }
 
 // netStats reads pairs of lines: a group's names, and then its counters.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,42 +13,70 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 	"github.com/shirou/gopsutil/v4/host"
 	"github.com/shirou/gopsutil/v4/load"
-	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/glob"
-	"github.com/brinemesh/brine/internal/lang/pyre"
 	"github.com/brinemesh/brine/internal/lang/record"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 var functions = []function.Function{
-	{Name: "status.all_status", Platforms: function.Linux, ReadOnly: true, OldRun: allStatus, Doc: "Return the results of the other status functions, by name."},
-	{Name: "status.cpuinfo", Platforms: function.Linux, ReadOnly: true, OldRun: fromProc("cpuinfo", cpuInfo), Doc: "Describe the last processor, as /proc/cpuinfo does."},
-	{Name: "status.cpustats", Platforms: function.Linux, ReadOnly: true, OldRun: fromProc("stat", cpuStats), Doc: "Return the counters of processor time, interrupts and processes."},
-	{Name: "status.diskstats", Platforms: function.Linux, ReadOnly: true, OldRun: fromProc("diskstats", diskStats), Doc: "Return each block device's counters of reads and writes."},
-	{Name: "status.diskusage", Params: "*args", ReadOnly: true, OldRun: diskUsage, Doc: "Return the available and total bytes of file systems.\n\nEach argument is a path, or a pattern for a type of file system. Without any, all are reported."},
-	{Name: "status.loadavg", Platforms: function.Unix, ReadOnly: true, OldRun: loadAverage, Doc: "Return the load averages over 1, 5 and 15 minutes."},
-	{Name: "status.meminfo", Platforms: function.Linux, ReadOnly: true, OldRun: fromProc("meminfo", memInfo), Doc: "Return each figure of /proc/meminfo, with its unit."},
-	{Name: "status.netdev", Platforms: function.Linux, ReadOnly: true, OldRun: fromProc("net/dev", netDev), Doc: "Return each network interface's counters."},
-	{Name: "status.netstats", Platforms: function.Linux, ReadOnly: true, OldRun: fromProc("net/netstat", netStats), Doc: "Return the kernel's extended TCP and IP counters."},
-	{Name: "status.nproc", ReadOnly: true, OldRun: processors, Doc: "Return the number of processors that the agent may use."},
-	{Name: "status.pid", Params: "sig:str", ReadOnly: true, OldRun: matchingPIDs, Doc: "Return the ids, one a line, of the processes whose command line matches a regular expression."},
-	{Name: "status.procs", ReadOnly: true, OldRun: processes, Doc: "Return the user and the command line of each process, by its id."},
-	{Name: "status.time", Params: "format:str='%A, %d. %B %Y %I:%M%p'", ReadOnly: true, OldRun: now, Doc: "Return the local time, in a strftime format."},
-	{Name: "status.uptime", ReadOnly: true, OldRun: uptime, Doc: "Return when the machine started, how long ago that is, and how many users are logged in."},
-	{Name: "status.version", Platforms: function.Linux, ReadOnly: true, OldRun: kernelVersion, Doc: "Return the kernel's version line."},
-	{Name: "status.vmstats", Platforms: function.Linux, ReadOnly: true, OldRun: fromProc("vmstat", vmStats), Doc: "Return the counters of virtual memory."},
-	{Name: "status.w", Platforms: function.Linux, ReadOnly: true, OldRun: logins, Doc: "List who is logged in, and what they are running."},
+	{
+		Name: "status.all_status", Run: function.Plain(allStatus), Platforms: function.Linux, ReadOnly: true,
+		Doc: "Return the results of the other status functions, by name.",
+	},
+	{
+		Name: "status.diskusage", Run: function.With(diskUsage), ReadOnly: true,
+		Doc: "Return the available and total bytes of file systems.",
+	},
+	{
+		Name: "status.loadavg", Run: function.Plain(loadAverage), Platforms: function.Unix, ReadOnly: true,
+		Doc: "Return the load averages over 1, 5 and 15 minutes.",
+	},
+	{
+		Name: "status.nproc", Run: function.Plain(processors), ReadOnly: true,
+		Doc: "Return the number of processors that the agent may use.",
+	},
+	{Name: "status.time", Run: function.With(now), ReadOnly: true, Doc: "Return the local time."},
+	{
+		Name: "status.uptime", Run: function.Plain(uptime), ReadOnly: true,
+		Doc: "Return when the machine started, how long ago that is, and how many users are logged in.",
+	},
+	{
+		Name: "status.version", Run: function.Plain(kernelVersion), Platforms: function.Linux, ReadOnly: true,
+		Doc: "Return the kernel's version line.",
+	},
+
+	{
+		Name: "status.pid", Run: function.With(matchingPIDs), ReadOnly: true,
+		Doc: "Return the ids, one a line, of the processes whose command line matches a regular expression.",
+	},
+	{
+		Name: "status.procs", Run: function.Plain(processes), ReadOnly: true,
+		Doc: "Return the user and the command line of each process, by its id.",
+	},
+	{
+		Name: "status.w", Run: function.Plain(logins), Platforms: function.Linux, ReadOnly: true,
+		Doc: "List who is logged in, and what they are running.",
+	},
+
+	fromProc("status.cpuinfo", "cpuinfo", cpuInfo, "Describe the last processor, as /proc/cpuinfo does."),
+	fromProc("status.cpustats", "stat", cpuStats, "Return the counters of processor time, interrupts and processes."),
+	fromProc("status.diskstats", "diskstats", diskStats, "Return each block device's counters of reads and writes."),
+	fromProc("status.meminfo", "meminfo", memInfo, "Return each figure of /proc/meminfo, with its unit."),
+	fromProc("status.netdev", "net/dev", netDev, "Return each network interface's counters."),
+	fromProc("status.netstats", "net/netstat", netStats, "Return the kernel's extended TCP and IP counters."),
+	fromProc("status.vmstats", "vmstat", vmStats, "Return the counters of virtual memory."),
 }
 
 func allStatus(c *function.Call) (value.Value, error) {
+	const parts = "cpuinfo cpustats diskstats diskusage loadavg meminfo netdev netstats uptime vmstats w"
+
 	all := value.NewDict()
-	for _, name := range strings.Fields("cpuinfo cpustats diskstats diskusage loadavg meminfo netdev netstats uptime vmstats w") {
+	for name := range strings.FieldsSeq(parts) {
 		part, err := c.Invoke("status."+name, nil, nil)
 		if err != nil {
-			return value.None, fmt.Errorf("status.%s: %w", name, err)
+			return nil, fmt.Errorf("status.%s: %w", name, err)
 		}
 		all.Set(name, part)
 	}
@@ -58,108 +85,89 @@ func allStatus(c *function.Call) (value.Value, error) {
 
 func processors(*function.Call) (value.Value, error) { return value.Int(runtime.NumCPU()), nil }
 
-func now(c *function.Call) (value.Value, error) {
-	return value.Str(strftime.Format(c.Str("format"), time.Now())), nil
+type timeArgs struct {
+	Format string `arg:"format=%A, %d. %B %Y %I:%M%p" doc:"the strftime format"`
+}
+
+func now(_ *function.Call, a timeArgs) (value.Value, error) {
+	return value.Str(strftime.Format(a.Format, time.Now())), nil
 }
 
 func loadAverage(c *function.Call) (value.Value, error) {
 	average, err := load.AvgWithContext(c.Ctx)
 	if err != nil {
-		return value.None, err
+		return nil, err
 	}
 	return record.Of("1-min 5-min 15-min", record.Real, average.Load1, average.Load5, average.Load15), nil
 }
 
 func uptime(c *function.Call) (value.Value, error) {
+	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+
 	seconds, err := host.UptimeWithContext(c.Ctx)
 	if err != nil {
-		return value.None, err
+		return nil, err
 	}
-	const day = 24 * 3600
 	since := time.Now().Add(-time.Duration(seconds) * time.Second).UTC()
 	users, _ := host.UsersWithContext(c.Ctx) // a machine without login records has none
-	return value.NewDict().Set("seconds", value.Int(seconds)).Set("since_iso", value.Str(since.Format("2006-01-02T15:04:05.000000"))).
-		Set("since_t", value.Int(since.Unix())).Set("days", value.Int(seconds/day)).
-		Set("time", value.Str(fmt.Sprintf("%d:%d", seconds%day/3600, seconds%3600/60))).Set("users", value.Int(len(users))), nil
+
+	return value.NewDict().
+		Set("seconds", value.Int(seconds)).
+		Set("since_iso", value.Str(since.Format("2006-01-02T15:04:05.000000"))).
+		Set("since_t", value.Int(since.Unix())).
+		Set("days", value.Int(seconds/day)).
+		Set("time", value.Str(fmt.Sprintf("%d:%d", seconds%day/hour, seconds%hour/minute))).
+		Set("users", value.Int(len(users))), nil
 }
 
-func diskUsage(c *function.Call) (value.Value, error) {
-	var paths, types []string
-	for _, arg := range c.Rest {
-		if text := value.Text(arg); strings.ContainsAny(text, `/\`) {
-			paths = append(paths, text)
-		} else {
-			types = append(types, text)
-		}
+type diskUsageArgs struct {
+	Wanted []string `arg:"*args" doc:"paths, or globs for types of file system such as ext?; without any, all"`
+}
+
+func diskUsage(c *function.Call, a diskUsageArgs) (value.Value, error) {
+	paths, err := a.paths(c)
+	if err != nil {
+		return nil, err
 	}
-	if len(c.Rest) == 0 {
-		types = []string{"*"}
-	}
-	if len(types) > 0 {
-		partitions, err := disk.PartitionsWithContext(c.Ctx, true)
-		if err != nil {
-			return value.None, err
-		}
-		for _, partition := range partitions {
-			if slices.ContainsFunc(types, func(pattern string) bool { return glob.Match(pattern, partition.Fstype) }) {
-				paths = append(paths, partition.Mountpoint)
-			}
-		}
-	}
+
 	all := value.NewDict()
 	for _, path := range paths {
-		if usage, err := disk.UsageWithContext(c.Ctx, path); err == nil {
+		usage, err := disk.UsageWithContext(c.Ctx, path)
+		switch {
+		case err == nil:
 			all.Set(path, record.Of("available total", record.Count, usage.Free, usage.Total))
-		} else if !os.IsNotExist(err) {
+		case !os.IsNotExist(err):
 			all.Set(path, value.NewDict().Set("available", value.None).Set("total", value.None))
 		}
 	}
 	return all, nil
 }
 
-// commandLine shows a process without one, such as a kernel thread, as ps does.
-func commandLine(c *function.Call, p *process.Process) string {
-	if line, _ := p.CmdlineWithContext(c.Ctx); line != "" {
-		return line
+// paths returns the paths that are named, then the mount points of the types that are.
+func (a diskUsageArgs) paths(c *function.Call) ([]string, error) {
+	var paths, types []string
+	for _, text := range a.Wanted {
+		if strings.ContainsAny(text, `/\`) {
+			paths = append(paths, text)
+		} else {
+			types = append(types, text)
+		}
 	}
-	name, _ := p.NameWithContext(c.Ctx)
-	return "[" + name + "]"
-}
-
-func processes(c *function.Call) (value.Value, error) {
-	running, err := process.ProcessesWithContext(c.Ctx)
-	all := value.NewDict()
-	for _, p := range running {
-		user, _ := p.UsernameWithContext(c.Ctx)
-		all.Set(strconv.Itoa(int(p.Pid)), record.Of("user cmd", record.Text, user, commandLine(c, p)))
+	if len(a.Wanted) == 0 {
+		types = []string{"*"}
 	}
-	return all, err
-}
+	if len(types) == 0 {
+		return paths, nil
+	}
 
-func matchingPIDs(c *function.Call) (value.Value, error) {
-	pattern, err := pyre.Compile(c.Str("sig"), 0)
+	partitions, err := disk.PartitionsWithContext(c.Ctx, true)
 	if err != nil {
-		return value.None, function.BadArgument("sig is not a regular expression: %v", err)
+		return nil, err
 	}
-	running, err := process.ProcessesWithContext(c.Ctx)
-	var ids []string
-	for _, p := range running {
-		if match, err := pattern.Search(commandLine(c, p)); err != nil {
-			return value.None, err
-		} else if match != nil && int(p.Pid) != os.Getpid() {
-			ids = append(ids, strconv.Itoa(int(p.Pid)))
+	for _, partition := range partitions {
+		if slices.ContainsFunc(types, func(pattern string) bool { return glob.Match(pattern, partition.Fstype) }) {
+			paths = append(paths, partition.Mountpoint)
 		}
 	}
-	return value.Str(strings.Join(ids, "\n")), err
-}
-
-func logins(c *function.Call) (value.Value, error) {
-	output, err := systool.Run(c.Ctx, "w", "-fh")
-	sessions := value.NewList()
-	for line := range strings.Lines(output) {
-		if fields := strings.Fields(line); len(fields) >= 6 {
-			sessions.Append(record.Of("user tty login idle jcpu pcpu", record.Text, fields...).Set("what", value.Str(strings.Join(fields[6:], " "))))
-		}
-	}
-	return sessions, err
+	return paths, nil
 }

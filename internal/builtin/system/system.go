@@ -2,178 +2,150 @@
 package system
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/host/systool"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-const (
-	whenParams = "at_time:str=None, *, timeout:int=None, in_seconds:bool=False, !wait_for_reboot=False, !only_on_pending_reboot=False"
-	whenDoc    = "\n\nWithout at_time, that happens once the whole job has returned. at_time is a number of minutes, or except on Windows a time such as 23:30. " +
-		"Windows waits five minutes unless told otherwise, and also takes timeout: minutes, or with in_seconds seconds."
-)
+const delayDoc = "\n\nWithout at_time, that happens once the whole job has returned. " +
+	"Windows waits five minutes unless told otherwise."
 
 var functions = []function.Function{
-	{Name: "system.halt", Platforms: function.Unix, OldRun: halt, Doc: "Halt the machine, once the whole job has returned."},
-	{Name: "system.poweroff", OldRun: shutdown(powerOff), Doc: "Turn the machine off, once the whole job has returned."},
-	{Name: "system.reboot", Params: whenParams, OldRun: shutdown(restart), Doc: "Restart the machine." + whenDoc},
-	{Name: "system.shutdown", Params: whenParams, OldRun: shutdown(powerOff), Doc: "Shut the machine down." + whenDoc},
+	{
+		Name: "system.halt", Run: function.Plain(halt), Platforms: function.Unix,
+		Doc: "Halt the machine, once the whole job has returned.",
+	},
+	{Name: "system.poweroff", Run: function.Plain(powerOffNow), Doc: "Turn the machine off, once the whole job has returned."},
+	{Name: "system.reboot", Run: function.With(restart.run), Doc: "Restart the machine." + delayDoc},
+	{Name: "system.shutdown", Run: function.With(powerOff.run), Doc: "Shut the machine down." + delayDoc},
 }
 
-// ending is a way for the machine to go down.
-type ending struct {
+// shutdownKind is a way for the machine to go down.
+type shutdownKind struct {
 	what, unixFlag, windowsFlag string
 	// simpleTool does it where there is no shutdown program, as with BusyBox.
 	simpleTool string
 }
 
 var (
-	restart  = ending{"restart the machine", "-r", "/r", "reboot"}
-	powerOff = ending{"shut the machine down", "-h", "/s", "poweroff"}
+	restart  = shutdownKind{what: "restart the machine", unixFlag: "-r", windowsFlag: "/r", simpleTool: "reboot"}
+	powerOff = shutdownKind{what: "shut the machine down", unixFlag: "-h", windowsFlag: "/s", simpleTool: "poweroff"}
 )
 
-// parseTime returns a time as shutdown takes it, which is empty for now.
-func parseTime(text string) (string, error) {
-	minutes, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), 10, 20)
-	_, notClock := time.Parse("15:04", text)
-	switch {
-	case text == "" || text == "now" || err == nil && minutes == 0:
-		return "", nil
-	case err == nil:
-		return "+" + strconv.FormatUint(minutes, 10), nil
-	case notClock == nil:
-		return text, nil
-	}
-	return "", function.BadArgument("at_time must be a number of minutes, or a time such as 23:30")
-}
-
-// timeUntil returns how far off a time from parseTime is.
-func timeUntil(later string, now time.Time) time.Duration {
-	clock, err := time.Parse("15:04", later)
-	if err != nil {
-		minutes, _ := strconv.Atoi(later)
-		return time.Duration(minutes) * time.Minute
-	}
-
-	at := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
-	if at.Before(now) {
-		at = at.AddDate(0, 0, 1)
-	}
-	return at.Sub(now)
-}
-
-// windowsDelay returns the seconds to wait.
-func windowsDelay(c *function.Call) (uint64, error) {
-	if !c.Declares("at_time") {
-		return 0, nil
-	}
-	text := cmp.Or(c.Str("at_time"), "5")
-	if c.Has("timeout") {
-		text = strconv.Itoa(c.Int("timeout"))
-	} else if text == "now" {
-		return 0, nil
-	}
-	delay, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), 10, 20)
-	if err != nil {
-		return 0, function.BadArgument("the delay must be a number of minutes, or with in_seconds of seconds")
-	} else if !c.Bool("in_seconds") {
-		delay *= 60
-	}
-	return delay, nil
-}
-
-func shutDownWindows(c *function.Call, e ending) (value.Value, error) {
-	delay, err := windowsDelay(c)
-	args := []string{"shutdown", e.windowsFlag, "/f", "/t", strconv.FormatUint(delay, 10)}
-	if err == nil && delay == 0 {
-		err = afterReturn(c, e, args...)
-	} else if err == nil {
-		_, err = systool.Run(c.Ctx, args...)
-		announce(c, e, time.Duration(delay)*time.Second, err)
-	}
-	return value.True, err
-}
-
-func shutdown(e ending) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (_ value.Value, err error) {
-		if runtime.GOOS == "windows" {
-			return shutDownWindows(c, e)
-		}
-		var later string
-		if c.Declares("at_time") {
-			if c.Has("timeout") || c.Bool("in_seconds") {
-				return value.None, function.BadArgument("timeout and in_seconds are for Windows: use at_time")
-			}
-			if later, err = parseTime(c.Str("at_time")); err != nil {
-				return value.None, err
-			}
-		}
-		args := []string{"shutdown", e.unixFlag, cmp.Or(later, "now")}
-		if _, found := process.Which("shutdown"); !found && later == "" {
-			args = []string{e.simpleTool}
-		}
-		if later == "" {
-			return value.Str(""), afterReturn(c, e, args...)
-		}
-		if runtime.GOOS == "linux" && !systool.SystemdRuns() {
-			// This shutdown stays until its time has come.
-			if args[0], err = usable(args[0]); err == nil {
-				_, err = process.Start(process.Command{Args: args})
-			}
-			announce(c, e, timeUntil(later, time.Now()), err)
-			return value.Str(""), err
-		}
-		output, err := systool.Run(c.Ctx, args...)
-		announce(c, e, timeUntil(later, time.Now()), err)
-		return value.Str(output), err
-	}
-}
-
 func halt(c *function.Call) (value.Value, error) {
-	return value.Str(""), afterReturn(c, ending{what: "halt the machine"}, "halt")
+	return value.Str(""), shutdownKind{what: "halt the machine"}.afterReturn(c, "halt")
 }
 
-// usable finds a tool, and the likely reasons for it to fail, while the job can still report them.
-func usable(tool string) (string, error) {
-	path, found := process.Which(tool)
+func powerOffNow(c *function.Call) (value.Value, error) {
+	return powerOff.run(c, delayArgs{AtTime: "now"})
+}
+
+func (k shutdownKind) run(c *function.Call, a delayArgs) (value.Value, error) {
+	if runtime.GOOS == "windows" {
+		return value.True, k.onWindows(c, a)
+	}
+
+	later, err := a.unixTime()
 	switch {
-	case !found:
-		return "", fmt.Errorf("the program %s is not installed", tool)
-	case os.Geteuid() > 0:
-		return "", errors.New("only root may restart or stop the machine")
+	case err != nil:
+		return nil, err
+	case later != "":
+		return k.schedule(c, later)
+	case systool.Installed(c.Ctx, "shutdown"):
+		return value.Str(""), k.afterReturn(c, "shutdown", k.unixFlag, "now")
 	}
-	return path, nil
+	return value.Str(""), k.afterReturn(c, k.simpleTool)
 }
 
-// announce tells the job of an ending that the system has scheduled, unless that failed.
-func announce(c *function.Call, e ending, delay time.Duration, failure error) {
-	if failure == nil && c.Job != nil && c.Job.Shutdown != nil {
-		c.Job.Shutdown(function.LastAct{What: e.what, Restarts: e == restart, Delay: delay})
-	}
-}
-
-func afterReturn(c *function.Call, e ending, args ...string) error {
-	if _, err := usable(args[0]); err != nil {
+func (k shutdownKind) onWindows(c *function.Call, a delayArgs) error {
+	seconds, err := a.windowsSeconds()
+	if err != nil {
 		return err
 	}
-	act := func(ctx context.Context) error {
+
+	args := []string{"shutdown", k.windowsFlag, "/f", "/t", strconv.FormatUint(seconds, 10)}
+	if seconds == 0 {
+		return k.afterReturn(c, args...)
+	}
+
+	if _, err := systool.Run(c.Ctx, args...); err != nil {
+		return err
+	}
+	k.noteScheduled(c, time.Duration(seconds)*time.Second)
+	return nil
+}
+
+// schedule has a Unix system go down at a later time, and returns what shutdown prints.
+func (k shutdownKind) schedule(c *function.Call, later string) (value.Value, error) {
+	args := []string{"shutdown", k.unixFlag, later}
+
+	var output string
+	var err error
+	if runtime.GOOS == "linux" && !systool.SystemdRuns() {
+		// This shutdown does not exit until its time has come.
+		err = startInBackground(c.Ctx, args)
+	} else {
+		output, err = systool.Run(c.Ctx, args...)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	k.noteScheduled(c, timeUntil(later, time.Now()))
+	return value.Str(output), nil
+}
+
+func startInBackground(ctx context.Context, args []string) error {
+	if err := checkUsable(ctx, args[0]); err != nil {
+		return err
+	}
+	_, err := systool.Command{Args: args}.Start(ctx)
+	return err
+}
+
+// checkUsable finds the likely reasons for a tool to fail, while the job can still report them.
+func checkUsable(ctx context.Context, tool string) error {
+	switch {
+	case !systool.Installed(ctx, tool):
+		return fmt.Errorf("the program %s %w", tool, systool.ErrNotInstalled)
+	case os.Geteuid() > 0:
+		return errors.New("only root may restart or stop the machine")
+	}
+	return nil
+}
+
+// sendsReturn reports whether the job has a return that must be safe before the machine goes down.
+func sendsReturn(c *function.Call) bool { return c.Job != nil && c.Job.Shutdown != nil }
+
+// noteScheduled tells the job of a shutdown that the system has scheduled.
+func (k shutdownKind) noteScheduled(c *function.Call, delay time.Duration) {
+	if sendsReturn(c) {
+		c.Job.Shutdown(function.LastAct{What: k.what, Restarts: k == restart, Delay: delay})
+	}
+}
+
+// afterReturn runs a tool once the job's return is safe, or at once if it sends none.
+func (k shutdownKind) afterReturn(c *function.Call, args ...string) error {
+	if err := checkUsable(c.Ctx, args[0]); err != nil {
+		return err
+	}
+
+	run := func(ctx context.Context) error {
 		_, err := systool.Run(ctx, args...)
 		return err
 	}
-	if c.Job == nil || c.Job.Shutdown == nil {
-		return act(c.Ctx) // no return is waiting to be sent
+	if !sendsReturn(c) {
+		return run(c.Ctx)
 	}
-	c.Job.Shutdown(function.LastAct{What: e.what, Restarts: e == restart, Do: act})
+
+	c.Job.Shutdown(function.LastAct{What: k.what, Restarts: k == restart, Do: run})
 	return nil
 }
