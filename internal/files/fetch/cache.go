@@ -11,12 +11,13 @@ import (
 	"github.com/brinemesh/brine/internal/host/fileops"
 )
 
-// clearWay removes what an older tree left where a file and its folders now
+// removeObstacles removes what an older tree left where a file and its folders now
 // belong. What stays in the way makes the write fail.
-func clearWay(cacheDir, path string) {
+func removeObstacles(cacheDir, path string) {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
 		_ = os.RemoveAll(path)
 	}
+
 	for dir := filepath.Dir(path); len(dir) > len(cacheDir); dir = filepath.Dir(dir) {
 		if info, err := os.Lstat(dir); err == nil && info.Mode().IsRegular() {
 			_ = os.Remove(dir)

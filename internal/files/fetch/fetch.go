@@ -1,5 +1,9 @@
 // Package fetch finds the content that a source names: salt://, http://,
 // https://, file:// or an absolute path.
+//
+// [Get] takes a [Request] and gives a [File], which can be read, hashed or given a local path in the same way
+// wherever it came from. A download is stored in the cache whole and with the expected hash, or not at all.
+// [ParseHash] and [ParseHashList] read the forms in which a state gives that hash.
 package fetch
 
 import (
@@ -23,7 +27,7 @@ type Caller interface {
 	FetchScope() Scope
 }
 
-// Scope is what else a Caller tells.
+// Scope holds the context and the settings under which a Caller fetches.
 type Scope struct {
 	// Ctx ends a transfer.
 	Ctx context.Context
@@ -106,6 +110,8 @@ func LocalPath(source string) (string, error) {
 	if unescaped, err := url.PathUnescape(path); isURL && err == nil {
 		path = unescaped
 	}
+
+	// In file:///C:/path, the slash before the drive is not part of the path.
 	if drive := strings.TrimPrefix(path, "/"); isURL && filepath.VolumeName(drive) != "" {
 		path = drive
 	}

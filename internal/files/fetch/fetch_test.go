@@ -19,7 +19,7 @@ import (
 var helloHash = fetch.Hash{Type: "md5", Sum: "5d41402abc4b2a76b9719d911017c592"}
 
 func newCall(t *testing.T) *function.Call {
-	return &function.Call{Ctx: t.Context(), Env: &function.Env{CacheDir: t.TempDir()}}
+	return &function.Call{Ctx: t.Context(), Env: function.NewEnv(function.Env{CacheDir: t.TempDir()})}
 }
 
 func TestDownloads(t *testing.T) {
@@ -39,6 +39,7 @@ func TestDownloads(t *testing.T) {
 		}
 	}))
 	defer server.Close()
+
 	c := newCall(t)
 	for _, request := range []fetch.Request{
 		{URL: server.URL + "/a", Hash: helloHash},
@@ -51,12 +52,15 @@ func TestDownloads(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+
 			local, _ := file.Path()
-			if got, err := file.Bytes(); string(got) != "hello" || bodies.Load() != 1 || !strings.HasPrefix(local, c.Env.CacheDir) {
+			got, err := file.Bytes()
+			if string(got) != "hello" || bodies.Load() != 1 || !strings.HasPrefix(local, c.Env.CacheDir) {
 				t.Errorf("%+v gave %q (%v) at %s after %d downloads", request, got, err, local, bodies.Load())
 			}
 		}
 	}
+
 	wrong := fetch.Request{URL: server.URL + "/wrong", Hash: fetch.Hash{Type: "md5", Sum: strings.Repeat("0", 32)}}
 	_, err := fetch.Get(c, wrong)
 	path, _ := fetch.CachePath(c, wrong.URL, "")
@@ -65,9 +69,11 @@ func TestDownloads(t *testing.T) {
 	} else if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("content with a wrong hash was kept (%v)", err)
 	}
+
 	if _, err := fetch.Get(c, fetch.Request{URL: server.URL + "/cut"}); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a short body gave %v", err)
 	}
+
 	_, err = fetch.Get(c, fetch.Request{URL: strings.Replace(server.URL, "://", "://canary:canary@", 1) + "/absent"})
 	if !errors.Is(err, fs.ErrNotExist) || strings.Contains(err.Error(), "canary") {
 		t.Errorf("a missing page gave %v", err)
@@ -79,20 +85,30 @@ func TestCertificatesAreChecked(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	if _, err := fetch.Get(newCall(t), fetch.Request{URL: server.URL}); err == nil || !strings.Contains(err.Error(), "certificate") {
+
+	_, err := fetch.Get(newCall(t), fetch.Request{URL: server.URL})
+	if err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Errorf("an unknown CA gave %v", err)
 	}
-	if _, err := fetch.Get(newCall(t), fetch.Request{URL: server.URL, Insecure: true}); !errors.Is(err, fs.ErrNotExist) {
+
+	_, err = fetch.Get(newCall(t), fetch.Request{URL: server.URL, Insecure: true})
+	if !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("without the check: %v", err)
 	}
 }
 
 func TestBadSources(t *testing.T) {
-	for source, want := range map[string]string{"s3://bucket/key": "does not implement s3://", "relative": "absolute path", t.TempDir(): "not a regular file"} {
-		if _, err := fetch.Get(newCall(t), fetch.Request{URL: source}); err == nil || !strings.Contains(err.Error(), want) {
+	for source, want := range map[string]string{
+		"s3://bucket/key": "does not implement s3://",
+		"relative":        "absolute path",
+		t.TempDir():       "not a regular file",
+	} {
+		_, err := fetch.Get(newCall(t), fetch.Request{URL: source})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", source, err, want)
 		}
 	}
+
 	if path, err := fetch.CachePath(newCall(t), "salt://a?saltenv=../../x", ""); err == nil {
 		t.Errorf("an environment led to %s", path)
 	}
@@ -101,7 +117,9 @@ func TestBadSources(t *testing.T) {
 func TestErrorsHideCredentialsAndQueries(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	_, err := fetch.Get(newCall(t), fetch.Request{URL: strings.Replace(server.URL, "//", "//user:canary@", 1) + "/app.tgz?token=canary"})
+
+	source := strings.Replace(server.URL, "//", "//user:canary@", 1) + "/app.tgz?token=canary"
+	_, err := fetch.Get(newCall(t), fetch.Request{URL: source})
 	if err == nil || strings.Contains(err.Error(), "canary") || !strings.Contains(err.Error(), "/app.tgz") {
 		t.Errorf("got %v", err)
 	}

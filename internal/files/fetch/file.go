@@ -33,6 +33,7 @@ type File struct {
 	cached sync.Once
 }
 
+// verify returns a *MismatchError if the request has a hash that the content lacks.
 func (f *File) verify(request Request) error {
 	if request.Hash == (Hash{}) {
 		return nil
@@ -120,13 +121,16 @@ func (f *File) Path() (string, error) {
 		return "", err
 	}
 	defer content.Close()
-	clearWay(f.call.FetchScope().CacheDir, path)
+
+	removeObstacles(f.call.FetchScope().CacheDir, path)
 	return path, fileserver.Store(path, content)
 }
 
-// isCachedAt runs for each template of a run, so it reads the cache, which no user can reach, the quick way.
+// isCachedAt reports whether the cached copy is current. It runs for each template of a run,
+// and no user can reach the cache, so it skips the checks of fileops.Open.
 func (f *File) isCachedAt(path string) bool {
-	cached, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // which saves package os four system calls
+	// O_NONBLOCK saves package os four system calls.
+	cached, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}

@@ -18,7 +18,7 @@ type Hash struct {
 
 // ParseHash reads a digest in hexadecimal, alone or after its type and = or a colon.
 func ParseHash(text string) (Hash, error) {
-	at := strings.IndexAny(text, "=:")
+	at := strings.IndexAny(text, "=:") // -1 for a bare digest, so that all of text follows
 	parsed := hashOfDigits(strings.TrimSpace(text[at+1:]))
 	if parsed.Type == "" {
 		return Hash{}, fmt.Errorf(

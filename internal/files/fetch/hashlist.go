@@ -24,11 +24,14 @@ func ParseHashList(text, hashType string) HashList {
 	var list HashList
 	for line := range strings.Lines(text) {
 		for word := range strings.FieldsFuncSeq(line, isBoundary) {
-			if hash := hashOfDigits(word); hash.Type != "" && hash.Type == cmp.Or(hashType, hash.Type) {
-				before, after, _ := strings.Cut(line, word)
-				list = append(list, listedHash{hash, listedName(before, after)})
-				break
+			hash := hashOfDigits(word)
+			if hash.Type == "" || hashType != "" && hash.Type != hashType {
+				continue
 			}
+
+			before, after, _ := strings.Cut(line, word)
+			list = append(list, listedHash{hash, listedName(before, after)})
+			break
 		}
 	}
 	return list
@@ -36,15 +39,19 @@ func ParseHashList(text, hashType string) HashList {
 
 // listedName returns the name on a line, given what stands before and after its digest.
 func listedName(before, after string) string {
-	if name := strings.TrimPrefix(strings.TrimSpace(after), "*"); name != "" && strings.TrimSpace(before) == "" {
+	// GNU: "DIGEST  name", with a star before the name of a binary file.
+	name := strings.TrimPrefix(strings.TrimSpace(after), "*")
+	if name != "" && strings.TrimSpace(before) == "" {
 		return name
 	}
 
-	if start, end := strings.Index(before, "("), strings.LastIndex(before, ")"); 0 <= start && start < end {
-		if strings.TrimSpace(before[end+1:]) == "=" {
-			return before[start+1 : end]
-		}
+	// BSD: "MD5 (name) = DIGEST".
+	start, end := strings.Index(before, "("), strings.LastIndex(before, ")")
+	if 0 <= start && start < end && strings.TrimSpace(before[end+1:]) == "=" {
+		return before[start+1 : end]
 	}
+
+	// Reversed: "name DIGEST".
 	return strings.Trim(before+strings.TrimSpace(after), " \t:=")
 }
 
@@ -59,6 +66,7 @@ type Wanted struct {
 // Find returns the digest of a file, or the zero Hash. Of several lines with one name in different folders,
 // it takes that which has most folders in common with the source.
 func (l HashList) Find(wanted Wanted) Hash {
+	// A list may have a URL's file name in either spelling.
 	escaped := wanted.Source
 	if strings.Contains(escaped, "://") {
 		escaped = escaped[:strings.IndexAny(escaped+"?", "?#")]
@@ -83,7 +91,8 @@ func (l HashList) best(path []string, count int, guides ...[]string) Hash {
 	var bestFits []int
 	for _, line := range l {
 		listed := parts(line.name)
-		if len(path) == 0 || commonEnd(listed, path) < count && !line.startsWith(path[len(path)-count:]) {
+		matches := len(path) > 0 && (commonEnd(listed, path) >= count || line.startsWith(path[len(path)-count:]))
+		if !matches {
 			continue
 		}
 
@@ -95,6 +104,7 @@ func (l HashList) best(path []string, count int, guides ...[]string) Hash {
 			best, bestFits = line.Hash, fits
 		}
 	}
+
 	return best
 }
 
@@ -119,7 +129,8 @@ func commonEnd(listed, path []string) int {
 	for count < min(len(listed), len(path)) {
 		have, want := listed[len(listed)-1-count], path[len(path)-1-count]
 		if have != want {
-			if before, ok := strings.CutSuffix(have, want); ok && strings.TrimRight(before, " \t*") != before {
+			before, endsSo := strings.CutSuffix(have, want)
+			if endsSo && strings.TrimRight(before, " \t*") != before {
 				count++
 			}
 			break
@@ -129,6 +140,7 @@ func commonEnd(listed, path []string) int {
 	return count
 }
 
+// parts splits a path at either kind of slash, and drops empty and "." steps.
 func parts(path string) []string {
 	all := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' })
 	return slices.DeleteFunc(all, func(part string) bool { return part == "." })

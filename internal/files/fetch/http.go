@@ -41,6 +41,7 @@ func urlCachePath(c Caller, address *url.URL, saltenv string) (string, error) {
 	if name == "" || strings.HasSuffix(address.Path, "/") {
 		name = path.Join(name, "index")
 	}
+
 	if address.RawQuery != "" {
 		// The query may hold a token, or be too long for a file name.
 		sum := sha256.Sum256([]byte(address.RawQuery))
@@ -49,6 +50,7 @@ func urlCachePath(c Caller, address *url.URL, saltenv string) (string, error) {
 	return InCache(c, "extrn_files", c.Saltenv(saltenv), strings.ReplaceAll(address.Host, ":", ""), name)
 }
 
+// download returns the cached copy of a URL, which it first brings up to date.
 func download(c Caller, request Request) (*File, error) {
 	address, err := parseURL(request.URL)
 	if err != nil {
@@ -80,7 +82,7 @@ func download(c Caller, request Request) (*File, error) {
 		}
 	}
 
-	clearWay(c.FetchScope().CacheDir, target)
+	removeObstacles(c.FetchScope().CacheDir, target)
 	if err := transfer(c, request, address, string(etag), target); err != nil {
 		if _, ok := errors.AsType[*MismatchError](err); ok {
 			return nil, err
@@ -90,6 +92,7 @@ func download(c Caller, request Request) (*File, error) {
 	return cached()
 }
 
+// transfer stores a URL's content at target, unless the server says that etag is still current.
 func transfer(c Caller, request Request, address *url.URL, etag, target string) error {
 	client, err := httpclient.FromSettings(c.FetchScope().Settings)
 	if err != nil {
@@ -99,6 +102,7 @@ func transfer(c Caller, request Request, address *url.URL, etag, target string) 
 
 	ctx, cancel := context.WithCancelCause(c.FetchScope().Ctx)
 	defer cancel(nil)
+
 	body := &checkedBody{request: request}
 	body.silence = time.AfterFunc(maxSilence, func() {
 		cancel(fmt.Errorf("the server sent nothing for %s", maxSilence))
@@ -125,6 +129,7 @@ func transfer(c Caller, request Request, address *url.URL, etag, target string) 
 		return err
 	}
 	defer response.Body.Close()
+
 	if response.StatusCode == http.StatusNotModified && etag != "" {
 		return nil
 	}

@@ -23,7 +23,7 @@ func Redact(source string) string {
 func withoutCredentials(source string) string {
 	scheme, rest, _ := strings.Cut(source, "://")
 
-	// A password with a slash in it spoils the URL, and then any @ may be the login's end.
+	// A slash in the password makes the URL malformed, and then any @ may end the login.
 	authority := rest
 	if _, err := httpclient.ParseURL("http://" + rest); err == nil {
 		authority = rest[:strings.IndexAny(rest+"/", "/?#")]

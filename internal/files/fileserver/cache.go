@@ -18,12 +18,15 @@ func Store(path string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
+
 	temporary, err := os.CreateTemp(filepath.Dir(path), ".part-*")
 	if err != nil {
 		return err
 	}
+
 	_, err = io.Copy(temporary, content)
-	if err = errors.Join(err, temporary.Close()); err == nil {
+	err = errors.Join(err, temporary.Close())
+	if err == nil {
 		err = os.Rename(temporary.Name(), path)
 	}
 	if err != nil {
@@ -38,12 +41,14 @@ func (c *Client) prune(current *Manifest) {
 	if c.dir == "" {
 		return
 	}
+
 	used := map[string]bool{}
 	for _, env := range current.Envs {
 		for _, file := range env.Files {
 			used[file.Hash] = true
 		}
 	}
+
 	entries, _ := os.ReadDir(c.dir)
 	for _, entry := range entries {
 		if used[entry.Name()] {

@@ -29,7 +29,8 @@ const (
 type Client struct {
 	source Source
 	dir    string
-	held   atomic.Pointer[Manifest]
+	// held is the last manifest that was received, which the Source need not send again.
+	held atomic.Pointer[Manifest]
 }
 
 // NewClient returns a client that keeps content by hash in dir, which is its
@@ -46,14 +47,16 @@ type Snapshot struct {
 	smallBytes atomic.Int64
 }
 
+// maxSnapshotBytes bounds the content that one Snapshot keeps in memory.
 const maxSnapshotBytes = 4 << 20
 
-// Snapshot returns the current version, for one round trip.
+// Snapshot returns the current version. It costs one round trip.
 func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 	held, version := c.held.Load(), ""
 	if held != nil {
 		version = held.Version
 	}
+
 	current, err := c.source.Manifest(ctx, version)
 	switch {
 	case err != nil:
@@ -66,6 +69,7 @@ func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 	default:
 		current = held
 	}
+
 	return &Snapshot{Manifest: current, client: c}, nil
 }
 
@@ -108,17 +112,21 @@ func (s *Snapshot) ReadFile(ctx context.Context, env, path string) ([]byte, erro
 	if file.Size > MaxRead {
 		return nil, fmt.Errorf("%s is larger than %d MiB, the limit for a file that is read whole", path, MaxRead>>20)
 	}
+
 	known, _ := s.small.Load(file.Hash)
 	if text, ok := known.(string); ok {
 		return []byte(text), nil
 	}
+
 	content, err := s.Open(ctx, file)
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
+
 	buffer := bytes.NewBuffer(make([]byte, 0, file.Size+bytes.MinRead))
-	if _, err = buffer.ReadFrom(content); err == nil && file.Size <= maxSmallFile && s.smallBytes.Add(file.Size) <= maxSnapshotBytes {
+	_, err = buffer.ReadFrom(content)
+	if err == nil && file.Size <= maxSmallFile && s.smallBytes.Add(file.Size) <= maxSnapshotBytes {
 		s.small.Store(file.Hash, buffer.String())
 	}
 	return buffer.Bytes(), err
@@ -130,9 +138,12 @@ func (s *Snapshot) Open(ctx context.Context, file File) (io.ReadCloser, error) {
 	if file.Fault != "" {
 		return nil, file.gap()
 	}
+
+	// The hash becomes the name of a file in the cache.
 	if sum, err := hex.DecodeString(file.Hash); err != nil || len(sum) != sha256.Size {
 		return nil, fmt.Errorf("the file server gave %s a malformed hash", file.Path)
 	}
+
 	remote := &download{ctx: ctx, source: s.client.source, file: file, sum: sha256.New()}
 	if s.client.dir == "" {
 		return io.NopCloser(remote), nil
@@ -152,17 +163,21 @@ type download struct {
 
 func (d *download) Read(p []byte) (int, error) {
 	if len(d.pending) == 0 {
-		if err := d.next(); errors.Is(err, ErrChanged) {
+		err := d.next()
+		if errors.Is(err, ErrChanged) {
 			return 0, fmt.Errorf("fetch %s: %w", d.file.Path, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, err
 		}
 	}
+
 	n := copy(p, d.pending)
 	d.pending = d.pending[n:]
 	return n, nil
 }
 
+// next fetches the next chunk into pending. After the last it returns io.EOF, if the hash is right.
 func (d *download) next() error {
 	if d.offset >= d.file.Size {
 		if hex.EncodeToString(d.sum.Sum(nil)) != d.file.Hash {
@@ -170,6 +185,7 @@ func (d *download) next() error {
 		}
 		return io.EOF
 	}
+
 	chunk, err := d.source.Content(d.ctx, d.file.Hash, d.offset, int(min(ChunkSize, d.file.Size-d.offset)))
 	if err != nil {
 		return err
@@ -177,12 +193,14 @@ func (d *download) next() error {
 	if len(chunk) == 0 {
 		return ErrChanged
 	}
+
 	d.sum.Write(chunk)
-	d.pending, d.offset = chunk, d.offset+int64(len(chunk))
+	d.pending = chunk
+	d.offset += int64(len(chunk))
 	return nil
 }
 
-// openCached checks a cached copy on every use, so a damaged one heals.
+// openCached checks a cached copy on every use, and fetches a damaged one again.
 func (c *Client) openCached(file File, remote io.Reader) (io.ReadCloser, error) {
 	path := filepath.Join(c.dir, file.Hash)
 	if cached, err := os.Open(path); err == nil {
@@ -193,6 +211,7 @@ func (c *Client) openCached(file File, remote io.Reader) (io.ReadCloser, error) 
 		}
 		_ = cached.Close()
 	}
+
 	if err := Store(path, remote); err != nil {
 		return nil, err
 	}
@@ -205,7 +224,7 @@ func hashOf(content io.Reader) (sum string, size int64, err error) {
 	return hex.EncodeToString(h.Sum(nil)), size, err
 }
 
-// Content is that of the Source, for a reader that checks the content itself.
+// Content reads straight from the Source, for a reader that checks the content itself.
 func (s *Snapshot) Content(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
 	return s.client.source.Content(ctx, hash, offset, limit)
 }

@@ -67,6 +67,7 @@ func (e *Environment) Obstacle(name string) string {
 		return ""
 	}
 
+	// Any folder on the way may be one that cannot be listed, or a link that is not followed.
 	for ; name != "."; name = path.Dir(name) {
 		mark, _ := e.listed(path.Join(path.Dir(name), folderMark))
 		if mark.Fault != "" {
@@ -88,6 +89,7 @@ func (e *Environment) Obstacle(name string) string {
 	return ""
 }
 
+// isServable reports whether a manifest could have a path.
 func isServable(name string) bool {
 	return name != "" && !path.IsAbs(name) && !slices.Contains(strings.Split(name, "/"), "..")
 }
@@ -108,6 +110,7 @@ func (e *Environment) Gaps(dir string) []*Gap {
 			found[gap.Path] = true
 		}
 	}
+
 	for _, link := range e.LinksUnder(dir) {
 		if link.Outside && !found[link.Path] {
 			gaps = append(gaps, &Gap{Path: link.Path, Fault: LeadsOut(link.Path), Folder: true})
@@ -140,6 +143,7 @@ func (e *Environment) CheckStateGlob(pattern string) error {
 
 // checkGlob takes a link that is not followed for a folder, if it lies below at most linkDepth folders.
 func (e *Environment) checkGlob(pattern string, linkDepth int) error {
+	// Only what stands before the first wildcard is known of a path that fits.
 	prefix := strings.ReplaceAll(pattern, ".", "/")
 	if i := strings.IndexAny(prefix, "*?["); i >= 0 {
 		prefix = prefix[:i]
@@ -165,15 +169,20 @@ func (g *Gap) overlaps(prefix string) bool {
 // hiddenFolders holds, by path, the marks of the folders that an earlier root or layer could not serve.
 type hiddenFolders map[string]File
 
+// note remembers a file if it is such a mark.
 func (h hiddenFolders) note(file File) {
 	if gap := file.gap(); gap != nil && gap.Folder {
 		h[gap.Path] = file
 	}
 }
 
-// shade gives a file a Fault if an earlier folder may hold one that goes before it.
-func (h hiddenFolders) shade(file File) File {
-	for dir := file.Path; len(h) > 0 && dir != "." && dir != "/"; {
+// mask gives a file a Fault if a hidden folder may hold a file that would take precedence over it.
+func (h hiddenFolders) mask(file File) File {
+	if len(h) == 0 {
+		return file
+	}
+
+	for dir := file.Path; dir != "." && dir != "/"; {
 		dir = path.Dir(dir)
 		if mark, hidden := h[dir]; hidden {
 			return File{Path: file.Path, Fault: mark.Fault, Refused: mark.Refused}

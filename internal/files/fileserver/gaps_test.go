@@ -35,10 +35,12 @@ func treeWithLinks(t *testing.T) Options {
 	for _, name := range []string{`one/conf/a\x2db`, "one/whole/f", "two/conf/file", "two/conf/dir/f", "elsewhere/f"} {
 		put(dir, name, name)
 	}
+
 	links := map[string]string{"file": "../../elsewhere/f", "dir": "../../elsewhere", "broken": "nothing"}
 	for link, target := range links {
 		check(os.Symlink(target, filepath.Join(dir, "one/conf", link)))
 	}
+
 	check(os.Symlink(".", dir+"/elsewhere/self"))
 	return Options{Roots: roots("base", dir+"/one", dir+"/two")}
 }

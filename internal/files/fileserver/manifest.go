@@ -4,6 +4,8 @@
 // names each file's content by its SHA-256. A Source hands out the manifest and
 // that content; Server is the Source for local folders. A Client reads from any
 // Source, checks what it gets, and keeps it by hash. All are safe for concurrent use.
+//
+// A path that exists, or may, but cannot be served is a [Gap]. No reader may take that for a missing file.
 package fileserver
 
 import (
@@ -41,7 +43,7 @@ type Manifest struct {
 	// Settings is a JSON object of the controller's settings that bear on a
 	// state run. It is empty for a local tree.
 	Settings string `json:"settings,omitempty"`
-	// Annexes is empty but in a pillar tree.
+	// Annexes is set only in a pillar tree.
 	Annexes []Annex `json:"annexes,omitempty"`
 }
 
@@ -98,11 +100,13 @@ func (m *Manifest) EnvNames() []string {
 	return names
 }
 
+// envIndex returns the position of the environment that serves a name, or -1.
 func (m *Manifest) envIndex(name string) int {
-	if i := slices.IndexFunc(m.Envs, func(e Environment) bool { return e.Name == name }); i >= 0 || name == AnyEnv {
-		return i
+	i := slices.IndexFunc(m.Envs, func(e Environment) bool { return e.Name == name })
+	if i < 0 && name != AnyEnv {
+		return m.envIndex(AnyEnv)
 	}
-	return m.envIndex(AnyEnv)
+	return i
 }
 
 // HasEnv reports whether an environment exists, by name or through __env__.
@@ -129,7 +133,9 @@ func (e *Environment) Lookup(path string) (File, bool) {
 }
 
 func (e *Environment) listed(path string) (File, bool) {
-	i, found := slices.BinarySearchFunc(e.Files, path, func(f File, path string) int { return strings.Compare(f.Path, path) })
+	i, found := slices.BinarySearchFunc(e.Files, path, func(f File, path string) int {
+		return strings.Compare(f.Path, path)
+	})
 	if !found {
 		return File{}, false
 	}
@@ -137,7 +143,9 @@ func (e *Environment) listed(path string) (File, bool) {
 }
 
 func (e *Environment) link(path string) (Link, bool) {
-	i, found := slices.BinarySearchFunc(e.Links, path, func(l Link, path string) int { return strings.Compare(l.Path, path) })
+	i, found := slices.BinarySearchFunc(e.Links, path, func(l Link, path string) int {
+		return strings.Compare(l.Path, path)
+	})
 	if !found {
 		return Link{}, false
 	}
@@ -146,8 +154,13 @@ func (e *Environment) link(path string) (Link, bool) {
 
 // HasDir reports whether a folder exists.
 func (e *Environment) HasDir(path string) bool {
-	_, found := slices.BinarySearch(e.Dirs, tidy(path))
-	return found || tidy(path) == "" && len(e.Files)+len(e.Dirs) > 0
+	path = tidy(path)
+	if path == "" && len(e.Files)+len(e.Dirs) > 0 {
+		return true
+	}
+
+	_, found := slices.BinarySearch(e.Dirs, path)
+	return found
 }
 
 // FilesUnder returns the files at any depth below a folder; Gaps says whether they are all. Do not change them.
@@ -165,12 +178,17 @@ func (e *Environment) LinksUnder(dir string) []Link {
 	return under(e.Links, dir, func(l Link) string { return l.Path })
 }
 
+// under returns the items of a list, sorted by path, that lie below a folder.
 func under[T any](sorted []T, dir string, pathOf func(T) string) []T {
-	if dir = tidy(dir); dir == "" {
+	dir = tidy(dir)
+	if dir == "" {
 		return sorted
 	}
+
 	position := func(path string) int {
-		i, _ := slices.BinarySearchFunc(sorted, path, func(item T, path string) int { return strings.Compare(pathOf(item), path) })
+		i, _ := slices.BinarySearchFunc(sorted, path, func(item T, path string) int {
+			return strings.Compare(pathOf(item), path)
+		})
 		return i
 	}
 	return sorted[position(dir+"/"):position(dir+"0")] // '0' follows '/'
@@ -182,7 +200,9 @@ func tidy(path string) string {
 	if fs.ValidPath(path) && path != "." || strings.HasPrefix(path, "/") {
 		return path
 	}
-	return strings.Join(slices.DeleteFunc(strings.Split(path, "/"), func(step string) bool { return step == "" || step == "." }), "/")
+
+	steps := slices.DeleteFunc(strings.Split(path, "/"), func(step string) bool { return step == "" || step == "." })
+	return strings.Join(steps, "/")
 }
 
 // ParseURL splits salt://path?saltenv=name. Without that query, env is the
@@ -192,6 +212,7 @@ func ParseURL(url, fallback string) (path, env string, ok bool) {
 	if !ok {
 		return "", "", false
 	}
+
 	path, env, _ = strings.Cut(path, "?saltenv=")
 	if env == "" {
 		env = fallback

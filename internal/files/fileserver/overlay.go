@@ -48,18 +48,26 @@ func Overlay(name string, layers ...Environment) Environment {
 				env.Links = append(env.Links, link)
 			}
 		}
+
 		for _, file := range layer.Files {
 			if !taken[file.Path] {
-				env.Files, taken[file.Path] = append(env.Files, hidden.shade(file)), true
+				env.Files = append(env.Files, hidden.mask(file))
+				taken[file.Path] = true
 			}
 		}
+
+		// A layer's unreadable folders hide only the layers after it.
 		for _, file := range layer.Files {
 			hidden.note(file)
 		}
 	}
+
 	slices.Sort(env.Dirs)
+	env.Dirs = slices.Compact(env.Dirs)
 	slices.SortFunc(env.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+
+	// The sort is stable so that the first layer's link is the one that stays.
 	slices.SortStableFunc(env.Links, func(a, b Link) int { return strings.Compare(a.Path, b.Path) })
-	env.Dirs, env.Links = slices.Compact(env.Dirs), slices.CompactFunc(env.Links, func(a, b Link) bool { return a.Path == b.Path })
+	env.Links = slices.CompactFunc(env.Links, func(a, b Link) bool { return a.Path == b.Path })
 	return env
 }

@@ -32,10 +32,12 @@ type Options struct {
 // StateOptions returns the options for the tree behind salt://.
 func StateOptions(settings *config.Common) Options {
 	return Options{
-		Roots:      settings.FileRoots,
-		IgnoreGlob: settings.FileIgnoreGlob, IgnoreRegex: settings.FileIgnoreRegex,
-		SkipLinkedDirs: !settings.FollowSymlinks, SkipLinkedFiles: settings.IgnoreSymlinks,
-		Index: indexPath(settings.CacheDir),
+		Roots:           settings.FileRoots,
+		IgnoreGlob:      settings.FileIgnoreGlob,
+		IgnoreRegex:     settings.FileIgnoreRegex,
+		SkipLinkedDirs:  !settings.FollowSymlinks,
+		SkipLinkedFiles: settings.IgnoreSymlinks,
+		Index:           indexPath(settings.CacheDir),
 	}
 }
 
@@ -54,17 +56,22 @@ func ControllerSettings(opts *value.Dict) (string, error) {
 	} {
 		settings.Set(key, opts.At(key))
 	}
+
+	// A controller can turn these on for all agents, but not off.
 	for _, key := range []string{"failhard", "state_events"} {
 		if value.Truth(opts.At(key)) {
 			settings.Set(key, value.True)
 		}
 	}
+
 	text, err := value.EncodeJSON(settings, value.JSONStyle{Compact: true})
 	return string(text), err
 }
 
 // Server is the Source for folders on this machine. It serves regular files
-// only, and unless told to, nothing that lies outside the roots. It starts no work until asked.
+// only, and nothing outside the roots without FollowOutside. It starts no work until asked.
+//
+// One scan runs at a time. A caller that gives up does not stop it.
 type Server struct {
 	options Options
 	ignore  []*pyre.Regexp
@@ -78,6 +85,7 @@ type Server struct {
 	latest   *scanned
 }
 
+// round is one scan, shared by its callers. result and err are set before done is closed.
 type round struct {
 	done   chan struct{}
 	result *scanned
@@ -106,6 +114,7 @@ func (s *Server) Manifest(ctx context.Context, held string) (*Manifest, error) {
 	return result.manifest, nil
 }
 
+// fresh returns the result of a scan that began after the call.
 func (s *Server) fresh(ctx context.Context) (*scanned, error) {
 	s.mu.Lock()
 	if s.next == nil {
@@ -117,6 +126,7 @@ func (s *Server) fresh(ctx context.Context) (*scanned, error) {
 		go s.scanWhileAsked()
 	}
 	s.mu.Unlock()
+
 	select {
 	case <-mine.done:
 		return mine.result, mine.err
@@ -125,15 +135,19 @@ func (s *Server) fresh(ctx context.Context) (*scanned, error) {
 	}
 }
 
+// scanWhileAsked runs one scan after another until no caller is waiting.
 func (s *Server) scanWhileAsked() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	for s.next != nil {
 		current, previous := s.next, s.latest
 		s.next = nil
+
 		s.mu.Unlock()
 		current.result, current.err = s.scan(previous)
 		s.mu.Lock()
+
 		if current.err == nil {
 			s.latest = current.result
 		}
@@ -148,18 +162,21 @@ func (s *Server) Content(ctx context.Context, hash string, offset int64, limit i
 	if offset < 0 || limit <= 0 {
 		return nil, errors.New("the offset or the length of a read is out of range")
 	}
+
 	limit = min(limit, ChunkSize)
 	if content, ok := s.small.get(hash); ok {
 		content = content[min(offset, int64(len(content))):]
 		return content[:min(limit, len(content))], nil
 	}
+
 	s.mu.Lock()
 	latest := s.latest
 	s.mu.Unlock()
 	if chunk, err := latest.read(hash, offset, limit); !errors.Is(err, ErrChanged) {
 		return chunk, err
 	}
-	// The file may have moved, or the asker's manifest may be from another server of the same files.
+
+	// The file may have moved, or the client's manifest may be from another server of the same files.
 	latest, err := s.fresh(ctx)
 	if err != nil {
 		return nil, err
@@ -167,20 +184,24 @@ func (s *Server) Content(ctx context.Context, hash string, offset int64, limit i
 	return latest.read(hash, offset, limit)
 }
 
+// read returns part of a file, or ErrChanged if it is not as this scan found it. s may be nil.
 func (s *scanned) read(hash string, offset int64, limit int) ([]byte, error) {
-	if s == nil || s.byHash[hash] == (place{}) {
+	if s == nil || s.byHash[hash] == (realPath{}) {
 		return nil, ErrChanged
 	}
+
 	at := s.byHash[hash]
 	file, info, err := at.open()
 	if err != nil {
 		return nil, ErrChanged
 	}
 	defer file.Close()
+
 	// Whatever has taken the file's place may be something that is not served.
 	if stampOf(info) != s.hashes[at].Stamp {
 		return nil, ErrChanged
 	}
+
 	chunk := make([]byte, max(0, min(int64(limit), info.Size()-offset)))
 	n, err := file.ReadAt(chunk, offset)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -206,6 +227,7 @@ type smallFiles struct {
 func (s *smallFiles) get(hash string) ([]byte, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+
 	content, ok := s.young[hash]
 	if !ok {
 		content, ok = s.old[hash]
@@ -216,10 +238,13 @@ func (s *smallFiles) get(hash string) ([]byte, bool) {
 func (s *smallFiles) put(hash string, content []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	if _, ok := s.young[hash]; ok {
 		return
 	}
-	if s.size += len(hash) + cap(content); s.young == nil || s.size > smallFileBytes {
+
+	s.size += len(hash) + cap(content)
+	if s.young == nil || s.size > smallFileBytes {
 		s.old, s.young, s.size = s.young, map[string][]byte{}, cap(content)
 	}
 	s.young[hash] = content

@@ -1,5 +1,7 @@
 // Package gitfs adds the files of git remotes to the state and pillar trees.
 //
+// [Open] takes the settings and gives [Trees]: one fileserver.Source for states, and one for pillar.
+//
 // Each remote has a mirror on disk, whose last good version is served whatever
 // becomes of the remote. A reader waits for a fetch only where there is no such
 // version. Everything here is safe for concurrent use.
@@ -40,6 +42,7 @@ type Trees struct {
 	roots    *fileserver.Server
 	remotes  []*remote
 	log      zerolog.Logger
+	// fetching has a slot for each fetch that may run at once.
 	fetching chan struct{}
 }
 
@@ -52,7 +55,7 @@ type Options struct {
 	Log        zerolog.Logger
 }
 
-// Open reads nothing, and starts nothing.
+// Open returns the trees that the settings describe. It reads nothing, and starts nothing.
 func Open(settings *config.Common, options Options) (*Trees, error) {
 	stateOptions := fileserver.StateOptions(settings)
 	stateOptions.Settings = options.Settings
@@ -60,11 +63,16 @@ func Open(settings *config.Common, options Options) (*Trees, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	pillar, err := fileserver.NewServer(fileserver.PillarOptions(settings))
 	if err != nil {
 		return nil, err
 	}
-	t := &Trees{States: roots, Pillar: pillar, settings: settings, roots: roots, log: options.Log, fetching: make(chan struct{}, fetchesAtOnce)}
+
+	t := &Trees{
+		States: roots, Pillar: pillar,
+		settings: settings, roots: roots, log: options.Log, fetching: make(chan struct{}, fetchesAtOnce),
+	}
 	for i := range settings.Gitfs {
 		t.add(&remote{GitRemote: &settings.Gitfs[i], kind: ForStates, fetchFirst: options.FetchFirst})
 	}
@@ -73,6 +81,8 @@ func Open(settings *config.Common, options Options) (*Trees, error) {
 			t.add(&remote{GitRemote: &remotes[i], kind: ForPillar, group: group, fetchFirst: options.FetchFirst})
 		}
 	}
+
+	// Without remotes, the roots are served directly.
 	if len(settings.Gitfs) > 0 {
 		t.States = t.Only(settings.FileserverBackend)
 	}
@@ -82,13 +92,17 @@ func Open(settings *config.Common, options Options) (*Trees, error) {
 	return t, nil
 }
 
+// add gives a remote its mirror, and appends it.
 func (t *Trees) add(r *remote) {
 	// Remotes with one URL may want different refs, so each has its own folder.
-	twins := len(slices.DeleteFunc(t.ofKind(r.kind), func(other *remote) bool { return other.Label != r.Label }))
-	sum := sha256.Sum256(fmt.Append(nil, r.Label, twins))
+	sameLabel := slices.DeleteFunc(t.ofKind(r.kind), func(other *remote) bool { return other.Label != r.Label })
+	sum := sha256.Sum256(fmt.Append(nil, r.Label, len(sameLabel)))
 	dir := filepath.Join(t.settings.DataDir, string(r.kind), fmt.Sprintf("%x", sum[:8]))
+
 	r.mirror = &mirror.Mirror{Remote: r.GitRemote, Dir: dir, Wants: r.wants, Pins: r.pins()}
-	r.trees, r.turn, r.tried = t, make(chan struct{}, 1), make(chan struct{})
+	r.trees = t
+	r.updating = make(chan struct{}, 1)
+	r.tried = make(chan struct{})
 	t.remotes = append(t.remotes, r)
 }
 
@@ -101,13 +115,16 @@ func (t *Trees) ofKind(kind Kind) []*remote {
 func (t *Trees) Run(ctx context.Context, changed func(Selection)) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
+
 	for _, r := range t.remotes {
 		r.begun.Store(true)
 		loops.Go(func() {
 			for ctx.Err() == nil {
-				if r.update(ctx, false).Changed && changed != nil {
+				outcome := r.update(ctx, false)
+				if outcome.Changed && changed != nil {
 					changed(Selection{Kind: r.kind, Names: []string{r.Label}})
 				}
+
 				select {
 				case <-ctx.Done():
 				case <-time.After(r.UpdateInterval):
@@ -129,7 +146,9 @@ type Selection struct {
 
 func (s Selection) has(r *remote) bool {
 	named := func(name string) bool { return name == r.Name || name == r.URL || name == r.Label }
-	return (s.Kind == "" || s.Kind == r.kind) && (s.Branch == "" || s.Branch == r.Branch) && (len(s.Names) == 0 || slices.ContainsFunc(s.Names, named))
+	return (s.Kind == "" || s.Kind == r.kind) &&
+		(s.Branch == "" || s.Branch == r.Branch) &&
+		(len(s.Names) == 0 || slices.ContainsFunc(s.Names, named))
 }
 
 // Outcome is how the fetch of one remote ended.
@@ -145,6 +164,7 @@ type Outcome struct {
 // Update fetches remotes now, and returns their outcomes in the order of the settings.
 func (t *Trees) Update(ctx context.Context, selection Selection) []Outcome {
 	chosen := slices.DeleteFunc(slices.Clone(t.remotes), func(r *remote) bool { return !selection.has(r) })
+
 	outcomes := make([]Outcome, len(chosen))
 	var fetches sync.WaitGroup
 	for i, r := range chosen {

@@ -24,8 +24,10 @@ import (
 func TestRefsBecomeEnvironments(t *testing.T) {
 	r := newRepo(t, "mkdir sub; echo first >sub/f; save; echo master >sub/f")
 	first := r.sh("git rev-parse HEAD~")
-	r.sh("git checkout -qb dev; echo tag >sub/f; save; git tag -am v v1; git tag both; echo dev >sub/f; save; git branch both; git gc -q")
-	t.Setenv("PATH", "")
+	r.sh(`git checkout -qb dev; echo tag >sub/f; save; git tag -am v v1; git tag both
+echo dev >sub/f; save; git branch both; git gc -q`)
+	t.Setenv("PATH", "") // reading a repository needs no git program
+
 	for _, c := range []struct{ options, global, envs, env, files string }{
 		{"", "", "base both dev v1", "both", "sub/f=dev"},
 		{"ref_types: [tag, branch]", "", "base both dev v1", "both", "sub/f=tag"},
@@ -33,7 +35,10 @@ func TestRefsBecomeEnvironments(t *testing.T) {
 		{"base: dev", "gitfs_base: v1", "base both master v1", "base", "sub/f=dev"},
 		{"base: '" + first[:9] + "'", "", "base both dev master v1", "base", "sub/f=first"},
 		{"mountpoint: 'salt://a/b/'", "gitfs_root: sub", "base both dev v1", "v1", "a/b/f=tag"},
-		{"saltenv: [qa: [mountpoint: m]]", "gitfs_saltenv: [qa: [ref: v1, root: sub]]", "base both dev qa", "qa", "m/f=tag"},
+		{
+			"saltenv: [qa: [mountpoint: m]]", "gitfs_saltenv: [qa: [ref: v1, root: sub]]",
+			"base both dev qa", "qa", "m/f=tag",
+		},
 		{"saltenv_whitelist: [base, 'v\\d', 'd*']", "gitfs_saltenv_blacklist: [dev]", "base v1", "dev", ""},
 		{"disable_saltenv_mapping: true", "", "base", "dev", ""},
 		{"all_saltenvs: v1", "", "base both dev v1", "any", "sub/f=tag"},
@@ -57,6 +62,7 @@ func TestTheFirstBackendWins(t *testing.T) {
 		t.Fatal(err)
 	}
 	write(t, dir+"/salt/f", "roots")
+
 	open(t, dir, "["+r.dir+"]", "fileserver_backend: [roots, git]").expect("base", "f=roots g=git")
 	open(t, dir, "["+r.dir+"]", "fileserver_backend: [gitfs, roots]").expect("base", "f=git g=git")
 }
@@ -67,12 +73,15 @@ func TestLinksStayInTheRepository(t *testing.T) {
 	r := newRepo(t, `mkdir salt lib; echo hidden >hidden; echo lib >lib/f; cd salt; ln -s ../lib dir; ln -s dir/f file
 		ln -s `+outside+` absolute; ln -s ../../../../../../..`+outside+` climbing; ln -s absolute chained; ln -s loop loop; ln -s . self
 		ln -s ann@desk.4242 .#file`)
+
 	s := open(t, t.TempDir(), "["+r.dir+": [root: salt]]")
 	s.expect("base", "absolute! chained! climbing! dir/f=lib file=lib loop!")
 	if _, err := s.snapshot().Stat("base", "chained"); err == nil || !strings.Contains(err.Error(), "leads out") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := s.States.Content(t.Context(), fmt.Sprintf("%x", sha256.Sum256([]byte("hidden\n"))), 0, 100); !errors.Is(err, fileserver.ErrChanged) {
+
+	hidden := fmt.Sprintf("%x", sha256.Sum256([]byte("hidden\n")))
+	if _, err := s.States.Content(t.Context(), hidden, 0, 100); !errors.Is(err, fileserver.ErrChanged) {
 		t.Errorf("a file outside the root was served by its hash: %v", err)
 	}
 }
@@ -97,15 +106,18 @@ func TestTheLastGoodVersionOutlastsABadRemote(t *testing.T) {
 		case is == "flipped" && request.Method == http.MethodPost:
 			body[strings.Index(string(body), "PACK")+40] ^= 0xff
 		}
+
 		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
 		w.WriteHeader(answer.Code)
 		_, _ = w.Write(body)
 	}))
 	defer server.Close()
+
 	withPassword := strings.Replace(server.URL, "//", "//ada:s3cret@", 1) + "/.git"
 	open(t, dir, "['"+withPassword+"']").update("certificate")
 	open(t, dir, "['"+strings.Replace(withPassword, "https", "http", 1)+"']").update("insecure_auth")
 	open(t, dir, "['"+server.URL+"/.git': [ssl_verify: false, user: bob, password: s3cret]]").update("401")
+
 	start := func() site { return open(t, dir, "['"+withPassword+"']", "gitfs_ssl_verify: false") }
 	s := start()
 	s.expect("base", "f=one g=same")
@@ -118,6 +130,7 @@ func TestTheLastGoodVersionOutlastsABadRemote(t *testing.T) {
 		s.expect("base", "f=one g=same")
 		start().expect("base", "f=one g=same")
 	}
+
 	fault.Store("slow")
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan []gitfs.Outcome)
@@ -152,13 +165,16 @@ func TestSSHChecksBothKeys(t *testing.T) {
 	if err := os.Mkdir(home+"/.ssh", 0o700); err != nil {
 		t.Fatal(err)
 	}
+
 	host, _ := newKey("unused")
 	client, keyText := newKey("s3cret")
 	address := serveSSH(t, host, client.PublicKey())
 	write(t, home+"/key", keyText)
 	at := func(path, passphrase string) site {
-		return open(t, t.TempDir(), "['ssh://git@"+address+path+"': [privkey: "+home+"/key, passphrase: "+passphrase+"]]")
+		remote := "'ssh://git@" + address + path + "'"
+		return open(t, t.TempDir(), "["+remote+": [privkey: "+home+"/key, passphrase: "+passphrase+"]]")
 	}
+
 	s := at(r.dir, "s3cret")
 	s.update("is not in ~/.ssh/known_hosts")
 	write(t, home+"/.ssh/known_hosts", knownhosts.Line([]string{address}, client.PublicKey()))
@@ -168,6 +184,7 @@ func TestSSHChecksBothKeys(t *testing.T) {
 	r.sh("echo two >f; save")
 	s.update("")
 	s.expect("base", "f=two")
+
 	at(r.dir, "wrong").update("the SSH key")
 	at(r.dir+"/absent", "s3cret").update("does not appear to be a git repository")
 }

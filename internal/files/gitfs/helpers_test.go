@@ -54,11 +54,14 @@ func newRepo(t *testing.T, script string) repo {
 // sh runs a script in which save commits everything.
 func (r repo) sh(script string) string {
 	r.t.Helper()
-	cmd := exec.CommandContext(r.t.Context(), "sh", "-ec", "save() { git add -A; git commit -q --allow-empty -m change; }; "+script)
+	const save = "save() { git add -A; git commit -q --allow-empty -m change; }; "
+	cmd := exec.CommandContext(r.t.Context(), "sh", "-ec", save+script)
 	cmd.Dir, cmd.Env = r.dir, []string{
 		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com",
+		"GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.com",
+		"GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.com",
 	}
+
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		r.t.Fatalf("%s: %v\n%s", script, err, output)
@@ -68,7 +71,11 @@ func (r repo) sh(script string) string {
 
 // backend serves the repository with git's own http-backend, to ada alone.
 func (r repo) backend() http.Handler {
-	git := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + r.dir, "GIT_HTTP_EXPORT_ALL=1"}}
+	git := &cgi.Handler{
+		Path: must(exec.LookPath("git")),
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + r.dir, "GIT_HTTP_EXPORT_ALL=1"},
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if user, password, _ := request.BasicAuth(); user != "ada" || password != "s3cret" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -80,31 +87,38 @@ func (r repo) backend() http.Handler {
 
 func newKey(passphrase string) (ssh.Signer, string) {
 	_, key, _ := ed25519.GenerateKey(nil)
-	return must(ssh.NewSignerFromKey(key)), string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte(passphrase)))))
+	block := must(ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte(passphrase)))
+	return must(ssh.NewSignerFromKey(key)), string(pem.EncodeToMemory(block))
 }
 
 // serveSSH runs the commands of whoever has the client's key, and returns its address.
 func serveSSH(t *testing.T, host ssh.Signer, client ssh.PublicKey) string {
-	settings := &ssh.ServerConfig{PublicKeyCallback: func(who ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+	admit := func(who ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 		if who.User() != "git" || ssh.FingerprintSHA256(key) != ssh.FingerprintSHA256(client) {
 			return nil, os.ErrPermission
 		}
 		return &ssh.Permissions{}, nil
-	}}
+	}
+	settings := &ssh.ServerConfig{PublicKeyCallback: admit}
 	settings.AddHostKey(host)
+
 	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = listener.Close() })
+
 	serve := func(conn net.Conn) {
 		defer conn.Close()
+
 		_, channels, global, err := ssh.NewServerConn(conn, settings)
 		if err != nil {
 			return
 		}
+
 		go ssh.DiscardRequests(global)
 		for offered := range channels {
 			channel, requests, _ := offered.Accept()
 			request := <-requests
 			_ = request.Reply(true, nil)
+
 			cmd := exec.CommandContext(t.Context(), "sh", "-c", string(request.Payload[4:]))
 			input := must(cmd.StdinPipe())
 			go func() { _, _ = io.Copy(input, channel); _ = input.Close() }()
@@ -113,6 +127,7 @@ func serveSSH(t *testing.T, host ssh.Signer, client ssh.PublicKey) string {
 			_ = channel.Close()
 		}
 	}
+
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go serve(conn)
@@ -128,7 +143,8 @@ type site struct {
 }
 
 func load(t *testing.T, dir, settings string) (*config.Controller, error) {
-	write(t, filepath.Join(dir, "master"), "root_dir: "+dir+"\ndata_dir: /data\nfile_roots: {base: ["+dir+"/salt]}\npillar_roots: {}\n"+settings)
+	base := "root_dir: " + dir + "\ndata_dir: /data\nfile_roots: {base: [" + dir + "/salt]}\npillar_roots: {}\n"
+	write(t, filepath.Join(dir, "master"), base+settings)
 	return config.LoadController(config.Source{Dir: dir})
 }
 
@@ -154,8 +170,10 @@ func (s site) expect(env, want string) {
 			got = append(got, file.Path+"!")
 			continue
 		}
-		got = append(got, file.Path+"="+strings.TrimSpace(string(must(snapshot.ReadFile(s.t.Context(), env, file.Path)))))
+		content := must(snapshot.ReadFile(s.t.Context(), env, file.Path))
+		got = append(got, file.Path+"="+strings.TrimSpace(string(content)))
 	}
+
 	if strings.Join(got, " ") != want {
 		s.t.Errorf("%s has %q, want %q; problems: %v", env, got, want, s.Problems())
 	}

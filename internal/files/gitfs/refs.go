@@ -28,6 +28,7 @@ func (r *remote) named() []string {
 	case r.AllSaltenvs != "":
 		return []string{r.AllSaltenvs, r.Fallback}
 	}
+
 	names := []string{r.Base, r.Fallback}
 	for env := range r.Envs {
 		names = append(names, r.refFor(env))
@@ -35,6 +36,7 @@ func (r *remote) named() []string {
 	return names
 }
 
+// wants reports whether a ref's files are needed: the settings name it, or it becomes an environment.
 func (r *remote) wants(ref string) bool {
 	name, admitted := r.shortName(ref)
 	mapped := r.AllSaltenvs == "" && !r.DisableMapping && (r.kind == ForStates || r.Branch == fileserver.AnyEnv)
@@ -45,7 +47,8 @@ func (r *remote) wants(ref string) bool {
 func (r *remote) pins() []string {
 	const shortest, longest = 7, 40
 	pins := slices.DeleteFunc(r.named(), func(name string) bool {
-		return !slices.Contains(r.RefTypes, "sha") || len(name) < shortest || len(name) > longest || strings.Trim(name, "0123456789abcdefABCDEF") != ""
+		isID := shortest <= len(name) && len(name) <= longest && strings.Trim(name, "0123456789abcdefABCDEF") == ""
+		return !isID || !slices.Contains(r.RefTypes, "sha")
 	})
 	slices.Sort(pins)
 	return slices.Compact(pins)
@@ -57,13 +60,16 @@ func (r *remote) exposes(env string) bool {
 		if pattern == env || glob.Match(pattern, env) {
 			return true
 		}
+
 		re, err := pyre.Compile(`\A(?:`+pattern+`)\Z`, 0)
 		if err != nil {
 			return false // it was a glob
 		}
+
 		match, _ := re.Search(env)
 		return match != nil
 	}
+
 	return !slices.ContainsFunc(r.Blacklist, fits) && (len(r.Whitelist) == 0 || slices.ContainsFunc(r.Whitelist, fits))
 }
 
@@ -95,11 +101,16 @@ func (r *remote) find(version *mirror.Version, ref string) string {
 
 // treeFor returns the tree that serves an environment, or "".
 func (r *remote) treeFor(version *mirror.Version, env string) string {
-	// The catch-all environment would also answer to the names that a list rules out.
-	if ref := r.refFor(env); ref != "" && r.exposes(env) && (env != fileserver.AnyEnv || len(r.Whitelist)+len(r.Blacklist) == 0) {
-		return cmp.Or(r.find(version, ref), r.find(version, r.Fallback))
+	ref := r.refFor(env)
+	if ref == "" || !r.exposes(env) {
+		return ""
 	}
-	return ""
+
+	// The catch-all environment would also answer to the names that a list rules out.
+	if env == fileserver.AnyEnv && len(r.Whitelist)+len(r.Blacklist) > 0 {
+		return ""
+	}
+	return cmp.Or(r.find(version, ref), r.find(version, r.Fallback))
 }
 
 // envs returns the environments that a version's refs make, in no order and with repeats.
@@ -110,17 +121,21 @@ func (r *remote) envs(version *mirror.Version) (envs []string) {
 		if !admitted && !pinned {
 			continue
 		}
+
 		before := len(envs)
 		for env, own := range r.Envs {
 			if own.Ref != nil && *own.Ref == name {
 				envs = append(envs, env)
 			}
 		}
+
+		// A ref gives an environment of its own name only if the settings map none to it.
 		if name == r.Base || name == r.AllSaltenvs && pinned {
 			envs = append(envs, "base")
 		} else if len(envs) == before && !r.DisableMapping && !pinned {
 			envs = append(envs, name)
 		}
 	}
+
 	return slices.DeleteFunc(envs, func(env string) bool { return env == fileserver.AnyEnv || !r.exposes(env) })
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/brinemesh/brine/internal/files/gitfs/mirror"
 )
 
+// remote is one git remote of the settings, with the version of it that is served.
 type remote struct {
 	*config.GitRemote
 	kind Kind
@@ -20,11 +21,11 @@ type remote struct {
 	trees      *Trees
 	mirror     *mirror.Mirror
 
-	// turn is held through an update, so that versions go into service in order.
-	turn    chan struct{}
-	loaded  sync.Once
-	version atomic.Pointer[mirror.Version]
-	problem atomic.Pointer[string]
+	// updating is held through an update, so that versions go into service in order.
+	updating chan struct{}
+	loaded   sync.Once
+	version  atomic.Pointer[mirror.Version]
+	problem  atomic.Pointer[string]
 	// begun is set once a fetch is sure to come, and tried is closed when the first has ended.
 	begun     atomic.Bool
 	tried     chan struct{}
@@ -37,6 +38,7 @@ func (r *remote) held() *mirror.Version {
 	return r.version.Load()
 }
 
+// usable reports whether a reader can go on without waiting for a fetch.
 func (r *remote) usable() bool { return r.held() != nil && !r.fetchFirst }
 
 // begin starts the first fetch, if a reader needs it.
@@ -51,6 +53,7 @@ func (r *remote) await(ctx context.Context) error {
 	if r.usable() {
 		return nil
 	}
+
 	select {
 	case <-r.tried:
 		return nil
@@ -59,19 +62,22 @@ func (r *remote) await(ctx context.Context) error {
 	}
 }
 
-// awaitTurn waits for the update that is under way, if any.
-func (r *remote) awaitTurn(ctx context.Context) {
+// awaitUpdate waits for the update that is under way, if any.
+func (r *remote) awaitUpdate(ctx context.Context) {
 	select {
-	case r.turn <- struct{}{}:
-		<-r.turn
+	case r.updating <- struct{}{}:
+		<-r.updating
 	case <-ctx.Done():
 	}
 }
 
+// update fetches the remote, and serves the new version if that succeeds.
 func (r *remote) update(ctx context.Context, afresh bool) Outcome {
 	r.begun.Store(true)
 	defer r.triedOnce.Do(func() { close(r.tried) })
-	for _, slot := range []chan struct{}{r.turn, r.trees.fetching} {
+
+	// Wait first for this remote's update before, then for one of the slots that all remotes share.
+	for _, slot := range []chan struct{}{r.updating, r.trees.fetching} {
 		select {
 		case slot <- struct{}{}:
 			defer func() { <-slot }()
@@ -79,18 +85,25 @@ func (r *remote) update(ctx context.Context, afresh bool) Outcome {
 			return r.failure(context.Cause(ctx))
 		}
 	}
+
 	previous := r.held()
 	version, err := r.mirror.Fetch(ctx, afresh)
 	if err != nil {
 		outcome := r.failure(err)
-		if ctx.Err() == nil && r.problem.Swap(&outcome.Problem) == nil {
-			r.trees.log.Warn().Msg(outcome.Problem)
+		if ctx.Err() != nil {
+			return outcome
+		}
+
+		// Only the first failure in a row is logged.
+		if earlier := r.problem.Swap(&outcome.Problem); earlier == nil {
+			r.trees.log.Warn().Str("kind", string(r.kind)).Str("remote", r.Label).Msg(outcome.Problem)
 		}
 		return outcome
 	}
+
 	r.version.Store(version)
-	if r.problem.Swap(nil) != nil {
-		r.trees.log.Warn().Msgf("the %s remote %s can be fetched again", r.kind, r.Label)
+	if earlier := r.problem.Swap(nil); earlier != nil {
+		r.trees.log.Warn().Str("kind", string(r.kind)).Str("remote", r.Label).Msg("a git remote can be fetched again")
 	}
 	return Outcome{Remote: r.Label, Changed: previous == nil || previous.Digest != version.Digest}
 }
@@ -104,7 +117,9 @@ func (r *remote) neverFetched() error {
 }
 
 func (r *remote) failure(err error) Outcome {
-	outcome, served := Outcome{Remote: r.Label, Absent: r.held() == nil}, "its last good version is served"
+	outcome := Outcome{Remote: r.Label, Absent: r.held() == nil}
+
+	served := "its last good version is served"
 	if outcome.Absent {
 		served = "what needs it fails"
 	}

@@ -49,6 +49,7 @@ type lister struct {
 	served   map[string]servedFile
 }
 
+// list returns what a view shows of a remote's tree, and notes its files as served.
 func (l *lister) list(r *remote, tree string, view mirror.View) fileserver.Environment {
 	env := l.versions[r].List(tree, view)
 	for _, file := range env.Files {
@@ -59,9 +60,11 @@ func (l *lister) list(r *remote, tree string, view mirror.View) fileserver.Envir
 
 // Manifest implements fileserver.Source.
 func (s *source) Manifest(ctx context.Context, held string) (*fileserver.Manifest, error) {
+	// All first fetches start before any is waited for.
 	for _, r := range s.remotes {
 		r.begin(ctx)
 	}
+
 	for _, r := range s.remotes {
 		if err := r.await(ctx); err != nil {
 			return nil, err
@@ -71,19 +74,25 @@ func (s *source) Manifest(ctx context.Context, held string) (*fileserver.Manifes
 			return nil, r.neverFetched()
 		}
 	}
+
 	roots, err := s.roots.Manifest(ctx, "")
 	if err != nil {
 		return nil, err
 	}
+
 	s.building.Lock()
 	defer s.building.Unlock()
+
 	from := &lister{remotes: s.remotes, versions: map[*remote]*mirror.Version{}, served: map[string]servedFile{}}
 	inputs := []string{roots.Version}
 	for _, r := range s.remotes {
 		if version := r.held(); version != nil {
-			from.versions[r], inputs = version, append(inputs, r.mirror.Dir, version.Digest)
+			from.versions[r] = version
+			inputs = append(inputs, r.mirror.Dir, version.Digest)
 		}
 	}
+
+	// The manifest is built again only if something that it is made of has changed.
 	if !slices.Equal(inputs, s.inputs) {
 		s.inputs, s.manifest = inputs, s.build(roots, from)
 		s.manifest.Seal()
@@ -99,9 +108,11 @@ func (f servedFile) expired() bool {
 	return !f.superseded.IsZero() && time.Since(f.superseded) > mirror.KeepSuperseded
 }
 
+// serve makes current the files that can be read, with the superseded ones that have not expired.
 func (s *source) serve(current map[string]servedFile) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	maps.DeleteFunc(s.served, func(_ string, file servedFile) bool { return file.expired() })
 	for hash, file := range s.served {
 		if file.superseded.IsZero() {
@@ -122,19 +133,24 @@ func (s *source) Content(ctx context.Context, hash string, offset int64, limit i
 	if chunk, err := s.roots.Content(ctx, hash, offset, limit); !errors.Is(err, fileserver.ErrChanged) {
 		return chunk, err
 	}
-	// The asker's manifest may be from another controller, which may have fetched first.
-	for _, prepare := range []func(context.Context){func(context.Context) {}, s.catchUp} {
-		prepare(ctx)
-		if _, err := s.Manifest(ctx, ""); err != nil {
-			return nil, err
-		}
-		if chunk, err := s.read(hash, offset, limit); !errors.Is(err, fileserver.ErrChanged) {
-			return chunk, err
-		}
+
+	// The client's manifest may be from another controller, which may have fetched first.
+	if chunk, err := s.rebuildAndRead(ctx, hash, offset, limit); !errors.Is(err, fileserver.ErrChanged) {
+		return chunk, err
 	}
-	return nil, fileserver.ErrChanged
+	s.catchUp(ctx)
+	return s.rebuildAndRead(ctx, hash, offset, limit)
 }
 
+// rebuildAndRead is read, after the manifest has taken in the remotes' latest versions.
+func (s *source) rebuildAndRead(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
+	if _, err := s.Manifest(ctx, ""); err != nil {
+		return nil, err
+	}
+	return s.read(hash, offset, limit)
+}
+
+// catchUp fetches the remotes that are in working order. If that was done just now, it only waits for those fetches.
 func (s *source) catchUp(ctx context.Context) {
 	s.mu.Lock()
 	due := time.Since(s.caughtUp) > catchUpEvery
@@ -142,6 +158,7 @@ func (s *source) catchUp(ctx context.Context) {
 		s.caughtUp = time.Now()
 	}
 	s.mu.Unlock()
+
 	var fetches sync.WaitGroup
 	for _, r := range s.remotes {
 		if r.problem.Load() != nil {
@@ -150,12 +167,13 @@ func (s *source) catchUp(ctx context.Context) {
 		if due {
 			fetches.Go(func() { r.update(ctx, false) })
 		} else {
-			fetches.Go(func() { r.awaitTurn(ctx) })
+			fetches.Go(func() { r.awaitUpdate(ctx) })
 		}
 	}
 	fetches.Wait()
 }
 
+// read returns part of a file that a remote serves, or fileserver.ErrChanged.
 func (s *source) read(hash string, offset int64, limit int) ([]byte, error) {
 	s.mu.Lock()
 	served, known := s.served[hash]
@@ -163,6 +181,7 @@ func (s *source) read(hash string, offset int64, limit int) ([]byte, error) {
 	if !known || served.expired() || offset < 0 || limit <= 0 {
 		return nil, fileserver.ErrChanged
 	}
+
 	file, err := os.Open(served.from.ContentPath(hash))
 	if err != nil {
 		return nil, fileserver.ErrChanged

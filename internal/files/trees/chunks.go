@@ -32,7 +32,8 @@ func (c *Chunks) Through(fetch func(ctx context.Context, hash string, start int6
 		chunk := c.get(name)
 		if chunk == nil {
 			var err error
-			if chunk, err = fetch(ctx, hash, offset-within); err != nil {
+			chunk, err = fetch(ctx, hash, offset-within)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -60,6 +61,7 @@ func (c *Chunks) put(name string, chunk []byte) {
 	if c.recent[name] != nil {
 		return
 	}
+
 	c.recentBytes += len(chunk)
 	if c.recent == nil || c.recentBytes > cacheBytes {
 		c.older, c.recent, c.recentBytes = c.recent, map[string][]byte{}, len(chunk)

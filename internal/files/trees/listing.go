@@ -91,6 +91,7 @@ func countFiles(manifest *fileserver.Manifest) (count int) {
 	for _, env := range manifest.Envs {
 		count += len(env.Files)
 	}
+
 	for _, annex := range manifest.Annexes {
 		for _, env := range annex.Trees {
 			count += len(env.Files)

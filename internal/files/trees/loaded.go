@@ -53,6 +53,7 @@ func (l *loaded) add(listing *Listing, states, pillar ReadFunc) Snapshot {
 	return l.byID[id]
 }
 
+// keepOnly forgets every other version.
 func (l *loaded) keepOnly(ids map[string]bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

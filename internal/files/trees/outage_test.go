@@ -31,6 +31,7 @@ func TestAReadWaitsForAnElectionAndForNothingElse(t *testing.T) {
 				}
 				return "content", nil
 			})
+
 			if !errors.Is(err, c.want) {
 				t.Errorf("%s: got %v, want %v", c.name, err, c.want)
 			}

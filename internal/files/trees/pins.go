@@ -41,7 +41,7 @@ func (p Pin) Version() string {
 // Pins is the pins in a store.
 type Pins struct{ bucket *bus.Bucket[Pin] }
 
-// OpenPins makes no request.
+// OpenPins returns the pins in a store. It makes no request.
 func OpenPins(store *bus.Store) Pins { return Pins{bus.OpenBucket[Pin](store, bus.Files)} }
 
 // Get returns a job's pin, or the zero Pin.
@@ -67,6 +67,8 @@ func (p Pins) All(ctx context.Context) (map[jobs.ID]Pin, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	// A pin that cannot be read may name any version, so none could be removed safely.
 	for _, key := range unreadable {
 		if strings.HasPrefix(key, pinPrefix) {
 			return nil, bus.Errorf(bus.Refused, "the record %s of %s cannot be read", key, bus.Files)

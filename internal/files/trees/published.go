@@ -24,6 +24,7 @@ type Version struct {
 	Superseded time.Duration `json:"superseded_at,omitempty"`
 }
 
+// pointer is the record that says which version is published.
 type pointer struct {
 	// Versions are those still stored, the latest first.
 	Versions []Version `json:"versions"`
@@ -48,7 +49,7 @@ type Published struct {
 	loaded  loaded
 }
 
-// Open makes no request.
+// Open returns the versions in a store. It makes no request.
 func Open(store *bus.Store) *Published {
 	return &Published{store: store, pointer: bus.OpenBucket[pointer](store, bus.Files)}
 }
@@ -69,6 +70,7 @@ func (p *Published) Tree(ctx context.Context, id string) (Tree, error) {
 	if err != nil {
 		return Tree{}, err
 	}
+
 	read := p.chunks.Through(func(ctx context.Context, hash string, start int64) ([]byte, error) {
 		return ThroughOutage(ctx, func() ([]byte, error) { return p.store.Trees.Get(ctx, chunkName(hash, start)) })
 	})

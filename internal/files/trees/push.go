@@ -19,7 +19,8 @@ import (
 
 const uploadsAtOnce = 16
 
-var errOvertaken = errors.New("another push came between, or an earlier one is still being stored; this one was not published")
+var errOvertaken = errors.New(
+	"another push came between, or an earlier one is still being stored; this one was not published")
 
 // Local returns the trees of a controller's own roots and git remotes.
 func Local(settings *config.Controller, log zerolog.Logger) (*gitfs.Trees, error) {
@@ -31,9 +32,11 @@ func Local(settings *config.Controller, log zerolog.Logger) (*gitfs.Trees, error
 }
 
 func (t Tree) snapshots(ctx context.Context) (states, pillar *fileserver.Snapshot, err error) {
-	if states, err = fileserver.NewClient(t.States, "").Snapshot(ctx); err == nil {
-		pillar, err = fileserver.NewClient(t.Pillar, "").Snapshot(ctx)
+	states, err = fileserver.NewClient(t.States, "").Snapshot(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
+	pillar, err = fileserver.NewClient(t.Pillar, "").Snapshot(ctx)
 	return states, pillar, err
 }
 
@@ -66,10 +69,12 @@ func (p *Published) Push(ctx context.Context, from Tree, options PushOptions) (P
 	if err != nil {
 		return Pushed{}, err
 	}
+
 	var served *Listing
 	if stored.Value.serving() {
 		pushed.Replaced = stored.Value.Versions[0].ID
-		if served, err = p.Listing(ctx, pushed.Replaced); err != nil {
+		served, err = p.Listing(ctx, pushed.Replaced)
+		if err != nil {
 			return Pushed{}, fmt.Errorf("version %s: %w", pushed.Replaced, err)
 		}
 	}
@@ -77,18 +82,20 @@ func (p *Published) Push(ctx context.Context, from Tree, options PushOptions) (P
 		return Pushed{}, err
 	}
 
-	// To write the record fails any push that is under way, so nothing needs what was uploaded until now.
+	// Rewriting the record fails any push that is under way, so what was uploaded before this position can be pruned.
 	uploaded, err := p.store.Trees.Position(ctx)
 	if err != nil {
 		return Pushed{}, err
 	}
-	if stored, err = p.putPointer(ctx, stored); err != nil {
+	stored, err = p.putPointer(ctx, stored)
+	if err != nil {
 		return Pushed{}, err
 	}
 	present, err := p.pruneObjects(ctx, stored.Value.Versions, uploaded)
 	if err != nil {
 		return Pushed{}, err
 	}
+
 	if err := p.uploadNew(ctx, &pushed, present, states, pillar); err != nil {
 		return pushed, err
 	}
@@ -113,6 +120,7 @@ func (p *Published) Push(ctx context.Context, from Tree, options PushOptions) (P
 	return pushed, err
 }
 
+// putPointer writes the record, unless it has changed since it was read.
 func (p *Published) putPointer(ctx context.Context, record bus.Record[pointer]) (bus.Record[pointer], error) {
 	stored, err := p.pointer.Put(ctx, record)
 	if bus.CodeOf(err) == bus.Conflict {
@@ -133,7 +141,7 @@ func keep(latest Version, earlier []Version, pinned map[string]bool, uptime time
 	return kept
 }
 
-// pruneObjects removes, up to a position, what none of the versions needs. It returns the names of what they do.
+// pruneObjects removes, up to a position, what none of the versions needs. It returns the names of what they need.
 func (p *Published) pruneObjects(ctx context.Context, versions []Version, through uint64) (map[string]bool, error) {
 	present, err := p.objectsOf(ctx, versions)
 	if err != nil {
@@ -150,6 +158,7 @@ func (p *Published) objectsOf(ctx context.Context, versions []Version) (map[stri
 		if err != nil {
 			return nil, fmt.Errorf("version %s: %w", version.ID, err)
 		}
+
 		names[version.ID] = true
 		for _, file := range append(both.States.AllFiles(), both.Pillar.AllFiles()...) {
 			for offset := int64(0); offset < file.Size; offset += bus.ChunkSize {
@@ -157,9 +166,11 @@ func (p *Published) objectsOf(ctx context.Context, versions []Version) (map[stri
 			}
 		}
 	}
+
 	return names, nil
 }
 
+// uploadNew stores the files that are not present, and counts them in pushed.
 func (p *Published) uploadNew(
 	ctx context.Context, pushed *Pushed, present map[string]bool, snapshots ...*fileserver.Snapshot,
 ) error {
@@ -171,10 +182,12 @@ func (p *Published) uploadNew(
 			if file.Refused {
 				continue
 			}
+
 			pushed.Files++
 			if file.Fault == "" && (file.Size == 0 || present[chunkName(file.Hash, 0)]) {
 				continue
 			}
+
 			present[chunkName(file.Hash, 0)] = true
 			pushed.Uploaded++
 			uploads.Go(func() error {
@@ -185,24 +198,29 @@ func (p *Published) uploadNew(
 			})
 		}
 	}
+
 	return uploads.Wait()
 }
 
+// upload stores one file, chunk by chunk.
 func (p *Published) upload(ctx context.Context, snapshot *fileserver.Snapshot, file fileserver.File) error {
 	if file.Fault != "" {
 		return errors.New(file.Fault)
 	}
+
 	content, err := snapshot.Open(ctx, file)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
+
 	for offset := int64(0); offset < file.Size; offset += bus.ChunkSize {
 		chunk := io.LimitReader(content, bus.ChunkSize)
 		if err := p.store.Trees.PutAs(ctx, chunkName(file.Hash, offset), chunk); err != nil {
 			return err
 		}
 	}
+
 	_, err = io.Copy(io.Discard, content) // the hash is checked at the end
 	return err
 }
@@ -215,13 +233,14 @@ func (p *Published) Withdraw(ctx context.Context) (withdrawn string, err error) 
 	}
 
 	_, err = p.pointer.Change(ctx, pointerKey, func(current *pointer) bool {
-		withdrawn = ""
+		withdrawn = "" // the edit is repeated after a conflict
 		if !current.serving() {
 			return false
 		}
 
 		current.supersede(retention.Uptime)
-		withdrawn, current.Withdrawn = current.Versions[0].ID, true
+		current.Withdrawn = true
+		withdrawn = current.Versions[0].ID
 		return true
 	})
 	return withdrawn, err

@@ -20,7 +20,7 @@ type Own struct {
 	Down []string `json:"down,omitempty"`
 }
 
-// Removals is that of the first controller of whose trees next lacks much.
+// Removals describes what a push of next would remove from the first controller that would lose much.
 func (o Own) Removals(next *Listing) []string {
 	// What is down cannot be compared, so only the lack of a whole tree shows.
 	if len(o.Listings) == 0 && len(o.Down) > 0 && (countFiles(next.States) == 0 || countFiles(next.Pillar) == 0) {
@@ -76,7 +76,8 @@ func removalsOf(tree string, before, after *fileserver.Manifest) []string {
 			removals = append(removals, fmt.Sprintf("%s of environment '%s' in the %s",
 				share(lost, len(files)), name, tree))
 		}
-		lostInAll, all = lostInAll+lost, all+len(files)
+		lostInAll += lost
+		all += len(files)
 	}
 
 	if all > 0 && lostInAll == all {
@@ -105,6 +106,7 @@ func filesByEnv(manifest *fileserver.Manifest) map[string][]fileserver.File {
 	return files
 }
 
+// countLost counts the files of before that after has neither by path nor by content.
 func countLost(before, after []fileserver.File) (lost int) {
 	paths, hashes := map[string]bool{}, map[string]bool{}
 	for _, file := range after {
@@ -123,6 +125,7 @@ func countLost(before, after []fileserver.File) (lost int) {
 	return lost
 }
 
+// share puts "lost of all files" into words.
 func share(lost, all int) string {
 	switch {
 	case all == 1:

@@ -15,10 +15,7 @@ import (
 // Folders returns those that a setting such as file_roots lists, for all its environments.
 func Folders(roots *value.Dict) (folders []string) {
 	for _, listed := range roots.All() {
-		items, _ := value.Sequence(listed)
-		for _, item := range items {
-			folders = append(folders, value.Text(item))
-		}
+		folders = append(folders, value.Texts(listed)...)
 	}
 	return folders
 }

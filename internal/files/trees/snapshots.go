@@ -27,8 +27,8 @@ const (
 	// A snapshot copies files of up to maxCopiedFile, the smallest first, until it has maxCopied.
 	maxCopiedFile = 64 << 20
 	maxCopied     = 512 << 20
-	// spareRoom is what the copies leave free on their disk, which is also the store's.
-	spareRoom = 256 << 20
+	// reservedBytes is what the copies leave free on their disk, which is also the store's.
+	reservedBytes = 256 << 20
 	// pinningTime is how long a version that was just handed out may still lack its pin.
 	pinningTime = time.Minute
 )
@@ -48,16 +48,17 @@ type Snapshots struct {
 
 	// writing is held while the folder changes.
 	writing sync.Mutex
-	// whole is the last version that was stored, and sound the copies that this process has written or checked.
-	whole string
-	sound map[string]bool
+	// lastStored is the last version that was stored.
+	lastStored string
+	// verified holds the hashes of the copies that this process has written or checked.
+	verified map[string]bool
 }
 
-// NewSnapshots touches nothing yet.
+// NewSnapshots returns the snapshots of live that are kept in dir. It does not touch the disk.
 func NewSnapshots(dir string, live Tree, log zerolog.Logger) *Snapshots {
 	return &Snapshots{
 		live: live, listings: filepath.Join(dir, "versions"), contents: filepath.Join(dir, "content"), log: log,
-		fileLimit: maxCopiedFile, allLimit: maxCopied, sound: map[string]bool{},
+		fileLimit: maxCopiedFile, allLimit: maxCopied, verified: map[string]bool{},
 	}
 }
 
@@ -91,6 +92,7 @@ func (s *Snapshots) Take(ctx context.Context) (Snapshot, error) {
 	}
 }
 
+// store writes a listing, and copies its files. A failure is only logged, since the trees themselves can be read.
 func (s *Snapshots) store(ctx context.Context, listing *Listing) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -98,11 +100,11 @@ func (s *Snapshots) store(ctx context.Context, listing *Listing) {
 	// A listing's time of modification is when it was last handed out.
 	id, now := listing.ID(), time.Now()
 	path := filepath.Join(s.listings, id)
-	if id == s.whole && os.Chtimes(path, now, now) == nil {
+	if id == s.lastStored && os.Chtimes(path, now, now) == nil {
 		return
 	}
 
-	s.whole = id
+	s.lastStored = id
 	err := os.MkdirAll(s.listings, 0o700)
 	if err == nil {
 		err = atomicfile.Write(path, bus.Encode(listing), 0o600)
@@ -116,6 +118,7 @@ func (s *Snapshots) store(ctx context.Context, listing *Listing) {
 	}
 }
 
+// copyFiles copies as many files as the limits allow.
 func (s *Snapshots) copyFiles(ctx context.Context, listing *Listing) error {
 	type wanted struct {
 		fileserver.File
@@ -128,46 +131,49 @@ func (s *Snapshots) copyFiles(ctx context.Context, listing *Listing) error {
 	for _, file := range listing.States.AllFiles() {
 		files = append(files, wanted{file, s.live.States})
 	}
+
+	// The smallest go first, so that the limits leave out as few as they can.
 	slices.SortFunc(files, func(a, b wanted) int {
 		return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Hash, b.Hash))
 	})
 	files = slices.CompactFunc(files, func(a, b wanted) bool { return a.Hash == b.Hash })
 
 	var total int64
-	room := roomFor(s.listings)
+	available := bytesAvailable(s.listings)
 	for _, file := range files {
 		total += file.Size
 		if file.Size > s.fileLimit || total > s.allLimit {
 			break
 		}
-		if file.Size == 0 || s.sound[file.Hash] {
+		if file.Size == 0 || s.verified[file.Hash] {
 			continue
 		}
 
-		if room -= file.Size; room < 0 {
+		available -= file.Size
+		if available < 0 {
 			return errors.New("the disk is nearly full")
 		}
 
 		err := s.copyFile(ctx, file.File, file.from)
 		if errors.Is(err, fileserver.ErrChanged) {
-			s.whole = "" // it was edited since the scan, and the edit may yet be undone
+			s.lastStored = "" // it was edited since the scan, and the edit may yet be undone
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		s.sound[file.Hash] = true
+		s.verified[file.Hash] = true
 	}
 	return nil
 }
 
-// roomFor returns how many bytes may be copied into a folder.
-func roomFor(dir string) int64 {
+// bytesAvailable returns how many bytes may be copied into a folder.
+func bytesAvailable(dir string) int64 {
 	usage, err := disk.Usage(dir)
 	if err != nil || usage.Total == 0 {
 		return maxCopied
 	}
-	return int64(usage.Free - min(spareRoom, usage.Free/2))
+	return int64(usage.Free - min(reservedBytes, usage.Free/2))
 }
 
 // copyFile checks a copy that is there already, since none is synced to the disk.
@@ -199,13 +205,15 @@ func hashOf(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// remember holds a version in memory.
 func (s *Snapshots) remember(listing *Listing) Snapshot {
 	return s.loaded.add(listing, s.reader(s.live.States), s.reader(s.live.Pillar))
 }
 
+// reader reads from the copies, and from live where there is no intact one.
 func (s *Snapshots) reader(live fileserver.Source) ReadFunc {
 	return func(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
-		if chunk, sound := s.readCopy(hash, offset, limit); sound {
+		if chunk, intact := s.readCopy(hash, offset, limit); intact {
 			return chunk, nil
 		}
 		return live.Content(ctx, hash, offset, limit)
@@ -213,7 +221,7 @@ func (s *Snapshots) reader(live fileserver.Source) ReadFunc {
 }
 
 // readCopy checks a file that is read whole. The damage of a longer one is found by whoever puts it together.
-func (s *Snapshots) readCopy(hash string, offset int64, limit int) (chunk []byte, sound bool) {
+func (s *Snapshots) readCopy(hash string, offset int64, limit int) (chunk []byte, intact bool) {
 	file, err := os.Open(filepath.Join(s.contents, hash))
 	if err != nil {
 		return nil, false
@@ -229,7 +237,7 @@ func (s *Snapshots) readCopy(hash string, offset int64, limit int) (chunk []byte
 	return chunk, err == nil && (info.Size() > int64(limit) || hashOf(chunk) == hash)
 }
 
-// Open returns a version that has been taken, or false if there is none, or none that is sound.
+// Open returns a version that has been taken, or false if it is missing or damaged.
 func (s *Snapshots) Open(id string) (Snapshot, bool) {
 	if snapshot, held := s.loaded.get(id); held || !IsVersion(id) {
 		return snapshot, held
@@ -300,7 +308,9 @@ func (s *Snapshots) Prune(pinned map[string]bool, keepLatest bool) error {
 	kept := map[string]bool{}
 	for i, info := range stored {
 		id, idle := info.Name(), time.Since(info.ModTime())
-		if i == 0 && keepLatest || pinned[id] || idle < pinningTime || i < maxUnpinned && idle < Grace {
+		isLatest := i == 0 && keepLatest
+		inGrace := i < maxUnpinned && idle < Grace
+		if isLatest || pinned[id] || idle < pinningTime || inGrace {
 			kept[id] = true
 		} else if err := os.Remove(filepath.Join(s.listings, id)); err != nil {
 			return err
@@ -318,11 +328,12 @@ func (s *Snapshots) Prune(pinned map[string]bool, keepLatest bool) error {
 	return s.removeUnusedLocked(kept)
 }
 
+// removeUnusedLocked removes the copies that none of the kept versions lists.
 func (s *Snapshots) removeUnusedLocked(kept map[string]bool) error {
 	used := map[string]bool{}
 	for id := range kept {
-		snapshot, sound := s.Open(id)
-		if !sound {
+		snapshot, found := s.Open(id)
+		if !found {
 			continue
 		}
 		for _, file := range append(snapshot.States.AllFiles(), snapshot.Pillar.AllFiles()...) {
@@ -336,7 +347,7 @@ func (s *Snapshots) removeUnusedLocked(kept map[string]bool) error {
 	}
 	for _, entry := range entries {
 		if !used[entry.Name()] {
-			delete(s.sound, entry.Name())
+			delete(s.verified, entry.Name())
 			err = errors.Join(err, os.Remove(filepath.Join(s.contents, entry.Name())))
 		}
 	}

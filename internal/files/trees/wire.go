@@ -1,5 +1,9 @@
 // Package trees carries state and pillar trees across the bus: what agents ask
 // of them, and the versions that `brine files push` publishes.
+//
+// A version is a [Listing]: the manifests of both trees, named by their content. It comes from one of two places.
+// [Published] holds the versions that were pushed to the store, and [Snapshots] those of a controller's own disk.
+// Either gives a [Tree] to read from. A job's [Pin] fixes its version, and keeps that from being removed.
 package trees
 
 import (

@@ -30,13 +30,17 @@ func parseAddress(remote *config.GitRemote) (*address, error) {
 	case filepath.IsAbs(remote.URL):
 		a.url = url.URL{Scheme: "file", Path: remote.URL}
 	case strings.Contains(remote.URL, "://"):
+		// An @ after the host is probably the end of a password with a slash in it, which errors would then show.
 		parsed, err := url.Parse(remote.URL)
-		if err != nil || parsed.Scheme != "file" && strings.Contains(parsed.EscapedPath()+parsed.RawQuery+parsed.Fragment, "@") {
+		if err != nil || parsed.Scheme != "file" && hasAtAfterHost(parsed) {
 			return nil, errors.New("the URL is malformed; a password, and any @ in the path, must be percent-encoded")
 		}
+
 		a.user = parsed.User.Username()
 		a.password, _ = parsed.User.Password()
-		if a.url, a.url.User = *parsed, nil; parsed.Scheme == "ssh" && strings.HasPrefix(parsed.Path, "/~") {
+		a.url = *parsed
+		a.url.User = nil
+		if parsed.Scheme == "ssh" && strings.HasPrefix(parsed.Path, "/~") {
 			a.url.Path = parsed.Path[1:]
 		}
 	case hasColon && !strings.Contains(host, "/"):
@@ -47,6 +51,8 @@ func parseAddress(remote *config.GitRemote) (*address, error) {
 	default:
 		return nil, errors.New("it is not a URL, an absolute path or USER@HOST:PATH")
 	}
+
+	// The password of the settings goes only with their user.
 	if a.url.Scheme != "ssh" && a.user == "" {
 		a.user = remote.User
 	}
@@ -59,19 +65,26 @@ func parseAddress(remote *config.GitRemote) (*address, error) {
 	return a, nil
 }
 
+func hasAtAfterHost(u *url.URL) bool {
+	return strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@")
+}
+
+// secrets returns the texts that no error may show.
 func (a *address) secrets() []string {
 	if a.user+a.password == "" || a.url.Scheme == "ssh" {
 		return []string{a.password}
 	}
 	// A user without a password is a token.
-	return []string{base64.StdEncoding.EncodeToString([]byte(a.user + ":" + a.password)), cmp.Or(a.password, a.user)}
+	basicAuth := base64.StdEncoding.EncodeToString([]byte(a.user + ":" + a.password))
+	return []string{basicAuth, cmp.Or(a.password, a.user)}
 }
 
-func (a *address) hostPort(usual string) string {
-	return net.JoinHostPort(a.url.Hostname(), cmp.Or(a.url.Port(), usual))
+func (a *address) hostPort(defaultPort string) string {
+	return net.JoinHostPort(a.url.Hostname(), cmp.Or(a.url.Port(), defaultPort))
 }
 
-func (a *address) visit(ctx context.Context, scratch string) (origin, error) {
+// open returns the remote as an origin. What it downloads goes into the folder scratch.
+func (a *address) open(ctx context.Context, scratch string) (origin, error) {
 	switch a.url.Scheme {
 	case "file":
 		return openFolder(filepath.FromSlash(a.url.Path))

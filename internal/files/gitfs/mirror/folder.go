@@ -19,6 +19,7 @@ type folder struct {
 	dir string
 }
 
+// openFolder finds the repository of a work tree, or a bare one whose name may lack its ".git".
 func openFolder(dir string) (origin, error) {
 	for _, candidate := range []string{filepath.Join(dir, ".git"), dir, dir + ".git"} {
 		common, err := commonDir(candidate)
@@ -32,6 +33,7 @@ func openFolder(dir string) (origin, error) {
 			return nil, err
 		}
 	}
+
 	return nil, errors.New("there is no git repository at that path")
 }
 
@@ -41,6 +43,7 @@ func commonDir(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	if info.Mode().IsRegular() {
 		text, err := os.ReadFile(dir)
 		if err != nil {
@@ -89,7 +92,7 @@ func (f folder) refs() (map[string]string, error) {
 }
 
 // objects opens each alternate itself, since go-git misreads relative ones, and follows no chain of them.
-func (f folder) objects(order) (stores, error) {
+func (f folder) objects(objectRequest) (stores, error) {
 	var opened stores
 	dirs := []string{filepath.Join(f.dir, "objects")}
 	for i := 0; i < len(dirs); i++ {
@@ -97,6 +100,7 @@ func (f folder) objects(order) (stores, error) {
 		if err != nil {
 			return nil, err
 		}
+
 		for _, dir := range borrowed {
 			if !slices.Contains(dirs, dir) {
 				dirs = append(dirs, dir)
@@ -104,6 +108,7 @@ func (f folder) objects(order) (stores, error) {
 		}
 		opened = append(opened, openStorage(filepath.Dir(dirs[i])))
 	}
+
 	return opened, nil
 }
 

@@ -20,9 +20,11 @@ import (
 )
 
 const (
+	// maxDepth bounds how deep folders, or tags of tags, may nest.
 	maxDepth = 200
 	// maxParsed bounds a commit, a tag or the list of one folder.
 	maxParsed = 64 << 20
+	// maxTarget bounds the target of a link.
 	maxTarget = 4096
 	// syncsAtOnce lets the disk commit many small files together.
 	syncsAtOnce = 32
@@ -41,6 +43,7 @@ type importer struct {
 	syncing errgroup.Group
 }
 
+// importAll returns once the content of every wanted ref is on disk.
 func (in *importer) importAll() error {
 	in.syncing.SetLimit(syncsAtOnce)
 	for name, ref := range in.version.Refs {
@@ -51,33 +54,44 @@ func (in *importer) importAll() error {
 	return in.syncing.Wait()
 }
 
+// importRef completes a ref, and imports its tree. It passes over one that is not wanted.
 func (in *importer) importRef(name string, ref Ref) (err error) {
-	if pinned := !strings.HasPrefix(name, "refs/"); pinned && ref.Tree == "" {
-		if ref.ID, err = in.findPin(name); err != nil {
-			return err
-		}
-	} else if !pinned && !in.mirror.Wants(name) {
+	pinned := !strings.HasPrefix(name, "refs/")
+	if !pinned && !in.mirror.Wants(name) {
 		return nil
 	}
-	if ref.Tree == "" {
-		if ref.Commit, ref.Tree, err = in.peel(ref.ID); err != nil || ref.Tree == "" {
+
+	if pinned && ref.Tree == "" {
+		ref.ID, err = in.findPin(name)
+		if err != nil {
 			return err
 		}
 	}
+	if ref.Tree == "" {
+		ref.Commit, ref.Tree, err = in.peel(ref.ID)
+		if err != nil || ref.Tree == "" {
+			return err
+		}
+	}
+
 	in.version.Refs[name] = ref
 	return in.importTree(ref.Tree, 0)
 }
 
+// findPin returns the id of the one commit that begins with pin.
 func (in *importer) findPin(pin string) (string, error) {
 	pin = strings.ToLower(pin)
-	prefix, _ := hex.DecodeString(pin[:len(pin)&^1])
+	// Storage is searched by whole bytes. An odd last digit is checked below.
+	prefix, _ := hex.DecodeString(pin[:len(pin)/2*2])
 	hashes, err := in.objects.hashesWithPrefix(prefix)
 	if err != nil {
 		return "", err
 	}
+
 	found := ""
 	for _, hash := range hashes {
-		if _, err := in.objects.object(plumbing.CommitObject, hash); err != nil || !strings.HasPrefix(hash.String(), pin) {
+		_, err := in.objects.object(plumbing.CommitObject, hash)
+		if err != nil || !strings.HasPrefix(hash.String(), pin) {
 			continue
 		}
 		if found != "" && found != hash.String() {
@@ -85,6 +99,7 @@ func (in *importer) findPin(pin string) (string, error) {
 		}
 		found = hash.String()
 	}
+
 	if found == "" {
 		return "", errors.New("there is no such branch, tag or commit")
 	}
@@ -98,15 +113,20 @@ func (in *importer) peel(id string) (commit, tree string, err error) {
 		if err != nil || object.Type() != plumbing.TagObject && object.Type() != plumbing.CommitObject {
 			return "", "", err
 		}
+
 		data, err := in.read(id, object.Type(), maxParsed)
 		if err != nil {
 			return "", "", err
 		}
+
+		// A commit begins with "tree ID", and a tag with "object ID".
 		line, _, _ := strings.Cut(string(data), "\n")
 		_, next, _ := strings.Cut(line, " ")
 		if object.Type() == plumbing.CommitObject {
 			return id, next, nil
 		}
+
+		// The server does not send a commit that is here already.
 		for _, ref := range in.base.Refs {
 			if ref.Commit == next {
 				return ref.Commit, ref.Tree, nil
@@ -114,6 +134,7 @@ func (in *importer) peel(id string) (commit, tree string, err error) {
 		}
 		id = next
 	}
+
 	return "", "", fmt.Errorf("tags nest more than %d deep", maxDepth)
 }
 
@@ -121,6 +142,7 @@ func (in *importer) find(id string) (plumbing.EncodedObject, error) {
 	if in.ctx.Err() != nil {
 		return nil, context.Cause(in.ctx)
 	}
+
 	object, err := in.objects.object(plumbing.AnyObject, plumbing.NewHash(id))
 	if !errors.Is(err, plumbing.ErrObjectNotFound) {
 		return object, err
@@ -128,7 +150,8 @@ func (in *importer) find(id string) (plumbing.EncodedObject, error) {
 	return nil, fmt.Errorf("%w, %s", errMissingObject, id)
 }
 
-// copy fails unless the object is of this kind, and is what its id says.
+// copy writes an object's content. It fails unless the object is of this kind, and is what its id says.
+// A limit of zero means none.
 func (in *importer) copy(to io.Writer, id string, kind plumbing.ObjectType, limit int64) (int64, error) {
 	object, err := in.find(id)
 	if err != nil {
@@ -137,11 +160,13 @@ func (in *importer) copy(to io.Writer, id string, kind plumbing.ObjectType, limi
 	if limit > 0 && object.Size() > limit {
 		return 0, fmt.Errorf("object %s is over the limit of %d bytes for its kind", id, limit)
 	}
+
 	content, err := object.Reader()
 	if err != nil {
 		return 0, err
 	}
 	defer content.Close()
+
 	hasher := plumbing.NewHasher(kind, object.Size())
 	size, err := io.Copy(io.MultiWriter(to, hasher), io.LimitReader(content, object.Size()))
 	if err == nil && hasher.Sum().String() != id {
@@ -156,6 +181,7 @@ func (in *importer) read(id string, kind plumbing.ObjectType, limit int64) ([]by
 	return data.Bytes(), err
 }
 
+// importTree adds a tree to the version, with all that lies below it.
 func (in *importer) importTree(id string, depth int) (err error) {
 	if _, done := in.counts[id]; done {
 		return nil
@@ -163,12 +189,15 @@ func (in *importer) importTree(id string, depth int) (err error) {
 	if depth > maxDepth {
 		return fmt.Errorf("folders nest more than %d deep", maxDepth)
 	}
+
 	entries, known := in.base.Trees[id]
 	if !known {
-		if entries, err = in.readTree(id); err != nil {
+		entries, err = in.readTree(id)
+		if err != nil {
 			return err
 		}
 	}
+
 	count := len(entries)
 	for _, e := range entries {
 		if e.Mode == filemode.Dir {
@@ -184,6 +213,7 @@ func (in *importer) importTree(id string, depth int) (err error) {
 			return fmt.Errorf("it has more than %d files and folders", fileserver.MaxEntries)
 		}
 	}
+
 	in.version.Trees[id], in.counts[id] = entries, count
 	return nil
 }
@@ -199,6 +229,7 @@ func (in *importer) readTree(id string) (entries []entry, err error) {
 		if badMode != nil || len(rest) < idSize {
 			return nil, fmt.Errorf("tree %s is malformed", id)
 		}
+
 		e := entry{Name: name, Mode: mode, ID: hex.EncodeToString(rest[:idSize])}
 		data = rest[idSize:]
 		if mode == filemode.Submodule || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
@@ -214,9 +245,11 @@ func (in *importer) readTree(id string) (entries []entry, err error) {
 		}
 		entries = append(entries, e)
 	}
+
 	return entries, err
 }
 
+// importBlob stores a file's content under its SHA-256. The sync and the rename happen in the background.
 func (in *importer) importBlob(id string) error {
 	if _, done := in.version.Blobs[id]; done {
 		return nil
@@ -225,15 +258,18 @@ func (in *importer) importBlob(id string) error {
 		in.version.Blobs[id] = known
 		return nil
 	}
+
 	file, err := os.CreateTemp(in.mirror.ContentPath(""), ".part-*")
 	if err != nil {
 		return err
 	}
+
 	sum := sha256.New()
 	size, err := in.copy(io.MultiWriter(file, sum), id, plumbing.BlobObject, 0)
 	if err != nil {
 		return errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
+
 	stored := blob{hex.EncodeToString(sum.Sum(nil)), size}
 	in.version.Blobs[id] = stored
 	in.syncing.Go(func() error {

@@ -38,6 +38,7 @@ func (v *Version) List(tree string, view View) fileserver.Environment {
 	return fileserver.Overlay("", l.env)
 }
 
+// lister collects the Environment of one call of List.
 type lister struct {
 	*Version
 	View
@@ -52,9 +53,12 @@ func (t trail) last() entry { return t[len(t)-1] }
 // resolve returns nil if the path leads nowhere, and says whether that is because it leaves the repository.
 func (l *lister) resolve(at trail, target string) (_ trail, outside bool) {
 	steps := strings.Split(target, "/")
+	// The loop stops with steps left if the links form a cycle.
 	for links := 0; len(steps) > 0 && links <= maxLinks; {
 		step := steps[0]
-		switch steps = steps[1:]; {
+		steps = steps[1:]
+
+		switch {
 		case path.IsAbs(target), step == ".." && len(at) == 1:
 			return nil, true
 		case at.last().Mode != filemode.Dir:
@@ -68,13 +72,15 @@ func (l *lister) resolve(at trail, target string) (_ trail, outside bool) {
 				return nil, false
 			}
 			if entries[i].Mode == filemode.Symlink {
-				links, target = links+1, entries[i].Target
+				links++
+				target = entries[i].Target
 				steps = append(strings.Split(target, "/"), steps...)
 			} else {
 				at = append(slices.Clip(at), entries[i])
 			}
 		}
 	}
+
 	if len(steps) > 0 {
 		return nil, false
 	}
@@ -96,15 +102,19 @@ func (l *lister) walk(dir trail, served string, above []string) {
 		if e.Mode == filemode.Symlink {
 			at = l.follow(dir, e.Target, name)
 		}
+
 		switch {
 		case at == nil:
+			// It is a link that is not followed.
 		case at.last().Mode != filemode.Dir:
 			content, mode := l.Blobs[at.last().ID], uint32(0o644)
 			if at.last().Mode == filemode.Executable {
 				mode = 0o755
 			}
-			l.env.Files = append(l.env.Files, fileserver.File{Path: name, Size: content.Size, Mode: mode, Hash: content.SHA256})
+			file := fileserver.File{Path: name, Size: content.Size, Mode: mode, Hash: content.SHA256}
+			l.env.Files = append(l.env.Files, file)
 		case slices.Contains(above, at.last().ID):
+			// It is a link back to a folder above.
 		case len(l.env.Files)+len(l.env.Dirs) > fileserver.MaxEntries:
 			l.refuse(name, true, "links between folders make too many files")
 		default:

@@ -82,7 +82,7 @@ type blob struct {
 	Size   int64  `json:"size"`
 }
 
-// Mirror is safe for concurrent use.
+// Mirror is the copy of one remote. It is safe for concurrent use.
 type Mirror struct {
 	Remote *config.GitRemote
 	// Dir is the mirror's own folder.
@@ -103,8 +103,13 @@ func (m *Mirror) ContentPath(sum string) string { return filepath.Join(m.Dir, "c
 
 // Stored returns the last good version, or nil if there is none that can be read.
 func (m *Mirror) Stored() *Version {
+	data, err := os.ReadFile(m.versionPath())
+	if err != nil {
+		return nil
+	}
+
 	var stored Version
-	if data, err := os.ReadFile(m.versionPath()); err != nil || json.Unmarshal(data, &stored) != nil || stored.Digest == "" {
+	if err := json.Unmarshal(data, &stored); err != nil || stored.Digest == "" {
 		return nil
 	}
 	return &stored
@@ -115,6 +120,7 @@ func (m *Mirror) Stored() *Version {
 func (m *Mirror) Fetch(ctx context.Context, afresh bool) (version *Version, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchLimit, fmt.Errorf("the fetch took longer than %s", fetchLimit))
 	defer cancel()
+
 	at, err := parseAddress(m.Remote)
 	if err != nil {
 		return nil, err
@@ -122,16 +128,19 @@ func (m *Mirror) Fetch(ctx context.Context, afresh bool) (version *Version, err 
 	if err := os.MkdirAll(m.ContentPath(""), 0o700); err != nil {
 		return nil, err
 	}
+
 	lock := flock.New(filepath.Join(m.Dir, "lock"))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return nil, fmt.Errorf("wait for another fetch: %w", err)
 	}
 	defer lock.Close()
+
 	stored := m.Stored()
 	base := stored
 	if afresh || stored == nil || stored.Format != currentFormat || !m.intact(stored) {
 		base = &Version{}
 	}
+
 	version, err = m.fetch(ctx, at, base)
 	if errors.Is(err, errMissingObject) && len(base.Refs) > 0 {
 		version, err = m.fetch(ctx, at, &Version{}) // the server took us to have more than we keep
@@ -142,14 +151,19 @@ func (m *Mirror) Fetch(ctx context.Context, afresh bool) (version *Version, err 
 	if err != nil {
 		return nil, printable(err, at.secrets())
 	}
+
 	m.prune(version)
 	return version, nil
 }
 
+// intact reports whether all of a version's content is on disk. The first check
+// in a process, and the one after a failure, reads it; the others compare sizes.
 func (m *Mirror) intact(v *Version) bool {
 	read := !m.verified.Swap(true)
 	for _, b := range v.Blobs {
-		if info, err := os.Stat(m.ContentPath(b.SHA256)); err != nil || info.Size() != b.Size || read && sumOf(m.ContentPath(b.SHA256)) != b.SHA256 {
+		path := m.ContentPath(b.SHA256)
+		info, err := os.Stat(path)
+		if err != nil || info.Size() != b.Size || read && sumOf(path) != b.SHA256 {
 			m.verified.Store(false)
 			return false
 		}
@@ -163,12 +177,15 @@ func sumOf(path string) string {
 		return ""
 	}
 	defer file.Close()
+
 	sum := sha256.New()
 	_, _ = io.Copy(sum, file) // a short read gives another sum
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
+// store makes version the last good one.
 func (m *Mirror) store(version, previous *Version) error {
+	// prune goes by a file's time, so set that to when it was superseded.
 	if previous != nil {
 		for id, b := range previous.Blobs {
 			if _, kept := version.Blobs[id]; !kept {
@@ -176,19 +193,23 @@ func (m *Mirror) store(version, previous *Version) error {
 			}
 		}
 	}
+
+	// The content must be durable before a version names it.
 	data, err := json.Marshal(version)
-	if err = errors.Join(err, atomicfile.SyncDir(m.ContentPath(""))); err != nil {
+	err = errors.Join(err, atomicfile.SyncDir(m.ContentPath("")))
+	if err != nil {
 		return err
 	}
 	return atomicfile.Write(m.versionPath(), data, 0o600)
 }
 
-// prune leaves what it cannot remove for the next time.
+// prune removes content that has been superseded for long enough. It leaves what it cannot remove for the next time.
 func (m *Mirror) prune(current *Version) {
 	used := make(map[string]bool, len(current.Blobs))
 	for _, b := range current.Blobs {
 		used[b.SHA256] = true
 	}
+
 	files, _ := os.ReadDir(m.ContentPath(""))
 	for _, file := range files {
 		if used[file.Name()] {

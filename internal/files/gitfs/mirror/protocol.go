@@ -37,7 +37,9 @@ type server struct {
 
 func newServer(ctx context.Context, scratch string, connect func(context.Context) transport) *server {
 	ctx, cancel := context.WithCancelCause(ctx)
-	silence := time.AfterFunc(silenceLimit, func() { cancel(fmt.Errorf("the server has been silent for %s", silenceLimit)) })
+	silence := time.AfterFunc(silenceLimit, func() {
+		cancel(fmt.Errorf("the server has been silent for %s", silenceLimit))
+	})
 	return &server{transport: connect(ctx), ctx: ctx, cancel: cancel, silence: silence, scratch: scratch}
 }
 
@@ -46,8 +48,8 @@ func (s *server) close() {
 	s.cancel(nil)
 }
 
-// blame prefers the reason for which the connection was cut.
-func (s *server) blame(err error) error { return cmp.Or(context.Cause(s.ctx), err) }
+// causeOr returns the reason for which the connection was cut, or else err.
+func (s *server) causeOr(err error) error { return cmp.Or(context.Cause(s.ctx), err) }
 
 // packets passes each packet to take until that is done. A flush is an empty one.
 func (s *server) packets(from io.Reader, take func(packet []byte) (done bool, err error)) error {
@@ -58,20 +60,23 @@ func (s *server) packets(from io.Reader, take func(packet []byte) (done bool, er
 			return err
 		}
 	}
-	return s.blame(fmt.Errorf("read the server's answer: %w", cmp.Or(scanner.Err(), io.ErrUnexpectedEOF)))
+	return s.causeOr(fmt.Errorf("read the server's answer: %w", cmp.Or(scanner.Err(), io.ErrUnexpectedEOF)))
 }
 
 func (s *server) refs() (map[string]string, error) {
 	answer, err := s.open()
 	if err != nil {
-		return nil, s.blame(err)
+		return nil, s.causeOr(err)
 	}
+
 	listed, inPreamble := map[string]string{}, false
-	return listed, s.packets(answer, func(packet []byte) (bool, error) {
+	err = s.packets(answer, func(packet []byte) (bool, error) {
+		// Over HTTP, the name of the service and a flush come first.
 		if inPreamble || bytes.HasPrefix(packet, []byte("# service=")) {
 			inPreamble = len(packet) > 0
 			return false, nil
 		}
+
 		line, capabilities, isFirst := strings.Cut(strings.TrimSuffix(string(packet), "\n"), "\x00")
 		if isFirst {
 			s.capabilities = strings.Fields(capabilities)
@@ -79,6 +84,7 @@ func (s *server) refs() (map[string]string, error) {
 		if id, name, _ := strings.Cut(line, " "); plumbing.IsHash(id) {
 			listed[name] = id
 		}
+
 		switch {
 		case slices.Contains(s.capabilities, "object-format=sha256"):
 			return true, errors.New("brine cannot read a repository whose ids are SHA-256")
@@ -87,16 +93,26 @@ func (s *server) refs() (map[string]string, error) {
 		}
 		return len(packet) == 0, nil
 	})
+	return listed, err
 }
 
-func (s *server) request(asked order) []byte {
+// usedCapabilities are those that brine asks for if the server has them.
+var usedCapabilities = []string{"side-band-64k", "multi_ack_detailed", "ofs-delta", "shallow"}
+
+// request writes the whole negotiation at once: the wants, a flush, the haves and "done".
+func (s *server) request(asked objectRequest) []byte {
 	var request bytes.Buffer
 	add := func(line string) { fmt.Fprintf(&request, "%04x%s\n", len(line)+len("0000\n"), line) }
-	chosen := slices.DeleteFunc([]string{"side-band-64k", "multi_ack_detailed", "ofs-delta", "shallow"}, func(c string) bool { return !slices.Contains(s.capabilities, c) })
+
+	// The capabilities go on the first want.
+	chosen := slices.DeleteFunc(slices.Clone(usedCapabilities), func(capability string) bool {
+		return !slices.Contains(s.capabilities, capability)
+	})
 	add("want " + asked.wants[0] + " " + strings.Join(chosen, " "))
 	for _, id := range asked.wants[1:] {
 		add("want " + id)
 	}
+
 	if slices.Contains(chosen, "shallow") && !asked.history {
 		for _, id := range asked.haves {
 			add("shallow " + id)
@@ -106,10 +122,12 @@ func (s *server) request(asked order) []byte {
 			add("deepen 1")
 		}
 	}
+
 	request.Write(pktline.FlushPkt)
 	for _, id := range asked.haves {
 		add("have " + id)
 	}
+
 	add("done")
 	return request.Bytes()
 }
@@ -120,19 +138,23 @@ const (
 	bandError = 3
 )
 
-func (s *server) objects(asked order) (stores, error) {
+func (s *server) objects(asked objectRequest) (stores, error) {
 	if !slices.Contains(s.capabilities, "side-band-64k") {
 		return nil, errors.New("the server lacks git's side-band-64k capability")
 	}
+
 	answer, err := s.send(s.request(asked))
 	if err != nil {
-		return nil, s.blame(err)
+		return nil, s.causeOr(err)
 	}
+
 	storage := openStorage(s.scratch)
 	pack, err := storage.PackfileWriter()
 	if err != nil {
 		return nil, err
 	}
+
+	// A flush ends the answer only once the pack has begun.
 	begun := false
 	err = s.packets(answer, func(packet []byte) (_ bool, err error) {
 		switch {
@@ -146,6 +168,7 @@ func (s *server) objects(asked order) (stores, error) {
 		}
 		return false, err
 	})
+
 	if damage := pack.Close(); err == nil && damage != nil {
 		err = fmt.Errorf("the server sent a corrupt pack: %w", damage)
 	}

@@ -20,14 +20,18 @@ func (r recorded) send([]byte) (io.Reader, error) { return r.open() }
 func FuzzRefs(f *testing.F) {
 	packet := func(line string) string { return fmt.Sprintf("%04x%s\n", len(line)+len("0000\n"), line) }
 	id := strings.Repeat("ab", 20)
-	f.Add([]byte(packet("# service=git-upload-pack") + "0000" + packet(id+" HEAD\x00shallow side-band-64k") + packet(id+" refs/tags/v1^{}") + "0000"))
+	preamble := packet("# service=git-upload-pack") + "0000"
+	f.Add([]byte(preamble + packet(id+" HEAD\x00shallow side-band-64k") + packet(id+" refs/tags/v1^{}") + "0000"))
+
 	f.Fuzz(func(t *testing.T, answer []byte) {
 		s := newServer(t.Context(), "", func(context.Context) transport { return recorded(answer) })
 		defer s.close()
+
 		refs, err := s.refs()
 		if err == nil && !bytes.Contains(answer, []byte("000")) {
 			t.Fatal("a list without an end passes for whole")
 		}
+
 		// An id goes back to the server, and names a file.
 		for name, id := range refs {
 			if !plumbing.IsHash(id) {

@@ -23,7 +23,10 @@ type web struct {
 }
 
 func newWeb(ctx context.Context, at *address) *web {
-	client := httpclient.Options{TLS: httpclient.TLS{Insecure: !at.remote.SSLVerify}, Redirects: httpclient.FollowSecure}
+	client := httpclient.Options{
+		TLS:       httpclient.TLS{Insecure: !at.remote.SSLVerify},
+		Redirects: httpclient.FollowSecure,
+	}
 	return &web{ctx: ctx, at: at, client: client, repository: at.url}
 }
 
@@ -34,21 +37,25 @@ func (w *web) authorise(request *http.Request) {
 	}
 }
 
+// do makes a request, whose answer must be of wantedType. Its body is closed when the context ends.
 func (w *web) do(method, address string, body []byte, wantedType string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(w.ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
+
 	request.Header.Set("User-Agent", "git/brine") // some hosts look for "git/"
 	if body != nil {
 		request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
 		request.Header.Set("Accept", wantedType)
 	}
+
 	w.authorise(request)
 	response, err := w.client.Do(request)
 	if err != nil {
 		return nil, err
 	}
+
 	context.AfterFunc(w.ctx, func() { _ = response.Body.Close() })
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -64,17 +71,21 @@ func (w *web) do(method, address string, body []byte, wantedType string) (*http.
 func (w *web) open() (io.Reader, error) {
 	refs := w.repository.JoinPath("info/refs")
 	refs.RawQuery = "service=git-upload-pack"
-	response, err := w.do(http.MethodGet, refs.String(), nil, "application/x-git-upload-pack-advertisement") //nolint:bodyclose // do has seen to it
+	//nolint:bodyclose // do closes it with the context
+	response, err := w.do(http.MethodGet, refs.String(), nil, "application/x-git-upload-pack-advertisement")
 	if err != nil {
 		return nil, err
 	}
+
 	w.repository = *response.Request.URL.JoinPath("../..")
 	w.repository.RawQuery = ""
 	return response.Body, nil
 }
 
 func (w *web) send(request []byte) (io.Reader, error) {
-	response, err := w.do(http.MethodPost, w.repository.JoinPath("git-upload-pack").String(), request, "application/x-git-upload-pack-result") //nolint:bodyclose // do has seen to it
+	address := w.repository.JoinPath("git-upload-pack").String()
+	//nolint:bodyclose // do closes it with the context
+	response, err := w.do(http.MethodPost, address, request, "application/x-git-upload-pack-result")
 	if err != nil {
 		return nil, err
 	}
