@@ -86,7 +86,7 @@ func TestAControllerHoldsItsOwnWorkBesideSalt(t *testing.T) {
 	m.AwaitLog("salt-master runs from the same settings")
 	m.Run("status").Expect(t, 0, "salt-master runs from the settings of controller")
 	m.Must("exec", "web", "event.send", "note", "n=1")
-	m.AwaitLog("mark is skipped: beside_salt")
+	m.AwaitLog("is skipped schedule=mark reason=beside_salt")
 	if listed := m.Must("jobs", "list"); strings.Contains(listed, "test.arg") {
 		t.Errorf("the schedule ran beside Salt:\n%s", listed)
 	}

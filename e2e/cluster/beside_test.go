@@ -26,7 +26,7 @@ func TestSaltBesideOneControllerHoldsThemAll(t *testing.T) {
 	salt := last.Spawn("sleep", "300")
 	mesh.WriteFile(t, filepath.Join(last.Dir, "salt.pid"), fmt.Sprint(salt.PID()))
 
-	first.AwaitLog("mark is skipped: beside_salt")
+	first.AwaitLog("is skipped schedule=mark reason=beside_salt")
 	first.Run("status").Expect(t, 0, "salt-master runs from the settings of controller "+nameOf(t, last.Node))
 	if strings.Contains(first.Log(), "runs from the same settings") {
 		t.Error("the controller without a Salt has found one")

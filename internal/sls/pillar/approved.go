@@ -14,7 +14,7 @@ import (
 )
 
 // CompileWithin is Compile for an agent whose grains may differ from those that are approved. If they bring it files
-// that the approved grains do not, it returns the names of those, and no pillar. Nil stands for no difference.
+// that the approved grains do not, it returns the names of those, and no pillar. approved is nil if they do not differ.
 func (l *Local) CompileWithin(
 	ctx context.Context, request Request, approved *value.Dict,
 ) (pillar *value.Dict, further []string, err error) {
@@ -24,7 +24,8 @@ func (l *Local) CompileWithin(
 
 	pillar = value.NewDict()
 	c := l.begin(limited, request)
-	if c.tree, err = l.Tree.Snapshot(limited); err != nil {
+	c.tree, err = l.Tree.Snapshot(limited)
+	if err != nil {
 		c.failPrivately("Reading the pillar tree failed", err)
 	} else if c.checkEnvs(request) {
 		pillar = c.compile(request.Override)
@@ -32,12 +33,14 @@ func (l *Local) CompileWithin(
 
 	if approved != nil && c.tree != nil {
 		request.Grains = approved
-		further = l.beyond(limited, c, request)
+		further = l.unreachedFiles(limited, c, request)
 	}
+
 	switch {
 	case ctx.Err() != nil:
 		return nil, nil, context.Cause(ctx)
 	case further != nil && limited.Err() != nil:
+		// A trial that ran out of time proves nothing about the grains.
 		pillar, c.faults = value.NewDict(), []string{context.Cause(limited).Error()}
 	case further != nil:
 		return nil, further, nil
@@ -61,11 +64,12 @@ func (c *compilation) checkEnvs(request Request) bool {
 	return true
 }
 
-// beyond returns the files of a compilation that a request with other grains does not reach.
-func (l *Local) beyond(ctx context.Context, made *compilation, other Request) (further []string) {
+// unreachedFiles returns the files of a compilation that a request with other grains does not reach.
+func (l *Local) unreachedFiles(ctx context.Context, made *compilation, other Request) (further []string) {
 	// Templates call functions, which may be slow or not safe to repeat. So only the files that led to others
 	// are rendered again, unless that leaves some file unexplained.
-	for _, renders := range []func(string) bool{made.used.leadsOn, func(string) bool { return true }} {
+	everyFile := func(string) bool { return true }
+	for _, renders := range []func(string) bool{made.used.namesOthers, everyFile} {
 		trial := l.begin(ctx, other)
 		trial.tree, trial.renders = made.tree, renders
 		trial.call.Env.Log = zerolog.Nop()
@@ -73,15 +77,17 @@ func (l *Local) beyond(ctx context.Context, made *compilation, other Request) (f
 		trial.opts.Set("allow_undefined", value.True)
 		trial.gather()
 
-		if further = made.used.without(trial.used); further == nil {
+		further = made.used.without(trial.used)
+		if further == nil {
 			break
 		}
 	}
+
 	return further
 }
 
-// reading is one use of a file.
-type reading struct {
+// fileUse is one use of a file.
+type fileUse struct {
 	file string
 	// importer is empty if the pillar gets all of the file. One that imports it may take only a part.
 	importer string
@@ -89,41 +95,46 @@ type reading struct {
 
 // usage lists the files that a compilation has read. It is safe for concurrent use.
 type usage struct {
-	mu       sync.Mutex
-	readings map[reading]bool
-	// leads has the files that named others, as a top file or by an include or import.
-	leads map[string]bool
+	mu   sync.Mutex
+	uses map[fileUse]bool
+	// referrers has the files that named others, as a top file or by an include or import.
+	referrers map[string]bool
 }
 
-func newUsage() *usage { return &usage{readings: map[reading]bool{}, leads: map[string]bool{}} }
+func newUsage() *usage { return &usage{uses: map[fileUse]bool{}, referrers: map[string]bool{}} }
 
-func (u *usage) note(file string, leadsOn bool) {
+// note records a file that the pillar gets whole.
+func (u *usage) note(file string, namesOthers bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.readings[reading{file: file}] = true
-	u.leads[file] = u.leads[file] || leadsOn
+
+	u.uses[fileUse{file: file}] = true
+	u.referrers[file] = u.referrers[file] || namesOthers
 }
 
 func (u *usage) noteImport(file, importer string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.readings[reading{file, importer}] = true
-	u.leads[importer] = true
+
+	u.uses[fileUse{file, importer}] = true
+	u.referrers[importer] = true
 }
 
-func (u *usage) leadsOn(file string) bool {
+func (u *usage) namesOthers(file string) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.leads[file]
+	return u.referrers[file]
 }
 
-// without is for compilations that have ended. It returns nil if other has each file whole, or by the same importer.
+// without returns the files that other has neither whole nor by the same importer.
+// It takes no lock, so both compilations must have ended.
 func (u *usage) without(other *usage) (files []string) {
-	for r := range u.readings {
-		if !other.readings[r] && !other.readings[reading{file: r.file}] {
-			files = append(files, r.file)
+	for use := range u.uses {
+		if !other.uses[use] && !other.uses[fileUse{file: use.file}] {
+			files = append(files, use.file)
 		}
 	}
+
 	slices.Sort(files)
 	return slices.Compact(files)
 }

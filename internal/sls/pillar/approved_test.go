@@ -43,7 +43,8 @@ func controllerOn(t *testing.T, files map[string]string, settings string) *pilla
 	if err != nil {
 		t.Fatal(err)
 	}
-	env := &function.Env{Opts: loaded.Opts, Functions: builtin.Functions()}
+
+	env := function.NewEnv(function.Env{Opts: loaded.Opts, Functions: builtin.Functions()})
 	return &pillar.Local{Tree: fileserver.NewClient(server, ""), Env: env, ForOthers: true}
 }
 
@@ -133,6 +134,7 @@ func newKeyring(t *testing.T) (home string, encrypt func(string) string) {
 	if _, err := exec.LookPath("gpg"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
+
 	home, err := os.MkdirTemp("", "gpg") // short, for the agent's socket
 	if err != nil {
 		t.Fatal(err)
@@ -151,8 +153,11 @@ func newKeyring(t *testing.T) (home string, encrypt func(string) string) {
 		}
 		return string(out)
 	}
+
 	gpg("", "--passphrase", "", "--quick-generate-key", "test@example.com", "future-default", "default")
-	return home, func(text string) string { return gpg(text, "--armor", "--encrypt", "--recipient", "test@example.com") }
+	return home, func(text string) string {
+		return gpg(text, "--armor", "--encrypt", "--recipient", "test@example.com")
+	}
 }
 
 func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
@@ -186,6 +191,7 @@ func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
 			compiler := controllerOn(t, map[string]string{
 				"top.sls": "base: {'*': [main]}", "main.sls": c.main, "data.yaml": ownLine, "tree/hosts/web1/own": own,
 			}, "gpg_keydir: "+home+"\npillar_safe_render_error: false\n"+c.settings)
+
 			got, err := compiler.Compile(t.Context(), pillar.Request{ID: "web1", Grains: value.NewDict()})
 			decrypted := strings.HasPrefix(value.Text(got.At("own")), "own-secret")
 			if err != nil || function.CheckPillar(got) != nil || !decrypted {
@@ -230,6 +236,7 @@ func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
 				main: gpg + "note: {{ salt['cmd.run']('cat', stdin=grains.note) | json }}", grain: value.Str(foreign),
 			},
 		} {
+
 			compiler := controllerOn(t, map[string]string{"top.sls": "base: {'*': [main]}", "main.sls": c.main},
 				"gpg_keydir: "+home+"\npillar_safe_render_error: false\n"+c.settings)
 			request := pillar.Request{ID: "web1", Grains: value.NewDict().Set("note", c.grain)}

@@ -1,5 +1,11 @@
-// Package pillar compiles an agent's pillar from a tree of SLS files, and holds
-// it on the agent. Everything here is safe for concurrent use.
+// Package pillar compiles an agent's pillar from a tree of SLS files, and holds it on the agent.
+//
+// A [Compiler] takes a [Request], with the agent's id and grains, and gives its pillar. [Local] does that in steps:
+// it matches the top files (top.go), merges the SLS files that they assign with their includes (include.go), adds
+// the sources of ext_pillar (external.go), decrypts, and lays the override on top. A step that fails adds a fault
+// to "_errors" and the rest go on, so that one compilation reports all that is wrong.
+//
+// A [Store] keeps the result on the agent. Everything here is safe for concurrent use.
 package pillar
 
 import (
@@ -45,7 +51,7 @@ type Local struct {
 	// Tree serves the pillar files.
 	Tree *fileserver.Client
 	// Env gives the settings, and is where templates call functions. Each
-	// compilation replaces its ID and Grains, and leaves out its Pillar and Events.
+	// compilation replaces its ID and Grains, and leaves out its Pillar, Events and Jobs.
 	Env *function.Env
 	// MineFor, if set, returns the mine as an agent may read it, in place of Env's.
 	MineFor func(id string) function.Mine
@@ -64,13 +70,16 @@ func (l *Local) Compile(ctx context.Context, request Request) (*value.Dict, erro
 // Top returns the SLS names that the top files give an agent, by environment.
 func (l *Local) Top(ctx context.Context, request Request) (top *value.Dict, err error) {
 	c := l.begin(ctx, request)
-	if c.tree, err = l.Tree.Snapshot(ctx); err != nil {
+	c.tree, err = l.Tree.Snapshot(ctx)
+	if err != nil {
 		return nil, err
 	}
+
 	top = value.NewDict()
 	for _, assigned := range c.assignments() {
 		top.Set(assigned.env, value.StrList(assigned.patterns))
 	}
+
 	if len(c.faults) > 0 {
 		err = errors.New(strings.Join(c.faults, "\n"))
 	}
@@ -83,19 +92,24 @@ func (l *Local) begin(ctx context.Context, request Request) *compilation {
 		names := value.StrList([]string{request.ID, request.Saltenv, request.Pillarenv})
 		ctx = render.Distrusting(ctx, value.NewList(request.Grains, names), l.Env.Opts)
 	}
+
 	call := l.callFor(ctx, request)
 	return &compilation{
 		call: call, opts: call.Env.Opts, sources: l.Sources, names: map[string][]string{}, used: newUsage(),
 	}
 }
 
+// callFor returns the call in which an agent's pillar files are rendered.
 func (l *Local) callFor(ctx context.Context, request Request) *function.Call {
 	env, id := *l.Env, value.Str(request.ID)
 	env.ID, env.Grains = request.ID, ClaimedGrains(request.ID, request.Grains)
-	env.Pillar, env.Events, env.Jobs = nil, nil, nil
 	if l.MineFor != nil {
 		env.Mine = l.MineFor(request.ID)
 	}
+
+	// These are this process's own, and not the agent's. NewEnv puts stand-ins in their place.
+	env.Pillar, env.Events, env.Jobs = nil, nil, nil
+
 	env.Opts = env.Opts.Copy().Set("id", id).Set("minion_id", id)
 	if request.Saltenv != "" {
 		env.Opts.Set("saltenv", value.Str(request.Saltenv))
@@ -105,7 +119,7 @@ func (l *Local) callFor(ctx context.Context, request Request) *function.Call {
 	} else if request.Saltenv != "" && value.Truth(env.Opts.At("pillarenv_from_saltenv")) {
 		env.Opts.Set("pillarenv", value.Str(request.Saltenv))
 	}
-	return &function.Call{Ctx: ctx, Env: &env, Job: &function.Job{}}
+	return &function.Call{Ctx: ctx, Env: function.NewEnv(env), Job: &function.Job{}}
 }
 
 // ClaimedGrains returns the grains that an agent has sent, for code that runs on its behalf.
@@ -141,6 +155,7 @@ type compilation struct {
 	renders func(file string) bool
 }
 
+// text returns a setting, or "" for None.
 func (c *compilation) text(setting string) string {
 	if v := c.opts.At(setting); !value.IsNone(v) {
 		return value.Text(v)
@@ -148,6 +163,7 @@ func (c *compilation) text(setting string) string {
 	return ""
 }
 
+// fail records a fault whose text the agent may see.
 func (c *compilation) fail(format string, args ...any) {
 	fault := fmt.Sprintf(format, args...)
 	c.call.Env.Log.Error().Str("agent", c.call.Env.ID).Msg("pillar: " + fault)
@@ -160,7 +176,8 @@ func (c *compilation) failPrivately(what string, cause error) {
 		// In a pillar file, the text of an expression may be a secret.
 		cause = &jinja.Error{Position: fault.Position, Chain: fault.Chain, Err: fault.Err}
 	}
-	c.call.Env.Log.Error().Str("agent", c.call.Env.ID).Msgf("pillar: %s: %v", what, cause)
+
+	c.call.Env.Log.Error().Str("agent", c.call.Env.ID).Err(cause).Msg("pillar: " + what)
 	if value.Equal(c.opts.At("pillar_safe_render_error"), value.False) {
 		c.faults = append(c.faults, fmt.Sprintf("%s, render error:\n%v", what, secret.Error(cause)))
 	} else {
@@ -178,6 +195,7 @@ func (c *compilation) gather() *value.Dict {
 		c.call = c.call.Derive(function.Overlay{})
 		c.call.Env.Pillar = fixedPillar{value.Clone(pillar)}
 	}
+
 	c.addFiles(pillar)
 	if !externalFirst {
 		c.addExternal(pillar)
@@ -185,15 +203,20 @@ func (c *compilation) gather() *value.Dict {
 	return pillar
 }
 
+// compile returns the whole pillar, without its faults.
 func (c *compilation) compile(override *value.Dict) *value.Dict {
 	pillar := c.addSettings(c.gather())
+
 	// The override is the agent's, and is left out: it could hold any ciphertext that the agent has found.
 	c.decrypt(pillar)
 	if override.Len() == 0 {
 		return pillar
 	}
-	// It goes in first for the order of its keys, and last to win.
-	return c.merge(c.merge(c.merge(value.NewDict(), override), pillar), override)
+
+	// The override goes in first for the order of its keys, and again last so that its values win.
+	merged := c.merge(value.NewDict(), override)
+	merged = c.merge(merged, pillar)
+	return c.merge(merged, override)
 }
 
 // credentialSettings may hold the controller's own credentials, which pillar_opts withholds:
@@ -226,7 +249,9 @@ func (c *compilation) addSettings(pillar *value.Dict) *value.Dict {
 // addFiles merges the files that the top file assigns into pillar.
 func (c *compilation) addFiles(pillar *value.Dict) {
 	for _, assigned := range c.assignments() {
-		files := &envFiles{compilation: c, env: assigned.env, optional: assigned.optional, own: map[string]*value.Dict{}}
+		files := &envFiles{
+			compilation: c, env: assigned.env, optional: assigned.optional, own: map[string]*value.Dict{},
+		}
 		for _, pattern := range assigned.patterns {
 			for _, sls := range c.expand(assigned.env, pattern) {
 				c.merge(pillar, files.load(sls, nil))
@@ -240,7 +265,9 @@ func (c *compilation) merge(dst, src *value.Dict) *value.Dict {
 	if src == nil {
 		return dst
 	}
-	return Merge(dst, value.Clone(src), c.text("pillar_source_merging_strategy"), value.Truth(c.opts.At("pillar_merge_lists")))
+
+	strategy, mergeLists := c.text("pillar_source_merging_strategy"), value.Truth(c.opts.At("pillar_merge_lists"))
+	return Merge(dst, value.Clone(src), strategy, mergeLists)
 }
 
 // Merge folds src into dst by one of Salt's strategies: overwrite replaces
@@ -260,11 +287,14 @@ func (c *compilation) expand(env, pattern string) []string {
 	if c.names[env] == nil {
 		c.names[env] = render.ListSLS(c.tree.Env(env))
 	}
+
 	dotted := strings.ReplaceAll(pattern, "/", ".")
 	if err := c.tree.Env(env).CheckPillarGlob(dotted); err != nil {
 		c.failPrivately(fmt.Sprintf("Finding the SLS files that fit '%s' failed", pattern), err)
 	}
-	if found := slices.DeleteFunc(slices.Clone(c.names[env]), func(sls string) bool { return !glob.Match(dotted, sls) }); len(found) > 0 {
+
+	found := slices.DeleteFunc(slices.Clone(c.names[env]), func(sls string) bool { return !glob.Match(dotted, sls) })
+	if len(found) > 0 {
 		return found
 	}
 	return []string{pattern}
@@ -283,13 +313,16 @@ func (c *compilation) render(what string, source render.Source) *value.Dict {
 	var err error
 	source.Tree = c.tree
 	source.Imported = func(name string) { c.used.noteImport(c.fileName(source.Saltenv, name), file) }
-	if source.Content, err = c.tree.ReadFile(c.call.Ctx, source.Saltenv, source.Name); err == nil {
+	source.Content, err = c.tree.ReadFile(c.call.Ctx, source.Saltenv, source.Name)
+	if err == nil {
 		data, err = render.Data(c.call, source)
 	}
+
 	if err != nil {
 		c.failPrivately("Rendering "+what+" failed", err)
 		return nil
 	}
+
 	dict, ok := data.(*value.Dict)
 	if !ok && value.Truth(data) {
 		c.fail("%s does not render to a dictionary", what)
@@ -300,33 +333,45 @@ func (c *compilation) render(what string, source render.Source) *value.Dict {
 
 // decrypt applies the decrypt_pillar setting: paths, each alone or mapped to its renderer.
 func (c *compilation) decrypt(pillar *value.Dict) {
-	paths := value.NewDict()
-	items, isList := value.Sequence(c.opts.At("decrypt_pillar"))
-	if !isList && value.Truth(c.opts.At("decrypt_pillar")) {
-		items = []value.Value{c.opts.At("decrypt_pillar")}
+	setting := c.opts.At("decrypt_pillar")
+	if !value.Truth(setting) {
+		return
 	}
-	for _, item := range items {
+
+	paths := value.NewDict()
+	for _, item := range value.Items(setting) {
 		if mapped, ok := item.(*value.Dict); ok {
 			paths.Update(mapped)
 		} else {
 			paths.Set(value.Text(item), value.None)
 		}
 	}
+
 	for path, renderer := range paths.All() {
-		parent, steps := pillar, strings.Split(value.Text(path), c.text("decrypt_pillar_delimiter"))
-		for _, step := range steps[:len(steps)-1] {
-			parent, _ = parent.At(step).(*value.Dict)
-		}
-		key := steps[len(steps)-1]
-		if !parent.Has(key) {
-			continue
-		}
-		if value.Truth(renderer) && renderer != value.Str("gpg") {
-			c.fail("Failed to decrypt pillar key '%s': the renderer '%s' is not available", value.Text(path), value.Text(renderer))
-		} else if plain, err := render.Decrypt(c.call, parent.At(key)); err != nil {
-			c.failPrivately(fmt.Sprintf("Failed to decrypt pillar key '%s'", value.Text(path)), err)
-		} else {
-			parent.Set(key, plain)
-		}
+		c.decryptAt(pillar, value.Text(path), renderer)
 	}
+}
+
+// decryptAt decrypts what the pillar has at a path, if anything.
+func (c *compilation) decryptAt(pillar *value.Dict, path string, renderer value.Value) {
+	parent, steps := pillar, strings.Split(path, c.text("decrypt_pillar_delimiter"))
+	for _, step := range steps[:len(steps)-1] {
+		parent, _ = parent.At(step).(*value.Dict)
+	}
+	key := steps[len(steps)-1]
+	if !parent.Has(key) {
+		return
+	}
+
+	if value.Truth(renderer) && renderer != value.Str("gpg") {
+		c.fail("Failed to decrypt pillar key '%s': the renderer '%s' is not available", path, value.Text(renderer))
+		return
+	}
+
+	plain, err := render.Decrypt(c.call, parent.At(key))
+	if err != nil {
+		c.failPrivately(fmt.Sprintf("Failed to decrypt pillar key '%s'", path), err)
+		return
+	}
+	parent.Set(key, plain)
 }

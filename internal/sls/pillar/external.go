@@ -21,7 +21,7 @@ type Source interface {
 	Fetch(c *function.Call, config value.Value, soFar *value.Dict) (*value.Dict, error)
 }
 
-// Extender is a module.Extensions that has external pillars.
+// Extender is a function.Extensions that has external pillars.
 type Extender interface {
 	// ExternalPillar returns nil if there is none of that name, with an error if it knows why.
 	ExternalPillar(name string, builtIn bool) (Source, error)
@@ -33,20 +33,24 @@ func (c *compilation) addExternal(pillar *value.Dict) {
 	if !isList && value.Truth(c.opts.At("ext_pillar")) {
 		c.fail("The ext_pillar setting must be a list")
 	}
+
 	for i, entry := range entries {
 		named, ok := entry.(*value.Dict)
 		if !ok {
 			c.fail("Entry %d of ext_pillar must map the name of a source to its settings", i+1)
 		}
+
 		for name, config := range named.All() {
 			if c.excludes(name) {
 				continue
 			}
+
 			data, err := c.fetch(value.Text(name), config, pillar)
 			if err != nil {
 				c.failPrivately(fmt.Sprintf("Failed to load ext_pillar %s", value.Text(name)), err)
 				continue
 			}
+
 			secret.NoteExternal(c.call.Ctx, c.opts, value.Text(name), config, pillar, data)
 			c.merge(pillar, data)
 		}
@@ -54,15 +58,15 @@ func (c *compilation) addExternal(pillar *value.Dict) {
 }
 
 func (c *compilation) excludes(source value.Value) bool {
-	setting := c.opts.At("exclude_ext_pillar")
-	excluded, _ := value.Sequence(setting)
-	return value.Equal(setting, source) || value.Contains(excluded, source)
+	return value.Contains(value.Items(c.opts.At("exclude_ext_pillar")), source)
 }
 
+// fetch returns the data of one entry of ext_pillar. A site's own source replaces a built-in one.
 func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) (*value.Dict, error) {
 	if name == "git" {
 		return c.fromGit()
 	}
+
 	source := c.sources[name]
 	if source == nil {
 		source = builtIn(name)
@@ -70,7 +74,8 @@ func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) 
 	if _, isTree := source.(fileTree); isTree {
 		source = fileTree{used: c.used}
 	} else if c.renders != nil && !value.Truth(c.opts.At("ext_pillar_first")) {
-		return value.NewDict(), nil // it reads no pillar file, and none reads its data
+		// A trial can skip it: it reads no pillar file, and none reads its data.
+		return value.NewDict(), nil
 	}
 
 	if extender, ok := c.call.Env.Extensions.(Extender); ok {
@@ -83,6 +88,7 @@ func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) 
 	if source == nil {
 		return nil, errors.New("brine has no external pillar of that name, and none has been synced from _pillar")
 	}
+
 	data, err := source.Fetch(c.call, value.Clone(config), value.Clone(soFar))
 	if _, isTree := source.(fileTree); !isTree { // that one knows which of its files are templates
 		render.Vouch(c.call.Ctx, data, soFar)

@@ -26,36 +26,52 @@ func (echo) Fetch(c *function.Call, config value.Value, soFar *value.Dict) (*val
 
 func TestExternalPillars(t *testing.T) {
 	dir := t.TempDir()
-	for name, text := range map[string]string{"top.sls": "base: {'*': [a]}", "a.sls": "app: {port: 1, from: {{ pillar.get('app', {}).get('port') }}}"} {
+	for name, text := range map[string]string{
+		"top.sls": "base: {'*': [a]}",
+		"a.sls":   "app: {port: 1, from: {{ pillar.get('app', {}).get('port') }}}",
+	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
+
 	const files = "'app': {'port': 1, 'from': 'None'}"
+	failsWith := func(fault string) string { return "{" + files + ", '_errors': ['" + fault + "']}" }
 	for _, c := range []struct{ sources, first, want string }{
-		{"[echo: {app: {port: 2}}, echo: {app: {port: 3}}]", "false", "{'app': {'port': 3, 'from': 'None'}, 'saw': ['app', 'saw']}"},
+		{
+			"[echo: {app: {port: 2}}, echo: {app: {port: 3}}]", "false",
+			"{'app': {'port': 3, 'from': 'None'}, 'saw': ['app', 'saw']}",
+		},
 		{"[echo: {app: {port: 2}}]", "true", "{'app': {'port': 1, 'from': 2}, 'saw': []}"},
 		{"[echo: {refuse: db1}]", "false", "{" + files + ", 'refuse': 'db1', 'saw': ['app']}"},
-		{"[echo: {refuse: web1}]", "false", "{" + files + ", '_errors': ['Failed to load ext_pillar echo. Please see master log for details.']}"},
-		{"[absent: {}]", "false", "{" + files + ", '_errors': ['Failed to load ext_pillar absent. Please see master log for details.']}"},
-		{"[echo]", "false", "{" + files + ", '_errors': ['Entry 1 of ext_pillar must map the name of a source to its settings']}"},
-		{"{echo: {}}", "false", "{" + files + ", '_errors': ['The ext_pillar setting must be a list']}"},
+		{
+			"[echo: {refuse: web1}]", "false",
+			failsWith("Failed to load ext_pillar echo. Please see master log for details."),
+		},
+		{"[absent: {}]", "false", failsWith("Failed to load ext_pillar absent. Please see master log for details.")},
+		{"[echo]", "false", failsWith("Entry 1 of ext_pillar must map the name of a source to its settings")},
+		{"{echo: {}}", "false", failsWith("The ext_pillar setting must be a list")},
 	} {
 		settings, err := config.LoadController(config.Source{Dir: dir, Overrides: map[string]string{
-			"root_dir": dir, "pillar_roots": "{base: ['" + dir + "']}", "ext_pillar": c.sources, "ext_pillar_first": c.first,
+			"root_dir": dir, "pillar_roots": "{base: ['" + dir + "']}",
+			"ext_pillar": c.sources, "ext_pillar_first": c.first,
 		}})
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		server, err := fileserver.NewServer(fileserver.PillarOptions(&settings.Common))
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		compiler := &pillar.Local{
 			Tree: fileserver.NewClient(server, ""), Sources: map[string]pillar.Source{"echo": echo{}},
-			Env: &function.Env{Opts: settings.Opts, Functions: function.NewRegistry()},
+			Env: function.NewEnv(function.Env{Opts: settings.Opts}),
 		}
-		if got, err := compiler.Compile(t.Context(), pillar.Request{ID: "web1"}); err != nil || value.Repr(got) != c.want {
+
+		got, err := compiler.Compile(t.Context(), pillar.Request{ID: "web1"})
+		if err != nil || value.Repr(got) != c.want {
 			t.Errorf("%s:\n got %s, %v\nwant %s", c.sources, value.Repr(got), err, c.want)
 		}
 	}

@@ -34,6 +34,7 @@ type fileTreeConfig struct {
 	Template          bool                   `arg:"template=False"`
 }
 
+// treeReader reads the folders of one file_tree entry for one agent.
 type treeReader struct {
 	call *function.Call
 	args fileTreeConfig
@@ -45,6 +46,8 @@ func (t fileTree) Fetch(c *function.Call, config value.Value, _ *value.Dict) (*v
 	if err != nil {
 		return nil, err
 	}
+
+	// The entry's own lists of renderers replace those of the settings.
 	lists := value.NewDict()
 	if args.RendererBlacklist.Set {
 		lists.Set("renderer_blacklist", value.StrList(args.RendererBlacklist.Value))
@@ -58,9 +61,13 @@ func (t fileTree) Fetch(c *function.Call, config value.Value, _ *value.Dict) (*v
 	if err != nil {
 		return nil, err
 	}
+
+	// A host's files come last, so that they win over its nodegroups'.
 	pillar := value.NewDict()
 	for _, root := range roots {
-		if err := errors.Join(r.addChosen(pillar, filepath.Join(root, "nodegroups"), r.inNodegroup), r.addChosen(pillar, filepath.Join(root, "hosts"), r.isAgent)); err != nil {
+		groupsErr := r.addChosen(pillar, filepath.Join(root, "nodegroups"), r.inNodegroup)
+		hostErr := r.addChosen(pillar, filepath.Join(root, "hosts"), r.isAgent)
+		if err := errors.Join(groupsErr, hostErr); err != nil {
 			return nil, err
 		}
 	}
@@ -74,14 +81,15 @@ func (r treeReader) roots() (roots []string, err error) {
 		_, err := os.Stat(dir)
 		return []string{dir}, err
 	}
+
 	env, _ := opts.At("pillarenv").(value.Str)
 	if env == "" {
 		return nil, errors.New("a relative root_dir needs a pillarenv")
 	}
+
 	byEnv, _ := opts.At("pillar_roots").(*value.Dict)
-	folders, _ := value.Sequence(byEnv.At(string(env)))
-	for _, folder := range folders {
-		roots = append(roots, filepath.Join(value.Text(folder), dir))
+	for _, folder := range value.Texts(byEnv.At(string(env))) {
+		roots = append(roots, filepath.Join(folder, dir))
 	}
 	return slices.Compact(roots), nil
 }
@@ -97,18 +105,23 @@ func (r treeReader) inNodegroup(name string) (bool, error) {
 	return agent.Matches(targeting.Target{Type: targeting.Nodegroup, Expr: name})
 }
 
-// addChosen compares the names in a folder, so an id never becomes part of a path, and its case counts on any file system.
+// addChosen merges the chosen folders of parent into pillar. It compares the names that are
+// there, so an id never becomes part of a path, and its case counts on any file system.
 func (r treeReader) addChosen(pillar *value.Dict, parent string, chosen func(name string) (bool, error)) error {
 	entries, err := os.ReadDir(parent)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+
 	for _, entry := range entries {
-		if wanted, err := chosen(entry.Name()); err != nil {
+		wanted, err := chosen(entry.Name())
+		if err != nil {
 			return err
-		} else if !wanted {
+		}
+		if !wanted {
 			continue
 		}
+
 		r.used.note(filepath.Join(parent, entry.Name()), false)
 		data, err := r.readDir(filepath.Join(parent, entry.Name()), "", nil)
 		if err != nil {
@@ -116,18 +129,24 @@ func (r treeReader) addChosen(pillar *value.Dict, parent string, chosen func(nam
 		}
 		value.Merge(pillar, data, false)
 	}
+
 	return nil
 }
 
+// readDir returns a key for each entry of the folder within top.
+// above holds the folders on the way to it, to end cycles of links.
 func (r treeReader) readDir(top, within string, above []fs.FileInfo) (*value.Dict, error) {
 	entries, err := os.ReadDir(filepath.Join(top, within))
 	if err != nil {
 		return nil, err
 	}
+
 	data := value.NewDict()
 	for _, entry := range entries {
 		name := path.Join(within, entry.Name())
 		info, err := os.Stat(filepath.Join(top, name))
+
+		// A folder that is not entered becomes an empty dict.
 		var item value.Value = value.NewDict()
 		switch {
 		case err == nil && !info.IsDir() && !info.Mode().IsRegular():
@@ -139,11 +158,13 @@ func (r treeReader) readDir(top, within string, above []fs.FileInfo) (*value.Dic
 		case entry.IsDir() || r.args.FollowDirLinks:
 			item, err = r.readDir(top, name, append(above, info))
 		}
+
 		if err != nil {
 			return nil, err
 		}
 		data.Set(entry.Name(), item)
 	}
+
 	return data, nil
 }
 
@@ -151,6 +172,7 @@ func (r treeReader) readFile(file, name string, size int64) (value.Value, error)
 	if size > fileserver.MaxRead {
 		return nil, fmt.Errorf("%s is larger than %d MiB", file, fileserver.MaxRead>>20)
 	}
+
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
@@ -158,12 +180,14 @@ func (r treeReader) readFile(file, name string, size int64) (value.Value, error)
 	if !r.keepsNewline(name) {
 		content = bytes.TrimSuffix(content, []byte("\n"))
 	}
+
 	switch {
 	case !utf8.Valid(content):
 		return value.Bytes(content), nil
 	case r.args.Template:
 		return render.Data(r.call, render.Source{Name: name, Content: content, Pipeline: r.args.RenderDefault})
 	}
+
 	render.Vouch(r.call.Ctx, value.Str(content), nil)
 	return value.Str(content), nil
 }

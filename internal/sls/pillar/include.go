@@ -42,23 +42,29 @@ func (f *envFiles) load(sls string, defaults *value.Dict) *value.Dict {
 	if !data.Has("include") {
 		return data
 	}
+
 	declared, _ := data.Delete(value.Str("include"))
 	includes, isList := value.Sequence(declared)
 	if !isList {
 		f.fail("Include Declaration in SLS '%s' is not formed as a list", sls)
 		return data
 	}
+
 	f.open = append(f.open, sls)
 	defer func() { f.open = f.open[:len(f.open)-1] }()
+
 	var layers []*value.Dict
 	for _, entry := range includes {
 		layers = append(layers, f.include(source, entry, defaults)...)
 	}
+
+	// A later layer wins.
 	if value.Truth(f.opts.At("pillar_includes_override_sls")) {
 		layers = slices.Insert(layers, 0, data)
 	} else {
 		layers = append(layers, data)
 	}
+
 	merged := value.NewDict()
 	for _, layer := range layers {
 		f.merge(merged, layer)
@@ -74,17 +80,25 @@ func (f *envFiles) include(from render.Source, entry value.Value, defaults *valu
 		given, _ := named.Lookup(entry)
 		options, _ = given.(*value.Dict)
 		defaults, _ = options.At("defaults").(*value.Dict)
-		if named.Len() > 1 || options == nil && value.Truth(given) || defaults == nil && value.Truth(options.At("defaults")) {
-			f.fail("The include of '%s' in SLS '%s' must hold a dictionary with key or defaults", value.Text(entry), from.SLS)
+
+		badOptions := options == nil && value.Truth(given)
+		badDefaults := defaults == nil && value.Truth(options.At("defaults"))
+		if named.Len() > 1 || badOptions || badDefaults {
+			f.fail("The include of '%s' in SLS '%s' must hold a dictionary with key or defaults",
+				value.Text(entry), from.SLS)
 			return nil
 		}
 	}
+
 	if _, isList := value.Sequence(entry); isList {
 		f.fail("An include in SLS '%s' is a list instead of a name", from.SLS)
 		return nil
 	}
+
 	for _, sls := range f.resolve(from, value.Text(entry)) {
-		if _, seen := f.own[sls]; !seen || options.Has("defaults") && !slices.Contains(f.open, sls) {
+		// With new defaults a file may say something else, so it is rendered again, unless that would be a cycle.
+		_, seen := f.own[sls]
+		if !seen || options.Has("defaults") && !slices.Contains(f.open, sls) {
 			layers = appendUnder(layers, options.At("key"), f.load(sls, defaults))
 			// In Salt, a file named in full wins over its own includes, whatever pillar_includes_override_sls says.
 			if strings.HasPrefix(value.Text(entry), ".") || !value.Truth(f.opts.At("pillar_includes_override_sls")) {
@@ -117,7 +131,10 @@ func (f *envFiles) resolve(from render.Source, name string) []string {
 	if dots == 0 {
 		return f.expand(f.env, name)
 	}
-	relative := f.expand(f.env, strings.Join(append(steps[:max(0, len(steps)-dots)], bare), "."))
+
+	folder := steps[:max(0, len(steps)-dots)]
+	relative := f.expand(f.env, strings.Join(append(folder, bare), "."))
+
 	// Salt also looks for a relative name at the top of the tree.
 	if absolute := f.expand(f.env, bare); !f.exists(relative[0]) && f.exists(absolute[0]) {
 		return absolute

@@ -26,6 +26,7 @@ func TestBuiltInExternalPillars(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+
 	const odd = "a  $(echo b) `echo c`;* %s"
 	for _, c := range []struct{ id, source, want string }{
 		{"web1", "file_tree: {root_dir: DIR}", "{'app': {'key': 'own', 'port': '80'}}"},
@@ -44,16 +45,24 @@ func TestBuiltInExternalPillars(t *testing.T) {
 		{"web1", "cmd_json: echo text", "did not print JSON"},
 	} {
 		settings, err := config.LoadController(config.Source{Dir: dir, Overrides: map[string]string{
-			"root_dir": dir, "pillar_roots": "{}", "nodegroups": "{fronts: 'web*'}", "pillar_safe_render_error": "false",
-			"ext_pillar": "- " + strings.ReplaceAll(c.source, "DIR", dir),
+			"root_dir": dir, "pillar_roots": "{}", "nodegroups": "{fronts: 'web*'}",
+			"pillar_safe_render_error": "false",
+			"ext_pillar":               "- " + strings.ReplaceAll(c.source, "DIR", dir),
 		}})
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		server, _ := fileserver.NewServer(fileserver.PillarOptions(&settings.Common))
-		compiler := &pillar.Local{Tree: fileserver.NewClient(server, ""), Env: &function.Env{Opts: settings.Opts, Functions: function.NewRegistry()}}
+		compiler := &pillar.Local{
+			Tree: fileserver.NewClient(server, ""),
+			Env:  function.NewEnv(function.Env{Opts: settings.Opts}),
+		}
 		got, err := compiler.Compile(t.Context(), pillar.Request{ID: c.id})
-		if err != nil || value.Repr(got) != c.want && (c.want[0] == '{' || !strings.Contains(value.Repr(got.At("_errors")), c.want)) {
+
+		// A want that is no dict is part of a fault.
+		hasFault := c.want[0] != '{' && strings.Contains(value.Repr(got.At("_errors")), c.want)
+		if err != nil || value.Repr(got) != c.want && !hasFault {
 			t.Errorf("%s for %s:\n got %s, %v\nwant %s", c.source, c.id, value.Repr(got), err, c.want)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Store holds an agent's pillar, and is its module.Pillar. It compiles nothing until asked.
+// Store holds an agent's pillar, and is its function.Pillar. It compiles nothing until asked.
 type Store struct {
 	// Refreshed, if set before first use, is called with each new pillar in
 	// memory, one call at a time. It must not change it, or call Refresh.
@@ -29,31 +29,35 @@ type Store struct {
 	log      zerolog.Logger
 
 	current atomic.Pointer[value.Dict]
-	// turn is held during a refresh, so that an older pillar never replaces a newer one.
-	turn chan struct{}
+	// refreshing is held during a refresh, so that an older pillar never replaces a newer one.
+	// It is a channel so that the wait for it can be cancelled.
+	refreshing chan struct{}
 }
 
 // NewStore returns an empty store.
 func NewStore(settings *config.Agent, grains function.Grains, compiler Compiler, log zerolog.Logger) *Store {
-	return &Store{settings: settings, grains: grains, compiler: compiler, log: log, turn: make(chan struct{}, 1)}
+	return &Store{settings: settings, grains: grains, compiler: compiler, log: log, refreshing: make(chan struct{}, 1)}
 }
 
 // Held returns the pillar in memory without waiting, or nil if there is none yet. Do not change it.
 func (s *Store) Held() *value.Dict { return s.current.Load() }
 
 // Refreshing reports whether a pillar for the memory is being compiled.
-func (s *Store) Refreshing() bool { return len(s.turn) > 0 }
+func (s *Store) Refreshing() bool { return len(s.refreshing) > 0 }
 
-// Current implements module.Pillar. If the compiler is out of reach, it falls
+// Current implements function.Pillar. If the compiler is out of reach, it falls
 // back on the copy that minion_pillar_cache keeps.
 func (s *Store) Current(ctx context.Context) (*value.Dict, error) {
 	if held := s.Held(); held != nil {
 		return held, nil
 	}
-	err := s.inTurn(ctx, func() error {
+
+	err := s.withLock(ctx, func() error {
+		// Another caller may have compiled it while this one waited.
 		if s.Held() != nil {
 			return nil
 		}
+
 		err := s.refresh(ctx)
 		if err != nil && ctx.Err() == nil && s.loadCache(ctx) {
 			s.log.Warn().Err(err).Msg("using the cached pillar")
@@ -64,21 +68,23 @@ func (s *Store) Current(ctx context.Context) (*value.Dict, error) {
 	return s.Held(), err
 }
 
-// Refresh implements module.Pillar. Without an answer, the old pillar stays.
+// Refresh implements function.Pillar. Without an answer, the old pillar stays.
 func (s *Store) Refresh(ctx context.Context) error {
-	return s.inTurn(ctx, func() error { return s.refresh(ctx) })
+	return s.withLock(ctx, func() error { return s.refresh(ctx) })
 }
 
-func (s *Store) inTurn(ctx context.Context, work func() error) error {
+// withLock runs work while no refresh is under way.
+func (s *Store) withLock(ctx context.Context, work func() error) error {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.refreshing <- struct{}{}:
+		defer func() { <-s.refreshing }()
 		return work()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
+// refresh compiles the pillar, and puts it in memory. A broken one goes there too, but not into the cache.
 func (s *Store) refresh(ctx context.Context) error {
 	pillar, err := s.Compile(ctx, function.PillarOptions{})
 	if broken, ok := errors.AsType[*function.PillarError](err); ok {
@@ -94,6 +100,7 @@ func (s *Store) refresh(ctx context.Context) error {
 	} else if err := s.saveCache(pillar); err != nil {
 		s.log.Error().Err(err).Msg("cannot write the pillar cache")
 	}
+
 	s.current.Store(pillar)
 	if s.Refreshed != nil {
 		s.Refreshed(ctx, pillar)
@@ -101,7 +108,7 @@ func (s *Store) refresh(ctx context.Context) error {
 	return nil
 }
 
-// Compile implements module.Pillar.
+// Compile implements function.Pillar.
 func (s *Store) Compile(ctx context.Context, options function.PillarOptions) (*value.Dict, error) {
 	request := Request{
 		ID: s.settings.ID, Grains: s.grains.All(), Override: options.Override,
@@ -111,6 +118,7 @@ func (s *Store) Compile(ctx context.Context, options function.PillarOptions) (*v
 		request.Pillarenv = cmp.Or(request.Pillarenv, request.Saltenv)
 	}
 	request.Pillarenv = cmp.Or(request.Pillarenv, s.settings.Pillarenv)
+
 	pillar, err := s.compiler.Compile(ctx, request)
 	if err == nil {
 		err = function.CheckPillar(pillar)
@@ -132,6 +140,7 @@ func (s *Store) saveCache(pillar *value.Dict) error {
 	if !s.settings.MinionPillarCache {
 		return nil
 	}
+
 	data, err := value.EncodeCBOR(pillar)
 	if err != nil {
 		return err
@@ -140,7 +149,7 @@ func (s *Store) saveCache(pillar *value.Dict) error {
 		return err
 	}
 
-	// They come first, so that no cached pillar is ever without them.
+	// The secrets are written first, so that no cached pillar is ever without them.
 	secrets, err := value.EncodeCBOR(value.StrList(secret.In(pillar)))
 	if err == nil {
 		err = atomicfile.Write(s.secretsPath(), secrets, 0o600)
@@ -151,10 +160,12 @@ func (s *Store) saveCache(pillar *value.Dict) error {
 	return atomicfile.Write(s.cachePath(), data, 0o600)
 }
 
+// loadCache puts the cached pillar in memory, and reports whether it did.
 func (s *Store) loadCache(ctx context.Context) bool {
 	if !s.settings.MinionPillarCache {
 		return false
 	}
+
 	data, err := os.ReadFile(s.cachePath())
 	if err != nil || len(data) == 0 {
 		return false
@@ -182,13 +193,12 @@ func CheckBlackout(function string, pillar, grains *value.Dict) error {
 		if !value.Truth(data.At(blackoutKey)) || function == "saltutil.refresh_pillar" {
 			continue
 		}
-		allowed, isList := value.Sequence(data.At(blackoutWhitelistKey))
-		if !isList {
-			allowed = []value.Value{data.At(blackoutWhitelistKey)}
-		}
+
+		allowed := value.Items(data.At(blackoutWhitelistKey))
 		if !value.Contains(allowed, value.Str(function)) {
 			return errBlackout
 		}
 	}
+
 	return nil
 }

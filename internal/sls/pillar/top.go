@@ -23,10 +23,13 @@ func (c *compilation) topEnvs() []string {
 	if only := c.text("pillarenv"); only != "" {
 		return []string{only}
 	}
+
 	current := c.call.Saltenv("")
 	if c.text("pillar_source_merging_strategy") == "none" {
 		return []string{current}
 	}
+
+	// base comes first, so that the top files of the others win.
 	named := c.tree.EnvNames()
 	envs := slices.DeleteFunc(slices.Clone(named), func(env string) bool { return env == "base" })
 	if slices.Contains(named, "base") {
@@ -46,7 +49,10 @@ func (c *compilation) top() *value.Dict {
 		if _, exists := c.tree.Env(env).Lookup(name); !exists {
 			continue
 		}
-		for paths, next := []string{name}, 0; next < len(paths); next++ {
+
+		// paths grows as top files include others.
+		paths := []string{name}
+		for next := 0; next < len(paths); next++ {
 			for _, included := range c.readTop(merged, env, paths[next]) {
 				path, found := render.FindSLS(c.tree.Env(env), value.Text(included))
 				if !found {
@@ -57,9 +63,11 @@ func (c *compilation) top() *value.Dict {
 			}
 		}
 	}
+
 	return merged
 }
 
+// readTop adds one top file's targets to merged, and returns the names that it includes.
 func (c *compilation) readTop(merged *value.Dict, env, path string) (includes []value.Value) {
 	what := fmt.Sprintf("Top file %s in environment '%s'", path, env)
 	for key, body := range c.render(what, render.Source{Name: path, Saltenv: env}).All() {
@@ -77,6 +85,7 @@ func (c *compilation) readTop(merged *value.Dict, env, path string) (includes []
 			merged.Set(name, earlier.Copy().Update(targets))
 		}
 	}
+
 	return includes
 }
 
@@ -89,6 +98,7 @@ type rule struct {
 	ignoreMissing bool
 }
 
+// rules returns an environment's targets, sorted by their order option.
 func (c *compilation) rules(env string, targets *value.Dict) []rule {
 	var rules []rule
 	for target, body := range targets.All() {
@@ -96,6 +106,7 @@ func (c *compilation) rules(env string, targets *value.Dict) []rule {
 		if !isList && !value.IsNone(body) {
 			c.fail("The top file's target %s in environment '%s' does not hold a list", value.Repr(target), env)
 		}
+
 		r := rule{target: target, entries: entries}
 		for _, entry := range entries {
 			options, ok := entry.(*value.Dict)
@@ -109,10 +120,12 @@ func (c *compilation) rules(env string, targets *value.Dict) []rule {
 		}
 		rules = append(rules, r)
 	}
+
 	slices.SortStableFunc(rules, func(a, b rule) int { return cmp.Compare(a.order, b.order) })
 	return rules
 }
 
+// assignments returns what the top files give the agent, in the order of the environments.
 func (c *compilation) assignments() []assignment {
 	agent := topfile.Subject{ID: c.call.Env.ID, Grains: c.call.Env.Grains.All(), Nodegroups: c.opts.At("nodegroups")}
 	var all []assignment
@@ -121,26 +134,31 @@ func (c *compilation) assignments() []assignment {
 		if only := c.text("pillarenv"); only != "" && only != a.env {
 			continue
 		}
+
 		targets, _ := body.(*value.Dict)
 		for _, r := range c.rules(a.env, targets) {
 			if r.ignoreMissing {
 				a.optional = append(a.optional, r.names...)
 			}
+
 			selected, err := agent.Selects(r.target, r.entries)
 			if err != nil {
 				c.failPrivately("Matching a target of the top file failed", err)
 			}
+
 			for _, name := range r.names {
 				if selected && !slices.Contains(a.patterns, name) {
 					a.patterns = append(a.patterns, name)
 				}
 			}
 		}
+
 		if len(a.patterns) > 0 && !c.tree.HasEnv(a.env) {
 			c.fail("No matching pillar environment for environment '%s' found", a.env)
 			continue
 		}
 		all = append(all, a)
 	}
+
 	return all
 }

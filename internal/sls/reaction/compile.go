@@ -37,7 +37,8 @@ type Reaction struct {
 // ParseName splits a declaration such as local.state.apply.
 func ParseName(name string) (kind Kind, function string, err error) {
 	first, function, _ := strings.Cut(name, ".")
-	if kind = Kind(first); kind == "cmd" {
+	kind = Kind(first)
+	if kind == "cmd" { // Salt's older name for local
 		kind = Local
 	}
 	if !slices.Contains([]Kind{Local, Runner, Wheel, Caller}, kind) {
@@ -46,11 +47,13 @@ func ParseName(name string) (kind Kind, function string, err error) {
 	return kind, function, nil
 }
 
+// compile turns a rendered file into its reactions, in their order.
 func compile(high value.Value) (reactions []Reaction, err error) {
 	ids, ok := high.(*value.Dict)
 	if !ok {
 		return nil, fmt.Errorf("it renders to a %s, and not to a mapping of ids to reactions", high.TypeName())
 	}
+
 	for id, body := range ids.All() {
 		declarations, _ := body.(*value.Dict)
 		if name, short := body.(value.Str); short {
@@ -59,6 +62,7 @@ func compile(high value.Value) (reactions []Reaction, err error) {
 		if declarations.Len() == 0 {
 			return nil, fmt.Errorf("reaction %s names no function", value.Text(id))
 		}
+
 		for name, options := range declarations.All() {
 			reaction, err := declare(value.Text(name), options)
 			if err != nil {
@@ -68,19 +72,24 @@ func compile(high value.Value) (reactions []Reaction, err error) {
 			reactions = append(reactions, reaction)
 		}
 	}
+
 	slices.SortStableFunc(reactions, func(a, b Reaction) int { return cmp.Compare(a.order, b.order) })
 	return reactions, nil
 }
 
+// declare reads one declaration, such as local.state.apply with its list of options.
 func declare(name string, body value.Value) (r Reaction, err error) {
 	var fun string
-	if r.Kind, fun, err = ParseName(name); err != nil {
+	r.Kind, fun, err = ParseName(name)
+	if err != nil {
 		return r, err
 	}
+
 	items, isList := value.Sequence(body)
 	if !isList && !value.IsNone(body) {
 		return r, fmt.Errorf("the options of %s must be a list", name)
 	}
+
 	options := options{value.NewDict()}
 	for _, item := range items {
 		if word, isWord := item.(value.Str); isWord && !strings.Contains(fun, ".") {
@@ -92,23 +101,30 @@ func declare(name string, body value.Value) (r Reaction, err error) {
 			return r, fmt.Errorf("each option of %s must be a key with a value", name)
 		}
 	}
-	if r.order, err = orderOf(options.take("order")); err != nil {
+
+	r.order, err = orderOf(options.take("order"))
+	if err != nil {
 		return r, err
 	}
+
 	r.Request.User = User
 	if r.Kind == Local {
 		if err := options.publication(&r.Request); err != nil {
 			return r, err
 		}
 	}
+
 	args, kwargs, err := options.arguments(r.Kind)
 	if err != nil {
 		return r, err
 	}
+
 	call := jobs.Call{Function: fun}
-	if call.Args, call.Kwargs, err = function.EncodeArguments[jobs.Value](args, kwargs); err != nil {
+	call.Args, call.Kwargs, err = function.EncodeArguments[jobs.Value](args, kwargs)
+	if err != nil {
 		return r, err
 	}
+
 	r.Request.Calls = []jobs.Call{call}
 	return r, r.Request.Check()
 }
@@ -128,5 +144,6 @@ func orderOf(order value.Value) (float64, error) {
 	case isNumber:
 		return float64(n), nil
 	}
+
 	return 0, errors.New("order must be a whole number, first or last")
 }

@@ -17,6 +17,7 @@ import (
 // options holds those options of a reaction that have not been read yet.
 type options struct{ *value.Dict }
 
+// take removes an option, and returns it or None.
 func (o options) take(name string) value.Value {
 	if v, ok := o.Delete(value.Str(name)); ok {
 		return v
@@ -51,6 +52,7 @@ type publicationOptions struct {
 
 // publication reads where and how a local reaction's job is sent.
 func (o options) publication(request *jobs.Request) error {
+	// All but the function's arguments must be options of the publication.
 	own := o.Copy()
 	for _, name := range []string{"args", "arg", "kwarg"} {
 		own.Delete(value.Str(name))
@@ -70,7 +72,10 @@ func (o options) publication(request *jobs.Request) error {
 	if value.IsNone(given.Target) {
 		return errors.New("tgt is empty")
 	}
-	request.Target, request.Subset, request.QueueFor = topfile.Target(given.Target, kind), given.Subset, given.QueueOffline
+
+	request.Target = topfile.Target(given.Target, kind)
+	request.Subset = given.Subset
+	request.QueueFor = given.QueueOffline
 
 	if err := given.setReturning(request); err != nil {
 		return err
@@ -86,12 +91,14 @@ func (given *publicationOptions) setReturning(request *jobs.Request) (err error)
 	}
 
 	if given.ReturnKwargs != nil {
-		if request.ReturnKwargs, err = value.EncodeCBOR(given.ReturnKwargs); err != nil {
+		request.ReturnKwargs, err = value.EncodeCBOR(given.ReturnKwargs)
+		if err != nil {
 			return fmt.Errorf("ret_kwargs: %w", err)
 		}
 	}
 	if !value.IsNone(given.Metadata) {
-		if request.Metadata, err = value.EncodeCBOR(given.Metadata); err != nil {
+		request.Metadata, err = value.EncodeCBOR(given.Metadata)
+		if err != nil {
 			return fmt.Errorf("metadata: %w", err)
 		}
 	}
@@ -118,18 +125,26 @@ func (given *publicationOptions) setBatch(request *jobs.Request) error {
 func (o options) arguments(kind Kind) (positional []value.Value, keywords *value.Dict, err error) {
 	unified, arg, kwarg := o.take("args"), o.take("arg"), o.take("kwarg")
 	if kind == Caller && o.Len() > 0 {
-		return nil, nil, fmt.Errorf("%s is not an option of a caller reaction (a function's own arguments go under args)", value.Text(o.Keys()[0]))
+		return nil, nil, fmt.Errorf(
+			"%s is not an option of a caller reaction (a function's own arguments go under args)",
+			value.Text(o.Keys()[0]))
 	}
+
 	keywords = o.Copy()
 	if !value.IsNone(unified) {
 		if !value.IsNone(arg) || !value.IsNone(kwarg) {
 			return nil, nil, errors.New("args cannot be used together with arg or kwarg")
 		}
+
+		// A caller reaction's args are positional, unless each is a name with its value.
 		items, isList := value.Sequence(unified)
-		if isList && kind == Caller && slices.ContainsFunc(items, func(item value.Value) bool { return !isPair(item) }) {
+		isPositional := func(item value.Value) bool { return !isPair(item) }
+		if isList && kind == Caller && slices.ContainsFunc(items, isPositional) {
 			return items, keywords, nil
 		}
-		return nil, keywords, addKeywords(keywords, "args", unified)
+
+		err = addKeywords(keywords, "args", unified)
+		return nil, keywords, err
 	}
 
 	for _, item := range value.Items(arg) {
@@ -140,7 +155,9 @@ func (o options) arguments(kind Kind) (positional []value.Value, keywords *value
 			positional = append(positional, item)
 		}
 	}
-	return positional, keywords, addKeywords(keywords, "kwarg", kwarg)
+
+	err = addKeywords(keywords, "kwarg", kwarg)
+	return positional, keywords, err
 }
 
 func isPair(item value.Value) bool {

@@ -28,7 +28,7 @@ func write(t *testing.T, path, text string) string {
 
 // react renders a file for an event from web1 whose data has x.
 func react(t *testing.T, path string, x value.Value) ([]Reaction, error) {
-	env := &function.Env{Opts: value.NewDict(), Functions: function.NewRegistry()}
+	env := function.NewEnv(function.Env{})
 	return Render(t.Context(), env, path, "a/b", value.NewDict().Set("id", value.Str("web1")).Set("x", x))
 }
 
@@ -38,7 +38,8 @@ func show(reactions []Reaction) string {
 		call := r.Request.Calls[0]
 		args, kwargs, _ := function.DecodeArguments(call.Args, call.Kwargs)
 		target := strings.Join(append(r.Request.Target.IDs, r.Request.Target.Expr), " ")
-		lines = append(lines, strings.Join(strings.Fields(fmt.Sprint(r.Kind, " ", target, " ", call.Function, " ", value.Repr(value.NewList(args...)), " ", value.Repr(kwargs))), " "))
+		line := fmt.Sprintln(r.Kind, target, call.Function, value.Repr(value.NewList(args...)), value.Repr(kwargs))
+		lines = append(lines, strings.Join(strings.Fields(line), " "))
 	}
 	return strings.Join(lines, "; ")
 }
@@ -71,7 +72,12 @@ func TestSchemas(t *testing.T) {
 		"[a]":                                                                          "error: renders to a list",
 	} {
 		reactions, err := react(t, write(t, filepath.Join(t.TempDir(), "r.sls"), text), value.None)
-		if fault, fails := strings.CutPrefix(want, "error: "); fails && (err == nil || !strings.Contains(err.Error(), fault)) || !fails && (err != nil || show(reactions) != want) {
+
+		asWanted := err == nil && show(reactions) == want
+		if fault, fails := strings.CutPrefix(want, "error: "); fails {
+			asWanted = err != nil && strings.Contains(err.Error(), fault)
+		}
+		if !asWanted {
 			t.Errorf("%s\n got %s, %v\nwant %s", text, show(reactions), err, want)
 		}
 	}
@@ -105,7 +111,11 @@ func TestOrdinaryHabitsWork(t *testing.T) {
 			if !errors.Is(err, render.ErrInjection) {
 				t.Errorf("%s with %s: %v", c.template, c.x, err)
 			}
-		} else if want := "runner r.f [] " + value.Repr(value.NewDict().Set("v", load(t, c.want))); err != nil || show(reactions) != want {
+			continue
+		}
+
+		want := "runner r.f [] " + value.Repr(value.NewDict().Set("v", load(t, c.want)))
+		if err != nil || show(reactions) != want {
 			t.Errorf("%s with %s\n got %s, %v\nwant %s", c.template, c.x, show(reactions), err, want)
 		}
 	}
@@ -147,18 +157,28 @@ func TestTextCannotChangeTheStructure(t *testing.T) {
 }
 
 func TestAnyTextIsRefusedOrStaysOneValue(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"\n", "    ", "- ", ": ", "'", `"`, `\`, " #", "[", "]", "{", "}", ",", "&a ", "*a", "!", "|", "?", "---", "k", "runner.r.f", "\u2028", "\r"})
-	for _, place := range []string{"{{ data.x }}", "x {{ data.x }} y", "'{{ data.x }}'", `"{{ data.x }}"`, "|\n        {{ data.x }}", "{{ data.x | json }}"} {
+	pieces := rapid.SampledFrom([]string{
+		"\n", "    ", "- ", ": ", "'", `"`, `\`, " #", "[", "]", "{", "}", ",", "&a ", "*a", "!", "|", "?", "---",
+		"k", "runner.r.f", "\u2028", "\r",
+	})
+	for _, place := range []string{
+		"{{ data.x }}", "x {{ data.x }} y", "'{{ data.x }}'", `"{{ data.x }}"`,
+		"|\n        {{ data.x }}", "{{ data.x | json }}",
+	} {
 		path := write(t, filepath.Join(t.TempDir(), "r.sls"), head+place+"\n    - w: end")
 		proptest.Check(t, func(r *rapid.T) {
-			reactions, err := react(t, path, value.Str(strings.Join(rapid.SliceOfN(pieces, 1, 6).Draw(r, "text"), "")))
+			text := strings.Join(rapid.SliceOfN(pieces, 1, 6).Draw(r, "text"), "")
+			reactions, err := react(t, path, value.Str(text))
 			if err != nil && !strings.Contains(place, "json") {
 				return
-			} else if err != nil || len(reactions) != 1 {
+			}
+			if err != nil || len(reactions) != 1 {
 				r.Fatalf("%s: %s, %v", place, show(reactions), err)
 			}
+
 			kwargs, _ := value.DecodeCBORDict(reactions[0].Request.Calls[0].Kwargs)
-			if kind := kwargs.At("v").TypeName(); kwargs.Len() != 2 || kwargs.At("w") != value.Str("end") || kind == "list" || kind == "dict" {
+			kind := kwargs.At("v").TypeName()
+			if kwargs.Len() != 2 || kwargs.At("w") != value.Str("end") || kind == "list" || kind == "dict" {
 				r.Fatalf("%s: %s", place, show(reactions))
 			}
 		})
@@ -169,11 +189,14 @@ func TestRules(t *testing.T) {
 	dir := t.TempDir()
 	a, b := write(t, filepath.Join(dir, "a.sls"), ""), write(t, filepath.Join(dir, "b.sls"), "")
 	write(t, filepath.Join(dir, ".a.sls"), "")
-	setting := fmt.Sprintf("- 'x/*': '%s'\n- x/y/z: ['%s', salt://r.sls]\n- other: salt://no.sls", b, filepath.Join(dir, "*.sls"))
+	setting := fmt.Sprintf("- 'x/*': '%s'\n- x/y/z: ['%s', salt://r.sls]\n- other: salt://no.sls",
+		b, filepath.Join(dir, "*.sls"))
+
 	rules, err := ReadRules(value.Str(write(t, filepath.Join(dir, "rules"), setting)))
 	if got := rules.Files("x/y/z"); err != nil || !slices.Equal(got, []string{b, a, "salt://r.sls"}) {
 		t.Errorf("%q, %v", got, err)
 	}
+
 	for _, bad := range []string{"{a: b}", "[a]", "[{a: relative.sls}]", "[{a: salt://a, b: salt://b}]", "absent"} {
 		if _, err := ReadRules(load(t, bad)); err == nil {
 			t.Errorf("%s is taken", bad)

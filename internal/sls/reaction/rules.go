@@ -1,5 +1,7 @@
 // Package reaction turns an event into the jobs that a site's reaction files ask for.
-// It starts nothing: that is for the daemon whose events they are.
+//
+// [Rules] say which files an event's tag calls for. [Render] takes one file and the event, and gives a [Reaction]
+// for each job. The package starts nothing: that is for the daemon whose events they are.
 package reaction
 
 import (
@@ -36,10 +38,12 @@ func ReadRules(setting value.Value) (Rules, error) {
 	if !inFile || path == "" {
 		return parseRules(setting)
 	}
+
 	content, err := os.ReadFile(string(path))
 	if err != nil {
 		return nil, fmt.Errorf("reactor: %w", err)
 	}
+
 	text, err := textfile.Decode(content)
 	if err == nil {
 		setting, err = yaml.Load(text)
@@ -54,15 +58,18 @@ func parseRules(setting value.Value) (rules Rules, err error) {
 	if setting == nil || !value.Truth(setting) {
 		return nil, nil
 	}
+
 	items, isList := value.Sequence(setting)
 	if !isList {
 		return nil, errors.New("reactor must be a list of tags with their files, or the name of a file that holds one")
 	}
+
 	for i, item := range items {
 		entry, _ := item.(*value.Dict)
 		if entry.Len() != 1 {
 			return nil, fmt.Errorf("reactor: item %d must be one tag with its files", i+1)
 		}
+
 		for tag, files := range entry.All() {
 			rule, err := NewRule(value.Text(tag), files)
 			if err != nil {
@@ -71,20 +78,18 @@ func parseRules(setting value.Value) (rules Rules, err error) {
 			rules = append(rules, rule)
 		}
 	}
+
 	return rules, nil
 }
 
 // NewRule takes one file, or a list of them.
 func NewRule(tag string, files value.Value) (Rule, error) {
-	items, isList := value.Sequence(files)
-	if !isList && !value.IsNone(files) {
-		items = []value.Value{files}
-	}
 	rule := Rule{Tag: tag}
-	for _, item := range items {
+	for _, item := range value.Items(files) {
 		name, _ := item.(value.Str)
 		if !InTree(string(name)) && !filepath.IsAbs(string(name)) {
-			return rule, fmt.Errorf("a file of %s is %s, which is neither an absolute path nor a salt:// address", tag, value.Repr(item))
+			return rule, fmt.Errorf("a file of %s is %s, which is neither an absolute path nor a salt:// address",
+				tag, value.Repr(item))
 		}
 		rule.Files = append(rule.Files, string(name))
 	}
@@ -116,13 +121,16 @@ func (rule Rule) Expand() (files []string) {
 		if glob.HasMagic(file) && !InTree(file) {
 			found, _ = filepath.Glob(strings.ReplaceAll(file, "[!", "[^"))
 			// As in a shell, a glob passes over hidden files, such as an editor's.
-			found = slices.DeleteFunc(found, func(path string) bool { return filepath.Base(path)[0] == '.' && filepath.Base(file)[0] != '.' })
+			found = slices.DeleteFunc(found, func(path string) bool {
+				return filepath.Base(path)[0] == '.' && filepath.Base(file)[0] != '.'
+			})
 		}
 		if len(found) == 0 {
 			found = []string{file}
 		}
 		files = append(files, found...)
 	}
+
 	return files
 }
 

@@ -38,13 +38,15 @@ func decryptTree(c *function.Call, v value.Value, depth int) (value.Value, error
 	if depth > value.MaxDepth {
 		return nil, value.ErrTooDeep
 	}
+
 	switch v := v.(type) {
 	case value.Str:
 		return decryptText(c, string(v))
 	case *value.List:
 		for i, item := range v.Items {
 			var err error
-			if v.Items[i], err = decryptTree(c, item, depth+1); err != nil {
+			v.Items[i], err = decryptTree(c, item, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -59,9 +61,11 @@ func decryptTree(c *function.Call, v value.Value, depth int) (value.Value, error
 			}
 		}
 	}
+
 	return v, nil
 }
 
+// decryptText replaces each message in a text. The result is bytes if it is not UTF-8.
 func decryptText(c *function.Call, text string) (value.Value, error) {
 	var plain strings.Builder
 	rest := text
@@ -71,22 +75,28 @@ func decryptText(c *function.Call, text string) (value.Value, error) {
 		if !found {
 			break
 		}
+
 		// A message passed on a command line has its line ends written as \n.
 		body = strings.ReplaceAll(body, `\n`, "\n")
 		decrypted, err := decryptBody(c, body)
-		if err != nil && !value.Equal(c.Env.Opts.At("gpg_decrypt_must_succeed"), value.False) {
-			return nil, err
-		} else if err != nil {
+		if err != nil {
+			if !value.Equal(c.Env.Opts.At("gpg_decrypt_must_succeed"), value.False) {
+				return nil, err
+			}
 			c.Env.Log.Warn().Err(err).Msg("leaving a PGP message encrypted")
 			decrypted = messageStart + body + messageEnd
 		}
+
 		plain.WriteString(before + decrypted)
 		rest = after
 	}
+
 	if rest == text {
 		return value.Str(text), nil
 	}
-	if text = strings.TrimRight(plain.String()+rest, "\n"); !utf8.ValidString(text) {
+
+	text = strings.TrimRight(plain.String()+rest, "\n")
+	if !utf8.ValidString(text) {
 		return value.Bytes(text), nil
 	}
 	return value.Str(text), nil
@@ -122,6 +132,7 @@ func keydir(opts *value.Dict) string {
 // decryptions maps a key folder and a message to a func that runs gpg once.
 var decryptions sync.Map
 
+// decryptMessage shares one run of gpg among all who ask for a message within keepPlaintext.
 func decryptMessage(ctx context.Context, dir, message string) (string, error) {
 	key := [2]string{dir, message}
 	held, _ := decryptions.LoadOrStore(key, sync.OnceValues(func() (string, error) {
@@ -134,6 +145,7 @@ func decryptMessage(ctx context.Context, dir, message string) (string, error) {
 		}
 		return plain, err
 	}))
+
 	decrypt, _ := held.(func() (string, error))
 	return decrypt()
 }
@@ -157,10 +169,13 @@ func runGPG(ctx context.Context, dir, message string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("run gpg: %w", err)
 	}
+
 	// gpg also exits non-zero for a signature by a key that it does not know.
 	if result.ExitCode == 0 || bytes.Contains(result.Stderr, []byte("[GNUPG:] DECRYPTION_OKAY")) {
 		return string(result.Stdout), nil
 	}
+
+	// The last thing that gpg says is the most telling.
 	reason := fmt.Sprintf("exit status %d", result.ExitCode)
 	for line := range strings.Lines(string(result.Stderr)) {
 		if said, ok := strings.CutPrefix(line, "gpg: "); ok {

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/lang/jinja"
@@ -32,16 +31,22 @@ type Guard struct {
 
 // NewGuard returns a guard against the text in untrusted. active is as in yaml.Holes.
 func NewGuard(untrusted value.Value, active func(key, text string) bool) *Guard {
-	g := &Guard{holes: yaml.Holes{Mark: "h" + rand.Text()[:12] + "h", Active: active}, outlines: map[string]string{}, foreign: map[string]bool{}}
+	g := &Guard{
+		holes:    yaml.Holes{Mark: "h" + rand.Text()[:12] + "h", Active: active},
+		outlines: map[string]string{},
+		foreign:  map[string]bool{},
+	}
 	g.distrust(untrusted)
 	return g
 }
 
+// distrust marks every text in v as foreign.
 func (g *Guard) distrust(v value.Value) {
 	items, _ := value.Sequence(v)
 	for _, item := range items {
 		g.distrust(item)
 	}
+
 	switch v := v.(type) {
 	case value.Str:
 		g.foreign[string(v)] = true
@@ -55,11 +60,15 @@ func (g *Guard) distrust(v value.Value) {
 
 // isInert reports whether text is a word that means nothing to YAML, wherever it stands.
 func isInert(text string) bool {
-	return !strings.HasPrefix(text, "-") && !strings.HasPrefix(text, ".") && !strings.ContainsFunc(text, func(r rune) bool {
+	if strings.HasPrefix(text, "-") || strings.HasPrefix(text, ".") {
+		return false
+	}
+	return !strings.ContainsFunc(text, func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-./", r)
 	})
 }
 
+// known returns the outline of a text that is harmless, or that the template made.
 func (g *Guard) known(text string) (outline string, ok bool) {
 	if isInert(text) {
 		return text, true
@@ -87,6 +96,7 @@ func (g *Guard) Filtered(use jinja.FilterUse) error {
 	input, _ := jinja.AsText(use.Input)
 	result, _ := jinja.AsText(use.Result)
 	outline, traced := g.known(input)
+
 	switch use.Name {
 	case "json", "tojson", "yaml", "python", "pprint":
 		if data, err := jinja.Plain(use.Input); err == nil {
@@ -112,21 +122,25 @@ func (g *Guard) Filtered(use jinja.FilterUse) error {
 			return refusal(g.holes.Check(input, outline))
 		}
 	}
+
 	return nil
 }
 
 // repeat gives a filter's result the outline that the filter makes of its input's.
 func (g *Guard) repeat(use jinja.FilterUse, outline value.Value) {
-	if !slices.ContainsFunc(use.Arguments, func(argument value.Value) bool {
+	// An argument that is not the template's own text could put anything into the result.
+	for _, argument := range use.Arguments {
 		text, _ := jinja.AsText(argument)
-		own, ok := g.known(text)
-		return !ok || own != text
-	}) {
-		result, _ := jinja.AsText(use.Result)
-		g.outlines[result], _ = jinja.AsText(use.Apply(outline))
+		if own, ok := g.known(text); !ok || own != text {
+			return
+		}
 	}
+
+	result, _ := jinja.AsText(use.Result)
+	g.outlines[result], _ = jinja.AsText(use.Apply(outline))
 }
 
+// refusal makes an ErrInjection of a YAML error.
 func refusal(err error) error {
 	if fault, ok := errors.AsType[*yaml.Error](err); ok {
 		return fmt.Errorf("%w: %s. Print it with the json filter", ErrInjection, fault.Problem)

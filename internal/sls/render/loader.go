@@ -44,10 +44,12 @@ func (l loader) load(ctx context.Context, name string) (string, error) {
 	tree := l.source.Tree
 	if tree == nil {
 		var err error
-		if tree, err = l.call.Files(); err != nil {
+		tree, err = l.call.Files()
+		if err != nil {
 			return "", err
 		}
 	}
+
 	file, err := tree.Stat(l.source.Saltenv, name)
 	if err != nil {
 		return "", err
@@ -81,6 +83,7 @@ func (l loader) loadAbsolute(name string) (string, error) {
 		}
 		return textfile.Decode(content)
 	}
+
 	return "", fs.ErrNotExist
 }
 
@@ -90,13 +93,14 @@ func (l loader) roots() []string {
 	for _, setting := range []string{"file_roots", "pillar_roots"} {
 		byEnv, _ := l.call.Env.Opts.At(setting).(*value.Dict)
 		for _, listed := range byEnv.All() {
-			folders, _ := value.Sequence(listed)
-			for _, folder := range folders {
-				root := strings.ReplaceAll(value.Text(folder), "__env__", l.source.Saltenv)
+			for _, folder := range value.Texts(listed) {
+				root := strings.ReplaceAll(folder, "__env__", l.source.Saltenv)
 				matches, _ := filepath.Glob(root) // a name that is no valid pattern stands for itself
-				roots = append(append(roots, root), matches...)
+				roots = append(roots, root)
+				roots = append(roots, matches...)
 			}
 		}
 	}
+
 	return roots
 }

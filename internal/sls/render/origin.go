@@ -32,8 +32,12 @@ var relayingModules = strings.Fields("grains config saltutil hashutil slsutil de
 // The methods of a nil *origins do nothing. It is safe for concurrent use.
 type origins struct {
 	mu sync.Mutex
-	// written holds the site's own texts, rendered the texts that became data, and mined what agents have published.
-	written, rendered, mined corpus
+	// written holds the site's own texts.
+	written corpus
+	// rendered holds the texts that became data.
+	rendered corpus
+	// mined holds what agents have published.
+	mined corpus
 	// claimed returns what the agent has sent, and configured the site's settings, both packed.
 	claimed, configured func() string
 }
@@ -48,6 +52,7 @@ func Distrusting(ctx context.Context, claims, settings value.Value) context.Cont
 		eachText(settings, 0, func(text string) { all.WriteString(pack(text)) })
 		return all.String()
 	})
+
 	claimed := sync.OnceValue(func() string {
 		var plain, decoded strings.Builder
 		eachText(claims, 0, func(text string) {
@@ -83,6 +88,7 @@ func Vouch(ctx context.Context, data, given value.Value) {
 	})
 }
 
+// noteWritten records a text as the site's own.
 func (o *origins) noteWritten(text string) {
 	if o != nil {
 		o.mu.Lock()
@@ -91,6 +97,7 @@ func (o *origins) noteWritten(text string) {
 	}
 }
 
+// noteRendered records a text that is about to become this agent's data.
 func (o *origins) noteRendered(text string) {
 	if o != nil {
 		o.mu.Lock()
@@ -107,6 +114,7 @@ func (o *origins) noteResult(function string, result value.Value) {
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
+
 	switch name, _, _ := strings.Cut(function, "."); {
 	case name == "mine":
 		eachText(result, 0, o.mined.add)
@@ -131,14 +139,18 @@ func (o *origins) admit(body string) (string, error) {
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
+
+	// Any piece of it in what an agent has said makes it the agent's.
 	for start := pieceLength; start+pieceLength <= len(payload); start += pieceLength {
-		if piece := payload[start : start+pieceLength]; strings.Contains(o.claimed(), piece) || o.mined.contains(piece) {
+		piece := payload[start : start+pieceLength]
+		if strings.Contains(o.claimed(), piece) || o.mined.contains(piece) {
 			return "", nil
 		}
 	}
 
 	// One that is too short to be a message goes on, and gpg says what is wrong with it.
-	isOwn := (o.written.contains(payload) || strings.Contains(o.configured(), payload)) && o.rendered.contains(payload)
+	isWritten := o.written.contains(payload) || strings.Contains(o.configured(), payload)
+	isOwn := isWritten && o.rendered.contains(payload)
 	if !isOwn && len(payload) >= minCiphertext {
 		return "", errUnknownOrigin
 	}
@@ -162,6 +174,7 @@ func (c *corpus) contains(payload string) bool {
 	for ; c.packed < len(c.texts); c.packed++ {
 		c.texts[c.packed] = pack(c.texts[c.packed])
 	}
+
 	for _, text := range slices.Backward(c.texts) {
 		if strings.Contains(text, payload) {
 			return true
@@ -182,11 +195,13 @@ func pack(text string) string {
 	}, escapedSpace.Replace(text))
 }
 
-// eachText visits the texts and bytes in v, with those that are keys.
+// eachText visits the texts and bytes in v. Unlike secret.Leaves it takes
+// in keys, where an agent can put a message too, and leaves out numbers.
 func eachText(v value.Value, depth int, visit func(string)) {
 	if depth > value.MaxDepth {
 		return
 	}
+
 	switch v := v.(type) {
 	case value.Str:
 		visit(string(v))

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -12,20 +11,19 @@ import (
 )
 
 // runPython returns what the text's run() returns.
-func runPython(c *function.Call, source Source, text string) (data value.Value, err error) {
-	saltenv := c.Saltenv(source.Saltenv)
-	vars := saltext.SLSVars(source.SLS, filepath.ToSlash(source.Name)).Copy().Set("saltenv", value.Str(saltenv)).Update(source.Vars)
-	if c.Env.Extensions == nil {
-		err = errors.New("no Python can be run here")
-	} else {
-		data, err = c.Env.Extensions.RunPython(c, source.label(), text, vars)
-	}
+func runPython(c *function.Call, source Source, text string) (value.Value, error) {
+	vars := saltext.SLSVars(source.SLS, filepath.ToSlash(source.Name)).Copy().
+		Set("saltenv", value.Str(c.Saltenv(source.Saltenv))).
+		Update(source.Vars)
+
+	data, err := c.Env.Extensions.RunPython(c, source.label(), text, vars)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source.label(), err)
 	}
 	return data, nil
 }
 
+// pythonTemplate is runPython for a file that is to become text.
 func pythonTemplate(c *function.Call, source Source) (string, error) {
 	text, err := textfile.Decode(source.Content)
 	if err != nil {
@@ -35,6 +33,7 @@ func pythonTemplate(c *function.Call, source Source) (string, error) {
 	if !source.Vars.Has("context") {
 		source.Vars = source.Vars.Copy().Set("context", source.Vars.Copy())
 	}
+
 	data, err := runPython(c, source, text)
 	switch data := data.(type) {
 	case nil:

@@ -1,7 +1,9 @@
 // Package render turns templates into text, and SLS files into data through
 // Salt's pipelines of renderers, such as jinja|yaml.
 //
-// A render belongs to a module.Call: its templates see that job's file tree and
+// [Data] takes a [Source] and gives the value that its pipeline makes of it. [Template] and [File] give text.
+//
+// A render belongs to a function.Call: its templates see that job's file tree and
 // its own copies of grains, opts and pillar, and call functions within it. Only
 // a Source's text is ever rendered, never a value that a template prints.
 package render
@@ -64,6 +66,7 @@ func Data(c *function.Call, source Source) (value.Value, error) {
 	if strings.TrimSpace(text) == "" {
 		return value.NewDict(), nil
 	}
+
 	names, err := Pipeline(text, source.Pipeline, c.Env.Opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s:1: %w", source.label(), err)
@@ -87,12 +90,16 @@ func Data(c *function.Call, source Source) (value.Value, error) {
 func Pipeline(text, fallback string, opts *value.Dict) ([]string, error) {
 	configured, _ := opts.At("renderer").(value.Str)
 	spec := cmp.Or(fallback, string(configured), "jinja|yaml")
-	if line, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(line, "#!") && !strings.HasPrefix(line, "#!/") {
+
+	// A line such as #!/bin/sh names no renderer.
+	line, _, _ := strings.Cut(text, "\n")
+	if strings.HasPrefix(line, "#!") && !strings.HasPrefix(line, "#!/") {
 		spec = strings.TrimSpace(line[2:])
 	}
-	if format, ok := strings.CutSuffix(spec, "_jinja"); ok {
+	if format, ok := strings.CutSuffix(spec, "_jinja"); ok { // the older spelling, as in yaml_jinja
 		spec = "jinja|" + format
 	}
+
 	banned, _ := value.Sequence(opts.At("renderer_blacklist"))
 	allowed, _ := value.Sequence(opts.At("renderer_whitelist"))
 	var names []string
@@ -100,7 +107,8 @@ func Pipeline(text, fallback string, opts *value.Dict) ([]string, error) {
 		name, options, _ := strings.Cut(strings.TrimSpace(step), " ")
 		switch {
 		case !slices.Contains(Renderers(), name):
-			return nil, fmt.Errorf("the renderer '%s' is not available; brine has %s", name, strings.Join(Renderers(), ", "))
+			return nil, fmt.Errorf("the renderer '%s' is not available; brine has %s",
+				name, strings.Join(Renderers(), ", "))
 		case value.Contains(banned, value.Str(name)), len(allowed) > 0 && !value.Contains(allowed, value.Str(name)):
 			return nil, fmt.Errorf("the renderer '%s' is ruled out by renderer_blacklist or renderer_whitelist", name)
 		case name == "jinja" && options != "" && options != "-s":
@@ -108,6 +116,7 @@ func Pipeline(text, fallback string, opts *value.Dict) ([]string, error) {
 		}
 		names = append(names, name)
 	}
+
 	return names, nil
 }
 
@@ -148,6 +157,7 @@ func (p *pipe) noteParsedSecrets() {
 	}
 }
 
+// run passes the current value through one renderer.
 func (p *pipe) run(renderer string) (err error) {
 	if text, isText := p.current.(value.Str); isText && renderer != "jinja" && renderer != "py" {
 		originsOf(p.call.Ctx).noteRendered(string(text))
@@ -158,17 +168,13 @@ func (p *pipe) run(renderer string) (err error) {
 
 	text, ok := p.current.(value.Str)
 	if !ok {
-		return fmt.Errorf("%s: the %s renderer needs text, and the one before it gave a %s", p.source.label(), renderer, p.current.TypeName())
+		return fmt.Errorf("%s: the %s renderer needs text, and the one before it gave a %s",
+			p.source.label(), renderer, p.current.TypeName())
 	}
+
 	switch renderer {
 	case "jinja":
-		if p.template, err = runJinja(p.call, p.source, string(text), true); err == nil {
-			p.current = value.Str(p.template.Text)
-		}
-		if err == nil && p.source.Guard != nil {
-			err = p.source.Guard.check(p.template)
-		}
-		return err
+		return p.renderJinja(string(text))
 	case "py":
 		p.current, err = runPython(p.call, p.source, string(text))
 		Vouch(p.call.Ctx, p.current, nil)
@@ -179,34 +185,59 @@ func (p *pipe) run(renderer string) (err error) {
 	return p.loadYAML(string(text))
 }
 
-func (p *pipe) loadYAML(text string) error {
-	data, err := yaml.LoadOrdered(text)
-	if fault, ok := errors.AsType[*yaml.Error](err); ok {
-		at := jinja.Position{File: p.source.Name, Line: fault.Line}
-		if p.template == nil {
-			return fmt.Errorf("%s: bad YAML: %s", at, fault.Problem)
-		}
-		if origin := p.template.Origin(fault.Line); origin != at && origin.Line > 0 {
-			return fmt.Errorf("%s: bad YAML: %s (line %d of what %s rendered)", origin, fault.Problem, fault.Line, p.source.label())
-		}
-		return fmt.Errorf("%s: bad YAML: %s", at, fault.Problem)
-	} else if err != nil {
+func (p *pipe) renderJinja(text string) (err error) {
+	p.template, err = runJinja(p.call, p.source, text, true)
+	if err != nil {
 		return err
 	}
-	if p.current = data; !value.Truth(data) {
-		p.current = value.NewDict()
+
+	p.current = value.Str(p.template.Text)
+	if p.source.Guard != nil {
+		return p.source.Guard.check(p.template)
 	}
 	return nil
 }
 
+func (p *pipe) loadYAML(text string) error {
+	data, err := yaml.LoadOrdered(text)
+	if fault, ok := errors.AsType[*yaml.Error](err); ok {
+		return p.locate(fault)
+	}
+	if err != nil {
+		return err
+	}
+
+	if !value.Truth(data) {
+		data = value.NewDict()
+	}
+	p.current = data
+	return nil
+}
+
+// locate gives a YAML error the position in the template that printed the bad line.
+func (p *pipe) locate(fault *yaml.Error) error {
+	at := jinja.Position{File: p.source.Name, Line: fault.Line}
+	if p.template != nil {
+		origin := p.template.Origin(fault.Line)
+		if origin != at && origin.Line > 0 {
+			return fmt.Errorf("%s: bad YAML: %s (line %d of what %s rendered)",
+				origin, fault.Problem, fault.Line, p.source.label())
+		}
+	}
+	return fmt.Errorf("%s: bad YAML: %s", at, fault.Problem)
+}
+
 func (p *pipe) loadJSON(text string) (err error) {
+	// YAML takes the #! line for a comment, but JSON has none.
 	if strings.HasPrefix(text, "#!") {
 		_, text, _ = strings.Cut(text, "\n")
 	}
 	if strings.TrimSpace(text) == "" {
 		text = "{}"
 	}
-	if p.current, err = value.DecodeJSON([]byte(text)); err != nil {
+
+	p.current, err = value.DecodeJSON([]byte(text))
+	if err != nil {
 		return fmt.Errorf("%s: bad JSON: %w", p.source.label(), err)
 	}
 	return nil

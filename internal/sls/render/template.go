@@ -38,8 +38,10 @@ func Template(c *function.Call, engine string, source Source) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	text = result.Text
 	if runtime.GOOS == "windows" && !source.keepLineEnds {
+		// The first pair keeps a line end that is right already from being doubled.
 		text = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
 	}
 

@@ -22,7 +22,7 @@ func collectionFilters() py.Funcs {
 		"max":      extreme(">"),
 		"avg":      py.Def("lst", average),
 
-		"unique":               py.Def("values", func(c *py.Call) value.Value { return distinct(c, c.Items(0), isHashable(c.Args[0])) }),
+		"unique":               py.Def("values", unique),
 		"union":                setFilter(func(_, _ bool) bool { return true }),
 		"intersect":            setFilter(func(inFirst, inSecond bool) bool { return inFirst && inSecond }),
 		"difference":           setFilter(func(_, inSecond bool) bool { return !inSecond }),
@@ -31,20 +31,25 @@ func collectionFilters() py.Funcs {
 		"compare_dicts":        py.Def("old new", compareDicts),
 
 		"exactly_one_true": py.Def("iterable", func(c *py.Call) value.Value { return value.Bool(countTrue(c) == 1) }),
-		"exactly_n_true":   py.Def("iterable amount?", func(c *py.Call) value.Value { return value.Bool(countTrue(c) == c.IntOr(1, 1)) }),
-		"random_sample":    py.Def("value size seed?", func(c *py.Call) value.Value { return sample(c, c.Int(1), 2) }),
-		"random_shuffle":   py.Def("value seed?", func(c *py.Call) value.Value { return sample(c, len(c.Items(0)), 1) }),
+		"exactly_n_true": py.Def("iterable amount?", func(c *py.Call) value.Value {
+			return value.Bool(countTrue(c) == c.IntOr(1, 1))
+		}),
+		"random_sample":  py.Def("value size seed?", func(c *py.Call) value.Value { return sample(c, c.Int(1), 2) }),
+		"random_shuffle": py.Def("value seed?", func(c *py.Call) value.Value { return sample(c, len(c.Items(0)), 1) }),
 		"flatten": py.Def("data levels? preserve_nulls?", func(c *py.Call) value.Value {
 			flat := value.NewList()
 			flatten(c, flat, py.Bounded(c.Args[0]), 0)
 			return flat
 		}),
 		"substring_in_list": py.Def("string_to_search_for list_to_search", func(c *py.Call) value.Value {
-			return value.Bool(slices.ContainsFunc(c.Items(1), func(item value.Value) bool { return py.Contains(item, c.Args[0]) }))
+			return value.Bool(slices.ContainsFunc(c.Items(1), func(item value.Value) bool {
+				return py.Contains(item, c.Args[0])
+			}))
 		}),
 		"sorted_ignorecase": py.Def("to_sort", func(c *py.Call) value.Value {
 			list := py.NewList(c.Args[0])
-			py.Sort(c, list.Items, func(item value.Value) value.Value { return value.Str(strings.ToLower(py.Text(item))) }, false)
+			lowered := func(item value.Value) value.Value { return value.Str(strings.ToLower(py.Text(item))) }
+			py.Sort(c, list.Items, lowered, false)
 			return list
 		}),
 		"is_sorted": py.Def("value", func(c *py.Call) value.Value {
@@ -66,6 +71,7 @@ func isCollection(v value.Value) bool {
 	return !isText && py.IsIterable(v)
 }
 
+// asSequence is the sequence filter. Unlike value.Items it keeps a dict or a set, and puts None in a list.
 func asSequence(v value.Value) value.Value {
 	switch v.(type) {
 	case *value.List, value.Tuple, *value.Set, *value.Dict:
@@ -108,6 +114,9 @@ func (b *bag) has(c *py.Call, v value.Value) bool {
 	return b.hashed.Has(py.Key(v)) || py.Contains(value.Tuple(b.others), v)
 }
 
+func unique(c *py.Call) value.Value { return distinct(c, c.Items(0), isHashable(c.Args[0])) }
+
+// distinct drops repeated items. It returns a set if asSet asks for one and all can be hashed, and else a list.
 func distinct(c *py.Call, items []value.Value, asSet bool) value.Value {
 	seen, list := &bag{}, value.NewList()
 	for _, item := range items {
@@ -116,12 +125,14 @@ func distinct(c *py.Call, items []value.Value, asSet bool) value.Value {
 			py.Extend(list, item)
 		}
 	}
+
 	if asSet && seen.others == nil {
 		return &seen.hashed
 	}
 	return list
 }
 
+// setFilter returns a filter that keeps the items of two lists by which of them they are in.
 func setFilter(keep func(inFirst, inSecond bool) bool) *py.Func {
 	return py.Def("lst1 lst2", func(c *py.Call) value.Value {
 		first, second := c.Items(0), c.Items(1)
@@ -137,10 +148,12 @@ func compareLists(c *py.Call) value.Value {
 	changes := value.NewDict()
 	note := func(key string, items, others []value.Value) {
 		other := newBag(others)
-		if only := slices.DeleteFunc(slices.Clone(items), func(item value.Value) bool { return other.has(c, item) }); len(only) > 0 {
+		only := slices.DeleteFunc(slices.Clone(items), func(item value.Value) bool { return other.has(c, item) })
+		if len(only) > 0 {
 			changes.Set(key, value.NewList(only...))
 		}
 	}
+
 	before, after := c.Items(0), c.Items(1)
 	note("new", after, before)
 	note("old", before, after)
@@ -163,6 +176,7 @@ func compareDicts(c *py.Call) value.Value {
 		}
 		py.Put(changes, key, change)
 	}
+
 	return changes
 }
 
@@ -179,6 +193,7 @@ func traverse(c *py.Call) value.Value {
 	if !found {
 		return c.Or(2, value.None)
 	}
+
 	return at
 }
 
@@ -189,9 +204,11 @@ func extreme(beats string) *py.Func {
 		if len(items) == 0 {
 			c.Fail("got an empty sequence")
 		}
+
 		best := items[0]
 		for _, item := range items[1:] {
-			if c.Tick(); py.Compare(beats, item, best) {
+			c.Tick()
+			if py.Compare(beats, item, best) {
 				best = item
 			}
 		}
@@ -219,6 +236,7 @@ func countTrue(c *py.Call) (count int) {
 	return count
 }
 
+// sample picks size items of argument 0, as Python's random does with the seed in argument seedAt.
 func sample(c *py.Call, size, seedAt int) value.Value {
 	items := c.Items(0)
 	if size < 0 || size > len(items) {
@@ -230,16 +248,19 @@ func sample(c *py.Call, size, seedAt int) value.Value {
 func flatten(c *py.Call, into *value.List, from value.Value, depth int) {
 	py.CheckDepth(depth)
 	nulls := value.Tuple{value.None, value.Str("None"), value.Str("null")}
+
 	for _, item := range py.Items(from) {
 		c.Tick()
-		if isCollection(item) && (!c.Given(1) || depth < c.Int(1)) {
+		withinLevels := isCollection(item) && (!c.Given(1) || depth < c.Int(1))
+		if withinLevels {
 			flatten(c, into, item, depth+1)
-		} else if c.Bool(2) || !py.Contains(nulls, item) {
+		} else if preserveNulls := c.Bool(2); preserveNulls || !py.Contains(nulls, item) {
 			py.Extend(into, item)
 		}
 	}
 }
 
+// encodeStrings turns each text in v into bytes.
 func encodeStrings(v value.Value) value.Value {
 	switch v := v.(type) {
 	case value.Str:
@@ -257,6 +278,7 @@ func encodeStrings(v value.Value) value.Value {
 		}
 		return dict
 	}
+
 	return v
 }
 
@@ -270,6 +292,7 @@ func nestedKeyFilter(change func(c *py.Call, old, given value.Value) value.Value
 				dict.Set(step, change(c, dict.At(step), c.Args[2]))
 				break
 			}
+
 			inner, ok := dict.At(step).(*value.Dict)
 			if !ok {
 				inner = value.NewDict()
@@ -280,19 +303,23 @@ func nestedKeyFilter(change func(c *py.Call, old, given value.Value) value.Value
 			}
 			dict = inner
 		}
+
 		return c.Args[0]
 	})
 }
 
+// applyMethod returns a change for nestedKeyFilter that calls a method of the old value, or else of an empty one.
 func applyMethod(name string, empty func() value.Value) func(*py.Call, value.Value, value.Value) value.Value {
 	return func(c *py.Call, old, given value.Value) value.Value {
 		if value.IsNone(old) {
 			old = empty()
 		}
+
 		method := py.Attr(old, name)
 		if method == nil {
 			c.Fail("cannot %s the %s that is at the key", name, old.TypeName())
 		}
+
 		c.Call(method, []value.Value{given}, nil)
 		return old
 	}

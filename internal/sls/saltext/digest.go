@@ -21,9 +21,11 @@ import (
 
 func digestFilters() py.Funcs {
 	randomHash := py.Def("size? hash_type?", func(c *py.Call) value.Value {
-		n := py.Must(rand.Int(rand.Reader, big.NewInt(int64(max(0, c.IntOr(0, 1<<31-2)))+1)))
+		largest := max(0, c.IntOr(0, 1<<31-2))
+		n := py.Must(rand.Int(rand.Reader, big.NewInt(int64(largest)+1)))
 		return hexDigest(newHash(c, c.StrOr(1, "md5")), n.String())
 	})
+
 	filters := py.Funcs{
 		"random_hash": randomHash, "rand_str": randomHash,
 		"uuid":          py.Def("val", nameUUID),
@@ -44,6 +46,7 @@ func digestFilters() py.Funcs {
 			return value.Str(base64.StdEncoding.EncodeToString(random)[:len(random)])
 		}),
 	}
+
 	for _, name := range []string{"md5", "sha1", "sha256", "sha512"} {
 		filters[name] = py.Def("instr", func(c *py.Call) value.Value { return hexDigest(newHash(c, name), c.Str(0)) })
 	}
@@ -77,18 +80,21 @@ func hexDigest(h hash.Hash, text string) value.Value {
 func nameUUID(c *py.Call) value.Value {
 	const namespace = "\x91\x63\x3e\xbf\x1c\x86\x5e\x33\x93\x5a\x28\x06\x1f\x4b\x48\x0e"
 	id := digest(sha1.New(), namespace+c.Str(0))
-	id[6], id[8] = id[6]&0x0f|0x50, id[8]&0x3f|0x80
+	id[6] = id[6]&0x0f | 0x50 // the version
+	id[8] = id[8]&0x3f | 0x80 // the variant
 	return value.Str(fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16]))
 }
 
 // decodeBase64 skips what is not in the alphabet, as Python does.
 func decodeBase64(c *py.Call) value.Value {
-	data, err := base64.StdEncoding.DecodeString(strings.Map(func(r rune) rune {
+	cleaned := strings.Map(func(r rune) rune {
 		if r < utf8.RuneSelf && r != '_' && py.IsWord(r) || strings.ContainsRune("+/=", r) {
 			return r
 		}
 		return -1
-	}, c.Str(0)))
+	}, c.Str(0))
+
+	data, err := base64.StdEncoding.DecodeString(cleaned)
 	if err != nil {
 		c.Fail("got text that is not base64")
 	}

@@ -32,12 +32,19 @@ func iterationFilters() py.Funcs {
 			py.CheckDepth(repeat)
 			return tuples(c, slices.Repeat(pools(c), repeat), func([]int, int) bool { return true })
 		}),
-		"permutations":                  selections("r?", func(chosen []int, next int) bool { return !slices.Contains(chosen, next) }),
-		"combinations":                  selections("r", func(chosen []int, next int) bool { return next > chosen[len(chosen)-1] }),
-		"combinations_with_replacement": selections("r", func(chosen []int, next int) bool { return next >= chosen[len(chosen)-1] }),
+		"permutations": selections("r?", func(chosen []int, next int) bool {
+			return !slices.Contains(chosen, next)
+		}),
+		"combinations": selections("r", func(chosen []int, next int) bool {
+			return next > chosen[len(chosen)-1]
+		}),
+		"combinations_with_replacement": selections("r", func(chosen []int, next int) bool {
+			return next >= chosen[len(chosen)-1]
+		}),
 	}
 }
 
+// soleKeyword returns the one keyword that a filter with any number of arguments takes.
 func soleKeyword(c *py.Call, name string, fallback value.Value) value.Value {
 	for key, v := range c.Extra.All() {
 		if value.Text(key) != name {
@@ -48,6 +55,7 @@ func soleKeyword(c *py.Call, name string, fallback value.Value) value.Value {
 	return fallback
 }
 
+// pools returns the items of each argument.
 func pools(c *py.Call) (all [][]value.Value) {
 	for _, source := range c.Rest {
 		all = append(all, py.Items(source))
@@ -59,16 +67,23 @@ func pools(c *py.Call) (all [][]value.Value) {
 func zip(c *py.Call, fill value.Value) value.Value {
 	inputs, length := pools(c), 0
 	for i, input := range inputs {
-		if i == 0 || len(input) > length == (fill != nil) {
+		switch {
+		case i == 0:
 			length = len(input)
+		case fill == nil:
+			length = min(length, len(input))
+		default:
+			length = max(length, len(input))
 		}
 	}
+
 	py.CheckItems(length, len(inputs))
 	rows := make([]value.Value, length)
 	for i := range rows {
 		row := make(value.Tuple, len(inputs))
 		for j, input := range inputs {
-			if row[j] = fill; i < len(input) {
+			row[j] = fill
+			if i < len(input) {
 				row[j] = input[i]
 			}
 		}
@@ -77,6 +92,7 @@ func zip(c *py.Call, fill value.Value) value.Value {
 	return py.Yielding(rows)
 }
 
+// selections returns a filter that picks tuples from one list. size is the parameter for their length.
 func selections(size string, mayFollow func(chosen []int, next int) bool) *py.Func {
 	return py.Def("iterable "+size, func(c *py.Call) value.Value {
 		items := c.Items(0)
@@ -92,6 +108,7 @@ func selections(size string, mayFollow func(chosen []int, next int) bool) *py.Fu
 // tuples yields each way to take one item from every pool that mayFollow allows, by index.
 func tuples(c *py.Call, pools [][]value.Value, mayFollow func(chosen []int, next int) bool) value.Value {
 	py.CheckDepth(len(pools))
+
 	var rows []value.Value
 	var extend func(chosen []int)
 	extend = func(chosen []int) {
@@ -104,13 +121,16 @@ func tuples(c *py.Call, pools [][]value.Value, mayFollow func(chosen []int, next
 			}
 			return
 		}
+
 		row := make(value.Tuple, len(chosen))
 		for pool, i := range chosen {
 			row[pool] = pools[pool][i]
 		}
+
 		rows = append(rows, row)
 		py.CheckItems(len(rows), len(row))
 	}
+
 	extend(make([]int, 0, len(pools)))
 	return py.Yielding(rows)
 }

@@ -24,7 +24,7 @@ func networkFilters() py.Funcs {
 
 		"ip_host":       networkFilter(func(a address) value.Value { return value.Str(a.prefix.String()) }),
 		"network_hosts": networkFilter(address.hosts),
-		"network_size":  networkFilter(func(a address) value.Value { return py.Binary("**", value.Int(2), value.Int(a.hostBits())) }),
+		"network_size":  networkFilter(address.size),
 
 		"filter_by_networks": py.Def("values networks", filterByNetworks),
 		"ipwrap": py.Def("data", func(c *py.Call) value.Value {
@@ -46,14 +46,17 @@ func networkFilters() py.Funcs {
 			if len(text) == len("00:00:00:00:00:00") {
 				text = strings.ReplaceAll(text, text[2:3], "")
 			}
+
 			data, err := hex.DecodeString(text)
 			if err != nil || len(data) != 6 {
 				c.Fail("got text that is not a MAC address")
 			}
 			return value.Bytes(data)
 		}),
-		"dns_check":  py.Def("addr port safe? ipv6?", resolve),
-		"http_query": py.Def("* **", func(c *py.Call) value.Value { return callSalt(c, "http.query", c.Rest, c.Extra) }),
+		"dns_check": py.Def("addr port safe? ipv6?", resolve),
+		"http_query": py.Def("* **", func(c *py.Call) value.Value {
+			return callSalt(c, "http.query", c.Rest, c.Extra)
+		}),
 	}
 }
 
@@ -63,6 +66,7 @@ type address struct {
 	hasMask bool
 }
 
+// parseAddress reads an address, alone or with a mask in bits or in dotted form.
 func parseAddress(v value.Value) (address, bool) {
 	text, _ := py.AsString(py.Defined(v))
 	host, mask, hasMask := strings.Cut(text, "/")
@@ -70,18 +74,22 @@ func parseAddress(v value.Value) (address, bool) {
 	if err != nil {
 		return address{}, false
 	}
+
 	length := ip.BitLen()
 	if dotted, err := netip.ParseAddr(mask); err == nil && dotted.Is4() && ip.Is4() {
 		var size int
-		if length, size = net.IPMask(dotted.AsSlice()).Size(); size == 0 {
+		length, size = net.IPMask(dotted.AsSlice()).Size()
+		if size == 0 { // its ones are not contiguous
 			return address{}, false
 		}
 	} else if hasMask {
 		n, err := strconv.ParseUint(mask, 10, 8)
-		if length = int(n); err != nil {
+		if err != nil {
 			return address{}, false
 		}
+		length = int(n)
 	}
+
 	prefix := netip.PrefixFrom(ip, length)
 	return address{prefix, hasMask}, prefix.IsValid()
 }
@@ -102,16 +110,23 @@ func (a address) version() int {
 
 func (a address) hostBits() int { return a.prefix.Addr().BitLen() - a.prefix.Bits() }
 
+func (a address) size() value.Value { return py.Binary("**", value.Int(2), value.Int(a.hostBits())) }
+
 // hosts leaves out the network's own address and IPv4's broadcast, where it has room for them.
 func (a address) hosts() value.Value {
+	// The cap keeps the shift from overflowing, and is still over the limit.
 	count := 1 << min(a.hostBits(), bits.Len(py.MaxItems))
 	py.CheckItems(1, count)
+
 	ip := a.prefix.Masked().Addr()
 	if count > 2 {
-		if ip, count = ip.Next(), count-1; ip.Is4() {
+		ip = ip.Next()
+		count--
+		if ip.Is4() {
 			count--
 		}
 	}
+
 	list := value.NewList()
 	for range count {
 		list.Append(value.Str(ip.String()))
@@ -127,8 +142,9 @@ func (a address) within(networks string) bool {
 }
 
 // notGlobal holds IANA's special-purpose ranges, which Python calls private.
-const notGlobal = `0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 192.168.0.0/16
-	198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 ::/127 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10`
+const notGlobal = `0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24
+	192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4
+	::/127 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10`
 
 func (a address) meets(c *py.Call, option string) bool {
 	switch option {
@@ -151,6 +167,7 @@ func (a address) meets(c *py.Call, option string) bool {
 	case "unspecified":
 		return a.prefix.Addr().IsUnspecified()
 	}
+
 	c.Fail("got an option that does not exist")
 	return false
 }
@@ -175,9 +192,11 @@ func addressTest(version int) *py.Func {
 func mapAddresses(c *py.Call, version int, convert func(address) value.Value) value.Value {
 	if a, ok := selected(c, c.Args[0], version); ok {
 		return convert(a)
-	} else if !isCollection(c.Args[0]) {
+	}
+	if !isCollection(c.Args[0]) {
 		return value.None
 	}
+
 	byVersion := map[int][]value.Value{}
 	for _, item := range c.Items(0) {
 		c.Tick()
@@ -201,6 +220,7 @@ func filterByNetworks(c *py.Call) value.Value {
 	if !c.Given(1) {
 		return c.Args[0]
 	}
+
 	parse := func(v value.Value) netip.Prefix {
 		a, ok := parseAddress(v)
 		if !ok {
@@ -208,17 +228,22 @@ func filterByNetworks(c *py.Call) value.Value {
 		}
 		return a.prefix
 	}
+
 	networks := c.Items(1)
 	filter := func(hosts value.Value) value.Value {
 		return value.NewList(slices.DeleteFunc(py.NewList(hosts).Items, func(host value.Value) bool {
 			c.Tick()
-			return !slices.ContainsFunc(networks, func(network value.Value) bool { return parse(network).Contains(parse(host).Addr()) })
+			return !slices.ContainsFunc(networks, func(network value.Value) bool {
+				return parse(network).Contains(parse(host).Addr())
+			})
 		})...)
 	}
+
 	byInterface, ok := c.Args[0].(*value.Dict)
 	if !ok {
 		return filter(c.Args[0])
 	}
+
 	kept := value.NewDict()
 	for name, hosts := range byInterface.All() {
 		py.Put(kept, name, filter(hosts))
@@ -226,6 +251,7 @@ func filterByNetworks(c *py.Call) value.Value {
 	return kept
 }
 
+// bracketed puts a bare IPv6 address in brackets, and returns anything else as it is.
 func bracketed(v value.Value) value.Value {
 	if a, ok := parseAddress(v); ok && a.version() == 6 && !a.hasMask {
 		return value.Str("[" + a.String() + "]")
@@ -233,16 +259,18 @@ func bracketed(v value.Value) value.Value {
 	return v
 }
 
-// resolve returns the first address of a name.
+// resolve returns the first address of a name. Argument 3 prefers IPv6 if true, and rules it out if false.
 func resolve(c *py.Call) value.Value {
 	family := "ip"
 	if c.Given(3) && !c.Bool(3) {
 		family = "ip4"
 	}
+
 	found, err := net.DefaultResolver.LookupNetIP(c.Context(), family, c.Str(0))
 	if err != nil || len(found) == 0 {
 		c.Fail("cannot resolve the name")
 	}
+
 	preferred := slices.IndexFunc(found, func(ip netip.Addr) bool { return c.Bool(3) && !ip.Unmap().Is4() })
 	return bracketed(value.Str(found[max(preferred, 0)].Unmap().String()))
 }

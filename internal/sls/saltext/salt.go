@@ -39,6 +39,7 @@ func (s *saltObject) Attr(name string) (value.Value, bool) {
 	if name != "get" {
 		return &saltModule{s, name}, !strings.Contains(name, ".")
 	}
+
 	return py.Method(name, "key default?", func(c *py.Call) value.Value {
 		if function, ok := s.Item(py.Key(c.Args[0])); ok {
 			return function
@@ -47,6 +48,7 @@ func (s *saltObject) Attr(name string) (value.Value, bool) {
 	}), true
 }
 
+// saltModule is salt.NAME, on the way to salt.NAME.FUNCTION.
 type saltModule struct {
 	salt *saltObject
 	name string
@@ -68,26 +70,30 @@ func (f *saltFunction) Repr() string   { return "<function " + f.name + ">" }
 
 func (f *saltFunction) Call(ctx context.Context, args []value.Value, kwargs *value.Dict) (value.Value, error) {
 	args, kwargs = append([]value.Value(nil), args...), kwargs.Copy()
+
 	// Salt lets the default of a lookup be undefined, as long as it is not needed.
 	var fallback value.Value
 	if strings.HasSuffix(f.name, ".get") && len(args) > 1 && py.IsUndefined(args[1]) {
-		fallback, args[1] = args[1], unneeded
+		fallback, args[1] = args[1], undefinedDefault
 	} else if strings.HasSuffix(f.name, ".get") && py.IsUndefined(kwargs.At("default")) {
 		fallback = kwargs.At("default")
-		kwargs.Set("default", unneeded)
+		kwargs.Set("default", undefinedDefault)
 	}
+
+	// Any other undefined argument is an error.
 	if _, err := jinja.Plain(value.Tuple{value.Tuple(args), kwargs}); err != nil {
 		return nil, err
 	}
+
 	result, err := f.functions.Call(ctx, f.name, args, kwargs)
-	if fallback != nil && result == unneeded {
+	if fallback != nil && result == undefinedDefault {
 		return fallback, err
 	}
 	return result, err
 }
 
-// unneeded stands in for an undefined default.
-const unneeded = value.Str("\x00undefined")
+// undefinedDefault stands in for an undefined default while the function runs.
+const undefinedDefault = value.Str("\x00undefined")
 
 func globals() py.Funcs {
 	return py.Funcs{
@@ -137,10 +143,13 @@ func ifElse(c *py.Call) value.Value {
 	if len(c.Rest)%2 == 0 {
 		c.Fail("needs an odd number of arguments")
 	}
+
 	const fallback = "the default of ifelse"
 	choices := value.NewDict()
 	for i := 0; i+1 < len(c.Rest); i += 2 {
 		target := c.Rest[i]
+
+		// True matches every agent, and False none.
 		if always, isBool := target.(value.Bool); isBool && bool(always) {
 			target = value.Str("*")
 		} else if isBool {
@@ -150,6 +159,7 @@ func ifElse(c *py.Call) value.Value {
 			py.Put(choices, target, c.Rest[i+1])
 		}
 	}
+
 	choices.Set(fallback, c.Rest[len(c.Rest)-1])
 	return callSalt(c, "match.filter_by", []value.Value{choices}, c.Extra.Copy().Set("default", value.Str(fallback)))
 }

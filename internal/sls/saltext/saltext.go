@@ -26,11 +26,14 @@ import (
 var environment = sync.OnceValue(func() *jinja.Environment {
 	filters := py.Funcs{}
 	for _, more := range []py.Funcs{
-		serializerFilters(), textFilters(), digestFilters(), collectionFilters(), iterationFilters(), networkFilters(), systemFilters(),
+		serializerFilters(), textFilters(), digestFilters(), collectionFilters(),
+		iterationFilters(), networkFilters(), systemFilters(),
 	} {
 		maps.Copy(filters, more)
 	}
-	return jinja.NewEnvironment(jinja.Extension{Filters: filters, Tests: tests(), Globals: globals(), FileVars: fileVars})
+	return jinja.NewEnvironment(jinja.Extension{
+		Filters: filters, Tests: tests(), Globals: globals(), FileVars: fileVars,
+	})
 })
 
 // Render renders a template. Output ends in a newline if the source did. Its
@@ -55,6 +58,7 @@ func lastLineEnd(request jinja.Request) string {
 	if request.Syntax.KeepLineEnds {
 		ends = []string{"\r\n", "\n", "\r"}
 	}
+
 	for _, end := range ends {
 		if strings.HasSuffix(request.Source, end) {
 			return end
@@ -69,9 +73,13 @@ func Check(name, source string, options syntax.Options) (*syntax.File, error) {
 	return environment().Check(name, source, options)
 }
 
+// fileVars returns the variables that say where a template is.
 func fileVars(name string) *value.Dict {
 	dir := path.Dir(name)
-	return value.NewDict().Set("tplfile", value.Str(name)).Set("tpldir", value.Str(dir)).Set("tpldot", value.Str(joinedBy(dir, ".")))
+	return value.NewDict().
+		Set("tplfile", value.Str(name)).
+		Set("tpldir", value.Str(dir)).
+		Set("tpldot", value.Str(joinedBy(dir, ".")))
 }
 
 func joinedBy(dir, separator string) string {
@@ -83,11 +91,13 @@ func joinedBy(dir, separator string) string {
 
 // SLSVars returns sls, slspath, tpldir and their kin, for the SLS that a file below the root holds.
 func SLSVars(sls, file string) *value.Dict {
-	vars := fileVars(file).Set("sls", value.Str(sls))
-	for _, each := range [][2]string{{"slspath", "/"}, {"sls_path", "_"}, {"slsdotpath", "."}, {"slscolonpath", ":"}} {
-		vars.Set(each[0], value.Str(joinedBy(path.Dir(file), each[1])))
-	}
-	return vars
+	dir := path.Dir(file)
+	return fileVars(file).
+		Set("sls", value.Str(sls)).
+		Set("slspath", value.Str(joinedBy(dir, "/"))).
+		Set("sls_path", value.Str(joinedBy(dir, "_"))).
+		Set("slsdotpath", value.Str(joinedBy(dir, "."))).
+		Set("slscolonpath", value.Str(joinedBy(dir, ":")))
 }
 
 // Configure applies the settings in opts to a request: jinja_sls_env for an
@@ -98,36 +108,53 @@ func Configure(request *jinja.Request, opts *value.Dict, isSLS bool) error {
 	if isSLS {
 		setting = "jinja_sls_env"
 	}
+
 	s := &request.Syntax
 	chosen, _ := opts.At(setting).(*value.Dict)
 	for key, v := range chosen.All() {
-		name := strings.ToLower(value.Text(key))
-		if flag := map[string]*bool{
-			"trim_blocks": &s.TrimBlocks, "lstrip_blocks": &s.LstripBlocks, "keep_trailing_newline": &s.KeepTrailingNewline,
-		}[name]; flag != nil {
-			*flag = value.Truth(v)
-		}
-		if text := map[string]*string{
-			"block_start_string": &s.BlockStart, "block_end_string": &s.BlockEnd,
-			"variable_start_string": &s.VariableStart, "variable_end_string": &s.VariableEnd,
-			"comment_start_string": &s.CommentStart, "comment_end_string": &s.CommentEnd,
-			"line_statement_prefix": &s.LineStatementPrefix, "line_comment_prefix": &s.LineCommentPrefix,
-			"newline_sequence": &s.NewlineSequence,
-		}[name]; text != nil && !value.IsNone(v) {
-			given, ok := v.(value.Str)
-			if !ok {
-				return fmt.Errorf("%s: %s must be a string, not %s", setting, name, v.TypeName())
-			}
-			*text = string(given)
+		if err := setSyntaxOption(s, strings.ToLower(value.Text(key)), v); err != nil {
+			return fmt.Errorf("%s: %w", setting, err)
 		}
 	}
+
 	switch s.NewlineSequence {
 	case "", "\n", "\r", "\r\n":
 	default:
 		return fmt.Errorf(`%s: newline_sequence must be "\n", "\r" or "\r\n", in double quotes`, setting)
 	}
+
 	s.TrimBlocks = s.TrimBlocks || value.Truth(opts.At("jinja_trim_blocks"))
 	s.LstripBlocks = s.LstripBlocks || value.Truth(opts.At("jinja_lstrip_blocks"))
 	request.Lenient = value.Truth(opts.At("allow_undefined"))
+	return nil
+}
+
+// setSyntaxOption applies one key of jinja_env or jinja_sls_env.
+func setSyntaxOption(s *syntax.Options, name string, v value.Value) error {
+	flags := map[string]*bool{
+		"trim_blocks": &s.TrimBlocks, "lstrip_blocks": &s.LstripBlocks, "keep_trailing_newline": &s.KeepTrailingNewline,
+	}
+	if flag := flags[name]; flag != nil {
+		*flag = value.Truth(v)
+		return nil
+	}
+
+	texts := map[string]*string{
+		"block_start_string": &s.BlockStart, "block_end_string": &s.BlockEnd,
+		"variable_start_string": &s.VariableStart, "variable_end_string": &s.VariableEnd,
+		"comment_start_string": &s.CommentStart, "comment_end_string": &s.CommentEnd,
+		"line_statement_prefix": &s.LineStatementPrefix, "line_comment_prefix": &s.LineCommentPrefix,
+		"newline_sequence": &s.NewlineSequence,
+	}
+	text := texts[name]
+	if text == nil || value.IsNone(v) {
+		return nil
+	}
+
+	given, ok := v.(value.Str)
+	if !ok {
+		return fmt.Errorf("%s must be a string, not %s", name, v.TypeName())
+	}
+	*text = string(given)
 	return nil
 }

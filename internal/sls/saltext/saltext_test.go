@@ -40,7 +40,8 @@ func (whereLoader) Load(_ context.Context, name string) (string, error) {
 
 func render(t *testing.T, source string) (string, error) {
 	vars := value.NewDict().Set("salt", Salt(listFunctions{}))
-	result, err := Render(t.Context(), jinja.Request{Name: "app/conf", Source: source, Vars: vars, Loader: whereLoader{}})
+	request := jinja.Request{Name: "app/conf", Source: source, Vars: vars, Loader: whereLoader{}}
+	result, err := Render(t.Context(), request)
 	if err != nil {
 		return "", err
 	}
@@ -54,6 +55,7 @@ func TestFiltersAgreeWithSalt(t *testing.T) {
 	if err := errors.Join(err, wantErr); err != nil {
 		t.Fatal(err)
 	}
+
 	if got, err := render(t, string(source)); got != string(want) {
 		t.Errorf("got %v\n%s\nwant\n%s", err, got, want)
 	}
@@ -94,6 +96,7 @@ func TestFailuresNameTheCause(t *testing.T) {
 func TestConfigureKeepsSLSAndOtherSettingsApart(t *testing.T) {
 	opts := value.NewDict().Set("jinja_sls_env", value.NewDict().Set("trim_blocks", value.True)).
 		Set("jinja_env", value.NewDict().Set("block_start_string", value.Int(1)))
+
 	var sls, other jinja.Request
 	if err := Configure(&sls, opts, true); err != nil || !sls.Syntax.TrimBlocks {
 		t.Errorf("SLS: %+v, %v", sls.Syntax, err)

@@ -35,7 +35,9 @@ func serializerFilters() py.Funcs {
 			return serialized(c, dumpYAML(params, yaml.Style{Flow: flowOf(c.Or(1, value.False)), SortUnordered: true}))
 		}),
 		"load_yaml": py.Def("value", func(c *py.Call) value.Value { return py.Must(yaml.Load(loadable(c))) }),
-		"load_json": py.Def("value", func(c *py.Call) value.Value { return py.Must(value.DecodeJSON([]byte(loadable(c)))) }),
+		"load_json": py.Def("value", func(c *py.Call) value.Value {
+			return py.Must(value.DecodeJSON([]byte(loadable(c))))
+		}),
 		"load_text": py.Def("value", func(c *py.Call) value.Value { return value.Str(loadable(c)) }),
 	}
 }
@@ -56,6 +58,7 @@ func loadable(c *py.Call) string {
 	return c.Str(0)
 }
 
+// flowOf reads PyYAML's default_flow_style.
 func flowOf(v value.Value) yaml.Flow {
 	switch {
 	case value.IsNone(v):
@@ -66,17 +69,21 @@ func flowOf(v value.Value) yaml.Flow {
 	return yaml.FlowNever
 }
 
+// dumpYAML leaves out the mark of the document's end, which follows a lone scalar.
 func dumpYAML(v value.Value, style yaml.Style) string {
 	return strings.TrimSuffix(py.Strip(py.Must(yaml.Dump(py.Plain(v), style))), "\n...")
 }
 
 func toJSON(c *py.Call) value.Value {
-	style := value.JSONStyle{Multiline: c.Given(1), Indent: c.IntOr(1, 0), SortKeys: c.Bool(2), ASCII: c.BoolOr(3, true)}
+	style := value.JSONStyle{
+		Multiline: c.Given(1), Indent: c.IntOr(1, 0), SortKeys: c.Bool(2), ASCII: c.BoolOr(3, true),
+	}
 	if c.Given(4) {
 		separators := py.Unpack(c.Args[4], 2)
 		comma, colon := py.Text(separators[0]), py.Text(separators[1])
 		style.Compact = comma == "," && colon == ":"
-		if usual := colon == ": " && (comma == ", " || comma == "," && style.Multiline); !usual && !style.Compact {
+		usual := colon == ": " && (comma == ", " || comma == "," && style.Multiline)
+		if !usual && !style.Compact {
 			c.Fail("supports only the usual separators and (',', ':')")
 		}
 	}
@@ -118,10 +125,12 @@ func jsonQuery(c *py.Call) value.Value {
 	if len(c.Str(1)) > longestQuery {
 		c.Fail("got an expression of more than %d bytes", longestQuery)
 	}
+
 	query, err := jmespath.Compile(c.Str(1))
 	if err != nil {
 		c.Fail("got a malformed expression")
 	}
+
 	found, err := query.Search(data)
 	if err != nil {
 		c.Fail("cannot apply the expression to this data")

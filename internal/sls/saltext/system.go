@@ -22,10 +22,12 @@ func systemFilters() py.Funcs {
 		isText, readable := sniff(c.Str(0))
 		return value.Bool(readable && !isText)
 	})
+
 	empty := py.Def("filename", func(c *py.Call) value.Value {
 		info, err := os.Stat(c.Str(0))
 		return value.Bool(err == nil && info.Size() == 0)
 	})
+
 	return py.Funcs{
 		"is_bin_file": binary, "is_binary_file": binary, "is_empty": empty, "is_empty_file": empty,
 		"is_text_file": py.Def("path", func(c *py.Call) value.Value {
@@ -70,13 +72,16 @@ func sniff(name string) (isText, readable bool) {
 		return false, false
 	}
 	defer file.Close()
+
 	start, err := io.ReadAll(io.LimitReader(file, sampleSize))
 	if err != nil {
 		return false, false
 	}
+
 	// The sample may end inside a character.
 	damaged := len(start) - len(bytes.ToValidUTF8(start, nil))
-	return !bytes.Contains(start, []byte{0}) && (damaged == 0 || len(start) == sampleSize && damaged < utf8.UTFMax), true
+	isUTF8 := damaged == 0 || len(start) == sampleSize && damaged < utf8.UTFMax
+	return isUTF8 && !bytes.Contains(start, []byte{0}), true
 }
 
 func hashFile(c *py.Call) value.Value {
@@ -86,6 +91,8 @@ func hashFile(c *py.Call) value.Value {
 		c.Fail("cannot read the file: %w", err)
 	}
 	defer file.Close()
+
+	// It is read in pieces, so that a render that is cancelled ends soon.
 	for py.Must(io.Copy(h, io.LimitReader(file, 1<<20))) > 0 {
 		c.Tick()
 	}
@@ -97,7 +104,8 @@ func listFiles(c *py.Call) value.Value {
 	root := c.Str(0)
 	list := value.NewList(value.Str(root))
 	py.Check(fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
-		if c.Tick(); err == nil && name != "." {
+		c.Tick()
+		if err == nil && name != "." {
 			py.Extend(list, value.Str(filepath.Join(root, name)))
 		}
 		return nil
@@ -108,13 +116,16 @@ func listFiles(c *py.Call) value.Value {
 func joinPath(c *py.Call) value.Value {
 	parts, size := make([]string, len(c.Rest)), 0
 	for i, part := range c.Rest {
-		var ok bool
-		if parts[i], ok = py.AsString(py.Defined(part)); !ok {
+		text, ok := py.AsString(py.Defined(part))
+		if !ok {
 			c.Fail("needs strings, not %s", part.TypeName())
 		}
-		size += len(parts[i])
+
+		parts[i] = text
+		size += len(text)
 		py.CheckBytes(1, size)
 	}
+
 	if py.Truth(soleKeyword(c, "use_posixpath", value.False)) {
 		return value.Str(path.Join(parts...))
 	}

@@ -16,7 +16,8 @@ import (
 )
 
 func textFilters() py.Funcs {
-	date, number := py.Def("date? format?", formatDate), py.Def("text", func(c *py.Call) value.Value { return toNumber(c.Args[0]) })
+	date := py.Def("date? format?", formatDate)
+	number := py.Def("text", func(c *py.Call) value.Value { return toNumber(c.Args[0]) })
 	return py.Funcs{
 		"strftime": date, "date_format": date, "to_num": number, "str_to_num": number,
 		"skip":          py.Def("data", func(*py.Call) value.Value { return value.Str("") }),
@@ -43,7 +44,8 @@ func textFilters() py.Funcs {
 			if data, ok := c.Args[0].(value.Bytes); ok {
 				return data
 			}
-			return c.Call(py.Attr(value.Str(c.Str(0)), "encode"), []value.Value{c.Or(1, value.None), c.Or(2, value.None)}, nil)
+			encode := py.Attr(value.Str(c.Str(0)), "encode")
+			return c.Call(encode, []value.Value{c.Or(1, value.None), c.Or(2, value.None)}, nil)
 		}),
 		"method_call": py.Def("obj f_name * **", func(c *py.Call) value.Value {
 			if method := py.Attr(c.Args[0], c.Str(1)); method != nil {
@@ -73,9 +75,11 @@ func regexGroups(find func(*pyre.Regexp, string) (*pyre.Match, error)) *py.Func 
 		if match == nil {
 			return value.None
 		}
+
 		groups := make(value.Tuple, re.NumGroups())
 		for i := range groups {
-			if groups[i] = value.None; match.Matched(i + 1) {
+			groups[i] = value.None
+			if match.Matched(i + 1) {
 				groups[i] = value.Str(match.Group(i + 1))
 			}
 		}
@@ -87,6 +91,8 @@ func regexReplace(c *py.Call) value.Value {
 	replacement, added := c.Str(2), 0
 	text, _, err := pattern(c, 3).SubFunc(func(match *pyre.Match) (string, error) {
 		c.Tick()
+
+		// Each backslash may bring in as much as the whole match.
 		py.CheckBytes(strings.Count(replacement, `\`), len(match.Group(0)))
 		piece, err := match.Expand(replacement)
 		added += len(piece)
@@ -108,14 +114,17 @@ func toBool(v value.Value) bool {
 	return false
 }
 
+// toNumber returns an integer, else a float, else the text as it is.
 func toNumber(v value.Value) value.Value {
 	if _, isText := py.AsString(v); !isText {
 		return py.ToInt(v, 10)
 	}
-	if py.Try(func() { v = py.ToInt(v, 10) }) != nil {
-		_ = py.Try(func() { v = value.Float(py.ToFloat(v)) })
+
+	number := v
+	if err := py.Try(func() { number = py.ToInt(v, 10) }); err != nil {
+		_ = py.Try(func() { number = value.Float(py.ToFloat(v)) })
 	}
-	return v
+	return number
 }
 
 func shellQuote(c *py.Call) value.Value {
@@ -160,10 +169,14 @@ func humanToBytes(c *py.Call) value.Value {
 	text := py.Strip(c.Text(0))
 	unit := strings.TrimLeft(text, "0123456789.")
 	amount := toNumber(value.Str(text[:len(text)-len(unit)]))
-	if unit = py.Strip(unit); unit == "" {
+
+	unit = py.Strip(unit)
+	if unit == "" {
 		unit = c.StrOr(1, "b")
 	}
 	unit = strings.ToLower(unit)
+
+	// A unit is b, or a prefix alone, with b or with ib. Only the form with b can be metric.
 	for power, prefix := range "bkmgtpezy" {
 		rest, ok := strings.CutPrefix(unit, string(prefix))
 		if ok && py.IsNumber(amount) && (rest == "" || power > 0 && (rest == "b" || rest == "ib")) {
@@ -190,7 +203,9 @@ func allowedByLists(c *py.Call) value.Value {
 			return err == nil && py.Must(re.FullMatch(text)) != nil
 		})
 	}
-	return value.Bool((!c.Bool(1) || listed(1)) && (!c.Bool(2) || !listed(2)))
+
+	whitelisted := !c.Bool(1) || listed(1)
+	return value.Bool(whitelisted && (!c.Bool(2) || !listed(2)))
 }
 
 // mysqlTable reads the lines of a table that the mysql client printed.
@@ -202,19 +217,24 @@ func mysqlTable(c *py.Call) value.Value {
 		if len(cells) < 3 || strings.HasPrefix(cells[0], "+") {
 			continue
 		}
-		if cells = cells[1 : len(cells)-1]; headers == nil {
+
+		cells = cells[1 : len(cells)-1] // what lies outside the table's borders goes
+		if headers == nil {
 			headers = cells
 			continue
 		}
+
 		row := value.NewDict()
 		for i := range min(len(headers), len(cells)) {
 			row.Set(py.Strip(headers[i]), toNumber(value.Str(py.Strip(cells[i]))))
 		}
+
 		if !row.Has(c.Str(1)) {
 			c.Fail("did not find the key among the columns")
 		}
 		py.Put(rows, row.At(c.Str(1)), row)
 	}
+
 	return rows
 }
 
@@ -223,6 +243,7 @@ func formatDate(c *py.Call) value.Value {
 	if c.Given(0) {
 		when = parseDate(c)
 	}
+
 	const longestField = 32
 	format := c.StrOr(1, "%Y-%m-%d")
 	py.CheckBytes(strings.Count(format, "%"), longestField)
@@ -240,11 +261,13 @@ func parseDate(c *py.Call) time.Time {
 	if c.Str(0) == "now" {
 		return time.Now()
 	}
+
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly, "2006/01/02"} {
 		if when, err := time.ParseInLocation(layout, c.Str(0), time.Local); err == nil {
 			return when
 		}
 	}
+
 	c.Fail("needs seconds since 1970, an ISO 8601 date, or 'now'")
 	return time.Time{}
 }

@@ -10,10 +10,11 @@ import (
 // toXML writes a dict with one key as a document. In an element's dict, scalars
 // become attributes, dicts become children, and lists repeat a child.
 func toXML(c *py.Call) value.Value {
-	py.Plain(c.Args[0])
+	py.Plain(c.Args[0]) // fails on what is no data, such as an undefined value
 	if c.Dict(0).Len() != 1 {
 		c.Fail("needs a dict with one key, the root element")
 	}
+
 	var out py.Builder
 	out.Add(`<?xml version="1.0" ?>`, "\n")
 	for name, content := range c.Dict(0).All() {
@@ -30,6 +31,7 @@ func writeElement(out *py.Builder, name string, content value.Value, margin stri
 		}
 		return
 	}
+
 	out.Add(margin, "<", name)
 	dict, isDict := content.(*value.Dict)
 	children := value.NewDict()
@@ -41,6 +43,7 @@ func writeElement(out *py.Builder, name string, content value.Value, margin stri
 			out.Add(" ", py.Text(key), `="`, escape(py.Text(item)), `"`)
 		}
 	}
+
 	switch {
 	case children.Len() > 0:
 		out.Add(">\n")

@@ -1,4 +1,5 @@
 // Package topfile matches the targets of state and pillar top files.
+// It takes targets and nodegroups as a template or the settings give them, and hands them to package targeting.
 package topfile
 
 import (
@@ -26,6 +27,7 @@ func (s Subject) Selects(target value.Value, entries []value.Value) (bool, error
 			kind = targeting.Type(value.Text(options.At("match")))
 		}
 	}
+
 	matched, err := s.Matches(targeting.Target{Type: kind, Expr: value.Text(target)})
 	if err != nil {
 		return false, fmt.Errorf("target %s: %w", value.Repr(target), err)
@@ -39,7 +41,9 @@ func (s Subject) Matches(target targeting.Target) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return matcher.Match(targeting.Agent{ID: s.ID, Grains: (*targeting.Data)(s.Grains), Pillar: (*targeting.Data)(s.Pillar)})
+	return matcher.Match(targeting.Agent{
+		ID: s.ID, Grains: (*targeting.Data)(s.Grains), Pillar: (*targeting.Data)(s.Pillar),
+	})
 }
 
 // Nodegroups converts the nodegroups setting.
@@ -47,7 +51,7 @@ func Nodegroups(setting value.Value) targeting.Nodegroups {
 	defined, _ := setting.(*value.Dict)
 	groups := make(targeting.Nodegroups, defined.Len())
 	for name, definition := range defined.All() {
-		groups[value.Text(name)] = words(definition)
+		groups[value.Text(name)] = value.Texts(definition)
 	}
 	return groups
 }
@@ -56,19 +60,8 @@ func Nodegroups(setting value.Value) targeting.Nodegroups {
 func Target(expr value.Value, kind string) targeting.Target {
 	target := targeting.Target{Type: targeting.Type(kind), Expr: value.Text(expr)}
 	if _, isList := value.Sequence(expr); isList && target.Type == targeting.List {
-		target.Expr, target.IDs = "", words(expr)
+		// IDs must not be nil, so that an empty list selects nobody.
+		target.Expr, target.IDs = "", append([]string{}, value.Texts(expr)...)
 	}
 	return target
-}
-
-func words(v value.Value) []string {
-	items, isList := value.Sequence(v)
-	if !isList {
-		items = []value.Value{v}
-	}
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = value.Text(item)
-	}
-	return texts
 }

@@ -1,4 +1,5 @@
 // Package tops runs the sources that master_tops names, which add SLS files to an agent's highstate.
+// [Resolve] takes a call that describes the agent, and gives lists of SLS names by environment.
 package tops
 
 import (
@@ -53,9 +54,11 @@ func Resolve(c *function.Call) (*value.Dict, error) {
 			return nil, &Error{name, err}
 		}
 	}
+
 	return all, nil
 }
 
+// run asks one source. A site's own replaces the built-in one.
 func run(c *function.Call, name string) (*value.Dict, error) {
 	builtIn := name == ExtNodes
 	if extender, ok := c.Env.Extensions.(Extender); ok {
@@ -97,6 +100,7 @@ func add(all, given *value.Dict) error {
 			}
 		}
 	}
+
 	return nil
 }
 
@@ -123,8 +127,8 @@ func extNodes(c *function.Call) (*value.Dict, error) {
 		return nil, err
 	}
 	if result.ExitCode != 0 {
-		complaint := strings.TrimSpace(string(result.Stderr))
-		return nil, fmt.Errorf("the command ended with status %d: %.1000s", result.ExitCode, complaint)
+		stderr := strings.TrimSpace(string(result.Stderr))
+		return nil, fmt.Errorf("the command ended with status %d: %.1000s", result.ExitCode, stderr)
 	}
 	return readNode(string(result.Stdout))
 }
@@ -135,6 +139,7 @@ func readNode(output string) (*value.Dict, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the command did not print YAML: %w", err)
 	}
+
 	node, isDict := document.(*value.Dict)
 	if !isDict && value.Truth(document) {
 		return nil, fmt.Errorf("the command printed a %s, not a mapping", document.TypeName())
