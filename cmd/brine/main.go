@@ -15,12 +15,14 @@ import (
 
 func main() {
 	argv.Conceal()
-	footprint.SpareTheStart()
+	footprint.DelayFirstCollection()
+
 	// Under nohup, the services that brine starts would inherit the ignored
 	// signal and never reload. A signal that is caught is not passed on.
 	if signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)

@@ -46,6 +46,7 @@ func secretStarts(words []string) map[int]int {
 		}
 		takesPassword = takesPassword || slices.Contains(passwordFunctions, word)
 	}
+
 	return starts
 }
 

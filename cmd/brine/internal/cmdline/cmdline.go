@@ -19,15 +19,16 @@ type Line struct {
 	Command *cli.Command
 	// Flags are in the form --name or --name=value.
 	Flags, Arguments []string
-	// Wanting is the flag at the end of the line that still lacks its value.
-	Wanting string
+	// OpenFlag names the flag at the end of the line that still lacks its value.
+	OpenFlag string
 }
 
 // Words returns the line in the order that urfave/cli needs.
 func (l Line) Words() []string {
 	words := slices.Concat(l.Path, l.Flags)
 	if len(l.Arguments) > 0 {
-		words = append(append(words, "--"), l.Arguments...)
+		words = append(words, "--")
+		words = append(words, l.Arguments...)
 	}
 	return words
 }
@@ -36,20 +37,22 @@ func (l Line) Words() []string {
 // It takes -t5, -yA and any unambiguous start of a long flag, and no flag after "--".
 func Parse(root *cli.Command, words []string) (Line, error) {
 	line := Line{Command: root}
-	for i := 0; i < len(words); i++ {
-		word := words[i]
+	for i, word := range words {
 		var err error
 		switch sub := line.Command.Command(word); {
-		case line.Wanting != "":
-			line.Flags, line.Wanting = append(line.Flags, "--"+line.Wanting+"="+word), ""
+		case line.OpenFlag != "":
+			line.Flags = append(line.Flags, "--"+line.OpenFlag+"="+word)
+			line.OpenFlag = ""
 		case word == "--":
-			line.Arguments, i = append(line.Arguments, words[i+1:]...), len(words)
+			line.Arguments = append(line.Arguments, words[i+1:]...)
+			return line, nil
 		case strings.HasPrefix(word, "--"):
 			err = line.long(word[2:])
 		case len(word) > 1 && word[0] == '-':
 			err = line.short(word[1:])
 		case sub != nil && len(line.Arguments) == 0:
-			line.Path, line.Command = append(line.Path, sub.Name), sub
+			line.Path = append(line.Path, sub.Name)
+			line.Command = sub
 		default:
 			line.Arguments = append(line.Arguments, word)
 		}
@@ -72,7 +75,9 @@ func (l *Line) FlagNames() (names []string) {
 
 // Flag returns the command's flag with a long name, in which dashes and underscores count alike, or nil.
 func (l *Line) Flag(name string) cli.Flag {
-	found := l.matching(func(known string) bool { return len(known) > 1 && strings.ReplaceAll(known, "_", "-") == name })
+	found := l.matching(func(known string) bool {
+		return len(known) > 1 && strings.ReplaceAll(known, "_", "-") == name
+	})
 	if len(found) == 0 {
 		return nil
 	}
@@ -95,12 +100,14 @@ func (l *Line) matching(test func(name string) bool) []cli.Flag {
 	return slices.DeleteFunc(l.flags(), func(flag cli.Flag) bool { return !slices.ContainsFunc(Names(flag), test) })
 }
 
+// long adds a long flag, given without its dashes. An exact name wins over one that it abbreviates.
 func (l *Line) long(word string) error {
 	name, text, hasText := strings.Cut(word, "=")
 	found := l.matching(func(known string) bool { return known == name && len(name) > 1 })
 	if len(found) == 0 {
 		found = l.matching(func(known string) bool { return len(known) > 1 && strings.HasPrefix(known, name) })
 	}
+
 	switch {
 	case len(found) == 0:
 		return fmt.Errorf("there is no option --%s.%s", name, suggest.Hint("--"+name, l.FlagNames()))
@@ -109,10 +116,12 @@ func (l *Line) long(word string) error {
 	case hasText && !takesValue(found[0]):
 		return fmt.Errorf("--%s takes no value", name)
 	}
+
 	l.add(found[0], text, hasText)
 	return nil
 }
 
+// short adds a run of one-letter flags. The first that takes a value gets the rest of the word.
 func (l *Line) short(letters string) error {
 	for i, letter := range letters {
 		found := l.matching(func(known string) bool { return known == string(letter) })
@@ -133,7 +142,7 @@ func (l *Line) add(flag cli.Flag, text string, hasText bool) {
 	case hasText:
 		l.Flags = append(l.Flags, "--"+name+"="+text)
 	case takesValue(flag):
-		l.Wanting = name
+		l.OpenFlag = name
 	default:
 		l.Flags = append(l.Flags, "--"+name)
 	}

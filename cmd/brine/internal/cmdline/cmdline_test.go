@@ -13,6 +13,7 @@ func TestParse(t *testing.T) {
 		config, &cli.StringFlag{Name: "timeout", Aliases: []string{"t"}}, &cli.StringFlag{Name: "out"}, &cli.StringFlag{Name: "out-file"},
 		&cli.BoolFlag{Name: "static", Aliases: []string{"s"}}, &cli.BoolFlag{Name: "summary"},
 	}}}}
+
 	for given, want := range map[string]string{
 		"exec * test.ping --out json":  "exec --out=json -- * test.ping",
 		"-c dir exec -st5 * f":         "exec --config-dir=dir --static --timeout=5 -- * f",
@@ -32,7 +33,8 @@ func TestParse(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", given, got, want)
 		}
 	}
-	if line, _ := Parse(root, []string{"exec", "-t"}); line.Wanting != "timeout" {
+
+	if line, _ := Parse(root, []string{"exec", "-t"}); line.OpenFlag != "timeout" {
 		t.Errorf("a flag without its value: %+v", line)
 	}
 	if _, err := Parse(root, []string{"exec", "--summery"}); err == nil || !strings.Contains(err.Error(), "--summary") {

@@ -35,7 +35,9 @@ func (p *program) callCommand() *cli.Command {
 			switchFlag("metadata", "print the job's id, function and retcode with the return"),
 			textFlag("set-metadata", "keep `DATA` with the job"),
 			switchFlag("no-return-event", "keep the return out of the controllers' history"),
-			&cli.StringSliceFlag{Name: "module-dirs", Aliases: []string{"m"}, Usage: "also load modules from `DIR`; repeat it for more"},
+			&cli.StringSliceFlag{
+				Name: "module-dirs", Aliases: []string{"m"}, Usage: "also load modules from `DIR`; repeat it for more",
+			},
 			textFlag("states-dir", "load state modules from `DIR`"),
 			textFlag("cachedir", "keep the cache in `DIR`"),
 			switchFlag("skip-grains", "run without grains"),
@@ -53,12 +55,14 @@ func (p *program) agentConfig(c *cli.Context) agent.Config {
 			settings[setting] = asYAML(value.NewDict().Set("base", value.NewList(folderOf(c, flag))))
 		}
 	}
+
 	if c.IsSet("states-dir") {
 		settings["states_dirs"] = asYAML(value.NewList(folderOf(c, "states-dir")))
 	}
 	if c.IsSet("cachedir") {
 		settings["cachedir"] = asYAML(folderOf(c, "cachedir"))
 	}
+
 	for _, flag := range []string{"local", "skip-grains", "retcode-passthrough", "no-color", "force-color"} {
 		if c.Bool(flag) {
 			settings[strings.ReplaceAll(flag, "-", "_")] = "true"
@@ -78,6 +82,7 @@ func absolute(path string) string {
 	return found
 }
 
+// asYAML returns a value as an override of a setting takes it. JSON is YAML too.
 func asYAML(plain value.Value) string {
 	text, _ := value.EncodeJSON(plain, value.JSONStyle{}) // texts, lists and maps always encode
 	return string(text)
@@ -105,14 +110,19 @@ func (p *program) callOptions(c *cli.Context, settings *config.Agent, words []st
 
 // commandOpts returns what salt-call's opts say of its command line.
 func commandOpts(c *cli.Context, words []string) *value.Dict {
-	opts := value.NewDict().Set("caller", value.True).Set("fun", value.Str(words[0])).Set("arg", value.StrList(words[1:])).
-		Set("no_parse", value.StrList(keywordsAsText(c))).Set("profiling_path", value.Str("/tmp/stats"))
+	opts := value.NewDict().
+		Set("caller", value.True).
+		Set("fun", value.Str(words[0])).
+		Set("arg", value.StrList(words[1:])).
+		Set("no_parse", value.StrList(keywordsAsText(c))).
+		Set("profiling_path", value.Str("/tmp/stats"))
 	for _, key := range []string{
 		"args_stdin", "doc", "grains_run", "hard_crash", "no_return_event", "print_metadata", "profiling_enabled",
 		"refresh_grains_cache",
 	} {
 		opts.Set(key, value.Bool(c.Bool(flagFor("call", key))))
 	}
+
 	if c.IsSet("out") {
 		opts.Set("output", value.Str(c.String("out")))
 	}
@@ -129,15 +139,8 @@ func (p *program) call(c *cli.Context) error {
 	case len(words) == 0:
 		return exit{exitFailed, errors.New("name a function to run, such as test.ping")}
 	}
-	call, err := parseCall(c, words[0], words[1:])
+	request, err := parseLocalRequest(c, words)
 	if err != nil {
-		return err
-	}
-	request := jobs.Request{Calls: []jobs.Call{call}, User: userName()}
-	if request.Metadata, err = parseMetadata(c, "set-metadata"); err != nil {
-		return err
-	}
-	if err := cmp.Or(parseReturners(c, &request), parseExecutors(c, &request)); err != nil {
 		return err
 	}
 	cfg := p.agentConfig(c)
@@ -155,10 +158,10 @@ func (p *program) call(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var shown error
-	options.Show = func(result agent.CallResult) { shown = p.showCall(c, pr, words, result) }
+	var showErr error
+	options.Show = func(result agent.CallResult) { showErr = p.showCall(c, pr, words, result) }
 	result, err := agent.Call(c.Context, cfg, request, options)
-	if err = cmp.Or(err, shown); err != nil {
+	if err := cmp.Or(err, showErr); err != nil {
 		return err
 	}
 
@@ -171,6 +174,22 @@ func (p *program) call(c *cli.Context) error {
 	return exit{status: exitFailed}
 }
 
+// parseLocalRequest reads a function and its arguments, and the flags that belong to the job.
+func parseLocalRequest(c *cli.Context, words []string) (jobs.Request, error) {
+	call, err := parseCall(c, words[0], words[1:])
+	if err != nil {
+		return jobs.Request{}, err
+	}
+	metadata, err := parseMetadata(c, "set-metadata")
+	if err != nil {
+		return jobs.Request{}, err
+	}
+
+	request := jobs.Request{Calls: []jobs.Call{call}, User: userName(), Metadata: metadata}
+	err = cmp.Or(parseReturners(c, &request), parseExecutors(c, &request))
+	return request, err
+}
+
 func (p *program) showCall(c *cli.Context, pr *printer, words []string, result agent.CallResult) error {
 	result.Retcode = p.retcodeOf(result.Retcode)
 	if result.Broke {
@@ -180,18 +199,26 @@ func (p *program) showCall(c *cli.Context, pr *printer, words []string, result a
 		}
 		return exit{status, errors.New(result.Value.String())}
 	}
+
 	returned, outputter := value.Readable(result.Value), result.Outputter
 	if c.Bool("doc") {
 		docs, _ := returned.(*value.Dict)
 		return printDocs(pr, docs)
 	}
 	if c.Bool("metadata") {
-		outputter, returned = "", value.NewDict().Set("jid", value.Str(result.JID)).Set("return", returned).Set("retcode", value.Int(result.Retcode)).
-			Set("id", value.Str(result.Agent)).Set("fun", value.Str(words[0])).Set("fun_args", value.StrList(words[1:]))
+		outputter = ""
+		returned = value.NewDict().
+			Set("jid", value.Str(result.JID)).
+			Set("return", returned).
+			Set("retcode", value.Int(result.Retcode)).
+			Set("id", value.Str(result.Agent)).
+			Set("fun", value.Str(words[0])).
+			Set("fun_args", value.StrList(words[1:]))
 	}
 	if result.Local {
 		pr.options = pr.options.Masterless(words[0])
 	}
+
 	return pr.print(value.NewDict().Set("local", returned), outputter, result.Retcode)
 }
 
@@ -202,6 +229,7 @@ func printDocs(pr *printer, docs *value.Dict) error {
 	if pr.chosen != "" {
 		return pr.print(docs.Sorted(), "", 0)
 	}
+
 	for name, doc := range docs.Sorted().All() {
 		text := "    " + strings.ReplaceAll(strings.TrimSpace(value.Text(doc)), "\n", "\n    ")
 		if _, err := fmt.Fprint(pr.to, output.Sanitize(value.Text(name)+":\n\n"+text+"\n\n")); err != nil {
@@ -219,6 +247,7 @@ func callSettings(source config.Source, proxyID string) (*config.Agent, error) {
 		source.Overrides["id"] = "call"
 		return config.LoadAgent(source)
 	}
+
 	shared, err := config.LoadProxy(source)
 	if err != nil {
 		return nil, err

@@ -26,26 +26,32 @@ func (p *program) checkCommand() *cli.Command {
 
 func (p *program) check(c *cli.Context) error {
 	if c.NArg() > 0 {
-		return usageError("check takes no arguments; name a tree with --file-root or --pillar-root, or the settings with -c")
+		return usageError("check takes no arguments; " +
+			"name a tree with --file-root or --pillar-root, or the settings with -c")
 	}
+
 	for _, flag := range []string{"config-dir", "file-root", "pillar-root"} {
 		if info, err := os.Stat(c.String(flag)); c.IsSet(flag) && (err != nil || !info.IsDir()) {
 			return usageError("--%s: %s is not a folder", flag, c.String(flag))
 		}
 	}
+
 	// The settings are under check, so they have no say in how the report looks.
 	pr, err := p.newPrinter(c, &config.Common{})
 	if err != nil {
 		return err
 	}
 	defer pr.close()
+
 	given := p.agentConfig(c)
 	report, err := check.Run(c.Context, config.Source{Dir: given.Dir, Overrides: given.Settings})
-	switch {
-	case err != nil:
-	case pr.chosen != "":
+	if err != nil {
+		return err
+	}
+
+	if pr.chosen != "" {
 		err = printAs(pr, report)
-	default:
+	} else {
 		err = printCheck(pr, report)
 	}
 	if err == nil && report.Errors > 0 {
@@ -55,24 +61,29 @@ func (p *program) check(c *cli.Context) error {
 }
 
 func printCheck(pr *printer, report *check.Report) error {
+	// Paths below the working folder are shown relative to it, unless it is the root.
 	here, _ := os.Getwd()
+	atRoot := filepath.Dir(here) == here
 	for _, finding := range report.Findings {
-		if within, err := filepath.Rel(here, finding.File); err == nil && filepath.IsLocal(within) && filepath.Dir(here) != here {
+		if within, err := filepath.Rel(here, finding.File); err == nil && filepath.IsLocal(within) && !atRoot {
 			finding.File = within
 		}
 		fmt.Fprintln(pr.to, output.Sanitize(finding.String()))
 	}
+
 	if len(report.Missing) > 0 {
 		rows := [][]string{{"MISSING FUNCTION", "KIND", "USES"}}
 		for _, missing := range report.Missing {
 			rows = append(rows, []string{missing.Name, missing.Kind, strconv.Itoa(missing.Uses)})
 		}
+
 		fmt.Fprintln(pr.to)
 		if err := pr.table(rows); err != nil {
 			return err
 		}
 		fmt.Fprintln(pr.to)
 	}
+
 	_, err := fmt.Fprintf(pr.to, "Checked the settings and %s: %s, %s.\n",
 		counted(report.Files, "file"), counted(report.Errors, "error"), counted(report.Warnings, "warning"))
 	return err

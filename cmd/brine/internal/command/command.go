@@ -33,7 +33,7 @@ const (
 	exitNoFunction  = 255
 )
 
-// saltNames maps the names that the binary answers to to its commands.
+// saltNames maps each of Salt's names for the binary to the command that it runs.
 var saltNames = map[string]string{
 	"salt": "exec", "salt-call": "call", "salt-run": "run", "salt-key": "key",
 	"salt-master": "controller", "salt-minion": "agent", "salt-cp": "cp",
@@ -49,7 +49,7 @@ type Streams struct {
 // program is one run of the command line.
 type program struct {
 	Streams
-	// name is what it was called as. Under a Salt name, exit statuses are Salt's.
+	// name is the name under which the binary was started. Under a Salt name, exit statuses are Salt's.
 	name   string
 	asSalt bool
 }
@@ -78,6 +78,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	} else {
 		p.name = "brine"
 	}
+
 	err := p.run(ctx, words)
 	status := 0
 	if ended, ok := errors.AsType[exit](err); ok {
@@ -93,11 +94,31 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 
 func (p *program) commands() []*cli.Command {
 	commands := []*cli.Command{
-		withLogin(p.execCommand()), p.callCommand(), withLogin(p.runCommand()), withLogin(p.keyCommand()), withLogin(p.cpCommand()),
-		withLogin(p.filesCommand()), withLogin(p.jobsCommand()), withLogin(p.eventsCommand()), withLogin(p.statusCommand()),
-		withLogin(p.tokenCommand()), withLogin(p.userCommand()), p.controllerCommand(), p.agentCommand(), p.syndicCommand(), p.proxyCommand(), p.apiCommand(),
-		p.checkCommand(), p.backupCommand(), p.restoreCommand(), p.storeCommand(), p.demoCommand(), p.completionCommand(), p.manCommand(),
+		withLogin(p.execCommand()),
+		p.callCommand(),
+		withLogin(p.runCommand()),
+		withLogin(p.keyCommand()),
+		withLogin(p.cpCommand()),
+		withLogin(p.filesCommand()),
+		withLogin(p.jobsCommand()),
+		withLogin(p.eventsCommand()),
+		withLogin(p.statusCommand()),
+		withLogin(p.tokenCommand()),
+		withLogin(p.userCommand()),
+		p.controllerCommand(),
+		p.agentCommand(),
+		p.syndicCommand(),
+		p.proxyCommand(),
+		p.apiCommand(),
+		p.checkCommand(),
+		p.backupCommand(),
+		p.restoreCommand(),
+		p.storeCommand(),
+		p.demoCommand(),
+		p.completionCommand(),
+		p.manCommand(),
 	}
+
 	for _, command := range commands {
 		if saltNameOf([]string{command.Name}) != "" {
 			addSaltFlags(command)
@@ -107,21 +128,23 @@ func (p *program) commands() []*cli.Command {
 }
 
 func (p *program) root() *cli.Command {
-	root := &cli.Command{Subcommands: p.commands(), Action: p.explainCommands}
-	var finish func(*cli.Command)
-	finish = func(command *cli.Command) {
-		command.Flags = append(command.Flags, withoutTaken(commonFlags(), command.Flags)...)
-		command.HideHelpCommand = true
-		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return exit{exitUsage, err} }
-		if command.Action == nil {
-			command.Action = p.explainCommands
-		}
-		for _, sub := range command.Subcommands {
-			finish(sub)
-		}
-	}
-	finish(root)
+	root := &cli.Command{Subcommands: p.commands()}
+	p.addCommonParts(root)
 	return root
+}
+
+// addCommonParts gives a command, and all below it, the flags and the handling of mistakes that they share.
+func (p *program) addCommonParts(command *cli.Command) {
+	command.Flags = append(command.Flags, withoutTaken(commonFlags(), command.Flags)...)
+	command.HideHelpCommand = true
+	command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return exit{exitUsage, err} }
+	if command.Action == nil {
+		command.Action = p.explainCommands
+	}
+
+	for _, sub := range command.Subcommands {
+		p.addCommonParts(sub)
+	}
 }
 
 func (p *program) run(ctx context.Context, words []string) error {
@@ -133,7 +156,7 @@ func (p *program) run(ctx context.Context, words []string) error {
 		words = append(words[1:], "--help")
 	}
 	line, err := cmdline.Parse(root, words)
-	if err == nil && line.Wanting == "" {
+	if err == nil && line.OpenFlag == "" {
 		if err := p.addStdin(root, &line); err != nil {
 			return err
 		}
@@ -143,8 +166,8 @@ func (p *program) run(ctx context.Context, words []string) error {
 		return noSuchCommand(line.Arguments[0], root.Subcommands)
 	case err != nil:
 		return exit{exitUsage, err}
-	case line.Wanting != "":
-		return usageError("--%s needs a value", line.Wanting)
+	case line.OpenFlag != "":
+		return usageError("--%s needs a value", line.OpenFlag)
 	case slices.Contains(line.Flags, "--version"):
 		return p.printVersion()
 	case slices.Contains(line.Flags, "--versions-report"):
@@ -156,6 +179,7 @@ func (p *program) run(ctx context.Context, words []string) error {
 		if err := addSaltfile(&line); err != nil {
 			return err
 		}
+		// The parser is slow with many flags, so it gets only those that the line has.
 		if len(line.Command.Subcommands) == 0 {
 			line.Command.Flags, root.Flags = line.Given(), nil
 		}

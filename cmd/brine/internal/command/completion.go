@@ -21,8 +21,8 @@ import (
 
 const (
 	// completeWord is the hidden command that the scripts call, with the words up to the cursor.
-	completeWord       = "__complete"
-	completionPatience = time.Second
+	completeWord      = "__complete"
+	completionTimeout = time.Second
 )
 
 var completionScripts = map[string]string{
@@ -51,7 +51,8 @@ if [[ $funcstack[1] == _brine ]]; then _brine; else compdef _brine brine; fi
 
 func (p *program) completionCommand() *cli.Command {
 	return &cli.Command{
-		Name: "completion", Usage: "print a shell's completion script: source <(brine completion bash)", ArgsUsage: "bash|zsh|fish",
+		Name: "completion", Usage: "print a shell's completion script: source <(brine completion bash)",
+		ArgsUsage: "bash|zsh|fish",
 		Action: func(c *cli.Context) error {
 			script, known := completionScripts[c.Args().First()]
 			if !known {
@@ -67,33 +68,43 @@ func (p *program) complete(ctx context.Context, root *cli.Command, words []strin
 	if len(words) == 0 {
 		words = []string{""}
 	}
+
 	partial, prefix := words[len(words)-1], ""
 	line, _ := cmdline.Parse(root, words[:len(words)-1]) // what could be read is enough
 	if flag, _, ok := strings.Cut(partial, "="); ok && strings.HasPrefix(flag, "--") {
-		line.Wanting, prefix = flag[2:], flag+"="
+		line.OpenFlag = flag[len("--"):]
+		prefix = flag + "="
 	}
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
+
 	for _, candidate := range candidates(ctx, line, partial) {
-		if candidate = prefix + output.Sanitize(candidate); strings.HasPrefix(candidate, partial) {
+		candidate = prefix + output.Sanitize(candidate)
+		if strings.HasPrefix(candidate, partial) {
 			fmt.Fprintln(p.Out, candidate)
 		}
 	}
 	return nil
 }
 
+// candidates returns the words that may come next on a line.
 func candidates(ctx context.Context, line cmdline.Line, partial string) (names []string) {
 	position := fmt.Sprintf("%s/%d", strings.Join(line.Path, " "), len(line.Arguments))
+	wantsKey := slices.Contains([]string{"accept", "reject", "delete", "finger", "print"}, line.OpenFlag)
+	wantsTarget := line.OpenFlag == "" && position == "exec/0" && !strings.HasPrefix(partial, "-")
+
 	switch {
-	case line.Wanting == "out":
+	case line.OpenFlag == "out":
 		return output.Names()
-	case slices.Contains([]string{"accept", "reject", "delete", "finger", "print"}, line.Wanting), line.Wanting == "" && position == "exec/0" && !strings.HasPrefix(partial, "-"):
+	case wantsKey, wantsTarget:
 		for _, key := range askQuietly(ctx, line, admin.OpListKeys, struct{}{}).Keys {
-			if line.Wanting != "" || key.State == admin.Accepted {
+			if wantsKey || key.State == admin.Accepted {
 				names = append(names, key.ID)
 			}
 		}
-	case line.Wanting != "":
+	case line.OpenFlag != "":
+		// Nothing is known of the other flags' values.
 	case strings.HasPrefix(partial, "-"):
 		return line.FlagNames()
 	case position == "exec/1", position == "call/0":
@@ -111,30 +122,37 @@ func candidates(ctx context.Context, line cmdline.Line, partial string) (names [
 			names = append(names, command.Name)
 		}
 	}
+
 	return names
 }
 
 // askQuietly returns the zero Reply if the mesh cannot be asked.
-func askQuietly[Request, Reply any](ctx context.Context, line cmdline.Line, op bus.ControlOp[Request, Reply], request Request) (reply Reply) {
+func askQuietly[Request, Reply any](
+	ctx context.Context, line cmdline.Line, op bus.ControlOp[Request, Reply], request Request,
+) (reply Reply) {
 	source := config.Source{Client: true}
 	for _, flag := range line.Flags {
 		if dir, ok := strings.CutPrefix(flag, "--config-dir="); ok {
 			source.Dir = dir
 		}
 	}
+
 	settings, err := config.LoadController(source)
 	if err != nil {
 		return reply
 	}
+
 	credentials, err := readCredentials("", settings)
 	if err != nil {
 		return reply
 	}
+
 	control, err := credentials.Control(ctx)
 	if err != nil {
 		return reply
 	}
 	defer control.Conn.Close()
+
 	reply, _ = op.Call(ctx, control, request)
 	return reply
 }

@@ -44,34 +44,42 @@ func loginFlags() []cli.Flag {
 		textFlag("credentials", "connect with `FILE`, which brine user add wrote"),
 		textFlag("auth eauth external-auth a", "log in by `KIND`, one of those under external_auth"),
 		textFlag("username", "log in as `NAME`"),
-		textFlag("password", "log in with `TEXT`, which shows in the process list for a moment; $BRINE_PASSWORD is safer"),
+		textFlag("password", "log in with `TEXT`, which shows in the process list for a moment; "+
+			"$BRINE_PASSWORD is safer"),
 		switchFlag("make-token mktoken T", "keep the login for later commands, until it expires"),
 	}
 }
 
-// readCredentials returns the first that there are.
+// readCredentials returns the first credentials that it finds: those named, the admin's, then the user's own.
 func readCredentials(named string, settings *config.Controller) (bus.Credentials, error) {
 	if path := cmp.Or(named, os.Getenv("BRINE_CREDENTIALS")); path != "" {
 		return bus.ReadCredentials(path)
 	}
+
 	credentials, adminErr := bus.ReadCredentials(filepath.Join(settings.DataDir, bus.CredentialsFile))
 	if !errors.Is(adminErr, fs.ErrNotExist) && !errors.Is(adminErr, fs.ErrPermission) {
 		return credentials, adminErr
 	}
-	paths := []string{loginPath(), filepath.Join(settings.Dir, ownCredentials)}
+
+	ownPath := filepath.Join(settings.Dir, ownCredentials)
+	paths := []string{loginPath(), ownPath}
 	if account, err := passwd.Current(context.Background()); err == nil {
 		paths = append(paths, filepath.Join(settings.LocalUsersDir(), account.Name+".json"))
 	}
-	for _, path := range append(paths, filepath.Join(settings.LocalUsersDir(), admin.MeshFile)) {
+	paths = append(paths, filepath.Join(settings.LocalUsersDir(), admin.MeshFile))
+	for _, path := range paths {
 		if credentials, err := bus.ReadCredentials(path); !errors.Is(err, fs.ErrNotExist) {
 			return credentials, err
 		}
 	}
+
 	if errors.Is(adminErr, fs.ErrPermission) {
-		return credentials, fmt.Errorf("%w. Run this as the user that the controller runs as, or ask for a credential: see docs/users.md", adminErr)
+		return credentials, fmt.Errorf("%w. Run this as the user that the controller runs as, "+
+			"or ask for a credential: see docs/users.md", adminErr)
 	}
-	return credentials, fmt.Errorf("no controller has started with its data in %s. Start `brine controller`, name its settings with -c, or run this as the user that it runs as. "+
-		"On a workstation, put the file from `brine user add` at %s", settings.DataDir, paths[1])
+	return credentials, fmt.Errorf("no controller has started with its data in %s. Start `brine controller`, "+
+		"name its settings with -c, or run this as the user that it runs as. "+
+		"On a workstation, put the file from `brine user add` at %s", settings.DataDir, ownPath)
 }
 
 func loginPath() string {
@@ -82,15 +90,19 @@ func loginPath() string {
 	return filepath.Join(cache, "brine", savedLogin)
 }
 
-// dial connects, and logs in if the command line says so. Call hangUp in place of closing the connection.
-func (p *program) dial(c *cli.Context, settings *config.Controller) (control *bus.Control, hangUp func(), err error) {
+// dial connects, and logs in if the command line says so. Call disconnect in place of closing the connection.
+func (p *program) dial(
+	c *cli.Context, settings *config.Controller,
+) (control *bus.Control, disconnect func(), err error) {
 	credentials, err := readCredentials(c.String("credentials"), settings)
 	if err != nil {
 		return nil, nil, err
 	}
+
 	switch {
 	case c.IsSet("auth"):
-		if credentials.Login, err = p.askLogin(c); err != nil {
+		credentials.Login, err = p.askLogin(c)
+		if err != nil {
 			return nil, nil, err
 		}
 		credentials.User, credentials.Admin, credentials.Seeds = "", false, nil
@@ -99,20 +111,25 @@ func (p *program) dial(c *cli.Context, settings *config.Controller) (control *bu
 	case len(credentials.Seeds) == 0 && credentials.Login == nil:
 		return nil, nil, errors.New("this account has no credential; log in with --auth, or see docs/users.md")
 	}
+
 	control, err = credentials.Control(c.Context)
 	if errors.Is(err, nats.ErrAuthorization) {
 		return nil, nil, explainRefusal(credentials, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
+
 	switch {
 	case c.Bool("make-token"):
+		// Only the token is kept, never the password.
 		credentials.Login = &bus.Login{Token: credentials.Login.Token}
 		if err := writeCredentials(loginPath(), credentials); err != nil {
 			control.Conn.Close()
 			return nil, nil, fmt.Errorf("keep the login: %w", err)
 		}
 	case c.IsSet("auth"):
+		// A login that is not kept ends with the command.
 		return control, func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Context), bus.StoreTimeout)
 			defer cancel()
@@ -120,6 +137,7 @@ func (p *program) dial(c *cli.Context, settings *config.Controller) (control *bu
 			control.Conn.Close()
 		}, nil
 	}
+
 	return control, control.Conn.Close, nil
 }
 
@@ -138,29 +156,39 @@ func explainRefusal(credentials bus.Credentials, err error) error {
 	return err
 }
 
+// askLogin takes the name and the password from the flags, and prompts for those that are missing.
 func (p *program) askLogin(c *cli.Context) (login *bus.Login, err error) {
-	login = &bus.Login{Token: bus.NewSessionToken(), Eauth: c.String("auth"), User: c.String("username"), Password: cmp.Or(c.String("password"), os.Getenv("BRINE_PASSWORD"))}
-	lines := bufio.NewReader(p.In)
-	ask := func(prompt string, secret bool) (string, error) {
-		fmt.Fprint(p.Err, prompt+": ")
-		if file, ok := p.In.(*os.File); ok && secret && term.IsTerminal(int(file.Fd())) {
-			defer fmt.Fprintln(p.Err)
-			typed, err := term.ReadPassword(int(file.Fd()))
-			return string(typed), err
-		}
-		line, err := lines.ReadString('\n')
-		if line == "" {
-			return "", fmt.Errorf("no %s was given: %w", prompt, err)
-		}
-		return strings.TrimRight(line, "\r\n"), nil
+	login = &bus.Login{
+		Token:    bus.NewSessionToken(),
+		Eauth:    c.String("auth"),
+		User:     c.String("username"),
+		Password: cmp.Or(c.String("password"), os.Getenv("BRINE_PASSWORD")),
 	}
+
+	lines := bufio.NewReader(p.In)
 	if login.User == "" {
-		login.User, err = ask("username", false)
+		login.User, err = p.prompt(lines, "username", false)
 	}
 	if err == nil && login.Password == "" {
-		login.Password, err = ask("password", true)
+		login.Password, err = p.prompt(lines, "password", true)
 	}
 	return login, err
+}
+
+// prompt asks for one line. A terminal does not echo a secret.
+func (p *program) prompt(lines *bufio.Reader, what string, secret bool) (string, error) {
+	fmt.Fprint(p.Err, what+": ")
+	if file, ok := p.In.(*os.File); ok && secret && term.IsTerminal(int(file.Fd())) {
+		typed, err := term.ReadPassword(int(file.Fd()))
+		fmt.Fprintln(p.Err)
+		return string(typed), err
+	}
+
+	line, err := lines.ReadString('\n')
+	if line == "" {
+		return "", fmt.Errorf("no %s was given: %w", what, err)
+	}
+	return strings.TrimRight(line, "\r\n"), nil
 }
 
 func writeCredentials(path string, credentials bus.Credentials) error {

@@ -30,9 +30,10 @@ func (p *program) asDaemon(run cli.ActionFunc) cli.ActionFunc {
 		if c.Bool("daemon") && os.Getenv(detachedVariable) == "" {
 			return detach()
 		}
+
 		p.dumpStacksOnSignal(c.Bool("daemon"))
 		os.Unsetenv(detachedVariable)
-		go footprint.Keep(c.Context)
+		go footprint.KeepSmall(c.Context)
 		return run(c)
 	}
 }
@@ -50,7 +51,7 @@ func (p *program) agentCommand() *cli.Command {
 				return err
 			}
 
-			asked, release := retirement(c.Context)
+			asked, release := retireSignal(c.Context)
 			defer release()
 			cfg.Retire = asked
 			return agent.Run(c.Context, cfg)
@@ -82,50 +83,63 @@ func (p *program) controllerCommand() *cli.Command {
 		}),
 		Subcommands: []*cli.Command{{
 			Name: "secret", Usage: "print a new cluster secret",
-			Flags: []cli.Flag{switchFlag("current", "print the secrets that this controller uses")},
-			Action: func(c *cli.Context) (err error) {
-				secrets := []string{string(trust.NewSecret())}
-				if c.Bool("current") {
-					secrets, err = controller.Secrets(p.controllerConfig(c))
-				}
-				for _, secret := range secrets {
-					fmt.Fprintln(p.Out, secret)
-				}
-				return err
-			},
+			Flags:  []cli.Flag{switchFlag("current", "print the secrets that this controller uses")},
+			Action: p.printSecrets,
 		}, {
-			Name: "nats-config", Usage: "print the configuration of one external NATS server, and write its certificates", ArgsUsage: "[ADDRESS]",
+			Name: "nats-config", ArgsUsage: "[ADDRESS]",
+			Usage: "print the configuration of one external NATS server, and write its certificates",
 			Flags: []cli.Flag{
 				textFlag("tls-dir", "write the certificates to `DIR`, where the server will read them"),
 				textFlag("store-dir", "let the server keep its data in `DIR`"),
 			},
-			Action: func(c *cli.Context) error {
-				if err := wantArguments(c, 0, 1); err != nil {
-					return err
-				}
-				text, err := controller.NATSConfig(p.controllerConfig(c), controller.ExternalServer{
-					Address: c.Args().First(), TLSDir: c.String("tls-dir"), StoreDir: c.String("store-dir"),
-				})
-				fmt.Fprint(p.Out, text)
-				return err
-			},
+			Action: p.printNATSConfig,
 		}, {
-			Name: "forget", Usage: "take a dead controller out of the cluster, so that another can hold its replicas", ArgsUsage: "NAME",
-			Action: p.connected(func(c *cli.Context, m *mesh) error {
-				err := wantArguments(c, 1, 1)
-				if err == nil {
-					_, err = admin.OpForget.Call(c.Context, m.control, admin.Act{On: c.Args().First(), By: userName()})
-				}
-				return err
-			}),
+			Name: "forget", ArgsUsage: "NAME",
+			Usage:  "take a dead controller out of the cluster, so that another can hold its replicas",
+			Action: p.connected(forgetController),
 		}},
 	}
+}
+
+func (p *program) printSecrets(c *cli.Context) (err error) {
+	secrets := []string{string(trust.NewSecret())}
+	if c.Bool("current") {
+		secrets, err = controller.Secrets(p.controllerConfig(c))
+	}
+
+	for _, secret := range secrets {
+		fmt.Fprintln(p.Out, secret)
+	}
+	return err
+}
+
+func (p *program) printNATSConfig(c *cli.Context) error {
+	if err := wantArguments(c, 0, 1); err != nil {
+		return err
+	}
+
+	text, err := controller.NATSConfig(p.controllerConfig(c), controller.ExternalServer{
+		Address: c.Args().First(), TLSDir: c.String("tls-dir"), StoreDir: c.String("store-dir"),
+	})
+	fmt.Fprint(p.Out, text)
+	return err
+}
+
+func forgetController(c *cli.Context, conn *connection) error {
+	if err := wantArguments(c, 1, 1); err != nil {
+		return err
+	}
+
+	_, err := admin.OpForget.Call(c.Context, conn.control, admin.Act{On: c.Args().First(), By: userName()})
+	return err
 }
 
 func (p *program) syndicCommand() *cli.Command {
 	return &cli.Command{
 		Name: "syndic", Usage: "run the daemon that joins this controller's mesh to a higher one (salt-syndic)",
-		Flags:  daemonFlags(),
-		Action: p.asDaemon(func(c *cli.Context) error { return controller.RunSyndic(c.Context, p.controllerConfig(c)) }),
+		Flags: daemonFlags(),
+		Action: p.asDaemon(func(c *cli.Context) error {
+			return controller.RunSyndic(c.Context, p.controllerConfig(c))
+		}),
 	}
 }

@@ -14,8 +14,14 @@ import (
 )
 
 func (d *demo) explainKept() {
-	fmt.Fprintf(d.Out, "\nThe demo is still up. To talk to it:\n  export PATH=%s:$PATH BRINE_CONFIG_DIR=%s\n  brine exec '*' test.ping\nTo stop it:\n  brine demo --stop %[1]s\n",
-		d.dir, filepath.Join(d.dir, "controller"))
+	const advice = `
+The demo is still up. To talk to it:
+  export PATH=%s:$PATH BRINE_CONFIG_DIR=%s
+  brine exec '*' test.ping
+To stop it:
+  brine demo --stop %[1]s
+`
+	fmt.Fprintf(d.Out, advice, d.dir, filepath.Join(d.dir, "controller"))
 }
 
 // removeKeptDemo deletes the folder only once its daemons have ended, since they write in it as they stop.
@@ -24,9 +30,11 @@ func removeKeptDemo(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(dir, "controller", "master")); err != nil || !strings.HasPrefix(filepath.Base(dir), demoPrefix) {
+	_, err = os.Stat(filepath.Join(dir, "controller", "master"))
+	if err != nil || !strings.HasPrefix(filepath.Base(dir), demoPrefix) {
 		return fmt.Errorf("%s is not the folder of a demo", dir)
 	}
+
 	for _, name := range demoDaemons() {
 		if err := stopKeptDaemon(ctx, filepath.Join(dir, name)); err != nil {
 			return fmt.Errorf("%s has not stopped: %w", name, err)
@@ -37,9 +45,11 @@ func removeKeptDemo(ctx context.Context, dir string) error {
 
 // stopKeptDaemon trusts the pid file only while the data folder is locked: after a reboot it may name any process.
 func stopKeptDaemon(ctx context.Context, dir string) error {
-	ctx, cancel := context.WithTimeout(ctx, demoPatience)
+	ctx, cancel := context.WithTimeout(ctx, demoTimeout)
 	defer cancel()
-	for asked := false; ; {
+
+	asked := false
+	for {
 		unlock, err := daemon.Lock(filepath.Join(dir, "data"))
 		if err == nil {
 			unlock()
@@ -48,16 +58,26 @@ func stopKeptDaemon(ctx context.Context, dir string) error {
 			return err
 		}
 		if !asked {
-			text, _ := os.ReadFile(filepath.Join(dir, "pid")) // one that is ending has none
-			if pid, _ := strconv.Atoi(strings.TrimSpace(string(text))); pid > 0 {
-				if process, err := os.FindProcess(pid); err == nil {
-					askToEnd(process)
-					asked = true
-				}
-			}
+			asked = askToEndByPidFile(filepath.Join(dir, "pid"))
 		}
 		if !retry.Pause(ctx, demoPoll) {
 			return ctx.Err()
 		}
 	}
+}
+
+// askToEndByPidFile reports whether the file names a process. A daemon that is ending has removed the file.
+func askToEndByPidFile(path string) bool {
+	text, _ := os.ReadFile(path)
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	if pid <= 0 {
+		return false
+	}
+
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return false
+	}
+	askToEnd(process)
+	return true
 }

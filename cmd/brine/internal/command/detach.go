@@ -20,10 +20,14 @@ func detach() error {
 	if err != nil {
 		return err
 	}
-	daemon := &exec.Cmd{Path: self, Args: os.Args, Env: append(os.Environ(), detachedVariable+"=1"), SysProcAttr: ownSession()}
+
+	daemon := &exec.Cmd{
+		Path: self, Args: os.Args, Env: append(os.Environ(), detachedVariable+"=1"), SysProcAttr: ownSession(),
+	}
 	if err := daemon.Start(); err != nil {
 		return err
 	}
+
 	ended := make(chan error, 1)
 	go func() { ended <- daemon.Wait() }()
 	select {

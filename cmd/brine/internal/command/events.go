@@ -22,44 +22,54 @@ func (p *program) eventsCommand() *cli.Command {
 			numberFlag("count n", "stop after `N` events"),
 			switchFlag("pretty", "indent each event's data"),
 		},
-		Action: p.connected(func(c *cli.Context, m *mesh) error {
+		Action: p.connected(func(c *cli.Context, conn *connection) error {
 			since, err := duration(c, "since", 0)
 			if err != nil {
 				return err
 			}
+
 			options := jobs.EventOptions{Match: tagMatcher(c.Args().Slice()...), Stored: c.Bool("no-follow")}
 			if since > 0 {
 				options.Since = time.Now().Add(-since)
 			} else if options.Stored && !c.IsSet("since") {
 				options.Since = time.Unix(0, 0)
 			}
-			return printEvents(c, m, options, c.Int("count"), c.Bool("pretty"))
+			return printEvents(c, conn, options, c.Int("count"), c.Bool("pretty"))
 		}),
 	}
 }
 
 func tagMatcher(patterns ...string) func(string) bool {
 	return func(tag string) bool {
-		return len(patterns) == 0 || slices.ContainsFunc(patterns, func(wanted string) bool { return pattern.Match(wanted, tag) })
+		matches := func(wanted string) bool { return pattern.Match(wanted, tag) }
+		return len(patterns) == 0 || slices.ContainsFunc(patterns, matches)
 	}
 }
 
 // printEvents prints a tag, a tab and JSON for each event, as state.event does. A count above zero ends it.
-func printEvents(c *cli.Context, m *mesh, options jobs.EventOptions, count int, pretty bool) error {
-	for event, err := range m.jobs.Events(c.Context, options) {
+func printEvents(c *cli.Context, conn *connection, options jobs.EventOptions, count int, pretty bool) error {
+	style := value.JSONStyle{Multiline: pretty, Indent: 4, SortKeys: pretty, Strict: true}
+	for event, err := range conn.jobs.Events(c.Context, options) {
 		if c.Err() != nil {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		data, err := value.EncodeJSON(value.Readable(event.Data), value.JSONStyle{Multiline: pretty, Indent: 4, SortKeys: pretty, Strict: true})
-		if err == nil {
-			_, err = fmt.Fprintf(m.to, "%s\t%s\n", output.Sanitize(event.Tag), data)
-		}
-		if count--; err != nil || count == 0 {
+
+		data, err := value.EncodeJSON(value.Readable(event.Data), style)
+		if err != nil {
 			return err
 		}
+		if _, err := fmt.Fprintf(conn.to, "%s\t%s\n", output.Sanitize(event.Tag), data); err != nil {
+			return err
+		}
+
+		count--
+		if count == 0 {
+			return nil
+		}
 	}
+
 	return nil
 }

@@ -41,7 +41,7 @@ func (p *program) execCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return p.connected(func(c *cli.Context, m *mesh) error { return p.exec(c, m, request) })(c)
+			return p.connected(func(c *cli.Context, conn *connection) error { return p.exec(c, conn, request) })(c)
 		},
 	}
 }
@@ -73,13 +73,16 @@ func parseExec(c *cli.Context) (request jobs.Request, err error) {
 	case len(words) < 2:
 		return request, exit{exitIncomplete, errors.New("name a target and a function, such as: '*' test.ping")}
 	}
+
 	if c.IsSet("subset") && c.Int("subset") < 1 {
 		return request, usageError("--subset must be 1 or more")
 	}
+
 	request = jobs.Request{User: userName(), Subset: c.Int("subset"), Follow: c.Bool("follow")}
 	if err := cmp.Or(parseReturners(c, &request), parseExecutors(c, &request)); err != nil {
 		return request, err
 	}
+
 	var errs [4]error
 	request.Target, errs[0] = parseTarget(c, words[0])
 	request.Calls, errs[1] = parseCalls(c, words[1], words[2:])
@@ -88,67 +91,80 @@ func parseExec(c *cli.Context) (request jobs.Request, err error) {
 	return request, cmp.Or(errs[:]...)
 }
 
-func (p *program) exec(c *cli.Context, m *mesh, request jobs.Request) error {
+func (p *program) exec(c *cli.Context, conn *connection, request jobs.Request) error {
 	if c.Bool("preview-target") {
-		ids, err := m.jobs.Resolve(c.Context, request.Target)
-		if err == nil && len(ids) == 0 {
-			return exit{exitNoTargets, jobs.ErrNoTargets}
-		}
-		if err != nil {
-			return err
-		}
-		return m.print(value.StrList(ids), "", 0)
+		return previewTarget(c, conn, request)
 	}
+
 	timeout, err := duration(c, "timeout", 0)
 	if err != nil {
 		return err
 	}
-	request.Timeout = cmp.Or(timeout, m.settings.Timeout, time.Second)
+
+	request.Timeout = cmp.Or(timeout, conn.settings.Timeout, time.Second)
 	if len(request.Returners) == 0 {
-		request.Returners = m.settings.Returners
+		request.Returners = conn.settings.Returners
 	}
-	if request.Batch, err = p.batchFor(c, m, request); err != nil {
+	request.Batch, err = p.batchFor(c, conn, request)
+	if err != nil {
 		return err
 	}
-	id, err := p.submit(c, m, request)
-	if ended, ok := errors.AsType[exit](err); ok && ended.status == exitNoTargets && p.asSalt && request.Batch != nil && !c.Bool("async") {
-		fmt.Fprintln(p.batchNotes(c, m), "No minions matched the target.") // Salt's batch says it again
+
+	id, err := p.submit(c, conn, request)
+	ended, _ := errors.AsType[exit](err)
+	if ended.status == exitNoTargets && p.asSalt && request.Batch != nil && !c.Bool("async") {
+		fmt.Fprintln(p.batchNotes(c, conn), "No minions matched the target.") // Salt's batch says it again
 	}
 	if err != nil {
 		return err
 	}
+
 	switch {
 	case c.Bool("async"):
 		if _, err := fmt.Fprintf(p.Out, "Executed command with job ID: %s\n", id); err != nil {
 			return err
 		}
-		return p.checkReach(c, m, id)
+		return p.checkReach(c, conn, id)
 	case c.Bool("verbose"):
 		heading := "Executing job with jid " + string(id)
 		fmt.Fprintf(p.Out, "%s\n%s\n\n", heading, strings.Repeat("-", len(heading)))
-	case c.Bool("show-jid") || m.settings.ShowJID:
+	case c.Bool("show-jid") || conn.settings.ShowJID:
 		fmt.Fprintf(p.Out, "jid: %s\n", id)
 	}
-	return p.watch(c, m, id, jobs.WatchOptions{Timeout: request.Timeout, Grace: m.settings.GatherJobTimeout})
+
+	return p.watch(c, conn, id, jobs.WatchOptions{Timeout: request.Timeout, Grace: conn.settings.GatherJobTimeout})
 }
 
-// checkReach fails if a job that nobody waits for leaves out an agent that it may be meant for.
-func (p *program) checkReach(c *cli.Context, m *mesh, id jobs.ID) error {
-	job, err := m.jobs.Job(c.Context, id)
+func previewTarget(c *cli.Context, conn *connection, request jobs.Request) error {
+	ids, err := conn.jobs.Resolve(c.Context, request.Target)
+	if err != nil {
+		return err
+	}
+	if len(ids) == 0 {
+		return exit{exitNoTargets, jobs.ErrNoTargets}
+	}
+	return conn.print(value.StrList(ids), "", 0)
+}
+
+// checkReach fails if an asynchronous job has left out an agent that its target may mean. No return would show that.
+func (p *program) checkReach(c *cli.Context, conn *connection, id jobs.ID) error {
+	job, err := conn.jobs.Job(c.Context, id)
 	if err != nil {
 		return fmt.Errorf("job %s has started, but its targets cannot be read: %w", id, err)
 	}
 	if len(job.Undecided) > 0 {
-		return fmt.Errorf("job %s has started, but not on %s: %s", id, strings.Join(job.Undecided, " or "), jobs.ReasonUndecided)
+		return fmt.Errorf("job %s has started, but not on %s: %s", id, strings.Join(job.Undecided, " or "),
+			jobs.ReasonUndecided)
 	}
 	if len(job.Unknown) > 0 && !p.asSalt {
-		return fmt.Errorf("job %s has started, but no accepted agent has the id %s", id, strings.Join(job.Unknown, " or "))
+		return fmt.Errorf("job %s has started, but no accepted agent has the id %s", id,
+			strings.Join(job.Unknown, " or "))
 	}
 	return nil
 }
 
-func (p *program) submit(c *cli.Context, m *mesh, request jobs.Request) (jobs.ID, error) {
-	id, err := m.jobs.Submit(c.Context, request)
+func (p *program) submit(c *cli.Context, conn *connection, request jobs.Request) (jobs.ID, error) {
+	id, err := conn.jobs.Submit(c.Context, request)
 	if errors.Is(err, jobs.ErrNoTargets) {
 		fmt.Fprintln(p.Out, noMatchLine)
 		return "", exit{status: exitNoTargets}

@@ -18,17 +18,20 @@ func executorFlags() []cli.Flag {
 }
 
 func parseExecutors(c *cli.Context, request *jobs.Request) (err error) {
-	request.Executors = strings.FieldsFunc(c.String("module-executors"), func(r rune) bool { return strings.ContainsRune(`[], '"`, r) })
+	isSeparator := func(r rune) bool { return strings.ContainsRune(`[], '"`, r) }
+	request.Executors = strings.FieldsFunc(c.String("module-executors"), isSeparator)
 	if c.IsSet("module-executors") && len(request.Executors) == 0 {
 		return usageError("--module-executors must name at least one executor")
 	}
 	if c.String("executor-opts") == "" {
 		return nil
 	}
+
 	options, ok := args.ParseValue(c.String("executor-opts")).(*value.Dict)
 	if !ok {
 		return usageError("--executor-opts must be a mapping, such as '{splaytime: 30}'")
 	}
+
 	request.ExecutorOpts, err = value.EncodeCBOR(options)
 	return err
 }

@@ -31,20 +31,20 @@ func (p *program) filesCommand() *cli.Command {
 	}
 }
 
-func (p *program) onTrees(action func(*cli.Context, *mesh, *trees.Published) error) cli.ActionFunc {
-	return p.connected(func(c *cli.Context, m *mesh) error {
+func (p *program) onTrees(action func(*cli.Context, *connection, *trees.Published) error) cli.ActionFunc {
+	return p.connected(func(c *cli.Context, conn *connection) error {
 		if err := wantArguments(c, 0, 0); err != nil {
 			return err
 		}
-		if m.control.Store == nil {
+		if conn.control.Store == nil {
 			return errors.New("this takes the controller's credentials, or a credential with the role admin")
 		}
-		return action(c, m, trees.Open(m.control.Store))
+		return action(c, conn, trees.Open(conn.control.Store))
 	})
 }
 
-func (p *program) pushFiles(c *cli.Context, m *mesh, published *trees.Published) error {
-	local, err := trees.Local(m.settings, zerolog.Nop())
+func (p *program) pushFiles(c *cli.Context, conn *connection, published *trees.Published) error {
+	local, err := trees.Local(conn.settings, zerolog.Nop())
 	if err != nil {
 		return err
 	}
@@ -52,17 +52,18 @@ func (p *program) pushFiles(c *cli.Context, m *mesh, published *trees.Published)
 	for _, outcome := range fetched {
 		if outcome.Absent {
 			return fmt.Errorf("nothing was published: %s", outcome.Problem)
-		} else if outcome.Problem != "" {
+		}
+		if outcome.Problem != "" {
 			fmt.Fprintf(p.Err, "%s: %s\n", p.name, outcome.Problem)
 		}
 	}
 
-	user, err := actingUser(c, m)
+	user, err := actingUser(c, conn)
 	if err != nil {
 		return err
 	}
 	options := trees.PushOptions{User: user, Check: func(served, next *trees.Listing) error {
-		return checkPush(c, m, served, next)
+		return checkPush(c, conn, served, next)
 	}}
 	pushed, err := published.Push(c.Context, trees.Tree{States: local.States, Pillar: local.Pillar}, options)
 	if _, refused := errors.AsType[*trees.RemovalError](err); refused {
@@ -76,7 +77,7 @@ func (p *program) pushFiles(c *cli.Context, m *mesh, published *trees.Published)
 	change := trees.Change{
 		Version: pushed.ID, User: user, Forced: c.Bool("force"), Replaced: pushed.Replaced, Files: pushed.Files,
 	}
-	if _, err := trees.OpRecord.Call(c.Context, m.control, change); err != nil {
+	if _, err := trees.OpRecord.Call(c.Context, conn.control, change); err != nil {
 		return fmt.Errorf("version %s is published, but the push is not in the history; "+
 			"push again to record it: %w", pushed.ID, err)
 	}
@@ -92,7 +93,7 @@ func (p *program) pushFiles(c *cli.Context, m *mesh, published *trees.Published)
 }
 
 // checkPush compares with the controllers' own folders while nothing is published.
-func checkPush(c *cli.Context, m *mesh, served, next *trees.Listing) error {
+func checkPush(c *cli.Context, conn *connection, served, next *trees.Listing) error {
 	if c.Bool("force") {
 		return nil
 	}
@@ -101,7 +102,7 @@ func checkPush(c *cli.Context, m *mesh, served, next *trees.Listing) error {
 	if served != nil {
 		removals = served.Removals(next)
 	} else {
-		own, err := trees.OpOwn.Call(c.Context, m.control, struct{}{})
+		own, err := trees.OpOwn.Call(c.Context, conn.control, struct{}{})
 		if err != nil {
 			return fmt.Errorf("it cannot be compared with the controllers' own trees, "+
 				"which --force does without: %w", err)
@@ -115,14 +116,14 @@ func checkPush(c *cli.Context, m *mesh, served, next *trees.Listing) error {
 	return nil
 }
 
-func withdrawFiles(c *cli.Context, m *mesh, published *trees.Published) error {
+func withdrawFiles(c *cli.Context, conn *connection, published *trees.Published) error {
 	if !c.Bool("force") {
-		if err := checkWithdrawal(c, m, published); err != nil {
+		if err := checkWithdrawal(c, conn, published); err != nil {
 			return fmt.Errorf("nothing was withdrawn: %w; --force withdraws all the same", err)
 		}
 	}
 
-	user, err := actingUser(c, m)
+	user, err := actingUser(c, conn)
 	if err != nil {
 		return err
 	}
@@ -132,13 +133,13 @@ func withdrawFiles(c *cli.Context, m *mesh, published *trees.Published) error {
 	}
 
 	change := trees.Change{Version: withdrawn, Withdrawn: true, User: user, Forced: c.Bool("force")}
-	if _, err := trees.OpRecord.Call(c.Context, m.control, change); err != nil {
+	if _, err := trees.OpRecord.Call(c.Context, conn.control, change); err != nil {
 		return fmt.Errorf("version %s is withdrawn, but that is not in the history: %w", withdrawn, err)
 	}
 	return nil
 }
 
-func checkWithdrawal(c *cli.Context, m *mesh, published *trees.Published) error {
+func checkWithdrawal(c *cli.Context, conn *connection, published *trees.Published) error {
 	versions, serving, err := published.Versions(c.Context)
 	if err != nil || !serving {
 		return err
@@ -148,7 +149,7 @@ func checkWithdrawal(c *cli.Context, m *mesh, published *trees.Published) error 
 		return err
 	}
 
-	own, err := trees.OpOwn.Call(c.Context, m.control, struct{}{})
+	own, err := trees.OpOwn.Call(c.Context, conn.control, struct{}{})
 	if err != nil {
 		return err
 	}
@@ -159,16 +160,17 @@ func checkWithdrawal(c *cli.Context, m *mesh, published *trees.Published) error 
 }
 
 // actingUser names an issued admin by the credential, as a controller would.
-func actingUser(c *cli.Context, m *mesh) (string, error) {
-	credentials, err := readCredentials(c.String("credentials"), m.settings)
+func actingUser(c *cli.Context, conn *connection) (string, error) {
+	credentials, err := readCredentials(c.String("credentials"), conn.settings)
 	return cmp.Or(credentials.User, userName()), err
 }
 
-func listVersions(c *cli.Context, m *mesh, published *trees.Published) error {
+func listVersions(c *cli.Context, conn *connection, published *trees.Published) error {
 	versions, serving, err := published.Versions(c.Context)
 	if err != nil {
 		return err
 	}
+
 	rows := [][]string{{"VERSION", "PUSHED", "USER", "STATE"}}
 	for i, version := range versions {
 		state := "kept"
@@ -177,8 +179,12 @@ func listVersions(c *cli.Context, m *mesh, published *trees.Published) error {
 		}
 		rows = append(rows, []string{version.ID, version.Pushed.Local().Format(timeLayout), version.User, state})
 	}
-	if !serving {
-		defer fmt.Fprintln(m.to, "No version is being served: the controllers serve their own folders.")
+
+	if err := conn.table(rows); err != nil {
+		return err
 	}
-	return m.table(rows)
+	if !serving {
+		fmt.Fprintln(conn.to, "No version is being served: the controllers serve their own folders.")
+	}
+	return nil
 }

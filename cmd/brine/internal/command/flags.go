@@ -12,13 +12,13 @@ import (
 	"github.com/brinemesh/brine/cmd/brine/internal/cmdline"
 )
 
-// names are a flag's names between spaces, the main one first.
+// switchFlag returns a flag without a value. names is a list with spaces, and has the main name first.
 func switchFlag(names, usage string) cli.Flag {
 	all := strings.Fields(names)
 	return &cli.BoolFlag{Name: all[0], Aliases: all[1:], Usage: usage, DisableDefaultText: true}
 }
 
-// A word in backquotes in usage stands for the value.
+// textFlag is switchFlag for a flag with a value. A word in backquotes in usage stands for the value.
 func textFlag(names, usage string) cli.Flag {
 	all := strings.Fields(names)
 	return &cli.StringFlag{Name: all[0], Aliases: all[1:], Usage: usage}
@@ -49,8 +49,9 @@ func withoutTaken(flags, own []cli.Flag) []cli.Flag {
 			taken[name] = true
 		}
 	}
+
+	isTaken := func(name string) bool { return taken[name] }
 	for _, flag := range flags {
-		isTaken := func(name string) bool { return taken[name] }
 		switch flag := flag.(type) {
 		case *cli.StringFlag:
 			flag.Aliases = slices.DeleteFunc(flag.Aliases, isTaken)
@@ -60,6 +61,9 @@ func withoutTaken(flags, own []cli.Flag) []cli.Flag {
 	}
 	return flags
 }
+
+// splitList reads a flag's list, whose items are separated by commas or spaces.
+func splitList(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 
 // settingFlags maps flags to the settings that they override.
 var settingFlags = map[string]string{

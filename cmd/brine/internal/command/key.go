@@ -33,7 +33,8 @@ func (p *program) keyCommand() *cli.Command {
 			switchFlag("finger-all F", "print all fingerprints, the one for brine_finger too"),
 			textFlag("print p", "print the public keys that match `GLOB`"),
 			switchFlag("print-all P", "print all public keys"),
-			textFlag("fingerprint", "take only the key with this `FINGERPRINT`, whether it is pending, denied or rejected"),
+			textFlag("fingerprint",
+				"take only the key with this `FINGERPRINT`, whether it is pending, denied or rejected"),
 			switchFlag("include-accepted", "also reject accepted keys"),
 			switchFlag("include-rejected", "also accept rejected keys"),
 			switchFlag("include-denied", "also accept or reject denied keys"),
@@ -54,28 +55,32 @@ func keyAction(c *cli.Context) (action, match string, err error) {
 		if action != "" {
 			return "", "", usageError("--%s and --%s cannot be used together", action, name)
 		}
-		if action, match = name, "*"; c.IsSet(name) {
+		action, match = name, "*"
+		if c.IsSet(name) {
 			match = c.String(name)
 		}
 	}
+
 	if action == "" {
 		action, match = "list", "*"
 	}
 	return action, match, wantArguments(c, 0, 0)
 }
 
-func (p *program) key(c *cli.Context, m *mesh) error {
+func (p *program) key(c *cli.Context, conn *connection) error {
 	action, match, err := keyAction(c)
 	if err != nil {
 		return err
 	}
-	list, err := admin.OpListKeys.Call(c.Context, m.control, struct{}{})
+
+	list, err := admin.OpListKeys.Call(c.Context, conn.control, struct{}{})
 	if err != nil {
 		return err
 	}
+
 	admin.SortKeys(list.Keys)
 	if c.Bool("quiet") {
-		m.to = io.Discard
+		conn.to = io.Discard
 	}
 	if c.IsSet("fingerprint") {
 		list.Keys, err = withFingerprint(list.Keys, c.String("fingerprint"), match)
@@ -83,17 +88,33 @@ func (p *program) key(c *cli.Context, m *mesh) error {
 			return err
 		}
 	}
+
 	if action == "list" {
-		return listKeys(m, list.Keys, match)
+		return listKeys(conn, list.Keys, match)
 	}
+
 	keys := slices.DeleteFunc(list.Keys, func(key admin.Key) bool { return !admin.KeyMatches(match, key.ID) })
 	if action != "finger" && action != "print" {
-		return p.changeKeys(c, m, action, match, keys)
+		return p.changeKeys(c, conn, action, match, keys)
 	}
+
+	shown := describeKeys(keys, list.Pins, action, match)
+	if shown.Len() == 0 && match != "*" && !p.asSalt {
+		return fmt.Errorf("no key matches '%s'", match)
+	}
+	return conn.print(shown, "key", 0)
+}
+
+// describeKeys returns what the actions "finger" and "print" show, by group and id. The CA's pins count as local keys.
+func describeKeys(keys []admin.Key, pins []string, action, match string) *value.Dict {
 	shown := value.NewDict()
-	for i, pin := range list.Pins {
+	add := func(group, id, text string) {
+		value.Merge(shown, value.NewDict().Set(group, value.NewDict().Set(id, value.Str(text))), false)
+	}
+
+	for i, pin := range pins {
 		if name := admin.PinName(i); action == "finger" && admin.KeyMatches(match, name) {
-			value.Merge(shown, value.NewDict().Set("local", value.NewDict().Set(name, value.Str(pin))), false)
+			add("local", name, pin)
 		}
 	}
 	for _, group := range admin.KeyGroups {
@@ -102,13 +123,10 @@ func (p *program) key(c *cli.Context, m *mesh) error {
 			if action == "finger" {
 				text = key.Fingerprint()
 			}
-			value.Merge(shown, value.NewDict().Set(group.Name, value.NewDict().Set(key.ID, value.Str(text))), false)
+			add(group.Name, key.ID, text)
 		}
 	}
-	if shown.Len() == 0 && match != "*" && !p.asSalt {
-		return fmt.Errorf("no key matches '%s'", match)
-	}
-	return m.print(shown, "key", 0)
+	return shown
 }
 
 // withFingerprint returns the keys that have a fingerprint, and fails if there is none.
@@ -129,11 +147,14 @@ func withFingerprint(keys []admin.Key, given, match string) ([]admin.Key, error)
 				"To let its agent apply again, run `brine key -d %s`; then repeat this", shellescape.Quote(match))
 		}
 	}
-	return nil, errors.New("no key has this fingerprint; an agent that is refused applies again within acceptance_wait_time")
+	return nil, errors.New("no key has this fingerprint; " +
+		"an agent that is refused applies again within acceptance_wait_time")
 }
 
 func keysIn(keys []admin.Key, states ...admin.KeyState) []admin.Key {
-	return slices.DeleteFunc(slices.Clone(keys), func(key admin.Key) bool { return !slices.Contains(states, key.State) })
+	return slices.DeleteFunc(slices.Clone(keys), func(key admin.Key) bool {
+		return !slices.Contains(states, key.State)
+	})
 }
 
 func idsOf(keys []admin.Key) *value.List {
@@ -144,29 +165,35 @@ func idsOf(keys []admin.Key) *value.List {
 	return ids
 }
 
-func listKeys(m *mesh, keys []admin.Key, state string) error {
-	shown := value.NewDict()
+func listKeys(conn *connection, keys []admin.Key, state string) error {
+	// As in Salt, the start of a state's word is enough, and "pre" means unaccepted.
 	if strings.HasPrefix(state, "pre") || state == "pending" {
 		state = "un"
 	}
+
+	shown := value.NewDict()
+
 	for _, group := range admin.KeyGroups {
 		if state == "*" || state == "all" || len(state) > 1 && strings.HasPrefix(group.Word, state) {
 			shown.Set(group.Name, idsOf(keysIn(keys, group.State)))
 		}
 	}
+
 	if shown.Len() == 0 {
 		return usageError("--list takes accepted, unaccepted, rejected, denied or all, not %q", state)
 	}
-	return m.print(shown, "key", 0)
+	return conn.print(shown, "key", 0)
 }
 
 // eligibleStates returns where an action takes keys, and from which states.
 func eligibleStates(c *cli.Context, action string) (to admin.KeyState, from []admin.KeyState) {
 	include := func(state admin.KeyState) {
-		if c.IsSet("fingerprint") || c.Bool("include-"+string(state)) || c.Bool("include-all") && state != admin.Denied {
+		included := c.Bool("include-"+string(state)) || c.Bool("include-all") && state != admin.Denied
+		if included || c.IsSet("fingerprint") {
 			from = append(from, state)
 		}
 	}
+
 	from = []admin.KeyState{admin.Pending}
 	switch action {
 	case "accept":
@@ -178,14 +205,16 @@ func eligibleStates(c *cli.Context, action string) (to admin.KeyState, from []ad
 	default:
 		return admin.Deleted, []admin.KeyState{admin.Pending, admin.Accepted, admin.Rejected, admin.Denied}
 	}
+
 	include(admin.Denied)
 	return to, from
 }
 
-func (p *program) changeKeys(c *cli.Context, m *mesh, action, match string, keys []admin.Key) error {
+func (p *program) changeKeys(c *cli.Context, conn *connection, action, match string, keys []admin.Key) error {
 	to, from := eligibleStates(c, action)
 	// Under Salt's name, and for all keys at once, nothing is added to what Salt prints.
-	if to == admin.Accepted && !slices.Contains(from, admin.Denied) && match != "*" && !p.asSalt && !c.Bool("quiet") {
+	skipsDenied := to == admin.Accepted && !slices.Contains(from, admin.Denied)
+	if skipsDenied && match != "*" && !p.asSalt && !c.Bool("quiet") {
 		for _, key := range keysIn(keys, admin.Denied) {
 			defer fmt.Fprintf(p.Err, "Note: %s.\n", output.Sanitize(key.DeniedAdvice()))
 		}
@@ -202,14 +231,14 @@ func (p *program) changeKeys(c *cli.Context, m *mesh, action, match string, keys
 		}
 	}
 	if len(keys) == 0 {
-		fmt.Fprintf(m.to, "The key glob '%s' does not match any %s keys.\n", match, strings.Join(words, " or "))
+		fmt.Fprintf(conn.to, "The key glob '%s' does not match any %s keys.\n", match, strings.Join(words, " or "))
 		if p.asSalt || match == "*" {
 			return nil
 		}
 		return exit{status: exitFailed}
 	}
-	fmt.Fprintf(m.to, "The following keys are going to be %s:\n", to)
-	if err := m.print(shown, "key", 0); err != nil {
+	fmt.Fprintf(conn.to, "The following keys are going to be %s:\n", to)
+	if err := conn.print(shown, "key", 0); err != nil {
 		return err
 	}
 	if !c.Bool("yes") {
@@ -217,17 +246,24 @@ func (p *program) changeKeys(c *cli.Context, m *mesh, action, match string, keys
 			return err
 		}
 	}
+	return sendKeyChanges(c, conn, keys, to)
+}
+
+// sendKeyChanges goes on after a key that the controller refuses to change, and returns all the refusals.
+func sendKeyChanges(c *cli.Context, conn *connection, keys []admin.Key, to admin.KeyState) error {
 	var refused []error
 	for batch := range slices.Chunk(keys, admin.MaxKeysPerChange) {
-		refusals, err := admin.OpChangeKeys.Call(c.Context, m.control, admin.KeyChange{Keys: batch, To: to, User: userName()})
+		change := admin.KeyChange{Keys: batch, To: to, User: userName()}
+		refusals, err := admin.OpChangeKeys.Call(c.Context, conn.control, change)
 		if err != nil {
 			return err
 		}
+
 		for i, refusal := range refusals {
 			if refusal != "" {
 				refused = append(refused, fmt.Errorf("the key of %s was not %s: %s", batch[i].ID, to, refusal))
 			} else {
-				fmt.Fprintf(m.to, "Key for minion %s %s.\n", output.Sanitize(batch[i].ID), to)
+				fmt.Fprintf(conn.to, "Key for minion %s %s.\n", output.Sanitize(batch[i].ID), to)
 			}
 		}
 	}
@@ -240,12 +276,15 @@ func (p *program) confirm(c *cli.Context, byDefault bool) (bool, error) {
 	if byDefault {
 		prompt = "Proceed? [n/Y] "
 	}
+
 	fmt.Fprint(p.Out, prompt)
+	// The read cannot be cancelled, so Ctrl-C must not wait for it.
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(p.In).ReadString('\n')
 		answers <- line
 	}()
+
 	select {
 	case <-c.Done():
 		return false, exit{status: exitInterrupted}

@@ -28,7 +28,8 @@ type liveLines struct {
 
 type liveStream struct {
 	partial string
-	// printed counts the bytes so far, less those of the trailing space that a return lacks.
+	// printed counts the bytes so far, up to the white space at their end, which trailing counts.
+	// A return has that space stripped.
 	printed, trailing int
 }
 
@@ -46,25 +47,33 @@ func (l *liveLines) write(agent, text string) {
 	if l.streams[agent] == nil {
 		l.streams[agent] = &liveStream{}
 	}
+
 	stream := l.streams[agent]
 	if solid := len(strings.TrimRight(text, " \t\r\n")); solid > 0 {
-		stream.printed, stream.trailing = stream.printed+stream.trailing+solid, len(text)-solid
+		stream.printed += stream.trailing + solid
+		stream.trailing = len(text) - solid
 	} else {
 		stream.trailing += len(text)
 	}
+
 	lines := strings.Split(stream.partial+text, "\n")
-	if stream.partial = lines[len(lines)-1]; len(stream.partial) > maxLiveLine {
-		lines, stream.partial = append(lines, ""), ""
-	}
-	for _, line := range lines[:len(lines)-1] {
+	last := len(lines) - 1
+	for _, line := range lines[:last] {
 		l.line(agent, line)
+	}
+
+	stream.partial = lines[last]
+	if len(stream.partial) > maxLiveLine {
+		l.line(agent, stream.partial)
+		stream.partial = ""
 	}
 }
 
 // finish prints an agent's last line, and returns its stream, which is nil if it had none.
 func (l *liveLines) finish(agent string) *liveStream {
 	stream := l.streams[agent]
-	if delete(l.streams, agent); stream != nil && stream.partial != "" {
+	delete(l.streams, agent)
+	if stream != nil && stream.partial != "" {
 		l.line(agent, stream.partial)
 	}
 	return stream
@@ -77,6 +86,7 @@ func (l *liveLines) step(progress *jobs.Progress) {
 		v, _ := value.Traverse(data, path, ":")
 		return v
 	}
+
 	verdict := "ok"
 	switch result := field("ret:result"); {
 	case value.IsNone(result):
@@ -86,6 +96,7 @@ func (l *liveLines) step(progress *jobs.Progress) {
 	case value.Truth(field("ret:changes")):
 		verdict = "changed"
 	}
+
 	number, _ := field("ret:__run_num__").(value.Int)
 	name := strings.ReplaceAll(value.Text(field("ret:__id__")), "\n", " ")
 	l.line(progress.Agent, fmt.Sprintf("[%d/%s] %s: %s", number+1, value.Text(field("len")), name, verdict))

@@ -22,10 +22,12 @@ func (p *program) manCommand() *cli.Command {
 			if err := wantArguments(c, 1, 1); err != nil {
 				return err
 			}
+
 			dir := c.Args().First()
 			if err := os.MkdirAll(dir, 0o755); err != nil {
 				return err
 			}
+
 			for name, page := range manPages(p.commands()) {
 				if err := os.WriteFile(filepath.Join(dir, name+".1"), []byte(page.String()), 0o644); err != nil {
 					return err
@@ -53,6 +55,7 @@ func manPages(commands []*cli.Command) map[string]*manPage {
 		page.text("brine(1), for the options that every command takes.")
 		pages[name] = page
 	}
+
 	front.section("OPTIONS")
 	front.text("Options may stand anywhere on the line. Every command takes these:")
 	front.options(commonFlags())
@@ -77,7 +80,9 @@ func newManPage(name, usage string) *manPage {
 
 // roff keeps text from being read as a request, and its dashes and quotes from becoming typographic ones.
 func roff(text string) string {
-	return strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "\n.", "\n\\&.").Replace("\n" + text)[1:]
+	escapes := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "\n.", "\n\\&.")
+	// With a newline before it, a dot at the very start is escaped like one on any later line.
+	return strings.TrimPrefix(escapes.Replace("\n"+text), "\n")
 }
 
 func (m *manPage) section(title string) { fmt.Fprintf(m, ".SH %s\n", title) }
@@ -114,13 +119,16 @@ func (m *manPage) describe(parent string, command *cli.Command) {
 		m.WriteString(".PP\n")
 		m.text(command.Description)
 	}
+
 	if parent == "brine" && len(command.Flags) > 0 {
 		m.section("OPTIONS")
 	}
+
 	m.options(command.Flags)
 	if parent == "brine" && len(command.Subcommands) > 0 {
 		m.section("COMMANDS")
 	}
+
 	for _, sub := range command.Subcommands {
 		fmt.Fprintf(m, ".SS %s\n%s\n.PP\n", roff(sub.Name), roff(sub.Usage))
 		m.describe(words, sub)

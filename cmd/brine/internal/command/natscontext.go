@@ -32,10 +32,12 @@ func (p *program) writeContext(c *cli.Context) error {
 	if bus.Token(name) != name {
 		return usageError("a context's name has letters, digits, - and _ only")
 	}
+
 	settings, err := controllerSettings(c)
 	if err = cmp.Or(wantArguments(c, 0, 0), err); err != nil {
 		return err
 	}
+
 	credentials, err := readCredentials(c.String("credentials"), settings)
 	if err != nil {
 		return err
@@ -43,35 +45,48 @@ func (p *program) writeContext(c *cli.Context) error {
 	if len(credentials.Seeds) == 0 {
 		return errors.New("the nats CLI needs a credential from `brine user add`, and cannot log in")
 	}
+
 	dir, err := natsFolder()
 	if err != nil {
 		return fmt.Errorf("the nats CLI's folder cannot be found: %w", err)
 	}
-	context := natsContext{
-		Description: "brine admin", URL: "tls://" + strings.Join(credentials.Addresses, ",tls://"),
-		NKey: filepath.Join(dir, "brine", name+".nk"), CA: filepath.Join(dir, "brine", name+"-ca.pem"),
+
+	entry := natsContext{
+		Description: "brine admin",
+		URL:         "tls://" + strings.Join(credentials.Addresses, ",tls://"),
+		NKey:        filepath.Join(dir, "brine", name+".nk"),
+		CA:          filepath.Join(dir, "brine", name+"-ca.pem"),
 	}
 	grants, prefix := "all that an admin may do", bus.APIPrefix
-	if name := credentials.User; name != "" {
-		context.Description, context.Token, context.InboxPrefix = "brine user "+name, bus.UserToken(name), bus.UserInbox(name)
+	if user := credentials.User; user != "" {
+		entry.Description = "brine user " + user
+		entry.Token, entry.InboxPrefix = bus.UserToken(user), bus.UserInbox(user)
 		if !credentials.Admin {
-			grants, prefix = "what "+name+" may do", bus.UserAPIPrefix(name)
+			grants, prefix = "what "+user+" may do", bus.UserAPIPrefix(user)
 		}
 	}
-	text, _ := json.MarshalIndent(context, "", "  ")
-	path, selected := filepath.Join(dir, "context", name+".json"), filepath.Join(dir, "context.txt")
-	files := map[string]string{context.NKey: credentials.Seeds[0], context.CA: credentials.Authorities, path: string(text)}
-	current, err := os.ReadFile(selected)
+
+	text, _ := json.MarshalIndent(entry, "", "  ")
+	path := filepath.Join(dir, "context", name+".json")
+	files := map[string]string{entry.NKey: credentials.Seeds[0], entry.CA: credentials.Authorities, path: string(text)}
+
+	// It becomes the default context, unless the user has chosen another.
 	flag := " --context " + name
+	selected := filepath.Join(dir, "context.txt")
+	current, err := os.ReadFile(selected)
 	if errors.Is(err, fs.ErrNotExist) || strings.TrimSpace(string(current)) == name {
-		files[selected], flag = name, ""
+		files[selected] = name
+		flag = ""
 	}
+
 	for path, text := range files {
 		if err := writePrivate(path, []byte(text)); err != nil {
 			return err
 		}
 	}
-	_, err = fmt.Fprintf(p.Out, "Wrote %s, which grants %s. Try:\n  nats%s req %s.jobs.list ''\n", path, grants, flag, prefix)
+
+	_, err = fmt.Fprintf(p.Out, "Wrote %s, which grants %s. Try:\n  nats%s req %s.jobs.list ''\n", path,
+		grants, flag, prefix)
 	return err
 }
 
@@ -80,6 +95,7 @@ func natsFolder() (string, error) {
 	if base := os.Getenv("XDG_CONFIG_HOME"); base != "" {
 		return filepath.Abs(filepath.Join(base, "nats"))
 	}
+
 	account, err := passwd.Current(context.Background())
 	if err != nil {
 		return "", err

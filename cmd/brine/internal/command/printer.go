@@ -55,6 +55,7 @@ func (p *program) newPrinter(c *cli.Context, settings *config.Common) (*printer,
 	if c.IsSet("out-indent") {
 		pr.options.Indent = new(c.Int("out-indent"))
 	}
+
 	pr.options.StateOutput = cmp.Or(strings.ToLower(c.String("state-output")), pr.options.StateOutput)
 	pr.options.StateOutputDiff = pr.options.StateOutputDiff || c.Bool("output-diff")
 	if c.IsSet("state-verbose") {
@@ -65,17 +66,19 @@ func (p *program) newPrinter(c *cli.Context, settings *config.Common) (*printer,
 		if c.Bool("out-file-append") || settings.OutputFileAppend {
 			mode = os.O_APPEND
 		}
-		var err error
-		if pr.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o600); err != nil {
+
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o600)
+		if err != nil {
 			return nil, err
 		}
-		pr.to = pr.file
+		pr.file, pr.to = file, file
 	}
+
 	pr.options.Color = wantsColor(c, settings, pr.to)
 	return pr, nil
 }
 
-// wantsColor lets flags beat settings, and at each level no beat yes.
+// wantsColor lets the flags override the settings. Within each, no-color overrides force-color.
 func wantsColor(c *cli.Context, settings *config.Common, to io.Writer) bool {
 	switch {
 	case c.Bool("no-color") || c.Bool("force-color"):
@@ -102,10 +105,12 @@ func (pr *printer) print(data value.Value, suggested string, retcode int) error 
 	if suggested == "quiet" {
 		suggested = "" // one agent must not hide what others returned
 	}
+
 	render, err := output.Lookup(cmp.Or(pr.chosen, suggested))
 	if err != nil {
 		render, _ = output.Lookup("") // an agent may suggest one that only it knows
 	}
+
 	options := pr.options
 	options.Retcode = retcode
 	text, err := render(data, options)

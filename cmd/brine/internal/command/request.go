@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -51,8 +50,9 @@ func parseTarget(c *cli.Context, expr string) (targeting.Target, error) {
 		}
 		target.Type = kind.kind
 	}
+
 	if target.Type == targeting.List {
-		target.Expr, target.IDs = "", strings.Fields(strings.ReplaceAll(expr, ",", " "))
+		target.Expr, target.IDs = "", splitList(expr)
 	}
 	return target, nil
 }
@@ -62,7 +62,7 @@ func noParseFlag() cli.Flag {
 }
 
 func keywordsAsText(c *cli.Context) []string {
-	return strings.Fields(strings.ReplaceAll(cmp.Or(c.String("no-parse"), os.Getenv("SALT_NO_PARSE")), ",", " "))
+	return splitList(cmp.Or(c.String("no-parse"), os.Getenv("SALT_NO_PARSE")))
 }
 
 func parseCall(c *cli.Context, fun string, words []string) (call jobs.Call, err error) {
@@ -78,36 +78,50 @@ func parseCalls(c *cli.Context, functions string, words []string) ([]jobs.Call, 
 		groups = splitArguments(words, cmp.Or(c.String("args-separator"), ","), len(names))
 	}
 	if len(groups) != len(names) {
-		return nil, exit{exitIncomplete, fmt.Errorf("%d functions need %[1]d groups of arguments, between commas, and there are %d", len(names), len(groups))}
+		const format = "%d functions need %[1]d groups of arguments, between commas, and there are %d"
+		return nil, exit{exitIncomplete, fmt.Errorf(format, len(names), len(groups))}
 	}
+
 	calls := make([]jobs.Call, len(names))
 	for i, name := range names {
-		var err error
-		if calls[i], err = parseCall(c, name, groups[i]); err != nil {
+		call, err := parseCall(c, name, groups[i])
+		if err != nil {
 			return nil, err
 		}
+		calls[i] = call
 	}
 	return calls, nil
 }
 
 // splitArguments splits within words too, unless there are just enough separators that stand alone.
 func splitArguments(words []string, separator string, want int) [][]string {
-	alone := len(slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word != separator }))
+	alone := 0
+	for _, word := range words {
+		if word == separator {
+			alone++
+		}
+	}
+	splitsWords := alone != want-1
+
 	groups := [][]string{nil}
 	for _, word := range words {
 		parts := []string{word}
-		if word == separator || alone != want-1 {
+		if word == separator || splitsWords {
 			parts = strings.Split(word, separator)
 		}
+
 		for i, part := range parts {
 			if i > 0 {
 				groups = append(groups, nil)
 			}
-			if last := len(groups) - 1; part != "" || word == "" {
+			// An empty word is an argument. What a split leaves empty is none.
+			if part != "" || word == "" {
+				last := len(groups) - 1
 				groups[last] = append(groups[last], part)
 			}
 		}
 	}
+
 	return groups
 }
 

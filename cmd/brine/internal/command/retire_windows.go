@@ -2,5 +2,5 @@ package command
 
 import "context"
 
-// retirement never comes, as Windows has no signal for it.
-func retirement(context.Context) (asked <-chan struct{}, release func()) { return nil, func() {} }
+// retireSignal returns a nil channel, as Windows has no such signal.
+func retireSignal(context.Context) (asked <-chan struct{}, release func()) { return nil, func() {} }

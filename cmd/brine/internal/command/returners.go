@@ -1,8 +1,6 @@
 package command
 
 import (
-	"strings"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/brinemesh/brine/internal/lang/args"
@@ -19,14 +17,17 @@ func returnerFlags() []cli.Flag {
 }
 
 func parseReturners(c *cli.Context, request *jobs.Request) (err error) {
-	request.Returners, request.ReturnConfig = strings.Fields(strings.ReplaceAll(c.String("return"), ",", " ")), c.String("return_config")
+	request.Returners = splitList(c.String("return"))
+	request.ReturnConfig = c.String("return_config")
 	if c.String("return_kwargs") == "" {
 		return nil
 	}
+
 	kwargs, ok := args.ParseValue(c.String("return_kwargs")).(*value.Dict)
 	if !ok {
 		return usageError("--return_kwargs must be a mapping, such as '{filename: /var/log/returns}'")
 	}
+
 	request.ReturnKwargs, err = value.EncodeCBOR(kwargs)
 	return err
 }

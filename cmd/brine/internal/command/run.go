@@ -32,50 +32,58 @@ func (p *program) runCommand() *cli.Command {
 	}
 }
 
-func (p *program) runRunner(c *cli.Context, m *mesh) error {
+func (p *program) runRunner(c *cli.Context, conn *connection) error {
 	if c.Bool("doc") || c.NArg() == 0 {
-		return printRunnerDocs(c, m)
+		return printRunnerDocs(c, conn)
 	}
+
 	call, err := parseCall(c, c.Args().First(), c.Args().Tail())
 	if err != nil {
 		return err
 	}
 	if call.Function == admin.EventRunner {
-		return p.stateEvent(c, m, call)
+		return p.stateEvent(c, conn, call)
 	}
+
 	request := jobs.Request{Runner: true, Calls: []jobs.Call{call}, User: userName()}
-	if request.Timeout, err = duration(c, "timeout", 0); err != nil {
+	request.Timeout, err = duration(c, "timeout", 0)
+	if err != nil {
 		return err
 	}
-	id, err := m.jobs.Submit(c.Context, request)
-	if refusal, ok := errors.AsType[*bus.Error](err); ok && p.asSalt && strings.Contains(refusal.Message, "is not available") {
-		return m.print(value.Str(refusal.Message), "", 0)
+
+	id, err := conn.jobs.Submit(c.Context, request)
+	refusal, refused := errors.AsType[*bus.Error](err)
+	if refused && p.asSalt && strings.Contains(refusal.Message, "is not available") {
+		// salt-run prints this as the runner's return, and succeeds.
+		return conn.print(value.Str(refusal.Message), "", 0)
 	}
 	if err != nil {
 		return err
 	}
 	if c.Bool("async") {
-		_, err := fmt.Fprintf(p.Err, "Running in asynchronous mode. Its events are under salt/run/%s; to see its result: brine jobs watch %[1]s\n", id)
+		_, err := fmt.Fprintf(p.Err, "Running in asynchronous mode. Its events are under salt/run/%s; "+
+			"to see its result: brine jobs watch %[1]s\n", id)
 		return err
 	}
+
 	if c.Bool("quiet") {
-		m.chosen = "quiet"
+		conn.chosen = "quiet"
 	}
-	return p.watchRunner(c, m, id)
+	return p.watchRunner(c, conn, id)
 }
 
-func (p *program) watchRunner(c *cli.Context, m *mesh, id jobs.ID) error {
+func (p *program) watchRunner(c *cli.Context, conn *connection, id jobs.ID) error {
 	steps, printed := &liveLines{to: io.Discard}, p.Out
-	for update, err := range m.jobs.Watch(c.Context, id, jobs.WatchOptions{}) {
+	for update, err := range conn.jobs.Watch(c.Context, id, jobs.WatchOptions{}) {
 		switch {
 		case c.Err() != nil:
 			return p.interrupted(id)
 		case err != nil:
 			return err
-		case m.chosen == "quiet" && update.Result == nil:
+		case conn.chosen == "quiet" && update.Result == nil:
 		case update.Job != nil && strings.HasPrefix(update.Job.Function(), "state."):
 			// An orchestration's steps show beside its return, and not to Salt's scripts.
-			if !p.asSalt && m.forPeople() || isTerminal(p.Err) {
+			if !p.asSalt && conn.forPeople() || isTerminal(p.Err) {
 				steps.to = p.Err
 			}
 			printed = steps.to
@@ -84,54 +92,61 @@ func (p *program) watchRunner(c *cli.Context, m *mesh, id jobs.ID) error {
 		case update.Progress != nil:
 			steps.step(update.Progress)
 		case update.Result != nil:
-			return p.showRunnerResult(m, *update.Result)
+			return p.showRunnerResult(conn, *update.Result)
 		}
 	}
+
 	return nil
 }
 
-func (p *program) showRunnerResult(m *mesh, result jobs.Result) error {
+func (p *program) showRunnerResult(conn *connection, result jobs.Result) error {
 	if result.Outcome != jobs.Returned {
 		return fmt.Errorf("the runner is %s: %s", result.Outcome, result.Reason)
 	}
+
 	returned, outputter := value.Readable(result.Value), result.Outputter
 	fields, _ := returned.(*value.Dict)
+
 	// A runner may wrap its data to name an outputter, and may give its own exit status.
 	if name, ok := fields.At("outputter").(value.Str); ok && fields.Has("data") {
-		if outputter = string(name); m.forPeople() || !fields.Has("retcode") {
+		outputter = string(name)
+		if conn.forPeople() || !fields.Has("retcode") {
 			returned = fields.At("data")
 		}
 	}
-	if err := m.print(returned, outputter, p.retcodeOf(result.Retcode)); err != nil {
+	if err := conn.print(returned, outputter, p.retcodeOf(result.Retcode)); err != nil {
 		return err
 	}
 	if retcode, _ := fields.At("retcode").(value.Int); retcode != 0 {
 		return exit{status: asStatus(int(retcode))}
 	}
+
 	if result.Retcode != 0 && !p.asSalt {
 		return exit{status: exitFailed}
 	}
 	return nil
 }
 
-func printRunnerDocs(c *cli.Context, m *mesh) error {
-	all, err := admin.OpListRunners.Call(c.Context, m.control, struct{}{})
+func printRunnerDocs(c *cli.Context, conn *connection) error {
+	all, err := admin.OpListRunners.Call(c.Context, conn.control, struct{}{})
 	if err != nil {
 		return err
 	}
+
 	docs := value.NewDict()
 	for name, doc := range all {
 		if wanted := c.Args().First(); wanted == "" || name == wanted || strings.HasPrefix(name, wanted+".") {
 			docs.Set(name, value.Str(doc))
 		}
 	}
+
 	if docs.Len() == 0 {
 		return fmt.Errorf("there is no runner %q", c.Args().First())
 	}
-	return printDocs(m.printer, docs)
+	return printDocs(conn.printer, docs)
 }
 
-func (p *program) stateEvent(c *cli.Context, m *mesh, call jobs.Call) error {
+func (p *program) stateEvent(c *cli.Context, conn *connection, call jobs.Call) error {
 	args, kwargs, err := function.DecodeArguments(call.Args, call.Kwargs)
 	if err != nil {
 		return err
@@ -142,7 +157,7 @@ func (p *program) stateEvent(c *cli.Context, m *mesh, call jobs.Call) error {
 	}
 
 	if a.Quiet {
-		m.to = io.Discard
+		conn.to = io.Discard
 	}
-	return printEvents(c, m, jobs.EventOptions{Match: tagMatcher(a.Tagmatch)}, a.Count, a.Pretty)
+	return printEvents(c, conn, jobs.EventOptions{Match: tagMatcher(a.Tagmatch)}, a.Count, a.Pretty)
 }

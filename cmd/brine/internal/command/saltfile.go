@@ -45,7 +45,7 @@ func argsStdinFlag() cli.Flag {
 	return switchFlag("args-stdin", "read more options and arguments from standard input, one a line")
 }
 
-// addStdin serves --args-stdin.
+// addStdin adds the words on standard input to the line, if it has --args-stdin.
 func (p *program) addStdin(root *cli.Command, line *cmdline.Line) error {
 	if _, given := line.Value("args-stdin"); !given {
 		return nil
@@ -66,7 +66,7 @@ func (p *program) addStdin(root *cli.Command, line *cmdline.Line) error {
 
 	line.Flags = append(line.Flags, more.Flags...)
 	line.Arguments = append(line.Arguments, more.Arguments...)
-	line.Wanting = more.Wanting
+	line.OpenFlag = more.OpenFlag
 	return nil
 }
 

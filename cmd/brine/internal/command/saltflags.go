@@ -58,10 +58,10 @@ func addSaltFlags(command *cli.Command) {
 	}
 }
 
-// flag stays out of the help.
+// flag returns a hidden flag that fails if it is refused, and otherwise does nothing.
 func (u unusedFlag) flag() cli.Flag {
 	names := strings.Fields(u.names)
-	heed := func() error {
+	refuse := func() error {
 		if u.refusal == "" {
 			return nil
 		}
@@ -69,9 +69,9 @@ func (u unusedFlag) flag() cli.Flag {
 	}
 
 	if u.takesValue {
-		action := func(*cli.Context, string) error { return heed() }
+		action := func(*cli.Context, string) error { return refuse() }
 		return &cli.StringFlag{Name: names[0], Aliases: names[1:], Hidden: true, Action: action}
 	}
-	action := func(*cli.Context, bool) error { return heed() }
+	action := func(*cli.Context, bool) error { return refuse() }
 	return &cli.BoolFlag{Name: names[0], Aliases: names[1:], Hidden: true, Action: action}
 }

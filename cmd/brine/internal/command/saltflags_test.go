@@ -44,7 +44,7 @@ func (f saltFlag) parse(t *testing.T, spelling string) (line cmdline.Line, name 
 	}
 
 	line, err := cmdline.Parse((&program{}).root(), words)
-	if err != nil || len(line.Flags) != 1 || len(line.Arguments) > 0 || line.Wanting != "" {
+	if err != nil || len(line.Flags) != 1 || len(line.Arguments) > 0 || line.OpenFlag != "" {
 		t.Errorf("%q is read as %+v: %v", words, line, err)
 		return line, ""
 	}
@@ -120,6 +120,7 @@ func TestAnUnusedFlagIsDocumentedAndRefusedUnlessItIsInert(t *testing.T) {
 			if unused.takesValue {
 				words = append(words, "1")
 			}
+
 			var printed strings.Builder
 			status := Run(t.Context(), words, Streams{Out: &printed, Err: &printed})
 			if status != exitUsage || !strings.Contains(printed.String(), flag+" is not supported") {

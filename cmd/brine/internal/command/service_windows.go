@@ -32,8 +32,11 @@ func (p *program) serviceCommands() []*cli.Command {
 			},
 		}
 	}
+
 	identity := func() []cli.Flag {
-		return []cli.Flag{textFlag("id", "be the agent `ID`"), textFlag("master", "connect to the controller at `ADDRESS`")}
+		return []cli.Flag{
+			textFlag("id", "be the agent `ID`"), textFlag("master", "connect to the controller at `ADDRESS`"),
+		}
 	}
 	return []*cli.Command{
 		command("install", "install this program as a Windows service, and start it", p.installService,
@@ -61,19 +64,23 @@ func (p *program) installService(c *cli.Context) error {
 			return err
 		}
 	}
+
 	settings, err := config.LoadAgent(config.Source{Dir: cfg.Dir, Overrides: cfg.Settings})
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(daemon.Protect(&settings.Common), daemon.MakePrivateDir(settings.Dir), daemon.MakePrivateDir(settings.DataDir)); err != nil {
+	if err := cmp.Or(daemon.Protect(&settings.Common), daemon.MakePrivateDir(settings.Dir),
+		daemon.MakePrivateDir(settings.DataDir)); err != nil {
 		return err
 	}
+
 	args := []string{"agent", "service", "--name=" + name, "--config-dir=" + filepath.Clean(settings.Dir)}
 	for _, flag := range slices.Sorted(maps.Keys(settingFlags)) {
 		if c.IsSet(flag) {
 			args = append(args, "--"+flag+"="+c.String(flag))
 		}
 	}
+
 	if err := winservice.Install(name, args); err != nil {
 		return err
 	}
@@ -84,8 +91,11 @@ func (p *program) installService(c *cli.Context) error {
 		err = services.Windows{}.Control(c.Context, name, services.Start, true)
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("%w; see %s", err, winservice.LogPath(settings)), winservice.Remove(c.Context, name))
+		return errors.Join(fmt.Errorf("%w; see %s", err, winservice.LogPath(settings)),
+			winservice.Remove(c.Context, name))
 	}
-	_, err = fmt.Fprintf(p.Out, "The service %s runs the agent %s, and logs to %s.\n", name, settings.ID, winservice.LogPath(settings))
+
+	_, err = fmt.Fprintf(p.Out, "The service %s runs the agent %s, and logs to %s.\n", name, settings.ID,
+		winservice.LogPath(settings))
 	return err
 }

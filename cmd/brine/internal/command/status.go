@@ -13,53 +13,39 @@ import (
 func (p *program) statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show the mesh's health, and fail if it is degraded",
-		Flags: outputFlags(),
-		Action: p.connected(func(c *cli.Context, m *mesh) error {
-			status, err := admin.OpStatus.Call(c.Context, m.control, struct{}{})
-			switch {
-			case err != nil:
-			case m.chosen != "":
-				err = printAs(m.printer, status)
-			default:
-				err = printStatus(m.printer, status)
-			}
-			if err == nil && len(status.Problems) > 0 {
-				return exit{status: exitFailed}
-			}
-			return err
-		}),
+		Flags:  outputFlags(),
+		Action: p.connected(showStatus),
 	}
 }
 
+func showStatus(c *cli.Context, conn *connection) error {
+	status, err := admin.OpStatus.Call(c.Context, conn.control, struct{}{})
+	if err != nil {
+		return err
+	}
+
+	if conn.chosen != "" {
+		err = printAs(conn.printer, status)
+	} else {
+		err = printStatus(conn.printer, status)
+	}
+	if err == nil && len(status.Problems) > 0 {
+		return exit{status: exitFailed}
+	}
+	return err
+}
+
 func printStatus(pr *printer, status admin.Status) error {
-	controllers := [][]string{{"CONTROLLER", "STATE", "VERSION", "ADDRESSES"}}
-	for _, member := range status.Controllers {
-		state := "down"
-		if member.Alive {
-			state = "up"
+	for _, rows := range statusTables(status) {
+		if len(rows) == 1 { // only the heading
+			continue
 		}
-		controllers = append(controllers, []string{member.Name, state, member.Version, strings.Join(member.Addresses, " ")})
-	}
-	streams := [][]string{{"STREAM", "LEADER", "REPLICAS CURRENT", "SIZE"}}
-	for _, stream := range status.Streams {
-		streams = append(streams, []string{stream.Name, stream.Leader, fmt.Sprintf("%d of %d", stream.Current, stream.Replicas), size(stream.Bytes)})
-	}
-	sites := [][]string{{"SITE", "STATE", "AGENTS"}}
-	for _, site := range status.Sites {
-		state := "down"
-		if site.Up {
-			state = "up"
+		if err := pr.table(rows); err != nil {
+			return err
 		}
-		sites = append(sites, []string{site.Name, state, fmt.Sprintf("%d up, %d down", site.AgentsUp, site.AgentsDown)})
+		fmt.Fprintln(pr.to)
 	}
-	for _, rows := range [][][]string{controllers, streams, sites} {
-		if len(rows) > 1 {
-			if err := pr.table(rows); err != nil {
-				return err
-			}
-			fmt.Fprintln(pr.to)
-		}
-	}
+
 	trees := "served from each controller's own folders"
 	if status.Published != "" {
 		trees = "published version " + status.Published
@@ -71,9 +57,43 @@ func printStatus(pr *printer, status admin.Status) error {
 	for _, notice := range status.Notices {
 		verdict += "\nNote:     " + notice
 	}
-	_, err := fmt.Fprintf(pr.to, "Agents:   %d up, %d down, %d keys pending\nHistory:  %s of %s\nTrees:    %s\nMesh:     %s\n",
-		status.AgentsUp, status.AgentsDown, status.KeysPending, size(status.HistoryBytes), size(status.HistoryLimit), trees, output.Sanitize(verdict))
+
+	const format = "Agents:   %d up, %d down, %d keys pending\n" +
+		"History:  %s of %s\n" +
+		"Trees:    %s\n" +
+		"Mesh:     %s\n"
+	_, err := fmt.Fprintf(pr.to, format, status.AgentsUp, status.AgentsDown, status.KeysPending,
+		size(status.HistoryBytes), size(status.HistoryLimit), trees, output.Sanitize(verdict))
 	return err
+}
+
+// statusTables returns the tables of controllers, streams and sites, each with its heading.
+func statusTables(status admin.Status) [][][]string {
+	controllers := [][]string{{"CONTROLLER", "STATE", "VERSION", "ADDRESSES"}}
+	for _, member := range status.Controllers {
+		addresses := strings.Join(member.Addresses, " ")
+		controllers = append(controllers, []string{member.Name, upOrDown(member.Alive), member.Version, addresses})
+	}
+
+	streams := [][]string{{"STREAM", "LEADER", "REPLICAS CURRENT", "SIZE"}}
+	for _, stream := range status.Streams {
+		current := fmt.Sprintf("%d of %d", stream.Current, stream.Replicas)
+		streams = append(streams, []string{stream.Name, stream.Leader, current, size(stream.Bytes)})
+	}
+
+	sites := [][]string{{"SITE", "STATE", "AGENTS"}}
+	for _, site := range status.Sites {
+		agents := fmt.Sprintf("%d up, %d down", site.AgentsUp, site.AgentsDown)
+		sites = append(sites, []string{site.Name, upOrDown(site.Up), agents})
+	}
+	return [][][]string{controllers, streams, sites}
+}
+
+func upOrDown(up bool) string {
+	if up {
+		return "up"
+	}
+	return "down"
 }
 
 func size(bytes uint64) string {

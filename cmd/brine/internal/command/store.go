@@ -36,8 +36,8 @@ func (p *program) acceptLoss(c *cli.Context) error {
 		return err
 	}
 
-	return p.connected(func(c *cli.Context, m *mesh) error {
-		accepted, err := admin.OpAcceptLoss.Call(c.Context, m.control, userName())
+	return p.connected(func(c *cli.Context, conn *connection) error {
+		accepted, err := admin.OpAcceptLoss.Call(c.Context, conn.control, userName())
 		if err != nil {
 			return err
 		}

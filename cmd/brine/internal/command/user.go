@@ -26,7 +26,8 @@ func (p *program) userCommand() *cli.Command {
 			Name: "add", Usage: "issue a credential, as NAME.json", ArgsUsage: "NAME",
 			Flags: []cli.Flag{
 				textFlag("role", "give the `ROLE` admin or viewer"),
-				textFlag("grants", "allow a `LIST` as in publisher_acl, such as \"[test.ping, {'web*': [state.apply]}]\""),
+				textFlag("grants", "allow a `LIST` as in publisher_acl, "+
+					"such as \"[test.ping, {'web*': [state.apply]}]\""),
 				textFlag("ttl", "let it expire after `TIME`, such as 90d"),
 				textFlag("file", "write it to `FILE`, or with - to standard output"),
 			},
@@ -34,14 +35,16 @@ func (p *program) userCommand() *cli.Command {
 		}, {
 			Name: "list", Usage: "list who has a credential", Flags: outputFlags(), Action: p.connected(listUsers),
 		}, {
-			Name: "remove", Usage: "revoke a credential, or a login such as ldap:ann, and cancel what it has not started",
-			ArgsUsage: "NAME", Action: p.connected(p.removeUser),
+			Name: "remove", ArgsUsage: "NAME",
+			Usage:  "revoke a credential, or a login such as ldap:ann, and cancel what it has not started",
+			Action: p.connected(p.removeUser),
 		}, {
 			Name: "confirm", Usage: "let users back in who are suspended since a restore", ArgsUsage: "NAME...",
 			Flags:  []cli.Flag{switchFlag("all", "confirm every suspended user")},
 			Action: p.connected(p.confirmUsers),
 		}, {
-			Name: "mesh", Usage: "print a file with which a workstation finds the mesh and logs in; it grants nothing", Action: p.connected(p.printMesh),
+			Name: "mesh", Usage: "print a file with which a workstation finds the mesh and logs in; it grants nothing",
+			Action: p.connected(p.printMesh),
 		}, {
 			Name: "context", Usage: "write a context with your credentials for the nats CLI",
 			Flags:  []cli.Flag{textFlag("name", "call the context `NAME`, not brine")},
@@ -61,6 +64,7 @@ func parseUser(c *cli.Context) (user admin.User, err error) {
 			return user, usageError("--grants: %v", err)
 		}
 	}
+
 	ttl, err := duration(c, "ttl", 0)
 	if c.IsSet("ttl") {
 		user.Expires = time.Now().Add(ttl).UTC()
@@ -68,19 +72,22 @@ func parseUser(c *cli.Context) (user admin.User, err error) {
 	return user, cmp.Or(wantArguments(c, 1, 1), err)
 }
 
-func (p *program) addUser(c *cli.Context, m *mesh) error {
+func (p *program) addUser(c *cli.Context, conn *connection) error {
 	user, err := parseUser(c)
 	if err != nil {
 		return err
 	}
+
 	key, err := nkeys.CreateUser()
 	if err != nil {
 		return err
 	}
+
 	user.Key = trust.Public(key)
 	// The file comes first: a credential that cannot be saved must not be issued.
-	path, to := cmp.Or(c.String("file"), strings.ReplaceAll(user.Name, string(os.PathSeparator), "_")+".json"), p.Out
-	if path != "-" {
+	path := cmp.Or(c.String("file"), strings.ReplaceAll(user.Name, string(os.PathSeparator), "_")+".json")
+	to := p.Out
+	if path != standardStream {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err
@@ -88,19 +95,23 @@ func (p *program) addUser(c *cli.Context, m *mesh) error {
 		defer file.Close()
 		to = file
 	}
-	credentials, err := admin.OpAddUser.Call(c.Context, m.control, user)
+
+	credentials, err := admin.OpAddUser.Call(c.Context, conn.control, user)
 	if err != nil {
-		if path != "-" {
+		if path != standardStream {
 			_ = os.Remove(path) // it is empty
 		}
 		return err
 	}
+
 	credentials.Seeds = []string{trust.Seed(key)}
-	if err := printCredentials(to, credentials); err != nil || path == "-" {
+	if err := printCredentials(to, credentials); err != nil || path == standardStream {
 		return err
 	}
-	_, err = fmt.Fprintf(p.Out, "Wrote %s. On %s's machine, keep it as ~/.config/brine/%s, or name it with --credentials.\n"+
-		"There, `brine user context` sets up the nats CLI.\n", path, user.Name, ownCredentials)
+
+	_, err = fmt.Fprintf(p.Out, "Wrote %s. On %s's machine, keep it as ~/.config/brine/%s, "+
+		"or name it with --credentials.\nThere, `brine user context` sets up the nats CLI.\n", path,
+		user.Name, ownCredentials)
 	return err
 }
 
@@ -110,14 +121,15 @@ func printCredentials(to io.Writer, credentials bus.Credentials) error {
 	return encoder.Encode(credentials)
 }
 
-func listUsers(c *cli.Context, m *mesh) error {
-	users, err := admin.OpListUsers.Call(c.Context, m.control, struct{}{})
+func listUsers(c *cli.Context, conn *connection) error {
+	users, err := admin.OpListUsers.Call(c.Context, conn.control, struct{}{})
 	if err = cmp.Or(wantArguments(c, 0, 0), err); err != nil {
 		return err
 	}
-	if m.chosen != "" {
-		return printAs(m.printer, append([]admin.User{}, users...))
+	if conn.chosen != "" {
+		return printAs(conn.printer, append([]admin.User{}, users...))
 	}
+
 	rows := [][]string{{"NAME", "ROLE", "STATE", "ISSUED BY", "EXPIRES", "GRANTS"}}
 	for _, user := range users {
 		expires, grants := "never", ""
@@ -129,10 +141,12 @@ func listUsers(c *cli.Context, m *mesh) error {
 		}
 		rows = append(rows, []string{user.Name, string(user.Role), userState(user), user.By, expires, grants})
 	}
-	if err := m.table(rows); err != nil || len(suspended(users)) == 0 {
+
+	if err := conn.table(rows); err != nil || len(suspended(users)) == 0 {
 		return err
 	}
-	_, err = fmt.Fprint(m.to, "\nA restore suspends users, since some may have been removed after the backup.\n"+
+
+	_, err = fmt.Fprint(conn.to, "\nA restore suspends users, since some may have been removed after the backup.\n"+
 		"Let back each who belongs with `brine user confirm NAME...`, and remove the others.\n")
 	return err
 }
@@ -156,13 +170,13 @@ func suspended(users []admin.User) (names []string) {
 	return names
 }
 
-func (p *program) confirmUsers(c *cli.Context, m *mesh) error {
+func (p *program) confirmUsers(c *cli.Context, conn *connection) error {
 	names := c.Args().Slice()
 	if c.Bool("all") == (len(names) > 0) {
 		return usageError("name the users to confirm, or give --all; `brine user list` shows who is suspended")
 	}
 	if c.Bool("all") {
-		users, err := admin.OpListUsers.Call(c.Context, m.control, struct{}{})
+		users, err := admin.OpListUsers.Call(c.Context, conn.control, struct{}{})
 		if err != nil {
 			return err
 		}
@@ -173,19 +187,19 @@ func (p *program) confirmUsers(c *cli.Context, m *mesh) error {
 		return err
 	}
 
-	_, err := admin.OpConfirmUsers.Call(c.Context, m.control, admin.Confirmation{Names: names, By: userName()})
+	_, err := admin.OpConfirmUsers.Call(c.Context, conn.control, admin.Confirmation{Names: names, By: userName()})
 	if err == nil {
 		_, err = fmt.Fprintf(p.Out, "Confirmed %s.\n", strings.Join(names, ", "))
 	}
 	return err
 }
 
-func (p *program) removeUser(c *cli.Context, m *mesh) error {
+func (p *program) removeUser(c *cli.Context, conn *connection) error {
 	if err := wantArguments(c, 1, 1); err != nil {
 		return err
 	}
 	name := c.Args().First()
-	removed, err := admin.OpRemoveUser.Call(c.Context, m.control, admin.Removal{Name: name, By: userName()})
+	removed, err := admin.OpRemoveUser.Call(c.Context, conn.control, admin.Removal{Name: name, By: userName()})
 	if err != nil {
 		return err
 	}
@@ -202,8 +216,8 @@ func (p *program) removeUser(c *cli.Context, m *mesh) error {
 	return err
 }
 
-func (p *program) printMesh(c *cli.Context, m *mesh) error {
-	credentials, err := admin.OpMesh.Call(c.Context, m.control, struct{}{})
+func (p *program) printMesh(c *cli.Context, conn *connection) error {
+	credentials, err := admin.OpMesh.Call(c.Context, conn.control, struct{}{})
 	if err != nil {
 		return err
 	}

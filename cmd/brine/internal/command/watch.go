@@ -26,8 +26,8 @@ func watchFlags() []cli.Flag {
 // watcher prints a job's results as they come.
 type watcher struct {
 	*program
-	c *cli.Context
-	m *mesh
+	c    *cli.Context
+	conn *connection
 
 	job      *jobs.Job
 	live     *liveLines
@@ -40,14 +40,16 @@ type watcher struct {
 	batch   jobs.BatchState
 }
 
-func (p *program) watch(c *cli.Context, m *mesh, id jobs.ID, options jobs.WatchOptions) error {
-	w := &watcher{program: p, c: c, m: m, results: map[string]jobs.Result{}, live: &liveLines{to: p.Err}}
-	if m.forPeople() && m.file == nil && !c.Bool("static") {
+func (p *program) watch(c *cli.Context, conn *connection, id jobs.ID, options jobs.WatchOptions) error {
+	w := &watcher{program: p, c: c, conn: conn, results: map[string]jobs.Result{}, live: &liveLines{to: p.Err}}
+	if conn.forPeople() && conn.file == nil && !c.Bool("static") {
 		w.live.to = p.Out
 	}
+
 	w.progress = newProgressLine(p.Err, c.Bool("progress"))
 	defer w.progress.stop()
-	for update, err := range m.jobs.Watch(c.Context, id, options) {
+
+	for update, err := range conn.jobs.Watch(c.Context, id, options) {
 		w.progress.hide()
 		if c.Err() != nil {
 			return p.interrupted(id)
@@ -58,18 +60,26 @@ func (p *program) watch(c *cli.Context, m *mesh, id jobs.ID, options jobs.WatchO
 		if err != nil {
 			return err
 		}
+
 		if w.job.Batch == nil {
 			w.progress.show(fmt.Sprintf("%d of %d answered", len(w.results), len(w.job.Targets)))
 		} else if w.batch.Window > 0 {
 			w.progress.show(describeBatch(w.batch))
 		}
 	}
+
 	w.progress.stop()
 	return w.conclude()
 }
 
 func (p *program) interrupted(id jobs.ID) error {
-	fmt.Fprintf(p.Err, "\nThis job's jid is: %s\nIt goes on without this command.\n  To attach again:  brine jobs watch %[1]s\n  To stop it:       brine jobs cancel %[1]s\n", id)
+	const advice = `
+This job's jid is: %s
+It goes on without this command.
+  To attach again:  brine jobs watch %[1]s
+  To stop it:       brine jobs cancel %[1]s
+`
+	fmt.Fprintf(p.Err, advice, id)
 	if p.asSalt {
 		return exit{status: exitFailed}
 	}
@@ -79,7 +89,8 @@ func (p *program) interrupted(id jobs.ID) error {
 func (w *watcher) show(update jobs.Update) error {
 	switch {
 	case update.Job != nil:
-		if w.job = update.Job; w.c.Bool("static") || w.wantsDocs() {
+		w.job = update.Job
+		if w.c.Bool("static") || w.wantsDocs() {
 			w.gathered = value.NewDict()
 		}
 		if w.job.Batch != nil {
@@ -98,10 +109,11 @@ func (w *watcher) show(update jobs.Update) error {
 	case update.Result != nil:
 		return w.showResult(*update.Result)
 	}
+
 	return nil
 }
 
-func (w *watcher) wantsDocs() bool { return w.job.Function() == "sys.doc" && w.m.chosen == "" }
+func (w *watcher) wantsDocs() bool { return w.job.Function() == "sys.doc" && w.conn.chosen == "" }
 
 func (w *watcher) showResult(result jobs.Result) error {
 	result.Retcode = w.retcodeOf(result.Retcode)
@@ -113,13 +125,16 @@ func (w *watcher) showResult(result jobs.Result) error {
 	shown, retcode := value.Readable(result.Value), result.Retcode
 	result.Value = nil
 	w.results[result.Agent] = result
+	// Output that has been streamed whole is not printed a second time.
+	streamed := w.live.finish(result.Agent)
 	text, isText := shown.(value.Str)
-	if streamed := w.live.finish(result.Agent); isText && w.live.to == w.Out && result.Outcome == jobs.Returned && streamed.wasAllOf(string(text)) {
+	if isText && w.live.to == w.Out && result.Outcome == jobs.Returned && streamed.wasAllOf(string(text)) {
 		w.live.line(result.Agent, fmt.Sprintf("[retcode %d]", retcode))
 		return nil
 	}
 	if result.Outcome != jobs.Returned {
-		if w.leavesOut(result) || w.c.Bool("hide-timeout") || !w.m.settings.ShowTimeout && !w.c.Bool("verbose") {
+		hidden := w.c.Bool("hide-timeout") || !w.conn.settings.ShowTimeout && !w.c.Bool("verbose")
+		if hidden || w.leavesOut(result) {
 			return nil
 		}
 		shown, retcode = value.Str(noReturnText(w.job, result)), exitFailed
@@ -128,7 +143,7 @@ func (w *watcher) showResult(result jobs.Result) error {
 		return w.printAsSaltsBatch(result, shown)
 	}
 	if w.gathered == nil {
-		return w.m.print(value.NewDict().Set(result.Agent, shown), result.Outputter, retcode)
+		return w.conn.print(value.NewDict().Set(result.Agent, shown), result.Outputter, retcode)
 	}
 	w.gathered.Set(result.Agent, shown)
 	w.outputter = cmp.Or(w.outputter, result.Outputter)
@@ -141,7 +156,8 @@ func noReturnText(job *jobs.Job, result jobs.Result) string {
 	later := "\nIt may still return. To see: brine jobs show " + string(job.ID)
 	switch {
 	case result.Reason == jobs.ReasonQueued:
-		return start + "[Not connected]\nThe job is queued for it until " + job.Deadline.Local().Format(timeLayout) + "."
+		until := job.Deadline.Local().Format(timeLayout)
+		return start + "[Not connected]\nThe job is queued for it until " + until + "."
 	case result.Outcome == jobs.Pending && result.Reason == jobs.ReasonOffline:
 		return start + "[Not connected]" + later
 	case result.Outcome == jobs.Pending:
@@ -153,9 +169,11 @@ func noReturnText(job *jobs.Job, result jobs.Result) string {
 	case result.Reason == jobs.ReasonUnknown:
 		return start + "[Not connected]\nNo accepted agent has this id."
 	}
+
 	return fmt.Sprintf("%s[Not run]\nThe job is %s: %s.", start, result.Outcome, result.Reason)
 }
 
+// conclude prints what comes after the last return, and returns the command's exit status.
 func (w *watcher) conclude() error {
 	if err := w.printGathered(); err != nil {
 		return err
@@ -167,7 +185,8 @@ func (w *watcher) conclude() error {
 		case result.Succeeded():
 			continue
 		case result.Outcome == jobs.Returned:
-			if failed = append(failed, agent); w.c.Bool("retcode-passthrough") {
+			failed = append(failed, agent)
+			if w.c.Bool("retcode-passthrough") {
 				status = max(status, asStatus(result.Retcode))
 			}
 		case result.Outcome == jobs.Lost || result.Reason == jobs.ReasonSilent:
@@ -177,30 +196,36 @@ func (w *watcher) conclude() error {
 		}
 		status = max(status, exitFailed)
 	}
-	if w.c.Bool("summary") || w.m.settings.CLISummary {
+	if w.c.Bool("summary") || w.conn.settings.CLISummary {
 		w.printSummary(offline, silent, failed)
 	}
 	if w.asSalt && w.job.Batch != nil {
 		status = w.saltBatchStatus()
 	}
 
-	troubles := w.troubles()
-	for _, trouble := range troubles {
-		fmt.Fprintf(w.Err, "%s.\n", output.Sanitize(trouble))
+	late := w.lateFailures()
+	for _, failure := range late {
+		fmt.Fprintf(w.Err, "%s.\n", output.Sanitize(failure))
 	}
 
+	// With these flags salt succeeds in spite of failures.
+	saltIgnoresFailures := !w.c.Bool("retcode-passthrough") &&
+		(w.c.Bool("static") || w.c.Bool("hide-timeout") && len(failed) == 0)
 	switch {
-	case w.asSalt && len(troubles) > 0:
+	case w.asSalt && len(late) > 0:
 		return exit{status: max(status, exitFailed)}
 	case status == 0:
 		return nil
-	case w.asSalt && !w.c.Bool("retcode-passthrough") && (w.c.Bool("static") || w.c.Bool("hide-timeout") && len(failed) == 0):
+	case w.asSalt && saltIgnoresFailures:
 		return nil
 	case w.asSalt:
 		fmt.Fprintln(w.Err, "ERROR: Minions returned with non-zero exit code")
 		return exit{status: status}
 	}
-	return exit{status, fmt.Errorf("job %s: of %d agents, %d failed and %d did not return", w.job.ID, len(w.job.Targets), len(failed), len(offline)+len(silent))}
+	return exit{
+		status, fmt.Errorf("job %s: of %d agents, %d failed and %d did not return", w.job.ID, len(w.job.Targets),
+			len(failed), len(offline)+len(silent)),
+	}
 }
 
 func (w *watcher) printGathered() error {
@@ -213,25 +238,36 @@ func (w *watcher) printGathered() error {
 			own, _ := returned.(*value.Dict)
 			docs.Update(own)
 		}
-		return printDocs(w.m.printer, docs)
+		return printDocs(w.conn.printer, docs)
 	}
-	return w.m.print(w.gathered.Sorted(), w.outputter, 0)
+	return w.conn.print(w.gathered.Sorted(), w.outputter, 0)
 }
 
 // printSummary keeps to Salt's text. Beside output for programs it goes to standard error.
 func (w *watcher) printSummary(offline, silent, failed []string) {
-	rule, targeted, missing := strings.Repeat("-", 43), len(w.job.Targets), len(offline)+len(silent)
-	text := fmt.Sprintf("\n\n%s\nSummary\n%[1]s\n# of minions targeted: %d\n# of minions returned: %d\n# of minions that did not return: %d\n# of minions with errors: %d\n",
-		rule, targeted, targeted-missing, missing, len(failed))
-	headings := []string{"Minions not connected", "Minions not responding", "Minions with failures"}
-	for i, agents := range [][]string{offline, silent, failed} {
+	rule := strings.Repeat("-", 43)
+	targeted, missing := len(w.job.Targets), len(offline)+len(silent)
+	lines := []string{
+		"\n", rule, "Summary", rule,
+		fmt.Sprintf("# of minions targeted: %d", targeted),
+		fmt.Sprintf("# of minions returned: %d", targeted-missing),
+		fmt.Sprintf("# of minions that did not return: %d", missing),
+		fmt.Sprintf("# of minions with errors: %d", len(failed)),
+	}
+
+	list := func(heading string, agents []string) {
 		if w.c.Bool("verbose") && len(agents) > 0 {
-			text += headings[i] + ": " + strings.Join(agents, " ") + "\n"
+			lines = append(lines, heading+": "+strings.Join(agents, " "))
 		}
 	}
+	list("Minions not connected", offline)
+	list("Minions not responding", silent)
+	list("Minions with failures", failed)
+	lines = append(lines, rule)
+
 	to := w.Out
 	if w.c.IsSet("out") {
 		to = w.Err
 	}
-	fmt.Fprintln(to, output.Sanitize(text)+rule)
+	fmt.Fprintln(to, output.Sanitize(strings.Join(lines, "\n")))
 }

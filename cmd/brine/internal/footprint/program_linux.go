@@ -40,5 +40,6 @@ func unchangedRanges(smaps, file string) (ranges []addressRange) {
 			ranges = append(ranges, current)
 		}
 	}
+
 	return ranges
 }

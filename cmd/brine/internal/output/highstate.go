@@ -15,12 +15,17 @@ const margin = 14
 // highstate reports on each agent's state run. Other data is shown as nested shows it.
 func highstate(data value.Value, o Options) (string, error) {
 	o.StateOutput = strings.ToLower(o.StateOutput)
-	if !slices.Contains([]string{"", "full", "terse", "mixed", "changes", "filter"}, strings.TrimSuffix(o.StateOutput, "_id")) {
-		return "", fmt.Errorf("there is no state output %q; use full, terse, mixed, changes or filter, with or without _id", o.StateOutput)
+	modes := []string{"", "full", "terse", "mixed", "changes", "filter"}
+	if !slices.Contains(modes, strings.TrimSuffix(o.StateOutput, "_id")) {
+		return "", fmt.Errorf("there is no state output %q; "+
+			"use full, terse, mixed, changes or filter, with or without _id", o.StateOutput)
 	}
+
+	// This only checks the depth, so that the code below can recurse freely.
 	if _, err := sortKeys(data, 0); err != nil {
 		return "", err
 	}
+
 	text, _ := o.reports(unwrap(data))
 	return finish(text), nil
 }
@@ -31,14 +36,17 @@ func unwrap(data value.Value) value.Value {
 	if !ok {
 		return data
 	}
+
 	for _, key := range []string{"return", "data"} {
 		// An agent may have one of these names too.
 		if inner, ok := outer.At(key).(*value.Dict); ok && !isRun(inner) {
 			return unwrap(inner)
 		}
 	}
+
 	for id, item := range outer.All() {
-		if job, _ := item.(*value.Dict); outer.Len() == 1 && job.Has("jid") && job.Has("fun") && job.Has("return") {
+		job, _ := item.(*value.Dict)
+		if outer.Len() == 1 && job.Has("jid") && job.Has("fun") && job.Has("return") {
 			return unwrap(job)
 		}
 		if strings.HasSuffix(value.Text(id), "_master") && outer.Has("retcode") {
@@ -53,7 +61,8 @@ func unwrap(data value.Value) value.Value {
 // isRun reports whether every entry is the result of a state.
 func isRun(run *value.Dict) bool {
 	for _, item := range run.All() {
-		if result, _ := item.(*value.Dict); !result.Has("result") || !result.Has("changes") && !result.Has("__run_num__") {
+		result, _ := item.(*value.Dict)
+		if !result.Has("result") || !result.Has("changes") && !result.Has("__run_num__") {
 			return false
 		}
 	}
@@ -71,10 +80,12 @@ func (o Options) reports(data value.Value) (text string, changed bool) {
 	if !ok {
 		return o.mustNest(0, data), true
 	}
+
 	var all []string
 	for id, run := range runs.All() {
 		text, runChanged := o.report(id, run)
-		all, changed = append(all, text), changed || runChanged
+		all = append(all, text)
+		changed = changed || runChanged
 	}
 	return strings.Join(all, "\n"), changed
 }
@@ -99,6 +110,7 @@ func (o Options) report(id, returned value.Value) (text string, changed bool) {
 		if !isDict || !isRun(run) {
 			return o.mustNest(0, value.NewDict().Set(value.Text(id), returned)), false
 		}
+
 		var total tally
 		heading = green
 		for _, s := range o.statesOf(run) {
@@ -108,8 +120,10 @@ func (o Options) report(id, returned value.Value) (text string, changed bool) {
 				heading = s.colour()
 			}
 		}
-		lines, changed = append(lines, o.summary(label(id), total)...), total.changed > 0
+		lines = append(lines, o.summary(label(id), total)...)
+		changed = total.changed > 0
 	}
+
 	return strings.Join(slices.Insert(lines, 0, o.paint(heading, label(id)+":")), "\n"), changed
 }
 
@@ -143,6 +157,7 @@ func (s state) warnings() string {
 	if !isList && value.Truth(s.At("warnings")) {
 		items = []value.Value{s.At("warnings")}
 	}
+
 	texts := make([]string, len(items))
 	for i, item := range items {
 		texts[i] = safeText(item)
@@ -159,14 +174,17 @@ func (o Options) statesOf(run *value.Dict) []state {
 		s.id, s.name = safeText(tag), safeText(tag)
 		if parts := strings.Split(s.id, "_|-"); len(parts) >= 4 {
 			last := len(parts) - 1
-			s.module, s.id, s.name, s.function = parts[0], parts[1], strings.Join(parts[2:last], "_|-"), parts[last]
+			s.module, s.id, s.function = parts[0], parts[1], parts[last]
+			s.name = strings.Join(parts[2:last], "_|-") // a name may hold the separator
 		}
 		if strings.HasSuffix(o.StateOutput, "_id") {
 			s.name = s.id
 		}
+
 		s.changes, s.changed = o.describeChanges(s)
 		states = append(states, s)
 	}
+
 	slices.SortStableFunc(states, func(a, b state) int {
 		order, _ := value.Compare(a.At("__run_num__"), b.At("__run_num__")) // unnumbered states stay put
 		return order
@@ -176,18 +194,20 @@ func (o Options) statesOf(run *value.Dict) []state {
 
 func (o Options) describeChanges(s state) (text string, changed bool) {
 	changes, isDict := s.At("changes").(*value.Dict)
+	runsStates := slices.Contains([]string{"state.orch", "state.orchestrate", "state.sls"}, value.Text(s.At("name")))
 	switch {
 	case !value.Truth(s.At("changes")):
 		return "", false
 	case !isDict:
 		return "Invalid Changes data: " + safeText(s.At("changes")), true
-	case slices.Contains([]string{"state.orch", "state.orchestrate", "state.sls"}, value.Text(s.At("name"))) && changes.Has("return"):
+	case runsStates && changes.Has("return"):
 		text, _ = o.reports(unwrap(changes))
 		return indentLines("\n" + text), true
 	case changes.At("out") == value.Str("highstate") && !value.IsNone(changes.At("ret")):
 		text, changed = o.reports(changes.At("ret"))
 		return indentLines("\n" + text), changed
 	}
+
 	o.Retcode, o.KeepOrder = 0, false
 	return "\n" + o.mustNest(margin, changes), true
 }
@@ -221,12 +241,14 @@ func (o Options) block(s state) []string {
 	if s.name != s.id {
 		field("Name", s.name)
 	}
+
 	field("Result", label(s.At("result")))
 	field("Comment", s.comment())
 	if s.Has("start_time") && !o.StateUntimed {
 		field("Started", label(s.At("start_time")))
 		field("Duration", label(s.At("duration"))+" ms")
 	}
+
 	lines = append(lines, o.paint(s.colour(), "     Changes:   "+s.changes))
 	if warnings := s.warnings(); warnings != "" {
 		lines = append(lines, "   "+o.paint(lightRed, " Warnings: "+indentLines(wrap(warnings, pageWidth-margin))))
@@ -239,6 +261,7 @@ func (s state) comment() string {
 	if comment, ok := s.Get("comment"); ok {
 		text = indentLines(strings.TrimSpace(safeText(comment)))
 	}
+
 	switch data := s.At("data").(type) {
 	case value.NoneType:
 	case *value.Dict:
@@ -252,6 +275,7 @@ func (s state) comment() string {
 	default:
 		text += " " + safeText(data)
 	}
+
 	return text
 }
 
@@ -278,22 +302,28 @@ func (o Options) terse(s state) string {
 	case value.Truth(s.At("changes")):
 		outcome = "Changed"
 	}
+
 	var warnings, times string
 	if s.warnings() != "" {
 		warnings = o.paint(lightRed, "Warnings:\n"+s.warnings())
 	}
+
 	started, duration := label(s.At("start_time")), label(s.At("duration"))
+	timed := s.Has("start_time") && !o.StateUntimed
 	if !o.StateTabular {
-		if s.Has("start_time") && !o.StateUntimed {
+		if timed {
 			times = " - Started: " + started + " - Duration: " + duration + " ms"
 		}
-		return warnings + " " + o.paint(s.colour(), fmt.Sprintf(" Name: %s - Function: %s.%s - Result: %s%s", s.name, s.module, s.function, outcome, times))
+		line := fmt.Sprintf(" Name: %s - Function: %s.%s - Result: %s%s", s.name, s.module, s.function, outcome, times)
+		return warnings + " " + o.paint(s.colour(), line)
 	}
 	if warnings != "" {
 		warnings += "\n"
 	}
-	if s.Has("start_time") && !o.StateUntimed {
+
+	if timed {
 		times = fmt.Sprintf("%s [%7s ms] ", started, duration)
 	}
-	return warnings + o.paint(s.colour(), fmt.Sprintf("%s%10s.%-10s %-7s   Name: %s", times, s.module, s.function, outcome, s.name))
+	line := fmt.Sprintf("%s%10s.%-10s %-7s   Name: %s", times, s.module, s.function, outcome, s.name)
+	return warnings + o.paint(s.colour(), line)
 }

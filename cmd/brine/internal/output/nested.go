@@ -14,10 +14,12 @@ func nestedAt(indent int, data value.Value, o Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	t := tree{Options: o, keyColour: cyan, branchColour: green}
 	if o.Retcode != 0 {
 		t.keyColour, t.branchColour = red, red
 	}
+
 	t.draw(data, indent, "")
 	return finish(t.out.String()), nil
 }

@@ -112,10 +112,12 @@ func Lookup(name string) (Outputter, error) {
 	case "text":
 		name = "txt"
 	}
+
 	if outputter, ok := outputters()[name]; ok {
 		return outputter, nil
 	}
-	return nil, fmt.Errorf("there is no outputter %q.%s Choose from: %s", name, suggest.Hint(name, Names()), strings.Join(Names(), ", "))
+	return nil, fmt.Errorf("there is no outputter %q.%s Choose from: %s", name, suggest.Hint(name, Names()),
+		strings.Join(Names(), ", "))
 }
 
 // Sanitize makes text safe for a terminal: each control character but newline
@@ -152,9 +154,11 @@ func splitAfterBreaks(text string) (lines []string) {
 	for i, r := range text {
 		if isLineBreak(r) && !strings.HasPrefix(text[i:], "\r\n") {
 			end := i + len(string(r))
-			lines, start = append(lines, text[start:end]), end
+			lines = append(lines, text[start:end])
+			start = end
 		}
 	}
+
 	if start < len(text) {
 		lines = append(lines, text[start:])
 	}
@@ -163,7 +167,8 @@ func splitAfterBreaks(text string) (lines []string) {
 
 // finish ends text in exactly one newline, unless it is blank.
 func finish(text string) string {
-	if text = strings.TrimRightFunc(text, unicode.IsSpace); text == "" {
+	text = strings.TrimRightFunc(text, unicode.IsSpace)
+	if text == "" {
 		return ""
 	}
 	return text + "\n"
@@ -185,17 +190,21 @@ func sortKeys(v value.Value, depth int) (value.Value, error) {
 		}
 		return dict, nil
 	}
+
 	items, ok := value.Sequence(v)
 	if !ok {
 		return v, nil
 	}
+
 	sorted := make([]value.Value, len(items))
 	for i, item := range items {
 		var err error
-		if sorted[i], err = sortKeys(item, depth+1); err != nil {
+		sorted[i], err = sortKeys(item, depth+1)
+		if err != nil {
 			return nil, err
 		}
 	}
+
 	if _, isTuple := v.(value.Tuple); isTuple {
 		return value.Tuple(sorted), nil
 	}
@@ -208,10 +217,12 @@ func (o Options) ordered(data value.Value) (value.Value, error) {
 	if err != nil || !o.KeepOrder {
 		return sorted, err
 	}
+
 	returns, ok := data.(*value.Dict)
 	if !ok || !o.sortTop {
 		return data, nil
 	}
+
 	returns = returns.Copy()
 	for id, returned := range returns.All() {
 		if dict, ok := returned.(*value.Dict); ok {

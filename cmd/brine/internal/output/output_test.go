@@ -16,11 +16,13 @@ func render(t *testing.T, name, source string, o Options) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	before := value.Repr(data)
 	outputter, err := Lookup(name)
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	text, err := outputter(data, o)
 	if err != nil || value.Repr(data) != before {
 		t.Fatalf("%s failed or changed its data: %v", name, err)
@@ -115,6 +117,7 @@ Warnings:  1
 Total states run:     3
 Total run time:   1.500 s
 `
+
 	if got := render(t, "highstate", "local: "+run, Options{}); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
@@ -140,6 +143,7 @@ func TestStateModes(t *testing.T) {
 			t.Errorf("%+v:\n%s", c.options, got)
 		}
 	}
+
 	if _, err := highstate(value.None, Options{StateOutput: "short"}); err == nil {
 		t.Error("an unknown mode was accepted")
 	}
@@ -165,6 +169,7 @@ func FuzzNoControlCharacterGetsThrough(f *testing.F) {
 	for _, seed := range []string{"\x1b]0;title\a", "a\rb\b\x00\x7f", "\u009b2J\u0085", "\x9b\xff"} {
 		f.Add(seed)
 	}
+
 	f.Fuzz(func(t *testing.T, text string) {
 		v := value.Str(text)
 		pair := value.NewDict().Set(text, v)
@@ -172,6 +177,7 @@ func FuzzNoControlCharacterGetsThrough(f *testing.F) {
 		for _, key := range []string{"result", "comment", "start_time", "duration", "warnings", "data"} {
 			result.Set(key, v)
 		}
+
 		states := value.NewDict().Set(strings.Repeat(text+"_|-", 3)+text, result)
 		for _, returned := range []value.Value{v, value.Bytes(text), value.NewList(v), pair, states} {
 			for _, data := range []value.Value{returned, value.NewDict().Set(text, returned), value.NewDict().Set("minions", returned)} {

@@ -13,6 +13,7 @@ func asJSON(data value.Value, o Options) (string, error) {
 	if o.Indent != nil {
 		style.Multiline, style.Indent = *o.Indent >= 0, *o.Indent
 	}
+
 	text, err := value.EncodeJSON(data, style)
 	if err != nil {
 		return "", err
@@ -25,9 +26,11 @@ func asYAML(data value.Value, o Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	var style yaml.Style
 	if o.Indent != nil {
-		if style.Indent = *o.Indent; style.Indent < 0 {
+		style.Indent = *o.Indent
+		if style.Indent < 0 {
 			style.Flow = yaml.FlowAlways
 		}
 	}
@@ -45,6 +48,7 @@ func txt(data value.Value, o Options) (string, error) {
 		}
 		return pprint(data, Options{})
 	}
+
 	var out strings.Builder
 	for id, item := range returns.All() {
 		for _, line := range safeLines(value.Text(item)) {
@@ -59,8 +63,10 @@ func valuesOnly(data value.Value, o Options) (string, error) {
 	if !ok {
 		return nested(data, o)
 	}
+
 	var out strings.Builder
 	for _, returned := range returns.All() {
+		// Unlike in value.Items, None is a value to print.
 		items, isList := value.Sequence(returned)
 		if !isList {
 			items = []value.Value{returned}
@@ -89,6 +95,7 @@ func keys(data value.Value, o Options) (string, error) {
 	if !ok {
 		return nested(data, o)
 	}
+
 	var out strings.Builder
 	for status, members := range statuses.Sorted().All() {
 		heading, known := keyHeadings[value.Text(status)]
@@ -97,18 +104,22 @@ func keys(data value.Value, o Options) (string, error) {
 		if !known || !isList && !isDict {
 			return nested(data, o)
 		}
+
 		var lines []string
 		for _, id := range ids {
 			lines = append(lines, label(id))
 		}
+
 		slices.Sort(lines)
 		for id, detail := range details.Sorted().All() {
 			lines = append(lines, label(id)+":  "+safeText(detail))
 		}
+
 		out.WriteString(o.paint(bold+heading.colour, heading.text) + "\n")
 		for _, line := range lines {
 			out.WriteString(o.paint(heading.colour, line) + "\n")
 		}
 	}
+
 	return finish(out.String()), nil
 }

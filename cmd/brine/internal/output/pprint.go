@@ -16,6 +16,7 @@ func pprint(data value.Value, o Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	p := prettyPrinter{step: 1}
 	if o.Indent != nil && *o.Indent >= 0 {
 		p.step = *o.Indent
@@ -25,6 +26,7 @@ func pprint(data value.Value, o Options) (string, error) {
 			return "(" + strings.Join(parts, "\n ") + ")\n", nil
 		}
 	}
+
 	p.print(data, 0, 0)
 	return finish(Sanitize(p.out.String())), nil
 }
@@ -42,6 +44,7 @@ func (p *prettyPrinter) print(v value.Value, column, following int) {
 		p.out.WriteString(value.Repr(v))
 		return
 	}
+
 	switch v := v.(type) {
 	case value.Str:
 		p.out.WriteString(strings.Join(splitToFit(string(v), pageWidth-column, following), "\n"+spaces(column)))
@@ -73,8 +76,10 @@ func (p *prettyPrinter) stack(opening, closing string, keys, items []value.Value
 		if keys != nil {
 			key = value.Repr(keys[i]) + ": "
 		}
+
 		p.out.WriteString(key)
-		if itemColumn := column + utf8.RuneCountInString(key); i < len(items)-1 {
+		itemColumn := column + utf8.RuneCountInString(key)
+		if i < len(items)-1 {
 			p.print(item, itemColumn, 1)
 			p.out.WriteString(",\n" + spaces(column))
 		} else {
@@ -93,15 +98,19 @@ func splitToFit(text string, width, following int) (literals []string) {
 			afterWord := strings.TrimLeftFunc(line, func(r rune) bool { return !unicode.IsSpace(r) })
 			rest := strings.TrimLeftFunc(afterWord, unicode.IsSpace)
 			word := line[:len(line)-len(rest)]
-			if remaining -= len(word); remaining == 0 {
+			// The last word must leave room for what follows the text.
+			remaining -= len(word)
+			if remaining == 0 {
 				width -= following
 			}
 			if current != "" && !fits(value.Str(current+word), width) {
-				literals, current = append(literals, value.Repr(value.Str(current))), ""
+				literals = append(literals, value.Repr(value.Str(current)))
+				current = ""
 			}
 			current, line = current+word, rest
 		}
 		literals = append(literals, value.Repr(value.Str(current)))
 	}
+
 	return literals
 }

@@ -25,13 +25,16 @@ func (t *tally) add(s state) {
 	default:
 		t.failed++
 	}
+
 	if s.changed {
 		t.changed++
 	}
 	if s.warnings() != "" {
 		t.warned++
 	}
-	duration, _ := strconv.ParseFloat(strings.TrimSuffix(value.Text(s.At("duration")), " ms"), 64) // a state that never ran has none
+
+	// A state that never ran has no duration.
+	duration, _ := strconv.ParseFloat(strings.TrimSuffix(value.Text(s.At("duration")), " ms"), 64)
 	if s.Has("__parallel__") {
 		t.parallel = max(t.parallel, duration)
 	} else {

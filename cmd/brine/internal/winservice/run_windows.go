@@ -45,26 +45,33 @@ type handler struct {
 	cfg  agent.Config
 }
 
-func (h handler) Execute(_ []string, requests <-chan svc.ChangeRequest, report chan<- svc.Status) (ownCode bool, code uint32) {
+func (h handler) Execute(
+	_ []string, requests <-chan svc.ChangeRequest, report chan<- svc.Status,
+) (ownCode bool, code uint32) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
+
 	started, ended := make(chan struct{}, 1), make(chan error, 1)
 	h.cfg.Started = func() { started <- struct{}{} }
 	go func() { ended <- serve(ctx, h.cfg) }()
 	pending := func(state svc.State) svc.Status {
 		return svc.Status{State: state, WaitHint: uint32(15 * progressGap.Milliseconds())}
 	}
-	for status := pending(svc.StartPending); ; {
+	status := pending(svc.StartPending)
+	for {
 		var progress <-chan time.Time
 		if status.State != svc.Running {
 			status.CheckPoint++
 			progress = time.After(progressGap)
 		}
+
 		report <- status
 		select {
 		case <-progress:
 		case <-started:
-			status = svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown | svc.AcceptPreShutdown}
+			status = svc.Status{
+				State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown | svc.AcceptPreShutdown,
+			}
 		case request := <-requests:
 			if request.Cmd == svc.Stop || request.Cmd == svc.Shutdown || request.Cmd == svc.PreShutdown {
 				status = pending(svc.StopPending)
@@ -96,22 +103,32 @@ func serve(ctx context.Context, cfg agent.Config) error {
 	if err := cmp.Or(daemon.Protect(&settings.Common), daemon.MakePrivateDir(settings.DataDir)); err != nil {
 		return err
 	}
+
 	token, err := os.ReadFile(TokenPath(settings))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	cfg.JoinToken, cfg.Admitted = string(token), func() { _ = os.Remove(TokenPath(settings)) }
+
+	cfg.JoinToken = string(token)
+	cfg.Admitted = func() { _ = os.Remove(TokenPath(settings)) }
+
 	log, err := os.OpenFile(LogPath(settings), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if cfg.Log = io.Discard; err == nil {
+	if err == nil {
 		defer log.Close()
 	}
-	if settings.LogFile == "" { // else the agent writes the file itself
-		if cfg.Log = log; err != nil {
-			return err
-		}
+	switch {
+	case settings.LogFile != "":
+		// The agent writes that file itself, and reports a failure to open it.
+		cfg.Log = io.Discard
+	case err != nil:
+		return err
+	default:
+		cfg.Log = log
 	}
+
 	useUTF8Console()
-	if err = agent.Run(ctx, cfg); err != nil {
+	err = agent.Run(ctx, cfg)
+	if err != nil {
 		fmt.Fprintf(log, "%s [CRITICAL] %v\n", time.Now().Format("2006-01-02 15:04:05.000"), err)
 	}
 	return err

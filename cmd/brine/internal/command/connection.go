@@ -10,8 +10,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// mesh is a command's connection to the controllers, with the settings and printer that go with it.
-type mesh struct {
+// connection is a command's link to the controllers, with the settings and printer that go with it.
+type connection struct {
 	*printer
 	settings *config.Controller
 	control  *bus.Control
@@ -22,25 +22,29 @@ func controllerSettings(c *cli.Context) (*config.Controller, error) {
 	return config.LoadController(config.Source{Dir: c.String("config-dir"), Overrides: overrides(c), Client: true})
 }
 
-// connected makes an action of one that needs a mesh.
-func (p *program) connected(action func(*cli.Context, *mesh) error) cli.ActionFunc {
-	return func(c *cli.Context) (err error) {
+// connected returns an action that reads the settings and connects to the mesh, and then calls action.
+func (p *program) connected(action func(*cli.Context, *connection) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
 		// A process's first signature builds a table, which another core can do while the settings are read.
 		go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-		m := &mesh{}
-		if m.settings, err = controllerSettings(c); err != nil {
+
+		settings, err := controllerSettings(c)
+		if err != nil {
 			return err
 		}
-		var hangUp func()
-		if m.control, hangUp, err = p.dial(c, m.settings); err != nil {
+
+		control, disconnect, err := p.dial(c, settings)
+		if err != nil {
 			return err
 		}
-		defer hangUp()
-		m.jobs = jobs.NewClient(m.control)
-		if m.printer, err = p.newPrinter(c, &m.settings.Common); err != nil {
+		defer disconnect()
+
+		pr, err := p.newPrinter(c, &settings.Common)
+		if err != nil {
 			return err
 		}
-		defer m.close()
-		return action(c, m)
+		defer pr.close()
+
+		return action(c, &connection{printer: pr, settings: settings, control: control, jobs: jobs.NewClient(control)})
 	}
 }
