@@ -41,7 +41,8 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
 
-	lacks callee
+	// missing is set if the fault is a function that brine lacks.
+	missing callee
 }
 
 func (f Finding) String() string {
@@ -52,6 +53,7 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s: %s: %s", place, f.Severity, f.Message)
 }
 
+// callee names a function, as Missing does.
 type callee struct{ kind, name string }
 
 // Missing is a function that the trees use and brine lacks.
@@ -79,7 +81,7 @@ type checker struct {
 	states    *state.Registry
 	findings  []Finding
 	files     map[string]bool
-	// The reaction files of the settings under check. One in the tree is true once it is found.
+	// These hold the reaction files that the settings name. An entry of the first becomes true once its file is found.
 	reactionsInTree map[treeFile]bool
 	reactionsOnDisk map[string]bool
 
@@ -93,7 +95,9 @@ type checker struct {
 // Run checks the master and minion files of a settings folder, and the trees that they name.
 func Run(ctx context.Context, source config.Source) (*Report, error) {
 	c := &checker{files: map[string]bool{}, ownCode: map[string][]string{}}
-	c.functions, c.states = builtin.Functions().With(&c.ownFunctions), builtin.States().With(siteStates{&c.ownStates})
+	c.functions = builtin.Functions().With(&c.ownFunctions)
+	c.states = builtin.States().With(siteStates{&c.ownStates})
+
 	for _, settings := range c.settings(source) {
 		stateTree := fileserver.StateOptions(settings)
 		stateTree.Index = "" // it would be written
@@ -103,18 +107,22 @@ func Run(ctx context.Context, source config.Source) (*Report, error) {
 		if err := c.tree(ctx, settings, fileserver.PillarOptions(settings), true); err != nil {
 			return nil, fmt.Errorf("read the pillar tree: %w", err)
 		}
+
 		c.namedCode(settings)
 		if len(c.files) == 0 {
-			c.settingFault(Warning, "file_roots and pillar_roots hold no files; name the trees with --file-root and --pillar-root")
+			c.settingFault(Warning, "file_roots and pillar_roots hold no files; "+
+				"name the trees with --file-root and --pillar-root")
 		}
 	}
+
 	return c.report(), nil
 }
 
 // settings reports on each file, and returns the settings whose trees are in use.
 func (c *checker) settings(source config.Source) (serving []*config.Common) {
 	controller, err := config.LoadController(source)
-	hasController := err != nil || exists(value.Text(controller.Opts.At("conf_file"))) || hasFile(controller.Dir, "master")
+	hasController := err != nil ||
+		exists(value.Text(controller.Opts.At("conf_file"))) || hasFile(controller.Dir, "master")
 	if err != nil {
 		c.settingFault(Error, err.Error()+"; the controller's trees were not checked")
 	} else if hasController {
@@ -123,6 +131,7 @@ func (c *checker) settings(source config.Source) (serving []*config.Common) {
 		c.controller = controller
 		serving = append(serving, &controller.Common)
 	}
+
 	// An id that is given is neither looked up in DNS nor cached.
 	overrides := map[string]string{"id": "check"}
 	maps.Copy(overrides, source.Overrides)
@@ -131,6 +140,7 @@ func (c *checker) settings(source config.Source) (serving []*config.Common) {
 		c.settingFault(Error, err.Error()+"; the agent's trees were not checked")
 		return serving
 	}
+
 	c.review(&agent.Common)
 	// A join token, which no file here shows, would let it start.
 	if agent.FileClient != "local" && agent.SaltPin() != "" {
@@ -141,6 +151,7 @@ func (c *checker) settings(source config.Source) (serving []*config.Common) {
 	if hasFile(agent.Dir, "proxy") {
 		c.proxy(source)
 	}
+
 	if !hasController || agent.FileClient == "local" {
 		serving = append(serving, &agent.Common)
 	}
@@ -188,7 +199,7 @@ func (c *checker) review(settings *config.Common) {
 	}
 }
 
-// settingFault takes a message of package config, which may start with "file:line: ".
+// settingFault adds a finding for a message of package config, which may start with "file:line: ".
 func (c *checker) settingFault(severity Severity, text string) {
 	finding := Finding{File: "settings", Severity: severity, Message: text}
 	place, message, _ := strings.Cut(text, ": ")
@@ -206,22 +217,33 @@ func (c *checker) settingFault(severity Severity, text string) {
 
 func (c *checker) report() *Report {
 	slices.SortFunc(c.findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(
+			cmp.Compare(a.File, b.File),
+			cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Severity, b.Severity),
+			cmp.Compare(a.Message, b.Message),
+		)
 	})
-	r := &Report{Findings: append([]Finding{}, slices.Compact(c.findings)...), Missing: []Missing{}, Files: len(c.files)}
+
+	// The lists are never nil, so that JSON has [] for an empty one.
+	findings := append([]Finding{}, slices.Compact(c.findings)...)
+	r := &Report{Findings: findings, Missing: []Missing{}, Files: len(c.files)}
 	uses := map[callee]int{}
 	for _, finding := range r.Findings {
 		if finding.Severity == Warning {
 			r.Warnings++
 			continue
 		}
-		if r.Errors++; finding.lacks.name != "" {
-			uses[finding.lacks]++
+		r.Errors++
+		if finding.missing.name != "" {
+			uses[finding.missing]++
 		}
 	}
+
 	for f, count := range uses {
 		r.Missing = append(r.Missing, Missing{f.kind, f.name, count})
 	}
+
 	slices.SortFunc(r.Missing, func(a, b Missing) int {
 		return cmp.Or(cmp.Compare(b.Uses, a.Uses), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})

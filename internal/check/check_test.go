@@ -30,11 +30,13 @@ func expect(t *testing.T, dir string, want ...string) *Report {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	var got []string
 	for _, finding := range report.Findings {
 		finding.File = filepath.ToSlash(strings.TrimPrefix(finding.File, dir+string(filepath.Separator)))
 		got = append(got, finding.String())
 	}
+
 	if !slices.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
@@ -47,11 +49,13 @@ func TestTrees(t *testing.T) {
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no cases: %v", err)
 	}
+
 	for _, path := range paths {
 		archive, err := txtar.ParseFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		want := strings.FieldsFunc(string(archive.Comment), func(r rune) bool { return r == '\n' })
 		t.Run(filepath.Base(path), func(t *testing.T) { expect(t, site(t, archive.Files...), want...) })
 		t.Run(filepath.Base(path)+" with a byte-order mark and CRLF", func(t *testing.T) {
@@ -100,6 +104,7 @@ func TestReactionFiles(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "master"), []byte(setting), 0o600); err != nil {
 		t.Fatal(err)
 	}
+
 	expect(t, dir, "reactor/bad.sls:2: error: the execution function 'test.pong'", `reactor/bad.sls:4: error: "file.managed" does not start`,
 		"settings: error: reactor: salt://absent.sls is not in")
 }

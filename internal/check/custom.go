@@ -9,7 +9,8 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-// siteModules holds the names of a site's own modules. A check runs no code, so it takes any function of theirs as good.
+// siteModules holds the names of a site's own modules.
+// A check runs no code, so it takes any function of theirs as good.
 type siteModules []string
 
 var takesAnything = &function.Signature{Rest: "args", Extra: "kwargs", SiteOwn: true}
@@ -40,15 +41,11 @@ func (s siteStates) Find(name string, builtIn bool) (*state.Function, error) {
 
 // noteSiteModules must come before the check of any file of any environment.
 func (e *environment) noteSiteModules() {
-	for folder, into := range map[string][]*siteModules{
-		"_modules": {&e.ownFunctions}, "_states": {&e.ownStates}, "_extensions": {&e.ownFunctions, &e.ownStates},
-	} {
-		for _, known := range into {
-			*known = append(*known, e.modulesIn(folder)...)
-		}
-	}
+	extensions := e.modulesIn("_extensions") // an executable may bring code of any kind
+	e.ownFunctions = slices.Concat(e.ownFunctions, e.modulesIn("_modules"), extensions)
+	e.ownStates = slices.Concat(e.ownStates, e.modulesIn("_states"), extensions)
 	for _, kind := range []string{"tops", "pillar", "engines", "returners"} {
-		e.ownCode[kind] = slices.Concat(e.ownCode[kind], e.modulesIn("_"+kind), e.modulesIn("_extensions"))
+		e.ownCode[kind] = slices.Concat(e.ownCode[kind], e.modulesIn("_"+kind), extensions)
 	}
 }
 

@@ -20,6 +20,7 @@ func (f *file) jinja(text string, isSLS bool) *syntax.File {
 		f.settingFault(Error, err.Error())
 		return nil
 	}
+
 	request.Syntax.SaltTags = true
 	parsed, err := syntax.Parse(text, request.Syntax)
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
@@ -28,9 +29,11 @@ func (f *file) jinja(text string, isSLS bool) *syntax.File {
 		}
 		return nil
 	}
+
 	for _, use := range parsed.Filters {
 		f.filter(use)
 	}
+
 	var nodes []syntax.Expr
 	visit(reflect.ValueOf(parsed.Body), func(n syntax.Expr) { nodes = append(nodes, n) })
 	f.saltCalls(nodes)
@@ -46,6 +49,7 @@ func (f *file) jinja(text string, isSLS bool) *syntax.File {
 			f.fragment(sketch(n.Body))
 		}
 	}
+
 	return parsed
 }
 
@@ -122,6 +126,7 @@ func functionName(x syntax.Expr) string {
 	return ""
 }
 
+// saltCalls checks the execution functions that a template calls, and their keywords.
 func (f *file) saltCalls(nodes []syntax.Expr) {
 	// optional holds the functions whose presence the template tests.
 	optional := map[string]bool{}
@@ -129,7 +134,7 @@ func (f *file) saltCalls(nodes []syntax.Expr) {
 		switch n := n.(type) {
 		case *syntax.Set:
 			if isSalt(n.Target) {
-				return
+				return // the template gives the name salt another meaning
 			}
 		case *syntax.Compare:
 			if isSalt(n.Operands[0]) {
@@ -141,12 +146,13 @@ func (f *file) saltCalls(nodes []syntax.Expr) {
 			}
 		}
 	}
+
 	for _, n := range nodes {
-		if name := functionName(n); optional[name] {
-			f.executionFunction(n.Where().Line, name, Warning)
-		} else {
-			f.executionFunction(n.Where().Line, name, Error)
+		name, severity := functionName(n), Error
+		if optional[name] {
+			severity = Warning
 		}
+		f.executionFunction(n.Where().Line, name, severity)
 		if call, ok := n.(*syntax.Call); ok && functionName(call.X) != "" {
 			f.keywords(functionName(call.X), call.Keywords)
 		}
@@ -158,6 +164,7 @@ func (f *file) keywords(name string, keywords []syntax.Keyword) {
 	if err != nil {
 		return // the function itself is reported
 	}
+
 	for _, keyword := range keywords {
 		var given value.Value
 		if constant, ok := keyword.Value.(*syntax.Const); ok {

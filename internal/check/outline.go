@@ -16,7 +16,7 @@ const (
 	computed = "\uE000"
 	// maxReadings bounds the ways through Jinja's branches that are followed at once.
 	maxReadings = 64
-	// maxOutlineDepth is below anything that a check looks at.
+	// maxOutlineDepth is deeper than anything that a check looks at.
 	maxOutlineDepth = 8
 )
 
@@ -30,7 +30,7 @@ type node struct {
 	plain    bool
 	children []*node
 
-	// These serve a sketch.
+	// Only a sketcher uses these.
 	parent *node
 	indent int
 	closed bool // deeper lines only continue its value
@@ -94,7 +94,8 @@ func (n *node) fill(from *yamlv3.Node, lineOf func(int) int, depth int) {
 }
 
 func (n *node) add(child *node) *node {
-	child.parent, n.children = n, append(n.children, child)
+	child.parent = n
+	n.children = append(n.children, child)
 	return child
 }
 
@@ -112,14 +113,16 @@ func literal(body []syntax.Stmt) (text string, lineOf func(int) int, ok bool) {
 			lines = append(lines, part.Line+i+1)
 		}
 	}
-	return output.String(), func(line int) int { return lines[max(0, min(line, len(lines))-1)] }, true
+
+	lineOf = func(line int) int { return lines[max(0, min(line, len(lines))-1)] }
+	return output.String(), lineOf, true
 }
 
 // reading is one way through a template's branches, up to some point.
 type reading struct {
 	// last is the node of the last whole line.
 	last *node
-	// open is the line in hand, and line is where its first word was written.
+	// open is the text of the unfinished line, and line is where its first word was written.
 	open string
 	line int
 }
@@ -127,7 +130,7 @@ type reading struct {
 // sketcher outlines a template's YAML by indentation. Each Jinja branch is read
 // in the context that leads to it, and readings join again at a line that they share.
 type sketcher struct {
-	// made holds the node of each line, by a reading whose last is the line's parent.
+	// made holds the node of each line. Its key is the line's reading, with last set to the line's parent.
 	made map[reading]*node
 }
 
@@ -163,6 +166,7 @@ func (s sketcher) read(readings []reading, body []syntax.Stmt) []reading {
 			}
 		}
 	}
+
 	return readings
 }
 
@@ -178,6 +182,7 @@ func printed(x syntax.Expr, line int) [][]syntax.Stmt {
 	return [][]syntax.Stmt{{&syntax.Text{Span: syntax.Span{Line: line}, Text: text}}}
 }
 
+// either reads each of several branches from the same start.
 func (s sketcher) either(readings []reading, branches ...[]syntax.Stmt) []reading {
 	var after []reading
 	for _, branch := range branches {
@@ -196,6 +201,7 @@ func distinct(readings []reading) []reading {
 	return kept
 }
 
+// write adds text, which starts at a line of the source, to every reading.
 func (s sketcher) write(readings []reading, text string, line int) []reading {
 	readings = slices.Clone(readings)
 	for part := range strings.Lines(text) {
@@ -204,29 +210,35 @@ func (s sketcher) write(readings []reading, text string, line int) []reading {
 			if r.line == 0 && strings.TrimSpace(words) != "" {
 				r.line = line
 			}
-			if r.open += words; ended {
+			r.open += words
+			if ended {
 				r = reading{last: s.place(r)}
 			}
 			readings[i] = r
 		}
-		readings, line = distinct(readings), line+1
+		readings = distinct(readings)
+		line++
 	}
+
 	return readings
 }
 
 // place adds a whole line to the outline, and returns the node that the next line follows.
 func (s sketcher) place(r reading) *node {
-	content := strings.TrimLeft(r.open, " ")
-	indent := len(r.open) - len(content)
-	keyIndent := indent
-	if content = strings.TrimSpace(content); strings.Trim(content, computed+" ") == "" || content[0] == '#' || content == "---" {
+	content := strings.TrimSpace(r.open)
+	if strings.Trim(content, computed+" ") == "" || content[0] == '#' || content == "---" {
 		return r.last
 	}
+
+	indent := len(r.open) - len(strings.TrimLeft(r.open, " "))
+	keyIndent := indent
 	if content == "-" || strings.HasPrefix(content, "- ") {
-		// A dash may stand right under its parent's key.
 		item := strings.TrimLeft(content[1:], " ")
-		indent, keyIndent, content = indent+1, indent+len(content)-len(item), item
+		keyIndent += len(content) - len(item)
+		content = item
+		indent++ // a dash may stand right under its parent's key
 	}
+
 	parent := r.last
 	for parent.indent >= indent {
 		parent = parent.parent
@@ -234,21 +246,21 @@ func (s sketcher) place(r reading) *node {
 	if parent.closed || content == "" {
 		return parent
 	}
-	if r.last = parent; s.made[r] != nil {
-		return s.made[r]
+
+	// Readings that come to the same line under the same parent share its node.
+	r.last = parent
+	if made := s.made[r]; made != nil {
+		return made
 	}
 	n := &node{line: r.line, indent: indent, parent: parent}
 	s.made[r] = n
+
 	if key, rest, ok := cutKey(content); ok {
 		n.key, n.indent, content = key, keyIndent, rest
 	}
-	if strings.HasPrefix(content, "&") {
-		_, content, _ = strings.Cut(content, " ")
-	}
-	n.closed = content != "" && content[0] != '#'
-	if n.plain = true; n.closed && (strings.ContainsAny(content[:1], "|>") || !n.load(content, func(int) int { return n.line })) {
-		n.text = computed
-	}
+	n.setInline(content)
+
+	// The keys of a list item such as "- {a: 1}" belong to the list's own key.
 	if n.key == "" && len(n.children) > 0 {
 		for _, child := range n.children {
 			parent.add(child)
@@ -259,8 +271,28 @@ func (s sketcher) place(r reading) *node {
 	return n
 }
 
+// setInline gives n the value that is written on its own line, if there is one.
+func (n *node) setInline(content string) {
+	if strings.HasPrefix(content, "&") { // an anchor
+		_, content, _ = strings.Cut(content, " ")
+	}
+
+	n.plain = true
+	n.closed = content != "" && content[0] != '#'
+	if !n.closed {
+		return
+	}
+
+	// What goes on in later lines is not read, and so counts as computed.
+	isBlock := content[0] == '|' || content[0] == '>'
+	if isBlock || !n.load(content, func(int) int { return n.line }) {
+		n.text = computed
+	}
+}
+
 // cutKey splits "key: value".
 func cutKey(content string) (key, rest string, ok bool) {
+	// The colon is looked for from start, which is past the closing quote of a quoted key.
 	start := 0
 	switch content[0] {
 	case '[', '{':
@@ -268,10 +300,12 @@ func cutKey(content string) (key, rest string, ok bool) {
 	case '"', '\'':
 		start = 2 + strings.Index(content[1:], content[:1])
 	}
+
 	colon := strings.Index(content[start:]+" ", ": ")
 	if colon < 0 || strings.Contains(content[start:start+colon], " #") {
 		return "", "", false
 	}
+
 	key, rest = strings.TrimSpace(content[:start+colon]), strings.TrimSpace(content[start+colon+1:])
 	if start > 0 {
 		unquoted, err := yaml.Load(key)

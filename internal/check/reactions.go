@@ -18,27 +18,29 @@ func (c *checker) noteReactions(settings *config.Common) (onDisk []string) {
 	if err != nil {
 		c.settingFault(Error, err.Error())
 	}
+
 	c.reactionsInTree, c.reactionsOnDisk = map[treeFile]bool{}, map[string]bool{}
 	for _, rule := range rules {
 		for _, name := range rule.Expand() {
 			if path, saltenv, inTree := fileserver.ParseURL(name, "base"); inTree {
 				c.reactionsInTree[treeFile{saltenv, path}] = false
 			} else {
-				c.reactionsOnDisk[name], onDisk = true, append(onDisk, name)
+				c.reactionsOnDisk[name] = true
+				onDisk = append(onDisk, name)
 			}
 		}
 	}
 	return onDisk
 }
 
-// isReaction also notes that the file exists.
+// isReaction reports whether the reactor setting names the file. If so, it notes that the file exists.
 func (f *file) isReaction() bool {
 	key := treeFile{f.Name, f.name}
-	_, named := f.reactionsInTree[key]
-	if named = named && !f.isPillar; named {
+	if _, named := f.reactionsInTree[key]; named && !f.isPillar {
 		f.reactionsInTree[key] = true
+		return true
 	}
-	return named || f.reactionsOnDisk[f.location]
+	return f.reactionsOnDisk[f.location]
 }
 
 // reactionFiles checks the files that the trees did not hold. Their imports are looked for in e.
@@ -48,13 +50,17 @@ func (e *environment) reactionFiles(onDisk []string) {
 			e.settingFault(Error, "reactor: salt://"+key.path+" is not in the environment "+key.saltenv)
 		}
 	}
+
 	e.read = os.ReadFile
 	for _, path := range onDisk {
-		if f := (&file{environment: e, name: path, location: path}); !e.files[path] {
-			e.files[path] = true
-			if outline := f.sls(); outline != nil {
-				f.reactions(outline)
-			}
+		if e.files[path] {
+			continue
+		}
+		e.files[path] = true
+
+		f := &file{environment: e, name: path, location: path}
+		if outline := f.sls(); outline != nil {
+			f.reactions(outline)
 		}
 	}
 }

@@ -19,7 +19,8 @@ func (c *checker) namedCode(settings *config.Common) {
 	defer own.Close()
 	require := func(setting, kind, name string) {
 		if !slices.Contains(c.ownCode[kind], name) && !own.Holds(kind, name) {
-			c.settingFault(Error, fmt.Sprintf("%s names '%s', which is neither built in nor in _%s", setting, name, kind))
+			const format = "%s names '%s', which is neither built in nor in _%s"
+			c.settingFault(Error, fmt.Sprintf(format, setting, name, kind))
 		}
 	}
 
@@ -57,13 +58,12 @@ func (c *checker) namedCode(settings *config.Common) {
 
 // entriesOf returns the names in a setting that lists names or mappings, each with its own mapping or nil.
 func entriesOf(setting value.Value) map[string]*value.Dict {
-	items, isList := value.Sequence(setting)
-	if !isList && value.Truth(setting) {
-		items = []value.Value{setting}
+	if !value.Truth(setting) {
+		return nil
 	}
 
 	entries := map[string]*value.Dict{}
-	for _, item := range items {
+	for _, item := range value.Items(setting) {
 		named, isDict := item.(*value.Dict)
 		if !isDict {
 			entries[value.Text(item)] = nil

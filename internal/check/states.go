@@ -39,16 +39,19 @@ func (f *file) declarations(root *node) {
 	f.stateCalls(found)
 }
 
+// declaredBy returns the states under one id, in each of the forms that Salt takes.
 func (f *file) declaredBy(id *node) []declaration {
 	var found []declaration
 	if strings.Contains(id.text, ".") {
 		found = append(found, declaration{id.text, id.line, nil, id})
 	}
+
 	for _, n := range id.children {
 		switch {
 		case strings.HasPrefix(n.key, "__"):
 		case n.key == "require" || n.key == "watch":
-			f.reportf(n.line, Warning, "'%s' is beside the function, where it has no effect; put it among the arguments", n.key)
+			f.reportf(n.line, Warning, "'%s' is beside the function, where it has no effect; "+
+				"put it among the arguments", n.key)
 		case strings.Contains(n.key, "."):
 			found = append(found, declaration{n.key, n.line, n.children, id})
 		case n.key == "" && strings.Contains(n.text, "."):
@@ -61,6 +64,7 @@ func (f *file) declaredBy(id *node) []declaration {
 			}
 		}
 	}
+
 	return found
 }
 
@@ -71,8 +75,8 @@ func (f *file) fragment(root *node) {
 	for _, outer := range root.children {
 		for _, n := range append([]*node{outer}, outer.children...) {
 			hasName := slices.ContainsFunc(n.children, func(argument *node) bool { return argument.key == "name" })
-			isName := strings.Trim(n.key, "abcdefghijklmnopqrstuvwxyz0123456789_") == "."
-			if isName && (hasName || f.states.Declarations().Has(n.key)) && !f.isPillar && !f.guessed {
+			isDotted := strings.Trim(n.key, "abcdefghijklmnopqrstuvwxyz0123456789_") == "."
+			if isDotted && (hasName || f.states.Declarations().Has(n.key)) && !f.isPillar && !f.guessed {
 				found = append(found, declaration{n.key, n.line, n.children, nil})
 			}
 		}
@@ -80,25 +84,34 @@ func (f *file) fragment(root *node) {
 	f.stateCalls(found)
 }
 
+// allArguments returns its arguments, with those of each entry of names.
+func (d declaration) allArguments() []*node {
+	arguments := slices.Clone(d.arguments)
+	for _, n := range d.arguments {
+		if n.key != "names" {
+			continue
+		}
+		for _, name := range n.children {
+			arguments = append(arguments, name.children...)
+		}
+	}
+	return arguments
+}
+
+// stateCalls checks each state's function and arguments.
 func (f *file) stateCalls(found []declaration) {
 	// Where Jinja chooses the function, it may choose the arguments to suit.
+	// So an argument that one function refuses and another accepts is only a warning.
 	type written struct {
 		line int
 		key  string
 	}
+
 	accepted := map[written]bool{}
 	refused := map[Finding]written{}
 	for _, d := range found {
 		signature := f.signature(callee{"state", d.function}, f.states.Declarations(), d.line, Error)
-		arguments := slices.Clone(d.arguments)
-		for _, n := range d.arguments {
-			if n.key == "names" {
-				for _, name := range n.children {
-					arguments = append(arguments, name.children...)
-				}
-			}
-		}
-		for _, n := range arguments {
+		for _, n := range d.allArguments() {
 			f.callsIn(n)
 			if signature == nil || n.key == "" || n.key == "names" || isComputed(n.key) {
 				continue
@@ -109,11 +122,13 @@ func (f *file) stateCalls(found []declaration) {
 				accepted[written{n.line, n.key}] = true
 			}
 		}
+
 		if strings.HasPrefix(d.function, "module.") {
 			f.moduleRun(d)
 		}
 		f.sources(d)
 	}
+
 	for finding, argument := range refused {
 		if accepted[argument] {
 			finding.Severity = Warning
@@ -124,16 +139,20 @@ func (f *file) stateCalls(found []declaration) {
 
 // signature reports a function that is missing, and returns nil for it and for a computed one.
 func (f *file) signature(wanted callee, registry *function.Registry, line int, severity Severity) *function.Signature {
-	if prefix, _, _ := strings.Cut(wanted.name, "."); isComputed(wanted.name) {
+	if isComputed(wanted.name) {
+		// Only the module can be checked, and only if it is written out.
+		prefix, _, _ := strings.Cut(wanted.name, ".")
 		known := func(name string) bool { return strings.HasPrefix(name, prefix+".") }
 		if isComputed(prefix) || slices.ContainsFunc(registry.Names(), known) {
 			return nil
 		}
 		wanted.name = prefix + ".*"
 	}
+
 	signature, err := registry.Signature(wanted.name)
 	if err != nil {
-		f.report(Finding{Line: line, Severity: severity, Message: fmt.Sprintf("the %s function %v", wanted.kind, err), lacks: wanted})
+		message := fmt.Sprintf("the %s function %v", wanted.kind, err)
+		f.report(Finding{Line: line, Severity: severity, Message: message, missing: wanted})
 	}
 	return signature
 }
@@ -145,11 +164,15 @@ func (f *file) executionFunction(line int, name string, severity Severity) *func
 	return f.signature(callee{"execution", name}, f.functions, line, severity)
 }
 
+// stateRefusal says why a state function would not take one argument.
 func (f *file) stateRefusal(name string, signature *function.Signature, argument *node) (Severity, error) {
 	given := argument.value()
-	if engine, ok := given.(value.Str); ok && argument.key == "template" && engine != "jinja" && engine != "py" && engine != "" {
-		return Error, fmt.Errorf("%s: the template engine '%s' is not supported; brine has jinja and py", name, engine)
+	engine, isText := given.(value.Str)
+	if argument.key == "template" && isText && engine != "jinja" && engine != "py" && engine != "" {
+		const format = "%s: the template engine '%s' is not supported; brine has jinja and py"
+		return Error, fmt.Errorf(format, name, engine)
 	}
+
 	// The engine itself refuses some keywords.
 	prefix, suffix, _ := strings.Cut(name, ".")
 	low := value.NewDict().Set("state", value.Str(prefix)).Set("fun", value.Str(suffix))
@@ -158,8 +181,10 @@ func (f *file) stateRefusal(name string, signature *function.Signature, argument
 		low.Set(param.Name, value.None)
 		declared = declared || param.Name == argument.key
 	}
+
 	if !declared && (given == nil || value.Truth(given)) {
-		if err := f.states.Check(low.Set(argument.key, value.True)); err != nil && argument.key != "state" && argument.key != "fun" {
+		err := f.states.Check(low.Set(argument.key, value.True))
+		if err != nil && argument.key != "state" && argument.key != "fun" {
 			return Error, err
 		}
 	}
@@ -169,10 +194,12 @@ func (f *file) stateRefusal(name string, signature *function.Signature, argument
 	if argument.key == "name" {
 		return "", nil // one that is not text gives way to the id
 	}
+
 	severity, err := refusal(signature, argument.key, given)
 	if err == nil {
 		return "", nil
-	} else if len(argument.children) > 0 {
+	}
+	if len(argument.children) > 0 {
 		severity = Error
 	}
 	return severity, fmt.Errorf("%s: %w", name, err)
@@ -180,6 +207,7 @@ func (f *file) stateRefusal(name string, signature *function.Signature, argument
 
 // refusal says why a function would not take one keyword argument. given is nil if it is computed.
 func refusal(signature *function.Signature, name string, given value.Value) (Severity, error) {
+	// In a copy with every parameter optional, binding judges this one argument alone.
 	optional := *signature
 	optional.Params = slices.Clone(signature.Params)
 	for i, param := range optional.Params {
@@ -190,9 +218,11 @@ func refusal(signature *function.Signature, name string, given value.Value) (Sev
 			optional.Params[i].Default = value.None
 		}
 	}
+
 	if given == nil {
 		given = value.None
 	}
+
 	_, err := optional.Bind(nil, value.NewDict().Set(name, given))
 	return Error, err
 }
@@ -203,6 +233,7 @@ func (f *file) callsIn(argument *node) {
 		name, _, _ := strings.Cut(call, "(")
 		f.executionFunction(argument.line, name, Error)
 	}
+
 	for _, n := range argument.children {
 		if n.key == "fun" && (argument.key == "onlyif" || argument.key == "unless") {
 			f.executionFunction(n.line, n.text, Error)
@@ -232,12 +263,14 @@ func (f *file) moduleRun(d declaration) {
 			}
 		}
 	}
+
 	if keyed {
 		return
 	}
 	if len(names) == 0 && d.id != nil && strings.Contains(d.id.key, ".") {
 		f.executionFunction(d.id.line, d.id.key, Error)
 	}
+
 	for _, n := range names {
 		f.executionFunction(n.line, n.text, Error)
 	}
@@ -245,13 +278,16 @@ func (f *file) moduleRun(d declaration) {
 
 // sources queues the files that a state renders with Jinja.
 func (f *file) sources(d declaration) {
-	if !slices.ContainsFunc(d.arguments, func(n *node) bool { return n.key == "template" && n.text == "jinja" }) {
+	asksForJinja := func(n *node) bool { return n.key == "template" && n.text == "jinja" }
+	if !slices.ContainsFunc(d.arguments, asksForJinja) {
 		return
 	}
+
 	for _, argument := range d.arguments {
 		if argument.key != "source" && argument.key != "sources" {
 			continue
 		}
+
 		for _, n := range append([]*node{argument}, argument.children...) {
 			name, env, ok := fileserver.ParseURL(n.text, f.Name)
 			if !ok || env != f.Name {
@@ -260,6 +296,7 @@ func (f *file) sources(d declaration) {
 			if _, isFile := f.Lookup(name); isFile {
 				f.pending = append(f.pending, name)
 			}
+
 			for _, below := range f.FilesUnder(name) {
 				f.pending = append(f.pending, below.Path)
 			}

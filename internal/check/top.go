@@ -16,19 +16,28 @@ func (f *file) top(root *node) {
 			if env.key == "include" || n.key == "" {
 				continue
 			}
-			// A computed part may be anything, so the rest is tried around a plain word.
-			target := targeting.Target{Type: targeting.Compound, Expr: strings.ReplaceAll(n.key, computed, "x")}
-			for _, entry := range n.children {
-				if entry.key == "match" {
-					target.Type = targeting.Type(entry.text)
-				}
-			}
+
+			target := targetOf(n)
 			matcher, err := targeting.Parse(target, groups)
-			if fault, ok := errors.AsType[*targeting.SyntaxError](err); ok && !isComputed(n.key+string(target.Type)) {
+			fault, malformed := errors.AsType[*targeting.SyntaxError](err)
+			switch {
+			case malformed && !isComputed(n.key) && !isComputed(string(target.Type)):
 				f.reportf(n.line, Error, "malformed target '%s': %s", fault.Expr, fault.Reason)
-			} else if err == nil && f.isPillar && matcher.UsesGrains() {
-				f.reportf(n.line, Warning, "this pillar is targeted by grain; a new agent chooses its first grains, so assign secrets by id")
+			case err == nil && f.isPillar && matcher.UsesGrains():
+				f.reportf(n.line, Warning, "this pillar is targeted by grain; "+
+					"a new agent chooses its first grains, so assign secrets by id")
 			}
 		}
 	}
+}
+
+// targetOf reads an entry of a top file. A computed part may be anything, so a plain word stands in for it.
+func targetOf(n *node) targeting.Target {
+	target := targeting.Target{Type: targeting.Compound, Expr: strings.ReplaceAll(n.key, computed, "x")}
+	for _, entry := range n.children {
+		if entry.key == "match" {
+			target.Type = targeting.Type(entry.text)
+		}
+	}
+	return target
 }

@@ -23,8 +23,9 @@ import (
 const maxGuessedTemplate = 1 << 20
 
 // customCode names the folders from which Salt loads Python.
-const customCode = `_auth _beacons _cache _clouds _engines _executors _fileserver _grains _log_handlers _matchers _modules _output
-	_pillar _proxy _queues _renderers _returners _roster _runners _sdb _serializers _states _thorium _tokens _tops _utils _wheel _wrapper`
+const customCode = `_auth _beacons _cache _clouds _engines _executors _fileserver _grains _log_handlers _matchers
+	_modules _output _pillar _proxy _queues _renderers _returners _roster _runners _sdb _serializers _states _thorium
+	_tokens _tops _utils _wheel _wrapper`
 
 // environment is one saltenv or pillarenv under check.
 type environment struct {
@@ -38,6 +39,8 @@ type environment struct {
 	imported map[string]bool
 	// pending lists the files that have turned out to be templates.
 	pending []string
+	// checked holds the files that have been checked as an SLS or as a template.
+	checked map[string]bool
 }
 
 // file is one file under check.
@@ -49,44 +52,60 @@ type file struct {
 	guessed bool
 }
 
+// tree checks every environment of the state tree, or of the pillar.
 func (c *checker) tree(ctx context.Context, settings *config.Common, options fileserver.Options, isPillar bool) error {
 	server, err := fileserver.NewServer(options)
 	if err != nil {
 		return err
 	}
+
 	tree, err := fileserver.NewClient(server, "").Snapshot(ctx)
 	if err != nil {
 		return err
 	}
+
 	var reactions []string
 	if !isPillar {
 		reactions = c.noteReactions(settings)
 	}
+
 	var environments []*environment
 	for i, env := range tree.Envs {
 		e := &environment{
-			checker: c, Environment: &tree.Envs[i], settings: settings, roots: options.Roots, isPillar: isPillar, imported: map[string]bool{},
-			read: func(name string) ([]byte, error) { return tree.ReadFile(ctx, env.Name, name) },
+			checker:     c,
+			Environment: &tree.Envs[i],
+			settings:    settings,
+			roots:       options.Roots,
+			isPillar:    isPillar,
+			read:        func(name string) ([]byte, error) { return tree.ReadFile(ctx, env.Name, name) },
+			imported:    map[string]bool{},
+			checked:     map[string]bool{},
 		}
-		if environments = append(environments, e); !isPillar {
+		environments = append(environments, e)
+		if !isPillar {
 			e.noteSiteModules()
 		}
 	}
+
 	for _, e := range environments {
 		e.check()
 	}
+
 	if !isPillar {
-		(&environment{checker: c, Environment: tree.Env("base"), settings: settings, imported: map[string]bool{}}).reactionFiles(reactions)
+		base := &environment{checker: c, Environment: tree.Env("base"), settings: settings, imported: map[string]bool{}}
+		base.reactionFiles(reactions)
 	}
 	return ctx.Err()
 }
 
+// file finds the root on disk that a file of the tree comes from.
 func (e *environment) file(name string) *file {
 	f := &file{environment: e, name: name, location: name}
 	key := e.Name
 	if e.Implied {
 		key = "__env__"
 	}
+
 	roots, _ := value.Sequence(e.roots.At(key))
 	for _, root := range roots {
 		root := strings.ReplaceAll(value.Text(root), "__env__", e.Name)
@@ -99,24 +118,56 @@ func (e *environment) file(name string) *file {
 	return f
 }
 
+// check goes in passes, because what a file is may show only in the files that use it.
 func (e *environment) check() {
+	outlines, others := e.sortFiles()
+	e.checkPending()
+
+	for f, outline := range outlines {
+		included, imported := e.imported[f.name]
+		switch {
+		case f.isReaction() && outline != nil:
+			f.reactions(outline)
+		case outline == nil, imported && !included:
+			// It has no outline, or holds data for other files.
+		case f.isTop():
+			f.top(outline)
+		case !e.isPillar:
+			f.declarations(outline)
+		}
+	}
+	e.checkPending() // the templates that those states name
+
+	for _, f := range others {
+		if !e.checked[f.name] {
+			f.guessed = true
+			f.template()
+		}
+	}
+}
+
+// sortFiles reports the files that cannot be used, outlines each SLS, and queues the known templates.
+// others are the files that may yet turn out to be templates.
+func (e *environment) sortFiles() (outlines map[*file]*node, others []*file) {
 	links := map[string]fileserver.Link{}
 	for _, link := range e.Links {
 		links[link.Path] = link
 		if link.Outside {
-			e.file(link.Path).reportf(0, Error, "this link leads out of the roots, to %s, so brine does not follow it", link.Target)
+			const format = "this link leads out of the roots, to %s, so brine does not follow it"
+			e.file(link.Path).reportf(0, Error, format, link.Target)
 		}
 	}
-	done := map[string]bool{}
-	outlines := map[*file]*node{}
-	var others []*file
+
+	outlines = map[*file]*node{}
 	for _, entry := range e.Files {
 		f := e.file(entry.Path)
 		e.files[f.location] = true
+
 		folder, _, nested := strings.Cut(f.name, "/")
 		link, isLink := links[strings.TrimSuffix(entry.Path, "/*")]
 		switch suffix := path.Ext(f.name); {
 		case f.belongsToPillar(), entry.Refused && link.Outside:
+			// It is checked with the pillar, or was reported above.
 		case entry.Refused && isLink: // keep_symlinks may copy it as it is
 			f.reportf(0, Warning, "cannot be read: %s", entry.Fault)
 		case entry.Fault != "":
@@ -126,38 +177,25 @@ func (e *environment) check() {
 				f.reportf(0, Error, "brine does not load %s files from %s", suffix, folder)
 			}
 		case suffix == ".sls" || f.isTop():
-			done[f.name], outlines[f] = true, f.sls()
+			e.checked[f.name] = true
+			outlines[f] = f.sls()
 		case suffix == ".jinja" || suffix == ".j2":
 			e.pending = append(e.pending, f.name)
 		case entry.Size <= maxGuessedTemplate:
 			others = append(others, f)
 		}
 	}
-	templates := func() {
-		for ; len(e.pending) > 0; e.pending = e.pending[1:] {
-			if name := e.pending[0]; !done[name] {
-				done[name] = true
-				e.file(name).template()
-			}
-		}
-	}
-	templates()
-	for f, outline := range outlines {
-		included, imported := e.imported[f.name]
-		switch {
-		case f.isReaction() && outline != nil:
-			f.reactions(outline)
-		case outline == nil, imported && !included:
-		case f.isTop():
-			f.top(outline)
-		case !e.isPillar:
-			f.declarations(outline)
-		}
-	}
-	templates()
-	for _, f := range others {
-		if f.guessed = !done[f.name]; f.guessed {
-			f.template()
+	return outlines, others
+}
+
+// checkPending checks the queued templates, each of which may queue more.
+func (e *environment) checkPending() {
+	for len(e.pending) > 0 {
+		name := e.pending[0]
+		e.pending = e.pending[1:]
+		if !e.checked[name] {
+			e.checked[name] = true
+			e.file(name).template()
 		}
 	}
 }
@@ -183,7 +221,8 @@ func (f *file) reportf(line int, severity Severity, format string, args ...any) 
 }
 
 func (f *file) report(finding Finding) {
-	if finding.File = f.location; f.guessed {
+	finding.File = f.location
+	if f.guessed {
 		finding.Severity, finding.Message = Warning, "if this is a template: "+finding.Message
 	}
 	f.findings = append(f.findings, finding)
@@ -205,11 +244,13 @@ func (f *file) sls() *node {
 		f.reportf(0, Error, "%v", err)
 		return nil
 	}
+
 	renderers, err := render.Pipeline(text, "", f.settings.Opts)
 	if err != nil {
 		f.reportf(1, Error, "%v", err)
 		return nil
 	}
+
 	body := []syntax.Stmt{&syntax.Text{Span: syntax.Span{Line: 1}, Text: text}}
 	if renderers[0] == "jinja" {
 		parsed := f.jinja(text, true)
@@ -221,11 +262,19 @@ func (f *file) sls() *node {
 	if len(renderers) == 0 || renderers[0] != "yaml" && renderers[0] != "json" {
 		return nil
 	}
+
+	return f.outline(body, renderers[0])
+}
+
+// outline returns the structure of an SLS in YAML or JSON. One without any Jinja is parsed, and its faults are
+// reported. Any other is sketched.
+func (f *file) outline(body []syntax.Stmt, format string) *node {
 	text, lineOf, isLiteral := literal(body)
 	if !isLiteral {
 		return sketch(body)
 	}
-	if renderers[0] == "yaml" {
+	var err error
+	if format == "yaml" {
 		_, err = yaml.Load(text)
 	} else if data := withoutShebang(text); strings.TrimSpace(data) != "" {
 		_, err = value.DecodeJSON([]byte(data))
@@ -233,10 +282,12 @@ func (f *file) sls() *node {
 	if fault, ok := errors.AsType[*yaml.Error](err); ok {
 		f.reportf(lineOf(fault.Line), Error, "bad YAML: %s", fault.Problem)
 		return nil
-	} else if err != nil {
-		f.reportf(0, Error, "bad %s: %v", strings.ToUpper(renderers[0]), err)
+	}
+	if err != nil {
+		f.reportf(0, Error, "bad %s: %v", strings.ToUpper(format), err)
 		return nil
 	}
+
 	root := &node{}
 	if !root.load(text, lineOf) {
 		return sketch(body)
