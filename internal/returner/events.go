@@ -17,7 +17,7 @@ var oneByOne = map[string]Func{"syslog": eventToSyslog, "webhook": toWebhook}
 var errTakesNoEvents = errors.New("no returner of that name takes events. Those built in are rawfile_json, syslog " +
 	"and webhook; one in _returners needs a function event_return, and `brine run saltutil.sync_returners`")
 
-// TakesEvents reports whether a built-in returner of that name does.
+// TakesEvents reports whether a built-in returner of that name takes events.
 func TakesEvents(name string) bool { return name == "rawfile_json" || oneByOne[name] != nil }
 
 // CheckForEvents fails if SendEvents would find no such returner. It delivers nothing.
@@ -70,6 +70,7 @@ func (s *Set) SendEvents(ctx context.Context, name string, events []*value.Dict)
 		}
 		return nil
 	})
+
 	if err != nil {
 		return int(taken.Load()), err
 	}
@@ -149,7 +150,8 @@ func eventsToFile(c *function.Call, events []*value.Dict) error {
 		if err != nil {
 			return err
 		}
-		lines = append(append(lines, line...), '\n')
+		lines = append(lines, line...)
+		lines = append(lines, '\n')
 	}
 	return appendToFile(c, optionsOf(c, "rawfile_json", value.NewDict()), lines, true)
 }

@@ -30,7 +30,7 @@ func toFile(c *function.Call, ret *value.Dict) error {
 	return appendToFile(c, optionsOf(c, "rawfile_json", ret), append(line, '\n'), false)
 }
 
-// appendToFile takes one write, which keeps the lines whole beside other writers.
+// appendToFile makes a single write, which keeps the lines whole beside other writers.
 func appendToFile(c *function.Call, o options, lines []byte, sync bool) error {
 	file, err := openLog(o.text("filename", "/var/log/salt/events"))
 	if err != nil {
@@ -41,8 +41,11 @@ func appendToFile(c *function.Call, o options, lines []byte, sync bool) error {
 		_ = file.SetWriteDeadline(deadline) // only a pipe has one
 	}
 	_, err = file.Write(lines)
-	if info, unknown := file.Stat(); err == nil && sync && unknown == nil && info.Mode().IsRegular() {
-		err = file.Sync()
+	if err == nil && sync {
+		// A pipe or a device cannot be synced.
+		if info, statErr := file.Stat(); statErr == nil && info.Mode().IsRegular() {
+			err = file.Sync()
+		}
 	}
 	return errors.Join(err, file.Close())
 }

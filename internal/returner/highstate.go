@@ -29,6 +29,7 @@ func rowsOf(v value.Value) value.Value {
 	if !ok {
 		return v
 	}
+
 	rows := value.NewList()
 	for name, item := range dict.Sorted().All() {
 		rows.Append(row(value.Text(name), rowsOf(item)))
@@ -49,20 +50,24 @@ type tally struct {
 func tallyOf(ret *value.Dict) *tally {
 	results, isDict := ret.At("return").(*value.Dict)
 	ids := results.Keys()
-	if !isDict || slices.ContainsFunc(ids, func(id value.Value) bool { return strings.Count(value.Text(id), "_|-") < 3 }) {
+	isOtherKey := func(id value.Value) bool { return strings.Count(value.Text(id), "_|-") < 3 }
+	if !isDict || slices.ContainsFunc(ids, isOtherKey) {
 		if strings.HasPrefix(value.Text(ret.At("fun")), "state.") && value.Truth(ret.At("retcode")) {
 			return &tally{errors: ret.At("return")}
 		}
 		return nil
 	}
+
 	resultOf := func(id value.Value) *value.Dict {
 		result, _ := results.At(value.Text(id)).(*value.Dict)
 		return result
 	}
+
 	slices.SortStableFunc(ids, func(a, b value.Value) int {
 		order, _ := value.Compare(resultOf(a).At("__run_num__"), resultOf(b).At("__run_num__"))
 		return order
 	})
+
 	t := &tally{}
 	for _, id := range ids {
 		t.add(strings.Split(value.Text(id), "_|-"), resultOf(id))
@@ -76,20 +81,27 @@ func (t *tally) add(key []string, result *value.Dict) {
 	duration, _ := strconv.ParseFloat(value.Text(result.At("duration")), 64)
 	t.duration += duration
 	rows := value.NewList(
-		row("function", value.Str(key[0]+"."+key[last])), row("name", value.Str(strings.Join(key[2:last], "_|-"))),
-		row("result", result.At("result")), row("duration", value.Float(duration)), row("comment", result.At("comment")),
+		row("function", value.Str(key[0]+"."+key[last])),
+		row("name", value.Str(strings.Join(key[2:last], "_|-"))),
+		row("result", result.At("result")),
+		row("duration", value.Float(duration)),
+		row("comment", result.At("comment")),
 	)
+
 	style := "unchanged"
 	if changes := result.At("changes"); value.Truth(changes) {
-		t.changed, style = t.changed+1, "changed"
+		t.changed++
+		style = "changed"
 		rows.Append(row("changes", rowsOf(changes)))
 	}
 	if result.At("result") == value.False {
-		t.failed, style = t.failed+1, "failed"
+		t.failed++
+		style = "failed"
 	}
 	if style == "unchanged" {
 		t.unchanged++
 	}
+
 	if started := result.At("start_time"); value.Truth(started) {
 		rows.Append(row("started", started))
 	}
@@ -99,8 +111,10 @@ func (t *tally) add(key []string, result *value.Dict) {
 func (t *tally) report(ret *value.Dict) *value.List {
 	report := value.NewList(
 		row("stats", value.NewList(
-			row("total", value.Int(len(t.states))), styledRow("failed", value.Int(t.failed), "failed"),
-			styledRow("unchanged", value.Int(t.unchanged), "unchanged"), styledRow("changed", value.Int(t.changed), "changed"),
+			row("total", value.Int(len(t.states))),
+			styledRow("failed", value.Int(t.failed), "failed"),
+			styledRow("unchanged", value.Int(t.unchanged), "unchanged"),
+			styledRow("changed", value.Int(t.changed), "changed"),
 			row("duration", value.Float(t.duration)),
 		)),
 		row("job", value.NewList(
@@ -109,6 +123,7 @@ func (t *tally) report(ret *value.Dict) *value.List {
 		)),
 		row("states", value.NewList(t.states...)),
 	)
+
 	if t.errors != nil {
 		report.Append(styledRow("errors", t.errors, "failed"))
 	}
@@ -120,32 +135,40 @@ func toHighstateReport(c *function.Call, ret *value.Dict) error {
 	if t == nil {
 		return nil
 	}
+
 	o := optionsOf(c, "highstate", ret)
 	outcome, failed := "success", t.failed > 0 || t.errors != nil
 	if failed {
 		outcome = "failure"
 	}
-	wanted := o.flag("report_everything", false) || o.flag("report_changes", true) && t.changed > 0 || o.flag("report_failures", true) && failed
+
+	wanted := o.flag("report_everything", false) ||
+		o.flag("report_changes", true) && t.changed > 0 ||
+		o.flag("report_failures", true) && failed
 	if !wanted {
 		return nil
 	}
+
 	report := t.report(ret)
 	if fun := o.text(outcome+"_function", ""); fun != "" {
 		// If it fails, the report goes all the same, and holds the error.
 		extra := function.Execute(c.Ctx, c.Env, c.Job, fun, nil, nil).Value
-		report.Items = slices.Insert(report.Items, 0, value.Value(row("extra", value.NewList(row(fun, rowsOf(extra))))))
+		extraRow := row("extra", value.NewList(row(fun, rowsOf(extra))))
+		report.Items = slices.Insert(report.Items, 0, value.Value(extraRow))
 	}
+
 	format := o.text("report_format", "yaml")
 	text, err := formatReport(report, format)
 	if err != nil {
 		return err
 	}
+
 	switch o.text("report_delivery", "file") {
 	case "file":
 		return writeReport(withGrains(o.text("file_output", "/tmp/test.rpt"), c.Grains()), text)
 	case "smtp":
 		subject := withGrains(o.text("smtp_"+outcome+"_subject", "Installation "+outcome), c.Grains())
-		return sendMail(c, o, letter{subject: subject, format: format, body: text})
+		return sendMail(c, o, email{subject: subject, format: format, body: text})
 	}
 	return errors.New("report_delivery must be file or smtp")
 }
@@ -172,6 +195,7 @@ func withGrains(template string, grains *value.Dict) string {
 		if !closed {
 			return out.String() + template
 		}
+
 		out.WriteString(before)
 		if grain, ok := grains.Get(name); ok {
 			out.WriteString(value.Text(grain))

@@ -23,7 +23,8 @@ func TestWhichRunsAreReported(t *testing.T) {
 		{"report_failures: false", failedRun, false}, {"report_failures: false", changedRun, true},
 	} {
 		r := newRig(t, "{highstate.file_output: '$D/{id}', highstate: {"+c.options+"}}")
-		if r.expect("highstate", "", c.run, ""); (r.read("web1") != "") != c.reported {
+		r.expect("highstate", "", c.run, "")
+		if (r.read("web1") != "") != c.reported {
 			t.Errorf("with %q, %s gave %q", c.options, c.run, r.read("web1"))
 		}
 	}

@@ -11,7 +11,8 @@ import (
 // Styles stand on each element, because mail readers drop style sheets.
 const (
 	tableStyle = "width:100%;border-collapse:collapse"
-	cellStyle  = "border:1px solid #ccc;padding:2px 6px;text-align:left;vertical-align:top;font:13px sans-serif;white-space:pre-wrap;color:"
+	cellStyle  = "border:1px solid #ccc;padding:2px 6px;text-align:left;vertical-align:top;" +
+		"font:13px sans-serif;white-space:pre-wrap;color:"
 )
 
 func htmlReport(report *value.List) string {
@@ -29,6 +30,7 @@ func writeHTML(out *strings.Builder, v value.Value, color string) {
 		out.WriteString(html.EscapeString(value.Text(v)))
 		return
 	}
+
 	fmt.Fprintf(out, `<table style="%s">`, tableStyle)
 	for _, item := range items {
 		if named, ok := item.(*value.Dict); ok {
@@ -51,9 +53,11 @@ func writeRows(out *strings.Builder, named *value.Dict, color string) {
 	case value.Str("unchanged"):
 		color = "blue"
 	}
+
 	for name, v := range named.All() {
 		if name != value.Str(styleKey) {
-			fmt.Fprintf(out, "\n"+`<tr><th style="width:8em;%s">%s</th><td style="%[1]s">`, cellStyle+color, html.EscapeString(value.Text(name)))
+			fmt.Fprintf(out, "\n"+`<tr><th style="width:8em;%s">%s</th><td style="%[1]s">`, cellStyle+color,
+				html.EscapeString(value.Text(name)))
 			writeHTML(out, v, color)
 			out.WriteString("</td></tr>")
 		}

@@ -60,12 +60,14 @@ func TestWebhook(t *testing.T) {
 			posts <- fmt.Sprintln(request.Method, request.Header.Get("Content-Type"), request.Header.Get("Authorization"), string(body))
 		}
 	})
+
 	r.expect("webhook", "url: "+server.URL+"/hook", "{a: [1]}", "")
 	post := <-posts
 	mustHave(t, post, "POST application/json Bearer hunter2 {", `"return": {"a": [1]}`, `"fun": "state.apply"`)
 	if strings.Contains(post, "ret_kwargs") {
 		t.Errorf("the hook's own options were posted: %s", post)
 	}
+
 	r.expect("webhook", "url: "+server.URL+"/hunter2/broken", "1", "HTTP 502")
 	r.expect("webhook", "url: "+server.URL+"/moved", "1", "HTTP 307")
 	r.expect("webhook", "", "1", "webhook.url must be set")
@@ -122,7 +124,8 @@ func TestAWebhookTakesEventsUpToTheFirstThatItRefuses(t *testing.T) {
 	posts := make(chan string, 8)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body := string(must(io.ReadAll(request.Body)))
-		if posts <- body; strings.Contains(body, "refused") {
+		posts <- body
+		if strings.Contains(body, "refused") {
 			w.WriteHeader(http.StatusBadGateway)
 		}
 	}))
@@ -169,7 +172,8 @@ func (*mailbox) AuthMechanisms() []string { return []string{sasl.Plain} }
 
 func (m *mailbox) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, user, password string) error {
-		if m.envelope = append(m.envelope, "user:"+user); password != "hunter2" {
+		m.envelope = append(m.envelope, "user:"+user)
+		if password != "hunter2" {
 			return errors.New("wrong password")
 		}
 		return nil
@@ -215,12 +219,14 @@ highstate:
 		if len(letters) != 1 {
 			t.Fatalf("%d letters came", len(letters))
 		}
+
 		letter := <-letters
 		message := must(mail.ReadMessage(strings.NewReader(letter.data)))
 		got := must(new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject")))
 		if letter.envelope != envelope || got != subject || message.Header.Get("Bcc") != "" {
 			t.Errorf("got %q with the headers %q", letter.envelope, message.Header)
 		}
+
 		mustHave(t, message.Header.Get("Content-Type"), "text/"+format)
 		return string(must(io.ReadAll(quotedprintable.NewReader(message.Body))))
 	}
@@ -251,7 +257,8 @@ func TestReportFollowsNoLink(t *testing.T) {
 	if err := os.Symlink("target", r.dir+"/link"); err != nil {
 		t.Fatal(err)
 	}
-	if r.expect("highstate", "", changedRun, "not a regular file"); r.read("target") != "" {
+	r.expect("highstate", "", changedRun, "not a regular file")
+	if r.read("target") != "" {
 		t.Error("the link was followed")
 	}
 }

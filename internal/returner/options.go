@@ -7,7 +7,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// options are one returner's, for one return.
+// options are the settings of one returner, as they apply to one return.
 type options struct {
 	// names are the keys to look under: the alternative configuration's, then the returner's own.
 	names     []string
@@ -21,10 +21,12 @@ func optionsOf(c *function.Call, name string, ret *value.Dict) options {
 	if alternative, ok := ret.Get("ret_config"); ok {
 		o.names = []string{value.Text(alternative) + "." + name, name}
 	}
+
 	pillar, err := c.Pillar()
 	if err != nil {
-		c.Env.Log.Warn().Err(err).Msgf("the returner %s goes without any options that the pillar has for it", name)
+		c.Env.Log.Warn().Err(err).Str("returner", name).Msg("the returner goes without its options from the pillar")
 	}
+
 	master, _ := pillar.At("master").(*value.Dict)
 	o.sources = append(o.sources, pillar, master)
 	return o
@@ -47,6 +49,7 @@ func (o options) get(key string) value.Value {
 		group, _ := o.setting(name).(*value.Dict)
 		candidates = append(candidates, group.At(key), o.setting(name+"."+key))
 	}
+
 	for _, v := range candidates {
 		if !value.IsNone(v) && v != value.Str("") {
 			return v
@@ -75,6 +78,7 @@ func (o options) list(key string) (texts []string) {
 	if !isList {
 		items = value.StrList(strings.Split(o.text(key, ""), ",")).Items
 	}
+
 	for _, item := range items {
 		if text := strings.TrimSpace(value.Text(item)); text != "" {
 			texts = append(texts, text)

@@ -60,37 +60,39 @@ type Set struct {
 	queues map[route]*queue
 }
 
-// A route is a returner with one of its configurations.
+// A route names a queue: a returner with one of its configurations.
 type route struct{ name, config string }
 
 type queue struct {
-	waiting []parcel
+	waiting []delivery
 	bytes   int
 	dropped int
 	full    daemon.Notice
 	done    chan struct{}
 }
 
-type parcel struct {
+// A delivery is one return that waits in a queue.
+type delivery struct {
 	job    *jobs.Job
 	result jobs.Result
-	// aside marks the answer of a function that a state called, which is no job's return.
-	aside bool
+	// fromState marks the answer of a function that a state called, which is no job's return.
+	fromState bool
 }
 
-func (p parcel) size() int { return p.job.Size() + len(p.result.Value) }
+func (p delivery) size() int { return p.job.Size() + len(p.result.Value) }
 
 // New returns a set that runs nothing until it is offered a return.
 func New(options Options) *Set { return &Set{Options: options, queues: map[route]*queue{}} }
 
 // Offer caches a job's return, and queues it for the job's returners. It waits for none of them.
 func (s *Set) Offer(job *jobs.Job, result jobs.Result) {
-	p := parcel{job: job, result: result}
+	p := delivery{job: job, result: result}
 	if s.Cache {
 		if err := saltutil.CacheJob(s.Env, string(job.ID), s.describe(p)); err != nil {
-			s.Env.Log.Error().Err(err).Msgf("the return of job %s cannot be cached", job.ID)
+			s.Env.Log.Error().Err(err).Str("jid", string(job.ID)).Msg("the job's return cannot be cached")
 		}
 	}
+
 	always := s.Always
 	if job.Schedule != "" {
 		always = nil
@@ -112,17 +114,19 @@ func (s *Set) Check(job *jobs.Job) error {
 // Failed reports whether any return has not been delivered.
 func (s *Set) Failed() bool { return s.failed.Load() }
 
-// Pass implements module.Returners.
+// Pass implements function.Returners.
 func (s *Set) Pass(returners, function string, answer value.Value) error {
 	encoded, err := value.EncodeCBOR(answer)
-	if err == nil {
-		job := &jobs.Job{ID: jobs.NewRunID(), Request: jobs.Request{Calls: []jobs.Call{{Function: function}}}}
-		s.distribute(parcel{job: job, result: jobs.Result{Value: encoded}, aside: true}, names([]string{returners}))
+	if err != nil {
+		return err
 	}
-	return err
+
+	job := &jobs.Job{ID: jobs.NewRunID(), Request: jobs.Request{Calls: []jobs.Call{{Function: function}}}}
+	s.distribute(delivery{job: job, result: jobs.Result{Value: encoded}, fromState: true}, names([]string{returners}))
+	return nil
 }
 
-func (s *Set) distribute(p parcel, names []string) {
+func (s *Set) distribute(p delivery, names []string) {
 	for _, name := range names {
 		if err := s.enqueue(route{name, p.job.ReturnConfig}, p); err != nil {
 			s.report(name, p.job.ID, err)
@@ -130,7 +134,7 @@ func (s *Set) distribute(p parcel, names []string) {
 	}
 }
 
-// names takes each name once. An item may hold several, between commas.
+// names returns each name in the lists once, sorted. An item may hold several, between commas.
 func names(lists ...[]string) []string {
 	all := strings.Fields(strings.ReplaceAll(strings.Join(slices.Concat(lists...), ","), ",", " "))
 	slices.Sort(all)
@@ -138,9 +142,10 @@ func names(lists ...[]string) []string {
 }
 
 // enqueue fails only for the first of the returns that a full queue drops.
-func (s *Set) enqueue(r route, p parcel) error {
+func (s *Set) enqueue(r route, p delivery) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	q := s.queues[r]
 	if q == nil {
 		q = &queue{done: make(chan struct{})}
@@ -148,18 +153,26 @@ func (s *Set) enqueue(r route, p parcel) error {
 		go s.work(r, q)
 	}
 	if len(q.waiting) < maxQueued && q.bytes+p.size() <= maxQueuedBytes {
-		q.waiting, q.bytes = append(q.waiting, p), q.bytes+p.size()
+		q.waiting = append(q.waiting, p)
+		q.bytes += p.size()
 		return nil
 	}
-	if q.dropped++; q.full.Fresh("full") {
-		return fmt.Errorf("its queue is at the limit of %d returns or %d MiB, so new returns are dropped", maxQueued, maxQueuedBytes>>20)
+
+	q.dropped++
+	if q.full.Fresh("full") {
+		return fmt.Errorf("its queue is at the limit of %d returns or %d MiB, so new returns are dropped",
+			maxQueued, maxQueuedBytes>>20)
 	}
 	return nil
 }
 
 func (s *Set) work(r route, q *queue) {
 	defer close(q.done)
-	for p, ok := s.next(r, q); ok; p, ok = s.next(r, q) {
+	for {
+		p, ok := s.next(r, q)
+		if !ok {
+			break
+		}
 		s.deliver(r.name, p)
 	}
 	if q.dropped > 0 {
@@ -167,15 +180,19 @@ func (s *Set) work(r route, q *queue) {
 	}
 }
 
-// next retires the queue once it is empty.
-func (s *Set) next(r route, q *queue) (p parcel, ok bool) {
+// next takes the first delivery off a queue. It removes a queue that is empty.
+func (s *Set) next(r route, q *queue) (p delivery, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	if len(q.waiting) == 0 {
 		delete(s.queues, r)
 		return p, false
 	}
-	p, q.waiting[0], q.waiting = q.waiting[0], parcel{}, q.waiting[1:]
+
+	p = q.waiting[0]
+	q.waiting[0] = delivery{} // or the array would keep the return in memory
+	q.waiting = q.waiting[1:]
 	q.bytes -= p.size()
 	return p, true
 }
@@ -189,16 +206,18 @@ func (s *Set) errLate() error {
 
 // deliver reports a timeout when it passes, but still waits for the returner,
 // so that one that is stuck in the kernel costs one goroutine and no more.
-func (s *Set) deliver(name string, p parcel) {
+func (s *Set) deliver(name string, p delivery) {
 	late := s.errLate()
 	ctx, cancel := context.WithTimeoutCause(context.Background(), s.Timeout, late)
 	defer cancel()
+
 	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		err = s.run(ctx, name, p)
 	}()
+
 	select {
 	case <-done:
 		if err != nil && ctx.Err() != nil {
@@ -213,23 +232,27 @@ func (s *Set) deliver(name string, p parcel) {
 	}
 }
 
-func (s *Set) run(ctx context.Context, name string, p parcel) (err error) {
+func (s *Set) run(ctx context.Context, name string, p delivery) (err error) {
 	defer func() {
 		if recover() != nil {
 			err = errCrashed
 		}
 	}()
+
 	deliver, err := s.find(name)
 	if err != nil {
 		return err
 	}
+
 	ret := s.describe(p)
 	if p.job.ReturnConfig != "" {
 		ret.Set("ret_config", value.Str(p.job.ReturnConfig))
 	}
-	if kwargs, err := value.DecodeCBORDict(p.job.ReturnKwargs); err != nil {
+	kwargs, err := value.DecodeCBORDict(p.job.ReturnKwargs)
+	if err != nil {
 		return fmt.Errorf("read return_kwargs: %w", err)
-	} else if kwargs.Len() > 0 {
+	}
+	if kwargs.Len() > 0 {
 		ret.Set("ret_kwargs", kwargs)
 	}
 	return deliver(&function.Call{Ctx: ctx, Env: s.Env, Job: &function.Job{}}, ret)
@@ -254,8 +277,8 @@ func (s *Set) find(name string) (Func, error) {
 	return nil, errors.New("there is no such returner." + suggest.Hint(name, slices.Sorted(maps.Keys(builtIn))))
 }
 
-func (s *Set) describe(p parcel) *value.Dict {
-	if p.aside {
+func (s *Set) describe(p delivery) *value.Dict {
+	if p.fromState {
 		return value.NewDict().Set("id", value.Str(s.Env.ID)).Set("ret", value.Readable(p.result.Value)).
 			Set("fun", value.Str(p.job.Function())).Set("jid", value.Str(p.job.ID))
 	}
@@ -266,12 +289,17 @@ func (s *Set) describe(p parcel) *value.Dict {
 
 func (s *Set) report(name string, id jobs.ID, cause error) {
 	s.failed.Store(true)
-	s.Env.Log.Error().Err(cause).Str("jid", string(id)).Msgf("the returner %s failed", name)
+	s.Env.Log.Error().Err(cause).Str("returner", name).Str("jid", string(id)).Msg("the returner failed")
 	if s.Env.Events == nil {
 		return
 	}
-	data := value.NewDict().Set("returner", value.Str(name)).Set("jid", value.Str(id)).Set("error", value.Str(cause.Error()))
-	if err := s.Env.Events.Send(context.Background(), "salt/minion/"+s.Env.ID+"/returner/error", data); err != nil {
+
+	tag := "salt/minion/" + s.Env.ID + "/returner/error"
+	data := value.NewDict().
+		Set("returner", value.Str(name)).
+		Set("jid", value.Str(id)).
+		Set("error", value.Str(cause.Error()))
+	if err := s.Env.Events.Send(context.Background(), tag, data); err != nil {
 		s.Env.Log.Error().Err(err).Msg("the error event cannot be sent")
 	}
 }
@@ -287,6 +315,7 @@ func (s *Set) Wait(ctx context.Context) {
 			continue
 		case <-ctx.Done():
 		}
+
 		s.mu.Lock()
 		busy, left := s.queues[r] == q, len(q.waiting)
 		s.mu.Unlock()

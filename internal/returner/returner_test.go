@@ -142,6 +142,7 @@ func TestOptionsAreFoundAsInSalt(t *testing.T) {
 		r.Env.Pillar = fixedPillar{all: r.dict(c.pillar)}
 		job := r.job("rawfile_json", c.kwargs)
 		job.ReturnConfig = c.config
+
 		// Only what is sure to stay in the test's folder is delivered.
 		ret := value.NewDict().Set("ret_kwargs", r.dict(c.kwargs))
 		if c.config != "" {
@@ -150,6 +151,7 @@ func TestOptionsAreFoundAsInSalt(t *testing.T) {
 		if got := optionsOf(&function.Call{Env: r.Env}, "rawfile_json", ret).text("filename", ""); got != r.dir+"/right" {
 			t.Fatalf("%s: found %q", name, got)
 		}
+
 		r.finish(job, jobs.Result{Value: jobs.Text("hi")})
 		mustHave(t, r.read("right"), `"return": "hi"`, `"id": "web1"`)
 	}
@@ -164,6 +166,7 @@ func TestFaultsAreReportedAndSpareTheOthers(t *testing.T) {
 			"crashes": func(*function.Call, *value.Dict) error { panic("hunter2") },
 		}[name], nil
 	}
+
 	r.expect("rawfile_jsno", "", "1", "rawfile_jsno: there is no such returner. Did you mean rawfile_json?")
 	r.expect("crashes", "", "2", "crashes: it crashed")
 	r.expect("syslog, rawfile_json", "address: $D/socket", "3", "syslog: not the built-in one")
@@ -183,22 +186,26 @@ func TestStuckReturnerIsBounded(t *testing.T) {
 	var got []string
 	r.Lookup = func(string) (Func, error) {
 		return func(_ *function.Call, ret *value.Dict) error {
-			if got = append(got, value.Text(ret.At("return"))); len(got) == 1 {
+			got = append(got, value.Text(ret.At("return")))
+			if len(got) == 1 {
 				close(entered)
 				<-release
 			}
 			return nil
 		}, nil
 	}
+
 	var want []string
 	for i := range 1 + maxQueued + 5 {
 		want = append(want, fmt.Sprint(i))
 		r.Offer(r.job("stuck", ""), jobs.Result{Value: jobs.Text(want[i])})
 		<-entered
 	}
+
 	for giveUp := time.Now().Add(patience); !strings.Contains(r.reported(), "returner_timeout") && time.Now().Before(giveUp); {
 		time.Sleep(time.Millisecond)
 	}
+
 	ended, end := context.WithCancel(t.Context())
 	end()
 	r.Wait(ended)

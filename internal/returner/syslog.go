@@ -28,7 +28,8 @@ func syslogNumber(option, name, known string) (int, error) {
 	if number := slices.Index(strings.Fields(known), short); prefixed && number >= 0 {
 		return number, nil
 	}
-	return 0, fmt.Errorf("syslog.%s has %q, which is not one of LOG_%s", option, name, strings.ReplaceAll(known, " ", ", LOG_"))
+	choices := "LOG_" + strings.ReplaceAll(known, " ", ", LOG_")
+	return 0, fmt.Errorf("syslog.%s has %q, which is not one of %s", option, name, choices)
 }
 
 // toSyslog speaks the protocol itself, because log/syslog has no deadlines and is missing on Windows.
@@ -42,9 +43,11 @@ func toSyslog(c *function.Call, ret *value.Dict) error {
 		_, badFlag := syslogNumber("options", flag, syslogFlags)
 		err = errors.Join(err, badFlag)
 	}
-	if err = errors.Join(err, badLevel, badFacility); err != nil {
+
+	if err := errors.Join(err, badLevel, badFacility); err != nil {
 		return err
 	}
+
 	tag := o.text("tag", "salt-minion")
 	if len(tag) > maxSyslogTag || strings.ContainsAny(tag, "\r\n") {
 		return fmt.Errorf("syslog.tag must be one line of at most %d characters", maxSyslogTag)
@@ -55,15 +58,20 @@ func toSyslog(c *function.Call, ret *value.Dict) error {
 	if slices.Contains(flags, "LOG_PERROR") {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", tag, body)
 	}
+
 	conn, err := dialSyslog(c.Ctx, o.text("address", ""))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	defer context.AfterFunc(c.Ctx, func() { _ = conn.Close() })()
+	stop := context.AfterFunc(c.Ctx, func() { _ = conn.Close() })
+	defer stop()
+
+	// Over the network, a message also names its host.
 	if !strings.HasPrefix(conn.RemoteAddr().Network(), "unix") {
 		tag = c.Env.ID + " " + tag
 	}
+
 	_, err = fmt.Fprintf(conn, "<%d>%s %s: %s\n", facility<<3|level, time.Now().Format(time.Stamp), tag, body)
 	return err
 }
@@ -76,13 +84,16 @@ func dialSyslog(ctx context.Context, address string) (conn net.Conn, err error) 
 		}
 		return dialer.DialContext(ctx, network, withPort(host, "514"))
 	}
+
 	paths := []string{address}
 	if address == "" {
 		paths = []string{"/var/run/syslog", "/var/run/log", "/dev/log"}
 	}
+
 	for _, path := range paths {
 		for _, network := range []string{"unixgram", "unix"} {
-			if conn, err = dialer.DialContext(ctx, network, path); err == nil {
+			conn, err = dialer.DialContext(ctx, network, path)
+			if err == nil {
 				return conn, nil
 			}
 		}
