@@ -11,8 +11,8 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Book is a whole schedule. Each of its first four maps holds entries by name,
-// and replaces those of the one before. Any map may be nil.
+// Book is a whole schedule. Pillar, Settings, Saved and Unsaved hold entries by name,
+// and an entry of each overrides one of those before it. Any map may be nil.
 type Book struct {
 	Pillar, Settings *value.Dict
 	// Saved holds what was changed at run time. Unsaved holds what lasts only until
@@ -29,16 +29,18 @@ func IsOption(name string) bool {
 	return slices.Contains([]string{"enabled", "splay", "skip_function", "skip_during_range"}, name)
 }
 
-// isSalts reports whether Salt saves a job of this name for a chore that the agent does by itself.
-func isSalts(name string) bool {
-	return slices.Contains([]string{"__mine_interval", "__update_grains", "__ping_master"}, name) || strings.HasPrefix(name, "__master_")
+// isSaltInternal reports whether Salt saves a job of this name for something that the agent does by itself.
+func isSaltInternal(name string) bool {
+	return strings.HasPrefix(name, "__master_") ||
+		slices.Contains([]string{"__mine_interval", "__update_grains", "__ping_master"}, name)
 }
 
+// layer merges maps of entries. A later entry replaces an earlier one, and None removes it.
 func layer(maps ...*value.Dict) *value.Dict {
 	entries := value.NewDict()
 	for _, m := range maps {
 		for key, entry := range m.All() {
-			if name := value.Text(key); value.IsNone(entry) || isSalts(name) {
+			if name := value.Text(key); value.IsNone(entry) || isSaltInternal(name) {
 				entries.Delete(value.Str(name))
 			} else {
 				entries.Set(name, entry)
@@ -56,12 +58,15 @@ func (b *Book) All() *value.Dict { return layer(b.Pillar, b.Local()) }
 
 // Put adds or replaces an entry.
 func (b *Book) Put(name string, entry value.Value, save bool) {
-	if b.Saved, b.Unsaved = b.Saved.Copy(), b.Unsaved.Copy(); !save {
+	b.Saved, b.Unsaved = b.Saved.Copy(), b.Unsaved.Copy()
+	if !save {
 		b.Unsaved.Set(name, entry)
 		return
 	}
+
 	b.Unsaved.Delete(value.Str(name))
 	b.Saved.Set(name, entry)
+
 	// A copy would hide later changes to the settings.
 	if set, ok := b.Settings.Get(name); ok && value.Equal(withDefaults(set), withDefaults(entry)) {
 		b.Saved.Delete(value.Str(name))
@@ -105,13 +110,18 @@ func (b *Book) Except(name, list, text, format string, now time.Time) error {
 	if _, err := parseExplicit(added); err != nil {
 		return err
 	}
+
 	lists, _ := b.Exceptions.At(name).(*value.Dict)
 	times, _ := value.Sequence(lists.At(list))
 	times = slices.DeleteFunc(slices.Clone(times), func(item value.Value) bool {
 		m, err := parseExplicit(item)
 		return err != nil || now.Sub(m.current(now)) > 24*time.Hour
 	})
-	b.Exceptions = b.Exceptions.Copy().Set(name, lists.Copy().Set(list, value.NewList(append(times, added)...)))
+
+	times = append(times, added)
+
+	lists = lists.Copy().Set(list, value.NewList(times...))
+	b.Exceptions = b.Exceptions.Copy().Set(name, lists)
 	return nil
 }
 
@@ -124,11 +134,13 @@ func (b *Book) parse(name string, entry value.Value, all *value.Dict) (*Job, err
 	if IsOption(name) {
 		return nil, fmt.Errorf("%s is an option of the whole schedule, and cannot name a job", name)
 	}
+
 	job, err := parse(name, entry, all, b.Whens)
 	if err == nil {
 		lists, _ := b.Exceptions.At(name).(*value.Dict)
 		r := &reader{options: lists}
-		job.skipTimes, job.extraTimes = append(job.skipTimes, r.explicit("skip_explicit")...), append(job.extraTimes, r.explicit("run_explicit")...)
+		job.skipTimes = append(job.skipTimes, r.explicit("skip_explicit")...)
+		job.extraTimes = append(job.extraTimes, r.explicit("run_explicit")...)
 		err = errors.Join(r.faults...)
 	}
 	if err != nil {

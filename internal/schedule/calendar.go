@@ -26,7 +26,9 @@ func wall(t time.Time) time.Time {
 // instant returns when a zone's clock first reaches a reading. One that daylight saving
 // repeats therefore comes once, and one that it leaves out comes as the clock changes.
 func instant(reading time.Time, zone *time.Location) time.Time {
-	for t := reading.Add(-24 * time.Hour).In(zone); ; {
+	// Walk forward from a day before, and stop at each change of the zone's offset on the way.
+	t := reading.Add(-24 * time.Hour).In(zone)
+	for {
 		gap := reading.Sub(wall(t))
 		if gap <= 0 {
 			return t
@@ -52,7 +54,9 @@ func parseCron(text string) (calendar, error) {
 	case len(fields) != 1 || !strings.HasPrefix(fields[0], "@"):
 		return nil, fmt.Errorf("%q has %d fields, not 5", text, len(fields))
 	}
-	parser := cron.MustNewParser(cron.Second | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.Extended | cron.DowOrDom)
+
+	parser := cron.MustNewParser(cron.Second | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
+		cron.Descriptor | cron.Extended | cron.DowOrDom)
 	readings, err := parser.Parse("TZ=UTC " + strings.Join(fields, " "))
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", text, err)
@@ -78,7 +82,7 @@ func (all moments) next(t time.Time) (first time.Time) {
 	return first
 }
 
-// Earliest returns the earlier time, of which the zero time stands for never.
+// Earliest returns the earlier of two times. The zero time stands for never.
 func Earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
@@ -96,18 +100,21 @@ func parseWindow(bounds *value.Dict) (*window, error) {
 	if !bounds.Has("start") || !bounds.Has("end") {
 		return nil, errors.New("needs a start and an end")
 	}
+
 	start, startErr := parseMoment(bounds.At("start"))
 	end, endErr := parseMoment(bounds.At("end"))
 	if err := errors.Join(startErr, endErr); err != nil {
 		return nil, err
 	}
-	if *start == *end || start.year != 0 && end.year != 0 && !end.current(time.Time{}).After(start.current(time.Time{})) {
+	// Only whole dates can be out of order: any other end comes round again.
+	dated := start.year != 0 && end.year != 0
+	if *start == *end || dated && !end.current(time.Time{}).After(start.current(time.Time{})) {
 		return nil, errors.New("must end after it starts")
 	}
 	return &window{start, end, truth(bounds.At("invert"))}, nil
 }
 
-// holds includes the whole second of the end.
+// holds reports whether t is in the window, which includes the whole second of its end.
 func (w *window) holds(t time.Time) bool {
 	opened := w.start.latest(t)
 	inside := !opened.IsZero() && !w.end.next(opened).Before(t.Truncate(time.Second))

@@ -37,7 +37,7 @@ type Job struct {
 	// A job has an interval, or a calendar, or neither.
 	interval time.Duration
 	calendar calendar
-	// timing is a digest of what a Mark's slot rests on.
+	// timing is a digest of the options from which a Mark's slot is planned.
 	timing                string
 	leastSplay, mostSplay time.Duration
 	runOnStart            bool
@@ -87,18 +87,15 @@ func typed[V value.Value](r *reader, key, wanted string) V {
 func (r *reader) text(key string) string      { return string(typed[value.Str](r, key, "text")) }
 func (r *reader) dict(key string) *value.Dict { return typed[*value.Dict](r, key, "a dictionary") }
 
-// items takes a value that is no list as a list of one.
-func (r *reader) items(key string) []value.Value {
-	items, isList := value.Sequence(r.options.At(key))
-	if !isList && r.has(key) {
-		return []value.Value{r.options.At(key)}
-	}
-	return items
-}
+// items reads one value or a list.
+func (r *reader) items(key string) []value.Value { return value.Items(r.options.At(key)) }
 
+// amount reads a number, and multiplies it by unit.
 func (r *reader) amount(key string, v value.Value, unit int) int {
 	n, err := strconv.ParseFloat(value.Text(v), 64)
-	if n *= float64(unit); err != nil || !(n >= 0 && n <= maxSeconds) {
+	n *= float64(unit)
+	inRange := n >= 0 && n <= maxSeconds // false for NaN too
+	if err != nil || !inRange {
 		r.fail(key, errors.New("must be a number that is neither negative nor huge"))
 		return 0
 	}
@@ -111,33 +108,54 @@ func parse(name string, entry value.Value, shared, whens *value.Dict) (*Job, err
 	if !ok {
 		return nil, fmt.Errorf("must be a dictionary, not a %s", entry.TypeName())
 	}
+
 	r := &reader{options: value.NewDict()}
 	for _, key := range []string{"splay", "skip_during_range", "skip_function"} {
 		r.options.Set(key, shared.At(key))
 	}
+
 	r.options.Update(options)
+	scheduleEnabled := (&reader{options: shared}).flag("enabled", true)
+
 	j := &Job{
-		Name: name, Function: cmp.Or(r.text("function"), r.text("func"), r.text("fun")),
-		Args: r.items("args"), Kwargs: r.dict("kwargs"), Metadata: r.dict("metadata"),
-		Enabled: r.flag("enabled", true) && (&reader{options: shared}).flag("enabled", true), MaxRunning: 1,
-		ReturnJob: r.flag("return_job", true), ReturnConfig: r.text("return_config"), ReturnKwargs: r.dict("return_kwargs"),
-		runOnStart: r.flag("run_on_start", false), runAfterSkip: r.flag("run_after_skip_range", false), skipFunction: r.text("skip_function"),
-		during: r.window("range"), skipDuring: r.window("skip_during_range"), after: r.moment("after"), until: r.moment("until"),
-		skipTimes: r.explicit("skip_explicit"), extraTimes: r.explicit("run_explicit"),
+		Name:         name,
+		Function:     cmp.Or(r.text("function"), r.text("func"), r.text("fun")),
+		Args:         r.items("args"),
+		Kwargs:       r.dict("kwargs"),
+		Metadata:     r.dict("metadata"),
+		Enabled:      r.flag("enabled", true) && scheduleEnabled,
+		MaxRunning:   1,
+		ReturnJob:    r.flag("return_job", true),
+		ReturnConfig: r.text("return_config"),
+		ReturnKwargs: r.dict("return_kwargs"),
+
+		runOnStart:   r.flag("run_on_start", false),
+		runAfterSkip: r.flag("run_after_skip_range", false),
+		skipFunction: r.text("skip_function"),
+		during:       r.window("range"),
+		skipDuring:   r.window("skip_during_range"),
+		after:        r.moment("after"),
+		until:        r.moment("until"),
+		skipTimes:    r.explicit("skip_explicit"),
+		extraTimes:   r.explicit("run_explicit"),
 	}
+
 	if j.Function == "" {
 		r.fail("function", errors.New("is required"))
 	}
+
 	for _, returner := range r.items("returner") {
 		if value.Truth(returner) {
 			j.Returners = append(j.Returners, value.Text(returner))
 		}
 	}
+
 	if !r.flag("jid_include", true) {
 		j.MaxRunning = 0
 	} else if r.has("maxrunning") {
 		j.MaxRunning = max(1, r.amount("maxrunning", r.options.At("maxrunning"), 1))
 	}
+
 	r.readSplay(j)
 	basis := r.readTrigger(j, whens)
 	j.timing = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, j.interval, basis)))
@@ -157,7 +175,7 @@ func (r *reader) readSplay(j *Job) {
 	}
 }
 
-// readTrigger returns the texts from which it made the calendar.
+// readTrigger sets the job's interval or its calendar. It returns the texts from which it made the calendar.
 func (r *reader) readTrigger(j *Job, whens *value.Dict) (basis []string) {
 	used := slices.DeleteFunc([]string{"when", "cron", "once"}, func(key string) bool { return !r.has(key) })
 	unitUsed := ""
@@ -167,9 +185,12 @@ func (r *reader) readTrigger(j *Job, whens *value.Dict) (basis []string) {
 			j.interval += time.Duration(r.amount(unit.key, r.options.At(unit.key), unit.seconds)) * time.Second
 		}
 	}
+
 	if unitUsed != "" {
-		used, j.interval = append(used, unitUsed), max(j.interval, time.Second)
+		used = append(used, unitUsed)
+		j.interval = max(j.interval, time.Second)
 	}
+
 	var err error
 	switch {
 	case len(used) == 0:
@@ -190,10 +211,12 @@ func (r *reader) readTrigger(j *Job, whens *value.Dict) (basis []string) {
 			}
 			m, err := parseMoment(item)
 			r.fail("when", err)
-			all, basis = append(all, m), append(basis, value.Text(item))
+			all = append(all, m)
+			basis = append(basis, value.Text(item))
 		}
 		j.calendar = all
 	}
+
 	r.fail(used[0], err)
 	return basis
 }
@@ -211,10 +234,12 @@ func (r *reader) window(key string) *window {
 	if !r.flag(key, false) {
 		return nil
 	}
+
 	bounds := r.dict(key)
 	if bounds == nil {
 		return nil
 	}
+
 	w, err := parseWindow(bounds)
 	r.fail(key, err)
 	return w

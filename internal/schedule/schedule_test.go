@@ -61,7 +61,8 @@ func (d *daemon) step() (ran bool) {
 
 func (d *daemon) pass(length time.Duration) {
 	for end := d.now.Add(length); ; d.now = d.now.Add(time.Minute) {
-		if d.step(); !d.now.Before(end) {
+		d.step()
+		if !d.now.Before(end) {
 			return
 		}
 	}
@@ -172,6 +173,7 @@ func TestNoSlotRunsTwice(t *testing.T) {
 		if zone.String() == "Australia/Lord_Howe" {
 			d.now = d.now.Add(-15 * time.Hour)
 		}
+
 		ran := map[time.Time]bool{}
 		for _, jump := range rapid.SliceOfN(rapid.IntRange(-300, 300), 1, 20).Draw(t, "jumps") {
 			d.now = d.now.Add(time.Duration(jump) * time.Minute)
@@ -195,7 +197,8 @@ func TestSplayFillsItsBounds(t *testing.T) {
 		for range 500 {
 			seen = append(seen, int(job.Plan(Mark{}, now).Due().Sub(now).Seconds())-3600)
 		}
-		if slices.Sort(seen); !slices.Equal(slices.Compact(seen), want) {
+		slices.Sort(seen)
+		if !slices.Equal(slices.Compact(seen), want) {
 			t.Errorf("%s gave other delays than %v", options, want)
 		}
 	}
@@ -241,6 +244,7 @@ func TestBookLayers(t *testing.T) {
 		Pillar:   dict("a: {function: pillar}, b: {function: pillar}"),
 		Settings: dict("b: {function: settings}, c: {function: settings}, __mine_interval: {function: mine.update}"),
 	}
+
 	expect := func(want string) {
 		t.Helper()
 		jobs, _ := book.Jobs()
@@ -248,10 +252,12 @@ func TestBookLayers(t *testing.T) {
 		for _, job := range jobs {
 			got = append(got, fmt.Sprint(job.Name, " ", job.Function, " ", job.Enabled))
 		}
+
 		if strings.Join(got, ", ") != want {
 			t.Errorf("the jobs are %q, not %q", got, want)
 		}
 	}
+
 	expect("a pillar true, b settings true, c settings true")
 	book.Put("b", dict("function: settings, enabled: false"), true)
 	book.Put("d", dict("function: new"), false)
@@ -261,6 +267,7 @@ func TestBookLayers(t *testing.T) {
 	if book.Saved.Len() > 0 {
 		t.Errorf("saved: %s", value.Repr(book.Saved))
 	}
+
 	book.Put("enabled", value.False, false)
 	book.Save()
 	book.Unsaved = nil

@@ -56,7 +56,7 @@ func (m Mark) Same(stepped Mark) bool { return reflect.DeepEqual(m, stepped) }
 // Circumstances are what a step depends on beside the job and its mark.
 type Circumstances struct {
 	Now time.Time
-	// UpSince is the start that run_on_start answers.
+	// UpSince is when the daemon started, for run_on_start.
 	UpSince time.Time
 	// Running counts the job's unfinished runs. It is called only if a run is due.
 	Running func() int
@@ -93,33 +93,42 @@ func (j *Job) Step(m Mark, c Circumstances) (Mark, Verdict) {
 	now := c.Now.Round(0)
 	m = j.Plan(m, now)
 	var verdict Verdict
+
 	// Of several reasons to run, one that is not ruled out wins.
 	consider := func(v Verdict) {
 		if verdict.Function == "" {
 			verdict = v
 		}
 	}
+
 	if j.runOnStart && j.Enabled && (m.Started.IsZero() || m.Started.Before(c.UpSince)) {
-		m.Started, verdict = slices.MaxFunc([]time.Time{now, c.UpSince.Round(0)}, time.Time.Compare), Verdict{Function: j.Function}
+		verdict = Verdict{Function: j.Function}
+		// With a clock that was set back, now alone would leave this start unanswered for the next step too.
+		m.Started = slices.MaxFunc([]time.Time{now, c.UpSince.Round(0)}, time.Time.Compare)
 		if j.interval > 0 {
 			m = j.planFrom(m, now)
 		}
 	}
-	if extra := moments(j.extraTimes).next(m.Explicit.In(now.Location())); !extra.IsZero() && !extra.After(now) {
+	extra := moments(j.extraTimes).next(m.Explicit.In(now.Location()))
+	if !extra.IsZero() && !extra.After(now) {
 		m.Explicit = now
 		consider(j.judge(now, now.Sub(extra) > Grace, extra))
 	}
+
 	if due := m.Due(); !due.IsZero() && !due.After(now) {
 		missed := j.calendar != nil && now.Sub(due) > Grace
 		v := j.judge(now, missed, due, m.Slot)
 		// An interval that ends outside the range waits for it: a daily one might never fall inside.
 		if j.interval == 0 || v.Skipped != skipNotInRange {
 			m = j.advance(m, now, missed)
-			m.Owed = m.Owed || j.runAfterSkip && !missed && j.skipDuring != nil && j.skipDuring.holds(now)
+			if j.runAfterSkip && !missed && j.inSkipRange(now) {
+				m.Owed = true
+			}
 			consider(v)
 		}
 	}
-	if m.Owed && (j.skipDuring == nil || !j.skipDuring.holds(now)) {
+
+	if m.Owed && !j.inSkipRange(now) {
 		m.Owed = false
 		consider(j.judge(now, false))
 	}
@@ -129,11 +138,14 @@ func (j *Job) Step(m Mark, c Circumstances) (Mark, Verdict) {
 	return j.conclude(m, verdict, now, c.Running)
 }
 
+func (j *Job) inSkipRange(t time.Time) bool { return j.skipDuring != nil && j.skipDuring.holds(t) }
+
 // Demand decides on a run that a user has asked for, which only maxrunning rules out.
 func (j *Job) Demand(m Mark, c Circumstances) (Mark, Verdict) {
 	return j.conclude(m, Verdict{Function: j.Function}, c.Now.Round(0), c.Running)
 }
 
+// conclude applies maxrunning, and notes the outcome in the mark.
 func (j *Job) conclude(m Mark, verdict Verdict, now time.Time, running func() int) (Mark, Verdict) {
 	if verdict.Function != "" && j.MaxRunning > 0 && running() >= j.MaxRunning {
 		verdict = Verdict{Skipped: MaxRunning}
@@ -156,6 +168,7 @@ func (j *Job) Plan(m Mark, now time.Time) Mark {
 		m.Timing, m.Spent = j.timing, nil
 		return j.planFrom(m, now)
 	}
+
 	// The slack allows for controllers whose clocks differ a little.
 	if now.Before(m.Planned.Add(-time.Second)) {
 		return j.planFrom(m, now)
@@ -166,10 +179,13 @@ func (j *Job) Plan(m Mark, now time.Time) Mark {
 	return m
 }
 
+// drawSplay returns a random whole number of seconds within the job's splay.
 func (j *Job) drawSplay() time.Duration {
-	return j.leastSplay + time.Duration(rand.IntN(int((j.mostSplay-j.leastSplay).Seconds())+1))*time.Second
+	seconds := int((j.mostSplay - j.leastSplay).Seconds())
+	return j.leastSplay + time.Duration(rand.IntN(seconds+1))*time.Second
 }
 
+// planFrom gives the mark the first slot after t that has not had its turn.
 func (j *Job) planFrom(m Mark, t time.Time) Mark {
 	m.Planned, m.Slot = t, time.Time{}
 	m.Splay = j.drawSplay()
@@ -184,6 +200,7 @@ func (j *Job) planFrom(m Mark, t time.Time) Mark {
 			}
 		}
 	}
+
 	return m
 }
 
@@ -205,7 +222,8 @@ func (j *Job) spend(spent []Span, slot time.Time) []Span {
 		spent[at-1].To = slot
 		return spent
 	}
-	if spent = slices.Insert(spent, at, Span{slot, slot}); len(spent) > maxSpans {
+	spent = slices.Insert(spent, at, Span{slot, slot})
+	if len(spent) > maxSpans {
 		// The nearest two become one, which gives up the fewest slots.
 		nearest := 0
 		gap := func(i int) time.Duration { return spent[i+1].From.Sub(spent[i].To) }
@@ -214,9 +232,11 @@ func (j *Job) spend(spent []Span, slot time.Time) []Span {
 				nearest = i
 			}
 		}
+
 		spent[nearest].To = spent[nearest+1].To
 		spent = slices.Delete(spent, nearest+1, nearest+2)
 	}
+
 	return spent
 }
 
@@ -237,13 +257,14 @@ func (j *Job) judge(now time.Time, missed bool, meant ...time.Time) Verdict {
 		return Verdict{Skipped: skipAfter}
 	case j.during != nil && !j.during.holds(now):
 		reason = skipNotInRange
-	case j.skipDuring != nil && j.skipDuring.holds(now):
+	case j.inSkipRange(now):
 		reason = skipInSkipRange
 	case slices.ContainsFunc(j.skipTimes, named):
 		reason = skipExplicit
 	default:
 		return Verdict{Function: j.Function}
 	}
+
 	if j.skipFunction != "" {
 		return Verdict{Function: j.skipFunction}
 	}
