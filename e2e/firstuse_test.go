@@ -25,7 +25,8 @@ func TestFirstUseIsLoggedAndRefusedBesideSaltsPin(t *testing.T) {
 
 	// An agent that already trusts its mesh goes on.
 	first := m.Agent("first")
-	first.AwaitLog("trusting the CA key " + fingerprint)
+	first.AwaitLog("trusting the CA key")
+	first.AwaitLog("fingerprint=" + fingerprint)
 	pin(first, usualPin)
 	first.Set("master_finger: 'aa:bb'")
 	first.Restart()

@@ -23,7 +23,7 @@ import (
 // ErrLocked reports a data folder that another daemon is using.
 var ErrLocked = errors.New("another brine is using it")
 
-// Process is a daemon's hold on its log, data folder and pid file.
+// Process holds a daemon's log, the lock on its data folder, and its pid file.
 type Process struct {
 	Log zerolog.Logger
 
@@ -40,7 +40,7 @@ func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	// A reaction may have started this daemon, and is not the cause of all that it does.
 	_ = os.Unsetenv(CauseVariable)
 	DropSecretVariables()
-	notifySocket()
+	notifySocket() // takes its variable out of the environment too
 
 	if len(settings.Refusals) > 0 {
 		return nil, errors.New(strings.Join(settings.Refusals, "\n"))
@@ -59,21 +59,32 @@ func Start(settings *config.Common, stderr io.Writer) (*Process, error) {
 	for _, warning := range settings.Warnings {
 		log.Warn().Msg(warning)
 	}
-	if settings.DataDir != "" {
-		p.unlock, err = Lock(settings.DataDir)
-	}
-	if beside.SaltOwnsPidFile(settings) {
-		log.Warn().Str("pidfile", settings.PidFile).Msg("the pid file is left to Salt: give brine its own with --pid-file")
-	} else if err == nil {
-		if err = p.writePID(settings.PidFile); err != nil {
-			err = fmt.Errorf("pidfile: %w", err)
-		}
-	}
-	if err != nil {
+	if err := p.claimFiles(settings); err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
+}
+
+// claimFiles locks the data folder and writes the pid file.
+func (p *Process) claimFiles(settings *config.Common) error {
+	if settings.DataDir != "" {
+		unlock, err := Lock(settings.DataDir)
+		if err != nil {
+			return err
+		}
+		p.unlock = unlock
+	}
+
+	if beside.SaltOwnsPidFile(settings) {
+		p.Log.Warn().Str("pidfile", settings.PidFile).
+			Msg("the pid file is left to Salt: give brine its own with --pid-file")
+		return nil
+	}
+	if err := p.writePID(settings.PidFile); err != nil {
+		return fmt.Errorf("pidfile: %w", err)
+	}
+	return nil
 }
 
 // MakePrivateDir creates a folder that only its owner may enter, under parents that anyone may.
@@ -86,12 +97,14 @@ func MakePrivateDir(dir string) error {
 
 // Lock makes a data folder, and holds it against other daemons until unlock is called.
 func Lock(dir string) (unlock func(), err error) {
+	if err := MakePrivateDir(dir); err != nil {
+		return nil, fmt.Errorf("data_dir %s: %w", dir, err)
+	}
+
 	lock := flock.New(filepath.Join(dir, "lock"))
-	if err = MakePrivateDir(dir); err == nil {
-		var locked bool
-		if locked, err = lock.TryLock(); err == nil && !locked {
-			err = ErrLocked
-		}
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = ErrLocked
 	}
 	if err != nil {
 		return nil, fmt.Errorf("data_dir %s: %w", dir, err)

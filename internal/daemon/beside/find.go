@@ -41,8 +41,8 @@ func findSalt(settings *config.Common, proxyID string) (pid int32, found bool) {
 	return pid, salt.OwnPidFile || d.uses(settings)
 }
 
-// isSalt reads the command line once more, and last. A child of brine's has
-// brine's own, which may be under Salt's name, until it starts its program.
+// isSalt ends by reading the command line again. Until a child of brine's starts its program it has
+// brine's command line, which may be under Salt's name.
 func (d daemon) isSalt(settings *config.Common) bool {
 	if !mayBeSalt(d.pid, settings) {
 		return false
@@ -94,7 +94,8 @@ func mayBeSalt(pid int32, settings *config.Common) bool {
 		return false
 	}
 
-	if uids, err := p.Uids(); err == nil && len(uids) > 0 && (uids[0] == 0 || int(uids[0]) == os.Getuid()) {
+	uids, err := p.Uids()
+	if err == nil && len(uids) > 0 && (uids[0] == 0 || int(uids[0]) == os.Getuid()) {
 		return true
 	}
 	name, err := p.Username()

@@ -1,7 +1,7 @@
 // Package beside keeps a daemon from starting work by itself while Salt's daemon runs
 // from the same settings, since each schedule and reaction would then run twice.
 //
-// A Hold begins within lookEvery of Salt's start, and before Watch returns if Salt runs
+// A Hold begins within scanInterval of Salt's start, and before Watch returns if Salt runs
 // already. It ends once Salt has been gone for a while, so that Salt's restart frees nothing.
 // Jobs that someone asks for are never held.
 package beside
@@ -18,16 +18,17 @@ import (
 	"github.com/shirou/gopsutil/v4/host"
 
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/host/retry"
 )
 
 const (
-	lookEvery = 2 * time.Second
+	scanInterval = 2 * time.Second
 	// restartGrace is how long Salt must be gone.
 	restartGrace = 5 * time.Second
 	// bootGrace is how long after a boot Salt is still expected, if it ran when brine last looked.
 	bootGrace = 2 * time.Minute
-	// followEvery is how soon WhileFree and Await see a change.
-	followEvery = time.Second
+	// pollInterval is how soon WhileFree and Await see a change.
+	pollInterval = time.Second
 )
 
 // A Hold is safe for concurrent use.
@@ -46,7 +47,7 @@ type Hold struct {
 	until time.Time
 }
 
-// Watch looks for Salt once. The data folder must exist. proxyID is empty but for a proxy agent.
+// Watch looks for Salt once. The data folder must exist. proxyID is set only for a proxy agent.
 func Watch(settings *config.Common, proxyID string, log zerolog.Logger) *Hold {
 	h := &Hold{
 		find:    func() (int32, bool) { return findSalt(settings, proxyID) },
@@ -56,6 +57,7 @@ func Watch(settings *config.Common, proxyID string, log zerolog.Logger) *Hold {
 	return h
 }
 
+// begin takes the first look. Soon after a boot it also holds for a Salt that ran before, and may yet start.
 func (h *Hold) begin(uptime func() (seconds uint64, err error)) {
 	if _, err := os.Stat(h.markFile); err == nil {
 		if seconds, err := uptime(); err == nil {
@@ -63,7 +65,8 @@ func (h *Hold) begin(uptime func() (seconds uint64, err error)) {
 		}
 	}
 
-	if h.look(); !h.Active() {
+	h.look()
+	if !h.Active() {
 		_ = os.Remove(h.markFile) // there is seldom one
 	}
 }
@@ -71,9 +74,9 @@ func (h *Hold) begin(uptime func() (seconds uint64, err error)) {
 // Active reports whether the daemon must start nothing by itself now.
 func (h *Hold) Active() bool { return h.active.Load() }
 
-// Run follows Salt until ctx ends.
+// Run keeps looking for Salt until ctx ends.
 func (h *Hold) Run(ctx context.Context) {
-	for pause(ctx, lookEvery) {
+	for retry.Pause(ctx, scanInterval) {
 		if h.look() && h.Changed != nil {
 			h.Changed()
 		}
@@ -112,7 +115,7 @@ const Consequence = "schedules, reactor, engines and startup_states are held unt
 
 // Await returns true once held is false, and false if ctx ends first.
 func Await(ctx context.Context, held func() bool) bool {
-	for held() && pause(ctx, followEvery) {
+	for held() && retry.Pause(ctx, pollInterval) {
 	}
 	return ctx.Err() == nil
 }
@@ -134,14 +137,5 @@ func WhileFree(ctx context.Context, held func() bool, work func(context.Context)
 		if finished {
 			return
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

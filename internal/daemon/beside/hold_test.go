@@ -76,7 +76,8 @@ func TestWorkRunsOnlyWhileSaltIsGone(t *testing.T) {
 		} {
 			salt.Store(step.salt)
 			time.Sleep(step.lasts)
-			if synctest.Wait(); working.Load() != step.working {
+			synctest.Wait()
+			if working.Load() != step.working {
 				t.Errorf("after step %d, working is %v", i, working.Load())
 			}
 		}

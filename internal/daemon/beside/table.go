@@ -11,8 +11,8 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
-// readings is how often a new process's command line is read, since a wrapper may yet become Salt.
-const readings = 3
+// maxReadings is how often a new process's command line is read, since a wrapper may yet become Salt.
+const maxReadings = 3
 
 // machine serves all the agents of one process.
 var machine table
@@ -39,7 +39,7 @@ func (t *table) daemons() []daemon {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 
-	if time.Since(t.listed) >= lookEvery/2 {
+	if time.Since(t.listed) >= scanInterval/2 {
 		t.listLocked()
 	}
 	return slices.SortedFunc(maps.Values(t.found), func(a, b daemon) int { return int(a.pid - b.pid) })
@@ -53,8 +53,8 @@ func (t *table) listLocked() {
 
 	read, found := make(map[int32]int, len(pids)), map[int32]daemon{}
 	for _, pid := range pids {
-		read[pid] = min(t.read[pid]+1, readings)
-		if _, known := t.found[pid]; !known && t.read[pid] == readings {
+		read[pid] = min(t.read[pid]+1, maxReadings)
+		if _, known := t.found[pid]; !known && t.read[pid] == maxReadings {
 			continue
 		}
 
@@ -65,28 +65,20 @@ func (t *table) listLocked() {
 	t.listed, t.read, t.found = time.Now(), read, found
 }
 
-// readDaemon gives only the id of a process that is no daemon.
+// readDaemon reads a process's command line. If that is not a daemon's, d has only the pid.
 func readDaemon(pid int32) (d daemon, ok bool) {
 	words, _ := (&process.Process{Pid: pid}).CmdlineSlice()
-	if d, ok = parseCommand(words); !ok {
-		return daemon{pid: pid}, false
+	d, ok = parseCommand(words)
+	if !ok {
+		d = daemon{}
 	}
 	d.pid = pid
-	return d, true
+	return d, ok
 }
 
 // parseCommand goes by the program, or by the script of an interpreter. A pager or systemctl may name Salt too.
 func parseCommand(words []string) (d daemon, ok bool) {
-	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "" })
-	if len(words) == 1 && nameOf(words[0]) != "salt-minion" {
-		words = strings.Fields(words[0]) // Salt's process titles are one word with spaces
-	}
-	if len(words) > 1 && isInterpreter(nameOf(words[0])) {
-		words = words[1:]
-		for len(words) > 1 && strings.HasPrefix(words[0], "-") && words[0] != "-c" {
-			words = words[1:]
-		}
-	}
+	words = fromProgramOn(words)
 	if len(words) == 0 || strings.Contains(words[0], "/init.d/") {
 		return d, false
 	}
@@ -107,6 +99,7 @@ func parseCommand(words []string) (d daemon, ok bool) {
 		if !joined && i+1 < len(words) {
 			text = words[i+1]
 		}
+
 		switch {
 		case flag == "--version", flag == "--help", flag == "--versions-report":
 			return d, false
@@ -119,6 +112,22 @@ func parseCommand(words []string) (d daemon, ok bool) {
 		}
 	}
 	return d, true
+}
+
+// fromProgramOn returns a command line without the interpreter that may start it, and without that one's options.
+func fromProgramOn(words []string) []string {
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "" })
+	if len(words) == 1 && nameOf(words[0]) != "salt-minion" {
+		words = strings.Fields(words[0]) // Salt's process titles are one word with spaces
+	}
+
+	if len(words) > 1 && isInterpreter(nameOf(words[0])) {
+		words = words[1:]
+		for len(words) > 1 && strings.HasPrefix(words[0], "-") && words[0] != "-c" {
+			words = words[1:]
+		}
+	}
+	return words
 }
 
 func nameOf(program string) string {

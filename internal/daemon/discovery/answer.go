@@ -22,6 +22,7 @@ func encodeOffer(addresses []string, mapping *value.Dict) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping: %w", err)
 	}
+
 	body, err := json.Marshal(offer{addresses[:min(len(addresses), maxAddresses)], encoded})
 	if room := packetSize - len(answerMark) - nonceSize; err == nil && len(body) > room {
 		err = fmt.Errorf("mapping and the controller's addresses take %d bytes, over the limit of %d", len(body), room)
@@ -36,26 +37,37 @@ func Answer(ctx context.Context, settings *config.Discovery, listener string, ad
 	if err != nil {
 		return fmt.Errorf("discovery: %w", err)
 	}
+
 	own, err := net.ResolveUDPAddr("udp", net.JoinHostPort(listener, "0"))
 	if err != nil {
 		return fmt.Errorf("discovery: %w", err)
 	}
+
 	// Only a socket without an address hears broadcasts.
 	local := &net.UDPAddr{Port: settings.Port}
 	if own.IP.IsLoopback() {
 		local.IP = net.IPv4(127, 0, 0, 1)
 	}
+
 	socket, err := net.ListenUDP("udp4", local)
 	if err != nil {
 		return fmt.Errorf("discovery: %w", err)
 	}
 	defer socket.Close()
-	defer context.AfterFunc(ctx, func() { socket.Close() })()
-	limit, buffer := rate.NewLimiter(answerRate, answerRate), make([]byte, packetSize+1)
+	stop := context.AfterFunc(ctx, func() { socket.Close() })
+	defer stop()
+
+	ownAddress := own.AddrPort().Addr().Unmap()
+	limit := rate.NewLimiter(answerRate, answerRate)
+	buffer := make([]byte, packetSize+1) // the extra byte shows a packet that is too long
 	for ctx.Err() == nil {
 		size, from, err := socket.ReadFromUDPAddrPort(buffer)
-		n, isQuery := readQuery(buffer[:max(size, 0)])
-		if err == nil && isQuery && limit.Allow() && isNeighbour(attachedNetworks(), own.AddrPort().Addr().Unmap(), from.Addr().Unmap()) {
+		if err != nil {
+			continue
+		}
+
+		n, isQuery := readQuery(buffer[:size])
+		if isQuery && limit.Allow() && isNeighbour(attachedNetworks(), ownAddress, from.Addr().Unmap()) {
 			_, _ = socket.WriteToUDPAddrPort(packet(answerMark, n, body), from) // the agent asks again
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"net"
 	"net/netip"
+	"slices"
 
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -33,7 +34,7 @@ type offer struct {
 }
 
 func packet(mark string, n nonce, body []byte) []byte {
-	return append(append([]byte(mark), n[:]...), body...)
+	return slices.Concat([]byte(mark), n[:], body)
 }
 
 func newQuery(n nonce) []byte {
@@ -68,9 +69,13 @@ type network struct {
 func attachedNetworks() (networks []network) {
 	devices, _ := net.Interfaces()
 	for _, device := range devices {
+		if device.Flags&net.FlagUp == 0 {
+			continue
+		}
+
 		addresses, _ := device.Addrs()
 		for _, address := range addresses {
-			if prefix, err := netip.ParsePrefix(address.String()); err == nil && prefix.Addr().Is4() && device.Flags&net.FlagUp != 0 {
+			if prefix, err := netip.ParsePrefix(address.String()); err == nil && prefix.Addr().Is4() {
 				networks = append(networks, network{prefix, device})
 			}
 		}

@@ -18,16 +18,19 @@ func TestNoAnswerIsLongerThanItsQuery(t *testing.T) {
 			t.Errorf("%d bytes pass as a query", len(other))
 		}
 	}
+
 	n, ok := readQuery(query)
 	if !ok {
 		t.Fatal("a query does not pass")
 	}
+
 	longest := 0
 	for size := range packetSize {
 		body, err := encodeOffer([]string{"10.0.0.1:4222"}, value.NewDict().Set("k", value.Str(strings.Repeat("x", size))))
 		if err != nil {
 			continue
 		}
+
 		answer := packet(answerMark, n, body)
 		longest = max(longest, len(answer))
 		own, _ := readAnswer(answer, nonce{1})
@@ -35,6 +38,7 @@ func TestNoAnswerIsLongerThanItsQuery(t *testing.T) {
 			t.Fatalf("read %q with its nonce, and %q with another", own, stale)
 		}
 	}
+
 	if longest != len(query) {
 		t.Errorf("the longest answer has %d bytes, and a query %d", longest, len(query))
 	}
@@ -64,12 +68,14 @@ func TestAddresses(t *testing.T) {
 		{netip.MustParsePrefix("10.1.2.3/22"), net.Interface{Name: "a", Flags: net.FlagBroadcast}},
 		{netip.MustParsePrefix("10.9.0.1/24"), net.Interface{Name: "tunnel"}},
 	}
+
 	if got := destinations(networks, ""); !slices.Equal(got, []netip.Addr{ip("10.1.3.255"), ip("127.0.0.1")}) {
 		t.Errorf("asks %v", got)
 	}
 	if got := destinations(networks, "a"); !slices.Equal(got, []netip.Addr{ip("10.1.3.255")}) {
 		t.Errorf("on one interface, asks %v", got)
 	}
+
 	for pair, want := range map[[2]string]bool{
 		{"0.0.0.0", "10.9.0.7"}: true, {"10.1.2.3", "10.1.0.7"}: true, {"10.1.2.3", "10.9.0.7"}: false, {"0.0.0.0", "192.0.2.1"}: false,
 	} {
@@ -77,6 +83,7 @@ func TestAddresses(t *testing.T) {
 			t.Errorf("listener and sender %v: got %v", pair, got)
 		}
 	}
+
 	if got := nearestFirst([]string{"hub:1", "no port", "10.1.2.3:2"}, ip("10.1.2.3")); !slices.Equal(got, []string{"10.1.2.3:2", "hub:1"}) {
 		t.Errorf("tries %q", got)
 	}

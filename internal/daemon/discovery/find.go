@@ -26,42 +26,36 @@ const (
 
 // Find returns the addresses of the controllers whose mapping matches. device
 // names the one interface to ask on, or is empty for all.
-func Find(ctx context.Context, settings config.Discovery, device string) (found []string, err error) {
+func Find(ctx context.Context, settings config.Discovery, device string) ([]string, error) {
 	for attempt := 1; ; attempt++ {
-		if found, err = ask(ctx, settings, device); err == nil || attempt >= settings.Attempts || !retry.Pause(ctx, settings.Pause) {
+		found, err := ask(ctx, settings, device)
+		if err == nil || attempt >= settings.Attempts {
 			return found, err
+		}
+		if !retry.Pause(ctx, settings.Pause) {
+			return nil, err
 		}
 	}
 }
 
-func ask(ctx context.Context, settings config.Discovery, device string) (found []string, err error) {
+// ask makes one attempt.
+func ask(ctx context.Context, settings config.Discovery, device string) ([]string, error) {
 	socket, err := net.ListenUDP("udp4", nil)
 	if err != nil {
 		return nil, err
 	}
 	defer socket.Close()
-	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	stop := context.AfterFunc(ctx, func() { socket.Close() })
+	defer stop()
+
 	var n nonce
 	_, _ = rand.Read(n[:]) // never fails
 	for _, address := range destinations(attachedNetworks(), device) {
-		_, _ = socket.WriteToUDPAddrPort(newQuery(n), netip.AddrPortFrom(address, uint16(settings.Port))) // the others may work
+		to := netip.AddrPortFrom(address, uint16(settings.Port))
+		_, _ = socket.WriteToUDPAddrPort(newQuery(n), to) // the others may work
 	}
-	_ = socket.SetReadDeadline(time.Now().Add(window))
-	answered, buffer := false, make([]byte, packetSize)
-	for len(found) < maxFound {
-		size, from, err := socket.ReadFromUDPAddrPort(buffer)
-		if err != nil {
-			break
-		}
-		addresses, mapping := readAnswer(buffer[:size], n)
-		if answered = answered || len(addresses) > 0; len(addresses) == 0 || !matches(settings, mapping) {
-			continue
-		}
-		first := len(found) == 0
-		if found = append(found, nearestFirst(addresses, from.Addr().Unmap())...); first && len(found) > 0 {
-			_ = socket.SetReadDeadline(time.Now().Add(grace))
-		}
-	}
+
+	found, answered := gather(socket, n, settings)
 	switch {
 	case len(found) > 0:
 		return found[:min(len(found), maxFound)], nil
@@ -69,6 +63,34 @@ func ask(ctx context.Context, settings config.Discovery, device string) (found [
 		return nil, fmt.Errorf("controllers answered, and none matches %s of mapping", settings.Match)
 	}
 	return nil, fmt.Errorf("no controller answered on UDP port %d", settings.Port)
+}
+
+// gather reads the answers to a query. It returns the addresses in those that match, and whether any came at all.
+func gather(socket *net.UDPConn, n nonce, settings config.Discovery) (found []string, answered bool) {
+	_ = socket.SetReadDeadline(time.Now().Add(window))
+	buffer := make([]byte, packetSize)
+	for len(found) < maxFound {
+		size, from, err := socket.ReadFromUDPAddrPort(buffer)
+		if err != nil {
+			break
+		}
+
+		addresses, mapping := readAnswer(buffer[:size], n)
+		if len(addresses) == 0 {
+			continue
+		}
+		answered = true
+		if !matches(settings, mapping) {
+			continue
+		}
+
+		usable := nearestFirst(addresses, from.Addr().Unmap())
+		if len(found) == 0 && len(usable) > 0 {
+			_ = socket.SetReadDeadline(time.Now().Add(grace))
+		}
+		found = append(found, usable...)
+	}
+	return found, answered
 }
 
 // destinations returns each network's broadcast address, and this machine's own.
@@ -79,10 +101,12 @@ func destinations(networks []network, device string) (addresses []netip.Addr) {
 		case n.Addr().IsLoopback():
 			addresses = append(addresses, n.Addr())
 		case n.device.Flags&net.FlagBroadcast != 0 && n.Bits() < 31:
-			binary.BigEndian.PutUint32(octets[:], binary.BigEndian.Uint32(octets[:])|^uint32(0)>>n.Bits())
+			hostBits := ^uint32(0) >> n.Bits()
+			binary.BigEndian.PutUint32(octets[:], binary.BigEndian.Uint32(octets[:])|hostBits)
 			addresses = append(addresses, netip.AddrFrom4(octets))
 		}
 	}
+
 	slices.SortFunc(addresses, netip.Addr.Compare)
 	return slices.Compact(addresses)
 }

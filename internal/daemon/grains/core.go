@@ -9,6 +9,7 @@ import (
 	"math/bits"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,25 +19,39 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// collectLimit bounds all lookups and tools of one collection together.
-const collectLimit = 2 * time.Second
+// collectTimeout bounds all lookups and tools of one collection together.
+const collectTimeout = 2 * time.Second
 
 func (s *Store) core(ctx context.Context) *value.Dict {
 	if s.options.Device != nil {
 		return s.ofDevice(s.options.Device(ctx))
 	}
-	ctx, cancel := context.WithTimeout(ctx, collectLimit)
+	ctx, cancel := context.WithTimeout(ctx, collectTimeout)
 	defer cancel()
 	host, _ := os.Hostname()
+	// The look-ups of names wait for the network, so they run beside the rest.
 	network := make(chan *value.Dict, 1)
 	go func() { network <- networkGrains(ctx, s.resolver, host, s.options.FQDNs) }()
 
 	cwd, _ := os.Getwd()
-	g := texts("id", s.options.ID, "master", s.options.Master, "saltversion", version.Salt, "brineversion", version.Brine(),
-		"cwd", cwd, "path", os.Getenv("PATH"), "shell", process.DefaultShell(), "nodename", host, "localhost", host)
-	g.Set("saltversioninfo", version.SaltInfo()).Set("server_id", s.serverID()).
-		Set("systempath", value.StrList(filepath.SplitList(os.Getenv("PATH")))).Set("locale_info", localeInfo()).
-		Set("pid", value.Int(os.Getpid())).Set("uid", value.Int(os.Geteuid())).Set("gid", value.Int(os.Getegid()))
+	g := texts(
+		"id", s.options.ID,
+		"master", s.options.Master,
+		"saltversion", version.Salt,
+		"brineversion", version.Brine(),
+		"cwd", cwd,
+		"path", os.Getenv("PATH"),
+		"shell", process.DefaultShell(),
+		"nodename", host,
+		"localhost", host,
+	)
+	g.Set("saltversioninfo", version.SaltInfo())
+	g.Set("server_id", s.serverID())
+	g.Set("systempath", value.StrList(filepath.SplitList(os.Getenv("PATH"))))
+	g.Set("locale_info", localeInfo())
+	g.Set("pid", value.Int(os.Getpid()))
+	g.Set("uid", value.Int(os.Geteuid()))
+	g.Set("gid", value.Int(os.Getegid()))
 	// Formulas choose between python- and python3- packages by this. It is the Python whose behaviour templates have.
 	g.Set("pythonversion", value.NewList(value.Int(3), value.Int(11), value.Int(0), value.Str("final"), value.Int(0)))
 	if current, err := passwd.Current(ctx); err == nil {
@@ -86,11 +101,17 @@ func table(text, separator string) map[string]string {
 
 func localeInfo() *value.Dict {
 	zone, _ := time.Now().Zone()
-	language, encoding, _ := strings.Cut(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"), "C"), ".")
+	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"), "C")
+	language, encoding, _ := strings.Cut(locale, ".")
 	if language == "C" {
 		language = "en_US"
 	}
-	return texts("defaultlanguage", language, "defaultencoding", cmp.Or(encoding, "UTF-8"), "detectedencoding", "utf-8", "timezone", zone)
+	return texts(
+		"defaultlanguage", language,
+		"defaultencoding", cmp.Or(encoding, "UTF-8"),
+		"detectedencoding", "utf-8",
+		"timezone", zone,
+	)
 }
 
 func (s *Store) serverID() value.Int {
@@ -105,20 +126,24 @@ func (s *Store) serverID() value.Int {
 
 // pythonHash is Python 3.11's hash of an ASCII id (SipHash-1-3 with a zero key), in 31 bits.
 func pythonHash(id string) uint64 {
-	v0, v1, v2, v3 := uint64(0x736f6d6570736575), uint64(0x646f72616e646f6d), uint64(0x6c7967656e657261), uint64(0x7465646279746573)
+	v0, v1 := uint64(0x736f6d6570736575), uint64(0x646f72616e646f6d)
+	v2, v3 := uint64(0x6c7967656e657261), uint64(0x7465646279746573)
 	round := func() {
 		v0, v2 = v0+v1, v2+v3
 		v1, v3, v0 = bits.RotateLeft64(v1, 13)^v0, bits.RotateLeft64(v3, 16)^v2, bits.RotateLeft64(v0, 32)
 		v2, v0 = v2+v1, v0+v3
 		v1, v3, v2 = bits.RotateLeft64(v1, 17)^v2, bits.RotateLeft64(v3, 21)^v0, bits.RotateLeft64(v2, 32)
 	}
-	padded := append(append([]byte(id), make([]byte, 7-len(id)%8)...), byte(len(id)))
-	for ; len(padded) > 0; padded = padded[8:] {
-		word := binary.LittleEndian.Uint64(padded)
+
+	// The last word ends in the length.
+	padded := slices.Concat([]byte(id), make([]byte, 7-len(id)%8), []byte{byte(len(id))})
+	for chunk := range slices.Chunk(padded, 8) {
+		word := binary.LittleEndian.Uint64(chunk)
 		v3 ^= word
 		round()
 		v0 ^= word
 	}
+
 	v2 ^= 0xff
 	for range 3 {
 		round()

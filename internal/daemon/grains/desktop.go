@@ -20,20 +20,25 @@ func withRelease(g *value.Dict, release string) *value.Dict {
 			parts = append(parts, value.Str(part))
 		}
 	}
+
 	if major, ok := parts[0].(value.Int); ok {
 		g.Set("osmajorrelease", major)
 	}
-	return g.Update(texts("osrelease", release, "osfinger", value.Text(g.At("osfullname"))+"-"+value.Text(parts[0]))).Set("osrelease_info", parts)
+	g.Set("osrelease", value.Str(release))
+	g.Set("osfinger", value.Str(value.Text(g.At("osfullname"))+"-"+value.Text(parts[0])))
+	return g.Set("osrelease_info", parts)
 }
 
 // windowsGrains takes the ProductName of the registry, and the kernel's version.
 func windowsGrains(product string, major, minor, build uint32) *value.Dict {
 	const firstBuildOf11 = 22000
-	if build >= firstBuildOf11 { // the registry was never told
+	if build >= firstBuildOf11 { // its registry still says 10
 		product = strings.Replace(product, "Windows 10", "Windows 11", 1)
 	}
+
 	words, release := strings.Fields(product), ""
-	if at := slices.IndexFunc(words, func(word string) bool { return word[0] >= '0' && word[0] <= '9' }); at >= 0 {
+	isNumber := func(word string) bool { return word[0] >= '0' && word[0] <= '9' }
+	if at := slices.IndexFunc(words, isNumber); at >= 0 {
 		release = words[at]
 	}
 	if slices.Contains(words, "Server") {
@@ -42,10 +47,21 @@ func windowsGrains(product string, major, minor, build uint32) *value.Dict {
 			release += "R2"
 		}
 	}
+
 	version := fmt.Sprintf("%d.%d.%d", major, minor, build)
-	return withRelease(texts("kernel", "Windows", "os", "Windows", "os_family", "Windows", "init", "Windows", "ps", "tasklist.exe",
-		"kernelrelease", version, "kernelversion", version, "osversion", version, "osmanufacturer", "Microsoft Corporation",
-		"osfullname", "Microsoft "+strings.TrimPrefix(product, "Microsoft ")), cmp.Or(release, strconv.Itoa(int(major))))
+	g := texts(
+		"kernel", "Windows",
+		"os", "Windows",
+		"os_family", "Windows",
+		"init", "Windows",
+		"ps", "tasklist.exe",
+		"kernelrelease", version,
+		"kernelversion", version,
+		"osversion", version,
+		"osmanufacturer", "Microsoft Corporation",
+		"osfullname", "Microsoft "+strings.TrimPrefix(product, "Microsoft "),
+	)
+	return withRelease(g, cmp.Or(release, strconv.Itoa(int(major))))
 }
 
 // macGrains takes what sw_vers and sysctl print.
@@ -59,11 +75,25 @@ func macGrains(versions, sysctl string) *value.Dict {
 		swap, _ = strconv.ParseFloat(strings.Replace(size, ",", ".", 1), 64)
 		swap *= map[byte]float64{'K': 1.0 / 1024, 'M': 1, 'G': 1024}[unit]
 	}
-	g := texts("kernel", "Darwin", "os", "MacOS", "os_family", "MacOS", "init", "launchd", "ps", "ps auxwww",
-		"kernelrelease", kernel["kern.osrelease"], "kernelversion", kernel["kern.version"], "cpuarch", kernel["hw.machine"], "osarch", kernel["hw.machine"],
-		"osfullname", product["ProductName"]+" "+product["ProductVersion"], "osbuild", product["BuildVersion"],
-		"cpu_model", kernel["machdep.cpu.brand_string"], "productname", kernel["hw.model"]).
-		Set("cpu_flags", value.StrList(strings.Fields(kernel["machdep.cpu.features"]))).Set("num_cpus", value.Int(processors)).
-		Set("mem_total", value.Int(memory>>20)).Set("swap_total", value.Int(swap))
+
+	g := texts(
+		"kernel", "Darwin",
+		"os", "MacOS",
+		"os_family", "MacOS",
+		"init", "launchd",
+		"ps", "ps auxwww",
+		"kernelrelease", kernel["kern.osrelease"],
+		"kernelversion", kernel["kern.version"],
+		"cpuarch", kernel["hw.machine"],
+		"osarch", kernel["hw.machine"],
+		"osfullname", product["ProductName"]+" "+product["ProductVersion"],
+		"osbuild", product["BuildVersion"],
+		"cpu_model", kernel["machdep.cpu.brand_string"],
+		"productname", kernel["hw.model"],
+	)
+	g.Set("cpu_flags", value.StrList(strings.Fields(kernel["machdep.cpu.features"])))
+	g.Set("num_cpus", value.Int(processors))
+	g.Set("mem_total", value.Int(memory>>20))
+	g.Set("swap_total", value.Int(swap))
 	return withRelease(g, product["ProductVersion"])
 }

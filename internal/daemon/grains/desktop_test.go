@@ -33,6 +33,7 @@ hw.memsize: 17179869184
 vm.swapusage: total = 2048,00M  used = 1017,25M  free = 1030,75M  (encrypted)
 machdep.cpu.brand_string: Apple M1 Pro
 `
+
 	expectGrains(t, macGrains("ProductName:\t\tmacOS\nProductVersion:\t\t14.4.1\nBuildVersion:\t\t23E224\n", sysctl), map[string]string{
 		"os": "MacOS", "osfullname": "macOS 14.4.1", "osrelease_info": "(14, 4, 1)", "osmajorrelease": "14", "osbuild": "23E224", "osfinger": "macOS 14.4.1-14",
 		"kernelrelease": "23.4.0", "cpuarch": "arm64", "num_cpus": "10", "mem_total": "16384", "swap_total": "2048", "cpu_model": "Apple M1 Pro", "cpu_flags": "[]",

@@ -29,12 +29,14 @@ func TestEditsReachTheFileUnlessItIsBroken(t *testing.T) {
 		call("grains.append", "roles", "db"), call("grains.remove", "roles", "web"), call("grains.set", "app:tls", "v3"), call("grains.delkey", "gone")); err != nil {
 		t.Fatal(err)
 	}
+
 	if got := read(store.path()); got != "app:\n  tls: v3\nroles:\n- db\ntier: tin" {
 		t.Errorf("the file holds %q", got)
 	}
 	if g := store.All(); g.At("tier") != value.Str("gold") || g.Has("gone") || g.At("server_id") != value.Int(1289026884) {
 		t.Errorf("got %s", value.Repr(g))
 	}
+
 	const broken = "a: 1\na: 2"
 	if err := os.WriteFile(store.path(), []byte(broken), 0o600); err != nil {
 		t.Fatal(err)
@@ -50,8 +52,10 @@ func TestSilentDNSEndsWithTheContext(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
+
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
+
 	resolver := resolverWith(func() (net.Conn, error) { return net.Dial("udp", silent.LocalAddr().String()) })
 	if g := networkGrains(ctx, resolver, "web1.example.test", true); g.At("domain") != value.Str("example.test") || value.Truth(g.At("fqdn_ip4")) {
 		t.Errorf("got %s", value.Repr(g))

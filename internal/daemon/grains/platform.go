@@ -16,5 +16,6 @@ var platformFacts = strings.Fields(`
 	brineversion saltversion saltversioninfo pythonversion
 	pid uid gid username groupname cwd path systempath shell ps`)
 
-// IsPlatformFact reports whether a grain says what an agent runs on, as opposed to which machine it is or what it is for.
+// IsPlatformFact reports whether a grain says what an agent runs on, as opposed to which machine it is or what it is
+// for.
 func IsPlatformFact(name string) bool { return slices.Contains(platformFacts, name) }

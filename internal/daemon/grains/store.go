@@ -1,5 +1,5 @@
-// Package grains collects what an agent says of itself. The grains setting beats
-// the grains file, which beats a site's own code, which beats the core grains.
+// Package grains collects what an agent says of itself. Each of these overrides the one
+// before: the core grains, a site's own code, the grains file, the grains setting.
 //
 // A Store is safe for concurrent use. Refreshes run one at a time, and readers
 // see the last whole set meanwhile.
@@ -54,7 +54,8 @@ type Store struct {
 	current  atomic.Pointer[value.Dict]
 	lazy     sync.Once
 
-	mu          sync.Mutex
+	mu sync.Mutex
+	// unannounced is set while Changed has yet to succeed for the current grains.
 	unannounced bool
 }
 
@@ -89,18 +90,23 @@ func (s *Store) All() *value.Dict {
 func (s *Store) Refresh(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	static, err := yaml.LoadMapFile(s.path())
 	if err != nil {
 		return err
 	}
+
 	fresh := s.collect(ctx, static)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	s.unannounced = !value.Equal(s.current.Swap(fresh), fresh) || s.unannounced
-	if s.unannounced && s.options.Changed != nil {
+
+	previous := s.current.Swap(fresh)
+	mustAnnounce := s.unannounced || !value.Equal(previous, fresh)
+	if mustAnnounce && s.options.Changed != nil {
 		err = s.options.Changed(ctx, fresh)
 	}
+
 	s.unannounced = err != nil
 	return err
 }

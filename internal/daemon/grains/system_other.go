@@ -12,5 +12,6 @@ import (
 
 func systemGrains(context.Context, bool) *value.Dict {
 	kernel := cmp.Or(map[string]string{"freebsd": "FreeBSD"}[runtime.GOOS], runtime.GOOS)
-	return texts("kernel", kernel, "os", kernel, "os_family", kernel, "cpuarch", runtime.GOARCH, "osarch", runtime.GOARCH).Set("num_cpus", value.Int(runtime.NumCPU()))
+	return texts("kernel", kernel, "os", kernel, "os_family", kernel, "cpuarch", runtime.GOARCH, "osarch",
+		runtime.GOARCH).Set("num_cpus", value.Int(runtime.NumCPU()))
 }

@@ -31,18 +31,22 @@ func New(stderr io.Writer, level, file, fileLevel string) (zerolog.Logger, io.Cl
 	if err != nil {
 		return zerolog.Nop(), nil, err
 	}
+
 	fileLeast, err := ParseLevel(cmp.Or(fileLevel, level))
 	if err != nil {
 		return zerolog.Nop(), nil, err
 	}
+
 	console := &sink{out: stderr, least: consoleLeast, colour: wantsColour(stderr)}
 	if file == "" {
 		return zerolog.New(console).Level(consoleLeast), io.NopCloser(nil), nil
 	}
+
 	opened, err := openFile(file)
 	if err != nil {
 		return zerolog.Nop(), nil, fmt.Errorf("open the log file: %w", err)
 	}
+
 	both := zerolog.MultiLevelWriter(console, &sink{out: opened, least: fileLeast})
 	return zerolog.New(both).Level(min(consoleLeast, fileLeast)), opened, nil
 }
@@ -65,7 +69,9 @@ func ParseLevel(name string) (zerolog.Level, error) {
 	case "quiet":
 		return zerolog.Disabled, nil
 	}
-	return 0, fmt.Errorf("unknown log level %q; use all, garbage, trace, debug, profile, info, warning, error, critical or quiet", name)
+
+	return 0, fmt.Errorf("unknown log level %q; "+
+		"use all, garbage, trace, debug, profile, info, warning, error, critical or quiet", name)
 }
 
 func openFile(path string) (*os.File, error) {
@@ -96,14 +102,18 @@ func (s *sink) WriteLevel(level zerolog.Level, record []byte) (int, error) {
 	if level < s.least {
 		return len(record), nil
 	}
+
 	name, colour := describeLevel(level)
 	label := fmt.Sprintf("[%-8s]", name)
 	if s.colour {
 		label = "\x1b[" + colour + "m" + label + "\x1b[0m"
 	}
-	line := time.Now().Format("2006-01-02 15:04:05.000 ") + label + " " + escape(secret.Text(describeRecord(record))) + "\n"
+
+	text := escape(secret.Text(describeRecord(record)))
+	line := time.Now().Format("2006-01-02 15:04:05.000 ") + label + " " + text + "\n"
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	_, err := io.WriteString(s.out, line)
 	return len(record), err
 }
@@ -121,6 +131,7 @@ func describeLevel(level zerolog.Level) (name, colour string) {
 	case zerolog.FatalLevel, zerolog.PanicLevel:
 		return "CRITICAL", "1;31"
 	}
+
 	return "INFO", "32"
 }
 
@@ -131,12 +142,14 @@ func describeRecord(record []byte) string {
 	if !ok {
 		return string(bytes.TrimSpace(record))
 	}
+
 	var sentence []string
 	for _, key := range []string{zerolog.MessageFieldName, zerolog.ErrorFieldName} {
 		if v, ok := fields.Delete(value.Str(key)); ok {
 			sentence = append(sentence, value.Text(v))
 		}
 	}
+
 	fields.Delete(value.Str(zerolog.LevelFieldName))
 	words := []string{strings.Join(sentence, ": ")}
 	for key, v := range fields.All() {
@@ -151,6 +164,7 @@ func describeRecord(record []byte) string {
 	return strings.TrimSpace(strings.Join(words, " "))
 }
 
+// escape spells out the characters with which text from elsewhere could forge a line, or steer a terminal.
 func escape(text string) string {
 	var out strings.Builder
 	for _, r := range text {

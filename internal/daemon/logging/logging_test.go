@@ -15,12 +15,14 @@ func TestConsoleAndFileHaveTheirOwnLevels(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	log.Trace().Msg("nowhere")
 	log.Debug().Msg("file only")
 	log.Warn().Str("id", "a\x1b[2J").Str("why", "two words").Int("n", 2).Err(errors.New("no")).Msg("one\nline")
 	if err := closer.Close(); err != nil {
 		t.Fatal(err)
 	}
+
 	want := ` [WARNING ] one\nline: no id=a\x1b[2J why="two words" n=2` + "\n"
 	if got := console.String(); !strings.HasSuffix(got, want) || strings.Count(got, "\n") != 1 {
 		t.Errorf("console has %q", got)
@@ -39,6 +41,7 @@ func TestQuiet(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	log.Error().Msg("unheard")
 	if err := closer.Close(); err != nil || console.Len() > 0 {
 		t.Errorf("got %q, %v", console.String(), err)

@@ -25,13 +25,16 @@ func New(address, role string) *Set {
 	if address == "" {
 		return nil
 	}
+
 	s := &Set{address, prometheus.NewRegistry()}
 	build := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "brine_build_info", Help: "Always 1. Its labels name the daemon and its version.",
 		ConstLabels: prometheus.Labels{"role": role, "version": version.Brine()},
 	})
+
 	build.Set(1)
-	s.registry.MustRegister(build, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.registry.MustRegister(build, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return s
 }
 
@@ -43,10 +46,12 @@ func (s *Set) Counter(name, help, label string, values ...string) *Counter {
 	if s == nil {
 		return nil
 	}
+
 	counts := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
 	for _, value := range values {
 		counts.WithLabelValues(value)
 	}
+
 	s.registry.MustRegister(counts)
 	return &Counter{counts}
 }
@@ -66,16 +71,20 @@ func (s *Set) Durations(name, help, label string, values ...string) *Durations {
 	if s == nil {
 		return nil
 	}
+
 	buckets := []float64{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600}
-	seconds := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{label})
+	seconds := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: name, Help: help, Buckets: buckets,
+	}, []string{label})
 	for _, value := range values {
 		seconds.WithLabelValues(value)
 	}
+
 	s.registry.MustRegister(seconds)
 	return &Durations{seconds}
 }
 
-// Observe takes a negative duration, which two machines' clocks can give, for zero.
+// Observe counts a negative duration as zero. Two machines' clocks can give one.
 func (d *Durations) Observe(value string, took time.Duration) {
 	if d != nil {
 		d.seconds.WithLabelValues(value).Observe(max(took, 0).Seconds())

@@ -17,8 +17,8 @@ const (
 	maxConnections = 64
 	maxScrapes     = 4
 	maxHeaderBytes = 16 << 10
-	readPatience   = 5 * time.Second
-	writePatience  = 30 * time.Second
+	readTimeout    = 5 * time.Second
+	writeTimeout   = 30 * time.Second
 )
 
 // Serve listens until stop is called. Each scrape calls read, and /healthz fails while health does.
@@ -26,13 +26,16 @@ func (s *Set) Serve(log zerolog.Logger, health func() error, read func(Scrape)) 
 	if s == nil {
 		return func() {}, nil
 	}
+
 	listener, err := net.Listen("tcp", s.address)
 	if err != nil {
 		return nil, fmt.Errorf("metrics_address: %w", err)
 	}
+
 	s.registry.MustRegister(reader(read))
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
+	routes.Handle("GET /metrics",
+		promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := health(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
@@ -40,7 +43,10 @@ func (s *Set) Serve(log zerolog.Logger, health func() error, read func(Scrape)) 
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	server := &http.Server{Handler: routes, ReadTimeout: readPatience, WriteTimeout: writePatience, MaxHeaderBytes: maxHeaderBytes}
+
+	server := &http.Server{
+		Handler: routes, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, MaxHeaderBytes: maxHeaderBytes,
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -48,6 +54,7 @@ func (s *Set) Serve(log zerolog.Logger, health func() error, read func(Scrape)) 
 			log.Error().Err(err).Msg("the metrics are no longer served")
 		}
 	}()
+
 	return func() {
 		_ = server.Close()
 		<-done

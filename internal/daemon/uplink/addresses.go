@@ -17,11 +17,13 @@ import (
 func configuredAddresses(settings *config.Agent) ([]string, error) {
 	addresses := make([]string, len(settings.Masters))
 	for i, master := range settings.Masters {
-		var err error
-		if addresses[i], err = bus.HostPort(master, settings.MasterPort); err != nil {
+		address, err := bus.HostPort(master, settings.MasterPort)
+		if err != nil {
 			return nil, fmt.Errorf("master: %w", err)
 		}
+		addresses[i] = address
 	}
+
 	switch {
 	case len(addresses) == 0:
 	case settings.MasterType == "distributed":
@@ -34,6 +36,7 @@ func configuredAddresses(settings *config.Agent) ([]string, error) {
 	case settings.RandomMaster:
 		shuffle(addresses)
 	}
+
 	return addresses, nil
 }
 
@@ -50,12 +53,14 @@ func (u *Uplink) candidates(failed string) []string {
 	if !u.settings.MasterSet && len(joined) > 0 {
 		configured = nil
 	}
+
 	var all []string
 	for _, address := range slices.Concat(configured, u.discovered, joined, shuffle(slices.Clone(learned))) {
 		if !slices.Contains(all, address) {
 			all = append(all, address)
 		}
 	}
+
 	if i := slices.Index(all, failed); i >= 0 {
 		all = append(slices.Delete(all, i, i+1), failed)
 	}
@@ -67,10 +72,12 @@ func (u *Uplink) discover(ctx context.Context) (err error) {
 	if u.settings.Discovery == nil {
 		return nil
 	}
+
 	settings := *u.settings.Discovery
 	if joined, learned := u.mesh.addresses(); len(joined)+len(learned) > 0 {
 		settings.Attempts = 1
 	}
+
 	u.discovered, err = discovery.Find(ctx, settings, u.settings.SourceInterfaceName)
 	return err
 }
@@ -78,30 +85,40 @@ func (u *Uplink) discover(ctx context.Context) (err error) {
 // sourceAddress returns the local address to connect from, or nil for any. The
 // interface is looked up at each attempt, since it may come up late or change.
 func sourceAddress(settings *config.Agent, host string) (net.Addr, error) {
-	if settings.SourceInterfaceName == "" {
-		if settings.SourceAddress == "" {
-			return nil, nil
-		}
-		address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(settings.SourceAddress, "0"))
-		if err != nil {
-			return nil, fmt.Errorf("source_address: %v", err) //nolint:errorlint // not to be taken for the controller's name failing
-		}
-		return address, nil
+	if settings.SourceInterfaceName != "" {
+		return interfaceAddress(settings.SourceInterfaceName, host)
 	}
-	device, err := net.InterfaceByName(settings.SourceInterfaceName)
+	if settings.SourceAddress == "" {
+		return nil, nil
+	}
+
+	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(settings.SourceAddress, "0"))
+	if err != nil {
+		//nolint:errorlint // not to be taken for the controller's name failing
+		return nil, fmt.Errorf("source_address: %v", err)
+	}
+	return address, nil
+}
+
+// interfaceAddress returns an address of an interface that is of the same family as host.
+func interfaceAddress(name, host string) (net.Addr, error) {
+	device, err := net.InterfaceByName(name)
 	var addresses []net.Addr
 	if err == nil {
 		addresses, err = device.Addrs()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("source_interface_name %s: %v", settings.SourceInterfaceName, err) //nolint:errorlint // not to be taken for a failed dial
+		//nolint:errorlint // not to be taken for a failed dial
+		return nil, fmt.Errorf("source_interface_name %s: %v", name, err)
 	}
+
 	remote := net.ParseIP(host)
 	wantIPv6 := remote != nil && remote.To4() == nil
 	for _, address := range addresses {
-		if network, ok := address.(*net.IPNet); ok && (network.IP.To4() == nil) == wantIPv6 && !network.IP.IsLinkLocalUnicast() {
+		network, ok := address.(*net.IPNet)
+		if ok && (network.IP.To4() == nil) == wantIPv6 && !network.IP.IsLinkLocalUnicast() {
 			return &net.TCPAddr{IP: network.IP}, nil
 		}
 	}
-	return nil, fmt.Errorf("source_interface_name %s has no address from which to reach %s", settings.SourceInterfaceName, host)
+	return nil, fmt.Errorf("source_interface_name %s has no address from which to reach %s", name, host)
 }

@@ -34,6 +34,7 @@ func TestOrderOfControllers(t *testing.T) {
 			}
 			firsts[got[0]] = true
 		}
+
 		if len(firsts) != test.firsts || settings.MasterType != "distributed" && !firsts[all[0]] {
 			t.Errorf("%s: the first was one of %v", name, slices.Collect(maps.Keys(firsts)))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/trust"
 )
 
+// A failure is why one address could not be used.
 type failure struct {
 	address string
 	err     error
@@ -29,6 +30,10 @@ func (f failures) any(test func(error) bool) bool {
 	return false
 }
 
+func (f failures) all(test func(error) bool) bool {
+	return !f.any(func(err error) bool { return !test(err) })
+}
+
 func isRefusal(err error) bool {
 	return errors.Is(err, bus.ErrNotAdmitted) || bus.CodeOf(err) == bus.Refused
 }
@@ -38,6 +43,7 @@ func isNameError(err error) bool {
 	return ok
 }
 
+// explain words a round's failures for the log. The same failures give the same text, so that it is logged once.
 func (u *Uplink) explain(failed failures, wasConnected bool) string {
 	if wasConnected {
 		return fmt.Sprintf("left %s: %v", failed[0].address, failed[0].err)
@@ -45,7 +51,8 @@ func (u *Uplink) explain(failed failures, wasConnected bool) string {
 	if failed.any(isRefusal) {
 		key := admin.Key{ID: u.settings.ID, Public: trust.Public(u.key)}
 		explanation := "waiting for acceptance: the controller is in reach and has not accepted this agent's key. " +
-			"There, run `" + key.AcceptCommand() + "`, which also takes a key that is denied, as a rebuilt machine's is"
+			"There, run `" + key.AcceptCommand() + "`, " +
+			"which also takes a key that is denied, as a rebuilt machine's is"
 		if _, learned := u.mesh.addresses(); len(learned) > 0 {
 			explanation += ". A controller without a quorum refuses accepted keys too: see `brine status`"
 		}
@@ -54,16 +61,19 @@ func (u *Uplink) explain(failed failures, wasConnected bool) string {
 		}
 		return explanation
 	}
+
 	reasons := make([]string, len(failed))
 	for i, f := range failed {
 		reason := f.err
 		if untrusted, ok := errors.AsType[*trust.UntrustedError](reason); ok {
-			reason = fmt.Errorf("%w. If the mesh has really changed, set brine_finger, join with a new token, or remove %s", untrusted, u.mesh.path)
+			reason = fmt.Errorf("%w. If the mesh has really changed, set brine_finger, join with a new token, "+
+				"or remove %s", untrusted, u.mesh.path)
 		} else if network, ok := errors.AsType[*net.OpError](reason); ok {
 			reason = network.Err // without the local port, which differs each time
 		}
 		reasons[i] = fmt.Sprintf("%s: %v", f.address, reason)
 	}
+
 	slices.Sort(reasons)
 	return "the controller is unreachable (" + strings.Join(reasons, "; ") + ")"
 }

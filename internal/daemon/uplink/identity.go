@@ -36,17 +36,15 @@ func loadKey(dataDir string) (nkeys.KeyPair, error) {
 		return nil, err
 	}
 	defer lock.Close()
+
 	seed, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		var key nkeys.KeyPair
-		if key, err = nkeys.CreateUser(); err == nil {
-			seed = []byte(trust.Seed(key) + "\n")
-			err = atomicfile.Write(path, seed, 0o600)
-		}
+		seed, err = createKey(path)
 	}
 	if err != nil {
 		return nil, err
 	}
+
 	key, err := nkeys.FromSeed(bytes.TrimSpace(seed))
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w): remove it, and accept the agent's new key", path, err)
@@ -54,8 +52,17 @@ func loadKey(dataDir string) (nkeys.KeyPair, error) {
 	return key, nil
 }
 
-// knowledge is what an agent has learned of its mesh, as mesh.json keeps it.
-type knowledge struct {
+func createKey(path string) (seed []byte, err error) {
+	key, err := nkeys.CreateUser()
+	if err != nil {
+		return nil, err
+	}
+	seed = []byte(trust.Seed(key) + "\n")
+	return seed, atomicfile.Write(path, seed, 0o600)
+}
+
+// meshRecord is what an agent has learned of its mesh, as mesh.json keeps it.
+type meshRecord struct {
 	Version int `json:"v"`
 	// Masters, Fingers and Token say what the rest was learned from: it is
 	// dropped when an operator points the agent elsewhere.
@@ -71,56 +78,89 @@ type knowledge struct {
 	Authorities [][]byte `json:"authorities,omitempty"`
 }
 
-// mesh guards the knowledge and its file.
-type mesh struct {
+// meshStore guards the meshRecord and its file.
+type meshStore struct {
 	path  string
 	roots []*x509.Certificate
 
 	mu    sync.Mutex
-	known knowledge
+	known meshRecord
 	saved []byte
 }
 
-func loadMesh(settings *config.Agent, token *trust.JoinToken) (*mesh, error) {
-	m := &mesh{path: filepath.Join(settings.DataDir, meshFile)}
-	var err error
-	if m.saved, err = os.ReadFile(m.path); err == nil {
-		err = bus.DecodeJSON(m.saved, &m.known)
+// loadMesh reads what the agent has learned, and drops what the settings or a new token have outdated.
+func loadMesh(settings *config.Agent, token *trust.JoinToken) (*meshStore, error) {
+	m := &meshStore{path: filepath.Join(settings.DataDir, meshFile)}
+	err := m.read()
+	if err != nil {
+		return nil, err
 	}
-	if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
-		return nil, fmt.Errorf("%s: %w", m.path, err)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s cannot be read (%w): remove it to trust the controller anew", m.path, err)
-	}
-	if m.roots, err = trust.ReadAuthorities(settings.TLSCA); err != nil {
+
+	m.roots, err = trust.ReadAuthorities(settings.TLSCA)
+	if err != nil {
 		return nil, fmt.Errorf("tls_ca: %w", err)
 	}
 	fingers := make([]string, len(settings.Fingers))
 	for i, finger := range settings.Fingers {
-		if fingers[i], err = trust.ParsePin(finger); err != nil {
+		fingers[i], err = trust.ParsePin(finger)
+		if err != nil {
 			return nil, fmt.Errorf("brine_finger: %w", err)
 		}
 	}
-	known := &m.known
-	if len(fingers) > 0 && !slices.Equal(fingers, known.Fingers) {
-		known.Pins, known.Authorities = nil, nil
-	} else if len(fingers) == 0 && len(known.Authorities) == 0 && len(known.Pins) == 0 {
-		known.Pins = known.Fingers // dropping the setting is no reason to trust anyone
-	}
-	if settings.MasterSet && !slices.Equal(settings.Masters, known.Masters) {
-		known.Masters, known.Joined, known.Learned = settings.Masters, nil, nil
-	}
-	known.Version, known.Fingers = bus.FormatVersion, fingers
+
+	m.known.Version = bus.FormatVersion
+	m.known.applySettings(settings, fingers)
 	if token != nil {
-		if digest := trust.Fingerprint([]byte(token.Secret)); digest != known.Token {
-			known.Token, known.Joined, known.Learned, known.Pins, known.Authorities = digest, token.Addresses, nil, token.Pins, nil
-		}
+		m.known.applyToken(token)
 	}
+
 	if m.anchors().Empty() {
 		return m, refuseFirstUse(settings)
 	}
 	return m, nil
+}
+
+// read loads the file, which may be missing.
+func (m *meshStore) read() (err error) {
+	m.saved, err = os.ReadFile(m.path)
+	if err == nil {
+		err = bus.DecodeJSON(m.saved, &m.known)
+	}
+
+	if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
+		return fmt.Errorf("%s: %w", m.path, err)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s cannot be read (%w): remove it to trust the controller anew", m.path, err)
+	}
+	return nil
+}
+
+// applySettings forgets the trust that came from other fingerprints, and the addresses that came from other masters.
+func (k *meshRecord) applySettings(settings *config.Agent, fingers []string) {
+	if len(fingers) > 0 && !slices.Equal(fingers, k.Fingers) {
+		k.Pins, k.Authorities = nil, nil
+	} else if len(fingers) == 0 && len(k.Authorities) == 0 && len(k.Pins) == 0 {
+		k.Pins = k.Fingers // dropping the setting is no reason to trust anyone
+	}
+	k.Fingers = fingers
+
+	if settings.MasterSet && !slices.Equal(settings.Masters, k.Masters) {
+		k.Masters = settings.Masters
+		k.Joined, k.Learned = nil, nil
+	}
+}
+
+// applyToken starts afresh from a token that the agent has not seen before.
+func (k *meshRecord) applyToken(token *trust.JoinToken) {
+	digest := trust.Fingerprint([]byte(token.Secret))
+	if digest == k.Token {
+		return
+	}
+
+	k.Token = digest
+	k.Joined, k.Learned = token.Addresses, nil
+	k.Pins, k.Authorities = token.Pins, nil
 }
 
 // refuseFirstUse fails on a machine that pins its Salt master: to trust whichever controller answers would undo that.
@@ -130,9 +170,11 @@ func refuseFirstUse(settings *config.Agent) error {
 		return nil
 	}
 
-	fix := "Join with a token from `brine token`, or set brine_finger to the master.pub that `brine key -F` shows on a controller"
+	fix := "Join with a token from `brine token`, " +
+		"or set brine_finger to the master.pub that `brine key -F` shows on a controller"
 	if strings.HasPrefix(settings.ID, bus.SyndicPrefix) {
-		fix = "Set brine_finger, in the master file, to the master.pub that `brine key -F` shows on a higher controller"
+		fix = "Set brine_finger, in the master file, " +
+			"to the master.pub that `brine key -F` shows on a higher controller"
 	}
 	return fmt.Errorf("%s, so brine does not trust the first controller that answers. %s", pin, fix)
 }
@@ -143,9 +185,10 @@ func CheckTrust(settings *config.Agent) error {
 	return err
 }
 
-func (m *mesh) anchors() trust.Anchors {
+func (m *meshStore) anchors() trust.Anchors {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	anchors := trust.Anchors{Pins: slices.Concat(m.known.Fingers, m.known.Pins), Roots: slices.Clone(m.roots)}
 	for _, der := range m.known.Authorities {
 		if root, err := x509.ParseCertificate(der); err == nil {
@@ -155,23 +198,25 @@ func (m *mesh) anchors() trust.Anchors {
 	return anchors
 }
 
-func (m *mesh) addresses() (joined, learned []string) {
+func (m *meshStore) addresses() (joined, learned []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.known.Joined, m.known.Learned
 }
 
-// change edits the knowledge, and saves it if that changed anything.
-func (m *mesh) change(edit func(*knowledge)) error {
+// change edits the record, and saves it if that changed anything.
+func (m *meshStore) change(edit func(*meshRecord)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	edit(&m.known)
 	data, err := json.MarshalIndent(m.known, "", "  ")
 	if err != nil || bytes.Equal(data, m.saved) {
 		return err
 	}
-	if err = atomicfile.Write(m.path, data, 0o600); err == nil {
-		m.saved = data
+	if err := atomicfile.Write(m.path, data, 0o600); err != nil {
+		return err
 	}
-	return err
+	m.saved = data
+	return nil
 }

@@ -1,4 +1,7 @@
 // Package uplink keeps an agent or a syndic connected to some node of a mesh.
+//
+// Run works in rounds. Each tries the known addresses in turn, and runs a Session on the first link that it gets.
+// One session runs at a time. Other goroutines get the current link from Link.
 package uplink
 
 import (
@@ -30,7 +33,7 @@ const (
 	// An attempt is short at first, to get past a frozen node, and grows for a crowded one.
 	firstAttempt = 3 * time.Second
 	lastAttempt  = 24 * time.Second
-	// firstLinkTimeout is how long those who wait for the first link are not told of rounds that only timed out.
+	// firstLinkTimeout is how long Link keeps waiting for the first link while rounds only time out.
 	firstLinkTimeout = 15 * time.Second
 	// longestSpread is the most that a mesh can add to that wait.
 	longestSpread = time.Minute
@@ -48,7 +51,7 @@ type Uplink struct {
 	settings   *config.Agent
 	instance   string
 	key        nkeys.KeyPair
-	mesh       *mesh
+	mesh       *meshStore
 	configured []string
 	log        zerolog.Logger
 	notice     daemon.Notice
@@ -80,32 +83,38 @@ func New(settings *config.Agent, instance string, token *trust.JoinToken, log ze
 }
 
 // WithKey is New for a key that is kept elsewhere, as a syndic's is.
-func WithKey(key nkeys.KeyPair, settings *config.Agent, instance string, token *trust.JoinToken, log zerolog.Logger) (_ *Uplink, err error) {
+func WithKey(
+	key nkeys.KeyPair, settings *config.Agent, instance string, token *trust.JoinToken, log zerolog.Logger,
+) (_ *Uplink, err error) {
 	u := &Uplink{settings: settings, instance: instance, key: key, log: log, changed: make(chan struct{})}
 	u.tried = make(chan struct{})
 	u.markTried = sync.OnceFunc(func() { close(u.tried) })
 	u.token.Store(token)
-	if u.configured, err = configuredAddresses(settings); err != nil {
+	u.configured, err = configuredAddresses(settings)
+	if err != nil {
 		return nil, err
 	}
-	if u.mesh, err = loadMesh(settings, token); err != nil {
+	u.mesh, err = loadMesh(settings, token)
+	if err != nil {
 		return nil, err
 	}
+
 	if settings.Discovery != nil && u.mesh.anchors().Empty() {
-		return nil, errors.New("discovery needs brine_finger or a join token: without one, any machine that answers could take this one over")
+		return nil, errors.New("discovery needs brine_finger or a join token: " +
+			"without one, any machine that answers could take this one over")
 	}
 	if settings.Discovery == nil && len(u.candidates("")) == 0 {
 		return nil, errors.New("master names no address")
 	}
 	if token != nil {
-		err = u.mesh.change(func(*knowledge) {})
+		err = u.mesh.change(func(*meshRecord) {}) // saves what the token says
 	}
 	return u, err
 }
 
 // Learn keeps what the mesh says of itself.
 func (u *Uplink) Learn(welcome bus.Welcome) {
-	u.remember(func(known *knowledge) {
+	u.remember(func(known *meshRecord) {
 		known.Learned = welcome.Addresses
 		if len(welcome.Authorities) > 0 {
 			known.Pins, known.Authorities = nil, welcome.Authorities
@@ -120,12 +129,13 @@ func (u *Uplink) SetSpread(spread time.Duration) {
 
 func (u *Uplink) currentSpread() time.Duration { return time.Duration(u.spread.Load()) }
 
-func (u *Uplink) remember(edit func(*knowledge)) {
+func (u *Uplink) remember(edit func(*meshRecord)) {
 	if err := u.mesh.change(edit); err != nil {
 		u.log.Error().Err(err).Msg("what the agent has learned of its mesh cannot be saved")
 	}
 }
 
+// publish sets what Link returns, and wakes those who wait in it.
 func (u *Uplink) publish(link *bus.AgentLink, failure error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -144,6 +154,7 @@ func (u *Uplink) Link(ctx context.Context) (*bus.AgentLink, error) {
 		if link != nil || failure != nil {
 			return link, failure
 		}
+
 		select {
 		case <-changed:
 		case <-ctx.Done():
@@ -164,67 +175,83 @@ func (u *Uplink) AwaitFirstRound(ctx context.Context) {
 // ends. It fails only if master_tries or retry_dns say to give up, which they
 // can only until a controller has answered: an outage must not end a fleet's agents.
 func (u *Uplink) Run(ctx context.Context, session Session) error {
-	wait, attempt, rounds, left, answered := firstRetry, firstAttempt, 0, "", false
+	wait, attempt := firstRetry, firstAttempt
 	started := time.Now()
-	for {
+	left := ""        // the address of the last link
+	answered := false // whether any controller ever has
+
+	for round := 1; ; round++ {
 		// In a crowd, an attempt that gives up leaves its work to the server and then adds more.
-		link, address, failed := u.round(ctx, left, max(attempt, min(u.currentSpread(), lastAttempt)))
-		if link != nil {
+		timeout := max(attempt, min(u.currentSpread(), lastAttempt))
+		link, address, failed := u.round(ctx, left, timeout)
+		connected := link != nil
+		if connected {
 			u.publish(link, nil)
 		}
 		u.markTried()
 
-		longest := lastRetry
-		if link != nil {
+		if connected {
 			began := time.Now()
 			var err error
 			left, err = u.use(ctx, link, address, session)
 			failed = failures{{left, err}}
 			u.stalled.Store(errors.Is(err, context.DeadlineExceeded))
-			if attempt = firstAttempt; time.Since(began) > steadyLink {
+
+			attempt = firstAttempt
+			if time.Since(began) > steadyLink {
 				wait = firstRetry
 			}
 		}
 		if ctx.Err() != nil {
 			return nil
 		}
-		explanation := u.explain(failed, link != nil)
+
+		explanation := u.explain(failed, connected)
 		if u.notice.Fresh(explanation) {
 			u.log.Warn().Msg(explanation)
 		}
+
 		// A controller that is silent may only be stalled, unlike one that is not running.
-		hopeful := !answered && failed.any(os.IsTimeout) && !failed.any(isRefusal) && time.Since(started) < firstLinkTimeout
-		if link == nil && (!hopeful || rounds+1 == u.settings.MasterTries) {
+		refused, timedOut := failed.any(isRefusal), failed.any(os.IsTimeout)
+		mayBeStalled := !answered && timedOut && !refused && time.Since(started) < firstLinkTimeout
+		lastRound := round == u.settings.MasterTries
+		if !connected && (!mayBeStalled || lastRound) {
 			u.publish(nil, errors.New(explanation))
 		}
-		rounds++
-		answered = answered || link != nil || failed.any(isRefusal)
-		unresolved := link == nil && !failed.any(func(err error) bool { return !isNameError(err) })
+		answered = answered || connected || refused
+
+		longest := lastRetry
+		unresolved := !connected && failed.all(isNameError)
 		switch {
-		case failed.any(isRefusal):
+		case refused:
 			longest = max(u.settings.AcceptanceWaitTime, u.settings.AcceptanceWaitTimeMax, firstRetry)
-		case !answered && rounds == u.settings.MasterTries:
-			return fmt.Errorf("%s; master_tries is %d", explanation, rounds)
+		case !answered && lastRound:
+			return fmt.Errorf("%s; master_tries is %d", explanation, round)
 		case unresolved && u.settings.RetryDNS > 0:
 			longest = u.settings.RetryDNS
 		// Salt's manual asks for retry_dns: 0 with failover, where it only means "try the next".
 		case unresolved && !answered && u.settings.MasterType != "failover":
 			return errors.New(explanation + "; retry_dns is 0")
 		}
-		if failed.any(os.IsTimeout) {
+
+		if timedOut {
 			attempt = min(2*attempt, lastAttempt)
 		}
+
+		// This is no retry.Backoff, because the longest wait and the spread change from round to round.
 		wait = min(wait, longest)
 		retry.Pause(ctx, wait/4+rand.N(wait*3/4+u.currentSpread()+1))
 		wait *= 2
 	}
 }
 
+// round tries each address once, and left last. It returns the first link and its address, or why each one failed.
 func (u *Uplink) round(ctx context.Context, left string, attempt time.Duration) (*bus.AgentLink, string, failures) {
 	var failed failures
 	if err := u.discover(ctx); err != nil {
 		failed = append(failed, failure{"discovery", err})
 	}
+
 	for _, address := range u.candidates(left) {
 		link, err := u.dial(ctx, address, attempt)
 		if err == nil {
@@ -241,20 +268,29 @@ func (u *Uplink) dial(ctx context.Context, address string, timeout time.Duration
 	if err != nil {
 		return nil, err
 	}
+
 	firstPin := ""
 	dial := bus.AgentDial{
-		ID: u.settings.ID, Instance: u.instance, Key: u.key, Address: address, Timeout: timeout, Wary: u.stalled.Load(),
-		Dialer: net.Dialer{LocalAddr: source},
-		TLS:    u.mesh.anchors().ClientConfig(host, func(pin string) { firstPin = pin }),
+		ID:       u.settings.ID,
+		Instance: u.instance,
+		Key:      u.key,
+		Address:  address,
+		Timeout:  timeout,
+		Wary:     u.stalled.Load(),
+		Dialer:   net.Dialer{LocalAddr: source},
+		TLS:      u.mesh.anchors().ClientConfig(host, func(pin string) { firstPin = pin }),
 	}
+
 	if token := u.token.Load(); token != nil {
 		dial.JoinSecret = token.Secret
 	}
+
 	link, err := bus.DialAgent(ctx, dial)
 	if firstPin != "" && (err == nil || errors.Is(err, bus.ErrNotAdmitted)) {
-		u.log.Warn().Msgf("trusting the CA key %s of %s from now on, unchecked: compare it with what `brine key -F` shows there. "+
-			"A join token or brine_finger would check it", firstPin, address)
-		u.remember(func(known *knowledge) { known.Pins = []string{firstPin} })
+		u.log.Warn().Str("address", address).Str("fingerprint", firstPin).
+			Msg("trusting the CA key from now on, unchecked: compare it with what `brine key -F` shows there. " +
+				"A join token or brine_finger would check it")
+		u.remember(func(known *meshRecord) { known.Pins = []string{firstPin} })
 	}
 	if err == nil {
 		u.token.Store(nil)
@@ -265,9 +301,10 @@ func (u *Uplink) dial(ctx context.Context, address string, timeout time.Duration
 // use runs sessions on a link and on any that it fails back to. It returns the last address and why it was left.
 func (u *Uplink) use(ctx context.Context, link *bus.AgentLink, address string, session Session) (string, error) {
 	defer u.publish(nil, nil)
+
 	for {
 		u.publish(link, nil)
-		u.log.Info().Msgf("connected to %s", address)
+		u.log.Info().Str("address", address).Msg("connected")
 		linkCtx, leave := context.WithCancelCause(ctx)
 		var better *bus.AgentLink
 		var watching sync.WaitGroup
@@ -278,13 +315,16 @@ func (u *Uplink) use(ctx context.Context, link *bus.AgentLink, address string, s
 			case <-linkCtx.Done():
 			}
 		})
+
 		if first := u.candidates("")[0]; u.settings.MasterFailback && address != first {
 			watching.Go(func() {
-				if better = u.awaitReturnOf(linkCtx, first); better != nil {
+				better = u.awaitReturnOf(linkCtx, first)
+				if better != nil {
 					leave(nil)
 				}
 			})
 		}
+
 		err := cmp.Or(session(linkCtx, link), context.Cause(linkCtx))
 		leave(nil)
 		watching.Wait()
@@ -292,14 +332,17 @@ func (u *Uplink) use(ctx context.Context, link *bus.AgentLink, address string, s
 			link.Close()
 			return address, err
 		}
+
 		// The old link outlasts the new one's first heartbeat, so the agent never looks offline.
 		time.AfterFunc(time.Second, link.Close)
 		link, address = better, u.candidates("")[0]
 	}
 }
 
+// awaitReturnOf dials an address until it gets a link. It returns nil if ctx ends first.
 func (u *Uplink) awaitReturnOf(ctx context.Context, address string) *bus.AgentLink {
-	for retry.Pause(ctx, cmp.Or(u.settings.MasterFailbackInterval, u.settings.MasterAliveInterval, defaultFailback)) {
+	interval := cmp.Or(u.settings.MasterFailbackInterval, u.settings.MasterAliveInterval, defaultFailback)
+	for retry.Pause(ctx, interval) {
 		if link, err := u.dial(ctx, address, firstAttempt); err == nil {
 			return link
 		}

@@ -40,11 +40,14 @@ func Information() *value.Dict {
 			libraries.Set(library.Path, value.Str(library.Version))
 		}
 	}
+
+	brine := value.NewDict().Set("Brine", value.Str(Brine())).Set("Go", value.Str(runtime.Version()))
+	system := value.NewDict().Set("system", value.Str(runtime.GOOS)).Set("machine", value.Str(runtime.GOARCH))
 	return value.NewDict().
 		Set("Salt Version", value.NewDict().Set("Salt", value.Str(Salt))).
-		Set("Brine Version", value.NewDict().Set("Brine", value.Str(Brine())).Set("Go", value.Str(runtime.Version()))).
+		Set("Brine Version", brine).
 		Set("Dependency Versions", libraries).
-		Set("System Versions", value.NewDict().Set("system", value.Str(runtime.GOOS)).Set("machine", value.Str(runtime.GOARCH)))
+		Set("System Versions", system)
 }
 
 // Report returns Information as text, without a final newline.
@@ -56,11 +59,13 @@ func Report() string {
 		for name := range entries.All() {
 			width = max(width, len(value.Text(name)))
 		}
+
 		lines := []string{value.Text(title) + ":"}
 		for name, version := range entries.All() {
 			lines = append(lines, fmt.Sprintf("    %*s: %s", width, value.Text(name), value.Text(version)))
 		}
 		sections = append(sections, strings.Join(lines, "\n"))
 	}
+
 	return strings.Join(sections, "\n\n")
 }
