@@ -133,7 +133,8 @@ func compile(root, label string, flags ...string) (string, error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{"./cmd/brine"})...)
+	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{"./cmd/brine"})
+	cmd := exec.Command("go", args...)
 	cmd.Dir = root
 	if testenv.LongWanted() {
 		// The long tests need a static binary. The others do without, since most packages would be compiled twice.

@@ -23,7 +23,8 @@ func FirstRelease(t testing.TB) string {
 
 	out, err := exec.Command("git", "cat-file", "-e", firstRelease+"^{commit}").CombinedOutput()
 	if err != nil {
-		testenv.Missing(t, fmt.Sprintf("this test needs git, and a clone with the commit %s: %v %s", firstRelease, err, out))
+		const format = "this test needs git, and a clone with the commit %s: %v %s"
+		testenv.Missing(t, fmt.Sprintf(format, firstRelease, err, out))
 	}
 
 	path, err := builtFirstRelease()

@@ -21,6 +21,7 @@ func Skewed(t testing.TB) string {
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
 		t.Skip("a process's clock can be skewed only on linux/amd64")
 	}
+
 	path, err := builtSkewed()
 	if err != nil {
 		t.Fatal(err)

@@ -38,27 +38,35 @@ type command struct {
 func Load(testdata fs.FS) ([]*Case, error) {
 	var cases []*Case
 	err := fs.WalkDir(testdata, ".", func(file string, _ fs.DirEntry, err error) error {
-		if top, _, _ := strings.Cut(file, "/"); err != nil || top != "cases" && top != "promises" || path.Ext(file) != ".txt" {
+		top, _, _ := strings.Cut(file, "/")
+		isCase := (top == "cases" || top == "promises") && path.Ext(file) == ".txt"
+		if err != nil || !isCase {
 			return err
 		}
+
 		text, err := fs.ReadFile(testdata, file)
 		if err != nil {
 			return err
 		}
+
 		c, err := parse(strings.TrimPrefix(strings.TrimSuffix(file, ".txt"), "cases/"), string(text))
 		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
+
 		cases = append(cases, c)
 		return nil
 	})
+
 	if err != nil {
 		return nil, err
 	}
+
 	pending, err := fs.ReadFile(testdata, pendingFile)
 	if err != nil {
 		return nil, err
 	}
+
 	for i, line := range strings.Split(string(pending), "\n") {
 		if err := markPending(cases, line); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", pendingFile, i+1, err)
@@ -70,26 +78,17 @@ func Load(testdata fs.FS) ([]*Case, error) {
 func parse(name, text string) (*Case, error) {
 	archive := txtar.Parse([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
 	c := &Case{Name: name, Tools: slices.Clone(commonTools)}
-	for line := range strings.SplitSeq(string(archive.Comment), "\n") {
-		if script, ok := strings.CutPrefix(line, "$ "); ok {
-			c.commands = append(c.commands, command{script: script})
-		} else if ids, ok := strings.CutPrefix(line, "minions:"); ok {
-			c.minions = strings.Fields(ids)
-		} else if tools, ok := strings.CutPrefix(line, "tools:"); ok {
-			c.Tools = append(c.Tools, strings.Fields(tools)...)
-		} else if strings.HasPrefix(line, ">") {
-			if len(c.commands) == 0 {
-				return nil, errors.New(`a ">" line comes before any command`)
-			}
-			c.commands[len(c.commands)-1].script += "\n" + line[min(2, len(line)):]
-		}
+	if err := c.readHeader(string(archive.Comment)); err != nil {
+		return nil, err
 	}
+
 	var wants []any
 	for _, file := range archive.Files {
 		if file.Name != "want" {
 			c.files = append(c.files, file)
 			continue
 		}
+
 		documents, err := decodeAll(string(file.Data))
 		if err != nil {
 			return nil, fmt.Errorf("want: %w", err)
@@ -98,30 +97,55 @@ func parse(name, text string) (*Case, error) {
 			wants, _ = documents[0].([]any)
 		}
 	}
+
 	if len(wants) == 0 || len(wants) != len(c.commands) {
 		return nil, fmt.Errorf("%d commands, but %d results in want", len(c.commands), len(wants))
 	}
+
 	for i, want := range wants {
 		c.commands[i].want = render(want)
 	}
 	return c, nil
 }
 
+// readHeader takes the commands, minions and tools from the text before a case's files.
+func (c *Case) readHeader(text string) error {
+	for line := range strings.SplitSeq(text, "\n") {
+		if script, ok := strings.CutPrefix(line, "$ "); ok {
+			c.commands = append(c.commands, command{script: script})
+		} else if ids, ok := strings.CutPrefix(line, "minions:"); ok {
+			c.minions = strings.Fields(ids)
+		} else if tools, ok := strings.CutPrefix(line, "tools:"); ok {
+			c.Tools = append(c.Tools, strings.Fields(tools)...)
+		} else if strings.HasPrefix(line, ">") {
+			if len(c.commands) == 0 {
+				return errors.New(`a ">" line comes before any command`)
+			}
+			c.commands[len(c.commands)-1].script += "\n" + line[min(2, len(line)):]
+		}
+	}
+	return nil
+}
+
 // markPending applies a line such as "mesh/targeting: 10 11  # pillar".
 func markPending(cases []*Case, line string) error {
 	entry, needs, _ := strings.Cut(line, "#")
-	if entry = strings.TrimSpace(entry); entry == "" {
+	entry, needs = strings.TrimSpace(entry), strings.TrimSpace(needs)
+	if entry == "" {
 		return nil
 	}
+
 	name, list, _ := strings.Cut(entry, ":")
 	numbers := strings.Fields(strings.ReplaceAll(list, ",", " "))
-	if needs = strings.TrimSpace(needs); needs == "" || len(numbers) == 0 {
+	if needs == "" || len(numbers) == 0 {
 		return errors.New(`expected "case: command numbers  # what they need"`)
 	}
+
 	i := slices.IndexFunc(cases, func(c *Case) bool { return c.Name == name })
 	if i < 0 {
 		return fmt.Errorf("there is no case %q", name)
 	}
+
 	commands := cases[i].commands
 	for _, number := range numbers {
 		n, err := strconv.Atoi(number)

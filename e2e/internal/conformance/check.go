@@ -46,6 +46,7 @@ func (c *Case) Check(box *sandbox.Box) []error {
 	for _, file := range c.files {
 		box.WriteFile(file.Name, string(file.Data))
 	}
+
 	if len(c.minions) > 0 {
 		if err := startMesh(box, c.minions); err != nil {
 			return []error{err}
@@ -53,6 +54,7 @@ func (c *Case) Check(box *sandbox.Box) []error {
 	} else if !slices.ContainsFunc(c.files, func(f txtar.File) bool { return f.Name == "/etc/salt/minion" }) {
 		box.WriteFile("/etc/salt/minion", masterlessSettings)
 	}
+
 	var faults []error
 	for i, cmd := range c.commands {
 		if err := cmd.judge(box.Run(cmd.script)); err != nil {
@@ -71,6 +73,7 @@ func (cmd command) judge(result sandbox.Result) error {
 	if passed || pending {
 		return nil
 	}
+
 	lines := strings.SplitAfter(string(diff.Diff("want", []byte(cmd.want), "got", []byte(got))), "\n")[1:]
 	if len(lines) > maxDiffLines {
 		lines = append(lines[:maxDiffLines], "...\n")
@@ -90,12 +93,14 @@ func startMesh(box *sandbox.Box, minions []string) error {
 		box.WriteFile("/run/daemons/"+name, pid)
 		allAlive += " && kill -0 " + pid
 	}
+
 	start("master", "master", "/etc/salt", masterSettings)
 	answers := map[string]bool{}
 	for _, id := range minions {
 		start(id, "minion", "/etc/salt-"+id, strings.ReplaceAll(minionSettings, "{id}", id))
 		answers[id] = true
 	}
+
 	want := render(map[string]any{"exit": 0, "json": answers})
 	for deadline := time.Now().Add(meshDeadline); ; time.Sleep(meshPoll) {
 		ping := box.Run("salt -t 2 --out=json --static '*' test.ping")
@@ -105,7 +110,8 @@ func startMesh(box *sandbox.Box, minions []string) error {
 		case box.Run(allAlive).Exit != 0:
 			return errors.New("a daemon exited before the mesh was up")
 		case time.Now().After(deadline):
-			return fmt.Errorf("the mesh was not up after %v; the last ping said:\n%s%s", meshDeadline, ping.Stdout, ping.Stderr)
+			return fmt.Errorf("the mesh was not up after %v; the last ping said:\n%s%s", meshDeadline,
+				ping.Stdout, ping.Stderr)
 		}
 	}
 }

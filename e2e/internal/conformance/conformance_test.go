@@ -87,6 +87,7 @@ func TestCheck(t *testing.T) {
 	if err := os.WriteFile(program, []byte(standIn), 0o755); err != nil {
 		t.Fatal(err)
 	}
+
 	const (
 		masterless = "$ salt-call\n$ if true; then\n>\n>   exit 3\n> fi\n"
 		want       = "-- want --\n" + `[{"exit": 0, "lines": ["id: web1", ""]}, {"exit": 3, "lines": [""]}]`
@@ -94,6 +95,7 @@ func TestCheck(t *testing.T) {
 		mesh       = "minions: a b.c\n$ salt\n$ kill -- -$(cat /run/daemons/b.c) && exit 3\n-- want --\n" +
 			`[{"exit": 0, "json": {"b.c": true, "a": true}}, {"exit": 3, "lines": [""]}]` + "\n"
 	)
+
 	for name, c := range map[string]struct{ text, pending, fault string }{
 		"masterless":     {text: masterless + want},
 		"mesh":           {text: mesh},
@@ -109,6 +111,7 @@ func TestCheck(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+
 			faults := cases[0].Check(sandbox.New(t, program))
 			if len(faults) != min(1, len(c.fault)) || !strings.Contains(fmt.Sprint(faults), c.fault) {
 				t.Errorf("want the fault %q, got %v", c.fault, faults)

@@ -26,6 +26,7 @@ func observe(exit int, stdout string) string {
 	if valid, err := unicode.UTF8.NewDecoder().String(stdout); err == nil {
 		stdout = valid
 	}
+
 	stdout = jobID.ReplaceAllString(stdout, anyJobID)
 	seen := map[string]any{"exit": exit}
 	if data, ok := asData(stdout); ok {
@@ -43,6 +44,7 @@ func asData(stdout string) (data any, ok bool) {
 	if err != nil || len(documents) == 0 {
 		return nil, false
 	}
+
 	// Each minion's answer is an object of its own, and they come in any order.
 	merged, keys, onlyObjects := map[string]any{}, 0, true
 	for _, document := range documents {
@@ -56,6 +58,7 @@ func asData(stdout string) (data any, ok bool) {
 			return nil, false
 		}
 	}
+
 	switch {
 	case onlyObjects && len(merged) == keys:
 		return merged, true
@@ -67,19 +70,24 @@ func asData(stdout string) (data any, ok bool) {
 
 // decodeAll reads a series of JSON documents. Python's NaN and Infinity become marked strings.
 func decodeAll(text string) ([]any, error) {
-	decoder := json.NewDecoder(strings.NewReader(stringOrNonFinite.ReplaceAllStringFunc(text, func(token string) string {
+	text = stringOrNonFinite.ReplaceAllStringFunc(text, func(token string) string {
 		if token[0] == '"' {
 			return token
 		}
 		return `"\u0000` + token + `"`
-	})))
+	})
+
+	decoder := json.NewDecoder(strings.NewReader(text))
+
 	decoder.UseNumber()
 	var documents []any
 	for {
 		var document any
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		documents = append(documents, respellNumbers(document))
@@ -106,6 +114,7 @@ func respellNumbers(data any) any {
 			return json.Number(text)
 		}
 	}
+
 	return data
 }
 

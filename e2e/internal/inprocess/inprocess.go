@@ -30,15 +30,22 @@ func Start(t testing.TB, more ...string) Controller {
 
 	dir, ready := t.TempDir(), make(chan string, 1)
 	settings := map[string]string{
-		"root_dir": dir, "data_dir": filepath.Join(dir, "data"), "interface": "127.0.0.1", "ret_port": "0", "auto_accept": "true",
-		"file_roots": fmt.Sprintf("{base: [%s/salt]}", dir), "pillar_roots": fmt.Sprintf("{base: [%s/pillar]}", dir),
+		"root_dir":     dir,
+		"data_dir":     filepath.Join(dir, "data"),
+		"interface":    "127.0.0.1",
+		"ret_port":     "0",
+		"auto_accept":  "true",
+		"file_roots":   fmt.Sprintf("{base: [%s/salt]}", dir),
+		"pillar_roots": fmt.Sprintf("{base: [%s/pillar]}", dir),
 	}
 	for pair := range slices.Chunk(more, 2) {
 		settings[pair[0]] = pair[1]
 	}
 	Go(t, func(ctx context.Context) error {
 		defer close(ready)
-		return controller.Run(ctx, controller.Config{Dir: dir, Log: io.Discard, Ready: func(address string) { ready <- address }, Settings: settings})
+		return controller.Run(ctx, controller.Config{
+			Dir: dir, Log: io.Discard, Ready: func(address string) { ready <- address }, Settings: settings,
+		})
 	})
 	address, started := <-ready
 	if !started {

@@ -130,6 +130,7 @@ func (d *Direction) SinceShaped() int {
 	return d.taken - d.shapedAt
 }
 
+// A flying packet has entered the line, and has yet to arrive.
 type flying struct {
 	data    []byte
 	arrives time.Time

@@ -49,7 +49,8 @@ func (m *Mesh) Agent(id string, settings ...string) *Node {
 func NewController(t testing.TB, settings ...string) *Node {
 	t.Helper()
 	port := FreePort(t)
-	n := newNode(t, "controller", "controller", "master", fmt.Sprintf("interface: 127.0.0.1\nret_port: %d\n", port), settings)
+	base := fmt.Sprintf("interface: 127.0.0.1\nret_port: %d\n", port)
+	n := newNode(t, "controller", "controller", "master", base, settings)
 	n.Address = Loopback(port)
 	return n
 }
@@ -57,8 +58,9 @@ func NewController(t testing.TB, settings ...string) *Node {
 // NewAgent prepares an agent that knows of no controller unless the settings name one, and does not start it.
 func NewAgent(t testing.TB, id string, settings ...string) *Node {
 	t.Helper()
-	// The master that is named, and never dialled with success, keeps a test from looking up the default "salt".
-	base := fmt.Sprintf("id: %q\nmaster: %s\nenable_fqdns_grains: false\nenable_gpu_grains: false\n", id, Loopback(FreePort(t)))
+	// Naming a master on a closed port keeps a test from looking up the default, "salt".
+	base := fmt.Sprintf("id: %q\nmaster: %s\nenable_fqdns_grains: false\nenable_gpu_grains: false\n", id,
+		Loopback(FreePort(t)))
 	return newNode(t, id, "agent", "minion", base, settings)
 }
 
@@ -90,10 +92,12 @@ func Connect(t testing.TB, credentialsFile string) *bus.Control {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	control, err := credentials.Control(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	t.Cleanup(control.Conn.Close)
 	return control
 }
@@ -111,11 +115,13 @@ func (n *Node) AdminFile() string { return filepath.Join(n.DataDir, bus.Credenti
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	pause := 10 * time.Millisecond
-	for giveUp := time.Now().Add(Patience); !holds(); pause = min(2*pause, time.Second/4) {
+	giveUp := time.Now().Add(Patience)
+	for !holds() {
 		if time.Now().After(giveUp) {
 			t.Fatalf("waited %v for %s", Patience, what)
 		}
 		time.Sleep(pause)
+		pause = min(2*pause, time.Second/4)
 	}
 }
 
@@ -172,6 +178,7 @@ func FreePort(t testing.TB) int {
 			return port
 		}
 	}
+
 	t.Fatal("no port is free")
 	return 0
 }

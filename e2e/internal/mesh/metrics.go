@@ -30,6 +30,7 @@ func (m Monitor) Get(path string) (status int, body string) {
 		return 0, err.Error()
 	}
 	defer response.Body.Close()
+
 	text, err := io.ReadAll(response.Body)
 	if err != nil {
 		return 0, err.Error()

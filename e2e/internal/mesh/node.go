@@ -51,6 +51,7 @@ func newNode(t testing.TB, name, command, file, base string, settings []string) 
 			t.Logf("the log of %s ends:\n%s", n.Name, log[max(0, len(log)-logTail):])
 		}
 	})
+
 	return n
 }
 
@@ -159,6 +160,7 @@ func (n *Node) Spawn(program string, args ...string) *Process {
 			env = append(env, variable)
 		}
 	}
+
 	env = append(env, "BRINE_CONFIG_DIR="+n.Dir, "HOME="+n.Dir, "XDG_CONFIG_HOME="+filepath.Join(n.Dir, ".config"))
 	return start(n.t, n.Dir, append(env, n.Env...), program, args)
 }

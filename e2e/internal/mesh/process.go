@@ -61,15 +61,18 @@ func (c *capture) String() string {
 func start(t testing.TB, dir string, env []string, program string, args []string) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: exec.Command(program, args...), ended: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = dir, env, &p.stdout, &p.stderr
+	p.cmd.Dir, p.cmd.Env = dir, env
+	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.WaitDelay = 5 * time.Second // what it leaves running may hold the pipes
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
+
 	go func() {
 		defer close(p.ended)
 		_ = p.cmd.Wait()
 	}()
+
 	t.Cleanup(p.Kill)
 	return p
 }
@@ -121,11 +124,17 @@ func (p *Process) Wait() Result {
 // Await waits until the process has printed some text, on either stream.
 func (p *Process) Await(text string) {
 	p.t.Helper()
-	found := false
-	for giveUp := time.Now().Add(Patience); !found; time.Sleep(10 * time.Millisecond) {
+	giveUp := time.Now().Add(Patience)
+	for {
+		// This comes before the output is read, or the last words of a process could be missed.
 		over := !p.Running() || time.Now().After(giveUp)
-		if found = strings.Contains(p.Stdout(), text) || strings.Contains(p.Stderr(), text); over && !found {
-			p.t.Fatalf("%.200q did not print %q\nstdout: %.4000s\nstderr: %.4000s", p.cmd.Args, text, p.Stdout(), p.Stderr())
+		stdout, stderr := p.Stdout(), p.Stderr()
+		if strings.Contains(stdout, text) || strings.Contains(stderr, text) {
+			return
 		}
+		if over {
+			p.t.Fatalf("%.200q did not print %q\nstdout: %.4000s\nstderr: %.4000s", p.cmd.Args, text, stdout, stderr)
+		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }

@@ -21,7 +21,10 @@ func NewTurns(t testing.TB) Turns { return Turns{t, TempDir(t)} }
 
 // Command returns the shell code.
 func (u Turns) Command() string {
-	return fmt.Sprintf(`cd %s; id=$%s; echo +$id >>log; while [ -e log -a ! -e $id.end ]; do sleep 0.05; done; echo -$id >>log; exit $(cat $id.status)`, u.dir, NameVariable)
+	const format = `cd %s; id=$%s; echo +$id >>log; ` +
+		`while [ -e log -a ! -e $id.end ]; do sleep 0.05; done; ` +
+		`echo -$id >>log; exit $(cat $id.status)`
+	return fmt.Sprintf(format, u.dir, NameVariable)
 }
 
 // Finish lets agents end with a status, now or when they get there.

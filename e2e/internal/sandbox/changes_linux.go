@@ -20,22 +20,26 @@ func (l *layers) open(lower, upper string) error {
 
 func (l *layers) changes() (map[string]string, error) {
 	files := map[string]string{}
-	return files, fs.WalkDir(l.upper.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(l.upper.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
 			info, err = entry.Info()
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
+
 		// The overlay copies a folder as soon as anything beneath it is written.
-		if original, err := l.lower.Lstat(path); err != nil || !info.IsDir() || describe(original) != describe(info) {
+		original, err := l.lower.Lstat(path)
+		if err != nil || !info.IsDir() || describe(original) != describe(info) {
 			files["/"+path] = describe(info)
 		}
 		return nil
 	})
+	return files, err
 }
 
 func describe(info fs.FileInfo) string {

@@ -19,6 +19,7 @@ func initCommand() (*exec.Cmd, error) {
 	if os.Geteuid() != 0 {
 		return nil, errors.New("the sandbox needs root")
 	}
+
 	return &exec.Cmd{
 		Path: "/proc/self/exe",
 		Args: []string{initName},
@@ -27,8 +28,9 @@ func initCommand() (*exec.Cmd, error) {
 			"HOME=/root", "LANG=C.UTF-8", "TZ=UTC",
 		},
 		SysProcAttr: &syscall.SysProcAttr{
-			Setsid:     true,
-			Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
+			Setsid: true,
+			Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
+				unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
 		},
 	}, nil
 }
@@ -46,7 +48,8 @@ func serve() {
 	requests := make(chan request)
 	go func() {
 		// Reading goes on during a command, so that a Box never outlives a test binary that is killed.
-		for decoder := gob.NewDecoder(os.Stdin); ; {
+		decoder := gob.NewDecoder(os.Stdin)
+		for {
 			var req request
 			if decoder.Decode(&req) != nil {
 				os.Exit(0)
@@ -54,6 +57,7 @@ func serve() {
 			requests <- req
 		}
 	}()
+
 	replies := gob.NewEncoder(os.Stdout)
 	var overlay layers
 	for req := range requests {
@@ -67,13 +71,18 @@ func serve() {
 		case req.Write != nil:
 			err = req.Write.write()
 		case req.Start != nil:
-			r.PID, err = spawn(req.Start, &os.ProcAttr{Files: []*os.File{1: os.Stderr, 2: os.Stderr}, Sys: &syscall.SysProcAttr{Setsid: true}})
+			r.PID, err = spawn(req.Start, &os.ProcAttr{
+				Files: []*os.File{1: os.Stderr, 2: os.Stderr},
+				Sys:   &syscall.SysProcAttr{Setsid: true},
+			})
 		default:
 			r.Result, err = run(req.Run)
 		}
+
 		if err != nil {
 			r.Err = err.Error()
 		}
+
 		// After a failed build, a command would reach the real machine.
 		if replies.Encode(r) != nil || req.Build != nil && err != nil {
 			return
@@ -97,15 +106,18 @@ func spawn(argv []string, attr *os.ProcAttr) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if attr.Files[0], err = os.Open(os.DevNull); err != nil {
+	attr.Files[0], err = os.Open(os.DevNull)
+	if err != nil {
 		return 0, err
 	}
 	defer attr.Files[0].Close()
+
 	process, err := os.StartProcess(path, argv, attr)
 	if err != nil {
 		return 0, err
 	}
-	pid = process.Pid
+
+	pid = process.Pid // Release clears it
 	return pid, process.Release()
 }
 
@@ -120,10 +132,12 @@ func run(argv []string) (Result, error) {
 		streams[i] = os.NewFile(uintptr(fd), "output")
 		defer streams[i].Close()
 	}
+
 	pid, err := spawn(argv, &os.ProcAttr{Dir: workFolder, Files: []*os.File{1: streams[0], 2: streams[1]}})
 	if err != nil {
 		return Result{}, err
 	}
+
 	exit, waitErr := reapUntil(pid)
 	stdout, outErr := io.ReadAll(io.NewSectionReader(streams[0], 0, math.MaxInt64))
 	stderr, errErr := io.ReadAll(io.NewSectionReader(streams[1], 0, math.MaxInt64))

@@ -16,12 +16,14 @@ const (
 )
 
 var saltNames = []string{
-	"salt", "salt-api", "salt-call", "salt-cp", "salt-key", "salt-master", "salt-minion", "salt-proxy", "salt-run", "salt-syndic",
+	"salt", "salt-api", "salt-call", "salt-cp", "salt-key", "salt-master", "salt-minion", "salt-proxy",
+	"salt-run", "salt-syndic",
 }
 
 // hiddenFolders would let an installation on the machine change a test's result.
 var hiddenFolders = []string{
-	"/etc/brine", "/var/lib/brine", "/var/cache/brine", "/etc/salt", "/var/cache/salt", "/srv/salt", "/srv/pillar", workFolder,
+	"/etc/brine", "/var/lib/brine", "/var/cache/brine", "/etc/salt", "/var/cache/salt", "/srv/salt",
+	"/srv/pillar", workFolder,
 }
 
 type mount struct {
@@ -49,14 +51,17 @@ func mountAll(mounts ...mount) error {
 // enter builds the copy of the machine and moves this process into it.
 func (l layout) enter(overlay *layers) error {
 	unix.Umask(0o022)
-	if err := mountAll(mount{target: "/", flags: unix.MS_REC | unix.MS_PRIVATE}, inMemory(l.Scratch, "755")); err != nil {
+	if err := mountAll(mount{
+		target: "/", flags: unix.MS_REC | unix.MS_PRIVATE,
+	}, inMemory(l.Scratch, "755")); err != nil {
 		return err
 	}
 	// Relative names keep the test's name, which may hold commas, out of the overlay's options.
 	if err := os.Chdir(l.Scratch); err != nil {
 		return err
 	}
-	if err := errors.Join(os.Mkdir("changes", 0o755), os.Mkdir("work", 0o755), overlay.open("/", "changes")); err != nil {
+	if err := errors.Join(os.Mkdir("changes", 0o755), os.Mkdir("work", 0o755),
+		overlay.open("/", "changes")); err != nil {
 		return err
 	}
 	if err := mountAll(
@@ -95,11 +100,13 @@ func install(program, folder string) error {
 	if err := os.WriteFile(path, nil, 0o755); err != nil {
 		return err
 	}
+
 	for _, name := range saltNames {
 		if err := os.Symlink("brine", filepath.Join(folder, name)); err != nil {
 			return err
 		}
 	}
+
 	return mountAll(
 		mount{source: program, target: path, flags: unix.MS_BIND},
 		mount{target: path, flags: unix.MS_BIND | unix.MS_REMOUNT | unix.MS_RDONLY},
@@ -112,14 +119,17 @@ func setUpNetwork() error {
 		return fmt.Errorf("open a socket: %w", err)
 	}
 	defer unix.Close(socket)
+
 	loopback, err := unix.NewIfreq("lo")
 	if err != nil {
 		return err
 	}
+
 	loopback.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
 	if err := unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback); err != nil {
 		return fmt.Errorf("bring up loopback: %w", err)
 	}
+
 	hosts := "127.0.0.1 localhost\n127.0.1.1 " + hostName + "\n"
 	return errors.Join(unix.Sethostname([]byte(hostName)), os.WriteFile("/etc/hosts", []byte(hosts), 0o644))
 }

@@ -132,8 +132,11 @@ func New(t testing.TB, program string) *Box {
 // With CI=true it fails instead.
 func (b *Box) Require(commands ...string) {
 	b.t.Helper()
-	const script = `for name; do command -v "$name" >/dev/null || [[ $name == /* && -e $name ]] || printf ' %s' "$name"; done`
-	if missing := b.must(request{Run: append([]string{"bash", "-c", script, "bash"}, commands...)}).Result.Stdout; missing != "" {
+	const script = `for name; do
+		command -v "$name" >/dev/null || [[ $name == /* && -e $name ]] || printf ' %s' "$name"
+	done`
+	argv := append([]string{"bash", "-c", script, "bash"}, commands...)
+	if missing := b.must(request{Run: argv}).Result.Stdout; missing != "" {
 		testenv.Missing(b.t, "these commands are not installed:"+missing)
 	}
 }
@@ -189,6 +192,7 @@ func (b *Box) exchange(req request) (r reply) {
 	b.t.Helper()
 	b.mu.Lock()
 	defer b.mu.Unlock()
+
 	err := b.requests.Encode(req)
 	if err == nil {
 		err = b.replies.Decode(&r)

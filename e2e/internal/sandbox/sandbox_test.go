@@ -111,6 +111,7 @@ func TestAMissingCommandSkipsExceptInCI(t *testing.T) {
 			defer close(done)
 			box.Require("sh", "no-such-command")
 		}()
+
 		<-done
 		if !strings.HasPrefix(e.how, want+": these commands are not installed: no-such-command") {
 			t.Errorf("CI=%s: %q", ci, e.how)
