@@ -1,6 +1,7 @@
 package pkgrepo
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -15,10 +16,9 @@ import (
 // rpmStore edits the .repo files of dnf, yum and zypper.
 type rpmStore struct{ store }
 
-// repoFile is a file, with the section in it that is being looked at.
+// repoFile is one repository's section, with the file that holds it.
 type repoFile struct {
-	path     string
-	sections []*section
+	path string
 	*section
 }
 
@@ -41,9 +41,8 @@ func (r rpmStore) all() (all []repoFile, err error) {
 			if err != nil {
 				return nil, err
 			}
-			sections := splitSections(lines)
-			for _, s := range sections[1:] {
-				all = append(all, repoFile{path, sections, s})
+			for _, s := range splitSections(lines)[1:] {
+				all = append(all, repoFile{path, s})
 			}
 		}
 	}
@@ -91,7 +90,7 @@ func (r rpmStore) Get() (*value.Dict, error) {
 	return r.describe(f), nil
 }
 
-// create adds an empty section to the file that is named after it.
+// create returns an empty section, for the file that is named after it.
 func (r rpmStore) create() (repoFile, error) {
 	if err := r.checkName(r.Name); err != nil {
 		return repoFile{}, err
@@ -99,12 +98,7 @@ func (r rpmStore) create() (repoFile, error) {
 
 	folders := r.folders()
 	folder := folders[max(0, slices.IndexFunc(folders, fileops.IsDir))] // the first that exists, or else the first
-	f := repoFile{path: filepath.Join(folder, r.Name+".repo")}
-
-	lines, err := linefile.Lines(f.path)
-	f.sections = splitSections(append(lines, "["+r.Name+"]", ""))
-	f.section = f.sections[len(f.sections)-1]
-	return f, err
+	return repoFile{filepath.Join(folder, r.Name+".repo"), newSection(r.Name)}, nil
 }
 
 // spell returns a value as a file holds it.
@@ -204,7 +198,7 @@ func (r rpmStore) Configure() (Edit, error) {
 	importKeys := r.isZypper() && r.RPM.ImportKeys && edit.After.At("enabled") != value.False
 	edit.Apply = func() error {
 		r.manager.RepositoriesChanged()
-		if err := r.write(f); err != nil || !importKeys {
+		if err := r.write(f.path); err != nil || !importKeys {
 			return err
 		}
 		return r.manager.Run("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", "--", r.Name)
@@ -219,40 +213,66 @@ func (r rpmStore) Remove() (Edit, error) {
 	}
 	return Edit{Before: r.describe(f), File: f.path, Apply: func() error {
 		r.manager.RepositoriesChanged()
-		return r.removeAll(r.Name)
+		return r.removeAll()
 	}}, nil
 }
 
-// removeAll takes a repository out of every file that has it: the tools fall back on a second section of its name.
-func (r rpmStore) removeAll(name string) error {
+// removeAll takes the repository out of every file that has it: the tools fall back on a second section of its name.
+func (r rpmStore) removeAll() error {
 	all, err := r.all()
 	if err != nil {
 		return err
 	}
 
+	var paths []string
 	for _, f := range all {
-		if f.name != name {
-			continue
+		if f.name == r.Name {
+			paths = append(paths, f.path)
 		}
+	}
 
-		f.sections = slices.DeleteFunc(slices.Clone(f.sections), func(s *section) bool { return s.name == name })
-		if len(f.sections) == 1 { // only what came before the first heading
-			err = removeFile(f.path)
-		} else {
-			err = r.write(f)
-		}
-		if err != nil {
+	for _, path := range slices.Compact(paths) {
+		if err := r.removeFrom(path); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// write keeps the file's kind of line end.
-func (r rpmStore) write(f repoFile) error {
-	var lines []string
-	for _, s := range f.sections {
-		lines = append(lines, s.lines...)
+// removeFrom takes the repository out of a file, or removes the file if it has no other.
+func (r rpmStore) removeFrom(path string) error {
+	hasOthers := false
+	err := r.editLines(path, func(lines []string) []string {
+		left := slices.DeleteFunc(splitSections(lines), r.isRequested)
+		hasOthers = len(left) > 1 // the first is what comes before any heading
+		if !hasOthers {
+			return lines
+		}
+		return joinSections(left)
+	})
+	if err != nil || hasOthers {
+		return err
 	}
-	return r.editLines(f.path, func([]string) []string { return lines })
+	return removeFile(path)
+}
+
+func (r rpmStore) isRequested(s *section) bool { return s.name == r.Name }
+
+// write applies the request to a file as it is now. Another job may have changed it since the edit was planned.
+func (r rpmStore) write(path string) error {
+	var updateErr error
+	err := r.editLines(path, func(lines []string) []string {
+		sections := splitSections(lines)
+		isNew := !slices.ContainsFunc(sections, r.isRequested)
+		if isNew {
+			sections = append(sections, newSection(r.Name))
+		}
+
+		updateErr = r.update(sections[slices.IndexFunc(sections, r.isRequested)], isNew)
+		if updateErr != nil {
+			return lines
+		}
+		return joinSections(sections)
+	})
+	return cmp.Or(err, updateErr)
 }

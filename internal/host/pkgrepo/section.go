@@ -26,6 +26,19 @@ func splitSections(lines []string) []*section {
 	return all
 }
 
+func joinSections(sections []*section) []string {
+	var lines []string
+	for _, s := range sections {
+		lines = append(lines, s.lines...)
+	}
+	return lines
+}
+
+// newSection returns a heading, and the blank line that will part its settings from the next one.
+func newSection(name string) *section {
+	return &section{name: name, lines: []string{"[" + name + "]", ""}}
+}
+
 func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }
 
 // setting is one key, on lines from start up to end. Indented lines continue a value.
