@@ -99,3 +99,14 @@ func TestPkgRunsItsToolsAsRunas(t *testing.T) {
 	m.converge("a: {pkg.installed: [refresh: false]}")
 	m.refuse("a: {pkg.removed: [runas: visitor]}", "Permission denied")
 }
+
+func TestPipAndVirtualenvDoNotGoRoundTheSitesOwnModules(t *testing.T) {
+	m := newPythonMachine(t)
+	m.write("/srv/salt/_modules/pip.py", "def install(**kwargs):\n    return {}\n")
+	m.write("/srv/salt/_modules/cmd.py", "def run_all(cmd, **kwargs):\n    return 'done'\n")
+	m.call("saltutil.sync_modules")
+
+	m.refuse("b: pip.installed", "the site's own pip.install")
+	m.refuse("/opt/env: {virtualenv.managed: [pip_pkgs: [b]]}", "the site's own pip.install")
+	m.callFails("no exit status", "virtualenv.create", "/opt/env")
+}

@@ -3,6 +3,7 @@ package pip
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -107,6 +108,9 @@ func RunAll(c *function.Call, user string, words []string, options *value.Dict) 
 
 	result, err := c.Invoke("cmd.run_all", []value.Value{value.StrList(words)}, options)
 	report, _ := result.(*value.Dict)
+	if err == nil && !report.Has("retcode") { // only a site's own cmd module can do this
+		return nil, errors.New("cmd.run_all returned no exit status")
+	}
 	return report, err
 }
 

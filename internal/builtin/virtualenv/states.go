@@ -93,6 +93,12 @@ func managed(c *state.Call, a managedArgs) (state.Plan, error) {
 	}
 	e := environment{call: c, args: a, pipArgs: a.forPip(c.Saltenv()), packages: packages, changes: value.NewDict()}
 
+	// The engine checks only for a site's own virtualenv module.
+	if by := c.Env.Functions.Override("pip"); by != "" && e.hasPackages() {
+		return state.Plan{}, fmt.Errorf("%s replaces the built-in module pip, and this state cannot install through it. "+
+			"Rename that module, or give the site a virtualenv state module of its own too", by)
+	}
+
 	switch {
 	case pip.Interpreter(a.Name) == "":
 		return e.planCreation("created", "Created new virtualenv"), nil
