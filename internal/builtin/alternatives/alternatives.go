@@ -13,39 +13,42 @@ import (
 
 var functions = []function.Function{
 	{
-		Name: "alternatives.display", Run: strict(display), ReadOnly: true, Outputter: "txt",
+		Name: "alternatives.display", Run: failIfInvalid(display), ReadOnly: true, Outputter: "txt",
 		Doc: "Return the tool's description of a group of alternatives.",
 	},
 	{
-		Name: "alternatives.show_link", Run: lenient(showLink), ReadOnly: true,
+		Name: "alternatives.show_link", Run: falseIfInvalid(showLink), ReadOnly: true,
 		Doc: "Return the path of a group's link, or False.",
 	},
 	{
-		Name: "alternatives.show_current", Run: lenient(showCurrent), ReadOnly: true,
+		Name: "alternatives.show_current", Run: falseIfInvalid(showCurrent), ReadOnly: true,
 		Doc: "Return the alternative that is in use, or False.",
 	},
 	{
-		Name: "alternatives.check_exists", Run: lenient(checkExists), ReadOnly: true,
+		Name: "alternatives.check_exists", Run: falseIfInvalid(checkExists), ReadOnly: true,
 		Doc: "Report whether a path is one of a group's alternatives.",
 	},
 	{
-		Name: "alternatives.check_installed", Run: lenient(checkInstalled), ReadOnly: true,
+		Name: "alternatives.check_installed", Run: falseIfInvalid(checkInstalled), ReadOnly: true,
 		Doc: "Report whether a path is the alternative in use.",
 	},
 	{
-		Name: "alternatives.install", Run: strict(install), Outputter: "txt",
+		Name: "alternatives.install", Run: failIfInvalid(install), Outputter: "txt",
 		Doc: "Add an alternative to a group, and return what the tool printed.",
 	},
-	{Name: "alternatives.remove", Run: strict(remove), Outputter: "txt", Doc: "Take an alternative out of a group."},
-	{Name: "alternatives.set", Run: strict(set), Doc: "Choose an alternative by hand."},
-	{Name: "alternatives.auto", Run: strict(auto), Doc: "Let the priorities choose the alternative again."},
+	{
+		Name: "alternatives.remove", Run: failIfInvalid(remove), Outputter: "txt",
+		Doc: "Take an alternative out of a group.",
+	},
+	{Name: "alternatives.set", Run: failIfInvalid(set), Doc: "Choose an alternative by hand."},
+	{Name: "alternatives.auto", Run: failIfInvalid(auto), Doc: "Let the priorities choose the alternative again."},
 }
 
 // checker is a struct of arguments that can tell whether it is valid.
 type checker interface{ check() error }
 
-// strict returns a handler that fails for invalid arguments.
-func strict[A checker](run func(context.Context, A) (value.Value, error)) function.Handler {
+// failIfInvalid returns a handler that fails for invalid arguments.
+func failIfInvalid[A checker](run func(context.Context, A) (value.Value, error)) function.Handler {
 	return function.With(func(c *function.Call, args A) (value.Value, error) {
 		if err := args.check(); err != nil {
 			return nil, err
@@ -54,10 +57,11 @@ func strict[A checker](run func(context.Context, A) (value.Value, error)) functi
 	})
 }
 
-// lenient returns a handler that answers False for invalid arguments, since templates ask with empty defaults.
-func lenient[A checker](run func(context.Context, A) (value.Value, error)) function.Handler {
+// falseIfInvalid returns a handler that answers False for invalid arguments, since templates ask with empty defaults.
+func falseIfInvalid[A checker](run func(context.Context, A) (value.Value, error)) function.Handler {
 	return function.With(func(c *function.Call, args A) (value.Value, error) {
-		if isValid := args.check() == nil; !isValid {
+		isValid := args.check() == nil
+		if !isValid {
 			return value.False, nil
 		}
 		return run(c.Ctx, args)

@@ -11,7 +11,8 @@ import (
 var functions = []function.Function{
 	{
 		Name: "debconf.get_selections", Run: function.With(getSelections), ReadOnly: true,
-		Doc: "Return each package's questions, as lists of name, type and answer.\n\nIt needs the package debconf-utils.",
+		Doc: "Return each package's questions, as lists of name, type and answer.\n\n" +
+			"It needs the package debconf-utils.",
 	},
 	{
 		Name: "debconf.show", Run: function.With(show), ReadOnly: true,

@@ -49,6 +49,7 @@ func confirm(ctx context.Context, given []answer) error {
 		answered[a.question] = true
 	}
 
+	// debconf-get-selections never lists some types, so those cannot be checked.
 	for _, a := range given {
 		isListed := !slices.Contains([]string{"seen", "text", "title", errorNotice}, a.kind)
 		if isListed && !answered[a.question] {
@@ -78,6 +79,7 @@ func (a setStateArgs) answers() ([]answer, error) {
 		}
 		answers = append(answers, next)
 	}
+
 	return answers, nil
 }
 

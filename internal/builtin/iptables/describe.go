@@ -52,6 +52,7 @@ func describeRules(lines []string) *value.Dict {
 			}
 		}
 	}
+
 	return tables
 }
 
@@ -104,5 +105,6 @@ func describeRule(words []string) *value.Dict {
 		rule.Set(name, value.StrList(append(value.Texts(rule.At(name)), strings.Join(texts, " "))))
 		words = words[end:]
 	}
+
 	return rule
 }

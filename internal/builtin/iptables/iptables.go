@@ -15,8 +15,9 @@ var functions = []function.Function{
 		Doc: "Add a rule to the end of a chain. It returns False if the chain has it already.",
 	},
 	{
-		Name: "iptables.insert", Run: onTable(insertRule, function.Positional("table", "chain", "position", "rule", "family")),
-		Doc: "Put a rule at a position in a chain. It returns False if the chain has it already.",
+		Name: "iptables.insert",
+		Run:  onTable(insertRule, function.Positional("table", "chain", "position", "rule", "family")),
+		Doc:  "Put a rule at a position in a chain. It returns False if the chain has it already.",
 	},
 	{Name: "iptables.delete", Run: onTable(deleteRule), Doc: "Delete a rule, given itself or its position."},
 	{Name: "iptables.check", Run: onTable(check), ReadOnly: true, Doc: "Report whether a chain has a rule."},
@@ -28,7 +29,10 @@ var functions = []function.Function{
 
 	{Name: "iptables.new_chain", Run: onTable(newChain), Doc: "Add a chain."},
 	{Name: "iptables.delete_chain", Run: onTable(deleteChain), Doc: "Delete an empty chain."},
-	{Name: "iptables.check_chain", Run: onTable(checkChain), ReadOnly: true, Doc: "Report whether a table has a chain."},
+	{
+		Name: "iptables.check_chain", Run: onTable(checkChain), ReadOnly: true,
+		Doc: "Report whether a table has a chain.",
+	},
 	{
 		Name: "iptables.flush", Run: onTable(flush, function.Default("chain", value.Str(""))),
 		Doc: "Delete the rules of a chain, or of a whole table.",
@@ -215,5 +219,9 @@ func version(c *function.Call, a familyArg) (value.Value, error) {
 	}
 
 	output, err := systool.Run(c.Ctx, program, "--version") // iptables v1.8.9 (nf_tables)
-	return value.Str(cmp.Or(strings.Fields(strings.TrimPrefix(output, program))...)), err
+	words := strings.Fields(strings.TrimPrefix(output, program))
+	if len(words) == 0 {
+		return value.Str(""), err
+	}
+	return value.Str(words[0]), err
 }

@@ -51,7 +51,7 @@ func cutNegation(text string) (rest string, negated bool) {
 
 // ruleText writes options, named as iptables' long ones or by Salt's short forms, as a rule.
 func ruleText(options *value.Dict) (string, error) {
-	b := newBuilder(options)
+	b := newRuleBuilder(options)
 	if (b.options.Has("dports") || b.options.Has("sports")) && !b.options.Has("protocol") {
 		return "", function.BadArgument("dports and sports need a protocol")
 	}
@@ -88,15 +88,15 @@ func ruleText(options *value.Dict) (string, error) {
 	return strings.Join(append(b.parts, target...), " "), nil
 }
 
-// builder moves options into the parts of a rule, one by one.
-type builder struct {
+// ruleBuilder moves options into the parts of a rule, one by one.
+type ruleBuilder struct {
 	options *value.Dict
 	parts   []string
 }
 
-// newBuilder drops the keywords that are no options, and gives the rest their long names.
-func newBuilder(options *value.Dict) *builder {
-	b := &builder{options: options.Copy()}
+// newRuleBuilder drops the keywords that are no options, and gives the rest their long names.
+func newRuleBuilder(options *value.Dict) *ruleBuilder {
+	b := &ruleBuilder{options: options.Copy()}
 	for _, key := range options.Keys() {
 		if name := value.Text(key); strings.HasPrefix(name, "__") || name == "name" || name == "save" {
 			b.take(name)
@@ -111,23 +111,23 @@ func newBuilder(options *value.Dict) *builder {
 	return b
 }
 
-func (b *builder) take(key string) (value.Value, bool) { return b.options.Delete(value.Str(key)) }
+func (b *ruleBuilder) take(key string) (value.Value, bool) { return b.options.Delete(value.Str(key)) }
 
-func (b *builder) rename(from, to string) {
+func (b *ruleBuilder) rename(from, to string) {
 	if v, ok := b.take(from); ok {
 		b.options.Set(to, v)
 	}
 }
 
 // move writes an option, if it is there, under a flag.
-func (b *builder) move(key, flag string) {
+func (b *ruleBuilder) move(key, flag string) {
 	if v, ok := b.take(key); ok {
 		b.write(flag, value.Texts(v)...)
 	}
 }
 
 // write joins the items with commas. If any of them is negated, the whole option is.
-func (b *builder) write(flag string, items ...string) {
+func (b *ruleBuilder) write(flag string, items ...string) {
 	sign, texts := "", make([]string, len(items))
 	for i, item := range items {
 		text, negated := cutNegation(item)
@@ -140,15 +140,16 @@ func (b *builder) write(flag string, items ...string) {
 }
 
 // useMatch loads the match that an option needs, unless the rule has it.
-func (b *builder) useMatch(key, match string) {
+func (b *ruleBuilder) useMatch(key, match string) {
 	if b.options.Has(key) && !slices.Contains(b.parts, "-m "+match) {
 		b.parts = append(b.parts, "-m "+match)
 	}
 }
 
-func (b *builder) moveMatches() {
+func (b *ruleBuilder) moveMatches() {
 	matches, _ := b.take("match")
-	for match := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(value.Texts(matches), " "), ",", " ")) {
+	names := strings.ReplaceAll(strings.Join(value.Texts(matches), " "), ",", " ")
+	for match := range strings.FieldsSeq(names) {
 		b.parts = append(b.parts, "-m "+match)
 		switch match {
 		case "pknock", "quota2", "recent":
@@ -166,7 +167,7 @@ func (b *builder) moveMatches() {
 }
 
 // takeTarget returns --jump and the target's own options.
-func (b *builder) takeTarget() []string {
+func (b *ruleBuilder) takeTarget() []string {
 	keys := []string{"jump"}
 	for _, key := range b.options.Sorted().Keys() {
 		if name := value.Text(key); belongsToTarget(name) {

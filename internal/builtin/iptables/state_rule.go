@@ -156,5 +156,6 @@ func applyList(c *state.Call, stateName string, items []*value.Dict) ([]value.Va
 			return changed, err
 		}
 	}
+
 	return changed, nil
 }

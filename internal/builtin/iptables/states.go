@@ -23,12 +23,18 @@ var states = []state.Function{
 			"With both, the rule is deleted wherever it stands.",
 	},
 	{Name: "iptables.chain_present", Plan: state.With(planChainPresent), Doc: "Keep a chain in a table."},
-	{Name: "iptables.chain_absent", Plan: state.With(planChainAbsent), Doc: "Keep a chain, with its rules, out of a table."},
+	{
+		Name: "iptables.chain_absent", Plan: state.With(planChainAbsent),
+		Doc: "Keep a chain, with its rules, out of a table.",
+	},
 	{Name: "iptables.set_policy", Plan: state.With(planPolicy), Doc: "Keep a built-in chain's policy."},
-	{Name: "iptables.flush", Plan: state.With(planFlush), Doc: "Keep a chain, or without one a whole table, free of rules."},
+	{
+		Name: "iptables.flush", Plan: state.With(planFlush),
+		Doc: "Keep a chain, or without one a whole table, free of rules.",
+	},
 }
 
-// changesKey is Salt's, odd as it is.
+// changesKey is the key under which Salt's iptables states report a change.
 const changesKey = "locale"
 
 // tableStateArgs start the arguments of every state.
@@ -45,16 +51,16 @@ type chainStateArgs struct {
 	Save value.Value `arg:"save=False" doc:"True stores all rules in the usual file, and a path in that one"`
 }
 
-// A decision looks at a table, and returns the action that it needs, or nil.
-type decision func(table) (act func() error, err error)
+// A tableCheck looks at a table, and returns the action that it needs, or nil.
+type tableCheck func(table) (act func() error, err error)
 
-// plan returns the plan that takes the action which decide returns. Unless save is false, it stores the rules too.
-func (a tableStateArgs) plan(c *state.Call, save value.Value, decide decision) (state.Plan, error) {
+// plan returns the plan that takes the action which check returns. Unless save is false, it stores the rules too.
+func (a tableStateArgs) plan(c *state.Call, save value.Value, check tableCheck) (state.Plan, error) {
 	t, err := openTable(c.Ctx, a.Table, a.Family)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	act, err := decide(t)
+	act, err := check(t)
 	if err != nil {
 		return state.Plan{}, err
 	}

@@ -42,13 +42,15 @@ func (t table) run(command, chain, rest string) error {
 	if err != nil {
 		return function.BadArgument("%v", err)
 	}
+
 	// iptables-save prints a comment as it is, so a line break in one would be a rule of its own in the saved file.
 	if err := function.CheckLine("each word of a rule", strings.Join(words, " ")); err != nil {
 		return err
 	}
 
 	args := []string{t.program, "--wait", "-t", t.name, command}
-	if flushesAll := command == "-F" && chain == ""; !flushesAll {
+	flushesAll := command == "-F" && chain == ""
+	if !flushesAll {
 		if err := function.CheckWords("chain", chain); err != nil {
 			return err
 		}
@@ -59,12 +61,12 @@ func (t table) run(command, chain, rest string) error {
 	return err
 }
 
-// signsOfAbsence are the phrases with which iptables -C says that a rule is not there.
-var signsOfAbsence = []string{
+// absentRuleMessages are the phrases with which iptables -C says that a rule is not there.
+var absentRuleMessages = []string{
 	"Bad rule", "No chain/target/match", "does not exist", "doesn't exist", "Couldn't load target",
 }
 
-// has reports whether a chain has a rule. It has none that names a chain or a set which does not exist.
+// has reports whether a chain has a rule. A rule that names a missing chain or set counts as absent.
 func (t table) has(chain, rule string) (bool, error) {
 	err := t.run("-C", chain, rule)
 	exit, failed := errors.AsType[*systool.ExitError](err)
@@ -73,7 +75,7 @@ func (t table) has(chain, rule string) (bool, error) {
 	}
 
 	says := func(phrase string) bool { return strings.Contains(exit.Message, phrase) }
-	if slices.ContainsFunc(signsOfAbsence, says) && !says("Table does not exist") {
+	if slices.ContainsFunc(absentRuleMessages, says) && !says("Table does not exist") {
 		return false, nil
 	}
 	return false, err
@@ -96,7 +98,7 @@ func (t table) chains() (map[string]chainSummary, error) {
 	if err != nil {
 		return nil, err
 	}
-	output += "\n"
+	output += "\n" // so that the last rule ends as the others do
 
 	// The lines are "-P chain policy", "-N chain" and "-A chain rule".
 	chains := map[string]chainSummary{}

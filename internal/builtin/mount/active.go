@@ -31,6 +31,7 @@ func activeMounts() ([]activeMount, error) {
 		return nil, err
 	}
 
+	// A line is "id parent major:minor root point options [tag ...] - type device options".
 	var mounts []activeMount
 	for _, line := range linefile.SplitLines(string(text)) {
 		head, tail, _ := strings.Cut(line, " - ")

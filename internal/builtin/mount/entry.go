@@ -90,9 +90,9 @@ func (e entry) isBind() bool {
 	return slices.Contains(e.optionList(), "bind") || slices.Contains(e.optionList(), "rbind")
 }
 
-// ownsDevice reports whether the entry's device has only one place, as a disk has.
-// A label such as "tmpfs", a share or a folder may be mounted in many.
-func (e entry) ownsDevice() bool {
+// hasExclusiveDevice reports whether the entry's device has only one mount point, as a disk has.
+// A label such as "tmpfs", a share or a folder may have many.
+func (e entry) hasExclusiveDevice() bool {
 	if e.fstype == "swap" || !strings.HasPrefix(e.name, "/") {
 		return true
 	}

@@ -119,16 +119,17 @@ func (edit entryEdit) matchingLines(lines []string) []int {
 	if len(exact) > 0 {
 		return exact
 	}
-	if !e.ownsDevice() {
+	if !e.hasExclusiveDevice() {
 		return findEntries(lines, func(other entry) bool { return other.name == e.name })
 	}
 
-	// A disk moves. But of one that has several places, none is the one that moves.
-	places := findEntries(lines, func(other entry) bool { return other.device == e.device && other.ownsDevice() })
-	if len(places) > 1 {
+	// A disk's only line is moved to the new mount point. If it has several, there is no telling which one is meant.
+	isSameDisk := func(other entry) bool { return other.device == e.device && other.hasExclusiveDevice() }
+	found := findEntries(lines, isSameDisk)
+	if len(found) > 1 {
 		return nil
 	}
-	return places
+	return found
 }
 
 // findEntries returns the indexes of the lines whose entries fit.

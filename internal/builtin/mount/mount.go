@@ -11,8 +11,14 @@ import (
 )
 
 var functions = []function.Function{
-	{Name: "mount.active", Run: function.With(active), ReadOnly: true, Doc: "Describe what is mounted, by mount point."},
-	{Name: "mount.fstab", Run: function.With(fstab), ReadOnly: true, Doc: "Return the entries of fstab, by mount point."},
+	{
+		Name: "mount.active", Run: function.With(active), ReadOnly: true,
+		Doc: "Describe what is mounted, by mount point.",
+	},
+	{
+		Name: "mount.fstab", Run: function.With(fstab), ReadOnly: true,
+		Doc: "Return the entries of fstab, by mount point.",
+	},
 	{
 		Name: "mount.is_mounted", Run: function.With(isMounted), ReadOnly: true,
 		Doc: "Report whether something is mounted on a path.",

@@ -80,7 +80,8 @@ func (a mountedArgs) mountSteps(c *state.Call, e entry) ([]step, error) {
 		if isLocalPath(e.device) && !fileops.Exists(e.device) && !c.Test {
 			return nil, fmt.Errorf("%s does not exist, so %s stays mounted on %s", e.device, current.device, e.name)
 		}
-		note := fmt.Sprintf("Forced unmount because devices don't match. Wanted: %s, current: %s", e.device, current.device)
+		note := fmt.Sprintf("Forced unmount because devices don't match. Wanted: %s, current: %s",
+			e.device, current.device)
 		return []step{reported("umount", value.Str(note), unmountIt), reported("mount", value.True, mountIt)}, nil
 	}
 
@@ -88,6 +89,8 @@ func (a mountedArgs) mountSteps(c *state.Call, e entry) ([]step, error) {
 	if err != nil || len(stale) == 0 {
 		return nil, err
 	}
+
+	// Salt reports a remount under the key umount too.
 	reason := value.Str(fmt.Sprintf(" because options (%s) changed", strings.Join(stale, ",")))
 	if canRemount(e.fstype) {
 		return []step{reported("umount", "Forced remount"+reason, remountIt)}, nil
@@ -121,6 +124,7 @@ func (a mountedArgs) changedOptions(ctx context.Context, e entry, current *activ
 	return a.staleOptions(ctx, e, current, recorded), nil
 }
 
+// remounted is the plan for a watch that has fired.
 func remounted(c *state.Call, a mountedArgs) (state.Plan, error) {
 	e := a.wanted()
 	if !a.Mount {

@@ -68,7 +68,8 @@ func persistSteps(c *state.Call, edit entryEdit) ([]step, error) {
 	}}, nil
 }
 
-// removalSteps returns the step that takes entries out of fstab, or none if it has none. word is Salt's for that.
+// removalSteps returns the step that takes entries out of fstab, or none if there are none.
+// word is what the changes then report.
 func removalSteps(c *state.Call, removal entryRemoval, word string) ([]step, error) {
 	needed, err := removal.preview()
 	if err != nil || !needed {

@@ -96,7 +96,7 @@ func swap(c *state.Call, a swapStateArgs) (state.Plan, error) {
 	return planSteps("The swap area "+a.Name, "set up", steps), nil
 }
 
-// persistSteps is content with an entry under another of the area's names, or with options of its own.
+// persistSteps returns no step if fstab has the area, even under another name or with other options.
 func (a swapStateArgs) persistSteps(c *state.Call) ([]step, error) {
 	entries, err := readEntries(a.Config)
 	if err != nil {

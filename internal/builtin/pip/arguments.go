@@ -8,21 +8,22 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// placeArgs say which pip runs, and how.
-type placeArgs struct {
+// configArgs say which pip runs, and how.
+type configArgs struct {
 	BinEnv string `arg:"bin_env=None" doc:"a virtual environment's folder, a Python or a pip; by default, the pip3 or pip on the PATH"`
 	User   string `arg:"user=None" doc:"the user who runs pip"`
 	Cwd    string `arg:"cwd=None" doc:"the folder in which pip runs"`
 }
 
-func (a placeArgs) place() Place { return Place{Location: a.BinEnv, User: a.User, Cwd: a.Cwd} }
+func (a configArgs) config() Config { return Config{Location: a.BinEnv, User: a.User, Cwd: a.Cwd} }
 
 // vtArg is Salt's switch for showing a tool's output as it comes.
 type vtArg struct {
 	_ function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
 }
 
-// InstallArgs are the arguments of an installation, but for its packages. The refused ones are gone from pip itself.
+// InstallArgs are the arguments of an installation, except for its packages.
+// The refused ones are gone from pip itself.
 type InstallArgs struct {
 	Requirements    []value.Value    `arg:"requirements=None" doc:"files of requirements, which may be salt:// files"`
 	BinEnv          string           `arg:"bin_env=None" doc:"a virtual environment's folder, a Python or a pip; by default, the pip3 or pip on the PATH"`
@@ -71,9 +72,9 @@ type InstallArgs struct {
 	_           function.IgnoredKeywords
 }
 
-// Place returns where the installation happens.
-func (a InstallArgs) Place() Place {
-	return Place{Location: a.BinEnv, User: a.User, Cwd: a.Cwd, Env: a.EnvVars, Target: a.Target}
+// Config returns the pip that the installation uses.
+func (a InstallArgs) Config() Config {
+	return Config{Location: a.BinEnv, User: a.User, Cwd: a.Cwd, Env: a.EnvVars, Target: a.Target}
 }
 
 // HasRequirements reports whether a file of requirements is named.
@@ -81,7 +82,7 @@ func (a InstallArgs) HasRequirements() bool { return len(nonEmpty(a.Requirements
 
 func (a InstallArgs) hasEditable() bool { return len(nonEmpty(a.Editable)) > 0 }
 
-// flags returns pip's options, but for the files of requirements.
+// flags returns pip's options, except for the files of requirements.
 func (a InstallArgs) flags() []string {
 	var flags []string
 	addIf := func(flag string, wanted bool) {
@@ -160,7 +161,7 @@ func nonEmpty(items []value.Value) []string {
 	return texts
 }
 
-// removalArgs are the arguments of a removal, but for its packages.
+// removalArgs are the arguments of a removal, except for its packages.
 type removalArgs struct {
 	Requirements []value.Value `arg:"requirements=None" doc:"files of requirements, whose packages are removed too"`
 	BinEnv       string        `arg:"bin_env=None" doc:"a virtual environment's folder, a Python or a pip; by default, the pip3 or pip on the PATH"`

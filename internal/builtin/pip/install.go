@@ -66,7 +66,7 @@ func (p *Pip) runWithPackages(words []string, packages []Requirement, args Insta
 // copyRequirements copies a salt:// file of requirements, and those that it includes, to a folder that only pip's user
 // can read. It returns the path of the first.
 func (p *Pip) copyRequirements(folder, source, saltenv string) (string, error) {
-	user := value.Str(cmp.Or(p.place.User, systool.User(p.call.Ctx)))
+	user := value.Str(cmp.Or(p.config.User, systool.User(p.call.Ctx)))
 	perms, err := fileops.NewPerms(p.call.Ctx, user, value.None, value.None)
 	if err != nil {
 		return "", err

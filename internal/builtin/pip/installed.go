@@ -50,10 +50,10 @@ func (p *Pip) list(flags ...string) (distributions, error) {
 	return listed, nil
 }
 
-// installed returns the packages of the environment, or of the Place's Target.
+// installed returns the packages of the environment, or of the Config's Target.
 func (p *Pip) installed() (distributions, error) {
-	if p.place.Target != "" {
-		return p.list("--path=" + p.place.Target)
+	if p.config.Target != "" {
+		return p.list("--path=" + p.config.Target)
 	}
 	return p.list()
 }
@@ -91,6 +91,7 @@ func (p *Pip) upgrade(outdated distributions) (*value.Dict, error) {
 		return changes, err
 	}
 
+	// pip also succeeds when it finds nothing that it can install.
 	for _, old := range outdated {
 		if !changes.Has(old.Name) {
 			return changes, fmt.Errorf("pip reported success, but %s is still at %s", old.Name, old.Version)

@@ -26,8 +26,9 @@ var functions = []function.Function{
 		Doc: "Return the installed packages with their versions.",
 	},
 	{
-		Name: "pip.version", Run: function.With(pipVersion, function.Positional("bin_env", "cwd", "user")), ReadOnly: true,
-		Doc: "Return pip's own version.",
+		Name: "pip.version", Run: function.With(pipVersion, function.Positional("bin_env", "cwd", "user")),
+		ReadOnly: true,
+		Doc:      "Return pip's own version.",
 	},
 	{
 		Name: "pip.is_installed", Run: function.With(isInstalled), ReadOnly: true,
@@ -73,7 +74,7 @@ type action func(*Pip, []Requirement, InstallArgs) (*value.Dict, error)
 
 // runAndRelay makes pip's exit status the call's.
 func runAndRelay(c *function.Call, act action, pkgs value.Value, args InstallArgs) (value.Value, error) {
-	p, err := Open(c, args.Place())
+	p, err := Open(c, args.Config())
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +90,8 @@ func runAndRelay(c *function.Call, act action, pkgs value.Value, args InstallArg
 }
 
 // listAt opens a pip, and returns one of its lists of packages.
-func listAt(c *function.Call, place Place, which func(*Pip) (distributions, error)) (distributions, error) {
-	p, err := Open(c, place)
+func listAt(c *function.Call, config Config, which func(*Pip) (distributions, error)) (distributions, error) {
+	p, err := Open(c, config)
 	if err != nil {
 		return nil, err
 	}
@@ -98,16 +99,16 @@ func listAt(c *function.Call, place Place, which func(*Pip) (distributions, erro
 }
 
 type freezeArgs struct {
-	placeArgs
+	configArgs
 	vtArg
 	EnvVars *value.Dict `arg:"env_vars=None" doc:"environment variables for pip"`
 	_       function.IgnoredKeywords
 }
 
 func freeze(c *function.Call, a freezeArgs) (value.Value, error) {
-	place := a.place()
-	place.Env = a.EnvVars
-	p, err := Open(c, place)
+	config := a.config()
+	config.Env = a.EnvVars
+	p, err := Open(c, config)
 	if err != nil {
 		return nil, err
 	}
@@ -118,16 +119,16 @@ func freeze(c *function.Call, a freezeArgs) (value.Value, error) {
 
 type listArgs struct {
 	Prefix string `arg:"prefix=None" doc:"list only the names that start with this, in either case"`
-	placeArgs
+	configArgs
 	EnvVars *value.Dict `arg:"env_vars=None" doc:"environment variables for pip"`
 	vtArg
 	_ function.IgnoredKeywords
 }
 
 func list(c *function.Call, a listArgs) (value.Value, error) {
-	place := a.place()
-	place.Env = a.EnvVars
-	installed, err := listAt(c, place, (*Pip).installed)
+	config := a.config()
+	config.Env = a.EnvVars
+	installed, err := listAt(c, config, (*Pip).installed)
 	if err != nil {
 		return nil, err
 	}
@@ -141,8 +142,8 @@ func list(c *function.Call, a listArgs) (value.Value, error) {
 	return listed, nil
 }
 
-func pipVersion(c *function.Call, a placeArgs) (value.Value, error) {
-	p, err := Open(c, a.place())
+func pipVersion(c *function.Call, a configArgs) (value.Value, error) {
+	p, err := Open(c, a.config())
 	if err != nil {
 		return nil, err
 	}
@@ -160,17 +161,17 @@ func pipVersion(c *function.Call, a placeArgs) (value.Value, error) {
 
 type isInstalledArgs struct {
 	Name string `arg:"pkgname" doc:"the package"`
-	placeArgs
+	configArgs
 }
 
 func isInstalled(c *function.Call, a isInstalledArgs) (value.Value, error) {
-	installed, err := listAt(c, a.place(), (*Pip).installed)
+	installed, err := listAt(c, a.config(), (*Pip).installed)
 	_, found := installed.find(a.Name)
 	return value.Bool(found), err
 }
 
-func listUpgrades(c *function.Call, a placeArgs) (value.Value, error) {
-	outdated, err := listAt(c, a.place(), (*Pip).outdated)
+func listUpgrades(c *function.Call, a configArgs) (value.Value, error) {
+	outdated, err := listAt(c, a.config(), (*Pip).outdated)
 	if err != nil {
 		return nil, err
 	}
@@ -184,25 +185,26 @@ func listUpgrades(c *function.Call, a placeArgs) (value.Value, error) {
 
 type upgradeAvailableArgs struct {
 	Name string `arg:"pkg" doc:"the package"`
-	placeArgs
+	configArgs
 }
 
 func upgradeAvailable(c *function.Call, a upgradeAvailableArgs) (value.Value, error) {
-	outdated, err := listAt(c, a.place(), (*Pip).outdated)
+	outdated, err := listAt(c, a.config(), (*Pip).outdated)
 	_, found := outdated.find(a.Name)
 	return value.Bool(found), err
 }
 
 type upgradeArgs struct {
-	placeArgs
+	configArgs
 	vtArg
 }
 
 func upgrade(c *function.Call, a upgradeArgs) (value.Value, error) {
-	p, err := Open(c, a.place())
+	p, err := Open(c, a.config())
 	if err != nil {
 		return nil, err
 	}
+
 	outdated, err := p.outdated()
 	if err != nil {
 		return nil, err

@@ -78,7 +78,8 @@ func rejoin(parts []string) []string {
 	for _, part := range parts {
 		last := len(texts) - 1
 		isComparison := strings.ContainsAny(part[:1], "<>=!~")
-		if last >= 0 && (isComparison || strings.Count(texts[last], "[") > strings.Count(texts[last], "]")) {
+		inExtras := last >= 0 && strings.Count(texts[last], "[") > strings.Count(texts[last], "]")
+		if inExtras || last >= 0 && isComparison {
 			texts[last] += "," + part
 		} else {
 			texts = append(texts, part)
@@ -94,7 +95,8 @@ func ParseRequirement(text string) (Requirement, error) {
 		return r, fmt.Errorf("%q is not a Python package", text)
 	}
 	if _, egg, found := strings.Cut(r.Text, "#egg="); found {
-		r.Name = egg[:strings.IndexAny(egg+"&", "&[=")]
+		end := strings.IndexAny(egg+"&", "&[=") // the added sign ends a name that stands last
+		r.Name = egg[:end]
 		return r, nil
 	}
 
@@ -103,6 +105,7 @@ func ParseRequirement(text string) (Requirement, error) {
 		r.Opaque = true
 		return r, nil
 	}
+
 	name, rest := parts[1], parts[3]
 	if strings.HasPrefix(rest, "@") || strings.Contains(rest, ";") { // a URL, or a marker
 		r.Name, r.Opaque = name, true

@@ -17,8 +17,12 @@ func TestVersionsFollowPEP440(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestComparisonsFollowPEP440(t *testing.T) {
 	for text, want := range map[string]bool{
-		"a": true, "a==1.4.0": true, "a[x,y] == 1.*": true, "a!=1.4.*": false, "a~=1.2": true, "a~=1.2.0": false, "a (>1, <1.4)": false, "a===1.4": false,
+		"a": true, "a==1.4.0": true, "a[x,y] == 1.*": true, "a!=1.4.*": false, "a~=1.2": true,
+		"a~=1.2.0": false, "a (>1, <1.4)": false, "a===1.4": false,
 	} {
 		if r, err := ParseRequirement(text); err != nil || r.Name != "a" || r.Allows("1.4+local") != want {
 			t.Errorf("%s: got %+v, %v; want it to allow 1.4+local: %v", text, r, err, want)
@@ -27,7 +31,9 @@ func TestVersionsFollowPEP440(t *testing.T) {
 }
 
 func TestRequirementsSplitOnlyBetweenPackages(t *testing.T) {
-	all, err := Requirements(value.Str("a >= 1,  < 2,b[x,y],git+file:///c#egg=c&subdirectory=d,/opt/e.whl,f @ file:///f"))
+	const text = "a >= 1,  < 2,b[x,y],git+file:///c#egg=c&subdirectory=d,/opt/e.whl,f @ file:///f"
+	all, err := Requirements(value.Str(text))
+
 	var names []string
 	for _, r := range all {
 		names = append(names, r.Name)

@@ -52,7 +52,7 @@ func (a installedArgs) wanted() ([]Requirement, error) {
 
 func planInstalled(c *state.Call, a installedArgs) (state.Plan, error) {
 	a.BinEnv, a.Saltenv = cmp.Or(a.BinEnv, a.PipBin), c.Saltenv()
-	p, err := Open(&c.Call, a.Place())
+	p, err := Open(&c.Call, a.Config())
 	if err != nil {
 		return planWithoutPip(c, err)
 	}
@@ -68,14 +68,19 @@ func planInstalled(c *state.Call, a installedArgs) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	surelyDue := func(r Requirement) bool { return a.ForceReinstall || a.IgnoreInstalled || !r.Opaque && !before.meet(r) }
-	wanted = slices.DeleteFunc(wanted, func(r Requirement) bool { return !surelyDue(r) && !r.Opaque && !a.Upgrade })
+
+	// The list of installed packages settles most requirements. Only pip can judge an opaque one, or an upgrade.
+	needsInstall := func(r Requirement) bool {
+		return a.ForceReinstall || a.IgnoreInstalled || !r.Opaque && !before.meet(r)
+	}
+	isSettled := func(r Requirement) bool { return !needsInstall(r) && !r.Opaque && !a.Upgrade }
+	wanted = slices.DeleteFunc(wanted, isSettled)
 	if len(wanted) == 0 {
 		return state.Unchanged(allInstalled), nil
 	}
 
 	// Asking pip costs as much as letting it install, so only a test does.
-	if c.Test && !slices.ContainsFunc(wanted, surelyDue) && !p.WouldInstall(wanted, a.InstallArgs) {
+	if c.Test && !slices.ContainsFunc(wanted, needsInstall) && !p.WouldInstall(wanted, a.InstallArgs) {
 		return state.Unchanged(allInstalled), nil
 	}
 	return state.Change("The Python packages are set to be installed", nil, func() (state.Report, error) {
@@ -100,11 +105,13 @@ func installAndReport(p *Pip, wanted []Requirement, before distributions, args I
 	for _, r := range wanted {
 		old, _ := before.find(r.Name)
 		now, isListed := after.find(r.Name)
+		wasReinstalled := failure == nil && wasInstalled(output, now)
+
 		switch {
-		case isListed && (now.Version != old.Version || failure == nil && wasInstalled(output, now)):
+		case isListed && (now.Version != old.Version || wasReinstalled):
 			changes.Set(r.Name+"=="+now.Version, value.Str("Installed"))
 		case r.Name == "" && failure == nil && strings.Contains(output, successLine):
-			changes.Set(r.Text+"==???", value.Str("Installed"))
+			changes.Set(r.Text+"==???", value.Str("Installed")) // as Salt reports a URL or a path
 		}
 	}
 
@@ -135,6 +142,7 @@ func wasInstalled(output string, d distribution) bool {
 	return slices.ContainsFunc(strings.Fields(names), func(name string) bool { return canonical(name) == wanted })
 }
 
+// planFromFiles is the plan for requirements or editable, whose packages only pip knows.
 func planFromFiles(c *state.Call, p *Pip, args InstallArgs) state.Plan {
 	const unchanged = "Requirements were already installed."
 	if c.Test && !p.WouldInstall(nil, args) {
@@ -166,7 +174,7 @@ type removedArgs struct {
 
 func planRemoved(c *state.Call, a removedArgs) (state.Plan, error) {
 	args := a.asInstallArgs(c.Saltenv())
-	p, err := Open(&c.Call, args.Place())
+	p, err := Open(&c.Call, args.Config())
 	if err != nil {
 		return planWithoutPip(c, err)
 	}
@@ -206,7 +214,7 @@ type uptodateArgs struct {
 }
 
 func planUptodate(c *state.Call, a uptodateArgs) (state.Plan, error) {
-	p, err := Open(&c.Call, a.place())
+	p, err := Open(&c.Call, a.config())
 	if err != nil {
 		return planWithoutPip(c, err)
 	}

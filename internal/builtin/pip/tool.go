@@ -15,8 +15,8 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Place says which pip runs, and how. Every field may be empty.
-type Place struct {
+// Config says which pip runs, and how. Every field may be empty.
+type Config struct {
 	// Location is an environment's folder, a Python or a pip. Empty means the system's.
 	Location string
 	// User replaces a state's runas.
@@ -30,7 +30,7 @@ type Place struct {
 // Pip is the pip of one Python environment.
 type Pip struct {
 	call    *function.Call
-	place   Place
+	config  Config
 	command []string
 	env     *value.Dict
 }
@@ -46,10 +46,10 @@ func Interpreter(folder string) string {
 }
 
 // Open finds a pip.
-func Open(c *function.Call, place Place) (*Pip, error) {
-	program := findProgram(c.Ctx, place.Location)
+func Open(c *function.Call, config Config) (*Pip, error) {
+	program := findProgram(c.Ctx, config.Location)
 	if program == "" {
-		return nil, fmt.Errorf("there is no pip or Python at %s", cmp.Or(place.Location, "any folder of the PATH"))
+		return nil, fmt.Errorf("there is no pip or Python at %s", cmp.Or(config.Location, "any folder of the PATH"))
 	}
 	command := []string{program}
 	if name := filepath.Base(program); strings.Contains(name, "python") || strings.HasPrefix(name, "pypy") {
@@ -57,10 +57,10 @@ func Open(c *function.Call, place Place) (*Pip, error) {
 	}
 
 	env := value.NewDict().Set("PIP_DISABLE_PIP_VERSION_CHECK", value.Str("1")).Set("PIP_NO_INPUT", value.Str("1"))
-	if fileops.IsDir(place.Location) {
-		env.Set("VIRTUAL_ENV", value.Str(place.Location))
+	if fileops.IsDir(config.Location) {
+		env.Set("VIRTUAL_ENV", value.Str(config.Location))
 	}
-	return &Pip{call: c, place: place, command: command, env: env.Update(place.Env)}, nil
+	return &Pip{call: c, config: config, command: command, env: env.Update(config.Env)}, nil
 }
 
 // findProgram returns the path of a pip or a Python, or "".
@@ -90,10 +90,10 @@ func (p *Pip) run(args ...string) (*value.Dict, error) {
 		Set("env", env).
 		Set("ignore_retcode", value.True).
 		Set("output_loglevel", value.Str("quiet")) // an index's URL may hold a password
-	if p.place.Cwd != "" {
-		options.Set("cwd", value.Str(p.place.Cwd))
+	if p.config.Cwd != "" {
+		options.Set("cwd", value.Str(p.config.Cwd))
 	}
-	return RunAll(p.call, p.place.User, slices.Concat(p.command, args), options)
+	return RunAll(p.call, p.config.User, slices.Concat(p.command, args), options)
 }
 
 // RunAll runs a program without a shell, as user or else as a state's runas. options may be nil.

@@ -75,7 +75,7 @@ func (v version) head(n int) []int {
 	return slices.Concat([]int{v.epoch}, v.release, make([]int, n))[:n+1]
 }
 
-// meets reports whether a version passes one comparison. What is no valid version is compared as text.
+// meets reports whether a version passes one comparison. Invalid versions are compared as text.
 func meets(installed, operator, wanted string) bool {
 	prefix, hasWildcard := strings.CutSuffix(wanted, ".*")
 	have, validHave := parseVersion(installed)
@@ -87,7 +87,10 @@ func meets(installed, operator, wanted string) bool {
 	sameHead := func(n int) bool { return slices.Equal(have.head(n), want.head(n)) }
 	n := max(len(have.release), len(want.release))
 	order := cmp.Or(slices.Compare(have.head(n), want.head(n)), slices.Compare(have.stage[:], want.stage[:]))
-	equal := hasWildcard && sameHead(len(want.release)) || order == 0 && (want.local == "" || want.local == have.local)
+
+	// A local part, such as +ubuntu1, counts only if the comparison has one.
+	sameLocal := want.local == "" || want.local == have.local
+	equal := hasWildcard && sameHead(len(want.release)) || order == 0 && sameLocal
 
 	switch operator {
 	case "==":

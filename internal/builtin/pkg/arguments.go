@@ -73,8 +73,8 @@ type withTools interface{ tools() toolArgs }
 
 func (a toolArgs) tools() toolArgs { return a }
 
-// tuner is a struct with arguments of its own for the package manager.
-type tuner interface{ tune(*pkgmgr.Options) }
+// withOptions is a struct with further arguments for the package manager, beyond toolArgs.
+type withOptions interface{ addOptions(*pkgmgr.Options) }
 
 // optionsOf returns what a struct of arguments asks of the package manager.
 func optionsOf(args withTools) (pkgmgr.Options, error) {
@@ -105,11 +105,13 @@ func optionsOf(args withTools) (pkgmgr.Options, error) {
 		ChangeVendor:      a.AllowVendorChange || !a.NoVendorChange,
 		IgnoreRepoFailure: a.IgnoreRepoFailure,
 	}
+
+	// install_recommends outranks no_recommends. Unset, its value is false.
 	if a.InstallRecommends.Set || a.NoRecommends {
 		options.Recommends = new(a.InstallRecommends.Value)
 	}
-	if own, ok := args.(tuner); ok {
-		own.tune(&options)
+	if own, ok := args.(withOptions); ok {
+		own.addOptions(&options)
 	}
 
 	for _, item := range itemsIfAny(a.Env) {
@@ -151,7 +153,7 @@ type advisoryArgs struct {
 	BZ          []string `arg:"bz=None" doc:"take only the fixes for these Bugzilla ids, on dnf"`
 }
 
-func (a advisoryArgs) tune(options *pkgmgr.Options) {
+func (a advisoryArgs) addOptions(options *pkgmgr.Options) {
 	add := func(wanted bool, flag string) {
 		if wanted {
 			options.Advisories = append(options.Advisories, flag)

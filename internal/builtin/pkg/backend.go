@@ -103,6 +103,7 @@ func (m *manager) install(packages []pkgmgr.Wanted) (*value.Dict, error) {
 		}
 		packages[i] = fetched
 	}
+
 	return m.Install(packages)
 }
 

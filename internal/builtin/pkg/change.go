@@ -16,8 +16,8 @@ var changeFunctions = []function.Function{
 	},
 	{
 		Name: "pkg.install",
-		Run: withManager(install,
-			function.Positional("name", "refresh", "fromrepo", "skip_verify", "debconf", "pkgs", "sources", "reinstall")),
+		Run: withManager(install, function.Positional(
+			"name", "refresh", "fromrepo", "skip_verify", "debconf", "pkgs", "sources", "reinstall")),
 		Doc: "Install packages, and return the old and new version of each that changed.",
 	},
 	{
@@ -54,7 +54,7 @@ type refreshArgs struct {
 	commonArgs
 }
 
-func (a refreshArgs) tune(options *pkgmgr.Options) {
+func (a refreshArgs) addOptions(options *pkgmgr.Options) {
 	options.FailHard = a.FailHard
 	options.RefreshOnlyStale = !a.Force.Or(true)
 }
@@ -82,14 +82,14 @@ func install(m *manager, a installArgs) (value.Value, error) {
 	if err := m.refreshIf(a.Refresh); err != nil {
 		return nil, err
 	}
-	if err := preseed(m.call, a.Debconf, a.Saltenv); err != nil {
+	if err := loadDebconf(m.call, a.Debconf, a.Saltenv); err != nil {
 		return nil, err
 	}
 	return reportChanges(m.install(packages))
 }
 
-// preseed loads a file of debconf answers, unless source is empty.
-func preseed(c *function.Call, source, saltenv string) error {
+// loadDebconf loads a file of debconf answers, unless source is empty.
+func loadDebconf(c *function.Call, source, saltenv string) error {
 	if source == "" {
 		return nil
 	}

@@ -27,8 +27,8 @@ func owner(m *manager, a ownerArgs) (value.Value, error) {
 	return unwrapSingle(answers), nil
 }
 
-// findInstalled returns the packages that fit the patterns, or all, and a complaint for each pattern that fits none.
-func (m *manager) findInstalled(patterns []string) (names, complaints []string, err error) {
+// findInstalled returns the packages that fit the patterns, or all, and a message for each pattern that fits none.
+func (m *manager) findInstalled(patterns []string) (names, problems []string, err error) {
 	inventory, err := m.Inventory()
 	if err != nil {
 		return nil, nil, err
@@ -40,11 +40,11 @@ func (m *manager) findInstalled(patterns []string) (names, complaints []string, 
 	for _, pattern := range patterns {
 		found := m.installedLike(inventory, pattern)
 		if len(found) == 0 {
-			complaints = append(complaints, fmt.Sprintf("package %s is not installed", pattern))
+			problems = append(problems, fmt.Sprintf("package %s is not installed", pattern))
 		}
 		names = append(names, found...)
 	}
-	return names, complaints, nil
+	return names, problems, nil
 }
 
 type filesArgs struct {
@@ -53,7 +53,7 @@ type filesArgs struct {
 }
 
 func fileList(m *manager, a filesArgs) (value.Value, error) {
-	names, complaints, err := m.findInstalled(a.Packages)
+	names, problems, err := m.findInstalled(a.Packages)
 	if err != nil {
 		return nil, err
 	}
@@ -68,11 +68,12 @@ func fileList(m *manager, a filesArgs) (value.Value, error) {
 	}
 
 	slices.Sort(all)
-	return value.NewDict().Set("errors", value.StrList(complaints)).Set("files", value.StrList(slices.Compact(all))), nil
+	all = slices.Compact(all)
+	return value.NewDict().Set("errors", value.StrList(problems)).Set("files", value.StrList(all)), nil
 }
 
 func fileDict(m *manager, a filesArgs) (value.Value, error) {
-	names, complaints, err := m.findInstalled(a.Packages)
+	names, problems, err := m.findInstalled(a.Packages)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func fileDict(m *manager, a filesArgs) (value.Value, error) {
 		}
 		packages.Set(name, value.StrList(files))
 	}
-	return value.NewDict().Set("errors", value.StrList(complaints)).Set("packages", packages), nil
+	return value.NewDict().Set("errors", value.StrList(problems)).Set("packages", packages), nil
 }
 
 type infoArgs struct {
@@ -98,12 +99,12 @@ type infoArgs struct {
 }
 
 func infoInstalled(m *manager, a infoArgs) (value.Value, error) {
-	names, complaints, err := m.findInstalled(a.Names)
+	names, problems, err := m.findInstalled(a.Names)
 	if err != nil {
 		return nil, err
 	}
-	if len(complaints) > 0 && a.FailHard {
-		return nil, errors.New(strings.Join(complaints, "; "))
+	if len(problems) > 0 && a.FailHard {
+		return nil, errors.New(strings.Join(problems, "; "))
 	}
 
 	packages, chosen := value.NewDict(), commaWords(a.Attr)
@@ -112,6 +113,7 @@ func infoInstalled(m *manager, a infoArgs) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
+
 		for _, key := range details.Keys() {
 			if len(chosen) > 0 && !slices.Contains(chosen, value.Text(key)) {
 				details.Delete(key)

@@ -30,7 +30,7 @@ func changeHolds(m *manager, a holdArgs, held bool) (value.Value, error) {
 		return nil, err
 	}
 
-	// These get a report, and are left alone.
+	// Two kinds of package only get a report: one that would change under test, and an unknown one to release.
 	skipped := value.NewDict()
 	for _, name := range names {
 		isPending := slices.Contains(pending, name)

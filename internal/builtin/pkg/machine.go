@@ -37,8 +37,8 @@ func kindOf(c *function.Call) (pkgmgr.Kind, error) {
 		}
 		// What a site's own provider lacks is left to the machine's usual package manager.
 		if c.Env.Functions.Override("pkg") == "" {
-			return "", fmt.Errorf("the setting providers names '%s' for pkg; brine has aptpkg, yumpkg, zypperpkg and apkpkg",
-				value.Text(chosen))
+			return "", fmt.Errorf("the setting providers names '%s' for pkg; "+
+				"brine has aptpkg, yumpkg, zypperpkg and apkpkg", value.Text(chosen))
 		}
 	}
 
@@ -46,7 +46,8 @@ func kindOf(c *function.Call) (pkgmgr.Kind, error) {
 	if kind, known := kindsByFamily[family]; known {
 		return kind, nil
 	}
-	return "", fmt.Errorf("brine manages no packages on the os_family '%s'; it knows apt, dnf, yum, zypper and apk", family)
+	return "", fmt.Errorf("brine manages no packages on the os_family '%s'; "+
+		"it knows apt, dnf, yum, zypper and apk", family)
 }
 
 func saltFile(c *function.Call) string {
@@ -54,12 +55,12 @@ func saltFile(c *function.Call) string {
 	return cmp.Or(saltFiles[kind], "pkg")
 }
 
-type memoryKey struct{}
+type cacheKey struct{}
 
-// memoryOf returns what the call's job knows of the packages.
-func memoryOf(c *function.Call) *pkgmgr.Memory {
-	memory, _ := function.Remember(c, memoryKey{}, func() (*pkgmgr.Memory, error) { return &pkgmgr.Memory{}, nil })
-	return memory
+// cacheOf returns the cache that all calls of a job share.
+func cacheOf(c *function.Call) *pkgmgr.Cache {
+	cache, _ := function.Remember(c, cacheKey{}, func() (*pkgmgr.Cache, error) { return &pkgmgr.Cache{}, nil })
+	return cache
 }
 
 // newManager returns the machine's package manager, as the settings and grains describe it.
@@ -81,10 +82,11 @@ func newManager(c *function.Call, options pkgmgr.Options) (*pkgmgr.Manager, erro
 		Env:         siteVariables(c.Env.Opts, kind),
 		Log:         c.Env.Log,
 	}
-	return pkgmgr.New(c.Ctx, machine, options, memoryOf(c)), nil
+	return pkgmgr.New(c.Ctx, machine, options, cacheOf(c)), nil
 }
 
-// checkOptions refuses the options that hold a change back, if the tool lacks them. As in Salt, it ignores any others.
+// checkOptions refuses an option that limits a change, if the tool lacks it. As in Salt, other tools' options are
+// otherwise ignored.
 func checkOptions(kind pkgmgr.Kind, options pkgmgr.Options) error {
 	var argument string
 	switch {

@@ -28,13 +28,13 @@ var queryFunctions = []function.Function{
 	},
 	{
 		Name: "pkg.latest_version", Run: withManager(latestVersion),
-		Doc: "Return the version that would be installed, which is empty if there is none newer than the installed one." +
-			"\n\nFor several names, return a dictionary.",
+		Doc: "Return the version that would be installed, which is empty if there is none newer than the installed " +
+			"one.\n\nFor several names, return a dictionary.",
 	},
 	{Name: "pkg.available_version", Run: withManager(latestVersion), Doc: "The same as pkg.latest_version."},
 	{
 		Name: "pkg.upgrade_available", Run: withManager(upgradeAvailable),
-		Doc: "Report whether a newer version of a package is on offer.",
+		Doc: "Report whether a newer version of a package is available.",
 	},
 	{
 		Name: "pkg.list_repo_pkgs", Run: withManager(listRepoPkgs), ReadOnly: true,
@@ -46,7 +46,10 @@ var queryFunctions = []function.Function{
 			function.Positional("refresh", "dist_upgrade"), function.Default("dist_upgrade", value.True)),
 		Doc: "Return the packages that an upgrade would change, with their new versions.",
 	},
-	{Name: "pkg.list_holds", Run: withManager(listHolds), ReadOnly: true, Doc: "Return the names of the held packages."},
+	{
+		Name: "pkg.list_holds", Run: withManager(listHolds), ReadOnly: true,
+		Doc: "Return the names of the held packages.",
+	},
 	{
 		Name: "pkg.owner", Run: withManager(owner), ReadOnly: true,
 		Doc: "Return the package that a file belongs to, or nothing.\n\nFor several paths, return a dictionary.",
@@ -90,8 +93,8 @@ func unwrapSingle(answers *value.Dict) value.Value {
 	return value.Str("")
 }
 
-// named checks the names of packages.
-func (m *manager) named(names ...string) ([]pkgmgr.Wanted, error) {
+// parseNames checks and normalizes the names of packages.
+func (m *manager) parseNames(names ...string) ([]pkgmgr.Wanted, error) {
 	var packages []pkgmgr.Wanted
 	for _, name := range names {
 		wanted, err := m.Package(name)
@@ -205,7 +208,7 @@ type latestVersionArgs struct {
 }
 
 func latestVersion(m *manager, a latestVersionArgs) (value.Value, error) {
-	asked, err := m.named(a.Names...)
+	asked, err := m.parseNames(a.Names...)
 	if err != nil {
 		return nil, err
 	}
@@ -236,7 +239,7 @@ type upgradeAvailableArgs struct {
 }
 
 func upgradeAvailable(m *manager, a upgradeAvailableArgs) (value.Value, error) {
-	asked, err := m.named(a.Name)
+	asked, err := m.parseNames(a.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -258,18 +261,18 @@ func listRepoPkgs(m *manager, a listRepoPkgsArgs) (value.Value, error) {
 	if len(a.Names) == 0 {
 		return nil, function.BadArgument("name at least one package")
 	}
-	asked, err := m.named(a.Names...)
+	asked, err := m.parseNames(a.Names...)
 	if err != nil {
 		return nil, err
 	}
-	offers, err := m.Offers(pkgmgr.Names(asked))
+	found, err := m.Available(pkgmgr.Names(asked))
 	if err != nil {
 		return nil, err
 	}
 
 	listed := value.NewDict()
-	for name, offer := range offers {
-		listed.Set(name, value.StrList(offer.Versions))
+	for name, available := range found {
+		listed.Set(name, value.StrList(available.Versions))
 	}
 	return listed.Sorted(), nil
 }

@@ -18,9 +18,13 @@ var repoFunctions = []function.Function{
 	},
 	{
 		Name: "pkg.mod_repo", Run: function.With(modRepo),
-		Doc: "Add or change a repository, and return its settings.\n\nIt takes the arguments of the state pkgrepo.managed.",
+		Doc: "Add or change a repository, and return its settings.\n\n" +
+			"It takes the arguments of the state pkgrepo.managed.",
 	},
-	{Name: "pkg.del_repo", Run: function.With(delRepo), Doc: "Remove a repository, and its file if nothing else is in it."},
+	{
+		Name: "pkg.del_repo", Run: function.With(delRepo),
+		Doc: "Remove a repository, and its file if nothing else is in it.",
+	},
 }
 
 type listReposArgs struct {
@@ -65,6 +69,7 @@ func modRepo(c *function.Call, a modRepoArgs) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	edit, err := repo.Configure()
 	if err != nil {
 		return nil, err
@@ -102,6 +107,7 @@ func delRepo(c *function.Call, a delRepoArgs) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	edit, err := repo.Remove()
 	if err != nil {
 		return nil, err
@@ -159,7 +165,8 @@ func asArgumentError(err error) error {
 
 	switch invalid {
 	case pkgrepo.ErrKeyID:
-		return function.BadArgument("'keyid' must have 8 or more hexadecimal digits; quote one that looks like a number")
+		return function.BadArgument("'keyid' must have 8 or more hexadecimal digits; " +
+			"quote one that looks like a number")
 	case pkgrepo.ErrNoSignedBy:
 		return function.BadArgument("with 'aptkey' off, the repository needs the option signed-by")
 	case pkgrepo.ErrTitle:

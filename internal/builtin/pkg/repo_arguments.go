@@ -179,6 +179,7 @@ func (a RepoSettingArgs) checkApt() error {
 	case a.File != "" && (!filepath.IsAbs(a.File) || strings.HasSuffix(a.File, ".sources")):
 		return function.BadArgument("'file' must be the absolute path of a .list file")
 	}
+
 	return nil
 }
 

@@ -43,6 +43,8 @@ func (s selection) packages(b backend) ([]pkgmgr.Wanted, error) {
 			if err != nil {
 				return nil, err
 			}
+
+			// Of a repeated item, only the last stays.
 			packages = slices.DeleteFunc(packages, func(earlier pkgmgr.Wanted) bool { return earlier == wanted })
 			packages = append(packages, wanted)
 		}
@@ -67,7 +69,8 @@ func (s selection) upgradeNames(b backend) ([]string, error) {
 
 	for _, wanted := range packages {
 		if wanted.Version != "" && wanted.Version != pkgmgr.Latest {
-			return nil, function.BadArgument("an upgrade takes no version, as %s has; install that version instead", wanted.Name)
+			return nil, function.BadArgument("an upgrade takes no version, as %s has; install that version instead",
+				wanted.Name)
 		}
 	}
 	return pkgmgr.Names(packages), nil
@@ -98,7 +101,8 @@ func readPackage(b backend, name string, detail value.Value, isSource bool) (pkg
 
 	if isSource {
 		if text == "" {
-			return wanted, function.BadArgument("each item of 'sources' must be a name with the URL or path of its file")
+			return wanted, function.BadArgument(
+				"each item of 'sources' must be a name with the URL or path of its file")
 		}
 		wanted.File = text
 		return wanted, nil

@@ -17,8 +17,10 @@ import (
 type siteModule struct {
 	call *state.Call
 	args toolArgs
-	// options go to every function that takes them, advisories only to those that upgrade, and extra only to the site's.
-	options, advisories, extra *value.Dict
+	// options go to every function that takes them, and advisories only to those that upgrade.
+	options, advisories *value.Dict
+	// extra holds the state's further keywords, which only the site's own functions get.
+	extra *value.Dict
 	// refreshDue is true until a function has been told to refresh.
 	refreshDue bool
 }
@@ -94,15 +96,15 @@ func (s *siteModule) invokeForDict(name string, kwargs *value.Dict) (*value.Dict
 
 func (*siteModule) kind() pkgmgr.Kind { return "" }
 
-// Refresh only notes the wish. As in Salt, the next function that reads the repositories gets refresh=True.
+// Refresh fetches nothing itself. As in Salt, the next function that reads the repositories gets refresh=True.
 func (s *siteModule) Refresh() (value.Value, error) {
-	memoryOf(&s.call.Call).ClaimRefresh()
+	cacheOf(&s.call.Call).ClaimRefresh()
 	s.refreshDue = true
 	return value.None, nil
 }
 
 func (s *siteModule) RefreshOnce() error {
-	s.refreshDue = memoryOf(&s.call.Call).ClaimRefresh()
+	s.refreshDue = cacheOf(&s.call.Call).ClaimRefresh()
 	return nil
 }
 
@@ -115,8 +117,11 @@ func (s *siteModule) takeRefresh() *value.Dict {
 
 func (s *siteModule) Package(name string) (pkgmgr.Wanted, error) {
 	const normalize = "pkg.normalize_name"
-	_, unknownSystem := kindOf(&s.call.Call)
-	if !s.args.Normalize || unknownSystem != nil && !s.owns(normalize) {
+
+	// The built-in function needs a package manager that brine knows.
+	_, kindErr := kindOf(&s.call.Call)
+	canNormalize := kindErr == nil || s.owns(normalize)
+	if !s.args.Normalize || !canNormalize {
 		return pkgmgr.Wanted{Name: name}, nil
 	}
 
@@ -124,6 +129,8 @@ func (s *siteModule) Package(name string) (pkgmgr.Wanted, error) {
 	if err != nil {
 		return pkgmgr.Wanted{}, err
 	}
+
+	// On apk, normalizing drops a repository's tag, which the installation still needs.
 	wanted := pkgmgr.Wanted{Name: value.Text(normal)}
 	if tag, found := strings.CutPrefix(name, wanted.Name+"@"); found {
 		wanted.Tag = "@" + tag
@@ -131,7 +138,7 @@ func (s *siteModule) Package(name string) (pkgmgr.Wanted, error) {
 	return wanted, nil
 }
 
-// matcher judges versions by pkg.version_cmp. It stores that function's first error in failure.
+// matcher compares versions with pkg.version_cmp. It stores that function's first error in failure.
 func (s *siteModule) matcher(failure *error) pkgmgr.Matcher {
 	order := func(a, b string) int {
 		result, err := s.call.Invoke("pkg.version_cmp", []value.Value{value.Str(a), value.Str(b)}, nil)
@@ -206,9 +213,9 @@ func (s *siteModule) Newer(packages []pkgmgr.Wanted) (map[string]string, error) 
 
 // inspect reads only the kind of file that the machine's own package manager takes.
 func (s *siteModule) inspect(source string) (pkgmgr.Wanted, error) {
-	kind, unknownSystem := kindOf(&s.call.Call)
+	kind, kindErr := kindOf(&s.call.Call)
 	address, _, _ := strings.Cut(source, "?")
-	canRead := unknownSystem == nil && strings.HasSuffix(address, kind.FileSuffix())
+	canRead := kindErr == nil && strings.HasSuffix(address, kind.FileSuffix())
 	if !canRead {
 		return pkgmgr.Wanted{}, nil
 	}
@@ -276,6 +283,7 @@ func (s *siteModule) Remove(packages []pkgmgr.Wanted, purge bool) (*value.Dict, 
 	if purge {
 		name = "pkg.purge"
 	}
+
 	// Salt passes a lone package as name, so a module may read only that.
 	kwargs := value.NewDict().Set("name", value.Str(present[0].Name)).Set("pkgs", asItems(present))
 	changes, err := s.invokeForDict(name, kwargs)
@@ -283,6 +291,7 @@ func (s *siteModule) Remove(packages []pkgmgr.Wanted, purge bool) (*value.Dict, 
 		return nil, err
 	}
 
+	// A module may return changes for a package that it has kept.
 	left, err := s.Removable(packages, purge)
 	if len(left) > 0 {
 		return changes, fmt.Errorf("%s reported success, but did not remove %s", name, commaJoined(pkgmgr.Names(left)))

@@ -172,7 +172,7 @@ func (in *installer) unmet(packages []pkgmgr.Wanted, orNewer bool) ([]pkgmgr.Wan
 	if err != nil {
 		return nil, err
 	}
-	newer, err := in.askRepositories(packages, inventory)
+	newer, err := in.newerVersions(packages, inventory)
 	if err != nil {
 		return nil, err
 	}
@@ -190,24 +190,24 @@ func (in *installer) unmet(packages []pkgmgr.Wanted, orNewer bool) ([]pkgmgr.Wan
 	return unmet, nil
 }
 
-// askRepositories returns the newer versions of the packages that the inventory alone cannot settle. Only the
+// newerVersions returns the newer versions of the packages that the inventory alone cannot settle. Only the
 // repositories can tell what is newest, and whether a name that another package provides is also that of a real one.
-func (in *installer) askRepositories(packages []pkgmgr.Wanted, inventory *pkgmgr.Inventory) (map[string]string, error) {
-	var doubtful []pkgmgr.Wanted
+func (in *installer) newerVersions(packages []pkgmgr.Wanted, inventory *pkgmgr.Inventory) (map[string]string, error) {
+	var undecided []pkgmgr.Wanted
 	for _, wanted := range packages {
 		onlyProvided := wanted.File == "" && inventory.Installed[wanted.Name] == nil && inventory.Provided[wanted.Name]
 		if wanted.Version == pkgmgr.Latest || onlyProvided && !in.trustProviders {
-			doubtful = append(doubtful, wanted)
+			undecided = append(undecided, wanted)
 		}
 	}
-	if len(doubtful) == 0 {
+	if len(undecided) == 0 {
 		return nil, nil
 	}
 
 	if err := in.refreshLists(); err != nil {
 		return nil, err
 	}
-	return in.backend.Newer(doubtful)
+	return in.backend.Newer(undecided)
 }
 
 func (in *installer) isMet(wanted pkgmgr.Wanted, inventory *pkgmgr.Inventory, orNewer bool) (bool, error) {
@@ -241,7 +241,7 @@ func (in *installer) install(targets []pkgmgr.Wanted) (state.Report, error) {
 	if err := in.refreshLists(); err != nil {
 		return state.Report{}, err
 	}
-	if err := preseed(&in.call.Call, in.debconf, in.call.Saltenv()); err != nil {
+	if err := loadDebconf(&in.call.Call, in.debconf, in.call.Saltenv()); err != nil {
 		return state.Report{}, err
 	}
 

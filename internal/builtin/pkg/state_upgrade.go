@@ -52,6 +52,8 @@ func uptodate(_ *state.Call, b backend, a uptodateArgs) (state.Plan, error) {
 	for _, name := range due {
 		expected.Set(name, pkgmgr.Change(strings.Join(inventory.Installed[name], ","), upgrades[name]))
 	}
+
+	// Naming a package that is missing or held would make the tool fail, or change it.
 	if len(chosen) > 0 {
 		chosen = due
 	}

@@ -15,7 +15,7 @@ var states = []state.Function{
 	},
 	{
 		Name: "pkg.latest", Plan: withBackend(latest), OnWatch: withBackend(latest), FollowsOverride: true,
-		Doc: "Install packages, or upgrade them to the newest version on offer.",
+		Doc: "Install packages, or upgrade them to the newest version that is available.",
 	},
 	{
 		Name: "pkg.removed", Plan: withBackend(removed), OnWatch: withBackend(removed), FollowsOverride: true,
@@ -29,8 +29,14 @@ var states = []state.Function{
 		Name: "pkg.uptodate", Plan: withBackend(uptodate), FollowsOverride: true,
 		Doc: "Upgrade all installed packages, or those in pkgs.",
 	},
-	{Name: "pkg.held", Plan: withBackend(held), FollowsOverride: true, Doc: "Keep packages at their installed versions."},
-	{Name: "pkg.unheld", Plan: withBackend(unheld), FollowsOverride: true, Doc: "Release held packages, or all of them."},
+	{
+		Name: "pkg.held", Plan: withBackend(held), FollowsOverride: true,
+		Doc: "Keep packages at their installed versions.",
+	},
+	{
+		Name: "pkg.unheld", Plan: withBackend(unheld), FollowsOverride: true,
+		Doc: "Release held packages, or all of them.",
+	},
 }
 
 // stateArgs ends the arguments of a state.
@@ -63,7 +69,7 @@ func openBackend(c *state.Call, args withStateArgs) (backend, error) {
 		return openSiteModule(c, args.common())
 	}
 
-	// Further keywords have no use now, except for those that the guards act on.
+	// Without a site's module, further keywords have no use, except for those that onlyif and unless read.
 	if c.Low.Has("onlyif") || c.Low.Has("unless") {
 		for _, name := range []string{"cwd", "prepend_path", "timeout", "success_retcodes", "shell"} {
 			args.common().Extra.Delete(value.Str(name))

@@ -15,7 +15,8 @@ var Module = module.Module{
 	States: []state.Function{
 		{
 			Name: "pkgrepo.managed", Plan: state.With(managed), FollowsOverride: true,
-			Doc: "Add or change a package repository.\n\nOn apt, key_url, key_text or keyid with keyserver give its key. " +
+			Doc: "Add or change a package repository.\n\n" +
+				"On apt, key_url, key_text or keyid with keyserver give its key. " +
 				"On dnf and zypper, further arguments such as baseurl and gpgcheck become its settings.",
 		},
 		{Name: "pkgrepo.absent", Plan: state.With(absent), FollowsOverride: true, Doc: "Remove a package repository."},

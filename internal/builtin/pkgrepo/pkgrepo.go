@@ -61,11 +61,14 @@ func managed(c *state.Call, a managedArgs) (state.Plan, error) {
 	if edit.Before != nil {
 		changes = differences(edit.Before, edit.After)
 	}
-	return state.Change(fmt.Sprintf("Package repo '%s' would be configured", a.Name), changes, func() (state.Report, error) {
+
+	comment := fmt.Sprintf("Package repo '%s' would be configured", a.Name)
+	return state.Change(comment, changes, func() (state.Report, error) {
 		return apply(edit, repo.Configure, state.Done(fmt.Sprintf("Configured package repo '%s'", a.Name), changes))
 	}), nil
 }
 
+// differences returns the settings that change. On apt, Salt reports only disabled, and not its opposite too.
 func differences(before, after *value.Dict) *value.Dict {
 	changes := value.NewDict()
 	for _, name := range slices.Concat(after.Keys(), before.Keys()) {

@@ -95,7 +95,8 @@ func managed(c *state.Call, a managedArgs) (state.Plan, error) {
 
 	// The engine checks only for a site's own virtualenv module.
 	if by := c.Env.Functions.Override("pip"); by != "" && e.hasPackages() {
-		return state.Plan{}, fmt.Errorf("%s replaces the built-in module pip, and this state cannot install through it. "+
+		return state.Plan{}, fmt.Errorf("%s replaces the built-in module pip, "+
+			"and this state cannot install through it. "+
 			"Rename that module, or give the site a virtualenv state module of its own too", by)
 	}
 
@@ -111,7 +112,7 @@ func managed(c *state.Call, a managedArgs) (state.Plan, error) {
 
 func (e environment) hasPackages() bool { return len(e.packages) > 0 || e.pipArgs.HasRequirements() }
 
-func (e environment) openPip() (*pip.Pip, error) { return pip.Open(&e.call.Call, e.pipArgs.Place()) }
+func (e environment) openPip() (*pip.Pip, error) { return pip.Open(&e.call.Call, e.pipArgs.Config()) }
 
 func (e environment) pythonVersion() (string, error) {
 	return runPython(&e.call.Call, e.args.Name, e.args.User, "-V")

@@ -27,14 +27,17 @@ var (
 	// apkLocked has the words of apk 2 and of apk 3. A user who may not take the lock gets another reason.
 	apkLocked = regexp.MustCompile(`Unable to lock database: (temporary error|Resource temporarily unavailable)`)
 	// apkStep finds the name and the new version in "( 1/12) Upgrading name@tag (1.0-r0 -> 1.1-r0)".
-	apkStep = regexp.MustCompile(`(?m)^\( *\d+/\d+\) (?:Installing|Upgrading|Downgrading) ([^@\s]+)\S* \((?:\S+ -> )?(\S+)\)`)
+	apkStep = regexp.MustCompile(`(?m)^\( *\d+/\d+\) (?:Installing|Upgrading|Downgrading) ` +
+		`([^@\s]+)\S* \((?:\S+ -> )?(\S+)\)`)
 )
 
 // apkTagged is the priority of a version that only tagged repositories have, which apk takes only when told to.
 const apkTagged = -1
 
+// apk drives Alpine's package manager.
 type apk struct {
 	*tool
+	// current returns the cached Inventory.
 	current func() (*Inventory, error)
 }
 
@@ -62,6 +65,7 @@ func apkRecords() ([]apkRecord, error) {
 				record.files = append(record.files, path.Join("/", record.fields["F"], field))
 			}
 		}
+
 		if record.fields["P"] != "" {
 			records = append(records, record)
 		}
@@ -100,38 +104,40 @@ func (a apk) command(words ...string) []string {
 }
 
 func (a apk) refresh() (value.Value, error) {
-	_, err := a.ask(a.command("update")...)
+	_, err := a.output(a.command("update")...)
+
+	// Salt reports a refresh on apk in the shape of a state's result.
 	return value.NewDict().Set("changes", value.NewDict()).Set("comment", value.Str("")).Set("result", value.True), err
 }
 
-// offers reads apk policy, where each level is indented further:
+// search reads apk policy, where each level is indented further:
 //
 //	name policy:
 //	  2.0-r0:
 //	    @edge https://example.com/edge
-func (a apk) offers(names []string) (map[string]Offer, error) {
-	output, err := a.ask(a.command(append([]string{"policy", "--"}, names...)...)...)
+func (a apk) search(names []string) (map[string]Available, error) {
+	output, err := a.output(a.command(append([]string{"policy", "--"}, names...)...)...)
 
-	offers := map[string]Offer{}
+	found := map[string]Available{}
 	var name, version string
 	for _, line := range lines(output) {
 		switch {
 		case strings.HasPrefix(line, "    @"):
-			offers[name] = offers[name].with(version, apkTagged)
+			found[name] = found[name].with(version, apkTagged)
 		case strings.HasPrefix(line, "    "):
-			offers[name] = offers[name].with(version, 0)
+			found[name] = found[name].with(version, 0)
 		case strings.HasPrefix(line, "  "):
 			version = strings.TrimSuffix(line[2:], ":")
 		default:
 			name = strings.TrimSuffix(line, " policy:")
 		}
 	}
-	return offers, err
+	return found, err
 }
 
 // simulate returns the new versions that a command would install.
 func (a apk) simulate(verb string, words ...string) (map[string]string, error) {
-	output, err := a.ask(a.command(append([]string{verb, "--simulate"}, words...)...)...)
+	output, err := a.output(a.command(append([]string{verb, "--simulate"}, words...)...)...)
 
 	versions := map[string]string{}
 	for _, step := range apkStep.FindAllStringSubmatch(output, -1) {
@@ -150,20 +156,20 @@ func (a apk) candidates(packages []Wanted) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	offers, err := a.offers(Names(packages))
+	found, err := a.search(Names(packages))
 	if err != nil {
 		return nil, err
 	}
 
 	candidates := map[string]string{}
 	for _, wanted := range packages {
-		offer, tag := offers[wanted.Name], cmp.Or(wanted.Tag, world[wanted.Name].tag)
+		available, tag := found[wanted.Name], cmp.Or(wanted.Tag, world[wanted.Name].tag)
 		installed := inventory.Installed[wanted.Name]
-		inReach := func(version string) bool {
+		isInstallable := func(version string) bool {
 			isNewer := len(installed) == 0 || alpineOrder(version, installed[0]) > 0
-			return isNewer && (tag != "" || offer.priority[version] != apkTagged)
+			return isNewer && (tag != "" || available.priority[version] != apkTagged)
 		}
-		if !slices.ContainsFunc(offer.Versions, inReach) {
+		if !slices.ContainsFunc(available.Versions, isInstallable) {
 			continue
 		}
 
@@ -178,8 +184,8 @@ func (a apk) candidates(packages []Wanted) (map[string]string, error) {
 	return candidates, nil
 }
 
-func (apk) prefer(_ string, offer Offer, among []string) (string, error) {
-	return offer.best(among, alpineOrder), nil
+func (apk) prefer(_ string, available Available, among []string) (string, error) {
+	return available.best(among, alpineOrder), nil
 }
 
 // upgrades keeps apk from stopping the simulation once it has upgraded itself.
@@ -233,13 +239,15 @@ func (a apk) install(targets []target) error {
 		if t.newest {
 			t.version = "" // naming it would hold the package there
 		}
+
 		t.name += cmp.Or(t.tag, world[t.name].tag)
 		add = append(add, t.spec(equalsSpec))
 	}
 
 	if len(add) > 0 {
 		upgrade := flagsIf(slices.ContainsFunc(targets, func(t target) bool { return t.newest }), "--upgrade")
-		if err := a.change(a.command(slices.Concat([]string{"add"}, upgrade, []string{"--"}, add)...)...); err != nil {
+		words := slices.Concat([]string{"add"}, upgrade, []string{"--"}, add)
+		if err := a.change(a.command(words...)...); err != nil {
 			return err
 		}
 	}
@@ -257,7 +265,8 @@ func (a apk) upgrade(names []string) error {
 	return a.change(a.command(append([]string{"upgrade", "--"}, names...)...)...)
 }
 
-// constraint is what the world says of a package, as in name@tag=1.0-r0. Each "apk add" replaces it whole.
+// constraint is a package's entry in apk's world file, which lists what was asked for, as in name@tag=1.0-r0.
+// Each "apk add" replaces the whole entry.
 type constraint struct {
 	tag   string
 	exact bool
@@ -268,9 +277,10 @@ func readWorld() (map[string]constraint, error) {
 
 	world := map[string]constraint{}
 	for entry := range strings.FieldsSeq(string(text)) {
-		end := strings.IndexAny(entry+"=", "<>~=")
+		end := strings.IndexAny(entry+"=", "<>~=") // the added sign ends an entry without a version
 		name, tag := cutTag(entry[:end])
-		world[name] = constraint{tag, strings.HasPrefix(entry[end:], "=") && !strings.Contains(entry, "~")}
+		exact := strings.HasPrefix(entry[end:], "=") && !strings.Contains(entry, "~")
+		world[name] = constraint{tag: tag, exact: exact}
 	}
 	return world, err
 }

@@ -15,8 +15,10 @@ import (
 // namesOnly stops apt from trying an unknown name as a regular expression.
 const namesOnly = "-oAPT::Cmd::Pattern-Only=true"
 
+// apt drives apt and dpkg.
 type apt struct {
 	*tool
+	// current returns the cached Inventory.
 	current func() (*Inventory, error)
 }
 
@@ -40,7 +42,8 @@ func (a apt) normalize(name string) string {
 }
 
 func (a apt) inventory() (*Inventory, error) {
-	output, err := a.ask("dpkg-query", "-W", "-f", "${Status}\t${Package}:${Architecture}\t${Version}\t${Provides}\n")
+	const format = "${Status}\t${Package}:${Architecture}\t${Version}\t${Provides}\n"
+	output, err := a.output("dpkg-query", "-W", "-f", format)
 
 	inventory := newInventory()
 	for _, line := range lines(output) {
@@ -81,8 +84,9 @@ func (a apt) refresh() (value.Value, error) {
 	if a.listsAreFresh() {
 		return report, nil
 	}
-	output, err := a.ask("apt-get", "-q", "update")
+	output, err := a.output("apt-get", "-q", "update")
 
+	// The lines are like "Get:1 https://example.com stable InRelease [3 kB]".
 	var failed []string
 	for _, row := range rows(output) {
 		verb, _, _ := strings.Cut(row[0], ":")
@@ -101,6 +105,7 @@ func (a apt) refresh() (value.Value, error) {
 		}
 	}
 
+	// apt only warns of a repository that it cannot reach.
 	if err == nil && a.FailHard && len(failed) > 0 {
 		err = fmt.Errorf("these repositories failed: %s", strings.Join(failed, ", "))
 	}
@@ -117,39 +122,41 @@ func (a apt) release() []string { return prefixed("--target-release=", a.FromRep
 //	     2.0 1 (phased 30%)
 //	        500 file:/repo ./ Packages
 //	 *** 1.0 100
-func (a apt) policy(names []string) (offers map[string]Offer, candidates map[string]string, err error) {
+func (a apt) policy(names []string) (found map[string]Available, candidates map[string]string, err error) {
 	command := slices.Concat([]string{"apt-cache", "-q", namesOnly}, a.release(), []string{"policy", "--"}, names)
-	output, err := a.ask(command...)
+	output, err := a.output(command...)
 	if err != nil {
 		return nil, nil, err
 	}
 
-	offers, candidates = map[string]Offer{}, map[string]string{}
+	const versionIndent = 5
+	found, candidates = map[string]Available{}, map[string]string{}
 	var name string
 	for _, line := range lines(output) {
-		line = strings.Replace(line, " *** ", "     ", 1)
+		line = strings.Replace(line, " *** ", "     ", 1) // the mark of the installed version
 		words := strings.Fields(line)
 		indent := len(line) - len(strings.TrimLeft(line, " "))
+
 		switch {
 		case indent == 0:
 			name = a.normalize(strings.TrimSuffix(line, ":"))
 		case len(words) < 2:
 		case words[0] == "Candidate:" && words[1] != "(none)":
 			candidates[name] = words[1]
-		case indent == 5:
+		case indent == versionIndent:
 			priority, err := strconv.Atoi(words[1])
 			if err != nil {
 				return nil, nil, fmt.Errorf("apt-cache printed %q", line)
 			}
-			offers[name] = offers[name].with(words[0], priority)
+			found[name] = found[name].with(words[0], priority)
 		}
 	}
-	return offers, candidates, nil
+	return found, candidates, nil
 }
 
-func (a apt) offers(names []string) (map[string]Offer, error) {
-	offers, _, err := a.policy(names)
-	return offers, err
+func (a apt) search(names []string) (map[string]Available, error) {
+	found, _, err := a.policy(names)
+	return found, err
 }
 
 func (a apt) candidates(packages []Wanted) (map[string]string, error) {
@@ -157,27 +164,33 @@ func (a apt) candidates(packages []Wanted) (map[string]string, error) {
 	return candidates, err
 }
 
-func (apt) prefer(_ string, offer Offer, among []string) (string, error) {
-	return offer.best(among, DebianOrder), nil
+func (apt) prefer(_ string, available Available, among []string) (string, error) {
+	return available.best(among, DebianOrder), nil
 }
 
 // get returns an apt-get command with all the options.
 func (a apt) get(words ...string) []string {
-	keep := []string{"-oDPkg::Options::=--force-confold", "-oDPkg::Options::=--force-confdef"}
+	conffiles := []string{"-oDPkg::Options::=--force-confold", "-oDPkg::Options::=--force-confdef"}
 	if a.ForceConfNew {
-		keep = []string{"-oDPkg::Options::=--force-confnew"}
+		conffiles = []string{"-oDPkg::Options::=--force-confnew"}
 	}
 
-	return slices.Concat([]string{"apt-get", "-q", "-y", namesOnly, "-oDPkg::Lock::Timeout=0"}, keep, a.release(),
+	return slices.Concat(
+		[]string{"apt-get", "-q", "-y", namesOnly, "-oDPkg::Lock::Timeout=0"},
+		conffiles,
+		a.release(),
 		flagsIf(a.Recommends != nil && *a.Recommends, "--install-recommends"),
 		flagsIf(a.Recommends != nil && !*a.Recommends, "--no-install-recommends"),
-		flagsIf(a.SkipVerify, "--allow-unauthenticated"), flagsIf(a.ForceYes, "--force-yes"),
-		flagsIf(a.AllowDowngrades, "--allow-downgrades"), flagsIf(a.DownloadOnly, "--download-only"), words)
+		flagsIf(a.SkipVerify, "--allow-unauthenticated"),
+		flagsIf(a.ForceYes, "--force-yes"),
+		flagsIf(a.AllowDowngrades, "--allow-downgrades"),
+		flagsIf(a.DownloadOnly, "--download-only"),
+		words)
 }
 
 // simulate returns the words of the lines that start with a verb, such as "Inst name [old] (new origin)".
 func (a apt) simulate(verb string, words ...string) ([][]string, error) {
-	output, err := a.ask(a.get(append([]string{"--simulate"}, words...)...)...)
+	output, err := a.output(a.get(append([]string{"--simulate"}, words...)...)...)
 	return slices.DeleteFunc(rows(output), func(row []string) bool { return row[0] != verb || len(row) < 3 }), err
 }
 
@@ -209,7 +222,7 @@ func (a apt) unneeded() ([]string, error) {
 }
 
 func (a apt) inspect(path string) (name, version string, err error) {
-	output, err := a.ask("dpkg-deb", "--show", "--showformat", "${Package}:${Architecture} ${Version}", "--", path)
+	output, err := a.output("dpkg-deb", "--show", "--showformat", "${Package}:${Architecture} ${Version}", "--", path)
 	name, version, _ = strings.Cut(output, " ")
 	return a.normalize(name), version, err
 }
@@ -257,18 +270,18 @@ func (a apt) setHold(names []string, held bool) error {
 }
 
 func (a apt) owner(path string) (string, error) {
-	output, err := a.ask("dpkg-query", "--search", "--", path)
+	output, err := a.output("dpkg-query", "--search", "--", path)
 	for _, line := range lines(output) {
 		if !strings.HasPrefix(line, "diversion by ") && !strings.HasPrefix(line, "local diversion ") {
 			name, _, _ := strings.Cut(line, ":")
 			return name, nil
 		}
 	}
-	return "", tolerate(err, 1)
+	return "", ignoreStatus(err, statusNotFound)
 }
 
 func (a apt) files(name string) ([]string, error) {
-	output, err := a.ask("dpkg-query", "--listfiles", "--", name)
+	output, err := a.output("dpkg-query", "--listfiles", "--", name)
 	return paths(output), err
 }
 
@@ -276,7 +289,7 @@ func (a apt) describe(name string) (*value.Dict, error) {
 	const format = "name:${Package}\narch:${Architecture}\npackager:${Maintainer}\nsource:${source:Package}\n" +
 		"version:${Version}\ngroup:${Section}\ninstalled_size:${Installed-Size}\nvendor:${Origin}\nurl:${Homepage}\n" +
 		"description:${Description}\n\x1e"
-	output, err := a.ask("dpkg-query", "-W", "-f", format, "--", name)
+	output, err := a.output("dpkg-query", "-W", "-f", format, "--", name)
 
 	// Each architecture has a record. The first is used.
 	output, _, _ = strings.Cut(output, "\x1e")

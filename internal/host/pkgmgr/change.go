@@ -28,8 +28,8 @@ func differences(before, after map[string][]string) *value.Dict {
 	return changes
 }
 
-// observe runs work, and returns how the installed packages changed, even if it failed.
-func (m *Manager) observe(work func(before *Inventory) error) (*value.Dict, error) {
+// trackChanges runs work, and returns how the installed packages changed, even if it failed.
+func (m *Manager) trackChanges(work func(before *Inventory) error) (*value.Dict, error) {
 	before, err := m.Inventory()
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (m *Manager) Remove(packages []Wanted, purge bool) (*value.Dict, error) {
 	}
 
 	var removedBefore map[string][]string
-	changes, failure := m.observe(func(before *Inventory) error {
+	changes, failure := m.trackChanges(func(before *Inventory) error {
 		removedBefore = before.Removed
 		return m.provider.remove(names, purge)
 	})
@@ -80,8 +80,11 @@ func (m *Manager) Remove(packages []Wanted, purge bool) (*value.Dict, error) {
 	if !purge || m.Kind != Apt {
 		return changes, failure
 	}
+
+	// Only apt tracks the configuration files that a removal leaves, so only its report has that second half.
 	after, err := m.Inventory()
-	if err != nil || failure != nil && changes.Len() == 0 {
+	failedAtOnce := failure != nil && changes.Len() == 0
+	if err != nil || failedAtOnce {
 		return changes, cmp.Or(failure, err)
 	}
 	return value.NewDict().Set("removed", differences(removedBefore, after.Removed)).Set("installed", changes), failure
@@ -98,7 +101,7 @@ func (m *Manager) confirmRemoved(packages []Wanted, purge bool) error {
 
 // Upgrade upgrades the named packages, or all if there are none, and returns the changes.
 func (m *Manager) Upgrade(names []string) (*value.Dict, error) {
-	return m.observe(func(*Inventory) error { return m.provider.upgrade(names) })
+	return m.trackChanges(func(*Inventory) error { return m.provider.upgrade(names) })
 }
 
 // Unneeded returns the packages that were installed only for others that have gone.
@@ -112,6 +115,6 @@ func (m *Manager) Unneeded() ([]string, error) {
 
 // Run runs a command that changes the package manager's settings, waiting for its lock.
 func (m *Manager) Run(args ...string) error {
-	_, err := m.tool.ask(args...)
+	_, err := m.tool.output(args...)
 	return err
 }

@@ -34,8 +34,8 @@ type dnf struct {
 
 func newDNF(t *tool) dnf {
 	t.locked = func(result systool.Result) bool {
-		return result.Code == dnfLocked ||
-			containsAnyOf(result.Stderr, "already locked by", "Failed to obtain rpm transaction lock", "holding the yum lock")
+		return result.Code == dnfLocked || containsAnyOf(result.Stderr,
+			"already locked by", "Failed to obtain rpm transaction lock", "holding the yum lock")
 	}
 	t.wouldBlock = func(program string) bool { return program == "dnf" && isLocked(dnf5Lock) }
 
@@ -80,113 +80,120 @@ func (d dnf) excludeFlags() []string {
 }
 
 func (d dnf) refresh() (value.Value, error) {
-	_, err := d.ask(d.command("clean", "expire-cache")...)
+	_, err := d.output(d.command("clean", "expire-cache")...)
 	if err == nil && !d.ExpireOnly {
-		_, err = d.ask(d.command("check-update")...)
+		_, err = d.output(d.command("check-update")...)
 	}
 
 	switch {
 	case err == nil:
 		return value.None, nil
-	case complains(err, "there are no enabled repo"): // nothing to fetch, and a package file can still be installed
+	case failedWith(err, "there are no enabled repo"): // nothing to fetch, and a package file can still be installed
 		return value.False, nil
 	}
-	return value.True, tolerate(err, dnfHasUpdates)
+	return value.True, ignoreStatus(err, dnfHasUpdates)
 }
 
 // query runs dnf's repoquery, which knows nothing of priorities. yum has none without yum-utils.
-func (d dnf) query(words ...string) (map[string]Offer, error) {
-	output, err := d.ask(d.command(append([]string{"repoquery", "--queryformat=" + rpmIdentity + "\n"}, words...)...)...)
+func (d dnf) query(words ...string) (map[string]Available, error) {
+	words = append([]string{"repoquery", "--queryformat=" + rpmIdentity + "\n"}, words...)
+	output, err := d.output(d.command(words...)...)
 
-	offers := map[string]Offer{}
+	found := map[string]Available{}
 	for _, row := range rows(output) {
 		if len(row) == 3 && strings.Contains(row[2], ":") {
-			d.addOffer(offers, row[0], row[1], row[2])
+			d.addVersion(found, row[0], row[1], row[2])
 		}
 	}
-	return offers, err
+	return found, err
 }
 
-func (d dnf) addOffer(offers map[string]Offer, name, arch, version string) {
+func (d dnf) addVersion(found map[string]Available, name, arch, version string) {
 	if arch != "src" && arch != "nosrc" {
 		name, version = d.identify(name, arch, version)
-		offers[name] = offers[name].with(version, 0)
+		found[name] = found[name].with(version, 0)
 	}
 }
 
 // table runs list or check-update, which heed priorities.
-func (d dnf) table(words ...string) (map[string]Offer, error) {
-	output, err := d.ask(d.command(words...)...)
-	if complains(err, "no matching packages to list") {
-		return map[string]Offer{}, nil
+func (d dnf) table(words ...string) (map[string]Available, error) {
+	output, err := d.output(d.command(words...)...)
+	if failedWith(err, "no matching packages to list") {
+		return map[string]Available{}, nil
 	}
 	output, _, _ = strings.Cut(output, "Obsoleting ")
 
-	offers := map[string]Offer{}
+	found := map[string]Available{}
 	for _, row := range dnfRow.FindAllStringSubmatch(output, -1) {
-		d.addOffer(offers, row[1], row[2], row[3])
+		d.addVersion(found, row[1], row[2], row[3])
 	}
-	return offers, tolerate(err, dnfHasUpdates)
+	return found, ignoreStatus(err, dnfHasUpdates)
 }
 
-func (d dnf) available(words ...string) (map[string]Offer, error) {
+func (d dnf) listAvailable(words ...string) (map[string]Available, error) {
 	return d.table(append([]string{"list", either(d.program == "yum", "available", "--available")}, words...)...)
 }
 
-// newest settles the choice where the tool lists a package for two architectures.
-func newest(offers map[string]Offer) map[string]string {
+// newest returns the highest version of each package. The tool lists one for each architecture.
+func newest(found map[string]Available) map[string]string {
 	versions := map[string]string{}
-	for name, offer := range offers {
-		versions[name] = slices.MaxFunc(offer.Versions, RPMOrder)
+	for name, available := range found {
+		versions[name] = slices.MaxFunc(available.Versions, RPMOrder)
 	}
 	return versions
 }
 
-func (d dnf) offers(names []string) (map[string]Offer, error) {
+func (d dnf) search(names []string) (map[string]Available, error) {
 	if d.program == "yum" {
-		return d.available(append([]string{"--showduplicates"}, names...)...)
+		return d.listAvailable(append([]string{"--showduplicates"}, names...)...)
 	}
 	return d.query(names...)
 }
 
 func (d dnf) candidates(packages []Wanted) (map[string]string, error) {
-	offers, err := d.available(Names(packages)...)
-	return newest(offers), err
+	found, err := d.listAvailable(Names(packages)...)
+	return newest(found), err
 }
 
-// prefer asks for the candidate with the other versions out of sight.
-func (d dnf) prefer(name string, offer Offer, among []string) (string, error) {
+// prefer asks for the candidate with the other versions excluded.
+func (d dnf) prefer(name string, available Available, among []string) (string, error) {
 	var words []string
-	for _, version := range offer.Versions {
+	for _, version := range available.Versions {
 		if !slices.Contains(among, version) {
 			words = append(words, "--exclude="+rpmSpec(name, version))
 		}
 	}
-	offers, err := d.available(append(words, name)...)
+	found, err := d.listAvailable(append(words, name)...)
 
-	if chosen := newest(offers)[name]; slices.Contains(among, chosen) {
+	if chosen := newest(found)[name]; slices.Contains(among, chosen) {
 		return chosen, nil
 	}
-	return offer.best(among, RPMOrder), err // it lists no downgrade
+	return available.best(among, RPMOrder), err // it lists no downgrade
 }
 
 func (d dnf) upgrades([]string) (map[string]string, error) {
-	offers, err := d.table(append([]string{"check-update"}, d.Advisories...)...)
-	return newest(offers), err
+	found, err := d.table(append([]string{"check-update"}, d.Advisories...)...)
+	return newest(found), err
 }
 
 func (d dnf) unneeded() ([]string, error) {
 	if d.program == "yum" {
 		return nil, errors.New("brine cannot list unneeded packages with yum")
 	}
-	offers, err := d.query("--unneeded")
-	return slices.Collect(maps.Keys(offers)), err
+	found, err := d.query("--unneeded")
+	return slices.Collect(maps.Keys(found)), err
 }
 
 func (d dnf) install(targets []target) error {
 	specs := map[string][]string{}
 	for _, t := range targets {
-		verb := either(t.reinstall, "reinstall", either(t.downgrade, "downgrade", "install"))
+		verb := "install"
+		switch {
+		case t.reinstall:
+			verb = "reinstall"
+		case t.downgrade:
+			verb = "downgrade"
+		}
 		specs[verb] = append(specs[verb], t.spec(rpmSpec))
 	}
 
@@ -211,8 +218,7 @@ func (d dnf) upgrade(names []string) error {
 	return d.change(d.command(words...)...)
 }
 
-// holds reads versionlock's list, which is far quicker than asking. An entry is
-// name-0:1.2-3.* for dnf, 0:name-1.2-3.* for yum, and a TOML table for dnf 5.
+// holds reads versionlock's list, which is far quicker than running the tool.
 func (d dnf) holds() ([]string, error) {
 	lists := []string{
 		"/etc/dnf/plugins/versionlock.list", "/etc/yum/pluginconf.d/versionlock.list", "/etc/dnf/versionlock.toml",
@@ -226,11 +232,8 @@ func (d dnf) holds() ([]string, error) {
 		}
 
 		for _, row := range rows(string(text)) {
-			parts := strings.Split(row[0], "-")
-			if len(row) == 3 && row[0] == "name" {
-				names = append(names, strings.Trim(row[2], `"`))
-			} else if len(row) == 1 && len(parts) >= 3 && !strings.ContainsAny(row[0][:1], "#!") {
-				names = append(names, WithoutEpoch(strings.Join(parts[:len(parts)-2], "-")))
+			if name, ok := lockedName(row); ok {
+				names = append(names, name)
 			}
 		}
 	}
@@ -239,7 +242,23 @@ func (d dnf) holds() ([]string, error) {
 	return slices.Compact(names), nil
 }
 
+// lockedName returns the package that a line of versionlock's list holds. The line is name-0:1.2-3.* for dnf,
+// 0:name-1.2-3.* for yum, and name = "name" for dnf 5.
+func lockedName(words []string) (name string, ok bool) {
+	if len(words) == 3 && words[0] == "name" {
+		return strings.Trim(words[2], `"`), true
+	}
+
+	parts := strings.Split(words[0], "-")
+	isCommentOrExclusion := strings.ContainsAny(words[0][:1], "#!")
+	if len(words) != 1 || len(parts) < 3 || isCommentOrExclusion {
+		return "", false
+	}
+	return WithoutEpoch(strings.Join(parts[:len(parts)-2], "-")), true
+}
+
 func (d dnf) setHold(names []string, held bool) error {
+	// yum deletes only the entries that match a pattern as a whole.
 	if !held && d.program == "yum" {
 		names = slices.Clone(names)
 		for i, name := range names {

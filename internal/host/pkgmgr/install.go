@@ -13,28 +13,16 @@ import (
 // Install installs, upgrades or downgrades packages in one go, and returns the changes.
 // With the option OnlyUpgrade it passes over those that are missing.
 func (m *Manager) Install(packages []Wanted) (*value.Dict, error) {
-	choices, err := m.lookUp(packages)
+	r, err := m.newResolver(packages)
 	if err != nil {
 		return nil, err
 	}
 
 	var targets []target
-	changes, err := m.observe(func(before *Inventory) error {
-		for _, wanted := range packages {
-			installed := before.Installed[wanted.Name]
-			if m.tool.OnlyUpgrade && installed == nil {
-				continue
-			}
-			t, err := choices.target(wanted, installed)
-			if err != nil {
-				return err
-			}
-
-			t.reinstall = slices.Contains(installed, t.version)
-			t.downgrade = t.version != "" && len(installed) > 0 && m.Order(t.version, installed[0]) < 0
-			if !t.reinstall || m.tool.Reinstall {
-				targets = append(targets, t)
-			}
+	changes, err := m.trackChanges(func(before *Inventory) (err error) {
+		targets, err = r.targets(packages, before)
+		if err != nil {
+			return err
 		}
 		return m.installDespiteHolds(targets)
 	})
@@ -42,6 +30,7 @@ func (m *Manager) Install(packages []Wanted) (*value.Dict, error) {
 		return changes, err
 	}
 
+	// A reinstallation leaves the version as it was, so the inventories do not show it.
 	for _, t := range targets {
 		if t.reinstall && !changes.Has(t.name) {
 			changes.Set(t.name, Change(t.version, t.version))
@@ -71,19 +60,21 @@ func (m *Manager) confirm(targets []target) error {
 	return nil
 }
 
-// chooser holds what the tool has said about the packages of one installation.
-type chooser struct {
+// resolver turns the packages of one installation into targets with exact versions.
+type resolver struct {
 	*Manager
-	// offers covers the packages that are wanted by number, and candidates those that leave a choice of versions.
+	// available covers the packages that are wanted by number.
+	available map[string]Available
+	// candidates covers those that leave a choice of versions.
 	candidates map[string]string
-	offers     map[string]Offer
 }
 
-func (m *Manager) lookUp(packages []Wanted) (chooser, error) {
-	var open, numbered []Wanted
+// newResolver asks the tool about all the packages at once, since each query is slow.
+func (m *Manager) newResolver(packages []Wanted) (resolver, error) {
+	var undecided, numbered []Wanted
 	for _, wanted := range packages {
 		if wanted.Version == Latest {
-			open = append(open, wanted)
+			undecided = append(undecided, wanted)
 		} else if wanted.Version != "" && wanted.File == "" {
 			numbered = append(numbered, wanted)
 		}
@@ -91,69 +82,97 @@ func (m *Manager) lookUp(packages []Wanted) (chooser, error) {
 
 	inventory, err := m.Inventory()
 	if err != nil {
-		return chooser{}, err
+		return resolver{}, err
 	}
-	offers, err := m.Offers(Names(numbered))
+	available, err := m.Available(Names(numbered))
 	if err != nil {
-		return chooser{}, err
+		return resolver{}, err
 	}
 
-	c := chooser{Manager: m, offers: offers}
+	// Where several versions fit, the tool's own candidate is the first choice.
+	r := resolver{Manager: m, available: available}
 	for _, wanted := range numbered {
-		matching, err := c.matching(wanted, inventory.Installed[wanted.Name])
+		matching, err := r.matching(wanted, inventory.Installed[wanted.Name])
 		if err != nil {
-			return chooser{}, err
+			return resolver{}, err
 		}
 		if len(matching) > 1 {
-			open = append(open, wanted)
+			undecided = append(undecided, wanted)
 		}
 	}
-	c.candidates, err = m.Candidates(open)
-	return c, err
+
+	r.candidates, err = m.Candidates(undecided)
+	return r, err
 }
 
-// matching returns the versions, on offer or installed, that meet a Wanted's conditions.
-func (c chooser) matching(wanted Wanted, installed []string) ([]string, error) {
-	known := slices.Concat(c.offers[wanted.Name].Versions, installed)
+// matching returns the versions, available or installed, that meet a Wanted's conditions.
+func (r resolver) matching(wanted Wanted, installed []string) ([]string, error) {
+	known := slices.Concat(r.available[wanted.Name].Versions, installed)
 	slices.Sort(known)
-	return c.Matching(slices.Compact(known), wanted.Version, false)
+	return r.Matching(slices.Compact(known), wanted.Version, false)
+}
+
+// targets leaves out the packages that need no installation.
+func (r resolver) targets(packages []Wanted, inventory *Inventory) ([]target, error) {
+	var targets []target
+	for _, wanted := range packages {
+		installed := inventory.Installed[wanted.Name]
+		if r.tool.OnlyUpgrade && installed == nil {
+			continue
+		}
+
+		t, err := r.target(wanted, installed)
+		if err != nil {
+			return nil, err
+		}
+		t.reinstall = slices.Contains(installed, t.version)
+		t.downgrade = t.version != "" && len(installed) > 0 && r.Order(t.version, installed[0]) < 0
+
+		if !t.reinstall || r.tool.Reinstall {
+			targets = append(targets, t)
+		}
+	}
+
+	return targets, nil
 }
 
 // target returns what a Wanted stands for.
-func (c chooser) target(wanted Wanted, installed []string) (t target, err error) {
+func (r resolver) target(wanted Wanted, installed []string) (t target, err error) {
 	t = target{name: wanted.Name, tag: wanted.Tag}
 	switch {
 	case wanted.File != "":
 		t.file, t.version = wanted.File, wanted.Version
 	case wanted.Version == Latest:
-		t.version, t.newest = c.candidates[wanted.Name], true
-		if !c.isNewer(t.version, installed) { // the latest is never a downgrade
+		t.version, t.newest = r.candidates[wanted.Name], true
+		if !r.isNewer(t.version, installed) { // the latest is never a downgrade
 			t.version = installed[len(installed)-1]
 		}
 	case wanted.Version != "":
-		t.version, err = c.version(wanted, installed)
-	case c.tool.Reinstall && len(installed) > 0:
+		t.version, err = r.version(wanted, installed)
+	case r.tool.Reinstall && len(installed) > 0:
 		t.version, t.newest = installed[len(installed)-1], true
 	}
+
 	return t, err
 }
 
 // version returns the tool's choice among the versions that meet a Wanted's conditions.
-func (c chooser) version(wanted Wanted, installed []string) (string, error) {
-	offer := c.offers[wanted.Name]
-	matching, err := c.matching(wanted, installed)
+func (r resolver) version(wanted Wanted, installed []string) (string, error) {
+	available := r.available[wanted.Name]
+	matching, err := r.matching(wanted, installed)
 	switch {
 	case err != nil:
 		return "", err
 	case len(matching) == 0:
-		available := cmp.Or(strings.Join(offer.Versions, ", "), "none")
-		return "", fmt.Errorf("no version of %s matches '%s' (available: %s)", wanted.Name, wanted.Version, available)
+		listed := cmp.Or(strings.Join(available.Versions, ", "), "none")
+		return "", fmt.Errorf("no version of %s matches '%s' (available: %s)", wanted.Name, wanted.Version, listed)
 	case len(matching) == 1:
 		return matching[0], nil
-	case slices.Contains(matching, c.candidates[wanted.Name]):
-		return c.candidates[wanted.Name], nil
+	case slices.Contains(matching, r.candidates[wanted.Name]):
+		return r.candidates[wanted.Name], nil
 	}
-	return c.provider.prefer(wanted.Name, offer, matching)
+
+	return r.provider.prefer(wanted.Name, available, matching)
 }
 
 // Inspect returns the package that a file holds, as Install takes it. The path must end in [Kind.FileSuffix].
@@ -187,6 +206,7 @@ func (m *Manager) installDespiteHolds(targets []target) error {
 		return provider.installHeld(targets, held)
 	}
 
+	// The holds return even if the installation fails.
 	if err := m.SetHold(held, false); err != nil {
 		return err
 	}

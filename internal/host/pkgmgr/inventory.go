@@ -31,8 +31,9 @@ func newInventory() *Inventory {
 	}
 }
 
-// Memory is what a job knows of the packages. The zero value is ready, and is safe for concurrent use.
-type Memory struct {
+// Cache keeps, for one job, the Inventory and whether the lists were refreshed.
+// The zero value is ready, and is safe for concurrent use.
+type Cache struct {
 	mu sync.Mutex
 	// databaseFiles is nil until the provider has been asked.
 	databaseFiles []string
@@ -47,30 +48,32 @@ type Memory struct {
 
 // ClaimRefresh is for a caller that refreshes by other means. It reports whether the job still lacked a refresh, and
 // counts that as done.
-func (m *Memory) ClaimRefresh() bool {
-	m.refreshing.Lock()
-	defer m.refreshing.Unlock()
+func (c *Cache) ClaimRefresh() bool {
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
 
-	due := !m.refreshed
-	m.refreshed = true
+	due := !c.refreshed
+	c.refreshed = true
 	return due
 }
 
 // Inventory returns what is installed now.
 func (m *Manager) Inventory() (*Inventory, error) {
-	m.memory.mu.Lock()
-	defer m.memory.mu.Unlock()
+	m.cache.mu.Lock()
+	defer m.cache.mu.Unlock()
 
-	if m.memory.databaseFiles == nil {
+	if m.cache.databaseFiles == nil {
 		files, err := m.provider.databaseFiles()
 		if err != nil {
 			return nil, err
 		}
-		m.memory.databaseFiles = files
+		m.cache.databaseFiles = files
 	}
-	stamp := stampOf(m.memory.databaseFiles)
-	if m.memory.inventory != nil && stamp != "" && stamp == m.memory.stamp {
-		return m.memory.inventory, nil
+
+	// The stamp is taken first, so that a change made during the listing is noticed next time.
+	stamp := stampOf(m.cache.databaseFiles)
+	if m.cache.inventory != nil && stamp != "" && stamp == m.cache.stamp {
+		return m.cache.inventory, nil
 	}
 
 	inventory, err := m.provider.inventory()
@@ -81,11 +84,12 @@ func (m *Manager) Inventory() (*Inventory, error) {
 		slices.SortFunc(versions, m.Order)
 	}
 
-	m.memory.inventory, m.memory.stamp = inventory, stamp
+	m.cache.inventory, m.cache.stamp = inventory, stamp
 	return inventory, nil
 }
 
-// stampOf passes over empty files: merely reading a database may make an empty journal.
+// stampOf describes the sizes and times of files. It skips empty ones, since merely reading a database may create an
+// empty journal.
 func stampOf(files []string) string {
 	var stamp strings.Builder
 	for _, path := range files {
@@ -97,7 +101,7 @@ func stampOf(files []string) string {
 }
 
 func (m *Manager) forgetInventory() {
-	m.memory.mu.Lock()
-	defer m.memory.mu.Unlock()
-	m.memory.inventory = nil
+	m.cache.mu.Lock()
+	defer m.cache.mu.Unlock()
+	m.cache.inventory = nil
 }

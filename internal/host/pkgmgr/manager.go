@@ -16,16 +16,16 @@ type Manager struct {
 
 	provider provider
 	tool     *tool
-	memory   *Memory
+	cache    *Cache
 }
 
 // New returns the machine's package manager. It runs every tool under ctx.
-func New(ctx context.Context, machine Machine, options Options, memory *Memory) *Manager {
+func New(ctx context.Context, machine Machine, options Options, cache *Cache) *Manager {
 	m := &Manager{
 		Kind:    machine.Kind,
 		Matcher: Matcher{Order: machine.Kind.Order(), IgnoreEpoch: options.IgnoreEpoch},
 		tool:    &tool{Options: options, ctx: ctx, machine: machine},
-		memory:  memory,
+		cache:   cache,
 	}
 
 	switch machine.Kind {
@@ -54,17 +54,17 @@ func (m *Manager) Package(name string) (Wanted, error) {
 
 // Refresh fetches the repositories' lists, and returns the tool's report.
 func (m *Manager) Refresh() (value.Value, error) {
-	m.memory.refreshing.Lock()
-	defer m.memory.refreshing.Unlock()
+	m.cache.refreshing.Lock()
+	defer m.cache.refreshing.Unlock()
 	return m.refreshLocked()
 }
 
 // RefreshOnce is Refresh, unless the job has tried that already.
 func (m *Manager) RefreshOnce() error {
-	m.memory.refreshing.Lock()
-	defer m.memory.refreshing.Unlock()
+	m.cache.refreshing.Lock()
+	defer m.cache.refreshing.Unlock()
 
-	if m.memory.refreshed {
+	if m.cache.refreshed {
 		return nil
 	}
 	_, err := m.refreshLocked()
@@ -72,7 +72,7 @@ func (m *Manager) RefreshOnce() error {
 }
 
 func (m *Manager) refreshLocked() (value.Value, error) {
-	m.memory.refreshed = true
+	m.cache.refreshed = true
 	report, err := m.provider.refresh()
 	if err != nil {
 		return nil, fmt.Errorf("refresh the package lists: %w", err)
@@ -82,25 +82,25 @@ func (m *Manager) refreshLocked() (value.Value, error) {
 
 // RepositoriesChanged makes the next RefreshOnce refresh.
 func (m *Manager) RepositoriesChanged() {
-	m.memory.refreshing.Lock()
-	defer m.memory.refreshing.Unlock()
-	m.memory.refreshed = false
+	m.cache.refreshing.Lock()
+	defer m.cache.refreshing.Unlock()
+	m.cache.refreshed = false
 }
 
-// Offers returns what the repositories have under these names, newest version first.
-func (m *Manager) Offers(names []string) (map[string]Offer, error) {
+// Available returns what the repositories have under these names, newest version first.
+func (m *Manager) Available(names []string) (map[string]Available, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
 
-	offers, err := m.provider.offers(names)
+	found, err := m.provider.search(names)
 	if err != nil {
 		return nil, fmt.Errorf("search the repositories: %w", err)
 	}
-	for _, offer := range offers {
-		slices.SortFunc(offer.Versions, func(a, b string) int { return m.Order(b, a) })
+	for _, available := range found {
+		slices.SortFunc(available.Versions, func(a, b string) int { return m.Order(b, a) })
 	}
-	return offers, nil
+	return found, nil
 }
 
 // Candidates returns the version that the package manager would choose for each package that it knows.
@@ -118,6 +118,7 @@ func (m *Manager) Candidates(packages []Wanted) (map[string]string, error) {
 		return nil, fmt.Errorf("search the repositories: %w", err)
 	}
 
+	// A tool may leave out a package that is up to date.
 	for _, wanted := range packages {
 		installed := inventory.Installed[wanted.Name]
 		if candidates[wanted.Name] == "" && len(installed) > 0 {
@@ -159,7 +160,7 @@ func (m *Manager) Upgrades(names []string) (map[string]string, error) {
 	eligible := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return inventory.Installed[name] == nil || slices.Contains(held, name)
 	})
-	if len(names) > 0 && len(eligible) == 0 {
+	if len(names) > 0 && len(eligible) == 0 { // to the tool, no names would mean all packages
 		return nil, nil
 	}
 
@@ -167,8 +168,11 @@ func (m *Manager) Upgrades(names []string) (map[string]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list the upgrades: %w", err)
 	}
+
+	// Some tools list every upgrade, whatever they were asked.
 	maps.DeleteFunc(upgrades, func(name, _ string) bool {
-		return slices.Contains(held, name) || len(names) > 0 && !slices.Contains(eligible, name)
+		isUnasked := len(names) > 0 && !slices.Contains(eligible, name)
+		return isUnasked || slices.Contains(held, name)
 	})
 	return upgrades, nil
 }
@@ -186,8 +190,8 @@ func (m *Manager) Knows(name string) (bool, error) {
 	if m.Kind == Apt { // its holds are kept by dpkg, which knows nothing of repositories
 		return false, nil
 	}
-	offers, err := m.Offers([]string{name})
-	return len(offers) > 0, err
+	found, err := m.Available([]string{name})
+	return len(found) > 0, err
 }
 
 // Holds returns the names of the held packages.

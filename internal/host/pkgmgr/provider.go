@@ -16,13 +16,13 @@ type provider interface {
 	normalize(name string) string
 	// refresh fetches the repositories' lists, and returns what pkg.refresh_db does.
 	refresh() (value.Value, error)
-	// offers returns all that the repositories have. It omits unknown and virtual names.
-	offers(names []string) (map[string]Offer, error)
+	// search returns all that the repositories have. It omits unknown and virtual names.
+	search(names []string) (map[string]Available, error)
 	// candidates returns the versions that the tool itself would choose, given its priorities and pins.
 	// It omits unknown and virtual names, and may omit a package that is up to date.
 	candidates(packages []Wanted) (map[string]string, error)
 	// prefer returns the tool's choice among some of a package's versions, when its candidate is not one of them.
-	prefer(name string, offer Offer, among []string) (string, error)
+	prefer(name string, available Available, among []string) (string, error)
 	// upgrades returns the versions that upgrade would install. It may add packages that were not named.
 	upgrades(names []string) (map[string]string, error)
 	// inspect returns the name and version of a package file.
@@ -41,33 +41,33 @@ type provider interface {
 	describe(name string) (*value.Dict, error)
 }
 
-// Offer is what the repositories have of one package.
-type Offer struct {
+// Available holds the versions that the repositories have of one package.
+type Available struct {
 	Versions []string
 	// priority ranks the versions, where the tool tells. Higher is better.
 	priority map[string]int
 }
 
-// with returns the offer with one more version.
-func (o Offer) with(version string, priority int) Offer {
-	if o.priority == nil {
-		o.priority = map[string]int{}
+// with adds a version. One that several repositories have keeps its highest priority.
+func (a Available) with(version string, priority int) Available {
+	if a.priority == nil {
+		a.priority = map[string]int{}
 	}
 
-	known, listed := o.priority[version]
+	known, listed := a.priority[version]
 	if !listed {
-		o.Versions = append(o.Versions, version)
+		a.Versions = append(a.Versions, version)
 	}
 	if !listed || priority > known {
-		o.priority[version] = priority
+		a.priority[version] = priority
 	}
-	return o
+	return a
 }
 
 // best returns the newest of those versions that have the highest priority.
-func (o Offer) best(among []string, order Order) string {
-	return slices.MaxFunc(among, func(a, b string) int {
-		return cmp.Or(cmp.Compare(o.priority[a], o.priority[b]), order(a, b))
+func (a Available) best(among []string, order Order) string {
+	return slices.MaxFunc(among, func(x, y string) int {
+		return cmp.Or(cmp.Compare(a.priority[x], a.priority[y]), order(x, y))
 	})
 }
 

@@ -18,7 +18,7 @@ const rpmIdentity = "%{name} %{arch} %{epoch}:%{version}-%{release}"
 type rpm struct{ *tool }
 
 func (r rpm) databaseFiles() ([]string, error) {
-	folder, err := r.ask("rpm", "--eval", "%{_dbpath}")
+	folder, err := r.output("rpm", "--eval", "%{_dbpath}")
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func rpmSpec(name, version string) string {
 
 func (r rpm) inventory() (*Inventory, error) {
 	const format = rpmIdentity + "[ %{providename}]\n"
-	output, err := r.ask("rpm", "--query", "--all", "--nodigest", "--nosignature", "--queryformat", format)
+	output, err := r.output("rpm", "--query", "--all", "--nodigest", "--nosignature", "--queryformat", format)
 
 	inventory := newInventory()
 	for _, row := range rows(output) {
@@ -86,7 +86,7 @@ func (r rpm) inventory() (*Inventory, error) {
 }
 
 func (r rpm) inspect(path string) (name, version string, err error) {
-	output, err := r.ask("rpm", "--query", "--package", "--nosignature", "--nomanifest",
+	output, err := r.output("rpm", "--query", "--package", "--nosignature", "--nomanifest",
 		"--queryformat", rpmIdentity, "--", path)
 	if err != nil {
 		return "", "", err
@@ -101,16 +101,16 @@ func (r rpm) inspect(path string) (name, version string, err error) {
 }
 
 func (r rpm) owner(path string) (string, error) {
-	output, err := r.ask("rpm", "--query", "--file", "--queryformat", "%{name}\n", "--", path)
+	output, err := r.output("rpm", "--query", "--file", "--queryformat", "%{name}\n", "--", path)
 	if err != nil {
-		return "", tolerate(err, 1)
+		return "", ignoreStatus(err, statusNotFound)
 	}
 	name, _, _ := strings.Cut(output, "\n")
 	return name, nil
 }
 
 func (r rpm) files(name string) ([]string, error) {
-	output, err := r.ask("rpm", "--query", "--list", "--", name)
+	output, err := r.output("rpm", "--query", "--list", "--", name)
 	return paths(output), err
 }
 
@@ -119,7 +119,7 @@ func (r rpm) describe(name string) (*value.Dict, error) {
 		"group:%{group}\nsource:%{sourcerpm}\nsize:%{size}\nlicense:%{license}\npackager:%{packager}\nurl:%{url}\n" +
 		"summary:%{summary}\nbuild_host:%{buildhost}\nbuild_date:%{buildtime}\ninstall_date:%{installtime}\n" +
 		"description:%{description}\x1e"
-	output, err := r.ask("rpm", "--query", "--queryformat", format, "--", name)
+	output, err := r.output("rpm", "--query", "--queryformat", format, "--", name)
 
 	// Each installed version has a record. The last is used.
 	output = strings.TrimSuffix(output, "\x1e")

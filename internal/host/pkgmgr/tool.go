@@ -17,8 +17,10 @@ import (
 
 const (
 	lockRetryInterval = 2 * time.Second
-	// maxComplaint is how much of a failed tool's output goes into the error.
-	maxComplaint = 4 << 10
+	// maxErrorOutput is how much of a failed tool's output goes into the error.
+	maxErrorOutput = 4 << 10
+	// statusNotFound is the exit status of dpkg-query and rpm for a path that no package owns.
+	statusNotFound = 1
 )
 
 // tool runs a provider's commands.
@@ -37,15 +39,15 @@ type tool struct {
 func failureOf(program string, result systool.Result) *systool.ExitError {
 	var text string
 	for _, output := range []string{result.Stdout, result.Stderr} {
-		text += "\n" + strings.TrimSpace(output[max(0, len(output)-maxComplaint/2):])
+		text += "\n" + strings.TrimSpace(output[max(0, len(output)-maxErrorOutput/2):])
 	}
 
 	message := strings.ToValidUTF8(strings.TrimSpace(text), "")
 	return &systool.ExitError{Tool: program, Message: message, Code: result.Code}
 }
 
-// tolerate returns nil for the failure of a command that exited with one of these statuses.
-func tolerate(err error, statuses ...int) error {
+// ignoreStatus returns nil if err is an exit with one of these statuses, and otherwise err.
+func ignoreStatus(err error, statuses ...int) error {
 	exit, ok := err.(*systool.ExitError) //nolint:errorlint // a wrapped one is a lock's timeout
 	if ok && slices.Contains(statuses, exit.Code) {
 		return nil
@@ -53,14 +55,14 @@ func tolerate(err error, statuses ...int) error {
 	return err
 }
 
-// complains reports whether a command failed with a phrase, which is given in lower case.
-func complains(err error, phrase string) bool {
+// failedWith reports whether a command's error message has a phrase, which is given in lower case.
+func failedWith(err error, phrase string) bool {
 	exit, failed := errors.AsType[*systool.ExitError](err)
 	return failed && strings.Contains(strings.ToLower(exit.Message), phrase)
 }
 
-// ask runs a command that is safe to kill, and returns its output, even if it fails.
-func (t *tool) ask(args ...string) (string, error) { return t.run(args[0], t.command(args)) }
+// output runs a command that is safe to kill, and returns its output, even if it fails.
+func (t *tool) output(args ...string) (string, error) { return t.run(args[0], t.command(args)) }
 
 // change runs a command that must not be stopped half way.
 func (t *tool) change(args ...string) error { return t.changeAs(args[0], args) }
@@ -102,8 +104,8 @@ func (t *tool) run(program string, command systool.Command) (string, error) {
 			return output, err
 		}
 		if !time.Now().Before(deadline) {
-			return "", fmt.Errorf("another process still holds the package manager's lock after %v (pkg_lock_timeout): %w",
-				t.machine.LockTimeout, err)
+			const format = "another process still holds the package manager's lock after %v (pkg_lock_timeout): %w"
+			return "", fmt.Errorf(format, t.machine.LockTimeout, err)
 		}
 
 		t.machine.Log.Info().Str("program", program).Msg("waiting for the package manager's lock")
@@ -113,6 +115,7 @@ func (t *tool) run(program string, command systool.Command) (string, error) {
 	}
 }
 
+// attempt runs a command once. locked is true if it failed only because another process holds the lock.
 func (t *tool) attempt(program string, command systool.Command) (output string, locked bool, err error) {
 	if t.wouldBlock != nil && t.wouldBlock(program) {
 		return "", true, fmt.Errorf("%s was not started", program)
@@ -128,6 +131,7 @@ func (t *tool) attempt(program string, command systool.Command) (output string, 
 	return result.Stdout, false, nil
 }
 
+// command gives a tool the environment in which it asks no questions.
 func (t *tool) command(args []string) systool.Command {
 	env := []string{
 		// dpkg refuses to work without the sbin folders, which cron leaves out.

@@ -15,7 +15,7 @@ func TestToolsSpeakEnglishInTheMachinesCharacterSet(t *testing.T) {
 	}
 	apt := &tool{ctx: t.Context(), machine: Machine{Kind: Apt, Env: []string{"RUNNING=1", "LC_ALL=de_DE.UTF-8"}}}
 
-	got, err := apt.ask("sh", "-c", `echo "$RUNNING $LANG [$LC_ALL] $LC_MESSAGES"`)
+	got, err := apt.output("sh", "-c", `echo "$RUNNING $LANG [$LC_ALL] $LC_MESSAGES"`)
 	if want := "1 de_DE.UTF-8 [] C\n"; err != nil || got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
@@ -25,7 +25,7 @@ func TestALockThatStaysIsNamedInTheError(t *testing.T) {
 	ctx, fake := systooltest.New(t)
 	fake.Answer("apt-get", systool.Result{Code: 100, Stderr: "E: Could not get lock /var/lib/apt/lists/lock"})
 
-	_, err := New(systool.WithUser(ctx, "deploy"), Machine{Kind: Apt}, Options{}, &Memory{}).Refresh()
+	_, err := New(systool.WithUser(ctx, "deploy"), Machine{Kind: Apt}, Options{}, &Cache{}).Refresh()
 	if err == nil || !strings.Contains(err.Error(), "still holds the package manager's lock") {
 		t.Errorf("got %v", err)
 	}

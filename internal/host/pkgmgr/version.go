@@ -24,7 +24,11 @@ func RPMOrder(a, b string) int {
 	if x.release == "" || y.release == "" {
 		x.release, y.release = "", ""
 	}
-	return cmp.Or(compareNumbers(x.epoch, y.epoch), compareRPM(x.upstream, y.upstream), compareRPM(x.release, y.release))
+
+	return cmp.Or(
+		compareNumbers(x.epoch, y.epoch),
+		compareRPM(x.upstream, y.upstream),
+		compareRPM(x.release, y.release))
 }
 
 // alpineOrder spells apk's suffixes so that rpm's rules put them in apk's order.
@@ -80,18 +84,21 @@ func compareDebian(a, b string) int {
 			return order
 		}
 	}
+
 	return 0
 }
 
 // debianWeights ranks a text's characters and its end: ~ comes before the end, and letters before other characters.
 func debianWeights(text string) []int {
+	const afterLetters = 256
+
 	var weights []int
 	for _, r := range text {
 		switch {
 		case r == '~':
 			r = -1
 		case !isLetter(r):
-			r += 256
+			r += afterLetters
 		}
 		weights = append(weights, int(r))
 	}

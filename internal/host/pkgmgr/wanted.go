@@ -9,7 +9,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/glob"
 )
 
-// Latest is the version that stands for the newest on offer.
+// Latest is the version that stands for the newest that is available.
 const Latest = "latest"
 
 // Wanted is a package that someone asks for.
@@ -43,6 +43,7 @@ func CheckName(name string) error {
 	return nil
 }
 
+// condition is one comparison, such as >=1.2.
 type condition struct{ operator, version string }
 
 func parseConditions(text string) ([]condition, error) {
@@ -60,12 +61,13 @@ func parseConditions(text string) ([]condition, error) {
 		}
 		conditions = append(conditions, c)
 	}
+
 	return conditions, nil
 }
 
-func (c condition) holds(version string, order Order, ignoreEpoch *bool) bool {
-	wanted := c.version
-	ignore := !strings.ContainsAny(c.operator, "<>") && !strings.Contains(wanted, ":")
+func (c condition) allows(version string, order Order, ignoreEpoch *bool) bool {
+	wanted, isRange := c.version, strings.ContainsAny(c.operator, "<>")
+	ignore := !isRange && !strings.Contains(wanted, ":")
 	if ignoreEpoch != nil {
 		ignore = *ignoreEpoch
 	}
@@ -73,10 +75,11 @@ func (c condition) holds(version string, order Order, ignoreEpoch *bool) bool {
 		version, wanted = WithoutEpoch(version), WithoutEpoch(wanted)
 	}
 
+	// A version that fits a wildcard is equal to it. For == and !=, any other is unequal whatever the order says.
 	sign := order(version, wanted)
 	if glob.Match(wanted, version) {
 		sign = 0
-	} else if glob.HasMagic(wanted) && !strings.ContainsAny(c.operator, "<>") {
+	} else if glob.HasMagic(wanted) && !isRange {
 		sign = 1
 	}
 
@@ -115,13 +118,15 @@ func (m Matcher) Matching(versions []string, wanted string, orNewer bool) ([]str
 
 	matching := slices.Clone(versions)
 	for _, c := range conditions {
-		matching = slices.DeleteFunc(matching, func(version string) bool { return !c.holds(version, m.Order, m.IgnoreEpoch) })
+		matching = slices.DeleteFunc(matching, func(version string) bool {
+			return !c.allows(version, m.Order, m.IgnoreEpoch)
+		})
 	}
 	return matching, nil
 }
 
 // Present returns those of the packages that an inventory has. With leftovers, configuration files count too.
-// A package that is there only in fitting versions is returned without one, and any other once for each that fits.
+// If all installed versions of a package fit, it is returned without a version, and otherwise once for each that fits.
 func (m Matcher) Present(inventory *Inventory, packages []Wanted, leftovers bool) ([]Wanted, error) {
 	var present []Wanted
 	for _, wanted := range packages {
@@ -142,5 +147,6 @@ func (m Matcher) Present(inventory *Inventory, packages []Wanted, leftovers bool
 			present = append(present, Wanted{Name: wanted.Name, Version: version})
 		}
 	}
+
 	return present, nil
 }

@@ -39,14 +39,15 @@ func (z zypper) command(words ...string) []string {
 	return slices.Concat(program, flagsIf(z.SkipVerify, "--no-gpg-checks"), words)
 }
 
+// commit runs a change. Some statuses other than zero only add a remark to a success.
 func (z zypper) commit(words ...string) error {
-	return tolerate(z.change(z.command(words...)...), zypperWantsReboot, zypperWantsRestart, zypperSkippedRepo)
+	return ignoreStatus(z.change(z.command(words...)...), zypperWantsReboot, zypperWantsRestart, zypperSkippedRepo)
 }
 
 // refresh reports for each repository whether its cache was built again.
 func (z zypper) refresh() (value.Value, error) {
 	command := append([]string{"zypper", "--non-interactive", "refresh"}, flagsIf(!z.RefreshOnlyStale, "--force")...)
-	output, err := z.ask(command...)
+	output, err := z.output(command...)
 
 	report := value.NewDict()
 	for _, line := range lines(output) {
@@ -56,7 +57,7 @@ func (z zypper) refresh() (value.Value, error) {
 			report.Set(parts[1], value.Bool(built))
 		}
 	}
-	return report, tolerate(err, zypperNoRepositories)
+	return report, ignoreStatus(err, zypperNoRepositories)
 }
 
 // listing is what zypper's search, list-updates and repos print.
@@ -78,11 +79,11 @@ type solvable struct {
 
 // query runs a command that only reads. A repository that it had to skip is an error, as its answer may be wrong.
 func (z zypper) query(words ...string) (string, error) {
-	output, err := z.ask(z.command(words...)...)
+	output, err := z.output(z.command(words...)...)
 	if z.IgnoreRepoFailure {
-		err = tolerate(err, zypperSkippedRepo)
+		err = ignoreStatus(err, zypperSkippedRepo)
 	}
-	return output, tolerate(err, zypperNotFound, zypperNoRepositories)
+	return output, ignoreStatus(err, zypperNotFound, zypperNoRepositories)
 }
 
 func (z zypper) list(words ...string) (found listing, err error) {
@@ -98,7 +99,7 @@ func (z zypper) list(words ...string) (found listing, err error) {
 
 func (z zypper) repositoryFlags() []string { return prefixed("--repo=", z.FromRepo) }
 
-func (z zypper) offers(names []string) (map[string]Offer, error) {
+func (z zypper) search(names []string) (map[string]Available, error) {
 	listed, err := z.list("repos")
 	if err != nil {
 		return nil, err
@@ -114,18 +115,18 @@ func (z zypper) offers(names []string) (map[string]Offer, error) {
 		base, _ := splitArch(name)
 		words = append(words, base)
 	}
-	found, err := z.list(words...)
+	results, err := z.list(words...)
 
-	offers := map[string]Offer{}
-	for _, s := range found.Found {
+	found := map[string]Available{}
+	for _, s := range results.Found {
 		name, version := z.identify(s.Name, s.Arch, s.Edition)
-		offers[name] = offers[name].with(version, ranks[s.Repository])
+		found[name] = found[name].with(version, ranks[s.Repository])
 	}
-	return offers, err
+	return found, err
 }
 
 // candidates reads info, which has no XML, for lines such as "Version : 1.0-1". That stops at the best repository,
-// whereas an update goes on to the next if the best has only older versions, so list-updates has the last word.
+// whereas an update goes on to the next if the best has only older versions, so list-updates overrides it.
 func (z zypper) candidates(packages []Wanted) (map[string]string, error) {
 	names := Names(packages)
 	words := slices.Concat([]string{"info", "--type=package"}, z.repositoryFlags(), []string{"--"}, names)
@@ -151,12 +152,13 @@ func (z zypper) candidates(packages []Wanted) (map[string]string, error) {
 	return candidates, err
 }
 
-func (zypper) prefer(_ string, offer Offer, among []string) (string, error) {
-	return offer.best(among, RPMOrder), nil
+func (zypper) prefer(_ string, available Available, among []string) (string, error) {
+	return available.best(among, RPMOrder), nil
 }
 
 func (z zypper) upgrades([]string) (map[string]string, error) {
-	words := slices.Concat([]string{"list-updates"}, z.repositoryFlags(), flagsIf(z.ChangeVendor, "--allow-vendor-change"))
+	words := slices.Concat([]string{"list-updates"}, z.repositoryFlags(),
+		flagsIf(z.ChangeVendor, "--allow-vendor-change"))
 	found, err := z.list(words...)
 
 	upgrades := map[string]string{}

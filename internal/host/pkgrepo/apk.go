@@ -19,7 +19,8 @@ func parseApkLine(line string) (name string, enabled bool) {
 	rest, disabled := strings.CutPrefix(strings.TrimSpace(line), "#")
 	words := strings.Fields(rest)
 	tagged := len(words) == 2 && words[0][0] == '@'
-	if !tagged && len(words) != 1 || !strings.Contains(words[len(words)-1], "/") {
+	isOneAddress := tagged || len(words) == 1
+	if !isOneAddress || !strings.Contains(words[len(words)-1], "/") {
 		return "", false
 	}
 	return strings.Join(words, " "), !disabled
@@ -37,7 +38,9 @@ func (apkStore) List() (*value.Dict, error) {
 
 	all := value.NewDict()
 	for _, line := range lines {
-		if name, enabled := parseApkLine(line); name != "" && (enabled || !all.Has(name)) {
+		// An enabled line outranks a copy of it that is commented out.
+		name, enabled := parseApkLine(line)
+		if name != "" && (enabled || !all.Has(name)) {
 			all.Set(name, describeApk(name, enabled))
 		}
 	}

@@ -17,6 +17,7 @@ const (
 	aptSourcesFolder = aptSources + ".d"
 )
 
+// aptStore edits the .list and .sources files of apt, and its keys.
 type aptStore struct{ store }
 
 func sourceFiles() []string {
@@ -69,8 +70,8 @@ func (a aptStore) List() (*value.Dict, error) {
 	return byURI, err
 }
 
-// named returns the line that identifies the repository.
-func (a aptStore) named() (source, error) {
+// identity returns the line that identifies the repository.
+func (a aptStore) identity() (source, error) {
 	s, ok := parseSource(a.Name)
 	if !ok {
 		return s, errors.New("the repository must be a line such as 'deb https://example.com/debian stable main'")
@@ -83,9 +84,9 @@ func (a aptStore) named() (source, error) {
 	return s, s.checkOneLine()
 }
 
-// wanted is named, with the rest of the request.
+// wanted returns the line as the whole request describes it.
 func (a aptStore) wanted() (source, error) {
-	s, err := a.named()
+	s, err := a.identity()
 	if err != nil {
 		return s, err
 	}
@@ -106,11 +107,12 @@ func (a aptStore) wanted() (source, error) {
 	return s, cmp.Or(s.checkWords(), s.checkOneLine(), s.checkComponents())
 }
 
-// matches returns the lines that overlap a wanted one, the likeliest first.
+// matches returns the lines that overlap a wanted one, the closest first.
 func (a aptStore) matches(wanted source) ([]source, error) {
 	found, err := a.sources()
 	found = slices.DeleteFunc(found, func(s source) bool { return !s.overlaps(wanted) })
 
+	// An enabled line is closer than any disabled one.
 	distance := func(s source) (d int) {
 		if s.disabled {
 			d = 2
@@ -129,7 +131,7 @@ func (a aptStore) Get() (*value.Dict, error) {
 		return a.findPPA()
 	}
 
-	wanted, err := a.named()
+	wanted, err := a.identity()
 	if err != nil {
 		return value.NewDict(), err
 	}
@@ -142,7 +144,7 @@ func (a aptStore) Get() (*value.Dict, error) {
 
 func (a aptStore) Configure() (Edit, error) {
 	if a.Apt.PPA != "" {
-		return a.editPPA(a.enabled(true))
+		return a.planPPA(a.enabled(true))
 	}
 
 	wanted, err := a.wanted()
@@ -158,30 +160,32 @@ func (a aptStore) Configure() (Edit, error) {
 		return Edit{}, err
 	}
 	if len(found) == 0 {
-		return a.editLine(nil, wanted, key), nil
+		return a.planLine(nil, wanted, key), nil
 	}
 
 	// What the request leaves open stays as the old line has it.
 	old := found[0]
 	wanted.disabled = !a.enabled(!old.disabled)
 	wanted.comment = cmp.Or(wanted.comment, old.comment)
+
 	inPlace := wanted
 	if old.stanza != nil {
-		inPlace = wanted.within(old)
+		inPlace = wanted.inStanzaOf(old)
 	}
 	inPlace.file = old.file
 
+	// A line moves to the requested file only if it has to change anyway.
 	switch {
 	case old.sameAs(inPlace) && old.disabled == inPlace.disabled && old.comment == inPlace.comment:
-		return a.editKey(old, key), nil
+		return a.planKey(old, key), nil
 	case a.Apt.File == "":
-		return a.editLine(&old, inPlace, key), nil
+		return a.planLine(&old, inPlace, key), nil
 	}
-	return a.editLine(&old, wanted, key), nil
+	return a.planLine(&old, wanted, key), nil
 }
 
-// editKey returns the edit for a line that is right, and may lack its key.
-func (a aptStore) editKey(s source, key signingKey) Edit {
+// planKey returns the edit for a line that is right, and may lack its key.
+func (a aptStore) planKey(s source, key signingKey) Edit {
 	edit := Edit{Before: s.describe(), After: s.describe(), File: s.file}
 	if !key.missing() {
 		return edit
@@ -197,8 +201,8 @@ func (a aptStore) editKey(s source, key signingKey) Edit {
 	return edit
 }
 
-// editLine returns the edit that writes a line. old is nil for a new repository.
-func (a aptStore) editLine(old *source, wanted source, key signingKey) Edit {
+// planLine returns the edit that writes a line. old is nil for a new repository.
+func (a aptStore) planLine(old *source, wanted source, key signingKey) Edit {
 	wanted.line = wanted.String()
 	edit := Edit{After: wanted.describe(), File: wanted.file}
 	if old != nil {
@@ -206,6 +210,7 @@ func (a aptStore) editLine(old *source, wanted source, key signingKey) Edit {
 	}
 
 	edit.Apply = func() error {
+		// The key comes first, so that a failure to get it leaves no line that apt cannot verify.
 		if err := a.installKey(key); err != nil {
 			return err
 		}
@@ -229,6 +234,7 @@ func (a aptStore) write(old *source, wanted source) error {
 		}
 		return append(lines, wanted.line)
 	})
+
 	if err != nil || old == nil || inPlace {
 		return err
 	}
@@ -259,10 +265,10 @@ func (a aptStore) dropComponents(s source, comps []string) error {
 
 func (a aptStore) Remove() (Edit, error) {
 	if a.Apt.PPA != "" {
-		return a.editPPA(false)
+		return a.planPPA(false)
 	}
 
-	wanted, err := a.named()
+	wanted, err := a.identity()
 	if err != nil {
 		return Edit{}, err
 	}
@@ -281,6 +287,7 @@ func (a aptStore) Remove() (Edit, error) {
 				return err
 			}
 		}
+
 		if err := a.removeKeys(ids); err != nil {
 			return err
 		}

@@ -17,21 +17,22 @@ import (
 
 func invalidf(format string, args ...any) error { return &InvalidError{fmt.Sprintf(format, args...)} }
 
-func pattern(text string) func() *regexp.Regexp {
+// lazyPattern compiles a pattern on first use, to keep start-up short.
+func lazyPattern(text string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }
 
 var (
-	aptOption = pattern(`^[A-Za-z][\w-]*\+?=[^\s\[\]"#]+$`)
-	// aptOptionValues has the patterns of options whose items apt judges, or would misread.
+	aptOption = lazyPattern(`^[A-Za-z][\w-]*\+?=[^\s\[\]"#]+$`)
+	// aptOptionValues has a pattern for the items of each option that apt checks, or would misread.
 	aptOptionValues = map[string]func() *regexp.Regexp{
-		"arch":      pattern(`^[\w-]+$`),
-		"signed-by": pattern(`^(/\S+|[[:xdigit:]]{40,}!?)$`),
+		"arch":      lazyPattern(`^[\w-]+$`),
+		"signed-by": lazyPattern(`^(/\S+|[[:xdigit:]]{40,}!?)$`),
 	}
 	// dnfName also takes variables, such as $basearch.
-	dnfName = pattern(`^[\w.:${}-]+$`)
+	dnfName = lazyPattern(`^[\w.:${}-]+$`)
 	// iniStructure matches a line that a tool takes for a heading, a comment or a setting, even if it is indented.
-	iniStructure = pattern(`^([\[#;]|[\w.-]+\s*=)`)
+	iniStructure = lazyPattern(`^([\[#;]|[\w.-]+\s*=)`)
 )
 
 // checkOneLine makes sure that the source is read back as it is meant.
@@ -47,8 +48,8 @@ func (s source) checkOneLine() error {
 func (s source) checkWords() error {
 	for _, option := range s.options {
 		name, items, _ := strings.Cut(option, "=")
-		valid, isJudged := aptOptionValues[strings.TrimRight(name, "+-")]
-		isInvalid := func(item string) bool { return isJudged && !valid().MatchString(item) }
+		valid, hasPattern := aptOptionValues[strings.TrimRight(name, "+-")]
+		isInvalid := func(item string) bool { return hasPattern && !valid().MatchString(item) }
 		if !aptOption().MatchString(option) || slices.ContainsFunc(commaSeparated(items), isInvalid) {
 			return invalidf("%q is not an option of a source. Architectures and the absolute paths of keys "+
 				"are separated by commas, and hold no space", option)
@@ -74,9 +75,10 @@ func (s source) checkComponents() error {
 
 // checkName refuses the name of a new repository that would not be a file's, or that the tool would pass over.
 func (r rpmStore) checkName(name string) error {
-	valid := name != "" && name[0] != '.' && name[0] != '-' && name == strings.TrimSpace(name) &&
+	isFileName := name != "" && name[0] != '.' && name[0] != '-' && name == strings.TrimSpace(name) &&
 		!strings.ContainsAny(name, "/[]") && !strings.ContainsFunc(name, unicode.IsControl)
-	if !valid || !r.isZypper() && (name == "main" || !dnfName().MatchString(name)) {
+	toolAccepts := r.isZypper() || name != "main" && dnfName().MatchString(name)
+	if !isFileName || !toolAccepts {
 		return fmt.Errorf("%q is not the name of a repository", name)
 	}
 	return nil
@@ -91,7 +93,7 @@ func checkSetting(key string, v value.Value) error {
 		return invalidf("the setting '%s' must be text or a list", key)
 	}
 
-	lines := strings.Split(spell(v), "\n")
+	lines := strings.Split(settingText(v), "\n")
 	if key == "name" && len(lines) > 1 {
 		return ErrTitle
 	}

@@ -44,7 +44,7 @@ func (k Key) canonicalIDs() ([]string, error) {
 	return ids, nil
 }
 
-// signingKey is the place of a Key. Its path is empty if the request names none.
+// signingKey says where a Key is stored. Its path is empty if the request names none.
 type signingKey struct {
 	path string
 	// own is true if only this repository trusts it, through signed-by.
@@ -52,7 +52,8 @@ type signingKey struct {
 	ids []string
 }
 
-// missing is never true of a key that all repositories trust, since another file may hold that.
+// missing reports whether the key's own file is absent. A key that all repositories trust may be in any file, so it
+// never counts as missing.
 func (k signingKey) missing() bool { return k.own && !fileops.Exists(k.path) }
 
 func trustedKeyPath(name string) string { return aptTrustedFolder + "/brine-" + name + ".gpg" }
@@ -155,6 +156,7 @@ func dearmor(text string) (string, error) {
 		}
 	}
 
+	// These are the first bytes of a public key packet, in the old format and the new.
 	publicKeyTags := []byte{0x98, 0x99, 0x9a, 0xc6}
 	if packets == "" || !slices.Contains(publicKeyTags, packets[0]) {
 		return "", errors.New("the repository's key is not an OpenPGP public key")
@@ -206,6 +208,7 @@ func (a aptStore) checkUntrusted(ids []string) error {
 	}
 	defer os.RemoveAll(home)
 
+	// The brackets make a pattern of the first name, so that it is left out if there is no such file.
 	files := slices.Concat(fileops.Glob("/etc/apt/trusted.gp[g]"),
 		fileops.Glob(aptTrustedFolder+"/*.gpg"), fileops.Glob(aptTrustedFolder+"/*.asc"))
 	for _, file := range files {

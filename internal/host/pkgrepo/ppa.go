@@ -16,15 +16,16 @@ func (a aptStore) findPPA() (*value.Dict, error) {
 
 	all, err := a.sources()
 	for _, s := range all {
-		if !s.disabled && strings.Contains(s.uri, "ppa.launchpad") && strings.Contains(s.uri, ".net/"+archive+"/ubuntu") {
+		isArchive := strings.Contains(s.uri, "ppa.launchpad") && strings.Contains(s.uri, ".net/"+archive+"/ubuntu")
+		if isArchive && !s.disabled {
 			return s.describe(), nil
 		}
 	}
 	return value.NewDict(), err
 }
 
-// editPPA returns the edit that adds the archive, or removes it.
-func (a aptStore) editPPA(present bool) (Edit, error) {
+// planPPA returns the edit that adds the archive, or removes it.
+func (a aptStore) planPPA(present bool) (Edit, error) {
 	found, err := a.findPPA()
 	if err != nil {
 		return Edit{}, err
@@ -35,6 +36,7 @@ func (a aptStore) editPPA(present bool) (Edit, error) {
 	if exists {
 		edit.Before, edit.File = found, value.Text(found.At("file"))
 	}
+
 	command := []string{"add-apt-repository", "--yes", "--no-update", "ppa:" + a.Apt.PPA}
 	if present {
 		edit.After = found

@@ -16,8 +16,8 @@ import (
 // rpmStore edits the .repo files of dnf, yum and zypper.
 type rpmStore struct{ store }
 
-// repoFile is one repository's section, with the file that holds it.
-type repoFile struct {
+// rpmRepo is one repository's section, with the file that holds it.
+type rpmRepo struct {
 	path string
 	*section
 }
@@ -34,7 +34,7 @@ func (r rpmStore) folders() []string {
 	return []string{"/etc/yum.repos.d", "/etc/yum/repos.d", "/etc/distro.repos.d"}
 }
 
-func (r rpmStore) all() (all []repoFile, err error) {
+func (r rpmStore) all() (all []rpmRepo, err error) {
 	for _, folder := range r.folders() {
 		for _, path := range fileops.Glob(folder + "/*.repo") {
 			lines, err := linefile.Lines(path)
@@ -42,28 +42,29 @@ func (r rpmStore) all() (all []repoFile, err error) {
 				return nil, err
 			}
 			for _, s := range splitSections(lines)[1:] {
-				all = append(all, repoFile{path, s})
+				all = append(all, rpmRepo{path, s})
 			}
 		}
 	}
 	return all, nil
 }
 
-// find returns a repoFile without a section if there is no such repository.
-func (r rpmStore) find() (repoFile, error) {
+// find returns a rpmRepo without a section if there is no such repository.
+func (r rpmStore) find() (rpmRepo, error) {
 	all, err := r.all()
-	if at := slices.IndexFunc(all, func(f repoFile) bool { return f.name == r.Name }); at >= 0 {
+	if at := slices.IndexFunc(all, func(f rpmRepo) bool { return f.name == r.Name }); at >= 0 {
 		return all[at], nil
 	}
-	return repoFile{}, err
+	return rpmRepo{}, err
 }
 
-func (r rpmStore) describe(f repoFile) *value.Dict {
+func (r rpmStore) describe(f rpmRepo) *value.Dict {
 	described := f.describe()
 	if !r.isZypper() {
 		return described.Set("file", value.Str(f.path))
 	}
 
+	// Salt gives zypper's switches as booleans, and dnf's as text.
 	for key, v := range described.All() {
 		if v == value.Str("0") || v == value.Str("1") {
 			described.Set(value.Text(key), value.Bool(IsTrue(v)))
@@ -91,22 +92,22 @@ func (r rpmStore) Get() (*value.Dict, error) {
 }
 
 // create returns an empty section, for the file that is named after it.
-func (r rpmStore) create() (repoFile, error) {
+func (r rpmStore) create() (rpmRepo, error) {
 	if err := r.checkName(r.Name); err != nil {
-		return repoFile{}, err
+		return rpmRepo{}, err
 	}
 
 	folders := r.folders()
 	folder := folders[max(0, slices.IndexFunc(folders, fileops.IsDir))] // the first that exists, or else the first
-	return repoFile{filepath.Join(folder, r.Name+".repo"), newSection(r.Name)}, nil
+	return rpmRepo{filepath.Join(folder, r.Name+".repo"), newSection(r.Name)}, nil
 }
 
-// spell returns a value as a file holds it.
-func spell(v value.Value) string {
+// settingText returns a value as a .repo file holds it. A list has one item on each line.
+func settingText(v value.Value) string {
 	if items, isList := value.Sequence(v); isList {
 		texts := make([]string, len(items))
 		for i, item := range items {
-			texts[i] = spell(item)
+			texts[i] = settingText(item)
 		}
 		return strings.Join(texts, "\n")
 	}
@@ -122,7 +123,8 @@ func spell(v value.Value) string {
 
 	var lines []string
 	for line := range strings.Lines(strings.ReplaceAll(value.Text(v), "\r", "\n")) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -134,7 +136,7 @@ func sameSetting(text string, wanted value.Value) bool {
 	if on, isSwitch := wanted.(value.Bool); isSwitch {
 		return text != "" && IsTrue(value.Str(text)) == bool(on)
 	}
-	return text == spell(wanted)
+	return text == settingText(wanted)
 }
 
 // update gives a section the wanted settings and comments.
@@ -146,7 +148,7 @@ func (r rpmStore) update(s *section, isNew bool) error {
 			now = "1" // the tools' default
 		}
 		if !sameSetting(now, v) {
-			s.set(key, spell(v))
+			s.set(key, settingText(v))
 		}
 	}
 	if s.get("baseurl")+s.get("mirrorlist")+s.get("metalink") == "" {
@@ -157,7 +159,7 @@ func (r rpmStore) update(s *section, isNew bool) error {
 		return nil
 	}
 	var comments []string
-	for line := range strings.Lines(spell(r.Comments)) {
+	for line := range strings.Lines(settingText(r.Comments)) {
 		comments = append(comments, strings.TrimSpace(strings.TrimPrefix(line, "#")))
 	}
 	if !slices.Equal(comments, s.comments()) {
@@ -177,6 +179,7 @@ func (r rpmStore) Configure() (Edit, error) {
 	if err != nil {
 		return Edit{}, err
 	}
+
 	var before *value.Dict
 	if f.section != nil {
 		before = r.describe(f)
@@ -250,6 +253,7 @@ func (r rpmStore) removeFrom(path string) error {
 		}
 		return joinSections(left)
 	})
+
 	if err != nil || hasOthers {
 		return err
 	}
@@ -274,5 +278,6 @@ func (r rpmStore) write(path string) error {
 		}
 		return joinSections(sections)
 	})
+
 	return cmp.Or(err, updateErr)
 }

@@ -16,7 +16,7 @@ func TestEditsOfOneRepoFileKeepEachOther(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	manager := pkgmgr.New(t.Context(), pkgmgr.Machine{Kind: pkgmgr.DNF}, pkgmgr.Options{}, &pkgmgr.Memory{})
+	manager := pkgmgr.New(t.Context(), pkgmgr.Machine{Kind: pkgmgr.DNF}, pkgmgr.Options{}, &pkgmgr.Cache{})
 	open := func(name string) Store {
 		rpm := RPMRequest{Folders: []string{folder}, Settings: value.NewDict().Set("enabled", value.False)}
 		return Open(t.Context(), manager, lockDir, Request{Name: name, RPM: rpm})

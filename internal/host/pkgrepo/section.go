@@ -62,6 +62,7 @@ func (s *section) settings() (all []setting) {
 			all = append(all, setting{strings.TrimSpace(key), strings.TrimSpace(text), i, i + 1})
 		}
 	}
+
 	return all
 }
 

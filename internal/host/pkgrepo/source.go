@@ -29,7 +29,7 @@ func parseSource(line string) (s source, ok bool) {
 	rest, comment, _ := strings.Cut(strings.TrimLeft(rest, "#"), "#")
 	s.disabled, s.comment = disabled, strings.TrimSpace(comment)
 
-	// Brackets hold spaces, in the options and in a cdrom: address.
+	// A space within brackets ends no word. The options and a cdrom: address may have some.
 	bracketed := false
 	words := strings.FieldsFunc(rest, func(r rune) bool {
 		bracketed = r == '[' || bracketed && r != ']'
@@ -65,14 +65,15 @@ func (s source) String() string {
 	if len(s.options) > 0 {
 		words = append(words, "["+strings.Join(s.options, " ")+"]")
 	}
-	words = append(append(words, s.uri, s.dist), s.comps...)
+
+	words = slices.Concat(words, []string{s.uri, s.dist}, s.comps)
 	if s.comment != "" {
 		words = append(words, "#"+s.comment)
 	}
 	return strings.Join(words, " ")
 }
 
-// replaceIn puts another source, or with nil none, in its place among the lines of its file.
+// replaceIn replaces the source among the lines of its file. If with is nil, it removes it.
 func (s source) replaceIn(lines []string, with *source) []string {
 	if s.stanza != nil {
 		return s.replaceInStanza(lines, with)
@@ -89,9 +90,9 @@ func (s source) replaceIn(lines []string, with *source) []string {
 	return lines
 }
 
-// within returns the source as the stanza of an older one would hold it: with
+// inStanzaOf returns the source as the stanza of an older one would hold it: with
 // the options that it does not set itself, and without a comment.
-func (s source) within(old source) source {
+func (s source) inStanzaOf(old source) source {
 	own := s.options
 	s.options, s.comment = slices.Clone(old.options), ""
 	for _, option := range own {

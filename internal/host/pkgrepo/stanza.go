@@ -11,25 +11,28 @@ import (
 type stanza []string
 
 // optionFields maps the options of a line to the fields that have other names.
-func optionFields() map[string]string {
-	return map[string]string{"arch": "Architectures", "lang": "Languages", "target": "Targets", "signed-by": "Signed-By"}
+var optionFields = map[string]string{
+	"arch": "Architectures", "lang": "Languages", "target": "Targets", "signed-by": "Signed-By",
 }
 
 // stanzaSources returns the sources in the lines of a .sources file.
 func stanzaSources(lines []string) (all []source) {
-	for _, span := range stanzaSpans(lines) {
-		all = append(all, stanza(slices.Clone(lines[span[0]:span[1]])).sources()...)
+	for _, at := range stanzaSpans(lines) {
+		all = append(all, stanza(slices.Clone(lines[at.start:at.end])).sources()...)
 	}
 	return all
 }
 
+// span is the lines from start up to end.
+type span struct{ start, end int }
+
 // stanzaSpans returns where each stanza starts and ends.
-func stanzaSpans(lines []string) (spans [][2]int) {
+func stanzaSpans(lines []string) (spans []span) {
 	start := 0
 	for end := range len(lines) + 1 {
 		if end == len(lines) || strings.TrimSpace(lines[end]) == "" {
 			if end > start {
-				spans = append(spans, [2]int{start, end})
+				spans = append(spans, span{start, end})
 			}
 			start = end + 1
 		}
@@ -51,6 +54,7 @@ func (st stanza) fields() (all []setting) {
 			all = append(all, setting{strings.TrimSpace(key), text, i, i + 1})
 		}
 	}
+
 	return all
 }
 
@@ -83,7 +87,7 @@ func (st stanza) with(key string, words ...string) stanza {
 	return slices.Insert(changed, at, key+": "+strings.Join(words, " "))
 }
 
-// options spells the other fields as a line would. A key that the stanza itself holds fits on no line.
+// options returns the fields that a line would have as options. It skips an embedded key, which fits on no line.
 func (st stanza) options() (options []string) {
 	for _, field := range st.fields() {
 		name := strings.ToLower(field.key)
@@ -92,19 +96,21 @@ func (st stanza) options() (options []string) {
 			continue
 		}
 
+		// Architectures-Add is arch+= on a line.
 		base, sign := name, ""
 		if before, found := strings.CutSuffix(name, "-add"); found {
 			base, sign = before, "+"
 		} else if before, found := strings.CutSuffix(name, "-remove"); found {
 			base, sign = before, "-"
 		}
-		for option, key := range optionFields() {
+		for option, key := range optionFields {
 			if strings.EqualFold(key, base) {
 				base = option
 			}
 		}
 		options = append(options, base+sign+"="+strings.Join(commaSeparated(strings.Fields(field.text)...), ","))
 	}
+
 	return options
 }
 
@@ -112,7 +118,7 @@ func (st stanza) withOption(option string) stanza {
 	name, text, _ := strings.Cut(option, "=")
 	base := strings.TrimRight(name, "+-")
 	suffix := map[string]string{"+": "-Add", "-": "-Remove"}[name[len(base):]]
-	return st.with(cmp.Or(optionFields()[base], base)+suffix, commaSeparated(text)...)
+	return st.with(cmp.Or(optionFields[base], base)+suffix, commaSeparated(text)...)
 }
 
 func (st stanza) sources() (all []source) {
@@ -139,7 +145,8 @@ func (st stanza) split(s source) (own stanza, others []stanza) {
 	own = st
 	for _, field := range [][2]string{{"Types", s.kind}, {"URIs", s.uri}, {"Suites", s.dist}} {
 		key, word := field[0], field[1]
-		if rest := slices.DeleteFunc(own.words(key), func(other string) bool { return other == word }); len(rest) > 0 {
+		rest := slices.DeleteFunc(own.words(key), func(other string) bool { return other == word })
+		if len(rest) > 0 {
 			others = append(others, own.with(key, rest...))
 		}
 		own = own.with(key, word)
@@ -150,7 +157,7 @@ func (st stanza) split(s source) (own stanza, others []stanza) {
 // replaceInStanza is replaceIn for a source from a .sources file.
 func (s source) replaceInStanza(lines []string, with *source) []string {
 	spans := stanzaSpans(lines)
-	at := slices.IndexFunc(spans, func(span [2]int) bool { return slices.Equal(lines[span[0]:span[1]], s.stanza) })
+	at := slices.IndexFunc(spans, func(each span) bool { return slices.Equal(lines[each.start:each.end], s.stanza) })
 	if at < 0 {
 		return lines
 	}
@@ -171,7 +178,7 @@ func (s source) replaceInStanza(lines []string, with *source) []string {
 		}
 	}
 
-	start, end := spans[at][0], spans[at][1]
+	start, end := spans[at].start, spans[at].end
 	if len(text) == 0 && end < len(lines) {
 		end++ // the blank line after it
 	}
