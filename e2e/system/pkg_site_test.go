@@ -89,6 +89,9 @@ func TestPkgTakesTheShortNamesOfProviders(t *testing.T) {
 		m.write("/etc/brine/minion.d/providers.conf", "providers: {pkg: "+provider+"}\n")
 		m.same(m.call("pkg.version_cmp", "1.a-1", "1.1-1"), order)
 	}
+
+	m.write("/etc/brine/minion.d/providers.conf", "providers: {pkg: nothing}\n")
+	m.refuse("a: pkg.installed", "'nothing'")
 }
 
 func TestPkgRunsItsToolsAsRunas(t *testing.T) {
