@@ -79,6 +79,12 @@ func New(options Options) *Set { return &Set{Options: options, syncing: make(cha
 // Close ends the idle processes, and the others as their calls end.
 func (s *Set) Close() { s.pool.close() }
 
+// Wait returns once the processes that Close has ended are gone. No call may be running.
+func (s *Set) Wait() { s.pool.retiring.Wait() }
+
+// Rescan puts in service what another process has changed in the folders.
+func (s *Set) Rescan() { s.scan() }
+
 // Reload implements module.Extensions.
 func (s *Set) Reload() {
 	s.disk.Lock()

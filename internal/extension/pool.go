@@ -17,6 +17,9 @@ const (
 
 // pool holds the workers that wait for a call.
 type pool struct {
+	// retiring counts the processes that have been told to end.
+	retiring sync.WaitGroup
+
 	mu sync.Mutex
 	// idle has the last one used at its end.
 	idle []*worker
@@ -37,7 +40,7 @@ func (p *pool) take(program string, c *function.Call) (*worker, int) {
 		if w == nil || w.sound() && (w.lastJob == c.Job || w.child.Alone()) {
 			return w, generation
 		}
-		go w.retire()
+		p.retiring.Go(w.retire)
 	}
 }
 
@@ -70,7 +73,7 @@ func (p *pool) put(w *worker, job *function.Job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed || w.generation != p.generation {
-		go w.retire()
+		p.retiring.Go(w.retire)
 		return
 	}
 	if len(p.idle) == maxIdle {
@@ -86,7 +89,7 @@ func (p *pool) put(w *worker, job *function.Job) {
 
 func (p *pool) retireLocked(w *worker) {
 	if p.removeLocked(w) {
-		go w.retire()
+		p.retiring.Go(w.retire)
 	}
 }
 
