@@ -15,6 +15,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/brinemesh/brine/agent/internal/executor"
 	"github.com/brinemesh/brine/agent/internal/journal"
 	"github.com/brinemesh/brine/agent/internal/lineage"
 	"github.com/brinemesh/brine/agent/internal/reactor"
@@ -91,16 +92,18 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer process.Close()
-	d := newService(settings, process.Log, reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes))
+
+	space := reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes)
+	d := newService(settings, process.Log, space, nil)
 	d.admitted, d.retire, d.meters = cfg.Admitted, cfg.Retire, newMeters(settings.MetricsAddress)
 	return d.serve(ctx, token, cfg.Started)
 }
 
-func newService(settings *config.Agent, log zerolog.Logger, space *reserve.Reserve) *service {
-	return &service{
-		instance: newInstance(settings, log), reserve: space, meters: newMeters(""),
-		urgent: make(chan struct{}, 1), accepted: make(chan struct{}),
-	}
+// newService makes a proxy agent unless proxy is nil.
+func newService(settings *config.Agent, log zerolog.Logger, space *reserve.Reserve, proxy *config.Proxy) *service {
+	d := &service{reserve: space, meters: newMeters(""), urgent: make(chan struct{}, 1), accepted: make(chan struct{})}
+	d.instance = newInstance(settings, log, instanceOptions{proxy: proxy, grainsChanged: d.grainsChanged})
+	return d
 }
 
 func (d *service) serve(ctx context.Context, token *trust.JoinToken, started func()) error {
@@ -129,6 +132,7 @@ type service struct {
 	*instance
 	reserve   *reserve.Reserve
 	lineage   *lineage.Lineage
+	workers   executor.Workers
 	runner    *runner.Runner
 	scheduler *scheduler.Scheduler
 	salt      *beside.Hold
@@ -153,48 +157,75 @@ type service struct {
 }
 
 func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
-	d.setGrains(d.grainsChanged)
 	if err := d.grains.Load(ctx); err != nil {
 		return err
 	}
-	if d.nameProgram("salt-minion"); d.masterless() {
+	d.nameProgram("salt-minion")
+	if d.masterless() {
 		if err := d.useLocalContent(); err != nil {
 			return err
 		}
 	}
-	if err := d.reserve.Write(0, func() error { return d.openOutbox(d.reserve) }); err != nil {
+
+	seen, err := d.openData()
+	if err != nil {
 		return err
 	}
+	d.watchSalt()
+	d.workers = d.findWorkers()
+	d.runner = d.newRunner(seen)
+	d.runner.Recover(d.lineage.Copied())
+
+	if why := d.whyUnconnected(); why != "" {
+		d.log.Warn().Msg(why + ": the agent connects to no controller")
+	} else if err := d.connect(token); err != nil {
+		return err
+	}
+
+	schedule := scheduler.NewStore(d.settings, d.env)
+	d.takeRole(role{connected: d.uplink != nil, jobs: d.runner, schedule: schedule, fireLocally: d.fireLocally})
+	d.openScheduler(ctx, schedule)
+	return d.openReactor()
+}
+
+// openData opens what the agent keeps in data_dir, and returns the journal.
+func (d *service) openData() (*journal.Journal, error) {
+	if err := d.reserve.Write(0, func() error { return d.openOutbox(d.reserve) }); err != nil {
+		return nil, err
+	}
+
 	d.lineage = lineage.Open(d.settings.DataDir, d.id, d.log)
 	restarted := len(d.lineage.Instances()) > 1
 	seen, err := journal.Open(filepath.Join(d.settings.DataDir, "journal"), restarted, d.reserve, d.log)
-	if err = errors.Join(err, d.outbox.Adopt()); err != nil {
-		return err
+	if err != nil {
+		return nil, err
 	}
 	if d.lineage.Doubtful() {
 		seen.Doubt()
 	}
-	d.watchSalt()
-	d.runner = runner.New(runner.Options{
-		Ended: d.returners.Offer, Ran: d.meters.jobRan, Withhold: !d.settings.PubRet, Retiring: d.retiring,
+
+	if err := d.outbox.Adopt(); err != nil {
+		return nil, err
+	}
+	return seen, nil
+}
+
+func (d *service) newRunner(seen *journal.Journal) *runner.Runner {
+	return runner.New(runner.Options{
+		Env: d.env, Workers: d.workers, Journal: seen, Outbox: d.outbox, Clock: d.clock,
+		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Withhold: !d.settings.PubRet,
+
+		Report: d.askForHeartbeat, Permit: d.prepareFor, Retiring: d.retiring, Ended: d.returners.Offer,
 		Undeliverable: func(job *jobs.Job) bool { return d.returners.Check(job) != nil },
-		Env:           d.env, Journal: seen, Outbox: d.outbox, Clock: d.clock,
-		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Report: d.askForHeartbeat, Permit: d.prepareFor,
+		Ran: func(retcode int, took time.Duration) {
+			d.meters.jobRan(retcode, took)
+			heap.jobEnded()
+		},
 	})
-	d.env.Jobs, d.env.FireLocally = d.runner, d.fireLocally
-	if d.settings.Reactor != nil {
-		d.reactor, err = reactor.New(d.env, d.settings.Reactor, d.salt.Active, func(request jobs.Request) { d.runner.Start(request, runner.Terms{}) })
-		if err != nil {
-			return err
-		}
-	}
-	d.runner.Recover(d.lineage.Copied())
-	d.openScheduler(ctx)
-	if why := d.whyUnconnected(); why != "" {
-		d.env.Events = nil
-		d.log.Warn().Msg(why + ": the agent connects to no controller")
-		return nil
-	}
+}
+
+// connect prepares the link to the controllers, which run then opens.
+func (d *service) connect(token *trust.JoinToken) error {
 	if err := d.openUplink(token); err != nil {
 		return err
 	}
@@ -203,8 +234,19 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 			return err
 		}
 	}
+
 	d.pillar.Refreshed = d.announcePillar
 	return nil
+}
+
+func (d *service) openReactor() (err error) {
+	if d.settings.Reactor == nil {
+		return nil
+	}
+
+	start := func(request jobs.Request) { d.runner.Start(request, runner.Terms{}) }
+	d.reactor, err = reactor.New(d.env, d.settings.Reactor, d.salt.Active, start)
+	return err
 }
 
 func (d *service) run(ctx context.Context) error {

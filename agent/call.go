@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -12,6 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
+
+	"github.com/brinemesh/brine/agent/internal/executor"
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/agent/internal/scheduler"
 	"github.com/brinemesh/brine/internal/daemon"
@@ -62,9 +66,13 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 		cfg.Settings = maps.Collect(maps.All(cfg.Settings))
 		cfg.Settings["file_client"] = "local"
 	}
+	if cfg.Log == nil {
+		cfg.Log = os.Stderr
+	}
 	daemon.DropSecretVariables()
+
 	settings, shared, token, err := cfg.loadFor(options.ProxyID)
-	if err = errors.Join(err, request.Check()); err != nil {
+	if err := errors.Join(err, request.Check()); err != nil {
 		return CallResult{}, err
 	}
 	if len(settings.Refusals) > 0 {
@@ -73,52 +81,80 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	if err := daemon.Protect(&settings.Common); err != nil {
 		return CallResult{}, err
 	}
-	if cfg.Log == nil {
-		cfg.Log = os.Stderr
-	}
-	log, logFile, err := logging.New(cfg.Log, settings.LogLevel, settings.LogFile, settings.LogLevelLogfile)
+
+	log, logFile, err := options.openLog(cfg.Log, settings)
 	if err != nil {
 		return CallResult{}, err
 	}
 	defer logFile.Close()
-	for _, warning := range settings.Warnings {
-		if options.Terse && slices.Contains(settings.Inert, warning) {
-			log.Info().Msg(warning)
-		} else {
-			log.Warn().Msg(warning)
-		}
+	terminal, _, err := logging.New(cfg.Log, settings.LogLevel, "", "")
+	if err != nil {
+		return CallResult{}, err
 	}
 	if err := options.addTo(settings); err != nil {
 		return CallResult{}, err
 	}
 
-	in := newInstance(settings, log)
+	in := newInstance(settings, log, instanceOptions{proxy: shared})
 	defer in.extensions.Close()
-	if in.env.Terminal, _, err = logging.New(cfg.Log, settings.LogLevel, "", ""); err != nil {
-		return CallResult{}, err
-	}
-	if shared != nil {
-		in.standIn(shared)
+	if in.device != nil {
 		defer in.device.Close()
 	}
-	in.setGrains(nil)
-	in.env.Schedule = scheduler.NewStore(settings, in.env)
+	in.nameProgram("salt-call")
+	if err := in.openForCall(token, cmp.Or(options.Timeout, time.Second)); err != nil {
+		return CallResult{}, err
+	}
+	return in.call(ctx, request, options, terminal)
+}
+
+// openLog also logs the warnings about the settings.
+func (o CallOptions) openLog(to io.Writer, settings *config.Agent) (zerolog.Logger, io.Closer, error) {
+	log, file, err := logging.New(to, settings.LogLevel, settings.LogFile, settings.LogLevelLogfile)
+	if err != nil {
+		return log, nil, err
+	}
+
+	for _, warning := range settings.Warnings {
+		if o.Terse && slices.Contains(settings.Inert, warning) {
+			log.Info().Msg(warning)
+		} else {
+			log.Warn().Msg(warning)
+		}
+	}
+	return log, file, nil
+}
+
+// openForCall sets the content. outage is how long a request waits for a controller.
+func (in *instance) openForCall(token *trust.JoinToken, outage time.Duration) error {
+	if in.masterless() {
+		return in.useLocalContent()
+	}
+
+	if err := errors.Join(daemon.MakePrivateDir(in.settings.DataDir), in.openOutbox(nil)); err != nil {
+		return fmt.Errorf("the agent's data_dir cannot be used, which only --local does without: %w", err)
+	}
+	if err := in.openUplink(token); err != nil {
+		return err
+	}
+	return in.useRemoteContent(outage)
+}
+
+// call runs the job in this process, which is the job's own already.
+func (in *instance) call(
+	ctx context.Context, request jobs.Request, options CallOptions, terminal zerolog.Logger,
+) (CallResult, error) {
+	request.Target, request.Follow = targeting.Target{Expr: in.settings.ID}, false
+	job := &jobs.Job{ID: jobs.NewRunID(), Request: request}
+	run := runner.NewRun(in.env, executor.Workers{Rules: in.rules}, job, nil)
+	defer run.Close()
+
 	local := in.masterless()
+	in.takeRole(role{
+		connected: !local, jobs: onlyJob{run.View()}, schedule: scheduler.NewStore(in.settings, in.env), terminal: terminal,
+	})
+
 	unlink := func() {}
-	if in.nameProgram("salt-call"); local {
-		if err := in.useLocalContent(); err != nil {
-			return CallResult{}, err
-		}
-	} else {
-		if err := errors.Join(daemon.MakePrivateDir(settings.DataDir), in.openOutbox(nil)); err != nil {
-			return CallResult{}, fmt.Errorf("the agent's data_dir cannot be used, which only --local does without: %w", err)
-		}
-		if err := in.openUplink(token); err != nil {
-			return CallResult{}, err
-		}
-		if err := in.useRemoteContent(cmp.Or(options.Timeout, time.Second)); err != nil {
-			return CallResult{}, err
-		}
+	if !local {
 		unlink = in.linkInBackground(ctx)
 	}
 	if in.device != nil {
@@ -126,10 +162,13 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 			in.noteDevice(err)
 		}
 	}
-	result, run := in.call(ctx, request, !local && !options.Unreported && settings.PubRet)
-	if result.Local = local; options.Show != nil {
+
+	result := in.execute(ctx, job, run, !local && !options.Unreported && in.settings.PubRet)
+	result.Local = local
+	if options.Show != nil {
 		options.Show(result)
 	}
+
 	in.returners.Wait(ctx)
 	if in.returners.Failed() {
 		result.Retcode = cmp.Or(result.Retcode, function.RetcodeSoftFailure)
@@ -172,24 +211,23 @@ type onlyJob struct{ job *function.Job }
 
 func (o onlyJob) Running() []*function.Job { return []*function.Job{o.job} }
 
-func (in *instance) call(ctx context.Context, request jobs.Request, report bool) (CallResult, *runner.Run) {
-	request.Target, request.Follow = targeting.Target{Expr: in.settings.ID}, false
-	job := &jobs.Job{ID: jobs.NewRunID(), Request: request}
-	run := runner.NewRun(in.env, job, nil)
-	in.env.Jobs = onlyJob{run.View()}
+// execute gives the return to the returners, and with report to the outbox.
+func (in *instance) execute(ctx context.Context, job *jobs.Job, run *runner.Run, report bool) CallResult {
 	defer context.AfterFunc(ctx, func() { run.Kill(errors.New("it was interrupted")) })()
+
 	entry, made := run.Execute(in.settings.MultifuncOrdered)
 	entry.Agent = in.settings.ID
 	in.returners.Offer(job, entry.Result())
+
 	if report {
-		entry.Run = jobs.Abridged(request)
+		entry.Run = jobs.Abridged(job.Request)
 		if run.ReadOnly() {
 			in.outbox.Hold(entry)
 		} else if err := in.outbox.Put(entry); err != nil {
 			in.log.Error().Err(err).Msg("the return cannot be written to the outbox")
 		}
 	}
-	return CallResult{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}, run
+	return CallResult{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}
 }
 
 // loadFor returns the proxy's settings too, unless proxyID is empty.

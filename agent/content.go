@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brinemesh/brine/agent/internal/executor"
 	"github.com/brinemesh/brine/agent/internal/remote"
 	"github.com/brinemesh/brine/agent/internal/runner"
 	"github.com/brinemesh/brine/internal/builtin/mine"
@@ -39,11 +40,9 @@ type content struct {
 	tops   tops.Source
 }
 
-// setContent needs the grains to be set. It reads and compiles nothing yet.
+// setContent reads and compiles nothing yet.
 func (in *instance) setContent(c content) {
-	in.pillar = pillar.NewStore(in.settings, in.env.Grains, c.pillar, in.log)
-	in.env.Files, in.env.Pillar, in.env.Mine, in.env.CacheDir = c.files, in.pillar, c.mine, in.settings.CacheDir
-	in.env.Tops = c.tops
+	in.content, in.pillar = c, pillar.NewStore(in.settings, in.visibleGrains(), c.pillar, in.log)
 }
 
 // useLocalContent makes the instance masterless: it serves itself from its own roots.
@@ -74,7 +73,7 @@ func (in *instance) useRemoteContent(outage time.Duration) error {
 		if err := in.useLocalContent(); err != nil {
 			return err
 		}
-		served.files, served.tops = in.env.Files, in.env.Tops
+		served.files, served.tops = in.content.files, in.content.tops
 	}
 	in.setContent(served)
 	return nil
@@ -189,21 +188,37 @@ func (d *service) announcePillar(context.Context, *value.Dict) {
 
 // keepMine publishes the mine_functions now and at every mine_interval, until ctx ends.
 func (d *service) keepMine(ctx context.Context) {
-	if !d.settings.MineEnabled || d.env.Mine == nil {
+	if !d.settings.MineEnabled {
 		return
 	}
+
 	update := func() {
-		err := d.checkBlackout(ctx, "mine.update")
-		if err == nil {
-			err = function.Execute(ctx, d.env, &function.Job{}, "mine.update", nil, nil).Err
-		}
-		if err != nil && ctx.Err() == nil {
+		if d.settings.MineReturnJob {
+			d.startMineJob()
+		} else if err := d.updateMine(ctx); err != nil && ctx.Err() == nil {
 			d.log.Warn().Err(err).Msg("the mine was not updated")
 		}
 	}
-	if d.settings.MineReturnJob {
-		update = d.startMineJob
-	}
 	update()
 	every(ctx, d.settings.MineInterval, update)
+}
+
+// updateMine is no job, and is not reported. But it runs whatever the site has named, so it gets a worker.
+func (d *service) updateMine(ctx context.Context) error {
+	const fun = "mine.update"
+	if err := d.checkBlackout(ctx, fun); err != nil {
+		return err
+	}
+
+	chain := &executor.Chain{Env: d.env, Job: &function.Job{}}
+	defer chain.Close()
+
+	// Most agents have nothing to run, and start no process to learn that.
+	names := func(source *value.Dict) bool { return value.Truth(source.At("mine_functions")) }
+	held := d.pillar.Held()
+	controllerSettings, _ := held.At("master").(*value.Dict)
+	if slices.ContainsFunc([]*value.Dict{d.env.Opts, d.grains.All(), held, controllerSettings}, names) {
+		chain.Workers = d.workers
+	}
+	return chain.Direct(ctx, fun, nil, nil).Err
 }

@@ -34,28 +34,25 @@ type device struct {
 	kind string
 }
 
-// standIn makes the instance a proxy agent.
-func (in *instance) standIn(shared *config.Proxy) {
+func (in *instance) newDevice(shared *config.Proxy) *device {
 	held := func() *value.Dict {
 		if in.pillar == nil {
 			return nil
 		}
 		return in.pillar.Held()
 	}
-	in.device = &device{
-		Device: proxy.Device{Options: proxy.Options{Configured: shared.Device, Pillar: held, Extensions: in.extensions, Host: in.env.Functions}},
+
+	// A driver's own code does act on the proxy's host.
+	onHost := in.rules
+	onHost.Proxy = false
+
+	return &device{
+		Device: proxy.Device{Options: proxy.Options{
+			Configured: shared.Device, Pillar: held, Extensions: in.extensions,
+			Host: onHost.Functions(in.extensions.Functions()),
+		}},
 		shared: shared, attached: make(chan struct{}), woken: make(chan struct{}, 1),
 	}
-	gate := func(own function.Gate, check func(string) error) function.Gate {
-		return func(name string, builtIn bool) error {
-			if err := own(name, builtIn); err != nil || !builtIn {
-				return err
-			}
-			return check(name)
-		}
-	}
-	in.env.Device = &in.device.Device
-	in.env.Functions, in.env.StateGate = in.env.Functions.Behind(gate(in.functionGate, proxy.CheckFunction)), gate(in.stateGate, proxy.CheckState)
 }
 
 // deviceGrains falls back on the last that the device gave, so that targets still find it while it is down.
@@ -68,14 +65,11 @@ func (in *instance) deviceGrains(ctx context.Context) *value.Dict {
 		return last
 	}
 	// The grains are being collected, so the driver gets the last ones.
-	env := *in.env
-	env.Grains, env.Pillar = lastGrains{last.Copy().Set("id", value.Str(env.ID))}, loadingPillar{in.pillar}
-	if in.pillar == nil {
-		env.Pillar = nil
-	}
+	env := in.extensions.Env()
+	env.Grains = function.FixedGrains(last.Copy().Set("id", value.Str(env.ID)), errCollecting)
 	ctx, cancel := context.WithTimeout(ctx, in.settings.ExtensionTimeout)
 	defer cancel()
-	grains, err := in.device.Grains(&function.Call{Ctx: ctx, Env: &env, Job: &function.Job{}})
+	grains, err := in.device.Grains(&function.Call{Ctx: ctx, Env: env, Job: &function.Job{}})
 	if in.noteDevice(err); err != nil {
 		in.device.described.Store(nil)
 		return last
@@ -89,13 +83,7 @@ func (in *instance) deviceGrains(ctx context.Context) *value.Dict {
 	return grains
 }
 
-type lastGrains struct{ grains *value.Dict }
-
 var errCollecting = errors.New("the grains cannot be changed while they are collected")
-
-func (g lastGrains) All() *value.Dict                                        { return g.grains }
-func (lastGrains) Refresh(context.Context) error                             { return errCollecting }
-func (lastGrains) EditStatic(context.Context, func(*value.Dict) error) error { return errCollecting }
 
 func (in *instance) noteDevice(err error) {
 	if err == nil && in.device.trouble.Clear() {

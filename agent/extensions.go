@@ -14,15 +14,15 @@ import (
 	"github.com/brinemesh/brine/internal/sls/pillar"
 )
 
-func (in *instance) setExtensions() {
-	in.extensions = extension.New(extension.Options{Settings: &in.settings.Common, Env: func() *function.Env {
+func (in *instance) newExtensions() *extension.Set {
+	whileLoading := func() *function.Env {
 		env := *in.env
 		if in.pillar != nil {
 			env.Pillar = loadingPillar{in.pillar}
 		}
 		return &env
-	}})
-	in.env.Extensions, in.env.Functions = in.extensions, in.env.Functions.With(in.extensions.Functions())
+	}
+	return extension.New(extension.Options{Settings: &in.settings.Common, Env: whileLoading})
 }
 
 // loadingPillar does not wait for a first pillar that is under way, which may be waiting for the code that asks.

@@ -31,9 +31,8 @@ func (c Config) callIDFunction(provisional *config.Agent) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	in := newInstance(provisional, log)
+	in := newInstance(provisional, log, instanceOptions{})
 	defer in.extensions.Close()
-	in.setGrains(nil)
 
 	answer, err := in.askAtStart(name, keywords)
 	if err != nil {

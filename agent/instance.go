@@ -25,62 +25,87 @@ import (
 	"github.com/brinemesh/brine/internal/returner"
 	"github.com/brinemesh/brine/internal/sls/pillar"
 	"github.com/brinemesh/brine/internal/sls/reaction"
+	"github.com/brinemesh/brine/internal/worker"
 )
 
 // instance is one start of an agent process: the daemon, or `brine call`.
 type instance struct {
-	settings  *config.Agent
-	log       zerolog.Logger
-	id        string
-	started   time.Time
-	grains    *grains.Store
-	pillar    *pillar.Store
-	env       *function.Env
-	returners *returner.Set
-	beacons   *beacon.Engine
-	// extensions is also env.Extensions.
+	settings *config.Agent
+	log      zerolog.Logger
+	id       string
+	started  time.Time
+	rules    worker.Rules
+
+	// env holds the parts below as functions see them; see takeRole.
+	env        *function.Env
+	grains     *grains.Store
+	returners  *returner.Set
+	beacons    *beacon.Engine
 	extensions *extension.Set
-	// own is nil unless the instance is masterless.
+	// content and pillar are set together, by setContent.
+	content content
+	pillar  *pillar.Store
+
+	// own is set only on a masterless instance.
 	own *gitfs.Trees
-	// device is nil unless this is a proxy agent.
+	// device is set only on a proxy agent.
 	device *device
-	// reactor is nil unless this is a daemon with that setting.
+	// reactor is set only in a daemon with that setting.
 	reactor *reactor.Reactor
 	// outbox and uplink are nil where no controller is in use.
 	outbox *outbox.Outbox
 	uplink *uplink.Uplink
 }
 
-func newInstance(settings *config.Agent, log zerolog.Logger) *instance {
+// instanceOptions are what an instance may have beyond its settings.
+type instanceOptions struct {
+	// proxy makes it a proxy agent.
+	proxy *config.Proxy
+	// grainsChanged hears of new grains.
+	grainsChanged func(context.Context, *value.Dict) error
+}
+
+// newInstance reads and starts nothing.
+func newInstance(settings *config.Agent, log zerolog.Logger, options instanceOptions) *instance {
 	in := &instance{
 		settings: settings, log: log, id: rand.Text()[:16], started: time.Now(),
-		env: &function.Env{ID: settings.ID, Opts: settings.Opts, Functions: builtInFunctions(), Log: log},
+		rules: worker.RulesOf(settings, options.proxy != nil), env: &function.Env{},
 	}
-	in.setGates()
-	in.setExtensions()
+
+	in.extensions = in.newExtensions()
+	if options.proxy != nil {
+		in.device = in.newDevice(options.proxy)
+	}
+	in.grains = in.newGrains(options.grainsChanged)
 	in.returners, in.beacons = in.newReturners(), in.newBeacons()
-	in.env.Returners, in.env.Beacons = in.returners, in.beacons
+
+	*in.env = *function.NewEnv(in.sharedEnv())
 	return in
 }
 
 func (in *instance) clock() time.Duration { return time.Since(in.started) }
 
-func (in *instance) setGrains(changed func(context.Context, *value.Dict) error) {
+func (in *instance) newGrains(changed func(context.Context, *value.Dict) error) *grains.Store {
 	s := in.settings
-	options := grains.Options{ID: s.ID, Dir: s.Dir, Configured: s.Grains, FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains && s.EnableLspci, Changed: changed, Log: in.log}
-	options.Custom = in.extensions.Grains
-	options.ServerIDChecksum = s.Opts.At("server_id_use_crc")
+	options := grains.Options{
+		ID: s.ID, Dir: s.Dir, Configured: s.Grains, Custom: in.extensions.Grains, Changed: changed, Log: in.log,
+		FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains && s.EnableLspci, ServerIDChecksum: s.Opts.At("server_id_use_crc"),
+	}
 	if in.device != nil {
 		options.Device, options.Dir = in.deviceGrains, filepath.Join(s.Dir, "proxy.d", s.ID)
 	}
 	if len(s.Masters) > 0 {
 		options.Master = s.Masters[0]
 	}
-	in.grains = grains.NewStore(options)
-	in.env.Grains = in.grains
-	if s.SkipGrains {
-		in.env.Grains = skippedGrains{in.grains}
+	return grains.NewStore(options)
+}
+
+// visibleGrains returns the grains that functions and the pillar get.
+func (in *instance) visibleGrains() function.Grains {
+	if in.settings.SkipGrains {
+		return skippedGrains{in.grains}
 	}
+	return in.grains
 }
 
 // skippedGrains is what functions and the pillar get under skip_grains.
@@ -93,7 +118,6 @@ func (in *instance) openOutbox(space *reserve.Reserve) (err error) {
 		Dir: filepath.Join(in.settings.DataDir, "outbox"), Instance: in.id,
 		MaxBytes: in.settings.OutboxMaxBytes, Reserve: space, Log: in.log,
 	})
-	in.env.Events = in
 	return err
 }
 

@@ -102,8 +102,7 @@ func (h *proxyHost) run(ctx context.Context, id string, delegate func([]string))
 	h.reserved.Do(func() {
 		h.reserve = reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes)
 	})
-	d := newService(settings, log, h.reserve)
-	d.standIn(h.settings)
+	d := newService(settings, log, h.reserve, h.settings)
 	d.device.delegate = delegate
 	return d.serve(ctx, h.token, nil)
 }

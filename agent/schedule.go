@@ -11,14 +11,13 @@ import (
 	"github.com/brinemesh/brine/internal/sls/pillar"
 )
 
-func (d *service) openScheduler(ctx context.Context) {
+func (d *service) openScheduler(ctx context.Context, store *scheduler.Store) {
 	held := func() *value.Dict { return d.pillar.Held() }
 	// Unlike a controller's job, a scheduled one cannot wait for a first pillar: the last one kept declares any blackout.
 	permit := func(_ context.Context, function string) error {
 		return pillar.CheckBlackout(function, cmp.Or(held(), d.scheduler.Pillar()), d.grains.All())
 	}
-	store := scheduler.NewStore(d.settings, d.env)
-	d.env.Schedule = store
+
 	d.scheduler = scheduler.New(ctx, store, scheduler.Options{
 		HeldPillar: held, BesideSalt: d.salt.Active,
 		Start: func(request jobs.Request, reported bool) {

@@ -46,7 +46,7 @@ func (x *exchange) serve(q *value.Dict) (_ value.Value, err error) {
 	case "names":
 		return value.StrList(x.registry(kind(text(q, "kind"))).Names()), nil
 	case "opts":
-		if c.Env.Device != nil && c.Env.Device.Settings() != nil {
+		if c.OnDevice() && c.Env.Device.Settings() != nil {
 			return c.Env.Opts.Copy().Set("proxy", c.Env.Device.Settings()), nil
 		}
 		return c.Env.Opts.Copy(), nil
@@ -102,7 +102,10 @@ func (x *exchange) invoke(q *value.Dict) (value.Value, error) {
 	if value.Truth(q.At("builtin")) {
 		base := x.set.Env()
 		c = c.Derive(function.Overlay{})
-		c.Env.Functions, c.Env.Grains = base.Functions.With(nil), cmp.Or(c.Env.Grains, base.Grains)
+		c.Env.Functions = base.Functions.With(nil)
+		if !function.Present(c.Env.Grains) {
+			c.Env.Grains = base.Grains
+		}
 	}
 	return c.Invoke(text(q, "name"), items(q, "args"), dict(q, "kwargs"))
 }
@@ -172,7 +175,7 @@ func (x *exchange) fire(tag string, data value.Value) error {
 	switch c := x.call; {
 	case x.set.Mesh != nil:
 		return x.set.Mesh.Fire(c.Ctx, tag, data)
-	case c.Env.Events != nil:
+	case function.Present(c.Env.Events):
 		return c.Env.Events.Send(c.Ctx, tag, c.EventData(data))
 	}
 	return errors.New("the event was not sent: no controller is in use")

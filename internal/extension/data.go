@@ -17,10 +17,14 @@ func (s *Set) Grains(ctx context.Context, core *value.Dict) *value.Dict {
 		return core
 	}
 	// The grains and the pillar are being made, so asking for them would wait for this.
-	env, all := *s.Env(), core.Copy()
-	env.Functions, env.Extensions, env.Pillar, env.Grains = env.Functions.With(nil), nil, nil, earlyGrains{all}
-	c := &function.Call{Ctx: ctx, Env: &env, Job: &function.Job{}}
-	for _, f := range s.all(kindGrains, &env) {
+	all := core.Copy()
+	early := *s.Env()
+	early.Functions, early.Extensions = early.Functions.With(nil), nil
+	early.Pillar, early.Grains = nil, function.FixedGrains(all, errEarlyGrains)
+	env := function.NewEnv(early)
+
+	c := &function.Call{Ctx: ctx, Env: env, Job: &function.Job{}}
+	for _, f := range s.all(kindGrains, env) {
 		switch more, err := s.fetch(c, f, f.message()); {
 		case err != nil:
 			env.Log.Error().Err(err).Msgf("the grains of %s are missing", f.name)
@@ -33,13 +37,7 @@ func (s *Set) Grains(ctx context.Context, core *value.Dict) *value.Dict {
 	return all
 }
 
-type earlyGrains struct{ grains *value.Dict }
-
 var errEarlyGrains = errors.New("the grains cannot be changed while they are collected")
-
-func (g earlyGrains) All() *value.Dict                                        { return g.grains }
-func (earlyGrains) Refresh(context.Context) error                             { return errEarlyGrains }
-func (earlyGrains) EditStatic(context.Context, func(*value.Dict) error) error { return errEarlyGrains }
 
 // fetch returns a dictionary within extension_timeout, or nil if the function has nothing to give.
 func (s *Set) fetch(c *function.Call, f *siteFunction, request *value.Dict) (*value.Dict, error) {

@@ -73,7 +73,7 @@ func (e declinedError) Error() string { return string(e) }
 func (s *Set) describe(f *file, env *function.Env) ([]*siteFunction, error) {
 	plain := *env
 	plain.Functions, plain.Extensions = env.Functions.With(nil), nil
-	c, cancel := s.withDeadline(&function.Call{Ctx: context.Background(), Env: &plain, Job: &function.Job{}})
+	c, cancel := s.withDeadline(&function.Call{Ctx: context.Background(), Env: function.NewEnv(plain), Job: &function.Job{}})
 	defer cancel()
 	x := &exchange{set: s, call: c, file: f, loading: true}
 	answer, err := x.run(value.NewDict().Set("type", value.Str("describe")).Set("protocol", value.Int(protocolVersion)))

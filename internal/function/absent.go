@@ -34,7 +34,7 @@ func NewEnv(parts Env) *Env {
 	}
 
 	fill[Extensions](&env.Extensions, noExtensions{})
-	fill[Grains](&env.Grains, FixedGrains(value.NewDict(), errors.New("there are no grains to change here")))
+	fill[Grains](&env.Grains, noGrains{fixedGrains: fixedGrains{value.NewDict(), errNoGrains}})
 	fill[Events](&env.Events, noEvents{})
 	fill[Jobs](&env.Jobs, noJobs{})
 	fill[Pillar](&env.Pillar, noPillar{empty: value.NewDict()})
@@ -64,6 +64,7 @@ func (standIn) standsIn() {}
 
 var (
 	errNoReactor    = errors.New("only an agent's daemon has a reactor of its own")
+	errNoGrains     = errors.New("there are no grains to change here")
 	errNoFiles      = errors.New("no file server is available here")
 	errNoMine       = errors.New("there is no mine here")
 	errNoSchedule   = errors.New("there is no schedule here")
@@ -82,6 +83,11 @@ type fixedGrains struct {
 func (g fixedGrains) All() *value.Dict                                          { return g.grains }
 func (g fixedGrains) Refresh(context.Context) error                             { return g.refusal }
 func (g fixedGrains) EditStatic(context.Context, func(*value.Dict) error) error { return g.refusal }
+
+type noGrains struct {
+	standIn
+	fixedGrains
+}
 
 type noFiles struct{}
 

@@ -1,10 +1,4 @@
-// Package executor decides when, and as whom, a job's functions run.
-//
-// The sudo executor starts this same program through sudo, and the two talk
-// over the child's standard input and output. The child reads no settings and
-// has no key: the agent gives it the call, and serves it files, pillar and the
-// mine. It kills its own processes when told to, or when the agent goes, since
-// the agent may lack the right.
+// Package executor decides when, as whom and in which process a job's functions run.
 package executor
 
 import (
@@ -12,78 +6,177 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/brinemesh/brine/internal/function"
-	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/worker"
 )
 
 const (
 	directCall = "direct_call"
 	splay      = "splay"
 	sudo       = "sudo"
-
-	maxSplaytime = 365 * 24 * 60 * 60
 )
 
-// Chain runs one job's functions, one after another.
+// Workers says how an agent's jobs get their processes.
+type Workers struct {
+	// Program is nil in a process that is itself for one job. Only sudo starts a worker there.
+	Program *worker.Program
+	Rules   worker.Rules
+}
+
+// Chain runs one job's functions, one after another. It must be closed.
 type Chain struct {
 	Env     *function.Env
 	Job     *function.Job
 	Request *jobs.Request
+	Workers Workers
 
-	// child is nil unless a function is running under sudo.
-	child atomic.Pointer[peer]
+	// using is held during a call to the worker, and while it is closed.
+	using sync.Mutex
+	// worker is nil until a function needs one. The job's later functions share it.
+	worker atomic.Pointer[worker.Worker]
 }
 
-// Execute is module.Execute, through the executors of the job or else of the settings.
+// Execute is function.Execute, through the executors of the job or else of the settings.
 func (c *Chain) Execute(ctx context.Context, fun string, args []value.Value, kwargs *value.Dict) function.Result {
 	names, err := c.names()
 	if err != nil {
 		return function.Failure(fun, err)
 	}
-	for _, name := range names[:len(names)-1] {
-		if name == splay && !controlsJobs(fun) {
+	declared := c.declaration(fun)
+	waits, last := names[:len(names)-1], names[len(names)-1]
+
+	// What looks at or ends other jobs must not wait.
+	if !declared.Immediate {
+		for range waits {
 			if err := c.splay(ctx); err != nil {
 				return function.Failure(fun, err)
 			}
 		}
 	}
-	if names[len(names)-1] == sudo && !belongsToAgent(fun) {
-		result := c.sudo(ctx, fun, args, kwargs)
-		// The agent and its children each have a copy of the custom code.
-		if result.Err != nil || !strings.HasPrefix(fun, "saltutil.sync_") {
-			return result
-		}
+
+	if last == sudo && declared.Where != function.OnlyInAgent {
+		return c.throughSudo(ctx, fun, args, kwargs)
 	}
-	return function.Execute(ctx, c.Env, c.Job, fun, args, kwargs)
+	return c.Direct(ctx, fun, args, kwargs)
 }
 
-// names returns the executors. The last, and no other, runs the function.
+// Direct runs a function at once, as the agent's own user.
+func (c *Chain) Direct(ctx context.Context, fun string, args []value.Value, kwargs *value.Dict) function.Result {
+	if !c.needsWorker(c.declaration(fun), args, kwargs) {
+		return function.Execute(ctx, c.Env, c.Job, fun, args, kwargs)
+	}
+
+	result, err := c.inWorker(ctx, c.Workers.Program.Launch(), fun, args, kwargs)
+	if err != nil {
+		return function.Failure(fun, err)
+	}
+	return result
+}
+
+// declaration takes a function that is not available for one that the agent can answer, since that only says why.
+func (c *Chain) declaration(fun string) *function.Function {
+	declared, err := c.Env.Functions.Peek(fun)
+	if err != nil {
+		return &function.Function{Name: fun, Where: function.InAgent}
+	}
+	return declared
+}
+
+func (c *Chain) needsWorker(f *function.Function, args []value.Value, kwargs *value.Dict) bool {
+	switch {
+	case c.Workers.Program == nil, f.Where == function.OnlyInAgent:
+		return false
+	case f.Where == function.InWorker:
+		return true
+	}
+
+	// An earlier function of the job may have set a variable for this one, and a template can call any function.
+	return c.worker.Load() != nil || rendersTemplate(f, args, kwargs)
+}
+
+func rendersTemplate(f *function.Function, args []value.Value, kwargs *value.Dict) bool {
+	const name = "template"
+	if value.Truth(kwargs.At(name)) {
+		return true
+	}
+	if len(args) == 0 {
+		return false
+	}
+
+	i := slices.IndexFunc(f.Parameters().Params, func(p function.Param) bool { return p.Name == name && !p.KeywordOnly })
+	return i >= 0 && i < len(args) && value.Truth(args[i])
+}
+
+func (c *Chain) throughSudo(ctx context.Context, fun string, args []value.Value, kwargs *value.Dict) function.Result {
+	user := value.Text(c.Env.Opts.At("sudo_user"))
+	fail := func(err error) function.Result {
+		return function.Failure(fun, fmt.Errorf("run it as %s through sudo: %w", user, err))
+	}
+
+	launch, err := worker.ThroughSudo(user)
+	if err != nil {
+		return fail(err)
+	}
+	result, err := c.inWorker(ctx, launch, fun, args, kwargs)
+	if err != nil {
+		return fail(err)
+	}
+	return result
+}
+
+// inWorker returns an error if the function gave no result.
+func (c *Chain) inWorker(
+	ctx context.Context, launch worker.Launch, fun string, args []value.Value, kwargs *value.Dict,
+) (function.Result, error) {
+	c.using.Lock()
+	defer c.using.Unlock()
+
+	w := c.worker.Load()
+	if w == nil || w.Ended() {
+		started, err := worker.Start(ctx, launch, c.Env, c.Job, c.Workers.Rules)
+		if err != nil {
+			return function.Result{}, err
+		}
+		w = started
+		c.worker.Store(w)
+	}
+
+	result, err := w.Execute(ctx, fun, args, kwargs)
+	if err != nil && ctx.Err() == nil {
+		c.Env.Log.Error().Err(err).Str("jid", c.Job.ID).Str("function", fun).Msg("a job has lost its process")
+	}
+	return result, err
+}
+
+// names returns the executors. The last runs the function, and any before it are splay.
 func (c *Chain) names() ([]string, error) {
 	names := slices.Clone(c.Request.Executors)
-	if len(names) == 0 {
-		names = Texts(c.Env.Opts.At("module_executors"))
+	if configured := c.Env.Opts.At("module_executors"); len(names) == 0 && value.Truth(configured) {
+		names = value.Texts(configured)
 		if c.Request.Schedule != "" { // a schedule has a splay of its own
 			names = slices.DeleteFunc(names, func(name string) bool { return name == splay })
 		}
 	}
+
 	for _, name := range names {
 		if name != directCall && name != splay && name != sudo {
 			return nil, fmt.Errorf("the executor '%s' is not available; brine has direct_call, splay and sudo", name)
 		}
 	}
+
 	last := directCall
 	if i := slices.IndexFunc(names, func(name string) bool { return name != splay }); i >= 0 {
 		names, last = names[:i], names[i]
 	}
-	switch hasUser := value.Truth(c.Env.Opts.At("sudo_user")); {
+
+	hasUser := value.Truth(c.Env.Opts.At("sudo_user"))
+	switch {
 	case hasUser && c.Env.Opts.At("__cli") != value.Str("salt-call"):
 		last = sudo
 	case !hasUser && last == sudo:
@@ -92,65 +185,19 @@ func (c *Chain) names() ([]string, error) {
 	return append(names, last), nil
 }
 
-// Texts reads one text or a list of them.
-func Texts(setting value.Value) (names []string) {
-	items, isList := value.Sequence(setting)
-	if !isList && value.Truth(setting) {
-		items = []value.Value{setting}
-	}
-	for _, item := range items {
-		names = append(names, value.Text(item))
-	}
-	return names
-}
-
-// controlsJobs holds for the functions that look at or end other jobs, which must neither wait nor leave the agent.
-func controlsJobs(function string) bool {
-	return slices.Contains([]string{
-		"saltutil.running", "saltutil.is_running", "saltutil.find_job", "saltutil.signal_job",
-		"saltutil.term_job", "saltutil.kill_job", "saltutil.term_all_jobs", "saltutil.kill_all_jobs",
-	}, function)
-}
-
-// belongsToAgent holds for the built-in functions that act on the agent's own tables.
-func belongsToAgent(function string) bool {
-	name, _, _ := strings.Cut(function, ".")
-	return name == "schedule" || name == "beacons" || controlsJobs(function) ||
-		slices.Contains([]string{"saltutil.find_cached_job", "saltutil.clear_job_cache", "saltutil.refresh_modules", "sys.reload_modules"}, function)
-}
-
-func (c *Chain) splay(ctx context.Context) error {
-	given, _ := value.DecodeCBORDict(c.Request.ExecutorOpts)
-	setting := c.Env.Opts.At("splaytime")
-	if given.Has("splaytime") {
-		setting = given.At("splaytime")
-	}
-	seconds, err := strconv.ParseFloat(value.Text(setting), 64)
-	if inRange := seconds > 0 && seconds <= maxSplaytime; err != nil || !inRange {
-		return fmt.Errorf("splaytime must be a number of seconds above 0 and up to a year, but is %s", value.Repr(setting))
-	}
-	retry.Pause(ctx, delay(c.Env.ID, seconds))
-	return context.Cause(ctx)
-}
-
-// delay gives an agent the same whole second as Salt does, from Jenkins's one-at-a-time hash of its id.
-func delay(id string, splaytime float64) time.Duration {
-	const slots = 8192
-	var hash uint32
-	for _, b := range []byte(id) {
-		hash += uint32(b)
-		hash += hash << 10
-		hash ^= hash >> 6
-	}
-	hash += hash << 3
-	hash ^= hash >> 11
-	hash += hash << 15
-	return time.Duration(splaytime*float64(hash%slots)/slots) * time.Second
-}
-
-// Signal passes a signal on to the processes of a function that runs under sudo. It does not wait.
+// Signal passes a signal on to the commands of the job's worker, if it has one. It does not wait.
 func (c *Chain) Signal(signal syscall.Signal) {
-	if child := c.child.Load(); child != nil {
-		go child.tell(opSignal, value.Int(signal))
+	if w := c.worker.Load(); w != nil {
+		w.Signal(signal)
+	}
+}
+
+// Close lets the job's worker go. Call it after any act that the job has postponed.
+func (c *Chain) Close() {
+	c.using.Lock()
+	defer c.using.Unlock()
+
+	if w := c.worker.Load(); w != nil {
+		w.Close()
 	}
 }

@@ -19,8 +19,8 @@ func chainOf(t *testing.T, settings string, request jobs.Request) *Chain {
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := func(*function.Call) (value.Value, error) { return value.Str("ran"), nil }
-	functions := function.NewRegistry([]function.Function{{Name: "test.ping", OldRun: run}, {Name: "saltutil.find_job", OldRun: run}})
+	run := function.Plain(func(*function.Call) (value.Value, error) { return value.Str("ran"), nil })
+	functions := function.NewRegistry([]function.Function{{Name: "test.ping", Run: run}, {Name: "saltutil.find_job", Run: run, Immediate: true}})
 	dict, _ := opts.(*value.Dict)
 	return &Chain{Env: &function.Env{ID: "web1", Opts: dict, Functions: functions}, Job: &function.Job{}, Request: &request}
 }

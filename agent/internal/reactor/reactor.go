@@ -123,7 +123,7 @@ func (r *Reactor) react(file string, e event) error {
 
 func (r *Reactor) report(file string, e event, err error) {
 	r.env.Log.Error().Str("tag", e.Tag).Msgf("reactor: %v", err)
-	if r.env.Events != nil {
+	if function.Present(r.env.Events) {
 		data := value.NewDict().Set("file", value.Str(file)).Set("event", value.Str(e.Tag)).Set("message", value.Str(err.Error()))
 		_ = r.env.Events.Send(context.Background(), r.failureTag(), data) // the log has it
 	}

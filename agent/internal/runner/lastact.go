@@ -8,11 +8,10 @@ import (
 	"github.com/brinemesh/brine/agent/internal/lineage"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/worker"
 )
 
 const (
-	// lastActLimit bounds an action that only sets something going.
-	lastActLimit = time.Minute
 	// sendPatience is how long the machine stays up for a controller to store the outbox.
 	sendPatience = 5 * time.Second
 )
@@ -96,7 +95,7 @@ func (r *Run) ShutDown() error {
 
 func (r *Run) perform(act *function.LastAct) error {
 	r.env.Log.Info().Msgf("job %s has returned: %s", r.job.ID, act.What)
-	ctx, cancel := context.WithTimeout(context.Background(), lastActLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), worker.ActTimeout)
 	defer cancel()
 
 	if err := act.Do(ctx); err != nil {

@@ -21,11 +21,10 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/sls/reaction"
+	"github.com/brinemesh/brine/internal/worker"
 )
 
 const (
-	// signalGrace is how long a job's processes get to act on a signal that ends the job.
-	signalGrace = 2 * time.Second
 	// killPatience is how long a killed function gets to return, before the job is given up without it.
 	killPatience = 5 * time.Second
 
@@ -53,14 +52,18 @@ type Run struct {
 	scheduled *function.LastAct
 }
 
-// NewRun prepares a job. box takes its live output and progress, and may be nil.
-func NewRun(env *function.Env, job *jobs.Job, box *outbox.Outbox) *Run {
+// NewRun prepares a job. box takes its live output and progress, and may be nil. A run that has executed must be closed.
+func NewRun(env *function.Env, workers executor.Workers, job *jobs.Job, box *outbox.Outbox) *Run {
 	run := &Run{env: env, job: job, tracker: process.NewTracker()}
 	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(reaction.Within(context.Background(), job), job), run.tracker))
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
 	run.view = &function.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
-	run.chain = &executor.Chain{Env: env, Job: run.view, Request: &job.Request}
+	run.chain = &executor.Chain{Env: env, Job: run.view, Request: &job.Request, Workers: workers}
+	if workers.Program != nil {
+		run.tracker.Observe = run.guard
+	}
+
 	if box != nil && !job.ID.IsRun() {
 		run.view.Yield = func(step int, data *value.Dict) {
 			if encoded, err := value.EncodeCBOR(data); err == nil && len(encoded) <= jobs.MaxEvent {
@@ -78,6 +81,16 @@ func NewRun(env *function.Env, job *jobs.Job, box *outbox.Outbox) *Run {
 	}
 	return run
 }
+
+// guard ties a command that the agent itself runs to the agent's life.
+func (r *Run) guard(command process.Handle, running bool) {
+	if err := r.chain.Workers.Program.Guard(command, running); err != nil {
+		r.env.Log.Warn().Err(err).Str("jid", string(r.job.ID)).Msg("the job's command would go on if the agent were killed")
+	}
+}
+
+// Close lets the job's worker go. Call it after ShutDown, which the worker may have to perform.
+func (r *Run) Close() { r.chain.Close() }
 
 // View returns the job as functions see it.
 func (r *Run) View() *function.Job { return r.view }
@@ -108,7 +121,7 @@ func (r *Run) signal(signal syscall.Signal) {
 		r.mu.Lock()
 		r.signalled = cause
 		r.mu.Unlock()
-		grace := signalGrace
+		grace := worker.SignalGrace
 		if signal == syscall.SIGKILL {
 			grace = 0
 		}
@@ -134,13 +147,11 @@ func (r *Run) Execute(ordered bool) (jobs.Entry, function.Result) {
 	}
 	r.live.flush()
 	result, retcodes := r.combine(results, ordered)
-	data, err := value.EncodeCBOR(result.Value)
-	if err == nil && len(data) > jobs.MaxReturn {
-		err = fmt.Errorf("it takes %d bytes, over the limit of %d MiB", len(data), jobs.MaxReturn>>20)
-	}
+	data, err := worker.EncodeReturn(result.Value)
 	if err != nil {
-		return failure(r.job.ID, "The job ran, but its return cannot be sent: "+err.Error()), result
+		return failure(r.job.ID, worker.UnsendableText(err)), result
 	}
+
 	entry := jobs.Entry{Kind: jobs.KindReturn, JID: r.job.ID, Data: data, Retcode: result.Retcode, Retcodes: retcodes, Outputter: result.Outputter}
 	entry.Trees = remote.VersionRead(r.ctx)
 	return entry, result
@@ -220,7 +231,7 @@ func (r *Run) reportCrash(fun string, crash *function.PanicError) {
 	// The message may quote an argument, so the log gets only the stack.
 	r.env.Log.Error().Msgf("job %s: %s crashed", r.job.ID, fun)
 	r.env.Log.Debug().Msg(crash.Stack)
-	if r.env.Events == nil {
+	if !function.Present(r.env.Events) {
 		return
 	}
 	data := value.NewDict().Set("jid", value.Str(r.job.ID)).Set("fun", value.Str(fun)).

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brinemesh/brine/agent/internal/executor"
 	"github.com/brinemesh/brine/agent/internal/journal"
 	"github.com/brinemesh/brine/agent/internal/outbox"
 	"github.com/brinemesh/brine/internal/function"
@@ -26,6 +27,7 @@ import (
 // Options configure a Runner.
 type Options struct {
 	Env     *function.Env
+	Workers executor.Workers
 	Journal *journal.Journal
 	Outbox  *outbox.Outbox
 	// Clock is the instance's monotonic clock.
@@ -149,7 +151,7 @@ func (r *Runner) queueLocked(t *task, request []byte) {
 	if r.Withhold {
 		live = nil
 	}
-	t.run, t.phase = NewRun(r.Env, &job, live), waiting
+	t.run, t.phase = NewRun(r.Env, r.Workers, &job, live), waiting
 	if t.run.permit = t.terms.Permit; t.run.permit == nil {
 		t.run.permit = r.Permit
 	}

@@ -24,7 +24,9 @@ func (r *Runner) work(t *task) {
 		return
 	}
 	r.Env.Log.Info().Msgf("job %s: running %s", mark.JID, mark.Function)
+	defer t.run.Close()
 	defer r.runLastAct(t.run)
+
 	began := time.Now()
 	entry, _ := t.run.Execute(r.Ordered)
 	if entry.Retcode == 0 && r.Undeliverable != nil && r.Undeliverable(t.run.job) {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/brinemesh/brine/agent"
 	"github.com/brinemesh/brine/cmd/brine/internal/cmdline"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
 	"github.com/brinemesh/brine/internal/daemon/version"
@@ -70,9 +69,6 @@ func usageError(format string, args ...any) error {
 func Run(ctx context.Context, args []string, streams Streams) int {
 	p := &program{Streams: streams, name: strings.TrimSuffix(filepath.Base(args[0]), ".exe")}
 	words := args[1:]
-	if agent.ServeSudo(ctx, words, streams.In, streams.Out) {
-		return 0
-	}
 	if command, ok := saltNames[p.name]; ok {
 		p.asSalt, words = true, append([]string{command}, words...)
 	} else {
