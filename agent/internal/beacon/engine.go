@@ -159,7 +159,7 @@ func (e *Engine) report(notice *daemon.Notice, name string, cause error) {
 	}
 	e.Env.Log.Error().Err(cause).Str("beacon", name).Msg("a beacon needs attention")
 	data := value.NewDict().Set("beacon", value.Str(name)).Set("error", value.Str(cause.Error()))
-	if e.Env.Events == nil {
+	if !function.Present(e.Env.Events) {
 		return
 	}
 	if err := e.Env.Events.Send(context.Background(), fmt.Sprintf("salt/minion/%s/beacon/error", e.Env.ID), data); err != nil {

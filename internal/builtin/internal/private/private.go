@@ -73,7 +73,7 @@ func LeavesMachine(c *function.Call) bool {
 	inDaemon := opts.Has("__role") && opts.At("__cli") != value.Str("salt-call")
 	returners := value.Truth(opts.At("return")) || value.Truth(opts.At("ext_job_cache")) ||
 		c.Job != nil && value.Truth(c.Job.Description.At("ret"))
-	return inDaemon || returners || c.Env.Events != nil
+	return inDaemon || returners || function.Present(c.Env.Events)
 }
 
 // isPublic reports whether every account can read a file, or one that would be made at its path. In doubt it cannot.
