@@ -50,21 +50,42 @@ func (o *firstOutput) lines() string {
 	return strings.Join(lines, "\n")
 }
 
-// whyDead explains the end of a worker's output.
-func (w *Worker) whyDead() error {
+// DeathError reports a worker that ended in the middle of a request.
+type DeathError struct {
+	// How completes "the process ended: ".
+	How string
+	// Printed is the beginning of its standard error. A panic's message may quote an argument, so do not log it.
+	Printed string
+}
+
+func (e *DeathError) Error() string {
 	const opening = "the job's process ended without a result"
+	if e.Printed == "" {
+		return fmt.Sprintf("%s: %s", opening, e.How)
+	}
+	return fmt.Sprintf("%s (%s): %s", opening, e.How, e.Printed)
+}
+
+// whyDead explains the end of a worker's output.
+func (w *Worker) whyDead() *DeathError {
 	if w.link.broken != nil {
-		return fmt.Errorf("%s: %w", opening, w.link.broken)
+		return &DeathError{How: w.link.broken.Error()}
 	}
 
-	how := "it closed its output"
-	if await(w.child.Exited()) {
-		how = describeExit(w.child.ExitCode(), oomKills() > w.oomKills)
+	death := &DeathError{How: "it closed its output", Printed: w.stderr.lines()}
+	switch {
+	case saysOutOfMemory(death.Printed):
+		death.How = "it ran out of memory"
+	case await(w.child.Exited()):
+		death.How = describeExit(w.child.ExitCode(), oomKills() > w.oomKills)
 	}
-	if printed := w.stderr.lines(); printed != "" {
-		return fmt.Errorf("%s (%s): %s", opening, how, printed)
-	}
-	return fmt.Errorf("%s: %s", opening, how)
+	return death
+}
+
+// saysOutOfMemory recognises the last words of Go's runtime when the system refuses it memory.
+func saysOutOfMemory(printed string) bool {
+	_, fatal, _ := strings.Cut(printed, "fatal error: ")
+	return strings.Contains(fatal, "out of memory") || strings.Contains(fatal, "cannot allocate memory")
 }
 
 // describeExit takes a process.Result's ExitCode.

@@ -148,8 +148,9 @@ func (c *Chain) inWorker(
 	}
 
 	result, err := w.Execute(ctx, fun, args, kwargs)
-	if err != nil && ctx.Err() == nil {
-		c.Env.Log.Error().Err(err).Str("jid", c.Job.ID).Str("function", fun).Msg("a job has lost its process")
+	if death, died := errors.AsType[*worker.DeathError](err); died && ctx.Err() == nil {
+		c.Env.Log.Error().Str("jid", c.Job.ID).Str("function", fun).Str("reason", death.How).
+			Msg("a job has lost its process")
 	}
 	return result, err
 }

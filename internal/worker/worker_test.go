@@ -1,0 +1,138 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/value"
+)
+
+// The test binary is its own worker.
+func TestMain(m *testing.M) {
+	Main()
+	m.Run()
+}
+
+func startWorker(t *testing.T, parts function.Env, rules Rules) *Worker {
+	t.Helper()
+	program, err := FindProgram(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	parts.ID, parts.CacheDir, parts.Functions = "web1", t.TempDir(), rules.Functions(nil)
+	job := &function.Job{ID: "1", Description: value.NewDict()}
+	w, err := Start(t.Context(), program.Launch(), function.NewEnv(parts), job, rules)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	t.Cleanup(func() {
+		w.Close()
+		<-w.child.Exited()
+	})
+	return w
+}
+
+func execute(t *testing.T, w *Worker, name string, args ...value.Value) function.Result {
+	t.Helper()
+	result, err := w.Execute(t.Context(), name, args, nil)
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return result
+}
+
+type jobTable []*function.Job
+
+func (j jobTable) Running() []*function.Job { return j }
+
+func TestAWorkerGetsWhatItsJobNeedsFromTheAgent(t *testing.T) {
+	other := &function.Job{ID: "2", Description: value.NewDict().Set("fun", value.Str("test.sleep"))}
+	w := startWorker(t, function.Env{
+		Grains: function.FixedGrains(value.NewDict().Set("role", value.Str("web")), errors.New("fixed by the test")),
+		Jobs:   jobTable{other},
+	}, Rules{Disabled: []string{"disk"}})
+
+	for _, c := range []struct {
+		function string
+		args     []value.Value
+		want     string
+	}{
+		{"grains.get", []value.Value{value.Str("role")}, "web"},
+		{"saltutil.find_job", []value.Value{value.Str("2")}, "test.sleep"},
+		{"grains.setval", []value.Value{value.Str("role"), value.Str("db")}, "fixed by the test"},
+		{"disk.usage", nil, "disable_modules rules out"},
+	} {
+		if got := value.Text(execute(t, w, c.function, c.args...).Value); !strings.Contains(got, c.want) {
+			t.Errorf("%s gave %s, want %s", c.function, got, c.want)
+		}
+	}
+}
+
+func TestAKilledFunctionThatReturnsKeepsItsResult(t *testing.T) {
+	w := startWorker(t, function.Env{}, Rules{})
+	ctx, kill := context.WithCancel(t.Context())
+	kill()
+
+	_, err := w.Execute(ctx, "test.sleep", []value.Value{value.Int(3600)}, nil)
+	if err != nil || w.Ended() {
+		t.Errorf("the worker was ended, with %v", err)
+	}
+}
+
+func TestADeadWorkerIsExplained(t *testing.T) {
+	w := startWorker(t, function.Env{}, Rules{})
+	w.child.KillAlone()
+
+	_, err := w.Execute(t.Context(), "test.ping", nil, nil)
+	if _, died := errors.AsType[*DeathError](err); !died || !w.Ended() {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDescribeExit(t *testing.T) {
+	for _, c := range []struct {
+		code         int
+		memoryRanOut bool
+		want         string
+	}{
+		{2, true, "it exited with status 2"},
+		{-9, true, "it ran out of memory, and the kernel killed it"},
+		{-9, false, "it got signal 9 (killed)"},
+	} {
+		if got := describeExit(c.code, c.memoryRanOut); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+// Windows and macOS have no link to the running file.
+func TestTheCopyOfAProgramOutlastsAnUpgrade(t *testing.T) {
+	program, dir := filepath.Join(t.TempDir(), "brine.exe"), filepath.Join(t.TempDir(), "program")
+	install := func(text string) {
+		if err := os.WriteFile(program, []byte(text), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	install("old")
+	old, err := keepCopy(program, dir)
+	install("newer")
+	if text, _ := os.ReadFile(old); err != nil || string(text) != "old" {
+		t.Errorf("after an upgrade the copy holds %q, %v", text, err)
+	}
+
+	// The next start keeps only its own version.
+	current, err := keepCopy(program, dir)
+	left, _ := filepath.Glob(filepath.Join(dir, "*"))
+	if text, _ := os.ReadFile(current); err != nil || string(text) != "newer" || !slices.Equal(left, []string{current}) {
+		t.Errorf("the new copy holds %q among %q, %v", text, left, err)
+	}
+}
