@@ -32,10 +32,10 @@ import (
 )
 
 const (
-	// flushPatience is how long a process that is ending waits for its outbox to empty.
-	flushPatience = 3 * time.Second
-	// choreInterval is how often the daemon looks for what `brine call` left, and refills its reserve.
-	choreInterval = 5 * time.Second
+	// flushTimeout is how long a process that is ending waits for its outbox to empty.
+	flushTimeout = 3 * time.Second
+	// maintenanceInterval is how often the daemon looks for what `brine call` left, and refills its reserve.
+	maintenanceInterval = 5 * time.Second
 )
 
 // Config says how to start an agent. The zero Config uses the usual settings folder.
@@ -138,22 +138,22 @@ type service struct {
 	salt      *beside.Hold
 	// urgent asks for a heartbeat now.
 	urgent chan struct{}
-	// lookDue says that a timer runs, which asks for a heartbeat unless all jobs are over by then.
-	lookDue   atomic.Bool
-	announced sync.Once
+	// busyCheckPending says that a timer runs, which asks for a heartbeat unless all jobs are over by then.
+	busyCheckPending atomic.Bool
+	announced        sync.Once
 	// accepted is closed once the mesh has first welcomed this instance.
-	accepted    chan struct{}
-	admitted    func()
-	diskTrouble daemon.Notice
+	accepted     chan struct{}
+	admitted     func()
+	diskFailures daemon.Notice
 	// connected says that the last heartbeat was answered.
 	connected atomic.Bool
 	meters    meters
 	retire    <-chan struct{}
 
-	// greeting keeps hellos in order, so that the mesh ends with the latest grains.
-	greeting sync.Mutex
-	// greeted is the digest of the last Welcome, or empty if a hello is owed.
-	greeted string
+	// helloMu keeps hellos in order, so that the mesh ends with the latest grains.
+	helloMu sync.Mutex
+	// welcomeDigest is the digest of the last Welcome, or empty if a hello is owed.
+	welcomeDigest string
 }
 
 func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
@@ -244,7 +244,7 @@ func (d *service) openReactor() (err error) {
 		return nil
 	}
 
-	start := func(request jobs.Request) { d.runner.Start(request, runner.Terms{}) }
+	start := func(request jobs.Request) { d.runner.Start(request, runner.StartOptions{}) }
 	d.reactor, err = reactor.New(d.env, d.settings.Reactor, d.salt.Active, start)
 	return err
 }
@@ -264,14 +264,14 @@ func (d *service) run(ctx context.Context) error {
 			}
 		})
 	}
-	if d.own != nil {
-		loops.Go(func() { d.own.Run(ctx, nil) })
+	if d.localTrees != nil {
+		loops.Go(func() { d.localTrees.Run(ctx, nil) })
 	}
-	loops.Go(func() { d.runOwnWork(ctx, &loops) })
+	loops.Go(func() { d.runBackgroundWork(ctx, &loops) })
 	loops.Go(func() { d.scheduler.Run(ctx) })
 	loops.Go(func() { d.salt.Run(ctx) })
 	loops.Go(func() { beside.WhileFree(ctx, d.salt.Active, d.runEngines) })
-	loops.Go(func() { every(ctx, choreInterval, d.doChores) })
+	loops.Go(func() { every(ctx, maintenanceInterval, d.maintain) })
 	if d.settings.GrainsRefreshEvery > 0 {
 		loops.Go(func() {
 			every(ctx, d.settings.GrainsRefreshEvery, func() {
@@ -281,7 +281,7 @@ func (d *service) run(ctx context.Context) error {
 			})
 		})
 	}
-	d.doChores()
+	d.maintain()
 	d.awaitRetirement(ctx)
 	stop()
 
@@ -302,12 +302,12 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 	}
 }
 
-func (d *service) doChores() {
+func (d *service) maintain() {
 	d.scheduler.Wake()
 	d.beacons.Sync()
 	if err := errors.Join(d.outbox.Adopt(), d.reserve.Refill()); err == nil {
-		d.diskTrouble.Clear()
-	} else if d.diskTrouble.Fresh(err.Error()) {
+		d.diskFailures.Clear()
+	} else if d.diskFailures.Fresh(err.Error()) {
 		d.log.Error().Err(err).Msg("the agent's disk needs attention")
 	}
 }

@@ -22,25 +22,25 @@ func (d *service) fireStart() {
 	}
 	text := value.Str(fmt.Sprintf("Minion %s started at %s", d.settings.ID, time.Now().Format(time.ANSIC)))
 	if d.settings.LegacyStartupEvents {
-		d.firePassing("minion_start", text, beside)
+		d.fireTransient("minion_start", text, beside)
 	}
-	d.firePassing("salt/minion/"+d.settings.ID+"/start", text, beside)
+	d.fireTransient("salt/minion/"+d.settings.ID+"/start", text, beside)
 }
 
-// firePassing fires an event that is not worth keeping over a restart.
-func (d *service) firePassing(tag string, data value.Value, beside *value.Dict) {
+// fireTransient fires an event that is not worth keeping over a restart.
+func (d *service) fireTransient(tag string, data value.Value, beside *value.Dict) {
 	entry, err := d.event(tag, data, beside)
 	if err != nil {
 		d.log.Error().Err(err).Msgf("the event %s cannot be sent", tag)
 		return
 	}
 	d.reactor.Hear(context.Background(), entry)
-	d.outbox.Hold(entry)
+	d.outbox.PutInMemory(entry)
 }
 
-// keepPinging serves ping_interval for as long as a link lasts, so that an outage leaves no pile of pings.
-func (d *service) keepPinging(ctx context.Context) {
-	every(ctx, d.settings.PingInterval, func() { d.firePassing("minion_ping", value.Str("ping"), nil) })
+// sendPings serves ping_interval for as long as a link lasts, so that an outage leaves no pile of pings.
+func (d *service) sendPings(ctx context.Context) {
+	every(ctx, d.settings.PingInterval, func() { d.fireTransient("minion_ping", value.Str("ping"), nil) })
 }
 
 // fireLocally gives an event to this agent's reactor alone.
@@ -52,7 +52,7 @@ func (d *service) fireLocally(ctx context.Context, tag string, data *value.Dict)
 	return err
 }
 
-// tellOfLink fires one of Salt's local events about the connection.
-func (d *service) tellOfLink(tag, address string) {
+// fireLinkEvent fires one of Salt's local events about the connection.
+func (d *service) fireLinkEvent(tag, address string) {
 	_ = d.fireLocally(context.Background(), tag, value.NewDict().Set("master", value.Str(address))) // a text always encodes
 }

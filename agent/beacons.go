@@ -10,17 +10,17 @@ import (
 func (in *instance) newBeacons() *beacon.Engine {
 	s := in.settings
 	return beacon.New(beacon.Options{
-		Env: in.env, Configured: s.Beacons, Dir: s.DataDir, Loop: s.LoopInterval, Emit: in.emitBare,
+		Env: in.env, Configured: s.Beacons, Dir: s.DataDir, Loop: s.LoopInterval, Emit: in.sendUnwrapped,
 		Lookup: in.customBeacon, Provided: func(context.Context) []string { return in.extensions.Beacons() },
 	})
 }
 
-// emitBare sends data without the wrapping that other events get, as Salt does a beacon's.
-func (in *instance) emitBare(tag string, data *value.Dict) error {
+// sendUnwrapped sends data without the wrapping that other events get, as Salt does a beacon's.
+func (in *instance) sendUnwrapped(tag string, data *value.Dict) error {
 	entry, err := eventEntry(tag, data)
 	if err != nil {
 		return err
 	}
 	in.reactor.Hear(context.Background(), entry)
-	return in.outbox.Put(entry)
+	return in.outbox.PutOnDisk(entry)
 }

@@ -159,7 +159,7 @@ func (in *instance) call(
 	}
 	if in.device != nil {
 		if err := in.attach(ctx); err != nil {
-			in.noteDevice(err)
+			in.logDeviceState(err)
 		}
 	}
 
@@ -222,8 +222,8 @@ func (in *instance) execute(ctx context.Context, job *jobs.Job, run *runner.Run,
 	if report {
 		entry.Run = jobs.Abridged(job.Request)
 		if run.ReadOnly() {
-			in.outbox.Hold(entry)
-		} else if err := in.outbox.Put(entry); err != nil {
+			in.outbox.PutInMemory(entry)
+		} else if err := in.outbox.PutOnDisk(entry); err != nil {
 			in.log.Error().Err(err).Msg("the return cannot be written to the outbox")
 		}
 	}

@@ -49,13 +49,13 @@ func (in *instance) setContent(c content) {
 func (in *instance) useLocalContent() (err error) {
 	// Only the daemon fetches git remotes as time goes by.
 	options := gitfs.Options{Log: in.log, FetchFirst: in.env.Opts.At("__cli") == value.Str("salt-call")}
-	if in.own, err = gitfs.Open(&in.settings.Common, options); err != nil {
+	if in.localTrees, err = gitfs.Open(&in.settings.Common, options); err != nil {
 		return err
 	}
 	in.env.Opts.Set("file_client", value.Str("local"))
 	in.setContent(content{
-		files:  fileserver.NewClient(in.own.States, ""),
-		pillar: &pillar.Local{Tree: fileserver.NewClient(in.own.Pillar, ""), Env: in.env},
+		files:  fileserver.NewClient(in.localTrees.States, ""),
+		pillar: &pillar.Local{Tree: fileserver.NewClient(in.localTrees.Pillar, ""), Env: in.env},
 		mine:   mine.Local{Env: in.env},
 		tops:   tops.Resolve,
 	})
@@ -119,8 +119,8 @@ func (d *service) passesWithoutPillar(name string, refusal error) bool {
 	return err == nil && function.ReadOnly && bus.CodeOf(refusal) == bus.Refused
 }
 
-// runOwnWork does what needs files or pillar, from when they can first be had until ctx ends.
-func (d *service) runOwnWork(ctx context.Context, loops *sync.WaitGroup) {
+// runBackgroundWork does what needs files or pillar, from when they can first be had until ctx ends.
+func (d *service) runBackgroundWork(ctx context.Context, loops *sync.WaitGroup) {
 	if !d.masterless() {
 		select {
 		case <-d.accepted:
@@ -151,7 +151,7 @@ func (d *service) applyStartupStates() {
 	if fun, args := state.Startup(d.env.Opts); fun != "" {
 		call := jobs.Call{Function: fun}
 		call.Args, _, _ = function.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
-		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Trigger: "startup_states", Returners: d.settings.ExtJobCache}, runner.Terms{})
+		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Trigger: "startup_states", Returners: d.settings.ExtJobCache}, runner.StartOptions{})
 	}
 }
 
@@ -179,7 +179,7 @@ func (d *service) whyUnconnected() string {
 // announcePillar fires Salt's event for a new pillar in memory, and has the beacons follow it.
 func (d *service) announcePillar(context.Context, *value.Dict) {
 	if entry, err := d.event(pillarRefreshedTag, value.NewDict().Set("complete", value.True), nil); err == nil {
-		d.outbox.Hold(entry)
+		d.outbox.PutInMemory(entry)
 	}
 	d.beacons.Sync()
 	d.device.wake()

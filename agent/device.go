@@ -29,7 +29,7 @@ type device struct {
 	delegate func(ids []string)
 	// described holds the settings under which the device gave its grains, or nil if the last attempt failed.
 	described atomic.Pointer[value.Dict]
-	trouble   daemon.Notice
+	failures  daemon.Notice
 	// kind is the proxytype of the last attempt.
 	kind string
 }
@@ -70,7 +70,7 @@ func (in *instance) deviceGrains(ctx context.Context) *value.Dict {
 	ctx, cancel := context.WithTimeout(ctx, in.settings.ExtensionTimeout)
 	defer cancel()
 	grains, err := in.device.Grains(&function.Call{Ctx: ctx, Env: env, Job: &function.Job{}})
-	if in.noteDevice(err); err != nil {
+	if in.logDeviceState(err); err != nil {
 		in.device.described.Store(nil)
 		return last
 	}
@@ -85,10 +85,10 @@ func (in *instance) deviceGrains(ctx context.Context) *value.Dict {
 
 var errCollecting = errors.New("the grains cannot be changed while they are collected")
 
-func (in *instance) noteDevice(err error) {
-	if err == nil && in.device.trouble.Clear() {
+func (in *instance) logDeviceState(err error) {
+	if err == nil && in.device.failures.Clear() {
 		in.log.Warn().Msg("the device is in service")
-	} else if err != nil && !errors.Is(err, context.Canceled) && in.device.trouble.Fresh(err.Error()) {
+	} else if err != nil && !errors.Is(err, context.Canceled) && in.device.failures.Fresh(err.Error()) {
 		in.log.Error().Err(err).Msg("the device is out of service")
 	}
 }
@@ -121,7 +121,7 @@ func (in *instance) attach(ctx context.Context) error {
 		return err
 	}
 	if in.device.upToDate() {
-		in.noteDevice(nil)
+		in.logDeviceState(nil)
 		return nil
 	}
 	before := in.grains.All()
@@ -141,7 +141,7 @@ func (d *service) keepDevice(ctx context.Context, loops *sync.WaitGroup) {
 	var tried *value.Dict
 	try := func() {
 		if err := d.attach(ctx); err != nil {
-			d.noteDevice(err)
+			d.logDeviceState(err)
 		}
 		tried = d.device.Settings().Copy()
 	}

@@ -46,8 +46,8 @@ type instance struct {
 	content content
 	pillar  *pillar.Store
 
-	// own is set only on a masterless instance.
-	own *gitfs.Trees
+	// localTrees is set only on a masterless instance.
+	localTrees *gitfs.Trees
 	// device is set only on a proxy agent.
 	device *device
 	// reactor is set only in a daemon with that setting.
@@ -131,7 +131,7 @@ func (in *instance) openUplink(token *trust.JoinToken) (err error) {
 	return err
 }
 
-// Send implements module.Events.
+// Send implements function.Events.
 func (in *instance) Send(ctx context.Context, tag string, data value.Value) error {
 	entry, err := in.event(tag, data, nil)
 	if err != nil {
@@ -139,7 +139,7 @@ func (in *instance) Send(ctx context.Context, tag string, data value.Value) erro
 	}
 	entry.Cause = reaction.Cause(ctx)
 	in.reactor.Hear(ctx, entry)
-	return in.outbox.Put(entry)
+	return in.outbox.PutOnDisk(entry)
 }
 
 // event wraps data as Salt does. beside holds any further fields.
@@ -166,7 +166,7 @@ func (in *instance) flush(ctx context.Context) {
 	if in.uplink == nil {
 		return
 	}
-	moment, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushPatience)
+	moment, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
 	if in.outbox.Backlog().Records > 0 {
 		in.uplink.AwaitFirstRound(ctx)
@@ -174,7 +174,7 @@ func (in *instance) flush(ctx context.Context) {
 
 	if _, err := in.uplink.Link(moment); err == nil {
 		// A slow handshake may have used up the first moment.
-		linked, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushPatience)
+		linked, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 		defer cancel()
 		in.outbox.Flush(linked)
 	}

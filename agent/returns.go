@@ -20,6 +20,6 @@ func (in *instance) newReturners() *returner.Set {
 func (d *service) startMineJob() {
 	const fun = "mine.update"
 	if !slices.ContainsFunc(d.runner.Running(), func(job *function.Job) bool { return job.Description.At("fun") == value.Str(fun) }) {
-		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{{Function: fun}}, User: "root", Trigger: "mine_interval"}, runner.Terms{})
+		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{{Function: fun}}, User: "root", Trigger: "mine_interval"}, runner.StartOptions{})
 	}
 }

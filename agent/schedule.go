@@ -21,7 +21,7 @@ func (d *service) openScheduler(ctx context.Context, store *scheduler.Store) {
 	d.scheduler = scheduler.New(ctx, store, scheduler.Options{
 		HeldPillar: held, BesideSalt: d.salt.Active,
 		Start: func(request jobs.Request, reported bool) {
-			d.runner.Start(request, runner.Terms{Unreported: !reported, Permit: permit})
+			d.runner.Start(request, runner.StartOptions{Unreported: !reported, Permit: permit})
 		},
 	})
 }

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// A link is left after maxMisses requests in a row that made no progress for answerPatience.
-	answerPatience = 3 * time.Second
-	maxMisses      = 3
-	afterMiss      = 300 * time.Millisecond
+	// A link is left after maxMisses requests in a row that made no progress for answerTimeout.
+	answerTimeout = 3 * time.Second
+	maxMisses     = 3
+	retryPause    = 300 * time.Millisecond
 )
 
 // session takes orders, sends the outbox and beats, for as long as a link is good.
@@ -26,7 +26,7 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 	mesh, fetching := remote.Mesh{Link: d.uplink.Link, Outage: contentOutage}, context.WithoutCancel(ctx)
 	err := bus.OpOrder.ServeQuickly(link, func(order bus.Order) (struct{}, error) {
 		fetch := func(chunk bus.Chunk) ([]byte, error) { return mesh.JobChunk(fetching, chunk, order.Size) }
-		d.runner.Obey(order, fetch)
+		d.runner.HandleOrder(order, fetch)
 		return struct{}{}, nil
 	})
 	if err == nil {
@@ -38,9 +38,9 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 	defer d.connected.Store(false)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.outbox.Send(ctx, link) })
-	group.Go(func() error { return d.keepBeating(ctx, link) })
+	group.Go(func() error { return d.sendHeartbeats(ctx, link) })
 	if d.settings.PingInterval > 0 {
-		group.Go(func() error { d.keepPinging(ctx); return nil })
+		group.Go(func() error { d.sendPings(ctx); return nil })
 	}
 	return group.Wait()
 }
@@ -51,11 +51,11 @@ func (d *service) askForHeartbeat(atOnce bool) {
 		case d.urgent <- struct{}{}:
 		default:
 		}
-	} else if !d.lookDue.Swap(true) {
+	} else if !d.busyCheckPending.Swap(true) {
 		// Most jobs have returned by then, and a heartbeat from each agent would double their cost.
 		// If a return is stuck, the job's owner asks.
 		time.AfterFunc(bus.BusyHeartbeat, func() {
-			d.lookDue.Store(false)
+			d.busyCheckPending.Store(false)
 			if running, _ := d.runner.State(); len(running) > 0 {
 				d.askForHeartbeat(true)
 			}
@@ -63,18 +63,18 @@ func (d *service) askForHeartbeat(atOnce bool) {
 	}
 }
 
-func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
+func (d *service) sendHeartbeats(ctx context.Context, link *bus.AgentLink) error {
 	address, connected := link.Address(), false
 	defer func() {
 		if connected {
-			d.tellOfLink("__master_disconnected", address)
+			d.fireLinkEvent("__master_disconnected", address)
 		}
 	}()
 	for misses := 0; ; {
-		working, err := d.beat(ctx, link)
+		working, err := d.sendHeartbeat(ctx, link)
 		if err == nil && !connected {
 			connected = true
-			d.tellOfLink("__master_connected", address)
+			d.fireLinkEvent("__master_connected", address)
 		}
 		d.connected.Store(err == nil)
 		gap := bus.IdleHeartbeat
@@ -85,7 +85,7 @@ func (d *service) keepBeating(ctx context.Context, link *bus.AgentLink) error {
 			if misses++; misses == maxMisses || bus.CodeOf(err) == bus.Refused {
 				return err
 			}
-			gap = afterMiss
+			gap = retryPause
 		case working:
 			misses, gap = 0, bus.BusyHeartbeat
 		default:
@@ -109,16 +109,16 @@ func (d *service) heartbeat(link *bus.AgentLink) bus.Heartbeat {
 	return heartbeat
 }
 
-// beat sends one heartbeat, and a hello if the answer calls for one.
-func (d *service) beat(ctx context.Context, link *bus.AgentLink) (working bool, err error) {
+// sendHeartbeat sends one heartbeat, and a hello if the answer calls for one.
+func (d *service) sendHeartbeat(ctx context.Context, link *bus.AgentLink) (working bool, err error) {
 	heartbeat := d.heartbeat(link)
-	pulse, err := bus.OpHeartbeat.AskWhole(ctx, link, answerPatience, heartbeat)
+	pulse, err := bus.OpHeartbeat.AskWhole(ctx, link, answerTimeout, heartbeat)
 	if err != nil {
 		return false, err
 	}
-	d.greeting.Lock()
-	defer d.greeting.Unlock()
-	if pulse.NeedsHello || pulse.Digest != d.greeted {
+	d.helloMu.Lock()
+	defer d.helloMu.Unlock()
+	if pulse.NeedsHello || pulse.Digest != d.welcomeDigest {
 		if err := d.helloLocked(ctx, link); err != nil {
 			return false, err
 		}
@@ -130,7 +130,7 @@ func (d *service) beat(ctx context.Context, link *bus.AgentLink) (working bool, 
 }
 
 func (d *service) helloLocked(ctx context.Context, link *bus.AgentLink) error {
-	d.greeted = ""
+	d.welcomeDigest = ""
 	grains, err := value.EncodeCBOR(d.grains.All())
 	if err != nil {
 		return bus.Errorf(bus.Refused, "the grains cannot be sent: %v", err)
@@ -139,15 +139,15 @@ func (d *service) helloLocked(ctx context.Context, link *bus.AgentLink) error {
 	// The usual heartbeats wait for this hello, which a slow line may take long over.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go every(ctx, 2*bus.BusyHeartbeat, func() { _, _ = bus.OpHeartbeat.AskWhole(ctx, link, answerPatience, d.heartbeat(link)) })
+	go every(ctx, 2*bus.BusyHeartbeat, func() { _, _ = bus.OpHeartbeat.AskWhole(ctx, link, answerTimeout, d.heartbeat(link)) })
 
-	welcome, err := bus.OpHello.Ask(ctx, link, 2*answerPatience, bus.Hello{
+	welcome, err := bus.OpHello.Ask(ctx, link, 2*answerTimeout, bus.Hello{
 		Instance: d.id, Version: version.Brine(), Grains: grains, Address: link.LocalAddress(),
 		Saltenv: d.settings.Saltenv, Pillarenv: d.settings.Pillarenv,
 		Lineage: d.lineage.Instances(), Copied: d.lineage.Copied(), Boot: lineage.Boot(),
 	})
 	if err == nil {
-		d.greeted = welcome.Digest
+		d.welcomeDigest = welcome.Digest
 		d.uplink.Learn(welcome)
 	}
 	return err
@@ -159,10 +159,10 @@ func (d *service) grainsChanged(ctx context.Context, _ *value.Dict) error {
 	if d.uplink == nil {
 		return nil
 	}
-	d.greeting.Lock()
-	defer d.greeting.Unlock()
-	d.greeted = ""
-	waiting, cancel := context.WithTimeout(ctx, answerPatience)
+	d.helloMu.Lock()
+	defer d.helloMu.Unlock()
+	d.welcomeDigest = ""
+	waiting, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if link, err := d.uplink.Link(waiting); err == nil {
 		if err := d.helloLocked(ctx, link); bus.CodeOf(err) == bus.Refused {

@@ -10,8 +10,8 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Beacon is one configured beacon, for one goroutine. From its first look it
-// has a process of its own, which remembers what the earlier looks saw.
+// Beacon is one configured beacon, for one goroutine. From its first poll it
+// has a process of its own, which remembers what the earlier polls saw.
 type Beacon struct {
 	set     *Set
 	name    string
@@ -63,8 +63,8 @@ func (b *Beacon) call(c *function.Call, f *siteFunction, own *session) (value.Va
 	return (&exchange{set: b.set, call: c, file: f.file, session: own}).run(f.message().Set("args", value.NewList(b.config)))
 }
 
-// Look returns the data of the events to send.
-func (b *Beacon) Look(c *function.Call) ([]*value.Dict, error) {
+// Poll returns the data of the events to send.
+func (b *Beacon) Poll(c *function.Call) ([]*value.Dict, error) {
 	f, err := b.set.find(kindBeacons, b.name+".beacon", false)
 	if f == nil {
 		return nil, cmp.Or(err, errors.New("its file is gone"))

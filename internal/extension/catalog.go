@@ -36,8 +36,8 @@ type file struct {
 	// computesName is true if its virtual name may be none of those.
 	computesName bool
 
-	loaded  atomic.Pointer[declaration]
-	trouble daemon.Notice
+	loaded   atomic.Pointer[declaration]
+	failures daemon.Notice
 }
 
 func (f *file) isPython() bool            { return f.kind != kindExecutables }

@@ -56,7 +56,7 @@ func (s *Set) load(f *file, env *function.Env, retry bool) *declaration {
 		d.err = fmt.Errorf("%s did not load: %w", f.label(), d.err)
 		if _, declined := errors.AsType[declinedError](d.err); declined {
 			env.Log.Debug().Msg(d.err.Error())
-		} else if f.trouble.Fresh(d.err.Error()) {
+		} else if f.failures.Fresh(d.err.Error()) {
 			env.Log.Error().Msg(d.err.Error())
 		}
 	}

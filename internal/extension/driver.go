@@ -26,8 +26,8 @@ type Driver struct {
 	// turn is held during a call, and guards what follows.
 	turn    chan struct{}
 	session session
-	// ready is the worker that has answered init.
-	ready  *worker
+	// ready is the subprocess that has answered init.
+	ready  *subprocess
 	closed bool
 }
 
@@ -98,7 +98,7 @@ func (d *Driver) has(name string) bool {
 }
 
 func (d *Driver) connectedLocked() bool {
-	return d.ready != nil && d.session.worker == d.ready && d.ready.sound()
+	return d.ready != nil && d.session.subprocess == d.ready && d.ready.healthy()
 }
 
 func (d *Driver) connectLocked(c *function.Call) error {
@@ -117,7 +117,7 @@ func (d *Driver) connectLocked(c *function.Call) error {
 		d.session.close()
 		return fmt.Errorf("%s.init failed: %w", d.name, err)
 	}
-	d.ready = d.session.worker
+	d.ready = d.session.subprocess
 	return nil
 }
 

@@ -51,14 +51,14 @@ func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv func(co
 func (s *Set) keepEngine(ctx context.Context, log zerolog.Logger, newEnv func(context.Context) (*function.Env, error), name string, kwargs *value.Dict) {
 	moduleName := cmp.Or(text(kwargs, "engine_module"), name)
 	kwargs.Delete(value.Str("engine_module"))
-	var trouble daemon.Notice
+	var failures daemon.Notice
 	for pause := firstRestart; ; pause = min(2*pause, lastRestart) {
 		began := time.Now()
 		env, err := newEnv(ctx)
 		if err == nil {
 			err = s.runEngine(&function.Call{Ctx: ctx, Env: env, Job: &function.Job{}}, moduleName, kwargs)
 		}
-		if ctx.Err() == nil && trouble.Fresh(err.Error()) {
+		if ctx.Err() == nil && failures.Fresh(err.Error()) {
 			log.Error().Err(err).Msgf("the engine %s is not running, and will be tried again", name)
 		}
 		if time.Since(began) > lastRestart {

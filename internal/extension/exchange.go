@@ -30,7 +30,7 @@ type exchange struct {
 	file *file
 	// state is the state that is being run, or nil.
 	state *state.Call
-	// session, if not nil, has the worker to use in place of the pool's.
+	// session, if not nil, has the subprocess to use in place of the pool's.
 	session *session
 	// loading is true while the file describes itself.
 	loading bool
@@ -42,20 +42,20 @@ type exchange struct {
 	streams map[int]stream
 }
 
-// session is a worker that one user keeps, with all that it remembers, until it fails.
-type session struct{ worker *worker }
+// session is a subprocess that one user keeps, with all that it remembers, until it fails.
+type session struct{ subprocess *subprocess }
 
 func (s *session) close() {
-	if s.worker != nil {
-		go s.worker.retire()
-		s.worker = nil
+	if s.subprocess != nil {
+		go s.subprocess.retire()
+		s.subprocess = nil
 	}
 }
 
-// refusal is an extension's own error message, after which its process is still good.
-type refusal struct{ error }
+// reportedError is an extension's own error message, after which its process is still good.
+type reportedError struct{ error }
 
-func (r refusal) Unwrap() error { return r.error }
+func (r reportedError) Unwrap() error { return r.error }
 
 func (x *exchange) label() string {
 	if x.file == nil {
@@ -92,8 +92,8 @@ func (x *exchange) run(request *value.Dict) (value.Value, error) {
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
-	answer, err := x.withWorker(program, line)
-	if _, own := errors.AsType[refusal](err); err != nil && !own && !x.loading {
+	answer, err := x.withSubprocess(program, line)
+	if _, own := errors.AsType[reportedError](err); err != nil && !own && !x.loading {
 		err = fmt.Errorf("%s: %w", x.label(), err)
 	}
 	return answer, err
@@ -109,50 +109,50 @@ func scopeOf(c *function.Call) int64 {
 	return scope
 }
 
-func (x *exchange) withWorker(program string, line []byte) (answer value.Value, err error) {
-	var w *worker
+func (x *exchange) withSubprocess(program string, line []byte) (answer value.Value, err error) {
+	var sub *subprocess
 	generation := x.set.pool.current()
 	if x.session == nil {
-		w, generation = x.set.pool.take(program, x.call)
-	} else if kept := x.session.worker; kept != nil && kept.program == program && kept.generation == generation && kept.sound() {
-		w, x.session.worker = kept, nil
+		sub, generation = x.set.pool.take(program, x.call)
+	} else if kept := x.session.subprocess; kept != nil && kept.program == program && kept.generation == generation && kept.healthy() {
+		sub, x.session.subprocess = kept, nil
 	} else {
 		x.session.close()
 	}
-	if w == nil {
-		if w, err = x.set.start(x.call.Ctx, program, x.call.Env.Log); err != nil {
+	if sub == nil {
+		if sub, err = x.set.start(x.call.Ctx, program, x.call.Env.Log); err != nil {
 			return nil, err
 		}
-		w.generation = generation
+		sub.generation = generation
 	} else {
-		w.forgetErrors()
+		sub.forgetErrors()
 	}
 	good := false
 	defer func() {
 		switch {
 		case !good:
-			w.kill()
+			sub.kill()
 		case x.session != nil:
-			x.session.worker = w
+			x.session.subprocess = sub
 		default:
-			x.set.pool.put(w, x.call.Job)
+			x.set.pool.put(sub, x.call.Job)
 		}
 	}()
-	defer w.child.Serve(x.call.Ctx)()
-	answer, err = x.converse(w, line)
-	_, own := errors.AsType[refusal](err)
+	defer sub.child.Serve(x.call.Ctx)()
+	answer, err = x.converse(sub, line)
+	_, own := errors.AsType[reportedError](err)
 	good = (err == nil || own) && x.call.Ctx.Err() == nil
 	return answer, err
 }
 
-func (x *exchange) converse(w *worker, line []byte) (value.Value, error) {
+func (x *exchange) converse(sub *subprocess, line []byte) (value.Value, error) {
 	ctx := x.call.Ctx
-	for err := w.send(ctx, line); ; {
+	for err := sub.send(ctx, line); ; {
 		if err != nil {
 			return nil, err
 		}
 		var message *value.Dict
-		if message, err = w.receive(ctx); err != nil {
+		if message, err = sub.receive(ctx); err != nil {
 			return nil, err
 		}
 		switch kind := text(message, "type"); kind {
@@ -161,9 +161,9 @@ func (x *exchange) converse(w *worker, line []byte) (value.Value, error) {
 			x.retcode = int(retcode)
 			return message.At("value"), nil
 		case "error":
-			return nil, refusalIn(message)
+			return nil, errorIn(message)
 		case "ask":
-			err = w.send(ctx, x.answer(message))
+			err = sub.send(ctx, x.answer(message))
 		case "progress":
 			x.progress(message.At("value"))
 		case "output":
@@ -176,12 +176,12 @@ func (x *exchange) converse(w *worker, line []byte) (value.Value, error) {
 	}
 }
 
-func refusalIn(message *value.Dict) error {
+func errorIn(message *value.Dict) error {
 	reason := cmp.Or(text(message, "message"), "it failed, and gave no reason")
 	if value.Truth(message.At("bad_argument")) {
-		return refusal{&function.ArgumentError{Reason: reason}}
+		return reportedError{&function.ArgumentError{Reason: reason}}
 	}
-	return refusal{errors.New(reason)}
+	return reportedError{errors.New(reason)}
 }
 
 func logLevel(name string) zerolog.Level {

@@ -85,7 +85,7 @@ func (s *Set) Wait() { s.pool.retiring.Wait() }
 // Rescan puts in service what another process has changed in the folders.
 func (s *Set) Rescan() { s.scan() }
 
-// Reload implements module.Extensions.
+// Reload implements function.Extensions.
 func (s *Set) Reload() {
 	s.disk.Lock()
 	defer s.disk.Unlock()

@@ -9,49 +9,49 @@ import (
 )
 
 const (
-	// idleLimit is how long a process waits for another call.
-	idleLimit = time.Minute
+	// idleTimeout is how long a process waits for another call.
+	idleTimeout = time.Minute
 	// maxIdle bounds the processes that wait, after a burst of calls.
 	maxIdle = 8
 )
 
-// pool holds the workers that wait for a call.
+// pool holds the subprocesses that wait for a call.
 type pool struct {
 	// retiring counts the processes that have been told to end.
 	retiring sync.WaitGroup
 
 	mu sync.Mutex
 	// idle has the last one used at its end.
-	idle []*worker
-	// generation counts the reloads. A worker from before the last one takes no more calls.
+	idle []*subprocess
+	// generation counts the reloads. A subprocess from before the last one takes no more calls.
 	generation int
 	closed     bool
 }
 
-// take returns an idle worker, or nil and the generation for a new one.
-func (p *pool) take(program string, c *function.Call) (*worker, int) {
+// take returns an idle subprocess, or nil and the generation for a new one.
+func (p *pool) take(program string, c *function.Call) (*subprocess, int) {
 	var running []*function.Job
 	if c.Env.Jobs != nil {
 		running = c.Env.Jobs.Running()
 	}
 	for {
-		w, generation := p.choose(program, c.Job, running)
-		// A kill takes all that a worker started, which must not include an earlier job's daemon.
-		if w == nil || w.sound() && (w.lastJob == c.Job || w.child.Alone()) {
-			return w, generation
+		sub, generation := p.choose(program, c.Job, running)
+		// A kill takes all that a subprocess started, which must not include an earlier job's daemon.
+		if sub == nil || sub.healthy() && (sub.lastJob == c.Job || sub.child.Alone()) {
+			return sub, generation
 		}
-		p.retiring.Go(w.retire)
+		p.retiring.Go(sub.retire)
 	}
 }
 
-// choose keeps a job with its worker, which holds the job's __context__.
-func (p *pool) choose(program string, job *function.Job, running []*function.Job) (*worker, int) {
+// choose keeps a job with its subprocess, which holds the job's __context__.
+func (p *pool) choose(program string, job *function.Job, running []*function.Job) (*subprocess, int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var chosen *worker
-	for _, w := range p.idle {
-		if w.program == program && (w.lastJob == job || !slices.Contains(running, w.lastJob)) && (chosen == nil || chosen.lastJob != job) {
-			chosen = w
+	var chosen *subprocess
+	for _, sub := range p.idle {
+		if sub.program == program && (sub.lastJob == job || !slices.Contains(running, sub.lastJob)) && (chosen == nil || chosen.lastJob != job) {
+			chosen = sub
 		}
 	}
 	if chosen != nil {
@@ -60,36 +60,36 @@ func (p *pool) choose(program string, job *function.Job, running []*function.Job
 	return chosen, p.generation
 }
 
-func (p *pool) removeLocked(w *worker) (wasIdle bool) {
-	i := slices.Index(p.idle, w)
+func (p *pool) removeLocked(sub *subprocess) (wasIdle bool) {
+	i := slices.Index(p.idle, sub)
 	if i >= 0 {
-		w.expiry.Stop()
+		sub.expiry.Stop()
 		p.idle = slices.Delete(p.idle, i, i+1)
 	}
 	return i >= 0
 }
 
-func (p *pool) put(w *worker, job *function.Job) {
+func (p *pool) put(sub *subprocess, job *function.Job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || w.generation != p.generation {
-		p.retiring.Go(w.retire)
+	if p.closed || sub.generation != p.generation {
+		p.retiring.Go(sub.retire)
 		return
 	}
 	if len(p.idle) == maxIdle {
 		p.retireLocked(p.idle[0])
 	}
-	w.lastJob, p.idle = job, append(p.idle, w)
-	w.expiry = time.AfterFunc(idleLimit, func() {
+	sub.lastJob, p.idle = job, append(p.idle, sub)
+	sub.expiry = time.AfterFunc(idleTimeout, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.retireLocked(w)
+		p.retireLocked(sub)
 	})
 }
 
-func (p *pool) retireLocked(w *worker) {
-	if p.removeLocked(w) {
-		p.retiring.Go(w.retire)
+func (p *pool) retireLocked(sub *subprocess) {
+	if p.removeLocked(sub) {
+		p.retiring.Go(sub.retire)
 	}
 }
 

@@ -40,30 +40,30 @@ var pythonSources = sync.OnceValue(func() *value.Dict {
 	return sources
 })
 
-// start starts a worker for an executable, or for Python if program is empty.
-func (s *Set) start(ctx context.Context, program string, log zerolog.Logger) (*worker, error) {
+// start starts a subprocess for an executable, or for Python if program is empty.
+func (s *Set) start(ctx context.Context, program string, log zerolog.Logger) (*subprocess, error) {
 	if program != "" {
-		return startWorker(program, process.Command{Args: []string{program}}, log)
+		return startSubprocess(program, process.Command{Args: []string{program}}, log)
 	}
 	first, err := encodeLine(value.NewDict().Set("sources", pythonSources()).
 		Set("utils_dirs", value.StrList(s.dirs(kindUtils))).Set("log_level", value.Str(log.GetLevel().String())))
 	if err != nil {
 		return nil, err
 	}
-	w, err := startWorker("", process.Command{Args: []string{s.Settings.ExtensionPython, "-B", "-c", bootstrap}}, log)
+	sub, err := startSubprocess("", process.Command{Args: []string{s.Settings.ExtensionPython, "-B", "-c", bootstrap}}, log)
 	if _, missing := errors.AsType[*exec.Error](err); missing {
 		return nil, fmt.Errorf("it needs Python, and %s is not installed (see extension_python)", s.Settings.ExtensionPython)
 	} else if err != nil {
 		return nil, err
 	}
-	if err := w.send(ctx, first); err != nil {
-		w.kill()
+	if err := sub.send(ctx, first); err != nil {
+		sub.kill()
 		return nil, err
 	}
-	return w, nil
+	return sub, nil
 }
 
-// RunPython implements module.Extensions.
+// RunPython implements function.Extensions.
 func (s *Set) RunPython(c *function.Call, name, source string, vars *value.Dict) (value.Value, error) {
 	x := &exchange{set: s, call: c}
 	return x.run(value.NewDict().Set("type", value.Str("render")).Set("name", value.Str(name)).Set("source", value.Str(source)).Set("vars", vars.Copy()))

@@ -20,7 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/function"
 )
 
-// Sync implements module.Extensions. It leaves a kind whose code brine does not load, with a warning.
+// Sync implements function.Extensions. It leaves a kind whose code brine does not load, with a warning.
 func (s *Set) Sync(c *function.Call, request function.SyncRequest) (function.Synced, error) {
 	tree, err := c.Files()
 	if err != nil {

@@ -110,10 +110,10 @@ type Job struct {
 	Yield func(step int, data *value.Dict)
 	// AfterReturn keeps an action that would end the agent, such as its own restart, until the job's return is
 	// in the outbox. The last one counts. It is nil outside the daemon, and safe for concurrent use.
-	AfterReturn func(LastAct)
+	AfterReturn func(DeferredAction)
 	// Shutdown keeps an action that takes the machine down until the job's return is in the outbox and, if a controller
 	// is in reach, stored. It overrides AfterReturn, and a killed job drops it. It is nil where no return is sent, and safe for concurrent use.
-	Shutdown func(LastAct)
+	Shutdown func(DeferredAction)
 	// Export changes the agent's environment variables, and so those of later jobs. It is nil unless the job has a
 	// worker, whose own variables end with it.
 	Export func(ctx context.Context, set map[string]string, unset []string) error
@@ -136,8 +136,8 @@ func (j *Job) Describe() *value.Dict {
 	return description
 }
 
-// LastAct is something that a job does, and that ends the agent.
-type LastAct struct {
+// DeferredAction is a step of a job that ends the agent, and so waits until the job has returned.
+type DeferredAction struct {
 	// What names it, such as "restart the machine".
 	What string
 	// Restarts says that the agent is meant to start again.

@@ -346,7 +346,7 @@ func (a *agentSide) log(record []byte) {
 
 // postpone gives the job an act that the worker will perform.
 func (a *agentSide) postpone(m actMessage) {
-	act := function.LastAct{What: m.What, Restarts: m.Restarts, Delay: m.Delay}
+	act := function.DeferredAction{What: m.What, Restarts: m.Restarts, Delay: m.Delay}
 	if m.Number != 0 {
 		act.Do = func(ctx context.Context) error { return askPerform.do(ctx, a.link, m.Number) }
 	}

@@ -118,10 +118,10 @@ func (w *workerSide) newView(m startMessage) *function.Job {
 		view.Yield = progress(noteYield)
 	}
 	if m.Has.AfterReturn {
-		view.AfterReturn = func(act function.LastAct) { w.postpone(act, false) }
+		view.AfterReturn = func(act function.DeferredAction) { w.postpone(act, false) }
 	}
 	if m.Has.Shutdown {
-		view.Shutdown = func(act function.LastAct) { w.postpone(act, true) }
+		view.Shutdown = func(act function.DeferredAction) { w.postpone(act, true) }
 	}
 	return view
 }

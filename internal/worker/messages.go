@@ -207,7 +207,7 @@ type progressMessage struct {
 	Data dict
 }
 
-// actMessage is a function.LastAct, whose code stays in the worker.
+// actMessage is a function.DeferredAction, whose code stays in the worker.
 type actMessage struct {
 	// Number is zero for an act that has nothing to perform.
 	Number   int

@@ -133,7 +133,7 @@ func (w *workerSide) signal(number int) {
 }
 
 // postpone tells the agent of an act, and keeps its code for when the agent asks.
-func (w *workerSide) postpone(act function.LastAct, shutdown bool) {
+func (w *workerSide) postpone(act function.DeferredAction, shutdown bool) {
 	m := actMessage{What: act.What, Restarts: act.Restarts, Delay: act.Delay, Shutdown: shutdown}
 	if act.Do != nil {
 		w.mu.Lock()

@@ -17,8 +17,8 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// stopPatience is how long Stop waits for a beacon that is stuck, say on a dead mount.
-const stopPatience = 3 * time.Second
+// stopTimeout is how long Stop waits for a beacon that is stuck, say on a dead mount.
+const stopTimeout = 3 * time.Second
 
 // Options configure an Engine.
 type Options struct {
@@ -37,11 +37,11 @@ type Options struct {
 	Provided func(ctx context.Context) []string
 }
 
-// Engine is an agent's module.Beacons. It runs them too, once it is started. It is safe for concurrent use.
+// Engine is an agent's function.Beacons. It runs them too, once it is started. It is safe for concurrent use.
 type Engine struct {
 	Options
-	trouble daemon.Notice
-	loops   sync.WaitGroup
+	failures daemon.Notice
+	loops    sync.WaitGroup
 
 	mu sync.Mutex
 	// ctx is nil unless the engine is started.
@@ -66,7 +66,7 @@ func New(options Options) *Engine {
 // pillar returns the pillar in memory, or nil, and must not wait.
 func (e *Engine) Start(pillar func() *value.Dict) {
 	if err := e.forgetChanges(); err != nil {
-		e.report(&e.trouble, "", err)
+		e.report(&e.failures, "", err)
 	}
 	e.mu.Lock()
 	e.ctx, e.stop = context.WithCancel(context.Background())
@@ -83,7 +83,7 @@ func (e *Engine) Stop() {
 		e.ctx = nil
 	}
 	e.mu.Unlock()
-	ended, done := context.WithTimeout(context.Background(), stopPatience)
+	ended, done := context.WithTimeout(context.Background(), stopTimeout)
 	defer done()
 	go func() {
 		e.loops.Wait()
@@ -101,9 +101,9 @@ func (e *Engine) Sync() {
 	}
 	wanted, err := e.wantedLocked()
 	if err != nil {
-		e.report(&e.trouble, "", err)
+		e.report(&e.failures, "", err)
 	} else {
-		e.trouble.Clear()
+		e.failures.Clear()
 	}
 	if wanted == nil {
 		return

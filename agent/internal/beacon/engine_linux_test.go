@@ -84,7 +84,7 @@ func (r *rig) expectRunning(want ...string) {
 func TestBrokenBeaconsBlockNoOther(t *testing.T) {
 	r := newRig(t, "{load: [averages: 3], stuck: [], crashes: [], fails: [], mem: [beacon_module: memusage, percent: 0]}")
 	r.engine.Lookup = func(_ context.Context, name string) Opener {
-		look, ok := map[string]lookFunc{
+		poll, ok := map[string]pollFunc{
 			"stuck":   func(c *function.Call) ([]*value.Dict, error) { <-c.Ctx.Done(); return nil, nil },
 			"crashes": func(*function.Call) ([]*value.Dict, error) { panic("oops") },
 			"fails": func(*function.Call) ([]*value.Dict, error) {
@@ -94,7 +94,7 @@ func TestBrokenBeaconsBlockNoOther(t *testing.T) {
 		if !ok {
 			return nil
 		}
-		return func(*function.Call, []value.Value) (Watcher, error) { return look, nil }
+		return func(*function.Call, []value.Value) (Watcher, error) { return poll, nil }
 	}
 	r.engine.Start(r.pillar.Load)
 	r.await("", "salt/minion/web1/beacon/error {'beacon': 'load', 'error': 'the configuration needs averages", 0)
@@ -140,7 +140,7 @@ func TestIntervalHoldsAndCoalesces(t *testing.T) {
 	l.beacon, err = r.engine.open(callOf(r.Site), l.name, r.engine.Configured.At(l.name))
 	r.Must(err)
 	for range 3 {
-		l.attempt(t.Context(), l.look)
+		l.attempt(t.Context(), l.poll)
 		r.Shell("touch f")
 	}
 	if l.send(); r.count("IN_ATTRIB") != 1 {
@@ -159,12 +159,12 @@ func TestStateRunsAreNotReported(t *testing.T) {
 	var err error
 	l.beacon, err = r.engine.open(callOf(r.Site), l.name, r.engine.Configured.At(l.name))
 	r.Must(err)
-	r.Must(l.look(callOf(r.Site)))
-	// The whole run falls between two looks.
+	r.Must(l.poll(callOf(r.Site)))
+	// The whole run falls between two polls.
 	r.Apply("$D/by-state: file.touch", false)
-	r.Must(l.look(callOf(r.Site)))
+	r.Must(l.poll(callOf(r.Site)))
 	r.Shell("test -e by-state; touch by-hand")
-	r.Must(l.look(callOf(r.Site)))
+	r.Must(l.poll(callOf(r.Site)))
 	if l.send(); r.count("by-state") != 0 || r.count("by-hand") != 1 {
 		t.Errorf("got %s", r.events.String())
 	}

@@ -18,7 +18,7 @@ import (
 
 const (
 	inotifyBuffer = 16 << 10
-	// maxInotifyReads ends a look at files that never rest. It is far more than the kernel queues.
+	// maxInotifyReads ends a poll at files that never rest. It is far more than the kernel queues.
 	maxInotifyReads = 512
 )
 
@@ -34,7 +34,7 @@ type inotify struct {
 	// moving is the cookie of the last folder that left a watched one.
 	moving uint32
 
-	// What the current look has found.
+	// What the current poll has found.
 	events []*value.Dict
 	fault  error
 }
@@ -44,7 +44,7 @@ type watch struct {
 	at string
 }
 
-func (w *inotify) Look(*function.Call) ([]*value.Dict, error) {
+func (w *inotify) Poll(*function.Call) ([]*value.Dict, error) {
 	if w.fd < 0 {
 		fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 		if err != nil {

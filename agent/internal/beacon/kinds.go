@@ -25,22 +25,22 @@ const (
 )
 
 // Opener checks a configuration, from which the options that all beacons have
-// are gone. Its watcher holds no resource until the first look.
+// are gone. Its watcher holds no resource until the first poll.
 type Opener func(c *function.Call, config []value.Value) (Watcher, error)
 
 // Watcher is a configured beacon. One goroutine uses it, and closes it at the end if it is an io.Closer.
 type Watcher interface {
-	// Look returns the data of the events to send, perhaps beside an error. A "tag" in the data ends the event's tag.
-	Look(c *function.Call) ([]*value.Dict, error)
+	// Poll returns the data of the events to send, perhaps beside an error. A "tag" in the data ends the event's tag.
+	Poll(c *function.Call) ([]*value.Dict, error)
 }
 
-type lookFunc func(c *function.Call) ([]*value.Dict, error)
+type pollFunc func(c *function.Call) ([]*value.Dict, error)
 
-func (f lookFunc) Look(c *function.Call) ([]*value.Dict, error) { return f(c) }
+func (f pollFunc) Poll(c *function.Call) ([]*value.Dict, error) { return f(c) }
 
 type kind struct {
 	open Opener
-	// follows marks a kind that reads a stream. It looks at every loop, and its interval only spaces the reports.
+	// follows marks a kind that reads a stream. It polls at every loop, and its interval only spaces the reports.
 	follows bool
 	// seesStates marks a kind that would report the work of a state run even after that has ended.
 	seesStates bool
@@ -58,7 +58,7 @@ func builtIn() map[string]kind {
 	return kinds
 }
 
-// Available implements module.Beacons.
+// Available implements function.Beacons.
 func (e *Engine) Available(ctx context.Context) []string {
 	names := slices.Collect(maps.Keys(builtIn()))
 	if e.Provided != nil {
@@ -90,7 +90,7 @@ type beacon struct {
 	yieldsToStates, once, coalesces bool
 }
 
-// Check implements module.Beacons.
+// Check implements function.Beacons.
 func (e *Engine) Check(c *function.Call, name string, config value.Value) error {
 	_, err := e.open(c, name, config)
 	return err

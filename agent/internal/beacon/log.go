@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxLogRead is how much one look reads. The rest waits for the next.
+	// maxLogRead is how much one poll reads. The rest waits for the next.
 	maxLogRead = 4 << 20
 	// maxLogLine is where a line is cut.
 	maxLogLine = 64 << 10
@@ -31,7 +31,7 @@ type logWatcher struct {
 	path     string
 	patterns []logPattern
 
-	// started is false until the first look, which passes over what the file already holds.
+	// started is false until the first poll, which passes over what the file already holds.
 	started bool
 	file    *os.File
 	offset  int64
@@ -64,7 +64,7 @@ func openLog(_ *function.Call, config []value.Value) (Watcher, error) {
 	return w, err
 }
 
-func (w *logWatcher) Look(c *function.Call) (events []*value.Dict, err error) {
+func (w *logWatcher) Poll(c *function.Call) (events []*value.Dict, err error) {
 	lines, err := w.read()
 	for _, line := range lines {
 		for _, pattern := range w.patterns {

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// lookLimit bounds one look.
-	lookLimit = time.Minute
+	// pollTimeout bounds one poll.
+	pollTimeout = time.Minute
 	// reopenPause is the wait before a beacon that could not be opened is tried again, since its kind may yet be synced.
 	reopenPause = 15 * time.Second
 	// maxHeld is how many events wait for the interval. With more, they go early.
@@ -30,9 +30,9 @@ const (
 // loop runs one beacon.
 type loop struct {
 	beacon
-	engine          *Engine
-	name            string
-	trouble, unsent daemon.Notice
+	engine           *Engine
+	name             string
+	failures, unsent daemon.Notice
 	// held are the events for the next report, and seen holds their text if they coalesce.
 	held []*value.Dict
 	seen map[string]bool
@@ -57,7 +57,7 @@ func (l *loop) run(ctx context.Context, config value.Value) {
 	step := l.interval
 	if l.follows {
 		step = min(step, l.engine.Loop)
-		l.attempt(ctx, l.look)
+		l.attempt(ctx, l.poll)
 	}
 	ticker := time.NewTicker(step)
 	defer ticker.Stop()
@@ -67,26 +67,26 @@ func (l *loop) run(ctx context.Context, config value.Value) {
 			return
 		case <-ticker.C:
 		}
-		looked := l.attempt(ctx, l.look)
+		polled := l.attempt(ctx, l.poll)
 		if l.follows && len(l.held) < maxHeld && time.Until(due) > step/2 {
 			continue
 		}
 		due = time.Now().Add(l.interval)
-		if sent := l.send(); l.once && (sent || looked && !l.follows) {
+		if sent := l.send(); l.once && (sent || polled && !l.follows) {
 			l.attempt(ctx, l.disable)
 			return
 		}
 	}
 }
 
-// errSkipped is a look that gave way to a state run.
+// errSkipped is a poll that gave way to a state run.
 var errSkipped = errors.New("a state run is in progress")
 
 // attempt reports whether a step succeeded, and why not if it failed, crashed or is overdue.
 func (l *loop) attempt(ctx context.Context, step func(*function.Call) error) (ok bool) {
-	limited, cancel := context.WithTimeout(ctx, lookLimit)
+	limited, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	defer time.AfterFunc(lookLimit, func() { l.report(fmt.Errorf("it has taken more than %v", lookLimit)) }).Stop()
+	defer time.AfterFunc(pollTimeout, func() { l.report(fmt.Errorf("it has taken more than %v", pollTimeout)) }).Stop()
 	defer func() {
 		if cause := recover(); cause != nil {
 			l.report(fmt.Errorf("it crashed: %v", cause))
@@ -94,33 +94,33 @@ func (l *loop) attempt(ctx context.Context, step func(*function.Call) error) (ok
 	}()
 	err := step(&function.Call{Ctx: limited, Env: l.engine.Env, Job: &function.Job{}})
 	if err == nil {
-		l.trouble.Clear()
+		l.failures.Clear()
 	} else if limited.Err() == nil && !errors.Is(err, errSkipped) {
 		l.report(err)
 	}
 	return err == nil
 }
 
-func (l *loop) report(err error) { l.engine.report(&l.trouble, l.name, err) }
+func (l *loop) report(err error) { l.engine.report(&l.failures, l.name, err) }
 
-func (l *loop) look(c *function.Call) error {
+func (l *loop) poll(c *function.Call) error {
 	if l.yieldsToStates && l.seesStates {
-		return l.lookPastStates(c)
+		return l.pollAroundStates(c)
 	}
 	if l.yieldsToStates {
 		if live, _, err := state.Activity(c); err != nil || live {
 			return cmp.Or(err, errSkipped)
 		}
 	}
-	events, err := l.Look(c)
+	events, err := l.Poll(c)
 	l.hold(events)
 	return err
 }
 
-// lookPastStates drops what it sees if any state run overlapped the time since
-// the last look. Most runs are shorter than that, so asking for live ones would miss them.
-func (l *loop) lookPastStates(c *function.Call) error {
-	events, failed := l.Look(c)
+// pollAroundStates drops what it sees if any state run overlapped the time since
+// the last poll. Most runs are shorter than that, so asking for live ones would miss them.
+func (l *loop) pollAroundStates(c *function.Call) error {
+	events, failed := l.Poll(c)
 	live, mark, err := state.Activity(c)
 	if err != nil {
 		return err
@@ -131,7 +131,7 @@ func (l *loop) lookPastStates(c *function.Call) error {
 	}
 	// A run may have ended just now, and left more.
 	l.stateMark = mark
-	_, err = l.Look(c)
+	_, err = l.Poll(c)
 	return cmp.Or(failed, err)
 }
 

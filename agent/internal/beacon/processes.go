@@ -14,7 +14,7 @@ import (
 
 func openProcesses(_ *function.Call, config []value.Value) (Watcher, error) {
 	wanted, err := section(merged(config), "processes")
-	return lookFunc(func(c *function.Call) (events []*value.Dict, err error) {
+	return pollFunc(func(c *function.Call) (events []*value.Dict, err error) {
 		pids, err := process.PidsWithContext(c.Ctx)
 		if err != nil {
 			return nil, err
@@ -48,7 +48,7 @@ type service struct {
 	onChange, emitAtStart bool
 	delay                 time.Duration
 
-	// last is nil before the first look. changed is zero unless a change waits to be reported.
+	// last is nil before the first poll. changed is zero unless a change waits to be reported.
 	last    value.Value
 	changed time.Time
 }
@@ -82,7 +82,7 @@ func openServices(_ *function.Call, config []value.Value) (Watcher, error) {
 	return all, err
 }
 
-func (all services) Look(c *function.Call) (events []*value.Dict, err error) {
+func (all services) Poll(c *function.Call) (events []*value.Dict, err error) {
 	for _, s := range all {
 		name := value.Str(s.name)
 		running, failed := c.Invoke("service.status", []value.Value{name}, nil)

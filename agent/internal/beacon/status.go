@@ -25,7 +25,7 @@ func openStatus(c *function.Call, config []value.Value) (Watcher, error) {
 			}
 		}
 	}
-	return lookFunc(func(c *function.Call) (_ []*value.Dict, err error) {
+	return pollFunc(func(c *function.Call) (_ []*value.Dict, err error) {
 		data := value.NewDict()
 		for name, items := range wanted.All() {
 			found, failed := readStatus(c, "status."+value.Text(name), items)

@@ -51,13 +51,13 @@ func (e *Engine) withChanges(changes *value.Dict) *value.Dict {
 	return value.Clone(own)
 }
 
-// Own implements module.Beacons.
+// Own implements function.Beacons.
 func (e *Engine) Own() (*value.Dict, error) {
 	changes, err := e.readChanges()
 	return e.withChanges(changes), err
 }
 
-// Edit implements module.Beacons.
+// Edit implements function.Beacons.
 func (e *Engine) Edit(ctx context.Context, edit func(own *value.Dict) error) error {
 	if err := daemon.MakePrivateDir(e.Dir); err != nil {
 		return err

@@ -29,7 +29,7 @@ func toTenths(percent float64) float64 { return math.Round(percent*10) / 10 }
 
 func openMemUsage(_ *function.Call, config []value.Value) (Watcher, error) {
 	limit, err := percentage("percent", merged(config).At("percent"))
-	return lookFunc(func(c *function.Call) ([]*value.Dict, error) {
+	return pollFunc(func(c *function.Call) ([]*value.Dict, error) {
 		memory, err := mem.VirtualMemoryWithContext(c.Ctx)
 		if err != nil {
 			return nil, err
@@ -73,7 +73,7 @@ func openDiskUsage(_ *function.Call, config []value.Value) (Watcher, error) {
 	return limits, nil
 }
 
-func (limits diskUsage) Look(c *function.Call) (events []*value.Dict, err error) {
+func (limits diskUsage) Poll(c *function.Call) (events []*value.Dict, err error) {
 	partitions, err := disk.PartitionsWithContext(c.Ctx, true)
 	mounts := make([]string, len(partitions))
 	for i, partition := range partitions {
@@ -130,15 +130,15 @@ func openLoad(_ *function.Call, config []value.Value) (Watcher, error) {
 	return w, flags(options, map[string]*bool{"onchangeonly": &w.onChange, "emitatstartup": &w.emitAtStart})
 }
 
-func (w *loadWatcher) Look(c *function.Call) ([]*value.Dict, error) {
+func (w *loadWatcher) Poll(c *function.Call) ([]*value.Dict, error) {
 	now, err := load.AvgWithContext(c.Ctx)
 	if err != nil {
 		return nil, err
 	}
-	return w.judge([3]float64{now.Load1, now.Load5, now.Load15}), nil
+	return w.eventsFor([3]float64{now.Load1, now.Load5, now.Load15}), nil
 }
 
-func (w *loadWatcher) judge(averages [3]float64) []*value.Dict {
+func (w *loadWatcher) eventsFor(averages [3]float64) []*value.Dict {
 	data, sides, fire := value.NewDict(), make([]int, len(averages)), false
 	for i, average := range averages {
 		data.Set(loadPeriods[i], value.Float(average))

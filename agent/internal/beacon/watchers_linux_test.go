@@ -29,7 +29,7 @@ func callOf(s *statetest.Site) *function.Call {
 	return &function.Call{Ctx: s.Context(), Env: s.Env, Job: &function.Job{}}
 }
 
-// watching opens a beacon. The function that it returns runs a script, looks once, and checks a line for each event.
+// watching opens a beacon. The function that it returns runs a script, polls once, and checks a line for each event.
 func watching(s *statetest.Site, name, config string) func(script string, want ...string) {
 	s.Helper()
 	b, err := New(Options{Env: s.Env}).open(callOf(s), name, parse(s, config))
@@ -40,7 +40,7 @@ func watching(s *statetest.Site, name, config string) func(script string, want .
 	return func(script string, want ...string) {
 		s.Helper()
 		s.Shell(script)
-		events, err := b.Look(callOf(s))
+		events, err := b.Poll(callOf(s))
 		var got []string
 		for _, data := range events {
 			var fields []string
@@ -129,7 +129,7 @@ func TestLoadOnChangeOnly(t *testing.T) {
 		w := &loadWatcher{low: [3]float64{1}, high: [3]float64{2}, onChange: true, emitAtStart: atStart}
 		var fired []float64
 		for _, average := range []float64{3, 4, 1.5, 5, 0.5, 0.2} {
-			if w.judge([3]float64{average}) != nil {
+			if w.eventsFor([3]float64{average}) != nil {
 				fired = append(fired, average)
 			}
 		}

@@ -22,9 +22,9 @@ type selection struct {
 	returnsOnly, smallOnly bool
 }
 
-// thread names the records that keep their order: those of one job of a
+// orderKey names the records that keep their order: those of one job of a
 // controller's, or, if it is empty, events and the agent's own runs.
-func (item *Item) thread() jobs.ID {
+func (item *Item) orderKey() jobs.ID {
 	if item.kind == jobs.KindEvent || item.kind == beaconKind || item.jid.IsRun() {
 		return ""
 	}
@@ -32,7 +32,7 @@ func (item *Item) thread() jobs.ID {
 }
 
 // nextBatch claims the oldest records that the line takes at once, until they are released.
-// One that is larger goes alone, and its data is only offered, for the controller to pull.
+// One that is larger goes alone, and its data is only announced, for the controller to pull.
 func (o *Outbox) nextBatch(wanted selection) (items []*Item, delivery bus.Delivery) {
 	delivery = bus.Delivery{Instance: o.options.Instance, Paced: true}
 	inline := min(wanted.fits, bus.MaxInline)
@@ -51,7 +51,7 @@ func (o *Outbox) nextBatch(wanted selection) (items []*Item, delivery bus.Delive
 		record := *entry
 		if len(entry.Data) > inline {
 			record.Data, record.Size, record.Blob = nil, len(entry.Data), item.name
-			delivery.First = o.offer(item, entry.Data)
+			delivery.First = o.makePullable(item, entry.Data)
 		}
 		items = append(items, item)
 		delivery.Records = append(delivery.Records, bus.Encode(record))
@@ -70,9 +70,9 @@ func (o *Outbox) claim(wanted selection, inline int) (items []*Item) {
 		large := item.size > int64(inline)
 		switch {
 		case item.sending, large && wanted.smallOnly:
-			waiting[item.thread()] = true
+			waiting[item.orderKey()] = true
 			continue
-		case item.newer, item.readAt.After(now), waiting[item.thread()]:
+		case item.newer, item.readAt.After(now), waiting[item.orderKey()]:
 			continue
 		case wanted.returnsOnly && (!item.settlesJob() || item.jid.IsRun()):
 			continue
@@ -97,18 +97,18 @@ func (o *Outbox) release(items []*Item) {
 
 	for _, item := range items {
 		item.sending = false
-		if item.name == o.offerOf {
-			o.offerOf, o.offered = "", nil
+		if item.name == o.pullableName {
+			o.pullableName, o.pullableData = "", nil
 		}
 	}
 }
 
-// offer lets an item's data be pulled, and reports whether no process has offered it before.
-func (o *Outbox) offer(item *Item, data []byte) (first bool) {
+// makePullable lets an item's data be pulled, and reports whether no process has made it pullable before.
+func (o *Outbox) makePullable(item *Item, data []byte) (first bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
-	o.offerOf, o.offered = item.name, data
+	o.pullableName, o.pullableData = item.name, data
 	first, item.fresh = item.fresh, false
 	return first
 }
@@ -117,10 +117,10 @@ func (o *Outbox) chunk(chunk bus.Chunk) ([]byte, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
-	if chunk.Name != o.offerOf {
-		return nil, bus.Errorf(bus.NotFound, "the record is no longer on offer")
+	if chunk.Name != o.pullableName {
+		return nil, bus.Errorf(bus.NotFound, "the record is no longer being sent")
 	}
 
 	_ = os.Chtimes(filepath.Join(o.options.Dir, chunk.Name), time.Time{}, time.Now()) // it may be in memory only
-	return chunk.Of(o.offered), nil
+	return chunk.Of(o.pullableData), nil
 }

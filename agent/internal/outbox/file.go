@@ -110,7 +110,7 @@ func (o *Outbox) load(item *Item) (*jobs.Entry, bool) {
 	case err == nil:
 		return &entry, true
 	case errors.Is(err, fs.ErrNotExist):
-		o.settle(item)
+		o.remove(item)
 		return nil, false
 	case !errors.Is(err, errDamaged) && !errors.Is(err, syscall.EIO):
 		_, item.newer = errors.AsType[*bus.UnsupportedError](err)
@@ -125,7 +125,7 @@ func (o *Outbox) load(item *Item) (*jobs.Entry, bool) {
 	}
 	o.options.Log.Error().Err(err).Msgf("an outbox record is damaged; what is left of it is in %s", aside)
 	if item.kind != jobs.KindReturn {
-		o.settle(item)
+		o.remove(item)
 		return nil, false
 	}
 	entry, _ = parseName(item.name)

@@ -1,7 +1,7 @@
 // Package outbox holds what an agent has to report until a controller has stored it.
 //
 // Each record is a file of its own, so several processes can share the folder
-// and damage to one record touches no other. Any goroutine may Put; one at a
+// and damage to one record touches no other. Any goroutine may add; one at a
 // time sends. A return is never dropped: if the disk refuses it, it waits in memory.
 package outbox
 
@@ -52,9 +52,9 @@ type Outbox struct {
 	dropped int
 	// emptied is closed, and replaced, whenever the queue runs empty.
 	emptied chan struct{}
-	// offered is the data of the large record that is being sent.
-	offered []byte
-	offerOf string
+	// pullableData is the data of the large record that is being sent.
+	pullableData []byte
+	pullableName string
 }
 
 // Item is one queued record.
@@ -65,7 +65,7 @@ type Item struct {
 	size   int64
 	made   time.Time
 	onDisk bool
-	// fresh says that this process made it, and has not offered it yet.
+	// fresh says that this process made it, and has not made it pullable yet.
 	fresh bool
 	// sending says that a lane has claimed it. Until then, no other may use the fields below.
 	sending bool
@@ -106,24 +106,27 @@ func (o *Outbox) newItem(entry jobs.Entry) *Item {
 	}
 }
 
-// Hold queues a record in memory only, for what may be lost with the process.
-func (o *Outbox) Hold(entry jobs.Entry) {
-	if item := o.newItem(entry); item.settlesJob() || o.CheckRoom() == nil {
+// PutInMemory queues a record that may be lost with the process. A full outbox drops it, unless it ends a job.
+func (o *Outbox) PutInMemory(entry jobs.Entry) {
+	item := o.newItem(entry)
+	if item.settlesJob() || o.CheckRoom() == nil {
 		o.enqueue(item)
-	} else {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.dropped++
+		return
 	}
+
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.dropped++
 }
 
-// Put queues a record and returns once it is on disk. After an error a return is
+// PutOnDisk queues a record and returns once it is on disk. After an error a return is
 // queued all the same, in memory, and any other record is not.
-func (o *Outbox) Put(entry jobs.Entry) error {
+func (o *Outbox) PutOnDisk(entry jobs.Entry) error {
 	item := o.newItem(entry)
 	if err := o.CheckRoom(); err != nil && !item.settlesJob() {
 		return err
 	}
+
 	data := encodeFile(item.entry)
 	err := o.options.Reserve.Write(len(data), func() error {
 		return atomicfile.Write(filepath.Join(o.options.Dir, item.name), data, 0o600)
@@ -131,6 +134,7 @@ func (o *Outbox) Put(entry jobs.Entry) error {
 	if err == nil {
 		item.onDisk, item.entry = true, nil
 	}
+
 	if err == nil || item.settlesJob() {
 		o.enqueue(item)
 	}
@@ -191,8 +195,8 @@ func (o *Outbox) forgetLocked(item *Item) {
 	}
 }
 
-// settle removes a record that needs no more sending.
-func (o *Outbox) settle(item *Item) {
+// remove removes a record that needs no more sending.
+func (o *Outbox) remove(item *Item) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	i := slices.Index(o.queue, item)

@@ -31,7 +31,7 @@ func open(t *testing.T, dir, instance string, maxBytes int64) *Outbox {
 
 func put(t *testing.T, o *Outbox, kind jobs.Kind, tag string, size int) {
 	t.Helper()
-	if err := o.Put(jobs.Entry{Kind: kind, JID: jid, Tag: tag, Data: make(jobs.Value, size)}); err != nil {
+	if err := o.PutOnDisk(jobs.Entry{Kind: kind, JID: jid, Tag: tag, Data: make(jobs.Value, size)}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -57,14 +57,14 @@ func TestAFullOutboxDropsBeaconsAndNeverAReturn(t *testing.T) {
 	put(t, o, jobs.KindEvent, "salt/beacon/web1/load", 5000)
 	put(t, o, jobs.KindEvent, "event", 5000)
 	put(t, o, jobs.KindReturn, "fills", 6000)
-	if err := o.Put(jobs.Entry{Kind: jobs.KindEvent, Tag: "refused"}); err == nil || !strings.Contains(err.Error(), "outbox_max_bytes is 10000") {
+	if err := o.PutOnDisk(jobs.Entry{Kind: jobs.KindEvent, Tag: "refused"}); err == nil || !strings.Contains(err.Error(), "outbox_max_bytes is 10000") {
 		t.Errorf("an event in a full outbox: %v", err)
 	}
-	o.Hold(jobs.Entry{Kind: jobs.KindProgress, Tag: "dropped"})
+	o.PutInMemory(jobs.Entry{Kind: jobs.KindProgress, Tag: "dropped"})
 	put(t, o, jobs.KindReturn, "beyond", 6000)
 	expectBatch(t, open(t, dir, "b", 10_000), false, "event", "fills", "beyond")
 	for _, item := range expectBatch(t, o, false, "event", "fills", "beyond") {
-		o.settle(item)
+		o.remove(item)
 	}
 	if left, _ := os.ReadDir(dir); o.dropped != 2 || o.CheckRoom() != nil || len(left) > 0 {
 		t.Errorf("%d dropped; %v; %v are left", o.dropped, o.CheckRoom(), left)
@@ -79,7 +79,7 @@ func TestEachVerdictSettlesOnlyItsRecord(t *testing.T) {
 		put(t, o, jobs.KindEvent, fate, 1)
 		verdicts = append(verdicts, bus.Verdict{Fate: bus.Fate(fate)})
 	}
-	if throttled, err := o.obey(expectBatch(t, o, false, fates...), verdicts); !throttled || err == nil {
+	if throttled, err := o.applyVerdicts(expectBatch(t, o, false, fates...), verdicts); !throttled || err == nil {
 		t.Errorf("got %v, %v", throttled, err)
 	}
 	put(t, o, jobs.KindReturn, "return", 1)
@@ -115,7 +115,7 @@ func TestRecordsOfANewerFormatStayAndHoldUpNoOther(t *testing.T) {
 	o := open(t, dir, "a", 1<<20)
 	put(t, o, jobs.KindReturn, "own", 1)
 	expectBatch(t, o, false)
-	o.settle(expectBatch(t, o, false, "own")[0])
+	o.remove(expectBatch(t, o, false, "own")[0])
 	if left, _ := os.ReadDir(dir); len(left) != maxBatchRecords {
 		t.Errorf("%d records are left", len(left))
 	}
@@ -128,7 +128,7 @@ func TestAReturnThatTheDiskRefusesWaitsInMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, kind := range []jobs.Kind{jobs.KindEvent, jobs.KindReturn} {
-		if o.Put(jobs.Entry{Kind: kind, JID: jid, Tag: string(kind)}) == nil {
+		if o.PutOnDisk(jobs.Entry{Kind: kind, JID: jid, Tag: string(kind)}) == nil {
 			t.Errorf("the %s was written to no folder", kind)
 		}
 	}
@@ -145,7 +145,7 @@ func TestSmallRecordsOvertakeOnlyThoseOfOtherJobs(t *testing.T) {
 		{Kind: jobs.KindEvent, Tag: "next event"},
 		{Kind: jobs.KindReturn, JID: otherJID, Tag: "ping"},
 	} {
-		o.Hold(entry)
+		o.PutInMemory(entry)
 	}
 
 	for _, lane := range []struct {

@@ -65,8 +65,8 @@ func (o *Outbox) awaitRecords(ctx context.Context) {
 func (o *Outbox) keepOvertaking(ctx context.Context, link *bus.AgentLink) {
 	express := lane{Outbox: o, link: link, overtakes: true}
 	for ctx.Err() == nil {
-		for pause := overtakeAfter; o.holdsOver(link.Fits()) && retry.Pause(ctx, pause); pause = overtakeEvery {
-			for o.holdsOver(link.Fits()) && ctx.Err() == nil && express.sendNext(ctx) {
+		for pause := overtakeAfter; o.isLargerThan(link.Fits()) && retry.Pause(ctx, pause); pause = overtakeEvery {
+			for o.isLargerThan(link.Fits()) && ctx.Err() == nil && express.sendNext(ctx) {
 				signal(o.arrived) // the main lane may have waited for these
 			}
 		}
@@ -78,7 +78,7 @@ func (o *Outbox) keepOvertaking(ctx context.Context, link *bus.AgentLink) {
 	}
 }
 
-func (o *Outbox) holdsOver(bytes int) bool {
+func (o *Outbox) isLargerThan(bytes int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.bytes > int64(bytes)
@@ -110,7 +110,7 @@ func (l *lane) sendNext(ctx context.Context) bool {
 	verdicts, err := bus.OpDeliver.Ask(ctx, l.link, deliveryTimeout, delivery)
 	throttled := false
 	if err == nil {
-		throttled, err = l.obey(items, verdicts)
+		throttled, err = l.applyVerdicts(items, verdicts)
 	}
 	l.release(items)
 
@@ -142,18 +142,18 @@ func (o *Outbox) FlushWhileMoving(ctx context.Context) int {
 	}
 }
 
-// obey settles the records that were stored or refused for good, and says why any other is kept.
-func (o *Outbox) obey(items []*Item, verdicts []bus.Verdict) (throttled bool, err error) {
+// applyVerdicts settles the records that were stored or refused for good, and says why any other is kept.
+func (o *Outbox) applyVerdicts(items []*Item, verdicts []bus.Verdict) (throttled bool, err error) {
 	if len(verdicts) != len(items) {
 		return false, fmt.Errorf("got %d verdicts for %d records", len(verdicts), len(items))
 	}
 	for i, verdict := range verdicts {
 		switch item := items[i]; verdict.Fate {
 		case bus.Stored:
-			o.settle(item)
+			o.remove(item)
 		case bus.Rejected:
 			o.options.Log.Error().Msgf("a controller refused %s for good: %s", describe(item), verdict.Reason)
-			o.settle(item)
+			o.remove(item)
 		case bus.Throttled:
 			throttled = true
 		default:

@@ -18,8 +18,8 @@ import (
 	"github.com/brinemesh/brine/internal/host/process"
 )
 
-// killPatience is how long a killed command gets to end before it is left to the device.
-const killPatience = 2 * time.Second
+// killTimeout is how long a killed command gets to end before it is left to the device.
+const killTimeout = 2 * time.Second
 
 // commandLine returns what the device's POSIX shell must read.
 func commandLine(command function.DeviceCommand) (string, error) {
@@ -100,7 +100,7 @@ func (d *sshDriver) run(ctx context.Context, command function.DeviceCommand) (pr
 	case <-ctx.Done():
 		select {
 		case err = <-ended:
-		case <-time.After(killPatience):
+		case <-time.After(killTimeout):
 		}
 	}
 	result := out.result()

@@ -41,7 +41,7 @@ type Options struct {
 	Host *function.Registry
 }
 
-// Device implements module.Device.
+// Device implements function.Device.
 type Device struct {
 	Options
 
@@ -51,7 +51,7 @@ type Device struct {
 	settings *value.Dict
 }
 
-// Settings implements module.Device.
+// Settings implements function.Device.
 func (d *Device) Settings() *value.Dict {
 	pillar := d.Pillar()
 	given, _ := pillar.At("proxy").(*value.Dict)
@@ -110,7 +110,7 @@ func (d *Device) open(settings *value.Dict) (driver, error) {
 	return builtIn(own)
 }
 
-// Functions implements module.Device.
+// Functions implements function.Device.
 func (d *Device) Functions(*function.Call) ([]string, error) {
 	opened, err := d.current()
 	if err != nil {
@@ -119,7 +119,7 @@ func (d *Device) Functions(*function.Call) ([]string, error) {
 	return opened.Functions()
 }
 
-// Call implements module.Device.
+// Call implements function.Device.
 func (d *Device) Call(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
 	opened, err := d.current()
 	if err != nil {
@@ -134,7 +134,7 @@ func (d *Device) Call(c *function.Call, name string, args []value.Value, kwargs 
 	return opened.Call(c, name, args, kwargs)
 }
 
-// Run implements module.Device.
+// Run implements function.Device.
 func (d *Device) Run(c *function.Call, command function.DeviceCommand) (process.Result, error) {
 	opened, err := d.current()
 	if err != nil {

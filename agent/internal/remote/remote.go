@@ -19,14 +19,14 @@ import (
 const (
 	// An attempt may make no progress for firstAttempt, which gets past a frozen controller. That grows for a crowded one.
 	firstAttempt = 8 * time.Second
-	// patience is how long a request may bring no data. It outlasts pillar.TimeLimit.
-	patience = 5 * time.Minute
+	// stallTimeout is how long a request may bring no data. It outlasts pillar.TimeLimit.
+	stallTimeout = 5 * time.Minute
 	// breakOutage is the least that a transfer which broke off waits to go on.
 	breakOutage = 15 * time.Second
 	retryPause  = 200 * time.Millisecond
 )
 
-// Mesh is a fileserver.Source, a pillar.Compiler and a module.Mine. It is safe for concurrent use.
+// Mesh is a fileserver.Source, a pillar.Compiler and a function.Mine. It is safe for concurrent use.
 type Mesh struct {
 	// Link returns the current link, or why there is none.
 	Link func(context.Context) (*bus.AgentLink, error)
@@ -36,7 +36,7 @@ type Mesh struct {
 
 func ask[Request, Reply any](ctx context.Context, m *Mesh, op bus.BulkOp[Request, Reply], request Request) (reply Reply, err error) {
 	var partial bus.Partial
-	err = m.persist(ctx, partial.Size, func(link *bus.AgentLink, timeout time.Duration) (err error) {
+	err = m.withRetries(ctx, partial.Size, func(link *bus.AgentLink, timeout time.Duration) (err error) {
 		reply, err = op.Resume(ctx, link, timeout, request, &partial)
 		return err
 	})
@@ -52,16 +52,16 @@ func (m *Mesh) JobChunk(ctx context.Context, chunk bus.Chunk, size int) ([]byte,
 	}
 
 	end := min(chunk.Offset+bus.ChunkSize, size)
-	err := m.persist(ctx, func() int { return len(data) }, func(link *bus.AgentLink, timeout time.Duration) error {
+	err := m.withRetries(ctx, func() int { return len(data) }, func(link *bus.AgentLink, timeout time.Duration) error {
 		return link.PullJob(ctx, timeout, chunk.Name, chunk.Offset+len(data), end, take)
 	})
 	return data, err
 }
 
-// persist repeats an attempt for as long as it may yet succeed. received says how
+// withRetries repeats an attempt for as long as it may yet succeed. received says how
 // many bytes have come so far: whenever that grows, the waiting starts afresh.
-func (m *Mesh) persist(ctx context.Context, received func() int, attempt func(*bus.AgentLink, time.Duration) error) error {
-	timeout, giveUp := firstAttempt, time.Now().Add(patience)
+func (m *Mesh) withRetries(ctx context.Context, received func() int, attempt func(*bus.AgentLink, time.Duration) error) error {
+	timeout, giveUp := firstAttempt, time.Now().Add(stallTimeout)
 	var outageEnds time.Time
 	for {
 		before := received()
@@ -73,7 +73,7 @@ func (m *Mesh) persist(ctx context.Context, received func() int, attempt func(*b
 		now := time.Now()
 		switch {
 		case received() > before:
-			timeout, giveUp, outageEnds = firstAttempt, now.Add(patience), now.Add(max(m.Outage, breakOutage))
+			timeout, giveUp, outageEnds = firstAttempt, now.Add(stallTimeout), now.Add(max(m.Outage, breakOutage))
 		case errors.Is(err, context.DeadlineExceeded):
 			timeout, outageEnds = 2*timeout, now.Add(m.Outage)
 		case outageEnds.IsZero():
@@ -99,7 +99,7 @@ func (m *Mesh) Content(ctx context.Context, hash string, offset int64, limit int
 	return data, err
 }
 
-// Put implements module.Mine.
+// Put implements function.Mine.
 func (m *Mesh) Put(ctx context.Context, entries map[string]function.MineEntry, replace bool) error {
 	if len(entries) == 0 && !replace {
 		return nil
@@ -116,13 +116,13 @@ func (m *Mesh) Put(ctx context.Context, entries map[string]function.MineEntry, r
 	return err
 }
 
-// Delete implements module.Mine.
+// Delete implements function.Mine.
 func (m *Mesh) Delete(ctx context.Context, name string) error {
 	_, err := ask(ctx, m, trees.OpMinePut, trees.MineChange{Delete: []string{name}})
 	return err
 }
 
-// Get implements module.Mine.
+// Get implements function.Mine.
 func (m *Mesh) Get(ctx context.Context, target targeting.Target, names []string) (*value.Dict, error) {
 	data, err := ask(ctx, m, trees.OpMineGet, trees.MineQuery{Target: target, Names: names})
 	if err != nil {

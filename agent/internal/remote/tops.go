@@ -9,7 +9,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// Tops serves module.Env.Tops.
+// Tops serves function.Env.Tops.
 func (m *Mesh) Tops(c *function.Call) (*value.Dict, error) {
 	grains, err := value.EncodeCBOR(c.Grains())
 	if err != nil {

@@ -2,9 +2,9 @@ package runner
 
 import "github.com/brinemesh/brine/agent/internal/journal"
 
-// disclaim answers an order for a job that the journal may have lost. The agent can
+// failUnknown answers an order for a job that the journal may have lost. The agent can
 // neither start it nor promise that it never ran, so it returns as failed.
-func (r *Runner) disclaim(mark journal.Mark) {
+func (r *Runner) failUnknown(mark journal.Mark) {
 	mark.State = journal.Finished
 	r.Journal.Remember(mark)
 

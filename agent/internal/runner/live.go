@@ -51,7 +51,7 @@ func (l *liveOutput) flush() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for chunk := range slices.Chunk(l.gathered, liveChunk) {
-		l.box.Hold(jobs.Entry{Kind: jobs.KindOutput, JID: l.id, Data: jobs.Text(string(chunk))})
+		l.box.PutInMemory(jobs.Entry{Kind: jobs.KindOutput, JID: l.id, Data: jobs.Text(string(chunk))})
 	}
 	l.gathered = nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// Obey acts on one order, without waiting for any job. fetch pulls a job too large for the order.
-func (r *Runner) Obey(order bus.Order, fetch func(bus.Chunk) ([]byte, error)) {
+// HandleOrder acts on one order, without waiting for any job. fetch pulls a job too large for the order.
+func (r *Runner) HandleOrder(order bus.Order, fetch func(bus.Chunk) ([]byte, error)) {
 	id := jobs.ID(order.JID)
 	if id.Check() != nil {
 		r.Report(true)
@@ -39,7 +39,7 @@ func (r *Runner) Obey(order bus.Order, fetch func(bus.Chunk) ([]byte, error)) {
 	case seen:
 		r.decline(mark, outcome, reason)
 	case r.Journal.MayHaveSeen(order):
-		r.disclaim(mark)
+		r.failUnknown(mark)
 	case order.Action == bus.Withdraw || order.Action == bus.Cancel:
 		if !r.Journal.MayHaveForgotten(order.Expires) {
 			r.decline(mark, outcome, reason)
@@ -69,6 +69,6 @@ func (r *Runner) decline(mark journal.Mark, outcome jobs.Outcome, reason string)
 		// Without the disk the promise still holds: orders name an instance, and
 		// the job's owner sends none once it has read this outcome.
 		_ = r.Journal.Record(mark)
-		r.Outbox.Hold(jobs.Entry{Kind: jobs.KindOutcome, JID: mark.JID, Outcome: outcome, Reason: reason})
+		r.Outbox.PutInMemory(jobs.Entry{Kind: jobs.KindOutcome, JID: mark.JID, Outcome: outcome, Reason: reason})
 	})
 }

@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// killPatience is how long a killed function gets to return, before the job is given up without it.
-	killPatience = 5 * time.Second
+	// killTimeout is how long a killed function gets to return, before the job is given up without it.
+	killTimeout = 5 * time.Second
 
 	// errorTag is Salt's, for a function that crashed.
 	errorTag = "_salt_error"
@@ -44,12 +44,12 @@ type Run struct {
 	cancel  context.CancelCauseFunc
 	permit  func(ctx context.Context, fun string) error
 
-	mu        sync.Mutex
-	signalled error
-	lastAct   *function.LastAct
-	shutdown  *function.LastAct
+	mu          sync.Mutex
+	signalled   error
+	afterReturn *function.DeferredAction
+	shutdown    *function.DeferredAction
 	// scheduled is a shutdown that the system begins by itself.
-	scheduled *function.LastAct
+	scheduled *function.DeferredAction
 }
 
 // NewRun prepares a job. box takes its live output and progress, and may be nil. A run that has executed must be closed.
@@ -68,7 +68,7 @@ func NewRun(env *function.Env, workers executor.Workers, job *jobs.Job, box *out
 		run.view.Yield = func(step int, data *value.Dict) {
 			if encoded, err := value.EncodeCBOR(data); err == nil && len(encoded) <= jobs.MaxEvent {
 				run.live.flush()
-				box.Hold(jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Tag: strconv.Itoa(step), Data: encoded})
+				box.PutInMemory(jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Tag: strconv.Itoa(step), Data: encoded})
 			}
 		}
 	}
@@ -210,7 +210,7 @@ func (r *Run) callUntilKilled(call jobs.Call) function.Result {
 	select {
 	case result := <-done:
 		return result
-	case <-time.After(killPatience):
+	case <-time.After(killTimeout):
 		return function.Result{Value: value.None}
 	}
 }

@@ -78,12 +78,12 @@ type task struct {
 	mark  journal.Mark
 	phase phase
 	// run is nil unless the job waits or runs.
-	run   *Run
-	terms Terms
+	run     *Run
+	options StartOptions
 }
 
-// Terms vary how a job of the agent's own is run.
-type Terms struct {
+// StartOptions vary how a job of the agent's own is run.
+type StartOptions struct {
 	// Unreported keeps the return from the controllers.
 	Unreported bool
 	// Permit, if not nil, replaces the runner's.
@@ -105,14 +105,14 @@ func (r *Runner) removeLocked(t *task) {
 }
 
 // Start runs a job of the agent's own. It waits for a slot, and returns, as a controller's does.
-func (r *Runner) Start(request jobs.Request, terms Terms) {
+func (r *Runner) Start(request jobs.Request, options StartOptions) {
 	job := jobs.Job{ID: jobs.NewRunID(), Request: request}
-	mark := journal.Mark{JID: job.ID, Schedule: request.Schedule, Trigger: request.Trigger, Unreported: terms.Unreported}
+	mark := journal.Mark{JID: job.ID, Schedule: request.Schedule, Trigger: request.Trigger, Unreported: options.Unreported}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.draining {
 		// Nobody sends it again, so the journal need not keep it once it has finished.
-		r.admitLocked(&task{mark: mark, terms: terms}, bus.Order{Request: bus.Encode(job)}, nil)
+		r.admitLocked(&task{mark: mark, options: options}, bus.Order{Request: bus.Encode(job)}, nil)
 	}
 }
 
@@ -152,10 +152,10 @@ func (r *Runner) queueLocked(t *task, request []byte) {
 		live = nil
 	}
 	t.run, t.phase = NewRun(r.Env, r.Workers, &job, live), waiting
-	if t.run.permit = t.terms.Permit; t.run.permit == nil {
+	if t.run.permit = t.options.Permit; t.run.permit == nil {
 		t.run.permit = r.Permit
 	}
-	t.run.view.AfterReturn = t.run.setLastAct
+	t.run.view.AfterReturn = t.run.setAfterReturn
 	t.run.view.Signal = func(signal syscall.Signal) { r.signal(t, signal) }
 	// Nobody would ask for a scheduled run again, so its return goes to disk even if it only reads.
 	t.mark.Function, t.mark.Volatile = job.Function(), t.mark.Unreported || job.Schedule == "" && t.run.ReadOnly()
@@ -185,7 +185,7 @@ func (r *Runner) startReadyLocked() {
 	}
 }
 
-// Running implements module.Jobs.
+// Running implements function.Jobs.
 func (r *Runner) Running() []*function.Job {
 	r.mu.Lock()
 	defer r.mu.Unlock()

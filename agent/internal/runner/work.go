@@ -25,7 +25,7 @@ func (r *Runner) work(t *task) {
 	}
 	r.Env.Log.Info().Msgf("job %s: running %s", mark.JID, mark.Function)
 	defer t.run.Close()
-	defer r.runLastAct(t.run)
+	defer r.runAfterReturn(t.run)
 
 	began := time.Now()
 	entry, _ := t.run.Execute(r.Ordered)
@@ -62,8 +62,8 @@ func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
 	if mark.Unreported {
 		r.Env.Log.Debug().Msgf("job %s ended with retcode %d, and is not reported", mark.JID, entry.Retcode)
 	} else if mark.Volatile {
-		r.Outbox.Hold(entry)
-	} else if err := r.Outbox.Put(entry); err != nil {
+		r.Outbox.PutInMemory(entry)
+	} else if err := r.Outbox.PutOnDisk(entry); err != nil {
 		// The journal keeps it as started, so that a crash now is still reported.
 		r.Env.Log.Error().Err(err).Msgf("the return of job %s cannot be written to disk, and is sent from memory", mark.JID)
 		mark.State = journal.Finished

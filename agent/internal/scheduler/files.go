@@ -177,17 +177,17 @@ func (f files) saveLocked(saved *value.Dict) error {
 	return writeMap(path, value.NewDict().Set("schedule", saved))
 }
 
-// A stamp tells cheaply whether the changes may differ. A missing file is nil.
-type stamp [3]fs.FileInfo
+// A fileVersions tells cheaply whether the changes may differ. A missing file is nil.
+type fileVersions [3]fs.FileInfo
 
-func (f files) stamp() (s stamp) {
+func (f files) fileVersions() (s fileVersions) {
 	for i, path := range []string{f.conf, f.path(forkFile), f.path(notesFile)} {
 		s[i], _ = os.Stat(path)
 	}
 	return s
 }
 
-func (s stamp) equal(other stamp) bool {
+func (s fileVersions) equal(other fileVersions) bool {
 	for i, a := range s {
 		b := other[i]
 		if (a == nil) != (b == nil) || a != nil && (!a.ModTime().Equal(b.ModTime()) || a.Size() != b.Size() || !os.SameFile(a, b)) {

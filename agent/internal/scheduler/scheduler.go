@@ -24,10 +24,10 @@ import (
 )
 
 const (
-	// lookEvery bounds a wait while there are jobs, since timers do not see the clock being set.
-	lookEvery = time.Second
-	// pillarPatience is how long after a start the jobs wait for a pillar, before the last one kept stands in.
-	pillarPatience = 5 * time.Second
+	// maxWait bounds a wait while there are jobs, since timers do not see the clock being set.
+	maxWait = time.Second
+	// pillarTimeout is how long after a start the jobs wait for a pillar, before the last one kept stands in.
+	pillarTimeout = 5 * time.Second
 )
 
 // pillarKeys is all that a scheduled run needs of the pillar in order to start.
@@ -53,15 +53,15 @@ type Scheduler struct {
 	kept atomic.Pointer[value.Dict]
 
 	// The rest belongs to Run.
-	upSince                  time.Time
-	jobs                     []*schedule.Job
-	marks                    map[string]schedule.Mark
-	unwritten                bool
-	seenFiles                stamp
-	seenPillar, seenGrains   *value.Dict
-	faults                   []string
-	readTrouble, diskTrouble daemon.Notice
-	refreshing               sync.WaitGroup
+	upSince                    time.Time
+	jobs                       []*schedule.Job
+	marks                      map[string]schedule.Mark
+	unwritten                  bool
+	seenFiles                  fileVersions
+	seenPillar, seenGrains     *value.Dict
+	faults                     []string
+	readFailures, diskFailures daemon.Notice
+	refreshing                 sync.WaitGroup
 }
 
 // New makes a store the daemon's, and drops the changes that were to last until this start.
@@ -120,7 +120,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		var timer <-chan time.Time
-		if wait := pillarPatience - time.Since(s.upSince); wait > 0 && s.options.HeldPillar() == nil {
+		if wait := pillarTimeout - time.Since(s.upSince); wait > 0 && s.options.HeldPillar() == nil {
 			timer = time.After(wait)
 		} else if next := s.step(ctx, time.Now()); len(s.jobs) > 0 {
 			timer = time.After(time.Until(next))
@@ -140,9 +140,9 @@ type run struct {
 
 // step starts what is due, and returns when to look again.
 func (s *Scheduler) step(ctx context.Context, now time.Time) time.Time {
-	log, next := s.store.env.Log, now.Add(lookEvery)
+	log, next := s.store.env.Log, now.Add(maxWait)
 	asked, err := s.load(ctx)
-	if err != nil && ctx.Err() == nil && s.readTrouble.Fresh(err.Error()) {
+	if err != nil && ctx.Err() == nil && s.readFailures.Fresh(err.Error()) {
 		log.Error().Err(err).Msg("the schedule stays as it was")
 	}
 	var due []run
@@ -166,7 +166,7 @@ func (s *Scheduler) step(ctx context.Context, now time.Time) time.Time {
 	if s.unwritten {
 		// The jobs start even so: one of them may be what frees the disk.
 		err := s.store.files.writeMarks(s.marks)
-		if s.unwritten = err != nil; s.unwritten && s.diskTrouble.Fresh("marks") {
+		if s.unwritten = err != nil; s.unwritten && s.diskFailures.Fresh("marks") {
 			log.Error().Err(err).Msg("the times of scheduled jobs cannot be kept, so a restart may repeat a run")
 		}
 	}
@@ -201,7 +201,7 @@ func (s *Scheduler) start(r run, now time.Time) {
 // load reads the jobs again if anything they come from has changed, and returns the names of those to run at once.
 func (s *Scheduler) load(ctx context.Context) (asked []value.Value, err error) {
 	store := s.store
-	files, pillar, grains := store.files.stamp(), s.Pillar(), store.env.Grains.All()
+	files, pillar, grains := store.files.fileVersions(), s.Pillar(), store.env.Grains.All()
 	if !s.edited.Swap(false) && files.equal(s.seenFiles) && pillar == s.seenPillar && grains == s.seenGrains {
 		return nil, nil
 	}

@@ -14,10 +14,10 @@ import (
 	"github.com/brinemesh/brine/internal/schedule"
 )
 
-// planPatience is how long Mark waits for a running daemon to notice a job.
-const planPatience = 15 * time.Second
+// planTimeout is how long Mark waits for a running daemon to notice a job.
+const planTimeout = 15 * time.Second
 
-// Store is a module.Schedule. It touches no file until it is used, and is safe for concurrent use.
+// Store is a function.Schedule. It touches no file until it is used, and is safe for concurrent use.
 type Store struct {
 	settings *config.Agent
 	env      *function.Env
@@ -66,7 +66,7 @@ func (s *Store) pillar(ctx context.Context) (*value.Dict, error) {
 	return yaml.LoadMapFile(s.files.path(pillarFile))
 }
 
-// Book implements module.Schedule.
+// Book implements function.Schedule.
 func (s *Store) Book(ctx context.Context) (*schedule.Book, error) {
 	pillar, pillarErr := s.pillar(ctx)
 	c, err := s.files.read(ctx)
@@ -83,7 +83,7 @@ func (s *Store) change(ctx context.Context, edit func(*changes) error) error {
 	return s.files.edit(ctx, edit)
 }
 
-// Edit implements module.Schedule.
+// Edit implements function.Schedule.
 func (s *Store) Edit(ctx context.Context, edit func(*schedule.Book) error) error {
 	pillar, err := s.pillar(ctx)
 	if err != nil {
@@ -100,9 +100,9 @@ func (s *Store) Edit(ctx context.Context, edit func(*schedule.Book) error) error
 	})
 }
 
-// Mark implements module.Schedule.
+// Mark implements function.Schedule.
 func (s *Store) Mark(ctx context.Context, job *schedule.Job) (schedule.Mark, error) {
-	ctx, cancel := context.WithTimeout(ctx, planPatience)
+	ctx, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()
 	for {
 		marks, err := s.files.readMarks()
@@ -113,7 +113,7 @@ func (s *Store) Mark(ctx context.Context, job *schedule.Job) (schedule.Mark, err
 	}
 }
 
-// RunNow implements module.Schedule.
+// RunNow implements function.Schedule.
 func (s *Store) RunNow(ctx context.Context, name string) error {
 	if s.scheduler == nil && !s.files.daemonRuns() {
 		return errors.New("no agent is running with these settings, and only it can run a scheduled job")
@@ -124,7 +124,7 @@ func (s *Store) RunNow(ctx context.Context, name string) error {
 	})
 }
 
-// Reload implements module.Schedule.
+// Reload implements function.Schedule.
 func (s *Store) Reload(ctx context.Context) error {
 	if err := s.rereadSettings(); err != nil {
 		return err

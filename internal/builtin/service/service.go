@@ -104,7 +104,7 @@ func (s localService) control(action services.Action, wait waiting) (postponed b
 		return false, err
 	}
 	if endsAgent {
-		s.call.Job.AfterReturn(function.LastAct{
+		s.call.Job.AfterReturn(function.DeferredAction{
 			What: string(action) + " " + s.Name, Restarts: action != services.Stop,
 			Do: func(ctx context.Context) error { return s.Manager.Control(ctx, s.Name, action, false) },
 		})

@@ -16,8 +16,8 @@ import (
 	"github.com/brinemesh/brine/internal/host/passwd"
 )
 
-// loginLimit is how long a user's profile may take.
-const loginLimit = 30 * time.Second
+// loginTimeout is how long a user's profile may take.
+const loginTimeout = 30 * time.Second
 
 // Account is an identity to run commands under.
 type Account struct {
@@ -118,7 +118,7 @@ func (a *Account) LoginEnv(ctx context.Context, shell string) ([]string, error) 
 	fence := rand.Text() // a profile may print too
 	probe := Command{
 		Args: []string{shell, "-l", "-c", "printf " + fence + "; /usr/bin/env -0; printf " + fence},
-		Dir:  "/", Env: env, Account: a, Timeout: loginLimit,
+		Dir:  "/", Env: env, Account: a, Timeout: loginTimeout,
 	}
 	result, err := Run(ctx, probe)
 	if err != nil {

@@ -85,12 +85,12 @@ func (c *Child) ExitCode() int {
 }
 
 // Close ends the child's input, and kills it if it has not exited within
-// patience. What it started is left alone, and can go on writing to Stderr.
-func (c *Child) Close(patience time.Duration) {
+// timeout. What it started is left alone, and can go on writing to Stderr.
+func (c *Child) Close(timeout time.Duration) {
 	c.Stdin.Close()
 	select {
 	case <-c.exited:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		c.KillAlone()
 	}
 	c.Stdout.Close()

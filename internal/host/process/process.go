@@ -22,9 +22,9 @@ import (
 // MaxOutput is the most that a command may print, on both streams together.
 const MaxOutput = 64 << 20
 
-// lingerLimit is how long output is still collected after a command has
+// lingerTimeout is how long output is still collected after a command has
 // exited, if a process that it left behind keeps the pipes open.
-const lingerLimit = 2 * time.Second
+const lingerTimeout = 2 * time.Second
 
 // markerName is the environment variable by which a command's descendants are
 // recognised once they have left both its session and their parents.

@@ -79,9 +79,9 @@ func (s *streams) closeChildEnds() {
 	}
 }
 
-// awaitEnd waits until every writer has closed the pipes, or for lingerLimit.
+// awaitEnd waits until every writer has closed the pipes, or for lingerTimeout.
 func (s *streams) awaitEnd(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, lingerLimit)
+	ctx, cancel := context.WithTimeout(ctx, lingerTimeout)
 	defer cancel()
 	for _, c := range s.outputs {
 		select {

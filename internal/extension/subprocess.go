@@ -23,12 +23,12 @@ const (
 	maxLine = 128 << 20
 	// maxQuote bounds what an error repeats of a process's output.
 	maxQuote = 400
-	// exitPatience is how long a process gets to end by itself.
-	exitPatience = 2 * time.Second
+	// exitTimeout is how long a process gets to end by itself.
+	exitTimeout = 2 * time.Second
 )
 
-// worker is one running extension, or Python host.
-type worker struct {
+// subprocess is one running extension, or Python host.
+type subprocess struct {
 	// program is the executable's path, or empty for Python.
 	program string
 	child   *process.Child
@@ -43,11 +43,11 @@ type worker struct {
 	lastJob    *function.Job
 	expiry     *time.Timer
 
-	mu        sync.Mutex
-	complaint []byte
+	mu         sync.Mutex
+	stderrTail []byte
 }
 
-func startWorker(program string, command process.Command, log zerolog.Logger) (*worker, error) {
+func startSubprocess(program string, command process.Command, log zerolog.Logger) (*subprocess, error) {
 	// The caller may be on a thread that has one state's umask, which must not pass to a process that serves others.
 	var child *process.Child
 	var starting errgroup.Group
@@ -59,78 +59,78 @@ func startWorker(program string, command process.Command, log zerolog.Logger) (*
 		return nil, err
 	}
 
-	w := &worker{program: program, child: child, lines: make(chan []byte), closed: make(chan struct{}), quiet: make(chan struct{})}
-	go w.readOutput()
-	go w.readErrors(log)
-	return w, nil
+	sub := &subprocess{program: program, child: child, lines: make(chan []byte), closed: make(chan struct{}), quiet: make(chan struct{})}
+	go sub.readOutput()
+	go sub.readErrors(log)
+	return sub, nil
 }
 
-func (w *worker) readOutput() {
-	defer close(w.lines)
-	scanner := bufio.NewScanner(w.child.Stdout)
+func (sub *subprocess) readOutput() {
+	defer close(sub.lines)
+	scanner := bufio.NewScanner(sub.child.Stdout)
 	scanner.Buffer(nil, maxLine)
 	for scanner.Scan() {
 		if line := bytes.TrimSpace(scanner.Bytes()); len(line) > 0 {
 			select {
-			case w.lines <- bytes.Clone(line):
-			case <-w.closed:
+			case sub.lines <- bytes.Clone(line):
+			case <-sub.closed:
 				return
 			}
 		}
 	}
-	w.overflowed = errors.Is(scanner.Err(), bufio.ErrTooLong)
+	sub.overflowed = errors.Is(scanner.Err(), bufio.ErrTooLong)
 }
 
 // readErrors logs standard error, and keeps its end to explain a crash.
-func (w *worker) readErrors(log zerolog.Logger) {
-	defer close(w.quiet)
-	defer w.child.Stderr.Close()
+func (sub *subprocess) readErrors(log zerolog.Logger) {
+	defer close(sub.quiet)
+	defer sub.child.Stderr.Close()
 	for buffer := make([]byte, 4096); ; {
-		n, err := w.child.Stderr.Read(buffer)
+		n, err := sub.child.Stderr.Read(buffer)
 		if err != nil {
 			return
 		}
 		log.Debug().Msgf("an extension wrote: %s", bytes.TrimSpace(buffer[:n]))
-		w.mu.Lock()
-		w.complaint = append(w.complaint, buffer[:n]...)
-		w.complaint = w.complaint[max(0, len(w.complaint)-maxQuote):]
-		w.mu.Unlock()
+		sub.mu.Lock()
+		sub.stderrTail = append(sub.stderrTail, buffer[:n]...)
+		sub.stderrTail = sub.stderrTail[max(0, len(sub.stderrTail)-maxQuote):]
+		sub.mu.Unlock()
 	}
 }
 
 // forgetErrors keeps one call's output out of another's error.
-func (w *worker) forgetErrors() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.complaint = nil
+func (sub *subprocess) forgetErrors() {
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	sub.stderrTail = nil
 }
 
-func (w *worker) send(ctx context.Context, line []byte) error {
-	defer context.AfterFunc(ctx, func() { w.child.Stdin.Close() })()
-	if _, err := w.child.Stdin.Write(line); err != nil {
-		return w.whyGone(ctx)
+func (sub *subprocess) send(ctx context.Context, line []byte) error {
+	defer context.AfterFunc(ctx, func() { sub.child.Stdin.Close() })()
+	if _, err := sub.child.Stdin.Write(line); err != nil {
+		return sub.whyGone(ctx)
 	}
 	return nil
 }
 
-func (w *worker) receive(ctx context.Context) (*value.Dict, error) {
+func (sub *subprocess) receive(ctx context.Context) (*value.Dict, error) {
 	var line []byte
 	select {
-	case line = <-w.lines:
-	case <-w.child.Exited():
+	case line = <-sub.lines:
+	case <-sub.child.Exited():
 		// A process that it left behind may keep the pipe open.
 		select {
-		case line = <-w.lines:
-		case <-time.After(exitPatience):
-			return nil, w.whyGone(ctx)
+		case line = <-sub.lines:
+		case <-time.After(exitTimeout):
+			return nil, sub.whyGone(ctx)
 		}
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if line == nil && w.overflowed {
+	if line == nil && sub.overflowed {
 		return nil, fmt.Errorf("it printed a line of over %d MiB", maxLine>>20)
 	} else if line == nil {
-		return nil, w.whyGone(ctx)
+		return nil, sub.whyGone(ctx)
 	}
 	message, err := decodeLine(line)
 	if err != nil {
@@ -139,35 +139,35 @@ func (w *worker) receive(ctx context.Context) (*value.Dict, error) {
 	return message, nil
 }
 
-func (w *worker) whyGone(ctx context.Context) error {
-	waiting, cancel := context.WithTimeout(ctx, exitPatience)
+func (sub *subprocess) whyGone(ctx context.Context) error {
+	waiting, cancel := context.WithTimeout(ctx, exitTimeout)
 	defer cancel()
 	what := "it closed its pipes without an answer"
 	select {
-	case <-w.child.Exited():
-		what = "it ended without an answer (" + w.child.Status() + ")"
+	case <-sub.child.Exited():
+		what = "it ended without an answer (" + sub.child.Status() + ")"
 	case <-waiting.Done():
 	}
 	select {
-	case <-w.quiet:
+	case <-sub.quiet:
 	case <-waiting.Done():
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if said := strings.TrimSpace(strings.ToValidUTF8(string(w.complaint), "")); said != "" {
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	if said := strings.TrimSpace(strings.ToValidUTF8(string(sub.stderrTail), "")); said != "" {
 		what += ": " + said
 	}
 	return errors.New(what)
 }
 
-// sound reports whether an idle worker is running, and has printed nothing out of turn.
-func (w *worker) sound() bool {
+// healthy reports whether an idle subprocess is running, and has printed nothing out of turn.
+func (sub *subprocess) healthy() bool {
 	select {
-	case <-w.lines:
-	case <-w.child.Exited():
+	case <-sub.lines:
+	case <-sub.child.Exited():
 	default:
 		return true
 	}
@@ -175,13 +175,13 @@ func (w *worker) sound() bool {
 }
 
 // retire lets the process end. Call it once.
-func (w *worker) retire() {
-	close(w.closed)
-	w.child.Close(exitPatience)
+func (sub *subprocess) retire() {
+	close(sub.closed)
+	sub.child.Close(exitTimeout)
 }
 
 // kill ends the process and all that it started, in place of retire.
-func (w *worker) kill() {
-	w.child.Kill()
-	w.retire()
+func (sub *subprocess) kill() {
+	sub.child.Kill()
+	sub.retire()
 }

@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	// sendPatience is how long the machine stays up for a controller to store the outbox.
-	sendPatience = 5 * time.Second
+	// sendTimeout is how long the machine stays up for a controller to store the outbox.
+	sendTimeout = 5 * time.Second
 )
 
-func (r *Run) setLastAct(act function.LastAct) {
+func (r *Run) setAfterReturn(act function.DeferredAction) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lastAct = &act
+	r.afterReturn = &act
 }
 
-func (r *Run) setShutdown(act function.LastAct) {
+func (r *Run) setShutdown(act function.DeferredAction) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
@@ -37,7 +37,7 @@ func (r *Run) setShutdown(act function.LastAct) {
 // A stop that the job itself has asked for is none, since nobody expects the agent back.
 func (r *Runner) restartAfter(run *Run) *jobs.Restart {
 	run.mu.Lock()
-	act, shutdown, scheduled := run.lastAct, run.shutdown, run.scheduled
+	act, shutdown, scheduled := run.afterReturn, run.shutdown, run.scheduled
 	run.mu.Unlock()
 
 	if shutdown != nil && run.killed() == nil {
@@ -75,7 +75,7 @@ func (r *Run) commands() (ran, mayRestart bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
-	if r.lastAct != nil || r.shutdown != nil {
+	if r.afterReturn != nil || r.shutdown != nil {
 		return false, false
 	}
 	return r.view.RanCommand.Load(), r.view.MayRestart.Load()
@@ -93,7 +93,7 @@ func (r *Run) ShutDown() error {
 	return r.perform(act)
 }
 
-func (r *Run) perform(act *function.LastAct) error {
+func (r *Run) perform(act *function.DeferredAction) error {
 	r.env.Log.Info().Msgf("job %s has returned: %s", r.job.ID, act.What)
 	ctx, cancel := context.WithTimeout(context.Background(), worker.ActTimeout)
 	defer cancel()
@@ -104,15 +104,15 @@ func (r *Run) perform(act *function.LastAct) error {
 	return nil
 }
 
-func (r *Runner) runLastAct(run *Run) {
+func (r *Runner) runAfterReturn(run *Run) {
 	run.mu.Lock()
-	act, goingDown := run.lastAct, run.shutdown != nil
+	act, goingDown := run.afterReturn, run.shutdown != nil
 	run.mu.Unlock()
 
 	var err error
 	switch _, draining := r.State(); {
 	case goingDown:
-		ctx, cancel := context.WithTimeout(context.Background(), sendPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), sendTimeout)
 		defer cancel()
 		r.Outbox.Flush(ctx) // what is left is sent after the next start
 		err = run.ShutDown()
@@ -132,6 +132,6 @@ func (r *Runner) runLastAct(run *Run) {
 	// A batch need not wait out its time. A tool that is killed along with the agent has not failed.
 	if _, draining := r.State(); !draining && !run.job.ID.IsRun() {
 		reason := fmt.Sprintf("did not restart: %.200s", err)
-		r.Outbox.Hold(jobs.Entry{Kind: jobs.KindBack, JID: run.job.ID, Outcome: jobs.Lost, Reason: reason})
+		r.Outbox.PutInMemory(jobs.Entry{Kind: jobs.KindBack, JID: run.job.ID, Outcome: jobs.Lost, Reason: reason})
 	}
 }
