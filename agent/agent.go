@@ -57,12 +57,12 @@ type Config struct {
 }
 
 // joinToken returns nil if there is none.
-func (c Config) joinToken() (token *trust.JoinToken, err error) {
-	if c.JoinToken != "" {
-		token = new(trust.JoinToken)
-		*token, err = trust.ParseJoinToken(c.JoinToken)
+func (c Config) joinToken() (*trust.JoinToken, error) {
+	if c.JoinToken == "" {
+		return nil, nil
 	}
-	return token, err
+	token, err := trust.ParseJoinToken(c.JoinToken)
+	return &token, err
 }
 
 func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
@@ -75,7 +75,8 @@ func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
 		return nil, nil, err
 	}
 	if strings.HasPrefix(settings.ID, bus.SyndicPrefix) {
-		return nil, nil, fmt.Errorf("the id %q is a syndic's: no agent's starts with %q", settings.ID, bus.SyndicPrefix)
+		const format = "the id %q is a syndic's: no agent's starts with %q"
+		return nil, nil, fmt.Errorf(format, settings.ID, bus.SyndicPrefix)
 	}
 	return settings, token, bus.CheckAgentID(settings.ID)
 }
@@ -111,10 +112,12 @@ func (d *service) serve(ctx context.Context, token *trust.JoinToken, started fun
 	if d.device != nil {
 		defer d.device.Close()
 	}
-	defer func() { d.lineage.Close() }()
+	defer func() { d.lineage.Close() }() // open sets it
+
 	if err := d.open(ctx, token); err != nil {
 		return err
 	}
+
 	stopMetrics, err := d.meters.Serve(d.log, d.health, d.readMetrics)
 	if err != nil {
 		return err
@@ -171,6 +174,7 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	if err != nil {
 		return err
 	}
+
 	d.watchSalt()
 	d.workers = d.findWorkers()
 	d.runner = d.newRunner(seen)
@@ -253,6 +257,7 @@ func (d *service) run(ctx context.Context) error {
 	// The link outlasts ctx, to carry the returns of the jobs that drain.
 	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, stop := context.WithCancel(ctx)
+
 	var loops sync.WaitGroup
 	var failure error
 	if d.uplink != nil {
@@ -264,23 +269,8 @@ func (d *service) run(ctx context.Context) error {
 			}
 		})
 	}
-	if d.localTrees != nil {
-		loops.Go(func() { d.localTrees.Run(ctx, nil) })
-	}
-	loops.Go(func() { d.runBackgroundWork(ctx, &loops) })
-	loops.Go(func() { d.scheduler.Run(ctx) })
-	loops.Go(func() { d.salt.Run(ctx) })
-	loops.Go(func() { beside.WhileFree(ctx, d.salt.Active, d.runEngines) })
-	loops.Go(func() { every(ctx, maintenanceInterval, d.maintain) })
-	if d.settings.GrainsRefreshEvery > 0 {
-		loops.Go(func() {
-			every(ctx, d.settings.GrainsRefreshEvery, func() {
-				if err := d.grains.Refresh(ctx); err != nil {
-					d.log.Error().Err(err).Msg("the grains cannot be refreshed")
-				}
-			})
-		})
-	}
+	d.startLoops(ctx, &loops)
+
 	d.maintain()
 	d.awaitRetirement(ctx)
 	stop()
@@ -290,10 +280,33 @@ func (d *service) run(ctx context.Context) error {
 	d.runner.Drain(draining)
 	d.returners.Wait(draining)
 	cancel()
-	d.flush(ctx) // which has ended: the next start goes on with a slow transfer
+
+	// ctx has ended, so this does not wait out a slow transfer. The next start goes on with it.
+	d.flush(ctx)
 	unlink()
 	loops.Wait()
 	return failure
+}
+
+// startLoops starts what the agent does by itself, until ctx ends.
+func (d *service) startLoops(ctx context.Context, loops *sync.WaitGroup) {
+	if d.localTrees != nil {
+		loops.Go(func() { d.localTrees.Run(ctx, nil) })
+	}
+	loops.Go(func() { d.runBackgroundWork(ctx, loops) })
+	loops.Go(func() { d.scheduler.Run(ctx) })
+	loops.Go(func() { d.salt.Run(ctx) })
+	loops.Go(func() { beside.WhileFree(ctx, d.salt.Active, d.runEngines) })
+	loops.Go(func() { every(ctx, maintenanceInterval, d.maintain) })
+
+	refreshGrains := func() {
+		if err := d.grains.Refresh(ctx); err != nil {
+			d.log.Error().Err(err).Msg("the grains cannot be refreshed")
+		}
+	}
+	if d.settings.GrainsRefreshEvery > 0 {
+		loops.Go(func() { every(ctx, d.settings.GrainsRefreshEvery, refreshGrains) })
+	}
 }
 
 func every(ctx context.Context, interval time.Duration, do func()) {

@@ -10,7 +10,7 @@ import (
 
 // fireStart fires the start events, once the agent can take the jobs that react to them.
 func (d *service) fireStart() {
-	beside := value.NewDict()
+	extra := value.NewDict()
 	if names := d.settings.StartEventGrains; len(names) > 0 {
 		chosen := value.NewDict()
 		for _, name := range names {
@@ -18,20 +18,20 @@ func (d *service) fireStart() {
 				chosen.Set(name, grain)
 			}
 		}
-		beside.Set("grains", chosen)
+		extra.Set("grains", chosen)
 	}
 	text := value.Str(fmt.Sprintf("Minion %s started at %s", d.settings.ID, time.Now().Format(time.ANSIC)))
 	if d.settings.LegacyStartupEvents {
-		d.fireTransient("minion_start", text, beside)
+		d.fireTransient("minion_start", text, extra)
 	}
-	d.fireTransient("salt/minion/"+d.settings.ID+"/start", text, beside)
+	d.fireTransient("salt/minion/"+d.settings.ID+"/start", text, extra)
 }
 
 // fireTransient fires an event that is not worth keeping over a restart.
-func (d *service) fireTransient(tag string, data value.Value, beside *value.Dict) {
-	entry, err := d.event(tag, data, beside)
+func (d *service) fireTransient(tag string, data value.Value, extra *value.Dict) {
+	entry, err := d.event(tag, data, extra)
 	if err != nil {
-		d.log.Error().Err(err).Msgf("the event %s cannot be sent", tag)
+		d.log.Error().Err(err).Str("tag", tag).Msg("an event cannot be sent")
 		return
 	}
 	d.reactor.Hear(context.Background(), entry)
@@ -54,5 +54,6 @@ func (d *service) fireLocally(ctx context.Context, tag string, data *value.Dict)
 
 // fireLinkEvent fires one of Salt's local events about the connection.
 func (d *service) fireLinkEvent(tag, address string) {
-	_ = d.fireLocally(context.Background(), tag, value.NewDict().Set("master", value.Str(address))) // a text always encodes
+	data := value.NewDict().Set("master", value.Str(address))
+	_ = d.fireLocally(context.Background(), tag, data) // a text always encodes
 }

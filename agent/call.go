@@ -150,7 +150,8 @@ func (in *instance) call(
 
 	local := in.masterless()
 	in.takeRole(role{
-		connected: !local, jobs: onlyJob{run.View()}, schedule: scheduler.NewStore(in.settings, in.env), terminal: terminal,
+		connected: !local, terminal: terminal,
+		jobs: onlyJob{run.View()}, schedule: scheduler.NewStore(in.settings, in.env),
 	})
 
 	unlink := func() {}
@@ -231,11 +232,16 @@ func (in *instance) execute(ctx context.Context, job *jobs.Job, run *runner.Run,
 }
 
 // loadFor returns the proxy's settings too, unless proxyID is empty.
-func (c Config) loadFor(proxyID string) (settings *config.Agent, shared *config.Proxy, token *trust.JoinToken, err error) {
+func (c Config) loadFor(proxyID string) (*config.Agent, *config.Proxy, *trust.JoinToken, error) {
 	if proxyID == "" {
-		settings, token, err = c.load()
-	} else if shared, token, err = c.loadProxy(); err == nil {
-		settings, err = shared.For(proxyID)
+		settings, token, err := c.load()
+		return settings, nil, token, err
 	}
+
+	shared, token, err := c.loadProxy()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	settings, err := shared.For(proxyID)
 	return settings, shared, token, err
 }

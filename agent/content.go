@@ -46,12 +46,15 @@ func (in *instance) setContent(c content) {
 }
 
 // useLocalContent makes the instance masterless: it serves itself from its own roots.
-func (in *instance) useLocalContent() (err error) {
+func (in *instance) useLocalContent() error {
 	// Only the daemon fetches git remotes as time goes by.
 	options := gitfs.Options{Log: in.log, FetchFirst: in.env.Opts.At("__cli") == value.Str("salt-call")}
-	if in.localTrees, err = gitfs.Open(&in.settings.Common, options); err != nil {
+	trees, err := gitfs.Open(&in.settings.Common, options)
+	if err != nil {
 		return err
 	}
+
+	in.localTrees = trees
 	in.env.Opts.Set("file_client", value.Str("local"))
 	in.setContent(content{
 		files:  fileserver.NewClient(in.localTrees.States, ""),
@@ -102,7 +105,8 @@ func (d *service) checkBlackout(ctx context.Context, function string) error {
 	var held *value.Dict
 	if d.pillar != nil && function != "saltutil.refresh_pillar" {
 		var err error
-		if held, err = d.pillar.Current(remote.OutsideJob(ctx)); err != nil && !d.passesWithoutPillar(function, err) {
+		held, err = d.pillar.Current(remote.OutsideJob(ctx))
+		if err != nil && !d.passesWithoutPillar(function, err) {
 			return fmt.Errorf("the agent has no pillar yet, which could declare a blackout: %w", err)
 		}
 		if err := d.device.await(ctx); err != nil {
@@ -131,6 +135,8 @@ func (d *service) runBackgroundWork(ctx context.Context, loops *sync.WaitGroup) 
 	if d.device != nil {
 		d.keepDevice(ctx, loops)
 	}
+
+	// A Salt minion on the same settings applies them itself, so they wait until it has gone.
 	if d.salt.Active() {
 		loops.Go(func() {
 			if beside.Await(ctx, d.salt.Active) {
@@ -148,11 +154,17 @@ func (d *service) runBackgroundWork(ctx context.Context, loops *sync.WaitGroup) 
 }
 
 func (d *service) applyStartupStates() {
-	if fun, args := state.Startup(d.env.Opts); fun != "" {
-		call := jobs.Call{Function: fun}
-		call.Args, _, _ = function.EncodeArguments[jobs.Value](args, nil) // they come from the settings, which are plain data
-		d.runner.Start(jobs.Request{Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call}, User: "root", Trigger: "startup_states", Returners: d.settings.ExtJobCache}, runner.StartOptions{})
+	fun, args := state.Startup(d.env.Opts)
+	if fun == "" {
+		return
 	}
+
+	call := jobs.Call{Function: fun}
+	call.Args, _, _ = function.EncodeArguments[jobs.Value](args, nil) // the settings are plain data
+	d.runner.Start(jobs.Request{
+		Target: targeting.Target{Expr: d.settings.ID}, Calls: []jobs.Call{call},
+		User: "root", Trigger: "startup_states", Returners: d.settings.ExtJobCache,
+	}, runner.StartOptions{})
 }
 
 func (in *instance) masterless() bool {

@@ -70,13 +70,16 @@ func (in *instance) deviceGrains(ctx context.Context) *value.Dict {
 	ctx, cancel := context.WithTimeout(ctx, in.settings.ExtensionTimeout)
 	defer cancel()
 	grains, err := in.device.Grains(&function.Call{Ctx: ctx, Env: env, Job: &function.Job{}})
-	if in.logDeviceState(err); err != nil {
+	in.logDeviceState(err)
+	if err != nil {
 		in.device.described.Store(nil)
 		return last
 	}
+
 	in.device.described.Store(settings)
 	if data, err := value.EncodeCBOR(grains); err == nil && !value.Equal(grains, last.Copy()) {
-		if err := errors.Join(daemon.MakePrivateDir(in.settings.DataDir), atomicfile.Write(path, data, 0o600)); err != nil {
+		err := errors.Join(daemon.MakePrivateDir(in.settings.DataDir), atomicfile.Write(path, data, 0o600))
+		if err != nil {
 			in.log.Warn().Err(err).Msg("the device's grains cannot be saved")
 		}
 	}
@@ -105,10 +108,11 @@ func (in *instance) attach(ctx context.Context) error {
 	c := &function.Call{Ctx: ctx, Env: in.env, Job: &function.Job{}}
 	_, err := in.device.Functions(c)
 	if errors.Is(err, proxy.ErrNoDriver) {
+		// The sync must work even where the settings rule out saltutil.
 		syncing := *in.env
 		syncing.Functions = syncing.Functions.Behind(nil)
-		err = function.Execute(ctx, &syncing, c.Job, "saltutil.sync_all", nil, value.NewDict().Set("refresh", value.False)).Err
-		if err != nil {
+		kwargs := value.NewDict().Set("refresh", value.False)
+		if err := function.Execute(ctx, &syncing, c.Job, "saltutil.sync_all", nil, kwargs).Err; err != nil {
 			return err
 		}
 	}
@@ -124,6 +128,8 @@ func (in *instance) attach(ctx context.Context) error {
 		in.logDeviceState(nil)
 		return nil
 	}
+
+	// The pillar may depend on the device's grains.
 	before := in.grains.All()
 	if err := in.grains.Refresh(ctx); err != nil || value.Equal(before, in.grains.All()) {
 		return err

@@ -61,10 +61,8 @@ func (in *instance) askForMasters() error {
 	if err != nil {
 		return fmt.Errorf("master_type is func, and %s failed: %w", name, err)
 	}
-	addresses, isList := value.Sequence(answer)
-	if !isList {
-		addresses = []value.Value{answer}
-	}
+
+	addresses := value.Items(answer)
 	var masters []string
 	for _, item := range addresses {
 		if address, _ := item.(value.Str); address != "" {
@@ -72,7 +70,8 @@ func (in *instance) askForMasters() error {
 		}
 	}
 	if len(masters) == 0 || len(masters) < len(addresses) {
-		return fmt.Errorf("master_type is func, so %s must return an address or a list of them, and it returned %.80s", name, value.Repr(answer))
+		const format = "master_type is func, so %s must return an address or a list of them, and it returned %.80s"
+		return fmt.Errorf(format, name, value.Repr(answer))
 	}
 	in.settings.Masters = masters
 	in.env.Opts.Set("master", answer)

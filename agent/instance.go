@@ -89,7 +89,8 @@ func (in *instance) newGrains(changed func(context.Context, *value.Dict) error) 
 	s := in.settings
 	options := grains.Options{
 		ID: s.ID, Dir: s.Dir, Configured: s.Grains, Custom: in.extensions.Grains, Changed: changed, Log: in.log,
-		FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains && s.EnableLspci, ServerIDChecksum: s.Opts.At("server_id_use_crc"),
+		FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains && s.EnableLspci,
+		ServerIDChecksum: s.Opts.At("server_id_use_crc"),
 	}
 	if in.device != nil {
 		options.Device, options.Dir = in.deviceGrains, filepath.Join(s.Dir, "proxy.d", s.ID)
@@ -142,13 +143,13 @@ func (in *instance) Send(ctx context.Context, tag string, data value.Value) erro
 	return in.outbox.PutOnDisk(entry)
 }
 
-// event wraps data as Salt does. beside holds any further fields.
-func (in *instance) event(tag string, data value.Value, beside *value.Dict) (jobs.Entry, error) {
+// event wraps data as Salt does. extra holds any further fields.
+func (in *instance) event(tag string, data value.Value, extra *value.Dict) (jobs.Entry, error) {
 	if err := jobs.CheckAgentTag(tag, in.settings.ID); err != nil {
 		return jobs.Entry{}, err
 	}
 	fields := value.NewDict().Set("id", value.Str(in.settings.ID)).Set("tag", value.Str(tag)).Set("data", data).
-		Set("cmd", value.Str("_minion_event")).Set("pretag", value.None).Update(beside)
+		Set("cmd", value.Str("_minion_event")).Set("pretag", value.None).Update(extra)
 	return eventEntry(tag, fields)
 }
 
@@ -180,6 +181,7 @@ func (in *instance) flush(ctx context.Context) {
 	}
 
 	if left := in.outbox.FlushWhileMoving(ctx); left > 0 {
-		in.log.Warn().Msgf("%d returns and events are not sent yet; the agent sends those on disk once it can", left)
+		in.log.Warn().Int("records", left).
+			Msg("returns and events are not sent yet; the agent sends those on disk once it can")
 	}
 }

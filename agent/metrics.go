@@ -15,7 +15,9 @@ type meters struct {
 
 func newMeters(address string) meters {
 	set := metrics.New(address, "agent")
-	return meters{set, set.Durations("brine_agent_job_duration_seconds", "How long jobs ran here, scheduled ones too.", "outcome", "succeeded", "failed")}
+	durations := set.Durations("brine_agent_job_duration_seconds", "How long jobs ran here, scheduled ones too.",
+		"outcome", "succeeded", "failed")
+	return meters{set, durations}
 }
 
 func (m meters) jobRan(retcode int, took time.Duration) {
@@ -28,7 +30,8 @@ func (m meters) jobRan(retcode int, took time.Duration) {
 
 // health says why the agent would not run a job now, or returns nil.
 func (d *service) health() error {
-	switch _, draining := d.runner.State(); {
+	_, draining := d.runner.State()
+	switch {
 	case draining:
 		return errors.New("the agent is stopping")
 	case d.uplink != nil && !d.connected.Load():
@@ -46,9 +49,11 @@ func (d *service) readMetrics(s metrics.Scrape) {
 	unfinished, _ := d.runner.State()
 	s.Gauge("brine_agent_jobs_running", "Jobs that run, or wait for a slot.", float64(len(unfinished)))
 	backlog := d.outbox.Backlog()
-	s.Gauge("brine_agent_outbox_records", "Returns and events that no controller has stored yet.", float64(backlog.Records))
+	s.Gauge("brine_agent_outbox_records", "Returns and events that no controller has stored yet.",
+		float64(backlog.Records))
 	s.Gauge("brine_agent_outbox_bytes", "Size of those records.", float64(backlog.Bytes))
 	s.Gauge("brine_agent_outbox_limit_bytes", "The setting outbox_max_bytes.", float64(d.settings.OutboxMaxBytes))
 	s.Gauge("brine_agent_outbox_age_seconds", "How long the oldest of those records has waited.", backlog.Age.Seconds())
-	s.Total("brine_agent_outbox_dropped_total", "Progress, output and beacon events that a full outbox dropped.", float64(backlog.Dropped))
+	s.Total("brine_agent_outbox_dropped_total", "Progress, output and beacon events that a full outbox dropped.",
+		float64(backlog.Dropped))
 }

@@ -41,7 +41,9 @@ func RunProxy(ctx context.Context, cfg Config, ids ...string) error {
 	if err := daemon.MakePrivateDir(settings.DataDir); err != nil {
 		return err
 	}
-	h := &proxyHost{settings: settings, token: token, log: process.Log, named: slices.Compact(slices.Sorted(slices.Values(ids)))}
+
+	distinct := slices.Compact(slices.Sorted(slices.Values(ids)))
+	h := &proxyHost{settings: settings, token: token, log: process.Log, named: distinct}
 	failures := make([]error, len(h.named))
 	var agents sync.WaitGroup
 	for i, id := range h.named {
@@ -53,7 +55,9 @@ func RunProxy(ctx context.Context, cfg Config, ids ...string) error {
 			others.all.Wait()
 		})
 	}
-	if agents.Wait(); ctx.Err() != nil {
+
+	agents.Wait()
+	if ctx.Err() != nil {
 		return nil
 	}
 	return errors.Join(failures...)
@@ -91,7 +95,8 @@ func (h *proxyHost) run(ctx context.Context, id string, delegate func([]string))
 	settings, err := h.settings.For(id)
 	if err != nil {
 		return err
-	} else if err := bus.CheckAgentID(id); err != nil {
+	}
+	if err := bus.CheckAgentID(id); err != nil {
 		return err
 	}
 	unlock, err := daemon.Lock(settings.DataDir)
@@ -128,7 +133,8 @@ func (d *delegates) follow(ids []string) {
 	for _, id := range ids {
 		listed[id] = true
 		last := d.running[id]
-		if last != nil && last.ctx.Err() == nil || slices.Contains(d.host.named, id) {
+		stillRuns := last != nil && last.ctx.Err() == nil
+		if stillRuns || slices.Contains(d.host.named, id) {
 			continue
 		}
 		next := &delegated{done: make(chan struct{})}
@@ -137,6 +143,8 @@ func (d *delegates) follow(ids []string) {
 		d.all.Go(func() {
 			defer close(next.done)
 			defer next.stop()
+
+			// The last agent of this id holds its data folder until it has stopped.
 			if last != nil {
 				<-last.done
 			}

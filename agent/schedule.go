@@ -13,7 +13,9 @@ import (
 
 func (d *service) openScheduler(ctx context.Context, store *scheduler.Store) {
 	held := func() *value.Dict { return d.pillar.Held() }
-	// Unlike a controller's job, a scheduled one cannot wait for a first pillar: the last one kept declares any blackout.
+
+	// Unlike a controller's job, a scheduled one cannot wait for a first pillar.
+	// The last one that was kept declares any blackout.
 	permit := func(_ context.Context, function string) error {
 		return pillar.CheckBlackout(function, cmp.Or(held(), d.scheduler.Pillar()), d.grains.All())
 	}

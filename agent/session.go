@@ -20,7 +20,7 @@ const (
 	retryPause    = 300 * time.Millisecond
 )
 
-// session takes orders, sends the outbox and beats, for as long as a link is good.
+// session takes orders, and sends the outbox and heartbeats, for as long as a link is good.
 func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 	// The fetching of a large job outlasts the link, and goes on over the next.
 	mesh, fetching := remote.Mesh{Link: d.uplink.Link, Outage: contentOutage}, context.WithoutCancel(ctx)
@@ -40,7 +40,10 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 	group.Go(func() error { return d.outbox.Send(ctx, link) })
 	group.Go(func() error { return d.sendHeartbeats(ctx, link) })
 	if d.settings.PingInterval > 0 {
-		group.Go(func() error { d.sendPings(ctx); return nil })
+		group.Go(func() error {
+			d.sendPings(ctx)
+			return nil
+		})
 	}
 	return group.Wait()
 }
@@ -51,7 +54,10 @@ func (d *service) askForHeartbeat(atOnce bool) {
 		case d.urgent <- struct{}{}:
 		default:
 		}
-	} else if !d.busyCheckPending.Swap(true) {
+		return
+	}
+
+	if !d.busyCheckPending.Swap(true) {
 		// Most jobs have returned by then, and a heartbeat from each agent would double their cost.
 		// If a return is stuck, the job's owner asks.
 		time.AfterFunc(bus.BusyHeartbeat, func() {
@@ -82,7 +88,8 @@ func (d *service) sendHeartbeats(ctx context.Context, link *bus.AgentLink) error
 		case ctx.Err() != nil:
 			return nil
 		case err != nil:
-			if misses++; misses == maxMisses || bus.CodeOf(err) == bus.Refused {
+			misses++
+			if misses == maxMisses || bus.CodeOf(err) == bus.Refused {
 				return err
 			}
 			gap = retryPause
@@ -139,7 +146,9 @@ func (d *service) helloLocked(ctx context.Context, link *bus.AgentLink) error {
 	// The usual heartbeats wait for this hello, which a slow line may take long over.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go every(ctx, 2*bus.BusyHeartbeat, func() { _, _ = bus.OpHeartbeat.AskWhole(ctx, link, answerTimeout, d.heartbeat(link)) })
+	go every(ctx, 2*bus.BusyHeartbeat, func() {
+		_, _ = bus.OpHeartbeat.AskWhole(ctx, link, answerTimeout, d.heartbeat(link))
+	})
 
 	welcome, err := bus.OpHello.Ask(ctx, link, 2*answerTimeout, bus.Hello{
 		Instance: d.id, Version: version.Brine(), Grains: grains, Address: link.LocalAddress(),

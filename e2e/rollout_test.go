@@ -57,7 +57,7 @@ func TestASlotEndsWhenTheAgentIsBack(t *testing.T) {
 		running := m.Background("exec", "-b", "1", "--restart-timeout", "1", "*", "cmd.run", turns.Command())
 		turns.Await("+a")
 		agents["a"].Daemon.Signal(syscall.SIGTERM)
-		agents["a"].AwaitLog("waiting for 1 running jobs")
+		agents["a"].AwaitLog("waiting for running jobs")
 		turns.Finish(0, "a", "b", "c")
 
 		running.Wait().Expect(t, 1, "The batch starts no more agents: a did not ", "1 failed and 2 did not return")

@@ -49,7 +49,7 @@ func TestASecondDaemonLeavesTheFirstAlone(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(agent.Dir, "brine.pid")); !os.IsNotExist(err) {
 		t.Errorf("the pidfile outlasts the agent: %v", err)
 	}
-	if log := mesh.ReadFile(filepath.Join(agent.Dir, "brine.log")); !strings.Contains(log, "running test.ping") || strings.Contains(agent.Log(), "running test.ping") {
+	if log := mesh.ReadFile(filepath.Join(agent.Dir, "brine.log")); !strings.Contains(log, "job started") || strings.Contains(agent.Log(), "job started") {
 		t.Errorf("log_file holds %q, and standard error %q", log, agent.Log())
 	}
 }

@@ -18,11 +18,13 @@ func (x *exchange) answer(question *value.Dict) []byte {
 	result, err := x.serve(question)
 	var line []byte
 	if err == nil {
-		line, err = encodeLine(value.NewDict().Set("type", value.Str("return")).Set("value", cmp.Or(result, value.None)))
+		reply := value.NewDict().Set("type", value.Str("return")).Set("value", cmp.Or(result, value.None))
+		line, err = encodeLine(reply)
 	}
 	if err != nil {
 		_, bad := errors.AsType[*function.ArgumentError](err)
-		reply := value.NewDict().Set("type", value.Str("error")).Set("message", value.Str(strings.ToValidUTF8(err.Error(), "?")))
+		message := value.Str(strings.ToValidUTF8(err.Error(), "?"))
+		reply := value.NewDict().Set("type", value.Str("error")).Set("message", message)
 		line, _ = encodeLine(reply.Set("bad_argument", value.Bool(bad))) // plain text always encodes
 	}
 	return line
@@ -53,14 +55,8 @@ func (x *exchange) serve(q *value.Dict) (_ value.Value, err error) {
 	case "device":
 		return x.serveDevice(q)
 	case "grains":
-		if c.Env.Grains == nil {
-			return value.NewDict(), nil
-		}
 		return c.Env.Grains.All(), nil
 	case "pillar":
-		if c.Env.Pillar == nil {
-			return value.NewDict(), nil
-		}
 		return c.Env.Pillar.Current(c.Ctx)
 	case "lowstate":
 		lowstate := value.NewList()
@@ -135,7 +131,9 @@ func (x *exchange) lookup(k kind, name string) *value.Dict {
 	paths := value.NewList()
 	for _, f := range x.set.files(k, false) {
 		loaded := f.loaded.Load()
-		if f.isPython() && (loaded != nil && loaded.find(k, name) != nil || (x.loading || k == kindUtils) && f.claims(moduleName)) {
+		declaresIt := loaded != nil && loaded.find(k, name) != nil
+		mayDeclareIt := (x.loading || k == kindUtils) && f.claims(moduleName)
+		if f.isPython() && (declaresIt || mayDeclareIt) {
 			paths.Append(value.Str(f.path))
 		}
 	}
@@ -154,7 +152,8 @@ func (x *exchange) applyState(q *value.Dict) (value.Value, error) {
 	test := value.Truth(x.call.Env.Opts.At("test"))
 	if x.state != nil {
 		test = x.state.Test
-		low.Set("__id__", value.Str(x.state.ID())).Set("__sls__", value.Str(x.state.SLS())).Set("__env__", value.Str(x.state.Saltenv()))
+		low.Set("__id__", value.Str(x.state.ID())).Set("__sls__", value.Str(x.state.SLS())).
+			Set("__env__", value.Str(x.state.Saltenv()))
 	}
 	if q.Has("test") {
 		test = value.Truth(q.At("test"))
@@ -166,17 +165,21 @@ func (x *exchange) applyState(q *value.Dict) (value.Value, error) {
 		low.Set(signature.Params[i].Name, arg)
 	}
 	low.Update(dict(q, "kwargs"))
-	report := registry.Call(x.call.Derive(function.Overlay{Opts: value.NewDict().Set("test", value.Bool(test))}), name, low, test)
-	return value.NewDict().Set("name", value.Str(cmp.Or(report.Name, text(low, "name")))).Set("changes", report.Changes.Copy()).
-		Set("result", report.Result.Value()).Set("comment", value.Str(report.Comment)).Update(report.Extra), nil
+
+	caller := x.call.Derive(function.Overlay{Opts: value.NewDict().Set("test", value.Bool(test))})
+	report := registry.Call(caller, name, low, test)
+	return value.NewDict().
+		Set("name", value.Str(cmp.Or(report.Name, text(low, "name")))).
+		Set("changes", report.Changes.Copy()).
+		Set("result", report.Result.Value()).
+		Set("comment", value.Str(report.Comment)).
+		Update(report.Extra), nil
 }
 
 func (x *exchange) fire(tag string, data value.Value) error {
-	switch c := x.call; {
-	case x.set.Mesh != nil:
+	c := x.call
+	if x.set.Mesh != nil {
 		return x.set.Mesh.Fire(c.Ctx, tag, data)
-	case function.Present(c.Env.Events):
-		return c.Env.Events.Send(c.Ctx, tag, c.EventData(data))
 	}
-	return errors.New("the event was not sent: no controller is in use")
+	return c.Env.Events.Send(c.Ctx, tag, c.EventData(data))
 }

@@ -60,7 +60,9 @@ func (s *Set) OpenBeacon(c *function.Call, name string, config []value.Value) (*
 func (b *Beacon) call(c *function.Call, f *siteFunction, own *session) (value.Value, error) {
 	c, cancel := b.set.withDeadline(c)
 	defer cancel()
-	return (&exchange{set: b.set, call: c, file: f.file, session: own}).run(f.message().Set("args", value.NewList(b.config)))
+
+	x := &exchange{set: b.set, call: c, file: f.file, session: own}
+	return x.run(f.message().Set("args", value.NewList(b.config)))
 }
 
 // Poll returns the data of the events to send.

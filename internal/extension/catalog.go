@@ -92,27 +92,8 @@ func (s *Set) dirs(k kind) []string {
 func (s *Set) scan() *catalog {
 	s.disk.Lock()
 	defer s.disk.Unlock()
-	found := &catalog{byKind: map[kind][]*file{}}
-	var fingerprint strings.Builder
-	for _, k := range kinds {
-		start := fingerprint.Len()
-		for _, dir := range s.dirs(k) {
-			walk(dir, func(name string, info fs.FileInfo) {
-				if k != kindExecutables && path.Ext(name) != ".py" {
-					return
-				}
-				fmt.Fprintln(&fingerprint, dir, name, info.Size(), info.Mode(), info.ModTime().UnixNano())
-				stem := moduleName(k, name, info.Mode())
-				if stem != "" && !slices.ContainsFunc(found.byKind[k], func(f *file) bool { return f.names[0] == stem }) {
-					found.byKind[k] = append(found.byKind[k], &file{kind: k, path: filepath.Join(dir, name), names: []string{stem}})
-				}
-			})
-		}
-		if k == kindGrains || k == kindExecutables {
-			found.ofGrains += fingerprint.String()[start:]
-		}
-	}
-	found.fingerprint = fingerprint.String()
+
+	found := s.list()
 	if held := s.catalog.Load(); held != nil && held.fingerprint == found.fingerprint {
 		return held
 	}
@@ -127,6 +108,38 @@ func (s *Set) scan() *catalog {
 	s.pool.retireAll()
 	s.catalog.Store(found)
 	return found
+}
+
+// list returns what the folders hold, and opens no file.
+func (s *Set) list() *catalog {
+	found := &catalog{byKind: map[kind][]*file{}}
+	var fingerprint strings.Builder
+
+	for _, k := range kinds {
+		start := fingerprint.Len()
+		for _, dir := range s.dirs(k) {
+			walk(dir, func(name string, info fs.FileInfo) {
+				if k == kindExecutables || path.Ext(name) == ".py" {
+					fmt.Fprintln(&fingerprint, dir, name, info.Size(), info.Mode(), info.ModTime().UnixNano())
+					found.add(k, filepath.Join(dir, name), moduleName(k, name, info.Mode()))
+				}
+			})
+		}
+		if k == kindGrains || k == kindExecutables {
+			found.ofGrains += fingerprint.String()[start:]
+		}
+	}
+
+	found.fingerprint = fingerprint.String()
+	return found
+}
+
+// add passes over a file that is no module, or whose name an earlier folder has.
+func (c *catalog) add(k kind, path, module string) {
+	taken := slices.ContainsFunc(c.byKind[k], func(f *file) bool { return f.names[0] == module })
+	if module != "" && !taken {
+		c.byKind[k] = append(c.byKind[k], &file{kind: k, path: path, names: []string{module}})
+	}
 }
 
 // walk visits the files under dir, less hidden ones. What cannot be read is not there.
@@ -176,7 +189,9 @@ func (f *file) readNames(text []byte) {
 	for _, part := range virtualName().FindAllString(source, -1) {
 		f.computesName = true
 		for line := range strings.Lines(part) {
-			if words := strings.Fields(line); len(words) == 0 || words[0] != "return" && !strings.HasPrefix(line, "__virtual") {
+			words := strings.Fields(line)
+			returns := len(words) > 0 && words[0] == "return"
+			if !returns && !strings.HasPrefix(line, "__virtual") {
 				continue
 			}
 			for _, match := range quotedName().FindAllStringSubmatch(line, -1) {
@@ -191,7 +206,8 @@ func ModuleNames(entry fileserver.File, read func() []byte) []string {
 	folder, name, _ := strings.Cut(entry.Path, "/")
 	f := &file{kind: kind(strings.TrimPrefix(folder, "_"))}
 	if stem := moduleName(f.kind, name, fs.FileMode(entry.Mode)); stem != "" {
-		if f.names = []string{stem}; f.isPython() {
+		f.names = []string{stem}
+		if f.isPython() {
 			f.readNames(read())
 		}
 	}

@@ -13,7 +13,8 @@ import (
 
 // Grains returns core with the site's grains added. A function that fails is logged, and adds none.
 func (s *Set) Grains(ctx context.Context, core *value.Dict) *value.Dict {
-	if s.collectedFrom.Store(s.scan()); len(s.files(kindGrains, false)) == 0 {
+	s.collectedFrom.Store(s.scan())
+	if len(s.files(kindGrains, false)) == 0 {
 		return core
 	}
 	// The grains and the pillar are being made, so asking for them would wait for this.
@@ -25,9 +26,10 @@ func (s *Set) Grains(ctx context.Context, core *value.Dict) *value.Dict {
 
 	c := &function.Call{Ctx: ctx, Env: env, Job: &function.Job{}}
 	for _, f := range s.all(kindGrains, env) {
-		switch more, err := s.fetch(c, f, f.message()); {
+		more, err := s.fetch(c, f, f.message())
+		switch {
 		case err != nil:
-			env.Log.Error().Err(err).Msgf("the grains of %s are missing", f.name)
+			env.Log.Error().Err(err).Str("function", f.name).Msg("a custom function's grains are missing")
 		case s.Settings.GrainsDeepMerge:
 			value.Merge(all, more.Copy(), false)
 		default:

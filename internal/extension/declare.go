@@ -34,8 +34,10 @@ type siteFunction struct {
 }
 
 func (d *declaration) find(k kind, name string) *siteFunction {
-	if i := slices.IndexFunc(d.functions, func(f *siteFunction) bool { return f.kind == k && f.name == name }); i >= 0 {
-		return d.functions[i]
+	for _, f := range d.functions {
+		if f.kind == k && f.name == name {
+			return f
+		}
 	}
 	return nil
 }
@@ -52,7 +54,8 @@ func (s *Set) load(f *file, env *function.Env, retry bool) *declaration {
 		env = s.Env()
 	}
 	d := &declaration{}
-	if d.functions, d.err = s.describe(f, env); d.err != nil {
+	d.functions, d.err = s.describe(f, env)
+	if d.err != nil {
 		d.err = fmt.Errorf("%s did not load: %w", f.label(), d.err)
 		if _, declined := errors.AsType[declinedError](d.err); declined {
 			env.Log.Debug().Msg(d.err.Error())
@@ -73,8 +76,10 @@ func (e declinedError) Error() string { return string(e) }
 func (s *Set) describe(f *file, env *function.Env) ([]*siteFunction, error) {
 	plain := *env
 	plain.Functions, plain.Extensions = env.Functions.With(nil), nil
-	c, cancel := s.withDeadline(&function.Call{Ctx: context.Background(), Env: function.NewEnv(plain), Job: &function.Job{}})
+	outsideJob := &function.Call{Ctx: context.Background(), Env: function.NewEnv(plain), Job: &function.Job{}}
+	c, cancel := s.withDeadline(outsideJob)
 	defer cancel()
+
 	x := &exchange{set: s, call: c, file: f, loading: true}
 	answer, err := x.run(value.NewDict().Set("type", value.Str("describe")).Set("protocol", value.Int(protocolVersion)))
 	if err != nil {
@@ -82,7 +87,8 @@ func (s *Set) describe(f *file, env *function.Env) ([]*siteFunction, error) {
 	}
 	said, _ := answer.(*value.Dict)
 	if version := said.At("protocol"); version != value.Int(protocolVersion) {
-		return nil, fmt.Errorf("it must describe itself with \"protocol\": %d, and gave %s", protocolVersion, value.Repr(version))
+		const format = `it must describe itself with "protocol": %d, and gave %s`
+		return nil, fmt.Errorf(format, protocolVersion, value.Repr(version))
 	}
 	if reason := text(said, "declined"); reason != "" {
 		return nil, declinedError(reason)
@@ -105,7 +111,9 @@ func (f *file) declare(fields *value.Dict) (*siteFunction, error) {
 		doc: text(fields, "doc"), outputter: text(fields, "outputter"), watches: value.Truth(fields.At("watch")),
 		signature: &function.Signature{Rest: "args", Extra: "kwargs", SiteOwn: true},
 	}
-	switch moduleName, short, _ := strings.Cut(declared.name, "."); {
+
+	moduleName, short, _ := strings.Cut(declared.name, ".")
+	switch {
 	case !slices.Contains(kinds, declared.kind):
 		return nil, fmt.Errorf("there is no kind '%s'", declared.kind)
 	case short == "", !f.isPython() && !f.claims(moduleName):

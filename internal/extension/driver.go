@@ -37,7 +37,8 @@ func (s *Set) OpenDriver(name string, builtIn bool, settings *value.Dict, host *
 	if f, err := s.find(kindProxy, name+".init", builtIn); f == nil {
 		return nil, err
 	}
-	return &Driver{set: s, name: name, builtIn: builtIn, settings: settings, host: host, turn: make(chan struct{}, 1)}, nil
+	d := &Driver{set: s, name: name, builtIn: builtIn, settings: settings, host: host, turn: make(chan struct{}, 1)}
+	return d, nil
 }
 
 // Functions returns the names of the driver's functions.
@@ -55,7 +56,7 @@ func (d *Driver) Functions() (names []string, err error) {
 }
 
 // Call runs one of them.
-func (d *Driver) Call(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (answer value.Value, err error) {
+func (d *Driver) Call(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
 	select {
 	case d.turn <- struct{}{}:
 		defer func() { <-d.turn }()
@@ -125,7 +126,7 @@ func (d *Driver) disconnectLocked(c *function.Call) {
 	if d.connectedLocked() && d.has("shutdown") {
 		d.ready.generation = d.set.pool.current() // the old code has the connection to close
 		if _, err := d.manageLocked(c, "shutdown"); err != nil {
-			c.Env.Log.Warn().Err(err).Msgf("%s.shutdown failed", d.name)
+			c.Env.Log.Warn().Err(err).Str("driver", d.name).Msg("the driver's shutdown failed")
 		}
 	}
 	d.ready = nil
@@ -139,7 +140,9 @@ func (d *Driver) manageLocked(c *function.Call, name string) (value.Value, error
 	return d.callLocked(c, name, []value.Value{c.Env.Opts.Copy().Set("proxy", d.settings)}, nil)
 }
 
-func (d *Driver) callLocked(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+func (d *Driver) callLocked(
+	c *function.Call, name string, args []value.Value, kwargs *value.Dict,
+) (value.Value, error) {
 	f, err := d.set.find(kindProxy, d.name+"."+name, true)
 	if f == nil {
 		return nil, cmp.Or(err, fmt.Errorf("the driver has no function '%s'", name))
@@ -147,7 +150,9 @@ func (d *Driver) callLocked(c *function.Call, name string, args []value.Value, k
 	// A driver works on the proxy's host, and would wait for itself if it called the device.
 	own := c.Derive(function.Overlay{Opts: value.NewDict().Set("proxy", d.settings)})
 	own.Env.Device, own.Env.Functions = nil, d.host.With(d.set.Functions())
-	return (&exchange{set: d.set, call: own, file: f.file, session: &d.session}).run(f.message().Set("args", value.NewList(args...)).Set("kwargs", kwargs.Copy()))
+
+	x := &exchange{set: d.set, call: own, file: f.file, session: &d.session}
+	return x.run(f.message().Set("args", value.NewList(args...)).Set("kwargs", kwargs.Copy()))
 }
 
 // serveDevice answers the questions of a proxy agent's other extensions.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -21,16 +22,18 @@ const (
 	lastRestart  = time.Minute
 )
 
+// EnvSource returns the environment for one start of an engine.
+type EnvSource func(context.Context) (*function.Env, error)
+
 // RunEngines keeps the engines of the engines setting running, until ctx ends.
-// Each start is in an environment from newEnv.
-func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv func(context.Context) (*function.Env, error)) {
+func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv EnvSource) {
+	if !value.Truth(s.Settings.Engines) {
+		return
+	}
+
 	var running sync.WaitGroup
 	defer running.Wait()
-	entries, isList := value.Sequence(s.Settings.Engines)
-	if !isList && value.Truth(s.Settings.Engines) {
-		entries = []value.Value{s.Settings.Engines}
-	}
-	for _, entry := range entries {
+	for _, entry := range value.Items(s.Settings.Engines) {
 		named, ok := entry.(*value.Dict)
 		if !ok {
 			named = value.NewDict().Set(value.Text(entry), value.None)
@@ -42,31 +45,32 @@ func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv func(co
 			if kwargs, ok := config.(*value.Dict); ok || !value.Truth(config) {
 				running.Go(func() { s.keepEngine(ctx, log, newEnv, value.Text(name), kwargs.Copy()) })
 			} else {
-				log.Error().Msgf("the engine %s is not started: its arguments must be a mapping", value.Text(name))
+				log.Error().Str("engine", value.Text(name)).Msg("an engine is not started: its arguments must be a mapping")
 			}
 		}
 	}
 }
 
-func (s *Set) keepEngine(ctx context.Context, log zerolog.Logger, newEnv func(context.Context) (*function.Env, error), name string, kwargs *value.Dict) {
+func (s *Set) keepEngine(ctx context.Context, log zerolog.Logger, newEnv EnvSource, name string, kwargs *value.Dict) {
 	moduleName := cmp.Or(text(kwargs, "engine_module"), name)
 	kwargs.Delete(value.Str("engine_module"))
+
 	var failures daemon.Notice
-	for pause := firstRestart; ; pause = min(2*pause, lastRestart) {
+	backoff := retry.NewBackoff(firstRestart, lastRestart)
+	for {
 		began := time.Now()
 		env, err := newEnv(ctx)
 		if err == nil {
 			err = s.runEngine(&function.Call{Ctx: ctx, Env: env, Job: &function.Job{}}, moduleName, kwargs)
 		}
 		if ctx.Err() == nil && failures.Fresh(err.Error()) {
-			log.Error().Err(err).Msgf("the engine %s is not running, and will be tried again", name)
+			log.Error().Err(err).Str("engine", name).Msg("an engine is not running, and will be tried again")
 		}
+
 		if time.Since(began) > lastRestart {
-			pause = firstRestart
+			backoff.Reset()
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if backoff.Wait(ctx) != nil {
 			return
 		}
 	}
@@ -76,7 +80,8 @@ func (s *Set) keepEngine(ctx context.Context, log zerolog.Logger, newEnv func(co
 func (s *Set) runEngine(c *function.Call, name string, kwargs *value.Dict) error {
 	f, err := s.find(kindEngines, name+".start", false)
 	if f == nil {
-		return cmp.Or(err, fmt.Errorf("brine has no engines of its own, and no '%s' has been synced from _engines", name))
+		missing := fmt.Errorf("brine has no engines of its own, and no '%s' has been synced from _engines", name)
+		return cmp.Or(err, missing)
 	}
 	args, err := f.signature.Bind(nil, kwargs)
 	if err != nil {

@@ -45,6 +45,18 @@ type exchange struct {
 // session is a subprocess that one user keeps, with all that it remembers, until it fails.
 type session struct{ subprocess *subprocess }
 
+// take returns the subprocess if it can serve a call. Otherwise it ends it, and returns nil.
+func (s *session) take(program string, generation int) *subprocess {
+	kept := s.subprocess
+	if kept == nil || kept.program != program || kept.generation != generation || !kept.healthy() {
+		s.close()
+		return nil
+	}
+
+	s.subprocess = nil
+	return kept
+}
+
 func (s *session) close() {
 	if s.subprocess != nil {
 		go s.subprocess.retire()
@@ -88,8 +100,11 @@ func (x *exchange) run(request *value.Dict) (value.Value, error) {
 	if mask, set := systool.Umask(ctx); set {
 		request.Set("umask", value.Int(mask))
 	}
-	line, err := encodeLine(request.Set("jid", value.Str(x.call.Job.ID)).Set("user", x.call.Job.Description.At("user")).Set("scope", value.Int(scope)))
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+	job := x.call.Job
+	request.Set("jid", value.Str(job.ID)).Set("user", job.Description.At("user")).Set("scope", value.Int(scope))
+
+	line, err := encodeLine(request)
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	answer, err := x.withSubprocess(program, line)
@@ -109,24 +124,35 @@ func scopeOf(c *function.Call) int64 {
 	return scope
 }
 
-func (x *exchange) withSubprocess(program string, line []byte) (answer value.Value, err error) {
+// acquire returns the session's subprocess, or an idle one, or else a new one.
+func (x *exchange) acquire(program string) (*subprocess, error) {
 	var sub *subprocess
 	generation := x.set.pool.current()
 	if x.session == nil {
 		sub, generation = x.set.pool.take(program, x.call)
-	} else if kept := x.session.subprocess; kept != nil && kept.program == program && kept.generation == generation && kept.healthy() {
-		sub, x.session.subprocess = kept, nil
 	} else {
-		x.session.close()
+		sub = x.session.take(program, generation)
 	}
-	if sub == nil {
-		if sub, err = x.set.start(x.call.Ctx, program, x.call.Env.Log); err != nil {
-			return nil, err
-		}
-		sub.generation = generation
-	} else {
+	if sub != nil {
 		sub.forgetErrors()
+		return sub, nil
 	}
+
+	sub, err := x.set.start(x.call.Ctx, program, x.call.Env.Log)
+	if err != nil {
+		return nil, err
+	}
+	sub.generation = generation
+	return sub, nil
+}
+
+func (x *exchange) withSubprocess(program string, line []byte) (answer value.Value, err error) {
+	sub, err := x.acquire(program)
+	if err != nil {
+		return nil, err
+	}
+
+	// A subprocess that was cut off in the middle of an exchange cannot serve another.
 	good := false
 	defer func() {
 		switch {
@@ -147,14 +173,16 @@ func (x *exchange) withSubprocess(program string, line []byte) (answer value.Val
 
 func (x *exchange) converse(sub *subprocess, line []byte) (value.Value, error) {
 	ctx := x.call.Ctx
-	for err := sub.send(ctx, line); ; {
+	if err := sub.send(ctx, line); err != nil {
+		return nil, err
+	}
+
+	for {
+		message, err := sub.receive(ctx)
 		if err != nil {
 			return nil, err
 		}
-		var message *value.Dict
-		if message, err = sub.receive(ctx); err != nil {
-			return nil, err
-		}
+
 		switch kind := text(message, "type"); kind {
 		case "return":
 			retcode, _ := message.At("retcode").(value.Int)
@@ -163,13 +191,16 @@ func (x *exchange) converse(sub *subprocess, line []byte) (value.Value, error) {
 		case "error":
 			return nil, errorIn(message)
 		case "ask":
-			err = sub.send(ctx, x.answer(message))
+			if err := sub.send(ctx, x.answer(message)); err != nil {
+				return nil, err
+			}
 		case "progress":
 			x.progress(message.At("value"))
 		case "output":
 			x.print(text(message, "text"))
 		case "log":
-			x.call.Env.Log.WithLevel(logLevel(text(message, "level"))).Msgf("%s: %s", x.label(), text(message, "message"))
+			level := logLevel(text(message, "level"))
+			x.call.Env.Log.WithLevel(level).Str("extension", x.label()).Msg(text(message, "message"))
 		default:
 			return nil, fmt.Errorf("it sent a message of the unknown type %.40q", kind)
 		}
@@ -185,8 +216,13 @@ func errorIn(message *value.Dict) error {
 }
 
 func logLevel(name string) zerolog.Level {
-	if level, ok := map[string]zerolog.Level{"debug": zerolog.DebugLevel, "warning": zerolog.WarnLevel, "error": zerolog.ErrorLevel}[name]; ok {
-		return level
+	switch name {
+	case "debug":
+		return zerolog.DebugLevel
+	case "warning":
+		return zerolog.WarnLevel
+	case "error":
+		return zerolog.ErrorLevel
 	}
 	return zerolog.InfoLevel
 }
@@ -195,7 +231,7 @@ func (x *exchange) print(output string) {
 	if live := x.call.Job.Live; live != nil {
 		_, _ = io.WriteString(live, secret.Text(output)) // whoever follows the job must not fail it
 	} else {
-		x.call.Env.Log.Debug().Msgf("%s printed: %s", x.label(), output)
+		x.call.Env.Log.Debug().Str("extension", x.label()).Str("text", output).Msg("an extension printed")
 	}
 }
 

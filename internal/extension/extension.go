@@ -3,7 +3,7 @@
 //
 // A process serves one call at a time, so a call that crashes, hangs or is
 // killed takes no other with it. Concurrent calls get a process each. One that
-// has answered waits for the next call, and ends if none comes. A file is loaded
+// has answered waits for the Set's next call, and ends if none comes. A file is loaded
 // when a name that it may declare is first looked up; until then nothing runs.
 // Everything here is safe for concurrent use.
 package extension
@@ -59,7 +59,7 @@ type Options struct {
 	Mesh Mesh
 }
 
-// Set is the extensions of one daemon or command.
+// Set is the extensions of one daemon, command or job's worker.
 type Set struct {
 	Options
 
@@ -100,14 +100,16 @@ func (s *Set) syncedDir(k kind) string {
 // withDeadline returns a call that ends after extension_timeout.
 func (s *Set) withDeadline(c *function.Call) (*function.Call, context.CancelFunc) {
 	limit := s.Settings.ExtensionTimeout
-	ctx, cancel := context.WithTimeoutCause(c.Ctx, limit, fmt.Errorf("it did not answer within extension_timeout (%s)", limit))
+	late := fmt.Errorf("it did not answer within extension_timeout (%s)", limit)
+	ctx, cancel := context.WithTimeoutCause(c.Ctx, limit, late)
 	return &function.Call{Ctx: ctx, Env: c.Env, Job: c.Job}, cancel
 }
 
 // claims reports whether find could succeed.
 func (s *Set) claims(k kind, name string, builtIn bool) bool {
 	moduleName, _, _ := strings.Cut(name, ".")
-	return slices.ContainsFunc(s.files(k, !builtIn), func(f *file) bool { return f.claims(moduleName) || !builtIn && f.computesName })
+	mayHoldIt := func(f *file) bool { return f.claims(moduleName) || !builtIn && f.computesName }
+	return slices.ContainsFunc(s.files(k, !builtIn), mayHoldIt)
 }
 
 // Holds reports whether a file in the folders may be the module of a kind, such as "tops". It runs nothing.
@@ -127,7 +129,8 @@ func (s *Set) find(k kind, name string, builtIn bool) (*siteFunction, error) {
 		d := s.load(f, nil, !builtIn)
 		if found := d.find(k, name); found != nil {
 			return found, nil
-		} else if d.err != nil {
+		}
+		if d.err != nil {
 			reasons = append(reasons, d.err)
 		}
 	}

@@ -86,7 +86,7 @@ func TestPythonCalls(t *testing.T) {
 	} {
 		s.expect(want, strings.Fields(words)...)
 	}
-	s.expectLog("_modules/kit.py: told you")
+	s.expectLog(`"extension":"_modules/kit.py","message":"told you"`)
 	s.expect("True", "kit.wander")
 	s.expect("[False, False, False]", "kit.traces")
 	s.expect(first, "kit.pid")
@@ -202,7 +202,7 @@ func TestSync(t *testing.T) {
 	s.expect("{'rack': 7, 'fixed': 'mine'}", "grains.item", "rack", "fixed")
 	s.expect("7", "pillar.get", "rack")
 	s.expectLog("no disk")
-	s.expectLog("salt://_renderers/r.py is not synced")
+	s.expectLog(`"file":"salt://_renderers/r.py","message":"a file is not synced`)
 	s.check(os.Remove(filepath.Join(s.dir, "salt/_modules/a.py")))
 	s.expect("[]", "saltutil.sync_modules")
 	s.expect("'a.f' is not available", "a.f")

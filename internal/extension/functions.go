@@ -36,7 +36,9 @@ func (v functionView) Find(name string, builtIn bool) (*function.Function, error
 		secret.NoteAnswer(c.Ctx, f.name, answer)
 		return answer, err
 	}
-	return &function.Function{Name: f.name, Doc: f.doc, Outputter: f.outputter, Run: function.Dynamic(f.signature, run)}, nil
+
+	handler := function.Dynamic(f.signature, run)
+	return &function.Function{Name: f.name, Doc: f.doc, Outputter: f.outputter, Run: handler}, nil
 }
 
 type stateView struct{ view }
@@ -78,13 +80,10 @@ func readReport(name string, answer value.Value) (state.Report, error) {
 	if !ok {
 		return state.Report{}, fmt.Errorf("%s must return a dictionary, and returned a %s", name, answer.TypeName())
 	}
-	report := state.Report{Result: state.ResultOf(fields.At("result")), Changes: dict(fields, "changes"), Comment: text(fields, "comment"), Name: text(fields, "name")}
-	if lines, ok := value.Sequence(fields.At("comment")); ok {
-		texts := make([]string, len(lines))
-		for i, line := range lines {
-			texts[i] = value.Text(line)
-		}
-		report.Comment = strings.Join(texts, "\n")
+
+	report := state.Report{
+		Name: text(fields, "name"), Result: state.ResultOf(fields.At("result")), Changes: dict(fields, "changes"),
+		Comment: strings.Join(value.Texts(fields.At("comment")), "\n"),
 	}
 	for _, key := range []string{"name", "result", "changes", "comment"} {
 		if _, had := fields.Delete(value.Str(key)); !had {

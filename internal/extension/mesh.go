@@ -54,7 +54,9 @@ func (x *exchange) serveMesh(what string, q *value.Dict) (value.Value, error) {
 			return mesh.Returns(c.Ctx, text(q, "jid"), seconds(q.At("timeout")))
 		})
 	case "listen":
-		return x.open(func(c *function.Call) iter.Seq2[*value.Dict, error] { return mesh.Events(c, text(q, "since") == "job") })
+		return x.open(func(c *function.Call) iter.Seq2[*value.Dict, error] {
+			return mesh.Events(c, text(q, "since") == "job")
+		})
 	}
 	id, _ := q.At("stream").(value.Int)
 	opened, ok := x.streams[int(id)]

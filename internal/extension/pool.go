@@ -30,10 +30,7 @@ type pool struct {
 
 // take returns an idle subprocess, or nil and the generation for a new one.
 func (p *pool) take(program string, c *function.Call) (*subprocess, int) {
-	var running []*function.Job
-	if c.Env.Jobs != nil {
-		running = c.Env.Jobs.Running()
-	}
+	running := c.Env.Jobs.Running()
 	for {
 		sub, generation := p.choose(program, c.Job, running)
 		// A kill takes all that a subprocess started, which must not include an earlier job's daemon.
@@ -50,7 +47,9 @@ func (p *pool) choose(program string, job *function.Job, running []*function.Job
 	defer p.mu.Unlock()
 	var chosen *subprocess
 	for _, sub := range p.idle {
-		if sub.program == program && (sub.lastJob == job || !slices.Contains(running, sub.lastJob)) && (chosen == nil || chosen.lastJob != job) {
+		free := sub.lastJob == job || !slices.Contains(running, sub.lastJob)
+		foundOwn := chosen != nil && chosen.lastJob == job
+		if sub.program == program && free && !foundOwn {
 			chosen = sub
 		}
 	}
@@ -102,7 +101,9 @@ func (p *pool) current() int {
 func (p *pool) retireAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.generation++; len(p.idle) > 0; {
+
+	p.generation++
+	for len(p.idle) > 0 {
 		p.retireLocked(p.idle[0])
 	}
 }

@@ -50,10 +50,13 @@ func (s *Set) start(ctx context.Context, program string, log zerolog.Logger) (*s
 	if err != nil {
 		return nil, err
 	}
-	sub, err := startSubprocess("", process.Command{Args: []string{s.Settings.ExtensionPython, "-B", "-c", bootstrap}}, log)
+
+	python := s.Settings.ExtensionPython
+	sub, err := startSubprocess("", process.Command{Args: []string{python, "-B", "-c", bootstrap}}, log)
 	if _, missing := errors.AsType[*exec.Error](err); missing {
-		return nil, fmt.Errorf("it needs Python, and %s is not installed (see extension_python)", s.Settings.ExtensionPython)
-	} else if err != nil {
+		return nil, fmt.Errorf("it needs Python, and %s is not installed (see extension_python)", python)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := sub.send(ctx, first); err != nil {
@@ -66,5 +69,6 @@ func (s *Set) start(ctx context.Context, program string, log zerolog.Logger) (*s
 // RunPython implements function.Extensions.
 func (s *Set) RunPython(c *function.Call, name, source string, vars *value.Dict) (value.Value, error) {
 	x := &exchange{set: s, call: c}
-	return x.run(value.NewDict().Set("type", value.Str("render")).Set("name", value.Str(name)).Set("source", value.Str(source)).Set("vars", vars.Copy()))
+	request := value.NewDict().Set("type", value.Str("render")).Set("name", value.Str(name))
+	return x.run(request.Set("source", value.Str(source)).Set("vars", vars.Copy()))
 }

@@ -60,12 +60,17 @@ func newSite(tb testing.TB, settings string, files ...string) *site {
 	set := extension.New(extension.Options{Settings: &s.settings.Common, Env: func() *function.Env { return s.env }})
 	tb.Cleanup(set.Close)
 	log := zerolog.New(s).Level(zerolog.InfoLevel)
-	s.env = &function.Env{
-		ID: "web1", Opts: s.settings.Opts, Functions: builtin.Functions().With(set.Functions()), Extensions: set, CacheDir: s.settings.CacheDir, Log: log,
-		Grains: grains.NewStore(grains.Options{ID: "web1", Dir: s.dir, Configured: s.settings.Grains, Custom: set.Grains, Log: log}),
-		Files:  client(fileserver.StateOptions(&s.settings.Common)),
-	}
-	s.env.Pillar = pillar.NewStore(s.settings, s.env.Grains, &pillar.Local{Tree: client(fileserver.PillarOptions(&s.settings.Common)), Env: s.env}, log)
+	s.env = function.NewEnv(function.Env{
+		ID: "web1", Opts: s.settings.Opts, CacheDir: s.settings.CacheDir, Log: log,
+		Functions: builtin.Functions().With(set.Functions()), Extensions: set,
+		Files: client(fileserver.StateOptions(&s.settings.Common)),
+		Grains: grains.NewStore(grains.Options{
+			ID: "web1", Dir: s.dir, Configured: s.settings.Grains, Custom: set.Grains, Log: log,
+		}),
+	})
+
+	compiler := &pillar.Local{Tree: client(fileserver.PillarOptions(&s.settings.Common)), Env: s.env}
+	s.env.Pillar = pillar.NewStore(s.settings, s.env.Grains, compiler, log)
 	return s
 }
 
@@ -85,7 +90,8 @@ func (s *site) expectLog(text string) {
 }
 
 func (s *site) check(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }

@@ -59,7 +59,10 @@ func startSubprocess(program string, command process.Command, log zerolog.Logger
 		return nil, err
 	}
 
-	sub := &subprocess{program: program, child: child, lines: make(chan []byte), closed: make(chan struct{}), quiet: make(chan struct{})}
+	sub := &subprocess{
+		program: program, child: child,
+		lines: make(chan []byte), closed: make(chan struct{}), quiet: make(chan struct{}),
+	}
 	go sub.readOutput()
 	go sub.readErrors(log)
 	return sub, nil
@@ -90,7 +93,8 @@ func (sub *subprocess) readErrors(log zerolog.Logger) {
 		if err != nil {
 			return
 		}
-		log.Debug().Msgf("an extension wrote: %s", bytes.TrimSpace(buffer[:n]))
+		log.Debug().Bytes("text", bytes.TrimSpace(buffer[:n])).Msg("an extension wrote to standard error")
+
 		sub.mu.Lock()
 		sub.stderrTail = append(sub.stderrTail, buffer[:n]...)
 		sub.stderrTail = sub.stderrTail[max(0, len(sub.stderrTail)-maxQuote):]
@@ -129,7 +133,8 @@ func (sub *subprocess) receive(ctx context.Context) (*value.Dict, error) {
 	}
 	if line == nil && sub.overflowed {
 		return nil, fmt.Errorf("it printed a line of over %d MiB", maxLine>>20)
-	} else if line == nil {
+	}
+	if line == nil {
 		return nil, sub.whyGone(ctx)
 	}
 	message, err := decodeLine(line)

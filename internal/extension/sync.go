@@ -43,28 +43,47 @@ func (s *Set) Sync(c *function.Call, request function.SyncRequest) (function.Syn
 		}
 	}()
 	for _, name := range request.Kinds {
-		k := kind(name)
-		if err := checkWhole(tree, k, request); err != nil {
-			return synced, fmt.Errorf("sync salt://_%s: %w", k, err)
-		}
-		wanted := wantedFiles(tree, k, request)
-		for _, name := range slices.Sorted(maps.Keys(wanted)) {
-			if file := wanted[name]; !Loads(file.Path) {
-				c.Env.Log.Warn().Msgf("salt://%s is not synced: brine does not load such code", file.Path)
-				delete(wanted, name)
-			} else if changed, err := s.copy(c.Ctx, tree, k, name, file); err != nil {
-				return synced, fmt.Errorf("sync salt://%s: %w", file.Path, err)
-			} else if changed {
-				synced.Note(string(k), string(k)+"."+dotted(name))
-			}
-		}
-		if removed, err := s.clean(k, wanted); err != nil {
-			return synced, fmt.Errorf("remove what _%s no longer has: %w", k, err)
-		} else if removed {
-			synced.Note(name)
+		if err := s.syncKind(c, tree, kind(name), request, synced); err != nil {
+			return synced, err
 		}
 	}
 	return synced, nil
+}
+
+// syncKind makes a kind's folder match the tree, and notes in synced what has changed.
+func (s *Set) syncKind(
+	c *function.Call, tree *fileserver.Snapshot, k kind, request function.SyncRequest, synced function.Synced,
+) error {
+	if err := checkWhole(tree, k, request); err != nil {
+		return fmt.Errorf("sync salt://_%s: %w", k, err)
+	}
+
+	wanted := wantedFiles(tree, k, request)
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		file := wanted[name]
+		if !Loads(file.Path) {
+			c.Env.Log.Warn().Str("file", "salt://"+file.Path).Msg("a file is not synced: brine does not load such code")
+			delete(wanted, name)
+			continue
+		}
+
+		changed, err := s.copy(c.Ctx, tree, k, name, file)
+		if err != nil {
+			return fmt.Errorf("sync salt://%s: %w", file.Path, err)
+		}
+		if changed {
+			synced.Note(string(k), string(k)+"."+dotted(name))
+		}
+	}
+
+	removed, err := s.clean(k, wanted)
+	if err != nil {
+		return fmt.Errorf("remove what _%s no longer has: %w", k, err)
+	}
+	if removed {
+		synced.Note(string(k))
+	}
+	return nil
 }
 
 func dotted(name string) string {
@@ -90,7 +109,8 @@ func wantedFiles(tree *fileserver.Snapshot, k kind, request function.SyncRequest
 		for _, file := range tree.Env(env).FilesUnder(folder) {
 			name := strings.TrimPrefix(file.Path, folder+"/")
 			isCode := k == kindExecutables || slices.Contains([]string{".py", ".pyx", ".so", ".zip"}, path.Ext(name))
-			if isCode && request.Allows(string(k), dotted(name)) && filepath.IsLocal(name) && !strings.Contains("/"+name, "/.") {
+			hidden := strings.Contains("/"+name, "/.")
+			if isCode && !hidden && filepath.IsLocal(name) && request.Allows(string(k), dotted(name)) {
 				wanted[name] = file
 			}
 		}
@@ -98,7 +118,9 @@ func wantedFiles(tree *fileserver.Snapshot, k kind, request function.SyncRequest
 	return wanted
 }
 
-func (s *Set) copy(ctx context.Context, tree *fileserver.Snapshot, k kind, name string, file fileserver.File) (changed bool, err error) {
+func (s *Set) copy(
+	ctx context.Context, tree *fileserver.Snapshot, k kind, name string, file fileserver.File,
+) (changed bool, err error) {
 	target, mode := filepath.Join(s.syncedDir(k), name), fs.FileMode(0o600)
 	if k == kindExecutables && file.Mode&0o100 != 0 {
 		mode = 0o700
@@ -126,7 +148,12 @@ func holds(path, hash string, mode fs.FileMode) bool {
 	sum := sha256.New()
 	_, readErr := io.Copy(sum, file)
 	info, err := file.Stat()
-	return readErr == nil && err == nil && hex.EncodeToString(sum.Sum(nil)) == hash && (info.Mode().Perm() == mode || runtime.GOOS == "windows")
+	if readErr != nil || err != nil {
+		return false
+	}
+
+	sameMode := info.Mode().Perm() == mode || runtime.GOOS == "windows"
+	return sameMode && hex.EncodeToString(sum.Sum(nil)) == hash
 }
 
 func (s *Set) clean(k kind, wanted map[string]fileserver.File) (removed bool, err error) {

@@ -32,12 +32,15 @@ func decodeLine(line []byte) (*value.Dict, error) {
 	if err == nil {
 		decoded, err = untag(decoded)
 	}
-	if message, ok := decoded.(*value.Dict); ok && err == nil {
-		return message, nil
-	} else if err == nil {
-		err = errors.New("it is no JSON object")
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+
+	message, ok := decoded.(*value.Dict)
+	if !ok {
+		return nil, errors.New("it is no JSON object")
+	}
+	return message, nil
 }
 
 func tag(v value.Value, depth int) (value.Value, error) {
@@ -67,7 +70,8 @@ func tag(v value.Value, depth int) (value.Value, error) {
 		tagged := make(value.Tuple, len(v))
 		for i, item := range v {
 			var err error
-			if tagged[i], err = tag(item, depth+1); err != nil {
+			tagged[i], err = tag(item, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -81,7 +85,8 @@ func tag(v value.Value, depth int) (value.Value, error) {
 func tagDict(d *value.Dict, depth int) (value.Value, error) {
 	needsPairs := slices.ContainsFunc(d.Keys(), func(key value.Value) bool {
 		name, ok := key.(value.Str)
-		return !ok || !utf8.ValidString(string(name)) || d.Len() == 1 && (name == bytesTag || name == pairsTag || name == floatTag)
+		readsAsTag := d.Len() == 1 && (name == bytesTag || name == pairsTag || name == floatTag)
+		return !ok || !utf8.ValidString(string(name)) || readsAsTag
 	})
 	tagged := value.NewDict()
 	if needsPairs {
@@ -107,13 +112,15 @@ func untag(v value.Value) (_ value.Value, err error) {
 	switch v := v.(type) {
 	case *value.List:
 		for i, item := range v.Items {
-			if v.Items[i], err = untag(item); err != nil {
+			v.Items[i], err = untag(item)
+			if err != nil {
 				return nil, err
 			}
 		}
 	case *value.Dict:
 		for key, item := range v.All() {
-			if item, err = untag(item); err != nil {
+			item, err = untag(item)
+			if err != nil {
 				return nil, err
 			}
 			v.Set(value.Text(key), item)

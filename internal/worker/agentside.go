@@ -84,7 +84,7 @@ func (a *agentSide) register() {
 	noteProgress.handle(a.link, passProgress(a.job.Progress))
 	noteYield.handle(a.link, passProgress(a.job.Yield))
 	noteLog.handle(a.link, a.log)
-	noteAct.handle(a.link, a.postpone)
+	noteAction.handle(a.link, a.postpone)
 }
 
 func (a *agentSide) call(ctx context.Context) *function.Call {
@@ -344,17 +344,17 @@ func (a *agentSide) log(record []byte) {
 	event.Send()
 }
 
-// postpone gives the job an act that the worker will perform.
-func (a *agentSide) postpone(m actMessage) {
-	act := function.DeferredAction{What: m.What, Restarts: m.Restarts, Delay: m.Delay}
+// postpone gives the job an action that the worker will perform.
+func (a *agentSide) postpone(m actionMessage) {
+	action := function.DeferredAction{What: m.What, Restarts: m.Restarts, Delay: m.Delay}
 	if m.Number != 0 {
-		act.Do = func(ctx context.Context) error { return askPerform.do(ctx, a.link, m.Number) }
+		action.Do = func(ctx context.Context) error { return askPerform.do(ctx, a.link, m.Number) }
 	}
 
 	switch {
 	case m.Shutdown && a.job.Shutdown != nil:
-		a.job.Shutdown(act)
-	case !m.Shutdown && a.job.AfterReturn != nil && act.Do != nil:
-		a.job.AfterReturn(act)
+		a.job.Shutdown(action)
+	case !m.Shutdown && a.job.AfterReturn != nil && action.Do != nil:
+		a.job.AfterReturn(action)
 	}
 }

@@ -118,10 +118,10 @@ func (w *workerSide) newView(m startMessage) *function.Job {
 		view.Yield = progress(noteYield)
 	}
 	if m.Has.AfterReturn {
-		view.AfterReturn = func(act function.DeferredAction) { w.postpone(act, false) }
+		view.AfterReturn = func(action function.DeferredAction) { w.postpone(action, false) }
 	}
 	if m.Has.Shutdown {
-		view.Shutdown = func(act function.DeferredAction) { w.postpone(act, true) }
+		view.Shutdown = func(action function.DeferredAction) { w.postpone(action, true) }
 	}
 	return view
 }

@@ -88,7 +88,8 @@ func readFrame(from io.Reader) (frame, error) {
 
 	length := binary.BigEndian.Uint32(head[:])
 	if length > maxFrame {
-		return frame{}, fmt.Errorf("%q begins no message: something else has written to the pipe, or %w", head, errOtherProtocol)
+		const format = "%q begins no message: something else has written to the pipe, or %w"
+		return frame{}, fmt.Errorf(format, head, errOtherProtocol)
 	}
 
 	encoded := make([]byte, length)

@@ -16,11 +16,11 @@ import (
 const Version = 1
 
 // What the agent sends. It asks start once, then call for each of the job's functions, then perform if the job has
-// postponed an act, and finish last. The notes may come at any time.
+// deferred an action, and finish last. The notes may come at any time.
 const (
 	askStart   request[startMessage, nothing]      = "start"
 	askCall    request[callMessage, resultMessage] = "call"
-	askPerform request[int, nothing]               = "perform" // takes the Number of an actMessage
+	askPerform request[int, nothing]               = "perform" // takes the Number of an actionMessage
 	askFinish  request[nothing, nothing]           = "finish"
 
 	noteSignal note[int]    = "signal" // for the job's commands
@@ -68,7 +68,7 @@ const (
 	noteProgress note[progressMessage] = "progress"
 	noteYield    note[progressMessage] = "yield"
 	noteLog      note[[]byte]          = "log" // one of zerolog's records, in JSON
-	noteAct      note[actMessage]      = "act"
+	noteAction   note[actionMessage]   = "action"
 	// noteCommand is also all that an agent tells its guard.
 	noteCommand note[commandMessage] = "command"
 )
@@ -207,9 +207,9 @@ type progressMessage struct {
 	Data dict
 }
 
-// actMessage is a function.DeferredAction, whose code stays in the worker.
-type actMessage struct {
-	// Number is zero for an act that has nothing to perform.
+// actionMessage is a function.DeferredAction, whose code stays in the worker.
+type actionMessage struct {
+	// Number is zero for an action that has nothing to perform.
 	Number   int
 	What     string
 	Restarts bool

@@ -101,5 +101,7 @@ func ThroughSudo(user string) (Launch, error) {
 	if err != nil {
 		return Launch{}, err
 	}
-	return Launch{command: process.Command{Args: []string{"sudo", "-n", "-u", user, "--", program, SudoWord}, Dir: "/"}}, nil
+
+	args := []string{"sudo", "-n", "-u", user, "--", program, SudoWord}
+	return Launch{command: process.Command{Args: args, Dir: "/"}}, nil
 }

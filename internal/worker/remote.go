@@ -154,7 +154,9 @@ func (r remoteAgent) export(ctx context.Context, set map[string]string, unset []
 }
 
 // runFunction is a function.Delegate.
-func (r remoteAgent) runFunction(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+func (r remoteAgent) runFunction(
+	c *function.Call, name string, args []value.Value, kwargs *value.Dict,
+) (value.Value, error) {
 	m := newCallMessage(name, args, kwargs)
 	m.Direct = c.Direct
 	answer, err := askAgentCall.ask(c.Ctx, r.link, m)
@@ -213,7 +215,8 @@ func (r *remoteExtensions) Reload() {
 type remoteDevice struct{ link *peer }
 
 func (r remoteDevice) Settings() *value.Dict {
-	settings, _ := askDeviceSettings.ask(context.Background(), r.link, nothing{}) // it fails only once the agent has gone
+	// It fails only once the agent has gone.
+	settings, _ := askDeviceSettings.ask(context.Background(), r.link, nothing{})
 	return settings.V
 }
 

@@ -46,7 +46,9 @@ func Start(ctx context.Context, launch Launch, env *function.Env, job *function.
 	if err != nil {
 		return nil, fmt.Errorf("start the job's process: %w", err)
 	}
-	w := &Worker{job: job, child: child, link: newPeer(child.Stdin), stderr: keepFirst(child.Stderr), oomKills: oomKills()}
+	w := &Worker{
+		job: job, child: child, link: newPeer(child.Stdin), stderr: keepFirst(child.Stderr), oomKills: oomKills(),
+	}
 
 	served := &agentSide{env: env, job: job, link: w.link, sameUser: launch.sameUser}
 	served.register()
@@ -69,7 +71,9 @@ func (w *Worker) Ended() bool { return w.ended }
 // Execute is function.Execute in the worker. Ending ctx kills the job.
 //
 // It returns an error if the function gave no result. The worker has then Ended, with all its commands.
-func (w *Worker) Execute(ctx context.Context, name string, args []value.Value, kwargs *value.Dict) (function.Result, error) {
+func (w *Worker) Execute(
+	ctx context.Context, name string, args []value.Value, kwargs *value.Dict,
+) (function.Result, error) {
 	// A killed function may still have something to show, so the wait outlasts ctx.
 	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer giveUp(nil)
@@ -94,7 +98,9 @@ func (w *Worker) Execute(ctx context.Context, name string, args []value.Value, k
 	if err != nil {
 		return function.Result{}, w.abort(err)
 	}
-	return function.Result{Value: returned, Retcode: reply.Retcode, Outputter: reply.Outputter, Err: reply.Fault.asError()}, nil
+	return function.Result{
+		Value: returned, Retcode: reply.Retcode, Outputter: reply.Outputter, Err: reply.Fault.asError(),
+	}, nil
 }
 
 // Signal passes a signal on to the job's commands. It does not wait.
@@ -102,7 +108,7 @@ func (w *Worker) Signal(signal syscall.Signal) {
 	go func() { _ = noteSignal.tell(w.link, int(signal)) }() // a worker that has gone has no commands
 }
 
-// Close lets the process go. Call it once the job's postponed act is done, since the worker performs that.
+// Close lets the process go. Call it once the job's deferred action is done, since the worker performs that.
 func (w *Worker) Close() {
 	if w.ended {
 		return

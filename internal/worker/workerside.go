@@ -19,8 +19,8 @@ import (
 const (
 	// SignalGrace is how long a job's processes get to act on a signal that ends the job.
 	SignalGrace = 2 * time.Second
-	// ActTimeout bounds a postponed act, which only sets something going.
-	ActTimeout = time.Minute
+	// ActionTimeout bounds a deferred action, which only sets something going.
+	ActionTimeout = time.Minute
 )
 
 var errAgentGone = errors.New("the agent has gone")
@@ -37,8 +37,8 @@ type workerSide struct {
 
 	mu sync.Mutex
 	// job is nil until the agent has sent it.
-	job  *startedJob
-	acts []func(context.Context) error
+	job     *startedJob
+	actions []func(context.Context) error
 	// graceEnds is when the commands that were told to end have had their time.
 	graceEnds time.Time
 	finished  bool
@@ -132,30 +132,30 @@ func (w *workerSide) signal(number int) {
 	w.tracker.Signal(signal)
 }
 
-// postpone tells the agent of an act, and keeps its code for when the agent asks.
-func (w *workerSide) postpone(act function.DeferredAction, shutdown bool) {
-	m := actMessage{What: act.What, Restarts: act.Restarts, Delay: act.Delay, Shutdown: shutdown}
-	if act.Do != nil {
+// postpone tells the agent of an action, and keeps its code for when the agent asks.
+func (w *workerSide) postpone(action function.DeferredAction, shutdown bool) {
+	m := actionMessage{What: action.What, Restarts: action.Restarts, Delay: action.Delay, Shutdown: shutdown}
+	if action.Do != nil {
 		w.mu.Lock()
-		w.acts = append(w.acts, act.Do)
-		m.Number = len(w.acts)
+		w.actions = append(w.actions, action.Do)
+		m.Number = len(w.actions)
 		w.mu.Unlock()
 	}
-	_ = noteAct.tell(w.link, m) // without an agent there is no return to wait for, and nothing is done
+	_ = noteAction.tell(w.link, m) // without an agent there is no return to wait for, and nothing is done
 }
 
 func (w *workerSide) perform(_ context.Context, number int) (nothing, error) {
 	w.mu.Lock()
-	acts := w.acts
+	actions := w.actions
 	w.mu.Unlock()
-	if number < 1 || number > len(acts) {
-		return nothing{}, fmt.Errorf("the job has postponed no act %d", number)
+	if number < 1 || number > len(actions) {
+		return nothing{}, fmt.Errorf("the job has deferred no action %d", number)
 	}
 
-	// The act is meant to end the agent, which must not cut it short.
-	ctx, cancel := context.WithTimeout(context.Background(), ActTimeout)
+	// The action is meant to end the agent, which must not cut it short.
+	ctx, cancel := context.WithTimeout(context.Background(), ActionTimeout)
 	defer cancel()
-	return nothing{}, acts[number-1](ctx)
+	return nothing{}, actions[number-1](ctx)
 }
 
 func (w *workerSide) finish(context.Context, nothing) (nothing, error) {

@@ -31,7 +31,8 @@ type Options struct {
 	Loop time.Duration
 	// Emit puts an event with exactly this data in the outbox.
 	Emit func(tag string, data *value.Dict) error
-	// Lookup, if not nil, is asked for a kind of beacon before the built-in ones. It returns nil for a name that it lacks.
+	// Lookup, if not nil, is asked for a kind of beacon before the built-in ones.
+	// It returns nil for a name that it lacks.
 	Lookup func(ctx context.Context, name string) Opener
 	// Provided, if not nil, returns the names that Lookup has.
 	Provided func(ctx context.Context) []string
@@ -162,7 +163,9 @@ func (e *Engine) report(notice *daemon.Notice, name string, cause error) {
 	if !function.Present(e.Env.Events) {
 		return
 	}
-	if err := e.Env.Events.Send(context.Background(), fmt.Sprintf("salt/minion/%s/beacon/error", e.Env.ID), data); err != nil {
+
+	tag := fmt.Sprintf("salt/minion/%s/beacon/error", e.Env.ID)
+	if err := e.Env.Events.Send(context.Background(), tag, data); err != nil {
 		e.Env.Log.Error().Err(err).Msg("the error event cannot be sent")
 	}
 }

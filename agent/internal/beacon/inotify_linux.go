@@ -71,7 +71,8 @@ func (w *inotify) arm(r *rule) {
 		w.emit(r.path, r.path, unix.IN_IGNORED)
 	}
 	w.forget(r, r.path, wd)
-	if w.roots[r] = wd; wd > 0 && r.recurse {
+	w.roots[r] = wd
+	if wd > 0 && r.recurse {
 		w.descend(r, r.path, false)
 	}
 }
@@ -204,12 +205,15 @@ func (w *inotify) emit(watched, path string, mask uint32) {
 	if mask&unix.IN_ISDIR != 0 {
 		change += "|IN_ISDIR"
 	}
-	w.events = append(w.events, value.NewDict().Set("tag", value.Str(watched)).Set("path", value.Str(path)).Set("change", value.Str(change)))
+
+	data := value.NewDict().Set("tag", value.Str(watched)).Set("path", value.Str(path)).Set("change", value.Str(change))
+	w.events = append(w.events, data)
 }
 
 func (w *inotify) Close() error {
 	fd := w.fd
-	if w.fd = -1; fd < 0 {
+	w.fd = -1
+	if fd < 0 {
 		return nil
 	}
 	return unix.Close(fd)

@@ -74,12 +74,16 @@ func (e *Engine) find(ctx context.Context, name string) (kind, error) {
 			return kind{open: open}, nil
 		}
 	}
-	if found, ok := builtIn()[name]; ok && e.Env.Device != nil {
-		return kind{}, fmt.Errorf("the beacon %q is refused: on a proxy agent it would watch the proxy's own host, not the device", name)
-	} else if ok {
-		return found, nil
+
+	found, ok := builtIn()[name]
+	switch {
+	case !ok:
+		return kind{}, fmt.Errorf("the beacon %q is not available.%s", name, suggest.Hint(name, e.Available(ctx)))
+	case e.Env.Device != nil:
+		const format = "the beacon %q is refused: on a proxy agent it would watch the proxy's own host, not the device"
+		return kind{}, fmt.Errorf(format, name)
 	}
-	return kind{}, fmt.Errorf("the beacon %q is not available.%s", name, suggest.Hint(name, e.Available(ctx)))
+	return found, nil
 }
 
 // beacon is a configuration that has passed its checks.
@@ -107,10 +111,13 @@ func (e *Engine) open(c *function.Call, name string, config value.Value) (b beac
 	if other := common.At("beacon_module"); value.Truth(other) {
 		name = value.Text(other)
 	}
-	if b.kind, err = e.find(c.Ctx, name); err != nil {
+	b.kind, err = e.find(c.Ctx, name)
+	if err != nil {
 		return b, err
 	}
-	if b.interval = e.Loop; value.Truth(common.At("interval")) {
+
+	b.interval = e.Loop
+	if value.Truth(common.At("interval")) {
 		seconds, ok := number(common.At("interval"))
 		if !ok || seconds < minInterval.Seconds() || seconds > maxInterval.Seconds() {
 			return b, fmt.Errorf("interval must be a number of seconds, from %v to ten years", minInterval.Seconds())

@@ -86,7 +86,8 @@ func (w *logWatcher) Poll(c *function.Call) (events []*value.Dict, err error) {
 
 func (w *logWatcher) read() ([]string, error) {
 	fromEnd := !w.started
-	if w.started = true; w.file == nil {
+	w.started = true
+	if w.file == nil {
 		// Without O_NONBLOCK, opening a pipe would wait for a writer.
 		file, err := os.OpenFile(w.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
@@ -113,7 +114,9 @@ func (w *logWatcher) read() ([]string, error) {
 	}
 	w.offset += int64(n)
 	// A new file that is still empty may mean that the writer has not left the old one.
-	if current, err := os.Stat(w.path); n == 0 && err == nil && current.Size() > 0 && !os.SameFile(info, current) {
+	current, err := os.Stat(w.path)
+	rotated := err == nil && current.Size() > 0 && !os.SameFile(info, current)
+	if rotated && n == 0 {
 		var last []string
 		if len(w.partial) > 0 {
 			last = w.split([]byte("\n"))
@@ -138,7 +141,8 @@ func (w *logWatcher) split(data []byte) (lines []string) {
 
 func (w *logWatcher) Close() error {
 	file := w.file
-	if w.file = nil; file == nil {
+	w.file = nil
+	if file == nil {
 		return nil
 	}
 	return file.Close()

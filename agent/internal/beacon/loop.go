@@ -21,7 +21,7 @@ import (
 const (
 	// pollTimeout bounds one poll.
 	pollTimeout = time.Minute
-	// reopenPause is the wait before a beacon that could not be opened is tried again, since its kind may yet be synced.
+	// reopenPause is the wait before a beacon that could not be opened is tried again. Its kind may yet be synced.
 	reopenPause = 15 * time.Second
 	// maxHeld is how many events wait for the interval. With more, they go early.
 	maxHeld = 1000
@@ -54,6 +54,8 @@ func (l *loop) run(ctx context.Context, config value.Value) {
 		defer closer.Close()
 	}
 	defer l.send()
+
+	// A stream is read from now on, and more often than it is reported.
 	step := l.interval
 	if l.follows {
 		step = min(step, l.engine.Loop)
@@ -72,7 +74,8 @@ func (l *loop) run(ctx context.Context, config value.Value) {
 			continue
 		}
 		due = time.Now().Add(l.interval)
-		if sent := l.send(); l.once && (sent || polled && !l.follows) {
+		sent := l.send()
+		if l.once && (sent || polled && !l.follows) {
 			l.attempt(ctx, l.disable)
 			return
 		}
@@ -86,7 +89,8 @@ var errSkipped = errors.New("a state run is in progress")
 func (l *loop) attempt(ctx context.Context, step func(*function.Call) error) (ok bool) {
 	limited, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	defer time.AfterFunc(pollTimeout, func() { l.report(fmt.Errorf("it has taken more than %v", pollTimeout)) }).Stop()
+	overdue := time.AfterFunc(pollTimeout, func() { l.report(fmt.Errorf("it has taken more than %v", pollTimeout)) })
+	defer overdue.Stop()
 	defer func() {
 		if cause := recover(); cause != nil {
 			l.report(fmt.Errorf("it crashed: %v", cause))
@@ -161,7 +165,7 @@ func (l *loop) send() bool {
 			tag += value.Text(end)
 		}
 		if err := l.engine.Emit(legalTag(tag), data.Set("id", value.Str(id))); err != nil && l.unsent.Fresh("unsent") {
-			l.engine.Env.Log.Error().Err(err).Msgf("events of the beacon %s are being dropped", l.name)
+			l.engine.Env.Log.Error().Err(err).Str("beacon", l.name).Msg("a beacon's events are being dropped")
 		}
 	}
 	return len(events) > 0

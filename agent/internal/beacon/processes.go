@@ -64,7 +64,8 @@ func openServices(_ *function.Call, config []value.Value) (Watcher, error) {
 			return nil, fmt.Errorf("the options of the service %s must be a mapping", value.Text(name))
 		}
 		s := &service{name: value.Text(name), emitAtStart: true}
-		if err := flags(options, map[string]*bool{"onchangeonly": &s.onChange, "emitatstartup": &s.emitAtStart}); err != nil {
+		err := flags(options, map[string]*bool{"onchangeonly": &s.onChange, "emitatstartup": &s.emitAtStart})
+		if err != nil {
 			return nil, fmt.Errorf("the service %s: %w", s.name, err)
 		}
 		if delay := options.At("delay"); value.Truth(delay) {
@@ -111,7 +112,9 @@ func (s *service) due(running value.Value, now time.Time) bool {
 	if s.last == nil && s.emitAtStart || s.last != nil && !value.Equal(s.last, running) {
 		s.changed = now
 	}
-	if s.last = running; s.changed.IsZero() || now.Sub(s.changed) < s.delay {
+	s.last = running
+
+	if s.changed.IsZero() || now.Sub(s.changed) < s.delay {
 		return false
 	}
 	s.changed = time.Time{}

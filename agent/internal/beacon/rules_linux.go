@@ -21,10 +21,12 @@ func addSystemKinds(kinds map[string]kind) {
 
 func maskBits() map[string]uint32 {
 	return map[string]uint32{
-		"access": unix.IN_ACCESS, "attrib": unix.IN_ATTRIB, "close_nowrite": unix.IN_CLOSE_NOWRITE, "close_write": unix.IN_CLOSE_WRITE,
-		"create": unix.IN_CREATE, "delete": unix.IN_DELETE, "delete_self": unix.IN_DELETE_SELF, "excl_unlink": unix.IN_EXCL_UNLINK,
-		"ignored": unix.IN_IGNORED, "modify": unix.IN_MODIFY, "moved_from": unix.IN_MOVED_FROM, "moved_to": unix.IN_MOVED_TO,
-		"move_self": unix.IN_MOVE_SELF, "oneshot": unix.IN_ONESHOT, "onlydir": unix.IN_ONLYDIR, "open": unix.IN_OPEN, "unmount": unix.IN_UNMOUNT,
+		"access": unix.IN_ACCESS, "attrib": unix.IN_ATTRIB, "modify": unix.IN_MODIFY,
+		"open": unix.IN_OPEN, "close_nowrite": unix.IN_CLOSE_NOWRITE, "close_write": unix.IN_CLOSE_WRITE,
+		"create": unix.IN_CREATE, "delete": unix.IN_DELETE, "delete_self": unix.IN_DELETE_SELF,
+		"moved_from": unix.IN_MOVED_FROM, "moved_to": unix.IN_MOVED_TO, "move_self": unix.IN_MOVE_SELF,
+		"ignored": unix.IN_IGNORED, "unmount": unix.IN_UNMOUNT,
+		"excl_unlink": unix.IN_EXCL_UNLINK, "oneshot": unix.IN_ONESHOT, "onlydir": unix.IN_ONLYDIR,
 	}
 }
 
@@ -65,20 +67,22 @@ func parseRule(path string, v value.Value) (*rule, error) {
 	for _, name := range names {
 		bit, ok := maskBits()[value.Text(name)]
 		if !ok {
-			return nil, fmt.Errorf("mask has %s, which is not one of %s", value.Repr(name), strings.Join(slices.Sorted(maps.Keys(maskBits())), ", "))
+			known := strings.Join(slices.Sorted(maps.Keys(maskBits())), ", ")
+			return nil, fmt.Errorf("mask has %s, which is not one of %s", value.Repr(name), known)
 		}
 		r.mask |= bit
 	}
-	excludes, isList := value.Sequence(options.At("exclude"))
-	if !isList && value.Truth(options.At("exclude")) {
-		excludes = []value.Value{options.At("exclude")}
-	}
-	for _, exclude := range excludes {
-		if err := r.addExclude(exclude); err != nil {
-			return nil, err
+
+	if excludes := options.At("exclude"); value.Truth(excludes) {
+		for _, exclude := range value.Items(excludes) {
+			if err := r.addExclude(exclude); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return r, flags(options, map[string]*bool{"recurse": &r.recurse, "auto_add": &r.autoAdd})
+
+	err := flags(options, map[string]*bool{"recurse": &r.recurse, "auto_add": &r.autoAdd})
+	return r, err
 }
 
 // addExclude takes a prefix, a glob, or {PATTERN: {regex: true}}.

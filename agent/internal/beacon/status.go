@@ -32,7 +32,9 @@ func openStatus(c *function.Call, config []value.Value) (Watcher, error) {
 			data.Set(value.Text(name), found)
 			err = errors.Join(err, failed)
 		}
-		return []*value.Dict{value.NewDict().Set("tag", value.Str(time.Now().UTC().Format(isoLayout))).Set("data", data)}, err
+
+		now := value.Str(time.Now().UTC().Format(isoLayout))
+		return []*value.Dict{value.NewDict().Set("tag", now).Set("data", data)}, err
 	}), nil
 }
 
@@ -43,9 +45,10 @@ func readStatus(c *function.Call, fun string, wanted value.Value) (value.Value, 
 	if err != nil {
 		return picked, fmt.Errorf("%s: %w", fun, err)
 	}
-	items, isList := value.Sequence(wanted)
-	if !isList {
-		items = []value.Value{wanted}
+
+	items := value.Items(wanted)
+	if value.IsNone(wanted) {
+		return picked, fmt.Errorf("%s has no item None", fun)
 	}
 	if value.Contains(items, value.Str("all")) {
 		return whole, nil

@@ -83,12 +83,21 @@ func (limits diskUsage) Poll(c *function.Call) (events []*value.Dict, err error)
 	mounts = slices.Compact(mounts)
 	for _, limit := range limits {
 		for _, mount := range mounts {
-			if match, failed := limit.mounts.Match(mount); match == nil {
+			match, failed := limit.mounts.Match(mount)
+			if match == nil {
 				err = errors.Join(err, failed)
-			} else if usage, failed := disk.UsageWithContext(c.Ctx, mount); failed != nil {
+				continue
+			}
+
+			usage, failed := disk.UsageWithContext(c.Ctx, mount)
+			if failed != nil {
 				err = errors.Join(err, fmt.Errorf("measure %s: %w", mount, failed))
-			} else if used := toTenths(usage.UsedPercent); used >= limit.percent {
-				events = append(events, value.NewDict().Set("diskusage", value.Float(used)).Set("mount", value.Str(mount)))
+				continue
+			}
+
+			if used := toTenths(usage.UsedPercent); used >= limit.percent {
+				data := value.NewDict().Set("diskusage", value.Float(used)).Set("mount", value.Str(mount))
+				events = append(events, data)
 			}
 		}
 	}
@@ -112,22 +121,27 @@ func openLoad(_ *function.Call, config []value.Value) (Watcher, error) {
 	}
 	given := 0
 	for i, period := range loadPeriods {
-		if w.high[i] = math.Inf(1); !averages.Has(period) {
+		w.high[i] = math.Inf(1)
+		if !averages.Has(period) {
 			continue
 		}
+		given++
+
 		var lowOK, highOK bool
 		if bounds, _ := value.Sequence(averages.At(period)); len(bounds) == 2 {
 			w.low[i], lowOK = number(bounds[0])
 			w.high[i], highOK = number(bounds[1])
 		}
-		if given++; !lowOK || !highOK {
+		if !lowOK || !highOK {
 			return nil, fmt.Errorf("the average %s needs a list of two numbers: the lowest and the highest", period)
 		}
 	}
 	if given == 0 || given < averages.Len() {
 		return nil, errors.New("averages must hold 1m, 5m or 15m, and nothing else")
 	}
-	return w, flags(options, map[string]*bool{"onchangeonly": &w.onChange, "emitatstartup": &w.emitAtStart})
+
+	err = flags(options, map[string]*bool{"onchangeonly": &w.onChange, "emitatstartup": &w.emitAtStart})
+	return w, err
 }
 
 func (w *loadWatcher) Poll(c *function.Call) ([]*value.Dict, error) {
@@ -150,9 +164,16 @@ func (w *loadWatcher) eventsFor(averages [3]float64) []*value.Dict {
 		default:
 			continue
 		}
-		fire = fire || !w.onChange || w.sides == nil && w.emitAtStart || w.sides != nil && w.sides[i] != sides[i]
+
+		isNew := w.emitAtStart
+		if w.sides != nil {
+			isNew = w.sides[i] != sides[i]
+		}
+		fire = fire || isNew || !w.onChange
 	}
-	if w.sides = sides; fire {
+
+	w.sides = sides
+	if fire {
 		return []*value.Dict{data}
 	}
 	return nil

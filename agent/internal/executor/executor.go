@@ -193,7 +193,7 @@ func (c *Chain) Signal(signal syscall.Signal) {
 	}
 }
 
-// Close lets the job's worker go. Call it after any act that the job has postponed.
+// Close lets the job's worker go. Call it after any action that the job has deferred.
 func (c *Chain) Close() {
 	c.using.Lock()
 	defer c.using.Unlock()

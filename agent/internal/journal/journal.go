@@ -25,6 +25,8 @@ const (
 	keepSeconds = int64(keep / time.Second)
 	// pruneEvery is how many marks are made between looks for old ones.
 	pruneEvery = 2048
+	// keepVolatileSeconds is keep for a job that only reads.
+	keepVolatileSeconds = 60
 	// slackSeconds covers the rounding of an order's time, and controllers' clocks that nearly agree.
 	slackSeconds = 10
 )
@@ -185,7 +187,9 @@ func (j *Journal) noteLocked(mark Mark) {
 		j.marks[mark.JID] = mark
 		return
 	}
-	if delete(j.marks, mark.JID); !mark.Volatile {
+
+	delete(j.marks, mark.JID)
+	if !mark.Volatile {
 		j.endedRuns++
 	}
 }
@@ -225,7 +229,7 @@ func (j *Journal) prune() (outdated bool) {
 	for id, mark := range j.marks {
 		switch {
 		case id == "" || mark.State == Started:
-		case mark.Volatile && mark.Expires < j.now-60:
+		case mark.Volatile && mark.Expires < j.now-keepVolatileSeconds:
 			delete(j.marks, id)
 		case mark.Expires < j.now-keepSeconds && mark.isOldHere():
 			delete(j.marks, id)
@@ -236,7 +240,7 @@ func (j *Journal) prune() (outdated bool) {
 	return outdated
 }
 
-// isOldHere is this machine's word on a mark's age, so that a controller's clock alone prunes nothing.
+// isOldHere measures a mark's age by this machine's clock, so that a controller's clock alone prunes nothing.
 func (m Mark) isOldHere() bool {
 	if m.noted.IsZero() {
 		return m.Expires < time.Now().Unix()-keepSeconds

@@ -49,12 +49,15 @@ func parseName(name string) (jobs.Entry, bool) {
 		return jobs.Entry{}, false
 	}
 	seq, err := strconv.ParseUint(fields[1], 10, 64)
-	return jobs.Entry{Seq: seq, Instance: fields[2], Kind: jobs.Kind(fields[3]), JID: jobs.ID(fields[4])}, err == nil
+	head := jobs.Entry{Seq: seq, Instance: fields[2], Kind: jobs.Kind(fields[3]), JID: jobs.ID(fields[4])}
+	return head, err == nil
 }
 
 func encodeFile(e *jobs.Entry) []byte {
 	body := bus.Encode(e)
-	return append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(body)), crc32.ChecksumIEEE(body)), body...)
+	data := make([]byte, 0, crc32.Size+len(body))
+	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(body))
+	return append(data, body...)
 }
 
 func readFile(path string) (jobs.Entry, error) {
@@ -62,10 +65,10 @@ func readFile(path string) (jobs.Entry, error) {
 	if err != nil {
 		return jobs.Entry{}, err
 	}
-	if len(data) < 4 || binary.BigEndian.Uint32(data) != crc32.ChecksumIEEE(data[4:]) {
+	if len(data) < crc32.Size || binary.BigEndian.Uint32(data) != crc32.ChecksumIEEE(data[crc32.Size:]) {
 		return jobs.Entry{}, errDamaged
 	}
-	return bus.Decode[jobs.Entry](data[4:])
+	return bus.Decode[jobs.Entry](data[crc32.Size:])
 }
 
 // Adopt queues the records that other processes left in the folder: earlier
@@ -84,7 +87,9 @@ func (o *Outbox) Adopt() error {
 		switch {
 		case err != nil, ok && o.isInUse(head, info):
 		case ok:
-			o.enqueueLocked(&Item{name: file.Name(), kind: head.Kind, jid: head.JID, size: info.Size(), made: info.ModTime(), onDisk: true})
+			o.enqueueLocked(&Item{
+				name: file.Name(), kind: head.Kind, jid: head.JID, size: info.Size(), made: info.ModTime(), onDisk: true,
+			})
 		case strings.HasPrefix(file.Name(), ".") && time.Since(info.ModTime()) > staleTemporary:
 			_ = os.Remove(filepath.Join(o.options.Dir, file.Name()))
 		}
@@ -115,21 +120,28 @@ func (o *Outbox) load(item *Item) (*jobs.Entry, bool) {
 	case !errors.Is(err, errDamaged) && !errors.Is(err, syscall.EIO):
 		_, item.newer = errors.AsType[*bus.UnsupportedError](err)
 		if o.unreadable.Fresh(item.name) {
-			o.options.Log.Error().Err(err).Msgf("the outbox record %s cannot be read, and stays where it is", path)
+			o.options.Log.Error().Err(err).Str("file", path).Msg("an outbox record cannot be read, and stays where it is")
 		}
 		return nil, false
 	}
+	return o.replaceDamaged(item, path, err)
+}
+
+// replaceDamaged sets a record's file aside, and returns what is sent in its place, if anything.
+func (o *Outbox) replaceDamaged(item *Item, path string, damage error) (*jobs.Entry, bool) {
 	aside := filepath.Join(o.options.Dir, damagedDir, item.name)
 	if os.MkdirAll(filepath.Dir(aside), 0o700) == nil {
 		_ = os.Link(path, aside) // the original stays until what replaces it is stored
 	}
-	o.options.Log.Error().Err(err).Msgf("an outbox record is damaged; what is left of it is in %s", aside)
+	o.options.Log.Error().Err(damage).Str("file", aside).Msg("an outbox record is damaged, and was set aside")
 	if item.kind != jobs.KindReturn {
 		o.remove(item)
 		return nil, false
 	}
-	entry, _ = parseName(item.name)
-	entry.Retcode, entry.Data = 1, jobs.Text("The job ran, but its return was damaged on the agent's disk. What is left of it is in "+aside)
+
+	const notice = "The job ran, but its return was damaged on the agent's disk. What is left of it is in "
+	entry, _ := parseName(item.name)
+	entry.Retcode, entry.Data = 1, jobs.Text(notice+aside)
 	item.entry = &entry
 	return item.entry, true
 }

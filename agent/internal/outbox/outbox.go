@@ -79,10 +79,12 @@ type Item struct {
 
 // Open creates the folder if it is missing. Adopt queues what it already holds.
 func Open(options Options) (*Outbox, error) {
-	return &Outbox{
+	o := &Outbox{
 		options: options, started: time.Now(), arrived: make(chan struct{}, 1), grew: make(chan struct{}, 1),
 		byName: map[string]*Item{}, emptied: make(chan struct{}),
-	}, os.MkdirAll(options.Dir, 0o700)
+	}
+	err := os.MkdirAll(options.Dir, 0o700)
+	return o, err
 }
 
 func (item *Item) expendable() bool {
@@ -179,12 +181,14 @@ func (o *Outbox) CheckRoom() error {
 		return drop
 	})
 	if o.dropped > before {
-		o.options.Log.Warn().Msgf("the outbox is full: %d progress and beacon events have been dropped so far", o.dropped)
+		o.options.Log.Warn().Int("dropped", o.dropped).Msg("the outbox is full, and drops progress and beacon events")
 	}
 	if o.bytes < o.options.MaxBytes {
 		return nil
 	}
-	return fmt.Errorf("the agent's outbox is full: it holds %d bytes that no controller has taken, and outbox_max_bytes is %d", o.bytes, o.options.MaxBytes)
+
+	const format = "the agent's outbox is full: it holds %d bytes that no controller has taken, and outbox_max_bytes is %d"
+	return fmt.Errorf(format, o.bytes, o.options.MaxBytes)
 }
 
 func (o *Outbox) forgetLocked(item *Item) {
@@ -195,7 +199,7 @@ func (o *Outbox) forgetLocked(item *Item) {
 	}
 }
 
-// remove removes a record that needs no more sending.
+// remove takes out a record that needs no more sending.
 func (o *Outbox) remove(item *Item) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -238,9 +242,10 @@ func (o *Outbox) Unsent() []string {
 	var ids []string
 	for _, item := range slices.Backward(o.queue) {
 		if item.settlesJob() && !item.jid.IsRun() {
-			if ids = append(ids, string(item.jid)); len(ids) == maxUnsent {
-				break
-			}
+			ids = append(ids, string(item.jid))
+		}
+		if len(ids) == maxUnsent {
+			break
 		}
 	}
 	return ids
@@ -250,5 +255,7 @@ func (o *Outbox) Unsent() []string {
 func (o *Outbox) HasReturn(id jobs.ID) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return slices.ContainsFunc(o.queue, func(item *Item) bool { return item.jid == id && item.kind == jobs.KindReturn })
+
+	isReturn := func(item *Item) bool { return item.jid == id && item.kind == jobs.KindReturn }
+	return slices.ContainsFunc(o.queue, isReturn)
 }

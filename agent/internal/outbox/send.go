@@ -3,13 +3,11 @@ package outbox
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/protocol/bus"
-	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
 const (
@@ -18,6 +16,8 @@ const (
 	throttlePause   = 500 * time.Millisecond
 	firstRetry      = 100 * time.Millisecond
 	lastRetry       = 2 * time.Second
+	// quietFailures is how many deliveries in a row may fail without a warning. They take about two seconds.
+	quietFailures = 5
 
 	// Small records go ahead once more than the line takes at once has been queued
 	// for overtakeAfter. They are then looked for every overtakeEvery.
@@ -37,7 +37,7 @@ func (o *Outbox) Send(ctx context.Context, link *bus.AgentLink) error {
 	defer overtaking.Wait()
 	overtaking.Go(func() { o.keepOvertaking(ctx, link) })
 
-	main := lane{Outbox: o, link: link}
+	main := o.newLane(link, false)
 	for ctx.Err() == nil {
 		if !main.sendNext(ctx) {
 			o.moving.Store(false)
@@ -63,7 +63,7 @@ func (o *Outbox) awaitRecords(ctx context.Context) {
 }
 
 func (o *Outbox) keepOvertaking(ctx context.Context, link *bus.AgentLink) {
-	express := lane{Outbox: o, link: link, overtakes: true}
+	express := o.newLane(link, true)
 	for ctx.Err() == nil {
 		for pause := overtakeAfter; o.isLargerThan(link.Fits()) && retry.Pause(ctx, pause); pause = overtakeEvery {
 			for o.isLargerThan(link.Fits()) && ctx.Err() == nil && express.sendNext(ctx) {
@@ -92,7 +92,13 @@ type lane struct {
 	overtakes bool
 
 	throttledUntil time.Time
-	retry          time.Duration
+	// failures counts the deliveries that have failed in a row.
+	failures int
+	backoff  *retry.Backoff
+}
+
+func (o *Outbox) newLane(link *bus.AgentLink, overtakes bool) *lane {
+	return &lane{Outbox: o, link: link, overtakes: overtakes, backoff: retry.NewBackoff(firstRetry, lastRetry)}
 }
 
 // sendNext makes a delivery, and pauses if that fails. It reports false if there is nothing to send.
@@ -104,7 +110,7 @@ func (l *lane) sendNext(ctx context.Context) bool {
 		return false
 	}
 	if !l.overtakes {
-		l.moving.Store(l.retry == 0)
+		l.moving.Store(l.failures == 0)
 	}
 
 	verdicts, err := bus.OpDeliver.Ask(ctx, l.link, deliveryTimeout, delivery)
@@ -118,15 +124,16 @@ func (l *lane) sendNext(ctx context.Context) bool {
 		l.throttledUntil = time.Now().Add(throttlePause)
 	}
 	if err == nil {
-		l.retry = 0
+		l.failures = 0
+		l.backoff.Reset()
 		return true
 	}
 
-	l.retry = min(max(2*l.retry, firstRetry), lastRetry)
-	if l.retry == lastRetry && ctx.Err() == nil && l.refused.Fresh(err.Error()) {
-		l.options.Log.Warn().Msgf("returns and events wait in the outbox: %v", err)
+	l.failures++
+	if l.failures > quietFailures && ctx.Err() == nil && l.refused.Fresh(err.Error()) {
+		l.options.Log.Warn().Err(err).Msg("returns and events wait in the outbox")
 	}
-	retry.Pause(ctx, l.retry/2+rand.N(l.retry/2))
+	_ = l.backoff.Wait(ctx) // the caller checks ctx
 	return true
 }
 
@@ -142,17 +149,19 @@ func (o *Outbox) FlushWhileMoving(ctx context.Context) int {
 	}
 }
 
-// applyVerdicts settles the records that were stored or refused for good, and says why any other is kept.
+// applyVerdicts removes the records that were stored or refused for good, and says why any other is kept.
 func (o *Outbox) applyVerdicts(items []*Item, verdicts []bus.Verdict) (throttled bool, err error) {
 	if len(verdicts) != len(items) {
 		return false, fmt.Errorf("got %d verdicts for %d records", len(verdicts), len(items))
 	}
 	for i, verdict := range verdicts {
-		switch item := items[i]; verdict.Fate {
+		item := items[i]
+		switch verdict.Fate {
 		case bus.Stored:
 			o.remove(item)
 		case bus.Rejected:
-			o.options.Log.Error().Msgf("a controller refused %s for good: %s", describe(item), verdict.Reason)
+			o.options.Log.Error().Str("kind", string(item.kind)).Str("jid", string(item.jid)).Str("reason", verdict.Reason).
+				Msg("a controller refused a record for good")
 			o.remove(item)
 		case bus.Throttled:
 			throttled = true
@@ -161,11 +170,4 @@ func (o *Outbox) applyVerdicts(items []*Item, verdicts []bus.Verdict) (throttled
 		}
 	}
 	return throttled, err
-}
-
-func describe(item *Item) string {
-	if item.kind == jobs.KindEvent || item.jid == "" {
-		return "an event"
-	}
-	return fmt.Sprintf("the %s of job %s", item.kind, item.jid)
 }

@@ -37,7 +37,9 @@ func commandLine(command function.DeviceCommand) (string, error) {
 	if command.Umask != nil {
 		fmt.Fprintf(&line, "umask %03o; ", uint32(*command.Umask))
 	}
-	if line.WriteString("exec env"); command.ExactEnv {
+
+	line.WriteString("exec env")
+	if command.ExactEnv {
 		line.WriteString(" -i")
 	}
 	line.WriteString(" --")
@@ -62,9 +64,13 @@ func commandLine(command function.DeviceCommand) (string, error) {
 
 // bareLine returns the command as it was typed, for a device with a command line of its own.
 func bareLine(command function.DeviceCommand) (string, error) {
-	own := slices.ContainsFunc(command.Env, func(entry string) bool { return !strings.HasSuffix(entry, "=C") }) // but for reset_system_locale
-	if own || command.Dir != "" || command.Umask != nil || command.ExactEnv || command.PathPrefix != "" || command.Shell == "" {
-		return "", errors.New("with shell: False the device takes a command only as typed (python_shell=True), without cwd, env, umask, prepend_path or a script")
+	// The variables of reset_system_locale are there by default, and do not count.
+	setsVariable := slices.ContainsFunc(command.Env, func(entry string) bool { return !strings.HasSuffix(entry, "=C") })
+	changesEnv := setsVariable || command.ExactEnv || command.PathPrefix != ""
+
+	if changesEnv || command.Dir != "" || command.Umask != nil || command.Shell == "" {
+		return "", errors.New("with shell: False the device takes a command only as typed (python_shell=True), " +
+			"without cwd, env, umask, prepend_path or a script")
 	}
 	return command.Script, nil
 }
@@ -104,11 +110,13 @@ func (d *sshDriver) run(ctx context.Context, command function.DeviceCommand) (pr
 		}
 	}
 	result := out.result()
-	if exit, ok := errors.AsType[*ssh.ExitError](err); ctx.Err() != nil {
+	exit, exited := errors.AsType[*ssh.ExitError](err)
+	switch {
+	case ctx.Err() != nil:
 		result.ExitCode, err = -1, context.Cause(ctx)
-	} else if ok {
+	case exited:
 		result.ExitCode, err = exit.ExitStatus(), nil
-	} else if err != nil {
+	case err != nil:
 		err = fmt.Errorf("the device did not say how the command ended: %w", err)
 	}
 	return result, err
@@ -120,15 +128,15 @@ func execute(ctx context.Context, client *ssh.Client, line string, command proce
 		return err
 	}
 	defer session.Close()
-	session.Stdout, session.Stderr = stream{out, &out.stdout}, stream{out, &out.stderr}
+	session.Stdout, session.Stderr = outputStream{out, &out.stdout}, outputStream{out, &out.stderr}
 	if command.MergeStderr {
 		session.Stderr = session.Stdout
 	}
 	stdin, err := session.StdinPipe()
-	if err = errors.Join(err, ctx.Err()); err == nil {
-		err = session.Start(line)
+	if err := errors.Join(err, ctx.Err()); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := session.Start(line); err != nil {
 		return err
 	}
 	go func() {
@@ -158,12 +166,12 @@ func (o *output) result() process.Result {
 	return process.Result{Stdout: o.stdout.Bytes(), Stderr: o.stderr.Bytes()}
 }
 
-type stream struct {
+type outputStream struct {
 	*output
 	buffer *bytes.Buffer
 }
 
-func (s stream) Write(data []byte) (int, error) {
+func (s outputStream) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stdout.Len()+s.stderr.Len()+len(data) > process.MaxOutput {

@@ -66,7 +66,8 @@ func (d *Device) Settings() *value.Dict {
 func (d *Device) current() (driver, error) {
 	settings := d.Settings()
 	if settings == nil {
-		return nil, cmp.Or(function.CheckPillar(d.Pillar()), errors.New("neither the pillar nor the settings have a map named proxy"))
+		missing := errors.New("neither the pillar nor the settings have a map named proxy")
+		return nil, cmp.Or(function.CheckPillar(d.Pillar()), missing)
 	}
 	d.mu.Lock()
 	held, same := d.driver, d.driver != nil && value.Equal(d.settings, settings)
@@ -90,12 +91,17 @@ func (d *Device) current() (driver, error) {
 	return d.driver, nil
 }
 
+var builtInDrivers = map[value.Str]func(settings *value.Dict) (driver, error){
+	"ssh": openSSH, "http": openHTTP, "dummy": openDummy, "deltaproxy": openControl,
+}
+
 func (d *Device) open(settings *value.Dict) (driver, error) {
 	kind, _ := settings.At("proxytype").(value.Str)
 	if kind == "" {
 		return nil, errors.New("proxy: proxytype must name a driver")
 	}
-	builtIn := map[value.Str]func(*value.Dict) (driver, error){"ssh": openSSH, "http": openHTTP, "dummy": openDummy, "deltaproxy": openControl}[kind]
+
+	builtIn := builtInDrivers[kind]
 	custom, err := d.Extensions.OpenDriver(string(kind), builtIn != nil, settings, d.Host)
 	switch {
 	case custom != nil:
@@ -103,7 +109,8 @@ func (d *Device) open(settings *value.Dict) (driver, error) {
 	case builtIn == nil && err != nil:
 		return nil, fmt.Errorf("%w '%s': %w", ErrNoDriver, kind, err)
 	case builtIn == nil:
-		return nil, fmt.Errorf("%w '%s': ssh, http, dummy and deltaproxy are built in, and no synced extension has %[2]s.init", ErrNoDriver, kind)
+		const format = "%w '%s': ssh, http, dummy and deltaproxy are built in, and no synced extension has %[2]s.init"
+		return nil, fmt.Errorf(format, ErrNoDriver, kind)
 	}
 	own := settings.Copy()
 	own.Delete(value.Str("proxytype"))
@@ -128,7 +135,8 @@ func (d *Device) Call(c *function.Call, name string, args []value.Value, kwargs 
 	names, err := opened.Functions()
 	if err != nil {
 		return nil, err
-	} else if !slices.Contains(names, name) && name != extension.ObjectFunction {
+	}
+	if !slices.Contains(names, name) && name != extension.ObjectFunction {
 		return nil, fmt.Errorf("the driver has no function '%s'; it has %s", name, strings.Join(names, ", "))
 	}
 	return opened.Call(c, name, args, kwargs)
@@ -143,7 +151,9 @@ func (d *Device) Run(c *function.Call, command function.DeviceCommand) (process.
 	if shell, ok := opened.(*sshDriver); ok {
 		return shell.run(c.Ctx, command)
 	}
-	return process.Result{}, fmt.Errorf("the driver '%s' has no command line, and a proxy agent runs no command on its own host", value.Text(d.Settings().At("proxytype")))
+
+	const format = "the driver '%s' has no command line, and a proxy agent runs no command on its own host"
+	return process.Result{}, fmt.Errorf(format, value.Text(d.Settings().At("proxytype")))
 }
 
 // KeepAlive opens the driver if need be, and has it check its connection.

@@ -23,7 +23,10 @@ func (dummyDriver) Call(_ *function.Call, name string, _ []value.Value, _ *value
 	if name == "ping" {
 		return value.True, nil
 	}
-	return value.NewDict().Set("dummy_grain_1", value.Str("one")).Set("dummy_grain_2", value.Str("two")).Set("dummy_grain_3", value.Str("three")), nil
+	return value.NewDict().
+		Set("dummy_grain_1", value.Str("one")).
+		Set("dummy_grain_2", value.Str("two")).
+		Set("dummy_grain_3", value.Str("three")), nil
 }
 
 // controlDriver is that of a deltaproxy's control proxy, which only lists others.

@@ -35,7 +35,10 @@ func openHTTP(keys *value.Dict) (driver, error) {
 	if err := config.Decode("proxy", keys, &d); err != nil {
 		return nil, err
 	}
-	if base, err := url.Parse(d.URL); err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" || strings.ContainsAny(d.URL, "?#") {
+
+	base, err := url.Parse(d.URL)
+	isHTTP := err == nil && base.Host != "" && (base.Scheme == "http" || base.Scheme == "https")
+	if !isHTTP || strings.ContainsAny(d.URL, "?#") {
 		return nil, errors.New("proxy: url must start with http:// or https://, and have no query")
 	}
 	if _, isDict := d.Headers.(*value.Dict); d.Headers != nil && !isDict {
@@ -57,7 +60,8 @@ func (d *httpDriver) Call(c *function.Call, name string, args []value.Value, kwa
 		_, err := d.get(c, d.PingPath, nil)
 		return value.True, err
 	case "grains":
-		result, err := d.get(c, d.GrainsPath, value.NewDict().Set("decode", value.True).Set("decode_type", value.Str("json")))
+		asJSON := value.NewDict().Set("decode", value.True).Set("decode_type", value.Str("json"))
+		result, err := d.get(c, d.GrainsPath, asJSON)
 		return result.At("dict"), err
 	}
 	if len(args) != 1 {
@@ -69,7 +73,8 @@ func (d *httpDriver) Call(c *function.Call, name string, args []value.Value, kwa
 func (d *httpDriver) get(c *function.Call, path string, kwargs *value.Dict) (*value.Dict, error) {
 	result, err := d.query(c, path, kwargs)
 	if err == nil && result.Has("error") {
-		err = fmt.Errorf("the device did not serve /%s: %s", strings.TrimPrefix(path, "/"), value.Text(result.At("error")))
+		reason := value.Text(result.At("error"))
+		err = fmt.Errorf("the device did not serve /%s: %s", strings.TrimPrefix(path, "/"), reason)
 	}
 	return result, err
 }
@@ -78,7 +83,8 @@ func (d *httpDriver) get(c *function.Call, path string, kwargs *value.Dict) (*va
 func (d *httpDriver) query(c *function.Call, path string, given *value.Dict) (*value.Dict, error) {
 	for _, name := range []string{"url", "test_url", "verify_ssl", "ca_bundle", "cert"} {
 		if given.Has(name) {
-			return nil, function.BadArgument("argument '%s' cannot be given: the proxy settings say how to reach the device", name)
+			const format = "argument '%s' cannot be given: the proxy settings say how to reach the device"
+			return nil, function.BadArgument(format, name)
 		}
 	}
 	kwargs := value.NewDict().Set("verify_ssl", value.Bool(d.VerifySSL)).Set("cert", value.StrList(d.Cert))
@@ -88,16 +94,21 @@ func (d *httpDriver) query(c *function.Call, path string, given *value.Dict) (*v
 	if d.Username != "" {
 		kwargs.Set("username", value.Str(d.Username)).Set("password", cmp.Or(d.Password, value.None))
 	}
+	kwargs.Update(given)
+
+	// A header_dict that is no mapping is left for http.query to refuse.
 	own, _ := d.Headers.(*value.Dict)
 	more, isDict := given.At("header_dict").(*value.Dict)
-	if kwargs.Update(given); isDict || value.IsNone(given.At("header_dict")) {
+	if isDict || value.IsNone(given.At("header_dict")) {
 		kwargs.Set("header_dict", own.Copy().Update(more))
 	}
 	ctx, cancel := context.WithTimeout(http.WithinOrigin(c.Ctx), d.Timeout)
 	defer cancel()
 	inner := c.Derive(function.Overlay{})
 	inner.Ctx, inner.Env.Functions = ctx, function.NewRegistry(http.Module.Functions)
-	answer, err := inner.Run("http.query", []value.Value{value.Str(strings.TrimSuffix(d.URL, "/") + "/" + strings.TrimPrefix(path, "/"))}, kwargs)
+
+	address := strings.TrimSuffix(d.URL, "/") + "/" + strings.TrimPrefix(path, "/")
+	answer, err := inner.Run("http.query", []value.Value{value.Str(address)}, kwargs)
 	result, _ := answer.(*value.Dict)
 	return result, err
 }

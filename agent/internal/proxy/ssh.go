@@ -52,9 +52,11 @@ type sshDriver struct {
 
 func openSSH(keys *value.Dict) (driver, error) {
 	d := &sshDriver{turn: make(chan struct{}, 1)}
-	switch err := config.Decode("proxy", keys, &d.sshSettings); {
-	case err != nil:
+	if err := config.Decode("proxy", keys, &d.sshSettings); err != nil {
 		return nil, err
+	}
+
+	switch {
 	case d.Host == "" || d.Username == "":
 		return nil, errors.New("proxy: the ssh driver needs host and username")
 	case d.Password == nil && d.Key == nil && d.KeyFile == "":
@@ -75,7 +77,9 @@ func (d *sshDriver) Call(c *function.Call, name string, _ []value.Value, _ *valu
 		}
 		return value.NewDict(), nil
 	}
-	result, err := d.run(c.Ctx, function.DeviceCommand{Command: process.Command{Shell: "/bin/sh", Script: grains.ShellScript, Timeout: d.Timeout}})
+
+	script := process.Command{Shell: "/bin/sh", Script: grains.ShellScript, Timeout: d.Timeout}
+	result, err := d.run(c.Ctx, function.DeviceCommand{Command: script})
 	if err == nil && result.ExitCode != 0 {
 		err = fmt.Errorf("the device ran no POSIX shell (status %d); if it has none, set shell: False", result.ExitCode)
 	}
@@ -90,12 +94,14 @@ func (d *sshDriver) KeepAlive(c *function.Call) error {
 func (d *sshDriver) Close() {
 	d.turn <- struct{}{}
 	defer func() { <-d.turn }()
-	if d.closed = true; d.client != nil {
+
+	d.closed = true
+	if d.client != nil {
 		d.client.Close()
 	}
 }
 
-// connection returns one that has just answered, so that no command is sent into a dead one and then has to be repeated.
+// connection returns one that has just answered, so that no command is sent into a dead one and must be repeated.
 func (d *sshDriver) connection(ctx context.Context) (_ *ssh.Client, err error) {
 	select {
 	case d.turn <- struct{}{}:
@@ -114,7 +120,9 @@ func (d *sshDriver) connection(ctx context.Context) (_ *ssh.Client, err error) {
 		}
 		client.Close()
 	}
-	if d.client, err = d.dial(ctx); err != nil {
+
+	d.client, err = d.dial(ctx)
+	if err != nil {
 		if network, ok := errors.AsType[*net.OpError](err); ok {
 			err = network.Err // without the local port, which differs each time
 		}
@@ -134,6 +142,8 @@ func (d *sshDriver) dial(ctx context.Context) (*ssh.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	// A failure after the host key has passed is one of the login.
 	var trusted atomic.Bool
 	check := settings.HostKeyCallback
 	settings.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
@@ -152,28 +162,43 @@ func (d *sshDriver) dial(ctx context.Context) (*ssh.Client, error) {
 	return ssh.NewClient(conn, channels, requests), nil
 }
 
-func (d *sshDriver) addLogins(settings *ssh.ClientConfig) (err error) {
+func (d *sshDriver) addLogins(settings *ssh.ClientConfig) error {
 	if d.Key != nil || d.KeyFile != "" {
-		var pem []byte
-		if d.Key != nil {
-			pem = []byte(value.Text(d.Key))
-		} else if pem, err = os.ReadFile(d.KeyFile); err != nil {
-			return fmt.Errorf("private_key_file: %w", err)
-		}
-		signer, err := ssh.ParsePrivateKey(pem)
-		if err != nil && d.Passphrase != nil {
-			signer, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(value.Text(d.Passphrase)))
-		}
+		signer, err := d.readKey()
 		if err != nil {
-			return fmt.Errorf("the private key cannot be used: %w", err)
+			return err
 		}
 		settings.Auth = append(settings.Auth, ssh.PublicKeys(signer))
 	}
+
 	if d.Password != nil {
 		password := strings.TrimSuffix(value.Text(d.Password), "\n")
-		settings.Auth = append(settings.Auth, ssh.Password(password), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
+		answer := func(_, _ string, questions []string, _ []bool) ([]string, error) {
 			return slices.Repeat([]string{password}, len(questions)), nil
-		}))
+		}
+		settings.Auth = append(settings.Auth, ssh.Password(password), ssh.KeyboardInteractive(answer))
 	}
 	return nil
+}
+
+func (d *sshDriver) readKey() (ssh.Signer, error) {
+	var pem []byte
+	if d.Key != nil {
+		pem = []byte(value.Text(d.Key))
+	} else {
+		stored, err := os.ReadFile(d.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("private_key_file: %w", err)
+		}
+		pem = stored
+	}
+
+	signer, err := ssh.ParsePrivateKey(pem)
+	if err != nil && d.Passphrase != nil {
+		signer, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(value.Text(d.Passphrase)))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the private key cannot be used: %w", err)
+	}
+	return signer, nil
 }

@@ -67,7 +67,8 @@ func (r *Reactor) Hear(ctx context.Context, entry jobs.Entry) {
 	}
 	for _, file := range files {
 		if !r.queue(file, e) {
-			r.report(file, e, fmt.Errorf("%s is so slow that %d events wait for it, and more are dropped", file, maxWaiting))
+			full := fmt.Errorf("%s is so slow that %d events wait for it, and more are dropped", file, maxWaiting)
+			r.report(file, e, full)
 		}
 	}
 }
@@ -79,16 +80,25 @@ func (r *Reactor) queue(file string, e event) bool {
 	if len(queue) >= maxWaiting {
 		return false
 	}
-	if r.waiting[file] = append(queue, e); !busy {
-		go func() {
-			for e, ok := r.next(file); ok; e, ok = r.next(file) {
-				if err := r.react(file, e); err != nil {
-					r.report(file, e, err)
-				}
-			}
-		}()
+
+	r.waiting[file] = append(queue, e)
+	if !busy {
+		go r.drain(file)
 	}
 	return true
+}
+
+// drain reacts to the events that wait for a file, until none is left.
+func (r *Reactor) drain(file string) {
+	for {
+		e, ok := r.next(file)
+		if !ok {
+			return
+		}
+		if err := r.react(file, e); err != nil {
+			r.report(file, e, err)
+		}
+	}
 }
 
 func (r *Reactor) next(file string) (event, bool) {
@@ -109,11 +119,13 @@ func (r *Reactor) react(file string, e event) error {
 		name := value.Str(file + ": reaction " + asked.ID)
 		switch {
 		case asked.Kind != reaction.Caller:
-			err = errors.Join(err, fmt.Errorf("%s is a %s reaction, and an agent has only caller reactions", name, asked.Kind))
+			refusal := fmt.Errorf("%s is a %s reaction, and an agent has only caller reactions", name, asked.Kind)
+			err = errors.Join(err, refusal)
 		case value.Contains(e.chain, name) || len(e.chain) >= maxChain:
 			err = errors.Join(err, fmt.Errorf("%s is stopped, as it is in a loop", name))
 		default:
-			asked.Request.Metadata, _ = value.EncodeCBOR(value.NewDict().Set(chainKey, value.NewList(append(slices.Clone(e.chain), name)...)))
+			chain := value.NewList(append(slices.Clone(e.chain), name)...)
+			asked.Request.Metadata, _ = value.EncodeCBOR(value.NewDict().Set(chainKey, chain))
 			asked.Request.Trigger = reaction.Trigger(file)
 			r.start(asked.Request)
 		}
@@ -122,9 +134,10 @@ func (r *Reactor) react(file string, e event) error {
 }
 
 func (r *Reactor) report(file string, e event, err error) {
-	r.env.Log.Error().Str("tag", e.Tag).Msgf("reactor: %v", err)
+	r.env.Log.Error().Err(err).Str("tag", e.Tag).Str("file", file).Msg("a reaction failed")
 	if function.Present(r.env.Events) {
-		data := value.NewDict().Set("file", value.Str(file)).Set("event", value.Str(e.Tag)).Set("message", value.Str(err.Error()))
+		data := value.NewDict().Set("file", value.Str(file)).Set("event", value.Str(e.Tag)).
+			Set("message", value.Str(err.Error()))
 		_ = r.env.Events.Send(context.Background(), r.failureTag(), data) // the log has it
 	}
 }

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// An attempt may make no progress for firstAttempt, which gets past a frozen controller. That grows for a crowded one.
+	// firstAttempt is how long an attempt may make no progress, which gets past a frozen controller.
+	// It doubles for a busy one.
 	firstAttempt = 8 * time.Second
 	// stallTimeout is how long a request may bring no data. It outlasts pillar.TimeLimit.
 	stallTimeout = 5 * time.Minute
@@ -34,7 +35,9 @@ type Mesh struct {
 	Outage time.Duration
 }
 
-func ask[Request, Reply any](ctx context.Context, m *Mesh, op bus.BulkOp[Request, Reply], request Request) (reply Reply, err error) {
+func ask[Request, Reply any](
+	ctx context.Context, m *Mesh, op bus.BulkOp[Request, Reply], request Request,
+) (reply Reply, err error) {
 	var partial bus.Partial
 	err = m.withRetries(ctx, partial.Size, func(link *bus.AgentLink, timeout time.Duration) (err error) {
 		reply, err = op.Resume(ctx, link, timeout, request, &partial)
@@ -60,7 +63,9 @@ func (m *Mesh) JobChunk(ctx context.Context, chunk bus.Chunk, size int) ([]byte,
 
 // withRetries repeats an attempt for as long as it may yet succeed. received says how
 // many bytes have come so far: whenever that grows, the waiting starts afresh.
-func (m *Mesh) withRetries(ctx context.Context, received func() int, attempt func(*bus.AgentLink, time.Duration) error) error {
+func (m *Mesh) withRetries(
+	ctx context.Context, received func() int, attempt func(*bus.AgentLink, time.Duration) error,
+) error {
 	timeout, giveUp := firstAttempt, time.Now().Add(stallTimeout)
 	var outageEnds time.Time
 	for {
@@ -81,7 +86,8 @@ func (m *Mesh) withRetries(ctx context.Context, received func() int, attempt fun
 		}
 
 		code := bus.CodeOf(err)
-		if code != bus.Unavailable && code != bus.Unknown || now.After(outageEnds) || now.After(giveUp) {
+		temporary := code == bus.Unavailable || code == bus.Unknown
+		if !temporary || now.After(outageEnds) || now.After(giveUp) {
 			return err
 		}
 		if !retry.Pause(ctx, retryPause) {

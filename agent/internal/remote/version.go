@@ -98,7 +98,8 @@ func versioned(
 			return reply.Data, err
 		}
 		if version != "" {
-			return nil, fmt.Errorf("the job is on version %s of the trees, and a controller has answered from %s", version, reply.Version)
+			const format = "the job is on version %s of the trees, and a controller has answered from %s"
+			return nil, fmt.Errorf(format, version, reply.Version)
 		}
 	}
 }

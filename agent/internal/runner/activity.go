@@ -14,14 +14,18 @@ type activity struct {
 func (a *activity) Go(work func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.count++; a.count == 1 {
+
+	a.count++
+	if a.count == 1 {
 		a.idle = make(chan struct{})
 	}
 	go func() {
 		work()
+
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		if a.count--; a.count == 0 {
+		a.count--
+		if a.count == 0 {
 			close(a.idle)
 		}
 	}()

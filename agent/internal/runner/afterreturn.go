@@ -11,25 +11,23 @@ import (
 	"github.com/brinemesh/brine/internal/worker"
 )
 
-const (
-	// sendTimeout is how long the machine stays up for a controller to store the outbox.
-	sendTimeout = 5 * time.Second
-)
+// sendTimeout is how long the machine stays up for a controller to store the outbox.
+const sendTimeout = 5 * time.Second
 
-func (r *Run) setAfterReturn(act function.DeferredAction) {
+func (r *Run) setAfterReturn(action function.DeferredAction) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.afterReturn = &act
+	r.afterReturn = &action
 }
 
-func (r *Run) setShutdown(act function.DeferredAction) {
+func (r *Run) setShutdown(action function.DeferredAction) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
-	if act.Do == nil {
-		r.scheduled = &act
+	if action.Do == nil {
+		r.scheduled = &action
 	} else {
-		r.shutdown = &act
+		r.shutdown = &action
 	}
 }
 
@@ -37,7 +35,7 @@ func (r *Run) setShutdown(act function.DeferredAction) {
 // A stop that the job itself has asked for is none, since nobody expects the agent back.
 func (r *Runner) restartAfter(run *Run) *jobs.Restart {
 	run.mu.Lock()
-	act, shutdown, scheduled := run.afterReturn, run.shutdown, run.scheduled
+	action, shutdown, scheduled := run.afterReturn, run.shutdown, run.scheduled
 	run.mu.Unlock()
 
 	if shutdown != nil && run.killed() == nil {
@@ -48,13 +46,14 @@ func (r *Runner) restartAfter(run *Run) *jobs.Restart {
 	}
 
 	var restart *jobs.Restart
-	switch _, draining := r.State(); {
-	case act != nil && !act.Restarts:
+	_, draining := r.State()
+	switch {
+	case action != nil && !action.Restarts:
 	case draining:
 		// The signal does not say whether the service restarts, or the machine.
 		restart = &jobs.Restart{What: "the agent was told to stop while the job ran", Machine: true}
-	case act != nil && shutdown == nil:
-		restart = &jobs.Restart{What: act.What}
+	case action != nil && shutdown == nil:
+		restart = &jobs.Restart{What: action.What}
 	case r.Retiring != nil && r.Retiring():
 		restart = &jobs.Restart{What: "restart the agent after an upgrade"}
 	}
@@ -84,50 +83,52 @@ func (r *Run) commands() (ran, mayRestart bool) {
 // ShutDown takes the machine down, if the job has asked for that and was not killed.
 func (r *Run) ShutDown() error {
 	r.mu.Lock()
-	act := r.shutdown
+	action := r.shutdown
 	r.mu.Unlock()
 
-	if act == nil || r.killed() != nil {
+	if action == nil || r.killed() != nil {
 		return nil
 	}
-	return r.perform(act)
+	return r.perform(action)
 }
 
-func (r *Run) perform(act *function.DeferredAction) error {
-	r.env.Log.Info().Msgf("job %s has returned: %s", r.job.ID, act.What)
-	ctx, cancel := context.WithTimeout(context.Background(), worker.ActTimeout)
+func (r *Run) perform(action *function.DeferredAction) error {
+	r.env.Log.Info().Str("jid", string(r.job.ID)).Str("action", action.What).Msg("job returned; running its deferred action")
+	ctx, cancel := context.WithTimeout(context.Background(), worker.ActionTimeout)
 	defer cancel()
 
-	if err := act.Do(ctx); err != nil {
-		return fmt.Errorf("cannot %s: %w", act.What, err)
+	if err := action.Do(ctx); err != nil {
+		return fmt.Errorf("cannot %s: %w", action.What, err)
 	}
 	return nil
 }
 
 func (r *Runner) runAfterReturn(run *Run) {
 	run.mu.Lock()
-	act, goingDown := run.afterReturn, run.shutdown != nil
+	action, goingDown := run.afterReturn, run.shutdown != nil
 	run.mu.Unlock()
 
 	var err error
-	switch _, draining := r.State(); {
+	_, draining := r.State()
+	switch {
 	case goingDown:
 		ctx, cancel := context.WithTimeout(context.Background(), sendTimeout)
 		defer cancel()
 		r.Outbox.Flush(ctx) // what is left is sent after the next start
 		err = run.ShutDown()
-	case act == nil:
+	case action == nil:
 	case draining:
 		// A restart now would undo the stop that someone has asked for.
-		r.Env.Log.Warn().Msgf("job %s: skipping %s, as the agent is already stopping", run.job.ID, act.What)
+		r.Env.Log.Warn().Str("jid", string(run.job.ID)).Str("action", action.What).
+			Msg("skipping the job's deferred action, as the agent is already stopping")
 	default:
-		err = run.perform(act)
+		err = run.perform(action)
 	}
 	if err == nil {
 		return
 	}
 
-	r.Env.Log.Error().Err(err).Msgf("job %s has returned, but failed afterwards", run.job.ID)
+	r.Env.Log.Error().Err(err).Str("jid", string(run.job.ID)).Msg("job returned, but failed afterwards")
 
 	// A batch need not wait out its time. A tool that is killed along with the agent has not failed.
 	if _, draining := r.State(); !draining && !run.job.ID.IsRun() {

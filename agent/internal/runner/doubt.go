@@ -13,7 +13,9 @@ func (r *Runner) failUnknown(mark journal.Mark) {
 			r.markFinished(mark)
 			return
 		}
-		r.Env.Log.Warn().Str("jid", string(mark.JID)).Msg("the journal cannot tell whether this job has run, so it returns as failed")
+
+		r.Env.Log.Warn().Str("jid", string(mark.JID)).
+			Msg("the journal cannot tell whether this job has run, so it returns as failed")
 		r.finish(mark, failure(mark.JID, "The agent's journal is damaged or does not reach back to this job, "+
 			"so the job may have started here before. It was not started now."))
 	})

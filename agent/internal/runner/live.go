@@ -38,8 +38,10 @@ func (l *liveOutput) Write(text []byte) (int, error) {
 		time.AfterFunc(liveDelay, l.flush)
 	}
 	l.gathered = append(l.gathered, text...)
-	if l.total += len(text); l.total >= maxLive {
-		l.gathered = fmt.Appendf(l.gathered, "\n[live output stops at %d MiB; the return has all of it]\n", maxLive>>20)
+	l.total += len(text)
+	if l.total >= maxLive {
+		const notice = "\n[live output stops at %d MiB; the return has all of it]\n"
+		l.gathered = fmt.Appendf(l.gathered, notice, maxLive>>20)
 	}
 	return len(text), nil
 }

@@ -25,7 +25,10 @@ func (r *Runner) HandleOrder(order bus.Order, fetch func(bus.Chunk) ([]byte, err
 	if order.Action == bus.Cancel {
 		outcome, reason = jobs.Cancelled, "it was cancelled before it started"
 	}
-	switch t := r.findLocked(id); {
+
+	t := r.findLocked(id)
+	switch {
+	// The job is in the table.
 	case t != nil && order.Action == bus.Cancel && t.phase == running:
 		t.run.Kill(errors.New("it was cancelled"))
 	case t != nil && order.Action == bus.Cancel && t.phase < running:
@@ -34,12 +37,16 @@ func (r *Runner) HandleOrder(order bus.Order, fetch func(bus.Chunk) ([]byte, err
 	case t != nil && order.Action == bus.Recall && t.phase < running:
 		r.removeLocked(t)
 		r.decline(mark, jobs.Cancelled, "its user was removed, or lost the grant, before it started")
+
+	// The order is a repeat, so the controller has missed the answer.
 	case t != nil || seen && mark.State != journal.Declined:
 		r.Report(true)
 	case seen:
 		r.decline(mark, outcome, reason)
 	case r.Journal.MayHaveSeen(order):
 		r.failUnknown(mark)
+
+	// The job is new.
 	case order.Action == bus.Withdraw || order.Action == bus.Cancel:
 		if !r.Journal.MayHaveForgotten(order.Expires) {
 			r.decline(mark, outcome, reason)
@@ -59,7 +66,7 @@ const reasonDraining = "the agent was shutting down"
 // decline promises never to run a job, and tells the controller.
 func (r *Runner) decline(mark journal.Mark, outcome jobs.Outcome, reason string) {
 	if mark.JID.IsRun() {
-		r.Env.Log.Warn().Msgf("the agent's own run of %s did not start: %s", mark.Function, reason)
+		r.Env.Log.Warn().Str("function", mark.Function).Str("reason", reason).Msg("the agent's own run did not start")
 		r.Journal.Remember(journal.Mark{JID: mark.JID, State: journal.Declined, Volatile: true})
 		return
 	}

@@ -52,40 +52,56 @@ type Run struct {
 	scheduled *function.DeferredAction
 }
 
-// NewRun prepares a job. box takes its live output and progress, and may be nil. A run that has executed must be closed.
+// NewRun prepares a job. box takes its live output and progress, and may be nil.
+// A run that has executed must be closed.
 func NewRun(env *function.Env, workers executor.Workers, job *jobs.Job, box *outbox.Outbox) *Run {
 	run := &Run{env: env, job: job, tracker: process.NewTracker()}
-	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(remote.OneVersion(reaction.Within(context.Background(), job), job), run.tracker))
-	description, _ := value.DecodeCBORDict(job.Describe())
-	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
-	run.view = &function.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
-	run.chain = &executor.Chain{Env: env, Job: run.view, Request: &job.Request, Workers: workers}
 	if workers.Program != nil {
 		run.tracker.Observe = run.guard
 	}
 
-	if box != nil && !job.ID.IsRun() {
-		run.view.Yield = func(step int, data *value.Dict) {
-			if encoded, err := value.EncodeCBOR(data); err == nil && len(encoded) <= jobs.MaxEvent {
-				run.live.flush()
-				box.PutInMemory(jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Tag: strconv.Itoa(step), Data: encoded})
-			}
-		}
-	}
-	if job.Follow || value.Truth(env.Opts.At("state_events")) {
-		run.view.Progress = run.view.Yield
-	}
-	if box != nil && job.Follow {
-		run.live = &liveOutput{box: box, id: job.ID}
-		run.view.Live = run.live
+	ctx := remote.OneVersion(reaction.Within(context.Background(), job), job)
+	run.ctx, run.cancel = context.WithCancelCause(process.WithTracker(ctx, run.tracker))
+
+	description, _ := value.DecodeCBORDict(job.Describe())
+	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
+	run.view = &function.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
+	run.chain = &executor.Chain{Env: env, Job: run.view, Request: &job.Request, Workers: workers}
+
+	if box != nil {
+		run.sendProgressTo(box)
 	}
 	return run
+}
+
+func (r *Run) sendProgressTo(box *outbox.Outbox) {
+	// Nobody waits for the progress of a job that the agent has started itself.
+	if !r.job.ID.IsRun() {
+		r.view.Yield = func(step int, data *value.Dict) {
+			encoded, err := value.EncodeCBOR(data)
+			if err != nil || len(encoded) > jobs.MaxEvent {
+				return
+			}
+
+			r.live.flush() // a step's output comes before its end
+			box.PutInMemory(jobs.Entry{Kind: jobs.KindProgress, JID: r.job.ID, Tag: strconv.Itoa(step), Data: encoded})
+		}
+	}
+
+	if r.job.Follow || value.Truth(r.env.Opts.At("state_events")) {
+		r.view.Progress = r.view.Yield
+	}
+	if r.job.Follow {
+		r.live = &liveOutput{box: box, id: r.job.ID}
+		r.view.Live = r.live
+	}
 }
 
 // guard ties a command that the agent itself runs to the agent's life.
 func (r *Run) guard(command process.Handle, running bool) {
 	if err := r.chain.Workers.Program.Guard(command, running); err != nil {
-		r.env.Log.Warn().Err(err).Str("jid", string(r.job.ID)).Msg("the job's command would go on if the agent were killed")
+		r.env.Log.Warn().Err(err).Str("jid", string(r.job.ID)).
+			Msg("the job's command would go on if the agent were killed")
 	}
 }
 
@@ -95,7 +111,7 @@ func (r *Run) Close() { r.chain.Close() }
 // View returns the job as functions see it.
 func (r *Run) View() *function.Job { return r.view }
 
-// allFunctions takes one that does not exist as passing, since it does nothing.
+// allFunctions reports whether each of the job's functions passes a test. One that does not exist does nothing, and passes.
 func (r *Run) allFunctions(test func(*function.Function) bool) bool {
 	return !slices.ContainsFunc(r.job.Calls, func(call jobs.Call) bool {
 		fun, err := r.env.Functions.Peek(call.Function)
@@ -121,6 +137,8 @@ func (r *Run) signal(signal syscall.Signal) {
 		r.mu.Lock()
 		r.signalled = cause
 		r.mu.Unlock()
+
+		// The kill is set off only once the signal has been passed on.
 		grace := worker.SignalGrace
 		if signal == syscall.SIGKILL {
 			grace = 0
@@ -152,8 +170,10 @@ func (r *Run) Execute(ordered bool) (jobs.Entry, function.Result) {
 		return failure(r.job.ID, worker.UnsendableText(err)), result
 	}
 
-	entry := jobs.Entry{Kind: jobs.KindReturn, JID: r.job.ID, Data: data, Retcode: result.Retcode, Retcodes: retcodes, Outputter: result.Outputter}
-	entry.Trees = remote.VersionRead(r.ctx)
+	entry := jobs.Entry{
+		Kind: jobs.KindReturn, JID: r.job.ID, Data: data, Trees: remote.VersionRead(r.ctx),
+		Retcode: result.Retcode, Retcodes: retcodes, Outputter: result.Outputter,
+	}
 	return entry, result
 }
 
@@ -207,6 +227,8 @@ func (r *Run) callUntilKilled(call jobs.Call) function.Result {
 		return result
 	case <-r.ctx.Done():
 	}
+
+	// A worker is killed sooner than this. Only a function that runs in this process can outlast it.
 	select {
 	case result := <-done:
 		return result
@@ -218,9 +240,10 @@ func (r *Run) callUntilKilled(call jobs.Call) function.Result {
 // killedResult keeps what the function had to show, and makes sure that it reads as a failure.
 func killedResult(result function.Result, cause error) function.Result {
 	notice := "The job was killed: " + cause.Error() + "."
-	if text, ok := result.Value.(value.Str); result.Err != nil || !value.Truth(result.Value) {
+	text, isText := result.Value.(value.Str)
+	if result.Err != nil || !value.Truth(result.Value) {
 		result.Value, result.Outputter = value.Str(notice), ""
-	} else if ok {
+	} else if isText {
 		result.Value = text + value.Str("\n"+notice)
 	}
 	result.Retcode = cmp.Or(result.Retcode, function.RetcodeFailed)
@@ -229,7 +252,7 @@ func killedResult(result function.Result, cause error) function.Result {
 
 func (r *Run) reportCrash(fun string, crash *function.PanicError) {
 	// The message may quote an argument, so the log gets only the stack.
-	r.env.Log.Error().Msgf("job %s: %s crashed", r.job.ID, fun)
+	r.env.Log.Error().Str("jid", string(r.job.ID)).Str("function", fun).Msg("function crashed")
 	r.env.Log.Debug().Msg(crash.Stack)
 	if !function.Present(r.env.Events) {
 		return

@@ -4,6 +4,9 @@
 // return is in the outbox before the journal calls it finished. A crash at any
 // point therefore leaves either a job that was never seen, or one that Recover
 // can report. A job that waits for a slot is not in the journal yet.
+//
+// Each running job has a goroutine. Jobs that wait start in the order of their ids. Taking an order never waits for a
+// job or for the disk, and no reader can hold up a job, since all that it sends goes to the outbox.
 package runner
 
 import (
@@ -117,6 +120,7 @@ func (r *Runner) Start(request jobs.Request, options StartOptions) {
 }
 
 func (r *Runner) admitLocked(t *task, order bus.Order, fetch func(bus.Chunk) ([]byte, error)) {
+	// Orders may overtake each other.
 	at := len(r.table)
 	for at > 0 && r.table[at-1].mark.JID > t.mark.JID {
 		at--
@@ -132,7 +136,7 @@ func (r *Runner) admitLocked(t *task, order bus.Order, fetch func(bus.Chunk) ([]
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if err != nil {
-			r.Env.Log.Warn().Err(err).Msgf("job %s could not be fetched, and waits to be sent again", order.JID)
+			r.Env.Log.Warn().Err(err).Str("jid", order.JID).Msg("job could not be fetched, and waits to be sent again")
 			r.removeLocked(t)
 		} else if slices.Contains(r.table, t) {
 			r.queueLocked(t, request)
@@ -152,7 +156,8 @@ func (r *Runner) queueLocked(t *task, request []byte) {
 		live = nil
 	}
 	t.run, t.phase = NewRun(r.Env, r.Workers, &job, live), waiting
-	if t.run.permit = t.options.Permit; t.run.permit == nil {
+	t.run.permit = t.options.Permit
+	if t.run.permit == nil {
 		t.run.permit = r.Permit
 	}
 	t.run.view.AfterReturn = t.run.setAfterReturn
@@ -234,7 +239,7 @@ func (r *Runner) Drain(ctx context.Context) {
 		}
 	}
 	if len(r.table) > 0 {
-		r.Env.Log.Warn().Msgf("stopping: waiting for %d running jobs", len(r.table))
+		r.Env.Log.Warn().Int("jobs", len(r.table)).Msg("stopping: waiting for running jobs")
 	}
 	r.mu.Unlock()
 	r.Report(true)

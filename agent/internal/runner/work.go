@@ -8,51 +8,68 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
+// work takes a job from its record in the journal to its return in the outbox.
 func (r *Runner) work(t *task) {
 	mark := t.mark
 	mark.State = journal.Started
-	var err error
-	if !mark.Volatile {
-		err = r.Outbox.CheckRoom()
-	}
-	if err == nil {
-		err = r.Journal.Record(mark)
-	}
-	if err != nil {
-		r.Env.Log.Error().Err(err).Msgf("job %s cannot start", mark.JID)
+	if err := r.recordStart(mark); err != nil {
+		r.Env.Log.Error().Err(err).Str("jid", string(mark.JID)).Msg("job cannot start")
 		r.decline(mark, jobs.Undelivered, "the agent could not record it: "+err.Error())
 		return
 	}
-	r.Env.Log.Info().Msgf("job %s: running %s", mark.JID, mark.Function)
-	defer t.run.Close()
-	defer r.runAfterReturn(t.run)
+	r.Env.Log.Info().Str("jid", string(mark.JID)).Str("function", mark.Function).Msg("job started")
 
+	run := t.run
+	defer run.Close()
+	entry := r.execute(run)
+
+	// Whoever reads the return must not find the job still running.
+	r.mu.Lock()
+	t.run, t.phase = nil, returning
+	r.mu.Unlock()
+
+	r.finish(mark, entry)
+	r.runAfterReturn(run)
+}
+
+// recordStart fails if the job, or later its return, could not be kept.
+func (r *Runner) recordStart(mark journal.Mark) error {
+	if !mark.Volatile {
+		if err := r.Outbox.CheckRoom(); err != nil {
+			return err
+		}
+	}
+	return r.Journal.Record(mark)
+}
+
+// execute runs a job, and returns what the controllers get of it.
+func (r *Runner) execute(run *Run) jobs.Entry {
 	began := time.Now()
-	entry, _ := t.run.Execute(r.Ordered)
-	if entry.Retcode == 0 && r.Undeliverable != nil && r.Undeliverable(t.run.job) {
+	entry, _ := run.Execute(r.Ordered)
+	if entry.Retcode == 0 && r.Undeliverable != nil && r.Undeliverable(run.job) {
 		entry.Retcode = function.RetcodeSoftFailure
 	}
-	entry.Restart = r.restartAfter(t.run)
-	entry.RanCommand, entry.MayRestart = t.run.commands()
+	entry.Restart = r.restartAfter(run)
+	entry.RanCommand, entry.MayRestart = run.commands()
+
 	if r.Ran != nil {
 		r.Ran(entry.Retcode, time.Since(began))
 	}
 	if r.Ended != nil {
-		r.Ended(t.run.job, entry.Result())
+		r.Ended(run.job, entry.Result())
 	}
+
 	if r.Withhold {
-		entry.Data, entry.Retcodes, entry.Outputter = jobs.Text("The job ran. The agent withholds its return, since pub_ret is off."), nil, ""
+		entry.Data = jobs.Text("The job ran. The agent withholds its return, since pub_ret is off.")
+		entry.Retcodes, entry.Outputter = nil, ""
 	}
-	if mark.JID.IsRun() {
-		entry.Run = jobs.Abridged(t.run.job.Request)
+	if run.job.ID.IsRun() {
+		entry.Run = jobs.Abridged(run.job.Request)
 	}
-	r.mu.Lock()
-	t.run = nil // whoever reads the return must not find the job still running
-	t.phase = returning
-	r.mu.Unlock()
-	r.finish(mark, entry)
+	return entry
 }
 
+// finish queues a return, and then marks its job as finished.
 func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
 	if mark.JID.IsRun() && entry.Run == nil {
 		entry.Run = &jobs.Request{
@@ -60,12 +77,13 @@ func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
 		}
 	}
 	if mark.Unreported {
-		r.Env.Log.Debug().Msgf("job %s ended with retcode %d, and is not reported", mark.JID, entry.Retcode)
+		r.Env.Log.Debug().Str("jid", string(mark.JID)).Int("retcode", entry.Retcode).Msg("job ended, and is not reported")
 	} else if mark.Volatile {
 		r.Outbox.PutInMemory(entry)
 	} else if err := r.Outbox.PutOnDisk(entry); err != nil {
 		// The journal keeps it as started, so that a crash now is still reported.
-		r.Env.Log.Error().Err(err).Msgf("the return of job %s cannot be written to disk, and is sent from memory", mark.JID)
+		r.Env.Log.Error().Err(err).Str("jid", string(mark.JID)).
+			Msg("the return cannot be written to disk, and is sent from memory")
 		mark.State = journal.Finished
 		r.Journal.Remember(mark)
 		return
@@ -76,7 +94,7 @@ func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
 func (r *Runner) markFinished(mark journal.Mark) {
 	mark.State = journal.Finished
 	if err := r.Journal.Record(mark); err != nil {
-		r.Env.Log.Error().Err(err).Msgf("job %s cannot be marked as finished", mark.JID)
+		r.Env.Log.Error().Err(err).Str("jid", string(mark.JID)).Msg("job cannot be marked as finished")
 	}
 }
 
@@ -88,7 +106,10 @@ func (r *Runner) Recover(copied bool) {
 			r.markFinished(mark)
 			continue
 		}
-		r.Env.Log.Warn().Msgf("job %s (%s) was running when the agent died, and returns as failed", mark.JID, mark.Function)
-		r.finish(mark, failure(mark.JID, "The agent stopped while this job was running. It was not run again, and may have done part of its work."))
+
+		r.Env.Log.Warn().Str("jid", string(mark.JID)).Str("function", mark.Function).
+			Msg("job was running when the agent died, and returns as failed")
+		r.finish(mark, failure(mark.JID,
+			"The agent stopped while this job was running. It was not run again, and may have done part of its work."))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -59,7 +60,12 @@ func filesOf(settings *config.Agent) files {
 	if !filepath.IsAbs(folder) {
 		folder = filepath.Join(settings.Dir, folder)
 	}
-	return files{settings.DataDir, filepath.Join(folder, "_schedule.conf"), filepath.Join(settings.Dir, "pki", "minion", "minion.pem")}
+
+	return files{
+		dataDir: settings.DataDir,
+		conf:    filepath.Join(folder, "_schedule.conf"),
+		saltKey: filepath.Join(settings.Dir, "pki", "minion", "minion.pem"),
+	}
 }
 
 func (f files) path(name string) string { return filepath.Join(f.dataDir, "schedule", name) }
@@ -125,8 +131,12 @@ func (f files) readLocked() (changes, error) {
 	saved, savedErr := yaml.LoadMapFile(f.savedPath())
 	notes, notesErr := yaml.LoadMapFile(f.path(notesFile))
 	run, _ := value.Sequence(notes.At("run"))
-	return changes{mapAt(saved, "schedule"), mapAt(notes, "unsaved"), mapAt(notes, "exceptions"), run, value.Truth(notes.At("reload"))},
-		errors.Join(savedErr, notesErr)
+
+	found := changes{
+		saved: mapAt(saved, "schedule"), unsaved: mapAt(notes, "unsaved"), exceptions: mapAt(notes, "exceptions"),
+		run: run, reload: value.Truth(notes.At("reload")),
+	}
+	return found, errors.Join(savedErr, notesErr)
 }
 
 // read creates no folder. It locks if it can, because Windows cannot replace a file that is being read.
@@ -168,7 +178,9 @@ func (f files) edit(ctx context.Context, edit func(*changes) error) error {
 
 func (f files) saveLocked(saved *value.Dict) error {
 	path := f.savedPath()
-	if old, err := os.ReadFile(path); err == nil && !bytes.HasPrefix(old, []byte(header)) || exists(f.saltKey) {
+	old, err := os.ReadFile(path)
+	writtenBySalt := err == nil && !bytes.HasPrefix(old, []byte(header))
+	if writtenBySalt || exists(f.saltKey) {
 		path = f.path(forkFile)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -177,7 +189,7 @@ func (f files) saveLocked(saved *value.Dict) error {
 	return writeMap(path, value.NewDict().Set("schedule", saved))
 }
 
-// A fileVersions tells cheaply whether the changes may differ. A missing file is nil.
+// fileVersions tells cheaply whether the changes may differ. A missing file is nil.
 type fileVersions [3]fs.FileInfo
 
 func (f files) fileVersions() (s fileVersions) {
@@ -188,13 +200,12 @@ func (f files) fileVersions() (s fileVersions) {
 }
 
 func (s fileVersions) equal(other fileVersions) bool {
-	for i, a := range s {
-		b := other[i]
-		if (a == nil) != (b == nil) || a != nil && (!a.ModTime().Equal(b.ModTime()) || a.Size() != b.Size() || !os.SameFile(a, b)) {
-			return false
+	return slices.EqualFunc(s[:], other[:], func(a, b fs.FileInfo) bool {
+		if a == nil || b == nil {
+			return a == nil && b == nil
 		}
-	}
-	return true
+		return a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size() && os.SameFile(a, b)
+	})
 }
 
 type storedMarks struct {

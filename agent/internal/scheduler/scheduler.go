@@ -119,12 +119,18 @@ func (s *Scheduler) Run(ctx context.Context) {
 		defer lock.Close()
 	}
 	for ctx.Err() == nil {
+		// With no jobs and no pillar to wait for, only Wake ends the wait.
 		var timer <-chan time.Time
-		if wait := pillarTimeout - time.Since(s.upSince); wait > 0 && s.options.HeldPillar() == nil {
-			timer = time.After(wait)
-		} else if next := s.step(ctx, time.Now()); len(s.jobs) > 0 {
-			timer = time.After(time.Until(next))
+		pillarWait := pillarTimeout - time.Since(s.upSince)
+		if pillarWait > 0 && s.options.HeldPillar() == nil {
+			timer = time.After(pillarWait)
+		} else {
+			next := s.step(ctx, time.Now())
+			if len(s.jobs) > 0 {
+				timer = time.After(time.Until(next))
+			}
 		}
+
 		select {
 		case <-timer:
 		case <-s.wake:
@@ -149,14 +155,17 @@ func (s *Scheduler) step(ctx context.Context, now time.Time) time.Time {
 	for _, job := range s.jobs {
 		old := s.marks[job.Name]
 		circumstances := schedule.Circumstances{
-			Now: now, UpSince: s.upSince, BesideSalt: s.options.BesideSalt(), Running: func() int { return s.running(job) },
+			Now: now, UpSince: s.upSince, BesideSalt: s.options.BesideSalt(),
+			Running: func() int { return s.running(job) },
 		}
 		mark, verdict := job.Step(old, circumstances)
 		if verdict.Function == "" && value.Contains(asked, value.Str(job.Name)) {
 			mark, verdict = job.Demand(mark, circumstances)
 		}
 		s.marks[job.Name], s.unwritten = mark, s.unwritten || !old.Same(mark)
-		if launch.LogSkip(log, job, verdict); verdict.Function != "" {
+
+		launch.LogSkip(log, job, verdict)
+		if verdict.Function != "" {
 			due = append(due, run{job, verdict.Function})
 		}
 		if at := mark.Due(); at.After(now) {
@@ -166,7 +175,8 @@ func (s *Scheduler) step(ctx context.Context, now time.Time) time.Time {
 	if s.unwritten {
 		// The jobs start even so: one of them may be what frees the disk.
 		err := s.store.files.writeMarks(s.marks)
-		if s.unwritten = err != nil; s.unwritten && s.diskFailures.Fresh("marks") {
+		s.unwritten = err != nil
+		if s.unwritten && s.diskFailures.Fresh("marks") {
 			log.Error().Err(err).Msg("the times of scheduled jobs cannot be kept, so a restart may repeat a run")
 		}
 	}
@@ -189,7 +199,7 @@ func (s *Scheduler) start(r run, now time.Time) {
 	settings := s.store.settings
 	request, err := launch.Request(r.job, r.function, now)
 	if err != nil {
-		s.store.env.Log.Error().Err(err).Msgf("scheduled job %s cannot start", r.job.Name)
+		s.store.env.Log.Error().Err(err).Str("schedule", r.job.Name).Msg("scheduled job cannot start")
 		return
 	}
 	request.Target = targeting.Target{Expr: settings.ID}
@@ -202,7 +212,8 @@ func (s *Scheduler) start(r run, now time.Time) {
 func (s *Scheduler) load(ctx context.Context) (asked []value.Value, err error) {
 	store := s.store
 	files, pillar, grains := store.files.fileVersions(), s.Pillar(), store.env.Grains.All()
-	if !s.edited.Swap(false) && files.equal(s.seenFiles) && pillar == s.seenPillar && grains == s.seenGrains {
+	edited := s.edited.Swap(false)
+	if !edited && files.equal(s.seenFiles) && pillar == s.seenPillar && grains == s.seenGrains {
 		return nil, nil
 	}
 	s.keep(pillar)
@@ -222,6 +233,8 @@ func (s *Scheduler) load(ctx context.Context) (asked []value.Value, err error) {
 	var faults []error
 	s.jobs, faults = book.Jobs()
 	s.report(faults, pillar)
+
+	// A job that is deleted and added again is timed afresh.
 	entries, before := book.All(), len(s.marks)
 	maps.DeleteFunc(s.marks, func(name string, _ schedule.Mark) bool { return !entries.Has(name) })
 	s.unwritten = s.unwritten || len(s.marks) < before

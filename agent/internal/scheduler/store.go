@@ -50,7 +50,8 @@ func (s *Store) bookOf(c changes, pillar *value.Dict) (*schedule.Book, error) {
 		}
 	}
 	return &schedule.Book{
-		Pillar: mapAt(pillar, "schedule"), Settings: s.configured.Load(), Saved: c.saved, Unsaved: c.unsaved, Exceptions: c.exceptions,
+		Pillar: mapAt(pillar, "schedule"), Settings: s.configured.Load(),
+		Saved: c.saved, Unsaved: c.unsaved, Exceptions: c.exceptions,
 		Whens: mapAt(s.env.Grains.All(), "whens").Update(mapAt(pillar, "whens")),
 	}, nil
 }
@@ -70,7 +71,7 @@ func (s *Store) pillar(ctx context.Context) (*value.Dict, error) {
 func (s *Store) Book(ctx context.Context) (*schedule.Book, error) {
 	pillar, pillarErr := s.pillar(ctx)
 	c, err := s.files.read(ctx)
-	if err = errors.Join(pillarErr, err); err != nil {
+	if err := errors.Join(pillarErr, err); err != nil {
 		return nil, err
 	}
 	return s.bookOf(c, pillar)
@@ -107,7 +108,10 @@ func (s *Store) Mark(ctx context.Context, job *schedule.Job) (schedule.Mark, err
 	for {
 		marks, err := s.files.readMarks()
 		planned := job.Plan(marks[job.Name], time.Now())
-		if err == nil && planned.Same(marks[job.Name]) || !s.files.daemonRuns() || !retry.Pause(ctx, 5*lockPoll) {
+
+		// A daemon that has yet to see the job will time it itself.
+		upToDate := err == nil && planned.Same(marks[job.Name])
+		if upToDate || !s.files.daemonRuns() || !retry.Pause(ctx, 5*lockPoll) {
 			return planned, err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Child is a command that serves this process through pipes, for one job after another.
+// Child is a command that serves this process through pipes.
 type Child struct {
 	Stdin, Stdout, Stderr *os.File
 
@@ -31,7 +31,9 @@ func Open(command Command) (*Child, error) {
 	c.Stdout, theirs[1], errs[1] = os.Pipe()
 	c.Stderr, theirs[2], errs[2] = os.Pipe()
 	defer closeAll(theirs[:]...)
-	if err = errors.Join(errs[:]...); err == nil {
+
+	err = errors.Join(errs[:]...)
+	if err == nil {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
 		c.tree, err = startTree(cmd, marker)
 	}

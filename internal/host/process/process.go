@@ -33,7 +33,8 @@ const markerName = "BRINE_COMMAND_ID"
 // The reasons for which Run kills a command, besides the end of its context.
 var (
 	ErrTimeout       = errors.New("the command timed out")
-	ErrTooMuchOutput = fmt.Errorf("the command printed more than %d MiB, the limit of one return, and was killed", MaxOutput>>20)
+	ErrTooMuchOutput = fmt.Errorf(
+		"the command printed more than %d MiB, the limit of one return, and was killed", MaxOutput>>20)
 )
 
 // ErrNoAccount is LookupAccount's error for a user or a group that does not exist.

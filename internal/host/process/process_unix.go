@@ -60,7 +60,9 @@ func handOver(pipe *os.File) {
 	if !found {
 		return
 	}
-	cat := &exec.Cmd{Path: path, Args: []string{"cat"}, Dir: "/", Stdin: pipe, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+
+	cat := &exec.Cmd{Path: path, Args: []string{"cat"}, Dir: "/", Stdin: pipe}
+	cat.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if cat.Start() == nil {
 		pipe.Close()
 		go func() { _ = cat.Wait() }()

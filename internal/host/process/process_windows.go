@@ -70,7 +70,7 @@ func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
 	}
 	var enrolErr error
 	err = cmd.Process.WithHandle(func(process uintptr) { enrolErr = t.enrol(windows.Handle(process)) })
-	if err = errors.Join(err, enrolErr); err != nil {
+	if err := errors.Join(err, enrolErr); err != nil {
 		t.release()
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Process.Release())
 	}
@@ -120,7 +120,8 @@ func (t *tree) size() int {
 	defer pinned.Unpin()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_ = windows.QueryInformationJobObject(t.job, windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(accounts)), uint32(unsafe.Sizeof(*accounts)), nil)
+	_ = windows.QueryInformationJobObject(t.job, windows.JobObjectBasicAccountingInformation,
+		uintptr(unsafe.Pointer(accounts)), uint32(unsafe.Sizeof(*accounts)), nil)
 	return int(accounts.activeProcesses)
 }
 

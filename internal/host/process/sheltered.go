@@ -22,7 +22,8 @@ func RunSheltered(ctx context.Context, command Command) (Result, error) {
 	}
 	var outputs [2]*os.File
 	for i := range outputs {
-		if outputs[i], err = os.CreateTemp("", "brine-output-"); err != nil {
+		outputs[i], err = os.CreateTemp("", "brine-output-")
+		if err != nil {
 			return Result{}, fmt.Errorf("make a file for the command's output: %w", err)
 		}
 		defer outputs[i].Close()

@@ -27,17 +27,7 @@ type streams struct {
 // connect gives cmd its pipes and starts serving them.
 func connect(cmd *exec.Cmd, command *Command, overflow func()) (*streams, error) {
 	s := &streams{overflow: overflow}
-	var err error
-	if cmd.Stdout, err = s.addOutput(command.Live); err == nil {
-		cmd.Stderr = cmd.Stdout
-		if !command.MergeStderr {
-			cmd.Stderr, err = s.addOutput(command.Live)
-		}
-	}
-	if err == nil && len(command.Stdin) > 0 {
-		cmd.Stdin, err = s.addInput(command.Stdin)
-	}
-	if err != nil {
+	if err := s.addPipes(cmd, command); err != nil {
 		s.closeChildEnds()
 		return nil, fmt.Errorf("make the command's pipes: %w", err)
 	}
@@ -45,6 +35,26 @@ func connect(cmd *exec.Cmd, command *Command, overflow func()) (*streams, error)
 		command.Account.lend(end)
 	}
 	return s, nil
+}
+
+func (s *streams) addPipes(cmd *exec.Cmd, command *Command) (err error) {
+	cmd.Stdout, err = s.addOutput(command.Live)
+	if err != nil {
+		return err
+	}
+
+	cmd.Stderr = cmd.Stdout
+	if !command.MergeStderr {
+		cmd.Stderr, err = s.addOutput(command.Live)
+		if err != nil {
+			return err
+		}
+	}
+
+	if len(command.Stdin) > 0 {
+		cmd.Stdin, err = s.addInput(command.Stdin)
+	}
+	return err
 }
 
 func (s *streams) addInput(data []byte) (*os.File, error) {

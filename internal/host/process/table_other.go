@@ -15,7 +15,9 @@ func (t *tree) processTable() []entry {
 	if runtime.GOOS == "darwin" {
 		withEnvironment = "-E"
 	}
-	listing, _ := exec.Command("/bin/ps", "-axww", withEnvironment, "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "command=").Output()
+	ps := exec.Command("/bin/ps", "-axww", withEnvironment, "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "command=")
+	listing, _ := ps.Output()
+
 	var table []entry
 	for line := range strings.Lines(string(listing)) {
 		var pid, parent, group int

@@ -3,7 +3,7 @@
 //
 // There is one list for the whole process, because a secret outlives the job that
 // fetched it: it is in the held pillar, in files that later jobs compare, and in
-// what any goroutine logs. Everything here is safe for concurrent use, but a Writer.
+// what any goroutine logs. Everything here except a Writer is safe for concurrent use.
 package secret
 
 import (
