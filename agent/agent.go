@@ -70,7 +70,9 @@ func (c Config) load() (*config.Agent, *trust.JoinToken, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	settings, err := config.LoadAgent(config.Source{Dir: c.Dir, Overrides: c.Settings, CallIDFunction: c.callIDFunction})
+
+	source := config.Source{Dir: c.Dir, Overrides: c.Settings, CallIDFunction: c.callIDFunction}
+	settings, err := config.LoadAgent(source)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -20,6 +20,7 @@ func (d *service) fireStart() {
 		}
 		extra.Set("grains", chosen)
 	}
+
 	text := value.Str(fmt.Sprintf("Minion %s started at %s", d.settings.ID, time.Now().Format(time.ANSIC)))
 	if d.settings.LegacyStartupEvents {
 		d.fireTransient("minion_start", text, extra)

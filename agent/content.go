@@ -72,12 +72,14 @@ func (in *instance) useRemoteContent(outage time.Duration) error {
 		files:  fileserver.NewClient(mesh, filepath.Join(in.settings.CacheDir, "content")),
 		pillar: mesh, mine: mesh, tops: mesh.Tops,
 	}
+
 	if in.settings.FileClient == "local" { // with use_master_when_local
 		if err := in.useLocalContent(); err != nil {
 			return err
 		}
 		served.files, served.tops = in.content.files, in.content.tops
 	}
+
 	in.setContent(served)
 	return nil
 }
@@ -179,6 +181,7 @@ func (d *service) whyUnconnected() string {
 		host, _, _ := net.SplitHostPort(address)
 		return host != "localhost" && !net.ParseIP(host).IsLoopback()
 	}
+
 	switch {
 	case d.settings.MasterType == "disable":
 		return "master_type is disable"

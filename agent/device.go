@@ -151,14 +151,17 @@ func (d *service) keepDevice(ctx context.Context, loops *sync.WaitGroup) {
 		}
 		tried = d.device.Settings().Copy()
 	}
+
 	try()
 	close(d.device.attached)
 	if d.uplink != nil {
 		d.fireStart()
 	}
+
 	loops.Go(func() {
 		ticker := time.NewTicker(d.device.shared.KeepAliveInterval)
 		defer ticker.Stop()
+
 		for {
 			select {
 			case <-ctx.Done():
@@ -191,6 +194,7 @@ func (v *device) await(ctx context.Context) error {
 	if v == nil {
 		return nil
 	}
+
 	select {
 	case <-v.attached:
 		return nil

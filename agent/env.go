@@ -31,6 +31,7 @@ func (in *instance) sharedEnv() function.Env {
 
 		Grains: in.visibleGrains(), Returners: in.returners, Beacons: in.beacons,
 	}
+
 	if in.device != nil {
 		env.Device = &in.device.Device
 	}

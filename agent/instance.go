@@ -92,6 +92,7 @@ func (in *instance) newGrains(changed func(context.Context, *value.Dict) error) 
 		FQDNs: s.EnableFQDNsGrains, GPUs: s.EnableGPUGrains && s.EnableLspci,
 		ServerIDChecksum: s.Opts.At("server_id_use_crc"),
 	}
+
 	if in.device != nil {
 		options.Device, options.Dir = in.deviceGrains, filepath.Join(s.Dir, "proxy.d", s.ID)
 	}

@@ -46,6 +46,7 @@ func (d *service) readMetrics(s metrics.Scrape) {
 	if d.uplink != nil {
 		s.Flag("brine_agent_connected", "Whether a controller answered the last heartbeat.", d.connected.Load())
 	}
+
 	unfinished, _ := d.runner.State()
 	s.Gauge("brine_agent_jobs_running", "Jobs that run, or wait for a slot.", float64(len(unfinished)))
 	backlog := d.outbox.Backlog()

@@ -92,6 +92,7 @@ func (h *proxyHost) run(ctx context.Context, id string, delegate func([]string))
 			err = fmt.Errorf("%s: %w", id, err)
 		}
 	}()
+
 	settings, err := h.settings.For(id)
 	if err != nil {
 		return err
@@ -99,11 +100,13 @@ func (h *proxyHost) run(ctx context.Context, id string, delegate func([]string))
 	if err := bus.CheckAgentID(id); err != nil {
 		return err
 	}
+
 	unlock, err := daemon.Lock(settings.DataDir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+
 	h.reserved.Do(func() {
 		h.reserve = reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes)
 	})
@@ -137,6 +140,7 @@ func (d *delegates) follow(ids []string) {
 		if stillRuns || slices.Contains(d.host.named, id) {
 			continue
 		}
+
 		next := &delegated{done: make(chan struct{})}
 		next.ctx, next.stop = context.WithCancel(d.ctx)
 		d.running[id] = next
@@ -151,6 +155,7 @@ func (d *delegates) follow(ids []string) {
 			_ = d.host.run(next.ctx, id, nil) // it has logged why
 		})
 	}
+
 	for id, agent := range d.running {
 		if !listed[id] {
 			agent.stop()

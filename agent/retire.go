@@ -27,9 +27,11 @@ func (d *service) awaitRetirement(ctx context.Context) {
 	case <-ctx.Done():
 	case <-d.retire:
 	}
+
 	if ctx.Err() == nil {
 		d.log.Warn().Msg("the agent stops as soon as it runs no job")
 	}
+
 	for retry.Pause(ctx, idlePoll) {
 		if unfinished, _ := d.runner.State(); len(unfinished) == 0 {
 			return

@@ -29,6 +29,7 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 		d.runner.HandleOrder(order, fetch)
 		return struct{}{}, nil
 	})
+
 	if err == nil {
 		err = bus.OpProbe.ServeQuickly(link, func(struct{}) (struct{}, error) { return struct{}{}, nil })
 	}
@@ -36,6 +37,7 @@ func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 		return err
 	}
 	defer d.connected.Store(false)
+
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.outbox.Send(ctx, link) })
 	group.Go(func() error { return d.sendHeartbeats(ctx, link) })
@@ -76,12 +78,14 @@ func (d *service) sendHeartbeats(ctx context.Context, link *bus.AgentLink) error
 			d.fireLinkEvent("__master_disconnected", address)
 		}
 	}()
+
 	for misses := 0; ; {
 		working, err := d.sendHeartbeat(ctx, link)
 		if err == nil && !connected {
 			connected = true
 			d.fireLinkEvent("__master_connected", address)
 		}
+
 		d.connected.Store(err == nil)
 		gap := bus.IdleHeartbeat
 		switch {
@@ -98,9 +102,11 @@ func (d *service) sendHeartbeats(ctx context.Context, link *bus.AgentLink) error
 		default:
 			misses = 0
 		}
+
 		if alive := d.settings.MasterAliveInterval; alive > 0 {
 			gap = min(gap, alive)
 		}
+
 		select {
 		case <-d.urgent:
 		case <-time.After(gap):
@@ -123,13 +129,16 @@ func (d *service) sendHeartbeat(ctx context.Context, link *bus.AgentLink) (worki
 	if err != nil {
 		return false, err
 	}
+
 	d.helloMu.Lock()
 	defer d.helloMu.Unlock()
+
 	if pulse.NeedsHello || pulse.Digest != d.welcomeDigest {
 		if err := d.helloLocked(ctx, link); err != nil {
 			return false, err
 		}
 	}
+
 	d.uplink.Working()
 	d.uplink.SetSpread(pulse.Spread)
 	d.announced.Do(d.announce)
@@ -168,11 +177,14 @@ func (d *service) grainsChanged(ctx context.Context, _ *value.Dict) error {
 	if d.uplink == nil {
 		return nil
 	}
+
 	d.helloMu.Lock()
 	defer d.helloMu.Unlock()
+
 	d.welcomeDigest = ""
 	waiting, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
+
 	if link, err := d.uplink.Link(waiting); err == nil {
 		if err := d.helloLocked(ctx, link); bus.CodeOf(err) == bus.Refused {
 			return err

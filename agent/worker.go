@@ -15,7 +15,8 @@ func init() { worker.Main() } //nolint:gochecknoinits // see above
 func (d *service) findWorkers() executor.Workers {
 	program, err := worker.FindProgram(filepath.Join(d.settings.DataDir, "program"))
 	if err != nil {
-		d.log.Warn().Err(err).Msg("jobs start from the program's file, so restart the agent as soon as that is replaced")
+		d.log.Warn().Err(err).
+			Msg("jobs start from the program's file, so restart the agent as soon as that is replaced")
 	}
 	return executor.Workers{Program: program, Rules: d.rules}
 }

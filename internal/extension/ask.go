@@ -27,6 +27,7 @@ func (x *exchange) answer(question *value.Dict) []byte {
 		reply := value.NewDict().Set("type", value.Str("error")).Set("message", message)
 		line, _ = encodeLine(reply.Set("bad_argument", value.Bool(bad))) // plain text always encodes
 	}
+
 	return line
 }
 
@@ -37,6 +38,7 @@ func (x *exchange) serve(q *value.Dict) (_ value.Value, err error) {
 			err = fmt.Errorf("brine crashed while it served the question '%s'", text(q, "what"))
 		}
 	}()
+
 	c := x.call
 	switch what := text(q, "what"); what {
 	case "function":

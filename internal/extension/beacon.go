@@ -43,10 +43,12 @@ func (s *Set) OpenBeacon(c *function.Call, name string, config []value.Value) (*
 	if validate == nil {
 		return b, err
 	}
+
 	verdict, err := b.call(c, validate, nil)
 	if err != nil {
 		return nil, err
 	}
+
 	reason := "it gave no reason"
 	if pair, _ := value.Sequence(verdict); len(pair) == 2 {
 		verdict, reason = pair[0], value.Text(pair[1])
@@ -71,15 +73,18 @@ func (b *Beacon) Poll(c *function.Call) ([]*value.Dict, error) {
 	if f == nil {
 		return nil, cmp.Or(err, errors.New("its file is gone"))
 	}
+
 	answer, err := b.call(c, f, &b.session)
 	if err != nil || !value.Truth(answer) {
 		return nil, err
 	}
+
 	found, ok := value.Sequence(answer)
 	events := make([]*value.Dict, len(found))
 	for i := 0; ok && i < len(found); i++ {
 		events[i], ok = found[i].(*value.Dict)
 	}
+
 	if !ok {
 		return nil, fmt.Errorf("%s must return a list of dictionaries", f.name)
 	}

@@ -70,16 +70,19 @@ func (s *Set) dirs(k kind) []string {
 	for _, dir := range settings.ModuleDirs {
 		dirs = append(dirs, filepath.Join(dir, string(k)), filepath.Join(dir, "_"+string(k)))
 	}
+
 	dirs = append(dirs, map[kind][]string{
 		kindModules: settings.ModuleDirs, kindStates: settings.StatesDirs, kindGrains: settings.GrainsDirs,
 		kindBeacons: settings.BeaconsDirs, kindReturners: settings.ReturnerDirs, kindRunners: settings.RunnerDirs,
 		kindPillar: settings.PillarDirs, kindEngines: settings.EnginesDirs, kindUtils: settings.UtilsDirs,
 		kindTops: settings.TopsDirs, kindExecutables: settings.ExtensionDirs,
 	}[k]...)
+
 	dirs = append(dirs, s.syncedDir(k))
 	if settings.ExtensionModules != "" {
 		dirs = append(dirs, filepath.Join(settings.ExtensionModules, string(k)))
 	}
+
 	for i, dir := range dirs {
 		if absolute, err := filepath.Abs(dir); err == nil {
 			dirs[i] = absolute
@@ -125,6 +128,7 @@ func (s *Set) list() *catalog {
 				}
 			})
 		}
+
 		if k == kindGrains || k == kindExecutables {
 			found.ofGrains += fingerprint.String()[start:]
 		}
@@ -149,6 +153,7 @@ func walk(dir string, visit func(name string, info fs.FileInfo)) {
 		if err != nil || name == "." {
 			return nil
 		}
+
 		hidden := entry.Name()[0] == '.' || entry.Name() == "__pycache__"
 		if hidden && entry.IsDir() {
 			return fs.SkipDir
@@ -168,6 +173,7 @@ func moduleName(k kind, name string, mode fs.FileMode) string {
 	case k != kindExecutables, mode&0o100 == 0 && (runtime.GOOS != "windows" || extension != ".exe"):
 		return ""
 	}
+
 	if strings.Contains(name, "/") || name[0] == '_' {
 		return ""
 	}

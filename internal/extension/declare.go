@@ -53,6 +53,7 @@ func (s *Set) load(f *file, env *function.Env, retry bool) *declaration {
 	if env == nil {
 		env = s.Env()
 	}
+
 	d := &declaration{}
 	d.functions, d.err = s.describe(f, env)
 	if d.err != nil {
@@ -63,6 +64,7 @@ func (s *Set) load(f *file, env *function.Env, retry bool) *declaration {
 			env.Log.Error().Msg(d.err.Error())
 		}
 	}
+
 	d.made = time.Now()
 	f.loaded.Store(d)
 	return d
@@ -139,6 +141,7 @@ func readSignature(params []value.Value) (*function.Signature, error) {
 		if fields, ok := item.(*value.Dict); ok {
 			param.Name, param.Default = text(fields, "name"), fields.At("default")
 		}
+
 		switch {
 		case param.Name == "":
 			return nil, fmt.Errorf("parameter %d has no name", i+1)
@@ -150,6 +153,7 @@ func readSignature(params []value.Value) (*function.Signature, error) {
 			signature.Params = append(signature.Params, param)
 		}
 	}
+
 	return signature, nil
 }
 
@@ -161,6 +165,7 @@ func (f *siteFunction) request(args *function.Args, extra *value.Dict) *value.Di
 			kwargs.Set(param.Name, args.Value(param.Name))
 		}
 	}
+
 	if f.signature.Extra != "" {
 		kwargs.Update(extra)
 	}

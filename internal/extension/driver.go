@@ -47,6 +47,7 @@ func (d *Driver) Functions() (names []string, err error) {
 	if first == nil {
 		return nil, cmp.Or(err, fmt.Errorf("the file of the driver '%s' is gone", d.name))
 	}
+
 	for _, f := range first.file.loaded.Load().functions {
 		if name, ok := strings.CutPrefix(f.name, d.name+"."); ok && f.kind == kindProxy && name != ObjectFunction {
 			names = append(names, name)
@@ -63,6 +64,7 @@ func (d *Driver) Call(c *function.Call, name string, args []value.Value, kwargs 
 	case <-c.Ctx.Done():
 		return nil, context.Cause(c.Ctx)
 	}
+
 	if err := d.connectLocked(c); err != nil {
 		return nil, err
 	}
@@ -77,6 +79,7 @@ func (d *Driver) KeepAlive(c *function.Call) error {
 	default:
 		return nil
 	}
+
 	if d.connectedLocked() && d.has("alive") {
 		if alive, err := d.manageLocked(c, "alive"); err != nil || !value.Truth(alive) {
 			d.disconnectLocked(c)
@@ -109,6 +112,7 @@ func (d *Driver) connectLocked(c *function.Call) error {
 	case d.connectedLocked() && d.ready.generation == d.set.pool.current():
 		return nil
 	}
+
 	d.disconnectLocked(c)
 	answer, err := d.manageLocked(c, "init")
 	if err == nil && answer == value.False {
@@ -118,6 +122,7 @@ func (d *Driver) connectLocked(c *function.Call) error {
 		d.session.close()
 		return fmt.Errorf("%s.init failed: %w", d.name, err)
 	}
+
 	d.ready = d.session.subprocess
 	return nil
 }
@@ -164,6 +169,7 @@ func (x *exchange) serveDevice(q *value.Dict) (value.Value, error) {
 	case q.Has("name"):
 		return device.Call(x.call, text(q, "name"), items(q, "args"), dict(q, "kwargs"))
 	}
+
 	names, err := device.Functions(x.call)
 	return value.StrList(names), err
 }

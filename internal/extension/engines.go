@@ -38,6 +38,7 @@ func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv EnvSour
 		if !ok {
 			named = value.NewDict().Set(value.Text(entry), value.None)
 		}
+
 		for name, config := range named.All() {
 			if name == value.Str("reactor") {
 				continue // how Salt turns on what brine always has
@@ -45,7 +46,8 @@ func (s *Set) RunEngines(ctx context.Context, log zerolog.Logger, newEnv EnvSour
 			if kwargs, ok := config.(*value.Dict); ok || !value.Truth(config) {
 				running.Go(func() { s.keepEngine(ctx, log, newEnv, value.Text(name), kwargs.Copy()) })
 			} else {
-				log.Error().Str("engine", value.Text(name)).Msg("an engine is not started: its arguments must be a mapping")
+				log.Error().Str("engine", value.Text(name)).
+					Msg("an engine is not started: its arguments must be a mapping")
 			}
 		}
 	}
@@ -83,10 +85,12 @@ func (s *Set) runEngine(c *function.Call, name string, kwargs *value.Dict) error
 		missing := fmt.Errorf("brine has no engines of its own, and no '%s' has been synced from _engines", name)
 		return cmp.Or(err, missing)
 	}
+
 	args, err := f.signature.Bind(nil, kwargs)
 	if err != nil {
 		return err
 	}
+
 	own := &session{}
 	defer own.close()
 	_, err = (&exchange{set: s, call: c, file: f.file, session: own}).run(f.request(&args, args.Extra))

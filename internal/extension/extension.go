@@ -126,6 +126,7 @@ func (s *Set) find(k kind, name string, builtIn bool) (*siteFunction, error) {
 		if !f.claims(moduleName) {
 			continue
 		}
+
 		d := s.load(f, nil, !builtIn)
 		if found := d.find(k, name); found != nil {
 			return found, nil
@@ -134,9 +135,11 @@ func (s *Set) find(k kind, name string, builtIn bool) (*siteFunction, error) {
 			reasons = append(reasons, d.err)
 		}
 	}
+
 	if builtIn || len(reasons) > 0 {
 		return nil, errors.Join(reasons...)
 	}
+
 	// Only running a file tells whether it computes its name.
 	for _, f := range files {
 		if f.computesName {

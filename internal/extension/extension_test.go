@@ -137,6 +137,7 @@ while read -r line; do case $line in
 *describe*) echo '{"type": "return", "value": {"protocol": 1, "functions": [{"kind": "modules", "name": "` + name + `.f"}]}}';;
 *) ` + reply + ";; esac; done\n"
 	}
+
 	cases := []struct{ name, script, want string }{
 		{"rubbish", answering("rubbish", "echo hello"), `it printed "hello", which is no message`},
 		{"odd", answering("odd", `echo '{"type": "dance"}'`), `the unknown type "dance"`},
@@ -148,13 +149,16 @@ while read -r line; do case $line in
 		{"shy", strings.Replace(answering("shy", ""), `"protocol": 1`, `"protocol": 1, "declined": "not here"`, 1), "did not load: not here"},
 		{"absent", "#!/no/such/interpreter\n", "did not load: start the command"},
 	}
+
 	s := newSite(t, "extension_dirs: [DIR/own]\nextension_timeout: 120")
 	for _, c := range cases {
 		s.put("own/"+c.name, c.script)
 	}
+
 	for _, c := range cases {
 		s.expect(c.want, c.name+".f")
 	}
+
 	left := s.awaitPID("left")
 	s.eventually("what a crashed call left to end", func() bool { return !running(left) })
 }
@@ -165,6 +169,7 @@ func TestTheExample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	s := newSite(t, "extension_python: no-python\nextension_timeout: 120", "salt/_extensions/motd", string(example), "salt/_modules/py.py", "",
 		"salt/top.sls", "base: {'*': [m]}", "salt/m.sls", "DIR/motd: {motd.shown: [text: {{ salt['motd.greeting']() }} in {{ grains.motd }}]}")
 	s.expect("'changes': {'text': 'Welcome to web1 in /etc/motd'}, 'result': None", "state.apply", "test=True")
@@ -228,11 +233,13 @@ def partial(name): return dict(name=name, result=True)
 before: own.seen
 DIR/version: {file.managed: [contents: new, contents_newline: false, reload_modules: true]}
 after: own.seen`)
+
 	s.expect("'own.seen' is not available", "state.apply", "s", "test=True")
 	got := s.call("state.apply", "s", "sync_mods=states")
 	if !strings.Contains(got, "'before', 'changes': {'version': 'old'}") || !strings.Contains(got, "'after', 'changes': {'version': 'new'}") {
 		t.Errorf("reload_modules gave %s", got)
 	}
+
 	s.expect("own.shapeless must return a dictionary", "state.single", "own.shapeless", "x")
 	s.expect("the return of own.partial lacks 'changes'", "state.single", "own.partial", "x")
 	s.expect("it has no argument 'colour'", "state.single", "own.seen", "x", "colour=red")

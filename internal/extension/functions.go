@@ -48,6 +48,7 @@ func (v stateView) Find(name string, builtIn bool) (*state.Function, error) {
 	if f == nil {
 		return nil, err
 	}
+
 	declared := &state.Function{Name: f.name, Doc: f.doc, Plan: v.planner(f, false)}
 	if f.watches {
 		declared.OnWatch = v.planner(f, true)
@@ -67,9 +68,11 @@ func (v stateView) planner(f *siteFunction, watch bool) state.Planner {
 			}
 			return readReport(f.name, answer)
 		}
+
 		if !c.Test {
 			return state.Change("", nil, run), nil
 		}
+
 		report, err := run()
 		return state.Plan{Report: report}, err
 	})

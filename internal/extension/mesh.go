@@ -44,6 +44,7 @@ func (x *exchange) serveMesh(what string, q *value.Dict) (value.Value, error) {
 	if mesh == nil {
 		return nil, fmt.Errorf("only an extension on a controller can ask '%s'", what)
 	}
+
 	switch what {
 	case "runner":
 		return mesh.Run(x.call, q)
@@ -58,6 +59,7 @@ func (x *exchange) serveMesh(what string, q *value.Dict) (value.Value, error) {
 			return mesh.Events(c, text(q, "since") == "job")
 		})
 	}
+
 	id, _ := q.At("stream").(value.Int)
 	opened, ok := x.streams[int(id)]
 	if !ok {
@@ -75,6 +77,7 @@ func (x *exchange) open(source func(*function.Call) iter.Seq2[*value.Dict, error
 	if len(x.streams) == maxStreams {
 		return nil, fmt.Errorf("a call may have %d streams open at once", maxStreams)
 	}
+
 	ctx, stop := context.WithCancel(x.call.Ctx)
 	sequence, items := source(&function.Call{Ctx: ctx, Env: x.call.Env, Job: x.call.Job}), make(chan streamItem)
 	go func() {
@@ -87,9 +90,11 @@ func (x *exchange) open(source func(*function.Call) iter.Seq2[*value.Dict, error
 			}
 		}
 	}()
+
 	if x.streams == nil {
 		x.streams = map[int]stream{}
 	}
+
 	x.opened++
 	x.streams[x.opened] = stream{items, stop}
 	return value.Int(x.opened), nil
@@ -101,6 +106,7 @@ func (s stream) next(ctx context.Context, timeout value.Value) (value.Value, err
 	if !value.IsNone(timeout) {
 		late = time.After(seconds(timeout))
 	}
+
 	select {
 	case item, ok := <-s.items:
 		if !ok {

@@ -45,6 +45,7 @@ func (p *pool) take(program string, c *function.Call) (*subprocess, int) {
 func (p *pool) choose(program string, job *function.Job, running []*function.Job) (*subprocess, int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+
 	var chosen *subprocess
 	for _, sub := range p.idle {
 		free := sub.lastJob == job || !slices.Contains(running, sub.lastJob)
@@ -53,6 +54,7 @@ func (p *pool) choose(program string, job *function.Job, running []*function.Job
 			chosen = sub
 		}
 	}
+
 	if chosen != nil {
 		p.removeLocked(chosen)
 	}
@@ -71,6 +73,7 @@ func (p *pool) removeLocked(sub *subprocess) (wasIdle bool) {
 func (p *pool) put(sub *subprocess, job *function.Job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+
 	if p.closed || sub.generation != p.generation {
 		p.retiring.Go(sub.retire)
 		return
@@ -78,6 +81,7 @@ func (p *pool) put(sub *subprocess, job *function.Job) {
 	if len(p.idle) == maxIdle {
 		p.retireLocked(p.idle[0])
 	}
+
 	sub.lastJob, p.idle = job, append(p.idle, sub)
 	sub.expiry = time.AfterFunc(idleTimeout, func() {
 		p.mu.Lock()

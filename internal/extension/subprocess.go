@@ -70,6 +70,7 @@ func startSubprocess(program string, command process.Command, log zerolog.Logger
 
 func (sub *subprocess) readOutput() {
 	defer close(sub.lines)
+
 	scanner := bufio.NewScanner(sub.child.Stdout)
 	scanner.Buffer(nil, maxLine)
 	for scanner.Scan() {
@@ -88,6 +89,7 @@ func (sub *subprocess) readOutput() {
 func (sub *subprocess) readErrors(log zerolog.Logger) {
 	defer close(sub.quiet)
 	defer sub.child.Stderr.Close()
+
 	for buffer := make([]byte, 4096); ; {
 		n, err := sub.child.Stderr.Read(buffer)
 		if err != nil {
@@ -131,12 +133,14 @@ func (sub *subprocess) receive(ctx context.Context) (*value.Dict, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+
 	if line == nil && sub.overflowed {
 		return nil, fmt.Errorf("it printed a line of over %d MiB", maxLine>>20)
 	}
 	if line == nil {
 		return nil, sub.whyGone(ctx)
 	}
+
 	message, err := decodeLine(line)
 	if err != nil {
 		return nil, fmt.Errorf("it printed %.80q, which is no message (%w)", line, err)
@@ -147,21 +151,26 @@ func (sub *subprocess) receive(ctx context.Context) (*value.Dict, error) {
 func (sub *subprocess) whyGone(ctx context.Context) error {
 	waiting, cancel := context.WithTimeout(ctx, exitTimeout)
 	defer cancel()
+
 	what := "it closed its pipes without an answer"
 	select {
 	case <-sub.child.Exited():
 		what = "it ended without an answer (" + sub.child.Status() + ")"
 	case <-waiting.Done():
 	}
+
 	select {
 	case <-sub.quiet:
 	case <-waiting.Done():
 	}
+
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+
 	sub.mu.Lock()
 	defer sub.mu.Unlock()
+
 	if said := strings.TrimSpace(strings.ToValidUTF8(string(sub.stderrTail), "")); said != "" {
 		what += ": " + said
 	}

@@ -26,12 +26,14 @@ func (s *Set) Sync(c *function.Call, request function.SyncRequest) (function.Syn
 	if err != nil {
 		return nil, err
 	}
+
 	select {
 	case s.syncing <- struct{}{}:
 		defer func() { <-s.syncing }()
 	case <-c.Ctx.Done():
 		return nil, context.Cause(c.Ctx)
 	}
+
 	synced := function.Synced{}
 	defer func() {
 		if len(synced) > 0 {
@@ -42,6 +44,7 @@ func (s *Set) Sync(c *function.Call, request function.SyncRequest) (function.Syn
 			synced.Note(string(kindGrains))
 		}
 	}()
+
 	for _, name := range request.Kinds {
 		if err := s.syncKind(c, tree, kind(name), request, synced); err != nil {
 			return synced, err
@@ -128,11 +131,13 @@ func (s *Set) copy(
 	if holds(target, file.Hash, mode) {
 		return false, nil
 	}
+
 	content, err := tree.Open(ctx, file)
 	if err != nil {
 		return false, err
 	}
 	defer content.Close()
+
 	if err := fileserver.Store(target, content); err != nil {
 		return false, err
 	}
@@ -160,6 +165,7 @@ func (s *Set) clean(k kind, wanted map[string]fileserver.File) (removed bool, er
 	if !s.Settings.CleanDynamicModules || !slices.Contains(kinds, k) {
 		return false, nil
 	}
+
 	dir := s.syncedDir(k)
 	walk(dir, func(name string, _ fs.FileInfo) {
 		if _, keep := wanted[name]; keep {

@@ -47,6 +47,7 @@ func tag(v value.Value, depth int) (value.Value, error) {
 	if depth > value.MaxDepth {
 		return nil, value.ErrTooDeep
 	}
+
 	switch v := v.(type) {
 	case value.NoneType, value.Bool, value.Int, *value.BigInt:
 		return v, nil
@@ -79,6 +80,7 @@ func tag(v value.Value, depth int) (value.Value, error) {
 	case *value.Dict:
 		return tagDict(v, depth)
 	}
+
 	return value.Str(value.Text(v)), nil // an object of a template's
 }
 
@@ -88,6 +90,7 @@ func tagDict(d *value.Dict, depth int) (value.Value, error) {
 		readsAsTag := d.Len() == 1 && (name == bytesTag || name == pairsTag || name == floatTag)
 		return !ok || !utf8.ValidString(string(name)) || readsAsTag
 	})
+
 	tagged := value.NewDict()
 	if needsPairs {
 		var pairs value.Tuple
@@ -97,6 +100,7 @@ func tagDict(d *value.Dict, depth int) (value.Value, error) {
 		list, err := tag(pairs, depth)
 		return tagged.Set(pairsTag, list), err
 	}
+
 	for key, item := range d.All() {
 		item, err := tag(item, depth+1)
 		if err != nil {
@@ -125,6 +129,7 @@ func untag(v value.Value) (_ value.Value, err error) {
 			}
 			v.Set(value.Text(key), item)
 		}
+
 		switch {
 		case v.Len() != 1:
 		case v.Has(bytesTag):
@@ -137,6 +142,7 @@ func untag(v value.Value) (_ value.Value, err error) {
 			return fromPairs(items(v, pairsTag))
 		}
 	}
+
 	return v, nil
 }
 
@@ -147,6 +153,7 @@ func fromPairs(pairs []value.Value) (value.Value, error) {
 		if len(pair) != 2 {
 			return nil, errors.New(pairsTag + " must hold lists of a key and a value")
 		}
+
 		key := pair[0]
 		if parts, ok := value.Sequence(key); ok {
 			key = value.Tuple(parts)
@@ -155,6 +162,7 @@ func fromPairs(pairs []value.Value) (value.Value, error) {
 			return nil, err
 		}
 	}
+
 	return d, nil
 }
 

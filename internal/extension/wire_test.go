@@ -24,6 +24,7 @@ func TestValuesSurviveTheWire(t *testing.T) {
 	if got, err := decodeLine(line); err != nil || value.Repr(got) != value.Repr(Awkward()) {
 		t.Errorf("%s came back as %s, %v", line, value.Repr(got), err)
 	}
+
 	for _, bad := range []string{`[]`, `{"a": {"$bytes": "?"}}`, `{"a": {"$pairs": [1]}}`, `{"a": {"$pairs": [[{}, 1]]}}`, `{"a": {"$float": "x"}}`, `{} {}`} {
 		if _, err := decodeLine([]byte(bad)); err == nil {
 			t.Errorf("%s was taken", bad)

@@ -158,6 +158,7 @@ func (a *agentSide) staticGrains(ctx context.Context, _ nothing) (dict, error) {
 		found.V = value.Clone(static)
 		return errLeftAsItIs
 	})
+
 	if !errors.Is(err, errLeftAsItIs) {
 		return dict{}, err
 	}
@@ -174,6 +175,7 @@ func (a *agentSide) swapGrains(ctx context.Context, m swapMessage) (swapAnswer, 
 		}
 		return replaceChanged(static, m.After.V)
 	})
+
 	if errors.Is(err, errLeftAsItIs) {
 		return swapAnswer{Grains: found}, nil
 	}

@@ -43,7 +43,8 @@ func (o *firstOutput) lines() string {
 
 	var lines []string
 	for line := range strings.Lines(strings.ToValidUTF8(secret.Text(string(o.text)), "?")) {
-		if line = strings.TrimRight(line, "\r\n"); line != "" && len(lines) < maxQuotedLines {
+		line = strings.TrimRight(line, "\r\n")
+		if line != "" && len(lines) < maxQuotedLines {
 			lines = append(lines, line)
 		}
 	}

@@ -1,8 +1,8 @@
 // Package worker runs a job in a process of its own, and holds both ends of the protocol on that process's pipe.
 //
 // A worker is this same program, started with [Word]. It reads no settings and has no key. The agent sends it what the
-// job needs, and answers its requests for files, pillar and the rest; messages.go describes the exchange. They talk over
-// the worker's standard input and output and share nothing else, so sudo can stand between them.
+// job needs, and answers its requests for files, pillar and the rest; messages.go describes the exchange. They talk
+// over the worker's standard input and output and share nothing else, so sudo can stand between them.
 //
 // # Ending
 //

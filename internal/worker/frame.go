@@ -38,7 +38,9 @@ var errOtherProtocol = errors.New("the agent and its worker are different versio
 
 // decoder takes text that is not UTF-8, as a path or an error may be, and lists as long as a tree's.
 var decoder = sync.OnceValue(func() cbor.DecMode {
-	options := cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32}
+	options := cbor.DecOptions{
+		UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
+	}
 	mode, err := options.DecMode()
 	if err != nil {
 		panic(err)

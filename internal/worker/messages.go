@@ -53,7 +53,8 @@ const (
 	askReload request[nothing, nothing]                      = "reload extensions"
 	askExport request[exportMessage, nothing]                = "export variables"
 
-	// askAgentCall runs a function that is OnlyInAgent. That is how a job reaches the schedule, the beacons and other jobs.
+	// askAgentCall runs a function that is OnlyInAgent.
+	// That is how a job reaches the schedule, the beacons and other jobs.
 	askAgentCall request[callMessage, agentCallAnswer] = "call in agent"
 
 	askDeviceSettings  request[nothing, dict]                        = "device settings"

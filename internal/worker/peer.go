@@ -43,6 +43,7 @@ func newPeer(to io.Writer) *peer {
 		asked:     map[uint64]chan frame{},
 		answering: map[uint64]context.CancelFunc{},
 	}
+
 	noteCancel.handle(p, p.stopAnswering)
 	return p
 }

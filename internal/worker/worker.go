@@ -39,8 +39,8 @@ type Worker struct {
 	ended    bool
 }
 
-// Start starts a worker for a job, which gets what it asks for from env. Its requests are served with the values of ctx.
-// It must be closed.
+// Start starts a worker for a job, which gets what it asks for from env. Its requests are served with the values of
+// ctx. It must be closed.
 func Start(ctx context.Context, launch Launch, env *function.Env, job *function.Job, rules Rules) (*Worker, error) {
 	child, err := process.Open(launch.command)
 	if err != nil {

@@ -109,7 +109,8 @@ func rendersTemplate(f *function.Function, args []value.Value, kwargs *value.Dic
 		return false
 	}
 
-	i := slices.IndexFunc(f.Parameters().Params, func(p function.Param) bool { return p.Name == name && !p.KeywordOnly })
+	isTemplate := func(p function.Param) bool { return p.Name == name && !p.KeywordOnly }
+	i := slices.IndexFunc(f.Parameters().Params, isTemplate)
 	return i >= 0 && i < len(args) && value.Truth(args[i])
 }
 

@@ -22,7 +22,8 @@ func (c *Chain) splay(ctx context.Context) error {
 	seconds, err := strconv.ParseFloat(value.Text(setting), 64)
 	inRange := seconds > 0 && seconds <= maxSplaytime
 	if err != nil || !inRange {
-		return fmt.Errorf("splaytime must be a number of seconds above 0 and up to a year, but is %s", value.Repr(setting))
+		const format = "splaytime must be a number of seconds above 0 and up to a year, but is %s"
+		return fmt.Errorf(format, value.Repr(setting))
 	}
 
 	retry.Pause(ctx, delay(c.Env.ID, seconds))

@@ -60,7 +60,8 @@ func (f *file) read(used bool, log zerolog.Logger) (marks []Mark, whole bool, er
 		if err == nil {
 			marks = append(marks, mark)
 		} else if len(line) > 0 {
-			log.Error().Str("path", f.path).Int("line", number+1).Msg("a line of the journal is damaged, and was skipped")
+			log.Error().Str("path", f.path).Int("line", number+1).
+				Msg("a line of the journal is damaged, and was skipped")
 			whole = false
 		}
 	}

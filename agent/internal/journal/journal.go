@@ -42,7 +42,8 @@ const (
 	Declined State = "declined"
 	// forgotten is no job's: its Expires is the latest of all that were pruned.
 	forgotten State = "forgotten"
-	// damaged is no job's either: marks from before its Expires may be missing. Zero means that the time is not known yet.
+	// damaged is no job's either: marks from before its Expires may be missing.
+	// Zero means that the time is not known yet.
 	damaged State = "damaged"
 )
 

@@ -88,7 +88,8 @@ func (o *Outbox) Adopt() error {
 		case err != nil, ok && o.isInUse(head, info):
 		case ok:
 			o.enqueueLocked(&Item{
-				name: file.Name(), kind: head.Kind, jid: head.JID, size: info.Size(), made: info.ModTime(), onDisk: true,
+				name: file.Name(), kind: head.Kind, jid: head.JID,
+				size: info.Size(), made: info.ModTime(), onDisk: true,
 			})
 		case strings.HasPrefix(file.Name(), ".") && time.Since(info.ModTime()) > staleTemporary:
 			_ = os.Remove(filepath.Join(o.options.Dir, file.Name()))
@@ -120,7 +121,8 @@ func (o *Outbox) load(item *Item) (*jobs.Entry, bool) {
 	case !errors.Is(err, errDamaged) && !errors.Is(err, syscall.EIO):
 		_, item.newer = errors.AsType[*bus.UnsupportedError](err)
 		if o.unreadable.Fresh(item.name) {
-			o.options.Log.Error().Err(err).Str("file", path).Msg("an outbox record cannot be read, and stays where it is")
+			o.options.Log.Error().Err(err).Str("file", path).
+				Msg("an outbox record cannot be read, and stays where it is")
 		}
 		return nil, false
 	}

@@ -187,7 +187,8 @@ func (o *Outbox) CheckRoom() error {
 		return nil
 	}
 
-	const format = "the agent's outbox is full: it holds %d bytes that no controller has taken, and outbox_max_bytes is %d"
+	const format = "the agent's outbox is full: " +
+		"it holds %d bytes that no controller has taken, and outbox_max_bytes is %d"
 	return fmt.Errorf(format, o.bytes, o.options.MaxBytes)
 }
 

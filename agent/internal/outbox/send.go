@@ -160,8 +160,8 @@ func (o *Outbox) applyVerdicts(items []*Item, verdicts []bus.Verdict) (throttled
 		case bus.Stored:
 			o.remove(item)
 		case bus.Rejected:
-			o.options.Log.Error().Str("kind", string(item.kind)).Str("jid", string(item.jid)).Str("reason", verdict.Reason).
-				Msg("a controller refused a record for good")
+			o.options.Log.Error().Str("kind", string(item.kind)).Str("jid", string(item.jid)).
+				Str("reason", verdict.Reason).Msg("a controller refused a record for good")
 			o.remove(item)
 		case bus.Throttled:
 			throttled = true

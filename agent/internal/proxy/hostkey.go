@@ -43,7 +43,9 @@ func (d *sshDriver) addHostCheck(settings *ssh.ClientConfig) error {
 		if !revoked && (err == nil || slices.Contains(fingerprints, fingerprint)) {
 			return nil
 		}
-		return fmt.Errorf("its host key (%s %s) is not one that host_key or known_hosts trusts", key.Type(), fingerprint)
+
+		const format = "its host key (%s %s) is not one that host_key or known_hosts trusts"
+		return fmt.Errorf(format, key.Type(), fingerprint)
 	}
 	return nil
 }

@@ -93,7 +93,8 @@ func (r *Run) ShutDown() error {
 }
 
 func (r *Run) perform(action *function.DeferredAction) error {
-	r.env.Log.Info().Str("jid", string(r.job.ID)).Str("action", action.What).Msg("job returned; running its deferred action")
+	r.env.Log.Info().Str("jid", string(r.job.ID)).Str("action", action.What).
+		Msg("job returned; running its deferred action")
 	ctx, cancel := context.WithTimeout(context.Background(), worker.ActionTimeout)
 	defer cancel()
 

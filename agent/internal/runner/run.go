@@ -65,7 +65,9 @@ func NewRun(env *function.Env, workers executor.Workers, job *jobs.Job, box *out
 
 	description, _ := value.DecodeCBORDict(job.Describe())
 	description.Set("ret", value.Str(strings.Join(job.Returners, ","))).Set("pid", value.Int(os.Getpid()))
-	run.view = &function.Job{ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown}
+	run.view = &function.Job{
+		ID: string(job.ID), Description: description, Signal: run.signal, Shutdown: run.setShutdown,
+	}
 	run.chain = &executor.Chain{Env: env, Job: run.view, Request: &job.Request, Workers: workers}
 
 	if box != nil {
@@ -111,7 +113,8 @@ func (r *Run) Close() { r.chain.Close() }
 // View returns the job as functions see it.
 func (r *Run) View() *function.Job { return r.view }
 
-// allFunctions reports whether each of the job's functions passes a test. One that does not exist does nothing, and passes.
+// allFunctions reports whether each of the job's functions passes a test.
+// One that does not exist does nothing, and passes.
 func (r *Run) allFunctions(test func(*function.Function) bool) bool {
 	return !slices.ContainsFunc(r.job.Calls, func(call jobs.Call) bool {
 		fun, err := r.env.Functions.Peek(call.Function)

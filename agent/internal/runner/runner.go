@@ -110,7 +110,9 @@ func (r *Runner) removeLocked(t *task) {
 // Start runs a job of the agent's own. It waits for a slot, and returns, as a controller's does.
 func (r *Runner) Start(request jobs.Request, options StartOptions) {
 	job := jobs.Job{ID: jobs.NewRunID(), Request: request}
-	mark := journal.Mark{JID: job.ID, Schedule: request.Schedule, Trigger: request.Trigger, Unreported: options.Unreported}
+	mark := journal.Mark{
+		JID: job.ID, Schedule: request.Schedule, Trigger: request.Trigger, Unreported: options.Unreported,
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.draining {

@@ -77,7 +77,8 @@ func (r *Runner) finish(mark journal.Mark, entry jobs.Entry) {
 		}
 	}
 	if mark.Unreported {
-		r.Env.Log.Debug().Str("jid", string(mark.JID)).Int("retcode", entry.Retcode).Msg("job ended, and is not reported")
+		r.Env.Log.Debug().Str("jid", string(mark.JID)).Int("retcode", entry.Retcode).
+			Msg("job ended, and is not reported")
 	} else if mark.Volatile {
 		r.Outbox.PutInMemory(entry)
 	} else if err := r.Outbox.PutOnDisk(entry); err != nil {

@@ -120,6 +120,7 @@ func (a *Account) LoginEnv(ctx context.Context, shell string) ([]string, error) 
 		Args: []string{shell, "-l", "-c", "printf " + fence + "; /usr/bin/env -0; printf " + fence},
 		Dir:  "/", Env: env, Account: a, Timeout: loginTimeout,
 	}
+
 	result, err := Run(ctx, probe)
 	if err != nil {
 		return nil, fmt.Errorf("read the login environment of user '%s': %w", a.Name, err)
@@ -133,6 +134,7 @@ func (a *Account) LoginEnv(ctx context.Context, shell string) ([]string, error) 
 			}
 		}
 	}
+
 	return append(env, identity...), nil
 }
 

@@ -158,6 +158,7 @@ func Start(command Command) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+
 	tree, err := startTree(cmd, marker)
 	if err != nil {
 		return 0, fmt.Errorf("start the command: %w", err)
@@ -165,6 +166,7 @@ func Start(command Command) (int, error) {
 	if command.Timeout > 0 {
 		timedInBackground.Add(1)
 	}
+
 	go func() {
 		defer tree.release()
 		if command.Timeout > 0 {
@@ -187,18 +189,22 @@ func (c *Command) prepare() (*exec.Cmd, string, error) {
 	if len(args) == 0 {
 		return nil, "", errors.New("the command is empty")
 	}
+
 	env := slices.Clone(c.Env)
 	if env == nil {
 		env = os.Environ()
 	}
+
 	marker := markerName + "=" + rand.Text()
 	if !c.ExactEnv {
 		env = append(append(env, c.inherited...), marker)
 	}
+
 	path, found := find(args[0], searchPath(env), c.Dir)
 	if !found {
 		return nil, "", &exec.Error{Name: args[0], Err: ErrNoProgram}
 	}
+
 	cmd := &exec.Cmd{Path: path, Args: args, Dir: c.Dir, Env: env}
 	if err := c.configure(cmd); err != nil {
 		return nil, "", err

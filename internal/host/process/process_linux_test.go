@@ -40,6 +40,7 @@ func awaitDeath(t *testing.T, pids ...string) {
 func follow(ctx context.Context, command Command, count int) (lines []string, wait func() (Result, error)) {
 	reader, writer := io.Pipe()
 	defer reader.Close()
+
 	command.Live = writer
 	var result Result
 	failure := make(chan error, 1)
@@ -49,6 +50,7 @@ func follow(ctx context.Context, command Command, count int) (lines []string, wa
 		writer.Close()
 		failure <- err
 	}()
+
 	for scanner := bufio.NewScanner(reader); len(lines) < count && scanner.Scan(); {
 		lines = append(lines, scanner.Text())
 	}
@@ -76,6 +78,7 @@ func TestRun(t *testing.T) {
 			t.Errorf("%s: got %q, %q, %d, %v", name, got.Stdout, got.Stderr, got.ExitCode, err)
 		}
 	}
+
 	if _, err := Run(t.Context(), Command{Args: []string{"true"}, Env: []string{"PATH=/nowhere"}}); !errors.Is(err, ErrNoProgram) {
 		t.Errorf("a program outside the command's PATH gave %v", err)
 	}
@@ -89,6 +92,7 @@ func TestCancelKillsTheWholeTree(t *testing.T) {
 		(env -i sh -c "$stay" &)
 		env -i setsid sh -c "$stay" &
 		echo $$; wait`), 5)
+
 	cancel()
 	if _, err := wait(); !errors.Is(err, context.Canceled) || len(pids) != 5 {
 		t.Errorf("got %v, with processes %v", err, pids)
@@ -101,11 +105,13 @@ func TestLimitsKill(t *testing.T) {
 	if !errors.Is(err, ErrTimeout) {
 		t.Errorf("a timeout gave %v", err)
 	}
+
 	awaitDeath(t, strconv.Itoa(result.PID))
 	result, err = Run(t.Context(), Command{Args: []string{"yes"}})
 	if !errors.Is(err, ErrTooMuchOutput) || len(result.Stdout) > MaxOutput {
 		t.Errorf("endless output gave %d bytes and %v", len(result.Stdout), err)
 	}
+
 	pid, err := Start(Command{Args: []string{"sleep", "600"}, Timeout: time.Millisecond})
 	if err != nil {
 		t.Fatal(err)
@@ -125,6 +131,7 @@ func TestDaemonOutlivesItsCommand(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(command.Dir, "go"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
+
 	await(t, "the daemon has written to its pipe", func() bool {
 		_, err := os.Stat(filepath.Join(command.Dir, "survived"))
 		return err == nil
@@ -140,10 +147,12 @@ func TestSurvivorsOfASignalDieWithTheContext(t *testing.T) {
 		defer tracker.mu.Unlock()
 		return len(tracker.trees) == 1
 	})
+
 	tracker.Signal(syscall.SIGTERM)
 	if result, err := wait(); err != nil || result.ExitCode != -int(syscall.SIGTERM) {
 		t.Errorf("got %d, %v", result.ExitCode, err)
 	}
+
 	cancel()
 	awaitDeath(t, pids[0])
 }
@@ -152,6 +161,7 @@ func TestAccount(t *testing.T) {
 	if _, err := LookupAccount(t.Context(), "no-such-user", ""); err == nil || !strings.Contains(err.Error(), "no-such-user") {
 		t.Errorf("an unknown user gave %v", err)
 	}
+
 	account, err := LookupAccount(t.Context(), "daemon", "")
 	if os.Geteuid() != 0 {
 		if err == nil {
@@ -162,11 +172,13 @@ func TestAccount(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	command := sh(`echo $(id -un) $(id -Gn) $USER >/dev/stdout`)
 	command.Account, command.Dir = account, "/"
 	if command.Env, err = account.LoginEnv(t.Context(), "/bin/sh"); err != nil {
 		t.Fatal(err)
 	}
+
 	result, err := Run(t.Context(), command)
 	if got := string(result.Stdout); err != nil || !strings.HasPrefix(got, "daemon daemon ") || strings.Contains(got, "root") {
 		t.Errorf("got %q, %q, %v", got, result.Stderr, err)

@@ -37,6 +37,7 @@ func (c *Command) configure(cmd *exec.Cmd) error {
 	if c.Umask != nil {
 		return errors.New("there is no umask on Windows")
 	}
+
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP, CmdLine: c.Line}
 	if isCmd(c.Shell) {
 		// cmd.exe does not follow the quoting rules of other programs.
@@ -61,6 +62,7 @@ func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	t := &tree{job: job}
 	// It waits until it is in the job, or else its first children might not be.
 	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED
@@ -68,6 +70,7 @@ func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
 		t.release()
 		return nil, err
 	}
+
 	var enrolErr error
 	err = cmd.Process.WithHandle(func(process uintptr) { enrolErr = t.enrol(windows.Handle(process)) })
 	if err := errors.Join(err, enrolErr); err != nil {
@@ -115,11 +118,14 @@ func (t *tree) size() int {
 		_                        [4]int64
 		_, _, activeProcesses, _ uint32
 	})
+
 	var pinned runtime.Pinner
 	pinned.Pin(accounts)
 	defer pinned.Unpin()
+
 	t.mu.Lock()
 	defer t.mu.Unlock()
+
 	_ = windows.QueryInformationJobObject(t.job, windows.JobObjectBasicAccountingInformation,
 		uintptr(unsafe.Pointer(accounts)), uint32(unsafe.Sizeof(*accounts)), nil)
 	return int(accounts.activeProcesses)

@@ -16,10 +16,12 @@ func RunSheltered(ctx context.Context, command Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
+
 	cmd, marker, err := command.prepare()
 	if err != nil {
 		return Result{}, err
 	}
+
 	var outputs [2]*os.File
 	for i := range outputs {
 		outputs[i], err = os.CreateTemp("", "brine-output-")
@@ -29,25 +31,30 @@ func RunSheltered(ctx context.Context, command Command) (Result, error) {
 		defer outputs[i].Close()
 		_ = os.Remove(outputs[i].Name()) // at worst a private file stays behind
 	}
+
 	cmd.Stdout, cmd.Stderr = outputs[0], outputs[1]
 	tree, err := startTree(cmd, marker)
 	if err != nil {
 		return Result{}, fmt.Errorf("start the command: %w", err)
 	}
+
 	exited := make(chan error, 1)
 	go func() {
 		defer tree.release()
 		exited <- cmd.Wait()
 	}()
+
 	result := Result{PID: cmd.Process.Pid, ExitCode: -1}
 	select {
 	case err = <-exited:
 	case <-ctx.Done():
 		return result, fmt.Errorf("%w; process %d was left to finish its work", context.Cause(ctx), result.PID)
 	}
+
 	if cmd.ProcessState == nil {
 		return result, err
 	}
+
 	result.ExitCode = exitCode(cmd.ProcessState)
 	result.Stdout, err = io.ReadAll(io.NewSectionReader(outputs[0], 0, MaxOutput/2))
 	stderr, stderrErr := io.ReadAll(io.NewSectionReader(outputs[1], 0, MaxOutput/2))

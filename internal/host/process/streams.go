@@ -31,6 +31,7 @@ func connect(cmd *exec.Cmd, command *Command, overflow func()) (*streams, error)
 		s.closeChildEnds()
 		return nil, fmt.Errorf("make the command's pipes: %w", err)
 	}
+
 	for _, end := range s.childEnds {
 		command.Account.lend(end)
 	}
@@ -62,6 +63,7 @@ func (s *streams) addInput(data []byte) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	s.stdin, s.childEnds = writer, append(s.childEnds, reader)
 	go func() {
 		_, _ = writer.Write(data) // a command need not read its input
@@ -75,6 +77,7 @@ func (s *streams) addOutput(live io.Writer) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	c := &capture{streams: s, pipe: reader, ended: make(chan struct{}), relayed: make(chan struct{})}
 	c.changed.L = &c.mu
 	s.outputs, s.childEnds = append(s.outputs, c), append(s.childEnds, writer)
@@ -106,6 +109,7 @@ func (s *streams) finish(ctx context.Context) (stdout, stderr []byte) {
 	if s.stdin != nil {
 		s.stdin.Close()
 	}
+
 	var output [2][]byte
 	for i, c := range s.outputs {
 		output[i] = c.seal()
@@ -115,6 +119,7 @@ func (s *streams) finish(ctx context.Context) (stdout, stderr []byte) {
 			handOver(c.pipe)
 		}
 	}
+
 	for _, c := range s.outputs {
 		select {
 		case <-c.relayed:
@@ -147,6 +152,7 @@ func (c *capture) collect() {
 func (c *capture) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+
 	switch {
 	case c.sealed:
 	case c.streams.printed.Add(int64(len(p))) > MaxOutput:

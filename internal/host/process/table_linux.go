@@ -15,16 +15,19 @@ func (t *tree) processTable() []entry {
 		if err != nil {
 			continue
 		}
+
 		// pid (name) state parent group session ...; the name may hold anything.
 		stat, _ := os.ReadFile("/proc/" + folder.Name() + "/stat")
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 		if len(fields) < 4 {
 			continue
 		}
+
 		parent, _ := strconv.Atoi(string(fields[1]))
 		session, _ := strconv.Atoi(string(fields[3]))
 		table = append(table, entry{pid, parent, session == t.root || t.marks(folder.Name())})
 	}
+
 	return table
 }
 

@@ -15,7 +15,8 @@ func (t *tree) processTable() []entry {
 	if runtime.GOOS == "darwin" {
 		withEnvironment = "-E"
 	}
-	ps := exec.Command("/bin/ps", "-axww", withEnvironment, "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "command=")
+	ps := exec.Command("/bin/ps", "-axww", withEnvironment,
+		"-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "command=")
 	listing, _ := ps.Output()
 
 	var table []entry

@@ -42,6 +42,7 @@ func (t *tree) members() []int {
 			children[process.parent] = append(children[process.parent], process.pid)
 		}
 	}
+
 	for i := 0; i < len(members); i++ {
 		members = append(members, children[members[i]]...)
 	}
@@ -73,6 +74,7 @@ func (t *tree) kill() {
 			break
 		}
 	}
+
 	send(-t.root, syscall.SIGKILL)
 	for pid := range stopped {
 		send(pid, syscall.SIGKILL)

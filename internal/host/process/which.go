@@ -24,10 +24,12 @@ func find(name, search, dir string) (string, bool) {
 	if filepath.Base(name) != name {
 		folders = []string{"."}
 	}
+
 	for _, folder := range folders {
 		if folder == "" {
 			continue
 		}
+
 		path := name
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(folder, path)
@@ -39,6 +41,7 @@ func find(name, search, dir string) (string, bool) {
 			return path, true
 		}
 	}
+
 	return "", false
 }
 

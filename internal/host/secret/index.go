@@ -224,6 +224,7 @@ func (x *index) findTexts(text string, spans []span) []span {
 			}
 		}
 	}
+
 	return spans
 }
 

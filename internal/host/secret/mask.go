@@ -127,6 +127,7 @@ func maskDict(dict *value.Dict, depth int) *value.Dict {
 		}
 		_ = masked.Put(key, item) // it is a key already
 	}
+
 	return masked
 }
 
@@ -193,6 +194,7 @@ func maskReplaced(diff string) string {
 		if !strings.HasPrefix(line, "-") || strings.Contains(line, Mask) {
 			continue
 		}
+
 		for _, length := range lengths {
 			if length < len(line) && labels[line[1:length]] {
 				lines[i] = line[:length] + Mask + "\n"

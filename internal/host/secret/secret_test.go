@@ -82,6 +82,7 @@ ret:
       __run_num__: 0
       comment: it is true that port 80 is open
       changes: {user: root, stdout: '0'}`)
+
 	if got := Value(result); !value.Equal(got, result) {
 		t.Errorf("got %s", value.Repr(got))
 	}
