@@ -57,7 +57,8 @@ def spawn(name, wait=False):
 func TestPythonCalls(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "extension_timeout: 120", "salt/_modules/kit.py", kit,
-		"salt/_modules/other/__init__.py", "from .inner import kind", "salt/_modules/other/inner.py", "def kind(x): return type(x).__name__",
+		"salt/_modules/other/__init__.py", "from .inner import kind",
+		"salt/_modules/other/inner.py", "def kind(x): return type(x).__name__",
 		"salt/_modules/lacking.py", "import salt.utils.vault", "salt/_modules/broken.py", "def (",
 		"salt/_modules/computed.py", "def __virtual__(): return __grains__['id'] + 'x'\ndef f(): return 'found'",
 		"salt/_modules/mine.py", "import salt.modules.test\ndef __virtual__():\n    return 'test'\ndef echo(text): return salt.modules.test.echo(text) + '!'")
@@ -170,7 +171,8 @@ func TestTheExample(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	s := newSite(t, "extension_python: no-python\nextension_timeout: 120", "salt/_extensions/motd", string(example), "salt/_modules/py.py", "",
+	s := newSite(t, "extension_python: no-python\nextension_timeout: 120", "salt/_extensions/motd", string(example),
+		"salt/_modules/py.py", "",
 		"salt/top.sls", "base: {'*': [m]}", "salt/m.sls", "DIR/motd: {motd.shown: [text: {{ salt['motd.greeting']() }} in {{ grains.motd }}]}")
 	s.expect("'changes': {'text': 'Welcome to web1 in /etc/motd'}, 'result': None", "state.apply", "test=True")
 	s.expect("'changes': {'text': 'Welcome to web1 in /etc/motd'}, 'result': True", "state.apply")
@@ -182,7 +184,8 @@ func TestTheExample(t *testing.T) {
 
 func TestNothingStartsWithoutExtensions(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "extension_python: DIR/python", "python", "#!/bin/sh\ntouch DIR/started\n", "salt/top.sls", "base: {'*': [a]}", "salt/a.sls", "a: test.nop")
+	s := newSite(t, "extension_python: DIR/python", "python", "#!/bin/sh\ntouch DIR/started\n",
+		"salt/top.sls", "base: {'*': [a]}", "salt/a.sls", "a: test.nop")
 	s.expect("'result': True", "state.apply")
 	s.expect("not available", "no.such")
 	s.put("salt/_modules/unused.py", "def f(): pass")
@@ -194,8 +197,10 @@ func TestNothingStartsWithoutExtensions(t *testing.T) {
 
 func TestSync(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "grains: {fixed: mine}\nextension_timeout: 120", "salt/_modules/a.py", "def f(): return 'base'", "dev/_modules/a.py", "def f(): return 'dev'",
-		"salt/_modules/b.py", "", "salt/_modules/README", "", "salt/_renderers/r.py", "", "pillar/top.sls", "base: {'*': [p]}", "pillar/p.sls", "rack: {{ grains.get('rack') }}",
+	s := newSite(t, "grains: {fixed: mine}\nextension_timeout: 120", "salt/_modules/a.py", "def f(): return 'base'",
+		"dev/_modules/a.py", "def f(): return 'dev'",
+		"salt/_modules/b.py", "", "salt/_modules/README", "", "salt/_renderers/r.py", "",
+		"pillar/top.sls", "base: {'*': [p]}", "pillar/p.sls", "rack: {{ grains.get('rack') }}",
 		"salt/_grains/g.py", "def bad(): raise OSError('no disk')\ndef good(): return {'rack': 7, 'fixed': 'theirs'}")
 	s.expect("['modules.b']", "saltutil.sync_modules", "extmod_blacklist=a")
 	s.expect("['modules.a']", "saltutil.sync_modules", "extmod_whitelist={modules: [a]}")
@@ -216,7 +221,8 @@ func TestSync(t *testing.T) {
 func TestAHighstateSeesTheGrainsThatAnotherProcessSynced(t *testing.T) {
 	t.Parallel()
 	const grain = "def rack(): return {'rack': 'r7'}"
-	s := newSite(t, "extension_timeout: 120", "salt/_grains/g.py", grain, "salt/top.sls", "base: {'*': [a]}", "salt/a.sls", "{{ grains.rack }}: test.nop")
+	s := newSite(t, "extension_timeout: 120", "salt/_grains/g.py", grain,
+		"salt/top.sls", "base: {'*': [a]}", "salt/a.sls", "{{ grains.rack }}: test.nop")
 	s.expect("{'rack': ''}", "grains.item", "rack")
 	s.put("var/cache/brine/agent/extmods/grains/g.py", grain)
 	s.expect("'__id__': 'r7'", "state.apply")

@@ -47,7 +47,8 @@ func newSite(tb testing.TB, settings string, files ...string) *site {
 		}
 	}
 	s := &site{TB: tb, dir: tb.TempDir()}
-	s.put("minion", "id: web1\nroot_dir: DIR\nfile_client: local\nfile_roots: {base: [DIR/salt], dev: [DIR/dev]}\npillar_roots: {base: [DIR/pillar]}\n"+settings)
+	s.put("minion", "id: web1\nroot_dir: DIR\nfile_client: local\n"+
+		"file_roots: {base: [DIR/salt], dev: [DIR/dev]}\npillar_roots: {base: [DIR/pillar]}\n"+settings)
 	s.put(files...)
 	var err error
 	s.settings, err = config.LoadAgent(config.Source{Dir: s.dir})

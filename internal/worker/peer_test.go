@@ -132,7 +132,8 @@ func TestErrorsKeepTheirTextAndKind(t *testing.T) {
 	})
 
 	answer, err := askText.ask(t.Context(), near, "sentinel")
-	if answer != "partial" || !errors.Is(err, fileserver.ErrChanged) || !strings.HasPrefix(err.Error(), "fetch motd: ") {
+	keptKind := errors.Is(err, fileserver.ErrChanged)
+	if answer != "partial" || !keptKind || !strings.HasPrefix(err.Error(), "fetch motd: ") {
 		t.Errorf("a sentinel arrived as %q, %v", answer, err)
 	}
 

@@ -132,7 +132,8 @@ func TestTheCopyOfAProgramOutlastsAnUpgrade(t *testing.T) {
 	// The next start keeps only its own version.
 	current, err := keepCopy(program, dir)
 	left, _ := filepath.Glob(filepath.Join(dir, "*"))
-	if text, _ := os.ReadFile(current); err != nil || string(text) != "newer" || !slices.Equal(left, []string{current}) {
+	text, _ := os.ReadFile(current)
+	if err != nil || string(text) != "newer" || !slices.Equal(left, []string{current}) {
 		t.Errorf("the new copy holds %q among %q, %v", text, left, err)
 	}
 }

@@ -54,7 +54,8 @@ func (r *rig) count(text string) int {
 // await runs a script until more events hold a text.
 func (r *rig) await(script, text string, more int) {
 	r.Helper()
-	for giveUp, want := time.Now().Add(90*time.Second), r.count(text)+more; r.count(text) < max(want, 1); time.Sleep(minInterval) {
+	giveUp, want := time.Now().Add(90*time.Second), max(r.count(text)+more, 1)
+	for ; r.count(text) < want; time.Sleep(minInterval) {
 		if r.Shell(script); time.Now().After(giveUp) {
 			r.Fatalf("no event has %q", text)
 		}

@@ -161,10 +161,15 @@ func TestProcesses(t *testing.T) {
 
 func TestServices(t *testing.T) {
 	s := statetest.New(t, "touch web")
-	s.Env.Functions = function.NewRegistry([]function.Function{{Name: "service.status", Params: "name:str", OldRun: func(c *function.Call) (value.Value, error) {
-		_, err := os.Stat(filepath.Join(s.Dir, c.Str("name")))
+	type statusArgs struct {
+		Name string `arg:"name" doc:"the service"`
+	}
+	status := func(_ *function.Call, a statusArgs) (value.Value, error) {
+		_, err := os.Stat(filepath.Join(s.Dir, a.Name))
 		return value.Bool(err == nil), nil
-	}}})
+	}
+	s.Env.Functions = function.NewRegistry([]function.Function{{Name: "service.status", Run: function.With(status)}})
+
 	always := watching(s, "service", "[services: {web: null}]")
 	always("", "web={'running': True} service_name=web tag=web")
 	always("", "web={'running': True} service_name=web tag=web")

@@ -20,9 +20,12 @@ func chainOf(t *testing.T, settings string, request jobs.Request) *Chain {
 		t.Fatal(err)
 	}
 	run := function.Plain(func(*function.Call) (value.Value, error) { return value.Str("ran"), nil })
-	functions := function.NewRegistry([]function.Function{{Name: "test.ping", Run: run}, {Name: "saltutil.find_job", Run: run, Immediate: true}})
+	functions := function.NewRegistry([]function.Function{
+		{Name: "test.ping", Run: run}, {Name: "saltutil.find_job", Run: run, Immediate: true},
+	})
 	dict, _ := opts.(*value.Dict)
-	return &Chain{Env: &function.Env{ID: "web1", Opts: dict, Functions: functions}, Job: &function.Job{}, Request: &request}
+	env := function.NewEnv(function.Env{ID: "web1", Opts: dict, Functions: functions})
+	return &Chain{Env: env, Job: &function.Job{}, Request: &request}
 }
 
 func TestWhichExecutorsRun(t *testing.T) {
@@ -54,16 +57,20 @@ func TestSplay(t *testing.T) {
 	ctx, kill := context.WithCancel(t.Context())
 	kill()
 	const settings = "module_executors: [splay], splaytime: 1000000"
-	if result := chainOf(t, settings, jobs.Request{}).Execute(ctx, "test.ping", nil, nil); !errors.Is(result.Err, context.Canceled) {
+	result := chainOf(t, settings, jobs.Request{}).Execute(ctx, "test.ping", nil, nil)
+	if !errors.Is(result.Err, context.Canceled) {
 		t.Errorf("a job that was killed while it waited gave %+v", result)
 	}
 	brief, _ := value.EncodeCBOR(value.NewDict().Set("splaytime", value.Int(1)))
-	for function, request := range map[string]jobs.Request{"saltutil.find_job": {}, "test.ping": {ExecutorOpts: brief}} {
-		if result := chainOf(t, settings, request).Execute(t.Context(), function, nil, nil); result.Value != value.Str("ran") {
+	requests := map[string]jobs.Request{"saltutil.find_job": {}, "test.ping": {ExecutorOpts: brief}}
+	for function, request := range requests {
+		result := chainOf(t, settings, request).Execute(t.Context(), function, nil, nil)
+		if result.Value != value.Str("ran") {
 			t.Errorf("%s gave %+v", function, result)
 		}
 	}
-	if result := chainOf(t, "module_executors: [splay], splaytime: 0", jobs.Request{}).Execute(t.Context(), "test.ping", nil, nil); result.Err == nil {
+	invalid := chainOf(t, "module_executors: [splay], splaytime: 0", jobs.Request{})
+	if result := invalid.Execute(t.Context(), "test.ping", nil, nil); result.Err == nil {
 		t.Error("a splaytime of 0 was taken")
 	}
 }

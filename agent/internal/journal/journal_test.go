@@ -50,7 +50,8 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 		Mark{JID: "done", State: Started}, Mark{JID: "flipped", State: Started}, Mark{JID: "done", State: Finished},
 		Mark{JID: "reads", State: Finished, Volatile: true}, Mark{JID: "torn", State: Started})
 	data, _ := os.ReadFile(path)
-	if err := os.WriteFile(path, bytes.Replace(data[:len(data)-5], []byte("flipped"), []byte("flopped"), 1), 0o600); err != nil {
+	spoilt := bytes.Replace(data[:len(data)-5], []byte("flipped"), []byte("flopped"), 1)
+	if err := os.WriteFile(path, spoilt, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var log strings.Builder
@@ -59,7 +60,9 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 		t.Errorf("the log says %s", &log)
 	}
 	j := open(t, path, zerolog.Nop())
-	expectStates(t, j, map[jobs.ID]State{"done": Finished, "after": Started, "flipped": "", "flopped": "", "torn": "", "reads": ""})
+	expectStates(t, j, map[jobs.ID]State{
+		"done": Finished, "after": Started, "flipped": "", "flopped": "", "torn": "", "reads": "",
+	})
 	if interrupted := j.Interrupted(); len(interrupted) != 1 || interrupted[0].JID != "after" {
 		t.Errorf("interrupted: %v", interrupted)
 	}
@@ -176,7 +179,8 @@ func TestAControllersClockPrunesNothing(t *testing.T) {
 	expires := time.Now().Unix()
 	record(t, open(t, path, zerolog.Nop()), Mark{JID: "earlier", State: Finished, Expires: expires})
 	j := open(t, path, zerolog.Nop())
-	record(t, j, Mark{JID: "later", State: Finished, Expires: expires}, Mark{JID: "from a slow clock", State: Finished, Expires: 1})
+	record(t, j, Mark{JID: "later", State: Finished, Expires: expires},
+		Mark{JID: "from a slow clock", State: Finished, Expires: 1})
 
 	sweep(t, j, time.Now().AddDate(1, 0, 0))
 	expectStates(t, j, map[jobs.ID]State{"earlier": Finished, "later": Finished, "from a slow clock": Finished})

@@ -57,7 +57,8 @@ func TestAFullOutboxDropsBeaconsAndNeverAReturn(t *testing.T) {
 	put(t, o, jobs.KindEvent, "salt/beacon/web1/load", 5000)
 	put(t, o, jobs.KindEvent, "event", 5000)
 	put(t, o, jobs.KindReturn, "fills", 6000)
-	if err := o.PutOnDisk(jobs.Entry{Kind: jobs.KindEvent, Tag: "refused"}); err == nil || !strings.Contains(err.Error(), "outbox_max_bytes is 10000") {
+	err := o.PutOnDisk(jobs.Entry{Kind: jobs.KindEvent, Tag: "refused"})
+	if err == nil || !strings.Contains(err.Error(), "outbox_max_bytes is 10000") {
 		t.Errorf("an event in a full outbox: %v", err)
 	}
 	o.PutInMemory(jobs.Entry{Kind: jobs.KindProgress, Tag: "dropped"})
@@ -107,8 +108,10 @@ func TestRecordsOfANewerFormatStayAndHoldUpNoOther(t *testing.T) {
 	dir := t.TempDir()
 	body := []byte("\xa1\x61v\x02") // {"v": 2}
 	for seq := range uint64(maxBatchRecords) {
-		path := filepath.Join(dir, fileName(time.Unix(1, 0), &jobs.Entry{Seq: seq, Instance: "newer", Kind: jobs.KindReturn, JID: jid}))
-		if err := os.WriteFile(path, append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body)), body...), 0o600); err != nil {
+		head := &jobs.Entry{Seq: seq, Instance: "newer", Kind: jobs.KindReturn, JID: jid}
+		path := filepath.Join(dir, fileName(time.Unix(1, 0), head))
+		checksum := binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body))
+		if err := os.WriteFile(path, append(checksum, body...), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -164,10 +164,11 @@ func (a *testAgent) expectReturn(number, retcode int, text string) {
 	result := a.results[idOf(number)]
 	a.mu.Unlock()
 
+	got := result.Value.String()
 	if !a.Outbox.HasReturn(idOf(number)) {
 		a.t.Errorf("job %d has no return in the outbox", number)
-	} else if result.Retcode != retcode || !strings.Contains(result.Value.String(), text) {
-		a.t.Errorf("job %d gave %d and %s, want %d and %q", number, result.Retcode, result.Value.String(), retcode, text)
+	} else if result.Retcode != retcode || !strings.Contains(got, text) {
+		a.t.Errorf("job %d gave %d and %s, want %d and %q", number, result.Retcode, got, retcode, text)
 	}
 }
 
@@ -314,7 +315,8 @@ func TestAJobThatACrashCutOffReturnsAsFailed(t *testing.T) {
 		if len(records) != 1 {
 			t.Fatalf("the outbox holds %q", records)
 		}
-		if stored, _ := os.ReadFile(records[0]); !strings.Contains(string(stored), "stopped while this job was running") {
+		stored, _ := os.ReadFile(records[0])
+		if !strings.Contains(string(stored), "stopped while this job was running") {
 			t.Errorf("the return is %q", stored)
 		}
 
