@@ -167,7 +167,7 @@ func TestALargeRecordIsLeftToTheCallThatSendsIt(t *testing.T) {
 	daemon, call := open(t, dir, "daemon", 1<<30), open(t, dir, "call", 1<<30)
 	daemon.started = daemon.started.Add(-time.Hour)
 	entry := jobs.Entry{Kind: jobs.KindReturn, JID: jobs.NewRunID(), Data: make(jobs.Value, 2*maxOvertaking)}
-	if err := call.Put(entry); err != nil {
+	if err := call.PutOnDisk(entry); err != nil {
 		t.Fatal(err)
 	}
 

@@ -128,7 +128,7 @@ func sendsReturn(c *function.Call) bool { return c.Job != nil && c.Job.Shutdown 
 // noteScheduled tells the job of a shutdown that the system has scheduled.
 func (k shutdownKind) noteScheduled(c *function.Call, delay time.Duration) {
 	if sendsReturn(c) {
-		c.Job.Shutdown(function.LastAct{What: k.what, Restarts: k == restart, Delay: delay})
+		c.Job.Shutdown(function.DeferredAction{What: k.what, Restarts: k == restart, Delay: delay})
 	}
 }
 
@@ -146,6 +146,6 @@ func (k shutdownKind) afterReturn(c *function.Call, args ...string) error {
 		return run(c.Ctx)
 	}
 
-	c.Job.Shutdown(function.LastAct{What: k.what, Restarts: k == restart, Do: run})
+	c.Job.Shutdown(function.DeferredAction{What: k.what, Restarts: k == restart, Do: run})
 	return nil
 }
