@@ -28,7 +28,7 @@ type everyType struct {
 	Flag  bool               `arg:"flag=True"`
 }
 
-func fill(t *testing.T, line string, options ...Option) everyType {
+func fillFrom(t *testing.T, line string, options ...Option) everyType {
 	t.Helper()
 	shape := ShapeOf[everyType](options...)
 	bound, err := shape.Signature().Bind(args.Parse(strings.Fields(line), nil))
@@ -64,7 +64,7 @@ func TestArgumentsFillAStruct(t *testing.T) {
 		want := everyType{Count: 1, place: place{"/"}, Any: value.Str("text"), Flag: true}
 		test.change(&want)
 
-		if got := fill(t, test.line, test.options...); !reflect.DeepEqual(got, want) {
+		if got := fillFrom(t, test.line, test.options...); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gave %+v, want %+v", test.line, got, want)
 		}
 	}
