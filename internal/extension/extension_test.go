@@ -5,6 +5,7 @@ package extension_test
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -12,7 +13,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/brinemesh/brine/internal/extension"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -65,8 +65,16 @@ func TestPythonCalls(t *testing.T) {
 	s.expect("modules.kit", "saltutil.sync_modules")
 
 	first := s.call("kit.pid")
-	got := function.Execute(t.Context(), s.env, &function.Job{}, "kit.echo", []value.Value{extension.Awkward()}, nil).Value
-	if value.Repr(got) != value.Repr(extension.Awkward()) {
+	// Python's side of the wire must keep what JSON lacks: keys that are no text, bytes, and floats with no number.
+	oddKeys := value.NewDict()
+	s.check(oddKeys.Put(value.Int(1), value.Bytes("\x00\xff")))
+	s.check(oddKeys.Put(value.Tuple{value.Str("a"), value.None}, value.Float(math.Inf(-1))))
+	tagLike := value.NewDict().Set("$bytes", value.Str("text"))
+	list := value.NewList(value.Float(1), value.Float(math.NaN()), value.Str("line\nend \u2028 😀"))
+	sent := value.NewDict().Set("z", oddKeys).Set("a", tagLike).Set("m", list)
+
+	got := function.Execute(t.Context(), s.env, &function.Job{}, "kit.echo", []value.Value{sent}, nil).Value
+	if value.Repr(got) != value.Repr(sent) {
 		t.Errorf("the data came back as %s", value.Repr(got))
 	}
 	for want, words := range map[string]string{

@@ -7,8 +7,8 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Awkward returns what JSON alone would spoil.
-func Awkward() *value.Dict {
+// awkward returns what JSON alone would spoil.
+func awkward() *value.Dict {
 	keyed := value.NewDict()
 	_ = keyed.Put(value.Int(1), value.Bytes("\x00\xff"))
 	_ = keyed.Put(value.Tuple{value.Str("a"), value.None}, value.Float(math.Inf(-1)))
@@ -17,11 +17,11 @@ func Awkward() *value.Dict {
 }
 
 func TestValuesSurviveTheWire(t *testing.T) {
-	line, err := encodeLine(Awkward())
+	line, err := encodeLine(awkward())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := decodeLine(line); err != nil || value.Repr(got) != value.Repr(Awkward()) {
+	if got, err := decodeLine(line); err != nil || value.Repr(got) != value.Repr(awkward()) {
 		t.Errorf("%s came back as %s, %v", line, value.Repr(got), err)
 	}
 
