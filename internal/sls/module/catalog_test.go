@@ -17,7 +17,10 @@ func sample() *Catalog {
 		Platforms: function.Linux, Where: function.InAgent, OnProxy: true,
 		Functions: []function.Function{
 			{Name: "service.plain"},
-			{Name: "service.special", Platforms: function.Windows, Where: function.OnlyInAgent, Proxy: function.ProxyRefused},
+			{
+				Name:      "service.special",
+				Platforms: function.Windows, Where: function.OnlyInAgent, Proxy: function.ProxyRefused,
+			},
 		},
 		States: []state.Function{{Name: "daemon.running"}},
 	})
@@ -29,13 +32,16 @@ func TestFunctionsTakeWhatTheyLeaveOutFromTheirModule(t *testing.T) {
 	functions := catalog.Functions().BuiltIn()
 	plain, special, running := functions[0], functions[1], catalog.States().BuiltIn("daemon.running")
 
-	if !slices.Equal(plain.Platforms, function.Linux) || plain.Where != function.InAgent || plain.Proxy != function.ProxyAllowed {
+	if !slices.Equal(plain.Platforms, function.Linux) ||
+		plain.Where != function.InAgent || plain.Proxy != function.ProxyAllowed {
 		t.Errorf("got %+v", plain)
 	}
-	if !slices.Equal(special.Platforms, function.Windows) || special.Where != function.OnlyInAgent || special.Proxy != function.ProxyRefused {
+	if !slices.Equal(special.Platforms, function.Windows) ||
+		special.Where != function.OnlyInAgent || special.Proxy != function.ProxyRefused {
 		t.Errorf("got %+v", special)
 	}
-	if !slices.Equal(running.Platforms, function.Linux) || running.Uses != "service" || catalog.OfState(running.Name).Name != "service" {
+	if !slices.Equal(running.Platforms, function.Linux) ||
+		running.Uses != "service" || catalog.OfState(running.Name).Name != "service" {
 		t.Errorf("got %+v", running)
 	}
 }

@@ -1,4 +1,5 @@
 // Package module declares a module: one subject's functions and states, and every fact about them.
+// A [Catalog] takes the declarations, and gives the registries of execution functions and of states.
 package module
 
 import (

@@ -72,7 +72,8 @@ func (c *Call) Saltenv() string { return c.SaltenvOf(c.Low) }
 func (c *Call) SaltenvOf(low *value.Dict) string {
 	old := ""
 	if low.Has("env") {
-		if _, signature, err := c.scope.functions.find(text(low, "state") + "." + text(low, "fun")); err == nil {
+		_, signature, err := c.scope.functions.find(text(low, "state") + "." + text(low, "fun"))
+		if err == nil {
 			old = oldSaltenv(low, signature)
 		}
 	}
@@ -99,6 +100,7 @@ func text(d *value.Dict, key string) string {
 // declares FollowsOverride must then call that module's functions, through Invoke, as Salt's state does.
 func (c *Call) Overridden() bool { return c.Env.Functions.Override(c.declared.Uses) != "" }
 
+// refuseOverride fails a state that would bypass a site's own module.
 func (c *Call) refuseOverride() error {
 	if c.declared.FollowsOverride {
 		return nil
@@ -119,6 +121,7 @@ func (c *Call) PlanOf(name string, kwargs *value.Dict) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+
 	inner := &Call{Call: c.Call, Low: c.Low, Test: c.Test, scope: c.scope, declared: f}
 	inner.Args, err = signature.Bind(nil, kwargs)
 	if err == nil {
@@ -127,6 +130,7 @@ func (c *Call) PlanOf(name string, kwargs *value.Dict) (Plan, error) {
 	if err != nil {
 		return Plan{}, fmt.Errorf("%s: %w", name, err)
 	}
+
 	c.Defer(inner.cleanUp)
 	return f.Plan.plan(inner)
 }
@@ -137,12 +141,14 @@ func (c *Call) cleanUp() {
 	}
 }
 
+// find returns a state function and its parameters. A site's own replaces the built-in one.
 func (r *Registry) find(name string) (*Function, *function.Signature, error) {
 	if r.custom != nil {
 		if f, _ := r.custom.Find(name, r.byName[name] != nil); f != nil {
 			return f.upgraded(), new(f.declaration()).Parameters(), nil
 		}
 	}
+
 	signature, err := r.declarations.Signature(name)
 	if err == nil && r.byName[name] == nil {
 		err = &function.UnknownError{Name: name, Hint: " Its module was being loaded again."}
@@ -158,11 +164,14 @@ func (r *Registry) Call(caller *function.Call, name string, low *value.Dict, tes
 	if err != nil {
 		return failure(err)
 	}
+
 	x := &execution{
 		node: &node{low: low, function: name}, caller: caller, declared: f, signature: signature, test: test,
 		scope: &scope{functions: r, lowstate: []*value.Dict{low}},
 	}
-	if report, err = x.call(f.Plan); err != nil {
+
+	report, err = x.call(f.Plan)
+	if err != nil {
 		report = failure(err)
 	}
 	return x.warnings.addTo(report)
@@ -170,33 +179,10 @@ func (r *Registry) Call(caller *function.Call, name string, low *value.Dict, tes
 
 func failure(err error) Report { return Report{Result: Failed, Comment: err.Error()} }
 
-// warnings collects those of one state, each once. It is safe for concurrent use.
-type warnings struct {
-	mu    sync.Mutex
-	texts []string
-}
-
-func (w *warnings) add(text string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !slices.Contains(w.texts, text) {
-		w.texts = append(w.texts, text)
-	}
-}
-
-func (w *warnings) addTo(report Report) Report {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.texts) > 0 {
-		all := slices.Concat(listed(report.Extra.At("warnings")), value.StrList(w.texts).Items)
-		report.Extra = report.Extra.Copy().Set("warnings", value.NewList(all...))
-	}
-	return report
-}
-
 // perform plans, and applies the plan unless this is a test.
 func (c *Call) perform(name string, planner Planner) (report Report) {
 	defer c.cleanUp()
+
 	plan, err := planner.plan(c)
 	report = plan.Report
 	if err == nil && plan.Apply != nil && !c.Test {

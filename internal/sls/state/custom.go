@@ -2,21 +2,20 @@ package state
 
 import "github.com/brinemesh/brine/internal/function"
 
-// Custom is a changing set of a site's own state functions. Its methods are those of module.Custom.
+// Custom is a changing set of a site's own state functions. Its methods are those of function.Custom.
 type Custom interface {
 	Find(name string, builtIn bool) (*Function, error)
 	Claims(name string, builtIn bool) bool
 	Names() []string
 }
 
-// Extender is a module.Extensions that has state functions.
+// Extender is a function.Extensions that has state functions.
 type Extender interface{ States() Custom }
 
 // For returns the registry with the site's own state functions in env added, behind its StateGate.
 func (r *Registry) For(env *function.Env) *Registry {
-	if env.StateGate != nil {
-		r = &Registry{byName: r.byName, custom: r.custom, declarations: r.declarations.Behind(env.StateGate)}
-	}
+	r = &Registry{byName: r.byName, custom: r.custom, declarations: r.declarations.Behind(env.StateGate)}
+
 	extender, ok := env.Extensions.(Extender)
 	if !ok {
 		return r
@@ -29,6 +28,7 @@ func (r *Registry) With(custom Custom) *Registry {
 	return &Registry{byName: r.byName, custom: custom, declarations: r.declarations.With(customDeclarations{custom})}
 }
 
+// customDeclarations makes a function.Custom of a Custom.
 type customDeclarations struct{ Custom }
 
 func (d customDeclarations) Find(name string, builtIn bool) (*function.Function, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -26,9 +25,10 @@ type execution struct {
 	declared   *Function
 	signature  *function.Signature
 	test, mock bool
-	watched    []*value.Dict
-	umask      *fs.FileMode
-	retry      retry
+	// watched holds the low data of the watched states that changed.
+	watched []*value.Dict
+	umask   *fs.FileMode
+	retry   retryPolicy
 	// calls counts the times that it was tried.
 	calls    int
 	warnings warnings
@@ -38,7 +38,8 @@ type execution struct {
 func (r *run) prepare(caller *function.Call, t *task, watched []*value.Dict) (*execution, error) {
 	x := &execution{node: t.node, scope: r.scope, test: r.Test || t.isPreview, mock: r.Mock, watched: watched}
 	var err error
-	if x.declared, x.signature, err = r.scope.functions.check(x.function, x.low); err != nil {
+	x.declared, x.signature, err = r.scope.functions.check(x.function, x.low)
+	if err != nil {
 		return nil, err
 	}
 	if pattern := Disabled(caller.Env, x.function); pattern != "" {
@@ -47,6 +48,7 @@ func (r *run) prepare(caller *function.Call, t *task, watched []*value.Dict) (*e
 	if x.listener && !x.declared.OnWatch.Exists() {
 		return nil, fmt.Errorf("%s has no way to answer a listen requisite", x.function)
 	}
+
 	if mask := text(x.low, "umask"); mask != "" {
 		bits, err := strconv.ParseUint(mask, 8, 9)
 		if err != nil {
@@ -54,12 +56,16 @@ func (r *run) prepare(caller *function.Call, t *task, watched []*value.Dict) (*e
 		}
 		x.umask = new(fs.FileMode(bits))
 	}
-	if x.retry, err = parseRetry(x.low, x.warnings.add); err != nil {
+
+	x.retry, err = parseRetry(x.low, x.warnings.add)
+	if err != nil {
 		return nil, err
 	}
+
 	for _, warning := range r.Warnings[text(x.low, "__id__")] {
 		x.warnings.add(warning)
 	}
+
 	if t.isPreview {
 		caller = caller.Derive(function.Overlay{Opts: value.NewDict().Set("test", value.True)})
 	}
@@ -76,27 +82,32 @@ func (r *Registry) Check(low *value.Dict) error {
 
 func (r *Registry) check(name string, low *value.Dict) (*Function, *function.Signature, error) {
 	f, signature, err := r.find(name)
-	if sls := text(low, "__sls__"); err != nil && sls != "" {
-		return nil, nil, fmt.Errorf("in SLS '%s', the state function %w", sls, err)
-	} else if err != nil {
+	if err != nil {
+		if sls := text(low, "__sls__"); sls != "" {
+			return nil, nil, fmt.Errorf("in SLS '%s', the state function %w", sls, err)
+		}
 		return nil, nil, fmt.Errorf("the state function %w", err)
 	}
+
 	for _, param := range signature.Params {
 		if param.Default == nil && !low.Has(param.Name) {
 			return nil, nil, fmt.Errorf("%s: argument '%s' is missing", name, param.Name)
 		}
 	}
+
 	for _, key := range []string{"provider", "beacon", "runas_password"} {
 		if value.Truth(low.At(key)) && !declares(signature, key) {
 			return nil, nil, fmt.Errorf("%s: brine does not implement the argument '%s'", name, key)
 		}
 	}
+
 	if err := misspeltKeyword(f, signature, low); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return f, signature, nil
 }
 
+// run runs the state with its retries, and then its answer to a watch if one is due.
 func (x *execution) run() Report {
 	began := time.Now()
 	x.logEvent(zerolog.InfoLevel).Msg("running a state")
@@ -123,11 +134,13 @@ func (x *execution) preview() Report {
 	return report
 }
 
+// answersWatch reports whether OnWatch is due: a watched state changed, and this one ran and changed nothing.
 func (x *execution) answersWatch(own Report) bool {
 	return len(x.watched) > 0 && x.declared.OnWatch.Exists() && own.Changes.Len() == 0 &&
 		!own.Extra.Has("skip_watch") && x.caller.Ctx.Err() == nil
 }
 
+// attempt tries the state once: its guards, its function, and then check_cmd.
 func (x *execution) attempt(planner Planner) (report Report) {
 	x.calls++
 	defer x.recover(&report)
@@ -147,10 +160,12 @@ func (x *execution) attempt(planner Planner) (report Report) {
 	case x.mock:
 		return mocked
 	default:
-		if report, err = x.call(planner); err != nil {
+		report, err = x.call(planner)
+		if err != nil {
 			return failure(err)
 		}
 	}
+
 	// In a test nothing has been done, and the command itself might do something.
 	if !x.test && !declares(x.signature, "check_cmd") {
 		x.runCheckCmd(&report)
@@ -166,16 +181,21 @@ func (x *execution) recover(report *Report) {
 	}
 }
 
-// call returns an error if the function could not be called.
+// call binds the arguments, and runs the planner. It returns an error if the function could not be called.
 func (x *execution) call(planner Planner) (report Report, err error) {
 	if allowed, err := x.meetsGlobalConditions(); err != nil || !allowed {
 		return Report{Result: Pending, Comment: "State was not run because no global state condition holds"}, err
 	}
-	c := &Call{Call: *x.inner(), Low: x.low, Test: x.test, Watched: x.watched, requisites: x.requisites, scope: x.scope, declared: x.declared}
+
+	c := &Call{
+		Call: *x.inner(), Low: x.low, Test: x.test, Watched: x.watched,
+		requisites: x.requisites, scope: x.scope, declared: x.declared,
+	}
 	kwargs := arguments(x.low, x.signature)
 	if _, err := fillSlots(&c.Call, kwargs); err != nil {
 		return report, err
 	}
+
 	c.Args, err = x.signature.Bind(nil, kwargs)
 	if err == nil {
 		err = cmp.Or(c.screen(x.declared, x.signature), c.refuseOverride())
@@ -183,15 +203,19 @@ func (x *execution) call(planner Planner) (report Report, err error) {
 	if err != nil {
 		return report, fmt.Errorf("%s: %w", x.function, err)
 	}
+
+	// withUmask may run it on another goroutine, so it recovers for itself.
 	perform := func() {
 		defer x.recover(&report)
 		report = c.perform(x.function, planner)
 	}
+
 	if x.umask == nil || declares(x.signature, "umask") {
 		perform()
 	} else {
 		withUmask(*x.umask, perform)
 	}
+
 	if name, ok := kwargs.At("name").(value.Str); ok && report.Name == "" {
 		report.Name = string(name)
 	}
@@ -209,73 +233,4 @@ func (x *execution) inner() *function.Call {
 		ctx = systool.WithUmask(ctx, *x.umask)
 	}
 	return &function.Call{Ctx: ctx, Env: x.caller.Env, Job: x.caller.Job}
-}
-
-type retry struct {
-	attempts        int
-	until           Result
-	interval, splay time.Duration
-}
-
-func parseRetry(low *value.Dict, warn func(string)) (retry, error) {
-	given, ok := low.Get("retry")
-	if !ok || given == value.False {
-		return retry{attempts: 1}, nil
-	}
-	parsed := retry{attempts: 2, interval: 30 * time.Second}
-	// A list of pairs is a common slip; like any other value, it means the defaults in Salt.
-	options, isDict := given.(*value.Dict)
-	if !isDict && given != value.True {
-		warn("retry takes True or a dictionary, so its defaults were used.")
-	}
-	if until, ok := options.At("until").(value.Bool); ok {
-		parsed.until = ResultOf(until)
-	}
-	for key, v := range options.All() {
-		name := value.Text(key)
-		if name == "until" || value.IsNone(v) {
-			continue
-		}
-		if name != "attempts" && name != "interval" && name != "splay" {
-			warn(fmt.Sprintf("retry has no option '%s', and it was ignored.", name))
-			continue
-		}
-		number, err := strconv.ParseFloat(value.Text(v), 64)
-		if err != nil || !(number >= 0 && number < 1e9) {
-			return parsed, fmt.Errorf("retry: %s must be a number that is not negative", name)
-		}
-		switch span := time.Duration(number * float64(time.Second)); name {
-		case "attempts":
-			parsed.attempts = int(number)
-		case "interval":
-			parsed.interval = span
-		default:
-			parsed.splay = span
-		}
-	}
-	return parsed, nil
-}
-
-func (x *execution) retrying(planner Planner) Report {
-	var history strings.Builder
-	for attempt := 1; ; attempt++ {
-		report := x.attempt(planner)
-		if x.test && x.retry.attempts > 1 {
-			report.Comment += fmt.Sprintf("\nThe state would be tried up to %d times, %v apart", x.retry.attempts, x.retry.interval)
-		}
-		if x.test || report.Result == x.retry.until || attempt >= x.retry.attempts || !x.sleep(x.retry.interval+rand.N(x.retry.splay+1)) {
-			report.Comment = history.String() + report.Comment
-			return report
-		}
-		fmt.Fprintf(&history, "Attempt %d gave %s: %s\n", attempt, value.Text(report.Result.Value()), report.Comment)
-	}
-}
-
-// sleep returns false if the job ends first.
-func (x *execution) sleep(span time.Duration) bool {
-	select {
-	case <-time.After(span):
-	case <-x.caller.Ctx.Done():
-	}
-	return x.caller.Ctx.Err() == nil
 }

@@ -2,6 +2,14 @@
 //
 // A state function has one shape: it works out what would change and returns a
 // Plan. Under test=True the plan is reported; otherwise it is applied.
+//
+// [Engine.Run] takes the low data that package compile gives, and returns each state's result. On the way it
+//
+//   - resolves the requisites into a graph (graph.go),
+//   - walks that depth first, so that a state starts after all that it depends on (walk.go),
+//   - decides from their results whether the state runs (requisites.go),
+//   - checks its guards (conditions.go), calls its function (execute.go) and perhaps tries again (retry.go),
+//   - and at the end runs the listeners (listen.go).
 package state
 
 import (
@@ -103,6 +111,7 @@ func NewRegistry(lists ...[]Function) *Registry {
 			declarations = append(declarations, f.declaration())
 		}
 	}
+
 	r.declarations = function.NewRegistry(declarations)
 	return r
 }

@@ -51,26 +51,21 @@ type requisite struct {
 // reference is one entry of a requisite: "file: /etc/motd", "sls: web" or a bare id.
 type reference struct{ module, pattern string }
 
+// anyModule is the module of a reference that names only an id.
 const anyModule = "id"
 
 func (r reference) String() string { return r.module + ": " + r.pattern }
 
-// listed returns the items of a list, nothing for None, and any other value alone.
-func listed(v value.Value) []value.Value {
-	if items, ok := value.Sequence(v); ok || value.IsNone(v) {
-		return items
-	}
-	return []value.Value{v}
-}
-
+// references reads the entries of a requisite. Of a dictionary, only the first key counts.
 func references(v value.Value) []reference {
 	var found []reference
-	for _, entry := range listed(v) {
+	for _, entry := range value.Items(v) {
 		pair, ok := entry.(*value.Dict)
 		if !ok {
 			found = append(found, reference{anyModule, value.Text(entry)})
 			continue
 		}
+
 		for key, target := range pair.All() {
 			if !value.IsNone(target) {
 				module, _, _ := strings.Cut(value.Text(key), ".")
@@ -79,6 +74,7 @@ func references(v value.Value) []reference {
 			break
 		}
 	}
+
 	return found
 }
 
@@ -95,18 +91,23 @@ func (x *index) add(key string, n *node) {
 	x.nodes[key] = append(x.nodes[key], n)
 }
 
+// find returns the states under a text, and under each that fits it as a glob.
 func (x *index) find(pattern string) []*node {
 	found := slices.Clone(x.nodes[pattern])
 	magic := strings.IndexAny(pattern, "*?[")
 	if magic < 0 {
 		return found
 	}
+
+	// Most runs have no glob, and never sort.
 	if x.sorted == nil {
 		for key := range x.nodes {
 			x.sorted = append(x.sorted, key)
 		}
 		slices.Sort(x.sorted)
 	}
+
+	// Only the keys that begin with the glob's plain start can fit.
 	prefix := pattern[:magic]
 	first, _ := slices.BinarySearch(x.sorted, prefix)
 	for _, key := range x.sorted[first:] {
@@ -127,6 +128,12 @@ type graph struct {
 	resolved      map[reference][]*node
 }
 
+// linkedKinds are the requisites that make a state wait for others. Their targets run in this order.
+var linkedKinds = []string{
+	"require", "require_any", "watch", "watch_any", "prereq",
+	"onfail", "onfail_any", "onfail_all", "onchanges", "onchanges_any",
+}
+
 // newGraph resolves every kind of requisite that is not disabled. Of states
 // with the same tag, only the first counts.
 func newGraph(lowstate []*value.Dict, disabled []value.Value) *graph {
@@ -137,20 +144,23 @@ func newGraph(lowstate []*value.Dict, disabled []value.Value) *graph {
 		if seen[n.tag] {
 			continue
 		}
+
 		seen[n.tag] = true
 		g.nodes = append(g.nodes, n)
 		g.byName.add(text(low, "__id__"), n)
 		g.byName.add(text(low, "name"), n)
 		g.bySLS.add(text(low, "__sls__"), n)
 	}
+
 	for _, n := range g.nodes {
-		// Targets run in this order.
-		for _, kind := range []string{"require", "require_any", "watch", "watch_any", "prereq", "onfail", "onfail_any", "onfail_all", "onchanges", "onchanges_any"} {
+		for _, kind := range linkedKinds {
 			if n.low.Has(kind) && !value.Contains(disabled, value.Str(kind)) {
 				g.link(n, kind)
 			}
 		}
 	}
+
+	// The target of a prereq really runs only after the state that named it.
 	for _, n := range g.nodes {
 		for _, target := range n.targets("prereq") {
 			target.requisites = append(target.requisites, requisite{"prerequired", []*node{n}})
@@ -159,6 +169,7 @@ func newGraph(lowstate []*value.Dict, disabled []value.Value) *graph {
 	return g
 }
 
+// link resolves one kind of a state's requisites.
 func (g *graph) link(n *node, kind string) {
 	var targets []*node
 	for _, ref := range references(n.low.At(kind)) {
@@ -172,11 +183,13 @@ func (g *graph) link(n *node, kind string) {
 			targets = append(targets, found...)
 		}
 	}
+
 	if len(targets) > 0 {
 		n.requisites = append(n.requisites, requisite{kind, targets})
 	}
 }
 
+// targets returns the states that its requisites of some kinds name.
 func (n *node) targets(kinds ...string) []*node {
 	var targets []*node
 	for _, r := range n.requisites {
@@ -193,6 +206,7 @@ func (g *graph) find(ref reference) []*node {
 	if ok {
 		return found
 	}
+
 	if ref.module == "sls" {
 		found = g.bySLS.find(ref.pattern)
 	} else {
@@ -200,6 +214,7 @@ func (g *graph) find(ref reference) []*node {
 			return ref.module != anyModule && ref.module != text(n.low, "state")
 		})
 	}
+
 	slices.SortFunc(found, func(a, b *node) int { return a.position - b.position })
 	g.resolved[ref] = slices.Compact(found)
 	return g.resolved[ref]

@@ -46,6 +46,7 @@ func misspeltKeyword(f *Function, signature *function.Signature, low *value.Dict
 			return function.Misspelt(name, meant)
 		}
 	}
+
 	return nil
 }
 

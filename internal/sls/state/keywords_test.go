@@ -57,7 +57,8 @@ func TestWhatSaltIgnoresDrawsAWarning(t *testing.T) {
 		"'true': {cmd.run: [output_loglevel: very little]}": "not a log level",
 	} {
 		got := only(statetest.New(t, ""), sls)
-		if _, warnings, _ := strings.Cut(got, "'warnings'"); !strings.Contains(warnings, want) || !strings.Contains(got, "'result': True") {
+		_, warnings, _ := strings.Cut(got, "'warnings'")
+		if !strings.Contains(warnings, want) || !strings.Contains(got, "'result': True") {
 			t.Errorf("%s\ngave %s\nwant a success that warns %q", sls, got, want)
 		}
 	}
@@ -92,7 +93,8 @@ func TestAGuardThatCannotStartFailsOnlyARealRun(t *testing.T) {
 func TestOnlyifIsFalseWithoutItsFolderOrUser(t *testing.T) {
 	for _, option := range []string{"cwd: $D/missing", "runas: no-such-user"} {
 		got := statetest.New(t, "").Untouched("$D/made: {file.managed: [onlyif: 'true', "+option+"]}", false)
-		if got.Result != "True" || !strings.Contains(got.Comment, "onlyif condition is false, as its command could not be run") {
+		const want = "onlyif condition is false, as its command could not be run"
+		if got.Result != "True" || !strings.Contains(got.Comment, want) {
 			t.Errorf("with %s, got %+v", option, got)
 		}
 	}
@@ -125,7 +127,8 @@ func (e *sentEvents) Send(_ context.Context, _ string, data value.Value) error {
 }
 
 func TestAPreviewSkipsCheckCmdAndMarksItsEvents(t *testing.T) {
-	const sls = "a: {test.succeed_with_changes: [check_cmd: [touch $D/checked], fire_event: true, onlyif: [{fun: event.send, args: [a/b]}]]}"
+	const sls = "a: {test.succeed_with_changes: [check_cmd: [touch $D/checked], fire_event: true, " +
+		"onlyif: [{fun: event.send, args: [a/b]}]]}"
 	for option, want := range map[string]string{
 		"test=True":  " [true true]",
 		"test=False": "checked [false false]",
@@ -145,10 +148,22 @@ func TestTheLogTellsOfARunAndKeepsItsSecrets(t *testing.T) {
 		shown      []string
 	}{
 		{"warning", "SECRET: {cmd.run: [name: 'exit 1']}", nil},
-		{"info", "greet: {cmd.run: [name: echo $V, env: {V: SECRET}, unless: 'V=SECRET false']}", []string{"id=greet", "program=echo", "result=True"}},
-		{"debug", "a: {cmd.run: [name: echo said, unless: 'echo guarded; false SECRET']}", []string{"stdout=said", "stdout=guarded", "guard=unless holds=false"}},
-		{"debug", "echo SECRET: {cmd.run: [output_loglevel: quiet, onlyif: echo SECRET]}", []string{"function=cmd.run"}},
-		{"debug", "echo $V: {cmd.run: [hide_output: true, env: {V: SECRET}, onlyif: echo SECRET]}", []string{"status=0"}},
+		{
+			"info", "greet: {cmd.run: [name: echo $V, env: {V: SECRET}, unless: 'V=SECRET false']}",
+			[]string{"id=greet", "program=echo", "result=True"},
+		},
+		{
+			"debug", "a: {cmd.run: [name: echo said, unless: 'echo guarded; false SECRET']}",
+			[]string{"stdout=said", "stdout=guarded", "guard=unless holds=false"},
+		},
+		{
+			"debug", "echo SECRET: {cmd.run: [output_loglevel: quiet, onlyif: echo SECRET]}",
+			[]string{"function=cmd.run"},
+		},
+		{
+			"debug", "echo $V: {cmd.run: [hide_output: true, env: {V: SECRET}, onlyif: echo SECRET]}",
+			[]string{"status=0"},
+		},
 		{"debug", "'https://ann:SECRET@localhost/repo': test.nop", []string{"localhost/repo"}},
 	} {
 		var log strings.Builder

@@ -18,6 +18,7 @@ func (r *run) notifyListeners() {
 		}
 		return found
 	}
+
 	changed := func(n *node) bool { return n.real.phase == started && n.real.changed() }
 	notified := map[*node]bool{}
 	notify := func(n *node) {
@@ -26,12 +27,14 @@ func (r *run) notifyListeners() {
 			listeners = append(listeners, n.asListener())
 		}
 	}
+
 	for _, n := range r.nodes {
 		for _, ref := range references(n.low.At("listen")) {
 			if slices.ContainsFunc(find(ref), changed) {
 				notify(n)
 			}
 		}
+
 		for _, ref := range references(n.low.At("listen_in")) {
 			if changed(n) {
 				for _, target := range find(ref) {
@@ -40,20 +43,37 @@ func (r *run) notifyListeners() {
 			}
 		}
 	}
-	r.recall(listeners)
+
+	r.adoptKnown(listeners)
 	for _, n := range listeners {
-		r.reach(&n.real)
+		r.runWithRequisites(&n.real)
 	}
+
 	for _, ref := range missing {
-		n := newNode(value.NewDict().Set("state", value.Str("Listen_Error")).Set("fun", value.Str("Listen_Error")).
-			Set("__id__", value.Str("listen_"+ref.pattern)).Set("name", value.Str("listen_"+ref.module)), 0)
-		if r.recall([]*node{n}); n.real.phase == untouched {
-			name := value.Str(fmt.Sprintf("listen_%s:%s", ref.module, ref.pattern))
-			r.finish(&n.real, bareResult(name, fmt.Sprintf("Referenced state %s does not exist", ref), r.enter(&n.real)))
-		}
+		r.reportMissing(ref)
 	}
 }
 
+// reportMissing adds a failed result, in Salt's form, for a listen requisite that names no state.
+func (r *run) reportMissing(ref reference) {
+	low := value.NewDict().
+		Set("state", value.Str("Listen_Error")).
+		Set("fun", value.Str("Listen_Error")).
+		Set("__id__", value.Str("listen_"+ref.pattern)).
+		Set("name", value.Str("listen_"+ref.module))
+	n := newNode(low, 0)
+
+	r.adoptKnown([]*node{n})
+	if n.real.phase != notStarted {
+		return
+	}
+
+	name := value.Str(fmt.Sprintf("listen_%s:%s", ref.module, ref.pattern))
+	comment := fmt.Sprintf("Referenced state %s does not exist", ref)
+	r.finish(&n.real, bareResult(name, comment, r.markStarted(&n.real)))
+}
+
+// asListener returns the state that runs this one's OnWatch at the end of the run.
 func (n *node) asListener() *node {
 	low := n.low.Copy().Set("fun", value.Str("mod_watch")).Set("__id__", value.Str("listener_"+text(n.low, "__id__")))
 	listener := newNode(low, n.position)

@@ -20,7 +20,8 @@ func (x *execution) logEvent(level zerolog.Level) *zerolog.Event {
 	event.Str("function", x.function).Str("sls", text(x.low, "__sls__"))
 	// The name of a cmd state is its command, and so may its id be.
 	if text(x.low, "output_loglevel") != "quiet" {
-		event.Str("id", secret.WithoutLogins(text(x.low, "__id__"))).Str("name", secret.WithoutLogins(text(x.low, "name")))
+		event.Str("id", secret.WithoutLogins(text(x.low, "__id__")))
+		event.Str("name", secret.WithoutLogins(text(x.low, "name")))
 	}
 	return event
 }

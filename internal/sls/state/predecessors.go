@@ -20,6 +20,8 @@ func (c *Call) Predecessors() (direct, indirect []*value.Dict) {
 
 	add(c.requisites)
 	directCount := len(found)
+
+	// found grows as it is walked.
 	for i := 0; i < len(found); i++ {
 		add(found[i].requisites)
 	}

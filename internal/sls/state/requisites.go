@@ -24,15 +24,17 @@ type task struct {
 	previewed map[*node]bool
 }
 
+// phase is how far a task has come.
 type phase int
 
 const (
-	untouched phase = iota
+	notStarted phase = iota
 	// waiting is the phase of a task whose requisites are being run.
 	waiting
 	started
 )
 
+// wait returns the result of a task that has started, once it has one.
 func (t *task) wait() *value.Dict {
 	if t.done != nil {
 		<-t.done
@@ -53,7 +55,8 @@ func (t *task) needs(r requisite, target *node) *task {
 	return &target.real
 }
 
-func (t *task) makeDoWithPreview(target *node) {
+// usePreviewOf has a preview depend on a target's preview, where it would wait for the target itself.
+func (t *task) usePreviewOf(target *node) {
 	if t.previewed == nil {
 		t.previewed = map[*node]bool{}
 	}
@@ -100,6 +103,7 @@ func (t *task) tally(r requisite) tally {
 			sum.changed = append(sum.changed, target)
 		}
 	}
+
 	return sum
 }
 
@@ -115,9 +119,14 @@ type decision struct {
 func (t *task) decide() decision {
 	var d decision
 	var failed, withheld, failedFirst []*node
+	// failed and withheld collect the targets that fail this state. failedFirst
+	// collects the states that name it in prereq, and did not succeed.
 	var noFailure, awaitsChanges, sawChanges, nothingPending bool
+
 	for _, r := range t.requisites() {
 		sum := t.tally(r)
+
+		// An excused requisite's failed targets do not fail this state.
 		excused := false
 		switch r.kind {
 		case "require_any":
@@ -129,27 +138,35 @@ func (t *task) decide() decision {
 			}
 		case "onchanges", "onchanges_any":
 			excused = r.kind == "onchanges_any" && len(sum.changed) > 0
-			awaitsChanges, sawChanges = true, sawChanges || len(sum.changed) > 0
+			awaitsChanges = true
+			sawChanges = sawChanges || len(sum.changed) > 0
 			sum.withheld = nil // it changed nothing, which is all that is asked
 		case "onfail", "onfail_any":
 			// In a test, a state with work to do might yet fail.
-			excused, noFailure = true, noFailure || sum.succeeded == len(r.targets)
+			excused = true
+			noFailure = noFailure || sum.succeeded == len(r.targets)
 		case "onfail_all":
-			excused, noFailure = true, noFailure || sum.succeeded > 0
+			excused = true
+			noFailure = noFailure || sum.succeeded > 0
 		case "prereq":
 			nothingPending = sum.pending == 0
 		case "prerequired":
-			excused, failedFirst = true, slices.Concat(failedFirst, sum.failed, sum.withheld)
+			excused = true
+			failedFirst = slices.Concat(failedFirst, sum.failed, sum.withheld)
 		}
+
 		if !excused {
-			failed, withheld = append(failed, sum.failed...), append(withheld, sum.withheld...)
+			failed = append(failed, sum.failed...)
+			withheld = append(withheld, sum.withheld...)
 		}
 	}
 
 	// As in Salt, a state that a failed prereq holds back keeps the verdict of its preview.
-	if preview := &t.node.preview; len(failedFirst) > 0 && len(failed) == 0 && preview.phase == started && preview.verdict() != Failed {
+	preview := &t.node.preview
+	if len(failedFirst) > 0 && len(failed) == 0 && preview.phase == started && preview.verdict() != Failed {
 		comment := "State was not run because a state that names it in prereq failed: " + labels(failedFirst)
-		d.instead, d.withheld = &Report{Result: preview.verdict(), Comment: comment}, preview.verdict() == Pending
+		d.instead = &Report{Result: preview.verdict(), Comment: comment}
+		d.withheld = preview.verdict() == Pending
 		return d
 	}
 	failed = slices.Concat(failed, withheld, failedFirst)
@@ -170,6 +187,7 @@ func (t *task) decide() decision {
 	return d
 }
 
+// labels names states in a comment: sorted, and each once.
 func labels(nodes []*node) string {
 	names := make([]string, len(nodes))
 	for i, n := range nodes {

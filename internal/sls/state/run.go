@@ -54,6 +54,8 @@ type Outcome struct {
 	Stopped error
 }
 
+// run is one call of Engine.Run. Only the goroutine of that call walks the
+// graph. A parallel state's goroutine touches its own task, and what mu guards.
 type run struct {
 	*Engine
 	*graph
@@ -73,26 +75,32 @@ type run struct {
 // Run runs the states with the caller's context, environment and job. When the
 // context ends, it starts no further state, and reports on those that it did start.
 func (e *Engine) Run(caller *function.Call, lowstate []*value.Dict) Outcome {
-	r := &run{Engine: e, ctx: caller.Ctx, caller: caller, scope: &scope{functions: e.Functions.For(caller.Env), lowstate: lowstate}}
-	r.graph = newGraph(lowstate, listed(caller.Env.Opts.At("disabled_requisites")))
-	r.recall(r.nodes)
+	r := &run{
+		Engine: e, ctx: caller.Ctx, caller: caller,
+		scope: &scope{functions: e.Functions.For(caller.Env), lowstate: lowstate},
+	}
+	r.graph = newGraph(lowstate, value.Items(caller.Env.Opts.At("disabled_requisites")))
+	r.adoptKnown(r.nodes)
+
 	for _, n := range r.nodes {
 		if e.Only == "" || text(n.low, "__id__") == e.Only {
-			r.reach(&n.real)
+			r.runWithRequisites(&n.real)
 		}
 	}
 	r.parallel.Wait()
+
 	// What changed before a hard failure still gets its listeners.
 	r.failedHard = false
 	if e.Only == "" {
 		r.notifyListeners()
 	}
 	r.parallel.Wait()
+
 	return r.outcome()
 }
 
-// recall takes over the known results of the states.
-func (r *run) recall(nodes []*node) {
+// adoptKnown takes over the known results of the states.
+func (r *run) adoptKnown(nodes []*node) {
 	for _, n := range nodes {
 		if result, ok := r.Known.At(n.tag).(*value.Dict); ok {
 			n.real.phase, n.real.result = started, result
@@ -110,6 +118,7 @@ func runNumber(result *value.Dict) int {
 	return int(number)
 }
 
+// failsHard reports whether a state's result stops the run.
 func (r *run) failsHard(n *node) bool {
 	hard := r.Failhard
 	if own, ok := n.low.Get("failhard"); ok {
@@ -118,17 +127,19 @@ func (r *run) failsHard(n *node) bool {
 	return hard && !r.Test && ResultOf(n.real.result.At("result")) == Failed
 }
 
+// halted reports whether no further state may start.
 func (r *run) halted() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	if r.stopped == nil {
 		r.stopped = context.Cause(r.ctx)
 	}
 	return r.failedHard || r.stopped != nil
 }
 
-// enter marks a task as started, and returns its number in the run.
-func (r *run) enter(t *task) int {
+// markStarted marks a task as started, and returns its number in the run.
+func (r *run) markStarted(t *task) int {
 	t.phase = started
 	if t.isPreview {
 		return 0
@@ -138,32 +149,35 @@ func (r *run) enter(t *task) int {
 	return r.count - 1
 }
 
-// refuse settles a task without calling its function.
-func (r *run) refuse(t *task, report Report) {
-	r.finish(t, t.node.resultOf(report, r.enter(t), time.Now()))
+// finishWithoutCall settles a task without calling its function.
+func (r *run) finishWithoutCall(t *task, report Report) {
+	r.finish(t, t.node.resultOf(report, r.markStarted(t), time.Now()))
 }
 
 // start runs a task whose requisites have all been started.
 func (r *run) start(t *task) {
 	n, d := t.node, t.decide()
 	if r.halted() {
-		t.phase = untouched
+		t.phase = notStarted
 		return
 	}
 	if d.instead != nil {
 		t.withheld = d.withheld
-		r.refuse(t, *d.instead)
+		r.finishWithoutCall(t, *d.instead)
 		return
 	}
-	caller, err := r.admit(t)
+
+	caller, err := r.askBeforeHook(t)
 	if refusal, refused := errors.AsType[Refusal](err); refused {
-		r.refuse(t, failure(refusal))
-		return
-	} else if err != nil {
-		t.phase = untouched
+		r.finishWithoutCall(t, failure(refusal))
 		return
 	}
-	number, began := r.enter(t), time.Now()
+	if err != nil {
+		t.phase = notStarted
+		return
+	}
+
+	number, began := r.markStarted(t), time.Now()
 	x, err := r.prepare(caller, t, d.watched)
 	switch {
 	case err != nil:
@@ -188,10 +202,11 @@ func (r *run) start(t *task) {
 	}
 }
 
-// admit asks the Before hook, and returns the call within which the task runs.
-func (r *run) admit(t *task) (*function.Call, error) {
+// askBeforeHook asks the Before hook, and returns the call within which the task runs.
+func (r *run) askBeforeHook(t *task) (*function.Call, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	if r.Before != nil && !t.isPreview && r.stopped == nil {
 		err := r.Before(t.node.tag, t.node.low)
 		if _, refused := errors.AsType[Refusal](err); refused {
@@ -202,16 +217,20 @@ func (r *run) admit(t *task) (*function.Call, error) {
 	return r.caller, r.stopped
 }
 
+// finish gives a task its result, and tells the After hook.
 func (r *run) finish(t *task, result *value.Dict) {
 	t.result = result
 	if t.isPreview {
 		return
 	}
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	r.failedHard = r.failedHard || r.failsHard(t.node)
 	if r.After != nil {
-		if err := r.After(t.node.tag, t.node.low, result); r.stopped == nil {
+		err := r.After(t.node.tag, t.node.low, result)
+		if r.stopped == nil {
 			r.stopped = err
 		}
 	}
@@ -222,16 +241,19 @@ func (r *run) finish(t *task, result *value.Dict) {
 func (r *run) reload(x *execution, own Report) (report Report) {
 	report = own
 	defer x.recover(&report)
+
 	grains, pillar := value.Truth(x.low.At("reload_grains")), value.Truth(x.low.At("reload_pillar"))
-	modules := value.Truth(x.low.At("force_reload_modules")) || value.Truth(x.low.At("reload_modules")) && own.Changes.Len() > 0 && !x.test
-	if extensions := x.caller.Env.Extensions; modules && extensions != nil {
-		extensions.Reload()
+	changed := own.Changes.Len() > 0 && !x.test
+	if value.Truth(x.low.At("force_reload_modules")) || changed && value.Truth(x.low.At("reload_modules")) {
+		x.caller.Env.Extensions.Reload()
 	}
 	if !grains && !pillar {
 		return report
 	}
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	var err error
 	if grains {
 		err = r.caller.Env.Grains.Refresh(r.ctx)
@@ -242,24 +264,36 @@ func (r *run) reload(x *execution, own Report) (report Report) {
 		r.caller = r.caller.Derive(function.Overlay{Pillar: fresh})
 	}
 	if err != nil {
-		report.Result, report.Comment = Failed, fmt.Sprintf("%s\nThe reload after this state failed: %v", report.Comment, err)
+		report.Result = Failed
+		report.Comment = fmt.Sprintf("%s\nThe reload after this state failed: %v", report.Comment, err)
 		r.failedHard = true
 	}
+
 	return report
 }
 
+// resultOf returns a state's return, with its keys in Salt's order.
 func (n *node) resultOf(report Report, number int, began time.Time) *value.Dict {
 	name := n.low.At("name")
 	if report.Name != "" {
 		name = value.Str(report.Name)
 	}
-	return value.NewDict().Set("name", name).Set("changes", report.Changes.Copy()).
-		Set("result", report.Result.Value()).Set("comment", value.Str(report.Comment)).Update(report.Extra).
-		Set("__sls__", n.low.At("__sls__")).Set("__run_num__", value.Int(number)).
+
+	milliseconds := float64(time.Since(began).Microseconds()) / 1000
+	return value.NewDict().
+		Set("name", name).
+		Set("changes", report.Changes.Copy()).
+		Set("result", report.Result.Value()).
+		Set("comment", value.Str(report.Comment)).
+		Update(report.Extra).
+		Set("__sls__", n.low.At("__sls__")).
+		Set("__run_num__", value.Int(number)).
 		Set("start_time", value.Str(began.Format("15:04:05.000000"))).
-		Set("duration", value.Float(float64(time.Since(began).Microseconds())/1000)).Set("__id__", n.low.At("__id__"))
+		Set("duration", value.Float(milliseconds)).
+		Set("__id__", n.low.At("__id__"))
 }
 
+// bareResult returns a failure without an id, an SLS or times.
 func bareResult(name value.Value, comment string, number int) *value.Dict {
 	return value.NewDict().Set("name", name).Set("changes", value.NewDict()).Set("result", value.False).
 		Set("comment", value.Str(comment)).Set("__run_num__", value.Int(number))
@@ -267,6 +301,8 @@ func bareResult(name value.Value, comment string, number int) *value.Dict {
 
 func (r *run) outcome() Outcome {
 	slices.SortStableFunc(r.order, func(a, b *node) int { return runNumber(a.real.result) - runNumber(b.real.result) })
+
+	// A failure does not count if a state with onfail_stop: False has answered it, and succeeded.
 	rescued := map[*node]bool{}
 	for _, n := range r.order {
 		if n.low.At("onfail_stop") == value.False && n.real.verdict() == Succeeded && !n.real.skipped() {
@@ -275,6 +311,7 @@ func (r *run) outcome() Outcome {
 			}
 		}
 	}
+
 	outcome := Outcome{Results: value.NewDict(), Stopped: r.stopped}
 	for _, n := range r.order {
 		outcome.Results.Set(n.tag, n.real.result)
@@ -286,11 +323,8 @@ func (r *run) outcome() Outcome {
 // Disabled returns the entry of the state_runs_disabled grain that forbids a
 // state function or an SLS, or "".
 func Disabled(env *function.Env, name string) string {
-	if env.Grains == nil {
-		return ""
-	}
-	for _, entry := range listed(env.Grains.All().At("state_runs_disabled")) {
-		if pattern := value.Text(entry); glob.Match(pattern, name) {
+	for _, pattern := range value.Texts(env.Grains.All().At("state_runs_disabled")) {
+		if glob.Match(pattern, name) {
 			return pattern
 		}
 	}

@@ -23,18 +23,25 @@ import (
 var testModule = moduletest.Module(&module.Catalog{})
 
 func caller(ctx context.Context) *function.Call {
-	env := &function.Env{Opts: value.NewDict(), Functions: function.NewRegistry(cmd.Module.Functions, testModule.Functions)}
+	env := function.NewEnv(function.Env{Functions: function.NewRegistry(cmd.Module.Functions, testModule.Functions)})
 	return &function.Call{Ctx: ctx, Env: env, Job: &function.Job{}}
+}
+
+type doArgs struct {
+	Name string           `arg:"name" doc:"goes into the changes"`
+	_    function.Refused `arg:"fancy=False"`
 }
 
 // engine has the test states, and own.do, whose change is to call do.
 func engine(do func(*state.Call)) *state.Engine {
-	own := state.Function{Name: "own.do", Params: "name, !fancy=False", OldPlan: func(c *state.Call) (state.Plan, error) {
+	plan := func(c *state.Call, args doArgs) (state.Plan, error) {
 		return state.Change("would", nil, func() (state.Report, error) {
 			do(c)
-			return state.Done("did", value.NewDict().Set("name", c.Value("name"))), nil
+			return state.Done("did", value.NewDict().Set("name", value.Str(args.Name))), nil
 		}), nil
-	}}
+	}
+
+	own := state.Function{Name: "own.do", Plan: state.With(plan)}
 	return &state.Engine{Functions: state.NewRegistry(testModule.States, []state.Function{own})}
 }
 
@@ -54,6 +61,7 @@ func lower(t testing.TB, data value.Value) []*value.Dict {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	low, err := high.Low(value.None)
 	if err != nil {
 		t.Fatal(err)
@@ -75,6 +83,7 @@ func summary(outcome state.Outcome) string {
 		}
 		words = append(words, word+[]string{"", "!", "?"}[state.ResultOf(result.At("result"))])
 	}
+
 	return strings.Join(words, " ")
 }
 
@@ -90,22 +99,52 @@ func TestRequisites(t *testing.T) {
 		{"a: {test.nop: [watch_any: [z, x]]}", "z! x* a* y"},
 		{"a: {test.nop: [onchanges: [y]]}\nb: {test.nop: [onchanges: [y, x]]}", "y a- x* b z!"},
 		{"a: {test.nop: [onchanges: [x, z]]}\nb: {test.nop: [onchanges_any: [x, z]]}", "x* z! a! b y"},
-		{"a: {test.nop: [onfail: [y, z]]}\nb: {test.nop: [onfail_all: [y, z]]}\nc: {test.nop: [onfail_all: [z]]}", "y z! a b- c x*"},
+		{
+			"a: {test.nop: [onfail: [y, z]]}\nb: {test.nop: [onfail_all: [y, z]]}\nc: {test.nop: [onfail_all: [z]]}",
+			"y z! a b- c x*",
+		},
 		{"zz: {test.succeed_with_changes: [prereq: [x]]}", "zz* x* y z!"},
 		{"zz: {test.succeed_with_changes: [prereq: ['[y]']]}", "x* zz y z!"},
 		{"zz: {test.fail_without_changes: [prereq: [x]]}", "zz! x? y z!"},
-		{"zz: {test.fail_without_changes: [prereq: [x]]}\na: {test.nop: [require: [x]]}\nb: {test.nop: [onchanges: [x]]}\nc: {test.nop: [onfail: [x]]}", "zz! x? a! b- c y z!"},
-		{"zz: {test.fail_without_changes: [prereq: [a, x]]}\na: {test.succeed_with_changes: [require: [x]]}", "zz! x? a? y z!"},
+		{
+			"zz: {test.fail_without_changes: [prereq: [x]]}\na: {test.nop: [require: [x]]}\n" +
+				"b: {test.nop: [onchanges: [x]]}\nc: {test.nop: [onfail: [x]]}",
+			"zz! x? a! b- c y z!",
+		},
+		{
+			"zz: {test.fail_without_changes: [prereq: [a, x]]}\na: {test.succeed_with_changes: [require: [x]]}",
+			"zz! x? a? y z!",
+		},
 		{"a: {test.nop: [prereq: [x, b]]}\nb: {test.succeed_with_changes: [require: [x]]}", "a x* b* y z!"},
-		{"zz: {test.succeed_with_changes: [prereq: [b, x]]}\nb: {test.nop: [require: [c]]}\nc: {test.nop: [require: [y, x]]}", "y zz* x* c b z!"},
-		{"zz: {test.succeed_with_changes: [prereq: [a, b]]}\na: test.nop\nb: {test.nop: [require: [a]]}", "zz a b x* y z!"},
-		{"a: {test.nop: [prereq: [b]]}\nb: {test.nop: [require: [c]]}\nc: {test.nop: [require: [a]]}", "c! a! b! x* y z!"},
+		{
+			"zz: {test.succeed_with_changes: [prereq: [b, x]]}\nb: {test.nop: [require: [c]]}\n" +
+				"c: {test.nop: [require: [y, x]]}",
+			"y zz* x* c b z!",
+		},
+		{
+			"zz: {test.succeed_with_changes: [prereq: [a, b]]}\na: test.nop\nb: {test.nop: [require: [a]]}",
+			"zz a b x* y z!",
+		},
+		{
+			"a: {test.nop: [prereq: [b]]}\nb: {test.nop: [require: [c]]}\nc: {test.nop: [require: [a]]}",
+			"c! a! b! x* y z!",
+		},
 		{"a: {test.nop: [], require: [test: ghost]}", "a x* y z!"},
-		{"a: {test.nop: [unless: true]}\nb: {test.nop: [unless: false]}\nc: {test.nop: [onlyif: false]}\nd: {test.nop: [onlyif: [true, null]]}", "a- b c- d x* y z!"},
+		{
+			"a: {test.nop: [unless: true]}\nb: {test.nop: [unless: false]}\n" +
+				"c: {test.nop: [onlyif: false]}\nd: {test.nop: [onlyif: [true, null]]}",
+			"a- b c- d x* y z!",
+		},
 		{"a: {test.nop: [unless: 1]}\nb: {test.nop: [onlyif: [{grep x: file}]]}", "a! b! x* y z!"},
-		{"a: {test.succeed_with_changes: [prereq: [b]]}\nb: {test.succeed_with_changes: [onchanges: [y]]}", "y a b- x* z!"},
+		{
+			"a: {test.succeed_with_changes: [prereq: [b]]}\nb: {test.succeed_with_changes: [onchanges: [y]]}",
+			"y a b- x* z!",
+		},
 		{"a: {test.nop: [listen: [x, test: x]]}\nb: {test.nop: [listen: [y]]}", "a b x* y z! listener_a*"},
-		{"a: {test.nop: [require: [b]]}\nb: {test.nop: [require: [c]]}\nc: {test.nop: [require: [a]]}", "c! b! a! x* y z!"},
+		{
+			"a: {test.nop: [require: [b]]}\nb: {test.nop: [require: [c]]}\nc: {test.nop: [require: [a]]}",
+			"c! b! a! x* y z!",
+		},
 		{"a: {test.nop: [require: [b, y]]}\nb: {test.fail_with_changes: [failhard: true]}", "b*!"},
 		{"a: {test.nop: [unless: [{fun: test.true}]]}\nb: {test.nop: [onlyif: [{fun: no.such}]]}", "a- b! x* y z!"},
 		{"a: {own.do: [fancy: true]}\nb: {own.do: [typo: 1]}\nc: {test.nop: [provider: x]}", "a! b! c! x* y z!"},
@@ -144,13 +183,17 @@ func TestKillStopsTheRun(t *testing.T) {
 }
 
 func TestParallelStatesOverlap(t *testing.T) {
+	low := lowstate(t, "a: {own.do: [parallel: true]}\nb: {own.do: [parallel: true]}\nc: {test.nop: [onchanges: [a]]}")
+
+	// Neither state ends until it has met the other.
 	meeting := make(chan struct{})
 	outcome := engine(func(*state.Call) {
 		select {
 		case meeting <- struct{}{}:
 		case <-meeting:
 		}
-	}).Run(caller(t.Context()), lowstate(t, "a: {own.do: [parallel: true]}\nb: {own.do: [parallel: true]}\nc: {test.nop: [onchanges: [a]]}"))
+	}).Run(caller(t.Context()), low)
+
 	if got := summary(outcome); got != "a* b* c" {
 		t.Errorf("got %q", got)
 	}
@@ -165,22 +208,27 @@ func TestResumeRepeatsNothing(t *testing.T) {
 		stored.Set(tag, result)
 		return nil
 	}
+
 	e.Before = func(_ string, low *value.Dict) error {
 		if low.At("__id__") == value.Str("c") {
 			return deposed
 		}
 		return nil
 	}
+
 	if outcome := e.Run(caller(t.Context()), low); !errors.Is(outcome.Stopped, deposed) || summary(outcome) != "a* b*" {
 		t.Fatalf("the first attempt gave %q, stopped by %v", summary(outcome), outcome.Stopped)
 	}
+
 	encoded, err := value.EncodeCBOR(stored)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if e.Known, err = value.DecodeCBORDict(encoded); err != nil {
+	e.Known, err = value.DecodeCBORDict(encoded)
+	if err != nil {
 		t.Fatal(err)
 	}
+
 	e.Before = nil
 	if got := summary(e.Run(caller(t.Context()), low)); got != "a* b* c*" || strings.Join(ran, "") != "abc" {
 		t.Errorf("the second attempt gave %q, and %q ran", got, ran)
@@ -191,6 +239,7 @@ func TestUmaskLastsForOneState(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no umask")
 	}
+
 	dir, modes := t.TempDir(), map[string]os.FileMode{}
 	engine(func(c *state.Call) {
 		path := filepath.Join(dir, c.ID())
@@ -200,6 +249,7 @@ func TestUmaskLastsForOneState(t *testing.T) {
 			modes[c.ID()] = info.Mode()
 		}
 	}).Run(caller(t.Context()), lowstate(t, "a: own.do\nb: {own.do: [umask: '0267']}\nc: own.do"))
+
 	if modes["b"] != 0o400 || modes["a"] != modes["c"] {
 		t.Errorf("the modes are %v", modes)
 	}
@@ -221,6 +271,7 @@ func chain(length int) *value.Dict {
 		}
 		high.Set(fmt.Sprintf("id-%06d", i), value.NewDict().Set("test", arguments))
 	}
+
 	return high
 }
 

@@ -36,20 +36,24 @@ func fillSlots(c *function.Call, v value.Value) (value.Value, error) {
 		}
 	case *value.Dict:
 		for key, item := range v.All() {
-			if item, err = fillSlots(c, item); err != nil {
+			item, err = fillSlots(c, item)
+			if err != nil {
 				return v, err
 			}
 			err = v.Put(key, item)
 		}
 	}
+
 	return v, err
 }
 
+// evaluateSlot calls a slot's function. source is what follows slotPrefix.
 func evaluateSlot(c *function.Call, source string) (value.Value, error) {
 	s, err := parseSlot(source)
 	if err != nil {
 		return value.None, fmt.Errorf("a slot must read __slot__:salt:module.function(arguments), but %w", err)
 	}
+
 	answer, err := c.Invoke(s.function, s.args, s.kwargs)
 	if err != nil {
 		return value.None, fmt.Errorf("the slot that calls %s failed: %w", s.function, err)
@@ -60,9 +64,11 @@ func evaluateSlot(c *function.Call, source string) (value.Value, error) {
 	if s.suffix == "" {
 		return answer, nil
 	}
+
 	start, ok := answer.(value.Str)
 	if !ok {
-		return value.None, fmt.Errorf("the slot that calls %s gave a %s, to which ~ cannot add text", s.function, answer.TypeName())
+		return value.None, fmt.Errorf("the slot that calls %s gave a %s, to which ~ cannot add text",
+			s.function, answer.TypeName())
 	}
 	return start + value.Str(s.suffix), nil
 }
@@ -73,6 +79,7 @@ func parseSlot(source string) (slot, error) {
 	if !ok {
 		return s, errors.New("'salt:' is missing")
 	}
+
 	name, rest, _ := strings.Cut(source, "(")
 	s.function = strings.TrimSpace(name)
 	for closed := false; !closed; {
@@ -80,15 +87,21 @@ func parseSlot(source string) (slot, error) {
 		if end < 0 {
 			return s, errors.New("its brackets or quotes do not match")
 		}
+
 		word := strings.TrimSpace(rest[:end])
-		closed, rest = rest[end] == ')', rest[end+1:]
-		key, given, _ := strings.Cut(word, "=")
-		if key, _, isKeyword := args.Keyword(strings.TrimSpace(key) + "="); isKeyword && strings.Contains(word, "=") {
+		closed = rest[end] == ')'
+		rest = rest[end+1:]
+
+		// Unlike on a command line, there may be spaces around the equals sign.
+		before, given, hasEquals := strings.Cut(word, "=")
+		key, _, isName := args.Keyword(strings.TrimSpace(before) + "=")
+		if hasEquals && isName {
 			s.kwargs.Set(key, unquote(strings.TrimSpace(given)))
 		} else if word != "" {
 			s.args = append(s.args, unquote(word))
 		}
 	}
+
 	path, suffix, _ := strings.Cut(rest, "~")
 	s.path, s.suffix = strings.TrimPrefix(strings.TrimSpace(path), "."), strings.TrimSpace(suffix)
 	return s, nil
@@ -116,6 +129,7 @@ func argumentEnd(source string) int {
 			depth--
 		}
 	}
+
 	return -1
 }
 
@@ -136,5 +150,6 @@ func unquote(word string) value.Str {
 			plain = append(plain, b)
 		}
 	}
+
 	return value.Str(plain)
 }

@@ -19,7 +19,8 @@ func TestParseSlot(t *testing.T) {
 	} {
 		got := "error"
 		if s, err := parseSlot(source); err == nil {
-			got = fmt.Sprintf("%s %s %s %s %s", s.function, value.Repr(value.NewList(s.args...)), value.Repr(s.kwargs), s.path, s.suffix)
+			args := value.Repr(value.NewList(s.args...))
+			got = fmt.Sprintf("%s %s %s %s %s", s.function, args, value.Repr(s.kwargs), s.path, s.suffix)
 		}
 		if got != want {
 			t.Errorf("%s gave %q; want %q", source, got, want)

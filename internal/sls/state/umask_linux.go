@@ -13,6 +13,7 @@ func withUmask(mask fs.FileMode, work func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
 			// Go never ends the main thread; while it is held here, the work gets another.
@@ -24,6 +25,7 @@ func withUmask(mask fs.FileMode, work func()) {
 			withProcessUmask(mask, work) // containers may forbid unshare
 			return
 		}
+
 		unix.Umask(int(mask))
 		work()
 	}()

@@ -14,6 +14,8 @@ var processUmask sync.Mutex
 func withProcessUmask(mask fs.FileMode, work func()) {
 	processUmask.Lock()
 	defer processUmask.Unlock()
-	defer syscall.Umask(syscall.Umask(int(mask)))
+
+	previous := syscall.Umask(int(mask))
+	defer syscall.Umask(previous)
 	work()
 }

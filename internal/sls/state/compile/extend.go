@@ -11,6 +11,7 @@ import (
 // exclusions is the content of __exclude__.
 type exclusions struct{ ids, files []string }
 
+// takeExclusions removes __exclude__ from the data, and returns what it held.
 func (h *High) takeExclusions() exclusions {
 	var x exclusions
 	list, _ := h.Data.Delete(value.Str("__exclude__"))
@@ -27,6 +28,7 @@ func (h *High) takeExclusions() exclusions {
 			h.errorf("An exclude takes 'sls' or 'id', not '%s'", kind)
 		}
 	}
+
 	return x
 }
 
@@ -47,7 +49,12 @@ type finder struct {
 }
 
 func (h *High) finder() *finder {
-	f := &finder{h.Data, map[string][]declaration{}, map[string][]declaration{}, map[string][]declaration{}}
+	f := &finder{
+		data:       h.Data,
+		byName:     map[string][]declaration{},
+		byArgument: map[string][]declaration{},
+		bySLS:      map[string][]declaration{},
+	}
 	for _, d := range h.declarations() {
 		sls := value.Text(d.body.At("__sls__"))
 		f.bySLS[sls] = append(f.bySLS[sls], d)
@@ -60,6 +67,7 @@ func (h *High) finder() *finder {
 			}
 		}
 	}
+
 	return f
 }
 
@@ -71,8 +79,11 @@ func (f *finder) find(module, name string) []declaration {
 	if module == "" {
 		candidates = candidates[:2]
 	}
+
 	for _, all := range candidates {
-		found := slices.DeleteFunc(slices.Clone(all), func(d declaration) bool { return module != "" && d.module != module })
+		found := slices.DeleteFunc(slices.Clone(all), func(d declaration) bool {
+			return module != "" && d.module != module
+		})
 		if len(found) > 0 {
 			return slices.Compact(found)
 		}
@@ -80,6 +91,7 @@ func (f *finder) find(module, name string) []declaration {
 	return nil
 }
 
+// applyExtends removes __extend__ from the data, and applies it. An excluded file extends nothing.
 func (h *High) applyExtends(excluded exclusions) {
 	list, _ := h.Data.Delete(value.Str("__extend__"))
 	entries, _ := value.Sequence(list)
@@ -93,17 +105,20 @@ func (h *High) applyExtends(excluded exclusions) {
 	}
 }
 
+// extend lays an extension's arguments over those of the state with that id, or else that name.
 func (h *High) extend(id string, extension *value.Dict) {
 	for key, v := range extension.All() {
 		if isMeta(key) {
 			continue
 		}
+
 		module := value.Text(key)
 		arguments, ok := v.(*value.List)
 		if !ok {
 			h.fault(id, extension, "must extend '%s' with a list of arguments", module)
 			continue
 		}
+
 		target, ok := h.Data.At(id).(*value.Dict)
 		if !ok {
 			found := h.finder().find(module, id)
@@ -113,12 +128,14 @@ func (h *High) extend(id string, extension *value.Dict) {
 			}
 			target = found[0].body
 		}
+
 		for _, argument := range arguments.Items {
 			override(listAt(target, module), argument)
 		}
 	}
 }
 
+// whyNotOne explains a search that found no state, or several.
 func whyNotOne(found []declaration) string {
 	if len(found) == 0 {
 		return "no state has that id or name. Is an include missing?"
@@ -138,9 +155,11 @@ func override(arguments *value.List, argument value.Value) {
 	for i, old := range arguments.Items {
 		oldKey, oldValue := pair(old)
 		_, wasFunction := old.(value.Str)
-		if isFunction != wasFunction || key != oldKey && (key != "name" || oldKey != "names") {
+		sameKey := key == oldKey || key == "name" && oldKey == "names"
+		if isFunction != wasFunction || !sameKey {
 			continue
 		}
+
 		replaced = true
 		targets, wasList := oldValue.(*value.List)
 		if more, isList := value.Sequence(v); wasList && isList && accumulates(key) {
@@ -149,11 +168,13 @@ func override(arguments *value.List, argument value.Value) {
 			arguments.Items[i] = argument
 		}
 	}
+
 	if !replaced {
 		arguments.Append(argument)
 	}
 }
 
+// accumulates reports whether extend adds to an argument's list, where it would replace any other.
 func accumulates(key string) bool {
 	switch key {
 	case "require", "require_any", "watch", "watch_any", "onchanges", "onchanges_any",

@@ -1,5 +1,14 @@
 // Package compile turns SLS files into high data, and high data into the low
 // data that the state engine runs. Both are plain values, shaped as Salt shows them.
+//
+// There are three stages:
+//
+//   - [Top] takes an agent's call, and gives the SLS names that the top files select for it.
+//   - [Load] takes SLS names, renders them with their includes, and gives a [High]: each id with its declarations.
+//   - [High.Low] applies extend, the _in requisites, use and exclude, and gives one dictionary for each state,
+//     in running order.
+//
+// A stage goes on after a fault, and returns all that it found as [Errors].
 package compile
 
 import (
@@ -33,6 +42,7 @@ func FromData(data value.Value) (*High, error) {
 	if !ok {
 		return nil, Errors{"High data must be a dictionary, not a " + data.TypeName()}
 	}
+
 	h := &High{Data: value.NewDict()}
 	for id, body := range value.Clone(given).All() {
 		switch name := value.Text(id); {
@@ -70,10 +80,12 @@ func (h *High) fault(id string, body *value.Dict, format string, args ...any) {
 	h.errorf("ID '%s'%s %s", id, h.place(id, body), fmt.Sprintf(format, args...))
 }
 
+// place returns the words that say where an id is declared, with a space before them, or "".
 func (h *High) place(id string, body *value.Dict) string {
 	if !body.Has("__sls__") {
 		return ""
 	}
+
 	env, sls := value.Text(body.At("__env__")), value.Text(body.At("__sls__"))
 	place := fmt.Sprintf(" in SLS '%s:%s'", env, sls)
 	if h.locate != nil {
@@ -89,9 +101,11 @@ func (h *High) add(key, given value.Value, origin *value.Dict) *value.Dict {
 		h.fault(id, origin, "is a %s, not text: put it in quotes", key.TypeName())
 		return nil
 	}
+
 	body := h.normalize(id, given, origin)
 	if earlier, ok := h.Data.At(id).(*value.Dict); ok && body != nil {
-		h.errorf("Detected conflicting IDs: '%s' is declared both%s and%s. IDs must be unique.", id, h.place(id, earlier), h.place(id, body))
+		h.errorf("Detected conflicting IDs: '%s' is declared both%s and%s. IDs must be unique.",
+			id, h.place(id, earlier), h.place(id, body))
 		return nil
 	}
 	if body != nil {
@@ -103,16 +117,19 @@ func (h *High) add(key, given value.Value, origin *value.Dict) *value.Dict {
 // normalize rewrites "module.function" keys as the module, with the function
 // last among its arguments, and adds the origin: __sls__ and __env__.
 func (h *High) normalize(id string, given value.Value, origin *value.Dict) *value.Dict {
+	// The short form: "id: module.function".
 	if short, ok := given.(value.Str); ok {
 		if module, function, ok := strings.Cut(string(short), "."); ok {
 			return origin.Copy().Set(module, value.NewList(value.Str(function)))
 		}
 	}
+
 	body, ok := given.(*value.Dict)
 	if !ok {
 		h.fault(id, origin, "is not a dictionary")
 		return nil
 	}
+
 	for _, key := range body.Keys() {
 		module, function, dotted := strings.Cut(value.Text(key), ".")
 		arguments, isList := body.At(value.Text(key)).(*value.List)
@@ -123,10 +140,12 @@ func (h *High) normalize(id string, given value.Value, origin *value.Dict) *valu
 			h.fault(id, origin, "contains multiple state declarations of the same type, '%s'", module)
 			return nil
 		}
+
 		body.Delete(key)
 		arguments.Append(value.Str(function))
 		body.Set(module, arguments)
 	}
+
 	for key, v := range origin.All() {
 		if !body.Has(value.Text(key)) {
 			body.Set(value.Text(key), v)
@@ -135,6 +154,7 @@ func (h *High) normalize(id string, given value.Value, origin *value.Dict) *valu
 	return body
 }
 
+// isMeta reports whether a key is the compiler's own, such as __sls__.
 func isMeta(key value.Value) bool { return strings.HasPrefix(value.Text(key), "__") }
 
 // listAt returns the list under a key, which it adds if need be.
@@ -151,7 +171,11 @@ func listAt(d *value.Dict, key string) *value.List {
 func bodies(data *value.Dict) iter.Seq2[string, *value.Dict] {
 	return func(yield func(string, *value.Dict) bool) {
 		for id, v := range data.All() {
-			if body, ok := v.(*value.Dict); ok && !isMeta(id) && !yield(value.Text(id), body) {
+			body, ok := v.(*value.Dict)
+			if !ok || isMeta(id) {
+				continue
+			}
+			if !yield(value.Text(id), body) {
 				return
 			}
 		}

@@ -15,6 +15,7 @@ func (h *High) Low(disabled value.Value) ([]*value.Dict, error) {
 	if err := h.Verify(); err != nil {
 		return nil, err
 	}
+
 	h.transfer(excluded, entries(disabled))
 	if err := h.err(); err != nil {
 		return nil, err
@@ -39,11 +40,13 @@ type chunk struct {
 	tiebreak string
 }
 
+// flatten returns the low data of the declarations, in running order.
 func (h *High) flatten(declarations []declaration) ([]*value.Dict, error) {
 	var chunks []chunk
 	for _, d := range declarations {
 		chunks = append(chunks, h.chunks(d)...)
 	}
+
 	sortChunks(chunks)
 	lowstate := make([]*value.Dict, len(chunks))
 	for i, c := range chunks {
@@ -52,6 +55,7 @@ func (h *High) flatten(declarations []declaration) ([]*value.Dict, error) {
 	return lowstate, h.err()
 }
 
+// chunks returns a declaration's one state, or one for each entry of its names.
 func (h *High) chunks(d declaration) []chunk {
 	shared := value.NewDict().Set("state", value.Str(d.module)).Set("name", value.Str(d.id))
 	for _, key := range []string{"__sls__", "__env__"} {
@@ -60,6 +64,7 @@ func (h *High) chunks(d declaration) []chunk {
 		}
 	}
 	shared.Set("__id__", value.Str(d.id))
+
 	var names []value.Value
 	for key, v := range d.named() {
 		_, isText := v.(value.Str)
@@ -69,13 +74,17 @@ func (h *High) chunks(d declaration) []chunk {
 			shared.Set(key, v)
 		}
 	}
+
+	// Verify has seen to it that there is one.
 	function := d.arguments.Items[slices.IndexFunc(d.arguments.Items, func(v value.Value) bool {
 		_, isText := v.(value.Str)
 		return isText
 	})]
+
 	if len(names) == 0 {
 		return []chunk{{low: shared.Set("fun", function)}}
 	}
+
 	var chunks []chunk
 	seen := map[string]bool{}
 	for _, entry := range names {
@@ -83,6 +92,8 @@ func (h *High) chunks(d declaration) []chunk {
 			continue
 		}
 		seen[value.Repr(entry)] = true
+
+		// An entry is a name, or a name with arguments of its own.
 		low := value.Clone(shared).Set("name", entry)
 		if name, overrides := pair(entry); name != "" {
 			low.Set("name", value.Str(name))
@@ -96,6 +107,7 @@ func (h *High) chunks(d declaration) []chunk {
 		}
 		chunks = append(chunks, chunk{low: low.Set("fun", function), nth: len(chunks) + 1})
 	}
+
 	return chunks
 }
 
@@ -110,6 +122,7 @@ const (
 	namesPerOrder = 10000.0
 )
 
+// sortChunks gives each chunk its order, and sorts by that.
 func sortChunks(chunks []chunk) {
 	unordered := 1.0
 	for _, c := range chunks {
@@ -117,15 +130,18 @@ func sortChunks(chunks []chunk) {
 			unordered = float64(order) + unorderedGap
 		}
 	}
+
 	for i := range chunks {
-		chunks[i].place(unordered)
+		chunks[i].setOrder(unordered)
 	}
+
 	slices.SortStableFunc(chunks, func(a, b chunk) int {
 		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.tiebreak, b.tiebreak))
 	})
 }
 
-func (c *chunk) place(unordered float64) {
+// setOrder turns the order argument into a number. unordered is the number of a state that has none.
+func (c *chunk) setOrder(unordered float64) {
 	given, ordered := c.low.Get("order")
 	whole := true
 	c.order = unordered
@@ -142,14 +158,18 @@ func (c *chunk) place(unordered float64) {
 			c.order = unordered + lastGap
 		}
 	}
+
 	if ordered && c.nth > 0 {
 		c.order, whole = c.order+float64(c.nth)/namesPerOrder, false
 	}
 	if c.order < 0 {
 		c.order += unordered + lastGap
 	}
-	if c.low.Set("order", value.Float(c.order)); whole {
+
+	if whole {
 		c.low.Set("order", value.Int(c.order))
+	} else {
+		c.low.Set("order", value.Float(c.order))
 	}
 	c.tiebreak = value.Text(c.low.At("state")) + value.Text(c.low.At("name")) + value.Text(c.low.At("fun"))
 }

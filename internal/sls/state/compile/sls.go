@@ -21,8 +21,9 @@ type Selection struct {
 
 // tree is the job's state tree.
 type tree struct {
-	call   *function.Call
-	files  *fileserver.Snapshot
+	call  *function.Call
+	files *fileserver.Snapshot
+	// listed holds the SLS names of each environment that a glob has searched.
 	listed map[string][]string
 }
 
@@ -73,7 +74,10 @@ func (t *tree) locate(env, sls, id string) string {
 	if !ok {
 		return ""
 	}
+
 	content, _ := t.files.ReadFile(t.call.Ctx, env, path) // without it, the path alone serves
+
+	// A line at the margin is preferred, since an indented one may be an argument of the same name.
 	for _, indent := range []string{"", " \t"} {
 		for i, line := range strings.Split(string(content), "\n") {
 			rest, found := strings.CutPrefix(strings.TrimLeft(line, indent+`"'`), id)
@@ -100,7 +104,13 @@ func (f file) String() string { return f.env + ":" + f.sls }
 
 func newLoader(c *function.Call, selected []Selection) (*loader, error) {
 	t, err := openTree(c)
-	return &loader{&High{Data: value.NewDict(), locate: t.locate}, t, selected, map[file]bool{}, firstAutoOrder}, err
+	return &loader{
+		High:      &High{Data: value.NewDict(), locate: t.locate},
+		tree:      t,
+		selected:  selected,
+		loaded:    map[file]bool{},
+		nextOrder: firstAutoOrder,
+	}, err
 }
 
 // Load renders SLS files and all that they include. Faults in them come back as Errors.
@@ -109,11 +119,13 @@ func Load(c *function.Call, selected ...Selection) (*High, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	for _, selection := range selected {
 		if !l.files.HasEnv(selection.Saltenv) && selection.Saltenv != "base" {
 			l.errorf("No matching salt environment for environment '%s' found", selection.Saltenv)
 			continue
 		}
+
 		for _, pattern := range selection.Names {
 			for _, sls := range l.matching(selection.Saltenv, pattern) {
 				if !l.load(file{selection.Saltenv, sls}) {
@@ -122,6 +134,7 @@ func Load(c *function.Call, selected ...Selection) (*High, error) {
 			}
 		}
 	}
+
 	return l.High, l.err()
 }
 
@@ -131,32 +144,35 @@ func LoadLocal(c *function.Call, path string) (*High, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, Errors{"The SLS cannot be read: " + err.Error()}
 	}
+
 	f := file{c.Saltenv(""), path}
 	data, err := render.Data(c, render.Source{Name: path, Content: content, Saltenv: f.env})
-	l.take(f, path, data, err)
+	l.addFile(f, path, data, err)
 	return l.High, l.err()
 }
 
-// load reports whether the file exists.
+// load adds an SLS, unless it has been added already. It reports whether the file exists.
 func (l *loader) load(f file) bool {
 	if l.loaded[f] {
 		return true
 	}
+
 	path, ok := render.FindSLS(l.files.Env(f.env), f.sls)
 	if ok {
 		l.loaded[f] = true
 		data, err := l.render(f.env, path, f.sls)
-		l.take(f, path, data, err)
+		l.addFile(f, path, data, err)
 	}
 	return ok
 }
 
-// take adds a rendered file. Its includes get the earlier orders.
-func (l *loader) take(f file, path string, data value.Value, err error) {
+// addFile adds a rendered file, or the error of its render. Its includes get the earlier orders.
+func (l *loader) addFile(f file, path string, data value.Value, err error) {
 	document, isDict := data.(*value.Dict)
 	switch {
 	case err != nil:
@@ -166,6 +182,7 @@ func (l *loader) take(f file, path string, data value.Value, err error) {
 		l.errorf("SLS '%s' (%s) does not render to a dictionary", f, path)
 		return
 	}
+
 	origin := value.NewDict().Set("__sls__", value.Str(f.sls)).Set("__env__", value.Str(f.env))
 	var includes []value.Value
 	var own []declaration
@@ -177,14 +194,16 @@ func (l *loader) take(f file, path string, data value.Value, err error) {
 		case "exclude":
 			l.Exclude(l.list(f, id, v)...)
 		case "extend":
-			l.takeExtend(f, v, origin)
+			l.addExtend(f, v, origin)
 		default:
 			own = append(own, declarationsOf(id, l.add(key, v, origin))...)
 		}
 	}
+
 	for _, entry := range includes {
 		l.include(f, path, entry)
 	}
+
 	for _, d := range own {
 		if l.call.Env.Opts.At("state_auto_order") != value.False && !d.has("order") {
 			d.arguments.Append(newPair("order", value.Int(l.nextOrder)))
@@ -201,11 +220,13 @@ func (l *loader) list(f file, keyword string, v value.Value) []value.Value {
 	return items
 }
 
-func (l *loader) takeExtend(f file, v value.Value, origin *value.Dict) {
+// addExtend keeps a file's extend for later, when all ids are known.
+func (l *loader) addExtend(f file, v value.Value, origin *value.Dict) {
 	extensions, ok := v.(*value.Dict)
 	if !ok {
 		l.errorf("'extend' in SLS '%s'%s must be a dictionary", f, l.tree.locate(f.env, f.sls, "extend"))
 	}
+
 	for id, given := range extensions.All() {
 		if body := l.normalize(value.Text(id), given, origin); body != nil {
 			listAt(l.Data, "__extend__").Append(newPair(value.Text(id), body))
@@ -216,28 +237,34 @@ func (l *loader) takeExtend(f file, v value.Value, origin *value.Dict) {
 // anyEnvironment, in an include, stands for whichever selected environment has the SLS.
 const anyEnvironment = "_xenv"
 
+// include loads one entry of an include list: a name or a glob, alone or under its environment.
 func (l *loader) include(from file, path string, entry value.Value) {
 	env, name := pair(entry)
 	if env == "" {
 		env, name = from.env, entry
 	}
+
 	fail := func(reason string) {
-		l.errorf("SLS '%s'%s includes '%s', %s", from, l.tree.locate(from.env, from.sls, "include"), value.Text(name), reason)
+		location := l.tree.locate(from.env, from.sls, "include")
+		l.errorf("SLS '%s'%s includes '%s', %s", from, location, value.Text(name), reason)
 	}
 	pattern, ok := absolute(value.Text(name), from.sls, path)
 	if !ok {
 		fail("which lies beyond the top of the tree")
 		return
 	}
+
 	if env == anyEnvironment {
 		holders := l.holders(pattern)
-		if env = from.env; len(holders) == 1 {
+		env = from.env
+		if len(holders) == 1 {
 			env = holders[0]
 		} else if len(holders) > 1 && !slices.Contains(holders, env) {
 			fail("which several environments have: " + strings.Join(holders, ", "))
 			return
 		}
 	}
+
 	for _, sls := range l.matching(env, pattern) {
 		if !l.load(file{env, sls}) {
 			fail(fmt.Sprintf("but saltenv '%s' has no SLS '%s'", env, sls))
@@ -245,6 +272,7 @@ func (l *loader) include(from file, path string, entry value.Value) {
 	}
 }
 
+// holders returns the selected environments that have an SLS which fits a pattern.
 func (l *loader) holders(pattern string) []string {
 	var envs []string
 	for _, selection := range l.selected {
@@ -267,6 +295,8 @@ func absolute(name, sls, path string) (string, bool) {
 	if levels == 0 {
 		return name, true
 	}
+
+	// web/init.sls counts as web.init, so that one dot means the folder web.
 	parts := strings.Split(strings.ReplaceAll(sls, "/", "."), ".")
 	if strings.HasSuffix(path, "/init.sls") && parts[len(parts)-1] != "init" {
 		parts = append(parts, "init")
@@ -274,5 +304,7 @@ func absolute(name, sls, path string) (string, bool) {
 	if levels > len(parts) {
 		return "", false
 	}
-	return strings.TrimSuffix(strings.Join(append(parts[:len(parts)-levels], rest), "."), "."), true
+
+	folder := parts[:len(parts)-levels]
+	return strings.TrimSuffix(strings.Join(append(folder, rest), "."), "."), true
 }

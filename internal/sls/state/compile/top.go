@@ -22,6 +22,7 @@ type section struct {
 	targets         *value.Dict
 }
 
+// topReader reads top files into sections.
 type topReader struct {
 	*tree
 	sections []section
@@ -55,27 +56,35 @@ func Top(c *function.Call) ([]Selection, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	pillar, err := c.Pillar()
 	if err != nil {
 		return nil, err
 	}
+
 	r := &topReader{tree: t}
 	name := cmp.Or(r.setting("state_top"), "top.sls")
 	if path, _, ok := fileserver.ParseURL(name, ""); ok {
 		name = path
 	}
+
 	envs := r.environments()
 	for _, env := range envs {
 		if _, err := r.files.Stat(env, strings.TrimPrefix(name, "/")); !errors.Is(err, fs.ErrNotExist) {
 			r.read(env, strings.TrimPrefix(name, "/"), map[string]bool{})
 		}
 	}
-	m := &topMatcher{topReader: r, subject: topfile.Subject{ID: c.Env.ID, Grains: c.Grains(), Pillar: pillar, Nodegroups: c.Env.Opts.At("nodegroups")}}
+
+	subject := topfile.Subject{
+		ID: c.Env.ID, Grains: c.Grains(), Pillar: pillar, Nodegroups: c.Env.Opts.At("nodegroups"),
+	}
+	m := &topMatcher{topReader: r, subject: subject}
 	for _, s := range r.merge(envs) {
 		if only := r.setting("saltenv"); only == "" || only == s.env {
 			m.match(s, s.targets)
 		}
 	}
+
 	if len(r.errors) > 0 {
 		return nil, r.errors
 	}
@@ -87,9 +96,6 @@ func Top(c *function.Call) ([]Selection, error) {
 
 // addMasterTops adds what the master_tops setting gives, whatever saltenv says.
 func (m *topMatcher) addMasterTops() error {
-	if m.call.Env.Tops == nil {
-		return nil
-	}
 	tops, err := m.call.Env.Tops(m.call)
 	if err != nil {
 		return Errors{"master_tops failed: " + err.Error()}
@@ -129,6 +135,7 @@ func (r *topReader) known() []string {
 			names = append(names, value.Text(name))
 		}
 	}
+
 	var envs []string
 	for _, name := range names {
 		if r.files.HasEnv(name) && !slices.Contains(envs, name) {
@@ -142,6 +149,7 @@ func (r *topReader) fault(s section, format string, args ...any) {
 	r.errors = append(r.errors, fmt.Sprintf("The top file '%s:%s' %s", s.from, s.path, fmt.Sprintf(format, args...)))
 }
 
+// read adds the sections of a top file, and of those that it includes.
 func (r *topReader) read(from, path string, seen map[string]bool) {
 	seen[path] = true
 	s := section{from: from, path: path}
@@ -152,21 +160,26 @@ func (r *topReader) read(from, path string, seen map[string]bool) {
 	} else if !isDict && value.Truth(data) {
 		r.fault(s, "does not render to a dictionary")
 	}
+
 	for env, v := range document.All() {
-		if s.env = value.Text(env); s.env == "include" || value.IsNone(v) {
+		s.env = value.Text(env)
+		if s.env == "include" || value.IsNone(v) {
 			continue
 		}
-		if s.targets, isDict = v.(*value.Dict); !isDict {
+		s.targets, isDict = v.(*value.Dict)
+		if !isDict {
 			r.fault(s, "must give the targets of '%s' as a dictionary", s.env)
 			continue
 		}
 		r.sections = append(r.sections, s)
 	}
+
 	for _, pattern := range entries(document.At("include")) {
 		names, err := r.expand(from, value.Text(pattern))
 		if err != nil {
 			r.fault(s, "cannot include '%s': %v", value.Text(pattern), err)
 		}
+
 		for _, sls := range names {
 			// Salt passes over an include that names nothing.
 			if path, ok := render.FindSLS(r.files.Env(from), sls); ok && !seen[path] {
@@ -176,14 +189,18 @@ func (r *topReader) read(from, path string, seen map[string]bool) {
 	}
 }
 
-// merge returns one section for each environment.
+// merge returns one section for each environment, as top_file_merging_strategy says.
 func (r *topReader) merge(envs []string) []section {
 	var merged []section
+
+	// A target that is there already is replaced, or with combine gets the further names.
 	add := func(s section, combine bool) {
 		at := slices.IndexFunc(merged, func(m section) bool { return m.env == s.env })
 		if at < 0 {
-			at, merged = len(merged), append(merged, section{s.from, s.path, s.env, value.NewDict()})
+			at = len(merged)
+			merged = append(merged, section{s.from, s.path, s.env, value.NewDict()})
 		}
+
 		for target, listed := range s.targets.All() {
 			if earlier, ok := merged[at].targets.Get(value.Text(target)); ok && combine {
 				listed = union(earlier, listed)
@@ -191,21 +208,23 @@ func (r *topReader) merge(envs []string) []section {
 			merged[at].targets.Set(value.Text(target), listed)
 		}
 	}
-	take := func(from, env string) (found bool) {
+
+	// take adds what the top file of from says of env, or of every environment if env is empty.
+	take := func(from, env string) {
 		for _, s := range r.sections {
 			if s.from == from && (env == "" || s.env == env) {
 				add(s, false)
-				found = true
 			}
 		}
-		return found
 	}
+
 	switch r.setting("top_file_merging_strategy") {
 	case "merge_all":
 		for _, s := range r.sections {
 			add(s, true)
 		}
 	case "same":
+		// Each environment goes by its own top file, or by default_top's if it has none.
 		for _, env := range envs {
 			if slices.ContainsFunc(r.sections, func(s section) bool { return s.from == env }) {
 				take(env, env)
@@ -214,6 +233,7 @@ func (r *topReader) merge(envs []string) []section {
 			}
 		}
 	default:
+		// base's top file decides. Another counts only for its own environment, if base says nothing of that.
 		take("base", "")
 		for _, env := range envs {
 			if !slices.ContainsFunc(merged, func(m section) bool { return m.env == env }) {
@@ -221,6 +241,7 @@ func (r *topReader) merge(envs []string) []section {
 			}
 		}
 	}
+
 	return merged
 }
 
@@ -234,21 +255,25 @@ func union(first, second value.Value) value.Value {
 	return value.NewList(all...)
 }
 
+// topMatcher collects what the sections select for one agent.
 type topMatcher struct {
 	*topReader
 	subject  topfile.Subject
 	selected []Selection
 }
 
+// choose adds names to an environment's selection, which it starts if there is none yet.
 func (m *topMatcher) choose(env string, names ...string) *Selection {
 	at := slices.IndexFunc(m.selected, func(s Selection) bool { return s.Saltenv == env })
 	if at < 0 {
-		at, m.selected = len(m.selected), append(m.selected, Selection{Saltenv: env})
+		at = len(m.selected)
+		m.selected = append(m.selected, Selection{Saltenv: env})
 	}
 	m.selected[at].Names = append(m.selected[at].Names, names...)
 	return &m.selected[at]
 }
 
+// match chooses what is listed under each target that selects the agent.
 func (m *topMatcher) match(s section, targets *value.Dict) {
 	for target, v := range targets.All() {
 		listed, isList := value.Sequence(v)
@@ -256,7 +281,9 @@ func (m *topMatcher) match(s section, targets *value.Dict) {
 			m.fault(s, "must give the SLS names under '%s' as a list", value.Text(target))
 			continue
 		}
-		if selects, err := m.subject.Selects(target, listed); err != nil {
+
+		selects, err := m.subject.Selects(target, listed)
+		if err != nil {
 			m.fault(s, "has a bad %v", err)
 		} else if selects {
 			m.choose(s.env)
@@ -265,6 +292,7 @@ func (m *topMatcher) match(s section, targets *value.Dict) {
 	}
 }
 
+// chooseAll takes the entries under a target: SLS names, "env: name" pairs, and subfilters with further targets.
 func (m *topMatcher) chooseAll(s section, listed []value.Value) {
 	for _, entry := range listed {
 		options, _ := entry.(*value.Dict)

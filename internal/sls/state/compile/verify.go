@@ -22,22 +22,25 @@ func (h *High) Verify() error {
 				h.fault(id, body, "must give the arguments of '%s' as a list, each after a dash", value.Text(module))
 			}
 		}
+
 		for _, d := range declarationsOf(id, body) {
 			if d.isStray() {
-				h.Warnings[id] = append(h.Warnings[id], fmt.Sprintf(
-					"ID '%s'%s has '%s' beside its function, where it has no effect: put it among the arguments, after a dash.",
-					id, h.place(id, body), d.module))
+				warning := fmt.Sprintf("ID '%s'%s has '%s' beside its function, where it has no effect: "+
+					"put it among the arguments, after a dash.", id, h.place(id, body), d.module)
+				h.Warnings[id] = append(h.Warnings[id], warning)
 				continue
 			}
 			h.verifyArguments(d, needs)
 		}
 	}
+
 	return h.err()
 }
 
 // edge says that one declaration waits for another.
 type edge struct{ fromModule, fromID, toModule, toID string }
 
+// verifyArguments checks that a declaration has one function, and well-formed requisites, which it adds to needs.
 func (h *High) verifyArguments(d declaration, needs map[edge]bool) {
 	var functions []string
 	for _, argument := range d.arguments.Items {
@@ -49,16 +52,19 @@ func (h *High) verifyArguments(d declaration, needs map[edge]bool) {
 			}
 		case *value.Dict:
 			if key, _ := pair(argument); argument.Len() > 1 && isVerifiedRequisite(key) {
-				h.fault(d.id, d.body, "has several keys in the argument '%s': put a dash before each, or indent its value further", key)
+				h.fault(d.id, d.body,
+					"has several keys in the argument '%s': put a dash before each, or indent its value further", key)
 			}
 		}
 	}
+
 	switch {
 	case len(functions) == 0:
 		h.fault(d.id, d.body, "declares no function for '%s'", d.module)
 	case len(functions) > 1:
 		h.fault(d.id, d.body, "declares too many functions for '%s': %s", d.module, strings.Join(functions, ", "))
 	}
+
 	for key, v := range d.named() {
 		entries, isList := value.Sequence(v)
 		isRequisite := isVerifiedRequisite(key)
@@ -81,6 +87,7 @@ func (h *High) verifyRequisite(d declaration, kind string, entry value.Value, ne
 	if _, ok := entry.(value.Str); ok {
 		return
 	}
+
 	module, target := pair(entry)
 	_, isList := target.(*value.List)
 	_, isDict := target.(*value.Dict)
@@ -89,12 +96,14 @@ func (h *High) verifyRequisite(d declaration, kind string, entry value.Value, ne
 		h.fault(d.id, d.body, "has an entry in '%s' that is neither an id nor 'module: id'", kind)
 	case h.undotted(d, kind, module):
 		id := value.Text(target)
-		if needs[edge{d.module, d.id, module, id}] = true; needs[edge{module, id, d.module, d.id}] {
+		needs[edge{d.module, d.id, module, id}] = true
+		if needs[edge{module, id, d.module, d.id}] {
 			h.fault(d.id, d.body, "has a recursive requisite: it and '%s' each wait for the other", id)
 		}
 	}
 }
 
+// undotted reports whether a requisite names a bare module. Naming a function is a fault.
 func (h *High) undotted(d declaration, kind, module string) bool {
 	first, _, dotted := strings.Cut(module, ".")
 	if dotted {

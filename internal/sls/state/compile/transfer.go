@@ -40,24 +40,28 @@ func (h *High) transfer(excluded exclusions, disabled []value.Value) {
 			}
 		}
 	}
+
 	for _, e := range edits {
 		override(e.to.arguments, e.argument)
 	}
 }
 
 // entries returns a requisite's entries, which may be written without dashes.
+// Unlike value.Items, it takes each key of a dictionary for an entry.
 func entries(v value.Value) []value.Value {
 	found, _ := value.Sequence(v)
 	pairs, _ := v.(*value.Dict)
 	for module, id := range pairs.All() {
 		found = append(found, newPair(value.Text(module), id))
 	}
+
 	if id, ok := v.(value.Str); ok {
 		found = append(found, id)
 	}
 	return found
 }
 
+// targets returns the declarations that one entry of d's requisite names.
 func (h *High) targets(f *finder, d declaration, kind string, entry value.Value) []declaration {
 	module, name := pair(entry)
 	switch {
@@ -73,6 +77,7 @@ func (h *High) targets(f *finder, d declaration, kind string, entry value.Value)
 	case !h.undotted(d, kind, module):
 		return nil
 	}
+
 	found := f.find(module, value.Text(name))
 	if len(found) != 1 && kind != "use" && kind != "use_in" && kind != "prereq" {
 		h.fault(d.id, d.body, "names '%s: %s' in %s, but %s", module, value.Text(name), kind, whyNotOne(found))
@@ -81,10 +86,12 @@ func (h *High) targets(f *finder, d declaration, kind string, entry value.Value)
 	return found
 }
 
+// editsFor returns what one requisite of source, which names target, does to the two.
 func editsFor(kind string, source, target declaration) []edit {
 	point := func(from declaration, kind string, to declaration) edit {
 		return edit{from, newPair(kind, value.NewList(newPair(to.module, value.Str(to.id))))}
 	}
+
 	switch kind {
 	case "use":
 		return inherit(source, target)
@@ -95,14 +102,16 @@ func editsFor(kind string, source, target declaration) []edit {
 	case "prereq_in":
 		return []edit{point(source, "prerequired", target), point(target, "prereq", source)}
 	}
+
 	return []edit{point(target, strings.TrimSuffix(kind, "_in"), source)}
 }
 
+// inherit gives heir the arguments of model that it lacks, as use does.
 func inherit(heir, model declaration) []edit {
-	kept := []string{"name", "names", "require", "watch", "onchanges", "onfail", "onfail_stop"}
+	notInherited := []string{"name", "names", "require", "watch", "onchanges", "onfail", "onfail_stop"}
 	var edits []edit
 	for key, v := range model.named() {
-		if !isTransferred(key) && !slices.Contains(kept, key) && !heir.has(key) {
+		if !isTransferred(key) && !slices.Contains(notInherited, key) && !heir.has(key) {
 			edits = append(edits, edit{heir, newPair(key, value.Clone(v))})
 		}
 	}
