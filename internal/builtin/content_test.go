@@ -52,10 +52,10 @@ func newSite(tb testing.TB, files map[string]string) *site {
 		s.check(err)
 		return fileserver.NewClient(server, "")
 	}
-	s.env = &function.Env{
+	s.env = function.NewEnv(function.Env{
 		ID: "web1", Opts: s.settings.Opts, Functions: Functions(), CacheDir: s.settings.CacheDir, Log: zerolog.New(zerolog.SyncWriter(&s.log)),
 		Grains: grains.NewStore(grains.Options{ID: "web1", Dir: s.dir}), Files: client(fileserver.StateOptions(&s.settings.Common)),
-	}
+	})
 	s.compiler = &pillar.Local{Tree: client(fileserver.PillarOptions(&s.settings.Common)), Env: s.env}
 	s.env.Pillar, s.env.Mine = pillar.NewStore(s.settings, s.env.Grains, s.compiler, s.env.Log), mine.Local{Env: s.env}
 	return s
