@@ -71,7 +71,8 @@ func TestLinksStayInTheRepository(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "outside")
 	write(t, outside, "private")
 	r := newRepo(t, `mkdir salt lib; echo hidden >hidden; echo lib >lib/f; cd salt; ln -s ../lib dir; ln -s dir/f file
-		ln -s `+outside+` absolute; ln -s ../../../../../../..`+outside+` climbing; ln -s absolute chained; ln -s loop loop; ln -s . self
+		ln -s `+outside+` absolute; ln -s ../../../../../../..`+outside+` climbing
+		ln -s absolute chained; ln -s loop loop; ln -s . self
 		ln -s ann@desk.4242 .#file`)
 
 	s := open(t, t.TempDir(), "["+r.dir+": [root: salt]]")

@@ -40,7 +40,8 @@ func TestAPushKeepsTheVersionsThatMayBeInUse(t *testing.T) {
 func newPublished(t *testing.T) *Published {
 	secret := trust.NewSecret()
 	embedded, err := server.Start(t.Context(), server.Config{
-		Name: "test", Host: "127.0.0.1", Port: -1, Private: true, StoreDir: t.TempDir(), Secrets: []trust.Secret{secret},
+		Name: "test", Host: "127.0.0.1", Port: -1, Private: true,
+		StoreDir: t.TempDir(), Secrets: []trust.Secret{secret},
 	}, nil, zerolog.Nop())
 	check(t, err)
 	t.Cleanup(embedded.Stop)

@@ -14,7 +14,8 @@ import (
 func serializerFilters() py.Funcs {
 	return py.Funcs{
 		"yaml": py.Def("value flow_style?", func(c *py.Call) value.Value {
-			return serialized(c, dumpYAML(c.Args[0], yaml.Style{Flow: flowOf(c.Or(1, value.True)), SortUnordered: true}))
+			style := yaml.Style{Flow: flowOf(c.Or(1, value.True)), SortUnordered: true}
+			return serialized(c, dumpYAML(c.Args[0], style))
 		}),
 		"json": py.Def("value sort_keys? indent?", func(c *py.Call) value.Value {
 			style := value.JSONStyle{SortKeys: c.BoolOr(1, true), Multiline: c.Given(2), Indent: c.IntOr(2, 0)}

@@ -262,7 +262,8 @@ func chain(length int) *value.Dict {
 		return value.NewDict().Set(kind, value.NewList(value.NewDict().Set("test", value.Str(target))))
 	}
 	for i := range length {
-		arguments := value.NewList(value.Str("nop"), value.NewDict().Set("name", value.Str(fmt.Sprintf("name-%06d", i))))
+		name := value.NewDict().Set("name", value.Str(fmt.Sprintf("name-%06d", i)))
+		arguments := value.NewList(value.Str("nop"), name)
 		if i+1 < length {
 			arguments.Append(requisite("require", fmt.Sprintf("id-%06d*", i+1)))
 		}
