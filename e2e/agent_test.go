@@ -23,12 +23,14 @@ func TestProcessCountMaxQueuesInOrder(t *testing.T) {
 	for i := range 6 {
 		queued = append(queued, startJob(t, m, "web1", "cmd.run", fmt.Sprintf("printf %d >>%s", i, order)))
 	}
+
 	m.Run("exec", "web1", "saltutil.find_job", blocker).Expect(t, 0, "cmd.run", blocker)
 	m.Must("jobs", "cancel", queued[2])
 	awaitOutcome(t, m, queued[2], "web1", jobs.Cancelled)
 	if early := mesh.ReadFile(order); early != "" {
 		t.Errorf("jobs %s ran without a slot", early)
 	}
+
 	g.open()
 	m.Must("jobs", "watch", queued[5])
 	if got := mesh.ReadFile(order); got != "01345" {
@@ -81,6 +83,7 @@ func TestKillingAJobKillsItsTree(t *testing.T) {
 		if result := awaitOutcome(t, m, jid, id, jobs.Returned); result.Succeeded() || !strings.Contains(result.Value.String(), "The job was killed") {
 			t.Errorf("%s: the job returned %q with retcode %d", id, result.Value.String(), result.Retcode)
 		}
+
 		mesh.Eventually(t, id+" to end the grandchild", func() bool {
 			stat := mesh.ReadFile("/proc/" + strings.TrimSpace(mesh.ReadFile(pidFile)) + "/stat")
 			return stat == "" || strings.Contains(stat, ") Z ")
@@ -106,9 +109,11 @@ func TestADamagedOutboxRecordCostsOnlyItself(t *testing.T) {
 	if len(paths) != 1 {
 		t.Fatalf("the outbox holds %q", paths)
 	}
+
 	if err := os.Truncate(paths[0], 20); err != nil {
 		t.Fatal(err)
 	}
+
 	m.Start()
 	m.AwaitReady()
 	agent.Start()

@@ -19,6 +19,7 @@ func batchMesh(t *testing.T, settings ...string) (*mesh.Mesh, map[string]*mesh.N
 		agents[id].Env = []string{mesh.NameVariable + "=" + id}
 		agents[id].Start()
 	}
+
 	for id := range agents {
 		m.AwaitAgent(id)
 	}
@@ -47,6 +48,7 @@ func TestBatch(t *testing.T) {
 		for id := range agents {
 			m.AwaitAgent(id)
 		}
+
 		m.Run("jobs", "list", "--unfinished").Expect(t, 0, "paused", "1 done, 0 running, 0 failed, 2 waiting")
 		awaitStoredSummary(t, m, jid, func(s jobs.Summary) bool {
 			return s.Status == jobs.StatusPaused && s.Batch.Done == 1 && s.Batch.Waiting == 2

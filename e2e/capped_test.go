@@ -85,6 +85,7 @@ func TestAServedFileMayBeLargerThanMemory(t *testing.T) {
 	if err := os.Truncate(source, size); err != nil {
 		t.Fatal(err)
 	}
+
 	m := cappedMesh(t, capMiB, "file_roots: {base: ["+root+"]}")
 	m.Run("exec", "web1", "state.single", "file.managed", copied, "source=salt://large").Expect(t, 0, "Succeeded: 1")
 	m.Spawn("cmp", source, copied).Wait().Expect(t, 0)
@@ -115,6 +116,7 @@ func TestArgumentsAndEventsFarOverTheirLimitsInCappedMemory(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "over the limit of 16 MiB") {
 		t.Errorf("arguments: %v", err)
 	}
+
 	data, _ := jobs.ValueOf(map[string]string{"text": counted(15 << 20)})
 	result, err := callWeb1(t, client, jobs.Call{Function: "event.send", Args: []jobs.Value{jobs.Text("site/over"), data}})
 	if err != nil || result.Succeeded() || !strings.Contains(result.Value.String(), "over the limit of 1 MiB") {

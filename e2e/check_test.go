@@ -23,6 +23,7 @@ func contentsOf(t *testing.T, dir string) map[string]string {
 		contents[path] = mesh.ReadFile(filepath.Join(dir, path))
 		return err
 	})
+
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -20,6 +20,7 @@ func TestConformance(t *testing.T) {
 	if len(cases) == 0 {
 		t.Fatal("testdata holds no cases")
 	}
+
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()

@@ -58,6 +58,7 @@ func TestExitStatuses(t *testing.T) {
 			t.Errorf("%s: want %d and %d, got\n%v\n%v", c.line, c.brine, c.salt, brine, salt)
 		}
 	}
+
 	agent.RunAs("salt-call", "--local", "test.retcode", "7").Expect(t, 1)
 	agent.RunAs("salt-call", "--local", "test.retcode", "7", "--retcode-passthrough").Expect(t, 7)
 	agent.RunAs("salt-call", "--local", "test.pign").Expect(t, 255, "test.ping")
@@ -74,9 +75,11 @@ func TestWhereOutputGoes(t *testing.T) {
 			t.Errorf("%s printed %q", flags, shown)
 		}
 	}
+
 	if got := mesh.ReadFile(path); got != "web1: True\nweb1: True\n" {
 		t.Errorf("the file holds %q", got)
 	}
+
 	m.Run("exec", "web1", "test.echo", "x", "--out-file", path+"/under").Expect(t, 1, "not a directory")
 	m.Run("exec", "web1", "test.echo", "x", "--out", "jsno").Expect(t, 64, "jsno")
 	if list := m.Must("jobs", "list"); strings.Contains(list, "test.echo") {

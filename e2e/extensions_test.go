@@ -134,6 +134,7 @@ work {{ n }}:
     - require: [{%% if n > 1 %%}salt: done {{ n - 1 }}{%% endif %%}]
 done {{ n }}: {salt.runner: [name: site.hold, arg: [%[1]s/{{ n }}]]}
 {%% endfor %%}`, name, mode, binary.Path(t), web.Dir))
+
 			expectVerdicts(t, s.orchestrate(name), map[string]bool{"work 1": true, "done 1": true, "work 2": true, "done 2": true})
 			s.expectFile(name, "1\n2\n")
 		}
@@ -146,6 +147,7 @@ def listen():
     os.system(%q)
     return salt.utils.event.get_master_event(__opts__, None).get_event(wait=120, tag="early")["word"]
 `, g.wait()))
+
 		s.Must("run", "saltutil.sync_runners")
 		late := s.Background("run", "late.listen")
 		g.awaitArrival()

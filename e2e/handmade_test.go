@@ -51,7 +51,8 @@ func enrolHandmade(t *testing.T, m *mesh.Mesh, id string) *handmade {
 	t.Helper()
 	h := &handmade{t: t, m: m, id: id, key: newKey(t)}
 	var err error
-	if h.link, err = h.dial(); err != nil {
+	h.link, err = h.dial()
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(h.link.Close)
@@ -60,12 +61,12 @@ func enrolHandmade(t *testing.T, m *mesh.Mesh, id string) *handmade {
 
 func (h *handmade) dial() (*bus.AgentLink, error) {
 	return bus.DialAgent(h.t.Context(), bus.AgentDial{
-		ID: h.id, Instance: handmadeInstance, Key: h.key, Address: h.m.Address, TLS: meshTLS(h.t, h.m), Timeout: mesh.Patience,
+		ID: h.id, Instance: handmadeInstance, Key: h.key, Address: h.m.Address, TLS: meshTLS(h.t, h.m), Timeout: mesh.WaitLimit,
 	})
 }
 
 func dialBare(t *testing.T, m *mesh.Mesh, options ...nats.Option) (*nats.Conn, error) {
-	conn, err := nats.Connect("tls://"+m.Address, append(options, nats.Secure(meshTLS(t, m)), nats.NoReconnect(), nats.Timeout(mesh.Patience))...)
+	conn, err := nats.Connect("tls://"+m.Address, append(options, nats.Secure(meshTLS(t, m)), nats.NoReconnect(), nats.Timeout(mesh.WaitLimit))...)
 	if err == nil {
 		t.Cleanup(conn.Close)
 	}
@@ -96,7 +97,7 @@ func (h *handmade) delivery(entries ...jobs.Entry) bus.Delivery {
 
 func (h *handmade) expect(want bus.Fate, entry jobs.Entry) {
 	h.t.Helper()
-	ctx, cancel := context.WithTimeout(h.t.Context(), mesh.Patience)
+	ctx, cancel := context.WithTimeout(h.t.Context(), mesh.WaitLimit)
 	defer cancel()
 	if verdicts, err := bus.OpDeliver.Call(ctx, h.link, h.delivery(entry)); err != nil || verdicts[0].Fate != want {
 		h.t.Errorf("%s %s%s: want it %s, got %v, %v", entry.Kind, entry.Tag, entry.JID, want, verdicts, err)
@@ -111,8 +112,8 @@ func within[T any](t *testing.T, what string, from <-chan T) (item T) {
 	t.Helper()
 	select {
 	case item = <-from:
-	case <-time.After(mesh.Patience):
-		t.Fatalf("waited %v for %s", mesh.Patience, what)
+	case <-time.After(mesh.WaitLimit):
+		t.Fatalf("waited %v for %s", mesh.WaitLimit, what)
 	}
 	return item
 }

@@ -82,6 +82,7 @@ func awaitEvent(t *testing.T, m *mesh.Mesh, pattern string, texts ...string) (li
 		}
 		return false
 	})
+
 	return line
 }
 
@@ -113,7 +114,7 @@ func (g gate) arrivals() int { return len(mesh.ReadFile(filepath.Join(g.dir, "re
 func (g gate) open()         { mesh.WriteFile(g.t, filepath.Join(g.dir, "open"), "") }
 
 // patientWatch is for a test that is not about time-outs.
-var patientWatch = jobs.WatchOptions{Timeout: mesh.Patience, Grace: time.Second}
+var patientWatch = jobs.WatchOptions{Timeout: mesh.WaitLimit, Grace: time.Second}
 
 // requireTool returns the path of a program. Without it the test is skipped, or fails if CI=true.
 func requireTool(t *testing.T, name string) string {
@@ -137,6 +138,7 @@ func controlOps(t *testing.T) (ops []string) {
 			}
 		}
 	}
+
 	if !slices.Contains(ops, string(jobs.OpSubmit)) || !slices.Contains(ops, string(admin.OpStatus)) {
 		t.Fatalf("the declarations were not found: %v", ops)
 	}

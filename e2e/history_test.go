@@ -85,6 +85,7 @@ func TestWithoutAJobCacheReturnsLeaveTheDisk(t *testing.T) {
 			watch.Expect(t, 1, "retcode 3", "the return is not kept")
 			shown += show.Stdout + watch.Stdout + m.Run("run", "jobs.list_job", jid).Stdout
 		}
+
 		if strings.Contains(shown, secret) {
 			t.Errorf("a return can be read: %.2000s", shown)
 		}
@@ -113,12 +114,14 @@ func TestWithoutAJobCacheAReaderThatIsTooSlowGetsAnError(t *testing.T) {
 		t.Helper()
 		var last error
 		for update, err := range client.Watch(t.Context(), id, patientWatch) {
-			if last = err; update.Job != nil {
+			last = err
+			if update.Job != nil {
 				meanwhile()
 			} else if update.Result != nil {
 				t.Errorf("the reader got %.200s", update.Result.Value)
 			}
 		}
+
 		if bus.CodeOf(last) != bus.NotFound || !strings.Contains(last.Error(), "erased before they were read") {
 			t.Errorf("the watch ends with %v", last)
 		}

@@ -79,9 +79,11 @@ func TestFollowPrintsLinesAsTheyCome(t *testing.T) {
 	follow.Await("web2 | early\n")
 	g.open()
 	result := follow.Wait()
-	if result.Expect(t, 1, "web1 | late\n", "web2 | late\n", "web1 | [retcode 3]"); strings.Count(result.Stdout, "early") != 2 {
+	result.Expect(t, 1, "web1 | late\n", "web2 | late\n", "web1 | [retcode 3]")
+	if strings.Count(result.Stdout, "early") != 2 {
 		t.Errorf("output is repeated: %v", result)
 	}
+
 	piped := m.Run("exec", "--follow", "--out=json", "web1", "cmd.run", "echo hello")
 	if fromJSON[map[string]string](t, piped.Stdout)["web1"] != "hello" || piped.Stderr != "web1 | hello\n" {
 		t.Errorf("beside JSON: %v", piped)
@@ -118,6 +120,7 @@ func TestEventsReplayAndThenFollow(t *testing.T) {
 	if result := events.Wait(); result.Exit != 0 || strings.Count(result.Stdout, "\n") != 2 {
 		t.Errorf("want two events, got %v", result)
 	}
+
 	awaitEvent(t, m, "salt/run/*/new", "runner.event.send")
 	awaitEvent(t, m, "salt/run/*/ret", `"success": true`)
 }
@@ -138,6 +141,7 @@ func TestOldHistoryIsTrimmed(t *testing.T) {
 	if list := m.Must("jobs", "list"); strings.Contains(list, old) || !strings.Contains(list, unfinished) {
 		t.Errorf("the list is:\n%s", list)
 	}
+
 	m.Must("jobs", "cancel", unfinished)
 	mesh.Eventually(t, "the cancelled job to go", func() bool { return !inHistory(m, unfinished) })
 }
@@ -168,6 +172,7 @@ func TestHistoryStaysUnderItsCap(t *testing.T) {
 		large := m.Run("exec", "--async", "web1", "cmd.run", g.wait(), "stdin="+counted(50_000))
 		return strings.Contains(large.Stderr, "history_max_bytes is 300000")
 	})
+
 	mesh.Eventually(t, "status to say so", func() bool { return strings.Contains(m.Run("status").Stdout, "history is full") })
 	watch := m.Background("jobs", "watch", "--progress", oldest)
 	watch.Await("0 of 1 answered")
@@ -185,6 +190,7 @@ func TestTheClientRefusesAMissingID(t *testing.T) {
 	if err := client.Cancel(t.Context(), "", "me"); bus.CodeOf(err) != bus.NotFound || !strings.Contains(err.Error(), "not a job id") {
 		t.Errorf("Cancel: %v", err)
 	}
+
 	for _, err := range client.Watch(t.Context(), "", patientWatch) {
 		if err == nil || !strings.Contains(err.Error(), "not a job id") {
 			t.Errorf("Watch: %v", err)

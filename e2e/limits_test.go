@@ -39,6 +39,7 @@ func callWeb1(t *testing.T, client *jobs.Client, call jobs.Call) (jobs.Result, e
 	if err != nil {
 		return jobs.Result{}, err
 	}
+
 	for update, err := range client.Watch(t.Context(), id, patientWatch) {
 		if err != nil {
 			return jobs.Result{}, err
@@ -63,6 +64,7 @@ func TestTheLimitOnArguments(t *testing.T) {
 	if err != nil || sha256.Sum256(result.Value) != sha256.Sum256(jobs.Text(text)) {
 		t.Errorf("at the limit: %v, %s, %.100q", err, result.Outcome, result.Value.String())
 	}
+
 	_, err = callWeb1(t, client, jobs.Call{Function: "test.echo", Args: []jobs.Value{jobs.Text(text + "x")}})
 	if err == nil || !strings.Contains(err.Error(), "over the limit of 16 MiB") {
 		t.Errorf("over the limit: %v", err)
@@ -84,11 +86,13 @@ func TestTheLimitOnAnEvent(t *testing.T) {
 		}
 		return result
 	}
+
 	// The event holds the text twice, since it carries its job's arguments too.
 	const half = jobs.MaxEvent / 2
 	if result := send("site/over", counted(half)); result.Succeeded() || !strings.Contains(result.Value.String(), "over the limit of 1 MiB") {
 		t.Errorf("over the limit: %.200q", result.Value.String())
 	}
+
 	text := counted(half - 1000)
 	if result := send("site/large", text); !result.Succeeded() {
 		t.Fatalf("under the limit: %.200q", result.Value.String())
@@ -102,6 +106,7 @@ func TestTheLimitOnAnID(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
 	m := mesh.New(t)
+
 	// Each of these bytes takes three in a subject.
 	longest := strings.Repeat("é.", 85)
 	m.Agent(longest)
@@ -119,15 +124,18 @@ func TestTheLimitOnPendingKeys(t *testing.T) {
 	m := &mesh.Mesh{Node: mesh.NewController(t)}
 	m.Start()
 	m.AwaitReady()
+
 	// So many handshakes would take a minute, so all but the last keys are written as a controller writes them.
 	js, err := jetstream.New(m.Admin().Conn)
 	record := fmt.Appendf(nil, `{"v": 1, "state": "pending", "key": %q}`, trust.Public(newKey(t)))
 	for i := 1; i < limit && err == nil; i++ {
 		_, err = js.Publish(t.Context(), fmt.Sprint("$KV.brine_keys.waiting", i), record)
 	}
+
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	apply := func(id string) (listed bool) {
 		m.Must("key", "-l", "pre")
 		if _, err := (&handmade{t: t, m: m, id: id, key: newKey(t)}).dial(); !errors.Is(err, bus.ErrNotAdmitted) {
@@ -135,11 +143,14 @@ func TestTheLimitOnPendingKeys(t *testing.T) {
 		}
 		return strings.Contains(m.Must("key", "-l", "pre"), id)
 	}
+
 	if !apply("last") || apply("surplus") {
 		t.Errorf("want the key that makes %d to be listed, and the next not", limit)
 	}
+
 	m.AwaitLog("20000 keys are pending, which is the limit")
-	if m.Must("key", "-y", "-d", "waiting1"); !apply("surplus") {
+	m.Must("key", "-y", "-d", "waiting1")
+	if !apply("surplus") {
 		t.Error("a deleted key leaves no room")
 	}
 }
@@ -152,11 +163,13 @@ func TestTheLimitsOnWhatAnAgentSaysOfItself(t *testing.T) {
 		encoded, _ := jobs.ValueOf(map[string]string{"text": counted(size)})
 		return encoded
 	}
+
 	hello := func(hello bus.Hello) error {
 		hello.Instance = handmadeInstance
 		_, err := bus.OpHello.Call(t.Context(), h.link, hello)
 		return err
 	}
+
 	for _, limit := range []struct {
 		under, over int
 		named       string
@@ -165,7 +178,7 @@ func TestTheLimitsOnWhatAnAgentSaysOfItself(t *testing.T) {
 		{256<<10 - 20, 900 << 10, "262144", func(size int) error { return hello(bus.Hello{Grains: sized(size)}) }},
 		{128, 900 << 10, "saltenv", func(size int) error { return hello(bus.Hello{Grains: sized(1), Saltenv: counted(size)}) }},
 		{512<<10 - 100, 16 << 20, "512 KiB", func(size int) error {
-			_, err := trees.OpMinePut.Call(t.Context(), h.link, mesh.Patience, trees.MineChange{Put: map[string]trees.MineEntry{"large": {Data: sized(size)}}})
+			_, err := trees.OpMinePut.Call(t.Context(), h.link, mesh.WaitLimit, trees.MineChange{Put: map[string]trees.MineEntry{"large": {Data: sized(size)}}})
 			return err
 		}},
 	} {
@@ -185,16 +198,19 @@ func TestTheLimitOnLiveOutput(t *testing.T) {
 	m := mesh.New(t)
 	m.Agent("web1")
 	const notice = "live output stops at 8 MiB"
+
 	// Each line takes 1 KiB.
 	command := func(lines int) string { return fmt.Sprintf("seq -f %%01023g %d", lines) }
 	if shown := m.Must("exec", "--follow", "web1", "cmd.run", command(8<<10-1)); strings.Contains(shown, notice) {
 		t.Error("output under the limit is cut")
 	}
+
 	const lines = 24 << 10
 	heading, shown, _ := strings.Cut(m.Must("exec", "--follow", "--show-jid", "web1", "cmd.run", command(lines)), "\n")
 	if !strings.Contains(shown, notice) {
 		t.Error("output over the limit does not say so")
 	}
+
 	stored := fromJSON[map[string]string](t, m.Must("run", "jobs.lookup_jid", jidIn(t, heading), "--out=json"))["web1"]
 	if got := strings.Count(stored, "\n") + 1; got != lines {
 		t.Errorf("the return has %d of %d lines", got, lines)
@@ -212,6 +228,7 @@ func TestTheLimitOnTheAnswerToAQuery(t *testing.T) {
 		_, _ = io.WriteString(w, body[:size]) // the agent hangs up at the limit
 	}))
 	defer server.Close()
+
 	m := mesh.New(t)
 	m.Agent("web1")
 	shown := m.Must("exec", "--out=json", "web1", "http.query", fmt.Sprint(server.URL, "/", limit))
@@ -227,11 +244,13 @@ func TestTheLimitOnAPillar(t *testing.T) {
 	binary.NeedsPlainBuild(t)
 	root := mesh.TempDir(t)
 	mesh.WriteFile(t, filepath.Join(root, "top.sls"), "base: {'*': [large]}")
+
 	// Aliases make a large pillar from a small text, which the limit on a template's output would stop first.
 	write := func(mib int) {
 		text := fmt.Sprintf("part: &part {{ 'x' * 1048576 }}\nparts: [%s]\nlast: whole\n", strings.Repeat("*part, ", mib-1))
 		mesh.WriteFile(t, filepath.Join(root, "large.sls"), text)
 	}
+
 	m := mesh.New(t, "pillar_roots: {base: ["+root+"]}")
 	m.Agent("web1")
 	write(63)

@@ -70,6 +70,7 @@ func TestAgentOptions(t *testing.T) {
 		if mesh.ReadFile(target) != "" {
 			t.Error("the file was written")
 		}
+
 		m.Run("exec", "db", "grains.items").Expect(t, 1, "whitelist_modules")
 		if listed := m.Must("exec", "db", "sys.list_modules", "--out=txt"); listed != "db: ['sys', 'test']" {
 			t.Errorf("db lists %s", listed)

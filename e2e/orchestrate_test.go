@@ -79,12 +79,14 @@ wait: {salt.wait_for_event: [{name: go}, {id_list: [web1]}, {parallel: true}]}
 local: {cmd.run: [{name: "`+local.wait()+`"}]}
 `+command("after_local", "web1", "echo never >>OUT/log", "{require: [local]}")+
 		command("last", "web1", "echo last >>OUT/log", "{require: [remote, nested, wait]}"))
+
 	agent := s.Agent("web1")
 	jid := s.startOrchestration("o")
 	gates := []gate{remote, nested, local}
 	for _, g := range gates {
 		g.awaitArrival()
 	}
+
 	s.Kill()
 	s.write("salt/o.sls", "{{ this is not rendered }}")
 	agent.Must("call", "event.send", "go")
@@ -93,11 +95,13 @@ local: {cmd.run: [{name: "`+local.wait()+`"}]}
 	for _, g := range gates {
 		g.open()
 	}
+
 	steps := s.awaitSteps(jid)
 	expectVerdicts(t, steps, map[string]bool{"first": true, "remote": true, "nested": true, "wait": true, "local": false, "after_local": false, "last": true})
 	if !strings.Contains(steps["local"].Comment, "lost") || steps["remote"].JID == "" {
 		t.Errorf("the local step must be lost, and the remote one have its job: %+v", steps)
 	}
+
 	s.expectFile("log", "rendered\nfirst\nlast\n")
 	for i, g := range gates {
 		if g.arrivals() != 1 {
@@ -111,6 +115,7 @@ func TestAnOrchestrationWaitsForAStoreThatIsAway(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "salt/o.sls", command("only", "web1", "echo ran >>OUT/log"))
 	s.Agent("web1")
+
 	// A missing bucket answers no read, like one that is electing its leader, until the controller makes it again.
 	js, err := jetstream.New(s.Admin().Conn)
 	if err == nil {
@@ -119,6 +124,7 @@ func TestAnOrchestrationWaitsForAStoreThatIsAway(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	jid := s.startOrchestration("o")
 	s.AwaitLog("the store is open again")
 	expectVerdicts(t, s.awaitSteps(jid), map[string]bool{"only": true})
@@ -134,6 +140,7 @@ runner: {salt.runner: [name: salt.cmd, arg: [cmd.shell, echo >>OUT/runner], crea
 runners: {salt.parallel_runners: [runners: {one: [name: salt.cmd, arg: [cmd.shell, echo >>OUT/runners]]}, creates: OUT/runners]}
 wheel: {salt.wheel: [name: key.delete, match: web2, onchanges: [state]]}
 event: {salt.wait_for_event: [name: salt/key, id_list: [web2], require: [wheel], onchanges: [state]]}`)
+
 	s.Agent("web1")
 	s.Agent("web2").Stop()
 	run := func(verdict string, args ...string) {
@@ -143,6 +150,7 @@ event: {salt.wait_for_event: [name: salt/key, id_list: [web2], require: [wheel],
 			result.Expect(t, 0, fmt.Sprintf("] %s: %s", step, verdict))
 		}
 	}
+
 	expect := func(note, line string, hasKey bool) {
 		t.Helper()
 		s.expectFile("note", note)
@@ -153,6 +161,7 @@ event: {salt.wait_for_event: [name: salt/key, id_list: [web2], require: [wheel],
 			t.Errorf("web2 should have a key: %v; the keys are\n%s", hasKey, keys)
 		}
 	}
+
 	run("would change", "test=True")
 	expect("", "", true)
 	run("changed")
@@ -226,6 +235,7 @@ batched: {salt.state: [{sls: nop}, {tgt: 'web*'}, {batch: 1}]}
 allowed: {salt.state: [{sls: nop}, {tgt: 'web*'}, {allow_fail: 1}]}
 excused: {salt.state: [{sls: nop}, {tgt: 'web*'}, {fail_minions: web2}]}
 nobody: {salt.function: [{name: test.ping}, {tgt: 'nobody*'}]}`)
+
 		steps := s.orchestrate("offline")
 		expectVerdicts(t, steps, map[string]bool{"skipped": true, "expected": false, "batched": false, "allowed": true, "excused": true, "nobody": false})
 		if !strings.Contains(fmt.Sprint(steps["skipped"].Warnings), "web2") || !strings.Contains(steps["expected"].Comment, "web2 did not return") {

@@ -42,6 +42,7 @@ base:
 		"salt/direct.sls", "promote: {local.grains.setval: [tgt: {{ data.id }}, arg: [role, db]]}",
 		"salt/stepwise.sls", "promote: {runner.state.orchestrate: [mods: steps, pillar: {agent: {{ data.id }} }]}",
 	)
+
 	all := "file_roots: {base: [DIR/salt]}\npillar_roots: {base: [DIR/pillar]}\n" + strings.Join(settings, "\n")
 	s.Mesh = mesh.New(t, strings.ReplaceAll(all, "DIR", s.dir))
 	return s
@@ -275,7 +276,7 @@ func TestApprovedGrainsGoWithTheKey(t *testing.T) {
 	s := newGrainSite(t)
 	pillarOf := func(h *handmade, role string) string {
 		grains, _ := value.EncodeCBOR(value.NewDict().Set("role", value.Str(role)))
-		reply, err := trees.OpPillar.Call(t.Context(), h.link, mesh.Patience, trees.PillarRequest{Grains: grains})
+		reply, err := trees.OpPillar.Call(t.Context(), h.link, mesh.WaitLimit, trees.PillarRequest{Grains: grains})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -291,6 +292,7 @@ func TestApprovedGrainsGoWithTheKey(t *testing.T) {
 		if got := pillarOf(h, roles[1]); !strings.Contains(got, "pillar.approve") {
 			t.Errorf("later grains brought %s", got)
 		}
+
 		h.link.Close()
 		s.Must("key", "-y", "-d", "node1")
 	}
@@ -345,13 +347,13 @@ func TestARepeatedRequestJoinsASlowPillar(t *testing.T) {
 
 	// The controller first looks for the work elsewhere, which shows where it will offer it.
 	request := trees.PillarRequest{Nonce: "one"}
-	go func() { _, _ = trees.OpPillar.Call(t.Context(), h.link, mesh.Patience, request) }()
-	look, err := looks.NextMsg(mesh.Patience)
+	go func() { _, _ = trees.OpPillar.Call(t.Context(), h.link, mesh.WaitLimit, request) }()
+	look, err := looks.NextMsg(mesh.WaitLimit)
 	if err = cmp.Or(err, looks.Unsubscribe()); err != nil {
 		t.Fatal(err)
 	}
 	mesh.Eventually(t, "the compilation to be offered", func() bool {
-		_, err := admin.Request(look.Subject, look.Data, mesh.Patience)
+		_, err := admin.Request(look.Subject, look.Data, mesh.WaitLimit)
 		return err == nil
 	})
 
@@ -367,13 +369,13 @@ func TestARepeatedRequestJoinsASlowPillar(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	reply, err := trees.OpPillar.Call(t.Context(), link, mesh.Patience, request)
+	reply, err := trees.OpPillar.Call(t.Context(), link, mesh.WaitLimit, request)
 	if got := value.Repr(value.Readable(reply.Data)); err != nil || got != "{'answer': 42}" || g.arrivals() != 1 {
 		t.Errorf("the repeat got %s, %v, after %d compilations", got, err, g.arrivals())
 	}
 
 	request.Nonce = "two"
-	if _, err := trees.OpPillar.Call(t.Context(), link, mesh.Patience, request); err != nil || g.arrivals() != 2 {
+	if _, err := trees.OpPillar.Call(t.Context(), link, mesh.WaitLimit, request); err != nil || g.arrivals() != 2 {
 		t.Errorf("a new request gave %v, after %d compilations", err, g.arrivals())
 	}
 }
@@ -394,7 +396,7 @@ func TestTargetsShareASlowPillar(t *testing.T) {
 	preview := s.Background("exec", "--preview-target", "-I", "answer:42")
 	g.awaitArrival()
 	for range 2 {
-		if _, err := asked.NextMsg(mesh.Patience); err != nil {
+		if _, err := asked.NextMsg(mesh.WaitLimit); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -423,7 +425,7 @@ func TestACommandOutwaitsASlowPillarTarget(t *testing.T) {
 	// Its second request for an id shows that the submission has gone unanswered.
 	command := s.Background("exec", "-I", "answer:42", "test.ping")
 	for range 2 {
-		if _, err := asked.NextMsg(2 * mesh.Patience); err != nil {
+		if _, err := asked.NextMsg(2 * mesh.WaitLimit); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -483,7 +485,8 @@ func TestTheMineServesOrFails(t *testing.T) {
 	expectRead := func(by *mesh.Node, name, want string) {
 		t.Helper()
 		got := by.Must("call", "--out=raw", "mine.get", "db1", name)
-		if want = fmt.Sprintf("{'local': %s}", want); got != want {
+		want = fmt.Sprintf("{'local': %s}", want)
+		if got != want {
 			t.Errorf("%s reads %s as %s, want %s", by.Name, name, got, want)
 		}
 	}

@@ -111,6 +111,7 @@ func TestReactor(t *testing.T) {
 		if got := jobsOf("test.arg"); got != 1 {
 			t.Errorf("%d jobs", got)
 		}
+
 		m.Run("run", "reactor.list").Expect(t, 0, "salt/job/*/ret/*", "chain.sls", "started.sls")
 		m.Run("run", "reactor.delete", "salt/job/*/ret/*").Expect(t, 0, "Reactor deleted.")
 		m.Run("run", "reactor.delete", "salt/job/*/ret/*").Expect(t, 0, "does not exist")

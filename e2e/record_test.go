@@ -69,10 +69,12 @@ func TestAJobSaysWhatStartedIt(t *testing.T) {
 			listed = fromJSON[[]jobs.Summary](t, m.Must("jobs", "list", "--out=json", "--function", function))
 			return len(listed) > 0
 		})
+
 		jid := string(listed[0].ID)
 		if shown := fromJSON[jobs.Summary](t, m.Must("jobs", "show", jid, "--out=json")); listed[0].StartedBy != want || shown.StartedBy != want {
 			t.Errorf("%s is listed as started by %q, and shown as by %q; want %q", function, listed[0].StartedBy, shown.StartedBy, want)
 		}
+
 		m.Run("jobs", "list", "--function", function).Expect(t, 0, want)
 		m.Run("jobs", "show", jid).Expect(t, 0, want)
 	}
@@ -171,7 +173,7 @@ func TestAViewerReadsNoPillarTargetAndNoEventData(t *testing.T) {
 
 	conn := mesh.Connect(t, viewer.file).Conn
 	for subject, body := range map[string]string{"status": "", "jobs.list": "", "jobs.find": jids[0], "jobs.returns": jids[1]} {
-		reply, err := conn.Request("brine.user.vera.api."+subject, []byte(body), mesh.Patience)
+		reply, err := conn.Request("brine.user.vera.api."+subject, []byte(body), mesh.WaitLimit)
 		if err != nil {
 			t.Fatal(err)
 		}

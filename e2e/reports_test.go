@@ -63,11 +63,13 @@ func TestReturners(t *testing.T) {
 		if result.Exit == 0 || !strings.Contains(result.Stdout, "pub_ret is off") || strings.Contains(result.Stdout+storedEvents(m, "*"), "42x") {
 			t.Errorf("got %v", result)
 		}
+
 		awaitText(t, quietFile, `"return": "42x", "retcode": 3`)
 		find := []string{"call", "--local", "saltutil.find_cached_job", jidIn(t, result.Stdout)}
 		if cached := quiet.Run(find...).Stdout; !strings.Contains(cached, "42x") {
 			t.Errorf("the cache has %s", cached)
 		}
+
 		quiet.Must("call", "--local", "saltutil.clear_job_cache", "hours=0")
 		if cached := quiet.Run(find...).Stdout; !strings.Contains(cached, "not found") {
 			t.Errorf("the cleared cache has %s", cached)

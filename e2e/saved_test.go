@@ -44,6 +44,7 @@ func applyServed(t *testing.T, save func(text string) string) mesh.Result {
 	for name, text := range savedFiles {
 		mesh.WriteFile(t, filepath.Join(agent.Dir, name), save(text))
 	}
+
 	mesh.WriteFile(t, filepath.Join(m.Dir, "master.d/site.conf"),
 		save(fmt.Sprintf("auto_accept: true\nfile_roots:\n  base:\n    - %s/salt\npillar_roots:\n  base:\n    - %[1]s/pillar\n", agent.Dir)))
 	m.Start()
@@ -66,6 +67,7 @@ func TestFilesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 			return string(saved)
 		}
 	}
+
 	for way, save := range map[string]func(string) string{
 		"CRLF":              crlf,
 		"byte-order mark":   func(text string) string { return "\ufeff" + text },
@@ -96,6 +98,7 @@ func TestAFileThatCannotBeReadAsSavedIsNamedWithTheCause(t *testing.T) {
 					}
 					return text
 				})
+
 				if said := result.Stdout + result.Stderr; result.Exit == 0 || !strings.Contains(said, cause) || !strings.Contains(said, filepath.Base(spoilt)) {
 					t.Error(result)
 				}

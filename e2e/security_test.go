@@ -29,6 +29,7 @@ func TestNobodyConnectsWithoutAPrivateKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	for name, options := range map[string][]nats.Option{
 		"nothing":                {},
 		"a name":                 {nats.Name("web1")},
@@ -42,6 +43,7 @@ func TestNobodyConnectsWithoutAPrivateKey(t *testing.T) {
 			t.Errorf("with %s: %v", name, err)
 		}
 	}
+
 	expectKeys(t, m, "minions", "web1")
 	expectKeys(t, m, "minions_denied")
 }
@@ -58,19 +60,23 @@ func TestAnAgentReachesOnlyItsOwnSubjects(t *testing.T) {
 			t.Errorf("%s: %v", subject, err)
 		}
 	}
+
 	closed := []string{
 		"brine.api.jobs.list", "brine.events.salt.auth", "brine.log.shared", "$JS.API.INFO", "$KV.brine_keys.a1", "$SYS.REQ.USER.AUTH", "$SRV.PING",
 		"brine.up.a2.deliver", "brine.down.a2.x.order", "brine.down.a1=2Eexample.x.order",
 	}
+
 	for _, op := range controlOps(t) {
 		closed = append(closed, "brine.ctl."+op, "brine.user.a1.ctl")
-		if _, err := conn.Request("brine.up.a1."+op, bus.Encode(struct{}{}), mesh.Patience); !errors.Is(err, nats.ErrNoResponders) {
+		if _, err := conn.Request("brine.up.a1."+op, bus.Encode(struct{}{}), mesh.WaitLimit); !errors.Is(err, nats.ErrNoResponders) {
 			t.Errorf("%s under the agent's own prefix: %v", op, err)
 		}
 	}
+
 	for _, subject := range append(closed, "brine.down.a1.x.order") {
 		expectRefusal(subject, conn.Publish(subject, nil))
 	}
+
 	for _, subject := range append(closed, ">", "brine.down.*.>", "brine.up.a1.>", "_INBOX.>") {
 		_, err := conn.SubscribeSync(subject)
 		expectRefusal(subject, err)
@@ -133,19 +139,22 @@ func TestRepliesAndHeadersGoNowhereElse(t *testing.T) {
 	if err = errors.Join(err, bystander.Flush()); err != nil {
 		t.Fatal(err)
 	}
+
 	sender.expect(bus.Stored, eventEntry("site/before"))
 	for _, reply := range []string{"brine.down.a2.inbox.x", "brine.down.a1.handmade.order", "brine.up.a2.deliver", "$KV.brine_keys.a2", ""} {
 		if err := conn.PublishMsg(&nats.Msg{Subject: "brine.up.a1.deliver", Reply: reply, Data: bus.Encode(sender.delivery(eventEntry("site/misdirected")))}); err != nil {
 			t.Fatal(err)
 		}
 	}
+
 	headers := nats.Header{"Nats-Rollup": {"all"}, "Nats-Expected-Stream": {"other"}, "Brine-Blob": {"x"}}
-	if _, err := conn.RequestMsg(&nats.Msg{Subject: "brine.up.a1.deliver", Header: headers, Data: bus.Encode(sender.delivery(eventEntry("site/after")))}, mesh.Patience); err != nil {
+	if _, err := conn.RequestMsg(&nats.Msg{Subject: "brine.up.a1.deliver", Header: headers, Data: bus.Encode(sender.delivery(eventEntry("site/after")))}, mesh.WaitLimit); err != nil {
 		t.Fatal(err)
 	}
 	if events := storedEvents(m, "site/*"); strings.Count(events, "site/") != 2 || !strings.Contains(events, "site/before") || !strings.Contains(events, "site/after") {
 		t.Errorf("the events are:\n%s", events)
 	}
+
 	err = bystander.Flush()
 	if count, _, _ := overheard.Pending(); count != 0 || err != nil {
 		t.Errorf("the other agent got %d messages, %v", count, err)
@@ -179,18 +188,21 @@ func TestAJobResentAfterARestartDoesNotRun(t *testing.T) {
 	m.Stop()
 	g.open()
 	agent.Stop()
+
 	// With the return gone the job stays pending, so its owner sends it again.
 	for _, path := range outboxReturns(agent, jid) {
 		if err := os.Remove(path); err != nil {
 			t.Fatal(err)
 		}
 	}
+
 	m.Start()
 	m.AwaitReady()
 	agent.Start()
 	m.AwaitAgent("web1")
 	m.Must("exec", "web1", "test.sleep", "3")
-	if awaitOutcome(t, m, jid, "web1", jobs.Pending); g.arrivals() != 1 {
+	awaitOutcome(t, m, jid, "web1", jobs.Pending)
+	if g.arrivals() != 1 {
 		t.Errorf("the job ran %d times", g.arrivals())
 	}
 }
@@ -205,9 +217,11 @@ func TestEscapeCodesDoNotReachTheTerminal(t *testing.T) {
 		{"exec", "--follow", "web1", "cmd.run", command}, {"jobs", "show", jid}, {"run", "jobs.lookup_jid", jid},
 		{"events", "--since", "1h", "--no-follow", "*/ret/*"},
 	}
+
 	for _, outputter := range strings.Fields("nested json yaml txt raw highstate newline_values_only") {
 		lines = append(lines, []string{"jobs", "watch", jid, "--out", outputter})
 	}
+
 	for _, line := range lines {
 		if shown := m.Must(line...); strings.ContainsAny(shown, "\x1b\a\u009b") || !strings.Contains(shown, "title") {
 			t.Errorf("%q printed %q", line, shown)
@@ -225,16 +239,19 @@ func TestANoisyAgentHoldsOnlyItselfBack(t *testing.T) {
 	for i := range flood {
 		flood[i] = eventEntry(fmt.Sprint("site/noise/", i))
 	}
+
 	verdicts, err := bus.OpDeliver.Call(t.Context(), noisy.link, noisy.delivery(flood...))
 	if err != nil || verdicts[0].Fate != bus.Stored || verdicts[len(flood)-1].Fate != bus.Throttled {
 		t.Fatalf("a flood: %v", err)
 	}
+
 	conn, _ := noisy.bare()
 	for range 2000 {
 		if err := conn.PublishRequest("brine.up.noisy.deliver", "brine.down.noisy.inbox.x", bus.Encode(noisy.delivery(flood[:20]...))); err != nil {
 			t.Fatal(err)
 		}
 	}
+
 	m.Must("exec", "quiet", "event.send", "site/quiet")
 	awaitEvent(t, m, "site/quiet")
 	if stored := strings.Count(storedEvents(m, "site/noise/*"), "\n"); stored > len(flood)/2 {
@@ -251,6 +268,7 @@ func TestAThrottledAgentStillReturnsAndLosesNoEvent(t *testing.T) {
 	for i := range events {
 		m.Must("exec", "web1", "event.send", fmt.Sprint("site/", i))
 	}
+
 	awaitEvent(t, m, fmt.Sprint("site/", events-1))
 	if stored := storedEvents(m, "site/*"); strings.Count(stored, "\n")+1 != events {
 		t.Errorf("the events are:\n%s", stored)
@@ -265,6 +283,7 @@ func TestSecretsStayOutOfLogsAndOpenFiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	agent := mesh.NewAgent(t, "web1", "log_level: trace")
 	agent.Start("--join", token.String())
 	m.AwaitAgent("web1")
@@ -275,6 +294,7 @@ func TestSecretsStayOutOfLogsAndOpenFiles(t *testing.T) {
 	} {
 		m.Run(append([]string{"exec", "web1"}, call...)...).Expect(t, 1)
 	}
+
 	m.Run("run", "test.sleep", canary).Expect(t, 1)
 	m.Must("user", "context")
 	seed := strings.TrimSpace(mesh.ReadFile(filepath.Join(agent.DataDir, "agent.key")))
@@ -283,6 +303,7 @@ func TestSecretsStayOutOfLogsAndOpenFiles(t *testing.T) {
 			t.Errorf("a log holds %q", secret)
 		}
 	}
+
 	for _, dir := range []string{m.DataDir, agent.DataDir, filepath.Join(m.Dir, ".config", "nats")} {
 		err := filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 			if err == nil && info.Mode().Perm()&0o077 != 0 {
@@ -293,6 +314,7 @@ func TestSecretsStayOutOfLogsAndOpenFiles(t *testing.T) {
 			}
 			return err
 		})
+
 		if err != nil {
 			t.Error(err)
 		}

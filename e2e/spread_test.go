@@ -13,8 +13,9 @@ import (
 // spread beats until the controller gives a spread that is over least.
 func (h *handmade) spread(least time.Duration) time.Duration {
 	h.t.Helper()
-	ctx, cancel := context.WithTimeout(h.t.Context(), mesh.Patience)
+	ctx, cancel := context.WithTimeout(h.t.Context(), mesh.WaitLimit)
 	defer cancel()
+
 	var pulse bus.HeartbeatReply
 	mesh.Eventually(h.t, fmt.Sprint("a spread over ", least), func() bool {
 		var err error

@@ -18,6 +18,7 @@ func TestABusyPortIsNamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	controller.Run("controller").Expect(t, 1, controller.Address, "address already in use")
 	listener.Close()
 	controller.Start()
@@ -44,6 +45,7 @@ func TestASecondDaemonLeavesTheFirstAlone(t *testing.T) {
 			t.Errorf("the pidfile of the %s holds %q", command, pid)
 		}
 	}
+
 	m.Must("exec", "web1", "test.ping")
 	agent.Stop()
 	if _, err := os.Stat(filepath.Join(agent.Dir, "brine.pid")); !os.IsNotExist(err) {

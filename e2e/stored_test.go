@@ -145,8 +145,9 @@ func expectAdmissions(t *testing.T, m *mesh.Mesh, made storedJobs) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	link, err := bus.DialAgent(t.Context(), bus.AgentDial{
-		ID: "joiner", Instance: handmadeInstance, Key: newKey(t), JoinSecret: token.Secret, Address: m.Address, TLS: meshTLS(t, m), Timeout: mesh.Patience,
+		ID: "joiner", Instance: handmadeInstance, Key: newKey(t), JoinSecret: token.Secret, Address: m.Address, TLS: meshTLS(t, m), Timeout: mesh.WaitLimit,
 	})
 	if err != nil {
 		t.Fatalf("the join token admits nobody: %v", err)
@@ -213,14 +214,17 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 	folder, _ := filepath.Abs("testdata/stored")
 	t.Run("this build", func(t *testing.T) {
 		archive := store(t)
-		if expectToOpenWhole(t, archive); *keepAs != "" && !t.Failed() {
+		expectToOpenWhole(t, archive)
+		if *keepAs != "" && !t.Failed() {
 			shell(t, mesh.NewController(t), `[ ! -e "$2" ] && cp "$1" "$2"`, archive, filepath.Join(folder, *keepAs+".tar.gz"))
 		}
 	})
+
 	archives, _ := filepath.Glob(filepath.Join(folder, "*.tar.gz"))
 	if len(archives) == 0 {
 		t.Fatal("no archive is in " + folder)
 	}
+
 	for _, archive := range archives {
 		t.Run(filepath.Base(archive), func(t *testing.T) { expectToOpenWhole(t, archive) })
 	}

@@ -67,6 +67,7 @@ OUT/text: {file.managed: [{contents_pillar: text}, {contents_newline: false}]}`)
 	for i := range 3000 { // their names alone make a manifest of over a megabyte
 		s.write(fmt.Sprintf("salt/%s/%s%d", strings.Repeat("d", 200), strings.Repeat("f", 200), i), "")
 	}
+
 	s.Agent("web1")
 	for _, serving := range []string{"withdraw", "push"} {
 		s.Must("files", serving)
@@ -76,10 +77,12 @@ OUT/text: {file.managed: [{contents_pillar: text}, {contents_newline: false}]}`)
 		if serving == "push" {
 			s.Must("files", serving)
 		}
+
 		s.Must("exec", "web1", "state.apply", "s")
 		s.expectFile("file", large)
 		s.expectFile("text", text)
 	}
+
 	s.Must("cp", "--chunked", "web1", filepath.Join(s.dir, "salt/large"), filepath.Join(s.dir, "copy"))
 	s.expectFile("copy", large)
 	s.Run("cp", "web1", filepath.Join(s.dir, "salt"), s.dir).Expect(t, 1, "--chunked")
@@ -137,19 +140,20 @@ func TestAnAgentReadsOnlyWhatIsItsOwn(t *testing.T) {
 
 	for _, serving := range []string{"withdraw", "push"} {
 		s.Must("files", serving)
-		pillar, err := trees.OpPillar.Call(t.Context(), other.link, mesh.Patience, trees.PillarRequest{Grains: posing})
+		pillar, err := trees.OpPillar.Call(t.Context(), other.link, mesh.WaitLimit, trees.PillarRequest{Grains: posing})
 		if got := value.Repr(value.Readable(pillar.Data)); err != nil || got != "{'me': 'web1'}" {
 			t.Errorf("with db1's id as a grain, web1 got the pillar %s, %v", got, err)
 		}
+
 		for content, served := range map[string]bool{"a": true, secret: false, "canary-outside": false} {
 			sum := sha256.Sum256([]byte(content))
-			data, err := trees.OpContent.Call(t.Context(), other.link, mesh.Patience, trees.ContentRequest{Hash: hex.EncodeToString(sum[:]), Limit: 100})
+			data, err := trees.OpContent.Call(t.Context(), other.link, mesh.WaitLimit, trees.ContentRequest{Hash: hex.EncodeToString(sum[:]), Limit: 100})
 			if served && string(data) != content || !served && bus.CodeOf(err) != bus.NotFound {
 				t.Errorf("asking for %q by its hash gave %q, %v", content, data, err)
 			}
 		}
 	}
-	if _, err := trees.OpPillar.Call(t.Context(), other.link, mesh.Patience, trees.PillarRequest{Version: trees.Unpublished}); bus.CodeOf(err) != bus.NotFound {
+	if _, err := trees.OpPillar.Call(t.Context(), other.link, mesh.WaitLimit, trees.PillarRequest{Version: trees.Unpublished}); bus.CodeOf(err) != bus.NotFound {
 		t.Errorf("asking for the unpublished pillar gave %v", err)
 	}
 	for _, path := range []string{"../outside", s.dir + "/outside", "link", `..\outside`, "fifo", "../pillar/secret.sls"} {
@@ -159,11 +163,11 @@ func TestAnAgentReadsOnlyWhatIsItsOwn(t *testing.T) {
 	}
 
 	query := trees.MineQuery{Target: targeting.Target{Expr: "*"}, Names: []string{"private", "claimed", "test.ping"}}
-	if found, err := trees.OpMineGet.Call(t.Context(), other.link, mesh.Patience, query); err != nil || found.String() != "{'db1': {'test.ping': True}}" {
+	if found, err := trees.OpMineGet.Call(t.Context(), other.link, mesh.WaitLimit, query); err != nil || found.String() != "{'db1': {'test.ping': True}}" {
 		t.Errorf("web1 read %s, %v from the mine", found, err)
 	}
 	query.Target = targeting.Target{Type: targeting.Compound, Expr: "I@password:c*"}
-	if _, err := trees.OpMineGet.Call(t.Context(), other.link, mesh.Patience, query); bus.CodeOf(err) != bus.Refused {
+	if _, err := trees.OpMineGet.Call(t.Context(), other.link, mesh.WaitLimit, query); bus.CodeOf(err) != bus.Refused {
 		t.Errorf("guessing at a pillar through the mine gave %v", err)
 	}
 	s.Run("run", "mine.get", "db1", "private").Expect(t, 0, "canary-in-mine")
@@ -183,9 +187,11 @@ func TestABrokenPillarRunsNothing(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(s.dir, "ran")); err == nil {
 		t.Error("a state ran on a broken pillar")
 	}
+
 	for _, target := range []string{"I@tier:front", "not I@tier:back"} {
 		s.Run("exec", "--preview-target", "-C", target).Expect(t, 1, "the pillar of db1 does not compile")
 	}
+
 	s.Run("run", "pillar.show_pillar", "db1").Expect(t, 1, "_errors")
 	s.Run("run", "pillar.show_top", "db1").Expect(t, 0, "broken")
 	if log := s.Log(); !strings.Contains(log, "broken.sls") || strings.Contains(log, "canary") {

@@ -92,16 +92,19 @@ func TestEveryRequestOfAViewerIsRefusedOrHarmless(t *testing.T) {
 	m := mesh.New(t)
 	viewer := addUser(t, m, "vera", "--role", "viewer")
 	control := mesh.Connect(t, viewer.file)
+
 	// Their handlers filter, or check the request's content; the other tests cover that.
 	open := []string{
 		"jobs.id", "jobs.submit", "jobs.resolve", "jobs.activity", "jobs.list", "jobs.locate", "jobs.cancel", "jobs.pause", "jobs.resume",
 		"ledger.read", "ledger.blob", "ledger.before", "ledger.extent", "runners.list", "keys.list", "keys.change",
 		"users.mesh", "sessions.show", "sessions.close", "status",
 	}
+
 	ask := func(control *bus.Control, op string) error {
 		_, err := bus.ControlOp[*struct{}, jobs.Value](op).Call(t.Context(), control, nil)
 		return err
 	}
+
 	nobody := m.Admin().For(bus.NewSessionToken())
 	for _, op := range controlOps(t) {
 		if err := ask(nobody, op); bus.CodeOf(err) != bus.Denied {
@@ -114,14 +117,17 @@ func TestEveryRequestOfAViewerIsRefusedOrHarmless(t *testing.T) {
 			t.Errorf("%s by a viewer: %v", op, err)
 		}
 	}
+
 	for _, subject := range []string{"brine.ctl.status", "brine.api.status", "brine.user.root.ctl", "brine.up.web1.deliver", "$JS.API.INFO"} {
 		_ = control.Conn.Publish(subject, nil) // the server's refusal comes later
 		expectViolation(t, control.Conn, subject)
 	}
+
 	for _, subject := range []string{">", "brine.events.>", "brine.reply.root.>", "brine.user.>", "_INBOX.>"} {
 		_, _ = control.Conn.SubscribeSync(subject)
 		expectViolation(t, control.Conn, subject)
 	}
+
 	m.Agent("web1")
 	viewer.Run("exec", "*", "test.ping").Expect(t, 0, "True")
 	viewer.Run("status").Expect(t, 0)
@@ -131,7 +137,7 @@ func TestEveryRequestOfAViewerIsRefusedOrHarmless(t *testing.T) {
 
 func expectViolation(t *testing.T, conn *nats.Conn, subject string) {
 	t.Helper()
-	if err := errors.Join(conn.FlushTimeout(mesh.Patience), conn.LastError()); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), `"`+subject+`"`) {
+	if err := errors.Join(conn.FlushTimeout(mesh.WaitLimit), conn.LastError()); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), `"`+subject+`"`) {
 		t.Errorf("%s: %v", subject, err)
 	}
 }
@@ -211,6 +217,7 @@ func TestAUsersLargeJobCrossesTheBus(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer client.Close()
+
 	text := strings.Repeat("0123456789", 500_000)
 	request := jobs.Request{Calls: []jobs.Call{{Function: "test.echo", Args: []jobs.Value{jobs.Text(text)}}}}
 	request.Target.Expr = "web1"
@@ -218,6 +225,7 @@ func TestAUsersLargeJobCrossesTheBus(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	returned := ""
 	for update, err := range client.Watch(t.Context(), id, patientWatch) {
 		if err != nil {
@@ -227,6 +235,7 @@ func TestAUsersLargeJobCrossesTheBus(t *testing.T) {
 			returned = update.Result.Value.String()
 		}
 	}
+
 	if returned != text {
 		t.Errorf("%d bytes came back, of %d", len(returned), len(text))
 	}
@@ -308,6 +317,7 @@ func TestALoginExpiresOnAnOpenConnection(t *testing.T) {
 	if err != nil || session.Expires.Sub(session.Start) != time.Second {
 		t.Fatalf("%+v, %v", session, err)
 	}
+
 	mesh.Eventually(t, "the login to expire", func() bool {
 		_, err := admin.OpSession.Call(t.Context(), control.For(login.Token), struct{}{})
 		return bus.CodeOf(err) == bus.Denied

@@ -250,7 +250,7 @@ OUT/word: {file.managed: [contents: {{ salt['pillar.items']().word }}]}`)
 	other := enrolHandmade(t, s.Mesh, "web2")
 	for _, reader := range []trees.Reader{{}, {Job: jobs.NewID(), Ticket: fmt.Sprint(time.Now().Unix(), ".00")}} {
 		request := trees.PillarRequest{Version: first, Reader: reader}
-		_, err := trees.OpPillar.Call(t.Context(), other.link, mesh.Patience, request)
+		_, err := trees.OpPillar.Call(t.Context(), other.link, mesh.WaitLimit, request)
 		if bus.CodeOf(err) != bus.NotFound {
 			t.Errorf("asking for the superseded pillar as %+v gave %v", reader, err)
 		}

@@ -43,30 +43,35 @@ func runBareServer(args []string) error {
 	if err != nil {
 		return err
 	}
-	patience := mesh.Patience.Seconds()
-	options := &natsd.Options{Host: "127.0.0.1", Port: portOf(args[1]), TLSConfig: config, TLSTimeout: patience, NoSigs: true}
+
+	waitLimit := mesh.WaitLimit.Seconds()
+	options := &natsd.Options{Host: "127.0.0.1", Port: portOf(args[1]), TLSConfig: config, TLSTimeout: waitLimit, NoSigs: true}
 	peers := args[min(3, len(args)):]
 	if len(peers) > 0 {
-		options.Cluster = natsd.ClusterOpts{Name: "bare", Host: options.Host, Port: portOf(args[2]), TLSConfig: config, TLSTimeout: patience}
+		options.Cluster = natsd.ClusterOpts{Name: "bare", Host: options.Host, Port: portOf(args[2]), TLSConfig: config, TLSTimeout: waitLimit}
 		options.Routes = natsd.RoutesFromStr("nats://" + strings.Join(peers, ",nats://"))
 	}
+
 	server, err := natsd.NewServer(options)
 	if err != nil {
 		return err
 	}
-	if server.Start(); !server.ReadyForConnections(mesh.Patience) {
+	server.Start()
+	if !server.ReadyForConnections(mesh.WaitLimit) {
 		return errors.New("the server does not listen")
 	}
+
 	for server.NumRemotes() < len(peers) {
 		time.Sleep(10 * time.Millisecond)
 	}
+
 	fmt.Print(joined)
 	server.WaitForShutdown()
 	return errors.New("the server has ended")
 }
 
 func dialBare(address string, config *tls.Config) (*nats.Conn, error) {
-	return nats.Connect("tls://"+address, nats.Secure(config), nats.Timeout(mesh.Patience), nats.NoReconnect())
+	return nats.Connect("tls://"+address, nats.Secure(config), nats.Timeout(mesh.WaitLimit), nats.NoReconnect())
 }
 
 // runBareClients takes a secret, a share, and the servers' addresses. Each client answers requests on its own subject.
@@ -76,6 +81,7 @@ func runBareClients(args []string) error {
 	if err = errors.Join(err, unreadable); err != nil {
 		return err
 	}
+
 	addresses := args[2:]
 	var dialling errgroup.Group
 	dialling.SetLimit(enrolling)
@@ -85,6 +91,7 @@ func runBareClients(args []string) error {
 			if err != nil {
 				return err
 			}
+
 			_, err = conn.Subscribe(agentID(number), func(request *nats.Msg) { _ = request.Respond([]byte("true")) })
 			if err = errors.Join(err, conn.Flush()); err == nil {
 				fmt.Print(joined)
@@ -92,6 +99,7 @@ func runBareClients(args []string) error {
 			return err
 		})
 	}
+
 	if err := dialling.Wait(); err != nil {
 		return err
 	}
@@ -153,7 +161,7 @@ func askAll(conn *nats.Conn, clients int) error {
 		err = conn.PublishRequest(agentID(number), replies.Subject, []byte("test.ping"))
 	}
 	for left := clients; left > 0 && err == nil; left-- {
-		_, err = replies.NextMsg(mesh.Patience)
+		_, err = replies.NextMsg(mesh.WaitLimit)
 	}
 	return errors.Join(err, replies.Unsubscribe())
 }

@@ -36,10 +36,12 @@ func run(ctx context.Context, credentials, function string, args ...jobs.Value) 
 		return err
 	}
 	defer client.Close()
+
 	id, err := client.Submit(ctx, jobs.Request{Target: targeting.Target{Expr: "web1"}, Calls: []jobs.Call{{Function: function, Args: args}}})
 	if err != nil {
 		return err
 	}
+
 	for update, err := range client.Watch(ctx, id, jobs.WatchOptions{}) {
 		if err != nil {
 			return err
@@ -71,11 +73,13 @@ func BenchmarkUnchangedFiles300(b *testing.B) {
     - makedirs: true
     - context: {number: {{ n }}}
 {% endfor %}`)
+
 	apply := func() {
 		if err := run(b.Context(), credentials, "state.apply", jobs.Text("files")); err != nil {
 			b.Fatal(err)
 		}
 	}
+
 	for apply(); b.Loop(); {
 		apply()
 	}

@@ -25,6 +25,7 @@ func runAgents(args []string) error {
 	if err != nil {
 		return err
 	}
+
 	turns, failed := make(chan struct{}, enrolling), make(chan error)
 	for number := own.first; number < own.first+own.count; number++ {
 		select {
@@ -32,6 +33,7 @@ func runAgents(args []string) error {
 		case err := <-failed:
 			return err
 		}
+
 		id := agentID(number)
 		config := agent.Config{
 			Dir: dir,
@@ -46,6 +48,7 @@ func runAgents(args []string) error {
 		}
 		go func() { failed <- fmt.Errorf("%s has ended: %w", id, agent.Run(context.Background(), config)) }()
 	}
+
 	return <-failed
 }
 
@@ -75,6 +78,7 @@ func newFleet(b *testing.B, controllers int, settings ...string) *fleet {
 		}
 		f.controllers = append(f.controllers, c)
 	}
+
 	secret := trust.NewSecret()
 	for _, c := range f.controllers {
 		if controllers > 1 {
@@ -82,9 +86,11 @@ func newFleet(b *testing.B, controllers int, settings ...string) *fleet {
 		}
 		c.Start()
 	}
+
 	for _, c := range f.controllers {
 		c.AwaitReady()
 	}
+
 	f.Node = f.controllers[0]
 	return f
 }
@@ -99,6 +105,7 @@ func (f *fleet) grow(size int) {
 		}
 		f.hosts = append(f.hosts, play(f.b, f.machines, "agents", args...))
 	}
+
 	f.size = size
 	awaitJoined(f.b, f.hosts, size)
 }

@@ -32,6 +32,7 @@ func newPast(b *testing.B, returns int) *past {
 	for range returns / returnsPerRound / 2 {
 		p.addRound()
 	}
+
 	mesh.Eventually(b, "the index", func() bool {
 		_, err := p.client.Lookup(b.Context(), p.runs[len(p.runs)-1])
 		return err == nil
@@ -51,6 +52,7 @@ func (p *past) addRound() {
 		scheduled.JID, scheduled.Run = jobs.NewRunID(), &request
 		entries = append([]jobs.Entry{entry}, append(entries, scheduled)...)
 	}
+
 	p.issued, p.runs = append(p.issued, job.ID), append(p.runs, entries[len(entries)-1].JID)
 	err := p.ledger.Begin(p.b.Context(), job.ID, job)
 	if err = errors.Join(err, p.ledger.Append(p.b.Context(), append(entries, jobs.Entry{Kind: jobs.KindDone, JID: job.ID}))); err != nil {

@@ -66,12 +66,14 @@ func awaitJoined(b *testing.B, processes []*mesh.Process, want int) {
 	b.Helper()
 	count := func() (n int) {
 		for _, p := range processes {
-			if n += len(p.Stdout()) / len(joined); !p.Running() {
+			n += len(p.Stdout()) / len(joined)
+			if !p.Running() {
 				b.Fatalf("a part of the fleet has ended: %.2000s", p.Stderr())
 			}
 		}
 		return n
 	}
+
 	for have := 0; have < want; {
 		before := have
 		mesh.Eventually(b, fmt.Sprintf("more than %d of %d to connect", before, want), func() bool {
@@ -111,6 +113,7 @@ func peakMiB(b *testing.B, p *mesh.Process) float64 {
 			}
 		}
 	}
+
 	b.Fatalf("/proc tells nothing of the memory of process %d", p.PID())
 	return 0
 }

@@ -22,17 +22,20 @@ func BenchmarkReactions(b *testing.B) {
 		id := fmt.Sprint("new", i)
 		entries[i] = jobs.Entry{Kind: jobs.KindEvent, Agent: id, Tag: "salt/minion/" + id + "/start", Data: jobs.Text("started")}
 	}
+
 	b.ResetTimer()
 	options := jobs.EventOptions{Since: time.Now(), Match: func(tag string) bool { return strings.HasSuffix(tag, "/new") }}
 	if err := jobs.NewLedger(control.Store).Append(b.Context(), entries); err != nil {
 		b.Fatal(err)
 	}
+
 	left := b.N
 	for _, err := range jobs.NewClient(control).Events(b.Context(), options) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			break
 		}
 	}

@@ -81,6 +81,7 @@ configured:
 	} {
 		mesh.WriteFile(b, filepath.Join(dir, name), text)
 	}
+
 	return fmt.Sprintf("file_roots: {base: [%s/salt]}\npillar_roots: {base: [%[1]s/pillar]}", dir)
 }
 
@@ -99,6 +100,7 @@ func BenchmarkFleetHighstate(b *testing.B) {
 			f.ping()
 			slowest = max(slowest, time.Since(asked))
 		}
+
 		measured = figures{"highstate-s": time.Since(began).Seconds(), "pings": float64(pings), "slowest-ping-s": slowest.Seconds(), "peak-MiB": f.peakMiB()}
 		f.expectAll(highstate.Wait(), "is in place")
 		f.stop()

@@ -96,6 +96,7 @@ func stalledReader(b *testing.B, f *fleet) *mesh.Process {
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		b.Fatal(err)
 	}
+
 	reader := f.Spawn("/bin/sh", "-c", `exec "$0" events --since 1h >"$1"`, binary.Path(b), path)
 	pipe, err := os.Open(path)
 	if err == nil {

@@ -37,6 +37,7 @@ func BenchmarkStateRunGrowth(b *testing.B) {
 			}
 		})
 	}
+
 	var small, large time.Duration
 	for b.Loop() {
 		small, large = timeRun(500), timeRun(5000)

@@ -52,17 +52,21 @@ func (b *batches) run(ctx context.Context, random *rand.Rand) {
 			Calls: []jobs.Call{{Function: "cmd.run", Args: []jobs.Value{jobs.Text(note("start") + "; sleep 1; " + note("end"))}}},
 			Batch: &jobs.Batch{Size: jobs.Amount(strconv.Itoa(1 + random.IntN(3))), Canary: random.IntN(4) / 3},
 		})
+
 		b.note(fmt.Sprintf("%s %s: %v", token, id, err))
 		if _, is := errors.AsType[*jobs.UnsureError](err); is {
 			b.submitted[token] = submission{id: id, answer: unsure}
 		} else if err == nil {
 			b.submitted[token] = submission{id: id, answer: accepted}
 		}
+
 		// Any of these may fail, since the mesh may be down. verify resumes what is left.
 		for _, id := range paused {
 			_, _ = b.nudge(client, id)
 		}
-		if paused = nil; err == nil && n%3 == 0 {
+
+		paused = nil
+		if err == nil && n%3 == 0 {
 			paused = append(paused, id)
 			_ = client.Pause(b.t.Context(), id, "chaos")
 		}
@@ -96,13 +100,16 @@ func (b *batches) verify() (violations []violation, counts figures) {
 			if err != nil {
 				return err
 			}
+
 			c.reports[token] = report
 			c.unless(report.Done && report.Pending() == 0, noOutcome, "%s (%s) is at %+v", token, s.id, report.Batch())
 		}
+
 		effects, err := os.ReadFile(b.effects)
 		if err != nil {
 			return err
 		}
+
 		full := c.checkTurns(string(effects))
 		violations, counts = c.found, figures{"batches stored": len(c.reports), "batch runs": len(c.starts), "batch runs that filled the window": full}
 		if len(violations) > 0 && !anyFinal(violations) {
@@ -110,6 +117,7 @@ func (b *batches) verify() (violations []violation, counts figures) {
 		}
 		return nil
 	})
+
 	if !errors.Is(err, errUnsettled) {
 		must(b.t, err)
 	}
@@ -124,11 +132,13 @@ func (c *checker) checkTurns(effects string) (full int) {
 		if !strings.HasSuffix(line, "\n") || len(words) != 3 {
 			continue
 		}
+
 		r, report := run{words[0], words[1]}, c.reports[words[0]]
 		if report == nil {
 			c.unless(false, notStored, "%v ran", r)
 			continue
 		}
+
 		// The command of an agent that was killed may outlive its slot, or never end. Only its start counts.
 		lasting := 0
 		for _, result := range report.Results {
@@ -136,10 +146,12 @@ func (c *checker) checkTurns(effects string) (full int) {
 				lasting = 1
 			}
 		}
+
 		if words[2] == "end" {
 			working[r.token] -= lasting
 			continue
 		}
+
 		c.starts[r]++
 		outcome, window := c.outcome(r), report.Batch().Window
 		c.unless(c.starts[r] == 1, startedTwice, "%v", r)
@@ -151,6 +163,7 @@ func (c *checker) checkTurns(effects string) (full int) {
 		}
 		working[r.token] += lasting
 	}
+
 	return full
 }
 
@@ -159,13 +172,15 @@ func TestTheCheckerSeesAWindowExceeded(t *testing.T) {
 	for _, agent := range report.Job.Targets {
 		report.Apply(&jobs.Entry{Kind: jobs.KindReturn, Agent: agent})
 	}
+
 	for effects, want := range map[string]rule{
 		"j a start\nj a end\nj b start\nj b end\n": "",
 		"j a start\nj b start\nj a end\nj b end\n": windowExceeded,
 		"j a start\nj a end\nj a start\nj a end\n": startedTwice,
 	} {
 		c := &checker{history: history{reports: map[string]*jobs.Report{"j": report}, starts: map[run]int{}}}
-		if c.checkTurns(effects); append(c.found, violation{})[0].rule != want {
+		c.checkTurns(effects)
+		if append(c.found, violation{})[0].rule != want {
 			t.Errorf("%q: found %v, want %q", effects, c.found, want)
 		}
 	}

@@ -38,6 +38,7 @@ func TestChaos(t *testing.T) {
 	for seed == 0 {
 		seed = uint64(rand.Uint32())
 	}
+
 	for _, mode := range modes {
 		t.Run(string(mode), func(t *testing.T) {
 			t.Parallel()

@@ -41,6 +41,7 @@ func TestCheckerFindsEachViolation(t *testing.T) {
 		edit(&s)
 		h.submissions["one"] = s
 	}
+
 	for name, c := range map[string]struct {
 		want  rule
 		final bool

@@ -75,6 +75,7 @@ func newCommands(m *mesh) workload {
 func (c *commands) run(ctx context.Context, random *rand.Rand) {
 	var submitting sync.WaitGroup
 	defer submitting.Wait()
+
 	for n := 1; retry.Pause(ctx, submitEvery); n++ {
 		o := order{token: fmt.Sprintf("job%d", n), client: pick(random, c.clients), agents: names(c.agents)}
 		if n%8 != 1 {
@@ -87,6 +88,7 @@ func (c *commands) run(ctx context.Context, random *rand.Rand) {
 		if random.IntN(3) == 0 {
 			o.takes = time.Duration(1+random.IntN(8)) * time.Second
 		}
+
 		if random.IntN(3) == 0 {
 			o.queueFor = time.Duration(2+random.IntN(20)) * time.Second
 		}
@@ -116,11 +118,13 @@ func (c *commands) submit(o order) submission {
 	if o.bulky {
 		script += fmt.Sprintf("cat '%s'; ", c.bulkFile)
 	}
+
 	script += fmt.Sprintf("echo %s $%s", o.token, agentVariable)
 	id, err := o.client.Submit(c.t.Context(), jobs.Request{
 		Target: targeting.Target{Type: targeting.List, IDs: o.agents}, User: userPrefix + o.token, QueueFor: o.queueFor,
 		Calls: []jobs.Call{{Function: "cmd.run", Args: []jobs.Value{jobs.Text(script)}}},
 	})
+
 	s := submission{id: id, answer: accepted, agents: o.agents}
 	if o.bulky {
 		s.bulk = c.bulk
@@ -130,12 +134,14 @@ func (c *commands) submit(o order) submission {
 	} else if err != nil {
 		s.answer = refused
 	}
+
 	c.note(fmt.Sprintf("%s %s is %s: %v", o.token, id, s.answer, err))
 	if err == nil && o.cancelAfter > 0 {
 		time.Sleep(o.cancelAfter)
 		s.cancelled = true
 		_ = o.client.Cancel(c.t.Context(), id, "chaos") // it may have finished, or the mesh may be down
 	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.submissions[o.token] = s
@@ -150,12 +156,14 @@ func (c *commands) read(options jobs.EventOptions, into reading) error {
 			JID      jobs.ID
 			ID, User string
 		}
+
 		if err == nil {
 			err = event.Data.Decode(&data)
 		}
 		if err != nil {
 			return err
 		}
+
 		token, ours := strings.CutPrefix(data.User, userPrefix)
 		c.mu.Lock()
 		switch {
@@ -166,30 +174,36 @@ func (c *commands) read(options jobs.EventOptions, into reading) error {
 		}
 		c.mu.Unlock()
 	}
+
 	return nil
 }
 
 func (c *commands) verify() ([]violation, figures) {
 	// This job is queued, and goes through each agent's outbox behind all that was left there.
-	last := order{token: "last", client: c.clients[0], agents: names(c.agents), queueFor: patience}
+	last := order{token: "last", client: c.clients[0], agents: names(c.agents), queueFor: waitLimit}
 	for attempt := 1; c.submit(last).answer != accepted; attempt++ {
-		if last.token = fmt.Sprintf("last%d", attempt); attempt == 5 {
+		last.token = fmt.Sprintf("last%d", attempt)
+		if attempt == 5 {
 			c.t.Fatal("the healed mesh takes no job")
 		}
 	}
+
 	var h history
 	var violations []violation
 	finished := map[string]*jobs.Report{}
 	err := eventually(func() (err error) {
-		if h, err = c.gather(finished); err != nil {
+		h, err = c.gather(finished)
+		if err != nil {
 			return err
 		}
 		h.healed = last.token
-		if violations = h.check(); len(violations) > 0 && !anyFinal(violations) {
+		violations = h.check()
+		if len(violations) > 0 && !anyFinal(violations) {
 			return errUnsettled
 		}
 		return nil
 	})
+
 	if !errors.Is(err, errUnsettled) {
 		must(c.t, err)
 	}
@@ -204,24 +218,30 @@ func (c *commands) gather(finished map[string]*jobs.Report) (history, error) {
 		submissions: c.submissions, reports: maps.Clone(finished), replayed: newReading(), starts: map[run]int{},
 		mayFail: c.mayFail, cloned: c.cloned,
 	}
+
 	if err := c.read(jobs.EventOptions{Since: c.began, Stored: true}, h.replayed); err != nil {
 		return h, err
 	}
+
 	for token, ids := range h.replayed.jobs {
 		if finished[token] != nil {
 			continue
 		}
+
 		report, err := c.clients[0].Lookup(c.t.Context(), ids[0])
 		if err != nil {
 			return h, err
 		}
-		if h.reports[token] = report; report.Done && report.Summary().Counts.Returned == len(report.Results) {
+		h.reports[token] = report
+		if report.Done && report.Summary().Counts.Returned == len(report.Results) {
 			finished[token] = report
 		}
 	}
+
 	c.mu.Lock()
 	h.followed = reading{maps.Clone(c.followed.jobs), maps.Clone(c.followed.returns)}
 	c.mu.Unlock()
+
 	// The effects are read last, so they hold the start of every return above.
 	effects, err := os.ReadFile(c.effects)
 	for line := range strings.Lines(string(effects)) {

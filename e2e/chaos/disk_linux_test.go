@@ -37,6 +37,7 @@ func (d *disk) fill() {
 		used := (stat.Blocks - stat.Bfree) * uint64(stat.Bsize)
 		return d.resize(max(used, 1)) // 0 would mean no limit
 	})
+
 	if err != nil {
 		d.t.Errorf("fill %s: %v", d.dir, err)
 	}

@@ -30,6 +30,7 @@ func (m *mesh) leader() *process {
 			}
 		}
 	}
+
 	m.t.Fatalf("no server leads %s: %v", log, status.Streams)
 	return nil
 }
@@ -56,10 +57,12 @@ func BenchmarkFailover(b *testing.B) {
 						}
 						return err
 					})
+
 					times = append(times, time.Since(began))
 					leader.start()
 				}
 			}
+
 			b.Log(times)
 			slices.Sort(times)
 			b.ReportMetric(0, "ns/op")
@@ -85,6 +88,7 @@ func (m *mesh) rollingRestart(seen *traffic) {
 	var commanding sync.WaitGroup
 	defer commanding.Wait()
 	defer stop()
+
 	for _, controller := range m.controllers {
 		commanding.Go(func() {
 			for more := true; more; more = retry.Pause(ctx, 100*time.Millisecond) {
@@ -93,6 +97,7 @@ func (m *mesh) rollingRestart(seen *traffic) {
 				if answers := strings.Count(string(out), "True"); err == nil && answers != len(m.agents) {
 					err = fmt.Errorf("%d agents answered:\n%s", answers, out)
 				}
+
 				seen.mu.Lock()
 				seen.commands, seen.slowest = seen.commands+1, max(seen.slowest, time.Since(began))
 				if err != nil {
@@ -102,10 +107,12 @@ func (m *mesh) rollingRestart(seen *traffic) {
 			}
 		})
 	}
+
 	daemons := m.controllers
 	if m.mode == external {
 		daemons = slices.Concat(m.servers, m.controllers)
 	}
+
 	for i, p := range daemons {
 		m.note("restart " + p.name)
 		p.stop(syscall.SIGTERM)
@@ -138,6 +145,7 @@ func BenchmarkRollingRestart(b *testing.B) {
 			for b.Loop() {
 				m.rollingRestart(&seen)
 			}
+
 			b.ReportMetric(float64(seen.commands), "commands")
 			b.ReportMetric(float64(len(seen.failures)), "failed-commands")
 			b.ReportMetric(seen.slowest.Seconds(), "slowest-s")

@@ -195,5 +195,6 @@ func countFaults(m *mesh, faults []fault) figures {
 			counts["losses of quorum"]++
 		}
 	}
+
 	return counts
 }

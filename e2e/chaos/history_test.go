@@ -105,6 +105,7 @@ func (h history) check() []violation {
 	for token, s := range h.submissions {
 		c.checkSubmission(token, s)
 	}
+
 	for r, count := range h.starts {
 		outcome := h.outcome(r)
 		c.unless(count <= 1, startedTwice, "%v, %d times", r, count)
@@ -112,6 +113,7 @@ func (h history) check() []violation {
 		c.unless(h.accountedFor(r), returnLost, "%v is %q", r, outcome)
 		c.unless(h.submissions[r.token].answer != refused, refusedButMade, "%v ran", r)
 	}
+
 	c.checkReading("the reader that followed", h.followed)
 	c.checkReading("the replay", h.replayed)
 	slices.SortFunc(c.found, func(a, b violation) int { return strings.Compare(a.detail, b.detail) })
@@ -140,6 +142,7 @@ func (c *checker) checkSubmission(token string, s submission) {
 		c.unless(s.answer != accepted, notStored, "%s, as %s", token, s.id)
 		return
 	}
+
 	c.unless(s.answer != refused, refusedButMade, "%s is stored as %s", token, report.Job.ID)
 	c.unless(s.answer == refused || report.Job.ID == s.id && slices.Equal(report.Job.Targets, slices.Sorted(slices.Values(s.agents))),
 		wrongJob, "%s is %s on %v, not %s on %v", token, report.Job.ID, report.Job.Targets, s.id, s.agents)
@@ -165,10 +168,12 @@ func (c *checker) checkReading(reader string, got reading) {
 		c.unless(len(ids) <= 1, readTwice, "%s got %s as %v", reader, token, ids)
 		c.unless(c.reports[token] != nil, notRead, "%s got %s, which is not stored", reader, token)
 	}
+
 	for r, count := range got.returns {
 		c.unless(count <= 1, readTwice, "%s got the return of %v %d times", reader, r, count)
 		c.unless(c.outcome(r) == jobs.Returned, notRead, "%s got a return of %v, which is %q", reader, r, c.outcome(r))
 	}
+
 	for token, report := range c.reports {
 		c.unless(len(got.jobs[token]) > 0, notRead, "%s missed %s", reader, token)
 		for _, result := range report.Results {
@@ -186,6 +191,7 @@ func (h history) figures() figures {
 			counts["submissions unsure, and stored"]++
 		}
 	}
+
 	for _, report := range h.reports {
 		for _, result := range report.Results {
 			counts["targets "+string(result.Outcome)]++

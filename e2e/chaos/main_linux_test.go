@@ -55,6 +55,7 @@ func runIsolated() (status int, err error) {
 		return 0, err
 	}
 	defer os.RemoveAll(scratch)
+
 	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	cmd.Env = append(os.Environ(), scratchVariable+"="+scratch, "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
@@ -64,8 +65,10 @@ func runIsolated() (status int, err error) {
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
 		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
+
 	runtime.LockOSThread() // Pdeathsig follows the thread
 	defer runtime.UnlockOSThread()
+
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
@@ -82,6 +85,7 @@ func setUpRouter() error {
 	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return fmt.Errorf("mount /proc: %w", err)
 	}
+
 	return errors.Join(
 		os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0),
 		runScript(ipScript("link set lo up\nlink add name probe type veth peer name probe-peer\nlink delete probe\n")),

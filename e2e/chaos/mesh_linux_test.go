@@ -25,8 +25,8 @@ import (
 const (
 	clusterSize = 3
 	agentCount  = 50
-	// patience bounds each wait for a condition. It allows for a crowded machine.
-	patience = 3 * time.Minute
+	// waitLimit bounds each wait for a condition. It allows for a crowded machine.
+	waitLimit = 3 * time.Minute
 	// agentVariable tells a job's command which agent runs it.
 	agentVariable = "CHAOS_AGENT"
 	// clocksCanBeSet is true where package skew has a clock.
@@ -193,8 +193,9 @@ func (m *mesh) startStockServers() {
 
 // command runs brine with a controller's settings, and returns its standard output.
 func (m *mesh) command(controller *process, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
+
 	cmd := exec.CommandContext(ctx, m.brine, args...)
 	cmd.Env = append(cleanEnvironment(controller.dir), "BRINE_CONFIG_DIR="+controller.dir)
 	out, err := cmd.Output()
@@ -213,6 +214,7 @@ func (m *mesh) connect(controller *process) {
 		if len(credentials.Addresses) < clusterSize {
 			return fmt.Errorf("they name only %v", credentials.Addresses)
 		}
+
 		control, err := credentials.Control(m.t.Context())
 		if err == nil {
 			m.t.Cleanup(control.Conn.Close)
@@ -222,9 +224,9 @@ func (m *mesh) connect(controller *process) {
 	})
 }
 
-// eventually returns nil once check does, or its last error when patience has run out.
+// eventually returns nil once check does, or its last error when waitLimit has run out.
 func eventually(check func() error) error {
-	for giveUp := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+	for giveUp := time.Now().Add(waitLimit); ; time.Sleep(200 * time.Millisecond) {
 		if err := check(); err == nil || time.Now().After(giveUp) {
 			return err
 		}
@@ -234,7 +236,7 @@ func eventually(check func() error) error {
 func (m *mesh) await(what string, check func() error) {
 	m.t.Helper()
 	if err := eventually(check); err != nil {
-		m.t.Fatalf("waited %v for %s: %v", patience, what, err)
+		m.t.Fatalf("waited %v for %s: %v", waitLimit, what, err)
 	}
 }
 
@@ -245,7 +247,8 @@ func (m *mesh) awaitHealth() (status admin.Status) {
 	var noted []string
 	m.await("a healthy mesh", func() (err error) {
 		for _, control := range m.controls {
-			if status, err = admin.OpStatus.Call(m.t.Context(), control, struct{}{}); err != nil {
+			status, err = admin.OpStatus.Call(m.t.Context(), control, struct{}{})
+			if err != nil {
 				return err
 			}
 			if len(status.Problems) > 0 || status.AgentsUp != len(m.agents) {
@@ -258,12 +261,14 @@ func (m *mesh) awaitHealth() (status admin.Status) {
 			}
 			content[status.From] = true
 		}
+
 		if len(content) < clusterSize {
 			// A server prefers the controllers that are connected to it.
 			return errors.Join(fmt.Errorf("only %v have answered", content), m.controls[0].Conn.ForceReconnect())
 		}
 		return nil
 	})
+
 	return status
 }
 

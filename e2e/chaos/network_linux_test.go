@@ -110,6 +110,7 @@ func (n *network) addHost() *host {
 		return runScript(ipScript(fmt.Sprintf("link set lo up\nlink add name eth0 type veth peer name %s netns %d\n"+
 			"address add %s/24 dev eth0\nlink set eth0 up\nroute add default via %s1\n", device, os.Getpid(), h.ip, subnet)))
 	}))
+
 	n.t.Cleanup(func() { h.namespace.Close() })
 	must(n.t, runScript(ipScript(fmt.Sprintf("address add %s1/24 dev %s\nlink set %[2]s up\n", subnet, device))))
 	return h
@@ -130,15 +131,18 @@ func (n *network) cut(one *host, others ...*host) (heal func()) {
 	change := func(step int) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
+
 		for _, other := range others {
 			n.cuts[link{one.ip, other.ip}] += step
 			n.cuts[link{other.ip, one.ip}] += step
 		}
+
 		maps.DeleteFunc(n.cuts, func(_ link, faults int) bool { return faults == 0 })
 		var elements []string
 		for l := range n.cuts {
 			elements = append(elements, l[0]+" . "+l[1])
 		}
+
 		script := fmt.Sprintf("flush set ip %s cut\n", n.table())
 		if len(elements) > 0 {
 			script += fmt.Sprintf("add element ip %s cut { %s }\n", n.table(), strings.Join(elements, ", "))
@@ -147,6 +151,7 @@ func (n *network) cut(one *host, others ...*host) (heal func()) {
 			n.t.Error(err)
 		}
 	}
+
 	others = slices.DeleteFunc(slices.Clone(others), func(h *host) bool { return h == one })
 	change(1)
 	return func() { change(-1) }
@@ -189,20 +194,23 @@ func TestACutStopsOneLinkUntilItHeals(t *testing.T) {
 		return err
 	}))
 	defer listener.Close()
-	dialFrom := func(h *host, patience time.Duration) error {
+
+	dialFrom := func(h *host, waitLimit time.Duration) error {
 		return h.within(func() error {
-			conn, err := net.DialTimeout("tcp", address, patience)
+			conn, err := net.DialTimeout("tcp", address, waitLimit)
 			if err == nil {
 				conn.Close()
 			}
 			return err
 		})
 	}
+
 	heal := n.cut(server, cutOff)
 	must(t, dialFrom(bystander, time.Minute))
 	if err := dialFrom(cutOff, time.Second); !os.IsTimeout(err) || n.dropped() == 0 {
 		t.Errorf("a dial across the cut gave %v, and %d packets were dropped", err, n.dropped())
 	}
+
 	heal()
 	must(t, dialFrom(cutOff, time.Minute))
 }

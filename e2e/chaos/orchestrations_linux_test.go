@@ -49,6 +49,7 @@ func (o *orchestrations) chain(token string, random *rand.Rand) jobs.Value {
 			n, pick(random, o.agents).name, token, n, o.effects, random.IntN(4), required))
 		required = fmt.Sprintf(`, {"require": ["%d"]}`, n)
 	}
+
 	sender := pick(random, o.agents).name
 	steps = append(steps,
 		fmt.Sprintf(`"fire": {"salt.function": [{"name": "event.send"}, {"tgt": %q}, {"arg": [%q]}]}`, sender, token),
@@ -89,6 +90,7 @@ func (o *orchestrations) verify() ([]violation, figures) {
 			return err
 		})
 	}
+
 	effects, err := os.ReadFile(o.effects)
 	must(o.t, err)
 	var c checker
@@ -108,6 +110,7 @@ func (o *orchestrations) verify() ([]violation, figures) {
 			c.unless(starts == 0 || inTurn, stepOutOfTurn, "step %d of %s, which is %s: %v", n, token, result.Outcome, succeeded)
 		}
 	}
+
 	c.unless(counts["orchestration steps started"] > 0, stepUnreported, "no step ever ran")
 	return c.found, counts
 }
@@ -118,6 +121,7 @@ func (o *orchestrations) verdicts(result jobs.Result) map[string]bool {
 		ID     string `json:"__id__"`
 		Result bool
 	}
+
 	text, _ := json.Marshal(result.Value)
 	_ = json.Unmarshal(text, &runs) // anything else has no verdicts, which is reported
 	verdicts := map[string]bool{}

@@ -27,10 +27,12 @@ func TestControllersLeaveAServerThatIsCutOff(t *testing.T) {
 			}
 			return err
 		})
+
 		m.await("a command to reach every agent", func() error {
 			_, err := m.command(m.controllers[0], probeCommand...)
 			return err
 		})
+
 		heal()
 		m.awaitHealth()
 	}

@@ -42,6 +42,7 @@ func (p *process) start() {
 		return
 	}
 	defer log.Close()
+
 	cmd := exec.Command(p.argv[0], p.argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, append(cleanEnvironment(p.dir), p.env...), log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // as a service manager would
@@ -49,6 +50,7 @@ func (p *process) start() {
 		p.t.Errorf("start %s: %v", p.name, err)
 		return
 	}
+
 	p.stopping.Store(false)
 	p.cmd, p.exited = cmd, make(chan struct{})
 	go func() {

@@ -57,32 +57,38 @@ func (r *reactions) send(client *jobs.Client, token string, senders []string, qu
 func (r *reactions) verify() (violations []violation, counts figures) {
 	// Each agent's last event follows its others through its outbox, and then through the reactor.
 	r.await("the last events", func() error {
-		return r.send(r.clients[0], "last"+fmt.Sprint(time.Now().UnixNano()), names(r.agents), patience)
+		return r.send(r.clients[0], "last"+fmt.Sprint(time.Now().UnixNano()), names(r.agents), waitLimit)
 	})
 	var events, caused map[string]int
 	err := eventually(func() (err error) {
-		if events, caused, err = r.count(); err != nil {
+		events, caused, err = r.count()
+		if err != nil {
 			return err
 		}
+
 		finished := map[string]bool{}
 		for key := range caused {
 			if _, sender, _ := strings.Cut(key, " "); strings.HasPrefix(key, reactionTag+"last") {
 				finished[sender] = true
 			}
 		}
+
 		if len(finished) < len(r.agents) {
 			return fmt.Errorf("the last events of %d agents have caused no job", len(r.agents)-len(finished))
 		}
 		return nil
 	})
+
 	if err != nil {
 		violations = append(violations, violation{rule: "every event causes its reaction", detail: err.Error()})
 	}
+
 	for key, count := range events {
 		if caused[key] != count {
 			violations = append(violations, violation{rule: "one reaction for each event", detail: fmt.Sprintf("%s: %d events caused %d jobs", key, count, caused[key])})
 		}
 	}
+
 	for key := range caused {
 		if events[key] == 0 {
 			violations = append(violations, violation{rule: "no reaction without an event", detail: key})
@@ -100,9 +106,11 @@ func (r *reactions) count() (events, caused map[string]int, err error) {
 			ID, User string
 			Arg      []any
 		}
+
 		if err == nil {
 			err = event.Data.Decode(&data)
 		}
+
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -112,5 +120,6 @@ func (r *reactions) count() (events, caused map[string]int, err error) {
 			caused[fmt.Sprint(data.Arg...)]++
 		}
 	}
+
 	return events, caused, nil
 }

@@ -133,7 +133,8 @@ func (r *releases) request(n int, random *rand.Rand) jobs.Request {
 	}
 
 	var err error
-	if call.Kwargs, err = value.EncodeCBOR(options); err != nil {
+	call.Kwargs, err = value.EncodeCBOR(options)
+	if err != nil {
 		r.t.Error(err)
 	}
 	request.Calls = []jobs.Call{call}
@@ -173,6 +174,7 @@ func (r *releases) verify() ([]violation, figures) {
 			case !report.Done:
 				return errUnsettled
 			}
+
 			reports[id] = report
 			inputs.checkJob(report)
 			return nil

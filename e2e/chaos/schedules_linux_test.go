@@ -45,10 +45,11 @@ func (s *schedules) tellAll(function string, options *value.Dict) {
 	var id jobs.ID
 	s.await(function+" to be taken", func() (err error) {
 		id, err = s.clients[0].Submit(s.t.Context(), jobs.Request{
-			Target: targeting.Target{Type: targeting.List, IDs: names(s.agents)}, QueueFor: patience, Calls: []jobs.Call{{Function: function, Kwargs: kwargs}},
+			Target: targeting.Target{Type: targeting.List, IDs: names(s.agents)}, QueueFor: waitLimit, Calls: []jobs.Call{{Function: function, Kwargs: kwargs}},
 		})
 		return err
 	})
+
 	s.await(function+" on every agent", func() error {
 		report, err := s.clients[0].Lookup(s.t.Context(), id)
 		if err == nil && report.Summary().Counts.Returned < len(s.agents) {
@@ -78,6 +79,7 @@ func (s *schedules) read() (scheduledRuns, error) {
 		if err != nil {
 			return runs, err
 		}
+
 		data, err := value.DecodeCBORDict(event.Data)
 		switch agent := value.Text(data.At("id")); {
 		case err != nil:
@@ -91,6 +93,7 @@ func (s *schedules) read() (scheduledRuns, error) {
 			runs.failures[agent]++
 		}
 	}
+
 	return runs, nil
 }
 
@@ -100,20 +103,25 @@ func (s *schedules) verify() ([]violation, figures) {
 	var violations []violation
 	var effects []byte
 	err := eventually(func() (err error) {
-		if runs, err = s.read(); err != nil {
+		runs, err = s.read()
+		if err != nil {
 			return err
 		}
-		if effects, err = os.ReadFile(s.effects); err != nil {
+		effects, err = os.ReadFile(s.effects)
+		if err != nil {
 			return err
 		}
-		if violations = s.checkAgents(runs, string(effects)); len(violations) > 0 {
+		violations = s.checkAgents(runs, string(effects))
+		if len(violations) > 0 {
 			return errUnsettled
 		}
 		return nil
 	})
+
 	if !errors.Is(err, errUnsettled) {
 		must(s.t, err)
 	}
+
 	return append(violations, s.checkRunners(runs.runners)...),
 		figures{"scheduled runs on agents": strings.Count(string(effects), "\n"), "scheduled runners": len(runs.runners)}
 }
@@ -129,6 +137,7 @@ func (s *schedules) checkAgents(runs scheduledRuns, effects string) (violations 
 			violations = append(violations, violation{readTwice, "the scheduled run " + line})
 		}
 	}
+
 	for _, agent := range names(s.agents) {
 		// A run that was cut short by a kill returns as failed.
 		switch failures := runs.failures[agent]; {
@@ -147,6 +156,7 @@ func (s *schedules) checkRunners(ids []jobs.ID) (violations []violation) {
 	if len(ids) == 0 {
 		return []violation{{neverFired, "the controllers"}}
 	}
+
 	seconds := map[string]jobs.ID{}
 	for _, id := range ids {
 		var stamps map[string]string
@@ -160,10 +170,12 @@ func (s *schedules) checkRunners(ids []jobs.ID) (violations []violation) {
 			}
 			return report.Job.Metadata.Decode(&stamps)
 		})
+
 		if other, twice := seconds[stamps["_TS"]]; twice {
 			violations = append(violations, violation{firedTwice, fmt.Sprintf("%s and %s", other, id)})
 		}
 		seconds[stamps["_TS"]] = id
 	}
+
 	return violations
 }

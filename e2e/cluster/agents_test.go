@@ -100,7 +100,7 @@ func TestAgentAddressForms(t *testing.T) {
 	m.Agent("port", "master: 127.0.0.1", "master_port: "+port)
 	m.Agent("source", "source_address: 127.0.0.77")
 	m.Agent("device", "source_interface_name: "+loopbackName(t), "source_address: 127.0.0.77")
-	agents := must(m.Admin().Conn.Request("brine.api.agents.list", nil, mesh.Patience))
+	agents := must(m.Admin().Conn.Request("brine.api.agents.list", nil, mesh.WaitLimit))
 	if got := strings.Count(string(agents.Data), `"127.0.0.77"`); got != 1 {
 		t.Errorf("want one agent to come from 127.0.0.77, since the interface overrides the address: %s", agents.Data)
 	}

@@ -32,6 +32,7 @@ func TestTheAPIAndItsTokensOutlastAController(t *testing.T) {
 		})
 		return token
 	}
+
 	token := await("/login", url.Values{"eauth": {"sharedsecret"}, "username": {"ann"}, "password": {"sesame"}}, "perms")
 	c[0].Kill()
 	await("/run", url.Values{"token": {token}, "client": {"wheel"}, "fun": {"key.list_all"}}, "minions_pre")

@@ -27,6 +27,7 @@ func spoilText(t *testing.T, n *mesh.Node, text string) {
 		spoilt++
 		return os.WriteFile(path, data, 0o600)
 	})
+
 	if err != nil || spoilt == 0 {
 		t.Fatalf("%d files were spoilt: %v", spoilt, err)
 	}

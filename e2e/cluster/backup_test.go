@@ -28,6 +28,7 @@ func fill(t *testing.T, n *mesh.Node) contents {
 	for large.Len() < 3<<20 {
 		large.WriteString(rand.Text())
 	}
+
 	path := filepath.Join(t.TempDir(), "large")
 	mesh.WriteFile(t, path, large.String())
 	c := contents{large.String(), submit(n, "web", "cmd.run", "cat "+path)}
@@ -46,6 +47,7 @@ func (c contents) expectIn(t *testing.T, n *mesh.Node) {
 	if !strings.Contains(n.Must("jobs", "show", c.largeJob), c.large) {
 		t.Error("the large return is not whole")
 	}
+
 	n.Run("exec", "web", "cp.get_file_str", "salt://motd").Expect(t, 0, "published text")
 	n.Run("jobs", "list", "-n", "1000").Expect(t, 0, c.largeJob)
 	if record := must(bus.OpenBucket[mineRecord](n.Admin().Store, bus.Mine).Get(t.Context(), "a.key")); record.Value.Text != "ore" {
@@ -168,7 +170,8 @@ func TestOneControllerGrowsToThree(t *testing.T) {
 
 	fresh := submit(c[2].Node, "web", "test.ping")
 	for subject := ""; !strings.Contains(subject, fresh); {
-		if subject = must(live.NextMsg(mesh.Patience)).Subject; strings.Contains(subject, stored.largeJob) {
+		subject = must(live.NextMsg(mesh.WaitLimit)).Subject
+		if strings.Contains(subject, stored.largeJob) {
 			t.Fatalf("the restore has replayed %s", subject)
 		}
 	}

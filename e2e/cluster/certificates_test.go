@@ -67,9 +67,11 @@ func (a *authority) offers(address string, want *x509.Certificate) bool {
 		return false
 	}
 	defer conn.Close()
+
 	if _, err := bufio.NewReader(conn).ReadString('\n'); err != nil {
 		return false
 	}
+
 	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: want.IPAddresses[0].String()}
 	config.RootCAs.AddCert(a.root)
 	secure := tls.Client(conn, config)

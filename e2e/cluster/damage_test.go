@@ -433,12 +433,15 @@ func (c cluster) restartDamaged(t *testing.T, some cluster, damage func(t *testi
 	for _, m := range c {
 		awaitNeedlesIn(t, storeOf(m.Node))
 	}
+
 	for _, m := range c {
 		m.Stop()
 	}
+
 	for _, m := range some {
 		damage(t, blockOf(storeOf(m.Node), logStream))
 	}
+
 	for _, m := range c {
 		m.Start()
 	}
@@ -531,6 +534,7 @@ func TestAPowerCutOfAllControllersLosesNothing(t *testing.T) {
 		if at < 0 {
 			t.Fatalf("%s lacks the job", block)
 		}
+
 		clear(data[at:][:512])
 		mesh.WriteFile(t, block, string(data))
 		mesh.WriteFile(t, marksOf(m), marks[i])

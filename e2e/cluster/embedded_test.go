@@ -79,6 +79,7 @@ func TestFiveControllersShareOneFile(t *testing.T) {
 		node.Env = []string{"BRINE_INTERFACE=" + host}
 		c = append(c, member{Node: node})
 	}
+
 	c.start(t)
 	expectReplicas(t, awaitHealthy(t, c[4].Node, 5), 5)
 	agent := mesh.NewAgent(t, "web", "master: "+awaitHealthy(t, c[0].Node, 5).Controllers[0].Addresses[0], agentSettings)

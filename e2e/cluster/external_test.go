@@ -21,9 +21,11 @@ var (
 	natsFolder string
 	// natsServerPath builds the stock server, at the version in go.mod.
 	natsServerPath = sync.OnceValues(func() (path string, err error) {
-		if natsFolder, err = os.MkdirTemp("", "brine-nats-"); err != nil {
+		natsFolder, err = os.MkdirTemp("", "brine-nats-")
+		if err != nil {
 			return "", err
 		}
+
 		path = filepath.Join(natsFolder, "nats-server")
 		build := exec.Command("go", "build", "-o", path, "github.com/nats-io/nats-server/v2")
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
@@ -57,12 +59,14 @@ func newExternal(t *testing.T, controllers, servers int, settings ...string) (c 
 	for i := range servers {
 		addresses = append(addresses, fmt.Sprintf("127.0.0.%d:%d", 21+i, mesh.FreePort(t)))
 	}
+
 	secret, shared := newSecret(), fmt.Sprintf("bus_urls: %s\ncluster_port: %d", list(addresses...), mesh.FreePort(t))
 	for range controllers {
 		m := newMember(t, secret, append([]string{shared}, settings...)...)
 		m.Address = addresses[0]
 		c = append(c, m)
 	}
+
 	for _, address := range addresses {
 		all = append(all, &natsServer{t: t, controller: c[0].Node, address: address, dir: t.TempDir()})
 	}
@@ -79,6 +83,7 @@ func (s *natsServer) start(config string) {
 	if err != nil {
 		s.t.Fatal(err)
 	}
+
 	path := filepath.Join(s.dir, "nats.conf")
 	mesh.WriteFile(s.t, path, config)
 	s.Process = s.controller.Spawn(program, "-c", path)
@@ -181,6 +186,7 @@ func TestWrongExternalServersAreExplained(t *testing.T) {
 			c[0].Run("controller").Expect(t, 1, test.want, "brine controller nats-config")
 		})
 	}
+
 	t.Run("another secret", func(t *testing.T) {
 		c, servers := newExternal(t, 1, 1)
 		config := servers[0].config()
@@ -191,6 +197,7 @@ func TestWrongExternalServersAreExplained(t *testing.T) {
 		setSecrets(t, c[0].Node, newSecret())
 		c[0].Run("controller").Expect(t, 1, "neither this cluster_secret nor tls_ca")
 	})
+
 	t.Run("two servers", func(t *testing.T) {
 		c, _ := newExternal(t, 1, 2)
 		c[0].Run("controller", "nats-config").Expect(t, 1, "two servers", "majority")

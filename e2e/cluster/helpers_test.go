@@ -86,6 +86,7 @@ func (c cluster) awaitHealthy(t *testing.T) {
 	for _, m := range c {
 		m.AwaitLog("The controller is ready")
 	}
+
 	awaitHealthy(t, c[0].Node, len(c))
 	// Each controller hears of the others in its own time, and only then can its commands move to them.
 	for _, m := range c {
@@ -119,10 +120,12 @@ func awaitStatus(t *testing.T, n *mesh.Node, what string, wanted func(status adm
 			t.Logf("the last status: %+v %s", status, result.Stderr)
 		}
 	}()
+
 	mesh.Eventually(t, what, func() bool {
 		status, result = statusOf(n)
 		return wanted(status, result.Exit)
 	})
+
 	reached = true
 	return status
 }
@@ -146,6 +149,7 @@ func expectReplicas(t *testing.T, status admin.Status, replicas int) {
 	if len(status.Streams) == 0 {
 		t.Error("the status names no stream")
 	}
+
 	for _, stream := range status.Streams {
 		if stream.Replicas != replicas || stream.Current != replicas || stream.Leader == "" {
 			t.Errorf("want %d current replicas and a leader, got %+v", replicas, stream)

@@ -41,6 +41,7 @@ func TestReactionsOutlastTheirController(t *testing.T) {
 			got = slices.Sorted(strings.FieldsSeq(mesh.ReadFile(filepath.Join(dir, name))))
 			return len(got) >= len(want)
 		})
+
 		if !slices.Equal(got, want) {
 			t.Fatalf("%s reacted to %q, want %q", name, got, want)
 		}
@@ -96,6 +97,7 @@ func TestARestoredReactorStartsAtThePresent(t *testing.T) {
 		n.Must("exec", "web", "event.send", tag)
 		mesh.Eventually(t, "a reaction to "+tag, func() bool { return strings.Contains(mesh.ReadFile(log), tag) })
 	}
+
 	react("n/stored")
 	backup := filepath.Join(mesh.TempDir(t), "backup")
 	n.Must("backup", backup)

@@ -43,6 +43,7 @@ func TestAnotherControllerTakesOverTheEventReturnerAndErasesReturns(t *testing.T
 		if count := strings.Count(mesh.ReadFile(trail), "salt/job/"+id+"/ret"); count != 1 {
 			t.Errorf("the return of %s was written %d times", id, count)
 		}
+
 		mesh.Eventually(t, "the return to be erased", func() bool {
 			left := false
 			err := log.Scan(t.Context(), bus.JobLogSubject(id), 0, func(m bus.Message) error {

@@ -34,6 +34,7 @@ func scheduledRuns(t *testing.T, client *jobs.Client, since time.Time, suffix st
 		}
 		runs[data.Schedule] = append(runs[data.Schedule], data.JID)
 	}
+
 	return runs
 }
 

@@ -59,10 +59,12 @@ func FuzzEnvelope(f *testing.F) {
 		string(bus.OpHello), string(bus.OpHeartbeat), string(bus.OpDeliver), string(bus.OpJobChunk),
 		string(trees.OpManifest), string(trees.OpContent), string(trees.OpPillar), string(trees.OpMinePut), string(trees.OpMineGet),
 	}
+
 	for op := range uint(len(ops)) {
 		f.Add(op, bus.Encode(map[string]int{"size": 1 << 20}))
 		f.Add(op, []byte("\xa2\x61v\x02\x65needs\x81\x63new"))
 	}
+
 	s := newSender(f, senderID)
 	f.Fuzz(func(t *testing.T, op uint, data []byte) {
 		s.exchange(t, func(ctx context.Context) ([]byte, error) {

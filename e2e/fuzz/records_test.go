@@ -27,6 +27,7 @@ func someRecords(f *testing.F, agent string) (records [][]byte) {
 		entry.Agent, entry.Instance, entry.Seq = cmp.Or(entry.Agent, agent), instance, uint64(i+1)
 		records = append(records, bus.Encode(entry))
 	}
+
 	return records
 }
 

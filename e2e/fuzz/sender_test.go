@@ -55,7 +55,7 @@ func trustOnFirstUse() *tls.Config { return trust.Anchors{}.ClientConfig("", fun
 func enrol(f *testing.F, control *bus.Control, address, id string) (*bus.AgentLink, nkeys.KeyPair) {
 	key, err := nkeys.CreateUser()
 	must(f, err)
-	dial := bus.AgentDial{ID: id, Instance: instance, Key: key, Address: address, TLS: trustOnFirstUse(), Timeout: mesh.Patience}
+	dial := bus.AgentDial{ID: id, Instance: instance, Key: key, Address: address, TLS: trustOnFirstUse(), Timeout: mesh.WaitLimit}
 	link, err := bus.DialAgent(f.Context(), dial)
 	if errors.Is(err, bus.ErrNotAdmitted) {
 		pending := []admin.Key{{ID: id, State: admin.Pending, Public: trust.Public(key)}}
@@ -63,6 +63,7 @@ func enrol(f *testing.F, control *bus.Control, address, id string) (*bus.AgentLi
 		must(f, err)
 		link, err = bus.DialAgent(f.Context(), dial)
 	}
+
 	must(f, err)
 	f.Cleanup(link.Close)
 	return link, key
@@ -79,14 +80,15 @@ func newSender(f *testing.F, id string) *sender {
 	} {
 		mesh.WriteFile(f, filepath.Join(c.Dir, name), text)
 	}
+
 	control := mesh.Connect(f, c.Credentials)
 	alice, _ := enrol(f, control, c.Address, "alice")
 	private := trees.MineEntry{Data: jobs.Text(secret), Allow: &targeting.Target{Expr: "alice"}}
-	_, err := trees.OpMinePut.Call(f.Context(), alice, mesh.Patience, trees.MineChange{Put: map[string]trees.MineEntry{"grains": {Data: someGrains(f)}, "private": private}})
+	_, err := trees.OpMinePut.Call(f.Context(), alice, mesh.WaitLimit, trees.MineChange{Put: map[string]trees.MineEntry{"grains": {Data: someGrains(f)}, "private": private}})
 	must(f, err)
 	link, key := enrol(f, control, c.Address, id)
 	raw, err := nats.Connect("tls://"+c.Address, nats.Name(id), nats.Nkey(trust.Public(key), key.Sign), nats.Secure(trustOnFirstUse()),
-		nats.CustomInboxPrefix("brine.down."+bus.Token(id)+".inbox"), nats.Timeout(mesh.Patience))
+		nats.CustomInboxPrefix("brine.down."+bus.Token(id)+".inbox"), nats.Timeout(mesh.WaitLimit))
 	must(f, err)
 	f.Cleanup(raw.Close)
 	s := &sender{id: id, link: link, raw: raw, admin: control, ledger: jobs.NewLedger(control.Store)}
@@ -96,10 +98,12 @@ func newSender(f *testing.F, id string) *sender {
 		_, err = bus.OpHello.Call(f.Context(), link, bus.Hello{Instance: instance, Grains: someGrains(f)})
 		must(f, err)
 	}
+
 	for id, job := range map[jobs.ID]struct{ target, argument string }{ownJob: {senderID, "hello"}, othersJob: {"alice", secret}} {
 		request := jobs.Request{Target: targeting.Target{Expr: job.target}, Calls: []jobs.Call{{Function: "test.echo", Args: []jobs.Value{jobs.Text(job.argument)}}}}
 		must(f, s.ledger.Begin(f.Context(), id, &jobs.Job{ID: id, Request: request, Created: time.Now(), Targets: []string{job.target}}))
 	}
+
 	s.stored, err = s.ledger.Follow("", 0)
 	must(f, err)
 	f.Cleanup(s.stored.Close)
@@ -116,8 +120,9 @@ func must(t testing.TB, err error) {
 // exchange makes one request. Whatever it was, it must be answered, give nothing of another agent's
 // away, and leave in the history only what every reader can show, under the sender's name.
 func (s *sender) exchange(t *testing.T, ask func(context.Context) ([]byte, error)) {
-	ctx, cancel := context.WithTimeout(t.Context(), mesh.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), mesh.WaitLimit)
 	defer cancel()
+
 	reply, err := ask(ctx)
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrConnectionClosed) {
 		t.Fatalf("no answer: %v", err)
@@ -128,6 +133,7 @@ func (s *sender) exchange(t *testing.T, ask func(context.Context) ([]byte, error
 	if bytes.Contains(reply, []byte(secret)) {
 		t.Fatalf("the answer holds another agent's secret: %q", reply)
 	}
+
 	must(t, s.stored.CatchUp(ctx, func(e jobs.Entry) error {
 		// A site may claim any id that is nobody's.
 		foreign := e.Agent == "alice" || s.id == senderID && e.Agent != "" && e.Agent != senderID
@@ -137,6 +143,7 @@ func (s *sender) exchange(t *testing.T, ask func(context.Context) ([]byte, error
 		if err := s.ledger.Load(ctx, &e); err != nil {
 			return err
 		}
+
 		event, err := s.ledger.Event(ctx, &e)
 		if err == nil && event.Tag != "" {
 			_, err = json.Marshal(event)
@@ -159,6 +166,7 @@ func fuzzBodies[Request any](f *testing.F, id string, call func(context.Context,
 		must(f, err)
 		f.Add(encoded)
 	}
+
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// What no encoder would wrap is left to FuzzEnvelope.
 		if _, err := cbor.Marshal(body(data)); err == nil {
@@ -175,7 +183,7 @@ func fuzzRequest[Request, Reply any](f *testing.F, id string, op bus.AgentOp[Req
 
 func fuzzBulk[Request, Reply any](f *testing.F, id string, op bus.BulkOp[Request, Reply], seeds ...Request) {
 	fuzzBodies(f, id, func(ctx context.Context, s *sender, request body) (body, error) {
-		return bus.BulkOp[body, body](op).Call(ctx, s.link, mesh.Patience, request)
+		return bus.BulkOp[body, body](op).Call(ctx, s.link, mesh.WaitLimit, request)
 	}, seeds...)
 }
 

@@ -39,9 +39,9 @@ const (
 )
 
 func join(f *testing.F, link *bus.AgentLink) {
-	_, err := opJoin.Call(f.Context(), link, mesh.Patience, roster{Meshes: []string{"far"}, Agents: []string{senderID}})
+	_, err := opJoin.Call(f.Context(), link, mesh.WaitLimit, roster{Meshes: []string{"far"}, Agents: []string{senderID}})
 	must(f, err)
-	_, err = opEnrol.Call(f.Context(), link, mesh.Patience, []member{{ID: senderID, Digest: "0", Up: true}})
+	_, err = opEnrol.Call(f.Context(), link, mesh.WaitLimit, []member{{ID: senderID, Digest: "0", Up: true}})
 	must(f, err)
 }
 
@@ -78,10 +78,12 @@ func FuzzSiteMatch(f *testing.F) {
 		answer.Store(&data)
 		return jobs.OpResolve.Call(t.Context(), s.admin, targeting.Target{Type: targeting.Compound, Expr: "I@role:web"})
 	}
+
 	seed := bus.Encode(map[string][]string{"result": {senderID, "alice", "nobody"}})
 	if matched, err := resolve(f, seed); !slices.Contains(matched, senderID) {
 		f.Fatalf("the site's answer is not heard: %q, %v", matched, err)
 	}
+
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		matched, _ := resolve(t, data)

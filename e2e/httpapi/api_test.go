@@ -50,6 +50,7 @@ func TestAPI(t *testing.T) {
 		} {
 			a.expect(t, 200, want, ann, "/", "{timeout: 90, "+command+"}")
 		}
+
 		a.expect(t, 200, `"Metadata": {"ticket": 7}`, ann, "/jobs", "")
 		a.expect(t, 200, "  - web2\n", ann, "/keys", "", "Accept", "application/x-yaml")
 		a.expect(t, 200, `"minions": {"web1": "`, "", "/keys/web1", "", "Cookie", "session_id="+ann)
@@ -68,22 +69,26 @@ func TestAPI(t *testing.T) {
 		} {
 			commands = append(commands, "client: "+client+", "+command)
 		}
+
 		for _, token := range []string{"", "junk", bus.NewSessionToken(), ended, bob} {
 			for _, command := range commands {
 				a.expect(t, 401, "", token, "/", "{"+command+"}")
 				a.expect(t, 401, "", ann, "/run", fmt.Sprintf("{token: '%s', %s}", token, command))
 			}
+
 			a.expect(t, 401, "", token, "/minions", "{"+touch+"}")
 			a.expect(t, 501, "not supported", token, "/keys", "{mid: web3}")
 			for _, path := range []string{"/minions", "/jobs", "/jobs/1", "/keys", "/keys/web1"} {
 				a.expect(t, 401, "", token, path, "")
 			}
+
 			if token != bob {
 				for path, body := range map[string]string{"/hook/forbidden": "{}", "/logout": "{}", "/events": "", "/stats": ""} {
 					a.expect(t, 401, "", token, path, body)
 				}
 			}
 		}
+
 		command := "{client: local, " + touch + "}"
 		a.expect(t, 401, "", a.login(t, "vic"), "/hook/forbidden", "{}")
 		a.expect(t, 401, "", "", "/", command, "Cookie", "session_id="+ann, "Origin", "https://other.example")
@@ -95,10 +100,12 @@ func TestAPI(t *testing.T) {
 		for _, path := range []string{"/login", "/token", "/run"} {
 			a.expect(t, 401, "", "", path, "{eauth: sharedsecret, username: bob, password: wrong, client: local, "+touch+"}")
 		}
+
 		m.Must("exec", "-t", "90", "web1", "test.ping")
 		if _, err := os.Stat(trace); err == nil || m.Must("events", "--no-follow", "*forbidden") != "" {
 			t.Error("a refused request had an effect")
 		}
+
 		mesh.Eventually(t, "guessing to be stopped", func() bool {
 			response := a.open(t, "", "/login", "{eauth: sharedsecret, username: eve, password: guess}")
 			defer response.Body.Close()
@@ -111,18 +118,22 @@ func TestAPI(t *testing.T) {
 		a.expect(t, 200, "", ann, "/", "{client: local, tgt: '*', fun: test.ping, timeout: 90}")
 		a.expect(t, 200, "true", ann, "/hook/end", "{a: 1}", "Authorization", "Bearer canary", "Cookie", "a=canary")
 		tags, ids, data := first.until(t, "salt/netapi/hook/end")
-		if first.Close(); strings.Contains(data, ann) || strings.Contains(data, "canary") || !strings.Contains(data, `"post": {"a": 1}`) {
+		first.Close()
+		if strings.Contains(data, ann) || strings.Contains(data, "canary") || !strings.Contains(data, `"post": {"a": 1}`) {
 			t.Errorf("the hook's event is %s", data)
 		}
+
 		a.expect(t, 200, "", bob, "/logout", "{}")
 		for limited.Scan() {
 			if strings.HasPrefix(limited.Text(), "tag: salt/") {
 				t.Errorf("bob reads %s", limited.Text())
 			}
 		}
+
 		if limited.Err() != nil {
 			t.Errorf("the stream outlasts its token: %v", limited.Err())
 		}
+
 		m.Restart()
 		m.AwaitReady()
 		for i, id := range ids[:len(ids)-1] {
@@ -132,6 +143,7 @@ func TestAPI(t *testing.T) {
 			}
 			resumed.Close()
 		}
+
 		a.expect(t, 410, "", ann, "/events", "", "Last-Event-ID", "999999999.1")
 		a.expect(t, 400, "", ann, "/events", "", "Last-Event-ID", "junk")
 	})
@@ -166,7 +178,7 @@ func TestFilesAndLimitsNeedNoController(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { conn.Close() })
-		_ = conn.SetDeadline(time.Now().Add(mesh.Patience))
+		_ = conn.SetDeadline(time.Now().Add(mesh.WaitLimit))
 		return conn
 	}
 	a = startAPI(t, n, "disable_ssl: true, max_connections: 1, socket_timeout: 600")
@@ -192,6 +204,7 @@ func TestCertificateIsRenewed(t *testing.T) {
 		roots.AppendCertsFromPEM(text)
 		return roots
 	}
+
 	roots := renew()
 	address := strings.TrimPrefix(startAPI(t, n, "ssl_crt: crt, ssl_key: key").url, "http://")
 	for _, change := range []func(){func() {}, func() { roots = renew() }, func() { mesh.WriteFile(t, filepath.Join(n.Dir, "key"), "half") }} {

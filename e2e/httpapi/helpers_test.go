@@ -38,21 +38,24 @@ func startAPI(t *testing.T, n *mesh.Node, settings string) api {
 // open sends a request, which is a POST if it has a body. Headers are names and values in turn.
 func (a api) open(t *testing.T, token, path, body string, headers ...string) *http.Response {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*mesh.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*mesh.WaitLimit)
 	t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""], a.url+path, strings.NewReader(body))
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	request.Close = true
 	headers = append([]string{"X-Auth-Token", token, "Content-Type", "application/x-yaml"}, headers...)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	t.Cleanup(func() { response.Body.Close() })
 	return response
 }
@@ -97,11 +100,13 @@ func (s stream) until(t *testing.T, tag string) (tags, ids []string, data string
 		case "data":
 			data = text
 		case "id":
-			if ids = append(ids, text); tags[len(tags)-1] == tag {
+			ids = append(ids, text)
+			if tags[len(tags)-1] == tag {
 				return tags, ids, data
 			}
 		}
 	}
+
 	t.Fatalf("the stream ended after %v, without %s: %v", tags, tag, s.Err())
 	return nil, nil, ""
 }

@@ -34,6 +34,7 @@ func newLine(t *testing.T, to string) *line {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	l := &line{address: listener.Addr().String()}
 	t.Cleanup(func() { listener.Close(); l.cut() })
 	go func() {
@@ -51,15 +52,18 @@ func newLine(t *testing.T, to string) *line {
 func (l *line) carry(near net.Conn, to string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+
 	if l.down {
 		near.Close()
 		return
 	}
+
 	far, err := net.Dial("tcp", to)
 	if err != nil {
 		near.Close()
 		return
 	}
+
 	l.conns = append(l.conns, near, far)
 	for _, ends := range [][2]net.Conn{{near, far}, {far, near}} {
 		go func() {
@@ -158,6 +162,7 @@ func outcomes(t *testing.T, m *mesh.Mesh, jid string) string {
 	if shown := m.Run("jobs", "show", jid, "--out=json"); json.Unmarshal([]byte(shown.Stdout), &report) != nil {
 		return shown.String()
 	}
+
 	var words []string
 	for _, result := range report.Results {
 		words = append(words, result.Agent+":"+string(result.Outcome))
@@ -187,6 +192,7 @@ func expectAnswers(t *testing.T, m *mesh.Mesh, want string, target ...string) {
 	for _, id := range strings.Fields(want) {
 		words = append(words, id+":returned")
 	}
+
 	jid := startJob(t, m, append(target, "test.ping")...)
 	mesh.Eventually(t, "job "+jid+" to end", func() bool { return !strings.Contains(outcomes(t, m, jid), "pending") })
 	if got := outcomes(t, m, jid); got != strings.Join(words, " ") {

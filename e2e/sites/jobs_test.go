@@ -33,6 +33,7 @@ func TestTwoSites(t *testing.T) {
 		if got := strings.Count(top.Must("exec", "--subset=2", "[pr]*", "test.ping"), "True"); got != 2 {
 			t.Errorf("a subset of 2 reached %d", got)
 		}
+
 		top.Run("status").Expect(t, 0, "paris", "2 up, 0 down", "Agents:   4 up")
 		top.Run("run", "manage.up").Expect(t, 0, "hq", "p1", "p2", "r1")
 	})
@@ -103,6 +104,7 @@ func TestTwoSites(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+
 		awaitOutcomes(t, paris.Mesh, string(id), "p1:returned")
 		awaitOutcomes(t, top, string(id), "p1:undelivered")
 		top.AwaitAgent("p1") // the site's return has come up by now

@@ -111,6 +111,7 @@ func TestEachPartyRestartsDuringAJob(t *testing.T) {
 	top := mesh.New(t, "order_masters: true")
 	paris := join(t, top, "paris", nil)
 	agent := startAgent(paris.Mesh, "p1")
+
 	// This stands for another controller's machine: all that it shares with the first is the mesh.
 	second := mesh.NewController(t, "syndic_master: "+top.Address)
 	mesh.WriteFile(t, second.AdminFile(), mesh.ReadFile(paris.AdminFile()))
@@ -132,6 +133,7 @@ func TestEachPartyRestartsDuringAJob(t *testing.T) {
 		party.start()
 		expectOnce(t, top, turns, jid, "p1")
 	}
+
 	if keys := top.Must("key", "--out=json"); strings.Count(keys, "syndic:") != 1 {
 		t.Errorf("the site's syndics have more than one key: %s", keys)
 	}

@@ -41,13 +41,16 @@ func dial(t *testing.T, top *mesh.Mesh, id string) (link *bus.AgentLink) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	mesh.Eventually(t, id+" to be admitted", func() bool {
 		tls := trust.Anchors{}.ClientConfig("127.0.0.1", func(string) {})
-		if link, err = bus.DialAgent(t.Context(), bus.AgentDial{ID: id, Instance: "site", Key: key, Address: top.Address, TLS: tls, Timeout: mesh.Patience}); err != nil {
+		link, err = bus.DialAgent(t.Context(), bus.AgentDial{ID: id, Instance: "site", Key: key, Address: top.Address, TLS: tls, Timeout: mesh.WaitLimit})
+		if err != nil {
 			top.Run("key", "-y", "-a", id)
 		}
 		return err == nil
 	})
+
 	t.Cleanup(link.Close)
 	return link
 }
@@ -58,7 +61,7 @@ func TestAgentsAndSitesKeepToTheirOwnRequests(t *testing.T) {
 	agent, syndic := dial(t, top, "web1"), dial(t, top, "syndic:mock")
 	join := func(ctx context.Context, link *bus.AgentLink) error {
 		roster := map[string][]string{"meshes": {"mock"}}
-		_, err := bus.BulkOp[map[string][]string, bus.Welcome]("site-join").Call(ctx, link, mesh.Patience, roster)
+		_, err := bus.BulkOp[map[string][]string, bus.Welcome]("site-join").Call(ctx, link, mesh.WaitLimit, roster)
 		return err
 	}
 	hello := func(ctx context.Context, link *bus.AgentLink) error {
@@ -82,7 +85,7 @@ func TestAgentsAndSitesKeepToTheirOwnRequests(t *testing.T) {
 	if err != nil || len(verdicts) != 1 || !strings.Contains(verdicts[0].Reason, "is not this site's") {
 		t.Errorf("a site's return for the top's agent: %v, %v", verdicts, err)
 	}
-	if _, err := bus.BulkOp[string, struct{}]("site-share").Call(ctx, syndic, mesh.Patience, jid); bus.CodeOf(err) != bus.NotFound {
+	if _, err := bus.BulkOp[string, struct{}]("site-share").Call(ctx, syndic, mesh.WaitLimit, jid); bus.CodeOf(err) != bus.NotFound {
 		t.Errorf("a site asked for a job that is not its own: %v", err)
 	}
 	turns.Finish(0, "hq")

@@ -24,6 +24,7 @@ func (m *machine) apply(sls string, args ...string) []outcome {
 		Comment         string
 		Number          int `json:"__run_num__"`
 	}
+
 	m.decode(m.returned(m.brineCall("state.apply", append([]string{"under_test"}, args...)...)), &states)
 	var outcomes []outcome
 	for _, tag := range slices.SortedFunc(maps.Keys(states), func(a, b string) int { return states[a].Number - states[b].Number }) {

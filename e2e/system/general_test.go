@@ -34,6 +34,7 @@ salt://make: {cmd.wait_script: [args: /opt/made/3, watch: [/opt/watched]]}
 wait: {module.wait: [file.touch: [name: /opt/made/4], watch: [/opt/watched]]}
 watch: {module.watch: [file.touch: [name: /opt/made/5], watch: [/opt/watched]]}
 `
+
 		run := func(result string, files int, args ...string) {
 			m.t.Helper()
 			var got []outcome
@@ -43,10 +44,12 @@ watch: {module.watch: [file.touch: [name: /opt/made/5], watch: [/opt/watched]]}
 					m.t.Errorf("%q: got %+v, want the result %s", args, each, result)
 				}
 			}
+
 			if len(got) != 6 || len(touched) != files {
 				m.t.Errorf("%q: %d states touched %q, want 6 and %d files", args, len(got), touched, files)
 			}
 		}
+
 		m.sh("mkdir /opt/made")
 		run("null", 0, "test=True")
 		run("true", 6)
@@ -77,15 +80,18 @@ func TestScheduleStates(t *testing.T) {
 	} {
 		list := func() string { return m.call("schedule.list", "show_all=True", "return_yaml=False") }
 		before := list()
-		if m.applyIdle("true", step.sls, "test=True"); list() != before {
+		m.applyIdle("true", step.sls, "test=True")
+		if list() != before {
 			t.Errorf("%s changed the schedule under test=True", step.sls)
 		}
+
 		m.applyOne(step.sls)
 		m.settled(step.sls)
 		var jobs struct {
 			Job struct{ Enabled json.RawMessage }
 		}
-		if m.decode(list(), &jobs); string(jobs.Job.Enabled) != step.enabled {
+		m.decode(list(), &jobs)
+		if string(jobs.Job.Enabled) != step.enabled {
 			t.Errorf("after %s, enabled is %q, want %q", step.sls, jobs.Job.Enabled, step.enabled)
 		}
 	}

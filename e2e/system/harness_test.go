@@ -21,10 +21,12 @@ func TestTheMachineSeesEveryChange(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", step.script, got, step.want)
 		}
 	}
+
 	m.ignore("/etc/new")
 	if got := m.touched(func() { m.sh("touch /etc/new/a /etc/newer") }); !slices.Equal(got, []string{"/etc/newer"}) {
 		t.Errorf("with /etc/new ignored: got %q", got)
 	}
+
 	m.run("states and functions", func(m *machine) {
 		m.same(m.converge("/etc/note: {file.managed: [contents: hello]}"), `{"diff": "New file"}`)
 		m.refuse("/etc/no/note: {file.managed: [contents: hello]}", "/etc/no")

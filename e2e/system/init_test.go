@@ -60,6 +60,7 @@ func (m *machine) bootSystemd() {
 		touch /run/console; chmod 755 /run; tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
 		mount=$(findmnt -n -o TARGET -t cgroup2 | tail -n1); test -d "$mount"
 		mktemp -d "$mount$(sed -n 's/^0:://p' /proc/self/cgroup)/brine-test-XXXXXX"`)
+
 	outer := m.box.Start("sh", "-c", `echo 0 >"$0/cgroup.procs" && exec unshare --pid --mount-proc --cgroup --kill-child /run/boot`, group)
 	m.t.Cleanup(func() {
 		if m.t.Failed() {
@@ -68,6 +69,7 @@ func (m *machine) bootSystemd() {
 		m.box.Run("kill -KILL " + strconv.Itoa(outer))
 		m.await("find " + quote(group) + " -depth -type d -delete 2>/dev/null")
 	})
+
 	m.await("test -S /run/systemd/private")
 	m.prefix = "nsenter --pid --mount --cgroup --root --wd --target " + m.sh("pgrep -P "+strconv.Itoa(outer)) + " "
 	m.await(m.prefix + "systemctl -q is-active multi-user.target")

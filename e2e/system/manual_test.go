@@ -29,6 +29,7 @@ func (m *machine) borrowGo() (exports string) {
 	if err != nil {
 		m.t.Fatal(err)
 	}
+
 	for i, name := range names {
 		exports += "export " + name + "=" + quote(strings.Split(string(settings), "\n")[i]) + "; "
 	}
@@ -44,6 +45,7 @@ func blocksOf(t *testing.T, page string) (blocks []block) {
 	for _, match := range regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$").FindAllStringSubmatch(text, -1) {
 		blocks = append(blocks, block{match[1], match[2]})
 	}
+
 	if len(blocks) == 0 {
 		t.Fatalf("%s has no commands", page)
 	}
@@ -116,6 +118,7 @@ func TestGoInstallInAClone(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(checkout(t), ".git")); err != nil {
 		t.Skip("the source is not in a git repository")
 	}
+
 	commit := m.sh(m.borrowGo() + `git config --global --add safe.directory '*'
 		git clone -q --depth 1 ` + quote("file://"+checkout(t)) + ` clone; cd clone; git tag | xargs -r git tag -d >/dev/null
 		GOBIN=/opt/bin go install -buildvcs=true ./cmd/brine; git rev-parse --short=12 HEAD; rm -rf /play/clone`)

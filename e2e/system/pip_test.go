@@ -41,6 +41,7 @@ func TestPip(t *testing.T) {
 	if got := m.applyOne("argparse: {pip.installed: [" + env + "]}"); got.Result != "true" {
 		t.Errorf("a package that pip does not list gave %+v", got)
 	}
+
 	m.refuse("nope: {pip.installed: ["+env+"]}", "No matching distribution")
 	m.refuse("--user: {pip.installed: ["+env+"]}", "not a Python package")
 	m.refuse("b=1.0: {pip.installed: ["+env+"]}", "==")
@@ -54,10 +55,12 @@ func TestVirtualenv(t *testing.T) {
 		New      string
 		Packages struct{ New []string }
 	}
+
 	m.decode(m.converge("/home/ada/env: {virtualenv.managed: [user: ada, venv_bin: /usr/bin/virtualenv, requirements: salt://requirements.txt]}"), &changes)
 	if want := m.sh("/home/ada/env/bin/python -V"); changes.New != want || len(changes.Packages.New) != 1 {
 		t.Errorf("got %+v, want %s with one package", changes, want)
 	}
+
 	m.expect("find /home/ada/env ! -user ada", "")
 	m.same(m.call("pip.list_upgrades", "bin_env=/home/ada/env", "user=ada"), `{"Demo_a": "2.0 [wheel]"}`)
 	m.same(m.converge("x: {pip.uptodate: [bin_env: /home/ada/env, user: ada]}"), `{"changes": {"Demo_a": {"old": "1.0", "new": "2.0"}}, "result": true, "comment": ""}`)

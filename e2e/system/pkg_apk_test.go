@@ -30,6 +30,7 @@ func TestPkgOnAStandInForApk(t *testing.T) {
 		if version != "" {
 			m.write("/run/installed", base+"P:a\nV:"+version+"\n\n")
 		}
+
 		m.write("/run/world", "lib-x\n"+world+"\n")
 		m.write("/run/calls", "")
 		m.converge(sls)

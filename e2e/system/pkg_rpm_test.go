@@ -21,6 +21,7 @@ func newRPMMachine(t *testing.T, provider string, commands ...string) *machine {
 	m := newMachine(t, append(commands, "rpmbuild", "createrepo_c")...)
 	m.write("/usr/local/bin/mkrpm", mkrpm)
 	m.write("/etc/brine/minion.d/pkg.conf", "providers: {pkg: "+provider+"}\n")
+
 	// Debian's rpm keeps its database in the home folder.
 	m.write("/etc/rpm/macros", "%_dbpath /var/lib/rpm\n")
 	m.sh(`rpm --initdb; mkrpm a 1.0; mkrpm a 2.0; mkrpm a 3.0; mkrpm mailer 1.0 'Epoch: 2' 'Provides: mta'; mkrpm local 1.0

@@ -118,10 +118,12 @@ func TestPkgRefusals(t *testing.T) {
 	} {
 		m.refuse(sls, cause)
 	}
+
 	got := m.applyOne("x: {pkg.installed: [pkgs: [axb, broken]]}")
 	if got.Result != "false" || !strings.Contains(got.Comment, "no disk") {
 		t.Errorf("a failing script gave %+v", got)
 	}
+
 	m.same(got.Changes, `{"axb": {"old": "", "new": "1.0"}}`)
 	if got := m.applyOne("broken: pkg.purged"); got.Result != "true" {
 		t.Errorf("purging a half-configured package gave %+v", got)
@@ -138,6 +140,7 @@ func TestPkgLooksOnceAndRefreshesOnce(t *testing.T) {
 	if got := m.apply(sls); got[1].Changes == "{}" || got[3].Changes == "{}" || got[4].Result != "true" || got[4].Changes != "{}" {
 		t.Errorf("got %+v, want c to be found installed", got)
 	}
+
 	m.expect("grep -c 'apt-get.* update' /run/calls; grep -c 'apt-get.* install' /run/calls; : >/run/calls", "1\n2")
 	m.apply(sls)
 	m.expect("cut -d' ' -f1 /run/calls", "dpkg-query")

@@ -67,7 +67,8 @@ func TestPkgrepoStanzasOnApt(t *testing.T) {
 	m.same(m.call("pkg.get_repo", "deb-src file:/opt/one updates main"), `{"file": "`+file+`", "comps": ["main", "contrib"], "disabled": false, "enabled": true, "dist": "updates", "type": "deb-src",
 		"uri": "file:/opt/one", "line": "deb-src [signed-by=/etc/one.gpg] file:/opt/one updates main contrib", "architectures": [], "signedby": "/etc/one.gpg"}`)
 	var listed map[string][]struct{ Disabled bool }
-	if m.decode(m.call("pkg.list_repos"), &listed); len(listed["file:/opt/one"]) != 4 || len(listed["file:/opt/two"]) != 1 || !listed["file:/opt/two"][0].Disabled {
+	m.decode(m.call("pkg.list_repos"), &listed)
+	if len(listed["file:/opt/one"]) != 4 || len(listed["file:/opt/two"]) != 1 || !listed["file:/opt/two"][0].Disabled {
 		t.Errorf("listed %+v, want four sources and one that is disabled", listed)
 	}
 	m.settled("deb file:/opt/one/ stable contrib main: pkgrepo.managed")

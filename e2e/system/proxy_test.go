@@ -13,6 +13,7 @@ func TestProxyOverSSH(t *testing.T) {
 		ssh-keygen -q -N phrase -t ed25519 -f key; install -D -o ada key.pub /home/ada/.ssh/authorized_keys
 		echo "127.0.0.1 $(cat /etc/ssh/ssh_host_ecdsa_key.pub)" >known_hosts
 		/usr/sbin/sshd -f /dev/null -o ListenAddress=127.0.0.1`)
+
 	m.await("(: </dev/tcp/127.0.0.1/22) 2>/dev/null")
 	pinned := "host_key: '" + m.sh("ssh-keygen -l -f /etc/ssh/ssh_host_ed25519_key.pub | cut -d' ' -f2") + "'"
 	m.write("/etc/brine/proxy", "file_client: local\n")
@@ -27,6 +28,7 @@ func TestProxyOverSSH(t *testing.T) {
 	} {
 		m.write("/srv/pillar/"+id+".sls", "proxy: {proxytype: ssh, host: 127.0.0.1, username: ada, "+keys+"}")
 	}
+
 	m.write("/srv/salt/who.sh", "#!/bin/sh\ndirname \"$0\" >folder\necho \"$(whoami) got $1\"\n")
 	m.write("/srv/salt/once.sls", "touch made: {cmd.run: [creates: made, onlyif: 'test $(whoami) = ada']}")
 	for _, c := range []struct {
@@ -54,6 +56,7 @@ func TestProxyOverSSH(t *testing.T) {
 			t.Errorf("%s: got %+v, want status %d and %q", c.words, result, c.exit, c.want)
 		}
 	}
+
 	m.expect(`stat -c %U /home/ada/made /home/ada/folder; test ! -e "$(cat /home/ada/folder)"`, "ada\nada")
 	m.await("! grep -qsa '^sleep.987' /proc/[0-9]*/cmdline")
 }

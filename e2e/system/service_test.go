@@ -52,7 +52,8 @@ func checkLifecycle(m *machine, isRunning, isEnabled string, restartEvents ...st
 	m.same(m.call("service.status", "ap?"), `{"app": false}`)
 	for function, listed := range map[string]bool{"get_all": true, "get_enabled": true, "get_disabled": false} {
 		var names []string
-		if m.decode(m.call("service."+function), &names); slices.Contains(names, "app") != listed {
+		m.decode(m.call("service."+function), &names)
+		if slices.Contains(names, "app") != listed {
 			m.t.Errorf("%s: %q", function, names)
 		}
 	}
@@ -137,9 +138,12 @@ func TestSystemdServices(t *testing.T) {
 			Description string
 			ExecStart   struct{ Path string }
 		}
-		if m.decode(m.call("service.show", "app"), &shown); shown.Description != "More" || shown.ExecStart.Path != "/usr/local/bin/app" {
+
+		m.decode(m.call("service.show", "app"), &shown)
+		if shown.Description != "More" || shown.ExecStart.Path != "/usr/local/bin/app" {
 			m.t.Errorf("got %+v", shown)
 		}
+
 		m.write("/etc/systemd/system/app.service", m.read("/usr/lib/systemd/system/app.service"))
 		m.settled("app: service.running")
 		m.expect(systemctl+"show -P FragmentPath app", "/etc/systemd/system/app.service")

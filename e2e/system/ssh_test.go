@@ -23,7 +23,8 @@ func TestAuthorizedKeys(t *testing.T) {
 	m.same(m.converge(`AAAA: {ssh_auth.present: [user: ada, enc: ed25519, comment: new, options: ['from="10.0.0.1,10.0.0.2"']]}`), `{"AAAA": "Updated"}`)
 	m.expect("cat "+authorizedKeys, `from="10.0.0.1,10.0.0.2" ssh-ed25519 AAAA new`+"\n\n# ssh-rsa BBBB\nnot a key\n"+line)
 	var keys map[string]struct{ Options []string }
-	if m.decode(m.call("ssh.auth_keys", "ada"), &keys); len(keys) != 2 || len(keys["BBBB"].Options) != 2 {
+	m.decode(m.call("ssh.auth_keys", "ada"), &keys)
+	if len(keys) != 2 || len(keys["BBBB"].Options) != 2 {
 		t.Errorf("got %+v", keys)
 	}
 
@@ -131,7 +132,8 @@ func TestKnownHostsFromARealServer(t *testing.T) {
 	m.same(m.call("ssh.set_known_host", "hostname=127.0.0.1", "enc=ed25519", "config=/etc/new/hosts")[:19]+"}", `{"status": "updated"}`)
 	m.same(m.call("ssh.set_known_host", "hostname=127.0.0.1", "config=/etc/new/hosts"), `{"status": "exists", "keys": ["`+key+`"]}`)
 	var hostKeys map[string]string
-	if m.decode(m.call("ssh.host_keys", "private=False"), &hostKeys); len(hostKeys) != 2 || !strings.Contains(hostKeys["ed25519.pub"], key) {
+	m.decode(m.call("ssh.host_keys", "private=False"), &hostKeys)
+	if len(hostKeys) != 2 || !strings.Contains(hostKeys["ed25519.pub"], key) {
 		t.Errorf("got %v", hostKeys)
 	}
 }

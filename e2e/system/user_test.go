@@ -82,12 +82,14 @@ func TestAPasswordHashStaysOutOfSight(t *testing.T) {
 	for _, tool := range []string{"useradd", "usermod", "chpasswd"} {
 		m.write("/usr/local/sbin/"+tool, "#!/bin/sh\necho "+tool+" \"$@\" >>/run/commands\nexec /usr/sbin/"+tool+" \"$@\"\n")
 	}
+
 	seen := ""
 	for _, hash := range []string{"$6$a$SECRET1", "$6$a$SECRET2"} {
 		m.write(slsPath, "ada: {user.present: [password: "+hash+"]}")
 		seen += m.sh("for test in True False; do brine call -l debug state.apply under_test test=$test; done 2>&1; cat /run/commands")
 		m.expect("getent shadow ada | cut -d: -f2", hash)
 	}
+
 	if strings.Contains(seen, "SECRET") || !strings.Contains(seen, "chpasswd -e") {
 		t.Error(seen)
 	}

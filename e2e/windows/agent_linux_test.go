@@ -32,18 +32,22 @@ func (m *machine) install(t *testing.T) {
 	m.write(t, root+`\conf\minion.d\root.conf`, "root_dir: "+root)
 	token := m.controller.Must("token")
 	m.wine(program, "agent", "install", "--join", "nonsense").Expect(t, 1, "token")
-	if m.wine(program, "agent", "install", "--id", agentID, "--join", token).Expect(t, 0, "brine-agent"); t.Failed() {
+	m.wine(program, "agent", "install", "--id", agentID, "--join", token).Expect(t, 0, "brine-agent")
+	if t.Failed() {
 		t.FailNow()
 	}
+
 	m.controller.AwaitAgent(agentID)
 	mesh.Eventually(t, "the token to be removed", func() bool { return !m.exists(dataDir + `\join-token`) })
 	if line := m.wine("reg", "query", `HKLM\SYSTEM\CurrentControlSet\Services\brine-agent`).Stdout; !strings.Contains(line, "brine.exe") || strings.Contains(line, token) {
 		t.Errorf("the service is registered as %s", line)
 	}
+
 	m.wine(program, "agent", "install", "--id", agentID).Expect(t, 1, "exists already")
 	// Wine keeps a file's access list as its mode. It cannot keep a folder from inheriting one.
 	key, err := os.Stat(m.path(dataDir + `\agent.key`))
-	if must(t, err); key.Mode()&0o007 != 0 {
+	must(t, err)
+	if key.Mode()&0o007 != 0 {
 		t.Errorf("the key is open to others: %v", key.Mode())
 	}
 }
@@ -55,6 +59,7 @@ func (m *machine) testGrains(t *testing.T) {
 			t.Errorf("the grain %s is %v, want %v", name, grains[name], want)
 		}
 	}
+
 	if memory, _ := grains["mem_total"].(float64); memory == 0 || grains["cpu_model"] == "" {
 		t.Errorf("the hardware is missing from %v", grains)
 	}
@@ -92,6 +97,7 @@ func (m *machine) testKill(t *testing.T) {
 	if len(running) != 1 || waiters(file) != 1 || waiters(file+"2") != 1 {
 		t.Fatalf("%v run, with %d and %d probes", running, waiters(file), waiters(file+"2"))
 	}
+
 	expect(t, m, struct{ Fun string }{"cmd.run"}, "saltutil.find_job", running[0].JID)
 	m.exec("saltutil.kill_job", running[0].JID).Expect(t, 0)
 	job.Wait().Expect(t, 1)
@@ -112,6 +118,7 @@ func (m *machine) testSchedule(t *testing.T) {
 		}
 		return returns >= 2
 	})
+
 	m.exec("schedule.delete", "regular").Expect(t, 0)
 	if got := m.read(`C:\scheduled.txt`); got != "on time\r\n" {
 		t.Errorf("the scheduled state wrote %q", got)
@@ -130,6 +137,7 @@ brine-agent: {service.running: [watch: [file: binary]]}`)
 		var pids map[string]int
 		return json.Unmarshal([]byte(m.exec("grains.get", "pid").Stdout), &pids) == nil && pids[agentID] != 0 && pids[agentID] != before
 	})
+
 	if !strings.HasSuffix(m.read(program), "a newer build") {
 		t.Error("the program was not replaced")
 	}

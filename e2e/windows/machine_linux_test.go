@@ -28,6 +28,7 @@ func newMachine(t *testing.T) *machine {
 	if !*asked {
 		t.Skip("task test:windows runs this")
 	}
+
 	m := &machine{states: t.TempDir(), host: mesh.NewAgent(t, "wine")}
 	m.controller = mesh.NewController(t, "file_roots: {base: ["+m.states+"]}")
 	m.controller.Start()
@@ -41,12 +42,14 @@ func newMachine(t *testing.T) *machine {
 		}
 		m.shutDown()
 	})
+
 	// The first program fills the prefix. wineboot would start a second service manager.
 	setup := m.host.Spawn("wine", "winecfg", "-v", "win10")
-	for setup.Running() { // it is many steps, which together can outlast the usual patience
+	for setup.Running() { // it is many steps, which together can outlast the usual wait limit
 		before := m.countLibraries()
 		mesh.Eventually(t, "Wine to fill its prefix", func() bool { return !setup.Running() || m.countLibraries() != before })
 	}
+
 	setup.Wait().Expect(t, 0)
 	m.shutDown() // the service manager started before there was a PATH
 	m.host.Spawn("wineserver", "--persistent").Wait().Expect(t, 0)
@@ -54,6 +57,7 @@ func newMachine(t *testing.T) *machine {
 	for name, target := range map[string]string{"bcryptprimitives.dll": `C:\windows\system32\bcryptprimitives.dll`, "probe.exe": `C:\windows\probe.exe`, "brine.exe": program} {
 		m.write(t, target, mesh.ReadFile(filepath.Join(os.Getenv(builtVariable), name)))
 	}
+
 	m.controller.AwaitReady()
 	return m
 }

@@ -21,6 +21,7 @@ func TestMain(m *testing.M) {
 	if !*asked {
 		os.Exit(m.Run())
 	}
+
 	var err error
 	if os.Getenv(builtVariable) == "" {
 		err = buildAndIsolate()
@@ -46,6 +47,7 @@ func buildAndIsolate() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
+
 	const compiler = "x86_64-w64-mingw32-gcc"
 	build := func(system, name string) error {
 		return command("env", "CGO_ENABLED=0", "GOOS="+system, "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", filepath.Join(dir, name), "../../cmd/brine").Run()
@@ -54,6 +56,7 @@ func buildAndIsolate() error {
 		command(compiler, "-shared", "-o", filepath.Join(dir, "bcryptprimitives.dll"), "testdata/prng.c", "-ladvapi32").Run(),
 		command(compiler, "-o", filepath.Join(dir, "probe.exe"), "testdata/probe.c").Run(),
 		build("windows", "brine.exe"))
+
 	tests := command(os.Args...)
 	if os.Getenv("BRINE_E2E_BINARY") == "" {
 		err = errors.Join(err, build("linux", "brine"))
@@ -62,6 +65,7 @@ func buildAndIsolate() error {
 	if err != nil {
 		return err
 	}
+
 	tests.Env = append(tests.Env, builtVariable+"="+dir)
 	tests.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	return tests.Run()

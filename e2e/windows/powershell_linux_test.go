@@ -14,6 +14,7 @@ func TestPowerShell(t *testing.T) {
 	if _, err := exec.LookPath("pwsh"); err != nil || !*asked {
 		t.Skip("task test:windows runs this, if pwsh is installed")
 	}
+
 	agent := mesh.NewAgent(t, "pwsh")
 	agent.Env = []string{"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off"}
 	script := filepath.Join(agent.Dir, "greet.ps1")

@@ -21,6 +21,7 @@ func (m *machine) apply(t *testing.T, state string, args ...string) stateReturn 
 	for _, ret := range call[map[string]stateReturn](t, m, append([]string{"state.high", high}, args...)...) {
 		return ret
 	}
+
 	t.Fatalf("%s returned no state", state)
 	return stateReturn{}
 }
@@ -31,8 +32,10 @@ func (m *machine) converge(t *testing.T, state string, done func() bool) (change
 	if ret := m.apply(t, state, "test=True"); ret.Result != nil || done() {
 		t.Errorf("%s under test=True: %s; done: %v", state, ret.Comment, done())
 	}
+
 	first := m.apply(t, state)
-	if changes = strings.Join(strings.Fields(string(first.Changes)), " "); first.Result == nil || !*first.Result || changes == "{}" || !done() {
+	changes = strings.Join(strings.Fields(string(first.Changes)), " ")
+	if first.Result == nil || !*first.Result || changes == "{}" || !done() {
 		t.Errorf("%s: %s, %s; done: %v", state, first.Comment, changes, done())
 	}
 	if ret := m.apply(t, state); ret.Result == nil || !*ret.Result || string(ret.Changes) != "{}" || !done() {
@@ -131,6 +134,7 @@ func (m *machine) testServices(t *testing.T) {
 			return strings.Contains(m.wine("reg", "query", `HKLM\SYSTEM\CurrentControlSet\Services\Spooler`, "/v", "Start").Stdout, code)
 		}
 	}
+
 	m.converge(t, `service.enabled: [name: Spooler]`, starts("0x2"))
 	m.converge(t, `service.disabled: [name: Spooler]`, starts("0x4"))
 	m.converge(t, `service.running: [name: Spooler]`, runs)

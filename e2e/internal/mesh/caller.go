@@ -31,7 +31,7 @@ func (n *Node) Caller() Caller {
 // Call returns as soon as a function has succeeded on an agent, and ends the test if it does not.
 func (c Caller) Call(agent, function string) {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), WaitLimit)
 	defer cancel()
 
 	id, err := c.client.Submit(ctx, jobs.Request{

@@ -19,8 +19,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// Patience bounds every wait. It is generous, because tests share loaded machines.
-const Patience = 90 * time.Second
+// WaitLimit bounds every wait. It is generous, because tests share loaded machines.
+const WaitLimit = 90 * time.Second
 
 // Mesh is one controller that accepts every key. Its commands are the controller's.
 type Mesh struct {
@@ -115,10 +115,10 @@ func (n *Node) AdminFile() string { return filepath.Join(n.DataDir, bus.Credenti
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	pause := 10 * time.Millisecond
-	giveUp := time.Now().Add(Patience)
+	giveUp := time.Now().Add(WaitLimit)
 	for !holds() {
 		if time.Now().After(giveUp) {
-			t.Fatalf("waited %v for %s", Patience, what)
+			t.Fatalf("waited %v for %s", WaitLimit, what)
 		}
 		time.Sleep(pause)
 		pause = min(2*pause, time.Second/4)

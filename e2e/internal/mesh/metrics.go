@@ -24,7 +24,7 @@ func (n *Node) Monitor() Monitor {
 
 // Get returns the status 0, and the reason, if there is no answer.
 func (m Monitor) Get(path string) (status int, body string) {
-	client := http.Client{Timeout: Patience}
+	client := http.Client{Timeout: WaitLimit}
 	response, err := client.Get("http://" + m.Address + path)
 	if err != nil {
 		return 0, err.Error()

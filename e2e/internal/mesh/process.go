@@ -115,8 +115,8 @@ func (p *Process) Wait() Result {
 	p.t.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(Patience):
-		p.t.Fatalf("%.200q has not ended after %v: %v", p.cmd.Args, Patience, Result{-1, p.Stdout(), p.Stderr()})
+	case <-time.After(WaitLimit):
+		p.t.Fatalf("%.200q has not ended after %v: %v", p.cmd.Args, WaitLimit, Result{-1, p.Stdout(), p.Stderr()})
 	}
 	return Result{p.cmd.ProcessState.ExitCode(), p.Stdout(), p.Stderr()}
 }
@@ -124,7 +124,7 @@ func (p *Process) Wait() Result {
 // Await waits until the process has printed some text, on either stream.
 func (p *Process) Await(text string) {
 	p.t.Helper()
-	giveUp := time.Now().Add(Patience)
+	giveUp := time.Now().Add(WaitLimit)
 	for {
 		// This comes before the output is read, or the last words of a process could be missed.
 		over := !p.Running() || time.Now().After(giveUp)
