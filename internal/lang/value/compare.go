@@ -16,6 +16,7 @@ func equal(a, b Value, depth int) bool {
 	if depth > MaxDepth {
 		return false
 	}
+
 	deeper := func(x, y Value) bool { return equal(x, y, depth+1) }
 	switch a := a.(type) {
 	case Str, Bytes, NoneType:
@@ -36,15 +37,20 @@ func equal(a, b Value, depth int) bool {
 		b, ok := b.(*Set)
 		return ok && equalEntries(&a.members, &b.members, deeper)
 	}
+
+	// Values of other types are compared as Go does, which would panic on one that holds a slice or a map.
 	return reflect.ValueOf(a).Comparable() && a == b
 }
 
+// equalEntries reports whether a and b hold the same entries, in any order.
 func equalEntries(a, b *Dict, same func(x, y Value) bool) bool {
 	if a.Len() != b.Len() {
 		return false
 	}
+
 	for i := range a.Len() {
-		if other, ok := b.get(a.entries[i].hash); !ok || !same(a.entries[i].value, other) {
+		other, found := b.get(a.entries[i].hash)
+		if !found || !same(a.entries[i].value, other) {
 			return false
 		}
 	}
@@ -59,6 +65,7 @@ func compare(a, b Value, depth int) (int, error) {
 	if order, ok := compareNumbers(a, b); ok {
 		return order, nil
 	}
+
 	switch a := a.(type) {
 	case Str:
 		if b, ok := b.(Str); ok {
@@ -81,6 +88,7 @@ func compare(a, b Value, depth int) (int, error) {
 			return compareSequences(a.Items, b.Items, depth)
 		}
 	}
+
 	return 0, fmt.Errorf("'<' not supported between instances of '%s' and '%s'", a.TypeName(), b.TypeName())
 }
 
@@ -88,6 +96,8 @@ func compareSequences(a, b []Value, depth int) (int, error) {
 	if depth > MaxDepth {
 		return 0, ErrTooDeep
 	}
+
+	// The first items that differ decide, so equal items need no order of their own.
 	for i := range min(len(a), len(b)) {
 		if !Equal(a[i], b[i]) {
 			return compare(a[i], b[i], depth+1)
@@ -96,12 +106,15 @@ func compareSequences(a, b []Value, depth int) (int, error) {
 	return cmp.Compare(len(a), len(b)), nil
 }
 
+// compareNumbers orders any two numbers exactly: a large integer is not rounded to a float.
 func compareNumbers(a, b Value) (order int, bothNumbers bool) {
+	// The commonest case needs no allocation.
 	if x, ok := a.(Int); ok {
 		if y, ok := b.(Int); ok {
 			return cmp.Compare(x, y), true
 		}
 	}
+
 	x, y := exactNumber(a), exactNumber(b)
 	switch {
 	case x == nil || y == nil:
@@ -134,6 +147,7 @@ func exactNumber(v Value) *big.Float {
 		}
 		return big.NewFloat(float64(v))
 	}
+
 	return nil
 }
 

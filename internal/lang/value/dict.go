@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// indexFrom is the size at which a hash index repays the making of it.
-const indexFrom = 24
+// minIndexed is the size at which a hash index becomes faster than a linear search, its building included.
+const minIndexed = 24
 
 // Dict is a map that keeps its keys in the order they were added. The zero
 // Dict is empty and ready for use, and a nil *Dict reads as empty.
@@ -20,8 +20,8 @@ const indexFrom = 24
 // Get, Set and Has take text keys; Lookup, Put and Delete take any hashable key.
 type Dict struct {
 	entries []entry
-	index   map[hashKey]int
-	ordered bool
+	index   map[hashKey]int // positions in entries; nil while the dict is small
+	ordered bool            // see NewOrderedDict
 }
 
 type entry struct {
@@ -31,12 +31,13 @@ type entry struct {
 
 // hashKey is equal for exactly those keys that Python takes as equal.
 type hashKey struct {
-	kind byte
-	text string
+	kind byte   // a letter for each family of types that can equal one another
+	text string // the one spelling of the value within that family
 }
 
 func textKey(text string) hashKey { return hashKey{'s', text} }
 
+// hashOf returns the hashKey of v. It fails for a value that can change, such as a list.
 func hashOf(v Value, depth int) (hashKey, error) {
 	switch v := v.(type) {
 	case Str:
@@ -55,6 +56,7 @@ func hashOf(v Value, depth int) (hashKey, error) {
 	case Int, *BigInt:
 		return hashKey{'i', Repr(v)}, nil
 	case Float:
+		// A whole float is the same key as the integer that it equals.
 		if f := float64(v); f == math.Trunc(f) && !math.IsInf(f, 0) {
 			whole, _ := big.NewFloat(f).Int(nil)
 			return hashKey{'i', whole.String()}, nil
@@ -64,6 +66,8 @@ func hashOf(v Value, depth int) (hashKey, error) {
 		if depth > MaxDepth {
 			return hashKey{}, ErrTooDeep
 		}
+
+		// Each item's length goes before it, so that ("ab",) and ("a", "b") differ.
 		var text strings.Builder
 		for _, item := range v {
 			h, err := hashOf(item, depth+1)
@@ -74,6 +78,7 @@ func hashOf(v Value, depth int) (hashKey, error) {
 		}
 		return hashKey{'t', text.String()}, nil
 	}
+
 	return hashKey{}, fmt.Errorf("unhashable type: '%s'", v.TypeName())
 }
 
@@ -98,6 +103,7 @@ func (d *Dict) Len() int {
 	return len(d.entries)
 }
 
+// find returns the position of a key in d.entries.
 func (d *Dict) find(hash hashKey) (int, bool) {
 	if d == nil {
 		return 0, false
@@ -106,6 +112,7 @@ func (d *Dict) find(hash hashKey) (int, bool) {
 		i, ok := d.index[hash]
 		return i, ok
 	}
+
 	for i := range d.entries {
 		if d.entries[i].hash == hash {
 			return i, true
@@ -121,24 +128,28 @@ func (d *Dict) get(hash hashKey) (Value, bool) {
 	return None, false
 }
 
+// put adds an entry. As in Python, a key that is present keeps its place and its first spelling, such as 1 for True.
 func (d *Dict) put(e entry) {
 	if i, ok := d.find(e.hash); ok {
 		d.entries[i].value = e.value
 		return
 	}
+
 	if d.entries == nil {
 		d.entries = make([]entry, 0, 4)
 	}
 	d.entries = append(d.entries, e)
+
 	switch {
 	case d.index != nil:
 		d.index[e.hash] = len(d.entries) - 1
-	case len(d.entries) >= indexFrom:
+	case len(d.entries) >= minIndexed:
 		d.index = make(map[hashKey]int, cap(d.entries))
 		d.reindex(0)
 	}
 }
 
+// reindex records the positions of the entries from a position on.
 func (d *Dict) reindex(from int) {
 	for i := from; i < len(d.entries); i++ {
 		d.index[d.entries[i].hash] = i
@@ -181,6 +192,7 @@ func (d *Dict) Put(key, v Value) error {
 	if err != nil {
 		return err
 	}
+
 	d.put(entry{hash, key, v})
 	return nil
 }
@@ -191,10 +203,12 @@ func (d *Dict) Delete(key Value) (Value, bool) {
 	if err != nil {
 		return None, false
 	}
+
 	i, ok := d.find(hash)
 	if !ok {
 		return None, false
 	}
+
 	old := d.entries[i].value
 	d.entries = slices.Delete(d.entries, i, i+1)
 	if d.index != nil {
@@ -254,34 +268,9 @@ func (d *Dict) Sorted() *Dict {
 		}
 		return strings.Compare(Text(a.key), Text(b.key))
 	})
+
 	if sorted.index != nil {
 		sorted.reindex(0)
 	}
 	return sorted
 }
-
-// Set is a collection of distinct hashable values, in the order they were added.
-type Set struct{ members Dict }
-
-func (*Set) TypeName() string { return "set" }
-
-// Add inserts v. It fails if v is not hashable.
-func (s *Set) Add(v Value) error { return s.members.Put(v, None) }
-
-// Has reports whether v is a member.
-func (s *Set) Has(v Value) bool {
-	_, ok := s.members.Lookup(v)
-	return ok
-}
-
-// Delete removes v, and reports whether it was a member.
-func (s *Set) Delete(v Value) bool {
-	_, ok := s.members.Delete(v)
-	return ok
-}
-
-// Len returns the number of members.
-func (s *Set) Len() int { return s.members.Len() }
-
-// Items returns a new slice of the members.
-func (s *Set) Items() []Value { return s.members.Keys() }

@@ -15,16 +15,23 @@ func FuzzDecodeJSON(f *testing.F) {
 		if err != nil {
 			return
 		}
+
 		first, err := EncodeJSON(v, JSONStyle{Strict: true})
 		if err != nil {
 			t.Fatalf("%s was read but cannot be written: %v", data, err)
 		}
+
 		var want, got any
-		if json.Unmarshal(data, &want) == nil && (json.Unmarshal(first, &got) != nil || !reflect.DeepEqual(got, want)) {
-			t.Fatalf("%s is read as %s, and by encoding/json as %v", data, first, want)
+		if json.Unmarshal(data, &want) == nil {
+			err := json.Unmarshal(first, &got)
+			if err != nil || !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s is read as %s, and by encoding/json as %v", data, first, want)
+			}
 		}
+
 		again, err := DecodeJSON(first)
-		if second, _ := EncodeJSON(again, JSONStyle{Strict: true}); err != nil || !bytes.Equal(first, second) {
+		second, _ := EncodeJSON(again, JSONStyle{Strict: true})
+		if err != nil || !bytes.Equal(first, second) {
 			t.Fatalf("%s is written as %s and then as %s: %v", data, first, second, err)
 		}
 	})

@@ -31,7 +31,8 @@ func CommaTexts(v Value) []string {
 
 	var texts []string
 	for text := range strings.SplitSeq(Text(v), ",") {
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			texts = append(texts, text)
 		}
 	}

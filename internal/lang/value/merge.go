@@ -14,9 +14,11 @@ func merge(dst, src *Dict, mergeLists bool, depth int) {
 	if dst == src {
 		return
 	}
+
 	for i := range src.Len() {
 		incoming := src.entries[i]
 		existing, _ := dst.get(incoming.hash)
+
 		switch existing := existing.(type) {
 		case *Dict:
 			if more, ok := incoming.value.(*Dict); ok && depth < MaxDepth {
@@ -32,6 +34,7 @@ func merge(dst, src *Dict, mergeLists bool, depth int) {
 	}
 }
 
+// union returns a new list, because others may share the first.
 func union(first, second *List) *List {
 	all := Clone(first)
 	for _, item := range second.Items {

@@ -13,12 +13,14 @@ func Traverse(root Value, path, delimiter string) (Value, bool) {
 	if delimiter != "" {
 		steps = strings.Split(path, delimiter)
 	}
+
 	at := root
 	for _, step := range steps {
-		var ok bool
-		if at, ok = Step(at, step); !ok {
+		next, found := Step(at, step)
+		if !found {
 			return None, false
 		}
+		at = next
 	}
 	return at, true
 }
@@ -31,6 +33,8 @@ func Step(from Value, step string) (Value, bool) {
 		}
 		return dict.Lookup(typedKey(step))
 	}
+
+	// As in Salt, the key of a map in the list comes before an index.
 	items, _ := Sequence(from)
 	for _, item := range items {
 		if dict, ok := item.(*Dict); ok {
@@ -39,6 +43,8 @@ func Step(from Value, step string) (Value, bool) {
 			}
 		}
 	}
+
+	// A negative index counts from the end.
 	i, err := strconv.Atoi(step)
 	if i < 0 {
 		i += len(items)
@@ -57,6 +63,7 @@ func typedKey(step string) Value {
 	if f, err := strconv.ParseFloat(step, 64); err == nil && strings.Contains(step, ".") {
 		return Float(f)
 	}
+
 	switch step {
 	case "True", "true", "TRUE", "yes", "Yes", "YES", "on", "On", "ON":
 		return True

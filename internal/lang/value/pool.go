@@ -2,11 +2,13 @@ package value
 
 import "slices"
 
-// A Pool remembers this many keys, and this many of the latest values under each.
 const (
+	// A Pool remembers pooledKeys keys, and the latest pooledValues values under each.
 	pooledKeys   = 1024
 	pooledValues = 4
-	// maxPooled keeps a pool from holding on to large values that nothing else does.
+
+	// maxPooled is the size of the largest entry that a Pool remembers, in bytes of CBOR. It keeps a pool from
+	// holding on to large values that nothing else does.
 	maxPooled = 4 << 10
 )
 
@@ -25,6 +27,7 @@ func (p *Pool) Share(d *Dict) *Dict {
 	if d == nil {
 		return nil
 	}
+
 	// The copy has no index, which would take more than all the rest.
 	shared := &Dict{entries: make([]entry, len(d.entries))}
 	for i, e := range d.entries {
@@ -33,18 +36,26 @@ func (p *Pool) Share(d *Dict) *Dict {
 	return shared
 }
 
+// share returns an earlier entry that is the same as e, or else remembers and returns e.
 func (p *Pool) share(e entry) entry {
 	encoded, err := EncodeCBOR(Tuple{e.key, e.value})
 	if err != nil || len(encoded) > maxPooled {
 		return e
 	}
+
 	latest, known := p.latest[e.hash]
-	if i := slices.IndexFunc(latest, func(old pooled) bool { return old.encoded == string(encoded) }); i >= 0 {
+	i := slices.IndexFunc(latest, func(old pooled) bool { return old.encoded == string(encoded) })
+	if i >= 0 {
 		return latest[i].entry
 	}
-	if p.latest == nil || !known && len(p.latest) == pooledKeys {
+
+	// A full pool starts again: the keys that are common soon come back.
+	full := !known && len(p.latest) == pooledKeys
+	if p.latest == nil || full {
 		p.latest = map[hashKey][]pooled{}
 	}
-	p.latest[e.hash] = slices.Insert(latest[:min(len(latest), pooledValues-1)], 0, pooled{e, string(encoded)})
+
+	kept := latest[:min(len(latest), pooledValues-1)]
+	p.latest[e.hash] = slices.Insert(kept, 0, pooled{e, string(encoded)})
 	return e
 }

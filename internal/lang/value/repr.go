@@ -78,9 +78,13 @@ func (p *printer) print(v Value) {
 	}
 }
 
+// nest prints a container's contents between brackets, or "..." for a container inside itself.
+// The container is nil for a tuple, which Go cannot compare.
 func (p *printer) nest(container Value, opening, closing string, contents func()) {
+	inItself := container != nil && slices.Contains(p.open, container)
+
 	p.WriteString(opening)
-	if len(p.open) > MaxDepth || container != nil && slices.Contains(p.open, container) {
+	if inItself || len(p.open) > MaxDepth {
 		p.WriteString("...")
 	} else {
 		p.open = append(p.open, container)
@@ -111,10 +115,12 @@ func (p *printer) entries(d *Dict) {
 }
 
 func (p *printer) quote(text string, binary bool) {
+	// Python prefers single quotes, unless double quotes save an escape.
 	quote := '\''
 	if strings.Contains(text, "'") && !strings.Contains(text, `"`) {
 		quote = '"'
 	}
+
 	p.WriteRune(quote)
 	if binary {
 		for _, b := range []byte(text) {
@@ -150,6 +156,7 @@ func (p *printer) quoteRune(r, quote rune, printable bool) {
 	}
 }
 
+// floatText spells a float as Python does: with the fewest digits that read back the same, and never as an integer.
 func floatText(f float64) string {
 	switch abs := math.Abs(f); {
 	case math.IsNaN(f):
@@ -161,6 +168,7 @@ func floatText(f float64) string {
 	case abs != 0 && (abs < 1e-4 || abs >= 1e16):
 		return strconv.FormatFloat(f, 'e', -1, 64)
 	}
+
 	text := strconv.FormatFloat(f, 'f', -1, 64)
 	if !strings.Contains(text, ".") {
 		text += ".0"

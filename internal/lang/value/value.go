@@ -1,14 +1,39 @@
-// Package value is the one data model behind YAML, templates, pillar,
-// arguments and returns. It is Python's, because Salt trees depend on that:
-// maps keep their order, lists and maps are shared by reference, and values
-// print as repr and str would print them.
+// Package value is the one data model behind YAML, templates, pillar, arguments and returns. It is Python's, because
+// Salt trees depend on that: maps keep their order, lists and maps are shared by reference, and values print as repr
+// and str would print them.
 //
-// The plain types are None, Bool, Int, *BigInt, Float, Str, Bytes,
-// Timestamp, Tuple, *List, *Dict and *Set. Other packages may add types of their own by
-// implementing Value, and optionally Reprer, Stringer and Truther.
+// # Types
 //
-// A nil Value is never valid: use None. Nothing here is safe for concurrent
-// change, so Clone a value before handing it to code that may change it.
+// Every piece of data is a [Value]. The plain types are:
+//
+//	NoneType      None
+//	Bool          bool
+//	Int, *BigInt  int
+//	Float         float
+//	Str           str
+//	Bytes         bytes
+//	Timestamp     date and datetime
+//	Tuple         tuple
+//	*List         list
+//	*Dict         dict and OrderedDict
+//	*Set          set
+//
+// Other packages add types by implementing Value, and optionally [Reprer], [Stringer] and [Truther]. Such a value
+// can be printed and tested, but not used as a key, encoded or cloned.
+//
+// Python's operations are functions: [Truth], [Equal], [Compare], [Repr], [Text] and [Clone]. Salt's are [Merge] and
+// [Traverse]. Values are sent and stored as CBOR ([EncodeCBOR]), and exchanged with other programs as JSON
+// ([EncodeJSON]).
+//
+// # Traps
+//
+//   - A nil Value is never valid: use None. A nil *Dict reads as empty, but cannot be written to.
+//   - Compare values with Equal. Go's == tells 1 from 1.0, compares lists by address, and panics on two tuples.
+//   - 1, 1.0 and True are one key, and "1" is another. YAML makes keys that are not text, which [Dict.Get] does not
+//     find and [Dict.Lookup] does.
+//   - Encoding loses types: a tuple or a set comes back as a list, and a timestamp as text.
+//   - A list or a dict may contain itself. Code that descends into a value must stop at [MaxDepth].
+//   - Nothing here is safe for concurrent change, so Clone a value before handing it to code that may change it.
 package value
 
 import (
@@ -37,6 +62,11 @@ type Stringer interface{ String() string }
 
 // Truther is a Value from another package that can be false.
 type Truther interface{ Truth() bool }
+
+var (
+	_ Reprer   = Timestamp("")
+	_ Stringer = Timestamp("")
+)
 
 type (
 	// NoneType is the type of None.
@@ -160,6 +190,7 @@ func Truth(v Value) bool {
 	case Truther:
 		return v.Truth()
 	}
+
 	return true
 }
 
@@ -175,6 +206,7 @@ func (c cloner) clone(v Value, depth int) Value {
 	if depth > MaxDepth {
 		return v
 	}
+
 	switch v := v.(type) {
 	case Tuple:
 		return Tuple(c.cloneAll(v, depth))
@@ -182,6 +214,8 @@ func (c cloner) clone(v Value, depth int) Value {
 		if copied, ok := c[v]; ok {
 			return copied
 		}
+
+		// The copy is recorded before it is filled, since an item may lead back to it.
 		copied := &List{}
 		c[v] = copied
 		copied.Items = c.cloneAll(v.Items, depth)
@@ -190,6 +224,7 @@ func (c cloner) clone(v Value, depth int) Value {
 		if copied, ok := c[v]; ok {
 			return copied
 		}
+
 		copied := v.Copy()
 		c[v] = copied
 		for i := range copied.entries {
@@ -199,6 +234,7 @@ func (c cloner) clone(v Value, depth int) Value {
 	case *Set:
 		return &Set{members: *v.members.Copy()}
 	}
+
 	return v
 }
 

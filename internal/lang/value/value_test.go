@@ -59,6 +59,7 @@ func anyValue(depth int) *rapid.Generator[Value] {
 		case 6:
 			return NewList(rapid.SliceOfN(anyValue(depth-1), 0, 4).Draw(t, "items")...)
 		}
+
 		dict := NewDict()
 		for _, key := range rapid.SliceOfN(rapid.String(), 0, 12).Draw(t, "keys") {
 			dict.Set(key, anyValue(depth-1).Draw(t, "member"))
@@ -77,6 +78,7 @@ func TestEncodingsKeepTypesAndOrder(t *testing.T) {
 		if back, err := DecodeCBOR(encoded); err != nil || Repr(back) != Repr(v) {
 			t.Fatalf("CBOR gave %s, %v; want %s", Repr(back), err, Repr(v))
 		}
+
 		encoded, err = EncodeJSON(v, JSONStyle{ASCII: rapid.Bool().Draw(t, "ascii")})
 		if err != nil {
 			t.Fatal(err)
@@ -99,6 +101,7 @@ func TestDictKeepsOrderThroughChanges(t *testing.T) {
 				want = append(want, key)
 			}
 		}
+
 		if !slices.Equal(dict.Keys(), want) {
 			t.Fatalf("keys are %v, want %v", dict.Keys(), want)
 		}
@@ -117,6 +120,7 @@ func TestEqualNumbersAreOneKey(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+
 	if got, want := Repr(dict), "{1: True, '1': '1', (1,): (1.0,)}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -128,6 +132,7 @@ func TestEqualNumbersAreOneKey(t *testing.T) {
 func TestRepr(t *testing.T) {
 	loop := NewList(Int(1))
 	loop.Append(loop)
+
 	for want, v := range map[string]Value{
 		`"it's"`: Str("it's"), `'a\n\x1b"\'é'`: Str("a\n\x1b\"'é"), `b'\xff'`: Bytes("\xff"),
 		"1e+16": Float(1e16), "1e-05": Float(0.00001), "100.0": Float(100), "-inf": Float(math.Inf(-1)),
@@ -137,23 +142,30 @@ func TestRepr(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+
 	if _, err := EncodeCBOR(loop); !errors.Is(err, ErrTooDeep) {
 		t.Errorf("encoding a list that contains itself gave %v", err)
 	}
 }
 
 func TestCompare(t *testing.T) {
-	ascending := []Value{Float(-0.5), False, Int(1), Float(1 << 53), Int(1<<53 + 1), mustJSON(t, "99999999999999999999")}
+	ascending := []Value{
+		Float(-0.5), False, Int(1), Float(1 << 53), Int(1<<53 + 1), mustJSON(t, "99999999999999999999"),
+	}
 	for i := 1; i < len(ascending); i++ {
 		if order, err := Compare(ascending[i-1], ascending[i]); order != -1 || err != nil {
 			t.Errorf("%s against %s gave %d, %v", Repr(ascending[i-1]), Repr(ascending[i]), order, err)
 		}
 	}
+
 	if _, err := Compare(Int(1), Str("a")); err == nil {
 		t.Error("a number was compared with text")
 	}
-	if !Equal(mustJSON(t, `{"a": 1, "b": [2]}`), mustJSON(t, `{"b": [2.0], "a": true}`)) || Equal(NewList(), Tuple{}) {
-		t.Error("Equal differs from Python's ==")
+	if !Equal(mustJSON(t, `{"a": 1, "b": [2]}`), mustJSON(t, `{"b": [2.0], "a": true}`)) {
+		t.Error("Equal tells apart dicts that Python's == does not")
+	}
+	if Equal(NewList(), Tuple{}) {
+		t.Error("a list equals a tuple")
 	}
 }
 
@@ -162,16 +174,21 @@ func TestTraverse(t *testing.T) {
 	for path, want := range map[string]Value{
 		"hosts:1:name": Str("b"), "hosts:-2:name": Str("a"), "hosts:port": Int(2), "hosts:2": nil, "hosts:name:x": nil,
 	} {
-		if got, ok := Traverse(root, path, ":"); ok != (want != nil) || ok && got != want {
+		got, ok := Traverse(root, path, ":")
+		if ok != (want != nil) || ok && got != want {
 			t.Errorf("%s gave %s, %v", path, Repr(got), ok)
 		}
 	}
 }
 
 func TestMerge(t *testing.T) {
-	for mergeLists, want := range map[bool]string{false: "{'a': {'x': [2, 3], 'y': 1}}", true: "{'a': {'x': [1, 2, 3], 'y': 1}}"} {
+	for mergeLists, want := range map[bool]string{
+		false: "{'a': {'x': [2, 3], 'y': 1}}",
+		true:  "{'a': {'x': [1, 2, 3], 'y': 1}}",
+	} {
 		dst := NewDict().Set("a", mustJSON(t, `{"x": [1, 2], "y": 1}`))
-		if got := Repr(Merge(dst, NewDict().Set("a", mustJSON(t, `{"x": [2, 3]}`)), mergeLists)); got != want {
+		src := NewDict().Set("a", mustJSON(t, `{"x": [2, 3]}`))
+		if got := Repr(Merge(dst, src, mergeLists)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

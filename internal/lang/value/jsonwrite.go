@@ -43,6 +43,7 @@ func (w *jsonWriter) value(v Value, depth int) error {
 	if depth > MaxDepth {
 		return ErrTooDeep
 	}
+
 	switch v := v.(type) {
 	case NoneType, Bool, Int, *BigInt, Float:
 		w.WriteString(w.scalar(v))
@@ -66,9 +67,11 @@ func (w *jsonWriter) value(v Value, depth int) error {
 	default:
 		return fmt.Errorf("object of type %s is not JSON serializable", v.TypeName())
 	}
+
 	return nil
 }
 
+// scalar returns the spelling of v without quotes. A key is spelt this way too, and then quoted.
 func (w *jsonWriter) scalar(v Value) string {
 	switch v := v.(type) {
 	case NoneType:
@@ -76,15 +79,22 @@ func (w *jsonWriter) scalar(v Value) string {
 	case Bool:
 		return strconv.FormatBool(bool(v))
 	case Float:
-		if f := float64(v); math.IsNaN(f) || math.IsInf(f, 0) {
-			if w.style.Strict {
-				return "null"
-			}
-			return strings.NewReplacer("nan", "NaN", "inf", "Infinity").Replace(floatText(f))
+		f := float64(v)
+		switch {
+		case !math.IsNaN(f) && !math.IsInf(f, 0):
+			return floatText(f)
+		case w.style.Strict:
+			return "null"
+		case math.IsNaN(f):
+			return "NaN"
+		case f < 0:
+			return "-Infinity"
 		}
+		return "Infinity"
 	case Bytes:
 		return string(v)
 	}
+
 	return Text(v)
 }
 
@@ -97,6 +107,7 @@ func (w *jsonWriter) member(e entry, depth int) error {
 	return w.value(e.value, depth)
 }
 
+// container writes size items between brackets. It calls item to write each.
 func (w *jsonWriter) container(opening, closing byte, size, depth int, item func(int) error) error {
 	w.WriteByte(opening)
 	for i := range size {
@@ -106,11 +117,13 @@ func (w *jsonWriter) container(opening, closing byte, size, depth int, item func
 				w.WriteByte(' ')
 			}
 		}
+
 		w.newline(depth + 1)
 		if err := item(i); err != nil {
 			return err
 		}
 	}
+
 	if size > 0 {
 		w.newline(depth)
 	}
@@ -125,11 +138,14 @@ func (w *jsonWriter) newline(depth int) {
 	}
 }
 
-// alteredByYAML holds two characters that it takes for line breaks, and three that it drops or refuses.
+// alteredByYAML holds two characters that YAML takes for line breaks, and three that it drops or refuses.
 const alteredByYAML = "\u2028\u2029\ufeff\ufffe\uffff"
 
+// text writes a quoted string.
 func (w *jsonWriter) text(text string) {
+	// Each of special is written as a backslash and the character at the same place in escaped.
 	const special, escaped = "\"\\\n\r\t\b\f", `"\nrtbf`
+
 	w.WriteByte('"')
 	for _, r := range text {
 		if r >= ' ' && r <= '~' && r != '"' && r != '\\' {
@@ -137,6 +153,7 @@ func (w *jsonWriter) text(text string) {
 		} else if i := strings.IndexRune(special, r); i >= 0 {
 			w.Write([]byte{'\\', escaped[i]})
 		} else if w.style.ASCII || unicode.IsControl(r) || strings.ContainsRune(alteredByYAML, r) {
+			// JSON spells a character beyond U+FFFF as a surrogate pair.
 			for _, unit := range utf16.AppendRune(nil, r) {
 				fmt.Fprintf(w, `\u%04x`, unit)
 			}
