@@ -48,6 +48,8 @@ func Dump(v value.Value, style Style) (string, error) {
 	if style.Scalar != 0 && strings.IndexByte(`'"|>`, style.Scalar) < 0 {
 		return "", fmt.Errorf(`the scalar style must be one of ' " | >, not %q`, style.Scalar)
 	}
+
+	// As libyaml does, replace a size that cannot be used with the default.
 	if style.Indent < 2 || style.Indent > 9 {
 		style.Indent = 2
 	}
@@ -56,11 +58,14 @@ func Dump(v value.Value, style Style) (string, error) {
 	} else if style.Width <= 2*style.Indent {
 		style.Width = 80
 	}
+
+	// Planning comes first, because a value needs its anchor before anything shows that it occurs again.
 	p := planner{style: style, seen: map[value.Value]*piece{}}
 	root, err := p.plan(v, 0)
 	if err != nil {
 		return "", err
 	}
+
 	e := emitter{style: style, spaced: true, inMargin: true}
 	e.document(root)
 	return e.out.String(), nil
@@ -74,33 +79,36 @@ const (
 	mappingPiece
 )
 
-// A piece is a value with its spelling chosen, but not yet its layout.
+// A piece is a value with its spelling chosen, but not yet its layout. A value that occurs twice has one piece.
 type piece struct {
 	kind        pieceKind
 	anchor, tag string
-	// written is set once the emitter has met it; after that it is an alias.
+	// written is set once the emitter has written the piece; after that it writes an alias.
 	written bool
 
 	// children alternate between key and value in a mapping.
 	children []*piece
 	flow     bool
 
-	text  string
+	text string
+	// style is the scalar style that was asked for, or plainStyle.
 	style byte
 	// typed is set for a number, date, truth value or null, which quotes would turn into text.
 	typed bool
 }
 
+// A planner turns values into pieces.
 type planner struct {
 	style   Style
-	seen    map[value.Value]*piece
-	anchors int
+	seen    map[value.Value]*piece // the containers so far, by address
+	anchors int                    // how many have been named
 }
 
 func (p *planner) plan(v value.Value, depth int) (*piece, error) {
 	if depth > value.MaxDepth {
 		return nil, value.ErrTooDeep
 	}
+
 	switch v.(type) {
 	case *value.List, *value.Dict, *value.Set:
 		if first := p.seen[v]; first != nil {
@@ -110,15 +118,19 @@ func (p *planner) plan(v value.Value, depth int) (*piece, error) {
 			}
 			return first, nil
 		}
+
 		p.seen[v] = &piece{}
 		return p.collection(p.seen[v], v, depth)
 	case value.Tuple:
 		return p.collection(&piece{}, v, depth)
 	}
+
 	return p.scalar(v)
 }
 
+// collection fills in the piece of a container.
 func (p *planner) collection(into *piece, v value.Value, depth int) (*piece, error) {
+	// YAML writes a set as a mapping whose values are null.
 	if set, ok := v.(*value.Set); ok {
 		members := value.NewDict()
 		for _, member := range set.Items() {
@@ -126,26 +138,31 @@ func (p *planner) collection(into *piece, v value.Value, depth int) (*piece, err
 		}
 		v, into.tag = members, "!!set"
 	}
+
 	into.kind = sequencePiece
 	children, _ := value.Sequence(v)
 	if dict, ok := v.(*value.Dict); ok {
 		into.kind = mappingPiece
-		if (p.style.SortKeys || p.style.SortUnordered && !dict.IsOrdered()) && canSort(dict.Keys()) {
+		wantsSorting := p.style.SortKeys || p.style.SortUnordered && !dict.IsOrdered()
+		if wantsSorting && canSort(dict.Keys()) {
 			dict = dict.Sorted()
 		}
 		for key, item := range dict.All() {
 			children = append(children, key, item)
 		}
 	}
+
 	isLeaf := true
 	for _, child := range children {
 		planned, err := p.plan(child, depth+1)
 		if err != nil {
 			return nil, err
 		}
-		isLeaf = isLeaf && planned.kind == scalarPiece && planned.style == 0
+		isLeaf = isLeaf && planned.kind == scalarPiece && planned.style == plainStyle
 		into.children = append(into.children, planned)
 	}
+
+	// An empty collection has no block form.
 	into.flow = len(children) == 0 || p.style.Flow == FlowAlways || p.style.Flow == FlowLeaves && isLeaf
 	return into, nil
 }
@@ -175,7 +192,7 @@ func (p *planner) scalar(v value.Value) (*piece, error) {
 		}
 		scalar.text, scalar.typed = string(v), false
 	case value.Bytes:
-		const bytesPerLine = 57
+		const bytesPerLine = 57 // which make 76 characters
 		var lines strings.Builder
 		for chunk := range slices.Chunk([]byte(v), bytesPerLine) {
 			lines.WriteString(base64.StdEncoding.EncodeToString(chunk) + "\n")
@@ -184,9 +201,11 @@ func (p *planner) scalar(v value.Value) (*piece, error) {
 	default:
 		return nil, fmt.Errorf("a value of type %s cannot be written as YAML", v.TypeName())
 	}
+
 	return scalar, nil
 }
 
+// spellFloat writes a float so that YAML 1.1 reads it as one: that takes a point, even before an exponent.
 func spellFloat(f value.Float) string {
 	text := value.Repr(f)
 	switch {

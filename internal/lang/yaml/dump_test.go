@@ -19,9 +19,18 @@ func TestDump(t *testing.T) {
 		{"{z: [1, [a]], a: {}}", Style{}, "z:\n- 1\n- - a\na: {}\n"},
 		{"{z: [1, {k: v}], a: ~}", Style{Indent: 4, SortKeys: true}, "a: null\nz:\n- 1\n-   k: v\n"},
 		{"{a: [x, y], b: {c: [1]}}", Style{Flow: FlowLeaves}, "a: [x, y]\nb:\n  c: [1]\n"},
-		{"[one two three four, 'a:b', five]", Style{Flow: FlowAlways, Width: 10}, "[one two three\n    four, 'a:b',\n  five]\n"},
-		{"['80', 'yes', '', '2024-01-02', 'a: b', é, 1.0e+17, \"a\\nb\", \"\\e\"]", Style{}, "- '80'\n- 'yes'\n- ''\n- '2024-01-02'\n- 'a: b'\n- é\n- 1.0e+17\n- 'a\n\n  b'\n- \"\\e\"\n"},
-		{"[é, !!binary aGk=, !!set {a}]", Style{ASCII: true}, "- \"\\xE9\"\n- !!binary |\n  aGk=\n- !!set\n  a: null\n"},
+		{
+			"[one two three four, 'a:b', five]", Style{Flow: FlowAlways, Width: 10},
+			"[one two three\n    four, 'a:b',\n  five]\n",
+		},
+		{
+			"['80', 'yes', '', '2024-01-02', 'a: b', é, 1.0e+17, \"a\\nb\", \"\\e\"]", Style{},
+			"- '80'\n- 'yes'\n- ''\n- '2024-01-02'\n- 'a: b'\n- é\n- 1.0e+17\n- 'a\n\n  b'\n- \"\\e\"\n",
+		},
+		{
+			"[é, !!binary aGk=, !!set {a}]", Style{ASCII: true},
+			"- \"\\xE9\"\n- !!binary |\n  aGk=\n- !!set\n  a: null\n",
+		},
 		{"[&a [1], *a]", Style{ExplicitStart: true, ExplicitEnd: true}, "---\n- &id001\n  - 1\n- *id001\n...\n"},
 		{"{k: \"a\\n\\n\"}", Style{Scalar: '|'}, "\"k\": |+\n  a\n\n...\n"},
 		{"text", Style{}, "text\n"},
@@ -48,6 +57,7 @@ func drawValue(t *rapid.T, depth int) value.Value {
 	case kind == 3:
 		return value.NewList(drawValue(t, depth-1), drawValue(t, depth-1))
 	}
+
 	dict := value.NewDict()
 	for _, key := range rapid.SliceOfN(text, 0, 3).Draw(t, "keys") {
 		dict.Set(key, drawValue(t, depth-1))
@@ -67,6 +77,7 @@ func TestLoadReadsWhatDumpWrites(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		if got, err := Load(text); err != nil || value.Repr(got) != value.Repr(v) {
 			t.Fatalf("%q became %s, %v", text, value.Repr(got), err)
 		}

@@ -9,7 +9,7 @@ import (
 // maxSimpleKey is the length in bytes beyond which a key needs a "?".
 const maxSimpleKey = 128
 
-// emitter lays pieces out on lines.
+// An emitter lays pieces out on lines. It makes each choice as libyaml does, so that the output is the same.
 type emitter struct {
 	style  Style
 	out    strings.Builder
@@ -22,11 +22,12 @@ type emitter struct {
 	keptBlankLines bool
 }
 
-// A spot is where a piece stands.
-type spot struct {
-	// indent is that of the enclosing collection, or -1 at the root.
-	indent                       int
-	inFlow, inMapping, simpleKey bool
+// A placement is where a piece stands in the document.
+type placement struct {
+	indent    int  // that of the enclosing collection, or -1 at the root
+	inFlow    bool // between brackets
+	inMapping bool // a key or a value of a block mapping
+	simpleKey bool // a key without "?", which must stay on one line
 }
 
 func (e *emitter) write(text string) {
@@ -35,6 +36,7 @@ func (e *emitter) write(text string) {
 	e.spaced, e.inMargin = false, false
 }
 
+// token writes text, after a space if one is needed.
 func (e *emitter) token(text string) {
 	if !e.spaced {
 		e.write(" ")
@@ -55,9 +57,11 @@ func (e *emitter) lineBreak(r rune) {
 
 // moveTo goes to a column, on a new line unless this one's margin can reach it.
 func (e *emitter) moveTo(indent int) {
-	if !e.inMargin || e.column > indent || e.column == indent && !e.spaced {
+	reachable := e.inMargin && (e.column < indent || e.column == indent && e.spaced)
+	if !reachable {
 		e.lineBreak('\n')
 	}
+
 	e.write(strings.Repeat(" ", indent-e.column))
 	e.spaced, e.inMargin = true, true
 }
@@ -68,24 +72,29 @@ func (e *emitter) document(root *piece) {
 	if e.style.ExplicitStart {
 		e.token("---")
 	}
-	e.piece(root, spot{indent: -1})
+
+	e.piece(root, placement{indent: -1})
 	e.moveTo(0)
+
 	if e.style.ExplicitEnd || e.keptBlankLines {
 		e.write("...\n")
 	}
 }
 
-func (e *emitter) piece(p *piece, at spot) {
+func (e *emitter) piece(p *piece, at placement) {
 	if p.written {
 		e.token("*" + p.anchor)
 		return
 	}
-	if p.written = true; p.anchor != "" {
+
+	p.written = true
+	if p.anchor != "" {
 		e.token("&" + p.anchor)
 	}
 	if p.tag != "" {
 		e.token(p.tag)
 	}
+
 	deeper := max(at.indent, 0) + e.style.Indent
 	switch {
 	case p.kind == scalarPiece:
@@ -95,6 +104,7 @@ func (e *emitter) piece(p *piece, at spot) {
 	case at.indent < 0:
 		e.blockCollection(p, 0)
 	case p.kind == sequencePiece && at.inMapping && !e.inMargin:
+		// A list under a key starts in the key's own column.
 		e.blockCollection(p, at.indent)
 	default:
 		e.blockCollection(p, deeper)
@@ -106,13 +116,15 @@ func (e *emitter) blockCollection(p *piece, indent int) {
 		for _, item := range p.children {
 			e.moveTo(indent)
 			e.marker("-")
-			e.piece(item, spot{indent: indent})
+			e.piece(item, placement{indent: indent})
 		}
 		return
 	}
-	inside := spot{indent: indent, inMapping: true}
+
+	inside := placement{indent: indent, inMapping: true}
 	for pair := range slices.Chunk(p.children, 2) {
-		if e.moveTo(indent); !e.simpleKey(pair[0], inside) {
+		e.moveTo(indent)
+		if !e.simpleKey(pair[0], inside) {
 			e.marker("?")
 			e.piece(pair[0], inside)
 			e.moveTo(indent)
@@ -127,34 +139,41 @@ func (e *emitter) flowCollection(p *piece, indent int) {
 	if p.kind == mappingPiece {
 		opening, closing, step = "{", "}", 2
 	}
+
 	fold := func() {
 		if e.pastWidth() {
 			e.moveTo(indent)
 		}
 	}
-	inside := spot{indent: indent, inFlow: true}
+
+	inside := placement{indent: indent, inFlow: true}
 	e.token(opening)
 	e.spaced = true
+
 	for i := 0; i < len(p.children); i += step {
 		if i > 0 {
 			e.write(",")
 		}
-		if fold(); p.kind == mappingPiece && !e.simpleKey(p.children[i], inside) {
+
+		fold()
+		if p.kind == mappingPiece && !e.simpleKey(p.children[i], inside) {
 			e.token("?")
 			e.piece(p.children[i], inside)
 			fold()
 			e.token(":")
 		}
-		e.piece(p.children[i+step-1], inside)
+		e.piece(p.children[i+step-1], inside) // the item, or the key's value
 	}
 	e.write(closing)
 }
 
 // simpleKey writes "key:" if the key fits on one line, and reports whether it did.
-func (e *emitter) simpleKey(key *piece, at spot) bool {
-	if len(key.children) > 0 || len(key.tag)+len(key.text) > maxSimpleKey || strings.ContainsFunc(key.text, isBreak) {
+func (e *emitter) simpleKey(key *piece, at placement) bool {
+	tooLong := len(key.tag)+len(key.text) > maxSimpleKey
+	if len(key.children) > 0 || tooLong || strings.ContainsFunc(key.text, isBreak) {
 		return false
 	}
+
 	at.simpleKey = true
 	e.piece(key, at)
 	e.write(":")

@@ -16,14 +16,17 @@ func LoadMapFile(path string) (*value.Dict, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+
 	document, err := Load(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+
 	dict, ok := document.(*value.Dict)
 	if !ok && value.Truth(document) {
 		return nil, fmt.Errorf("%s: it must hold names and values, not a %s", path, document.TypeName())

@@ -1,9 +1,23 @@
 // Package yaml reads and writes YAML as Salt does.
 //
-// Reading follows YAML 1.1, except that a leading zero does not make a number
-// octal, dates stay text, and a repeated key is an error. An alias shares the
-// value of its anchor. LoadStandard makes none of those exceptions. Writing
-// follows PyYAML's safe_dump.
+// # Reading
+//
+// [Load] follows YAML 1.1, except that a leading zero does not make a number octal, dates stay text, and a repeated
+// key is an error. [LoadStandard] makes none of those exceptions. The library only parses text into nodes (parse.go):
+// this package builds the values (load.go) and decides the type of each scalar (scalar.go).
+//
+// [Holes] checks that the values which a template printed did not change a document's structure.
+//
+// # Writing
+//
+// [Dump] follows PyYAML's safe_dump. It chooses how each value is spelt (dump.go), and then lays out collections
+// (emit.go) and scalars (quote.go).
+//
+// # Traps
+//
+//   - In YAML 1.1, yes, no, on and off are truth values, even as keys; 22:22 is a number in base 60; 1e3 is text.
+//   - An alias shares the value of its anchor, so a change to one shows in both.
+//   - Documents hold secrets, so an error must never quote a value.
 package yaml
 
 import (
@@ -36,10 +50,11 @@ func errorAt(node *yamlv3.Node, format string, args ...any) error {
 
 // Load reads one document. An empty one is None. Every error is an *Error.
 func Load(text string) (value.Value, error) {
-	// Every start reads a hundred defaults, and a parser is slow to set up.
+	// A single word needs no parser, which is slow to set up. Every start reads a hundred such defaults.
 	if text != "" && strings.Trim(text, wordCharacters) == "" {
 		return scalar(&yamlv3.Node{Kind: yamlv3.ScalarNode, Value: text, Line: 1, Column: 1})
 	}
+
 	v, _, err := load(text, builder{})
 	return v, err
 }
@@ -57,6 +72,7 @@ func LoadStandard(text string) (value.Value, error) {
 	return v, err
 }
 
+// wordCharacters are those that have no meaning in YAML's syntax.
 const wordCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 // LoadWithLines is Load, and also returns the line of each top-level key, by
@@ -70,19 +86,28 @@ func LoadWithLines(text string) (value.Value, map[string]int, error) {
 	return v, lines, err
 }
 
+// noteLines adds the keys of a mapping to lines. A key that is there already keeps its line.
 func noteLines(node *yamlv3.Node, lines map[string]int, seen map[*yamlv3.Node]bool) {
-	if node = target(node); node.Kind != yamlv3.MappingNode || seen[node] {
+	node = followAlias(node)
+	if node.Kind != yamlv3.MappingNode || seen[node] {
 		return
 	}
 	seen[node] = true
+
 	var merged []*yamlv3.Node
 	for pair := range slices.Chunk(node.Content, 2) {
 		if isMergeKey(pair[0]) {
 			merged = append(merged, mergeSources(pair[1])...)
-		} else if key, err := scalar(target(pair[0])); err == nil && lines[value.Text(key)] == 0 {
+			continue
+		}
+
+		key, err := scalar(followAlias(pair[0]))
+		if err == nil && lines[value.Text(key)] == 0 {
 			lines[value.Text(key)] = pair[0].Line
 		}
 	}
+
+	// Merged keys come last, because the mapping's own override them.
 	for _, source := range merged {
 		noteLines(source, lines, seen)
 	}
@@ -93,6 +118,7 @@ func load(text string, b builder) (value.Value, *yamlv3.Node, error) {
 	if err != nil || root == nil {
 		return value.None, nil, err
 	}
+
 	b.anchors = map[string]*anchored{}
 	v, err := b.build(root, 0)
 	if err != nil {
@@ -107,8 +133,8 @@ type builder struct {
 	ordered, standard bool
 
 	anchors map[string]*anchored
-	nodes   int
-	deepest int
+	nodes   int // how many so far, with aliases expanded
+	deepest int // the greatest depth so far
 }
 
 // anchored is what an alias stands for, and what it counts towards the limits.
@@ -118,6 +144,8 @@ type anchored struct {
 	nodes, height int
 }
 
+// build returns the value of any node. An alias costs nothing to build, but counts as all that it stands for:
+// whoever walks the value later pays for that.
 func (b *builder) build(node *yamlv3.Node, depth int) (value.Value, error) {
 	if node.Kind == yamlv3.AliasNode {
 		anchor := b.anchors[node.Value]
@@ -129,16 +157,23 @@ func (b *builder) build(node *yamlv3.Node, depth int) (value.Value, error) {
 	if node.Anchor == "" {
 		return b.construct(node, depth)
 	}
+
 	if first := b.anchors[node.Anchor]; first != nil {
 		return nil, errorAt(node, "found a duplicate anchor; the first is on line %d", first.line)
 	}
+
 	anchor := &anchored{line: node.Line}
 	b.anchors[node.Anchor] = anchor
+
+	// Measure the node on its own, for its aliases to count.
 	nodesBefore, deepestBefore := b.nodes, b.deepest
 	b.deepest = depth
 	v, err := b.construct(node, depth)
-	anchor.value, anchor.nodes, anchor.height = v, b.nodes-nodesBefore, b.deepest-depth
+	anchor.value = v
+	anchor.nodes = b.nodes - nodesBefore
+	anchor.height = b.deepest - depth
 	b.deepest = max(b.deepest, deepestBefore)
+
 	return v, err
 }
 
@@ -146,9 +181,11 @@ func tooDeep() string {
 	return fmt.Sprintf("the document nests more than %d levels deep", value.MaxDepth)
 }
 
+// count adds to the document's size, and fails once that passes a limit.
 func (b *builder) count(node *yamlv3.Node, nodes, depth int) error {
 	b.nodes += nodes
 	b.deepest = max(b.deepest, depth)
+
 	switch {
 	case depth > value.MaxDepth:
 		return errorAt(node, "%s", tooDeep())
@@ -158,16 +195,19 @@ func (b *builder) count(node *yamlv3.Node, nodes, depth int) error {
 	return nil
 }
 
+// construct builds a node that is not an alias.
 func (b *builder) construct(node *yamlv3.Node, depth int) (value.Value, error) {
 	if err := b.count(node, 1, depth); err != nil {
 		return nil, err
 	}
+
 	switch node.Kind {
 	case yamlv3.SequenceNode:
 		return b.sequence(node, depth)
 	case yamlv3.MappingNode:
 		return b.mapping(node, depth)
 	}
+
 	if b.standard {
 		return standardScalar(node)
 	}
@@ -179,12 +219,15 @@ func (b *builder) sequence(node *yamlv3.Node, depth int) (value.Value, error) {
 	if node.Tag != "!!seq" && !ofPairs {
 		return nil, badTag(node)
 	}
+
 	items := make([]value.Value, len(node.Content))
 	for i, child := range node.Content {
 		item, err := b.build(child, depth+1)
 		if err != nil {
 			return nil, err
 		}
+
+		// PyYAML reads these two tags as a list of (key, value) tuples.
 		if ofPairs {
 			pair, _ := item.(*value.Dict)
 			if pair.Len() != 1 {
@@ -196,6 +239,7 @@ func (b *builder) sequence(node *yamlv3.Node, depth int) (value.Value, error) {
 		}
 		items[i] = item
 	}
+
 	return value.NewList(items...), nil
 }
 
@@ -203,6 +247,7 @@ func (b *builder) mapping(node *yamlv3.Node, depth int) (value.Value, error) {
 	if node.Tag != "!!map" && node.Tag != "!!omap" && node.Tag != "!!set" {
 		return nil, badTag(node)
 	}
+
 	own, inherited := b.newDict(), b.newDict()
 	for pair := range slices.Chunk(node.Content, 2) {
 		var err error
@@ -215,6 +260,7 @@ func (b *builder) mapping(node *yamlv3.Node, depth int) (value.Value, error) {
 			return nil, err
 		}
 	}
+
 	if inherited.Len() > 0 {
 		for key := range own.All() {
 			if !b.standard { // Salt moves a key that is overridden to where that happens
@@ -223,9 +269,11 @@ func (b *builder) mapping(node *yamlv3.Node, depth int) (value.Value, error) {
 		}
 		own = inherited.Update(own)
 	}
+
 	if node.Tag != "!!set" {
 		return own, nil
 	}
+
 	set := &value.Set{}
 	for key := range own.All() {
 		_ = set.Add(key) // a dict's keys are hashable
@@ -240,6 +288,7 @@ func (b *builder) newDict() *value.Dict {
 	return value.NewDict()
 }
 
+// entry adds one key and its value to dict.
 func (b *builder) entry(dict *value.Dict, keyNode, valueNode *yamlv3.Node, depth int) error {
 	key, err := b.build(keyNode, depth+1)
 	if err != nil {
@@ -248,6 +297,7 @@ func (b *builder) entry(dict *value.Dict, keyNode, valueNode *yamlv3.Node, depth
 	if _, repeated := dict.Lookup(key); repeated && !b.standard {
 		return errorAt(keyNode, "found conflicting ID %s: the key is already in this mapping", value.Repr(key))
 	}
+
 	item, err := b.build(valueNode, depth+1)
 	if err != nil {
 		return err
@@ -264,10 +314,12 @@ func (b *builder) inherit(inherited *value.Dict, node *yamlv3.Node, depth int) e
 	if err != nil {
 		return err
 	}
+
 	sources, isList := value.Sequence(merged)
 	if !isList {
 		sources = []value.Value{merged}
 	}
+
 	for _, source := range slices.Backward(sources) {
 		dict, ok := source.(*value.Dict)
 		if !ok {
@@ -278,16 +330,19 @@ func (b *builder) inherit(inherited *value.Dict, node *yamlv3.Node, depth int) e
 	return nil
 }
 
-func isMergeKey(node *yamlv3.Node) bool { return target(node).Tag == "!!merge" }
+func isMergeKey(node *yamlv3.Node) bool { return followAlias(node).Tag == "!!merge" }
 
+// mergeSources returns the mappings that the value of a merge key names.
 func mergeSources(node *yamlv3.Node) []*yamlv3.Node {
-	if node = target(node); node.Kind == yamlv3.SequenceNode {
+	node = followAlias(node)
+	if node.Kind == yamlv3.SequenceNode {
 		return node.Content
 	}
 	return []*yamlv3.Node{node}
 }
 
-func target(node *yamlv3.Node) *yamlv3.Node {
+// followAlias returns the node that an alias stands for, and any other node itself.
+func followAlias(node *yamlv3.Node) *yamlv3.Node {
 	if node.Kind == yamlv3.AliasNode {
 		return node.Alias
 	}

@@ -41,6 +41,7 @@ func TestErrorsGiveThePlaceAndNoValue(t *testing.T) {
 	for i := range 8 {
 		laughs += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
 	}
+
 	nested := func(inner string) string { return strings.Repeat("[", 150) + inner + strings.Repeat("]", 150) }
 	for text, want := range map[string]string{
 		"a: secret: x":                               "line 1, column 10: mapping values are not allowed",
@@ -85,13 +86,18 @@ func FuzzLoad(f *testing.F) {
 	for text := range loadCases {
 		f.Add(text)
 	}
+
 	f.Fuzz(func(t *testing.T, text string) {
 		v, _, err := LoadWithLines(text)
 		var fault *Error
 		if v == nil || err != nil && (!errors.As(err, &fault) || fault.Line < 1 || fault.Column < 1) {
 			t.Fatalf("got %v, %v", v, err)
 		}
-		if plain, plainErr := Load(text); (err == nil) != (plainErr == nil) || err == nil && len(text) < 100 && value.Repr(plain) != value.Repr(v) {
+
+		plain, plainErr := Load(text)
+		// Aliases can make the repr of a longer text enormous.
+		differs := err == nil && len(text) < 100 && value.Repr(plain) != value.Repr(v)
+		if (err == nil) != (plainErr == nil) || differs {
 			t.Fatalf("Load gives %v, %v, and LoadWithLines %v, %v", plain, plainErr, v, err)
 		}
 	})

@@ -7,10 +7,15 @@ import (
 	"unicode/utf8"
 )
 
+// plainStyle is the style of a scalar without quotes. Each other style is the character that opens it: ' " | or >.
+const plainStyle = 0
+
+// isBreak reports whether YAML 1.1 takes r for a line break.
 func isBreak(r rune) bool {
 	return r == '\n' || r == '\r' || r == '\u0085' || r == '\u2028' || r == '\u2029'
 }
 
+// needsEscape reports whether r can be written only as an escape, between double quotes.
 func (e *emitter) needsEscape(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r != '\n' && (r < ' ' || r > '~')
@@ -31,45 +36,56 @@ func canBePlain(text string, inFlow bool) bool {
 			return false
 		}
 	}
-	return !strings.ContainsAny(padded[:1], " #,[]{}&*!|>'\"%@`") && !strings.HasSuffix(text, " ") &&
-		!strings.Contains(padded, ": ") && !strings.Contains(text, " #") &&
-		(!inFlow || !strings.ContainsAny(text, ",?[]{}:"))
+
+	switch {
+	case strings.ContainsAny(padded[:1], " #,[]{}&*!|>'\"%@`"), strings.HasSuffix(text, " "):
+		return false
+	case strings.Contains(padded, ": "), strings.Contains(text, " #"):
+		return false
+	}
+	return !inFlow || !strings.ContainsAny(text, ",?[]{}:")
 }
 
 // chooseStyle returns the style asked for, or the nearest that can hold the text.
-func (e *emitter) chooseStyle(p *piece, at spot) byte {
+func (e *emitter) chooseStyle(p *piece, at placement) byte {
 	var multiline, indentedLine bool
 	var previous rune
 	for _, r := range p.text {
+		// Only double quotes keep a space at the end of a line.
 		if e.needsEscape(r) || previous == ' ' && isBreak(r) {
 			return '"'
 		}
+
 		multiline = multiline || isBreak(r)
 		indentedLine = indentedLine || isBreak(previous) && r == ' '
 		previous = r
 	}
+
 	switch {
 	case p.style == '|' || p.style == '>':
 		if p.text != "" && previous != ' ' && !at.inFlow && !at.simpleKey {
 			return p.style
 		}
-	case p.style == 0 && !multiline && canBePlain(p.text, at.inFlow) && (p.typed || readsAsText(p.text)):
-		return 0
+	case p.style == plainStyle && !multiline && canBePlain(p.text, at.inFlow) && (p.typed || readsAsText(p.text)):
+		return plainStyle
 	case p.style != '"' && !indentedLine:
 		return '\''
 	}
 	return '"'
 }
 
-func (e *emitter) scalar(p *piece, at spot, indent int) {
+func (e *emitter) scalar(p *piece, at placement, indent int) {
 	style := e.chooseStyle(p, at)
-	if p.typed && style != 0 {
+
+	// The tag "!" makes PyYAML work out the type as if there were no quotes.
+	if p.typed && style != plainStyle {
 		e.token("!")
 	}
+
 	switch style {
-	case 0:
+	case plainStyle:
 		e.token("")
-		e.flowText(p.text, 0, indent, !at.simpleKey)
+		e.flowText(p.text, plainStyle, indent, !at.simpleKey)
 	case '|', '>':
 		e.blockText(p.text, style, indent)
 	default:
@@ -85,9 +101,11 @@ func (e *emitter) flowText(text string, quote byte, indent int, mayFold bool) {
 	for i, r := range text {
 		spaceFollows := strings.HasPrefix(text[i+1:], " ")
 		foldsHere := r == ' ' && mayFold && previous != ' ' && e.pastWidth() && i > 0 && i < len(text)-1
+
 		switch {
 		case foldsHere && (!spaceFollows || quote == '"'):
-			if e.moveTo(indent); spaceFollows {
+			e.moveTo(indent)
+			if spaceFollows { // which would otherwise read as indentation
 				e.write(`\`)
 			}
 		case quote == '"' && (e.needsEscape(r) || isBreak(r) || r == '"' || r == '\\'):
@@ -101,19 +119,23 @@ func (e *emitter) flowText(text string, quote byte, indent int, mayFold bool) {
 			if e.column == 0 && isBreak(previous) {
 				e.moveTo(indent)
 			}
-			if e.write(string(r)); r == '\'' && quote == '\'' {
+			e.write(string(r))
+			if r == '\'' && quote == '\'' {
 				e.write("'")
 			}
 		}
 		previous = r
 	}
+
 	if e.column == 0 {
 		e.moveTo(indent)
 	}
 }
 
+// escape spells r for use between double quotes.
 func escape(r rune) string {
 	const named, letters = "\x00\a\b\t\n\v\f\r\x1b\"\\\u0085\u00a0\u2028\u2029", `0abtnvfre"\N_LP`
+
 	switch i := strings.IndexRune(named, r); {
 	case i >= 0:
 		return `\` + string(letters[utf8.RuneCountInString(named[:i])])
@@ -128,21 +150,28 @@ func escape(r rune) string {
 // blockText writes a literal (|) or folded (>) scalar.
 func (e *emitter) blockText(text string, style byte, indent int) {
 	e.token(string(style))
+
+	// A reader takes the indentation from the first line, unless it is told.
 	if first, _ := utf8.DecodeRuneInString(text); first == ' ' || isBreak(first) {
 		e.write(strconv.Itoa(e.style.Indent))
 	}
+
+	// A reader keeps one final line break, unless "+" says all or "-" says none.
 	body := strings.TrimRightFunc(text, isBreak)
 	finalBreaks := utf8.RuneCountInString(text[len(body):])
-	if e.keptBlankLines = finalBreaks > 1 || body == ""; e.keptBlankLines {
+	e.keptBlankLines = finalBreaks > 1 || body == ""
+	if e.keptBlankLines {
 		e.write("+")
 	} else if finalBreaks == 0 {
 		e.write("-")
 	}
+
 	e.lineBreak('\n')
 	indentedLine := false
 	for i, r := range text {
 		switch {
 		case isBreak(r):
+			// In a folded scalar, a lone line break between two unindented lines would read as a space.
 			if style == '>' && r == '\n' && e.column > 0 && !indentedLine {
 				if next := strings.TrimLeftFunc(text[i:], isBreak); next != "" && next[0] != ' ' {
 					e.lineBreak('\n')

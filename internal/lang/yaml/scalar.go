@@ -16,15 +16,17 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-func pattern(expression string) func() *regexp.Regexp {
+// lazyPattern returns a pattern for a whole text. It is compiled on first use, which keeps the program's start fast.
+func lazyPattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + expression + `)$`) })
 }
 
 // The spellings of numbers in YAML 1.1.
 var (
-	intPattern   = pattern(`[-+]?(?:0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(?::[0-5]?[0-9])*)`)
-	floatPattern = pattern(`(?:[-+]?[0-9][0-9_]*\.|\.[0-9])[0-9_]*(?:[eE][-+][0-9]+)?` +
-		`|[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)`)
+	intPattern   = lazyPattern(`[-+]?(?:0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(?::[0-5]?[0-9])*)`)
+	floatPattern = lazyPattern(`(?:[-+]?[0-9][0-9_]*\.|\.[0-9])[0-9_]*(?:[eE][-+][0-9]+)?` + // 1.5, .5, 1.5e+3
+		`|[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+\.[0-9_]*` + // 1:30.5, in base 60
+		`|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)`)
 )
 
 // implicitTag returns the type that text has when written without quotes.
@@ -36,8 +38,10 @@ func implicitTag(text string) string {
 		"no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF":
 		return "!!bool"
 	}
+
 	switch {
 	case strings.IndexByte("+-.0123456789", text[0]) < 0:
+		// No number starts so, which spares most text the patterns.
 	case intPattern().MatchString(text):
 		return "!!int"
 	case floatPattern().MatchString(text):
@@ -46,11 +50,14 @@ func implicitTag(text string) string {
 	return "!!str"
 }
 
+// scalar returns the value of a scalar node as Salt reads it.
 func scalar(node *yamlv3.Node) (value.Value, error) {
 	tag, text := node.Tag, node.Value
+	// With neither quotes nor a tag, the library has guessed the type, and mostly by the rules of YAML 1.2.
 	if node.Style == 0 {
 		tag = implicitTag(text)
 	}
+
 	switch tag {
 	case "!!str", "!!timestamp", "!!python/unicode":
 		return value.Str(text), nil
@@ -69,10 +76,11 @@ func scalar(node *yamlv3.Node) (value.Value, error) {
 			return value.Float(f), nil
 		}
 	case "!!binary":
-		if data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err == nil {
+		if data, err := base64.StdEncoding.DecodeString(withoutSpace(text)); err == nil {
 			return value.Bytes(data), nil
 		}
 	}
+
 	if node.Style == 0 { // such as 0x_, which has no digits
 		return value.Str(text), nil
 	}
@@ -95,14 +103,17 @@ func standardScalar(node *yamlv3.Node) (value.Value, error) {
 	return scalar(node)
 }
 
+// cutSign returns a number's text without its sign and underscores.
 func cutSign(text string) (digits string, negative bool) {
 	digits = strings.ReplaceAll(text, "_", "")
-	if digits, negative = strings.CutPrefix(digits, "-"); negative {
+	digits, negative = strings.CutPrefix(digits, "-")
+	if negative {
 		return digits, true
 	}
 	return strings.TrimPrefix(digits, "+"), false
 }
 
+// parseInt reads an integer of any size, in base 2, 8, 10, 16 or 60.
 func parseInt(text string) (value.Value, bool) {
 	digits, negative := cutSign(text)
 	base := 10
@@ -114,6 +125,8 @@ func parseInt(text string) (value.Value, bool) {
 	case strings.HasPrefix(digits, "0") && text[0] != '0':
 		base = 8 // Salt keeps file modes decimal, but a signed number is no mode.
 	}
+
+	// Colons separate the digits of base 60. Any other number is one part.
 	total, sixty := new(big.Int), big.NewInt(60)
 	for part := range strings.SplitSeq(digits, ":") {
 		n, ok := new(big.Int).SetString(part, base)
@@ -122,12 +135,14 @@ func parseInt(text string) (value.Value, bool) {
 		}
 		total.Add(total.Mul(total, sixty), n)
 	}
+
 	if negative {
 		total.Neg(total)
 	}
 	return value.FromBig(total), true
 }
 
+// parseFloat reads a float in base 10 or 60. One that is out of range reads as infinity.
 func parseFloat(text string) (float64, bool) {
 	digits, negative := cutSign(strings.ToLower(text))
 	total := 0.0
@@ -147,6 +162,7 @@ func parseFloat(text string) (float64, bool) {
 			weight *= 60
 		}
 	}
+
 	if negative {
 		total = -total
 	}
