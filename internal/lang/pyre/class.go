@@ -15,18 +15,22 @@ type class struct {
 	outside []string
 }
 
+// addRange adds the characters from low to high and, under IgnoreCase, their other cases.
 func (c *class) addRange(low, high rune, flags Flags) {
 	var out strings.Builder
 	out.WriteString(spell(low))
 	if high > low {
 		out.WriteString("-" + spell(high))
 	}
+
 	// The engine's own case folding has no ASCII mode, and is wrong for negated sets.
 	if flags.has(IgnoreCase) {
+		// No character beyond last has another case.
 		last := rune(unicode.CaseRanges[len(unicode.CaseRanges)-1].Hi)
 		if flags.asciiOnly() {
 			last = unicode.MaxASCII
 		}
+
 		for char := low; char <= min(high, last); char++ {
 			for other := unicode.SimpleFold(char); other != char; other = unicode.SimpleFold(other) {
 				if other <= last && (other < low || other > high) {
@@ -35,6 +39,7 @@ func (c *class) addRange(low, high rune, flags Flags) {
 			}
 		}
 	}
+
 	c.members += out.String()
 }
 
@@ -49,6 +54,7 @@ func (c *class) addShorthand(letter rune, flags Flags) {
 	case 'w':
 		members, beyondASCII = `a-zA-Z0-9_`, `\p{L}\p{N}`
 	}
+
 	if !flags.asciiOnly() {
 		members += beyondASCII
 	}
@@ -65,6 +71,7 @@ func (c *class) pattern(negated bool) string {
 	if negated {
 		in, out = out, in
 	}
+
 	var sets []string
 	if c.members != "" {
 		sets = append(sets, in+c.members+"]")
@@ -72,12 +79,15 @@ func (c *class) pattern(negated bool) string {
 	for _, members := range c.outside {
 		sets = append(sets, out+members+"]")
 	}
+
 	switch {
 	case len(sets) == 1:
 		return sets[0]
 	case negated:
+		// The character must pass every set, so all but one only look ahead.
 		return "(?:(?=" + strings.Join(sets[1:], ")(?=") + ")" + sets[0] + ")"
 	}
+
 	// Atomic, because the sets may overlap, which would make a repeat exponential.
 	return "(?>" + strings.Join(sets, "|") + ")"
 }
@@ -90,37 +100,46 @@ func spell(char rune) string {
 	return fmt.Sprintf(`\u%04x`, char)
 }
 
+// literal returns the pattern for one character.
 func literal(char rune, flags Flags) string {
 	if !flags.has(IgnoreCase) {
 		return spell(char)
 	}
+
 	var c class
 	c.addRange(char, char, flags)
 	return c.pattern(false)
 }
 
+// shorthand returns the pattern for \d, \s, \w or the opposite of one.
 func shorthand(letter rune, flags Flags) string {
 	var c class
 	c.addShorthand(letter, flags)
 	return c.pattern(false)
 }
 
-// set reads what follows "[".
+// set = "[" [ "^" ] item { item } "]"
+// item = member [ "-" member ]
+//
+// The "[" at start has been read. A "]" that comes first, and a "-" that comes last, are members.
 func (t *translator) set(start int) string {
 	var c class
 	negated := t.accept("^")
+
 	for first := true; first || !t.accept("]"); first = false {
 		if !t.more() {
 			t.fail(start, "unterminated character set")
 			return ""
 		}
+
 		from := t.at
 		low, single := t.member(&c)
 		high := low
 		if rest := t.rest(); len(rest) > 1 && rest[0] == '-' && rest[1] != ']' {
 			t.at++
 			var alsoSingle bool
-			if high, alsoSingle = t.member(&c); !single || !alsoSingle || high < low {
+			high, alsoSingle = t.member(&c)
+			if !single || !alsoSingle || high < low {
 				t.fail(from, "bad character range %s", t.source[from:t.at])
 			}
 		}
@@ -128,6 +147,7 @@ func (t *translator) set(start int) string {
 			c.addRange(low, high, t.flags)
 		}
 	}
+
 	return c.pattern(negated)
 }
 
@@ -156,10 +176,11 @@ func (t *translator) escapedChar() rune {
 	if char, ok := t.control(); ok {
 		return char
 	}
+
 	char := t.next()
 	switch {
 	case char == 'x' || char == 'u' || char == 'U':
-		width := 2 << strings.IndexRune("xuU", char)
+		width := 2 << strings.IndexRune("xuU", char) // 2, 4 or 8 digits
 		text := t.run(digits+"abcdefABCDEF", width)
 		code, err := strconv.ParseUint(text, 16, 32)
 		if err == nil && len(text) == width && code <= unicode.MaxRune {
@@ -171,6 +192,7 @@ func (t *translator) escapedChar() rune {
 	case !isASCIILetter(char) && !strings.ContainsRune(digits, char):
 		return char
 	}
+
 	t.fail(start, "bad escape %s", t.source[start:t.at])
 	return 0
 }

@@ -38,6 +38,7 @@ func ParseFlag(name string) (Flags, bool) {
 	case "A", "ASCII":
 		return ASCII, true
 	}
+
 	return 0, false
 }
 

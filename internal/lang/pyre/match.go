@@ -9,7 +9,7 @@ import (
 type Match struct {
 	re    *Regexp
 	text  string
-	spans [][2]int
+	spans [][2]int // the byte offsets of each group
 }
 
 // span returns the byte offsets of group n, or -1 twice if it took no part or does not exist.
@@ -79,10 +79,14 @@ func decode(text string) (char rune, size int) {
 	return char, size
 }
 
+// byteOffset converts an index of s.chars to an offset in s.text.
 func (s *scanner) byteOffset(char int) int {
+	// In ASCII text the two are the same.
 	if len(s.chars) == len(s.text) {
 		return char
 	}
+
+	// A surrogate has no length in UTF-8, and stands for one byte.
 	width := func(i int) int { return max(1, utf8.RuneLen(s.chars[i])) }
 	for ; s.markChar < char; s.markChar++ {
 		s.markByte += width(s.markChar)
@@ -93,11 +97,13 @@ func (s *scanner) byteOffset(char int) int {
 	return s.markByte
 }
 
+// find returns the next match of one form of the pattern, or nil, and moves past it.
 func (s *scanner) find(form engine) (*Match, error) {
 	compiled, err := form()
 	if err != nil {
 		return nil, err
 	}
+
 	found, err := compiled.FindRunesMatchStartingAt(s.chars, s.from)
 	if err != nil {
 		return nil, ErrTimeout // The engine's own error quotes the text, which may be secret.
@@ -105,7 +111,9 @@ func (s *scanner) find(form engine) (*Match, error) {
 	if found == nil {
 		return nil, nil
 	}
+
 	s.from = found.Index + found.Length
+
 	m := &Match{re: s.re, text: s.text, spans: make([][2]int, len(s.re.names))}
 	for n := range m.spans {
 		m.spans[n] = [2]int{-1, -1}
@@ -129,6 +137,7 @@ func (re *Regexp) matches(text string, limit int) iter.Seq2[*Match, error] {
 			if m == nil || !yield(m, nil) {
 				return
 			}
+
 			// After an empty match, a longer one may still start at the same place.
 			form = re.anywhere
 			if m.Group(0) == "" {

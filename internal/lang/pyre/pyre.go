@@ -6,6 +6,10 @@
 // Regexp is safe for concurrent use. The engine backtracks, so each search has
 // a time limit. No error quotes the text that was searched.
 //
+// Patterns are translated, not passed on, because the engine's syntax is that of .NET: it numbers named groups last,
+// and gives \Z and \w other meanings. translate.go and class.go read a pattern, template.go reads a
+// replacement, match.go runs the engine, and stream.go searches a text that is too large to hold.
+//
 // Unlike Python, a look-behind may have any width.
 package pyre
 
@@ -24,6 +28,7 @@ const (
 	// Timeout is how long the search for one match may take.
 	Timeout = 10 * time.Second
 
+	// The cache holds up to maxCached patterns, each of up to maxCachedPattern bytes.
 	maxCached        = 512
 	maxCachedPattern = 4096
 )
@@ -46,7 +51,11 @@ type Regexp struct {
 	body    string   // the pattern in the engine's syntax
 	names   []string // by group number, so the first stands for the whole match
 
-	anywhere, atStart, whole, advancing engine
+	// The engine only searches, so each way to match is a pattern of its own.
+	anywhere  engine
+	atStart   engine
+	whole     engine
+	advancing engine // like anywhere, but a match may not end where the search began
 }
 
 // engine yields one form of a pattern, compiled on first use.
@@ -65,18 +74,23 @@ var cache struct {
 // Compile parses a pattern, or fails with an *Error. Recent results are cached.
 func Compile(pattern string, flags Flags) (*Regexp, error) {
 	key := cacheKey{pattern, flags}
+
 	cache.Lock()
 	re := cache.compiled[key]
 	cache.Unlock()
 	if re != nil {
 		return re, nil
 	}
+
 	re, err := compile(pattern, flags, Timeout)
 	if err != nil || len(pattern) > maxCachedPattern {
 		return re, err
 	}
+
 	cache.Lock()
 	defer cache.Unlock()
+
+	// A full cache starts again: the patterns that are in use soon come back.
 	if cache.compiled == nil || len(cache.compiled) >= maxCached {
 		cache.compiled = map[cacheKey]*Regexp{}
 	}
@@ -89,6 +103,7 @@ func compile(pattern string, flags Flags, timeout time.Duration) (*Regexp, error
 	if err != nil {
 		return nil, err
 	}
+
 	between := func(before, after string) engine {
 		return sync.OnceValues(func() (*regexp2.Regexp, error) {
 			re, err := regexp2.Compile(before+"(?:"+body+")"+after, regexp2.None)
@@ -99,6 +114,7 @@ func compile(pattern string, flags Flags, timeout time.Duration) (*Regexp, error
 			return re, nil
 		})
 	}
+
 	re := &Regexp{
 		pattern:   pattern,
 		body:      body,
@@ -108,6 +124,8 @@ func compile(pattern string, flags Flags, timeout time.Duration) (*Regexp, error
 		whole:     between(`\A`, `\z`),
 		advancing: between("", `(?!\G)`),
 	}
+
+	// Compile one form now, so that a pattern which the engine refuses fails here and not in a later search.
 	if _, err := re.anywhere(); err != nil {
 		return nil, err
 	}
@@ -155,6 +173,7 @@ func (re *Regexp) SubFunc(replace func(*Match) (string, error), text string, cou
 		if err != nil {
 			return "", 0, err
 		}
+
 		replacement, err := replace(m)
 		if err != nil {
 			return "", 0, err
@@ -162,15 +181,18 @@ func (re *Regexp) SubFunc(replace func(*Match) (string, error), text string, cou
 		if replaced == 0 {
 			out.Grow(len(text))
 		}
+
 		start, end := m.span(0)
 		out.WriteString(text[copied:start])
 		out.WriteString(replacement)
 		copied = end
 		replaced++
 	}
+
 	if replaced == 0 {
 		return text, 0, nil
 	}
+
 	out.WriteString(text[copied:])
 	return out.String(), replaced, nil
 }
@@ -191,6 +213,7 @@ func (re *Regexp) Split(text string, maxSplit int) ([]Piece, error) {
 		if err != nil {
 			return nil, err
 		}
+
 		start, end := m.span(0)
 		pieces = append(pieces, Piece{Text: text[from:start]})
 		for n := 1; n <= re.NumGroups(); n++ {
@@ -198,6 +221,7 @@ func (re *Regexp) Split(text string, maxSplit int) ([]Piece, error) {
 		}
 		from = end
 	}
+
 	return append(pieces, Piece{Text: text[from:]}), nil
 }
 

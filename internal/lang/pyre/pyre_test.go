@@ -31,25 +31,33 @@ func observe(t *testing.T, re *Regexp, text, replacement string, count int) []an
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got = append(got, nil); m != nil {
-			got[len(got)-1] = m.spans
+		if m == nil {
+			got = append(got, nil)
+		} else {
+			got = append(got, m.spans)
 		}
 	}
+
 	matches, findErr := re.findAll(text)
 	pieces, splitErr := re.Split(text, count)
 	if err := errors.Join(findErr, splitErr); err != nil {
 		t.Fatal(err)
 	}
+
 	var all, sub, split []any
 	for _, m := range matches {
 		all = append(all, m.spans)
 	}
+
 	if result, n, err := re.Sub(replacement, text, count); err == nil {
 		sub = []any{result, n}
 	}
+
 	for _, piece := range pieces {
-		if split = append(split, nil); !piece.Unmatched {
-			split[len(split)-1] = piece.Text
+		if piece.Unmatched {
+			split = append(split, nil)
+		} else {
+			split = append(split, piece.Text)
 		}
 	}
 	return append(got, all, sub, split)
@@ -60,6 +68,7 @@ func TestAgreesWithPython(t *testing.T) {
 	if err != nil || len(data) == 0 {
 		t.Fatalf("no recording: %v", err)
 	}
+
 	for line := range bytes.Lines(data) {
 		var c struct {
 			Pattern, Text, Replacement, Escaped string
@@ -69,9 +78,11 @@ func TestAgreesWithPython(t *testing.T) {
 		if err := json.Unmarshal(line, &c); err != nil {
 			t.Fatal(err)
 		}
+
 		if got := Escape(c.Pattern); got != c.Escaped {
 			t.Errorf("Escape(%q) = %q, want %q", c.Pattern, got, c.Escaped)
 		}
+
 		re, err := Compile(c.Pattern, 0)
 		if (err == nil) != (c.Want != nil) {
 			t.Errorf("Compile(%q): error %v, but valid in Python: %v", c.Pattern, err, c.Want != nil)
@@ -93,6 +104,7 @@ func TestFlagsByName(t *testing.T) {
 		}
 		flags |= flag
 	}
+
 	m, err := mustCompile(t, `^ (?P<word> A . b ) $`, flags).Search("x\na\nB\ny")
 	if err != nil || m == nil {
 		t.Fatalf("Search = %v, %v", m, err)
@@ -117,6 +129,7 @@ func TestTimeoutDoesNotQuoteTheText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	_, _, err = re.Sub("", strings.Repeat("a", 80)+"secret", 0)
 	if !errors.Is(err, ErrTimeout) || strings.Contains(err.Error(), "secret") {
 		t.Errorf("error = %v", err)
@@ -140,6 +153,7 @@ func FuzzCompile(f *testing.F) {
 		if m, err := mustCompile(t, Escape(pattern), Verbose).FullMatch(pattern); m == nil {
 			t.Errorf("Escape(%q) does not match it: %v", pattern, err)
 		}
+
 		re, err := compile(pattern, 0, time.Millisecond)
 		if err != nil {
 			if fault, ok := errors.AsType[*Error](err); !ok || fault.Offset > len(pattern) {

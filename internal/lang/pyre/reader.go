@@ -27,6 +27,7 @@ func (r *reader) fail(offset int, format string, args ...any) {
 	r.at = len(r.source)
 }
 
+// more reports whether anything is left to read.
 func (r *reader) more() bool { return r.at < len(r.source) }
 
 func (r *reader) rest() string { return r.source[r.at:] }
@@ -37,6 +38,7 @@ func (r *reader) next() rune {
 	return char
 }
 
+// accept reads prefix if it comes next, and reports whether it did.
 func (r *reader) accept(prefix string) bool {
 	found := strings.HasPrefix(r.rest(), prefix)
 	if found {
@@ -45,6 +47,7 @@ func (r *reader) accept(prefix string) bool {
 	return found
 }
 
+// sees reports whether the next byte is in oneOf, and reads nothing.
 func (r *reader) sees(oneOf string) bool {
 	return r.more() && strings.IndexByte(oneOf, r.source[r.at]) >= 0
 }
@@ -86,10 +89,12 @@ func (r *reader) control() (char rune, ok bool) {
 func (r *reader) octal(groupsAllowed bool) (char rune, ok bool) {
 	start := r.at
 	text := r.run("01234567", 3)
-	if text == "" || groupsAllowed && text[0] != '0' && len(text) < 3 {
+	mayBeGroup := groupsAllowed && text != "" && text[0] != '0' && len(text) < 3
+	if text == "" || mayBeGroup {
 		r.at = start
 		return 0, false
 	}
+
 	code, err := strconv.ParseUint(text, 8, 8)
 	if err != nil {
 		r.fail(start-1, `octal escape value \%s outside of range 0-0o377`, text)
@@ -101,7 +106,9 @@ func isASCIILetter(char rune) bool { return char <= unicode.MaxASCII && unicode.
 
 func isIdentifier(name string) bool {
 	for i, char := range name {
-		if char != '_' && !unicode.IsLetter(char) && (i == 0 || !unicode.In(char, unicode.Nd, unicode.Mn, unicode.Mc)) {
+		starts := char == '_' || unicode.IsLetter(char)
+		continues := unicode.In(char, unicode.Nd, unicode.Mn, unicode.Mc)
+		if !starts && (i == 0 || !continues) {
 			return false
 		}
 	}

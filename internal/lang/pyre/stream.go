@@ -26,6 +26,7 @@ var errTooLarge = fmt.Errorf("the pattern needs more than %d MiB of text at once
 // would in all of its text. It needs little memory, unless the pattern can span
 // lines and also needs backtracking, as a look-around or a back reference does.
 func (re *Regexp) OccursIn(stream io.Reader) (bool, error) {
+	// Most streams are short enough to search whole.
 	start, err := io.ReadAll(io.LimitReader(stream, pieceSize))
 	if err != nil {
 		return false, err
@@ -35,16 +36,20 @@ func (re *Regexp) OccursIn(stream io.Reader) (bool, error) {
 	}
 	stream = io.MultiReader(bytes.NewReader(start), stream)
 
+	// A pattern that never looks past a line's end can take the stream in pieces.
 	standard := standardSpelling(re.body)
 	if staysInLine(standard) {
 		return re.occursInLines(stream)
 	}
+
+	// Go's own engine reads a stream without holding it, but cannot backtrack.
 	if automaton, err := regexp.Compile(standard); err == nil {
-		source := &failureKeeper{Reader: stream}
+		source := &errorRecorder{Reader: stream}
 		found := automaton.MatchReader(bufio.NewReader(source))
 		return found && source.err == nil, source.err
 	}
 
+	// Any other pattern needs all the text at once.
 	var whole strings.Builder
 	if _, err := io.Copy(&whole, io.LimitReader(stream, maxWhole+1)); err != nil {
 		return false, err
@@ -68,6 +73,7 @@ func (re *Regexp) occursInLines(stream io.Reader) (bool, error) {
 		if atEOF {
 			return len(data), data, bufio.ErrFinalToken
 		}
+
 		// Without its last line end, a piece shows no empty line that the text lacks.
 		if end := bytes.LastIndexByte(data, '\n'); end >= 0 {
 			return end + 1, data[:end], nil
@@ -86,21 +92,22 @@ func (re *Regexp) occursInLines(stream io.Reader) (bool, error) {
 	return false, pieces.Err()
 }
 
-// failureKeeper remembers the error that package regexp takes for the end of the text.
-type failureKeeper struct {
+// An errorRecorder remembers a read's error, which package regexp would take for the end of the text.
+type errorRecorder struct {
 	io.Reader
 	err error
 }
 
-func (k *failureKeeper) Read(p []byte) (int, error) {
-	n, err := k.Reader.Read(p)
+func (r *errorRecorder) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		k.err = err
+		r.err = err
 	}
 	return n, err
 }
 
 var (
+	// codePoint matches the \uXXXX that spell writes.
 	codePoint = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\u([0-9a-f]{4})`) })
 	// backtracking matches what opens a look-around, an atomic group or a back reference.
 	backtracking = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(\?(?:<?[=!]|>|i?:\\k<\d+>)`) })
@@ -119,6 +126,7 @@ func staysInLine(standard string) bool {
 	return err == nil && !leavesLine(tree)
 }
 
+// leavesLine reports whether any part of a pattern can match a line end, or asks for an end of the whole text.
 func leavesLine(node *syntax.Regexp) bool {
 	switch node.Op {
 	case syntax.OpAnyChar, syntax.OpBeginText, syntax.OpEndText:

@@ -11,11 +11,14 @@ import (
 
 func TestOccursInAgreesWithSearch(t *testing.T) {
 	// The words first and second lie on either side of the first piece's end.
-	text := "top\n" + strings.Repeat("filler.\n", pieceSize/8-2) + "caf\xe9 first\nsecond one\n" + strings.Repeat("x\n", 100) + "end"
+	text := "top\n" + strings.Repeat("filler.\n", pieceSize/8-2) + "caf\xe9 first\n" +
+		"second one\n" + strings.Repeat("x\n", 100) + "end"
+
 	for pattern, want := range map[string]bool{
 		`second`: true, `^second one$`: true, `(?i)\bSECOND\b`: true, `\becond`: false, `^$`: false, `caf. f`: true,
-		`first\s+second\b`: true, `first\s+one`: false, `(?s)top.*end`: true, `\Atop`: true, `\Asecond`: false, `first\Z`: false,
-		`second(?! one)`: false, `(l)\1`: true, `first(?=\nsecond)`: true, `first(?!\n)`: false, `(?-m:end$)`: true,
+		`first\s+second\b`: true, `first\s+one`: false, `(?s)top.*end`: true,
+		`\Atop`: true, `\Asecond`: false, `first\Z`: false, `(?-m:end$)`: true,
+		`second(?! one)`: false, `(l)\1`: true, `first(?=\nsecond)`: true, `first(?!\n)`: false,
 	} {
 		re, err := Compile(pattern, Multiline|ASCII)
 		if err != nil {
@@ -72,6 +75,7 @@ func TestOccursInReportsAFailedRead(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		stream := io.MultiReader(strings.NewReader(strings.Repeat("a\n", pieceSize)), iotest.ErrReader(failure))
 		if _, err := re.OccursIn(stream); !errors.Is(err, failure) {
 			t.Errorf("%s: got %v", pattern, err)

@@ -2,20 +2,25 @@ package pyre
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
 )
 
+// maxNesting bounds how deeply groups nest, and so the translator's recursion.
 const maxNesting = 200
 
 // translator reads Python's syntax and writes the engine's. It applies every
 // flag itself and writes no group names, since the two differ on both.
+//
+// It is a recursive-descent parser, with each rule quoted above its method. A method takes the offset at which its
+// construct began, for errors, and returns the translation.
 type translator struct {
 	reader
 	flags Flags
-	names []string
-	open  []int // the groups whose end is yet to come
+	names []string // of the groups so far, by number
+	open  []int    // the groups whose end is yet to come
 	depth int
 	// begun is set once anything but a comment or global flags has been read.
 	begun bool
@@ -23,19 +28,22 @@ type translator struct {
 	highestCondition, conditionAt int
 }
 
-// kind says whether a quantifier may follow a piece of a pattern.
-type kind int
+// An atomKind says whether a quantifier may follow a piece of a pattern.
+type atomKind int
 
 const (
-	anchor kind = iota
+	anchor atomKind = iota // such as ^ or \b, which cannot be repeated
 	repeatable
-	repeated
-	blank // a comment or global flags: a quantifier applies to what came before
+	repeated // it has its quantifier already
+	blank    // a comment or global flags: a quantifier applies to what came before
 )
 
+// translate returns a pattern in the engine's syntax, and the names of its groups by number.
 func translate(pattern string, flags Flags) (body string, names []string, err error) {
 	t := translator{reader: reader{source: pattern}, flags: flags, names: []string{""}}
 	body = strings.Join(t.branches(), "|")
+
+	// Only a ")" stops the outermost branches before the end.
 	if t.more() {
 		t.fail(t.at, "unbalanced parenthesis")
 	}
@@ -64,8 +72,11 @@ func (t *translator) sequence() string {
 		quantifier := t.quantifier()
 		switch {
 		case quantifier == "":
-			if piece, k := t.atom(); k != blank {
-				pieces, last, t.begun = append(pieces, piece), k, true
+			piece, kind := t.atom()
+			if kind != blank {
+				pieces = append(pieces, piece)
+				last = kind
+				t.begun = true
 			}
 		case last == anchor:
 			t.fail(start, "nothing to repeat")
@@ -77,11 +88,13 @@ func (t *translator) sequence() string {
 			if t.accept("?") {
 				*piece += "?"
 			} else if t.accept("+") {
+				// The engine has no possessive quantifier, but an atomic group does the same.
 				*piece = "(?>" + *piece + ")"
 			}
 			last = repeated
 		}
 	}
+
 	return strings.Join(pieces, "")
 }
 
@@ -93,6 +106,7 @@ func (t *translator) quantifier() string {
 	if !t.accept("{") {
 		return t.run("*+?", 1)
 	}
+
 	low := t.run(digits, len(t.source))
 	high, ranged := low, t.accept(",")
 	if ranged {
@@ -102,6 +116,7 @@ func (t *translator) quantifier() string {
 		t.at = start
 		return ""
 	}
+
 	low = cmp.Or(low, "0")
 	least, lowErr := strconv.ParseInt(low, 10, 31)
 	most, highErr := strconv.ParseInt(cmp.Or(high, low), 10, 31)
@@ -113,7 +128,8 @@ func (t *translator) quantifier() string {
 	return "{" + low + "," + high + "}"
 }
 
-func (t *translator) atom() (string, kind) {
+// atom = group | set | "\" escape | "." | "^" | "$" | character
+func (t *translator) atom() (string, atomKind) {
 	start := t.at
 	char := t.next()
 	if t.flags.has(Verbose) {
@@ -125,6 +141,7 @@ func (t *translator) atom() (string, kind) {
 			return "", blank
 		}
 	}
+
 	switch char {
 	case '(':
 		return t.group(start)
@@ -139,9 +156,11 @@ func (t *translator) atom() (string, kind) {
 	case '$':
 		return t.either(Multiline, `(?m:$)`, `\Z`), anchor
 	}
+
 	return literal(char, t.flags), repeatable
 }
 
+// either chooses a translation by whether a flag is set.
 func (t *translator) either(flag Flags, with, without string) string {
 	if t.flags.has(flag) {
 		return with
@@ -162,8 +181,10 @@ func (t *translator) skipComment(end rune) bool {
 	return false
 }
 
-// escape reads what follows a backslash outside a set.
-func (t *translator) escape(start int) (string, kind) {
+// escape = "A" | "Z" | "b" | "B" | shorthand | octal | digit [ digit ] | escaped character
+//
+// It reads what follows a backslash outside a set.
+func (t *translator) escape(start int) (string, atomKind) {
 	switch {
 	case t.accept("A"):
 		return `\A`, anchor
@@ -172,10 +193,11 @@ func (t *translator) escape(start int) (string, kind) {
 	case t.accept("b"):
 		return wordBoundary(t.flags), anchor
 	case t.accept("B"):
-		return strings.ReplaceAll(`(?:(?<=W)(?=W)|(?<!W)(?!W)(?!\A\z))`, "W", shorthand('w', t.flags)), anchor
+		return notWordBoundary(t.flags), anchor
 	case t.sees("dDsSwW"):
 		return shorthand(t.next(), t.flags), repeatable
 	}
+
 	if char, ok := t.octal(true); ok {
 		return literal(char, t.flags), repeatable
 	}
@@ -185,8 +207,14 @@ func (t *translator) escape(start int) (string, kind) {
 	return literal(t.escapedChar(), t.flags), repeatable
 }
 
+// wordBoundary spells out \b, because the engine's own has another idea of a word and no ASCII mode.
 func wordBoundary(flags Flags) string {
 	return strings.ReplaceAll(`(?:(?<=W)(?!W)|(?<!W)(?=W))`, "W", shorthand('w', flags))
+}
+
+// notWordBoundary spells out \B, which in Python does not match an empty text.
+func notWordBoundary(flags Flags) string {
+	return strings.ReplaceAll(`(?:(?<=W)(?=W)|(?<!W)(?!W)(?!\A\z))`, "W", shorthand('w', flags))
 }
 
 func (t *translator) backReference(start, group int) string {
@@ -199,15 +227,22 @@ func (t *translator) backReference(start, group int) string {
 }
 
 // group reads what follows "(".
-func (t *translator) group(start int) (string, kind) {
+//
+//	group = "(" [ "?P<" name ">" ] branches ")"
+//	      | "(?" ( ":" | "=" | "!" | "<=" | "<!" | ">" ) branches ")"
+//	      | "(?P=" name ")" | "(?#" comment ")" | conditional | flagGroup
+func (t *translator) group(start int) (string, atomKind) {
 	if !t.accept("?") {
 		return t.capture(start, ""), repeatable
 	}
+
+	// The engine spells these as Python does.
 	for _, opener := range [...]string{":", "=", "!", "<=", "<!", ">"} {
 		if t.accept(opener) {
 			return "(?" + opener + strings.Join(t.body(start), "|") + ")", repeatable
 		}
 	}
+
 	switch {
 	case t.accept("P<"):
 		name := t.name(">")
@@ -229,6 +264,7 @@ func (t *translator) group(start int) (string, kind) {
 	case t.sees("aiLmsux-"):
 		return t.flagGroup(start)
 	}
+
 	t.next()
 	t.fail(start, "unknown extension %s", t.source[start:t.at])
 	return "", blank
@@ -237,9 +273,11 @@ func (t *translator) group(start int) (string, kind) {
 // body reads the branches of a group, and its ")".
 func (t *translator) body(start int) []string {
 	t.begun = true
-	if t.depth++; t.depth > maxNesting {
+	t.depth++
+	if t.depth > maxNesting {
 		t.fail(start, "groups nest more than %d deep", maxNesting)
 	}
+
 	all := t.branches()
 	t.depth--
 	if !t.accept(")") {
@@ -248,6 +286,7 @@ func (t *translator) body(start int) []string {
 	return all
 }
 
+// capture reads the body of a capturing group, whose name may be empty.
 func (t *translator) capture(start int, name string) string {
 	t.open = append(t.open, len(t.names))
 	t.names = append(t.names, name)
@@ -274,6 +313,8 @@ func (t *translator) conditional(start int) string {
 	if group > t.highestCondition {
 		t.highestCondition, t.conditionAt = group, start
 	}
+
+	// A missing second branch matches the empty text.
 	all := append(t.body(start), "")
 	if len(all) > 3 {
 		t.fail(start, "conditional backref with more than two branches")
@@ -282,17 +323,23 @@ func (t *translator) conditional(start int) string {
 }
 
 // flagGroup = "(?" flags ")" | "(?" [ flags ] [ "-" flags ] ":" branches ")"
-func (t *translator) flagGroup(start int) (string, kind) {
+func (t *translator) flagGroup(start int) (string, atomKind) {
 	const alphabets = ASCII | Locale | Unicode
+
 	on, off := t.flagLetters("aiLmsux"), Flags(0)
 	if t.accept("-") {
-		if off = t.flagLetters("imsx"); off == 0 {
+		off = t.flagLetters("imsx")
+		if off == 0 {
 			t.fail(t.at, "missing flag")
 		}
 	}
-	if chosen := on & alphabets; on&off != 0 || chosen&(chosen-1) != 0 {
+
+	severalAlphabets := bits.OnesCount(uint(on&alphabets)) > 1
+	if on&off != 0 || severalAlphabets {
 		t.fail(start, "the inline flags contradict each other")
 	}
+
+	// Without a colon, the flags hold for the whole pattern.
 	if off == 0 && t.accept(")") {
 		if t.begun {
 			t.fail(start, "global flags not at the start of the expression")
@@ -303,11 +350,14 @@ func (t *translator) flagGroup(start int) (string, kind) {
 	if !t.accept(":") {
 		t.fail(t.at, "unknown flag, or missing : or )")
 	}
-	outer := t.flags
+
+	// An alphabet that is chosen here replaces the outer one.
 	if on.has(alphabets) {
 		off |= alphabets
 	}
-	t.flags = outer&^off | on
+
+	outer := t.flags
+	t.flags = (outer &^ off) | on
 	all := t.body(start)
 	t.flags = outer
 	return "(?:" + strings.Join(all, "|") + ")", repeatable
