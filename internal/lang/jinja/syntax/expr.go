@@ -6,6 +6,9 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
+// The rules of expressions, from the loosest binding to the tightest. Two differ from Python's: "**" groups from the
+// left, and a sign binds tighter than it, so -2 ** 2 is 4.
+
 // commaList reads items until done. A comma may follow the last.
 func (p *parser) commaList(done func() bool, item func()) {
 	for !done() {
@@ -16,18 +19,22 @@ func (p *parser) commaList(done func() bool, item func()) {
 	}
 }
 
+// bracketed reads a comma list and the bracket that closes it.
 func (p *parser) bracketed(closer string, item func()) {
 	p.commaList(func() bool { return p.peek().is(closer) }, item)
 	p.next()
 }
 
-// tuple: item {"," item} [","]
+// tuple = item { "," item } [ "," ]
+//
+// Without a comma, the result is the item itself.
 func (p *parser) tuple(item func() Expr) Expr {
 	start := p.peek()
 	first := item()
 	if !p.peek().is(",") {
 		return first
 	}
+
 	items := []Expr{first}
 	for p.accept(",") {
 		if t := p.peek(); t.kind == tokenTagEnd || t.kind == tokenPrintEnd || t.is(")", "in") {
@@ -38,11 +45,12 @@ func (p *parser) tuple(item func() Expr) Expr {
 	return &Tuple{p.since(start), items}
 }
 
-// expression: or {"if" or ["else" expression]}
+// expression = or { "if" or [ "else" expression ] }
 func (p *parser) expression() Expr {
 	p.descend()
 	start, filtersBefore := p.peek(), len(p.file.Filters)
 	x := p.or()
+
 	conditional := p.peek().is("if")
 	for p.accept("if") {
 		cond := &Cond{Then: x, Test: p.or()}
@@ -52,16 +60,19 @@ func (p *parser) expression() Expr {
 		cond.Span = p.since(start)
 		x = cond
 	}
+
+	// Only now is it known that the filters which came before the "if" may never run.
 	if conditional {
 		for _, filter := range p.file.Filters[filtersBefore:] {
 			filter.Conditional = true
 		}
 	}
+
 	p.depth--
 	return x
 }
 
-// binary: operand {operator operand}, grouped from the left.
+// binary reads operand { operator operand }, grouped from the left.
 func (p *parser) binary(operand func() Expr, operators ...string) Expr {
 	start := p.peek()
 	x := operand()
@@ -73,12 +84,13 @@ func (p *parser) binary(operand func() Expr, operators ...string) Expr {
 	return x
 }
 
-func (p *parser) or() Expr      { return p.binary(p.and, "or") }
-func (p *parser) and() Expr     { return p.binary(p.not, "and") }
-func (p *parser) sum() Expr     { return p.binary(p.concat, "+", "-") }
-func (p *parser) product() Expr { return p.binary(p.power, "*", "/", "//", "%") }
-func (p *parser) power() Expr   { return p.binary(p.filtered, "**") }
+// or = and { "or" and }
+func (p *parser) or() Expr { return p.binary(p.and, "or") }
 
+// and = not { "and" not }
+func (p *parser) and() Expr { return p.binary(p.not, "and") }
+
+// prefixed reads a unary operator and its operand.
 func (p *parser) prefixed(operand func() Expr) Expr {
 	t := p.next()
 	p.descend()
@@ -87,6 +99,7 @@ func (p *parser) prefixed(operand func() Expr) Expr {
 	return &Unary{p.since(t), t.text, x}
 }
 
+// not = "not" not | comparison
 func (p *parser) not() Expr {
 	if p.peek().is("not") {
 		return p.prefixed(p.not)
@@ -94,9 +107,11 @@ func (p *parser) not() Expr {
 	return p.comparison()
 }
 
+// comparison = sum { ( "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "not" "in" ) sum }
 func (p *parser) comparison() Expr {
 	start := p.peek()
 	x := p.sum()
+
 	var ops []string
 	var operands []Expr
 	for {
@@ -114,12 +129,17 @@ func (p *parser) comparison() Expr {
 	}
 }
 
+// sum = concat { ( "+" | "-" ) concat }
+func (p *parser) sum() Expr { return p.binary(p.concat, "+", "-") }
+
+// concat = product { "~" product }
 func (p *parser) concat() Expr {
 	start := p.peek()
 	x := p.product()
 	if !p.peek().is("~") {
 		return x
 	}
+
 	items := []Expr{x}
 	for p.accept("~") {
 		items = append(items, p.product())
@@ -127,7 +147,13 @@ func (p *parser) concat() Expr {
 	return &Concat{p.since(start), items}
 }
 
-// filtered: signed {"|" filter | "is" test | arguments}
+// product = power { ( "*" | "/" | "//" | "%" ) power }
+func (p *parser) product() Expr { return p.binary(p.power, "*", "/", "//", "%") }
+
+// power = filtered { "**" filtered }
+func (p *parser) power() Expr { return p.binary(p.filtered, "**") }
+
+// filtered = signed { "|" filter | "is" test | arguments }
 func (p *parser) filtered() Expr {
 	start := p.peek()
 	x := p.signed()
@@ -145,6 +171,7 @@ func (p *parser) filtered() Expr {
 	}
 }
 
+// signed = ( "-" | "+" ) signed | postfix
 func (p *parser) signed() Expr {
 	if p.peek().is("-", "+") {
 		return p.prefixed(p.signed)
@@ -152,7 +179,7 @@ func (p *parser) signed() Expr {
 	return p.postfix()
 }
 
-// postfix: primary {"." name | "." integer | "[" subscript "]" | arguments}
+// postfix = primary { "." name | "." integer | "[" subscript | arguments }
 func (p *parser) postfix() Expr {
 	start := p.peek()
 	x := p.primary()
@@ -176,6 +203,7 @@ func (p *parser) postfix() Expr {
 	}
 }
 
+// subscript = tuple "]" | [ tuple ] ":" [ expression ] [ ":" [ expression ] ] "]"
 func (p *parser) subscript(start token, x Expr) Expr {
 	bound := func() Expr {
 		if p.peek().is(":", "]") {
@@ -183,6 +211,7 @@ func (p *parser) subscript(start token, x Expr) Expr {
 		}
 		return p.expression()
 	}
+
 	var key Expr
 	if !p.peek().is(":") {
 		key = p.tuple(p.expression)
@@ -191,10 +220,12 @@ func (p *parser) subscript(start token, x Expr) Expr {
 		p.expect("]")
 		return &Index{p.since(start), x, key}
 	}
+
 	slice := &Slice{X: x, Start: key, Stop: bound()}
 	if p.accept(":") {
 		slice.Step = bound()
 	}
+
 	p.expect("]")
 	slice.Span = p.since(start)
 	return slice
@@ -205,6 +236,8 @@ func (p *parser) call(start token, x Expr) Expr {
 	return &Call{p.since(start), x, arguments}
 }
 
+// arguments = "(" [ argument { "," argument } [ "," ] ] ")"
+// argument = expression | name "=" expression | "*" expression | "**" expression
 func (p *parser) arguments() (a Arguments) {
 	p.expect("(")
 	p.bracketed(")", func() {
@@ -225,44 +258,52 @@ func (p *parser) arguments() (a Arguments) {
 			a.Positional = append(a.Positional, p.expression())
 		}
 	})
+
 	return a
 }
 
-// filter: name {"." name} [arguments]
+// filter = name { "." name } [ arguments ]
 func (p *parser) filter(start token, x Expr) *Filter {
 	parts := []string{p.name()}
 	for p.accept(".") {
 		parts = append(parts, p.name())
 	}
+
 	f := &Filter{X: x, Name: strings.Join(parts, "."), Conditional: p.around.conditional}
 	if p.peek().is("(") {
 		f.Arguments = p.arguments()
 	}
+
 	f.Span = p.since(start)
 	p.file.Filters = append(p.file.Filters, f)
 	return f
 }
 
-// test: ["not"] filter [postfix]
+// test = [ "not" ] filter [ postfix ]
 func (p *parser) test(start token, x Expr) Expr {
 	negated := p.accept("not")
 	f := p.filter(start, x)
 	f.IsTest = true
+
+	// One argument may follow without parentheses, as in "n is divisibleby 3".
 	t := p.peek()
 	startsOperand := t.kind == tokenName || t.kind == tokenString || t.kind == tokenNumber || t.is("[", "{")
-	if startsOperand && !p.tokens[p.pos-1].is(")") && !t.is("else", "or", "and") {
+	hadArguments := p.previous().is(")")
+	if startsOperand && !hadArguments && !t.is("else", "or", "and") {
 		if t.is("is") {
 			fail(t.line, "tests cannot be chained with 'is'")
 		}
 		f.Positional = []Expr{p.postfix()}
 		f.Span = p.since(start)
 	}
+
 	if negated {
 		return &Unary{f.Span, "not", f}
 	}
 	return f
 }
 
+// constant returns the value that a word always has, or nil for any other word.
 func constant(word string) value.Value {
 	switch word {
 	case "true", "True":
@@ -275,6 +316,10 @@ func constant(word string) value.Value {
 	return nil
 }
 
+// primary = name | number | string { string } | "(" [ tuple ] ")" | list | dict
+// list = "[" [ expression { "," expression } [ "," ] ] "]"
+// dict = "{" [ entry { "," entry } [ "," ] ] "}"
+// entry = expression ":" expression
 func (p *parser) primary() Expr {
 	t := p.peek()
 	switch {
@@ -313,6 +358,7 @@ func (p *parser) primary() Expr {
 		})
 		return &Dict{p.since(t), keys, values}
 	}
+
 	p.unexpected("an expression")
 	return nil
 }

@@ -8,20 +8,25 @@ import (
 	"testing"
 )
 
-// checkParse holds for any text: it parses or fails at a real line, and CRLF and a BOM change nothing.
+// checkParse holds for any text: it parses or fails at a real line, and CRLF changes nothing.
 func checkParse(t *testing.T, source string, lines bool) bool {
 	options := Options{SaltTags: true}
 	if lines {
 		options = Options{TrimBlocks: true, LstripBlocks: true, LineStatementPrefix: "%", LineCommentPrefix: "#"}
 	}
+
 	source = strings.NewReplacer("\r", "").Replace(strings.ToValidUTF8(source, "?"))
 	file, err := Parse(source, options)
-	if fault, ok := errors.AsType[*Error](err); err != nil && (!ok || fault.Line < 1 || fault.Line > 1+strings.Count(source, "\n")) {
-		t.Fatalf("%q: %v", source, err)
+	if err != nil {
+		fault, ok := errors.AsType[*Error](err)
+		if !ok || fault.Line < 1 || fault.Line > 1+strings.Count(source, "\n") {
+			t.Fatalf("%q: %v", source, err)
+		}
 	}
+
 	windowsFile, windowsErr := Parse(strings.ReplaceAll(source, "\n", "\r\n"), options)
 	if !reflect.DeepEqual(file, windowsFile) || !reflect.DeepEqual(err, windowsErr) {
-		t.Fatalf("%q reads differently with CRLF and a BOM", source)
+		t.Fatalf("%q reads differently with CRLF", source)
 	}
 	return err == nil
 }
@@ -33,8 +38,11 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestRandomTokens(t *testing.T) {
-	words := append(strings.Fields(`a b 1 0x 1.e 'x' " \ ( ) [ ] { } , : . | ~ - + * ** = == is in not if else and as }} %} {{ {% {# #} raw`), "\n")
+	words := strings.Fields(`a b 1 0x 1.e 'x' " \ ( ) [ ] { } , : . | ~ - + * ** = ==
+is in not if else and as }} %} {{ {% {# #} raw`)
+	words = append(words, "\n")
 	openers := strings.Split("{{ |{% set a = |{% for a in |{% macro |{% from |{% load_yaml |{% call |\n% do ", "|")
+
 	random, accepted := rand.New(rand.NewPCG(1, 2)), 0
 	for range 20000 {
 		source := openers[random.IntN(len(openers))]
@@ -45,6 +53,7 @@ func TestRandomTokens(t *testing.T) {
 			accepted++
 		}
 	}
+
 	if accepted == 0 {
 		t.Error("no template was accepted")
 	}
@@ -52,9 +61,14 @@ func TestRandomTokens(t *testing.T) {
 
 func TestCustomDelimiters(t *testing.T) {
 	file, err := Parse("{{ a }}<%= b %><%# c %><% do d %>", Options{
-		BlockStart: "<%", BlockEnd: "%>", VariableStart: "<%=", VariableEnd: "%>", CommentStart: "<%#", CommentEnd: "%>",
+		BlockStart: "<%", BlockEnd: "%>",
+		VariableStart: "<%=", VariableEnd: "%>",
+		CommentStart: "<%#", CommentEnd: "%>",
 	})
-	if err != nil || len(file.Body) != 3 || file.Body[1].Where().Source != "b" || file.Body[2].Where().Source != "do d" {
+	if err != nil || len(file.Body) != 3 {
 		t.Fatalf("got %v, %v", file, err)
+	}
+	if file.Body[1].Where().Source != "b" || file.Body[2].Where().Source != "do d" {
+		t.Errorf("got %v", file.Body)
 	}
 }

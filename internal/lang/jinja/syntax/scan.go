@@ -8,15 +8,15 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-type kind uint8
+type tokenKind uint8
 
 const (
-	tokenEOF kind = iota
-	tokenText
-	tokenPrintStart
-	tokenPrintEnd
-	tokenTagStart
-	tokenTagEnd
+	tokenEOF        tokenKind = iota
+	tokenText                 // literal text, outside any tag
+	tokenPrintStart           // {{
+	tokenPrintEnd             // }}
+	tokenTagStart             // {% or the prefix of a line statement
+	tokenTagEnd               // %} or the end of a line statement
 	tokenName
 	tokenOperator
 	tokenString
@@ -24,7 +24,7 @@ const (
 )
 
 type token struct {
-	kind   kind
+	kind   tokenKind
 	line   int
 	offset int
 	text   string
@@ -32,6 +32,7 @@ type token struct {
 	value value.Value
 }
 
+// describe names a token for an error. It quotes no literal, since that may be a secret.
 func (t token) describe() string {
 	switch t.kind {
 	case tokenEOF:
@@ -45,6 +46,7 @@ func (t token) describe() string {
 	case tokenNumber:
 		return "a number"
 	}
+
 	return "'" + t.text + "'"
 }
 
@@ -60,6 +62,8 @@ const (
 	openLineComment
 )
 
+// A scanner cuts a template into tokens. It applies all white space control, and drops comments and the tags of raw
+// blocks, so the parser meets none of those.
 type scanner struct {
 	Options
 	src    string
@@ -68,6 +72,7 @@ type scanner struct {
 	tokens []token
 }
 
+// normalize makes every line end "\n". As Jinja does by default, it drops the last.
 func normalize(src string, keepTrailingNewline bool) string {
 	src = strings.ReplaceAll(strings.ReplaceAll(src, "\r\n", "\n"), "\r", "\n")
 	if keepTrailingNewline {
@@ -84,22 +89,27 @@ func lineEnds(src string) []string {
 		if at < 0 {
 			return ends
 		}
+
 		end := src[at : at+1]
 		if strings.HasPrefix(src[at:], "\r\n") {
 			end = "\r\n"
 		}
+
 		ends = append(ends, end)
 		src = src[at+len(end):]
 	}
 }
 
+// scan returns the tokens of src, of which the last is tokenEOF.
 func scan(src string, options Options) []token {
 	s := scanner{Options: options, src: src, line: 1}
 	for s.pos < len(src) {
+		// The text goes out only once the next opener's sign has said what to strip from it.
 		at, end, what := s.findOpener()
 		sign := s.signAt(end)
 		s.literal(at, sign, what != openPrint && what != openNone)
 		s.moveTo(end + len(sign))
+
 		switch what {
 		case openPrint:
 			s.code(tokenPrintStart, tokenPrintEnd, s.VariableEnd)
@@ -116,6 +126,7 @@ func scan(src string, options Options) []token {
 			s.moveTo(s.pos + len(rest))
 		}
 	}
+
 	s.emit(tokenEOF, 0, nil)
 	return s.tokens
 }
@@ -125,13 +136,16 @@ func (s *scanner) moveTo(pos int) {
 	s.pos = pos
 }
 
-func (s *scanner) emit(k kind, size int, v value.Value) {
+// emit makes a token of the next size bytes.
+func (s *scanner) emit(k tokenKind, size int, v value.Value) {
 	s.tokens = append(s.tokens, token{k, s.line, s.pos, s.src[s.pos : s.pos+size], v})
 	s.moveTo(s.pos + size)
 }
 
+// isSpace reports whether Python takes r as white space.
 func isSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1c && r <= 0x1f }
 
+// afterSpace returns the position of the first character from pos on that is not white space.
 func (s *scanner) afterSpace(pos int) int {
 	return len(s.src) - len(strings.TrimLeftFunc(s.src[pos:], isSpace))
 }
@@ -146,38 +160,46 @@ func (s *scanner) signAt(pos int) string {
 	return ""
 }
 
-// findOpener finds the next delimiter. Of two at one place, the longer wins.
+// findOpener finds the next opening delimiter, which is src[at:end]. Of two at one place, the longer wins.
 func (s *scanner) findOpener() (at, end int, what opener) {
 	delimiters := [...]string{
 		openPrint: s.VariableStart, openTag: s.BlockStart, openComment: s.CommentStart,
 		openLineStatement: s.LineStatementPrefix, openLineComment: s.LineCommentPrefix,
 	}
+
+	// Most bytes start no delimiter, and this table lets the search pass them quickly.
 	var first [256]bool
 	for _, delimiter := range delimiters {
 		if delimiter != "" {
 			first[delimiter[0]] = true
 		}
 	}
+
 	for i := s.pos; i < len(s.src); i++ {
 		if !first[s.src[i]] {
 			continue
 		}
-		for candidate, delimiter := range delimiters {
+
+		for index, delimiter := range delimiters {
 			if len(delimiter) <= len(delimiters[what]) || !strings.HasPrefix(s.src[i:], delimiter) {
 				continue
 			}
-			start := i
-			if opener(candidate) >= openLineStatement {
+
+			// A line prefix takes the blanks before it, and that of a statement must then start its line.
+			candidate, start := opener(index), i
+			if candidate == openLineStatement || candidate == openLineComment {
 				start = s.pos + len(strings.TrimRight(s.src[s.pos:i], " \t\v"))
 			}
-			if opener(candidate) != openLineStatement || s.startsLine(start) {
-				at, end, what = start, i+len(delimiter), opener(candidate)
+			if candidate != openLineStatement || s.startsLine(start) {
+				at, end, what = start, i+len(delimiter), candidate
 			}
 		}
+
 		if what != openNone {
 			return at, end, what
 		}
 	}
+
 	return len(s.src), len(s.src), openNone
 }
 
@@ -187,11 +209,13 @@ func (s *scanner) literal(end int, sign string, beforeBlock bool) {
 	if sign == "-" {
 		text = strings.TrimRightFunc(text, isSpace)
 	} else if sign == "" && beforeBlock && s.LstripBlocks {
+		// lstrip_blocks strips an indent only if nothing else stands before the tag on its line.
 		lastLine := strings.LastIndexByte(text, '\n') + 1
 		if s.startsLine(s.pos+lastLine) && strings.TrimLeftFunc(text[lastLine:], isSpace) == "" {
 			text = text[:lastLine]
 		}
 	}
+
 	if text != "" {
 		s.emit(tokenText, len(text), nil)
 	}
@@ -205,11 +229,13 @@ func (s *scanner) closerAt(pos int, closer string, isBlock bool) (int, bool) {
 		if sign == "-" {
 			return s.afterSpace(end), true
 		}
-		return end, isBlock
+		return end, isBlock // "+" turns off trim_blocks, and so closes only a block
 	}
+
 	if !strings.HasPrefix(s.src[pos:], closer) {
 		return 0, false
 	}
+
 	end := pos + len(closer)
 	if isBlock && s.TrimBlocks && strings.HasPrefix(s.src[end:], "\n") {
 		end++
@@ -217,6 +243,7 @@ func (s *scanner) closerAt(pos int, closer string, isBlock bool) (int, bool) {
 	return end, true
 }
 
+// comment skips the rest of a comment.
 func (s *scanner) comment() {
 	for i := s.pos; i < len(s.src); i++ {
 		if end, ok := s.closerAt(i, s.CommentEnd, true); ok {
@@ -236,20 +263,25 @@ func (s *scanner) loneWord(pos int, word string, trims bool) (int, bool) {
 	return s.closerAt(s.afterSpace(pos+len(word)), s.BlockEnd, trims)
 }
 
+// raw scans a raw block as literal text, and reports whether the tag that was opened starts one.
 func (s *scanner) raw() bool {
 	start, ok := s.loneWord(s.pos, "raw", false)
 	if !ok {
 		return false
 	}
+
 	s.moveTo(start)
 	if start == len(s.src) {
 		return true // Jinja lets an empty raw block end with the template
 	}
+
+	// Try each tag opener in turn, until one holds "endraw".
 	for at := start; ; at++ {
 		distance := strings.Index(s.src[at:], s.BlockStart)
 		if distance < 0 {
 			fail(s.line, "the raw block is never closed")
 		}
+
 		at += distance
 		inside := at + len(s.BlockStart)
 		sign := s.signAt(inside)
@@ -267,27 +299,31 @@ func (s *scanner) lineEnd() (int, bool) {
 	if end == len(s.src) {
 		return end, true
 	}
+
 	newline := strings.LastIndexByte(s.src[s.pos:end], '\n')
 	return s.pos + newline + 1, newline >= 0
 }
 
 // code scans the inside of a tag. A line statement has no closer.
-func (s *scanner) code(opening, closing kind, closer string) {
+func (s *scanner) code(opening, closing tokenKind, closer string) {
 	s.emit(opening, 0, nil)
 	line := s.line
+
+	// Between brackets nothing closes the tag, so {{ {'a': {}} }} is one tag and a line statement can span lines.
 	var open []byte
 	for {
 		var end int
 		var closed bool
 		if closer == "" {
 			end, closed = s.lineEnd()
-		}
-		if !closed || len(open) > 0 {
+			if !closed || len(open) > 0 {
+				s.moveTo(s.afterSpace(s.pos))
+			}
+		} else {
 			s.moveTo(s.afterSpace(s.pos))
-		}
-		if closer != "" {
 			end, closed = s.closerAt(s.pos, closer, closing == tokenTagEnd)
 		}
+
 		if closed && len(open) == 0 {
 			s.emit(closing, end-s.pos, nil)
 			return
@@ -299,7 +335,7 @@ func (s *scanner) code(opening, closing kind, closer string) {
 	}
 }
 
-// word scans one token of code, and keeps track of the brackets that are open.
+// word scans one token of code. It takes and returns the closing brackets that are still to come, the next one last.
 func (s *scanner) word(open []byte) []byte {
 	rest := s.src[s.pos:]
 	switch r, _ := utf8.DecodeRuneInString(rest); {
@@ -311,7 +347,8 @@ func (s *scanner) word(open []byte) []byte {
 		number, size := readNumber(rest, s.line, s.src[s.pos-1] != '.')
 		s.emit(tokenNumber, size, number)
 	case r == '_' || unicode.IsLetter(r):
-		s.emit(tokenName, len(rest)-len(strings.TrimLeftFunc(rest, continuesName)), nil)
+		size := len(rest) - len(strings.TrimLeftFunc(rest, continuesName))
+		s.emit(tokenName, size, nil)
 	case strings.ContainsRune("([{", r):
 		open = append(open, ")]}"[strings.IndexRune("([{", r)])
 		s.emit(tokenOperator, 1, nil)
@@ -327,6 +364,7 @@ func (s *scanner) word(open []byte) []byte {
 	default:
 		s.emit(tokenOperator, operatorSize(rest, r, s.line), nil)
 	}
+
 	return open
 }
 
@@ -334,11 +372,13 @@ func continuesName(r rune) bool {
 	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
 }
 
+// operatorSize returns the length of the operator that rest starts with.
 func operatorSize(rest string, first rune, line int) int {
 	switch rest[:min(2, len(rest))] {
 	case "//", "**", "==", "!=", "<=", ">=":
 		return 2
 	}
+
 	if !strings.ContainsRune("+-*/%~<>=.:|,;", first) {
 		fail(line, "unexpected character %q", first)
 	}

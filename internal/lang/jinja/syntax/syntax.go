@@ -1,7 +1,11 @@
 // Package syntax turns the text of a Jinja template into a tree.
 //
-// A File is never changed after Parse returns it, so any number of renders may
-// share it. Every newline convention reads as "\n", and a byte-order mark is dropped.
+// The scanner (scan.go, literal.go) cuts the whole text into tokens, and the parser (parse.go, tags.go, expr.go)
+// builds a [File] of [Stmt] and [Expr] nodes from them. Both give up at the first fault, by a panic that [Parse]
+// recovers.
+//
+// A File is never changed after Parse returns it, so any number of renders may share it. Every newline convention
+// reads as "\n". A byte order mark is ordinary text here: package textfile removes it.
 package syntax
 
 import (
