@@ -23,6 +23,9 @@ func mutator[T Value](params string, run func(self T, c *Call)) *Func {
 	})
 }
 
+// The tables of methods are built on first use, so that a program which renders nothing does not pay for them.
+
+// sequenceMethods are those of a tuple or a range. A list has them too.
 var sequenceMethods = sync.OnceValue(func() Funcs {
 	return Funcs{
 		"count": Def("self value", func(c *Call) Value {
@@ -53,7 +56,7 @@ func Extend(list *value.List, items ...Value) {
 	list.Append(items...)
 }
 
-// without returns a new slice, since a caller may still be reading the old one.
+// without returns items less the one at i. It leaves the old slice as it was, since a caller may still be reading it.
 func without(items []Value, i int) []Value {
 	switch i {
 	case 0:
@@ -75,6 +78,7 @@ var listMethods = sync.OnceValue(func() Funcs {
 		"copy":    method("", func(l *value.List, _ *Call) Value { return NewList(l) }),
 		"insert": mutator("index object", func(l *value.List, c *Call) {
 			CheckItems(1, len(l.Items)+1)
+			// As a slice's bound, an index beyond either end means that end.
 			at := sliceIndexes(len(l.Items), value.Int(c.Int(1)), value.None, value.None).Start
 			l.Items = slices.Insert(l.Items, at, c.Args[2])
 		}),
@@ -93,6 +97,7 @@ var listMethods = sync.OnceValue(func() Funcs {
 			if i < 0 || i >= len(l.Items) {
 				c.Fail("got an index outside the list")
 			}
+
 			item := l.Items[i]
 			l.Items = without(l.Items, i)
 			return item
@@ -102,6 +107,8 @@ var listMethods = sync.OnceValue(func() Funcs {
 			if c.Given(1) {
 				key = func(item Value) Value { return c.Call(c.Args[1], []Value{item}, nil) }
 			}
+
+			// Sort a copy, because the key function may read or change the list.
 			items := slices.Clone(l.Items)
 			Sort(c, items, key, c.Bool(2))
 			l.Items = items
@@ -113,6 +120,7 @@ var dictMethods = sync.OnceValue(func() Funcs {
 	view := func(of string) *Func {
 		return method("", func(d *value.Dict, _ *Call) Value { return View{d, of} })
 	}
+
 	return Funcs{
 		"keys":   view("keys"),
 		"values": view("values"),
@@ -147,10 +155,12 @@ var dictMethods = sync.OnceValue(func() Funcs {
 			if len(keys) == 0 {
 				c.Fail("found the dict empty")
 			}
+
 			key := keys[0]
 			if c.BoolOr(1, true) {
 				key = keys[len(keys)-1]
 			}
+
 			old, _ := d.Delete(key)
 			return value.Tuple{key, old}
 		}),
@@ -186,6 +196,7 @@ func newSet(v Value, more ...Value) *value.Set {
 	return set
 }
 
+// isSetLike reports whether v takes part in set operations: a set, or the keys or items of a dict.
 func isSetLike(v Value) bool {
 	view, isView := v.(View)
 	_, isSet := v.(*value.Set)
@@ -204,13 +215,19 @@ func filterSet(v Value, other *value.Set, keepMembers bool) *value.Set {
 
 var setMethods = sync.OnceValue(func() Funcs {
 	methods := Funcs{
-		"add":        mutator("item", func(s *value.Set, c *Call) { Check(s.Add(Key(c.Args[1]))) }),
-		"discard":    mutator("item", func(s *value.Set, c *Call) { s.Delete(hashable(c.Args[1])) }),
-		"clear":      mutator("", func(s *value.Set, _ *Call) { *s = value.Set{} }),
-		"copy":       method("", func(s *value.Set, _ *Call) Value { return newSet(s) }),
-		"issubset":   method("other", func(s *value.Set, c *Call) Value { return value.Bool(isSubset(s, newSet(c.Args[1]))) }),
-		"issuperset": method("other", func(s *value.Set, c *Call) Value { return value.Bool(isSubset(c.Args[1], s)) }),
-		"isdisjoint": method("other", func(s *value.Set, c *Call) Value { return value.Bool(filterSet(c.Args[1], s, true).Len() == 0) }),
+		"add":     mutator("item", func(s *value.Set, c *Call) { Check(s.Add(Key(c.Args[1]))) }),
+		"discard": mutator("item", func(s *value.Set, c *Call) { s.Delete(hashable(c.Args[1])) }),
+		"clear":   mutator("", func(s *value.Set, _ *Call) { *s = value.Set{} }),
+		"copy":    method("", func(s *value.Set, _ *Call) Value { return newSet(s) }),
+		"issubset": method("other", func(s *value.Set, c *Call) Value {
+			return value.Bool(isSubset(s, newSet(c.Args[1])))
+		}),
+		"issuperset": method("other", func(s *value.Set, c *Call) Value {
+			return value.Bool(isSubset(c.Args[1], s))
+		}),
+		"isdisjoint": method("other", func(s *value.Set, c *Call) Value {
+			return value.Bool(filterSet(c.Args[1], s, true).Len() == 0)
+		}),
 		"remove": mutator("item", func(s *value.Set, c *Call) {
 			if !s.Delete(hashable(c.Args[1])) {
 				c.Fail("did not find the item")
@@ -225,6 +242,8 @@ var setMethods = sync.OnceValue(func() Funcs {
 			return item
 		}),
 	}
+
+	// Each operation has two methods: one returns a new set, and one changes the set in place.
 	algebra := func(name, inPlace string, combine func(a, b *value.Set) *value.Set) {
 		apply := func(s *value.Set, c *Call) *value.Set {
 			s = newSet(s)
@@ -233,14 +252,17 @@ var setMethods = sync.OnceValue(func() Funcs {
 			}
 			return s
 		}
+
 		methods[name] = method("*", func(s *value.Set, c *Call) Value { return apply(s, c) })
 		methods[inPlace] = mutator("*", func(s *value.Set, c *Call) { *s = *apply(s, c) })
 	}
+
 	algebra("union", "update", func(a, b *value.Set) *value.Set { return newSet(a, b) })
 	algebra("intersection", "intersection_update", func(a, b *value.Set) *value.Set { return filterSet(a, b, true) })
 	algebra("difference", "difference_update", func(a, b *value.Set) *value.Set { return filterSet(a, b, false) })
 	algebra("symmetric_difference", "symmetric_difference_update", func(a, b *value.Set) *value.Set {
 		return newSet(filterSet(a, b, false), filterSet(b, a, false))
 	})
+
 	return methods
 })

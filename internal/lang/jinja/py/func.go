@@ -20,6 +20,10 @@ type Func struct {
 
 // Def declares a function. Its parameters are names divided by spaces; "?" ends
 // an optional one, and "*" and "**" take the remaining arguments.
+//
+//	Def("value width? first?", run) // f(value, width=..., first=...)
+//
+// The required parameters must come first. run reads the arguments by position, and supplies the defaults.
 func Def(params string, run func(*Call) Value) *Func {
 	f := &Func{run: run}
 	for param := range strings.FieldsSeq(params) {
@@ -35,6 +39,7 @@ func Def(params string, run func(*Call) Value) *Func {
 			}
 		}
 	}
+
 	return f
 }
 
@@ -46,7 +51,7 @@ type Host interface {
 	Context() context.Context
 	// Tick raises if the render has been stopped. Long loops call it.
 	Tick()
-	// Made tells of a new value, which counts for the render's memory.
+	// Made is told of each new value, which counts towards the render's memory.
 	Made(v Value)
 	Autoescape() bool
 	// Undefined returns an undefined value for the current expression.
@@ -71,18 +76,36 @@ type Call struct {
 	Rest  []Value
 	Extra *value.Dict
 
-	name string
-	f    *Func
-	room [4]Value
+	name   string
+	f      *Func
+	inline [4]Value // backs Args, which spares most calls an allocation
 }
 
 // Invoke binds the arguments and runs f.
 func (f *Func) Invoke(host Host, name string, args []Value, kwargs *value.Dict) Value {
 	c := &Call{Host: host, name: name, f: f}
-	c.Args = slices.Grow(c.room[:0], len(f.params))[:len(f.params)]
-	if c.Rest = args[copy(c.Args, args):]; len(c.Rest) > 0 && !f.rest {
+	c.bind(args, kwargs)
+
+	result := f.run(c)
+	if text, ok := AsString(result); ok {
+		CheckBytes(1, len(text))
+	}
+
+	host.Made(result)
+	return result
+}
+
+// bind fills in Args, Rest and Extra by Python's rules.
+func (c *Call) bind(args []Value, kwargs *value.Dict) {
+	f := c.f
+	c.Args = slices.Grow(c.inline[:0], len(f.params))[:len(f.params)]
+
+	bound := copy(c.Args, args)
+	c.Rest = args[bound:]
+	if len(c.Rest) > 0 && !f.rest {
 		c.Fail("got too many arguments")
 	}
+
 	for key, v := range kwargs.All() {
 		switch i := slices.Index(f.params, value.Text(key)); {
 		case i >= 0 && c.Args[i] != nil:
@@ -91,22 +114,17 @@ func (f *Func) Invoke(host Host, name string, args []Value, kwargs *value.Dict) 
 			c.Args[i] = v
 		case !f.extra:
 			c.Fail("has no argument '%s'", key)
-		case c.Extra == nil:
-			c.Extra = value.NewDict()
-			fallthrough
 		default:
+			if c.Extra == nil {
+				c.Extra = value.NewDict()
+			}
 			c.Extra.Set(value.Text(key), v)
 		}
 	}
+
 	if i := slices.Index(c.Args[:f.required], nil); i >= 0 {
 		c.Fail("needs the argument '%s'", f.params[i])
 	}
-	result := f.run(c)
-	if text, ok := AsString(result); ok {
-		CheckBytes(1, len(text))
-	}
-	host.Made(result)
-	return result
 }
 
 // Fail raises an error that starts with the function's name.
@@ -135,10 +153,12 @@ func (c *Call) Text(i int) string { return Text(c.Args[i]) }
 
 // Str returns argument i, which must be text or bytes.
 func (c *Call) Str(i int) string {
-	text, ok := AsString(c.Args[i])
 	if data, isBytes := c.Args[i].(value.Bytes); isBytes {
 		return string(data)
-	} else if !ok {
+	}
+
+	text, ok := AsString(c.Args[i])
+	if !ok {
 		c.WrongType(i, "a string")
 	}
 	return text
@@ -161,12 +181,13 @@ func (c *Call) Int(i int) int {
 	return n
 }
 
-// clampedInt leaves room to add sizes to its result without overflow.
+// clampedInt returns an integer, limited so that sizes can be added to it without overflow.
 func clampedInt(v Value) (int, bool) {
 	const bound = math.MaxInt / 4
 	if large, ok := v.(*value.BigInt); ok {
 		return large.Big().Sign() * bound, true
 	}
+
 	n, ok := AsInt(v)
 	return max(-bound, min(n, bound)), ok
 }
@@ -212,6 +233,8 @@ func (b *Builtin) Invoke(host Host, args []Value, kwargs *value.Dict) Value {
 	if b.Self == nil {
 		return b.Func.Invoke(host, b.Name, args, kwargs)
 	}
+
+	// Markup and bytes borrow the methods of str, so the result must be turned back.
 	args = append([]Value{b.Self}, args...)
 	switch b.Self.(type) {
 	case Markup:
@@ -232,6 +255,7 @@ func retype[T interface {
 	if text, ok := v.(value.Str); ok {
 		return T(text)
 	}
+
 	items, _ := value.Sequence(v)
 	for i, item := range items {
 		items[i] = retype[T](item)

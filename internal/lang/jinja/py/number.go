@@ -33,6 +33,7 @@ func asBig(v Value) *big.Int {
 	return nil
 }
 
+// checkBits raises if the product of count integers of this size would pass maxIntBits.
 func checkBits(count int64, bits int) {
 	if bits > 0 && count > int64(maxIntBits/bits) {
 		Raise("%w: an integer may not have more than %d bits", ErrLimit, maxIntBits)
@@ -60,15 +61,20 @@ func ToFloat(v Value) float64 {
 	case value.Str:
 		text, ok := withoutUnderscores(Strip(string(v)))
 		f, err := strconv.ParseFloat(text, 64)
-		if !ok || err != nil && !errors.Is(err, strconv.ErrRange) || strings.ContainsAny(text, "xX") {
+
+		// As in Python, a number out of range is infinite, and the hexadecimal form is not read.
+		malformed := err != nil && !errors.Is(err, strconv.ErrRange)
+		if !ok || malformed || strings.ContainsAny(text, "xX") {
 			Raise("the string is not a number")
 		}
 		return f
 	}
+
 	Raise("a '%s' cannot be converted to a number", v.TypeName())
 	return 0
 }
 
+// withoutUnderscores drops a number's underscores, and reports whether each stood alone and inside it.
 func withoutUnderscores(text string) (string, bool) {
 	ok := !strings.HasPrefix(text, "_") && !strings.HasSuffix(text, "_") && !strings.Contains(text, "__")
 	return strings.ReplaceAll(text, "_", ""), ok
@@ -82,31 +88,42 @@ func ToInt(v Value, base int) Value {
 	if text, ok := AsString(v); ok {
 		return parseInt(text, base)
 	}
+
 	f := ToFloat(v)
 	if !isFinite(f) {
 		Raise("an infinite or NaN float cannot be an integer")
 	}
+
 	n, _ := big.NewFloat(f).Int(nil)
 	return value.FromBig(n)
 }
 
+// basePrefixes are the prefixes that give a number's base.
+var basePrefixes = [...]struct {
+	prefix string
+	base   int
+}{{"0x", 16}, {"0o", 8}, {"0b", 2}}
+
+// parseInt is Python's int(text, base). With base 0, the text's prefix decides.
 func parseInt(text string, base int) Value {
 	text = strings.ToLower(Strip(text))
 	sign := ""
 	if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "+") {
 		sign, text = text[:1], text[1:]
 	}
-	for _, known := range [...]struct {
-		prefix string
-		base   int
-	}{{"0x", 16}, {"0o", 8}, {"0b", 2}} {
+
+	for _, known := range basePrefixes {
 		if rest, ok := strings.CutPrefix(text, known.prefix); ok && (base == 0 || base == known.base) {
 			text, base = strings.TrimPrefix(rest, "_"), known.base
 		}
 	}
+
+	// With no prefix, base 0 means decimal, but allows a leading zero only in zero itself.
 	if base == 0 && (!strings.HasPrefix(text, "0") || strings.Trim(text, "0_") == "") {
 		base = 10
 	}
+
+	// The length is checked before the parse, which is slow for a vast number.
 	digits, ok := withoutUnderscores(text)
 	if ok && base >= 2 && base <= 36 && len(digits) <= maxIntBits && !strings.ContainsAny(digits, "+-") {
 		if n, ok := new(big.Int).SetString(sign+digits, base); ok {
@@ -116,28 +133,42 @@ func parseInt(text string, base int) Value {
 	return Raise("the string is not an integer")
 }
 
+// arithmetic applies a binary operator to two numbers.
 func arithmetic(op string, a, b Value) Value {
 	if (op[0] == '/' || op == "%") && !value.Truth(b) {
 		Raise("division by zero")
 	}
-	if x, ok := a.(value.Int); ok {
-		if y, ok := b.(value.Int); ok && x == value.Int(int32(x)) && y == value.Int(int32(y)) {
-			switch {
-			case op == "+":
-				return x + y
-			case op == "-":
-				return x - y
-			case op == "*":
-				return x * y
-			case op == "%" && x >= 0 && y > 0:
-				return x % y
-			}
-		}
+	if result, ok := smallArithmetic(op, a, b); ok {
+		return result
 	}
-	if x, y := asBig(a), asBig(b); x != nil && y != nil && (op != "**" || y.Sign() >= 0) {
+
+	// An integer to a negative power is a float.
+	x, y := asBig(a), asBig(b)
+	if x != nil && y != nil && (op != "**" || y.Sign() >= 0) {
 		return integerArithmetic(op, x, y)
 	}
 	return value.Float(floatArithmetic(op, ToFloat(a), ToFloat(b)))
+}
+
+// smallArithmetic is the fast path for integers of 32 bits, whose results cannot overflow an Int.
+func smallArithmetic(op string, a, b Value) (value.Int, bool) {
+	x, xIsInt := a.(value.Int)
+	y, yIsInt := b.(value.Int)
+	if !xIsInt || !yIsInt || x != value.Int(int32(x)) || y != value.Int(int32(y)) {
+		return 0, false
+	}
+
+	switch {
+	case op == "+":
+		return x + y, true
+	case op == "-":
+		return x - y, true
+	case op == "*":
+		return x * y, true
+	case op == "%" && x >= 0 && y > 0: // with other signs, Go and Python differ
+		return x % y, true
+	}
+	return 0, false
 }
 
 func integerArithmetic(op string, x, y *big.Int) Value {
@@ -150,19 +181,21 @@ func integerArithmetic(op string, x, y *big.Int) Value {
 	case "*":
 		z.Mul(x, y)
 	case "/":
+		// A ratio is rounded only once, however large its parts are.
 		f, _ := new(big.Rat).SetFrac(x, y).Float64()
 		if x.Sign() == 0 {
 			f = math.Copysign(0, float64(y.Sign()))
 		}
 		return value.Float(f)
 	case "**":
+		// The size is checked first, since the work alone could take hours.
 		exponent := int64(math.MaxInt64)
 		if y.IsInt64() {
 			exponent = y.Int64()
 		}
 		checkBits(exponent, x.BitLen()-1)
 		z.Exp(x, y, nil)
-	default:
+	default: // "//" and "%"
 		// Python rounds the quotient down, where Go rounds toward zero.
 		_, remainder := z.QuoRem(x, y, new(big.Int))
 		if remainder.Sign()*y.Sign() < 0 {
@@ -173,6 +206,7 @@ func integerArithmetic(op string, x, y *big.Int) Value {
 			z = remainder
 		}
 	}
+
 	return fromBig(z)
 }
 
@@ -193,8 +227,10 @@ func floatArithmetic(op string, x, y float64) float64 {
 		}
 		return z
 	}
+
+	// What is left is "//" and "%". In Python, a remainder has the sign of the divisor.
 	remainder := math.Mod(x, y)
-	if remainder != 0 && remainder < 0 != (y < 0) {
+	if remainder != 0 && (remainder < 0) != (y < 0) {
 		remainder += y
 	}
 	if op == "%" {
@@ -205,38 +241,63 @@ func floatArithmetic(op string, x, y float64) float64 {
 
 // Round is Python's round(v, digits), which takes a tie to the even neighbour.
 func Round(v Value, digits int) Value {
+	// No float has this many digits after its point.
 	const beyondAnyFloat = 1100
-	f, isFloat := v.(value.Float)
-	exact := new(big.Rat)
-	switch {
-	case !IsNumber(v):
+
+	if !IsNumber(v) {
 		Raise("a '%s' cannot be rounded", Defined(v).TypeName())
-	case !isFloat:
-		exact.SetInt(asBig(v))
-	case exact.SetFloat64(float64(f)) == nil:
+	}
+	f, isFloat := v.(value.Float)
+	if isFloat && !isFinite(float64(f)) {
 		return v
 	}
-	digits = max(-maxIntBits, min(digits, beyondAnyFloat))
-	scale := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(digits, -digits))), nil))
-	if digits < 0 {
-		scale.Inv(scale)
+
+	// The work is done on the exact value: 2.675 is a little less than it looks, and rounds to 2.67.
+	exact := new(big.Rat)
+	if isFloat {
+		exact.SetFloat64(float64(f))
+	} else {
+		exact.SetInt(asBig(v))
 	}
+
+	scale := powerOfTen(max(-maxIntBits, min(digits, beyondAnyFloat)))
 	exact.Mul(exact, scale)
-	whole, remainder := new(big.Int).DivMod(exact.Num(), exact.Denom(), new(big.Int))
-	if side := remainder.Lsh(remainder, 1).Cmp(exact.Denom()); side > 0 || side == 0 && whole.Bit(0) == 1 {
-		whole.Add(whole, big.NewInt(1))
-	}
-	exact.Quo(exact.SetInt(whole), scale)
+	exact.SetInt(roundHalfToEven(exact))
+	exact.Quo(exact, scale)
+
 	if !isFloat {
 		return fromBig(exact.Num())
 	}
+
 	rounded, _ := exact.Float64()
 	return value.Float(math.Copysign(rounded, float64(f)))
 }
 
+func powerOfTen(exponent int) *big.Rat {
+	magnitude := big.NewInt(int64(max(exponent, -exponent)))
+	power := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), magnitude, nil))
+	if exponent < 0 {
+		power.Inv(power)
+	}
+	return power
+}
+
+func roundHalfToEven(x *big.Rat) *big.Int {
+	floor, remainder := new(big.Int).DivMod(x.Num(), x.Denom(), new(big.Int))
+
+	// Twice the remainder is above, at or below the denominator as the fraction is to a half.
+	side := remainder.Lsh(remainder, 1).Cmp(x.Denom())
+	if side > 0 || side == 0 && floor.Bit(0) == 1 {
+		floor.Add(floor, big.NewInt(1))
+	}
+	return floor
+}
+
+// numberAttr returns an attribute or a method of a number, or nil.
 func numberAttr(v Value, name string) Value {
 	constant := func(result Value) Value { return Method(name, "", func(*Call) Value { return result }) }
-	n := asBig(v)
+
+	n := asBig(v) // nil for a float
 	switch {
 	case name == "real" || name == "numerator" && n != nil:
 		return Signed("+", v)
@@ -261,6 +322,7 @@ func numberAttr(v Value, name string) Value {
 			return constant(value.Tuple{value.FromBig(exact.Num()), value.FromBig(exact.Denom())})
 		}
 	}
+
 	return nil
 }
 

@@ -28,6 +28,12 @@ type (
 	Iterable interface{ Iterate() []Value }
 )
 
+var (
+	_ Iterable = Range{}
+	_ Iterable = View{}
+	_ Wrapper  = View{}
+)
+
 // Markup is text that autoescape leaves alone.
 type Markup string
 
@@ -40,6 +46,8 @@ func Escape(v Value) Markup {
 	if markup, ok := v.(Markup); ok {
 		return markup
 	}
+
+	// The ampersand goes first, since the others bring in more of it.
 	text := Text(v)
 	for _, pair := range [...][2]string{{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {`"`, "&#34;"}, {"'", "&#39;"}} {
 		text = Replace(text, pair[0], pair[1], -1)
@@ -85,6 +93,9 @@ func Generate(produce func(yield func(Value))) *Generator {
 	return g
 }
 
+// Yielding returns a Generator of items.
+func Yielding(items []Value) *Generator { return &Generator{items: items} }
+
 func (*Generator) TypeName() string { return "generator" }
 func (*Generator) Repr() string     { return "<generator object>" }
 
@@ -94,6 +105,7 @@ func (g *Generator) Next() Value {
 		Check(g.fault)
 		return nil
 	}
+
 	item := g.items[0]
 	g.items = g.items[1:]
 	return item
@@ -126,6 +138,7 @@ func (r Range) Len() int {
 // At returns item i.
 func (r Range) At(i int) int { return r.Start + i*r.Step }
 
+// Iterate implements [Iterable].
 func (r Range) Iterate() []Value {
 	items := make([]Value, r.Len())
 	for i := range items {
@@ -137,7 +150,7 @@ func (r Range) Iterate() []Value {
 // View is what a dict's keys(), values() and items() return. It follows changes to the dict.
 type View struct {
 	dict *value.Dict
-	of   string
+	of   string // "keys", "values" or "items"
 }
 
 func (v View) TypeName() string { return "dict_" + v.of }
@@ -145,6 +158,7 @@ func (v View) Truth() bool      { return v.dict.Len() > 0 }
 func (v View) Repr() string     { return v.TypeName() + "(" + value.Repr(v.Unwrap()) + ")" }
 func (v View) Unwrap() Value    { return value.NewList(v.Iterate()...) }
 
+// Iterate implements [Iterable].
 func (v View) Iterate() []Value {
 	items := make([]Value, 0, v.dict.Len())
 	for key, item := range v.dict.All() {
@@ -167,11 +181,14 @@ func Attr(v Value, name string) Value {
 	var methods Funcs
 	switch v := Defined(v).(type) {
 	case value.Str, Markup:
-		if methods = strMethods(); name == "format" || name == "format_map" {
+		if name == "format" || name == "format_map" {
 			return formatMethod(v, name)
 		}
+		methods = strMethods()
 	case value.Bytes:
-		if methods = bytesMethods(); methods[name] == nil && name != "encode" {
+		// Beside their own, bytes have the methods of str, except encode.
+		methods = bytesMethods()
+		if methods[name] == nil && name != "encode" {
 			methods = strMethods()
 		}
 	case *value.Dict:
@@ -189,6 +206,7 @@ func Attr(v Value, name string) Value {
 			return found
 		}
 	}
+
 	if f := methods[name]; f != nil {
 		return &Builtin{name, f, v}
 	}
@@ -213,6 +231,3 @@ func Subscript(v, key Value) Value {
 	}
 	return nil
 }
-
-// Yielding returns a Generator of items.
-func Yielding(items []Value) *Generator { return &Generator{items: items} }

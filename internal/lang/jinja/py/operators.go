@@ -11,6 +11,7 @@ import (
 // Equal is Python's ==.
 func Equal(a, b Value) bool { return equalBounded(Key(a), usable(b)) }
 
+// equalBounded is Equal for an a that has been through Bounded, which bounds the work of comparing it with anything.
 func equalBounded(a, b Value) bool {
 	switch a := a.(type) {
 	case *Undefined:
@@ -25,11 +26,24 @@ func equalBounded(a, b Value) bool {
 		}
 	case Range:
 		b, ok := b.(Range)
-		return ok && a.Len() == b.Len() && (a.Len() == 0 || a.Start == b.Start && (a.Len() == 1 || a.Step == b.Step))
+		return ok && a.hasSameItems(b)
 	}
+
 	return value.Equal(a, b)
 }
 
+// hasSameItems reports whether two ranges yield the same numbers, as range(0) and range(2, 2) do.
+func (r Range) hasSameItems(other Range) bool {
+	switch {
+	case r.Len() != other.Len():
+		return false
+	case r.Len() == 0:
+		return true
+	}
+	return r.Start == other.Start && (r.Len() == 1 || r.Step == other.Step)
+}
+
+// order is value.Compare, with an error that names the operator which the template wrote.
 func order(op string, a, b Value) int {
 	result, err := value.Compare(usable(Defined(a)), usable(Defined(b)))
 	if err != nil && !errors.Is(err, value.ErrTooDeep) {
@@ -51,27 +65,38 @@ func Compare(op string, a, b Value) bool {
 	return less(op, Bounded(a), b)
 }
 
+// less reports whether a comes before b. For > and >= the caller has swapped the operands, and op says so.
 func less(op string, a, b Value) bool {
-	orEqual := len(op) == 2
+	orEqual := op == "<=" || op == ">="
 	if isSetLike(a) && isSetLike(b) {
 		return isSubset(a, b) && (orEqual || !isSubset(b, a))
 	}
+
+	// Swap them back, so that an error names their types in the order written.
 	var result int
 	if op[0] == '>' {
 		result = -order(op, b, a)
 	} else {
 		result = order(op, a, b)
 	}
-	return (result < 0 || orEqual && result == 0) && !value.IsNaN(a) && !value.IsNaN(b)
+
+	// value.Compare gives NaN a place, for sorting. In a comparison it has none.
+	if value.IsNaN(a) || value.IsNaN(b) {
+		return false
+	}
+	return result < 0 || orEqual && result == 0
 }
 
 // Signed is -v or +v.
 func Signed(op string, v Value) Value {
-	if f, ok := v.(value.Float); ok && op == "-" {
-		return -f
-	} else if ok {
+	// A float is negated directly, since 0 - 0.0 would lose the sign.
+	if f, ok := v.(value.Float); ok {
+		if op == "-" {
+			return -f
+		}
 		return f
 	}
+
 	if !IsNumber(v) {
 		Raise("bad operand type for unary %s: '%s'", op, Defined(v).TypeName())
 	}
@@ -83,6 +108,7 @@ func Binary(op string, a, b Value) Value {
 	if IsNumber(a) && IsNumber(b) {
 		return arithmetic(op, a, b)
 	}
+
 	var result Value
 	switch op {
 	case "+":
@@ -98,12 +124,14 @@ func Binary(op string, a, b Value) Value {
 			result = repeat(b, max(count, 0))
 		}
 	case "%":
-		if markup, ok := a.(Markup); ok {
-			return Markup(percent(string(markup), b, true))
-		} else if format, ok := a.(value.Str); ok {
+		switch format := a.(type) {
+		case Markup:
+			return Markup(percent(string(format), b, true))
+		case value.Str:
 			return value.Str(percent(string(format), b, false))
 		}
 	}
+
 	if result == nil {
 		Raise("unsupported operand types for %s: '%s' and '%s'", op, Defined(a).TypeName(), Defined(b).TypeName())
 	}
@@ -120,6 +148,7 @@ func joinItems(a, b []Value) []Value {
 	return slices.Concat(a, b)
 }
 
+// concatenate is a + b for texts and sequences, or nil if the types do not go together.
 func concatenate(a, b Value) Value {
 	switch a := a.(type) {
 	case value.Str, Markup:
@@ -127,6 +156,8 @@ func concatenate(a, b Value) Value {
 		if y, plainY := b.(value.Str); plainX && plainY {
 			return joinText(x, y)
 		}
+
+		// Joined to Markup, plain text is escaped.
 		if _, ok := AsString(b); ok {
 			return joinText(Escape(a), Escape(b))
 		}
@@ -143,6 +174,7 @@ func concatenate(a, b Value) Value {
 			return value.NewList(joinItems(a.Items, b.Items)...)
 		}
 	}
+
 	return nil
 }
 
@@ -160,6 +192,7 @@ func repeatItems(items []Value, count int) []Value {
 	return slices.Repeat(items, count)
 }
 
+// repeat is v * count for a text or a sequence, or nil for any other type.
 func repeat(v Value, count int) Value {
 	switch v := v.(type) {
 	case value.Str:
@@ -173,5 +206,6 @@ func repeat(v Value, count int) Value {
 	case *value.List:
 		return value.NewList(repeatItems(v.Items, count)...)
 	}
+
 	return nil
 }

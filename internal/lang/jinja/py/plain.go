@@ -17,8 +17,10 @@ func Bounded(v Value) Value {
 // itemCost is the least that an item counts for, so that maxBytes also bounds the walk.
 const itemCost = 4
 
+// A sizer estimates the length of a value's repr, and raises as soon as that passes maxBytes.
 type sizer struct {
 	size int
+	// open holds the containers that the walk is in. It has nil for one that has no identity, such as a tuple.
 	open []Value
 }
 
@@ -32,7 +34,7 @@ func (s *sizer) walk(v Value) {
 	case Markup:
 		s.size += len(v)
 	case *value.BigInt:
-		s.size += v.Big().BitLen() / 3
+		s.size += v.Big().BitLen() / 3 // about its number of digits
 	case value.Tuple:
 		s.inside(nil, v)
 	case *value.List:
@@ -45,7 +47,7 @@ func (s *sizer) walk(v Value) {
 				s.walk(key)
 				s.walk(item)
 			}
-			s.open = s.open[:len(s.open)-1]
+			s.leave()
 		}
 	case Wrapper:
 		// Its repr starts a new walk, so a cycle through it must fail here.
@@ -53,26 +55,32 @@ func (s *sizer) walk(v Value) {
 		s.open = append(s.open, nil)
 		inner := sizer{size: s.size, open: make([]Value, len(s.open))}
 		inner.walk(v.Unwrap())
-		s.size, s.open = inner.size, s.open[:len(s.open)-1]
+		s.size = inner.size
+		s.leave()
 	}
+
 	CheckBytes(1, s.size)
 }
 
+// enter reports whether the walk should go into a container. It does not if it is there already, as repr prints "...".
 func (s *sizer) enter(container Value) bool {
 	if container != nil && slices.Contains(s.open, container) {
 		return false
 	}
+
 	CheckDepth(len(s.open))
 	s.open = append(s.open, container)
 	return true
 }
+
+func (s *sizer) leave() { s.open = s.open[:len(s.open)-1] }
 
 func (s *sizer) inside(container Value, items []Value) {
 	if s.enter(container) {
 		for _, item := range items {
 			s.walk(item)
 		}
-		s.open = s.open[:len(s.open)-1]
+		s.leave()
 	}
 }
 
@@ -86,8 +94,10 @@ func Plain(v Value) Value {
 	return plain
 }
 
+// toPlain converts the items of a container in place. changed says that v itself must be replaced.
 func toPlain(v Value, depth int) (plain Value, changed bool) {
 	CheckDepth(depth)
+
 	switch v := usable(v).(type) {
 	case *Undefined:
 		return value.None, true
@@ -108,6 +118,7 @@ func toPlain(v Value, depth int) (plain Value, changed bool) {
 		plain, _ = toPlain(Bounded(NewList(v)), depth+1)
 		return plain, true
 	}
+
 	_, changed = v.(Markup)
 	return usable(v), changed
 }

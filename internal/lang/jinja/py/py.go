@@ -1,9 +1,31 @@
-// Package py gives the value model Python's behaviour: operators, iteration,
-// slicing, methods and string formatting.
+// Package py gives the value model Python's behaviour: operators, iteration, slicing, methods and string formatting.
 //
-// Like Python, it reports a fault by raising: a panic that Try and Caught turn
-// into an error. That stays inside the jinja packages, whose exported functions
-// return errors. No message quotes a value, since values may be secret.
+// # Types
+//
+// Beside those of package value, a template works with:
+//
+//	*Undefined  a variable, attribute or item that does not exist
+//	Markup      text that autoescape leaves alone
+//	Range       what range() returns
+//	View        what a dict's keys(), values() and items() return
+//	*Generator  what map, select and their kin return; it can be read once
+//	*Builtin    a function written in Go, perhaps bound to a value as its method
+//
+// [Plain] converts the data among these for code outside. A type from another package takes part through [Callable],
+// [HasAttrs], [HasItems], [Container], [Iterable] and [Wrapper]. [Def] declares a function, and [Call] hands it its
+// arguments.
+//
+// # Traps
+//
+//   - Like Python, the package reports a fault by raising: a panic that [Try] and [Caught] turn into an error. Call it
+//     only under one of those. That stays inside the jinja packages, whose exported functions return errors.
+//   - No message may quote a value, since values may be secret.
+//   - A nil Value means "not there", as from [Attr], [Item] or an argument that was left out. It must not reach a
+//     template.
+//   - Use [Truth], [Text] and [Equal] from here, not from package value, which knows nothing of undefined values and
+//     Markup.
+//   - A template may be hostile. Check a size before making anything large ([CheckBytes], [CheckItems], [Builder]),
+//     pass a value through [Bounded] before walking it, and call Tick in a long loop.
 package py
 
 import (
@@ -32,6 +54,7 @@ var (
 	ErrUndefined = errors.New("undefined")
 )
 
+// An exception is the value of a panic that Raise or Check started.
 type exception struct{ err error }
 
 // Check raises err unless it is nil.
@@ -61,12 +84,17 @@ func Caught(recovered any) error {
 // Try returns what f raises. A limit is never caught.
 func Try(f func()) (err error) {
 	defer func() {
-		if recovered := recover(); recovered != nil {
-			if err = Caught(recovered); err == nil || errors.Is(err, ErrLimit) {
-				panic(recovered)
-			}
+		recovered := recover()
+		if recovered == nil {
+			return
+		}
+
+		err = Caught(recovered)
+		if err == nil || errors.Is(err, ErrLimit) {
+			panic(recovered)
 		}
 	}()
+
 	f()
 	return nil
 }
@@ -123,7 +151,7 @@ func IsUndefined(v Value) bool {
 	return ok
 }
 
-// usable raises if v is strictly undefined, and drops the mark from Markup.
+// usable prepares v for an operation: it raises if v is undefined and not lenient, and turns Markup into a Str.
 func usable(v Value) Value {
 	switch v := v.(type) {
 	case *Undefined:

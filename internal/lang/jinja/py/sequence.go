@@ -41,13 +41,15 @@ func Items(v Value) []Value {
 		}
 	case *Generator:
 		Check(v.fault)
-		items, v.items = v.items, nil
+		items, v.items = v.items, nil // a generator is used up
 	case Iterable:
 		return v.Iterate()
 	case *Undefined:
+		// Only a lenient one gets here, and it is empty.
 	default:
 		Raise("'%s' object is not iterable", v.TypeName())
 	}
+
 	return items
 }
 
@@ -68,23 +70,27 @@ func Len(v Value) (int, bool) {
 	case Iterable:
 		return len(v.Iterate()), true
 	}
+
 	return 0, false
 }
 
 // Item is Python's v[key], or nil where that raises.
 func Item(v, key Value) Value {
-	var found Value
-	var ok bool
 	switch v := Defined(v).(type) {
 	case *value.Dict:
-		found, ok = v.Lookup(Key(key))
+		if found, ok := v.Lookup(Key(key)); ok {
+			return found
+		}
 	case HasItems:
-		found, ok = v.Item(Key(key))
+		if found, ok := v.Item(Key(key)); ok {
+			return found
+		}
 	case value.Str, Markup, value.Bytes, value.Tuple, *value.List, Range:
 		i, isIndex := AsInt(key)
 		if !isIndex {
 			return nil
 		}
+
 		size, _ := Len(v)
 		if i < 0 {
 			i += size
@@ -93,12 +99,11 @@ func Item(v, key Value) Value {
 			return itemAt(v, i)
 		}
 	}
-	if !ok {
-		return nil
-	}
-	return found
+
+	return nil
 }
 
+// itemAt returns item i of a text or a sequence that has one.
 func itemAt(v Value, i int) Value {
 	switch v := v.(type) {
 	case value.Str, Markup:
@@ -121,6 +126,7 @@ func Slice(v, start, stop, step Value) Value {
 	return Raise("'%s' object cannot be sliced", v.TypeName())
 }
 
+// sliceIndexes returns the indexes that a slice picks from a sequence of this size, as Python's slice.indices does.
 func sliceIndexes(size int, start, stop, step Value) Range {
 	index := func(v Value) int {
 		n, ok := clampedInt(v)
@@ -129,6 +135,8 @@ func sliceIndexes(size int, start, stop, step Value) Range {
 		}
 		return n
 	}
+
+	// Start with the whole sequence, in the step's direction. A step beyond its size picks no more than a shorter one.
 	r := Range{0, size, 1}
 	if !value.IsNone(step) {
 		r.Step = max(-size-1, min(index(step), size+1))
@@ -139,6 +147,8 @@ func sliceIndexes(size int, start, stop, step Value) Range {
 	if r.Step < 0 {
 		r.Start, r.Stop = size-1, -1
 	}
+
+	// A negative bound counts from the end, and one outside the sequence means its end.
 	low, high := min(r.Start, r.Stop), max(r.Start, r.Stop)
 	bound := func(v Value, fallback int) int {
 		if value.IsNone(v) {
@@ -153,9 +163,11 @@ func sliceIndexes(size int, start, stop, step Value) Range {
 	return Range{bound(start, r.Start), bound(stop, r.Stop), r.Step}
 }
 
+// pick returns the items of v at the indexes, in a value of v's own type.
 func pick(v Value, indexes Range) Value {
 	switch v := v.(type) {
 	case value.Str:
+		// ASCII text can be cut without decoding it.
 		if indexes.Step == 1 && utf8.RuneCountInString(string(v)) == len(v) {
 			return v[indexes.Start:max(indexes.Start, indexes.Stop)]
 		}
@@ -167,10 +179,12 @@ func pick(v Value, indexes Range) Value {
 	case value.Tuple:
 		return gather(v, indexes)
 	case Range:
+		// The result is a range too, unless its step overflows.
 		if step := v.Step * indexes.Step; step/indexes.Step == v.Step {
 			return Range{v.At(indexes.Start), v.At(indexes.Stop), step}
 		}
 	}
+
 	return value.NewList(gather(Items(v), indexes)...)
 }
 
@@ -206,16 +220,20 @@ func Contains(container, item Value) bool {
 	case Container:
 		return container.Contains(Key(item))
 	}
+
 	return indexOf(Items(container), item) >= 0
 }
 
+// indexOf returns the index of the first item that equals wanted, or -1.
 func indexOf(items []Value, wanted Value) int {
+	// An undefined value is an error only once there is something to compare it with.
 	if len(items) > 0 {
 		wanted = Key(wanted)
 	}
 	return slices.IndexFunc(items, func(item Value) bool { return equalBounded(wanted, usable(item)) })
 }
 
+// hashable is Key for a look-up, which would otherwise take a list, dict or set for a key that is merely absent.
 func hashable(key Value) Value {
 	switch key.(type) {
 	case *value.List, *value.Dict, *value.Set:
@@ -263,11 +281,14 @@ func Unpack(v Value, count int) []Value {
 // Sort sorts items in place by their keys, keeping the order of equal ones.
 func Sort(host Host, items []Value, key func(Value) Value, reverse bool) {
 	type keyed struct{ key, item Value }
+
+	// Each key is worked out once, since that may call a macro.
 	all := make([]keyed, len(items))
 	for i, item := range items {
 		host.Tick()
 		all[i] = keyed{Bounded(key(item)), item}
 	}
+
 	slices.SortStableFunc(all, func(a, b keyed) int {
 		host.Tick()
 		if reverse {
@@ -275,6 +296,7 @@ func Sort(host Host, items []Value, key func(Value) Value, reverse bool) {
 		}
 		return order("<", a.key, b.key)
 	})
+
 	for i := range all {
 		items[i] = all[i].item
 	}

@@ -7,37 +7,44 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// fields is one run of Python's str.format.
-type fields struct {
-	host  Host
-	args  []Value
-	named Value
+// A formatter is one run of Python's str.format.
+type formatter struct {
+	host   Host
+	args   []Value
+	named  Value
+	escape bool // the format is Markup, so its fields are escaped
+
 	// automatic counts the {} fields so far; numbered says that a {0} was seen.
 	automatic int
 	numbered  bool
-	escape    bool
 }
 
+// formatMethod returns the method format or format_map of a string.
 func formatMethod(format Value, name string) Value {
 	_, escape := format.(Markup)
 	run := func(host Host, args []Value, named Value) Value {
-		f := fields{host: host, args: args, named: named, escape: escape}
+		f := formatter{host: host, args: args, named: named, escape: escape}
 		text := f.expand(Text(format), 0)
 		if escape {
 			return Markup(text)
 		}
 		return value.Str(text)
 	}
+
 	if name == "format_map" {
 		return Method(name, "mapping", func(c *Call) Value { return run(c.Host, nil, c.Args[0]) })
 	}
 	return Method(name, "* **", func(c *Call) Value { return run(c.Host, c.Rest, c.Extra) })
 }
 
-func (f *fields) expand(format string, depth int) string {
+// format = { text | "{{" | "}}" | "{" field "}" }
+//
+// A field's spec is a format too, and depth counts those.
+func (f *formatter) expand(format string, depth int) string {
 	if depth > 2 {
 		Raise("the format string's fields nest too deeply")
 	}
+
 	var out Builder
 	for {
 		at := strings.IndexAny(format, "{}")
@@ -45,17 +52,21 @@ func (f *fields) expand(format string, depth int) string {
 			out.Add(format)
 			return out.String()
 		}
+
+		// A doubled brace stands for itself.
 		if at+1 < len(format) && format[at+1] == format[at] {
 			out.Add(format[:at+1])
 			format = format[at+2:]
 			continue
 		}
+
 		end := at + closingBrace(format[at:])
 		out.Add(format[:at], f.field(format[at+1:end], depth))
 		format = format[end+1:]
 	}
 }
 
+// closingBrace returns the index of the brace that closes the one which text starts with.
 func closingBrace(text string) int {
 	open := 0
 	for i := 0; i < len(text) && open >= 0; i++ {
@@ -63,39 +74,33 @@ func closingBrace(text string) int {
 		case '{':
 			open++
 		case '}':
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return i
 			}
 		}
 	}
+
 	Raise("the format string has an unmatched brace")
 	return 0
 }
 
-// field formats name{.attribute|[key]}[!conversion][:spec].
-func (f *fields) field(text string, depth int) string {
+// field = [ name | index ] { "." attribute | "[" key "]" } [ "!" conversion ] [ ":" spec ]
+func (f *formatter) field(text string, depth int) string {
 	c := cursor{text}
-	until := func(stops string) string {
-		end := strings.IndexAny(c.rest, stops)
-		if end < 0 {
-			end = len(c.rest)
-		}
-		word := c.rest[:end]
-		c.rest = c.rest[end:]
-		return word
-	}
-	v := f.argument(until(".[!:"))
+	v := f.argument(c.until(".[!:"))
 	for step := c.oneOf(".["); step != 0; step = c.oneOf(".[") {
 		if step == '.' {
-			v = Dot(v, until(".[!:"))
+			v = Dot(v, c.until(".[!:"))
 		} else {
-			v = Subscript(v, IndexOrName(until("]")))
+			v = Subscript(v, IndexOrName(c.until("]")))
 			c.oneOf("]")
 		}
 		if v == nil {
 			v = f.host.Undefined("the format string names a missing attribute or item")
 		}
 	}
+
 	if c.oneOf("!") != 0 {
 		how := c.oneOf("sra")
 		if how == 0 {
@@ -106,6 +111,7 @@ func (f *fields) field(text string, depth int) string {
 	if c.rest != "" && c.oneOf(":") == 0 {
 		Raise("the format string has a malformed field")
 	}
+
 	formatted := formatValue(v, f.expand(c.rest, depth+1))
 	if _, safe := v.(Markup); f.escape && !safe {
 		return string(Escape(value.Str(formatted)))
@@ -121,7 +127,8 @@ func IndexOrName(step string) Value {
 	return value.Str(step)
 }
 
-func (f *fields) argument(name string) Value {
+// argument returns the argument that a field starts with. A field without a name takes the next.
+func (f *formatter) argument(name string) Value {
 	key, from := IndexOrName(name), f.named
 	if name == "" {
 		key, from = value.Int(f.automatic), value.Tuple(f.args)
@@ -132,6 +139,7 @@ func (f *fields) argument(name string) Value {
 	if f.numbered && f.automatic > 0 {
 		Raise("the format string mixes {} with numbered fields")
 	}
+
 	found := Item(from, key)
 	if found == nil {
 		Raise("the format string has a field with no argument")

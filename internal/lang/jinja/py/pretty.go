@@ -8,38 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// JSON is Python's json.dumps.
-func JSON(v Value, style value.JSONStyle) string {
-	v = Plain(v)
-	if style.Indent > 0 {
-		CheckBytes(style.Indent, indentLevels(v, 0))
-	}
-	text := Must(value.EncodeJSON(v, style))
-	CheckBytes(1, len(text))
-	return string(text)
-}
-
-// indentLevels sums the depth of every part of a plain value.
-func indentLevels(v Value, depth int) int {
-	items, _ := value.Sequence(v)
-	if dict, ok := v.(*value.Dict); ok {
-		items = View{dict, "values"}.Iterate()
-	}
-	total := depth
-	for _, item := range items {
-		total += indentLevels(item, depth+1)
-	}
-	return total
-}
-
-// HTMLSafeJSON escapes the characters of a JSON text that mean something in HTML.
-func HTMLSafeJSON(text string) string {
-	for _, pair := range [...][2]string{{"<", `\u003c`}, {">", `\u003e`}, {"&", `\u0026`}, {"'", `\u0027`}} {
-		text = Replace(text, pair[0], pair[1], -1)
-	}
-	return text
-}
-
+// prettyWidth is the width of a line in pprint.
 const prettyWidth = 80
 
 // Pretty is Python's pprint.pformat.
@@ -49,8 +18,10 @@ func Pretty(v Value) string {
 	return p.String()
 }
 
+// sortedDicts returns a copy of v in which the keys of every dict are in order.
 func sortedDicts(v Value, depth int) Value {
 	CheckDepth(depth)
+
 	sortEach := func(items []Value) []Value {
 		items = slices.Clone(items)
 		for i, item := range items {
@@ -58,6 +29,7 @@ func sortedDicts(v Value, depth int) Value {
 		}
 		return items
 	}
+
 	switch v := v.(type) {
 	case value.Tuple:
 		return value.Tuple(sortEach(v))
@@ -70,6 +42,7 @@ func sortedDicts(v Value, depth int) Value {
 		}
 		return sorted
 	}
+
 	return v
 }
 
@@ -82,65 +55,96 @@ func (p *prettyPrinter) print(v Value, column, after int) {
 		p.Add(flat)
 		return
 	}
+
 	switch v := v.(type) {
 	case value.Str:
 		p.longString(string(v), column, after)
 	case value.Tuple, *value.List, *value.Set, *value.Dict:
-		items, closing := Items(v), flat[len(flat)-1:]
-		if closing == ")" && len(items) == 1 {
-			closing = ",)"
-		}
-		p.Add(flat[:1])
-		for i, item := range items {
-			if i > 0 {
-				p.Add(",\n", Repeat(" ", column+1))
-			}
-			label, trailing := "", 1
-			if dict, ok := v.(*value.Dict); ok {
-				label, item = value.Repr(item)+": ", Lookup(dict, item)
-			}
-			if i == len(items)-1 {
-				trailing = after + len(closing)
-			}
-			p.Add(label)
-			p.print(item, column+1+utf8.RuneCountInString(label), trailing)
-		}
-		p.Add(closing)
+		p.container(v, flat, column, after)
 	default:
 		p.Add(flat)
 	}
 }
 
+// container writes one item on each line. It takes the brackets from flat, which is the repr of v.
+func (p *prettyPrinter) container(v Value, flat string, column, after int) {
+	items := Items(v)
+	opening, closing := flat[:1], flat[len(flat)-1:]
+	if closing == ")" && len(items) == 1 {
+		closing = ",)"
+	}
+
+	p.Add(opening)
+	for i, item := range items {
+		if i > 0 {
+			p.Add(",\n", Repeat(" ", column+1))
+		}
+
+		label := ""
+		if dict, ok := v.(*value.Dict); ok {
+			label = value.Repr(item) + ": "
+			item = Lookup(dict, item)
+		}
+
+		trailing := len(",")
+		if i == len(items)-1 {
+			trailing = after + len(closing)
+		}
+
+		p.Add(label)
+		p.print(item, column+1+utf8.RuneCountInString(label), trailing)
+	}
+	p.Add(closing)
+}
+
 // longString writes adjacent literals, cut at line ends and then between words.
 func (p *prettyPrinter) longString(text string, column, after int) {
+	// At the top level, the literals need parentheses to stay one expression.
 	opening, closing := "", ""
 	if column == 0 {
-		opening, closing, column, after = "(", ")", 1, after+1
+		opening, closing = "(", ")"
+		column++
+		after++
 	}
+
 	var pieces []string
 	lines := Lines(text, true)
 	for i, line := range lines {
+		// line[start:end] is the piece so far. It takes one more word for as long as that fits.
 		start := 0
 		for end := 0; end < len(line); {
-			rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line[end:], func(r rune) bool { return !IsSpace(r) }), IsSpace)
-			next, room := len(line)-len(rest), prettyWidth-column
+			rest := afterWord(line[end:])
+			next := len(line) - len(rest)
+
+			room := prettyWidth - column
 			if rest == "" && i == len(lines)-1 {
 				room -= after
 			}
-			if end > start && utf8.RuneCountInString(value.Repr(value.Str(line[start:next]))) > room {
-				pieces, start = append(pieces, line[start:end]), end
+
+			width := utf8.RuneCountInString(value.Repr(value.Str(line[start:next])))
+			if end > start && width > room {
+				pieces = append(pieces, line[start:end])
+				start = end
 			}
 			end = next
 		}
 		pieces = append(pieces, line[start:])
 	}
+
 	if len(pieces) < 2 {
 		p.Add(value.Repr(value.Str(text)))
 		return
 	}
+
 	for _, piece := range pieces {
 		p.Add(opening, value.Repr(value.Str(piece)))
 		opening = "\n" + Repeat(" ", column)
 	}
 	p.Add(closing)
+}
+
+// afterWord returns text without its first word and the space that follows it.
+func afterWord(text string) string {
+	text = strings.TrimLeftFunc(text, func(r rune) bool { return !IsSpace(r) })
+	return strings.TrimLeftFunc(text, IsSpace)
 }
