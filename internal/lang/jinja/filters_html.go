@@ -33,6 +33,7 @@ func htmlFilters() py.Funcs {
 	}
 }
 
+// lazyRegexp compiles a pattern on first use, which keeps the program's start fast.
 func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
@@ -48,6 +49,7 @@ var (
 	nonSpace    = lazyRegexp(`\S+`)
 )
 
+// xmlAttributes is the filter xmlattr(d, autospace).
 func xmlAttributes(c *py.Call) value.Value {
 	var out py.Builder
 	for key, v := range c.Dict(0).All() {
@@ -57,14 +59,17 @@ func xmlAttributes(c *py.Call) value.Value {
 		if strings.ContainsAny(py.Text(key), " \t\n\r\f\v/>=") {
 			c.Fail("got a key that cannot be an attribute's name")
 		}
+
 		if out.Len() > 0 || c.BoolOr(1, true) {
 			out.Add(" ")
 		}
 		out.Add(string(py.Escape(key)), `="`, string(py.Escape(v)), `"`)
 	}
+
 	return safeIfEscaping(c, out.String())
 }
 
+// urlencode quotes a text as a URL's path, or a dict or a list of pairs as its query.
 func urlencode(c *py.Call) value.Value {
 	quote := func(v value.Value) string {
 		if data, ok := v.(value.Bytes); ok {
@@ -72,12 +77,15 @@ func urlencode(c *py.Call) value.Value {
 		}
 		return url.QueryEscape(py.Text(v))
 	}
+
 	pairs := c.Args[0]
 	if _, isString := py.AsString(pairs); isString || !py.IsIterable(pairs) {
 		return value.Str(strings.NewReplacer("+", "%20", "%2F", "/").Replace(quote(pairs)))
-	} else if dict, ok := pairs.(*value.Dict); ok {
+	}
+	if dict, ok := pairs.(*value.Dict); ok {
 		pairs = value.Tuple(py.Pairs(dict))
 	}
+
 	var out py.Builder
 	for i, item := range py.Items(pairs) {
 		if i > 0 {
@@ -89,49 +97,83 @@ func urlencode(c *py.Call) value.Value {
 	return out.Str()
 }
 
+// urlize is the filter urlize(value, trim_url_limit, nofollow, target, rel, extra_schemes).
 func urlize(c *py.Call) value.Value {
+	l := linker{call: c, attributes: linkAttributes(c)}
+	if c.Given(5) {
+		l.schemes = c.Items(5)
+	}
+
+	size := 0
+	linked := nonSpace().ReplaceAllStringFunc(string(py.Escape(c.Args[0])), func(word string) string {
+		c.Tick()
+		head, middle, tail := splitPunctuation(word)
+		word = head + l.link(middle) + tail
+
+		size += len(word)
+		py.CheckBytes(1, size)
+		return word
+	})
+	return safeIfEscaping(c, linked)
+}
+
+// linkAttributes returns the rel and target attributes that urlize's arguments ask for.
+func linkAttributes(c *py.Call) string {
 	rel := append(strings.Fields(c.StrOr(4, "")), "noopener")
 	if c.Bool(2) {
 		rel = append(rel, "nofollow")
 	}
 	slices.Sort(rel)
-	attributes := ` rel="` + string(py.Escape(value.Str(strings.Join(slices.Compact(rel), " ")))) + `"`
+	relText := strings.Join(slices.Compact(rel), " ")
+
+	attributes := ` rel="` + string(py.Escape(value.Str(relText))) + `"`
 	if c.Bool(3) {
 		attributes += ` target="` + string(py.Escape(c.Args[3])) + `"`
 	}
-	var schemes []value.Value
-	if c.Given(5) {
-		schemes = c.Items(5)
+	return attributes
+}
+
+// splitPunctuation divides a word from the punctuation before and after it.
+func splitPunctuation(word string) (head, middle, tail string) {
+	parts := linkParts().FindStringSubmatch(word)
+	head, middle, tail = parts[1], parts[2], parts[3]
+
+	// A parenthesis that closes one inside the address belongs to the address.
+	unclosed := strings.Count(middle, "(") - strings.Count(middle, ")")
+	for range unclosed {
+		end := strings.IndexByte(tail, ')') + 1
+		middle, tail = middle+tail[:end], tail[end:]
 	}
-	link := func(word string) string {
-		address, label := strings.TrimPrefix(word, "mailto:"), word
-		switch {
-		case webAddress().MatchString(word):
-			if !strings.HasPrefix(word, "http://") && !strings.HasPrefix(word, "https://") {
-				address = "https://" + word
-			}
-			if limit := c.IntOr(1, len(word)); utf8.RuneCountInString(word) > limit {
-				label = string([]rune(word)[:max(limit, 0)]) + "..."
-			}
-		case mailAddress().MatchString(address):
-			return `<a href="mailto:` + address + `">` + address + "</a>"
-		case !slices.ContainsFunc(schemes, func(s value.Value) bool { return word != py.Text(s) && strings.HasPrefix(word, py.Text(s)) }):
-			return word
-		}
-		return `<a href="` + address + `"` + attributes + ">" + label + "</a>"
+	return head, middle, tail
+}
+
+// A linker makes the links for one call of urlize.
+type linker struct {
+	call       *py.Call
+	attributes string
+	schemes    []value.Value
+}
+
+// link returns a word as a link if it is an address, and otherwise as it is.
+func (l linker) link(word string) string {
+	hasScheme := func(scheme value.Value) bool {
+		return word != py.Text(scheme) && strings.HasPrefix(word, py.Text(scheme))
 	}
-	size := 0
-	return safeIfEscaping(c, nonSpace().ReplaceAllStringFunc(string(py.Escape(c.Args[0])), func(word string) string {
-		c.Tick()
-		parts := linkParts().FindStringSubmatch(word)
-		head, middle, tail := parts[1], parts[2], parts[3]
-		for unclosed := strings.Count(middle, "(") - strings.Count(middle, ")"); unclosed > 0; unclosed-- {
-			end := strings.IndexByte(tail, ')') + 1
-			middle, tail = middle+tail[:end], tail[end:]
+
+	address, label := strings.TrimPrefix(word, "mailto:"), word
+	switch {
+	case webAddress().MatchString(word):
+		if !strings.HasPrefix(word, "http://") && !strings.HasPrefix(word, "https://") {
+			address = "https://" + word
 		}
-		word = head + link(middle) + tail
-		size += len(word)
-		py.CheckBytes(1, size)
+		if limit := l.call.IntOr(1, len(word)); utf8.RuneCountInString(word) > limit {
+			label = string([]rune(word)[:max(limit, 0)]) + "..."
+		}
+	case mailAddress().MatchString(address):
+		return `<a href="mailto:` + address + `">` + address + "</a>"
+	case !slices.ContainsFunc(l.schemes, hasScheme):
 		return word
-	}))
+	}
+
+	return `<a href="` + address + `"` + l.attributes + ">" + label + "</a>"
 }

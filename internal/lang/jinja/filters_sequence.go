@@ -17,12 +17,14 @@ func sequenceFilters() py.Funcs {
 		}
 		return value.Int(size)
 	})
+
 	fallback := py.Def("value default_value? boolean?", func(c *py.Call) value.Value {
 		if py.IsUndefined(c.Args[0]) || c.Bool(2) && !c.Bool(0) {
 			return c.Or(1, value.Str(""))
 		}
 		return c.Args[0]
 	})
+
 	return py.Funcs{
 		"length": length, "count": length, "default": fallback, "d": fallback,
 		"list":       py.Def("value", func(c *py.Call) value.Value { return py.NewList(c.Args[0]) }),
@@ -43,7 +45,9 @@ func sequenceFilters() py.Funcs {
 		"slice":      py.Def("value slices fill_with?", columns),
 		"reverse":    py.Def("value", reverse),
 		"unique":     py.Def("value case_sensitive? attribute?", unique),
-		"attr":       py.Def("obj name", func(c *py.Call) value.Value { return orUndefined(c, py.Attr(c.Args[0], c.Text(1))) }),
+		"attr": py.Def("obj name", func(c *py.Call) value.Value {
+			return orUndefined(c, py.Attr(c.Args[0], c.Text(1)))
+		}),
 		"join": py.Def("value d? attribute?", func(c *py.Call) value.Value {
 			return join(c, attributes(c, c.Args[2]), c.Or(1, value.Str("")))
 		}),
@@ -81,6 +85,7 @@ func getter(c *py.Call, path, fallback value.Value) func(value.Value) value.Valu
 	} else if path != nil && !value.IsNone(path) {
 		steps = append(steps, path)
 	}
+
 	return func(item value.Value) value.Value {
 		c.Tick()
 		for _, step := range steps {
@@ -102,6 +107,7 @@ func attributes(c *py.Call, path value.Value) []value.Value {
 	return items
 }
 
+// folded wraps a getter so that it gives text in lower case, unless caseSensitive is set.
 func folded(get func(value.Value) value.Value, caseSensitive bool) func(value.Value) value.Value {
 	return func(item value.Value) value.Value {
 		key := get(item)
@@ -115,6 +121,7 @@ func folded(get func(value.Value) value.Value, caseSensitive bool) func(value.Va
 // join escapes every part if autoescape is on and one of them is Markup.
 func join(host py.Host, items []value.Value, separator value.Value) value.Value {
 	escape := host.Autoescape() && (is[py.Markup](separator) || slices.ContainsFunc(items, is[py.Markup]))
+
 	var out py.Builder
 	add := func(v value.Value) {
 		if escape {
@@ -122,18 +129,21 @@ func join(host py.Host, items []value.Value, separator value.Value) value.Value 
 		}
 		out.Add(py.Text(v))
 	}
+
 	for i, item := range items {
 		if i > 0 {
 			add(separator)
 		}
 		add(item)
 	}
+
 	if escape {
 		return py.Markup(out.String())
 	}
 	return out.Str()
 }
 
+// picker declares first, last or random. With onlyFirst, it takes one item from a generator and leaves the rest.
 func picker(choose func(size int) int, onlyFirst bool) *py.Func {
 	return py.Def("seq", func(c *py.Call) value.Value {
 		var item value.Value
@@ -142,6 +152,7 @@ func picker(choose func(size int) int, onlyFirst bool) *py.Func {
 		} else if items := c.Items(0); len(items) > 0 {
 			item = items[choose(len(items))]
 		}
+
 		if item == nil {
 			return c.Undefined("the sequence is empty")
 		}
@@ -149,9 +160,11 @@ func picker(choose func(size int) int, onlyFirst bool) *py.Func {
 	})
 }
 
+// extreme declares min or max. beats is the operator by which an item replaces the best so far.
 func extreme(beats string) *py.Func {
 	return py.Def("value case_sensitive? attribute?", func(c *py.Call) value.Value {
-		best, key := c.Undefined("the sequence is empty"), folded(getter(c, c.Args[2], nil), c.Bool(1))
+		best := c.Undefined("the sequence is empty")
+		key := folded(getter(c, c.Args[2], nil), c.Bool(1))
 		for i, item := range c.Items(0) {
 			if i == 0 || py.Compare(beats, key(item), key(best)) {
 				best = item
@@ -168,18 +181,22 @@ func byName(c *py.Call, kind string, find func(string) *py.Func) func(value.Valu
 	if f == nil {
 		c.Fail("was given the name of a %s that does not exist", kind)
 	}
+
 	callee := &py.Builtin{Name: name, Func: f}
 	return func(item value.Value) value.Value {
 		return c.Call(callee, append([]value.Value{item}, c.Rest[1:]...), c.Extra)
 	}
 }
 
+// selector declares select, reject, selectattr or rejectattr. It keeps the items whose test comes out as keep.
 func selector(params string, keep, byAttribute bool) *py.Func {
 	return py.Def(params+" **", func(c *py.Call) value.Value {
 		return py.Generate(func(yield func(value.Value)) {
+			// As in Jinja, any false input yields nothing, even one that cannot be iterated.
 			if !c.Bool(0) {
 				return
 			}
+
 			get, test := py.Itself, py.Itself
 			if byAttribute {
 				get = getter(c, c.Args[1], nil)
@@ -187,6 +204,7 @@ func selector(params string, keep, byAttribute bool) *py.Func {
 			if len(c.Rest) > 0 {
 				test = byName(c, "test", c.Test)
 			}
+
 			for _, item := range c.Items(0) {
 				if py.Truth(test(get(item))) == keep {
 					yield(item)
@@ -196,6 +214,7 @@ func selector(params string, keep, byAttribute bool) *py.Func {
 	})
 }
 
+// mapFilter is map(filter, arguments...) and map(attribute=path, default=value).
 func mapFilter(c *py.Call) value.Value {
 	return py.Generate(func(yield func(value.Value)) {
 		var convert func(value.Value) value.Value
@@ -209,39 +228,48 @@ func mapFilter(c *py.Call) value.Value {
 		default:
 			c.Fail("needs the name of a filter, or attribute= and at most default=")
 		}
+
 		for _, item := range c.Items(0) {
 			yield(convert(item))
 		}
 	})
 }
 
+// sortFilter is sort(value, reverse, case_sensitive, attribute). The attribute may list several paths, between commas.
 func sortFilter(c *py.Call) value.Value {
 	paths := []value.Value{c.Args[3]}
 	if text, ok := py.AsString(c.Args[3]); ok {
 		paths = value.StrList(strings.Split(text, ",")).Items
 	}
+
 	var getters []func(value.Value) value.Value
 	for _, path := range paths {
 		getters = append(getters, folded(getter(c, path, nil), c.Bool(2)))
 	}
-	list := py.NewList(c.Args[0])
-	py.Sort(c, list.Items, func(item value.Value) value.Value {
+
+	sortKey := func(item value.Value) value.Value {
 		var key value.Tuple
 		for _, get := range getters {
 			key = append(key, get(item))
 		}
 		return key
-	}, c.Bool(1))
+	}
+
+	list := py.NewList(c.Args[0])
+	py.Sort(c, list.Items, sortKey, c.Bool(1))
 	return list
 }
 
+// dictsort is dictsort(value, case_sensitive, by, reverse).
 func dictsort(c *py.Call) value.Value {
 	position := slices.Index([]string{"key", "value"}, c.StrOr(2, "key"))
 	if position < 0 {
 		c.Fail("sorts only by 'key' or 'value'")
 	}
+
 	pairs := py.Pairs(c.Dict(0))
-	py.Sort(c, pairs, folded(getter(c, value.Int(position), nil), c.Bool(1)), c.Bool(3))
+	key := folded(getter(c, value.Int(position), nil), c.Bool(1))
+	py.Sort(c, pairs, key, c.Bool(3))
 	return value.NewList(pairs...)
 }
 
@@ -260,14 +288,20 @@ func (g group) Item(key value.Value) (value.Value, bool) {
 	if name, ok := py.AsString(key); ok {
 		return value.NewDict().Set("grouper", g.grouper).Set("list", g.list).Get(name)
 	}
+
 	item := py.Item(g.Unwrap(), key)
 	return item, item != nil
 }
 
+// groupby is groupby(value, attribute, default, case_sensitive).
 func groupby(c *py.Call) value.Value {
 	get := getter(c, c.Args[1], c.Args[2])
-	key, items, groups := folded(get, c.Bool(3)), slices.Clone(c.Items(0)), value.NewList()
+	key := folded(get, c.Bool(3))
+	items := slices.Clone(c.Items(0))
 	py.Sort(c, items, key, false)
+
+	// A group is named as its first item spells the key, and not by the folded key.
+	groups := value.NewList()
 	var current group
 	for i, item := range items {
 		if i == 0 || !py.Equal(key(item), key(items[i-1])) {
@@ -279,11 +313,13 @@ func groupby(c *py.Call) value.Value {
 	return groups
 }
 
+// batch is batch(value, linecount, fill_with): rows of a given length.
 func batch(c *py.Call) value.Value {
 	size := c.Int(1)
 	if size < 1 {
 		c.Fail("needs a count of at least 1")
 	}
+
 	return py.Generate(func(yield func(value.Value)) {
 		for chunk := range slices.Chunk(slices.Clone(c.Items(0)), size) {
 			row := value.NewList(chunk...)
@@ -295,14 +331,18 @@ func batch(c *py.Call) value.Value {
 	})
 }
 
+// columns is slice(value, slices, fill_with): a given number of columns.
 func columns(c *py.Call) value.Value {
 	items, count := c.Items(0), c.Int(1)
 	if count < 1 {
 		c.Fail("needs a count of at least 1")
 	}
 	py.CheckItems(1, count)
+
+	// The items that are left over make the first columns one longer.
 	size, longer := len(items)/count, len(items)%count
 	start := func(i int) int { return i*size + min(i, longer) }
+
 	return py.Generate(func(yield func(value.Value)) {
 		for i := range count {
 			column := value.NewList(slices.Clone(items[start(i):start(i+1)])...)
@@ -318,20 +358,27 @@ func reverse(c *py.Call) value.Value {
 	if _, ok := py.AsString(c.Args[0]); ok {
 		return py.Slice(c.Args[0], value.None, value.None, value.Int(-1))
 	}
+
 	list := py.NewList(c.Args[0])
 	slices.Reverse(list.Items)
+
+	// Jinja gives an iterator where Python's reversed() can, and a list for the rest.
 	if is[*py.Generator](c.Args[0]) || is[*value.Set](c.Args[0]) {
 		return list
 	}
 	return py.Yielding(list.Items)
 }
 
+// unique is unique(value, case_sensitive, attribute).
 func unique(c *py.Call) value.Value {
-	key, seen := folded(getter(c, c.Args[2], nil), c.Bool(1)), &value.Set{}
+	key := folded(getter(c, c.Args[2], nil), c.Bool(1))
+	seen := &value.Set{}
+
 	return py.Generate(func(yield func(value.Value)) {
 		for _, item := range c.Items(0) {
 			before := seen.Len()
-			if py.Check(seen.Add(py.Key(key(item)))); seen.Len() > before {
+			py.Check(seen.Add(py.Key(key(item))))
+			if seen.Len() > before {
 				yield(item)
 			}
 		}

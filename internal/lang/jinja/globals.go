@@ -8,6 +8,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
+// globals returns the functions that every template can call.
 func globals() py.Funcs {
 	return py.Funcs{
 		"range":     py.Def("start stop? step?", makeRange),
@@ -20,16 +21,23 @@ func globals() py.Funcs {
 			}
 			return &cycler{items: c.Rest}
 		}),
-		"joiner": py.Def("sep?", func(c *py.Call) value.Value {
-			separator, next := c.Or(0, value.Str(", ")), value.Value(value.Str(""))
-			return py.Method("joiner", "", func(*py.Call) (current value.Value) {
-				current, next = next, separator
-				return current
-			})
-		}),
+		"joiner": py.Def("sep?", joiner),
 	}
 }
 
+// joiner returns a function that gives nothing when it is first called, and the separator from then on.
+func joiner(c *py.Call) value.Value {
+	separator := c.Or(0, value.Str(", "))
+
+	var next value.Value = value.Str("")
+	return py.Method("joiner", "", func(*py.Call) value.Value {
+		current := next
+		next = separator
+		return current
+	})
+}
+
+// makeRange is range(stop) and range(start, stop, step).
 func makeRange(c *py.Call) value.Value {
 	r := py.Range{Stop: c.Int(0), Step: c.IntOr(2, 1)}
 	if c.Args[1] != nil {
@@ -38,6 +46,7 @@ func makeRange(c *py.Call) value.Value {
 	if r.Step == 0 {
 		c.Fail("got a step of zero")
 	}
+
 	py.CheckItems(1, r.Len())
 	return r
 }
@@ -50,6 +59,7 @@ func (n *namespace) Repr() string                         { return "<Namespace "
 func (n *namespace) Unwrap() value.Value                  { return n.attributes }
 func (n *namespace) Attr(name string) (value.Value, bool) { return n.attributes.Get(name) }
 
+// A cycler goes round its items, one step for each call of next().
 type cycler struct {
 	items []value.Value
 	at    int
@@ -75,23 +85,34 @@ func (c *cycler) Attr(name string) (value.Value, bool) {
 			return value.None
 		}), true
 	}
+
 	return nil, false
 }
 
+const lipsumWords = "lorem ipsum dolor sit amet consectetur adipiscing elit sed do eiusmod tempor ut labore et " +
+	"magna aliqua"
+
+// lipsum is lipsum(n, html, min, max): n paragraphs of filler, each with from min to max words.
 func lipsum(c *py.Call) value.Value {
-	words := strings.Fields("lorem ipsum dolor sit amet consectetur adipiscing elit sed do eiusmod tempor ut labore et magna aliqua")
+	words := strings.Fields(lipsumWords)
+	randomWord := func() string { return words[rand.N(len(words))] }
+
 	opening, closing, between := "", ".", "\n\n"
 	if c.BoolOr(1, true) {
 		opening, closing, between = "<p>", ".</p>", "\n"
 	}
+
 	var out py.Builder
 	for i := range c.IntOr(0, 5) {
 		if i > 0 {
 			out.Add(between)
 		}
-		out.Add(opening, py.Capitalize(words[rand.N(len(words))]))
-		for range c.IntOr(2, 20) + rand.N(max(1, c.IntOr(3, 100)-c.IntOr(2, 20))) - 1 {
-			out.Add(" ", words[rand.N(len(words))])
+
+		least, most := c.IntOr(2, 20), c.IntOr(3, 100)
+		length := least + rand.N(max(1, most-least))
+		out.Add(opening, py.Capitalize(randomWord()))
+		for range length - 1 {
+			out.Add(" ", randomWord())
 		}
 		out.Add(closing)
 	}

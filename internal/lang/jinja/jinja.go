@@ -2,6 +2,15 @@
 // control extensions and with Python's semantics for values. Package saltext
 // adds Salt's tags, filters and variables, and is what most callers want.
 //
+// # How it is built
+//
+// Package syntax parses a template into a tree, and package py gives values Python's behaviour. A renderer (render.go)
+// walks the tree: exec.go runs statements, and eval.go evaluates expressions. Loops, macros, blocks and the loading
+// of other templates have a file each, as do the families of filters.
+//
+// Inside the package a fault is a panic (see py.Raise), which Render turns into an error. So the renderer restores
+// its state without defer: after a fault, that state is what says where the fault was.
+//
 // # Reuse and concurrency
 //
 // An Environment holds the filters, tests and globals, and a bounded cache of
@@ -13,9 +22,9 @@
 // # Objects
 //
 // A variable may be any value.Value. A type from another package takes part
-// through Callable, and py's HasAttrs, HasItems, Container and Iterable. A Callable may
-// be handed the template's own types, such as generators and undefined values;
-// Plain converts them.
+// through [Callable], and py's HasAttrs, HasItems, Container and Iterable. A
+// Callable may be handed the template's own types, such as generators and
+// undefined values; [Plain] converts them.
 //
 // # Errors and limits
 //
@@ -30,7 +39,6 @@ import (
 	"context"
 	"io/fs"
 	"maps"
-	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/internal/lang/jinja/py"
@@ -100,7 +108,14 @@ type Environment struct {
 
 // NewEnvironment returns an Environment with Jinja's built-ins and the extension's.
 func NewEnvironment(extension Extension) *Environment {
-	e := &Environment{filters: textFilters(), tests: tests(), globals: map[string]value.Value{}, fileVars: extension.FileVars}
+	e := &Environment{
+		filters:  textFilters(),
+		tests:    tests(),
+		globals:  map[string]value.Value{},
+		fileVars: extension.FileVars,
+	}
+
+	// The extension comes last each time, so that it can replace a built-in.
 	for _, filters := range []py.Funcs{htmlFilters(), numberFilters(), sequenceFilters(), extension.Filters} {
 		maps.Copy(e.filters, filters)
 	}
@@ -118,7 +133,9 @@ func (e *Environment) Render(ctx context.Context, request Request) (result *Resu
 	r := newRenderer(ctx, e, &request)
 	defer r.close()
 	defer r.catch(&err)
-	r.run(r.newInstance(r.compile(request.Name, request.Source), nil, false))
+
+	t := r.compile(request.Name, request.Source)
+	r.run(r.newInstance(t, nil, false))
 	return &Result{Text: string(r.out.text), Outline: string(r.out.outline), marks: r.out.marks}, nil
 }
 
@@ -143,55 +160,4 @@ func Plain(v value.Value) (plain value.Value, err error) {
 		}
 	}()
 	return py.Plain(v), nil
-}
-
-// cacheBytes bounds the source text in each of a cache's two generations.
-const cacheBytes = 4 << 20
-
-// cache keeps recent parses. When the young generation fills, the old one is
-// dropped; a hit in the old one moves the entry back.
-type cache struct {
-	mu         sync.Mutex
-	young, old map[cacheKey]*parse
-	size       int
-}
-
-type cacheKey struct {
-	source  string
-	options syntax.Options
-}
-
-// parse runs once, however many renders ask for it at the same time.
-type parse struct {
-	once sync.Once
-	file *syntax.File
-	err  error
-}
-
-func (c *cache) get(key cacheKey) (*syntax.File, error) {
-	p := c.entry(key)
-	p.once.Do(func() { p.file, p.err = syntax.Parse(key.source, key.options) })
-	return p.file, p.err
-}
-
-func (c *cache) entry(key cacheKey) *parse {
-	const overhead = 256
-	size := len(key.source) + overhead
-	if size > cacheBytes {
-		return &parse{}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if p := c.young[key]; p != nil {
-		return p
-	}
-	p := c.old[key]
-	if p == nil {
-		p = &parse{}
-	}
-	if c.size += size; c.young == nil || c.size > cacheBytes {
-		c.old, c.young, c.size = c.young, map[cacheKey]*parse{}, size
-	}
-	c.young[key] = p
-	return p
 }

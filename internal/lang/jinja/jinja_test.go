@@ -36,6 +36,7 @@ func recorded(t testing.TB) (cases [][2]string) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	for line := range strings.Lines(string(data)) {
 		source, want, _ := strings.Cut(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "¶", "\n"), " => ")
 		cases = append(cases, [2]string{source, want})
@@ -48,8 +49,11 @@ func recordedRequest(source string) Request {
 		"base": "<{% block a %}A{% endblock %}|{% block b %}B{{ x | default('') }}{% endblock %}>",
 		"lib":  "text{% set v = [y | default(0)] %}{% set _hidden = 1 %}{% macro m() %}{{ v }}{% endmacro %}",
 	}}
+
 	if strings.HasPrefix(source, "trim:") {
-		request.Syntax = syntax.Options{TrimBlocks: true, LstripBlocks: true, LineStatementPrefix: "%%", LineCommentPrefix: "##"}
+		request.Syntax = syntax.Options{
+			TrimBlocks: true, LstripBlocks: true, LineStatementPrefix: "%%", LineCommentPrefix: "##",
+		}
 	}
 	return request
 }
@@ -57,7 +61,8 @@ func recordedRequest(source string) Request {
 func TestAgreesWithJinja2(t *testing.T) {
 	for _, c := range recorded(t) {
 		request := recordedRequest(c[0])
-		for _, request.Source = range []string{c[0], strings.ReplaceAll(c[0], "\n", "\r\n")} {
+		for _, source := range []string{c[0], strings.ReplaceAll(c[0], "\n", "\r\n")} {
+			request.Source = source
 			got := "FAILS"
 			result, err := plainJinja().Render(t.Context(), request)
 			if err == nil {
@@ -74,6 +79,7 @@ func FuzzRender(f *testing.F) {
 	for _, c := range recorded(f) {
 		f.Add(c[0])
 	}
+
 	f.Fuzz(func(t *testing.T, source string) {
 		request := recordedRequest(source)
 		request.TimeLimit = 100 * time.Millisecond
@@ -92,7 +98,11 @@ func TestErrorGivesPlaceAndChain(t *testing.T) {
 		"app/map.jinja": "{% from 'lib.jinja' import m %}\n\n{{ m({}) }}",
 		"lib.jinja":     "{% macro m(d) %}\n{{ 1 +\n d.port }}{% endmacro %}",
 	}.render(t.Context(), "app/init.sls", nil)
-	const want = "lib.jinja:2: d.port is undefined\n    in: 1 + d.port\n    called from app/map.jinja:3\n    imported from app/init.sls:2"
+
+	const want = "lib.jinja:2: d.port is undefined\n" +
+		"    in: 1 + d.port\n" +
+		"    called from app/map.jinja:3\n" +
+		"    imported from app/init.sls:2"
 	if failure, ok := errors.AsType[*Error](err); !ok || !errors.Is(err, ErrUndefined) || failure.Error() != want {
 		t.Fatalf("got %v", err)
 	}
@@ -111,15 +121,27 @@ func TestErrorsQuoteNoData(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	const doubled = "{% set n = namespace(a=(1,), b=(1,)) %}{% for i in range(99) %}{% set n.a = (n.a, n.a) %}{% set n.b = (n.b, n.b) %}{% endfor %}"
+	// Each of n.a and n.b takes little memory, and has 2**99 items when it is written out.
+	const doubled = "{% set n = namespace(a=(1,), b=(1,)) %}" +
+		"{% for i in range(99) %}{% set n.a = (n.a, n.a) %}{% set n.b = (n.b, n.b) %}{% endfor %}"
+
 	for _, source := range []string{
-		"{{ 'x' * 10**10 }}", "{{ [1] * 10**30 }}", "{{ range(10**10) }}", "{{ 9 ** (9 ** 9) }}", "{{ 'x' | center(10**10) }}",
-		"{{ range(999) | join('x' * 10**6) }}", "{{ '%9999999999d' % 1 }}", "{{ ('x' * 10**5).replace('x', 'y' * 10**5) }}",
+		// Values that are too large.
+		"{{ 'x' * 10**10 }}", "{{ [1] * 10**30 }}", "{{ range(10**10) }}", "{{ 9 ** (9 ** 9) }}",
+		"{{ 'x' | center(10**10) }}", "{{ range(999) | join('x' * 10**6) }}", "{{ '%9999999999d' % 1 }}",
+		"{{ ('x' * 10**5).replace('x', 'y' * 10**5) }}",
 		"{{ [1] | tojson(10**10) }}", "{% for i in range(99) %}{{ 'x' * 10**6 }}{% endfor %}",
-		"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "{% include 't' %}", "{% import 't' as t %}", "{% extends 't' %}",
+
+		// Recursion without end.
+		"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+		"{% include 't' %}", "{% import 't' as t %}", "{% extends 't' %}",
 		"{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", "{% block a %}{{ self.a() }}{% endblock %}",
+
+		// Values that contain themselves, or share their parts.
 		"{% set n = namespace() %}{% set n.n = n %}{{ n }}", "{% set d = {} %}{% do d.update(v=d.values()) %}{{ d }}",
 		doubled + "{{ n.a }}", doubled + "{{ n.a == n.b }}", doubled + "{{ {n.a: 1} }}",
+
+		// Source that nests too deeply.
 		"{{ " + strings.Repeat("(", 999) + strings.Repeat(")", 999) + " }}", strings.Repeat("{% if 1 %}", 999),
 		"{{ 1" + strings.Repeat("+1", 20000) + " }}", "{{ " + strings.Repeat("-", 999) + "1 }}",
 	} {
@@ -130,12 +152,16 @@ func TestLimits(t *testing.T) {
 }
 
 func TestRunawayLoopStops(t *testing.T) {
-	request := Request{Source: "{% set r = range(10**5) | list %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}"}
+	const source = "{% set r = range(10**5) | list %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}"
+	request := Request{Source: source}
+
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
+
 	if _, err := plainJinja().Render(ctx, request); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("with a deadline: %v", err)
 	}
+
 	request.TimeLimit = time.Millisecond
 	if _, err := plainJinja().Render(t.Context(), request); !errors.Is(err, ErrLimit) {
 		t.Errorf("with a time limit: %v", err)
@@ -150,10 +176,12 @@ func TestOrigin(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	var got []string
 	for line := 1; line <= 9; line++ {
 		got = append(got, result.Origin(line).String())
 	}
+
 	if want := strings.Fields("t:1 t:3 t:3 t:5 t:5 part:1 part:2 t:7 t:7"); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
@@ -182,6 +210,7 @@ func TestCacheKeepsWhatIsUsedAndDropsTheRest(t *testing.T) {
 			t.Fatal("an entry in use was dropped")
 		}
 	}
+
 	if c.entry(cacheKey{source: "idle"}) == idle {
 		t.Error("an idle entry was kept")
 	}

@@ -17,6 +17,7 @@ type macro struct {
 func (*macro) TypeName() string { return "Macro" }
 func (m *macro) Repr() string   { return "<Macro '" + m.node.Name + "'>" }
 
+// Attr implements py.HasAttrs.
 func (m *macro) Attr(name string) (value.Value, bool) {
 	switch name {
 	case "name":
@@ -34,6 +35,7 @@ func (m *macro) Attr(name string) (value.Value, bool) {
 	case "caller":
 		return value.Bool(m.node.Caller), true
 	}
+
 	return nil, false
 }
 
@@ -42,6 +44,7 @@ func (m *macro) invoke(r *renderer, args []value.Value, kwargs *value.Dict) valu
 	return r.captured(func() {
 		r.follow("called", func() {
 			r.scope = inner
+			// Defaults are evaluated at each call and in its scope, so one may use an earlier parameter.
 			for _, param := range omitted {
 				inner.set(param.Name, r.eval(param.Value))
 			}
@@ -50,11 +53,13 @@ func (m *macro) invoke(r *renderer, args []value.Value, kwargs *value.Dict) valu
 	})
 }
 
-// bind returns the scope of a call, and the parameters that still need their defaults.
+// bind returns the scope of a call, and the parameters that still need their defaults. It changes kwargs.
 func (m *macro) bind(r *renderer, args []value.Value, kwargs *value.Dict) (inner *scope, omitted []syntax.Keyword) {
 	inner = m.outer.child()
 	inner.silent = false
-	byName := func(name string) bool {
+
+	// bindKeyword moves an argument from kwargs into the scope, and reports whether it was there.
+	bindKeyword := func(name string) bool {
 		v, given := kwargs.Delete(value.Str(name))
 		if !given {
 			v = &py.Undefined{Source: name, Reason: "the macro was called without it", Lenient: r.request.Lenient}
@@ -62,25 +67,35 @@ func (m *macro) bind(r *renderer, args []value.Value, kwargs *value.Dict) (inner
 		inner.set(name, v)
 		return given
 	}
+
 	for i, param := range m.node.Params {
 		if i < len(args) {
 			inner.set(param.Name, args[i])
-		} else if !byName(param.Name) && param.Value != nil {
+			continue
+		}
+
+		given := bindKeyword(param.Name)
+		if !given && param.Value != nil {
 			omitted = append(omitted, param)
 		}
 	}
+
 	if m.node.Caller {
-		byName("caller")
+		bindKeyword("caller")
 	}
+
 	if m.node.Kwargs {
 		inner.set("kwargs", kwargs)
 	} else if kwargs.Len() > 0 {
 		py.Raise("macro '%s' takes no keyword argument '%s', or got two values for it", m.node.Name, kwargs.Keys()[0])
 	}
-	if rest := args[min(len(args), len(m.node.Params)):]; m.node.Varargs {
+
+	rest := args[min(len(args), len(m.node.Params)):]
+	if m.node.Varargs {
 		inner.set("varargs", value.Tuple(slices.Clone(rest)))
 	} else if len(rest) > 0 {
 		py.Raise("macro '%s' takes at most %d arguments", m.node.Name, len(m.node.Params))
 	}
+
 	return inner, omitted
 }

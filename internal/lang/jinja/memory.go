@@ -11,16 +11,16 @@ import (
 const (
 	// maxHeld bounds what a render keeps in all, which the limits on single values do not.
 	maxHeld = 512 << 20
-	// leastGrowth keeps a render that is just under maxHeld from being weighed without end.
+	// leastGrowth keeps a render that is just under maxHeld from being measured without end.
 	leastGrowth = maxHeld / 8
 	// sampleEvery is longer than most renders last, so they never pay for a look at the heap.
 	sampleEvery = 20 * time.Millisecond
 )
 
-// checkMemory stops the render if it holds too much. Weighing takes time, so it waits until the heap has grown by enough
-// to make that possible. The growth alone proves nothing, since other renders and jobs share the heap.
+// checkMemory stops the render if it holds too much. Measuring takes time, so it is done only once the heap has grown
+// by enough to make that possible. The growth alone proves nothing, since other renders and jobs share the heap.
 func (r *renderer) checkMemory() {
-	held := r.weigh(maxHeld)
+	held := r.heldBytes(maxHeld)
 	if held > maxHeld {
 		py.Raise("%w: a render may not hold more than %d MiB", ErrLimit, maxHeld>>20)
 	}
@@ -43,12 +43,14 @@ type heapWatch struct {
 func watchHeap(growth int, grown func()) *heapWatch {
 	w := &heapWatch{grown: grown, growth: growth}
 
+	// The lock keeps the first sample from running before w.timer is set.
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer = time.AfterFunc(sampleEvery, w.sample)
 	return w
 }
 
+// sample runs on the timer's goroutine. Once it has reported growth, it does not run again until await.
 func (w *heapWatch) sample() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)

@@ -1,12 +1,11 @@
 package jinja
 
 import (
-	"strings"
-
 	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
+// is reports whether v has the type T.
 func is[T any](v value.Value) bool {
 	_, ok := v.(T)
 	return ok
@@ -17,12 +16,17 @@ func tests() py.Funcs {
 	remainder := func(v, divisor value.Value, wanted value.Int) bool {
 		return py.Equal(py.Binary("%", v, divisor), wanted)
 	}
+
 	all := py.Funcs{
-		"divisibleby": py.Def("value num", func(c *py.Call) value.Value { return value.Bool(remainder(c.Args[0], c.Args[1], 0)) }),
-		"sameas":      py.Def("value other", func(c *py.Call) value.Value { return value.Bool(same(c.Args[0], c.Args[1])) }),
-		"filter":      py.Def("value", func(c *py.Call) value.Value { return value.Bool(c.Filter(c.Text(0)) != nil) }),
-		"test":        py.Def("value", func(c *py.Call) value.Value { return value.Bool(c.Test(c.Text(0)) != nil) }),
+		"divisibleby": py.Def("value num", func(c *py.Call) value.Value {
+			return value.Bool(remainder(c.Args[0], c.Args[1], 0))
+		}),
+		"sameas": py.Def("value other", func(c *py.Call) value.Value { return value.Bool(same(c.Args[0], c.Args[1])) }),
+		"filter": py.Def("value", func(c *py.Call) value.Value { return value.Bool(c.Filter(c.Text(0)) != nil) }),
+		"test":   py.Def("value", func(c *py.Call) value.Value { return value.Bool(c.Test(c.Text(0)) != nil) }),
 	}
+
+	// The tests that need only the value.
 	for name, test := range map[string]func(value.Value) bool{
 		"undefined": py.IsUndefined, "none": value.IsNone, "number": py.IsNumber, "iterable": py.IsIterable,
 		"boolean": is[value.Bool], "float": is[value.Float], "mapping": is[*value.Dict], "escaped": is[py.Markup],
@@ -42,8 +46,14 @@ func tests() py.Funcs {
 	} {
 		all[name] = py.Def("value", func(c *py.Call) value.Value { return value.Bool(test(c.Args[0])) })
 	}
-	for _, spellings := range []string{"== eq equalto", "!= ne", "< lt lessthan", "<= le", "> gt greaterthan", ">= ge", "in"} {
-		names := strings.Fields(spellings)
+
+	// The comparisons. Each is known by its operator, which comes first, and by some words.
+	for _, names := range [][]string{
+		{"==", "eq", "equalto"}, {"!=", "ne"},
+		{"<", "lt", "lessthan"}, {"<=", "le"},
+		{">", "gt", "greaterthan"}, {">=", "ge"},
+		{"in"},
+	} {
 		for _, name := range names {
 			all[name] = py.Def("value other", func(c *py.Call) value.Value {
 				return value.Bool(py.Compare(names[0], c.Args[0], c.Args[1]))

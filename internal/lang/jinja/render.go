@@ -15,7 +15,8 @@ import (
 // maxStack bounds the evaluator's own recursion, which a long chain of operators also drives.
 const maxStack = 50 * maxNesting
 
-// renderer is the state of one render.
+// A renderer is the state of one render. It runs on one goroutine: the timer, the context and the heap watch only set
+// the flags stopped and heapGrew, which Tick reads.
 type renderer struct {
 	ctx     context.Context
 	env     *Environment
@@ -26,15 +27,16 @@ type renderer struct {
 	scope *scope
 	at    *syntax.Span
 	chain []Frame
-	stack int
+	stack int // the depth of the evaluator's recursion, up to maxStack
 
 	// templates holds nil for a name that does not exist.
 	templates map[string]*template
 
+	// stopped is set when the context ends or the time limit passes.
 	stopped  atomic.Bool
-	unwatch  func() bool
+	unwatch  func() bool // stops watching the context
 	timer    *time.Timer
-	deadline time.Time
+	deadline time.Time // when timer will fire
 
 	heap *heapWatch
 	// heapGrew says that it is time to check the render's memory.
@@ -45,14 +47,29 @@ type renderer struct {
 	unbound int
 }
 
+var _ py.Host = (*renderer)(nil)
+
+// newRenderer starts the render's clock. The caller must close the result.
 func newRenderer(ctx context.Context, env *Environment, request *Request) *renderer {
-	r := &renderer{ctx: ctx, env: env, request: request, out: output{tracer: request.Tracer}, at: &syntax.Span{Line: 1}}
-	r.scope = &scope{template: &template{name: request.Name}}
-	request.TimeLimit = cmp.Or(request.TimeLimit, defaultTimeLimit)
+	r := &renderer{
+		ctx:     ctx,
+		env:     env,
+		request: request,
+		out:     output{tracer: request.Tracer},
+		// A fault may come before any statement has run, and needs a place even so.
+		scope: &scope{template: &template{name: request.Name}},
+		at:    &syntax.Span{Line: 1},
+	}
+
+	// AfterFunc calls stop on another goroutine, which is too late for a context that has already ended.
 	stop := func() { r.stopped.Store(true) }
 	r.stopped.Store(ctx.Err() != nil)
 	r.unwatch = context.AfterFunc(ctx, stop)
-	r.timer, r.deadline = time.AfterFunc(request.TimeLimit, stop), time.Now().Add(request.TimeLimit)
+
+	request.TimeLimit = cmp.Or(request.TimeLimit, defaultTimeLimit)
+	r.timer = time.AfterFunc(request.TimeLimit, stop)
+	r.deadline = time.Now().Add(request.TimeLimit)
+
 	r.heap = watchHeap(maxHeld, func() { r.heapGrew.Store(true) })
 	return r
 }
@@ -63,6 +80,7 @@ func (r *renderer) close() {
 	r.heap.stop()
 }
 
+// Tick implements py.Host. It runs for every node, so it does no more than read two flags unless one is set.
 func (r *renderer) Tick() {
 	if r.heapGrew.Load() {
 		r.heapGrew.Store(false)
@@ -78,13 +96,17 @@ func (r *renderer) Tick() {
 	py.Raise("%w: a template may not run for more than %s", ErrLimit, r.request.TimeLimit)
 }
 
-// offTheClock runs code from outside without charging the time limit for it.
-func (r *renderer) offTheClock(run func()) {
+// untimed runs code from outside without charging the time limit for it.
+func (r *renderer) untimed(run func()) {
 	left := time.Until(r.deadline)
 	r.timer.Stop()
+
 	run()
+
 	r.deadline = time.Now().Add(left)
 	r.timer.Reset(left)
+
+	// In a loop of such calls, the timer might always be stopped again before it could fire.
 	if left <= 0 {
 		r.stopped.Store(true)
 	}
@@ -97,67 +119,29 @@ func (r *renderer) follow(action string, run func()) {
 	if len(r.chain) >= maxNesting {
 		py.Raise("%w: macros, includes and imports may not nest more than %d levels deep", ErrLimit, maxNesting)
 	}
+
 	scope, at := r.scope, r.at
 	r.chain = append(r.chain, Frame{r.position(), action})
 	r.callers = append(r.callers, scope)
 
 	run()
 
-	r.chain, r.callers = r.chain[:len(r.chain)-1], r.callers[:len(r.callers)-1]
+	r.chain = r.chain[:len(r.chain)-1]
+	r.callers = r.callers[:len(r.callers)-1]
 	r.scope, r.at = scope, at
 }
 
+// descend counts one more level of recursion. The caller lowers r.stack when it leaves that level.
 func (r *renderer) descend() {
 	r.Tick()
-	if r.stack++; r.stack > maxStack {
+
+	r.stack++
+	if r.stack > maxStack {
 		py.Raise("%w: operators, tags and calls may not nest more than %d levels deep in all", ErrLimit, maxStack)
 	}
 }
 
-// scope holds the variables that a template, loop pass, macro call or block has set.
-type scope struct {
-	parent *scope
-	names  []string
-	values []value.Value
-
-	// template holds the code that runs in this scope.
-	template   *template
-	instance   *instance
-	autoescape bool
-	// silent drops output, as the top level of a template does once it extends another.
-	silent bool
-}
-
-func (s *scope) child() *scope {
-	return &scope{parent: s, template: s.template, instance: s.instance, autoescape: s.autoescape, silent: s.silent}
-}
-
-func (s *scope) set(name string, v value.Value) {
-	if i := slices.Index(s.names, name); i >= 0 {
-		s.values[i] = v
-		return
-	}
-	s.names, s.values = append(s.names, name), append(s.values, v)
-}
-
-func (s *scope) get(name string) value.Value {
-	for ; s != nil; s = s.parent {
-		if i := slices.Index(s.names, name); i >= 0 {
-			return s.values[i]
-		}
-	}
-	return nil
-}
-
-// snapshot returns the variables as they are now, for an import with context.
-func (s *scope) snapshot() *scope {
-	flat := &scope{}
-	for ; s != nil; s = s.parent {
-		flat.names, flat.values = append(flat.names, s.names...), append(flat.values, s.values...)
-	}
-	return flat
-}
-
+// Variable implements py.Host.
 func (r *renderer) Variable(name string) value.Value {
 	if v := r.scope.get(name); v != nil {
 		return v
@@ -171,14 +155,18 @@ func (r *renderer) Variable(name string) value.Value {
 	if name == "self" {
 		return blockSet{r.scope.instance}
 	}
+
 	if v, ok := r.fileVars(r.scope.template).Get(name); ok {
 		return v
 	}
 	return nil
 }
 
+// Variables implements py.Host.
 func (r *renderer) Variables() *value.Dict {
 	all, visible := r.request.Vars.Copy(), r.scope.snapshot()
+
+	// The innermost variables come first in a snapshot, and must be set last.
 	for i, name := range slices.Backward(visible.names) {
 		all.Set(name, visible.values[i])
 	}
@@ -190,6 +178,7 @@ func (r *renderer) Autoescape() bool            { return r.scope.autoescape }
 func (r *renderer) Filter(name string) *py.Func { return r.env.filters[name] }
 func (r *renderer) Test(name string) *py.Func   { return r.env.tests[name] }
 
+// Undefined implements py.Host.
 func (r *renderer) Undefined(reason string) value.Value {
 	return &py.Undefined{Source: r.at.Source, Reason: reason, Lenient: r.request.Lenient}
 }
@@ -199,6 +188,7 @@ type invoker interface {
 	invoke(r *renderer, args []value.Value, kwargs *value.Dict) value.Value
 }
 
+// Call implements py.Host.
 func (r *renderer) Call(callee value.Value, args []value.Value, kwargs *value.Dict) value.Value {
 	switch callee := py.Defined(callee).(type) {
 	case *py.Builtin:
@@ -210,9 +200,10 @@ func (r *renderer) Call(callee value.Value, args []value.Value, kwargs *value.Di
 		return callee.invoke(r, args, kwargs)
 	case Callable:
 		var result value.Value
-		r.offTheClock(func() { result = py.Must(callee.Call(r.ctx, args, kwargs)) })
+		r.untimed(func() { result = py.Must(callee.Call(r.ctx, args, kwargs)) })
 		return result
 	}
+
 	return py.Raise("'%s' object is not callable", callee.TypeName())
 }
 
@@ -221,6 +212,7 @@ func (r *renderer) captured(render func()) value.Value {
 	return safeIfEscaping(r, r.out.capture(render))
 }
 
+// safeIfEscaping returns text that the template itself made, which autoescape must not escape again.
 func safeIfEscaping(host py.Host, text string) value.Value {
 	if host.Autoescape() {
 		return py.Markup(text)

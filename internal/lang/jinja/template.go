@@ -16,7 +16,7 @@ import (
 type template struct {
 	name string
 	file *syntax.File
-	vars *value.Dict
+	vars *value.Dict // from Extension.FileVars, once something has asked for them
 	// shared is the result of importing it without context, which happens once.
 	shared *module
 }
@@ -25,21 +25,8 @@ type template struct {
 type instance struct {
 	// lineage starts with the child.
 	lineage []*template
-	top     *scope
-	exports *value.Dict
-}
-
-// bind sets a variable. At the top level, it also decides whether an import sees it.
-func (s *scope) bind(name string, v value.Value, exported bool) {
-	s.set(name, v)
-	if s != s.instance.top || strings.HasPrefix(name, "_") {
-		return
-	}
-	if exported {
-		s.instance.exports.Set(name, v)
-	} else {
-		s.instance.exports.Delete(value.Str(name))
-	}
+	top     *scope      // holds the variables of the top level
+	exports *value.Dict // those of them that an import sees
 }
 
 // module is an imported template. It prints as what the template rendered.
@@ -52,6 +39,7 @@ func (*module) TypeName() string                       { return "TemplateModule"
 func (m *module) String() string                       { return m.text }
 func (m *module) Attr(name string) (value.Value, bool) { return m.exports.Get(name) }
 
+// compile parses a template, or raises an *Error that has its position already.
 func (r *renderer) compile(name, source string) *template {
 	file, failure := r.env.parse(name, source, r.request.Syntax, false)
 	if failure != nil {
@@ -60,6 +48,7 @@ func (r *renderer) compile(name, source string) *template {
 	return &template{name: name, file: file}
 }
 
+// fileVars returns the variables that describe a template's file, or nil.
 func (r *renderer) fileVars(t *template) *value.Dict {
 	if t.vars == nil && r.env.fileVars != nil && t.name != "" {
 		t.vars = r.env.fileVars(t.name)
@@ -75,25 +64,32 @@ func (r *renderer) newInstance(t *template, context *scope, isolated bool) *inst
 			context.set(value.Text(name), v)
 		}
 	}
-	run := &instance{lineage: []*template{t}, exports: value.NewDict()}
-	run.top = &scope{parent: context, template: t, instance: run, autoescape: r.request.Autoescape}
-	return run
+
+	inst := &instance{lineage: []*template{t}, exports: value.NewDict()}
+	inst.top = &scope{parent: context, template: t, instance: inst, autoescape: r.request.Autoescape}
+	return inst
 }
 
 // run renders a template's top level, and then that of each parent.
-func (r *renderer) run(run *instance) {
-	t := run.lineage[len(run.lineage)-1]
-	r.scope, run.top.template = run.top, t
+func (r *renderer) run(inst *instance) {
+	t := inst.lineage[len(inst.lineage)-1]
+	inst.top.template = t
+	r.scope = inst.top
 	r.exec(t.file.Body)
-	if run.top.silent {
-		// The child's macros keep a scope that names the child's file.
-		run.top = run.top.child()
-		run.top.silent = false
-		r.at = extendsOf(t.file.Body, r.at)
-		r.follow("extended", func() { r.run(run) })
+
+	// Only an extends tag silences the top level, and it has added the parent to the lineage.
+	if !inst.top.silent {
+		return
 	}
+
+	// The parent gets a new scope, so that the child's macros keep one that names the child's file.
+	inst.top = inst.top.child()
+	inst.top.silent = false
+	r.at = extendsOf(t.file.Body, r.at)
+	r.follow("extended", func() { r.run(inst) })
 }
 
+// extendsOf returns the place of a template's extends tag, or the fallback if that is inside another tag.
 func extendsOf(body []syntax.Stmt, fallback *syntax.Span) *syntax.Span {
 	for _, s := range body {
 		if _, ok := s.(*syntax.Extends); ok {
@@ -118,6 +114,8 @@ func (r *renderer) candidates(name string) []string {
 			paths = append(paths, path.Join(path.Dir(frame.File), name))
 		}
 	}
+
+	// No path may lead out of the root, even where a backslash is a separator.
 	return slices.DeleteFunc(paths, func(p string) bool {
 		return p == "." || slices.Contains(strings.Split(strings.ReplaceAll(p, `\`, "/"), "/"), "..")
 	})
@@ -129,14 +127,16 @@ func (r *renderer) load(name, action string) *template {
 	if known || r.request.Loader == nil {
 		return t
 	}
+
 	var source string
 	var err error
-	r.offTheClock(func() { source, err = r.request.Loader.Load(r.ctx, name) })
+	r.untimed(func() { source, err = r.request.Loader.Load(r.ctx, name) })
 	if err == nil {
 		r.follow(action, func() { t = r.compile(name, source) })
 	} else if !errors.Is(err, ErrNotFound) {
 		py.Raise("cannot load the template %s: %w", name, err)
 	}
+
 	if r.templates == nil {
 		r.templates = map[string]*template{}
 	}
@@ -159,12 +159,14 @@ func (r *renderer) find(x syntax.Expr, action string) (*template, error) {
 	if items, several := value.Sequence(wanted); several {
 		choices = slices.DeleteFunc(slices.Clone(items), py.IsUndefined)
 	}
+
 	var missing notFound
 	for _, choice := range choices {
 		name, ok := py.AsString(py.Defined(choice))
 		if !ok {
 			py.Raise("a template's name must be a string, not %s", choice.TypeName())
 		}
+
 		for _, candidate := range r.candidates(name) {
 			if t := r.load(candidate, action); t != nil {
 				return t, nil
@@ -172,6 +174,7 @@ func (r *renderer) find(x syntax.Expr, action string) (*template, error) {
 		}
 		missing = append(missing, name)
 	}
+
 	return nil, missing
 }
 
@@ -180,9 +183,13 @@ func (r *renderer) module(t *template, context *scope, action string) *module {
 	if context == nil && t.shared != nil {
 		return t.shared
 	}
-	run := r.newInstance(t, context, context == nil)
-	text := r.out.capture(func() { r.follow(action, func() { r.run(run) }) })
-	m := &module{t.name, text, run.exports}
+
+	inst := r.newInstance(t, context, context == nil)
+	text := r.out.capture(func() {
+		r.follow(action, func() { r.run(inst) })
+	})
+
+	m := &module{t.name, text, inst.exports}
 	if context == nil {
 		t.shared = m
 	}
@@ -202,17 +209,23 @@ func (r *renderer) include(s *syntax.Include) {
 	}
 }
 
+// importFrom runs an import or a from tag, or one of Salt's such as import_yaml.
 func (r *renderer) importFrom(s *syntax.Import) {
 	var context *scope
 	if s.WithContext {
 		context = r.scope.snapshot()
 	}
-	m := r.module(py.Must(r.find(s.Template, "imported")), context, "imported")
+
+	t := py.Must(r.find(s.Template, "imported"))
+	m := r.module(t, context, "imported")
+
+	// As in Jinja, a template does not export what it imports. Salt's tags count as assignments, which it does export.
 	if s.Filter != nil {
 		r.scope.bind(s.Target, r.filter(s.Filter, m), true)
 	} else if s.Target != "" {
 		r.scope.bind(s.Target, m, false)
 	}
+
 	for _, alias := range s.Names {
 		v, ok := m.exports.Get(alias.Name)
 		if !ok {
@@ -222,79 +235,14 @@ func (r *renderer) importFrom(s *syntax.Import) {
 	}
 }
 
+// extend notes the parent, which run renders once the child's top level has ended.
 func (r *renderer) extend(s *syntax.Extends) {
-	run := r.scope.instance
-	if run.top.silent {
+	inst := r.scope.instance
+	if inst.top.silent {
 		py.Raise("a template can extend only one other")
 	}
-	run.lineage = append(run.lineage, py.Must(r.find(s.Template, "extended")))
-	run.top.silent = true
-}
 
-// block is one template's version of a block.
-type block struct {
-	name string
-	// level is an index into the lineage.
-	level int
-	outer *scope
-}
-
-// findBlock returns the first version of a block from a level up, or nil.
-func findBlock(outer *scope, name string, from int) *block {
-	for level := from; level < len(outer.instance.lineage); level++ {
-		if outer.instance.lineage[level].file.Blocks[name] != nil {
-			return &block{name, level, outer}
-		}
-	}
-	return nil
-}
-
-func (r *renderer) placeBlock(s *syntax.Block) {
-	if r.scope.silent {
-		return
-	}
-	outer := r.scope.instance.top
-	if s.Scoped {
-		outer = r.scope
-	}
-	b := findBlock(outer, s.Name, 0)
-	if s.Required && findBlock(outer, s.Name, b.level+1) == nil {
-		py.Raise("the required block '%s' was not provided", s.Name)
-	}
-	b.render(r)
-}
-
-func (b *block) render(r *renderer) {
-	inner := b.outer.child()
-	inner.template, inner.silent = inner.instance.lineage[b.level], false
-	if parent, ok := b.Attr("super"); ok {
-		inner.set("super", parent)
-	} else {
-		inner.set("super", &py.Undefined{Source: "super", Reason: "no parent template has this block"})
-	}
-	r.follow("called", func() { r.execIn(inner, inner.template.file.Blocks[b.name].Body) })
-}
-
-func (*block) TypeName() string { return "BlockReference" }
-
-func (b *block) Attr(name string) (value.Value, bool) {
-	parent := findBlock(b.outer, b.name, b.level+1)
-	return parent, parent != nil && name == "super"
-}
-
-func (b *block) invoke(r *renderer, args []value.Value, kwargs *value.Dict) value.Value {
-	if len(args)+kwargs.Len() > 0 {
-		py.Raise("a block takes no arguments")
-	}
-	return r.captured(func() { b.render(r) })
-}
-
-// blockSet is the variable self.
-type blockSet struct{ instance *instance }
-
-func (blockSet) TypeName() string { return "TemplateReference" }
-
-func (s blockSet) Attr(name string) (value.Value, bool) {
-	b := findBlock(s.instance.top, name, 0)
-	return b, b != nil
+	parent := py.Must(r.find(s.Template, "extended"))
+	inst.lineage = append(inst.lineage, parent)
+	inst.top.silent = true
 }

@@ -30,11 +30,13 @@ type FilterUse struct {
 // AsText returns the text of a string, whether or not it is marked as safe.
 func AsText(v value.Value) (string, bool) { return py.AsString(v) }
 
+// traceFilter applies a filter, and tells the tracer of it.
 func (r *renderer) traceFilter(f *py.Func, name string, args []value.Value, kwargs *value.Dict) value.Value {
 	// A generator can be read only once.
 	if name == "join" {
 		args[0] = value.NewList(py.Items(args[0])...)
 	}
+
 	use := FilterUse{Name: name, Input: args[0], Arguments: append([]value.Value(nil), args[1:]...)}
 	use.Apply = func(input value.Value) value.Value {
 		return f.Invoke(r, name, append([]value.Value{input}, args[1:]...), kwargs.Copy())
@@ -42,6 +44,7 @@ func (r *renderer) traceFilter(f *py.Func, name string, args []value.Value, kwar
 	for _, argument := range kwargs.All() {
 		use.Arguments = append(use.Arguments, argument)
 	}
+
 	use.Result = use.Apply(use.Input)
 	py.Check(r.out.tracer.Filtered(use))
 	return use.Result

@@ -27,10 +27,10 @@ func (r *renderer) Made(v value.Value) {
 	}
 }
 
-// weigh estimates the bytes that the render holds: all that its variables reach, and the values of the statements that
-// are under way. It stops counting once past limit.
-func (r *renderer) weigh(limit int) int {
-	s := scale{bytes: r.unbound + cap(r.out.text) + cap(r.out.outline), seen: map[location]bool{}}
+// heldBytes estimates the memory that the render holds: all that its variables reach, and the values of the statements
+// that are under way. It stops counting once past limit.
+func (r *renderer) heldBytes(limit int) int {
+	s := memoryCounter{bytes: r.unbound + cap(r.out.text) + cap(r.out.outline), seen: map[location]bool{}}
 	for _, root := range []any{r.scope, r.callers, r.templates, r.request.Vars} {
 		s.add(reflect.ValueOf(root))
 	}
@@ -44,13 +44,14 @@ func (r *renderer) weigh(limit int) int {
 	return s.bytes
 }
 
-// scale adds up the memory that values reach. It works from a list, since data may nest deeper than a stack.
-type scale struct {
+// A memoryCounter adds up the memory that values reach. It works from a list, since data may nest deeper than a stack.
+type memoryCounter struct {
 	bytes   int
 	seen    map[location]bool
 	waiting []reflect.Value
 }
 
+// A location is a piece of memory. The size tells a slice from a shorter one that starts at the same address.
 type location struct {
 	address uintptr
 	size    int
@@ -58,14 +59,16 @@ type location struct {
 
 // ownPackages hold a template's data. What other types reach, such as the salt object, belongs to the whole process.
 var ownPackages = map[string]bool{
-	"":                                      true, // of unnamed and basic types
-	reflect.TypeFor[value.Dict]().PkgPath(): true,
+	// Unnamed and basic types have no package.
+	"": true,
+
+	reflect.TypeFor[value.Dict]().PkgPath():   true,
 	reflect.TypeFor[py.Generator]().PkgPath(): true,
 	reflect.TypeFor[scope]().PkgPath():        true,
 }
 
 // count adds a piece of memory unless it has been counted, and reports whether it is new.
-func (s *scale) count(v reflect.Value, size int) bool {
+func (s *memoryCounter) count(v reflect.Value, size int) bool {
 	at := location{v.Pointer(), size}
 	if size == 0 || s.seen[at] {
 		return false
@@ -77,7 +80,7 @@ func (s *scale) count(v reflect.Value, size int) bool {
 }
 
 // add counts what v refers to, and notes whatever has yet to be opened.
-func (s *scale) add(v reflect.Value) {
+func (s *memoryCounter) add(v reflect.Value) {
 	// A short text costs less than the note that it has been seen.
 	const shortText = 64
 
@@ -93,7 +96,11 @@ func (s *scale) add(v reflect.Value) {
 			s.count(v, v.Len())
 		}
 	case reflect.Pointer:
-		if !v.IsNil() && v.Type() != reflect.TypeFor[*renderer]() && s.count(v, int(v.Type().Elem().Size())) {
+		// A loop points back to the renderer, through which lies the cache that all renders share.
+		if v.IsNil() || v.Type() == reflect.TypeFor[*renderer]() {
+			return
+		}
+		if s.count(v, int(v.Type().Elem().Size())) {
 			s.waiting = append(s.waiting, v.Elem())
 		}
 	case reflect.Slice:
@@ -110,7 +117,7 @@ func (s *scale) add(v reflect.Value) {
 }
 
 // open adds the parts of v.
-func (s *scale) open(v reflect.Value) {
+func (s *memoryCounter) open(v reflect.Value) {
 	if !ownPackages[v.Type().PkgPath()] {
 		return
 	}

@@ -23,20 +23,22 @@ func withProbe(ctx context.Context, source string, probe func(*renderer)) error 
 	return err
 }
 
-func TestARenderWeighsWhatItHolds(t *testing.T) {
+func TestARenderMeasuresWhatItHolds(t *testing.T) {
 	const big = "'x' * 2**22"
 	for source, wantMiB := range map[string]int{
-		"{% set a = BIG %}{{ probe() }}":                                                                     4,
-		"{% set a = BIG %}{% set b = [a, a, {'k': a}] %}{{ probe() }}":                                       4,
-		"{% set a = [] %}{% do a.append(a) %}{% do a.append(BIG) %}{{ probe() }}":                            4,
-		"{% set ns = namespace(a=BIG, b=BIG) %}{{ probe() }}":                                                8,
-		"{% import 'lib' as lib %}{{ probe() }}":                                                             4,
-		"{% do [BIG, BIG, probe()] %}":                                                                       8,
+		"{% set a = BIG %}{{ probe() }}":                                          4,
+		"{% set a = BIG %}{% set b = [a, a, {'k': a}] %}{{ probe() }}":            4,
+		"{% set a = [] %}{% do a.append(a) %}{% do a.append(BIG) %}{{ probe() }}": 4,
+		"{% set ns = namespace(a=BIG, b=BIG) %}{{ probe() }}":                     8,
+		"{% import 'lib' as lib %}{{ probe() }}":                                  4,
+		"{% do [BIG, BIG, probe()] %}":                                            8,
+		"{% for n in range(9) %}{% do BIG %}{% endfor %}{{ probe() }}":            0,
+
 		"{% macro f() %}{{ probe() }}{% endmacro %}{% for _ in [1] %}{% set a = BIG %}{{ f() }}{% endfor %}": 4,
-		"{% for n in range(9) %}{% do BIG %}{% endfor %}{{ probe() }}":                                       0,
 	} {
 		held := -1
-		err := withProbe(t.Context(), strings.ReplaceAll(source, "BIG", big), func(r *renderer) { held = r.weigh(maxHeld) })
+		measure := func(r *renderer) { held = r.heldBytes(maxHeld) }
+		err := withProbe(t.Context(), strings.ReplaceAll(source, "BIG", big), measure)
 		if err != nil || held < 0 || held>>20 != wantMiB {
 			t.Errorf("%s holds %d bytes (%v), want %d MiB", source, held, err, wantMiB)
 		}
