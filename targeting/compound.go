@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 )
 
+// splitWords cuts a source at white space.
 func splitWords(in *source) []word {
 	var words []word
 	offset := 0
@@ -20,13 +21,15 @@ func isOperator(text string) bool {
 	return text == "and" || text == "or" || text == "not" || text == "(" || text == ")"
 }
 
-// compoundParser reads one expression: the target's, or a nodegroup's.
+// A compoundParser reads one expression: the target's, or a nodegroup's. Each rule of the grammar is quoted above its
+// method. As in Salt, every operator and parenthesis is a word of its own.
 type compoundParser struct {
 	*builder
 	words []word // those still unread
-	end   word
+	end   word   // stands for the end of the text in errors
 }
 
+// compound parses the words of a source as a compound expression.
 func (b *builder) compound(in *source, words []word) (node, error) {
 	p := compoundParser{b, words, word{in: in, offset: len(in.text)}}
 	n, err := p.alternatives()
@@ -66,15 +69,20 @@ func (p *compoundParser) alternatives() (node, error) {
 }
 
 // conjunction = operand { "and" operand | "not" operand }
+//
+// "a not b" means "a and not b". The "not" is left for operand to read.
 func (p *compoundParser) conjunction() (node, error) {
 	return series[allOf](p.operand, func() bool { return p.accept("and") || p.peek().text == "not" })
 }
 
-// series reads one operand, and another for as long as there are more.
-func series[S interface {
+// nodeList is anyOf or allOf.
+type nodeList interface {
 	node
 	~[]node
-}](operand func() (node, error), more func() bool) (node, error) {
+}
+
+// series reads one operand, and another for as long as there are more.
+func series[S nodeList](operand func() (node, error), more func() bool) (node, error) {
 	var operands S
 	for len(operands) == 0 || more() {
 		n, err := operand()
@@ -83,6 +91,7 @@ func series[S interface {
 		}
 		operands = append(operands, n)
 	}
+
 	if len(operands) == 1 {
 		return operands[0], nil
 	}
@@ -94,6 +103,7 @@ func (p *compoundParser) operand() (node, error) {
 	w := p.peek()
 	p.depth++
 	defer func() { p.depth-- }()
+
 	switch {
 	case p.depth > maxNesting:
 		return nil, w.errorf("the target nests more than %d levels deep", maxNesting)
@@ -114,6 +124,7 @@ func (p *compoundParser) operand() (node, error) {
 	case isOperator(w.text):
 		return nil, w.errorf("expected a target, not %q", w.text)
 	}
+
 	p.words = p.words[1:]
 	return p.word(w)
 }
@@ -121,8 +132,13 @@ func (p *compoundParser) operand() (node, error) {
 // word = letter [ delimiter ] "@" pattern | glob
 func (p *compoundParser) word(w word) (node, error) {
 	t, delimiter, prefix := readPrefix(w.text)
+
+	// A glob such as "a(b)" may be meant, but not "(a" or "b)".
+	opens := strings.HasPrefix(w.text, "(")
+	closes := strings.HasSuffix(w.text, ")") && !strings.Contains(w.text, "(")
+
 	switch {
-	case t == Glob && (strings.HasPrefix(w.text, "(") || strings.HasSuffix(w.text, ")") && !strings.Contains(w.text, "(")):
+	case t == Glob && (opens || closes):
 		// As a glob this would match nobody, and so everybody after a "not".
 		return nil, w.from(strings.IndexAny(w.text, "()")).errorf("a parenthesis needs a space on each side")
 	case t == rangeType:
@@ -136,20 +152,29 @@ func (p *compoundParser) word(w word) (node, error) {
 // rangeType is Salt's look-up in a range server, known only to be refused by name.
 const rangeType Type = "range"
 
+var typeByLetter = map[byte]Type{
+	'G': Grain, 'P': GrainPCRE, 'I': Pillar, 'J': PillarPCRE,
+	'L': List, 'N': Nodegroup, 'S': IPCIDR, 'E': PCRE, 'R': rangeType,
+}
+
 // readPrefix returns what a prefix such as "G@" or "G|@" asks for, and its length.
 func readPrefix(text string) (t Type, delimiter string, length int) {
-	const letters, delimited = "GPIJLNSER", 4
-	types := [len(letters)]Type{Grain, GrainPCRE, Pillar, PillarPCRE, List, Nodegroup, IPCIDR, PCRE, rangeType}
 	if len(text) < 2 {
 		return Glob, "", 0
 	}
-	i := strings.IndexByte(letters, text[0])
+	t, known := typeByLetter[text[0]]
+	if !known {
+		return Glob, "", 0
+	}
+
+	// Only a grain or pillar target has keys, and so may name a delimiter: any one character before the "@".
+	hasKeys := t == Grain || t == GrainPCRE || t == Pillar || t == PillarPCRE
 	_, size := utf8.DecodeRuneInString(text[1:])
 	switch {
-	case 0 <= i && i < delimited && strings.HasPrefix(text[1+size:], "@"):
-		return types[i], text[1 : 1+size], 2 + size
-	case 0 <= i && text[1] == '@':
-		return types[i], "", 2
+	case hasKeys && strings.HasPrefix(text[1+size:], "@"):
+		return t, text[1 : 1+size], 2 + size
+	case text[1] == '@':
+		return t, "", 2
 	}
 	return Glob, "", 0
 }

@@ -27,6 +27,7 @@ func (e *SyntaxError) Error() string {
 	if e.Nodegroup != "" {
 		subject = fmt.Sprintf("nodegroup %q", e.Nodegroup)
 	}
+
 	chars := []rune(e.Expr)
 	at := min(max(e.Column-1, 0), len(chars))
 	before, after := string(chars[:at]), string(chars[at:])
@@ -36,13 +37,16 @@ func (e *SyntaxError) Error() string {
 	if len(chars)-at > excerptReach {
 		after = string(chars[at:at+excerptReach]) + "..."
 	}
+
+	// A tab or a line break would move the text away from its caret.
 	excerpt := strings.Map(func(char rune) rune {
 		if unicode.IsControl(char) {
 			return ' '
 		}
 		return char
 	}, before+after)
-	return fmt.Sprintf("invalid %s at column %d: %s\n  %s\n  %*s^", subject, e.Column, e.Reason, excerpt, utf8.RuneCountInString(before), "")
+	margin := strings.Repeat(" ", utf8.RuneCountInString(before))
+	return fmt.Sprintf("invalid %s at column %d: %s\n  %s\n  %s^", subject, e.Column, e.Reason, excerpt, margin)
 }
 
 // source is a target's text, or a nodegroup's.
@@ -58,6 +62,7 @@ type word struct {
 // from returns the word without its first n bytes.
 func (w word) from(n int) word { return word{w.text[n:], w.in, w.offset + n} }
 
+// errorf returns a *SyntaxError that points to the start of w.
 func (w word) errorf(format string, args ...any) error {
 	return &SyntaxError{
 		Reason:    fmt.Sprintf(format, args...),

@@ -14,10 +14,12 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
+
 	var grains targeting.Data
 	if err := json.Unmarshal([]byte(`{"roles": ["web", "cache"]}`), &grains); err != nil {
 		log.Fatal(err)
 	}
+
 	fmt.Println(matcher.Match(targeting.Agent{ID: "web1", Grains: &grains}))
 	fmt.Println(matcher.Match(targeting.Agent{ID: "web2", Grains: &grains}))
 	// Output:

@@ -5,15 +5,15 @@ import (
 	"github.com/brinemesh/brine/internal/lang/pyre"
 )
 
-// node is a parsed expression, or part of one.
+// node is a parsed expression, or part of one. A match that fails with an error is false, even under a negation.
 type node interface {
 	match(Agent) (bool, error)
 }
 
 type (
-	anyOf    []node
-	allOf    []node
-	negation struct{ operand node }
+	anyOf    []node                 // "or"
+	allOf    []node                 // "and"
+	negation struct{ operand node } // "not"
 	idGlob   string
 	idRegexp struct{ re *pyre.Regexp }
 )
@@ -48,6 +48,7 @@ func (r idRegexp) match(a Agent) (bool, error) {
 	return m != nil, err
 }
 
+// idList matches the ids that it names. It keeps them in order, without repeats.
 type idList struct {
 	ids     []string
 	members map[string]bool
@@ -75,10 +76,12 @@ func appendExact(ids []string, n node) (_ []string, ok bool) {
 		return append(ids, string(n)), !glob.HasMagic(string(n))
 	case anyOf:
 		for _, operand := range n {
-			if ids, ok = appendExact(ids, operand); !ok {
+			ids, ok = appendExact(ids, operand)
+			if !ok {
 				break
 			}
 		}
 	}
+
 	return ids, ok
 }

@@ -9,14 +9,14 @@ func (m *Matcher) MatchWithoutPillar(a Agent) (matched, decided bool, err error)
 func matchWithoutPillar(n node, a Agent) (matched, decided bool, err error) {
 	switch n := n.(type) {
 	case anyOf:
-		return firstThatIs(true, n, a)
+		return matchOperands(n, a, true)
 	case allOf:
-		return firstThatIs(false, n, a)
+		return matchOperands(n, a, false)
 	case negation:
 		matched, decided, err = matchWithoutPillar(n.operand, a)
 		return decided && !matched, decided, err
 	case lookup:
-		if n.kind != Grain && n.kind != GrainPCRE {
+		if !n.readsGrains() {
 			return false, false, nil
 		}
 	}
@@ -25,8 +25,9 @@ func matchWithoutPillar(n node, a Agent) (matched, decided bool, err error) {
 	return matched, err == nil, err
 }
 
-// firstThatIs answers for operands of which one with the decisive answer settles the whole.
-func firstThatIs(decisive bool, operands []node, a Agent) (matched, decided bool, err error) {
+// matchOperands is matchWithoutPillar for "or", where decisive is true, and for "and", where it is false. One operand
+// with the decisive answer settles the whole, whatever the undecided ones would say.
+func matchOperands(operands []node, a Agent, decisive bool) (matched, decided bool, err error) {
 	allDecided := true
 	for _, operand := range operands {
 		matched, decided, err := matchWithoutPillar(operand, a)
@@ -35,5 +36,6 @@ func firstThatIs(decisive bool, operands []node, a Agent) (matched, decided bool
 		}
 		allDecided = allDecided && decided
 	}
+
 	return allDecided && !decisive, allDecided, nil
 }

@@ -19,7 +19,8 @@ func TestWhatIsDecidedWithoutPillarHoldsForEveryPillar(t *testing.T) {
 			for _, lender := range agents {
 				agent.Pillar = lender.Pillar
 				if got, _ := matcher.Match(agent); decided && got != matched {
-					t.Fatalf("%q gives %v for %s, but %v with the pillar of %s", expr, matched, agent.ID, got, lender.ID)
+					t.Fatalf("%q gives %v for %s, but %v with the pillar of %s",
+						expr, matched, agent.ID, got, lender.ID)
 				}
 			}
 		}

@@ -19,10 +19,12 @@ func parseSubnet(w word) (node, error) {
 	if err != nil {
 		return nil, w.errorf("%q is not an IP address", address)
 	}
+
 	length := addr.BitLen()
 	if masked {
 		length = maskLength(mask, addr.Is4())
 	}
+
 	prefix, err := addr.Prefix(length)
 	if err != nil {
 		return nil, w.from(len(address)+1).errorf("%q is not a prefix length or a netmask for this address", mask)
@@ -38,12 +40,17 @@ func maskLength(mask string, dotted bool) int {
 	if length, err := strconv.ParseUint(mask, 10, 8); err == nil {
 		return int(length)
 	}
-	if addr, err := netip.ParseAddr(mask); err == nil && addr.Is4() && dotted {
-		number := binary.BigEndian.Uint32(addr.AsSlice())
-		for _, netmask := range [...]uint32{number, ^number} {
-			if ones := bits.OnesCount32(netmask); ones == bits.LeadingZeros32(^netmask) {
-				return ones
-			}
+
+	addr, err := netip.ParseAddr(mask)
+	if err != nil || !addr.Is4() || !dotted {
+		return -1
+	}
+
+	// A netmask has all its ones at the front, and a host mask is its complement.
+	number := binary.BigEndian.Uint32(addr.AsSlice())
+	for _, netmask := range [...]uint32{number, ^number} {
+		if ones := bits.OnesCount32(netmask); ones == bits.LeadingZeros32(^netmask) {
+			return ones
 		}
 	}
 	return -1
@@ -54,13 +61,17 @@ func (s subnet) match(a Agent) (bool, error) {
 	if s.prefix.Addr().Is4() {
 		name = "ipv4"
 	}
+
 	grain := (*value.Dict)(a.Grains).At(name)
 	addresses, ok := value.Sequence(grain)
 	if !ok {
 		addresses = []value.Value{grain}
 	}
+
 	for _, address := range addresses {
-		if addr, err := netip.ParseAddr(value.Text(address)); err == nil && s.prefix.Contains(addr.WithZone("")) {
+		// An address with a zone, such as fe80::1%eth0, would be in no prefix.
+		addr, err := netip.ParseAddr(value.Text(address))
+		if err == nil && s.prefix.Contains(addr.WithZone("")) {
 			return true, nil
 		}
 	}

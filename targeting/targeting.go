@@ -1,7 +1,15 @@
 // Package targeting decides which agents a Salt target expression selects.
 //
-// Parse a Target once, then ask its Matcher about each Agent. The package does
-// no I/O, and a Matcher is safe for concurrent use.
+// [Parse] a [Target] once, then ask its [Matcher] about each [Agent]. The package does no I/O, and a Matcher is safe
+// for concurrent use.
+//
+// A [Compound] target joins the other types with "and", "or", "not" and parentheses, each with space around it:
+//
+//	web* and ( G@os:Debian or L@db1,db2 ) and not N@canaries
+//
+// Three of Salt's rules are easy to miss. A regular expression must match at the start of a text, but need not reach
+// its end. Ids and keys are matched with their case, and the values of grains and pillar without. Agents report their
+// own grains, so a target that reads them (see [Matcher.UsesGrains]) is no safe way to guard a secret.
 package targeting
 
 import (
@@ -64,10 +72,12 @@ func (d *Data) UnmarshalJSON(text []byte) error {
 	if err != nil || value.IsNone(v) {
 		return err
 	}
+
 	dict, ok := v.(*value.Dict)
 	if !ok {
 		return fmt.Errorf("grains and pillar must be a JSON object, not a %s", v.TypeName())
 	}
+
 	*d = Data(*dict)
 	return nil
 }
@@ -85,12 +95,14 @@ type Matcher struct {
 
 // Parse checks a target and prepares it for matching. Any error is a *SyntaxError.
 func Parse(t Target, groups Nodegroups) (*Matcher, error) {
-	b := builder{groups: groups}
-	var root node
-	var err error
 	if t.Type == List && t.IDs != nil {
-		root = newIDList(t.IDs)
-	} else if root, err = b.term(cmp.Or(t.Type, Glob), word{text: t.Expr, in: &source{text: t.Expr}}, t.Delimiter); err != nil {
+		return &Matcher{root: newIDList(t.IDs)}, nil
+	}
+
+	b := builder{groups: groups}
+	whole := word{text: t.Expr, in: &source{text: t.Expr}}
+	root, err := b.term(cmp.Or(t.Type, Glob), whole, t.Delimiter)
+	if err != nil {
 		return nil, err
 	}
 	return &Matcher{root: root, usesGrains: b.usesGrains, usesPillar: b.usesPillar}, nil
@@ -98,9 +110,12 @@ func Parse(t Target, groups Nodegroups) (*Matcher, error) {
 
 func unknownType(t Type) error {
 	var known []string
-	for _, t := range [...]Type{Glob, List, PCRE, Grain, GrainPCRE, Pillar, PillarPCRE, PillarExact, IPCIDR, Nodegroup, Compound} {
+	for _, t := range [...]Type{
+		Glob, List, PCRE, Grain, GrainPCRE, Pillar, PillarPCRE, PillarExact, IPCIDR, Nodegroup, Compound,
+	} {
 		known = append(known, string(t))
 	}
+
 	name := word{in: &source{text: string(t)}}
 	return name.errorf("the target type %q is not supported.%s", t, suggest.Hint(string(t), known))
 }
@@ -126,7 +141,8 @@ func (m *Matcher) Named() []string {
 // Exact returns the ids that match, whatever their grains and pillar, if the
 // target spells them all out: lists and globs without wildcards, joined by "or".
 func (m *Matcher) Exact() (ids []string, ok bool) {
-	if ids, ok = appendExact(nil, m.root); !ok {
+	ids, ok = appendExact(nil, m.root)
+	if !ok {
 		return nil, false
 	}
 	return newIDList(ids).ids, true

@@ -36,12 +36,14 @@ func fleet(t testing.TB) []Agent {
 	err := json.Unmarshal([]byte(`[
 		{"ID": "web1", "Pillar": {"app": {"tier": "front", "ports": [80, 443], "beta": true}},
 		 "Grains": {"roles": ["web", "cache"], "site": {"dc": "ams", "rack": "r10"}, "url": "http://a:80", "none": {},
-		            "disks": [{"name": "sda"}, {"name": "sdb"}], "ipv4": ["127.0.0.1", "10.1.2.3"], "ipv6": ["fe80::1%eth0"]}},
+		            "disks": [{"name": "sda"}, {"name": "sdb"}],
+		            "ipv4": ["127.0.0.1", "10.1.2.3"], "ipv6": ["fe80::1%eth0"]}},
 		{"ID": "web2.eu", "Pillar": {"app": {"tier": "fr*"}},
 		 "Grains": {"roles": ["web"], "site": {"dc": "fra", "rack": "r20"}, "url": "http://b:81", "ipv4": "10.2.0.1"}},
 		{"ID": "db1", "Pillar": {"app": {"tier": "back", "ports": [5432]}},
 		 "Grains": {"roles": ["db", "cache"], "site": {"rack": "r11"}, "os": "Red Hat"}},
 		{"ID": "bare"}]`), &agents)
+
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,26 +80,42 @@ func TestMatch(t *testing.T) {
 		List: {"db1, web2.eu,": "web2.eu db1", "web": "", "web*": ""},
 		PCRE: {`web\d|b1`: "web1 web2.eu", "WEB": ""},
 		Grain: {
-			"roles:CACHE": "web1 db1", "ROLES:cache": "", "site:rack:r1*": "web1 db1", "site:dc": "web1 web2.eu", "site:d*": "",
-			"site:*": "web1 web2.eu db1", "none:*": "", "nope:*": "", "url:http://a:80": "web1", "roles:1:cache": "web1 db1", "roles:0:cache": "",
-			"disks:name:sdb": "web1", "disks:0:name:sdb": "", "disks:name": "web1", "site:*:fra": "web2.eu", "*:db": "db1", "*:dc:ams": "web1",
+			"roles:CACHE": "web1 db1", "ROLES:cache": "", "roles:1:cache": "web1 db1", "roles:0:cache": "",
+			"site:rack:r1*": "web1 db1", "site:dc": "web1 web2.eu", "site:d*": "", "site:*": "web1 web2.eu db1",
+			"none:*": "", "nope:*": "", "url:http://a:80": "web1",
+			"disks:name:sdb": "web1", "disks:0:name:sdb": "", "disks:name": "web1",
+			"site:*:fra": "web2.eu", "*:db": "db1", "*:dc:ams": "web1",
 		},
-		GrainPCRE:   {"site:dc:(AMS|fra)$": "web1 web2.eu", "site:dc:ms": "", "site:dc:(?:ams|x)": "web1", `site:rack:\D10`: "web1"},
-		Pillar:      {"app:tier:fr*": "web1 web2.eu", "app:beta:true": "web1", "app:ports:443": "web1", "roles:web": ""},
+		GrainPCRE: {
+			"site:dc:(AMS|fra)$": "web1 web2.eu", "site:dc:ms": "",
+			"site:dc:(?:ams|x)": "web1", `site:rack:\D10`: "web1",
+		},
+		Pillar: {
+			"app:tier:fr*": "web1 web2.eu", "app:beta:true": "web1", "app:ports:443": "web1", "roles:web": "",
+		},
 		PillarPCRE:  {`app:ports:54\d\d`: "db1"},
 		PillarExact: {"app:tier:fr*": "web2.eu", "app:tier:FRONT": "web1"},
 		IPCIDR: {
-			"10.0.0.0/8": "web1 web2.eu", "10.2.0.1": "web2.eu", "10.1.0.0/255.255.0.0": "web1", "10.2.0.0/0.0.255.255": "web2.eu",
+			"10.0.0.0/8": "web1 web2.eu", "10.2.0.1": "web2.eu",
+			"10.1.0.0/255.255.0.0": "web1", "10.2.0.0/0.0.255.255": "web2.eu",
 			"fe80::/10": "web1", "::1": "",
 		},
 		Nodegroup: {
-			"nested": "web2.eu", "ids": "web1 db1", "commas": "web1 db1", "words": "web1 db1", "spaced": "db1", "regex": "web1 web2.eu", "empty": "",
+			"nested": "web2.eu", "ids": "web1 db1", "commas": "web1 db1", "words": "web1 db1",
+			"spaced": "db1", "regex": "web1 web2.eu", "empty": "",
 		},
 		Compound: {
-			"not G@roles:web": "db1 bare", "db1 or web* and G@site:dc:fra": "web2.eu db1", "( db1 or web1 ) and not I@app:tier:back": "web1",
-			"N@fronts and P@site:rack:r2. or L@db1,x": "web2.eu db1", "web* not G@roles:cache": "web2.eu", "G|@url|http://b:81": "web2.eu",
-			"G→@disks→name→sdb": "web1", "not N@either": "web2.eu bare", "N@ids and N@ids": "web1 db1", "S@127.0.0.1 or J@app:tier:b": "web1 db1",
-			"X@a or\n\tE@(bare)": "bare",
+			"not G@roles:web":                         "db1 bare",
+			"db1 or web* and G@site:dc:fra":           "web2.eu db1",
+			"( db1 or web1 ) and not I@app:tier:back": "web1",
+			"N@fronts and P@site:rack:r2. or L@db1,x": "web2.eu db1",
+			"web* not G@roles:cache":                  "web2.eu",
+			"G|@url|http://b:81":                      "web2.eu",
+			"G→@disks→name→sdb":                       "web1",
+			"not N@either":                            "web2.eu bare",
+			"N@ids and N@ids":                         "web1 db1",
+			"S@127.0.0.1 or J@app:tier:b":             "web1 db1",
+			"X@a or\n\tE@(bare)":                      "bare",
 		},
 	} {
 		for expr, want := range cases {
@@ -107,7 +125,9 @@ func TestMatch(t *testing.T) {
 			}
 		}
 	}
-	if got := selected(t, mustParse(t, Target{Type: Grain, Expr: "site||dc||ams", Delimiter: "||"}), agents); !slices.Equal(got, []string{"web1"}) {
+
+	m := mustParse(t, Target{Type: Grain, Expr: "site||dc||ams", Delimiter: "||"})
+	if got := selected(t, m, agents); !slices.Equal(got, []string{"web1"}) {
 		t.Errorf("with a delimiter: %q", got)
 	}
 }
@@ -143,7 +163,8 @@ func TestErrorsPointAtTheFault(t *testing.T) {
 		{"grains", "os:x", 1, "Did you mean grain?"},
 	} {
 		_, err := Parse(Target{Type: c.kind, Expr: c.expr}, groups)
-		if fault, ok := errors.AsType[*SyntaxError](err); !ok || fault.Column != c.column || !strings.Contains(err.Error(), c.says) {
+		fault, ok := errors.AsType[*SyntaxError](err)
+		if !ok || fault.Column != c.column || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s %.40q: want %q at column %d, got %v", c.kind, c.expr, c.says, c.column, err)
 		}
 	}
@@ -173,7 +194,10 @@ func TestWhatAMatcherKnowsInAdvance(t *testing.T) {
 }
 
 func TestTargetSurvivesEncoding(t *testing.T) {
-	for _, want := range []Target{{Type: Grain, Expr: "a|b", Delimiter: "|"}, {Type: List, Expr: "a", IDs: []string{}}} {
+	for _, want := range []Target{
+		{Type: Grain, Expr: "a|b", Delimiter: "|"},
+		{Type: List, Expr: "a", IDs: []string{}},
+	} {
 		var fromJSON, fromCBOR Target
 		asJSON, _ := json.Marshal(want)
 		asCBOR, _ := cbor.Marshal(want)
@@ -203,7 +227,11 @@ type timedOut struct{}
 func (timedOut) match(Agent) (bool, error) { return false, pyre.ErrTimeout }
 
 func TestATimeoutSelectsNobody(t *testing.T) {
-	for _, n := range []node{negation{timedOut{}}, anyOf{timedOut{}, idGlob("*")}, negation{allOf{idGlob("*"), timedOut{}}}} {
+	for _, n := range []node{
+		negation{timedOut{}},
+		anyOf{timedOut{}, idGlob("*")},
+		negation{allOf{idGlob("*"), timedOut{}}},
+	} {
 		if ok, err := n.match(Agent{ID: "a"}); ok || !errors.Is(err, pyre.ErrTimeout) {
 			t.Errorf("%#v: %v, %v", n, ok, err)
 		}
@@ -214,9 +242,12 @@ func TestATimeoutSelectsNobody(t *testing.T) {
 // and the agents that it selects as bits. Level 0 is "or", 1 "and", 2 "not".
 func randomExpr(r *rand.Rand, depth, outerLevel int) (string, int) {
 	if depth == 0 {
-		i := r.IntN(6)
-		return []string{"web*", "G@roles:cache", "N@either", "L@bare,db1", "I@app:tier:back", "E@.*e"}[i], []int{0b0011, 0b0101, 0b0101, 0b1100, 0b0100, 0b1011}[i]
+		terms := []string{"web*", "G@roles:cache", "N@either", "L@bare,db1", "I@app:tier:back", "E@.*e"}
+		sets := []int{0b0011, 0b0101, 0b0101, 0b1100, 0b0100, 0b1011}
+		i := r.IntN(len(terms))
+		return terms[i], sets[i]
 	}
+
 	level := r.IntN(3)
 	text, set := randomExpr(r, r.IntN(depth), level)
 	other, otherSet := randomExpr(r, depth-1, level)
@@ -228,6 +259,7 @@ func randomExpr(r *rand.Rand, depth, outerLevel int) (string, int) {
 	default:
 		text, set = "not "+other, 0b1111&^otherSet
 	}
+
 	if level < outerLevel {
 		text = "( " + text + " )"
 	}
@@ -244,8 +276,10 @@ func TestCompoundIsSetAlgebra(t *testing.T) {
 				want = append(want, a.ID)
 			}
 		}
+
 		for _, spelling := range []string{expr, strings.ReplaceAll(expr, "and not", "not")} {
-			if got := selected(t, mustParse(t, Target{Type: Compound, Expr: spelling}), agents); !slices.Equal(got, want) {
+			m := mustParse(t, Target{Type: Compound, Expr: spelling})
+			if got := selected(t, m, agents); !slices.Equal(got, want) {
 				t.Fatalf("%q selects %q, want %q", spelling, got, want)
 			}
 		}
@@ -253,18 +287,23 @@ func TestCompoundIsSetAlgebra(t *testing.T) {
 }
 
 func FuzzCompound(f *testing.F) {
-	for _, seed := range []string{"( db1 or L@web1,x ) not G|@site|*|ams", `P@disks:0:name:s\w+ and S@10.0.0.0/8`, "N@ping", "db1 or N@ids"} {
+	for _, seed := range []string{
+		"( db1 or L@web1,x ) not G|@site|*|ams", `P@disks:0:name:s\w+ and S@10.0.0.0/8`, "N@ping", "db1 or N@ids",
+	} {
 		f.Add(seed)
 	}
+
 	agents := fleet(f)
 	f.Fuzz(func(t *testing.T, expr string) {
 		m, err := Parse(Target{Type: Compound, Expr: expr}, groups)
 		if err != nil {
-			if fault, ok := errors.AsType[*SyntaxError](err); !ok || fault.Column > len(fault.Expr)+1 || !strings.HasSuffix(err.Error(), "^") {
+			fault, ok := errors.AsType[*SyntaxError](err)
+			if !ok || fault.Column > len(fault.Expr)+1 || !strings.HasSuffix(err.Error(), "^") {
 				t.Fatalf("%q: %v", expr, err)
 			}
 			return
 		}
+
 		ids, exact := m.Exact()
 		for _, a := range agents {
 			got, err := m.Match(a)

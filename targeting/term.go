@@ -27,9 +27,11 @@ type builder struct {
 
 // term parses w as one type of target.
 func (b *builder) term(t Type, w word, delimiter string) (node, error) {
-	if b.terms++; b.terms > maxTerms {
+	b.terms++
+	if b.terms > maxTerms {
 		return nil, w.errorf("the target has more than %d terms", maxTerms)
 	}
+
 	switch t {
 	case Glob:
 		return idGlob(w.text), nil
@@ -52,6 +54,7 @@ func (b *builder) term(t Type, w word, delimiter string) (node, error) {
 	case Compound:
 		return b.compound(w.in, splitWords(w.in))
 	}
+
 	return nil, unknownType(t)
 }
 
@@ -63,6 +66,7 @@ func splitIDs(text string) []string {
 	return ids
 }
 
+// compileRegexp compiles a word. Its error points to the fault's place in the whole target.
 func compileRegexp(w word, flags pyre.Flags) (*pyre.Regexp, error) {
 	re, err := pyre.Compile(w.text, flags)
 	if fault, ok := errors.AsType[*pyre.Error](err); ok {
@@ -71,17 +75,22 @@ func compileRegexp(w word, flags pyre.Flags) (*pyre.Regexp, error) {
 	return re, err
 }
 
+// nodegroup parses the definition of the named group.
 func (b *builder) nodegroup(name word) (node, error) {
 	items, ok := b.groups[name.text]
 	if !ok {
-		return nil, name.errorf("there is no nodegroup %q.%s", name.text, suggest.Hint(name.text, slices.Collect(maps.Keys(b.groups))))
+		hint := suggest.Hint(name.text, slices.Collect(maps.Keys(b.groups)))
+		return nil, name.errorf("there is no nodegroup %q.%s", name.text, hint)
 	}
+
 	if first := slices.Index(b.expanding, name.text); first >= 0 {
-		return nil, name.errorf("nodegroups form a loop: %s -> %s", strings.Join(b.expanding[first:], " -> "), name.text)
+		loop := strings.Join(b.expanding[first:], " -> ")
+		return nil, name.errorf("nodegroups form a loop: %s -> %s", loop, name.text)
 	}
 	b.expanding = append(b.expanding, name.text)
 	defer func() { b.expanding = b.expanding[:len(b.expanding)-1] }()
 
+	// In a list of several items, each is one word even if it holds a space.
 	definition := &source{text: strings.Join(items, " "), nodegroup: name.text}
 	var words []word
 	if len(items) == 1 {
@@ -93,6 +102,7 @@ func (b *builder) nodegroup(name word) (node, error) {
 			offset += len(item) + 1
 		}
 	}
+
 	if slices.ContainsFunc(words, needsCompound) {
 		return b.compound(definition, words)
 	}
@@ -102,7 +112,8 @@ func (b *builder) nodegroup(name word) (node, error) {
 // needsCompound reports whether a word makes its nodegroup more than bare names.
 func needsCompound(w word) bool {
 	text := w.text
-	return isOperator(text) || strings.Contains(text, "*") || len(text) > 1 && text[1] == '@' && 'A' <= text[0] && text[0] <= 'Z'
+	hasPrefix := len(text) > 1 && 'A' <= text[0] && text[0] <= 'Z' && text[1] == '@'
+	return isOperator(text) || hasPrefix || strings.Contains(text, "*")
 }
 
 // bareNames reads words as ids or, as Salt guesses from their punctuation, regular expressions.
@@ -114,12 +125,14 @@ func (b *builder) bareNames(words []word) (node, error) {
 			ids = append(ids, splitIDs(w.text)...)
 			continue
 		}
+
 		pattern, err := b.term(PCRE, w, "")
 		if err != nil {
 			return nil, err
 		}
 		patterns = append(patterns, pattern)
 	}
+
 	if patterns == nil {
 		return newIDList(ids), nil
 	}
