@@ -20,8 +20,9 @@ const (
 func Parse(words []string, noParse []string) (args []value.Value, kwargs *value.Dict) {
 	kwargs = value.NewDict()
 	for _, word := range words {
-		switch name, text, ok := Keyword(word); {
-		case !ok:
+		name, text, isKeyword := Keyword(word)
+		switch {
+		case !isKeyword:
 			args = append(args, ParseValue(word))
 		case slices.Contains(noParse, name):
 			kwargs.Set(name, value.Str(text))
@@ -29,6 +30,7 @@ func Parse(words []string, noParse []string) (args []value.Value, kwargs *value.
 			kwargs.Set(name, ParseValue(text))
 		}
 	}
+
 	return args, kwargs
 }
 
@@ -62,6 +64,7 @@ func ParseValue(word string) value.Value {
 	if staysText(word) {
 		return value.Str(word)
 	}
+
 	parsed, err := yaml.Load(word)
 	if err != nil || !isFaithful(parsed, word) {
 		return value.Str(word)
@@ -69,13 +72,23 @@ func ParseValue(word string) value.Value {
 	return parsed
 }
 
+// staysText reports whether a word is one that Salt keeps from YAML.
 func staysText(word string) bool {
 	bare := strings.TrimSpace(word)
-	return bare == "" || bare == "---" || strings.ContainsAny(word, "\t\r\n") ||
-		strings.Contains(bare, "_") && strings.Trim(bare, digits+"_") == "" ||
-		len(word) == jobIDLength && strings.Trim(word, digits) == ""
+	switch {
+	case bare == "", bare == "---":
+		return true // YAML would read None
+	case strings.ContainsAny(word, "\t\r\n"):
+		return true // YAML would fold the white space
+	case strings.Contains(bare, "_") && strings.Trim(bare, digits+"_") == "":
+		return true // YAML would drop the underscores of 1_000
+	}
+
+	isJobID := len(word) == jobIDLength && strings.Trim(word, digits) == ""
+	return isJobID
 }
 
+// isFaithful reports whether parsed is what the writer of word meant. "echo a: b" is a command, and not a map.
 func isFaithful(parsed value.Value, word string) bool {
 	switch parsed.(type) {
 	case value.Bool, value.Int, *value.BigInt, value.Float:
@@ -89,26 +102,37 @@ func isFaithful(parsed value.Value, word string) bool {
 		swallowed := !value.Truth(parsed) && strings.ContainsAny(word[:1], "|>!&")
 		return !swallowed && !strings.Contains(word, "#")
 	}
+
 	return false
 }
 
 // Split sorts the arguments of a job that a file or a program describes. Text
 // of the form name=text is a keyword, as is each entry of a map marked
 // __kwarg__; any other text goes through positional. keywords are added last.
-func Split(given []value.Value, keywords *value.Dict, positional func(string) value.Value) (args []value.Value, kwargs *value.Dict) {
+func Split(
+	given []value.Value, keywords *value.Dict, positional func(string) value.Value,
+) (args []value.Value, kwargs *value.Dict) {
 	const mark = value.Str("__kwarg__")
+
 	kwargs = value.NewDict()
 	for _, arg := range given {
-		word, isText := arg.(value.Str)
-		if marked, _ := arg.(*value.Dict); marked.At(string(mark)) == value.True {
-			kwargs.Update(marked).Delete(mark)
-		} else if name, text, ok := Keyword(string(word)); ok {
-			kwargs.Set(name, ParseValue(text))
-		} else if isText {
-			args = append(args, positional(string(word)))
-		} else {
+		switch arg := arg.(type) {
+		case *value.Dict:
+			if arg.At(string(mark)) == value.True {
+				kwargs.Update(arg).Delete(mark)
+			} else {
+				args = append(args, arg)
+			}
+		case value.Str:
+			if name, text, ok := Keyword(string(arg)); ok {
+				kwargs.Set(name, ParseValue(text))
+			} else {
+				args = append(args, positional(string(arg)))
+			}
+		default:
 			args = append(args, arg)
 		}
 	}
+
 	return args, kwargs.Update(keywords)
 }

@@ -22,6 +22,7 @@ func TestParseValue(t *testing.T) {
 			t.Errorf("ParseValue(%q) = %s, want %s", word, got, want)
 		}
 	}
+
 	for _, word := range []string{
 		"", " ", "---", "...", "08", "1_000", "1e3", "2020-01-02", "20240102030405060708", "[unclosed", "#", "a #b",
 		"key: value", "echo a: b # c", "- a", "-", "*", "@home", "|", ">", "!", "!x", "&x", "=", "a\nb", "1\t", "\xff",
@@ -33,9 +34,12 @@ func TestParseValue(t *testing.T) {
 }
 
 func TestParse(t *testing.T) {
-	args, kwargs := Parse([]string{"a=1", "x==y", "9l=4", "a b=c", "=z", "s=1\nls", "e=", "d.k-é=a=b", "raw=[1]", "a=2", "3"}, []string{"raw"})
+	words := []string{"a=1", "x==y", "9l=4", "a b=c", "=z", "s=1\nls", "e=", "d.k-é=a=b", "raw=[1]", "a=2", "3"}
+	args, kwargs := Parse(words, []string{"raw"})
+
 	got := value.Repr(value.Tuple{value.NewList(args...), kwargs})
-	if want := `(['x==y', '9l=4', 'a b=c', '=z', 's=1\nls', 3], {'a': 2, 'e': '', 'd.k-é': 'a=b', 'raw': '[1]'})`; got != want {
+	want := `(['x==y', '9l=4', 'a b=c', '=z', 's=1\nls', 3], {'a': 2, 'e': '', 'd.k-é': 'a=b', 'raw': '[1]'})`
+	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -45,7 +49,9 @@ func TestJSONListsArriveAsWritten(t *testing.T) {
 		list := value.StrList(rapid.SliceOf(rapid.StringMatching(`[ -~\n\té]*`)).Draw(t, "texts"))
 		list.Append(value.Int(rapid.Int64().Draw(t, "number")))
 		word, err := value.EncodeJSON(list, value.JSONStyle{})
-		if _, kwargs := Parse([]string{"k=" + string(word)}, nil); err != nil || !value.Equal(kwargs.At("k"), list) {
+
+		_, kwargs := Parse([]string{"k=" + string(word)}, nil)
+		if err != nil || !value.Equal(kwargs.At("k"), list) {
 			t.Fatalf("%s became %s, %v", word, value.Repr(kwargs), err)
 		}
 	})
@@ -56,6 +62,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(word)
 		f.Add("k=" + word)
 	}
+
 	f.Fuzz(func(t *testing.T, word string) {
 		args, kwargs := Parse([]string{word}, nil)
 		if len(args)+kwargs.Len() != 1 || kwargs.Len() == 1 && !strings.Contains(word, "=") {

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-// Key evens out the spellings of an encoding's name. It gives such as utf8, utf8sig, utf16le, ascii, latin1 or cp1252.
+// Key returns one spelling for all the names of an encoding, such as utf8, utf8sig, utf16le, ascii, latin1 or cp1252.
 func Key(name string) string {
 	spellings := strings.NewReplacer("-", "", "_", "", " ", "", "ibm code page", "cp", "windows", "cp")
 	key := spellings.Replace(strings.ToLower(name))
@@ -59,6 +59,7 @@ func Lookup(name string) encoding.Encoding {
 		return japanese.ShiftJIS
 	}
 
+	// The code pages are known by the library's names for them, such as "IBM Code Page 850".
 	for _, candidate := range charmap.All {
 		if table, ok := candidate.(*charmap.Charmap); ok && Key(table.String()) == key {
 			return table

@@ -18,10 +18,15 @@ var (
 		14, 17, 11, 24, 1, 5, 3, 28, 15, 6, 21, 10, 23, 19, 12, 4, 26, 8, 16, 7, 27, 20, 13, 2,
 		41, 52, 31, 37, 47, 55, 30, 40, 51, 45, 33, 48, 44, 49, 39, 56, 34, 53, 46, 42, 50, 36, 29, 32,
 	}
-	afterBoxes = [...]byte{16, 7, 20, 21, 29, 12, 28, 17, 1, 15, 23, 26, 5, 18, 31, 10, 2, 8, 24, 14, 32, 27, 3, 9, 19, 13, 30, 6, 22, 11, 4, 25}
-	final      = [...]byte{
-		40, 8, 48, 16, 56, 24, 64, 32, 39, 7, 47, 15, 55, 23, 63, 31, 38, 6, 46, 14, 54, 22, 62, 30, 37, 5, 45, 13, 53, 21, 61, 29,
-		36, 4, 44, 12, 52, 20, 60, 28, 35, 3, 43, 11, 51, 19, 59, 27, 34, 2, 42, 10, 50, 18, 58, 26, 33, 1, 41, 9, 49, 17, 57, 25,
+	afterBoxes = [...]byte{
+		16, 7, 20, 21, 29, 12, 28, 17, 1, 15, 23, 26, 5, 18, 31, 10,
+		2, 8, 24, 14, 32, 27, 3, 9, 19, 13, 30, 6, 22, 11, 4, 25,
+	}
+	final = [...]byte{
+		40, 8, 48, 16, 56, 24, 64, 32, 39, 7, 47, 15, 55, 23, 63, 31,
+		38, 6, 46, 14, 54, 22, 62, 30, 37, 5, 45, 13, 53, 21, 61, 29,
+		36, 4, 44, 12, 52, 20, 60, 28, 35, 3, 43, 11, 51, 19, 59, 27,
+		34, 2, 42, 10, 50, 18, 58, 26, 33, 1, 41, 9, 49, 17, 57, 25,
 	}
 )
 
@@ -42,59 +47,81 @@ func IsHash(text string) bool { return len(text) == 13 && strings.Trim(text, alp
 
 // Hash hashes a password with the salt of another hash, for which IsHash must hold.
 func Hash(password, other string) string {
-	var key, swaps uint64
+	// The key is the low seven bits of each of the first eight characters.
+	var key uint64
 	for i := range min(len(password), 8) {
 		key |= uint64(password[i]<<1) << (56 - 8*i)
 	}
+
+	// Each of the salt's 12 bits swaps one pair of bits in every round.
+	var swaps uint64
 	salt := strings.IndexByte(alphabet, other[0]) | strings.IndexByte(alphabet, other[1])<<6
 	for bit := range 12 {
-		swaps |= uint64(salt>>bit&1) << (23 - bit)
+		swaps |= uint64((salt>>bit)&1) << (23 - bit)
 	}
+
+	// Encrypt a block of zeros 25 times. Between two encryptions, the final and the initial permutation cancel out.
 	keys := roundKeys(key)
 	var left, right uint64
 	for range 25 {
 		for _, key := range keys {
-			left, right = right, left^mangle(right, key, swaps)
+			left, right = right, left^feistel(right, key, swaps)
 		}
 		left, right = right, left
 	}
-	block, text := permute(left<<32|right, 64, final[:]), []byte(other[:2])
+
+	// The result is the salt, and then the block at six bits for each character.
+	block := permute(left<<32|right, 64, final[:])
+	text := []byte(other[:2])
 	for range 11 {
-		text, block = append(text, alphabet[block>>58]), block<<6
+		text = append(text, alphabet[block>>58])
+		block <<= 6
 	}
 	return string(text)
 }
 
+// permute picks the bits that table lists from the low width bits of in.
 func permute(in uint64, width byte, table []byte) (out uint64) {
 	for _, bit := range table {
-		out = out<<1 | in>>(width-bit)&1
+		out = (out << 1) | ((in >> (width - bit)) & 1)
 	}
 	return out
 }
 
+// roundKeys is DES's key schedule: the two 28-bit halves of the key rotate left before each round.
 func roundKeys(key uint64) (keys [16]uint64) {
 	const half = 1<<28 - 1
 	chosen := permute(key, 64, choice1[:])
 	high, low := chosen>>28, chosen&half
+
 	for i, by := range [16]int{1, 1, 2, 2, 2, 2, 2, 2, 1, 2, 2, 2, 2, 2, 2, 1} {
-		high, low = (high<<by|high>>(28-by))&half, (low<<by|low>>(28-by))&half
+		high = (high<<by | high>>(28-by)) & half
+		low = (low<<by | low>>(28-by)) & half
 		keys[i] = permute(high<<28|low, 56, choice2[:])
 	}
 	return keys
 }
 
-// mangle is DES's round function, in which the salt swaps bits between the halves of the expansion.
-func mangle(half, key, swaps uint64) uint64 {
-	var expanded, boxed uint64
-	wrapped := half&1<<33 | half<<1 | half>>31
+// feistel is DES's round function, in which the salt swaps bits between the halves of the expansion.
+func feistel(half, key, swaps uint64) uint64 {
+	// Expand 32 bits to 48: each group of four gains its neighbour on either side, and the ends wrap around.
+	var expanded uint64
+	wrapped := (half&1)<<33 | half<<1 | half>>31
 	for i := range 8 {
-		expanded = expanded<<6 | wrapped>>(28-4*i)&63
+		expanded = expanded<<6 | (wrapped>>(28-4*i))&63
 	}
+
+	// To swap two bits is to flip both where they differ.
 	differing := (expanded>>24 ^ expanded) & swaps
 	expanded ^= differing<<24 ^ differing ^ key
+
+	// Of each six bits, the outer two choose the S-box's row and the inner four its column.
+	var boxed uint64
 	for i, box := range boxes {
-		six := expanded >> (42 - 6*i) & 63
-		boxed = boxed<<4 | box[six>>4&2|six&1]>>(60-4*(six>>1&15))&15
+		six := (expanded >> (42 - 6*i)) & 63
+		row := (six>>4)&2 | six&1
+		column := (six >> 1) & 15
+		boxed = boxed<<4 | (box[row]>>(60-4*column))&15
 	}
 	return permute(boxed, 32, afterBoxes[:])
 }

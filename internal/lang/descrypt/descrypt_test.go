@@ -15,6 +15,7 @@ func TestHash(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", password, got, want)
 		}
 	}
+
 	if IsHash("ab$defghijklm") || IsHash("abc") {
 		t.Error("IsHash takes what is no hash")
 	}

@@ -12,6 +12,7 @@ func TestAgreesWithDifflib(t *testing.T) {
 	if err != nil || len(recorded) == 0 {
 		t.Fatalf("no recorded diffs: %v", err)
 	}
+
 	spread := func(letters string) string { return strings.ReplaceAll(letters, "", "\n")[1:] }
 	for line := range strings.Lines(string(recorded)) {
 		var test struct{ A, B, Diff string }

@@ -13,9 +13,10 @@ type matcher struct {
 	// places holds, for each line of a, where it occurs in b.
 	places [][]int
 	// runs[j] is the common run that ended at b[j] when that line last matched.
-	runs  []run
+	runs []run
+	// row counts the lines of a that have been tried, through all searches, so that runs never needs clearing.
 	row   int
-	steps int
+	steps int // counts towards maxSteps
 }
 
 type run struct{ row, length int }
@@ -23,12 +24,18 @@ type run struct{ row, length int }
 // changes returns the stretches in which a and b differ, in order.
 func changes(a, b []string) []span {
 	m := &matcher{a: a, b: b, places: places(a, b), runs: make([]run, len(b))}
+
+	// pending is a stack. The left side of a run goes on last, so that the edits come out in order.
 	var edits []span
-	for pending := []span{{0, len(a), 0, len(b)}}; len(pending) > 0; {
+	pending := []span{{0, len(a), 0, len(b)}}
+	for len(pending) > 0 {
 		s := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
+
 		if same := m.longest(s); same.a1 > same.a0 {
-			pending = append(pending, span{same.a1, s.a1, same.b1, s.b1}, span{s.a0, same.a0, s.b0, same.b0})
+			left := span{s.a0, same.a0, s.b0, same.b0}
+			right := span{same.a1, s.a1, same.b1, s.b1}
+			pending = append(pending, right, left)
 		} else if s.a1 > s.a0 || s.b1 > s.b0 {
 			edits = append(edits, s)
 		}
@@ -36,11 +43,13 @@ func changes(a, b []string) []span {
 	return edits
 }
 
+// places returns, for each line of a, the indexes at which b has it, in order.
 func places(a, b []string) [][]int {
 	byLine := make(map[string][]int, len(b))
 	for j, line := range b {
 		byLine[line] = append(byLine[line], j)
 	}
+
 	found := make([][]int, len(a))
 	for i, line := range a {
 		// As in difflib, a line that makes up over 1% of a long text starts no run.
@@ -60,6 +69,7 @@ func (m *matcher) longest(s span) span {
 		from, _ := slices.BinarySearch(m.places[i], s.b0)
 		to, _ := slices.BinarySearch(m.places[i], s.b1)
 		m.steps += 1 + to - from
+
 		// Going backwards leaves runs[j-1] as the previous row set it.
 		for _, j := range slices.Backward(m.places[i][from:to]) {
 			length := 1
@@ -67,11 +77,16 @@ func (m *matcher) longest(s span) span {
 				length += m.runs[j-1].length
 			}
 			m.runs[j] = run{m.row, length}
-			if record := best.a1 - best.a0; length > record || length == record && best.a1 == i+1 {
+
+			// Within one row, a tie goes to the later find, which lies earlier in b.
+			record := best.a1 - best.a0
+			if length > record || length == record && best.a1 == i+1 {
 				best = span{i + 1 - length, i + 1, j + 1 - length, j + 1}
 			}
 		}
 	}
+
+	// The common lines that places left out may still lengthen the run at either end.
 	for best.a0 > s.a0 && best.b0 > s.b0 && m.a[best.a0-1] == m.b[best.b0-1] {
 		best.a0, best.b0 = best.a0-1, best.b0-1
 	}

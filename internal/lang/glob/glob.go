@@ -16,9 +16,14 @@ func HasMagic(pattern string) bool { return strings.ContainsAny(pattern, "*?[") 
 
 // Match reports whether the whole of name fits pattern. It does not allocate.
 func Match(pattern, name string) bool {
-	// Only the latest star ever needs to take more text, which keeps the time polynomial.
-	var afterStar, untaken string
-	starred := false
+	// After a mismatch, the latest star takes one more character and the match goes on from there. No earlier star
+	// ever needs to, which keeps the time polynomial.
+	var (
+		starred   bool   // whether there has been a star
+		afterStar string // the pattern that follows it
+		untaken   string // the name that follows what it has taken
+	)
+
 	for {
 		if strings.HasPrefix(pattern, "*") {
 			pattern = strings.TrimLeft(pattern, "*")
@@ -30,6 +35,7 @@ func Match(pattern, name string) bool {
 		if name == "" {
 			return pattern == ""
 		}
+
 		char, size := next(name)
 		if rest, ok := consume(pattern, char); ok {
 			pattern, name = rest, name[size:]
@@ -38,6 +44,7 @@ func Match(pattern, name string) bool {
 		if !starred {
 			return false
 		}
+
 		_, size = next(untaken)
 		untaken = untaken[size:]
 		pattern, name = afterStar, untaken
@@ -49,6 +56,7 @@ func consume(pattern string, char rune) (rest string, ok bool) {
 	if pattern == "" {
 		return "", false
 	}
+
 	if pattern[0] == '[' {
 		body, negated := strings.CutPrefix(pattern[1:], "!")
 		// The first character of a set is a member even if it is "]".
@@ -56,6 +64,7 @@ func consume(pattern string, char rune) (rest string, ok bool) {
 			return body[end+1:], inSet(body[:end], char) != negated
 		}
 	}
+
 	want, size := next(pattern)
 	return pattern[size:], want == '?' || want == char
 }
@@ -64,14 +73,19 @@ func inSet(set string, char rune) bool {
 	for set != "" {
 		low, size := next(set)
 		high := low
-		if set = set[size:]; len(set) > 1 && set[0] == '-' {
+		set = set[size:]
+
+		// A dash makes a range, unless it comes last.
+		if len(set) > 1 && set[0] == '-' {
 			high, size = next(set[1:])
 			set = set[1+size:]
 		}
+
 		if low <= char && char <= high {
 			return true
 		}
 	}
+
 	return false
 }
 
@@ -80,7 +94,9 @@ func next(text string) (char rune, size int) {
 	if text[0] < utf8.RuneSelf {
 		return rune(text[0]), 1
 	}
-	if char, size = utf8.DecodeRuneInString(text); size == 1 {
+
+	char, size = utf8.DecodeRuneInString(text)
+	if size == 1 {
 		char = 0xDC00 + rune(text[0])
 	}
 	return char, size

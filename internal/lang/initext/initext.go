@@ -14,8 +14,13 @@ func Heading(line string) (section string, ok bool) {
 	if !ok {
 		return "", false
 	}
+
+	// A section's name may hold "]", so look for the one that ends the line.
 	for i := 1; i < len(inside); i++ {
-		if inside[i] == ']' && (i == len(inside)-1 || IsComment(strings.TrimLeft(inside[i+1:], " \t"))) {
+		if inside[i] != ']' {
+			continue
+		}
+		if after := inside[i+1:]; after == "" || IsComment(strings.TrimLeft(after, " \t")) {
 			return inside[:i], true
 		}
 	}

@@ -11,10 +11,13 @@ func Match(pattern, name string) bool {
 	if pattern == name || glob.Match(pattern, name) {
 		return true
 	}
+
+	// Many globs are not regular expressions, so a malformed one is no error.
 	expression, err := pyre.Compile(pattern, 0)
 	if err != nil {
 		return false
 	}
+
 	found, err := expression.FullMatch(name)
 	return err == nil && found != nil
 }

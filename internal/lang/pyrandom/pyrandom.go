@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
+// stateSize is the number of words in MT19937's state.
 const stateSize = 624
 
 // Generator is the Mersenne Twister MT19937.
@@ -34,61 +35,81 @@ func New(seed value.Value) *Generator {
 	case *value.BigInt:
 		number.Set(seed.Big())
 	default:
+		// Python seeds with the text and then its digest, read as one big-endian number.
 		text := []byte(value.Text(seed))
 		sum := sha512.Sum512(text)
 		number.SetBytes(append(text, sum[:]...))
 	}
+
+	// The key is the number's magnitude in 32-bit words, the lowest first.
 	digits := number.Bytes()
 	key := make([]uint32, max(1, (len(digits)+3)/4))
 	for i := range digits {
 		key[i/4] |= uint32(digits[len(digits)-1-i]) << (i % 4 * 8)
 	}
+
 	g := &Generator{}
 	g.seed(key)
 	return g
 }
 
+// seed is the reference implementation's init_by_array, whose constants these are.
 func (g *Generator) seed(key []uint32) {
 	s := &g.state
 	spread := func(i int) uint32 { return s[i-1] ^ s[i-1]>>30 }
+
 	s[0] = 19650218
 	for i := 1; i < stateSize; i++ {
 		s[i] = 1812433253*spread(i) + uint32(i)
 	}
+
+	// Mix the key into the state, and then the state into itself. Both passes wrap around.
 	i := 1
 	mix := func(factor, addend uint32) {
 		s[i] = (s[i] ^ spread(i)*factor) + addend
-		if i++; i == stateSize {
+		i++
+		if i == stateSize {
 			s[0], i = s[stateSize-1], 1
 		}
 	}
+
 	for step := range max(stateSize, len(key)) {
 		mix(1664525, key[step%len(key)]+uint32(step%len(key)))
 	}
 	for range stateSize - 1 {
 		mix(1566083941, -uint32(i))
 	}
-	s[0] = 1 << 31
+
+	s[0] = 1 << 31 // so that the state is never all zeros
 }
 
+// word returns the next 32 bits.
 func (g *Generator) word() uint32 {
+	const upperBit, lowerBits = 1 << 31, 1<<31 - 1
+
+	// The reference twists all the state at once. Twisting each word as it is needed gives the same numbers.
 	s, i := &g.state, g.next
 	g.next = (i + 1) % stateSize
-	y := s[i]&(1<<31) | s[g.next]&(1<<31-1)
-	y = s[(i+397)%stateSize] ^ y>>1 ^ y&1*0x9908b0df
+	y := (s[i] & upperBit) | (s[g.next] & lowerBits)
+	y = s[(i+397)%stateSize] ^ (y >> 1) ^ ((y & 1) * 0x9908b0df)
 	s[i] = y
+
+	// Temper the word.
 	y ^= y >> 11
-	y ^= y << 7 & 0x9d2c5680
-	y ^= y << 15 & 0xefc60000
-	return y ^ y>>18
+	y ^= (y << 7) & 0x9d2c5680
+	y ^= (y << 15) & 0xefc60000
+	return y ^ (y >> 18)
 }
 
 // Below returns a number from 0 to n-1, as randrange does. n must not be 0.
 func (g *Generator) Below(n uint64) uint64 {
+	// Draw as many bits as n has until the number is in range. The last word gives only its top bits.
+	width := bits.Len64(n)
 	for {
 		var drawn uint64
-		for shift, left := 0, bits.Len64(n); left > 0; shift, left = shift+32, left-32 {
-			drawn |= uint64(g.word()>>max(0, 32-left)) << shift
+		for shift := 0; shift < width; shift += 32 {
+			surplus := max(0, shift+32-width)
+			drawn |= uint64(g.word()>>surplus) << shift
 		}
 		if drawn < n {
 			return drawn
@@ -103,12 +124,15 @@ func Sample(items []value.Value, size int, seed value.Value) []value.Value {
 		sum := sha512.Sum512([]byte(value.Text(seed)))
 		seed = value.Str(hex.EncodeToString(sum[:]))
 	}
-	g, picked := New(seed), make([]value.Value, 0, size)
+
 	// Python draws from a shrinking pool up to this many items, and else draws again on a repeat.
 	poolLimit := 21.0
 	if size > 5 {
 		poolLimit += math.Pow(4, math.Ceil(math.Log(float64(size*3))/math.Log(4)))
 	}
+
+	g := New(seed)
+	picked := make([]value.Value, 0, size)
 	pool, taken := slices.Clone(items), map[uint64]bool{}
 	for len(picked) < size {
 		i := g.Below(uint64(len(pool)))
@@ -117,7 +141,8 @@ func Sample(items []value.Value, size int, seed value.Value) []value.Value {
 			pool[i] = pool[len(pool)-1]
 			pool = pool[:len(pool)-1]
 		} else if !taken[i] {
-			picked, taken[i] = append(picked, pool[i]), true
+			picked = append(picked, pool[i])
+			taken[i] = true
 		}
 	}
 	return picked

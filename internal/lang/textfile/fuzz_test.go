@@ -15,10 +15,12 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
+
 		saved := []byte("\xfe\xff")
 		for _, unit := range utf16.Encode([]rune(text)) {
 			saved = binary.BigEndian.AppendUint16(saved, unit)
 		}
+
 		if again, err := Decode(saved); !utf8.ValidString(text) || err != nil || again != text {
 			t.Fatalf("%q reads as %q, and saved as UTF-16 as %q: %v", data, text, again, err)
 		}

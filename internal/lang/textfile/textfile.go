@@ -34,7 +34,8 @@ func Decode(data []byte) (string, error) {
 
 	_, valid, err := transform.String(encoding.UTF8Validator, text)
 	if err != nil {
-		return "", fmt.Errorf("line %d is not valid UTF-8; save the file as UTF-8", 1+strings.Count(text[:valid], "\n"))
+		line := 1 + strings.Count(text[:valid], "\n")
+		return "", fmt.Errorf("line %d is not valid UTF-8; save the file as UTF-8", line)
 	}
 	return text, nil
 }
@@ -87,6 +88,8 @@ func (m Mark) Save(text string) (string, error) {
 	if m == UTF16BE {
 		order = unicode.BigEndian
 	}
+
+	// Without the validator, the encoder would quietly replace stray bytes.
 	encoder := transform.Chain(encoding.UTF8Validator, unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder())
 	data, _, err := transform.String(encoder, text)
 	if err != nil {
