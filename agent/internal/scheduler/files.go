@@ -16,6 +16,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/yamlfile"
 	"github.com/brinemesh/brine/internal/host/atomicfile"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
@@ -128,8 +129,8 @@ func (f files) savedPath() string {
 }
 
 func (f files) readLocked() (changes, error) {
-	saved, savedErr := yaml.LoadMapFile(f.savedPath())
-	notes, notesErr := yaml.LoadMapFile(f.path(notesFile))
+	saved, savedErr := yamlfile.LoadMap(f.savedPath())
+	notes, notesErr := yamlfile.LoadMap(f.path(notesFile))
 	run, _ := value.Sequence(notes.At("run"))
 
 	found := changes{

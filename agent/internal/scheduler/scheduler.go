@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/daemon"
+	"github.com/brinemesh/brine/internal/daemon/yamlfile"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/lang/yaml"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/schedule"
 	"github.com/brinemesh/brine/internal/sls/launch"
@@ -75,7 +75,7 @@ func New(ctx context.Context, store *Store, options Options) *Scheduler {
 			store.env.Log.Error().Err(err).Msg(consequence)
 		}
 	}
-	kept, err := yaml.LoadMapFile(store.files.path(pillarFile))
+	kept, err := yamlfile.LoadMap(store.files.path(pillarFile))
 	note(err, "the pillar's scheduled jobs wait for a new pillar")
 	s.kept.Store(kept.Copy())
 	s.marks, err = store.files.readMarks()

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/yamlfile"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/retry"
 	"github.com/brinemesh/brine/internal/lang/value"
-	"github.com/brinemesh/brine/internal/lang/yaml"
 	"github.com/brinemesh/brine/internal/schedule"
 )
 
@@ -64,7 +64,7 @@ func (s *Store) pillar(ctx context.Context) (*value.Dict, error) {
 	if pillar, err := s.env.Pillar.Current(ctx); err == nil && function.CheckPillar(pillar) == nil {
 		return pillar, nil
 	}
-	return yaml.LoadMapFile(s.files.path(pillarFile))
+	return yamlfile.LoadMap(s.files.path(pillarFile))
 }
 
 // Book implements function.Schedule.

@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
+	"github.com/brinemesh/brine/internal/daemon/yamlfile"
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
@@ -64,7 +65,7 @@ func NewStore(options Options) *Store { return &Store{options: options, resolver
 
 // Load collects the grains for the first time.
 func (s *Store) Load(ctx context.Context) error {
-	static, err := yaml.LoadMapFile(s.path())
+	static, err := yamlfile.LoadMap(s.path())
 	if err == nil {
 		s.current.Store(s.collect(ctx, static))
 	}
@@ -76,7 +77,7 @@ func (s *Store) Load(ctx context.Context) error {
 func (s *Store) All() *value.Dict {
 	if s.current.Load() == nil {
 		s.lazy.Do(func() {
-			static, err := yaml.LoadMapFile(s.path())
+			static, err := yamlfile.LoadMap(s.path())
 			if err != nil {
 				s.options.Log.Error().Err(err).Msg("going on without the grains file")
 			}
@@ -91,7 +92,7 @@ func (s *Store) Refresh(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	static, err := yaml.LoadMapFile(s.path())
+	static, err := yamlfile.LoadMap(s.path())
 	if err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (s *Store) rewrite(ctx context.Context, edit func(static *value.Dict) error
 	}
 	defer lock.Close()
 	path := s.path()
-	static, err := yaml.LoadMapFile(path)
+	static, err := yamlfile.LoadMap(path)
 	if err != nil {
 		return err
 	}

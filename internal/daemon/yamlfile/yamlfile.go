@@ -1,4 +1,5 @@
-package yaml
+// Package yamlfile reads the small YAML files in which a daemon keeps data, such as its static grains.
+package yamlfile
 
 import (
 	"errors"
@@ -8,10 +9,11 @@ import (
 
 	"github.com/brinemesh/brine/internal/lang/textfile"
 	"github.com/brinemesh/brine/internal/lang/value"
+	"github.com/brinemesh/brine/internal/lang/yaml"
 )
 
-// LoadMapFile reads a file that holds a map. A missing or empty file gives an empty map.
-func LoadMapFile(path string) (*value.Dict, error) {
+// LoadMap reads a file that holds a map. A missing or empty file gives an empty map.
+func LoadMap(path string) (*value.Dict, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -22,7 +24,7 @@ func LoadMapFile(path string) (*value.Dict, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 
-	document, err := Load(text)
+	document, err := yaml.Load(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
