@@ -70,7 +70,7 @@ func (c *controller) listRunners(context.Context, struct{}) (map[string]string, 
 	docs, registry := map[string]string{}, c.envs.runners.Functions
 	for _, name := range registry.Names() {
 		if function, err := registry.Lookup(name); err == nil {
-			docs[name] = function.Doc
+			docs[name] = function.Help()
 		}
 	}
 	return docs, nil

@@ -23,7 +23,7 @@ func docsOf(registry *function.Registry) *value.Dict {
 	docs := value.NewDict()
 	for _, name := range registry.Names() {
 		if fun, err := registry.Lookup(name); err == nil {
-			docs.Set(name, value.Str(fun.Doc))
+			docs.Set(name, value.Str(fun.Help()))
 		}
 	}
 	return docs

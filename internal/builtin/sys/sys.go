@@ -75,38 +75,9 @@ func (registryOf describer) doc(c *function.Call, a patternArgs) (value.Value, e
 		if err != nil {
 			return nil, err
 		}
-		docs.Set(name, value.Str(documentation(f)))
+		docs.Set(name, value.Str(f.Help()))
 	}
 	return docs, nil
-}
-
-// documentation returns a function's own doc, then a line for each argument, then the notes on its arguments.
-func documentation(f *function.Function) string {
-	signature := f.Parameters()
-	paragraphs := []string{f.Doc}
-
-	var arguments []string
-	for name, doc := range signature.Docs() {
-		arguments = append(arguments, name+defaultOf(signature, name)+": "+doc)
-	}
-	if len(arguments) > 0 {
-		paragraphs = append(paragraphs, "Arguments:\n  "+strings.Join(arguments, "\n  "))
-	}
-
-	if notes := signature.Notes(); len(notes) > 0 {
-		paragraphs = append(paragraphs, strings.Join(notes, " "))
-	}
-	return strings.Join(paragraphs, "\n\n")
-}
-
-// defaultOf returns what follows the name of a parameter that has a default, such as "=False".
-func defaultOf(signature *function.Signature, name string) string {
-	for _, param := range signature.Params {
-		if param.Name == name && param.Default != nil {
-			return "=" + value.Repr(param.Default)
-		}
-	}
-	return ""
 }
 
 type listFunctionsArgs struct {
