@@ -35,7 +35,10 @@ var functions = []function.Function{
 		Name: "config.backup_mode", Run: function.With(backupMode), ReadOnly: true,
 		Doc: "Return the given backup mode, or else the configured one.",
 	},
-	{Name: "config.manage_mode", Run: function.With(manageMode), ReadOnly: true, Doc: "Return a file mode as four digits."},
+	{
+		Name: "config.manage_mode", Run: function.With(manageMode), ReadOnly: true,
+		Doc: "Return a file mode as four digits.",
+	},
 	{
 		Name: "config.valid_fileproto", Run: function.With(validFileproto), ReadOnly: true,
 		Doc: "Report whether a source has one of Salt's URL schemes.",
@@ -163,7 +166,9 @@ type mergeArgs struct {
 }
 
 func merge(c *function.Call, a mergeArgs) (value.Value, error) {
-	sources := []source{unless(a.OmitOpts, fromSettings), unless(a.OmitMaster, fromMaster), unless(a.OmitPillar, fromPillar)}
+	sources := []source{
+		unless(a.OmitOpts, fromSettings), unless(a.OmitMaster, fromMaster), unless(a.OmitPillar, fromPillar),
+	}
 
 	merged := value.None
 	for _, read := range sources {

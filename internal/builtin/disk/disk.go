@@ -97,7 +97,8 @@ func usage(c *function.Call, a flagsArg) (value.Value, error) {
 func inodeUsage(c *function.Call, a flagsArg) (value.Value, error) {
 	return describeAll(c, a.Flags, func(device string, u *disk.UsageStat) value.Value {
 		return record.Of("inodes used free use filesystem", record.Text,
-			digits(u.InodesTotal), digits(u.InodesUsed), digits(u.InodesFree), fullness(u.InodesUsed, u.InodesFree), device)
+			digits(u.InodesTotal), digits(u.InodesUsed), digits(u.InodesFree),
+			fullness(u.InodesUsed, u.InodesFree), device)
 	})
 }
 

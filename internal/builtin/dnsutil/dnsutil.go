@@ -21,13 +21,19 @@ var functions = []function.Function{
 		Name: "dig.A", Run: hostRecords(dnsmessage.TypeA), ReadOnly: true,
 		Doc: "List a name's IPv4 addresses in DNS.\n\nThe hosts file and the search domains are not used.",
 	},
-	{Name: "dig.AAAA", Run: hostRecords(dnsmessage.TypeAAAA), ReadOnly: true, Doc: "List a name's IPv6 addresses in DNS."},
+	{
+		Name: "dig.AAAA", Run: hostRecords(dnsmessage.TypeAAAA), ReadOnly: true,
+		Doc: "List a name's IPv6 addresses in DNS.",
+	},
 	{
 		Name: "dig.MX", Run: function.With(mailServers), ReadOnly: true,
 		Doc: "List a domain's mail servers, each as its preference and its name.",
 	},
 	{Name: "dig.NS", Run: function.With(nameServers), ReadOnly: true, Doc: "List a domain's name servers."},
-	{Name: "dig.TXT", Run: hostRecords(dnsmessage.TypeTXT), ReadOnly: true, Doc: "List a name's text records, each in quotes."},
+	{
+		Name: "dig.TXT", Run: hostRecords(dnsmessage.TypeTXT), ReadOnly: true,
+		Doc: "List a name's text records, each in quotes.",
+	},
 	{
 		Name: "dig.check_ip", Run: function.With(digCheckIP), ReadOnly: true, Where: function.InAgent,
 		Doc: "Report whether text is an IP address, with or without a prefix length.",

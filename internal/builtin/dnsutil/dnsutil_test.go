@@ -18,8 +18,9 @@ func answer(question []byte, overTCP bool) []byte {
 	if m.Unpack(question) != nil {
 		return nil
 	}
-	asked, host := m.Questions[0], dnsmessage.MustNewName("host.test.")
-	switch m.Response = true; {
+
+	m.Response = true
+	switch asked := m.Questions[0]; {
 	case asked.Name.String() == "missing.test.":
 		m.RCode = dnsmessage.RCodeNameError
 	case asked.Name.String() == "broken.test.":
@@ -27,17 +28,31 @@ func answer(question []byte, overTCP bool) []byte {
 	case asked.Type == dnsmessage.TypeTXT && !overTCP:
 		m.Truncated = true
 	default:
-		for _, body := range []dnsmessage.ResourceBody{
-			&dnsmessage.AResource{A: [4]byte{192, 0, 2, 1}}, &dnsmessage.AAAAResource{AAAA: [16]byte{0: 0xfd, 15: 1}},
-			&dnsmessage.NSResource{NS: host}, &dnsmessage.MXResource{Pref: 10, MX: host}, &dnsmessage.TXTResource{TXT: []string{"a b", "c"}},
-		} {
-			m.Answers = append(m.Answers, dnsmessage.Resource{Header: dnsmessage.ResourceHeader{Name: asked.Name, Class: asked.Class}, Body: body})
-		}
+		m.Answers = everyRecord(asked)
 	}
+
 	packed, _ := m.Pack()
 	return packed
 }
 
+// everyRecord returns one record of each kind, whichever was asked for.
+func everyRecord(asked dnsmessage.Question) (records []dnsmessage.Resource) {
+	host := dnsmessage.MustNewName("host.test.")
+	header := dnsmessage.ResourceHeader{Name: asked.Name, Class: asked.Class}
+
+	for _, body := range []dnsmessage.ResourceBody{
+		&dnsmessage.AResource{A: [4]byte{192, 0, 2, 1}},
+		&dnsmessage.AAAAResource{AAAA: [16]byte{0: 0xfd, 15: 1}},
+		&dnsmessage.NSResource{NS: host},
+		&dnsmessage.MXResource{Pref: 10, MX: host},
+		&dnsmessage.TXTResource{TXT: []string{"a b", "c"}},
+	} {
+		records = append(records, dnsmessage.Resource{Header: header, Body: body})
+	}
+	return records
+}
+
+// serve starts a name server on loopback, and returns its address. It takes one TCP connection.
 func serve(t *testing.T) string {
 	stream, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -48,8 +63,10 @@ func serve(t *testing.T) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { stream.Close(); datagrams.Close() })
+
 	go func() {
-		for buffer := make([]byte, 512); ; {
+		buffer := make([]byte, 512)
+		for {
 			n, from, err := datagrams.ReadFrom(buffer)
 			if err != nil {
 				return
@@ -57,23 +74,27 @@ func serve(t *testing.T) string {
 			_, _ = datagrams.WriteTo(answer(buffer[:n], false), from)
 		}
 	}()
+
 	go func() {
 		connection, err := stream.Accept()
 		if err != nil {
 			return
 		}
 		defer connection.Close()
+
 		buffer := make([]byte, 512)
 		n, _ := connection.Read(buffer)
 		packed := answer(buffer[2:max(n, 2)], true)
 		_, _ = connection.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(packed))), packed...))
 	}()
+
 	return stream.Addr().String()
 }
 
 func TestLookups(t *testing.T) {
-	env := &function.Env{Functions: function.NewRegistry(functions)}
+	env := function.NewEnv(function.Env{Functions: function.NewRegistry(functions)})
 	server := value.NewDict().Set("nameserver", value.Str(serve(t)))
+
 	for call, want := range map[string]string{
 		"dig.A localhost":        "['192.0.2.1']",
 		"dnsutil.AAAA host.test": "['fd00::1']",
@@ -85,7 +106,8 @@ func TestLookups(t *testing.T) {
 		"dig.A a..b":             `ERROR: "a..b" is not a domain name`,
 	} {
 		fun, name, _ := strings.Cut(call, " ")
-		if got := value.Text(function.Execute(t.Context(), env, &function.Job{}, fun, []value.Value{value.Str(name)}, server).Value); !strings.HasPrefix(got, want) {
+		result := function.Execute(t.Context(), env, &function.Job{}, fun, []value.Value{value.Str(name)}, server)
+		if got := value.Text(result.Value); !strings.HasPrefix(got, want) {
 			t.Errorf("%s gave %s, want %s", call, got, want)
 		}
 	}

@@ -24,7 +24,9 @@ const queryTimeout = 5 * time.Second
 
 // lookup asks DNS itself, as dig does: package net would answer from the hosts
 // file first. A name that does not exist has no records.
-func lookup(ctx context.Context, servers []string, host string, kind dnsmessage.Type) ([]dnsmessage.ResourceBody, error) {
+func lookup(
+	ctx context.Context, servers []string, host string, kind dnsmessage.Type,
+) ([]dnsmessage.ResourceBody, error) {
 	q, err := newQuery(host, kind)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a domain name", host)

@@ -28,9 +28,14 @@ awaited: {event.wait: [watch: [$D/f]]}
 		test   bool
 		result string
 		want   outbox
-	}{{true, "None", nil}, {false, "True", outbox{"sent", "fired", "awaited"}}, {false, "True", outbox{"sent", "fired"}}} {
+	}{
+		{true, "None", nil},
+		{false, "True", outbox{"sent", "fired", "awaited"}},
+		{false, "True", outbox{"sent", "fired"}},
+	} {
 		var sent outbox
 		site.Env.Events = &sent
+
 		if got := site.Apply(sls, run.test); got.Result != run.result || !slices.Equal(sent, run.want) {
 			t.Errorf("%+v: got %+v and the events %q", run, got, sent)
 		}

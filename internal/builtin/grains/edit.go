@@ -66,7 +66,9 @@ type setArgs struct {
 }
 
 func set(c *function.Call, a setArgs) (value.Value, error) {
-	edit := pathEdit{path: a.Key, separator: a.separator(), force: a.Force, destructive: a.Destructive, change: a.replace}
+	edit := pathEdit{
+		path: a.Key, separator: a.separator(), force: a.Force, destructive: a.Destructive, change: a.replace,
+	}
 	changes, err := edit.run(c)
 
 	reason, refused := errors.AsType[refusal](err)
@@ -81,7 +83,6 @@ func set(c *function.Call, a setArgs) (value.Value, error) {
 
 // replace returns the new value, or why it may not take the place of the old.
 func (a setArgs) replace(old value.Value) (value.Value, error) {
-	const hint = "Use 'force=True' to overwrite."
 	removes := a.Destructive && value.IsNone(a.Val)
 
 	switch {
@@ -92,9 +93,9 @@ func (a setArgs) replace(old value.Value) (value.Value, error) {
 	case a.Force || value.IsNone(old):
 		return a.Val, nil
 	case isNested(old):
-		return nil, refuse("The key '%s' exists but is a dict or a list. %s", a.Key, hint)
+		return nil, refuse("The key '%s' exists but is a dict or a list. %s", a.Key, forceHint)
 	case isNested(a.Val):
-		return nil, refuse("The key '%s' exists and the given value is a dict or a list. %s", a.Key, hint)
+		return nil, refuse("The key '%s' exists and the given value is a dict or a list. %s", a.Key, forceHint)
 	}
 	return a.Val, nil
 }
@@ -165,7 +166,9 @@ func removeItem(c *function.Call, a removeArgs) (value.Value, error) {
 }
 
 // editList changes the list at a path. With convert, a value that is no list first becomes the only item of one.
-func editList(c *function.Call, path, separator string, convert bool, edit func(*value.List) error) (value.Value, error) {
+func editList(
+	c *function.Call, path, separator string, convert bool, edit func(*value.List) error,
+) (value.Value, error) {
 	change := func(old value.Value) (value.Value, error) {
 		list, isList := old.(*value.List)
 		switch {

@@ -18,8 +18,14 @@ var functions = []function.Function{
 		Name: "grains.fetch", Run: function.With(get), ReadOnly: true, Where: function.InAgent,
 		Doc: "Do the same as grains.get.",
 	},
-	{Name: "grains.item", Run: function.With(item), ReadOnly: true, Where: function.InAgent, Doc: "Return the named grains."},
-	{Name: "grains.items", Run: function.With(items), ReadOnly: true, Where: function.InAgent, Doc: "Return every grain."},
+	{
+		Name: "grains.item", Run: function.With(item), ReadOnly: true, Where: function.InAgent,
+		Doc: "Return the named grains.",
+	},
+	{
+		Name: "grains.items", Run: function.With(items), ReadOnly: true, Where: function.InAgent,
+		Doc: "Return every grain.",
+	},
 	{
 		Name: "grains.ls", Run: function.Plain(ls), ReadOnly: true, Where: function.InAgent,
 		Doc: "List the names of the grains.",

@@ -13,6 +13,8 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
+const forceHint = "Use 'force=True' to overwrite."
+
 const alreadySet = refusal("Grain is already set")
 
 func refuse(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
@@ -72,7 +74,7 @@ func (e pathEdit) descend(node value.Value, name string, steps []string) (value.
 		holder = holderIn(found, step)
 	default:
 		if !e.force && node != value.Str(step) {
-			return nil, refuse("The key '%s' holds a value that is not '%s'. Use 'force=True' to overwrite.", name, step)
+			return nil, refuse("The key '%s' holds a value that is not '%s'. %s", name, step, forceHint)
 		}
 		node = holder
 	}

@@ -16,7 +16,10 @@ var stateFunctions = []state.Function{
 	{Name: "grains.exists", Plan: planner(exists), FollowsOverride: true, Doc: "Fail unless a grain exists."},
 	{Name: "grains.present", Plan: planner(present), FollowsOverride: true, Doc: "Set a grain."},
 	{Name: "grains.absent", Plan: planner(absent), FollowsOverride: true, Doc: "Set a grain to None, or remove it."},
-	{Name: "grains.list_present", Plan: planner(listPresent), Doc: "Keep values in a list grain, which is made if need be."},
+	{
+		Name: "grains.list_present", Plan: planner(listPresent),
+		Doc: "Keep values in a list grain, which is made if need be.",
+	},
 	{Name: "grains.list_absent", Plan: planner(listAbsent), Doc: "Keep values out of a list grain."},
 	{Name: "grains.append", Plan: planner(appended), Doc: "Keep a value in a list grain that exists."},
 }

@@ -65,7 +65,8 @@ func matcher(kind targeting.Type, question string, lacks ...string) function.Fun
 func (a idArg) matches(c *function.Call, target targeting.Target) (bool, error) {
 	matcher, err := targeting.Parse(target, topfile.Nodegroups(c.Env.Opts.At("nodegroups")))
 	if fault, ok := errors.AsType[*targeting.SyntaxError](err); ok {
-		c.Env.Log.Warn().Str("tgt_type", string(target.Type)).Str("reason", fault.Reason).Msg("a target matches nothing")
+		c.Env.Log.Warn().Str("tgt_type", string(target.Type)).Str("reason", fault.Reason).
+			Msg("a target matches nothing")
 		return false, nil
 	}
 	if err != nil {

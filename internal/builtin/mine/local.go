@@ -55,7 +55,8 @@ func (l Local) edit(ctx context.Context, fromEmpty bool, change func(entries *va
 
 	entries := value.NewDict()
 	if !fromEmpty {
-		if entries, err = l.read(); err != nil {
+		entries, err = l.read()
+		if err != nil {
 			return err
 		}
 	}
@@ -112,7 +113,7 @@ func (l Local) selectedBy(ctx context.Context, target targeting.Target) (bool, e
 		return false, err
 	}
 
-	if matcher.UsesPillar() && l.Env.Pillar != nil {
+	if matcher.UsesPillar() {
 		self.Pillar, err = l.Env.Pillar.Current(ctx)
 		if err != nil {
 			return false, err

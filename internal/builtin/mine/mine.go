@@ -62,7 +62,9 @@ func get(c *function.Call, a getArgs) (value.Value, error) {
 
 // Query reads a mine, and shapes the answer as mine.get does. fun is a name,
 // names with commas between them, or a list. The agent named except is left out.
-func Query(ctx context.Context, mine function.Mine, target targeting.Target, fun value.Value, except string) (*value.Dict, error) {
+func Query(
+	ctx context.Context, mine function.Mine, target targeting.Target, fun value.Value, except string,
+) (*value.Dict, error) {
 	_, isList := value.Sequence(fun)
 	names := value.Texts(fun)
 	if !isList {

@@ -50,7 +50,9 @@ func planNamed(c *state.Call, a runArgs) (state.Plan, error) {
 var reserved = []string{"name", "names", "fun", "state", "saltenv"}
 
 // takeArguments removes what the function declares from the state's arguments, and returns it.
-func takeArguments(signature *function.Signature, given *value.Dict) (args []value.Value, kwargs *value.Dict, err error) {
+func takeArguments(
+	signature *function.Signature, given *value.Dict,
+) (args []value.Value, kwargs *value.Dict, err error) {
 	take := func(name string) (value.Value, bool) {
 		if slices.Contains(reserved, name) {
 			name = "m_" + name

@@ -14,9 +14,9 @@ var stateFunctions = []state.Function{
 	{
 		Name: "module.run", Plan: state.With(planRun), OnWatch: state.With(planRun), Relays: true,
 		Doc: "Call execution functions.\n\n" +
-			"Give each function as a key, with a list of its arguments. Or give one function as name, with its arguments " +
-			"beside it; then write m_name, m_names, m_fun, m_state and m_saltenv for those that a state would take for " +
-			"itself, and put further keywords under kwargs.",
+			"Give each function as a key, with a list of its arguments. Or give one function as name, with its " +
+			"arguments beside it; then write m_name, m_names, m_fun, m_state and m_saltenv for those that a state " +
+			"would take for itself, and put further keywords under kwargs.",
 	},
 	{
 		Name: "module.wait", Plan: state.With(wait), OnWatch: state.With(planRun), Relays: true,

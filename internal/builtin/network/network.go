@@ -21,7 +21,10 @@ var functions = []function.Function{
 		Name: "network.get_fqdn", Run: function.Plain(fullName), ReadOnly: true, Where: function.InAgent,
 		Doc: "Return the machine's full name, as the fqdn grain has it.",
 	},
-	{Name: "network.get_hostname", Run: function.Plain(hostname), ReadOnly: true, Doc: "Return the machine's host name."},
+	{
+		Name: "network.get_hostname", Run: function.Plain(hostname), ReadOnly: true,
+		Doc: "Return the machine's host name.",
+	},
 	{Name: "network.connect", Run: function.With(connect), Doc: "Try a TCP connection, and return result and comment."},
 	{
 		Name: "network.ping", Run: function.With(ping), Platforms: function.Linux,
@@ -55,12 +58,18 @@ var functions = []function.Function{
 		Name: "network.interfaces", Run: function.Plain(interfaces), ReadOnly: true,
 		Doc: "Describe each interface and its addresses.",
 	},
-	{Name: "network.interface", Run: ofInterface("inet"), ReadOnly: true, Doc: "Describe an interface's IPv4 addresses."},
+	{
+		Name: "network.interface", Run: ofInterface("inet"), ReadOnly: true,
+		Doc: "Describe an interface's IPv4 addresses.",
+	},
 	{
 		Name: "network.interface_ip", Run: ofInterface("inet:0:address"), ReadOnly: true,
 		Doc: "Return an interface's first IPv4 address.",
 	},
-	{Name: "network.hw_addr", Run: ofInterface("hwaddr"), ReadOnly: true, Doc: "Return an interface's hardware address."},
+	{
+		Name: "network.hw_addr", Run: ofInterface("hwaddr"), ReadOnly: true,
+		Doc: "Return an interface's hardware address.",
+	},
 	{Name: "network.hwaddr", Run: ofInterface("hwaddr"), ReadOnly: true, Doc: "Do as network.hw_addr does."},
 	{
 		Name: "network.in_subnet", Run: function.With(inSubnet), ReadOnly: true,
@@ -79,8 +88,14 @@ var functions = []function.Function{
 		Name: "network.ipaddrs6", Run: listAddresses(netip.Addr.Is6, function.Without("type")), ReadOnly: true,
 		Doc: "Do as network.ip_addrs6 does.",
 	},
-	{Name: "network.subnets", Run: listSubnets(netip.Addr.Is4), ReadOnly: true, Doc: "List the machine's IPv4 networks."},
-	{Name: "network.subnets6", Run: listSubnets(netip.Addr.Is6), ReadOnly: true, Doc: "List the machine's IPv6 networks."},
+	{
+		Name: "network.subnets", Run: listSubnets(netip.Addr.Is4), ReadOnly: true,
+		Doc: "List the machine's IPv4 networks.",
+	},
+	{
+		Name: "network.subnets6", Run: listSubnets(netip.Addr.Is6), ReadOnly: true,
+		Doc: "List the machine's IPv6 networks.",
+	},
 
 	// Its routes and neighbours.
 	{

@@ -16,7 +16,8 @@ import (
 var functions = []function.Function{
 	{
 		Name: "pillar.get", Run: function.With(get), ReadOnly: true, Where: function.InAgent,
-		Doc: "Return the value at a path, or the default.\n\nIt reads the pillar in memory, unless an environment is named.",
+		Doc: "Return the value at a path, or the default.\n\n" +
+			"It reads the pillar in memory, unless an environment is named.",
 	},
 	{
 		Name: "pillar.fetch", Run: function.With(get), ReadOnly: true, Where: function.InAgent,

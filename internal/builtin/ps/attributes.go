@@ -1,7 +1,6 @@
 package ps
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/shirou/gopsutil/v4/cpu"
@@ -11,11 +10,13 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-const attributes = "pid ppid name exe cwd cmdline username status create_time num_threads cpu_times memory_info memory_percent"
+const attributes = "pid ppid name exe cwd cmdline username status " +
+	"create_time num_threads cpu_times memory_info memory_percent"
 
 // attribute returns None for what cannot be read.
 func attribute(p *process.Process, name string) value.Value {
 	whole := func(n int32) value.Value { return value.Int(n) }
+
 	switch name {
 	case "pid":
 		return whole(p.Pid)
@@ -61,7 +62,15 @@ func orNone[T any](read func() (T, error), convert func(T) value.Value) value.Va
 // statusName uses psutil's words, which Salt reports.
 func statusName(status []string) value.Value {
 	name := strings.Join(status, "")
-	return value.Str(cmp.Or(map[string]string{process.Sleep: "sleeping", process.Stop: "stopped", process.Blocked: "disk-sleep"}[name], name))
+	switch name {
+	case process.Sleep:
+		name = "sleeping"
+	case process.Stop:
+		name = "stopped"
+	case process.Blocked:
+		name = "disk-sleep"
+	}
+	return value.Str(name)
 }
 
 func describe(p *process.Process, names ...string) *value.Dict {

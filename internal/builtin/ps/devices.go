@@ -17,7 +17,8 @@ func usageAt(c *function.Call, path string) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return record.Of("total used free", record.Count, u.Total, u.Used, u.Free).Set("percent", tenths(u.UsedPercent)), nil
+	return record.Of("total used free", record.Count, u.Total, u.Used, u.Free).
+		Set("percent", tenths(u.UsedPercent)), nil
 }
 
 type diskUsageArgs struct {
@@ -44,7 +45,8 @@ func (a partitionsArgs) list(c *function.Call, describe func(disk.PartitionStat)
 }
 
 func describePartition(p disk.PartitionStat) *value.Dict {
-	return record.Of("device mountpoint fstype opts", record.Text, p.Device, p.Mountpoint, p.Fstype, strings.Join(p.Opts, ","))
+	return record.Of("device mountpoint fstype opts", record.Text,
+		p.Device, p.Mountpoint, p.Fstype, strings.Join(p.Opts, ","))
 }
 
 func partitions(c *function.Call, a partitionsArgs) (value.Value, error) {

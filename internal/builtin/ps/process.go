@@ -124,7 +124,8 @@ func procInfo(c *function.Call, a procInfoArgs) (value.Value, error) {
 
 	for _, name := range a.Attributes {
 		if !slices.Contains(known, name) {
-			return nil, function.BadArgument("brine does not implement the attribute '%s'; it has: %s", name, attributes)
+			return nil, function.BadArgument("brine does not implement the attribute '%s'; it has: %s",
+				name, attributes)
 		}
 	}
 	return describe(p, a.Attributes...), nil

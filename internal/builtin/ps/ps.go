@@ -10,7 +10,10 @@ var functions = []function.Function{
 		Name: "ps.get_users", Run: function.Plain(users), Platforms: function.Unix, ReadOnly: true,
 		Doc: "List the users who are logged in.",
 	},
-	{Name: "ps.num_cpus", Run: function.Plain(cpuCount), ReadOnly: true, Doc: "Return the number of logical processors."},
+	{
+		Name: "ps.num_cpus", Run: function.Plain(cpuCount), ReadOnly: true,
+		Doc: "Return the number of logical processors.",
+	},
 	{
 		Name: "ps.cpu_percent", Run: function.With(cpuPercent), ReadOnly: true,
 		Doc: "Measure how busy the processors are over an interval.",
@@ -19,8 +22,14 @@ var functions = []function.Function{
 		Name: "ps.cpu_times", Run: function.With(cpuTimes), ReadOnly: true,
 		Doc: "Return the seconds that the processors have spent in each mode.",
 	},
-	{Name: "ps.total_physical_memory", Run: function.Plain(totalMemory), ReadOnly: true, Doc: "Return the bytes of memory."},
-	{Name: "ps.virtual_memory", Run: function.Plain(virtualMemory), ReadOnly: true, Doc: "Return the use of memory, in bytes."},
+	{
+		Name: "ps.total_physical_memory", Run: function.Plain(totalMemory), ReadOnly: true,
+		Doc: "Return the bytes of memory.",
+	},
+	{
+		Name: "ps.virtual_memory", Run: function.Plain(virtualMemory), ReadOnly: true,
+		Doc: "Return the use of memory, in bytes.",
+	},
 	{Name: "ps.swap_memory", Run: function.Plain(swapMemory), ReadOnly: true, Doc: "Return the use of swap, in bytes."},
 
 	// Its disks and network interfaces.
@@ -61,7 +70,10 @@ var functions = []function.Function{
 		Name: "ps.top", Run: function.With(top), ReadOnly: true,
 		Doc: "Describe the processes that use the most processor time over an interval.",
 	},
-	{Name: "ps.kill_pid", Run: function.With(killPID), Doc: "Send a signal to a process, and return whether it existed."},
+	{
+		Name: "ps.kill_pid", Run: function.With(killPID),
+		Doc: "Send a signal to a process, and return whether it existed.",
+	},
 	{
 		Name: "ps.pkill", Run: function.With(pkill),
 		Doc: "Send a signal to the processes that ps.pgrep finds, except the job's own and its agent.",

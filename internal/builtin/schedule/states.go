@@ -32,7 +32,8 @@ type stateArgs struct {
 }
 
 func isScheduled(c *state.Call, name string) (bool, error) {
-	listed, err := c.Invoke("schedule.list", nil, value.NewDict().Set("show_all", value.True).Set("return_yaml", value.False))
+	options := value.NewDict().Set("show_all", value.True).Set("return_yaml", value.False)
+	listed, err := c.Invoke("schedule.list", nil, options)
 	jobs, _ := listed.(*value.Dict)
 	return jobs.Has(name), err
 }

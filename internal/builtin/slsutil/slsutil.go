@@ -27,18 +27,25 @@ var functions = []function.Function{
 
 	{Name: "slsutil.renderer", Run: function.With(renderer), Doc: "Render a file or a text, and return the result."},
 	{Name: "slsutil.serialize", Run: function.With(serialize), ReadOnly: true, Doc: "Write a value as json or yaml."},
-	{Name: "slsutil.deserialize", Run: function.With(deserialize), ReadOnly: true, Doc: "Read a value from json or yaml."},
+	{
+		Name: "slsutil.deserialize", Run: function.With(deserialize), ReadOnly: true,
+		Doc: "Read a value from json or yaml.",
+	},
 	{
 		Name: "slsutil.banner", Run: function.With(banner), ReadOnly: true, Where: function.InAgent,
 		Doc: "Return a comment block that says that a file is managed.",
 	},
 	{
 		Name: "slsutil.boolstr", ReadOnly: true, Where: function.InAgent,
-		Run: function.With(boolstr, function.Default("true", value.Str("true")), function.Default("false", value.Str("false"))),
+		Run: function.With(boolstr,
+			function.Default("true", value.Str("true")), function.Default("false", value.Str("false"))),
 		Doc: "Return one of two texts, by the truth of a value.",
 	},
 
-	{Name: "slsutil.file_exists", Run: exists(hasFile), ReadOnly: true, Doc: "Report whether the state tree has a file."},
+	{
+		Name: "slsutil.file_exists", Run: exists(hasFile), ReadOnly: true,
+		Doc: "Report whether the state tree has a file.",
+	},
 	{
 		Name: "slsutil.dir_exists", Run: exists((*fileserver.Environment).HasDir), ReadOnly: true,
 		Doc: "Report whether the state tree has a folder.",

@@ -61,7 +61,8 @@ func (s *session) checkEnabled(names ...string) error {
 	var refusals compile.Errors
 	for _, name := range names {
 		if pattern := state.Disabled(s.call.Env, name); pattern != "" {
-			refusals = append(refusals, fmt.Sprintf("'%s' is disabled; to allow it, run state.enable %s", name, pattern))
+			refusal := fmt.Sprintf("'%s' is disabled; to allow it, run state.enable %s", name, pattern)
+			refusals = append(refusals, refusal)
 		}
 	}
 

@@ -21,7 +21,8 @@ type keeperKey struct{}
 // WithKeeper returns a context in which the next state run is the keeper's.
 // Such a run neither waits for others nor holds them up.
 func WithKeeper(ctx context.Context, keeper Keeper) context.Context {
-	return context.WithValue(context.WithValue(ctx, holdingKey{}, true), keeperKey{}, keeper)
+	ctx = context.WithValue(ctx, holdingKey{}, true)
+	return context.WithValue(ctx, keeperKey{}, keeper)
 }
 
 // takeKeeper hides the keeper from the runs that this one's states may start.

@@ -29,12 +29,18 @@ func runFunctions(catalog *module.Catalog) []function.Function {
 			Doc: "Apply SLS files, or without mods all that the top files select.\n\n" +
 				"While another run is under way this one is refused, unless it has queue=True or concurrent=True.",
 		},
-		{Name: "state.test", Run: running(catalog, test), Outputter: outputter, Doc: "Do as state.apply with test=True."},
+		{
+			Name: "state.test", Run: running(catalog, test), Outputter: outputter,
+			Doc: "Do as state.apply with test=True.",
+		},
 		{
 			Name: "state.highstate", Run: running(catalog, highstate), Outputter: outputter,
 			Doc: "Apply all that the top files select.",
 		},
-		{Name: "state.top", Run: running(catalog, top), Outputter: outputter, Doc: "Apply all that another top file selects."},
+		{
+			Name: "state.top", Run: running(catalog, top), Outputter: outputter,
+			Doc: "Apply all that another top file selects.",
+		},
 		{Name: "state.sls", Run: running(catalog, sls, slsOrder), Outputter: outputter, Doc: "Apply SLS files."},
 		{
 			Name: "state.sls_id", Run: running(catalog, slsID), Outputter: outputter,
@@ -60,9 +66,18 @@ func showFunctions(catalog *module.Catalog) []function.Function {
 			Name: "state.show_top", Run: showing(catalog, showTop),
 			Doc: "Return the SLS names that the top files select, by environment.",
 		},
-		{Name: "state.show_highstate", Run: showing(catalog, showHighstate), Doc: "Return the high data of a highstate."},
-		{Name: "state.show_lowstate", Run: showing(catalog, showLowstate), Doc: "Return the low data of a highstate, in order."},
-		{Name: "state.show_states", Run: showing(catalog, showStates), Doc: "List the SLS files whose states a highstate runs."},
+		{
+			Name: "state.show_highstate", Run: showing(catalog, showHighstate),
+			Doc: "Return the high data of a highstate.",
+		},
+		{
+			Name: "state.show_lowstate", Run: showing(catalog, showLowstate),
+			Doc: "Return the low data of a highstate, in order.",
+		},
+		{
+			Name: "state.show_states", Run: showing(catalog, showStates),
+			Doc: "List the SLS files whose states a highstate runs.",
+		},
 		{
 			Name: "state.show_state_usage", Run: showing(catalog, showUsage),
 			Doc: "List the SLS files that the top files do and do not select.",
@@ -73,8 +88,14 @@ func showFunctions(catalog *module.Catalog) []function.Function {
 			Doc: "Return the low data of SLS files, in order.\n\n" +
 				"As in Salt, extend, exclude and the _in requisites are not applied.",
 		},
-		{Name: "state.sls_exists", Run: showing(catalog, slsExists), Doc: "Report whether SLS files exist and compile."},
-		{Name: "state.id_exists", Run: showing(catalog, idExists), Doc: "Report whether SLS files declare all of some ids."},
+		{
+			Name: "state.sls_exists", Run: showing(catalog, slsExists),
+			Doc: "Report whether SLS files exist and compile.",
+		},
+		{
+			Name: "state.id_exists", Run: showing(catalog, idExists),
+			Doc: "Report whether SLS files declare all of some ids.",
+		},
 	}
 }
 
@@ -86,7 +107,10 @@ var controlFunctions = []function.Function{
 	},
 	{Name: "state.disable", Run: function.With(disable), Doc: "Forbid SLS files, state functions or \"highstate\"."},
 	{Name: "state.enable", Run: function.With(enable), Doc: "Undo state.disable."},
-	{Name: "state.list_disabled", Run: function.Plain(listDisabled), ReadOnly: true, Doc: "List what state.disable forbids."},
+	{
+		Name: "state.list_disabled", Run: function.Plain(listDisabled), ReadOnly: true,
+		Doc: "List what state.disable forbids.",
+	},
 }
 
 // running returns the Handler for code that runs states. It takes its turn among the agent's runs.
@@ -101,7 +125,9 @@ func running[A runArguments](
 }
 
 // showing returns the Handler for code that only compiles states.
-func showing[A sessionArguments](catalog *module.Catalog, body func(*session, A) (value.Value, error)) function.Handler {
+func showing[A sessionArguments](
+	catalog *module.Catalog, body func(*session, A) (value.Value, error),
+) function.Handler {
 	return function.With(func(c *function.Call, a A) (value.Value, error) {
 		answer, err := inSession(c, catalog, a, body)
 

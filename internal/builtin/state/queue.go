@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +38,11 @@ const (
 
 func (t ticket) note() string { return string(t) + ".note" }
 
+func (t ticket) number() (int, error) {
+	return strconv.Atoi(strings.TrimSuffix(filepath.Base(string(t)), ticketSuffix))
+}
+
+// queueOf returns the queue of the call's agent. Several agents may share a cache folder.
 func queueOf(c *function.Call) (queue, error) {
 	id := sha256.Sum256([]byte(c.Env.ID))
 	dir, err := fetch.InCache(c, "state_runs", fmt.Sprintf("%x", id[:8]))
@@ -48,33 +54,49 @@ func (q queue) inspect(ctx context.Context, use func(live []ticket) error) error
 	if err := os.MkdirAll(q.dir, 0o700); err != nil {
 		return fmt.Errorf("make the folder for state run locks: %w", err)
 	}
+
 	guard := flock.New(filepath.Join(q.dir, "guard"))
 	if _, err := guard.TryLockContext(ctx, guardPoll); err != nil {
 		return fmt.Errorf("lock the queue of state runs: %w", err)
 	}
 	defer guard.Close()
-	entries, err := os.ReadDir(q.dir)
+
+	live, err := q.sweep()
 	if err != nil {
 		return err
 	}
-	var live []ticket
+	return use(live)
+}
+
+// sweep removes the tickets of the runs that have ended, and returns the others. It needs the guard.
+func (q queue) sweep() (live []ticket, err error) {
+	entries, err := os.ReadDir(q.dir)
+	if err != nil {
+		return nil, err
+	}
+
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), ticketSuffix) {
 			continue
 		}
 		t := ticket(filepath.Join(q.dir, entry.Name()))
+
+		// A lock that can be taken has lost its run.
 		lock := flock.New(string(t))
-		free, err := lock.TryLock()
+		ended, err := lock.TryLock()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if !free {
+		if !ended {
 			live = append(live, t)
-		} else if err := errors.Join(lock.Close(), remove(t.note()), remove(string(t))); err != nil {
-			return err
+			continue
+		}
+
+		if err := errors.Join(lock.Close(), remove(t.note()), remove(string(t))); err != nil {
+			return nil, err
 		}
 	}
-	return use(live)
+	return live, nil
 }
 
 func remove(path string) error {
@@ -84,6 +106,7 @@ func remove(path string) error {
 	return nil
 }
 
+// describe returns the note of each run.
 func describe(live []ticket) (*value.List, error) {
 	notes := value.NewList()
 	for _, t := range live {
@@ -96,35 +119,42 @@ func describe(live []ticket) (*value.List, error) {
 	return notes, nil
 }
 
-// take locks the ticket that follows the live ones.
+// take locks the ticket that follows the live ones. It needs the guard.
 func (q queue) take(live []ticket, note string) (*flock.Flock, error) {
-	last := 0
+	next := 1
 	if len(live) > 0 {
-		var err error
-		if last, err = strconv.Atoi(strings.TrimSuffix(filepath.Base(string(live[len(live)-1])), ticketSuffix)); err != nil {
+		last, err := live[len(live)-1].number()
+		if err != nil {
 			return nil, err
 		}
+		next = last + 1
 	}
-	t := ticket(filepath.Join(q.dir, fmt.Sprintf("%012d%s", last+1, ticketSuffix)))
+
+	// The zeros make the names sort as the numbers do.
+	t := ticket(filepath.Join(q.dir, fmt.Sprintf("%012d%s", next, ticketSuffix)))
 	if err := os.WriteFile(t.note(), []byte(note), 0o600); err != nil {
 		return nil, err
 	}
+
 	lock := flock.New(string(t))
-	return lock, lock.Lock()
+	if err := lock.Lock(); err != nil {
+		return nil, err
+	}
+	return lock, nil
 }
 
 // await returns when no older ticket is live.
 func (q queue) await(ctx context.Context, own ticket) error {
 	for {
-		ahead := 0
-		if err := q.inspect(ctx, func(live []ticket) error {
-			for ahead < len(live) && live[ahead] < own {
-				ahead++
-			}
+		var ahead int
+		err := q.inspect(ctx, func(live []ticket) error {
+			ahead, _ = slices.BinarySearch(live, own)
 			return nil
-		}); err != nil || ahead == 0 {
+		})
+		if err != nil || ahead == 0 {
 			return err
 		}
+
 		// Those far back ask less often, so that a long queue leaves the guard free.
 		select {
 		case <-time.After(time.Duration(ahead) * queuePoll):
@@ -192,6 +222,7 @@ func (a queueArgs) mayJoin(others int) bool {
 	return value.Truth(a.Queue)
 }
 
+// noteOf describes a run in Salt's words, which scripts look for.
 func noteOf(c *function.Call) string {
 	fun, jid := "state", ""
 	if c.Job != nil {
@@ -210,6 +241,7 @@ func listRuns(c *function.Call, a listRunsArgs) (value.Value, error) {
 	if a.Concurrent {
 		return notes, nil
 	}
+
 	q, err := queueOf(c)
 	if err != nil {
 		return nil, err
@@ -228,12 +260,15 @@ func Activity(c *function.Call) (live bool, mark time.Time, err error) {
 	if err != nil {
 		return false, mark, err
 	}
+
+	// The folder's time changes whenever a ticket is made or removed.
 	err = q.inspect(c.Ctx, func(tickets []ticket) error {
 		info, err := os.Stat(q.dir)
-		if err == nil {
-			live, mark = len(tickets) > 0, info.ModTime()
+		if err != nil {
+			return err
 		}
-		return err
+		live, mark = len(tickets) > 0, info.ModTime()
+		return nil
 	})
 	return live, mark, err
 }

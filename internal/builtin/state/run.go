@@ -61,7 +61,8 @@ func (s *session) run(lowstate []*value.Dict) *value.Dict {
 		s.retcode = retcodeState
 	}
 	if outcome.Stopped != nil {
-		comment := fmt.Sprintf("The run was stopped after %d of %d states: %v", results.Len(), len(lowstate), outcome.Stopped)
+		comment := fmt.Sprintf("The run was stopped after %d of %d states: %v",
+			results.Len(), len(lowstate), outcome.Stopped)
 		results.Set("state_|-stopped_|-stopped_|-run", s.failure("stopped", comment, nextNumber))
 	}
 

@@ -78,7 +78,9 @@ func (s *session) open(test function.Opt[bool]) error {
 		return err
 	}
 	s.engine.ReloadPillar = func() (*value.Dict, error) {
-		return c.CompilePillar(function.PillarOptions{Saltenv: o.Saltenv.Value, Pillarenv: o.Pillarenv.Value, Override: override})
+		return c.CompilePillar(function.PillarOptions{
+			Saltenv: o.Saltenv.Value, Pillarenv: o.Pillarenv.Value, Override: override,
+		})
 	}
 	pillar, err := s.engine.ReloadPillar()
 	if err != nil {

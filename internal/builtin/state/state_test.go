@@ -34,10 +34,13 @@ func newAgent(t *testing.T, files map[string]string, do func(*state.Call)) agent
 			t.Fatal(err)
 		}
 	}
-	server, err := fileserver.NewServer(fileserver.Options{Roots: value.NewDict().Set("base", value.NewList(value.Str(root)))})
+
+	roots := value.NewDict().Set("base", value.NewList(value.Str(root)))
+	server, err := fileserver.NewServer(fileserver.Options{Roots: roots})
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	type doArgs struct {
 		Name string `arg:"name"`
 	}
@@ -96,7 +99,9 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"a: {{ ghost.x }}":                                   "Rendering SLS 'base:s' failed",
 		"{% for i in [1] %}n{{ i }}: {test: []}{% endfor %}": "ID 'n1' in SLS 'base:s' (s.sls) declares no function",
 	} {
-		result := newAgent(t, map[string]string{"s.sls": text, "lib/init.sls": "shared: test.nop"}, nil).call(t, "state.apply", "s")
+		a := newAgent(t, map[string]string{"s.sls": text, "lib/init.sls": "shared: test.nop"}, nil)
+		result := a.call(t, "state.apply", "s")
+
 		messages, _ := value.Sequence(result.Value)
 		if result.Retcode != 1 || len(messages) == 0 || !strings.Contains(value.Text(messages[0]), want) {
 			t.Errorf("%q gave %s, %d; want %q", text, value.Text(result.Value), result.Retcode, want)
@@ -111,8 +116,10 @@ func (brokenPillar) Compile(context.Context, function.PillarOptions) (*value.Dic
 }
 
 func TestBrokenPillarRunsNothing(t *testing.T) {
-	a := newAgent(t, map[string]string{"s.sls": "a: own.do", "top.sls": "base: {'*': [s]}"}, func(*state.Call) { t.Error("a state ran") })
+	files := map[string]string{"s.sls": "a: own.do", "top.sls": "base: {'*': [s]}"}
+	a := newAgent(t, files, func(*state.Call) { t.Error("a state ran") })
 	a.env.Pillar = brokenPillar{}
+
 	for _, words := range [][]string{{"state.apply"}, {"state.sls", "s"}, {"state.single", "own.do", "a"}} {
 		if result := a.call(t, words[0], words[1:]...); result.Retcode != 5 || !strings.Contains(value.Text(result.Value), "bad file") {
 			t.Errorf("%s gave %s, %d", words, value.Text(result.Value), result.Retcode)
@@ -128,8 +135,10 @@ func (l *eventLog) Send(_ context.Context, tag string, _ value.Value) error {
 }
 
 func TestProgressAndEvents(t *testing.T) {
-	a, log := newAgent(t, map[string]string{"s.sls": "a: test.nop\nb: {test.nop: [fire_event: done]}"}, nil), &eventLog{}
+	a := newAgent(t, map[string]string{"s.sls": "a: test.nop\nb: {test.nop: [fire_event: done]}"}, nil)
+	log := &eventLog{}
 	a.env.Events = log
+
 	a.callIn(t.Context(), &function.Job{ID: "7", Progress: func(step int, data *value.Dict) {
 		id, _ := value.Traverse(data, "ret:__id__", ":")
 		*log = append(*log, fmt.Sprintf("%d/%v:%v", step, data.At("len"), id))
@@ -143,8 +152,10 @@ func TestKilledRunReportsWhatWasDone(t *testing.T) {
 	ctx, kill := context.WithCancel(t.Context())
 	a := newAgent(t, map[string]string{"s.sls": "a: own.do\nb: test.nop"}, func(*state.Call) { kill() })
 	result := a.callIn(ctx, &function.Job{}, "state.apply", "s")
+
 	results, _ := result.Value.(*value.Dict)
-	if got := value.Text(value.NewList(results.Keys()...)); got != "['own_|-a_|-a_|-do', 'state_|-stopped_|-stopped_|-run']" || result.Retcode != 2 {
+	got := value.Text(value.NewList(results.Keys()...))
+	if got != "['own_|-a_|-a_|-do', 'state_|-stopped_|-stopped_|-run']" || result.Retcode != 2 {
 		t.Errorf("got %s, %d", got, result.Retcode)
 	}
 }
@@ -162,20 +173,28 @@ func TestQueuedRunsGoInOrder(t *testing.T) {
 		defer mu.Unlock()
 		order += c.ID()
 	})
+
+	// The first run holds the lock, and the others line up behind it.
 	var runs sync.WaitGroup
 	for i, name := range []string{"a", "b", "c", "d"} {
 		runs.Go(func() { a.call(t, "state.single", "own.do", name, "queue=True") })
 		a.awaitRuns(t, i+1)
 	}
 	<-entered
+
+	// A run that will not wait is refused, as is one for which the queue is too long.
 	for _, option := range []string{"queue=False", "queue=4"} {
-		if result := a.call(t, "state.single", "own.do", "x", option); result.Retcode != 1 || !strings.Contains(value.Text(result.Value), "is running as PID") {
+		result := a.call(t, "state.single", "own.do", "x", option)
+		if result.Retcode != 1 || !strings.Contains(value.Text(result.Value), "is running as PID") {
 			t.Errorf("%s gave %s, %d", option, value.Text(result.Value), result.Retcode)
 		}
 	}
+
 	a.call(t, "state.single", "own.do", "k", "concurrent=True")
 	close(release)
-	if runs.Wait(); order != "kabcd" {
+	runs.Wait()
+
+	if order != "kabcd" {
 		t.Errorf("the runs went %q", order)
 	}
 }
@@ -186,11 +205,14 @@ func TestAnotherProcessHoldsTheLockUntilItDies(t *testing.T) {
 		fmt.Println("holding")
 		_, _ = io.ReadAll(os.Stdin) // blocks until the parent ends
 	})
+
+	// The child is this same test, which only holds the lock.
 	if dir := os.Getenv(cacheVariable); dir != "" {
 		a.env.CacheDir = dir
 		a.call(t, "state.single", "own.do", "a")
 		return
 	}
+
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), cacheVariable+"="+a.env.CacheDir, "TMPDIR="+t.TempDir())
 	if _, err := child.StdinPipe(); err != nil {
@@ -203,12 +225,15 @@ func TestAnotherProcessHoldsTheLockUntilItDies(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	if line, err := bufio.NewReader(output).ReadString('\n'); line != "holding\n" {
 		t.Fatalf("the child said %q (%v)", line, err)
 	}
-	if got := value.Text(a.call(t, "state.single", "test.nop", "b").Value); !strings.Contains(got, fmt.Sprint("PID ", child.Process.Pid)) {
+	got := value.Text(a.call(t, "state.single", "test.nop", "b").Value)
+	if !strings.Contains(got, fmt.Sprint("PID ", child.Process.Pid)) {
 		t.Errorf("beside the child, a run gave %s", got)
 	}
+
 	if err := child.Process.Kill(); err != nil || child.Wait() == nil {
 		t.Fatalf("the child was not killed (%v)", err)
 	}
@@ -218,7 +243,12 @@ func TestAnotherProcessHoldsTheLockUntilItDies(t *testing.T) {
 }
 
 func TestStartup(t *testing.T) {
-	for choice, want := range map[string]string{"": " []", "sls": "state.sls [['a']]", "top": "state.top ['t.sls']", "highstate": "state.highstate []"} {
+	for choice, want := range map[string]string{
+		"":          " []",
+		"sls":       "state.sls [['a']]",
+		"top":       "state.top ['t.sls']",
+		"highstate": "state.highstate []",
+	} {
 		name, arguments := modulestate.Startup(value.NewDict().Set("startup_states", value.Str(choice)).
 			Set("sls_list", value.NewList(value.Str("a"))).Set("top_file", value.Str("t.sls")))
 		if got := name + " " + value.Text(value.NewList(arguments...)); got != want {

@@ -7,17 +7,15 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 // Require skips a test that lacks something, and in CI fails it.
 func Require(tb testing.TB, have bool, what string) {
 	tb.Helper()
-	switch {
-	case have:
-	case os.Getenv("CI") == "true":
-		tb.Fatal("this test needs " + what)
-	default:
-		tb.Skip("this test needs " + what)
+	if !have {
+		testenv.Missing(tb, "this test needs "+what)
 	}
 }
 

@@ -29,8 +29,10 @@ type Site struct {
 // New returns a site whose Dir is as the shell command prepare leaves it. There $S is Roots.
 func New(tb testing.TB, prepare string) *Site {
 	s := &Site{TB: tb, Dir: fileops.RealPath(tb.TempDir()), Roots: tb.TempDir()}
-	server, err := fileserver.NewServer(fileserver.Options{Roots: value.NewDict().Set("base", value.NewList(value.Str(s.Roots)))})
+	roots := value.NewDict().Set("base", value.NewList(value.Str(s.Roots)))
+	server, err := fileserver.NewServer(fileserver.Options{Roots: roots})
 	s.Must(err)
+
 	s.Env = function.NewEnv(function.Env{
 		ID: "web1", Opts: value.NewDict().Set("renderer", value.Str("yaml")), CacheDir: tb.TempDir(),
 		Files: fileserver.NewClient(server, ""), Functions: builtin.Functions(),
@@ -43,7 +45,8 @@ func New(tb testing.TB, prepare string) *Site {
 
 // Must ends the test on an error.
 func (s *Site) Must(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }
@@ -53,6 +56,7 @@ func (s *Site) Shell(script string) string {
 	s.Helper()
 	command := exec.CommandContext(s.Context(), "sh", "-ec", "umask 022\n"+script)
 	command.Dir, command.Env = s.Dir, append(os.Environ(), "D="+s.Dir, "S="+s.Roots, "LC_ALL=C")
+
 	output, err := command.CombinedOutput()
 	if err != nil {
 		s.Fatalf("%s: %v\n%s", script, err, output)
@@ -66,7 +70,9 @@ func (s *Site) Call(name string, words ...string) function.Result {
 		words[i] = strings.ReplaceAll(words[i], "$D", s.Dir)
 	}
 	positional, keywords := args.Parse(words, nil)
-	return function.Execute(s.Context(), s.Env, &function.Job{ID: "1", Description: value.NewDict()}, name, positional, keywords)
+
+	job := &function.Job{ID: "1", Description: value.NewDict()}
+	return function.Execute(s.Context(), s.Env, job, name, positional, keywords)
 }
 
 // Outcome is what the last state of a run reported. Changes is in Python's notation.
@@ -76,24 +82,31 @@ type Outcome struct{ Result, Changes, Comment string }
 func (s *Site) Apply(sls string, test bool) Outcome {
 	s.Helper()
 	s.Must(os.WriteFile(filepath.Join(s.Roots, "run.sls"), []byte(strings.ReplaceAll(sls, "$D", s.Dir)), 0o600))
+
 	result := s.Call("state.apply", "run", fmt.Sprint("test=", test))
 	returns, ok := result.Value.(*value.Dict)
 	if !ok {
 		s.Fatalf("the states did not run: %s", value.Text(result.Value))
 	}
-	var last *value.Dict
-	highest := value.Int(-1)
-	for _, v := range returns.All() {
-		each, _ := v.(*value.Dict)
-		if number, ok := each.At("__run_num__").(value.Int); ok && number > highest { // an answer to a watch skips a number
-			last, highest = each, number
-		}
-	}
+	last := lastToRun(returns)
 	if last == nil {
 		s.Fatal("no state ran")
 	}
+
 	text := func(key string) string { return strings.ReplaceAll(value.Text(last.At(key)), s.Dir, "$D") }
 	return Outcome{text("result"), text("changes"), text("comment")}
+}
+
+// lastToRun returns the result with the highest number, or nil. The numbers have gaps: an answer to a watch skips one.
+func lastToRun(returns *value.Dict) (last *value.Dict) {
+	highest := value.Int(-1)
+	for _, v := range returns.All() {
+		result, _ := v.(*value.Dict)
+		if number, ok := result.At("__run_num__").(value.Int); ok && number > highest {
+			last, highest = result, number
+		}
+	}
+	return last
 }
 
 // Untouched runs an SLS, and fails the test if anything in Dir was written, even for a moment.
@@ -110,11 +123,14 @@ func (s *Site) Untouched(sls string, test bool) Outcome {
 func (s *Site) fingerprint() string {
 	var all strings.Builder
 	s.Must(filepath.Walk(s.Dir, func(path string, info fs.FileInfo, err error) error {
-		if err == nil {
-			details := fileops.DetailsOf(info)
-			fmt.Fprintln(&all, path, info.Mode(), info.Size(), details.Inode, info.ModTime().UnixNano(), details.Changed.UnixNano())
+		if err != nil {
+			return err
 		}
-		return err
+
+		details := fileops.DetailsOf(info)
+		modified, changed := info.ModTime().UnixNano(), details.Changed.UnixNano()
+		fmt.Fprintln(&all, path, info.Mode(), info.Size(), details.Inode, modified, changed)
+		return nil
 	}))
 	return all.String()
 }
@@ -126,10 +142,12 @@ func (s *Site) Converge(sls string) string {
 	if predicted := s.Untouched(sls, true); predicted.Result != "None" {
 		s.Errorf("the test run gave %+v", predicted)
 	}
+
 	made := s.Apply(sls, false)
 	if made.Result != "True" || made.Changes == "{}" {
 		s.Errorf("the real run gave %+v", made)
 	}
+
 	for _, test := range []bool{false, true} {
 		if again := s.Untouched(sls, test); again.Result != "True" || again.Changes != "{}" {
 			s.Errorf("a further run with test=%v gave %+v", test, again)

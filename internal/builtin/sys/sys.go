@@ -35,7 +35,10 @@ func functions(calls, states describer) []function.Function {
 			Name: "sys.list_state_functions", Run: function.With(states.listFunctions), ReadOnly: true,
 			Doc: "List state functions.",
 		},
-		{Name: "sys.list_state_modules", Run: function.With(states.listModules), ReadOnly: true, Doc: "List state modules."},
+		{
+			Name: "sys.list_state_modules", Run: function.With(states.listModules), ReadOnly: true,
+			Doc: "List state modules.",
+		},
 		{
 			Name: "sys.state_argspec", Run: function.With(states.argspec), ReadOnly: true,
 			Doc: "Return the parameters of state functions.",

@@ -23,7 +23,10 @@ var functions = []function.Function{
 		Name: "system.halt", Run: function.Plain(halt), Platforms: function.Unix,
 		Doc: "Halt the machine, once the whole job has returned.",
 	},
-	{Name: "system.poweroff", Run: function.Plain(powerOffNow), Doc: "Turn the machine off, once the whole job has returned."},
+	{
+		Name: "system.poweroff", Run: function.Plain(powerOffNow),
+		Doc: "Turn the machine off, once the whole job has returned.",
+	},
 	{Name: "system.reboot", Run: function.With(restart.run), Doc: "Restart the machine." + delayDoc},
 	{Name: "system.shutdown", Run: function.With(powerOff.run), Doc: "Shut the machine down." + delayDoc},
 }

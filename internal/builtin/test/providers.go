@@ -14,9 +14,13 @@ func providerFunctions(catalog *module.Catalog) []function.Function {
 	return []function.Function{
 		{
 			Name: "test.provider", Run: function.With(p.one), ReadOnly: true,
-			Doc: "Return the name of the file that provides a module in Salt, or empty text if the agent lacks the module.",
+			Doc: "Return the name of the file that provides a module in Salt, " +
+				"or empty text if the agent lacks the module.",
 		},
-		{Name: "test.providers", Run: function.Plain(p.all), ReadOnly: true, Doc: "Return the agent's modules by provider."},
+		{
+			Name: "test.providers", Run: function.Plain(p.all), ReadOnly: true,
+			Doc: "Return the agent's modules by provider.",
+		},
 	}
 }
 
