@@ -87,7 +87,7 @@ func active(c *function.Call, a activeArgs) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tags value.Value = value.None
+	tags := value.None
 	if a.Extended {
 		tags, _ = c.Invoke("disk.blkid", nil, nil) // without blkid, no device has tags
 	}

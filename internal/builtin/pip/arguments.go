@@ -17,59 +17,54 @@ type configArgs struct {
 
 func (a configArgs) config() Config { return Config{Location: a.BinEnv, User: a.User, Cwd: a.Cwd} }
 
-// vtArg is Salt's switch for showing a tool's output as it comes.
-type vtArg struct {
-	_ function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
-}
-
 // InstallArgs are the arguments of an installation, except for its packages.
 // The refused ones are gone from pip itself.
 type InstallArgs struct {
-	Requirements    []value.Value    `arg:"requirements=None" doc:"files of requirements, which may be salt:// files"`
-	BinEnv          string           `arg:"bin_env=None" doc:"a virtual environment's folder, a Python or a pip; by default, the pip3 or pip on the PATH"`
-	_               function.Refused `arg:"use_wheel=False"`
-	_               function.Refused `arg:"no_use_wheel=False"`
-	Log             string           `arg:"log=None" doc:"a file for pip's full log"`
-	Proxy           value.Value      `arg:"proxy=None" doc:"the proxy server's URL"`
-	Timeout         string           `arg:"timeout=None" doc:"seconds that pip waits on a connection"`
-	Editable        []value.Value    `arg:"editable=None" doc:"projects to install in editable mode, by path or URL"`
-	FindLinks       []value.Value    `arg:"find_links=None" doc:"pages or folders in which to look for packages"`
-	IndexURL        string           `arg:"index_url=None" doc:"the package index, in place of the default one"`
-	ExtraIndexURL   []value.Value    `arg:"extra_index_url=None" doc:"further package indexes"`
-	NoIndex         bool             `arg:"no_index=False" doc:"use no index, and look only at find_links"`
-	_               function.Refused `arg:"mirrors=None"`
-	_               function.Refused `arg:"build=None"`
-	Target          string           `arg:"target=None" doc:"a folder to install into, in place of the environment"`
-	_               function.Refused `arg:"download=None"`
-	DownloadCache   string           `arg:"download_cache=None" doc:"an older name for cache_dir"`
-	Source          string           `arg:"source=None" doc:"the folder into which editable projects are checked out"`
-	Upgrade         bool             `arg:"upgrade=False" doc:"take the newest version that fits"`
-	ForceReinstall  bool             `arg:"force_reinstall=False" doc:"install a package again although it is there"`
-	IgnoreInstalled bool             `arg:"ignore_installed=False" doc:"write over what is installed, without removing it"`
-	ExistsAction    string           `arg:"exists_action=None" doc:"for a path that exists: s to switch, i to ignore, w to wipe, b to back up"`
-	NoDeps          bool             `arg:"no_deps=False" doc:"leave dependencies out"`
-	_               function.Refused `arg:"no_install=False"`
-	_               function.Refused `arg:"no_download=False"`
-	GlobalOptions   []value.Value    `arg:"global_options=None" doc:"options for setup.py, before its command"`
-	InstallOptions  []value.Value    `arg:"install_options=None" doc:"options for setup.py install"`
-	User            string           `arg:"user=None" doc:"the user who runs pip"`
-	Cwd             string           `arg:"cwd=None" doc:"the folder in which pip runs"`
-	PreReleases     bool             `arg:"pre_releases=False" doc:"accept pre-releases too"`
-	Cert            string           `arg:"cert=None" doc:"a file of the certificate authorities to trust"`
-	_               function.Refused `arg:"allow_all_external=False"`
-	_               function.Refused `arg:"allow_external=None"`
-	_               function.Refused `arg:"allow_unverified=None"`
-	_               function.Refused `arg:"process_dependency_links=False"`
-	Saltenv         string           `arg:"saltenv=None" doc:"the environment of salt:// files"`
-	EnvVars         *value.Dict      `arg:"env_vars=None" doc:"environment variables for pip"`
-	vtArg
-	TrustedHost []value.Value     `arg:"trusted_host=None" doc:"hosts to trust without valid HTTPS"`
-	NoCacheDir  bool              `arg:"no_cache_dir=False" doc:"use no cache"`
-	ExtraArgs   []value.Value     `arg:"extra_args=None" doc:"further options for pip, each a word or a dictionary of option and value"`
-	CacheDir    string            `arg:"cache_dir=None" doc:"the folder of pip's cache"`
-	NoBinary    []value.Value     `arg:"no_binary=None" doc:"packages to build from source, or :all:"`
-	_           function.NoEffect `arg:"disable_version_check=False" doc:"pip never checks its own version"`
-	_           function.IgnoredKeywords
+	Requirements    []value.Value     `arg:"requirements=None" doc:"files of requirements, which may be salt:// files"`
+	BinEnv          string            `arg:"bin_env=None" doc:"a virtual environment's folder, a Python or a pip; by default, the pip3 or pip on the PATH"`
+	_               function.Refused  `arg:"use_wheel=False"`
+	_               function.Refused  `arg:"no_use_wheel=False"`
+	Log             string            `arg:"log=None" doc:"a file for pip's full log"`
+	Proxy           value.Value       `arg:"proxy=None" doc:"the proxy server's URL"`
+	Timeout         string            `arg:"timeout=None" doc:"seconds that pip waits on a connection"`
+	Editable        []value.Value     `arg:"editable=None" doc:"projects to install in editable mode, by path or URL"`
+	FindLinks       []value.Value     `arg:"find_links=None" doc:"pages or folders in which to look for packages"`
+	IndexURL        string            `arg:"index_url=None" doc:"the package index, in place of the default one"`
+	ExtraIndexURL   []value.Value     `arg:"extra_index_url=None" doc:"further package indexes"`
+	NoIndex         bool              `arg:"no_index=False" doc:"use no index, and look only at find_links"`
+	_               function.Refused  `arg:"mirrors=None"`
+	_               function.Refused  `arg:"build=None"`
+	Target          string            `arg:"target=None" doc:"a folder to install into, in place of the environment"`
+	_               function.Refused  `arg:"download=None"`
+	DownloadCache   string            `arg:"download_cache=None" doc:"an older name for cache_dir"`
+	Source          string            `arg:"source=None" doc:"the folder into which editable projects are checked out"`
+	Upgrade         bool              `arg:"upgrade=False" doc:"take the newest version that fits"`
+	ForceReinstall  bool              `arg:"force_reinstall=False" doc:"install a package again although it is there"`
+	IgnoreInstalled bool              `arg:"ignore_installed=False" doc:"write over what is installed, without removing it"`
+	ExistsAction    string            `arg:"exists_action=None" doc:"for a path that exists: s to switch, i to ignore, w to wipe, b to back up"`
+	NoDeps          bool              `arg:"no_deps=False" doc:"leave dependencies out"`
+	_               function.Refused  `arg:"no_install=False"`
+	_               function.Refused  `arg:"no_download=False"`
+	GlobalOptions   []value.Value     `arg:"global_options=None" doc:"options for setup.py, before its command"`
+	InstallOptions  []value.Value     `arg:"install_options=None" doc:"options for setup.py install"`
+	User            string            `arg:"user=None" doc:"the user who runs pip"`
+	Cwd             string            `arg:"cwd=None" doc:"the folder in which pip runs"`
+	PreReleases     bool              `arg:"pre_releases=False" doc:"accept pre-releases too"`
+	Cert            string            `arg:"cert=None" doc:"a file of the certificate authorities to trust"`
+	_               function.Refused  `arg:"allow_all_external=False"`
+	_               function.Refused  `arg:"allow_external=None"`
+	_               function.Refused  `arg:"allow_unverified=None"`
+	_               function.Refused  `arg:"process_dependency_links=False"`
+	Saltenv         string            `arg:"saltenv=None" doc:"the environment of salt:// files"`
+	EnvVars         *value.Dict       `arg:"env_vars=None" doc:"environment variables for pip"`
+	_               function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
+	TrustedHost     []value.Value     `arg:"trusted_host=None" doc:"hosts to trust without valid HTTPS"`
+	NoCacheDir      bool              `arg:"no_cache_dir=False" doc:"use no cache"`
+	ExtraArgs       []value.Value     `arg:"extra_args=None" doc:"further options for pip, each a word or a dictionary of option and value"`
+	CacheDir        string            `arg:"cache_dir=None" doc:"the folder of pip's cache"`
+	NoBinary        []value.Value     `arg:"no_binary=None" doc:"packages to build from source, or :all:"`
+	_               function.NoEffect `arg:"disable_version_check=False" doc:"pip never checks its own version"`
+	_               function.IgnoredKeywords
 }
 
 // Config returns the pip that the installation uses.

@@ -61,8 +61,8 @@ func install(c *function.Call, a installFunctionArgs) (value.Value, error) {
 type uninstallArgs struct {
 	pkgsArg
 	removalArgs
-	Saltenv string `arg:"saltenv=None" doc:"the environment of salt:// files"`
-	vtArg
+	Saltenv string            `arg:"saltenv=None" doc:"the environment of salt:// files"`
+	_       function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
 }
 
 func uninstall(c *function.Call, a uninstallArgs) (value.Value, error) {
@@ -100,8 +100,8 @@ func listAt(c *function.Call, config Config, which func(*Pip) (distributions, er
 
 type freezeArgs struct {
 	configArgs
-	vtArg
-	EnvVars *value.Dict `arg:"env_vars=None" doc:"environment variables for pip"`
+	_       function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
+	EnvVars *value.Dict       `arg:"env_vars=None" doc:"environment variables for pip"`
 	_       function.IgnoredKeywords
 }
 
@@ -120,9 +120,9 @@ func freeze(c *function.Call, a freezeArgs) (value.Value, error) {
 type listArgs struct {
 	Prefix string `arg:"prefix=None" doc:"list only the names that start with this, in either case"`
 	configArgs
-	EnvVars *value.Dict `arg:"env_vars=None" doc:"environment variables for pip"`
-	vtArg
-	_ function.IgnoredKeywords
+	EnvVars *value.Dict       `arg:"env_vars=None" doc:"environment variables for pip"`
+	_       function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
+	_       function.IgnoredKeywords
 }
 
 func list(c *function.Call, a listArgs) (value.Value, error) {
@@ -196,7 +196,7 @@ func upgradeAvailable(c *function.Call, a upgradeAvailableArgs) (value.Value, er
 
 type upgradeArgs struct {
 	configArgs
-	vtArg
+	_ function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
 }
 
 func upgrade(c *function.Call, a upgradeArgs) (value.Value, error) {

@@ -169,7 +169,7 @@ func planFromFiles(c *state.Call, p *Pip, args InstallArgs) state.Plan {
 type removedArgs struct {
 	Name string `arg:"name" doc:"the package, perhaps with comparisons that its version must meet"`
 	removalArgs
-	vtArg
+	_ function.NoEffect `arg:"use_vt=False" doc:"the output is returned either way"`
 }
 
 func planRemoved(c *state.Call, a removedArgs) (state.Plan, error) {
