@@ -113,3 +113,11 @@ func TestPipAndVirtualenvDoNotGoRoundTheSitesOwnModules(t *testing.T) {
 	m.refuse("/opt/env: {virtualenv.managed: [pip_pkgs: [b]]}", "the site's own pip.install")
 	m.callFails("no exit status", "virtualenv.create", "/opt/env")
 }
+
+func TestPkgStatesUseTheSitesOwnProvider(t *testing.T) {
+	m := newAptMachine(t, "python3")
+	m.sh("mkdeb a 1.0")
+	m.useShelf("shelf")
+	m.write("/etc/brine/minion.d/providers.conf", "providers: {pkg: shelf}\n")
+	m.checkShelfIsUsed()
+}
