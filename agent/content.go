@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/builtin/mine"
 	"github.com/brinemesh/brine/internal/builtin/state"
 	"github.com/brinemesh/brine/internal/daemon/beside"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/files/gitfs"
 	"github.com/brinemesh/brine/internal/function"
@@ -48,14 +49,14 @@ func (in *instance) setContent(c content) {
 // useLocalContent makes the instance masterless: it serves itself from its own roots.
 func (in *instance) useLocalContent() error {
 	// Only the daemon fetches git remotes as time goes by.
-	options := gitfs.Options{Log: in.log, FetchFirst: in.env.Opts.At("__cli") == value.Str("salt-call")}
+	options := gitfs.Options{Log: in.log, FetchFirst: in.env.Settings.Program == config.CallProgram}
 	trees, err := gitfs.Open(&in.settings.Common, options)
 	if err != nil {
 		return err
 	}
 
 	in.localTrees = trees
-	in.env.Opts.Set("file_client", value.Str("local"))
+	in.setOpt("file_client", value.Str("local"))
 	in.setContent(content{
 		files:  fileserver.NewClient(in.localTrees.States, ""),
 		pillar: &pillar.Local{Tree: fileserver.NewClient(in.localTrees.Pillar, ""), Env: in.env},
@@ -89,7 +90,8 @@ func (in *instance) nameProgram(saltName string) {
 	if in.device != nil && saltName == "salt-minion" {
 		saltName = "salt-proxy"
 	}
-	in.env.Opts.Set("__cli", value.Str(saltName)).Set("__role", value.Str("minion"))
+	in.setOpt("__cli", value.Str(saltName))
+	in.setOpt("__role", value.Str(config.AgentRole))
 }
 
 // prepareFor comes before each function of a job, and may rule it out.
@@ -156,7 +158,7 @@ func (d *service) runBackgroundWork(ctx context.Context, loops *sync.WaitGroup) 
 }
 
 func (d *service) applyStartupStates() {
-	fun, args := state.Startup(d.env.Opts)
+	fun, args := state.Startup(d.env.Settings)
 	if fun == "" {
 		return
 	}
@@ -232,7 +234,7 @@ func (d *service) updateMine(ctx context.Context) error {
 	names := func(source *value.Dict) bool { return value.Truth(source.At("mine_functions")) }
 	held := d.pillar.Held()
 	controllerSettings, _ := held.At("master").(*value.Dict)
-	if slices.ContainsFunc([]*value.Dict{d.env.Opts, d.grains.All(), held, controllerSettings}, names) {
+	if slices.ContainsFunc([]*value.Dict{d.env.Settings.Opts, d.grains.All(), held, controllerSettings}, names) {
 		chain.Workers = d.workers
 	}
 	return chain.Direct(ctx, fun, nil, nil).Err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -23,7 +24,7 @@ type role struct {
 // id_function, master_type or a custom grain.
 func (in *instance) sharedEnv() function.Env {
 	env := function.Env{
-		ID: in.settings.ID, Opts: in.settings.Opts, CacheDir: in.settings.CacheDir, Log: in.log,
+		ID: in.settings.ID, Settings: config.SettingsOf(in.settings.Opts), CacheDir: in.settings.CacheDir, Log: in.log,
 
 		Functions:  in.rules.Functions(in.extensions.Functions()),
 		StateGate:  in.rules.CheckState,
@@ -36,6 +37,11 @@ func (in *instance) sharedEnv() function.Env {
 		env.Device = &in.device.Device
 	}
 	return env
+}
+
+// setOpt changes a setting for all later jobs. It must come before any goroutine uses the Env.
+func (in *instance) setOpt(key string, v value.Value) {
+	in.env.Settings = config.SettingsOf(in.settings.Opts.Set(key, v))
 }
 
 // takeRole builds the Env that jobs run in. It needs the content, and must come before any goroutine uses the Env.

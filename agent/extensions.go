@@ -74,7 +74,7 @@ func (in *instance) askForMasters() error {
 		return fmt.Errorf(format, name, value.Repr(answer))
 	}
 	in.settings.Masters = masters
-	in.env.Opts.Set("master", answer)
+	in.setOpt("master", answer)
 	return nil
 }
 

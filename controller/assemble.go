@@ -26,6 +26,7 @@ import (
 	"github.com/brinemesh/brine/controller/internal/work"
 	"github.com/brinemesh/brine/internal/builtin"
 	"github.com/brinemesh/brine/internal/daemon/beside"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/trees"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/protocol/bus"
@@ -181,7 +182,7 @@ type environments struct {
 
 func (c *controller) newTemplateEnv() *function.Env {
 	return function.NewEnv(function.Env{
-		Opts: c.settings.Opts, CacheDir: c.settings.CacheDir, Log: c.log,
+		Settings: config.SettingsOf(c.settings.Opts), CacheDir: c.settings.CacheDir, Log: c.log,
 		Functions:  builtin.Functions().With(c.custom.Functions()),
 		Extensions: c.custom.Set,
 		Controller: c.orchestrator,
@@ -191,7 +192,7 @@ func (c *controller) newTemplateEnv() *function.Env {
 // newRunnerEnv is for runners, and without a starter of jobs for wheel functions.
 func (c *controller) newRunnerEnv(functions *function.Registry, starter function.Controller) *function.Env {
 	return function.NewEnv(function.Env{
-		ID: c.node.Name + "_master", Opts: c.settings.Opts, Log: c.log, Functions: functions, Controller: starter,
+		ID: c.node.Name + "_master", Settings: config.SettingsOf(c.settings.Opts), Log: c.log, Functions: functions, Controller: starter,
 	})
 }
 

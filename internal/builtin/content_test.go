@@ -53,7 +53,7 @@ func newSite(tb testing.TB, files map[string]string) *site {
 		return fileserver.NewClient(server, "")
 	}
 	s.env = function.NewEnv(function.Env{
-		ID: "web1", Opts: s.settings.Opts, Functions: Functions(), CacheDir: s.settings.CacheDir, Log: zerolog.New(zerolog.SyncWriter(&s.log)),
+		ID: "web1", Settings: config.SettingsOf(s.settings.Opts), Functions: Functions(), CacheDir: s.settings.CacheDir, Log: zerolog.New(zerolog.SyncWriter(&s.log)),
 		Grains: grains.NewStore(grains.Options{ID: "web1", Dir: s.dir}), Files: client(fileserver.StateOptions(&s.settings.Common)),
 	})
 	s.compiler = &pillar.Local{Tree: client(fileserver.PillarOptions(&s.settings.Common)), Env: s.env}

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/args"
 	"github.com/brinemesh/brine/internal/lang/value"
@@ -12,7 +13,7 @@ import (
 func TestDeclarations(t *testing.T) {
 	registry := Functions()
 	for _, name := range registry.Names() {
-		if f, err := registry.Lookup(name); err != nil || f.Doc == "" || f.OldRun == nil && f.Run.Shape == nil {
+		if f, err := registry.Lookup(name); err != nil || f.Doc == "" || f.Run.Shape == nil {
 			t.Errorf("%s lacks its documentation or its code (%v)", name, err)
 		}
 		signature, err := registry.Signature(name)
@@ -36,7 +37,7 @@ func TestCalls(t *testing.T) {
 		t.Skip("the commands need a POSIX shell")
 	}
 	t.Setenv("SHELL", "/bin/sh")
-	env := &function.Env{Functions: Functions(), Opts: value.NewDict()}
+	env := function.NewEnv(function.Env{Functions: Functions(), Settings: config.SettingsOf(value.NewDict())})
 	job := &function.Job{Description: value.NewDict().Set("jid", value.Str("1"))}
 	for _, test := range []struct {
 		words   []string

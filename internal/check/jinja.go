@@ -16,7 +16,7 @@ import (
 func (f *file) jinja(text string, isSLS bool) *syntax.File {
 	_, imported := f.imported[f.name]
 	var request jinja.Request
-	if err := saltext.Configure(&request, f.settings.Opts, isSLS || imported); err != nil {
+	if err := saltext.Configure(&request, &f.settings.Content, isSLS || imported); err != nil {
 		f.settingFault(Error, err.Error())
 		return nil
 	}

@@ -245,7 +245,7 @@ func (f *file) sls() *node {
 		return nil
 	}
 
-	renderers, err := render.Pipeline(text, "", f.settings.Opts)
+	renderers, err := render.Pipeline(text, "", &f.settings.Content)
 	if err != nil {
 		f.reportf(1, Error, "%v", err)
 		return nil

@@ -51,9 +51,9 @@ func (x *exchange) serve(q *value.Dict) (_ value.Value, err error) {
 		return value.StrList(x.registry(kind(text(q, "kind"))).Names()), nil
 	case "opts":
 		if c.OnDevice() && c.Env.Device.Settings() != nil {
-			return c.Env.Opts.Copy().Set("proxy", c.Env.Device.Settings()), nil
+			return c.Env.Settings.Opts.Copy().Set("proxy", c.Env.Device.Settings()), nil
 		}
-		return c.Env.Opts.Copy(), nil
+		return c.Env.Settings.Opts.Copy(), nil
 	case "device":
 		return x.serveDevice(q)
 	case "grains":
@@ -151,7 +151,7 @@ func (x *exchange) applyState(q *value.Dict) (value.Value, error) {
 	}
 	stateModule, short, _ := strings.Cut(name, ".")
 	low := value.NewDict().Set("state", value.Str(stateModule)).Set("fun", value.Str(short))
-	test := value.Truth(x.call.Env.Opts.At("test"))
+	test := x.call.Env.Settings.Test
 	if x.state != nil {
 		test = x.state.Test
 		low.Set("__id__", value.Str(x.state.ID())).Set("__sls__", value.Str(x.state.SLS())).

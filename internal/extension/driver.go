@@ -142,7 +142,7 @@ func (d *Driver) disconnectLocked(c *function.Call) {
 func (d *Driver) manageLocked(c *function.Call, name string) (value.Value, error) {
 	c, cancel := d.set.withDeadline(c)
 	defer cancel()
-	return d.callLocked(c, name, []value.Value{c.Env.Opts.Copy().Set("proxy", d.settings)}, nil)
+	return d.callLocked(c, name, []value.Value{c.Env.Settings.Opts.Copy().Set("proxy", d.settings)}, nil)
 }
 
 func (d *Driver) callLocked(

@@ -62,7 +62,7 @@ func newSite(tb testing.TB, settings string, files ...string) *site {
 	tb.Cleanup(set.Close)
 	log := zerolog.New(s).Level(zerolog.InfoLevel)
 	s.env = function.NewEnv(function.Env{
-		ID: "web1", Opts: s.settings.Opts, CacheDir: s.settings.CacheDir, Log: log,
+		ID: "web1", Settings: config.SettingsOf(s.settings.Opts), CacheDir: s.settings.CacheDir, Log: log,
 		Functions: builtin.Functions().With(set.Functions()), Extensions: set,
 		Files: client(fileserver.StateOptions(&s.settings.Common)),
 		Grains: grains.NewStore(grains.Options{

@@ -21,7 +21,7 @@ func (s *Set) MasterTop(name string, builtIn bool) (tops.Source, error) {
 
 		// Salt passes the minion's own settings. These are the ones that a controller knows.
 		opts := value.NewDict().Set("id", value.Str(c.Env.ID)).Set("grains", c.Grains()).Set("pillar", pillar).
-			Set("saltenv", c.Env.Opts.At("saltenv")).Set("pillarenv", c.Env.Opts.At("pillarenv"))
+			Set("saltenv", c.Env.Settings.Opts.At("saltenv")).Set("pillarenv", c.Env.Settings.Opts.At("pillarenv"))
 		kwargs := value.NewDict().Set("opts", opts).Set("grains", c.Grains())
 		return s.fetch(c, f, f.message().Set("args", value.NewList()).Set("kwargs", kwargs))
 	}, nil

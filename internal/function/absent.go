@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/schedule"
@@ -14,8 +15,8 @@ import (
 // it, and otherwise fails and says what is missing.
 func NewEnv(parts Env) *Env {
 	env := &parts
-	if env.Opts == nil {
-		env.Opts = value.NewDict()
+	if env.Settings == nil {
+		env.Settings = config.SettingsOf(value.NewDict())
 	}
 	if env.Functions == nil {
 		env.Functions = NewRegistry()
@@ -63,7 +64,8 @@ type standIn struct{}
 func (standIn) standsIn() {}
 
 var (
-	errNoReactor    = errors.New("only an agent's daemon has a reactor of its own")
+	errNoReactor = errors.New("the event was not fired: event.fire works only in a job of the agent's daemon; " +
+		"use event.send to reach the controllers")
 	errNoGrains     = errors.New("there are no grains to change here")
 	errNoFiles      = errors.New("no file server is available here")
 	errNoMine       = errors.New("there is no mine here")

@@ -8,10 +8,11 @@ import (
 func DecodeArguments[Encoded ~[]byte](args []Encoded, kwargs Encoded) ([]value.Value, *value.Dict, error) {
 	decoded := make([]value.Value, len(args))
 	for i, arg := range args {
-		var err error
-		if decoded[i], err = value.DecodeCBOR(arg); err != nil {
+		v, err := value.DecodeCBOR(arg)
+		if err != nil {
 			return nil, nil, BadArgument("argument %d cannot be read: %v", i+1, err)
 		}
+		decoded[i] = v
 	}
 
 	keywords, err := value.DecodeCBORDict(kwargs)
@@ -25,7 +26,8 @@ func DecodeArguments[Encoded ~[]byte](args []Encoded, kwargs Encoded) ([]value.V
 func EncodeArguments[Encoded ~[]byte](args []value.Value, kwargs *value.Dict) (encoded []Encoded, keywords Encoded, err error) {
 	encoded = make([]Encoded, len(args))
 	for i, arg := range args {
-		if encoded[i], err = value.EncodeCBOR(arg); err != nil {
+		encoded[i], err = value.EncodeCBOR(arg)
+		if err != nil {
 			return nil, nil, BadArgument("argument %d: %v", i+1, err)
 		}
 	}

@@ -2,10 +2,8 @@ package function
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/brinemesh/brine/internal/lang/suggest"
 	"github.com/brinemesh/brine/internal/lang/value"
@@ -22,8 +20,7 @@ func BadArgument(format string, args ...any) error {
 	return &ArgumentError{fmt.Sprintf(format, args...)}
 }
 
-// Args holds arguments bound to a signature. Its getters panic on a name that
-// the signature lacks or declares with another type: that is a bug in the function.
+// Args holds arguments bound to a signature. Its methods panic on a name that the signature lacks.
 type Args struct {
 	// Rest and Extra hold what *args and **kwargs collected. Extra is never nil.
 	Rest  []value.Value
@@ -43,7 +40,8 @@ func (s *Signature) Bind(args []value.Value, kwargs *value.Dict) (Args, error) {
 		positional = len(s.Params)
 	}
 
-	bound.Rest = args[copy(bound.given[:positional], args):]
+	named := copy(bound.given[:positional], args)
+	bound.Rest = args[named:]
 	if len(bound.Rest) > 0 && s.Rest == "" {
 		return bound, BadArgument("it takes at most %d positional arguments, and got %d", positional, len(args))
 	}
@@ -55,10 +53,11 @@ func (s *Signature) Bind(args []value.Value, kwargs *value.Dict) (Args, error) {
 	}
 
 	for i, param := range s.Params {
-		var err error
-		if bound.given[i], err = param.accept(bound.given[i]); err != nil {
+		accepted, err := param.accept(bound.given[i])
+		if err != nil {
 			return bound, err
 		}
+		bound.given[i] = accepted
 	}
 	return bound, nil
 }
@@ -89,6 +88,7 @@ func (a *Args) bindKeyword(name string, v value.Value) error {
 	return nil
 }
 
+// accept checks and converts an argument. v is nil if none was given.
 func (p Param) accept(v value.Value) (value.Value, error) {
 	switch {
 	case v == nil && p.Default == nil:
@@ -107,35 +107,15 @@ func (p Param) accept(v value.Value) (value.Value, error) {
 	return converted, nil
 }
 
-func (a *Args) mustIndex(name string) int {
-	i := a.signature.index(name)
-	if i < 0 {
-		panic("no parameter is named " + name)
-	}
-	return i
-}
-
-// Declares reports whether the signature has a parameter, for code that
-// several functions share.
+// Declares reports whether the signature has a parameter.
 func (a *Args) Declares(name string) bool { return a.signature.index(name) >= 0 }
 
-// Optional is Value, or None if the signature has no such parameter.
-func (a *Args) Optional(name string) value.Value {
-	if !a.Declares(name) {
-		return value.None
-	}
-	return a.Value(name)
-}
-
 // Given reports whether the caller passed the argument, even as None.
-func (a *Args) Given(name string) bool { return a.given[a.mustIndex(name)] != nil }
-
-// Has reports whether the argument, or else its default, is other than None.
-func (a *Args) Has(name string) bool { return !value.IsNone(a.Value(name)) }
+func (a *Args) Given(name string) bool { return a.given[a.signature.mustIndex(name)] != nil }
 
 // Value returns an argument or its default.
 func (a *Args) Value(name string) value.Value {
-	i := a.mustIndex(name)
+	i := a.signature.mustIndex(name)
 	if a.given[i] != nil {
 		return a.given[i]
 	}
@@ -147,49 +127,4 @@ func (a *Args) Value(name string) value.Value {
 
 	converted, _ := converters[param.Type].convert(value.Clone(param.Default))
 	return converted
-}
-
-func typed[V value.Value](a *Args, name string, want Type) V {
-	if a.signature.Params[a.mustIndex(name)].Type != want {
-		panic(fmt.Sprintf("parameter %s is not declared as %s", name, want))
-	}
-	v, _ := a.Value(name).(V)
-	return v
-}
-
-// Str returns a str argument.
-func (a *Args) Str(name string) string { return string(typed[value.Str](a, name, Str)) }
-
-// Int returns an int argument.
-func (a *Args) Int(name string) int { return int(typed[value.Int](a, name, Int)) }
-
-// Float returns a float argument.
-func (a *Args) Float(name string) float64 { return float64(typed[value.Float](a, name, Float)) }
-
-// Seconds returns a float argument as a duration.
-func (a *Args) Seconds(name string) time.Duration {
-	return time.Duration(min(a.Float(name)*float64(time.Second), math.MaxInt64/2))
-}
-
-// Bool returns a bool argument.
-func (a *Args) Bool(name string) bool { return bool(typed[value.Bool](a, name, Bool)) }
-
-// Dict returns a dict argument. None gives nil, which reads as empty.
-func (a *Args) Dict(name string) *value.Dict { return typed[*value.Dict](a, name, Dict) }
-
-// List returns the items of a list argument.
-func (a *Args) List(name string) []value.Value {
-	if list := typed[*value.List](a, name, List); list != nil {
-		return list.Items
-	}
-	return nil
-}
-
-// Strings returns the items of a list argument as text.
-func (a *Args) Strings(name string) []string {
-	var texts []string
-	for _, item := range a.List(name) {
-		texts = append(texts, value.Text(item))
-	}
-	return texts
 }

@@ -17,7 +17,6 @@ const (
 
 // Call is one invocation of a function.
 type Call struct {
-	Args
 	// Ctx ends when the job is killed or the daemon stops.
 	Ctx context.Context
 	Env *Env
@@ -27,6 +26,8 @@ type Call struct {
 	Direct bool
 	// Retcode is the call's exit status, which the function may set.
 	Retcode int
+	// Args are the arguments as they were bound. A function gets them as a struct, and need not look here.
+	Args Args
 
 	name, outputter string
 }
@@ -39,25 +40,21 @@ func (c *Call) Invoke(name string, args []value.Value, kwargs *value.Dict) (valu
 
 // Run binds the arguments into c, and runs the named function with it.
 func (c *Call) Run(name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
-	f, err := c.Env.Functions.find(name)
+	f, err := c.Env.Functions.Lookup(name)
 	if err != nil {
 		return value.None, err
 	}
-	if c.Args, err = f.Parameters().Bind(args, kwargs); err != nil {
+	c.Args, err = f.Parameters().Bind(args, kwargs)
+	if err != nil {
 		return value.None, err
 	}
 
 	c.name = name
-	if f.Signature == nil && !c.signature.SiteOwn { // what a site's own code does with further keywords is unknown
-		if err := c.screen(f); err != nil {
-			return value.None, err
-		}
+	if err := c.checkExtra(f); err != nil {
+		return value.None, err
 	}
 
 	c.outputter = f.Outputter
-	if f.OldRun != nil {
-		return f.OldRun(c)
-	}
 	return f.Run.run(c)
 }
 

@@ -20,14 +20,14 @@ type extraArgs struct {
 }
 
 func TestExecute(t *testing.T) {
-	env := &Env{Functions: NewRegistry([]Function{
+	env := NewEnv(Env{Functions: NewRegistry([]Function{
 		{Name: "t.show", Run: With(func(_ *Call, args showArgs) (value.Value, error) {
 			return value.Tuple{value.Str(args.Name), value.Int(args.Count), value.Str(args.Sep)}, nil
 		})},
 		{Name: "t.extra", Run: With(func(_ *Call, args extraArgs) (value.Value, error) { return args.Extra, nil })},
 		{Name: "t.fail", Run: Plain(func(*Call) (value.Value, error) { return nil, errors.New("no luck") })},
 		{Name: "t.panic", Run: Plain(func(*Call) (value.Value, error) { panic("boom") })},
-	})}
+	})})
 
 	for _, test := range []struct {
 		name, args, kwargs, want string

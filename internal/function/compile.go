@@ -9,17 +9,12 @@ import (
 // CompilePillar returns a fresh pillar. An empty environment stands for the
 // one that the call uses. A broken pillar is a *PillarError.
 func (c *Call) CompilePillar(options PillarOptions) (*value.Dict, error) {
-	if c.Env.Pillar == nil {
-		return value.Clone(options.Override.Copy()), nil
+	settings := c.Env.Settings
+	if options.Saltenv == "" || !settings.PillarenvFromSaltenv {
+		options.Pillarenv = cmp.Or(options.Pillarenv, settings.Pillarenv)
 	}
 
-	saltenv, _ := c.Env.Opts.At("saltenv").(value.Str)
-	pillarenv, _ := c.Env.Opts.At("pillarenv").(value.Str)
-	if options.Saltenv == "" || !value.Truth(c.Env.Opts.At("pillarenv_from_saltenv")) {
-		options.Pillarenv = cmp.Or(options.Pillarenv, string(pillarenv))
-	}
-
-	options.Saltenv = cmp.Or(options.Saltenv, string(saltenv))
+	options.Saltenv = cmp.Or(options.Saltenv, settings.Saltenv)
 	return c.Env.Pillar.Compile(c.Ctx, options)
 }
 
@@ -51,18 +46,10 @@ func (c *Call) ForTemplates(keywords *value.Dict) (*Call, error) {
 	return c.Derive(Overlay{Pillar: pillar}), nil
 }
 
-// GrainsChanged refreshes the pillar, which may depend on grains, unless the
-// call says refresh_pillar=False. The change stands either way, so a failure is only logged.
-func (c *Call) GrainsChanged() {
-	if !c.Declares("refresh_pillar") || c.Bool("refresh_pillar") {
-		c.RefreshPillar()
-	}
-}
-
 // RefreshPillar follows a change of grains, on which the pillar may depend. The change stands either way, so a failure
 // is only logged.
 func (c *Call) RefreshPillar() {
-	if c.Env.Pillar == nil {
+	if !Present(c.Env.Pillar) {
 		return
 	}
 	if err := c.Env.Pillar.Refresh(c.Ctx); err != nil {

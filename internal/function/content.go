@@ -41,16 +41,7 @@ func CheckPillar(pillar *value.Dict) error {
 		return nil
 	}
 
-	broken := &PillarError{Partial: pillar}
-	messages, isList := value.Sequence(marked)
-	if !isList {
-		messages = []value.Value{marked}
-	}
-
-	for _, message := range messages {
-		broken.Messages = append(broken.Messages, value.Text(message))
-	}
-	return broken
+	return &PillarError{Messages: value.Texts(marked), Partial: pillar}
 }
 
 func (e *PillarError) Error() string {

@@ -21,9 +21,8 @@ func (r *Registry) Delegating(delegate Delegate) *Registry {
 		}
 
 		delegated := *f
-		delegated.OldRun = nil
 		delegated.Run.run = func(c *Call) (value.Value, error) {
-			args, kwargs := c.unbind()
+			args, kwargs := c.Args.unbind()
 			return delegate(c, name, args, kwargs)
 		}
 		with.byName[name] = &delegated

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -20,8 +21,8 @@ import (
 type Env struct {
 	// ID is the agent's id.
 	ID string
-	// Opts holds every setting by its Salt name. Do not change it.
-	Opts *value.Dict
+	// Settings must not be changed; see [Call.Derive].
+	Settings *config.Settings
 	// CacheDir is a folder for what can be fetched or made again. It may not exist yet.
 	CacheDir string
 

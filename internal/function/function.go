@@ -8,8 +8,6 @@ package function
 import (
 	"runtime"
 	"slices"
-
-	"github.com/brinemesh/brine/internal/lang/value"
 )
 
 // Function declares one callable function.
@@ -38,11 +36,6 @@ type Function struct {
 	Resumable bool
 	// Outputter names the outputter that suits its result, if not the default.
 	Outputter string
-
-	// Deprecated: Params, Signature and OldRun give way to Run.
-	Params    string
-	Signature *Signature
-	OldRun    func(*Call) (value.Value, error)
 }
 
 // Values for Platforms.
@@ -82,12 +75,4 @@ func (f *Function) runsHere() bool {
 }
 
 // Parameters returns its signature.
-func (f *Function) Parameters() *Signature {
-	switch {
-	case f.Run.Shape != nil:
-		return f.Run.Shape.Signature()
-	case f.Signature != nil:
-		return f.Signature
-	}
-	return ParseOld(f.Params)
-}
+func (f *Function) Parameters() *Signature { return f.Run.Shape.Signature() }

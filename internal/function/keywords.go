@@ -9,17 +9,17 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// screen applies the rules for keywords that a built-in function does not declare.
-func (c *Call) screen(f *Function) error {
-	if f.Relays {
+// checkExtra applies the rules for keywords that a built-in function does not declare.
+func (c *Call) checkExtra(f *Function) error {
+	if f.Relays || c.Args.signature.SiteOwn {
 		return nil
 	}
 	if !f.ReadOnly {
-		if err := RefusePreview(c.Extra); err != nil {
+		if err := RefusePreview(c.Args.Extra); err != nil {
 			return err
 		}
 	}
-	if c.signature.ExtraUse != "" {
+	if c.Args.signature.ExtraUse != "" {
 		return nil
 	}
 	return c.IgnoreExtra()
@@ -34,7 +34,8 @@ func RefusePreview(extra *value.Dict) error {
 		case name == "test":
 			return BadArgument("it cannot honour test=True, so nothing was done")
 		case asksForPreview(name):
-			return BadArgument("it has no argument '%s', so nothing was done. A preview is spelt test=True, where there is one.", name)
+			return BadArgument("it has no argument '%s', so nothing was done. "+
+				"A preview is spelt test=True, where there is one.", name)
 		}
 	}
 	return nil
@@ -55,12 +56,12 @@ func asksForPreview(name string) bool {
 // This is done before a function with a bare **kwargs runs. One that uses
 // further keywords only at times, say with a template, calls it at the others.
 func (c *Call) IgnoreExtra() error {
-	for _, key := range c.Extra.Keys() {
+	for _, key := range c.Args.Extra.Keys() {
 		name := value.Text(key)
 		if strings.HasPrefix(name, "__") {
 			continue // Salt's bookkeeping, which Python modules pass along
 		}
-		if meant := suggest.Slip(name, c.signature.names()); meant != "" {
+		if meant := suggest.Slip(name, c.Args.signature.names()); meant != "" {
 			return Misspelt(name, meant)
 		}
 		c.Warn("The argument '%s' is unknown, and was ignored.", name)

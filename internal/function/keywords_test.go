@@ -26,13 +26,13 @@ func TestUndeclaredKeywords(t *testing.T) {
 		Mode value.Value `arg:"mode=None"`
 		extraArgs
 	}
-	env := &Env{Functions: NewRegistry([]Function{
+	env := NewEnv(Env{Functions: NewRegistry([]Function{
 		{Name: "t.change", Run: ran[changeArgs]()},
 		{Name: "t.preview", Run: ran[previewArgs]()},
 		{Name: "t.read", ReadOnly: true, Run: ran[struct{ _ IgnoredKeywords }]()},
 		{Name: "t.render", Run: ran[renderArgs]()},
 		{Name: "t.relay", Relays: true, Run: ran[extraArgs]()},
-	})}
+	})})
 
 	for _, test := range []struct{ line, answer, warning string }{
 		{"t.change colour=red", "ran", "'colour' is unknown"},

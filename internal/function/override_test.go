@@ -48,7 +48,7 @@ func TestOverrides(t *testing.T) {
 	} {
 		registry := builtIn.With(test.site).WithProviders(test.providers)
 
-		answer := value.Text(Execute(t.Context(), &Env{Functions: registry}, &Job{}, "service.stop", nil, nil).Value)
+		answer := value.Text(Execute(t.Context(), NewEnv(Env{Functions: registry}), &Job{}, "service.stop", nil, nil).Value)
 		if override := registry.Override("service"); !strings.Contains(answer, test.answer) || override != test.override {
 			t.Errorf("with %v and %v the answer is %q, and the override %q", test.site, test.providers, answer, override)
 		}

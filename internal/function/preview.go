@@ -8,7 +8,7 @@ const previewMark = "__test__"
 // EventData returns the data for an event that the call sends. Within a state
 // run under test=True it is marked, so that no reactor acts on what has not happened.
 func (c *Call) EventData(data value.Value) value.Value {
-	if c.Direct || !value.Truth(c.Env.Opts.At("test")) {
+	if c.Direct || !c.Env.Settings.Test {
 		return data
 	}
 

@@ -37,17 +37,18 @@ type UnknownError struct{ Name, Hint string }
 
 func (e *UnknownError) Error() string { return fmt.Sprintf("'%s' is not available.%s", e.Name, e.Hint) }
 
-func (r *Registry) find(name string) (*Function, error) {
-	switch f, why := r.search(name); {
+// Lookup returns a function that works on this platform, or an *UnknownError.
+func (r *Registry) Lookup(name string) (*Function, error) {
+	f, why := r.search(name)
+	switch {
 	case why != nil:
 		return nil, &UnknownError{name, " " + why.Error()}
 	case f == nil:
 		return nil, &UnknownError{name, suggest.Hint(name, r.With(nil).Names())}
 	case !f.runsHere():
 		return nil, &UnknownError{name, " It does not work on " + runtime.GOOS + "."}
-	default:
-		return f, nil
 	}
+	return f, nil
 }
 
 // search returns nil for an unknown name, with an error if custom code that did not load may have it.
@@ -57,14 +58,17 @@ func (r *Registry) search(name string) (*Function, error) {
 
 	// Code that the gate rules out is not even loaded.
 	if r.custom != nil {
-		if why = r.refusal(name, false); why == nil {
-			var custom *Function
-			if custom, err := r.fromProvider(name); custom != nil || err != nil {
-				return custom, err
-			}
-			if custom, why = r.custom.Find(name, builtIn != nil); custom != nil {
-				return custom, nil
-			}
+		why = r.refusal(name, false)
+	}
+	if r.custom != nil && why == nil {
+		custom, err := r.fromProvider(name)
+		if custom != nil || err != nil {
+			return custom, err
+		}
+
+		custom, why = r.custom.Find(name, builtIn != nil)
+		if custom != nil {
+			return custom, nil
 		}
 	}
 
@@ -83,18 +87,9 @@ func (r *Registry) Has(name string) bool {
 	return f != nil && f.runsHere()
 }
 
-// Lookup returns a function that works on this platform, or an *UnknownError.
-func (r *Registry) Lookup(name string) (*Function, error) {
-	f, err := r.find(name)
-	if err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
 // Signature returns a function's parameters.
 func (r *Registry) Signature(name string) (*Signature, error) {
-	f, err := r.find(name)
+	f, err := r.Lookup(name)
 	if err != nil {
 		return nil, err
 	}
@@ -112,10 +107,21 @@ func (r *Registry) BuiltIn() []Function {
 
 // Names returns the sorted names of the functions that work on this platform.
 func (r *Registry) Names() []string {
-	names := slices.DeleteFunc(slices.Collect(maps.Keys(r.byName)), func(name string) bool { return !r.byName[name].runsHere() || r.refusal(name, true) != nil })
-	if r.custom != nil {
-		names = append(names, slices.DeleteFunc(r.custom.Names(), func(name string) bool { return r.refusal(name, false) != nil })...)
+	var names []string
+	for name, f := range r.byName {
+		if f.runsHere() && r.refusal(name, true) == nil {
+			names = append(names, name)
+		}
 	}
+
+	if r.custom != nil {
+		for _, name := range r.custom.Names() {
+			if r.refusal(name, false) == nil {
+				names = append(names, name)
+			}
+		}
+	}
+
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -63,16 +63,14 @@ type snapshotKey struct{ client *fileserver.Client }
 
 // Files returns the file tree as it was when the job first asked for it.
 func (c *Call) Files() (*fileserver.Snapshot, error) {
-	if c.Env.Files == nil {
-		return nil, errNoFiles
-	}
-	return Remember(c, snapshotKey{c.Env.Files}, func() (*fileserver.Snapshot, error) { return c.Env.Files.Snapshot(c.Ctx) })
+	return Remember(c, snapshotKey{c.Env.Files}, func() (*fileserver.Snapshot, error) {
+		return c.Env.Files.Snapshot(c.Ctx)
+	})
 }
 
 // Saltenv returns given, or else the environment in use, or else "base".
 func (c *Call) Saltenv(given string) string {
-	configured, _ := c.Env.Opts.At("saltenv").(value.Str)
-	return cmp.Or(given, string(configured), "base")
+	return cmp.Or(given, c.Env.Settings.Saltenv, "base")
 }
 
 type copyKey struct {
@@ -91,21 +89,13 @@ func (c *Call) own(shared *value.Dict) *value.Dict {
 // Opts returns the job's own copy of the settings. Like those of Grains and
 // Pillar, the copy is made once for each job and Env, and templates may change
 // it. A goroutine that runs beside the job's others needs a Call from Derive.
-func (c *Call) Opts() *value.Dict { return c.own(c.Env.Opts) }
+func (c *Call) Opts() *value.Dict { return c.own(c.Env.Settings.Opts) }
 
 // Grains returns the job's own copy of the current grains.
-func (c *Call) Grains() *value.Dict {
-	if c.Env.Grains == nil {
-		return value.NewDict()
-	}
-	return c.own(c.Env.Grains.All())
-}
+func (c *Call) Grains() *value.Dict { return c.own(c.Env.Grains.All()) }
 
 // Pillar returns the job's own copy of the current pillar.
 func (c *Call) Pillar() (*value.Dict, error) {
-	if c.Env.Pillar == nil {
-		return value.NewDict(), nil
-	}
 	shared, err := c.Env.Pillar.Current(c.Ctx)
 	if err != nil {
 		return nil, err
@@ -126,7 +116,7 @@ type Overlay struct {
 func (c *Call) Derive(overlay Overlay) *Call {
 	env := *c.Env
 	if overlay.Opts != nil {
-		env.Opts = env.Opts.Copy().Update(overlay.Opts)
+		env.Settings = env.Settings.With(overlay.Opts)
 	}
 	if overlay.Pillar != nil {
 		env.Pillar = pinnedPillar{env.Pillar, overlay.Pillar}
@@ -140,15 +130,6 @@ type pinnedPillar struct {
 }
 
 func (p pinnedPillar) Current(context.Context) (*value.Dict, error) { return p.data, nil }
-
-// Context returns Ctx. It and the methods below let packages beneath this one take a Call as an interface.
-func (c *Call) Context() context.Context { return c.Ctx }
-
-// Settings returns the settings without the copy that Opts makes. Do not change them.
-func (c *Call) Settings() *value.Dict { return c.Env.Opts }
-
-// CacheDir returns Env.CacheDir.
-func (c *Call) CacheDir() string { return c.Env.CacheDir }
 
 // OnDevice reports whether the call is on a proxy agent.
 func (c *Call) OnDevice() bool { return Present(c.Env.Device) }

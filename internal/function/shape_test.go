@@ -74,9 +74,9 @@ func TestACallCannotChangeADefault(t *testing.T) {
 	type varsArgs struct {
 		Vars *value.Dict `arg:"vars={}"`
 	}
-	env := &Env{Functions: NewRegistry([]Function{{Name: "t.add", Run: With(func(_ *Call, a varsArgs) (value.Value, error) {
+	env := NewEnv(Env{Functions: NewRegistry([]Function{{Name: "t.add", Run: With(func(_ *Call, a varsArgs) (value.Value, error) {
 		return value.Int(a.Vars.Set(fmt.Sprint(a.Vars.Len()), value.True).Len()), nil
-	})}})}
+	})}})})
 
 	for range 2 {
 		if got := Execute(t.Context(), env, &Job{}, "t.add", nil, nil).Value; got != value.Int(1) {

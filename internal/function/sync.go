@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -36,36 +37,37 @@ func FeedsData(kind string) bool { return kind == "grains" || kind == "pillar" |
 
 // NewSyncRequest leaves out external pillars where none is run. only and except
 // are names, or names by kind; None stands for the extmod_whitelist or extmod_blacklist setting.
-func NewSyncRequest(opts *value.Dict, kinds, envs []string, only, except value.Value) SyncRequest {
-	if opts.At("file_client") == value.Str("remote") && opts.At("__role") == value.Str("minion") {
+func NewSyncRequest(settings *config.Settings, kinds, envs []string, only, except value.Value) SyncRequest {
+	if settings.FileClient == "remote" && settings.Role == config.AgentRole {
 		kinds = slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "pillar" })
 	}
-
-	byKind := func(given value.Value, setting string) map[string][]string {
-		if value.IsNone(given) {
-			given = opts.At(setting)
-		}
-
-		lists := map[string][]string{}
-		for _, kind := range kinds {
-			names, listed := given, !value.IsNone(given)
-			if all, ok := given.(*value.Dict); ok {
-				names, listed = all.Get(kind)
-			}
-			if items, ok := value.Sequence(names); ok {
-				lists[kind] = []string{}
-				for _, item := range items {
-					lists[kind] = append(lists[kind], value.Text(item))
-				}
-			} else if listed {
-				lists[kind] = strings.Split(value.Text(names), ",")
-			}
-		}
-
-		return lists
+	if value.IsNone(only) {
+		only = settings.ExtmodWhitelist
+	}
+	if value.IsNone(except) {
+		except = settings.ExtmodBlacklist
 	}
 
-	return SyncRequest{Kinds: kinds, Envs: envs, Only: byKind(only, "extmod_whitelist"), Except: byKind(except, "extmod_blacklist")}
+	return SyncRequest{Kinds: kinds, Envs: envs, Only: namesByKind(only, kinds), Except: namesByKind(except, kinds)}
+}
+
+// namesByKind reads a list of names or a text of them between commas, which holds for every kind, or a map of those.
+func namesByKind(given value.Value, kinds []string) map[string][]string {
+	lists := map[string][]string{}
+	for _, kind := range kinds {
+		names, listed := given, true
+		if all, ok := given.(*value.Dict); ok {
+			names, listed = all.Get(kind)
+		}
+
+		if _, isList := value.Sequence(names); isList {
+			// An empty list differs from none: it lets nothing through.
+			lists[kind] = append([]string{}, value.Texts(names)...)
+		} else if listed {
+			lists[kind] = strings.Split(value.Text(names), ",")
+		}
+	}
+	return lists
 }
 
 // Allows reports whether the lists let a module be copied.

@@ -7,8 +7,9 @@ import (
 
 // CheckWords refuses what a tool or a file would not take as one plain word.
 func CheckWords(what string, words ...string) error {
+	endsWord := func(r rune) bool { return r == '#' || unicode.IsSpace(r) || unicode.IsControl(r) }
 	for _, word := range words {
-		if word == "" || word[0] == '-' || strings.ContainsFunc(word, func(r rune) bool { return r == '#' || unicode.IsSpace(r) || unicode.IsControl(r) }) {
+		if word == "" || word[0] == '-' || strings.ContainsFunc(word, endsWord) {
 			return BadArgument("%s must be one word, without # or a leading dash", what)
 		}
 	}

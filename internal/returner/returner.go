@@ -290,7 +290,7 @@ func (s *Set) describe(p delivery) *value.Dict {
 func (s *Set) report(name string, id jobs.ID, cause error) {
 	s.failed.Store(true)
 	s.Env.Log.Error().Err(cause).Str("returner", name).Str("jid", string(id)).Msg("the returner failed")
-	if s.Env.Events == nil {
+	if !function.Present(s.Env.Events) {
 		return
 	}
 

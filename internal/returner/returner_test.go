@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brinemesh/brine/internal/builtin/test"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
@@ -49,7 +50,7 @@ func (p fixedPillar) Current(context.Context) (*value.Dict, error) { return p.al
 func newRig(t *testing.T, settings string) *rig {
 	r := &rig{t: t, dir: t.TempDir()}
 	env := &function.Env{
-		ID: "web1", Opts: r.dict(settings), Events: r, Functions: function.NewRegistry(test.Module(&module.Catalog{}).Functions),
+		ID: "web1", Settings: config.SettingsOf(r.dict(settings)), Events: r, Functions: function.NewRegistry(test.Module(&module.Catalog{}).Functions),
 		Grains: fixedGrains{all: r.dict(`{id: web1, host: "wéb\r\nBcc: x@example.com"}`)},
 	}
 	r.Set = New(Options{Env: env, Timeout: patience})

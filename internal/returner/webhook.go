@@ -20,7 +20,7 @@ func toWebhook(c *function.Call, ret *value.Dict) error {
 		return err
 	}
 
-	client, err := httpclient.FromSettings(c.Env.Opts)
+	client, err := httpclient.FromSettings(c.Env.Settings.Opts)
 	if err != nil {
 		return err
 	}

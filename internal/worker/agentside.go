@@ -27,7 +27,7 @@ type agentSide struct {
 
 func (a *agentSide) startMessage(ctx context.Context, rules Rules) startMessage {
 	start := startMessage{
-		AgentID: a.env.ID, Opts: dict{a.env.Opts}, Grains: dict{a.env.Grains.All()}, Rules: rules,
+		AgentID: a.env.ID, Opts: dict{a.env.Settings.Opts}, Grains: dict{a.env.Grains.All()}, Rules: rules,
 		LogLevel: int8(a.env.Log.GetLevel()),
 		JobID:    a.job.ID, Description: dict{a.job.Description}, Variables: process.Variables(ctx),
 	}

@@ -30,11 +30,6 @@ type startedJob struct {
 
 func (w *workerSide) prepare(ctx context.Context, m startMessage) (*startedJob, error) {
 	opts := m.Opts.V.Copy()
-	settings, err := config.ExtensionsOf(opts)
-	if err != nil {
-		return nil, err
-	}
-
 	job := &startedJob{ctx: w.ctx, view: w.newView(m)}
 	for _, entry := range m.Variables {
 		name, text, _ := strings.Cut(entry, "=")
@@ -43,6 +38,7 @@ func (w *workerSide) prepare(ctx context.Context, m startMessage) (*startedJob, 
 
 	cache := m.CacheDir
 	if cache == "" {
+		var err error
 		cache, err = job.makeOwnCache(ctx, m.AgentID)
 		if err != nil {
 			return nil, err
@@ -50,27 +46,30 @@ func (w *workerSide) prepare(ctx context.Context, m startMessage) (*startedJob, 
 		opts.Set("cachedir", value.Str(cache))
 	}
 
+	settings := config.SettingsOf(opts)
 	job.extensions = extension.New(extension.Options{
-		Settings: &config.Common{Extensions: settings, CacheDir: cache, Opts: opts},
+		Settings: &config.Common{Extensions: settings.Extensions, CacheDir: cache, Opts: opts},
 		Env:      func() *function.Env { return new(*job.env) },
 	})
-	job.env = w.newEnv(m, opts, cache, job.extensions)
+	job.env = w.newEnv(m, settings, cache, job.extensions)
 	return job, nil
 }
 
-func (w *workerSide) newEnv(m startMessage, opts *value.Dict, cache string, extensions *extension.Set) *function.Env {
+func (w *workerSide) newEnv(
+	m startMessage, settings *config.Settings, cache string, extensions *extension.Set,
+) *function.Env {
 	agent := remoteAgent{w.link}
 	grains := &remoteGrains{link: w.link}
 	grains.held.Store(m.Grains.V.Copy())
 
 	// An agent that serves itself has its files at hand, and keeps no second copy.
 	contentDir := filepath.Join(cache, "content")
-	if opts.At("file_client") == value.Str("local") {
+	if settings.FileClient == "local" {
 		contentDir = ""
 	}
 
 	parts := function.Env{
-		ID: m.AgentID, Opts: opts, CacheDir: cache,
+		ID: m.AgentID, Settings: settings, CacheDir: cache,
 		Log: zerolog.New(noteWriter{w.link, noteLog}).Level(zerolog.Level(m.LogLevel)),
 
 		Functions:  m.Rules.Functions(extensions.Functions()).Delegating(agent.runFunction),

@@ -144,7 +144,7 @@ func (r remoteAgent) fireLocally(ctx context.Context, tag string, fields *value.
 }
 
 func (r remoteAgent) tops(c *function.Call) (*value.Dict, error) {
-	chosen := environments{Saltenv: data{c.Env.Opts.At("saltenv")}, Pillarenv: data{c.Env.Opts.At("pillarenv")}}
+	chosen := environments{Saltenv: data{c.Env.Settings.Opts.At("saltenv")}, Pillarenv: data{c.Env.Settings.Opts.At("pillarenv")}}
 	tops, err := askTops.ask(c.Ctx, r.link, chosen)
 	return tops.V, err
 }

@@ -33,7 +33,7 @@ func newRig(t *testing.T, configured string) *rig {
 		Emit: func(tag string, data *value.Dict) error { return r.Send(context.Background(), tag, data) },
 	})
 	r.Env.Events, r.Env.Beacons = r, r.engine
-	r.Env.Opts.Set("conf_file", value.Str(filepath.Join(r.Dir, "minion")))
+	r.Env.Settings = r.Env.Settings.With(value.NewDict().Set("conf_file", value.Str(filepath.Join(r.Dir, "minion"))))
 	t.Cleanup(r.engine.Stop)
 	return r
 }

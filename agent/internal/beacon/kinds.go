@@ -79,7 +79,7 @@ func (e *Engine) find(ctx context.Context, name string) (kind, error) {
 	switch {
 	case !ok:
 		return kind{}, fmt.Errorf("the beacon %q is not available.%s", name, suggest.Hint(name, e.Available(ctx)))
-	case e.Env.Device != nil:
+	case function.Present(e.Env.Device):
 		const format = "the beacon %q is refused: on a proxy agent it would watch the proxy's own host, not the device"
 		return kind{}, fmt.Errorf(format, name)
 	}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -115,7 +116,7 @@ func rendersTemplate(f *function.Function, args []value.Value, kwargs *value.Dic
 }
 
 func (c *Chain) throughSudo(ctx context.Context, fun string, args []value.Value, kwargs *value.Dict) function.Result {
-	user := value.Text(c.Env.Opts.At("sudo_user"))
+	user := c.Env.Settings.SudoUser
 	fail := func(err error) function.Result {
 		return function.Failure(fun, fmt.Errorf("run it as %s through sudo: %w", user, err))
 	}
@@ -159,8 +160,8 @@ func (c *Chain) inWorker(
 // names returns the executors. The last runs the function, and any before it are splay.
 func (c *Chain) names() ([]string, error) {
 	names := slices.Clone(c.Request.Executors)
-	if configured := c.Env.Opts.At("module_executors"); len(names) == 0 && value.Truth(configured) {
-		names = value.Texts(configured)
+	if len(names) == 0 {
+		names = slices.Clone(c.Env.Settings.ModuleExecutors)
 		if c.Request.Schedule != "" { // a schedule has a splay of its own
 			names = slices.DeleteFunc(names, func(name string) bool { return name == splay })
 		}
@@ -177,9 +178,9 @@ func (c *Chain) names() ([]string, error) {
 		names, last = names[:i], names[i]
 	}
 
-	hasUser := value.Truth(c.Env.Opts.At("sudo_user"))
+	hasUser := c.Env.Settings.SudoUser != ""
 	switch {
-	case hasUser && c.Env.Opts.At("__cli") != value.Str("salt-call"):
+	case hasUser && c.Env.Settings.Program != config.CallProgram:
 		last = sudo
 	case !hasUser && last == sudo:
 		return nil, errors.New("the executor 'sudo' needs the agent's sudo_user setting")

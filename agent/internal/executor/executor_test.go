@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
@@ -24,7 +25,7 @@ func chainOf(t *testing.T, settings string, request jobs.Request) *Chain {
 		{Name: "test.ping", Run: run}, {Name: "saltutil.find_job", Run: run, Immediate: true},
 	})
 	dict, _ := opts.(*value.Dict)
-	env := function.NewEnv(function.Env{ID: "web1", Opts: dict, Functions: functions})
+	env := function.NewEnv(function.Env{ID: "web1", Settings: config.SettingsOf(dict), Functions: functions})
 	return &Chain{Env: env, Job: &function.Job{}, Request: &request}
 }
 

@@ -14,7 +14,7 @@ const maxSplaytime = 365 * 24 * 60 * 60
 
 func (c *Chain) splay(ctx context.Context) error {
 	given, _ := value.DecodeCBORDict(c.Request.ExecutorOpts)
-	setting := c.Env.Opts.At("splaytime")
+	var setting value.Value = value.Float(c.Env.Settings.Splaytime.Seconds())
 	if given.Has("splaytime") {
 		setting = given.At("splaytime")
 	}

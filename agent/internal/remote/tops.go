@@ -15,10 +15,10 @@ func (m *Mesh) Tops(c *function.Call) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	saltenv, _ := c.Env.Opts.At("saltenv").(value.Str)
-	pillarenv, _ := c.Env.Opts.At("pillarenv").(value.Str)
+	saltenv := c.Env.Settings.Saltenv
+	pillarenv := c.Env.Settings.Pillarenv
 
-	request := trees.TopsRequest{Grains: grains, Saltenv: string(saltenv), Pillarenv: string(pillarenv)}
+	request := trees.TopsRequest{Grains: grains, Saltenv: saltenv, Pillarenv: pillarenv}
 	request.Version, request.Reader = pinOf(c.Ctx).current()
 	data, err := ask(c.Ctx, m, trees.OpTops, request)
 	if bus.CodeOf(err) == bus.Unavailable {

@@ -90,7 +90,7 @@ func (r *Run) sendProgressTo(box *outbox.Outbox) {
 		}
 	}
 
-	if r.job.Follow || value.Truth(r.env.Opts.At("state_events")) {
+	if r.job.Follow || r.env.Settings.StateEvents {
 		r.view.Progress = r.view.Yield
 	}
 	if r.job.Follow {

@@ -98,11 +98,11 @@ func (a *Approvals) editsOfRun(ctx context.Context, id string, claimed *value.Di
 	}
 	// The templates get only what they read: no site's code, no jobs, no mine and no master_tops.
 	env = function.NewEnv(function.Env{
-		ID: env.ID, Opts: env.Opts, CacheDir: env.CacheDir, Log: zerolog.Nop(),
+		ID: env.ID, Settings: env.Settings, CacheDir: env.CacheDir, Log: zerolog.Nop(),
 		Functions: builtIn().Behind(onlyReading), Grains: env.Grains, Files: env.Files, Pillar: env.Pillar,
 	})
 	if run.top != "" {
-		env.Opts.Set("state_top", value.Str(run.top))
+		env.Settings = env.Settings.With(value.NewDict().Set("state_top", value.Str(run.top)))
 	}
 	call := (&function.Call{Ctx: ctx, Env: env}).Derive(function.Overlay{Pillar: data})
 

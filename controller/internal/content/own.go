@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/brinemesh/brine/controller/internal/versions"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/files/trees"
 	"github.com/brinemesh/brine/internal/function"
@@ -17,7 +18,10 @@ import (
 func (c *Content) BareEnv(id string, grains function.Grains) *function.Env {
 	env := *c.env()
 	env.ID, env.Grains, env.Mine = id, grains, c.Mine.As("")
-	env.Opts = env.Opts.Copy().Set("id", value.Str(id)).Set("__role", value.Str("master")).Set("file_client", value.Str("local"))
+	env.Settings = env.Settings.With(value.NewDict().
+		Set("id", value.Str(id)).
+		Set("__role", value.Str(config.ControllerRole)).
+		Set("file_client", value.Str("local")))
 	return &env
 }
 
@@ -46,7 +50,7 @@ func (c *Content) servedEnv(ctx context.Context, id string, grains function.Grai
 	env.Tops = tops.Resolve
 	for key, name := range map[string]string{"saltenv": envs.Saltenv, "pillarenv": envs.Pillarenv} {
 		if name != "" {
-			env.Opts.Set(key, value.Str(name))
+			env.Settings = env.Settings.With(value.NewDict().Set(key, value.Str(name)))
 		}
 	}
 	return env, nil

@@ -19,7 +19,7 @@ func (c *Content) Tops(ctx context.Context, agent string, asked trees.TopsReques
 	if err := c.Versions.CheckSetting(ctx, "master_tops"); err != nil {
 		return nil, err
 	}
-	if !value.Truth(c.env().Opts.At("master_tops")) {
+	if c.env().Settings.MasterTops.Len() == 0 {
 		return value.EncodeCBOR(value.NewDict())
 	}
 

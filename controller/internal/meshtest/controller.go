@@ -166,10 +166,10 @@ func (c *Controller) assembleJobs(settings *config.Controller) error {
 	})
 
 	templates = function.NewEnv(function.Env{
-		Opts: settings.Opts, CacheDir: settings.CacheDir, Functions: builtin.Functions(), Controller: local, Log: c.log,
+		Settings: config.SettingsOf(settings.Opts), CacheDir: settings.CacheDir, Functions: builtin.Functions(), Controller: local, Log: c.log,
 	})
 	runners = function.NewEnv(function.Env{
-		ID: local.ID, Opts: settings.Opts, Controller: local, Log: c.log,
+		ID: local.ID, Settings: config.SettingsOf(settings.Opts), Controller: local, Log: c.log,
 		Functions: function.NewRegistry(local.Runners(), c.mesh.Runners),
 	})
 	return nil

@@ -169,7 +169,7 @@ func (r *run) attempt(c *function.Call, fun string, keywords *value.Dict) (value
 	}
 	inner.Ctx, inner.Env.Controller = statemodule.WithKeeper(c.Ctx, r), steps{r}
 	// Each step's stored result is its progress event.
-	inner.Env.Opts.Set("state_events", value.False)
+	inner.Env.Settings = inner.Env.Settings.With(value.NewDict().Set("state_events", value.False))
 	results, err := inner.Run(fun, nil, keywords)
 	c.Retcode = min(inner.Retcode, function.RetcodeFailed)
 	return results, err

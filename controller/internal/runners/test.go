@@ -58,7 +58,9 @@ func metasyntactic(_ *function.Call, a metasyntacticArgs) (value.Value, error) {
 	return value.None, nil
 }
 
-func getOpts(c *function.Call) (value.Value, error) { return wheel.WithoutSecrets(c.Env.Opts), nil }
+func getOpts(c *function.Call) (value.Value, error) {
+	return wheel.WithoutSecrets(c.Env.Settings.Opts), nil
+}
 
 func printFoo(c *function.Call) (value.Value, error) {
 	_, err := fmt.Fprintln(c.Job.Live, "foo")

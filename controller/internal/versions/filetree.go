@@ -16,7 +16,7 @@ import (
 // scannerOfFileTrees returns nil unless ext_pillar has a file_tree.
 func scannerOfFileTrees(settings *config.Controller) *fileserver.Server {
 	var folders []string
-	sources, _ := value.Sequence(settings.Opts.At("ext_pillar"))
+	sources, _ := value.Sequence(settings.ExtPillar)
 	for _, source := range sources {
 		entry, _ := source.(*value.Dict)
 		options, _ := entry.At("file_tree").(*value.Dict)

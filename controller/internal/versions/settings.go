@@ -340,8 +340,8 @@ func (v *Versions) CheckPillar(ctx context.Context, tree trees.Tree) error {
 	}
 
 	encrypted := func(text []byte) bool { return bytes.Contains(text, []byte("-----BEGIN PGP MESSAGE-----")) }
-	external := value.Repr(v.Settings.Opts.At("ext_pillar"))
-	mayNeedKeys := value.Truth(v.Settings.Opts.At("decrypt_pillar")) || strings.Contains(external, "gpg")
+	external := value.Repr(v.Settings.ExtPillar)
+	mayNeedKeys := value.Truth(v.Settings.DecryptPillar) || strings.Contains(external, "gpg")
 	if len(keys) == 0 || !mayNeedKeys && !anyFile(ctx, tree.Pillar, encrypted) {
 		return nil
 	}

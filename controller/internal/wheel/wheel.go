@@ -40,7 +40,7 @@ func Registry(keys *keys.Keys, fleet *fleet.Fleet, pins func() []string) *functi
 	})
 }
 
-func settings(c *function.Call) (value.Value, error) { return WithoutSecrets(c.Env.Opts), nil }
+func settings(c *function.Call) (value.Value, error) { return WithoutSecrets(c.Env.Settings.Opts), nil }
 
 type errorArgs struct {
 	Name    function.Opt[string] `arg:"name=None" doc:"the kind of error"`

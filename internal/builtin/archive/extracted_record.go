@@ -172,7 +172,7 @@ func (e *extraction) extractedByPredecessor() bool {
 	if e.source.IsLocal() {
 		name = filepath.Join("local", cached)
 	}
-	for _, saltCache := range []string{value.Text(e.c.Env.Opts.At("cachedir")), "/var/cache/salt/minion"} {
+	for _, saltCache := range []string{value.Text(e.c.Env.Settings.Opts.At("cachedir")), "/var/cache/salt/minion"} {
 		files = append(files, filepath.Join(saltCache, "archive_hash", name))
 	}
 

@@ -47,7 +47,7 @@ func TestEditsOutliveAMoveFromSaltOrAnOlderRelease(t *testing.T) {
 		`mkdir extracted; printf $sum > extracted/$(printf '%s\0%s' $D/out salt://app-1.tgz | sha256sum | cut -c-64)`,
 	} {
 		site := statetest.New(t, versions+"mkdir -p out/app; echo edited > out/app/version")
-		site.Env.Opts.Set("cachedir", value.Str(site.Env.CacheDir))
+		site.Env.Settings = site.Env.Settings.With(value.NewDict().Set("cachedir", value.Str(site.Env.CacheDir)))
 		site.Shell("cd " + site.Env.CacheDir + "; sum=$(sha256sum < $S/app-1.tgz | cut -c-64); " + note)
 
 		if got := site.Untouched(version(1, "source_hash_update: true, clean: true"), false); got.Result != "True" {

@@ -141,7 +141,7 @@ func save(c *function.Call, a editArgs) (value.Value, error) {
 
 // savedPath returns the path of beacons.conf, in the folder from which the agent includes settings.
 func savedPath(c *function.Call) string {
-	pattern, ok := c.Env.Opts.At("default_include").(value.Str)
+	pattern, ok := c.Env.Settings.Opts.At("default_include").(value.Str)
 	if !ok {
 		pattern = "minion.d/*.conf"
 	}
@@ -150,7 +150,7 @@ func savedPath(c *function.Call) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(value.Text(c.Env.Opts.At("conf_file"))), path)
+	return filepath.Join(filepath.Dir(c.Env.Settings.File), path)
 }
 
 func writeSettings(path string, beacons *value.Dict) error {

@@ -37,7 +37,7 @@ type runner struct {
 // newRunner checks the options, and settles the user, the folder and the environment.
 func newRunner(c *function.Call, o options) (*runner, error) {
 	r := &runner{options: o, call: c}
-	r.useShell = o.PythonShell.Or(c.Direct || c.Env.Opts.At("cmd_safe") == value.False)
+	r.useShell = o.PythonShell.Or(c.Direct || c.Env.Settings.Opts.At("cmd_safe") == value.False)
 	r.base = process.Command{
 		Shell: cmp.Or(o.Shell, process.DefaultShell()), Stdin: o.input(), Timeout: o.Timeout,
 		MergeStderr: o.RedirectStderr, ExactEnv: o.CleanEnv,

@@ -89,7 +89,7 @@ func get(c *function.Call, a getArgs) (value.Value, error) {
 // combined returns a source that holds one top-level key of the others, merged so that the earlier ones win.
 func combined(sources []source, key, strategy string) source {
 	return func(c *function.Call) (*value.Dict, error) {
-		mergeLists := value.Truth(c.Env.Opts.At("pillar_merge_lists"))
+		mergeLists := c.Env.Settings.PillarMergeLists
 
 		merged := value.NewDict()
 		for _, read := range slices.Backward(sources) {

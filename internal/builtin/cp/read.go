@@ -49,7 +49,7 @@ func hashFile(c *function.Call, args sourceArgs) (value.Value, error) {
 		return value.Str(""), err
 	}
 
-	configured, _ := c.Env.Opts.At("hash_type").(value.Str)
+	configured := c.Env.Settings.HashType
 	hashType := strings.ToLower(cmp.Or(string(configured), "sha256"))
 	sum, err := file.Sum(hashType)
 	return value.NewDict().Set("hash_type", value.Str(hashType)).Set("hsum", value.Str(sum)), err

@@ -51,11 +51,12 @@ func send(c *function.Call, a sendArgs) (value.Value, error) {
 	}
 
 	if a.WithEnvOpts {
-		saltenv, ok := c.Env.Opts.Get("saltenv")
+		opts := c.Env.Settings.Opts
+		saltenv, ok := opts.Get("saltenv")
 		if !ok {
 			saltenv = value.Str("base")
 		}
-		data.Set("saltenv", saltenv).Set("pillarenv", c.Env.Opts.At("pillarenv"))
+		data.Set("saltenv", saltenv).Set("pillarenv", opts.At("pillarenv"))
 	}
 
 	data.Update(c.Keywords()).Update(a.Data)
@@ -94,11 +95,6 @@ type fireArgs struct {
 }
 
 func fireLocally(c *function.Call, a fireArgs) (value.Value, error) {
-	if c.Env.FireLocally == nil {
-		return nil, errors.New("the event was not fired: event.fire works only in a job of the agent's daemon; " +
-			"use event.send to reach the controllers")
-	}
-
 	data, _ := c.EventData(a.Data.Copy()).(*value.Dict)
 	return value.True, c.Env.FireLocally(c.Ctx, a.Tag, data)
 }

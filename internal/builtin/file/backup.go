@@ -38,7 +38,7 @@ type cacheBackupArg struct {
 
 // keepsBackup reports whether the argument backup, or else the setting backup_mode, asks for a backup.
 func keepsBackup(c *function.Call, backup value.Value) bool {
-	mode := cmp.Or(textOf(backup), value.Text(c.Env.Opts.At("backup_mode")))
+	mode := cmp.Or(textOf(backup), c.Env.Settings.BackupMode)
 	return mode == "minion" || mode == "both"
 }
 

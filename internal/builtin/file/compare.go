@@ -23,7 +23,7 @@ const (
 )
 
 func obfuscatesTemplates(c *function.Call) bool {
-	return value.Truth(c.Env.Opts.At("obfuscate_templates"))
+	return value.Truth(c.Env.Settings.Opts.At("obfuscate_templates"))
 }
 
 // diffVisibility reads show_changes and its old name for a managed file. False wins over True, and None says nothing.

@@ -77,7 +77,7 @@ func requireOwners(c *state.Call, perms fileops.Perms) error {
 }
 
 // isTest reports whether the job runs under test=True, which a few functions heed.
-func isTest(c *function.Call) bool { return value.Truth(c.Env.Opts.At("test")) }
+func isTest(c *function.Call) bool { return c.Env.Settings.Test }
 
 // succeeded is the return of a function that says only that it worked.
 func succeeded(err error) (value.Value, error) { return value.Bool(err == nil), err }

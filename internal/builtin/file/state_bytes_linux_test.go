@@ -168,7 +168,7 @@ func TestTextCannotChangeAFilesStructure(t *testing.T) {
 func TestImportsByAbsolutePathStayInTheRoots(t *testing.T) {
 	site := statetest.New(t, `mkdir second; echo hidden > $S/x; echo '{% include "./y" %}' > second/x; echo 2 > second/y; echo out > outside`)
 	roots := value.StrList([]string{site.Roots, site.Dir + "/second"})
-	site.Env.Opts.Set("file_roots", value.NewDict().Set("base", roots))
+	site.Env.Settings = site.Env.Settings.With(value.NewDict().Set("file_roots", value.NewDict().Set("base", roots)))
 	including := func(name string) string {
 		return `$D/f: {file.managed: [template: jinja, contents: '{% include "` + name + `" %}']}`
 	}

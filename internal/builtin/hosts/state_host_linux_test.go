@@ -9,7 +9,7 @@ import (
 
 func newSite(t *testing.T) *statetest.Site {
 	site := statetest.New(t, `printf '# caf\351\r\n192.0.2.1 a b c\n192.0.2.2  d' > hosts`)
-	site.Env.Opts.Set("hosts.file", value.Str(site.Dir+"/hosts"))
+	site.Env.Settings = site.Env.Settings.With(value.NewDict().Set("hosts.file", value.Str(site.Dir+"/hosts")))
 	return site
 }
 

@@ -17,7 +17,7 @@ func WithinOrigin(ctx context.Context) context.Context {
 
 // newClient takes each option from its argument, else from the argument opts, else from the settings.
 func (a *queryArgs) newClient(c *function.Call) (httpclient.Options, error) {
-	settings := c.Env.Opts.Copy().Update(a.Opts)
+	settings := c.Env.Settings.Opts.Copy().Update(a.Opts)
 	if a.CABundle.Set {
 		settings.Set("ca_bundle", value.Str(a.CABundle.Value))
 	}

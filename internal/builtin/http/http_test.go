@@ -105,7 +105,7 @@ func TestQueryOptions(t *testing.T) {
 	}))
 	defer server.Close()
 	s := statetest.New(t, "echo 'k: {{ v }}' > data; echo 'X-A: {{ v }}' > headers")
-	s.Env.Opts.Set("verify_ssl", value.False).Set("renderer", value.Str("jinja|yaml"))
+	s.Env.Settings = s.Env.Settings.With(value.NewDict().Set("verify_ssl", value.False).Set("renderer", value.Str("jinja|yaml")))
 
 	for _, test := range []struct{ words, want string }{
 		{"/latin1", "'café'"},

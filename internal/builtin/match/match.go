@@ -63,7 +63,7 @@ func matcher(kind targeting.Type, question string, lacks ...string) function.Fun
 
 // matches takes a malformed target as no match, because a table's keys need not all be targets.
 func (a idArg) matches(c *function.Call, target targeting.Target) (bool, error) {
-	matcher, err := targeting.Parse(target, topfile.Nodegroups(c.Env.Opts.At("nodegroups")))
+	matcher, err := targeting.Parse(target, topfile.Nodegroups(c.Env.Settings.Nodegroups))
 	if fault, ok := errors.AsType[*targeting.SyntaxError](err); ok {
 		c.Env.Log.Warn().Str("tgt_type", string(target.Type)).Str("reason", fault.Reason).
 			Msg("a target matches nothing")

@@ -107,7 +107,7 @@ func (l Local) Get(ctx context.Context, target targeting.Target, names []string)
 }
 
 func (l Local) selectedBy(ctx context.Context, target targeting.Target) (bool, error) {
-	self := topfile.Subject{ID: l.Env.ID, Grains: l.Env.Grains.All(), Nodegroups: l.Env.Opts.At("nodegroups")}
+	self := topfile.Subject{ID: l.Env.ID, Grains: l.Env.Grains.All(), Nodegroups: l.Env.Settings.Nodegroups}
 	matcher, err := targeting.Parse(target, topfile.Nodegroups(self.Nodegroups))
 	if err != nil {
 		return false, err

@@ -122,7 +122,7 @@ func get(c *function.Call, a getArgs) (value.Value, error) {
 		return a.overDefault(c, found), nil
 	case ok:
 		return found, nil
-	case !a.Default.Given && value.Truth(c.Env.Opts.At("pillar_raise_on_missing")):
+	case !a.Default.Given && c.Env.Settings.PillarRaiseOnMissing:
 		return nil, fmt.Errorf("the pillar has no key '%s'", a.Key)
 	case a.Merge:
 		return value.Clone(a.Default.Value), nil
@@ -135,7 +135,7 @@ func (a getArgs) overDefault(c *function.Call, found value.Value) value.Value {
 	switch fallback := value.Clone(a.Default.Value).(type) {
 	case *value.Dict:
 		if over, ok := found.(*value.Dict); ok {
-			return value.Merge(fallback, over, a.MergeLists.Or(value.Truth(c.Env.Opts.At("pillar_merge_lists"))))
+			return value.Merge(fallback, over, a.MergeLists.Or(c.Env.Settings.PillarMergeLists))
 		}
 	case *value.List:
 		if more, ok := found.(*value.List); ok {
@@ -248,7 +248,7 @@ func fileExists(c *function.Call, a fileExistsArgs) (value.Value, error) {
 		return value.False, nil
 	}
 
-	roots, _ := c.Env.Opts.At("pillar_roots").(*value.Dict)
+	roots := c.Env.Settings.PillarRoots
 	for env, folders := range roots.All() {
 		if a.Saltenv.Set && value.Text(env) != a.Saltenv.Value {
 			continue

@@ -34,7 +34,7 @@ func changeHolds(m *manager, a holdArgs, held bool) (value.Value, error) {
 	skipped := value.NewDict()
 	for _, name := range names {
 		isPending := slices.Contains(pending, name)
-		if isPending && value.Truth(m.call.Env.Opts.At("test")) {
+		if isPending && m.call.Env.Settings.Test {
 			skipped.Set(name, holdReport(name, value.NewDict(), value.None, "The hold of package %s would change."))
 		}
 		if held || isPending {

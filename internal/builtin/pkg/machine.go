@@ -3,17 +3,12 @@ package pkg
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/pkgmgr"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
-
-// defaultLockTimeout applies unless the setting pkg_lock_timeout is given.
-const defaultLockTimeout = 10 * time.Minute
 
 var (
 	kindsByFamily = map[string]pkgmgr.Kind{
@@ -30,7 +25,7 @@ var (
 
 // kindOf returns the package manager that the setting providers names, or else the one for the os_family grain.
 func kindOf(c *function.Call) (pkgmgr.Kind, error) {
-	providers, _ := c.Env.Opts.At("providers").(*value.Dict)
+	providers := c.Env.Settings.Providers
 	if chosen := providers.At("pkg"); value.Truth(chosen) {
 		if kind, known := kindsByProvider[strings.TrimSuffix(value.Text(chosen), "pkg")]; known {
 			return kind, nil
@@ -77,9 +72,9 @@ func newManager(c *function.Call, options pkgmgr.Options) (*pkgmgr.Manager, erro
 		Kind:        kind,
 		DebianArch:  value.Text(c.Grains().At("osarch")),
 		CPUArch:     value.Text(c.Grains().At("cpuarch")),
-		LockTimeout: lockTimeout(c.Env.Opts),
-		NoScope:     c.Env.Opts.At("systemd.scope") == value.False,
-		Env:         siteVariables(c.Env.Opts, kind),
+		LockTimeout: c.Env.Settings.PackageLockTimeout,
+		NoScope:     c.Env.Settings.Opts.At("systemd.scope") == value.False,
+		Env:         siteVariables(c.Env.Settings.Opts, kind),
 		Log:         c.Env.Log,
 	}
 	return pkgmgr.New(c.Ctx, machine, options, cacheOf(c)), nil
@@ -100,14 +95,6 @@ func checkOptions(kind pkgmgr.Kind, options pkgmgr.Options) error {
 		return nil
 	}
 	return function.BadArgument("%s has nothing like '%s', and would change more than was asked", kind, argument)
-}
-
-func lockTimeout(settings *value.Dict) time.Duration {
-	seconds, err := strconv.ParseFloat(value.Text(settings.At("pkg_lock_timeout")), 64)
-	if err != nil {
-		return defaultLockTimeout
-	}
-	return time.Duration(seconds * float64(time.Second))
 }
 
 // siteVariables returns the NAME=value entries that the setting system-environment gives the package tools.

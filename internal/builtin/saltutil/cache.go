@@ -55,7 +55,7 @@ func findCachedJob(c *function.Call, a jidArgs) (value.Value, error) {
 	}
 
 	c.Retcode = function.RetcodeSoftFailure
-	if value.Truth(c.Env.Opts.At("cache_jobs")) {
+	if c.Env.Settings.CacheJobs {
 		return value.Str("Job " + jid + " was not found in the local jobs cache"), nil
 	}
 	return value.Str("Job " + jid + " was not found in the local jobs cache, and cache_jobs is off"), nil

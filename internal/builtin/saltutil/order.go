@@ -39,7 +39,7 @@ func (a JobArgs) Order(
 
 		Batch: a.Batch, BatchWait: a.BatchWait, SafeLimit: a.BatchSafeLimit, SafeSize: a.BatchSafeSize,
 		Canary: a.Canary, MaxFailures: a.MaxFailures, SkipLost: a.SkipLost, RestartTimeout: a.RestartTimeout,
-		Failhard: a.Failhard.Or(value.Truth(c.Env.Opts.At("failhard"))),
+		Failhard: a.Failhard.Or(c.Env.Settings.Failhard),
 
 		Returners:    strings.FieldsFunc(a.Ret, func(r rune) bool { return r == ',' || r == ' ' }),
 		ReturnConfig: a.RetConfig, ReturnKwargs: a.RetKwargs,

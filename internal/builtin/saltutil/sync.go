@@ -23,7 +23,7 @@ type syncArgs struct {
 
 func (a syncArgs) request(c *function.Call, kinds ...string) function.SyncRequest {
 	envs := strings.FieldsFunc(strings.Join(a.Saltenv, ","), func(r rune) bool { return r == ',' })
-	return function.NewSyncRequest(c.Env.Opts, kinds, envs, a.Only, a.Except)
+	return function.NewSyncRequest(c.Env.Settings, kinds, envs, a.Only, a.Except)
 }
 
 // agentSyncFunctions returns an agent's saltutil.sync_all and its kin.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/render"
@@ -14,14 +15,14 @@ import (
 
 // Startup returns the call that an agent's startup_states setting asks for.
 // The name is empty if it asks for none.
-func Startup(opts *value.Dict) (name string, args []value.Value) {
-	switch choice := opts.At("startup_states"); {
-	case !value.Truth(choice):
+func Startup(settings *config.Settings) (name string, args []value.Value) {
+	switch settings.StartupStates {
+	case "":
 		return "", nil
-	case choice == value.Str("sls"):
-		return "state.sls", []value.Value{value.Clone(opts.At("sls_list"))}
-	case choice == value.Str("top"):
-		return "state.top", []value.Value{opts.At("top_file")}
+	case "sls":
+		return "state.sls", []value.Value{value.StrList(settings.SLSList)}
+	case "top":
+		return "state.top", []value.Value{value.Str(settings.TopFile)}
 	}
 	return "state.highstate", nil
 }

@@ -12,7 +12,7 @@ import (
 // announce reports a state's result as progress, and serves its fire_event.
 func (s *session) announce(low, result *value.Dict, number, total int) {
 	env, job := s.call.Env, s.call.Job
-	wantsProgress := job.Progress != nil || value.Truth(env.Opts.At("state_events"))
+	wantsProgress := job.Progress != nil || env.Settings.StateEvents
 	suffix := low.At("fire_event")
 	if !wantsProgress && !value.Truth(suffix) {
 		return

@@ -178,7 +178,7 @@ func exclusively(c *function.Call, a queueArgs, run func() (value.Value, error))
 		return nil, err
 	}
 	if value.IsNone(a.Queue) {
-		a.Queue = c.Env.Opts.At("state_queue")
+		a.Queue = c.Env.Settings.StateQueue
 	}
 
 	// Take a ticket, or else find out what is in the way.

@@ -42,9 +42,9 @@ func (s *session) runOne(low *value.Dict) (value.Value, error) {
 
 // run returns the result of each state, by its tag.
 func (s *session) run(lowstate []*value.Dict) *value.Dict {
-	opts := s.call.Env.Opts
-	s.engine.Test = value.Truth(opts.At("test"))
-	s.engine.Failhard = value.Truth(opts.At("failhard"))
+	settings := s.call.Env.Settings
+	s.engine.Test = settings.Test
+	s.engine.Failhard = settings.Failhard
 	noteLogins(s.call.Ctx, lowstate)
 
 	nextNumber := 0
@@ -66,7 +66,7 @@ func (s *session) run(lowstate []*value.Dict) *value.Dict {
 		results.Set("state_|-stopped_|-stopped_|-run", s.failure("stopped", comment, nextNumber))
 	}
 
-	if s.options.Terse || opts.At("state_data") == value.Str("terse") {
+	if s.options.Terse || settings.Opts.At("state_data") == value.Str("terse") {
 		return notable(results)
 	}
 	return results

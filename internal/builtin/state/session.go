@@ -174,5 +174,5 @@ func (s *session) loadMods(mods value.Value) (*compile.High, error) {
 
 // lower turns high data into low data, in order.
 func (s *session) lower(h *compile.High) ([]*value.Dict, error) {
-	return h.Low(s.call.Env.Opts.At("disabled_requisites"))
+	return h.Low(s.call.Env.Settings.DisabledRequisites)
 }

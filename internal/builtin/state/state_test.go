@@ -15,6 +15,7 @@ import (
 
 	modulestate "github.com/brinemesh/brine/internal/builtin/state"
 	statetest "github.com/brinemesh/brine/internal/builtin/test"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/args"
@@ -53,7 +54,7 @@ func newAgent(t *testing.T, files map[string]string, do func(*state.Call)) agent
 	catalog.Add(own, statetest.Module(catalog), modulestate.Module(catalog))
 
 	return agent{function.NewEnv(function.Env{
-		ID: "web1", Opts: value.NewDict().Set("renderer", value.Str("jinja|yaml")), CacheDir: t.TempDir(),
+		ID: "web1", CacheDir: t.TempDir(),
 		Files: fileserver.NewClient(server, ""), Functions: catalog.Functions(),
 	})}
 }
@@ -249,8 +250,8 @@ func TestStartup(t *testing.T) {
 		"top":       "state.top ['t.sls']",
 		"highstate": "state.highstate []",
 	} {
-		name, arguments := modulestate.Startup(value.NewDict().Set("startup_states", value.Str(choice)).
-			Set("sls_list", value.NewList(value.Str("a"))).Set("top_file", value.Str("t.sls")))
+		name, arguments := modulestate.Startup(config.SettingsOf(value.NewDict().Set("startup_states", value.Str(choice)).
+			Set("sls_list", value.NewList(value.Str("a"))).Set("top_file", value.Str("t.sls"))))
 		if got := name + " " + value.Text(value.NewList(arguments...)); got != want {
 			t.Errorf("%q gave %q; want %q", choice, got, want)
 		}

@@ -13,7 +13,7 @@ import (
 // selectAndSync returns what the top files select, once the custom code of those environments is in service.
 func (s *session) selectAndSync() ([]compile.Selection, error) {
 	selected, err := compile.Top(s.call)
-	if err != nil || len(selected) == 0 || s.call.Env.Opts.At("autoload_dynamic_modules") == value.False {
+	if err != nil || len(selected) == 0 || !s.call.Env.Settings.AutoloadDynamicModules {
 		return selected, err
 	}
 
@@ -57,7 +57,7 @@ func (s *session) sync(kinds, envs []string) (renewed bool, err error) {
 		return false, nil
 	}
 
-	synced, err := env.Extensions.Sync(s.call, function.NewSyncRequest(env.Opts, kinds, envs, value.None, value.None))
+	synced, err := env.Extensions.Sync(s.call, function.NewSyncRequest(env.Settings, kinds, envs, value.None, value.None))
 	if err != nil {
 		return false, err
 	}
@@ -68,7 +68,7 @@ func (s *session) sync(kinds, envs []string) (renewed bool, err error) {
 	if err := env.Grains.Refresh(s.call.Ctx); err != nil {
 		return false, fmt.Errorf("refresh the grains after the sync: %w", err)
 	}
-	s.outer.GrainsChanged()
+	s.outer.RefreshPillar()
 
 	pillar, err := s.engine.ReloadPillar()
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/internal/builtin"
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/fileops"
@@ -34,7 +35,7 @@ func New(tb testing.TB, prepare string) *Site {
 	s.Must(err)
 
 	s.Env = function.NewEnv(function.Env{
-		ID: "web1", Opts: value.NewDict().Set("renderer", value.Str("yaml")), CacheDir: tb.TempDir(),
+		ID: "web1", Settings: config.SettingsOf(value.NewDict().Set("renderer", value.Str("yaml"))), CacheDir: tb.TempDir(),
 		Files: fileserver.NewClient(server, ""), Functions: builtin.Functions(),
 	})
 	if prepare != "" {

@@ -70,14 +70,14 @@ func versionsReport(*function.Call) (value.Value, error) { return value.Str(vers
 func versions(*function.Call) (value.Value, error) { return version.Information(), nil }
 
 func confTest(c *function.Call) (value.Value, error) {
-	if v, ok := c.Env.Opts.Get("test.foo"); ok {
+	if v, ok := c.Env.Settings.Opts.Get("test.foo"); ok {
 		return value.Clone(v), nil
 	}
 	return value.Str("unconfigured"), nil
 }
 
-func opts(c *function.Call) (value.Value, error) { return value.Clone(c.Env.Opts), nil }
+func opts(c *function.Call) (value.Value, error) { return value.Clone(c.Env.Settings.Opts), nil }
 
 func optsWithGrains(c *function.Call) (value.Value, error) {
-	return value.Clone(c.Env.Opts.Copy().Set("grains", c.Env.Grains.All())), nil
+	return value.Clone(c.Env.Settings.Opts.Copy().Set("grains", c.Env.Grains.All())), nil
 }

@@ -183,13 +183,8 @@ type randomHashArgs struct {
 }
 
 func randomHash(c *function.Call, a randomHashArgs) (value.Value, error) {
-	name := "sha256"
-	if configured, ok := c.Env.Opts.Get("hash_type"); ok {
-		name = value.Text(configured)
-	}
-
 	number := strconv.FormatUint(randomUpTo(a.Size), 10)
-	digest, err := hashes.Sum(a.HashType.Or(name), strings.NewReader(number))
+	digest, err := hashes.Sum(a.HashType.Or(c.Env.Settings.HashType), strings.NewReader(number))
 	if err != nil {
 		return nil, function.BadArgument("hash_type must be %s", hashes.Names("or"))
 	}

@@ -50,7 +50,7 @@ func (a makeArgs) configuredTool(c *function.Call) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	fromOpts, _ := c.Env.Opts.At("venv_bin").(value.Str)
+	fromOpts, _ := c.Env.Settings.Opts.At("venv_bin").(value.Str)
 	fromPillar, _ := pillar.At("venv_bin").(value.Str)
 	return string(cmp.Or(fromOpts, fromPillar)), nil
 }

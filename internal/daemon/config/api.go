@@ -99,7 +99,7 @@ func (c *Controller) HTTP() (*HTTP, error) {
 
 // readSection fills a tagged struct from a map within the settings, and describes the keys that it does not have.
 func (c *Common) readSection(name string, values *value.Dict, target any) (unknown []string, err error) {
-	s, fields := &settings{values: values, places: map[string]string{}}, fieldsOf(target)
+	s, fields := &written{values: values, places: map[string]string{}}, fieldsOf(target)
 	var known []string
 	for _, f := range fields {
 		s.places[f.key] = name

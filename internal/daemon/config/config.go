@@ -38,6 +38,7 @@ type Common struct {
 	Git
 	Extensions
 	Printing
+	Returning
 	// Dir is the settings folder, which may not exist.
 	Dir     string
 	RootDir string `key:"root_dir"`
@@ -48,14 +49,9 @@ type Common struct {
 	LogFile         string      `key:"log_file" as:"rooted"`
 	LogLevel        string      `key:"log_level" default:"warning" oneof:"all garbage trace debug profile info warning error critical quiet"`
 	LogLevelLogfile string      `key:"log_level_logfile" oneof:"all garbage trace debug profile info warning error critical quiet"`
-	Nodegroups      *value.Dict `key:"nodegroups" default:"{}"`
 	TLSCA           string      `key:"tls_ca" as:"file"`
 	MetricsAddress  string      `key:"metrics_address"`
-	ExtJobCache     []string    `key:"ext_job_cache" default:"''"`
 	Schedule        *value.Dict `key:"schedule" default:"{}"`
-	// ScheduleReturners get every scheduled run.
-	ScheduleReturners []string      `key:"schedule_returner" default:"[]"`
-	ReturnerTimeout   time.Duration `key:"returner_timeout" default:"60" min:"0.001"`
 	// Discovery is nil if it is off, or if an agent has a master.
 	Discovery *Discovery
 	// DiscoverySetting is what Discovery is read from.
@@ -138,6 +134,7 @@ type Agent struct {
 	Common
 	AgentContent
 	AgentReports
+	Jobs
 	ID string `key:"id"`
 	// IDFunction is a function's name, alone or mapped to its keywords.
 	IDFunction value.Value `key:"id_function" default:"{}"`
@@ -159,7 +156,6 @@ type Agent struct {
 	AcceptanceWaitTime    time.Duration `key:"acceptance_wait_time" default:"10"`
 	AcceptanceWaitTimeMax time.Duration `key:"acceptance_wait_time_max" default:"0"`
 	Fingers               []string      `key:"brine_finger"`
-	FileClient            string        `key:"file_client" default:"remote" oneof:"remote local"`
 	Grains                *value.Dict   `key:"grains" default:"{}"`
 	GrainsRefreshEvery    time.Duration `key:"grains_refresh_every" default:"0" as:"minutes"`
 	EnableFQDNsGrains     bool          `key:"enable_fqdns_grains" default:"true"`
@@ -179,12 +175,7 @@ type Agent struct {
 	DisableModules      []string      `key:"disable_modules" default:"[]"`
 	WhitelistModules    []string      `key:"whitelist_modules" default:"[]"`
 	DisableReturners    []string      `key:"disable_returners" default:"[]"`
-	ModuleExecutors     []string      `key:"module_executors" default:"[direct_call]"`
-	Splaytime           time.Duration `key:"splaytime" default:"300" min:"0.001"`
-	SudoUser            string        `key:"sudo_user" default:"''"`
 	DrainTimeout        time.Duration `key:"drain_timeout" default:"30"`
-	PackageLockTimeout  time.Duration `key:"pkg_lock_timeout" default:"600"`
-	Providers           *value.Dict   `key:"providers" default:"{}"`
 	OutboxMaxBytes      int64         `key:"outbox_max_bytes" default:"1073741824" min:"1"`
 	OutboxReserveBytes  int64         `key:"outbox_reserve_bytes" default:"4194304"`
 

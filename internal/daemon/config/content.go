@@ -49,6 +49,7 @@ type Content struct {
 	DecryptPillar             value.Value `key:"decrypt_pillar" default:"[]"`
 	DecryptPillarDelimiter    string      `key:"decrypt_pillar_delimiter" default:"':'"`
 
+	Nodegroups             *value.Dict `key:"nodegroups" default:"{}"`
 	StateTop               string      `key:"state_top" default:"top.sls"`
 	StateTopSaltenv        string      `key:"state_top_saltenv" default:"null"`
 	TopFileMergingStrategy string      `key:"top_file_merging_strategy" default:"merge" oneof:"merge same merge_all"`
@@ -80,7 +81,7 @@ type AgentContent struct {
 }
 
 // settleContent checks the roots, and writes each environment's as a list of absolute paths.
-func (c *Common) settleContent(s *settings) error {
+func (c *Common) settleContent(s *written) error {
 	for key, roots := range map[string]*value.Dict{"file_roots": c.FileRoots, "pillar_roots": c.PillarRoots} {
 		settled := value.NewDict()
 		for env, v := range roots.All() {
@@ -128,7 +129,7 @@ func expandRoots(listed []string) ([]string, error) {
 
 // reviewServing refuses the sources of files and of top data that brine lacks.
 // It is for a daemon that serves itself or others; any other never reads those settings.
-func (c *Common) reviewServing(s *settings) {
+func (c *Common) reviewServing(s *written) {
 	for _, backend := range c.FileserverBackend {
 		if backend != "roots" && Backend(backend) != "gitfs" {
 			s.refuse("fileserver_backend", "names '%s', which brine does not implement; it has roots and gitfs", backend)

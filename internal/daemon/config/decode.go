@@ -10,7 +10,7 @@ import (
 // Decode fills target, a pointer to a struct that is tagged as the settings
 // are, from a map. It refuses any other key. Its errors start with place.
 func Decode(place string, keys *value.Dict, target any) error {
-	s, fields := &settings{values: keys.Copy(), places: map[string]string{}}, fieldsOf(target)
+	s, fields := &written{values: keys.Copy(), places: map[string]string{}}, fieldsOf(target)
 	var known []string
 	for _, f := range fields {
 		s.places[f.key] = place

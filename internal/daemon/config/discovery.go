@@ -16,7 +16,7 @@ type Discovery struct {
 }
 
 // readDiscovery returns nil if the setting is off.
-func (s *settings) readDiscovery(setting value.Value) (*Discovery, error) {
+func (s *written) readDiscovery(setting value.Value) (*Discovery, error) {
 	keys, isDict := setting.(*value.Dict)
 	if setting == value.False {
 		return nil, nil

@@ -32,10 +32,3 @@ type Extensions struct {
 	GrainsDeepMerge        bool        `key:"grains_deep_merge" default:"false"`
 	Engines                value.Value `key:"engines" default:"[]"`
 }
-
-// ExtensionsOf reads those settings from another process's Opts.
-func ExtensionsOf(opts *value.Dict) (read Extensions, err error) {
-	s := &settings{values: opts, places: map[string]string{}}
-	err = s.assign(fieldsOf(&read), value.NewDict())
-	return read, err
-}

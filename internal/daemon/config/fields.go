@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/brinemesh/brine/internal/lang/value"
@@ -24,14 +25,48 @@ type field struct {
 }
 
 func fieldsOf(pointer any) []field {
-	var fields []field
 	v := reflect.ValueOf(pointer).Elem()
-	for _, f := range reflect.VisibleFields(v.Type()) {
-		if key := f.Tag.Get("key"); key != "" {
-			fields = append(fields, field{key, f.Tag, v.FieldByIndex(f.Index).Addr().Interface()})
-		}
+	declared := declarationsOf(v.Type())
+
+	fields := make([]field, len(declared))
+	for i, d := range declared {
+		fields[i] = field{d.key, d.tag, v.FieldByIndex(d.index).Addr().Interface()}
 	}
 	return fields
+}
+
+type declaration struct {
+	key   string
+	tag   reflect.StructTag
+	index []int
+}
+
+// declarations holds a []declaration by type, since a state run lays many overlays on its Settings.
+var declarations sync.Map
+
+func declarationsOf(t reflect.Type) []declaration {
+	known, _ := declarations.Load(t)
+	if declared, ok := known.([]declaration); ok {
+		return declared
+	}
+
+	var declared []declaration
+	for _, f := range reflect.VisibleFields(t) {
+		if key := f.Tag.Get("key"); key != "" {
+			declared = append(declared, declaration{key, f.Tag, f.Index})
+		}
+	}
+	declarations.Store(t, declared)
+	return declared
+}
+
+// clear gives the field the value that stands for no setting.
+func (f field) clear() {
+	if target, ok := f.target.(*value.Value); ok {
+		*target = value.None
+		return
+	}
+	reflect.ValueOf(f.target).Elem().SetZero()
 }
 
 func fieldFor(fields []field, key string) (field, bool) {
@@ -50,7 +85,7 @@ func (f field) takesText() bool {
 }
 
 // assign sets each field, adds the defaults to opts, and reports every bad setting.
-func (s *settings) assign(fields []field, opts *value.Dict) error {
+func (s *written) assign(fields []field, opts *value.Dict) error {
 	var faults []error
 	for _, f := range fields {
 		v := s.values.At(f.key)

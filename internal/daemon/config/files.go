@@ -19,8 +19,8 @@ import (
 // maxIncludeDepth also ends a cycle of includes.
 const maxIncludeDepth = 16
 
-// settings is what the user wrote, before any default.
-type settings struct {
+// written is what the user wrote, before any default.
+type written struct {
 	values *value.Dict
 	// places says where each key was last set, such as "/etc/salt/minion:3".
 	places map[string]string
@@ -35,22 +35,22 @@ type settings struct {
 }
 
 // isSet is false for a key with no value, which stands for its default.
-func (s *settings) isSet(key string) bool { return !value.IsNone(s.values.At(key)) }
+func (s *written) isSet(key string) bool { return !value.IsNone(s.values.At(key)) }
 
-func (s *settings) fault(key, format string, args ...any) error {
+func (s *written) fault(key, format string, args ...any) error {
 	return fmt.Errorf("%s: %s %w", cmp.Or(s.places[key], "settings"), key, fmt.Errorf(format, args...))
 }
 
-func (s *settings) warn(key, format string, args ...any) {
+func (s *written) warn(key, format string, args ...any) {
 	s.warnings = append(s.warnings, s.fault(key, format, args...).Error())
 }
 
-func (s *settings) warnInert(key, daemon, reason string) {
+func (s *written) warnInert(key, daemon, reason string) {
 	s.warn(key, "has no effect on brine's %s: %s", daemon, reason)
 	s.inert = append(s.inert, s.warnings[len(s.warnings)-1])
 }
 
-func (s *settings) refuse(key, format string, args ...any) {
+func (s *written) refuse(key, format string, args ...any) {
 	s.refusals = append(s.refusals, s.fault(key, format, args...).Error())
 }
 
@@ -82,7 +82,7 @@ func locate(dir string, chosen bool, r role) (location, error) {
 
 // readAll reads the main file, then default_include, then include. Each of
 // the three replaces whole keys of those before it.
-func (s *settings) readAll(files location) error {
+func (s *written) readAll(files location) error {
 	main, err := s.readFile(files.main)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -106,7 +106,7 @@ func (s *settings) readAll(files location) error {
 
 // Reread returns what the files now say of a setting that is a map, as if the file at without were not there.
 func (c *Common) Reread(key, without string) (*value.Dict, error) {
-	s := &settings{values: value.NewDict(), places: map[string]string{}, without: without}
+	s := &written{values: value.NewDict(), places: map[string]string{}, without: without}
 	if err := s.readAll(c.files); err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (c *Common) Reread(key, without string) (*value.Dict, error) {
 }
 
 // readIncluded merges the files that one setting names: maps deeply, and lists end to end.
-func (s *settings) readIncluded(key string, setting value.Value, from string, depth int) (*value.Dict, error) {
+func (s *written) readIncluded(key string, setting value.Value, from string, depth int) (*value.Dict, error) {
 	merged := value.NewDict()
 	if !value.Truth(setting) {
 		return merged, nil
@@ -216,7 +216,7 @@ func readText(path string) (string, error) {
 	return text, nil
 }
 
-func (s *settings) readFile(path string) (*value.Dict, error) {
+func (s *written) readFile(path string) (*value.Dict, error) {
 	if path == s.without {
 		return value.NewDict(), nil
 	}
@@ -246,7 +246,7 @@ func (s *settings) readFile(path string) (*value.Dict, error) {
 }
 
 // override applies the variables, then the flags.
-func (s *settings) override(r role, flags map[string]string, fields []field) error {
+func (s *written) override(r role, flags map[string]string, fields []field) error {
 	set := func(key, text, place string) error {
 		s.places[key] = place
 		v, err := yaml.Load(text)

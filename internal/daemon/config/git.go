@@ -91,7 +91,7 @@ func gitKeys() (keys []string) {
 	return keys
 }
 
-func (c *Common) settleGit(s *settings) (err error) {
+func (c *Common) settleGit(s *written) (err error) {
 	if slices.ContainsFunc(c.FileserverBackend, func(name string) bool { return Backend(name) == "gitfs" }) {
 		c.Gitfs, err = c.gitRemotes(s, "gitfs_remotes", gitfsPrefix, c.GitfsRemotes)
 		if err != nil {
@@ -114,7 +114,7 @@ func (c *Common) settleGit(s *settings) (err error) {
 	return nil
 }
 
-func (c *Common) gitRemotes(s *settings, key, prefix string, listed value.Value) ([]GitRemote, error) {
+func (c *Common) gitRemotes(s *written, key, prefix string, listed value.Value) ([]GitRemote, error) {
 	items, isList := value.Sequence(listed)
 	if !isList {
 		return nil, s.fault(key, "must have a list of git remotes, but has %s", describe(listed))
@@ -129,7 +129,7 @@ func (c *Common) gitRemotes(s *settings, key, prefix string, listed value.Value)
 	return remotes, nil
 }
 
-func (c *Common) readRemote(s *settings, remote *GitRemote, prefix string, item value.Value) (err error) {
+func (c *Common) readRemote(s *written, remote *GitRemote, prefix string, item value.Value) (err error) {
 	own := value.NewDict()
 	if mapped, ok := item.(*value.Dict); ok && mapped.Len() == 1 {
 		item = mapped.Keys()[0]
@@ -178,8 +178,8 @@ func (c *Common) readRemote(s *settings, remote *GitRemote, prefix string, item 
 	return cmp.Or(remote.readEnvs(s.values.At("gitfs_saltenv")), remote.readEnvs(own.At("saltenv")))
 }
 
-func readOptions(s *settings, fields []field, prefix string, own *value.Dict) error {
-	chosen := &settings{values: value.NewDict(), places: map[string]string{}}
+func readOptions(s *written, fields []field, prefix string, own *value.Dict) error {
+	chosen := &written{values: value.NewDict(), places: map[string]string{}}
 	var known []string
 	for _, f := range fields {
 		known = append(known, f.key)

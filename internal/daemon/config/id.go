@@ -22,7 +22,7 @@ const (
 	dnsTimeout = 2 * time.Second
 )
 
-func (a *agentFile) settleID(s *settings, guess func() string, callFunction func(*Agent) (string, error)) error {
+func (a *agentFile) settleID(s *written, guess func() string, callFunction func(*Agent) (string, error)) error {
 	cache := filepath.Join(a.Dir, "minion_id")
 	if a.ID == "" && a.IDCaching {
 		cached, err := readText(cache)
@@ -69,7 +69,7 @@ func (a *agentFile) settleID(s *settings, guess func() string, callFunction func
 }
 
 // askForID replaces the guessed id with the answer of id_function, which runs under the guess.
-func (a *agentFile) askForID(s *settings, callFunction func(*Agent) (string, error)) error {
+func (a *agentFile) askForID(s *written, callFunction func(*Agent) (string, error)) error {
 	if callFunction == nil {
 		return s.fault("id_function", "has given no id yet; run `brine call --local test.ping` once, or set id")
 	}
@@ -89,7 +89,7 @@ func (a *agentFile) askForID(s *settings, callFunction func(*Agent) (string, err
 	return nil
 }
 
-func (a *agentFile) removeDomain(s *settings) error {
+func (a *agentFile) removeDomain(s *written) error {
 	switch domain := a.IDRemoveDomain.(type) {
 	case value.Bool:
 		if bool(domain) && net.ParseIP(a.ID) == nil {

@@ -51,7 +51,7 @@ func LoadController(source Source) (*Controller, error) {
 	return &c.Controller, nil
 }
 
-func (c *controllerFile) readSecrets(s *settings) error {
+func (c *controllerFile) readSecrets(s *written) error {
 	key := "cluster_secret"
 	if c.ClusterSecretFile != "" {
 		key = "cluster_secret_file"
@@ -117,25 +117,25 @@ func loadAgent(source Source, guess func() string) (*Agent, error) {
 }
 
 // review refuses the values that an agent's own fields cannot honour.
-func (a *Agent) review(s *settings) {
+func (a *Agent) review(s *written) {
 	if a.FileClient == "local" || a.MasterType == "disable" {
 		a.reviewServing(s)
 	}
 }
 
 // finish is the last step of loading.
-func (c *Common) finish(s *settings) {
+func (c *Common) finish(s *written) {
 	c.completeOpts(s)
 	c.Warnings, c.Inert, c.Refusals = s.warnings, s.inert, s.refusals
 }
 
 // load fills target, a pointer to a tagged struct that embeds common.
-func load(source Source, r role, target any, common *Common) (*settings, error) {
+func load(source Source, r role, target any, common *Common) (*written, error) {
 	dir, chosen, err := settingsDir(source.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("find the settings folder: %w", err)
 	}
-	s := &settings{values: value.NewDict(), places: map[string]string{}}
+	s := &written{values: value.NewDict(), places: map[string]string{}}
 	if chosen && !exists(dir) {
 		s.warnings = append(s.warnings, fmt.Sprintf("the settings folder %s does not exist", dir))
 	}
@@ -202,7 +202,7 @@ func load(source Source, r role, target any, common *Common) (*settings, error) 
 	return s, nil
 }
 
-func (a *Agent) settleMasters(s *settings) error {
+func (a *Agent) settleMasters(s *written) error {
 	a.MasterSet = s.isSet("master")
 	if len(a.Masters) == 0 && a.MasterType != "disable" && a.FileClient != "local" {
 		return s.fault("master", "must name at least one controller")

@@ -43,7 +43,7 @@ func (rules MineRules) Readable(reader string, names []string) (readable []strin
 	return readable, err
 }
 
-func (c *Controller) settleMine(s *settings) error {
+func (c *Controller) settleMine(s *written) error {
 	const key = "mine_get"
 	if !s.isSet(key) {
 		return nil

@@ -41,7 +41,7 @@ func saltDefaults(file string) (*value.Dict, error) {
 
 // completeOpts adds the keys that Salt's opts have though nobody set them, since templates read those.
 // It needs the folders to be settled.
-func (c *Common) completeOpts(s *settings) {
+func (c *Common) completeOpts(s *written) {
 	c.Opts.Set("config_dir", value.Str(c.Dir)).Set("__cachedir", c.Opts.At("cachedir"))
 
 	defaults := s.defaults.Copy().

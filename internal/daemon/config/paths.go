@@ -57,7 +57,7 @@ func userFolder(variable, underHome string) (string, error) {
 }
 
 // settlePaths makes every path that was set absolute.
-func (c *Common) settlePaths(s *settings, fields []field) (err error) {
+func (c *Common) settlePaths(s *written, fields []field) (err error) {
 	c.RootDir, err = filepath.Abs(cmp.Or(c.RootDir, SystemRoot()))
 	if err != nil {
 		return s.fault("root_dir", "cannot be found: %w", err)
@@ -99,7 +99,7 @@ func underRoot(root, path string) string {
 }
 
 // settleFolders gives the data and cache folders their defaults.
-func (c *Common) settleFolders(s *settings, roleName, id string) error {
+func (c *Common) settleFolders(s *written, roleName, id string) error {
 	base := func(key, system, variable, underHome string) (string, error) {
 		if s.isSet("root_dir") || !isOrdinaryUser() {
 			return filepath.Join(c.RootDir, system), nil

@@ -29,7 +29,7 @@ func ReadSaltfile(named, command string) (Saltfile, error) {
 		return Saltfile{}, nil
 	}
 
-	sections, err := readPlainFile(&settings{places: map[string]string{}}, path)
+	sections, err := readPlainFile(&written{places: map[string]string{}}, path)
 	if err != nil {
 		return Saltfile{}, err
 	}
@@ -59,7 +59,7 @@ func findSaltfile() string {
 }
 
 // readSaltrc lays the user's own settings for commands over those read so far.
-func (s *settings) readSaltrc() error {
+func (s *written) readSaltrc() error {
 	path := os.Getenv("SALT_CLIENT_CONFIG")
 	if path == "" {
 		path = findSaltrc()
@@ -94,7 +94,7 @@ func findSaltrc() string {
 }
 
 // readPlainFile refuses a pipe or a device, which could hold the command up for ever.
-func readPlainFile(s *settings, path string) (*value.Dict, error) {
+func readPlainFile(s *written, path string) (*value.Dict, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err

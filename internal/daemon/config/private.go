@@ -7,7 +7,7 @@ import (
 )
 
 // refuseOpenSecrets keeps the daemons from starting while other accounts can read what makes them root on every agent.
-func (c *controllerFile) refuseOpenSecrets(s *settings) {
+func (c *controllerFile) refuseOpenSecrets(s *written) {
 	refuse := func(path, holds, advice string) {
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() || !isOpenToOthers(info, s) {

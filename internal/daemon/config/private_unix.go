@@ -10,7 +10,7 @@ import (
 )
 
 // isOpenToOthers lets root hand a file to a daemon that is not root through its group, as container platforms do.
-func isOpenToOthers(info fs.FileInfo, s *settings) bool {
+func isOpenToOthers(info fs.FileInfo, s *written) bool {
 	system, _ := info.Sys().(*syscall.Stat_t)
 	unprivileged := isOrdinaryUser() || s.isSet("user") && s.values.At("user") != value.Str("root")
 	if unprivileged && system != nil && system.Uid == 0 {

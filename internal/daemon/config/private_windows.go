@@ -3,4 +3,4 @@ package config
 import "io/fs"
 
 // isOpenToOthers has no mode to go by. A daemon closes its folders to other users when it starts.
-func isOpenToOthers(fs.FileInfo, *settings) bool { return false }
+func isOpenToOthers(fs.FileInfo, *written) bool { return false }

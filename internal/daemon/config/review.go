@@ -47,7 +47,7 @@ func isDeclared(fields []field, key string) bool {
 }
 
 // review refuses, or warns of, each setting in the files that brine does not act on.
-func (s *settings) review(daemon role, fields []field) {
+func (s *written) review(daemon role, fields []field) {
 	for name, v := range s.values.All() {
 		key := value.Text(name)
 		// Every file has default_include, and needs no table for that.
@@ -65,7 +65,7 @@ func (s *settings) review(daemon role, fields []field) {
 	}
 }
 
-func (s *settings) judge(daemon, key string, candidates []rule) {
+func (s *written) judge(daemon, key string, candidates []rule) {
 	v, saltsDefault := s.values.At(key), s.defaults.At(key)
 	for _, r := range candidates {
 		switch {

@@ -29,7 +29,7 @@ type rule struct {
 	// text is the reason for an inert setting, and completes "KEY ..." for a refused one.
 	text string
 	// applies, if set, picks the values that are refused. Otherwise, all but Salt's default are.
-	applies func(s *settings, v value.Value) bool
+	applies func(s *written, v value.Value) bool
 }
 
 const (
@@ -166,28 +166,28 @@ var rules = []rule{
 		winrepo_refspecs winrepo_remotes winrepo_remotes_ng winrepo_source_dir winrepo_ssl_verify winrepo_user`},
 }
 
-func demandsCertificates(_ *settings, v value.Value) bool {
+func demandsCertificates(_ *written, v value.Value) bool {
 	options, _ := v.(*value.Dict)
 	return options.At("cert_reqs") == value.Str("CERT_REQUIRED")
 }
 
-func dropsRoot(_ *settings, v value.Value) bool {
+func dropsRoot(_ *written, v value.Value) bool {
 	return os.Geteuid() == 0 && value.Truth(v) && v != value.Str("root")
 }
 
-func syndicDropsRoot(s *settings, v value.Value) bool {
+func syndicDropsRoot(s *written, v value.Value) bool {
 	return value.Truth(s.values.At("syndic_master")) && dropsRoot(s, v)
 }
 
-func turnsOffMine(s *settings, v value.Value) bool {
+func turnsOffMine(s *written, v value.Value) bool {
 	return !value.Truth(v) && !value.Truth(s.values.At("enforce_mine_cache"))
 }
 
-func lacksFIPS(_ *settings, v value.Value) bool { return value.Truth(v) && !fips140.Enabled() }
+func lacksFIPS(_ *written, v value.Value) bool { return value.Truth(v) && !fips140.Enabled() }
 
-func omitsGPG(_ *settings, v value.Value) bool { return !lists(v, "gpg") }
+func omitsGPG(_ *written, v value.Value) bool { return !lists(v, "gpg") }
 
-func movesIncludes(_ *settings, v value.Value) bool { return lists(v, "default_include") }
+func movesIncludes(_ *written, v value.Value) bool { return lists(v, "default_include") }
 
 func lists(setting value.Value, word string) bool {
 	items, _ := value.Sequence(setting)

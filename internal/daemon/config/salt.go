@@ -24,7 +24,7 @@ func SaltsDir() string {
 }
 
 // noteSaltDaemon must see the files before any override.
-func (c *Common) noteSaltDaemon(s *settings, r role) {
+func (c *Common) noteSaltDaemon(s *written, r role) {
 	c.Salt = SaltDaemon{Program: "salt-" + r.file, OwnPidFile: s.isSet("pidfile") || s.isSet("root_dir")}
 
 	root, pidFile := SystemRoot(), "/var/run/"+c.Salt.Program+".pid"
@@ -41,7 +41,7 @@ func (c *Common) noteSaltDaemon(s *settings, r role) {
 // the one that these were copied from, have a daemon start any of the same work by itself.
 func (c *Common) SharesWorkWith(dir string) bool {
 	main := filepath.Join(dir, filepath.Base(c.files.usual))
-	other := &settings{values: value.NewDict(), places: map[string]string{}}
+	other := &written{values: value.NewDict(), places: map[string]string{}}
 	if other.readAll(location{main, main}) != nil {
 		return false
 	}

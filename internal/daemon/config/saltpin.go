@@ -32,7 +32,7 @@ func (a *Agent) SaltPin() string {
 }
 
 // findSaltKeyDirs returns where Salt's daemon for a settings file may keep its keys.
-func (c *Common) findSaltKeyDirs(s *settings, file string) []string {
+func (c *Common) findSaltKeyDirs(s *written, file string) []string {
 	if s.isSet("pki_dir") {
 		return []string{underRoot(c.RootDir, value.Text(s.values.At("pki_dir")))}
 	}
@@ -50,7 +50,7 @@ func syndicKeyDirs(site *Controller) []string {
 	var minion agentFile
 	s, err := load(Source{Dir: site.Dir}, agentRole, &minion, &minion.Common)
 	if err != nil || !s.isSet("pki_dir") && !s.isSet("root_dir") {
-		return site.findSaltKeyDirs(&settings{values: value.NewDict()}, agentRole.file)
+		return site.findSaltKeyDirs(&written{values: value.NewDict()}, agentRole.file)
 	}
 	return minion.findSaltKeyDirs(s, agentRole.file)
 }

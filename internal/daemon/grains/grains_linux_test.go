@@ -21,7 +21,7 @@ func resolverWith(dial func() (net.Conn, error)) *net.Resolver {
 func TestEditsReachTheFileUnlessItIsBroken(t *testing.T) {
 	store := NewStore(Options{ID: "web1", Dir: t.TempDir(), Configured: texts("tier", "gold")})
 	store.resolver = resolverWith(func() (net.Conn, error) { return nil, errors.New("no DNS") })
-	env := &function.Env{Functions: builtin.Functions(), Grains: store}
+	env := function.NewEnv(function.Env{Functions: builtin.Functions(), Grains: store})
 	call := func(name string, args ...string) error {
 		return function.Execute(t.Context(), env, nil, name, value.StrList(args).Items, nil).Err
 	}

@@ -139,7 +139,7 @@ func TestACollectionTellsOnlyWhatAValueHolds(t *testing.T) {
 }
 
 func TestOnlyWhatASecretStoreAddsIsNoted(t *testing.T) {
-	opts := data(t, "secret_ext_pillars: [depot]")
+	listed := []string{"depot"}
 	for _, test := range []struct {
 		name, config string
 		noted        bool
@@ -153,7 +153,7 @@ func TestOnlyWhatASecretStoreAddsIsNoted(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			know(t)
 			before, after := data(t, "db: {host: db.example}"), data(t, "db: {host: db.example, key: hunter2}")
-			NoteExternal(t.Context(), opts, test.name, value.Str(test.config), before, after)
+			NoteExternal(t.Context(), listed, test.name, value.Str(test.config), before, after)
 
 			if got := Text("db.example hunter2"); (got == "db.example <redacted>") != test.noted {
 				t.Errorf("with %q: %s", test.config, got)

@@ -29,8 +29,8 @@ func NoteAnswer(ctx context.Context, function string, answer value.Value) {
 
 // NoteExternal notes what an entry of ext_pillar gave, if that is a secret store or listed in secret_ext_pillars.
 // What the source only hands back of the pillar that it was given, before, is no secret.
-func NoteExternal(ctx context.Context, opts *value.Dict, name string, config value.Value, before, data *value.Dict) {
-	listed := slices.Contains(Leaves(opts.At("secret_ext_pillars")), name)
+func NoteExternal(ctx context.Context, listedSources []string, name string, config value.Value, before, data *value.Dict) {
+	listed := slices.Contains(listedSources, name)
 	runsStore := strings.HasPrefix(name, "cmd_") && slices.ContainsFunc(Leaves(config), IsStore)
 	if listed || runsStore || IsStore(name) {
 		noteNew(ctx, before, data, 0)

@@ -74,7 +74,8 @@ func (l *Local) unreachedFiles(ctx context.Context, made *compilation, other Req
 		trial.tree, trial.renders = made.tree, renders
 		trial.call.Env.Log = zerolog.Nop()
 		// A file that only prints a new grain still leads where it did.
-		trial.opts.Set("allow_undefined", value.True)
+		trial.settings = trial.settings.With(value.NewDict().Set("allow_undefined", value.True))
+		trial.call.Env.Settings = trial.settings
 		trial.gather()
 
 		further = made.used.without(trial.used)

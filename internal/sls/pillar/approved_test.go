@@ -44,7 +44,7 @@ func controllerOn(t *testing.T, files map[string]string, settings string) *pilla
 		t.Fatal(err)
 	}
 
-	env := function.NewEnv(function.Env{Opts: loaded.Opts, Functions: builtin.Functions()})
+	env := function.NewEnv(function.Env{Settings: config.SettingsOf(loaded.Opts), Functions: builtin.Functions()})
 	return &pillar.Local{Tree: fileserver.NewClient(server, ""), Env: env, ForOthers: true}
 }
 

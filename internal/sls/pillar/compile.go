@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/daemon/version"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
@@ -90,12 +91,12 @@ func (l *Local) Top(ctx context.Context, request Request) (top *value.Dict, err 
 func (l *Local) begin(ctx context.Context, request Request) *compilation {
 	if l.ForOthers {
 		names := value.StrList([]string{request.ID, request.Saltenv, request.Pillarenv})
-		ctx = render.Distrusting(ctx, value.NewList(request.Grains, names), l.Env.Opts)
+		ctx = render.Distrusting(ctx, value.NewList(request.Grains, names), l.Env.Settings.Opts)
 	}
 
 	call := l.callFor(ctx, request)
 	return &compilation{
-		call: call, opts: call.Env.Opts, sources: l.Sources, names: map[string][]string{}, used: newUsage(),
+		call: call, settings: call.Env.Settings, sources: l.Sources, names: map[string][]string{}, used: newUsage(),
 	}
 }
 
@@ -110,15 +111,17 @@ func (l *Local) callFor(ctx context.Context, request Request) *function.Call {
 	// These are this process's own, and not the agent's. NewEnv puts stand-ins in their place.
 	env.Pillar, env.Events, env.Jobs = nil, nil, nil
 
-	env.Opts = env.Opts.Copy().Set("id", id).Set("minion_id", id)
+	own := value.NewDict().Set("id", id).Set("minion_id", id)
 	if request.Saltenv != "" {
-		env.Opts.Set("saltenv", value.Str(request.Saltenv))
+		own.Set("saltenv", value.Str(request.Saltenv))
 	}
 	if request.Pillarenv != "" {
-		env.Opts.Set("pillarenv", value.Str(request.Pillarenv))
-	} else if request.Saltenv != "" && value.Truth(env.Opts.At("pillarenv_from_saltenv")) {
-		env.Opts.Set("pillarenv", value.Str(request.Saltenv))
+		own.Set("pillarenv", value.Str(request.Pillarenv))
+	} else if request.Saltenv != "" && env.Settings.PillarenvFromSaltenv {
+		own.Set("pillarenv", value.Str(request.Saltenv))
 	}
+	env.Settings = env.Settings.With(own)
+
 	return &function.Call{Ctx: ctx, Env: function.NewEnv(env), Job: &function.Job{}}
 }
 
@@ -139,11 +142,11 @@ func (fixedGrains) EditStatic(context.Context, func(*value.Dict) error) error {
 
 // compilation is the making of one pillar.
 type compilation struct {
-	call    *function.Call
-	opts    *value.Dict
-	tree    *fileserver.Snapshot
-	sources map[string]Source
-	faults  []string
+	call     *function.Call
+	settings *config.Settings
+	tree     *fileserver.Snapshot
+	sources  map[string]Source
+	faults   []string
 	// names holds the SLS names of each environment that a glob has searched.
 	names map[string][]string
 	// gitEntries counts the git entries of ext_pillar so far.
@@ -153,14 +156,6 @@ type compilation struct {
 	used   *usage
 	// renders is set in a trial, which only finds out what files it reaches. It picks the SLS files to look into.
 	renders func(file string) bool
-}
-
-// text returns a setting, or "" for None.
-func (c *compilation) text(setting string) string {
-	if v := c.opts.At(setting); !value.IsNone(v) {
-		return value.Text(v)
-	}
-	return ""
 }
 
 // fail records a fault whose text the agent may see.
@@ -178,7 +173,7 @@ func (c *compilation) failPrivately(what string, cause error) {
 	}
 
 	c.call.Env.Log.Error().Str("agent", c.call.Env.ID).Err(cause).Msg("pillar: " + what)
-	if value.Equal(c.opts.At("pillar_safe_render_error"), value.False) {
+	if !c.settings.PillarSafeRenderError {
 		c.faults = append(c.faults, fmt.Sprintf("%s, render error:\n%v", what, secret.Error(cause)))
 	} else {
 		c.faults = append(c.faults, what+". Please see master log for details.")
@@ -188,7 +183,7 @@ func (c *compilation) failPrivately(what string, cause error) {
 // gather merges the files and the external pillars.
 func (c *compilation) gather() *value.Dict {
 	pillar := value.NewDict()
-	externalFirst := value.Truth(c.opts.At("ext_pillar_first"))
+	externalFirst := c.settings.ExtPillarFirst
 	if externalFirst {
 		c.addExternal(pillar)
 		// The top file and the templates can then read what it gave.
@@ -228,8 +223,8 @@ const credentialSettings = `sharedsecret auth.ldap.bindpw external_auth bus_urls
 
 // addSettings applies pillar_opts, and puts a masterless agent's pillar setting beneath the rest.
 func (c *compilation) addSettings(pillar *value.Dict) *value.Dict {
-	if value.Truth(c.opts.At("pillar_opts")) {
-		shared := value.Clone(c.opts).Set("saltversion", value.Str(version.Salt))
+	if c.settings.PillarOpts {
+		shared := value.Clone(c.settings.Opts).Set("saltversion", value.Str(version.Salt))
 		shared.Delete(value.Str("grains"))
 		for key := range strings.FieldsSeq(credentialSettings) {
 			if value.Truth(shared.At(key)) {
@@ -239,8 +234,8 @@ func (c *compilation) addSettings(pillar *value.Dict) *value.Dict {
 		pillar.Set("master", shared)
 	}
 
-	beneath, _ := c.opts.At("pillar").(*value.Dict)
-	if beneath.Len() > 0 && value.Truth(c.opts.At("ssh_merge_pillar")) {
+	beneath, _ := c.settings.Opts.At("pillar").(*value.Dict)
+	if beneath.Len() > 0 && value.Truth(c.settings.Opts.At("ssh_merge_pillar")) {
 		return c.merge(value.Clone(beneath), pillar)
 	}
 	return pillar
@@ -266,7 +261,7 @@ func (c *compilation) merge(dst, src *value.Dict) *value.Dict {
 		return dst
 	}
 
-	strategy, mergeLists := c.text("pillar_source_merging_strategy"), value.Truth(c.opts.At("pillar_merge_lists"))
+	strategy, mergeLists := c.settings.PillarMergeStrategy, c.settings.PillarMergeLists
 	return Merge(dst, value.Clone(src), strategy, mergeLists)
 }
 
@@ -333,7 +328,7 @@ func (c *compilation) render(what string, source render.Source) *value.Dict {
 
 // decrypt applies the decrypt_pillar setting: paths, each alone or mapped to its renderer.
 func (c *compilation) decrypt(pillar *value.Dict) {
-	setting := c.opts.At("decrypt_pillar")
+	setting := c.settings.DecryptPillar
 	if !value.Truth(setting) {
 		return
 	}
@@ -354,7 +349,7 @@ func (c *compilation) decrypt(pillar *value.Dict) {
 
 // decryptAt decrypts what the pillar has at a path, if anything.
 func (c *compilation) decryptAt(pillar *value.Dict, path string, renderer value.Value) {
-	parent, steps := pillar, strings.Split(path, c.text("decrypt_pillar_delimiter"))
+	parent, steps := pillar, strings.Split(path, c.settings.DecryptPillarDelimiter)
 	for _, step := range steps[:len(steps)-1] {
 		parent, _ = parent.At(step).(*value.Dict)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/secret"
@@ -29,8 +30,8 @@ type Extender interface {
 
 // addExternal merges the entries of ext_pillar into pillar, in order.
 func (c *compilation) addExternal(pillar *value.Dict) {
-	entries, isList := value.Sequence(c.opts.At("ext_pillar"))
-	if !isList && value.Truth(c.opts.At("ext_pillar")) {
+	entries, isList := value.Sequence(c.settings.ExtPillar)
+	if !isList && value.Truth(c.settings.ExtPillar) {
 		c.fail("The ext_pillar setting must be a list")
 	}
 
@@ -51,14 +52,14 @@ func (c *compilation) addExternal(pillar *value.Dict) {
 				continue
 			}
 
-			secret.NoteExternal(c.call.Ctx, c.opts, value.Text(name), config, pillar, data)
+			secret.NoteExternal(c.call.Ctx, c.settings.SecretExtPillars, value.Text(name), config, pillar, data)
 			c.merge(pillar, data)
 		}
 	}
 }
 
 func (c *compilation) excludes(source value.Value) bool {
-	return value.Contains(value.Items(c.opts.At("exclude_ext_pillar")), source)
+	return slices.Contains(c.settings.ExcludeExtPillar, value.Text(source))
 }
 
 // fetch returns the data of one entry of ext_pillar. A site's own source replaces a built-in one.
@@ -73,7 +74,7 @@ func (c *compilation) fetch(name string, config value.Value, soFar *value.Dict) 
 	}
 	if _, isTree := source.(fileTree); isTree {
 		source = fileTree{used: c.used}
-	} else if c.renders != nil && !value.Truth(c.opts.At("ext_pillar_first")) {
+	} else if c.renders != nil && !c.settings.ExtPillarFirst {
 		// A trial can skip it: it reads no pillar file, and none reads its data.
 		return value.NewDict(), nil
 	}

@@ -67,7 +67,7 @@ func TestExternalPillars(t *testing.T) {
 
 		compiler := &pillar.Local{
 			Tree: fileserver.NewClient(server, ""), Sources: map[string]pillar.Source{"echo": echo{}},
-			Env: function.NewEnv(function.Env{Opts: settings.Opts}),
+			Env: function.NewEnv(function.Env{Settings: config.SettingsOf(settings.Opts)}),
 		}
 
 		got, err := compiler.Compile(t.Context(), pillar.Request{ID: "web1"})

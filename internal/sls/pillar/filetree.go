@@ -76,19 +76,17 @@ func (t fileTree) Fetch(c *function.Call, config value.Value, _ *value.Dict) (*v
 
 // roots takes a relative root_dir from each of the pillarenv's roots.
 func (r treeReader) roots() (roots []string, err error) {
-	dir, opts := r.args.RootDir, r.call.Env.Opts
+	dir, settings := r.args.RootDir, r.call.Env.Settings
 	if filepath.IsAbs(dir) {
 		_, err := os.Stat(dir)
 		return []string{dir}, err
 	}
 
-	env, _ := opts.At("pillarenv").(value.Str)
-	if env == "" {
+	if settings.Pillarenv == "" {
 		return nil, errors.New("a relative root_dir needs a pillarenv")
 	}
 
-	byEnv, _ := opts.At("pillar_roots").(*value.Dict)
-	for _, folder := range value.Texts(byEnv.At(string(env))) {
+	for _, folder := range value.Texts(settings.PillarRoots.At(settings.Pillarenv)) {
 		roots = append(roots, filepath.Join(folder, dir))
 	}
 	return slices.Compact(roots), nil
@@ -97,7 +95,7 @@ func (r treeReader) roots() (roots []string, err error) {
 func (r treeReader) isAgent(name string) (bool, error) { return name == r.call.Env.ID, nil }
 
 func (r treeReader) inNodegroup(name string) (bool, error) {
-	groups, _ := r.call.Env.Opts.At("nodegroups").(*value.Dict)
+	groups := r.call.Env.Settings.Nodegroups
 	if !groups.Has(name) {
 		return false, nil
 	}

@@ -36,20 +36,20 @@ func (c *compilation) fromGit() (*value.Dict, error) {
 		// A remote can include the files of the others of its environment, but its own come first.
 		layers := []fileserver.Environment{own.files}
 		for j, other := range checkouts {
-			if j != i && other.env == own.env && !value.Equal(c.opts.At("git_pillar_includes"), value.False) {
+			if j != i && other.env == own.env && c.settings.GitPillarIncludes {
 				layers = append(layers, other.files)
 			}
 		}
 
 		call := c.call.Derive(function.Overlay{Opts: value.NewDict().Set("saltenv", value.Str(own.env))})
 		inner := &compilation{
-			call:    call,
-			opts:    call.Env.Opts,
-			tree:    c.tree.Only(fileserver.Overlay(own.env, layers...)),
-			names:   map[string][]string{},
-			remote:  fmt.Sprintf(" of git remote %d.%d", c.gitEntries, i+1),
-			used:    c.used,
-			renders: c.renders,
+			call:     call,
+			settings: call.Env.Settings,
+			tree:     c.tree.Only(fileserver.Overlay(own.env, layers...)),
+			names:    map[string][]string{},
+			remote:   fmt.Sprintf(" of git remote %d.%d", c.gitEntries, i+1),
+			used:     c.used,
+			renders:  c.renders,
 		}
 
 		inner.addFiles(pillar)
@@ -69,7 +69,7 @@ func (c *compilation) checkouts(group int) (checkouts []checkout, err error) {
 			"the entry has no remotes, or the trees were published without them; if so, run `brine files push`")
 	}
 
-	only := c.text("pillarenv")
+	only := c.settings.Pillarenv
 	asked := cmp.Or(only, c.call.Saltenv(""))
 	for _, annex := range annexes {
 		env, trees := cmp.Or(annex.Env, asked), fileserver.Manifest{Envs: annex.Trees}

@@ -59,7 +59,7 @@ func (f *envFiles) load(sls string, defaults *value.Dict) *value.Dict {
 	}
 
 	// A later layer wins.
-	if value.Truth(f.opts.At("pillar_includes_override_sls")) {
+	if f.settings.PillarIncludesOverrideSLS {
 		layers = slices.Insert(layers, 0, data)
 	} else {
 		layers = append(layers, data)
@@ -101,7 +101,7 @@ func (f *envFiles) include(from render.Source, entry value.Value, defaults *valu
 		if !seen || options.Has("defaults") && !slices.Contains(f.open, sls) {
 			layers = appendUnder(layers, options.At("key"), f.load(sls, defaults))
 			// In Salt, a file named in full wins over its own includes, whatever pillar_includes_override_sls says.
-			if strings.HasPrefix(value.Text(entry), ".") || !value.Truth(f.opts.At("pillar_includes_override_sls")) {
+			if strings.HasPrefix(value.Text(entry), ".") || !f.settings.PillarIncludesOverrideSLS {
 				continue
 			}
 		}

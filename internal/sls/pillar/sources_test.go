@@ -56,7 +56,7 @@ func TestBuiltInExternalPillars(t *testing.T) {
 		server, _ := fileserver.NewServer(fileserver.PillarOptions(&settings.Common))
 		compiler := &pillar.Local{
 			Tree: fileserver.NewClient(server, ""),
-			Env:  function.NewEnv(function.Env{Opts: settings.Opts}),
+			Env:  function.NewEnv(function.Env{Settings: config.SettingsOf(settings.Opts)}),
 		}
 		got, err := compiler.Compile(t.Context(), pillar.Request{ID: c.id})
 

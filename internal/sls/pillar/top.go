@@ -20,12 +20,12 @@ type assignment struct {
 
 // topEnvs returns the environments whose top files count.
 func (c *compilation) topEnvs() []string {
-	if only := c.text("pillarenv"); only != "" {
+	if only := c.settings.Pillarenv; only != "" {
 		return []string{only}
 	}
 
 	current := c.call.Saltenv("")
-	if c.text("pillar_source_merging_strategy") == "none" {
+	if c.settings.PillarMergeStrategy == "none" {
 		return []string{current}
 	}
 
@@ -44,7 +44,7 @@ func (c *compilation) topEnvs() []string {
 // top merges the top files into a map of environments to targets to lists.
 func (c *compilation) top() *value.Dict {
 	merged := value.NewDict()
-	name := strings.TrimPrefix(strings.TrimPrefix(cmp.Or(c.text("state_top"), "top.sls"), "salt://"), "/")
+	name := strings.TrimPrefix(strings.TrimPrefix(cmp.Or(c.settings.StateTop, "top.sls"), "salt://"), "/")
 	for _, env := range c.topEnvs() {
 		if _, exists := c.tree.Env(env).Lookup(name); !exists {
 			continue
@@ -127,11 +127,11 @@ func (c *compilation) rules(env string, targets *value.Dict) []rule {
 
 // assignments returns what the top files give the agent, in the order of the environments.
 func (c *compilation) assignments() []assignment {
-	agent := topfile.Subject{ID: c.call.Env.ID, Grains: c.call.Env.Grains.All(), Nodegroups: c.opts.At("nodegroups")}
+	agent := topfile.Subject{ID: c.call.Env.ID, Grains: c.call.Env.Grains.All(), Nodegroups: c.settings.Nodegroups}
 	var all []assignment
 	for key, body := range c.top().All() {
 		a := assignment{env: value.Text(key)}
-		if only := c.text("pillarenv"); only != "" && only != a.env {
+		if only := c.settings.Pillarenv; only != "" && only != a.env {
 			continue
 		}
 

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/host/secret"
@@ -80,7 +82,7 @@ func decryptText(c *function.Call, text string) (value.Value, error) {
 		body = strings.ReplaceAll(body, `\n`, "\n")
 		decrypted, err := decryptBody(c, body)
 		if err != nil {
-			if !value.Equal(c.Env.Opts.At("gpg_decrypt_must_succeed"), value.False) {
+			if c.Env.Settings.GPGDecryptMustSucceed {
 				return nil, err
 			}
 			c.Env.Log.Warn().Err(err).Msg("leaving a PGP message encrypted")
@@ -113,7 +115,7 @@ func decryptBody(c *function.Call, body string) (string, error) {
 		return messageStart + body + messageEnd, nil
 	}
 
-	plain, err := decryptMessage(c.Ctx, keydir(c.Env.Opts), messageStart+admitted+messageEnd)
+	plain, err := decryptMessage(c.Ctx, keydir(c.Env.Settings), messageStart+admitted+messageEnd)
 	if err != nil {
 		return "", err
 	}
@@ -122,11 +124,8 @@ func decryptBody(c *function.Call, body string) (string, error) {
 	return plain, nil
 }
 
-func keydir(opts *value.Dict) string {
-	if dir, ok := opts.At("gpg_keydir").(value.Str); ok && dir != "" {
-		return string(dir)
-	}
-	return filepath.Join(filepath.Dir(value.Text(opts.At("conf_file"))), "gpgkeys")
+func keydir(settings *config.Settings) string {
+	return cmp.Or(settings.GPGKeydir, filepath.Join(filepath.Dir(settings.File), "gpgkeys"))
 }
 
 // decryptions maps a key folder and a message to a func that runs gpg once.

@@ -67,7 +67,7 @@ func runJinja(c *function.Call, source Source, text string, inPipeline bool) (*j
 	if source.Guard != nil {
 		request.Tracer = source.Guard
 	}
-	if err := saltext.Configure(&request, c.Env.Opts, source.SLS != ""); err != nil {
+	if err := saltext.Configure(&request, &c.Env.Settings.Content, source.SLS != ""); err != nil {
 		return nil, err
 	}
 	return saltext.Render(context.WithValue(c.Ctx, depthKey{}, depth+1), request)

@@ -90,8 +90,8 @@ func (l loader) loadAbsolute(name string) (string, error) {
 // roots returns the folders of file_roots and pillar_roots, in every environment.
 func (l loader) roots() []string {
 	var roots []string
-	for _, setting := range []string{"file_roots", "pillar_roots"} {
-		byEnv, _ := l.call.Env.Opts.At(setting).(*value.Dict)
+	settings := l.call.Env.Settings
+	for _, byEnv := range []*value.Dict{settings.FileRoots, settings.PillarRoots} {
 		for _, listed := range byEnv.All() {
 			for _, folder := range value.Texts(listed) {
 				root := strings.ReplaceAll(folder, "__env__", l.source.Saltenv)

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/secret"
@@ -67,7 +68,7 @@ func Data(c *function.Call, source Source) (value.Value, error) {
 		return value.NewDict(), nil
 	}
 
-	names, err := Pipeline(text, source.Pipeline, c.Env.Opts)
+	names, err := Pipeline(text, source.Pipeline, &c.Env.Settings.Content)
 	if err != nil {
 		return nil, fmt.Errorf("%s:1: %w", source.label(), err)
 	}
@@ -87,9 +88,8 @@ func Data(c *function.Call, source Source) (value.Value, error) {
 
 // Pipeline returns the renderers for a text: those on its #! line, else those
 // in fallback, else those of the renderer setting. It fails for one that cannot run.
-func Pipeline(text, fallback string, opts *value.Dict) ([]string, error) {
-	configured, _ := opts.At("renderer").(value.Str)
-	spec := cmp.Or(fallback, string(configured), "jinja|yaml")
+func Pipeline(text, fallback string, settings *config.Content) ([]string, error) {
+	spec := cmp.Or(fallback, settings.Renderer, "jinja|yaml")
 
 	// A line such as #!/bin/sh names no renderer.
 	line, _, _ := strings.Cut(text, "\n")
@@ -100,8 +100,7 @@ func Pipeline(text, fallback string, opts *value.Dict) ([]string, error) {
 		spec = "jinja|" + format
 	}
 
-	banned, _ := value.Sequence(opts.At("renderer_blacklist"))
-	allowed, _ := value.Sequence(opts.At("renderer_whitelist"))
+	banned, allowed := settings.RendererBlacklist, settings.RendererWhitelist
 	var names []string
 	for step := range strings.SplitSeq(spec, "|") {
 		name, options, _ := strings.Cut(strings.TrimSpace(step), " ")
@@ -109,7 +108,7 @@ func Pipeline(text, fallback string, opts *value.Dict) ([]string, error) {
 		case !slices.Contains(Renderers(), name):
 			return nil, fmt.Errorf("the renderer '%s' is not available; brine has %s",
 				name, strings.Join(Renderers(), ", "))
-		case value.Contains(banned, value.Str(name)), len(allowed) > 0 && !value.Contains(allowed, value.Str(name)):
+		case slices.Contains(banned, name), len(allowed) > 0 && !slices.Contains(allowed, name):
 			return nil, fmt.Errorf("the renderer '%s' is ruled out by renderer_blacklist or renderer_whitelist", name)
 		case name == "jinja" && options != "" && options != "-s":
 			return nil, fmt.Errorf("the jinja renderer has no option '%s'", options)

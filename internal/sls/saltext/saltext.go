@@ -3,7 +3,7 @@
 //
 //	request := jinja.Request{Name: "app/init.sls", Source: text, Vars: vars, Loader: loader}
 //	vars.Set("salt", saltext.Salt(functions)).Update(saltext.SLSVars("app", "app/init.sls"))
-//	err := saltext.Configure(&request, opts, true)
+//	err := saltext.Configure(&request, settings, true)
 //	result, err := saltext.Render(ctx, request)
 //
 // All renders share one cache of parsed templates, and may run at the same time.
@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/lang/jinja"
 	"github.com/brinemesh/brine/internal/lang/jinja/py"
 	"github.com/brinemesh/brine/internal/lang/jinja/syntax"
@@ -100,17 +101,16 @@ func SLSVars(sls, file string) *value.Dict {
 		Set("slscolonpath", value.Str(joinedBy(dir, ":")))
 }
 
-// Configure applies the settings in opts to a request: jinja_sls_env for an
+// Configure applies the settings to a request: jinja_sls_env for an
 // SLS file and jinja_env for anything else, allow_undefined, jinja_trim_blocks
 // and jinja_lstrip_blocks. As in Salt, a key that Jinja lacks has no effect.
-func Configure(request *jinja.Request, opts *value.Dict, isSLS bool) error {
-	setting := "jinja_env"
+func Configure(request *jinja.Request, settings *config.Content, isSLS bool) error {
+	setting, chosen := "jinja_env", settings.JinjaEnv
 	if isSLS {
-		setting = "jinja_sls_env"
+		setting, chosen = "jinja_sls_env", settings.JinjaSLSEnv
 	}
 
 	s := &request.Syntax
-	chosen, _ := opts.At(setting).(*value.Dict)
 	for key, v := range chosen.All() {
 		if err := setSyntaxOption(s, strings.ToLower(value.Text(key)), v); err != nil {
 			return fmt.Errorf("%s: %w", setting, err)
@@ -123,9 +123,9 @@ func Configure(request *jinja.Request, opts *value.Dict, isSLS bool) error {
 		return fmt.Errorf(`%s: newline_sequence must be "\n", "\r" or "\r\n", in double quotes`, setting)
 	}
 
-	s.TrimBlocks = s.TrimBlocks || value.Truth(opts.At("jinja_trim_blocks"))
-	s.LstripBlocks = s.LstripBlocks || value.Truth(opts.At("jinja_lstrip_blocks"))
-	request.Lenient = value.Truth(opts.At("allow_undefined"))
+	s.TrimBlocks = s.TrimBlocks || settings.JinjaTrimBlocks
+	s.LstripBlocks = s.LstripBlocks || settings.JinjaLstripBlocks
+	request.Lenient = settings.AllowUndefined
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/lang/jinja"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -97,11 +98,13 @@ func TestConfigureKeepsSLSAndOtherSettingsApart(t *testing.T) {
 	opts := value.NewDict().Set("jinja_sls_env", value.NewDict().Set("trim_blocks", value.True)).
 		Set("jinja_env", value.NewDict().Set("block_start_string", value.Int(1)))
 
+	settings := &config.SettingsOf(opts).Content
+
 	var sls, other jinja.Request
-	if err := Configure(&sls, opts, true); err != nil || !sls.Syntax.TrimBlocks {
+	if err := Configure(&sls, settings, true); err != nil || !sls.Syntax.TrimBlocks {
 		t.Errorf("SLS: %+v, %v", sls.Syntax, err)
 	}
-	if err := Configure(&other, opts, false); err == nil || other.Syntax.TrimBlocks {
+	if err := Configure(&other, settings, false); err == nil || other.Syntax.TrimBlocks {
 		t.Errorf("other: %+v, %v", other.Syntax, err)
 	}
 }

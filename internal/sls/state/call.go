@@ -145,7 +145,7 @@ func (c *Call) cleanUp() {
 func (r *Registry) find(name string) (*Function, *function.Signature, error) {
 	if r.custom != nil {
 		if f, _ := r.custom.Find(name, r.byName[name] != nil); f != nil {
-			return f.upgraded(), new(f.declaration()).Parameters(), nil
+			return f, f.Plan.shape.Signature(), nil
 		}
 	}
 

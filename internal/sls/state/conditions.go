@@ -112,7 +112,7 @@ func (x *execution) lacksFolderOrUser() bool {
 
 // exists looks for a path on the machine that is managed, which for a proxy agent is its device.
 func (x *execution) exists(path string) (bool, error) {
-	if x.caller.Env.Device != nil {
+	if x.caller.OnDevice() {
 		return x.commandSucceeds(value.Str("test -e "+shellescape.Quote(path)), value.NewDict())
 	}
 
@@ -241,7 +241,7 @@ func (x *execution) runCheckCmd(report *Report) {
 // meetsGlobalConditions applies the global_state_conditions setting: if it has
 // targets for this function, its module or "*", the agent must match one.
 func (x *execution) meetsGlobalConditions() (bool, error) {
-	conditions, _ := x.caller.Env.Opts.At("global_state_conditions").(*value.Dict)
+	conditions := x.caller.Env.Settings.GlobalStateConditions
 	hasTargets := false
 	for _, key := range []string{"*", text(x.low, "state"), x.function} {
 		for _, target := range value.Items(conditions.At(key)) {

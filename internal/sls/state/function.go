@@ -41,15 +41,7 @@ type Function struct {
 	// FollowsOverride says that it works through a site's own module when [Call.Overridden] reports one. Any other
 	// state fails then, since it would go round the code that the site wants run.
 	FollowsOverride bool
-
-	// Deprecated: Params, Signature, OldPlan and OldOnWatch give way to Plan and OnWatch.
-	Params              string
-	Signature           *function.Signature
-	OldPlan, OldOnWatch OldPlanner
 }
-
-// OldPlanner gives way to Planner.
-type OldPlanner func(*Call) (Plan, error)
 
 // Planner is a state's code, with the parameters that it takes.
 type Planner struct {
@@ -78,19 +70,10 @@ func (p Planner) Exists() bool { return p.plan != nil }
 // Shape returns its parameters.
 func (p Planner) Shape() *function.Shape { return p.shape }
 
-// upgraded fills in Plan and OnWatch from the old fields.
-func (f Function) upgraded() *Function {
-	if f.OldPlan != nil {
-		f.Plan.plan, f.OnWatch.plan = f.OldPlan, f.OldOnWatch
-	}
-	return &f
-}
-
 // declaration returns its name, parameters and docs, as a function that cannot be run.
 func (f *Function) declaration() function.Function {
 	return function.Function{
 		Name: f.Name, Doc: f.Doc, Platforms: f.Platforms, Run: function.Handler{Shape: f.Plan.shape},
-		Params: f.Params, Signature: f.Signature,
 	}
 }
 
@@ -107,7 +90,7 @@ func NewRegistry(lists ...[]Function) *Registry {
 	var declarations []function.Function
 	for _, functions := range lists {
 		for _, f := range functions {
-			r.byName[f.Name] = f.upgraded()
+			r.byName[f.Name] = &f
 			declarations = append(declarations, f.declaration())
 		}
 	}

@@ -39,7 +39,7 @@ func misspeltKeyword(f *Function, signature *function.Signature, low *value.Dict
 		}
 
 		// Code that is not declared here may well have arguments by these names.
-		if (f.Relays || f.Signature != nil || signature.SiteOwn) && (name == "create" || name == "required") {
+		if (f.Relays || signature.SiteOwn) && (name == "create" || name == "required") {
 			continue
 		}
 		if meant := suggest.Slip(name, keywords); meant != "" {
@@ -72,16 +72,16 @@ var harmlessSlips = map[string]string{"make_dirs": "makedirs", "human_name": "hu
 
 // screen fails on the further keywords that are slips, and warns of those that the function has no use for.
 func (c *Call) screen(f *Function, signature *function.Signature) error {
-	if f.Signature != nil || signature.SiteOwn || f.Relays {
+	if signature.SiteOwn || f.Relays {
 		return nil
 	}
-	if _, isSaltenv := c.Extra.At("env").(value.Str); isSaltenv {
-		c.Extra.Delete(value.Str("env")) // Call.Saltenv acts on it
+	if _, isSaltenv := c.Args.Extra.At("env").(value.Str); isSaltenv {
+		c.Args.Extra.Delete(value.Str("env")) // Call.Saltenv acts on it
 	}
 
-	hasTemplate := c.Declares("template") && value.Truth(c.Value("template"))
-	suspects := c.Extra.Copy()
-	if hasTemplate && signature.ExtraUse != "" && value.Truth(c.Optional("source")) {
+	hasTemplate := c.isSet("template")
+	suspects := c.Args.Extra.Copy()
+	if hasTemplate && signature.ExtraUse != "" && c.isSet("source") {
 		// These are ordinary names for a template's variables.
 		for _, name := range []string{"tests", "test_mode", "dry_run", "noop"} {
 			suspects.Delete(value.Str(name))
@@ -92,17 +92,17 @@ func (c *Call) screen(f *Function, signature *function.Signature) error {
 	}
 
 	for slip, meant := range harmlessSlips {
-		if c.Extra.Has(slip) && c.Declares(meant) && !hasTemplate {
-			c.Extra.Delete(value.Str(slip))
+		if c.Args.Extra.Has(slip) && c.Args.Declares(meant) && !hasTemplate {
+			c.Args.Extra.Delete(value.Str(slip))
 			c.Warn("The argument '%s' is unknown, and was ignored. Did you mean %s?", slip, meant)
 		}
 	}
 
 	// The guards act on these, so they are not to be called ignored. Only a template could want them too.
-	lacksTemplate := c.Declares("template") && !hasTemplate
+	lacksTemplate := c.Args.Declares("template") && !hasTemplate
 	if (signature.ExtraUse == "" || lacksTemplate) && (c.Low.Has("onlyif") || c.Low.Has("unless")) {
 		for _, name := range guardOptions {
-			c.Extra.Delete(value.Str(name))
+			c.Args.Extra.Delete(value.Str(name))
 		}
 	}
 
@@ -110,4 +110,9 @@ func (c *Call) screen(f *Function, signature *function.Signature) error {
 		return nil
 	}
 	return c.IgnoreExtra()
+}
+
+// isSet reports whether the function has a parameter, and its argument is true.
+func (c *Call) isSet(name string) bool {
+	return c.Args.Declares(name) && value.Truth(c.Args.Value(name))
 }

@@ -79,7 +79,7 @@ func (e *Engine) Run(caller *function.Call, lowstate []*value.Dict) Outcome {
 		Engine: e, ctx: caller.Ctx, caller: caller,
 		scope: &scope{functions: e.Functions.For(caller.Env), lowstate: lowstate},
 	}
-	r.graph = newGraph(lowstate, value.Items(caller.Env.Opts.At("disabled_requisites")))
+	r.graph = newGraph(lowstate, value.Items(caller.Env.Settings.DisabledRequisites))
 	r.adoptKnown(r.nodes)
 
 	for _, n := range r.nodes {

@@ -43,7 +43,7 @@ func (e *Error) Unwrap() error { return e.Err }
 // If one fails so does Resolve, with an *Error, since a highstate would otherwise apply less and succeed.
 func Resolve(c *function.Call) (*value.Dict, error) {
 	all := value.NewDict()
-	configured, _ := c.Env.Opts.At("master_tops").(*value.Dict)
+	configured := c.Env.Settings.MasterTops
 	for _, key := range configured.Keys() {
 		name := value.Text(key)
 		given, err := run(c, name)
@@ -106,7 +106,7 @@ func add(all, given *value.Dict) error {
 
 // extNodes runs an external node classifier, as Puppet defines them, with the agent's id as its last argument.
 func extNodes(c *function.Call) (*value.Dict, error) {
-	setting, _ := value.Traverse(c.Env.Opts, "master_tops:"+ExtNodes, ":")
+	setting, _ := value.Traverse(c.Env.Settings.Opts, "master_tops:"+ExtNodes, ":")
 	if !value.Truth(setting) {
 		return nil, nil
 	}

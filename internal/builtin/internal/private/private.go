@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/host/winacl"
@@ -69,9 +70,9 @@ func (v Visibility) StandIn(c *function.Call, path string, after fileops.Perms) 
 
 // LeavesMachine reports whether a call's result may reach anyone but the person who ran it here.
 func LeavesMachine(c *function.Call) bool {
-	opts := c.Env.Opts
-	inDaemon := opts.Has("__role") && opts.At("__cli") != value.Str("salt-call")
-	returners := value.Truth(opts.At("return")) || value.Truth(opts.At("ext_job_cache")) ||
+	settings := c.Env.Settings
+	inDaemon := settings.Role != "" && settings.Program != config.CallProgram
+	returners := len(settings.Returners)+len(settings.ExtJobCache) > 0 ||
 		c.Job != nil && value.Truth(c.Job.Description.At("ret"))
 	return inDaemon || returners || function.Present(c.Env.Events)
 }

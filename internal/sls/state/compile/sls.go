@@ -205,7 +205,7 @@ func (l *loader) addFile(f file, path string, data value.Value, err error) {
 	}
 
 	for _, d := range own {
-		if l.call.Env.Opts.At("state_auto_order") != value.False && !d.has("order") {
+		if l.call.Env.Settings.StateAutoOrder && !d.has("order") {
 			d.arguments.Append(newPair("order", value.Int(l.nextOrder)))
 			l.nextOrder++
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
@@ -29,12 +30,7 @@ type topReader struct {
 	errors   Errors
 }
 
-func (r *topReader) setting(name string) string {
-	if v := r.call.Env.Opts.At(name); value.Truth(v) {
-		return value.Text(v)
-	}
-	return ""
-}
+func (r *topReader) settings() *config.Settings { return r.call.Env.Settings }
 
 // Envs returns the environments of the selections, or base if there are none.
 func Envs(selected []Selection) []string {
@@ -63,7 +59,7 @@ func Top(c *function.Call) ([]Selection, error) {
 	}
 
 	r := &topReader{tree: t}
-	name := cmp.Or(r.setting("state_top"), "top.sls")
+	name := cmp.Or(r.settings().StateTop, "top.sls")
 	if path, _, ok := fileserver.ParseURL(name, ""); ok {
 		name = path
 	}
@@ -76,11 +72,11 @@ func Top(c *function.Call) ([]Selection, error) {
 	}
 
 	subject := topfile.Subject{
-		ID: c.Env.ID, Grains: c.Grains(), Pillar: pillar, Nodegroups: c.Env.Opts.At("nodegroups"),
+		ID: c.Env.ID, Grains: c.Grains(), Pillar: pillar, Nodegroups: c.Env.Settings.Nodegroups,
 	}
 	m := &topMatcher{topReader: r, subject: subject}
 	for _, s := range r.merge(envs) {
-		if only := r.setting("saltenv"); only == "" || only == s.env {
+		if only := r.settings().Saltenv; only == "" || only == s.env {
 			m.match(s, s.targets)
 		}
 	}
@@ -109,7 +105,7 @@ func (m *topMatcher) addMasterTops() error {
 
 		selection := m.choose(value.Text(env))
 		first, second := selection.Names, given
-		if value.Truth(m.call.Env.Opts.At("master_tops_first")) {
+		if m.call.Env.Settings.MasterTopsFirst {
 			first, second = second, first
 		}
 		second = slices.DeleteFunc(second, func(name string) bool { return slices.Contains(first, name) })
@@ -120,7 +116,7 @@ func (m *topMatcher) addMasterTops() error {
 
 // environments returns those whose top files are read, in order.
 func (r *topReader) environments() []string {
-	if only := cmp.Or(r.setting("saltenv"), r.setting("state_top_saltenv")); only != "" {
+	if only := cmp.Or(r.settings().Saltenv, r.settings().StateTopSaltenv); only != "" {
 		return []string{only}
 	}
 	return r.known()
@@ -129,11 +125,8 @@ func (r *topReader) environments() []string {
 // known returns the environments that exist, and that env_order does not leave out.
 func (r *topReader) known() []string {
 	names := append([]string{"base"}, r.files.EnvNames()...)
-	if ordered := entries(r.call.Env.Opts.At("env_order")); len(ordered) > 0 {
-		names = nil
-		for _, name := range ordered {
-			names = append(names, value.Text(name))
-		}
+	if ordered := r.settings().EnvOrder; len(ordered) > 0 {
+		names = slices.Clone(ordered)
 	}
 
 	var envs []string
@@ -218,7 +211,7 @@ func (r *topReader) merge(envs []string) []section {
 		}
 	}
 
-	switch r.setting("top_file_merging_strategy") {
+	switch r.settings().TopFileMergingStrategy {
 	case "merge_all":
 		for _, s := range r.sections {
 			add(s, true)
@@ -229,7 +222,7 @@ func (r *topReader) merge(envs []string) []section {
 			if slices.ContainsFunc(r.sections, func(s section) bool { return s.from == env }) {
 				take(env, env)
 			} else {
-				take(cmp.Or(r.setting("default_top"), "base"), env)
+				take(cmp.Or(r.settings().DefaultTop, "base"), env)
 			}
 		}
 	default:
