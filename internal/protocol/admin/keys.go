@@ -26,7 +26,8 @@ var KeyGroups = []KeyGroup{
 
 // KeyMatches reports whether match is the id, or has a glob for it between its commas.
 func KeyMatches(match, id string) bool {
-	return id == match || slices.ContainsFunc(strings.Split(match, ","), func(pattern string) bool { return glob.Match(pattern, id) })
+	return id == match ||
+		slices.ContainsFunc(strings.Split(match, ","), func(pattern string) bool { return glob.Match(pattern, id) })
 }
 
 // PinName is Salt's name for the key that agents pin, with a number for any but the first.
@@ -39,7 +40,9 @@ func PinName(index int) string {
 
 // SortKeys orders keys by id, whatever its case.
 func SortKeys(keys []Key) {
-	slices.SortStableFunc(keys, func(a, b Key) int { return strings.Compare(strings.ToLower(a.ID), strings.ToLower(b.ID)) })
+	slices.SortStableFunc(keys, func(a, b Key) int {
+		return strings.Compare(strings.ToLower(a.ID), strings.ToLower(b.ID))
+	})
 }
 
 // Fingerprint is what `brine key -f` and the agent's log show of the key.

@@ -43,7 +43,7 @@ const (
 	RoleViewer Role = "viewer"
 )
 
-// User is whom a credential was issued to.
+// User is the holder of an issued credential.
 type User struct {
 	Name string `json:"name"`
 	Key  string `json:"key"`

@@ -28,8 +28,8 @@ type AgentHub struct {
 	accepted    func(agent string) bool
 	// replyToken keeps the replies to this controller apart from those to the others.
 	replyToken string
-	// working counts requests, and offering the replies that are being pulled. A slow
-	// line may keep many of those for long, and they must leave room for heartbeats.
+	// working counts the requests in progress, and pulling the replies that are being pulled. They are counted apart,
+	// since a slow line may keep many replies open for long, and heartbeats must still get a slot.
 	working, offering slots
 
 	mu       sync.Mutex
@@ -69,13 +69,13 @@ func (h *AgentHub) subscribe(ctx context.Context, op, queue string, handler func
 	return err
 }
 
-// slots counts what each agent has under way.
+// slots counts what each agent has in progress.
 type slots struct {
 	mu    sync.Mutex
 	taken map[string]int
 }
 
-// take reports false if the agent has all that it may.
+// take takes a slot, and reports false if the agent is at the limit.
 func (s *slots) take(agent string, limit int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -101,7 +101,9 @@ func (s *slots) free(agent string) {
 }
 
 // Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
-func (op AgentOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error)) error {
+func (op AgentOp[Request, Reply]) Serve(
+	ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error),
+) error {
 	answer := func(agent string, data []byte, _ *notes) []byte {
 		return handle(data, func(request Request) (Reply, error) { return handler(ctx, agent, request) })
 	}
@@ -115,11 +117,12 @@ func (h *AgentHub) serve(ctx context.Context, op string, answer func(sender stri
 	return h.serveNoting(ctx, op, func(sender string, request []byte, _ *notes) []byte { return answer(sender, request) })
 }
 
-// answerFunc returns the encoded answer to an encoded request. Until then, the sender is told that it is being worked on.
+// answerFunc returns the encoded answer to an encoded request. The sender gets keep-alives until it returns.
 type answerFunc func(sender string, request []byte, working *notes) []byte
 
 func (h *AgentHub) serveNoting(ctx context.Context, op string, answer answerFunc) error {
 	return h.subscribe(ctx, op, queueGroup, func(sender string, msg *nats.Msg) {
+		// Otherwise an agent could have a controller publish to another agent's subjects.
 		inbox, own := strings.CutPrefix(msg.Reply, h.down(sender, "inbox."))
 		if !own {
 			return
@@ -131,6 +134,8 @@ func (h *AgentHub) serveNoting(ctx context.Context, op string, answer answerFunc
 
 		go func() {
 			growStack()
+
+			// Only a sender that understands keep-alives asks for them, by its choice of inbox.
 			var working notes
 			if strings.HasPrefix(inbox, notedInbox) {
 				working.start(h.conn, msg.Reply)
@@ -148,7 +153,7 @@ func (h *AgentHub) errBusy() error {
 	return Errorf(Unavailable, "over %d requests at once", h.maxRequests)
 }
 
-// notes tell the sender of a request that it is being worked on, so that it does not ask again.
+// notes tells the sender of a request that it is being worked on, so that it does not ask again.
 type notes struct {
 	mu    sync.Mutex
 	timer *time.Timer
@@ -178,8 +183,8 @@ func (n *notes) stop() {
 	}
 }
 
-// growStack makes room in one step, while there is nothing to move. Left to
-// itself a request's stack doubles three times, which costs more than a delivery does.
+// growStack grows the goroutine's stack in one step, while there is little to copy. Otherwise a request's stack doubles
+// three times, which costs more than a delivery does.
 //
 //go:noinline
 func growStack() {
@@ -202,7 +207,9 @@ func (op InstanceOp[Request, Reply]) Send(hub *AgentHub, agent, instance string,
 }
 
 // Call makes the request of one instance. It fails at once if that is not connected.
-func (op InstanceOp[Request, Reply]) Call(ctx context.Context, hub *AgentHub, agent, instance string, request Request) (reply Reply, err error) {
+func (op InstanceOp[Request, Reply]) Call(
+	ctx context.Context, hub *AgentHub, agent, instance string, request Request,
+) (reply Reply, err error) {
 	replies := make(chan *nats.Msg, 1)
 	hub.mu.Lock()
 	hub.requests++
@@ -214,13 +221,16 @@ func (op InstanceOp[Request, Reply]) Call(ctx context.Context, hub *AgentHub, ag
 		defer hub.mu.Unlock()
 		delete(hub.awaited, inbox)
 	}()
+
 	if err := hub.conn.PublishRequest(op.subject(hub.lanes, agent, instance), inbox, Encode(request)); err != nil {
 		return reply, err
 	}
+
 	select {
 	case <-ctx.Done():
 		return reply, ctx.Err()
 	case msg := <-replies:
+		// An empty message is the server's "no responders".
 		if len(msg.Data) == 0 {
 			return reply, errors.New("the agent is not connected")
 		}

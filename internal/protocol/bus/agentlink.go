@@ -28,7 +28,7 @@ type AgentDial struct {
 	Dialer     net.Dialer
 	// Timeout is how long the server may be silent.
 	Timeout time.Duration
-	// Wary starts the link with as little data on its way as can be, since the last one stalled.
+	// Wary starts the link with the smallest window, since the last link stalled.
 	Wary bool
 }
 
@@ -48,7 +48,7 @@ type AgentLink struct {
 	mu sync.Mutex
 	// quick holds, by subject, the handlers that share one subscription.
 	quick map[string]nats.MsgHandler
-	// unanswered is when the first request was sent that has stalled since the line last brought anything.
+	// unanswered is when the oldest stalled request was sent, of those since the line last brought any data.
 	unanswered time.Time
 }
 
@@ -58,6 +58,7 @@ func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	link := &AgentLink{
 		lanes: agentLanes, id: dial.ID, instance: dial.Instance,
 		closed: make(chan struct{}), bulkTurns: make(chan struct{}, maxBulkCalls),
@@ -70,6 +71,7 @@ func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
 	dialer := &lineDialer{ctx: ctx, dialer: dial.Dialer}
 	dialer.dialer.Timeout = dial.Timeout
 	defer dialer.release()
+
 	link.conn, err = nats.Connect("tls://"+dial.Address,
 		nats.Name(dial.ID), nats.Nkey(public, dial.Key.Sign), nats.Token(dial.JoinSecret),
 		nats.Secure(dial.TLS), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(dial.Timeout),
@@ -84,6 +86,7 @@ func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
 	case err != nil:
 		return nil, err
 	}
+
 	link.line = dialer.line
 	return link, nil
 }
@@ -125,6 +128,7 @@ func (op InstanceOp[Request, Reply]) Serve(link *AgentLink, handler func(Request
 func (op InstanceOp[Request, Reply]) ServeQuickly(link *AgentLink, handler func(Request) (Reply, error)) (err error) {
 	link.mu.Lock()
 	defer link.mu.Unlock()
+
 	if link.quick == nil {
 		link.quick = map[string]nats.MsgHandler{}
 		_, err = link.conn.Subscribe(link.down(link.id, Token(link.instance)+".*"), link.takeQuick)
@@ -137,6 +141,7 @@ func (l *AgentLink) takeQuick(msg *nats.Msg) {
 	l.mu.Lock()
 	handler := l.quick[msg.Subject]
 	l.mu.Unlock()
+
 	if handler == nil {
 		handler = responder(func(struct{}) (struct{}, error) {
 			return struct{}{}, Errorf(Unavailable, "the agent does not answer this")

@@ -22,7 +22,8 @@ const (
 
 	// maxSubscriptions bounds what one agent or user can make the servers remember.
 	maxSubscriptions = 64
-	// userRecheck is how long a user's connection outlasts a removal whose controller died before it could end it.
+	// userRecheck is how often a user's connection is admitted anew. It bounds how long a removed user stays connected,
+	// if the controller that removed the user died before it ended the connection.
 	userRecheck = 5 * time.Minute
 )
 
@@ -98,8 +99,10 @@ func readApplicant(request *jwt.AuthorizationRequestClaims) (Applicant, error) {
 	}
 	if text, ok := strings.CutPrefix(options.Token, loginMark); ok {
 		applicant.Login = &Login{}
-		return applicant, json.Unmarshal([]byte(text), applicant.Login)
+		err := json.Unmarshal([]byte(text), applicant.Login)
+		return applicant, err
 	}
+
 	applicant.ID, applicant.JoinSecret = options.Name, options.Token
 	return applicant, CheckAgentID(applicant.ID)
 }
@@ -109,11 +112,14 @@ func (a Applicant) claims(admission Admission, userKey string) *jwt.UserClaims {
 	name, own := a.ID, agentLanes
 	claims.Audience, claims.Subs = AccountAgents, maxSubscriptions
 	if !a.IsAgent() {
-		if name, own = a.User, userLanes; a.Login != nil {
+		name, own = a.User, userLanes
+		if a.Login != nil {
 			name = string(SessionCaller(a.Login.Token))
 		}
 		claims.Audience, claims.Expires = AccountUsers, time.Now().Add(userRecheck).Unix()
 	}
+
+	// A client publishes only under its own name, which is how a controller knows who speaks.
 	claims.Name = Token(name)
 	claims.Pub.Allow.Add(own.up(name, ">"))
 	if admission.Admin {
@@ -126,5 +132,6 @@ func (a Applicant) claims(admission Admission, userKey string) *jwt.UserClaims {
 	} else {
 		claims.Sub.Allow.Add(own.down(name, ">"))
 	}
+
 	return claims
 }

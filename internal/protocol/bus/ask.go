@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	// A controller that works on a request sends workingNote to its reply subject every
-	// noteInterval, if that lies in the part of the sender's inbox that notedInbox starts.
+	// While a controller works on a request, it sends workingNote to the reply subject every noteInterval. It does so
+	// only if that subject starts with notedInbox within the sender's inbox.
 	notedInbox   = "noted."
 	workingNote  = "."
 	noteInterval = 2 * time.Second
 
 	// deadLine is how long a line may bring nothing, while answers are due, before its link is closed.
 	deadLine = 15 * time.Second
-	// A link is also closed if it asked for over cloggingWindow at once, and a ping has been queued for cloggedAfter.
-	// Its line has slowed down then, and only a new connection gets ahead of what is on its way.
+	// A link is also closed if its window was over cloggingWindow, and a ping has been queued for cloggedAfter. The
+	// line has slowed down then, and only a new connection gets ahead of the data in flight.
 	cloggingWindow = 4 * firstWindow
 	cloggedAfter   = 5 * time.Second
 	// maxAskedRequest bounds the request of an AgentOp in pieces, as NATS does one that comes whole.
@@ -38,9 +38,11 @@ func (op AgentOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, req
 	return op.AskWhole(ctx, link, 0, request)
 }
 
-// AskWhole is Call that also gives up, with context.DeadlineExceeded, after timeout without
-// progress. Neither the time on a busy line counts, nor that of a controller at work on it.
-func (op AgentOp[Request, Reply]) AskWhole(ctx context.Context, link *AgentLink, timeout time.Duration, request Request) (reply Reply, err error) {
+// AskWhole is Call that also gives up, with context.DeadlineExceeded, after timeout without progress. Time spent queued
+// on a busy line does not count, and neither does time in which a controller sends keep-alives.
+func (op AgentOp[Request, Reply]) AskWhole(
+	ctx context.Context, link *AgentLink, timeout time.Duration, request Request,
+) (reply Reply, err error) {
 	answer, err := link.exchange(ctx, string(op), timeout, Encode(request))
 	if err != nil {
 		return reply, err
@@ -48,9 +50,11 @@ func (op AgentOp[Request, Reply]) AskWhole(ctx context.Context, link *AgentLink,
 	return decodeAnswer[Reply](answer)
 }
 
-// Ask is AskWhole, but lets the controller pull a request that would hold up the line.
-// The other controllers do not overhear such a one.
-func (op AgentOp[Request, Reply]) Ask(ctx context.Context, link *AgentLink, timeout time.Duration, request Request) (reply Reply, err error) {
+// Ask is AskWhole, but lets the controller pull a request that would hold up the line. The other controllers cannot
+// observe a request that is pulled.
+func (op AgentOp[Request, Reply]) Ask(
+	ctx context.Context, link *AgentLink, timeout time.Duration, request Request,
+) (reply Reply, err error) {
 	data := Encode(request)
 	whole := len(data) <= link.Fits() || len(data) > maxAskedRequest // which is refused at once
 
@@ -58,7 +62,9 @@ func (op AgentOp[Request, Reply]) Ask(ctx context.Context, link *AgentLink, time
 	if !whole {
 		answer, err = link.exchangePayloads(ctx, op.inParcels(), timeout, data, new(Partial))
 	}
-	if whole || errors.Is(err, errNoneInService) { // as a controller without payloads would seem
+
+	// A controller that is too old to pull requests does not subscribe to them, and so looks absent.
+	if whole || errors.Is(err, errNoneInService) {
 		answer, err = link.exchange(ctx, string(op), timeout, data)
 	}
 	if err != nil {
@@ -96,10 +102,11 @@ func (l *AgentLink) exchange(ctx context.Context, op string, timeout time.Durati
 		return nil, err
 	case err != nil:
 		return nil, err
-	case len(answer) == 0: // the server's word that nobody listens
+	case len(answer) == 0: // the server's "no responders"
 		return nil, errNoneInService
 	}
 
+	// Every exchange is also a measurement of the line.
 	took := time.Since(began)
 	l.upward.learn(len(request), took)
 	if !l.downward.busy() { // pieces say more, since they know what was ahead of them
@@ -134,6 +141,7 @@ func (l *AgentLink) await(ctx context.Context, call *call, timeout time.Duration
 			timer.Reset(timeout)
 
 		case <-overdue:
+			// A line that is silent too has no queue to blame.
 			if l.line == nil || l.line.silence() >= timeout {
 				return nil, errStalled
 			}
@@ -150,7 +158,8 @@ func (l *AgentLink) await(ctx context.Context, call *call, timeout time.Duration
 			return nil, errStalled
 
 		case took := <-pinged:
-			if len(call.answer)+len(call.noted) == 0 && (extended || took <= l.downward.idleRoundTrip()) {
+			heardNothing := len(call.answer)+len(call.noted) == 0
+			if heardNothing && (extended || took <= l.downward.idleRoundTrip()) {
 				return nil, errStalled
 			}
 			pinged, clogged, extended = nil, nil, true

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// attempts are overlapping tries of one request. It is for one goroutine.
+// attempts runs overlapping tries of one request. It is not safe for concurrent use.
 type attempts[Reply any] struct {
 	ctx context.Context
 	// close gives up on the attempts that are open.

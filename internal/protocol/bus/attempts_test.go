@@ -17,15 +17,18 @@ func plainControl(t *testing.T) *Control {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	server.Start()
 	t.Cleanup(server.Shutdown)
 	if !server.ReadyForConnections(time.Minute) {
 		t.Fatal("the server did not start")
 	}
+
 	conn, err := nats.Connect("", nats.InProcessServer(server), nats.Timeout(time.Minute))
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	t.Cleanup(conn.Close)
 	control, err := NewControl(conn)
 	if err != nil {
@@ -41,9 +44,13 @@ func TestCallHeedsALateAnswerToItsFirstAttempt(t *testing.T) {
 		silent       bool
 		want         Code
 	}{
-		"it succeeded":                       {second: Errorf(NoQuorum, "cut off")},
-		"it changed nothing":                 {late: Errorf(Unavailable, "no leader"), second: Errorf(NoQuorum, "cut off"), want: NoQuorum},
-		"it is in doubt":                     {late: Errorf(Unknown, "unconfirmed"), second: Errorf(NoQuorum, "cut off"), want: Unknown},
+		"it succeeded": {second: Errorf(NoQuorum, "cut off")},
+		"it changed nothing": {
+			late: Errorf(Unavailable, "no leader"), second: Errorf(NoQuorum, "cut off"), want: NoQuorum,
+		},
+		"it is in doubt": {
+			late: Errorf(Unknown, "unconfirmed"), second: Errorf(NoQuorum, "cut off"), want: Unknown,
+		},
 		"none comes":                         {silent: true, second: Errorf(NoQuorum, "cut off"), want: Unknown},
 		"none comes, and nothing is matched": {silent: true, second: Errorf(NotFound, "no agent"), want: Unknown},
 	} {
@@ -55,7 +62,8 @@ func TestCallHeedsALateAnswerToItsFirstAttempt(t *testing.T) {
 			op.Handle(&router, func(ctx context.Context, _ Caller, _ struct{}) (struct{}, error) {
 				switch calls.Add(1) {
 				case 1:
-					if <-repeated; c.silent {
+					<-repeated
+					if c.silent {
 						<-ctx.Done()
 					}
 					return struct{}{}, c.late
@@ -64,6 +72,7 @@ func TestCallHeedsALateAnswerToItsFirstAttempt(t *testing.T) {
 				}
 				return struct{}{}, c.second
 			})
+
 			if err := router.OpenToAdmin(t.Context(), control); err != nil {
 				t.Fatal(err)
 			}
@@ -77,7 +86,8 @@ func TestCallHeedsALateAnswerToItsFirstAttempt(t *testing.T) {
 func TestAReadThatNobodyAnswersIsRepeated(t *testing.T) {
 	control, asked := plainControl(t), 0
 	_, err := control.Conn.Subscribe("$JS.API.STREAM.MSG.GET.*", func(msg *nats.Msg) {
-		if asked++; asked > 1 {
+		asked++
+		if asked > 1 {
 			_ = msg.Respond([]byte(`{"message": {"seq": 7}}`))
 		}
 	})

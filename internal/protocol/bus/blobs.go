@@ -32,6 +32,7 @@ type Blobs struct {
 func (b *Blobs) open(ctx context.Context) (_ jetstream.ObjectStore, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+
 	if b.objects == nil {
 		ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 		defer cancel()
@@ -62,7 +63,7 @@ func (b *Blobs) PutAs(ctx context.Context, name string, data io.Reader) error {
 	})
 }
 
-// Prune deletes the blobs that were stored up to a position, but for those to keep.
+// Prune deletes the blobs that were stored up to a position, except those for which keep is true.
 func (b *Blobs) Prune(ctx context.Context, through uint64, keep func(name string) bool) error {
 	return b.stream.Scan(ctx, b.stream.prefix+"M.>", 0, func(meta Message) error {
 		var info jetstream.ObjectInfo
@@ -74,7 +75,9 @@ func (b *Blobs) Prune(ctx context.Context, through uint64, keep func(name string
 }
 
 func (b *Blobs) remove(ctx context.Context, meta Message, info jetstream.ObjectInfo) error {
-	return errors.Join(b.stream.Trim(ctx, b.stream.prefix+"C."+info.NUID, meta.Seq), b.stream.Trim(ctx, meta.Subject, meta.Seq))
+	chunksErr := b.stream.Trim(ctx, b.stream.prefix+"C."+info.NUID, meta.Seq)
+	metaErr := b.stream.Trim(ctx, meta.Subject, meta.Seq)
+	return errors.Join(chunksErr, metaErr)
 }
 
 // Remove deletes a blob, or fails with NotFound.
@@ -100,6 +103,8 @@ func (b *Blobs) Get(ctx context.Context, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	// The object store's own Get would create a consumer.
 	data := make([]byte, 0, info.Size)
 	err = b.stream.Scan(ctx, b.stream.prefix+"C."+info.NUID, 0, func(m Message) error {
 		data = append(data, m.Data...)
@@ -108,6 +113,7 @@ func (b *Blobs) Get(ctx context.Context, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	digest := sha256.New()
 	digest.Write(data)
 	if jetstream.GetObjectDigestValue(digest) != info.Digest {
@@ -122,6 +128,7 @@ func (b *Blobs) Erase(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+
 	err = b.stream.Scan(ctx, b.stream.prefix+"C."+info.NUID, 0, func(chunk Message) error {
 		return b.stream.Erase(ctx, chunk.Seq)
 	})
@@ -142,12 +149,13 @@ func (b *Blobs) Position(ctx context.Context) (uint64, error) {
 
 var errSwept = errors.New("the sweep has reached its end")
 
-// Sweep deletes all that was stored up to a position, whole blobs or not, but for the blobs that are named.
+// Sweep deletes all that was stored up to a position, whole blobs or not, except the blobs in keep.
 func (b *Blobs) Sweep(ctx context.Context, through uint64, keep []string) error {
 	if len(keep) == 0 {
 		return b.stream.Trim(ctx, "", through)
 	}
 
+	// settled holds the subjects to leave alone: those that are kept, and then those that are already trimmed.
 	settled := map[string]bool{}
 	for _, name := range keep {
 		meta, info, err := b.find(ctx, name)

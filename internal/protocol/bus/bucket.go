@@ -71,6 +71,7 @@ func (b *Bucket[T]) Put(ctx context.Context, record Record[T]) (Record[T], error
 	if err != nil {
 		return record, err
 	}
+
 	revision, err := b.stream.AppendAfter(ctx, b.subject(record.Key), record.Revision, raw)
 	if err == nil {
 		record.Revision, record.raw = revision, raw
@@ -86,14 +87,15 @@ func (b *Bucket[T]) Change(ctx context.Context, key string, edit func(*T) bool) 
 		if err != nil || !edit(&record.Value) {
 			return record, err
 		}
-		if record, err = b.Put(ctx, record); CodeOf(err) != Conflict {
+		record, err = b.Put(ctx, record)
+		if CodeOf(err) != Conflict {
 			return record, err
 		}
 	}
 }
 
-// Remove deletes a key without trace, unless it has changed since the record was read.
-// A Mirror does not see this, so a mirrored bucket marks its records as deleted instead.
+// Remove deletes a key without trace, unless it has changed since the record was read. A Mirror does not see this, so a
+// mirrored bucket marks its records as deleted instead.
 func (b *Bucket[T]) Remove(ctx context.Context, record Record[T]) error {
 	return b.stream.Trim(ctx, b.subject(record.Key), record.Revision)
 }
@@ -136,12 +138,15 @@ func rewrite[T any](old []byte, next T) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	record := value.NewDict().Set("v", value.Int(FormatVersion)).Update(fields)
 	if len(old) > 0 {
 		var previous T
 		if err := json.Unmarshal(old, &previous); err != nil {
 			return nil, err
 		}
+
+		// A field that does not survive a round trip through T is a newer release's, and is kept.
 		known, _ := fieldsOf(previous)
 		all, _ := fieldsOf(json.RawMessage(old))
 		for key, v := range all.All() {
@@ -150,6 +155,7 @@ func rewrite[T any](old []byte, next T) ([]byte, error) {
 			}
 		}
 	}
+
 	return value.EncodeJSON(record, value.JSONStyle{Compact: true})
 }
 
@@ -158,6 +164,7 @@ func fieldsOf[T any](record T) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	decoded, err := value.DecodeJSON(data)
 	fields, ok := decoded.(*value.Dict)
 	if err == nil && !ok {
@@ -188,16 +195,20 @@ func (m *Mirror[T]) Run(ctx context.Context) error {
 		return err
 	}
 	defer cursor.Close()
+
 	for {
 		messages, err := cursor.Next(ctx, time.Hour)
 		if err != nil {
 			return err
 		}
+
 		for _, message := range messages {
 			if message.Subject != m.bucket.stream.prefix+sealKey {
 				m.apply(m.bucket.decode(message))
 			}
 		}
+
+		// Wake those who wait in Sync.
 		m.mu.Lock()
 		m.applied = cursor.after
 		close(m.advanced)
@@ -212,6 +223,7 @@ func (m *Mirror[T]) Sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
 	for {
 		m.mu.Lock()
 		applied, advanced := m.applied, m.advanced
@@ -219,6 +231,7 @@ func (m *Mirror[T]) Sync(ctx context.Context) error {
 		if applied >= last.Seq {
 			return nil
 		}
+
 		select {
 		case <-advanced:
 		case <-ctx.Done():

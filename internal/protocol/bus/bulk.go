@@ -53,7 +53,9 @@ func wrap(data []byte, fits int) (payload, error) {
 }
 
 // pull adds the rest of a payload's data to what is held of it. After an error, held has all that came.
-func (p payload) pull(ctx context.Context, held *[]byte, pace *pace, fetch func(context.Context, Chunk) ([]byte, error)) error {
+func (p payload) pull(
+	ctx context.Context, held *[]byte, pace *pace, fetch func(context.Context, Chunk) ([]byte, error),
+) error {
 	if p.Size < 0 || p.Size > MaxBulk || Token(p.Name) != p.Name {
 		return Errorf(Refused, "the data is misnamed, or over the limit of %d MiB", MaxBulk>>20)
 	}
@@ -65,7 +67,8 @@ func (p payload) pull(ctx context.Context, held *[]byte, pace *pace, fetch func(
 	return transfer{name: p.Name, from: len(*held), to: p.Size, pace: pace, fetch: fetch, take: take}.run(ctx)
 }
 
-// The receiver of a payload pulls it with these. A request's is offered as if by an instance of the payload's name.
+// pullRequest and pullReply are how the receiver of a payload pulls it. A request's payload is served under its name,
+// in the place that an instance id has in other subjects.
 const pullRequest InstanceOp[Chunk, []byte] = "parcel"
 
 func pullReply(name string) AgentOp[Chunk, []byte] { return AgentOp[Chunk, []byte]("parcel." + name) }
@@ -79,13 +82,17 @@ type Partial struct {
 func (p *Partial) Size() int { return len(p.data) }
 
 // Call makes the request of some controller. It gives up after timeout without progress, as AgentOp.AskWhole does.
-func (op BulkOp[Request, Reply]) Call(ctx context.Context, link *AgentLink, timeout time.Duration, request Request) (Reply, error) {
+func (op BulkOp[Request, Reply]) Call(
+	ctx context.Context, link *AgentLink, timeout time.Duration, request Request,
+) (Reply, error) {
 	return op.Resume(ctx, link, timeout, request, new(Partial))
 }
 
 // Resume is Call for a request that may be made again, over any link and of any
 // controller. If the reply then starts with what partial holds, only the rest is sent.
-func (op BulkOp[Request, Reply]) Resume(ctx context.Context, link *AgentLink, timeout time.Duration, request Request, partial *Partial) (reply Reply, err error) {
+func (op BulkOp[Request, Reply]) Resume(
+	ctx context.Context, link *AgentLink, timeout time.Duration, request Request, partial *Partial,
+) (reply Reply, err error) {
 	if link.bulkTurns != nil {
 		select {
 		case link.bulkTurns <- struct{}{}:
@@ -103,7 +110,9 @@ func (op BulkOp[Request, Reply]) Resume(ctx context.Context, link *AgentLink, ti
 }
 
 // exchangePayloads is exchange for a request and an answer of any size.
-func (l *AgentLink) exchangePayloads(ctx context.Context, op string, timeout time.Duration, request []byte, partial *Partial) ([]byte, error) {
+func (l *AgentLink) exchangePayloads(
+	ctx context.Context, op string, timeout time.Duration, request []byte, partial *Partial,
+) ([]byte, error) {
 	// Calls that are made together share the line.
 	sharing := max(len(l.bulkTurns), 1)
 	sent, err := wrap(request, max(l.upward.fits()/sharing, smallestPiece))
@@ -118,11 +127,11 @@ func (l *AgentLink) exchangePayloads(ctx context.Context, op string, timeout tim
 
 	if sent.Size > 0 {
 		serve := responder(func(chunk Chunk) ([]byte, error) { return chunk.Of(request), nil })
-		servePull, err := l.conn.Subscribe(pullRequest.subject(l.lanes, l.id, sent.Name), serve)
+		pulls, err := l.conn.Subscribe(pullRequest.subject(l.lanes, l.id, sent.Name), serve)
 		if err != nil {
 			return nil, err
 		}
-		defer servePull.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
+		defer pulls.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
 	}
 
 	received, err := AgentOp[payload, payload](op).AskWhole(ctx, l, timeout, sent)
@@ -132,10 +141,14 @@ func (l *AgentLink) exchangePayloads(ctx context.Context, op string, timeout tim
 	return l.pullAnswer(ctx, timeout, received, partial)
 }
 
-func (l *AgentLink) pullAnswer(ctx context.Context, timeout time.Duration, answer payload, partial *Partial) ([]byte, error) {
+func (l *AgentLink) pullAnswer(
+	ctx context.Context, timeout time.Duration, answer payload, partial *Partial,
+) ([]byte, error) {
+	// The reply does not start with what an earlier attempt left.
 	if answer.From == 0 {
 		*partial = Partial{}
 	}
+
 	pace := &l.downward
 	if !answer.Paced {
 		pace = nil
@@ -154,7 +167,9 @@ func (l *AgentLink) pullAnswer(ctx context.Context, timeout time.Duration, answe
 }
 
 // Serve shares the request with the other controllers until ctx ends. Each runs in its own goroutine.
-func (op BulkOp[Request, Reply]) Serve(ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error)) error {
+func (op BulkOp[Request, Reply]) Serve(
+	ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error),
+) error {
 	return hub.servePayloads(ctx, string(op), maxBulkRequest, func(agent string, data []byte, working *notes) []byte {
 		// A handler that hangs, as on a dead mount, must not keep the agent for ever.
 		hung := time.AfterFunc(requestTimeout, working.stop)
@@ -192,18 +207,21 @@ func (h *AgentHub) openPayload(ctx context.Context, agent string, received paylo
 	return request, err
 }
 
-// wrapAnswer returns the payload for an answer, and offers that if it is to be pulled.
+// wrapAnswer returns the payload for an answer, and serves its data if it is to be pulled.
 func (h *AgentHub) wrapAnswer(ctx context.Context, agent string, request payload, answer []byte) (payload, error) {
 	fits := largestWindow
 	if request.Fits > 0 {
 		fits = min(fits, request.Fits)
 	}
+
 	sent, err := wrap(answer, fits)
 	if err != nil || sent.Size == 0 {
 		return sent, err
 	}
 
 	sent.Paced = true
+
+	// The agent resumes only if what it holds is the start of this very answer.
 	if request.From > 0 && request.From < len(answer) {
 		sum := sha256.Sum256(answer[:request.From])
 		if bytes.Equal(request.Sum, sum[:]) {
@@ -218,6 +236,7 @@ func (h *AgentHub) servePull(ctx context.Context, agent string, sent payload, da
 	if !h.offering.take(agent, h.maxRequests) {
 		return h.errBusy()
 	}
+
 	ctx, end := context.WithCancel(ctx)
 	idle := time.AfterFunc(chunkTimeout, end)
 	free := sync.OnceFunc(func() { h.offering.free(agent) })
@@ -226,7 +245,8 @@ func (h *AgentHub) servePull(ctx context.Context, agent string, sent payload, da
 	sub, err := h.conn.Subscribe(h.up(agent, string(pullReply(sent.Name))), func(msg *nats.Msg) {
 		chunk, err := Decode[Chunk](msg.Data)
 		part := chunk.Of(data)
-		if err != nil || len(part) == 0 || left <= 0 || !strings.HasPrefix(msg.Reply, h.down(agent, "inbox.")) {
+		ownInbox := strings.HasPrefix(msg.Reply, h.down(agent, "inbox."))
+		if err != nil || len(part) == 0 || left <= 0 || !ownInbox {
 			end()
 			return
 		}

@@ -27,11 +27,13 @@ func ServeCallout(conn *nats.Conn, issuers []nkeys.KeyPair, admit func(Applicant
 		}
 		byPublicKey[expanded.public] = expanded
 	}
+
 	slots := make(chan struct{}, maxAdmissions)
 	_, err := conn.QueueSubscribe(calloutSubject, queueGroup, func(msg *nats.Msg) {
 		slots <- struct{}{}
 		go func() {
 			defer func() { <-slots }()
+
 			request, err := jwt.DecodeAuthorizationRequestClaims(string(msg.Data))
 			if err != nil || byPublicKey[request.Subject] == nil {
 				_ = msg.Respond(nil) // an empty answer refuses
@@ -40,14 +42,19 @@ func ServeCallout(conn *nats.Conn, issuers []nkeys.KeyPair, admit func(Applicant
 			_ = msg.Respond(answerCallout(request, byPublicKey[request.Subject], admit))
 		}()
 	})
+
 	return err
 }
 
-func answerCallout(request *jwt.AuthorizationRequestClaims, issuer nkeys.KeyPair, admit func(Applicant) (Admission, error)) []byte {
+func answerCallout(
+	request *jwt.AuthorizationRequestClaims, issuer nkeys.KeyPair, admit func(Applicant) (Admission, error),
+) []byte {
 	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
 	response.Audience = request.Server.ID
+
 	applicant, err := readApplicant(request)
 	err = errors.Join(err, checkProof(applicant.Key, request.ClientInformation.Nonce, request.ConnectOptions.SignedNonce))
+
 	var admission Admission
 	if err == nil {
 		admission, err = admit(applicant)
@@ -55,9 +62,11 @@ func answerCallout(request *jwt.AuthorizationRequestClaims, issuer nkeys.KeyPair
 	if err == nil {
 		response.Jwt, err = applicant.claims(admission, request.UserNkey).Encode(issuer)
 	}
+
 	if err != nil {
 		response.Error = err.Error()
 	}
+
 	signed, _ := response.Encode(issuer)
 	return []byte(signed)
 }
@@ -68,6 +77,7 @@ func checkProof(key, nonce, signature string) error {
 	if err != nil || !nkeys.IsValidPublicUserKey(key) || nonce == "" {
 		return errors.New("no key was offered")
 	}
+
 	raw, err := base64.RawURLEncoding.DecodeString(signature)
 	if err != nil {
 		return err

@@ -23,7 +23,8 @@ func FuzzCallout(f *testing.F) {
 		request := jwt.NewAuthorizationRequestClaims("issuer")
 		request.UserNkey, request.ConnectOptions, request.ClientInformation.Nonce = key, options, nonce
 		request.Server.ID = "server"
-		response, err := jwt.DecodeAuthorizationResponseClaims(string(answerCallout(request, issuer, func(Applicant) (Admission, error) { return Admission{}, nil })))
+		response, err := jwt.DecodeAuthorizationResponseClaims(
+			string(answerCallout(request, issuer, func(Applicant) (Admission, error) { return Admission{}, nil })))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -32,15 +33,19 @@ func FuzzCallout(f *testing.F) {
 		}
 		return nil
 	}
+
 	if len(granted(f, jwt.ConnectOptions{Name: "web1", Nkey: key, SignedNonce: proof})) != 2 {
 		f.Fatal("an agent with a true proof is not given its two lanes")
 	}
+
 	f.Add("web1.example.org", "secret", "", "")
 	f.Add("*", UserToken("ann.>"), "", "")
 	f.Add("", (&Login{Token: NewSessionToken(), Eauth: "file", User: "ann"}).connectToken(), "", "")
 	f.Add("web1", "", "UAD"+strings.Repeat("A", 53), strings.Repeat("A", len(proof)))
 	f.Fuzz(func(t *testing.T, name, token, otherKey, otherProof string) {
-		options := jwt.ConnectOptions{Name: name, Token: token, Nkey: cmp.Or(otherKey, key), SignedNonce: cmp.Or(otherProof, proof)}
+		options := jwt.ConnectOptions{
+			Name: name, Token: token, Nkey: cmp.Or(otherKey, key), SignedNonce: cmp.Or(otherProof, proof),
+		}
 		for _, subject := range granted(t, options) {
 			if otherKey+otherProof != "" {
 				t.Fatalf("the key %q is let in with the proof %q", otherKey, otherProof)

@@ -19,6 +19,7 @@ func (s System) Clocks(ctx context.Context, want int) (map[string]time.Duration,
 	asked := time.Now()
 	err := gather(ctx, s, "VARZ", nil, func(server serverInfo, clock reading) error {
 		if !clock.Now.IsZero() {
+			// The server read its clock between asked and now, so only a reading outside that span is a difference.
 			ahead[server.Name] = max(time.Until(clock.Now), 0) + min(clock.Now.Sub(asked), 0)
 		}
 		if len(ahead) >= want {

@@ -47,7 +47,9 @@ func (f format) check() error {
 	if f.Version > FormatVersion {
 		return &UnsupportedError{[]string{fmt.Sprintf("format version %d", f.Version)}}
 	}
-	if lacking := slices.DeleteFunc(f.Needs, func(need string) bool { return slices.Contains(features, need) }); len(lacking) > 0 {
+
+	lacking := slices.DeleteFunc(f.Needs, func(need string) bool { return slices.Contains(features, need) })
+	if len(lacking) > 0 {
 		return &UnsupportedError{lacking}
 	}
 	return nil
@@ -63,6 +65,7 @@ var codec = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {
 	if err != nil {
 		panic(err)
 	}
+
 	decoder, err := cbor.DecOptions{MaxArrayElements: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 	if err != nil {
 		panic(err)
@@ -74,11 +77,12 @@ var codec = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {
 // type that CBOR cannot hold, which no data can cause.
 func Encode[T any](message T) []byte {
 	encoder, _ := codec()
-	sealed := envelope[T]{format{Version: FormatVersion}, message}
-	if demands, ok := any(message).(needsFeatures); ok {
-		sealed.Needs = demands.Needs()
+	wrapped := envelope[T]{format{Version: FormatVersion}, message}
+	if user, ok := any(message).(needsFeatures); ok {
+		wrapped.Needs = user.Needs()
 	}
-	data, err := encoder.Marshal(sealed)
+
+	data, err := encoder.Marshal(wrapped)
 	if err != nil {
 		panic(err)
 	}
@@ -90,6 +94,8 @@ func Decode[T any](data []byte) (T, error) {
 	_, decoder := codec()
 	var message envelope[T]
 	err := decoder.Unmarshal(data, &message)
+
+	// A newer format may well fail to decode, and then the version is the better explanation.
 	if unsupported := message.check(); unsupported != nil {
 		return message.Body, unsupported
 	}

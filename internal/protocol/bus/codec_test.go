@@ -27,10 +27,12 @@ func TestDecodingWhatANewerBrineWrote(t *testing.T) {
 	} {
 		data, _ := cbor.Marshal(message)
 		chunk, err := Decode[Chunk](data)
-		if refusal == "" && (err != nil || chunk.Name != "a") || refusal != "" && (CodeOf(err) != Refused || !strings.Contains(err.Error(), refusal)) {
+		if refusal == "" && (err != nil || chunk.Name != "a") ||
+			refusal != "" && (CodeOf(err) != Refused || !strings.Contains(err.Error(), refusal)) {
 			t.Errorf("%v: got %v, %v", message, chunk, err)
 		}
 	}
+
 	if _, err := Decode[Chunk](Encode(Chunk{Name: "a", Offset: 2})[:12]); err == nil {
 		t.Error("half a message was read")
 	}
@@ -41,6 +43,7 @@ func TestARewriteKeepsUnknownFields(t *testing.T) {
 		State string `json:"state"`
 		Note  string `json:"note,omitempty"`
 	}
+
 	text, err := rewrite([]byte(`{"v":1,"state":"old","note":"cleared","newer":{"n":[1]}}`), record{State: "new"})
 	var got map[string]any
 	want := map[string]any{"v": 1.0, "state": "new", "newer": map[string]any{"n": []any{1.0}}}

@@ -20,7 +20,7 @@ const (
 	controlTimeout  = 15 * time.Second
 	firstAttempt    = StoreTimeout + StoreTimeout/2
 	betweenAttempts = 100 * time.Millisecond
-	// desertedAttempts is how often a server is asked for a controller before the next one is.
+	// desertedAttempts is how often a server without a controller is tried before the connection moves to the next.
 	desertedAttempts = 10
 )
 
@@ -39,7 +39,7 @@ type Control struct {
 	// Store is nil for all but admins.
 	Store *Store
 
-	// user is nil on the admin's connection, which may ask for a session.
+	// user is set only on a user's connection. session is set when the admin's connection asks on behalf of a login.
 	user    *AgentLink
 	session Caller
 	// blobs carries the admin's requests and replies that are too large for a message.
@@ -68,6 +68,8 @@ func (c *Control) pack(ctx context.Context, subject string, data []byte) (*nats.
 	if len(data) <= ChunkSize || c.user != nil {
 		return msg, nil
 	}
+
+	// A user's link pulls large data in pieces. The admin's goes through a blob.
 	name, err := c.blobs.Put(ctx, bytes.NewReader(data))
 	msg.Data = nil
 	msg.Header.Set(blobHeader, name)
@@ -93,26 +95,37 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 	if err != nil {
 		return reply, err
 	}
-	// An attempt stays open while the next is made: its late answer may be a
-	// success, or the word that it changed nothing.
+
+	// An attempt stays open while the next is made: its late answer may be a success, or prove that it changed nothing.
 	attempts := newAttempts[Reply](ctx)
 	defer attempts.close()
+
 	giveUp := time.Now().Add(controlTimeout)
-	limit, unsure, cutOff, deserted := firstAttempt, false, map[string]bool{}, 0
+	var (
+		limit    = firstAttempt
+		unsure   bool                // some attempt may have taken effect
+		cutOff   = map[string]bool{} // the servers that have answered NoQuorum
+		deserted int                 // attempts in a row that found no controller
+	)
 	for final := false; !final && time.Now().Before(giveUp) && ctx.Err() == nil; {
 		server := c.Conn.ConnectedServerId()
 		attempts.start(func(ctx context.Context) (Reply, error) { return op.attempt(ctx, c, msg) })
+
 		answered := false
 		for next := time.Now().Add(limit); !answered && time.Now().Before(next) && ctx.Err() == nil; {
+			reply, answered, err = attempts.next(betweenAttempts)
+
 			// An answer sent while the connection moves is lost.
-			if reply, answered, err = attempts.next(betweenAttempts); c.Conn.ConnectedServerId() != server {
+			if c.Conn.ConnectedServerId() != server {
 				break
 			}
 		}
+
 		if !answered {
 			err, limit = Errorf(Unknown, "no answer from a controller"), limit+time.Second
 			continue
 		}
+
 		switch CodeOf(err) {
 		case "":
 			return reply, nil
@@ -128,25 +141,34 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 			// Controllers leave an external server that is cut off, so none is there to say so.
 			if !errors.Is(err, errNoController) {
 				deserted = 0
-			} else if deserted++; deserted%desertedAttempts == 0 {
+				break
+			}
+
+			deserted++
+			if deserted%desertedAttempts == 0 {
 				c.leave(server)
 			}
 		default:
 			final = true
 		}
+
 		if !final {
 			retry.Pause(ctx, betweenAttempts)
 		}
 	}
+
+	// A failure is certain only once every open attempt has failed too.
 	for attempts.open > 0 && !unsure {
 		late, answered, lateErr := attempts.next(StoreTimeout)
 		if answered && lateErr == nil {
 			return late, nil
 		}
-		if unsure = !answered || CodeOf(lateErr) == Unknown; !unsure && CodeOf(err) == Unknown {
+		unsure = !answered || CodeOf(lateErr) == Unknown
+		if !unsure && CodeOf(err) == Unknown {
 			err = lateErr
 		}
 	}
+
 	if err == nil {
 		err = context.Cause(ctx) // it had ended before the first attempt
 	}
@@ -163,6 +185,7 @@ func (op ControlOp[Request, Reply]) attempt(ctx context.Context, c *Control, msg
 	if !c.Conn.IsConnected() {
 		return reply, errOutOfReach
 	}
+
 	data, err := c.exchange(ctx, string(op), msg)
 	switch {
 	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, errNoneInService):

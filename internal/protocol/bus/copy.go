@@ -47,7 +47,9 @@ func (s *Stream) Copy(ctx context.Context, take func(Message) error) error {
 			after, progressed, refusal = m.Seq, time.Now(), take(m)
 			return refusal
 		})
+
 		switch {
+		// A pass that found nothing new has reached the end.
 		case err == nil && after == from:
 			return nil
 		case err == nil:
@@ -56,5 +58,6 @@ func (s *Stream) Copy(ctx context.Context, take func(Message) error) error {
 			return err
 		}
 	}
+
 	return nil
 }

@@ -29,7 +29,8 @@ type Credentials struct {
 	ServerName string `json:"server_name,omitempty"`
 	// Seeds are nkey seeds, tried in order. There are several while a secret is rotated.
 	Seeds []string `json:"seeds,omitempty"`
-	// User is the name to which the seed was issued, and Admin is set for that role. Both are empty for the controller's own.
+	// User is the name to which the seed was issued, and Admin is set for that role.
+	// Both are empty for the controller's own.
 	User  string `json:"user,omitempty"`
 	Admin bool   `json:"admin,omitempty"`
 	// Login, if not nil, takes the place of a seed.
@@ -43,6 +44,7 @@ func ReadCredentials(path string) (Credentials, error) {
 	if err != nil {
 		return credentials, err
 	}
+
 	text, err := textfile.Decode(data)
 	if err == nil {
 		err = DecodeJSON([]byte(text), &credentials)
@@ -60,24 +62,30 @@ const admissionTimeout = 15 * time.Second
 func (c Credentials) Control(ctx context.Context) (*Control, error) {
 	name, token := c.User, UserToken(c.User)
 	if c.Login != nil {
+		// The callout wants proof of a key from every client, so a login brings one for this connection alone.
 		key, err := nkeys.CreateUser()
 		if err != nil {
 			return nil, err
 		}
 		seed, _ := key.Seed() // a new key has one
-		name, token, c.Seeds = string(SessionCaller(c.Login.Token)), c.Login.connectToken(), []string{string(seed)}
+		c.Seeds = []string{string(seed)}
+		name, token = string(SessionCaller(c.Login.Token)), c.Login.connectToken()
 	}
+
 	var options []nats.Option
 	if name != "" {
 		options = []nats.Option{nats.Token(token), nats.CustomInboxPrefix(UserInbox(name)), nats.Timeout(admissionTimeout)}
 	}
+
 	conn, err := c.dialWithRetry(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("no controller is in reach: %w", err)
 	}
+
 	control := &Control{Conn: conn}
 	if name == "" || c.Admin {
-		if control, err = NewControl(conn); err != nil {
+		control, err = NewControl(conn)
+		if err != nil {
 			conn.Close()
 			return nil, err
 		}
@@ -111,17 +119,22 @@ func (c Credentials) Dial(ctx context.Context, name string, options ...nats.Opti
 	if !roots.AppendCertsFromPEM([]byte(c.Authorities)) || len(c.Addresses) == 0 || len(c.Seeds) == 0 {
 		return nil, errors.New("the credentials lack a CA certificate, an address or a seed")
 	}
+
+	// While a secret is rotated, a server may know only one of the seeds.
 	var err error
 	for _, seed := range c.Seeds {
 		var conn *nats.Conn
-		if conn, err = c.dial(ctx, name, seed, roots, options); !errors.Is(err, nats.ErrAuthorization) {
+		conn, err = c.dial(ctx, name, seed, roots, options)
+		if !errors.Is(err, nats.ErrAuthorization) {
 			return conn, err
 		}
 	}
 	return nil, err
 }
 
-func (c Credentials) dial(ctx context.Context, name, seed string, roots *x509.CertPool, options []nats.Option) (*nats.Conn, error) {
+func (c Credentials) dial(
+	ctx context.Context, name, seed string, roots *x509.CertPool, options []nats.Option,
+) (*nats.Conn, error) {
 	key, err := nkeys.FromSeed([]byte(seed))
 	if err != nil {
 		return nil, fmt.Errorf("seed: %w", err)
@@ -129,6 +142,7 @@ func (c Credentials) dial(ctx context.Context, name, seed string, roots *x509.Ce
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+
 	conn, err := connect("tls://"+strings.Join(c.Addresses, ",tls://"), name, key, append([]nats.Option{
 		nats.DontRandomize(), nats.IgnoreDiscoveredServers(),
 		nats.Secure(&tls.Config{RootCAs: roots, ServerName: c.ServerName, MinVersion: tls.VersionTLS12}),
@@ -150,10 +164,12 @@ func connect(urls, name string, key nkeys.KeyPair, options ...nats.Option) (*nat
 	if err != nil {
 		return nil, err
 	}
+
 	return nats.Connect(urls, append([]nats.Option{
 		// No agent id has a slash, so a key that the server does not know is never enrolled as an agent's.
 		nats.Name("brine/" + name), nats.Nkey(public, key.Sign),
-		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectJitter(0, 100*time.Millisecond),
+		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectWait(100 * time.Millisecond),
+		nats.ReconnectJitter(0, 100*time.Millisecond),
 		// What was not sent when the link broke is asked again, never sent late.
 		nats.ReconnectBufSize(-1), nats.SyncQueueLen(4 * fetchMessages),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),

@@ -38,17 +38,22 @@ func (s *Stream) fetchWith(
 		return nil, false, err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
-	request, _ := json.Marshal(getRequest{Seq: after + 1, Next: s.filter(subject), Batch: fetchMessages, MaxBytes: fetchBytes})
-	err = s.conn.PublishMsg(&nats.Msg{Subject: "$JS.API.DIRECT.GET." + s.name, Reply: sub.Subject, Header: header, Data: request})
-	if err != nil {
+
+	query := getRequest{Seq: after + 1, Next: s.filter(subject), Batch: fetchMessages, MaxBytes: fetchBytes}
+	request, _ := json.Marshal(query)
+	get := &nats.Msg{Subject: "$JS.API.DIRECT.GET." + s.name, Reply: sub.Subject, Header: header, Data: request}
+	if err := s.conn.PublishMsg(get); err != nil {
 		return nil, false, err
 	}
+
+	// Each message names the one before it. Status 404 means that there are none, and 204 ends the batch.
 	previous := uint64(0)
 	for {
 		msg, err := nextWithin(ctx, sub, StoreTimeout/2)
 		if err != nil {
 			return messages, true, fmt.Errorf("the store does not answer: %w", err)
 		}
+
 		switch status := msg.Header.Get("Status"); {
 		case status == "404":
 			return nil, false, nil
@@ -59,6 +64,7 @@ func (s *Stream) fetchWith(
 		case status == "204":
 			return messages, msg.Header.Get("Nats-Num-Pending") != "0", nil
 		}
+
 		messages = append(messages, storedMessage(msg))
 		previous = messages[len(messages)-1].Seq
 	}
@@ -82,15 +88,20 @@ func (s *Stream) Scan(ctx context.Context, subject string, after uint64, take fu
 		messages, _, fetchErr := s.fetch(ctx, subject, after)
 		if len(messages) == 0 {
 			// The replica is behind or gone, or the rest was deleted meanwhile.
-			if stalls++; fetchErr != nil && stalls > 3 {
+			stalls++
+			if fetchErr != nil && stalls > 3 {
 				return fetchErr
 			}
+
+			// The leader can tell which.
 			var next Message
-			if next, err = s.Next(ctx, subject, after+1); next.Seq == 0 {
+			next, err = s.Next(ctx, subject, after+1)
+			if next.Seq == 0 {
 				return err
 			}
 			messages = []Message{next}
 		}
+
 		for _, m := range messages {
 			if err := take(m); err != nil {
 				return err
@@ -98,6 +109,7 @@ func (s *Stream) Scan(ctx context.Context, subject string, after uint64, take fu
 			after = m.Seq
 		}
 	}
+
 	return err
 }
 
@@ -146,7 +158,9 @@ func (c *Cursor) Next(ctx context.Context, wait time.Duration) ([]Message, error
 				return messages, nil
 			}
 		}
-		msg, err := nextWithin(ctx, c.live, max(min(time.Until(giveUp), time.Until(c.fetchAt)), time.Millisecond))
+
+		timeout := max(min(time.Until(giveUp), time.Until(c.fetchAt)), time.Millisecond)
+		msg, err := nextWithin(ctx, c.live, timeout)
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
@@ -155,10 +169,11 @@ func (c *Cursor) Next(ctx context.Context, wait time.Duration) ([]Message, error
 				return []Message{m}, nil
 			}
 		case errors.Is(err, nats.ErrSlowConsumer):
-			c.fetchAt = time.Time{}
+			c.fetchAt = time.Time{} // live copies were dropped
 		case !errors.Is(err, context.DeadlineExceeded):
 			return nil, err
 		}
+
 		if !time.Now().Before(giveUp) {
 			return nil, nil
 		}
@@ -168,6 +183,7 @@ func (c *Cursor) Next(ctx context.Context, wait time.Duration) ([]Message, error
 func (c *Cursor) fetch(ctx context.Context) []Message {
 	messages, more, _ := c.stream.fetch(ctx, c.subject, c.after) // a failed read is tried again
 	c.fetchAt, c.quiet = time.Now().Add(c.quiet), c.recheck.Next()
+
 	if len(messages) > 0 {
 		c.after = messages[len(messages)-1].Seq
 		if more {
@@ -184,14 +200,17 @@ func (c *Cursor) accept(msg *nats.Msg) (Message, bool) {
 	if c.subject != "" {
 		previous = lastSequence(msg)
 	}
+
 	switch {
 	case m.Seq <= c.after:
 		return m, false
 	case previous > c.after:
+		// There is a gap, which a direct read fills at once.
 		c.recheck.Reset()
 		c.fetchAt, c.quiet = time.Time{}, c.recheck.Next()
 		return m, false
 	}
+
 	c.after, c.fetchAt = m.Seq, time.Now().Add(c.quiet)
 	return m, true
 }

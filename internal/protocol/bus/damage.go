@@ -40,7 +40,7 @@ func (f *Findings) Add(found ...Damage) (added bool) {
 	return added
 }
 
-// Findings returns the bucket record in which the controllers share what they find, after edit has had its say.
+// Findings applies edit to the record in which the controllers share what they find, and returns the result.
 func (s *Store) Findings(ctx context.Context, edit func(*Findings) (changed bool)) (Findings, error) {
 	record, err := OpenBucket[Findings](s, damage).Change(ctx, findingsKey, edit)
 	return record.Value, err

@@ -10,4 +10,8 @@
 // listens to the stream's live copy and fills gaps with direct reads, so a
 // reader costs the servers no state, survives any failover, and when it stops
 // reading only falls behind.
+//
+// Requests are not ordered, and any may arrive twice, so handlers must be safe to
+// repeat. A controller runs each in its own goroutine, up to a limit for each sender,
+// and answers [Unavailable] past that limit.
 package bus

@@ -64,6 +64,7 @@ func (b *Blobs) OpenDraft(ctx context.Context, name string) (*Draft, error) {
 		return nil, err
 	}
 
+	// No blob has the name yet, but an earlier writer may have stored some chunks.
 	err = b.stream.Scan(ctx, d.subject(), 0, func(chunk Message) error {
 		if chunk.Header.Get(offsetHeader) != strconv.Itoa(d.stored) {
 			return errDraftTrimmed
@@ -126,6 +127,7 @@ func (d *Draft) saveDownTo(ctx context.Context, left int) error {
 		d.unsaved = d.unsaved[:copy(d.unsaved, d.unsaved[len(chunk):])]
 		d.saved = time.Now()
 	}
+
 	return nil
 }
 
@@ -171,6 +173,7 @@ func (d *Draft) Finish(ctx context.Context) error {
 		return err
 	}
 	if d.finished == nil {
+		// The history may have swept up the first chunks of a slow transfer.
 		if first.Seq != d.first {
 			return errors.Join(errDraftTrimmed, d.discard(ctx))
 		}
@@ -178,6 +181,7 @@ func (d *Draft) Finish(ctx context.Context) error {
 			return err
 		}
 	}
+
 	if time.Since(first.Time) < d.renewAfter {
 		return nil
 	}

@@ -11,11 +11,11 @@ import (
 	"github.com/brinemesh/brine/internal/host/retry"
 )
 
-// A holder stops acting once its lease's validity has passed since its last renewal
-// began. The others take it for dead only after seeing no renewal for more rounds
-// of their own than fit in that time. No clocks are compared.
+// A holder stops acting once its lease's validity has passed since its last renewal began. The others take it for dead
+// only after more of their own rounds without a renewal than fit in that time. No clocks are compared.
 const (
 	leaseRenewal = time.Second
+	leaseRetry   = leaseRenewal / 5
 	// A lease outlasts an election, which takes longer among stock NATS servers.
 	embeddedValidity = 8 * time.Second
 	externalValidity = 11 * time.Second
@@ -91,14 +91,20 @@ func NewLeases(store *Store, name string, external bool, describe func() Lease) 
 // If term returns sooner, with an error, so does Hold.
 func (l *Leases) Hold(ctx context.Context, term func(context.Context) error) error {
 	defer l.release(ctx)
+
 	for ctx.Err() == nil {
 		l.mu.Lock()
 		l.members = nil
 		l.mu.Unlock()
+
 		// A term starts by adopting work, so it must know who is alive.
-		if began := time.Now(); l.renew(ctx) != nil || l.observe(ctx) != nil {
-			retry.Pause(ctx, leaseRenewal/5)
-		} else if err := l.serveTerm(ctx, began, term); err != nil {
+		began := time.Now()
+		if l.renew(ctx) != nil || l.observe(ctx) != nil {
+			retry.Pause(ctx, leaseRetry)
+			continue
+		}
+
+		if err := l.serveTerm(ctx, began, term); err != nil {
 			return err
 		}
 	}
@@ -109,21 +115,28 @@ func (l *Leases) serveTerm(ctx context.Context, renewed time.Time, term func(con
 	ctx, end := context.WithCancelCause(ctx)
 	expiry := time.AfterFunc(time.Until(renewed.Add(l.validity)), func() { end(ErrLeaseLost) })
 	defer expiry.Stop()
+
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for wait := leaseRenewal; retry.Pause(ctx, wait); {
-			wait = leaseRenewal / 5
-			if began := time.Now(); l.renew(ctx) == nil {
-				expiry.Reset(time.Until(began.Add(l.validity)))
-				wait = leaseRenewal
-				_ = l.observe(ctx) // the others stay as they were last seen
+			// The validity counts from before the write, since the others may have seen it from then on.
+			began := time.Now()
+			if l.renew(ctx) != nil {
+				wait = leaseRetry
+				continue
 			}
+
+			expiry.Reset(time.Until(began.Add(l.validity)))
+			wait = leaseRenewal
+			_ = l.observe(ctx) // the others stay as they were last seen
 		}
 	})
+
 	err := term(ctx)
 	if ctx.Err() != nil {
-		err = nil
+		err = nil // the term only ended with its lease
 	}
+
 	end(nil)
 	renewing.Wait()
 	return err
@@ -154,12 +167,15 @@ func (l *Leases) renew(ctx context.Context) error {
 func (l *Leases) observe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
+
 	records, _, err := l.bucket.List(ctx)
 	if err != nil {
 		return err
 	}
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
+
 	members := map[string]*watchedLease{}
 	for name, record := range records {
 		members[name] = &watchedLease{Record: record}
@@ -167,6 +183,7 @@ func (l *Leases) observe(ctx context.Context) error {
 			members[name].stillFor = known.stillFor + 1
 		}
 	}
+
 	l.members = members
 	return nil
 }
@@ -179,9 +196,11 @@ func (l *Leases) Discover(ctx context.Context) (found bool) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
+
 	if err != nil || l.members == nil {
 		return false
 	}
+
 	for name, record := range records {
 		if l.members[name] == nil {
 			l.members[name], found = &watchedLease{Record: record}, true
@@ -194,6 +213,7 @@ func (l *Leases) Discover(ctx context.Context) (found bool) {
 func (l *Leases) Members() []Member {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+
 	var members []Member
 	for _, name := range slices.Sorted(maps.Keys(l.members)) {
 		watched := l.members[name]
@@ -216,6 +236,7 @@ func (l *Leases) IsGone(ctx context.Context, name string) bool {
 		seen, alive = watched.Revision, l.holds(watched)
 	}
 	l.mu.Unlock()
+
 	if alive {
 		return false
 	}

@@ -10,7 +10,7 @@ import (
 // handshakeTimeouts bounds a whole handshake, as a multiple of how long the server may be silent in it.
 const handshakeTimeouts = 8
 
-// line is a connection on which every byte that arrives counts as life, whatever message it is part of.
+// line is a connection that notes when its last byte arrived, whatever message that was part of.
 type line struct {
 	net.Conn
 	opened time.Time

@@ -45,7 +45,8 @@ func CheckAgentID(id string) error {
 		return errors.New("the agent id is empty")
 	case len(id) > maxAgentID:
 		return fmt.Errorf("the agent id has %d bytes, over the limit of %d", len(id), maxAgentID)
-	case !utf8.ValidString(id), id == ".", id == "..", strings.ContainsAny(id, `/\`), strings.ContainsFunc(id, unicode.IsControl):
+	case !utf8.ValidString(id), id == ".", id == "..", strings.ContainsAny(id, `/\`),
+		strings.ContainsFunc(id, unicode.IsControl):
 		return fmt.Errorf("the agent id %q must be usable as a file name: UTF-8 without slashes or control characters", id)
 	}
 	return nil
@@ -59,6 +60,7 @@ func Token(text string) string {
 	if !strings.ContainsFunc(text, needsEscape) {
 		return text
 	}
+
 	var token strings.Builder
 	token.Grow(len(text))
 	for _, b := range []byte(text) {
@@ -82,6 +84,7 @@ func untoken(token string) (string, bool) {
 	if token == "=" {
 		return "", true
 	}
+
 	parts := strings.Split(token, "=")
 	text := parts[0]
 	for _, part := range parts[1:] {
@@ -106,7 +109,7 @@ func EventSubject(tag string) string {
 	return eventsPrefix + strings.Join(parts, ".")
 }
 
-// lanes are the prefixes of the subjects on which one kind of client speaks, and of those on which it listens.
+// lanes are the subject prefixes on which one kind of client publishes (up) and subscribes (down).
 type lanes struct{ upPrefix, downPrefix string }
 
 var (

@@ -43,8 +43,11 @@ func TestSubjectsKeepTheirSpelling(t *testing.T) {
 
 func TestCheckAgentID(t *testing.T) {
 	for id, valid := range map[string]bool{
-		"web1.example.com": true, "büro_2": true, strings.Repeat("a", maxAgentID): true, strings.Repeat("a", maxAgentID+1): false,
-		"": false, ".": false, "..": false, "a/b": false, `a\b`: false, "a\x00": false, "a\x1b[2J": false, "a\u009b": false, "\xff": false,
+		"web1.example.com": true, "büro_2": true, strings.Repeat("a", maxAgentID): true,
+		strings.Repeat("a", maxAgentID+1): false,
+		"":                                false, ".": false, "..": false, "a/b": false, `a\b`: false, "a\x00": false,
+		"a\x1b[2J": false,
+		"a\u009b":  false, "\xff": false,
 	} {
 		if err := CheckAgentID(id); (err == nil) != valid {
 			t.Errorf("%q: %v", id, err)
@@ -56,7 +59,8 @@ func TestHostPort(t *testing.T) {
 	for address, want := range map[string]string{
 		"salt": "salt:4222", "salt:1": "salt:1", "tls://10.0.0.1:5/": "10.0.0.1:5", "nats://salt": "salt:4222",
 		"::1": "[::1]:4222", "[::1]": "[::1]:4222", "[::1]:5": "[::1]:5", "fe80::1%eth0": "[fe80::1%eth0]:4222",
-		"": "", ":5": "", "salt:": "", "salt:0": "", "salt:65536": "", "salt:http": "", "a,b": "", "me@salt": "", "https://salt": "", "a:b:c": "",
+		"": "", ":5": "", "salt:": "", "salt:0": "", "salt:65536": "", "salt:http": "", "a,b": "", "me@salt": "",
+		"https://salt": "", "a:b:c": "",
 	} {
 		if got, err := HostPort(address, 4222); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q: got %q, %v, want %q", address, got, err, want)

@@ -31,7 +31,7 @@ type Repeatable struct {
 	Unique bool
 }
 
-// progress is what a controller says of work that it offers.
+// progress is what a controller says of work that others may join.
 type progress struct {
 	// Name is where to ask from now on, and the Size of the encoded result is 0 until there is one.
 	Name string `json:"name"`
@@ -39,23 +39,24 @@ type progress struct {
 	Data []byte `json:"data,omitempty"`
 }
 
-// Once returns the result of the same work, if a controller is at it, and otherwise does the work.
-// Results travel only between controllers, and are never stored.
+// Once returns the result of the same work if some controller is already doing it, and otherwise does the work. Results
+// travel only between controllers, and are never stored.
 func Once[T any](ctx context.Context, store *Store, terms Repeatable, work func() (T, error)) (T, error) {
 	if encoded, joined := store.join(ctx, terms.Key); joined {
 		return decodeAnswer[T](encoded)
 	}
 
+	// Only work that turns out to be slow is opened to the others.
 	var encoded atomic.Pointer[[]byte]
-	offered := make(chan [2]*nats.Subscription, 1)
-	timer := time.AfterFunc(terms.After, func() { offered <- store.serveResult(terms.Key, &encoded) })
+	subscribed := make(chan [2]*nats.Subscription, 1)
+	timer := time.AfterFunc(terms.After, func() { subscribed <- store.serveResult(terms.Key, &encoded) })
 	result, err := work()
 	if timer.Stop() {
 		return result, err
 	}
 
 	// A subscription that could not be made is nil, which Unsubscribe only reports.
-	subscriptions := <-offered
+	subscriptions := <-subscribed
 	byKey, byName := subscriptions[0], subscriptions[1]
 	kept := onceKept
 	if code := CodeOf(err); code == "" || code == Refused {
@@ -63,6 +64,7 @@ func Once[T any](ctx context.Context, store *Store, terms Repeatable, work func(
 	} else {
 		kept = 0 // it is worth another try
 	}
+
 	if !terms.Unique || kept == 0 {
 		_ = byKey.Unsubscribe()
 	}
@@ -95,7 +97,7 @@ func (s *Store) serveResult(key string, result *atomic.Pointer[[]byte]) (subscri
 	return subscriptions
 }
 
-// join waits for the encoded result of work that a controller offers. It gives up if there is none, or no longer.
+// join waits for the encoded result of work that some controller is doing. It gives up if none is, or that one stops.
 func (s *Store) join(ctx context.Context, key string) (encoded []byte, joined bool) {
 	ask := func(name string, chunk Chunk) (progress, error) {
 		ctx, cancel := context.WithTimeout(ctx, onceTimeout)

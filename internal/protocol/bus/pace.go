@@ -14,7 +14,7 @@ const (
 
 	// queueTarget is how long data may make a heartbeat wait.
 	queueTarget = 500 * time.Millisecond
-	// longestDelay is the most of a round trip that is put down to distance rather than to a queue.
+	// longestDelay is the longest round trip that is blamed on distance rather than on a queue.
 	longestDelay = 1500 * time.Millisecond
 
 	// firstWindow takes a line of 64 kbit/s two seconds. largestWindow fits a chunk with what surrounds it.
@@ -34,11 +34,10 @@ const (
 	maxPieces       = 4
 )
 
-// pace decides how much data may be on its way in one direction of a line: what the line
-// was seen to carry in a round trip and queueTarget. Those who share a line each see
-// the whole queue, so together they keep it that short.
+// pace decides how much data may be in flight in one direction of a line: what the line was seen to carry in a round
+// trip plus queueTarget. Those who share a line each see the whole queue, so together they keep it that short.
 //
-// The zero pace knows nothing yet. It is safe for concurrent use.
+// The zero pace is ready for use. It is safe for concurrent use.
 type pace struct {
 	mu       sync.Mutex
 	window   int
@@ -46,7 +45,7 @@ type pace struct {
 	// quickest is the shortest round trip so far.
 	quickest time.Duration
 
-	// flying is the bytes that are on their way, in so many pieces.
+	// flying is the bytes in flight, and pieces the number of pieces that they are in.
 	flying, pieces int
 	// arrived counts the bytes of all the pieces that have come.
 	arrived int64
@@ -89,7 +88,7 @@ func (p *pace) idleRoundTripLocked() time.Duration {
 	return min(p.quickest, longestDelay) + queueTarget
 }
 
-// learn takes note that so many bytes crossed the line in one round trip.
+// learn adjusts the window after so many bytes have crossed the line in one round trip.
 func (p *pace) learn(bytes int, took time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -104,6 +103,7 @@ func (p *pace) learn(bytes int, took time.Duration) {
 		p.quickest = took // sending less cannot help: the way has become longer
 	}
 
+	// A slow round trip can only shrink the window, and a quick one can only grow it.
 	allowed := p.idleRoundTripLocked()
 	carried := int(min(float64(bytes)*float64(allowed)/float64(took), largestWindow))
 	if took > allowed {
@@ -155,7 +155,7 @@ func (p *pace) reserve(ctx context.Context, most int) (size int, done func(arriv
 	}, nil
 }
 
-// count returns how many bytes have arrived, with so many more.
+// count adds size to the bytes that have arrived, and returns the total.
 func (p *pace) count(size int) int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -39,7 +39,9 @@ func (op PeerOp[Request, Reply]) Serve(
 }
 
 // Call makes one attempt, which lasts as long as ctx. It fails with ErrPeerDown, or with Unknown if no answer came.
-func (op PeerOp[Request, Reply]) Call(ctx context.Context, c *Control, controller string, request Request) (Reply, error) {
+func (op PeerOp[Request, Reply]) Call(
+	ctx context.Context, c *Control, controller string, request Request,
+) (Reply, error) {
 	var none Reply
 
 	answered, err := c.Conn.RequestWithContext(ctx, op.subject(controller), Encode(request))

@@ -125,7 +125,7 @@ const (
 	Report Action = "report"
 )
 
-// Order is a controller's word about one job. Repeating it is harmless.
+// Order is a controller's instruction about one job. Repeating it is harmless.
 type Order struct {
 	Action Action `json:"action"`
 	JID    string `json:"jid,omitempty"`
@@ -150,14 +150,14 @@ type Delivery struct {
 	Records [][]byte `json:"records"`
 	// Paced says that the sender keeps to a Chunk's Limit.
 	Paced bool `json:"paced,omitempty"`
-	// First says that the record on offer was never offered before, so that no part of it is stored.
+	// First says that the record was never sent before, so that no part of it is stored.
 	First bool `json:"first,omitempty"`
 }
 
 // Fate is what became of one record.
 type Fate string
 
-// The fates of a record. The agent keeps a record whose fate it does not know.
+// The statuses of a record. The agent keeps a record whose status it does not know.
 const (
 	Stored    Fate = "stored"
 	Retry     Fate = "retry"

@@ -32,6 +32,7 @@ func (p *puller) Read(into []byte) (int, error) {
 		if p.next.Offset == p.size {
 			return 0, io.EOF
 		}
+
 		data, err := p.fetch(p.next)
 		if err != nil {
 			return 0, err
@@ -41,6 +42,7 @@ func (p *puller) Read(into []byte) (int, error) {
 		}
 		p.unread, p.next.Offset = data, p.next.Offset+len(data)
 	}
+
 	n := copy(into, p.unread)
 	p.unread = p.unread[n:]
 	return n, nil
@@ -69,6 +71,7 @@ func (t transfer) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
+	// Pieces are fetched side by side, and taken in the order in which they were asked for.
 	asked := make(chan *piece, maxPieces)
 	go t.ask(ctx, asked)
 
@@ -100,6 +103,7 @@ func (t transfer) ask(ctx context.Context, asked chan<- *piece) {
 		if err != nil {
 			return
 		}
+
 		select {
 		case asked <- next:
 		case <-ctx.Done():
@@ -147,7 +151,9 @@ func (p *piece) fill(ctx context.Context, fetch func(context.Context, Chunk) ([]
 }
 
 // PullJob passes the bytes of a large job between two offsets to take, in order, at the line's pace.
-func (l *AgentLink) PullJob(ctx context.Context, timeout time.Duration, jid string, from, to int, take func([]byte) error) error {
+func (l *AgentLink) PullJob(
+	ctx context.Context, timeout time.Duration, jid string, from, to int, take func([]byte) error,
+) error {
 	fetch := func(ctx context.Context, chunk Chunk) ([]byte, error) {
 		return OpJobChunk.AskWhole(ctx, l, timeout, chunk)
 	}
@@ -155,7 +161,9 @@ func (l *AgentLink) PullJob(ctx context.Context, timeout time.Duration, jid stri
 }
 
 // PullRecord passes the bytes between two offsets of a record that a delivery offers to take, in order.
-func (h *AgentHub) PullRecord(ctx context.Context, agent string, delivery Delivery, name string, from, to int, take func([]byte) error) error {
+func (h *AgentHub) PullRecord(
+	ctx context.Context, agent string, delivery Delivery, name string, from, to int, take func([]byte) error,
+) error {
 	fetch := func(ctx context.Context, chunk Chunk) ([]byte, error) {
 		return OpRecordChunk.Call(ctx, h, agent, delivery.Instance, chunk)
 	}

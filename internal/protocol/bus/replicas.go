@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Holding is what one server has of a stream.
+// Holding is how much of a stream one server has.
 type Holding struct {
 	Last  uint64 `json:"last_seq"`
 	Count uint64 `json:"messages"`

@@ -39,7 +39,7 @@ func JobOfLogSubject(subject string) (string, bool) {
 // Summaries returns the stream of brine_jobs, whose order is the one to trim it in.
 func (s *Store) Summaries() *Stream { return s.bucket(Jobs) }
 
-// Retention is the part of that record on which others rely.
+// Retention is the part of the record under RetentionKey on which other packages rely.
 type Retention struct {
 	// Through is the position up to which the log may have been trimmed.
 	// What is left before it belongs to work that was unfinished.
@@ -85,6 +85,7 @@ func (s *Stream) Erase(ctx context.Context, seq uint64) error {
 		return err
 	}
 
+	// Those codes cover real failures too, so see whether the message is gone.
 	next, readErr := s.Next(ctx, "", seq)
 	if readErr == nil && next.Seq != seq {
 		return nil

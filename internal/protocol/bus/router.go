@@ -15,8 +15,8 @@ const (
 	maxRequestsPerUser = 256
 )
 
-// Caller is who makes a request: a user's name, or what SessionCaller gives. It
-// is empty for the admin. A user's comes from the subject.
+// Caller is who makes a request: a user's name, or what SessionCaller gives. It is empty for the admin. A user's name
+// is taken from the subject.
 type Caller string
 
 // IsSession reports whether the caller has logged in, rather than shown a key.
@@ -30,13 +30,15 @@ type relayed struct {
 	Request []byte `json:"request"`
 }
 
-// Router is where a controller answers every ControlOp, whoever asks. Give it all its handlers before it opens.
+// Router answers every ControlOp on a controller, whoever asks. Give it all its handlers before it opens.
 type Router struct {
 	handlers map[string]func(context.Context, Caller, []byte) []byte
 }
 
 // Handle gives a router the handler of a request.
-func (op ControlOp[Request, Reply]) Handle(router *Router, handler func(context.Context, Caller, Request) (Reply, error)) {
+func (op ControlOp[Request, Reply]) Handle(
+	router *Router, handler func(context.Context, Caller, Request) (Reply, error),
+) {
 	if router.handlers == nil {
 		router.handlers = map[string]func(context.Context, Caller, []byte) []byte{}
 	}
@@ -46,8 +48,8 @@ func (op ControlOp[Request, Reply]) Handle(router *Router, handler func(context.
 }
 
 // OpenToAdmin shares the admin's requests with the other controllers until ctx ends. Each runs in its own goroutine.
-func (d *Router) OpenToAdmin(ctx context.Context, c *Control) error {
-	for op, handler := range d.handlers {
+func (r *Router) OpenToAdmin(ctx context.Context, c *Control) error {
+	for op, handler := range r.handlers {
 		sub, err := c.Conn.QueueSubscribe(controlPrefix+op, queueGroup, func(msg *nats.Msg) {
 			go func() {
 				var reply *nats.Msg
@@ -66,6 +68,7 @@ func (d *Router) OpenToAdmin(ctx context.Context, c *Control) error {
 		}
 		context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
 	}
+
 	return nil
 }
 
@@ -79,9 +82,9 @@ func NewUserHub(conn *nats.Conn) (UserHub, error) {
 }
 
 // OpenToUsers is OpenToAdmin for users.
-func (d *Router) OpenToUsers(ctx context.Context, users UserHub) error {
+func (r *Router) OpenToUsers(ctx context.Context, users UserHub) error {
 	return opRelay.Serve(ctx, users.hub, func(ctx context.Context, name string, asked relayed) ([]byte, error) {
-		handler := d.handlers[asked.Op]
+		handler := r.handlers[asked.Op]
 		if handler == nil {
 			return nil, Errorf(Refused, "this controller cannot answer %.40q", asked.Op)
 		}
@@ -90,6 +93,10 @@ func (d *Router) OpenToUsers(ctx context.Context, users UserHub) error {
 }
 
 // ServeAPI answers one of the JSON endpoints under each user's UserAPIPrefix, until ctx ends.
-func (u UserHub) ServeAPI(ctx context.Context, endpoint string, answer func(caller Caller, request []byte) []byte) error {
-	return u.hub.serve(ctx, "api."+endpoint, func(name string, request []byte) []byte { return answer(Caller(name), request) })
+func (u UserHub) ServeAPI(
+	ctx context.Context, endpoint string, answer func(caller Caller, request []byte) []byte,
+) error {
+	return u.hub.serve(ctx, "api."+endpoint, func(name string, request []byte) []byte {
+		return answer(Caller(name), request)
+	})
 }

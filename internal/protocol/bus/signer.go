@@ -18,10 +18,12 @@ func newSigner(key nkeys.KeyPair) (*signer, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	encoded, err := key.Seed()
 	if err != nil {
 		return nil, err
 	}
+
 	_, seed, err := nkeys.DecodeSeed(encoded)
 	if err != nil {
 		return nil, err

@@ -47,7 +47,9 @@ const (
 	treeBucket = "brine_trees"
 )
 
-var buckets = []BucketName{Keys, Tokens, Users, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, Syndic, leases, damage}
+var buckets = []BucketName{
+	Keys, Tokens, Users, Agents, Mine, Files, Jobs, Running, Work, Schedule, Cursors, Syndic, leases, damage,
+}
 
 // Store is all that a mesh keeps in JetStream. It is safe for concurrent use.
 type Store struct {
@@ -63,10 +65,12 @@ type Store struct {
 
 // NewStore returns the store behind a connection to AccountStore. It makes no request.
 func NewStore(conn *nats.Conn) (*Store, error) {
-	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(2*StoreTimeout), jetstream.WithPublishAsyncMaxPending(1<<16))
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(2*StoreTimeout),
+		jetstream.WithPublishAsyncMaxPending(1<<16))
 	if err != nil {
 		return nil, err
 	}
+
 	store := &Store{conn: conn, js: js, witness: noWitness{}}
 	store.Log = store.stream(logStream, logPrefix)
 	store.Blobs, store.Trees = store.objects(blobBucket), store.objects(treeBucket)
@@ -107,7 +111,7 @@ func (s *Store) Stream(name string) *Stream {
 // Reconnects counts how often the store's connection has been made anew.
 func (s *Store) Reconnects() uint64 { return s.conn.Stats().Reconnects }
 
-// Lasting returns the streams that a backup holds: all but those that describe the present moment.
+// Lasting returns the streams that a backup holds: all except those that describe only the present moment.
 func (s *Store) Lasting() []*Stream {
 	return slices.DeleteFunc(s.Streams(), func(stream *Stream) bool {
 		return IsEphemeral(stream.name) || stream.name == Cursors.Stream()
@@ -143,6 +147,7 @@ func (s *Store) config(stream *Stream) jetstream.StreamConfig {
 		Discard: jetstream.DiscardNew, AllowDirect: true, AllowRollup: stream != s.Log,
 		RePublish: &jetstream.RePublish{Source: stream.filter(""), Destination: stream.livePrefix() + ">"},
 	}
+
 	switch stream.name {
 	case s.Log.name:
 		config.Metadata = map[string]string{meshKey: rand.Text()}
@@ -167,14 +172,17 @@ func (s *Store) Ensure(ctx context.Context, replicas int) error {
 
 func (s *Store) ensure(ctx context.Context, stream *Stream, replicas int) error {
 	info, err := stream.Info(ctx)
+
 	ctx, cancel := context.WithTimeout(ctx, 2*StoreTimeout)
 	defer cancel()
+
 	switch {
 	case IsMissing(err):
 		config := s.config(stream)
 		config.Replicas = replicas
 		_, err = s.js.CreateStream(ctx, config)
-	case hasCode(err, jetstream.JSErrCodeJetStreamNotEnabled, jetstream.JSErrCodeJetStreamNotEnabledForAccount), errors.Is(err, nats.ErrNoResponders):
+	case hasCode(err, jetstream.JSErrCodeJetStreamNotEnabled, jetstream.JSErrCodeJetStreamNotEnabledForAccount),
+		errors.Is(err, nats.ErrNoResponders):
 		return ErrNoJetStream
 	case err == nil && info.Config.Replicas < replicas:
 		info.Config.Replicas = replicas

@@ -58,13 +58,17 @@ func (s *Stream) livePrefix() string { return livePrefix + s.name + "." }
 
 // callJetStream makes a request that the jetstream package offers only after a
 // look-up, or serves from a replica that may be behind.
-func callJetStream[Reply, Request any](ctx context.Context, conn *nats.Conn, verb string, request Request) (reply Reply, err error) {
+func callJetStream[Reply, Request any](
+	ctx context.Context, conn *nats.Conn, verb string, request Request,
+) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
+
 	body, err := json.Marshal(request)
 	if err != nil {
 		return reply, err
 	}
+
 	msg, err := conn.RequestWithContext(ctx, "$JS.API."+verb, body)
 	if errors.Is(err, nats.ErrReconnectBufExceeded) {
 		return reply, errNoServer
@@ -72,6 +76,7 @@ func callJetStream[Reply, Request any](ctx context.Context, conn *nats.Conn, ver
 	if err != nil {
 		return reply, fmt.Errorf("the store does not answer: %w", err)
 	}
+
 	var failure struct {
 		Error *jetstream.APIError `json:"error"`
 	}
@@ -81,15 +86,21 @@ func callJetStream[Reply, Request any](ctx context.Context, conn *nats.Conn, ver
 	if failure.Error != nil {
 		return reply, failure.Error
 	}
-	return reply, json.Unmarshal(msg.Data, &reply)
+
+	err = json.Unmarshal(msg.Data, &reply)
+	return reply, err
 }
 
 // readJetStream is callJetStream for a request that changes nothing.
-func readJetStream[Reply, Request any](ctx context.Context, conn *nats.Conn, verb string, request Request) (reply Reply, err error) {
+func readJetStream[Reply, Request any](
+	ctx context.Context, conn *nats.Conn, verb string, request Request,
+) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
+
 	attempts := newAttempts[Reply](ctx)
 	defer attempts.close()
+
 	for ctx.Err() == nil {
 		attempts.start(func(ctx context.Context) (Reply, error) { return callJetStream[Reply](ctx, conn, verb, request) })
 		if reply, answered, err := attempts.next(askAgainAfter); answered {
@@ -129,6 +140,7 @@ func (s *Stream) get(ctx context.Context, request getRequest) (Message, error) {
 	if hasCode(err, jetstream.JSErrCodeMessageNotFound) {
 		err = nil
 	}
+
 	m := reply.Message.Message
 	if err == nil && len(reply.Message.Header) > 0 {
 		m.Header, err = nats.DecodeHeadersMsg(reply.Message.Header)
@@ -146,12 +158,13 @@ func (s *Stream) Last(ctx context.Context, subject string) (Message, error) {
 	return s.get(ctx, getRequest{Last: s.filter(subject)})
 }
 
-// Append stores the messages in order, and returns the fate of each.
+// Append stores the messages in order, and returns an error or nil for each.
 func (s *Stream) Append(ctx context.Context, messages []Message) []error {
 	errs := make([]error, len(messages))
 	acks := make([]jetstream.PubAckFuture, len(messages))
 	for i, m := range messages {
-		acks[i], errs[i] = s.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Data: m.Data, Header: m.Header}, jetstream.WithRetryAttempts(0))
+		msg := &nats.Msg{Subject: m.Subject, Data: m.Data, Header: m.Header}
+		acks[i], errs[i] = s.js.PublishMsgAsync(msg, jetstream.WithRetryAttempts(0))
 	}
 
 	var last uint64
@@ -159,6 +172,7 @@ func (s *Stream) Append(ctx context.Context, messages []Message) []error {
 		if errs[i] != nil {
 			continue
 		}
+
 		select {
 		case stored := <-ack.Ok():
 			last = max(last, stored.Sequence)
@@ -167,6 +181,7 @@ func (s *Stream) Append(ctx context.Context, messages []Message) []error {
 			errs[i] = ctx.Err()
 		}
 	}
+
 	s.store.witness.Acknowledged(s.name, last)
 	return errs
 }
@@ -179,7 +194,9 @@ const errCodeSequenceInFlight jetstream.ErrorCode = 10164
 func (s *Stream) AppendAfter(ctx context.Context, subject string, last uint64, data []byte) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
-	ack, err := s.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(last), jetstream.WithRetryAttempts(0))
+
+	ack, err := s.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(last),
+		jetstream.WithRetryAttempts(0))
 	switch {
 	case err == nil:
 		s.store.witness.Acknowledged(s.name, ack.Sequence)
@@ -196,6 +213,7 @@ func (s *Stream) AppendAfter(ctx context.Context, subject string, last uint64, d
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
 		return 0, errNoServer
 	}
+
 	return 0, Errorf(Unknown, "the store did not confirm a write: %v", err)
 }
 
@@ -204,11 +222,13 @@ func (s *Stream) Trim(ctx context.Context, subject string, last uint64) error {
 	if last == 0 {
 		return nil
 	}
+
 	s.store.witness.Deleting(s.name)
 	if !GrantsAccess(s.name) {
 		return s.purge(ctx, subject, last)
 	}
 
+	// A deletion that was undone unnoticed would let someone back in.
 	if err := s.seal(ctx); err != nil {
 		return err
 	}
@@ -243,5 +263,7 @@ func (s *Stream) Info(ctx context.Context) (jetstream.StreamInfo, error) {
 func storedMessage(msg *nats.Msg) Message {
 	seq, _ := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
 	stored, _ := time.Parse(time.RFC3339Nano, msg.Header.Get(jetstream.TimeStampHeaer))
-	return Message{Subject: msg.Header.Get(jetstream.SubjectHeader), Seq: seq, Time: stored, Data: msg.Data, Header: msg.Header}
+	return Message{
+		Subject: msg.Header.Get(jetstream.SubjectHeader), Seq: seq, Time: stored, Data: msg.Data, Header: msg.Header,
+	}
 }

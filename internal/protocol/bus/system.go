@@ -36,6 +36,7 @@ func (s System) OnDisconnect(report func(agent string, conn Connection)) error {
 			} `json:"client"`
 			Reason string `json:"reason"`
 		}
+
 		if json.Unmarshal(msg.Data, &event) != nil || event.Reason == "Server Shutdown" {
 			return
 		}
@@ -43,6 +44,7 @@ func (s System) OnDisconnect(report func(agent string, conn Connection)) error {
 			report(agent, Connection{event.Server.ID, event.Client.ID})
 		}
 	})
+
 	return err
 }
 
@@ -50,14 +52,17 @@ func (s System) OnDisconnect(report func(agent string, conn Connection)) error {
 func gather[T any](ctx context.Context, s System, verb string, request []byte, take func(serverInfo, T) error) error {
 	ctx, cancel := context.WithTimeout(ctx, gatherWindow)
 	defer cancel()
+
 	sub, err := s.Conn.SubscribeSync(s.Conn.NewInbox())
 	if err != nil {
 		return err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // fails only once the connection is closed
+
 	if err := s.Conn.PublishRequest("$SYS.REQ.SERVER.PING."+verb, sub.Subject, request); err != nil {
 		return err
 	}
+
 	for {
 		msg, err := sub.NextMsgWithContext(ctx)
 		if errors.Is(err, context.DeadlineExceeded) {
@@ -66,10 +71,12 @@ func gather[T any](ctx context.Context, s System, verb string, request []byte, t
 		if err != nil {
 			return err
 		}
+
 		var reply struct {
 			Server serverInfo `json:"server"`
 			Data   T          `json:"data"`
 		}
+
 		if err := json.Unmarshal(msg.Data, &reply); err != nil {
 			return err
 		}
@@ -79,10 +86,12 @@ func gather[T any](ctx context.Context, s System, verb string, request []byte, t
 	}
 }
 
-// Kick ends each agent connection for which unwanted, given when it began, is true.
+// Kick ends each agent connection for which unwanted is true, given the agent and when the connection began.
 func (s System) Kick(ctx context.Context, unwanted func(agent string, began time.Time) bool) error {
-	// The callout names an agent's user after it. A controller's is its key.
-	return s.kick(ctx, AccountAgents, func(user, name string, began time.Time) bool { return user == Token(name) && unwanted(name, began) })
+	// The callout sets an agent's NATS user to its id. A controller's NATS user is its key, so that never matches.
+	return s.kick(ctx, AccountAgents, func(user, name string, began time.Time) bool {
+		return user == Token(name) && unwanted(name, began)
+	})
 }
 
 // KickUser ends the connections of a user who was let in as admission says.
@@ -99,7 +108,9 @@ func (s System) KickAdmins(ctx context.Context) error {
 	return s.kick(ctx, AccountStore, func(user, _ string, _ time.Time) bool { return !nkeys.IsValidPublicUserKey(user) })
 }
 
-func (s System) kick(ctx context.Context, account string, unwanted func(user, name string, began time.Time) bool) error {
+func (s System) kick(
+	ctx context.Context, account string, unwanted func(user, name string, began time.Time) bool,
+) error {
 	type connections struct {
 		Connections []struct {
 			ID    uint64    `json:"cid"`
@@ -108,12 +119,14 @@ func (s System) kick(ctx context.Context, account string, unwanted func(user, na
 			Name  string    `json:"name"`
 		} `json:"connections"`
 	}
+
 	request := []byte(`{"acc": "` + account + `", "auth": true, "limit": 1000000}`)
 	return gather(ctx, s, "CONNZ", request, func(server serverInfo, found connections) error {
 		for _, conn := range found.Connections {
 			if !unwanted(conn.User, conn.Name, conn.Start) {
 				continue
 			}
+
 			kick, _ := json.Marshal(map[string]uint64{"cid": conn.ID})
 			if err := s.Conn.PublishRequest("$SYS.REQ.SERVER."+server.ID+".KICK", s.Conn.NewInbox(), kick); err != nil {
 				return err
@@ -127,23 +140,26 @@ func (s System) kick(ctx context.Context, account string, unwanted func(user, na
 func AccountOf(ctx context.Context, conn *nats.Conn) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
+
 	msg, err := conn.RequestWithContext(ctx, "$SYS.REQ.USER.INFO", nil)
 	if err != nil {
 		return "", err
 	}
+
 	var reply struct {
 		Data struct {
 			Account string `json:"account"`
 		} `json:"data"`
 	}
+
 	err = json.Unmarshal(msg.Data, &reply)
 	return reply.Data.Account, err
 }
 
 const errCodeNotAMember jetstream.ErrorCode = 10044
 
-// peerID is JetStream's id for the server of a name. A leader that has started
-// since a server died knows it by that alone.
+// peerID is JetStream's id for the server of a name. A leader that started after a server died knows that server by
+// this id alone.
 func peerID(name string) string {
 	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	sum := sha256.Sum256([]byte(name))
@@ -156,7 +172,8 @@ func peerID(name string) string {
 
 // RemoveServer takes a dead server out of the JetStream cluster, so that its replicas move to another.
 func (s System) RemoveServer(ctx context.Context, name string) error {
-	_, err := callJetStream[struct{}](ctx, s.Conn, "SERVER.REMOVE", map[string]string{"peer": name, "peer_id": peerID(name)})
+	_, err := callJetStream[struct{}](ctx, s.Conn, "SERVER.REMOVE",
+		map[string]string{"peer": name, "peer_id": peerID(name)})
 	if hasCode(err, errCodeNotAMember) {
 		return nil
 	}

@@ -19,8 +19,8 @@ const (
 
 var errUploadStalled = Errorf(Unknown, "the store did not confirm an upload")
 
-// uploads ends those of a connection's uploads that have stalled. NATS repeats neither a message nor
-// its confirmation, so one that a failing server has dropped would be awaited for all of BlobTimeout.
+// uploads cancels a connection's uploads once they stall. NATS repeats neither a message nor its confirmation, so one
+// that a failing server has dropped would otherwise be awaited for all of BlobTimeout.
 type uploads struct {
 	// unconfirmed counts the bytes of all that are under way, since they share a line.
 	unconfirmed atomic.Int64

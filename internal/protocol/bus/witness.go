@@ -12,7 +12,8 @@ import (
 // sealKey is no Token, so no record has it.
 const sealKey = "=end"
 
-// Witness keeps track of what a store has promised, outside of it. Its methods are called from many goroutines.
+// Witness keeps a record, outside the store, of what the store has acknowledged. Its methods are called from many
+// goroutines.
 type Witness interface {
 	// Acknowledged is told of a write before the writer is.
 	Acknowledged(stream string, seq uint64)
@@ -46,8 +47,9 @@ func (s *Store) SetWitness(witness Witness) error {
 	return nil
 }
 
-// seal writes a message that means nothing. On both sides of a deletion, it keeps a stream's newest message its last,
-// and makes the deletion part of a sequence that is acknowledged: else a file cut short could undo it unnoticed.
+// seal writes a message that means nothing. Written before and after a deletion, it keeps the stream's newest message
+// from being deleted, and puts the deletion before an acknowledged sequence. Otherwise a truncated file could undo the
+// deletion unnoticed.
 func (s *Stream) seal(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()

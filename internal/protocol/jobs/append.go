@@ -35,6 +35,8 @@ func (l *Ledger) Append(ctx context.Context, entries []Entry) error {
 			return err
 		}
 	}
+
+	// An entry that is stamped already is a repeat, and keeps its number so that readers can drop it.
 	now := l.Now()
 	l.mu.Lock()
 	for i := range entries {
@@ -44,6 +46,8 @@ func (l *Ledger) Append(ctx context.Context, entries []Entry) error {
 		}
 		entries[i].Time = now
 	}
+
+	// The entries are copied, since the caller may give up and reuse them while the write is still queued.
 	w := &write{entries: append([]Entry(nil), entries...), done: make(chan struct{})}
 	l.queued = append(l.queued, w)
 	if !l.writing {
@@ -51,6 +55,7 @@ func (l *Ledger) Append(ctx context.Context, entries []Entry) error {
 		go l.writeQueued()
 	}
 	l.mu.Unlock()
+
 	select {
 	case <-w.done:
 		return w.err
@@ -74,11 +79,14 @@ func (l *Ledger) writeQueued() {
 		if len(writes) == 0 {
 			return
 		}
+
 		packs := packed(writes)
 		messages := make([]bus.Message, len(packs))
 		for i, p := range packs {
 			messages[i] = bus.Message{Subject: p.subject, Data: bus.Encode(p.entries)}
 		}
+
+		// The write is shared, so no caller's context may end it.
 		for i, err := range l.store.Log.Append(context.Background(), messages) {
 			for _, w := range packs[i].writes {
 				if err != nil {
@@ -86,6 +94,7 @@ func (l *Ledger) writeQueued() {
 				}
 			}
 		}
+
 		for _, w := range writes {
 			close(w.done)
 		}
@@ -101,11 +110,14 @@ func packed(writes []*write) []*pack {
 		for at := range w.entries {
 			entry := &w.entries[at]
 			subject, weight := entry.subject(), entry.weight()
+
+			// An open pack that lies before this write's previous one would put its entries out of order.
 			i, ok := open[subject]
 			if !ok || i < previous || packs[i].weight+weight > bus.ChunkSize {
 				i, open[subject] = len(packs), len(packs)
 				packs = append(packs, &pack{subject: subject})
 			}
+
 			p := packs[i]
 			p.entries, p.weight = append(p.entries, entry), p.weight+weight
 			if i != previous {
@@ -114,5 +126,6 @@ func packed(writes []*write) []*pack {
 			previous = i
 		}
 	}
+
 	return packs
 }

@@ -23,6 +23,7 @@ func (a Amount) parse() (number float64, percent bool, err error) {
 	if !percent {
 		digits, percent = strings.CutPrefix(digits, "%")
 	}
+
 	number, err = strconv.ParseFloat(digits, 64)
 	if err != nil || strings.Trim(digits, "0123456789.") != "" || !percent && strings.Contains(digits, ".") {
 		return 0, false, fmt.Errorf("%.40q is neither a count such as 3 nor a percentage such as 25%%", string(a))
@@ -70,6 +71,7 @@ func (b *Batch) check() error {
 	case b.Wait < 0 || b.Canary < 0 || b.RestartTimeout < 0:
 		return errors.New("a batch's wait, its restart timeout and its number of canaries cannot be negative")
 	}
+
 	if _, _, err := b.MaxFailures.parse(); err != nil && b.MaxFailures != "" {
 		return fmt.Errorf("the most failures of the batch: %w", err)
 	}

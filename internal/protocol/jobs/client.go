@@ -22,7 +22,8 @@ type UnsureError struct {
 }
 
 func (e *UnsureError) Error() string {
-	return fmt.Sprintf("it is not known whether job %s was stored, so it may yet run (%v). To find out: brine jobs show %[1]s", e.ID, e.Cause)
+	return fmt.Sprintf("it is not known whether job %s was stored, so it may yet run (%v). "+
+		"To find out: brine jobs show %[1]s", e.ID, e.Cause)
 }
 
 func (e *UnsureError) Unwrap() error { return e.Cause }
@@ -41,6 +42,7 @@ func Connect(ctx context.Context, credentialsFile string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	control, err := credentials.Control(ctx)
 	if err != nil {
 		return nil, err
@@ -67,16 +69,19 @@ func (c *Client) Submit(ctx context.Context, request Request) (ID, error) {
 	if err := request.Check(); err != nil {
 		return "", err
 	}
+
 	for {
 		id, err := OpNewID.Call(ctx, c.control, struct{}{})
 		if err != nil {
 			return "", fmt.Errorf("no job was started: %w", err)
 		}
+
 		submission := Submission{id, rand.Text(), request}
 		err = c.whileMatching(ctx, request.Target, func() error {
 			_, err := OpSubmit.Call(ctx, c.control, submission)
 			return err
 		})
+
 		switch bus.CodeOf(err) {
 		case "":
 			return id, nil
@@ -109,9 +114,10 @@ func (c *Client) whileMatching(ctx context.Context, target targeting.Target, ask
 	giveUp := time.Now().Add(matchTimeout)
 	err := ask()
 	for bus.CodeOf(err) == bus.Unknown && mayNeedPillar(target) && time.Now().Before(giveUp) {
-		if _, silence := OpNewID.Call(ctx, c.control, struct{}{}); silence != nil {
+		if _, probeErr := OpNewID.Call(ctx, c.control, struct{}{}); probeErr != nil {
 			break
 		}
+
 		// A failure says nothing of the earlier attempts, unless it is the verdict on the target or the id.
 		switch again := ask(); bus.CodeOf(again) {
 		case "", bus.Unknown, bus.NotFound, bus.Conflict:
@@ -120,6 +126,7 @@ func (c *Client) whileMatching(ctx context.Context, target targeting.Target, ask
 			return bus.Errorf(bus.Unknown, "%v", again)
 		}
 	}
+
 	return err
 }
 
@@ -129,7 +136,8 @@ func mayNeedPillar(target targeting.Target) bool {
 	return err != nil || matcher.UsesPillar()
 }
 
-// Job returns a job that a controller issued, without its results, or fails with the code bus.NotFound. Do not change it.
+// Job returns a job that a controller issued, without its results, or fails with the code bus.NotFound.
+// Do not change it.
 func (c *Client) Job(ctx context.Context, id ID) (*Job, error) {
 	if err := id.Check(); err != nil {
 		return nil, bus.Errorf(bus.NotFound, "%v", err)
@@ -144,6 +152,8 @@ func (c *Client) Lookup(ctx context.Context, id ID) (*Report, error) {
 			return report, err
 		}
 	}
+
+	// A run that an agent started has no subject of its own, so a controller's index must find it.
 	location, err := OpLocate.Call(ctx, c.control, id)
 	if err != nil {
 		return nil, err
@@ -201,45 +211,63 @@ func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[Eve
 		if err != nil {
 			return err
 		}
+
 		reader, err := c.ledger.Follow("", start.after)
 		if err != nil {
 			return err
 		}
 		defer reader.Close()
+
 		if options.Began != nil {
 			options.Began(start.Position)
 		}
+
 		take := func(e Entry) error {
 			if !start.admits(&e) {
 				return nil
 			}
-			event, err := c.ledger.Event(ctx, &e)
-			// Whoever follows waits out a loss of quorum here, as the cursor does.
-			for !options.Stored && bus.CodeOf(err) == bus.Unavailable && ctx.Err() == nil && !c.control.Conn.IsClosed() {
-				event, err = c.ledger.Event(ctx, &e)
-			}
-			if err != nil || event.Tag == "" || e.Time.Before(options.Since) || options.Match != nil && !options.Match(event.Tag) {
-				return err
-			}
-			if e.Blob != "" && e.Data == nil {
-				if err = c.ledger.Load(ctx, &e); err == nil {
-					event, err = c.ledger.Event(ctx, &e)
-				}
-			}
-			if err != nil {
+
+			event, err := c.eventOf(ctx, &e, options)
+			if err != nil || event.Tag == "" {
 				return err
 			}
 			return yield(event)
 		}
+
 		if options.Stored {
 			return reader.CatchUp(ctx, take)
 		}
+
 		for {
 			if err := reader.Each(ctx, time.Hour, take); err != nil {
 				return err
 			}
 		}
 	})
+}
+
+// eventOf returns the event of an entry, with all its data. Its Tag is empty if the options do not ask for it.
+func (c *Client) eventOf(ctx context.Context, e *Entry, options EventOptions) (Event, error) {
+	// Whoever follows waits out a loss of quorum here, as the cursor does.
+	event, err := c.ledger.Event(ctx, e)
+	for !options.Stored && bus.CodeOf(err) == bus.Unavailable && ctx.Err() == nil && !c.control.Conn.IsClosed() {
+		event, err = c.ledger.Event(ctx, e)
+	}
+	if err != nil || event.Tag == "" {
+		return Event{}, err
+	}
+	if e.Time.Before(options.Since) || options.Match != nil && !options.Match(event.Tag) {
+		return Event{}, nil
+	}
+
+	// A blob is loaded only for an event that is wanted.
+	if e.Blob == "" || e.Data != nil {
+		return event, nil
+	}
+	if err := c.ledger.Load(ctx, e); err != nil {
+		return Event{}, err
+	}
+	return c.ledger.Event(ctx, e)
 }
 
 var errStopped = errors.New("the loop has ended")

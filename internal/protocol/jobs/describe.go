@@ -20,13 +20,16 @@ func (j *Job) DescribeResult(result Result) Value {
 // DescribeReturn returns a return as a returner gets it: what DescribeResult
 // gives, with id, jid, fun, fun_args, user, and metadata if the job has any.
 func (j *Job) DescribeReturn(result Result) Value {
-	entry := Entry{Kind: KindReturn, JID: j.ID, Agent: result.Agent, Retcode: result.Retcode, Retcodes: result.Retcodes, Outputter: result.Outputter}
+	entry := Entry{
+		Kind: KindReturn, JID: j.ID, Agent: result.Agent, Retcode: result.Retcode, Retcodes: result.Retcodes,
+		Outputter: result.Outputter,
+	}
 	fields := describeReturn(&entry, j, value.Readable(result.Value))
 	fields.Delete(value.Str("cmd"))
 	return encodeOrSay(fields)
 }
 
-// encodeOrSay fails only on data that already nests to the limit.
+// encodeOrSay encodes the fields, or else a map that holds the error. Only data that nests to the limit fails.
 func encodeOrSay(fields *value.Dict) Value {
 	encoded, err := value.EncodeCBOR(fields)
 	if err != nil {
@@ -44,6 +47,7 @@ func (j *Job) describe() *value.Dict {
 		}
 		target = value.StrList(ids)
 	}
+
 	fields := value.NewDict().Set("jid", value.Str(j.ID)).Set("fun", j.functions()).Set("arg", j.arguments(true)).
 		Set("tgt", target).Set("tgt_type", value.Str(targetType(j))).Set("user", value.Str(j.User))
 	if len(j.Metadata) > 0 {
@@ -83,13 +87,14 @@ func (j *Job) functions() value.Value {
 	})
 }
 
-// arguments lists the keywords last, as one map, which a job marks and a return does not.
+// arguments lists the keywords last, as one map. Salt marks that map with __kwarg__ in a job, and not in a return.
 func (j *Job) arguments(marked bool) value.Value {
 	return j.eachCall(func(call Call) value.Value {
 		args := value.NewList()
 		for _, arg := range call.Args {
 			args.Append(value.Readable(arg))
 		}
+
 		if kwargs, _ := value.DecodeCBORDict(call.Kwargs); kwargs.Len() > 0 {
 			if marked {
 				kwargs.Set("__kwarg__", value.True)
@@ -118,11 +123,13 @@ func (j *Job) eachRetcode(result Result, returned value.Value, show func(int) va
 	if len(j.Calls) < 2 || len(result.Retcodes) != len(j.Calls) {
 		return show(result.Retcode)
 	}
+
 	byName, inOrder := value.NewDict(), value.NewList()
 	for i, call := range j.Calls {
 		byName.Set(call.Function, show(result.Retcodes[i]))
 		inOrder.Append(show(result.Retcodes[i]))
 	}
+
 	if _, ordered := returned.(*value.List); ordered {
 		return inOrder
 	}

@@ -16,8 +16,12 @@ type Discards struct {
 const notKept = "[the return is not kept, since job_cache or runner_returns is off]"
 
 func (l *Ledger) markTransient(ctx context.Context, e *Entry) error {
+	hasJobData := e.Kind == KindReturn || e.Kind == KindOutput || e.Kind == KindProgress || e.Kind == KindPlan
+	if !hasJobData {
+		return nil
+	}
+
 	switch {
-	case e.Kind != KindReturn && e.Kind != KindOutput && e.Kind != KindProgress && e.Kind != KindPlan:
 	case l.Discards.All:
 		e.Transient = true
 	case l.Discards.Runners && e.Run == nil:
@@ -42,7 +46,8 @@ func (e *Entry) discard() {
 	e.Transient, e.Discarded = false, true
 }
 
-// isErasedReturn reports whether a loaded entry has a notice in place of its return, which nobody may take for that.
+// isErasedReturn reports whether a loaded entry holds a notice in place of its return. Nobody may mistake that for the
+// return.
 func (e *Entry) isErasedReturn() bool {
 	return e.Kind == KindReturn && (e.Discarded || e.Transient && e.blobGone)
 }

@@ -20,8 +20,8 @@ const (
 	KindTrees     Kind = "trees"     // nothing; the job reads the version Trees from now on
 	KindCancel    Kind = "cancel"    // nothing; Reason is the user who cancelled
 	KindSlot      Kind = "slot"      // nothing; asks for slots of a batch for Agents, who may take the job until Deadline
-	KindPause     Kind = "pause"     // nothing; Reason says why a batch is paused. Outcome is Lost if it has stalled, Cancelled if it stops for good.
-	KindBack      Kind = "back"      // nothing; ends a HeldReturn, as failed if there is a Reason. Outcome is Lost if Agent did not restart.
+	KindPause     Kind = "pause"     // nothing; Reason says why. Outcome is Lost for a stall, Cancelled for a stop.
+	KindBack      Kind = "back"      // nothing; ends a HeldReturn. A Reason fails it. Outcome is Lost if no restart came.
 	KindResume    Kind = "resume"    // nothing; Reason is the user who resumed a batch
 	KindClose     Kind = "close"     // nothing; no more orders will come for a site's copy of a job from above
 	KindDone      Kind = "done"      // nothing; every target has an outcome
@@ -33,7 +33,7 @@ const (
 type Entry struct {
 	Kind Kind `json:"kind"`
 	JID  ID   `json:"jid,omitempty"`
-	// Agent is whom the entry is from or about. Controllers set it, never agents.
+	// Agent is the agent that the entry is from or about. Controllers set it, never agents.
 	Agent string `json:"agent,omitempty"`
 	// Instance and Seq number the entry at its source, so that a repeat can be told.
 	Instance string    `json:"instance,omitempty"`
@@ -67,8 +67,7 @@ type Entry struct {
 	// agent started it, or its job has left the history.
 	Run *Request `json:"run,omitempty"`
 
-	// Data is empty if it is large. It is then Size bytes, to be pulled from the
-	// agent or, once stored, in the blob of that name.
+	// Data is empty if it is large. Its Size bytes are then pulled from the agent or, once stored, read from Blob.
 	Data Value  `json:"data,omitempty"`
 	Size int    `json:"size,omitempty"`
 	Blob string `json:"blob,omitempty"`
@@ -100,10 +99,12 @@ func (e *Entry) subject() string {
 
 // weight is a little more than the entry takes when encoded.
 func (e *Entry) weight() int {
-	weight := 330 + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Trees) + len(e.Data) + 9*len(e.Retcodes)
+	const fixedFields = 330 // the keys, and the fields of bounded size
+	weight := fixedFields + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Trees) + len(e.Data) + 9*len(e.Retcodes)
 	for _, agent := range e.Agents {
 		weight += 3 * (6 + len(agent)) // it may be in Disks and Checked too
 	}
+
 	if e.Restart != nil {
 		weight += 64 + len(e.Restart.What) + len(e.Restart.Boot)
 	}
@@ -120,6 +121,7 @@ func (e *Entry) Result() Result {
 		Value: e.Data, Retcode: e.Retcode, Retcodes: e.Retcodes, Outputter: e.Outputter, Trees: e.Trees,
 		Discarded: e.Discarded,
 	}
+
 	if e.Kind == KindReturn {
 		result.Outcome = Returned
 	}

@@ -33,6 +33,7 @@ func (l *Ledger) EventIf(ctx context.Context, e *Entry, wanted func(tag string) 
 	if e.Discarded {
 		return Event{}, nil // its event was the original's
 	}
+
 	var job *Job
 	if e.Kind == KindReturn && e.Run == nil {
 		job = l.recall(e.JID).job // it describes the return whether or not it is still stored
@@ -42,22 +43,27 @@ func (l *Ledger) EventIf(ctx context.Context, e *Entry, wanted func(tag string) 
 			job, err = l.JobOf(ctx, e)
 			return err
 		})
+
+		// A job that is gone or unreadable must not hold up every reader of events.
 		if code := bus.CodeOf(err); code == bus.NotFound || code == bus.Refused {
 			job = &Job{ID: e.JID}
 		} else if err != nil {
 			return Event{}, err
 		}
 	}
+
 	tag := tagOf(e, job)
 	if tag == "" || !wanted(tag) {
 		return Event{}, nil
 	}
+
 	payload := value.Readable(e.Data)
 	if e.Data == nil && e.Blob != "" {
 		payload = value.Str("[too large for this copy of the event]")
 	}
-	data := describe(e, job, tag, payload)
-	return Event{tag, encodeOrSay(data.Set("_stamp", value.Str(e.Time.UTC().Format(stampLayout)))), e.Time, Position{e.Position, e.index + 1}}, nil
+
+	data := describe(e, job, tag, payload).Set("_stamp", value.Str(e.Time.UTC().Format(stampLayout)))
+	return Event{Tag: tag, Data: encodeOrSay(data), Time: e.Time, Position: Position{e.Position, e.index + 1}}, nil
 }
 
 // tagOf returns an empty text for an entry that is no event.
@@ -83,6 +89,7 @@ func tagOf(e *Entry, job *Job) string {
 	case KindCancel, KindPause, KindResume:
 		return "brine/job/" + jid + "/" + string(e.Kind)
 	}
+
 	return ""
 }
 
@@ -94,6 +101,8 @@ func describe(e *Entry, job *Job, tag string, payload value.Value) *value.Dict {
 		if !ok {
 			fields = value.NewDict().Set("data", payload)
 		}
+
+		// An agent cannot claim another id or tag in its data.
 		if e.Agent != "" {
 			fields.Set("id", agent)
 			if fields.Has("tag") {
@@ -122,6 +131,7 @@ func describe(e *Entry, job *Job, tag string, payload value.Value) *value.Dict {
 	case KindPause:
 		data.Set("reason", value.Str(e.Reason))
 	}
+
 	return data
 }
 

@@ -21,6 +21,7 @@ func TestSpansActAsASet(t *testing.T) {
 			}
 			set[n] = true
 		}
+
 		for i := 1; i < len(spans.spans); i++ {
 			if spans.spans[i].first-spans.spans[i-1].last < 2 {
 				t.Fatalf("neighbours are not joined in %v", spans.spans)
@@ -47,6 +48,7 @@ func TestOnlyTheFirstOfEachRecordIsRead(t *testing.T) {
 		{Tag: "resent", Agent: "a", Instance: "x", Seq: 1},
 		{Tag: "controller's", Agent: "a", Instance: ownPrefix + "x", Seq: 1},
 	}
+
 	var fold firsts
 	var read []string
 	for _, data := range [][]byte{bus.Encode(entries), []byte("damaged"), bus.Encode(entries)} {
@@ -54,6 +56,7 @@ func TestOnlyTheFirstOfEachRecordIsRead(t *testing.T) {
 			read = append(read, entry.Tag)
 		}
 	}
+
 	if want := []string{"first", "reinstalled", "other agent", "controller's"}; !slices.Equal(read, want) {
 		t.Errorf("read %q", read)
 	}
@@ -72,11 +75,13 @@ func TestPackingKeepsEachWriteInOrder(t *testing.T) {
 				})
 			}
 		}
+
 		next := make([]uint64, len(writes))
 		for _, p := range packed(writes) {
 			if size := len(bus.Encode(p.entries)); size > bus.ChunkSize {
 				t.Fatalf("a pack takes %d bytes", size)
 			}
+
 			for _, e := range p.entries {
 				if e.subject() != p.subject || e.Seq != next[e.Retcode] || !slices.Contains(p.writes, writes[e.Retcode]) {
 					t.Fatalf("entry %d of write %d is out of place", e.Seq, e.Retcode)
@@ -84,6 +89,7 @@ func TestPackingKeepsEachWriteInOrder(t *testing.T) {
 				next[e.Retcode]++
 			}
 		}
+
 		for i, w := range writes {
 			if next[i] != uint64(len(w.entries)) {
 				t.Fatalf("write %d lost entries", i)
@@ -103,7 +109,9 @@ func TestManySmallReturnsShareAMessage(t *testing.T) {
 }
 
 func TestAReportKeepsTheMostCertainOutcome(t *testing.T) {
-	report := NewReport(&Job{Targets: []string{"a", "b", "c", "off", "unknown"}, Offline: []string{"off"}, Unknown: []string{"unknown"}})
+	report := NewReport(&Job{
+		Targets: []string{"a", "b", "c", "off", "unknown"}, Offline: []string{"off"}, Unknown: []string{"unknown"},
+	})
 	for i, step := range []struct {
 		entry   Entry
 		changes bool
@@ -123,9 +131,12 @@ func TestAReportKeepsTheMostCertainOutcome(t *testing.T) {
 			t.Errorf("step %d: %+v", i, report.Results)
 		}
 	}
-	if s := report.Summary(); s.Status != StatusRunning || s.Counts != (Counts{Targets: 5, Returned: 1, Failed: 1, Undelivered: 2, Lost: 1, Pending: 1}) {
+
+	if s := report.Summary(); s.Status != StatusRunning ||
+		s.Counts != (Counts{Targets: 5, Returned: 1, Failed: 1, Undelivered: 2, Lost: 1, Pending: 1}) {
 		t.Errorf("got %+v", s)
 	}
+
 	report.Apply(&Entry{Kind: KindOutcome, Agent: "c", Outcome: Cancelled})
 	if s := report.Summary(); s.Status != StatusCancelled || report.CancelledBy != "alice" {
 		t.Errorf("got %+v", s)
@@ -141,7 +152,10 @@ func TestIDsRiseAndTellWhoMadeThem(t *testing.T) {
 		}
 		last = run
 	}
-	for _, id := range []ID{"", "2026010215040512345", "20261302150405123456", "2026010215040512345*", "+2026010215040512345"} {
+
+	for _, id := range []ID{
+		"", "2026010215040512345", "20261302150405123456", "2026010215040512345*", "+2026010215040512345",
+	} {
 		if id.Check() == nil {
 			t.Errorf("%q passes as an id", id)
 		}

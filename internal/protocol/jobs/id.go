@@ -14,7 +14,7 @@ const idLayout = "20060102150405.000000"
 
 var lastMicrosecond atomic.Int64
 
-// longestRun is how far ids go on ahead of a clock that was set back. Past that, they follow it.
+// longestRun is how far ids may run ahead of a clock that was set back. Past that, they follow the clock.
 const longestRun = time.Minute
 
 func nextID(now time.Time, parity int64) ID {
@@ -27,6 +27,7 @@ func nextID(now time.Time, parity int64) ID {
 		if next%2 != parity {
 			next++
 		}
+
 		if lastMicrosecond.CompareAndSwap(last, next) {
 			text := time.UnixMicro(next).UTC().Format(idLayout)
 			return ID(text[:14] + text[15:])
@@ -56,11 +57,13 @@ func (id ID) Time() time.Time {
 	if len(id) != 20 {
 		return time.Time{}
 	}
+
 	for _, digit := range id {
 		if digit < '0' || digit > '9' {
 			return time.Time{}
 		}
 	}
+
 	t, _ := time.Parse(idLayout, string(id[:14]+"."+id[14:]))
 	return t
 }

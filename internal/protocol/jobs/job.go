@@ -3,6 +3,10 @@
 //
 // Controllers read and write the [Ledger]. The command line and the HTTP API use a [Client], which the public package
 // jobs wraps for other programs.
+//
+// The ledger has one order, which every reader sees. An entry may be stored twice, and a [Reader] yields only the
+// first. Writers never wait for readers: a slow one only falls behind, until the history is trimmed past it.
+// A Ledger and a Client are safe for concurrent use. A Reader and a [Report] are not.
 package jobs
 
 import (
@@ -60,7 +64,8 @@ type Request struct {
 	Follow bool `json:"follow,omitempty"`
 	// QueueFor keeps the job this long for agents that are offline.
 	QueueFor time.Duration `json:"queue_for,omitempty"`
-	// Timeout, if not zero, replaces the timeout setting: for a runner, and as the wait for an agent that has only just gone.
+	// Timeout, if not zero, replaces the timeout setting: for a runner, and as the wait for an agent that has only
+	// just gone.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Returners also get the return, on the agent. ReturnConfig names their
 	// alternative settings, and ReturnKwargs is a map that overrides those, or empty.
@@ -124,6 +129,7 @@ func (r *Request) Check() error {
 	case r.Batch != nil:
 		return r.Batch.check()
 	}
+
 	return nil
 }
 
@@ -144,7 +150,9 @@ const UnknownFunction = "unknown-function"
 // Abridged leaves out arguments too large to travel with a return.
 func Abridged(request Request) *Request {
 	if len(bus.Encode(request)) > bus.MaxInline {
-		request.Metadata, request.Calls = nil, []Call{{Function: request.Function(), Args: []Value{Text("[too large to keep]")}}}
+		request.Metadata, request.Calls = nil, []Call{{
+			Function: request.Function(), Args: []Value{Text("[too large to keep]")},
+		}}
 	}
 	return &request
 }
@@ -171,9 +179,10 @@ type Job struct {
 	// target's disk where that is not 0. The job goes to no other key, and once sent to no other disk.
 	Keys  map[string]uint64 `json:"-" cbor:"keys,omitempty"`
 	Disks map[string]int    `json:"-" cbor:"disks,omitempty"`
-	// Asker is nil for a job of the admin's, or of a controller's own.
+	// Asker is set only on a user's job, not on one that the admin or a controller submitted.
 	Asker *Asker `json:"asker,omitempty"`
-	// FromAbove marks a site's copy of a higher mesh's job, which that mesh delivers. Refusal says why the site lets it reach no agent.
+	// FromAbove marks a site's copy of a higher mesh's job, which that mesh delivers.
+	// Refusal says why the site lets it reach no agent.
 	FromAbove bool   `json:"from_above,omitempty"`
 	Refusal   string `json:"refusal,omitempty"`
 	// Trees is the version of the state and pillar trees that the job reads, if that was fixed when it was submitted.
@@ -210,7 +219,7 @@ const (
 	// Undelivered and Cancelled mean that the job never ran there, and never will.
 	Undelivered Outcome = "undelivered"
 	Cancelled   Outcome = "cancelled"
-	// Lost means that nobody knows: the job was sent, and no word came.
+	// Lost means that nobody knows: the job was sent, and no answer came.
 	Lost Outcome = "lost"
 )
 
@@ -221,7 +230,8 @@ const (
 	ReasonQueued  = "not connected; the job is queued for it"
 	ReasonSilent  = "no response"
 	// ReasonUndecided is that of the agents in Job.Undecided.
-	ReasonUndecided = "its pillar does not compile, so the target cannot be matched; the runner pillar.show_pillar says why"
+	ReasonUndecided = "its pillar does not compile, so the target cannot be matched; " +
+		"the runner pillar.show_pillar says why"
 	// ReasonRestarting goes with Pending, in a batch.
 	ReasonRestarting = "it has returned, and is yet to come back from its restart"
 )

@@ -46,7 +46,7 @@ type Ledger struct {
 	queued  []*write
 	writing bool
 	lastSeq uint64
-	// recent becomes older when it is full, so jobs in use stay.
+	// The job cache has two generations. recent replaces older when it is full, so jobs that are in use stay.
 	recent, older map[ID]cachedJob
 	recentBytes   int
 }
@@ -68,17 +68,19 @@ func NewLedgerWith(store *bus.Store, options LedgerOptions) *Ledger {
 	}
 }
 
-// Begin stores the entry that opens a job's subject: the job, or word that it
+// Begin stores the entry that opens a job's subject: the job, or a note that it
 // was abandoned. It fails with bus.Conflict if there is one already.
 func (l *Ledger) Begin(ctx context.Context, id ID, job *Job) error {
 	entry := Entry{Kind: KindAbandoned, JID: id, Time: l.Now()}
 	if job != nil {
 		entry.Kind, entry.Data = KindJob, bus.Encode(job)
 	}
+
 	size := len(entry.Data)
 	if err := l.spill(ctx, &entry); err != nil {
 		return err
 	}
+
 	_, err := l.store.Log.AppendAfter(ctx, entry.subject(), 0, bus.Encode([]Entry{entry}))
 	if err == nil && job != nil {
 		l.remember(cachedJob{job, size, time.Now()})
@@ -103,9 +105,14 @@ func (l *Ledger) Load(ctx context.Context, e *Entry) error {
 	if e.Blob == "" || e.Data != nil {
 		return nil
 	}
+
 	return retryThroughElection(ctx, func() (err error) {
-		if e.Data, err = l.origin.blob(ctx, e); bus.CodeOf(err) == bus.NotFound && e.Kind != KindJob {
-			e.Data, e.blobGone, err = Text("["+err.Error()+"]"), true, nil
+		e.Data, err = l.origin.blob(ctx, e)
+
+		// A blob that has left the history must not hold up a reader. Only a job is useless without its data.
+		if bus.CodeOf(err) == bus.NotFound && e.Kind != KindJob {
+			e.Data, e.blobGone = Text("["+err.Error()+"]"), true
+			return nil
 		}
 		return err
 	})
@@ -167,11 +174,13 @@ func (l *Ledger) IsAbandoned(ctx context.Context, id ID) bool {
 	return err == nil && len(entries) > 0 && entries[0].Kind == KindAbandoned
 }
 
-// JobForCertain is Job for a caller that acts on bus.NotFound for good.
+// JobForCertain is Job for a caller that takes an irreversible step on bus.NotFound.
 func (l *Ledger) JobForCertain(ctx context.Context, id ID) (*Job, error) {
 	if job, err := l.Job(ctx, id); bus.CodeOf(err) != bus.NotFound {
 		return job, err
 	}
+
+	// A leader that is cut off still answers reads, without the latest jobs.
 	if err := l.store.Log.ConfirmLeader(ctx); err != nil {
 		return nil, err
 	}
@@ -190,18 +199,22 @@ func (l *Ledger) JobOf(ctx context.Context, e *Entry) (*Job, error) {
 	if e.Kind != KindJob {
 		return l.Job(ctx, e.JID)
 	}
+
 	if cached := l.recall(e.JID); cached.job != nil {
 		cached.found = time.Now()
 		l.remember(cached)
 		return cached.job, nil
 	}
+
 	if err := l.Load(ctx, e); err != nil {
 		return nil, err
 	}
+
 	job, err := bus.Decode[*Job](e.Data)
 	if err != nil || job == nil {
 		return nil, bus.Errorf(bus.Refused, "job %s cannot be read: %v", e.JID, err)
 	}
+
 	l.remember(cachedJob{job, len(e.Data), time.Now()})
 	return job, nil
 }
@@ -213,6 +226,7 @@ func (l *Ledger) recall(id ID) cachedJob {
 		cached = l.older[id]
 	}
 	l.mu.Unlock()
+
 	if !recent && cached.job != nil {
 		l.remember(cached)
 	}
@@ -224,6 +238,7 @@ func (l *Ledger) remember(cached cachedJob) {
 	const leastSize = 32 << 10
 	l.mu.Lock()
 	defer l.mu.Unlock()
+
 	if l.recentBytes > jobCacheBytes {
 		l.older, l.recent, l.recentBytes = l.recent, map[ID]cachedJob{}, 0
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// memory is a reader's fold, as it is stored.
+// memory is the stored form of what a reader knows about repeats.
 type memory struct {
 	Swept   time.Time
 	Sources []rememberedSource
@@ -42,6 +42,7 @@ func (r *Reader) Recall(stored []byte) error {
 	if err != nil {
 		return err
 	}
+
 	r.firsts = firsts{swept: m.Swept, sources: make(map[source]*numbers, len(m.Sources))}
 	for _, remembered := range m.Sources {
 		seen := &numbers{heard: remembered.Heard}

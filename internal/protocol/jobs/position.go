@@ -24,7 +24,8 @@ func (p Position) String() string { return fmt.Sprintf("%d.%d", p.Message, p.Pas
 
 // ParsePosition reverses Position.String.
 func ParsePosition(text string) (p Position, err error) {
-	if _, err = fmt.Sscanf(text, "%d.%d", &p.Message, &p.Passed); err != nil || p.String() != text || p.Message == 0 || p.Passed < 0 {
+	_, err = fmt.Sscanf(text, "%d.%d", &p.Message, &p.Passed)
+	if err != nil || p.String() != text || p.Message == 0 || p.Passed < 0 {
 		return Position{}, fmt.Errorf("%.40q is not the position of an event", text)
 	}
 	return p, nil
@@ -85,10 +86,13 @@ func (c *Client) startOfEvents(ctx context.Context, options EventOptions) (event
 	if start.Message <= extent.Trimmed || start.Message > extent.Last+1 {
 		return start, bus.Errorf(bus.NotFound, "the history does not hold the events after %s", start.Position)
 	}
+
+	// Reading starts a while before the position, so that an entry which is resent after it is known for a repeat.
 	next, err := origin.next(ctx, "", start.Message)
 	if err != nil {
 		return start, err
 	}
+
 	date, _ := dateOf(next)
 	after, err := origin.before(ctx, cmp.Or(date, time.Now()).Add(-repeatWindow))
 	start.after = min(after, start.Message-1)

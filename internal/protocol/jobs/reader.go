@@ -27,8 +27,8 @@ func CheckInstance(instance string) error {
 	return nil
 }
 
-// Reader is the one fold over the ledger: it yields entries in order, and only
-// the first of each (agent, instance, sequence). It is for one goroutine.
+// Reader yields the ledger's entries in order, and only the first of each (agent, instance, sequence). It is not safe
+// for concurrent use.
 type Reader struct {
 	cursor   cursor
 	firsts   firsts
@@ -77,6 +77,7 @@ func (r *Reader) pass(m bus.Message, take func(Entry) error) error {
 
 // CatchUp passes on every entry that was stored before the call.
 func (r *Reader) CatchUp(ctx context.Context, take func(Entry) error) error {
+	// Only a failure of the store is tried again, never one of take.
 	var failure error
 	err := retryThroughElection(ctx, func() error {
 		err := r.cursor.CatchUp(ctx, func(m bus.Message) error {
@@ -88,6 +89,7 @@ func (r *Reader) CatchUp(ctx context.Context, take func(Entry) error) error {
 		}
 		return err
 	})
+
 	if failure != nil {
 		return failure
 	}
@@ -102,12 +104,14 @@ type firsts struct {
 	now, stamp time.Time
 }
 
-// advance never leaps, so a leader whose clock is wrong makes the reader forget nothing.
+// advance moves now on by an hour at most, so a leader whose clock is wrong makes the reader forget nothing.
 func (f *firsts) advance(stamp time.Time) {
 	if f.stamp.IsZero() {
 		f.now, f.stamp = cmp.Or(f.swept, stamp), stamp
 	}
-	f.now, f.stamp = f.now.Add(min(max(stamp.Sub(f.stamp), 0), time.Hour)), stamp
+
+	step := min(max(stamp.Sub(f.stamp), 0), time.Hour)
+	f.now, f.stamp = f.now.Add(step), stamp
 }
 
 type source struct{ agent, instance string }
@@ -123,10 +127,12 @@ type span struct{ first, last uint64 }
 // maxSpans bounds what a source that skips numbers can make a reader remember.
 const maxSpans = 1024
 
+// of returns the entries of a message that have not been read before.
 func (f *firsts) of(m bus.Message) []Entry {
 	if f.sources == nil {
 		f.sources = map[source]*numbers{}
 	}
+
 	f.advance(m.Time)
 	if f.now.Sub(f.swept) > time.Hour {
 		f.swept = f.now
@@ -136,19 +142,24 @@ func (f *firsts) of(m bus.Message) []Entry {
 			}
 		}
 	}
+
 	return slices.DeleteFunc(unpack(m), func(e Entry) bool {
 		if e.Instance == "" {
 			return false
 		}
+
+		// A controller numbers its entries in one series, whichever agents they are about.
 		key := source{e.Agent, e.Instance}
 		if strings.HasPrefix(e.Instance, ownPrefix) {
 			key.agent = ""
 		}
+
 		seen := f.sources[key]
 		if seen == nil {
 			seen = &numbers{}
 			f.sources[key] = seen
 		}
+
 		seen.heard = f.now
 		return !seen.add(e.Seq)
 	})
@@ -168,6 +179,8 @@ func (s *numbers) add(n uint64) bool {
 	if found {
 		return false
 	}
+
+	// n may close the gap to the span before it, the one after it, or both.
 	joined, from, to := span{n, n}, i, i
 	if i > 0 && s.spans[i-1].last+1 == n {
 		joined.first, from = s.spans[i-1].first, i-1
@@ -175,6 +188,7 @@ func (s *numbers) add(n uint64) bool {
 	if i < len(s.spans) && s.spans[i].first-1 == n {
 		joined.last, to = s.spans[i].last, i+1
 	}
+
 	s.spans = slices.Replace(s.spans, from, to, joined)
 	if len(s.spans) > maxSpans {
 		s.spans = slices.Delete(s.spans, 0, 1)

@@ -102,6 +102,7 @@ func (c *relayCursor) CatchUp(ctx context.Context, take func(bus.Message) error)
 				return err
 			}
 		}
+
 		if err != nil || !page.More {
 			return err
 		}

@@ -32,9 +32,11 @@ func NewReport(job *Job) *Report {
 	for i, agent := range job.Targets {
 		r.Results[i] = Result{Agent: agent, Outcome: Pending}
 	}
+
 	if job.Batch != nil {
 		r.window = newWindow(job)
 	}
+
 	r.noteTrees(job.Trees)
 	for _, agent := range job.Unknown {
 		reason := ReasonUnknown
@@ -43,6 +45,8 @@ func NewReport(job *Job) *Report {
 		}
 		r.settle(Result{Agent: agent, Outcome: Undelivered, Reason: reason, Time: job.Created})
 	}
+
+	// A queued job and a batch wait for the agents that are offline. Any job waits for those that have only just gone.
 	if job.QueueFor == 0 && job.Batch == nil {
 		for _, agent := range job.Offline {
 			if !job.IsAway(agent) {
@@ -68,13 +72,14 @@ func (r *Report) Apply(e *Entry) bool {
 		r.Done = true
 		r.releaseHeld()
 	}
+
 	if r.window != nil {
 		r.applyToBatch(e)
 	}
 	return false
 }
 
-// noteTrees passes over a repeat, since several controllers may record one version.
+// noteTrees skips a repeat, since several controllers may record one version.
 func (r *Report) noteTrees(version string) {
 	if version != "" && (len(r.Trees) == 0 || r.Trees[len(r.Trees)-1] != version) {
 		r.Trees = append(r.Trees, version)
@@ -105,6 +110,7 @@ func (r *Report) settle(result Result) bool {
 	if r.window != nil {
 		r.window.settle(i, r.Results[i], result)
 	}
+
 	r.Results[i] = result
 	return true
 }
@@ -167,6 +173,7 @@ func (r *Report) Summary() Summary {
 		Target: cmp.Or(job.Target.Expr, strings.Join(job.Target.IDs, ",")), TargetType: targetType(job),
 		Counts: Counts{Targets: len(r.Results), Pending: r.pending}, Batch: r.Batch(), StartedBy: job.startedBy(),
 	}
+
 	if summary.Batch.Paused != "" {
 		summary.Status = StatusPaused
 	}
@@ -182,6 +189,7 @@ func (r *Report) Summary() Summary {
 			summary.Status = StatusCancelled
 		}
 	}
+
 	for _, result := range r.Results {
 		switch result.Outcome {
 		case Returned:
@@ -197,6 +205,7 @@ func (r *Report) Summary() Summary {
 			summary.Counts.Lost++
 		}
 	}
+
 	return summary
 }
 
@@ -208,6 +217,7 @@ func (l *Ledger) Report(ctx context.Context, id ID, withValues bool) (*Report, e
 		return nil, err
 	}
 	defer reader.Close()
+
 	var report *Report
 	err = reader.CatchUp(ctx, func(e Entry) error {
 		switch {
@@ -228,6 +238,7 @@ func (l *Ledger) Report(ctx context.Context, id ID, withValues bool) (*Report, e
 				return err
 			}
 		}
+
 		report.Apply(&e)
 		return nil
 	})
@@ -250,6 +261,7 @@ func (l *Ledger) RunReport(ctx context.Context, at Location) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	for _, e := range unpack(m) {
 		if e.Run != nil && e.JID == at.JID && e.Agent == at.Agent {
 			report := NewReport(e.runJob())

@@ -70,7 +70,7 @@ func (r *Report) hold(e *Entry) bool {
 		return false
 	}
 
-	// No words give away what a script on the machine does, so a canary is watched after any command.
+	// A command line does not show what a script does, so a canary is watched after any command.
 	mayRestart := e.MayRestart || e.RanCommand && e.Retcode == 0 && w.state.Done < w.Canary
 	if e.Restart == nil && !mayRestart && !w.checked[i] {
 		return false
@@ -88,7 +88,7 @@ func (r *Report) hold(e *Entry) bool {
 		r.Results[i].Restart, r.Results[i].Reason = e.Restart, ReasonRestarting
 	}
 
-	// No other slot may be refilled for as long as it takes this agent to come back.
+	// A failure counts at once. Otherwise other slots would be refilled while this agent comes back.
 	if !result.Succeeded() {
 		w.heldFailures++
 		w.stop(w.verdictOn(result))

@@ -25,15 +25,18 @@ func TestAReturnThatAnnouncesARestartKeepsItsSlot(t *testing.T) {
 		retcode int
 		stopped string
 	}{
-		"it is back":                       {Batch{Size: "1", Canary: 1}, Entry{Kind: KindBack, Agent: first}, 0, ""},
-		"it is not":                        {Batch{Size: "1", MaxFailures: "5"}, missing, 1, first + " did not come back"},
-		"it is skipped":                    {Batch{Size: "1", SkipLost: true}, missing, 1, ""},
-		"a canary is never skipped":        {Batch{Size: "1", SkipLost: true, Canary: 1}, missing, 1, "the canary " + first + " failed"},
+		"it is back":    {Batch{Size: "1", Canary: 1}, Entry{Kind: KindBack, Agent: first}, 0, ""},
+		"it is not":     {Batch{Size: "1", MaxFailures: "5"}, missing, 1, first + " did not come back"},
+		"it is skipped": {Batch{Size: "1", SkipLost: true}, missing, 1, ""},
+		"a canary is never skipped": {
+			Batch{Size: "1", SkipLost: true, Canary: 1}, missing, 1, "the canary " + first + " failed",
+		},
 		"an older controller has ended it": {Batch{Size: "1"}, Entry{Kind: KindDone}, 0, ""},
 	} {
 		report := restarting(c.batch, 0)
 		report.Apply(&c.end)
-		if got := report.Results[0]; got.Outcome != Returned || got.Retcode != c.retcode || report.Batch().Stopped != c.stopped {
+		if got := report.Results[0]; got.Outcome != Returned || got.Retcode != c.retcode ||
+			report.Batch().Stopped != c.stopped {
 			t.Errorf("%s: got %+v in %+v", name, got, report.Batch())
 		}
 	}

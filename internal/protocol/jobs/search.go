@@ -53,6 +53,7 @@ func (d direct) before(ctx context.Context, t time.Time) (uint64, error) {
 		}
 	}
 
+	// Within the margin, dates may be out of order, so the rest is read one by one.
 	err = d.store.Log.Scan(ctx, "", low, func(m bus.Message) error {
 		if date, _ := dateOf(m); !date.Before(t) {
 			low = m.Seq - 1

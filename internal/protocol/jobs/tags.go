@@ -26,16 +26,20 @@ func CheckAgentTag(tag, agent string) error {
 	if err := CheckTag(tag); err != nil {
 		return err
 	}
+
+	// The padding lets a short tag be indexed.
 	parts := append(strings.Split(tag, "/"), "", "")
 	reserved := parts[0] == "brine" || parts[0] == "syndic"
 	if parts[0] == "salt" {
 		switch parts[1] {
-		case "job", "run", "wheel", "auth", "key", "presence", "batch", "syndic", "cloud", "fileserver", "netapi", "reactors", "stats", "queue":
+		case "job", "run", "wheel", "auth", "key", "presence", "batch", "syndic", "cloud", "fileserver", "netapi",
+			"reactors", "stats", "queue":
 			reserved = true
 		case "minion", "beacon":
 			reserved = parts[2] != agent
 		}
 	}
+
 	if reserved {
 		return fmt.Errorf("the tag %q is reserved: agent %s may not send it", tag, agent)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// Between these bounds, a watch asks a controller once each Timeout what the heartbeats say.
+// A watch asks a controller what the heartbeats say once each Timeout, but within these bounds.
 const (
 	soonestCheck = 500 * time.Millisecond
 	latestCheck  = 5 * time.Second
@@ -65,6 +65,7 @@ func (c *Client) Watch(ctx context.Context, id ID, options WatchOptions) iter.Se
 			return err
 		}
 		defer reader.Close()
+
 		w := &watch{Client: c, id: id, options: options, reader: reader, yield: yield, awaited: map[string]time.Time{}}
 		return w.run(ctx)
 	})
@@ -91,12 +92,15 @@ func (w *watch) run(ctx context.Context) error {
 	if w.report == nil {
 		return notFound(w.id)
 	}
+
 	if w.report.Job.Batch != nil {
-		w.options = WatchOptions{}
+		w.options = WatchOptions{} // a batch is watched to its end
 	}
+
 	if err := w.tellOfBatch(); err != nil {
 		return err
 	}
+
 	interval := latestCheck
 	if w.options.Timeout > 0 {
 		interval = min(max(w.options.Timeout, soonestCheck), latestCheck)
@@ -104,6 +108,7 @@ func (w *watch) run(ctx context.Context) error {
 			return err
 		}
 	}
+
 	for check := time.Now().Add(interval); len(w.awaited) > 0; {
 		err := w.reader.Each(ctx, time.Until(check), take)
 		if err == nil {
@@ -117,6 +122,7 @@ func (w *watch) run(ctx context.Context) error {
 			return err
 		}
 	}
+
 	return nil
 }
 
@@ -185,6 +191,8 @@ func (w *watch) takeSlots(e *Entry) error {
 		i, targeted := slices.BinarySearch(w.report.Job.Targets, agent)
 		return targeted && w.report.Waits(i)
 	}
+
+	// An entry only asks for slots. Those who waited before it, and do not after it, were granted one.
 	asked := slices.DeleteFunc(slices.Clone(e.Agents), func(agent string) bool { return !waits(agent) })
 	w.report.Apply(e)
 	if started := slices.DeleteFunc(asked, waits); len(started) > 0 {
@@ -206,14 +214,17 @@ func (w *watch) begin(ctx context.Context, e *Entry) error {
 	if e.Kind != KindJob {
 		return notFound(w.id)
 	}
+
 	job, err := w.ledger.JobOf(ctx, e)
 	if err != nil {
 		return err
 	}
+
 	w.report = NewReport(job)
 	if err := w.yield(Update{Job: job}); err != nil {
 		return err
 	}
+
 	for _, result := range w.report.Results {
 		if result.Outcome == Pending {
 			w.awaited[result.Agent] = time.Now()
@@ -265,19 +276,25 @@ func (w *watch) checkOnAgents(ctx context.Context) error {
 	if w.options.Timeout > 0 { // otherwise it only asks whether a controller is there
 		query.Agents = slices.Sorted(maps.Keys(w.awaited))
 	}
+
 	asked := time.Now()
 	activities, err := OpActivity.Call(ctx, w.control, query)
 	if err != nil {
-		return fmt.Errorf("lost touch with the controllers (%w). The job goes on; to attach again: brine jobs watch %s", err, w.id)
+		return fmt.Errorf(
+			"lost touch with the controllers (%w). The job goes on; to attach again: brine jobs watch %s", err, w.id)
 	}
 	if w.options.Timeout == 0 || w.report.Job.Runner || len(activities) != len(query.Agents) {
 		return nil
 	}
+
 	// A slow answer means a failover, after which the agents need their time anew.
 	interrupted := time.Since(asked) > bus.StoreTimeout
+
+	// An agent may look idle only because its return has just been stored.
 	if err := w.reader.CatchUp(ctx, func(e Entry) error { return w.take(ctx, &e) }); err != nil {
 		return err
 	}
+
 	for i, agent := range query.Agents {
 		alive, awaited := w.awaited[agent]
 		switch quiet := time.Since(alive); {
@@ -293,5 +310,6 @@ func (w *watch) checkOnAgents(ctx context.Context) error {
 			return err
 		}
 	}
+
 	return nil
 }

@@ -9,13 +9,12 @@ import (
 	"time"
 )
 
-// window is the part of the fold that decides who holds the slots of a batch.
+// window is the part of a Report that decides who holds the slots of a batch.
 //
-// An entry of KindSlot only asks for slots. They are granted, or not, by what
-// precedes it in the ledger, so every reader comes to the same answer. An owner
-// sends the job only where it has read a grant: however many controllers believe
-// that they own the batch, none can exceed the window or start an agent after a
-// pause. For the same reason these rules are a part of the stored format.
+// An entry of KindSlot only asks for slots. Whether they are granted depends on what precedes it in the ledger, so
+// every reader comes to the same answer. An owner sends the job only where it has read a grant: however many
+// controllers believe that they own the batch, none can exceed the window or start an agent after a pause. For the same
+// reason these rules are a part of the stored format.
 type window struct {
 	Batch
 	state BatchState
@@ -44,6 +43,7 @@ func newWindow(job *Job) *window {
 		Batch: *job.Batch, tolerated: len(job.Targets), deadlines: make([]time.Time, len(job.Targets)),
 		disks: map[int]int{}, checked: map[int]bool{}, held: map[int]HeldReturn{}, lost: map[int]bool{},
 	}
+
 	w.state = BatchState{Window: max(w.Size.Of(up), 1), Waiting: len(job.Targets)}
 	if w.MaxFailures != "" {
 		w.tolerated = w.MaxFailures.Of(up)
@@ -95,11 +95,13 @@ func (w *window) count(target int, result Result) *int {
 	return &w.state.Waiting
 }
 
-// settle takes note that a target's result has changed.
+// settle moves a target between the counters when its result has changed, and frees or keeps its slot.
 func (w *window) settle(target int, old, result Result) {
 	from, to := w.count(target, old), w.count(target, result)
 	*from--
 	*to++
+
+	// A lost agent may still be working, so it keeps its slot.
 	switch held := from == &w.state.Running || w.lost[target]; {
 	case held && result.Outcome == Lost && !w.SkipLost:
 		w.lost[target] = true
@@ -113,6 +115,7 @@ func (w *window) settle(target int, old, result Result) {
 			w.reopens = append(w.reopens, reopens)
 		}
 	}
+
 	if to == &w.state.Failed {
 		w.stop(w.verdictOn(result))
 	}
@@ -124,6 +127,7 @@ func (w *window) verdictOn(failure Result) string {
 	if failure.Outcome == Lost {
 		what = failure.Agent + " was lost"
 	}
+
 	switch {
 	case w.state.Done < w.Canary:
 		return "the canary " + what
@@ -136,7 +140,8 @@ func (w *window) verdictOn(failure Result) string {
 }
 
 func (w *window) stop(reason string) {
-	if w.state.Stopped = cmp.Or(w.state.Stopped, reason); w.state.Stopped != "" {
+	w.state.Stopped = cmp.Or(w.state.Stopped, reason)
+	if w.state.Stopped != "" {
 		w.state.Paused, w.state.Stalled = "", false
 	}
 }
@@ -160,7 +165,10 @@ func (r *Report) applyToBatch(e *Entry) {
 		if e.Outcome == Cancelled {
 			w.stop(cmp.Or(e.Reason, "no reason was given"))
 		}
-		if stalled := e.Outcome == Lost; w.state.Paused == "" && w.state.Stopped == "" && (!stalled || w.blocked()) {
+
+		// A stall that was decided on an old view is ignored if a slot has come free since.
+		stalled := e.Outcome == Lost
+		if w.state.Paused == "" && w.state.Stopped == "" && (!stalled || w.blocked()) {
 			w.state.Paused, w.state.Stalled = cmp.Or(e.Reason, "no reason was given"), stalled
 		}
 	case KindResume:
@@ -173,8 +181,8 @@ func (r *Report) applyToBatch(e *Entry) {
 	}
 }
 
-// overtaken reports whether an entry is a controller's word that an agent was
-// never sent the job, although it has been granted a slot since that was decided.
+// overtaken reports whether an entry is a controller's claim that an agent was never sent the job, although the agent
+// has been granted a slot since that was decided.
 func (r *Report) overtaken(e *Entry) bool {
 	if r.window == nil || e.Kind != KindOutcome || e.Outcome == Lost || !strings.HasPrefix(e.Instance, ownPrefix) {
 		return false
@@ -220,9 +228,13 @@ func (r *Report) FreeSlots(now time.Time) (free int, next time.Time, blocked boo
 	if w == nil {
 		return 0, next, false
 	}
-	closed := w.reopens[sort.Search(len(w.reopens), func(i int) bool { return w.reopens[i].After(now) }):]
+
+	firstClosed := sort.Search(len(w.reopens), func(i int) bool { return w.reopens[i].After(now) })
+	closed := w.reopens[firstClosed:]
 	if len(closed) > 0 {
 		next = closed[0]
 	}
-	return max(min(w.free(), w.state.Window-w.state.Running-len(w.lost)-len(closed)), 0), next, w.blocked()
+
+	open := w.state.Window - w.state.Running - len(w.lost) - len(closed)
+	return max(min(w.free(), open), 0), next, w.blocked()
 }

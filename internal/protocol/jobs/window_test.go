@@ -27,11 +27,14 @@ func slotsFor(agents ...string) *Entry {
 }
 
 func TestAmounts(t *testing.T) {
-	for text, want := range map[string]int{"3": 3, "0": 0, "25%": 7, "%10": 3, "2.5%": 0, "100%": 30, "99999999999999999999": 1<<31 - 1} {
+	for text, want := range map[string]int{
+		"3": 3, "0": 0, "25%": 7, "%10": 3, "2.5%": 0, "100%": 30, "99999999999999999999": 1<<31 - 1,
+	} {
 		if amount, err := ParseAmount(text); err != nil || amount.Of(30) != want {
 			t.Errorf("%s of 30 is %d, %v", text, amount.Of(30), err)
 		}
 	}
+
 	for _, text := range []string{"", "%", "-1", "1.5", "1e3", "NaN", "%1%", "3 ", "1.2.3%"} {
 		if _, err := ParseAmount(text); err == nil {
 			t.Errorf("%q was taken", text)
@@ -42,10 +45,12 @@ func TestAmounts(t *testing.T) {
 func TestABatchNamesWhatItsReaderNeeds(t *testing.T) {
 	request := Request{Batch: &Batch{Size: "1"}}
 	for name, data := range map[string][]byte{
-		"job": bus.Encode(&Job{Request: request}), "submission": bus.Encode(Submission{Request: request}), "plain": bus.Encode(&Job{}),
+		"job": bus.Encode(&Job{Request: request}), "submission": bus.Encode(Submission{Request: request}),
+		"plain": bus.Encode(&Job{}),
 	} {
 		var envelope struct{ Needs []string }
-		if err := cbor.Unmarshal(data, &envelope); err != nil || slices.Contains(envelope.Needs, "batches") != (name != "plain") {
+		if err := cbor.Unmarshal(data, &envelope); err != nil ||
+			slices.Contains(envelope.Needs, "batches") != (name != "plain") {
 			t.Errorf("%s needs %v, %v", name, envelope.Needs, err)
 		}
 	}
@@ -56,11 +61,14 @@ func TestNoEntriesCanBreakAWindow(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
 		size, tolerated := rapid.IntRange(1, 4).Draw(t, "size"), rapid.IntRange(0, 8).Draw(t, "tolerated")
 		batch := Batch{
-			Size: Amount(fmt.Sprint(size)), MaxFailures: Amount(fmt.Sprint(tolerated)), Canary: rapid.IntRange(0, 2).Draw(t, "canary"),
+			Size: Amount(fmt.Sprint(size)), MaxFailures: Amount(fmt.Sprint(tolerated)),
+			Canary:   rapid.IntRange(0, 2).Draw(t, "canary"),
 			Failhard: rapid.Bool().Draw(t, "failhard"), SkipLost: rapid.Bool().Draw(t, "skip lost"),
 		}
+
 		r := batchOf(8, batch)
 		anyAgent := rapid.SampledFrom(r.Job.Targets)
+
 		// The model: what became of each agent that has had a slot or an outcome, and who holds a slot.
 		fates, holders := map[string]string{}, map[string]bool{}
 		paused, stalled, stopped := false, false, false
@@ -72,20 +80,25 @@ func TestNoEntriesCanBreakAWindow(t *testing.T) {
 			}
 			return n
 		}
+
 		limit := func() int {
 			if left := batch.Canary - count("done"); left > 0 {
 				return min(size, left)
 			}
 			return size
 		}
+
 		blocked := func() bool { return len(holders)-count("running") >= limit() }
 		end := func(fate string, e Entry, from ...string) func(*rapid.T) {
 			return func(t *rapid.T) {
-				if e.Agent = anyAgent.Draw(t, "agent"); !slices.Contains(from, fates[e.Agent]) {
+				e.Agent = anyAgent.Draw(t, "agent")
+				if !slices.Contains(from, fates[e.Agent]) {
 					return
 				}
+
 				r.Apply(&e)
-				if fates[e.Agent] = fate; fate != "lost" || batch.SkipLost {
+				fates[e.Agent] = fate
+				if fate != "lost" || batch.SkipLost {
 					delete(holders, e.Agent)
 				}
 				if fate == "lost" || fate == "failed" {
@@ -93,6 +106,7 @@ func TestNoEntriesCanBreakAWindow(t *testing.T) {
 				}
 			}
 		}
+
 		t.Repeat(map[string]func(*rapid.T){
 			"ask": func(t *rapid.T) {
 				asked := rapid.SliceOfN(anyAgent, 1, 6).Draw(t, "agents")
@@ -109,18 +123,21 @@ func TestNoEntriesCanBreakAWindow(t *testing.T) {
 			"decline": end("skipped", Entry{Kind: KindOutcome, Outcome: Undelivered, Instance: "agent"}, "running", "lost"),
 			"pass over": func(t *rapid.T) {
 				agent := anyAgent.Draw(t, "agent")
-				if r.Apply(&Entry{Kind: KindOutcome, Agent: agent, Outcome: Undelivered, Instance: "@owner"}); fates[agent] == "" {
+				r.Apply(&Entry{Kind: KindOutcome, Agent: agent, Outcome: Undelivered, Instance: "@owner"})
+				if fates[agent] == "" {
 					fates[agent] = "skipped"
 				}
 			},
 			"pause": func(*rapid.T) { r.Apply(&Entry{Kind: KindPause}); paused = true },
 			"stall": func(*rapid.T) {
-				if r.Apply(&Entry{Kind: KindPause, Outcome: Lost}); !paused && blocked() {
+				r.Apply(&Entry{Kind: KindPause, Outcome: Lost})
+				if !paused && blocked() {
 					paused, stalled = true, true
 				}
 			},
 			"resume": func(*rapid.T) {
-				if r.Apply(&Entry{Kind: KindResume}); stalled && blocked() && !stopped {
+				r.Apply(&Entry{Kind: KindResume})
+				if stalled && blocked() && !stopped {
 					clear(holders)
 				}
 				paused, stalled = false, false
@@ -131,12 +148,16 @@ func TestNoEntriesCanBreakAWindow(t *testing.T) {
 						t.Fatalf("%s is %q; its slot is held: %v", agent, fates[agent], held)
 					}
 				}
+
 				got := r.Batch()
 				want := BatchState{
-					Done: count("done"), Running: count("running"), Failed: count("failed", "lost"), Skipped: count("skipped"), Waiting: 8 - len(fates),
+					Done: count("done"), Running: count("running"), Failed: count("failed", "lost"),
+					Skipped: count("skipped"), Waiting: 8 - len(fates),
 					Window: size, Paused: got.Paused, Stalled: got.Stalled, Stopped: got.Stopped,
 				}
-				if got != want || len(holders) > size || (got.Stopped != "") != stopped || (got.Paused != "") != (paused && !stopped && r.Pending() > 0) {
+
+				if got != want || len(holders) > size || (got.Stopped != "") != stopped ||
+					(got.Paused != "") != (paused && !stopped && r.Pending() > 0) {
 					t.Fatalf("got %+v, want %+v, paused %v, stopped %v", got, want, paused, stopped)
 				}
 			},
@@ -147,7 +168,8 @@ func TestNoEntriesCanBreakAWindow(t *testing.T) {
 func TestNoSlotIsGrantedAfterACancel(t *testing.T) {
 	r := batchOf(2, Batch{Size: "2"})
 	r.Apply(&Entry{Kind: KindCancel, Reason: "root"})
-	if r.Apply(slotsFor(r.Job.Targets...)); r.Batch().Running != 0 || !strings.Contains(r.Batch().Stopped, "root") {
+	r.Apply(slotsFor(r.Job.Targets...))
+	if r.Batch().Running != 0 || !strings.Contains(r.Batch().Stopped, "root") {
 		t.Errorf("got %+v", r.Batch())
 	}
 }

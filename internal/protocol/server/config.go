@@ -60,6 +60,7 @@ func quote(text string) string {
 func (c Config) Text() string {
 	var text strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
+
 	line("server_name: %s", quote(c.Name))
 	line("host: %s\nport: %d", quote(c.Host), c.Port)
 	line("max_connections: 1000000\nmax_control_line: 16384\nping_interval: 20s")
@@ -76,6 +77,7 @@ func (c Config) Text() string {
 		if account.name == bus.AccountStore {
 			line("    jetstream: enabled")
 		}
+
 		line("    users: [")
 		for _, secret := range c.Secrets {
 			for _, role := range account.roles {
@@ -86,6 +88,7 @@ func (c Config) Text() string {
 		}
 		line("    ]\n  }")
 	}
+
 	line("}\nsystem_account: %s", bus.AccountSystem)
 	line("authorization {\n  timeout: %d\n  auth_callout {", AuthTimeoutSeconds)
 	line("    issuer: %s\n    account: %s", trust.Public(c.Secrets[0].Issuer()), bus.AccountAuth)
@@ -98,6 +101,7 @@ func (c Config) Text() string {
 		for _, route := range c.Routes {
 			line("    %s", quote("nats://"+route))
 		}
+
 		line("  ]")
 		if c.Files != nil {
 			line("  tls {\n    cert_file: %s\n    key_file: %s\n    ca_file: %s\n    timeout: 10\n  }",

@@ -23,27 +23,37 @@ type Embedded struct {
 }
 
 // Start runs a server, and returns once it listens. certificate chooses what clients see.
-func Start(ctx context.Context, config Config, certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error), log zerolog.Logger) (*Embedded, error) {
+func Start(
+	ctx context.Context, config Config, certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error),
+	log zerolog.Logger,
+) (*Embedded, error) {
 	options := &natsd.Options{}
 	if err := options.ProcessConfigString(config.Text()); err != nil {
 		return nil, fmt.Errorf("NATS configuration: %w", err)
 	}
+
 	options.NoSigs, options.DontListen = true, config.Private
 	// An early first ping would break the handshake of an agent whose admission is slow.
 	options.DisableShortFirstPing = true
 	options.TLS, options.TLSTimeout = true, tlsTimeoutSeconds
-	options.TLSConfig = &tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true}
+	options.TLSConfig = &tls.Config{
+		GetCertificate: certificate, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true,
+	}
+
 	gate := newGate(config)
 	if len(config.Routes) > 0 {
 		options.Cluster.TLSConfig, options.Cluster.TLSTimeout = gate.tlsConfig(), tlsTimeoutSeconds
 	}
+
 	server, err := natsd.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("NATS configuration: %w", err)
 	}
+
 	embedded := &Embedded{server, gate, newLogger(log)}
 	server.SetLoggerV2(embedded.log, false, false, false)
 	server.Start()
+
 	for !server.ReadyForConnections(50 * time.Millisecond) {
 		select {
 		case err = <-embedded.Failed():
@@ -52,9 +62,11 @@ func Start(ctx context.Context, config Config, certificate func(*tls.ClientHello
 		default:
 			continue
 		}
+
 		embedded.Stop()
 		return nil, err
 	}
+
 	return embedded, nil
 }
 
@@ -76,8 +88,8 @@ func (e *Embedded) HasSubscriber(account, subject string) bool {
 // Failed yields the error that the server cannot go on from.
 func (e *Embedded) Failed() <-chan error { return e.log.fatal }
 
-// Unwritable yields word of a failed write to the disk. What suffered it takes no
-// more writes until the server is started again.
+// Unwritable yields the first failed write to the disk. The stream that it hit takes no more writes until the server is
+// started again.
 func (e *Embedded) Unwritable() <-chan error { return e.log.unwritable }
 
 // Stop hands over whatever the server leads, and waits until its files are closed.

@@ -12,15 +12,14 @@ import (
 )
 
 const (
-	// A route certificate says who its holder is as NAME.STORE and this.
+	// A route certificate names its holder as NAME.STORE, followed by claimSuffix.
 	claimSuffix = ".route.brine.invalid"
 	// STORE is one of these, or the mesh's id.
 	emptyStore, unnamedStore = "empty", "unnamed"
 )
 
-// gate keeps a server from the routes that would cost a store. JetStream lets
-// empty servers elect a leader, and a server that follows it deletes its streams.
-// So servers say in their certificates what they hold, and an empty one joins
+// gate refuses the routes that would destroy a store. JetStream lets empty servers elect a leader, and a server that
+// follows that leader deletes its streams. So servers say in their certificates what they hold, and an empty one joins
 // only a cluster that is all empty or that has a majority of its stores.
 type gate struct {
 	config Config
@@ -47,6 +46,7 @@ func (g *gate) tlsConfig() *tls.Config {
 	for _, secret := range g.config.Secrets {
 		pool.AddCert(secret.RouteAuthority().Certificate)
 	}
+
 	return &tls.Config{
 		ServerName: trust.ServerName, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true,
 		RootCAs: pool, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
@@ -68,11 +68,14 @@ func (g *gate) certificate() (*tls.Certificate, error) {
 	g.mu.Lock()
 	store := g.mesh
 	g.mu.Unlock()
+
 	if store == "" {
-		if store = emptyStore; HasStreams(g.config.StoreDir) {
+		store = emptyStore
+		if HasStreams(g.config.StoreDir) {
 			store = unnamedStore
 		}
 	}
+
 	certificate, err := g.config.Secrets[0].RouteAuthority().Issue([]string{g.config.Name + "." + store + claimSuffix})
 	return &certificate, err
 }
@@ -80,9 +83,11 @@ func (g *gate) certificate() (*tls.Certificate, error) {
 func (g *gate) admit(peer, store string) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+
 	if peer == g.config.Name {
 		return nil // the server itself deals with a route to its own name
 	}
+
 	g.seen[peer] = store
 	err := g.checkLocked(peer, store)
 	if err != nil || g.mesh == "" {
@@ -93,25 +98,32 @@ func (g *gate) admit(peer, store string) error {
 
 func (g *gate) checkLocked(peer, store string) error {
 	if g.mesh != "" && store != g.mesh && store != emptyStore && store != unnamedStore {
-		return fmt.Errorf("%s and this controller have the stores of different meshes, and joining would delete one. Empty the data_dir that is out of date", peer)
+		return fmt.Errorf("%s and this controller have the stores of different meshes, "+
+			"and joining would delete one. Empty the data_dir that is out of date", peer)
 	}
 	if g.open {
 		return nil
 	}
+
 	stores := 0
 	for _, store := range g.seen {
 		if store != emptyStore {
 			stores++
 		}
 	}
+
 	majority := Replicas(len(g.config.Routes)+1)/2 + 1
-	switch g.open = stores >= majority || stores == 0 && len(g.seen) >= len(g.config.Routes); {
+	allEmpty := stores == 0 && len(g.seen) >= len(g.config.Routes)
+	g.open = stores >= majority || allEmpty
+	switch {
 	case g.open:
 		return nil
 	case stores == 0:
 		return fmt.Errorf("this controller is empty, and has reached %d of the %d others", len(g.seen), len(g.config.Routes))
 	}
-	return fmt.Errorf("this controller is empty, and joining could delete the others' stores: it needs to reach %d that have one, and has reached %d. "+
+
+	return fmt.Errorf("this controller is empty, and joining could delete the others' stores: "+
+		"it needs to reach %d that have one, and has reached %d. "+
 		"If the rest are lost, stop one that has its store, run `brine backup FILE` there, "+
 		"and restore that into an empty cluster", majority, stores)
 }
@@ -130,7 +142,8 @@ func (e *Embedded) Refusal() error {
 	return e.gate.refusal
 }
 
-// BelongTo names the mesh of the server's store, and reports whether that is news. From then on it joins no server of another.
+// BelongTo records which mesh the server's store belongs to, and reports whether that has changed. From then on the
+// server joins no server of another mesh.
 func (e *Embedded) BelongTo(mesh string) (changed bool) {
 	g := e.gate
 	g.mu.Lock()

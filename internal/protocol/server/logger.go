@@ -45,9 +45,14 @@ func newLogger(log zerolog.Logger) *logger {
 	}
 }
 
-func (l *logger) Tracef(string, ...any)              {}
-func (l *logger) Debugf(string, ...any)              {}
-func (l *logger) Noticef(format string, args ...any) { l.log.Trace().Msgf("nats: "+format, args...) }
+func (l *logger) Tracef(string, ...any) {}
+func (l *logger) Debugf(string, ...any) {}
+
+func (l *logger) Noticef(format string, args ...any) {
+	if event := l.log.Trace(); event.Enabled() {
+		event.Msg("nats: " + fmt.Sprintf(format, args...))
+	}
+}
 
 func (l *logger) Warnf(format string, args ...any) {
 	l.pass(zerolog.WarnLevel, fmt.Sprintf(format, args...))

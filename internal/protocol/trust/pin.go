@@ -39,7 +39,7 @@ type Anchors struct {
 // Empty reports whether nothing is trusted yet.
 func (a Anchors) Empty() bool { return len(a.Pins) == 0 && len(a.Roots) == 0 }
 
-// UntrustedError reports a server that no anchor vouches for.
+// UntrustedError reports a server whose chain leads to no anchor.
 type UntrustedError struct {
 	// Pin is that of the last certificate in the server's chain.
 	Pin    string
@@ -76,12 +76,16 @@ func (a Anchors) ClientConfig(host string, firstUse func(pin string)) *tls.Confi
 
 func (a Anchors) verify(chain []*x509.Certificate, host string) error {
 	options := x509.VerifyOptions{DNSName: host, Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool()}
+
+	// A certificate that brine issued is good for any address. A site's own must name the host.
 	if slices.Contains(chain[0].DNSNames, ServerName) {
 		options.DNSName = ServerName
 	}
+
 	for _, root := range a.Roots {
 		options.Roots.AddCert(root)
 	}
+
 	for _, certificate := range chain {
 		if slices.Contains(a.Pins, Pin(certificate)) {
 			options.Roots.AddCert(certificate)
@@ -89,6 +93,7 @@ func (a Anchors) verify(chain []*x509.Certificate, host string) error {
 			options.Intermediates.AddCert(certificate)
 		}
 	}
+
 	_, err := chain[0].Verify(options)
 	return err
 }

@@ -20,6 +20,7 @@ type JoinToken struct {
 
 // String returns the token as one word that is safe in a shell.
 func (t JoinToken) String() string {
+	// The colons would only make the token longer.
 	t.Pins = strings.Fields(strings.ReplaceAll(strings.Join(t.Pins, " "), ":", ""))
 	return tokenPrefix + base64.RawURLEncoding.EncodeToString(must(json.Marshal(t)))
 }
@@ -32,8 +33,10 @@ func ParseJoinToken(text string) (JoinToken, error) {
 	if !ok || err != nil || json.Unmarshal(data, &token) != nil || len(token.Addresses) == 0 || len(token.Pins) == 0 {
 		return token, errors.New("this is not a whole join token: copy all that `brine token` prints")
 	}
+
 	for i, pin := range token.Pins {
-		if token.Pins[i], err = ParsePin(pin); err != nil {
+		token.Pins[i], err = ParsePin(pin)
+		if err != nil {
 			return token, err
 		}
 	}
