@@ -12,8 +12,8 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// form is one shape of arguments that a grant allows: all that it lists, and
-// no others but the harmless ones. A nil pattern takes any value.
+// form is one shape of arguments that a grant allows: all that it lists, and no others except the harmless ones. A nil
+// pattern takes any value.
 type form struct {
 	args   []*pyre.Regexp
 	kwargs map[string]*pyre.Regexp
@@ -53,6 +53,7 @@ func (f form) unlisted(c call) string {
 			return fmt.Sprintf("with argument %d, which the grant does not list. "+
 				"To allow it, an admin adds a second form, with a pattern for it in args", i+1)
 		}
+
 		// A function that passes its arguments on would take it for a keyword.
 		if readsAsKeyword(arg) {
 			return fmt.Sprintf("with argument %d, which reads as a keyword. "+
@@ -96,6 +97,7 @@ func objection(rules []rule, c call) string {
 		if !r.names(c) {
 			continue
 		}
+
 		for _, f := range r.forms {
 			unmet := f.unmet(c)
 			if unmet == "" {
@@ -106,12 +108,13 @@ func objection(rules []rule, c call) string {
 			}
 		}
 	}
+
 	return first
 }
 
-// matches is Salt's test: from the start, and not to the end. But a line break must lie
-// within the match, since $ also fits before one, and a shell runs what follows one.
-// A pattern that runs out of time allows nothing.
+// matches tests a pattern as Salt does: anchored at the start, and not at the end. But any line break must lie within
+// the match, since $ also matches before one, and a shell runs what follows one. A pattern that runs out of time allows
+// nothing.
 func matches(pattern *pyre.Regexp, text string) bool {
 	if pattern == nil {
 		return true
@@ -123,7 +126,7 @@ func matches(pattern *pyre.Regexp, text string) bool {
 	return !strings.ContainsAny(strings.TrimPrefix(text, match.Group(0)), "\r\n")
 }
 
-// parsePattern returns nil for what stands for anything.
+// parsePattern returns nil for a pattern that matches anything.
 func parsePattern(v value.Value) (*pyre.Regexp, error) {
 	if value.IsNone(v) || v == value.Str(".*") {
 		return nil, nil //nolint:nilnil // a nil pattern matches anything
@@ -141,9 +144,11 @@ func parseForm(v value.Value) (f form, err error) {
 	for _, key := range shape.Keys() {
 		ok = ok && (key == value.Str("args") || key == value.Str("kwargs") && isDict)
 	}
+
 	if !ok {
 		return f, errors.New("arguments are limited by a list under args, and a map under kwargs")
 	}
+
 	for _, item := range listOf(shape.At("args")) {
 		pattern, err := parsePattern(item)
 		if err != nil {
@@ -151,9 +156,11 @@ func parseForm(v value.Value) (f form, err error) {
 		}
 		f.args = append(f.args, pattern)
 	}
+
 	f.kwargs = map[string]*pyre.Regexp{}
 	for name, item := range kwargs.All() {
-		if f.kwargs[value.Text(name)], err = parsePattern(item); err != nil {
+		f.kwargs[value.Text(name)], err = parsePattern(item)
+		if err != nil {
 			return f, err
 		}
 	}

@@ -78,10 +78,12 @@ func TestAGrantAllowsOnlyTheArgumentsThatItLists(t *testing.T) {
 			if err == nil {
 				err = approval.check([]string{"db1", "web1"})
 			}
+
 			switch {
 			case refusal == "" && err != nil:
 				t.Errorf("%s %s: %v", where, text, err)
-			case refusal != "" && (err == nil || !strings.Contains(err.Error(), refusal) || strings.Contains(err.Error(), "hunter2")):
+			case refusal != "" &&
+				(err == nil || !strings.Contains(err.Error(), refusal) || strings.Contains(err.Error(), "hunter2")):
 				t.Errorf("%s %s: got %v, want %q and no value", where, text, err, refusal)
 			}
 		}
@@ -103,13 +105,16 @@ func TestAGrantForSomeKeysReplacesNoAcceptedOne(t *testing.T) {
 			t.Errorf("a key that is %q: %v", state, err)
 		}
 	}
-	if err := accept(`[{'@wheel': [{key.accept: {args: [web], kwargs: {'include_denied': 'True'}}}]}]`, admin.Denied); err != nil {
+	if err := accept(`[{'@wheel': [{key.accept: {args: [web], kwargs: {'include_denied': 'True'}}}]}]`,
+		admin.Denied); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestArgumentsWithoutATargetAreRefused(t *testing.T) {
-	for _, list := range []string{`[cmd.run: {args: [uptime]}]`, `[cmd.run: [kwargs: {cmd: uptime}]]`, `[cmd.run: {args: []}]`} {
+	for _, list := range []string{
+		`[cmd.run: {args: [uptime]}]`, `[cmd.run: [kwargs: {cmd: uptime}]]`, `[cmd.run: {args: []}]`,
+	} {
 		if _, err := parse(t, list); err == nil || !strings.Contains(err.Error(), "under a target") {
 			t.Errorf("%s: %v", list, err)
 		}

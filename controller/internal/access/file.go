@@ -39,6 +39,7 @@ func passwordFile(settings *config.Controller, log zerolog.Logger) (checker, err
 	for _, warning := range warnings {
 		log.Warn().Msg("external_auth: file: " + warning)
 	}
+
 	switch {
 	case err != nil:
 		return nil, err
@@ -57,6 +58,7 @@ func (p passwords) check(_ context.Context, user, password string) ([]string, er
 	if err != nil {
 		return nil, err
 	}
+
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Path, err)
@@ -64,6 +66,7 @@ func (p passwords) check(_ context.Context, user, password string) ([]string, er
 	if len(password) > maxFilePassword {
 		return nil, errWrongPassword
 	}
+
 	another := ""
 	for line := range strings.Lines(text) {
 		name, stored := p.entry(strings.TrimSpace(line))
@@ -73,13 +76,17 @@ func (p passwords) check(_ context.Context, user, password string) ([]string, er
 			}
 			continue
 		}
-		if right, err := p.verify(stored, user, password); err != nil {
+
+		right, err := p.verify(stored, user, password)
+		if err != nil {
 			return nil, fmt.Errorf("%s: the password of %q %w", p.Path, user, err)
-		} else if right {
-			return nil, nil
 		}
-		return nil, errWrongPassword
+		if !right {
+			return nil, errWrongPassword
+		}
+		return nil, nil
 	}
+
 	_, _ = p.verify(another, user, password) // so that the time does not tell who is listed
 	return nil, errWrongPassword
 }
@@ -89,6 +96,7 @@ func (p passwords) entry(line string) (name, stored string) {
 	if strings.HasPrefix(line, "#") {
 		return "", ""
 	}
+
 	switch fields := strings.Split(line, ":"); p.Type {
 	case "htpasswd":
 		if len(fields) >= 2 {
@@ -99,10 +107,12 @@ func (p passwords) entry(line string) (name, stored string) {
 			return fields[0], fields[2]
 		}
 	default:
-		if fields = strings.Split(line, p.Separator); len(fields) >= max(p.UsernameField, p.PasswordField) {
+		fields = strings.Split(line, p.Separator)
+		if len(fields) >= max(p.UsernameField, p.PasswordField) {
 			return fields[p.UsernameField-1], fields[p.PasswordField-1]
 		}
 	}
+
 	return "", ""
 }
 
@@ -123,13 +133,19 @@ func (p passwords) verify(stored, user, password string) (bool, error) {
 	return sameSecret(strings.ToLower(stored), hex.EncodeToString(digest(kind, password))), nil
 }
 
-// verifyHash never takes what it cannot read for plain text, which would make the hash a password.
+// cryptSchemes holds the schemes of crypt(3), by the prefix of their hashes.
+var cryptSchemes = map[string]func() crypt.Crypter{
+	"$apr1$": apr1_crypt.New, "$1$": md5_crypt.New, "$5$": sha256_crypt.New, "$6$": sha512_crypt.New,
+}
+
+// verifyHash never treats a hash that it cannot read as plain text, which would make the hash a password.
 func verifyHash(stored, password string) (bool, error) {
-	for prefix, scheme := range map[string]func() crypt.Crypter{"$apr1$": apr1_crypt.New, "$1$": md5_crypt.New, "$5$": sha256_crypt.New, "$6$": sha512_crypt.New} {
+	for prefix, scheme := range cryptSchemes {
 		if strings.HasPrefix(stored, prefix) {
 			return scheme().Verify(stored, []byte(password)) == nil, nil
 		}
 	}
+
 	switch {
 	case stored == "" || stored[0] == '!' || stored[0] == '*': // locked
 		return false, nil

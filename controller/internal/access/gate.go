@@ -56,7 +56,7 @@ type Gate struct {
 	logins  map[string]checker
 	records *bus.Bucket[record]
 	granted jobSet
-	// refusals keeps one caller from filling the history, and the others slow the guessing of passwords.
+	// refusals keeps one caller from filling the history. failedAs and failedFrom slow the guessing of passwords.
 	refusals, failedAs, failedFrom *rateLimit
 }
 
@@ -64,15 +64,18 @@ type Gate struct {
 func New(options Options) (g *Gate, err error) {
 	g = &Gate{
 		Options: options, records: bus.OpenBucket[record](options.Store, bus.Users),
-		refusals: newRateLimit(100, 100*time.Millisecond), failedAs: newRateLimit(maxFailuresAs, forgiveEvery), failedFrom: newRateLimit(maxFailuresFrom, forgiveEvery/4),
+		refusals:   newRateLimit(100, 100*time.Millisecond),
+		failedAs:   newRateLimit(maxFailuresAs, forgiveEvery),
+		failedFrom: newRateLimit(maxFailuresFrom, forgiveEvery/4),
 	}
-	if g.policy, err = newPolicy(options.Settings); err == nil {
+	g.policy, err = newPolicy(options.Settings)
+	if err == nil {
 		g.logins, err = newCheckers(options.Settings, options.Log)
 	}
 	return g, err
 }
 
-// Principal is a caller whose credentials hold.
+// Principal is a caller whose credentials have been verified.
 type Principal struct {
 	// Name is what it is recorded under. It is empty for the admin, who says who asks.
 	Name string
@@ -92,7 +95,7 @@ func TheAdmin() *Principal { return &Principal{grants: grants{admin: true}} }
 // isAdmin reports whether it may do everything.
 func (p *Principal) isAdmin() bool { return p.grants.admin }
 
-// As returns the name to record, where a request claims one.
+// As returns the name to record for a request that claims one. Only the admin's claim is believed.
 func (p *Principal) As(claimed string) string {
 	if p.Name == "" {
 		return claimed
@@ -100,16 +103,20 @@ func (p *Principal) As(claimed string) string {
 	return p.Name
 }
 
-var errUnknownCaller = bus.Errorf(bus.Denied, "the credential or the session is unknown: it may have expired, or been removed")
+var errUnknownCaller = bus.Errorf(bus.Denied,
+	"the credential or the session is unknown: it may have expired, or been removed")
 
-// Pass lets a caller who has what a request needs go on with it, and records any refusal.
-func (g *Gate) Pass(ctx context.Context, caller bus.Caller, request string, need Need, proceed func(*Principal) error) error {
+// Pass calls proceed if the caller meets the request's need, and records any refusal.
+func (g *Gate) Pass(
+	ctx context.Context, caller bus.Caller, request string, need Need, proceed func(*Principal) error,
+) error {
 	p, err := g.identify(ctx, caller)
 	if err != nil {
 		g.record(fmt.Sprintf("%.64s", caller), request, err)
 		return err
 	}
-	if err = need(p); err == nil {
+	err = need(p)
+	if err == nil {
 		err = proceed(p)
 	}
 	if p.Name != "" {
@@ -123,6 +130,7 @@ func (g *Gate) identify(ctx context.Context, caller bus.Caller) (*Principal, err
 	if caller == "" {
 		return TheAdmin(), nil
 	}
+
 	stored, err := g.records.Get(ctx, string(caller))
 	if err != nil {
 		return nil, err
@@ -153,7 +161,9 @@ func (g *Gate) principal(caller bus.Caller, r record) (p *Principal, err error) 
 		}
 		p.list.Append(g.policy.published(r.Name)...)
 	}
-	if p.grants, err = g.policy.grants(p.list); err != nil {
+
+	p.grants, err = g.policy.grants(p.list)
+	if err != nil {
 		return nil, bus.Errorf(bus.Denied, "%s: %v", p.Name, err)
 	}
 	return p, nil
@@ -165,9 +175,10 @@ func (g *Gate) underSudo(p *Principal, claimed string) (*Principal, error) {
 	if p.Name != "" || !isSudo || !g.policy.SudoACL || account == "root" {
 		return p, nil
 	}
+
 	limited, err := g.principal("", record{Account: account})
 	if err == nil {
-		// The admin vouches for the account, whoever holds its name.
+		// The admin speaks for the account, whoever holds its name.
 		limited.Name, limited.holder = claimed, holder{}
 	}
 	return limited, err
@@ -188,7 +199,10 @@ func (g *Gate) record(who, request string, err error) {
 	if !g.refusals.spend(who) {
 		return
 	}
+
+	// Both may come from a client that has not logged in, so they are cut short.
 	who, reason := fmt.Sprintf("%.256s", who), fmt.Sprintf("%.1024s", err)
 	g.Log.Warn().Str("user", who).Str("request", request).Msg("refused: " + reason)
-	g.Events.Fire("brine/refused", value.NewDict().Set("user", value.Str(who)).Set("request", value.Str(request)).Set("reason", value.Str(reason)))
+	g.Events.Fire("brine/refused",
+		value.NewDict().Set("user", value.Str(who)).Set("request", value.Str(request)).Set("reason", value.Str(reason)))
 }

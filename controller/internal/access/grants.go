@@ -24,7 +24,8 @@ const (
 // rolePrefix names a role among grants.
 const rolePrefix = "@role:"
 
-// proxyFunction runs whatever its argument names, so it takes ".*": nobody who grants test.* means that.
+// proxyFunction runs whatever its argument names, so it needs the grant ".*". Nobody who grants test.* means to allow
+// that.
 const proxyFunction = "test.cross_test"
 
 // call is a function with its arguments.
@@ -55,7 +56,7 @@ type rule struct {
 	forms []form
 }
 
-// allows leaves the target aside.
+// allows reports whether the rule allows the call, on whichever agents it is for.
 func (r rule) allows(c call) bool {
 	return r.names(c) && (r.forms == nil || slices.ContainsFunc(r.forms, func(f form) bool { return f.allows(c) }))
 }
@@ -63,7 +64,10 @@ func (r rule) allows(c call) bool {
 // names reports whether the rule is about the call's function.
 func (r rule) names(c call) bool {
 	name := c.function
-	switch module, short, _ := strings.Cut(c.function, "."); {
+	module, short, _ := strings.Cut(c.function, ".")
+
+	// A rule under @MODULE names its functions without the module.
+	switch {
 	case (r.scope == "") != (c.place == onAgents):
 		return false
 	case c.function == proxyFunction && r.function != nil:
@@ -74,6 +78,7 @@ func (r rule) names(c call) bool {
 	default:
 		return false
 	}
+
 	return matches(r.function, name)
 }
 
@@ -114,8 +119,11 @@ func viewerGrants() value.Value {
 		return value.StrList([]string{"(" + strings.Join(names, "|") + `)\Z`})
 	}
 	return value.NewList(
-		value.NewDict().Set("*", only(`test\.(ping|version)`, `grains\.(items|item|get|ls)`, `status\.(uptime|loadavg|meminfo|cpuinfo|time)`,
-			`disk\.(usage|percent|inodeusage)`, `network\.(interfaces|ip_addrs6?)`, `pkg\.list_pkgs`, `sys\.(doc|list_functions|list_modules)`)),
+		value.NewDict().Set("*", only(
+			`test\.(ping|version)`, `grains\.(items|item|get|ls)`, `status\.(uptime|loadavg|meminfo|cpuinfo|time)`,
+			`disk\.(usage|percent|inodeusage)`, `network\.(interfaces|ip_addrs6?)`, `pkg\.list_pkgs`,
+			`sys\.(doc|list_functions|list_modules)`,
+		)),
 		value.NewDict().Set("@runner", only(`manage\.(status|up|versions|present|not_present)`, `cache\.grains`)),
 		value.NewDict().Set("@wheel", only(`key\.(list|list_all|name_match|finger)`, `minions\.connected`)),
 		value.Str("@jobs"),
@@ -144,17 +152,21 @@ func (p parser) grants(list value.Value) (g grants, err error) {
 		default:
 			err = errors.New("it is neither a name nor a target with a list of functions")
 		}
+
 		if err != nil {
 			return grants{}, fmt.Errorf("the grant %s: %w", value.Repr(item), err)
 		}
 		g.rules = append(g.rules, rules...)
 	}
+
 	return g, nil
 }
 
 func (p parser) word(g *grants, word string) ([]rule, error) {
 	role, isRole := strings.CutPrefix(word, rolePrefix)
-	switch scope, isScope := strings.CutPrefix(word, "@"); {
+	scope, isScope := strings.CutPrefix(word, "@")
+
+	switch {
 	case isRole && admin.Role(role) == admin.RoleAdmin:
 		g.admin = true
 		return nil, nil
@@ -169,6 +181,7 @@ func (p parser) word(g *grants, word string) ([]rule, error) {
 	case isScope:
 		return []rule{{scope: scope}}, nil
 	}
+
 	return functionRules(rule{}, value.Str(word))
 }
 
@@ -176,18 +189,22 @@ func (p parser) scoped(entry *value.Dict) (rules []rule, err error) {
 	if entry.Len() != 1 {
 		return nil, errors.New("it must have one target; start each with its own dash")
 	}
+
 	key := value.Text(entry.Keys()[0])
 	var base rule
 	if scope, ok := strings.CutPrefix(key, "@"); ok && scope != "" {
 		base.scope = scope
 	} else if key != "*" {
-		if base.target, err = targeting.Parse(targeting.Target{Type: targeting.Compound, Expr: key}, p.nodegroups); err != nil {
+		base.target, err = targeting.Parse(targeting.Target{Type: targeting.Compound, Expr: key}, p.nodegroups)
+		if err != nil {
 			return nil, err
 		}
 		if base.target.UsesGrains() || base.target.UsesPillar() {
-			return nil, errors.New("its target rests on grains, an address or pillar, all of which an agent can sway; name agents by id")
+			return nil, errors.New("its target rests on grains, an address or pillar, " +
+				"all of which an agent can sway; name agents by id")
 		}
 	}
+
 	functions, _ := entry.Lookup(entry.Keys()[0])
 	for _, item := range listOf(functions) {
 		more, err := functionRules(base, item)
@@ -205,12 +222,14 @@ func functionRules(base rule, item value.Value) (_ []rule, err error) {
 		if limited.Len() != 1 {
 			return nil, errors.New("a function with arguments must stand alone; start each with its own dash")
 		}
+
 		item = limited.Keys()[0]
 		// The function's name was taken for a target.
 		if item == value.Str("args") || item == value.Str("kwargs") {
 			return nil, errors.New("a function with arguments must stand under a target, " +
 				"as in {'*': [{cmd.run: {args: [uptime]}}]}")
 		}
+
 		shapes, _ := limited.Lookup(item)
 		base.forms = []form{}
 		for _, shape := range listOf(shapes) {
@@ -221,9 +240,11 @@ func functionRules(base rule, item value.Value) (_ []rule, err error) {
 			base.forms = append(base.forms, f)
 		}
 	}
+
 	if text, ok := item.(value.Str); !ok || text == "" {
 		return nil, errors.New("a function must be given as a regular expression")
 	}
+
 	base.function, err = parsePattern(item)
 	return []rule{base}, err
 }

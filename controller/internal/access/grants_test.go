@@ -49,6 +49,7 @@ func TestGrants(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", c.grants, err)
 		}
+
 		for want, requests := range map[bool]string{true: c.allowed, false: c.denied} {
 			for request := range strings.FieldsFuncSeq(requests, func(r rune) bool { return r == ';' }) {
 				words := strings.Fields(request)
@@ -56,6 +57,7 @@ func TestGrants(t *testing.T) {
 				if asked.place != asRunner && asked.place != asWheel {
 					asked.place = onAgents
 				}
+
 				asked.args, asked.kwargs = args.Parse(words[2:], nil)
 				if got := reaches(g.allowing(asked), words[0]); got != want {
 					t.Errorf("%s allows %q: %v", c.grants, request, got)
@@ -94,6 +96,7 @@ func TestExternalAuthPicksUsersAndGroups(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	p := policy{Access: &config.Access{}}
 	p.ExternalAuth, _ = table.(*value.Dict)
 	expect := func(want, eauth, user string, groups ...string) {
@@ -102,6 +105,7 @@ func TestExternalAuthPicksUsersAndGroups(t *testing.T) {
 			t.Errorf("%s in %v gets %s, want %s", user, groups, got, want)
 		}
 	}
+
 	expect("['own', 'glob', 'group']", "ldap", "ann", "ops")
 	expect("['group', 'rest']", "ldap", "bob", "ops")
 	expect("['rest']", "ldap", "ops%")
@@ -120,6 +124,7 @@ func TestADirectorysNamesFitInAnyCase(t *testing.T) {
 			t.Errorf("%s is barred: %v by ldap, and %v by file", user, p.isBlacklisted("ldap", user), p.isBlacklisted("file", user))
 		}
 	}
+
 	for user, want := range map[string]bool{"Ann Lee": true, "Zo\u00eb": true, "\uff41nn": false, "\u0130an": false, "ann\ufe0f": false, "ann ": false} {
 		if isPlainName(user) != want {
 			t.Errorf("%+q is plain: %v", user, !want)

@@ -26,8 +26,8 @@ type holder struct {
 // firstHolder has a name that was never removed.
 var firstHolder = holder{Key: "first"}
 
-// asked reports whether a job that names the holder's ID is this holder's. key and created are the job's.
-// Only its time speaks for a job that was stored without a key.
+// asked reports whether a job that names the holder's ID is this holder's. key and created are the job's. A job that
+// was stored without a key is judged by its time alone.
 func (h holder) asked(key string, created time.Time) bool {
 	if key == "" || h.Key == "" {
 		return !created.Before(h.Since)
@@ -80,6 +80,7 @@ func (g *Gate) recordOf(ctx context.Context, asker *jobs.Asker) (r record, exist
 	default:
 		r.Name, r.Eauth, r.Groups = name, kind, asker.Groups
 	}
+
 	r.Holder, err = g.holderOf(ctx, asker.ID)
 	return r, true, err
 }

@@ -18,7 +18,7 @@ import (
 // idSlack is how far from now the id of a user's job may be. It orders the history.
 const idSlack = time.Hour
 
-// Approval is the gate's consent to a job, short of its targets.
+// Approval says that a job's calls are allowed. Stamp checks its targets, once those are known.
 type Approval struct {
 	asker  *jobs.Asker
 	name   string
@@ -28,15 +28,17 @@ type Approval struct {
 	refused func(error)
 }
 
-// Approve checks all of a submission but whom it reaches, and makes it say who asks.
+// Approve checks all of a submission except its targets, and records in it who asks.
 func (g *Gate) Approve(p *Principal, submission *jobs.Submission) (*Approval, error) {
 	approval, err := g.approve(p, submission)
 	if p.Name != "" {
 		return approval, err
 	}
-	// The admin's refusals are recorded here, where it is known whom it speaks for.
+
+	// Pass does not know for whom the admin speaks, so the admin's refusals are recorded here.
 	refused := func(err error) { g.record(submission.Request.User, string(jobs.OpSubmit), err) }
-	if refused(err); err == nil {
+	refused(err)
+	if err == nil {
 		approval.refused = refused
 	}
 	return approval, err
@@ -48,6 +50,7 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 	if err != nil {
 		return nil, err
 	}
+
 	request.User = p.As(request.User)
 	approval, err := g.approveCalls(p, request)
 	if err != nil {
@@ -56,7 +59,8 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 	if p.ID == "" {
 		return approval, nil
 	}
-	// No user attaches to another's submission.
+
+	// With the ID in the nonce, one user cannot pass a submission off as a repeat of another's.
 	approval.asker, submission.Nonce = p.Asker(), p.ID+" "+submission.Nonce
 	return approval, g.checkOptions(p, submission)
 }
@@ -76,6 +80,7 @@ func (g *Gate) approveCalls(p *Principal, request *jobs.Request) (*Approval, err
 		if err != nil {
 			return nil, bus.Errorf(bus.Refused, "%v", err)
 		}
+
 		c := call{place: placeOf(request), function: asked.Function, args: args, kwargs: kwargs}
 		if len(p.grants.allowing(c)) == 0 {
 			where := map[place]string{asRunner: " as a runner", asWheel: " as a wheel function"}[c.place]
@@ -96,8 +101,8 @@ func denyCall(name string, c call, where string, rules []rule) error {
 	return Deny("%s may not run %s%s", name, c.function, where)
 }
 
-// ApproveFromAbove holds a higher mesh's job to the blacklist alone. Its user
-// is one of that mesh, so no grant here is about it, not even under sudo_acl.
+// ApproveFromAbove checks a higher mesh's job against the blacklist alone. Its user belongs to that mesh, so no grant
+// here applies, not even under sudo_acl.
 func (g *Gate) ApproveFromAbove(request *jobs.Request) error {
 	err := g.checkBlacklist("", request)
 	g.record(request.User, string(jobs.OpSubmit), err)
@@ -108,6 +113,7 @@ func (g *Gate) checkBlacklist(eauth string, request *jobs.Request) error {
 	if g.policy.isBlacklisted(eauth, request.User) {
 		return Deny("%s is in publisher_acl_blacklist", request.User)
 	}
+
 	for _, asked := range request.Calls {
 		if placeOf(request) == onAgents && g.policy.blacklisted(asked.Function) {
 			return Deny("%s is in publisher_acl_blacklist", asked.Function)
@@ -119,12 +125,14 @@ func (g *Gate) checkBlacklist(eauth string, request *jobs.Request) error {
 // checkOptions refuses what would reach past the functions that a user is granted.
 func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 	request := &submission.Request
+
 	// A user's job cannot pass for a step, a scheduled run or a reaction.
 	request.Parent, request.Schedule, request.Trigger = "", "", ""
 	if clock.Now().Sub(submission.ID.Time()).Abs() > idSlack {
 		return bus.Errorf(bus.Refused, "the job's id is not one that a controller has just issued, "+
 			"or the controllers' clocks differ: see `brine status`")
 	}
+
 	// A runner's returners would act on the controller.
 	choosesReturners := len(request.Returners) > 0 || len(request.ReturnKwargs) > 0 || request.ReturnConfig != ""
 	if choosesReturners && (request.Runner || !p.grants.anything(onAgents)) {
@@ -138,6 +146,7 @@ func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 	if request.Runner {
 		return nil
 	}
+
 	return g.CheckTarget(p.Asker(), request.Target)
 }
 
@@ -211,11 +220,16 @@ func (g *Gate) MayIntervene(ctx context.Context, p *Principal, id jobs.ID) error
 	return err
 }
 
-// MayChangeKeys says why the principal may not make a change. It takes the wheel function that would, with each id as its argument.
+// MayChangeKeys says why the principal may not make a change.
+// It takes the wheel function that would, with each id as its argument.
 func (p *Principal) MayChangeKeys(change admin.KeyChange) error {
-	function := cmp.Or(map[admin.KeyState]string{admin.Accepted: "key.accept", admin.Rejected: "key.reject"}[change.To], "key.delete")
+	functions := map[admin.KeyState]string{admin.Accepted: "key.accept", admin.Rejected: "key.reject"}
+	function := cmp.Or(functions[change.To], "key.delete")
+
 	for _, key := range change.Keys {
 		c := call{place: asWheel, function: function, args: []value.Value{value.Str(key.ID)}}
+
+		// The wheel function would need a flag such as include_rejected for this key.
 		if change.To != admin.Deleted && key.State != admin.Pending && key.State != change.To {
 			c.kwargs = value.NewDict().Set("include_"+string(key.State), value.True)
 		}
@@ -235,7 +249,8 @@ func Anyone(*Principal) error { return nil }
 // Admin is the need of a request that only admins may make.
 func Admin(p *Principal) error { return unless(p.isAdmin(), p, "the role admin") }
 
-// Itself is the need of a request that takes the controller's own credentials, since it is trusted with more than its name.
+// Itself is the need of a request that only the controller's own credentials may make, since the request is trusted to
+// say for whom it speaks.
 func Itself(p *Principal) error { return unless(p.ID == "", p, "the controller's own credentials") }
 
 // Runner is the need of a request that shows what a runner would.

@@ -14,12 +14,14 @@ import (
 )
 
 func TestOnlyTheBlacklistBindsAJobFromAbove(t *testing.T) {
-	blacklist := value.NewDict().Set("users", value.StrList([]string{"sudo_eve"})).Set("modules", value.StrList([]string{"cmd.run"}))
+	blacklist := value.NewDict().Set("users", value.StrList([]string{"sudo_eve"})).
+		Set("modules", value.StrList([]string{"cmd.run"}))
 	g := &Gate{
 		Options:  Options{Events: announce.New(nil, zerolog.Nop()), Log: zerolog.Nop()},
 		policy:   policy{Access: &config.Access{SudoACL: true, PublisherACLBlacklist: blacklist}},
 		refusals: newRateLimit(100, time.Second),
 	}
+
 	for _, c := range []struct {
 		user, function string
 		denied         bool
@@ -32,7 +34,8 @@ func TestOnlyTheBlacklistBindsAJobFromAbove(t *testing.T) {
 		if err := g.ApproveFromAbove(&request); (err != nil) != c.denied {
 			t.Errorf("%s of %s from above: %v", c.function, c.user, err)
 		}
-		if _, err := g.Approve(TheAdmin(), &jobs.Submission{ID: jobs.NewID(), Request: request}); bus.CodeOf(err) != bus.Denied {
+		if _, err := g.Approve(TheAdmin(),
+			&jobs.Submission{ID: jobs.NewID(), Request: request}); bus.CodeOf(err) != bus.Denied {
 			t.Errorf("%s of %s, who has no grant here: %v", c.function, c.user, err)
 		}
 	}

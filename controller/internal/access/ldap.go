@@ -35,14 +35,18 @@ func ldapDirectory(settings *config.Controller, log zerolog.Logger) (checker, er
 	for _, warning := range warnings {
 		log.Warn().Msg(warning)
 	}
+
 	if err != nil {
 		return nil, err
 	}
+
 	d := &directory{LDAP: options}
 	if err := cmp.Or(d.review(), d.readServers(), d.readRoots()); err != nil {
 		return nil, err
 	}
-	if d.NoVerify || slices.ContainsFunc(d.servers, func(server *url.URL) bool { return server.Scheme == "ldap" && !d.StartTLS }) {
+
+	inClear := func(server *url.URL) bool { return server.Scheme == "ldap" && !d.StartTLS }
+	if d.NoVerify || slices.ContainsFunc(d.servers, inClear) {
 		log.Warn().Msg("passwords go to the LDAP server without verified TLS")
 	}
 	return d.check, nil
@@ -56,12 +60,14 @@ func (d *directory) review() error {
 	case d.TLS && d.StartTLS:
 		return errors.New("auth.ldap.tls and auth.ldap.starttls cannot both be on")
 	case d.Anonymous && d.MembershipOnly:
-		return errors.New("auth.ldap.auth_by_group_membership_only with auth.ldap.anonymous is not supported: it would check no password")
+		return errors.New("auth.ldap.auth_by_group_membership_only with auth.ldap.anonymous is not supported: " +
+			"it would check no password")
 	case d.Scope > ldap.ScopeWholeSubtree:
 		return errors.New("auth.ldap.scope must be 0, 1 or 2")
 	case d.BindDN == "" && (!d.Anonymous || d.BindPassword != ""):
 		return errors.New("it needs auth.ldap.binddn, or auth.ldap.anonymous with a filter")
 	}
+
 	templates := map[string]string{"binddn": d.BindDN}
 	if d.searches() {
 		templates = map[string]string{"filter": d.Filter}
@@ -69,10 +75,12 @@ func (d *directory) review() error {
 	if d.FreeIPA {
 		templates["group_filter"] = d.GroupFilter
 	}
+
 	for name, template := range templates {
 		// Without the name in it, one password would log in under every name.
 		filled := fill(template, "a")
-		if filled == template && name != "group_filter" || strings.Contains(filled, "{{") || strings.Contains(filled, "{%") {
+		lacksName := filled == template && name != "group_filter"
+		if lacksName || strings.Contains(filled, "{{") || strings.Contains(filled, "{%") {
 			return fmt.Errorf("auth.ldap.%s must hold {{ username }}, and no other template", name)
 		}
 		if _, err := ldap.CompileFilter(parenthesised(filled)); err != nil && name != "binddn" {
@@ -83,11 +91,15 @@ func (d *directory) review() error {
 }
 
 func fill(template, escapedName string) string {
-	return strings.NewReplacer("{{ username }}", escapedName, "{{username}}", escapedName, "{{ username}}", escapedName, "{{username }}", escapedName).Replace(template)
+	return strings.NewReplacer(
+		"{{ username }}", escapedName, "{{username}}", escapedName,
+		"{{ username}}", escapedName, "{{username }}", escapedName,
+	).Replace(template)
 }
 
 func parenthesised(filter string) string {
-	if filter = strings.TrimSpace(filter); strings.HasPrefix(filter, "(") {
+	filter = strings.TrimSpace(filter)
+	if strings.HasPrefix(filter, "(") {
 		return filter
 	}
 	return "(" + filter + ")"
@@ -102,6 +114,7 @@ func (d *directory) readServers() error {
 		}
 		addresses = []string{scheme + net.JoinHostPort(d.Server, strconv.Itoa(cmp.Or(d.Port, port)))}
 	}
+
 	for _, address := range addresses {
 		server, err := url.Parse(address)
 		if err != nil || server.Scheme != "ldap" && server.Scheme != "ldaps" || server.Host == "" || server.User != nil {
@@ -120,7 +133,8 @@ func (d *directory) readRoots() error {
 		return nil
 	}
 	text, err := os.ReadFile(d.CAFile)
-	if d.roots = x509.NewCertPool(); err != nil || !d.roots.AppendCertsFromPEM(text) {
+	d.roots = x509.NewCertPool()
+	if err != nil || !d.roots.AppendCertsFromPEM(text) {
 		return fmt.Errorf("auth.ldap.ca_file: %w", cmp.Or(err, errors.New("it holds no certificate")))
 	}
 	return nil
@@ -130,7 +144,9 @@ func (d *directory) readRoots() error {
 func (d *directory) connect() (*ldap.Conn, error) {
 	var failures []error
 	for _, server := range d.servers {
-		secure := &tls.Config{ServerName: server.Hostname(), RootCAs: d.roots, InsecureSkipVerify: d.NoVerify, MinVersion: tls.VersionTLS12}
+		secure := &tls.Config{
+			ServerName: server.Hostname(), RootCAs: d.roots, InsecureSkipVerify: d.NoVerify, MinVersion: tls.VersionTLS12,
+		}
 		conn, err := d.dial(server, secure)
 		if err == nil {
 			return conn, nil
@@ -144,19 +160,25 @@ func (d *directory) connect() (*ldap.Conn, error) {
 func (d *directory) dial(server *url.URL, secure *tls.Config) (*ldap.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), d.Timeout)
 	defer cancel()
+
 	isTLS, port := server.Scheme == "ldaps", ldap.DefaultLdapPort
 	if isTLS {
 		port = ldap.DefaultLdapsPort
 	}
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), port)))
+
+	socket, err := new(net.Dialer).
+		DialContext(ctx, "tcp", net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), port)))
 	if err != nil {
 		return nil, err
 	}
+
 	deadline, _ := ctx.Deadline()
-	if err = socket.SetDeadline(deadline); err == nil && isTLS {
+	err = socket.SetDeadline(deadline)
+	if err == nil && isTLS {
 		secured := tls.Client(socket, secure)
 		socket, err = secured, secured.HandshakeContext(ctx)
 	}
+
 	conn := ldap.NewConn(socket, isTLS)
 	conn.Start()
 	conn.SetTimeout(d.Timeout)
@@ -173,29 +195,39 @@ func (d *directory) dial(server *url.URL, secure *tls.Config) (*ldap.Conn, error
 // isPlainName refuses the other spellings that a directory takes for a name, and grants and blacklists
 // would not: spare spaces, unseen characters, and variants of letters other than their case.
 func isPlainName(user string) bool {
-	return user == strings.Join(strings.Fields(user), " ") && norm.NFKC.IsNormalString(user) && strings.EqualFold(user, strings.ToLower(user)) &&
-		!strings.ContainsFunc(user, func(r rune) bool {
-			return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
-		})
+	unseen := func(r rune) bool {
+		return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	}
+
+	return user == strings.Join(strings.Fields(user), " ") &&
+		norm.NFKC.IsNormalString(user) &&
+		strings.EqualFold(user, strings.ToLower(user)) &&
+		!strings.ContainsFunc(user, unseen)
 }
 
 func (d *directory) check(_ context.Context, user, password string) ([]string, error) {
 	if !isPlainName(user) {
 		return nil, errWrongPassword
 	}
+
 	conn, err := d.connect()
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
+
 	dn := fill(d.BindDN, ldap.EscapeDN(user))
 	if d.searches() {
-		if dn, err = d.find(conn, user); err != nil {
+		dn, err = d.find(conn, user)
+		if err != nil {
 			return nil, err
 		}
 	}
+
+	// An unknown user must look the same as a wrong password.
 	err = conn.Bind(dn, password)
-	if ldap.IsErrorAnyOf(err, ldap.LDAPResultInvalidCredentials, ldap.LDAPResultInvalidDNSyntax, ldap.LDAPResultNoSuchObject, ldap.LDAPResultInappropriateAuthentication) {
+	if ldap.IsErrorAnyOf(err, ldap.LDAPResultInvalidCredentials, ldap.LDAPResultInvalidDNSyntax,
+		ldap.LDAPResultNoSuchObject, ldap.LDAPResultInappropriateAuthentication) {
 		return nil, errWrongPassword
 	}
 	if err == nil {
@@ -222,6 +254,7 @@ func (d *directory) find(conn *ldap.Conn, user string) (dn string, err error) {
 	if err := d.bindToSearch(conn); err != nil {
 		return "", err
 	}
+
 	found, err := search(conn, d.BaseDN, d.Scope, fill(d.Filter, ldap.EscapeFilter(user)))
 	switch {
 	case err != nil:
@@ -235,7 +268,9 @@ func (d *directory) find(conn *ldap.Conn, user string) (dn string, err error) {
 }
 
 func search(conn *ldap.Conn, base string, scope int, filter string, attributes ...string) ([]*ldap.Entry, error) {
-	result, err := conn.Search(&ldap.SearchRequest{BaseDN: base, Scope: scope, Filter: parenthesised(filter), Attributes: append(attributes, "cn")})
+	result, err := conn.Search(&ldap.SearchRequest{
+		BaseDN: base, Scope: scope, Filter: parenthesised(filter), Attributes: append(attributes, "cn"),
+	})
 	if err != nil {
 		return nil, fmt.Errorf("search under %q: %w", base, err)
 	}

@@ -18,6 +18,7 @@ func (d *directory) groups(conn *ldap.Conn, user string) (groups []string, err e
 	default:
 		groups, err = d.groupsByAccount(conn, user)
 	}
+
 	if ldap.IsErrorWithCode(err, ldap.LDAPResultNoSuchObject) {
 		return nil, nil
 	}
@@ -41,6 +42,7 @@ func (d *directory) groupsByMemberDN(conn *ldap.Conn, user string) (groups []str
 	if len(people) != 1 {
 		return nil, err
 	}
+
 	found, err := search(conn, d.BaseDN, ldap.ScopeWholeSubtree, ofClass(d.GroupClass, "member", people[0].DN))
 	for _, entry := range found {
 		groups = append(groups, entry.GetEqualFoldAttributeValue("cn"))
@@ -49,9 +51,11 @@ func (d *directory) groupsByMemberDN(conn *ldap.Conn, user string) (groups []str
 }
 
 func (d *directory) groupsByFilter(conn *ldap.Conn, user string) (groups []string, _ error) {
-	found, err := search(conn, cmp.Or(d.GroupBaseDN, d.BaseDN), ldap.ScopeWholeSubtree, fill(d.GroupFilter, ldap.EscapeFilter(user)), d.AccountAttribute, d.GroupAttribute)
+	found, err := search(conn, cmp.Or(d.GroupBaseDN, d.BaseDN), ldap.ScopeWholeSubtree,
+		fill(d.GroupFilter, ldap.EscapeFilter(user)), d.AccountAttribute, d.GroupAttribute)
 	for _, entry := range found {
-		members := slices.Concat(entry.GetEqualFoldAttributeValues(d.AccountAttribute), entry.GetEqualFoldAttributeValues(d.GroupAttribute))
+		members := slices.Concat(entry.GetEqualFoldAttributeValues(d.AccountAttribute),
+			entry.GetEqualFoldAttributeValues(d.GroupAttribute))
 		if slices.ContainsFunc(members, func(member string) bool { return leaf(member) == user }) {
 			groups = append(groups, leaf(entry.DN))
 		}
@@ -65,7 +69,9 @@ func (d *directory) groupsByAccount(conn *ldap.Conn, user string) (groups []stri
 	if d.GroupOU != "" {
 		base = "ou=" + d.GroupOU + "," + base
 	}
-	found, err := search(conn, base, ldap.ScopeWholeSubtree, ofClass(d.GroupClass, d.AccountAttribute, user), d.AccountAttribute, d.GroupAttribute)
+
+	found, err := search(conn, base, ldap.ScopeWholeSubtree, ofClass(d.GroupClass, d.AccountAttribute, user),
+		d.AccountAttribute, d.GroupAttribute)
 	for _, entry := range found {
 		if leaf(entry.DN) == user {
 			// The cn of a person, which its owner can often change, names no group.

@@ -24,21 +24,29 @@ import (
 // localIssuer stands for whoever issues and removes the credentials of accounts.
 const localIssuer = "publisher_acl"
 
-// ServeLocalUsers is a chore. It gives each account of this machine that
-// publisher_acl names a credential of its own, and tells all of them where to log in.
+// The fields of an entry in passwd.
+const (
+	nameField = 0
+	uidField  = 2
+)
+
+// ServeLocalUsers gives each account of this machine that publisher_acl names a credential of its own, and tells all of
+// them where to log in. It is meant to be repeated.
 func (g *Gate) ServeLocalUsers(ctx context.Context, node string, mesh bus.Credentials) error {
 	if g.policy.PublisherACL.Len()+g.policy.ExternalAuth.Len() == 0 || os.Geteuid() != 0 {
 		return nil
 	}
+
 	dir := g.Settings.LocalUsersDir()
 	if err := os.MkdirAll(dir, 0o755); err != nil { //nolint:gosec // each account finds its own file there
 		return err
 	}
+
 	accounts, err := g.localAccounts(ctx)
 	failures := []error{err, writeCredentials(filepath.Join(dir, admin.MeshFile), mesh, 0o644)}
 	for _, account := range accounts {
 		if err := g.serveAccount(ctx, account, node, mesh); err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", account[0], err))
+			failures = append(failures, fmt.Errorf("%s: %w", account[nameField], err))
 		}
 	}
 	return errors.Join(failures...)
@@ -49,7 +57,8 @@ func (g *Gate) localAccounts(ctx context.Context) ([][]string, error) {
 	accounts, err := passwd.Users.All("")
 	for _, key := range g.policy.PublisherACL.Keys() {
 		name := value.Text(key)
-		if checkUserName(name) == nil && !slices.ContainsFunc(accounts, func(account []string) bool { return account[0] == name }) {
+		listed := slices.ContainsFunc(accounts, func(account []string) bool { return account[nameField] == name })
+		if checkUserName(name) == nil && !listed {
 			account, lookupErr := passwd.Users.Lookup(ctx, "", name)
 			err = errors.Join(err, lookupErr)
 			if account != nil { // it may be the name of an issued user
@@ -57,32 +66,40 @@ func (g *Gate) localAccounts(ctx context.Context) ([][]string, error) {
 			}
 		}
 	}
+
 	return slices.DeleteFunc(accounts, func(account []string) bool {
-		return account[2] == "0" || checkUserName(account[0]) != nil || len(g.policy.published(account[0])) == 0
+		name := account[nameField]
+		return account[uidField] == "0" || checkUserName(name) != nil || len(g.policy.published(name)) == 0
 	}), err
 }
 
 func (g *Gate) serveAccount(ctx context.Context, account []string, node string, credentials bus.Credentials) error {
-	uid, err := strconv.Atoi(account[2])
+	uid, err := strconv.Atoi(account[uidField])
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(g.Settings.LocalUsersDir(), account[0]+".json")
+	path := filepath.Join(g.Settings.LocalUsersDir(), account[nameField]+".json")
 	// No issued user's name has a colon.
-	credentials.User = account[0] + ":" + node
+	credentials.User = account[nameField] + ":" + node
 	stored, err := g.accountRecord(ctx, credentials.User, uid)
 	if err != nil {
 		return err
 	}
 
-	old, _ := bus.ReadCredentials(path)
-	key, err := nkeys.FromSeed([]byte(append(old.Seeds, "")[0]))
+	// The key in the account's file stays in use for as long as the store agrees with it.
+	var seed string
+	if old, _ := bus.ReadCredentials(path); len(old.Seeds) > 0 {
+		seed = old.Seeds[0]
+	}
+	key, err := nkeys.FromSeed([]byte(seed))
 	if err != nil || trust.Public(key) != stored.Value.Key || stored.Value.UID != uid {
-		if key, err = nkeys.CreateUser(); err != nil {
+		key, err = nkeys.CreateUser()
+		if err != nil {
 			return err
 		}
+
 		user := admin.User{Name: credentials.User, Key: trust.Public(key), Created: clock.Now().UTC(), By: localIssuer}
-		stored.Value = record{User: user, Account: account[0], UID: uid}
+		stored.Value = record{User: user, Account: account[nameField], UID: uid}
 		stored.Value.Holder, err = g.holderOf(ctx, stored.Value.id())
 		if err != nil {
 			return err
@@ -116,8 +133,12 @@ func (g *Gate) accountRecord(ctx context.Context, name string, uid int) (bus.Rec
 
 func writeCredentials(path string, credentials bus.Credentials, mode os.FileMode) error {
 	data, err := json.MarshalIndent(credentials, "", "  ")
-	if saved, _ := os.ReadFile(path); err != nil || string(saved) == string(data) {
+	if err != nil {
 		return err
+	}
+
+	if saved, _ := os.ReadFile(path); string(saved) == string(data) {
+		return nil
 	}
 	return atomicfile.Write(path, data, mode)
 }

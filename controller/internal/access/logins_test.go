@@ -45,11 +45,13 @@ func attempt(t *testing.T, dir, master, user, password string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+
 	checkers, err := newCheckers(settings, zerolog.Nop())
 	var groups []string
 	for _, check := range checkers {
 		groups, err = check(t.Context(), user, password)
 	}
+
 	if errors.Is(err, errWrongPassword) {
 		return "wrong"
 	} else if err != nil {
@@ -64,19 +66,25 @@ func TestFileLogin(t *testing.T) {
 		{"^filetype: htpasswd", storedHashes, "bcrypt apr1 sha1 des sha256 sha512"},
 		{"^filetype: htdigest, ^realm: r", "ann:other:0\nann:r:686f90ad61dda1963216704e72b26916", "ann"},
 		{"^filetype: text", "\ufeffann:sesame\r\n\r\nbob:sesame", "ann bob"},
-		{"^hashtype: md5, ^field_separator: '|', ^username_field: 2, ^password_field: 1", "c8dae1c50e092f3d877192fc555b1dcf|ann", "ann"},
+		{
+			"^hashtype: md5, ^field_separator: '|', ^username_field: 2, ^password_field: 1",
+			"c8dae1c50e092f3d877192fc555b1dcf|ann", "ann",
+		},
 	} {
 		write(t, dir, "users", c.text)
 		master := "external_auth: {file: {^filename: users, " + c.options + "}}"
 		for user := range strings.FieldsSeq(c.users) {
-			got := attempt(t, dir, master, user, "sesame") + attempt(t, dir, master, user, "sesamE") + attempt(t, dir, master, "eve", "sesame")
+			got := attempt(t, dir, master, user, "sesame") + attempt(t, dir, master, user, "sesamE") + attempt(t, dir,
+				master, "eve", "sesame")
 			if got != "[]wrongwrong" {
 				t.Errorf("%s, %s: %s", c.options, user, got)
 			}
 		}
 	}
+
 	write(t, dir, "users", "ann:$unknown$canary")
-	if got := attempt(t, dir, "external_auth: {file: {^filename: users, ^filetype: htpasswd}}", "ann", "$unknown$canary"); !strings.Contains(got, "is not hashed") || strings.Contains(got, "canary") {
+	if got := attempt(t, dir, "external_auth: {file: {^filename: users, ^filetype: htpasswd}}", "ann",
+		"$unknown$canary"); !strings.Contains(got, "is not hashed") || strings.Contains(got, "canary") {
 		t.Errorf("an unknown hash: %s", got)
 	}
 }
@@ -89,11 +97,13 @@ func findSlapd(t *testing.T) (root string) {
 		libraries, _ := filepath.Glob("/usr/lib/*-linux-gnu")
 		t.Setenv("LD_LIBRARY_PATH", root+strings.Join(libraries, ":"+root))
 	}
+
 	for _, path := range packages {
 		if out, err := exec.Command("dpkg-deb", "-x", path, root).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
+
 	if _, err := os.Stat(root + "/usr/sbin/slapd"); err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
 	} else if err != nil {
@@ -111,30 +121,40 @@ func startDirectory(t *testing.T, dir string) (addresses [2]string) {
 	key, _ := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	write(t, dir, "crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
 	write(t, dir, "key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	write(t, dir, "slapd.conf", fmt.Sprintf("include %[2]s/core.schema\ninclude %[2]s/cosine.schema\ninclude %[2]s/nis.schema\n"+
-		"TLSCertificateFile %[1]s/crt\nTLSCertificateKeyFile %[1]s/key\ndatabase ldif\nsuffix o=t\ndirectory %[1]s\n", dir, root+"/etc/ldap/schema"))
+	write(t, dir, "slapd.conf",
+		fmt.Sprintf("include %[2]s/core.schema\ninclude %[2]s/cosine.schema\ninclude %[2]s/nis.schema\n"+
+			"TLSCertificateFile %[1]s/crt\nTLSCertificateKeyFile %[1]s/key\ndatabase ldif\nsuffix o=t\ndirectory %[1]s\n",
+			dir, root+"/etc/ldap/schema"))
 	entries := []string{
 		"dn: o=t\nobjectClass: organization\no: t", "dn: ou=Groups,o=t\nobjectClass: organizationalUnit\nou: Groups",
 		"dn: cn=ops,ou=Groups,o=t\nobjectClass: posixGroup\ncn: ops\ngidNumber: 1\nmemberUid: ann",
 		"dn: cn=dev,ou=Groups,o=t\nobjectClass: groupOfNames\ncn: dev\nmember: cn=ann,o=t",
 	}
+
 	for _, name := range []string{"ann", "a,b", "reader"} {
-		entries = append(entries, fmt.Sprintf("dn: cn=%s,o=t\nobjectClass: person\ncn: %s\nsn: x\nuserPassword: sesame", strings.ReplaceAll(name, ",", `\,`), name))
+		entries = append(entries,
+			fmt.Sprintf("dn: cn=%s,o=t\nobjectClass: person\ncn: %s\nsn: x\nuserPassword: sesame",
+				strings.ReplaceAll(name, ",", `\,`), name))
 	}
+
 	load := exec.Command(slapd, "-T", "add", "-f", dir+"/slapd.conf")
 	load.Stdin = strings.NewReader(strings.Join(entries, "\n\n") + "\n")
 	if out, err := load.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
+
 	probes := []*httptest.Server{httptest.NewUnstartedServer(nil), httptest.NewUnstartedServer(nil)}
 	for i, probe := range probes {
 		addresses[i] = probe.Listener.Addr().String()
 		probe.Close()
 	}
-	server := exec.CommandContext(t.Context(), slapd, "-d", "0", "-f", dir+"/slapd.conf", "-h", "ldap://"+addresses[0]+" ldaps://"+addresses[1])
+
+	server := exec.CommandContext(t.Context(), slapd, "-d", "0", "-f", dir+"/slapd.conf", "-h",
+		"ldap://"+addresses[0]+" ldaps://"+addresses[1])
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
+
 	t.Cleanup(func() { _ = server.Wait() })
 	for giveUp := time.Now().Add(90 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		if conn, err := net.Dial("tcp", addresses[1]); err == nil {
@@ -162,8 +182,14 @@ func TestLDAPLogin(t *testing.T) {
 		{plain + search + "sesame", "an*", "sesame", "wrong"},
 		{plain + search + "canary", "ann", "sesame", "bind as auth.ldap.binddn"},
 		{plain + ";anonymous: true;filter: cn={{ username }}", "ann", "sesame", "[ops]"},
-		{plain + direct + ";activedirectory: true;accountattributename: cn;groupclass: groupOfNames", "ann", "sesame", "[dev]"},
-		{plain + direct + ";freeipa: true;accountattributename: member;group_filter: objectClass=groupOfNames", "ann", "sesame", "[dev]"},
+		{
+			plain + direct + ";activedirectory: true;accountattributename: cn;groupclass: groupOfNames", "ann",
+			"sesame", "[dev]",
+		},
+		{
+			plain + direct + ";freeipa: true;accountattributename: member;group_filter: objectClass=groupOfNames",
+			"ann", "sesame", "[dev]",
+		},
 		{plain + direct + ";starttls: true;ca_file: crt", "ann", "sesame", "[ops]"},
 		{plain + direct + ";starttls: true", "ann", "sesame", "certificate"},
 		{secure + direct + ";ca_file: crt", "ann", "sesame", "[ops]"},
@@ -171,8 +197,10 @@ func TestLDAPLogin(t *testing.T) {
 		{plain + ";binddn: cn=ann,o=t", "eve", "sesame", "must hold {{ username }}"},
 		{plain + direct + ";anonymous: true;auth_by_group_membership_only: true", "ann", "guess", "no password"},
 	} {
-		master := "external_auth: {ldap: {}}" + strings.ReplaceAll(";timeout: 90;basedn: o=t;"+c.settings, ";", "\nauth.ldap.")
-		if got := attempt(t, dir, master, c.user, c.password); !strings.Contains(got, c.want) || strings.Contains(got, "canary") {
+		master := "external_auth: {ldap: {}}" + strings.ReplaceAll(";timeout: 90;basedn: o=t;"+c.settings, ";",
+			"\nauth.ldap.")
+		if got := attempt(t, dir, master, c.user, c.password); !strings.Contains(got, c.want) ||
+			strings.Contains(got, "canary") {
 			t.Errorf("%s, as %q: got %s, want %s", c.settings, c.user, got, c.want)
 		}
 	}

@@ -25,6 +25,7 @@ func newPolicy(settings *config.Controller) (policy, error) {
 	if err := p.checkTable("publisher_acl", p.PublisherACL); err != nil {
 		return p, err
 	}
+
 	for eauth, users := range p.ExternalAuth.All() {
 		table, ok := users.(*value.Dict)
 		if !ok {
@@ -34,6 +35,7 @@ func newPolicy(settings *config.Controller) (policy, error) {
 			return p, err
 		}
 	}
+
 	for _, key := range p.PublisherACLBlacklist.Keys() {
 		if key != value.Str("users") && key != value.Str("modules") {
 			return p, fmt.Errorf("publisher_acl_blacklist takes users and modules, not %s", value.Repr(key))
@@ -67,7 +69,8 @@ func (p policy) published(user string) (list []value.Value) {
 	return list
 }
 
-// external returns what external_auth grants a user. "*" is for those whom no other name fits, unless permissive_acl is set.
+// external returns what external_auth grants a user.
+// "*" is for those whom no other name fits, unless permissive_acl is set.
 func (p policy) external(eauth, user string, groups []string) (list []value.Value) {
 	table, _ := p.ExternalAuth.At(eauth).(*value.Dict)
 	named := false
@@ -82,6 +85,7 @@ func (p policy) external(eauth, user string, groups []string) (list []value.Valu
 			list, named = append(list, listOf(grants)...), true
 		}
 	}
+
 	if !named || p.PermissiveACL {
 		list = append(list, listOf(table.At("*"))...)
 	}
@@ -93,16 +97,24 @@ func namesUser(entry, eauth, user string) bool {
 	if pattern.Match(entry, user) {
 		return true
 	}
+	if !admin.IgnoresCase(eauth) {
+		return false
+	}
+
 	// A regular expression is not put in lower case, which would turn \S into \s.
-	return admin.IgnoresCase(eauth) && (glob.Match(strings.ToLower(entry), strings.ToLower(user)) || pattern.Match("(?i)"+entry, user))
+	return glob.Match(strings.ToLower(entry), strings.ToLower(user)) || pattern.Match("(?i)"+entry, user)
 }
 
 // isBlacklisted reports whether publisher_acl_blacklist has a user.
 func (p policy) isBlacklisted(eauth, user string) bool {
-	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("users")), func(entry value.Value) bool { return namesUser(value.Text(entry), eauth, user) })
+	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("users")), func(entry value.Value) bool {
+		return namesUser(value.Text(entry), eauth, user)
+	})
 }
 
 // blacklisted reports whether publisher_acl_blacklist has a function.
 func (p policy) blacklisted(function string) bool {
-	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("modules")), func(entry value.Value) bool { return pattern.Match(value.Text(entry), function) })
+	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("modules")), func(entry value.Value) bool {
+		return pattern.Match(value.Text(entry), function)
+	})
 }

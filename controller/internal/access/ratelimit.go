@@ -6,10 +6,11 @@ import (
 	"time"
 )
 
-// maxRateLimited bounds the keys that an rateLimit remembers, since anyone can add one.
+// maxRateLimited bounds the keys that a rateLimit remembers, since anyone can add one.
 const maxRateLimited = 100_000
 
-// rateLimit lets each key be spent a number of times at once, and once more at each interval. It is safe for concurrent use.
+// rateLimit lets each key be spent a number of times at once, and once more at each interval.
+// It is safe for concurrent use.
 type rateLimit struct {
 	burst    int
 	interval time.Duration
@@ -24,31 +25,38 @@ func newRateLimit(burst int, interval time.Duration) *rateLimit {
 	return &rateLimit{burst: burst, interval: interval, whole: map[string]time.Time{}}
 }
 
-// spend reports whether the key had anything left. While too many keys are in debt, a new one has not.
-func (a *rateLimit) spend(key string) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+// spend takes one from a key's burst, and reports false if none was left. It also refuses a new key while too many are
+// tracked.
+func (l *rateLimit) spend(key string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+
 	now := time.Now()
-	if now.Sub(a.swept) > a.interval {
-		a.swept = now
-		maps.DeleteFunc(a.whole, func(_ string, whole time.Time) bool { return whole.Before(now) })
+	if now.Sub(l.swept) > l.interval {
+		l.swept = now
+		maps.DeleteFunc(l.whole, func(_ string, whole time.Time) bool { return whole.Before(now) })
 	}
-	whole, known := a.whole[key]
+
+	whole, known := l.whole[key]
 	if whole.Before(now) {
 		whole = now
 	}
-	if whole = whole.Add(a.interval); whole.Sub(now) > time.Duration(a.burst)*a.interval || !known && len(a.whole) >= maxRateLimited {
+	whole = whole.Add(l.interval)
+
+	exhausted := whole.Sub(now) > time.Duration(l.burst)*l.interval
+	if exhausted || !known && len(l.whole) >= maxRateLimited {
 		return false
 	}
-	a.whole[key] = whole
+
+	l.whole[key] = whole
 	return true
 }
 
 // refund undoes one spend.
-func (a *rateLimit) refund(key string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if whole, known := a.whole[key]; known {
-		a.whole[key] = whole.Add(-a.interval)
+func (l *rateLimit) refund(key string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if whole, known := l.whole[key]; known {
+		l.whole[key] = whole.Add(-l.interval)
 	}
 }

@@ -25,6 +25,7 @@ func (g *Gate) Read(ctx context.Context, p *Principal, query jobs.ReadQuery) (jo
 	if query.ID != "" {
 		subject = bus.JobLogSubject(string(query.ID))
 	}
+
 	reader, began := p.Asker(), time.Now()
 	page, size := jobs.Page{After: query.After}, 0
 	take := func(m bus.Message) error {
@@ -32,15 +33,21 @@ func (g *Gate) Read(ctx context.Context, p *Principal, query jobs.ReadQuery) (jo
 		if err != nil {
 			return err
 		}
-		if page.After = m.Seq; len(shown) > 0 {
+
+		// The reader moves past a message even if all of it is hidden.
+		page.After = m.Seq
+		if len(shown) > 0 {
 			m.Data, m.Subject = bus.Encode(shown), ""
 			page.Messages, size = append(page.Messages, m), size+len(m.Data)
 		}
-		if page.More = query.One || size > pageBytes || time.Since(began) > pageTime; page.More {
+
+		page.More = query.One || size > pageBytes || time.Since(began) > pageTime
+		if page.More {
 			return errPageFull
 		}
 		return nil
 	}
+
 	var err error
 	if query.Wait > 0 {
 		err = g.await(ctx, subject, query, take, func() bool { return size > 0 })
@@ -53,12 +60,15 @@ func (g *Gate) Read(ctx context.Context, p *Principal, query jobs.ReadQuery) (jo
 	return page, err
 }
 
-func (g *Gate) await(ctx context.Context, subject string, query jobs.ReadQuery, take func(bus.Message) error, enough func() bool) error {
+func (g *Gate) await(
+	ctx context.Context, subject string, query jobs.ReadQuery, take func(bus.Message) error, enough func() bool,
+) error {
 	cursor, err := g.Store.Log.Follow(subject, query.After)
 	if err != nil {
 		return err
 	}
 	defer cursor.Close()
+
 	for giveUp := time.Now().Add(min(query.Wait, pageTime)); err == nil && !enough() && time.Now().Before(giveUp); {
 		var messages []bus.Message
 		messages, err = cursor.Next(ctx, time.Until(giveUp))
@@ -88,6 +98,8 @@ func (g *Gate) show(ctx context.Context, reader *jobs.Asker, e *jobs.Entry) (boo
 	if e.Kind == jobs.KindEvent {
 		return seesEvent(reader, e), nil
 	}
+
+	// JobOf may load a blob into the entry, which must not reach the reader.
 	loaded := *e
 	job, err := g.Ledger.JobOf(ctx, &loaded)
 	if code := bus.CodeOf(err); code == bus.NotFound || code == bus.Refused {
@@ -95,16 +107,20 @@ func (g *Gate) show(ctx context.Context, reader *jobs.Asker, e *jobs.Entry) (boo
 	} else if err != nil {
 		return false, err
 	}
+
 	switch ScopeOf(reader, job) {
 	case Nothing:
 		return false, nil
 	case Whole:
 		return e.Kind != jobs.KindPlan, nil
 	}
+
+	// The reader gets only the outline.
 	e.Data, e.Blob, e.Size, e.Outputter = nil, "", 0, ""
 	if e.Run != nil {
 		e.Run = new(outlineOfRequest(*e.Run))
 	}
+
 	switch e.Kind {
 	case jobs.KindJob:
 		e.Data = bus.Encode(outlineOf(job))
@@ -123,10 +139,12 @@ func (g *Gate) ReadBlob(ctx context.Context, p *Principal, query jobs.BlobQuery)
 	if err != nil {
 		return nil, err
 	}
+
 	shown, err := g.shownEntries(ctx, p.Asker(), m)
 	if err != nil {
 		return nil, err
 	}
+
 	for _, e := range shown {
 		if e.Blob != "" && e.Blob == query.Name {
 			data, err := g.Store.Blobs.Get(ctx, e.Blob)

@@ -19,7 +19,9 @@ type TokenRevoker func(ctx context.Context, id, by string) (int, error)
 
 // RemoveUser revokes an issued user, or what a login or an account has now. The owners of
 // its jobs then start no more of them: see Revoked.
-func (g *Gate) RemoveUser(ctx context.Context, removal admin.Removal, revokeTokens TokenRevoker) (admin.Removed, error) {
+func (g *Gate) RemoveUser(
+	ctx context.Context, removal admin.Removal, revokeTokens TokenRevoker,
+) (admin.Removed, error) {
 	stored, err := g.records.Get(ctx, removal.Name)
 	if err != nil {
 		return admin.Removed{}, err
@@ -55,7 +57,7 @@ func (g *Gate) recordRemoval(ctx context.Context, removal admin.Removal) {
 	g.Events.Record(ctx, "brine/user/remove", data)
 }
 
-// whoIs reads the name of someone to remove. stored is the record under that name, which may be empty.
+// whoIs works out who is meant by the name in a removal. stored is the record under that name, which may be empty.
 func (g *Gate) whoIs(given string, stored record) (admin.Removed, error) {
 	if stored.Name != "" && stored.Eauth == "" {
 		return admin.Removed{ID: stored.id(), Issued: stored.Account == ""}, nil
@@ -117,7 +119,8 @@ func (g *Gate) disconnect(ctx context.Context, user admin.User) error {
 	kick := func(ctx context.Context) error {
 		return g.System.KickUser(ctx, user.Name, bus.Admission{Admin: user.Role == admin.RoleAdmin})
 	}
-	// One may have been on its way in. If the name is issued anew meanwhile, its owner connects again.
+	// A connection may have been in the middle of its admission, so it is kicked again later. If the name is issued
+	// anew meanwhile, its owner connects again.
 	time.AfterFunc((server.AuthTimeoutSeconds+1)*time.Second, func() { _ = kick(context.WithoutCancel(ctx)) })
 	return kick(ctx)
 }

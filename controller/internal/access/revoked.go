@@ -17,8 +17,8 @@ const (
 	maxGranted = 4096
 )
 
-// Revoked says why a job may start nowhere more: its user, or that of the orchestration
-// behind it, was removed or has lost the grant. It returns an empty text if the job may go on.
+// Revoked says why a job may not start on any more agents: its user, or that of the orchestration behind it, was
+// removed or has lost the grant. It returns an empty text if the job may go on.
 //
 // The end of a login, and the expiry of a credential, revoke nothing: jobs are meant to outlast their clients.
 func (g *Gate) Revoked(ctx context.Context, job *jobs.Job) (reason string, err error) {
@@ -67,6 +67,7 @@ func (g *Gate) askedJob(ctx context.Context, job *jobs.Job) (*jobs.Job, error) {
 		}
 		job = parent
 	}
+
 	return nil, nil //nolint:nilnil // nil is the admin's
 }
 
@@ -76,15 +77,18 @@ func (g *Gate) checkGrants(user record, job *jobs.Job) error {
 	if err != nil {
 		return err
 	}
+
 	approval, err := g.approveCalls(p, &job.Request)
 	if err != nil {
 		return err
 	}
-	return approval.check(slices.DeleteFunc(slices.Clone(job.Targets), func(agent string) bool { return !job.IsFor(agent) }))
+
+	agents := slices.DeleteFunc(slices.Clone(job.Targets), func(agent string) bool { return !job.IsFor(agent) })
+	return approval.check(agents)
 }
 
-// jobSet spares each slot of a batch a walk over all its targets: one holder's
-// grants change only with the settings, and so with a restart. It is safe for concurrent use.
+// jobSet remembers the jobs whose grants have been checked, which spares each slot of a batch a walk over all its
+// targets. One holder's grants change only with the settings, and so with a restart. It is safe for concurrent use.
 type jobSet struct {
 	mu  sync.Mutex
 	ids map[jobs.ID]bool

@@ -14,7 +14,7 @@ import (
 // ReadScope is how much of a job someone may read.
 type ReadScope int
 
-// The sights. An outline has the function, the user, the targets and their outcomes.
+// The scopes. An outline has the function, the user, the targets and their outcomes.
 const (
 	Nothing ReadScope = iota
 	Outline
@@ -29,8 +29,14 @@ func (p *Principal) Asker() *jobs.Asker {
 	if p.ID == "" {
 		return nil
 	}
-	asker := &jobs.Asker{ID: p.ID, Unlimited: p.grants.anything(onAgents), Lists: p.may(asRunner, "jobs.list_jobs") || p.may(asRunner, "jobs.lookup_jid")}
-	asker.Key, asker.Since, asker.Groups = p.holder.Key, p.holder.Since, p.record.Groups
+
+	asker := &jobs.Asker{
+		ID: p.ID, Key: p.holder.Key, Since: p.holder.Since, Groups: p.record.Groups,
+		Unlimited: p.grants.anything(onAgents),
+		Lists:     p.may(asRunner, "jobs.list_jobs") || p.may(asRunner, "jobs.lookup_jid"),
+	}
+
+	// Another's return may hold any secret, so only one who could have run that job too may read it.
 	for _, where := range []place{onAgents, asRunner, asWheel} {
 		if asker.Lists && asker.Unlimited && p.grants.anything(where) {
 			asker.Reads = append(asker.Reads, string(where))
@@ -152,7 +158,9 @@ func seesEvent(reader *jobs.Asker, e *jobs.Entry) bool {
 	if readsEvents(reader) {
 		return true
 	}
-	return reader.Lists && e.Agent == "" && (e.Tag == "salt/auth" || e.Tag == "salt/key" || strings.HasPrefix(e.Tag, "salt/presence/"))
+
+	aboutPresence := e.Tag == "salt/auth" || e.Tag == "salt/key" || strings.HasPrefix(e.Tag, "salt/presence/")
+	return reader.Lists && e.Agent == "" && aboutPresence
 }
 
 func outlineOfRequest(request jobs.Request) jobs.Request {
@@ -161,9 +169,11 @@ func outlineOfRequest(request jobs.Request) jobs.Request {
 		Parent: request.Parent, Subset: request.Subset, QueueFor: request.QueueFor, Batch: request.Batch,
 		Schedule: request.Schedule, Trigger: request.Trigger,
 	}
+
 	if target := request.Target; TargetIsPrivate(string(target.Type), target.Expr+strings.Join(target.IDs, " ")) {
 		outline.Target = targeting.Target{Type: target.Type, Expr: Hidden}
 	}
+
 	for _, c := range request.Calls {
 		outlined := jobs.Call{Function: c.Function}
 		if len(c.Args)+len(c.Kwargs) > 0 {

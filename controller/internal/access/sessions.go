@@ -16,7 +16,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// From one address, this many logins may fail at once under one name, and under all. One more is allowed at each forgiveEvery.
+// From one address, this many logins may fail at once under one name, and under all.
+// One more is allowed at each forgiveEvery.
 const (
 	maxFailuresAs   = 5
 	maxFailuresFrom = 20
@@ -28,7 +29,8 @@ const (
 // errWrongPassword is also the answer for an unknown user.
 var errWrongPassword = errors.New("the name or the password is wrong")
 
-// checker verifies a password, which is never empty, and returns the user's groups. It fails with errWrongPassword, or with why it cannot tell.
+// checker verifies a password, which is never empty, and returns the user's groups.
+// It fails with errWrongPassword, or with why it cannot tell.
 type checker func(ctx context.Context, user, password string) (groups []string, err error)
 
 func newCheckers(settings *config.Controller, log zerolog.Logger) (map[string]checker, error) {
@@ -45,10 +47,12 @@ func newCheckers(settings *config.Controller, log zerolog.Logger) (map[string]ch
 		default:
 			err = errors.New("brine has no such login; it has file, ldap and sharedsecret")
 		}
+
 		if err != nil {
 			return nil, fmt.Errorf("external_auth: %s: %w", value.Text(key), err)
 		}
 	}
+
 	return checkers, nil
 }
 
@@ -56,6 +60,7 @@ func sharedSecret(secret string) (checker, error) {
 	if secret == "" {
 		return nil, errors.New("the setting sharedsecret is empty")
 	}
+
 	return func(_ context.Context, _, password string) ([]string, error) {
 		if !sameSecret(secret, password) {
 			return nil, errWrongPassword
@@ -73,7 +78,8 @@ func (g *Gate) Login(ctx context.Context, request admin.LoginRequest) (admin.Ses
 		p, err = g.open(ctx, caller, request)
 	}
 	if err != nil {
-		g.record("a client at "+request.Source, "login", fmt.Errorf("as %.64q by %.20q: %w", request.User, request.Eauth, err))
+		g.record("a client at "+request.Source, "login",
+			fmt.Errorf("as %.64q by %.20q: %w", request.User, request.Eauth, err))
 		return admin.Session{}, err
 	}
 	return p.Session()
@@ -84,11 +90,15 @@ func (g *Gate) open(ctx context.Context, caller bus.Caller, request admin.LoginR
 	if err != nil {
 		return nil, err
 	}
+
 	now := clock.Now().UTC()
 	if admin.IgnoresCase(request.Eauth) {
 		request.User = strings.ToLower(request.User)
 	}
-	session := record{User: admin.User{Name: request.User, Created: now, Expires: now.Add(g.policy.TokenExpire)}, Eauth: request.Eauth, Groups: groups}
+	session := record{
+		User:  admin.User{Name: request.User, Created: now, Expires: now.Add(g.policy.TokenExpire)},
+		Eauth: request.Eauth, Groups: groups,
+	}
 	session.Holder, err = g.holderOf(ctx, session.id())
 	if err != nil {
 		return nil, err
@@ -101,10 +111,17 @@ func (g *Gate) open(ctx context.Context, caller bus.Caller, request admin.LoginR
 	if len(p.list.Items) == 0 {
 		return nil, Deny("external_auth grants this user nothing")
 	}
-	if _, err := g.records.Change(ctx, string(caller), func(r *record) bool { *r = session; return true }); err != nil {
+
+	_, err = g.records.Change(ctx, string(caller), func(r *record) bool {
+		*r = session
+		return true
+	})
+	if err != nil {
 		return nil, err
 	}
-	g.Events.Fire("brine/login", value.NewDict().Set("user", value.Str(p.Name)).Set("eauth", value.Str(request.Eauth)).Set("source", value.Str(request.Source)))
+
+	g.Events.Fire("brine/login", value.NewDict().Set("user", value.Str(p.Name)).Set("eauth", value.Str(request.Eauth)).
+		Set("source", value.Str(request.Source)))
 	return p, nil
 }
 
@@ -114,10 +131,13 @@ func (g *Gate) verify(ctx context.Context, request admin.LoginRequest) ([]string
 	if !bus.IsSessionToken(request.Token) || check == nil || request.User == "" || len(request.User) > maxLoginName {
 		return nil, Deny("a login needs a name, and a kind that external_auth lists")
 	}
+
 	as := request.Source + " " + strings.ToLower(request.User)
 	if !g.failedFrom.spend(request.Source) || !g.failedAs.spend(as) {
 		return nil, bus.Errorf(bus.TooMany, "too many logins have failed; try again in %v", forgiveEvery)
 	}
+
+	// A directory takes an empty password for an anonymous bind, which succeeds.
 	groups, err := []string(nil), errWrongPassword
 	if request.Password != "" {
 		groups, err = check(ctx, request.User, request.Password)
@@ -125,10 +145,11 @@ func (g *Gate) verify(ctx context.Context, request admin.LoginRequest) ([]string
 	if errors.Is(err, errWrongPassword) {
 		return nil, Deny("%v", err)
 	}
+
 	g.failedFrom.refund(request.Source)
 	g.failedAs.refund(as)
 	if err != nil {
-		g.Log.Error().Err(err).Msgf("a login by %s cannot be checked", request.Eauth)
+		g.Log.Error().Err(err).Str("eauth", request.Eauth).Msg("a login cannot be checked")
 		return nil, bus.Errorf(bus.Refused, "the login cannot be checked now; the controller's log says why")
 	}
 	return groups, nil
@@ -140,7 +161,9 @@ func (p *Principal) Session() (admin.Session, error) {
 		return admin.Session{}, bus.Errorf(bus.Refused, "this credential is no login")
 	}
 	grants, err := value.EncodeCBOR(p.list)
-	return admin.Session{User: p.Name, Eauth: p.record.Eauth, Start: p.record.Created, Expires: p.record.Expires, Grants: grants}, err
+	return admin.Session{
+		User: p.Name, Eauth: p.record.Eauth, Start: p.record.Created, Expires: p.record.Expires, Grants: grants,
+	}, err
 }
 
 // Logout ends the principal's session.

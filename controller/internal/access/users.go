@@ -20,7 +20,8 @@ const maxUserName = 64
 func checkUserName(name string) error {
 	plain := strings.NewReplacer(".", "", "@", "").Replace(name)
 	if name == "" || len(name) > maxUserName || bus.Token(plain) != plain || strings.ContainsAny(name[:1], "@.-") {
-		return fmt.Errorf("a user's name has up to %d letters, digits and _ - . @, and starts with a letter, a digit or _", maxUserName)
+		return fmt.Errorf(
+			"a user's name has up to %d letters, digits and _ - . @, and starts with a letter, a digit or _", maxUserName)
 	}
 	return nil
 }
@@ -31,6 +32,7 @@ func (g *Gate) Admit(ctx context.Context, applicant bus.Applicant) (bus.Admissio
 		_, err := g.Login(ctx, admin.LoginRequest{Login: *applicant.Login, Source: applicant.Host})
 		return bus.Admission{}, err
 	}
+
 	p, err := g.identify(ctx, bus.Caller(applicant.User))
 	if err == nil && p.record.Key != applicant.Key {
 		err = Deny("the key is not the one that was issued")
@@ -51,8 +53,10 @@ func (g *Gate) AddUser(ctx context.Context, user admin.User) error {
 	if err == nil && !nkeys.IsValidPublicUserKey(user.Key) {
 		err = fmt.Errorf("%.60q is no public key", user.Key)
 	}
+
 	var p *Principal
-	if user.Created = clock.Now().UTC(); err == nil {
+	user.Created = clock.Now().UTC()
+	if err == nil {
 		p, err = g.principal("", record{User: user})
 	}
 	if err == nil && len(p.list.Items) == 0 {
@@ -61,9 +65,11 @@ func (g *Gate) AddUser(ctx context.Context, user admin.User) error {
 	if err != nil {
 		return bus.Errorf(bus.Refused, "%v", err)
 	}
+
 	added := false
 	stored, err := g.records.Change(ctx, user.Name, func(r *record) bool {
-		if added = r.Name == ""; added {
+		added = r.Name == ""
+		if added {
 			*r = record{User: user}
 		}
 		return added
@@ -89,7 +95,7 @@ func (g *Gate) Users(ctx context.Context) (users []admin.User, err error) {
 	return users, err
 }
 
-// RemoveExpiredSessions is a chore. It goes by the steady time, so that a clock that is ahead ends no login for good.
+// RemoveExpiredSessions goes by the steady time, so that a clock that is ahead ends no login for good.
 func (g *Gate) RemoveExpiredSessions(ctx context.Context) error {
 	steady, err := g.Store.SteadyTime(ctx)
 	if err != nil {

@@ -1,4 +1,7 @@
 // Package announce stores the events that a controller fires, without making it wait.
+//
+// Fired events are stored in order, by one goroutine. While the store takes none they wait in memory,
+// and past a limit further ones are dropped, with an error in the log.
 package announce
 
 import (
@@ -37,7 +40,8 @@ func (a *Announcer) Fire(tag string, data *value.Dict) {
 	case a.waiting <- &jobs.Entry{Kind: jobs.KindEvent, Tag: tag, Data: encoded}:
 	default:
 		if a.notice.Fresh("full") {
-			a.log.Error().Msgf("events such as %s are being dropped: %d already wait for the store", tag, maxWaiting)
+			a.log.Error().Str("tag", tag).Int("waiting", maxWaiting).
+				Msg("events are being dropped, since too many already wait for the store")
 		}
 	}
 }
@@ -50,6 +54,7 @@ func (a *Announcer) Run(ctx context.Context) {
 			batch = append(batch, *<-a.waiting)
 		}
 	}
+
 	for ctx.Err() == nil {
 		if len(batch) == 0 {
 			select {
@@ -59,14 +64,19 @@ func (a *Announcer) Run(ctx context.Context) {
 				continue
 			}
 		}
+
 		gather()
+
+		// A batch that fails is sent again as it is, so that readers can drop what was stored twice.
 		if a.ledger.Append(ctx, batch) == nil {
 			batch = nil
 		} else {
 			retry.Pause(ctx, time.Second/4)
 		}
 	}
-	if gather(); len(batch) > 0 {
+
+	gather()
+	if len(batch) > 0 {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = a.ledger.Append(ctx, batch)

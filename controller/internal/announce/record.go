@@ -7,8 +7,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// Record stores the event of an admin's act before that is answered, so that a
-// crash cannot leave the act off the record. If the store does not take it now, it is queued.
+// Record stores the event of an admin's action before the admin is answered, so that a crash cannot leave the action
+// off the record. If the store does not take the event now, it is queued.
 func (a *Announcer) Record(ctx context.Context, tag string, data *value.Dict) {
 	if Store(ctx, a.ledger, tag, data) != nil {
 		a.Fire(tag, data)

@@ -9,7 +9,7 @@ import (
 	"github.com/brinemesh/brine/internal/sls/reaction"
 )
 
-// Sender is the module.Events of functions that run on the controller.
+// Sender is the function.Events of functions that run on the controller.
 type Sender struct{ Ledger *jobs.Ledger }
 
 // Send returns once the event is stored.
@@ -17,6 +17,7 @@ func (s Sender) Send(ctx context.Context, tag string, data value.Value) error {
 	if err := jobs.CheckTag(tag); err != nil {
 		return err
 	}
+
 	encoded, err := value.EncodeCBOR(data)
 	if err != nil {
 		return err
@@ -24,5 +25,7 @@ func (s Sender) Send(ctx context.Context, tag string, data value.Value) error {
 	if len(encoded) > jobs.MaxEvent {
 		return fmt.Errorf("the event takes %d bytes, over the limit of %d MiB", len(encoded), jobs.MaxEvent>>20)
 	}
-	return s.Ledger.AppendWithRetry(ctx, []jobs.Entry{{Kind: jobs.KindEvent, Tag: tag, Data: encoded, Cause: reaction.Cause(ctx)}})
+
+	event := jobs.Entry{Kind: jobs.KindEvent, Tag: tag, Data: encoded, Cause: reaction.Cause(ctx)}
+	return s.Ledger.AppendWithRetry(ctx, []jobs.Entry{event})
 }

@@ -40,38 +40,50 @@ type Endpoints struct {
 }
 
 // Serve answers until ctx ends.
-func (m *Endpoints) Serve(ctx context.Context, conn *nats.Conn, users []bus.UserHub, controller string) error {
+func (s *Endpoints) Serve(ctx context.Context, conn *nats.Conn, users []bus.UserHub, controller string) error {
 	service, err := micro.AddService(conn, micro.Config{
-		Name: "brine", Version: "1.0.0", Description: "Jobs, agents and health of a brine mesh", Metadata: map[string]string{"controller": controller},
+		Name: "brine", Version: "1.0.0", Description: "Jobs, agents and health of a brine mesh",
+		Metadata: map[string]string{"controller": controller},
 	})
 	if err != nil {
 		return err
 	}
+
 	context.AfterFunc(ctx, func() { _ = service.Stop() })
 	group := service.AddGroup(bus.APIPrefix)
 	var failures []error
 	for _, e := range []endpoint{
-		newEndpoint("jobs.find", access.Anyone, m.find),
-		newEndpoint("jobs.list", access.Anyone, m.list),
-		newEndpoint("jobs.returns", access.Anyone, m.returns),
-		newEndpoint("agents.list", access.Runner("manage.status"), m.agents),
-		newEndpoint("status", access.Runner("manage.status"), m.status),
+		newEndpoint("jobs.find", access.Anyone, s.find),
+		newEndpoint("jobs.list", access.Anyone, s.list),
+		newEndpoint("jobs.returns", access.Anyone, s.returns),
+		newEndpoint("agents.list", access.Runner("manage.status"), s.agents),
+		newEndpoint("status", access.Runner("manage.status"), s.status),
 	} {
-		failures = append(failures, group.AddEndpoint(strings.ReplaceAll(e.subject, ".", "-"), micro.HandlerFunc(func(request micro.Request) {
-			if text, err := m.answer(ctx, e, "", request.Data()); err == nil {
-				_ = request.Respond(text)
-			} else {
-				_ = request.Error(cmp.Or(statusCodes[bus.CodeOf(err)], "503"), string(bus.CodeOf(err)), text)
-			}
-		}), micro.WithEndpointSubject(e.subject)))
+		// The admin reaches an endpoint as a micro service, and users under their own subjects.
+		name := strings.ReplaceAll(e.subject, ".", "-")
+		failures = append(failures, group.AddEndpoint(name, s.adminHandler(ctx, e), micro.WithEndpointSubject(e.subject)))
+
 		for _, hub := range users {
 			failures = append(failures, hub.ServeAPI(ctx, e.subject, func(caller bus.Caller, request []byte) []byte {
-				text, _ := m.answer(ctx, e, caller, request) // the text says what went wrong
+				text, _ := s.answer(ctx, e, caller, request) // the text says what went wrong
 				return text
 			}))
 		}
 	}
+
 	return errors.Join(failures...)
+}
+
+func (s *Endpoints) adminHandler(ctx context.Context, e endpoint) micro.HandlerFunc {
+	return func(request micro.Request) {
+		text, err := s.answer(ctx, e, "", request.Data())
+		if err != nil {
+			code := bus.CodeOf(err)
+			_ = request.Error(cmp.Or(statusCodes[code], "503"), string(code), text)
+			return
+		}
+		_ = request.Respond(text)
+	}
 }
 
 // query is any request. One that is not a JSON object is a bare word: a jid, or a glob.
@@ -92,6 +104,7 @@ func parseQuery(data []byte) (q query, err error) {
 		q.word = string(bytes.Trim(data, `"`))
 		return q, nil
 	}
+
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&q); err != nil {
@@ -108,7 +121,9 @@ type endpoint struct {
 	answer  func(context.Context, query) ([]byte, error)
 }
 
-func newEndpoint[Reply any](subject string, need access.Need, answer func(context.Context, query) (Reply, error)) endpoint {
+func newEndpoint[Reply any](
+	subject string, need access.Need, answer func(context.Context, query) (Reply, error),
+) endpoint {
 	return endpoint{subject, need, func(ctx context.Context, q query) ([]byte, error) {
 		reply, err := answer(ctx, q)
 		if err != nil {
@@ -119,12 +134,16 @@ func newEndpoint[Reply any](subject string, need access.Need, answer func(contex
 }
 
 // answer returns a text to send, even with an error.
-func (m *Endpoints) answer(ctx context.Context, e endpoint, caller bus.Caller, request []byte) (text []byte, err error) {
+func (s *Endpoints) answer(
+	ctx context.Context, e endpoint, caller bus.Caller, request []byte,
+) (text []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	err = m.Gate.Pass(ctx, caller, "api."+e.subject, e.need, func(p *access.Principal) error {
+
+	err = s.Gate.Pass(ctx, caller, "api."+e.subject, e.need, func(p *access.Principal) error {
 		q, err := parseQuery(request)
-		if q.reader = p.Asker(); err == nil {
+		q.reader = p.Asker()
+		if err == nil {
 			text, err = e.answer(ctx, q)
 		}
 		return err
@@ -159,18 +178,22 @@ func paginate[T any](q query, items []T, agent func(T) string) page[T] {
 		if name := agent(item); name <= q.After || q.Agent != "" && !glob.Match(q.Agent, name) {
 			continue
 		}
+
+		// An item is measured with the indentation that it gets in the page.
 		text, _ := json.MarshalIndent(item, "    ", "  ")
-		if size += len(text) + 8; size > maxPage && len(p.Items) > 0 {
+		size += len(text) + 8
+		if size > maxPage && len(p.Items) > 0 {
 			p.Next = agent(p.Items[len(p.Items)-1])
 			break
 		}
 		p.Items = append(p.Items, item)
 	}
+
 	return p
 }
 
-func (m *Endpoints) status(ctx context.Context, q query) (admin.Status, error) {
-	return access.ShownStatus(q.reader, m.Status(ctx)), nil
+func (s *Endpoints) status(ctx context.Context, q query) (admin.Status, error) {
+	return access.ShownStatus(q.reader, s.Status(ctx)), nil
 }
 
 type jobPage struct {
@@ -178,42 +201,47 @@ type jobPage struct {
 	page[jobs.Result]
 }
 
-func (m *Endpoints) job(ctx context.Context, q query, withValues bool) (jobPage, error) {
+func (s *Endpoints) job(ctx context.Context, q query, withValues bool) (jobPage, error) {
 	id := cmp.Or(q.JID, jobs.ID(q.word))
-	row, err := m.Index.FindShown(ctx, id, access.Lister(q.reader))
+	row, err := s.Index.FindShown(ctx, id, access.Lister(q.reader))
 	if err != nil {
 		return jobPage{}, err
 	}
-	summary, err := m.Index.Summary(ctx, row)
+
+	summary, err := s.Index.Summary(ctx, row)
 	if err != nil {
 		return jobPage{}, err
 	}
-	report, err := m.Index.Report(ctx, id, withValues)
+
+	report, err := s.Index.Report(ctx, id, withValues)
 	if err != nil {
 		return jobPage{}, err
 	}
+
 	report = access.Shown(q.reader, report)
 	if report == nil || !access.Lister(q.reader)(&summary) {
 		return jobPage{}, bus.Errorf(bus.NotFound, "no job has the id %s", id)
 	}
+
 	for i, result := range report.Results {
 		if !withValues {
 			report.Results[i].Value = nil
 		} else if text, _ := json.MarshalIndent(result, "    ", "  "); len(text) > maxPage {
-			report.Results[i].Value = jobs.Text(fmt.Sprintf("[%d bytes, more than a message holds: see brine jobs show %s]", len(result.Value), id))
+			report.Results[i].Value = jobs.Text(
+				fmt.Sprintf("[%d bytes, more than a message holds: see brine jobs show %s]", len(result.Value), id))
 		}
 	}
 	return jobPage{summary, paginate(q, report.Results, func(r jobs.Result) string { return r.Agent })}, nil
 }
 
-func (m *Endpoints) find(ctx context.Context, q query) (jobPage, error) { return m.job(ctx, q, false) }
-func (m *Endpoints) returns(ctx context.Context, q query) (jobPage, error) {
-	return m.job(ctx, q, true)
+func (s *Endpoints) find(ctx context.Context, q query) (jobPage, error) { return s.job(ctx, q, false) }
+func (s *Endpoints) returns(ctx context.Context, q query) (jobPage, error) {
+	return s.job(ctx, q, true)
 }
 
-func (m *Endpoints) list(ctx context.Context, q query) ([]jobs.Summary, error) {
+func (s *Endpoints) list(ctx context.Context, q query) ([]jobs.Summary, error) {
 	q.Function = cmp.Or(q.Function, q.word)
-	summaries, err := m.Index.List(ctx, q.Filter, m.Work, access.Lister(q.reader))
+	summaries, err := s.Index.List(ctx, q.Filter, s.Work, access.Lister(q.reader))
 	return append([]jobs.Summary{}, access.ShownSummaries(q.reader, summaries)...), err
 }
 
@@ -225,13 +253,13 @@ type agent struct {
 	Address string    `json:"address,omitempty"`
 }
 
-func (m *Endpoints) agents(ctx context.Context, q query) (page[agent], error) {
+func (s *Endpoints) agents(ctx context.Context, q query) (page[agent], error) {
 	q.Agent = cmp.Or(q.Agent, q.word)
-	err := m.Fleet.Sync(ctx)
+	err := s.Fleet.Sync(ctx)
 	var all []agent
-	for _, id := range m.Fleet.IDs() {
-		record := m.Fleet.Record(id)
-		all = append(all, agent{id, m.Fleet.Presence(id).Up, record.Since, record.Version, record.Address})
+	for _, id := range s.Fleet.IDs() {
+		record := s.Fleet.Record(id)
+		all = append(all, agent{id, s.Fleet.Presence(id).Up, record.Since, record.Version, record.Address})
 	}
 	return paginate(q, all, func(a agent) string { return a.ID }), err
 }

@@ -34,7 +34,9 @@ import (
 const maxNamed = 10
 
 // StateEnv returns the environment in which the controller would render an agent's states.
-type StateEnv func(ctx context.Context, id string, grains function.Grains, envs function.PillarOptions) (*function.Env, error)
+type StateEnv func(
+	ctx context.Context, id string, grains function.Grains, envs function.PillarOptions,
+) (*function.Env, error)
 
 // Approvals holds the rules for one mesh.
 type Approvals struct {
@@ -58,7 +60,7 @@ func New(agents *fleet.Fleet, stateEnv StateEnv) *Approvals {
 	}
 }
 
-// NoteHello comes before the grains of a hello are stored, while a job that has set them is still unfinished.
+// NoteHello must be called before the grains of a hello are stored, while a job that has set them is still unfinished.
 // A failure only leaves them unapproved, and must not keep the agent out.
 func (a *Approvals) NoteHello(ctx context.Context, id string, hello bus.Hello) {
 	record := a.fleet.Record(id)
@@ -77,7 +79,7 @@ func (a *Approvals) NoteHello(ctx context.Context, id string, hello bus.Hello) {
 	}
 }
 
-// NoteRequest comes before an agent's own request is answered by the grains that it has sent.
+// NoteRequest must be called before an agent's own request is answered from the grains that it has sent.
 func (a *Approvals) NoteRequest(ctx context.Context, id string, claimed *value.Dict) error {
 	record, err := a.fleet.CurrentRecord(ctx, id)
 	if err != nil {
@@ -142,6 +144,7 @@ func (a *Approvals) Decide(
 	}
 
 	if len(brings) > 0 {
+		// Before the agent is refused, see whether an operator's job has asked for the change.
 		accepted, err := a.acceptJobs(ctx, claim.Agent, claim.Grains, true)
 		if err == nil && accepted {
 			brings, err = answer(a.approvedPart(a.fleet.Record(claim.Agent), claim.Grains))
@@ -162,6 +165,7 @@ func (a *Approvals) refuse(ctx context.Context, claim Claim, brings []string) er
 	waiting := fleet.Waiting{
 		Names: a.unapproved(record.ApprovedGrains(), claim.Grains), Brings: brings, Request: claim.Request,
 	}
+
 	values := value.NewDict()
 	for _, name := range waiting.Names {
 		if v, exists := claim.Grains.Get(name); exists {
@@ -169,10 +173,12 @@ func (a *Approvals) refuse(ctx context.Context, claim Claim, brings []string) er
 		}
 	}
 	waiting.Values = (*targeting.Data)(values)
+
+	// The code ties the admin's command to exactly these values.
 	change := fmt.Appendf(nil, "%q %q %s", claim.Agent, waiting.Names, value.Repr(values))
 	waiting.Code = fmt.Sprintf("g%.5x", sha256.Sum256(change))
 
-	// A grain that never stands still must not outdate the command that the agent has been given.
+	// A grain that keeps changing must not outdate the command that the agent has been given.
 	if old := record.Approval.Waiting; old != nil && !old.Withdrawn {
 		if old.Code == waiting.Code || slices.Equal(old.Names, waiting.Names) && slices.Equal(old.Brings, brings) {
 			waiting.Code = old.Code
@@ -197,7 +203,7 @@ func (a *Approvals) refuse(ctx context.Context, claim Claim, brings []string) er
 	return &RefusedError{claim.Agent, waiting}
 }
 
-// endWait takes note that a claim has passed.
+// endWait withdraws the change that waits for approval, now that a claim has passed.
 func (a *Approvals) endWait(ctx context.Context, claim Claim) error {
 	record := a.fleet.Record(claim.Agent)
 	waiting := record.Approval.Waiting

@@ -30,7 +30,7 @@ func syncsCode(fun string, args *value.Dict) bool {
 	return false
 }
 
-// expectCustomGrains comes before an agent's first report. A site without such code stores nothing.
+// expectCustomGrains must be called before an agent's first report. It stores nothing on a site without such code.
 func (a *Approvals) expectCustomGrains(ctx context.Context, id string) {
 	reading, cancel := context.WithTimeout(ctx, codeTimeout)
 	defer cancel()

@@ -50,19 +50,24 @@ func differing(before, after *value.Dict) []string {
 			names = append(names, value.Text(key))
 		}
 	}
+
 	for _, key := range before.Keys() {
 		if _, exists := after.Lookup(key); !exists {
 			names = append(names, value.Text(key))
 		}
 	}
+
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// same overlooks what a grain loses by being stored as JSON, but not what a target tells apart:
-// True, 1 and 1.0, which are equal, and bytes and text, which JSON writes alike.
+// same ignores what a grain loses by being stored as JSON, but not what a target tells apart: True, 1 and 1.0, which
+// are equal, and bytes and text, which JSON writes alike.
 func same(a, b value.Value) bool {
-	isBytes := func(v value.Value) bool { _, is := v.(value.Bytes); return is }
+	isBytes := func(v value.Value) bool {
+		_, is := v.(value.Bytes)
+		return is
+	}
 	if holds(a, isBytes) != holds(b, isBytes) {
 		return false
 	}

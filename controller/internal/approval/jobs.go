@@ -19,7 +19,7 @@ import (
 
 var builtIn = sync.OnceValue(builtin.Functions)
 
-// order is what an operator's job says about grains.
+// order is what an operator's job asks for that may change grains.
 type order struct {
 	job *jobs.Job
 	// edits stand in the job's arguments, and runs are its calls that apply SLS files.
@@ -47,7 +47,7 @@ func readOrder(job *jobs.Job) *order {
 		}
 	}
 
-	// A reaction, with all that it starts, does as an agent's event says.
+	// A reaction, with all that it starts, follows an agent's event, so it is no operator's word.
 	if job.User == reaction.User {
 		o.edits, o.runs = nil, nil
 	}
@@ -158,6 +158,7 @@ func (a *Approvals) acceptJobs(
 			}
 			edits = append(edits, a.editsOfRun(ctx, id, claimed, run)...)
 		}
+
 		shown[o.job.ID] = slices.DeleteFunc(edits, func(e edit) bool {
 			return len(differing(claimed, e.apply(ctx, claimed))) > 0
 		})
@@ -170,10 +171,12 @@ func (a *Approvals) acceptJobs(
 				accepted = approveEdit(r, o.job.ID, e.apply(ctx, r.ApprovedGrains())) || accepted
 			}
 		}
+
 		wasUnreviewed := r.Approval.Unreviewed
 		r.Approval.Unreviewed = unreviewed || wasUnreviewed && !withStates
 		return accepted || r.Approval.Unreviewed != wasUnreviewed
 	}
+
 	if record := a.fleet.Record(id); !update(&record) {
 		return false, nil
 	}

@@ -40,8 +40,8 @@ func (o *order) addStates(fun string, args, extra *value.Dict) {
 
 	switch fun {
 	case "state.single":
-		state, fun, _ := strings.Cut(text("fun"), ".")
-		low := extra.Copy().Set("state", value.Str(state)).Set("fun", value.Str(fun)).Set("name", args.At("name"))
+		state, name, _ := strings.Cut(text("fun"), ".")
+		low := extra.Copy().Set("state", value.Str(state)).Set("fun", value.Str(name)).Set("name", args.At("name"))
 		o.edits = append(o.edits, editsOfState(low)...)
 	case "state.low":
 		low, _ := args.At("data").(*value.Dict)

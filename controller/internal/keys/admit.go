@@ -27,25 +27,33 @@ const (
 )
 
 // authActs are Salt's words for the salt/auth event.
-var authActs = map[admin.KeyState]string{admin.Accepted: "accept", admin.Pending: "pend", admin.Rejected: "reject", admin.Denied: "denied"}
+var authActs = map[admin.KeyState]string{
+	admin.Accepted: "accept", admin.Pending: "pend", admin.Rejected: "reject", admin.Denied: "denied",
+}
 
 // Admit returns nil if an applicant may connect. An unknown key is recorded.
 func (k *Keys) Admit(ctx context.Context, applicant bus.Applicant) error {
 	state, changed := admin.Accepted, false
 	if known := k.lookup(applicant.ID); known.State != admin.Accepted || known.Key != applicant.Key {
 		var err error
-		if state, changed, err = k.consider(ctx, applicant); err != nil {
+		state, changed, err = k.consider(ctx, applicant)
+		if err != nil {
 			if k.notice.Fresh(err.Error()) {
-				k.Log.Warn().Err(err).Msgf("agent %s at %s cannot be considered", applicant.ID, applicant.Host)
+				k.Log.Warn().Err(err).Str("agent", applicant.ID).Str("from", applicant.Host).Msg("an agent cannot be considered")
 			}
 			return err
 		}
 	}
+
 	if changed && state == admin.Denied {
 		k.Log.Warn().Str("from", applicant.Host).Msg(admin.Key{ID: applicant.ID, Public: applicant.Key}.DeniedAdvice())
 	}
-	if act := authActs[state]; act != "" && k.Settings.AuthEvents && (state == admin.Accepted || changed || k.repeats.Allow()) {
-		k.Events.Fire("salt/auth", value.NewDict().Set("result", value.Bool(state == admin.Accepted || state == admin.Pending)).
+
+	// A key that is refused again and again must not fill the history.
+	act := authActs[state]
+	if act != "" && k.Settings.AuthEvents && (state == admin.Accepted || changed || k.repeats.Allow()) {
+		result := state == admin.Accepted || state == admin.Pending
+		k.Events.Fire("salt/auth", value.NewDict().Set("result", value.Bool(result)).
 			Set("act", value.Str(act)).Set("id", value.Str(applicant.ID)).Set("pub", value.Str(applicant.Key)))
 	}
 	if state != admin.Accepted {
@@ -54,11 +62,13 @@ func (k *Keys) Admit(ctx context.Context, applicant bus.Applicant) error {
 	return nil
 }
 
+// consider decides on a key that is not known here to be accepted, and stores the decision.
 func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state admin.KeyState, changed bool, err error) {
 	verdict, err := k.verdictOnNew(ctx, applicant)
 	if err != nil {
 		return "", false, err
 	}
+
 	full, known := false, k.lookup(applicant.ID)
 	_, err = k.bucket.Change(ctx, applicant.ID, func(r *record) bool {
 		// A damaged store shows an older record, or none, for the seconds until its check finds out.
@@ -102,21 +112,26 @@ func (k *Keys) verdictOnNew(ctx context.Context, applicant bus.Applicant) (admin
 	if rejected || err != nil {
 		return admin.Rejected, err
 	}
+
 	// Only an operator makes a site, and an id stays with the site that had it first.
 	if site.Is(applicant.ID) || k.SiteOf(applicant.ID) != "" {
 		return admin.Pending, nil
 	}
+
 	accepted := k.Settings.AutoAccept
 	if !accepted {
-		if accepted, err = listed(k.Settings.AutosignFile, applicant.ID); err != nil && k.notice.Fresh(err.Error()) {
+		accepted, err = listed(k.Settings.AutosignFile, applicant.ID)
+		if err != nil && k.notice.Fresh(err.Error()) {
 			k.Log.Error().Err(err).Msg("autosign_file is ignored")
 		}
 	}
 	if !accepted && applicant.JoinSecret != "" {
-		if accepted, err = k.tokenAdmits(ctx, applicant); err != nil {
+		accepted, err = k.tokenAdmits(ctx, applicant)
+		if err != nil {
 			return "", err
 		}
 	}
+
 	if accepted {
 		return admin.Accepted, nil
 	}
@@ -128,6 +143,7 @@ func listed(path, id string) (bool, error) {
 	if path == "" {
 		return false, nil
 	}
+
 	info, err := os.Stat(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return false, nil
@@ -135,16 +151,20 @@ func listed(path, id string) (bool, error) {
 	if err == nil && (!info.Mode().IsRegular() || runtime.GOOS != "windows" && info.Mode().Perm()&0o022 != 0) {
 		return false, fmt.Errorf("%s must be a regular file that only its owner can write", path)
 	}
+
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return false, err
 	}
+
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", path, err)
 	}
+
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && pattern.Match(line, id) {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' && pattern.Match(line, id) {
 			return true, nil
 		}
 	}

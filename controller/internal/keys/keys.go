@@ -74,7 +74,8 @@ type Keys struct {
 // New returns the keys of a mesh. They are empty until it runs.
 func New(options Options) *Keys {
 	k := &Keys{
-		Options: options, bucket: bus.OpenBucket[record](options.Store, bus.Keys), tokens: bus.OpenBucket[token](options.Store, bus.Tokens),
+		Options: options, bucket: bus.OpenBucket[record](options.Store, bus.Keys),
+		tokens:  bus.OpenBucket[token](options.Store, bus.Tokens),
 		repeats: rate.NewLimiter(5, 50), revoked: make(chan struct{}, 1),
 		records: map[string]record{}, revokedAt: map[string]time.Time{},
 	}
@@ -92,8 +93,10 @@ func (k *Keys) apply(stored bus.Record[record], err error) {
 	if err != nil {
 		k.Log.Error().Err(err).Msg("a key cannot be read, and counts as not accepted")
 	}
+
 	k.mu.Lock()
 	defer k.mu.Unlock()
+
 	old, now := k.records[stored.Key], stored.Value
 	k.records[stored.Key] = now
 	if (old.State == admin.Accepted) != (now.State == admin.Accepted) {
@@ -105,6 +108,7 @@ func (k *Keys) apply(stored bus.Record[record], err error) {
 	if now.State == admin.Pending {
 		k.pending++
 	}
+
 	if old.State == admin.Accepted && (now.State != admin.Accepted || now.Key != old.Key) {
 		k.revokedAt[stored.Key] = time.Now()
 		select {
@@ -127,6 +131,7 @@ func (k *Keys) Accepted(id string) bool { return k.lookup(id).State == admin.Acc
 func (k *Keys) AcceptedIDs() []string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+
 	if k.accepted == nil {
 		for id, r := range k.records {
 			if r.State == admin.Accepted {
@@ -150,8 +155,10 @@ func (k *Keys) List(ctx context.Context) ([]admin.Key, error) {
 	if err := k.Sync(ctx); err != nil {
 		return nil, err
 	}
+
 	k.mu.RLock()
 	defer k.mu.RUnlock()
+
 	var keys []admin.Key
 	for _, id := range slices.Sorted(maps.Keys(k.records)) {
 		r := k.records[id]
@@ -170,8 +177,10 @@ var actions = map[admin.KeyState]string{admin.Accepted: "accept", admin.Rejected
 // Change carries out an admin's decision, and returns for each key why it could not, or an empty text.
 func (k *Keys) Change(ctx context.Context, change admin.KeyChange) ([]string, error) {
 	if actions[change.To] == "" || len(change.Keys) > admin.MaxKeysPerChange {
-		return nil, bus.Errorf(bus.Refused, "up to %d keys at once can be accepted, rejected or deleted", admin.MaxKeysPerChange)
+		return nil, bus.Errorf(bus.Refused, "up to %d keys at once can be accepted, rejected or deleted",
+			admin.MaxKeysPerChange)
 	}
+
 	refusals := make([]string, len(change.Keys))
 	claims := map[string]int{}
 	for _, key := range change.Keys {
@@ -181,42 +190,54 @@ func (k *Keys) Change(ctx context.Context, change admin.KeyChange) ([]string, er
 	var group errgroup.Group
 	group.SetLimit(32)
 	for i, key := range change.Keys {
-		group.Go(func() error {
-			if syndic := k.SiteOf(key.ID); syndic != "" && change.To == admin.Accepted {
-				refusals[i] = "site " + site.Name(syndic) + " has an agent with this id"
-				return nil
-			}
-			if claims[key.ID] > 1 && change.To == admin.Accepted {
-				refusals[i] = "two keys claim this id; if its agent logs this one, run `" + key.AcceptCommand() + "`"
-				return nil
-			}
-
-			var refusal error
-			changed := false
-			stored, err := k.bucket.Change(ctx, key.ID, func(r *record) bool {
-				before := *r
-				refusal = r.move(key, change.To)
-				changed = *r != before
-				return changed
-			})
-			if refusal != nil {
-				refusals[i] = refusal.Error()
-				return err
-			}
-			if err == nil && changed {
-				k.Events.Fire("salt/key", value.NewDict().Set("result", value.True).Set("act", value.Str(actions[change.To])).
-					Set("id", value.Str(key.ID)).Set("user", value.Str(change.User)))
-			}
-			if err == nil && (stored.Value.State != admin.Accepted || key.State == admin.Denied && change.To == admin.Accepted) {
-				err = k.Forget(ctx, key.ID)
-			}
+		group.Go(func() (err error) {
+			refusals[i], err = k.changeOne(ctx, key, change, claims[key.ID] > 1)
 			return err
 		})
 	}
 	return refusals, cmp.Or(group.Wait(), k.Sync(ctx))
 }
 
-// move is safe to repeat: a key that is already there stays so.
+// changeOne moves one key of a change, or says why not. contested says that the change names two keys for its id.
+func (k *Keys) changeOne(
+	ctx context.Context, key admin.Key, change admin.KeyChange, contested bool,
+) (refusal string, err error) {
+	if syndic := k.SiteOf(key.ID); syndic != "" && change.To == admin.Accepted {
+		return "site " + site.Name(syndic) + " has an agent with this id", nil
+	}
+	if contested && change.To == admin.Accepted {
+		return "two keys claim this id; if its agent logs this one, run `" + key.AcceptCommand() + "`", nil
+	}
+
+	var moveErr error
+	changed := false
+	stored, err := k.bucket.Change(ctx, key.ID, func(r *record) bool {
+		before := *r
+		moveErr = r.move(key, change.To)
+		changed = *r != before
+		return changed
+	})
+	if moveErr != nil {
+		return moveErr.Error(), err
+	}
+	if err != nil {
+		return "", err
+	}
+
+	if changed {
+		k.Events.Fire("salt/key", value.NewDict().Set("result", value.True).Set("act", value.Str(actions[change.To])).
+			Set("id", value.Str(key.ID)).Set("user", value.Str(change.User)))
+	}
+
+	// What the mesh holds about the id belongs to the old key.
+	replaced := key.State == admin.Denied && change.To == admin.Accepted
+	if stored.Value.State != admin.Accepted || replaced {
+		return "", k.Forget(ctx, key.ID)
+	}
+	return "", nil
+}
+
+// move puts a key in a state. It is safe to repeat.
 func (r *record) move(key admin.Key, to admin.KeyState) error {
 	switch {
 	case key.Public == "":
@@ -236,10 +257,12 @@ func (r *record) move(key admin.Key, to admin.KeyState) error {
 	case to != admin.Deleted:
 		return errors.New("its key has changed since it was listed")
 	}
+
 	return nil
 }
 
-// hasLeft reports whether a key is neither where the request saw it, on which grants rest, nor where it is to go.
+// hasLeft reports whether a key is neither in the state in which the request saw it, nor in the one that it is to get.
+// Grants were checked against the first.
 func (r *record) hasLeft(key admin.Key, to admin.KeyState) bool {
 	state := key.State
 	switch key.Public {
@@ -251,7 +274,7 @@ func (r *record) hasLeft(key admin.Key, to admin.KeyState) bool {
 	return key.State != "" && state != key.State && state != to
 }
 
-// maxNotices keeps the status short, however many strangers knock.
+// maxNotices keeps the status short, however many keys are denied.
 const maxNotices = 10
 
 // Notices tell of the denied keys. Anyone who reaches a controller can cause one, so they are no problem of the mesh's.

@@ -17,6 +17,7 @@ func (k *Keys) Sweep(ctx context.Context) {
 		k.mu.Lock()
 		revoked := maps.Clone(k.revokedAt)
 		k.mu.Unlock()
+
 		err := k.System.Kick(ctx, func(agent string, began time.Time) bool {
 			if began.Before(revoked[agent]) {
 				return true
@@ -24,6 +25,7 @@ func (k *Keys) Sweep(ctx context.Context) {
 			// It may have been accepted elsewhere a moment ago.
 			return !k.Accepted(agent) && k.Sync(ctx) == nil && !k.Accepted(agent)
 		})
+
 		k.mu.Lock()
 		maps.DeleteFunc(k.revokedAt, func(_ string, at time.Time) bool { return err == nil && time.Since(at) > sweepFor })
 		var again <-chan time.Time
@@ -31,6 +33,7 @@ func (k *Keys) Sweep(ctx context.Context) {
 			again = time.After(sweepFor / 4)
 		}
 		k.mu.Unlock()
+
 		select {
 		case <-k.revoked:
 		case <-again:

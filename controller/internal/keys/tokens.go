@@ -36,7 +36,8 @@ func digest(secret string) string {
 // asker is the ID of the credential with which it is made.
 func (k *Keys) CreateToken(ctx context.Context, request admin.TokenRequest, asker string) (time.Time, error) {
 	if len(request.Secret) < minTokenSecret || request.TTL <= 0 {
-		return time.Time{}, bus.Errorf(bus.Refused, "a token needs a secret of %d characters or more, and a time to live", minTokenSecret)
+		return time.Time{}, bus.Errorf(bus.Refused,
+			"a token needs a secret of %d characters or more, and a time to live", minTokenSecret)
 	}
 
 	expires, isNew := clock.Now().Add(request.TTL).UTC().Truncate(time.Millisecond), false
@@ -67,6 +68,7 @@ func (k *Keys) RevokeTokensOf(ctx context.Context, asker, user string) (revoked 
 	if err != nil {
 		return 0, err
 	}
+
 	for _, stored := range tokens {
 		if stored.Value.Asker != asker {
 			continue
@@ -104,7 +106,7 @@ func (k *Keys) tokenAdmits(ctx context.Context, applicant bus.Applicant) (bool, 
 	return clock.Now().Before(t.Expires) && (t.IDs == "" || glob.Match(t.IDs, applicant.ID)), err
 }
 
-// RemoveExpiredTokens is a chore of the steward's. By the steady time, a clock that is ahead erases none.
+// RemoveExpiredTokens goes by the steady time, so that a clock that is ahead erases none.
 func (k *Keys) RemoveExpiredTokens(ctx context.Context) error {
 	steady, err := k.Store.SteadyTime(ctx)
 	if err != nil {
