@@ -36,7 +36,7 @@ type Item struct {
 	Data    []byte `json:"data,omitempty"`
 	// Total is set in the last frame only.
 	Total *int `json:"total,omitempty"`
-	// Damage is too, since the copy itself may bring some to light.
+	// Damage is also set only there, since the copy itself may bring some to light.
 	Damage []bus.Damage `json:"damage,omitempty"`
 }
 
@@ -95,7 +95,8 @@ func Read(name string, from io.Reader, take func(Item) error) (Contents, error) 
 		item, err := readFrame[Item](zipped)
 		if err == nil && item.Total != nil {
 			// Reading to the end is what checks gzip's checksum.
-			if _, err = io.Copy(io.Discard, zipped); err == nil && *item.Total == total {
+			_, err = io.Copy(io.Discard, zipped)
+			if err == nil && *item.Total == total {
 				return Contents{Header: header, Records: total, Damage: item.Damage}, nil
 			}
 		}
@@ -116,6 +117,7 @@ func readFrame[T any](from io.Reader) (frame T, err error) {
 	if size > maxFrame {
 		return frame, errors.New("the frame is too large")
 	}
+
 	data := make([]byte, size)
 	if _, err := io.ReadFull(from, data); err != nil {
 		return frame, err

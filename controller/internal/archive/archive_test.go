@@ -27,7 +27,8 @@ func written(t testing.TB, items []Item) []byte {
 
 // FuzzRead varies the frames, since gzip's checksum would turn away nearly every varied file.
 func FuzzRead(f *testing.F) {
-	unzipped, _ := gzip.NewReader(bytes.NewReader(written(f, []Item{{Stream: "log", Subject: "a.b", Data: []byte("kept")}, {Subject: "c"}})))
+	unzipped, _ := gzip.NewReader(
+		bytes.NewReader(written(f, []Item{{Stream: "log", Subject: "a.b", Data: []byte("kept")}, {Subject: "c"}})))
 	frames, _ := io.ReadAll(unzipped)
 	f.Add(frames)
 	read := func(backup []byte) (items []Item, err error) {
@@ -38,6 +39,7 @@ func FuzzRead(f *testing.F) {
 		})
 		return items, err
 	}
+
 	f.Fuzz(func(t *testing.T, frames []byte) {
 		var backup bytes.Buffer
 		zipped, _ := gzip.NewWriterLevel(&backup, gzip.NoCompression)

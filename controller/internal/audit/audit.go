@@ -80,7 +80,7 @@ type Auditor struct {
 	foundAtStart []bus.Damage
 	// mending says, for each stream that this controller is copying again, what was wrong with its own copy.
 	mending map[string]string
-	// doubts are about replicas that are damaged, while others may be whole. They end by themselves.
+	// doubts describes the replicas that are damaged, while others may be whole. A doubt ends by itself.
 	doubts map[doubtKey]string
 	// readings are when each stream of external servers was last read through.
 	readings map[string]reading
@@ -194,7 +194,7 @@ type Servers struct {
 	Alone func(context.Context) bool
 }
 
-// Attach makes the auditor the witness of a store that is not yet in use.
+// Attach has a store report to the auditor. The store must not be in use yet.
 func (a *Auditor) Attach(store *bus.Store, servers Servers) error {
 	a.store, a.servers = store, servers
 	return store.SetWitness(a)
@@ -314,6 +314,7 @@ func (a *Auditor) MayAdmit() error {
 	return a.distrust(bus.Users.Stream())
 }
 
+// distrust says why nothing in a stream may be believed now, or returns nil.
 func (a *Auditor) distrust(stream string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()

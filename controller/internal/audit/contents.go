@@ -28,7 +28,7 @@ var (
 	errReplicaBehind = errors.New("a replica is behind")
 )
 
-// lacks has, for each server whose replica is damaged, the first record that it cannot read and another can.
+// lacks holds, for each server whose replica is damaged, the first record that it cannot read and another can.
 type lacks map[string]uint64
 
 // batchByServer has the sequences that each server gave for the same read.
@@ -133,6 +133,7 @@ func readFromEach(ctx context.Context, stream *bus.Stream, servers []string, aft
 			return batches, nil
 		}
 	}
+
 	return nil, errReplicaSilent
 }
 
@@ -180,6 +181,7 @@ func (a *Auditor) confirmLack(ctx context.Context, stream *bus.Stream, suspect s
 			return false, nil
 		}
 	}
+
 	return true, nil
 }
 

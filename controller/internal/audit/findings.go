@@ -50,10 +50,10 @@ func (r record) save(dataDir string) error {
 	return atomicfile.Write(recordPath(dataDir), data, 0o600)
 }
 
-// found puts a loss on record. From then on the stream is measured against what is left of it.
+// found records a loss. From then on the stream is measured against what is left of it.
 func (a *Auditor) found(damage bus.Damage) error {
 	damage.Found = time.Now().UTC()
-	a.log.Error().Msgf("%s. %s", damage, Advice)
+	a.log.Error().Str("stream", damage.Stream).Msg(damage.String() + ". " + Advice)
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -93,10 +93,12 @@ func (a *Auditor) merge(shared *bus.Findings) (changed bool, err error) {
 	switch {
 	case shared.Epoch == own.Epoch:
 	case shared.Epoch == "" || slices.Contains(own.Past, shared.Epoch):
+		// The store's record has gone back in time, so this controller's copy stands.
 		*shared = bus.Findings{Epoch: own.Epoch}
 		changed = true
 	default:
-		// Someone has restored a backup, or accepted the loss, but not a loss that only this start has shown.
+		// Someone has restored a backup or accepted the loss. That does not cover a loss which only this start has
+		// found.
 		own.Past = append(own.Past, own.Epoch)
 		own.Findings = bus.Findings{Epoch: shared.Epoch, Damage: a.foundAtStart}
 		a.marks.changeAll(forget)

@@ -12,10 +12,10 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// deletionTakes is how long after word of a deletion a stream's count may still fall.
+// deletionTakes is how long after a deletion is announced a stream's count may still fall.
 const deletionTakes = 2 * bus.StoreTimeout
 
-// mark is what a stream is known to have held.
+// mark is a checkpoint: what a stream is known to have held.
 type mark struct {
 	// Last is the highest sequence that was acknowledged.
 	Last uint64

@@ -75,6 +75,7 @@ func (a *Auditor) readIfDue(ctx context.Context, stream *bus.Stream) error {
 	began := time.Now()
 	sure, err := read(ctx, stream)
 
+	// A large stream is read less often, and one that gave no clear answer sooner.
 	wait := max(readEvery, time.Duration(info.State.Bytes/readBytesPerSecond)*time.Second)
 	if !sure {
 		wait /= unsureSpeedUp
@@ -113,6 +114,7 @@ func countCurrent(cluster *jetstream.ClusterInfo) int {
 func (a *Auditor) readOnlyCopy(ctx context.Context, stream *bus.Stream) (sure bool, err error) {
 	unreadable, sure, err := countUnreadable(ctx, stream)
 	if err == nil && sure && unreadable > 0 {
+		// A second reading must agree before a loss is recorded.
 		unreadable, sure, err = countUnreadable(ctx, stream)
 	}
 	if err != nil || !sure {

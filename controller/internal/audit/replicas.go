@@ -110,6 +110,7 @@ func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.
 	c.previous[name] = now
 	c.noteMended(name, all, before)
 
+	// A damaged replica must not lead, since reads go to the leader.
 	leader, _ := leaderOf(now)
 	if inDoubt := c.serversInDoubt(name); slices.Contains(inDoubt, leader.Server) {
 		for _, follower := range leader.Followers {
@@ -161,7 +162,9 @@ func (a *Auditor) describeReplica(stream, server, what string) string {
 // noteMended ends the mending of a stream once this controller has what the others had a round ago.
 func (c *comparison) noteMended(stream string, now, before []bus.Replica) {
 	i := slices.IndexFunc(now, func(replica bus.Replica) bool { return replica.Server == c.servers.Own })
-	if len(before) == 0 || i >= 0 && now[i].Last < highestLast(before) || i < 0 && len(now) < c.servers.Replicas {
+	behind := i >= 0 && now[i].Last < highestLast(before)
+	stillToJoin := i < 0 && len(now) < c.servers.Replicas
+	if len(before) == 0 || behind || stillToJoin {
 		return
 	}
 
@@ -169,7 +172,7 @@ func (c *comparison) noteMended(stream string, now, before []bus.Replica) {
 	defer c.mu.Unlock()
 	if _, mending := c.mending[stream]; mending {
 		delete(c.mending, stream)
-		c.log.Warn().Msgf("this controller's copy of stream %s is mended", stream)
+		c.log.Warn().Str("stream", stream).Msg("this controller's copy of a stream is mended")
 	}
 }
 

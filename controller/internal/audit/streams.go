@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// A loss must show so many times in a row. A new leader may not have applied every write, and one that
-	// has just been replaced may still answer.
+	// A loss must show confirmations times in a row. A new leader may not have applied every write, and one that has
+	// just been replaced may still answer.
 	confirmations = 3
 	confirmPause  = 100 * time.Millisecond
 	// missingChecks in a row that find a stream gone make the controller create it again.
@@ -143,7 +143,7 @@ func (a *Auditor) loss(ctx context.Context, stream string, known, seen mark) str
 	return ""
 }
 
-// hearsAllDeletions reports whether nothing can have been deleted from a stream behind this controller's back.
+// hearsAllDeletions reports whether this controller learns of every deletion from a stream.
 func (a *Auditor) hearsAllDeletions(ctx context.Context, stream string) bool {
 	switch {
 	case stream == bus.Keys.Stream():
@@ -185,6 +185,7 @@ func (a *Auditor) leadToFullerReplica(ctx context.Context, stream *bus.Stream, k
 	if err != nil {
 		return err
 	}
+
 	replicas := replicasOf(stream.Name(), servers)
 	leader, _ := leaderOf(replicas)
 	for _, replica := range replicas {

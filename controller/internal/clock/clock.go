@@ -48,7 +48,7 @@ func Now() time.Time {
 // NewID returns an id for a job, by the agreed time.
 func NewID() jobs.ID { return jobs.NewIDAt(Now()) }
 
-// Local turns a stored time into one for time.Until and its kin, which no later change of a clock moves.
+// Local turns a stored time into a monotonic one for time.Until and the like, which no later change of a clock moves.
 func Local(stored time.Time) time.Time { return time.Now().Add(stored.Sub(Now())) }
 
 // Watch compares this controller's clock with the servers'. It is safe for concurrent use.
@@ -105,6 +105,7 @@ func (w *Watch) majorityLocked() (offset time.Duration, found bool) {
 	}
 	slices.Sort(offsets)
 
+	// Any majority that agrees is a run of neighbours in the sorted offsets. Its median counts.
 	needed := clocks/2 + 1
 	for first := 0; first+needed <= len(offsets); first++ {
 		if group := offsets[first : first+needed]; group[needed-1]-group[0] <= Tolerance {

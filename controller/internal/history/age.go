@@ -88,10 +88,12 @@ func (g *ager) tick(ctx context.Context, store *bus.Store, position uint64, keep
 		if g.since.IsZero() || a.Uptime != g.uptime {
 			g.uptime, g.since = a.Uptime, time.Now()
 		}
+
 		passed := time.Since(g.since)
 		if passed < every && !a.Steady.IsZero() {
 			return false
 		}
+
 		a.advance(passed, position, keep)
 		return true
 	})

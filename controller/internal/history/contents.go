@@ -33,10 +33,10 @@ type trail struct {
 	next uint64
 }
 
-func (r *logContents) empty() bool { return len(r.jobs) == 0 && len(r.shared) == 0 }
+func (c *logContents) empty() bool { return len(c.jobs) == 0 && len(c.shared) == 0 }
 
 // add takes the next message of the log, and returns the room that it takes with its blobs.
-func (r *logContents) add(ctx context.Context, ledger *jobs.Ledger, m bus.Message) (uint64, error) {
+func (c *logContents) add(ctx context.Context, ledger *jobs.Ledger, m bus.Message) (uint64, error) {
 	entries, _ := bus.Decode[[]jobs.Entry](m.Data) // every reader skips what it cannot read
 	var job *jobs.Job
 	if len(entries) > 0 && entries[0].Kind == jobs.KindJob {
@@ -47,13 +47,13 @@ func (r *logContents) add(ctx context.Context, ledger *jobs.Ledger, m bus.Messag
 		}
 	}
 
-	found := r.trailOf(m)
-	found.last, r.through = m.Seq, m.Seq
+	found := c.trailOf(m)
+	found.last, c.through = m.Seq, m.Seq
 	if job != nil {
 		found.parent, found.runner = job.Parent, job.Runner
 	}
 	if job != nil && job.Runner {
-		r.lastRunner = m.Seq
+		c.lastRunner = m.Seq
 	}
 
 	size := messageOverhead + len(m.Subject) + len(m.Data)
@@ -66,33 +66,33 @@ func (r *logContents) add(ctx context.Context, ledger *jobs.Ledger, m bus.Messag
 	return uint64(size), nil
 }
 
-func (r *logContents) trailOf(m bus.Message) *trail {
+func (c *logContents) trailOf(m bus.Message) *trail {
 	id, isJob := bus.JobOfLogSubject(m.Subject)
 	if !isJob {
-		if len(r.shared) == 0 || r.shared[len(r.shared)-1].last < r.lastRunner {
-			r.shared = append(r.shared, &trail{first: m.Seq})
+		if len(c.shared) == 0 || c.shared[len(c.shared)-1].last < c.lastRunner {
+			c.shared = append(c.shared, &trail{first: m.Seq})
 		}
-		return r.shared[len(r.shared)-1]
+		return c.shared[len(c.shared)-1]
 	}
 
-	if r.jobs == nil {
-		r.jobs = map[jobs.ID]*trail{}
+	if c.jobs == nil {
+		c.jobs = map[jobs.ID]*trail{}
 	}
-	if r.jobs[jobs.ID(id)] == nil {
-		r.jobs[jobs.ID(id)] = &trail{first: m.Seq}
+	if c.jobs[jobs.ID(id)] == nil {
+		c.jobs[jobs.ID(id)] = &trail{first: m.Seq}
 	}
-	return r.jobs[jobs.ID(id)]
+	return c.jobs[jobs.ID(id)]
 }
 
-// blobs returns the names of all blobs that the remains need.
-func (r *logContents) blobs() (names []string) {
-	for _, held := range slices.AppendSeq(slices.Clone(r.shared), maps.Values(r.jobs)) {
+// blobs returns the names of all blobs that the contents name.
+func (c *logContents) blobs() (names []string) {
+	for _, held := range slices.AppendSeq(slices.Clone(c.shared), maps.Values(c.jobs)) {
 		names = append(names, held.blobs...)
 	}
 	return names
 }
 
-// plan is what of the remains can go.
+// plan is the part of the contents that can be deleted.
 type plan struct {
 	// front is the position up to which everything goes, and shared that for what belongs to no job.
 	front, shared uint64
@@ -102,17 +102,20 @@ type plan struct {
 
 func (p plan) empty() bool { return len(p.jobs) == 0 && p.shared == 0 }
 
-// plan spares the events since the start of an unfinished runner, which may yet wait for them, unless room is short.
-func (r *logContents) plan(ctx context.Context, log *bus.Stream, unfinished map[string]bus.Record[work.Record], short bool) (plan, error) {
-	p := plan{front: r.through, jobs: map[jobs.ID]*trail{}}
-	spareFrom := r.through + 1
+// plan works out what can be deleted. Unless room is short, it keeps the events since the start of an unfinished
+// runner, which may yet wait for them.
+func (c *logContents) plan(
+	ctx context.Context, log *bus.Stream, unfinished map[string]bus.Record[work.Record], short bool,
+) (plan, error) {
+	p := plan{front: c.through, jobs: map[jobs.ID]*trail{}}
+	spareFrom := c.through + 1
 
-	for id, job := range r.jobs {
+	for id, job := range c.jobs {
 		_, running := unfinished[string(id)]
 		// An orchestration that is taken over would start a step again if it did not find the step's job.
 		_, awaited := unfinished[string(job.parent)]
-		if !running && !awaited && job.next <= r.through {
-			next, err := log.Next(ctx, bus.JobLogSubject(string(id)), r.through+1)
+		if !running && !awaited && job.next <= c.through {
+			next, err := log.Next(ctx, bus.JobLogSubject(string(id)), c.through+1)
 			if err != nil {
 				return plan{}, err
 			}
@@ -122,14 +125,16 @@ func (r *logContents) plan(ctx context.Context, log *bus.Stream, unfinished map[
 		if running && job.runner && !short {
 			spareFrom = min(spareFrom, job.first)
 		}
-		if running || awaited || job.next > r.through {
+
+		// A job goes whole, so one that has later messages stays for now.
+		if running || awaited || job.next > c.through {
 			p.front = min(p.front, job.first-1)
 			continue
 		}
 		p.jobs[id], p.blobs = job, append(p.blobs, job.blobs...)
 	}
 
-	for _, stretch := range r.shared {
+	for _, stretch := range c.shared {
 		if stretch.first < spareFrom {
 			p.shared, p.blobs = stretch.last, append(p.blobs, stretch.blobs...)
 		}
@@ -138,7 +143,7 @@ func (r *logContents) plan(ctx context.Context, log *bus.Stream, unfinished map[
 }
 
 // forget drops what a plan has deleted.
-func (r *logContents) forget(p plan) {
-	maps.DeleteFunc(r.jobs, func(id jobs.ID, _ *trail) bool { return p.jobs[id] != nil })
-	r.shared = slices.DeleteFunc(r.shared, func(stretch *trail) bool { return stretch.last <= p.shared })
+func (c *logContents) forget(p plan) {
+	maps.DeleteFunc(c.jobs, func(id jobs.ID, _ *trail) bool { return p.jobs[id] != nil })
+	c.shared = slices.DeleteFunc(c.shared, func(stretch *trail) bool { return stretch.last <= p.shared })
 }

@@ -49,6 +49,7 @@ func (c *Cursors) Floor(ctx context.Context) (Floor, error) {
 	if err != nil || len(unreadable) > 0 {
 		return Floor{}, err // a newer controller's cursor may be anywhere
 	}
+
 	delete(records, bus.RetentionKey)
 	floor := Floor{Wanted: math.MaxUint64, Needed: math.MaxUint64}
 	if len(records) == 0 {

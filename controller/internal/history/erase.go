@@ -23,7 +23,7 @@ type Eraser struct {
 	Ledger  *jobs.Ledger
 	Work    *work.Manager
 	Cursors Cursors
-	// Mine reports whether the chore falls to this controller.
+	// Mine reports whether the task falls to this controller.
 	Mine func() bool
 
 	// read is the position up to which the log's transient entries are in jobs and runs.
@@ -50,6 +50,7 @@ func (e *Eraser) Step(ctx context.Context) error {
 		e.read, e.jobs, e.runs = 0, nil, nil
 		return nil
 	}
+
 	stored, err := agesIn(e.Store).Get(ctx, bus.RetentionKey)
 	if err != nil {
 		return err
@@ -66,6 +67,7 @@ func (e *Eraser) Step(ctx context.Context) error {
 			return err
 		}
 	}
+
 	if e.cleared() == stored.Value.Cleared {
 		return nil
 	}
@@ -133,6 +135,7 @@ func (e *Eraser) eraseDue(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
+
 		_, running := unfinished[string(id)]
 		_, awaited := unfinished[string(job.Parent)]
 		if running || awaited {
@@ -141,11 +144,13 @@ func (e *Eraser) eraseDue(ctx context.Context) error {
 			due = append(due, id)
 		}
 	}
+
 	runIsDue := func() bool { return len(e.runs) > 0 && e.runs[0].isDue(floor.Wanted) }
 	if len(due) == 0 && !runIsDue() {
 		return nil
 	}
 
+	// The position is raised first, so that a follower knows the gaps for erased returns.
 	_, err = agesIn(e.Store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
 		a.Erased = max(a.Erased, e.read)
 		return true
@@ -167,8 +172,9 @@ func (e *Eraser) eraseDue(ctx context.Context) error {
 	return nil
 }
 
-// discard erases the transient messages of a subject. A job keeps its outcomes, and their order: its entries from
-// the first such message on are stored again without their data, and who has read the originals drops those as repeats.
+// discard erases the transient messages of a subject. A job keeps its outcomes, and their order: its entries from the
+// first such message on are stored again without their data. A reader that has seen the originals drops those as
+// repeats.
 func (e *Eraser) discard(ctx context.Context, subject string, what *transient) error {
 	isJob := subject != bus.TransientLogSubject
 	var originals []uint64
@@ -178,12 +184,14 @@ func (e *Eraser) discard(ctx context.Context, subject string, what *transient) e
 		if m.Seq > what.last {
 			return errEnough
 		}
+
 		entries, _ := bus.Decode[[]jobs.Entry](m.Data)
 		for _, entry := range entries {
 			if entry.Transient && entry.Blob != "" {
 				blobs = append(blobs, entry.Blob)
 			}
 		}
+
 		originals = append(originals, m.Seq)
 		if kept := jobs.Outlines(entries); isJob && len(kept) > 0 {
 			outlines = append(outlines, bus.RestoredMessage(subject, bus.Encode(kept), clock.Now()))
@@ -202,6 +210,7 @@ func (e *Eraser) discard(ctx context.Context, subject string, what *transient) e
 			return err
 		}
 	}
+
 	// From the last one back, so that the originals which are left and the copies always read in order.
 	for _, position := range slices.Backward(originals) {
 		if err := e.Store.Log.Erase(ctx, position); err != nil {

@@ -66,7 +66,8 @@ func (s *site) finish(id jobs.ID, size int) jobs.ID {
 	s.t.Helper()
 	data := make([]byte, size)
 	_, _ = rand.Read(data)
-	meshtest.Check(s.t, s.Ledger.Append(s.t.Context(), []jobs.Entry{{Kind: jobs.KindReturn, JID: id, Agent: "web", Data: data}}))
+	meshtest.Check(s.t,
+		s.Ledger.Append(s.t.Context(), []jobs.Entry{{Kind: jobs.KindReturn, JID: id, Agent: "web", Data: data}}))
 	s.AwaitDone(id)
 	return id
 }
@@ -78,10 +79,11 @@ func (s *site) follow(name string, yields bool) {
 	s.t.Helper()
 	log, err := s.Store.Log.Info(s.t.Context())
 	meshtest.Check(s.t, err)
-	_, err = bus.OpenBucket[history.Cursor](s.Store, bus.Cursors).Change(s.t.Context(), name, func(c *history.Cursor) bool {
-		*c = history.Cursor{Keep: log.State.LastSeq + 1, Yields: yields}
-		return true
-	})
+	_, err = bus.OpenBucket[history.Cursor](s.Store, bus.Cursors).
+		Change(s.t.Context(), name, func(c *history.Cursor) bool {
+			*c = history.Cursor{Keep: log.State.LastSeq + 1, Yields: yields}
+			return true
+		})
 	meshtest.Check(s.t, err)
 }
 

@@ -72,13 +72,16 @@ type Index struct {
 }
 
 // OpenIndex opens the index at path, and starts it anew if it is damaged.
-func OpenIndex(path string, store *bus.Store, ledger *jobs.Ledger, summaries *Summaries, log zerolog.Logger) (*Index, error) {
+func OpenIndex(
+	path string, store *bus.Store, ledger *jobs.Ledger, summaries *Summaries, log zerolog.Logger,
+) (*Index, error) {
 	_, err := os.Stat(path)
 	existed := err == nil
 	db, err := openIndexFile(path, log)
 	if err != nil {
 		return nil, fmt.Errorf("job index %s: %w", path, err)
 	}
+
 	return &Index{
 		db: db, store: store, ledger: ledger, summaries: summaries, log: log,
 		open: map[jobs.ID]bool{}, late: map[jobs.ID]bool{}, littered: existed,
@@ -92,7 +95,8 @@ func (x *Index) Close() error { return x.db.Close() }
 func (x *Index) Run(ctx context.Context) {
 	var notice daemon.Notice
 	for retry.Pause(ctx, indexEvery) {
-		if err := errors.Join(x.catchUp(ctx), x.countLate(ctx), x.purgeDropped()); err != nil && ctx.Err() == nil && notice.Fresh(err.Error()) {
+		err := errors.Join(x.catchUp(ctx), x.countLate(ctx), x.purgeDropped())
+		if err != nil && ctx.Err() == nil && notice.Fresh(err.Error()) {
 			x.log.Warn().Err(err).Msg("the job index is behind")
 		}
 	}
@@ -101,6 +105,7 @@ func (x *Index) Run(ctx context.Context) {
 func (x *Index) countLate(ctx context.Context) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+
 	for id := range x.late {
 		if _, err := x.summaries.Refresh(ctx, id); bus.CodeOf(err) != "" && bus.CodeOf(err) != bus.NotFound {
 			return err
@@ -113,10 +118,12 @@ func (x *Index) countLate(ctx context.Context) error {
 func (x *Index) catchUp(ctx context.Context) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+
 	info, err := x.store.Log.Info(ctx)
 	if err != nil {
 		return err
 	}
+
 	position, err := x.prepare([]byte(info.Created.UTC().Format(time.RFC3339Nano)), info.State.LastSeq)
 	if err == nil {
 		err = x.dropDeleted(ctx, info.State)
@@ -124,19 +131,23 @@ func (x *Index) catchUp(ctx context.Context) error {
 	if err != nil || position >= info.State.LastSeq {
 		return err
 	}
+
 	reader, err := x.ledger.Follow("", position)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
+
 	var rows []Row
 	err = reader.CatchUp(ctx, func(e jobs.Entry) error {
+		// A commit falls between two messages, since the index resumes at a message.
 		if len(rows) >= maxRowsPerCommit && e.Position > position {
 			if err := x.commit(rows, position); err != nil {
 				return err
 			}
 			rows = nil
 		}
+
 		position = e.Position
 		row, err := x.rowOf(ctx, &e)
 		if row != nil {
@@ -150,6 +161,7 @@ func (x *Index) catchUp(ctx context.Context) error {
 	return x.commit(rows, max(position, info.State.LastSeq))
 }
 
+// rowOf returns the row that an entry begins, or nil. It also keeps track of the open and the late jobs.
 func (x *Index) rowOf(ctx context.Context, e *jobs.Entry) (*Row, error) {
 	switch {
 	case e.Discarded, e.Transient && e.Run != nil:
@@ -166,6 +178,7 @@ func (x *Index) rowOf(ctx context.Context, e *jobs.Entry) (*Row, error) {
 	default:
 		return nil, nil
 	}
+
 	stored, err := x.ledger.JobOf(ctx, e)
 	if err != nil {
 		if bus.CodeOf(err) == bus.Unavailable {
@@ -173,6 +186,7 @@ func (x *Index) rowOf(ctx context.Context, e *jobs.Entry) (*Row, error) {
 		}
 		return nil, nil // a job that cannot be read cannot be listed
 	}
+
 	job := *stored
 	if job.Size() > maxRowArguments {
 		job.Calls = []jobs.Call{{Function: job.Function(), Args: []jobs.Value{jobs.Text("[too large to list]")}}}
@@ -180,9 +194,13 @@ func (x *Index) rowOf(ctx context.Context, e *jobs.Entry) (*Row, error) {
 			job.Metadata = nil
 		}
 	}
+
 	report := jobs.NewReport(&job)
 	report.Apply(e)
-	return &Row{Name: e.JID, Location: jobs.Location{JID: e.JID, Agent: e.Agent, Position: e.Position}, Summary: report.Summary(), Description: job.Describe()}, nil
+	return &Row{
+		Name: e.JID, Location: jobs.Location{JID: e.JID, Agent: e.Agent, Position: e.Position},
+		Summary: report.Summary(), Description: job.Describe(),
+	}, nil
 }
 
 // prepare drops all rows if the stream is another, and returns how far the index goes.
@@ -229,12 +247,15 @@ func (x *Index) commit(rows []Row, position uint64) error {
 			if taken {
 				continue // a resend
 			}
+
 			row.Summary.ID = row.Name
 			key := append(binary.BigEndian.AppendUint64(nil, row.Location.Position), row.Name...)
-			if err := errors.Join(stored.Put([]byte(row.Name), bus.Encode(row)), tx.Bucket(orderBucket).Put(key, nil)); err != nil {
+			err := errors.Join(stored.Put([]byte(row.Name), bus.Encode(row)), tx.Bucket(orderBucket).Put(key, nil))
+			if err != nil {
 				return err
 			}
 		}
+
 		return tx.Bucket(metaBucket).Put(positionKey, binary.BigEndian.AppendUint64(nil, position))
 	})
 }

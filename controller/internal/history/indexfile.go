@@ -62,7 +62,7 @@ func (f *indexFile) replaceLocked(cause error) error {
 	if err := os.Remove(f.path); err != nil {
 		return errors.Join(cause, err)
 	}
-	f.log.Warn().Err(cause).Msgf("%s cannot be used, and is made anew from the history", f.path)
+	f.log.Warn().Err(cause).Str("file", f.path).Msg("the job index cannot be used, and is made anew from the history")
 	return f.openLocked()
 }
 
@@ -74,11 +74,15 @@ func (f *indexFile) use(transact func(*bolt.DB) error) error {
 	if !errors.Is(err, errIndexDamaged) {
 		return err
 	}
+
 	f.mu.Lock()
 	defer f.mu.Unlock()
+
+	// Another caller may have replaced it already.
 	if f.db != db {
 		return err
 	}
+
 	// A panic may have left one of its locks held, so nothing waits for it to close.
 	go func() { _ = db.Close() }()
 	return errors.Join(err, f.replaceLocked(err))
@@ -97,6 +101,7 @@ func (f *indexFile) rewrite() error {
 			return err
 		}
 		defer fresh.Close()
+
 		if err := bolt.Compact(fresh, db, rewriteBytes); err != nil {
 			return err
 		}

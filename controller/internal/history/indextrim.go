@@ -18,16 +18,18 @@ import (
 // rewriteShare keeps rewrites of the index to one part of the time in so many.
 const rewriteShare = 20
 
-// dropDeleted drops the rows whose messages have left the log, be it around an unfinished job.
+// dropDeleted drops the rows whose messages have left the log, including those that lay around an unfinished job.
 func (x *Index) dropDeleted(ctx context.Context, log jetstream.StreamState) error {
 	deleted := log.LastSeq - log.Msgs
 	if deleted == x.deleted {
 		return nil
 	}
+
 	retention, err := x.store.Trimmed(ctx)
 	if err != nil {
 		return err
 	}
+
 	// Runs leave in the order that they came, so one question settles them all.
 	firstRun, err := x.store.Log.Next(ctx, bus.SharedLogSubject, 1)
 	if err != nil {
@@ -56,6 +58,7 @@ func (x *Index) dropDeleted(ctx context.Context, log jetstream.StreamState) erro
 				gone = append(gone, bytes.Clone(key))
 			}
 		}
+
 		return nil
 	})
 	if err == nil && len(gone) > 0 {

@@ -27,6 +27,8 @@ func (t *Trimmer) sweepOrphans(ctx context.Context, known ages) error {
 		wait = bus.BlobTimeout // no upload goes on at the cap
 	}
 
+	// A round notes how far the blobs go, waits for their uploads to end, notes how far the log goes, and sweeps once
+	// the trimmer has read that far and so knows every blob that is named.
 	switch {
 	case round.Blobs == 0:
 		position, err := store.Blobs.Position(ctx)

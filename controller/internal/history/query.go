@@ -17,28 +17,38 @@ import (
 // clockSlack is how far ahead another machine's clock may be without notice.
 const clockSlack = time.Minute
 
+// idLength is the length of the job id with which a row's name starts.
+const idLength = 20
+
 // Latest returns the latest rows that match, oldest first. A limit of zero means all.
 func (x *Index) Latest(ctx context.Context, limit int, match func(*Row) bool) (rows []Row, err error) {
 	if err := x.catchUp(ctx); err != nil {
 		return nil, err
 	}
+
 	err = x.db.View(func(tx *bolt.Tx) error {
 		// Runs from an agent whose clock is ahead must not crowd out the jobs that really are the latest.
 		soon := time.Now().Add(clockSlack)
 		for _, ahead := range []bool{false, true} {
 			cursor := tx.Bucket(rowsBucket).Cursor()
 			for name, data := cursor.Last(); data != nil && (limit == 0 || len(rows) < limit); name, data = cursor.Prev() {
-				if jobs.ID(name[:min(len(name), 20)]).Time().After(soon) != ahead {
-					if ahead {
-						break
-					}
-				} else if row, err := bus.Decode[Row](data); err == nil && match(&row) {
+				isAhead := jobs.ID(name[:min(len(name), idLength)]).Time().After(soon)
+				if ahead && !isAhead {
+					break
+				}
+				if isAhead != ahead {
+					continue
+				}
+
+				if row, err := bus.Decode[Row](data); err == nil && match(&row) {
 					rows = append(rows, row)
 				}
 			}
 		}
+
 		return ctx.Err()
 	})
+
 	slices.SortFunc(rows, func(a, b Row) int { return cmp.Compare(a.Name, b.Name) })
 	return rows, err
 }
@@ -50,15 +60,17 @@ func (x *Index) Find(ctx context.Context, name jobs.ID) (Row, error) {
 
 // FindShown is Find for a reader to whom some jobs do not exist.
 func (x *Index) FindShown(ctx context.Context, name jobs.ID, shown func(*jobs.Summary) bool) (row Row, err error) {
-	if err := name[:min(len(name), 20)].Check(); err != nil {
+	if err := name[:min(len(name), idLength)].Check(); err != nil {
 		return row, bus.Errorf(bus.NotFound, "%v", err)
 	}
 	if err := x.catchUp(ctx); err != nil {
 		return row, err
 	}
+
 	err = x.db.View(func(tx *bolt.Tx) error {
 		var found bool
-		if row, found = rowAt(tx.Bucket(rowsBucket), name); !found || !shown(&row.Summary) {
+		row, found = rowAt(tx.Bucket(rowsBucket), name)
+		if !found || !shown(&row.Summary) {
 			row = Row{}
 			return bus.Errorf(bus.NotFound, "no job has the id %s; it may have left the history", name)
 		}
@@ -88,20 +100,27 @@ func (x *Index) Summary(ctx context.Context, row Row) (jobs.Summary, error) {
 }
 
 // List returns the summaries of the latest jobs that are shown and pass a filter, oldest first.
-func (x *Index) List(ctx context.Context, filter jobs.Filter, manager *work.Manager, shown func(*jobs.Summary) bool) ([]jobs.Summary, error) {
+func (x *Index) List(
+	ctx context.Context, filter jobs.Filter, manager *work.Manager, shown func(*jobs.Summary) bool,
+) ([]jobs.Summary, error) {
 	unfinished, err := manager.Unfinished(ctx)
 	if err != nil {
 		return nil, err
 	}
+
 	passes := func(pattern, text string) bool { return pattern == "" || glob.Match(pattern, text) }
 	rows, err := x.Latest(ctx, cmp.Or(max(filter.Limit, 0), jobs.DefaultLimit), func(row *Row) bool {
 		_, open := unfinished[string(row.Name)]
 		s := row.Summary
-		return shown(&s) && (open || !filter.Unfinished) && passes(filter.Function, s.Function) && passes(filter.Target, s.Target) && passes(filter.User, s.User)
+		if !shown(&s) || filter.Unfinished && !open {
+			return false
+		}
+		return passes(filter.Function, s.Function) && passes(filter.Target, s.Target) && passes(filter.User, s.User)
 	})
 	if err != nil {
 		return nil, err
 	}
+
 	summaries := make([]jobs.Summary, 0, len(rows))
 	for _, row := range rows {
 		summary, err := x.Summary(ctx, row)

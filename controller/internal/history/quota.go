@@ -1,4 +1,8 @@
 // Package history looks after the ledger: its index, its summaries, its size, and its live copy.
+//
+// The index and the summaries are derived from the ledger, and can be rebuilt. Trimming and erasing are safe to repeat,
+// and to run on several controllers at once. A follower that is behind holds both up, except that one which yields is
+// overtaken at the size cap.
 package history
 
 import (
@@ -38,64 +42,69 @@ type DiskQuota struct {
 	ample atomic.Pointer[time.Time]
 }
 
-// NewDiskQuota returns the room in a store that may take limit bytes, and whose files are in dir if it is not empty.
+// NewDiskQuota returns the quota of a store that may take limit bytes, and whose files are in dir if it is not empty.
 func NewDiskQuota(store *bus.Store, limit uint64, dir string, shared bool) *DiskQuota {
 	return &DiskQuota{store: store, limit: limit, dir: dir, shared: shared}
 }
 
 // measure brings Used up to date, and returns the log's part of it.
-func (r *DiskQuota) measure(ctx context.Context) (log jetstream.StreamState, err error) {
-	info, err := r.store.Log.Info(ctx)
+func (q *DiskQuota) measure(ctx context.Context) (log jetstream.StreamState, err error) {
+	info, err := q.store.Log.Info(ctx)
 	if err != nil {
 		return log, err
 	}
-	blobs, err := r.store.Blobs.Size(ctx)
+
+	blobs, err := q.store.Blobs.Size(ctx)
 	if err == nil {
-		r.used.Store(info.State.Bytes + blobs)
+		q.used.Store(info.State.Bytes + blobs)
 	}
 	return info.State, err
 }
 
 // Used returns the bytes of history at the last measure, and the cap.
-func (r *DiskQuota) Used() (used, limit uint64) { return r.used.Load(), r.limit }
+func (q *DiskQuota) Used() (used, limit uint64) { return q.used.Load(), q.limit }
 
 // AtCap reports whether the history is full, and none of it can be trimmed.
-func (r *DiskQuota) AtCap() bool { return r.used.Load() >= r.limit && r.stuck.Load() }
+func (q *DiskQuota) AtCap() bool { return q.used.Load() >= q.limit && q.stuck.Load() }
 
 // Check says why nothing new can be stored, or returns nil.
-func (r *DiskQuota) Check() error {
-	if r.AtCap() {
-		return bus.Errorf(bus.Refused, "the history is full: unfinished and recent jobs take %d bytes, and history_max_bytes is %d. Cancel old jobs, or raise it", r.used.Load(), r.limit)
+func (q *DiskQuota) Check() error {
+	if q.AtCap() {
+		return bus.Errorf(bus.Refused, "the history is full: unfinished and recent jobs take %d bytes, "+
+			"and history_max_bytes is %d. Cancel old jobs, or raise it", q.used.Load(), q.limit)
 	}
-	return r.CheckDisk()
+	return q.CheckDisk()
 }
 
 // CheckDisk is Check without the size cap.
-func (r *DiskQuota) CheckDisk() error {
-	if seen := r.ample.Load(); r.dir == "" || seen != nil && time.Since(*seen) < ampleFor {
+func (q *DiskQuota) CheckDisk() error {
+	if seen := q.ample.Load(); q.dir == "" || seen != nil && time.Since(*seen) < ampleFor {
 		return nil
 	}
-	switch usage, err := disk.Usage(r.dir); {
+
+	usage, err := disk.Usage(q.dir)
+	switch {
 	case err != nil:
 	case usage.Free >= ampleDisk:
-		r.ample.Store(new(time.Now()))
+		q.ample.Store(new(time.Now()))
 	case usage.Free < minFreeDisk:
 		code := bus.Refused
-		if r.shared {
+		if q.shared {
 			code = bus.Unavailable
 		}
-		return bus.Errorf(code, "the controller's disk is full: %s has under %d MiB free", r.dir, minFreeDisk>>20)
+		return bus.Errorf(code, "the controller's disk is full: %s has under %d MiB free", q.dir, minFreeDisk>>20)
 	}
 	return nil
 }
 
 // Warning says what an operator should know of the room that is left, or returns an empty text.
-func (r *DiskQuota) Warning() string {
-	if err := r.Check(); err != nil {
+func (q *DiskQuota) Warning() string {
+	if err := q.Check(); err != nil {
 		return err.Error()
 	}
-	if r.used.Load() >= r.limit/100*warnPercent {
-		return fmt.Sprintf("the history takes over %d%% of history_max_bytes; at the cap, jobs are dropped before keep_jobs_seconds has passed", warnPercent)
+	if q.used.Load() >= q.limit/100*warnPercent {
+		return fmt.Sprintf("the history takes over %d%% of history_max_bytes; "+
+			"at the cap, jobs are dropped before keep_jobs_seconds has passed", warnPercent)
 	}
 	return ""
 }

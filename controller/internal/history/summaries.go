@@ -28,15 +28,21 @@ func (s *Summaries) Write(ctx context.Context, summary jobs.Summary) error {
 		next := summary
 		next.Owner = cmp.Or(next.Owner, old.Owner)
 		behind := next.Counts.Pending > old.Counts.Pending || next.Counts.Returned < old.Counts.Returned
+
+		// The ledger does not show that restored work is paused, so only an owner may say that it runs again.
 		if old.Status == jobs.StatusPaused && summary.Owner == "" && next.Status == jobs.StatusRunning {
 			next.Status = jobs.StatusPaused
 		}
-		if old.ID != "" && (behind || next.Counts == old.Counts && next.Batch == old.Batch && next.Status == old.Status && next.Owner == old.Owner) {
+
+		same := next.Counts == old.Counts && next.Batch == old.Batch && next.Status == old.Status && next.Owner == old.Owner
+		if old.ID != "" && (behind || same) {
 			return false
 		}
+
 		*old = next
 		return true
 	})
+
 	return err
 }
 
@@ -55,10 +61,12 @@ func (s *Summaries) Get(ctx context.Context, id jobs.ID) (jobs.Summary, error) {
 	if err != nil || stored.Revision > 0 && stored.Value.Status != jobs.StatusRunning && stored.Value.Batch.Paused == "" {
 		return stored.Value, err
 	}
+
 	report, err := s.ledger.Report(ctx, id, false)
 	if err != nil {
 		return jobs.Summary{}, err
 	}
+
 	summary := report.Summary()
 	summary.Owner = stored.Value.Owner
 	return summary, nil
@@ -105,6 +113,7 @@ func (s *Summaries) PauseUnfinished(ctx context.Context, store *bus.Store) (paus
 	if err != nil {
 		return 0, err
 	}
+
 	for id, record := range records {
 		report, err := s.ledger.Report(ctx, jobs.ID(id), false)
 		switch {
@@ -117,10 +126,12 @@ func (s *Summaries) PauseUnfinished(ctx context.Context, store *bus.Store) (paus
 			err = s.pauseRestored(ctx, report)
 			paused++
 		}
+
 		if err != nil {
 			return 0, err
 		}
 	}
+
 	return paused, nil
 }
 
@@ -133,6 +144,7 @@ func (s *Summaries) pauseRestored(ctx context.Context, report *jobs.Report) erro
 		}
 		report.Apply(&pause[0])
 	}
+
 	summary := report.Summary()
 	summary.Status = jobs.StatusPaused
 	return s.Write(ctx, summary)

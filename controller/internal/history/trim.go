@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// youngest history is never trimmed, since a command may be reading it.
+	// youngest is the age under which history is never trimmed, since a command may be reading it.
 	youngest = 5 * time.Second
 	// trimPercent of the size cap is what trimming goes down to.
 	trimPercent = 90
@@ -81,6 +81,7 @@ func (t *Trimmer) trimOld(ctx context.Context, old uint64) error {
 		if err != nil {
 			return err
 		}
+
 		limit := min(old, floor.Wanted)
 		if err := t.pass(ctx, goal{limit: limit}); err != nil || t.left.through >= limit {
 			return err
@@ -89,6 +90,7 @@ func (t *Trimmer) trimOld(ctx context.Context, old uint64) error {
 			return err
 		}
 	}
+
 	return nil
 }
 
@@ -166,10 +168,12 @@ func (t *Trimmer) readOn(ctx context.Context, to goal) error {
 			t.left.through = to.limit
 			return errEnough
 		}
+
 		size, err := t.left.add(ctx, t.Ledger, m)
 		if err != nil {
 			return err
 		}
+
 		messages, bytes = messages+1, bytes+size
 		if messages == passMessages || to.bytes > 0 && bytes >= to.bytes {
 			return errEnough
@@ -185,8 +189,9 @@ func (t *Trimmer) readOn(ctx context.Context, to goal) error {
 	return nil
 }
 
-// carryOut may be repeated after a failure.
+// carryOut deletes what a plan says. It may be repeated after a failure.
 func (t *Trimmer) carryOut(ctx context.Context, p plan) error {
+	// The position is raised first, so that a reader can tell a gap from a message that was lost.
 	store, through := t.DiskQuota.store, t.left.through
 	_, err := agesIn(store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
 		raised := through > a.Through

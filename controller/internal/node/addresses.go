@@ -66,27 +66,32 @@ func ownAddresses(settings *config.Controller, port int) (advertised []string, l
 			}
 		}
 	}
+
 	if len(settings.AdvertiseAddresses) > 0 {
 		hosts = settings.AdvertiseAddresses
 	} else if len(hosts) == 0 {
 		hosts = []string{host}
 	}
+
 	advertised, err = hostPorts("advertise_addresses", hosts, port)
 	return advertised, net.JoinHostPort(host, strconv.Itoa(port)), err
 }
 
-// otherPeers returns the routes to the other controllers. The setting may list this one too, so that all can share a file.
+// otherPeers returns the routes to the other controllers.
+// The setting may list this one too, so that all can share a file.
 func otherPeers(ctx context.Context, settings *config.Controller) ([]string, error) {
 	routes, err := hostPorts("cluster_peers", settings.ClusterPeers, settings.ClusterPort)
 	if err != nil {
 		return nil, err
 	}
+
 	routes = slices.DeleteFunc(routes, func(route string) bool { return isSelf(ctx, settings, route) })
 	switch len(routes) + 1 {
 	case 1:
 		return nil, fmt.Errorf("cluster_peers names only this controller: list the others, or remove it")
 	case 2:
-		return nil, fmt.Errorf("cluster_peers makes a cluster of two controllers, which is refused: a write needs a majority, " +
+		return nil, fmt.Errorf("cluster_peers makes a cluster of two controllers, which is refused: " +
+			"a write needs a majority, " +
 			"so losing either would stop both. Run one, three or five")
 	}
 	return routes, nil
@@ -97,15 +102,19 @@ func isSelf(ctx context.Context, settings *config.Controller, route string) bool
 	if port != strconv.Itoa(settings.ClusterPort) {
 		return false
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+
 	bound, everywhere := listenHost(settings)
 	own := machineIPs()
 	if !everywhere {
 		own, _ = net.DefaultResolver.LookupNetIP(ctx, "ip", bound)
 	}
+
 	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	return slices.ContainsFunc(ips, func(ip netip.Addr) bool {
-		return everywhere && ip.Unmap().IsLoopback() || slices.ContainsFunc(own, func(mine netip.Addr) bool { return mine.Unmap() == ip.Unmap() })
+		isOwn := slices.ContainsFunc(own, func(mine netip.Addr) bool { return mine.Unmap() == ip.Unmap() })
+		return isOwn || everywhere && ip.Unmap().IsLoopback()
 	})
 }

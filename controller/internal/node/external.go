@@ -25,15 +25,19 @@ var ErrWrongConfig = errors.New("it must run the configuration that `brine contr
 
 // joinExternal waits until a server answers, and fails if that one is set up wrongly.
 func (n *Node) joinExternal(ctx context.Context) (err error) {
-	if n.Addresses, err = hostPorts("bus_urls", n.settings.BusURLs, n.settings.Port); err != nil {
+	n.Addresses, err = hostPorts("bus_urls", n.settings.BusURLs, n.settings.Port)
+	if err != nil {
 		return err
 	}
+
 	n.Local = n.Addresses
 	if len(n.settings.AdvertiseAddresses) > 0 {
-		if n.Addresses, err = hostPorts("advertise_addresses", n.settings.AdvertiseAddresses, n.settings.Port); err != nil {
+		n.Addresses, err = hostPorts("advertise_addresses", n.settings.AdvertiseAddresses, n.settings.Port)
+		if err != nil {
 			return err
 		}
 	}
+
 	var notice daemon.Notice
 	for _, account := range n.accounts() {
 		for *account.conn == nil {
@@ -49,16 +53,20 @@ func (n *Node) joinExternal(ctx context.Context) (err error) {
 				return ctx.Err()
 			}
 		}
+
 		if err := checkServer(ctx, *account.conn, account.name); err != nil {
 			return err
 		}
 	}
+
+	// bus_urls need not name every server, and a cluster has three at least.
 	if n.Store.ConnectedClusterName() != "" {
 		n.Size = max(len(n.Local), 3)
 	}
 	return n.requireJetStream(ctx)
 }
 
+// rotated returns the addresses, starting at one that a name picks.
 func rotated(addresses []string, by string) []string {
 	first := 0
 	for _, b := range []byte(by) {
@@ -89,7 +97,8 @@ func checkJetStream(conn *nats.Conn) error {
 	return nil
 }
 
-// requireJetStream fails if every server has it turned off. One whose disk is full turns it off, and the others do without it.
+// requireJetStream fails if every server has it turned off.
+// One whose disk is full turns it off, and the others do without it.
 func (n *Node) requireJetStream(ctx context.Context) error {
 	if checkJetStream(n.Store) == nil {
 		return nil
@@ -114,7 +123,8 @@ func checkServer(ctx context.Context, conn *nats.Conn, wantAccount string) error
 		return err
 	}
 	if account, err := bus.AccountOf(ctx, conn); err == nil && account != wantAccount {
-		return fmt.Errorf("the NATS server at %s put the controller in account %s, not %s: %w", conn.ConnectedAddr(), account, wantAccount, ErrWrongConfig)
+		return fmt.Errorf("the NATS server at %s put the controller in account %s, not %s: %w", conn.ConnectedAddr(),
+			account, wantAccount, ErrWrongConfig)
 	}
 	return nil
 }
@@ -131,11 +141,13 @@ func eachServer[T any](n *Node, ask func(address string) T) []T {
 	if n.Mode != External {
 		return nil
 	}
+
 	answers := make([]T, len(n.Local))
 	var asking sync.WaitGroup
 	for i, address := range n.Local {
 		asking.Go(func() { answers[i] = ask(address) })
 	}
+
 	asking.Wait()
 	return answers
 }
@@ -150,15 +162,19 @@ func (n *Node) CheckServers(ctx context.Context, admit func(bus.Applicant) (bus.
 			return explainDial(err)
 		}
 		defer callout.Close()
+
 		if err := checkConnectedVersion(callout); err != nil {
 			return err
 		}
 		if bus.ServeCallout(callout, n.Issuers(), admit) != nil || callout.FlushTimeout(bus.StoreTimeout) != nil {
 			return nil // it has gone away
 		}
-		probe, err := n.credentials(trust.RoleProbe, []string{address}).Dial(ctx, n.Name, nats.Name(probeID), nats.NoReconnect())
+
+		probe, err := n.credentials(trust.RoleProbe, []string{address}).
+			Dial(ctx, n.Name, nats.Name(probeID), nats.NoReconnect())
 		if errors.Is(err, nats.ErrAuthorization) {
-			return fmt.Errorf("the NATS server at %s has no auth callout to this mesh, so no agent could connect: %w", address, ErrWrongConfig)
+			return fmt.Errorf("the NATS server at %s has no auth callout to this mesh, so no agent could connect: %w",
+				address, ErrWrongConfig)
 		}
 		if err == nil {
 			probe.Close()
@@ -178,9 +194,11 @@ func (n *Node) InspectServers(ctx context.Context) {
 			return nil // a server that is down shows in its replicas
 		}
 		defer conn.Close()
+
 		if err := checkJetStream(conn); err != nil {
 			return []string{err.Error()}
 		}
+
 		state, _ := conn.TLSConnectionState()
 		if len(state.PeerCertificates) == 0 {
 			return nil

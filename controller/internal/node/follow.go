@@ -15,13 +15,14 @@ const (
 
 // FollowQuorum keeps a controller on an external server that has a quorum, until ctx ends.
 //
-// A server that is cut off from its peers still serves its clients, so they never
-// leave by themselves. And the lease vouches only for the server that the store's
-// connection is on: on any other, the controller might hear no agents.
+// A server that is cut off from its peers still serves its clients, so they never leave by themselves. And the lease
+// proves a quorum only for the server that the store's connection is on: on any other, the controller might hear no
+// agents.
 func (n *Node) FollowQuorum(ctx context.Context, cutOff func() bool) {
 	if n.Mode != External || len(n.Local) < 2 {
 		return
 	}
+
 	for moved := time.Now(); retry.Pause(ctx, followEvery); {
 		server := n.Store.ConnectedServerId()
 		switch {

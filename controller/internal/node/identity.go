@@ -73,12 +73,14 @@ func Secrets(settings *config.Controller) ([]trust.Secret, error) {
 		}
 		texts = strings.Fields(string(data))
 	}
+
 	var secrets []trust.Secret
 	for _, text := range texts {
 		if !slices.Contains(secrets, trust.Secret(text)) {
 			secrets = append(secrets, trust.Secret(text))
 		}
 	}
+
 	if len(secrets) == 0 {
 		return nil, ErrNoSecret
 	}
@@ -108,7 +110,8 @@ func ShareAny[T comparable](a, b []T) bool {
 	return slices.ContainsFunc(a, func(item T) bool { return slices.Contains(b, item) })
 }
 
-// identify refuses any start that would lose the store or cut the agents off.
+// identify returns the controller's name and secrets. It refuses any start that would lose the store or cut the agents
+// off.
 func identify(settings *config.Controller) (name string, secrets []trust.Secret, err error) {
 	mode, path := ModeOf(settings), filepath.Join(settings.DataDir, identityFile)
 	var old identity
@@ -119,15 +122,20 @@ func identify(settings *config.Controller) (name string, secrets []trust.Secret,
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", nil, fmt.Errorf("%s: %w", path, err)
 	}
+
 	secrets, err = Secrets(settings)
 	if errors.Is(err, ErrNoSecret) && mode == Lone && old.Name == "" {
+		// Only a lone controller's first start makes a secret. Later, a new one would cut the agents off.
 		secrets = []trust.Secret{trust.NewSecret()}
 		err = SaveSecrets(settings, secrets...)
 	}
 	if err != nil {
 		return "", nil, err
 	}
-	now := identity{Version: bus.FormatVersion, Name: cmp.Or(settings.NodeName, old.Name, newName(mode)), Mode: mode, Pins: Pins(secrets)}
+
+	now := identity{
+		Version: bus.FormatVersion, Name: cmp.Or(settings.NodeName, old.Name, newName(mode)), Mode: mode, Pins: Pins(secrets),
+	}
 	if err := checkContinuity(settings, old, now); err != nil {
 		return "", nil, err
 	}
@@ -146,6 +154,7 @@ func newName(mode Mode) string {
 	if mode == Lone {
 		return host
 	}
+
 	// Machines may share a host name, and an empty replacement must not pass for the one that it replaces.
 	return host + "-" + strings.ToLower(rand.Text()[:4])
 }
@@ -154,22 +163,29 @@ func checkContinuity(settings *config.Controller, old, now identity) error {
 	store := filepath.Join(settings.DataDir, storeDir)
 	used := server.HasStreams(store)
 	_, err := os.Stat(filepath.Join(store, "jetstream", bus.AccountSystem, "_js_"))
+
 	// The store itself tells, in case node.json is gone.
 	stored := Lone
 	if err == nil {
 		stored = Clustered
 	}
+
 	switch {
 	case bus.Token(now.Name) != now.Name:
 		return fmt.Errorf("node_name %q may have letters, digits, - and _ only", now.Name)
 	case used && stored != now.Mode:
 		return fmt.Errorf("%s holds the store of a %s controller, and the settings ask for a %s one, which would lose it. "+
-			"To move, start with the old settings, run `brine backup`, and restore that into an empty data_dir: see docs/clustering.md", store, stored, now.Mode)
+			"To move, start with the old settings, run `brine backup`, and restore that into an empty data_dir: "+
+			"see docs/clustering.md", store, stored, now.Mode)
 	case used && stored == Clustered && old.Name != now.Name:
-		return fmt.Errorf("%s belongs to the cluster member %q, and cannot be renamed. To replace that member, empty its data_dir", store, old.Name)
+		return fmt.Errorf("%s belongs to the cluster member %q, and cannot be renamed. "+
+			"To replace that member, empty its data_dir", store, old.Name)
 	case len(old.Pins) > 0 && !ShareAny(old.Pins, now.Pins):
-		return fmt.Errorf("cluster_secret has none of the secrets that this controller last used, so no agent would trust it. "+
-			"List the old one too (a lone controller's own is in %s), or start with an empty data_dir", filepath.Join(settings.DataDir, secretFile))
+		return fmt.Errorf("cluster_secret has none of the secrets that this controller last used, "+
+			"so no agent would trust it. "+
+			"List the old one too (a lone controller's own is in %s), or start with an empty data_dir",
+			filepath.Join(settings.DataDir, secretFile))
 	}
+
 	return nil
 }

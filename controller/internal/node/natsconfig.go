@@ -28,45 +28,61 @@ func ExternalConfig(settings *config.Controller, address, tlsDir, storeDir strin
 	if err != nil {
 		return "", err
 	}
+
 	servers, err := hostPorts("bus_urls", settings.BusURLs, settings.Port)
 	if err != nil || len(servers) == 0 {
 		return "", cmp.Or(err, errors.New("set bus_urls to the addresses of the NATS servers first"))
 	}
-	if address, err = bus.HostPort(cmp.Or(address, servers[0]), settings.Port); err != nil {
+	address, err = bus.HostPort(cmp.Or(address, servers[0]), settings.Port)
+	if err != nil {
 		return "", err
 	}
+
 	index := slices.Index(servers, address)
 	if index < 0 {
 		return "", fmt.Errorf("%s is not in bus_urls, which has %s", address, strings.Join(servers, ", "))
 	}
+
 	host, port, _ := net.SplitHostPort(address)
 	name := "nats-" + strings.NewReplacer(".", "-", ":", "-").Replace(host) + "-" + port
-	config := server.Config{Name: name, Host: "0.0.0.0", Secrets: secrets, StoreDir: cmp.Or(storeDir, "/var/lib/nats/"+name)}
+	config := server.Config{
+		Name: name, Host: "0.0.0.0", Secrets: secrets, StoreDir: cmp.Or(storeDir, "/var/lib/nats/"+name),
+	}
 	config.Port, _ = strconv.Atoi(port)
 	if ip := net.ParseIP(host); ip.IsLoopback() || host == "localhost" {
 		config.Host = host
 	}
-	if config.Routes, config.ClusterPort, err = externalRoutes(settings, servers, index); err != nil {
+	config.Routes, config.ClusterPort, err = externalRoutes(settings, servers, index)
+	if err != nil {
 		return "", err
 	}
-	if tlsDir, err = filepath.Abs(cmp.Or(tlsDir, filepath.Join(settings.DataDir, name))); err != nil {
+
+	tlsDir, err = filepath.Abs(cmp.Or(tlsDir, filepath.Join(settings.DataDir, name)))
+	if err != nil {
 		return "", err
 	}
-	if config.Files, err = writeCertificates(settings, secrets, host, tlsDir); err != nil {
+	config.Files, err = writeCertificates(settings, secrets, host, tlsDir)
+	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("# The NATS server at %s. Copy %s to the same place on its machine.\n%s", address, tlsDir, config.Text()), nil
+	return fmt.Sprintf("# The NATS server at %s. Copy %s to the same place on its machine.\n%s", address, tlsDir,
+		config.Text()), nil
 }
 
 // externalRoutes gives each server cluster_port, counting up where several share a host.
-func externalRoutes(settings *config.Controller, servers []string, index int) (routes []string, ownPort int, err error) {
+func externalRoutes(
+	settings *config.Controller, servers []string, index int,
+) (routes []string, ownPort int, err error) {
 	if len(servers) == 2 {
-		return nil, 0, errors.New("bus_urls names two servers, which is refused: a write needs a majority, so losing either would stop both")
+		return nil, 0, errors.New("bus_urls names two servers, which is refused: " +
+			"a write needs a majority, so losing either would stop both")
 	}
+
 	next := map[string]int{}
 	for i, host := range hostsOf(servers) {
 		port := settings.ClusterPort + next[host]
-		if next[host]++; i == index {
+		next[host]++
+		if i == index {
 			ownPort = port
 		} else {
 			routes = append(routes, net.JoinHostPort(host, strconv.Itoa(port)))
@@ -78,20 +94,25 @@ func externalRoutes(settings *config.Controller, servers []string, index int) (r
 func writeCertificates(settings *config.Controller, secrets []trust.Secret, host, dir string) (*server.Files, error) {
 	files := &server.Files{
 		Cert: filepath.Join(dir, "server.pem"), Key: filepath.Join(dir, "server.key"),
-		RouteCert: filepath.Join(dir, "route.pem"), RouteKey: filepath.Join(dir, "route.key"), RouteCA: filepath.Join(dir, "route-ca.pem"),
+		RouteCert: filepath.Join(dir, "route.pem"), RouteKey: filepath.Join(dir, "route.key"),
+		RouteCA: filepath.Join(dir, "route-ca.pem"),
 	}
+
 	forClients, err := clientCertificate(settings, secrets[0], host)
 	if err != nil {
 		return nil, err
 	}
+
 	forRoutes, err := secrets[0].RouteAuthority().Issue([]string{host})
 	if err = cmp.Or(err, os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, err
 	}
+
 	var routeCAs []byte
 	for _, secret := range secrets {
 		routeCAs = append(routeCAs, trust.PEM(secret.RouteAuthority().Certificate.Raw)...)
 	}
+
 	return files, errors.Join(
 		writePair(forClients, files.Cert, files.Key), writePair(&forRoutes, files.RouteCert, files.RouteKey),
 		atomicfile.Write(files.RouteCA, routeCAs, 0o600))
@@ -102,10 +123,12 @@ func clientCertificate(settings *config.Controller, secret trust.Secret, host st
 		issued, err := secret.ClientAuthority().Issue([]string{host})
 		return &issued, err
 	}
+
 	authorities, err := trust.ReadAuthorities(settings.TLSCA)
 	if err != nil {
 		return nil, fmt.Errorf("tls_ca: %w", err)
 	}
+
 	certificate, err := loadUserCertificate(settings, authorities)
 	if err == nil {
 		err = certificate.Leaf.VerifyHostname(host)

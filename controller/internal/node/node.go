@@ -54,16 +54,20 @@ type Node struct {
 func Start(ctx context.Context, settings *config.Controller, log zerolog.Logger) (_ *Node, err error) {
 	n := &Node{Mode: ModeOf(settings), settings: settings, log: log, Size: 1}
 	if n.Mode == Clustered {
-		if n.routes, err = otherPeers(ctx, settings); err != nil {
+		n.routes, err = otherPeers(ctx, settings)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if n.userAuthorities, err = trust.ReadAuthorities(settings.TLSCA); err != nil {
+	n.userAuthorities, err = trust.ReadAuthorities(settings.TLSCA)
+	if err != nil {
 		return nil, fmt.Errorf("tls_ca: %w", err)
 	}
-	if n.Name, n.Secrets, err = identify(settings); err != nil {
+	n.Name, n.Secrets, err = identify(settings)
+	if err != nil {
 		return nil, err
 	}
+
 	for _, secret := range n.Secrets {
 		n.Authorities = append(n.Authorities, secret.ClientAuthority().Certificate)
 	}
@@ -95,7 +99,8 @@ type account struct {
 func (n *Node) accounts() []account {
 	return []account{
 		{&n.Store, trust.RoleStore, bus.AccountStore}, {&n.Callout, trust.RoleCallout, bus.AccountAuth},
-		{&n.Agents, trust.RoleAgents, bus.AccountAgents}, {&n.Users, trust.RoleUsers, bus.AccountUsers}, {&n.System, trust.RoleSystem, bus.AccountSystem},
+		{&n.Agents, trust.RoleAgents, bus.AccountAgents}, {&n.Users, trust.RoleUsers, bus.AccountUsers},
+		{&n.System, trust.RoleSystem, bus.AccountSystem},
 	}
 }
 
@@ -112,36 +117,47 @@ func (n *Node) embed(ctx context.Context) error {
 	if err != nil && !os.IsNotExist(err) {
 		return err
 	}
+
 	host, _ := listenHost(n.settings)
 	config := server.Config{
 		Name: n.Name, Host: host, Port: n.settings.Port, StoreDir: n.StoreDir(), Secrets: n.Secrets,
 		Mesh: string(mesh), Routes: n.routes, ClusterPort: n.settings.ClusterPort,
 	}
+
 	if config.Port == 0 {
 		config.Port = -1 // any free one
 	}
+
+	// The certificate needs only the hosts. The port is known once the server listens.
 	advertised, local, err := ownAddresses(n.settings, 1)
 	if err != nil {
 		return err
 	}
+
 	hostname, _ := os.Hostname()
 	certificate, err := n.certificateChooser(append(hostsOf(append(advertised, local)), hostname, "localhost"))
 	if err != nil {
 		return err
 	}
-	if n.embedded, err = server.Start(ctx, config, certificate, n.log); err != nil {
+	n.embedded, err = server.Start(ctx, config, certificate, n.log)
+	if err != nil {
 		return err
 	}
+
 	n.Size += len(n.routes)
-	if n.Addresses, local, err = ownAddresses(n.settings, n.embedded.Port()); err != nil {
+	n.Addresses, local, err = ownAddresses(n.settings, n.embedded.Port())
+	if err != nil {
 		return err
 	}
-	if n.Addresses, err = n.certified(n.Addresses, n.embedded.Port()); err != nil {
+	n.Addresses, err = n.certified(n.Addresses, n.embedded.Port())
+	if err != nil {
 		return err
 	}
+
 	n.Local = []string{local}
 	for _, account := range n.accounts() {
-		if *account.conn, err = bus.DialInProcess(n.embedded, n.Name, n.Secrets[0].User(account.role)); err != nil {
+		*account.conn, err = bus.DialInProcess(n.embedded, n.Name, n.Secrets[0].User(account.role))
+		if err != nil {
 			return fmt.Errorf("connect to the embedded server: %w", err)
 		}
 	}
@@ -157,6 +173,7 @@ func (n *Node) EnsureStore(ctx context.Context, store *bus.Store) error {
 	if err != nil {
 		return cmp.Or(n.embedded.Refusal(), err)
 	}
+
 	mesh, err := store.MeshID(ctx)
 	if err != nil || !n.embedded.BelongTo(mesh) {
 		return err
@@ -177,7 +194,7 @@ func (n *Node) Failed() <-chan error {
 	return n.embedded.Failed()
 }
 
-// Unwritable yields word that the embedded server has failed to write, and must be started again.
+// Unwritable yields an error once the embedded server has failed to write, and must be started again.
 func (n *Node) Unwritable() <-chan error {
 	if n.embedded == nil {
 		return nil
@@ -259,9 +276,14 @@ func (n *Node) WriteCredentials(others []string) error {
 	if others == nil && n.Mode == Clustered {
 		others = old.Addresses
 	}
+
 	data, err := json.MarshalIndent(n.credentials(trust.RoleAdmin, n.Nearest(others)), "", "  ")
-	if saved, _ := os.ReadFile(path); err != nil || string(saved) == string(data) {
+	if err != nil {
 		return err
+	}
+
+	if saved, _ := os.ReadFile(path); string(saved) == string(data) {
+		return nil
 	}
 	return atomicfile.Write(path, data, 0o600)
 }

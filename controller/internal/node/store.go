@@ -58,7 +58,7 @@ func (n *Node) openAudit() (err error) {
 	return err
 }
 
-// AttachAudit makes the auditor the witness of a store. alone reports whether the mesh has no other controller.
+// AttachAudit has a store report to the auditor. alone reports whether the mesh has no other controller.
 func (n *Node) AttachAudit(store *bus.Store, alone func(context.Context) bool) error {
 	servers := audit.Servers{System: bus.System{Conn: n.System}, Size: n.Size, Replicas: n.Replicas, Alone: alone}
 	if n.embedded != nil {

@@ -95,7 +95,7 @@ type gap struct {
 	highest uint64
 }
 
-// zeros is more of them than the head of a record has.
+// zeros is a longer run of zero bytes than the head of a record can have.
 var zeros = make([]byte, 32)
 
 // readBlock checks every record, and gives the sound ones to keep, which may be nil.
@@ -116,6 +116,7 @@ func readBlock(data []byte, hasher hash.Hash64, keep func(record []byte)) (found
 		found.highest = max(found.highest, seq)
 		data = data[length:]
 	}
+
 	return found
 }
 

@@ -64,7 +64,7 @@ type Files struct {
 	saved   []byte
 	surveys map[part]survey
 	buffer  bytes.Buffer
-	// strikes counts the scrubs in a row that have found a part wrong, and held is what the server had at the last.
+	// strikes counts the scrubs in a row that have found a part wrong. held is what the server had at the last scrub.
 	strikes map[part]int
 	held    map[string]bus.Holding
 }
@@ -179,8 +179,8 @@ func (m mark) lackedBy(p part, found survey) string {
 	return ""
 }
 
-// takenBack reports whether Raft may have shortened its log since the mark, as it does when a leader is replaced.
-// That leaves whole records, and happens only in a server that runs.
+// takenBack reports whether Raft may have shortened its log since the mark, as it does when a leader is replaced. That
+// leaves whole records, and happens only in a server that runs.
 func (m mark) takenBack(p part, found survey) bool {
 	return !p.isStream() && len(m.Sizes) == 0 && found.highest > 0 && found.blocks[found.lastBlock()].spoilt == 0
 }
@@ -206,7 +206,7 @@ func (f *Files) Close() error {
 				closed.Sizes[index] = b.size
 			}
 		}
-		// A stop must not make good a cut that no scrub has come to yet. Only Raft takes records back.
+		// A stop must not hide a truncation that no scrub has found yet. Only Raft shortens its log.
 		if p.isStream() {
 			closed.Highest = max(closed.Highest, f.marks.Parts[p].Highest)
 		}

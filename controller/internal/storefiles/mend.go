@@ -32,7 +32,8 @@ func (f *Files) Mend(faults []Fault) (aside string, err error) {
 		aside = "" // the files were missing, not damaged
 	}
 
-	// A server that starts takes back the end of its streams, to apply it again from the Raft logs.
+	// The marks start over, since a server that starts drops the end of its streams, to apply it again from the Raft
+	// logs.
 	f.marks = marks{Parts: map[part]mark{}}
 	return aside, f.saveLocked()
 }
@@ -72,8 +73,9 @@ func (f *Files) move(name, aside string) error {
 	return atomicfile.SyncDir(filepath.Dir(f.path(name)))
 }
 
-// giveUp empties the Raft log of whatever is damaged. A server with an empty log gets no vote from one that has
-// data, and its own vote counts only when every server has voted. So the best copy wins, even if it is the last.
+// giveUp sets aside whatever is damaged, and empties its Raft log. A server with an empty log gets no vote from one
+// that has data, and its own vote counts only when every server has voted. So the best copy wins, even if it is the
+// last.
 func (f *Files) giveUp(faults []Fault, aside string) error {
 	// Without the cluster's records, the server would take an empty log for that of a new stream, and vote freely.
 	// With nothing at all, it joins only a majority that has its stores.
@@ -125,6 +127,7 @@ func (f *Files) emptyRaftLog(p part, aside string) error {
 	return nil
 }
 
+// salvage keeps the sound records of each damaged part, and sets the original files aside.
 func (f *Files) salvage(faults []Fault, aside string) error {
 	for _, fault := range faults {
 		p, found := fault.part, f.surveys[fault.part]
@@ -151,6 +154,7 @@ func (f *Files) salvage(faults []Fault, aside string) error {
 			}
 		}
 	}
+
 	return nil
 }
 

@@ -84,6 +84,7 @@ func (f *Files) parts() ([]part, error) {
 		if err != nil {
 			return nil, err
 		}
+
 		for _, name := range names {
 			// The server gives a dot to a stream that it is deleting.
 			if bus.Token(name) == name {

@@ -19,6 +19,7 @@ func (f *Files) syncNewBlocks(p part, found survey) error {
 		if b.highest <= f.marks.Parts[p].Highest {
 			continue
 		}
+
 		file, err := os.OpenFile(f.path(p.block(index)), os.O_WRONLY, 0)
 		if err != nil {
 			return err

@@ -78,6 +78,7 @@ func (f *Files) surveyAllLocked() (map[part]survey, error) {
 			if age < due || rereads == 0 {
 				return false
 			}
+
 			rereads--
 			return true
 		})
@@ -121,9 +122,9 @@ func (f *Files) MarkDamaged(stream, what string) error {
 }
 
 func (f *Files) condemnLocked(p part, what string) error {
-	condemned := map[part]string{p: what}
-	maps.Copy(condemned, f.marks.Condemned)
-	f.marks.Condemned = condemned
+	damaged := map[part]string{p: what}
+	maps.Copy(damaged, f.marks.Condemned)
+	f.marks.Condemned = damaged
 
 	// Check visits a part that is gone from the disk only if it has a mark.
 	if _, marked := f.marks.Parts[p]; !marked {

@@ -254,6 +254,7 @@ func TestAScrubFindsDamageAndNotDeletions(t *testing.T) {
 			case i%5 == 4:
 				check(t, notesOf(store).Delete(t.Context(), fmt.Sprint("key", i%7)))
 			}
+
 			if fault := scrub(); fault != nil {
 				t.Fatalf("after write %d: %v", i, fault)
 			}
