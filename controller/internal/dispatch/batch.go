@@ -21,8 +21,8 @@ const (
 
 // batch delivers a job to a few targets at a time.
 //
-// It keeps nothing that a successor would need. It asks for slots in the ledger,
-// the report says which were granted, and only those targets stop being held.
+// It keeps nothing that a successor would need. It asks for slots in the ledger, the report says which were granted,
+// and only those targets are sent the job.
 type batch struct {
 	*delivery
 	began time.Time
@@ -54,7 +54,9 @@ func (b *batch) step(ctx context.Context) error {
 	if err := b.checkReturns(ctx); err != nil {
 		return err
 	}
-	if time.Now().After(b.sweepAt) || !b.closed && b.report.Batch().Stopped != "" {
+
+	justStopped := !b.closed && b.report.Batch().Stopped != ""
+	if time.Now().After(b.sweepAt) || justStopped {
 		b.next, b.sweepAt = 0, time.Now().Add(stepEvery/2)
 		if err := b.sweep(ctx); err != nil {
 			return err
@@ -63,9 +65,10 @@ func (b *batch) step(ctx context.Context) error {
 	if b.closed || b.unaccounted {
 		return nil
 	}
+
 	free, reopens, _ := b.report.FreeSlots(time.Now())
 	if !reopens.IsZero() && reopens.Before(b.stepAt) {
-		b.stepAt = reopens
+		b.stepAt = reopens // a batch wait ends before the next step is due
 	}
 	if chosen := b.choose(free); len(chosen) > 0 {
 		return b.start(ctx, chosen)
@@ -120,11 +123,14 @@ func (b *batch) sweep(ctx context.Context) error {
 	for i := range b.targets {
 		deadline, holds := b.report.Slot(i)
 		held, isHeld := b.report.Held(i)
-		switch waits := b.report.Waits(i); {
+		waits := b.report.Waits(i)
+
+		switch {
 		case isHeld:
 			lost = append(lost, b.awaitRestart(i, held)...)
 		case holds:
 			lost = append(lost, b.sendSlotIfDue(i, deadline, storing)...)
+		// A restored batch that has closed asks each waiting agent whether it has run the job.
 		case waits && !b.targets[i].held:
 			lost = append(lost, b.sendIfDue(i, b.action(true), storing)...)
 		case waits && b.keyChanged(i):
@@ -136,7 +142,7 @@ func (b *batch) sweep(ctx context.Context) error {
 	return b.concludeAsOwner(ctx, lost)
 }
 
-// sendSlotIfDue is pursue for a target that holds a slot with this stored deadline.
+// sendSlotIfDue is sendIfDue for a target that holds a slot with this stored deadline.
 func (b *batch) sendSlotIfDue(i int, deadline time.Time, storing bool) []jobs.Entry {
 	t := &b.targets[i]
 	if t.held {
@@ -170,8 +176,8 @@ func (b *batch) dropForKey(i int) []jobs.Entry {
 	return []jobs.Entry{b.outcome(b.job.Targets[i], jobs.Undelivered, reasonKeyGone)}
 }
 
-// timeToBeHeard is how long a restored batch waits for a silent target,
-// which may be restarting in a slot that the backup lacks.
+// timeToBeHeard is how long a restored batch waits for a silent target, which may be restarting in a slot that the
+// backup lacks.
 func (b *batch) timeToBeHeard() time.Duration {
 	if b.report.Restarts() {
 		return cmp.Or(b.job.Batch.RestartTimeout, machineFactor*b.LostAfter)
@@ -193,7 +199,8 @@ func (b *batch) missingSinceRestore() string {
 	return ""
 }
 
-// mayBeRunning is for a waiting target of a restored batch. One that stays silent is given up on.
+// mayBeRunning reports whether a waiting target of a restored batch may have the job already. One that stays silent is
+// given up on.
 func (b *batch) mayBeRunning(i int) bool {
 	if presence := b.Fleet.Presence(b.job.Targets[i]); presence.Up && !presence.Heard.IsZero() {
 		return presence.Runs(b.id) || presence.Holds(b.id) || presence.Leaving
@@ -217,6 +224,7 @@ func (b *batch) isReady(i int) bool {
 		}
 		return false
 	}
+
 	delete(b.missed, i)
 	if presence.Heard.IsZero() {
 		b.send(agent, &b.targets[i], bus.Report, presence)
@@ -238,7 +246,10 @@ func (b *batch) start(ctx context.Context, chosen []int) error {
 	if !b.mayStartMore(ctx) {
 		return nil // the next sweep comes back to them
 	}
-	if chosen = slices.DeleteFunc(chosen, b.keyChanged); len(chosen) == 0 {
+
+	// mayStartMore has just brought the keys up to date.
+	chosen = slices.DeleteFunc(chosen, b.keyChanged)
+	if len(chosen) == 0 {
 		return nil
 	}
 
@@ -249,6 +260,7 @@ func (b *batch) start(ctx context.Context, chosen []int) error {
 	if err := b.storeAndRead(ctx, asks); err != nil {
 		return err
 	}
+
 	for _, i := range chosen {
 		if deadline, holds := b.report.Slot(i); holds {
 			b.sendSlotIfDue(i, deadline, true) // it has only just begun to wait, so it is not lost
@@ -277,6 +289,7 @@ func (b *batch) askFor(targets []int) jobs.Entry {
 			ask.Checked = append(ask.Checked, agent)
 		}
 	}
+
 	return ask
 }
 
@@ -293,7 +306,7 @@ func (b *batch) storeAndRead(ctx context.Context, entries []jobs.Entry) error {
 	return err
 }
 
-// whenIdle pauses or ends a batch in which nothing runs, unless there is someone to wait for.
+// whenIdle pauses or ends a batch in which nothing runs, unless some target is still expected to connect.
 func (b *batch) whenIdle(ctx context.Context) error {
 	expected := false
 	for i := range b.targets {
@@ -310,6 +323,7 @@ func (b *batch) whenIdle(ctx context.Context) error {
 			expected = expected || time.Since(b.missed[i]) < b.timeToTake()
 		}
 	}
+
 	if expected {
 		return nil
 	}

@@ -37,6 +37,7 @@ func (r *rollout) expectStarted(want string) {
 			}
 		}
 	}
+
 	if got.String() != want {
 		r.t.Fatalf("the job has gone to %q, want %q", &got, want)
 	}

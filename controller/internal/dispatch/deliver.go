@@ -47,7 +47,7 @@ type target struct {
 	since, deadline time.Time
 	// concluded says that an outcome has been stored, and is yet to be read.
 	concluded bool
-	// word is when the agent last spoke of the job, or when the wait for that began.
+	// word is when the agent last mentioned the job, or when the wait for that began. answered says that it has.
 	word     time.Time
 	answered bool
 
@@ -56,7 +56,7 @@ type target struct {
 	gaps     *retry.Backoff
 }
 
-// sent is an order and where it went. If any of it would differ now, there is no reason to wait.
+// sent is the last order and where it went. If any of it would differ now, the next order goes out at once.
 type sent struct {
 	action     bus.Action
 	instance   string
@@ -69,6 +69,7 @@ func (o *owner) newDelivery() *delivery {
 		owner: o, job: job, request: forAgents(job), targets: make([]target, len(job.Targets)),
 		created: clock.Local(job.Created), deadline: clock.Local(job.Deadline),
 	}
+
 	for i, agent := range job.Targets {
 		d.targets[i].disk, d.targets[i].since = job.Disks[agent], d.created
 	}
@@ -82,6 +83,8 @@ func (o *owner) deliver(ctx context.Context) error {
 	}
 
 	d.revocationChecked = time.Now()
+
+	// An adopted job may have waited for long, and its user may be gone by now.
 	if !o.isFresh() {
 		if err := d.checkRevocation(ctx); err != nil {
 			return err
@@ -131,6 +134,7 @@ func (d *delivery) sendIfDue(i int, action bus.Action, storing bool) []jobs.Entr
 		t.word, t.answered = presence.Heard, true
 	}
 
+	// An agent that never answered is not lost while it may still take the job: it is sent a withdrawal first.
 	overdue := result.Outcome == jobs.Pending && !t.concluded && time.Since(t.word) > d.LostAfter
 	switch {
 	case overdue && !bound:
@@ -138,7 +142,8 @@ func (d *delivery) sendIfDue(i int, action bus.Action, storing bool) []jobs.Entr
 		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, reasonOtherDisk)}
 	case overdue && (t.answered || action != bus.Run):
 		t.concluded = true
-		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, fmt.Sprintf("no word from the agent for %v", d.LostAfter))}
+		reason := fmt.Sprintf("no word from the agent for %v", d.LostAfter)
+		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, reason)}
 	case bound && presence.Up && (!known || runs && action == bus.Cancel):
 		d.send(result.Agent, t, action, presence)
 	case runs && presence.Up && d.revoked != "":
@@ -148,6 +153,8 @@ func (d *delivery) sendIfDue(i int, action bus.Action, storing bool) []jobs.Entr
 	return nil
 }
 
+// concludeAsOwner is conclude, but first proves that the job is still this controller's if any agent is to be called
+// lost.
 func (d *delivery) concludeAsOwner(ctx context.Context, outcomes []jobs.Entry) error {
 	if slices.ContainsFunc(outcomes, func(e jobs.Entry) bool { return e.Outcome == jobs.Lost }) {
 		// An owner that was frozen has heard nothing either, and its job may have a new owner.
@@ -164,23 +171,30 @@ func (d *delivery) send(agent string, t *target, action bus.Action, presence fle
 		Action: action, JID: string(d.id), Age: time.Since(t.since),
 		Sent: now.Unix(), Expires: now.Add(time.Until(t.deadline)).Round(time.Millisecond).Unix(),
 	}
+
 	switch {
 	case action == bus.Report, action == bus.Run && presence.Heard.IsZero():
 		// The deadline is given on the agent's clock, which only a heartbeat tells.
 		order = bus.Order{Action: bus.Report}
 	case action == bus.Run:
 		order.Deadline = presence.Clock() + time.Until(t.deadline)
-		if order.Request = d.request; len(d.request) > bus.MaxOrder {
+		order.Request = d.request
+		if len(d.request) > bus.MaxOrder {
 			order.Request, order.Size = nil, len(d.request)
 		}
 	}
-	if next := (sent{order.Action, presence.Instance, presence.Connection}); next != t.last || t.gaps == nil {
+
+	// Only an unchanged order backs off.
+	next := sent{order.Action, presence.Instance, presence.Connection}
+	if next != t.last || t.gaps == nil {
 		first := min(firstResend+time.Duration(len(d.targets))*resendPerTarget, lastResend)
 		t.last, t.gaps = next, retry.NewBackoff(first, lastResend)
 	} else if time.Now().Before(t.resendAt) {
 		return
 	}
+
 	t.resendAt = time.Now().Add(t.gaps.Next())
+
 	if presence.Site != "" {
 		order.Request, order.Size = nil, 0 // the site fetches the job once
 		addressed := site.Order{Agent: agent, Instance: presence.Instance, Order: order, Disk: &t.disk}

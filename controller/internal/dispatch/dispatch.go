@@ -1,4 +1,9 @@
 // Package dispatch turns requests into jobs, and sees each job through to an outcome for every target.
+//
+// Each job has one owner, which runs in a goroutine of its own and learns of returns only by reading the ledger. It
+// keeps nothing that a successor could not read from there or from the job's work record. Orders are repeated until
+// they show an effect, so an agent may get one twice. A slow agent holds up no other, except by keeping its slot in a
+// batch.
 package dispatch
 
 import (
@@ -98,13 +103,17 @@ func (d *Dispatcher) SubmitFor(ctx context.Context, asker *access.Principal, sub
 	if id.IsRun() || submission.Nonce == "" {
 		return bus.Errorf(bus.Refused, "a submission needs a nonce, and an id from a controller")
 	}
+
 	approval, err := d.Gate.Approve(asker, &submission)
 	if err != nil {
 		return err
 	}
+
+	// A repeat of a stored submission ends here.
 	if err := d.attach(ctx, submission); bus.CodeOf(err) != bus.NotFound {
 		return err
 	}
+
 	job, err := d.prepare(ctx, submission, approval)
 	if err == nil {
 		err = d.FixVersion(ctx, job)
@@ -115,19 +124,25 @@ func (d *Dispatcher) SubmitFor(ctx context.Context, asker *access.Principal, sub
 		}
 		return err
 	}
+
 	sent := d.await(id)
 	defer d.markSent(id)
+
 	kind := kindJob
 	if job.Batch != nil {
 		kind = kindBatch
 	}
+
 	// The work comes first, so that no stored job is ever without an owner.
 	if err := d.Work.Start(ctx, kind, string(id)); err != nil {
 		return bus.Errorf(bus.Unavailable, "%v", err)
 	}
+
 	err = d.Ledger.Begin(ctx, id, job)
 	if bus.CodeOf(err) == bus.Conflict {
-		if err = d.attach(ctx, submission); bus.CodeOf(err) == bus.NotFound {
+		// Another attempt may have stored the job meanwhile.
+		err = d.attach(ctx, submission)
+		if bus.CodeOf(err) == bus.NotFound {
 			err = bus.Errorf(bus.Unknown, "an earlier attempt at job %s is still being written", id)
 			if d.Ledger.IsAbandoned(ctx, id) {
 				err = bus.Errorf(bus.Conflict, "the id %s was announced, and given up", id)
@@ -137,6 +152,7 @@ func (d *Dispatcher) SubmitFor(ctx context.Context, asker *access.Principal, sub
 	if err != nil {
 		return err
 	}
+
 	// Jobs that one client submits in turn then reach each agent in turn.
 	select {
 	case <-sent:
@@ -182,12 +198,16 @@ func (d *Dispatcher) markSent(id jobs.ID) {
 // timeToTake is half of lost_after, which leaves the other half for an agent to confirm that it never got the job.
 func (d *Dispatcher) timeToTake() time.Duration { return d.LostAfter / 2 }
 
-func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, approval *access.Approval) (*jobs.Job, error) {
+func (d *Dispatcher) prepare(
+	ctx context.Context, submission jobs.Submission, approval *access.Approval,
+) (*jobs.Job, error) {
 	if err := d.DiskQuota.Check(); err != nil {
 		return nil, err
 	}
+
 	job := &jobs.Job{ID: submission.ID, Request: submission.Request, Nonce: submission.Nonce, Created: clock.Now()}
 	job.Deadline = job.Created.Add(cmp.Or(job.QueueFor, d.timeToTake()))
+
 	if job.Runner {
 		job.Targets = []string{d.Name + "_master"}
 		job.Target.Expr = job.Targets[0]
@@ -196,6 +216,7 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, ap
 		}
 		return job, approval.Stamp(job, nil)
 	}
+
 	job.Returners = slices.Concat(job.Returners, d.Returners)
 	found, err := d.Fleet.ResolveForJob(ctx, job.Target)
 	matched, unknown := found.Matched, found.Unknown
@@ -225,6 +246,7 @@ func (d *Dispatcher) prepare(ctx context.Context, submission jobs.Submission, ap
 	if len(matched)+len(found.Undecided) == 0 {
 		return nil, bus.Errorf(bus.NotFound, "%v", jobs.ErrNoTargets)
 	}
+
 	// Only a list has unknown ids, and only a pillar target leaves agents undecided, so the two stay sorted.
 	job.Unknown, job.Undecided = slices.Concat(unknown, found.Undecided), found.Undecided
 	job.Targets = slices.Concat(matched, job.Unknown)
@@ -247,7 +269,7 @@ const maxListedIDs = 64
 // forAgents encodes what an agent is told of a job.
 func forAgents(job *jobs.Job) []byte {
 	told := jobs.Job{ID: job.ID, Request: job.Request, Created: job.Created, Trees: job.Trees}
-	told.Batch = nil // that is the controllers' business
+	told.Batch = nil // only the controllers act on it
 	if len(told.Target.IDs) > maxListedIDs {
 		told.Target.IDs = append(slices.Clone(told.Target.IDs[:maxListedIDs]), "...")
 	}
@@ -257,10 +279,13 @@ func forAgents(job *jobs.Job) []byte {
 // Chunk returns a part of a large job to an agent that it targets.
 func (d *Dispatcher) Chunk(ctx context.Context, agent string, chunk bus.Chunk) ([]byte, error) {
 	id := jobs.ID(chunk.Name)
+
+	// A job that is not the agent's looks the same as one that does not exist.
 	refusal := bus.Errorf(bus.NotFound, "agent %s has no such job", agent)
 	if id.Check() != nil {
 		return nil, refusal
 	}
+
 	job, err := d.Ledger.Job(ctx, id)
 	if bus.CodeOf(err) == bus.NotFound || err == nil && !job.IsFor(agent) {
 		return nil, refusal
@@ -268,8 +293,10 @@ func (d *Dispatcher) Chunk(ctx context.Context, agent string, chunk bus.Chunk) (
 	if err != nil {
 		return nil, err
 	}
+
 	d.mu.Lock()
 	defer d.mu.Unlock()
+
 	if d.servedID != id {
 		d.servedID, d.served = id, forAgents(job)
 	}

@@ -1,7 +1,7 @@
 package dispatch
 
-// A job is for the agents that its user could name when it was made. This file keeps it from
-// those who come by the same ids later, and from going on for a user who has lost the right.
+// A job is for the agents that its user could name when it was made. This file keeps it from machines that get the same
+// ids later, and from going on for a user who has lost the grant.
 
 import (
 	"cmp"
@@ -33,7 +33,9 @@ func (d *Dispatcher) noteAgents(job *jobs.Job) {
 			job.Away, job.AwayFor = append(job.Away, agent), wait
 		}
 	}
-	if end := job.Created.Add(wait + timeToSend); len(job.Away) > 0 && job.QueueFor == 0 && end.After(job.Deadline) {
+
+	end := job.Created.Add(wait + timeToSend)
+	if len(job.Away) > 0 && job.QueueFor == 0 && end.After(job.Deadline) {
 		job.Deadline = end
 	}
 
@@ -44,7 +46,8 @@ func (d *Dispatcher) noteAgents(job *jobs.Job) {
 		}
 	}
 
-	// The others get the job at once, and another key would bring another disk.
+	// Only the keys of targets that wait are noted. The others get the job at once, and another key would bring another
+	// disk.
 	waiting := job.Away
 	if job.Batch != nil {
 		waiting = job.Targets
@@ -77,7 +80,8 @@ func (d *delivery) isBound(i int, presence fleet.Presence) bool {
 	return presence.Holder.Disk == d.targets[i].disk
 }
 
-// mayStartMore is asked right before the job goes to a target that has waited. When in doubt it says no, for now.
+// mayStartMore is asked right before the job goes to a target that has waited. If the store cannot answer, it reports
+// false, and is asked again later.
 func (d *delivery) mayStartMore(ctx context.Context) bool {
 	return d.Fleet.Sync(ctx) == nil && d.checkRevocation(ctx) == nil && d.revoked == ""
 }

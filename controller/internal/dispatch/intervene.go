@@ -21,6 +21,8 @@ func (d *Dispatcher) Cancel(ctx context.Context, asked jobs.Intervention) error 
 			return err
 		}
 	}
+
+	// Paused work has no owner to read the entry.
 	return d.resumeIfPaused(ctx, asked.ID)
 }
 
@@ -39,6 +41,7 @@ func (d *Dispatcher) Pause(ctx context.Context, asked jobs.Intervention) error {
 	case report.Batch().Paused != "":
 		return nil
 	}
+
 	return d.record(ctx, jobs.KindPause, asked.ID, cmp.Or(asked.User, "someone")+" asked for that")
 }
 

@@ -44,18 +44,23 @@ type owner struct {
 // own is the work.Handler of a job.
 func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	o := &owner{Dispatcher: d, claim: claim, id: jobs.ID(claim.ID()), returnedFalse: map[string]bool{}}
+
 	var err error
-	if o.reader, err = d.Ledger.Follow(o.id, 0); err != nil {
+	o.reader, err = d.Ledger.Follow(o.id, 0)
+	if err != nil {
 		return err
 	}
 	defer o.reader.Close()
+
 	if err := o.awaitJob(ctx); err != nil || o.abandoned {
 		return err
 	}
+
 	// Nothing is sent before all that an earlier owner or an agent stored has been read.
 	if err := o.reader.CatchUp(ctx, o.taker(ctx)); err != nil {
 		return err
 	}
+
 	switch {
 	case o.report.Job.FromAbove:
 		err = o.ownRelayed(ctx)
@@ -66,6 +71,7 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	default:
 		err = o.deliver(ctx)
 	}
+
 	if err == nil && !o.report.Done {
 		err = d.Ledger.Append(ctx, []jobs.Entry{{Kind: jobs.KindDone, JID: o.id}})
 		if err == nil && d.Ended != nil {
@@ -78,6 +84,7 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	return o.summarize(ctx)
 }
 
+// taker returns the function that applies each of the job's entries to the owner's state.
 func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
 	return func(e jobs.Entry) error {
 		switch {
@@ -86,9 +93,12 @@ func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
 				o.noteReturn(&e)
 			}
 
-			e.Data, o.closed = nil, o.closed || e.Kind == jobs.KindClose
+			e.Data = nil // the owner needs outcomes, not values
+			o.closed = o.closed || e.Kind == jobs.KindClose
+
 			before := o.report.Batch()
-			if o.report.Apply(&e); o.report.Batch() != before {
+			o.report.Apply(&e)
+			if o.report.Batch() != before {
 				o.stepAt = time.Time{} // a slot may have come free
 			}
 		case e.Kind == jobs.KindJob:
@@ -100,6 +110,7 @@ func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
 		default:
 			o.abandoned = true
 		}
+
 		return nil
 	}
 }
@@ -115,6 +126,7 @@ func (o *owner) noteReturn(e *jobs.Entry) {
 	o.stepAt = time.Time{}
 }
 
+// awaitJob waits for the job to be stored, since its work is started first.
 func (o *owner) awaitJob(ctx context.Context) error {
 	for o.report == nil && !o.abandoned {
 		if err := o.reader.Each(ctx, stepEvery, o.taker(ctx)); err != nil {
@@ -145,6 +157,7 @@ func (o *owner) follow(ctx context.Context, step func() error) error {
 			}
 			o.markSent(o.id)
 		}
+
 		if time.Now().After(summarizeAt) {
 			if summary := o.report.Summary(); summary != written && o.summarize(ctx) == nil {
 				written = summary
@@ -155,6 +168,7 @@ func (o *owner) follow(ctx context.Context, step func() error) error {
 			return err
 		}
 	}
+
 	o.markSent(o.id)
 	return nil
 }

@@ -24,6 +24,7 @@ type queueState struct {
 	Closed bool `json:"closed,omitempty"`
 }
 
+// hasBit and withBit treat a byte slice as a set of targets.
 func hasBit(bits []byte, i int) bool { return i/8 < len(bits) && bits[i/8]&(1<<(i%8)) != 0 }
 
 func withBit(bits []byte, i int) []byte {
@@ -34,7 +35,8 @@ func withBit(bits []byte, i int) []byte {
 
 // loadQueue finds out which targets are still held, and which disk the others are bound to.
 func (d *delivery) loadQueue() (err error) {
-	if d.queue, err = work.State[queueState](d.claim); err != nil {
+	d.queue, err = work.State[queueState](d.claim)
+	if err != nil {
 		return err
 	}
 
@@ -68,6 +70,7 @@ func (d *delivery) settleQueue(ctx context.Context, action bus.Action) (outcomes
 		}
 	}
 
+	// The change is committed before anything is sent, so that a successor knows who may have the job.
 	released := len(arrived) > 0 && d.mayStartMore(ctx) && d.release(arrived)
 	if released || len(outcomes) > 0 {
 		err = work.Commit(ctx, d.claim, d.queue)
@@ -91,6 +94,7 @@ func (d *delivery) whyNever(i int, action bus.Action) (jobs.Outcome, string) {
 	case hasBit(d.queue.Dropped, i):
 		return jobs.Undelivered, reasonKeyGone
 	}
+
 	return "", ""
 }
 
@@ -112,13 +116,14 @@ func (d *delivery) release(arrived []int) (released bool) {
 			t.disk, d.queue.Disks[i] = disk, disk
 		}
 	}
+
 	return released
 }
 
 // awaitsAway reports whether the agents that had only just gone still have time to come back.
 func (d *delivery) awaitsAway() bool { return time.Since(d.created) < d.job.AwayFor }
 
-// hasConnected wants a heartbeat: a controller that has just started only assumes who is up.
+// hasConnected requires a heartbeat, since a controller that has just started only assumes who is up.
 func (d *delivery) hasConnected(agent string) bool {
 	presence := d.Fleet.Presence(agent)
 	return presence.TakesJobs() && !presence.Heard.IsZero()

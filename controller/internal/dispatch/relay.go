@@ -22,6 +22,7 @@ func (d *Dispatcher) Share(ctx context.Context, syndic string, id jobs.ID) (shar
 	if id.Check() != nil {
 		return share, refusal
 	}
+
 	job, err := d.Ledger.Job(ctx, id)
 	if bus.CodeOf(err) == bus.NotFound {
 		return share, refusal
@@ -29,6 +30,7 @@ func (d *Dispatcher) Share(ctx context.Context, syndic string, id jobs.ID) (shar
 	if err != nil {
 		return share, err
 	}
+
 	share = site.Share{Job: jobs.Job{ID: id, Request: job.Request}, TakeFor: job.Deadline.Sub(clock.Now())}
 	if len(job.Target.IDs) > maxListedIDs {
 		share.Job.Target.IDs = append(slices.Clone(job.Target.IDs[:maxListedIDs]), "...")
@@ -36,6 +38,7 @@ func (d *Dispatcher) Share(ctx context.Context, syndic string, id jobs.ID) (shar
 	if job.Deadline.IsZero() {
 		share.Job.Batch = &jobs.Batch{} // this is the copy of one
 	}
+
 	for _, agent := range job.Targets {
 		_, offline := slices.BinarySearch(job.Offline, agent)
 		mayGetIt := !offline || job.IsAway(agent) || job.QueueFor > 0 || job.Batch != nil
@@ -43,6 +46,7 @@ func (d *Dispatcher) Share(ctx context.Context, syndic string, id jobs.ID) (shar
 			share.Job.Targets = append(share.Job.Targets, agent)
 		}
 	}
+
 	if len(share.Job.Targets) == 0 || job.Refusal != "" {
 		return site.Share{}, refusal
 	}
@@ -61,10 +65,12 @@ func (d *Dispatcher) Relay(ctx context.Context, relay site.Relay) error {
 	if relay.JID.Check() != nil || relay.JID.IsRun() {
 		return bus.Errorf(bus.Refused, "%.40q is not the id of a controller's job", relay.JID)
 	}
+
 	job, err := d.Ledger.Job(ctx, relay.JID)
 	if bus.CodeOf(err) == bus.NotFound && relay.Share != nil {
 		job, err = d.storeCopy(ctx, relay.JID, relay.Share)
 	}
+
 	switch {
 	case err != nil:
 		return err
@@ -73,6 +79,7 @@ func (d *Dispatcher) Relay(ctx context.Context, relay site.Relay) error {
 	case job.Refusal != "":
 		return nil
 	}
+
 	sender := &delivery{owner: &owner{Dispatcher: d, id: job.ID}, job: job, request: forAgents(job)}
 	for _, order := range relay.Orders {
 		// The higher mesh hears a little late that an id has passed to another disk.
@@ -84,6 +91,7 @@ func (d *Dispatcher) Relay(ctx context.Context, relay site.Relay) error {
 			sender.send(order.Agent, once, order.Action, presence)
 		}
 	}
+
 	if slices.ContainsFunc(relay.Orders, func(order site.Relayed) bool { return order.Action == bus.Cancel }) {
 		// Then the cancellation outlasts the link.
 		if err := d.Cancel(ctx, jobs.Intervention{ID: job.ID, User: "the higher mesh"}); bus.CodeOf(err) != bus.Refused {
@@ -100,6 +108,7 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 	if job.Batch == nil {
 		job.Deadline = job.Created.Add(share.TakeFor)
 	}
+
 	// A higher mesh gives orders to agents, and never to the site's controllers.
 	job.Batch, job.Subset, job.QueueFor, job.Runner, job.Wheel = nil, 0, 0, false, false
 	for _, returner := range d.Returners {
@@ -107,6 +116,7 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 			job.Returners = append(job.Returners, returner)
 		}
 	}
+
 	d.noteAgents(job)
 	err := job.Check()
 	if err == nil {
@@ -118,6 +128,7 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 	if err := d.DiskQuota.Check(); err != nil {
 		return nil, err
 	}
+
 	if err := d.Work.Start(ctx, KindRelay, string(id)); err != nil {
 		return nil, bus.Errorf(bus.Unavailable, "%v", err)
 	}
@@ -130,15 +141,18 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 	return d.Ledger.Job(ctx, id)
 }
 
-// ownRelayed owns the copy of a job from above. It never starts the job. Once
-// nobody else will, it asks the agents that have not returned for their word.
+// ownRelayed owns the copy of a job from above. It never starts the job. Once nobody else will, it asks the agents that
+// have not returned to confirm that they never ran it.
 func (o *owner) ownRelayed(ctx context.Context) error {
 	d, job := o.newDelivery(), o.report.Job
 	for i := range d.targets {
 		d.targets[i].deadline, d.targets[i].word = d.created, time.Now()
 	}
+
 	return o.follow(ctx, func() error {
-		action := d.action(o.closed || !job.Deadline.IsZero() && time.Now().After(d.deadline))
+		expired := !job.Deadline.IsZero() && time.Now().After(d.deadline)
+		action := d.action(o.closed || expired)
+
 		var outcomes []jobs.Entry
 		storing := d.DiskQuota.Check() == nil
 		for i, result := range o.report.Results {
@@ -153,6 +167,7 @@ func (o *owner) ownRelayed(ctx context.Context) error {
 				outcomes = append(outcomes, d.sendIfDue(i, action, storing)...)
 			}
 		}
+
 		return d.concludeAsOwner(ctx, outcomes)
 	})
 }

@@ -1,7 +1,7 @@
 package dispatch
 
-// A slot ends when the machine is back. The fold holds the return of an agent that restarts,
-// and the owner ends that with an entry of KindBack. A successor gives each agent its time anew.
+// A slot ends when the machine is back. The report holds the return of an agent that restarts, and the owner ends that
+// with an entry of KindBack. A successor gives each agent its time anew.
 
 import (
 	"cmp"
@@ -23,7 +23,8 @@ const (
 	machineFactor = 10
 	// observeFor is how long after its return an agent is watched for a restart that it cannot announce.
 	observeFor = 3 * time.Second
-	// glanceFor is enough to see an agent of the first release leave that was told to while a plain command ran.
+	// glanceFor is for an agent of the first release that ran a plain command. It is long enough to see one leave that
+	// was told to stop meanwhile.
 	glanceFor = 400 * time.Millisecond
 	// windowsDelay is that of system.reboot on Windows, unless it is told otherwise.
 	windowsDelay = 5 * time.Minute
@@ -66,7 +67,7 @@ func (b *batch) timeToWatch(held jobs.HeldReturn, presence fleet.Presence) time.
 	return observeFor
 }
 
-// isPlainCommand reports whether the job is one command, of which a newer agent would not say that it may restart it.
+// isPlainCommand reports whether the job is one command that a newer agent would not flag as a possible restart.
 func (b *batch) isPlainCommand() bool {
 	plain := []string{"cmd.run", "cmd.shell", "cmd.run_all", "cmd.run_stdout", "cmd.run_stderr", "cmd.retcode"}
 	if len(b.job.Calls) != 1 || !slices.Contains(plain, b.job.Function()) {
@@ -122,7 +123,7 @@ func (b *batch) awaitRestart(i int, held jobs.HeldReturn) []jobs.Entry {
 	return []jobs.Entry{end}
 }
 
-// observe takes note of an agent's leaving, which is the only sign of a restart that it has not announced.
+// observe notices when an agent leaves, which is the only sign of a restart that it has not announced.
 func (b *batch) observe(i int, wait *restartWait, held jobs.HeldReturn, presence fleet.Presence) {
 	if presence.Up && presence.Heard.IsZero() {
 		b.send(b.job.Targets[i], &b.targets[i], bus.Report, presence)
@@ -142,7 +143,7 @@ func (b *batch) observe(i int, wait *restartWait, held jobs.HeldReturn, presence
 	}
 }
 
-// staysUp reports whether an agent that has announced no restart can be taken at its word.
+// staysUp reports whether an agent that has announced no restart has been up for long enough to believe that.
 func (b *batch) staysUp(i int, wait *restartWait, presence fleet.Presence) bool {
 	if wait.watchFor == 0 || b.stopsMachine() || b.report.CancelledBy != "" {
 		return true
@@ -220,5 +221,6 @@ func (b *batch) rebootInCalls(agent string) *jobs.Restart {
 		}
 		return reboot.Bounded()
 	}
+
 	return nil
 }

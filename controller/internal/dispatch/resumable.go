@@ -32,18 +32,30 @@ type Cancellation struct{ User string }
 
 func (c *Cancellation) Error() string { return "it was cancelled by " + c.User }
 
-// resume runs a Resumable runner, and returns only once that has let go of the claim.
+// resume runs a Resumable runner, and returns only once that has stopped using the claim.
 func (o *owner) resume(ctx context.Context) error {
 	var runner sync.WaitGroup
 	defer runner.Wait()
+
 	term, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
+
 	job := o.report.Job
-	running, stop := context.WithCancelCause(context.WithValue(term, ownershipKey{}, &Ownership{job, o.claim, term, abandon}))
+	owned := &Ownership{Job: job, Claim: o.claim, Term: term, Abandon: abandon}
+	running, stop := context.WithCancelCause(context.WithValue(term, ownershipKey{}, owned))
 	defer stop(nil)
+
 	o.passOnCancellation(stop)
 	runner.Go(func() { o.execute(term, running, job) })
-	return o.follow(term, func() error { o.passOnCancellation(stop); return nil })
+	return o.followRunner(term, stop)
+}
+
+// followRunner waits for a runner's return, and stops the runner if its job is cancelled.
+func (o *owner) followRunner(ctx context.Context, stop context.CancelCauseFunc) error {
+	return o.follow(ctx, func() error {
+		o.passOnCancellation(stop)
+		return nil
+	})
 }
 
 func (o *owner) passOnCancellation(stop context.CancelCauseFunc) {

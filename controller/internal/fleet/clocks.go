@@ -25,6 +25,7 @@ func (f *Fleet) Skewed(now time.Time, tolerance time.Duration) (skewed []Skew) {
 			skewed = append(skewed, Skew{Agent: id, Ahead: ahead})
 		}
 	}
+
 	slices.SortStableFunc(skewed, func(a, b Skew) int { return cmp.Compare(b.Ahead.Abs(), a.Ahead.Abs()) })
 	return skewed
 }

@@ -82,13 +82,15 @@ func (f *Fleet) probe(ctx context.Context, id, instance string) liveness {
 	return disconnected
 }
 
-// succession returns who holds an id after a hello. It fails for a clone, and then only the rivals count.
+// succession returns who holds an id after a hello. It fails for a clone, and then only the rivals that it returns are
+// valid.
 func (f *Fleet) succession(
 	ctx context.Context, id string, current Record, hello bus.Hello,
 ) (site.Holder, Rivals, error) {
 	holder, rivals := current.Holder, current.Rivals
 	holder.Instance, holder.Boot, holder.Reports = hello.Instance, hello.Boot, len(hello.Lineage) > 0
 	if current.Site != "" {
+		// The id passes from a site's agent to one of this mesh.
 		holder.Key = 0
 		return holder, Rivals{Disks: holder.Disk}, nil
 	}
@@ -101,7 +103,8 @@ func (f *Fleet) succession(
 	}
 	wasRefused := rivals.refused(hello.Instance) >= 0
 
-	// The original is back from a stall or a restart, with its jobs. Whoever stood in for it is the clone.
+	// The original is back from a stall or a restart, with its jobs. The instance that replaced it meanwhile is the
+	// clone.
 	former := rivals.Former
 	if former.mayReclaim() && follows(former.Instance) && !follows(current.Instance) && !wasRefused {
 		holder.Disk, holder.Copy = former.Disk, false
@@ -125,6 +128,8 @@ func (f *Fleet) succession(
 		return holder, rivals, nil
 	}
 
+	// The id passes to another disk. A clone that loses it does not replace the original as the one that may reclaim
+	// it.
 	if !rivals.Former.mayReclaim() || !current.Holder.Copy {
 		rivals.Former = Former{
 			Rival: Rival{current.Instance, current.Address}, Disk: current.Holder.Disk,
@@ -149,8 +154,8 @@ func (f *Fleet) refuse(id string, current Record, hello bus.Hello) Rivals {
 
 	fresh := f.clones.Fresh(id)
 	if fresh {
-		f.Log.Warn().Msgf("agent %s has a clone at %s, which is refused while the one at %s answers",
-			id, hello.Address, current.Address)
+		f.Log.Warn().Str("agent", id).Str("address", current.Address).Str("clone_address", hello.Address).
+			Msg("an agent has a clone, which is refused while the original answers")
 		f.Events.Fire("brine/agent/"+id+"/clone", value.NewDict().Set("id", value.Str(id)).
 			Set("address", value.Str(current.Address)).Set("clone_address", value.Str(hello.Address)))
 	}

@@ -3,6 +3,8 @@
 // Which instance takes an agent's jobs is decided in the brine_agents bucket.
 // Whether it is up, each controller judges for itself from the heartbeats and
 // disconnects that all of them hear, so that a reconnect writes nothing.
+//
+// Reads are answered from memory, and may lag the bucket: call [Fleet.Sync] first where that matters.
 package fleet
 
 import (
@@ -28,7 +30,7 @@ import (
 const (
 	// silence is how long an agent stays up without a heartbeat.
 	silence = 3*bus.IdleHeartbeat + 5*time.Second
-	// workingFor is how long a heartbeat vouches for the jobs that it names.
+	// workingFor is how long a heartbeat counts as proof that the jobs it names are running.
 	workingFor = 4 * bus.BusyHeartbeat
 	// maxNamedJobs bounds what a controller keeps of one heartbeat.
 	maxNamedJobs = 4096
@@ -95,8 +97,8 @@ type agent struct {
 	recorded time.Time
 	beat     bus.Heartbeat
 	heard    time.Time
-	// gone says that the beat's connection has ended. closed is the last to end,
-	// since word of that may overtake its last heartbeat.
+	// gone says that the beat's connection has ended. closed is the last connection to end, since the news of that may
+	// overtake its last heartbeat.
 	gone   bool
 	closed bus.Connection
 	// rivals holds when each instance other than the one on record was last heard.
@@ -105,12 +107,18 @@ type agent struct {
 
 // New returns the fleet of a mesh. It is empty until it runs.
 func New(options Options) *Fleet {
-	f := &Fleet{Options: options, bucket: bus.OpenBucket[Record](options.Store, bus.Agents), agents: map[string]*agent{}, sites: map[string]map[string]*agent{}}
+	f := &Fleet{
+		Options: options, bucket: bus.OpenBucket[Record](options.Store, bus.Agents), agents: map[string]*agent{},
+		sites: map[string]map[string]*agent{},
+	}
+
+	// Most agents have much the same grains, so those share their memory.
 	var grains value.Pool
 	f.mirror = f.bucket.Mirror(func(stored bus.Record[Record], err error) {
 		if err != nil {
 			f.Log.Error().Err(err).Msg("an agent's record cannot be read")
 		}
+
 		stored.Value.Grains = (*targeting.Data)(grains.Share((*value.Dict)(stored.Value.Grains)))
 		stored.Value.Approval.Grains = (*targeting.Data)(grains.Share((*value.Dict)(stored.Value.Approval.Grains)))
 		f.change(stored.Key, func(a *agent) {
@@ -118,6 +126,7 @@ func New(options Options) *Fleet {
 			a.record, a.recorded = stored.Value, time.Now()
 		})
 	})
+
 	return f
 }
 
@@ -130,8 +139,10 @@ func (f *Fleet) BeginTerm(ctx context.Context) error {
 	if err := f.Sync(ctx); err != nil {
 		return err
 	}
+
 	f.mu.Lock()
 	defer f.mu.Unlock()
+
 	f.listening = time.Now()
 	for _, a := range f.agents {
 		a.beat, a.gone = bus.Heartbeat{}, false
@@ -182,12 +193,13 @@ func (f *Fleet) Hear(id string, beat bus.Heartbeat) {
 	if len(beat.Running) > maxNamedJobs {
 		beat.Running = slices.Clone(beat.Running[:maxNamedJobs])
 	}
+
 	f.change(id, func(a *agent) {
 		if beat.Instance != a.record.Instance && a.record.Instance != "" && len(beat.Instance) <= maxLabel {
 			a.noteRival(beat.Instance)
 		}
 
-		// A clone does not drown the instance that is on record.
+		// A clone's heartbeats do not replace those of the instance that is on record.
 		if beat.Instance == a.record.Instance || !a.beating() || a.gone || time.Since(a.heard) > silence {
 			a.beat, a.heard, a.gone = beat, time.Now(), beat.Connection == a.closed
 		}
@@ -232,12 +244,15 @@ type Presence struct {
 func (f *Fleet) Presence(id string) Presence {
 	a, listening := f.view(id)
 	p := Presence{Instance: a.record.Instance, Site: f.siteIn(id, a.record), Holder: a.record.holder()}
+
+	// The record is believed until there has been time to hear the agent. After that only heartbeats count.
 	p.Up = a.record.Up && (time.Since(listening) < silence || time.Since(a.recorded) < silence)
 	if a.beating() {
 		p.Instance = a.beat.Instance
 		p.Heard, p.beat, p.Leaving, p.Connection = a.heard, a.beat, a.beat.Leaving, a.beat.Connection
 		p.Up = !a.gone && (p.Up || time.Since(a.heard) < silence)
 	}
+
 	p.Up = p.Up && (p.Site != "" || f.isOwn(id))
 	return p
 }
@@ -250,7 +265,7 @@ func (r Record) holder() site.Holder {
 	return r.Holder
 }
 
-// KeyOf returns a mark of an agent's key, which is 0 if its site does not tell. accepted is false if it has none.
+// KeyOf returns a digest of an agent's key, which is 0 if its site does not tell. accepted is false if it has no key.
 func (f *Fleet) KeyOf(id string) (mark uint64, accepted bool) {
 	if f.SiteOf(id) != "" {
 		return f.Record(id).Holder.Key, true

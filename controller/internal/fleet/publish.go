@@ -39,21 +39,23 @@ func (f *Fleet) NewPublisher() *Publisher {
 	return &Publisher{fleet: f, running: bus.OpenBucket[runningRecord](f.Store, bus.Running), up: up}
 }
 
-// Step publishes what has changed if this controller is the steward, and otherwise only keeps up.
-func (p *Publisher) Step(ctx context.Context, steward bool) error {
+// Step publishes what has changed if this controller is the leader, and otherwise only keeps track.
+func (p *Publisher) Step(ctx context.Context, isLeader bool) error {
 	up, down := p.fleet.UpAndDown()
 	var came, went []string
 	if !slices.Equal(up, p.up) {
 		came, went = without(up, p.up), without(p.up, up)
 	}
+
 	p.up = up
-	if !steward {
+	if !isLeader {
 		p.written = nil
 		return nil
 	}
 	if p.fleet.Settings.PresenceEvents {
 		p.announce(came, went)
 	}
+
 	var writes errgroup.Group
 	writes.SetLimit(32)
 	for _, id := range down {
@@ -61,6 +63,7 @@ func (p *Publisher) Step(ctx context.Context, steward bool) error {
 			writes.Go(func() error { return p.recordDown(ctx, id, record.Instance) })
 		}
 	}
+
 	err := p.writeRunning(ctx, &writes)
 	if err = errors.Join(err, writes.Wait()); err != nil {
 		p.written = nil
@@ -78,7 +81,8 @@ func without(ids, others []string) []string {
 
 func (p *Publisher) announce(came, went []string) {
 	if len(came)+len(went) > 0 {
-		p.fleet.Events.Fire("salt/presence/change", value.NewDict().Set("new", value.StrList(came)).Set("lost", value.StrList(went)))
+		p.fleet.Events.Fire("salt/presence/change",
+			value.NewDict().Set("new", value.StrList(came)).Set("lost", value.StrList(went)))
 	}
 	if time.Now().After(p.nextPresent) {
 		p.nextPresent = time.Now().Add(p.fleet.Settings.LoopInterval)
@@ -120,29 +124,37 @@ func (p *Publisher) writeRunning(ctx context.Context, writes *errgroup.Group) er
 			p.written[id] = record.Value.Jobs
 		}
 	}
+
 	current := map[string][]string{}
 	for _, id := range p.fleet.working() {
 		presence := p.fleet.Presence(id)
 		if !presence.Up {
 			continue
 		}
+
 		for _, jid := range presence.beat.Running {
 			if started := jobs.ID(jid).Time(); !started.IsZero() && time.Since(started) > longRunning {
 				current[id] = append(current[id], jid)
 			}
 		}
+
 		if jids := current[id]; jids != nil && !slices.Equal(jids, p.written[id]) {
 			writes.Go(func() error {
-				_, err := p.running.Change(ctx, id, func(r *runningRecord) bool { r.Jobs = jids; return true })
+				_, err := p.running.Change(ctx, id, func(r *runningRecord) bool {
+					r.Jobs = jids
+					return true
+				})
 				return err
 			})
 		}
 	}
+
 	for id := range p.written {
 		if current[id] == nil {
 			writes.Go(func() error { return p.running.Delete(ctx, id) })
 		}
 	}
+
 	p.written = current
 	return nil
 }

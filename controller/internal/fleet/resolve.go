@@ -39,10 +39,12 @@ func (r Resolution) Incomplete() error {
 	if len(r.Undecided) == 0 {
 		return nil
 	}
+
 	named := strings.Join(r.Undecided[:min(len(r.Undecided), maxNamedUndecided)], ", ")
 	if more := len(r.Undecided) - maxNamedUndecided; more > 0 {
 		named += fmt.Sprintf(" and %d more", more)
 	}
+
 	return bus.Errorf(bus.Refused, "the target cannot be matched, since the pillar of %s does not compile; "+
 		"the runner pillar.show_pillar says why", named)
 }
@@ -63,7 +65,9 @@ func (f *Fleet) ResolveForJob(ctx context.Context, target targeting.Target) (Res
 
 // ResolveOwn matches only those agents of this mesh for which wanted is true, so it depends on no site.
 // It fails if one of them is undecided.
-func (f *Fleet) ResolveOwn(ctx context.Context, target targeting.Target, wanted func(id string) bool) ([]string, error) {
+func (f *Fleet) ResolveOwn(
+	ctx context.Context, target targeting.Target, wanted func(id string) bool,
+) ([]string, error) {
 	unwanted := func(id string) bool { return !f.isOwn(id) || !wanted(id) }
 	found, err := f.resolveHere(ctx, target, func() []string { return slices.DeleteFunc(f.Keys.AcceptedIDs(), unwanted) })
 	if err = cmp.Or(err, found.Incomplete()); err != nil {
@@ -86,7 +90,9 @@ func (f *Fleet) ResolveForAbove(ctx context.Context, query site.Query) ([]string
 }
 
 // resolveHere goes by this mesh's nodegroups.
-func (f *Fleet) resolveHere(ctx context.Context, target targeting.Target, candidates func() []string) (Resolution, error) {
+func (f *Fleet) resolveHere(
+	ctx context.Context, target targeting.Target, candidates func() []string,
+) (Resolution, error) {
 	if f.CheckNodegroups != nil {
 		if err := f.CheckNodegroups(ctx, target); err != nil {
 			return Resolution{}, err
@@ -95,7 +101,9 @@ func (f *Fleet) resolveHere(ctx context.Context, target targeting.Target, candid
 	return f.resolve(ctx, site.Query{Target: target, Nodegroups: topfile.Nodegroups(f.Settings.Nodegroups)}, candidates)
 }
 
-func (f *Fleet) resolve(ctx context.Context, query site.Query, candidates func() []string) (found Resolution, err error) {
+func (f *Fleet) resolve(
+	ctx context.Context, query site.Query, candidates func() []string,
+) (found Resolution, err error) {
 	matcher, err := targeting.Parse(query.Target, query.Nodegroups)
 	if err != nil {
 		return Resolution{}, bus.Errorf(bus.Refused, "%v", err)
@@ -106,8 +114,11 @@ func (f *Fleet) resolve(ctx context.Context, query site.Query, candidates func()
 
 	if ids, exact := matcher.Exact(); exact {
 		found.Matched = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !f.knows(id) })
-	} else if found, err = f.match(ctx, query, matcher, candidates()); err != nil {
-		return Resolution{}, err
+	} else {
+		found, err = f.match(ctx, query, matcher, candidates())
+		if err != nil {
+			return Resolution{}, err
+		}
 	}
 
 	sorted := func(ids []string) []string {
@@ -121,7 +132,9 @@ func (f *Fleet) resolve(ctx context.Context, query site.Query, candidates func()
 	return found, nil
 }
 
-func (f *Fleet) match(ctx context.Context, query site.Query, matcher *targeting.Matcher, ids []string) (found Resolution, err error) {
+func (f *Fleet) match(
+	ctx context.Context, query site.Query, matcher *targeting.Matcher, ids []string,
+) (found Resolution, err error) {
 	candidate := func(id string, pillar *targeting.Data) targeting.Agent {
 		if !matcher.UsesGrains() {
 			return targeting.Agent{ID: id, Pillar: pillar}
@@ -132,7 +145,8 @@ func (f *Fleet) match(ctx context.Context, query site.Query, matcher *targeting.
 	// A pillar is compiled only where the id and the grains leave the answer open.
 	var open []string
 	for _, id := range ids {
-		switch hit, decided, err := matcher.MatchWithoutPillar(candidate(id, nil)); {
+		hit, decided, err := matcher.MatchWithoutPillar(candidate(id, nil))
+		switch {
 		case err != nil:
 			return Resolution{}, bus.Errorf(bus.Refused, "%v", err)
 		case !decided:
@@ -163,13 +177,18 @@ func (f *Fleet) match(ctx context.Context, query site.Query, matcher *targeting.
 		return Resolution{}, err
 	}
 	for _, id := range open {
+		// Nothing is known of a broken pillar, not even what it lacks.
 		pillar, sound := pillars[id]
 		if !sound {
-			// Nothing is known of a broken pillar, not even what it lacks.
 			found.Undecided = append(found.Undecided, id)
-		} else if hit, err := matcher.Match(candidate(id, pillar)); err != nil {
+			continue
+		}
+
+		hit, err := matcher.Match(candidate(id, pillar))
+		if err != nil {
 			return Resolution{}, bus.Errorf(bus.Refused, "%v", err)
-		} else if hit {
+		}
+		if hit {
 			found.Matched = append(found.Matched, id)
 		}
 	}
@@ -188,22 +207,28 @@ func (f *Fleet) askSites(ctx context.Context, query site.Query, ids []string) ([
 			syndics = append(syndics, syndic)
 		}
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, matchTimeout)
 	defer cancel()
+
 	answers := make([][]string, len(syndics))
 	asking, ctx := errgroup.WithContext(ctx)
 	for i, syndic := range syndics {
 		asking.Go(func() error {
 			claimed, err := site.OpMatch.Call(ctx, f.Hub, syndic, site.Instance, query)
 			if err != nil {
-				return bus.Errorf(bus.Refused, "only site %s can match its agents by pillar, and it has not (%v): target by id or grain", site.Name(syndic), err)
+				return bus.Errorf(bus.Refused,
+					"only site %s can match its agents by pillar, and it has not (%v): target by id or grain", site.Name(syndic), err)
 			}
+
+			// A site answers only for its own agents.
 			answers[i] = slices.DeleteFunc(claimed, func(answer string) bool {
 				return f.SiteOf(strings.TrimPrefix(answer, undecidedMark)) != syndic
 			})
 			return nil
 		})
 	}
+
 	err := asking.Wait()
 	return slices.Concat(answers...), err
 }

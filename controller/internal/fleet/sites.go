@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -67,7 +66,9 @@ func (f *Fleet) syndics() []string {
 	if !f.Settings.OrderMasters {
 		return nil
 	}
-	return slices.Sorted(slices.Values(slices.DeleteFunc(f.Keys.AcceptedIDs(), func(id string) bool { return !site.Is(id) })))
+	return slices.Sorted(slices.Values(slices.DeleteFunc(f.Keys.AcceptedIDs(), func(id string) bool {
+		return !site.Is(id)
+	})))
 }
 
 func (f *Fleet) agentsOf(syndic string) []string {
@@ -95,7 +96,7 @@ func (f *Fleet) moveLocked(id string, a *agent, to string) {
 	if from := a.record.Site; from != to {
 		delete(f.sites[from], id)
 		if from != "" {
-			a.beat = bus.Heartbeat{} // it was that syndic's word
+			a.beat = bus.Heartbeat{} // it came from that syndic
 		}
 		if to != "" && f.sites[to] == nil {
 			f.sites[to] = map[string]*agent{}
@@ -108,26 +109,32 @@ func (f *Fleet) moveLocked(id string, a *agent, to string) {
 
 // Join takes a site's roster, unless it would make a loop, and drops the agents that have left it.
 func (f *Fleet) Join(ctx context.Context, syndic string, roster site.Roster) error {
+	isTooLong := func(id string) bool { return len(id) > maxLabel }
 	switch {
 	case !f.Settings.OrderMasters:
 		return bus.Errorf(bus.Refused, "the higher controller takes no syndics: set order_masters there")
 	case len(roster.Agents) > site.MaxAgents:
 		return bus.Errorf(bus.Refused, "the site has %d agents, over the limit of %d", len(roster.Agents), site.MaxAgents)
-	case len(roster.Meshes) == 0 || len(roster.Meshes) > site.MaxMeshes || slices.ContainsFunc(roster.Meshes, func(id string) bool { return len(id) > maxLabel }):
+	case len(roster.Meshes) == 0 || len(roster.Meshes) > site.MaxMeshes || slices.ContainsFunc(roster.Meshes, isTooLong):
 		return bus.Errorf(bus.Refused, "a site has 1 to %d meshes, with ids of up to %d bytes", site.MaxMeshes, maxLabel)
 	}
+
 	own, err := f.Store.MeshID(ctx)
 	if err != nil {
 		return err
 	}
+
 	looped := slices.Contains(roster.Meshes, own)
 	if looped {
 		roster = site.Roster{}
 	}
+
 	slices.Sort(roster.Agents)
 	began := false
 	_, err = f.bucket.Change(ctx, syndic, func(r *Record) bool {
 		began = looped && !r.Looped
+
+		// An id stays contested only while the site still has it.
 		contested := without(r.Contested, without(r.Contested, roster.Agents))
 		changed := r.Looped != looped || !slices.Equal(r.Meshes, roster.Meshes) || len(contested) != len(r.Contested)
 		r.Looped, r.Meshes, r.Contested = looped, roster.Meshes, contested
@@ -140,17 +147,20 @@ func (f *Fleet) Join(ctx context.Context, syndic string, roster site.Roster) err
 		return err
 	}
 	if began {
-		f.Log.Warn().Msgf("site %s is refused: this mesh is a part of it, which would make a loop", site.Name(syndic))
+		f.Log.Warn().Str("site", site.Name(syndic)).
+			Msg("a site is refused: this mesh is a part of it, which would make a loop")
 		f.Events.Fire("brine/site/"+site.Name(syndic)+"/loop", value.NewDict().Set("site", value.Str(site.Name(syndic))))
 	}
-	return bus.Errorf(bus.Refused, "this would make a loop: syndic_master names this mesh, or one that is beneath it. If that has changed, delete its syndic's key")
+	return bus.Errorf(bus.Refused, "this would make a loop: syndic_master names this mesh, "+
+		"or one that is beneath it. If that has changed, delete its syndic's key")
 }
 
-// keepOnly drops a site's agents, but for some that are sorted.
+// keepOnly drops a site's agents, except those in kept, which is sorted.
 func (f *Fleet) keepOnly(ctx context.Context, syndic string, kept []string) error {
 	if err := f.mirror.Sync(ctx); err != nil {
 		return err
 	}
+
 	var writes errgroup.Group
 	writes.SetLimit(writesAtOnce)
 	for _, id := range without(f.recordedIn(syndic), kept) {
@@ -163,6 +173,7 @@ func (f *Fleet) keepOnly(ctx context.Context, syndic string, kept []string) erro
 			return err
 		})
 	}
+
 	if err := writes.Wait(); err != nil {
 		return err
 	}
@@ -178,20 +189,23 @@ func (f *Fleet) IsLinked(syndic string) bool {
 // HasJoined reports whether a site's roster has been taken.
 func (f *Fleet) HasJoined(syndic string) bool { return len(f.Record(syndic).Meshes) > 0 }
 
-// Enrol puts a site's agents on record, but for those whose ids are taken.
+// Enrol puts a site's agents on record, except those whose ids are taken.
 func (f *Fleet) Enrol(ctx context.Context, syndic string, profiles []site.Profile) error {
 	if err := f.Sync(ctx); err != nil {
 		return err
 	}
+
 	size := f.SizeOf(syndic)
 	for _, profile := range profiles {
 		if f.Record(profile.ID).Site != syndic {
 			size++
 		}
 	}
+
 	if !f.HasJoined(syndic) || size > site.MaxAgents {
 		return bus.Errorf(bus.Refused, "a site must join first, and has at most %d agents", site.MaxAgents)
 	}
+
 	var writes errgroup.Group
 	writes.SetLimit(writesAtOnce)
 	for _, profile := range profiles {
@@ -199,6 +213,7 @@ func (f *Fleet) Enrol(ctx context.Context, syndic string, profiles []site.Profil
 			writes.Go(func() error { return f.enrol(ctx, syndic, profile) })
 		}
 	}
+
 	if err := writes.Wait(); err != nil {
 		return err
 	}
@@ -206,17 +221,25 @@ func (f *Fleet) Enrol(ctx context.Context, syndic string, profiles []site.Profil
 }
 
 func (f *Fleet) enrol(ctx context.Context, syndic string, profile site.Profile) error {
-	if max(len(profile.Digest), len(profile.Version), len(profile.Address), len(profile.Holder.Instance), len(profile.Holder.Boot)) > maxLabel {
+	longest := max(len(profile.Digest), len(profile.Version), len(profile.Address),
+		len(profile.Holder.Instance), len(profile.Holder.Boot))
+	if longest > maxLabel {
 		return bus.Errorf(bus.Refused, "a label of agent %s is over the limit of %d bytes", profile.ID, maxLabel)
 	}
-	next := Record{Site: syndic, Instance: site.Instance, Up: profile.Up, Version: profile.Version, Address: profile.Address, GrainsDigest: profile.Digest}
+
+	next := Record{
+		Site: syndic, Instance: site.Instance, Up: profile.Up, Version: profile.Version, Address: profile.Address,
+		GrainsDigest: profile.Digest,
+	}
 	next.Holder = profile.Holder
 	if grains, err := value.DecodeCBORDict(profile.Grains); err == nil && len(profile.Grains) <= maxGrains {
 		next.Grains = (*targeting.Data)(grains)
 	} else if len(profile.Grains) > 0 {
 		// One agent must not keep its whole site out.
-		f.Log.Warn().Msgf("the grains of agent %s in site %s are unreadable or over %d bytes, so no target sees them", profile.ID, site.Name(syndic), maxGrains)
+		f.Log.Warn().Str("agent", profile.ID).Str("site", site.Name(syndic)).Int("limit_bytes", maxGrains).
+			Msg("an agent's grains are unreadable or over the limit, so no target sees them")
 	}
+
 	_, err := f.bucket.Change(ctx, profile.ID, func(r *Record) bool {
 		free := f.mayClaim(syndic, profile.ID, *r)
 		// One that is down when it is first heard of has not only just gone.
@@ -235,6 +258,7 @@ func (f *Fleet) HearSite(syndic string, beat site.Beat) {
 	if jobs.CheckInstance(beat.Instance) != nil {
 		return
 	}
+
 	now := time.Now()
 	own := bus.Heartbeat{Instance: beat.Instance, Connection: beat.Connection, Clock: beat.Clock}
 	f.change(syndic, func(link *agent) {
@@ -263,6 +287,7 @@ func (f *Fleet) Unenrolled(ctx context.Context, syndic string, members []site.Me
 			unenrolled = append(unenrolled, member.ID)
 		}
 	}
+
 	if reported := f.Record(syndic).Contested; len(reported) < maxContested && len(without(taken, reported)) > 0 {
 		err = f.contest(ctx, syndic, taken)
 	}
@@ -280,8 +305,11 @@ func (f *Fleet) contest(ctx context.Context, syndic string, taken []string) erro
 	if err != nil || len(fresh) == 0 {
 		return err
 	}
+
 	name := site.Name(syndic)
-	f.Log.Warn().Msgf("site %s has agents whose ids are taken, and which cannot be reached from here: %s", name, strings.Join(fresh, ", "))
-	f.Events.Fire("brine/site/"+name+"/contested", value.NewDict().Set("site", value.Str(name)).Set("ids", value.StrList(fresh)))
+	f.Log.Warn().Str("site", name).Strs("agents", fresh).
+		Msg("a site has agents whose ids are taken, and which cannot be reached from here")
+	f.Events.Fire("brine/site/"+name+"/contested",
+		value.NewDict().Set("site", value.Str(name)).Set("ids", value.StrList(fresh)))
 	return nil
 }

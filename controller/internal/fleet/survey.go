@@ -19,7 +19,8 @@ import (
 func (f *Fleet) Survey(ctx context.Context, after string) (survey site.Survey, err error) {
 	if len(f.Settings.SyndicMasters) == 0 {
 		// Its lease would not keep the syndic's cursor.
-		return survey, bus.Errorf(bus.Refused, "a controller of this site runs without syndic_master: set it on each, and restart them")
+		return survey, bus.Errorf(bus.Refused,
+			"a controller of this site runs without syndic_master: set it on each, and restart them")
 	}
 	if after == "" {
 		own, err := f.Store.MeshID(ctx)
@@ -29,19 +30,23 @@ func (f *Fleet) Survey(ctx context.Context, after string) (survey site.Survey, e
 		if err != nil {
 			return survey, err
 		}
+
 		survey.Meshes = []string{own}
 		for _, syndic := range f.syndics() {
 			survey.Meshes = append(survey.Meshes, f.Record(syndic).Meshes...)
 		}
 	}
+
 	weight := 0
 	for _, id := range f.IDs() {
 		if id <= after {
 			continue
 		}
-		if survey.More = weight > site.PageBytes; survey.More {
+		survey.More = weight > site.PageBytes
+		if survey.More {
 			break
 		}
+
 		presence := f.Presence(id)
 		member := site.Member{ID: id, Digest: f.digestOf(id, f.Record(id)), Up: presence.Up, Leaving: presence.Leaving}
 		if presence.Up && time.Since(presence.Heard) < workingFor {
@@ -49,6 +54,7 @@ func (f *Fleet) Survey(ctx context.Context, after string) (survey site.Survey, e
 		}
 		survey.Members, weight = append(survey.Members, member), weight+member.Weight()
 	}
+
 	return survey, nil
 }
 
@@ -70,19 +76,25 @@ func (f *Fleet) Profiles(_ context.Context, ids []string) (profiles []site.Profi
 	weight := 0
 	for _, id := range ids {
 		record := f.Record(id)
-		profile := site.Profile{ID: id, Digest: f.digestOf(id, record), Up: f.Presence(id).Up, Version: record.Version, Address: record.Address}
+		profile := site.Profile{
+			ID: id, Digest: f.digestOf(id, record), Up: f.Presence(id).Up, Version: record.Version, Address: record.Address,
+		}
 		profile.Holder = record.holder()
 		profile.Holder.Key, _ = f.KeyOf(id)
 		if record.Grains != nil {
-			if profile.Grains, err = value.EncodeCBOR((*value.Dict)(record.Grains)); err != nil {
+			profile.Grains, err = value.EncodeCBOR((*value.Dict)(record.Grains))
+			if err != nil {
 				return nil, err
 			}
 		}
+
 		profiles = append(profiles, profile)
-		if weight += 7*maxLabel + len(id) + len(profile.Grains); weight > site.PageBytes {
+		weight += 7*maxLabel + len(id) + len(profile.Grains) // a bound on the labels, and the rest as it is
+		if weight > site.PageBytes {
 			break
 		}
 	}
+
 	return profiles, nil
 }
 
@@ -98,15 +110,20 @@ func (f *Fleet) Sites() (sites []admin.SiteStatus, problems []string) {
 				status.AgentsDown++
 			}
 		}
+
 		sites = append(sites, status)
 		if record.Looped {
 			problems = append(problems, fmt.Sprintf("site %s is refused, since it would make a loop", status.Name))
 		} else if !status.Up {
 			problems = append(problems, fmt.Sprintf("site %s is not connected", status.Name))
 		}
-		if taken := slices.DeleteFunc(slices.Clone(record.Contested), func(id string) bool { return f.MayClaim(syndic, id) }); len(taken) > 0 {
-			problems = append(problems, fmt.Sprintf("site %s has agents whose ids are taken: %s", status.Name, strings.Join(taken, ", ")))
+
+		taken := slices.DeleteFunc(slices.Clone(record.Contested), func(id string) bool { return f.MayClaim(syndic, id) })
+		if len(taken) > 0 {
+			problems = append(problems,
+				fmt.Sprintf("site %s has agents whose ids are taken: %s", status.Name, strings.Join(taken, ", ")))
 		}
 	}
+
 	return sites, problems
 }

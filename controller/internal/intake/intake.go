@@ -2,6 +2,9 @@
 //
 // Agents are not trusted. An entry is rebuilt here from the fields that its kind
 // may have, under the id that the subject gave.
+//
+// Deliveries are handled concurrently. The records of one are stored in order, and its sender is answered
+// only once they are on disk. A record may be stored twice; readers keep the first.
 package intake
 
 import (
@@ -66,24 +69,28 @@ type Intake struct {
 
 // New returns an intake.
 func New(options Options) *Intake {
-	return &Intake{Options: options, limiters: map[string]*rate.Limiter{}, blobsOf: map[string]int{}, settled: map[string][]jobs.ID{}}
+	return &Intake{
+		Options: options, limiters: map[string]*rate.Limiter{}, blobsOf: map[string]int{}, settled: map[string][]jobs.ID{},
+	}
 }
 
 var errThrottled = errors.New("over agent_event_rate")
 
-// Deliver stores an agent's records, and returns the fate of each.
+// Deliver stores an agent's records, and returns a verdict on each.
 func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delivery) ([]bus.Verdict, error) {
 	if err := in.checkDelivery(delivery); err != nil {
 		return nil, err
 	}
+
 	verdicts := make([]bus.Verdict, len(delivery.Records))
 	var taken batch
-	var troubled error
+	var storeErr error
+
 	// At the size cap a small return is still stored: it finishes the job that trimming cannot get past.
 	throttled := in.DiskQuota.AtCap()
 	for i, record := range delivery.Records {
-		if troubled != nil {
-			verdicts[i] = in.verdict(agent, troubled) // the rest would only wait for the store in turn
+		if storeErr != nil {
+			verdicts[i] = in.verdict(agent, storeErr) // the rest would only wait for the store in turn
 			continue
 		}
 		if in.repeats.has(agent, record) {
@@ -93,17 +100,21 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 		}
 
 		entry, paced, err := in.check(ctx, agent, record)
+
+		// Once one record is throttled, so are the later ones that count against the rate, which keeps them in order.
 		if err == nil && paced && (throttled || !in.allow(agent, 1, entry)) {
 			err, throttled = errThrottled, true
 		}
 		if err == nil && entry.Size > 0 {
 			err = in.fetch(ctx, agent, delivery, &entry)
 		}
-		switch verdicts[i] = in.verdict(agent, err); verdicts[i].Fate {
+
+		verdicts[i] = in.verdict(agent, err)
+		switch verdicts[i].Fate {
 		case bus.Stored:
 			taken.add(record, entry)
 		case bus.Retry:
-			troubled = err
+			storeErr = err
 		}
 	}
 
@@ -132,8 +143,9 @@ func (in *Intake) verdict(agent string, err error) bus.Verdict {
 	case !errors.Is(err, errRejected):
 		return bus.Verdict{Fate: bus.Retry, Reason: err.Error()}
 	}
+
 	if count := in.rejected.Add(1); in.notice.Fresh(agent) {
-		in.Log.Warn().Msgf("a record of agent %s is %v (%d records since the start)", agent, err, count)
+		in.Log.Warn().Str("agent", agent).Err(err).Int64("since_start", count).Msg("an agent's record is not stored")
 	}
 	return bus.Verdict{Fate: bus.Rejected, Reason: err.Error()}
 }
@@ -161,21 +173,29 @@ func decode(record []byte) (jobs.Entry, error) {
 	if _, newer := errors.AsType[*bus.UnsupportedError](err); newer {
 		return claimed, err // a newer controller can store it
 	}
-	return claimed, reject(cmp.Or(err, checkSizes(&claimed)))
+	if err == nil {
+		err = checkSizes(&claimed)
+	}
+	return claimed, reject(err)
 }
 
 // rebuild is check for a decoded record. foreign says that its jid is another mesh's, and means no job here.
-func (in *Intake) rebuild(ctx context.Context, agent string, claimed jobs.Entry, foreign bool) (entry jobs.Entry, paced bool, err error) {
+func (in *Intake) rebuild(
+	ctx context.Context, agent string, claimed jobs.Entry, foreign bool,
+) (entry jobs.Entry, paced bool, err error) {
 	if err := jobs.CheckInstance(claimed.Instance); err != nil {
 		return entry, false, reject(err)
 	}
+
 	entry = jobs.Entry{Kind: claimed.Kind, Agent: agent, Instance: claimed.Instance, Seq: claimed.Seq, Data: claimed.Data}
 	if claimed.Size > 0 {
 		entry.Data, entry.Size, entry.Blob = nil, claimed.Size, claimed.Blob
 	}
+
 	switch claimed.Kind {
 	case jobs.KindEvent:
-		if entry.Tag = claimed.Tag; claimed.Cause.Check() == nil {
+		entry.Tag = claimed.Tag
+		if claimed.Cause.Check() == nil {
 			entry.Cause = claimed.Cause
 		}
 		return entry, true, reject(jobs.CheckAgentTag(claimed.Tag, agent))
@@ -185,20 +205,23 @@ func (in *Intake) rebuild(ctx context.Context, agent string, claimed jobs.Entry,
 		entry.Retcode, entry.Retcodes, entry.Outputter = claimed.Retcode, claimed.Retcodes, claimed.Outputter
 		entry.Trees = claimed.Trees
 	case jobs.KindOutcome:
-		if entry.Outcome, entry.Reason = claimed.Outcome, claimed.Reason; entry.Outcome != jobs.Undelivered && entry.Outcome != jobs.Cancelled {
+		entry.Outcome, entry.Reason = claimed.Outcome, claimed.Reason
+		if entry.Outcome != jobs.Undelivered && entry.Outcome != jobs.Cancelled {
 			return entry, false, reject(fmt.Errorf("an agent cannot report the outcome %.40q", entry.Outcome))
 		}
 	case jobs.KindBack:
 		// An agent may say that its restart has failed. That it is back, only a controller says.
 		entry.Outcome, entry.Reason = jobs.Lost, cmp.Or(claimed.Reason, "did not restart")
 	case jobs.KindProgress:
-		if entry.Tag = claimed.Tag; bus.Token(entry.Tag) != entry.Tag {
+		entry.Tag = claimed.Tag
+		if bus.Token(entry.Tag) != entry.Tag {
 			return entry, false, reject(errors.New("a step's name has letters and digits only"))
 		}
 	case jobs.KindOutput:
 	default:
 		return entry, false, reject(fmt.Errorf("an agent cannot report an entry of kind %.40q", claimed.Kind))
 	}
+
 	entry.JID = claimed.JID
 	paced, err = in.placeInJob(ctx, &entry, claimed.Run, foreign)
 	return entry, paced, err
@@ -209,19 +232,24 @@ func checkSizes(e *jobs.Entry) error {
 	if e.Kind == jobs.KindReturn {
 		limit = jobs.MaxReturn
 	}
+
+	longestName := max(len(e.Tag), len(e.Reason), len(e.Outputter), len(e.Blob), len(e.Instance), len(e.Trees),
+		len(e.Retcodes))
 	switch {
 	case e.Size < 0 || e.Size > limit:
 		return fmt.Errorf("it takes %d bytes, over the limit of %d MiB", e.Size, limit>>20)
 	case len(e.Data) > bus.MaxInline || e.Run != nil && len(bus.Encode(e.Run)) > bus.MaxInline:
 		return fmt.Errorf("over %d bytes must be sent in chunks", bus.MaxInline)
-	case max(len(e.Tag), len(e.Reason), len(e.Outputter), len(e.Blob), len(e.Instance), len(e.Trees), len(e.Retcodes)) > jobs.MaxName:
+	case longestName > jobs.MaxName:
 		return fmt.Errorf("a name in it is over the limit of %d bytes", jobs.MaxName)
 	}
 	return nil
 }
 
 // placeInJob makes sure that the entry is about a job of the agent's, or makes it a run of its own.
-func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.Request, foreign bool) (paced bool, err error) {
+func (in *Intake) placeInJob(
+	ctx context.Context, entry *jobs.Entry, run *jobs.Request, foreign bool,
+) (paced bool, err error) {
 	if err := entry.JID.Check(); err != nil {
 		return false, reject(err)
 	}
@@ -238,29 +266,34 @@ func (in *Intake) placeInJob(ctx context.Context, entry *jobs.Entry, run *jobs.R
 		}
 		run = nil // the job has left the history, and its return is kept all the same
 	}
+
 	if entry.Kind != jobs.KindReturn {
 		return false, reject(fmt.Errorf("job %s is not in the history", entry.JID))
 	}
+
 	entry.Run = &jobs.Request{Calls: []jobs.Call{{Function: jobs.UnknownFunction}}}
 	if run != nil && run.Check() == nil {
 		entry.Run = &jobs.Request{
 			Calls: run.Calls, User: run.User, Metadata: run.Metadata, Schedule: run.Schedule, Trigger: run.Trigger,
 		}
 	}
+
 	entry.Run.Target = targeting.Target{Expr: entry.Agent}
 	return true, nil
 }
 
-// isRepeat catches an agent that returns to its jobs again and again, so that returns
-// to its latest jobs are never held back.
+// isRepeat reports whether an agent has settled this job before, or may have. Repeats count against the rate, so that a
+// first return to one of its latest jobs never has to.
 func (in *Intake) isRepeat(entry *jobs.Entry) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+
 	latest := in.settled[entry.Agent]
 	i, seen := slices.BinarySearch(latest, entry.JID)
 	if seen || i == 0 && len(latest) == recentJobs {
 		return true
 	}
+
 	latest = slices.Insert(latest, i, entry.JID)
 	in.settled[entry.Agent] = latest[max(0, len(latest)-recentJobs):]
 	return false
@@ -270,14 +303,19 @@ func (in *Intake) isRepeat(entry *jobs.Entry) bool {
 func (in *Intake) allow(agent string, agents int, entry jobs.Entry) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+
 	limiter := in.limiters[agent]
 	limit := in.EventRate * float64(agents)
-	if burst := int(limit*burstSeconds) + 1; limiter == nil {
+	burst := int(limit*burstSeconds) + 1
+	if limiter == nil {
 		limiter = rate.NewLimiter(rate.Limit(limit), burst)
 		in.limiters[agent] = limiter
 	} else if limiter.Limit() != rate.Limit(limit) {
 		limiter.SetLimit(rate.Limit(limit))
 		limiter.SetBurst(burst)
 	}
-	return limiter.AllowN(time.Now(), min(1+(len(entry.Data)+entry.Size)/bytesPerToken, limiter.Burst()))
+
+	// An entry that costs more than a whole burst would never pass.
+	tokens := 1 + (len(entry.Data)+entry.Size)/bytesPerToken
+	return limiter.AllowN(time.Now(), min(tokens, limiter.Burst()))
 }

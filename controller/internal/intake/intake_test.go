@@ -33,6 +33,7 @@ func expectEvents(t *testing.T, m *meshtest.Mesh, want ...string) {
 			got = append(got, e.Agent+":"+e.Tag)
 		}
 	}
+
 	if !slices.Equal(got, want) {
 		t.Fatalf("the events are %q, want %q", got, want)
 	}
@@ -200,7 +201,9 @@ func TestALargeReturnGoesOnFromWhereItBrokeOffOnAnotherController(t *testing.T) 
 func TestASiteSpeaksOnlyForItsOwnAgents(t *testing.T) {
 	meshtest.Run(t, func(t *testing.T, m *meshtest.Mesh) {
 		c := m.Controller("a")
-		site := intake.Site{Syndic: bus.SyndicPrefix + "far", Agents: 1, SpeaksFor: func(id string) bool { return id == "own" }}
+		site := intake.Site{
+			Syndic: bus.SyndicPrefix + "far", Agents: 1, SpeaksFor: func(id string) bool { return id == "own" },
+		}
 		var delivery bus.Delivery
 		for _, agent := range []string{"other", "own"} {
 			event := jobs.Entry{Kind: jobs.KindEvent, Agent: agent, Instance: "first", Seq: 1, Tag: "news"}

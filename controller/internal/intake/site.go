@@ -21,8 +21,10 @@ type Site struct {
 }
 
 // DeliverSite stores a site's records in order, up to the first that must wait.
-// They keep their agents' numbers, so the one fold drops a repeat, whoever made it.
-func (in *Intake) DeliverSite(ctx context.Context, from Site, delivery bus.Delivery) (verdicts []bus.Verdict, err error) {
+// They keep their agents' numbers, so every reader drops a repeat, whoever made it.
+func (in *Intake) DeliverSite(
+	ctx context.Context, from Site, delivery bus.Delivery,
+) (verdicts []bus.Verdict, err error) {
 	if err := in.checkDelivery(delivery); err != nil {
 		return nil, err
 	}
@@ -44,7 +46,8 @@ func (in *Intake) DeliverSite(ctx context.Context, from Site, delivery bus.Deliv
 			err = in.fetch(ctx, from.Syndic, delivery, &entry)
 		}
 		verdict := in.verdict(from.Syndic, err)
-		if verdicts = append(verdicts, verdict); verdict.Fate == bus.Stored {
+		verdicts = append(verdicts, verdict)
+		if verdict.Fate == bus.Stored {
 			taken.add(record, entry)
 		} else if verdict.Fate != bus.Rejected {
 			break
@@ -53,7 +56,9 @@ func (in *Intake) DeliverSite(ctx context.Context, from Site, delivery bus.Deliv
 	return verdicts, in.store(ctx, from.Syndic, taken)
 }
 
-func (in *Intake) checkRelayed(ctx context.Context, from Site, record []byte) (entry jobs.Entry, paced bool, err error) {
+func (in *Intake) checkRelayed(
+	ctx context.Context, from Site, record []byte,
+) (entry jobs.Entry, paced bool, err error) {
 	claimed, err := decode(record)
 	switch {
 	case err != nil:
@@ -72,10 +77,12 @@ func siteEvent(from Site, claimed jobs.Entry) (jobs.Entry, error) {
 	if claimed.Kind != jobs.KindEvent {
 		return jobs.Entry{}, errors.New("it names no agent")
 	}
+
 	entry := jobs.Entry{
 		Kind: jobs.KindEvent, Tag: "syndic/" + site.Name(from.Syndic) + "/" + claimed.Tag,
 		Instance: from.Syndic + "/" + claimed.Instance, Seq: claimed.Seq, Data: claimed.Data,
 	}
+
 	if claimed.Size > 0 {
 		entry.Data, entry.Size, entry.Blob = nil, claimed.Size, claimed.Blob
 	}

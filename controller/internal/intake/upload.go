@@ -25,7 +25,8 @@ const (
 
 var (
 	errUnderWay = errors.New("the record is being pulled already")
-	errCrowded  = fmt.Errorf("the controller takes %d large records at once, and %d from each agent", maxUploads, maxUploadsPerAgent)
+	errCrowded  = fmt.Errorf("the controller takes %d large records at once, and %d from each agent", maxUploads,
+		maxUploadsPerAgent)
 )
 
 // upload is the pulling of one record's data.
@@ -55,6 +56,7 @@ func (in *Intake) fetch(ctx context.Context, sender string, delivery bus.Deliver
 
 	pulling, stop := context.WithCancel(ctx)
 	defer stop()
+
 	current := &upload{stop: stop, done: make(chan struct{})}
 	if err := in.claim(ctx, name, current, delivery.Paced); err != nil {
 		return err
@@ -65,6 +67,7 @@ func (in *Intake) fetch(ctx context.Context, sender string, delivery bus.Deliver
 	if err != nil {
 		return err
 	}
+
 	checkQuota := func() error {
 		if isBlob {
 			return in.DiskQuota.Check()

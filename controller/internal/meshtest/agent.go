@@ -138,8 +138,8 @@ func (a *Agent) beat(ctx context.Context, link *bus.AgentLink) {
 		beat.Running = append(beat.Running, string(id))
 	}
 
-	pulse, err := bus.OpHeartbeat.AskWhole(ctx, link, answerTimeout, beat)
-	if err == nil && pulse.NeedsHello {
+	reply, err := bus.OpHeartbeat.AskWhole(ctx, link, answerTimeout, beat)
+	if err == nil && reply.NeedsHello {
 		_ = a.hello(ctx, link)
 	}
 }
@@ -193,7 +193,8 @@ func (a *Agent) endLocked(id jobs.ID, retcode int) error {
 	}
 
 	a.running = slices.Delete(a.running, i, i+1)
-	a.outbox = append(a.outbox, a.Record(jobs.Entry{Kind: jobs.KindReturn, JID: id, Data: jobs.Text(a.ID), Retcode: retcode}))
+	a.outbox = append(a.outbox,
+		a.Record(jobs.Entry{Kind: jobs.KindReturn, JID: id, Data: jobs.Text(a.ID), Retcode: retcode}))
 	return nil
 }
 
@@ -222,8 +223,8 @@ func (a *Agent) Event(tag string) []byte {
 	return a.Record(jobs.Entry{Kind: jobs.KindEvent, Tag: tag, Data: data})
 }
 
-// Deliver sends records once, past the outbox, and returns their fates.
-func (a *Agent) Deliver(records ...[]byte) (fates []bus.Fate) {
+// Deliver sends records once, past the outbox, and returns their statuses.
+func (a *Agent) Deliver(records ...[]byte) (statuses []bus.Fate) {
 	t := a.mesh.t
 	t.Helper()
 	delivery := bus.Delivery{Instance: a.Instance, Records: records}
@@ -231,9 +232,9 @@ func (a *Agent) Deliver(records ...[]byte) (fates []bus.Fate) {
 	Check(t, err)
 
 	for _, verdict := range verdicts {
-		fates = append(fates, verdict.Fate)
+		statuses = append(statuses, verdict.Fate)
 	}
-	return fates
+	return statuses
 }
 
 // Taken returns the jobs that the agent has started, in order.

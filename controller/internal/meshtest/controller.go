@@ -75,7 +75,9 @@ func (m *Mesh) Controller(name string) *Controller {
 // NewController prepares a controller, and does not start it.
 func (m *Mesh) NewController(name string) *Controller {
 	m.t.Helper()
-	c := &Controller{Name: name, mesh: m, conn: m.connect(), log: zerolog.New(m.t.Output()).With().Str("in", name).Logger()}
+	c := &Controller{
+		Name: name, mesh: m, conn: m.connect(), log: zerolog.New(m.t.Output()).With().Str("in", name).Logger(),
+	}
 	settings := m.loadSettings()
 	Check(m.t, c.assembleFleet(settings))
 	Check(m.t, c.assembleJobs(settings))
@@ -127,7 +129,8 @@ func (c *Controller) assembleFleet(settings *config.Controller) (err error) {
 		Settings: settings, Store: store, Hub: c.hub, Keys: c.Keys, Events: c.events, Log: c.log,
 	})
 	c.Intake = intake.New(intake.Options{
-		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, DiskQuota: c.DiskQuota, EventRate: settings.AgentEventRate, Log: c.log,
+		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, DiskQuota: c.DiskQuota,
+		EventRate: settings.AgentEventRate, Log: c.log,
 	})
 	return nil
 }
@@ -135,7 +138,9 @@ func (c *Controller) assembleFleet(settings *config.Controller) (err error) {
 // assembleJobs makes the parts that run jobs and orchestrations.
 func (c *Controller) assembleJobs(settings *config.Controller) error {
 	store := c.control.Store
-	gate, err := access.New(access.Options{Settings: settings, Store: store, Ledger: c.ledger, Events: c.events, Log: c.log})
+	gate, err := access.New(access.Options{
+		Settings: settings, Store: store, Ledger: c.ledger, Events: c.events, Log: c.log,
+	})
 	if err != nil {
 		return err
 	}
@@ -205,7 +210,7 @@ func (c *Controller) serveTerm(ctx context.Context) error {
 		c.Keys.Sync(ctx),
 		c.Fleet.BeginTerm(ctx),
 		bus.OpHeartbeat.Observe(ctx, c.hub, c.Fleet.Hear),
-		bus.OpHeartbeat.Serve(ctx, c.hub, c.pulse),
+		bus.OpHeartbeat.Serve(ctx, c.hub, c.answerHeartbeat),
 		bus.OpHello.Serve(ctx, c.hub, c.hello),
 		bus.OpDeliver.Serve(ctx, c.hub, c.Intake.Deliver),
 		bus.OpJobChunk.Serve(ctx, c.hub, c.Dispatch.Chunk),
@@ -214,9 +219,9 @@ func (c *Controller) serveTerm(ctx context.Context) error {
 		return err
 	}
 
-	var duties sync.WaitGroup
-	defer duties.Wait()
-	duties.Go(c.Work.Begin(ctx))
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(c.Work.Begin(ctx))
 	c.serving.Store(true)
 
 	for publisher := c.Fleet.NewPublisher(); retry.Pause(ctx, time.Second/2); {
@@ -225,7 +230,7 @@ func (c *Controller) serveTerm(ctx context.Context) error {
 	return nil
 }
 
-func (c *Controller) pulse(_ context.Context, agent string, beat bus.Heartbeat) (bus.HeartbeatReply, error) {
+func (c *Controller) answerHeartbeat(_ context.Context, agent string, beat bus.Heartbeat) (bus.HeartbeatReply, error) {
 	return bus.HeartbeatReply{NeedsHello: c.Fleet.NeedsHello(agent, beat.Instance)}, nil
 }
 

@@ -124,7 +124,7 @@ type Holder struct {
 	Boot     string `json:"boot,omitempty"`
 	// Disk changes whenever the id passes to an instance whose journal may lack a job that the last one took.
 	Disk int `json:"disk,omitempty"`
-	// Key is a mark of the accepted key. It is on record only for an agent behind a syndic.
+	// Key is a digest of the accepted key. It is on record only for an agent behind a syndic.
 	Key uint64 `json:"key,omitempty"`
 	// Copy says that the disk is known to be a clone's.
 	Copy bool `json:"copy,omitempty"`

@@ -130,14 +130,16 @@ func (b *backlog) newestUnclaimed() uint64 {
 	return 0
 }
 
-// claim returns the oldest entries up to a position that a line takes at once, or one that is larger,
-// until they are released. To overtake, it passes over all but the small ones about jobs from above,
-// and over those of the outdated agents.
+// claim returns the oldest entries up to a position that a line takes at once, or one that is larger. They are the
+// caller's until it releases them. With overtake, it takes only small entries about jobs from above, and none of the
+// outdated agents.
 func (b *backlog) claim(upTo uint64, fits int, overtake bool, outdated map[string]bool) (claimed []*pending) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
 	room := min(fits, bus.ChunkSize)
+
+	// Once an entry is skipped, so are all later ones with its key.
 	waiting := map[orderKey]bool{{}: overtake}
 	for _, p := range b.queue {
 		large := p.bytes() > min(fits, bus.MaxInline)

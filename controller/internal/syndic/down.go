@@ -52,7 +52,9 @@ func (d *downstream) listen(ctx context.Context) error {
 			d.take(order)
 			return struct{}{}, nil
 		}),
-		site.OpMatch.Serve(d.link, func(query site.Query) ([]string, error) { return site.OpResolve.Call(ctx, d.control, query) }),
+		site.OpMatch.Serve(d.link, func(query site.Query) ([]string, error) {
+			return site.OpResolve.Call(ctx, d.control, query)
+		}),
 	)
 }
 
@@ -67,6 +69,7 @@ func (d *downstream) take(addressed site.Order) {
 	case order.Action == bus.Run:
 		deadline = d.started.Add(order.Deadline)
 	}
+
 	d.enqueue(jobs.ID(order.JID), site.Relayed{
 		Agent: addressed.Agent, Action: order.Action, Deadline: time.Now().Add(time.Until(deadline)), Disk: addressed.Disk,
 	})
@@ -91,15 +94,18 @@ func (d *downstream) run(ctx context.Context) error {
 			}
 			relays[i].Orders = append(relays[i].Orders, order.Relayed)
 		}
+
 		select {
 		case <-ctx.Done():
 			return nil
 		case first := <-d.waiting:
 			add(first)
 		}
+
 		for range len(d.waiting) {
 			add(<-d.waiting)
 		}
+
 		for _, relay := range relays {
 			d.relay(ctx, relay)
 		}
@@ -195,7 +201,7 @@ func (d *downstream) conclude(ctx context.Context, relay site.Relay, err error) 
 		err = d.refuse(ctx, relay, err.Error())
 	}
 	if err != nil && ctx.Err() == nil && d.notice.Fresh(err.Error()) {
-		d.log.Warn().Msgf("job %s cannot be passed on, and waits to be sent again: %v", relay.JID, err)
+		d.log.Warn().Err(err).Str("jid", string(relay.JID)).Msg("a job cannot be passed on, and waits to be sent again")
 	}
 }
 
@@ -204,7 +210,8 @@ func (d *downstream) refuse(ctx context.Context, relay site.Relay, reason string
 	var delivery bus.Delivery
 	for _, order := range relay.Orders {
 		delivery.Records = append(delivery.Records, bus.Encode(jobs.Entry{
-			Kind: jobs.KindOutcome, JID: relay.JID, Agent: order.Agent, Instance: d.instance, Seq: d.refusals.Add(1), Outcome: jobs.Undelivered, Reason: reason,
+			Kind: jobs.KindOutcome, JID: relay.JID, Agent: order.Agent, Instance: d.instance, Seq: d.refusals.Add(1),
+			Outcome: jobs.Undelivered, Reason: reason,
 		}))
 	}
 	_, err := site.OpDeliver.Ask(ctx, d.link, deliveryTimeout, delivery)
@@ -220,18 +227,26 @@ func (d *downstream) closeEnded(ctx context.Context) error {
 		if err != nil {
 			continue // the roster notices a store that is gone
 		}
+
 		closed = slices.DeleteFunc(closed, func(id jobs.ID) bool { return records[string(id)].Revision == 0 })
 		var open []jobs.ID
 		for key, record := range records {
+			id := jobs.ID(key)
+			if record.Value.Kind != dispatch.KindRelay || slices.Contains(closed, id) || len(open) == maxRelayed {
+				continue
+			}
+
 			// A closing entry must not take the place of a job that is still to be stored.
-			if id := jobs.ID(key); record.Value.Kind == dispatch.KindRelay && !slices.Contains(closed, id) && len(open) < maxRelayed && d.isStored(ctx, id) {
+			if d.isStored(ctx, id) {
 				open = append(open, id)
 			}
 		}
+
 		if len(open) > 0 {
 			closed = append(closed, d.close(ctx, open)...)
 		}
 	}
+
 	return nil
 }
 
@@ -244,12 +259,14 @@ func (d *downstream) isStored(ctx context.Context, id jobs.ID) bool {
 func (d *downstream) close(ctx context.Context, open []jobs.ID) []jobs.ID {
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
+
 	ended, err := site.OpEnded.Call(ctx, d.link, open)
 	ended = slices.DeleteFunc(ended, func(id jobs.ID) bool { return !slices.Contains(open, id) })
 	var entries []jobs.Entry
 	for _, id := range ended {
 		entries = append(entries, jobs.Entry{Kind: jobs.KindClose, JID: id})
 	}
+
 	if err != nil || len(entries) == 0 || d.ledger.Append(ctx, entries) != nil {
 		return nil
 	}

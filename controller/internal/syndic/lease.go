@@ -39,6 +39,7 @@ func Begin(ctx context.Context, store *bus.Store) error {
 	if err != nil {
 		return err
 	}
+
 	_, err = bus.OpenBucket[cursor](store, bus.Cursors).Change(ctx, Follower, func(c *cursor) bool {
 		fresh := c.Keep == 0
 		c.Keep = last.Seq + 1
@@ -80,58 +81,63 @@ func newLinkLease(store *bus.Store, dataDir string) *linkLease {
 	return &linkLease{bucket: bus.OpenBucket[cursor](store, bus.Cursors), name: host + ":" + dataDir}
 }
 
-// take reports whether the post was free, and is now this syndic's.
-func (p *linkLease) take(ctx context.Context) (bool, error) {
+// take reports whether the lease was free, and is now this syndic's.
+func (l *linkLease) take(ctx context.Context) (bool, error) {
 	began := time.Now()
-	stored, err := p.bucket.Get(ctx, Follower)
+	stored, err := l.bucket.Get(ctx, Follower)
 	if err != nil {
 		return false, err
 	}
-	if stored.Revision != p.seen {
-		p.seen, p.seenAt = stored.Revision, time.Now()
+	if stored.Revision != l.seen {
+		l.seen, l.seenAt = stored.Revision, time.Now()
 	}
+
 	c := &stored.Value
-	if c.Holder != "" && c.Holder != p.name && time.Since(p.seenAt) < validity+renewEvery {
+	if c.Holder != "" && c.Holder != l.name && time.Since(l.seenAt) < validity+renewEvery {
 		return false, nil
 	}
 	if c.Keep == 0 {
-		return false, errors.New("the site has no cursor for a syndic: set syndic_master on its controllers, and restart them")
+		return false, errors.New("the site has no cursor for a syndic: set syndic_master on its controllers, " +
+			"and restart them")
 	}
-	c.Holder, c.Renewed, c.Trouble = p.name, time.Now().UTC(), "it is connecting"
-	if _, err := p.bucket.Put(ctx, stored); bus.CodeOf(err) == bus.Conflict {
+
+	c.Holder, c.Renewed, c.Trouble = l.name, time.Now().UTC(), "it is connecting"
+	if _, err := l.bucket.Put(ctx, stored); bus.CodeOf(err) == bus.Conflict {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	p.sent.Store(c.Keep - 1)
-	p.renewed = began
+
+	l.sent.Store(c.Keep - 1)
+	l.renewed = began
 	return true, nil
 }
 
 var errDeposed = errors.New("another has taken it")
 
-// keep renews the post and stores the cursor, until it cannot.
-func (p *linkLease) keep(ctx context.Context, trouble func(context.Context) string) error {
+// keep renews the lease and stores the cursor, until it cannot.
+func (l *linkLease) keep(ctx context.Context, trouble func(context.Context) string) error {
 	for retry.Pause(ctx, renewEvery) {
 		began := time.Now()
-		renewing, cancel := context.WithDeadline(ctx, p.renewed.Add(validity))
-		err := p.write(renewing, p.name, trouble(ctx))
+		renewing, cancel := context.WithDeadline(ctx, l.renewed.Add(validity))
+		err := l.write(renewing, l.name, trouble(ctx))
 		expired := renewing.Err() != nil
 		cancel()
 		if err == nil {
-			p.renewed = began
+			l.renewed = began
 		} else if expired || errors.Is(err, errDeposed) {
 			return err
 		}
 	}
+
 	return ctx.Err()
 }
 
-func (p *linkLease) write(ctx context.Context, holder, trouble string) error {
+func (l *linkLease) write(ctx context.Context, holder, trouble string) error {
 	held := false
-	_, err := p.bucket.Change(ctx, Follower, func(c *cursor) bool {
-		held = c.Holder == p.name
-		c.Keep, c.Holder, c.Renewed, c.Trouble = max(c.Keep, p.sent.Load()+1), holder, time.Now().UTC(), trouble
+	_, err := l.bucket.Change(ctx, Follower, func(c *cursor) bool {
+		held = c.Holder == l.name
+		c.Keep, c.Holder, c.Renewed, c.Trouble = max(c.Keep, l.sent.Load()+1), holder, time.Now().UTC(), trouble
 		return held
 	})
 	if err == nil && !held {
@@ -141,8 +147,8 @@ func (p *linkLease) write(ctx context.Context, holder, trouble string) error {
 }
 
 // leave lets another syndic take over at once.
-func (p *linkLease) leave(ctx context.Context) {
+func (l *linkLease) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewEvery)
 	defer cancel()
-	_ = p.write(ctx, "", "") // otherwise it runs out
+	_ = l.write(ctx, "", "") // otherwise it runs out
 }

@@ -24,8 +24,8 @@ const (
 
 // roster keeps the higher mesh's picture of the site's agents current. It is safe for concurrent use.
 //
-// Each agent is spoken of as often as it would speak itself: when something
-// changes, each second while it has jobs, and otherwise every bus.IdleHeartbeat.
+// Each agent's heartbeat is passed on as often as it would send one itself: when something changes, each second while
+// it has jobs, and otherwise every bus.IdleHeartbeat.
 type roster struct {
 	*session
 	agents *bus.Bucket[struct{}]
@@ -43,7 +43,7 @@ type roster struct {
 	joined site.Roster
 	digest string
 
-	// A change to told needs both locks, and a look at it either.
+	// Changing told needs both locks. Reading it needs either.
 	toldMu sync.Mutex
 	told   map[string]told
 }
@@ -54,7 +54,10 @@ type told struct {
 }
 
 func newRoster(s *session) *roster {
-	return &roster{session: s, agents: bus.OpenBucket[struct{}](s.control.Store, bus.Agents), urgent: make(chan struct{}, 1), told: map[string]told{}}
+	return &roster{
+		session: s, agents: bus.OpenBucket[struct{}](s.control.Store, bus.Agents), urgent: make(chan struct{}, 1),
+		told: map[string]told{},
+	}
 }
 
 // report asks for an agent's heartbeat to be sent soon.
@@ -74,9 +77,15 @@ func (r *roster) run(ctx context.Context) error {
 		case <-r.urgent:
 		case <-time.After(bus.BusyHeartbeat):
 		}
-		if err := r.refresh(ctx); err == nil {
+
+		err := r.refresh(ctx)
+		if err == nil {
 			misses = 0
-		} else if misses++; misses == maxMisses || bus.CodeOf(err) == bus.Refused {
+			continue
+		}
+
+		misses++
+		if misses == maxMisses || bus.CodeOf(err) == bus.Refused {
 			return err
 		}
 	}
@@ -157,6 +166,8 @@ func (r *roster) refresh(ctx context.Context) error {
 	r.addTransfers(whole.Members)
 
 	due := slices.DeleteFunc(whole.Members, func(m site.Member) bool { return !r.isDueLocked(m) })
+
+	// One beat goes out even if no agent is due, since it is the link's own heartbeat.
 	for first := true; first || len(due) > 0; first = false {
 		count := r.fitting(due)
 		if err := r.tellLocked(ctx, due[:count]); err != nil {
@@ -228,6 +239,7 @@ func (r *roster) joinLocked(ctx context.Context, whole site.Survey) error {
 	if slices.Equal(now.Meshes, r.joined.Meshes) && slices.Equal(now.Agents, r.joined.Agents) {
 		return nil
 	}
+
 	welcome, err := site.OpJoin.Call(ctx, r.link, writeTimeout, now)
 	if err != nil {
 		return err
@@ -251,15 +263,17 @@ func (r *roster) isDueLocked(m site.Member) bool {
 	_, asked := r.asked.LoadAndDelete(m.ID)
 	last := r.told[m.ID]
 	busy := isBusy(m) || isBusy(last.Member)
-	return asked || busy || m.Up != last.Up || m.Leaving != last.Leaving || m.Digest != last.Digest || time.Since(last.at) >= bus.IdleHeartbeat
+	changed := m.Up != last.Up || m.Leaving != last.Leaving || m.Digest != last.Digest
+	return asked || busy || changed || time.Since(last.at) >= bus.IdleHeartbeat
 }
 
-// tellLocked sends some heartbeats, and again once any strangers among them are enrolled.
+// tellLocked sends some heartbeats. If the higher mesh lacks any of those agents, it enrols them and sends again.
 func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 	reply, err := r.beat(ctx, members)
 	if err != nil {
 		return err
 	}
+
 	if reply.Rejoin || reply.Digest != r.digest {
 		r.joined = site.Roster{}
 	}
@@ -269,6 +283,7 @@ func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 		r.toldMu.Unlock()
 		return bus.Errorf(bus.Unavailable, "the higher mesh does not know this site")
 	}
+
 	for unenrolled := reply.Unenrolled; len(unenrolled) > 0; {
 		profiles, err := site.OpProfiles.Call(ctx, r.control, unenrolled)
 		if err == nil {
@@ -292,6 +307,8 @@ func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 }
 
 func (r *roster) beat(ctx context.Context, members []site.Member) (site.BeatReply, error) {
-	beat := site.Beat{Instance: r.instance, Clock: time.Since(r.started), Connection: r.link.Connection(), Members: members}
+	beat := site.Beat{
+		Instance: r.instance, Clock: time.Since(r.started), Connection: r.link.Connection(), Members: members,
+	}
 	return site.OpBeat.AskWhole(ctx, r.link, beatTimeout, beat)
 }

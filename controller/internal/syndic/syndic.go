@@ -2,6 +2,9 @@
 //
 // It keeps nothing of its own but the CA that it trusts. Its name, its key and
 // its cursor are in the site's store, so any of the site's syndics can take over.
+//
+// Records go up in the order of the site's ledger, except that small returns may overtake on a slow line. While
+// the higher mesh is slow or away, they wait in the site's history, which is not trimmed past the cursor.
 package syndic
 
 import (
@@ -49,9 +52,11 @@ func Run(ctx context.Context, settings *config.Syndic, log zerolog.Logger) error
 		return nil
 	}
 	defer s.control.Conn.Close()
+
 	if err := s.openUplink(ctx); err != nil {
 		return err
 	}
+
 	for ctx.Err() == nil {
 		if err := s.serveTerm(ctx); err != nil {
 			return err
@@ -68,7 +73,7 @@ func (s *syndic) retryUntilDone(ctx context.Context, what string, attempt func()
 			return true
 		}
 		if ctx.Err() == nil && s.notice.Fresh(err.Error()) {
-			s.log.Warn().Msgf("%s: %v", what, err)
+			s.log.Warn().Err(err).Msg(what)
 		}
 		if !retry.Pause(ctx, retryPause) {
 			return false
@@ -81,13 +86,15 @@ func (s *syndic) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.control, err = credentials.Control(ctx); err != nil {
+	s.control, err = credentials.Control(ctx)
+	if err != nil {
 		return err
 	}
 	if _, err := site.OpSurvey.Call(ctx, s.control, ""); err != nil {
 		s.control.Conn.Close()
 		return err
 	}
+
 	s.ledger = jobs.NewLedger(s.control.Store)
 	s.linkLease = newLinkLease(s.control.Store, s.settings.Link.DataDir)
 	return nil
@@ -106,9 +113,14 @@ func (s *syndic) openUplink(ctx context.Context) error {
 	bucket := bus.OpenBucket[identity](s.control.Store, bus.Syndic)
 	var stored bus.Record[identity]
 	const what = "reading the site's key"
-	if !s.retryUntilDone(ctx, what, func() (err error) { stored, err = bucket.Get(ctx, identityKey); return err }) {
+	read := func() (err error) {
+		stored, err = bucket.Get(ctx, identityKey)
+		return err
+	}
+	if !s.retryUntilDone(ctx, what, read) {
 		return ctx.Err()
 	}
+
 	name := cmp.Or(s.settings.Site.SyndicID, stored.Value.Name)
 	if name == "" {
 		agent, err := config.LoadAgent(config.Source{Dir: s.settings.Site.Dir})
@@ -117,24 +129,30 @@ func (s *syndic) openUplink(ctx context.Context) error {
 		}
 		name = agent.ID
 	}
+
 	fresh, err := nkeys.CreateUser()
 	if err = errors.Join(err, bus.CheckAgentID(bus.SyndicPrefix+name)); err != nil {
 		return fmt.Errorf("syndic_id: %w", err)
 	}
-	if !s.retryUntilDone(ctx, what, func() (err error) {
+
+	// A key that another syndic of the site has stored meanwhile wins.
+	write := func() (err error) {
 		stored, err = bucket.Change(ctx, identityKey, func(i *identity) bool {
 			before := *i
 			*i = identity{cmp.Or(s.settings.Site.SyndicID, i.Name, name), cmp.Or(i.Seed, trust.Seed(fresh))}
 			return *i != before
 		})
 		return err
-	}) {
+	}
+	if !s.retryUntilDone(ctx, what, write) {
 		return ctx.Err()
 	}
+
 	key, err := nkeys.FromSeed([]byte(stored.Value.Seed))
 	if err != nil {
 		return fmt.Errorf("the site's key in %s is damaged: %w", bus.Syndic, err)
 	}
+
 	s.settings.Link.ID = bus.SyndicPrefix + stored.Value.Name
 	s.uplink, err = uplink.WithKey(key, s.settings.Link, site.Instance, nil, s.log)
 	return err
@@ -144,7 +162,11 @@ func (s *syndic) openUplink(ctx context.Context) error {
 func (s *syndic) serveTerm(ctx context.Context) error {
 	for waiting := false; ; {
 		var taken bool
-		if !s.retryUntilDone(ctx, "waiting for this site's store", func() (err error) { taken, err = s.linkLease.take(ctx); return err }) {
+		take := func() (err error) {
+			taken, err = s.linkLease.take(ctx)
+			return err
+		}
+		if !s.retryUntilDone(ctx, "waiting for this site's store", take) {
 			return nil
 		}
 		if taken {
@@ -156,16 +178,18 @@ func (s *syndic) serveTerm(ctx context.Context) error {
 		}
 		retry.Pause(ctx, renewEvery)
 	}
+
 	s.log.Info().Msg("this syndic has the site's link")
 	term, end := context.WithCancel(ctx)
 	group, term := errgroup.WithContext(term)
 	group.Go(func() error {
 		defer end()
 		if err := s.linkLease.keep(term, s.trouble); ctx.Err() == nil {
-			s.log.Warn().Msgf("this syndic gives up the site's link: %v", err)
+			s.log.Warn().Err(err).Msg("this syndic gives up the site's link")
 		}
 		return nil
 	})
+
 	group.Go(func() error { return s.uplink.Run(term, s.session) })
 	err := group.Wait()
 	s.linkLease.leave(ctx)
@@ -176,6 +200,7 @@ func (s *syndic) serveTerm(ctx context.Context) error {
 func (s *syndic) trouble(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
 	defer cancel()
+
 	if s.linkLease.linked.Load() {
 		return ""
 	}
@@ -199,11 +224,14 @@ type session struct {
 }
 
 func (s *syndic) session(ctx context.Context, link *bus.AgentLink) error {
-	current := &session{syndic: s, link: link, instance: rand.Text(), started: time.Now(), backlog: newBacklog(&s.linkLease.sent)}
+	current := &session{
+		syndic: s, link: link, instance: rand.Text(), started: time.Now(), backlog: newBacklog(&s.linkLease.sent),
+	}
 	err := current.run(ctx)
 	if ctx.Err() != nil {
 		err = nil
 	}
+
 	s.linkLease.linked.Store(false)
 	if err != nil {
 		s.linkLease.lastFailure.Store(new(err.Error()))
@@ -214,6 +242,7 @@ func (s *syndic) session(ctx context.Context, link *bus.AgentLink) error {
 func (s *session) run(ctx context.Context) error {
 	roster := newRoster(s)
 	down, up := newDownstream(s, roster), &upstream{session: s, roster: roster}
+
 	// A controller may send orders as soon as it has heard a beat.
 	if err := errors.Join(down.listen(ctx), up.listen()); err != nil {
 		return err
@@ -221,12 +250,15 @@ func (s *session) run(ctx context.Context) error {
 	if err := roster.refresh(ctx); err != nil {
 		return err
 	}
+
 	s.uplink.Working()
 	s.linkLease.linked.Store(true)
 	s.linkLease.lastFailure.Store(nil)
+
+	loops := []func(context.Context) error{roster.run, down.run, down.closeEnded, up.read, up.send, up.overtake}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, duty := range []func(context.Context) error{roster.run, down.run, down.closeEnded, up.read, up.send, up.overtake} {
-		group.Go(func() error { return duty(ctx) })
+	for _, loop := range loops {
+		group.Go(func() error { return loop(ctx) })
 	}
 	return group.Wait()
 }

@@ -23,10 +23,11 @@ const (
 	overtakeEvery = 500 * time.Millisecond
 )
 
-// upstream sends the site's ledger up from the cursor: in order, but for small returns that a slow line would hold up.
+// upstream sends the site's ledger up from the cursor: in order, except for small returns that a slow line would hold
+// up.
 //
-// It needs no memory of what it has read: entries keep their agents' numbers, so
-// the fold above drops a repeat, whether an agent made it or a syndic that took over.
+// It needs no memory of what it has read: entries keep their agents' numbers, so readers above drop a repeat, whether
+// an agent made it or a syndic that took over.
 type upstream struct {
 	*session
 	roster *roster
@@ -69,7 +70,8 @@ func (u *upstream) read(ctx context.Context) error {
 
 // send empties the backlog in order.
 func (u *upstream) send(ctx context.Context) error {
-	for u.retryUntilDone(ctx, "returns and events wait for the higher mesh", func() error { return u.sendNext(ctx, false) }) {
+	sendInOrder := func() error { return u.sendNext(ctx, false) }
+	for u.retryUntilDone(ctx, "returns and events wait for the higher mesh", sendInOrder) {
 		select {
 		case <-u.backlog.arrived:
 		case <-ctx.Done():
@@ -79,6 +81,7 @@ func (u *upstream) send(ctx context.Context) error {
 	return nil
 }
 
+// overtake sends small returns ahead, once the line has been held up for two rounds in a row.
 func (u *upstream) overtake(ctx context.Context) error {
 	for heldUp := false; retry.Pause(ctx, overtakeEvery); {
 		before := heldUp
@@ -139,11 +142,13 @@ func (u *upstream) prepare(ctx context.Context, e jobs.Entry) (_ jobs.Entry, wan
 		}
 		return e, true, nil
 	case e.Kind == jobs.KindBack: // the batch is the higher mesh's, if the job is
-	case e.Kind != jobs.KindReturn && e.Kind != jobs.KindOutcome && e.Kind != jobs.KindProgress && e.Kind != jobs.KindOutput:
+	case e.Kind != jobs.KindReturn && e.Kind != jobs.KindOutcome && e.Kind != jobs.KindProgress &&
+		e.Kind != jobs.KindOutput:
 		return e, false, nil
 	case e.Outcome == jobs.Lost:
 		return e, false, nil // the owner above judges that for itself
 	}
+
 	job, err := u.ledger.JobForCertain(ctx, e.JID)
 	switch code := bus.CodeOf(err); {
 	case code == bus.NotFound, code == bus.Refused:
@@ -155,6 +160,7 @@ func (u *upstream) prepare(ctx context.Context, e jobs.Entry) (_ jobs.Entry, wan
 		e.Instance = strings.ReplaceAll(e.Instance, "@", "_")
 		return e, true, nil
 	}
+
 	// Of a job that the site issued, the returns go up as the agents' own runs do.
 	e.Run = jobs.Abridged(jobs.Request{
 		Calls: job.Calls, User: job.User, Metadata: job.Metadata, Schedule: job.Schedule, Trigger: job.Trigger,
@@ -186,7 +192,8 @@ func (u *upstream) deliver(ctx context.Context, entries []*pending, inline int) 
 		case bus.Stored:
 		case bus.Rejected:
 			if u.notice.Fresh(verdict.Reason) {
-				u.log.Error().Msgf("the higher mesh refused a record of kind %s for good, and it stays in this site: %s", entries[i].Kind, verdict.Reason)
+				u.log.Error().Str("kind", string(entries[i].Kind)).Str("reason", verdict.Reason).
+					Msg("the higher mesh refused a record for good, and it stays in this site")
 			}
 		default:
 			return i, errors.New(verdict.Reason)

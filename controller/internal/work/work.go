@@ -5,6 +5,8 @@
 // has been deposed can only repeat what its successor knows of. Work whose
 // owner's lease has run out is adopted, and a Handler cannot tell that from a
 // first start: it always begins from what is stored.
+//
+// Each piece of work runs in a goroutine of its own, and at most once at a time on one controller.
 package work
 
 import (
@@ -92,7 +94,8 @@ func State[State any](c *Claim) (state State, err error) {
 
 // Commit stores a decision. Act on it only if there is no error: the work may have a new owner.
 func Commit[State any](ctx context.Context, c *Claim, state State) (err error) {
-	if c.stored.Value.State, err = json.Marshal(state); err == nil {
+	c.stored.Value.State, err = json.Marshal(state)
+	if err == nil {
 		c.stored, err = c.bucket.Put(ctx, c.stored)
 	}
 	return err
@@ -114,6 +117,7 @@ func CommitWithRetry[State any](ctx context.Context, c *Claim, state State) erro
 				c.stored = stored // it was an earlier attempt, whose answer got lost
 			}
 		}
+
 		if !retry.Pause(ctx, 100*time.Millisecond) {
 			return context.Cause(ctx)
 		}
@@ -153,9 +157,11 @@ func (m *Manager) Handle(kind Kind, handler Handler) { m.handlers[kind] = handle
 func (m *Manager) Begin(term context.Context) (run func()) {
 	m.setTerm(term)
 	return func() {
-		for m.adopt(term); retry.Pause(term, adoptEvery); {
+		m.adopt(term)
+		for retry.Pause(term, adoptEvery) {
 			m.adopt(term)
 		}
+
 		m.setTerm(nil) //nolint:staticcheck // nil is "no term"
 		m.running.Wait()
 	}
@@ -172,6 +178,7 @@ func (m *Manager) adopt(ctx context.Context) {
 	if err != nil {
 		return // an error is not absence, and says nothing of who is alive
 	}
+
 	for _, id := range slices.Sorted(maps.Keys(records)) {
 		stored := records[id]
 		owner := stored.Value.Owner
@@ -186,7 +193,7 @@ func (m *Manager) adopt(ctx context.Context) {
 			stored.Value.Owner, stored.Value.Claimed = m.name, rand.Text()
 			claimed, err := m.bucket.Put(ctx, stored)
 			if err == nil && owner != m.name {
-				m.log.Info().Msgf("adopted %s %s from %s", stored.Value.Kind, id, owner)
+				m.log.Info().Str("kind", string(stored.Value.Kind)).Str("jid", id).Str("from", owner).Msg("adopted work")
 			}
 			return claimed, err
 		})
@@ -206,7 +213,8 @@ func (m *Manager) Unfinished(ctx context.Context) (map[string]bus.Record[Record]
 // Start creates a piece of work, or takes it from whoever has it, and runs its handler.
 func (m *Manager) Start(ctx context.Context, kind Kind, id string) error {
 	return m.own(id, func() (bus.Record[Record], error) {
-		created, err := m.bucket.Put(ctx, bus.Record[Record]{Key: id, Value: Record{Kind: kind, Owner: m.name, Claimed: rand.Text(), Created: clock.Now().UTC()}})
+		record := Record{Kind: kind, Owner: m.name, Claimed: rand.Text(), Created: clock.Now().UTC()}
+		created, err := m.bucket.Put(ctx, bus.Record[Record]{Key: id, Value: record})
 		if bus.CodeOf(err) == bus.Conflict {
 			return m.takeOver(ctx, id)
 		}
@@ -224,6 +232,7 @@ func (m *Manager) takeOver(ctx context.Context, id string) (bus.Record[Record], 
 		r.Owner, r.Claimed, r.Paused = m.name, rand.Text(), false
 		return m.handlers[r.Kind] != nil
 	})
+
 	switch {
 	case err == nil && stored.Revision == 0:
 		err = bus.Errorf(bus.NotFound, "%s has finished", id)
@@ -256,21 +265,25 @@ func (m *Manager) own(id string, claim func() (bus.Record[Record], error)) error
 			return bus.Errorf(bus.Unavailable, "%s is being claimed", id)
 		}
 	}
+
 	won := make(chan struct{})
 	m.held[id] = won
 	m.running.Add(1)
 	m.mu.Unlock()
+
 	release := func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.held, id)
 		m.running.Done()
 	}
+
 	stored, err := claim()
 	if err != nil {
 		release()
 		return err
 	}
+
 	close(won)
 	go func() {
 		defer release()
@@ -286,6 +299,7 @@ func (m *Manager) run(ctx context.Context, claim *Claim) {
 		err = m.bucket.Remove(ctx, claim.stored)
 	}
 	if err != nil && ctx.Err() == nil && m.notice.Fresh(err.Error()) {
-		m.log.Warn().Err(err).Msgf("%s %s is interrupted, and will be taken up again", kind, claim.ID())
+		m.log.Warn().Err(err).Str("kind", string(kind)).Str("jid", claim.ID()).
+			Msg("work is interrupted, and will be taken up again")
 	}
 }

@@ -68,6 +68,7 @@ func (c *counter) start(m *meshtest.Mesh, name string) *meshtest.Controller {
 			return ctx.Err()
 		}
 	})
+
 	controller.Start()
 	return controller
 }
@@ -99,7 +100,8 @@ func unfinished(t *testing.T, c *meshtest.Controller) map[string]bus.Record[work
 
 func store(t *testing.T, m *meshtest.Mesh, record work.Record) {
 	t.Helper()
-	_, err := bus.OpenBucket[work.Record](m.Store, bus.Work).Put(t.Context(), bus.Record[work.Record]{Key: id, Value: record})
+	_, err := bus.OpenBucket[work.Record](m.Store, bus.Work).
+		Put(t.Context(), bus.Record[work.Record]{Key: id, Value: record})
 	meshtest.Check(t, err)
 }
 
