@@ -1,5 +1,8 @@
-// Package content serves agents their files, their pillar and the mine.
-// What each may see follows from its id, which the hub vouches for.
+// Package content serves agents their files, their pillar and the mine. What each may see follows from its id, which
+// the hub has verified.
+//
+// Requests are served concurrently. Pillar compilations are bounded in all and for each agent: past the first limit a
+// request waits, and past the second it fails with bus.Unavailable.
 package content
 
 import (

@@ -74,18 +74,22 @@ func newMine(store *bus.Store, agents *fleet.Fleet, approvals *approval.Approval
 		fleet: agents, approvals: approvals, bucket: bus.OpenBucket[mineRecord](store, bus.Mine),
 		records: map[string]mineRecord{}, unreadable: map[string]bool{},
 	}
+
 	m.mirror = m.bucket.Mirror(func(stored bus.Record[mineRecord], err error) {
 		if err != nil {
 			log.Error().Err(err).Msg("an agent's mine data cannot be read")
 		}
+
 		m.mu.Lock()
 		defer m.mu.Unlock()
+
 		m.records[stored.Key] = stored.Value
 		delete(m.unreadable, stored.Key)
 		if err != nil {
 			m.unreadable[stored.Key] = true
 		}
 	})
+
 	return m
 }
 
@@ -102,6 +106,7 @@ func (m *Mine) Put(ctx context.Context, agent string, change trees.MineChange) (
 		maps.DeleteFunc(entries, func(name string, _ storedEntry) bool {
 			return change.Replace || slices.Contains(change.Delete, name)
 		})
+
 		for name, entry := range change.Put {
 			if len(entry.Data) > maxMine {
 				refusal = errTooMuchMine
@@ -109,8 +114,10 @@ func (m *Mine) Put(ctx context.Context, agent string, change trees.MineChange) (
 			}
 			entries[name] = newStoredEntry(entry)
 		}
+
 		after, err := json.Marshal(entries)
-		if record.Functions, refusal = entries, nil; err != nil || len(after) > maxMine {
+		record.Functions, refusal = entries, nil
+		if err != nil || len(after) > maxMine {
 			refusal = errTooMuchMine
 		}
 		return refusal == nil && string(after) != string(before)
@@ -174,7 +181,8 @@ func (v mineView) Get(ctx context.Context, target targeting.Target, names []stri
 			return nil, bus.Errorf(bus.Refused,
 				"mine.get matches pillar values exactly: with a pattern, one agent could guess another's secrets")
 		}
-		if names, err = v.mine.fleet.Settings.MineRules.Readable(v.reader, names); err != nil {
+		names, err = v.mine.fleet.Settings.MineRules.Readable(v.reader, names)
+		if err != nil {
 			return nil, bus.Errorf(bus.Refused, "the setting mine_get: %v", err)
 		}
 	}
@@ -185,7 +193,10 @@ func (v mineView) Get(ctx context.Context, target targeting.Target, names []stri
 	// A broken pillar fails the read only if its agent has something to add to it.
 	ids, err := v.mine.fleet.ResolveOwn(ctx, target, func(id string) bool {
 		entries, readable := v.mine.entriesOf(id)
-		return !readable || slices.ContainsFunc(names, func(name string) bool { _, has := entries[name]; return has })
+		return !readable || slices.ContainsFunc(names, func(name string) bool {
+			_, has := entries[name]
+			return has
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -217,10 +228,12 @@ func (v mineView) read(ctx context.Context, id string, names []string, verdicts 
 		if allowed && entry.Allow != nil && v.reader != "" {
 			key := string(bus.Encode(entry.Allow))
 			var known bool
-			if allowed, known = verdicts[key]; !known {
+			allowed, known = verdicts[key]
+			if !known {
 				var err error
 				label := fmt.Sprintf("the mine entry %.80q of %s", name, id)
-				if allowed, err = v.isAllowed(ctx, *entry.Allow, label); err != nil {
+				allowed, err = v.isAllowed(ctx, *entry.Allow, label)
+				if err != nil {
 					return nil, err
 				}
 				verdicts[key] = allowed
@@ -257,11 +270,13 @@ func (v mineView) isAllowed(ctx context.Context, allow targeting.Target, entry s
 			if pillarErr != nil {
 				return false, pillarErr
 			}
-			if reader.Pillar = pillars[v.reader]; reader.Pillar == nil {
+			reader.Pillar = pillars[v.reader]
+			if reader.Pillar == nil {
 				return false, cannotTell("the reader's pillar does not compile; see its pillar.items")
 			}
 			hit, err = matcher.Match(reader)
 		}
+
 		if err != nil {
 			return false, cannotTell(err)
 		}
@@ -269,10 +284,12 @@ func (v mineView) isAllowed(ctx context.Context, allow targeting.Target, entry s
 	}
 
 	claimed := lastGrains(v.mine.fleet.Record(v.reader))
-	if allowed, err = matches(claimed); !allowed || !matcher.UsesGrains() {
+	allowed, err = matches(claimed)
+	if !allowed || !matcher.UsesGrains() {
 		return allowed, err
 	}
 
+	// The match must also hold with the approved grains alone.
 	claim := approval.Claim{Agent: v.reader, Grains: claimed, Request: entry}
 	err = v.mine.approvals.Decide(ctx, claim, func(approved *value.Dict) ([]string, error) {
 		if approved == nil {

@@ -32,7 +32,9 @@ func (c *Content) OwnEnv(ctx context.Context, id string, grains function.Grains)
 }
 
 // servedEnv is OwnEnv for the saltenv and pillarenv in envs, where those are not empty.
-func (c *Content) servedEnv(ctx context.Context, id string, grains function.Grains, envs function.PillarOptions) (*function.Env, error) {
+func (c *Content) servedEnv(
+	ctx context.Context, id string, grains function.Grains, envs function.PillarOptions,
+) (*function.Env, error) {
 	tree := &lateTree{content: c, job: trees.JobOf(ctx)}
 	if given, isGiven := ctx.Value(versionKey{}).(versions.Version); isGiven {
 		tree.found.Store(&given.Tree)

@@ -40,7 +40,7 @@ func (c *Content) compiler(tree trees.Tree) *pillar.Local {
 
 // Top returns the pillar files that the top file gives an agent, by environment.
 func (c *Content) Top(ctx context.Context, request pillar.Request) (*value.Dict, error) {
-	tree, _, err := c.tree(ctx, "")
+	tree, _, err := c.tree(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -53,13 +53,15 @@ func (c *Content) compile(ctx context.Context, tree trees.Tree, request pillar.R
 	return compiled, err
 }
 
-// compileWithin is pillar.Local.CompileWithin, in its turn.
+// compileWithin is pillar.Local.CompileWithin, once there is a free slot.
 func (c *Content) compileWithin(
 	ctx context.Context, tree trees.Tree, request pillar.Request, approved *value.Dict,
 ) (*value.Dict, []string, error) {
+	// A nested compilation would wait for a slot while it holds one.
 	if ctx.Value(inPillar{}) != nil {
 		return nil, nil, errNestedPillar
 	}
+
 	select {
 	case c.compiling <- struct{}{}:
 		defer func() { <-c.compiling }()
@@ -71,7 +73,8 @@ func (c *Content) compileWithin(
 
 var errNestedPillar = bus.Errorf(bus.Refused, "a pillar template cannot compile a pillar")
 
-// compileClaimed is for the grains that an agent has sent. If they wait for approval, the pillar holds only that fault.
+// compileClaimed compiles with the grains that an agent has sent. If they wait for approval, the pillar holds only that
+// error.
 func (c *Content) compileClaimed(
 	ctx context.Context, tree trees.Tree, request pillar.Request,
 ) (compiled *value.Dict, err error) {
@@ -85,6 +88,7 @@ func (c *Content) compileClaimed(
 		}
 		return further, err
 	})
+
 	if refused, ok := errors.AsType[*approval.RefusedError](err); ok {
 		return (&function.PillarError{Messages: []string{refused.Error()}}).Data(), nil
 	}
@@ -94,13 +98,14 @@ func (c *Content) compileClaimed(
 // Compile returns the pillar that an agent would get from the trees being served. A broken one has "_errors".
 // Grains in supposed stand in for the agent's, and then all count as approved.
 func (c *Content) Compile(ctx context.Context, request pillar.Request, supposed *value.Dict) (*value.Dict, error) {
-	tree, _, err := c.tree(ctx, "")
+	tree, _, err := c.tree(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if supposed.Len() == 0 {
 		return c.compileClaimed(ctx, tree, request)
 	}
+
 	request.Grains = request.Grains.Copy().Update(supposed)
 	return c.compile(ctx, tree, request)
 }
@@ -109,7 +114,8 @@ func (c *Content) countCompilation(agent string, step int) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	count := c.compilingFor[agent] + step
-	if c.compilingFor[agent] = count; count == 0 {
+	c.compilingFor[agent] = count
+	if count == 0 {
 		delete(c.compilingFor, agent)
 	}
 	return count
@@ -124,7 +130,7 @@ func (c *Content) Pillar(ctx context.Context, agent string, asked trees.PillarRe
 	if err := cmp.Or(grainsErr, overrideErr); err != nil {
 		return trees.Versioned{}, bus.Errorf(bus.Refused, "the pillar request: %v", err)
 	}
-	tree, version, err := c.tree(ctx, asked.Version)
+	tree, version, err := c.tree(ctx)
 	if err != nil {
 		return trees.Versioned{}, err
 	}
@@ -184,10 +190,12 @@ func (c *Content) answer(
 			value.NewDict().Set("Minion data cache refresh", value.Str(request.ID)))
 	}
 
+	// The agent is told which values are secrets, so that it keeps them out of its log.
 	for _, text := range secrets.In(compiled) {
 		reply.Secrets = append(reply.Secrets, []byte(text))
 	}
-	if reply.Data, err = value.EncodeCBOR(compiled); err != nil {
+	reply.Data, err = value.EncodeCBOR(compiled)
+	if err != nil {
 		return trees.Versioned{}, bus.Errorf(bus.Refused, "the pillar cannot be sent: %v", err)
 	}
 	return reply, nil

@@ -42,16 +42,21 @@ func (c *Content) PillarsOf(ctx context.Context, ids []string) (map[string]*targ
 	if ctx.Value(inPillar{}) != nil {
 		return nil, bus.Errorf(bus.Refused, "a pillar template cannot target by pillar")
 	}
-	tree, _, err := c.tree(ctx, "")
+
+	tree, _, err := c.tree(ctx)
 	if err != nil {
 		return nil, err
 	}
+
 	treeID, err := tree.ID(ctx)
 	if err != nil {
 		return nil, bus.Errorf(bus.Refused, "the pillar tree: %v", err)
 	}
+
 	found := make([]*value.Dict, len(ids))
 	var group errgroup.Group
+
+	// Half of the slots stay free for the agents' own requests.
 	group.SetLimit(max(1, cap(c.compiling)/2))
 	for i, id := range ids {
 		group.Go(func() (err error) {
@@ -59,9 +64,11 @@ func (c *Content) PillarsOf(ctx context.Context, ids []string) (map[string]*targ
 			return err
 		})
 	}
+
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+
 	pillars := make(map[string]*targeting.Data, len(ids))
 	for i, id := range ids {
 		if function.CheckPillar(found[i]) == nil {

@@ -47,7 +47,7 @@ func (c *Content) Preferring(ctx context.Context, id string) (context.Context, e
 
 // tree returns the trees to compile a pillar from, and their version.
 // It fails if the controllers might compile different ones.
-func (c *Content) tree(ctx context.Context, _ string) (trees.Tree, string, error) {
+func (c *Content) tree(ctx context.Context) (trees.Tree, string, error) {
 	version, err := c.version(ctx, versions.OnlyPillar)
 	if err != nil {
 		return trees.Tree{}, "", err
@@ -67,7 +67,8 @@ func (c *Content) ServePillar(ctx context.Context, agent string, asked trees.Pil
 	return reply, err
 }
 
-// lateTree is the trees of code on the controller, which may never read them. As a source, it is the state tree.
+// lateTree finds the trees for code on the controller only when that first reads them. As a source, it is the state
+// tree.
 type lateTree struct {
 	content *Content
 	// job is nil for code that belongs to none, such as an engine. Each of its calls gets the current version.

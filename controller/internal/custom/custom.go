@@ -28,8 +28,8 @@ import (
 
 const (
 	syncsKey = "synced"
-	kinds    = `clouds modules states grains renderers returners output proxy runners wheel engines thorium queues pillar utils
-		sdb cache fileserver tops tokens serializers executors roster extensions`
+	kinds    = `clouds modules states grains renderers returners output proxy runners wheel engines thorium queues
+pillar utils sdb cache fileserver tops tokens serializers executors roster extensions`
 )
 
 // syncs holds the last sync of each kind.
@@ -55,12 +55,14 @@ type Code struct {
 
 // New reads and starts nothing.
 func New(mesh *orchestrate.Orchestrator) *Code {
-	set := extension.New(extension.Options{Settings: &mesh.Settings.Common, Env: mesh.LoadingEnv, Mesh: mesh.ForExtensions()})
+	set := extension.New(extension.Options{
+		Settings: &mesh.Settings.Common, Env: mesh.LoadingEnv, Mesh: mesh.ForExtensions(),
+	})
 
 	return &Code{Set: set, mesh: mesh, stored: bus.OpenBucket[syncs](mesh.Store, bus.Files)}
 }
 
-// SyncRunners returns the saltutil runner's sync_all and its kin.
+// SyncRunners returns the saltutil runner's sync_all and the other sync functions.
 func (c *Code) SyncRunners() []function.Function {
 	return saltutil.SyncFunctions(strings.Fields(kinds), c.syncEverywhere,
 		function.Default("saltenv", value.Str("base")), function.Without("refresh"))
@@ -82,10 +84,13 @@ func (c *Code) syncEverywhere(call *function.Call, request function.SyncRequest,
 		return nil, err
 	}
 	c.Reload()
+
+	// The record is what the other controllers follow.
 	_, err = c.stored.Change(call.Ctx, syncsKey, func(all *syncs) bool {
 		if all.ByKind == nil {
 			all.ByKind = map[string]lastSync{}
 		}
+
 		for _, kind := range request.Kinds {
 			one := request
 			one.Kinds = []string{kind}
@@ -105,7 +110,8 @@ func (c *Code) donePath() string { return filepath.Join(c.Settings.CacheDir, "ex
 // done returns, by kind, the job of the last sync that this controller has carried out.
 func (c *Code) done() map[string]string {
 	done := map[string]string{}
-	if data, err := os.ReadFile(c.donePath()); err == nil && json.Unmarshal(data, &done) != nil || done == nil {
+	data, err := os.ReadFile(c.donePath())
+	if err != nil || json.Unmarshal(data, &done) != nil || done == nil {
 		return map[string]string{} // syncing again does no harm
 	}
 	return done
@@ -116,30 +122,37 @@ func (c *Code) syncHere(ctx context.Context, asked lastSync) (function.Synced, e
 	if err != nil {
 		return nil, err
 	}
+
 	env, err := c.mesh.Env(ctx)
 	if err != nil {
 		return nil, err
 	}
+
 	synced, err := c.Sync(&function.Call{Ctx: ctx, Env: env}, asked.Request)
 	if err != nil {
 		return nil, err
 	}
+
 	done := c.done()
 	for _, kind := range asked.Request.Kinds {
 		done[kind] = asked.JID
 	}
+
 	data, err := json.Marshal(done)
-	return synced, errors.Join(err, os.MkdirAll(filepath.Dir(c.donePath()), 0o700), atomicfile.Write(c.donePath(), data, 0o600))
+	dirErr := os.MkdirAll(filepath.Dir(c.donePath()), 0o700)
+	return synced, errors.Join(err, dirErr, atomicfile.Write(c.donePath(), data, 0o600))
 }
 
 // Follow carries out the syncs that ran on other controllers.
 func (c *Code) Follow(ctx context.Context) error {
 	c.following.Lock()
 	defer c.following.Unlock()
+
 	record, err := c.stored.Get(ctx, syncsKey)
 	if err != nil || len(record.Value.ByKind) == 0 {
 		return err
 	}
+
 	done := c.done()
 	for _, kind := range slices.Sorted(maps.Keys(record.Value.ByKind)) {
 		if last := record.Value.ByKind[kind]; done[kind] != last.JID {
@@ -169,6 +182,7 @@ func (r runners) catchUp(builtIn bool) error {
 }
 
 func (r runners) Claims(name string, builtIn bool) bool {
+	// After a failure the name is claimed, so that Find reports why.
 	return r.catchUp(builtIn) != nil || r.Custom.Claims(name, builtIn)
 }
 

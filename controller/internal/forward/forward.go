@@ -1,8 +1,11 @@
 // Package forward gives the ledger's events to the returners that event_return and master_job_cache name.
 //
-// Each returner has a cursor in brine_cursors, which one controller at a time owns. The cursor moves
-// after the returner has taken the events, so none is lost over a restart, and one that fails is tried
-// until it works, apart from the others. Only a crash between those two steps repeats events.
+// Each returner has a cursor in brine_cursors, which one controller at a time owns, and gets its events in the ledger's
+// order. The cursor moves after the returner has taken the events, so none is lost over a restart. Only a crash between
+// those two steps repeats events.
+//
+// A returner that fails is tried until it works, and holds up no other. It keeps the history from being trimmed, until
+// that reaches history_max_bytes: then it misses events, and that is put on record.
 package forward
 
 import (
@@ -120,6 +123,7 @@ func (f *Forwarder) sendToCache(ctx context.Context, name string, events []*valu
 			return i, err
 		}
 	}
+
 	return len(events), nil
 }
 
@@ -150,6 +154,7 @@ func (f *Forwarder) Begin(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+
 		_, err = f.cursors.Change(ctx, feed.follower(), func(c *cursor) bool {
 			if c.Keep > 0 && c.Keep <= log.State.LastSeq+1 {
 				return false
@@ -161,6 +166,7 @@ func (f *Forwarder) Begin(ctx context.Context) error {
 			return err
 		}
 	}
+
 	return nil
 }
 
@@ -185,6 +191,7 @@ func (f *Forwarder) Run(term context.Context) {
 // serve returns at once if the cursor is another controller's.
 func (f *Forwarder) serve(term context.Context, feed *feed) error {
 	defer feed.failure.Store(nil)
+
 	stored, err := f.cursors.Get(term, feed.follower())
 	if err != nil {
 		return err
@@ -196,8 +203,11 @@ func (f *Forwarder) serve(term context.Context, feed *feed) error {
 	if owner := stored.Value.Owner; owner != f.Name && f.Leases.Follows(owner, feed.follower()) {
 		return nil
 	}
+
+	// The write goes by revision, so only one controller wins the cursor.
 	stored.Value.Owner = f.Name
-	if stored, err = f.cursors.Put(term, stored); err != nil {
+	stored, err = f.cursors.Put(term, stored)
+	if err != nil {
 		return err
 	}
 	return (&ownership{Forwarder: f, feed: feed, stored: stored}).run(term)

@@ -34,9 +34,11 @@ func eventKey(e *jobs.Entry) string {
 func (u *usedEvents) passOn(key string, wait function.Wait, data *value.Dict) (enough bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+
 	if user, taken := u.by[key]; taken && user != wait.Step {
 		return false
 	}
+
 	used, enough := wait.Take(data)
 	if used {
 		u.noteLocked(key, wait.Step)
@@ -82,13 +84,17 @@ func (o *Orchestrator) position(ctx context.Context) (uint64, error) {
 
 var errEnough = errors.New("the wait has had its events")
 
-// await reads the events after a position. Its timeout counts from began, but it reads what is stored before it gives up.
-func (o *Orchestrator) await(ctx context.Context, wait function.Wait, after uint64, began time.Time, used *usedEvents) (bool, error) {
+// await reads the events after a position. Its timeout counts from began, but it reads what is stored before it gives
+// up.
+func (o *Orchestrator) await(
+	ctx context.Context, wait function.Wait, after uint64, began time.Time, used *usedEvents,
+) (bool, error) {
 	reader, err := o.Ledger.Follow("", after)
 	if err != nil {
 		return false, err
 	}
 	defer reader.Close()
+
 	take := func(e jobs.Entry) error {
 		data, err := o.eventData(ctx, &e, wait.Tags)
 		for bus.CodeOf(err) == bus.Unavailable && retry.Pause(ctx, retryEvery) {
@@ -99,9 +105,11 @@ func (o *Orchestrator) await(ctx context.Context, wait function.Wait, after uint
 		}
 		return err
 	}
+
 	for deadline := began.Add(wait.Timeout); err == nil && time.Now().Before(deadline); {
 		err = reader.Each(ctx, time.Until(deadline), take)
 	}
+
 	if err == nil {
 		err = reader.CatchUp(ctx, take)
 	}
@@ -123,6 +131,7 @@ func (o *Orchestrator) eventData(ctx context.Context, e *jobs.Entry, tags string
 		}
 		return o.eventData(ctx, e, tags)
 	}
+
 	data, _ := value.Readable(event.Data).(*value.Dict)
 	return data, nil
 }

@@ -37,7 +37,7 @@ type idStore interface {
 	stopped(id jobs.ID)
 }
 
-// unrecorded is the idStore of a caller that nobody carries on.
+// unrecorded is the idStore of a caller that no other controller would take over.
 type unrecorded struct{}
 
 func (unrecorded) reserve(count int) ([]jobs.ID, error) {
@@ -56,22 +56,32 @@ func (o *Orchestrator) runAtOnce(c *function.Call, orders []function.Order) ([]f
 	if len(orders) != 1 {
 		return nil, false
 	}
+
 	env, order := o.Dispatch.Runners(), orders[0]
-	if fun, err := env.Functions.Peek(order.Function); order.Place != function.AsRunner || err != nil || !fun.ReadOnly {
+	fun, err := env.Functions.Peek(order.Function)
+	if order.Place != function.AsRunner || err != nil || !fun.ReadOnly {
 		return nil, false
 	}
+
 	job := &function.Job{ID: c.Job.ID, Description: c.Job.Description, Live: io.Discard}
 	result := function.Execute(c.Ctx, env, job, order.Function, order.Args, o.keywords(order))
 	answer := function.Answer{Agent: o.ID, Value: value.Clone(result.Value), Retcode: result.Retcode}
 	return []function.Finished{{Answers: []function.Answer{answer}}}, true
 }
 
+// keywords returns an order's keywords, with the step's saltenv for a runner that takes one.
 func (o *Orchestrator) keywords(order function.Order) *value.Dict {
 	if order.Place != function.AsRunner || order.Saltenv == "" || order.Kwargs.Has("saltenv") {
 		return order.Kwargs
 	}
 	signature, err := o.Dispatch.Runners().Functions.Signature(order.Function)
-	if err != nil || slices.IndexFunc(signature.Params, func(p function.Param) bool { return p.Name == "saltenv" }) < len(order.Args) {
+	if err != nil {
+		return order.Kwargs
+	}
+
+	// The runner may take no saltenv, or have been given one by position.
+	at := slices.IndexFunc(signature.Params, func(p function.Param) bool { return p.Name == "saltenv" })
+	if at < len(order.Args) {
 		return order.Kwargs
 	}
 	return order.Kwargs.Copy().Set("saltenv", value.Str(order.Saltenv))
@@ -80,20 +90,25 @@ func (o *Orchestrator) keywords(order function.Order) *value.Dict {
 func (o *Orchestrator) request(c *function.Call, order function.Order) (request jobs.Request, err error) {
 	user, _ := c.Job.Description.At("user").(value.Str)
 	request = jobs.Request{
-		Target: order.Target, Runner: order.Place != function.OnAgents, Wheel: order.Place == function.AsWheel, Subset: order.Subset,
-		User: string(user), Parent: jobs.ID(c.Job.ID), Returners: order.Returners, ReturnConfig: order.ReturnConfig,
+		Target: order.Target, Runner: order.Place != function.OnAgents, Wheel: order.Place == function.AsWheel,
+		Subset: order.Subset,
+		User:   string(user), Parent: jobs.ID(c.Job.ID), Returners: order.Returners, ReturnConfig: order.ReturnConfig,
 	}
+
 	if !request.Runner {
 		request.Timeout = order.Timeout
 	}
-	if request.Batch, err = o.batchOf(c.Ctx, order); err != nil {
+	request.Batch, err = o.batchOf(c.Ctx, order)
+	if err != nil {
 		return request, err
 	}
 	if order.ReturnKwargs.Len() > 0 {
-		if request.ReturnKwargs, err = value.EncodeCBOR(order.ReturnKwargs); err != nil {
+		request.ReturnKwargs, err = value.EncodeCBOR(order.ReturnKwargs)
+		if err != nil {
 			return request, fmt.Errorf("ret_kwargs: %w", err)
 		}
 	}
+
 	call := jobs.Call{Function: order.Function}
 	call.Args, call.Kwargs, err = function.EncodeArguments[jobs.Value](order.Args, o.keywords(order))
 	request.Calls = []jobs.Call{call}
@@ -117,25 +132,33 @@ func (o *Orchestrator) checkDepth(ctx context.Context, parent jobs.ID) error {
 	return fmt.Errorf("runners have started each other over %d deep", maxDepth)
 }
 
-func (o *Orchestrator) runJobs(c *function.Call, idStore idStore, orders []function.Order) (finished []function.Finished, err error) {
+func (o *Orchestrator) runJobs(
+	c *function.Call, idStore idStore, orders []function.Order,
+) (finished []function.Finished, err error) {
 	requests := make([]jobs.Request, len(orders))
 	for i, order := range orders {
-		if requests[i], err = o.request(c, order); err != nil {
+		requests[i], err = o.request(c, order)
+		if err != nil {
 			return nil, err
 		}
 	}
+
 	if err := o.followPillar(c.Ctx, orders); err != nil {
 		return nil, err
 	}
+
+	// The ids are committed before any job is submitted, so that a successor attaches to the same jobs.
 	ids, err := idStore.reserve(len(orders))
 	if err != nil {
 		return nil, err
 	}
+
 	finished = make([]function.Finished, len(orders))
 	var group errgroup.Group
 	for i, id := range ids {
 		group.Go(func() (err error) {
-			if id, err = o.submit(c.Ctx, idStore, id, requests[i]); err == nil {
+			id, err = o.submit(c.Ctx, idStore, id, requests[i])
+			if err == nil {
 				finished[i], err = o.finish(c.Ctx, id, orders[i].Timeout)
 			}
 			if c.Ctx.Err() != nil {
@@ -148,6 +171,7 @@ func (o *Orchestrator) runJobs(c *function.Call, idStore idStore, orders []funct
 			return err
 		})
 	}
+
 	if err := group.Wait(); err != nil {
 		return finished, err
 	}
@@ -162,7 +186,8 @@ func (o *Orchestrator) submit(ctx context.Context, idStore idStore, id jobs.ID, 
 		case bus.NotFound:
 			return id, jobs.ErrNoTargets
 		case bus.Conflict:
-			if id, err = idStore.replace(id); err != nil {
+			id, err = idStore.replace(id)
+			if err != nil {
 				return id, err
 			}
 		case bus.Unavailable, bus.Unknown, bus.NoQuorum:
@@ -183,7 +208,9 @@ func (o *Orchestrator) nonce(request jobs.Request) string {
 func (o *Orchestrator) finish(ctx context.Context, id jobs.ID, timeout time.Duration) (function.Finished, error) {
 	for {
 		answers, err := o.watch(ctx, id, timeout)
-		if code := bus.CodeOf(err); code == "" || code == bus.NotFound || code == bus.Refused || !retry.Pause(ctx, retryEvery) {
+		code := bus.CodeOf(err)
+		final := code == "" || code == bus.NotFound || code == bus.Refused
+		if final || !retry.Pause(ctx, retryEvery) {
 			return function.Finished{JID: string(id), Answers: answers}, err
 		}
 	}
@@ -191,13 +218,16 @@ func (o *Orchestrator) finish(ctx context.Context, id jobs.ID, timeout time.Dura
 
 func (o *Orchestrator) watch(ctx context.Context, id jobs.ID, timeout time.Duration) ([]function.Answer, error) {
 	byAgent := map[string]function.Answer{}
-	for update, err := range o.Client.Watch(ctx, id, jobs.WatchOptions{Timeout: timeout, Grace: o.Settings.GatherJobTimeout}) {
+	options := jobs.WatchOptions{Timeout: timeout, Grace: o.Settings.GatherJobTimeout}
+	for update, err := range o.Client.Watch(ctx, id, options) {
 		if err != nil {
 			return nil, err
 		}
+
 		// Nobody is there to resume it, and the steps that answer a failure must not run beside it.
 		if update.Batch != nil && update.Batch.Stalled {
-			if err := o.Dispatch.Cancel(ctx, jobs.Intervention{ID: id, User: o.ID}); err != nil && bus.CodeOf(err) != bus.Refused {
+			err := o.Dispatch.Cancel(ctx, jobs.Intervention{ID: id, User: o.ID})
+			if err != nil && bus.CodeOf(err) != bus.Refused {
 				return nil, err
 			}
 		}
@@ -205,7 +235,9 @@ func (o *Orchestrator) watch(ctx context.Context, id jobs.ID, timeout time.Durat
 			byAgent[update.Result.Agent] = answerOf(*update.Result)
 		}
 	}
-	return slices.SortedFunc(maps.Values(byAgent), func(a, b function.Answer) int { return strings.Compare(a.Agent, b.Agent) }), nil
+
+	byName := func(a, b function.Answer) int { return strings.Compare(a.Agent, b.Agent) }
+	return slices.SortedFunc(maps.Values(byAgent), byName), nil
 }
 
 func answerOf(result jobs.Result) function.Answer {
@@ -217,7 +249,8 @@ func answerOf(result jobs.Result) function.Answer {
 		answer.Missing = result.Reason + "; it may still return"
 	default:
 		answer.Missing = fmt.Sprintf("%s (%s)", result.Outcome, result.Reason)
-		answer.Offline = result.Outcome == jobs.Undelivered && (result.Reason == jobs.ReasonOffline || result.Reason == jobs.ReasonUnknown)
+		answer.Offline = result.Outcome == jobs.Undelivered &&
+			(result.Reason == jobs.ReasonOffline || result.Reason == jobs.ReasonUnknown)
 	}
 	return answer
 }

@@ -47,15 +47,18 @@ func (e extensionAPI) Run(c *function.Call, question *value.Dict) (value.Value, 
 	if err != nil {
 		return nil, err
 	}
+
 	order := function.Order{Place: function.AsRunner, Function: q.Name}
 	order.Args, order.Kwargs = args.Split(q.Args, q.Kwargs, args.ParseValue)
 	if q.Wheel {
 		order.Place = function.AsWheel
 	}
+
 	finished, err := e.orchestrator.Run(c, "", order)
 	if err != nil {
 		return nil, err
 	}
+
 	answer := finished[0].Answers[0]
 	switch {
 	case answer.Missing != "":
@@ -63,6 +66,7 @@ func (e extensionAPI) Run(c *function.Call, question *value.Dict) (value.Value, 
 	case !q.FullReturn:
 		return answer.Value, nil
 	}
+
 	return value.NewDict().Set("fun", value.Str(order.Function)).Set("jid", value.Str(finished[0].JID)).
 		Set("return", answer.Value).Set("success", value.Bool(answer.Retcode == 0)), nil
 }
@@ -80,18 +84,22 @@ func (e extensionAPI) Publish(c *function.Call, question *value.Dict) (value.Val
 	if err != nil {
 		return nil, err
 	}
+
 	order := q.Order(c, topfile.Target(q.Tgt, q.TgtType), q.Name, q.Args, q.Kwargs)
 	order.Target.Delimiter = q.Delimiter
 	request, err := e.orchestrator.request(c, order)
 	if err != nil {
 		return nil, err
 	}
+
 	id, err := e.orchestrator.submit(c.Ctx, unrecorded{}, clock.NewID(), request)
 	if errors.Is(err, jobs.ErrNoTargets) {
 		return value.NewDict(), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
+
 	job, err := e.orchestrator.Ledger.Job(c.Ctx, id)
 	if err != nil {
 		return nil, err
@@ -100,7 +108,9 @@ func (e extensionAPI) Publish(c *function.Call, question *value.Dict) (value.Val
 }
 
 func (e extensionAPI) Returns(ctx context.Context, jid string, timeout time.Duration) iter.Seq2[*value.Dict, error] {
-	options := jobs.WatchOptions{Timeout: cmp.Or(timeout, e.orchestrator.Settings.Timeout), Grace: e.orchestrator.Settings.GatherJobTimeout}
+	options := jobs.WatchOptions{
+		Timeout: cmp.Or(timeout, e.orchestrator.Settings.Timeout), Grace: e.orchestrator.Settings.GatherJobTimeout,
+	}
 	return func(yield func(*value.Dict, error) bool) {
 		for update, err := range e.orchestrator.Client.Watch(ctx, jobs.ID(jid), options) {
 			if err != nil {
@@ -123,7 +133,8 @@ func describeAnswer(answer function.Answer) *value.Dict {
 	if answer.Missing != "" {
 		return described.Set("missing", value.Str(answer.Missing))
 	}
-	if described.Set("ret", answer.Value).Set("retcode", value.Int(answer.Retcode)); answer.Outputter != "" {
+	described.Set("ret", answer.Value).Set("retcode", value.Int(answer.Retcode))
+	if answer.Outputter != "" {
 		described.Set("out", value.Str(answer.Outputter))
 	}
 	return described
@@ -134,6 +145,7 @@ func (e extensionAPI) Events(c *function.Call, sinceJob bool) iter.Seq2[*value.D
 	if !sinceJob || since.IsZero() {
 		since = clock.Now()
 	}
+
 	return func(yield func(*value.Dict, error) bool) {
 		for event, err := range e.orchestrator.Client.Events(c.Ctx, jobs.EventOptions{Since: since}) {
 			if !yield(value.NewDict().Set("tag", value.Str(event.Tag)).Set("data", value.Readable(event.Data)), err) {

@@ -48,8 +48,8 @@ type ended struct {
 	events []string
 }
 
-// journal is what an orchestration has stored among its job's entries. A deposed
-// owner may yet add one, so each bears its writer's term, and the latest term counts.
+// journal is what an orchestration has stored among its job's entries. A former owner may still add one, so each
+// carries its writer's term, and the latest term counts.
 type journal struct {
 	// start is the position of the job itself.
 	start   uint64
@@ -63,6 +63,7 @@ func planEntry(id jobs.ID, term uint64, lowstate []*value.Dict) (jobs.Entry, err
 	for _, low := range lowstate {
 		steps.Append(low)
 	}
+
 	data, err := value.EncodeCBOR(value.NewDict().Set("term", value.Int(term)).Set("steps", steps).
 		Set("secrets", value.StrList(secret.In(steps))))
 	if err == nil && len(data) > jobs.MaxReturn {
@@ -71,8 +72,9 @@ func planEntry(id jobs.ID, term uint64, lowstate []*value.Dict) (jobs.Entry, err
 	return jobs.Entry{Kind: jobs.KindPlan, JID: id, Data: data}, err
 }
 
-// resultEntries end with the step's progress event. That serves a successor too, unless the result holds a secret:
-// then it is masked, and the exact result goes beside the plan, which no user is shown.
+// resultEntries returns the entries of a step's result, ending with its progress event. That event serves a successor
+// too, unless the result holds a secret: then it is masked, and the exact result goes in an entry of KindPlan, which no
+// user is shown.
 func resultEntries(job *jobs.Job, term uint64, tag string, step ended, total int) ([]jobs.Entry, error) {
 	number, _ := step.result.At("__run_num__").(value.Int)
 	progress := jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Agent: job.Targets[0], Tag: strconv.Itoa(int(number))}
@@ -100,10 +102,11 @@ func readJournal(ctx context.Context, ledger *jobs.Ledger, id jobs.ID) (*journal
 		return nil, err
 	}
 	defer reader.Close()
+
 	j := &journal{ended: map[string]ended{}}
 	// terms has the plan's under the empty tag.
 	terms := map[string]value.Int{}
-	return j, reader.CatchUp(ctx, func(e jobs.Entry) error {
+	err = reader.CatchUp(ctx, func(e jobs.Entry) error {
 		if e.Kind == jobs.KindJob {
 			j.start = e.Position
 		}
@@ -127,6 +130,7 @@ func readJournal(ctx context.Context, ledger *jobs.Ledger, id jobs.ID) (*journal
 		}
 		return nil
 	})
+	return j, err
 }
 
 func (j *journal) take(tag string, fields *value.Dict) {
@@ -137,6 +141,7 @@ func (j *journal) take(tag string, fields *value.Dict) {
 		}
 		return
 	}
+
 	from, _ := fields.At("from").(value.Int)
 	step := ended{from: uint64(from)}
 	step.result, _ = fields.At("ret").(*value.Dict)

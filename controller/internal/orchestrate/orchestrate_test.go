@@ -100,7 +100,8 @@ func (p *play) expectResults(want map[string]bool) (comments map[string]string) 
 
 func TestStepsRunInTurnAndAFailureStopsWhatRequiresIt(t *testing.T) {
 	meshtest.Run(t, func(t *testing.T, m *meshtest.Mesh) {
-		p := begin(t, m, ping("first", "db"), ping("needs", "web", "require: [first]"), ping("mends", "web", "onfail: [first]"))
+		p := begin(t, m, ping("first", "db"), ping("needs", "web", "require: [first]"),
+			ping("mends", "web", "onfail: [first]"))
 		p.awaitJob(p.db)
 		m.Pass(meshtest.LostAfter)
 		p.expectTaken(1, 0)

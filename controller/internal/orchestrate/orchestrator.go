@@ -26,7 +26,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// Options configure a Orchestrator.
+// Options configure an Orchestrator.
 type Options struct {
 	// ID is the controller's name as a target.
 	ID       string
@@ -77,7 +77,7 @@ func (o *Orchestrator) Env(ctx context.Context) (*function.Env, error) {
 // LoadingEnv returns the environment in which a site's code loads. It has no pillar, which may need that code.
 func (o *Orchestrator) LoadingEnv() *function.Env { return o.Content.BareEnv(o.ID, o.grains()) }
 
-// Run implements module.Controller.
+// Run implements function.Controller.
 func (o *Orchestrator) Run(c *function.Call, _ string, orders ...function.Order) ([]function.Finished, error) {
 	if finished, ok := o.runAtOnce(c, orders); ok {
 		return finished, nil
@@ -85,7 +85,7 @@ func (o *Orchestrator) Run(c *function.Call, _ string, orders ...function.Order)
 	return o.runJobs(c, unrecorded{}, orders)
 }
 
-// Await implements module.Controller.
+// Await implements function.Controller.
 func (o *Orchestrator) Await(c *function.Call, wait function.Wait) (bool, error) {
 	since, err := o.position(c.Ctx)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
-// run is one controller's turn at an orchestration. It is the keeper of the state run.
+// run is one controller's ownership of an orchestration. It implements the state module's Keeper.
 type run struct {
 	orchestrator *Orchestrator
 	*dispatch.Ownership
@@ -47,17 +47,21 @@ func newRun(orchestrator *Orchestrator, owned *dispatch.Ownership) (*run, error)
 	if err != nil {
 		return nil, bus.Errorf(bus.Refused, "the stored progress cannot be read: %v", err)
 	}
-	if r.journal, err = readJournal(owned.Term, orchestrator.Ledger, owned.Job.ID); err != nil {
+	r.journal, err = readJournal(owned.Term, orchestrator.Ledger, owned.Job.ID)
+	if err != nil {
 		return nil, err
 	}
+
 	for key, step := range stored.Open {
 		r.open[key], r.starts[key] = step, step.From
 	}
+
 	for tag, step := range r.journal.ended {
 		delete(r.open, stepKey(tag))
 		r.starts[stepKey(tag)] = step.from
 		r.used.note(step.events, tag)
 	}
+
 	r.latest = slices.Max(append(slices.Collect(maps.Values(r.starts)), r.journal.start))
 	return r, nil
 }
@@ -68,6 +72,8 @@ func (r *run) Plan() ([]*value.Dict, bool) { return r.journal.plan, r.journal.pl
 // Run implements the state module's Keeper.
 func (r *run) Run(engine state.Engine, caller *function.Call, lowstate []*value.Dict) state.Outcome {
 	r.reached, r.test = true, engine.Test || engine.Mock
+
+	// The plan is stored before any step runs, so that a successor runs the same steps.
 	if !r.journal.planned {
 		entry, err := planEntry(r.Job.ID, r.Claim.Term(), lowstate)
 		if err == nil {
@@ -77,6 +83,7 @@ func (r *run) Run(engine state.Engine, caller *function.Call, lowstate []*value.
 			return state.Outcome{Results: value.NewDict(), Stopped: err}
 		}
 	}
+
 	lowstate = slices.Clone(lowstate)
 	for i, low := range lowstate {
 		r.waits = r.waits || low.At("state") == value.Str("salt") && low.At("fun") == value.Str("wait_for_event")
@@ -84,12 +91,15 @@ func (r *run) Run(engine state.Engine, caller *function.Call, lowstate []*value.
 			lowstate[i] = withoutConditions(low)
 		}
 	}
+
+	// Steps that have a stored result do not run again.
 	engine.Known = r.known()
 	withJob := trees.WithJob(r.Term, r.Job)
 	engine.Before = func(tag string, low *value.Dict) error {
 		r.noteTrees(withJob, tag, low)
 		return r.begin(tag, low)
 	}
+
 	announce := engine.After
 	engine.After = func(tag string, low, result *value.Dict) error {
 		if err := r.followStep(withJob, tag, low, result); err != nil {
@@ -111,7 +121,8 @@ func (r *run) known() *value.Dict {
 	return known
 }
 
-// withoutConditions is for a step that has met them once. Its own job may have changed the answer since.
+// withoutConditions drops the conditions of a step that has met them once. Its own job may have changed the answer
+// since.
 func withoutConditions(low *value.Dict) *value.Dict {
 	low = low.Copy()
 	for _, key := range []value.Str{"onlyif", "unless", "creates"} {
@@ -123,6 +134,7 @@ func withoutConditions(low *value.Dict) *value.Dict {
 func (r *run) begin(tag string, low *value.Dict) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	key := stepKey(tag)
 	if earlier := r.open[key]; earlier != nil {
 		if earlier.Local {
@@ -137,12 +149,16 @@ func (r *run) begin(tag string, low *value.Dict) (err error) {
 	kind := low.At("state")
 	s := &step{Local: !r.test && kind != value.Str("salt") && kind != value.Str("test")}
 	if r.waits {
-		if s.From, err = r.orchestrator.position(r.Term); err != nil {
+		s.From, err = r.orchestrator.position(r.Term)
+		if err != nil {
 			return err
 		}
 		s.Previous, r.latest = r.latest, s.From
 	}
-	if r.open[key], r.starts[key] = s, s.From; s.Local {
+
+	// A step that starts jobs commits their ids instead.
+	r.open[key], r.starts[key] = s, s.From
+	if s.Local {
 		return r.commitLocked()
 	}
 	return nil
@@ -153,19 +169,22 @@ func (r *run) end(tag string, result *value.Dict, total int) error {
 	r.mu.Lock()
 	step := ended{result: result, from: r.starts[key], events: r.used.of(tag)}
 	r.mu.Unlock()
+
 	entries, err := resultEntries(r.Job, r.Claim.Term(), tag, step, total)
-	if err == nil {
-		err = r.store(entries...)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		delete(r.open, key)
+	if err := r.store(entries...); err != nil {
+		return err
 	}
-	return err
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.open, key)
+	return nil
 }
 
-// store fails only when the turn is over. A step that this cut short thus leaves no result.
+// store fails only when the ownership has ended. A step that was cut short by that thus leaves no result.
 func (r *run) store(entries ...jobs.Entry) error {
 	for r.Term.Err() == nil {
 		if r.orchestrator.Ledger.Append(r.Term, entries) == nil {
@@ -183,6 +202,7 @@ func (r *run) commitLocked() error {
 			stored.Open[key] = step
 		}
 	}
+
 	err := work.CommitWithRetry(r.Term, r.Claim, stored)
 	if err != nil && bus.CodeOf(err) != bus.Refused {
 		r.Abandon(err)

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-
 	// takeoverTimeout is how long a successor tries to get the files and the pillar that its steps need.
 	takeoverTimeout = 30 * time.Second
 )
@@ -32,7 +31,9 @@ func (o *Orchestrator) Runners() []function.Function {
 			Doc: "Run one step of an orchestration.",
 		},
 		{Name: "salt.cmd", Run: function.With(o.callHere), Relays: true, Doc: "Run an execution function on the controller."},
-		{Name: "salt.execute", Run: function.With(o.execute), Doc: "Run a function on agents, and return what each returned."},
+		{
+			Name: "salt.execute", Run: function.With(o.execute), Doc: "Run a function on agents, and return what each returned.",
+		},
 	}
 
 	for _, name := range []string{"state.orchestrate", "state.orch", "state.sls"} {
@@ -142,6 +143,7 @@ func (o *Orchestrator) orchestrate(c *function.Call, fun string, keywords *value
 	if owned == nil {
 		return nil, errors.New("an orchestration is a job of its own; start it with saltutil.runner")
 	}
+
 	r, err := newRun(o, owned)
 	if err != nil {
 		if bus.CodeOf(err) != bus.Refused {
@@ -150,8 +152,11 @@ func (o *Orchestrator) orchestrate(c *function.Call, fun string, keywords *value
 		return nil, err
 	}
 	defer r.cancelOpen(c.Ctx)
+
 	for giveUp := time.Now().Add(takeoverTimeout); ; {
 		results, err := r.attempt(c, fun, keywords)
+
+		// Only a successor that has not reached its steps tries again.
 		if r.reached || !r.journal.planned || time.Now().After(giveUp) || !retry.Pause(c.Ctx, 5*retryEvery) {
 			return value.NewDict().Set(owned.Job.Targets[0], results), err
 		}
@@ -167,6 +172,7 @@ func (r *run) attempt(c *function.Call, fun string, keywords *value.Dict) (value
 		}
 		return nil, err
 	}
+
 	inner.Ctx, inner.Env.Controller = statemodule.WithKeeper(c.Ctx, r), steps{r}
 	// Each step's stored result is its progress event.
 	inner.Env.Settings = inner.Env.Settings.With(value.NewDict().Set("state_events", value.False))
@@ -206,6 +212,7 @@ func (o *Orchestrator) callHere(c *function.Call, a cmdArgs) (value.Value, error
 	if !a.WithPillar {
 		inner = inner.Derive(function.Overlay{Pillar: value.NewDict()})
 	}
+
 	returned, err := inner.Run(a.Fun, a.Args, a.Extra)
 	c.Retcode = inner.Retcode
 	return returned, err
@@ -226,6 +233,7 @@ func (o *Orchestrator) execute(c *function.Call, a executeArgs) (value.Value, er
 	if err != nil {
 		return nil, err
 	}
+
 	saltutil.NoteFailures(c, finished[0])
 	returns := value.NewDict()
 	for _, answer := range finished[0].Answers {

@@ -16,7 +16,7 @@ import (
 // mentionAfter is how long a step runs before those who watch are told of it.
 const mentionAfter = 500 * time.Millisecond
 
-// steps is the module.Controller of an orchestration.
+// steps is the function.Controller of an orchestration.
 type steps struct{ *run }
 
 // stepIDs is the idStore of one step.
@@ -38,14 +38,17 @@ func (s steps) idsOf(c *function.Call, tag string) *stepIDs {
 func (b *stepIDs) reserve(count int) (ids []jobs.ID, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+
 	s := cmp.Or(b.step, &step{})
 	had := len(s.Acts)
 	for s.reached += count; len(s.Acts) < s.reached; {
 		s.Acts = append(s.Acts, clock.NewID())
 	}
+
 	if b.step != nil && len(s.Acts) > had {
 		err = b.commitLocked()
 	}
+
 	b.ids = slices.Clone(s.Acts[s.reached-count : s.reached])
 	return b.ids, err
 }
@@ -63,14 +66,14 @@ func (b *stepIDs) replace(taken jobs.ID) (jobs.ID, error) {
 
 func (b *stepIDs) stopped(id jobs.ID) { b.cancel(b.running, id) }
 
-// mention tells of a step if it takes a while. Call what it returns when the step ends.
+// mention tells those who watch about a step, if it takes a while. Call what it returns when the step ends.
 func (r *run) mention(tag string, doing func() string) (stop func() bool) {
 	_, rest, _ := strings.Cut(tag, "_|-")
 	id, _, _ := strings.Cut(rest, "_|-")
 	return time.AfterFunc(mentionAfter, func() { r.say("%s: %s", id, doing()) }).Stop
 }
 
-// Run implements module.Controller.
+// Run implements function.Controller.
 func (s steps) Run(c *function.Call, tag string, orders ...function.Order) ([]function.Finished, error) {
 	idStore := s.idsOf(c, tag)
 	if idStore.step == nil {
@@ -84,15 +87,17 @@ func (s steps) Run(c *function.Call, tag string, orders ...function.Order) ([]fu
 		defer s.mu.Unlock()
 		return "running as job " + strings.Trim(fmt.Sprint(idStore.ids), "[]")
 	})()
+
 	return s.orchestrator.runJobs(c, idStore, orders)
 }
 
-// Await implements module.Controller.
+// Await implements function.Controller.
 func (s steps) Await(c *function.Call, wait function.Wait) (bool, error) {
 	idStore := s.idsOf(c, wait.Step)
 	if idStore.step == nil {
 		return s.orchestrator.Await(c, wait)
 	}
+
 	since := s.since(wait, idStore.step)
 	began, err := idStore.reserve(1)
 	if err != nil {
@@ -106,12 +111,14 @@ func (s steps) Await(c *function.Call, wait function.Wait) (bool, error) {
 func (r *run) since(wait function.Wait, own *step) uint64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	var required []uint64
 	for _, tag := range wait.Requires {
 		if from := r.starts[stepKey(tag)]; from > 0 {
 			required = append(required, from)
 		}
 	}
+
 	if len(required) == 0 {
 		return own.Previous
 	}

@@ -32,7 +32,7 @@ func fetchesTrees(order function.Order) bool {
 	return order.Place == function.AsRunner && slices.Contains(fetchers, order.Function)
 }
 
-// followPillar comes before a step's jobs. A script may have written pillar that only a refresh tells of.
+// followPillar is called before a step's jobs. A script may have written pillar that only a refresh tells of.
 func (o *Orchestrator) followPillar(ctx context.Context, orders []function.Order) error {
 	if !slices.ContainsFunc(orders, refreshesPillar) {
 		return nil
@@ -40,7 +40,7 @@ func (o *Orchestrator) followPillar(ctx context.Context, orders []function.Order
 	return throughElection(ctx, o.Content.Versions.FollowPillar)
 }
 
-// followFetch comes after a step's jobs.
+// followFetch is called after a step's jobs.
 func (o *Orchestrator) followFetch(ctx context.Context, orders []function.Order) error {
 	if !slices.ContainsFunc(orders, fetchesTrees) {
 		return nil
@@ -64,7 +64,7 @@ func throughElection(ctx context.Context, attempt func(context.Context) error) e
 // publishes finds the commands that change what is published.
 var publishes = regexp.MustCompile(`\bbrine\b.*\bfiles\s+(push|withdraw)\b`)
 
-// noteTrees comes before a step. If that names a place in the trees, followStep will want to know what they were.
+// noteTrees is called before a step. If that names a place in the trees, followStep will want to know what they were.
 func (r *run) noteTrees(ctx context.Context, tag string, low *value.Dict) {
 	r.mu.Lock()
 	resumed := r.open[stepKey(tag)] != nil // it may have written by now
@@ -78,7 +78,7 @@ func (r *run) noteTrees(ctx context.Context, tag string, low *value.Dict) {
 	}
 }
 
-// followStep comes after a step, which may have pushed the trees or written to them.
+// followStep is called after a step, which may have pushed the trees or written to them.
 // Where it ran does not count: a Salt user reaches the controller's disk through the agent beside it.
 func (r *run) followStep(ctx context.Context, tag string, low, result *value.Dict) error {
 	noted, _ := r.treesBefore.LoadAndDelete(tag)
@@ -126,6 +126,7 @@ func appendTexts(texts []string, v value.Value) []string {
 			texts = appendTexts(texts, item)
 		}
 	}
+
 	return texts
 }
 

@@ -13,11 +13,11 @@ import (
 type cursor struct {
 	history.Cursor
 	Owner string `json:"owner,omitempty"`
-	// Read is the position up to which every file is done, but for those in Lanes.
+	// Read is the position up to which every file is done, except those in Lanes.
 	Read  uint64              `json:"read"`
 	Lanes map[string]progress `json:"lanes,omitempty"`
-	// Memory is the ledger's fold as of MemoryAt, which no lane is behind. A
-	// successor reads on from there, so it knows a resend whenever the first came.
+	// Memory is the reader's snapshot as of MemoryAt, which no lane is behind. A successor reads on from there, so it
+	// knows a resend for a repeat however long ago the first copy came.
 	Memory   payload `json:"memory,omitzero"`
 	MemoryAt uint64  `json:"memory_at"`
 }

@@ -15,8 +15,8 @@ const (
 	eventWeight = 512
 	// A file with a full backlog holds up the reading of events only if it has rendered within stalledAfter.
 	stalledAfter = 3 * time.Second
-	// A file is rendered for rendersAtOnce events at a time, and one commit takes what came of
-	// roundEvents or roundBytes at most, or of roundTime.
+	// A file is rendered for rendersAtOnce events at a time. One round, which ends in a commit, takes at most
+	// roundEvents events, roundBytes of jobs or roundTime.
 	rendersAtOnce = 8
 	roundEvents   = 256
 	roundBytes    = 4 << 20
@@ -30,7 +30,7 @@ type lane struct {
 	// queue holds each event until its jobs are stored, and weight is their sum.
 	queue  []*event
 	weight int
-	// busy says that a goroutine works on the lane, and moved when it last got on.
+	// busy says that a goroutine works on the lane, and moved is when it last made progress.
 	busy  bool
 	moved time.Time
 }
@@ -45,10 +45,12 @@ func (l *lane) holdsLocked(position uint64) bool {
 
 func (e *event) weight() int { return eventWeight + len(e.entry.Data) }
 
-func (s *ownership) congested() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, l := range s.lanes {
+// congested reports whether reading must wait for a lane to catch up.
+func (o *ownership) congested() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+
+	for _, l := range o.lanes {
 		// The reactor's own store may be what is slow, and that is no reason to drop events.
 		if l.weight > maxBacklog/2 && (time.Since(l.moved) < stalledAfter || !l.Starts.empty()) {
 			return true
@@ -57,106 +59,121 @@ func (s *ownership) congested() bool {
 	return false
 }
 
-// queueLocked passes over an event that an earlier owner has dealt with.
-func (s *ownership) queueLocked(ctx context.Context, file string, e *event) error {
-	l := s.lanes[file]
+// queueLocked adds an event to a file's lane, unless an earlier owner has dealt with it.
+func (o *ownership) queueLocked(ctx context.Context, file string, e *event) error {
+	l := o.lanes[file]
 	switch {
-	case l == nil && e.place.Position <= s.inherited, l != nil && e.place.before(l.Next):
+	case l == nil && e.place.Position <= o.inherited, l != nil && e.place.before(l.Next):
 		return nil
 	case l == nil:
 		l = &lane{file: file, progress: progress{Next: e.place}}
-		s.lanes[file] = l
+		o.lanes[file] = l
 	case l.weight > maxBacklog:
 		return fmt.Errorf("%s is so slow that %d MiB of events wait for it, and more are dropped", file, maxBacklog>>20)
 	}
+
 	l.queue, l.weight = append(l.queue, e), l.weight+e.weight()
-	s.wakeLocked(ctx, l)
+	o.wakeLocked(ctx, l)
 	return nil
 }
 
-func (s *ownership) wakeLocked(ctx context.Context, l *lane) {
+func (o *ownership) wakeLocked(ctx context.Context, l *lane) {
 	if !l.busy {
 		l.busy, l.moved = true, time.Now()
 		inherited := l.Starts
-		s.group.Go(func() error { return s.work(ctx, l, inherited) })
+		o.group.Go(func() error { return o.work(ctx, l, inherited) })
 	}
 }
 
 // work returns once the lane is empty.
-func (s *ownership) work(ctx context.Context, l *lane, inherited payload) error {
-	if err := s.resume(ctx, l, inherited); err != nil {
+func (o *ownership) work(ctx context.Context, l *lane, inherited payload) error {
+	if err := o.resume(ctx, l, inherited); err != nil {
 		return err
 	}
+
+	// Events leave the queue only once their jobs are stored, so each round first drops those of the last.
 	for done := 0; ; {
-		s.mu.Lock()
+		o.mu.Lock()
 		for _, e := range l.queue[:done] {
 			l.weight -= e.weight()
 		}
+
 		clear(l.queue[:done])
 		l.queue, l.Starts, l.moved = l.queue[done:], payload{}, time.Now()
 		l.busy = len(l.queue) > 0
-		s.version++
+		o.version++
 		events := slices.Clone(l.queue[:min(len(l.queue), roundEvents)])
-		s.mu.Unlock()
+		o.mu.Unlock()
 		if len(events) == 0 {
 			return nil
 		}
-		r, err := s.renderRound(ctx, l.file, events)
+
+		r, err := o.renderRound(ctx, l.file, events)
 		if err != nil {
 			return err
 		}
+
 		done = r.events
 		last := events[done-1].place
-		if err := s.decide(ctx, l, place{last.Position, last.Index + 1}, r.starts); err != nil {
+		if err := o.decide(ctx, l, place{last.Position, last.Index + 1}, r.starts); err != nil {
 			return err
 		}
 		if len(r.failures) == 0 {
-			s.problems.mended(l.file)
+			o.problems.mended(l.file)
 		}
-		s.report(ctx, r.failures)
-		if err := s.startAll(ctx, l, r.starts); err != nil {
+
+		o.report(ctx, r.failures)
+		if err := o.startAll(ctx, l, r.starts); err != nil {
 			return err
 		}
 	}
 }
 
 // resume submits what an earlier owner has committed.
-func (s *ownership) resume(ctx context.Context, l *lane, inherited payload) error {
+func (o *ownership) resume(ctx context.Context, l *lane, inherited payload) error {
 	if inherited.empty() {
 		return nil
 	}
-	data, err := inherited.open(ctx, s.Store.Blobs)
+
+	data, err := inherited.open(ctx, o.Store.Blobs)
 	if bus.CodeOf(err) == bus.NotFound {
-		s.report(ctx, []failure{{kind: refused, file: l.file, err: fmt.Errorf("%s: some of its jobs may not have started: %w", l.file, err)}})
+		err = fmt.Errorf("%s: some of its jobs may not have started: %w", l.file, err)
+		o.report(ctx, []failure{{kind: refused, file: l.file, err: err}})
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
+
 	starts, err := bus.Decode[[]start](data)
 	if err != nil {
 		return err
 	}
-	return s.startAll(ctx, l, starts)
+	return o.startAll(ctx, l, starts)
 }
 
 // decide moves a lane on, and returns once any jobs that it is to start are committed.
-func (s *ownership) decide(ctx context.Context, l *lane, next place, starts []start) (err error) {
+func (o *ownership) decide(ctx context.Context, l *lane, next place, starts []start) (err error) {
 	var packed payload
 	if len(starts) > 0 {
 		data := bus.Encode(starts)
-		s.mu.Lock()
-		inline := len(data) <= min(maxInline, maxInlineTotal/len(s.lanes))
-		s.mu.Unlock()
-		if packed, err = pack(ctx, s.Store.Blobs, data, inline); err != nil {
+		o.mu.Lock()
+		inline := len(data) <= min(maxInline, maxInlineTotal/len(o.lanes))
+		o.mu.Unlock()
+		packed, err = pack(ctx, o.Store.Blobs, data, inline)
+		if err != nil {
 			return err
 		}
 	}
-	s.mu.Lock()
+
+	o.mu.Lock()
 	l.progress = progress{next, packed}
-	s.version++
-	s.mu.Unlock()
+	o.version++
+	o.mu.Unlock()
+
+	// Without jobs, rendering again after a crash does no harm, so the next save will do.
 	if len(starts) == 0 {
 		return nil
 	}
-	return s.commit(ctx)
+	return o.commit(ctx)
 }

@@ -55,27 +55,30 @@ func causeOf(e *jobs.Entry) jobs.ID {
 
 // lineageOf also reports whether the entry causes no reaction: as in Salt, the
 // start and the end of a function that a reaction ran on a controller do not.
-func (s *ownership) lineageOf(ctx context.Context, e *jobs.Entry) (from lineage, ignored bool, err error) {
+func (o *ownership) lineageOf(ctx context.Context, e *jobs.Entry) (from lineage, ignored bool, err error) {
 	for id, depth := causeOf(e), 0; id.Check() == nil && !id.IsRun() && depth < maxParents; depth++ {
-		job, err := s.Ledger.Job(ctx, id)
+		job, err := o.Ledger.Job(ctx, id)
 		if code := bus.CodeOf(err); code == bus.NotFound || code == bus.Refused {
 			break
 		} else if err != nil {
 			return from, false, err
 		}
+
 		own := depth == 0
 		if job.User != reaction.User || own && e.Kind == jobs.KindEvent && e.Time.Sub(job.Created) > causeLasts {
 			break
 		}
 		if fields := strings.Fields(job.Nonce); len(fields) > 3 && fields[0] == noncePrefix {
-			return lineage{fields[2], fields[3:]}, own && job.Runner && (e.Kind == jobs.KindJob || e.Kind == jobs.KindReturn), nil
+			ignored = own && job.Runner && (e.Kind == jobs.KindJob || e.Kind == jobs.KindReturn)
+			return lineage{root: fields[2], links: fields[3:]}, ignored, nil
 		}
 		id = job.Parent
 	}
+
 	return from, false, nil
 }
 
-// loops is safe for concurrent use.
+// loops counts, for each first reaction, the jobs of files that recur in its chains. It is safe for concurrent use.
 type loops struct {
 	mu     sync.Mutex
 	echoes map[string]int
@@ -95,6 +98,7 @@ func (l *loops) extend(from lineage, file string, request jobs.Request) (lineage
 			turns++
 		}
 	}
+
 	switch {
 	case from.root == "":
 		from.root = rand.Text()

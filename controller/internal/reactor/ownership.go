@@ -20,7 +20,7 @@ const (
 	gatherEntries = 4096
 	// saveEvery is how often the cursor is stored if it has moved without a reaction.
 	saveEvery = 5 * time.Second
-	// The fold is stored no oftener than rememberEvery, nor at more than rememberRate bytes a second.
+	// The reader's snapshot is stored at most every rememberEvery, and at no more than rememberRate bytes a second.
 	rememberEvery = 30 * time.Second
 	rememberRate  = 32 << 10
 )
@@ -40,58 +40,66 @@ type ownership struct {
 	written uint64
 
 	mu sync.Mutex
-	// version counts the changes to what follows, up to the last of which written is stored.
+	// version counts the changes to the fields below. written is the last version that is stored.
 	version uint64
 	// read is the last position whose entries are all in their lanes.
 	read     uint64
 	lanes    map[string]*lane
 	memory   payload
 	memoryAt uint64
-	// offered is a later fold, which waits for the lanes to pass it.
+	// offered is a later snapshot, which waits for the lanes to pass it.
 	offered   []byte
 	offeredAt uint64
 }
 
 func newOwnership(r *Reactor, stored bus.Record[cursor]) *ownership {
 	c := stored.Value
-	s := &ownership{Reactor: r, stored: stored, inherited: c.Read, read: c.MemoryAt, memory: c.Memory, memoryAt: c.MemoryAt, lanes: map[string]*lane{}}
-	for file, reached := range c.Lanes {
-		s.lanes[file] = &lane{file: file, progress: reached}
+	o := &ownership{
+		Reactor: r, stored: stored, inherited: c.Read, read: c.MemoryAt, memory: c.Memory, memoryAt: c.MemoryAt,
+		lanes: map[string]*lane{},
 	}
-	return s
+	for file, reached := range c.Lanes {
+		o.lanes[file] = &lane{file: file, progress: reached}
+	}
+	return o
 }
 
-func (s *ownership) run(term context.Context) error {
-	reader, err := s.Ledger.Follow("", s.memoryAt)
+func (o *ownership) run(term context.Context) error {
+	reader, err := o.Ledger.Follow("", o.memoryAt)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	if !s.memory.empty() {
-		memory, err := s.memory.open(term, s.Store.Blobs)
+
+	if !o.memory.empty() {
+		memory, err := o.memory.open(term, o.Store.Blobs)
 		if err == nil {
 			err = reader.Recall(memory)
 		}
 		if bus.CodeOf(err) == bus.NotFound {
-			s.Log.Error().Err(err).Msg("the reactor no longer knows which events it has seen, so one that an agent sends again may cause a second reaction")
+			o.Log.Error().Err(err).Msg("the reactor no longer knows which events it has seen, " +
+				"so one that an agent sends again may cause a second reaction")
 		} else if err != nil {
 			return err
 		}
 	}
+
 	var ctx context.Context
-	s.group, ctx = errgroup.WithContext(term)
-	s.mu.Lock()
-	for _, l := range s.lanes {
-		s.wakeLocked(ctx, l)
+	o.group, ctx = errgroup.WithContext(term)
+	o.mu.Lock()
+	for _, l := range o.lanes {
+		o.wakeLocked(ctx, l)
 	}
-	s.mu.Unlock()
-	s.group.Go(func() error { return s.follow(ctx, reader) })
-	s.group.Go(func() error { return s.save(ctx) })
-	err = s.group.Wait()
+	o.mu.Unlock()
+
+	o.group.Go(func() error { return o.follow(ctx, reader) })
+	o.group.Go(func() error { return o.save(ctx) })
+	err = o.group.Wait()
+
 	// Rules may differ at the next start, and must not meet the events that these have passed.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(term), time.Second)
 	defer cancel()
-	_ = s.commit(ctx)
+	_ = o.commit(ctx)
 	return err
 }
 
@@ -102,11 +110,12 @@ type event struct {
 	entry jobs.Entry
 }
 
-func (s *ownership) follow(ctx context.Context, reader *jobs.Reader) error {
+func (o *ownership) follow(ctx context.Context, reader *jobs.Reader) error {
 	var at place
 	var events []*event
 	take := func(e jobs.Entry) error {
-		if at.Index++; at.Position != e.Position {
+		at.Index++
+		if at.Position != e.Position {
 			at = place{Position: e.Position}
 		}
 		if !e.Restored {
@@ -114,91 +123,111 @@ func (s *ownership) follow(ctx context.Context, reader *jobs.Reader) error {
 		}
 		return nil
 	}
-	for rememberAt, remembered := time.Now().Add(rememberEvery), uint64(0); ; events = nil {
+
+	nextSnapshot, snapshotted := time.Now().Add(rememberEvery), uint64(0)
+	for {
+		events = nil
 		err := reader.Each(ctx, saveEvery, take)
-		for until, had := time.Now().Add(gatherFor), 0; err == nil && had < len(events) && len(events) < gatherEntries && time.Now().Before(until); {
-			had, err = len(events), reader.Each(ctx, 0, take)
-		}
-		if err == nil {
-			err = s.route(ctx, events, reader.Position())
+
+		// A burst is gathered, so that the rules are read once for all of it.
+		until, had := time.Now().Add(gatherFor), 0
+		for err == nil && had < len(events) && len(events) < gatherEntries && time.Now().Before(until) {
+			had = len(events)
+			err = reader.Each(ctx, 0, take)
 		}
 		if err != nil {
 			return err
 		}
-		if reader.Position() > remembered && time.Now().After(rememberAt) && !s.hasOffer() {
-			memory := reader.Memory()
-			remembered, rememberAt = reader.Position(), time.Now().Add(max(rememberEvery, time.Duration(len(memory)/rememberRate)*time.Second))
-			s.mu.Lock()
-			s.offered, s.offeredAt = memory, remembered
-			s.mu.Unlock()
+
+		if err := o.route(ctx, events, reader.Position()); err != nil {
+			return err
+		}
+
+		if reader.Position() > snapshotted && time.Now().After(nextSnapshot) && !o.hasOffer() {
+			snapshot := reader.Memory()
+			snapshotted = reader.Position()
+			nextSnapshot = time.Now().Add(max(rememberEvery, time.Duration(len(snapshot)/rememberRate)*time.Second))
+
+			o.mu.Lock()
+			o.offered, o.offeredAt = snapshot, snapshotted
+			o.mu.Unlock()
 		}
 	}
 }
 
-func (s *ownership) hasOffer() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.offered != nil
+func (o *ownership) hasOffer() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.offered != nil
 }
 
 // route puts the events up to a position in their lanes, in one step as far as a commit can tell.
-func (s *ownership) route(ctx context.Context, events []*event, position uint64) error {
-	files, err := s.match(ctx, events)
+func (o *ownership) route(ctx context.Context, events []*event, position uint64) error {
+	files, err := o.match(ctx, events)
 	if err != nil {
 		return err
 	}
-	for s.congested() {
+
+	for o.congested() {
 		if !retry.Pause(ctx, 10*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}
+
 	var dropped []failure
-	s.mu.Lock()
+	o.mu.Lock()
 	for i, e := range events {
 		for _, file := range files[i] {
-			if err := s.queueLocked(ctx, file, e); err != nil {
+			if err := o.queueLocked(ctx, file, e); err != nil {
 				dropped = append(dropped, failure{kind: overflowed, file: file, tag: e.tag, cause: causeOf(&e.entry), err: err})
 			}
 		}
 	}
-	if position > s.read {
-		s.read = position
-		s.version++
+
+	if position > o.read {
+		o.read = position
+		o.version++
 	}
-	s.mu.Unlock()
-	s.report(ctx, dropped)
+	o.mu.Unlock()
+
+	o.report(ctx, dropped)
 	return nil
 }
 
 // match gives each event its tag, and returns the files of each.
-func (s *ownership) match(ctx context.Context, events []*event) ([][]string, error) {
+func (o *ownership) match(ctx context.Context, events []*event) ([][]string, error) {
 	if len(events) == 0 {
 		return nil, nil
 	}
 	files := make([][]string, len(events))
-	if s.BesideSalt() {
+	if o.BesideSalt() {
 		return files, nil
 	}
 
-	rules, err := s.currentRules(ctx)
+	rules, err := o.currentRules(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for i, e := range events {
-		if e.tag = e.entry.Tag; e.entry.Kind != jobs.KindEvent {
+		e.tag = e.entry.Tag
+		if e.entry.Kind != jobs.KindEvent {
 			bare := e.entry
 			if bare.Kind != jobs.KindJob {
 				bare.Data = nil // most returns match nothing, and are never decoded
 			}
-			shown, err := s.Ledger.Event(ctx, &bare)
+
+			shown, err := o.Ledger.Event(ctx, &bare)
 			if err != nil {
 				return nil, err
 			}
 			e.tag = shown.Tag
 		}
+
 		if e.tag != "" {
 			files[i] = rules.files(e.tag, e.place.Position)
 		}
+
+		// An event from a run with test=True causes no reaction.
 		fromStates := e.entry.Kind == jobs.KindEvent || e.entry.Kind == jobs.KindProgress
 		if len(files[i]) > 0 && fromStates && function.FromPreview(value.Readable(e.entry.Data)) {
 			files[i] = nil
@@ -208,61 +237,70 @@ func (s *ownership) match(ctx context.Context, events []*event) ([][]string, err
 }
 
 // commit returns once all changes before the call are stored. Calls that arrive during a write share the next.
-func (s *ownership) commit(ctx context.Context) error {
-	s.mu.Lock()
-	wanted := s.version
-	s.mu.Unlock()
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if s.written >= wanted {
+func (o *ownership) commit(ctx context.Context) error {
+	o.mu.Lock()
+	wanted := o.version
+	o.mu.Unlock()
+
+	o.writing.Lock()
+	defer o.writing.Unlock()
+
+	if o.written >= wanted {
 		return nil
 	}
-	s.mu.Lock()
-	next, version := s.stored, s.version
-	next.Value = cursor{Owner: s.Name, Read: max(s.read, s.inherited), Lanes: map[string]progress{}, Memory: s.memory, MemoryAt: s.memoryAt}
-	next.Value.Keep = max(s.memoryAt, 1)
-	for file, l := range s.lanes {
-		if !l.busy && s.read >= s.inherited {
-			delete(s.lanes, file)
+
+	o.mu.Lock()
+	next, version := o.stored, o.version
+	next.Value = cursor{
+		Owner: o.Name, Read: max(o.read, o.inherited), Lanes: map[string]progress{}, Memory: o.memory, MemoryAt: o.memoryAt,
+	}
+	next.Value.Keep = max(o.memoryAt, 1)
+	for file, l := range o.lanes {
+		if !l.busy && o.read >= o.inherited {
+			delete(o.lanes, file)
 		} else {
 			next.Value.Lanes[file] = l.progress
 		}
 	}
-	s.mu.Unlock()
-	next, err := s.cursor.Put(ctx, next)
+	o.mu.Unlock()
+
+	next, err := o.cursor.Put(ctx, next)
 	if err == nil {
-		s.stored, s.written = next, version
+		o.stored, o.written = next, version
 	}
 	return err
 }
 
 // save moves the stored cursor on, so that the history behind it can be trimmed.
-func (s *ownership) save(ctx context.Context) error {
+func (o *ownership) save(ctx context.Context) error {
 	for retry.Pause(ctx, saveEvery) {
-		s.mu.Lock()
-		offered, at, old := s.offered, s.offeredAt, s.memory
-		for _, l := range s.lanes {
+		o.mu.Lock()
+		offered, at, old := o.offered, o.offeredAt, o.memory
+		for _, l := range o.lanes {
 			if l.holdsLocked(at) {
 				offered = nil
 			}
 		}
-		s.mu.Unlock()
+		o.mu.Unlock()
+
 		if offered != nil {
-			memory, err := pack(ctx, s.Store.Blobs, offered, len(offered) <= maxInline)
+			memory, err := pack(ctx, o.Store.Blobs, offered, len(offered) <= maxInline)
 			if err != nil {
 				return err
 			}
-			s.mu.Lock()
-			s.memory, s.memoryAt, s.offered = memory, at, nil
-			s.version++
-			s.mu.Unlock()
+			o.mu.Lock()
+			o.memory, o.memoryAt, o.offered = memory, at, nil
+			o.version++
+			o.mu.Unlock()
 		}
-		if err := s.commit(ctx); err != nil {
+
+		if err := o.commit(ctx); err != nil {
 			return err
 		}
 		if offered != nil && old.Blob != "" {
-			_ = s.Store.Blobs.Remove(ctx, old.Blob) // or else it goes with the history
+			_ = o.Store.Blobs.Remove(ctx, old.Blob) // or else it goes with the history
 		}
 	}
+
 	return context.Cause(ctx)
 }

@@ -7,11 +7,13 @@
 // then submits them. A successor submits what was committed again, which
 // attaches to the same jobs, and renders the rest. So a template may be rendered
 // twice for an event, and only one of the renders ever starts a job.
+//
+// A file sees its events in the ledger's order. One that is slow holds up the reading of events while it
+// still makes progress. Once it has stalled and its backlog is full, its further events are dropped and reported.
 package reactor
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -63,7 +65,10 @@ type Reactor struct {
 
 // New fails if the setting cannot be read. It makes no request.
 func New(options Options) (r *Reactor, err error) {
-	r = &Reactor{Options: options, cursor: bus.OpenBucket[cursor](options.Store, bus.Cursors), changes: bus.OpenBucket[changes](options.Store, bus.Cursors)}
+	r = &Reactor{
+		Options: options, cursor: bus.OpenBucket[cursor](options.Store, bus.Cursors),
+		changes: bus.OpenBucket[changes](options.Store, bus.Cursors),
+	}
 	r.configured, err = reaction.ReadRules(r.Setting)
 	return r, err
 }
@@ -77,10 +82,12 @@ func (r *Reactor) Begin(ctx context.Context) error {
 	if !r.Enabled() {
 		return nil
 	}
+
 	last, err := r.Store.Log.Last(ctx, "")
 	if err != nil {
 		return err
 	}
+
 	_, err = r.cursor.Change(ctx, Follower, func(c *cursor) bool {
 		if c.Keep > 0 {
 			return false
@@ -94,17 +101,18 @@ func (r *Reactor) Begin(ctx context.Context) error {
 // Run reacts whenever the cursor falls to this controller, until the term ends.
 func (r *Reactor) Run(term context.Context) {
 	var notice daemon.Notice
-	for well := time.Now(); r.Enabled(); {
+	for lastSuccess := time.Now(); r.Enabled(); {
 		stored, mine, err := r.claim(term)
 		if err == nil && mine {
 			began := time.Now()
-			if err = newOwnership(r, stored).run(term); time.Since(began) > quietTrouble {
-				well = time.Now()
+			err = newOwnership(r, stored).run(term)
+			if time.Since(began) > quietTrouble {
+				lastSuccess = time.Now()
 			}
 		}
 		if err == nil {
-			well = time.Now()
-		} else if term.Err() == nil && time.Since(well) > quietTrouble && notice.Fresh(err.Error()) {
+			lastSuccess = time.Now()
+		} else if term.Err() == nil && time.Since(lastSuccess) > quietTrouble && notice.Fresh(err.Error()) {
 			r.Log.Warn().Err(err).Msg("the reactor is interrupted, and will go on from where it was")
 		}
 		if !retry.Pause(term, claimEvery) {
@@ -114,20 +122,23 @@ func (r *Reactor) Run(term context.Context) {
 }
 
 func (r *Reactor) claim(ctx context.Context) (stored bus.Record[cursor], mine bool, err error) {
-	if stored, err = r.cursor.Get(ctx, Follower); err != nil {
+	stored, err = r.cursor.Get(ctx, Follower)
+	if err != nil {
 		return stored, false, err
-	} else if stored.Value.Keep == 0 {
+	}
+	if stored.Value.Keep == 0 {
 		return stored, false, r.Begin(ctx)
 	}
+
 	owner := stored.Value.Owner
-	if owner != r.Name && slices.ContainsFunc(r.Leases.Members(), func(m bus.Member) bool {
-		return m.Name == owner && m.Alive && slices.Contains(m.Follows, Follower)
-	}) {
+	if owner != r.Name && r.Leases.Follows(owner, Follower) {
 		return stored, false, nil
 	}
+
 	stored.Value.Owner = r.Name
-	if stored, err = r.cursor.Put(ctx, stored); err == nil && owner != r.Name && owner != "" {
-		r.Log.Info().Msgf("adopted the reactor from %s", owner)
+	stored, err = r.cursor.Put(ctx, stored)
+	if err == nil && owner != r.Name && owner != "" {
+		r.Log.Info().Str("from", owner).Msg("adopted the reactor")
 	}
 	return stored, err == nil, err
 }

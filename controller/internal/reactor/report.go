@@ -26,7 +26,8 @@ const (
 	overflowed failureKind = "dropped"
 
 	tagPrefix = "brine/reactor/"
-	// problemLasts is how long a failure shows in `brine status`, and logEvery how often one of its file and kind is logged.
+	// problemLasts is how long a failure shows in `brine status`, and logEvery how often one of its file and kind is
+	// logged.
 	problemLasts = 10 * time.Minute
 	logEvery     = 10 * time.Second
 	// A lease has room for this many problems, of this many bytes.
@@ -47,20 +48,24 @@ func (f failure) message() string {
 	return strings.ToValidUTF8(fmt.Sprintf("%.*s", maxMessage, f.err), "")
 }
 
-// report tells of failures in the log, in the status and as events.
+// report puts failures in the log, in the status and in events.
 func (r *Reactor) report(ctx context.Context, failures []failure) {
 	var entries []jobs.Entry
 	for _, f := range failures {
 		if count, due := r.problems.note(f); due {
 			r.Log.Error().Str("tag", f.tag).Int("times", count).Msg("reactor: " + f.message())
 		}
+
 		// A failure to react to a failure is no event, or one broken file would never stop.
 		if !strings.HasPrefix(f.tag, tagPrefix) {
 			data, _ := value.EncodeCBOR(value.NewDict().Set("file", value.Str(f.file)).Set("reaction", value.Str(f.reaction)).
 				Set("event", value.Str(f.tag)).Set("message", value.Str(f.message())))
-			entries = append(entries, jobs.Entry{Kind: jobs.KindEvent, Tag: tagPrefix + string(f.kind), Data: data, Cause: f.cause})
+			entries = append(entries, jobs.Entry{
+				Kind: jobs.KindEvent, Tag: tagPrefix + string(f.kind), Data: data, Cause: f.cause,
+			})
 		}
 	}
+
 	if len(entries) > 0 {
 		_ = r.Ledger.AppendWithRetry(ctx, entries) // the log has them
 	}
@@ -88,6 +93,7 @@ type problem struct {
 func (p *problems) note(f failure) (count int, due bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+
 	key, now := problemKey{f.file, f.kind}, time.Now()
 	if p.recent == nil {
 		p.recent = map[problemKey]*problem{}
@@ -95,9 +101,11 @@ func (p *problems) note(f failure) (count int, due bool) {
 	if p.recent[key] == nil {
 		p.recent[key] = &problem{}
 	}
+
 	known := p.recent[key]
 	known.text, known.count, known.last = f.message(), known.count+1, now
-	if due = now.Sub(known.logged) > logEvery; due {
+	due = now.Sub(known.logged) > logEvery
+	if due {
 		known.logged = now
 	}
 	return known.count, due
@@ -113,12 +121,14 @@ func (p *problems) mended(file string) {
 func (p *problems) list() (texts []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+
 	maps.DeleteFunc(p.recent, func(_ problemKey, known *problem) bool { return time.Since(known.last) > problemLasts })
 	for key, known := range p.recent {
 		if key.kind != unmatched { // that is no fault of the mesh's
 			texts = append(texts, access.ReactorProblem+known.text)
 		}
 	}
+
 	slices.Sort(texts)
 	return texts[:min(len(texts), maxProblems)]
 }

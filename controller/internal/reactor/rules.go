@@ -37,11 +37,15 @@ type ruleset struct {
 }
 
 func (c changes) applyTo(configured reaction.Rules) ruleset {
-	return ruleset{slices.DeleteFunc(slices.Clone(configured), func(rule reaction.Rule) bool {
-		return slices.ContainsFunc(c.Deleted, func(gone reaction.Rule) bool { return gone.Tag == rule.Tag && slices.Equal(gone.Files, rule.Files) })
-	}), c.Added}
+	isDeleted := func(rule reaction.Rule) bool {
+		return slices.ContainsFunc(c.Deleted, func(gone reaction.Rule) bool {
+			return gone.Tag == rule.Tag && slices.Equal(gone.Files, rule.Files)
+		})
+	}
+	return ruleset{configured: slices.DeleteFunc(slices.Clone(configured), isDeleted), added: c.Added}
 }
 
+// at returns the rules for an event at a position. A rule does not apply to events from before it was added.
 func (set ruleset) at(position uint64) reaction.Rules {
 	rules := slices.Clip(set.configured)
 	for _, rule := range set.added {
@@ -57,18 +61,19 @@ func (set ruleset) all() reaction.Rules { return set.at(math.MaxUint64) }
 func (set ruleset) files(tag string, position uint64) []string { return set.at(position).Files(tag) }
 
 // currentRules reads a file of rules anew, as Salt does. While it is broken, the last rules hold.
-func (s *ownership) currentRules(ctx context.Context) (ruleset, error) {
-	if _, inFile := s.Setting.(value.Str); inFile {
-		if rules, err := reaction.ReadRules(s.Setting); err == nil {
-			s.configured = rules
-			s.problems.mended(settingName)
+func (o *ownership) currentRules(ctx context.Context) (ruleset, error) {
+	if _, inFile := o.Setting.(value.Str); inFile {
+		if rules, err := reaction.ReadRules(o.Setting); err == nil {
+			o.configured = rules
+			o.problems.mended(settingName)
 		} else {
 			// Under this tag it is no event, which would only have the file read again.
-			s.report(ctx, []failure{{kind: broken, file: settingName, tag: tagPrefix, err: err}})
+			o.report(ctx, []failure{{kind: broken, file: settingName, tag: tagPrefix, err: err}})
 		}
 	}
-	stored, err := s.changes.Get(ctx, changesKey)
-	return stored.Value.applyTo(s.configured), err
+
+	stored, err := o.changes.Get(ctx, changesKey)
+	return stored.Value.applyTo(o.configured), err
 }
 
 // Runners returns the functions that list and change the rules.
@@ -94,10 +99,12 @@ func (r *Reactor) edit(ctx context.Context, change func(*changes, ruleset) bool)
 	if !r.Enabled() {
 		return false, errors.New("the reactor is not running: set reactor in the master file, even to []")
 	}
+
 	configured, err := reaction.ReadRules(r.Setting)
 	if err != nil {
 		return false, err
 	}
+
 	_, err = r.changes.Change(ctx, changesKey, func(c *changes) bool {
 		changed = change(c, c.applyTo(configured))
 		return changed
@@ -124,15 +131,17 @@ func (r *Reactor) add(c *function.Call, a addArgs) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	last, err := r.Store.Log.Last(c.Ctx, "")
 	if err != nil {
 		return nil, err
 	}
+
 	added, err := r.edit(c.Ctx, func(stored *changes, set ruleset) bool {
 		stored.Added = append(stored.Added, addedRule{rule, last.Seq})
 		return !slices.ContainsFunc(set.all(), func(other reaction.Rule) bool { return other.Tag == rule.Tag })
 	})
-	return verdict(added, "Reactor added.", "Reactor already exists."), err
+	return editResult(added, "Reactor added.", "Reactor already exists."), err
 }
 
 type deleteArgs struct {
@@ -149,12 +158,14 @@ func (r *Reactor) delete(c *function.Call, a deleteArgs) (value.Value, error) {
 		stored.Added = slices.DeleteFunc(stored.Added, func(rule addedRule) bool { return rule.Tag == a.Event })
 		return len(stored.Added) < len(set.added)
 	})
-	return verdict(deleted, "Reactor deleted.", "Reactor does not exist."), err
+	return editResult(deleted, "Reactor deleted.", "Reactor does not exist."), err
 }
 
-func verdict(done bool, yes, no string) value.Value {
-	if !done {
-		yes = no
+// editResult is how Salt's reactor runner says whether it has changed a rule.
+func editResult(done bool, ifDone, ifNot string) value.Value {
+	comment := ifNot
+	if done {
+		comment = ifDone
 	}
-	return value.NewDict().Set("status", value.Bool(done)).Set("comment", value.Str(yes))
+	return value.NewDict().Set("status", value.Bool(done)).Set("comment", value.Str(comment))
 }

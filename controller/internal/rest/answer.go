@@ -45,6 +45,7 @@ func statusOf(err error) int {
 	if _, ok := errors.AsType[*function.ArgumentError](err); ok {
 		return http.StatusBadRequest
 	}
+
 	switch bus.CodeOf(err) {
 	case "":
 		return http.StatusOK
@@ -83,10 +84,12 @@ func (x *exchange) send(status int, answer value.Value) {
 		kind = jsonType
 		body, err = encodeJSON(answer)
 	}
+
 	if err != nil {
 		x.refuse(fail(http.StatusInternalServerError, "the answer cannot be written as %s: %v", kind, err))
 		return
 	}
+
 	x.w.Header().Set("Content-Type", kind)
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	x.w.Header().Set("Cache-Control", "private, no-store")
@@ -106,7 +109,8 @@ func (x *exchange) accepted() map[string]float64 {
 		if err != nil {
 			continue
 		}
-		if weights[kind], err = strconv.ParseFloat(parameters["q"], 64); err != nil {
+		weights[kind], err = strconv.ParseFloat(parameters["q"], 64)
+		if err != nil {
 			weights[kind] = 1
 		}
 	}
@@ -120,6 +124,8 @@ func (x *exchange) answerType() string {
 	if !named {
 		json = max(weights["*/*"], weights["application/*"])
 	}
+
+	// On a tie, YAML wins only if it was named and JSON was not.
 	switch yaml := weights[yamlType]; {
 	case yaml > json || yaml > 0 && yaml == json && !named:
 		return yamlType

@@ -19,23 +19,30 @@ const maxCommands = 1000
 
 // readBody returns the body as it came, and as data, which is None if it is empty.
 func (x *exchange) readBody() (raw string, data value.Value, err error) {
-	// Before anything is done that the client could not be told of.
+	// This is checked first, so that nothing is done whose result the client could not be sent.
 	if x.answerType() == "" {
 		return "", nil, fail(http.StatusNotAcceptable, "answers come as %s or %s", jsonType, yamlType)
 	}
+
 	body, err := io.ReadAll(http.MaxBytesReader(x.w, x.r.Body, x.web.MaxBody))
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	switch {
 	case tooLarge:
-		return "", nil, fail(http.StatusRequestEntityTooLarge, "the body is over max_request_body_size, which is %d bytes", x.web.MaxBody)
+		return "", nil, fail(http.StatusRequestEntityTooLarge,
+			"the body is over max_request_body_size, which is %d bytes", x.web.MaxBody)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return "", nil, fail(http.StatusRequestTimeout, "the request took longer than socket_timeout, which is %v", x.web.SocketTimeout)
+		return "", nil, fail(http.StatusRequestTimeout, "the request took longer than socket_timeout, which is %v",
+			x.web.SocketTimeout)
 	case err != nil:
 		return "", nil, badRequest("the body cannot be read: %v", err)
 	case len(body) == 0:
 		return "", value.None, nil
 	}
+
 	kind, _, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type"))
-	switch raw = string(body); kind {
+	raw = string(body)
+
+	switch kind {
 	case "application/x-www-form-urlencoded":
 		data, err = parseForm(raw)
 	case jsonType:
@@ -43,12 +50,15 @@ func (x *exchange) readBody() (raw string, data value.Value, err error) {
 	case yamlType, "application/yaml", "text/yaml":
 		data, err = yaml.Load(raw)
 	case "text/plain", "":
-		if data, err = value.DecodeJSON(body); err != nil {
+		data, err = value.DecodeJSON(body)
+		if err != nil {
 			return raw, value.Str(raw), nil
 		}
 	default:
-		return "", nil, fail(http.StatusNotAcceptable, "the content type %.80q is not supported: send JSON, YAML or a form", kind)
+		return "", nil, fail(http.StatusNotAcceptable,
+			"the content type %.80q is not supported: send JSON, YAML or a form", kind)
 	}
+
 	if err != nil {
 		return "", nil, badRequest("the body is not valid %s: %v", kind, err)
 	}
@@ -65,12 +75,15 @@ func parseForm(text string) (*value.Dict, error) {
 		if nameErr != nil || err != nil {
 			return nil, errors.New("a % is not followed by two hexadecimal digits")
 		}
+
 		var item value.Value = value.Str(word)
 		if name == "arg" || name == "kwarg" {
 			item = args.ParseValue(word)
 		}
+
 		earlier, repeated := form.Get(name)
-		switch list, isList := earlier.(*value.List); {
+		list, isList := earlier.(*value.List)
+		switch {
 		case word == "":
 		case isList:
 			list.Append(item)
@@ -82,6 +95,7 @@ func parseForm(text string) (*value.Dict, error) {
 			form.Set(name, item)
 		}
 	}
+
 	return form, nil
 }
 
@@ -91,6 +105,7 @@ func (x *exchange) readCommands() ([]*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	items, isList := value.Sequence(data)
 	if !isList {
 		items = []value.Value{data}
@@ -98,10 +113,12 @@ func (x *exchange) readCommands() ([]*value.Dict, error) {
 	if len(items) > maxCommands {
 		return nil, badRequest("the list is over the limit of %d commands", maxCommands)
 	}
+
 	commands := make([]*value.Dict, len(items))
 	for i, item := range items {
 		var ok bool
-		if commands[i], ok = item.(*value.Dict); !ok {
+		commands[i], ok = item.(*value.Dict)
+		if !ok {
 			return nil, badRequest("the body must be a map, or a list of maps")
 		}
 	}

@@ -27,6 +27,7 @@ type certificateFiles struct {
 func (f *certificateFiles) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+
 	err := f.refreshLocked()
 	if err != nil && !f.failing {
 		f.log.Warn().Err(err).Msg("the last good certificate stays in use")
@@ -38,21 +39,27 @@ func (f *certificateFiles) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 func (f *certificateFiles) refreshLocked() error {
 	var parts [3][]byte
 	for i, path := range []string{f.web.Certificate, f.web.Chain, f.web.Key} {
-		var err error
 		if path == "" {
 			continue
-		} else if parts[i], err = os.ReadFile(path); err != nil {
+		}
+
+		var err error
+		parts[i], err = os.ReadFile(path)
+		if err != nil {
 			return fmt.Errorf("rest_cherrypy: %w", err)
 		}
 	}
+
 	text := bytes.Join(parts[:], []byte("\n"))
 	if bytes.Equal(text, f.text) {
 		return nil
 	}
+
 	pair, err := tls.X509KeyPair(bytes.Join(parts[:2], []byte("\n")), parts[2])
 	if err != nil {
 		return fmt.Errorf("rest_cherrypy: ssl_crt and ssl_key: %w", err)
 	}
+
 	f.text, f.current = text, &pair
 	return nil
 }

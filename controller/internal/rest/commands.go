@@ -34,6 +34,7 @@ func (s *server) prepare(command *value.Dict) (action, error) {
 	case !slices.Contains(s.settings.EnabledClients, name) || slices.Contains(s.settings.DisabledClients, name):
 		return nil, badRequest("the client %s is disabled: see netapi_enable_clients", name)
 	}
+
 	// What is left may be stored with a job, where a password must not go.
 	command = command.Copy()
 	for _, key := range []value.Str{"client", "token", "token_expire", "eauth", "username", "password"} {
@@ -47,16 +48,19 @@ func (x *exchange) run(commands []*value.Dict, userOf func(i int) *session) (*va
 	actions := make([]action, len(commands))
 	for i, command := range commands {
 		var err error
-		if actions[i], err = x.prepare(command); err != nil {
+		actions[i], err = x.prepare(command)
+		if err != nil {
 			return nil, err
 		}
 	}
+
 	answers := value.NewList()
 	for i, act := range actions {
 		some, err := act(x.ctx, userOf(i))
 		if err != nil && i > 0 {
 			return nil, fail(statusOf(err), "command %d failed, and those before it have run: %v", i+1, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		answers.Append(some...)
@@ -83,12 +87,14 @@ func (x *exchange) runWithCredentials() (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	users, opened := make([]*session, len(commands)), map[bus.Login]*session{}
 	defer func() {
 		for _, user := range opened {
 			user.closeQuietly(x.ctx)
 		}
 	}()
+
 	for i, command := range commands {
 		switch login := loginIn(command); {
 		case command.Has("token"):
@@ -96,14 +102,17 @@ func (x *exchange) runWithCredentials() (value.Value, error) {
 		case opened[login] != nil:
 			users[i] = opened[login]
 		default:
-			if users[i], err = x.open(command); err == nil {
+			users[i], err = x.open(command)
+			if err == nil {
 				opened[login] = users[i]
 			}
 		}
+
 		if err != nil {
 			return nil, err
 		}
 	}
+
 	answers, err := x.run(commands, func(i int) *session { return users[i] })
 	return returned(answers), err
 }
@@ -126,19 +135,23 @@ func (x *exchange) startJobs() (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	for _, command := range commands {
 		command.Set("client", value.Str("local_async"))
 	}
+
 	answers, err := x.runOwn(commands...)
 	if err != nil {
 		return nil, err
 	}
+
 	links := value.NewList()
 	for _, answer := range answers.Items {
 		if started, _ := answer.(*value.Dict); started.Has("jid") {
 			links.Append(value.NewDict().Set("href", value.Str(x.prefix()+"/jobs/"+textAt(started, "jid"))))
 		}
 	}
+
 	x.send(http.StatusAccepted, returned(answers).Set("_links", value.NewDict().Set("jobs", links)))
 	return nil, nil
 }
@@ -148,15 +161,18 @@ func (x *exchange) jobs() (value.Value, error) {
 		answers, err := x.runOwn(newCommand("runner", "jobs.list_jobs"))
 		return returned(answers), err
 	}
+
 	answers, err := x.runOwn(newCommand("runner", "jobs.list_job").Set("jid", value.Str(x.rest)))
 	if err != nil {
 		return nil, err
 	}
+
 	results, _ := value.Traverse(answers.Items[0], "Result", ":")
 	byAgent, ok := results.(*value.Dict)
 	if !ok {
 		return nil, fail(http.StatusInternalServerError, "%s", value.Text(answers.Items[0]))
 	}
+
 	returns := value.NewDict()
 	for agent, result := range byAgent.All() {
 		fields, _ := result.(*value.Dict)
@@ -170,14 +186,17 @@ func (x *exchange) keys() (value.Value, error) {
 	if x.rest != "" {
 		command = newCommand("wheel", "key.finger").Set("match", value.Str(x.rest))
 	}
+
 	answers, err := x.runOwn(command)
 	if err != nil {
 		return nil, err
 	}
+
 	keys, _ := value.Traverse(answers.Items[0], "data:return", ":")
 	return returned(keys), nil
 }
 
 func (*exchange) generateKeys() (value.Value, error) {
-	return nil, fail(http.StatusNotImplemented, "POST /keys is not supported: an agent makes its own key, which never leaves it; `brine token create` admits one in advance")
+	return nil, fail(http.StatusNotImplemented, "POST /keys is not supported: an agent makes its own key, "+
+		"which never leaves it; `brine token create` admits one in advance")
 }

@@ -26,36 +26,45 @@ func (x *exchange) events() (_ value.Value, err error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var options jobs.EventOptions
 	if last := x.r.Header.Get("Last-Event-ID"); last != "" {
-		if options.After, err = jobs.ParsePosition(last); err != nil {
+		options.After, err = jobs.ParsePosition(last)
+		if err != nil {
 			return nil, badRequest("Last-Event-ID: %v", err)
 		}
 	}
+
 	ctx, stop := context.WithCancel(x.ctx)
 	defer stop()
 	defer context.AfterFunc(x.life, stop)()
+
 	streaming := false
 	push := func(text string) {
-		if _, err := x.w.Write([]byte(text)); err != nil || http.NewResponseController(x.w).Flush() != nil || x.r.Method == http.MethodHead {
+		_, err := x.w.Write([]byte(text))
+		if err != nil || http.NewResponseController(x.w).Flush() != nil || x.r.Method == http.MethodHead {
 			stop()
 		}
 	}
+
 	options.Began = func(start jobs.Position) {
 		x.w.Header().Set("Content-Type", "text/event-stream")
 		x.w.Header().Set("Cache-Control", "no-cache")
 		x.w.Header().Set("X-Accel-Buffering", "no") // for nginx
+		streaming = true
+
 		opening := "retry: 400\n"
-		if streaming = true; start != options.After {
+		if start != options.After {
 			opening += frame(openingTag, value.NewDict(), start)
 		}
 		push(opening)
 	}
+
 	for event, err := range user.client.Events(ctx, options) {
 		switch {
 		case err == nil && ctx.Err() == nil:
 			push(frame(event.Tag, value.Readable(event.Data), event.Position))
-		case streaming:
+		case streaming: // the status has been sent, so the client can only reconnect
 			return nil, nil
 		case bus.CodeOf(err) == bus.NotFound:
 			return nil, fail(http.StatusGone, "%v; connect without Last-Event-ID", err)
@@ -63,6 +72,7 @@ func (x *exchange) events() (_ value.Value, err error) {
 			return nil, err
 		}
 	}
+
 	return nil, nil
 }
 
@@ -85,16 +95,23 @@ func (x *exchange) hook() (value.Value, error) {
 	if !value.Truth(posted) {
 		posted = value.NewDict()
 	}
-	data, err := value.EncodeCBOR(value.NewDict().Set("body", value.Str(strings.ToValidUTF8(raw, "\uFFFD"))).Set("post", posted).Set("headers", x.publicHeaders()))
+
+	body := value.Str(strings.ToValidUTF8(raw, "\uFFFD"))
+	data, err := value.EncodeCBOR(value.NewDict().Set("body", body).Set("post", posted).Set("headers", x.publicHeaders()))
 	if err != nil {
 		return nil, badRequest("%v", err)
 	}
+
 	var control *bus.Control
-	if !x.web.WebhookDisableAuth {
+	if x.web.WebhookDisableAuth {
+		control, err = x.adminControl()
+		if err != nil {
+			return nil, err
+		}
+	} else {
 		control = x.user.control
-	} else if control, err = x.adminControl(); err != nil {
-		return nil, err
 	}
+
 	tag := strings.TrimSuffix(admin.HookPrefix+"/"+x.rest, "/")
 	_, err = admin.OpHook.Call(x.ctx, control, admin.Hook{Nonce: rand.Text(), Tag: tag, Data: data})
 	return value.NewDict().Set("success", value.True), err

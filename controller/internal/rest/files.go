@@ -37,6 +37,7 @@ func (x *exchange) staticFile() (value.Value, error) {
 		return nil, errNotFound
 	}
 	defer root.Close()
+
 	if strings.Contains("/"+x.rest, "/.") || strings.Contains(x.rest, `\`) {
 		return nil, errNotFound
 	}
@@ -44,16 +45,20 @@ func (x *exchange) staticFile() (value.Value, error) {
 }
 
 // serveFile opens only a regular file: a FIFO would block.
-func (x *exchange) serveFile(name string, stat func(string) (fs.FileInfo, error), open func(string) (*os.File, error)) error {
+func (x *exchange) serveFile(
+	name string, stat func(string) (fs.FileInfo, error), open func(string) (*os.File, error),
+) error {
 	info, err := stat(name)
 	if err != nil || !info.Mode().IsRegular() {
 		return errNotFound
 	}
+
 	file, err := open(name)
 	if err != nil {
 		return errNotFound
 	}
 	defer file.Close()
+
 	http.ServeContent(x.w, x.r, info.Name(), info.ModTime(), file)
 	return nil
 }

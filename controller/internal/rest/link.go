@@ -28,6 +28,7 @@ func (l *link) admin(ctx context.Context) (*bus.Control, error) {
 	if current := l.current.Load(); current != nil && current.control.Conn.IsConnected() {
 		return current.control, nil
 	}
+
 	_, err, _ := l.dialing.Do("", func() (any, error) { return nil, l.renew(context.WithoutCancel(ctx)) })
 	if current := l.current.Load(); current != nil {
 		return current.control, nil
@@ -40,9 +41,13 @@ func (l *link) renew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if old := l.current.Load(); old != nil && !old.control.Conn.IsClosed() && reflect.DeepEqual(old.credentials, credentials) {
+
+	// A connection with the same credentials reconnects by itself.
+	old := l.current.Load()
+	if old != nil && !old.control.Conn.IsClosed() && reflect.DeepEqual(old.credentials, credentials) {
 		return nil
 	}
+
 	control, err := credentials.Control(ctx)
 	if err != nil {
 		return err

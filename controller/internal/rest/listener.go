@@ -27,8 +27,11 @@ func (l *listener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
+
 		open := l.open.Add(1)
-		counted := &connection{Conn: conn, timeout: l.timeout, excess: open > l.most, release: sync.OnceFunc(func() { l.open.Add(-1) })}
+		counted := &connection{
+			Conn: conn, timeout: l.timeout, excess: open > l.most, release: sync.OnceFunc(func() { l.open.Add(-1) }),
+		}
 		if open <= 2*l.most {
 			return counted, nil
 		}
@@ -48,7 +51,8 @@ func (c *connection) Write(data []byte) (written int, err error) {
 	for part := range slices.Chunk(data, writePart) {
 		_ = c.SetWriteDeadline(time.Now().Add(c.timeout)) // if it is closed, the write says so
 		n, err := c.Conn.Write(part)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -107,19 +107,23 @@ func (j *localJob) fillRequest() (err error) {
 		Executors:    splitCommas(strings.Join(j.Executors, ",")),
 	}
 
-	if j.request.Target, err = j.target(); err != nil {
+	j.request.Target, err = j.target()
+	if err != nil {
 		return err
 	}
-	if j.request.Calls, err = j.calls(); err != nil {
+	j.request.Calls, err = j.calls()
+	if err != nil {
 		return err
 	}
 
 	if !value.IsNone(j.Metadata) {
-		if j.request.Metadata, err = value.EncodeCBOR(j.Metadata); err != nil {
+		j.request.Metadata, err = value.EncodeCBOR(j.Metadata)
+		if err != nil {
 			return err
 		}
 	}
-	if j.request.ReturnKwargs, err = encodeOptions(j.RetKwargs); err != nil {
+	j.request.ReturnKwargs, err = encodeOptions(j.RetKwargs)
+	if err != nil {
 		return err
 	}
 	j.request.ExecutorOpts, err = encodeOptions(j.ExecutorOpts)
@@ -166,10 +170,12 @@ func (j *localJob) calls() ([]jobs.Call, error) {
 		call, err := newCall(j.Fun, j.Arg, j.Kwarg, asText)
 		return []jobs.Call{call}, err
 	}
+
 	groups := j.Arg
 	if j.Kwarg.Len() > 0 || len(groups) > 0 && len(groups) != len(functions) {
 		return nil, errors.New("a list of functions takes no kwarg, and in arg one list for each")
 	}
+
 	calls := make([]jobs.Call, len(functions))
 	for i, function := range functions {
 		given, ok := []value.Value(nil), true
@@ -177,14 +183,17 @@ func (j *localJob) calls() ([]jobs.Call, error) {
 			given, ok = value.Sequence(groups[i])
 		}
 		var err error
-		if calls[i], err = newCall(function, given, nil, asText); err != nil || !ok {
+		calls[i], err = newCall(function, given, nil, asText)
+		if err != nil || !ok {
 			return nil, cmp.Or(err, errors.New("a list of functions takes in arg one list for each"))
 		}
 	}
 	return calls, nil
 }
 
-func newCall(fun value.Value, given []value.Value, named *value.Dict, positional func(string) value.Value) (call jobs.Call, err error) {
+func newCall(
+	fun value.Value, given []value.Value, named *value.Dict, positional func(string) value.Value,
+) (call jobs.Call, err error) {
 	name, ok := fun.(value.Str)
 	if !ok {
 		return call, errors.New("fun must name a function")
@@ -199,9 +208,11 @@ func (j *localJob) results(ctx context.Context, user *session) (job *jobs.Job, r
 	id, err := user.client.Submit(ctx, j.request)
 	if errors.Is(err, jobs.ErrNoTargets) {
 		return nil, nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
+
 	for update, err := range user.client.Watch(ctx, id, j.watch) {
 		switch {
 		case err != nil:
@@ -214,6 +225,7 @@ func (j *localJob) results(ctx context.Context, user *session) (job *jobs.Job, r
 			results = append(results, *update.Result)
 		}
 	}
+
 	return job, results, nil
 }
 
@@ -243,14 +255,21 @@ func (j *localJob) show(job *jobs.Job, result jobs.Result) value.Value {
 	case !isOn(j.ExpectMinions) && !isOn(j.ShowTimeout) && !isOn(j.Verbose):
 		return value.False
 	case result.Reason == jobs.ReasonOffline:
-		full.Set("out", value.Str("no_return")).Set("ret", value.Str("Minion did not return. [Not connected]")).Set("retcode", value.Int(1))
+		full = noReturn("Not connected")
 	default:
-		full.Set("out", value.Str("no_return")).Set("ret", value.Str("Minion did not return. [No response]")).Set("retcode", value.Int(1))
+		full = noReturn("No response")
 	}
+
 	if isOn(j.FullReturn) {
 		return full
 	}
 	return full.At("ret")
+}
+
+// noReturn is what Salt shows for an agent that did not return.
+func noReturn(why string) *value.Dict {
+	return value.NewDict().Set("out", value.Str("no_return")).
+		Set("ret", value.Str("Minion did not return. ["+why+"]")).Set("retcode", value.Int(1))
 }
 
 func local(s *server, command *value.Dict) (action, error) {
@@ -272,13 +291,16 @@ func localAsync(s *server, command *value.Dict) (action, error) {
 		id, err := user.client.Submit(ctx, j.request)
 		if errors.Is(err, jobs.ErrNoTargets) {
 			return []value.Value{value.NewDict()}, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
+
 		job, err := user.client.Job(ctx, id)
 		if err != nil {
 			return nil, unfinished(id, err)
 		}
+
 		reached := slices.DeleteFunc(slices.Clone(job.Targets), func(agent string) bool { return !job.IsFor(agent) })
 		return []value.Value{value.NewDict().Set("jid", value.Str(id)).Set("minions", value.StrList(reached))}, nil
 	}, err
@@ -292,6 +314,7 @@ func localBatch(s *server, command *value.Dict) (action, error) {
 			Canary: j.Canary, MaxFailures: j.MaxFailures, SkipLost: isOn(j.SkipLost), RestartTimeout: j.RestartTimeout,
 		}
 	})
+
 	return func(ctx context.Context, user *session) (answers []value.Value, _ error) {
 		// An answer has no retcode, so only the agents that were left out show that the batch has stopped.
 		guarded := j.request.Batch.Canary != 0 || j.request.Batch.MaxFailures != ""
@@ -306,7 +329,8 @@ func localBatch(s *server, command *value.Dict) (action, error) {
 				return nil, fail(http.StatusGatewayTimeout, "batch %s has failed: %s %s", job.ID, result.Agent, result.Reason)
 			case isOn(j.Raw):
 				tag := "salt/job/" + string(job.ID) + "/ret/" + result.Agent
-				answers = append(answers, value.NewDict().Set("data", value.Readable(job.DescribeReturn(result))).Set("tag", value.Str(tag)))
+				answers = append(answers,
+					value.NewDict().Set("data", value.Readable(job.DescribeReturn(result))).Set("tag", value.Str(tag)))
 			default:
 				answers = append(answers, value.NewDict().Set(result.Agent, value.Readable(result.Value)))
 			}

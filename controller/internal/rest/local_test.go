@@ -16,9 +16,11 @@ func TestExecutorsReachTheRequest(t *testing.T) {
 	if j, err := readLocal(s, command, nil); err != nil || len(j.request.Needs()) > 0 {
 		t.Fatalf("a plain command gives %+v, %v", j, err)
 	}
+
 	for _, names := range []value.Value{value.StrList([]string{"splay", "direct_call"}), value.Str("splay,direct_call")} {
 		j, err := readLocal(s, command.Set("module_executors", names).Set("executor_opts", options), nil)
-		if err != nil || !slices.Equal(j.request.Executors, []string{"splay", "direct_call"}) || !value.Equal(value.Readable(j.request.ExecutorOpts), options) {
+		if err != nil || !slices.Equal(j.request.Executors, []string{"splay", "direct_call"}) ||
+			!value.Equal(value.Readable(j.request.ExecutorOpts), options) {
 			t.Errorf("%s gives %+v, %v", value.Repr(names), j, err)
 		}
 	}

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -48,6 +49,7 @@ func (s *server) newRoutes() []route {
 			return nil, fail(http.StatusNotImplemented, "/ws is not supported: /events has the same events")
 		}},
 	}
+
 	if s.web.EnableSessions {
 		routes = append(routes,
 			route{path: "/login", get: (*exchange).askToLogIn, post: (*exchange).login},
@@ -59,8 +61,11 @@ func (s *server) newRoutes() []route {
 	if s.web.Static != "" {
 		routes = append(routes, route{path: s.web.StaticPath, deep: true, get: (*exchange).staticFile})
 	}
+
 	if s.web.Favicon != "" {
-		routes = append(routes, route{path: "/favicon.ico", get: func(x *exchange) (value.Value, error) { return x.namedFile(s.web.Favicon) }})
+		routes = append(routes, route{
+			path: "/favicon.ico", get: func(x *exchange) (value.Value, error) { return x.namedFile(s.web.Favicon) },
+		})
 	}
 	if s.web.App != "" {
 		routes = append(routes, route{path: s.web.AppPath, deep: true, get: (*exchange).app})
@@ -88,6 +93,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x.source, _, _ = net.SplitHostPort(r.RemoteAddr)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	x.allowOtherOrigins()
+
 	began := time.Now()
 	answer, err := x.dispatch()
 	if err != nil {
@@ -95,14 +101,17 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if answer != nil {
 		x.send(http.StatusOK, answer)
 	}
+
 	// The query is left out, since it may hold a token.
-	s.log.Info().Str("source", x.source).Dur("took", time.Since(began)).Int("status", statusOf(err)).Msgf("%s %.200s", r.Method, r.URL.Path)
+	s.log.Info().Str("method", r.Method).Str("path", fmt.Sprintf("%.200s", r.URL.Path)).
+		Str("source", x.source).Dur("took", time.Since(began)).Int("status", statusOf(err)).Msg("request")
 }
 
 func (x *exchange) dispatch() (value.Value, error) {
 	if isExcess(x.ctx) {
 		x.w.Header().Set("Connection", "close")
-		return nil, fail(http.StatusServiceUnavailable, "there are more connections than max_connections, which is %d", x.web.MaxConnections)
+		return nil, fail(http.StatusServiceUnavailable, "there are more connections than max_connections, which is %d",
+			x.web.MaxConnections)
 	}
 	if len(x.web.AuthorizedIPs) > 0 && !isAmong(x.source, x.web.AuthorizedIPs) {
 		return nil, fail(http.StatusForbidden, "%s is not in authorized_ips", x.source)
@@ -110,6 +119,7 @@ func (x *exchange) dispatch() (value.Value, error) {
 	if x.r.Method == http.MethodOptions {
 		return nil, nil
 	}
+
 	path, ok := beneath(x.prefix(), x.r.URL.Path)
 	if !ok {
 		return nil, errNotFound
@@ -117,18 +127,24 @@ func (x *exchange) dispatch() (value.Value, error) {
 	if x.isBrowsing(path) {
 		return x.app()
 	}
+
 	for _, route := range x.routes {
-		if x.rest, ok = beneath(route.path, path); !ok || x.rest != "" && !route.deep {
+		x.rest, ok = beneath(route.path, path)
+		if !ok || x.rest != "" && !route.deep {
 			continue
 		}
+
 		handlers := map[string]handler{http.MethodGet: route.get, http.MethodHead: route.get, http.MethodPost: route.post}
 		if handle := handlers[x.r.Method]; handle != nil {
 			return handle(x)
 		}
-		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodHead, http.MethodPost}, func(method string) bool { return handlers[method] == nil })
+
+		methods := []string{http.MethodGet, http.MethodHead, http.MethodPost}
+		allowed := slices.DeleteFunc(methods, func(method string) bool { return handlers[method] == nil })
 		x.w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return nil, fail(http.StatusMethodNotAllowed, "this path takes %s", strings.Join(allowed, ", "))
 	}
+
 	return nil, errNotFound
 }
 
@@ -139,12 +155,17 @@ func (x *exchange) allowOtherOrigins() {
 	if origin := x.r.Header.Get("Origin"); origin != "" {
 		header.Set("Access-Control-Allow-Origin", origin)
 	}
+
 	header.Set("Access-Control-Allow-Credentials", "true")
 	header.Set("Access-Control-Expose-Headers", tokenHeader)
 	header.Set("Vary", "Origin, Accept")
-	if method := x.r.Header.Get("Access-Control-Request-Method"); x.r.Method == http.MethodOptions && (method == http.MethodGet || method == http.MethodPost) {
+
+	// A browser asks first, with OPTIONS, whether it may send the token's header.
+	method := x.r.Header.Get("Access-Control-Request-Method")
+	if x.r.Method == http.MethodOptions && (method == http.MethodGet || method == http.MethodPost) {
 		header.Set("Access-Control-Allow-Methods", "GET, POST")
-		header.Set("Access-Control-Allow-Headers", "Content-Type, X-Auth-Token, X-Requested-With, Cache-Control, Last-Event-ID")
+		header.Set("Access-Control-Allow-Headers",
+			"Content-Type, X-Auth-Token, X-Requested-With, Cache-Control, Last-Event-ID")
 		header.Set("Access-Control-Max-Age", "1400")
 	}
 }
@@ -166,5 +187,6 @@ func (x *exchange) welcome() (value.Value, error) {
 func (x *exchange) stats() (value.Value, error) {
 	return value.NewDict().Set("brine api", value.NewDict().
 		Set("Start Time", seconds(x.started)).Set("Uptime", value.Float(time.Since(x.started).Seconds())).
-		Set("Current Connections", value.Int(x.listener.open.Load())).Set("Total Requests", value.Int(x.requests.Load()))), nil
+		Set("Current Connections", value.Int(x.listener.open.Load())).
+		Set("Total Requests", value.Int(x.requests.Load()))), nil
 }

@@ -60,8 +60,11 @@ func (j *runnerJob) outcome(ctx context.Context, user *session) (jobs.ID, *value
 	if err != nil {
 		return id, nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, j.timeout, fmt.Errorf("it takes over %v; see timeout and rest_timeout", j.timeout))
+
+	ctx, cancel := context.WithTimeoutCause(ctx, j.timeout,
+		fmt.Errorf("it takes over %v; see timeout and rest_timeout", j.timeout))
 	defer cancel()
+
 	var job *jobs.Job
 	for update, err := range user.client.Watch(ctx, id, jobs.WatchOptions{}) {
 		switch result := update.Result; {
@@ -79,6 +82,7 @@ func (j *runnerJob) outcome(ctx context.Context, user *session) (jobs.ID, *value
 			return id, data.Set("_stamp", value.Str(result.Time.UTC().Format("2006-01-02T15:04:05.000000"))), err
 		}
 	}
+
 	return id, nil, fail(http.StatusInternalServerError, "job %s has ended without a result", id)
 }
 

@@ -47,10 +47,16 @@ type server struct {
 }
 
 // Serve answers requests until ctx ends. ready may be nil.
-func Serve(ctx context.Context, settings *config.Controller, web *config.HTTP, log zerolog.Logger, ready func(url string)) error {
-	s := &server{settings: settings, web: web, log: log, life: ctx, started: time.Now(), link: &link{file: filepath.Join(settings.DataDir, bus.CredentialsFile)}}
+func Serve(
+	ctx context.Context, settings *config.Controller, web *config.HTTP, log zerolog.Logger, ready func(url string),
+) error {
+	s := &server{
+		settings: settings, web: web, log: log, life: ctx, started: time.Now(),
+		link: &link{file: filepath.Join(settings.DataDir, bus.CredentialsFile)},
+	}
 	s.routes = s.newRoutes()
 	s.reviewClients()
+
 	var secure *tls.Config
 	if !web.DisableSSL {
 		files := &certificateFiles{web: web, log: log}
@@ -59,16 +65,19 @@ func Serve(ctx context.Context, settings *config.Controller, web *config.HTTP, l
 		}
 		secure = &tls.Config{GetCertificate: files.get, MinVersion: tls.VersionTLS12}
 	}
+
 	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(web.Host, strconv.Itoa(web.Port)))
 	if err != nil {
 		return fmt.Errorf("rest_cherrypy: %w", err)
 	}
+
 	s.listener = &listener{Listener: socket, most: int64(web.MaxConnections), timeout: web.SocketTimeout}
 	socket, url := s.listener, "http://"
 	if secure != nil {
 		socket, url = tls.NewListener(socket, secure), "https://"
 	}
 	defer s.link.close()
+
 	if _, err := s.link.admin(ctx); err != nil {
 		log.Warn().Err(err).Msg("requests get the status 503 until a controller is in reach")
 	}
@@ -84,6 +93,7 @@ func (s *server) serve(ctx context.Context, socket net.Listener) error {
 		ReadHeaderTimeout: s.web.SocketTimeout / 3, ReadTimeout: s.web.SocketTimeout, IdleTimeout: s.web.SocketTimeout,
 		ErrorLog: stdlog.New(serverLog{s.log}, "", 0),
 	}
+
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(socket) }()
 	select {
@@ -91,8 +101,10 @@ func (s *server) serve(ctx context.Context, socket net.Listener) error {
 		return err
 	case <-ctx.Done():
 	}
+
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 	defer cancel()
+
 	if err := web.Shutdown(draining); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
@@ -105,7 +117,7 @@ func (s *server) reviewClients() {
 	}
 	for _, name := range s.settings.EnabledClients {
 		if !slices.Contains(clientNames(), name) {
-			s.log.Warn().Msgf("netapi_enable_clients: brine has no client %q", name)
+			s.log.Warn().Str("client", name).Msg("netapi_enable_clients: brine has no such client")
 		}
 	}
 }

@@ -3,6 +3,7 @@ package rest
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -42,16 +43,20 @@ func (x *exchange) authenticate(login bus.Login) (*session, error) {
 	if !bus.IsSessionToken(login.Token) {
 		return nil, fail(http.StatusUnauthorized, "this needs a valid token, or a login")
 	}
+
 	control, err := x.adminControl()
 	if err != nil {
 		return nil, err
 	}
+
 	described, err := admin.OpLogin.Call(x.ctx, control, admin.LoginRequest{Login: login, Source: x.source})
 	if err != nil {
 		return nil, err
 	}
+
 	control = control.For(login.Token)
-	return &session{described, login.Token, control, jobs.NewClient(control)}, x.checkAddress(described.Eauth, described.User)
+	user := &session{Session: described, token: login.Token, control: control, client: jobs.NewClient(control)}
+	return user, x.checkAddress(described.Eauth, described.User)
 }
 
 // checkAddress applies api_acl, which only the API can: a controller does not see where a token comes from.
@@ -63,13 +68,15 @@ func (x *exchange) checkAddress(eauth, user string) error {
 			allowed, named = append(allowed, addresses...), true
 		}
 	}
+
 	if !named {
 		allowed = x.web.Addresses["*"]
 	}
 	if len(x.web.Addresses) == 0 || isAmong(x.source, allowed) {
 		return nil
 	}
-	x.log.Warn().Str("source", x.source).Msgf("api_acl refuses %.64q", user)
+
+	x.log.Warn().Str("user", fmt.Sprintf("%.64s", user)).Str("source", x.source).Msg("api_acl refuses a user")
 	return fail(http.StatusUnauthorized, "api_acl does not let this user in from %s", x.source)
 }
 
@@ -82,12 +89,15 @@ func (x *exchange) open(fields *value.Dict) (*session, error) {
 	if err := x.checkAddress(login.Eauth, login.User); err != nil {
 		return nil, err
 	}
+
 	login.Token = bus.NewSessionToken()
 	return x.authenticate(login)
 }
 
 func loginIn(fields *value.Dict) bus.Login {
-	return bus.Login{Eauth: textAt(fields, "eauth"), User: textAt(fields, "username"), Password: textAt(fields, "password")}
+	return bus.Login{
+		Eauth: textAt(fields, "eauth"), User: textAt(fields, "username"), Password: textAt(fields, "password"),
+	}
 }
 
 // closeQuietly ends a session whose token nobody was given, even if the client has gone.
@@ -105,9 +115,13 @@ func (x *exchange) cookieToken() string {
 	if err != nil {
 		return ""
 	}
+
 	site, origin := x.r.Header.Get("Sec-Fetch-Site"), x.r.Header.Get("Origin")
 	page, err := url.Parse(origin)
-	if site == "same-origin" || site == "none" || site == "" && (origin == "" || err == nil && page.Host == x.r.Host) {
+
+	// A client that sends no Sec-Fetch-Site is judged by its Origin.
+	ownOrigin := origin == "" || err == nil && page.Host == x.r.Host
+	if site == "same-origin" || site == "none" || site == "" && ownOrigin {
 		return cookie.Value
 	}
 	return ""
@@ -122,7 +136,8 @@ func (x *exchange) setCookie(token string, maxAge int) {
 
 func withToken(handle handler) handler {
 	return func(x *exchange) (_ value.Value, err error) {
-		if x.user, err = x.authenticate(bus.Login{Token: x.token()}); err != nil {
+		x.user, err = x.authenticate(bus.Login{Token: x.token()})
+		if err != nil {
 			return nil, err
 		}
 		return handle(x)
@@ -149,10 +164,12 @@ func (x *exchange) login() (value.Value, error) {
 	if len(commands) == 0 {
 		return nil, badRequest("the list holds no login")
 	}
+
 	user, err := x.open(commands[0])
 	if err != nil {
 		return nil, err
 	}
+
 	x.w.Header().Set(tokenHeader, user.token)
 	x.setCookie(user.token, int(user.Expires.Sub(user.Start).Seconds()))
 	return returned(value.NewList(user.describe("user").Set("perms", sortedGrants(user.Grants)))), nil
@@ -163,6 +180,7 @@ func (x *exchange) makeTokens() (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	tokens := value.NewList()
 	for _, command := range commands {
 		user, err := x.open(command)
@@ -183,7 +201,8 @@ func (x *exchange) logout() (value.Value, error) {
 }
 
 func (s *session) describe(nameKey string) *value.Dict {
-	return value.NewDict().Set("token", value.Str(s.token)).Set("expire", seconds(s.Expires)).Set("start", seconds(s.Start)).
+	return value.NewDict().Set("token", value.Str(s.token)).Set("expire", seconds(s.Expires)).
+		Set("start", seconds(s.Start)).
 		Set(nameKey, value.Str(s.User)).Set("eauth", value.Str(s.Eauth))
 }
 

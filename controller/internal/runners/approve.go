@@ -119,10 +119,12 @@ func (r *Runners) refreshPillars(c *function.Call, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
+
 	results, err := r.ask(c, targeting.Target{Type: targeting.List, IDs: ids}, "saltutil.refresh_pillar")
 	if err != nil {
 		return fmt.Errorf("the grains are approved, but saltutil.refresh_pillar could not be sent: %w", err)
 	}
+
 	for _, result := range results {
 		if !result.Succeeded() {
 			c.Env.Log.Warn().Str("agent", result.Agent).

@@ -169,12 +169,15 @@ func (r *Runners) fetch(c *function.Call, selection gitfs.Selection) ([]gitfs.Ou
 			faults = append(faults, errors.New(outcome.Problem))
 		}
 	}
+
 	if len(outcomes) == 0 || len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
+
 	id, published, err := r.Content.Serving(c.Ctx)
 	if published {
-		err = fmt.Errorf("the remotes were fetched, but agents get the published version %s until `brine files push` or `brine files withdraw`", id)
+		err = fmt.Errorf("the remotes were fetched, but agents get the published version %s until `brine files "+
+			"push` or `brine files withdraw`", id)
 	}
 	return outcomes, err
 }

@@ -82,10 +82,12 @@ func (r *Runners) report(c *function.Call, id jobs.ID) (*jobs.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	report, err := r.Client.Lookup(c.Ctx, id)
 	if isMissing(err) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return access.Shown(reader, report), nil
@@ -96,7 +98,8 @@ func (r *Runners) withResults(c *function.Call, id jobs.ID) (*value.Dict, error)
 	results := value.NewDict()
 	if report == nil {
 		c.Retcode = function.RetcodeSoftFailure
-		return value.NewDict().Set("Error", value.Str("Cannot contact returner or no job with this jid")).Set("StartTime", startTime(id)).Set("Result", results), err
+		return value.NewDict().Set("Error", value.Str("Cannot contact returner or no job with this jid")).
+			Set("StartTime", startTime(id)).Set("Result", results), err
 	}
 
 	var lastReturn time.Time
@@ -154,6 +157,7 @@ func (r *Runners) lookupJID(c *function.Call, a lookupArgs) (value.Value, error)
 		c.Retcode = function.RetcodeSoftFailure
 		return returns, err
 	}
+
 	for _, result := range report.Results {
 		if result.Outcome == jobs.Returned && !result.Discarded && a.Returned {
 			returns.Set(result.Agent, value.Readable(result.Value))
@@ -167,13 +171,13 @@ func (r *Runners) lookupJID(c *function.Call, a lookupArgs) (value.Value, error)
 
 func (r *Runners) exitSuccess(c *function.Call, a jidArgs) (value.Value, error) {
 	report, err := r.report(c, a.JID)
-	verdicts := value.NewDict()
+	succeeded := value.NewDict()
 	if report != nil {
 		for _, result := range report.Results {
-			verdicts.Set(result.Agent, value.Bool(result.Succeeded()))
+			succeeded.Set(result.Agent, value.Bool(result.Succeeded()))
 		}
 	}
-	return verdicts, err
+	return succeeded, err
 }
 
 // search selects jobs. Its zero value selects all.
@@ -187,6 +191,7 @@ func (s search) matches(row *history.Row) bool {
 	if !s.from.IsZero() && row.Summary.Created.Before(s.from) || !s.to.IsZero() && row.Summary.Created.After(s.to) {
 		return false
 	}
+
 	fields, _ := value.DecodeCBORDict(row.Description)
 	metadata, _ := fields.At("metadata").(*value.Dict)
 	shares := s.metadata.Len() == 0
@@ -328,18 +333,22 @@ func (r *Runners) active(c *function.Call, _ progressArgs) (value.Value, error) 
 	if err != nil {
 		return nil, err
 	}
+
 	results, err := r.ask(c, targeting.Target{Expr: "*"}, "saltutil.running")
 	if err != nil {
 		return nil, err
 	}
+
 	active, running := value.NewDict(), map[jobs.ID]*value.List{}
 	for _, result := range results {
 		descriptions, _ := value.Sequence(value.Readable(result.Value))
 		for _, description := range descriptions {
 			fields, _ := description.(*value.Dict)
-			if fields = r.shownDescription(c, reader, fields); fields == nil {
+			fields = r.shownDescription(c, reader, fields)
+			if fields == nil {
 				continue
 			}
+
 			id := jobs.ID(value.Text(fields.At("jid")))
 			if running[id] == nil {
 				running[id] = value.NewList()
@@ -352,6 +361,7 @@ func (r *Runners) active(c *function.Call, _ progressArgs) (value.Value, error) 
 			running[id].Append(value.NewDict().Set(result.Agent, fields.At("pid")))
 		}
 	}
+
 	return active, nil
 }
 
@@ -364,6 +374,7 @@ func (r *Runners) returnedTo(c *function.Call, id jobs.ID) (*value.List, error) 
 	if err != nil {
 		return nil, err
 	}
+
 	for _, result := range report.Results {
 		if result.Outcome == jobs.Returned {
 			returned.Append(value.Str(result.Agent))
@@ -377,6 +388,7 @@ func (r *Runners) runningHere(c *function.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	unfinished, err := r.Work.Unfinished(c.Ctx)
 	running := value.NewList()
 	for _, id := range slices.Sorted(maps.Keys(unfinished)) {

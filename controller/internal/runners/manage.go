@@ -182,5 +182,6 @@ func (r *Runners) versions(c *function.Call) (value.Value, error) {
 		}
 		value.Merge(report, value.NewDict().Set(label, value.NewDict().Set(result.Agent, reported)), false)
 	}
+
 	return report.Set("Master", value.Str(version.Salt)), err
 }

@@ -24,7 +24,7 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// Runners is what runners reach.
+// Runners holds the parts of a controller that runners use.
 type Runners struct {
 	Settings *config.Controller
 	Gate     *access.Gate
@@ -82,6 +82,7 @@ func (r *Runners) askWith(
 	if err != nil {
 		return nil, err
 	}
+
 	byAgent := map[string]jobs.Result{}
 	for update, err := range r.Client.Watch(c.Ctx, id, options) {
 		if err != nil {
@@ -91,7 +92,9 @@ func (r *Runners) askWith(
 			byAgent[update.Result.Agent] = *update.Result
 		}
 	}
-	return slices.SortedFunc(maps.Values(byAgent), func(a, b jobs.Result) int { return strings.Compare(a.Agent, b.Agent) }), nil
+
+	byName := func(a, b jobs.Result) int { return strings.Compare(a.Agent, b.Agent) }
+	return slices.SortedFunc(maps.Values(byAgent), byName), nil
 }
 
 func isMissing(err error) bool { return bus.CodeOf(err) == bus.NotFound }

@@ -55,6 +55,7 @@ func outlined(description *value.Dict) *value.Dict {
 			outline.Set(key, v)
 		}
 	}
+
 	if access.TargetIsPrivate(value.Text(outline.At("tgt_type")), value.Text(outline.At("tgt"))) {
 		outline.Set("tgt", value.Str(access.Hidden))
 	}
@@ -79,10 +80,12 @@ func (r *Runners) shownDescription(c *function.Call, reader *jobs.Asker, descrip
 	if reader == nil {
 		return description
 	}
+
 	job, err := r.Ledger.Job(c.Ctx, jobs.ID(value.Text(description.At("jid"))))
 	if err != nil {
 		job = &jobs.Job{} // as one that an agent started, it is nobody's
 	}
+
 	switch access.ScopeOf(reader, job) {
 	case access.Whole:
 		return description

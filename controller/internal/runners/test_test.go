@@ -10,8 +10,11 @@ import (
 )
 
 func TestGetOptsHidesTheSecretsOfLogins(t *testing.T) {
-	opts := value.NewDict().Set("sharedsecret", value.Str("canary")).Set("auth.ldap.bindpw", value.Str("canary")).Set("interface", value.Str("shown"))
-	call := &function.Call{Env: function.NewEnv(function.Env{Settings: config.SettingsOf(opts), Functions: function.NewRegistry(testRunners())})}
+	opts := value.NewDict().Set("sharedsecret", value.Str("canary")).Set("auth.ldap.bindpw", value.Str("canary")).
+		Set("interface", value.Str("shown"))
+	call := &function.Call{Env: function.NewEnv(function.Env{
+		Settings: config.SettingsOf(opts), Functions: function.NewRegistry(testRunners()),
+	})}
 
 	got, err := call.Run("test.get_opts", nil, nil)
 	if text := value.Repr(got); err != nil || strings.Contains(text, "canary") || !strings.Contains(text, "shown") {

@@ -1,9 +1,8 @@
 // Package schedule starts the runners in the controllers' schedule, each once in a cluster.
 //
-// Every job has one record. The steward commits a job's new mark together with
-// the run's submission, by revision, and only then submits it. Two stewards
-// therefore cannot both decide on a run, and a successor that finds a
-// submission repeats it, which attaches to the same job.
+// Every job has one record. The leader commits a job's new mark together with the run's submission, by revision, and
+// only then submits it. Two leaders therefore cannot both decide on a run, and a successor that finds a submission
+// repeats it, which attaches to the same job.
 package schedule
 
 import (
@@ -63,26 +62,32 @@ type Scheduler struct {
 
 // New logs the jobs that cannot run as they are written.
 func New(options Options) *Scheduler {
-	s := &Scheduler{Options: options, bucket: bus.OpenBucket[record](options.Store, bus.Schedule), known: map[string]bus.Record[record]{}}
+	s := &Scheduler{
+		Options: options, bucket: bus.OpenBucket[record](options.Store, bus.Schedule), known: map[string]bus.Record[record]{},
+	}
+
 	var faults []error
 	s.jobs, faults = (&schedule.Book{Settings: options.Entries}).Jobs()
 	for _, fault := range faults {
-		s.Log.Error().Msgf("%v; it will not run", fault)
+		s.Log.Error().Err(fault).Msg("a scheduled job will not run")
 	}
+
 	for _, job := range s.jobs {
 		if !job.ReturnJob {
-			s.Log.Warn().Msgf("scheduled job %s: return_job has no effect on a controller, whose runs all go to the job history", job.Name)
+			s.Log.Warn().Str("schedule", job.Name).
+				Msg("return_job has no effect on a controller, whose runs all go to the job history")
 		}
 	}
 	return s
 }
 
-// Step starts the runs that are due, if this controller is the steward.
+// Step starts the runs that are due, if this controller is the leader.
 func (s *Scheduler) Step(ctx context.Context) error {
 	if !s.Leases.IsLeader() {
 		clear(s.known)
 		return nil
 	}
+
 	// The cluster has been up for as long as any of its controllers.
 	var upSince time.Time
 	for _, member := range s.Leases.Members() {
@@ -90,6 +95,7 @@ func (s *Scheduler) Step(ctx context.Context) error {
 			upSince = schedule.Earliest(upSince, member.Started)
 		}
 	}
+
 	var faults []error
 	for _, job := range s.jobs {
 		if err := s.step(ctx, job, upSince); err != nil {
@@ -103,15 +109,19 @@ func (s *Scheduler) Step(ctx context.Context) error {
 func (s *Scheduler) step(ctx context.Context, job *schedule.Job, upSince time.Time) (err error) {
 	stored, ok := s.known[job.Name]
 	if !ok {
-		if stored, err = s.bucket.Get(ctx, job.Name); err != nil {
+		stored, err = s.bucket.Get(ctx, job.Name)
+		if err != nil {
 			return err
 		}
 	}
 	if stored.Value.Pending == nil {
-		if stored, err = s.decide(ctx, job, stored, upSince); err != nil {
+		stored, err = s.decide(ctx, job, stored, upSince)
+		if err != nil {
 			return err
 		}
 	}
+
+	// This also submits a run that an earlier leader decided on.
 	if stored.Value.Pending != nil {
 		if err := s.submit(ctx, job, stored.Value.Pending); err != nil {
 			return err
@@ -119,26 +129,35 @@ func (s *Scheduler) step(ctx context.Context, job *schedule.Job, upSince time.Ti
 		stored.Value.Pending = nil
 		stored, err = s.bucket.Put(ctx, stored)
 	}
+
 	s.known[job.Name] = stored
 	return err
 }
 
 // decide commits whatever a step changes.
-func (s *Scheduler) decide(ctx context.Context, job *schedule.Job, stored bus.Record[record], upSince time.Time) (_ bus.Record[record], err error) {
+func (s *Scheduler) decide(
+	ctx context.Context, job *schedule.Job, stored bus.Record[record], upSince time.Time,
+) (_ bus.Record[record], err error) {
 	r, now := &stored.Value, clock.Now()
-	mark, verdict := job.Step(r.Mark, schedule.Circumstances{Now: now, UpSince: upSince, BesideSalt: s.BesideSalt(), Running: func() int {
+	countRunning := func() int {
 		r.Runs, err = s.unfinished(ctx, r.Runs)
 		return len(r.Runs)
-	}})
+	}
+
+	circumstances := schedule.Circumstances{Now: now, UpSince: upSince, BesideSalt: s.BesideSalt(), Running: countRunning}
+	mark, verdict := job.Step(r.Mark, circumstances)
 	if err != nil || r.Mark.Same(mark) {
 		return stored, err
 	}
+
 	r.Mark = mark
-	if launch.LogSkip(s.Log, job, verdict); verdict.Function != "" {
+	launch.LogSkip(s.Log, job, verdict)
+	if verdict.Function != "" {
 		request, err := launch.Request(job, verdict.Function, now)
 		if err != nil {
 			return stored, err
 		}
+
 		request.Runner, request.Returners = true, slices.Concat(request.Returners, s.Returners)
 		id := clock.NewID()
 		r.Pending = bus.Encode(jobs.Submission{ID: id, Nonce: rand.Text(), Request: request})
@@ -146,6 +165,7 @@ func (s *Scheduler) decide(ctx context.Context, job *schedule.Job, stored bus.Re
 			r.Runs = append(r.Runs, id)
 		}
 	}
+
 	return s.bucket.Put(ctx, stored)
 }
 
@@ -166,14 +186,17 @@ func (s *Scheduler) submit(ctx context.Context, job *schedule.Job, pending []byt
 	if err != nil {
 		return err
 	}
+
 	// After so long, the job may have run and left the history, or the record may come from a backup.
 	if clock.Now().Sub(submission.ID.Time()) > schedule.Grace {
-		s.Log.Warn().Msgf("scheduled job %s: run %s was decided on over %v ago, and is not submitted again", job.Name, submission.ID, schedule.Grace)
+		s.Log.Warn().Str("schedule", job.Name).Str("jid", string(submission.ID)).Stringer("limit", schedule.Grace).
+			Msg("a scheduled run was decided on too long ago, and is not submitted again")
 		return nil
 	}
+
 	err = s.Submit(ctx, submission)
 	if code := bus.CodeOf(err); code == bus.Refused || code == bus.Denied || code == bus.Conflict {
-		s.Log.Error().Err(err).Msgf("scheduled job %s cannot start", job.Name)
+		s.Log.Error().Err(err).Str("schedule", job.Name).Msg("a scheduled job cannot start")
 		return nil
 	}
 	return err

@@ -45,6 +45,7 @@ type Grant struct {
 // Naming a superseded version is not enough to get it. The agent must be the
 // target of an unfinished job on that version, or have been served it within trees.Grace.
 func (v *Versions) ForAgent(ctx context.Context, agent, named string, reader trees.Reader, need Need) (Grant, error) {
+	// A reader that asks only once needs no version to hold still.
 	if reader.Alone {
 		version, err := v.latest(ctx, need)
 		return Grant{Version: version}, err
@@ -62,7 +63,8 @@ func (v *Versions) ForAgent(ctx context.Context, agent, named string, reader tre
 	}
 
 	if named == "" {
-		if named, err = v.recordedFor(ctx, agent, reader.Job); err != nil {
+		named, err = v.recordedFor(ctx, agent, reader.Job)
+		if err != nil {
 			return Grant{}, err
 		}
 	}
@@ -138,6 +140,7 @@ func (v *Versions) sharedVersionOf(ctx context.Context, job *jobs.Job) (string, 
 		}
 		return id, err
 	})
+
 	id, _ := shared.(string)
 	return id, err
 }
@@ -170,6 +173,7 @@ func ticket(secret trust.Secret, agent, id string, issued int64) string {
 	return fmt.Sprintf("%d.%x", issued, mac.Sum(nil)[:16])
 }
 
+// honours reports whether a ticket is this mesh's, is for the agent and the version, and has not expired.
 func (v *Versions) honours(shown, agent, id string) bool {
 	seconds, _, _ := strings.Cut(shown, ".")
 	issued, err := strconv.ParseInt(seconds, 10, 64)

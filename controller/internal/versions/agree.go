@@ -103,20 +103,20 @@ func (e differenceError) Error() string {
 		"run `brine files push` on the one that has the right ones"
 }
 
-// choose passes over the controllers without trees, unless that is all of them.
+// choose returns the version that the controllers agree on. It ignores those without trees, unless that is all of them.
 // The first by name decides on the settings that travel with the state tree.
 func (v *Versions) choose(answers []answer[holding], need Need) (string, error) {
 	var holders, empty, down []answer[holding]
-	for _, said := range answers {
+	for _, peer := range answers {
 		switch {
-		case errors.Is(said.err, bus.ErrPeerDown):
-			down = append(down, said)
-		case said.err != nil:
-			return "", said.err
-		case said.reply.Empty:
-			empty = append(empty, said)
+		case errors.Is(peer.err, bus.ErrPeerDown):
+			down = append(down, peer)
+		case peer.err != nil:
+			return "", peer.err
+		case peer.reply.Empty:
+			empty = append(empty, peer)
 		default:
-			holders = append(holders, said)
+			holders = append(holders, peer)
 		}
 	}
 
@@ -144,10 +144,10 @@ func (v *Versions) choose(answers []answer[holding], need Need) (string, error) 
 func checkNoneHas(down []answer[holding], lacking bus.TreeSet) error {
 	var names []string
 	var missed bus.TreeSet
-	for _, said := range down {
-		states, pillar := lacking.States && said.HasTrees.States, lacking.Pillar && said.HasTrees.Pillar
+	for _, peer := range down {
+		states, pillar := lacking.States && peer.HasTrees.States, lacking.Pillar && peer.HasTrees.Pillar
 		if states || pillar {
-			names = append(names, said.Name)
+			names = append(names, peer.Name)
 			missed = bus.TreeSet{States: missed.States || states, Pillar: missed.Pillar || pillar}
 		}
 	}
@@ -167,19 +167,19 @@ func checkNoneHas(down []answer[holding], lacking bus.TreeSet) error {
 
 func compareHoldings(holders []answer[holding], need Need) error {
 	first := holders[0].reply
-	differs := func(said answer[holding]) bool {
-		return said.reply.Pillar != first.Pillar || need == BothTrees && said.reply.States != first.States
+	differs := func(peer answer[holding]) bool {
+		return peer.reply.Pillar != first.Pillar || need == BothTrees && peer.reply.States != first.States
 	}
 	if !slices.ContainsFunc(holders, differs) {
 		return nil
 	}
 
 	var each []string
-	for _, said := range holders {
-		if said.reply.Fault != "" {
-			each = append(each, said.Name+" cannot read its own")
+	for _, peer := range holders {
+		if peer.reply.Fault != "" {
+			each = append(each, peer.Name+" cannot read its own")
 		} else {
-			each = append(each, said.Name+" has "+said.reply.ID)
+			each = append(each, peer.Name+" has "+peer.reply.ID)
 		}
 	}
 	return differenceError(strings.Join(each, ", "))
@@ -187,7 +187,7 @@ func compareHoldings(holders []answer[holding], need Need) error {
 
 func (v *Versions) usesGit() bool { return len(v.Settings.Gitfs)+len(v.Settings.GitPillars) > 0 }
 
-// catchUp mends the usual cause of a difference: one controller has fetched a commit before the others.
+// catchUp removes the usual cause of a difference: one controller has fetched a commit before the others.
 func (v *Versions) catchUp(ctx context.Context) {
 	if !v.usesGit() {
 		return
@@ -224,13 +224,13 @@ func (v *Versions) HasTrees() bus.TreeSet {
 func (v *Versions) TreeProblems(ctx context.Context) []string {
 	var problems []string
 	answers := askAll(ctx, v, opSurvey, v.surveyHere, surveyRequest{})
-	for _, said := range answers {
-		fault := said.reply.Fault
-		if said.Name == v.Name && said.err != nil {
-			fault = said.err.Error()
+	for _, peer := range answers {
+		fault := peer.reply.Fault
+		if peer.Name == v.Name && peer.err != nil {
+			fault = peer.err.Error()
 		}
 		if fault != "" {
-			problems = append(problems, fmt.Sprintf("controller %s: the trees cannot be read: %s", said.Name, fault))
+			problems = append(problems, fmt.Sprintf("controller %s: the trees cannot be read: %s", peer.Name, fault))
 		}
 	}
 
@@ -242,11 +242,11 @@ func (v *Versions) TreeProblems(ctx context.Context) []string {
 
 	// Runs are right, but they end with the controller that has the trees.
 	var with, without []string
-	for _, said := range answers {
-		if said.err == nil && said.reply.Empty {
-			without = append(without, said.Name)
-		} else if said.err == nil {
-			with = append(with, said.Name)
+	for _, peer := range answers {
+		if peer.err == nil && peer.reply.Empty {
+			without = append(without, peer.Name)
+		} else if peer.err == nil {
+			with = append(with, peer.Name)
 		}
 	}
 	if len(with) > 0 && len(without) > 0 {
@@ -260,22 +260,24 @@ func (v *Versions) TreeProblems(ctx context.Context) []string {
 // OwnTrees answers trees.OpOwn.
 func (v *Versions) OwnTrees(ctx context.Context, _ struct{}) (trees.Own, error) {
 	own := trees.Own{Listings: map[string]*trees.Listing{}}
-	for _, said := range askAll(ctx, v, opSurvey, v.surveyHere, surveyRequest{}) {
+	for _, peer := range askAll(ctx, v, opSurvey, v.surveyHere, surveyRequest{}) {
 		switch {
-		case said.err != nil && said.HasTrees.Any():
-			own.Down = append(own.Down, said.Name)
-		case said.err != nil && !errors.Is(said.err, bus.ErrPeerDown):
-			return own, said.err
-		case said.err == nil && !said.reply.Empty:
-			snapshot, kept := v.snapshots.Open(said.reply.ID)
+		case peer.err != nil && peer.HasTrees.Any():
+			own.Down = append(own.Down, peer.Name)
+		case peer.err != nil && !errors.Is(peer.err, bus.ErrPeerDown):
+			return own, peer.err
+		case peer.err == nil && !peer.reply.Empty:
+			snapshot, kept := v.snapshots.Open(peer.reply.ID)
 			if !kept {
 				var err error
-				if snapshot.Listing, err = v.borrowListing(ctx, said.reply.ID); err != nil {
-					return own, bus.Errorf(bus.Unavailable, "the trees of controller %s: %v", said.Name, err)
+				snapshot.Listing, err = v.borrowListing(ctx, peer.reply.ID)
+				if err != nil {
+					return own, bus.Errorf(bus.Unavailable, "the trees of controller %s: %v", peer.Name, err)
 				}
 			}
-			own.Listings[said.Name] = snapshot.Listing
+			own.Listings[peer.Name] = snapshot.Listing
 		}
 	}
+
 	return own, nil
 }

@@ -147,6 +147,7 @@ func (v *Versions) askAny(ctx context.Context, op bus.PeerOp[part, []byte], aske
 		}
 	}
 
+	// A controller that has only just joined may be the one that has it.
 	if errors.Is(failure, errNotKept) && !v.Lone && v.Leases.Discover(ctx) {
 		return v.askAny(ctx, op, asked)
 	}
@@ -197,6 +198,7 @@ func (v *Versions) borrowListing(ctx context.Context, id string) (*trees.Listing
 			}
 		}
 	})
+
 	listing, _ := shared.(*trees.Listing)
 	return listing, err
 }
@@ -263,10 +265,10 @@ func (v *Versions) snapshotsWith(ctx context.Context, hash string) ([]string, er
 
 	var ids []string
 	var failure error
-	for _, said := range askAll(ctx, v, opFind, v.findHere, hash) {
-		ids = append(ids, said.reply...)
-		if said.err != nil && said.HasTrees.Any() {
-			failure = bus.Errorf(bus.Unavailable, "controller %s may have the file, but %v", said.Name, said.err)
+	for _, peer := range askAll(ctx, v, opFind, v.findHere, hash) {
+		ids = append(ids, peer.reply...)
+		if peer.err != nil && peer.HasTrees.Any() {
+			failure = bus.Errorf(bus.Unavailable, "controller %s may have the file, but %v", peer.Name, peer.err)
 		}
 	}
 	return ids, failure

@@ -156,7 +156,8 @@ func (v *Versions) versionOf(ctx context.Context, job *jobs.Job) (string, error)
 		if err != nil {
 			return "", err
 		}
-		if pin, err = v.extend(ctx, job.ID, id); err != nil {
+		pin, err = v.extend(ctx, job.ID, id)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -202,10 +203,12 @@ func (v *Versions) Outdate(ctx context.Context) error {
 			return err
 		}
 
-		if job, err = v.parentOf(ctx, job); err != nil {
+		job, err = v.parentOf(ctx, job)
+		if err != nil {
 			return err
 		}
 	}
+
 	return nil
 }
 

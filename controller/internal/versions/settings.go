@@ -100,7 +100,7 @@ func (v *Versions) digestOfReactorFiles() string {
 type comparison struct {
 	profiles map[string]profile
 	made     time.Time
-	// among is the roll of the other controllers at that time.
+	// among is the membership of the other controllers at that time.
 	among string
 }
 
@@ -119,9 +119,9 @@ func (v *Versions) compare(ctx context.Context) comparison {
 		return made
 	}
 
-	for _, said := range askAll(ctx, v, opSettings, v.profileHere, struct{}{}) {
-		if said.err == nil {
-			made.profiles[said.Name] = said.reply
+	for _, peer := range askAll(ctx, v, opSettings, v.profileHere, struct{}{}) {
+		if peer.err == nil {
+			made.profiles[peer.Name] = peer.reply
 		}
 	}
 	made.made = time.Now()
@@ -208,8 +208,9 @@ func (c comparison) nodegroupDifferences() map[string]error {
 
 	differences := map[string]error{}
 	for group := range groups {
-		if groups := c.groupBy(func(p profile) (string, bool) { return p.Nodegroups[group], true }); groups != "" {
-			differences[group] = difference(fmt.Sprintf("the group '%s' in the setting nodegroups", group), groups)
+		sides := c.groupBy(func(p profile) (string, bool) { return p.Nodegroups[group], true })
+		if sides != "" {
+			differences[group] = difference(fmt.Sprintf("the group '%s' in the setting nodegroups", group), sides)
 		}
 	}
 	return differences
@@ -224,6 +225,7 @@ func (c comparison) lackingKeys(name string) (lacking []string) {
 			}
 		}
 	}
+
 	slices.Sort(lacking)
 	return lacking
 }

@@ -136,7 +136,8 @@ func (v *Versions) current(ctx context.Context, need Need) (Version, error) {
 		return Version{id, tree}, err
 	}
 
-	if id, err = v.agreed(ctx, need); err != nil {
+	id, err = v.agreed(ctx, need)
+	if err != nil {
 		return Version{}, err
 	}
 	return v.openUnpublished(ctx, id)

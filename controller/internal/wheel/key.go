@@ -74,11 +74,14 @@ func (k keyring) selected(c *function.Call, wanted func(admin.Key) bool) ([]admi
 }
 
 // grouped shows the wanted keys under the names of their states, and leaves out the groups that have none.
-func (k keyring) grouped(c *function.Call, wanted func(admin.Key) bool, show func([]admin.Key) value.Value) (*value.Dict, error) {
+func (k keyring) grouped(
+	c *function.Call, wanted func(admin.Key) bool, show func([]admin.Key) value.Value,
+) (*value.Dict, error) {
 	found, err := k.selected(c, wanted)
 	groups := value.NewDict()
 	for _, group := range admin.KeyGroups {
-		if members := slices.DeleteFunc(slices.Clone(found), func(key admin.Key) bool { return key.State != group.State }); len(members) > 0 {
+		members := slices.DeleteFunc(slices.Clone(found), func(key admin.Key) bool { return key.State != group.State })
+		if len(members) > 0 {
 			groups.Set(group.Name, show(members))
 		}
 	}

@@ -68,7 +68,8 @@ func refused(name, why string) function.Function {
 
 const hidden = value.Str("**********")
 
-// WithoutSecrets returns settings with their secrets hidden. It goes by the names of keys, as sites add settings of their own.
+// WithoutSecrets returns settings with their secrets hidden.
+// It goes by the names of keys, as sites add settings of their own.
 func WithoutSecrets(v value.Value) value.Value {
 	switch v := v.(type) {
 	case *value.List:
@@ -87,10 +88,14 @@ func WithoutSecrets(v value.Value) value.Value {
 		}
 		return shown
 	}
+
 	return v
 }
 
+// secretEndings are how the names of settings that hold secrets end.
+var secretEndings = strings.Fields("secret password passwd passphrase pass bindpw token key credentials authorization")
+
 func namesSecret(key string) bool {
-	return slices.ContainsFunc([]string{"secret", "password", "passwd", "passphrase", "pass", "bindpw", "token", "key", "credentials", "authorization"},
-		func(ending string) bool { return strings.HasSuffix(strings.ToLower(key), ending) })
+	key = strings.ToLower(key)
+	return slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(key, ending) })
 }
