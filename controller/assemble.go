@@ -50,7 +50,8 @@ func (c *controller) assemble() error {
 // assembleStore builds what needs nothing but the store.
 func (c *controller) assembleStore() (err error) {
 	n := c.node
-	if c.control, err = bus.NewControl(n.Store); err != nil {
+	c.control, err = bus.NewControl(n.Store)
+	if err != nil {
 		return err
 	}
 	store := c.control.Store
@@ -129,7 +130,8 @@ func (c *controller) assembleFleet() error {
 	})
 
 	c.intake = intake.New(intake.Options{
-		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, DiskQuota: c.diskQuota, EventRate: c.settings.AgentEventRate, Log: c.log,
+		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, DiskQuota: c.diskQuota,
+		EventRate: c.settings.AgentEventRate, Log: c.log,
 		Judged: c.meters.judged,
 	})
 	return nil
@@ -142,7 +144,8 @@ func (c *controller) assembleJobs() (err error) {
 
 	c.dispatch = dispatch.New(dispatch.Options{
 		Name: name, LostAfter: c.settings.LostAfter, Returners: c.settings.ExtJobCache, Log: c.log,
-		Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, DiskQuota: c.diskQuota, Summaries: c.summaries,
+		Gate: c.gate, Ledger: c.ledger, Hub: c.hub, Fleet: c.fleet, Work: c.work, DiskQuota: c.diskQuota,
+		Summaries:  c.summaries,
 		FixVersion: c.content.Versions.Fix,
 		Wheel:      c.envs.wheel,
 		Runners:    func() *function.Env { return c.envs.runners },
@@ -189,7 +192,8 @@ func (c *controller) newTemplateEnv() *function.Env {
 	})
 }
 
-// newRunnerEnv is for runners, and without a starter of jobs for wheel functions.
+// newRunnerEnv returns the environment of runners. With a nil starter it is that of wheel functions, which start no
+// jobs.
 func (c *controller) newRunnerEnv(functions *function.Registry, starter function.Controller) *function.Env {
 	return function.NewEnv(function.Env{
 		ID: c.node.Name + "_master", Settings: config.SettingsOf(c.settings.Opts), Log: c.log, Functions: functions, Controller: starter,

@@ -107,6 +107,7 @@ func openForBackup(ctx context.Context, cfg Config, report io.Writer) (*backupSo
 		return nil, fmt.Errorf("a backup is made on a controller, by the account that runs it: %w", err)
 	}
 
+	// The lock on data_dir is free only while the controller is stopped.
 	if _, err := os.Stat(settings.DataDir); err == nil && node.ModeOf(settings) != node.External {
 		if unlock, err := daemon.Lock(settings.DataDir); err == nil {
 			fmt.Fprintln(report, "This controller is stopped, so the backup has its store as it was at the stop.")
@@ -139,7 +140,7 @@ func (s *backupSource) openStopped(ctx context.Context, settings *config.Control
 
 var errNotSound = errors.New("the store is damaged")
 
-// write hands a backup to save. With onlySound, that of a damaged store ends early, in errNotSound.
+// write hands a backup to save. With onlySound, the backup of a damaged store ends early, in errNotSound.
 func (s *backupSource) write(
 	ctx context.Context, save func(io.Reader) error, onlySound bool,
 ) (saved archive.Contents, err error) {
@@ -158,6 +159,8 @@ func (s *backupSource) write(
 		saved, failure = archive.Write(writer, archive.Header{Created: time.Now().UTC(), Secrets: s.secrets}, produce)
 		writer.CloseWithError(failure)
 	})
+
+	// Closing the pipe ends the writer, if save has stopped reading early.
 	err = save(content)
 	content.Close()
 	writing.Wait()
@@ -178,7 +181,7 @@ func (s *backupSource) conclude(ctx context.Context, saved archive.Contents, whe
 	return cmp.Or(damageIn(where, saved), err)
 }
 
-// recordAct stores the event of a backup or a restore. It only warns of a failure, since the act is done.
+// recordAct stores the event of a backup or a restore. It only warns of a failure, since the work itself is done.
 func recordAct(ctx context.Context, store *bus.Store, tag, user string, backup archive.Contents, report io.Writer) {
 	data := value.NewDict().Set("user", value.Str(user)).Set("created", value.Str(backup.Created.Format(time.RFC3339))).
 		Set("damaged", value.Bool(len(backup.Damage) > 0))
@@ -227,7 +230,7 @@ func copyStore(ctx context.Context, store *bus.Store, take func(archive.Item) er
 	return findings.Damage, err
 }
 
-// copyStream returns how many messages, at least, the stream counts and does not give. NATS passes over those.
+// copyStream returns how many messages, at least, the stream counts and does not yield. NATS skips those in silence.
 func copyStream(ctx context.Context, stream *bus.Stream, take func(archive.Item) error) (unread int64, err error) {
 	before, err := awaitInfo(ctx, stream)
 	if err != nil {
@@ -245,6 +248,7 @@ func copyStream(ctx context.Context, stream *bus.Stream, take func(archive.Item)
 		return 0, err
 	}
 
+	// A message that was deleted during the copy is not damage.
 	after, err := awaitInfo(ctx, stream)
 	deletedMeanwhile := int64(after.LastSeq-after.Msgs) - int64(before.LastSeq-before.Msgs)
 	return unread - deletedMeanwhile, err

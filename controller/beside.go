@@ -13,7 +13,8 @@ import (
 // maxNamedAgents keeps the status short while a whole fleet is being moved.
 const maxNamedAgents = 5
 
-// besideSalt reports whether Salt's master runs beside any controller. The others would else take over its work.
+// besideSalt reports whether Salt's master runs beside any controller. One is enough, since the others would otherwise
+// take over its work.
 func (c *controller) besideSalt() bool {
 	return c.salt.Active() || slices.ContainsFunc(c.leases.Members(), func(m bus.Member) bool {
 		return m.Alive && m.BesideSalt && m.Name != c.node.Name
@@ -24,7 +25,7 @@ func (c *controller) runEngines(ctx context.Context) {
 	beside.WhileFree(ctx, c.besideSalt, func(ctx context.Context) { c.custom.RunEngines(ctx, c.log, c.orchestrator.Env) })
 }
 
-// saltNotices name the controllers, and those of the agents, that hold their own work.
+// saltNotices names the controllers and agents that hold back their own work because Salt runs beside them.
 func (c *controller) saltNotices(agents []string) (notices []string) {
 	for _, m := range c.leases.Members() {
 		if m.Alive && m.BesideSalt {

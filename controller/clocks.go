@@ -16,7 +16,8 @@ func (c *controller) newClockWatch() *clock.Watch {
 	return &clock.Watch{System: c.system, Servers: c.node.Size, External: c.node.Mode == node.External}
 }
 
-// clockNotices names the agent whose clock is furthest off. It is all that gives a lone controller's clock away.
+// clockNotices names the agent whose clock is furthest off. Nothing else reveals that a lone controller's clock is
+// wrong.
 func (c *controller) clockNotices() []string {
 	skewed := c.fleet.Skewed(clock.Now(), agentTolerance)
 	if len(skewed) == 0 {

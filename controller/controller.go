@@ -54,7 +54,7 @@ type Config struct {
 	Log io.Writer
 	// Ready, if not nil, is called once the controller first takes jobs, with the addresses that it gives agents.
 	Ready func(addresses string)
-	// User is whom a backup or a restore puts on record.
+	// User is the name that a backup or a restore records as its author.
 	User string
 }
 
@@ -69,18 +69,22 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+
 	process, err := daemon.Start(&settings.Common, cfg.Log)
 	if err != nil {
 		return err
 	}
 	defer process.Close()
+
 	meters := newMeters(settings.MetricsAddress)
 	stopMetrics, err := meters.Serve(process.Log, meters.health, meters.read)
 	if err != nil {
 		return err
 	}
 	defer stopMetrics()
-	if err = serveThroughFullDisks(ctx, settings, process.Log, meters, cfg.Ready); ctx.Err() != nil {
+
+	err = serveThroughFullDisks(ctx, settings, process.Log, meters, cfg.Ready)
+	if ctx.Err() != nil {
 		return nil
 	}
 	return err
@@ -130,22 +134,30 @@ type controller struct {
 	fetches   singleflight.Group
 }
 
-func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string)) error {
+func serve(
+	ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string),
+) error {
 	n, err := node.Start(ctx, settings, log)
 	if err != nil {
 		return err
 	}
 	defer n.Stop()
-	c := &controller{settings: settings, log: log, ready: ready, started: time.Now(), meters: meters, node: n, system: bus.System{Conn: n.System}}
+
+	c := &controller{
+		settings: settings, log: log, ready: ready, started: time.Now(), meters: meters, node: n,
+		system: bus.System{Conn: n.System},
+	}
 	c.idleSince.Store(new(time.Now()))
 	if err := c.assemble(); err != nil {
 		return err
 	}
+
 	meters.serving.Store(c)
 	defer meters.serving.Store(nil)
 	defer c.index.Close()
 	defer c.custom.Close()
 	defer c.drainReturners(ctx)
+
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		select {
@@ -157,10 +169,13 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 			return nil
 		}
 	})
+
 	group.Go(func() error {
 		n.FollowQuorum(ctx, func() bool { return bus.CodeOf(c.inService()) == bus.NoQuorum })
 		return nil
 	})
+
+	// The audit runs from the start, since a cluster's replicas may need mending before the store can answer.
 	group.Go(func() error { return c.watchStore(ctx) })
 	group.Go(func() error {
 		if err := c.open(ctx); err != nil {
@@ -172,15 +187,19 @@ func serve(ctx context.Context, settings *config.Controller, log zerolog.Logger,
 		if settings.Discovery != nil {
 			group.Go(func() error { return discovery.Answer(ctx, settings.Discovery, settings.Interface, n.Addresses) })
 		}
+
+		// These run with or without the lease. All that needs it starts in serveTerm.
 		group.Go(func() error { return c.keys.Run(ctx) })
 		group.Go(func() error { return c.fleet.Run(ctx) })
 		group.Go(func() error { return c.content.Mine.Run(ctx) })
 		group.Go(func() error { c.followRemotes(ctx); return nil })
 		group.Go(func() error { c.events.Run(ctx); return nil })
 		group.Go(func() error { c.salt.Run(ctx); return nil })
+
 		_ = c.clocks.Compare(ctx) // before any work is adopted; a task tries again
 		return c.leases.Hold(ctx, c.serveTerm)
 	})
+
 	return group.Wait()
 }
 
@@ -207,6 +226,7 @@ func (c *controller) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
 	// Before the quorum, or the service manager would end a cluster's first node while it waits for the others.
 	daemon.NotifyReady(c.log)
 	return awaitStore(ctx, c.node, c.control.Store, c.log)
@@ -226,9 +246,11 @@ func awaitStore(ctx context.Context, n *node.Node, store *bus.Store, log zerolog
 		case slow && n.Mode == node.External && errors.Is(err, bus.ErrNoJetStream):
 			return fmt.Errorf("%w: %w", bus.ErrNoJetStream, node.ErrWrongConfig)
 		case slow && notice.Fresh(err.Error()):
-			log.Warn().Err(err).Msgf("waiting for the store: a new cluster needs all %d servers once, and a majority from then on. "+
-				"Check that they run, reach each other's cluster_port, and share a cluster_secret (here: %s)", n.Size, strings.Join(n.Addresses, ", "))
+			log.Warn().Err(err).Int("servers", n.Size).Str("here", strings.Join(n.Addresses, ",")).
+				Msg("waiting for the store: a new cluster needs all its servers once, and a majority from then on. " +
+					"Check that they run, reach each other's cluster_port, and share a cluster_secret")
 		}
+
 		if !retry.Pause(ctx, 100*time.Millisecond) {
 			return ctx.Err()
 		}

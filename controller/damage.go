@@ -55,6 +55,7 @@ func (c *controller) checkStore(ctx context.Context) error {
 		}
 	}
 
+	// An admin may have accepted the loss while the controller was stopped.
 	user, err := c.node.Audit.TakeAcceptance()
 	if user != "" && err == nil {
 		_, err = c.acceptLoss(ctx, access.TheAdmin(), user)
@@ -62,8 +63,8 @@ func (c *controller) checkStore(ctx context.Context) error {
 	return err
 }
 
-// acceptLoss goes on with what is left of the store. Whatever grants access and is damaged may have an older value,
-// from before it was withdrawn, so all of it is withdrawn. It is safe to repeat after a failure.
+// acceptLoss goes on with what is left of the store. A damaged stream that grants access may hold values from before a
+// revocation, so all access in it is withdrawn. It is safe to repeat after a failure.
 func (c *controller) acceptLoss(ctx context.Context, p *access.Principal, user string) (admin.AcceptedLoss, error) {
 	var accepted admin.AcceptedLoss
 	if err := c.node.Audit.ShareFindings(ctx); err != nil {
@@ -128,6 +129,7 @@ func (c *controller) unacceptKeys(ctx context.Context) (count int, err error) {
 		if record.Value.State != admin.Accepted {
 			continue
 		}
+
 		count++
 		record.Value.State = admin.Pending
 		writes.Go(func() error {
@@ -147,7 +149,7 @@ func (c *controller) removeAllUsers(ctx context.Context) error {
 }
 
 // AcceptMissingStore lets a lone controller start empty, if it refuses to since its store is missing.
-// It reports false if the controller is running, or that is not what ails it.
+// It reports false if the controller is running, or its store is not missing.
 func AcceptMissingStore(cfg Config, user string) (bool, error) {
 	// The request to a running controller reports whatever else is wrong.
 	settings, _ := cfg.load()
@@ -170,7 +172,7 @@ func AcceptMissingStore(cfg Config, user string) (bool, error) {
 func (c *controller) storeProblems() []string {
 	problems := c.node.Audit.MeshProblems()
 	if c.inService() != nil {
-		// Its lease would tell of these.
+		// In service, these reach the status through its lease.
 		for _, problem := range c.ownProblems() {
 			problems = append(problems, "controller "+c.node.Name+": "+problem)
 		}

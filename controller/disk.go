@@ -24,28 +24,34 @@ const (
 	freeSpaceToStart = 4 << 20
 	// reopenPause paces the restarts on a disk that has room and fails all the same.
 	reopenPause = 2 * time.Second
-	// A controller says so often that its disk is full, and the others believe it for a few times as long.
+	// A controller reports a full disk every reportFullEvery, and the others believe that for fullReportLasts.
 	reportFullEvery = time.Second
 	fullReportLasts = 5 * reportFullEvery
 )
 
-// serveThroughFullDisks starts the embedded server anew after a failed write, which it does not recover from
-// by itself, and when the store is found damaged.
-func serveThroughFullDisks(ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string)) error {
+// serveThroughFullDisks serves, and restarts the embedded server after a failed write or when the store is found
+// damaged. The server recovers from neither by itself.
+func serveThroughFullDisks(
+	ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string),
+) error {
+	// The caller is told only of the first start.
 	announce := func(addresses string) {
 		if ready != nil {
 			ready(addresses)
 		}
 		ready = func(string) { log.Warn().Msg("the store is open again, and the controller is in service") }
 	}
+
 	for {
 		if node.ModeOf(settings) != node.External && !hasFreeSpace(settings.DataDir) {
-			log.Error().Msgf("the controller's disk is full: it starts once %s has %d MiB free", settings.DataDir, freeSpaceToStart>>20)
+			log.Error().Str("folder", settings.DataDir).Int("needed_mib", freeSpaceToStart>>20).
+				Msg("the controller's disk is full: it starts once its folder has room")
 			awaitFreeSpace(ctx, settings.DataDir)
 		}
 		if ctx.Err() != nil {
 			return nil
 		}
+
 		if err := node.CheckStorePresent(settings); err != nil {
 			return err
 		}

@@ -24,12 +24,15 @@ func opFetch(controller string) bus.ControlOp[fetchRequest, []gitfs.Outcome] {
 
 func (c *controller) fetchHere(ctx context.Context, request fetchRequest) ([]gitfs.Outcome, error) {
 	ctx = context.WithoutCancel(ctx) // a fetch has limits of its own, longer than a request's
-	shared, _, _ := c.fetches.Do(request.ID, func() (any, error) { return c.content.Own.Update(ctx, request.Selection), nil })
+	shared, _, _ := c.fetches.Do(request.ID, func() (any, error) {
+		return c.content.Own.Update(ctx, request.Selection), nil
+	})
 	outcomes, _ := shared.([]gitfs.Outcome)
 	return outcomes, nil
 }
 
-// followRemotes has the other controllers fetch whatever this one finds first, so that they soon agree.
+// followRemotes polls the git remotes. When one has changed it has the other controllers fetch too, so that they soon
+// agree.
 func (c *controller) followRemotes(ctx context.Context) {
 	c.content.Own.Run(ctx, func(changed gitfs.Selection) { c.fetchElsewhere(ctx, changed) })
 }
@@ -50,13 +53,16 @@ func (c *controller) fetchElsewhere(ctx context.Context, selection gitfs.Selecti
 			asking.Go(func() { outcomes[i] = c.fetchOn(ctx, member.Name, selection) })
 		}
 	}
+
 	asking.Wait()
 	return slices.Concat(outcomes...)
 }
 
 func (c *controller) fetchOn(ctx context.Context, name string, selection gitfs.Selection) []gitfs.Outcome {
 	runs := func(member bus.Member) bool { return member.Name == name && member.Alive }
-	for request := (fetchRequest{rand.Text(), selection}); ; {
+	request := fetchRequest{ID: rand.Text(), Selection: selection}
+
+	for {
 		outcomes, err := opFetch(name).Call(ctx, c.control, request)
 		if bus.CodeOf(err) == bus.Unknown && ctx.Err() == nil && slices.ContainsFunc(c.leases.Members(), runs) {
 			continue // a fetch may outlast the timeout of a call
@@ -64,6 +70,7 @@ func (c *controller) fetchOn(ctx context.Context, name string, selection gitfs.S
 		if err != nil {
 			outcomes = []gitfs.Outcome{{Problem: err.Error()}}
 		}
+
 		for i, outcome := range outcomes {
 			if outcome.Problem != "" {
 				outcomes[i].Problem = fmt.Sprintf("controller %s: %s", name, outcome.Problem)

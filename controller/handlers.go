@@ -10,7 +10,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// serveAgents is the whole of what an accepted agent can ask of a controller.
+// serveAgents registers every request that an accepted agent can make of a controller.
 func (c *controller) serveAgents(ctx context.Context) error {
 	return errors.Join(
 		bus.OpHeartbeat.Observe(ctx, c.hub, c.fleet.Hear),
@@ -28,14 +28,17 @@ func (c *controller) serveAgents(ctx context.Context) error {
 }
 
 func (c *controller) answerHeartbeat(_ context.Context, agent string, beat bus.Heartbeat) (bus.HeartbeatReply, error) {
-	return bus.HeartbeatReply{NeedsHello: c.fleet.NeedsHello(agent, beat.Instance), Digest: c.welcome.Load().Digest, Spread: c.spread()}, nil
+	return bus.HeartbeatReply{
+		NeedsHello: c.fleet.NeedsHello(agent, beat.Instance), Digest: c.welcome.Load().Digest, Spread: c.spread(),
+	}, nil
 }
 
 // admissionCost is a generous figure for the time that one core takes to let an agent in.
 const admissionCost = 4 * time.Millisecond
 
-// spread keeps a fleet from connecting all at once, when most handshakes would time out and be made again.
-// Its bound keeps an agent from being counted as lost for that wait alone.
+// spread is the time over which agents should spread their reconnects. If a fleet connected all at once, most
+// handshakes would time out and be made again. The upper bound keeps an agent from counting as lost for that wait
+// alone.
 func (c *controller) spread() time.Duration {
 	cores := runtime.GOMAXPROCS(0) * c.node.Size
 	return min(admissionCost*time.Duration(c.fleet.OwnSize())/time.Duration(cores), c.settings.LostAfter/2)

@@ -21,6 +21,7 @@ func (c *controller) forgetController(ctx context.Context, _ *access.Principal, 
 	i := slices.IndexFunc(members, func(member bus.Member) bool { return member.Name == name })
 	switch {
 	case i < 0:
+		// One that joined after the last renewal is in the store, and not yet among the members.
 		if joined, err := c.leases.Has(ctx, name); joined || err != nil {
 			return bus.Errorf(bus.Unavailable, "it is not yet known here whether controller %s is running", name)
 		}
@@ -32,6 +33,7 @@ func (c *controller) forgetController(ctx context.Context, _ *access.Principal, 
 			return err
 		}
 	}
+
 	return c.leases.Forget(ctx, name)
 }
 
@@ -49,9 +51,11 @@ func headcount(members []bus.Member) (running, named int) {
 // name. Each then has a replacement, which gets no replicas while it is a member.
 func (c *controller) forgetReplaced(ctx context.Context) error {
 	members := c.leases.Members()
-	if running, named := headcount(members); c.node.Mode == node.External || running < named || !c.leases.IsLeader() {
+	running, named := headcount(members)
+	if c.node.Mode == node.External || running < named || !c.leases.IsLeader() {
 		return nil
 	}
+
 	for _, member := range members {
 		if member.Alive {
 			continue
@@ -59,20 +63,22 @@ func (c *controller) forgetReplaced(ctx context.Context) error {
 		if err := c.forgetController(ctx, access.TheAdmin(), member.Name); err != nil {
 			return err
 		}
-		c.log.Info().Msgf("controller %s has been replaced, and is forgotten", member.Name)
+		c.log.Info().Str("controller", member.Name).Msg("a controller has been replaced, and is forgotten")
 	}
 	return nil
 }
 
-// withoutReplica names the controllers that run and that JetStream does not count, as one does that was forgotten.
+// withoutReplica names the controllers that run but hold no replica, as happens to one that was forgotten.
 func (c *controller) withoutReplica(ctx context.Context, members []bus.Member) (names []string) {
 	if c.node.Mode != node.Clustered {
 		return nil
 	}
+
 	info, err := c.control.Store.Log.Info(ctx)
 	if err != nil || info.Cluster == nil || len(info.Cluster.Replicas)+1 >= info.Config.Replicas {
 		return nil
 	}
+
 	for _, member := range members {
 		holds := func(replica *jetstream.PeerInfo) bool { return replica.Name == member.Name }
 		if member.Alive && member.Name != info.Cluster.Leader && !slices.ContainsFunc(info.Cluster.Replicas, holds) {
@@ -88,15 +94,20 @@ func (c *controller) placeReplicas() func(context.Context) error {
 	var waiting, asked string
 	return func(ctx context.Context) error {
 		before := waiting
-		if waiting = ""; c.leases.IsLeader() {
+		waiting = ""
+		if c.leases.IsLeader() {
 			waiting = strings.Join(c.withoutReplica(ctx, c.leases.Members()), ", ")
 		}
+
+		// Only a controller that waits in two rounds in a row has been passed over.
 		if waiting == "" || waiting != before {
 			return nil
 		}
 		if waiting != asked {
-			c.log.Warn().Msgf("controller %s holds no replica, so JetStream is asked to place them again", waiting)
+			c.log.Warn().Str("controller", waiting).
+				Msg("a controller holds no replica, so JetStream is asked to place them again")
 		}
+
 		asked, waiting = waiting, ""
 		return c.system.ElectLeader(ctx)
 	}

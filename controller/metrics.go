@@ -30,12 +30,16 @@ func newMeters(address string) *meters {
 		jobs: set.Counter("brine_jobs_total", "Jobs that this controller has seen to their end.", "kind", kinds...),
 		outcomes: set.Counter("brine_job_outcomes_total", "How those jobs ended, for each target.", "outcome",
 			"succeeded", "failed", string(jobs.Undelivered), string(jobs.Cancelled), string(jobs.Lost)),
-		latency: set.Durations("brine_job_latency_seconds", "Time from a job's submission until a return was stored.", "kind", kinds...),
+		latency: set.Durations("brine_job_latency_seconds", "Time from a job's submission until a return was stored.",
+			"kind", kinds...),
 		refusals: set.Counter("brine_job_refusals_total", "Submissions that did not become jobs.", "reason",
 			"no_room", "no_targets", "invalid", "unavailable"),
-		denials:    set.Counter("brine_denials_total", "Requests and logins that were turned away.", "reason", "forbidden", "too_many"),
-		admissions: set.Counter("brine_admissions_total", "Attempts of agents and users to connect.", "result", "admitted", "refused"),
-		records:    set.Counter("brine_records_total", "Returns and events that agents offered.", "fate", "stored", "retry", "throttled", "rejected"),
+		denials: set.Counter("brine_denials_total", "Requests and logins that were turned away.", "reason",
+			"forbidden", "too_many"),
+		admissions: set.Counter("brine_admissions_total", "Attempts of agents and users to connect.", "result",
+			"admitted", "refused"),
+		records: set.Counter("brine_records_total", "Returns and events that agents offered.", "fate", "stored",
+			"retry", "throttled", "rejected"),
 	}
 }
 
@@ -43,17 +47,20 @@ func (m *meters) jobEnded(report *jobs.Report) {
 	if m.Set == nil {
 		return
 	}
+
 	kind := "job"
 	if report.Job.Runner {
 		kind = "runner"
 	} else if report.Job.Batch != nil {
 		kind = "batch"
 	}
+
 	for _, result := range report.Results {
 		outcome := string(result.Outcome)
 		if result.Outcome == jobs.Returned {
 			m.latency.Observe(kind, result.Time.Sub(report.Job.Created))
-			if outcome = "failed"; result.Succeeded() {
+			outcome = "failed"
+			if result.Succeeded() {
 				outcome = "succeeded"
 			}
 		}
@@ -66,6 +73,7 @@ func (c *controller) jobRefused(err error) {
 	if c.meters.Set == nil || bus.CodeOf(err) == bus.Denied {
 		return
 	}
+
 	reason := "unavailable"
 	switch code := bus.CodeOf(err); {
 	case c.diskQuota.Check() != nil:
@@ -109,7 +117,7 @@ func (m *meters) judged(verdicts []bus.Verdict) {
 	}
 }
 
-// health is about this controller alone: one that takes jobs in a degraded mesh must not be restarted.
+// health is about this controller alone, so that a supervisor does not restart one that takes jobs in a degraded mesh.
 func (m *meters) health() error {
 	c := m.serving.Load()
 	if c == nil {
@@ -128,16 +136,20 @@ func (m *meters) read(s metrics.Scrape) {
 	if c == nil {
 		return
 	}
+
 	c.readStoreMetrics(s)
 	c.readClocks(s)
 	for setting, end := range c.node.CertificateEnds() {
-		s.GaugeOf("setting", setting, "brine_certificate_expiry_timestamp_seconds", "When the first certificate in a setting's file expires.", float64(end.Unix()))
+		s.GaugeOf("setting", setting, "brine_certificate_expiry_timestamp_seconds",
+			"When the first certificate in a setting's file expires.", float64(end.Unix()))
 	}
+
 	if dir := c.node.StoreDir(); dir != "" {
 		if usage, err := disk.Usage(dir); err == nil {
 			s.Gauge("brine_store_free_bytes", "Free space on the disk of this controller's store.", float64(usage.Free))
 		}
 	}
+
 	// A controller that is cut off knows nothing of the mesh, and zeros would be read as facts.
 	if inService {
 		ctx, cancel := context.WithTimeout(context.Background(), bus.StoreTimeout)
@@ -155,6 +167,7 @@ func readStatus(s metrics.Scrape, status admin.Status) {
 		s.GaugeOf("state", state, "brine_agents", "Accepted agents in the mesh.", float64(counts.agents))
 		s.GaugeOf("state", state, "brine_controllers", "Controllers in the mesh.", float64(counts.controllers))
 	}
+
 	s.Gauge("brine_keys_pending", "Keys that wait to be accepted.", float64(status.KeysPending))
 	s.Gauge("brine_problems", "Problems that brine status lists.", float64(len(status.Problems)))
 	s.Gauge("brine_history_bytes", "Size of the job history.", float64(status.HistoryBytes))
@@ -162,7 +175,8 @@ func readStatus(s metrics.Scrape, status admin.Status) {
 	for _, stream := range status.Streams {
 		gauge := func(name, help string, figure float64) { s.GaugeOf("stream", stream.Name, name, help, figure) }
 		gauge("brine_stream_replicas", "Copies that a stream should have.", float64(stream.Replicas))
-		gauge("brine_stream_replicas_current", "Copies that are online and caught up; 0 without a leader.", float64(stream.Current))
+		gauge("brine_stream_replicas_current", "Copies that are online and caught up; 0 without a leader.",
+			float64(stream.Current))
 		if stream.Leader != "" {
 			gauge("brine_stream_replica_lag", "Writes that the slowest copy is behind.", float64(stream.Lag))
 			gauge("brine_stream_bytes", "Size of one copy of a stream.", float64(stream.Bytes))

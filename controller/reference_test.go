@@ -33,7 +33,10 @@ func referencePages() []page {
 			builtin.States().Declarations(),
 		},
 		{"runners.md", "Runners", "`brine run` calls these, on a controller.", c.builtInRunners(wheelFunctions)},
-		{"wheel.md", "Wheel functions", "Orchestrations, reactions and the HTTP API call these, on a controller.", wheelFunctions},
+		{
+			"wheel.md", "Wheel functions", "Orchestrations, reactions and the HTTP API call these, on a controller.",
+			wheelFunctions,
+		},
 	}
 }
 

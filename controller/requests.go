@@ -14,7 +14,7 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// This file has the handlers of the router that no other package has whole.
+// This file has the handlers of those routes that need more than one call into another package.
 
 func (c *controller) newID(context.Context, *access.Principal, struct{}) (jobs.ID, error) {
 	return clock.NewID(), nil
@@ -28,17 +28,24 @@ func (c *controller) resolve(ctx context.Context, p *access.Principal, target ta
 	return p.Reachable(matched), err
 }
 
-func (c *controller) activity(ctx context.Context, p *access.Principal, query jobs.ActivityQuery) ([]jobs.Activity, error) {
+func (c *controller) activity(
+	ctx context.Context, p *access.Principal, query jobs.ActivityQuery,
+) ([]jobs.Activity, error) {
 	if reader := p.Asker(); reader != nil && len(query.Agents) > 0 {
 		job, err := c.ledger.Job(ctx, query.ID)
 		if err != nil {
 			return nil, err
 		}
-		foreign := func(agent string) bool { _, targeted := slices.BinarySearch(job.Targets, agent); return !targeted }
+
+		foreign := func(agent string) bool {
+			_, targeted := slices.BinarySearch(job.Targets, agent)
+			return !targeted
+		}
 		if access.ScopeOf(reader, job) == access.Nothing || slices.ContainsFunc(query.Agents, foreign) {
 			return nil, access.Deny("job %s is not %s's, or not for those agents", query.ID, p.Name)
 		}
 	}
+
 	activities := make([]jobs.Activity, len(query.Agents))
 	for i, agent := range query.Agents {
 		activities[i] = c.fleet.Activity(agent, query.ID)
@@ -56,7 +63,9 @@ func (c *controller) locate(ctx context.Context, p *access.Principal, id jobs.ID
 	return row.Location, err
 }
 
-func (c *controller) intervention(act func(context.Context, jobs.Intervention) error) handler[jobs.Intervention, struct{}] {
+func (c *controller) intervention(
+	act func(context.Context, jobs.Intervention) error,
+) handler[jobs.Intervention, struct{}] {
 	return withoutReply(func(ctx context.Context, p *access.Principal, asked jobs.Intervention) error {
 		if err := c.gate.MayIntervene(ctx, p, asked.ID); err != nil {
 			return err
@@ -89,7 +98,9 @@ func (c *controller) changeKeys(ctx context.Context, p *access.Principal, change
 	return c.keys.Change(ctx, change)
 }
 
-func (c *controller) createToken(ctx context.Context, p *access.Principal, request admin.TokenRequest) (admin.Enrolment, error) {
+func (c *controller) createToken(
+	ctx context.Context, p *access.Principal, request admin.TokenRequest,
+) (admin.Enrolment, error) {
 	request.User = p.As(request.User)
 	expires, err := c.keys.CreateToken(ctx, request, p.ID)
 	return admin.Enrolment{Addresses: c.welcome.Load().Addresses, Pins: c.node.Pins(), Expires: expires}, err
@@ -123,7 +134,9 @@ func (c *controller) listUsers(ctx context.Context, _ *access.Principal, _ struc
 	return c.gate.Users(ctx)
 }
 
-func (c *controller) removeUser(ctx context.Context, p *access.Principal, removal admin.Removal) (admin.Removed, error) {
+func (c *controller) removeUser(
+	ctx context.Context, p *access.Principal, removal admin.Removal,
+) (admin.Removed, error) {
 	removal.By = p.As(removal.By)
 	return c.gate.RemoveUser(ctx, removal, c.keys.RevokeTokensOf)
 }
@@ -145,12 +158,14 @@ func (c *controller) hook(ctx context.Context, p *access.Principal, hook admin.H
 	if hook.Tag != admin.HookPrefix && !strings.HasPrefix(hook.Tag, admin.HookPrefix+"/") {
 		return access.Deny("the tag of a hook starts with %s", admin.HookPrefix)
 	}
+
 	data, unreadable := value.DecodeCBORDict(hook.Data)
 	for _, err := range []error{jobs.CheckTag(hook.Tag), jobs.CheckInstance(hook.Nonce), unreadable} {
 		if err != nil {
 			return bus.Errorf(bus.Refused, "%v", err)
 		}
 	}
+
 	// A reaction must be able to tell who sent it, and must not take it for an agent's.
 	data = data.Copy().Set("user", value.Str(p.Name))
 	data.Delete(value.Str("id"))
@@ -161,5 +176,8 @@ func (c *controller) hook(ctx context.Context, p *access.Principal, hook admin.H
 	if err := c.diskQuota.Check(); err != nil {
 		return err
 	}
-	return c.ledger.Append(ctx, []jobs.Entry{{Kind: jobs.KindEvent, Tag: hook.Tag, Data: encoded, Instance: hook.Nonce, Seq: 1}})
+
+	// With the nonce as its source, a hook that is sent twice is read once.
+	event := jobs.Entry{Kind: jobs.KindEvent, Tag: hook.Tag, Data: encoded, Instance: hook.Nonce, Seq: 1}
+	return c.ledger.Append(ctx, []jobs.Entry{event})
 }

@@ -55,7 +55,7 @@ func RestoreFrom(ctx context.Context, cfg Config, from io.Reader, report io.Writ
 	return restoreStream(ctx, cfg, "the input", from, report)
 }
 
-// restoreStream keeps a private copy meanwhile, since a backup is checked whole before any of it is loaded.
+// restoreStream copies the stream to a private file, since a backup is checked whole before any of it is loaded.
 func restoreStream(ctx context.Context, cfg Config, name string, from io.Reader, report io.Writer) error {
 	copied, err := os.CreateTemp("", "brine-restore-*")
 	if err != nil {
@@ -124,6 +124,8 @@ func restore(ctx context.Context, cfg Config, from backupFile, report io.Writer)
 	if err != nil {
 		return err
 	}
+
+	// Nothing is written until the whole backup is known to be readable.
 	backup, err := from.read(checkItem)
 	if err != nil {
 		return err
@@ -134,6 +136,7 @@ func restore(ctx context.Context, cfg Config, from backupFile, report io.Writer)
 		return err
 	}
 	defer closeStore()
+
 	if err := checkUnused(ctx, store, from); err != nil {
 		return err
 	}
@@ -149,7 +152,8 @@ func restore(ctx context.Context, cfg Config, from backupFile, report io.Writer)
 		"Users are suspended until `brine user confirm` names them. Join tokens and logins are not restored.\n",
 		backup.Created.Local().Format(time.DateTime))
 	if paused > 0 {
-		fmt.Fprintf(report, "Unfinished jobs paused: %d. See `brine jobs list --unfinished`, and resume or cancel each.\n", paused)
+		fmt.Fprintf(report,
+			"Unfinished jobs paused: %d. See `brine jobs list --unfinished`, and resume or cancel each.\n", paused)
 	}
 	if err := damageIn(from.name, backup); err != nil {
 		fmt.Fprintf(report, "Warning: %v\nThe mesh counts as damaged until `brine store accept-loss`.\n", err)
@@ -177,7 +181,9 @@ func checkUnused(ctx context.Context, store *bus.Store, from backupFile) error {
 		if err != nil {
 			return err
 		}
-		if isPing := len(job.Calls) == 1 && job.Function() == "test.ping"; !job.Runner && !isPing {
+
+		isPing := len(job.Calls) == 1 && job.Function() == "test.ping"
+		if !job.Runner && !isPing {
 			return inUse(job.ID)
 		}
 		own[m.Subject] = job.ID
@@ -187,6 +193,7 @@ func checkUnused(ctx context.Context, store *bus.Store, from backupFile) error {
 		return err
 	}
 
+	// A job that is in both would be stored twice.
 	_, err = from.read(func(item archive.Item) error {
 		if id, shared := own[item.Subject]; shared {
 			return inUse(id)
@@ -196,12 +203,17 @@ func checkUnused(ctx context.Context, store *bus.Store, from backupFile) error {
 	return err
 }
 
-func openForRestore(ctx context.Context, settings *config.Controller, log io.Writer, header archive.Header) (*bus.Store, func(), error) {
+func openForRestore(
+	ctx context.Context, settings *config.Controller, log io.Writer, header archive.Header,
+) (*bus.Store, func(), error) {
 	secrets, secretErr := node.Secrets(settings)
 	if secretErr == nil && !node.ShareAny(secrets, header.Secrets) {
-		return nil, nil, errors.New("this controller has another secret than the backup, so the backup's agents would not trust it. " +
+		return nil, nil, errors.New("this controller has another secret than the backup, " +
+			"so the backup's agents would not trust it. " +
 			"Stop it and move its data_dir aside, and set cluster_secret to the old one or to none")
 	}
+
+	// If the controller runs, the restore goes through it. Otherwise it starts the store itself.
 	common := settings.Common
 	common.PidFile = ""
 	process, err := daemon.Start(&common, log)
@@ -215,12 +227,17 @@ func openForRestore(ctx context.Context, settings *config.Controller, log io.Wri
 		}
 		return control.Store, control.Conn.Close, err
 	}
+
 	if err != nil {
 		return nil, nil, err
 	}
-	if err = secretErr; errors.Is(err, node.ErrNoSecret) {
+
+	// A controller that has no secret yet takes the backup's, so that the agents trust it.
+	err = secretErr
+	if errors.Is(err, node.ErrNoSecret) {
 		err = node.SaveSecrets(settings, header.Secrets...)
 	}
+
 	var n *node.Node
 	if err == nil {
 		n, err = node.Start(ctx, settings, process.Log)
@@ -229,10 +246,12 @@ func openForRestore(ctx context.Context, settings *config.Controller, log io.Wri
 		process.Close()
 		return nil, nil, err
 	}
+
 	closeAll := func() {
 		n.Stop()
 		process.Close()
 	}
+
 	store, err := bus.NewStore(n.Store)
 	if err == nil {
 		err = awaitStore(ctx, n, store, process.Log)
@@ -296,7 +315,8 @@ func load(ctx context.Context, store *bus.Store, from backupFile, damage []bus.D
 			return 0, err
 		}
 	}
-	if paused, err = history.NewSummaries(store, jobs.NewLedger(store)).PauseUnfinished(ctx, store); err != nil {
+	paused, err = history.NewSummaries(store, jobs.NewLedger(store)).PauseUnfinished(ctx, store)
+	if err != nil {
 		return 0, err
 	}
 
@@ -339,14 +359,17 @@ type itemWriter struct {
 }
 
 func (w *itemWriter) add(ctx context.Context, item archive.Item) (err error) {
-	if w.stream == nil || w.stream.Name() != item.Stream || w.size > restoreBatchBytes || len(w.batch) == restoreBatchMessages {
+	full := w.size > restoreBatchBytes || len(w.batch) == restoreBatchMessages
+	if w.stream == nil || w.stream.Name() != item.Stream || full {
 		if err := w.flush(ctx); err != nil {
 			return err
 		}
-		if w.stream, err = streamOf(w.store, item.Stream); err != nil {
+		w.stream, err = streamOf(w.store, item.Stream)
+		if err != nil {
 			return err
 		}
 	}
+
 	w.batch = append(w.batch, bus.RestoredMessage(item.Subject, item.Data, clock.Now()))
 	w.size += len(item.Data)
 	return nil
@@ -354,7 +377,8 @@ func (w *itemWriter) add(ctx context.Context, item archive.Item) (err error) {
 
 func (w *itemWriter) flush(ctx context.Context) error {
 	batch := w.batch
-	if w.batch, w.size = nil, 0; len(batch) == 0 {
+	w.batch, w.size = nil, 0
+	if len(batch) == 0 {
 		return nil
 	}
 	return cmp.Or(w.stream.Append(ctx, batch)...)

@@ -35,12 +35,13 @@ func (c *controller) discards() jobs.Discards {
 	return jobs.Discards{All: !c.settings.JobCache, Runners: !c.settings.RunnerReturns}
 }
 
-// historyTasks are those of one term.
+// historyTasks returns the tasks that look after the history during one term.
 func (c *controller) historyTasks() []task {
 	store := c.control.Store
 	cursors := history.Cursors{Store: store, Leases: c.leases}
 	trimmer := &history.Trimmer{
-		DiskQuota: c.diskQuota, Ledger: c.ledger, Work: c.work, Summaries: c.summaries, Cursors: cursors, Keep: c.settings.KeepJobs,
+		DiskQuota: c.diskQuota, Ledger: c.ledger, Work: c.work, Summaries: c.summaries, Cursors: cursors,
+		Keep: c.settings.KeepJobs,
 	}
 	tasks := []task{
 		{"trimming the history", time.Second, trimmer.Step},

@@ -13,48 +13,55 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// newRouter is the whole of what an admin, a user or a login can ask of a
-// controller, but for the read-only endpoints in package api. Each row says what it takes.
+// newRouter lists every request that an admin, a user or a login can make of a controller, except the read-only
+// endpoints in package api. Each row says who may make it.
 func (c *controller) newRouter() *bus.Router {
-	d := router{c, &bus.Router{}}
-	route(d, jobs.OpNewID, access.Anyone, c.newID)
-	route(d, jobs.OpSubmit, access.Anyone, withoutReply(c.dispatch.SubmitFor))
-	route(d, jobs.OpResolve, access.Anyone, c.resolve)
-	route(d, jobs.OpActivity, access.Anyone, c.activity)
-	route(d, jobs.OpList, access.Anyone, c.listJobs)
-	route(d, jobs.OpLocate, access.Anyone, c.locate)
-	route(d, jobs.OpCancel, access.Anyone, c.intervention(c.dispatch.Cancel))
-	route(d, jobs.OpPause, access.Anyone, c.intervention(c.dispatch.Pause))
-	route(d, jobs.OpResume, access.Anyone, c.intervention(c.dispatch.Resume))
-	route(d, jobs.OpRead, access.Anyone, c.gate.Read)
-	route(d, jobs.OpReadBlob, access.Anyone, c.gate.ReadBlob)
-	route(d, jobs.OpExtent, access.Anyone, forAll(c.ledger.Extent))
-	route(d, jobs.OpBefore, access.Anyone, forAll(c.ledger.Before))
-	route(d, admin.OpListRunners, access.Anyone, forAll(c.listRunners))
-	route(d, admin.OpListKeys, access.Wheel("key.list_all"), forAll(c.listKeys))
-	route(d, admin.OpChangeKeys, access.Anyone, c.changeKeys)
-	route(d, admin.OpCreateToken, access.Admin, c.createToken)
-	route(d, admin.OpRevokeToken, access.Admin, withoutReply(c.revokeToken))
-	route(d, admin.OpForget, access.Admin, withoutReply(c.forgetOnRequest))
-	route(d, admin.OpAcceptLoss, access.Admin, c.acceptLoss)
-	route(d, opFetch(c.node.Name), access.Admin, forAll(c.fetchHere))
-	route(d, trees.OpOwn, access.Admin, forAll(c.content.Versions.OwnTrees))
-	route(d, trees.OpRecord, access.Admin, withoutReply(c.recordTrees))
-	route(d, admin.OpAddUser, access.Admin, c.addUser)
-	route(d, admin.OpListUsers, access.Admin, c.listUsers)
-	route(d, admin.OpRemoveUser, access.Admin, c.removeUser)
-	route(d, admin.OpConfirmUsers, access.Admin, withoutReply(c.confirmUsers))
-	route(d, admin.OpMesh, access.Anyone, c.describeMesh)
-	route(d, admin.OpLogin, access.Itself, forAll(c.gate.Login))
-	route(d, admin.OpSession, access.Anyone, showSession)
-	route(d, admin.OpLogout, access.Anyone, withoutReply(c.logout))
-	route(d, admin.OpHook, access.Acting, withoutReply(c.hook))
-	route(d, admin.OpStatus, access.Runner("manage.status"), c.statusOfMesh)
-	route(d, site.OpSurvey, access.Itself, forAll(c.fleet.Survey))
-	route(d, site.OpProfiles, access.Itself, forAll(c.fleet.Profiles))
-	route(d, site.OpResolve, access.Itself, forAll(c.fleet.ResolveForAbove))
-	route(d, site.OpRelay, access.Itself, withoutReply(c.relay))
-	return d.Router
+	r := router{c, &bus.Router{}}
+
+	route(r, jobs.OpNewID, access.Anyone, c.newID)
+	route(r, jobs.OpSubmit, access.Anyone, withoutReply(c.dispatch.SubmitFor))
+	route(r, jobs.OpResolve, access.Anyone, c.resolve)
+	route(r, jobs.OpActivity, access.Anyone, c.activity)
+	route(r, jobs.OpList, access.Anyone, c.listJobs)
+	route(r, jobs.OpLocate, access.Anyone, c.locate)
+	route(r, jobs.OpCancel, access.Anyone, c.intervention(c.dispatch.Cancel))
+	route(r, jobs.OpPause, access.Anyone, c.intervention(c.dispatch.Pause))
+	route(r, jobs.OpResume, access.Anyone, c.intervention(c.dispatch.Resume))
+
+	route(r, jobs.OpRead, access.Anyone, c.gate.Read)
+	route(r, jobs.OpReadBlob, access.Anyone, c.gate.ReadBlob)
+	route(r, jobs.OpExtent, access.Anyone, forAll(c.ledger.Extent))
+	route(r, jobs.OpBefore, access.Anyone, forAll(c.ledger.Before))
+
+	route(r, admin.OpListRunners, access.Anyone, forAll(c.listRunners))
+	route(r, admin.OpListKeys, access.Wheel("key.list_all"), forAll(c.listKeys))
+	route(r, admin.OpChangeKeys, access.Anyone, c.changeKeys)
+	route(r, admin.OpCreateToken, access.Admin, c.createToken)
+	route(r, admin.OpRevokeToken, access.Admin, withoutReply(c.revokeToken))
+	route(r, admin.OpForget, access.Admin, withoutReply(c.forgetOnRequest))
+	route(r, admin.OpAcceptLoss, access.Admin, c.acceptLoss)
+
+	route(r, opFetch(c.node.Name), access.Admin, forAll(c.fetchHere))
+	route(r, trees.OpOwn, access.Admin, forAll(c.content.Versions.OwnTrees))
+	route(r, trees.OpRecord, access.Admin, withoutReply(c.recordTrees))
+
+	route(r, admin.OpAddUser, access.Admin, c.addUser)
+	route(r, admin.OpListUsers, access.Admin, c.listUsers)
+	route(r, admin.OpRemoveUser, access.Admin, c.removeUser)
+	route(r, admin.OpConfirmUsers, access.Admin, withoutReply(c.confirmUsers))
+	route(r, admin.OpMesh, access.Anyone, c.describeMesh)
+	route(r, admin.OpLogin, access.Itself, forAll(c.gate.Login))
+	route(r, admin.OpSession, access.Anyone, showSession)
+	route(r, admin.OpLogout, access.Anyone, withoutReply(c.logout))
+	route(r, admin.OpHook, access.Acting, withoutReply(c.hook))
+	route(r, admin.OpStatus, access.Runner("manage.status"), c.statusOfMesh)
+
+	route(r, site.OpSurvey, access.Itself, forAll(c.fleet.Survey))
+	route(r, site.OpProfiles, access.Itself, forAll(c.fleet.Profiles))
+	route(r, site.OpResolve, access.Itself, forAll(c.fleet.ResolveForAbove))
+	route(r, site.OpRelay, access.Itself, withoutReply(c.relay))
+
+	return r.Router
 }
 
 type router struct {
@@ -64,16 +71,21 @@ type router struct {
 
 type handler[Request, Reply any] = func(context.Context, *access.Principal, Request) (Reply, error)
 
-// route is the way in for every request.
-func route[Request, Reply any](d router, op bus.ControlOp[Request, Reply], need access.Need, handle handler[Request, Reply]) {
-	op.Handle(d.Router, func(ctx context.Context, caller bus.Caller, request Request) (reply Reply, err error) {
+// route registers a handler behind the checks that every request passes.
+func route[Request, Reply any](
+	r router, op bus.ControlOp[Request, Reply], need access.Need, handle handler[Request, Reply],
+) {
+	op.Handle(r.Router, func(ctx context.Context, caller bus.Caller, request Request) (reply Reply, err error) {
 		ctx, cancel := context.WithTimeout(ctx, bus.BlobTimeout)
 		defer cancel()
+
 		// A controller without a quorum can still say so to the admin, whom it need not look up.
-		if err := d.c.inService(); err != nil && (bus.CodeOf(err) == bus.Unavailable || caller != "" || string(op) != string(admin.OpStatus)) {
+		isAdminStatus := caller == "" && string(op) == string(admin.OpStatus)
+		if err := r.c.inService(); err != nil && (bus.CodeOf(err) == bus.Unavailable || !isAdminStatus) {
 			return reply, err
 		}
-		err = d.c.gate.Pass(ctx, caller, string(op), need, func(p *access.Principal) (err error) {
+
+		err = r.c.gate.Pass(ctx, caller, string(op), need, func(p *access.Principal) (err error) {
 			reply, err = handle(ctx, p, request)
 			return err
 		})
@@ -81,7 +93,9 @@ func route[Request, Reply any](d router, op bus.ControlOp[Request, Reply], need 
 	})
 }
 
-func withoutReply[Request any](handle func(context.Context, *access.Principal, Request) error) handler[Request, struct{}] {
+func withoutReply[Request any](
+	handle func(context.Context, *access.Principal, Request) error,
+) handler[Request, struct{}] {
 	return func(ctx context.Context, p *access.Principal, request Request) (struct{}, error) {
 		return struct{}{}, handle(ctx, p, request)
 	}
@@ -108,5 +122,6 @@ func (c *controller) openRouter(ctx context.Context) error {
 const localUsersEvery = 30 * time.Second
 
 func (c *controller) serveLocalUsers(ctx context.Context) error {
-	return c.gate.ServeLocalUsers(ctx, c.node.Name, c.node.PublicCredentials(c.node.Nearest(c.welcome.Load().Addresses)))
+	addresses := c.node.Nearest(c.welcome.Load().Addresses)
+	return c.gate.ServeLocalUsers(ctx, c.node.Name, c.node.PublicCredentials(addresses))
 }

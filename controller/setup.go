@@ -10,6 +10,7 @@ func Secrets(cfg Config) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	secrets, err := node.Secrets(settings)
 	texts := make([]string, len(secrets))
 	for i, secret := range secrets {

@@ -24,29 +24,35 @@ func RunSyndic(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+
 	process, err := daemon.Start(&settings.Link.Common, cfg.Log)
 	if err != nil {
 		return err
 	}
 	defer process.Close()
+
 	daemon.NotifyReady(process.Log)
-	if err = syndic.Run(ctx, settings, process.Log); ctx.Err() != nil {
+	err = syndic.Run(ctx, settings, process.Log)
+	if ctx.Err() != nil {
 		return nil
 	}
 	return err
 }
 
-// serveSites is the whole of what an accepted syndic can ask: no pillar, no file and no mine.
+// serveSites registers every request that an accepted syndic can make. It gets no pillar, no file and no mine.
 func (c *controller) serveSites(ctx context.Context) error {
+	// A join is answered even without order_masters, so that the syndic learns why it is refused.
 	if err := site.OpJoin.Serve(ctx, c.siteHub, c.join); err != nil || !c.settings.OrderMasters {
 		return err
 	}
+
 	return errors.Join(
 		site.OpBeat.Observe(ctx, c.siteHub, c.fleet.HearSite),
 		site.OpBeat.Serve(ctx, c.siteHub, c.answerSiteBeat),
-		site.OpEnrol.Serve(ctx, c.siteHub, func(ctx context.Context, syndic string, profiles []site.Profile) (struct{}, error) {
-			return struct{}{}, c.fleet.Enrol(ctx, syndic, profiles)
-		}),
+		site.OpEnrol.Serve(ctx, c.siteHub,
+			func(ctx context.Context, syndic string, profiles []site.Profile) (struct{}, error) {
+				return struct{}{}, c.fleet.Enrol(ctx, syndic, profiles)
+			}),
 		site.OpShare.Serve(ctx, c.siteHub, c.dispatch.Share),
 		site.OpEnded.Serve(ctx, c.siteHub, c.dispatch.EndedOf),
 		site.OpDeliver.Serve(ctx, c.siteHub, c.deliverSite),
@@ -58,16 +64,21 @@ func (c *controller) join(ctx context.Context, syndic string, roster site.Roster
 	err := c.fleet.Join(ctx, syndic, roster)
 	if err == nil && first {
 		started := fmt.Sprintf("Syndic %s started at %s", name, time.Now().Format(time.ANSIC))
-		c.events.Fire("salt/syndic/"+name+"/start", value.NewDict().Set("id", value.Str(name)).Set("data", value.Str(started)))
+		c.events.Fire("salt/syndic/"+name+"/start",
+			value.NewDict().Set("id", value.Str(name)).Set("data", value.Str(started)))
 	}
 	return *c.welcome.Load(), err
 }
 
-func (c *controller) answerSiteBeat(ctx context.Context, syndic string, beat site.Beat) (answerHeartbeat site.BeatReply, err error) {
-	if answerHeartbeat = (site.BeatReply{Rejoin: !c.fleet.HasJoined(syndic), Digest: c.welcome.Load().Digest}); !answerHeartbeat.Rejoin {
-		answerHeartbeat.Unenrolled, err = c.fleet.Unenrolled(ctx, syndic, beat.Members)
+func (c *controller) answerSiteBeat(ctx context.Context, syndic string, beat site.Beat) (site.BeatReply, error) {
+	reply := site.BeatReply{Rejoin: !c.fleet.HasJoined(syndic), Digest: c.welcome.Load().Digest}
+	if reply.Rejoin {
+		return reply, nil
 	}
-	return answerHeartbeat, err
+
+	var err error
+	reply.Unenrolled, err = c.fleet.Unenrolled(ctx, syndic, beat.Members)
+	return reply, err
 }
 
 func (c *controller) deliverSite(ctx context.Context, syndic string, delivery bus.Delivery) ([]bus.Verdict, error) {
@@ -78,8 +89,12 @@ func (c *controller) deliverSite(ctx context.Context, syndic string, delivery bu
 	if !c.fleet.HasJoined(syndic) {
 		return nil, bus.Errorf(bus.Unavailable, "the site has not joined")
 	}
-	speaksFor := func(agent string) bool { return c.fleet.MayClaim(syndic, agent) }
-	return c.intake.DeliverSite(ctx, intake.Site{Syndic: syndic, Agents: c.fleet.SizeOf(syndic), SpeaksFor: speaksFor}, delivery)
+
+	sender := intake.Site{
+		Syndic: syndic, Agents: c.fleet.SizeOf(syndic),
+		SpeaksFor: func(agent string) bool { return c.fleet.MayClaim(syndic, agent) },
+	}
+	return c.intake.DeliverSite(ctx, sender, delivery)
 }
 
 func (c *controller) relay(ctx context.Context, _ *access.Principal, relay site.Relay) error {

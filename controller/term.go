@@ -36,64 +36,86 @@ func (c *controller) serveTerm(ctx context.Context) error {
 			return nil
 		}
 	}
+
+	// Nothing of this term may still run when the next begins.
 	ctx, end := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer end()
+
 	running.Go(c.work.Begin(ctx))
-	queries := &api.Endpoints{Gate: c.gate, Work: c.work, Index: c.index, Fleet: c.fleet, Status: c.status}
-	if err := errors.Join(c.serveAgents(ctx), c.serveSites(ctx), queries.Serve(ctx, c.node.Store, c.userHubs, c.node.Name)); err != nil {
+	if err := c.subscribe(ctx); err != nil {
 		c.log.Error().Err(err).Msg("the controller cannot subscribe")
 		return nil // the next term tries again
 	}
 	c.idleSince.Store(nil)
 	c.announceTerm()
 
-	publisher := c.fleet.NewPublisher()
-	running.Go(func() { c.keys.Sweep(ctx) })
-	running.Go(func() { c.index.Run(ctx) })
-	running.Go(func() { c.reactor.Run(ctx) })
-	running.Go(func() { c.forwarder.Run(ctx) })
-	for _, task := range c.historyTasks() {
+	for _, loop := range []func(context.Context){c.keys.Sweep, c.index.Run, c.reactor.Run, c.forwarder.Run, c.runEngines} {
+		running.Go(func() { loop(ctx) })
+	}
+	for _, task := range slices.Concat(c.historyTasks(), c.scheduleTasks(), c.upkeepTasks()) {
 		running.Go(func() { c.repeat(ctx, task) })
 	}
-	if entries := c.settings.Schedule; entries.Len() > 0 {
-		scheduler := schedule.New(schedule.Options{
-			Entries: entries, Returners: c.settings.ScheduleReturners, Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, Log: c.log,
-			BesideSalt: c.besideSalt,
-		})
-		running.Go(func() { c.repeat(ctx, task{"running the schedule", schedule.StepEvery, scheduler.Step}) })
+	<-ctx.Done()
+
+	if errors.Is(context.Cause(ctx), bus.ErrLeaseLost) {
+		// It has been without a quorum for the lease's whole validity, so it gets no grace.
+		c.idleSince.Store(new(time.Now().Add(-startGrace)))
+		c.log.Warn().Msg("this controller has lost its quorum, and stops acting until it is back")
+	} else {
+		c.idleSince.Store(new(time.Now()))
 	}
-	running.Go(func() { c.runEngines(ctx) })
-	for _, task := range []task{
-		{"publishing presence", time.Second / 2, func(ctx context.Context) error { return publisher.Step(ctx, c.leases.IsLeader()) }},
+	return nil
+}
+
+// subscribe answers agents, syndics and the JSON endpoints until ctx ends.
+func (c *controller) subscribe(ctx context.Context) error {
+	queries := &api.Endpoints{Gate: c.gate, Work: c.work, Index: c.index, Fleet: c.fleet, Status: c.status}
+	return errors.Join(c.serveAgents(ctx), c.serveSites(ctx), queries.Serve(ctx, c.node.Store, c.userHubs, c.node.Name))
+}
+
+// scheduleTasks returns the task that runs the controllers' schedule, if they have one.
+func (c *controller) scheduleTasks() []task {
+	if c.settings.Schedule.Len() == 0 {
+		return nil
+	}
+
+	scheduler := schedule.New(schedule.Options{
+		Entries: c.settings.Schedule, Returners: c.settings.ScheduleReturners, Log: c.log,
+		Store: c.control.Store, Ledger: c.ledger, Leases: c.leases, Submit: c.dispatch.Submit, BesideSalt: c.besideSalt,
+	})
+	return []task{{"running the schedule", schedule.StepEvery, scheduler.Step}}
+}
+
+// upkeepTasks returns the other tasks of one term.
+func (c *controller) upkeepTasks() []task {
+	publisher := c.fleet.NewPublisher()
+	publishPresence := func(ctx context.Context) error { return publisher.Step(ctx, c.leases.IsLeader()) }
+	copyEvents := func(ctx context.Context) error {
+		return history.CopyEvents(ctx, c.control, c.ledger, c.leases.IsLeader, c.node.MayBeHeard)
+	}
+
+	return []task{
+		{"publishing presence", time.Second / 2, publishPresence},
 		{"noting the controllers' addresses", time.Second, c.noteMembers},
 		{"removing unused versions of the trees", versions.TidyEvery, c.tidyTrees},
 		{"following the syncs of custom code", c.syncsEvery(), c.custom.Follow},
 		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
 		{"removing expired logins", time.Hour, c.gate.RemoveExpiredSessions},
 		{"serving this machine's users", localUsersEvery, c.serveLocalUsers},
-		{"copying events", time.Second, func(ctx context.Context) error {
-			return history.CopyEvents(ctx, c.control, c.ledger, c.leases.IsLeader, c.node.MayBeHeard)
-		}},
+		{"copying events", time.Second, copyEvents},
 		{"forgetting replaced controllers", time.Second, c.forgetReplaced},
 		{"placing replicas", placeEvery, c.placeReplicas()},
-		{"looking for problems", 10 * time.Second, func(ctx context.Context) error {
-			c.node.InspectServers(ctx)
-			if problems := c.ownProblems(); len(problems) > 0 {
-				return errors.New(strings.Join(problems, "; "))
-			}
-			return nil
-		}},
-	} {
-		running.Go(func() { c.repeat(ctx, task) })
+		{"looking for problems", 10 * time.Second, c.lookForProblems},
 	}
-	<-ctx.Done()
-	if errors.Is(context.Cause(ctx), bus.ErrLeaseLost) {
-		c.idleSince.Store(new(time.Now().Add(-startGrace)))
-		c.log.Warn().Msg("this controller has lost its quorum, and stops acting until it is back")
-	} else {
-		c.idleSince.Store(new(time.Now()))
+}
+
+// lookForProblems returns this controller's problems as an error, so that they are logged.
+func (c *controller) lookForProblems(ctx context.Context) error {
+	c.node.InspectServers(ctx)
+	if problems := c.ownProblems(); len(problems) > 0 {
+		return errors.New(strings.Join(problems, "; "))
 	}
 	return nil
 }
@@ -113,6 +135,7 @@ func (c *controller) beginTerm(ctx context.Context) error {
 			return err
 		}
 	}
+
 	if err := c.noteMembers(ctx); err != nil {
 		c.log.Error().Err(err).Msg("the admin's credentials cannot be written")
 	}
@@ -128,20 +151,21 @@ func (c *controller) announceTerm() {
 	c.ready = func(string) { c.log.Warn().Msg("this controller has its quorum back") }
 }
 
+// task is work that is repeated throughout a term.
 type task struct {
 	name     string
 	interval time.Duration
 	do       func(context.Context) error
 }
 
-// repeat logs a task's failure unless it passes as quickly as an election does.
+// repeat runs a task until ctx ends. It logs a failure only if that lasts longer than an election.
 func (c *controller) repeat(ctx context.Context, task task) {
 	var notice daemon.Notice
 	for lastSuccess := time.Now(); ; {
 		if err := task.do(ctx); err == nil {
 			lastSuccess = time.Now()
 		} else if ctx.Err() == nil && time.Since(lastSuccess) > startGrace/2 && notice.Fresh(err.Error()) {
-			c.log.Warn().Msgf("%s: %v", task.name, err)
+			c.log.Warn().Err(err).Msg(task.name)
 		}
 		if !retry.Pause(ctx, task.interval) {
 			return
@@ -165,17 +189,23 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 		return admission, nil
 	}
 	defer func() { c.meters.admitted(err) }()
-	for giveUp := time.Now().Add(admissionWait); bus.CodeOf(c.inService()) == bus.Unavailable && time.Now().Before(giveUp); {
+
+	// A client that is refused backs off, which takes longer than the rest of a start.
+	giveUp := time.Now().Add(admissionWait)
+	for bus.CodeOf(c.inService()) == bus.Unavailable && time.Now().Before(giveUp) {
 		retry.Pause(ctx, 10*time.Millisecond)
 	}
+
 	if err := c.inService(); err != nil {
 		return admission, err
 	}
 	if err := c.node.Audit.MayAdmit(); err != nil {
 		return admission, err
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, 3*bus.StoreTimeout)
 	defer cancel()
+
 	if !applicant.IsAgent() {
 		return c.gate.Admit(ctx, applicant)
 	}
@@ -184,11 +214,17 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 
 // describe is what the lease says of this controller.
 func (c *controller) describe() bus.Lease {
-	lease := bus.Lease{Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(), HasTrees: c.content.Versions.HasTrees(), Problems: append(c.ownProblems(), c.content.Own.Problems()...)}
-	lease.BesideSalt = c.salt.Active()
-	lease.Follows, lease.Problems = c.forwarder.Followers(), append(lease.Problems, c.forwarder.Problems()...)
+	lease := bus.Lease{
+		Addresses: c.node.Addresses, Started: c.started, Size: c.node.Size, Version: version.Brine(),
+		HasTrees:   c.content.Versions.HasTrees(),
+		BesideSalt: c.salt.Active(),
+		Follows:    c.forwarder.Followers(),
+		Problems:   slices.Concat(c.ownProblems(), c.content.Own.Problems(), c.forwarder.Problems()),
+	}
+
 	if c.reactor.Enabled() {
-		lease.Follows, lease.Problems = append(lease.Follows, reactor.Follower), append(lease.Problems, c.reactor.Problems()...)
+		lease.Follows = append(lease.Follows, reactor.Follower)
+		lease.Problems = append(lease.Problems, c.reactor.Problems()...)
 	}
 	if len(c.settings.SyndicMasters) > 0 {
 		lease.Follows = append(lease.Follows, syndic.Follower)
@@ -213,11 +249,15 @@ func (c *controller) noteMembers(context.Context) error {
 			welcome.Addresses = append(welcome.Addresses, member.Addresses...)
 		}
 	}
+
 	slices.Sort(welcome.Addresses)
 	welcome.Addresses = slices.Compact(welcome.Addresses)
+
 	for _, authority := range c.node.Authorities {
 		welcome.Authorities = append(welcome.Authorities, authority.Raw)
 	}
+
+	// Sorted, so that every controller arrives at the same digest.
 	pins := slices.Sorted(slices.Values(c.node.Pins()))
 	welcome.Digest = strings.ReplaceAll(trust.Fingerprint(fmt.Append(nil, welcome.Addresses, pins)), ":", "")[:16]
 	c.welcome.Store(&welcome)

@@ -107,7 +107,7 @@ func TestAControllerOutlastsAFullDisk(t *testing.T) {
 				d.kill(controller)
 				d.fill()
 				d.Start("brine", "controller")
-				d.awaitLog("it starts once /small/controller has")
+				d.awaitLog("it starts once its folder has room folder=/small/controller")
 			}
 
 			// A start with little room must not set a limit that lasts.

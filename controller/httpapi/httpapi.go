@@ -32,6 +32,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+
 	// The data folder, the log file and the pid file of the master file are the controller's.
 	own := settings.Common
 	own.DataDir, own.Warnings = "", web.Warnings
@@ -41,6 +42,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if cfg.Settings["log_file"] == "" {
 		own.LogFile = settings.APILogFile
 	}
+
 	process, err := daemon.Start(&own, cfg.Log)
 	if err != nil {
 		return err

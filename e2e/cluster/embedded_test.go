@@ -179,7 +179,7 @@ func TestDeadControllersAreReplaced(t *testing.T) {
 	c[1].Start()
 	awaitProblem(t, c[0].Node, dead+" holds no replica")
 	mesh.Eventually(t, "JetStream to be asked for its replicas", func() bool {
-		return strings.Contains(c[0].Log()+c[1].Log()+c[2].Log(), dead+" holds no replica, so JetStream is asked")
+		return strings.Contains(c[0].Log()+c[1].Log()+c[2].Log(), "is asked to place them again controller="+dead)
 	})
 	c[1].Stop()
 	c[1] = newMember(t, secret)
