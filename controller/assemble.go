@@ -79,7 +79,7 @@ func (c *controller) assembleAccess() (err error) {
 	store := c.control.Store
 	c.gate, err = access.New(access.Options{
 		Settings: c.settings, Store: store, Ledger: c.ledger, System: c.system, Events: c.events, Log: c.log,
-		Refused: c.meters.denied,
+		Refused: c.meters.countDenial,
 	})
 	if err != nil {
 		return err
@@ -132,7 +132,7 @@ func (c *controller) assembleFleet() error {
 	c.intake = intake.New(intake.Options{
 		Ledger: c.ledger, Blobs: store.Blobs, Hub: c.hub, DiskQuota: c.diskQuota,
 		EventRate: c.settings.AgentEventRate, Log: c.log,
-		Judged: c.meters.judged,
+		OnVerdicts: c.meters.countVerdicts,
 	})
 	return nil
 }

@@ -64,7 +64,7 @@ func Backup(ctx context.Context, cfg Config, path string, report io.Writer) erro
 	if err != nil {
 		return fmt.Errorf("%s cannot be written: %w", path, err)
 	}
-	return source.conclude(ctx, saved, path, report)
+	return source.finish(ctx, saved, path, report)
 }
 
 // BackupTo is Backup into a stream.
@@ -82,7 +82,7 @@ func BackupTo(ctx context.Context, cfg Config, to, report io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("the output cannot be written: %w", err)
 	}
-	return source.conclude(ctx, saved, "the output", report)
+	return source.finish(ctx, saved, "the output", report)
 }
 
 // backupSource is a store that is open for a backup.
@@ -171,9 +171,9 @@ func (s *backupSource) write(
 	return saved, err
 }
 
-func (s *backupSource) conclude(ctx context.Context, saved archive.Contents, where string, report io.Writer) error {
+func (s *backupSource) finish(ctx context.Context, saved archive.Contents, where string, report io.Writer) error {
 	if !s.stopped {
-		recordAct(ctx, s.store, "brine/backup", s.user, saved, report)
+		recordEvent(ctx, s.store, "brine/backup", s.user, saved, report)
 	}
 
 	_, err := fmt.Fprintf(report, "Saved %d records to %s. "+
@@ -181,8 +181,8 @@ func (s *backupSource) conclude(ctx context.Context, saved archive.Contents, whe
 	return cmp.Or(damageIn(where, saved), err)
 }
 
-// recordAct stores the event of a backup or a restore. It only warns of a failure, since the work itself is done.
-func recordAct(ctx context.Context, store *bus.Store, tag, user string, backup archive.Contents, report io.Writer) {
+// recordEvent stores the event of a backup or a restore. It only warns of a failure, since the work itself is done.
+func recordEvent(ctx context.Context, store *bus.Store, tag, user string, backup archive.Contents, report io.Writer) {
 	data := value.NewDict().Set("user", value.Str(user)).Set("created", value.Str(backup.Created.Format(time.RFC3339))).
 		Set("damaged", value.Bool(len(backup.Damage) > 0))
 	if err := announce.Store(ctx, jobs.NewLedger(store), tag, data); err != nil {
@@ -214,7 +214,7 @@ func copyStore(ctx context.Context, store *bus.Store, take func(archive.Item) er
 
 	var met []bus.Damage
 	// The blobs come last, so that the backup has every one that the log names.
-	for _, stream := range slices.Backward(store.Lasting()) {
+	for _, stream := range slices.Backward(store.BackedUp()) {
 		unread, err := copyStream(ctx, stream, take)
 		if err != nil {
 			return nil, fmt.Errorf("stream %s: %w", stream.Name(), err)

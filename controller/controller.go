@@ -83,7 +83,7 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer stopMetrics()
 
-	err = serveThroughFullDisks(ctx, settings, process.Log, meters, cfg.Ready)
+	err = serveWithReopening(ctx, settings, process.Log, meters, cfg.Ready)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -175,7 +175,7 @@ func serve(
 		return nil
 	})
 
-	// The audit runs from the start, since a cluster's replicas may need mending before the store can answer.
+	// The audit runs from the start, since a cluster's replicas may need repair before the store can answer.
 	group.Go(func() error { return c.watchStore(ctx) })
 	group.Go(func() error {
 		if err := c.open(ctx); err != nil {

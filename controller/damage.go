@@ -58,7 +58,7 @@ func (c *controller) checkStore(ctx context.Context) error {
 	// An admin may have accepted the loss while the controller was stopped.
 	user, err := c.node.Audit.TakeAcceptance()
 	if user != "" && err == nil {
-		_, err = c.acceptLoss(ctx, access.TheAdmin(), user)
+		_, err = c.acceptLoss(ctx, access.AdminPrincipal(), user)
 	}
 	return err
 }
@@ -87,9 +87,9 @@ func (c *controller) acceptLoss(ctx context.Context, p *access.Principal, user s
 		lines = append(lines, damage.String())
 	}
 
-	event := value.NewDict().Set("user", value.Str(p.As(user))).Set("damage", value.StrList(lines))
+	event := value.NewDict().Set("user", value.Str(p.RecordedName(user))).Set("damage", value.StrList(lines))
 	c.events.Record(ctx, lossAcceptedTag, event)
-	c.log.Warn().Str("user", p.As(user)).Strs("damage", lines).Msg("the store's loss is accepted")
+	c.log.Warn().Str("user", p.RecordedName(user)).Strs("damage", lines).Msg("the store's loss is accepted")
 
 	if err := c.control.Store.ResetChecks(ctx); err != nil {
 		return accepted, err
@@ -181,7 +181,7 @@ func (c *controller) storeProblems() []string {
 }
 
 func (c *controller) readStoreMetrics(s metrics.Scrape) {
-	figures := c.node.Audit.Figures()
+	figures := c.node.Audit.Metrics()
 	s.Gauge("brine_store_damaged_streams", "Streams that have lost what they had acknowledged.", float64(figures.Lost))
 	s.Gauge("brine_store_damaged_replicas", "Damaged copies of streams, not yet mended.", float64(figures.Replicas))
 	s.Gauge("brine_store_set_aside", "Folders of damaged files in data_dir.", float64(figures.SetAside))

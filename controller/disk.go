@@ -29,9 +29,9 @@ const (
 	fullReportLasts = 5 * reportFullEvery
 )
 
-// serveThroughFullDisks serves, and restarts the embedded server after a failed write or when the store is found
+// serveWithReopening serves, and restarts the embedded server after a failed write or when the store is found
 // damaged. The server recovers from neither by itself.
-func serveThroughFullDisks(
+func serveWithReopening(
 	ctx context.Context, settings *config.Controller, log zerolog.Logger, meters *meters, ready func(string),
 ) error {
 	// The caller is told only of the first start.

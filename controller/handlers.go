@@ -13,7 +13,7 @@ import (
 // serveAgents registers every request that an accepted agent can make of a controller.
 func (c *controller) serveAgents(ctx context.Context) error {
 	return errors.Join(
-		bus.OpHeartbeat.Observe(ctx, c.hub, c.fleet.Hear),
+		bus.OpHeartbeat.Observe(ctx, c.hub, c.fleet.RecordHeartbeat),
 		bus.OpHeartbeat.Serve(ctx, c.hub, c.answerHeartbeat),
 		bus.OpHello.Serve(ctx, c.hub, c.hello),
 		bus.OpDeliver.Serve(ctx, c.hub, c.intake.Deliver),

@@ -37,8 +37,8 @@ func (c *controller) forgetController(ctx context.Context, _ *access.Principal, 
 	return c.leases.Forget(ctx, name)
 }
 
-// headcount returns how many controllers run, and the most that any of them expects.
-func headcount(members []bus.Member) (running, named int) {
+// countMembers returns how many controllers run, and the most that any of them expects.
+func countMembers(members []bus.Member) (running, named int) {
 	for _, member := range members {
 		if member.Alive {
 			running, named = running+1, max(named, member.Size)
@@ -51,7 +51,7 @@ func headcount(members []bus.Member) (running, named int) {
 // name. Each then has a replacement, which gets no replicas while it is a member.
 func (c *controller) forgetReplaced(ctx context.Context) error {
 	members := c.leases.Members()
-	running, named := headcount(members)
+	running, named := countMembers(members)
 	if c.node.Mode == node.External || running < named || !c.leases.IsLeader() {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (c *controller) forgetReplaced(ctx context.Context) error {
 		if member.Alive {
 			continue
 		}
-		if err := c.forgetController(ctx, access.TheAdmin(), member.Name); err != nil {
+		if err := c.forgetController(ctx, access.AdminPrincipal(), member.Name); err != nil {
 			return err
 		}
 		c.log.Info().Str("controller", member.Name).Msg("a controller has been replaced, and is forgotten")

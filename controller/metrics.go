@@ -86,7 +86,7 @@ func (c *controller) jobRefused(err error) {
 	c.meters.refusals.Count(reason)
 }
 
-func (m *meters) denied(code bus.Code) {
+func (m *meters) countDenial(code bus.Code) {
 	if code == bus.TooMany {
 		m.denials.Count("too_many")
 	} else {
@@ -94,7 +94,7 @@ func (m *meters) denied(code bus.Code) {
 	}
 }
 
-func (m *meters) admitted(err error) {
+func (m *meters) countAdmission(err error) {
 	if err == nil {
 		m.admissions.Count("admitted")
 	} else {
@@ -102,18 +102,18 @@ func (m *meters) admitted(err error) {
 	}
 }
 
-func (m *meters) judged(verdicts []bus.Verdict) {
+func (m *meters) countVerdicts(verdicts []bus.Verdict) {
 	for _, verdict := range verdicts {
-		fate := "retry"
-		switch verdict.Fate {
+		status := "retry"
+		switch verdict.Status {
 		case bus.Stored:
-			fate = "stored"
+			status = "stored"
 		case bus.Throttled:
-			fate = "throttled"
+			status = "throttled"
 		case bus.Rejected:
-			fate = "rejected"
+			status = "rejected"
 		}
-		m.records.Count(fate)
+		m.records.Count(status)
 	}
 }
 
@@ -159,7 +159,7 @@ func (m *meters) read(s metrics.Scrape) {
 }
 
 func readStatus(s metrics.Scrape, status admin.Status) {
-	running, _ := headcount(status.Controllers)
+	running, _ := countMembers(status.Controllers)
 	for state, counts := range map[string]struct{ agents, controllers int }{
 		"up":   {status.AgentsUp, running},
 		"down": {status.AgentsDown, len(status.Controllers) - running},

@@ -70,7 +70,7 @@ func (c *controller) intervention(
 		if err := c.gate.MayIntervene(ctx, p, asked.ID); err != nil {
 			return err
 		}
-		asked.User = p.As(asked.User)
+		asked.User = p.RecordedName(asked.User)
 		return act(ctx, asked)
 	})
 }
@@ -94,27 +94,27 @@ func (c *controller) changeKeys(ctx context.Context, p *access.Principal, change
 	if err := p.MayChangeKeys(change); err != nil {
 		return nil, err
 	}
-	change.User = p.As(change.User)
+	change.User = p.RecordedName(change.User)
 	return c.keys.Change(ctx, change)
 }
 
 func (c *controller) createToken(
 	ctx context.Context, p *access.Principal, request admin.TokenRequest,
 ) (admin.Enrolment, error) {
-	request.User = p.As(request.User)
+	request.User = p.RecordedName(request.User)
 	expires, err := c.keys.CreateToken(ctx, request, p.ID)
 	return admin.Enrolment{Addresses: c.welcome.Load().Addresses, Pins: c.node.Pins(), Expires: expires}, err
 }
 
-func (c *controller) revokeToken(ctx context.Context, p *access.Principal, act admin.Act) error {
-	return c.keys.RevokeToken(ctx, act.On, p.As(act.By))
+func (c *controller) revokeToken(ctx context.Context, p *access.Principal, act admin.Action) error {
+	return c.keys.RevokeToken(ctx, act.On, p.RecordedName(act.By))
 }
 
-func (c *controller) forgetOnRequest(ctx context.Context, p *access.Principal, act admin.Act) error {
+func (c *controller) forgetOnRequest(ctx context.Context, p *access.Principal, act admin.Action) error {
 	if err := c.forgetController(ctx, p, act.On); err != nil {
 		return err
 	}
-	data := value.NewDict().Set("name", value.Str(act.On)).Set("user", value.Str(p.As(act.By)))
+	data := value.NewDict().Set("name", value.Str(act.On)).Set("user", value.Str(p.RecordedName(act.By)))
 	c.events.Record(ctx, "brine/controller/forget", data)
 	return nil
 }
@@ -124,7 +124,7 @@ func (c *controller) describeMesh(context.Context, *access.Principal, struct{}) 
 }
 
 func (c *controller) addUser(ctx context.Context, p *access.Principal, user admin.User) (bus.Credentials, error) {
-	user.By = p.As(user.By)
+	user.By = p.RecordedName(user.By)
 	credentials, _ := c.describeMesh(ctx, p, struct{}{})
 	credentials.User, credentials.Admin = user.Name, user.Role == admin.RoleAdmin
 	return credentials, c.gate.AddUser(ctx, user)
@@ -137,12 +137,12 @@ func (c *controller) listUsers(ctx context.Context, _ *access.Principal, _ struc
 func (c *controller) removeUser(
 	ctx context.Context, p *access.Principal, removal admin.Removal,
 ) (admin.Removed, error) {
-	removal.By = p.As(removal.By)
+	removal.By = p.RecordedName(removal.By)
 	return c.gate.RemoveUser(ctx, removal, c.keys.RevokeTokensOf)
 }
 
 func (c *controller) confirmUsers(ctx context.Context, p *access.Principal, confirmation admin.Confirmation) error {
-	confirmation.By = p.As(confirmation.By)
+	confirmation.By = p.RecordedName(confirmation.By)
 	return c.gate.ConfirmUsers(ctx, confirmation)
 }
 

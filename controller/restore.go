@@ -107,7 +107,7 @@ func checkItem(item archive.Item) error {
 // restoredItem returns what a restore writes for an item of a backup, and whether it writes anything.
 func restoredItem(item archive.Item) (_ archive.Item, keep bool, err error) {
 	switch {
-	case !bus.IsLasting(item.Stream):
+	case !bus.IsBackedUp(item.Stream):
 		return item, false, &bus.UnsupportedError{Needs: []string{"stream " + item.Stream}}
 	case item.Stream == bus.Work.Stream() && len(item.Data) > 0:
 		// It is paused before it is written, or a running controller would adopt it.
@@ -158,7 +158,7 @@ func restore(ctx context.Context, cfg Config, from backupFile, report io.Writer)
 	if err := damageIn(from.name, backup); err != nil {
 		fmt.Fprintf(report, "Warning: %v\nThe mesh counts as damaged until `brine store accept-loss`.\n", err)
 	}
-	recordAct(ctx, store, "brine/restore", cfg.User, backup, report)
+	recordEvent(ctx, store, "brine/restore", cfg.User, backup, report)
 	return nil
 }
 
@@ -342,7 +342,7 @@ func noteUnfinished(unfinished map[jobs.ID]time.Time, message []byte) {
 }
 
 func streamOf(store *bus.Store, name string) (*bus.Stream, error) {
-	for _, stream := range store.Lasting() {
+	for _, stream := range store.BackedUp() {
 		if stream.Name() == name {
 			return stream, nil
 		}

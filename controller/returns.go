@@ -49,7 +49,7 @@ func (c *controller) historyTasks() []task {
 	}
 
 	if c.discards() != (jobs.Discards{}) {
-		eraser := &history.Eraser{Store: store, Ledger: c.ledger, Work: c.work, Cursors: cursors, Mine: c.leases.IsLeader}
+		eraser := &history.Eraser{Store: store, Ledger: c.ledger, Work: c.work, Cursors: cursors, IsLeader: c.leases.IsLeader}
 		tasks = append(tasks, task{"erasing returns", time.Second, eraser.Step})
 	}
 	return tasks

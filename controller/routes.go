@@ -50,16 +50,16 @@ func (c *controller) newRouter() *bus.Router {
 	route(r, admin.OpRemoveUser, access.Admin, c.removeUser)
 	route(r, admin.OpConfirmUsers, access.Admin, withoutReply(c.confirmUsers))
 	route(r, admin.OpMesh, access.Anyone, c.describeMesh)
-	route(r, admin.OpLogin, access.Itself, forAll(c.gate.Login))
+	route(r, admin.OpLogin, access.OwnCredentials, forAll(c.gate.Login))
 	route(r, admin.OpSession, access.Anyone, showSession)
 	route(r, admin.OpLogout, access.Anyone, withoutReply(c.logout))
-	route(r, admin.OpHook, access.Acting, withoutReply(c.hook))
+	route(r, admin.OpHook, access.NonViewer, withoutReply(c.hook))
 	route(r, admin.OpStatus, access.Runner("manage.status"), c.statusOfMesh)
 
-	route(r, site.OpSurvey, access.Itself, forAll(c.fleet.Survey))
-	route(r, site.OpProfiles, access.Itself, forAll(c.fleet.Profiles))
-	route(r, site.OpResolve, access.Itself, forAll(c.fleet.ResolveForAbove))
-	route(r, site.OpRelay, access.Itself, withoutReply(c.relay))
+	route(r, site.OpSurvey, access.OwnCredentials, forAll(c.fleet.Survey))
+	route(r, site.OpProfiles, access.OwnCredentials, forAll(c.fleet.Profiles))
+	route(r, site.OpResolve, access.OwnCredentials, forAll(c.fleet.ResolveForAbove))
+	route(r, site.OpRelay, access.OwnCredentials, withoutReply(c.relay))
 
 	return r.Router
 }
@@ -85,7 +85,7 @@ func route[Request, Reply any](
 			return reply, err
 		}
 
-		err = r.c.gate.Pass(ctx, caller, string(op), need, func(p *access.Principal) (err error) {
+		err = r.c.gate.Authorize(ctx, caller, string(op), need, func(p *access.Principal) (err error) {
 			reply, err = handle(ctx, p, request)
 			return err
 		})

@@ -47,7 +47,7 @@ func (c *controller) serveSites(ctx context.Context) error {
 	}
 
 	return errors.Join(
-		site.OpBeat.Observe(ctx, c.siteHub, c.fleet.HearSite),
+		site.OpBeat.Observe(ctx, c.siteHub, c.fleet.RecordSiteBeat),
 		site.OpBeat.Serve(ctx, c.siteHub, c.answerSiteBeat),
 		site.OpEnrol.Serve(ctx, c.siteHub,
 			func(ctx context.Context, syndic string, profiles []site.Profile) (struct{}, error) {

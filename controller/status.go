@@ -57,7 +57,7 @@ func (c *controller) memberProblems(members []bus.Member) (problems []string) {
 		}
 	}
 
-	running, named := headcount(members)
+	running, named := countMembers(members)
 	switch {
 	case c.node.Mode != node.Clustered:
 	case len(members) < named:

@@ -93,12 +93,12 @@ func (c *controller) upkeepTasks() []task {
 	publisher := c.fleet.NewPublisher()
 	publishPresence := func(ctx context.Context) error { return publisher.Step(ctx, c.leases.IsLeader()) }
 	copyEvents := func(ctx context.Context) error {
-		return history.CopyEvents(ctx, c.control, c.ledger, c.leases.IsLeader, c.node.MayBeHeard)
+		return history.CopyEvents(ctx, c.control, c.ledger, c.leases.IsLeader, c.node.MayHaveSubscriber)
 	}
 
 	return []task{
 		{"publishing presence", time.Second / 2, publishPresence},
-		{"noting the controllers' addresses", time.Second, c.noteMembers},
+		{"noting the controllers' addresses", time.Second, c.publishAddresses},
 		{"removing unused versions of the trees", versions.TidyEvery, c.tidyTrees},
 		{"following the syncs of custom code", c.syncsEvery(), c.custom.Follow},
 		{"removing expired tokens", time.Hour, c.keys.RemoveExpiredTokens},
@@ -136,7 +136,7 @@ func (c *controller) beginTerm(ctx context.Context) error {
 		}
 	}
 
-	if err := c.noteMembers(ctx); err != nil {
+	if err := c.publishAddresses(ctx); err != nil {
 		c.log.Error().Err(err).Msg("the admin's credentials cannot be written")
 	}
 	return nil
@@ -188,7 +188,7 @@ func (c *controller) admit(ctx context.Context, applicant bus.Applicant) (admiss
 	if c.node.IsProbe(applicant) {
 		return admission, nil
 	}
-	defer func() { c.meters.admitted(err) }()
+	defer func() { c.meters.countAdmission(err) }()
 
 	// A client that is refused backs off, which takes longer than the rest of a start.
 	giveUp := time.Now().Add(admissionWait)
@@ -241,8 +241,8 @@ func (c *controller) ownProblems() []string {
 	return problems
 }
 
-// noteMembers passes the controllers' addresses on to the agents and the command line.
-func (c *controller) noteMembers(context.Context) error {
+// publishAddresses passes the controllers' addresses on to the agents and the command line.
+func (c *controller) publishAddresses(context.Context) error {
 	welcome := bus.Welcome{Addresses: slices.Clone(c.node.Addresses)}
 	for _, member := range c.leases.Members() {
 		if c.node.Size > 1 {

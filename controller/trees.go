@@ -41,7 +41,7 @@ func (c *controller) tidyTrees(ctx context.Context) error {
 
 // recordTrees answers trees.OpRecord.
 func (c *controller) recordTrees(ctx context.Context, p *access.Principal, change trees.Change) error {
-	data := value.NewDict().Set("user", value.Str(p.As(change.User))).
+	data := value.NewDict().Set("user", value.Str(p.RecordedName(change.User))).
 		Set("version", value.Str(change.Version)).Set("forced", value.Bool(change.Forced))
 	if change.Withdrawn {
 		return announce.Store(ctx, c.ledger, "brine/files/withdraw", data)

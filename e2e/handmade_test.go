@@ -95,11 +95,11 @@ func (h *handmade) delivery(entries ...jobs.Entry) bus.Delivery {
 	return delivery
 }
 
-func (h *handmade) expect(want bus.Fate, entry jobs.Entry) {
+func (h *handmade) expect(want bus.RecordStatus, entry jobs.Entry) {
 	h.t.Helper()
 	ctx, cancel := context.WithTimeout(h.t.Context(), mesh.WaitLimit)
 	defer cancel()
-	if verdicts, err := bus.OpDeliver.Call(ctx, h.link, h.delivery(entry)); err != nil || verdicts[0].Fate != want {
+	if verdicts, err := bus.OpDeliver.Call(ctx, h.link, h.delivery(entry)); err != nil || verdicts[0].Status != want {
 		h.t.Errorf("%s %s%s: want it %s, got %v, %v", entry.Kind, entry.Tag, entry.JID, want, verdicts, err)
 	}
 }

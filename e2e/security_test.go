@@ -241,7 +241,7 @@ func TestANoisyAgentHoldsOnlyItselfBack(t *testing.T) {
 	}
 
 	verdicts, err := bus.OpDeliver.Call(t.Context(), noisy.link, noisy.delivery(flood...))
-	if err != nil || verdicts[0].Fate != bus.Stored || verdicts[len(flood)-1].Fate != bus.Throttled {
+	if err != nil || verdicts[0].Status != bus.Stored || verdicts[len(flood)-1].Status != bus.Throttled {
 		t.Fatalf("a flood: %v", err)
 	}
 

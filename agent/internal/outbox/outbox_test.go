@@ -78,7 +78,7 @@ func TestEachVerdictSettlesOnlyItsRecord(t *testing.T) {
 	var verdicts []bus.Verdict
 	for _, fate := range fates {
 		put(t, o, jobs.KindEvent, fate, 1)
-		verdicts = append(verdicts, bus.Verdict{Fate: bus.Fate(fate)})
+		verdicts = append(verdicts, bus.Verdict{Status: bus.RecordStatus(fate)})
 	}
 	if throttled, err := o.applyVerdicts(expectBatch(t, o, false, fates...), verdicts); !throttled || err == nil {
 		t.Errorf("got %v, %v", throttled, err)

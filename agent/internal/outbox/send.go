@@ -156,7 +156,7 @@ func (o *Outbox) applyVerdicts(items []*Item, verdicts []bus.Verdict) (throttled
 	}
 	for i, verdict := range verdicts {
 		item := items[i]
-		switch verdict.Fate {
+		switch verdict.Status {
 		case bus.Stored:
 			o.remove(item)
 		case bus.Rejected:

@@ -89,9 +89,9 @@ func isHarmless(name string, given value.Value) bool {
 	return false
 }
 
-// objection says why the arguments of a call fit none of the rules that name its function.
+// argumentProblem says why the arguments of a call fit none of the rules that name its function.
 // It is empty if there is no such rule.
-func objection(rules []rule, c call) string {
+func argumentProblem(rules []rule, c call) string {
 	first := ""
 	for _, r := range rules {
 		if !r.names(c) {

@@ -22,7 +22,7 @@ func userWith(t *testing.T, list string) *Principal {
 }
 
 // requestOf reads "[function, [args], {kwargs}]".
-func requestOf(t *testing.T, where place, text string) *jobs.Request {
+func requestOf(t *testing.T, where callKind, text string) *jobs.Request {
 	t.Helper()
 	loaded, err := yaml.Load(text)
 	if err != nil {
@@ -47,7 +47,7 @@ func TestAGrantAllowsOnlyTheArgumentsThatItLists(t *testing.T) {
 		{state.apply: {args: ['motd$'], kwargs: {test: 'True$'}}}]`
 	gate := &Gate{policy: policy{Access: &config.Access{}}}
 
-	for where, scope := range map[place]string{onAgents: "web*", asRunner: "@runner", asWheel: "@wheel"} {
+	for where, scope := range map[callKind]string{onAgents: "web*", asRunner: "@runner", asWheel: "@wheel"} {
 		ann := userWith(t, "[{'db*': ['.*']}, {'"+scope+"': "+functions+"}]")
 		for text, refusal := range map[string]string{
 			`[cmd.run, [uptime], {}]`:                                    "",

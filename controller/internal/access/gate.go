@@ -65,8 +65,8 @@ func New(options Options) (g *Gate, err error) {
 	g = &Gate{
 		Options: options, records: bus.OpenBucket[record](options.Store, bus.Users),
 		refusals:   newRateLimit(100, 100*time.Millisecond),
-		failedAs:   newRateLimit(maxFailuresAs, forgiveEvery),
-		failedFrom: newRateLimit(maxFailuresFrom, forgiveEvery/4),
+		failedAs:   newRateLimit(maxFailuresAs, failureRefill),
+		failedFrom: newRateLimit(maxFailuresFrom, failureRefill/4),
 	}
 	g.policy, err = newPolicy(options.Settings)
 	if err == nil {
@@ -89,14 +89,14 @@ type Principal struct {
 	grants grants
 }
 
-// TheAdmin returns whoever has the controller's own credentials, which the controller itself does.
-func TheAdmin() *Principal { return &Principal{grants: grants{admin: true}} }
+// AdminPrincipal returns whoever has the controller's own credentials, which the controller itself does.
+func AdminPrincipal() *Principal { return &Principal{grants: grants{admin: true}} }
 
 // isAdmin reports whether it may do everything.
 func (p *Principal) isAdmin() bool { return p.grants.admin }
 
-// As returns the name to record for a request that claims one. Only the admin's claim is believed.
-func (p *Principal) As(claimed string) string {
+// RecordedName returns the name to record for a request that claims one. Only the admin's claim is believed.
+func (p *Principal) RecordedName(claimed string) string {
 	if p.Name == "" {
 		return claimed
 	}
@@ -106,13 +106,13 @@ func (p *Principal) As(claimed string) string {
 var errUnknownCaller = bus.Errorf(bus.Denied,
 	"the credential or the session is unknown: it may have expired, or been removed")
 
-// Pass calls proceed if the caller meets the request's need, and records any refusal.
-func (g *Gate) Pass(
+// Authorize calls proceed if the caller meets the request's need, and records any refusal.
+func (g *Gate) Authorize(
 	ctx context.Context, caller bus.Caller, request string, need Need, proceed func(*Principal) error,
 ) error {
 	p, err := g.identify(ctx, caller)
 	if err != nil {
-		g.record(fmt.Sprintf("%.64s", caller), request, err)
+		g.recordRefusal(fmt.Sprintf("%.64s", caller), request, err)
 		return err
 	}
 	err = need(p)
@@ -120,7 +120,7 @@ func (g *Gate) Pass(
 		err = proceed(p)
 	}
 	if p.Name != "" {
-		g.record(p.Name, request, err)
+		g.recordRefusal(p.Name, request, err)
 	}
 	return err
 }
@@ -128,7 +128,7 @@ func (g *Gate) Pass(
 // identify fails with bus.Denied for a caller that is unknown, removed, expired or suspended.
 func (g *Gate) identify(ctx context.Context, caller bus.Caller) (*Principal, error) {
 	if caller == "" {
-		return TheAdmin(), nil
+		return AdminPrincipal(), nil
 	}
 
 	stored, err := g.records.Get(ctx, string(caller))
@@ -148,10 +148,10 @@ func (g *Gate) principal(caller bus.Caller, r record) (p *Principal, err error) 
 	p = &Principal{Name: r.Name, ID: r.id(), caller: caller, record: r, holder: r.holder(), list: value.NewList()}
 	switch {
 	case r.Eauth != "":
-		p.list.Append(g.policy.external(r.Eauth, r.Name, r.Groups)...)
+		p.list.Append(g.policy.externalGrants(r.Eauth, r.Name, r.Groups)...)
 	case r.Account != "":
 		p.Name = r.Account
-		p.list.Append(g.policy.published(r.Account)...)
+		p.list.Append(g.policy.publisherGrants(r.Account)...)
 	default:
 		if r.Role != "" {
 			p.list.Append(value.Str(rolePrefix + r.Role))
@@ -159,7 +159,7 @@ func (g *Gate) principal(caller bus.Caller, r record) (p *Principal, err error) 
 		if len(r.Grants) > 0 {
 			p.list.Append(listOf(value.Readable(r.Grants))...)
 		}
-		p.list.Append(g.policy.published(r.Name)...)
+		p.list.Append(g.policy.publisherGrants(r.Name)...)
 	}
 
 	p.grants, err = g.policy.grants(p.list)
@@ -187,8 +187,8 @@ func (g *Gate) underSudo(p *Principal, claimed string) (*Principal, error) {
 // Deny returns the error of a request that its caller may not make.
 func Deny(format string, args ...any) error { return bus.Errorf(bus.Denied, format, args...) }
 
-// record notes a refusal, with who asked. It ignores any other error.
-func (g *Gate) record(who, request string, err error) {
+// recordRefusal notes a refusal, with who asked. It ignores any other error.
+func (g *Gate) recordRefusal(who, request string, err error) {
 	code := bus.CodeOf(err)
 	if code != bus.Denied && code != bus.TooMany {
 		return

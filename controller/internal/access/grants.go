@@ -12,13 +12,13 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// place is where a function runs.
-type place string
+// callKind is where a function runs.
+type callKind string
 
 const (
-	onAgents place = "local"
-	asRunner place = "runner"
-	asWheel  place = "wheel"
+	onAgents callKind = "local"
+	asRunner callKind = "runner"
+	asWheel  callKind = "wheel"
 )
 
 // rolePrefix names a role among grants.
@@ -30,7 +30,7 @@ const proxyFunction = "test.cross_test"
 
 // call is a function with its arguments.
 type call struct {
-	place    place
+	kind     callKind
 	function string
 	args     []value.Value
 	kwargs   *value.Dict
@@ -68,11 +68,11 @@ func (r rule) names(c call) bool {
 
 	// A rule under @MODULE names its functions without the module.
 	switch {
-	case (r.scope == "") != (c.place == onAgents):
+	case (r.scope == "") != (c.kind == onAgents):
 		return false
 	case c.function == proxyFunction && r.function != nil:
 		return false
-	case r.scope == "" || r.covers(c.place):
+	case r.scope == "" || r.covers(c.kind):
 	case r.scope == module:
 		name = short
 	default:
@@ -82,7 +82,7 @@ func (r rule) names(c call) bool {
 	return matches(r.function, name)
 }
 
-func (r rule) covers(p place) bool { return strings.TrimSuffix(r.scope, "s") == string(p) }
+func (r rule) covers(p callKind) bool { return strings.TrimSuffix(r.scope, "s") == string(p) }
 
 // allowing returns the rules that allow a call somewhere.
 func (g grants) allowing(c call) []rule {
@@ -92,8 +92,8 @@ func (g grants) allowing(c call) []rule {
 	return slices.DeleteFunc(slices.Concat(g.rules, g.viewer), func(r rule) bool { return !r.allows(c) })
 }
 
-// anything reports whether every function of a place is allowed, on all agents and with any arguments.
-func (g grants) anything(p place) bool {
+// allowsAll reports whether every function of a place is allowed, on all agents and with any arguments.
+func (g grants) allowsAll(p callKind) bool {
 	return g.admin || slices.ContainsFunc(g.rules, func(r rule) bool {
 		everywhere := r.target == nil && (p == onAgents && r.scope == "" || r.covers(p))
 		return everywhere && r.function == nil && r.forms == nil

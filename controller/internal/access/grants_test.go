@@ -53,9 +53,9 @@ func TestGrants(t *testing.T) {
 		for want, requests := range map[bool]string{true: c.allowed, false: c.denied} {
 			for request := range strings.FieldsFuncSeq(requests, func(r rune) bool { return r == ';' }) {
 				words := strings.Fields(request)
-				asked := call{place: place(words[0]), function: words[1]}
-				if asked.place != asRunner && asked.place != asWheel {
-					asked.place = onAgents
+				asked := call{kind: callKind(words[0]), function: words[1]}
+				if asked.kind != asRunner && asked.kind != asWheel {
+					asked.kind = onAgents
 				}
 
 				asked.args, asked.kwargs = args.Parse(words[2:], nil)
@@ -101,7 +101,7 @@ func TestExternalAuthPicksUsersAndGroups(t *testing.T) {
 	p.ExternalAuth, _ = table.(*value.Dict)
 	expect := func(want, eauth, user string, groups ...string) {
 		t.Helper()
-		if got := value.Text(value.NewList(p.external(eauth, user, groups)...)); got != want {
+		if got := value.Text(value.NewList(p.externalGrants(eauth, user, groups)...)); got != want {
 			t.Errorf("%s in %v gets %s, want %s", user, groups, got, want)
 		}
 	}
@@ -120,8 +120,8 @@ func TestADirectorysNamesFitInAnyCase(t *testing.T) {
 	p := policy{Access: &config.Access{}}
 	p.PublisherACLBlacklist = value.NewDict().Set("users", value.StrList([]string{"Ann", "Temp-*", `X\D`}))
 	for user, want := range map[string]bool{"ann": true, "ANN": true, "temp-1": true, "xy": true, "x1": false, "anna": false} {
-		if p.isBlacklisted("ldap", user) != want || p.isBlacklisted("file", user) {
-			t.Errorf("%s is barred: %v by ldap, and %v by file", user, p.isBlacklisted("ldap", user), p.isBlacklisted("file", user))
+		if p.blacklistsUser("ldap", user) != want || p.blacklistsUser("file", user) {
+			t.Errorf("%s is barred: %v by ldap, and %v by file", user, p.blacklistsUser("ldap", user), p.blacklistsUser("file", user))
 		}
 	}
 

@@ -26,9 +26,9 @@ type holder struct {
 // firstHolder has a name that was never removed.
 var firstHolder = holder{Key: "first"}
 
-// asked reports whether a job that names the holder's ID is this holder's. key and created are the job's. A job that
-// was stored without a key is judged by its time alone.
-func (h holder) asked(key string, created time.Time) bool {
+// submitted reports whether a job that names the holder's ID is this holder's. key and created are the job's.
+// A job that was stored without a key is judged by its time alone.
+func (h holder) submitted(key string, created time.Time) bool {
 	if key == "" || h.Key == "" {
 		return !created.Before(h.Since)
 	}

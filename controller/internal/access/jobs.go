@@ -18,7 +18,7 @@ import (
 // idSlack is how far from now the id of a user's job may be. It orders the history.
 const idSlack = time.Hour
 
-// Approval says that a job's calls are allowed. Stamp checks its targets, once those are known.
+// Approval says that a job's calls are allowed. CheckTargets checks its targets, once those are known.
 type Approval struct {
 	asker  *jobs.Asker
 	name   string
@@ -35,8 +35,8 @@ func (g *Gate) Approve(p *Principal, submission *jobs.Submission) (*Approval, er
 		return approval, err
 	}
 
-	// Pass does not know for whom the admin speaks, so the admin's refusals are recorded here.
-	refused := func(err error) { g.record(submission.Request.User, string(jobs.OpSubmit), err) }
+	// Authorize does not know for whom the admin speaks, so the admin's refusals are recorded here.
+	refused := func(err error) { g.recordRefusal(submission.Request.User, string(jobs.OpSubmit), err) }
 	refused(err)
 	if err == nil {
 		approval.refused = refused
@@ -51,7 +51,7 @@ func (g *Gate) approve(p *Principal, submission *jobs.Submission) (*Approval, er
 		return nil, err
 	}
 
-	request.User = p.As(request.User)
+	request.User = p.RecordedName(request.User)
 	approval, err := g.approveCalls(p, request)
 	if err != nil {
 		return nil, err
@@ -81,12 +81,12 @@ func (g *Gate) approveCalls(p *Principal, request *jobs.Request) (*Approval, err
 			return nil, bus.Errorf(bus.Refused, "%v", err)
 		}
 
-		c := call{place: placeOf(request), function: asked.Function, args: args, kwargs: kwargs}
+		c := call{kind: kindOf(request), function: asked.Function, args: args, kwargs: kwargs}
 		if len(p.grants.allowing(c)) == 0 {
-			where := map[place]string{asRunner: " as a runner", asWheel: " as a wheel function"}[c.place]
+			where := map[callKind]string{asRunner: " as a runner", asWheel: " as a wheel function"}[c.kind]
 			return nil, denyCall(p.Name, c, where, p.grants.rules)
 		}
-		if c.place == onAgents {
+		if c.kind == onAgents {
 			approval.calls = append(approval.calls, c)
 		}
 	}
@@ -95,7 +95,7 @@ func (g *Gate) approveCalls(p *Principal, request *jobs.Request) (*Approval, err
 
 // denyCall returns the refusal of a call that none of the rules allows.
 func denyCall(name string, c call, where string, rules []rule) error {
-	if why := objection(rules, c); why != "" {
+	if why := argumentProblem(rules, c); why != "" {
 		where += " " + why
 	}
 	return Deny("%s may not run %s%s", name, c.function, where)
@@ -105,17 +105,17 @@ func denyCall(name string, c call, where string, rules []rule) error {
 // here applies, not even under sudo_acl.
 func (g *Gate) ApproveFromAbove(request *jobs.Request) error {
 	err := g.checkBlacklist("", request)
-	g.record(request.User, string(jobs.OpSubmit), err)
+	g.recordRefusal(request.User, string(jobs.OpSubmit), err)
 	return err
 }
 
 func (g *Gate) checkBlacklist(eauth string, request *jobs.Request) error {
-	if g.policy.isBlacklisted(eauth, request.User) {
+	if g.policy.blacklistsUser(eauth, request.User) {
 		return Deny("%s is in publisher_acl_blacklist", request.User)
 	}
 
 	for _, asked := range request.Calls {
-		if placeOf(request) == onAgents && g.policy.blacklisted(asked.Function) {
+		if kindOf(request) == onAgents && g.policy.blacklistsFunction(asked.Function) {
 			return Deny("%s is in publisher_acl_blacklist", asked.Function)
 		}
 	}
@@ -135,11 +135,11 @@ func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 
 	// A runner's returners would act on the controller.
 	choosesReturners := len(request.Returners) > 0 || len(request.ReturnKwargs) > 0 || request.ReturnConfig != ""
-	if choosesReturners && (request.Runner || !p.grants.anything(onAgents)) {
+	if choosesReturners && (request.Runner || !p.grants.allowsAll(onAgents)) {
 		return Deny("%s may not choose returners or their options, which write files and call hosts: "+
 			"that takes the grant '.*', and a job on agents", p.Name)
 	}
-	if !p.grants.anything(onAgents) && len(request.Executors)+len(request.ExecutorOpts) > 0 {
+	if !p.grants.allowsAll(onAgents) && len(request.Executors)+len(request.ExecutorOpts) > 0 {
 		return Deny("%s may not choose executors or their options, which decide when and as whom a function runs: "+
 			"that takes the grant '.*'", p.Name)
 	}
@@ -150,7 +150,7 @@ func (g *Gate) checkOptions(p *Principal, submission *jobs.Submission) error {
 	return g.CheckTarget(p.Asker(), request.Target)
 }
 
-func placeOf(request *jobs.Request) place {
+func kindOf(request *jobs.Request) callKind {
 	switch {
 	case request.Wheel:
 		return asWheel
@@ -160,8 +160,8 @@ func placeOf(request *jobs.Request) place {
 	return onAgents
 }
 
-// Stamp checks a job against every agent that its target matched, and notes who asked.
-func (a *Approval) Stamp(job *jobs.Job, matched []string) error {
+// CheckTargets checks a job against every agent that its target matched, and notes who asked.
+func (a *Approval) CheckTargets(job *jobs.Job, matched []string) error {
 	if err := a.check(matched); err != nil {
 		a.refused(err)
 		return err
@@ -204,8 +204,8 @@ func (p *Principal) Reachable(agents []string) []string {
 }
 
 // may reports whether a runner or a wheel function is allowed without arguments.
-func (p *Principal) may(where place, function string) bool {
-	return len(p.grants.allowing(call{place: where, function: function})) > 0
+func (p *Principal) may(where callKind, function string) bool {
+	return len(p.grants.allowing(call{kind: where, function: function})) > 0
 }
 
 // MayIntervene says why the principal may not cancel, pause or resume a job: it must be able to read it whole.
@@ -227,7 +227,7 @@ func (p *Principal) MayChangeKeys(change admin.KeyChange) error {
 	function := cmp.Or(functions[change.To], "key.delete")
 
 	for _, key := range change.Keys {
-		c := call{place: asWheel, function: function, args: []value.Value{value.Str(key.ID)}}
+		c := call{kind: asWheel, function: function, args: []value.Value{value.Str(key.ID)}}
 
 		// The wheel function would need a flag such as include_rejected for this key.
 		if change.To != admin.Deleted && key.State != admin.Pending && key.State != change.To {
@@ -247,28 +247,32 @@ type Need func(*Principal) error
 func Anyone(*Principal) error { return nil }
 
 // Admin is the need of a request that only admins may make.
-func Admin(p *Principal) error { return unless(p.isAdmin(), p, "the role admin") }
+func Admin(p *Principal) error { return denyUnless(p.isAdmin(), p, "the role admin") }
 
-// Itself is the need of a request that only the controller's own credentials may make, since the request is trusted to
-// say for whom it speaks.
-func Itself(p *Principal) error { return unless(p.ID == "", p, "the controller's own credentials") }
+// OwnCredentials is the need of a request that only the controller's own credentials may make, since the request is
+// trusted to say for whom it speaks.
+func OwnCredentials(p *Principal) error {
+	return denyUnless(p.ID == "", p, "the controller's own credentials")
+}
 
 // Runner is the need of a request that shows what a runner would.
 func Runner(function string) Need {
-	return func(p *Principal) error { return unless(p.may(asRunner, function), p, "the runner "+function) }
+	return func(p *Principal) error { return denyUnless(p.may(asRunner, function), p, "the runner "+function) }
 }
 
 // Wheel is the need of a request that shows what a wheel function would.
 func Wheel(function string) Need {
-	return func(p *Principal) error { return unless(p.may(asWheel, function), p, "the wheel function "+function) }
+	return func(p *Principal) error {
+		return denyUnless(p.may(asWheel, function), p, "the wheel function "+function)
+	}
 }
 
-// Acting is the need of a request that a viewer may not make.
-func Acting(p *Principal) error {
-	return unless(p.isAdmin() || len(p.grants.rules) > 0, p, "a grant beyond the role viewer")
+// NonViewer is the need of a request that a viewer may not make.
+func NonViewer(p *Principal) error {
+	return denyUnless(p.isAdmin() || len(p.grants.rules) > 0, p, "a grant beyond the role viewer")
 }
 
-func unless(allowed bool, p *Principal, needed string) error {
+func denyUnless(allowed bool, p *Principal, needed string) error {
 	if allowed {
 		return nil
 	}

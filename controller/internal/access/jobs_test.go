@@ -34,7 +34,7 @@ func TestOnlyTheBlacklistBindsAJobFromAbove(t *testing.T) {
 		if err := g.ApproveFromAbove(&request); (err != nil) != c.denied {
 			t.Errorf("%s of %s from above: %v", c.function, c.user, err)
 		}
-		if _, err := g.Approve(TheAdmin(),
+		if _, err := g.Approve(AdminPrincipal(),
 			&jobs.Submission{ID: jobs.NewID(), Request: request}); bus.CodeOf(err) != bus.Denied {
 			t.Errorf("%s of %s, who has no grant here: %v", c.function, c.user, err)
 		}

@@ -41,7 +41,7 @@ func ldapDirectory(settings *config.Controller, log zerolog.Logger) (checker, er
 	}
 
 	d := &directory{LDAP: options}
-	if err := cmp.Or(d.review(), d.readServers(), d.readRoots()); err != nil {
+	if err := cmp.Or(d.validate(), d.readServers(), d.readRoots()); err != nil {
 		return nil, err
 	}
 
@@ -55,7 +55,7 @@ func ldapDirectory(settings *config.Controller, log zerolog.Logger) (checker, er
 // searches reports whether a user's DN is looked up, rather than made from the name.
 func (d *directory) searches() bool { return d.BindPassword != "" || d.BindDN == "" }
 
-func (d *directory) review() error {
+func (d *directory) validate() error {
 	switch {
 	case d.TLS && d.StartTLS:
 		return errors.New("auth.ldap.tls and auth.ldap.starttls cannot both be on")

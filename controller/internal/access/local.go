@@ -69,7 +69,7 @@ func (g *Gate) localAccounts(ctx context.Context) ([][]string, error) {
 
 	return slices.DeleteFunc(accounts, func(account []string) bool {
 		name := account[nameField]
-		return account[uidField] == "0" || checkUserName(name) != nil || len(g.policy.published(name)) == 0
+		return account[uidField] == "0" || checkUserName(name) != nil || len(g.policy.publisherGrants(name)) == 0
 	}), err
 }
 

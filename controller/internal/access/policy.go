@@ -59,8 +59,8 @@ func (p policy) checkTable(setting string, table *value.Dict) error {
 	return nil
 }
 
-// published returns what publisher_acl grants a user.
-func (p policy) published(user string) (list []value.Value) {
+// publisherGrants returns what publisher_acl grants a user.
+func (p policy) publisherGrants(user string) (list []value.Value) {
 	for name, grants := range p.PublisherACL.All() {
 		if pattern.Match(value.Text(name), user) {
 			list = append(list, listOf(grants)...)
@@ -69,9 +69,9 @@ func (p policy) published(user string) (list []value.Value) {
 	return list
 }
 
-// external returns what external_auth grants a user.
+// externalGrants returns what external_auth grants a user.
 // "*" is for those whom no other name fits, unless permissive_acl is set.
-func (p policy) external(eauth, user string, groups []string) (list []value.Value) {
+func (p policy) externalGrants(eauth, user string, groups []string) (list []value.Value) {
 	table, _ := p.ExternalAuth.At(eauth).(*value.Dict)
 	named := false
 	for key, grants := range table.All() {
@@ -105,15 +105,15 @@ func namesUser(entry, eauth, user string) bool {
 	return glob.Match(strings.ToLower(entry), strings.ToLower(user)) || pattern.Match("(?i)"+entry, user)
 }
 
-// isBlacklisted reports whether publisher_acl_blacklist has a user.
-func (p policy) isBlacklisted(eauth, user string) bool {
+// blacklistsUser reports whether publisher_acl_blacklist has a user.
+func (p policy) blacklistsUser(eauth, user string) bool {
 	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("users")), func(entry value.Value) bool {
 		return namesUser(value.Text(entry), eauth, user)
 	})
 }
 
-// blacklisted reports whether publisher_acl_blacklist has a function.
-func (p policy) blacklisted(function string) bool {
+// blacklistsFunction reports whether publisher_acl_blacklist has a function.
+func (p policy) blacklistsFunction(function string) bool {
 	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("modules")), func(entry value.Value) bool {
 		return pattern.Match(value.Text(entry), function)
 	})

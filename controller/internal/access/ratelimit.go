@@ -16,13 +16,13 @@ type rateLimit struct {
 	interval time.Duration
 
 	mu sync.Mutex
-	// whole holds when each key will have its whole burst again.
-	whole map[string]time.Time
-	swept time.Time
+	// fullAt holds when each key will have its whole burst again.
+	fullAt map[string]time.Time
+	swept  time.Time
 }
 
 func newRateLimit(burst int, interval time.Duration) *rateLimit {
-	return &rateLimit{burst: burst, interval: interval, whole: map[string]time.Time{}}
+	return &rateLimit{burst: burst, interval: interval, fullAt: map[string]time.Time{}}
 }
 
 // spend takes one from a key's burst, and reports false if none was left. It also refuses a new key while too many are
@@ -34,21 +34,21 @@ func (l *rateLimit) spend(key string) bool {
 	now := time.Now()
 	if now.Sub(l.swept) > l.interval {
 		l.swept = now
-		maps.DeleteFunc(l.whole, func(_ string, whole time.Time) bool { return whole.Before(now) })
+		maps.DeleteFunc(l.fullAt, func(_ string, fullAt time.Time) bool { return fullAt.Before(now) })
 	}
 
-	whole, known := l.whole[key]
-	if whole.Before(now) {
-		whole = now
+	fullAt, known := l.fullAt[key]
+	if fullAt.Before(now) {
+		fullAt = now
 	}
-	whole = whole.Add(l.interval)
+	fullAt = fullAt.Add(l.interval)
 
-	exhausted := whole.Sub(now) > time.Duration(l.burst)*l.interval
-	if exhausted || !known && len(l.whole) >= maxRateLimited {
+	exhausted := fullAt.Sub(now) > time.Duration(l.burst)*l.interval
+	if exhausted || !known && len(l.fullAt) >= maxRateLimited {
 		return false
 	}
 
-	l.whole[key] = whole
+	l.fullAt[key] = fullAt
 	return true
 }
 
@@ -56,7 +56,7 @@ func (l *rateLimit) spend(key string) bool {
 func (l *rateLimit) refund(key string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if whole, known := l.whole[key]; known {
-		l.whole[key] = whole.Add(-l.interval)
+	if fullAt, known := l.fullAt[key]; known {
+		l.fullAt[key] = fullAt.Add(-l.interval)
 	}
 }

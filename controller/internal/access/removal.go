@@ -26,7 +26,7 @@ func (g *Gate) RemoveUser(
 	if err != nil {
 		return admin.Removed{}, err
 	}
-	removed, err := g.whoIs(removal.Name, stored.Value)
+	removed, err := g.resolveRemoval(removal.Name, stored.Value)
 	if err != nil {
 		return removed, err
 	}
@@ -57,8 +57,9 @@ func (g *Gate) recordRemoval(ctx context.Context, removal admin.Removal) {
 	g.Events.Record(ctx, "brine/user/remove", data)
 }
 
-// whoIs works out who is meant by the name in a removal. stored is the record under that name, which may be empty.
-func (g *Gate) whoIs(given string, stored record) (admin.Removed, error) {
+// resolveRemoval works out who is meant by the name in a removal.
+// stored is the record under that name, which may be empty.
+func (g *Gate) resolveRemoval(given string, stored record) (admin.Removed, error) {
 	if stored.Name != "" && stored.Eauth == "" {
 		return admin.Removed{ID: stored.id(), Issued: stored.Account == ""}, nil
 	}

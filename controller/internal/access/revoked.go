@@ -31,7 +31,7 @@ func (g *Gate) Revoked(ctx context.Context, job *jobs.Job) (reason string, err e
 	if err != nil {
 		return "", err
 	}
-	if !exists || !current.holder().asked(asked.Asker.Key, asked.Created) {
+	if !exists || !current.holder().submitted(asked.Asker.Key, asked.Created) {
 		return asked.User + " was removed", nil
 	}
 

@@ -32,13 +32,13 @@ func (p *Principal) Asker() *jobs.Asker {
 
 	asker := &jobs.Asker{
 		ID: p.ID, Key: p.holder.Key, Since: p.holder.Since, Groups: p.record.Groups,
-		Unlimited: p.grants.anything(onAgents),
+		Unlimited: p.grants.allowsAll(onAgents),
 		Lists:     p.may(asRunner, "jobs.list_jobs") || p.may(asRunner, "jobs.lookup_jid"),
 	}
 
 	// Another's return may hold any secret, so only one who could have run that job too may read it.
-	for _, where := range []place{onAgents, asRunner, asWheel} {
-		if asker.Lists && asker.Unlimited && p.grants.anything(where) {
+	for _, where := range []callKind{onAgents, asRunner, asWheel} {
+		if asker.Lists && asker.Unlimited && p.grants.allowsAll(where) {
 			asker.Reads = append(asker.Reads, string(where))
 		}
 	}
@@ -48,12 +48,12 @@ func (p *Principal) Asker() *jobs.Asker {
 // ScopeOf returns how much of a job a reader gets. A nil reader is the admin.
 func ScopeOf(reader *jobs.Asker, job *jobs.Job) ReadScope {
 	own := job.Asker != nil && owns(reader, job.Asker.ID, job.Asker.Key, job.Created)
-	return scope(reader, own, placeOf(&job.Request))
+	return scope(reader, own, kindOf(&job.Request))
 }
 
 // ScopeOfSummary is ScopeOf for a job's summary.
 func ScopeOfSummary(reader *jobs.Asker, summary *jobs.Summary) ReadScope {
-	where := place(summary.TargetType)
+	where := callKind(summary.TargetType)
 	if where != asRunner && where != asWheel {
 		where = onAgents
 	}
@@ -62,7 +62,7 @@ func ScopeOfSummary(reader *jobs.Asker, summary *jobs.Summary) ReadScope {
 
 // owns reports whether the reader submitted a job, and not only has the name under which that was done.
 func owns(reader *jobs.Asker, id, key string, created time.Time) bool {
-	return reader != nil && reader.ID == id && holder{Key: reader.Key, Since: reader.Since}.asked(key, created)
+	return reader != nil && reader.ID == id && holder{Key: reader.Key, Since: reader.Since}.submitted(key, created)
 }
 
 // Lister returns the test of which jobs a reader may know of. The test also cuts
@@ -103,7 +103,7 @@ func TargetIsPrivate(targetType, text string) bool {
 	return false
 }
 
-func scope(reader *jobs.Asker, own bool, where place) ReadScope {
+func scope(reader *jobs.Asker, own bool, where callKind) ReadScope {
 	switch {
 	case reader == nil || own || slices.Contains(reader.Reads, string(where)):
 		return Whole

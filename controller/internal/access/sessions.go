@@ -17,11 +17,11 @@ import (
 )
 
 // From one address, this many logins may fail at once under one name, and under all.
-// One more is allowed at each forgiveEvery.
+// One more is allowed at each failureRefill.
 const (
 	maxFailuresAs   = 5
 	maxFailuresFrom = 20
-	forgiveEvery    = 12 * time.Second
+	failureRefill   = 12 * time.Second
 
 	maxLoginName = 256
 )
@@ -78,7 +78,7 @@ func (g *Gate) Login(ctx context.Context, request admin.LoginRequest) (admin.Ses
 		p, err = g.open(ctx, caller, request)
 	}
 	if err != nil {
-		g.record("a client at "+request.Source, "login",
+		g.recordRefusal("a client at "+request.Source, "login",
 			fmt.Errorf("as %.64q by %.20q: %w", request.User, request.Eauth, err))
 		return admin.Session{}, err
 	}
@@ -134,7 +134,7 @@ func (g *Gate) verify(ctx context.Context, request admin.LoginRequest) ([]string
 
 	as := request.Source + " " + strings.ToLower(request.User)
 	if !g.failedFrom.spend(request.Source) || !g.failedAs.spend(as) {
-		return nil, bus.Errorf(bus.TooMany, "too many logins have failed; try again in %v", forgiveEvery)
+		return nil, bus.Errorf(bus.TooMany, "too many logins have failed; try again in %v", failureRefill)
 	}
 
 	// A directory takes an empty password for an anonymous bind, which succeeds.

@@ -38,7 +38,7 @@ func (g *Gate) Admit(ctx context.Context, applicant bus.Applicant) (bus.Admissio
 		err = Deny("the key is not the one that was issued")
 	}
 	if err != nil {
-		g.record("a client at "+applicant.Host, "connect", fmt.Errorf("as %.64q: %w", applicant.User, err))
+		g.recordRefusal("a client at "+applicant.Host, "connect", fmt.Errorf("as %.64q: %w", applicant.User, err))
 		return bus.Admission{}, err
 	}
 	if p.record.Role != admin.RoleAdmin {

@@ -140,7 +140,7 @@ func (s *Endpoints) answer(
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 
-	err = s.Gate.Pass(ctx, caller, "api."+e.subject, e.need, func(p *access.Principal) error {
+	err = s.Gate.Authorize(ctx, caller, "api."+e.subject, e.need, func(p *access.Principal) error {
 		q, err := parseQuery(request)
 		q.reader = p.Asker()
 		if err == nil {

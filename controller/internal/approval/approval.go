@@ -48,14 +48,14 @@ type Approvals struct {
 	notice daemon.Notice
 
 	mu sync.Mutex
-	// orders has an entry for each unfinished job that has been read. It is nil for one that sets no grain.
-	orders map[jobs.ID]*order
+	// grainJobs has an entry for each unfinished job that has been read. It is nil for one that sets no grain.
+	grainJobs map[jobs.ID]*grainJob
 }
 
 // New makes no request.
 func New(agents *fleet.Fleet, stateEnv StateEnv) *Approvals {
 	return &Approvals{
-		fleet: agents, stateEnv: stateEnv, orders: map[jobs.ID]*order{},
+		fleet: agents, stateEnv: stateEnv, grainJobs: map[jobs.ID]*grainJob{},
 		ledger: jobs.NewLedger(agents.Store), work: bus.OpenBucket[work.Record](agents.Store, bus.Work),
 	}
 }
@@ -69,7 +69,7 @@ func (a *Approvals) NoteHello(ctx context.Context, id string, hello bus.Hello) {
 		return
 	}
 	claimed, err := value.DecodeCBORDict(hello.Grains)
-	if err != nil || !a.isNews(record, claimed) {
+	if err != nil || !a.hasNewChange(record, claimed) {
 		return
 	}
 
@@ -100,14 +100,14 @@ func (a *Approvals) NoteRequest(ctx context.Context, id string, claimed *value.D
 			return err
 		}
 	}
-	if record.Approval.Unreviewed || a.isNews(record, claimed) {
+	if record.Approval.Unreviewed || a.hasNewChange(record, claimed) {
 		_, err = a.acceptJobs(ctx, id, claimed, record.Approval.Unreviewed)
 	}
 	return err
 }
 
-// isNews reports whether claimed has a change that needs approval, and that the agent has not reported before.
-func (a *Approvals) isNews(record fleet.Record, claimed *value.Dict) bool {
+// hasNewChange reports whether claimed has a change that needs approval, and that the agent has not reported before.
+func (a *Approvals) hasNewChange(record fleet.Record, claimed *value.Dict) bool {
 	fresh := a.unapproved((*value.Dict)(record.Grains), claimed)
 	return len(fresh) > 0 && slices.ContainsFunc(a.unapproved(record.ApprovedGrains(), claimed), among(fresh))
 }

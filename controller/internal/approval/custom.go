@@ -89,12 +89,12 @@ func (a *Approvals) newCustomGrains(ctx context.Context, id string, approved, cl
 
 // acceptCustomGrains is for an agent whose record says that it is unsynced.
 func (a *Approvals) acceptCustomGrains(ctx context.Context, id string, record fleet.Record, claimed *value.Dict) error {
-	orders, err := a.ordersFor(ctx, id)
+	orders, err := a.grainJobsFor(ctx, id)
 	if err != nil {
 		return err
 	}
 	first := record.Approval.FirstSync
-	at := slices.IndexFunc(orders, func(o *order) bool { return o.syncs && (first == "" || first == o.job.ID) })
+	at := slices.IndexFunc(orders, func(o *grainJob) bool { return o.syncs && (first == "" || first == o.job.ID) })
 	syncing := at >= 0
 	names := a.newCustomGrains(ctx, id, record.ApprovedGrains(), claimed)
 

@@ -68,7 +68,7 @@ func same(a, b value.Value) bool {
 		_, is := v.(value.Bytes)
 		return is
 	}
-	if holds(a, isBytes) != holds(b, isBytes) {
+	if containsScalar(a, isBytes) != containsScalar(b, isBytes) {
 		return false
 	}
 
@@ -85,25 +85,25 @@ func same(a, b value.Value) bool {
 // isPlain reports whether a top file that prints v gets no more from it than a name:
 // no further lines or items, and no glob.
 func isPlain(v value.Value) bool {
-	return !holds(v, func(scalar value.Value) bool {
+	return !containsScalar(v, func(scalar value.Value) bool {
 		return strings.ContainsFunc(value.Text(scalar), func(r rune) bool {
 			return !unicode.IsPrint(r) || strings.ContainsRune(`*?[]{},'"\`, r)
 		})
 	})
 }
 
-// holds reports whether any scalar in v, keys included, fits.
-func holds(v value.Value, fits func(value.Value) bool) bool {
+// containsScalar reports whether any scalar in v, keys included, fits.
+func containsScalar(v value.Value, fits func(value.Value) bool) bool {
 	if dict, isDict := v.(*value.Dict); isDict {
 		for key, item := range dict.All() {
-			if holds(key, fits) || holds(item, fits) {
+			if containsScalar(key, fits) || containsScalar(item, fits) {
 				return true
 			}
 		}
 		return false
 	}
 	if items, isList := value.Sequence(v); isList {
-		return slices.ContainsFunc(items, func(item value.Value) bool { return holds(item, fits) })
+		return slices.ContainsFunc(items, func(item value.Value) bool { return containsScalar(item, fits) })
 	}
 	return fits(v)
 }

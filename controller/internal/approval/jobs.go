@@ -19,8 +19,8 @@ import (
 
 var builtIn = sync.OnceValue(builtin.Functions)
 
-// order is what an operator's job asks for that may change grains.
-type order struct {
+// grainJob is what an operator's job asks for that may change grains.
+type grainJob struct {
 	job *jobs.Job
 	// edits stand in the job's arguments, and runs are its calls that apply SLS files.
 	edits []edit
@@ -29,13 +29,13 @@ type order struct {
 	syncs bool
 }
 
-// readOrder returns nil for a job that can approve nothing.
-func readOrder(job *jobs.Job) *order {
+// readGrainJob returns nil for a job that can approve nothing.
+func readGrainJob(job *jobs.Job) *grainJob {
 	if job.Runner || job.Refusal != "" {
 		return nil
 	}
 
-	o := &order{job: job}
+	o := &grainJob{job: job}
 	for _, call := range job.Calls {
 		o.syncs = o.syncs || call.Function == "saltutil.sync_all" || call.Function == "saltutil.sync_grains"
 		if !strings.HasPrefix(call.Function, "grains.") && !strings.HasPrefix(call.Function, "state.") {
@@ -57,7 +57,7 @@ func readOrder(job *jobs.Job) *order {
 	return o
 }
 
-func (o *order) add(name string, args []value.Value, kwargs *value.Dict) {
+func (o *grainJob) add(name string, args []value.Value, kwargs *value.Dict) {
 	declared, err := builtIn().Lookup(name)
 	if err != nil {
 		return
@@ -95,18 +95,18 @@ func byName(signature *function.Signature, args []value.Value, kwargs *value.Dic
 	return named, bound.Extra, nil
 }
 
-// ordersFor returns the unfinished jobs that may set an agent's grains, oldest first.
-func (a *Approvals) ordersFor(ctx context.Context, agent string) (orders []*order, err error) {
+// grainJobsFor returns the unfinished jobs that may set an agent's grains, oldest first.
+func (a *Approvals) grainJobsFor(ctx context.Context, agent string) (orders []*grainJob, err error) {
 	unfinished, _, err := a.work.List(ctx)
 	if err != nil {
 		return nil, err
 	}
 	a.mu.Lock()
-	maps.DeleteFunc(a.orders, func(id jobs.ID, _ *order) bool { return unfinished[string(id)].Key == "" })
+	maps.DeleteFunc(a.grainJobs, func(id jobs.ID, _ *grainJob) bool { return unfinished[string(id)].Key == "" })
 	a.mu.Unlock()
 
 	for _, id := range slices.Sorted(maps.Keys(unfinished)) {
-		o, err := a.orderOf(ctx, jobs.ID(id))
+		o, err := a.grainJobOf(ctx, jobs.ID(id))
 		if err != nil && bus.CodeOf(err) != bus.NotFound { // work is stored before its job
 			return nil, err
 		}
@@ -117,9 +117,9 @@ func (a *Approvals) ordersFor(ctx context.Context, agent string) (orders []*orde
 	return orders, nil
 }
 
-func (a *Approvals) orderOf(ctx context.Context, id jobs.ID) (*order, error) {
+func (a *Approvals) grainJobOf(ctx context.Context, id jobs.ID) (*grainJob, error) {
 	a.mu.Lock()
-	o, known := a.orders[id]
+	o, known := a.grainJobs[id]
 	a.mu.Unlock()
 	if known {
 		return o, nil
@@ -129,11 +129,11 @@ func (a *Approvals) orderOf(ctx context.Context, id jobs.ID) (*order, error) {
 	if err != nil {
 		return nil, err
 	}
-	o = readOrder(job)
+	o = readGrainJob(job)
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.orders[id] = o
+	a.grainJobs[id] = o
 	return o, nil
 }
 
@@ -142,7 +142,7 @@ func (a *Approvals) orderOf(ctx context.Context, id jobs.ID) (*order, error) {
 func (a *Approvals) acceptJobs(
 	ctx context.Context, id string, claimed *value.Dict, withStates bool,
 ) (accepted bool, err error) {
-	orders, err := a.ordersFor(ctx, id)
+	orders, err := a.grainJobsFor(ctx, id)
 	if err != nil {
 		return false, err
 	}

@@ -27,7 +27,7 @@ type stateRun struct {
 }
 
 // addStates adds what a function of the state module would do to grains.
-func (o *order) addStates(fun string, args, extra *value.Dict) {
+func (o *grainJob) addStates(fun string, args, extra *value.Dict) {
 	if value.Truth(args.At("test")) || value.Truth(args.At("mock")) {
 		return
 	}

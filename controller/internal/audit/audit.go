@@ -78,10 +78,10 @@ type Auditor struct {
 	mu           sync.Mutex
 	record       record
 	foundAtStart []bus.Damage
-	// mending says, for each stream that this controller is copying again, what was wrong with its own copy.
-	mending map[string]string
-	// doubts describes the replicas that are damaged, while others may be whole. A doubt ends by itself.
-	doubts map[doubtKey]string
+	// repairing says, for each stream that this controller is copying again, what was wrong with its own copy.
+	repairing map[string]string
+	// suspects describes the replicas that are damaged, while others may be whole. An entry ends by itself.
+	suspects map[suspectKey]string
 	// readings are when each stream of external servers was last read through.
 	readings map[string]reading
 	// unreadable is why the files could not be read at the last attempt.
@@ -95,7 +95,7 @@ type Auditor struct {
 func Open(dataDir, storeDir string, clustered bool, log zerolog.Logger) (_ *Auditor, err error) {
 	a := &Auditor{
 		dataDir: dataDir, log: log,
-		mending: map[string]string{}, doubts: map[doubtKey]string{}, readings: map[string]reading{},
+		repairing: map[string]string{}, suspects: map[suspectKey]string{}, readings: map[string]reading{},
 	}
 	if err := os.MkdirAll(filepath.Join(dataDir, checksDir), 0o700); err != nil {
 		return nil, err
@@ -148,23 +148,23 @@ func (a *Auditor) checkFiles(storeDir string, clustered bool) (err error) {
 		a.marks.changeAll(func(tracked *trackedMark) { tracked.Count = 0 })
 	}
 
-	// The findings are stored first, since Mend leaves no trace in the store.
+	// The findings are stored first, since Repair leaves no trace in the store.
 	for _, fault := range report.Faults {
 		switch {
 		case clustered:
 			a.log.Error().Str("damage", fault.What).
 				Msg("this controller's copy of the store is damaged, and is copied again from the others")
-			a.mending[fault.Stream] = fault.What
+			a.repairing[fault.Stream] = fault.What
 		case bus.IsEphemeral(fault.Stream):
 			a.log.Warn().Str("damage", fault.What).Msg("the store is damaged, but only in what is written anew")
 		default:
-			if err := a.found(bus.Damage{Stream: fault.Stream, What: fault.What}); err != nil {
+			if err := a.recordLoss(bus.Damage{Stream: fault.Stream, What: fault.What}); err != nil {
 				return err
 			}
 		}
 	}
 
-	aside, err := a.files.Mend(report.Faults)
+	aside, err := a.files.Repair(report.Faults)
 	if aside != "" {
 		a.log.Warn().Str("folder", aside).Msg("the damaged files are kept: remove them once `brine status` succeeds")
 	}
@@ -185,11 +185,11 @@ type Servers struct {
 	System bus.System
 	// Size is how many there are, and Replicas how many hold each stream.
 	Size, Replicas int
-	// Own is the name of the embedded server, Holdings what it believes that it has, and
+	// Own is the name of the embedded server, ReplicaStates what it believes that it has, and
 	// CanWrite whether its disk takes writes. All are unset for external servers.
-	Own      string
-	Holdings func() (map[string]bus.Holding, error)
-	CanWrite func() bool
+	Own           string
+	ReplicaStates func() (map[string]bus.ReplicaState, error)
+	CanWrite      func() bool
 	// Alone reports whether this is the mesh's only controller.
 	Alone func(context.Context) bool
 }
@@ -197,13 +197,13 @@ type Servers struct {
 // Attach has a store report to the auditor. The store must not be in use yet.
 func (a *Auditor) Attach(store *bus.Store, servers Servers) error {
 	a.store, a.servers = store, servers
-	return store.SetWitness(a)
+	return store.SetAuditor(a)
 }
 
-// Acknowledged is part of bus.Witness.
+// Acknowledged is part of bus.Auditor.
 func (a *Auditor) Acknowledged(stream string, seq uint64) { a.marks.acknowledged(stream, seq) }
 
-// Deleting is part of bus.Witness.
+// Deleting is part of bus.Auditor.
 func (a *Auditor) Deleting(stream string) { a.marks.deleting(stream) }
 
 // Begin makes the checks that must come before any use of the store. Repeat it until it succeeds.
@@ -215,7 +215,7 @@ func (a *Auditor) Begin(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.serving = true
-	delete(a.mending, "") // the cluster's own records are back, or no stream would have answered
+	delete(a.repairing, "") // the cluster's own records are back, or no stream would have answered
 	return nil
 }
 
@@ -280,7 +280,7 @@ func (a *Auditor) scrub(context.Context) error {
 		return nil
 	}
 
-	fault, err := a.files.Scrub(a.servers.Holdings)
+	fault, err := a.files.Scrub(a.servers.ReplicaStates)
 	a.mu.Lock()
 	a.unreadable = nil
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "read" {
@@ -295,7 +295,7 @@ func (a *Auditor) scrub(context.Context) error {
 	return ErrReopen
 }
 
-// CheckSound is part of bus.Witness.
+// CheckSound is part of bus.Auditor.
 func (a *Auditor) CheckSound(ctx context.Context, stream string) error {
 	// An external server may have come back with less since the last check.
 	if a.files == nil {
@@ -303,26 +303,26 @@ func (a *Auditor) CheckSound(ctx context.Context, stream string) error {
 			return err
 		}
 	}
-	return a.distrust(stream)
+	return a.checkTrusted(stream)
 }
 
 // MayAdmit says why no agent or user may be let in, or returns nil.
 func (a *Auditor) MayAdmit() error {
-	if err := a.distrust(bus.Keys.Stream()); err != nil {
+	if err := a.checkTrusted(bus.Keys.Stream()); err != nil {
 		return err
 	}
-	return a.distrust(bus.Users.Stream())
+	return a.checkTrusted(bus.Users.Stream())
 }
 
-// distrust says why nothing in a stream may be believed now, or returns nil.
-func (a *Auditor) distrust(stream string) error {
+// checkTrusted says why nothing in a stream may be believed now, or returns nil.
+func (a *Auditor) checkTrusted(stream string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
 	if slices.ContainsFunc(a.record.Damage, func(damage bus.Damage) bool { return damage.Stream == stream }) {
 		return bus.Errorf(bus.Refused, "stream %s is damaged, so nothing in it is believed: see `brine status`", stream)
 	}
-	for key := range a.doubts {
+	for key := range a.suspects {
 		if key.stream == stream {
 			return bus.Errorf(bus.Unavailable, "a replica of stream %s is damaged: see `brine status`", stream)
 		}
@@ -343,7 +343,7 @@ func (a *Auditor) MeshProblems() (problems []string) {
 			problems = append(problems, fmt.Sprintf(emptiedAdvice, damage.Stream))
 		}
 	}
-	problems = append(problems, slices.Sorted(maps.Values(a.doubts))...)
+	problems = append(problems, slices.Sorted(maps.Values(a.suspects))...)
 	if shut {
 		problems = append(problems, "no agent or user is admitted while the keys or the users are damaged")
 	}
@@ -361,29 +361,29 @@ func (a *Auditor) OwnProblems() (problems []string) {
 	if a.unreadable != nil {
 		problems = append(problems, fmt.Sprintf("its store cannot be read (%v): check the disk", a.unreadable))
 	}
-	if len(a.mending) > 0 {
-		what := slices.Min(slices.Collect(maps.Values(a.mending)))
+	if len(a.repairing) > 0 {
+		what := slices.Min(slices.Collect(maps.Values(a.repairing)))
 		problems = append(problems, fmt.Sprintf("its copy of the store was damaged (%s), and is being copied again "+
 			"from the others. That needs a sound copy, and may need every controller to run", what))
 	}
 	return problems
 }
 
-// Figures are for the metrics.
-type Figures struct {
+// Metrics are for the metrics.
+type Metrics struct {
 	// Lost counts the findings, Replicas the copies that are damaged and not yet mended,
 	// and SetAside the folders of damaged files.
 	Lost, Replicas, SetAside int
 }
 
-// Figures counts what is wrong.
-func (a *Auditor) Figures() (figures Figures) {
+// Metrics counts what is wrong.
+func (a *Auditor) Metrics() (figures Metrics) {
 	if a.files != nil {
 		figures.SetAside = a.files.SetAside()
 	}
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	figures.Lost, figures.Replicas = len(a.record.Damage), len(a.doubts)+len(a.mending)
+	figures.Lost, figures.Replicas = len(a.record.Damage), len(a.suspects)+len(a.repairing)
 	return figures
 }

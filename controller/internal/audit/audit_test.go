@@ -43,8 +43,8 @@ func TestOnlyALastingDifferenceMakesAReplicaOdd(t *testing.T) {
 	type round [3][2]uint64
 	replicas := func(r round) (all []bus.Replica) {
 		for i, pair := range r {
-			holding := bus.Holding{Last: pair[0], Count: pair[1]}
-			all = append(all, bus.Replica{Server: string(rune('a' + i)), Holding: holding})
+			holding := bus.ReplicaState{Last: pair[0], Count: pair[1]}
+			all = append(all, bus.Replica{Server: string(rune('a' + i)), ReplicaState: holding})
 		}
 		return all
 	}
@@ -77,14 +77,14 @@ func TestOnlyALastingDifferenceMakesAReplicaOdd(t *testing.T) {
 func TestBatchesAreComparedAsFarAsTheShortest(t *testing.T) {
 	for name, test := range map[string]struct {
 		batches  batchByServer
-		suspects lacks
+		suspects missingRecords
 		compared uint64
 	}{
 		"the same holes":      {batchByServer{"a": {1, 5, 9}, "b": {1, 5, 9}}, nil, 9},
 		"one ends early":      {batchByServer{"a": {1, 5, 9}, "b": {1}}, nil, 1},
 		"one is ahead":        {batchByServer{"a": {9, 10, 11}, "b": {9, 10}}, nil, 10},
-		"one skips a record":  {batchByServer{"a": {1, 5, 9}, "b": {1, 9}}, lacks{"b": 5}, 9},
-		"one cannot go on":    {batchByServer{"a": {5, 9}, "b": nil}, lacks{"b": 5}, 9},
+		"one skips a record":  {batchByServer{"a": {1, 5, 9}, "b": {1, 9}}, missingRecords{"b": 5}, 9},
+		"one cannot go on":    {batchByServer{"a": {5, 9}, "b": nil}, missingRecords{"b": 5}, 9},
 		"nothing more is due": {batchByServer{"a": {11}, "b": nil}, nil, 10},
 	} {
 		suspects, compared := compareBatches(test.batches, 10)

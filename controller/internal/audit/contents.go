@@ -19,8 +19,8 @@ const (
 	triesForEachReplica = 20
 	// settleTime lets a deletion reach every replica.
 	settleTime = 500 * time.Millisecond
-	// looksForLaggards is how often a replica must be seen behind to be left out.
-	looksForLaggards = 5
+	// laggingChecks is how often a replica must be seen behind to be left out.
+	laggingChecks = 5
 )
 
 var (
@@ -28,8 +28,8 @@ var (
 	errReplicaBehind = errors.New("a replica is behind")
 )
 
-// lacks holds, for each server whose replica is damaged, the first record that it cannot read and another can.
-type lacks map[string]uint64
+// missingRecords holds, for each server whose replica is damaged, the first record that it cannot read and another can.
+type missingRecords map[string]uint64
 
 // batchByServer has the sequences that each server gave for the same read.
 type batchByServer map[string][]uint64
@@ -55,7 +55,7 @@ func (a *Auditor) currentReplicas(ctx context.Context, stream string) (names []s
 
 		all := replicasOf(stream, servers)
 		current = upToDate(all)
-		if len(current) == len(all) || look == looksForLaggards {
+		if len(current) == len(all) || look == laggingChecks {
 			break
 		}
 		retry.Pause(ctx, confirmPause)
@@ -76,21 +76,21 @@ func (a *Auditor) compareContents(ctx context.Context, stream *bus.Stream) (sure
 		return false, err
 	}
 
-	found := lacks{}
+	found := missingRecords{}
 	for after := uint64(0); after < reached && len(servers) > 1; {
 		batches, err := readFromEach(ctx, stream, servers, after)
 		if err != nil {
 			return false, err
 		}
 
-		var suspects lacks
+		var suspects missingRecords
 		suspects, after = compareBatches(batches, reached)
 		for server, seq := range suspects {
 			if _, known := found[server]; known {
 				continue
 			}
 
-			confirmed, err := a.confirmLack(ctx, stream, server, seq)
+			confirmed, err := a.confirmMissing(ctx, stream, server, seq)
 			switch {
 			case errors.Is(err, errReplicaBehind):
 				// It is neither cleared nor accused, but left out.
@@ -99,7 +99,7 @@ func (a *Auditor) compareContents(ctx context.Context, stream *bus.Stream) (sure
 				return false, err
 			case confirmed:
 				found[server] = seq
-				a.noteLacks(stream.Name(), []string{server}, found) // the rest of a large stream takes long
+				a.noteMissing(stream.Name(), []string{server}, found) // the rest of a large stream takes long
 			}
 		}
 	}
@@ -110,10 +110,10 @@ func (a *Auditor) compareContents(ctx context.Context, stream *bus.Stream) (sure
 
 	sure = len(servers) >= a.servers.Replicas
 	if sure {
-		// Any other server that was in doubt has been replaced.
-		servers = append(servers, a.serversInDoubt(stream.Name())...)
+		// Any other server that was a suspect has been replaced.
+		servers = append(servers, a.suspectServers(stream.Name())...)
 	}
-	a.noteLacks(stream.Name(), servers, found)
+	a.noteMissing(stream.Name(), servers, found)
 	return sure, nil
 }
 
@@ -139,7 +139,7 @@ func readFromEach(ctx context.Context, stream *bus.Stream, servers []string, aft
 
 // compareBatches goes as far as the shortest batch that has anything, since a batch may end anywhere.
 // A server stops at a record that is corrupt, so it has nothing for the read that begins there.
-func compareBatches(batches batchByServer, reached uint64) (suspects lacks, compared uint64) {
+func compareBatches(batches batchByServer, reached uint64) (suspects missingRecords, compared uint64) {
 	compared = reached
 	for _, seqs := range batches {
 		if len(seqs) > 0 {
@@ -147,7 +147,7 @@ func compareBatches(batches batchByServer, reached uint64) (suspects lacks, comp
 		}
 	}
 
-	suspects = lacks{}
+	suspects = missingRecords{}
 	everyRecord := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(batches))...)))
 	for server, seqs := range batches {
 		for _, seq := range everyRecord {
@@ -160,9 +160,9 @@ func compareBatches(batches batchByServer, reached uint64) (suspects lacks, comp
 	return suspects, compared
 }
 
-// confirmLack tells a record that a server has lost from one that was being deleted or replaced.
+// confirmMissing tells a record that a server has lost from one that was being deleted or replaced.
 // It returns errReplicaBehind if the server has fallen too far behind to tell.
-func (a *Auditor) confirmLack(ctx context.Context, stream *bus.Stream, suspect string, seq uint64) (bool, error) {
+func (a *Auditor) confirmMissing(ctx context.Context, stream *bus.Stream, suspect string, seq uint64) (bool, error) {
 	for range confirmations {
 		retry.Pause(ctx, settleTime)
 		servers, reached, err := a.currentReplicas(ctx, stream.Name())
@@ -185,23 +185,23 @@ func (a *Auditor) confirmLack(ctx context.Context, stream *bus.Stream, suspect s
 	return true, nil
 }
 
-// noteLacks replaces what was known of the servers that have been compared.
-func (a *Auditor) noteLacks(stream string, compared []string, found lacks) {
+// noteMissing replaces what was known of the servers that have been compared.
+func (a *Auditor) noteMissing(stream string, compared []string, found missingRecords) {
 	for _, server := range compared {
-		key, text := doubtKey{stream: stream, unreadableOn: server}, ""
+		key, text := suspectKey{stream: stream, unreadableOn: server}, ""
 		if seq, damaged := found[server]; damaged {
 			text = a.describeReplica(stream, server, fmt.Sprintf("its record %d is corrupt or missing", seq))
 		}
-		a.setDoubt(key, text)
+		a.setSuspect(key, text)
 	}
 }
 
-// serversInDoubt returns those whose replica is known to have a record that they cannot read.
-func (a *Auditor) serversInDoubt(stream string) (servers []string) {
+// suspectServers returns those whose replica is known to have a record that they cannot read.
+func (a *Auditor) suspectServers(stream string) (servers []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
-	for key := range a.doubts {
+	for key := range a.suspects {
 		if key.stream == stream && key.unreadableOn != "" {
 			servers = append(servers, key.unreadableOn)
 		}

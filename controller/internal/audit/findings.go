@@ -50,8 +50,8 @@ func (r record) save(dataDir string) error {
 	return atomicfile.Write(recordPath(dataDir), data, 0o600)
 }
 
-// found records a loss. From then on the stream is measured against what is left of it.
-func (a *Auditor) found(damage bus.Damage) error {
+// recordLoss records a loss. From then on the stream is measured against what is left of it.
+func (a *Auditor) recordLoss(damage bus.Damage) error {
 	damage.Found = time.Now().UTC()
 	a.log.Error().Str("stream", damage.Stream).Msg(damage.String() + ". " + Advice)
 

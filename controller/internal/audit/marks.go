@@ -12,8 +12,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// deletionTakes is how long after a deletion is announced a stream's count may still fall.
-const deletionTakes = 2 * bus.StoreTimeout
+// deletionDelay is how long after a deletion is announced a stream's count may still fall.
+const deletionDelay = 2 * bus.StoreTimeout
 
 // mark is a checkpoint: what a stream is known to have held.
 type mark struct {
@@ -165,7 +165,7 @@ func (m *marks) advance(stream string, seen mark, asked time.Time) {
 	m.change(stream, func(tracked *trackedMark) {
 		tracked.Last = max(tracked.Last, seen.Last)
 		tracked.Count, tracked.Newest = seen.Count, seen.Newest
-		if asked.Sub(tracked.lastDeleted) > deletionTakes {
+		if asked.Sub(tracked.lastDeleted) > deletionDelay {
 			tracked.Deleting = false
 		}
 	})

@@ -123,7 +123,7 @@ func (a *Auditor) readOnlyCopy(ctx context.Context, stream *bus.Stream) (sure bo
 
 	if unreadable > a.marks.get(stream.Name()).Unreadable {
 		what := fmt.Sprintf("%d of its records cannot be read", unreadable)
-		if err := a.found(bus.Damage{Stream: stream.Name(), What: what}); err != nil {
+		if err := a.recordLoss(bus.Damage{Stream: stream.Name(), What: what}); err != nil {
 			return false, err
 		}
 	}

@@ -11,29 +11,29 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// roundsToMend is for how many rounds replicas must differ in just the same way. One that is merely slow moves on.
-const roundsToMend = 3
+// roundsToRepair is for how many rounds replicas must differ in just the same way. One that is merely slow moves on.
+const roundsToRepair = 3
 
-type doubtKey struct {
+type suspectKey struct {
 	stream string
 	// unreadableOn is the server that cannot read a record. It is empty where the replicas differ in their counts.
 	unreadableOn string
 }
 
-// setDoubt ends a doubt if text is empty.
-func (a *Auditor) setDoubt(key doubtKey, text string) {
+// setSuspect clears a suspect if text is empty.
+func (a *Auditor) setSuspect(key suspectKey, text string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
-	_, known := a.doubts[key]
+	_, known := a.suspects[key]
 	switch {
 	case text != "":
 		if !known {
 			a.log.Error().Msg(text)
 		}
-		a.doubts[key] = text
+		a.suspects[key] = text
 	case known:
-		delete(a.doubts, key)
+		delete(a.suspects, key)
 		// The controller's own copy of the keys may have come from the damaged replica.
 		a.mustReopen = a.mustReopen || a.serving && key.stream == bus.Keys.Stream()
 	}
@@ -108,13 +108,13 @@ func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.
 	now := upToDate(all)
 	before := c.previous[name]
 	c.previous[name] = now
-	c.noteMended(name, all, before)
+	c.noteRepaired(name, all, before)
 
 	// A damaged replica must not lead, since reads go to the leader.
 	leader, _ := leaderOf(now)
-	if inDoubt := c.serversInDoubt(name); slices.Contains(inDoubt, leader.Server) {
+	if suspects := c.suspectServers(name); slices.Contains(suspects, leader.Server) {
 		for _, follower := range leader.Followers {
-			if !slices.Contains(inDoubt, follower) {
+			if !slices.Contains(suspects, follower) {
 				return stream.HandOver(ctx, follower)
 			}
 		}
@@ -125,18 +125,18 @@ func (c *comparison) compare(ctx context.Context, stream *bus.Stream, all []bus.
 		c.differing[name] = 0
 		// A change of leader is no proof that the replicas agree.
 		if len(now) == len(all) && sameServers(before, now) {
-			c.setDoubt(doubtKey{stream: name}, "")
+			c.setSuspect(suspectKey{stream: name}, "")
 		}
 		return nil
 	}
 
 	c.differing[name]++
-	if c.differing[name] < roundsToMend {
+	if c.differing[name] < roundsToRepair {
 		return nil
 	}
 	what := fmt.Sprintf("it has %d records up to number %d in %d bytes, and %s has %d up to %d in %d",
 		odd[0].Count, odd[0].Last, odd[0].Bytes, best.Server, best.Count, best.Last, best.Bytes)
-	c.setDoubt(doubtKey{stream: name}, c.describeReplica(name, odd[0].Server, what))
+	c.setSuspect(suspectKey{stream: name}, c.describeReplica(name, odd[0].Server, what))
 
 	switch {
 	case slices.ContainsFunc(odd, func(replica bus.Replica) bool { return replica.Leads }):
@@ -159,8 +159,8 @@ func (a *Auditor) describeReplica(stream, server, what string) string {
 	return fmt.Sprintf("the replica of stream %s on %s is damaged: %s. %s", stream, server, what, advice)
 }
 
-// noteMended ends the mending of a stream once this controller has what the others had a round ago.
-func (c *comparison) noteMended(stream string, now, before []bus.Replica) {
+// noteRepaired ends the repair of a stream once this controller has what the others had a round ago.
+func (c *comparison) noteRepaired(stream string, now, before []bus.Replica) {
 	i := slices.IndexFunc(now, func(replica bus.Replica) bool { return replica.Server == c.servers.Own })
 	behind := i >= 0 && now[i].Last < highestLast(before)
 	stillToJoin := i < 0 && len(now) < c.servers.Replicas
@@ -170,8 +170,8 @@ func (c *comparison) noteMended(stream string, now, before []bus.Replica) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, mending := c.mending[stream]; mending {
-		delete(c.mending, stream)
+	if _, repairing := c.repairing[stream]; repairing {
+		delete(c.repairing, stream)
 		c.log.Warn().Str("stream", stream).Msg("this controller's copy of a stream is mended")
 	}
 }
@@ -196,7 +196,7 @@ func outliers(stream string, before, now []bus.Replica) (odd []bus.Replica, best
 	// The replicas of a stream that is being written are never seen at the same point. But where writes
 	// replace nothing, the number of sequences that have no record stays the same.
 	isBucket := strings.HasPrefix(stream, bus.BucketName("").Stream())
-	atRest := slices.EqualFunc(before, now, func(x, y bus.Replica) bool { return x.Holding == y.Holding })
+	atRest := slices.EqualFunc(before, now, func(x, y bus.Replica) bool { return x.ReplicaState == y.ReplicaState })
 	keepPace := slices.EqualFunc(before, now, func(x, y bus.Replica) bool {
 		return x.Last-x.Count == y.Last-y.Count && y.Last >= highestLast(before)
 	})
@@ -208,24 +208,26 @@ func outliers(stream string, before, now []bus.Replica) (odd []bus.Replica, best
 	if !atRest {
 		last := highestLast(now)
 		for i, replica := range replicas {
-			replicas[i].Holding = bus.Holding{Last: last, Count: last - (replica.Last - replica.Count)}
+			replicas[i].ReplicaState = bus.ReplicaState{Last: last, Count: last - (replica.Last - replica.Count)}
 		}
 	}
 
 	// Damage takes records away, so the fullest copy is the best even if it is the only one.
 	// But in a bucket that keys are deleted from, damage can bring them back, so there the majority decides.
 	best = bestOf(replicas, isBucket && stream != bus.Keys.Stream())
-	return slices.DeleteFunc(replicas, func(replica bus.Replica) bool { return replica.Holding == best.Holding }), best
+	return slices.DeleteFunc(replicas, func(replica bus.Replica) bool {
+		return replica.ReplicaState == best.ReplicaState
+	}), best
 }
 
 func bestOf(replicas []bus.Replica, majorityFirst bool) bus.Replica {
-	votes := map[bus.Holding]int{}
+	votes := map[bus.ReplicaState]int{}
 	for _, replica := range replicas {
-		votes[replica.Holding]++
+		votes[replica.ReplicaState]++
 	}
 
 	return slices.MaxFunc(replicas, func(a, b bus.Replica) int {
-		first, second := cmp.Compare(a.Count, b.Count), cmp.Compare(votes[a.Holding], votes[b.Holding])
+		first, second := cmp.Compare(a.Count, b.Count), cmp.Compare(votes[a.ReplicaState], votes[b.ReplicaState])
 		if majorityFirst {
 			first, second = second, first
 		}

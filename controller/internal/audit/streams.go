@@ -42,13 +42,13 @@ func (a *Auditor) streamWatch() func(context.Context) error {
 // changedStreams leaves out those that a lone embedded server holds just as their marks say.
 // One look at that server costs far less than a request about each stream.
 func (a *Auditor) changedStreams() []*bus.Stream {
-	if a.servers.Size > 1 || a.servers.Holdings == nil {
+	if a.servers.Size > 1 || a.servers.ReplicaStates == nil {
 		return a.store.Streams()
 	}
 
-	holdings, _ := a.servers.Holdings() // without them, each stream is asked
+	states, _ := a.servers.ReplicaStates() // without them, each stream is asked
 	return slices.DeleteFunc(a.store.Streams(), func(stream *bus.Stream) bool {
-		held, exists := holdings[stream.Name()]
+		held, exists := states[stream.Name()]
 		return exists && a.marks.get(stream.Name()) == mark{Last: held.Last, Count: held.Count}
 	})
 }
@@ -90,21 +90,21 @@ func (a *Auditor) compareWithMark(ctx context.Context, stream *bus.Stream) error
 	name := stream.Name()
 	known := a.marks.get(name)
 
-	for sightings := 1; ; sightings++ {
+	for attempts := 1; ; attempts++ {
 		asked := time.Now()
-		seen, err := a.look(ctx, stream)
+		seen, err := a.readMark(ctx, stream)
 		if err != nil {
 			return err
 		}
 
 		known.Deleting = known.Deleting || a.marks.get(name).Deleting
-		loss := a.loss(ctx, name, known, seen)
+		loss := a.describeLoss(ctx, name, known, seen)
 		if loss == "" {
 			a.marks.advance(name, seen, asked)
 			return nil
 		}
-		if sightings == confirmations {
-			return a.lost(ctx, stream, known, seen, loss)
+		if attempts == confirmations {
+			return a.handleLoss(ctx, stream, known, seen, loss)
 		}
 
 		retry.Pause(ctx, confirmPause)
@@ -114,8 +114,8 @@ func (a *Auditor) compareWithMark(ctx context.Context, stream *bus.Stream) error
 	}
 }
 
-// look asks the stream's leader what it holds.
-func (a *Auditor) look(ctx context.Context, stream *bus.Stream) (mark, error) {
+// readMark asks the stream's leader what it holds.
+func (a *Auditor) readMark(ctx context.Context, stream *bus.Stream) (mark, error) {
 	info, err := stream.Info(ctx)
 	seen := mark{Last: info.State.LastSeq, Count: info.State.Msgs}
 	if err != nil || a.files != nil || !bus.GrantsAccess(stream.Name()) {
@@ -128,8 +128,8 @@ func (a *Auditor) look(ctx context.Context, stream *bus.Stream) (mark, error) {
 	return seen, err
 }
 
-// loss says what a stream lacks of its mark, or returns an empty text.
-func (a *Auditor) loss(ctx context.Context, stream string, known, seen mark) string {
+// describeLoss says what a stream lacks of its mark, or returns an empty text.
+func (a *Auditor) describeLoss(ctx context.Context, stream string, known, seen mark) string {
 	switch {
 	case seen.Last < known.Last:
 		return fmt.Sprintf("records %d to %d are missing", seen.Last+1, known.Last)
@@ -154,8 +154,8 @@ func (a *Auditor) hearsAllDeletions(ctx context.Context, stream string) bool {
 	return a.servers.Size == 1 && a.servers.Alone(ctx)
 }
 
-// lost deals with a leader that lacks what was acknowledged.
-func (a *Auditor) lost(ctx context.Context, stream *bus.Stream, known, seen mark, loss string) error {
+// handleLoss deals with a leader that lacks what was acknowledged.
+func (a *Auditor) handleLoss(ctx context.Context, stream *bus.Stream, known, seen mark, loss string) error {
 	// A restore may have come in between.
 	if err := a.ShareFindings(ctx); err != nil || a.marks.get(stream.Name()).Last < known.Last {
 		return err
@@ -176,7 +176,7 @@ func (a *Auditor) lost(ctx context.Context, stream *bus.Stream, known, seen mark
 	}
 
 	emptied := a.files != nil && a.servers.Replicas > 1 && seen.Last == 0
-	return a.found(bus.Damage{Stream: stream.Name(), What: loss, Emptied: emptied})
+	return a.recordLoss(bus.Damage{Stream: stream.Name(), What: loss, Emptied: emptied})
 }
 
 // leadToFullerReplica returns nil only if no replica has what the leader lacks.
@@ -190,7 +190,7 @@ func (a *Auditor) leadToFullerReplica(ctx context.Context, stream *bus.Stream, k
 	leader, _ := leaderOf(replicas)
 	for _, replica := range replicas {
 		hasMore := replica.Last >= known.Last && replica.Count >= min(known.Count, leader.Count+1)
-		if hasMore && replica.Holding != leader.Holding {
+		if hasMore && replica.ReplicaState != leader.ReplicaState {
 			return errors.Join(
 				bus.Errorf(bus.Unavailable, "the leader of stream %s is damaged: %s", stream.Name(), loss),
 				stream.HandOver(ctx, replica.Server),

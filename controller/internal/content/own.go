@@ -35,7 +35,7 @@ func (c *Content) OwnEnv(ctx context.Context, id string, grains function.Grains)
 func (c *Content) servedEnv(
 	ctx context.Context, id string, grains function.Grains, envs function.PillarOptions,
 ) (*function.Env, error) {
-	tree := &lateTree{content: c, job: trees.JobOf(ctx)}
+	tree := &lazyTree{content: c, job: trees.JobOf(ctx)}
 	if given, isGiven := ctx.Value(versionKey{}).(versions.Version); isGiven {
 		tree.found.Store(&given.Tree)
 	}
@@ -60,7 +60,7 @@ func (c *Content) servedEnv(
 
 type ownPillar struct {
 	content *Content
-	tree    *lateTree
+	tree    *lazyTree
 	id      string
 	grains  function.Grains
 	// envs are those of the current pillar.

@@ -135,7 +135,7 @@ func (c *Content) Pillar(ctx context.Context, agent string, asked trees.PillarRe
 		return trees.Versioned{}, err
 	}
 
-	terms, err := joinTerms(ctx, agent, asked, tree, version)
+	terms, err := repeatableOf(ctx, agent, asked, tree, version)
 	if err != nil {
 		return trees.Versioned{}, err
 	}
@@ -146,8 +146,8 @@ func (c *Content) Pillar(ctx context.Context, agent string, asked trees.PillarRe
 	return reply, err
 }
 
-// joinTerms says which requests one compilation answers: the repeats of one, for as long as the tree stays the same.
-func joinTerms(
+// repeatableOf says which requests one compilation answers: the repeats of one, for as long as the tree stays the same.
+func repeatableOf(
 	ctx context.Context, agent string, asked trees.PillarRequest, tree trees.Tree, version string,
 ) (bus.Repeatable, error) {
 	terms := bus.Repeatable{After: joinAfter, Unique: true}

@@ -14,8 +14,8 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// targetedFor is how long a pillar compiled for targeting is used again while its tree and grains stay the same.
-const targetedFor = time.Minute
+// targetedTTL is how long a pillar compiled for targeting is used again while its tree and grains stay the same.
+const targetedTTL = time.Minute
 
 type pillarInputs struct {
 	tree, grains, saltenv, pillarenv string
@@ -122,7 +122,7 @@ func (c *Content) endTargeted(shared *targetedPillar, data *value.Dict) {
 	shared.data, shared.expires = data, time.Now()
 	// What breaks a pillar may pass, and leave no trace in the tree.
 	if data != nil && function.CheckPillar(data) == nil {
-		shared.expires = shared.expires.Add(targetedFor)
+		shared.expires = shared.expires.Add(targetedTTL)
 	}
 	close(shared.done)
 }

@@ -32,8 +32,8 @@ func (c *Content) VersionID(ctx context.Context) (string, error) {
 	return version.ID, err
 }
 
-// Preferring returns a context under which a version is read, unless it is kept no longer.
-func (c *Content) Preferring(ctx context.Context, id string) (context.Context, error) {
+// PreferVersion returns a context under which a version is read, unless it is kept no longer.
+func (c *Content) PreferVersion(ctx context.Context, id string) (context.Context, error) {
 	if !trees.IsVersion(id) {
 		return ctx, nil
 	}
@@ -67,16 +67,16 @@ func (c *Content) ServePillar(ctx context.Context, agent string, asked trees.Pil
 	return reply, err
 }
 
-// lateTree finds the trees for code on the controller only when that first reads them. As a source, it is the state
+// lazyTree finds the trees for code on the controller only when that first reads them. As a source, it is the state
 // tree.
-type lateTree struct {
+type lazyTree struct {
 	content *Content
 	// job is nil for code that belongs to none, such as an engine. Each of its calls gets the current version.
 	job   *jobs.Job
 	found atomic.Pointer[trees.Tree]
 }
 
-func (t *lateTree) get(ctx context.Context) (trees.Tree, error) {
+func (t *lazyTree) get(ctx context.Context) (trees.Tree, error) {
 	if found := t.found.Load(); found != nil {
 		return *found, nil
 	}
@@ -89,7 +89,7 @@ func (t *lateTree) get(ctx context.Context) (trees.Tree, error) {
 	return *t.found.Load(), nil
 }
 
-func (t *lateTree) Manifest(ctx context.Context, held string) (*fileserver.Manifest, error) {
+func (t *lazyTree) Manifest(ctx context.Context, held string) (*fileserver.Manifest, error) {
 	tree, err := t.get(ctx)
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (t *lateTree) Manifest(ctx context.Context, held string) (*fileserver.Manif
 	return tree.States.Manifest(ctx, held)
 }
 
-func (t *lateTree) Content(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
+func (t *lazyTree) Content(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
 	if t.job == nil {
 		return t.content.Versions.StateFile(ctx, hash, offset, limit)
 	}

@@ -47,19 +47,19 @@ type lastSync struct {
 // Code is a controller's extensions. It is safe for concurrent use.
 type Code struct {
 	*extension.Set
-	mesh   *orchestrate.Orchestrator
-	stored *bus.Bucket[syncs]
+	orchestrator *orchestrate.Orchestrator
+	stored       *bus.Bucket[syncs]
 	// following is held while this controller catches up.
 	following sync.Mutex
 }
 
 // New reads and starts nothing.
-func New(mesh *orchestrate.Orchestrator) *Code {
+func New(orchestrator *orchestrate.Orchestrator) *Code {
 	set := extension.New(extension.Options{
-		Settings: &mesh.Settings.Common, Env: mesh.LoadingEnv, Mesh: mesh.ForExtensions(),
+		Settings: &orchestrator.Settings.Common, Env: orchestrator.LoadingEnv, Mesh: orchestrator.ForExtensions(),
 	})
 
-	return &Code{Set: set, mesh: mesh, stored: bus.OpenBucket[syncs](mesh.Store, bus.Files)}
+	return &Code{Set: set, orchestrator: orchestrator, stored: bus.OpenBucket[syncs](orchestrator.Store, bus.Files)}
 }
 
 // SyncRunners returns the saltutil runner's sync_all and the other sync functions.
@@ -72,7 +72,7 @@ func (c *Code) syncEverywhere(call *function.Call, request function.SyncRequest,
 	if len(request.Envs) == 0 {
 		request.Envs = []string{"base"}
 	}
-	version, err := c.mesh.Content.VersionID(call.Ctx)
+	version, err := c.orchestrator.Content.VersionID(call.Ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -118,12 +118,12 @@ func (c *Code) done() map[string]string {
 }
 
 func (c *Code) syncHere(ctx context.Context, asked lastSync) (function.Synced, error) {
-	ctx, err := c.mesh.Content.Preferring(ctx, asked.Trees)
+	ctx, err := c.orchestrator.Content.PreferVersion(ctx, asked.Trees)
 	if err != nil {
 		return nil, err
 	}
 
-	env, err := c.mesh.Env(ctx)
+	env, err := c.orchestrator.Env(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func (b *batch) checkReturns(ctx context.Context) error {
 	}
 
 	b.returned = nil
-	return b.conclude(ctx, ends)
+	return b.storeOutcomes(ctx, ends)
 }
 
 // stop ends the batch for the targets that wait, and lets those that run go on.
@@ -98,7 +98,7 @@ func (b *batch) stop(ctx context.Context, reason string) error {
 	if b.report.Batch().Stopped != "" {
 		return nil
 	}
-	return b.storeAndRead(ctx, []jobs.Entry{{Kind: jobs.KindPause, JID: b.id, Outcome: jobs.Cancelled, Reason: reason}})
+	return b.appendAndApply(ctx, []jobs.Entry{{Kind: jobs.KindPause, JID: b.id, Outcome: jobs.Cancelled, Reason: reason}})
 }
 
 // sweep looks after the targets that hold slots, whoever asked for those.
@@ -139,7 +139,7 @@ func (b *batch) sweep(ctx context.Context) error {
 			b.unaccounted = b.mayBeRunning(i) || b.unaccounted
 		}
 	}
-	return b.concludeAsOwner(ctx, lost)
+	return b.storeOutcomesAsOwner(ctx, lost)
 }
 
 // sendSlotIfDue is sendIfDue for a target that holds a slot with this stored deadline.
@@ -148,7 +148,7 @@ func (b *batch) sendSlotIfDue(i int, deadline time.Time, storing bool) []jobs.En
 	if t.held {
 		b.admit(i, clock.Local(deadline), b.report.SlotDisk(i))
 		if !b.claim.Restored() {
-			t.since = t.deadline.Add(-b.timeToTake())
+			t.since = t.deadline.Add(-b.acceptTimeout())
 		}
 	}
 	return b.sendIfDue(i, b.action(time.Now().After(t.deadline)), storing)
@@ -157,28 +157,28 @@ func (b *batch) sendSlotIfDue(i int, deadline time.Time, storing bool) []jobs.En
 // admit lets a target be sent orders, on one disk.
 func (b *batch) admit(i int, deadline time.Time, disk int) {
 	if t := &b.targets[i]; t.held {
-		t.held, t.word, t.deadline, t.disk = false, time.Now(), deadline, disk
-		t.concluded = false // a slot overtakes any outcome that was stored while it waited
+		t.held, t.lastHeard, t.deadline, t.disk = false, time.Now(), deadline, disk
+		t.outcomeStored = false // a slot overtakes any outcome that was stored while it waited
 	}
 }
 
 // dropForKey returns the outcome of a waiting target whose key has gone, once.
 func (b *batch) dropForKey(i int) []jobs.Entry {
 	t := &b.targets[i]
-	if t.concluded {
+	if t.outcomeStored {
 		return nil
 	}
 
-	t.concluded = true
+	t.outcomeStored = true
 	if b.claim.Restored() {
 		return []jobs.Entry{b.outcome(b.job.Targets[i], jobs.Lost, reasonOtherDisk)}
 	}
 	return []jobs.Entry{b.outcome(b.job.Targets[i], jobs.Undelivered, reasonKeyGone)}
 }
 
-// timeToBeHeard is how long a restored batch waits for a silent target, which may be restarting in a slot that the
+// silenceTimeout is how long a restored batch waits for a silent target, which may be restarting in a slot that the
 // backup lacks.
-func (b *batch) timeToBeHeard() time.Duration {
+func (b *batch) silenceTimeout() time.Duration {
 	if b.report.Restarts() {
 		return cmp.Or(b.job.Batch.RestartTimeout, machineFactor*b.LostAfter)
 	}
@@ -187,7 +187,7 @@ func (b *batch) timeToBeHeard() time.Duration {
 
 // missingSinceRestore says why a restored batch that restarts its agents must stop, or is empty.
 func (b *batch) missingSinceRestore() string {
-	if !b.claim.Restored() || !b.report.Restarts() || b.job.Batch.SkipLost || time.Since(b.began) < b.timeToBeHeard() {
+	if !b.claim.Restored() || !b.report.Restarts() || b.job.Batch.SkipLost || time.Since(b.began) < b.silenceTimeout() {
 		return ""
 	}
 
@@ -203,9 +203,9 @@ func (b *batch) missingSinceRestore() string {
 // given up on.
 func (b *batch) mayBeRunning(i int) bool {
 	if presence := b.Fleet.Presence(b.job.Targets[i]); presence.Up && !presence.Heard.IsZero() {
-		return presence.Runs(b.id) || presence.Holds(b.id) || presence.Leaving
+		return presence.Runs(b.id) || presence.HasUnsent(b.id) || presence.Leaving
 	}
-	return !b.isReady(i) && !b.wasOffline(i) && time.Since(b.began) < b.timeToBeHeard()
+	return !b.isReady(i) && !b.wasOffline(i) && time.Since(b.began) < b.silenceTimeout()
 }
 
 func (b *batch) wasOffline(i int) bool {
@@ -234,7 +234,7 @@ func (b *batch) isReady(i int) bool {
 
 func (b *batch) choose(most int) (chosen []int) {
 	for ; len(chosen) < most && b.next < len(b.targets); b.next++ {
-		if b.report.Waits(b.next) && !b.targets[b.next].concluded && b.isReady(b.next) {
+		if b.report.Waits(b.next) && !b.targets[b.next].outcomeStored && b.isReady(b.next) {
 			chosen = append(chosen, b.next)
 		}
 	}
@@ -255,9 +255,9 @@ func (b *batch) start(ctx context.Context, chosen []int) error {
 
 	var asks []jobs.Entry
 	for some := range slices.Chunk(chosen, maxSlotsPerEntry) {
-		asks = append(asks, b.askFor(some))
+		asks = append(asks, b.slotRequest(some))
 	}
-	if err := b.storeAndRead(ctx, asks); err != nil {
+	if err := b.appendAndApply(ctx, asks); err != nil {
 		return err
 	}
 
@@ -269,8 +269,8 @@ func (b *batch) start(ctx context.Context, chosen []int) error {
 	return nil
 }
 
-func (b *batch) askFor(targets []int) jobs.Entry {
-	deadline := clock.Now().Add(b.timeToTake())
+func (b *batch) slotRequest(targets []int) jobs.Entry {
+	deadline := clock.Now().Add(b.acceptTimeout())
 	ask := jobs.Entry{Kind: jobs.KindSlot, JID: b.id, Deadline: deadline, Disks: map[string]int{}}
 	for _, i := range targets {
 		agent := b.job.Targets[i]
@@ -293,10 +293,10 @@ func (b *batch) askFor(targets []int) jobs.Entry {
 	return ask
 }
 
-// storeAndRead returns once the report has taken in the entries.
-func (b *batch) storeAndRead(ctx context.Context, entries []jobs.Entry) error {
+// appendAndApply returns once the report has taken in the entries.
+func (b *batch) appendAndApply(ctx context.Context, entries []jobs.Entry) error {
 	err := b.Ledger.Append(ctx, entries)
-	last, take := entries[len(entries)-1], b.taker(ctx)
+	last, take := entries[len(entries)-1], b.applier(ctx)
 	for read := false; !read && err == nil; {
 		err = b.reader.Each(ctx, stepEvery, func(e jobs.Entry) error {
 			read = read || e.Instance == last.Instance && e.Seq == last.Seq
@@ -311,7 +311,7 @@ func (b *batch) whenIdle(ctx context.Context) error {
 	expected := false
 	for i := range b.targets {
 		switch {
-		case !b.report.Waits(i), b.targets[i].concluded:
+		case !b.report.Waits(i), b.targets[i].outcomeStored:
 		case b.isReady(i):
 			return b.stallIfBlocked(ctx)
 		case b.missed[i].IsZero(), b.job.QueueFor > 0 && time.Now().Before(b.deadline):
@@ -320,7 +320,7 @@ func (b *batch) whenIdle(ctx context.Context) error {
 			expected = expected || b.awaitsAway()
 		case !b.wasOffline(i):
 			// It may only be moving to another controller, and gets the time that any job would give it.
-			expected = expected || time.Since(b.missed[i]) < b.timeToTake()
+			expected = expected || time.Since(b.missed[i]) < b.acceptTimeout()
 		}
 	}
 
@@ -336,7 +336,7 @@ func (b *batch) stallIfBlocked(ctx context.Context) error {
 	}
 
 	stall := jobs.Entry{Kind: jobs.KindPause, JID: b.id, Outcome: jobs.Lost, Reason: "lost agents hold all its slots"}
-	return b.storeAndRead(ctx, []jobs.Entry{stall})
+	return b.appendAndApply(ctx, []jobs.Entry{stall})
 }
 
 // close gives an outcome to the targets that are still waiting.
@@ -352,5 +352,5 @@ func (b *batch) close(ctx context.Context, outcome jobs.Outcome, reason string) 
 			outcomes = append(outcomes, b.outcome(agent, outcome, reason))
 		}
 	}
-	return b.conclude(ctx, outcomes)
+	return b.storeOutcomes(ctx, outcomes)
 }

@@ -45,19 +45,19 @@ type target struct {
 	disk int
 	// since and deadline are the first and the last moment at which the agent may take the job.
 	since, deadline time.Time
-	// concluded says that an outcome has been stored, and is yet to be read.
-	concluded bool
-	// word is when the agent last mentioned the job, or when the wait for that began. answered says that it has.
-	word     time.Time
-	answered bool
+	// outcomeStored says that an outcome has been stored, and is yet to be read.
+	outcomeStored bool
+	// lastHeard is when the agent last mentioned the job, or when the wait for that began. answered says that it has.
+	lastHeard time.Time
+	answered  bool
 
-	last     sent
+	last     sentOrder
 	resendAt time.Time
-	gaps     *retry.Backoff
+	backoff  *retry.Backoff
 }
 
-// sent is the last order and where it went. If any of it would differ now, the next order goes out at once.
-type sent struct {
+// sentOrder is the last order and where it went. If any of it would differ now, the next order goes out at once.
+type sentOrder struct {
 	action     bus.Action
 	instance   string
 	connection bus.Connection
@@ -85,7 +85,7 @@ func (o *owner) deliver(ctx context.Context) error {
 	d.revocationChecked = time.Now()
 
 	// An adopted job may have waited for long, and its user may be gone by now.
-	if !o.isFresh() {
+	if !o.isJustSubmitted() {
 		if err := d.checkRevocation(ctx); err != nil {
 			return err
 		}
@@ -114,11 +114,11 @@ func (d *delivery) step(ctx context.Context) error {
 	}
 	storing := d.DiskQuota.Check() == nil
 	for i, result := range d.report.Results {
-		if t := &d.targets[i]; result.Outcome == jobs.Pending && !t.held && !t.concluded {
+		if t := &d.targets[i]; result.Outcome == jobs.Pending && !t.held && !t.outcomeStored {
 			outcomes = append(outcomes, d.sendIfDue(i, action, storing)...)
 		}
 	}
-	return d.concludeAsOwner(ctx, outcomes)
+	return d.storeOutcomesAsOwner(ctx, outcomes)
 }
 
 // sendIfDue sends a target its order if that is due, and returns its outcome if it is now lost.
@@ -127,21 +127,21 @@ func (d *delivery) sendIfDue(i int, action bus.Action, storing bool) []jobs.Entr
 	presence := d.Fleet.Presence(result.Agent)
 	bound := d.isBound(i, presence)
 	runs := bound && presence.Runs(d.id)
-	known := runs || bound && presence.Holds(d.id)
+	known := runs || bound && presence.HasUnsent(d.id)
 
 	// While the store refuses returns, one that waits in an outbox must not keep its job, and so all history, alive.
-	if (runs || known && storing) && presence.Heard.After(t.word) {
-		t.word, t.answered = presence.Heard, true
+	if (runs || known && storing) && presence.Heard.After(t.lastHeard) {
+		t.lastHeard, t.answered = presence.Heard, true
 	}
 
 	// An agent that never answered is not lost while it may still take the job: it is sent a withdrawal first.
-	overdue := result.Outcome == jobs.Pending && !t.concluded && time.Since(t.word) > d.LostAfter
+	overdue := result.Outcome == jobs.Pending && !t.outcomeStored && time.Since(t.lastHeard) > d.LostAfter
 	switch {
 	case overdue && !bound:
-		t.concluded = true
+		t.outcomeStored = true
 		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, reasonOtherDisk)}
 	case overdue && (t.answered || action != bus.Run):
-		t.concluded = true
+		t.outcomeStored = true
 		reason := fmt.Sprintf("no word from the agent for %v", d.LostAfter)
 		return []jobs.Entry{d.outcome(result.Agent, jobs.Lost, reason)}
 	case bound && presence.Up && (!known || runs && action == bus.Cancel):
@@ -153,16 +153,16 @@ func (d *delivery) sendIfDue(i int, action bus.Action, storing bool) []jobs.Entr
 	return nil
 }
 
-// concludeAsOwner is conclude, but first proves that the job is still this controller's if any agent is to be called
-// lost.
-func (d *delivery) concludeAsOwner(ctx context.Context, outcomes []jobs.Entry) error {
+// storeOutcomesAsOwner is conclude, but first proves that the job is still this controller's if any agent is to be
+// called lost.
+func (d *delivery) storeOutcomesAsOwner(ctx context.Context, outcomes []jobs.Entry) error {
 	if slices.ContainsFunc(outcomes, func(e jobs.Entry) bool { return e.Outcome == jobs.Lost }) {
 		// An owner that was frozen has heard nothing either, and its job may have a new owner.
 		if err := work.Commit(ctx, d.claim, d.queue); err != nil {
 			return err
 		}
 	}
-	return d.conclude(ctx, outcomes)
+	return d.storeOutcomes(ctx, outcomes)
 }
 
 func (d *delivery) send(agent string, t *target, action bus.Action, presence fleet.Presence) {
@@ -185,15 +185,15 @@ func (d *delivery) send(agent string, t *target, action bus.Action, presence fle
 	}
 
 	// Only an unchanged order backs off.
-	next := sent{order.Action, presence.Instance, presence.Connection}
-	if next != t.last || t.gaps == nil {
+	next := sentOrder{order.Action, presence.Instance, presence.Connection}
+	if next != t.last || t.backoff == nil {
 		first := min(firstResend+time.Duration(len(d.targets))*resendPerTarget, lastResend)
-		t.last, t.gaps = next, retry.NewBackoff(first, lastResend)
+		t.last, t.backoff = next, retry.NewBackoff(first, lastResend)
 	} else if time.Now().Before(t.resendAt) {
 		return
 	}
 
-	t.resendAt = time.Now().Add(t.gaps.Next())
+	t.resendAt = time.Now().Add(t.backoff.Next())
 
 	if presence.Site != "" {
 		order.Request, order.Size = nil, 0 // the site fetches the job once

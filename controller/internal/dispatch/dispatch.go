@@ -91,7 +91,7 @@ func RestoredWork(created time.Time) work.Record {
 // Submit stores a job and starts its delivery. A repeat attaches to the same job.
 // It fails with bus.NotFound if nothing matches, and bus.Conflict if the id is another job's or was given up.
 func (d *Dispatcher) Submit(ctx context.Context, submission jobs.Submission) error {
-	return d.SubmitFor(ctx, access.TheAdmin(), submission)
+	return d.SubmitFor(ctx, access.AdminPrincipal(), submission)
 }
 
 // SubmitFor is Submit for someone who may be refused, with bus.Denied.
@@ -195,8 +195,8 @@ func (d *Dispatcher) markSent(id jobs.ID) {
 	}
 }
 
-// timeToTake is half of lost_after, which leaves the other half for an agent to confirm that it never got the job.
-func (d *Dispatcher) timeToTake() time.Duration { return d.LostAfter / 2 }
+// acceptTimeout is half of lost_after, which leaves the other half for an agent to confirm that it never got the job.
+func (d *Dispatcher) acceptTimeout() time.Duration { return d.LostAfter / 2 }
 
 func (d *Dispatcher) prepare(
 	ctx context.Context, submission jobs.Submission, approval *access.Approval,
@@ -206,7 +206,7 @@ func (d *Dispatcher) prepare(
 	}
 
 	job := &jobs.Job{ID: submission.ID, Request: submission.Request, Nonce: submission.Nonce, Created: clock.Now()}
-	job.Deadline = job.Created.Add(cmp.Or(job.QueueFor, d.timeToTake()))
+	job.Deadline = job.Created.Add(cmp.Or(job.QueueFor, d.acceptTimeout()))
 
 	if job.Runner {
 		job.Targets = []string{d.Name + "_master"}
@@ -214,14 +214,14 @@ func (d *Dispatcher) prepare(
 		if _, err := d.envFor(job).Functions.Peek(job.Function()); err != nil {
 			return nil, bus.Errorf(bus.Refused, "%v", err)
 		}
-		return job, approval.Stamp(job, nil)
+		return job, approval.CheckTargets(job, nil)
 	}
 
 	job.Returners = slices.Concat(job.Returners, d.Returners)
 	found, err := d.Fleet.ResolveForJob(ctx, job.Target)
 	matched, unknown := found.Matched, found.Unknown
 	if err == nil {
-		err = approval.Stamp(job, matched)
+		err = approval.CheckTargets(job, matched)
 	}
 	if err != nil {
 		return nil, err

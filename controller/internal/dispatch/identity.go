@@ -16,8 +16,8 @@ const (
 	reasonKeyGone   = "its key was deleted, rejected or replaced while the job waited"
 	reasonOtherDisk = "its id has passed to another key or disk, which cannot know whether the job ran"
 
-	// justGone is how long after it has gone an agent is waited for, unless the job's timeout is longer.
-	justGone = 15 * time.Second
+	// recentlyGone is how long after it has gone an agent is waited for, unless the job's timeout is longer.
+	recentlyGone = 15 * time.Second
 	// timeToSend is how long an agent that comes back at the last moment has to take the job.
 	timeToSend = 5 * time.Second
 	// revocationsEvery is how often an owner asks whether its job may go on.
@@ -27,7 +27,7 @@ const (
 // noteAgents records who holds the ids of a new job's targets, and which of those that are offline it waits for.
 func (d *Dispatcher) noteAgents(job *jobs.Job) {
 	wait := cmp.Or(max(job.Timeout, 0), d.Fleet.Settings.Timeout)
-	recently := min(max(wait, justGone), d.LostAfter)
+	recently := min(max(wait, recentlyGone), d.LostAfter)
 	for _, agent := range job.Offline {
 		if d.Fleet.WasUpWithin(agent, recently) {
 			job.Away, job.AwayFor = append(job.Away, agent), wait
@@ -100,8 +100,8 @@ func (d *delivery) checkRevocation(ctx context.Context) error {
 	return err
 }
 
-// isFresh reports whether the job's submission, which the gate has just approved, still waits here.
-func (o *owner) isFresh() bool {
+// isJustSubmitted reports whether the job's submission, which the gate has just approved, still waits here.
+func (o *owner) isJustSubmitted() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.awaited[o.id] != nil && o.report.Job.Parent == ""

@@ -57,7 +57,7 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	}
 
 	// Nothing is sent before all that an earlier owner or an agent stored has been read.
-	if err := o.reader.CatchUp(ctx, o.taker(ctx)); err != nil {
+	if err := o.reader.CatchUp(ctx, o.applier(ctx)); err != nil {
 		return err
 	}
 
@@ -84,8 +84,8 @@ func (d *Dispatcher) own(ctx context.Context, claim *work.Claim) error {
 	return o.summarize(ctx)
 }
 
-// taker returns the function that applies each of the job's entries to the owner's state.
-func (o *owner) taker(ctx context.Context) func(jobs.Entry) error {
+// applier returns the function that applies each of the job's entries to the owner's state.
+func (o *owner) applier(ctx context.Context) func(jobs.Entry) error {
 	return func(e jobs.Entry) error {
 		switch {
 		case o.report != nil:
@@ -129,7 +129,7 @@ func (o *owner) noteReturn(e *jobs.Entry) {
 // awaitJob waits for the job to be stored, since its work is started first.
 func (o *owner) awaitJob(ctx context.Context) error {
 	for o.report == nil && !o.abandoned {
-		if err := o.reader.Each(ctx, stepEvery, o.taker(ctx)); err != nil {
+		if err := o.reader.Each(ctx, stepEvery, o.applier(ctx)); err != nil {
 			return err
 		}
 		if o.report == nil && !o.abandoned && clock.Now().Sub(o.claim.Created()) > abandonAfter {
@@ -164,7 +164,7 @@ func (o *owner) follow(ctx context.Context, step func() error) error {
 			}
 			summarizeAt = time.Now().Add(summarizeEvery)
 		}
-		if err := o.reader.Each(ctx, time.Until(o.stepAt), o.taker(ctx)); err != nil {
+		if err := o.reader.Each(ctx, time.Until(o.stepAt), o.applier(ctx)); err != nil {
 			return err
 		}
 	}
@@ -179,8 +179,8 @@ func (o *owner) summarize(ctx context.Context) error {
 	return o.Summaries.Write(ctx, summary)
 }
 
-// conclude stores outcomes, which come back through the reader.
-func (o *owner) conclude(ctx context.Context, outcomes []jobs.Entry) error {
+// storeOutcomes stores outcomes, which come back through the reader.
+func (o *owner) storeOutcomes(ctx context.Context, outcomes []jobs.Entry) error {
 	if len(outcomes) == 0 {
 		return nil
 	}

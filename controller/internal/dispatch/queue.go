@@ -43,7 +43,7 @@ func (d *delivery) loadQueue() (err error) {
 	for i, agent := range d.job.Targets {
 		_, offline := slices.BinarySearch(d.job.Offline, agent)
 		t := &d.targets[i]
-		t.deadline, t.word = d.deadline, time.Now()
+		t.deadline, t.lastHeard = d.deadline, time.Now()
 		t.held = offline && !d.claim.Restored() && !hasBit(d.queue.Released, i)
 		if disk, moved := d.queue.Disks[i]; moved {
 			t.disk = disk
@@ -57,12 +57,12 @@ func (d *delivery) settleQueue(ctx context.Context, action bus.Action) (outcomes
 	var arrived []int
 	for i, result := range d.report.Results {
 		t := &d.targets[i]
-		if !t.held || t.concluded || result.Outcome != jobs.Pending {
+		if !t.held || t.outcomeStored || result.Outcome != jobs.Pending {
 			continue
 		}
 
-		if outcome, reason := d.whyNever(i, action); outcome != "" {
-			t.concluded, d.queue.Dropped = true, withBit(d.queue.Dropped, i)
+		if outcome, reason := d.heldOutcome(i, action); outcome != "" {
+			t.outcomeStored, d.queue.Dropped = true, withBit(d.queue.Dropped, i)
 			d.queue.Closed = d.queue.Closed || action != bus.Run
 			outcomes = append(outcomes, d.outcome(result.Agent, outcome, reason))
 		} else if d.hasConnected(result.Agent) {
@@ -78,8 +78,8 @@ func (d *delivery) settleQueue(ctx context.Context, action bus.Action) (outcomes
 	return outcomes, err
 }
 
-// whyNever returns the outcome of a held target that will not get the job, or nothing.
-func (d *delivery) whyNever(i int, action bus.Action) (jobs.Outcome, string) {
+// heldOutcome returns the outcome of a held target that will not get the job, or nothing.
+func (d *delivery) heldOutcome(i int, action bus.Action) (jobs.Outcome, string) {
 	switch {
 	case action == bus.Cancel:
 		return jobs.Cancelled, "it was cancelled before the agent connected"
@@ -106,7 +106,7 @@ func (d *delivery) release(arrived []int) (released bool) {
 		}
 
 		t := &d.targets[i]
-		t.held, t.word, t.since, released = false, time.Now(), time.Now(), true
+		t.held, t.lastHeard, t.since, released = false, time.Now(), time.Now(), true
 		d.queue.Released = withBit(d.queue.Released, i)
 
 		if disk := d.Fleet.Presence(d.job.Targets[i]).Holder.Disk; disk != t.disk {

@@ -146,7 +146,7 @@ func (d *Dispatcher) storeCopy(ctx context.Context, id jobs.ID, share *site.Shar
 func (o *owner) ownRelayed(ctx context.Context) error {
 	d, job := o.newDelivery(), o.report.Job
 	for i := range d.targets {
-		d.targets[i].deadline, d.targets[i].word = d.created, time.Now()
+		d.targets[i].deadline, d.targets[i].lastHeard = d.created, time.Now()
 	}
 
 	return o.follow(ctx, func() error {
@@ -157,17 +157,17 @@ func (o *owner) ownRelayed(ctx context.Context) error {
 		storing := d.DiskQuota.Check() == nil
 		for i, result := range o.report.Results {
 			switch t := &d.targets[i]; {
-			case result.Outcome != jobs.Pending || t.concluded:
+			case result.Outcome != jobs.Pending || t.outcomeStored:
 			case job.Refusal != "":
-				t.concluded = true
+				t.outcomeStored = true
 				outcomes = append(outcomes, o.outcome(result.Agent, jobs.Undelivered, job.Refusal))
 			case action == bus.Run:
-				t.word = time.Now()
+				t.lastHeard = time.Now()
 			default:
 				outcomes = append(outcomes, d.sendIfDue(i, action, storing)...)
 			}
 		}
 
-		return d.concludeAsOwner(ctx, outcomes)
+		return d.storeOutcomesAsOwner(ctx, outcomes)
 	})
 }

@@ -23,9 +23,9 @@ const (
 	machineFactor = 10
 	// observeFor is how long after its return an agent is watched for a restart that it cannot announce.
 	observeFor = 3 * time.Second
-	// glanceFor is for an agent of the first release that ran a plain command. It is long enough to see one leave that
-	// was told to stop meanwhile.
-	glanceFor = 400 * time.Millisecond
+	// observeBrieflyFor is for an agent of the first release that ran a plain command.
+	// It is long enough to see one leave that was told to stop meanwhile.
+	observeBrieflyFor = 400 * time.Millisecond
 	// windowsDelay is that of system.reboot on Windows, unless it is told otherwise.
 	windowsDelay = 5 * time.Minute
 )
@@ -62,7 +62,7 @@ func (b *batch) timeToWatch(held jobs.HeldReturn, presence fleet.Presence) time.
 	case !b.mayRestartUnannounced(presence):
 		return 0
 	case b.report.Batch().Done >= b.job.Batch.Canary && b.isPlainCommand():
-		return glanceFor
+		return observeBrieflyFor
 	}
 	return observeFor
 }
@@ -108,12 +108,12 @@ func (b *batch) awaitRestart(i int, held jobs.HeldReturn) []jobs.Entry {
 	case wait.restart == nil, b.isBack(i, wait, held, presence):
 	case b.report.CancelledBy != "":
 		end.Reason = "had not come back from its restart when the job was cancelled"
-	case time.Since(wait.since) > b.timeToComeBack(wait):
+	case time.Since(wait.since) > b.restartTimeout(wait):
 		verb := "come back"
 		if presence.Up && presence.Holder.Instance == held.Instance {
 			verb = "restart"
 		}
-		given := b.timeToComeBack(wait).Round(time.Second)
+		given := b.restartTimeout(wait).Round(time.Second)
 		end.Outcome, end.Reason = jobs.Lost, fmt.Sprintf("did not %s within %v (%s)", verb, given, wait.restart.What)
 	default:
 		return nil
@@ -178,7 +178,7 @@ func (b *batch) isBack(i int, wait *restartWait, held jobs.HeldReturn, presence 
 	return holder.Instance != held.Instance
 }
 
-func (b *batch) timeToComeBack(wait *restartWait) time.Duration {
+func (b *batch) restartTimeout(wait *restartWait) time.Duration {
 	usual := b.LostAfter
 	if wait.restart.Machine {
 		usual *= machineFactor

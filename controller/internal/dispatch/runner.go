@@ -39,7 +39,7 @@ func (o *owner) runHere(ctx context.Context) error {
 	resumable := unknown == nil && function.Resumable && !o.claim.Restored()
 
 	var revoked string
-	if !o.isFresh() {
+	if !o.isJustSubmitted() {
 		revoked, err = o.Gate.Revoked(ctx, job)
 		if err != nil {
 			return err
@@ -71,7 +71,7 @@ func (o *owner) runHere(ctx context.Context) error {
 		go o.execute(ctx, running, job)
 	}
 
-	if err := o.conclude(ctx, settled); err != nil {
+	if err := o.storeOutcomes(ctx, settled); err != nil {
 		return err
 	}
 	return o.followRunner(ctx, stop)

@@ -27,25 +27,25 @@ const (
 	maxShown  = 20
 )
 
-// Rivals is what is on record of the other disks that have claimed an id.
-type Rivals struct {
+// Claimants is what is on record of the other disks that have claimed an id.
+type Claimants struct {
 	// Disks is the highest number that a disk of this id has had.
 	Disks int `json:"disks,omitempty"`
 	// Refused are the latest instances that came while another one answered.
-	Refused []Rival `json:"refused,omitempty"`
+	Refused []Claimant `json:"refused,omitempty"`
 	// Former is the instance whose id passed to another disk.
 	Former Former `json:"former,omitzero"`
 }
 
-// Rival is an instance that does not hold the id.
-type Rival struct {
+// Claimant is an instance that does not hold the id.
+type Claimant struct {
 	Instance string `json:"instance"`
 	Address  string `json:"address,omitempty"`
 }
 
-// Former is a Rival that held the id until some time.
+// Former is a Claimant that held the id until some time.
 type Former struct {
-	Rival
+	Claimant
 	Disk  int       `json:"disk,omitempty"`
 	Until time.Time `json:"until"`
 	// Silent says that its connection was still open.
@@ -56,8 +56,8 @@ func (f Former) mayReclaim() bool {
 	return f.Instance != "" && clock.Now().Sub(f.Until).Abs() < reclaimFor
 }
 
-func (r Rivals) refused(instance string) int {
-	return slices.IndexFunc(r.Refused, func(rival Rival) bool { return rival.Instance == instance })
+func (r Claimants) refused(instance string) int {
+	return slices.IndexFunc(r.Refused, func(claimant Claimant) bool { return claimant.Instance == instance })
 }
 
 // liveness is what a probe of an instance shows.
@@ -82,34 +82,34 @@ func (f *Fleet) probe(ctx context.Context, id, instance string) liveness {
 	return disconnected
 }
 
-// succession returns who holds an id after a hello. It fails for a clone, and then only the rivals that it returns are
-// valid.
-func (f *Fleet) succession(
+// nextHolder returns who holds an id after a hello.
+// It fails for a clone, and then only the claimants that it returns are valid.
+func (f *Fleet) nextHolder(
 	ctx context.Context, id string, current Record, hello bus.Hello,
-) (site.Holder, Rivals, error) {
-	holder, rivals := current.Holder, current.Rivals
+) (site.Holder, Claimants, error) {
+	holder, claimants := current.Holder, current.Claimants
 	holder.Instance, holder.Boot, holder.Reports = hello.Instance, hello.Boot, len(hello.Lineage) > 0
 	if current.Site != "" {
 		// The id passes from a site's agent to one of this mesh.
 		holder.Key = 0
-		return holder, Rivals{Disks: holder.Disk}, nil
+		return holder, Claimants{Disks: holder.Disk}, nil
 	}
 	if current.Instance == "" || current.Instance == hello.Instance {
-		return holder, rivals, nil
+		return holder, claimants, nil
 	}
 
 	follows := func(instance string) bool {
 		return instance == hello.Instance || slices.Contains(hello.Lineage, instance)
 	}
-	wasRefused := rivals.refused(hello.Instance) >= 0
+	wasRefused := claimants.refused(hello.Instance) >= 0
 
 	// The original is back from a stall or a restart, with its jobs. The instance that replaced it meanwhile is the
 	// clone.
-	former := rivals.Former
+	former := claimants.Former
 	if former.mayReclaim() && follows(former.Instance) && !follows(current.Instance) && !wasRefused {
 		holder.Disk, holder.Copy = former.Disk, false
-		rivals.Former = Former{}
-		return holder, rivals, nil
+		claimants.Former = Former{}
+		return holder, claimants, nil
 	}
 
 	state := f.probe(ctx, id, current.Instance)
@@ -125,14 +125,14 @@ func (f *Fleet) succession(
 		sameDisk = state == disconnected
 	}
 	if sameDisk && !wasRefused {
-		return holder, rivals, nil
+		return holder, claimants, nil
 	}
 
 	// The id passes to another disk. A clone that loses it does not replace the original as the one that may reclaim
 	// it.
-	if !rivals.Former.mayReclaim() || !current.Holder.Copy {
-		rivals.Former = Former{
-			Rival: Rival{current.Instance, current.Address}, Disk: current.Holder.Disk,
+	if !claimants.Former.mayReclaim() || !current.Holder.Copy {
+		claimants.Former = Former{
+			Claimant: Claimant{current.Instance, current.Address}, Disk: current.Holder.Disk,
 			Until: clock.Now().UTC(), Silent: state == silent,
 		}
 	}
@@ -140,16 +140,16 @@ func (f *Fleet) succession(
 	// An image that was taken while its agent was stopped does not know that it is a copy. But it has a past
 	// without the instance that is still connected.
 	forked := state == silent && current.Holder.Reports && len(hello.Lineage) > 1
-	rivals.Disks++
-	holder.Disk, holder.Copy = rivals.Disks, hello.Copied || wasRefused || forked
-	return holder, rivals, nil
+	claimants.Disks++
+	holder.Disk, holder.Copy = claimants.Disks, hello.Copied || wasRefused || forked
+	return holder, claimants, nil
 }
 
-// refuse reports a clone, and returns the rivals with it.
-func (f *Fleet) refuse(id string, current Record, hello bus.Hello) Rivals {
-	rivals := current.Rivals
+// refuse reports a clone, and returns the claimants with it.
+func (f *Fleet) refuse(id string, current Record, hello bus.Hello) Claimants {
+	claimants := current.Claimants
 	if f.Presence(id).Leaving && !hello.Copied {
-		return rivals // it may be the successor, started a little early
+		return claimants // it may be the successor, started a little early
 	}
 
 	fresh := f.clones.Fresh(id)
@@ -161,33 +161,33 @@ func (f *Fleet) refuse(id string, current Record, hello bus.Hello) Rivals {
 	}
 
 	// Many clones of one image must not cause a write for each of their attempts.
-	if rivals.refused(hello.Instance) < 0 && (len(rivals.Refused) < maxClones || fresh) {
-		kept := rivals.Refused[max(len(rivals.Refused)-maxClones+1, 0):]
-		rivals.Refused = append(slices.Clone(kept), Rival{hello.Instance, hello.Address})
+	if claimants.refused(hello.Instance) < 0 && (len(claimants.Refused) < maxClones || fresh) {
+		kept := claimants.Refused[max(len(claimants.Refused)-maxClones+1, 0):]
+		claimants.Refused = append(slices.Clone(kept), Claimant{hello.Instance, hello.Address})
 	}
-	return rivals
+	return claimants
 }
 
-// noteRival takes note of a heartbeat from an instance that is not the one on record.
-func (a *agent) noteRival(instance string) {
-	if a.rivals == nil || len(a.rivals) > 2*maxClones {
-		a.rivals = map[string]time.Time{}
+// noteClaimant takes note of a heartbeat from an instance that is not the one on record.
+func (a *agent) noteClaimant(instance string) {
+	if a.claimants == nil || len(a.claimants) > 2*maxClones {
+		a.claimants = map[string]time.Time{}
 	}
-	a.rivals[instance] = time.Now()
+	a.claimants[instance] = time.Now()
 }
 
 // cloneProblem says what a status shows of the agent, if anything.
 func (a *agent) cloneProblem(id string) string {
 	record := a.record
 	var addresses []string
-	for _, rival := range record.Rivals.Refused {
-		if rival.Instance != record.Instance && time.Since(a.rivals[rival.Instance]) < cloneShownFor {
-			addresses = append(addresses, rival.Address)
+	for _, claimant := range record.Claimants.Refused {
+		if claimant.Instance != record.Instance && time.Since(a.claimants[claimant.Instance]) < cloneShownFor {
+			addresses = append(addresses, claimant.Address)
 		}
 	}
 
 	const advice = "stop its agent, give it an id of its own, and empty its data_dir"
-	switch former := record.Rivals.Former; {
+	switch former := record.Claimants.Former; {
 	case len(addresses) > 0:
 		return fmt.Sprintf("agent %s at %s has a clone at %s, which is refused. On the clone, %s",
 			id, record.Address, strings.Join(addresses, " and at "), advice)

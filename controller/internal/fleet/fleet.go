@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	// silence is how long an agent stays up without a heartbeat.
-	silence = 3*bus.IdleHeartbeat + 5*time.Second
+	// heartbeatTimeout is how long an agent stays up without a heartbeat.
+	heartbeatTimeout = 3*bus.IdleHeartbeat + 5*time.Second
 	// workingFor is how long a heartbeat counts as proof that the jobs it names are running.
 	workingFor = 4 * bus.BusyHeartbeat
 	// maxNamedJobs bounds what a controller keeps of one heartbeat.
@@ -49,7 +49,7 @@ type Record struct {
 	GrainsDigest string          `json:"grains_digest,omitempty"`
 	Grains       *targeting.Data `json:"grains,omitempty"`
 	Holder       site.Holder     `json:"holder,omitzero"`
-	Rivals       Rivals          `json:"rivals,omitzero"`
+	Claimants    Claimants       `json:"rivals,omitzero"`
 	Approval     Approval        `json:"approval,omitzero"`
 	// Site is the id of the syndic behind which the agent is, if any.
 	Site string `json:"site,omitempty"`
@@ -101,8 +101,8 @@ type agent struct {
 	// overtake its last heartbeat.
 	gone   bool
 	closed bus.Connection
-	// rivals holds when each instance other than the one on record was last heard.
-	rivals map[string]time.Time
+	// claimants holds when each instance other than the one on record was last heard.
+	claimants map[string]time.Time
 }
 
 // New returns the fleet of a mesh. It is empty until it runs.
@@ -180,7 +180,7 @@ func (f *Fleet) view(id string) (a agent, listening time.Time) {
 	return a, f.listening
 }
 
-func (a *agent) beating() bool {
+func (a *agent) hasHeartbeat() bool {
 	return a.beat.Instance != "" && (a.beat.Instance == a.record.Instance || a.record.Site != "")
 }
 
@@ -188,19 +188,19 @@ func (a *agent) disconnected(conn bus.Connection) {
 	a.closed, a.gone = conn, a.gone || a.beat.Connection == conn
 }
 
-// Hear takes note of a heartbeat.
-func (f *Fleet) Hear(id string, beat bus.Heartbeat) {
+// RecordHeartbeat takes note of a heartbeat.
+func (f *Fleet) RecordHeartbeat(id string, beat bus.Heartbeat) {
 	if len(beat.Running) > maxNamedJobs {
 		beat.Running = slices.Clone(beat.Running[:maxNamedJobs])
 	}
 
 	f.change(id, func(a *agent) {
 		if beat.Instance != a.record.Instance && a.record.Instance != "" && len(beat.Instance) <= maxLabel {
-			a.noteRival(beat.Instance)
+			a.noteClaimant(beat.Instance)
 		}
 
 		// A clone's heartbeats do not replace those of the instance that is on record.
-		if beat.Instance == a.record.Instance || !a.beating() || a.gone || time.Since(a.heard) > silence {
+		if beat.Instance == a.record.Instance || !a.hasHeartbeat() || a.gone || time.Since(a.heard) > heartbeatTimeout {
 			a.beat, a.heard, a.gone = beat, time.Now(), beat.Connection == a.closed
 		}
 	})
@@ -246,11 +246,11 @@ func (f *Fleet) Presence(id string) Presence {
 	p := Presence{Instance: a.record.Instance, Site: f.siteIn(id, a.record), Holder: a.record.holder()}
 
 	// The record is believed until there has been time to hear the agent. After that only heartbeats count.
-	p.Up = a.record.Up && (time.Since(listening) < silence || time.Since(a.recorded) < silence)
-	if a.beating() {
+	p.Up = a.record.Up && (time.Since(listening) < heartbeatTimeout || time.Since(a.recorded) < heartbeatTimeout)
+	if a.hasHeartbeat() {
 		p.Instance = a.beat.Instance
 		p.Heard, p.beat, p.Leaving, p.Connection = a.heard, a.beat, a.beat.Leaving, a.beat.Connection
-		p.Up = !a.gone && (p.Up || time.Since(a.heard) < silence)
+		p.Up = !a.gone && (p.Up || time.Since(a.heard) < heartbeatTimeout)
 	}
 
 	p.Up = p.Up && (p.Site != "" || f.isOwn(id))
@@ -266,13 +266,13 @@ func (r Record) holder() site.Holder {
 }
 
 // KeyOf returns a digest of an agent's key, which is 0 if its site does not tell. accepted is false if it has no key.
-func (f *Fleet) KeyOf(id string) (mark uint64, accepted bool) {
+func (f *Fleet) KeyOf(id string) (digest uint64, accepted bool) {
 	if f.SiteOf(id) != "" {
 		return f.Record(id).Holder.Key, true
 	}
 
-	mark = f.Keys.Mark(id)
-	return mark, mark != 0
+	digest = f.Keys.Digest(id)
+	return digest, digest != 0
 }
 
 // WasUpWithin reports whether an agent that takes no jobs now has gone, or is going, within that time.
@@ -290,15 +290,15 @@ func (p Presence) Clock() time.Duration { return p.beat.Clock + time.Since(p.Hea
 // Runs reports whether the last heartbeat named a job as running or waiting.
 func (p Presence) Runs(id jobs.ID) bool { return slices.Contains(p.beat.Running, string(id)) }
 
-// Holds reports whether the last heartbeat said that a job's return is on its way.
-func (p Presence) Holds(id jobs.ID) bool { return slices.Contains(p.beat.Unsent, string(id)) }
+// HasUnsent reports whether the last heartbeat said that a job's return is on its way.
+func (p Presence) HasUnsent(id jobs.ID) bool { return slices.Contains(p.beat.Unsent, string(id)) }
 
 // Activity returns what an agent's heartbeats say of a job.
 func (f *Fleet) Activity(agent string, id jobs.ID) jobs.Activity {
 	switch p := f.Presence(agent); {
 	case !p.Up:
 		return jobs.Offline
-	case (p.Runs(id) || p.Holds(id)) && time.Since(p.Heard) < workingFor:
+	case (p.Runs(id) || p.HasUnsent(id)) && time.Since(p.Heard) < workingFor:
 		return jobs.Working
 	}
 	return jobs.Silent
@@ -316,8 +316,8 @@ func (f *Fleet) Forget(ctx context.Context, id string) error {
 		known := r.Instance != "" && r.Site == "" || len(r.Meshes) > 0 || r.Looped || r.Approval.Grains != nil
 
 		// What was sent under the old key goes to no later one.
-		next := r.Rivals.Disks + 1
-		*r = Record{Holder: site.Holder{Disk: next}, Rivals: Rivals{Disks: next}}
+		next := r.Claimants.Disks + 1
+		*r = Record{Holder: site.Holder{Disk: next}, Claimants: Claimants{Disks: next}}
 		return known
 	})
 	if err == nil && site.Is(id) {

@@ -55,10 +55,10 @@ func (f *Fleet) Hello(ctx context.Context, id string, hello bus.Hello) error {
 
 	var clone error
 	_, err = f.bucket.Change(ctx, id, func(r *Record) bool {
-		next.Holder, next.Rivals, clone = f.succession(ctx, id, *r, hello)
+		next.Holder, next.Claimants, clone = f.nextHolder(ctx, id, *r, hello)
 		if clone != nil {
-			changed := !slices.Equal(r.Rivals.Refused, next.Rivals.Refused)
-			r.Rivals = next.Rivals
+			changed := !slices.Equal(r.Claimants.Refused, next.Claimants.Refused)
+			r.Claimants = next.Claimants
 			return changed
 		}
 

@@ -77,7 +77,7 @@ func TestWordOfADisconnectCountsOnlyForItsOwnConnection(t *testing.T) {
 		web.Disconnect()
 
 		// It may overtake the connection's last heartbeat.
-		c.Fleet.Hear("web", bus.Heartbeat{Instance: web.Instance, Connection: first})
+		c.Fleet.RecordHeartbeat("web", bus.Heartbeat{Instance: web.Instance, Connection: first})
 		expectUp(t, c)
 
 		// It may also come after the next connection's first.

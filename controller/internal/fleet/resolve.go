@@ -76,15 +76,15 @@ func (f *Fleet) ResolveOwn(
 	return slices.DeleteFunc(found.Matched, unwanted), nil
 }
 
-// undecidedMark, which no id can hold, comes before the id of an undecided agent in a site's answer.
-const undecidedMark = "/"
+// undecidedPrefix, which no id can hold, comes before the id of an undecided agent in a site's answer.
+const undecidedPrefix = "/"
 
 // ResolveForAbove answers a higher mesh, whose nodegroups count.
 func (f *Fleet) ResolveForAbove(ctx context.Context, query site.Query) ([]string, error) {
 	found, err := f.resolve(ctx, query, f.IDs)
 	answer := found.Matched
 	for _, id := range found.Undecided {
-		answer = append(answer, undecidedMark+id)
+		answer = append(answer, undecidedPrefix+id)
 	}
 	return answer, err
 }
@@ -164,7 +164,7 @@ func (f *Fleet) match(
 		return Resolution{}, err
 	}
 	for _, answer := range answers {
-		if id, undecided := strings.CutPrefix(answer, undecidedMark); undecided {
+		if id, undecided := strings.CutPrefix(answer, undecidedPrefix); undecided {
 			found.Undecided = append(found.Undecided, id)
 		} else {
 			found.Matched = append(found.Matched, id)
@@ -223,7 +223,7 @@ func (f *Fleet) askSites(ctx context.Context, query site.Query, ids []string) ([
 
 			// A site answers only for its own agents.
 			answers[i] = slices.DeleteFunc(claimed, func(answer string) bool {
-				return f.SiteOf(strings.TrimPrefix(answer, undecidedMark)) != syndic
+				return f.SiteOf(strings.TrimPrefix(answer, undecidedPrefix)) != syndic
 			})
 			return nil
 		})

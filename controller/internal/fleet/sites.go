@@ -183,7 +183,7 @@ func (f *Fleet) keepOnly(ctx context.Context, syndic string, kept []string) erro
 // IsLinked reports whether a syndic's heartbeats arrive.
 func (f *Fleet) IsLinked(syndic string) bool {
 	link, _ := f.view(syndic)
-	return !link.gone && time.Since(link.heard) < silence
+	return !link.gone && time.Since(link.heard) < heartbeatTimeout
 }
 
 // HasJoined reports whether a site's roster has been taken.
@@ -253,8 +253,8 @@ func (f *Fleet) enrol(ctx context.Context, syndic string, profile site.Profile) 
 	return err
 }
 
-// HearSite takes note of the heartbeats that a syndic passes on.
-func (f *Fleet) HearSite(syndic string, beat site.Beat) {
+// RecordSiteBeat takes note of the heartbeats that a syndic passes on.
+func (f *Fleet) RecordSiteBeat(syndic string, beat site.Beat) {
 	if jobs.CheckInstance(beat.Instance) != nil {
 		return
 	}
@@ -266,13 +266,14 @@ func (f *Fleet) HearSite(syndic string, beat site.Beat) {
 		for _, member := range beat.Members {
 			if a := f.sites[syndic][member.ID]; a != nil {
 				a.beat, a.heard, a.gone = own, now, link.gone || !member.Up
-				a.beat.Leaving, a.beat.Running, a.beat.Unsent = member.Leaving, named(member.Running), named(member.Unsent)
+				a.beat.Leaving, a.beat.Running, a.beat.Unsent = member.Leaving, boundedJobs(
+					member.Running), boundedJobs(member.Unsent)
 			}
 		}
 	})
 }
 
-func named(jids []string) []string { return slices.Clone(jids[:min(len(jids), maxNamedJobs)]) }
+func boundedJobs(jids []string) []string { return slices.Clone(jids[:min(len(jids), maxNamedJobs)]) }
 
 // Unenrolled returns those of a site's agents that must be enrolled, and reports any whose ids are taken.
 func (f *Fleet) Unenrolled(ctx context.Context, syndic string, members []site.Member) (unenrolled []string, err error) {
@@ -289,12 +290,12 @@ func (f *Fleet) Unenrolled(ctx context.Context, syndic string, members []site.Me
 	}
 
 	if reported := f.Record(syndic).Contested; len(reported) < maxContested && len(without(taken, reported)) > 0 {
-		err = f.contest(ctx, syndic, taken)
+		err = f.recordContested(ctx, syndic, taken)
 	}
 	return unenrolled, err
 }
 
-func (f *Fleet) contest(ctx context.Context, syndic string, taken []string) error {
+func (f *Fleet) recordContested(ctx context.Context, syndic string, taken []string) error {
 	var fresh []string
 	_, err := f.bucket.Change(ctx, syndic, func(r *Record) bool {
 		fresh = without(taken, r.Contested)

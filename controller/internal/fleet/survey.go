@@ -68,7 +68,7 @@ func (f *Fleet) digestOf(id string, record Record) string {
 // jidsIn keeps what one agent names from outgrowing its site's messages.
 func jidsIn(names []string) []string {
 	const jidLength = 20
-	return slices.DeleteFunc(named(names), func(name string) bool { return len(name) != jidLength })
+	return slices.DeleteFunc(boundedJobs(names), func(name string) bool { return len(name) != jidLength })
 }
 
 // Profiles returns as many of some agents as fit a page.

@@ -120,12 +120,12 @@ func (o *ownership) isDue() bool {
 	return len(o.waiting) > 0 && (len(o.waiting) >= o.feed.queue || o.bytes >= batchBytes || overdue)
 }
 
-// refusal is a failure of the returner, and not of the store.
-type refusal struct{ error }
+// returnerError is a failure of the returner, and not of the store.
+type returnerError struct{ error }
 
 func (o *ownership) check(ctx context.Context) error {
 	if err := o.feed.check(ctx, o.feed.returner); err != nil && ctx.Err() == nil {
-		return refusal{err}
+		return returnerError{err}
 	}
 	return context.Cause(ctx)
 }
@@ -135,7 +135,7 @@ func (o *ownership) retryReturner(term context.Context, attempt func() error) er
 	backoff := retry.NewBackoff(firstRetry, lastRetry)
 	for {
 		err := attempt()
-		failed, isRefusal := errors.AsType[refusal](err)
+		failed, isRefusal := errors.AsType[returnerError](err)
 		if !isRefusal {
 			o.feed.failure.Store(nil)
 			return err
@@ -167,7 +167,7 @@ func (o *ownership) flush(ctx context.Context) error {
 			}
 		}
 		if failure != nil {
-			return refusal{failure}
+			return returnerError{failure}
 		}
 	}
 

@@ -18,28 +18,28 @@ const (
 	steadyGain = 10
 )
 
-// ages is the record under bus.RetentionKey.
+// retentionRecord is the record under bus.RetentionKey.
 //
 // History ages by the controllers' monotonic clocks, which nobody can set. Neither a wall clock nor
 // a message's stamp has a say, so the time in which no controller serves does not count.
-type ages struct {
+type retentionRecord struct {
 	bus.Retention
-	// Marks are in order.
-	Marks   []mark  `json:"marks,omitempty"`
-	Orphans orphans `json:"orphans,omitzero"`
+	// Checkpoints are in order.
+	Checkpoints []checkpoint `json:"marks,omitempty"`
+	Orphans     orphanSweep  `json:"orphans,omitzero"`
 	// Cleared is the position up to which no return waits to be erased.
 	Cleared uint64 `json:"cleared,omitempty"`
 }
 
-// mark says that the log had reached a position at an Uptime.
-type mark struct {
+// checkpoint says that the log had reached a position at an Uptime.
+type checkpoint struct {
 	At       time.Duration `json:"at"`
 	Position uint64        `json:"position"`
 }
 
 // olderThan returns the position up to which the log is known to have an age.
-func (a *ages) olderThan(age time.Duration) (position uint64) {
-	for _, m := range a.Marks {
+func (a *retentionRecord) olderThan(age time.Duration) (position uint64) {
+	for _, m := range a.Checkpoints {
 		if a.Uptime-m.At >= age {
 			position = m.Position
 		}
@@ -48,7 +48,7 @@ func (a *ages) olderThan(age time.Duration) (position uint64) {
 }
 
 // advance counts time that has passed, by the end of which the log had reached a position.
-func (a *ages) advance(passed time.Duration, position uint64, keep time.Duration) {
+func (a *retentionRecord) advance(passed time.Duration, position uint64, keep time.Duration) {
 	a.Uptime += passed
 	if now := clock.Now().UTC(); a.Steady.IsZero() {
 		a.Steady = now
@@ -58,33 +58,40 @@ func (a *ages) advance(passed time.Duration, position uint64, keep time.Duration
 
 	// Of the marks that are due, only the last is of use.
 	due := a.olderThan(keep)
-	a.Marks = slices.DeleteFunc(a.Marks, func(m mark) bool { return m.Position < due || m.Position > position })
+	a.Checkpoints = slices.DeleteFunc(a.Checkpoints, func(m checkpoint) bool {
+		return m.Position < due || m.Position > position
+	})
 	if keep == 0 {
 		return
 	}
-	if n := len(a.Marks); n > 0 && (a.Marks[n-1].Position == position || a.Uptime-a.Marks[n-1].At < keep/ageSlack) {
+	if n := len(a.Checkpoints); n > 0 &&
+		(a.Checkpoints[n-1].Position == position || a.Uptime-a.Checkpoints[n-1].At < keep/ageSlack) {
 		return
 	}
-	a.Marks = append(a.Marks, mark{At: a.Uptime, Position: position})
+	a.Checkpoints = append(a.Checkpoints, checkpoint{At: a.Uptime, Position: position})
 }
 
-// ager moves the record's Uptime on. Any number of controllers may, since each
+// uptimeCounter moves the record's Uptime on. Any number of controllers may, since each
 // adds only the time for which it has itself seen the figure stand still.
-type ager struct {
+type uptimeCounter struct {
 	uptime time.Duration
 	since  time.Time
 }
 
-func agesIn(store *bus.Store) *bus.Bucket[ages] { return bus.OpenBucket[ages](store, bus.Cursors) }
+func retentionBucket(store *bus.Store) *bus.Bucket[retentionRecord] {
+	return bus.OpenBucket[retentionRecord](store, bus.Cursors)
+}
 
 // tick returns the record, brought up to date. The log has reached position.
-func (g *ager) tick(ctx context.Context, store *bus.Store, position uint64, keep time.Duration) (ages, error) {
+func (g *uptimeCounter) tick(
+	ctx context.Context, store *bus.Store, position uint64, keep time.Duration,
+) (retentionRecord, error) {
 	every := longestTick
 	if keep > 0 {
 		every = min(every, keep/ageSlack)
 	}
 
-	stored, err := agesIn(store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
+	stored, err := retentionBucket(store).Change(ctx, bus.RetentionKey, func(a *retentionRecord) bool {
 		if g.since.IsZero() || a.Uptime != g.uptime {
 			g.uptime, g.since = a.Uptime, time.Now()
 		}
@@ -111,13 +118,13 @@ type observation struct {
 	position uint64
 }
 
-// note takes the log's last position, and returns the last one that is older than youngest.
+// note takes the log's last position, and returns the last one that is older than minAge.
 func (r *recent) note(position uint64) uint64 {
 	r.seen = append(r.seen, observation{time.Now(), position})
-	for len(r.seen) > 1 && time.Since(r.seen[1].at) >= youngest {
+	for len(r.seen) > 1 && time.Since(r.seen[1].at) >= minAge {
 		r.seen = r.seen[1:]
 	}
-	if time.Since(r.seen[0].at) < youngest {
+	if time.Since(r.seen[0].at) < minAge {
 		return 0
 	}
 	return min(r.seen[0].position, position)

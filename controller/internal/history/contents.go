@@ -16,15 +16,15 @@ const messageOverhead = 30
 // logContents is what the log holds up to a position.
 type logContents struct {
 	through uint64
-	jobs    map[jobs.ID]*trail
+	jobs    map[jobs.ID]*messageSpan
 	// shared holds, in order, the stretches of messages that belong to no job.
-	shared []*trail
+	shared []*messageSpan
 	// lastRunner is where the last runner began. No stretch spans the start of one.
 	lastRunner uint64
 }
 
-// trail is the messages of one job, or a stretch of those that belong to none.
-type trail struct {
+// messageSpan is the messages of one job, or a stretch of those that belong to none.
+type messageSpan struct {
 	first, last uint64
 	blobs       []string
 	parent      jobs.ID
@@ -47,7 +47,7 @@ func (c *logContents) add(ctx context.Context, ledger *jobs.Ledger, m bus.Messag
 		}
 	}
 
-	found := c.trailOf(m)
+	found := c.spanOf(m)
 	found.last, c.through = m.Seq, m.Seq
 	if job != nil {
 		found.parent, found.runner = job.Parent, job.Runner
@@ -66,20 +66,20 @@ func (c *logContents) add(ctx context.Context, ledger *jobs.Ledger, m bus.Messag
 	return uint64(size), nil
 }
 
-func (c *logContents) trailOf(m bus.Message) *trail {
+func (c *logContents) spanOf(m bus.Message) *messageSpan {
 	id, isJob := bus.JobOfLogSubject(m.Subject)
 	if !isJob {
 		if len(c.shared) == 0 || c.shared[len(c.shared)-1].last < c.lastRunner {
-			c.shared = append(c.shared, &trail{first: m.Seq})
+			c.shared = append(c.shared, &messageSpan{first: m.Seq})
 		}
 		return c.shared[len(c.shared)-1]
 	}
 
 	if c.jobs == nil {
-		c.jobs = map[jobs.ID]*trail{}
+		c.jobs = map[jobs.ID]*messageSpan{}
 	}
 	if c.jobs[jobs.ID(id)] == nil {
-		c.jobs[jobs.ID(id)] = &trail{first: m.Seq}
+		c.jobs[jobs.ID(id)] = &messageSpan{first: m.Seq}
 	}
 	return c.jobs[jobs.ID(id)]
 }
@@ -96,7 +96,7 @@ func (c *logContents) blobs() (names []string) {
 type plan struct {
 	// front is the position up to which everything goes, and shared that for what belongs to no job.
 	front, shared uint64
-	jobs          map[jobs.ID]*trail
+	jobs          map[jobs.ID]*messageSpan
 	blobs         []string
 }
 
@@ -107,7 +107,7 @@ func (p plan) empty() bool { return len(p.jobs) == 0 && p.shared == 0 }
 func (c *logContents) plan(
 	ctx context.Context, log *bus.Stream, unfinished map[string]bus.Record[work.Record], short bool,
 ) (plan, error) {
-	p := plan{front: c.through, jobs: map[jobs.ID]*trail{}}
+	p := plan{front: c.through, jobs: map[jobs.ID]*messageSpan{}}
 	spareFrom := c.through + 1
 
 	for id, job := range c.jobs {
@@ -144,6 +144,6 @@ func (c *logContents) plan(
 
 // forget drops what a plan has deleted.
 func (c *logContents) forget(p plan) {
-	maps.DeleteFunc(c.jobs, func(id jobs.ID, _ *trail) bool { return p.jobs[id] != nil })
-	c.shared = slices.DeleteFunc(c.shared, func(stretch *trail) bool { return stretch.last <= p.shared })
+	maps.DeleteFunc(c.jobs, func(id jobs.ID, _ *messageSpan) bool { return p.jobs[id] != nil })
+	c.shared = slices.DeleteFunc(c.shared, func(stretch *messageSpan) bool { return stretch.last <= p.shared })
 }

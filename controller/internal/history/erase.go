@@ -13,7 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// readingRate is how many bytes of returns a second a command is given time for, on top of youngest.
+// readingRate is how many bytes of returns a second a command is given time for, on top of minAge.
 const readingRate = 1 << 20
 
 // Eraser takes the returns that are not to be kept off the disk, once their job has ended
@@ -23,8 +23,8 @@ type Eraser struct {
 	Ledger  *jobs.Ledger
 	Work    *work.Manager
 	Cursors Cursors
-	// Mine reports whether the task falls to this controller.
-	Mine func() bool
+	// IsLeader reports whether the task falls to this controller.
+	IsLeader func() bool
 
 	// read is the position up to which the log's transient entries are in jobs and runs.
 	read uint64
@@ -41,17 +41,17 @@ type transient struct {
 }
 
 func (t *transient) isDue(floor uint64) bool {
-	return t.last <= floor && time.Since(t.needed) > youngest+time.Duration(t.bytes/readingRate)*time.Second
+	return t.last <= floor && time.Since(t.needed) > minAge+time.Duration(t.bytes/readingRate)*time.Second
 }
 
 // Step erases what is due.
 func (e *Eraser) Step(ctx context.Context) error {
-	if !e.Mine() {
+	if !e.IsLeader() {
 		e.read, e.jobs, e.runs = 0, nil, nil
 		return nil
 	}
 
-	stored, err := agesIn(e.Store).Get(ctx, bus.RetentionKey)
+	stored, err := retentionBucket(e.Store).Get(ctx, bus.RetentionKey)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (e *Eraser) Step(ctx context.Context) error {
 	if e.cleared() == stored.Value.Cleared {
 		return nil
 	}
-	_, err = agesIn(e.Store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
+	_, err = retentionBucket(e.Store).Change(ctx, bus.RetentionKey, func(a *retentionRecord) bool {
 		a.Cleared = e.cleared()
 		return true
 	})
@@ -151,7 +151,7 @@ func (e *Eraser) eraseDue(ctx context.Context) error {
 	}
 
 	// The position is raised first, so that a follower knows the gaps for erased returns.
-	_, err = agesIn(e.Store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
+	_, err = retentionBucket(e.Store).Change(ctx, bus.RetentionKey, func(a *retentionRecord) bool {
 		a.Erased = max(a.Erased, e.read)
 		return true
 	})
@@ -182,7 +182,7 @@ func (e *Eraser) discard(ctx context.Context, subject string, what *transient) e
 	var outlines []bus.Message
 	err := e.Store.Log.Scan(ctx, subject, what.first-1, func(m bus.Message) error {
 		if m.Seq > what.last {
-			return errEnough
+			return errStopScan
 		}
 
 		entries, _ := bus.Decode[[]jobs.Entry](m.Data)
@@ -193,12 +193,12 @@ func (e *Eraser) discard(ctx context.Context, subject string, what *transient) e
 		}
 
 		originals = append(originals, m.Seq)
-		if kept := jobs.Outlines(entries); isJob && len(kept) > 0 {
+		if kept := jobs.WithoutReturns(entries); isJob && len(kept) > 0 {
 			outlines = append(outlines, bus.RestoredMessage(subject, bus.Encode(kept), clock.Now()))
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, errEnough) {
+	if err != nil && !errors.Is(err, errStopScan) {
 		return err
 	}
 

@@ -65,8 +65,8 @@ type Index struct {
 	late map[jobs.ID]bool
 	// deleted is how many messages the log had lost when their rows were last dropped.
 	deleted uint64
-	// littered says that the file may hold rows that have been dropped.
-	littered bool
+	// hasDropped says that the file may hold rows that have been dropped.
+	hasDropped bool
 	// rewriteAt is when the file may next be rewritten.
 	rewriteAt time.Time
 }
@@ -84,7 +84,7 @@ func OpenIndex(
 
 	return &Index{
 		db: db, store: store, ledger: ledger, summaries: summaries, log: log,
-		open: map[jobs.ID]bool{}, late: map[jobs.ID]bool{}, littered: existed,
+		open: map[jobs.ID]bool{}, late: map[jobs.ID]bool{}, hasDropped: existed,
 	}, nil
 }
 
@@ -220,7 +220,7 @@ func (x *Index) prepare(stream []byte, last uint64) (position uint64, err error)
 		return position, err
 	}
 
-	x.littered = x.littered || position > 0
+	x.hasDropped = x.hasDropped || position > 0
 	return 0, x.db.Update(func(tx *bolt.Tx) error { return reset(tx, stream) })
 }
 

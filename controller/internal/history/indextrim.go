@@ -62,7 +62,7 @@ func (x *Index) dropDeleted(ctx context.Context, log jetstream.StreamState) erro
 		return nil
 	})
 	if err == nil && len(gone) > 0 {
-		x.littered = true
+		x.hasDropped = true
 		err = x.db.Update(func(tx *bolt.Tx) error { return dropRows(tx, gone) })
 	}
 	if err == nil {
@@ -84,12 +84,12 @@ func dropRows(tx *bolt.Tx, keys [][]byte) error {
 func (x *Index) purgeDropped() error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if !x.littered || time.Now().Before(x.rewriteAt) {
+	if !x.hasDropped || time.Now().Before(x.rewriteAt) {
 		return nil
 	}
 
 	began := time.Now()
 	err := x.db.rewrite()
-	x.littered, x.rewriteAt = err != nil, time.Now().Add(rewriteShare*time.Since(began))
+	x.hasDropped, x.rewriteAt = err != nil, time.Now().Add(rewriteShare*time.Since(began))
 	return err
 }

@@ -10,8 +10,8 @@ import (
 // slowestUpload is how long the chunks of a blob may wait for the entry that names it, while there is room.
 const slowestUpload = 6 * time.Hour
 
-// orphans is one round of the search for blobs that no entry names, such as an upload that was given up.
-type orphans struct {
+// orphanSweep is one round of the search for blobs that no entry names, such as an upload that was given up.
+type orphanSweep struct {
 	// Blobs is how far the blobs' stream went at the Uptime At.
 	Blobs uint64        `json:"blobs"`
 	At    time.Duration `json:"at"`
@@ -20,7 +20,7 @@ type orphans struct {
 }
 
 // sweepOrphans takes the round one step further, if it can.
-func (t *Trimmer) sweepOrphans(ctx context.Context, known ages) error {
+func (t *Trimmer) sweepOrphans(ctx context.Context, known retentionRecord) error {
 	store, round := t.DiskQuota.store, known.Orphans
 	wait := slowestUpload
 	if t.DiskQuota.AtCap() {
@@ -35,23 +35,23 @@ func (t *Trimmer) sweepOrphans(ctx context.Context, known ages) error {
 		if err != nil || position == 0 {
 			return err
 		}
-		round = orphans{Blobs: position, At: known.Uptime + longestTick}
+		round = orphanSweep{Blobs: position, At: known.Uptime + longestTick}
 	case round.Log == 0 && known.Uptime-round.At > wait:
 		log, err := store.Log.Info(ctx)
 		if err != nil {
 			return err
 		}
 		round.Log = max(log.State.LastSeq, 1)
-	case round.Log > 0 && round.Log <= t.left.through:
-		if err := store.Blobs.Sweep(ctx, round.Blobs, t.left.blobs()); err != nil {
+	case round.Log > 0 && round.Log <= t.contents.through:
+		if err := store.Blobs.Sweep(ctx, round.Blobs, t.contents.blobs()); err != nil {
 			return err
 		}
-		round = orphans{}
+		round = orphanSweep{}
 	default:
 		return nil
 	}
 
-	_, err := agesIn(store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
+	_, err := retentionBucket(store).Change(ctx, bus.RetentionKey, func(a *retentionRecord) bool {
 		current := a.Orphans == known.Orphans
 		a.Orphans = round
 		return current

@@ -38,8 +38,8 @@ type DiskQuota struct {
 	used   atomic.Uint64
 	// stuck says that the history is at its cap and that nothing more can be trimmed.
 	stuck atomic.Bool
-	// ample is when the disk was last seen with ampleDisk free.
-	ample atomic.Pointer[time.Time]
+	// ampleAt is when the disk was last seen with ampleDisk free.
+	ampleAt atomic.Pointer[time.Time]
 }
 
 // NewDiskQuota returns the quota of a store that may take limit bytes, and whose files are in dir if it is not empty.
@@ -78,7 +78,7 @@ func (q *DiskQuota) Check() error {
 
 // CheckDisk is Check without the size cap.
 func (q *DiskQuota) CheckDisk() error {
-	if seen := q.ample.Load(); q.dir == "" || seen != nil && time.Since(*seen) < ampleFor {
+	if seen := q.ampleAt.Load(); q.dir == "" || seen != nil && time.Since(*seen) < ampleFor {
 		return nil
 	}
 
@@ -86,7 +86,7 @@ func (q *DiskQuota) CheckDisk() error {
 	switch {
 	case err != nil:
 	case usage.Free >= ampleDisk:
-		q.ample.Store(new(time.Now()))
+		q.ampleAt.Store(new(time.Now()))
 	case usage.Free < minFreeDisk:
 		code := bus.Refused
 		if q.shared {

@@ -87,7 +87,7 @@ func (s *Summaries) dropTrimmed(ctx context.Context, store *bus.Store, through u
 			case err != nil:
 				return err
 			case first.Seq > through:
-				return errEnough
+				return errStopScan
 			case first.Seq > 0:
 				passedOne = true
 				return nil
@@ -100,7 +100,7 @@ func (s *Summaries) dropTrimmed(ctx context.Context, store *bus.Store, through u
 		front = m.Seq
 		return nil
 	})
-	if err != nil && !errors.Is(err, errEnough) {
+	if err != nil && !errors.Is(err, errStopScan) {
 		return err
 	}
 	return stream.Trim(ctx, "", front)

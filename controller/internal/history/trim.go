@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// youngest is the age under which history is never trimmed, since a command may be reading it.
-	youngest = 5 * time.Second
+	// minAge is the age under which history is never trimmed, since a command may be reading it.
+	minAge = 5 * time.Second
 	// trimPercent of the size cap is what trimming goes down to.
 	trimPercent = 90
 	// passMessages bounds the memory of one pass, and the time between two measures.
@@ -33,10 +33,10 @@ type Trimmer struct {
 	// Keep is how long jobs are kept. Zero means for ever.
 	Keep time.Duration
 
-	ager   ager
+	uptime uptimeCounter
 	recent recent
-	// left is what the log still holds of the part that has been read for trimming.
-	left logContents
+	// contents is what the log still holds of the part that has been read for trimming.
+	contents logContents
 	// tidied says that the cursors of followers that are gone have been dropped.
 	tidied bool
 }
@@ -51,19 +51,19 @@ func (t *Trimmer) Step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.left.through > log.LastSeq {
-		t.left = logContents{} // the log is another, or has lost its end
+	if t.contents.through > log.LastSeq {
+		t.contents = logContents{} // the log is another, or has lost its end
 	}
 
 	settled := t.recent.note(log.LastSeq)
-	ages, err := t.ager.tick(ctx, t.DiskQuota.store, log.LastSeq, t.Keep)
+	record, err := t.uptime.tick(ctx, t.DiskQuota.store, log.LastSeq, t.Keep)
 	if err != nil {
 		return err
 	}
 
 	var old uint64
 	if t.Keep > 0 {
-		old = min(ages.olderThan(t.Keep), settled)
+		old = min(record.olderThan(t.Keep), settled)
 	}
 	if err := t.trimOld(ctx, old); err != nil {
 		return err
@@ -71,19 +71,19 @@ func (t *Trimmer) Step(ctx context.Context) error {
 	if err := t.makeRoom(ctx, settled); err != nil {
 		return err
 	}
-	return t.sweepOrphans(ctx, ages)
+	return t.sweepOrphans(ctx, record)
 }
 
 // trimOld drops what lies before a position, and what unfinished work has held until now.
 func (t *Trimmer) trimOld(ctx context.Context, old uint64) error {
-	for old > t.left.through || !t.left.empty() {
+	for old > t.contents.through || !t.contents.empty() {
 		floor, err := t.Cursors.Floor(ctx)
 		if err != nil {
 			return err
 		}
 
 		limit := min(old, floor.Wanted)
-		if err := t.pass(ctx, goal{limit: limit}); err != nil || t.left.through >= limit {
+		if err := t.pass(ctx, passLimit{limit: limit}); err != nil || t.contents.through >= limit {
 			return err
 		}
 		if _, err := t.DiskQuota.measure(ctx); err != nil {
@@ -109,7 +109,7 @@ func (t *Trimmer) makeRoom(ctx context.Context, settled uint64) error {
 			return err
 		}
 		limit := min(settled, floor.Needed)
-		if err := t.pass(ctx, goal{limit: limit, bytes: used - target}); err != nil {
+		if err := t.pass(ctx, passLimit{limit: limit, bytes: used - target}); err != nil {
 			return err
 		}
 		if _, err := t.DiskQuota.measure(ctx); err != nil {
@@ -117,7 +117,7 @@ func (t *Trimmer) makeRoom(ctx context.Context, settled uint64) error {
 		}
 
 		used, _ = t.DiskQuota.Used()
-		if t.left.through >= limit {
+		if t.contents.through >= limit {
 			break
 		}
 	}
@@ -125,18 +125,18 @@ func (t *Trimmer) makeRoom(ctx context.Context, settled uint64) error {
 	return nil
 }
 
-// goal is how far one pass goes.
-type goal struct {
+// passLimit is how far one pass goes.
+type passLimit struct {
 	limit uint64
 	// bytes, if not zero, is the room that is lacking. The pass ends once it has read that much.
 	bytes uint64
 }
 
-var errEnough = errors.New("enough has been read")
+var errStopScan = errors.New("enough has been read")
 
 // pass reads on in the log, and deletes all that it has read and nobody needs.
-func (t *Trimmer) pass(ctx context.Context, to goal) error {
-	if err := t.readOn(ctx, to); err != nil || t.left.empty() {
+func (t *Trimmer) pass(ctx context.Context, to passLimit) error {
+	if err := t.readOn(ctx, to); err != nil || t.contents.empty() {
 		return err
 	}
 
@@ -145,55 +145,55 @@ func (t *Trimmer) pass(ctx context.Context, to goal) error {
 	if err != nil {
 		return err
 	}
-	plan, err := t.left.plan(ctx, t.DiskQuota.store.Log, unfinished, to.bytes > 0)
+	plan, err := t.contents.plan(ctx, t.DiskQuota.store.Log, unfinished, to.bytes > 0)
 	if err != nil || plan.empty() {
 		return err
 	}
 
-	if err := t.carryOut(ctx, plan); err != nil {
+	if err := t.applyPlan(ctx, plan); err != nil {
 		return err
 	}
-	t.left.forget(plan)
+	t.contents.forget(plan)
 	return nil
 }
 
-func (t *Trimmer) readOn(ctx context.Context, to goal) error {
-	if t.left.through >= to.limit {
+func (t *Trimmer) readOn(ctx context.Context, to passLimit) error {
+	if t.contents.through >= to.limit {
 		return nil
 	}
 
 	var messages, bytes uint64
-	err := t.DiskQuota.store.Log.Scan(ctx, "", t.left.through, func(m bus.Message) error {
+	err := t.DiskQuota.store.Log.Scan(ctx, "", t.contents.through, func(m bus.Message) error {
 		if m.Seq > to.limit {
-			t.left.through = to.limit
-			return errEnough
+			t.contents.through = to.limit
+			return errStopScan
 		}
 
-		size, err := t.left.add(ctx, t.Ledger, m)
+		size, err := t.contents.add(ctx, t.Ledger, m)
 		if err != nil {
 			return err
 		}
 
 		messages, bytes = messages+1, bytes+size
 		if messages == passMessages || to.bytes > 0 && bytes >= to.bytes {
-			return errEnough
+			return errStopScan
 		}
 		return nil
 	})
 	switch {
 	case err == nil:
-		t.left.through = to.limit
-	case !errors.Is(err, errEnough):
+		t.contents.through = to.limit
+	case !errors.Is(err, errStopScan):
 		return err
 	}
 	return nil
 }
 
-// carryOut deletes what a plan says. It may be repeated after a failure.
-func (t *Trimmer) carryOut(ctx context.Context, p plan) error {
+// applyPlan deletes what a plan says. It may be repeated after a failure.
+func (t *Trimmer) applyPlan(ctx context.Context, p plan) error {
 	// The position is raised first, so that a reader can tell a gap from a message that was lost.
-	store, through := t.DiskQuota.store, t.left.through
-	_, err := agesIn(store).Change(ctx, bus.RetentionKey, func(a *ages) bool {
+	store, through := t.DiskQuota.store, t.contents.through
+	_, err := retentionBucket(store).Change(ctx, bus.RetentionKey, func(a *retentionRecord) bool {
 		raised := through > a.Through
 		a.Through = max(a.Through, through)
 		return raised

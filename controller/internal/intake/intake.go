@@ -43,9 +43,9 @@ type Options struct {
 	DiskQuota *history.DiskQuota
 	// EventRate is how many events a second one agent may store.
 	EventRate float64
-	// Judged, if set, hears the verdicts on each delivery.
-	Judged func([]bus.Verdict)
-	Log    zerolog.Logger
+	// OnVerdicts, if set, hears the verdicts on each delivery.
+	OnVerdicts func([]bus.Verdict)
+	Log        zerolog.Logger
 }
 
 // Intake is safe for concurrent use.
@@ -94,7 +94,7 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 			continue
 		}
 		if in.repeats.has(agent, record) {
-			verdicts[i].Fate = bus.Stored
+			verdicts[i].Status = bus.Stored
 			taken.addRepeat(record)
 			continue
 		}
@@ -110,7 +110,7 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 		}
 
 		verdicts[i] = in.verdict(agent, err)
-		switch verdicts[i].Fate {
+		switch verdicts[i].Status {
 		case bus.Stored:
 			taken.add(record, entry)
 		case bus.Retry:
@@ -121,8 +121,8 @@ func (in *Intake) Deliver(ctx context.Context, agent string, delivery bus.Delive
 	if err := in.store(ctx, agent, taken); err != nil {
 		return nil, err
 	}
-	if in.Judged != nil {
-		in.Judged(verdicts)
+	if in.OnVerdicts != nil {
+		in.OnVerdicts(verdicts)
 	}
 	return verdicts, nil
 }
@@ -137,17 +137,17 @@ func (in *Intake) checkDelivery(delivery bus.Delivery) error {
 func (in *Intake) verdict(agent string, err error) bus.Verdict {
 	switch {
 	case err == nil:
-		return bus.Verdict{Fate: bus.Stored}
+		return bus.Verdict{Status: bus.Stored}
 	case errors.Is(err, errThrottled):
-		return bus.Verdict{Fate: bus.Throttled, Reason: err.Error()}
+		return bus.Verdict{Status: bus.Throttled, Reason: err.Error()}
 	case !errors.Is(err, errRejected):
-		return bus.Verdict{Fate: bus.Retry, Reason: err.Error()}
+		return bus.Verdict{Status: bus.Retry, Reason: err.Error()}
 	}
 
 	if count := in.rejected.Add(1); in.notice.Fresh(agent) {
 		in.Log.Warn().Str("agent", agent).Err(err).Int64("since_start", count).Msg("an agent's record is not stored")
 	}
-	return bus.Verdict{Fate: bus.Rejected, Reason: err.Error()}
+	return bus.Verdict{Status: bus.Rejected, Reason: err.Error()}
 }
 
 var errRejected = errors.New("refused")

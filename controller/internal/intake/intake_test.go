@@ -17,7 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-func expectFates(t *testing.T, got []bus.Fate, want ...bus.Fate) {
+func expectFates(t *testing.T, got []bus.RecordStatus, want ...bus.RecordStatus) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Fatalf("the fates are %q, want %q", got, want)
@@ -69,7 +69,7 @@ func TestNothingIsCalledStoredWhileTheStoreIsAway(t *testing.T) {
 		delivery.Records = [][]byte{web.Record(jobs.Entry{Kind: jobs.KindOutput, JID: jobs.NewID()}), web.Event("two")}
 		verdicts, err := c.Intake.Deliver(t.Context(), "web", delivery)
 		meshtest.Check(t, err)
-		expectFates(t, []bus.Fate{verdicts[0].Fate, verdicts[1].Fate}, bus.Retry, bus.Retry)
+		expectFates(t, []bus.RecordStatus{verdicts[0].Status, verdicts[1].Status}, bus.Retry, bus.Retry)
 	})
 }
 
@@ -97,7 +97,8 @@ func TestABadRecordIsRejectedAndSpoilsNoOther(t *testing.T) {
 
 		var want []string
 		for name, record := range bad {
-			if fates := web.Deliver(record, web.Event(name)); !slices.Equal(fates, []bus.Fate{bus.Rejected, bus.Stored}) {
+			if fates := web.Deliver(record, web.Event(name)); !slices.Equal(fates,
+				[]bus.RecordStatus{bus.Rejected, bus.Stored}) {
 				t.Errorf("%s, and an event after it: %q", name, fates)
 			}
 			want = append(want, "web:"+name)
@@ -214,7 +215,7 @@ func TestASiteSpeaksOnlyForItsOwnAgents(t *testing.T) {
 		for range 2 {
 			verdicts, err := c.Intake.DeliverSite(t.Context(), site, delivery)
 			meshtest.Check(t, err)
-			expectFates(t, []bus.Fate{verdicts[0].Fate, verdicts[1].Fate}, bus.Rejected, bus.Stored)
+			expectFates(t, []bus.RecordStatus{verdicts[0].Status, verdicts[1].Status}, bus.Rejected, bus.Stored)
 		}
 		expectEvents(t, m, "own:news")
 	})

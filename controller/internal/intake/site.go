@@ -33,7 +33,7 @@ func (in *Intake) DeliverSite(
 	var taken batch
 	for _, record := range delivery.Records {
 		if in.repeats.has(from.Syndic, record) {
-			verdicts = append(verdicts, bus.Verdict{Fate: bus.Stored})
+			verdicts = append(verdicts, bus.Verdict{Status: bus.Stored})
 			taken.addRepeat(record)
 			continue
 		}
@@ -47,9 +47,9 @@ func (in *Intake) DeliverSite(
 		}
 		verdict := in.verdict(from.Syndic, err)
 		verdicts = append(verdicts, verdict)
-		if verdict.Fate == bus.Stored {
+		if verdict.Status == bus.Stored {
 			taken.add(record, entry)
-		} else if verdict.Fate != bus.Rejected {
+		} else if verdict.Status != bus.Rejected {
 			break
 		}
 	}

@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	errUnderWay = errors.New("the record is being pulled already")
-	errCrowded  = fmt.Errorf("the controller takes %d large records at once, and %d from each agent", maxUploads,
+	errUnderWay       = errors.New("the record is being pulled already")
+	errTooManyUploads = fmt.Errorf("the controller takes %d large records at once, and %d from each agent", maxUploads,
 		maxUploadsPerAgent)
 )
 
@@ -49,7 +49,7 @@ func (in *Intake) fetch(ctx context.Context, sender string, delivery bus.Deliver
 	name, isBlob := blobName(sender, entry), entry.Size > bus.MaxInline
 	if isBlob {
 		if !in.countBlob(sender) {
-			return errCrowded
+			return errTooManyUploads
 		}
 		defer in.uncountBlob(sender)
 	}

@@ -36,7 +36,7 @@ func (k *Keys) Admit(ctx context.Context, applicant bus.Applicant) error {
 	state, changed := admin.Accepted, false
 	if known := k.lookup(applicant.ID); known.State != admin.Accepted || known.Key != applicant.Key {
 		var err error
-		state, changed, err = k.consider(ctx, applicant)
+		state, changed, err = k.decide(ctx, applicant)
 		if err != nil {
 			if k.notice.Fresh(err.Error()) {
 				k.Log.Warn().Err(err).Str("agent", applicant.ID).Str("from", applicant.Host).Msg("an agent cannot be considered")
@@ -62,9 +62,9 @@ func (k *Keys) Admit(ctx context.Context, applicant bus.Applicant) error {
 	return nil
 }
 
-// consider decides on a key that is not known here to be accepted, and stores the decision.
-func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state admin.KeyState, changed bool, err error) {
-	verdict, err := k.verdictOnNew(ctx, applicant)
+// decide decides on a key that is not known here to be accepted, and stores the decision.
+func (k *Keys) decide(ctx context.Context, applicant bus.Applicant) (state admin.KeyState, changed bool, err error) {
+	verdict, err := k.stateForNew(ctx, applicant)
 	if err != nil {
 		return "", false, err
 	}
@@ -106,8 +106,8 @@ func (k *Keys) consider(ctx context.Context, applicant bus.Applicant) (state adm
 	return state, changed, err
 }
 
-// verdictOnNew returns the state that the applicant's key gets if it is new or pending.
-func (k *Keys) verdictOnNew(ctx context.Context, applicant bus.Applicant) (admin.KeyState, error) {
+// stateForNew returns the state that the applicant's key gets if it is new or pending.
+func (k *Keys) stateForNew(ctx context.Context, applicant bus.Applicant) (admin.KeyState, error) {
 	rejected, err := listed(k.Settings.AutorejectFile, applicant.ID)
 	if rejected || err != nil {
 		return admin.Rejected, err

@@ -88,7 +88,7 @@ func (a *Agent) Connect() error {
 	if err := a.hello(ctx, link); err != nil {
 		return err
 	}
-	a.beating.Go(func() { a.keepInTouch(ctx, link, wake) })
+	a.beating.Go(func() { a.sendLoop(ctx, link, wake) })
 	a.mesh.Pass(0)
 	return nil
 }
@@ -116,8 +116,8 @@ func (a *Agent) hello(ctx context.Context, link *bus.AgentLink) error {
 	return err
 }
 
-// keepInTouch speaks each second, and after each order. What fails is sent again in the next round.
-func (a *Agent) keepInTouch(ctx context.Context, link *bus.AgentLink, wake <-chan struct{}) {
+// sendLoop speaks each second, and after each order. What fails is sent again in the next round.
+func (a *Agent) sendLoop(ctx context.Context, link *bus.AgentLink, wake <-chan struct{}) {
 	for ctx.Err() == nil {
 		if !a.Frozen.Load() {
 			a.sendOutbox(ctx, link)
@@ -153,7 +153,7 @@ func (a *Agent) sendOutbox(ctx context.Context, link *bus.AgentLink) {
 	}
 
 	verdicts, err := bus.OpDeliver.AskWhole(ctx, link, answerTimeout, bus.Delivery{Instance: a.Instance, Records: records})
-	if err != nil || slices.ContainsFunc(verdicts, func(v bus.Verdict) bool { return v.Fate != bus.Stored }) {
+	if err != nil || slices.ContainsFunc(verdicts, func(v bus.Verdict) bool { return v.Status != bus.Stored }) {
 		return
 	}
 
@@ -224,7 +224,7 @@ func (a *Agent) Event(tag string) []byte {
 }
 
 // Deliver sends records once, past the outbox, and returns their statuses.
-func (a *Agent) Deliver(records ...[]byte) (statuses []bus.Fate) {
+func (a *Agent) Deliver(records ...[]byte) (statuses []bus.RecordStatus) {
 	t := a.mesh.t
 	t.Helper()
 	delivery := bus.Delivery{Instance: a.Instance, Records: records}
@@ -232,7 +232,7 @@ func (a *Agent) Deliver(records ...[]byte) (statuses []bus.Fate) {
 	Check(t, err)
 
 	for _, verdict := range verdicts {
-		statuses = append(statuses, verdict.Fate)
+		statuses = append(statuses, verdict.Status)
 	}
 	return statuses
 }

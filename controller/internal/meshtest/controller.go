@@ -209,7 +209,7 @@ func (c *Controller) serveTerm(ctx context.Context) error {
 	err := errors.Join(
 		c.Keys.Sync(ctx),
 		c.Fleet.BeginTerm(ctx),
-		bus.OpHeartbeat.Observe(ctx, c.hub, c.Fleet.Hear),
+		bus.OpHeartbeat.Observe(ctx, c.hub, c.Fleet.RecordHeartbeat),
 		bus.OpHeartbeat.Serve(ctx, c.hub, c.answerHeartbeat),
 		bus.OpHello.Serve(ctx, c.hub, c.hello),
 		bus.OpDeliver.Serve(ctx, c.hub, c.Intake.Deliver),

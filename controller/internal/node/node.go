@@ -175,14 +175,15 @@ func (n *Node) EnsureStore(ctx context.Context, store *bus.Store) error {
 	}
 
 	mesh, err := store.MeshID(ctx)
-	if err != nil || !n.embedded.BelongTo(mesh) {
+	if err != nil || !n.embedded.SetMesh(mesh) {
 		return err
 	}
 	return atomicfile.Write(filepath.Join(n.StoreDir(), meshFile), []byte(mesh), 0o600)
 }
 
-// MayBeHeard reports whether a subject of the store's account may have a subscriber. Only an embedded server can tell.
-func (n *Node) MayBeHeard(subject string) bool {
+// MayHaveSubscriber reports whether a subject of the store's account may have a subscriber.
+// Only an embedded server can tell.
+func (n *Node) MayHaveSubscriber(subject string) bool {
 	return n.embedded == nil || n.embedded.HasSubscriber(bus.AccountStore, subject)
 }
 

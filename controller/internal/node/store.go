@@ -62,7 +62,7 @@ func (n *Node) openAudit() (err error) {
 func (n *Node) AttachAudit(store *bus.Store, alone func(context.Context) bool) error {
 	servers := audit.Servers{System: bus.System{Conn: n.System}, Size: n.Size, Replicas: n.Replicas, Alone: alone}
 	if n.embedded != nil {
-		servers.Own, servers.Holdings, servers.CanWrite = n.Name, n.embedded.Holdings, n.embedded.CanWrite
+		servers.Own, servers.ReplicaStates, servers.CanWrite = n.Name, n.embedded.ReplicaStates, n.embedded.CanWrite
 	}
 	return n.Audit.Attach(store, servers)
 }

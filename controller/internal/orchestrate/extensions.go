@@ -27,8 +27,8 @@ func (e extensionAPI) Fire(ctx context.Context, tag string, data value.Value) er
 	return announce.Sender{Ledger: e.orchestrator.Ledger}.Send(ctx, tag, data)
 }
 
-// callQuestion is how a site's code asks for a function to be called.
-type callQuestion struct {
+// callRequest is how a site's code asks for a function to be called.
+type callRequest struct {
 	_      function.NoEffect `arg:"type" doc:"it has marked the message as a question"`
 	_      function.NoEffect `arg:"what" doc:"it has chosen the method"`
 	Name   string            `arg:"name" doc:"the function"`
@@ -36,14 +36,14 @@ type callQuestion struct {
 	Kwargs *value.Dict       `arg:"kwargs=None" doc:"its keyword arguments"`
 }
 
-type runQuestion struct {
-	callQuestion
+type runRequest struct {
+	callRequest
 	Wheel      bool `arg:"wheel=False" doc:"it is a wheel function, not a runner"`
 	FullReturn bool `arg:"full_return=False" doc:"return fun, jid and success beside the result"`
 }
 
 func (e extensionAPI) Run(c *function.Call, question *value.Dict) (value.Value, error) {
-	q, err := function.Bind[runQuestion](nil, question)
+	q, err := function.Bind[runRequest](nil, question)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func (e extensionAPI) Run(c *function.Call, question *value.Dict) (value.Value, 
 		Set("return", answer.Value).Set("success", value.Bool(answer.Retcode == 0)), nil
 }
 
-type publishQuestion struct {
-	callQuestion
+type publishRequest struct {
+	callRequest
 	Tgt       value.Value `arg:"tgt" doc:"the agents to run it on"`
 	TgtType   string      `arg:"tgt_type=glob" doc:"how tgt is read"`
 	Delimiter string      `arg:"delimiter=None" doc:"what separates the keys in a target by grain or pillar"`
@@ -80,7 +80,7 @@ type publishQuestion struct {
 }
 
 func (e extensionAPI) Publish(c *function.Call, question *value.Dict) (value.Value, error) {
-	q, err := function.Bind[publishQuestion](nil, question)
+	q, err := function.Bind[publishRequest](nil, question)
 	if err != nil {
 		return nil, err
 	}

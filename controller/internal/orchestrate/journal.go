@@ -27,10 +27,10 @@ type step struct {
 	Previous uint64 `json:"previous,omitempty"`
 	// Local says that it acts on the controller itself.
 	Local bool `json:"local,omitempty"`
-	// Acts holds the id of each job that it starts, in turn. For a wait, an id is the time at which it began.
-	Acts []jobs.ID `json:"acts,omitempty"`
+	// IDs holds the id of each job that it starts, in turn. For a wait, an id is the time at which it began.
+	IDs []jobs.ID `json:"acts,omitempty"`
 
-	// reached counts the Acts that this owner has come to.
+	// reached counts the IDs that this owner has come to.
 	reached int
 }
 
@@ -40,8 +40,8 @@ func stepKey(tag string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// ended is a step with its result.
-type ended struct {
+// stepResult is a step with its result.
+type stepResult struct {
 	result *value.Dict
 	from   uint64
 	// events holds the keys of those that it used.
@@ -55,7 +55,7 @@ type journal struct {
 	start   uint64
 	plan    []*value.Dict
 	planned bool
-	ended   map[string]ended
+	ended   map[string]stepResult
 }
 
 func planEntry(id jobs.ID, term uint64, lowstate []*value.Dict) (jobs.Entry, error) {
@@ -75,7 +75,7 @@ func planEntry(id jobs.ID, term uint64, lowstate []*value.Dict) (jobs.Entry, err
 // resultEntries returns the entries of a step's result, ending with its progress event. That event serves a successor
 // too, unless the result holds a secret: then it is masked, and the exact result goes in an entry of KindPlan, which no
 // user is shown.
-func resultEntries(job *jobs.Job, term uint64, tag string, step ended, total int) ([]jobs.Entry, error) {
+func resultEntries(job *jobs.Job, term uint64, tag string, step stepResult, total int) ([]jobs.Entry, error) {
 	number, _ := step.result.At("__run_num__").(value.Int)
 	progress := jobs.Entry{Kind: jobs.KindProgress, JID: job.ID, Agent: job.Targets[0], Tag: strconv.Itoa(int(number))}
 	exact := value.NewDict().Set("ret", step.result).Set("len", value.Int(total)).Set("term", value.Int(term)).
@@ -103,7 +103,7 @@ func readJournal(ctx context.Context, ledger *jobs.Ledger, id jobs.ID) (*journal
 	}
 	defer reader.Close()
 
-	j := &journal{ended: map[string]ended{}}
+	j := &journal{ended: map[string]stepResult{}}
 	// terms has the plan's under the empty tag.
 	terms := map[string]value.Int{}
 	err = reader.CatchUp(ctx, func(e jobs.Entry) error {
@@ -143,7 +143,7 @@ func (j *journal) take(tag string, fields *value.Dict) {
 	}
 
 	from, _ := fields.At("from").(value.Int)
-	step := ended{from: uint64(from)}
+	step := stepResult{from: uint64(from)}
 	step.result, _ = fields.At("ret").(*value.Dict)
 	keys, _ := value.Sequence(fields.At("events"))
 	for _, key := range keys {

@@ -165,7 +165,7 @@ func TestAWaitSeesAnEventFromTheStepBeforeItThroughATakeover(t *testing.T) {
 		p := begin(t, m, ping("restart", "db"), waitFor("wait", 5), waitFor("again", 5, "require: [restart]"))
 		p.awaitJob(p.db)
 		p.a.Crash()
-		if fates := p.db.Deliver(p.db.Event("ready")); !slices.Equal(fates, []bus.Fate{bus.Stored}) {
+		if fates := p.db.Deliver(p.db.Event("ready")); !slices.Equal(fates, []bus.RecordStatus{bus.Stored}) {
 			t.Fatalf("the event's fate is %v", fates)
 		}
 		p.finishNext(p.db, 0)

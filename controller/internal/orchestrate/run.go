@@ -167,7 +167,7 @@ func (r *run) begin(tag string, low *value.Dict) (err error) {
 func (r *run) end(tag string, result *value.Dict, total int) error {
 	key := stepKey(tag)
 	r.mu.Lock()
-	step := ended{result: result, from: r.starts[key], events: r.used.of(tag)}
+	step := stepResult{result: result, from: r.starts[key], events: r.used.of(tag)}
 	r.mu.Unlock()
 
 	entries, err := resultEntries(r.Job, r.Claim.Term(), tag, step, total)
@@ -198,7 +198,7 @@ func (r *run) store(entries ...jobs.Entry) error {
 func (r *run) commitLocked() error {
 	stored := committed{Open: map[string]*step{}}
 	for key, step := range r.open {
-		if step.Local || len(step.Acts) > 0 {
+		if step.Local || len(step.IDs) > 0 {
 			stored.Open[key] = step
 		}
 	}
@@ -225,13 +225,13 @@ func (r *run) cancel(running context.Context, id jobs.ID) {
 // cancelOpen stops the jobs that an earlier owner started, and that this one never came to.
 func (r *run) cancelOpen(running context.Context) {
 	for _, step := range r.open {
-		for _, id := range step.Acts {
+		for _, id := range step.IDs {
 			r.cancel(running, id)
 		}
 	}
 }
 
-func (r *run) say(format string, args ...any) {
+func (r *run) printLine(format string, args ...any) {
 	line := secret.Text(fmt.Sprintf(format, args...)) + "\n"
 	entry := jobs.Entry{Kind: jobs.KindOutput, JID: r.Job.ID, Agent: r.Job.Targets[0], Data: jobs.Text(line)}
 	_ = r.orchestrator.Ledger.Append(r.Term, []jobs.Entry{entry}) // it is only for whoever watches

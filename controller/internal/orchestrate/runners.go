@@ -51,8 +51,8 @@ func (o *Orchestrator) Runners() []function.Function {
 	return runners
 }
 
-// here returns a call in the same job that reaches execution functions.
-func (o *Orchestrator) here(c *function.Call) (*function.Call, error) {
+// localCall returns a call in the same job that reaches execution functions.
+func (o *Orchestrator) localCall(c *function.Call) (*function.Call, error) {
 	env, err := o.Env(c.Ctx)
 	return &function.Call{Ctx: c.Ctx, Env: env, Job: c.Job}, err
 }
@@ -164,7 +164,7 @@ func (o *Orchestrator) orchestrate(c *function.Call, fun string, keywords *value
 }
 
 func (r *run) attempt(c *function.Call, fun string, keywords *value.Dict) (value.Value, error) {
-	inner, err := r.orchestrator.here(c)
+	inner, err := r.orchestrator.localCall(c)
 	if err != nil {
 		// Nothing has run yet, so a store that is away, as in an election, only puts the start off.
 		if !r.journal.planned && bus.CodeOf(err) == bus.Unavailable {
@@ -188,7 +188,7 @@ type showArgs struct {
 }
 
 func (o *Orchestrator) showSLS(c *function.Call, a showArgs) (value.Value, error) {
-	inner, err := o.here(c)
+	inner, err := o.localCall(c)
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +205,7 @@ type cmdArgs struct {
 }
 
 func (o *Orchestrator) callHere(c *function.Call, a cmdArgs) (value.Value, error) {
-	inner, err := o.here(c)
+	inner, err := o.localCall(c)
 	if err != nil {
 		return nil, err
 	}

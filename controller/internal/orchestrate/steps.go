@@ -13,8 +13,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-// mentionAfter is how long a step runs before those who watch are told of it.
-const mentionAfter = 500 * time.Millisecond
+// reportAfter is how long a step runs before those who watch are told of it.
+const reportAfter = 500 * time.Millisecond
 
 // steps is the function.Controller of an orchestration.
 type steps struct{ *run }
@@ -40,16 +40,16 @@ func (b *stepIDs) reserve(count int) (ids []jobs.ID, err error) {
 	defer b.mu.Unlock()
 
 	s := cmp.Or(b.step, &step{})
-	had := len(s.Acts)
-	for s.reached += count; len(s.Acts) < s.reached; {
-		s.Acts = append(s.Acts, clock.NewID())
+	had := len(s.IDs)
+	for s.reached += count; len(s.IDs) < s.reached; {
+		s.IDs = append(s.IDs, clock.NewID())
 	}
 
-	if b.step != nil && len(s.Acts) > had {
+	if b.step != nil && len(s.IDs) > had {
 		err = b.commitLocked()
 	}
 
-	b.ids = slices.Clone(s.Acts[s.reached-count : s.reached])
+	b.ids = slices.Clone(s.IDs[s.reached-count : s.reached])
 	return b.ids, err
 }
 
@@ -60,17 +60,17 @@ func (b *stepIDs) replace(taken jobs.ID) (jobs.ID, error) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.step.Acts[slices.Index(b.step.Acts, taken)] = id
+	b.step.IDs[slices.Index(b.step.IDs, taken)] = id
 	return id, b.commitLocked()
 }
 
 func (b *stepIDs) stopped(id jobs.ID) { b.cancel(b.running, id) }
 
-// mention tells those who watch about a step, if it takes a while. Call what it returns when the step ends.
-func (r *run) mention(tag string, doing func() string) (stop func() bool) {
+// reportIfSlow tells those who watch about a step, if it takes a while. Call what it returns when the step ends.
+func (r *run) reportIfSlow(tag string, doing func() string) (stop func() bool) {
 	_, rest, _ := strings.Cut(tag, "_|-")
 	id, _, _ := strings.Cut(rest, "_|-")
-	return time.AfterFunc(mentionAfter, func() { r.say("%s: %s", id, doing()) }).Stop
+	return time.AfterFunc(reportAfter, func() { r.printLine("%s: %s", id, doing()) }).Stop
 }
 
 // Run implements function.Controller.
@@ -82,7 +82,7 @@ func (s steps) Run(c *function.Call, tag string, orders ...function.Order) ([]fu
 		}
 		return s.orchestrator.runJobs(c, idStore, orders)
 	}
-	defer s.mention(tag, func() string {
+	defer s.reportIfSlow(tag, func() string {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return "running as job " + strings.Trim(fmt.Sprint(idStore.ids), "[]")
@@ -103,7 +103,7 @@ func (s steps) Await(c *function.Call, wait function.Wait) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	defer s.mention(wait.Step, func() string { return "waiting for " + wait.Tags })()
+	defer s.reportIfSlow(wait.Step, func() string { return "waiting for " + wait.Tags })()
 	return s.orchestrator.await(c.Ctx, wait, since, began[0].Time(), &s.used)
 }
 

@@ -16,10 +16,10 @@ type cursor struct {
 	// Read is the position up to which every file is done, except those in Lanes.
 	Read  uint64              `json:"read"`
 	Lanes map[string]progress `json:"lanes,omitempty"`
-	// Memory is the reader's snapshot as of MemoryAt, which no lane is behind. A successor reads on from there, so it
+	// Snapshot is the reader's snapshot as of SnapshotAt, which no lane is behind. A successor reads on from there, so it
 	// knows a resend for a repeat however long ago the first copy came.
-	Memory   payload `json:"memory,omitzero"`
-	MemoryAt uint64  `json:"memory_at"`
+	Snapshot   payload `json:"memory,omitzero"`
+	SnapshotAt uint64  `json:"memory_at"`
 }
 
 // progress is how far one file has come.

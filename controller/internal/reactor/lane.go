@@ -115,11 +115,11 @@ func (o *ownership) work(ctx context.Context, l *lane, inherited payload) error 
 
 		done = r.events
 		last := events[done-1].place
-		if err := o.decide(ctx, l, place{last.Position, last.Index + 1}, r.starts); err != nil {
+		if err := o.advance(ctx, l, place{last.Position, last.Index + 1}, r.starts); err != nil {
 			return err
 		}
 		if len(r.failures) == 0 {
-			o.problems.mended(l.file)
+			o.problems.clearBroken(l.file)
 		}
 
 		o.report(ctx, r.failures)
@@ -152,8 +152,8 @@ func (o *ownership) resume(ctx context.Context, l *lane, inherited payload) erro
 	return o.startAll(ctx, l, starts)
 }
 
-// decide moves a lane on, and returns once any jobs that it is to start are committed.
-func (o *ownership) decide(ctx context.Context, l *lane, next place, starts []start) (err error) {
+// advance moves a lane on, and returns once any jobs that it is to start are committed.
+func (o *ownership) advance(ctx context.Context, l *lane, next place, starts []start) (err error) {
 	var packed payload
 	if len(starts) > 0 {
 		data := bus.Encode(starts)

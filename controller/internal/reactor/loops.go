@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// maxTurns is how often one file may stand in a chain of reactions whose jobs all differ.
-	maxTurns = 8
-	// maxEchoes bounds the jobs of files that recur in the chains of one first reaction, since chains may branch.
-	maxEchoes = 1000
-	// maxRoots bounds how many first reactions are counted for maxEchoes.
+	// maxRepeats is how often one file may stand in a chain of reactions whose jobs all differ.
+	maxRepeats = 8
+	// maxRecurrences bounds the jobs of files that recur in the chains of one first reaction, since chains may branch.
+	maxRecurrences = 1000
+	// maxRoots bounds how many first reactions are counted for maxRecurrences.
 	maxRoots = 4096
 	// maxParents bounds the orchestrations between a job and the reaction that led to it.
 	maxParents = 64
@@ -78,10 +78,11 @@ func (o *ownership) lineageOf(ctx context.Context, e *jobs.Entry) (from lineage,
 	return from, false, nil
 }
 
-// loops counts, for each first reaction, the jobs of files that recur in its chains. It is safe for concurrent use.
-type loops struct {
-	mu     sync.Mutex
-	echoes map[string]int
+// loopDetector counts, for each first reaction, the jobs of files that recur in its chains.
+// It is safe for concurrent use.
+type loopDetector struct {
+	mu          sync.Mutex
+	recurrences map[string]int
 }
 
 func digest(data []byte) string {
@@ -90,12 +91,12 @@ func digest(data []byte) string {
 }
 
 // extend returns the lineage of a reaction's job, or says why it is a loop.
-func (l *loops) extend(from lineage, file string, request jobs.Request) (lineage, error) {
+func (l *loopDetector) extend(from lineage, file string, request jobs.Request) (lineage, error) {
 	ofFile := digest([]byte(file))
-	link, turns := ofFile+digest(bus.Encode(request)), 0
+	link, repeats := ofFile+digest(bus.Encode(request)), 0
 	for _, earlier := range from.links {
 		if strings.HasPrefix(earlier, ofFile) {
-			turns++
+			repeats++
 		}
 	}
 
@@ -104,20 +105,20 @@ func (l *loops) extend(from lineage, file string, request jobs.Request) (lineage
 		from.root = rand.Text()
 	case slices.Contains(from.links, link):
 		return from, errors.New("its own job has caused it again")
-	case turns >= maxTurns:
-		return from, fmt.Errorf("the file's jobs have caused it again %d times in a row", maxTurns)
-	case turns > 0 && l.echo(from.root) > maxEchoes:
-		return from, fmt.Errorf("one event has led to over %d jobs of files that their own jobs caused again", maxEchoes)
+	case repeats >= maxRepeats:
+		return from, fmt.Errorf("the file's jobs have caused it again %d times in a row", maxRepeats)
+	case repeats > 0 && l.countRecurrence(from.root) > maxRecurrences:
+		return from, fmt.Errorf("one event has led to over %d jobs of files that their own jobs caused again", maxRecurrences)
 	}
 	return lineage{from.root, append(slices.Clone(from.links), link)}, nil
 }
 
-func (l *loops) echo(root string) int {
+func (l *loopDetector) countRecurrence(root string) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.echoes == nil || len(l.echoes) > maxRoots {
-		l.echoes = map[string]int{}
+	if l.recurrences == nil || len(l.recurrences) > maxRoots {
+		l.recurrences = map[string]int{}
 	}
-	l.echoes[root]++
-	return l.echoes[root]
+	l.recurrences[root]++
+	return l.recurrences[root]
 }

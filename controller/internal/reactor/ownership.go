@@ -20,9 +20,9 @@ const (
 	gatherEntries = 4096
 	// saveEvery is how often the cursor is stored if it has moved without a reaction.
 	saveEvery = 5 * time.Second
-	// The reader's snapshot is stored at most every rememberEvery, and at no more than rememberRate bytes a second.
-	rememberEvery = 30 * time.Second
-	rememberRate  = 32 << 10
+	// The reader's snapshot is stored at most every snapshotEvery, and at no more than snapshotRate bytes a second.
+	snapshotEvery = 30 * time.Second
+	snapshotRate  = 32 << 10
 )
 
 // ownership is one controller's ownership of the cursor. Any failure to store ends
@@ -32,7 +32,7 @@ type ownership struct {
 	group *errgroup.Group
 	// inherited is the Read of the cursor as it was claimed.
 	inherited uint64
-	loops     loops
+	loops     loopDetector
 
 	// writing keeps commits in order, and guards stored and written.
 	writing sync.Mutex
@@ -43,19 +43,19 @@ type ownership struct {
 	// version counts the changes to the fields below. written is the last version that is stored.
 	version uint64
 	// read is the last position whose entries are all in their lanes.
-	read     uint64
-	lanes    map[string]*lane
-	memory   payload
-	memoryAt uint64
-	// offered is a later snapshot, which waits for the lanes to pass it.
-	offered   []byte
-	offeredAt uint64
+	read       uint64
+	lanes      map[string]*lane
+	snapshot   payload
+	snapshotAt uint64
+	// pending is a later snapshot, which waits for the lanes to pass it.
+	pending   []byte
+	pendingAt uint64
 }
 
 func newOwnership(r *Reactor, stored bus.Record[cursor]) *ownership {
 	c := stored.Value
 	o := &ownership{
-		Reactor: r, stored: stored, inherited: c.Read, read: c.MemoryAt, memory: c.Memory, memoryAt: c.MemoryAt,
+		Reactor: r, stored: stored, inherited: c.Read, read: c.SnapshotAt, snapshot: c.Snapshot, snapshotAt: c.SnapshotAt,
 		lanes: map[string]*lane{},
 	}
 	for file, reached := range c.Lanes {
@@ -65,16 +65,16 @@ func newOwnership(r *Reactor, stored bus.Record[cursor]) *ownership {
 }
 
 func (o *ownership) run(term context.Context) error {
-	reader, err := o.Ledger.Follow("", o.memoryAt)
+	reader, err := o.Ledger.Follow("", o.snapshotAt)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
 
-	if !o.memory.empty() {
-		memory, err := o.memory.open(term, o.Store.Blobs)
+	if !o.snapshot.empty() {
+		snapshot, err := o.snapshot.open(term, o.Store.Blobs)
 		if err == nil {
-			err = reader.Recall(memory)
+			err = reader.Restore(snapshot)
 		}
 		if bus.CodeOf(err) == bus.NotFound {
 			o.Log.Error().Err(err).Msg("the reactor no longer knows which events it has seen, " +
@@ -124,7 +124,7 @@ func (o *ownership) follow(ctx context.Context, reader *jobs.Reader) error {
 		return nil
 	}
 
-	nextSnapshot, snapshotted := time.Now().Add(rememberEvery), uint64(0)
+	nextSnapshot, snapshotted := time.Now().Add(snapshotEvery), uint64(0)
 	for {
 		events = nil
 		err := reader.Each(ctx, saveEvery, take)
@@ -143,22 +143,22 @@ func (o *ownership) follow(ctx context.Context, reader *jobs.Reader) error {
 			return err
 		}
 
-		if reader.Position() > snapshotted && time.Now().After(nextSnapshot) && !o.hasOffer() {
-			snapshot := reader.Memory()
+		if reader.Position() > snapshotted && time.Now().After(nextSnapshot) && !o.hasPendingSnapshot() {
+			snapshot := reader.Snapshot()
 			snapshotted = reader.Position()
-			nextSnapshot = time.Now().Add(max(rememberEvery, time.Duration(len(snapshot)/rememberRate)*time.Second))
+			nextSnapshot = time.Now().Add(max(snapshotEvery, time.Duration(len(snapshot)/snapshotRate)*time.Second))
 
 			o.mu.Lock()
-			o.offered, o.offeredAt = snapshot, snapshotted
+			o.pending, o.pendingAt = snapshot, snapshotted
 			o.mu.Unlock()
 		}
 	}
 }
 
-func (o *ownership) hasOffer() bool {
+func (o *ownership) hasPendingSnapshot() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.offered != nil
+	return o.pending != nil
 }
 
 // route puts the events up to a position in their lanes, in one step as far as a commit can tell.
@@ -252,9 +252,10 @@ func (o *ownership) commit(ctx context.Context) error {
 	o.mu.Lock()
 	next, version := o.stored, o.version
 	next.Value = cursor{
-		Owner: o.Name, Read: max(o.read, o.inherited), Lanes: map[string]progress{}, Memory: o.memory, MemoryAt: o.memoryAt,
+		Owner: o.Name, Read: max(o.read, o.inherited), Lanes: map[string]progress{}, Snapshot: o.snapshot,
+		SnapshotAt: o.snapshotAt,
 	}
-	next.Value.Keep = max(o.memoryAt, 1)
+	next.Value.Keep = max(o.snapshotAt, 1)
 	for file, l := range o.lanes {
 		if !l.busy && o.read >= o.inherited {
 			delete(o.lanes, file)
@@ -275,21 +276,21 @@ func (o *ownership) commit(ctx context.Context) error {
 func (o *ownership) save(ctx context.Context) error {
 	for retry.Pause(ctx, saveEvery) {
 		o.mu.Lock()
-		offered, at, old := o.offered, o.offeredAt, o.memory
+		pending, at, old := o.pending, o.pendingAt, o.snapshot
 		for _, l := range o.lanes {
 			if l.holdsLocked(at) {
-				offered = nil
+				pending = nil
 			}
 		}
 		o.mu.Unlock()
 
-		if offered != nil {
-			memory, err := pack(ctx, o.Store.Blobs, offered, len(offered) <= maxInline)
+		if pending != nil {
+			snapshot, err := pack(ctx, o.Store.Blobs, pending, len(pending) <= maxInline)
 			if err != nil {
 				return err
 			}
 			o.mu.Lock()
-			o.memory, o.memoryAt, o.offered = memory, at, nil
+			o.snapshot, o.snapshotAt, o.pending = snapshot, at, nil
 			o.version++
 			o.mu.Unlock()
 		}
@@ -297,7 +298,7 @@ func (o *ownership) save(ctx context.Context) error {
 		if err := o.commit(ctx); err != nil {
 			return err
 		}
-		if offered != nil && old.Blob != "" {
+		if pending != nil && old.Blob != "" {
 			_ = o.Store.Blobs.Remove(ctx, old.Blob) // or else it goes with the history
 		}
 	}

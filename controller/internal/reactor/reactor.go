@@ -32,8 +32,8 @@ const (
 	Follower = "reactor"
 	// claimEvery is how often a controller looks whether the cursor has lost its owner.
 	claimEvery = 500 * time.Millisecond
-	// quietTrouble is how long the store may fail before that is logged. An election is shorter.
-	quietTrouble = 10 * time.Second
+	// warnAfter is how long the store may fail before that is logged. An election is shorter.
+	warnAfter = 10 * time.Second
 )
 
 // Options configure a Reactor.
@@ -92,7 +92,7 @@ func (r *Reactor) Begin(ctx context.Context) error {
 		if c.Keep > 0 {
 			return false
 		}
-		c.Keep, c.Read, c.MemoryAt = max(last.Seq, 1), last.Seq, last.Seq
+		c.Keep, c.Read, c.SnapshotAt = max(last.Seq, 1), last.Seq, last.Seq
 		return true
 	})
 	return err
@@ -106,13 +106,13 @@ func (r *Reactor) Run(term context.Context) {
 		if err == nil && mine {
 			began := time.Now()
 			err = newOwnership(r, stored).run(term)
-			if time.Since(began) > quietTrouble {
+			if time.Since(began) > warnAfter {
 				lastSuccess = time.Now()
 			}
 		}
 		if err == nil {
 			lastSuccess = time.Now()
-		} else if term.Err() == nil && time.Since(lastSuccess) > quietTrouble && notice.Fresh(err.Error()) {
+		} else if term.Err() == nil && time.Since(lastSuccess) > warnAfter && notice.Fresh(err.Error()) {
 			r.Log.Warn().Err(err).Msg("the reactor is interrupted, and will go on from where it was")
 		}
 		if !retry.Pause(term, claimEvery) {

@@ -111,8 +111,8 @@ func (p *problems) note(f failure) (count int, due bool) {
 	return known.count, due
 }
 
-// mended forgets that a file was broken.
-func (p *problems) mended(file string) {
+// clearBroken forgets that a file was broken.
+func (p *problems) clearBroken(file string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.recent, problemKey{file, broken})

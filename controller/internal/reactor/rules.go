@@ -65,7 +65,7 @@ func (o *ownership) currentRules(ctx context.Context) (ruleset, error) {
 	if _, inFile := o.Setting.(value.Str); inFile {
 		if rules, err := reaction.ReadRules(o.Setting); err == nil {
 			o.configured = rules
-			o.problems.mended(settingName)
+			o.problems.clearBroken(settingName)
 		} else {
 			// Under this tag it is no event, which would only have the file read again.
 			o.report(ctx, []failure{{kind: broken, file: settingName, tag: tagPrefix, err: err}})

@@ -61,7 +61,7 @@ func (o *ownership) startAll(ctx context.Context, l *lane, starts []start) error
 
 		// New ids are committed before they are used, as the first were.
 		if len(again) > 0 {
-			if err := o.decide(ctx, l, l.Next, again); err != nil {
+			if err := o.advance(ctx, l, l.Next, again); err != nil {
 				return err
 			}
 		}

@@ -64,7 +64,7 @@ func statusOf(err error) int {
 	}
 }
 
-func (x *exchange) refuse(err error) {
+func (x *exchange) sendError(err error) {
 	status := statusOf(err)
 	if status == http.StatusUnauthorized {
 		x.w.Header().Set("WWW-Authenticate", "Session")
@@ -86,7 +86,7 @@ func (x *exchange) send(status int, answer value.Value) {
 	}
 
 	if err != nil {
-		x.refuse(fail(http.StatusInternalServerError, "the answer cannot be written as %s: %v", kind, err))
+		x.sendError(fail(http.StatusInternalServerError, "the answer cannot be written as %s: %v", kind, err))
 		return
 	}
 

@@ -37,7 +37,7 @@ func (x *exchange) events() (_ value.Value, err error) {
 
 	ctx, stop := context.WithCancel(x.ctx)
 	defer stop()
-	defer context.AfterFunc(x.life, stop)()
+	defer context.AfterFunc(x.running, stop)()
 
 	streaming := false
 	push := func(text string) {

@@ -16,7 +16,7 @@ const writePart = 16 << 10
 // listener bounds the connections. As many again are let in to be told so, and any more are closed.
 type listener struct {
 	net.Listener
-	most    int64
+	limit   int64
 	timeout time.Duration
 	open    atomic.Int64
 }
@@ -30,9 +30,9 @@ func (l *listener) Accept() (net.Conn, error) {
 
 		open := l.open.Add(1)
 		counted := &connection{
-			Conn: conn, timeout: l.timeout, excess: open > l.most, release: sync.OnceFunc(func() { l.open.Add(-1) }),
+			Conn: conn, timeout: l.timeout, excess: open > l.limit, release: sync.OnceFunc(func() { l.open.Add(-1) }),
 		}
-		if open <= 2*l.most {
+		if open <= 2*l.limit {
 			return counted, nil
 		}
 		counted.Close()

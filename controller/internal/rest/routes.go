@@ -97,7 +97,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
 	answer, err := x.dispatch()
 	if err != nil {
-		x.refuse(err)
+		x.sendError(err)
 	} else if answer != nil {
 		x.send(http.StatusOK, answer)
 	}

@@ -40,8 +40,8 @@ type server struct {
 	link     *link
 	listener *listener
 	routes   []route
-	// life ends when the API is told to stop, and with it the streams of events.
-	life     context.Context
+	// running ends when the API is told to stop, and with it the streams of events.
+	running  context.Context
 	started  time.Time
 	requests atomic.Int64
 }
@@ -51,11 +51,11 @@ func Serve(
 	ctx context.Context, settings *config.Controller, web *config.HTTP, log zerolog.Logger, ready func(url string),
 ) error {
 	s := &server{
-		settings: settings, web: web, log: log, life: ctx, started: time.Now(),
+		settings: settings, web: web, log: log, running: ctx, started: time.Now(),
 		link: &link{file: filepath.Join(settings.DataDir, bus.CredentialsFile)},
 	}
 	s.routes = s.newRoutes()
-	s.reviewClients()
+	s.warnOfClients()
 
 	var secure *tls.Config
 	if !web.DisableSSL {
@@ -71,7 +71,7 @@ func Serve(
 		return fmt.Errorf("rest_cherrypy: %w", err)
 	}
 
-	s.listener = &listener{Listener: socket, most: int64(web.MaxConnections), timeout: web.SocketTimeout}
+	s.listener = &listener{Listener: socket, limit: int64(web.MaxConnections), timeout: web.SocketTimeout}
 	socket, url := s.listener, "http://"
 	if secure != nil {
 		socket, url = tls.NewListener(socket, secure), "https://"
@@ -111,7 +111,7 @@ func (s *server) serve(ctx context.Context, socket net.Listener) error {
 	return web.Close()
 }
 
-func (s *server) reviewClients() {
+func (s *server) warnOfClients() {
 	if len(s.settings.EnabledClients) == 0 {
 		s.log.Warn().Msg("netapi_enable_clients is empty, so the API runs nothing")
 	}

@@ -80,8 +80,8 @@ func claimedLength(data []byte) int { return int(le.Uint32(data) &^ hasHeader) }
 type content struct {
 	// highest is the highest sequence that a sound record names, even one that says it was deleted.
 	highest uint64
-	// spoilt counts the bytes that belong to no sound record.
-	spoilt int
+	// corrupt counts the bytes that belong to no sound record.
+	corrupt int
 	// torn says that they are all at the end, and look like a write that was never finished.
 	torn bool
 	// gap is set if the first of them look like that, wherever they are.
@@ -103,12 +103,12 @@ func readBlock(data []byte, hasher hash.Hash64, keep func(record []byte)) (found
 	for size := len(data); len(data) > 0; {
 		length, seq := firstRecord(data, hasher)
 		if length == 0 {
-			length = spoiltLength(data, hasher)
-			found.torn = found.spoilt == 0 && length == len(data) && unfinished(data, hasher)
-			if found.torn || found.spoilt == 0 && bytes.Contains(data[:length], zeros) {
+			length = corruptLength(data, hasher)
+			found.torn = found.corrupt == 0 && length == len(data) && unfinished(data, hasher)
+			if found.torn || found.corrupt == 0 && bytes.Contains(data[:length], zeros) {
 				found.gap = &gap{offset: int64(size - len(data)), highest: found.highest}
 			}
-			found.spoilt += length
+			found.corrupt += length
 		} else if keep != nil {
 			keep(data[:length])
 		}
@@ -120,8 +120,8 @@ func readBlock(data []byte, hasher hash.Hash64, keep func(record []byte)) (found
 	return found
 }
 
-// spoiltLength returns how far it is to the next sound record, or to the end.
-func spoiltLength(data []byte, hasher hash.Hash64) int {
+// corruptLength returns how far it is to the next sound record, or to the end.
+func corruptLength(data []byte, hasher hash.Hash64) int {
 	startsRecord := func(at int) bool {
 		length, _ := firstRecord(data[at:], hasher)
 		return length > 0

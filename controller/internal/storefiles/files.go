@@ -38,8 +38,8 @@ type mark struct {
 
 type marks struct {
 	Parts map[part]mark `json:"parts"`
-	// Condemned says what was found wrong with a part while the server ran.
-	Condemned map[part]string `json:"condemned,omitempty"`
+	// Damaged says what was found wrong with a part while the server ran.
+	Damaged map[part]string `json:"condemned,omitempty"`
 }
 
 // Fault is damage in one server's files.
@@ -64,16 +64,16 @@ type Files struct {
 	saved   []byte
 	surveys map[part]survey
 	buffer  bytes.Buffer
-	// strikes counts the scrubs in a row that have found a part wrong. held is what the server had at the last scrub.
-	strikes map[part]int
-	held    map[string]bus.Holding
+	// failures counts the scrubs in a row that have found a part wrong. held is what the server had at the last scrub.
+	failures map[part]int
+	held     map[string]bus.ReplicaState
 }
 
 // Open reads the marks, and nothing of the store yet. Damaged files will be kept under asideDir.
 func Open(storeDir, marksDir, asideDir string, clustered bool) (*Files, error) {
 	f := &Files{
 		storeDir: storeDir, marksPath: filepath.Join(marksDir, MarksFile), asideDir: asideDir, clustered: clustered,
-		surveys: map[part]survey{}, strikes: map[part]int{},
+		surveys: map[part]survey{}, failures: map[part]int{},
 	}
 
 	var err error
@@ -133,7 +133,7 @@ func (f *Files) Check(acknowledged map[string]uint64) (report Report, err error)
 	}
 	for _, p := range parts {
 		found, err := f.survey(p, never)
-		if err == nil && found.flaw != "" {
+		if err == nil && found.damage != "" {
 			found, err = f.dropUnsynced(p, found)
 		}
 		if err != nil {
@@ -141,7 +141,7 @@ func (f *Files) Check(acknowledged map[string]uint64) (report Report, err error)
 		}
 
 		known := f.marks.Parts[p]
-		if what := cmp.Or(found.flaw, known.lackedBy(p, found), f.marks.Condemned[p]); what != "" {
+		if what := cmp.Or(found.damage, known.missingFrom(p, found), f.marks.Damaged[p]); what != "" {
 			fault := Fault{Stream: f.streamOf(p), What: what, part: p, reached: known.Highest}
 			report.Faults = append(report.Faults, fault)
 		}
@@ -158,8 +158,8 @@ func (f *Files) runByOtherLocked() (bool, error) {
 	return len(f.marks.Parts[p].Sizes) > 0 && found.highest > f.marks.Parts[p].Highest, err
 }
 
-// lackedBy says what the files lack of the mark, or returns an empty text.
-func (m mark) lackedBy(p part, found survey) string {
+// missingFrom says what the files lack of the mark, or returns an empty text.
+func (m mark) missingFrom(p part, found survey) string {
 	for _, index := range slices.Sorted(maps.Keys(m.Sizes)) {
 		b, exists := found.blocks[index]
 		if !exists {
@@ -171,7 +171,7 @@ func (m mark) lackedBy(p part, found survey) string {
 	}
 
 	switch {
-	case found.highest < m.Highest && !m.takenBack(p, found):
+	case found.highest < m.Highest && !m.truncatedByRaft(p, found):
 		return fmt.Sprintf("records %d to %d are missing from %s", found.highest+1, m.Highest, p.file())
 	case m.HasSnapshot && !found.hasSnapshot:
 		return "the snapshot is missing from " + p.file()
@@ -179,10 +179,10 @@ func (m mark) lackedBy(p part, found survey) string {
 	return ""
 }
 
-// takenBack reports whether Raft may have shortened its log since the mark, as it does when a leader is replaced. That
-// leaves whole records, and happens only in a server that runs.
-func (m mark) takenBack(p part, found survey) bool {
-	return !p.isStream() && len(m.Sizes) == 0 && found.highest > 0 && found.blocks[found.lastBlock()].spoilt == 0
+// truncatedByRaft reports whether Raft may have shortened its log since the mark, as it does when a leader is
+// replaced. That leaves whole records, and happens only in a server that runs.
+func (m mark) truncatedByRaft(p part, found survey) bool {
+	return !p.isStream() && len(m.Sizes) == 0 && found.highest > 0 && found.blocks[found.lastBlock()].corrupt == 0
 }
 
 // Close marks the files exactly as the server has left them. It must have stopped.

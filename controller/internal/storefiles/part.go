@@ -56,8 +56,8 @@ type survey struct {
 	size    uint64
 	// hasSnapshot is for a Raft group.
 	hasSnapshot bool
-	// flaw is what the files show to be wrong all by themselves, if anything.
-	flaw string
+	// damage is what the files show to be wrong all by themselves, if anything.
+	damage string
 }
 
 func (s survey) lastBlock() int { return slices.Max(append(slices.Collect(maps.Keys(s.blocks)), 0)) }
@@ -142,8 +142,8 @@ func (f *Files) survey(p part, again func(block) bool) (survey, error) {
 
 	last := found.lastBlock()
 	for index, b := range found.blocks {
-		if b.spoilt > 0 && (!b.torn || index != last) {
-			found.flaw = fmt.Sprintf("%d bytes of %s are corrupt or cut short", b.spoilt, p.block(index))
+		if b.corrupt > 0 && (!b.torn || index != last) {
+			found.damage = fmt.Sprintf("%d bytes of %s are corrupt or cut short", b.corrupt, p.block(index))
 		}
 	}
 	f.surveys[p] = found
@@ -204,7 +204,7 @@ func (f *Files) surveySnapshots(p part, found *survey) error {
 		case err != nil:
 			return err
 		case !soundSnapshot(p.name(), data):
-			found.flaw = p.file(snapshotsDir, name) + " is corrupt or cut short"
+			found.damage = p.file(snapshotsDir, name) + " is corrupt or cut short"
 		}
 	}
 	return nil

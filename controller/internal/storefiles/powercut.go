@@ -39,7 +39,7 @@ func (f *Files) syncNewBlocks(p part, found survey) error {
 func (f *Files) dropUnsynced(p part, found survey) (survey, error) {
 	known, marked := f.marks.Parts[p]
 	indexes := slices.Sorted(maps.Keys(found.blocks))
-	first := slices.IndexFunc(indexes, func(index int) bool { return found.blocks[index].spoilt > 0 })
+	first := slices.IndexFunc(indexes, func(index int) bool { return found.blocks[index].corrupt > 0 })
 	if !marked || len(known.Sizes) > 0 || first < 0 {
 		return found, nil
 	}
@@ -57,11 +57,11 @@ func (f *Files) dropUnsynced(p part, found survey) (survey, error) {
 	}
 
 	// The gap goes last, so that a start that is interrupted finds it again.
-	doomed := []string{p.file(blocksDir, indexFile)}
+	unsynced := []string{p.file(blocksDir, indexFile)}
 	for _, index := range indexes[first+1:] {
-		doomed = append(doomed, p.block(index))
+		unsynced = append(unsynced, p.block(index))
 	}
-	for _, name := range doomed {
+	for _, name := range unsynced {
 		if err := os.Remove(f.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return found, err
 		}

@@ -15,13 +15,13 @@ const (
 	rereadAccessAfter = 10 * time.Second
 	// A large part is read again so seldom that it costs no more than this.
 	rereadBytesPerSecond = 128 << 10
-	// strikesToCondemn scrubs in a row must find a part wrong, since the server changes the files as they are read.
-	strikesToCondemn = 3
+	// failuresToReport scrubs in a row must find a part wrong, since the server changes the files as they are read.
+	failuresToReport = 3
 )
 
 // Scrub reads what has changed in a running server's files, and a little of the rest, and moves the marks on.
 // holdings asks what the server believes that it has. After a fault, the server must be stopped and checked.
-func (f *Files) Scrub(holdings func() (map[string]bus.Holding, error)) (*Fault, error) {
+func (f *Files) Scrub(states func() (map[string]bus.ReplicaState, error)) (*Fault, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 
@@ -29,7 +29,7 @@ func (f *Files) Scrub(holdings func() (map[string]bus.Holding, error)) (*Fault, 
 	if err != nil {
 		return nil, err
 	}
-	now, err := holdings()
+	now, err := states()
 	if err != nil {
 		return nil, err
 	}
@@ -42,19 +42,19 @@ func (f *Files) Scrub(holdings func() (map[string]bus.Holding, error)) (*Fault, 
 		}
 	}
 	for p, found := range surveys {
-		what := found.flaw
+		what := found.damage
 		if p.isStream() {
 			what = cmp.Or(what, shortOf(before[p.name()], now[p.name()], p, found))
 		}
 		if what == "" {
-			delete(f.strikes, p)
+			delete(f.failures, p)
 			f.advanceLocked(p, found, now[p.name()])
 			continue
 		}
 
-		f.strikes[p]++
-		if f.strikes[p] >= strikesToCondemn {
-			return &Fault{Stream: f.streamOf(p), What: what}, f.condemnLocked(p, what)
+		f.failures[p]++
+		if f.failures[p] >= failuresToReport {
+			return &Fault{Stream: f.streamOf(p), What: what}, f.markDamagedLocked(p, what)
 		}
 	}
 	return nil, f.saveLocked()
@@ -72,7 +72,7 @@ func (f *Files) surveyAllLocked() (map[part]survey, error) {
 		due := max(rereadAfter, time.Duration(f.surveys[p].size/rereadBytesPerSecond)*time.Second)
 		surveys[p], err = f.survey(p, func(b block) bool {
 			age := time.Since(b.read)
-			if b.spoilt > 0 || bus.GrantsAccess(p.name()) && age > rereadAccessAfter {
+			if b.corrupt > 0 || bus.GrantsAccess(p.name()) && age > rereadAccessAfter {
 				return true
 			}
 			if age < due || rereads == 0 {
@@ -91,7 +91,7 @@ func (f *Files) surveyAllLocked() (map[part]survey, error) {
 
 // shortOf compares a stream's files with what the server held both before and after they were read.
 // The first has had time to reach the disk, and the second allows for what was deleted meanwhile.
-func shortOf(before, after bus.Holding, p part, found survey) string {
+func shortOf(before, after bus.ReplicaState, p part, found survey) string {
 	if last := min(before.Last, after.Last); found.highest < last {
 		return fmt.Sprintf("records %d to %d are missing from %s", found.highest+1, last, p.file())
 	}
@@ -101,7 +101,7 @@ func shortOf(before, after bus.Holding, p part, found survey) string {
 	return ""
 }
 
-func (f *Files) advanceLocked(p part, found survey, held bus.Holding) {
+func (f *Files) advanceLocked(p part, found survey, held bus.ReplicaState) {
 	switch {
 	case bus.IsEphemeral(f.streamOf(p)):
 		// These change every second, and an idle controller should not have to write its marks as often.
@@ -118,13 +118,13 @@ func (f *Files) advanceLocked(p part, found survey, held bus.Holding) {
 func (f *Files) MarkDamaged(stream, what string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.condemnLocked(streamPart(stream), what)
+	return f.markDamagedLocked(streamPart(stream), what)
 }
 
-func (f *Files) condemnLocked(p part, what string) error {
+func (f *Files) markDamagedLocked(p part, what string) error {
 	damaged := map[part]string{p: what}
-	maps.Copy(damaged, f.marks.Condemned)
-	f.marks.Condemned = damaged
+	maps.Copy(damaged, f.marks.Damaged)
+	f.marks.Damaged = damaged
 
 	// Check visits a part that is gone from the disk only if it has a mark.
 	if _, marked := f.marks.Parts[p]; !marked {

@@ -55,7 +55,7 @@ func (d disk) serve(use func(*bus.Store, func() *Fault)) []Fault {
 	d.t.Helper()
 	files := d.files()
 	faults := must(files.Check(nil)).Faults
-	must(files.Mend(faults))
+	must(files.Repair(faults))
 
 	secret := trust.NewSecret()
 	config := server.Config{
@@ -67,7 +67,7 @@ func (d disk) serve(use func(*bus.Store, func() *Fault)) []Fault {
 	store := must(bus.NewStore(conn))
 	check(d.t, store.Ensure(d.t.Context(), 1))
 
-	use(store, func() *Fault { return must(files.Scrub(embedded.Holdings)) })
+	use(store, func() *Fault { return must(files.Scrub(embedded.ReplicaStates)) })
 	conn.Close()
 	embedded.Stop()
 	check(d.t, files.Close())
@@ -189,7 +189,7 @@ func TestAGapIsDamageOnlyInWhatWasSynced(t *testing.T) {
 func TestRaftMayTakeBackWholeRecordsWhileItRuns(t *testing.T) {
 	group := part(groupsDir + "/S-R3F-test")
 	whole := survey{highest: 7, blocks: map[int]block{1: {size: 700}}}
-	torn := survey{highest: 7, blocks: map[int]block{1: {size: 720, content: content{spoilt: 20, torn: true}}}}
+	torn := survey{highest: 7, blocks: map[int]block{1: {size: 720, content: content{corrupt: 20, torn: true}}}}
 	running, stopped := mark{Highest: 9}, mark{Highest: 9, Sizes: map[int]int64{1: 900}}
 
 	for name, test := range map[string]struct {
@@ -204,7 +204,7 @@ func TestRaftMayTakeBackWholeRecordsWhileItRuns(t *testing.T) {
 		"after a clean stop": {stopped, group, whole, true},
 		"from a stream":      {running, streamPart("BRINE_LOG"), whole, true},
 	} {
-		if what := test.mark.lackedBy(test.part, test.found); (what != "") != test.damaged {
+		if what := test.mark.missingFrom(test.part, test.found); (what != "") != test.damaged {
 			t.Errorf("%s: the check says %q", name, what)
 		}
 	}
@@ -268,7 +268,7 @@ func TestAScrubFindsDamageAndNotDeletions(t *testing.T) {
 		check(t, os.Truncate(d.block(store.Log.Name()), 0))
 
 		var fault *Fault
-		for range strikesToCondemn {
+		for range failuresToReport {
 			fault = scrub()
 		}
 		if fault == nil || fault.Stream != store.Log.Name() {
@@ -293,7 +293,7 @@ func BenchmarkReadBlock(b *testing.B) {
 
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
-		if readBlock(data, hasher, nil).spoilt > 0 {
+		if readBlock(data, hasher, nil).corrupt > 0 {
 			b.Fatal("the block is not sound")
 		}
 	}

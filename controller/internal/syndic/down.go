@@ -118,7 +118,7 @@ func (d *downstream) relay(ctx context.Context, relay site.Relay) {
 	}
 	_, err := site.OpRelay.Call(ctx, d.control, relay)
 	if bus.CodeOf(err) != bus.NotFound {
-		d.conclude(ctx, relay, err)
+		d.handleRelayError(ctx, relay, err)
 		return
 	}
 
@@ -142,18 +142,18 @@ func (d *downstream) relayWithShare(ctx context.Context, relay site.Relay) {
 	share, err := d.fetchShare(ctx, relay.JID)
 
 	// An agent may take as long as it needs to fetch a large job that it took in time, and so may its site.
-	crossing := time.Since(began)
-	if crossing < shareWait || len(bus.Encode(share)) <= bus.MaxOrder {
-		crossing = 0
+	transfer := time.Since(began)
+	if transfer < shareWait || len(bus.Encode(share)) <= bus.MaxOrder {
+		transfer = 0
 	}
 
 	if err == nil {
-		relay.Share, relay.Orders = &share, postponed(d.shares.current(relay.JID), crossing)
+		relay.Share, relay.Orders = &share, postponed(d.shares.current(relay.JID), transfer)
 		_, err = site.OpRelay.Call(ctx, d.control, relay)
 	}
-	d.conclude(ctx, relay, err)
+	d.handleRelayError(ctx, relay, err)
 
-	for later := range slices.Chunk(postponed(d.shares.end(relay.JID), crossing), maxRelayed) {
+	for later := range slices.Chunk(postponed(d.shares.end(relay.JID), transfer), maxRelayed) {
 		d.relay(ctx, site.Relay{JID: relay.JID, Orders: later})
 	}
 }
@@ -195,8 +195,8 @@ func postponed(orders []site.Relayed, by time.Duration) []site.Relayed {
 	return orders
 }
 
-// conclude deals with the error of a relay, if there is one.
-func (d *downstream) conclude(ctx context.Context, relay site.Relay, err error) {
+// handleRelayError deals with the error of a relay, if there is one.
+func (d *downstream) handleRelayError(ctx context.Context, relay site.Relay, err error) {
 	if bus.CodeOf(err) == bus.Conflict {
 		err = d.refuse(ctx, relay, err.Error())
 	}

@@ -113,7 +113,7 @@ func (l *linkLease) take(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-var errDeposed = errors.New("another has taken it")
+var errLeaseTaken = errors.New("another has taken it")
 
 // keep renews the lease and stores the cursor, until it cannot.
 func (l *linkLease) keep(ctx context.Context, trouble func(context.Context) string) error {
@@ -125,7 +125,7 @@ func (l *linkLease) keep(ctx context.Context, trouble func(context.Context) stri
 		cancel()
 		if err == nil {
 			l.renewed = began
-		} else if expired || errors.Is(err, errDeposed) {
+		} else if expired || errors.Is(err, errLeaseTaken) {
 			return err
 		}
 	}
@@ -141,7 +141,7 @@ func (l *linkLease) write(ctx context.Context, holder, trouble string) error {
 		return held
 	})
 	if err == nil && !held {
-		return errDeposed
+		return errLeaseTaken
 	}
 	return err
 }

@@ -34,8 +34,8 @@ type roster struct {
 	asked sync.Map
 	// revision is that of brine_agents before the survey of the last refresh that has ended.
 	revision atomic.Uint64
-	// crossing is set only during a refresh, to the agents that it found changed.
-	crossing atomic.Pointer[map[string]bool]
+	// inFlight is set only during a refresh, to the agents that it found changed.
+	inFlight atomic.Pointer[map[string]bool]
 
 	// mu is held for a whole refresh, which is long on a slow line.
 	mu sync.Mutex
@@ -43,12 +43,12 @@ type roster struct {
 	joined site.Roster
 	digest string
 
-	// Changing told needs both locks. Reading it needs either.
-	toldMu sync.Mutex
-	told   map[string]told
+	// Changing sent needs both locks. Reading it needs either.
+	sentMu sync.Mutex
+	sent   map[string]sentMember
 }
 
-type told struct {
+type sentMember struct {
 	site.Member
 	at time.Time
 }
@@ -56,7 +56,7 @@ type told struct {
 func newRoster(s *session) *roster {
 	return &roster{
 		session: s, agents: bus.OpenBucket[struct{}](s.control.Store, bus.Agents), urgent: make(chan struct{}, 1),
-		told: map[string]told{},
+		sent: map[string]sentMember{},
 	}
 }
 
@@ -121,20 +121,20 @@ func (r *roster) outdated(ctx context.Context) (map[string]bool, error) {
 
 // changing returns the agents of which the higher mesh is getting news now. Do not change the set.
 func (r *roster) changing() map[string]bool {
-	if crossing := r.crossing.Load(); crossing != nil {
-		return *crossing
+	if inFlight := r.inFlight.Load(); inFlight != nil {
+		return *inFlight
 	}
 	return nil
 }
 
 // changed returns those of some members that have come, gone or changed their grains since the higher mesh was told.
 func (r *roster) changed(members []site.Member) map[string]bool {
-	r.toldMu.Lock()
-	defer r.toldMu.Unlock()
+	r.sentMu.Lock()
+	defer r.sentMu.Unlock()
 
 	changed := map[string]bool{}
 	for _, m := range members {
-		if last, known := r.told[m.ID]; !known || m.Up != last.Up || m.Digest != last.Digest {
+		if last, known := r.sent[m.ID]; !known || m.Up != last.Up || m.Digest != last.Digest {
 			changed[m.ID] = true
 		}
 	}
@@ -153,8 +153,8 @@ func (r *roster) refresh(ctx context.Context) error {
 		return fmt.Errorf("this site's controllers: %w", err)
 	}
 
-	r.crossing.Store(new(r.changed(whole.Members)))
-	defer r.crossing.Store(nil)
+	r.inFlight.Store(new(r.changed(whole.Members)))
+	defer r.inFlight.Store(nil)
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -170,7 +170,7 @@ func (r *roster) refresh(ctx context.Context) error {
 	// One beat goes out even if no agent is due, since it is the link's own heartbeat.
 	for first := true; first || len(due) > 0; first = false {
 		count := r.fitting(due)
-		if err := r.tellLocked(ctx, due[:count]); err != nil {
+		if err := r.sendBeatsLocked(ctx, due[:count]); err != nil {
 			return err
 		}
 		due = due[count:]
@@ -245,13 +245,13 @@ func (r *roster) joinLocked(ctx context.Context, whole site.Survey) error {
 		return err
 	}
 
-	r.toldMu.Lock()
-	for id := range r.told {
+	r.sentMu.Lock()
+	for id := range r.sent {
 		if _, stays := slices.BinarySearch(now.Agents, id); !stays {
-			delete(r.told, id)
+			delete(r.sent, id)
 		}
 	}
-	r.toldMu.Unlock()
+	r.sentMu.Unlock()
 
 	r.joined, r.digest = now, welcome.Digest
 	welcome.Addresses = nil // those that the higher mesh gives its own agents may mean something else in this network
@@ -261,14 +261,14 @@ func (r *roster) joinLocked(ctx context.Context, whole site.Survey) error {
 
 func (r *roster) isDueLocked(m site.Member) bool {
 	_, asked := r.asked.LoadAndDelete(m.ID)
-	last := r.told[m.ID]
+	last := r.sent[m.ID]
 	busy := isBusy(m) || isBusy(last.Member)
 	changed := m.Up != last.Up || m.Leaving != last.Leaving || m.Digest != last.Digest
 	return asked || busy || changed || time.Since(last.at) >= bus.IdleHeartbeat
 }
 
-// tellLocked sends some heartbeats. If the higher mesh lacks any of those agents, it enrols them and sends again.
-func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
+// sendBeatsLocked sends some heartbeats. If the higher mesh lacks any of those agents, it enrols them and sends again.
+func (r *roster) sendBeatsLocked(ctx context.Context, members []site.Member) error {
 	reply, err := r.beat(ctx, members)
 	if err != nil {
 		return err
@@ -278,9 +278,9 @@ func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 		r.joined = site.Roster{}
 	}
 	if reply.Rejoin {
-		r.toldMu.Lock()
-		clear(r.told)
-		r.toldMu.Unlock()
+		r.sentMu.Lock()
+		clear(r.sent)
+		r.sentMu.Unlock()
 		return bus.Errorf(bus.Unavailable, "the higher mesh does not know this site")
 	}
 
@@ -298,10 +298,10 @@ func (r *roster) tellLocked(ctx context.Context, members []site.Member) error {
 		unenrolled = unenrolled[len(profiles):]
 	}
 
-	r.toldMu.Lock()
-	defer r.toldMu.Unlock()
+	r.sentMu.Lock()
+	defer r.sentMu.Unlock()
 	for _, member := range members {
-		r.told[member.ID] = told{member, time.Now()}
+		r.sent[member.ID] = sentMember{member, time.Now()}
 	}
 	return nil
 }

@@ -184,7 +184,7 @@ func (s *syndic) serveTerm(ctx context.Context) error {
 	group, term := errgroup.WithContext(term)
 	group.Go(func() error {
 		defer end()
-		if err := s.linkLease.keep(term, s.trouble); ctx.Err() == nil {
+		if err := s.linkLease.keep(term, s.linkProblem); ctx.Err() == nil {
 			s.log.Warn().Err(err).Msg("this syndic gives up the site's link")
 		}
 		return nil
@@ -196,8 +196,8 @@ func (s *syndic) serveTerm(ctx context.Context) error {
 	return err
 }
 
-// trouble says why the link is down, or nothing.
-func (s *syndic) trouble(ctx context.Context) string {
+// linkProblem says why the link is down, or nothing.
+func (s *syndic) linkProblem(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, time.Millisecond)
 	defer cancel()
 

@@ -188,7 +188,7 @@ func (u *upstream) deliver(ctx context.Context, entries []*pending, inline int) 
 	}
 
 	for i, verdict := range verdicts {
-		switch verdict.Fate {
+		switch verdict.Status {
 		case bus.Stored:
 		case bus.Rejected:
 			if u.notice.Fresh(verdict.Reason) {

@@ -68,7 +68,7 @@ func (v *Versions) ForAgent(ctx context.Context, agent, named string, reader tre
 			return Grant{}, err
 		}
 	}
-	if v.honours(reader.Ticket, agent, named) {
+	if v.isValidTicket(reader.Ticket, agent, named) {
 		version, err := v.Open(ctx, named)
 		return Grant{Version: version}, err
 	}
@@ -173,8 +173,8 @@ func ticket(secret trust.Secret, agent, id string, issued int64) string {
 	return fmt.Sprintf("%d.%x", issued, mac.Sum(nil)[:16])
 }
 
-// honours reports whether a ticket is this mesh's, is for the agent and the version, and has not expired.
-func (v *Versions) honours(shown, agent, id string) bool {
+// isValidTicket reports whether a ticket is this mesh's, is for the agent and the version, and has not expired.
+func (v *Versions) isValidTicket(shown, agent, id string) bool {
 	seconds, _, _ := strings.Cut(shown, ".")
 	issued, err := strconv.ParseInt(seconds, 10, 64)
 	if err != nil || !trees.IsVersion(id) || clock.Now().Sub(time.Unix(issued, 0)).Abs() > trees.Grace {

@@ -29,8 +29,8 @@ type surveyRequest struct {
 	Keep bool `json:"keep,omitempty"`
 }
 
-// holding is what one controller has on its disk.
-type holding struct {
+// localTrees is what one controller has on its disk.
+type localTrees struct {
 	ID    string      `json:"id"`
 	Empty bool        `json:"empty,omitempty"`
 	Has   bus.TreeSet `json:"has,omitzero"`
@@ -43,17 +43,17 @@ type holding struct {
 // fileDigest is the digest of the files in one version of a manifest.
 type fileDigest struct{ version, digest string }
 
-func (v *Versions) surveyHere(ctx context.Context, request surveyRequest) (holding, error) {
+func (v *Versions) surveyHere(ctx context.Context, request surveyRequest) (localTrees, error) {
 	look := v.snapshots.Peek
 	if request.Keep {
 		look = v.snapshots.Take
 	}
 	snapshot, err := look(ctx)
 	if err != nil {
-		return holding{}, err
+		return localTrees{}, err
 	}
 
-	held := holding{ID: snapshot.ID(), Empty: snapshot.Empty(), Has: snapshot.Has()}
+	held := localTrees{ID: snapshot.ID(), Empty: snapshot.Empty(), Has: snapshot.Has()}
 	if fault := snapshot.Fault(); fault != nil {
 		held.Fault = fault.Error()
 	}
@@ -105,8 +105,8 @@ func (e differenceError) Error() string {
 
 // choose returns the version that the controllers agree on. It ignores those without trees, unless that is all of them.
 // The first by name decides on the settings that travel with the state tree.
-func (v *Versions) choose(answers []answer[holding], need Need) (string, error) {
-	var holders, empty, down []answer[holding]
+func (v *Versions) choose(answers []answer[localTrees], need Need) (string, error) {
+	var holders, empty, down []answer[localTrees]
 	for _, peer := range answers {
 		switch {
 		case errors.Is(peer.err, bus.ErrPeerDown):
@@ -123,7 +123,7 @@ func (v *Versions) choose(answers []answer[holding], need Need) (string, error) 
 	if len(holders) == 0 {
 		holders = empty[:1]
 	}
-	if err := compareHoldings(holders, need); err != nil {
+	if err := compareTrees(holders, need); err != nil {
 		return "", err
 	}
 
@@ -141,7 +141,7 @@ func (v *Versions) choose(answers []answer[holding], need Need) (string, error) 
 
 // checkNoneHas fails if a controller that is down has a tree that the running ones lack.
 // It may be just one: the states often come from git on all of them, and the pillar from one disk.
-func checkNoneHas(down []answer[holding], lacking bus.TreeSet) error {
+func checkNoneHas(down []answer[localTrees], lacking bus.TreeSet) error {
 	var names []string
 	var missed bus.TreeSet
 	for _, peer := range down {
@@ -165,9 +165,9 @@ func checkNoneHas(down []answer[holding], lacking bus.TreeSet) error {
 		"and run `brine files push` there so that every controller can serve the files", what, strings.Join(names, ", "))
 }
 
-func compareHoldings(holders []answer[holding], need Need) error {
+func compareTrees(holders []answer[localTrees], need Need) error {
 	first := holders[0].reply
-	differs := func(peer answer[holding]) bool {
+	differs := func(peer answer[localTrees]) bool {
 		return peer.reply.Pillar != first.Pillar || need == BothTrees && peer.reply.States != first.States
 	}
 	if !slices.ContainsFunc(holders, differs) {
@@ -270,7 +270,7 @@ func (v *Versions) OwnTrees(ctx context.Context, _ struct{}) (trees.Own, error) 
 			snapshot, kept := v.snapshots.Open(peer.reply.ID)
 			if !kept {
 				var err error
-				snapshot.Listing, err = v.borrowListing(ctx, peer.reply.ID)
+				snapshot.Listing, err = v.remoteListing(ctx, peer.reply.ID)
 				if err != nil {
 					return own, bus.Errorf(bus.Unavailable, "the trees of controller %s: %v", peer.Name, err)
 				}

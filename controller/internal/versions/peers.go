@@ -14,11 +14,11 @@ import (
 
 // What controllers ask of each other.
 const (
-	opSurvey   bus.PeerOp[surveyRequest, holding] = "trees-survey"
-	opListing  bus.PeerOp[part, []byte]           = "trees-listing"
-	opContent  bus.PeerOp[part, []byte]           = "trees-content"
-	opFind     bus.PeerOp[string, []string]       = "trees-find"
-	opSettings bus.PeerOp[struct{}, profile]      = "settings"
+	opSurvey   bus.PeerOp[surveyRequest, localTrees] = "trees-survey"
+	opListing  bus.PeerOp[part, []byte]              = "trees-listing"
+	opContent  bus.PeerOp[part, []byte]              = "trees-content"
+	opFind     bus.PeerOp[string, []string]          = "trees-find"
+	opSettings bus.PeerOp[struct{}, profile]         = "settings"
 )
 
 const (
@@ -154,8 +154,8 @@ func (v *Versions) askAny(ctx context.Context, op bus.PeerOp[part, []byte], aske
 	return nil, failure
 }
 
-// borrow returns a version that is read from the snapshots of other controllers. It fails with errNotKept.
-func (v *Versions) borrow(ctx context.Context, id string) (trees.Tree, error) {
+// openRemote returns a version that is read from the snapshots of other controllers. It fails with errNotKept.
+func (v *Versions) openRemote(ctx context.Context, id string) (trees.Tree, error) {
 	v.mu.Lock()
 	tree, known := v.atPeers[id]
 	v.mu.Unlock()
@@ -163,11 +163,11 @@ func (v *Versions) borrow(ctx context.Context, id string) (trees.Tree, error) {
 		return tree, nil
 	}
 
-	listing, err := v.borrowListing(ctx, id)
+	listing, err := v.remoteListing(ctx, id)
 	if err != nil {
 		return trees.Tree{}, err
 	}
-	read := v.borrowed.Through(func(ctx context.Context, hash string, start int64) ([]byte, error) {
+	read := v.remoteChunks.Through(func(ctx context.Context, hash string, start int64) ([]byte, error) {
 		data, err := v.askAny(ctx, opContent, part{id, hash, start})
 		if errors.Is(err, errNotKept) {
 			err = fileserver.ErrChanged
@@ -181,7 +181,7 @@ func (v *Versions) borrow(ctx context.Context, id string) (trees.Tree, error) {
 	return v.atPeers[id], nil
 }
 
-func (v *Versions) borrowListing(ctx context.Context, id string) (*trees.Listing, error) {
+func (v *Versions) remoteListing(ctx context.Context, id string) (*trees.Listing, error) {
 	shared, err, _ := v.calls.Do("listing "+id, func() (any, error) {
 		// Others wait for it, so it must not end with the request that began it.
 		ctx := context.WithoutCancel(ctx)

@@ -100,21 +100,21 @@ func (v *Versions) digestOfReactorFiles() string {
 type comparison struct {
 	profiles map[string]profile
 	made     time.Time
-	// among is the membership of the other controllers at that time.
-	among string
+	// membership is the membership of the other controllers at that time.
+	membership string
 }
 
-// roll changes whenever another controller joins or restarts.
-func (v *Versions) roll(ctx context.Context) string {
-	var roll []byte
+// membership changes whenever another controller joins or restarts.
+func (v *Versions) membership(ctx context.Context) string {
+	var members []byte
 	for _, member := range v.others(ctx) {
-		roll = fmt.Appendln(roll, member.Name, member.Started.UnixNano())
+		members = fmt.Appendln(members, member.Name, member.Started.UnixNano())
 	}
-	return string(roll)
+	return string(members)
 }
 
 func (v *Versions) compare(ctx context.Context) comparison {
-	made := comparison{profiles: map[string]profile{}, among: v.roll(ctx)}
+	made := comparison{profiles: map[string]profile{}, membership: v.membership(ctx)}
 	if v.Lone {
 		return made
 	}
@@ -133,12 +133,12 @@ func (v *Versions) recentComparison(ctx context.Context) comparison {
 	known := v.compared
 	v.mu.Unlock()
 
-	among := v.roll(ctx)
-	if v.Lone || time.Since(known.made) < compareEvery && known.among == among {
+	membership := v.membership(ctx)
+	if v.Lone || time.Since(known.made) < compareEvery && known.membership == membership {
 		return known
 	}
 
-	shared, _, _ := v.calls.Do("settings "+among, func() (any, error) {
+	shared, _, _ := v.calls.Do("settings "+membership, func() (any, error) {
 		made := v.compare(context.WithoutCancel(ctx))
 		v.mu.Lock()
 		defer v.mu.Unlock()

@@ -67,9 +67,9 @@ type Versions struct {
 	snapshots *trees.Snapshots
 	pins      trees.Pins
 	work      *bus.Bucket[work.Record]
-	// borrowed holds content that came from other controllers.
-	borrowed trees.Chunks
-	keyring  keyring
+	// remoteChunks holds content that came from other controllers.
+	remoteChunks trees.Chunks
+	keyring      keyring
 	// fileTrees scans the folders of the external pillar file_tree, if there is one.
 	fileTrees *fileserver.Server
 	started   time.Time
@@ -193,7 +193,7 @@ func (v *Versions) openUnpublished(ctx context.Context, id string) (Version, err
 		return Version{id, snapshot.Tree}, nil
 	}
 
-	tree, err := v.borrow(ctx, id)
+	tree, err := v.openRemote(ctx, id)
 	if err == nil {
 		return Version{id, tree}, nil
 	}

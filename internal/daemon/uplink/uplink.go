@@ -271,14 +271,14 @@ func (u *Uplink) dial(ctx context.Context, address string, timeout time.Duration
 
 	firstPin := ""
 	dial := bus.AgentDial{
-		ID:       u.settings.ID,
-		Instance: u.instance,
-		Key:      u.key,
-		Address:  address,
-		Timeout:  timeout,
-		Wary:     u.stalled.Load(),
-		Dialer:   net.Dialer{LocalAddr: source},
-		TLS:      u.mesh.anchors().ClientConfig(host, func(pin string) { firstPin = pin }),
+		ID:        u.settings.ID,
+		Instance:  u.instance,
+		Key:       u.key,
+		Address:   address,
+		Timeout:   timeout,
+		StartSlow: u.stalled.Load(),
+		Dialer:    net.Dialer{LocalAddr: source},
+		TLS:       u.mesh.anchors().ClientConfig(host, func(pin string) { firstPin = pin }),
 	}
 
 	if token := u.token.Load(); token != nil {

@@ -13,9 +13,9 @@ const (
 	OpListKeys    bus.ControlOp[struct{}, KeyList]       = "keys.list"
 	OpChangeKeys  bus.ControlOp[KeyChange, []string]     = "keys.change"
 	OpCreateToken bus.ControlOp[TokenRequest, Enrolment] = "tokens.create"
-	OpRevokeToken bus.ControlOp[Act, struct{}]           = "tokens.revoke"
+	OpRevokeToken bus.ControlOp[Action, struct{}]        = "tokens.revoke"
 	OpStatus      bus.ControlOp[struct{}, Status]        = "status"
-	OpForget      bus.ControlOp[Act, struct{}]           = "controllers.forget"
+	OpForget      bus.ControlOp[Action, struct{}]        = "controllers.forget"
 	// OpListRunners returns each runner's documentation by its name.
 	OpListRunners bus.ControlOp[struct{}, map[string]string] = "runners.list"
 )

@@ -22,7 +22,7 @@ const maxRequestsPerAgent = 16
 // sender is accepted and its reply subject lies in the sender's own inbox,
 // since NATS checks no permission on a reply subject. Headers are never read.
 type AgentHub struct {
-	lanes
+	subjectPrefixes
 	maxRequests int
 	conn        *nats.Conn
 	accepted    func(agent string) bool
@@ -30,7 +30,7 @@ type AgentHub struct {
 	replyToken string
 	// working counts the requests in progress, and pulling the replies that are being pulled. They are counted apart,
 	// since a slow line may keep many replies open for long, and heartbeats must still get a slot.
-	working, offering slots
+	working, pulling slots
 
 	mu       sync.Mutex
 	awaited  map[string]chan *nats.Msg // by reply subject
@@ -39,12 +39,12 @@ type AgentHub struct {
 
 // NewAgentHub returns a hub that hears only the agents for which accepted is true.
 func NewAgentHub(conn *nats.Conn, accepted func(agent string) bool) (*AgentHub, error) {
-	return newHub(conn, agentLanes, maxRequestsPerAgent, accepted)
+	return newHub(conn, agentPrefixes, maxRequestsPerAgent, accepted)
 }
 
-func newHub(conn *nats.Conn, l lanes, maxRequests int, accepted func(name string) bool) (*AgentHub, error) {
+func newHub(conn *nats.Conn, l subjectPrefixes, maxRequests int, accepted func(name string) bool) (*AgentHub, error) {
 	hub := &AgentHub{
-		lanes: l, maxRequests: maxRequests, conn: conn, accepted: accepted, replyToken: "reply." + rand.Text(),
+		subjectPrefixes: l, maxRequests: maxRequests, conn: conn, accepted: accepted, replyToken: "reply." + rand.Text(),
 		awaited: map[string]chan *nats.Msg{},
 	}
 	_, err := conn.Subscribe(l.upPrefix+"*."+hub.replyToken+".*", hub.takeReply)
@@ -53,7 +53,7 @@ func newHub(conn *nats.Conn, l lanes, maxRequests int, accepted func(name string
 
 func (h *AgentHub) sender(msg *nats.Msg) (string, bool) {
 	token, _, _ := strings.Cut(strings.TrimPrefix(msg.Subject, h.upPrefix), ".")
-	agent, ok := untoken(token)
+	agent, ok := parseToken(token)
 	return agent, ok && h.accepted(agent)
 }
 
@@ -104,23 +104,25 @@ func (s *slots) free(agent string) {
 func (op AgentOp[Request, Reply]) Serve(
 	ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error),
 ) error {
-	answer := func(agent string, data []byte, _ *notes) []byte {
+	answer := func(agent string, data []byte, _ *keepAlive) []byte {
 		return handle(data, func(request Request) (Reply, error) { return handler(ctx, agent, request) })
 	}
 	return errors.Join(
-		hub.serveNoting(ctx, string(op), answer),
-		hub.servePayloads(ctx, op.inParcels(), maxAskedRequest, answer),
+		hub.serveWithKeepAlive(ctx, string(op), answer),
+		hub.servePayloads(ctx, op.payloadOp(), maxAskedRequest, answer),
 	)
 }
 
 func (h *AgentHub) serve(ctx context.Context, op string, answer func(sender string, request []byte) []byte) error {
-	return h.serveNoting(ctx, op, func(sender string, request []byte, _ *notes) []byte { return answer(sender, request) })
+	return h.serveWithKeepAlive(ctx, op, func(sender string, request []byte, _ *keepAlive) []byte {
+		return answer(sender, request)
+	})
 }
 
 // answerFunc returns the encoded answer to an encoded request. The sender gets keep-alives until it returns.
-type answerFunc func(sender string, request []byte, working *notes) []byte
+type answerFunc func(sender string, request []byte, working *keepAlive) []byte
 
-func (h *AgentHub) serveNoting(ctx context.Context, op string, answer answerFunc) error {
+func (h *AgentHub) serveWithKeepAlive(ctx context.Context, op string, answer answerFunc) error {
 	return h.subscribe(ctx, op, queueGroup, func(sender string, msg *nats.Msg) {
 		// Otherwise an agent could have a controller publish to another agent's subjects.
 		inbox, own := strings.CutPrefix(msg.Reply, h.down(sender, "inbox."))
@@ -136,8 +138,8 @@ func (h *AgentHub) serveNoting(ctx context.Context, op string, answer answerFunc
 			growStack()
 
 			// Only a sender that understands keep-alives asks for them, by its choice of inbox.
-			var working notes
-			if strings.HasPrefix(inbox, notedInbox) {
+			var working keepAlive
+			if strings.HasPrefix(inbox, keepAliveInbox) {
 				working.start(h.conn, msg.Reply)
 			}
 			reply := answer(sender, msg.Data, &working)
@@ -153,27 +155,27 @@ func (h *AgentHub) errBusy() error {
 	return Errorf(Unavailable, "over %d requests at once", h.maxRequests)
 }
 
-// notes tells the sender of a request that it is being worked on, so that it does not ask again.
-type notes struct {
+// keepAlive tells the sender of a request that it is being worked on, so that it does not ask again.
+type keepAlive struct {
 	mu    sync.Mutex
 	timer *time.Timer
 }
 
-func (n *notes) start(conn *nats.Conn, inbox string) {
+func (n *keepAlive) start(conn *nats.Conn, inbox string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 
-	n.timer = time.AfterFunc(noteInterval, func() {
+	n.timer = time.AfterFunc(keepAliveInterval, func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if n.timer != nil {
-			_ = conn.Publish(inbox, []byte(workingNote)) // the next may get through
-			n.timer.Reset(noteInterval)
+			_ = conn.Publish(inbox, []byte(keepAliveMessage)) // the next may get through
+			n.timer.Reset(keepAliveInterval)
 		}
 	})
 }
 
-func (n *notes) stop() {
+func (n *keepAlive) stop() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 
@@ -203,7 +205,7 @@ func (op AgentOp[Request, Reply]) Observe(ctx context.Context, hub *AgentHub, ha
 
 // Send publishes the request to one instance, and expects no reply.
 func (op InstanceOp[Request, Reply]) Send(hub *AgentHub, agent, instance string, request Request) error {
-	return hub.conn.Publish(op.subject(hub.lanes, agent, instance), Encode(request))
+	return hub.conn.Publish(op.subject(hub.subjectPrefixes, agent, instance), Encode(request))
 }
 
 // Call makes the request of one instance. It fails at once if that is not connected.
@@ -222,7 +224,8 @@ func (op InstanceOp[Request, Reply]) Call(
 		delete(hub.awaited, inbox)
 	}()
 
-	if err := hub.conn.PublishRequest(op.subject(hub.lanes, agent, instance), inbox, Encode(request)); err != nil {
+	if err := hub.conn.PublishRequest(op.subject(hub.subjectPrefixes, agent, instance), inbox,
+		Encode(request)); err != nil {
 		return reply, err
 	}
 

@@ -28,21 +28,21 @@ type AgentDial struct {
 	Dialer     net.Dialer
 	// Timeout is how long the server may be silent.
 	Timeout time.Duration
-	// Wary starts the link with the smallest window, since the last link stalled.
-	Wary bool
+	// StartSlow starts the link with the smallest window, since the last link stalled.
+	StartSlow bool
 }
 
 // AgentLink is one connection of an agent. It does not reconnect.
 type AgentLink struct {
-	lanes
+	subjectPrefixes
 	conn         *nats.Conn
 	id, instance string
 	closed       chan struct{}
 	// line is nil on a user's link, whose connection is not its own.
 	line             *line
 	upward, downward pace
-	// bulkTurns holds a token for each BulkOp that is under way. It is nil on a user's link.
-	bulkTurns chan struct{}
+	// bulkSlots holds a token for each BulkOp that is under way. It is nil on a user's link.
+	bulkSlots chan struct{}
 	inbox     inbox
 
 	mu sync.Mutex
@@ -60,10 +60,10 @@ func DialAgent(ctx context.Context, dial AgentDial) (*AgentLink, error) {
 	}
 
 	link := &AgentLink{
-		lanes: agentLanes, id: dial.ID, instance: dial.Instance,
-		closed: make(chan struct{}), bulkTurns: make(chan struct{}, maxBulkCalls),
+		subjectPrefixes: agentPrefixes, id: dial.ID, instance: dial.Instance,
+		closed: make(chan struct{}), bulkSlots: make(chan struct{}, maxBulkCalls),
 	}
-	if dial.Wary {
+	if dial.StartSlow {
 		link.upward.shrink()
 		link.downward.shrink()
 	}
@@ -119,7 +119,7 @@ func (l *AgentLink) LocalAddress() string {
 
 // Serve answers the request for as long as the link lasts, one at a time and in order.
 func (op InstanceOp[Request, Reply]) Serve(link *AgentLink, handler func(Request) (Reply, error)) error {
-	_, err := link.conn.Subscribe(op.subject(link.lanes, link.id, link.instance), responder(handler))
+	_, err := link.conn.Subscribe(op.subject(link.subjectPrefixes, link.id, link.instance), responder(handler))
 	return err
 }
 
@@ -133,7 +133,7 @@ func (op InstanceOp[Request, Reply]) ServeQuickly(link *AgentLink, handler func(
 		link.quick = map[string]nats.MsgHandler{}
 		_, err = link.conn.Subscribe(link.down(link.id, Token(link.instance)+".*"), link.takeQuick)
 	}
-	link.quick[op.subject(link.lanes, link.id, link.instance)] = responder(handler)
+	link.quick[op.subject(link.subjectPrefixes, link.id, link.instance)] = responder(handler)
 	return err
 }
 
@@ -158,6 +158,6 @@ func responder[Request, Reply any](handler func(Request) (Reply, error)) nats.Ms
 	}
 }
 
-func (op InstanceOp[Request, Reply]) subject(l lanes, agent, instance string) string {
+func (op InstanceOp[Request, Reply]) subject(l subjectPrefixes, agent, instance string) string {
 	return l.down(agent, Token(instance)+"."+string(op))
 }

@@ -13,10 +13,10 @@ import (
 
 const (
 	// These start what a client sends as its token, unless it is an agent.
-	userMark  = "user:"
-	loginMark = "login:"
-	// sessionMark starts the name under which a login speaks. No user's name has it.
-	sessionMark = "@"
+	userPrefix  = "user:"
+	loginPrefix = "login:"
+	// sessionPrefix starts the name under which a login speaks. No user's name has it.
+	sessionPrefix = "@"
 	// sessionTokenBytes gives a token the 40 digits of Salt's.
 	sessionTokenBytes = 20
 
@@ -73,31 +73,31 @@ func IsSessionToken(token string) bool {
 // SessionCaller returns the name under which a session speaks and is stored. It does not give the token away.
 func SessionCaller(token string) Caller {
 	sum := sha256.Sum256([]byte(token))
-	return Caller(sessionMark + hex.EncodeToString(sum[:]))
+	return Caller(sessionPrefix + hex.EncodeToString(sum[:]))
 }
 
 // UserToken returns what a NATS client sends as its token, beside a user's key.
-func UserToken(name string) string { return userMark + name }
+func UserToken(name string) string { return userPrefix + name }
 
 // UserInbox returns the only inbox prefix that a user may listen on.
-func UserInbox(name string) string { return userLanes.down(name, "inbox") }
+func UserInbox(name string) string { return userPrefixes.down(name, "inbox") }
 
 // UserAPIPrefix returns where the read-only JSON endpoints answer a user.
-func UserAPIPrefix(name string) string { return userLanes.up(name, "api") }
+func UserAPIPrefix(name string) string { return userPrefixes.up(name, "api") }
 
 func (l *Login) connectToken() string {
 	text, _ := json.Marshal(l) //nolint:gosec // it crosses TLS, as a password field would
-	return loginMark + string(text)
+	return loginPrefix + string(text)
 }
 
 func readApplicant(request *jwt.AuthorizationRequestClaims) (Applicant, error) {
 	options := request.ConnectOptions
 	applicant := Applicant{Key: options.Nkey, Host: request.ClientInformation.Host}
-	if name, ok := strings.CutPrefix(options.Token, userMark); ok && name != "" {
+	if name, ok := strings.CutPrefix(options.Token, userPrefix); ok && name != "" {
 		applicant.User = name
 		return applicant, nil
 	}
-	if text, ok := strings.CutPrefix(options.Token, loginMark); ok {
+	if text, ok := strings.CutPrefix(options.Token, loginPrefix); ok {
 		applicant.Login = &Login{}
 		err := json.Unmarshal([]byte(text), applicant.Login)
 		return applicant, err
@@ -109,10 +109,10 @@ func readApplicant(request *jwt.AuthorizationRequestClaims) (Applicant, error) {
 
 func (a Applicant) claims(admission Admission, userKey string) *jwt.UserClaims {
 	claims := jwt.NewUserClaims(userKey)
-	name, own := a.ID, agentLanes
+	name, own := a.ID, agentPrefixes
 	claims.Audience, claims.Subs = AccountAgents, maxSubscriptions
 	if !a.IsAgent() {
-		name, own = a.User, userLanes
+		name, own = a.User, userPrefixes
 		if a.Login != nil {
 			name = string(SessionCaller(a.Login.Token))
 		}

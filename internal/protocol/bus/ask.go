@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	// While a controller works on a request, it sends workingNote to the reply subject every noteInterval. It does so
-	// only if that subject starts with notedInbox within the sender's inbox.
-	notedInbox   = "noted."
-	workingNote  = "."
-	noteInterval = 2 * time.Second
+	// While a controller works on a request, it sends keepAliveMessage to the reply subject every keepAliveInterval.
+	// It does so only if that subject starts with keepAliveInbox within the sender's inbox.
+	keepAliveInbox    = "noted."
+	keepAliveMessage  = "."
+	keepAliveInterval = 2 * time.Second
 
-	// deadLine is how long a line may bring nothing, while answers are due, before its link is closed.
-	deadLine = 15 * time.Second
-	// A link is also closed if its window was over cloggingWindow, and a ping has been queued for cloggedAfter. The
+	// maxSilence is how long a line may bring nothing, while answers are due, before its link is closed.
+	maxSilence = 15 * time.Second
+	// A link is also closed if its window was over largeWindow, and a ping has been queued for congestedAfter. The
 	// line has slowed down then, and only a new connection gets ahead of the data in flight.
-	cloggingWindow = 4 * firstWindow
-	cloggedAfter   = 5 * time.Second
+	largeWindow    = 4 * firstWindow
+	congestedAfter = 5 * time.Second
 	// maxAskedRequest bounds the request of an AgentOp in pieces, as NATS does one that comes whole.
 	maxAskedRequest = 1 << 20
 )
@@ -60,7 +60,7 @@ func (op AgentOp[Request, Reply]) Ask(
 
 	var answer []byte
 	if !whole {
-		answer, err = link.exchangePayloads(ctx, op.inParcels(), timeout, data, new(Partial))
+		answer, err = link.exchangePayloads(ctx, op.payloadOp(), timeout, data, new(Partial))
 	}
 
 	// A controller that is too old to pull requests does not subscribe to them, and so looks absent.
@@ -73,7 +73,7 @@ func (op AgentOp[Request, Reply]) Ask(
 	return decodeAnswer[Reply](answer)
 }
 
-func (op AgentOp[Request, Reply]) inParcels() string { return string(op) + "-parcel" }
+func (op AgentOp[Request, Reply]) payloadOp() string { return string(op) + "-parcel" }
 
 // exchange sends one message, and returns the one that answers it. A timeout of zero is none.
 func (l *AgentLink) exchange(ctx context.Context, op string, timeout time.Duration, request []byte) ([]byte, error) {
@@ -129,15 +129,15 @@ func (l *AgentLink) await(ctx context.Context, call *call, timeout time.Duration
 	}
 
 	var pinged <-chan time.Duration
-	var clogged <-chan time.Time
-	extended, mayClog := false, l.downward.fits() > cloggingWindow
+	var congested <-chan time.Time
+	extended, mayCongest := false, l.downward.fits() > largeWindow
 	for {
 		select {
 		case answer := <-call.answer:
 			return answer, nil
 
-		case <-call.noted:
-			pinged, clogged, extended = nil, nil, false
+		case <-call.keptAlive:
+			pinged, congested, extended = nil, nil, false
 			timer.Reset(timeout)
 
 		case <-overdue:
@@ -148,21 +148,21 @@ func (l *AgentLink) await(ctx context.Context, call *call, timeout time.Duration
 			if pinged == nil {
 				pinged = l.ping()
 			}
-			if clogged == nil && mayClog {
-				clogged = time.After(cloggedAfter)
+			if congested == nil && mayCongest {
+				congested = time.After(congestedAfter)
 			}
 			timer.Reset(timeout - l.line.silence())
 
-		case <-clogged:
+		case <-congested:
 			l.Close()
 			return nil, errStalled
 
 		case took := <-pinged:
-			heardNothing := len(call.answer)+len(call.noted) == 0
+			heardNothing := len(call.answer)+len(call.keptAlive) == 0
 			if heardNothing && (extended || took <= l.downward.idleRoundTrip()) {
 				return nil, errStalled
 			}
-			pinged, clogged, extended = nil, nil, true
+			pinged, congested, extended = nil, nil, true
 			timer.Reset(timeout)
 
 		case <-l.closed:
@@ -199,7 +199,7 @@ func (l *AgentLink) noteStall(asked time.Time) {
 	if time.Since(l.unanswered) > l.line.silence() {
 		l.unanswered = asked
 	}
-	dead := min(time.Since(l.unanswered), l.line.silence()) >= deadLine
+	dead := min(time.Since(l.unanswered), l.line.silence()) >= maxSilence
 	l.mu.Unlock()
 
 	if dead {
@@ -217,9 +217,9 @@ type inbox struct {
 
 // call is a request that waits for its answer.
 type call struct {
-	subject string
-	answer  chan []byte
-	noted   chan struct{}
+	subject   string
+	answer    chan []byte
+	keptAlive chan struct{}
 }
 
 func (in *inbox) open(link *AgentLink) (*call, error) {
@@ -228,7 +228,7 @@ func (in *inbox) open(link *AgentLink) (*call, error) {
 
 	if in.calls == nil {
 		// Other processes may be connected under the same id.
-		in.prefix = link.down(link.id, "inbox."+notedInbox+rand.Text()[:12]+".")
+		in.prefix = link.down(link.id, "inbox."+keepAliveInbox+rand.Text()[:12]+".")
 		if _, err := link.conn.Subscribe(in.prefix+"*", in.take); err != nil {
 			return nil, err
 		}
@@ -238,7 +238,7 @@ func (in *inbox) open(link *AgentLink) (*call, error) {
 	in.count++
 	opened := &call{
 		subject: in.prefix + strconv.FormatUint(in.count, 36),
-		answer:  make(chan []byte, 1), noted: make(chan struct{}, 1),
+		answer:  make(chan []byte, 1), keptAlive: make(chan struct{}, 1),
 	}
 	in.calls[opened.subject] = opened
 	return opened, nil
@@ -257,10 +257,10 @@ func (in *inbox) take(msg *nats.Msg) {
 	waiting := in.calls[msg.Subject]
 	switch {
 	case waiting == nil:
-	case string(msg.Data) != workingNote:
+	case string(msg.Data) != keepAliveMessage:
 		delete(in.calls, msg.Subject)
 		waiting.answer <- msg.Data
-	case len(waiting.noted) == 0:
-		waiting.noted <- struct{}{}
+	case len(waiting.keptAlive) == 0:
+		waiting.keptAlive <- struct{}{}
 	}
 }

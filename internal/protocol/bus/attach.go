@@ -6,8 +6,8 @@ import "github.com/nats-io/nats.go"
 // It replaces the connection's closed handler.
 func NewAgentLink(conn *nats.Conn, id, instance string) *AgentLink {
 	link := &AgentLink{
-		lanes: agentLanes, conn: conn, id: id, instance: instance,
-		closed: make(chan struct{}), bulkTurns: make(chan struct{}, maxBulkCalls),
+		subjectPrefixes: agentPrefixes, conn: conn, id: id, instance: instance,
+		closed: make(chan struct{}), bulkSlots: make(chan struct{}, maxBulkCalls),
 	}
 	conn.SetClosedHandler(func(*nats.Conn) { close(link.closed) })
 	return link

@@ -32,7 +32,7 @@ func (b *Bucket[T]) subject(key string) string { return b.stream.prefix + Token(
 
 // decode reads an empty message, which `nats kv del` leaves, as the zero T.
 func (b *Bucket[T]) decode(m Message) (Record[T], error) {
-	key, _ := untoken(strings.TrimPrefix(m.Subject, b.stream.prefix))
+	key, _ := parseToken(strings.TrimPrefix(m.Subject, b.stream.prefix))
 	record := Record[T]{Key: key, Revision: m.Seq, raw: m.Data}
 	if len(m.Data) == 0 {
 		return record, nil
@@ -46,7 +46,7 @@ func (b *Bucket[T]) decode(m Message) (Record[T], error) {
 // Get returns the current record of a key. In a bucket that grants access, it fails while that is damaged.
 func (b *Bucket[T]) Get(ctx context.Context, key string) (Record[T], error) {
 	if GrantsAccess(b.stream.name) {
-		if err := b.stream.store.witness.CheckSound(ctx, b.stream.name); err != nil {
+		if err := b.stream.store.auditor.CheckSound(ctx, b.stream.name); err != nil {
 			return Record[T]{Key: key}, err
 		}
 	}
@@ -203,7 +203,7 @@ func (m *Mirror[T]) Run(ctx context.Context) error {
 		}
 
 		for _, message := range messages {
-			if message.Subject != m.bucket.stream.prefix+sealKey {
+			if message.Subject != m.bucket.stream.prefix+markerKey {
 				m.apply(m.bucket.decode(message))
 			}
 		}

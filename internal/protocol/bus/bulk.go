@@ -93,10 +93,10 @@ func (op BulkOp[Request, Reply]) Call(
 func (op BulkOp[Request, Reply]) Resume(
 	ctx context.Context, link *AgentLink, timeout time.Duration, request Request, partial *Partial,
 ) (reply Reply, err error) {
-	if link.bulkTurns != nil {
+	if link.bulkSlots != nil {
 		select {
-		case link.bulkTurns <- struct{}{}:
-			defer func() { <-link.bulkTurns }()
+		case link.bulkSlots <- struct{}{}:
+			defer func() { <-link.bulkSlots }()
 		case <-ctx.Done():
 			return reply, noAnswer(ctx.Err())
 		}
@@ -114,7 +114,7 @@ func (l *AgentLink) exchangePayloads(
 	ctx context.Context, op string, timeout time.Duration, request []byte, partial *Partial,
 ) ([]byte, error) {
 	// Calls that are made together share the line.
-	sharing := max(len(l.bulkTurns), 1)
+	sharing := max(len(l.bulkSlots), 1)
 	sent, err := wrap(request, max(l.upward.fits()/sharing, smallestPiece))
 	if err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (l *AgentLink) exchangePayloads(
 
 	if sent.Size > 0 {
 		serve := responder(func(chunk Chunk) ([]byte, error) { return chunk.Of(request), nil })
-		pulls, err := l.conn.Subscribe(pullRequest.subject(l.lanes, l.id, sent.Name), serve)
+		pulls, err := l.conn.Subscribe(pullRequest.subject(l.subjectPrefixes, l.id, sent.Name), serve)
 		if err != nil {
 			return nil, err
 		}
@@ -170,7 +170,7 @@ func (l *AgentLink) pullAnswer(
 func (op BulkOp[Request, Reply]) Serve(
 	ctx context.Context, hub *AgentHub, handler func(context.Context, string, Request) (Reply, error),
 ) error {
-	return hub.servePayloads(ctx, string(op), maxBulkRequest, func(agent string, data []byte, working *notes) []byte {
+	return hub.servePayloads(ctx, string(op), maxBulkRequest, func(agent string, data []byte, working *keepAlive) []byte {
 		// A handler that hangs, as on a dead mount, must not keep the agent for ever.
 		hung := time.AfterFunc(requestTimeout, working.stop)
 		defer hung.Stop()
@@ -181,7 +181,7 @@ func (op BulkOp[Request, Reply]) Serve(
 
 // servePayloads answers requests of up to limit bytes that come in payloads.
 func (h *AgentHub) servePayloads(ctx context.Context, op string, limit int, answer answerFunc) error {
-	return h.serveNoting(ctx, op, func(agent string, data []byte, working *notes) []byte {
+	return h.serveWithKeepAlive(ctx, op, func(agent string, data []byte, working *keepAlive) []byte {
 		return handle(data, func(received payload) (payload, error) {
 			request, err := h.openPayload(ctx, agent, received, limit)
 			if err != nil {
@@ -233,13 +233,13 @@ func (h *AgentHub) wrapAnswer(ctx context.Context, agent string, request payload
 
 // servePull lets one agent pull the data of a payload, once.
 func (h *AgentHub) servePull(ctx context.Context, agent string, sent payload, data []byte) error {
-	if !h.offering.take(agent, h.maxRequests) {
+	if !h.pulling.take(agent, h.maxRequests) {
 		return h.errBusy()
 	}
 
 	ctx, end := context.WithCancel(ctx)
 	idle := time.AfterFunc(chunkTimeout, end)
-	free := sync.OnceFunc(func() { h.offering.free(agent) })
+	free := sync.OnceFunc(func() { h.pulling.free(agent) })
 
 	left := len(data) - sent.From
 	sub, err := h.conn.Subscribe(h.up(agent, string(pullReply(sent.Name))), func(msg *nats.Msg) {

@@ -20,8 +20,8 @@ const (
 	controlTimeout  = 15 * time.Second
 	firstAttempt    = StoreTimeout + StoreTimeout/2
 	betweenAttempts = 100 * time.Millisecond
-	// desertedAttempts is how often a server without a controller is tried before the connection moves to the next.
-	desertedAttempts = 10
+	// attemptsPerServer is how often a server without a controller is tried before the connection moves to the next.
+	attemptsPerServer = 10
 )
 
 var (
@@ -83,8 +83,8 @@ func (c *Control) unpack(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 	return msg.Data, nil
 }
 
-// leave moves the connection off a server, unless another call has. It reports whether there is any other.
-func (c *Control) leave(server string) bool {
+// leaveServer moves the connection off a server, unless another call has. It reports whether there is any other.
+func (c *Control) leaveServer(server string) bool {
 	return len(c.Conn.Servers()) > 1 && (c.Conn.ConnectedServerId() != server || c.Conn.ForceReconnect() == nil)
 }
 
@@ -102,10 +102,10 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 
 	giveUp := time.Now().Add(controlTimeout)
 	var (
-		limit    = firstAttempt
-		unsure   bool                // some attempt may have taken effect
-		cutOff   = map[string]bool{} // the servers that have answered NoQuorum
-		deserted int                 // attempts in a row that found no controller
+		limit        = firstAttempt
+		unsure       bool                // some attempt may have taken effect
+		cutOff       = map[string]bool{} // the servers that have answered NoQuorum
+		noController int                 // attempts in a row that found no controller
 	)
 	for final := false; !final && time.Now().Before(giveUp) && ctx.Err() == nil; {
 		server := c.Conn.ConnectedServerId()
@@ -135,18 +135,18 @@ func (op ControlOp[Request, Reply]) Call(ctx context.Context, c *Control, reques
 			unsure = true
 		case NoQuorum:
 			// The next server in the list may be on the side that has one.
-			final = cutOff[server] || !c.leave(server)
+			final = cutOff[server] || !c.leaveServer(server)
 			cutOff[server] = true
 		case Unavailable:
 			// Controllers leave an external server that is cut off, so none is there to say so.
 			if !errors.Is(err, errNoController) {
-				deserted = 0
+				noController = 0
 				break
 			}
 
-			deserted++
-			if deserted%desertedAttempts == 0 {
-				c.leave(server)
+			noController++
+			if noController%attemptsPerServer == 0 {
+				c.leaveServer(server)
 			}
 		default:
 			final = true

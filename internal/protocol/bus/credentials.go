@@ -91,7 +91,7 @@ func (c Credentials) Control(ctx context.Context) (*Control, error) {
 		}
 	}
 	if name != "" {
-		control.user = &AgentLink{lanes: userLanes, conn: conn, id: name}
+		control.user = &AgentLink{subjectPrefixes: userPrefixes, conn: conn, id: name}
 	}
 	return control, nil
 }

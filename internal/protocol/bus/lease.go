@@ -74,7 +74,7 @@ type Leases struct {
 
 type watchedLease struct {
 	Record[Lease]
-	stillFor int
+	missedRounds int
 }
 
 // NewLeases returns the leases as the named controller sees them. describe is called at each renewal.
@@ -180,7 +180,7 @@ func (l *Leases) observe(ctx context.Context) error {
 	for name, record := range records {
 		members[name] = &watchedLease{Record: record}
 		if known := l.members[name]; known != nil && known.Revision == record.Revision {
-			members[name].stillFor = known.stillFor + 1
+			members[name].missedRounds = known.missedRounds + 1
 		}
 	}
 
@@ -223,7 +223,7 @@ func (l *Leases) Members() []Member {
 }
 
 func (l *Leases) holds(watched *watchedLease) bool {
-	return !watched.Value.Released && watched.stillFor <= int(l.validity/leaseRenewal)
+	return !watched.Value.Released && watched.missedRounds <= int(l.validity/leaseRenewal)
 }
 
 // IsGone reports whether the named controller has surely stopped acting. Unlike Alive it asks

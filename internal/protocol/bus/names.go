@@ -79,8 +79,8 @@ func needsEscape(r rune) bool {
 	return !plain
 }
 
-// untoken reverses Token. It refuses any other spelling of the same text.
-func untoken(token string) (string, bool) {
+// parseToken reverses Token. It refuses any other spelling of the same text.
+func parseToken(token string) (string, bool) {
 	if token == "=" {
 		return "", true
 	}
@@ -109,13 +109,15 @@ func EventSubject(tag string) string {
 	return eventsPrefix + strings.Join(parts, ".")
 }
 
-// lanes are the subject prefixes on which one kind of client publishes (up) and subscribes (down).
-type lanes struct{ upPrefix, downPrefix string }
+// subjectPrefixes are the subject prefixes on which one kind of client publishes (up) and subscribes (down).
+type subjectPrefixes struct{ upPrefix, downPrefix string }
 
 var (
-	agentLanes = lanes{"brine.up.", "brine.down."}
-	userLanes  = lanes{"brine.user.", "brine.reply."}
+	agentPrefixes = subjectPrefixes{"brine.up.", "brine.down."}
+	userPrefixes  = subjectPrefixes{"brine.user.", "brine.reply."}
 )
 
-func (l lanes) up(name, rest string) string   { return l.upPrefix + Token(name) + "." + rest }
-func (l lanes) down(name, rest string) string { return l.downPrefix + Token(name) + "." + rest }
+func (l subjectPrefixes) up(name, rest string) string { return l.upPrefix + Token(name) + "." + rest }
+func (l subjectPrefixes) down(name, rest string) string {
+	return l.downPrefix + Token(name) + "." + rest
+}

@@ -13,7 +13,7 @@ func TestAnyTextIsOneTokenAndComesBack(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
 		text := string(rapid.SliceOf(rapid.Byte()).Draw(t, "text"))
 		token := Token(text)
-		if back, ok := untoken(token); !ok || back != text || token == "" || strings.ContainsAny(token, ".*> \t\r\n") {
+		if back, ok := parseToken(token); !ok || back != text || token == "" || strings.ContainsAny(token, ".*> \t\r\n") {
 			t.Fatalf("%q became %q, and then %q", text, token, back)
 		}
 	})
@@ -21,7 +21,7 @@ func TestAnyTextIsOneTokenAndComesBack(t *testing.T) {
 
 func TestATextHasOneSpelling(t *testing.T) {
 	for _, token := range []string{"=61", "a=2e", "a=2", "a=", "==", "a.b", "", "=ZZ"} {
-		if text, ok := untoken(token); ok {
+		if text, ok := parseToken(token); ok {
 			t.Errorf("%q was read as %q", token, text)
 		}
 	}
@@ -29,11 +29,11 @@ func TestATextHasOneSpelling(t *testing.T) {
 
 func TestSubjectsKeepTheirSpelling(t *testing.T) {
 	for got, want := range map[string]string{
-		EventSubject("salt/job/1/ret/a.b"):      "brine.events.salt.job.1.ret.a=2Eb",
-		EventSubject("/*//>"):                   "brine.events.=.=2A.=.=3E",
-		JobLogSubject("20260102150405123456"):   "brine.log.job.20260102150405123456",
-		agentLanes.up("bü_1-x", "hello"):        "brine.up.b=C3=BC_1-x.hello",
-		OpOrder.subject(agentLanes, "a=b", "I"): "brine.down.a=3Db.I.order",
+		EventSubject("salt/job/1/ret/a.b"):         "brine.events.salt.job.1.ret.a=2Eb",
+		EventSubject("/*//>"):                      "brine.events.=.=2A.=.=3E",
+		JobLogSubject("20260102150405123456"):      "brine.log.job.20260102150405123456",
+		agentPrefixes.up("bü_1-x", "hello"):        "brine.up.b=C3=BC_1-x.hello",
+		OpOrder.subject(agentPrefixes, "a=b", "I"): "brine.down.a=3Db.I.order",
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -45,12 +45,12 @@ type pace struct {
 	// quickest is the shortest round trip so far.
 	quickest time.Duration
 
-	// flying is the bytes in flight, and pieces the number of pieces that they are in.
-	flying, pieces int
+	// inFlight is the bytes in flight, and pieces the number of pieces that they are in.
+	inFlight, pieces int
 	// arrived counts the bytes of all the pieces that have come.
 	arrived int64
-	// landed is closed when one of them arrives.
-	landed chan struct{}
+	// released is closed when one of them arrives.
+	released chan struct{}
 }
 
 // fits returns how much may be sent at once.
@@ -125,15 +125,15 @@ func (p *pace) shrink() {
 // Call done once the piece has arrived, or will not.
 func (p *pace) reserve(ctx context.Context, most int) (size int, done func(arrived bool), err error) {
 	p.mu.Lock()
-	for p.flying >= p.windowLocked() || p.pieces == maxPieces {
-		if p.landed == nil {
-			p.landed = make(chan struct{})
+	for p.inFlight >= p.windowLocked() || p.pieces == maxPieces {
+		if p.released == nil {
+			p.released = make(chan struct{})
 		}
-		landed := p.landed
+		released := p.released
 		p.mu.Unlock()
 
 		select {
-		case <-landed:
+		case <-released:
 		case <-ctx.Done():
 			return 0, nil, context.Cause(ctx)
 		}
@@ -142,11 +142,11 @@ func (p *pace) reserve(ctx context.Context, most int) (size int, done func(arriv
 	defer p.mu.Unlock()
 
 	size = min(max(p.window/piecesPerWindow+1, smallestPiece), most)
-	p.flying += size
+	p.inFlight += size
 	p.pieces++
 
 	// By the time that this piece is here, so are those ahead of it, and any that have overtaken it.
-	crossing, before, began := p.flying, p.arrived, time.Now()
+	crossing, before, began := p.inFlight, p.arrived, time.Now()
 	return size, func(arrived bool) {
 		if arrived {
 			p.learn(max(crossing, int(p.count(size)-before)), time.Since(began))
@@ -168,10 +168,10 @@ func (p *pace) release(size int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	p.flying -= size
+	p.inFlight -= size
 	p.pieces--
-	if p.landed != nil {
-		close(p.landed)
-		p.landed = nil
+	if p.released != nil {
+		close(p.released)
+		p.released = nil
 	}
 }

@@ -154,21 +154,21 @@ type Delivery struct {
 	First bool `json:"first,omitempty"`
 }
 
-// Fate is what became of one record.
-type Fate string
+// RecordStatus is what became of one record.
+type RecordStatus string
 
 // The statuses of a record. The agent keeps a record whose status it does not know.
 const (
-	Stored    Fate = "stored"
-	Retry     Fate = "retry"
-	Throttled Fate = "throttled"
-	Rejected  Fate = "rejected"
+	Stored    RecordStatus = "stored"
+	Retry     RecordStatus = "retry"
+	Throttled RecordStatus = "throttled"
+	Rejected  RecordStatus = "rejected"
 )
 
 // Verdict answers one record of a Delivery.
 type Verdict struct {
-	Fate   Fate   `json:"fate"`
-	Reason string `json:"reason,omitempty"`
+	Status RecordStatus `json:"fate"`
+	Reason string       `json:"reason,omitempty"`
 }
 
 // Chunk asks for up to ChunkSize bytes of a job or a record.

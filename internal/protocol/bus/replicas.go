@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Holding is how much of a stream one server has.
-type Holding struct {
+// ReplicaState is how much of a stream one server has.
+type ReplicaState struct {
 	Last  uint64 `json:"last_seq"`
 	Count uint64 `json:"messages"`
 	Bytes uint64 `json:"bytes"`
@@ -20,7 +20,7 @@ type Holding struct {
 // Replica is one server's copy of a stream.
 type Replica struct {
 	Server string
-	Holding
+	ReplicaState
 	// Leads says that it is the stream's leader.
 	Leads bool
 	// Followers are, for a leader, the servers that it takes to have every write.
@@ -41,7 +41,7 @@ func (s System) Servers(ctx context.Context, expected int) (servers []ServerStat
 		Accounts []struct {
 			Streams []struct {
 				Name    string                `json:"name"`
-				State   Holding               `json:"state"`
+				State   ReplicaState          `json:"state"`
 				Cluster jetstream.ClusterInfo `json:"cluster"`
 			} `json:"stream_detail"`
 		} `json:"account_details"`
@@ -54,7 +54,7 @@ func (s System) Servers(ctx context.Context, expected int) (servers []ServerStat
 		state := ServerState{ID: server.ID, Name: server.Name, Version: server.Version, Replicas: map[string]Replica{}}
 		for _, account := range found.Accounts {
 			for _, stream := range account.Streams {
-				replica := Replica{Server: server.Name, Holding: stream.State}
+				replica := Replica{Server: server.Name, ReplicaState: stream.State}
 				replica.Leads = stream.Cluster.Leader == server.Name
 				for _, peer := range stream.Cluster.Replicas {
 					if replica.Leads && peer.Current && !peer.Offline && peer.Lag == 0 {

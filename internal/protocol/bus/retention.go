@@ -18,8 +18,8 @@ const TransientLogSubject = logPrefix + "transient"
 // AnyJobLogSubject matches the subject of every job that a controller issued.
 const AnyJobLogSubject = logPrefix + "job.*"
 
-// IsLasting reports whether a stream is one of Store.Lasting. It needs no store.
-func IsLasting(stream string) bool {
+// IsBackedUp reports whether a stream is one of Store.BackedUp. It needs no store.
+func IsBackedUp(stream string) bool {
 	unconnected := &Store{}
 	switch stream {
 	case logStream, unconnected.objects(blobBucket).stream.name, unconnected.objects(treeBucket).stream.name:
@@ -32,7 +32,7 @@ func IsLasting(stream string) bool {
 // JobOfLogSubject reverses JobLogSubject, and reports whether the subject is a job's.
 func JobOfLogSubject(subject string) (string, bool) {
 	token, isJob := strings.CutPrefix(subject, logPrefix+"job.")
-	jid, valid := untoken(token)
+	jid, valid := parseToken(token)
 	return jid, isJob && valid
 }
 
@@ -79,7 +79,7 @@ const (
 // Erase deletes one message, if it is there, and overwrites its bytes in the stream's files. Trim leaves
 // them until the rest of their file has gone too, but costs far less.
 func (s *Stream) Erase(ctx context.Context, seq uint64) error {
-	s.store.witness.Deleting(s.name)
+	s.store.auditor.Deleting(s.name)
 	_, err := callJetStream[struct{}](ctx, s.conn, "STREAM.MSG.DELETE."+s.name, map[string]uint64{"seq": seq})
 	if !hasCode(err, errCodeDeleteFailed, errCodeSequenceNotFound) {
 		return err

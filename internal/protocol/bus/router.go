@@ -20,7 +20,7 @@ const (
 type Caller string
 
 // IsSession reports whether the caller has logged in, rather than shown a key.
-func (c Caller) IsSession() bool { return strings.HasPrefix(string(c), sessionMark) }
+func (c Caller) IsSession() bool { return strings.HasPrefix(string(c), sessionPrefix) }
 
 // opRelay carries any ControlOp of a user's, and its encoded answer.
 const opRelay BulkOp[relayed, []byte] = "ctl"
@@ -77,7 +77,7 @@ type UserHub struct{ hub *AgentHub }
 
 // NewUserHub hears whoever the server has let in: each handler decides for itself.
 func NewUserHub(conn *nats.Conn) (UserHub, error) {
-	hub, err := newHub(conn, userLanes, maxRequestsPerUser, func(name string) bool { return name != "" })
+	hub, err := newHub(conn, userPrefixes, maxRequestsPerUser, func(name string) bool { return name != "" })
 	return UserHub{hub}, err
 }
 

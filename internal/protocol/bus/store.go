@@ -60,7 +60,7 @@ type Store struct {
 
 	conn    *nats.Conn
 	js      jetstream.JetStream
-	witness Witness
+	auditor Auditor
 }
 
 // NewStore returns the store behind a connection to AccountStore. It makes no request.
@@ -71,7 +71,7 @@ func NewStore(conn *nats.Conn) (*Store, error) {
 		return nil, err
 	}
 
-	store := &Store{conn: conn, js: js, witness: noWitness{}}
+	store := &Store{conn: conn, js: js, auditor: noAuditor{}}
 	store.Log = store.stream(logStream, logPrefix)
 	store.Blobs, store.Trees = store.objects(blobBucket), store.objects(treeBucket)
 	return store, nil
@@ -111,8 +111,8 @@ func (s *Store) Stream(name string) *Stream {
 // Reconnects counts how often the store's connection has been made anew.
 func (s *Store) Reconnects() uint64 { return s.conn.Stats().Reconnects }
 
-// Lasting returns the streams that a backup holds: all except those that describe only the present moment.
-func (s *Store) Lasting() []*Stream {
+// BackedUp returns the streams that a backup holds: all except those that describe only the present moment.
+func (s *Store) BackedUp() []*Stream {
 	return slices.DeleteFunc(s.Streams(), func(stream *Stream) bool {
 		return IsEphemeral(stream.name) || stream.name == Cursors.Stream()
 	})

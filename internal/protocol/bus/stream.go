@@ -182,7 +182,7 @@ func (s *Stream) Append(ctx context.Context, messages []Message) []error {
 		}
 	}
 
-	s.store.witness.Acknowledged(s.name, last)
+	s.store.auditor.Acknowledged(s.name, last)
 	return errs
 }
 
@@ -199,7 +199,7 @@ func (s *Stream) AppendAfter(ctx context.Context, subject string, last uint64, d
 		jetstream.WithRetryAttempts(0))
 	switch {
 	case err == nil:
-		s.store.witness.Acknowledged(s.name, ack.Sequence)
+		s.store.auditor.Acknowledged(s.name, ack.Sequence)
 		return ack.Sequence, nil
 	case hasCode(err, errCodeSequenceInFlight):
 		retry.Pause(ctx, afterInFlight)
@@ -223,19 +223,19 @@ func (s *Stream) Trim(ctx context.Context, subject string, last uint64) error {
 		return nil
 	}
 
-	s.store.witness.Deleting(s.name)
+	s.store.auditor.Deleting(s.name)
 	if !GrantsAccess(s.name) {
 		return s.purge(ctx, subject, last)
 	}
 
 	// A deletion that was undone unnoticed would let someone back in.
-	if err := s.seal(ctx); err != nil {
+	if err := s.writeMarker(ctx); err != nil {
 		return err
 	}
 	if err := s.purge(ctx, subject, last); err != nil {
 		return err
 	}
-	return s.seal(ctx)
+	return s.writeMarker(ctx)
 }
 
 func (s *Stream) purge(ctx context.Context, subject string, last uint64) error {

@@ -40,7 +40,7 @@ func (s System) OnDisconnect(report func(agent string, conn Connection)) error {
 		if json.Unmarshal(msg.Data, &event) != nil || event.Reason == "Server Shutdown" {
 			return
 		}
-		if agent, ok := untoken(event.Client.User); ok {
+		if agent, ok := parseToken(event.Client.User); ok {
 			report(agent, Connection{event.Server.ID, event.Client.ID})
 		}
 	})

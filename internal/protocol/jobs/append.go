@@ -17,7 +17,7 @@ type write struct {
 type pack struct {
 	subject string
 	entries []*Entry
-	weight  int
+	size    int
 	writes  []*write
 }
 
@@ -109,17 +109,17 @@ func packed(writes []*write) []*pack {
 		previous := -1
 		for at := range w.entries {
 			entry := &w.entries[at]
-			subject, weight := entry.subject(), entry.weight()
+			subject, size := entry.subject(), entry.sizeBound()
 
 			// An open pack that lies before this write's previous one would put its entries out of order.
 			i, ok := open[subject]
-			if !ok || i < previous || packs[i].weight+weight > bus.ChunkSize {
+			if !ok || i < previous || packs[i].size+size > bus.ChunkSize {
 				i, open[subject] = len(packs), len(packs)
 				packs = append(packs, &pack{subject: subject})
 			}
 
 			p := packs[i]
-			p.entries, p.weight = append(p.entries, entry), p.weight+weight
+			p.entries, p.size = append(p.entries, entry), p.size+size
 			if i != previous {
 				p.writes = append(p.writes, w)
 			}

@@ -54,7 +54,7 @@ func Connect(ctx context.Context, credentialsFile string) (*Client, error) {
 func NewClient(control *bus.Control) *Client {
 	ledger := NewLedger(control.Store)
 	if control.Store == nil {
-		ledger.origin = relay{control}
+		ledger.origin = relayOrigin{control}
 	}
 	return &Client{control, ledger}
 }

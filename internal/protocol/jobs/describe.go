@@ -9,12 +9,12 @@ import (
 
 // Describe returns the job as Salt shows it: a map of jid, fun, arg, tgt,
 // tgt_type, user, and metadata and schedule if it has them.
-func (j *Job) Describe() Value { return encodeOrSay(j.describe()) }
+func (j *Job) Describe() Value { return encodeOrError(j.describe()) }
 
 // DescribeResult returns a return as Salt shows it: a map of return, retcode,
 // success, and out if the function names an outputter.
 func (j *Job) DescribeResult(result Result) Value {
-	return encodeOrSay(j.describeResult(result, value.Readable(result.Value)))
+	return encodeOrError(j.describeResult(result, value.Readable(result.Value)))
 }
 
 // DescribeReturn returns a return as a returner gets it: what DescribeResult
@@ -26,14 +26,14 @@ func (j *Job) DescribeReturn(result Result) Value {
 	}
 	fields := describeReturn(&entry, j, value.Readable(result.Value))
 	fields.Delete(value.Str("cmd"))
-	return encodeOrSay(fields)
+	return encodeOrError(fields)
 }
 
-// encodeOrSay encodes the fields, or else a map that holds the error. Only data that nests to the limit fails.
-func encodeOrSay(fields *value.Dict) Value {
+// encodeOrError encodes the fields, or else a map that holds the error. Only data that nests to the limit fails.
+func encodeOrError(fields *value.Dict) Value {
 	encoded, err := value.EncodeCBOR(fields)
 	if err != nil {
-		return encodeOrSay(value.NewDict().Set("error", value.Str(err.Error())))
+		return encodeOrError(value.NewDict().Set("error", value.Str(err.Error())))
 	}
 	return encoded
 }

@@ -57,8 +57,8 @@ func erased(id ID) error {
 		"job_cache or runner_returns is off. To see each outcome: brine jobs show %[1]s", id)
 }
 
-// Outlines returns what is to be kept of a job's entries once its returns are erased.
-func Outlines(entries []Entry) (kept []Entry) {
+// WithoutReturns returns what is to be kept of a job's entries once its returns are erased.
+func WithoutReturns(entries []Entry) (kept []Entry) {
 	for _, e := range entries {
 		if !e.Transient || e.Kind == KindReturn {
 			e.discard()

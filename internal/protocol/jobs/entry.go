@@ -97,8 +97,8 @@ func (e *Entry) subject() string {
 	return bus.JobLogSubject(string(e.JID))
 }
 
-// weight is a little more than the entry takes when encoded.
-func (e *Entry) weight() int {
+// sizeBound is a little more than the entry takes when encoded.
+func (e *Entry) sizeBound() int {
 	const fixedFields = 330 // the keys, and the fields of bounded size
 	weight := fixedFields + len(e.Agent) + len(e.Tag) + len(e.Reason) + len(e.Trees) + len(e.Data) + 9*len(e.Retcodes)
 	for _, agent := range e.Agents {

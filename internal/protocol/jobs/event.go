@@ -36,7 +36,7 @@ func (l *Ledger) EventIf(ctx context.Context, e *Entry, wanted func(tag string) 
 
 	var job *Job
 	if e.Kind == KindReturn && e.Run == nil {
-		job = l.recall(e.JID).job // it describes the return whether or not it is still stored
+		job = l.fromCache(e.JID).job // it describes the return whether or not it is still stored
 	}
 	if job == nil && (e.Kind == KindJob || e.Kind == KindReturn) {
 		err := retryThroughElection(ctx, func() (err error) {
@@ -63,7 +63,7 @@ func (l *Ledger) EventIf(ctx context.Context, e *Entry, wanted func(tag string) 
 	}
 
 	data := describe(e, job, tag, payload).Set("_stamp", value.Str(e.Time.UTC().Format(stampLayout)))
-	return Event{Tag: tag, Data: encodeOrSay(data), Time: e.Time, Position: Position{e.Position, e.index + 1}}, nil
+	return Event{Tag: tag, Data: encodeOrError(data), Time: e.Time, Position: Position{e.Position, e.index + 1}}, nil
 }
 
 // tagOf returns an empty text for an entry that is no event.

@@ -13,7 +13,7 @@ import (
 
 func TestSpansActAsASet(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
-		var spans numbers
+		var spans seqSet
 		set := map[uint64]bool{}
 		for _, n := range rapid.SliceOf(rapid.OneOf(rapid.Uint64Max(20), rapid.Uint64Min(1<<64-3))).Draw(t, "numbers") {
 			if spans.add(n) == set[n] {
@@ -31,7 +31,7 @@ func TestSpansActAsASet(t *testing.T) {
 }
 
 func TestASourceThatSkipsNumbersCostsLittle(t *testing.T) {
-	var spans numbers
+	var spans seqSet
 	for n := range uint64(3 * maxSpans) {
 		spans.add(2 * n)
 	}
@@ -49,10 +49,10 @@ func TestOnlyTheFirstOfEachRecordIsRead(t *testing.T) {
 		{Tag: "controller's", Agent: "a", Instance: ownPrefix + "x", Seq: 1},
 	}
 
-	var fold firsts
+	var fold deduplicator
 	var read []string
 	for _, data := range [][]byte{bus.Encode(entries), []byte("damaged"), bus.Encode(entries)} {
-		for _, entry := range fold.of(bus.Message{Data: data}) {
+		for _, entry := range fold.newEntries(bus.Message{Data: data}) {
 			read = append(read, entry.Tag)
 		}
 	}

@@ -14,14 +14,14 @@ const idLayout = "20060102150405.000000"
 
 var lastMicrosecond atomic.Int64
 
-// longestRun is how far ids may run ahead of a clock that was set back. Past that, they follow the clock.
-const longestRun = time.Minute
+// maxClockLead is how far ids may run ahead of a clock that was set back. Past that, they follow the clock.
+const maxClockLead = time.Minute
 
 func nextID(now time.Time, parity int64) ID {
 	for {
 		last := lastMicrosecond.Load()
 		next := now.UnixMicro()
-		if last >= next && last-next < longestRun.Microseconds() {
+		if last >= next && last-next < maxClockLead.Microseconds() {
 			next = last + 1
 		}
 		if next%2 != parity {

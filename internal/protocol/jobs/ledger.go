@@ -64,7 +64,7 @@ func NewLedger(store *bus.Store) *Ledger { return NewLedgerWith(store, LedgerOpt
 // NewLedgerWith is NewLedger for a controller, which has its own options.
 func NewLedgerWith(store *bus.Store, options LedgerOptions) *Ledger {
 	return &Ledger{
-		LedgerOptions: options, store: store, origin: direct{store}, instance: rand.Text(), recent: map[ID]cachedJob{},
+		LedgerOptions: options, store: store, origin: storeOrigin{store}, instance: rand.Text(), recent: map[ID]cachedJob{},
 	}
 }
 
@@ -83,7 +83,7 @@ func (l *Ledger) Begin(ctx context.Context, id ID, job *Job) error {
 
 	_, err := l.store.Log.AppendAfter(ctx, entry.subject(), 0, bus.Encode([]Entry{entry}))
 	if err == nil && job != nil {
-		l.remember(cachedJob{job, size, time.Now()})
+		l.addToCache(cachedJob{job, size, time.Now()})
 	}
 	return err
 }
@@ -135,7 +135,7 @@ func retryThroughElection(ctx context.Context, attempt func() error) error {
 //
 // Those who ask for the same job at once share one read. Each may give up by itself, and that fails no other.
 func (l *Ledger) Job(ctx context.Context, id ID) (*Job, error) {
-	if cached := l.recall(id); time.Since(cached.found) < recheckAfter {
+	if cached := l.fromCache(id); time.Since(cached.found) < recheckAfter {
 		return cached.job, nil
 	}
 
@@ -200,9 +200,9 @@ func (l *Ledger) JobOf(ctx context.Context, e *Entry) (*Job, error) {
 		return l.Job(ctx, e.JID)
 	}
 
-	if cached := l.recall(e.JID); cached.job != nil {
+	if cached := l.fromCache(e.JID); cached.job != nil {
 		cached.found = time.Now()
-		l.remember(cached)
+		l.addToCache(cached)
 		return cached.job, nil
 	}
 
@@ -215,11 +215,11 @@ func (l *Ledger) JobOf(ctx context.Context, e *Entry) (*Job, error) {
 		return nil, bus.Errorf(bus.Refused, "job %s cannot be read: %v", e.JID, err)
 	}
 
-	l.remember(cachedJob{job, len(e.Data), time.Now()})
+	l.addToCache(cachedJob{job, len(e.Data), time.Now()})
 	return job, nil
 }
 
-func (l *Ledger) recall(id ID) cachedJob {
+func (l *Ledger) fromCache(id ID) cachedJob {
 	l.mu.Lock()
 	cached, recent := l.recent[id]
 	if !recent {
@@ -228,12 +228,12 @@ func (l *Ledger) recall(id ID) cachedJob {
 	l.mu.Unlock()
 
 	if !recent && cached.job != nil {
-		l.remember(cached)
+		l.addToCache(cached)
 	}
 	return cached
 }
 
-func (l *Ledger) remember(cached cachedJob) {
+func (l *Ledger) addToCache(cached cachedJob) {
 	// Decoded, a small job takes many times its encoded size.
 	const leastSize = 32 << 10
 	l.mu.Lock()

@@ -34,21 +34,21 @@ func subjectOf(id ID) string {
 	return bus.JobLogSubject(string(id))
 }
 
-type direct struct{ store *bus.Store }
+type storeOrigin struct{ store *bus.Store }
 
-func (d direct) follow(id ID, after uint64) (cursor, error) {
+func (d storeOrigin) follow(id ID, after uint64) (cursor, error) {
 	return d.store.Log.Follow(subjectOf(id), after)
 }
 
-func (d direct) next(ctx context.Context, id ID, from uint64) (bus.Message, error) {
+func (d storeOrigin) next(ctx context.Context, id ID, from uint64) (bus.Message, error) {
 	return d.store.Log.Next(ctx, subjectOf(id), from)
 }
 
-func (d direct) blob(ctx context.Context, e *Entry) ([]byte, error) {
+func (d storeOrigin) blob(ctx context.Context, e *Entry) ([]byte, error) {
 	return d.store.Blobs.Get(ctx, e.Blob)
 }
 
-func (d direct) extent(ctx context.Context) (Extent, error) {
+func (d storeOrigin) extent(ctx context.Context) (Extent, error) {
 	log, err := d.store.Log.Info(ctx)
 	if err != nil {
 		return Extent{}, err

@@ -47,7 +47,7 @@ type Extent struct {
 // Extent answers OpExtent.
 func (l *Ledger) Extent(ctx context.Context, _ struct{}) (Extent, error) { return l.origin.extent(ctx) }
 
-func (r relay) extent(ctx context.Context) (Extent, error) {
+func (r relayOrigin) extent(ctx context.Context) (Extent, error) {
 	return OpExtent.Call(ctx, r.control, struct{}{})
 }
 

@@ -15,8 +15,8 @@ const (
 	// ownPrefix starts the instance of an entry that a controller wrote. No agent's may have it.
 	ownPrefix   = "@"
 	maxInstance = 64
-	// forgetSources is how long a reader remembers a source that has gone quiet.
-	forgetSources = 7 * 24 * time.Hour
+	// forgetSourcesAfter is how long a reader remembers a source that has gone quiet.
+	forgetSourcesAfter = 7 * 24 * time.Hour
 )
 
 // CheckInstance says why an agent may not use a text as its instance id, or returns nil.
@@ -31,7 +31,7 @@ func CheckInstance(instance string) error {
 // for concurrent use.
 type Reader struct {
 	cursor   cursor
-	firsts   firsts
+	dedup    deduplicator
 	position uint64
 }
 
@@ -67,7 +67,7 @@ func (r *Reader) Each(ctx context.Context, wait time.Duration, take func(Entry) 
 
 func (r *Reader) pass(m bus.Message, take func(Entry) error) error {
 	r.position = m.Seq
-	for _, entry := range r.firsts.of(m) {
+	for _, entry := range r.dedup.newEntries(m) {
 		if err := take(entry); err != nil {
 			return err
 		}
@@ -96,16 +96,16 @@ func (r *Reader) CatchUp(ctx context.Context, take func(Entry) error) error {
 	return err
 }
 
-// firsts remembers which sequence numbers of each source have been read.
-type firsts struct {
-	sources map[source]*numbers
+// deduplicator remembers which sequence numbers of each source have been read.
+type deduplicator struct {
+	sources map[source]*seqSet
 	swept   time.Time
 	// now moves with the stamps of the messages, the last of which was stamp.
 	now, stamp time.Time
 }
 
 // advance moves now on by an hour at most, so a leader whose clock is wrong makes the reader forget nothing.
-func (f *firsts) advance(stamp time.Time) {
+func (f *deduplicator) advance(stamp time.Time) {
 	if f.stamp.IsZero() {
 		f.now, f.stamp = cmp.Or(f.swept, stamp), stamp
 	}
@@ -116,8 +116,8 @@ func (f *firsts) advance(stamp time.Time) {
 
 type source struct{ agent, instance string }
 
-// numbers holds sorted, separate spans. A source counts up, so they are few.
-type numbers struct {
+// seqSet holds sorted, separate spans. A source counts up, so they are few.
+type seqSet struct {
 	spans []span
 	heard time.Time
 }
@@ -127,17 +127,17 @@ type span struct{ first, last uint64 }
 // maxSpans bounds what a source that skips numbers can make a reader remember.
 const maxSpans = 1024
 
-// of returns the entries of a message that have not been read before.
-func (f *firsts) of(m bus.Message) []Entry {
+// newEntries returns the entries of a message that have not been read before.
+func (f *deduplicator) newEntries(m bus.Message) []Entry {
 	if f.sources == nil {
-		f.sources = map[source]*numbers{}
+		f.sources = map[source]*seqSet{}
 	}
 
 	f.advance(m.Time)
 	if f.now.Sub(f.swept) > time.Hour {
 		f.swept = f.now
 		for key, seen := range f.sources {
-			if f.now.Sub(seen.heard) > forgetSources {
+			if f.now.Sub(seen.heard) > forgetSourcesAfter {
 				delete(f.sources, key)
 			}
 		}
@@ -156,7 +156,7 @@ func (f *firsts) of(m bus.Message) []Entry {
 
 		seen := f.sources[key]
 		if seen == nil {
-			seen = &numbers{}
+			seen = &seqSet{}
 			f.sources[key] = seen
 		}
 
@@ -166,7 +166,7 @@ func (f *firsts) of(m bus.Message) []Entry {
 }
 
 // add reports whether n is new.
-func (s *numbers) add(n uint64) bool {
+func (s *seqSet) add(n uint64) bool {
 	i, found := slices.BinarySearchFunc(s.spans, n, func(in span, n uint64) int {
 		switch {
 		case in.last < n:

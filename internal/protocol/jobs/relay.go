@@ -39,14 +39,14 @@ type BlobQuery struct {
 	Offset   int    `json:"offset"`
 }
 
-// relay is the origin of a user.
-type relay struct{ control *bus.Control }
+// relayOrigin is the origin of a user.
+type relayOrigin struct{ control *bus.Control }
 
-func (r relay) follow(id ID, after uint64) (cursor, error) {
+func (r relayOrigin) follow(id ID, after uint64) (cursor, error) {
 	return &relayCursor{r.control, ReadQuery{ID: id, After: after}}, nil
 }
 
-func (r relay) next(ctx context.Context, id ID, from uint64) (bus.Message, error) {
+func (r relayOrigin) next(ctx context.Context, id ID, from uint64) (bus.Message, error) {
 	page, err := OpRead.Call(ctx, r.control, ReadQuery{ID: id, After: max(from, 1) - 1, One: true})
 	if err != nil || len(page.Messages) == 0 {
 		return bus.Message{}, err
@@ -54,7 +54,7 @@ func (r relay) next(ctx context.Context, id ID, from uint64) (bus.Message, error
 	return page.Messages[0], nil
 }
 
-func (r relay) blob(ctx context.Context, e *Entry) (data []byte, err error) {
+func (r relayOrigin) blob(ctx context.Context, e *Entry) (data []byte, err error) {
 	for len(data) < e.Size {
 		part, err := OpReadBlob.Call(ctx, r.control, BlobQuery{e.Position, e.Blob, len(data)})
 		if err != nil || len(part) == 0 {
@@ -65,7 +65,7 @@ func (r relay) blob(ctx context.Context, e *Entry) (data []byte, err error) {
 	return data, nil
 }
 
-func (r relay) before(ctx context.Context, t time.Time) (uint64, error) {
+func (r relayOrigin) before(ctx context.Context, t time.Time) (uint64, error) {
 	return OpBefore.Call(ctx, r.control, t)
 }
 

@@ -61,9 +61,9 @@ func NewReport(job *Job) *Report {
 func (r *Report) Apply(e *Entry) bool {
 	switch e.Kind {
 	case KindReturn, KindOutcome:
-		return !r.overtaken(e) && !r.hold(e) && r.settle(e.Result())
+		return !r.isStaleOutcome(e) && !r.hold(e) && r.settle(e.Result())
 	case KindBack:
-		return r.takeBack(e)
+		return r.applyBack(e)
 	case KindCancel:
 		r.CancelledBy = cmp.Or(r.CancelledBy, e.Reason, "unknown")
 	case KindTrees:

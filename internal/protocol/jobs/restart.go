@@ -91,7 +91,7 @@ func (r *Report) hold(e *Entry) bool {
 	// A failure counts at once. Otherwise other slots would be refilled while this agent comes back.
 	if !result.Succeeded() {
 		w.heldFailures++
-		w.stop(w.verdictOn(result))
+		w.stop(w.stopReason(result))
 	}
 	return true
 }
@@ -104,8 +104,8 @@ func (w *window) release(target int) {
 	delete(w.held, target)
 }
 
-// takeBack folds in an entry of KindBack, and reports whether it changed an agent's result.
-func (r *Report) takeBack(e *Entry) bool {
+// applyBack folds in an entry of KindBack, and reports whether it changed an agent's result.
+func (r *Report) applyBack(e *Entry) bool {
 	i, targeted := slices.BinarySearch(r.Job.Targets, e.Agent)
 	held, found := r.Held(i)
 	if !targeted || !found {

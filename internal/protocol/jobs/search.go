@@ -8,9 +8,9 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// disorder is how far the log's dates may be out of order: the controllers' clocks
+// maxDateSkew is how far the log's dates may be out of order: the controllers' clocks
 // agree to some seconds, and a write may wait for an election.
-const disorder = 30 * time.Second
+const maxDateSkew = 30 * time.Second
 
 // dateOf returns when a message was stored, by the controllers' time. The message's
 // own stamp is from the clock of whichever server led, and that may be days off.
@@ -32,7 +32,7 @@ func (l *Ledger) Before(ctx context.Context, t time.Time) (uint64, error) {
 	return l.origin.before(ctx, t)
 }
 
-func (d direct) before(ctx context.Context, t time.Time) (uint64, error) {
+func (d storeOrigin) before(ctx context.Context, t time.Time) (uint64, error) {
 	last, err := d.store.Log.Last(ctx, "")
 	if err != nil {
 		return 0, err
@@ -46,7 +46,7 @@ func (d direct) before(ctx context.Context, t time.Time) (uint64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if date, known := dateOf(m); known && date.Before(t.Add(-disorder)) {
+		if date, known := dateOf(m); known && date.Before(t.Add(-maxDateSkew)) {
 			low = m.Seq
 		} else {
 			high = middle - 1

@@ -97,7 +97,7 @@ func (w *watch) run(ctx context.Context) error {
 		w.options = WatchOptions{} // a batch is watched to its end
 	}
 
-	if err := w.tellOfBatch(); err != nil {
+	if err := w.yieldBatchState(); err != nil {
 		return err
 	}
 
@@ -112,7 +112,7 @@ func (w *watch) run(ctx context.Context) error {
 	for check := time.Now().Add(interval); len(w.awaited) > 0; {
 		err := w.reader.Each(ctx, time.Until(check), take)
 		if err == nil {
-			err = w.tellOfBatch()
+			err = w.yieldBatchState()
 		}
 		if err == nil && time.Now().After(check) {
 			err = w.checkOnAgents(ctx)
@@ -201,7 +201,7 @@ func (w *watch) takeSlots(e *Entry) error {
 	return nil
 }
 
-func (w *watch) tellOfBatch() error {
+func (w *watch) yieldBatchState() error {
 	state := w.report.Batch()
 	if state == w.batch {
 		return nil

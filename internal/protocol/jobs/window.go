@@ -117,12 +117,12 @@ func (w *window) settle(target int, old, result Result) {
 	}
 
 	if to == &w.state.Failed {
-		w.stop(w.verdictOn(result))
+		w.stop(w.stopReason(result))
 	}
 }
 
-// verdictOn says why a failure stops the batch, or is empty. It must have been counted.
-func (w *window) verdictOn(failure Result) string {
+// stopReason says why a failure stops the batch, or is empty. It must have been counted.
+func (w *window) stopReason(failure Result) string {
 	what := failure.Agent + " failed"
 	if failure.Outcome == Lost {
 		what = failure.Agent + " was lost"
@@ -181,9 +181,9 @@ func (r *Report) applyToBatch(e *Entry) {
 	}
 }
 
-// overtaken reports whether an entry is a controller's claim that an agent was never sent the job, although the agent
-// has been granted a slot since that was decided.
-func (r *Report) overtaken(e *Entry) bool {
+// isStaleOutcome reports whether an entry is a controller's claim that an agent was never sent the job, although the
+// agent has been granted a slot since that was decided.
+func (r *Report) isStaleOutcome(e *Entry) bool {
 	if r.window == nil || e.Kind != KindOutcome || e.Outcome == Lost || !strings.HasPrefix(e.Instance, ownPrefix) {
 		return false
 	}

@@ -18,7 +18,7 @@ const tlsTimeoutSeconds = 10
 // Embedded is a NATS server in this process.
 type Embedded struct {
 	server *natsd.Server
-	gate   *gate
+	gate   *routeGate
 	log    *logger
 }
 
@@ -40,7 +40,7 @@ func Start(
 		GetCertificate: certificate, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true,
 	}
 
-	gate := newGate(config)
+	gate := newRouteGate(config)
 	if len(config.Routes) > 0 {
 		options.Cluster.TLSConfig, options.Cluster.TLSTimeout = gate.tlsConfig(), tlsTimeoutSeconds
 	}
@@ -101,18 +101,20 @@ func (e *Embedded) Stop() {
 // CanWrite reports whether every write to the disk has worked so far.
 func (e *Embedded) CanWrite() bool { return !e.log.writeFailed.Load() }
 
-// Holdings returns what the server believes that it has of each stream.
-func (e *Embedded) Holdings() (map[string]bus.Holding, error) {
+// ReplicaStates returns what the server believes that it has of each stream.
+func (e *Embedded) ReplicaStates() (map[string]bus.ReplicaState, error) {
 	report, err := e.server.Jsz(&natsd.JSzOptions{Account: bus.AccountStore, Streams: true})
 	if err != nil {
 		return nil, err
 	}
 
-	holdings := map[string]bus.Holding{}
+	states := map[string]bus.ReplicaState{}
 	for _, account := range report.AccountDetails {
 		for _, stream := range account.Streams {
-			holdings[stream.Name] = bus.Holding{Last: stream.State.LastSeq, Count: stream.State.Msgs, Bytes: stream.State.Bytes}
+			states[stream.Name] = bus.ReplicaState{
+				Last: stream.State.LastSeq, Count: stream.State.Msgs, Bytes: stream.State.Bytes,
+			}
 		}
 	}
-	return holdings, nil
+	return states, nil
 }

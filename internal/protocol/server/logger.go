@@ -32,15 +32,15 @@ var (
 // The rest become quieter: brine reports in its own words what an operator must act on.
 type logger struct {
 	log zerolog.Logger
-	// paced is for what matters, since the server repeats itself for each record that it cannot read.
-	paced             zerolog.Logger
+	// sampled is for what matters, since the server repeats itself for each record that it cannot read.
+	sampled           zerolog.Logger
 	fatal, unwritable chan error
 	writeFailed       atomic.Bool
 }
 
 func newLogger(log zerolog.Logger) *logger {
 	return &logger{
-		log: log, paced: log.Sample(&zerolog.BurstSampler{Burst: 50, Period: time.Minute}),
+		log: log, sampled: log.Sample(&zerolog.BurstSampler{Burst: 50, Period: time.Minute}),
 		fatal: make(chan error, 1), unwritable: make(chan error, 1),
 	}
 }
@@ -78,7 +78,7 @@ func (l *logger) pass(level zerolog.Level, text string) {
 	case routine().MatchString(text):
 		l.log.Info().Msg("nats: " + text)
 	default:
-		l.paced.WithLevel(level).Msg("nats: " + text)
+		l.sampled.WithLevel(level).Msg("nats: " + text)
 	}
 }
 

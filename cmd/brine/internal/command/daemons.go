@@ -130,7 +130,7 @@ func forgetController(c *cli.Context, conn *connection) error {
 		return err
 	}
 
-	_, err := admin.OpForget.Call(c.Context, conn.control, admin.Act{On: c.Args().First(), By: userName()})
+	_, err := admin.OpForget.Call(c.Context, conn.control, admin.Action{On: c.Args().First(), By: userName()})
 	return err
 }
 

@@ -36,7 +36,7 @@ func (p *program) token(c *cli.Context, conn *connection) error {
 	if c.IsSet("revoke") {
 		token, err := trust.ParseJoinToken(c.String("revoke"))
 		if err == nil {
-			_, err = admin.OpRevokeToken.Call(c.Context, conn.control, admin.Act{On: token.Secret, By: userName()})
+			_, err = admin.OpRevokeToken.Call(c.Context, conn.control, admin.Action{On: token.Secret, By: userName()})
 		}
 		return err
 	}

@@ -6,13 +6,13 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-// memory is the stored form of what a reader knows about repeats.
-type memory struct {
+// readerSnapshot is the stored form of what a reader knows about repeats.
+type readerSnapshot struct {
 	Swept   time.Time
-	Sources []rememberedSource
+	Sources []sourceSnapshot
 }
 
-type rememberedSource struct {
+type sourceSnapshot struct {
 	_               struct{} `cbor:",toarray"`
 	Agent, Instance string
 	Heard           time.Time
@@ -22,12 +22,12 @@ type rememberedSource struct {
 // Position returns the last position that the reader has read, or 0 if it has read nothing.
 func (r *Reader) Position() uint64 { return r.position }
 
-// Memory returns what the reader knows of the entries up to its Position. With
+// Snapshot returns what the reader knows of the entries up to its Position. With
 // it, a reader that starts there drops the same repeats, even in another process.
-func (r *Reader) Memory() []byte {
-	m := memory{Swept: r.firsts.swept}
-	for from, seen := range r.firsts.sources {
-		remembered := rememberedSource{Agent: from.agent, Instance: from.instance, Heard: seen.heard}
+func (r *Reader) Snapshot() []byte {
+	m := readerSnapshot{Swept: r.dedup.swept}
+	for from, seen := range r.dedup.sources {
+		remembered := sourceSnapshot{Agent: from.agent, Instance: from.instance, Heard: seen.heard}
 		for _, s := range seen.spans {
 			remembered.Spans = append(remembered.Spans, [2]uint64{s.first, s.last})
 		}
@@ -36,20 +36,20 @@ func (r *Reader) Memory() []byte {
 	return bus.Encode(m)
 }
 
-// Recall gives a reader that has read nothing the Memory of another.
-func (r *Reader) Recall(stored []byte) error {
-	m, err := bus.Decode[memory](stored)
+// Restore gives a reader that has read nothing the Snapshot of another.
+func (r *Reader) Restore(stored []byte) error {
+	m, err := bus.Decode[readerSnapshot](stored)
 	if err != nil {
 		return err
 	}
 
-	r.firsts = firsts{swept: m.Swept, sources: make(map[source]*numbers, len(m.Sources))}
+	r.dedup = deduplicator{swept: m.Swept, sources: make(map[source]*seqSet, len(m.Sources))}
 	for _, remembered := range m.Sources {
-		seen := &numbers{heard: remembered.Heard}
+		seen := &seqSet{heard: remembered.Heard}
 		for _, s := range remembered.Spans {
 			seen.spans = append(seen.spans, span{s[0], s[1]})
 		}
-		r.firsts.sources[source{remembered.Agent, remembered.Instance}] = seen
+		r.dedup.sources[source{remembered.Agent, remembered.Instance}] = seen
 	}
 	return nil
 }

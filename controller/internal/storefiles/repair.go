@@ -11,17 +11,17 @@ import (
 	"github.com/brinemesh/brine/internal/host/atomicfile"
 )
 
-// Mend makes the store fit to open after a Check, and must be called even if that found no fault.
+// Repair makes the store fit to open after a Check, and must be called even if that found no fault.
 // It returns the folder that now has the damaged files, if there were any. Nothing is deleted.
 //
 // A lone server keeps every record that is sound. A cluster's member gives up its copy, and gets another as it joins.
-func (f *Files) Mend(faults []Fault) (aside string, err error) {
+func (f *Files) Repair(faults []Fault) (aside string, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 
 	aside = filepath.Join(f.asideDir, time.Now().UTC().Format("20060102T150405.000Z"))
 	if f.clustered {
-		err = f.giveUp(faults, aside)
+		err = f.discardReplicas(faults, aside)
 	} else {
 		err = f.salvage(faults, aside)
 	}
@@ -73,10 +73,10 @@ func (f *Files) move(name, aside string) error {
 	return atomicfile.SyncDir(filepath.Dir(f.path(name)))
 }
 
-// giveUp sets aside whatever is damaged, and empties its Raft log. A server with an empty log gets no vote from one
-// that has data, and its own vote counts only when every server has voted. So the best copy wins, even if it is the
-// last.
-func (f *Files) giveUp(faults []Fault, aside string) error {
+// discardReplicas sets aside whatever is damaged, and empties its Raft log.
+// A server with an empty log gets no vote from one that has data, and its own vote counts only when every server has
+// voted. So the best copy wins, even if it is the last.
+func (f *Files) discardReplicas(faults []Fault, aside string) error {
 	// Without the cluster's records, the server would take an empty log for that of a new stream, and vote freely.
 	// With nothing at all, it joins only a majority that has its stores.
 	if len(faults) > 1 && slices.ContainsFunc(faults, func(fault Fault) bool { return fault.part == metaGroup }) {
@@ -137,7 +137,7 @@ func (f *Files) salvage(faults []Fault, aside string) error {
 		}
 
 		for index, b := range found.blocks {
-			if b.spoilt == 0 {
+			if b.corrupt == 0 {
 				continue
 			}
 			if err := f.keepSoundRecords(p, index, aside); err != nil {

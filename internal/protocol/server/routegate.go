@@ -18,10 +18,11 @@ const (
 	emptyStore, unnamedStore = "empty", "unnamed"
 )
 
-// gate refuses the routes that would destroy a store. JetStream lets empty servers elect a leader, and a server that
-// follows that leader deletes its streams. So servers say in their certificates what they hold, and an empty one joins
-// only a cluster that is all empty or that has a majority of its stores.
-type gate struct {
+// routeGate refuses the routes that would destroy a store.
+// JetStream lets empty servers elect a leader, and a server that follows that leader deletes its streams.
+// So servers say in their certificates what they hold, and an empty one joins only a cluster that is all empty or that
+// has a majority of its stores.
+type routeGate struct {
 	config Config
 
 	mu   sync.Mutex
@@ -33,15 +34,15 @@ type gate struct {
 	refusal error
 }
 
-func newGate(config Config) *gate {
-	g := &gate{config: config, seen: map[string]string{}, open: HasStreams(config.StoreDir)}
+func newRouteGate(config Config) *routeGate {
+	g := &routeGate{config: config, seen: map[string]string{}, open: HasStreams(config.StoreDir)}
 	if g.open {
 		g.mesh = config.Mesh
 	}
 	return g
 }
 
-func (g *gate) tlsConfig() *tls.Config {
+func (g *routeGate) tlsConfig() *tls.Config {
 	pool := x509.NewCertPool()
 	for _, secret := range g.config.Secrets {
 		pool.AddCert(secret.RouteAuthority().Certificate)
@@ -64,7 +65,7 @@ func (g *gate) tlsConfig() *tls.Config {
 	}
 }
 
-func (g *gate) certificate() (*tls.Certificate, error) {
+func (g *routeGate) certificate() (*tls.Certificate, error) {
 	g.mu.Lock()
 	store := g.mesh
 	g.mu.Unlock()
@@ -80,7 +81,7 @@ func (g *gate) certificate() (*tls.Certificate, error) {
 	return &certificate, err
 }
 
-func (g *gate) admit(peer, store string) error {
+func (g *routeGate) admit(peer, store string) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 
@@ -96,7 +97,7 @@ func (g *gate) admit(peer, store string) error {
 	return err
 }
 
-func (g *gate) checkLocked(peer, store string) error {
+func (g *routeGate) checkLocked(peer, store string) error {
 	if g.mesh != "" && store != g.mesh && store != emptyStore && store != unnamedStore {
 		return fmt.Errorf("%s and this controller have the stores of different meshes, "+
 			"and joining would delete one. Empty the data_dir that is out of date", peer)
@@ -142,9 +143,9 @@ func (e *Embedded) Refusal() error {
 	return e.gate.refusal
 }
 
-// BelongTo records which mesh the server's store belongs to, and reports whether that has changed. From then on the
+// SetMesh records which mesh the server's store belongs to, and reports whether that has changed. From then on the
 // server joins no server of another mesh.
-func (e *Embedded) BelongTo(mesh string) (changed bool) {
+func (e *Embedded) SetMesh(mesh string) (changed bool) {
 	g := e.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -7,8 +7,8 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/admin"
 )
 
-// Mark returns a short digest of an id's accepted key, or 0 if it has none.
-func (k *Keys) Mark(id string) uint64 {
+// Digest returns a short digest of an id's accepted key, or 0 if it has none.
+func (k *Keys) Digest(id string) uint64 {
 	known := k.lookup(id)
 	if known.State != admin.Accepted {
 		return 0
