@@ -17,7 +17,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 )
 
-func expectFates(t *testing.T, got []bus.RecordStatus, want ...bus.RecordStatus) {
+func expectStatuses(t *testing.T, got []bus.RecordStatus, want ...bus.RecordStatus) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Fatalf("the fates are %q, want %q", got, want)
@@ -44,12 +44,12 @@ func TestRecordsThatAreSentAgainAreReadOnceAndInOrder(t *testing.T) {
 		a := m.Controller("a")
 		web := m.Agent("web")
 		one, two, three := web.Event("one"), web.Event("two"), web.Event("three")
-		expectFates(t, web.Deliver(one, two), bus.Stored, bus.Stored)
+		expectStatuses(t, web.Deliver(one, two), bus.Stored, bus.Stored)
 
 		// The agent has missed the verdicts, and the next controller knows nothing of the delivery.
 		a.Crash()
 		m.Controller("b")
-		expectFates(t, web.Deliver(one, two, three), bus.Stored, bus.Stored, bus.Stored)
+		expectStatuses(t, web.Deliver(one, two, three), bus.Stored, bus.Stored, bus.Stored)
 		expectEvents(t, m, "web:one", "web:two", "web:three")
 	})
 }
@@ -69,7 +69,7 @@ func TestNothingIsCalledStoredWhileTheStoreIsAway(t *testing.T) {
 		delivery.Records = [][]byte{web.Record(jobs.Entry{Kind: jobs.KindOutput, JID: jobs.NewID()}), web.Event("two")}
 		verdicts, err := c.Intake.Deliver(t.Context(), "web", delivery)
 		meshtest.Check(t, err)
-		expectFates(t, []bus.RecordStatus{verdicts[0].Status, verdicts[1].Status}, bus.Retry, bus.Retry)
+		expectStatuses(t, []bus.RecordStatus{verdicts[0].Status, verdicts[1].Status}, bus.Retry, bus.Retry)
 	})
 }
 
@@ -117,7 +117,7 @@ func TestARecordIsStoredUnderItsSendersID(t *testing.T) {
 		web, _ := m.Agent("web"), m.Agent("db")
 		id := c.Submit(meshtest.Request("*"))
 
-		expectFates(t, web.Deliver(web.Record(jobs.Entry{Kind: jobs.KindReturn, JID: id, Agent: "db"})), bus.Stored)
+		expectStatuses(t, web.Deliver(web.Record(jobs.Entry{Kind: jobs.KindReturn, JID: id, Agent: "db"})), bus.Stored)
 		if results := m.Report(id).Results; results[0].Outcome != jobs.Pending || results[1].Outcome != jobs.Returned {
 			t.Errorf("the results are %+v", results)
 		}
@@ -129,7 +129,7 @@ func TestAReturnIsKeptThoughItsJobIsNot(t *testing.T) {
 		m.Controller("a")
 		web := m.Agent("web")
 		late := web.Record(jobs.Entry{Kind: jobs.KindReturn, JID: jobs.NewID(), Data: jobs.Text("late")})
-		expectFates(t, web.Deliver(late), bus.Stored)
+		expectStatuses(t, web.Deliver(late), bus.Stored)
 
 		returns := m.Entries(jobs.KindReturn)
 		if len(returns) != 1 || returns[0].Data.String() != "late" || returns[0].Run.Function() != jobs.UnknownFunction {
@@ -153,13 +153,13 @@ func TestTheEventRateHoldsBackOnlyOneAgentsEventsAndLosesNone(t *testing.T) {
 			events, want = append(events, noisy.Event(strconv.Itoa(i))), append(want, "noisy:"+strconv.Itoa(i))
 		}
 		fates := noisy.Deliver(append(events, noisy.Record(jobs.Entry{Kind: jobs.KindReturn, JID: id}))...)
-		expectFates(t, fates[burst-1:], bus.Stored, bus.Throttled, bus.Throttled, bus.Throttled, bus.Stored)
-		expectFates(t, quiet.Deliver(quiet.Event("heard")), bus.Stored)
+		expectStatuses(t, fates[burst-1:], bus.Stored, bus.Throttled, bus.Throttled, bus.Throttled, bus.Stored)
+		expectStatuses(t, quiet.Deliver(quiet.Event("heard")), bus.Stored)
 
 		m.Pass(2 * time.Second)
-		expectFates(t, noisy.Deliver(events[burst:]...), bus.Stored, bus.Stored, bus.Throttled)
+		expectStatuses(t, noisy.Deliver(events[burst:]...), bus.Stored, bus.Stored, bus.Throttled)
 		m.Pass(time.Second)
-		expectFates(t, noisy.Deliver(events[sent-1]), bus.Stored)
+		expectStatuses(t, noisy.Deliver(events[sent-1]), bus.Stored)
 		expectEvents(t, m, slices.Insert(want, burst, "quiet:heard")...)
 	})
 }
@@ -184,7 +184,7 @@ func TestALargeReturnGoesOnFromWhereItBrokeOffOnAnotherController(t *testing.T) 
 			return chunk.Of(data), nil
 		}))
 		record := web.Record(jobs.Entry{Kind: jobs.KindReturn, JID: id, Size: len(data), Blob: "large"})
-		expectFates(t, web.Deliver(record), bus.Retry)
+		expectStatuses(t, web.Deliver(record), bus.Retry)
 		if m.Report(id).Pending() != 1 {
 			t.Fatal("a part of a return counts as the return")
 		}
@@ -192,7 +192,7 @@ func TestALargeReturnGoesOnFromWhereItBrokeOffOnAnotherController(t *testing.T) 
 		a.Crash()
 		m.Controller("b")
 		mended.Store(true)
-		expectFates(t, web.Deliver(record), bus.Stored)
+		expectStatuses(t, web.Deliver(record), bus.Stored)
 		if got := m.Report(id).Results[0].Value; !bytes.Equal(got, data) || pulledAfter.Load() != bus.ChunkSize {
 			t.Errorf("%d bytes of %d are stored, after pulling %d more", len(got), len(data), pulledAfter.Load())
 		}
@@ -215,7 +215,7 @@ func TestASiteSpeaksOnlyForItsOwnAgents(t *testing.T) {
 		for range 2 {
 			verdicts, err := c.Intake.DeliverSite(t.Context(), site, delivery)
 			meshtest.Check(t, err)
-			expectFates(t, []bus.RecordStatus{verdicts[0].Status, verdicts[1].Status}, bus.Rejected, bus.Stored)
+			expectStatuses(t, []bus.RecordStatus{verdicts[0].Status, verdicts[1].Status}, bus.Rejected, bus.Stored)
 		}
 		expectEvents(t, m, "own:news")
 	})
