@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -21,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon/grains"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/gpgtest"
 	"github.com/brinemesh/brine/internal/lang/args"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/sls/pillar"
@@ -204,30 +204,11 @@ func TestBlackoutOutlastsABrokenPillar(t *testing.T) {
 }
 
 func TestGPG(t *testing.T) {
-	if _, err := exec.LookPath("gpg"); err != nil {
-		t.Skip("gpg is not installed")
-	}
-	home, err := os.MkdirTemp("", "gpg") // short, for the agent's socket
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = exec.Command("gpgconf", "--homedir", home, "--kill", "gpg-agent").Run()
-		_ = os.RemoveAll(home)
-	})
-	gpg := func(stdin string, words ...string) string {
-		command := exec.Command("gpg", append([]string{"--homedir", home, "--batch"}, words...)...)
-		command.Stdin = strings.NewReader(stdin)
-		out, err := command.Output()
-		if err != nil {
-			t.Fatalf("gpg %q: %v", words, err)
-		}
-		return string(out)
-	}
-	gpg("", "--passphrase", "", "--quick-generate-key", "test@example.com", "future-default", "default")
-	message := gpg("swordfish\n", "--armor", "--encrypt", "--recipient", "test@example.com")
+	keyring := gpgtest.New(t)
+	encrypt := keyring.AddKey("test@example.com", "future-default", "default")
+	message := encrypt("swordfish\n")
 	secret := fmt.Sprintf("db: {passwords: [%q]}", message)
-	keys := "gpg_keydir: " + home
+	keys := "gpg_keydir: " + keyring.Dir
 	for want, files := range map[string][2]string{
 		"['swordfish']":    {"#!yaml|gpg\n" + secret, keys},
 		"['swordfish']}}":  {secret, keys + "\ndecrypt_pillar: ['db:passwords']"},
@@ -238,8 +219,8 @@ func TestGPG(t *testing.T) {
 	}
 
 	// A fleet asks for many secrets at once, and gpg-agent has memory for only a few requests with an RSA key.
-	gpg("", "--passphrase", "", "--quick-generate-key", "fleet@example.com", "rsa2048", "encr")
-	message = gpg("swordfish\n", "--armor", "--encrypt", "--recipient", "fleet@example.com")
+	encrypt = keyring.AddKey("fleet@example.com", "rsa2048", "encr")
+	message = encrypt("swordfish\n")
 	s := newSite(t, map[string]string{"minion.d/g.conf": keys})
 	var jobs sync.WaitGroup
 	for i := range 64 {

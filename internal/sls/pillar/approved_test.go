@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,6 +16,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/gpgtest"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/lang/yaml"
 	"github.com/brinemesh/brine/internal/sls/pillar"
@@ -131,33 +131,8 @@ func TestAnEnvironmentsNameAddsNothingToATopFile(t *testing.T) {
 // newKeyring returns a gpg_keydir, and a function that encrypts for its key.
 func newKeyring(t *testing.T) (home string, encrypt func(string) string) {
 	t.Helper()
-	if _, err := exec.LookPath("gpg"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
-	}
-
-	home, err := os.MkdirTemp("", "gpg") // short, for the agent's socket
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = exec.Command("gpgconf", "--homedir", home, "--kill", "gpg-agent").Run()
-		_ = os.RemoveAll(home)
-	})
-
-	gpg := func(stdin string, words ...string) string {
-		command := exec.Command("gpg", append([]string{"--homedir", home, "--batch"}, words...)...)
-		command.Stdin = strings.NewReader(stdin)
-		out, err := command.Output()
-		if err != nil {
-			t.Fatalf("gpg %q: %v", words, err)
-		}
-		return string(out)
-	}
-
-	gpg("", "--passphrase", "", "--quick-generate-key", "test@example.com", "future-default", "default")
-	return home, func(text string) string {
-		return gpg(text, "--armor", "--encrypt", "--recipient", "test@example.com")
-	}
+	keyring := gpgtest.New(t)
+	return keyring.Dir, keyring.AddKey("test@example.com", "future-default", "default")
 }
 
 func TestOnlyTheSitesMessagesAreDecrypted(t *testing.T) {
