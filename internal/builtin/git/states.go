@@ -82,7 +82,7 @@ func (r *repo) isOccupied(by force) (bool, error) {
 		return true, fmt.Errorf("%s is not empty, and is not the repository wanted. Set %s to remove what it holds",
 			r.dir, by.param)
 	}
-	return true, fileops.Empty(r.dir, true)
+	return true, fileops.CheckEmptiable(r.dir)
 }
 
 type presentArgs struct {
@@ -111,7 +111,7 @@ func planPresent(_ *state.Call, r *repo, args presentArgs) (state.Plan, error) {
 	}
 	return state.Change("A repository would be made at "+r.dir, changes, func() (state.Report, error) {
 		if occupied {
-			if err := fileops.Empty(r.dir, false); err != nil {
+			if err := fileops.Empty(r.dir); err != nil {
 				return state.Report{}, err
 			}
 		}

@@ -79,7 +79,7 @@ func (w *workTree) planClone(by force, options []string, finish func(changes *va
 	return state.Change("It would clone "+route, predicted, func() (state.Report, error) {
 		report := state.Done("It cloned "+route, changes)
 		if occupied {
-			if err := fileops.Empty(w.dir, false); err != nil {
+			if err := fileops.Empty(w.dir); err != nil {
 				return report, err
 			}
 		}

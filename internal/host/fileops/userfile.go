@@ -113,15 +113,25 @@ func MakeHome(path string, perms Perms) error {
 	return makeDirs(path, followWarily, Perms{Mode: UnixMode(0o755)}, perms)
 }
 
-// Empty removes all that a folder holds or, with dryRun, only checks that it may.
-func Empty(path string, dryRun bool) error {
+// Empty removes all that a folder holds.
+func Empty(path string) error {
 	return at(path, followWarily, func(p *place) error {
-		if p.info == nil || !p.info.IsDir() || filepath.Dir(p.path()) == p.path() {
-			return fmt.Errorf("%s is not a folder that can be emptied", path)
-		}
-		if dryRun {
-			return nil
+		if err := p.checkEmptiable(path); err != nil {
+			return err
 		}
 		return p.eachEntry((*place).removeAll)
 	})
+}
+
+// CheckEmptiable fails if [Empty] would refuse the path. It only reads.
+func CheckEmptiable(path string) error {
+	return at(path, followWarily, func(p *place) error { return p.checkEmptiable(path) })
+}
+
+func (p *place) checkEmptiable(path string) error {
+	isRoot := filepath.Dir(p.path()) == p.path()
+	if p.info == nil || !p.info.IsDir() || isRoot {
+		return fmt.Errorf("%s is not a folder that can be emptied", path)
+	}
+	return nil
 }
