@@ -23,20 +23,49 @@ const (
 
 var draftName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.brine-draft-[A-Z2-7]{26}$`) })
 
-// draft is a file that will take another's place. It is locked while it is open, so one that nobody has locked was
-// left by a crash.
-type draft struct {
+// Draft is a file that will take another's place. It is locked while it is open, so one that nobody has locked was
+// left by a crash. Call Discard when done with it, also after Commit.
+type Draft struct {
 	*os.File
 	folder *folder
 	name   string
+	// ownsFolder is set if Discard must close the folder.
+	ownsFolder bool
+}
+
+// NewDraft starts one of brine's own files in a folder, for package atomicfile. It keeps nothing of the file that it
+// will replace. A mode that gives nothing to group or others makes it private on Windows too.
+func NewDraft(dir string, mode fs.FileMode) (*Draft, error) {
+	p, err := locate(dir, followLink)
+	if err != nil {
+		return nil, err
+	}
+	defer p.close()
+
+	inside, err := p.enter()
+	if err != nil {
+		return nil, err
+	}
+	d, err := inside.newDraft(runtime.GOOS != "windows" || mode&0o077 == 0)
+	if err != nil {
+		inside.close()
+		return nil, p.fail("write in", err)
+	}
+	d.ownsFolder = true
+
+	if err := d.Chmod(mode); err != nil {
+		d.Discard()
+		return nil, p.fail("write in", err)
+	}
+	return d, nil
 }
 
 // newDraft makes a draft in the folder. Unless it is private, it has the mode that the umask gives a new file.
-func (f *folder) newDraft(private bool) (*draft, error) {
+func (f *folder) newDraft(private bool) (*Draft, error) {
 	f.sweep()
 
 	for range 3 {
-		d := &draft{folder: f, name: draftPrefix + rand.Text()}
+		d := &Draft{folder: f, name: draftPrefix + rand.Text()}
 		var err error
 		if private {
 			d.File, err = f.createPrivate(d.name)
@@ -52,16 +81,16 @@ func (f *folder) newDraft(private bool) (*draft, error) {
 		if _, gone := f.look(d.name); gone == nil && (free || err != nil) {
 			return d, nil
 		}
-		d.discard()
+		d.Discard()
 	}
 	return nil, errSwapped
 }
 
 // companion returns a free name beside the draft, which is cleared along with it.
-func (d *draft) companion() string { return d.name + companionSuffix }
+func (d *Draft) companion() string { return d.name + companionSuffix }
 
-// commit puts the draft in place of a name.
-func (d *draft) commit(name string) error {
+// Commit gives the draft a name in its folder, in place of any file or link there. It does not wait for the disk.
+func (d *Draft) Commit(name string) error {
 	if runtime.GOOS == "windows" { // it renames no open file
 		if err := d.Close(); err != nil {
 			return err
@@ -70,13 +99,18 @@ func (d *draft) commit(name string) error {
 	return d.folder.renameOver(d.name, name)
 }
 
-// discard removes what is left of the draft and its companion. What it cannot remove, a later sweep does.
-func (d *draft) discard() {
+// Discard closes the draft, and removes what is left of it and its companion. What it cannot remove, a later sweep
+// does. Call it only once.
+func (d *Draft) Discard() {
 	if companion, err := d.folder.placeOf(d.companion()); err == nil {
 		_ = companion.removeAll()
 	}
 	_ = d.Close()
 	_ = d.folder.unlink(d.name)
+
+	if d.ownsFolder {
+		d.folder.close()
+	}
 }
 
 // swept holds the folders that were cleared of drafts in the present interval.
@@ -119,7 +153,8 @@ func (f *folder) sweep() {
 		}
 
 		if isAbandoned(file, p.info) {
-			(&draft{file, f, name}).discard()
+			abandoned := &Draft{File: file, folder: f, name: name}
+			abandoned.Discard()
 		} else {
 			_ = file.Close()
 		}

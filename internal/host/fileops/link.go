@@ -61,7 +61,7 @@ func (p *place) swapIn(build func(name string) error) error {
 	if err != nil {
 		return err
 	}
-	defer d.discard()
+	defer d.Discard()
 
 	if err := build(d.companion()); err != nil {
 		return err

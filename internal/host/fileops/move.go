@@ -85,7 +85,7 @@ func Supplant(path string, build func(temp string) error) error {
 		if err != nil {
 			return p.fail("write", err)
 		}
-		defer d.discard()
+		defer d.Discard()
 
 		if err := build(filepath.Join(p.folder.path, d.companion())); err != nil {
 			return err

@@ -23,7 +23,7 @@ func Stage(dir string, use func(root *os.Root, path string) error) error {
 		if err != nil {
 			return p.fail("write", err)
 		}
-		defer d.discard()
+		defer d.Discard()
 
 		shield, err := d.makeShield()
 		if err != nil {
@@ -47,7 +47,7 @@ func Stage(dir string, use func(root *os.Root, path string) error) error {
 }
 
 // makeShield makes the draft's companion a private folder, and opens it.
-func (d *draft) makeShield() (*os.Root, error) {
+func (d *Draft) makeShield() (*os.Root, error) {
 	own, err := d.Stat()
 	if err != nil {
 		return nil, err

@@ -131,7 +131,7 @@ func (w Write) swap(p *place, content io.Reader) error {
 	if err != nil {
 		return p.fail("write", err)
 	}
-	defer d.discard()
+	defer d.Discard()
 
 	if w.NoInherit && model == nil {
 		if err := removeLists(d.File); err != nil {
@@ -145,7 +145,7 @@ func (w Write) swap(p *place, content io.Reader) error {
 		_ = model.Close() // it replaces no open file
 	}
 
-	err = d.commit(p.name)
+	err = d.Commit(p.name)
 	if existed && (errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EXDEV)) {
 		if _, err = d.Seek(0, io.SeekStart); err == nil {
 			return w.overwrite(p, d.File)
@@ -159,8 +159,8 @@ func (w Write) swap(p *place, content io.Reader) error {
 
 // startDraft makes a draft with the owners of perms and the access list of model, which may be nil. It returns the
 // mode to give the draft once it is written. Until then nobody can open it who could not open the result.
-func startDraft(in *folder, perms Perms, model *os.File) (*draft, Mode, error) {
-	var d *draft
+func startDraft(in *folder, perms Perms, model *os.File) (*Draft, Mode, error) {
+	var d *Draft
 	var err error
 	if runtime.GOOS == "windows" {
 		d, err = in.newDraft(model != nil) // a private file there would never get its folder's list
@@ -186,13 +186,13 @@ func startDraft(in *folder, perms Perms, model *os.File) (*draft, Mode, error) {
 		err = perms.Access.Apply(d.Name())
 	}
 	if err != nil {
-		d.discard()
+		d.Discard()
 		return nil, 0, err
 	}
 	return d, mode, nil
 }
 
-func (w Write) fill(d *draft, content io.Reader, mode Mode) error {
+func (w Write) fill(d *Draft, content io.Reader, mode Mode) error {
 	if _, err := io.Copy(d.File, content); err != nil {
 		return err
 	}
@@ -208,31 +208,11 @@ func (w Write) fill(d *draft, content io.Reader, mode Mode) error {
 }
 
 // withoutDraft drops the name of a draft, which means nothing to the user, from an error.
-func withoutDraft(d *draft, err error) error {
+func withoutDraft(d *Draft, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == d.Name() {
 		return failure.Err
 	}
 	return err
-}
-
-// Store replaces one of brine's own files. It keeps nothing of the old one, and a mode that gives nothing to group or
-// others makes it private on Windows too.
-func Store(path string, content io.Reader, mode fs.FileMode) error {
-	return at(path, keepLink, func(p *place) error {
-		if err := p.requireFolder("write"); err != nil {
-			return err
-		}
-		d, err := p.folder.newDraft(runtime.GOOS != "windows" || mode&0o077 == 0)
-		if err != nil {
-			return p.fail("write", err)
-		}
-		defer d.discard()
-
-		if err := (Write{}).fill(d, content, ModeOf(mode)); err != nil {
-			return p.fail("write", err)
-		}
-		return p.fail("write", d.commit(p.name))
-	})
 }
 
 // Spool saves content in a new private file in dir, or else in the system's temporary folder, and returns its path.
