@@ -9,11 +9,9 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/lang/charset"
 	"github.com/brinemesh/brine/internal/lang/textfile"
 )
 
@@ -24,12 +22,14 @@ type encodingArgs struct {
 
 // encode converts content, which is UTF-8 or has a byte order mark. Without an encoding, it stays as it is.
 func (a encodingArgs) encode(content string) (string, error) {
-	name := a.Encoding
-	codec, err := findCodec(name)
+	if a.Encoding == "" {
+		return content, nil
+	}
+	codec, err := a.codec()
 	if err != nil {
 		return "", err
 	}
-	if name == "" || slices.Contains(codecsOfMark[textfile.MarkOf(content)], codecKey(name)) {
+	if slices.Contains(codecsOfMark[textfile.MarkOf(content)], charset.Key(a.Encoding)) {
 		return content, nil
 	}
 
@@ -38,22 +38,21 @@ func (a encodingArgs) encode(content string) (string, error) {
 	case err != nil || codec == encoding.Nop:
 		return content, err
 	case !utf8.ValidString(content):
-		return "", fmt.Errorf("the content is not UTF-8 text, so it cannot be converted to %s", name)
+		return "", fmt.Errorf("the content is not UTF-8 text, so it cannot be converted to %s", a.Encoding)
 	}
 
-	table, isSingleByte := codec.(*charmap.Charmap)
-	if !isSingleByte {
-		return codec.NewEncoder().String(content)
+	content, err = a.replaceUnencodable(codec, content)
+	if err != nil {
+		return "", err
 	}
-	return encodeSingleBytes(table, content, name, a.EncodingErrors)
+	return codec.NewEncoder().String(content)
 }
 
 // decode prepares the bytes of a source for a template engine, and for encode.
 // A source that is not UTF-8 text, and has no byte order mark, must be in the
 // encoding that the argument encoding names, and is converted from it.
 func (a encodingArgs) decode(data string) (string, error) {
-	name := a.Encoding
-	codec, err := findCodec(name)
+	codec, err := a.codec()
 	if err != nil || codec == encoding.Nop {
 		return data, err
 	}
@@ -67,7 +66,7 @@ func (a encodingArgs) decode(data string) (string, error) {
 	decoded, decodeErr := codec.NewDecoder().String(data)
 	again, encodeErr := codec.NewEncoder().String(decoded)
 	if errors.Join(decodeErr, encodeErr) != nil || again != data {
-		return "", fmt.Errorf("the content is neither UTF-8 nor %s", name)
+		return "", fmt.Errorf("the content is neither UTF-8 nor %s", a.Encoding)
 	}
 	return decoded, nil
 }
@@ -79,65 +78,45 @@ var codecsOfMark = map[textfile.Mark][]string{
 	textfile.UTF16BE: {"utf16", "utf16be"},
 }
 
-// codecKey evens out the spellings of an encoding's name.
-func codecKey(name string) string {
-	if name == "" {
-		return ""
-	}
-	spellings := strings.NewReplacer("-", "", "_", "", " ", "", "ibm code page", "cp", "windows", "cp")
-	return spellings.Replace(strings.ToLower(name))
-}
-
-func isASCII(name string) bool { return codecKey(name) == "ascii" || codecKey(name) == "usascii" }
-
-func findCodec(name string) (encoding.Encoding, error) {
-	key := codecKey(name)
-	switch key {
-	case "", "utf8":
+// codec returns encoding.Nop for UTF-8, and if no encoding is given.
+func (a encodingArgs) codec() (encoding.Encoding, error) {
+	if a.Encoding == "" {
 		return encoding.Nop, nil
-	case "utf8sig":
-		return utf.UTF8BOM, nil
-	case "utf16":
-		return utf.UTF16(utf.LittleEndian, utf.UseBOM), nil
-	case "utf16le":
-		return utf.UTF16(utf.LittleEndian, utf.IgnoreBOM), nil
-	case "utf16be":
-		return utf.UTF16(utf.BigEndian, utf.IgnoreBOM), nil
-	case "utf32":
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), nil
-	case "utf32le":
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), nil
-	case "utf32be":
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), nil
-	case "latin1", "latin", "ascii", "usascii":
-		return charmap.ISO8859_1, nil
 	}
 
-	for _, candidate := range charmap.All {
-		if table, ok := candidate.(*charmap.Charmap); ok && codecKey(table.String()) == key {
-			return table, nil
-		}
+	codec := charset.Lookup(a.Encoding)
+	if codec == nil {
+		return nil, function.BadArgument("brine does not implement the encoding '%s'", a.Encoding)
 	}
-	return nil, function.BadArgument("brine does not implement the encoding '%s'", name)
+	return codec, nil
 }
 
-// encodeSingleBytes treats a character that the encoding lacks as Python's error handler of the name onError does.
-func encodeSingleBytes(table *charmap.Charmap, content, name, onError string) (string, error) {
-	onlyASCII := isASCII(name)
+// replaceUnencodable treats the characters that the encoding lacks as Python's error handler in encoding_errors does.
+func (a encodingArgs) replaceUnencodable(codec encoding.Encoding, content string) (string, error) {
+	// ASCII shares the table of Latin-1, so its encoder accepts too much.
+	onlyASCII := charset.Key(a.Encoding) == "ascii"
+	encodable := map[rune]bool{}
+	canEncode := func(r rune) bool {
+		if _, tried := encodable[r]; !tried {
+			_, err := codec.NewEncoder().String(string(r))
+			encodable[r] = err == nil && (r <= unicode.MaxASCII || !onlyASCII)
+		}
+		return encodable[r]
+	}
+
 	var out strings.Builder
 	for _, r := range content {
-		b, ok := table.EncodeRune(r)
 		switch {
-		case ok && (r <= unicode.MaxASCII || !onlyASCII):
-			out.WriteByte(b)
-		case onError == "ignore":
-		case onError == "replace":
+		case canEncode(r):
+			out.WriteRune(r)
+		case a.EncodingErrors == "ignore":
+		case a.EncodingErrors == "replace":
 			out.WriteByte('?')
-		case onError == "xmlcharrefreplace":
+		case a.EncodingErrors == "xmlcharrefreplace":
 			fmt.Fprintf(&out, "&#%d;", r)
 		default:
 			return "", fmt.Errorf("the content has a character that %s lacks: "+
-				"set encoding_errors to ignore, replace or xmlcharrefreplace", name)
+				"set encoding_errors to ignore, replace or xmlcharrefreplace", a.Encoding)
 		}
 	}
 	return out.String(), nil

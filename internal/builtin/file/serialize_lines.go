@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/textedit"
 	"github.com/brinemesh/brine/internal/lang/initext"
@@ -123,7 +125,7 @@ func writePairs(_ *function.Call, data value.Value, options *value.Dict) (string
 
 		key, text := pair[0], pair[1]
 		if quoting {
-			text = shellQuote(text)
+			text = shellescape.Quote(text)
 		}
 		// A line break at the end of a value only adds a blank line.
 		spills := !quoting && strings.ContainsAny(strings.TrimRight(text, "\r\n"), "\r\n")
@@ -133,13 +135,6 @@ func writePairs(_ *function.Call, data value.Value, options *value.Dict) (string
 		lines = append(lines, key+separator+text)
 	}
 	return strings.Join(lines, value.Text(option(options, "line_ending", value.Str(textedit.Newline(""))))), nil
-}
-
-func shellQuote(text string) string {
-	if text != "" && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789@%+=:,./-_") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'"
 }
 
 func readPairs(text string, options *value.Dict) (value.Value, error) {

@@ -84,6 +84,27 @@ func TestSearchesReadAFileHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+// The wanted bytes are what Python's str.encode gives.
+func TestContentsAreEncoded(t *testing.T) {
+	for arguments, want := range map[string]string{
+		"contents: aé€, encoding: windows-1252":                              "a\xe9\x80\n",
+		"contents: aé€, encoding: latin-1, encoding_errors: replace":         "a\xe9?\n",
+		"contents: aé€, encoding: ascii, encoding_errors: xmlcharrefreplace": "a&#233;&#8364;\n",
+		"contents: aé, encoding: utf-16":                                     "\xff\xfea\x00\xe9\x00\n\x00",
+		"contents: 日本, encoding: shift_jis":                                  "\x93\xfa\x96\x7b\n",
+		"contents: 日한, encoding: shift_jis, encoding_errors: ignore":         "\x93\xfa\n",
+		"contents: 한, encoding: euc-kr":                                      "\xc7\xd1\n",
+	} {
+		site := statetest.New(t, "")
+		site.Converge("$D/f: {file.managed: [" + arguments + "]}")
+		expectBytes(site, "f", want)
+	}
+
+	site := statetest.New(t, "")
+	site.Refuse("$D/f: {file.managed: [contents: 한, encoding: shift_jis]}", "encoding_errors")
+	site.Refuse("$D/f: {file.managed: [contents: a, encoding: rot13]}", "does not implement the encoding 'rot13'")
+}
+
 func TestTemplatesKeepTheirBytes(t *testing.T) {
 	wide := savedAs(textfile.UTF16BE, "\r\n")
 	for template, want := range map[string]string{
