@@ -60,12 +60,14 @@ func fileReferences(requisite []value.Value) []string {
 		if !isPair {
 			references = append(references, value.Text(item))
 		}
+
 		for _, key := range []string{"file", "id"} {
 			if reference, ok := pair.Get(key); ok {
 				references = append(references, value.Text(reference))
 			}
 		}
 	}
+
 	return references
 }
 

@@ -64,7 +64,8 @@ func cached(c *state.Call, a cachedArgs) (state.Plan, error) {
 		return state.Done(done, value.NewDict().Set("hash", changes)), nil
 	}
 
-	switch held, err := hashFile(path, hashType); {
+	held, err := hashFile(path, hashType)
+	switch {
 	case err == nil && held == known:
 		return state.Unchanged(done), nil
 	case err == nil && known == "": // only asking the server shows whether it has changed
@@ -103,6 +104,9 @@ func notCached(c *state.Call, a notCachedArgs) (state.Plan, error) {
 	}
 
 	changes := value.NewDict().Set("deleted", value.True)
-	deletion := step{will: path + " is set to be deleted", predicted: changes, did: path + " was deleted", made: changes}
+	deletion := step{
+		will: path + " is set to be deleted", predicted: changes,
+		did: path + " was deleted", made: changes,
+	}
 	return deletion.by(func() error { return os.Remove(path) })
 }

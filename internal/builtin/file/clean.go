@@ -34,6 +34,7 @@ func matchesAny(patterns []string, path string) (bool, error) {
 			return match != nil, err
 		}
 	}
+
 	return false, nil
 }
 
@@ -114,7 +115,9 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 	}
 
 	if backup, ok := low.At("backupname").(value.Str); ok {
-		k.trees.add(k.keep(filepath.Clean(fileops.TargetPath(path, fileops.ExpandUser(c.Ctx, string(backup))))))
+		// A relative backupname is in the same folder, as a link's relative target is.
+		backupPath := fileops.TargetPath(path, fileops.ExpandUser(c.Ctx, string(backup)))
+		k.trees.add(k.keep(filepath.Clean(backupPath)))
 	}
 
 	switch stateName {
@@ -134,7 +137,8 @@ func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole b
 	default:
 		// A state that only makes, mounts or guards the cleaned folder itself says nothing of what that holds.
 		real := k.keepBehind(path)
-		if fillsFolder(stateName) || whole && (foldCase(real) != foldCase(root) || k.isRequiredByName(low)) {
+		isRoot := foldCase(real) == foldCase(root)
+		if fillsFolder(stateName) || whole && (!isRoot || k.isRequiredByName(low)) {
 			k.trees.add(real)
 		}
 	}
@@ -169,7 +173,8 @@ func (k *keeper) keepWorkOfRequisites(c *state.Call, root string) error {
 	}
 
 	for i, low := range slices.Concat(direct, indirect) {
-		if err := k.keepWorkOf(c, low, root, i < len(direct)); err != nil {
+		isDirect := i < len(direct)
+		if err := k.keepWorkOf(c, low, root, isDirect); err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,8 @@ func diffVisibility(flags ...function.Opt[bool]) private.Visibility {
 // heldBy reports whether the file at path has this content.
 func (c *fileContent) heldBy(path string, info fs.FileInfo) (bool, error) {
 	// The sizes of files in /proc and /sys say nothing, and are never above a page.
-	if !info.Mode().IsRegular() || info.Size() != c.size() && max(info.Size(), c.size()) > int64(os.Getpagesize()) {
+	sizeIsReliable := max(info.Size(), c.size()) > int64(os.Getpagesize())
+	if !info.Mode().IsRegular() || sizeIsReliable && info.Size() != c.size() {
 		return false, nil
 	}
 
@@ -74,7 +75,8 @@ func head(stream io.ReadCloser, err error) (string, error) {
 
 // describeChange returns the diff between two heads, or says why there is none to show.
 func describeChange(oldName, before, newName, after string) string {
-	switch wasText, isText := fileops.IsText(before), fileops.IsText(after); {
+	wasText, isText := fileops.IsText(before), fileops.IsText(after)
+	switch {
 	case !wasText && !isText:
 		return "Replace binary file"
 	case !wasText:

@@ -123,7 +123,11 @@ func move(c *function.Call, a moveArgs) (value.Value, error) {
 			return nil, &fs.PathError{Op: "move to", Path: target, Err: fs.ErrExist}
 		}
 	}
-	return outcome(value.True, fmt.Sprintf("'%s' moved to '%s'", src, dst)), fileops.Move(c.Ctx, src, target)
+
+	if err := fileops.Move(c.Ctx, src, target); err != nil {
+		return nil, err
+	}
+	return outcome(value.True, fmt.Sprintf("'%s' moved to '%s'", src, dst)), nil
 }
 
 const keptTarget = `The target file "%s" exists and will not be overwritten`

@@ -128,7 +128,8 @@ func (f *wantedFolder) plan(c *state.Call) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 
-	if old != nil && fileops.IsDir(f.path) && (old.IsDir() || f.args.AllowSymlink && !f.args.Force) {
+	acceptsLink := f.args.AllowSymlink && !f.args.Force
+	if old != nil && fileops.IsDir(f.path) && (old.IsDir() || acceptsLink) {
 		return f.planUpdate(c, old)
 	}
 	return f.planCreation(c, old)
@@ -157,6 +158,7 @@ func (f *wantedFolder) planCreation(c *state.Call, obstacle fs.FileInfo) (state.
 		if err != nil {
 			return state.Plan{}, err
 		}
+
 		apply = func() error {
 			if err := moveOver(c.Ctx, f.path, backup); err != nil {
 				return err
@@ -229,7 +231,10 @@ func (f *wantedFolder) update(fixes []permsFix, strays []string, predicted *valu
 	failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })
 
 	failures = append(failures, removeStrays(strays, changes))
-	if f.recurses("user") && !f.perms.User.Given() || f.recurses("group") && !f.perms.Group.Given() {
+
+	lacksUser := f.recurses("user") && !f.perms.User.Given()
+	lacksGroup := f.recurses("group") && !f.perms.Group.Given()
+	if lacksUser || lacksGroup {
 		failures = append(failures, errors.New("recurse names user or group, but that argument is not set"))
 	}
 	return state.Done(fmt.Sprintf("Directory %s updated", f.path), changes), errors.Join(failures...)

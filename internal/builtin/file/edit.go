@@ -34,6 +34,7 @@ func planEdit(path, backup string, edit editor) (textEdit, error) {
 	if err != nil {
 		return textEdit{}, err
 	}
+
 	after, err := edit(before)
 	if err != nil {
 		return textEdit{}, err

@@ -190,6 +190,7 @@ func (f candidate) field(c *function.Call, name string) (value.Value, error) {
 		sum, err := hashFile(f.path, "md5")
 		return value.Str(sum), err
 	}
+
 	return nil, function.BadArgument("print takes path, name, type, mode, mtime, size, user, group and md5")
 }
 

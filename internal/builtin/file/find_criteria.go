@@ -44,6 +44,7 @@ func newCriterion(c *function.Call, name, setting string) (criterion, error) {
 	case "mtime":
 		return ageIs(setting)
 	}
+
 	return nil, errors.New("there is no such option")
 }
 

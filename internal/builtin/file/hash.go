@@ -76,7 +76,8 @@ func (s Source) listedHash(c *function.Call, destination string) (fetch.Hash, er
 
 	list := fetch.ParseHashList(text, "")
 	wanted := fetch.Wanted{Name: s.HashName, Destination: destination, Source: s.URL}
-	switch found := list.Find(wanted); {
+	found := list.Find(wanted)
+	switch {
 	case found.Type != "":
 		return found, nil
 	case len(list) == 0:

@@ -136,6 +136,7 @@ func (a lineStateArgs) planFile(c *state.Call, path string) (*fileWork, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	resolved, err := fileops.Resolve(path)
 	if err != nil {
 		return nil, err

@@ -94,7 +94,9 @@ func managed(c *state.Call, a managedArgs) (state.Plan, error) {
 
 // withoutContent checks the arguments, and returns all that they say of the file but its content.
 func (a managedArgs) withoutContent(c *state.Call, path string) (wantedFile, error) {
-	unixOnly := unixArgs{mode: a.Mode, attrs: textOrNone(a.Attrs), group: a.Group, dirMode: a.DirMode, fileMode: a.FileMode}
+	unixOnly := unixArgs{
+		mode: a.Mode, attrs: textOrNone(a.Attrs), group: a.Group, dirMode: a.DirMode, fileMode: a.FileMode,
+	}
 	if err := unixOnly.check(c); err != nil {
 		return wantedFile{}, err
 	}
@@ -219,7 +221,7 @@ func (a managedArgs) addSourceMode(c *state.Call, wanted *wantedFile, source Sou
 	case a.keepsMode():
 		wanted.perms.Mode = mode
 	case closed:
-		wanted.perms.Mode = mode &^ 0o7137
+		wanted.perms.Mode = mode &^ 0o7137 // at most 0640
 	}
 	wanted.noInherit = closed
 	return nil
@@ -352,7 +354,8 @@ func (check contentCheck) run(c *state.Call, wanted wantedFile) error {
 	if err != nil {
 		return err
 	}
-	if err := wanted.perms.WithMode(wanted.perms.Mode &^ 0o7077).Apply(draft); err != nil {
+	ownerOnly := wanted.perms.WithMode(wanted.perms.Mode &^ 0o7077)
+	if err := ownerOnly.Apply(draft); err != nil {
 		return err
 	}
 

@@ -130,7 +130,8 @@ func getDiff(c *function.Call, a getDiffArgs) (value.Value, error) {
 		return nil, err
 	}
 
-	switch standIn := cmp.Or(before.standIn, after.standIn); {
+	standIn := cmp.Or(before.standIn, after.standIn)
+	switch {
 	case before.sum == after.sum:
 		return value.Str(""), nil
 	case a.Template && obfuscatesTemplates(c):
@@ -214,7 +215,10 @@ func (a givenFileArgs) withoutContent(c *function.Call, comparison comparisonArg
 	}
 
 	perms.Mode, err = fileops.ParseMode(a.Mode)
-	return wantedFile{path: path, perms: perms, attrs: a.Attrs, visibility: diffVisibility(comparison.ShowChanges)}, err
+	if err != nil {
+		return wantedFile{}, err
+	}
+	return wantedFile{path: path, perms: perms, attrs: a.Attrs, visibility: diffVisibility(comparison.ShowChanges)}, nil
 }
 
 // unrenderedArgs describe content that is still to be fetched and rendered.

@@ -259,7 +259,11 @@ func newPatchSubject(c *state.Call, path string) (patchSubject, error) {
 	}
 	c.Defer(func() { _ = fileops.Remove(dir) })
 
-	subject := patchSubject{path: path, work: filepath.Join(dir, filepath.Base(path)), mode: fileops.ModeOf(info.Mode().Perm())}
+	subject := patchSubject{
+		path: path,
+		work: filepath.Join(dir, filepath.Base(path)),
+		mode: fileops.ModeOf(info.Mode().Perm()),
+	}
 	return subject, fileops.CopyFileAs(path, subject.work, fileops.Perms{Mode: subject.mode})
 }
 
@@ -273,11 +277,14 @@ func (s patchSubject) finish() error {
 	if err != nil {
 		return err
 	}
+
+	// What the tool left shows whether it removed the file, changed its mode or kept a backup.
 	var write fileops.Write
 	removed := true
 	for _, entry := range left {
 		suffix, related := strings.CutPrefix(entry.Name(), filepath.Base(s.work))
-		switch mode := fileops.ModeOf(entry.Mode()); {
+		mode := fileops.ModeOf(entry.Mode())
+		switch {
 		case !related:
 		case suffix != "":
 			write.Backup = suffix

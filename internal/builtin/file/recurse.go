@@ -133,7 +133,8 @@ func recurse(c *state.Call, a recurseArgs) (state.Plan, error) {
 	}
 	parts := a.planParts(c, tree, root, strays)
 	report := combine(parts, fmt.Sprintf("The directory %s is in the correct state", root))
-	if len(strays) == 0 && top != nil && !slices.ContainsFunc(parts, func(p part) bool { return p.Apply != nil }) {
+	anyPartChanges := slices.ContainsFunc(parts, func(p part) bool { return p.Apply != nil })
+	if top != nil && len(strays) == 0 && !anyPartChanges {
 		return state.Plan{Report: report}, nil
 	}
 
@@ -211,6 +212,7 @@ func (a recurseArgs) planParts(c *state.Call, tree *sourceTree, root string, str
 		if old, _ := fileops.Look(path); old != nil && old.IsDir() && a.Clean && a.Replace {
 			planner = inPlaceOfFolder(c.Ctx, path, strays, planner)
 		}
+
 		plan, err := planner()
 		add(path, plan, err)
 	}
@@ -227,7 +229,8 @@ func applyParts(root string, parts []part, strays []string) (state.Report, error
 
 	report := combine(parts, "Recursively updated "+root)
 	if report.Result != state.Failed {
-		return report, removeStrays(strays, report.Changes)
+		err := removeStrays(strays, report.Changes)
+		return report, err
 	}
 	if len(strays) > 0 {
 		report.Comment += "\nSo clean removed nothing."
@@ -296,6 +299,7 @@ func inPlaceOfFolder(ctx context.Context, path string, strays []string, planner 
 				report, err = plan.Apply()
 				return err
 			})
+
 			return report, err
 		}), nil
 	}

@@ -44,6 +44,7 @@ func sourceTreeArgsOf(low *value.Dict) sourceTreeArgs {
 		ExcludePat:   textsOf(low.At("exclude_pat")),
 		KeepSymlinks: value.Truth(low.At("keep_symlinks")),
 	}
+
 	if depth, err := strconv.Atoi(value.Text(low.At("maxdepth"))); err == nil {
 		a.MaxDepth = function.Some(depth)
 	}
@@ -72,7 +73,8 @@ func sourceTreeOf(c *state.Call, low *value.Dict) (*sourceTree, error) {
 			return nil, &fileserver.Gap{Path: tree.dir, Fault: fault, Folder: true}
 		}
 		if tree.dir != "" && env.HasDir(tree.dir) {
-			return tree, tree.choose(env, a)
+			err := tree.choose(env, a)
+			return tree, err
 		}
 	}
 	return nil, fmt.Errorf("the file server has no directory %s in the environment '%s'",
@@ -108,10 +110,17 @@ func (f *filter) reaches(name string) bool {
 	return f.maxDepth < 0 || strings.Count(name, "/") <= f.maxDepth
 }
 
+// admits reports whether a name is copied.
 func (f *filter) admits(name string) bool {
-	if !f.reaches(name) || f.include != nil && !f.matches(f.include, name) || f.matches(f.exclude, name) {
+	switch {
+	case !f.reaches(name):
+		return false
+	case f.include != nil && !f.matches(f.include, name):
+		return false
+	case f.matches(f.exclude, name):
 		return false
 	}
+
 	if f.err == nil && !filepath.IsLocal(name) {
 		f.err = fmt.Errorf("this system cannot have a file named %s", name)
 	}

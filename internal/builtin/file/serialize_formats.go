@@ -23,7 +23,8 @@ type format struct {
 var formats = map[string]format{
 	"yaml": {
 		write: writeYAML, read: readYAML, respell: (*value.Dict).Copy,
-		writeOptions: "default_flow_style default_style indent width sort_keys allow_unicode explicit_start explicit_end",
+		writeOptions: "default_flow_style default_style indent width sort_keys allow_unicode " +
+			"explicit_start explicit_end",
 	},
 	"json": {
 		write: writeJSON, read: readJSON, respell: respellJSON,

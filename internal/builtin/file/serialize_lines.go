@@ -39,7 +39,10 @@ func writeINI(_ *function.Call, data value.Value, _ *value.Dict) (string, error)
 
 	sections = respellINI(sections)
 	names := sections.Keys()
-	if i := slices.IndexFunc(names, func(name value.Value) bool { return value.Text(name) == "DEFAULT" }); i > 0 {
+
+	// As in Python, the section DEFAULT comes first.
+	isDefault := func(name value.Value) bool { return value.Text(name) == "DEFAULT" }
+	if i := slices.IndexFunc(names, isDefault); i > 0 {
 		names = slices.Concat(names[i:i+1], names[:i], names[i+1:])
 	}
 
@@ -57,8 +60,10 @@ func writeINI(_ *function.Call, data value.Value, _ *value.Dict) (string, error)
 
 		for key, v := range settings.All() {
 			name, text := value.Text(key), textedit.Unix(value.Text(v))
-			if name == "" || strings.ContainsAny(name, "\r\n=") || strings.ContainsAny(name[:1], "[ \t") || strings.Contains(text, "\r") {
-				return "", fmt.Errorf("the option %q cannot be written: it needs a plain name, and a value without a CR", name)
+			isPlainName := name != "" && !strings.ContainsAny(name, "\r\n=") && !strings.ContainsAny(name[:1], "[ \t")
+			if !isPlainName || strings.Contains(text, "\r") {
+				return "", fmt.Errorf(
+					"the option %q cannot be written: it needs a plain name, and a value without a CR", name)
 			}
 			out.WriteString(name + " = " + strings.ReplaceAll(text, "\n", "\n\t") + "\n")
 		}
@@ -100,6 +105,7 @@ func readINI(text string, _ *value.Dict) (value.Value, error) {
 		}
 		lineBreaks = "\n"
 	}
+
 	return sections, nil
 }
 
@@ -151,11 +157,14 @@ func readPairs(text string, options *value.Dict) (value.Value, error) {
 			return nil, fmt.Errorf("line %d repeats a key, and a merge would keep only one", number+1)
 		}
 
-		if words, _ := Words(value.Str(setting)); len(words) == 1 && value.Equal(options.At("quoting"), value.False) {
+		// For reading, quoting=False means to take the quotes off.
+		words, _ := Words(value.Str(setting))
+		if len(words) == 1 && value.Equal(options.At("quoting"), value.False) {
 			setting = words[0]
 		}
 		pairs.Set(key, value.Str(setting))
 	}
+
 	return pairs, nil
 }
 

@@ -70,6 +70,7 @@ func merged(before, more *value.Dict) *value.Dict {
 		}
 		_ = after.Put(key, now) // it is a key already
 	}
+
 	return after
 }
 
@@ -94,5 +95,6 @@ func dataDiff(before, after *value.Dict) *value.Dict {
 		}
 		_ = changes.Put(key, entry) // it is a key already
 	}
+
 	return changes
 }

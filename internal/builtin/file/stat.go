@@ -50,6 +50,7 @@ func kindOf(info fs.FileInfo) fileKind {
 	case fs.ModeSocket:
 		return fileKind{"socket", "s"}
 	}
+
 	return fileKind{"file", "f"}
 }
 

@@ -41,6 +41,7 @@ func TestEditsKeepHowAFileWasSaved(t *testing.T) {
 		"code page 1251":    strings.NewReplacer("note=é?", "\xe8\xec\xff=\xef\xf0\xe8\xe2\xe5\xf2").Replace,
 		"stray bytes":       strings.NewReplacer("é", "\xe9", "?", "\x00").Replace,
 	}
+
 	for edit, want := range map[string]string{
 		`file.replace: [pattern: '^a=.*', repl: a=2]`:                                    "a=2\nnote=é?\n",
 		`file.replace: [pattern: '^b=.*', repl: b=2, append_if_not_found: true]`:         before + "b=2\n",

@@ -106,6 +106,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	} {
 		site.Refuse(sls, reason)
 	}
+
 	for _, sls := range []string{`$D/f: file.exists`, `$D/ghost: file.missing`} {
 		for _, test := range []bool{true, false} {
 			if got := site.Untouched(sls, test); got.Result != "True" {
@@ -142,6 +143,7 @@ func TestDownloads(t *testing.T) {
 		}
 	}))
 	defer server.Close()
+
 	site := statetest.New(t, "echo old > f")
 	managed := func(path, more string) string {
 		return fmt.Sprintf(`$D/f: {file.managed: [source: "%s/%s", %s]}`, server.URL, path, more)
@@ -167,6 +169,7 @@ func BenchmarkUnchangedTemplates(b *testing.B) {
 	for i := range 300 {
 		fmt.Fprintf(&sls, "$D/f%d: {file.managed: [source: 'salt://t', template: jinja, context: {port: %[1]d}, user: %s, mode: 644]}\n", i, user)
 	}
+
 	site.Apply(sls.String(), false)
 	for b.Loop() {
 		if got := site.Apply(sls.String(), false); got.Result != "True" || got.Changes != "{}" {

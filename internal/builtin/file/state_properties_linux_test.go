@@ -308,6 +308,7 @@ func TestASourceThatCannotBeReadDeletesNothing(t *testing.T) {
 		"a link out of the roots":  func(s *scene, source string) { s.must(os.Symlink(s.path("spare"), source)) },
 		"a link that leads itself": func(s *scene, source string) { s.must(os.Symlink(filepath.Base(source), source)) },
 	}
+
 	forEachSubject(t, served, 1, func(s *scene) {
 		for name, damage := range damages {
 			s.Log(name)

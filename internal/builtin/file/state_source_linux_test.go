@@ -22,6 +22,7 @@ func statusServer(t *testing.T) string {
 			fmt.Fprint(w, "served")
 		}
 	}))
+
 	t.Cleanup(server.Close)
 	return server.URL
 }

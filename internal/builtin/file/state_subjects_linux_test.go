@@ -109,6 +109,7 @@ func forEachSubject(t *testing.T, traits trait, draws int, property func(*scene)
 		if s.traits&traits != traits {
 			continue
 		}
+
 		t.Run(s.name, func(t *testing.T) {
 			if s.function == "file.patch" {
 				_, err := exec.LookPath("patch")
@@ -198,6 +199,7 @@ func (s *scene) open() {
 			_, err := archive.Write([]byte(long))
 			s.must(err)
 		}
+
 		s.must(archive.Close())
 		source(name, packed.String())
 	}
@@ -260,6 +262,7 @@ func (s *scene) snapshot(dir string) snapshot {
 		all[path] = entry{string(content), info.Mode(), details.UID, details.GID, details.Inode, info.ModTime().UnixNano()}
 		return err
 	}))
+
 	return all
 }
 
@@ -272,6 +275,7 @@ func (s *scene) expectSame(dir string, before snapshot, after statetest.Outcome)
 			s.Fatalf("%s changed, or went, in a run that gave %+v", path, after)
 		}
 	}
+
 	for path := range now {
 		if _, existed := before[path]; !existed {
 			s.Fatalf("%s appeared in a run that gave %+v", path, after)

@@ -46,6 +46,7 @@ func checkAccess(c *function.Call, a checkAccessArgs) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	mode, ok := accessModes[a.Mode]
 	if !ok {
 		return nil, function.BadArgument("mode must be f, r, w or x")

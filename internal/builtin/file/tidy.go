@@ -162,7 +162,8 @@ func (t *tidying) review(ctx context.Context, dir string) (holdsExcluded bool, e
 		}
 	}
 
-	t.toRemove = append(append(t.toRemove, files...), dirs...)
+	t.toRemove = append(t.toRemove, files...)
+	t.toRemove = append(t.toRemove, dirs...)
 	return holdsExcluded, nil
 }
 
@@ -199,7 +200,8 @@ func (t *tidying) isDue(info fs.FileInfo) bool {
 	day := func(moment time.Time) time.Time {
 		return time.Date(moment.Year(), moment.Month(), moment.Day(), 0, 0, 0, 0, time.UTC)
 	}
-	old := day(time.Now()).Sub(day(t.timeOf(info))).Abs().Hours()/24 >= float64(t.args.Age)
+	age := day(time.Now()).Sub(day(t.timeOf(info))).Abs()
+	old := age.Hours()/24 >= float64(t.args.Age)
 	large := info.Mode().IsRegular() && info.Size() >= t.size
 
 	if t.byAge && t.bySize && !t.needBoth {

@@ -34,7 +34,8 @@ func Words(v value.Value) ([]string, error) {
 
 // RunTool runs a program without a shell. options, which may be nil, are those of cmd.run_all.
 func RunTool(c *function.Call, words []string, options *value.Dict) (*value.Dict, error) {
-	result, err := c.Invoke("cmd.run_all", []value.Value{value.StrList(words)}, options.Copy().Set("python_shell", value.False))
+	kwargs := options.Copy().Set("python_shell", value.False)
+	result, err := c.Invoke("cmd.run_all", []value.Value{value.StrList(words)}, kwargs)
 	all, _ := result.(*value.Dict)
 	return all, err
 }

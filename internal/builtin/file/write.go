@@ -33,7 +33,8 @@ type linesArgs struct {
 func (a linesArgs) lines() ([]string, error) {
 	lines := a.Lines
 	for key, v := range a.Extra.All() {
-		switch name := value.Text(key); {
+		name := value.Text(key)
+		switch {
 		case name == "args" && value.IsNone(v):
 			lines = []string{value.Text(v)} // like any other lone value, it is one line
 		case name == "args":
@@ -42,6 +43,7 @@ func (a linesArgs) lines() ([]string, error) {
 			return nil, function.BadArgument("a line that holds '=' reads as a keyword: pass it in args=[...]")
 		}
 	}
+
 	return lines, nil
 }
 

@@ -98,33 +98,46 @@ func difference(before, after value.Value) *value.Dict {
 func (f *File) Update(wanted *value.Dict) (*value.Dict, error) {
 	changes := value.NewDict()
 	for key, v := range wanted.All() {
-		section := value.Text(key)
+		name := value.Text(key)
 		options, isSection := v.(*value.Dict)
-		if !isSection {
-			section, options = "", value.NewDict().Set(section, v)
+
+		var err error
+		if isSection {
+			err = f.updateSection(name, options, changes)
+		} else {
+			err = f.set("", name, v, changes)
 		}
-		isNew := section != "" && !f.has(section)
-		if isNew {
-			if err := f.addSection(section); err != nil {
-				return nil, err
-			}
-		}
-		set := value.NewDict()
-		for key, v := range options.All() {
-			if err := f.set(section, value.Text(key), v, set); err != nil {
-				return nil, err
-			}
-		}
-		switch {
-		case !isSection:
-			changes.Update(set)
-		case isNew:
-			changes.Set(section, difference(value.None, f.Options(section)))
-		case set.Len() > 0:
-			changes.Set(section, set)
+		if err != nil {
+			return nil, err
 		}
 	}
+
 	return changes, nil
+}
+
+// updateSection sets the options of a section, which it adds if need be, and notes that in changes.
+func (f *File) updateSection(section string, options, changes *value.Dict) error {
+	isNew := section != "" && !f.has(section)
+	if isNew {
+		if err := f.addSection(section); err != nil {
+			return err
+		}
+	}
+
+	changed := value.NewDict()
+	for key, v := range options.All() {
+		if err := f.set(section, value.Text(key), v, changed); err != nil {
+			return err
+		}
+	}
+
+	switch {
+	case isNew:
+		changes.Set(section, difference(value.None, f.Options(section)))
+	case changed.Len() > 0:
+		changes.Set(section, changed)
+	}
+	return nil
 }
 
 func (f *File) addSection(section string) error {
@@ -132,6 +145,7 @@ func (f *File) addSection(section string) error {
 		return function.BadArgument("the section '%s' cannot be written: its name would end early", section)
 	}
 
+	// A blank line goes above the heading.
 	if n := len(f.items); n > 0 && strings.TrimSpace(f.items[n-1].text) != "" {
 		f.items = append(f.items, item{section: f.items[n-1].section})
 	}
@@ -139,27 +153,25 @@ func (f *File) addSection(section string) error {
 	return function.CheckLine("a section's name", section)
 }
 
+// set gives an option a value, and notes in changes if it had another.
 func (f *File) set(section, key string, v value.Value, changes *value.Dict) error {
-	text := strings.TrimRight(strings.TrimLeft(textedit.Unix(value.Text(v)), " \t"), " \t\r\n")
-	old := f.Options(section).At(key)
-	at, replace, indent := f.placeFor(section, key)
+	// A line break at the start stays: it makes the value begin on the second line.
+	text := strings.TrimLeft(textedit.Unix(value.Text(v)), " \t")
+	text = strings.TrimRight(text, " \t\r\n")
+
 	// Further lines stand as far in from their option as they were given.
+	at, replace, indent := f.placeFor(section, key)
 	indented := strings.ReplaceAll(text, "\n", "\n"+indent)
+	old := f.Options(section).At(key)
 	if value.Equal(old, value.Str(text)) || value.Equal(old, value.Str(indented)) {
 		return nil
 	}
 
-	separator := f.separator
-	if strings.TrimSpace(separator) != "" {
-		separator = " " + separator + " "
-	}
-	line := indent + key + separator + indented
-	reread := File{separator: f.separator}
-	reread.read(strings.Split(line, "\n"))
-	_, nested := v.(*value.Dict)
-	if nested || strings.ContainsAny(line, "\r\x00") || len(reread.items) != 1 || key == "" || reread.items[0].key != key {
-		return function.BadArgument("the option '%s' cannot be written: it needs a plain name, and a value whose further lines "+
-			"are indented. If those look like options, start the value on the second line", key)
+	line := indent + key + f.spacedSeparator() + indented
+	_, isNested := v.(*value.Dict)
+	if isNested || !f.readsAsOption(line, key) {
+		return function.BadArgument("the option '%s' cannot be written: it needs a plain name, and a value whose "+
+			"further lines are indented. If those look like options, start the value on the second line", key)
 	}
 	if !strings.Contains(text, "\n") {
 		if err := f.checkExtent(section, key); err != nil {
@@ -167,6 +179,7 @@ func (f *File) set(section, key string, v value.Value, changes *value.Dict) erro
 		}
 	}
 
+	// The old line may be a comment. Marked as the option, it goes along with any repeats.
 	if replace {
 		f.items[at] = item{key: key, section: section}
 		f.items = slices.DeleteFunc(f.items, isOption(section, key))
@@ -174,6 +187,25 @@ func (f *File) set(section, key string, v value.Value, changes *value.Dict) erro
 	f.items = slices.Insert(f.items, at, item{text: line, section: section, key: key, value: indented})
 	changes.Set(key, difference(old, value.Str(text)))
 	return nil
+}
+
+// spacedSeparator returns the separator as it is written.
+func (f *File) spacedSeparator() string {
+	if strings.TrimSpace(f.separator) == "" {
+		return f.separator
+	}
+	return " " + f.separator + " "
+}
+
+// readsAsOption reports whether text would be read back as the option key, and as nothing else.
+func (f *File) readsAsOption(text, key string) bool {
+	if key == "" || strings.ContainsAny(text, "\r\x00") {
+		return false
+	}
+
+	reread := File{separator: f.separator}
+	reread.read(strings.Split(text, "\n"))
+	return len(reread.items) == 1 && reread.items[0].key == key
 }
 
 // placeFor finds an option's own line, else one on which it is commented out,
@@ -189,18 +221,24 @@ func (f *File) placeFor(section, key string) (at int, replace bool, indent strin
 			at, indent = i+1, indentOf(it.text)
 		case it.heading:
 			at = i + 1
-		case commented < 0 && strings.HasPrefix(it.text, "#") && indentOf(strings.TrimLeft(it.text, "#")) == "":
-			if name, _ := f.cut(strings.TrimLeft(it.text, "#")); name == key {
-				commented, indentThere = i, indent
-			}
+		case commented < 0 && f.commentsOut(it.text, key):
+			commented, indentThere = i, indent
 		}
 	}
 	if commented >= 0 {
 		return commented, true, indentThere
 	}
+
 	// An option outside any section goes below the comments that open the file.
 	for section == "" && at < len(f.items) && f.items[at].section == "" && strings.TrimSpace(f.items[at].text) != "" {
 		at++
 	}
 	return at, false, indent
+}
+
+// commentsOut reports whether a line is such as "#key = 1". With a space after the mark, it is taken for prose.
+func (f *File) commentsOut(line, key string) bool {
+	rest := strings.TrimLeft(line, "#")
+	name, _ := f.cut(rest)
+	return rest != line && indentOf(rest) == "" && name == key
 }

@@ -16,9 +16,11 @@ func FuzzRead(f *testing.F) {
 		for _, it := range file.items {
 			kept = append(kept, it.text)
 		}
+
 		if got := strings.Join(kept, "\n"); got != text {
 			t.Fatalf("%q is written back as %q", text, got)
 		}
+
 		wanted := value.NewDict().Set(section, value.NewDict().Set(key, value.Str(setting)))
 		if _, err := file.Update(wanted); err != nil {
 			return

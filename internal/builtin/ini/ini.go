@@ -99,6 +99,7 @@ func (a editArgs) preview(c *function.Call, path string, change edit) (value.Val
 	return a.through(c, path, change, linefile.WouldChange)
 }
 
+// through makes an edit on the lines that editLines supplies.
 func (a editArgs) through(c *function.Call, path string, change edit, editLines lineEditor) (value.Value, error) {
 	if err := a.check(); err != nil {
 		return nil, err

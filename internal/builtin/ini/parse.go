@@ -26,6 +26,7 @@ func (f *File) looseHeading(line string) (section string, ok bool) {
 	return section, opens && closes && section != "" && !isOption
 }
 
+// cut splits a line at the separator. The key is empty if there is none.
 func (f *File) cut(line string) (key, text string) {
 	key, text, found := strings.Cut(strings.TrimLeft(line, " \t"), f.separator)
 	if !found {
@@ -54,6 +55,7 @@ func (f *File) continues(above item, line string) bool {
 	return above.value == "" || strings.Contains(above.value, "\n") || !f.looksLikeOption(line)
 }
 
+// read parses lines into items. It accepts anything: a line that it does not understand is kept as it is.
 func (f *File) read(lines []string) {
 	var last item
 	for _, line := range lines {
@@ -76,6 +78,8 @@ func (f *File) read(lines []string) {
 		default:
 			next.key, next.value = f.cut(line)
 		}
-		f.items, last = append(f.items, next), next
+
+		f.items = append(f.items, next)
+		last = next
 	}
 }

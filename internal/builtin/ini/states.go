@@ -71,7 +71,9 @@ func optionsPresent(c *state.Call, a optionsPresentArgs) (state.Plan, error) {
 		if err != nil || !a.Strict || a.Sections.Len() == 0 {
 			return changes, err
 		}
-		return changes, pruneAll(f, a.Sections, changes)
+
+		err = pruneAll(f, a.Sections, changes)
+		return changes, err
 	})
 }
 
@@ -114,6 +116,7 @@ func prune(f *File, section string, wanted *value.Dict) (*value.Dict, error) {
 		}
 		removed.Set(name, difference(old, value.None))
 	}
+
 	return removed, nil
 }
 
@@ -160,6 +163,7 @@ func (a optionsAbsentArgs) removeFrom(f *File) (*value.Dict, error) {
 			}
 		}
 	}
+
 	return changes, nil
 }
 

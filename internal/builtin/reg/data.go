@@ -22,7 +22,16 @@ const (
 	typeQword      = 11
 )
 
-var typeNames = []string{0: "REG_NONE", typeText: "REG_SZ", typeExpandable: "REG_EXPAND_SZ", typeBinary: "REG_BINARY", typeDword: "REG_DWORD", typeTexts: "REG_MULTI_SZ", typeQword: "REG_QWORD"}
+// typeNames is indexed by the number of a type. It has gaps.
+var typeNames = []string{
+	0:              "REG_NONE",
+	typeText:       "REG_SZ",
+	typeExpandable: "REG_EXPAND_SZ",
+	typeBinary:     "REG_BINARY",
+	typeDword:      "REG_DWORD",
+	typeTexts:      "REG_MULTI_SZ",
+	typeQword:      "REG_QWORD",
+}
 
 // Data is a value as the registry keeps it.
 type Data struct {
@@ -34,18 +43,24 @@ type Data struct {
 func NewData(typeName string, v value.Value) (Data, error) {
 	kind := slices.Index(typeNames, strings.ToUpper(typeName))
 	if kind <= 0 || typeName == "" {
-		return Data{}, function.BadArgument("vtype must be REG_SZ, REG_EXPAND_SZ, REG_MULTI_SZ, REG_DWORD, REG_QWORD or REG_BINARY")
+		return Data{}, function.BadArgument(
+			"vtype must be REG_SZ, REG_EXPAND_SZ, REG_MULTI_SZ, REG_DWORD, REG_QWORD or REG_BINARY")
 	}
+
 	items, isList := value.Sequence(v)
-	if _, isDict := v.(*value.Dict); isDict || isList && kind != typeTexts {
+	_, isDict := v.(*value.Dict)
+	if isDict || isList && kind != typeTexts {
 		return Data{}, function.BadArgument("the vdata of a %s cannot be a %s", typeName, v.TypeName())
 	}
-	data := Data{kind: uint32(kind)}
-	switch text := textOf(v); kind {
+
+	data, text := Data{kind: uint32(kind)}, textOf(v)
+	switch kind {
 	case typeBinary:
 		data.raw = []byte(text)
 	case typeDword, typeQword:
-		return data, data.setNumber(v)
+		if err := data.setNumber(v); err != nil {
+			return Data{}, err
+		}
 	case typeTexts:
 		if !isList && text != "" {
 			items = []value.Value{v}
@@ -53,7 +68,7 @@ func NewData(typeName string, v value.Value) (Data, error) {
 		for _, item := range items {
 			data.raw = appendText(data.raw, textOf(item))
 		}
-		data.raw = appendText(data.raw, "")
+		data.raw = appendText(data.raw, "") // an empty text ends the list
 	default:
 		data.raw = appendText(nil, text)
 	}
@@ -63,34 +78,46 @@ func NewData(typeName string, v value.Value) (Data, error) {
 func textOf(v value.Value) string {
 	if bytes, ok := v.(value.Bytes); ok {
 		return string(bytes)
-	} else if value.IsNone(v) {
+	}
+	if value.IsNone(v) {
 		return ""
 	}
 	return value.Text(v)
 }
 
-// setNumber takes a negative number for its two's complement.
+// setNumber reads a decimal or hexadecimal number, or a boolean. A negative number is stored as its two's complement.
 func (d *Data) setNumber(v value.Value) error {
-	size, text, base := 4, strings.TrimSpace(value.Text(v)), 10
+	bits := 32
 	if d.kind == typeQword {
-		size = 8
+		bits = 64
 	}
-	if digits, isHex := strings.CutPrefix(text, "0x"); isHex {
-		text, base = digits, 16
-	} else if _, isBool := v.(value.Bool); isBool {
-		text = map[bool]string{false: "0", true: "1"}[value.Truth(v)]
+
+	text, base := strings.TrimSpace(value.Text(v)), 10
+	_, isBool := v.(value.Bool)
+	switch {
+	case strings.HasPrefix(text, "0x"):
+		text, base = strings.TrimPrefix(text, "0x"), 16
+	case isBool && value.Truth(v):
+		text = "1"
+	case isBool:
+		text = "0"
 	}
-	number, err := strconv.ParseUint(text, base, 8*size)
+
+	number, err := strconv.ParseUint(text, base, bits)
 	if err != nil {
-		signed, err := strconv.ParseInt(text, base, 8*size)
-		if number = uint64(signed); err != nil {
-			return function.BadArgument("the vdata of a %s must be a whole number that fits in %d bits", d.TypeName(), 8*size)
+		signed, err := strconv.ParseInt(text, base, bits)
+		if err != nil {
+			return function.BadArgument(
+				"the vdata of a %s must be a whole number that fits in %d bits", d.TypeName(), bits)
 		}
+		number = uint64(signed)
 	}
-	d.raw = binary.LittleEndian.AppendUint64(nil, number)[:size]
+
+	d.raw = binary.LittleEndian.AppendUint64(nil, number)[:bits/8]
 	return nil
 }
 
+// appendText adds text as UTF-16, with a NUL at its end.
 func appendText(raw []byte, text string) []byte {
 	for _, unit := range utf16.Encode([]rune(text + "\x00")) {
 		raw = binary.LittleEndian.AppendUint16(raw, unit)
@@ -122,6 +149,7 @@ func (d Data) Value() value.Value {
 	case d.kind == typeQword && len(d.raw) == 8:
 		return value.FromBig(new(big.Int).SetUint64(binary.LittleEndian.Uint64(d.raw)))
 	}
+
 	return value.Bytes(d.raw)
 }
 

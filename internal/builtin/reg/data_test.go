@@ -25,6 +25,7 @@ func TestData(t *testing.T) {
 			t.Errorf("%s %v: got %q, read as %v; %v", c.kind, c.given, data.raw, data.Value(), err)
 		}
 	}
+
 	for kind, bad := range map[string]value.Value{"REG_DWORD": value.Int(1 << 32), "REG_QWORD": value.None, "REG_SZ": value.NewList(), "REG_WORD": value.Int(1), "": value.Int(1)} {
 		if _, err := NewData(kind, bad); err == nil {
 			t.Errorf("%q took %v", kind, bad)

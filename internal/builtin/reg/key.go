@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/brinemesh/brine/internal/function"
@@ -62,11 +61,13 @@ const (
 
 // NewKey checks the name of a hive.
 func NewKey(hiveName, path string, view32 bool) (Key, error) {
-	at := slices.IndexFunc(hives, func(h hive) bool { return strings.EqualFold(hiveName, h.short) || strings.EqualFold(hiveName, h.long) })
-	if at < 0 {
-		return Key{}, function.BadArgument("the hive '%s' is none of HKLM, HKCU, HKU, HKCR and HKCC, or their long names", hiveName)
+	for _, h := range hives {
+		if strings.EqualFold(hiveName, h.short) || strings.EqualFold(hiveName, h.long) {
+			return Key{Hive: hiveName, Path: path, View32: view32, root: h}, nil
+		}
 	}
-	return Key{hiveName, path, view32, hives[at]}, nil
+	return Key{}, function.BadArgument(
+		"the hive '%s' is none of HKLM, HKCU, HKU, HKCR and HKCC, or their long names", hiveName)
 }
 
 func (k Key) String() string { return k.Hive + `\` + k.Path }
@@ -74,6 +75,7 @@ func (k Key) String() string { return k.Hive + `\` + k.Path }
 // SecurityName is the key's name for package winacl.
 func (k Key) SecurityName() string { return k.root.securityName + `\` + k.Path }
 
+// with opens the key for as long as use runs. Its error names the key.
 func (k Key) with(purpose intent, use func(openKey) error) error {
 	opened, err := k.open(purpose)
 	if err == nil {
@@ -105,10 +107,12 @@ func (k Key) Exists() (bool, error) {
 
 // Get returns a value, and whether it exists. The default value's name is empty.
 func (k Key) Get(name string) (data Data, exists bool, err error) {
-	exists, err = found(k.with(toRead, func(opened openKey) (err error) {
+	err = k.with(toRead, func(opened openKey) (err error) {
 		data, err = opened.get(name)
 		return err
-	}))
+	})
+
+	exists, err = found(err)
 	return data, exists, err
 }
 
@@ -154,11 +158,13 @@ func (k Key) DeleteTree() (deleted []string, failures []error) {
 			gone, failed := child.DeleteTree()
 			deleted, failures = append(deleted, gone...), append(failures, failed...)
 		}
+
 		if err != nil {
 			return err
 		}
 		return opened.delete()
 	})
+
 	if err != nil {
 		return deleted, append(failures, err)
 	}

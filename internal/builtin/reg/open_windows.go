@@ -32,22 +32,33 @@ func (k Key) open(purpose intent) (openKey, error) {
 	default:
 		rights |= registry.SET_VALUE
 	}
+
 	// The handles of hives are negative 32-bit numbers.
 	root, path := registry.Key(int32(k.root.handle)), strings.Trim(k.Path, `\`)
-	if purpose < toCreate {
-		opened, err := registry.OpenKey(root, path, rights)
-		return handle{opened}, err
+	switch purpose {
+	case toCreate:
+		return create(root, path, rights, 0)
+	case toCreateVolatile:
+		return create(root, path, rights, optionVolatile)
 	}
+
+	opened, err := registry.OpenKey(root, path, rights)
+	return handle{opened}, err
+}
+
+// optionVolatile is REG_OPTION_VOLATILE.
+const optionVolatile = 1
+
+// create opens a key, and makes it first if it is missing.
+func create(root registry.Key, path string, rights uint32, options uintptr) (openKey, error) {
 	wide, err := windows.UTF16PtrFromString(path)
 	if err != nil {
 		return nil, err
 	}
-	var options uintptr
-	if purpose == toCreateVolatile {
-		options = 1
-	}
+
 	var opened registry.Key
-	status, _, _ := createKey.Call(uintptr(root), uintptr(unsafe.Pointer(wide)), 0, 0, options, uintptr(rights), 0, uintptr(unsafe.Pointer(&opened)), 0)
+	status, _, _ := createKey.Call(uintptr(root), uintptr(unsafe.Pointer(wide)), 0, 0, options, uintptr(rights), 0,
+		uintptr(unsafe.Pointer(&opened)), 0)
 	return handle{opened}, errorOf(status)
 }
 
@@ -64,14 +75,17 @@ func (h handle) deleteValue(name string) error { return h.DeleteValue(name) }
 func (h handle) delete() error                 { return registry.DeleteKey(h.Key, "") }
 
 func (h handle) get(name string) (Data, error) {
-	for size := 256; ; {
-		raw := make([]byte, size)
-		needed, kind, err := h.GetValue(name, raw)
+	// The value can grow between two calls, so even the size that Windows asks for may not do.
+	raw := make([]byte, 256)
+	for {
+		size, kind, err := h.GetValue(name, raw)
 		if err == nil {
-			return Data{kind, raw[:needed]}, nil
-		} else if size = needed; !errors.Is(err, registry.ErrShortBuffer) {
+			return Data{kind, raw[:size]}, nil
+		}
+		if !errors.Is(err, registry.ErrShortBuffer) {
 			return Data{}, err
 		}
+		raw = make([]byte, size)
 	}
 }
 
@@ -80,12 +94,23 @@ func (h handle) set(name string, data Data) error {
 	if err != nil {
 		return err
 	}
-	status, _, _ := setRawValue.Call(uintptr(h.Key), uintptr(unsafe.Pointer(wide)), 0, uintptr(data.kind), uintptr(unsafe.Pointer(unsafe.SliceData(data.raw))), uintptr(len(data.raw)))
+
+	status, _, _ := setRawValue.Call(uintptr(h.Key), uintptr(unsafe.Pointer(wide)), 0, uintptr(data.kind),
+		uintptr(unsafe.Pointer(unsafe.SliceData(data.raw))), uintptr(len(data.raw)))
 	return errorOf(status)
 }
 
+// broadcast tells every window that the environment has changed, and reports whether that worked.
 func broadcast() bool {
-	const everyWindow, settingChanged, skipHung, milliseconds = 0xffff, 0x1a, 0x2, 5000
-	sent, _, _ := sendMessage.Call(everyWindow, settingChanged, 0, uintptr(unsafe.Pointer(windows.StringToUTF16Ptr("Environment"))), skipHung, milliseconds, 0)
+	const (
+		everyWindow    = 0xffff // HWND_BROADCAST
+		settingChanged = 0x1a   // WM_SETTINGCHANGE
+		skipHung       = 0x2    // SMTO_ABORTIFHUNG
+		timeoutMillis  = 5000
+	)
+
+	area := windows.StringToUTF16Ptr("Environment")
+	sent, _, _ := sendMessage.Call(
+		everyWindow, settingChanged, 0, uintptr(unsafe.Pointer(area)), skipHung, timeoutMillis, 0)
 	return sent != 0
 }

@@ -208,7 +208,11 @@ func setValue(_ *function.Call, a setValueArgs) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return value.True, key.Set(a.ValueName, data, a.Volatile)
+
+	if err := key.Set(a.ValueName, data, a.Volatile); err != nil {
+		return nil, err
+	}
+	return value.True, nil
 }
 
 func deleteValue(_ *function.Call, a valueArgs) (value.Value, error) {

@@ -92,7 +92,9 @@ func (a *Accounts) lookup(ctx context.Context, key accountKey) (account, error) 
 	}
 
 	// A missing name is asked for again, since the next state may bring up its directory service.
-	if _, isNumber := parseID(key.name); found.name != "" || key.name == "" || isNumber {
+	_, isNumber := parseID(key.name)
+	isMissingName := found.name == "" && key.name != "" && !isNumber
+	if !isMissingName {
 		a.known[key] = found
 	}
 	return found, nil

@@ -25,7 +25,7 @@ type Backup struct {
 	Size       int64
 }
 
-// stampLayout is how a backup's name ends, but for an underscore in place of the dot.
+// stampLayout is the time at the end of a backup's name. The name has an underscore in place of the dot.
 func stampLayout() string {
 	if runtime.GOOS == "windows" {
 		return "Mon_Jan_02_15-04-05.000000_2006"
@@ -50,26 +50,38 @@ func (b Backups) Save(path string) error {
 
 // In returns the backups of all the files in a folder, newest first.
 func (b Backups) In(dir string) ([]Backup, error) {
-	folder, layout := b.folderFor(dir), stampLayout()
+	folder := b.folderFor(dir)
 	entries, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var found []Backup
 	for _, entry := range entries {
-		cut := len(entry.Name()) - len(layout)
+		original, made, isBackup := parseBackupName(entry.Name())
 		info, err := entry.Info()
-		if cut < 2 || err != nil {
-			continue
-		}
-		stamp := []byte(entry.Name()[cut:])
-		stamp[strings.IndexByte(layout, '.')] = '.'
-		if made, err := time.ParseInLocation(layout, string(stamp), time.Local); err == nil {
-			found = append(found, Backup{entry.Name()[:cut-1], filepath.Join(folder, entry.Name()), made, info.Size()})
+		if isBackup && err == nil {
+			path := filepath.Join(folder, entry.Name())
+			found = append(found, Backup{Name: original, Path: path, Time: made, Size: info.Size()})
 		}
 	}
+
 	slices.SortFunc(found, func(a, b Backup) int { return b.Time.Compare(a.Time) })
 	return found, nil
+}
+
+// parseBackupName splits a name into the original's name, an underscore and a time stamp.
+func parseBackupName(name string) (original string, made time.Time, ok bool) {
+	layout := stampLayout()
+	stampStart := len(name) - len(layout)
+	if stampStart < len("x_") {
+		return "", time.Time{}, false
+	}
+
+	// Package time reads a fraction of a second only after a dot.
+	stamp := []byte(name[stampStart:])
+	stamp[strings.IndexByte(layout, '.')] = '.'
+	made, err := time.ParseInLocation(layout, string(stamp), time.Local)
+	return name[:stampStart-1], made, err == nil
 }
 
 // Of returns the backups of one file, newest first.

@@ -90,14 +90,14 @@ func Attainable(info fs.FileInfo) Perms {
 	}
 
 	if perms.User.ID != os.Geteuid() {
-		perms.Mode &^= 0o4000
+		perms.Mode &^= setuid
 	}
 	perms.User = ownerWithID(os.Geteuid())
 
 	groups, _ := os.Getgroups() // without them, the copy is only more closed
 	if perms.Group.ID != os.Getegid() && !slices.Contains(groups, perms.Group.ID) {
-		others := perms.Mode & 0o007
-		perms.Mode &^= 0o2070 &^ (others << 3)
+		othersAsGroup := (perms.Mode & 0o007) << 3
+		perms.Mode &^= setgid | (0o070 &^ othersAsGroup)
 		perms.Group = ownerWithID(os.Getegid())
 	}
 	return perms
@@ -107,10 +107,10 @@ func Attainable(info fs.FileInfo) Perms {
 func (p Perms) ForCopyOf(info fs.FileInfo) Perms {
 	mode, details := ModeOf(info.Mode()), DetailsOf(info)
 	if p.User.differs(details.UID) {
-		mode &^= 0o4000
+		mode &^= setuid
 	}
 	if p.Group.differs(details.GID) && !info.IsDir() {
-		mode &^= 0o2000
+		mode &^= setgid
 	}
 	return p.WithMode(mode)
 }
@@ -229,7 +229,8 @@ func (p *place) copyFolderAccess(to *place, perms Perms) error {
 	}
 	defer copied.Close()
 
-	if perms.Mode, err = copyAttributes(original, copied, perms.Or(PermsOf(p.info)).Mode); err != nil {
+	perms.Mode, err = copyAttributes(original, copied, perms.Or(PermsOf(p.info)).Mode)
+	if err != nil {
 		return to.fail("copy the access list to", err)
 	}
 	return to.setPerms(perms)

@@ -9,6 +9,9 @@
 //   - A copy is never more open than its source, unless it is given another mode or other owners.
 //   - Nothing is removed to make way until what replaces it is whole.
 //
+// Inside the package, a path is first turned into a place: a folder that is held open, and one name in it. All reading
+// and writing goes through places. New content goes to a [Draft], which is then renamed.
+//
 // Exists, IsDir, IsFile, Glob and RealPath only ask, and follow any link. Never act on what RealPath returns, which
 // has lost the links that the rule looks at: use Resolve.
 //

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// draftPrefix is not just ".brine-", under which the first release writes without a lock.
+	// draftPrefix differs from ".brine-", because the first release writes under that prefix without a lock.
 	draftPrefix = ".brine-draft-"
 	// companionSuffix marks a draft that cannot be locked: a link, or a tree. The lock is on the name without it.
 	companionSuffix = ".new"
@@ -77,8 +77,9 @@ func (f *folder) newDraft(private bool) (*Draft, error) {
 		}
 
 		// Another process's sweep can come between the making and the locking.
-		free, err := tryLock(d.File)
-		if _, gone := f.look(d.name); gone == nil && (free || err != nil) {
+		locked, lockErr := tryLock(d.File)
+		_, lookErr := f.look(d.name)
+		if lookErr == nil && (locked || lockErr != nil) { // some file systems have no locks
 			return d, nil
 		}
 		d.Discard()
@@ -91,7 +92,7 @@ func (d *Draft) companion() string { return d.name + companionSuffix }
 
 // Commit gives the draft a name in its folder, in place of any file or link there. It does not wait for the disk.
 func (d *Draft) Commit(name string) error {
-	if runtime.GOOS == "windows" { // it renames no open file
+	if runtime.GOOS == "windows" { // Windows cannot rename a file that is open
 		if err := d.Close(); err != nil {
 			return err
 		}

@@ -15,7 +15,8 @@ import (
 )
 
 func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -54,6 +55,7 @@ func TestDraftOfASecretIsPrivate(t *testing.T) {
 		}
 		return 0, io.EOF
 	}), Perms{Mode: UnixMode(0o640)}))
+
 	if len(modes) != 1 || modes[0] != "0600" {
 		t.Errorf("the drafts had the modes %v", modes)
 	}
@@ -64,6 +66,7 @@ func TestReplaceKeepsWhatItIsNotToldToChange(t *testing.T) {
 	if os.Geteuid() == 0 {
 		must(t, os.Chown(path, 1234, 5678))
 	}
+
 	must(t, os.Chmod(path, 0o750|os.ModeSetuid))
 	hasAttributes := unix.Setxattr(path, "user.note", []byte("kept"), 0) == nil
 	before, err := os.Stat(path)
@@ -74,6 +77,7 @@ func TestReplaceKeepsWhatItIsNotToldToChange(t *testing.T) {
 	if changes := PermsOf(before).Changes(after); changes.Len() > 0 || os.SameFile(before, after) {
 		t.Errorf("the file was not swapped, or lost %s", value.Repr(changes))
 	}
+
 	note := make([]byte, 4)
 	if _, err := unix.Getxattr(path, "user.note", note); hasAttributes && string(note) != "kept" {
 		t.Errorf("the extended attribute is %q (%v)", note, err)
@@ -88,8 +92,14 @@ func TestFailedSupplantLeavesTheOldTree(t *testing.T) {
 }
 
 func TestModes(t *testing.T) {
-	for given, want := range map[value.Value]string{value.Int(644): "0644 0755", value.Str("0o600"): "0600 0700", value.Str("02640"): "2640 0750", value.Int(0): "0000 0000"} {
-		if mode, err := ParseMode(given); err != nil || mode == 0 || mode.String()+" "+mode.ForFolder().String() != want {
+	for given, want := range map[value.Value]string{
+		value.Int(644):     "0644 0755",
+		value.Str("0o600"): "0600 0700",
+		value.Str("02640"): "2640 0750",
+		value.Int(0):       "0000 0000",
+	} {
+		mode, err := ParseMode(given)
+		if err != nil || mode == 0 || mode.String()+" "+mode.ForFolder().String() != want {
 			t.Errorf("%v gave %v and %v (%v), want %s", given, mode, mode.ForFolder(), err, want)
 		}
 	}

@@ -74,7 +74,10 @@ func (f *folder) owner() (uid int, shared bool) {
 	if err := unix.Fstat(f.fd, &stat); err != nil {
 		return unknownID, true
 	}
-	return int(stat.Uid), stat.Mode&0o002 != 0 || stat.Mode&0o020 != 0 && stat.Gid != 0
+
+	othersWrite := stat.Mode&0o002 != 0
+	groupWrites := stat.Mode&0o020 != 0 && stat.Gid != 0 // root's own group does not count
+	return int(stat.Uid), othersWrite || groupWrites
 }
 
 // lineage describes the folder and those above it, up to the root. It returns nil if it cannot see them all.
@@ -85,6 +88,8 @@ func (f *folder) lineage() []unix.Stat_t {
 		if err := unix.Fstatat(f.fd, up, &stat, 0); err != nil {
 			return nil
 		}
+
+		// The root is its own parent.
 		if last := len(line) - 1; last >= 0 && line[last].Dev == stat.Dev && line[last].Ino == stat.Ino {
 			return line
 		}
@@ -153,10 +158,11 @@ func (f *folder) rmdir(name string) error { return unix.Unlinkat(f.fd, name, uni
 func (f *folder) setTimes(name string, accessed, modified time.Time) error {
 	times := make([]unix.Timespec, 2)
 	for i, moment := range []time.Time{accessed, modified} {
-		var err error
-		if times[i], err = unix.TimeToTimespec(moment); err != nil {
+		converted, err := unix.TimeToTimespec(moment)
+		if err != nil {
 			return err
 		}
+		times[i] = converted
 	}
 	return unix.UtimesNanoAt(f.fd, name, times, unix.AT_SYMLINK_NOFOLLOW)
 }

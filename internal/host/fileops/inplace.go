@@ -20,9 +20,11 @@ type held struct {
 	release func()
 }
 
-func hold(content io.Reader) (held, error) {
+// bufferContent reads content to its end, into memory or a temporary file. The caller releases the result.
+func bufferContent(content io.Reader) (held, error) {
 	if text, ok := content.(*strings.Reader); ok {
-		return held{io.NewSectionReader(text, text.Size()-int64(text.Len()), int64(text.Len())), func() {}}, nil
+		unread := int64(text.Len())
+		return held{io.NewSectionReader(text, text.Size()-unread, unread), func() {}}, nil
 	}
 
 	head, err := io.ReadAll(io.LimitReader(content, maxHeld))
@@ -97,7 +99,10 @@ func (w Write) overwrite(p *place, content io.Reader) error {
 func (p *place) pour(file *os.File, content held) error {
 	if !p.info.Mode().IsRegular() || isKernelFile(file) {
 		_ = file.Truncate(0) // most such files have no length
-		_, err := io.CopyBuffer(struct{ io.Writer }{file}, content, make([]byte, min(content.Size(), maxHeld)+1))
+
+		// The kernel takes each write as a whole command. Hiding the file's ReadFrom makes the copy use this buffer.
+		buffer := make([]byte, min(content.Size(), maxHeld)+1)
+		_, err := io.CopyBuffer(struct{ io.Writer }{file}, content, buffer)
 		return err
 	}
 
@@ -243,7 +248,8 @@ func (p *place) extend(file *os.File, text string) error {
 	}
 
 	// What another program has added meanwhile is not ours to cut.
-	if now, statErr := file.Stat(); statErr == nil && written > 0 && now.Size() == size+int64(written) {
+	now, statErr := file.Stat()
+	if statErr == nil && written > 0 && now.Size() == size+int64(written) {
 		return errors.Join(err, file.Truncate(size))
 	}
 	return err

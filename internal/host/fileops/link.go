@@ -21,6 +21,7 @@ func (p *place) makeSymlink(target string, perms Perms) error {
 		if err := p.folder.symlink(target, name); err != nil {
 			return err
 		}
+
 		link, err := p.folder.placeOf(name)
 		if err != nil {
 			return err
@@ -30,6 +31,7 @@ func (p *place) makeSymlink(target string, perms Perms) error {
 		}
 		return link.setPerms(perms)
 	})
+
 	if err != nil {
 		return fmt.Errorf("link %s to %s: %w", p.path(), target, cause(err))
 	}
@@ -46,6 +48,7 @@ func Hardlink(target, path string) error {
 			return p.swapIn(func(name string) error { return original.folder.link(original.name, p.folder, name) })
 		})
 	})
+
 	if err != nil {
 		return fmt.Errorf("link %s to %s: %w", path, target, cause(err))
 	}

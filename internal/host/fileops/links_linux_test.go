@@ -47,6 +47,7 @@ func lay(t *testing.T, lines string) string {
 			must(t, unix.Chmod(path, mode))
 		}
 	}
+
 	return top
 }
 

@@ -19,7 +19,7 @@ func locate(path string, how lookup) (*place, error) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: syscall.ENOENT}
 	}
 
-	// Most paths have no link on their way, and then one call of the system's does for the whole walk.
+	// Most paths have no link on their way, and then one system call does the whole walk.
 	w := walker{linksLeft: maxLinks, wary: how == followWarily}
 	var p *place
 	var err error
@@ -158,6 +158,7 @@ func (w *walker) authorsOf(link *place) []int {
 	return authors
 }
 
+// trusted reports whether a user is root, or the one that this process runs as.
 func trusted(uid int) bool { return uid == 0 || uid == os.Geteuid() }
 
 // isOpenTo reports whether a user gains nothing by leading this process to the place.
@@ -174,7 +175,10 @@ func (p *place) isOpenTo(uid int) bool {
 	case p.info == nil:
 		return owner == uid
 	case p.info.IsDir():
-		return p.info.Mode()&0o005 == 0o005 && (owner == uid || p.name != "." && p.folder.isReplaceableBy(uid))
+		if allMayList := p.info.Mode()&0o005 == 0o005; !allMayList {
+			return false
+		}
+		return owner == uid || p.name != "." && p.folder.isReplaceableBy(uid)
 	}
 	return owner == uid && p.info.Mode().IsRegular() && p.info.Mode()&0o004 != 0
 }
@@ -192,7 +196,8 @@ func (p *place) checkHardLink() error {
 	}
 
 	owner, shared := p.folder.owner()
-	if !trusted(owner) && owner != details.UID || shared && !hardLinksProtected() {
+	inAnotherUsersFolder := !trusted(owner) && owner != details.UID
+	if inAnotherUsersFolder || shared && !hardLinksProtected() {
 		return fmt.Errorf("%s is a hard link to another user's file: %w", p.path(), ErrUsersLink)
 	}
 	return nil

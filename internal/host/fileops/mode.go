@@ -13,12 +13,19 @@ import (
 // Mode is a file's Unix permission bits. The zero Mode asks for none in particular.
 type Mode uint32
 
-const modeGiven Mode = 1 << 16
+const (
+	setuid Mode = 0o4000
+	setgid Mode = 0o2000
+	sticky Mode = 0o1000
+
+	// modeGiven tells the mode 0000 from the zero Mode.
+	modeGiven Mode = 1 << 16
+)
 
 var specialBits = [...]struct {
 	unix Mode
 	mode fs.FileMode
-}{{0o4000, fs.ModeSetuid}, {0o2000, fs.ModeSetgid}, {0o1000, fs.ModeSticky}}
+}{{setuid, fs.ModeSetuid}, {setgid, fs.ModeSetgid}, {sticky, fs.ModeSticky}}
 
 // UnixMode returns the Mode with the given bits.
 func UnixMode(bits uint32) Mode { return Mode(bits&0o7777) | modeGiven }
@@ -40,6 +47,7 @@ func ParseMode(v value.Value) (Mode, error) {
 	if value.IsNone(v) || text == "" {
 		return 0, nil
 	}
+
 	bits, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 12)
 	if err != nil {
 		return 0, errors.New("a mode must be up to four octal digits, such as 644 or '0755'")
@@ -66,7 +74,7 @@ func (m Mode) String() string { return fmt.Sprintf("%04o", m.Bits()) }
 
 // ForFolder returns the mode of a folder that holds files of mode m: whoever has any access may enter it.
 func (m Mode) ForFolder() Mode {
-	m &^= 0o7000
+	m &^= setuid | setgid | sticky
 	for shift := 0; shift < 9; shift += 3 {
 		if m>>shift&7 != 0 {
 			m |= 1 << shift

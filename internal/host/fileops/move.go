@@ -32,7 +32,9 @@ func (p *place) moveTo(ctx context.Context, to *place) error {
 		return err
 	}
 
-	err = to.swapIn(func(name string) error { return p.copyAll(ctx, &place{folder: to.folder, name: name}, Attainable) })
+	err = to.swapIn(func(name string) error {
+		return p.copyAll(ctx, &place{folder: to.folder, name: name}, Attainable)
+	})
 	if err != nil {
 		return fmt.Errorf("move %s to %s: %w", p.path(), to.path(), err)
 	}
@@ -90,8 +92,9 @@ func Supplant(path string, build func(temp string) error) error {
 		if err := build(filepath.Join(p.folder.path, d.companion())); err != nil {
 			return err
 		}
-		err = p.displace(func() error { return p.fail("replace", p.folder.rename(d.companion(), p.folder, p.name)) })
-		if err != nil {
+
+		put := func() error { return p.fail("replace", p.folder.rename(d.companion(), p.folder, p.name)) }
+		if err := p.displace(put); err != nil {
 			return err
 		}
 		return relabel("-R", p.path())

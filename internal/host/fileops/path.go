@@ -83,7 +83,9 @@ func ExpandVars(path string) string {
 	if !found {
 		return path
 	}
-	tail := strings.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
+
+	const nameLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+	tail := strings.TrimLeft(rest, nameLetters)
 	name := rest[:len(rest)-len(tail)]
 	if braced, after, closed := strings.Cut(rest, "}"); closed && strings.HasPrefix(braced, "{") {
 		name, tail = braced[1:], after
@@ -106,16 +108,20 @@ func RealPath(path string) string {
 	return resolve(path, &budget)
 }
 
+// resolve is filepath.EvalSymlinks for a path whose end may be missing. budget counts the links that it may follow.
 func resolve(path string, budget *int) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
+
 	dir, name := filepath.Split(TrimSeparators(path))
 	if name == "" {
 		return filepath.Clean(path)
 	}
 	dir = resolve(dir, budget)
 	path = filepath.Join(dir, name)
+
+	// The last name may be a link whose target is missing.
 	target, err := os.Readlink(path)
 	if err != nil || *budget == 0 {
 		return path
@@ -136,19 +142,27 @@ func Glob(pattern string) []string {
 		}
 		return []string{pattern}
 	}
+
+	// A pattern that ends in a separator matches only folders, and they keep that separator.
 	bare := TrimSeparators(pattern)
+	ending := pattern[len(bare):]
 	dir, last := filepath.Split(bare)
 	parents := []string{dir}
 	if glob.HasMagic(dir) {
 		parents = Glob(dir)
 	}
+
 	var found []string
 	for _, parent := range parents {
 		entries, _ := os.ReadDir(cmp.Or(parent, ".")) // what cannot be listed has no matches
 		for _, entry := range entries {
 			name := entry.Name()
-			if glob.Match(last, name) && (name[0] != '.' || strings.HasPrefix(last, ".")) && (bare == pattern || IsDir(parent+name)) {
-				found = append(found, parent+name+pattern[len(bare):])
+			isHidden := name[0] == '.' && !strings.HasPrefix(last, ".")
+			if isHidden || !glob.Match(last, name) {
+				continue
+			}
+			if ending == "" || IsDir(parent+name) {
+				found = append(found, parent+name+ending)
 			}
 		}
 	}

@@ -44,7 +44,7 @@ type place struct {
 	dangling bool
 	// magic is set if name is one of the links in /proc that only the kernel can follow. info is then its target's.
 	magic bool
-	// enclosed, if not nil, is a file all of whose names the caller means to change, so that none leads elsewhere.
+	// enclosed is set if the caller has found every name of this file inside the tree that it changes.
 	enclosed fs.FileInfo
 }
 
@@ -64,7 +64,7 @@ func (p *place) close() { p.folder.close() }
 // path returns the absolute path of the place, which has no links on its way.
 func (p *place) path() string { return filepath.Join(p.folder.path, p.name, filepath.Join(p.below...)) }
 
-// fail names the step and the place in an error of the system's. It passes nil on.
+// fail names the step and the place in a system call's error. It returns nil for nil.
 func (p *place) fail(step string, err error) error {
 	if err == nil {
 		return nil
@@ -72,7 +72,7 @@ func (p *place) fail(step string, err error) error {
 	return &fs.PathError{Op: step, Path: p.path(), Err: cause(err)}
 }
 
-// cause drops the step and the names from an error of the system's.
+// cause drops the step and the names from a system call's error.
 func cause(err error) error {
 	switch failure := err.(type) { //nolint:errorlint // what another error wraps is not the whole cause
 	case *fs.PathError:
@@ -167,7 +167,7 @@ func (p *place) enter() (*folder, error) {
 	return inside, p.fail("open", err)
 }
 
-// eachEntry visits the entries of the folder at the place, in the order of their names, but for those that vanish.
+// eachEntry visits the entries of the folder at the place, by name. It skips those that vanish.
 func (p *place) eachEntry(visit func(*place) error) error {
 	inside, err := p.enter()
 	if err != nil {
@@ -230,5 +230,6 @@ func (p *place) makeParents(perms Perms) error {
 		p.close()
 		*p = place{folder: inside, name: p.below[0], below: p.below[1:]}
 	}
+
 	return nil
 }

@@ -147,6 +147,7 @@ func OpenRoot(path string) (root *os.Root, err error) {
 		}
 		return err
 	})
+
 	if err != nil {
 		return nil, err
 	}

@@ -17,8 +17,13 @@ func timesOf(stat *syscall.Stat_t) (accessed, changed time.Time) {
 // attrLetters are the letters of chattr(1) in the order of lsattr(1), and attrBits their flags.
 const attrLetters = "suSDiadAcjtTeCP"
 
-var attrBits = [len(attrLetters)]uint32{0x1, 0x2, 0x8, 0x10000, 0x10, 0x20, 0x40, 0x80, 0x4, 0x4000, 0x8000, 0x20000, 0x80000, 0x800000, 0x20000000}
+var attrBits = [len(attrLetters)]uint32{
+	0x1, 0x2, 0x8, 0x10000, immutableBit, 0x20, 0x40, 0x80, 0x4, 0x4000, 0x8000, 0x20000, 0x80000, 0x800000, 0x20000000,
+}
 
+const immutableBit = 0x10
+
+// withFlags passes use an open file and its attribute flags.
 func withFlags(path string, use func(fd int, flags uint32) error) error {
 	if info, err := Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return fmt.Errorf("%s has no attributes: it is neither a regular file nor a folder", path)
@@ -52,7 +57,8 @@ func Attrs(path string) (letters string, err error) {
 	return letters, err
 }
 
-// Unlocked runs change while a file is neither immutable nor append-only. Whatever has its name then is so again.
+// Unlocked lifts the attributes immutable and append-only while change runs, and then sets them again on whatever file
+// has that name.
 func Unlocked(path string, change func() error) error {
 	had, err := Attrs(path)
 	if err != nil {
@@ -78,30 +84,42 @@ func Unlocked(path string, change func() error) error {
 
 // ChangeAttrs removes and then adds attributes, by their letters.
 func ChangeAttrs(path, remove, add string) error {
-	return withFlags(path, func(fd int, flags uint32) error {
-		had := flags
-		for at, letter := range remove + add {
-			switch i := strings.IndexRune(attrLetters, letter); {
-			case i < 0:
-				return fmt.Errorf("%q is not one of %s", letter, attrLetters)
-			case at < len(remove):
-				flags &^= attrBits[i]
-			default:
-				flags |= attrBits[i]
-			}
+	return withFlags(path, func(fd int, had uint32) error {
+		removed, err := attrFlags(remove)
+		if err != nil {
+			return err
+		}
+		added, err := attrFlags(add)
+		if err != nil {
+			return err
+		}
+
+		wanted := had&^removed | added
+		set := func(flags uint32) error { return unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags)) }
+		staysImmutable := had&wanted&immutableBit != 0
+		if !staysImmutable || wanted == had {
+			return set(wanted)
 		}
 
 		// While a file is immutable, ext4 lets no other attribute change.
-		const immutable = 0x10
-		if had&flags&immutable != 0 && had != flags {
-			if err := unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(had&^immutable)); err != nil {
-				return err
-			}
-			if err := unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags)); err != nil {
-				return errors.Join(err, unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(had)))
-			}
-			return nil
+		if err := set(had &^ immutableBit); err != nil {
+			return err
 		}
-		return unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags))
+		if err := set(wanted); err != nil {
+			return errors.Join(err, set(had))
+		}
+		return nil
 	})
+}
+
+func attrFlags(letters string) (uint32, error) {
+	var flags uint32
+	for _, letter := range letters {
+		i := strings.IndexRune(attrLetters, letter)
+		if i < 0 {
+			return 0, fmt.Errorf("%q is not one of %s", letter, attrLetters)
+		}
+		flags |= attrBits[i]
+	}
+	return flags, nil
 }

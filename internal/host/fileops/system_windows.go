@@ -12,7 +12,8 @@ import (
 func DetailsOf(info fs.FileInfo) Details {
 	details := Details{Links: 1, RawMode: ModeOf(info.Mode()).Bits()}
 	if data, ok := info.Sys().(*syscall.Win32FileAttributeData); ok {
-		details.Accessed, details.Changed = time.Unix(0, data.LastAccessTime.Nanoseconds()), time.Unix(0, data.CreationTime.Nanoseconds())
+		details.Accessed = time.Unix(0, data.LastAccessTime.Nanoseconds())
+		details.Changed = time.Unix(0, data.CreationTime.Nanoseconds()) // as Python's ctime is on Windows
 	}
 	return details
 }

@@ -23,18 +23,26 @@ func IsText(data string) bool {
 	if strings.Contains(head, "\x00") {
 		return false
 	}
-	for cut := 0; cut < utf8.UTFMax && (cut == 0 || len(head) == sniffLength); cut++ {
-		if utf8.ValidString(head[:len(head)-cut]) { // the sample may end inside a character
+
+	// A sample that was cut short may end inside a character.
+	maxCut := 0
+	if len(head) == sniffLength {
+		maxCut = utf8.UTFMax - 1
+	}
+	for cut := range maxCut + 1 {
+		if utf8.ValidString(head[:len(head)-cut]) {
 			return true
 		}
 	}
-	odd := 0
+
+	const maxUnprintablePercent = 30
+	unprintable := 0
 	for _, b := range []byte(head) {
 		if (b < ' ' || b > '~') && strings.IndexByte("\n\r\t\f\b", b) < 0 {
-			odd++
+			unprintable++
 		}
 	}
-	return odd*10 <= len(head)*3
+	return unprintable*100 <= len(head)*maxUnprintablePercent
 }
 
 // isEditable is wider than IsText. A file that an edit names may have a few stray NULs, and any 8-bit encoding.
@@ -108,7 +116,8 @@ func ReadMarked(path string) (string, textfile.Mark, error) {
 		return "", "", fmt.Errorf("%s: %w", path, err)
 	}
 	if !isEditable(text) {
-		return "", "", fmt.Errorf("%s is a binary file, or UTF-16 without a byte order mark, and cannot be edited as text", path)
+		return "", "", fmt.Errorf(
+			"%s is a binary file, or UTF-16 without a byte order mark, and cannot be edited as text", path)
 	}
 	return text, mark, nil
 }
@@ -124,6 +133,7 @@ func AppendLines(path string, lines []string) error {
 	if startsWithMark(path) {
 		return appendMarked(path, lines)
 	}
+
 	return appendTo(path, func(tail string) string {
 		// The tail serves only to show how lines end, and must not start within a CRLF.
 		if len(tail) == sniffLength {
@@ -155,6 +165,7 @@ func appendMarked(path string, lines []string) error {
 	if err != nil {
 		return err
 	}
+
 	added, err := mark.Save(textedit.Append(text, lines...)[len(text):])
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)

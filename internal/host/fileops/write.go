@@ -80,7 +80,9 @@ func (w Write) into(p *place, content io.Reader) error {
 		return p.fail("write", syscall.EISDIR)
 	}
 
-	if IsLink(p.info) || w.Fresh && p.info != nil && !p.info.Mode().IsRegular() {
+	// A link, and with Fresh a pipe or a device, is replaced as if nothing were there.
+	isSpecial := p.info != nil && !p.info.Mode().IsRegular()
+	if IsLink(p.info) || w.Fresh && isSpecial {
 		p.info = nil
 	}
 	if p.info == nil {
@@ -99,7 +101,8 @@ func (w Write) into(p *place, content io.Reader) error {
 	}
 
 	linked := DetailsOf(p.info).Links > 1 && !w.Fresh
-	if p.magic || !p.info.Mode().IsRegular() || w.Inode == KeepInode || w.Inode == KeepLinkedInode && linked {
+	keepsInode := w.Inode == KeepInode || w.Inode == KeepLinkedInode && linked
+	if keepsInode || p.magic || !p.info.Mode().IsRegular() {
 		return w.overwrite(p, content)
 	}
 	return w.swap(p, content)
@@ -107,6 +110,7 @@ func (w Write) into(p *place, content io.Reader) error {
 
 // swap writes a draft, and renames it over the place.
 func (w Write) swap(p *place, content io.Reader) error {
+	// The model is the file whose access list and extended attributes the draft takes.
 	existed := p.info != nil
 	model, perms := w.original, w.Perms
 	if existed && !w.Fresh {
@@ -125,7 +129,9 @@ func (w Write) swap(p *place, content io.Reader) error {
 	}
 
 	d, mode, err := startDraft(p.folder, perms, model)
-	if existed && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EROFS)) {
+	noDraftPossible := errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) ||
+		errors.Is(err, syscall.EROFS)
+	if existed && noDraftPossible {
 		return w.overwrite(p, content)
 	}
 	if err != nil {
@@ -142,17 +148,23 @@ func (w Write) swap(p *place, content io.Reader) error {
 		return fmt.Errorf("write %s: %w", p.path(), withoutDraft(d, err))
 	}
 	if runtime.GOOS == "windows" && model != w.original {
-		_ = model.Close() // it replaces no open file
+		_ = model.Close() // Windows cannot replace a file that is open
 	}
 
 	err = d.Commit(p.name)
-	if existed && (errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EXDEV)) {
-		if _, err = d.Seek(0, io.SeekStart); err == nil {
-			return w.overwrite(p, d.File)
+	isMountPoint := errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EXDEV)
+	if existed && isMountPoint {
+		if _, err := d.Seek(0, io.SeekStart); err != nil {
+			return p.fail("write", err)
 		}
+		return w.overwrite(p, d.File)
 	}
-	if err != nil || existed && !w.Relabel {
+	if err != nil {
 		return p.fail("write", err)
+	}
+
+	if existed && !w.Relabel {
+		return nil
 	}
 	return relabel(p.path())
 }
@@ -160,36 +172,50 @@ func (w Write) swap(p *place, content io.Reader) error {
 // startDraft makes a draft with the owners of perms and the access list of model, which may be nil. It returns the
 // mode to give the draft once it is written. Until then nobody can open it who could not open the result.
 func startDraft(in *folder, perms Perms, model *os.File) (*Draft, Mode, error) {
-	var d *Draft
-	var err error
+	private := perms.Mode != 0
 	if runtime.GOOS == "windows" {
-		d, err = in.newDraft(model != nil) // a private file there would never get its folder's list
-	} else {
-		d, err = in.newDraft(perms.Mode != 0)
+		private = model != nil // a private file there would never get its folder's list
 	}
+	d, err := in.newDraft(private)
 	if err != nil {
 		return nil, 0, err
 	}
 
-	mode := perms.Mode
-	info, err := d.Stat()
-	if err == nil && perms.WithMode(0).Changes(info).Len() > 0 {
-		err = d.Chown(perms.User.or(-1), perms.Group.or(-1))
-	}
-	if err == nil && model != nil {
-		err = winacl.Copy(model.Name(), d.Name())
-	}
-	if err == nil && model != nil {
-		mode, err = copyAttributes(model, d.File, mode)
-	}
-	if err == nil && perms.Access != nil {
-		err = perms.Access.Apply(d.Name())
-	}
+	mode, err := d.setAccess(perms, model)
 	if err != nil {
 		d.Discard()
 		return nil, 0, err
 	}
 	return d, mode, nil
+}
+
+// setAccess gives the draft its owners and access list, and returns the mode that it should get last.
+func (d *Draft) setAccess(perms Perms, model *os.File) (Mode, error) {
+	info, err := d.Stat()
+	if err != nil {
+		return 0, err
+	}
+	if perms.WithMode(0).Changes(info).Len() > 0 {
+		if err := d.Chown(perms.User.or(-1), perms.Group.or(-1)); err != nil {
+			return 0, err
+		}
+	}
+
+	mode := perms.Mode
+	if model != nil {
+		if err := winacl.Copy(model.Name(), d.Name()); err != nil {
+			return 0, err
+		}
+		mode, err = copyAttributes(model, d.File, mode)
+		if err != nil {
+			return 0, err
+		}
+	}
+
+	if perms.Access != nil {
+		err = perms.Access.Apply(d.Name())
+	}
+	return mode, err
 }
 
 func (w Write) fill(d *Draft, content io.Reader, mode Mode) error {
@@ -233,7 +259,8 @@ func Spool(dir, suffix string, content io.Reader) (string, error) {
 		}
 
 		_, err = io.Copy(file, content)
-		if err = errors.Join(err, file.Close()); err != nil {
+		err = errors.Join(err, file.Close())
+		if err != nil {
 			_ = p.folder.unlink(p.name)
 		}
 		return err

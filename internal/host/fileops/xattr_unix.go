@@ -36,8 +36,10 @@ func copyAttributes(from, to *os.File, mode Mode) (Mode, error) {
 	if size == 0 && err == nil || unsupported(err) {
 		return mode, nil
 	}
+
 	buffer := make([]byte, maxAttribute)
-	if size, err = unix.Flistxattr(source, buffer); err != nil {
+	size, err = unix.Flistxattr(source, buffer)
+	if err != nil {
 		return 0, fmt.Errorf("list the extended attributes: %w", err)
 	}
 
@@ -54,7 +56,9 @@ func copyAttributes(from, to *os.File, mode Mode) (Mode, error) {
 		case err == nil:
 			err = unix.Fsetxattr(target, name, buffer[:size], 0)
 		}
-		if err != nil && (name == accessList || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)) {
+
+		isFull := errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)
+		if err != nil && (name == accessList || isFull) {
 			return 0, fmt.Errorf("copy the attribute %s: %w", name, err)
 		}
 	}
@@ -90,6 +94,7 @@ const (
 	otherTag = 0x20
 )
 
+// setAccessList sets a list that grants nothing until the file gets the returned mode.
 func setAccessList(fd int, list []byte, mode Mode) (Mode, error) {
 	closed := slices.Clone(list)
 	for entry := range slices.Chunk(closed[listHeaderSize:], listEntrySize) {

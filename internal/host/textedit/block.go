@@ -23,6 +23,16 @@ var errNoMarkers = errors.New("cannot edit the marked block: its markers were no
 
 // Apply returns the edited text.
 func (b Block) Apply(text string) (string, error) {
+	b.Start, b.End, b.Content = Unix(b.Start), chomp(b.End), Unix(b.Content)
+	if err := b.check(); err != nil {
+		return "", err
+	}
+
+	edited, err := b.set(Unix(text))
+	return KeepLineEnds(text, edited), err
+}
+
+func (b Block) check() error {
 	places := 0
 	for _, given := range []bool{b.Append, b.Prepend, b.Before != "", b.After != ""} {
 		if given {
@@ -30,22 +40,22 @@ func (b Block) Apply(text string) (string, error) {
 		}
 	}
 	if places > 1 {
-		return "", errors.New("only one of append_if_not_found, prepend_if_not_found, insert_before_match and insert_after_match is permitted")
+		return errors.New("only one of append_if_not_found, prepend_if_not_found, " +
+			"insert_before_match and insert_after_match is permitted")
 	}
 
-	b.Start, b.End, b.Content = Unix(b.Start), chomp(b.End), Unix(b.Content)
 	if chomp(b.Start) == "" || b.End == "" || hasLineBreak(chomp(b.Start)+b.End) {
-		return "", errors.New("marker_start and marker_end must each be one line, and not empty")
+		return errors.New("marker_start and marker_end must each be one line, and not empty")
 	}
+
 	// The next run would take the marker for the block's end, and add the rest again.
 	if strings.Index(b.Content+b.End, b.End) < len(b.Content) {
-		return "", errors.New("the content holds marker_end: leave the markers out of it")
+		return errors.New("the content holds marker_end: leave the markers out of it")
 	}
-
-	edited, err := b.set(Unix(text))
-	return KeepLineEnds(text, edited), err
+	return nil
 }
 
+// set fills every marked block of a text with LF line ends, or adds one if there is none.
 func (b Block) set(text string) (string, error) {
 	var out strings.Builder
 	inside, found := false, false
@@ -74,6 +84,7 @@ func (b Block) set(text string) (string, error) {
 	return insert(all, at, join([]string{chomp(b.Start), b.Content + b.End}, newline), newline), nil
 }
 
+// place returns the index of the line before which a missing block goes.
 func (b Block) place(all []string) (int, error) {
 	pattern := cmp.Or(b.Before, b.After)
 	switch {
@@ -84,16 +95,21 @@ func (b Block) place(all []string) (int, error) {
 	case pattern == "":
 		return 0, errNoMarkers
 	}
+
 	re, err := pyre.Compile(pattern, 0)
 	if err != nil {
 		return 0, fmt.Errorf("the pattern that places the block: %w", err)
 	}
+
 	for i, line := range all {
-		if match, err := re.Search(line); match != nil || err != nil {
-			if b.After != "" {
-				i++
-			}
-			return i, err
+		match, err := re.Search(line)
+		switch {
+		case err != nil:
+			return 0, err
+		case match != nil && b.After != "":
+			return i + 1, nil
+		case match != nil:
+			return i, nil
 		}
 	}
 	return 0, errNoMarkers

@@ -45,19 +45,23 @@ func (k KeyValue) Apply(text string) (edited, report string, err error) {
 			out.WriteString(line)
 			continue
 		}
+
 		setting, disabled := k.Settings[i], active != line
 		surplus := k.Count >= 0 && seen[i] >= k.Count
+		hasValue := same(strings.TrimSpace(current), strings.TrimSpace(setting.Value), k.IgnoreValCase)
 		switch {
 		case disabled && (surplus || k.Count < 0):
+			// The line stays commented out, and does not count.
 			out.WriteString(line)
 			continue
 		case surplus:
 			log.WriteString("- " + chomp(line) + "\n")
-		case !disabled && same(strings.TrimSpace(current), strings.TrimSpace(setting.Value), k.IgnoreValCase):
+		case !disabled && hasValue:
 			out.WriteString(line)
 		default:
 			set := key + k.Separator + setting.Value
-			out.WriteString(set + cmp.Or(line[len(chomp(line)):], newline))
+			end := line[len(chomp(line)):]
+			out.WriteString(set + cmp.Or(end, newline))
 			log.WriteString("- " + chomp(line) + "\n+ " + set + setting.Note + "\n")
 		}
 		seen[i]++
@@ -77,17 +81,21 @@ func (k KeyValue) check() error {
 	if k.Separator == "" || hasLineBreak(k.Separator) {
 		return errors.New("separator must be one line, and not empty")
 	}
+
 	for _, s := range k.Settings {
 		if hasLineBreak(s.Key + s.Value) {
 			return fmt.Errorf("the key %q and its value must each be one line", s.Key)
 		}
-		if key, _, _ := strings.Cut(k.activate(s.Key+k.Separator), k.Separator); key != s.Key {
+
+		reread, _, _ := strings.Cut(k.activate(s.Key+k.Separator), k.Separator)
+		if reread != s.Key {
 			return fmt.Errorf("the key %q holds the separator, or starts with a space or a character of uncomment", s.Key)
 		}
 	}
 	return nil
 }
 
+// addMissing adds the settings that no line has, and extends the report. seen counts the lines of each setting.
 func (k KeyValue) addMissing(text, log string, seen []int) (edited, report string) {
 	var missing []string
 	for i, setting := range k.Settings {
@@ -95,6 +103,7 @@ func (k KeyValue) addMissing(text, log string, seen []int) (edited, report strin
 			missing = append(missing, setting.Key+k.Separator+setting.Value)
 		}
 	}
+
 	switch {
 	case len(missing) == 0:
 	case k.Append:

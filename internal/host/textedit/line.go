@@ -37,6 +37,7 @@ func (l Line) Apply(text string) (string, error) {
 	return "", errors.New("mode must be insert, ensure, replace or delete")
 }
 
+// change deletes or replaces the lines that match.
 func (l Line) change(all []string) (string, error) {
 	probe := l.Match
 	if probe == "" && l.Before == "" && l.After == "" {
@@ -45,6 +46,7 @@ func (l Line) change(all []string) (string, error) {
 			probe = pyre.Escape(probe) // the content was never meant as a pattern
 		}
 	}
+
 	found, err := matching(all, probe)
 	if err != nil {
 		return "", fmt.Errorf("match: %w", err)
@@ -71,13 +73,14 @@ func without(all []string, found []int) string {
 	return strings.Join(slices.DeleteFunc(all, func(line string) bool { return unwanted[chomp(line)] }), "")
 }
 
-// replace puts the content in the place of each line that was found. A content that
-// probe selects too takes only the first place, since it is then the first match for good.
+// replace puts the content in the place of each line that was found. If the probe matches the content too, only the
+// first line is replaced, because every later edit would find that one first.
 func (l Line) replace(all []string, found []int, probe string) (string, error) {
 	for _, i := range found {
 		if l.height() > 1 && l.covers(all, i) {
-			break
+			break // the match is a line of the content, which is there already
 		}
+
 		end := all[i][len(chomp(all[i])):]
 		all[i] = spread(l.like(all[i]), Newline(cmp.Or(end, all[0]))) + end
 
@@ -89,38 +92,38 @@ func (l Line) replace(all []string, found []int, probe string) (string, error) {
 			break
 		}
 	}
+
 	return strings.Join(all, ""), nil
 }
 
+// add inserts or ensures the content.
 func (l Line) add(all []string) (string, error) {
 	if l.Mode == "insert" && l.Location != "" {
-		switch l.Location {
-		case "start":
-			return l.put(all, 0, 0, -1), nil
-		case "end":
-			return l.put(all, len(all), len(all)-1, -1), nil
-		}
-		return "", errors.New("location must be start or end")
+		return l.addAtLocation(all)
 	}
-	before, err := only(all, l.Before, "before")
+
+	before, err := onlyMatch(all, l.Before, "before")
 	if err != nil {
 		return "", err
 	}
-	after, err := only(all, l.After, "after")
-	switch {
-	case err != nil:
+	after, err := onlyMatch(all, l.After, "after")
+	if err != nil {
 		return "", err
+	}
+
+	switch {
 	case l.Before == "" && l.After == "":
 		return "", errors.New("the line needs a place: give before or after, or with insert a location")
 	case before < 0 && after < 0:
 		return "", errors.New("neither before nor after was found in the file")
 	case before < 0:
-		return l.put(all, after+1, after+1, after), nil
+		return l.put(all, position{at: after + 1, neighbour: after + 1, indentLike: after}), nil
 	case l.Mode == "insert":
-		return l.put(all, before, before-1, before), nil
+		return l.put(all, position{at: before, neighbour: before - 1, indentLike: before}), nil
 	case after < 0 || before == after+1:
-		return l.put(all, before, before-1, before-1), nil
+		return l.put(all, position{at: before, neighbour: before - 1, indentLike: before - 1}), nil
 	case before == after+2:
+		// The one line between the two is replaced.
 		newline := Newline(all[after+1])
 		all[after+1] = spread(l.like(all[after]), newline) + newline
 	case !l.isIn(all, 0, len(all)):
@@ -129,23 +132,49 @@ func (l Line) add(all []string) (string, error) {
 	return strings.Join(all, ""), nil
 }
 
-// put inserts the line before all[at], indented like all[model], unless all[twin] is part of it already.
-func (l Line) put(all []string, at, twin, model int) string {
+func (l Line) addAtLocation(all []string) (string, error) {
+	switch l.Location {
+	case "start":
+		return l.put(all, position{at: 0, neighbour: 0, indentLike: noLine}), nil
+	case "end":
+		return l.put(all, position{at: len(all), neighbour: len(all) - 1, indentLike: noLine}), nil
+	}
+	return "", errors.New("location must be start or end")
+}
+
+// noLine is the index of a line that does not exist.
+const noLine = -1
+
+// position says, by the indexes of lines, where the content is inserted.
+type position struct {
+	// at is the line that will follow it.
+	at int
+	// neighbour is where the content would be if an earlier edit had inserted it.
+	neighbour int
+	// indentLike is the line whose indentation it takes, or noLine.
+	indentLike int
+}
+
+// put inserts the content, unless it is at that position already.
+func (l Line) put(all []string, where position) string {
 	text := strings.Join(all, "")
-	if l.covers(all, twin) {
+	if l.covers(all, where.neighbour) {
 		return text
 	}
+
 	line := strings.TrimRight(l.Content, " \t\r\n")
-	if model >= 0 {
-		line = l.like(all[model])
+	if where.indentLike != noLine {
+		line = l.like(all[where.indentLike])
 	}
-	return insert(all, at, join([]string{line}, Newline(text)), Newline(text))
+
+	newline := Newline(text)
+	return insert(all, where.at, join([]string{line}, newline), newline)
 }
 
 // height returns how many lines the content has.
 func (l Line) height() int { return 1 + strings.Count(l.like(""), "\n") }
 
-// spread ends the inner lines of a content that has several.
+// spread returns content with each of its line ends as newline.
 func spread(content, newline string) string {
 	return strings.ReplaceAll(Unix(content), "\n", newline)
 }
@@ -170,12 +199,15 @@ func (l Line) like(model string) string {
 	if !l.Indent {
 		return strings.TrimRight(l.Content, " \t\r\n")
 	}
-	return model[:len(model)-len(strings.TrimLeft(model, " \t"))] + strings.TrimSpace(l.Content)
+
+	indentWidth := len(model) - len(strings.TrimLeft(model, " \t"))
+	return model[:indentWidth] + strings.TrimSpace(l.Content)
 }
 
-// only returns the index of the one line that probe selects, or -1.
-func only(all []string, probe, name string) (int, error) {
-	switch found, err := matching(all, probe); {
+// onlyMatch returns the index of the one line that probe selects, or noLine. name is the argument that gave it.
+func onlyMatch(all []string, probe, name string) (int, error) {
+	found, err := matching(all, probe)
+	switch {
 	case err != nil:
 		return 0, fmt.Errorf("%s: %w", name, err)
 	case len(found) > 1:
@@ -183,17 +215,20 @@ func only(all []string, probe, name string) (int, error) {
 	case len(found) == 1:
 		return found[0], nil
 	}
-	return -1, nil
+	return noLine, nil
 }
 
+// matching returns the indexes of the lines that hold probe, as a pattern or as plain text.
 func matching(all []string, probe string) ([]int, error) {
 	if probe == "" {
 		return nil, nil
 	}
+
 	re, err := pyre.Compile(probe, pyre.DotAll)
 	if err != nil {
 		return nil, err
 	}
+
 	var found []int
 	for i, line := range all {
 		match, err := re.Search(unixLine(line))

@@ -42,6 +42,7 @@ func (dropCR) Transform(dst, src []byte, atEOF bool) (written, read int, err err
 // KeepLineEnds gives the line ends of old back to edited, which was made from Unix(old).
 // A line that was kept or changed ends as it did, and a new one as the first line does.
 func KeepLineEnds(old, edited string) string {
+	// Only a file with both kinds of line end needs a diff.
 	switch strings.Count(old, "\r\n") {
 	case 0:
 		return edited
@@ -62,7 +63,7 @@ func KeepLineEnds(old, edited string) string {
 }
 
 // hasCR reports whether a pattern or a replacement spells a carriage return.
-// Then its author has seen to the line ends, and it gets them as they are.
+// Such a one handles line ends itself, so it is given them unchanged.
 func hasCR(text string) bool {
 	text = strings.ReplaceAll(text, `\\`, "")
 	for _, spelling := range []string{"\r", `\r`, `\x0d`, `\x0D`, `\015`} {

@@ -32,6 +32,7 @@ func (r Replace) Apply(text string) (string, error) {
 	if r.Literal {
 		repl = strings.ReplaceAll(repl, `\`, `\\`)
 	}
+
 	if hasCR(r.Pattern) || hasCR(repl) {
 		return r.substitute(text, repl)
 	}
@@ -49,10 +50,12 @@ func (r Replace) substitute(text, repl string) (string, error) {
 		return "", fmt.Errorf("pattern: %w", err)
 	}
 	edited, matches, err := re.Sub(repl, text, r.Count)
-	if err != nil || matches > 0 || !r.Append && !r.Prepend {
+	addsIfMissing := r.Append || r.Prepend
+	if err != nil || matches > 0 || !addsIfMissing {
 		return edited, err
 	}
 
+	// The pattern need not match what is added, so an earlier run's addition is looked for as plain text.
 	addition := cmp.Or(r.NotFound, r.Repl)
 	wholeLines := "^" + pyre.Escape(chomp(Unix(addition))) + "$"
 	present, err := Search(strings.NewReader(text), wholeLines, r.Flags|pyre.Multiline)
@@ -71,13 +74,14 @@ type Comment struct {
 	Undo        bool
 }
 
-// bare returns the pattern without its leading anchor, and apart from it any leading flags such as (?i).
+// bare splits the pattern into any leading flags, such as (?i), and the rest as a group without its leading anchor.
 func (c Comment) bare() (flags, pattern string) {
 	pattern = c.Regex
-	if rest, ok := strings.CutPrefix(pattern, "(?"); ok {
-		if rest, ok = strings.CutPrefix(strings.TrimLeft(rest, "aiLmsux"), ")"); ok {
-			flags, pattern = pattern[:len(pattern)-len(rest)], rest
-		}
+
+	letters, opens := strings.CutPrefix(pattern, "(?")
+	rest, closes := strings.CutPrefix(strings.TrimLeft(letters, "aiLmsux"), ")")
+	if opens && closes {
+		flags, pattern = strings.TrimSuffix(pattern, rest), rest
 	}
 	return flags, "(?:" + strings.TrimLeft(pattern, "^") + ")"
 }
@@ -99,7 +103,8 @@ func (c Comment) Apply(text string) (string, error) {
 	}
 	all := lines(text)
 	for i, line := range all {
-		switch match, err := re.Match(unixLine(line)); {
+		match, err := re.Match(unixLine(line))
+		switch {
 		case err != nil:
 			return "", err
 		case match != nil && c.Undo:

@@ -14,8 +14,11 @@ import (
 
 // Newline returns the line end that text uses, or the system's if it has none.
 func Newline(text string) string {
-	switch i := strings.IndexByte(text, '\n'); {
-	case i > 0 && text[i-1] == '\r', i < 0 && runtime.GOOS == "windows":
+	firstLine, _, hasEnd := strings.Cut(text, "\n")
+	switch {
+	case hasEnd && strings.HasSuffix(firstLine, "\r"):
+		return "\r\n"
+	case !hasEnd && runtime.GOOS == "windows":
 		return "\r\n"
 	}
 	return "\n"
@@ -57,25 +60,30 @@ func Prepend(text string, bare ...string) string { return join(bare, Newline(tex
 // HasLines reports whether whole lines of text spell chunk, however they are spaced.
 func HasLines(text, chunk string) bool {
 	words := strings.Fields(chunk)
-	for more := true; more; _, text, more = strings.Cut(text, "\n") {
-		if startsWithWords(text, words) {
-			return true
-		}
-	}
-	return false
-}
-
-func startsWithWords(text string, words []string) bool {
-	space := " \t\r\f\v" // the first word is looked for on each line in turn
-	for _, word := range words {
-		var found bool
-		if text, found = strings.CutPrefix(strings.TrimLeft(text, space), word); !found {
+	for !startsWithWords(text, words) {
+		_, nextLines, hasMore := strings.Cut(text, "\n")
+		if !hasMore {
 			return false
 		}
-		space = " \t\r\f\v\n"
+		text = nextLines
 	}
-	rest, _, _ := strings.Cut(text, "\n")
-	return strings.TrimSpace(rest) == ""
+	return true
+}
+
+// startsWithWords reports whether the first lines of text hold these words, and nothing else but white space.
+func startsWithWords(text string, words []string) bool {
+	// The first word must be on the first line. The others may follow on later ones.
+	space := " \t\r\f\v"
+	for _, word := range words {
+		rest, found := strings.CutPrefix(strings.TrimLeft(text, space), word)
+		if !found {
+			return false
+		}
+		text, space = rest, " \t\r\f\v\n"
+	}
+
+	restOfLine, _, _ := strings.Cut(text, "\n")
+	return strings.TrimSpace(restOfLine) == ""
 }
 
 // Search reports whether pattern occurs in text. As on bytes in Python, classes
@@ -98,8 +106,10 @@ func compile(pattern string, flags pyre.Flags) (*pyre.Regexp, error) {
 	return pyre.Compile(pattern, flags)
 }
 
+// lines returns the lines of text with their ends.
 func lines(text string) []string { return slices.Collect(strings.Lines(text)) }
 
+// chomp returns a line without its end.
 func chomp(line string) string { return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r") }
 
 func hasLineBreak(text string) bool { return strings.ContainsAny(text, "\r\n") }

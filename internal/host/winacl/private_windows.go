@@ -20,8 +20,10 @@ func currentUser() (*windows.SID, error) {
 	return user.User.Sid, nil
 }
 
-// private admits the system, the administrators and, unless it acts as one of them, this process's user.
-func private(inheritance string) (*windows.SecurityAttributes, error) {
+// privateAttributes admits the system, the administrators and, unless it acts as one of them, this process's user.
+// inheritance holds the flags of each entry, in SDDL.
+func privateAttributes(inheritance string) (*windows.SecurityAttributes, error) {
+	// In SDDL, SY is the system, BA the administrators, and FA full access.
 	owner := "BA"
 	text := fmt.Sprintf("D:P(A;%[1]s;FA;;;SY)(A;%[1]s;FA;;;BA)", inheritance)
 	if !windows.GetCurrentProcessToken().IsElevated() {
@@ -32,24 +34,37 @@ func private(inheritance string) (*windows.SecurityAttributes, error) {
 		owner = user.String()
 		text += fmt.Sprintf("(A;%s;FA;;;%s)", inheritance, owner)
 	}
+
 	descriptor, err := windows.SecurityDescriptorFromString("O:" + owner + text)
-	return &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: descriptor}, err
+	if err != nil {
+		return nil, err
+	}
+	size := unsafe.Sizeof(windows.SecurityAttributes{})
+	return &windows.SecurityAttributes{Length: uint32(size), SecurityDescriptor: descriptor}, nil
 }
 
 // MakePrivateDir creates a folder that other users cannot enter, or closes one that still inherits
 // its access list. It refuses a folder of another user's, who could open it again.
 func MakePrivateDir(dir string) error {
-	attributes, err := private("OICI")
-	name, nameErr := windows.UTF16PtrFromString(dir)
-	if err = errors.Join(err, nameErr); err != nil {
+	attributes, err := privateAttributes("OICI")
+	if err != nil {
 		return err
 	}
-	if err = windows.CreateDirectory(name, attributes); err == nil {
-		return nil
-	} else if info, statErr := os.Stat(dir); statErr != nil || !info.IsDir() {
-		return &fs.PathError{Op: "mkdir", Path: dir, Err: err}
+	name, err := windows.UTF16PtrFromString(dir)
+	if err != nil {
+		return err
 	}
-	had, err := trusted(dir)
+
+	mkdirErr := windows.CreateDirectory(name, attributes)
+	if mkdirErr == nil {
+		return nil
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return &fs.PathError{Op: "mkdir", Path: dir, Err: mkdirErr}
+	}
+
+	// The folder exists. A list that does not inherit was set on purpose, and stays.
+	had, err := describeTrusted(dir)
 	if err != nil || isProtected(had) {
 		return err
 	}
@@ -58,35 +73,48 @@ func MakePrivateDir(dir string) error {
 
 // CheckOwner fails if a path belongs to anyone but the system, the administrators or this process's user.
 func CheckOwner(path string) error {
-	_, err := trusted(path)
+	_, err := describeTrusted(path)
 	return err
 }
 
-func trusted(path string) (*windows.SECURITY_DESCRIPTOR, error) {
+// describeTrusted returns a path's owner and access list, if the owner passes [CheckOwner].
+func describeTrusted(path string) (*windows.SECURITY_DESCRIPTOR, error) {
 	descriptor, err := describe(path)
 	if err != nil {
 		return nil, err
 	}
 	owner, _, err := descriptor.Owner()
-	user, userErr := currentUser()
-	if err = errors.Join(err, userErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
+	user, err := currentUser()
+	if err != nil {
+		return nil, err
+	}
+
 	// A file system without access lists names no owner, or everyone.
-	if owner == nil || !owner.Equals(user) && !owner.IsWellKnown(windows.WinLocalSystemSid) && !owner.IsWellKnown(windows.WinBuiltinAdministratorsSid) {
-		return nil, fmt.Errorf(`%[1]s does not belong to the administrators; check what it holds, and then run: icacls "%[1]s" /setowner *S-1-5-32-544 /t`, path)
+	isTrusted := owner != nil && (owner.Equals(user) ||
+		owner.IsWellKnown(windows.WinLocalSystemSid) || owner.IsWellKnown(windows.WinBuiltinAdministratorsSid))
+	if !isTrusted {
+		return nil, fmt.Errorf(`%[1]s does not belong to the administrators; check what it holds, `+
+			`and then run: icacls "%[1]s" /setowner *S-1-5-32-544 /t`, path)
 	}
 	return descriptor, nil
 }
 
 // CreatePrivate creates a new file that other users cannot open.
 func CreatePrivate(path string) (*os.File, error) {
-	attributes, err := private("")
-	name, nameErr := windows.UTF16PtrFromString(path)
-	if err = errors.Join(err, nameErr); err != nil {
+	attributes, err := privateAttributes("")
+	if err != nil {
 		return nil, err
 	}
-	handle, err := windows.CreateFile(name, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.FILE_SHARE_READ, attributes, windows.CREATE_NEW, windows.FILE_ATTRIBUTE_NORMAL, 0)
+	name, err := windows.UTF16PtrFromString(path)
+	if err != nil {
+		return nil, err
+	}
+
+	handle, err := windows.CreateFile(name, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.FILE_SHARE_READ,
+		attributes, windows.CREATE_NEW, windows.FILE_ATTRIBUTE_NORMAL, 0)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
@@ -98,9 +126,11 @@ func Copy(from, to string) error {
 	descriptor, err := describe(from)
 	if errors.Is(err, windows.ERROR_NOT_SUPPORTED) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
+
 	enableRestoring()
 	if apply(to, descriptor, ownerAndList) == nil {
 		return nil
@@ -115,10 +145,14 @@ func enableRestoring() {
 		return
 	}
 	defer token.Close()
-	wanted := windows.Tokenprivileges{PrivilegeCount: 1, Privileges: [1]windows.LUIDAndAttributes{{Attributes: windows.SE_PRIVILEGE_ENABLED}}}
-	if windows.LookupPrivilegeValue(nil, windows.StringToUTF16Ptr("SeRestorePrivilege"), &wanted.Privileges[0].Luid) == nil {
-		_ = windows.AdjustTokenPrivileges(token, false, &wanted, 0, nil, nil) // without it, the change of owner fails
+
+	privilege := windows.LUIDAndAttributes{Attributes: windows.SE_PRIVILEGE_ENABLED}
+	if windows.LookupPrivilegeValue(nil, windows.StringToUTF16Ptr("SeRestorePrivilege"), &privilege.Luid) != nil {
+		return
 	}
+
+	wanted := windows.Tokenprivileges{PrivilegeCount: 1, Privileges: [1]windows.LUIDAndAttributes{privilege}}
+	_ = windows.AdjustTokenPrivileges(token, false, &wanted, 0, nil, nil) // without it, the change of owner fails
 }
 
 func describe(path string) (*windows.SECURITY_DESCRIPTOR, error) {
@@ -142,13 +176,16 @@ func protection(protected bool) windows.SECURITY_INFORMATION {
 }
 
 func apply(path string, descriptor *windows.SECURITY_DESCRIPTOR, parts windows.SECURITY_INFORMATION) error {
-	owner, _, err := descriptor.Owner()
-	list, _, listErr := descriptor.DACL()
+	owner, _, ownerErr := descriptor.Owner()
+	entries, _, listErr := descriptor.DACL()
 	if errors.Is(listErr, windows.ERROR_OBJECT_NOT_FOUND) {
-		return err // the file system keeps none
+		return ownerErr // the file system keeps no lists
 	}
-	if err = errors.Join(err, listErr); err == nil {
-		err = windows.SetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, parts|protection(isProtected(descriptor)), owner, nil, list, nil)
+
+	err := errors.Join(ownerErr, listErr)
+	if err == nil {
+		parts |= protection(isProtected(descriptor))
+		err = windows.SetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, parts, owner, nil, entries, nil)
 	}
 	if err != nil {
 		return &fs.PathError{Op: "set the access list of", Path: path, Err: err}

@@ -19,6 +19,8 @@ const (
 	Key32
 )
 
+func (k Kind) isKey() bool { return k == Key || k == Key32 }
+
 // account is a user or a group.
 type account struct{ sid, name string }
 
@@ -63,26 +65,42 @@ type Arguments struct {
 // Parse checks the arguments, and looks their accounts up.
 func Parse(kind Kind, args Arguments) (*Wanted, error) { return parse(kind, args, lookUp) }
 
-func parse(kind Kind, args Arguments, find func(string) (account, error)) (w *Wanted, err error) {
-	w = &Wanted{kind: kind, inherit: args.Inherit, reset: args.Reset}
+func parse(kind Kind, args Arguments, find func(string) (account, error)) (*Wanted, error) {
+	w := &Wanted{kind: kind, inherit: args.Inherit, reset: args.Reset}
 	if args.Owner != "" {
-		if w.owner, err = find(args.Owner); err != nil {
+		owner, err := find(args.Owner)
+		if err != nil {
 			return nil, err
 		}
+		w.owner = owner
 	}
-	for i, rules := range []*value.Dict{args.Deny, args.Grant} {
-		for name, terms := range rules.All() {
-			r := rule{given: value.Text(name), entry: entry{deny: i == 0}}
-			if err := r.read(kind, terms); err != nil {
-				return nil, fmt.Errorf("the permissions of %s: %w", r.given, err)
-			}
-			if r.account, err = find(r.given); err != nil {
-				return nil, err
-			}
-			w.rules = append(w.rules, r)
-		}
+
+	if err := w.addRules(args.Deny, entry{deny: true}, find); err != nil {
+		return nil, err
+	}
+	if err := w.addRules(args.Grant, entry{deny: false}, find); err != nil {
+		return nil, err
 	}
 	return w, nil
+}
+
+// addRules adds a rule for each account in perms. Each starts as a copy of base.
+func (w *Wanted) addRules(perms *value.Dict, base entry, find func(string) (account, error)) error {
+	for name, terms := range perms.All() {
+		r := rule{entry: base, given: value.Text(name)}
+		if err := r.read(w.kind, terms); err != nil {
+			return fmt.Errorf("the permissions of %s: %w", r.given, err)
+		}
+
+		found, err := find(r.given)
+		if err != nil {
+			return err
+		}
+		r.account = found
+		w.rules = append(w.rules, r)
+	}
+
+	return nil
 }
 
 // Changes returns what Apply would change in an object. An empty name stands for one that is yet to be made.
@@ -101,6 +119,7 @@ func (w *Wanted) Apply(name string) error {
 	if err != nil {
 		return err
 	}
+
 	revised, changes := w.revise(had)
 	if changes.Len() == 0 {
 		return nil
@@ -108,13 +127,14 @@ func (w *Wanted) Apply(name string) error {
 	return write(w.kind, name, revised, changes.Has("owner"))
 }
 
-// revise returns the list to write, which holds no inherited entries, and Salt's account of the difference.
+// revise returns the list to write, which holds no inherited entries, and the changes as Salt reports them.
 func (w *Wanted) revise(had list) (list, *value.Dict) {
 	revised, changes := list{owner: had.owner, protected: !w.inherit}, value.NewDict()
 	note := func(section, name string, change *value.Dict) {
 		earlier, _ := changes.At(section).(*value.Dict)
 		changes.Set(section, earlier.Copy().Set(name, change))
 	}
+
 	if w.owner.sid != "" && w.owner.sid != had.owner.sid {
 		revised.owner = w.owner
 		changes.Set("owner", value.Str(w.owner.name))
@@ -122,29 +142,55 @@ func (w *Wanted) revise(had list) (list, *value.Dict) {
 	if had.protected != revised.protected {
 		changes.Set("inheritance", value.Bool(w.inherit))
 	}
+
 	for _, e := range had.entries {
+		hasRule := slices.ContainsFunc(w.rules, func(r rule) bool { return r.governs(e) })
 		switch {
-		case e.inherited && w.inherit, slices.ContainsFunc(w.rules, func(r rule) bool { return r.governs(e) }):
+		case e.inherited && w.inherit:
+			// Windows adds it again.
+		case hasRule:
+			// The rule's own entry takes its place, below.
 		case w.reset:
-			note("remove_perms", e.name, value.NewDict().Set(e.verb(), value.NewDict().Set("permissions", describeRights(w.kind, e.rights))))
-		default: // what was inherited becomes the object's own
+			rights := value.NewDict().Set("permissions", describeRights(w.kind, e.rights))
+			note("remove_perms", e.name, value.NewDict().Set(e.verb(), rights))
+		default:
+			// What was inherited becomes the object's own.
 			e.inherited = false
 			revised.entries = append(revised.entries, e)
 		}
 	}
+
 	for _, r := range w.rules {
-		own := slices.DeleteFunc(slices.Clone(had.entries), func(e entry) bool { return e.inherited || !r.governs(e) })
-		if len(own) != 1 || own[0].rights != r.rights || own[0].reach != r.reach {
+		if !r.isMetBy(had.entries) {
 			note(r.verb()+"_perms", r.given, r.shown)
 		}
 		revised.entries = append(revised.entries, r.entry)
 	}
-	// Windows takes the first entry that decides, so denials lead.
-	denials := slices.DeleteFunc(slices.Clone(revised.entries), func(e entry) bool { return !e.deny })
-	revised.entries = slices.Concat(denials, slices.DeleteFunc(revised.entries, func(e entry) bool { return e.deny }))
+
+	revised.entries = denialsFirst(revised.entries)
 	return revised, changes
 }
 
+// denialsFirst orders entries for Windows, which goes by the first one that decides.
+func denialsFirst(entries []entry) []entry {
+	var denials, grants []entry
+	for _, e := range entries {
+		if e.deny {
+			denials = append(denials, e)
+		} else {
+			grants = append(grants, e)
+		}
+	}
+	return slices.Concat(denials, grants)
+}
+
+// isMetBy reports whether the rule governs just one of the object's own entries, and that one is as the rule asks.
+func (r rule) isMetBy(entries []entry) bool {
+	own := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.inherited || !r.governs(e) })
+	return len(own) == 1 && own[0].rights == r.rights && own[0].reach == r.reach
+}
+
+// governs reports whether an entry is for the rule's account, and grants or denies as the rule does.
 func (r rule) governs(e entry) bool { return r.sid == e.sid && r.deny == e.deny }
 
 func (e entry) verb() string {

@@ -24,22 +24,36 @@ func TestRevise(t *testing.T) {
 		had     = list{owner: named("admin"), entries: []entry{guest, passed}}
 		granted = perms("web", value.Str("modify"))
 	)
+
 	for name, c := range map[string]struct {
 		args    Arguments
 		entries []entry
 		changes string
 	}{
-		"a grant keeps the others": {Arguments{Owner: "web", Grant: granted, Inherit: true}, []entry{guest, web}, "{'owner': 'web', 'grant_perms': {'web': {'permissions': 'modify'}}}"},
-		"a denial goes first": {Arguments{Deny: perms("web", value.StrList([]string{"delete", "write_data"})), Inherit: true}, []entry{notWeb, guest},
-			"{'deny_perms': {'web': {'permissions': ['delete', 'write_data']}}}"},
+		"a grant keeps the others": {
+			Arguments{Owner: "web", Grant: granted, Inherit: true},
+			[]entry{guest, web},
+			"{'owner': 'web', 'grant_perms': {'web': {'permissions': 'modify'}}}",
+		},
+		"a denial goes first": {
+			Arguments{Deny: perms("web", value.StrList([]string{"delete", "write_data"})), Inherit: true},
+			[]entry{notWeb, guest},
+			"{'deny_perms': {'web': {'permissions': ['delete', 'write_data']}}}",
+		},
 		"without inheritance, entries are copied": {Arguments{}, []entry{guest, users}, "{'inheritance': False}"},
-		"a reset leaves only what is asked for": {Arguments{Grant: granted, Reset: true}, []entry{web},
-			"{'inheritance': False, 'remove_perms': {'guest': {'grant': {'permissions': 'read'}}, 'users': {'grant': {'permissions': 'read_execute'}}}, 'grant_perms': {'web': {'permissions': 'modify'}}}"},
+		"a reset leaves only what is asked for": {
+			Arguments{Grant: granted, Reset: true},
+			[]entry{web},
+			"{'inheritance': False, 'remove_perms': {'guest': {'grant': {'permissions': 'read'}}, " +
+				"'users': {'grant': {'permissions': 'read_execute'}}}, " +
+				"'grant_perms': {'web': {'permissions': 'modify'}}}",
+		},
 	} {
 		wanted, err := parse(Folder, c.args, func(name string) (account, error) { return named(name), nil })
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		revised, changes := wanted.revise(had)
 		if !slices.Equal(revised.entries, c.entries) || value.Text(changes) != c.changes {
 			t.Errorf("%s: got %v, with %s", name, revised.entries, value.Text(changes))

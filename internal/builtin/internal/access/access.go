@@ -30,7 +30,9 @@ func (a Args) Wanted(kind winacl.Kind, user value.Value) (*winacl.Wanted, error)
 	if owner == "" && !value.IsNone(user) {
 		owner = value.Text(user)
 	}
-	if owner == "" && !a.WinPerms.Set && !a.WinDenyPerms.Set && !asked(a.WinInheritance) && !asked(a.WinPermsReset) {
+
+	asksForList := a.WinPerms.Set || a.WinDenyPerms.Set || asked(a.WinInheritance) || asked(a.WinPermsReset)
+	if owner == "" && !asksForList {
 		return nil, nil
 	}
 
@@ -58,6 +60,7 @@ func Add(plan state.Plan, wanted *winacl.Wanted, object string, exists bool) (st
 		return plan, err
 	}
 
+	// The access may be all that differs.
 	if plan.Apply == nil {
 		plan = state.Change("The access to "+object+" is set to be changed", nil, func() (state.Report, error) {
 			return state.Done("The access to "+object+" was changed", nil), nil

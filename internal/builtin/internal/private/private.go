@@ -1,5 +1,5 @@
-// Package private keeps the text of a file that others cannot read on its machine.
-// Returns go into the history, which more people read than that file.
+// Package private keeps the text of a private file out of results that leave the machine.
+// A file is private if some account cannot read it. Returns go into the history, which more people may read.
 package private
 
 import (
@@ -91,7 +91,9 @@ func isPublic(path string) bool {
 	// The file must be readable, and each folder above it searchable.
 	for needed := fs.FileMode(0o004); ; needed = 0o001 {
 		info, err := os.Stat(path)
-		if err == nil && info.Mode()&needed == 0 || err != nil && !os.IsNotExist(err) {
+		switch {
+		case os.IsNotExist(err):
+		case err != nil || info.Mode()&needed == 0:
 			return false
 		}
 
