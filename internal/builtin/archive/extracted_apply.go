@@ -81,7 +81,7 @@ func (e *extraction) removals() (names []string, report value.Value, err error) 
 		if info == nil {
 			continue
 		}
-		if err := fileops.Spare(e.archive.Path, path); err != nil {
+		if err := fileops.CheckSurvives(e.archive.Path, path); err != nil {
 			return nil, nil, fmt.Errorf("the archive itself is in the way: %w", err)
 		}
 

@@ -127,7 +127,8 @@ func (a *addition) plan(
 		return unchanged("File %s is in correct state", a.path)
 	}
 
-	changes := change("diff", legible(cmp.Or(visibility.StandIn(&c.Call, a.path, fileops.Perms{}), shown)))
+	placeholder := visibility.Placeholder(&c.Call, a.path, fileops.Perms{})
+	changes := change("diff", escapeInvalidUTF8(cmp.Or(placeholder, shown)))
 	adding := step{
 		will: fmt.Sprintf("File %s is set to be updated", a.path), predicted: changes,
 		did: fmt.Sprintf("%s %d lines", verb, len(a.lines)), made: changes,

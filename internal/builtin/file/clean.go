@@ -52,8 +52,8 @@ func foldCase(path string) string {
 	return path
 }
 
-// keeper gathers what a clean leaves alone. It knows each thing by its real path, since a state may name it by another.
-type keeper struct {
+// keptPaths gathers what a clean leaves alone. It goes by real paths, since a state may name a file through a link.
+type keptPaths struct {
 	// require is the cleaning state's argument of that name.
 	require []value.Value
 	// kept holds single paths, and trees the folders that stay with all that they hold.
@@ -63,7 +63,7 @@ type keeper struct {
 }
 
 // keep spares a path and all on its way, and returns its real path.
-func (k *keeper) keep(path string) string {
+func (k *keptPaths) keep(path string) string {
 	dir := filepath.Dir(path)
 	if dir == path {
 		return path
@@ -75,7 +75,7 @@ func (k *keeper) keep(path string) string {
 }
 
 // keepBehind is keep for a path that is written through: if it is a link, what it leads to stays as well.
-func (k *keeper) keepBehind(path string) string {
+func (k *keptPaths) keepBehind(path string) string {
 	if real, ok := k.behind[path]; ok {
 		return real
 	}
@@ -92,7 +92,7 @@ func (k *keeper) keepBehind(path string) string {
 	return k.behind[path]
 }
 
-func (k *keeper) keepCopyOf(tree *sourceTree, root string) {
+func (k *keptPaths) keepCopyOf(tree *sourceTree, root string) {
 	for _, name := range slices.Concat(tree.dirs, tree.files) {
 		k.keepBehind(filepath.Join(root, name))
 	}
@@ -103,7 +103,7 @@ func (k *keeper) keepCopyOf(tree *sourceTree, root string) {
 
 // keepWorkOf spares what another state manages below root, which is a real path. With whole, a folder that the state
 // names stays with all that it holds.
-func (k *keeper) keepWorkOf(c *state.Call, low *value.Dict, root string, whole bool) error {
+func (k *keptPaths) keepWorkOf(c *state.Call, low *value.Dict, root string, whole bool) error {
 	stateName := value.Text(low.At("state")) + "." + value.Text(low.At("fun"))
 	name := low.At("name")
 	if strings.HasPrefix(stateName, "git.") && low.Has("target") {
@@ -155,7 +155,7 @@ func fillsFolder(stateName string) bool {
 
 // isRequiredByName reports whether the argument require names a state as Salt's clean needs it to: by "file" and its
 // name or id. Then even a state of another module counts, and one that names the cleaned folder spares all of it.
-func (k *keeper) isRequiredByName(low *value.Dict) bool {
+func (k *keptPaths) isRequiredByName(low *value.Dict) bool {
 	return slices.ContainsFunc(k.require, func(item value.Value) bool {
 		pair, _ := item.(*value.Dict)
 		reference, ok := pair.Get("file")
@@ -164,7 +164,7 @@ func (k *keeper) isRequiredByName(low *value.Dict) bool {
 }
 
 // keepWorkOfRequisites spares what the states manage that this one's requisites put first.
-func (k *keeper) keepWorkOfRequisites(c *state.Call, root string) error {
+func (k *keptPaths) keepWorkOfRequisites(c *state.Call, root string) error {
 	direct, indirect := c.Predecessors()
 	for _, low := range c.Lowstate() {
 		if k.isRequiredByName(low) && state.Tag(low) != state.Tag(c.Low) {
@@ -197,7 +197,7 @@ func (a cleanArgs) findStrays(c *state.Call, root string, exclude []string, own 
 		return nil, err
 	}
 
-	k := &keeper{require: a.Require, kept: pathSet{}, trees: pathSet{}, behind: map[string]string{}}
+	k := &keptPaths{require: a.Require, kept: pathSet{}, trees: pathSet{}, behind: map[string]string{}}
 	if err := k.keepWorkOfRequisites(c, realRoot); err != nil || k.trees.has(realRoot) {
 		return nil, err
 	}

@@ -41,8 +41,8 @@ func diffVisibility(flags ...function.Opt[bool]) private.Visibility {
 	return visibility
 }
 
-// heldBy reports whether the file at path has this content.
-func (c *fileContent) heldBy(path string, info fs.FileInfo) (bool, error) {
+// matchesFile reports whether the file at path has this content.
+func (c *fileContent) matchesFile(path string, info fs.FileInfo) (bool, error) {
 	// The sizes of files in /proc and /sys say nothing, and are never above a page.
 	sizeIsReliable := max(info.Size(), c.size()) > int64(os.Getpagesize())
 	if !info.Mode().IsRegular() || sizeIsReliable && info.Size() != c.size() {
@@ -62,8 +62,8 @@ func (c *fileContent) heldBy(path string, info fs.FileInfo) (bool, error) {
 	return have == want, err
 }
 
-// head returns the start of a stream: all of it, if that is not too much for a diff.
-func head(stream io.ReadCloser, err error) (string, error) {
+// readForDiff returns the start of a stream: all of it, if that is not too much for a diff.
+func readForDiff(stream io.ReadCloser, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}
@@ -73,7 +73,7 @@ func head(stream io.ReadCloser, err error) (string, error) {
 	return string(data), err
 }
 
-// describeChange returns the diff between two heads, or says why there is none to show.
+// describeChange returns the diff between two results of readForDiff, or says why there is none to show.
 func describeChange(oldName, before, newName, after string) string {
 	wasText, isText := fileops.IsText(before), fileops.IsText(after)
 	switch {
@@ -86,11 +86,11 @@ func describeChange(oldName, before, newName, after string) string {
 	case max(len(before), len(after)) > maxDiffed:
 		return "Replace large file"
 	}
-	return legible(diff.Files(oldName, before, newName, after))
+	return escapeInvalidUTF8(diff.Files(oldName, before, newName, after))
 }
 
-// legible returns text as it can be shown: a byte that is not UTF-8 is spelt as \xe9 is.
-func legible(text string) string {
+// escapeInvalidUTF8 returns text as it can be shown: a byte that is not UTF-8 is spelt as \xe9 is.
+func escapeInvalidUTF8(text string) string {
 	if utf8.ValidString(text) {
 		return text
 	}

@@ -53,19 +53,19 @@ func copyPath(c *function.Call, a copyArgs) (value.Value, error) {
 		return nil, err
 	}
 
-	copyTree := func(path string) error { return fileops.CopyTree(c.Ctx, src, path, fileops.Attainable) }
+	copyTree := func(path string) error { return fileops.CopyTree(c.Ctx, src, path, fileops.PermsForCopy) }
 	switch {
 	case !info.IsDir() && fileops.IsDir(dst):
 		return nil, fmt.Errorf("%s is a folder: give the path of the copy itself", dst)
 	case !info.IsDir():
-		return succeeded(fileops.CopyFileAs(src, dst, fileops.Attainable(info)))
+		return succeeded(fileops.CopyFileAs(src, dst, fileops.PermsForCopy(info)))
 	case !a.Recurse:
 		return nil, function.BadArgument("copying a folder takes recurse=True")
 	case a.RemoveExisting && fileops.Exists(dst):
-		if err := fileops.Spare(src, dst); err != nil {
+		if err := fileops.CheckSurvives(src, dst); err != nil {
 			return nil, err
 		}
-		return succeeded(fileops.Supplant(dst, copyTree))
+		return succeeded(fileops.BuildAndReplace(dst, copyTree))
 	}
 	return succeeded(copyTree(dst))
 }
@@ -84,7 +84,7 @@ type renameOnlyArg struct {
 
 // moveOver moves what is at path to destination, in place of anything there.
 func (a renameOnlyArg) moveOver(ctx context.Context, path, destination string) error {
-	return fileops.Displace(destination, func() error {
+	return fileops.PutOver(destination, func() error {
 		if a.RenameOnly {
 			return fileops.Rename(path, destination)
 		}
@@ -199,7 +199,7 @@ func copyState(c *state.Call, a copyStateArgs) (state.Plan, error) {
 			return err
 		}
 
-		return fileops.Supplant(path, func(temp string) error {
+		return fileops.BuildAndReplace(path, func(temp string) error {
 			if original.IsDir() {
 				return fileops.CopyTree(c.Ctx, source, temp, permsFor)
 			}
@@ -215,7 +215,7 @@ func (a copyStateArgs) permsOfCopies(c *state.Call, original fs.FileInfo) (func(
 		return nil, err
 	}
 	if a.Preserve {
-		return fileops.Attainable, nil
+		return fileops.PermsForCopy, nil
 	}
 
 	if err := requireOwners(c, asked); err != nil {
@@ -236,7 +236,7 @@ func (a copyStateArgs) permsOfCopies(c *state.Call, original fs.FileInfo) (func(
 
 // checkDestination fails if a copy or a move to path would remove its own source, or end up inside it.
 func checkDestination(source, path string, original fs.FileInfo) error {
-	if err := fileops.Spare(source, path); err != nil {
+	if err := fileops.CheckSurvives(source, path); err != nil {
 		return err
 	}
 

@@ -173,7 +173,7 @@ func (f *wantedFolder) planCreation(c *state.Call, obstacle fs.FileInfo) (state.
 		}
 		creation.predicted.Set("forced", value.Str(kind+" would be forcibly replaced"))
 		creation.made.Set("forced", value.Str(kind+" was forcibly replaced"))
-		apply = func() error { return fileops.Instead(f.path, create) }
+		apply = func() error { return fileops.WithSetAside(f.path, create) }
 
 	default:
 		return refuse("%s exists and is not a directory: set force or backupname to replace it", f.path)

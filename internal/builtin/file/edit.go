@@ -72,10 +72,10 @@ func (e textEdit) shown(c *function.Call, visibility private.Visibility) value.V
 	if visibility == private.Never {
 		return value.Bool(e.changed())
 	}
-	if e.changed() && visibility.StandIn(c, e.path, e.perms) != "" {
+	if e.changed() && visibility.Placeholder(c, e.path, e.perms) != "" {
 		return value.Str(private.Withheld)
 	}
-	return value.Str(legible(diff.Text(e.before, e.after)))
+	return value.Str(escapeInvalidUTF8(diff.Text(e.before, e.after)))
 }
 
 // apply writes the new text.

@@ -56,8 +56,8 @@ func keyvalue(c *state.Call, a keyvalueArgs) (state.Plan, error) {
 		return state.Unchanged(nothingToEdit), a.unlessIgnored(err)
 	}
 
-	report = cmp.Or(a.Visibility().StandIn(&c.Call, path, fileops.Perms{}), report)
-	return editStep(change("diff", legible(report))).by(edit.apply)
+	report = cmp.Or(a.Visibility().Placeholder(&c.Call, path, fileops.Perms{}), report)
+	return editStep(change("diff", escapeInvalidUTF8(report))).by(edit.apply)
 }
 
 func (a keyvalueArgs) settings() ([]textedit.Setting, error) {

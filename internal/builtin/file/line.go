@@ -36,8 +36,8 @@ type indentArg struct {
 	Indent bool `arg:"indent=True" doc:"indent the line as the one that it replaces or stands beside"`
 }
 
-// editor returns the edit that the arguments describe. For settle, see [textedit.Line].
-func (a lineEditArgs) editor(indent indentArg, settle bool) editor {
+// editor returns the edit that the arguments describe. For allMatches, see [textedit.Line].
+func (a lineEditArgs) editor(indent indentArg, allMatches bool) editor {
 	return func(text string) (string, error) {
 		mode := strings.ToLower(a.Mode)
 		if mode != "delete" && mode != "" && !a.Content.Set {
@@ -46,7 +46,7 @@ func (a lineEditArgs) editor(indent indentArg, settle bool) editor {
 
 		return textedit.Line{
 			Mode: mode, Content: a.Content.Value, Match: a.Match, Before: a.Before, After: a.After,
-			Location: a.Location, Indent: indent.Indent, Settle: settle,
+			Location: a.Location, Indent: indent.Indent, AllMatches: allMatches,
 		}.Apply(text)
 	}
 }

@@ -60,7 +60,7 @@ func symlink(c *function.Call, a symlinkArgs) (value.Value, error) {
 	}
 
 	if a.Force || a.Atomic {
-		err = fileops.Spare(fileops.TargetPath(path, a.Target), path)
+		err = fileops.CheckSurvives(fileops.TargetPath(path, a.Target), path)
 	} else {
 		err = requireFree(path)
 	}
@@ -114,7 +114,7 @@ func (a obstacleArgs) backupPath(c *state.Call, path string) (string, error) {
 	if taken != nil && !a.Force {
 		return "", fmt.Errorf("the backup %s exists already: set force to replace it", backup)
 	}
-	return backup, fileops.Spare(path, backup)
+	return backup, fileops.CheckSurvives(path, backup)
 }
 
 type symlinkStateArgs struct {
@@ -178,7 +178,7 @@ func symlinkState(c *state.Call, a symlinkStateArgs) (state.Plan, error) {
 		}
 
 		// What is in the way goes only once the link exists beside it.
-		return fileops.Supplant(path, func(temp string) error {
+		return fileops.BuildAndReplace(path, func(temp string) error {
 			if err := fileops.SymlinkAs(a.Target, temp, perms); err != nil || backup == "" {
 				return err
 			}
@@ -216,10 +216,10 @@ func (a symlinkStateArgs) checkObstacle(c *state.Call, path string, old fs.FileI
 
 	// Nothing that is replaced may be the link's own target, or hold it.
 	target := fileops.TargetPath(path, a.Target)
-	if err := fileops.Spare(target, path); err != nil || backup == "" {
+	if err := fileops.CheckSurvives(target, path); err != nil || backup == "" {
 		return "", err
 	}
-	return backup, fileops.Spare(target, backup)
+	return backup, fileops.CheckSurvives(target, backup)
 }
 
 // planLinkOwners plans for a link that has the right target already.
@@ -297,7 +297,7 @@ func hardlinkState(c *state.Call, a hardlinkArgs) (state.Plan, error) {
 		return refuse("a file is where the hard link %s should be: set force to replace it", path)
 	}
 
-	if err := fileops.Spare(target, path); err != nil {
+	if err := fileops.CheckSurvives(target, path); err != nil {
 		return state.Plan{}, err
 	}
 	perms, err = perms.WithDefaultOwners(c.Ctx)

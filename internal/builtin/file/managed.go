@@ -100,7 +100,7 @@ func (a managedArgs) withoutContent(c *state.Call, path string) (wantedFile, err
 	if err := unixOnly.check(c); err != nil {
 		return wantedFile{}, err
 	}
-	target, err := behindLink(path, a.FollowSymlinks.Or(true))
+	target, err := resolveIfLink(path, a.FollowSymlinks.Or(true))
 	if err != nil {
 		return wantedFile{}, err
 	}

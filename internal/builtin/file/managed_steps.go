@@ -115,9 +115,9 @@ type getDiffArgs struct {
 
 // diffSide is one of the two files of a diff.
 type diffSide struct {
-	name, head, sum string
-	// standIn replaces the diff, unless it is empty.
-	standIn string
+	name, start, sum string
+	// placeholder replaces the diff, unless it is empty.
+	placeholder string
 }
 
 func getDiff(c *function.Call, a getDiffArgs) (value.Value, error) {
@@ -130,7 +130,7 @@ func getDiff(c *function.Call, a getDiffArgs) (value.Value, error) {
 		return nil, err
 	}
 
-	standIn := cmp.Or(before.standIn, after.standIn)
+	placeholder := cmp.Or(before.placeholder, after.placeholder)
 	switch {
 	case before.sum == after.sum:
 		return value.Str(""), nil
@@ -138,10 +138,10 @@ func getDiff(c *function.Call, a getDiffArgs) (value.Value, error) {
 		return value.Str(obfuscatedDiff), nil
 	case a.Visibility() == private.Never:
 		return value.Str(private.Hidden), nil
-	case standIn != "":
-		return value.Str(standIn), nil
+	case placeholder != "":
+		return value.Str(placeholder), nil
 	}
-	return value.Str(describeChange(before.name, before.head, after.name, after.head)), nil
+	return value.Str(describeChange(before.name, before.start, after.name, after.start)), nil
 }
 
 func (a getDiffArgs) readSide(c *function.Call, url, hash string) (diffSide, error) {
@@ -155,7 +155,7 @@ func (a getDiffArgs) readSide(c *function.Call, url, hash string) (diffSide, err
 	// The cache keeps every file closed, which says nothing of its source.
 	path, err := fetch.LocalPath(source.URL)
 	if err == nil && source.IsLocal() && !fetch.IsCachedCopy(c, source.URL) {
-		side.standIn = a.Visibility().StandIn(c, path, fileops.Perms{})
+		side.placeholder = a.Visibility().Placeholder(c, path, fileops.Perms{})
 	}
 
 	var pathErr, sumErr, headErr error
@@ -163,7 +163,7 @@ func (a getDiffArgs) readSide(c *function.Call, url, hash string) (diffSide, err
 		side.name, pathErr = file.Path()
 	}
 	side.sum, sumErr = file.Sum("sha256")
-	side.head, headErr = head(file.Open())
+	side.start, headErr = readForDiff(file.Open())
 	return side, cmp.Or(pathErr, sumErr, headErr)
 }
 
@@ -180,7 +180,7 @@ type givenFileArgs struct {
 	VerifySSL function.Opt[bool]   `arg:"verify_ssl=True" doc:"check the certificate of an https source"`
 }
 
-type waiverArgs struct {
+type verificationArgs struct {
 	SkipVerify bool `arg:"skip_verify=False" doc:"take the source without checking its digest"`
 	UseETag    bool `arg:"use_etag=False" doc:"go by the server's ETag, so that a download needs no digest"`
 }
@@ -197,15 +197,16 @@ type comparisonArgs struct {
 }
 
 // source returns the options of the source, without a URL or a hash.
-func (a givenFileArgs) source(waivers waiverArgs) Source {
+func (a givenFileArgs) source(verification verificationArgs) Source {
 	return Source{
-		Saltenv: a.Saltenv, Insecure: !a.VerifySSL.Or(true), SkipVerify: waivers.SkipVerify, UseETag: waivers.UseETag,
+		Saltenv: a.Saltenv, Insecure: !a.VerifySSL.Or(true),
+		SkipVerify: verification.SkipVerify, UseETag: verification.UseETag,
 	}
 }
 
 // withoutContent returns all that the arguments say of the file but its content.
 func (a givenFileArgs) withoutContent(c *function.Call, comparison comparisonArgs) (wantedFile, error) {
-	path, err := behindLink(expand(c, a.Name), comparison.FollowSymlinks.Or(true))
+	path, err := resolveIfLink(expand(c, a.Name), comparison.FollowSymlinks.Or(true))
 	if err != nil {
 		return wantedFile{}, err
 	}
@@ -227,7 +228,7 @@ type unrenderedArgs struct {
 	SourceHash     value.Value `arg:"source_hash" doc:"the source's digest, or where a list of checksums is"`
 	SourceHashName value.Value `arg:"source_hash_name" doc:"the source's name in that list"`
 	templateArgs
-	waiverArgs
+	verificationArgs
 	templateKeywords
 }
 
@@ -240,7 +241,7 @@ func (a unrenderedArgs) content(c *function.Call) (*fileContent, error) {
 		return literal(a.Contents.Value), nil
 	}
 
-	options := a.source(a.waiverArgs)
+	options := a.source(a.verificationArgs)
 	options.Hash, options.HashName = textOf(a.SourceHash), textOf(a.SourceHashName)
 	source, err := options.Choose(c, a.Source)
 	if err != nil || source.URL == "" {
@@ -338,13 +339,15 @@ type renderedArgs struct {
 }
 
 // content returns nil if the arguments name none.
-func (a renderedArgs) content(c *function.Call, waivers waiverArgs, encoding encodingArgs) (*fileContent, error) {
+func (a renderedArgs) content(
+	c *function.Call, verification verificationArgs, encoding encodingArgs,
+) (*fileContent, error) {
 	if a.Contents.Set {
 		encoded, err := encoding.encode(a.Contents.Value)
 		return literal(encoded), err
 	}
 
-	source, err := a.source(waivers).Choose(c, a.Source)
+	source, err := a.source(verification).Choose(c, a.Source)
 	source.URL = cmp.Or(a.LocalCopy, source.URL)
 	if err != nil || source.URL == "" {
 		return nil, err
@@ -372,7 +375,7 @@ func checkFileMeta(c *function.Call, a renderedArgs) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted.content, err = a.content(c, waiverArgs{}, encodingArgs{})
+	wanted.content, err = a.content(c, verificationArgs{}, encodingArgs{})
 	if err != nil {
 		return nil, err
 	}
@@ -391,7 +394,7 @@ type manageFileArgs struct {
 	Template value.Value `arg:"template=None" doc:"the engine that rendered the local copy; with one, further keywords draw no warning"`
 	DirMode  value.Value `arg:"dir_mode=None" doc:"the mode of the folders that makedirs makes; else it follows from the file's"`
 	makedirsArg
-	waiverArgs
+	verificationArgs
 	keepModeArg
 	encodingArgs
 	refusedAccessArgs
@@ -418,7 +421,7 @@ func manageFile(c *function.Call, a manageFileArgs) (value.Value, error) {
 	if err := screenKeywords(c, textOf(a.Template), a.Source); err != nil {
 		return nil, err
 	}
-	wanted.content, err = a.content(c, a.waiverArgs, a.encodingArgs)
+	wanted.content, err = a.content(c, a.verificationArgs, a.encodingArgs)
 	if err != nil {
 		return nil, err
 	}
@@ -434,5 +437,5 @@ func manageFile(c *function.Call, a manageFileArgs) (value.Value, error) {
 	if work.changes.Len() == 0 {
 		comment = fmt.Sprintf("File %s is in the correct state", a.Name)
 	}
-	return work.carryOut(c, expand(c, a.Name), comment, a.Ret)
+	return work.applyAndReport(c, expand(c, a.Name), comment, a.Ret)
 }

@@ -6,7 +6,7 @@
 //   - args.go: the arguments that many take
 //   - plan.go: the pieces of a state's plan
 //   - source.go, content.go and encoding.go: where a file's content comes from
-//   - wanted.go and compare.go: how a whole file is compared with what is wanted, and replaced
+//   - wanted_file.go and compare.go: how a whole file is compared with what is wanted, and replaced
 //   - edit.go: how the text inside a file is changed
 //   - clean.go: what the argument clean removes
 package file

@@ -150,7 +150,7 @@ func checkPerms(c *function.Call, a checkPermsArgs) (value.Value, error) {
 		before.Set("c"+value.Text(key), v)
 	}
 
-	report, err := work.carryOut(c, name, "", a.Ret)
+	report, err := work.applyAndReport(c, name, "", a.Ret)
 	return value.Tuple{report, before}, err
 }
 

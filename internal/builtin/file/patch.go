@@ -72,7 +72,7 @@ func patch(c *function.Call, a patchArgs) (value.Value, error) {
 	if err := checkPaths(target, patchFile); err != nil {
 		return nil, err
 	}
-	return relay(c, patchCommand(target, patchFile, options))
+	return runWithRetcode(c, patchCommand(target, patchFile, options))
 }
 
 type patchStateArgs struct {
@@ -95,7 +95,7 @@ type patchStateArgs struct {
 }
 
 func patchState(c *state.Call, a patchStateArgs) (state.Plan, error) {
-	p, err := newPatching(c, a)
+	p, err := newPatchRun(c, a)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -125,17 +125,17 @@ func patchState(c *state.Call, a patchStateArgs) (state.Plan, error) {
 	return plan, nil
 }
 
-// patching is one patch, ready to be run on its subject.
-type patching struct {
+// patchRun is one patch, ready to be run on its subject.
+type patchRun struct {
 	c                     *state.Call
 	subject               patchSubject
 	options               []string
 	patchFile, rejectFile string
-	// standIn replaces the lines of the patch in the tool's output, unless it is empty.
-	standIn string
+	// placeholder replaces the lines of the patch in the tool's output, unless it is empty.
+	placeholder string
 }
 
-func newPatching(c *state.Call, a patchStateArgs) (*patching, error) {
+func newPatchRun(c *state.Call, a patchStateArgs) (*patchRun, error) {
 	path, err := statePath(c, a.Name)
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func newPatching(c *state.Call, a patchStateArgs) (*patching, error) {
 		return nil, fmt.Errorf("%s does not exist", path)
 	}
 
-	p := &patching{c: c, standIn: a.Visibility().StandIn(&c.Call, path, fileops.Perms{})}
+	p := &patchRun{c: c, placeholder: a.Visibility().Placeholder(&c.Call, path, fileops.Perms{})}
 	p.options, err = a.toolOptions()
 	if err != nil {
 		return nil, err
@@ -171,7 +171,7 @@ func newPatching(c *state.Call, a patchStateArgs) (*patching, error) {
 }
 
 // run runs the tool, and returns its result as if it had worked on the file itself.
-func (p *patching) run(more ...string) (*value.Dict, error) {
+func (p *patchRun) run(more ...string) (*value.Dict, error) {
 	result, err := RunTool(&p.c.Call, patchCommand(p.subject.work, p.patchFile, slices.Concat(p.options, more)), nil)
 	if err != nil {
 		return nil, err
@@ -179,12 +179,12 @@ func (p *patching) run(more ...string) (*value.Dict, error) {
 
 	for _, stream := range []string{"stdout", "stderr"} {
 		printed := strings.ReplaceAll(value.Text(result.At(stream)), p.subject.work, p.subject.path)
-		result.Set(stream, value.Str(withoutQuotations(printed, p.standIn)))
+		result.Set(stream, value.Str(withoutQuotations(printed, p.placeholder)))
 	}
 	return result, nil
 }
 
-func (p *patching) apply() (state.Report, error) {
+func (p *patchRun) apply() (state.Report, error) {
 	result, err := p.run()
 	switch {
 	case err != nil:
@@ -201,7 +201,7 @@ func (p *patching) apply() (state.Report, error) {
 	return state.Done("Patch successfully applied", result), err
 }
 
-func (p *patching) saveRejects() error {
+func (p *patchRun) saveRejects() error {
 	// The tool writes to a private file, since it would follow any link.
 	rejects, err := literal("").spool(p.c, "", ".rej")
 	if err != nil {
@@ -223,18 +223,18 @@ func (p *patching) saveRejects() error {
 	return fileops.WriteText(p.rejectFile, strings.ReplaceAll(text, p.subject.work, p.subject.path), "")
 }
 
-// withoutQuotations puts standIn, unless that is empty, where the tool's output repeats lines of the patch.
-func withoutQuotations(printed, standIn string) string {
-	if standIn == "" {
+// withoutQuotations puts placeholder, unless that is empty, where the tool's output repeats lines of the patch.
+func withoutQuotations(printed, placeholder string) string {
+	if placeholder == "" {
 		return printed
 	}
 
 	lines := strings.Split(printed, "\n")
 	for i, line := range lines {
 		if before, _, found := strings.Cut(line, "malformed patch at line "); found {
-			lines[i] = before + "malformed patch at " + standIn
+			lines[i] = before + "malformed patch at " + placeholder
 		} else if strings.HasPrefix(line, "|") {
-			lines[i] = "|" + standIn
+			lines[i] = "|" + placeholder
 		}
 	}
 	return strings.Join(slices.Compact(lines), "\n")

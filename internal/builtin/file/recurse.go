@@ -287,7 +287,7 @@ func inPlaceOfFolder(ctx context.Context, path string, strays []string, planner 
 		}
 
 		return state.Change("", nil, func() (report state.Report, err error) {
-			err = fileops.Instead(path, func() error {
+			err = fileops.WithSetAside(path, func() error {
 				plan, err := planner()
 				if err != nil {
 					return err

@@ -102,8 +102,8 @@ func retainedBy(rule, count string, names []string, dates map[string]time.Time) 
 		limit, err = len(names), nil
 	}
 	if !known || err != nil || limit < 0 {
-		return nil, fmt.Errorf(
-			"retain: '%s' must be most_recent or first_of_ hour, day, week, month or year, with a number or 'all'", rule)
+		return nil, fmt.Errorf("retain: '%s' must be most_recent or first_of_ hour, day, week, month or year, "+
+			"with a number or 'all'", rule)
 	}
 	if rule == "first_of_week" {
 		limit++ // as in Salt, since the turn of the year splits a week in two

@@ -78,7 +78,7 @@ func serialize(c *state.Call, a serializeArgs) (state.Plan, error) {
 
 // withoutContent returns all that the arguments say of the file but its content.
 func (a serializeArgs) withoutContent(c *state.Call, path string) (wantedFile, error) {
-	target, err := behindLink(path, true)
+	target, err := resolveIfLink(path, true)
 	if err != nil {
 		return wantedFile{}, err
 	}
@@ -110,14 +110,14 @@ func (a serializeArgs) planMerge(
 		return a.planWriting(c, wanted, f, data, old)
 	}
 
-	after := merged(before, f.respell(more))
+	after := merged(before, f.normalize(more))
 	if sameData(after, before) {
 		return planFile(c, wanted, contentCheck{}) // its layout and comments stay
 	}
 
 	// The diff of a merge is of the data, not of the text.
 	plan, err := a.planWriting(c, wanted, f, after, old)
-	if plan.Changes != nil && a.Visibility().StandIn(&c.Call, wanted.path, wanted.perms) == "" {
+	if plan.Changes != nil && a.Visibility().Placeholder(&c.Call, wanted.path, wanted.perms) == "" {
 		plan.Changes.Set("diff", dataDiff(before, after))
 	}
 	return plan, err

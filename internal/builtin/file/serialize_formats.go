@@ -14,25 +14,25 @@ import (
 type format struct {
 	write func(c *function.Call, data value.Value, options *value.Dict) (string, error)
 	read  func(text string, options *value.Dict) (value.Value, error)
-	// respell returns data as read would give it back, so that a merge finds the keys that the file has already.
-	respell func(data *value.Dict) *value.Dict
+	// normalize returns data as read would give it back, so that a merge finds the keys that the file has already.
+	normalize func(data *value.Dict) *value.Dict
 	// writeOptions and readOptions list the options that each acts on.
 	writeOptions, readOptions string
 }
 
 var formats = map[string]format{
 	"yaml": {
-		write: writeYAML, read: readYAML, respell: (*value.Dict).Copy,
+		write: writeYAML, read: readYAML, normalize: (*value.Dict).Copy,
 		writeOptions: "default_flow_style default_style indent width sort_keys allow_unicode " +
 			"explicit_start explicit_end",
 	},
 	"json": {
-		write: writeJSON, read: readJSON, respell: respellJSON,
+		write: writeJSON, read: readJSON, normalize: normalizeJSON,
 		writeOptions: "indent sort_keys ensure_ascii separators",
 	},
-	"configparser": {write: writeINI, read: readINI, respell: respellINI},
+	"configparser": {write: writeINI, read: readINI, normalize: normalizeINI},
 	"keyvalue": {
-		write: writePairs, read: readPairs, respell: respellPairs,
+		write: writePairs, read: readPairs, normalize: normalizePairs,
 		writeOptions: "separator line_ending quoting", readOptions: "separator quoting",
 	},
 	"python": {write: writePython},
@@ -42,12 +42,12 @@ func readYAML(text string, _ *value.Dict) (value.Value, error) { return yaml.Loa
 
 func readJSON(text string, _ *value.Dict) (value.Value, error) { return value.DecodeJSON([]byte(text)) }
 
-// respellJSON leaves data that JSON cannot hold as it is, for writeJSON to refuse.
-func respellJSON(data *value.Dict) *value.Dict {
+// normalizeJSON leaves data that JSON cannot hold as it is, for writeJSON to refuse.
+func normalizeJSON(data *value.Dict) *value.Dict {
 	text, err := value.EncodeJSON(data, value.JSONStyle{})
 	decoded, _ := value.DecodeJSON(text)
-	if respelt, ok := decoded.(*value.Dict); ok && err == nil {
-		return respelt
+	if normalized, ok := decoded.(*value.Dict); ok && err == nil {
+		return normalized
 	}
 	return data
 }

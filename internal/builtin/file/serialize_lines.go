@@ -14,16 +14,16 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// respellINI gives options names in lower case, and makes everything text.
-func respellINI(data *value.Dict) *value.Dict {
+// normalizeINI gives options names in lower case, and makes everything text.
+func normalizeINI(data *value.Dict) *value.Dict {
 	sections := value.NewDict()
 	for name, section := range data.All() {
 		if settings, ok := section.(*value.Dict); ok {
-			respelt := value.NewDict()
+			normalized := value.NewDict()
 			for key, v := range settings.All() {
-				respelt.Set(strings.ToLower(value.Text(key)), value.Str(value.Text(v)))
+				normalized.Set(strings.ToLower(value.Text(key)), value.Str(value.Text(v)))
 			}
-			section = respelt
+			section = normalized
 		}
 		sections.Set(value.Text(name), section)
 	}
@@ -37,7 +37,7 @@ func writeINI(_ *function.Call, data value.Value, _ *value.Dict) (string, error)
 		return "", errShape
 	}
 
-	sections = respellINI(sections)
+	sections = normalizeINI(sections)
 	names := sections.Keys()
 
 	// As in Python, the section DEFAULT comes first.
@@ -168,7 +168,7 @@ func readPairs(text string, options *value.Dict) (value.Value, error) {
 	return pairs, nil
 }
 
-func respellPairs(data *value.Dict) *value.Dict {
+func normalizePairs(data *value.Dict) *value.Dict {
 	pairs := value.NewDict()
 	for key, v := range data.All() {
 		pairs.Set(value.Text(key), value.Str(value.Text(v)))

@@ -55,10 +55,11 @@ func TestUntouchedBytesStay(t *testing.T) {
 		}
 		rest := edited
 		for _, line := range s.text.bystanders {
-			var found bool
-			if _, rest, found = strings.Cut(rest, line); !found {
+			_, after, found := strings.Cut(rest, line)
+			if !found {
 				s.Fatalf("%q is not in %q", line, strings.ReplaceAll(edited, long, "$LONG"))
 			}
+			rest = after
 		}
 	})
 }

@@ -64,11 +64,13 @@ func TestAForcedRemovalStillReplacesWhatIsNotNeeded(t *testing.T) {
 
 func TestCleanSparesTheFilesOfEveryRequisite(t *testing.T) {
 	const (
-		keeper  = "kept: {file.managed: [name: $D/d/kept, contents: x%s]}\n"
-		between = "between: {test.succeed_with_changes: [require: [kept]]}\n"
+		keptPaths = "kept: {file.managed: [name: $D/d/kept, contents: x%s]}\n"
+		between   = "between: {test.succeed_with_changes: [require: [kept]]}\n"
 	)
-	plain := strings.Replace(keeper, "%s", "", 1)
-	with := func(requisite string) string { return strings.Replace(keeper, "%s", ", "+requisite+": [cleaner]", 1) }
+	plain := strings.Replace(keptPaths, "%s", "", 1)
+	with := func(requisite string) string {
+		return strings.Replace(keptPaths, "%s", ", "+requisite+": [cleaner]", 1)
+	}
 
 	for name, test := range map[string]struct{ others, requisite string }{
 		"require by id":     {plain, "require: [kept]"},

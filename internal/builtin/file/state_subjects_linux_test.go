@@ -170,7 +170,8 @@ type scene struct {
 }
 
 func (s *scene) must(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }

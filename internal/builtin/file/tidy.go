@@ -48,7 +48,7 @@ func tidied(c *state.Call, a tidiedArgs) (state.Plan, error) {
 		return refuse("%s does not exist or is not a directory", path)
 	}
 
-	t, err := newTidying(a)
+	t, err := newTidyScan(a)
 	if err != nil {
 		return state.Plan{}, err
 	}
@@ -72,8 +72,8 @@ func tidied(c *state.Call, a tidiedArgs) (state.Plan, error) {
 	}), nil
 }
 
-// tidying finds what file.tidied removes.
-type tidying struct {
+// tidyScan finds what file.tidied removes.
+type tidyScan struct {
 	args                    tidiedArgs
 	size                    int64
 	timeOf                  func(fs.FileInfo) time.Time
@@ -90,7 +90,7 @@ var fileTimes = map[string]func(fs.FileInfo) time.Time{
 	"mtime": fs.FileInfo.ModTime,
 }
 
-func newTidying(a tidiedArgs) (*tidying, error) {
+func newTidyScan(a tidiedArgs) (*tidyScan, error) {
 	timeOf := fileTimes[strings.ToLower(a.TimeComparison)]
 	only, operator := strings.ToLower(a.Only), strings.ToUpper(a.Operator)
 	switch {
@@ -107,7 +107,7 @@ func newTidying(a tidiedArgs) (*tidying, error) {
 		return nil, err
 	}
 
-	return &tidying{
+	return &tidyScan{
 		args: a, size: size, timeOf: timeOf, needBoth: operator == "AND", visited: map[string]bool{},
 		// A limit that is not set selects nothing by itself, or an age alone would remove files of any age.
 		byAge:  only != "size" && a.Age > 0,
@@ -130,7 +130,7 @@ func parseSize(text string) (int64, error) {
 }
 
 // review goes through a folder from the bottom up, and reports whether it holds something excluded.
-func (t *tidying) review(ctx context.Context, dir string) (holdsExcluded bool, err error) {
+func (t *tidyScan) review(ctx context.Context, dir string) (holdsExcluded bool, err error) {
 	real := fileops.RealPath(dir)
 	if t.visited[real] {
 		return false, nil
@@ -169,7 +169,7 @@ func (t *tidying) review(ctx context.Context, dir string) (holdsExcluded bool, e
 
 // classify tests an entry against matches and exclude. It reviews a folder first, which is excluded along with
 // anything that it holds.
-func (t *tidying) classify(ctx context.Context, path string, info fs.FileInfo) (selected, excluded bool, err error) {
+func (t *tidyScan) classify(ctx context.Context, path string, info fs.FileInfo) (selected, excluded bool, err error) {
 	var holdsExcluded bool
 	if info.IsDir() || t.args.FollowLinks && fileops.IsDir(path) {
 		holdsExcluded, err = t.review(ctx, path)
@@ -191,7 +191,7 @@ func (t *tidying) classify(ctx context.Context, path string, info fs.FileInfo) (
 }
 
 // isDue reports whether an entry's type, age and size call for its removal.
-func (t *tidying) isDue(info fs.FileInfo) bool {
+func (t *tidyScan) isDue(info fs.FileInfo) bool {
 	if info.IsDir() && !t.args.Rmdirs || fileops.IsLink(info) && !t.args.Rmlinks {
 		return false
 	}

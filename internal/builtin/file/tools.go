@@ -53,8 +53,8 @@ func toolOutput(result *value.Dict) (output string) {
 	return output
 }
 
-// relay runs a program, and makes its exit status the call's.
-func relay(c *function.Call, words []string) (value.Value, error) {
+// runWithRetcode runs a program, and makes its exit status the call's.
+func runWithRetcode(c *function.Call, words []string) (value.Value, error) {
 	result, err := RunTool(c, words, nil)
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func grep(c *function.Call, a grepArgs) (value.Value, error) {
 	if err := checkPaths(paths...); err != nil {
 		return nil, err
 	}
-	return relay(c, slices.Concat([]string{"grep"}, options, []string{"-e", a.Pattern, "--"}, paths))
+	return runWithRetcode(c, slices.Concat([]string{"grep"}, options, []string{"-e", a.Pattern, "--"}, paths))
 }
 
 // sedEscape makes text safe between the slashes of a sed command, and with all also literal.
@@ -153,7 +153,9 @@ func sed(c *function.Call, a sedArgs) (value.Value, error) {
 		script += "!"
 	}
 	script += "s/" + sedEscape(a.Before, a.EscapeAll) + "/" + sedEscape(a.After, a.EscapeAll) + "/" + a.Flags
-	return relay(c, slices.Concat([]string{"sed", "-i" + backupSuffix(a.Backup)}, options, []string{script, path}))
+
+	inPlace := "-i" + backupSuffix(a.Backup)
+	return runWithRetcode(c, slices.Concat([]string{"sed", inPlace}, options, []string{script, path}))
 }
 
 type sedContainsArgs struct {

@@ -61,7 +61,9 @@ func touchState(c *state.Call, a touchStateArgs) (state.Plan, error) {
 	}
 	if old == nil {
 		touching = step{
-			will: "File " + path + " is set to be created", did: "Created empty file " + path, made: change("new", path),
+			will: "File " + path + " is set to be created",
+			did:  "Created empty file " + path,
+			made: change("new", path),
 		}
 	}
 	touching.predicted = touching.made

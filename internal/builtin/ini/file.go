@@ -59,9 +59,9 @@ func isOption(section, key string) func(item) bool {
 // checkExtent refuses to drop an option's further lines if they may be other options.
 func (f *File) checkExtent(section, key string) error {
 	named := isOption(section, key)
-	if slices.ContainsFunc(f.items, func(it item) bool { return named(it) && it.doubtful }) {
-		return fmt.Errorf("the lines that are indented below the option '%s' may be its value, or options of their own: "+
-			"indent the options alike, or set a value of several lines", key)
+	if slices.ContainsFunc(f.items, func(it item) bool { return named(it) && it.ambiguous }) {
+		return fmt.Errorf("the lines that are indented below the option '%s' may be its value, "+
+			"or options of their own: indent the options alike, or set a value of several lines", key)
 	}
 	return nil
 }

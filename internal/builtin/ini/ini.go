@@ -119,8 +119,8 @@ func (a editArgs) through(c *function.Call, path string, change edit, editLines 
 		return nil, err
 	}
 
-	if standIn := a.Visibility().StandIn(c, path, fileops.Perms{}); standIn != "" {
-		return private.Values(changes, standIn), nil
+	if placeholder := a.Visibility().Placeholder(c, path, fileops.Perms{}); placeholder != "" {
+		return private.Values(changes, placeholder), nil
 	}
 	return changes, nil
 }

@@ -12,8 +12,8 @@ type item struct {
 	text, section string
 	heading       bool
 	key, value    string
-	// doubtful is set if a line that continues the value could be an option of its own.
-	doubtful bool
+	// ambiguous is set if a line that continues the value could be an option of its own.
+	ambiguous bool
 }
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
@@ -70,7 +70,7 @@ func (f *File) read(lines []string) {
 			next.section, next.heading = section, true
 		case f.continues(last, line):
 			last.text, last.value = last.text+"\n"+line, last.value+"\n"+line
-			last.doubtful = last.doubtful || f.looksLikeOption(line)
+			last.ambiguous = last.ambiguous || f.looksLikeOption(line)
 			f.items[len(f.items)-1] = last
 			continue
 		case isLoose:

@@ -48,11 +48,11 @@ type openKey interface {
 	Close() error
 }
 
-// intent is what a key is opened for.
-type intent int
+// openMode is what a key is opened for.
+type openMode int
 
 const (
-	toRead intent = iota
+	toRead openMode = iota
 	toWrite
 	toDelete
 	toCreate
@@ -76,8 +76,8 @@ func (k Key) String() string { return k.Hive + `\` + k.Path }
 func (k Key) SecurityName() string { return k.root.securityName + `\` + k.Path }
 
 // with opens the key for as long as use runs. Its error names the key.
-func (k Key) with(purpose intent, use func(openKey) error) error {
-	opened, err := k.open(purpose)
+func (k Key) with(mode openMode, use func(openKey) error) error {
+	opened, err := k.open(mode)
 	if err == nil {
 		err = use(opened)
 		_ = opened.Close()
@@ -118,22 +118,22 @@ func (k Key) Get(name string) (data Data, exists bool, err error) {
 
 // Set writes a value, and makes the key if need be. A volatile key lasts until the next boot.
 func (k Key) Set(name string, data Data, volatile bool) error {
-	purpose := toCreate
+	mode := toCreate
 	if volatile {
-		purpose = toCreateVolatile
+		mode = toCreateVolatile
 	}
-	defer k.announce()
-	return k.with(purpose, func(opened openKey) error { return opened.set(name, data) })
+	defer k.broadcastIfEnvironment()
+	return k.with(mode, func(opened openKey) error { return opened.set(name, data) })
 }
 
 // DeleteValue removes a value, and reports whether it was there.
 func (k Key) DeleteValue(name string) (bool, error) {
-	defer k.announce()
+	defer k.broadcastIfEnvironment()
 	return found(k.with(toWrite, func(opened openKey) error { return opened.deleteValue(name) }))
 }
 
-// announce tells running programs of a new environment, which is the one change that they listen for.
-func (k Key) announce() {
+// broadcastIfEnvironment tells running programs of a new environment, which is the one change that they listen for.
+func (k Key) broadcastIfEnvironment() {
 	if strings.HasSuffix(strings.ToLower(strings.TrimRight(k.Path, `\`)), "environment") {
 		broadcast()
 	}

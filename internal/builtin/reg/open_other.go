@@ -4,6 +4,6 @@ package reg
 
 import "errors"
 
-func (Key) open(intent) (openKey, error) { return nil, errors.New("only Windows has a registry") }
+func (Key) open(openMode) (openKey, error) { return nil, errors.New("only Windows has a registry") }
 
 func broadcast() bool { return false }

@@ -19,12 +19,12 @@ var (
 
 type handle struct{ registry.Key }
 
-func (k Key) open(purpose intent) (openKey, error) {
+func (k Key) open(mode openMode) (openKey, error) {
 	rights := uint32(registry.WOW64_64KEY)
 	if k.View32 {
 		rights = registry.WOW64_32KEY
 	}
-	switch purpose {
+	switch mode {
 	case toRead:
 		rights |= registry.READ
 	case toDelete:
@@ -35,7 +35,7 @@ func (k Key) open(purpose intent) (openKey, error) {
 
 	// The handles of hives are negative 32-bit numbers.
 	root, path := registry.Key(int32(k.root.handle)), strings.Trim(k.Path, `\`)
-	switch purpose {
+	switch mode {
 	case toCreate:
 		return create(root, path, rights, 0)
 	case toCreateVolatile:

@@ -13,9 +13,9 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// accountLife is how long an answer is trusted while the local database stays
+// accountCacheTTL is how long an answer is trusted while the local database stays
 // the same. It bounds how stale one from a directory service can be.
-const accountLife = time.Minute
+const accountCacheTTL = time.Minute
 
 // The system's users and groups.
 var (
@@ -80,7 +80,7 @@ func (a *Accounts) lookup(ctx context.Context, key accountKey) (account, error) 
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err != nil || time.Now().After(a.expires) || !unchangedSince(a.file, file) {
-		a.file, a.expires, a.known = file, time.Now().Add(accountLife), map[accountKey]account{}
+		a.file, a.expires, a.known = file, time.Now().Add(accountCacheTTL), map[accountKey]account{}
 	}
 	if found, ok := a.known[key]; ok {
 		return found, nil

@@ -13,7 +13,7 @@ import (
 // process may, its owners.
 func CopyFile(src, dst string) error {
 	return at(src, followLink, func(from *place) error {
-		return at(dst, keepLink, func(to *place) error { return from.duplicate(to, Attainable) })
+		return at(dst, keepLink, func(to *place) error { return from.duplicate(to, PermsForCopy) })
 	})
 }
 
@@ -46,7 +46,7 @@ func (p *place) copyBeside(name string) error {
 	if err != nil {
 		return err
 	}
-	return p.duplicate(to, Attainable)
+	return p.duplicate(to, PermsForCopy)
 }
 
 // duplicate copies a file with its times.
@@ -81,9 +81,9 @@ func (p *place) copyContent(to *place, w Write) error {
 	return w.into(to, source)
 }
 
-// Attainable returns a file's mode, and those of its owners that this process can give to a copy. A copy in another
+// PermsForCopy returns a file's mode, and those of its owners that this process can give to a copy. A copy in another
 // group gives that group no more than the file gave to everyone.
-func Attainable(info fs.FileInfo) Perms {
+func PermsForCopy(info fs.FileInfo) Perms {
 	perms := PermsOf(info)
 	if os.Geteuid() == 0 || !perms.User.Given() {
 		return perms

@@ -19,7 +19,7 @@ func forgetSweeps() {
 func TestDraftsOfACrashAreCleared(t *testing.T) {
 	const variable = "BRINE_TEST_STALLED_WRITE"
 	if path := os.Getenv(variable); path != "" {
-		must(t, Supplant(path+".tree", func(temp string) error {
+		must(t, BuildAndReplace(path+".tree", func(temp string) error {
 			must(t, MakeDirs(temp+"/in", Perms{}))
 			return Replace(path, readFunc(func(p []byte) (int, error) {
 				_, _ = os.Stdout.WriteString("stalled\n")

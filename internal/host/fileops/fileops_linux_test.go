@@ -84,9 +84,9 @@ func TestReplaceKeepsWhatItIsNotToldToChange(t *testing.T) {
 	}
 }
 
-func TestFailedSupplantLeavesTheOldTree(t *testing.T) {
+func TestFailedPutOverLeavesTheOldTree(t *testing.T) {
 	dir := filepath.Dir(oldFile(t))
-	if err := Displace(dir, func() error { return os.ErrExist }); err == nil || !IsFile(filepath.Join(dir, "f")) {
+	if err := PutOver(dir, func() error { return os.ErrExist }); err == nil || !IsFile(filepath.Join(dir, "f")) {
 		t.Errorf("the tree is gone after %v", err)
 	}
 }

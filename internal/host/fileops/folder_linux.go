@@ -144,7 +144,7 @@ func (p *place) withHandle(use func(handle) error) error {
 	}
 	defer pinned.Close()
 
-	if err := p.confirm(pinned); err != nil {
+	if err := p.checkOpened(pinned); err != nil {
 		return err
 	}
 	return use(pinnedFile{int(pinned.Fd()), p})

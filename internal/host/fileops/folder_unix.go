@@ -80,8 +80,8 @@ func (f *folder) owner() (uid int, shared bool) {
 	return int(stat.Uid), othersWrite || groupWrites
 }
 
-// lineage describes the folder and those above it, up to the root. It returns nil if it cannot see them all.
-func (f *folder) lineage() []unix.Stat_t {
+// ancestors describes the folder and those above it, up to the root. It returns nil if it cannot see them all.
+func (f *folder) ancestors() []unix.Stat_t {
 	var line []unix.Stat_t
 	for up := "."; ; up += "/.." {
 		var stat unix.Stat_t
@@ -99,7 +99,7 @@ func (f *folder) lineage() []unix.Stat_t {
 
 // isBeyondUsers reports whether only trusted users can write to the folder, and no other owns one above it.
 func (f *folder) isBeyondUsers() bool {
-	line := f.lineage()
+	line := f.ancestors()
 	if line == nil || line[0].Mode&0o022 != 0 { // the group's bits also bound what an access list grants
 		return false
 	}
@@ -109,7 +109,7 @@ func (f *folder) isBeyondUsers() bool {
 // isReplaceableBy reports whether the folder is a user's, or lies in one of theirs, on the same file system, with
 // only folders that everyone may read in between.
 func (f *folder) isReplaceableBy(uid int) bool {
-	line := f.lineage()
+	line := f.ancestors()
 	for _, stat := range line {
 		switch {
 		case stat.Dev != line[0].Dev:

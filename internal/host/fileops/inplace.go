@@ -5,39 +5,38 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 	"syscall"
 )
 
-// maxHeld is the most content that waits in memory to be written in place. More goes to a temporary file.
-const maxHeld = 32 << 20
+// maxBuffered is the most content that waits in memory to be written in place. More goes to a temporary file.
+const maxBuffered = 32 << 20
 
-// held is content that has been read to its end.
-type held struct {
+// bufferedContent is content that has been read to its end.
+type bufferedContent struct {
 	*io.SectionReader
 	release func()
 }
 
 // bufferContent reads content to its end, into memory or a temporary file. The caller releases the result.
-func bufferContent(content io.Reader) (held, error) {
+func bufferContent(content io.Reader) (bufferedContent, error) {
 	if text, ok := content.(*strings.Reader); ok {
 		unread := int64(text.Len())
-		return held{io.NewSectionReader(text, text.Size()-unread, unread), func() {}}, nil
+		return bufferedContent{io.NewSectionReader(text, text.Size()-unread, unread), func() {}}, nil
 	}
 
-	head, err := io.ReadAll(io.LimitReader(content, maxHeld))
+	head, err := io.ReadAll(io.LimitReader(content, maxBuffered))
 	if err != nil {
-		return held{}, err
+		return bufferedContent{}, err
 	}
-	if len(head) < maxHeld {
-		return held{io.NewSectionReader(bytes.NewReader(head), 0, int64(len(head))), func() {}}, nil
+	if len(head) < maxBuffered {
+		return bufferedContent{io.NewSectionReader(bytes.NewReader(head), 0, int64(len(head))), func() {}}, nil
 	}
 
 	spool, err := os.CreateTemp("", "brine-*")
 	if err != nil {
-		return held{}, err
+		return bufferedContent{}, err
 	}
 	_ = os.Remove(spool.Name()) // now, where the system allows it, so that a crash leaves nothing
 	release := func() {
@@ -48,19 +47,19 @@ func bufferContent(content io.Reader) (held, error) {
 	size, err := io.Copy(spool, io.MultiReader(bytes.NewReader(head), content))
 	if err != nil {
 		release()
-		return held{}, err
+		return bufferedContent{}, err
 	}
-	return held{io.NewSectionReader(spool, 0, size), release}, nil
+	return bufferedContent{io.NewSectionReader(spool, 0, size), release}, nil
 }
 
 // copyTo writes a range of the content to the same range of a file.
-func (h held) copyTo(file *os.File, from, to int64) (int64, error) {
+func (h bufferedContent) copyTo(file *os.File, from, to int64) (int64, error) {
 	return io.Copy(io.NewOffsetWriter(file, from), io.NewSectionReader(h, from, to-from))
 }
 
 // overwrite writes content into the file that is at the place.
 func (w Write) overwrite(p *place, content io.Reader) error {
-	whole, err := hold(content)
+	whole, err := bufferContent(content)
 	if err != nil {
 		return fmt.Errorf("write %s: %w", p.path(), err)
 	}
@@ -69,7 +68,7 @@ func (w Write) overwrite(p *place, content io.Reader) error {
 	file, err := p.open(os.O_WRONLY)
 	if errors.Is(err, syscall.ETXTBSY) && w.Inode != NewInode {
 		w.Inode = NewInode // a program that runs can be replaced, but not written to
-		return w.swap(p, whole)
+		return w.replaceByRename(p, whole)
 	}
 	if err != nil {
 		return err
@@ -81,27 +80,27 @@ func (w Write) overwrite(p *place, content io.Reader) error {
 		perms.Mode, err = copyAttributes(w.original, file, perms.Or(PermsOf(before)).Mode)
 	}
 	if err == nil {
-		err = perms.giveOpen(file)
+		err = perms.applyToFile(file)
 	}
 	if err == nil {
-		err = p.pour(file, whole)
+		err = p.setContent(file, whole)
 	}
 	if err == nil {
 		// A write by anyone but root clears setuid and setgid.
-		_ = perms.Or(PermsOf(before)).giveOpen(file)
+		_ = perms.Or(PermsOf(before)).applyToFile(file)
 	} else if w.original == nil {
-		_ = PermsOf(before).giveOpen(file) // the first error says more
+		_ = PermsOf(before).applyToFile(file) // the first error says more
 	}
 	return errors.Join(err, file.Close())
 }
 
-// pour makes content all that the file at the place holds.
-func (p *place) pour(file *os.File, content held) error {
+// setContent makes content all that the file at the place holds.
+func (p *place) setContent(file *os.File, content bufferedContent) error {
 	if !p.info.Mode().IsRegular() || isKernelFile(file) {
 		_ = file.Truncate(0) // most such files have no length
 
 		// The kernel takes each write as a whole command. Hiding the file's ReadFrom makes the copy use this buffer.
-		buffer := make([]byte, min(content.Size(), maxHeld)+1)
+		buffer := make([]byte, min(content.Size(), maxBuffered)+1)
 		_, err := io.CopyBuffer(struct{ io.Writer }{file}, content, buffer)
 		return err
 	}
@@ -111,7 +110,7 @@ func (p *place) pour(file *os.File, content held) error {
 		return err
 	}
 	defer reader.Close()
-	old, err := hold(reader)
+	old, err := bufferContent(reader)
 	if err != nil {
 		return fmt.Errorf("keep the old content of %s: %w", p.path(), err)
 	}
@@ -125,7 +124,7 @@ func (p *place) pour(file *os.File, content held) error {
 }
 
 // rewrite turns a file's old content into the new, or else back into the old.
-func rewrite(file *os.File, old, content held) error {
+func rewrite(file *os.File, old, content bufferedContent) error {
 	// What makes the file longer goes first, so that a full disk shows before any old byte is touched.
 	var err error
 	if content.Size() > old.Size() {
@@ -156,7 +155,7 @@ func rewrite(file *os.File, old, content held) error {
 
 // restore puts back the start of a file's old content, and its length. It writes only the blocks that differ, since
 // those that were never written may have no room either.
-func restore(file *os.File, old, content held, length int64) error {
+func restore(file *os.File, old, content bufferedContent, length int64) error {
 	if content.Size() > old.Size() {
 		if err := file.Truncate(old.Size()); err != nil {
 			return err
@@ -181,76 +180,4 @@ func restore(file *os.File, old, content held, length int64) error {
 		}
 	}
 	return failure
-}
-
-// Append adds text to the file that path leads to, or else nothing. It writes in place, so that a program which has
-// the file open loses nothing.
-func Append(path, text string) error {
-	return appendTo(path, func(string) string { return text })
-}
-
-// appendTo is Append for text that depends on how the file ends.
-func appendTo(path string, textAfter func(tail string) string) error {
-	return at(path, followLink, func(p *place) error {
-		if p.info == nil {
-			return Write{}.into(p, strings.NewReader(textAfter("")))
-		}
-
-		tail, err := p.tail()
-		if err != nil {
-			return err
-		}
-		file, err := p.open(os.O_WRONLY | os.O_APPEND)
-		if err != nil {
-			return err
-		}
-		return errors.Join(p.extend(file, textAfter(tail)), file.Close())
-	})
-}
-
-// tail returns the last bytes of a regular file.
-func (p *place) tail() (string, error) {
-	if !p.info.Mode().IsRegular() || p.info.Size() == 0 {
-		return "", nil
-	}
-
-	file, err := p.open(os.O_RDONLY)
-	if errors.Is(err, fs.ErrPermission) && p.info.Mode()&0o444 == 0 {
-		return "", nil // some files in /sys can only be written
-	}
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-
-	tail := make([]byte, min(p.info.Size(), sniffLength))
-	size, _ := file.ReadAt(tail, p.info.Size()-int64(len(tail))) // files in /sys are shorter than they claim
-	return string(tail[:size]), nil
-}
-
-func (p *place) extend(file *os.File, text string) error {
-	if !p.info.Mode().IsRegular() || isKernelFile(file) {
-		_, err := file.WriteString(text)
-		return err
-	}
-
-	// A file that may only be appended to cannot be cut back, so the room is claimed first.
-	size := p.info.Size()
-	if err := reserve(file, size, int64(len(text))); err != nil {
-		return p.fail("write", err)
-	}
-	written, err := file.WriteString(text)
-	if err == nil {
-		err = file.Sync()
-	}
-	if err == nil {
-		return nil
-	}
-
-	// What another program has added meanwhile is not ours to cut.
-	now, statErr := file.Stat()
-	if statErr == nil && written > 0 && now.Size() == size+int64(written) {
-		return errors.Join(err, file.Truncate(size))
-	}
-	return err
 }

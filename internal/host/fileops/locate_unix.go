@@ -20,11 +20,11 @@ func locate(path string, how lookup) (*place, error) {
 	}
 
 	// Most paths have no link on their way, and then one system call does the whole walk.
-	w := walker{linksLeft: maxLinks, wary: how == followWarily}
+	w := walker{linksLeft: maxLinks, strict: how == followStrictly}
 	var p *place
 	var err error
 	if parent := openParentWithoutLinks(path); parent != nil {
-		p, err = w.arrive(parent, filepath.Base(path), how != keepLink)
+		p, err = w.resolveName(parent, filepath.Base(path), how != keepLink)
 	} else {
 		p, err = w.walk(nil, path, how != keepLink)
 	}
@@ -37,7 +37,7 @@ func locate(path string, how lookup) (*place, error) {
 // walker follows one path, and the links on its way.
 type walker struct {
 	linksLeft int
-	wary      bool
+	strict    bool
 }
 
 // walk follows a path from a folder, or if that is nil from the working directory.
@@ -67,7 +67,7 @@ func (w *walker) walk(from *folder, path string, follow bool) (*place, error) {
 	}
 
 	namesFolder := strings.HasSuffix(path, "/") || strings.HasSuffix(path, "/.")
-	p, err := w.arrive(here, names[last], follow || namesFolder)
+	p, err := w.resolveName(here, names[last], follow || namesFolder)
 	if err == nil && namesFolder && p.info != nil && !p.info.IsDir() {
 		p.close()
 		return nil, syscall.ENOTDIR
@@ -85,7 +85,7 @@ func (w *walker) descend(here *folder, name string) (next *folder, missing *plac
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := w.arrive(again, name, true)
+	p, err := w.resolveName(again, name, true)
 	if err != nil || p.info == nil {
 		return nil, p, err
 	}
@@ -95,8 +95,8 @@ func (w *walker) descend(here *folder, name string) (next *folder, missing *plac
 	return next, nil, err
 }
 
-// arrive returns the place of a name, or with follow the one that it leads to. It takes the folder over.
-func (w *walker) arrive(here *folder, name string, follow bool) (*place, error) {
+// resolveName returns the place of a name, or with follow the one that it leads to. It takes the folder over.
+func (w *walker) resolveName(here *folder, name string, follow bool) (*place, error) {
 	p, err := here.placeOf(name)
 	if err != nil {
 		here.close()
@@ -145,14 +145,14 @@ func (w *walker) follow(link *place) (*place, error) {
 // authorsOf returns the users, other than trusted ones, who can have put a link where it is.
 func (w *walker) authorsOf(link *place) []int {
 	authors := []int{DetailsOf(link.info).UID}
-	if w.wary || DetailsOf(link.info).Links > 1 {
+	if w.strict || DetailsOf(link.info).Links > 1 {
 		owner, _ := link.folder.owner()
 		authors = append(authors, owner)
 	}
 	authors = slices.DeleteFunc(authors, trusted)
 
 	// Root often gives a link away, as file.symlink does with user, in a folder where that user cannot change it.
-	if len(authors) > 0 && !w.wary && link.folder.isBeyondUsers() {
+	if len(authors) > 0 && !w.strict && link.folder.isBeyondUsers() {
 		return nil
 	}
 	return authors

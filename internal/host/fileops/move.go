@@ -32,8 +32,8 @@ func (p *place) moveTo(ctx context.Context, to *place) error {
 		return err
 	}
 
-	err = to.swapIn(func(name string) error {
-		return p.copyAll(ctx, &place{folder: to.folder, name: name}, Attainable)
+	err = to.buildAndRename(func(name string) error {
+		return p.copyAll(ctx, &place{folder: to.folder, name: name}, PermsForCopy)
 	})
 	if err != nil {
 		return fmt.Errorf("move %s to %s: %w", p.path(), to.path(), err)
@@ -53,7 +53,7 @@ func between(src, dst string, move func(from, to *place) error) error {
 				return nil
 			}
 			if IsLink(from.info) {
-				if err := Spare(src, dst); err != nil {
+				if err := CheckSurvives(src, dst); err != nil {
 					return err
 				}
 			}
@@ -76,9 +76,9 @@ func (p *place) renameTo(to *place) error {
 	return nil
 }
 
-// Supplant has build make something at a temporary path, and then puts that in place of whatever is at path.
+// BuildAndReplace has build make something at a temporary path, and then puts that in place of whatever is at path.
 // If either step fails, path stays as it was.
-func Supplant(path string, build func(temp string) error) error {
+func BuildAndReplace(path string, build func(temp string) error) error {
 	return at(filepath.Clean(path), keepLink, func(p *place) error {
 		if err := p.requireFolder("write"); err != nil {
 			return err
@@ -94,33 +94,33 @@ func Supplant(path string, build func(temp string) error) error {
 		}
 
 		put := func() error { return p.fail("replace", p.folder.rename(d.companion(), p.folder, p.name)) }
-		if err := p.displace(put); err != nil {
+		if err := p.putOver(put); err != nil {
 			return err
 		}
 		return relabel("-R", p.path())
 	})
 }
 
-// Displace runs put, which moves something to path. If put fails while something is in its way, that is set aside for
-// a second try, and removed only if this succeeds. Ask Spare first whether it holds what put is to move.
-func Displace(path string, put func() error) error {
-	return at(filepath.Clean(path), keepLink, func(p *place) error { return p.displace(put) })
+// PutOver runs put, which moves something to path. If put fails while something is in its way, that is set aside for
+// a second try, and removed only if this succeeds. Call CheckSurvives first, since it may hold what put is to move.
+func PutOver(path string, put func() error) error {
+	return at(filepath.Clean(path), keepLink, func(p *place) error { return p.putOver(put) })
 }
 
-func (p *place) displace(put func() error) error {
+func (p *place) putOver(put func() error) error {
 	err := put()
 	if err == nil || p.info == nil || !isInTheWay(err) {
 		return err
 	}
-	return p.instead(put)
+	return p.withSetAside(put)
 }
 
-// Instead sets what is at path aside while put makes something there, and removes it only if that succeeds.
-func Instead(path string, put func() error) error {
-	return at(filepath.Clean(path), keepLink, func(p *place) error { return p.instead(put) })
+// WithSetAside sets what is at path aside while put makes something there, and removes it only if that succeeds.
+func WithSetAside(path string, put func() error) error {
+	return at(filepath.Clean(path), keepLink, func(p *place) error { return p.withSetAside(put) })
 }
 
-func (p *place) instead(put func() error) error {
+func (p *place) withSetAside(put func() error) error {
 	if p.info == nil {
 		return put()
 	}

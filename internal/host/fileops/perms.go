@@ -172,19 +172,19 @@ func (p *place) setPerms(perms Perms) error {
 	if err := cmp.Or(p.requireFile("lstat"), perms.Check()); err != nil {
 		return err
 	}
-	return p.withHandle(func(file handle) error { return perms.give(file, p.info) })
+	return p.withHandle(func(file handle) error { return perms.applyTo(file, p.info) })
 }
 
-func (p Perms) giveOpen(file *os.File) error {
+func (p Perms) applyToFile(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
-	return p.give(file, info)
+	return p.applyTo(file, info)
 }
 
-// give changes what differs from a file's present owners and mode.
-func (p Perms) give(file handle, info fs.FileInfo) error {
+// applyTo changes what differs from a file's present owners and mode.
+func (p Perms) applyTo(file handle, info fs.FileInfo) error {
 	details, had := DetailsOf(info), ModeOf(info.Mode())
 	want := cmp.Or(p.Mode, had)
 

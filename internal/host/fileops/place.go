@@ -13,9 +13,9 @@ import (
 
 // ErrUsersLink is in the error for a path on which a user's link leads to another's files.
 //
-// A symbolic link that belongs neither to root nor to this process must lead to something that its owner owns, or could
-// both read and replace anyway, unless it is in a folder where only root can have put it. A file in a user's folder that
-// has several names must be that user's.
+// A symbolic link that belongs neither to root nor to this process is a user's link, unless it is in a folder where
+// only root can have put it. It must lead to something that the user owns, or could both read and replace anyway.
+// A file in a user's folder that has several names must be that user's.
 var ErrUsersLink = errors.New("a user's link is followed only to that user's own files")
 
 var errSwapped = errors.New("it changed while it was being opened")
@@ -28,8 +28,8 @@ const (
 	keepLink lookup = iota
 	// followLink goes on to what that link leads to.
 	followLink
-	// followWarily also takes root's link in a user's folder for that user's, who can have renamed it.
-	followWarily
+	// followStrictly also takes root's link in a user's folder for that user's, who can have renamed it.
+	followStrictly
 )
 
 // place is the name in a folder that a path leads to. The folder is held open, so a later swap of names cannot move it.
@@ -111,9 +111,9 @@ func (p *place) requireFile(step string) error {
 	return p.checkHardLink()
 }
 
-// confirm fails unless an open file is, in all that the rule went by, the one that was seen at the place. It need not be
-// the same inode: another program may have replaced it, and an overlay copies a file that is opened for writing.
-func (p *place) confirm(file *os.File) error {
+// checkOpened fails unless an open file has the owner that was seen at the place, and its inode or its mode.
+// The inode may differ: another program may have replaced it, and an overlay copies a file that is opened for writing.
+func (p *place) checkOpened(file *os.File) error {
 	opened, err := file.Stat()
 	if err != nil {
 		return err
@@ -137,7 +137,7 @@ func (p *place) open(flag int) (*os.File, error) {
 	if err != nil {
 		return nil, p.fail("open", err)
 	}
-	if err := p.confirm(file); err != nil {
+	if err := p.checkOpened(file); err != nil {
 		_ = file.Close()
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,6 +48,17 @@ func relabel(arguments ...string) error {
 	complaint := strings.TrimSpace(string(result.Stderr))
 	if result.ExitCode != 0 && !strings.Contains(complaint, "not supported") {
 		return fmt.Errorf("%s was written, but restorecon could not label it: %s", path, complaint)
+	}
+	return nil
+}
+
+// RelabelTrees gives all at and below some absolute paths the labels of the policy, where SELinux enforces.
+func RelabelTrees(paths []string) error {
+	const perCommand = 100
+	for some := range slices.Chunk(paths, perCommand) {
+		if err := relabel(append([]string{"-R"}, some...)...); err != nil {
+			return err
+		}
 	}
 	return nil
 }

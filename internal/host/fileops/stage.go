@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
 // Stage lends use an empty folder below dir, in which to build what is then moved into place. No other user can reach
@@ -25,18 +24,18 @@ func Stage(dir string, use func(root *os.Root, path string) error) error {
 		}
 		defer d.Discard()
 
-		shield, err := d.makeShield()
+		privateFolder, err := d.makePrivateFolder()
 		if err != nil {
 			return p.fail("write", err)
 		}
-		defer shield.Close()
+		defer privateFolder.Close()
 
-		// The owner of dir can put another folder in the shield's place, but cannot know what to call the stage in it.
+		// The owner of dir can replace the private folder, but cannot guess the name of the stage inside it.
 		name := rand.Text()
-		if err := shield.Mkdir(name, fs.ModePerm); err != nil {
+		if err := privateFolder.Mkdir(name, fs.ModePerm); err != nil {
 			return p.fail("write", err)
 		}
-		root, err := shield.OpenRoot(name)
+		root, err := privateFolder.OpenRoot(name)
 		if err != nil {
 			return p.fail("write", err)
 		}
@@ -46,8 +45,8 @@ func Stage(dir string, use func(root *os.Root, path string) error) error {
 	})
 }
 
-// makeShield makes the draft's companion a private folder, and opens it.
-func (d *Draft) makeShield() (*os.Root, error) {
+// makePrivateFolder makes the draft's companion a private folder, and opens it.
+func (d *Draft) makePrivateFolder() (*os.Root, error) {
 	own, err := d.Stat()
 	if err != nil {
 		return nil, err
@@ -56,25 +55,14 @@ func (d *Draft) makeShield() (*os.Root, error) {
 		return nil, err
 	}
 
-	shield, err := OpenRoot(filepath.Join(d.folder.path, d.companion()))
+	privateFolder, err := OpenRoot(filepath.Join(d.folder.path, d.companion()))
 	if err != nil {
 		return nil, err
 	}
-	opened, err := shield.Stat(".")
+	opened, err := privateFolder.Stat(".")
 	if err != nil || DetailsOf(opened).UID != DetailsOf(own).UID {
-		_ = shield.Close()
+		_ = privateFolder.Close()
 		return nil, errSwapped
 	}
-	return shield, nil
-}
-
-// RelabelTrees gives all at and below some absolute paths the labels of the policy, where SELinux enforces.
-func RelabelTrees(paths []string) error {
-	const perCommand = 100
-	for some := range slices.Chunk(paths, perCommand) {
-		if err := relabel(append([]string{"-R"}, some...)...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return privateFolder, nil
 }

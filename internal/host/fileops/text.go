@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/brinemesh/brine/internal/host/textedit"
 	"github.com/brinemesh/brine/internal/lang/textfile"
 )
 
@@ -126,49 +125,4 @@ func ReadMarked(path string) (string, textfile.Mark, error) {
 // empty, the old text stays beside it, under its name with that suffix.
 func WriteText(path, text, backup string) error {
 	return Write{Backup: backup}.To(path, strings.NewReader(text))
-}
-
-// AppendLines is Append for lines. It first ends the file's last line, if need be.
-func AppendLines(path string, lines []string) error {
-	if startsWithMark(path) {
-		return appendMarked(path, lines)
-	}
-
-	return appendTo(path, func(tail string) string {
-		// The tail serves only to show how lines end, and must not start within a CRLF.
-		if len(tail) == sniffLength {
-			tail = strings.TrimPrefix(tail, "\n")
-		}
-		return textedit.Append(tail, lines...)[len(tail):]
-	})
-}
-
-// startsWithMark is false for a file that cannot be read. Some in /sys can only be written, and for
-// any other the write reports the failure.
-func startsWithMark(path string) bool {
-	if info, err := Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return false
-	}
-	file, err := Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-
-	start := make([]byte, len(textfile.UTF8))
-	size, _ := io.ReadFull(file, start)
-	return textfile.MarkOf(string(start[:size])) != ""
-}
-
-func appendMarked(path string, lines []string) error {
-	text, mark, err := ReadMarked(path)
-	if err != nil {
-		return err
-	}
-
-	added, err := mark.Save(textedit.Append(text, lines...)[len(text):])
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return Append(path, added[len(mark):])
 }

@@ -93,3 +93,26 @@ func RemoveEmpty(path string) error {
 		return p.fail("remove", p.folder.rmdir(p.name))
 	})
 }
+
+// Empty removes all that a folder holds.
+func Empty(path string) error {
+	return at(path, followStrictly, func(p *place) error {
+		if err := p.checkEmptiable(path); err != nil {
+			return err
+		}
+		return p.eachEntry((*place).removeAll)
+	})
+}
+
+// CheckEmptiable fails if [Empty] would refuse the path. It only reads.
+func CheckEmptiable(path string) error {
+	return at(path, followStrictly, func(p *place) error { return p.checkEmptiable(path) })
+}
+
+func (p *place) checkEmptiable(path string) error {
+	isRoot := filepath.Dir(p.path()) == p.path()
+	if p.info == nil || !p.info.IsDir() || isRoot {
+		return fmt.Errorf("%s is not a folder that can be emptied", path)
+	}
+	return nil
+}

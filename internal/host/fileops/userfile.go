@@ -34,7 +34,7 @@ type UserFile struct {
 
 // Read returns the file's text, which is empty if it does not exist.
 func (f UserFile) Read() (text string, err error) {
-	err = at(f.Path, followWarily, func(p *place) error {
+	err = at(f.Path, followStrictly, func(p *place) error {
 		text, err = readUserFile(p)
 		return err
 	})
@@ -67,7 +67,7 @@ func (f UserFile) Edit(change func(text string) string) (changed bool, err error
 	editing.Lock()
 	defer editing.Unlock()
 
-	err = at(f.Path, followWarily, func(p *place) error {
+	err = at(f.Path, followStrictly, func(p *place) error {
 		old, err := readUserFile(p)
 		if err != nil {
 			return err
@@ -110,28 +110,5 @@ func (f UserFile) write(p *place, text string) error {
 
 // MakeHome makes an account's folder if it is missing. The parents that it adds are this process's, for all to read.
 func MakeHome(path string, perms Perms) error {
-	return makeDirs(path, followWarily, Perms{Mode: UnixMode(0o755)}, perms)
-}
-
-// Empty removes all that a folder holds.
-func Empty(path string) error {
-	return at(path, followWarily, func(p *place) error {
-		if err := p.checkEmptiable(path); err != nil {
-			return err
-		}
-		return p.eachEntry((*place).removeAll)
-	})
-}
-
-// CheckEmptiable fails if [Empty] would refuse the path. It only reads.
-func CheckEmptiable(path string) error {
-	return at(path, followWarily, func(p *place) error { return p.checkEmptiable(path) })
-}
-
-func (p *place) checkEmptiable(path string) error {
-	isRoot := filepath.Dir(p.path()) == p.path()
-	if p.info == nil || !p.info.IsDir() || isRoot {
-		return fmt.Errorf("%s is not a folder that can be emptied", path)
-	}
-	return nil
+	return makeDirs(path, followStrictly, Perms{Mode: UnixMode(0o755)}, perms)
 }

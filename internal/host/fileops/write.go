@@ -1,13 +1,11 @@
 package fileops
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"syscall"
 
@@ -86,7 +84,7 @@ func (w Write) into(p *place, content io.Reader) error {
 		p.info = nil
 	}
 	if p.info == nil {
-		return w.swap(p, content)
+		return w.replaceByRename(p, content)
 	}
 	if !w.Fresh {
 		if err := p.checkHardLink(); err != nil {
@@ -105,11 +103,11 @@ func (w Write) into(p *place, content io.Reader) error {
 	if keepsInode || p.magic || !p.info.Mode().IsRegular() {
 		return w.overwrite(p, content)
 	}
-	return w.swap(p, content)
+	return w.replaceByRename(p, content)
 }
 
-// swap writes a draft, and renames it over the place.
-func (w Write) swap(p *place, content io.Reader) error {
+// replaceByRename writes a draft, and renames it over the place.
+func (w Write) replaceByRename(p *place, content io.Reader) error {
 	// The model is the file whose access list and extended attributes the draft takes.
 	existed := p.info != nil
 	model, perms := w.original, w.Perms
@@ -239,34 +237,4 @@ func withoutDraft(d *Draft, err error) error {
 		return failure.Err
 	}
 	return err
-}
-
-// Spool saves content in a new private file in dir, or else in the system's temporary folder, and returns its path.
-// The caller removes it.
-func Spool(dir, suffix string, content io.Reader) (string, error) {
-	if dir == "" {
-		dir = os.TempDir()
-	}
-
-	path := filepath.Join(dir, "brine-"+rand.Text()+suffix)
-	err := at(path, keepLink, func(p *place) error {
-		if err := p.requireFolder("open"); err != nil {
-			return err
-		}
-		file, err := p.folder.createPrivate(p.name)
-		if err != nil {
-			return p.fail("open", err)
-		}
-
-		_, err = io.Copy(file, content)
-		err = errors.Join(err, file.Close())
-		if err != nil {
-			_ = p.folder.unlink(p.name)
-		}
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	return path, nil
 }

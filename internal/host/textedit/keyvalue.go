@@ -38,7 +38,7 @@ func (k KeyValue) Apply(text string) (edited, report string, err error) {
 	newline := Newline(text)
 	seen := make([]int, len(k.Settings))
 	for line := range strings.Lines(text) {
-		active := k.activate(line)
+		active := k.withoutPrefix(line)
 		key, current, separated := strings.Cut(active, k.Separator)
 		i := slices.IndexFunc(k.Settings, func(s Setting) bool { return same(s.Key, key, k.IgnoreKeyCase) })
 		if !separated || i < 0 {
@@ -71,8 +71,8 @@ func (k KeyValue) Apply(text string) (edited, report string, err error) {
 	return edited, report, nil
 }
 
-// activate returns a line without what may stand before its key.
-func (k KeyValue) activate(line string) string {
+// withoutPrefix returns a line without what may stand before its key.
+func (k KeyValue) withoutPrefix(line string) string {
 	return strings.TrimLeft(line, cmp.Or(k.Uncomment, " \t"))
 }
 
@@ -87,9 +87,10 @@ func (k KeyValue) check() error {
 			return fmt.Errorf("the key %q and its value must each be one line", s.Key)
 		}
 
-		reread, _, _ := strings.Cut(k.activate(s.Key+k.Separator), k.Separator)
+		reread, _, _ := strings.Cut(k.withoutPrefix(s.Key+k.Separator), k.Separator)
 		if reread != s.Key {
-			return fmt.Errorf("the key %q holds the separator, or starts with a space or a character of uncomment", s.Key)
+			return fmt.Errorf(
+				"the key %q holds the separator, or starts with a space or a character of uncomment", s.Key)
 		}
 	}
 	return nil

@@ -21,8 +21,8 @@ type Line struct {
 	Location string
 	// Indent gives the line the indentation of its neighbour.
 	Indent bool
-	// Settle makes delete and replace go on past the first match, until a second edit would change nothing.
-	Settle bool
+	// AllMatches makes delete and replace go on past the first match, until a second edit would change nothing.
+	AllMatches bool
 }
 
 // Apply returns the edited text. A line that is already in its place is not added again.
@@ -39,15 +39,15 @@ func (l Line) Apply(text string) (string, error) {
 
 // change deletes or replaces the lines that match.
 func (l Line) change(all []string) (string, error) {
-	probe := l.Match
-	if probe == "" && l.Before == "" && l.After == "" {
-		probe = l.Content
-		if _, err := pyre.Compile(probe, pyre.DotAll); err != nil {
-			probe = pyre.Escape(probe) // the content was never meant as a pattern
+	selector := l.Match
+	if selector == "" && l.Before == "" && l.After == "" {
+		selector = l.Content
+		if _, err := pyre.Compile(selector, pyre.DotAll); err != nil {
+			selector = pyre.Escape(selector) // the content was never meant as a pattern
 		}
 	}
 
-	found, err := matching(all, probe)
+	found, err := matching(all, selector)
 	if err != nil {
 		return "", fmt.Errorf("match: %w", err)
 	}
@@ -55,13 +55,13 @@ func (l Line) change(all []string) (string, error) {
 		return strings.Join(all, ""), nil
 	}
 
-	if !l.Settle {
+	if !l.AllMatches {
 		found = found[:1]
 	}
 	if l.Mode == "delete" {
 		return without(all, found), nil
 	}
-	return l.replace(all, found, probe)
+	return l.replace(all, found, selector)
 }
 
 // without returns the text without the lines that were found, and their duplicates.
@@ -73,18 +73,18 @@ func without(all []string, found []int) string {
 	return strings.Join(slices.DeleteFunc(all, func(line string) bool { return unwanted[chomp(line)] }), "")
 }
 
-// replace puts the content in the place of each line that was found. If the probe matches the content too, only the
+// replace puts the content in the place of each line that was found. If the selector matches the content too, only the
 // first line is replaced, because every later edit would find that one first.
-func (l Line) replace(all []string, found []int, probe string) (string, error) {
+func (l Line) replace(all []string, found []int, selector string) (string, error) {
 	for _, i := range found {
-		if l.height() > 1 && l.covers(all, i) {
+		if l.lineCount() > 1 && l.covers(all, i) {
 			break // the match is a line of the content, which is there already
 		}
 
 		end := all[i][len(chomp(all[i])):]
-		all[i] = spread(l.like(all[i]), Newline(cmp.Or(end, all[0]))) + end
+		all[i] = withLineEnds(l.indentedLike(all[i]), Newline(cmp.Or(end, all[0]))) + end
 
-		again, err := matching(lines(all[i]), probe)
+		again, err := matching(lines(all[i]), selector)
 		if err != nil {
 			return "", fmt.Errorf("match: %w", err)
 		}
@@ -125,7 +125,7 @@ func (l Line) add(all []string) (string, error) {
 	case before == after+2:
 		// The one line between the two is replaced.
 		newline := Newline(all[after+1])
-		all[after+1] = spread(l.like(all[after]), newline) + newline
+		all[after+1] = withLineEnds(l.indentedLike(all[after]), newline) + newline
 	case !l.isIn(all, 0, len(all)):
 		return "", errors.New("found more than one line between after and before")
 	}
@@ -164,38 +164,40 @@ func (l Line) put(all []string, where position) string {
 
 	line := strings.TrimRight(l.Content, " \t\r\n")
 	if where.indentLike != noLine {
-		line = l.like(all[where.indentLike])
+		line = l.indentedLike(all[where.indentLike])
 	}
 
 	newline := Newline(text)
 	return insert(all, where.at, join([]string{line}, newline), newline)
 }
 
-// height returns how many lines the content has.
-func (l Line) height() int { return 1 + strings.Count(l.like(""), "\n") }
+// lineCount returns how many lines the content has.
+func (l Line) lineCount() int { return 1 + strings.Count(l.indentedLike(""), "\n") }
 
-// spread returns content with each of its line ends as newline.
-func spread(content, newline string) string {
+// withLineEnds returns content with each of its line ends as newline.
+func withLineEnds(content, newline string) string {
 	return strings.ReplaceAll(Unix(content), "\n", newline)
 }
 
 // covers reports whether all[i] is the content, or one of its lines.
-func (l Line) covers(all []string, i int) bool { return l.isIn(all, i-l.height()+1, i+l.height()) }
+func (l Line) covers(all []string, i int) bool {
+	return l.isIn(all, i-l.lineCount()+1, i+l.lineCount())
+}
 
 // isIn reports whether the content stands within all[from:to], as far as those lines exist.
 func (l Line) isIn(all []string, from, to int) bool {
-	height, wanted := l.height(), Unix(l.like(""))
-	for i := max(from, 0); i+height <= min(to, len(all)); i++ {
-		held := Line{Content: Unix(strings.Join(all[i:i+height], "")), Indent: l.Indent}
-		if held.like("") == wanted {
+	lineCount, wanted := l.lineCount(), Unix(l.indentedLike(""))
+	for i := max(from, 0); i+lineCount <= min(to, len(all)); i++ {
+		held := Line{Content: Unix(strings.Join(all[i:i+lineCount], "")), Indent: l.Indent}
+		if held.indentedLike("") == wanted {
 			return true
 		}
 	}
 	return false
 }
 
-// like returns the content, without a line end, indented as model is.
-func (l Line) like(model string) string {
+// indentedLike returns the content, without a line end, indented as model is.
+func (l Line) indentedLike(model string) string {
 	if !l.Indent {
 		return strings.TrimRight(l.Content, " \t\r\n")
 	}
@@ -204,9 +206,9 @@ func (l Line) like(model string) string {
 	return model[:indentWidth] + strings.TrimSpace(l.Content)
 }
 
-// onlyMatch returns the index of the one line that probe selects, or noLine. name is the argument that gave it.
-func onlyMatch(all []string, probe, name string) (int, error) {
-	found, err := matching(all, probe)
+// onlyMatch returns the index of the one line that selector selects, or noLine. name is the argument that gave it.
+func onlyMatch(all []string, selector, name string) (int, error) {
+	found, err := matching(all, selector)
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("%s: %w", name, err)
@@ -218,13 +220,13 @@ func onlyMatch(all []string, probe, name string) (int, error) {
 	return noLine, nil
 }
 
-// matching returns the indexes of the lines that hold probe, as a pattern or as plain text.
-func matching(all []string, probe string) ([]int, error) {
-	if probe == "" {
+// matching returns the indexes of the lines that hold selector, as a pattern or as plain text.
+func matching(all []string, selector string) ([]int, error) {
+	if selector == "" {
 		return nil, nil
 	}
 
-	re, err := pyre.Compile(probe, pyre.DotAll)
+	re, err := pyre.Compile(selector, pyre.DotAll)
 	if err != nil {
 		return nil, err
 	}
@@ -235,7 +237,7 @@ func matching(all []string, probe string) ([]int, error) {
 		if err != nil {
 			return nil, err
 		}
-		if match != nil || strings.Contains(line, probe) {
+		if match != nil || strings.Contains(line, selector) {
 			found = append(found, i)
 		}
 	}

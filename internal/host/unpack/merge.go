@@ -111,5 +111,5 @@ func replace(ctx context.Context, from, to string, force bool) error {
 	if !force {
 		return put()
 	}
-	return fileops.Displace(to, put)
+	return fileops.PutOver(to, put)
 }

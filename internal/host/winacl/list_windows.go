@@ -74,11 +74,11 @@ func read(kind Kind, name string) (list, error) {
 // entryOf converts an entry that allows or denies. The two have the same layout.
 func entryOf(ace *windows.ACCESS_ALLOWED_ACE) entry {
 	return entry{
-		account:   accountOf((*windows.SID)(unsafe.Pointer(&ace.SidStart))),
-		deny:      ace.Header.AceType == windows.ACCESS_DENIED_ACE_TYPE,
-		inherited: ace.Header.AceFlags&windows.INHERITED_ACE != 0,
-		rights:    uint32(ace.Mask),
-		reach:     ace.Header.AceFlags & (windows.INHERITED_ACE - 1),
+		account:     accountOf((*windows.SID)(unsafe.Pointer(&ace.SidStart))),
+		deny:        ace.Header.AceType == windows.ACCESS_DENIED_ACE_TYPE,
+		inherited:   ace.Header.AceFlags&windows.INHERITED_ACE != 0,
+		rights:      uint32(ace.Mask),
+		inheritance: ace.Header.AceFlags & (windows.INHERITED_ACE - 1),
 	}
 }
 
@@ -119,7 +119,7 @@ func (e entry) sddl() string {
 
 	var flags string
 	for bit, letters := range []string{"OI", "CI", "NP", "IO"} {
-		if e.reach&(1<<bit) != 0 {
+		if e.inheritance&(1<<bit) != 0 {
 			flags += letters
 		}
 	}

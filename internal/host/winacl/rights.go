@@ -132,7 +132,7 @@ func (r *rule) read(kind Kind, v value.Value) error {
 
 	// Nothing can inherit from a file.
 	if kind != File {
-		r.reach = flags
+		r.inheritance = flags
 	}
 	return nil
 }

@@ -29,8 +29,8 @@ type entry struct {
 	account
 	deny, inherited bool
 	rights          uint32
-	// reach holds the flags that say which children inherit it.
-	reach uint8
+	// inheritance holds the flags that say which children inherit it.
+	inheritance uint8
 }
 
 // list is an object's owner and access list.
@@ -187,7 +187,7 @@ func denialsFirst(entries []entry) []entry {
 // isMetBy reports whether the rule governs just one of the object's own entries, and that one is as the rule asks.
 func (r rule) isMetBy(entries []entry) bool {
 	own := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.inherited || !r.governs(e) })
-	return len(own) == 1 && own[0].rights == r.rights && own[0].reach == r.reach
+	return len(own) == 1 && own[0].rights == r.rights && own[0].inheritance == r.inheritance
 }
 
 // governs reports whether an entry is for the rule's account, and grants or denies as the rule does.

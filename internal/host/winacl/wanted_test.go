@@ -16,11 +16,11 @@ func perms(name string, rights value.Value) *value.Dict {
 func TestRevise(t *testing.T) {
 	const everything = toFiles | toContainers
 	var (
-		users   = entry{account: named("users"), rights: 0x1200A9, reach: everything}
+		users   = entry{account: named("users"), rights: 0x1200A9, inheritance: everything}
 		guest   = entry{account: named("guest"), rights: 0x120089}
-		web     = entry{account: named("web"), rights: 0x1301BF, reach: everything}
-		notWeb  = entry{account: named("web"), deny: true, rights: 0x10002, reach: everything}
-		passed  = entry{account: users.account, rights: users.rights, reach: everything, inherited: true}
+		web     = entry{account: named("web"), rights: 0x1301BF, inheritance: everything}
+		notWeb  = entry{account: named("web"), deny: true, rights: 0x10002, inheritance: everything}
+		passed  = entry{account: users.account, rights: users.rights, inheritance: everything, inherited: true}
 		had     = list{owner: named("admin"), entries: []entry{guest, passed}}
 		granted = perms("web", value.Str("modify"))
 	)

@@ -51,9 +51,9 @@ func (a ShowArg) Visibility() Visibility {
 	return IfPublic
 }
 
-// StandIn returns what a call must give in place of a file's text, or "" if it may show that.
+// Placeholder returns what a call must give in place of a file's text, or "" if it may show that.
 // after holds what the call is about to give the file, if anything.
-func (v Visibility) StandIn(c *function.Call, path string, after fileops.Perms) string {
+func (v Visibility) Placeholder(c *function.Call, path string, after fileops.Perms) string {
 	switch {
 	case v == Never:
 		return Hidden

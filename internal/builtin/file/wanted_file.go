@@ -33,8 +33,8 @@ type wantedFile struct {
 	visibility private.Visibility
 }
 
-// behindLink returns where path leads, if it is a link and follow is set, and else path itself.
-func behindLink(path string, follow bool) (string, error) {
+// resolveIfLink returns where path leads, if it is a link and follow is set, and else path itself.
+func resolveIfLink(path string, follow bool) (string, error) {
 	if !follow || !isLink(path) {
 		return path, nil
 	}
@@ -89,19 +89,19 @@ func (w wantedFile) contentChange(c *function.Call, old fs.FileInfo) (string, er
 	if !old.Mode().IsRegular() {
 		return "", fmt.Errorf("%s exists and is not a regular file", w.path)
 	}
-	if same, err := w.content.heldBy(w.path, old); same || err != nil {
+	if same, err := w.content.matchesFile(w.path, old); same || err != nil {
 		return "", err
 	}
 
 	if obfuscatesTemplates(c) {
 		return obfuscatedDiff, nil
 	}
-	if standIn := w.visibility.StandIn(c, w.path, w.perms); standIn != "" {
-		return standIn, nil
+	if placeholder := w.visibility.Placeholder(c, w.path, w.perms); placeholder != "" {
+		return placeholder, nil
 	}
 
-	before, readErr := head(fileops.Open(w.path))
-	after, err := head(w.content.open())
+	before, readErr := readForDiff(fileops.Open(w.path))
+	after, err := readForDiff(w.content.open())
 	return describeChange("", before, "", after), cmp.Or(readErr, err)
 }
 
@@ -229,8 +229,9 @@ func (w *fileWork) creation() *value.Dict {
 	return changes.Update(perms.ChangesFromOurs(fileops.UnixMode(0o600)))
 }
 
-// carryOut does the work unless the job is a test, and reports as a state does. It adds to ret, if that is a report.
-func (w *fileWork) carryOut(c *function.Call, name, comment string, ret value.Value) (*value.Dict, error) {
+// applyAndReport does the work unless the job is a test, and reports as a state does.
+// It adds to ret, if that is a report.
+func (w *fileWork) applyAndReport(c *function.Call, name, comment string, ret value.Value) (*value.Dict, error) {
 	changes, result := w.changes, value.True
 	switch {
 	case changes.Len() == 0:
