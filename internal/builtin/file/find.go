@@ -213,7 +213,7 @@ func runOnCandidate(c *function.Call, command string) action {
 		if err != nil {
 			return nil, err
 		}
-		result, err := RunTool(c, words, value.NewDict().Set("rstrip", value.False))
+		result, err := runTool(c, words, value.NewDict().Set("rstrip", value.False))
 		if err != nil {
 			return nil, err
 		}

@@ -365,11 +365,11 @@ func (check contentCheck) run(c *state.Call, wanted wantedFile) error {
 			return cmp.Or(err, errors.New("check_cmd holds an empty command"))
 		}
 
-		result, err := RunTool(&c.Call, append(words, draft), nil)
+		result, err := runTool(&c.Call, append(words, draft), nil)
 		if err != nil {
 			return fmt.Errorf("check_cmd: %w", err)
 		}
-		if ToolFailed(result) {
+		if toolFailed(result) {
 			return errors.New("check_cmd execution failed" + toolOutput(result))
 		}
 	}

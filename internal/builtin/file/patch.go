@@ -104,7 +104,7 @@ func patchState(c *state.Call, a patchStateArgs) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if !ToolFailed(trial) {
+	if !toolFailed(trial) {
 		return state.Change("The patch would be applied", trial, p.apply), nil
 	}
 
@@ -113,7 +113,7 @@ func patchState(c *state.Call, a patchStateArgs) (state.Plan, error) {
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if !ToolFailed(reverse) {
+	if !toolFailed(reverse) {
 		return unchanged("Patch was already applied")
 	}
 
@@ -172,7 +172,7 @@ func newPatchRun(c *state.Call, a patchStateArgs) (*patchRun, error) {
 
 // run runs the tool, and returns its result as if it had worked on the file itself.
 func (p *patchRun) run(more ...string) (*value.Dict, error) {
-	result, err := RunTool(&p.c.Call, patchCommand(p.subject.work, p.patchFile, slices.Concat(p.options, more)), nil)
+	result, err := runTool(&p.c.Call, patchCommand(p.subject.work, p.patchFile, slices.Concat(p.options, more)), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +188,7 @@ func (p *patchRun) apply() (state.Report, error) {
 	result, err := p.run()
 	switch {
 	case err != nil:
-	case ToolFailed(result):
+	case toolFailed(result):
 		err = errors.New("failed to apply the patch")
 	default:
 		err = p.subject.finish()

@@ -32,18 +32,18 @@ func Words(v value.Value) ([]string, error) {
 	return cmd.SplitWords(value.Text(v))
 }
 
-// RunTool runs a program without a shell. options, which may be nil, are those of cmd.run_all.
-func RunTool(c *function.Call, words []string, options *value.Dict) (*value.Dict, error) {
+// runTool runs a program without a shell. options, which may be nil, are those of cmd.run_all.
+func runTool(c *function.Call, words []string, options *value.Dict) (*value.Dict, error) {
 	kwargs := options.Copy().Set("python_shell", value.False)
 	result, err := c.Invoke("cmd.run_all", []value.Value{value.StrList(words)}, kwargs)
 	all, _ := result.(*value.Dict)
 	return all, err
 }
 
-// ToolFailed reports whether a result of RunTool has an exit status other than zero.
-func ToolFailed(result *value.Dict) bool { return value.Truth(result.At("retcode")) }
+// toolFailed reports whether a result of runTool has an exit status other than zero.
+func toolFailed(result *value.Dict) bool { return value.Truth(result.At("retcode")) }
 
-// toolOutput returns what a result of RunTool printed, with a line break before each stream.
+// toolOutput returns what a result of runTool printed, with a line break before each stream.
 func toolOutput(result *value.Dict) (output string) {
 	for _, stream := range []string{"stdout", "stderr"} {
 		if printed := result.At(stream); value.Truth(printed) {
@@ -55,7 +55,7 @@ func toolOutput(result *value.Dict) (output string) {
 
 // runWithRetcode runs a program, and makes its exit status the call's.
 func runWithRetcode(c *function.Call, words []string) (value.Value, error) {
-	result, err := RunTool(c, words, nil)
+	result, err := runTool(c, words, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -172,11 +172,11 @@ func sedContains(c *function.Call, a sedContainsArgs) (value.Value, error) {
 	}
 
 	script := sedAddress(a.Limit, false) + "s/" + sedEscape(a.Text, false) + "/$/p" + a.Flags
-	result, err := RunTool(c, []string{"sed", "-n", "-E", "-e", script, path}, nil)
+	result, err := runTool(c, []string{"sed", "-n", "-E", "-e", script, path}, nil)
 	if err != nil {
 		return nil, err
 	}
-	if ToolFailed(result) {
+	if toolFailed(result) {
 		return nil, errors.New(value.Text(result.At("stderr")))
 	}
 	return value.Bool(value.Truth(result.At("stdout"))), nil
