@@ -1,11 +1,12 @@
 package fileserver
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/brinemesh/brine/internal/host/atomicfile"
 )
 
 // keepUnused is how long after it was fetched content may stay in a Client's
@@ -18,21 +19,7 @@ func Store(path string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".part-*")
-	if err != nil {
-		return err
-	}
-
-	_, err = io.Copy(temporary, content)
-	err = errors.Join(err, temporary.Close())
-	if err == nil {
-		err = os.Rename(temporary.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary.Name())
-	}
-	return err
+	return atomicfile.WriteUnsynced(path, content, 0o600)
 }
 
 // prune removes old content that a manifest does not name. What it cannot

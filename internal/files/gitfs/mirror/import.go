@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brinemesh/brine/internal/files/fileserver"
+	"github.com/brinemesh/brine/internal/host/atomicfile"
 )
 
 const (
@@ -259,24 +259,27 @@ func (in *importer) importBlob(id string) error {
 		return nil
 	}
 
-	file, err := os.CreateTemp(in.mirror.ContentPath(""), ".part-*")
+	draft, err := atomicfile.NewDraft(in.mirror.ContentPath(""), 0o600)
 	if err != nil {
 		return err
 	}
 
 	sum := sha256.New()
-	size, err := in.copy(io.MultiWriter(file, sum), id, plumbing.BlobObject, 0)
+	size, err := in.copy(io.MultiWriter(draft, sum), id, plumbing.BlobObject, 0)
 	if err != nil {
-		return errors.Join(err, file.Close(), os.Remove(file.Name()))
+		draft.Discard()
+		return err
 	}
 
 	stored := blob{hex.EncodeToString(sum.Sum(nil)), size}
 	in.version.Blobs[id] = stored
 	in.syncing.Go(func() error {
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
-			return errors.Join(err, os.Remove(file.Name()))
+		defer draft.Discard()
+
+		if err := draft.Sync(); err != nil {
+			return err
 		}
-		return os.Rename(file.Name(), in.mirror.ContentPath(stored.SHA256))
+		return draft.Commit(stored.SHA256)
 	})
 	return nil
 }
