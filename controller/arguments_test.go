@@ -5,11 +5,14 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/internal/function/argtest"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/sls/state"
 )
 
 // Every declared argument is read by its function's own code, refused, or marked as having no effect.
 func TestNoArgumentIsIgnored(t *testing.T) {
+	testenv.Slow(t)
+
 	source, err := argtest.Load("..", "./internal/builtin/...", "./controller/...")
 	if err != nil {
 		t.Fatal(err)

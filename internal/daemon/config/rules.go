@@ -43,11 +43,10 @@ const (
 // rules covers each setting in Salt 3006's defaults, sample files and manual that is not a field.
 // Each key needs a mention in docs/settings.md or docs/unused-settings.md.
 var rules = []rule{
-	{verdict: readFromOpts, keys: `include default_include saltenv environment test backup_mode state_queue grains
-		disabled_requisites global_state_conditions pillar_raise_on_missing providers cmd_safe obfuscate_templates
+	{verdict: readFromOpts, keys: `include default_include environment cmd_safe obfuscate_templates
 		proxy_host proxy_port proxy_username proxy_password no_proxy ca_bundle cert verify_ssl http_connect_timeout
 		http_request_timeout http_max_body`},
-	{verdict: readFromOpts, only: onController, keys: "syndic_finger"},
+	{verdict: readFromOpts, only: onController, keys: "syndic_finger grains"},
 	{verdict: readFromOpts, only: onAgent, keys: "master_finger"},
 	{verdict: readFromOpts, only: onAgent, keys: "master_shuffle pillar ssh_merge_pillar server_id_use_crc system-environment"},
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -167,6 +168,8 @@ func TestSyndicUserStopsOnlyASiteThatRootStarts(t *testing.T) {
 
 // A field that nothing reads would accept its setting in silence.
 func TestEverySettingThatActsIsReadSomewhere(t *testing.T) {
+	testenv.Slow(t)
+
 	var source strings.Builder
 	must(t, filepath.WalkDir("../../..", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
