@@ -8,16 +8,12 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/brinemesh/brine/internal/host/filelock"
 	"github.com/brinemesh/brine/internal/host/fileops"
 	"github.com/brinemesh/brine/internal/host/textedit"
 	"github.com/brinemesh/brine/internal/lang/textfile"
 )
-
-// editing keeps jobs and parallel states from undoing each other's edits.
-var editing sync.Mutex
 
 // Lines returns a file's lines without their ends. A missing file has none.
 func Lines(path string) ([]string, error) {
@@ -53,30 +49,47 @@ func withLF(text string) string {
 	return textedit.Unix(text)
 }
 
-// Edit passes a file's lines through change and reports whether they differ.
-// Unless dry is set it then stores them, making the file and its folder if need
-// be. The file keeps its owner, mode and encoding, and each line keeps its end.
-func Edit(path string, dry bool, change func(lines []string) []string) (changed bool, err error) {
-	editing.Lock()
-	defer editing.Unlock()
-
+// edited returns what a file would hold once its lines have passed through change, and whether that differs. It keeps
+// the file's encoding, and each line's end.
+func edited(path string, change func(lines []string) []string) (data string, differs bool, err error) {
 	old, mark, err := readIfThere(path)
 	if err != nil {
-		return false, err
+		return "", false, err
 	}
+
 	lines := SplitLines(old)
 	before := JoinLines(lines)
 	after := JoinLines(change(lines))
 	if after == before {
-		return false, nil
+		return "", false, nil
 	}
 
-	data, err := mark.Save(withEndsOf(old, after))
+	data, err = mark.Save(withEndsOf(old, after))
 	if err != nil {
-		return false, fmt.Errorf("%s: %w", path, err)
+		return "", false, fmt.Errorf("%s: %w", path, err)
 	}
-	if dry {
-		return true, nil
+	return data, true, nil
+}
+
+// WouldChange reports whether change would alter a file's lines.
+func WouldChange(path string, change func(lines []string) []string) (bool, error) {
+	_, differs, err := edited(path, change)
+	return differs, err
+}
+
+// Change passes a file's lines through change, stores them if they differ, and reports whether they did. It makes the
+// file and its folder if need be, and keeps the owner and mode. It holds a lock in lockDir meanwhile, so that jobs and
+// parallel states do not undo each other's edits.
+func Change(ctx context.Context, lockDir, path string, change func(lines []string) []string) (bool, error) {
+	release, err := filelock.Hold(ctx, lockDir, "line-files")
+	if err != nil {
+		return false, err
+	}
+	defer release()
+
+	data, differs, err := edited(path, change)
+	if err != nil || !differs {
+		return false, err
 	}
 
 	if err := fileops.MakeDirs(filepath.Dir(path), fileops.Perms{}); err != nil {
@@ -86,34 +99,18 @@ func Edit(path string, dry bool, change func(lines []string) []string) (changed 
 	return err == nil, err
 }
 
-// WouldChange reports whether change would alter a file's lines.
-func WouldChange(path string, change func(lines []string) []string) (bool, error) {
-	return Edit(path, true, change)
-}
-
-// Change passes a file's lines through change, stores them if they differ, and reports whether they did. It holds a
-// lock in lockDir meanwhile, so that jobs do not undo each other's edits.
-func Change(ctx context.Context, lockDir, path string, change func(lines []string) []string) (bool, error) {
-	release, err := filelock.Hold(ctx, lockDir, "line-files")
-	if err != nil {
-		return false, err
-	}
-	defer release()
-	return Edit(path, false, change)
-}
-
-// withEndsOf gives the lines of edited, which all end in LF, the ends that they have in old.
-func withEndsOf(old, edited string) string {
+// withEndsOf gives the lines of text, which all end in LF, the ends that they have in old.
+func withEndsOf(old, text string) string {
 	unix := withLF(old)
 	unended := unix[strings.LastIndexByte(unix, '\n')+1:]
-	if unended != "" && strings.HasSuffix("\n"+edited, "\n"+unended+"\n") {
-		edited = strings.TrimSuffix(edited, "\n")
+	if unended != "" && strings.HasSuffix("\n"+text, "\n"+unended+"\n") {
+		text = strings.TrimSuffix(text, "\n")
 	}
 
 	if endsLinesWithCR(old) {
-		return strings.ReplaceAll(edited, "\n", "\r")
+		return strings.ReplaceAll(text, "\n", "\r")
 	}
-	return textedit.KeepLineEnds(old, edited)
+	return textedit.KeepLineEnds(old, text)
 }
 
 // JoinLines ends each line and joins them.
