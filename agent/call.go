@@ -20,6 +20,7 @@ import (
 	"github.com/brinemesh/brine/agent/internal/scheduler"
 	"github.com/brinemesh/brine/internal/daemon"
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/localcall"
 	"github.com/brinemesh/brine/internal/daemon/logging"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
@@ -28,40 +29,10 @@ import (
 	"github.com/brinemesh/brine/targeting"
 )
 
-// CallOptions say how Call runs a function.
-type CallOptions struct {
-	// Local does as file_client: local, which uses no controller without use_master_when_local.
-	Local bool
-	// Unreported keeps the return out of the mesh's history.
-	Unreported bool
-	// ProxyID, if not empty, runs the function as that proxy agent.
-	ProxyID string
-	// ModuleDirs are searched after those of the setting module_dirs.
-	ModuleDirs []string
-	// Timeout is how long to wait for a controller that is out of reach. Zero means a second.
-	Timeout time.Duration
-	// Terse logs the warnings about settings that change no result only at the level info, since Salt has none.
-	Terse bool
-	// Opts is a mapping in JSON, or empty. Templates find its keys in opts, and they change no setting.
-	Opts string
-	// Show, if not nil, gets the result as soon as it is known, before it is sent.
-	Show func(CallResult)
-}
-
-// CallResult is how a function that Call ran ended.
-type CallResult struct {
-	jobs.Result
-	JID jobs.ID
-	// Local says that no controller was in use.
-	Local bool
-	// Broke says that the function did not run to its end, and that Value says why.
-	Broke bool
-}
-
 // Call runs one function on this machine as its agent would, beside a running
 // agent or without one. The return goes to the mesh through the outbox: if no
 // controller is in reach, the daemon sends it later. Ending ctx kills the function.
-func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOptions) (CallResult, error) {
+func Call(ctx context.Context, cfg Config, request jobs.Request, options localcall.Options) (localcall.Result, error) {
 	if options.Local {
 		cfg.Settings = maps.Collect(maps.All(cfg.Settings))
 		cfg.Settings["file_client"] = "local"
@@ -73,26 +44,26 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 
 	settings, shared, token, err := cfg.loadFor(options.ProxyID)
 	if err := errors.Join(err, request.Check()); err != nil {
-		return CallResult{}, err
+		return localcall.Result{}, err
 	}
 	if len(settings.Refusals) > 0 {
-		return CallResult{}, errors.New(strings.Join(settings.Refusals, "\n"))
+		return localcall.Result{}, errors.New(strings.Join(settings.Refusals, "\n"))
 	}
 	if err := daemon.Protect(&settings.Common); err != nil {
-		return CallResult{}, err
+		return localcall.Result{}, err
 	}
 
-	log, logFile, err := options.openLog(cfg.Log, settings)
+	log, logFile, err := openCallLog(cfg.Log, settings, options.Terse)
 	if err != nil {
-		return CallResult{}, err
+		return localcall.Result{}, err
 	}
 	defer logFile.Close()
 	terminal, _, err := logging.New(cfg.Log, settings.LogLevel, "", "")
 	if err != nil {
-		return CallResult{}, err
+		return localcall.Result{}, err
 	}
-	if err := options.addTo(settings); err != nil {
-		return CallResult{}, err
+	if err := addCallOptions(settings, options); err != nil {
+		return localcall.Result{}, err
 	}
 
 	in := newInstance(settings, log, instanceOptions{proxy: shared})
@@ -102,20 +73,20 @@ func Call(ctx context.Context, cfg Config, request jobs.Request, options CallOpt
 	}
 	in.nameProgram("salt-call")
 	if err := in.openForCall(token, cmp.Or(options.Timeout, time.Second)); err != nil {
-		return CallResult{}, err
+		return localcall.Result{}, err
 	}
 	return in.call(ctx, request, options, terminal)
 }
 
-// openLog also logs the warnings about the settings.
-func (o CallOptions) openLog(to io.Writer, settings *config.Agent) (zerolog.Logger, io.Closer, error) {
+// openCallLog also logs the warnings about the settings.
+func openCallLog(to io.Writer, settings *config.Agent, terse bool) (zerolog.Logger, io.Closer, error) {
 	log, file, err := logging.New(to, settings.LogLevel, settings.LogFile, settings.LogLevelLogfile)
 	if err != nil {
 		return log, nil, err
 	}
 
 	for _, warning := range settings.Warnings {
-		if o.Terse && slices.Contains(settings.Inert, warning) {
+		if terse && slices.Contains(settings.Inert, warning) {
 			log.Info().Msg(warning)
 		} else {
 			log.Warn().Msg(warning)
@@ -141,8 +112,8 @@ func (in *instance) openForCall(token *trust.JoinToken, outage time.Duration) er
 
 // call runs the job in this process, which is the job's own already.
 func (in *instance) call(
-	ctx context.Context, request jobs.Request, options CallOptions, terminal zerolog.Logger,
-) (CallResult, error) {
+	ctx context.Context, request jobs.Request, options localcall.Options, terminal zerolog.Logger,
+) (localcall.Result, error) {
 	request.Target, request.Follow = targeting.Target{Expr: in.settings.ID}, false
 	job := &jobs.Job{ID: jobs.NewRunID(), Request: request}
 	run := runner.NewRun(in.env, executor.Workers{Rules: in.rules}, job, nil)
@@ -178,7 +149,7 @@ func (in *instance) call(
 	return result, run.ShutDown()
 }
 
-func (o CallOptions) addTo(settings *config.Agent) error {
+func addCallOptions(settings *config.Agent, o localcall.Options) error {
 	if len(o.ModuleDirs) > 0 {
 		settings.ModuleDirs = append(settings.ModuleDirs, o.ModuleDirs...)
 		settings.Opts.Set("module_dirs", value.StrList(settings.ModuleDirs))
@@ -213,7 +184,7 @@ type onlyJob struct{ job *function.Job }
 func (o onlyJob) Running() []*function.Job { return []*function.Job{o.job} }
 
 // execute gives the return to the returners, and with report to the outbox.
-func (in *instance) execute(ctx context.Context, job *jobs.Job, run *runner.Run, report bool) CallResult {
+func (in *instance) execute(ctx context.Context, job *jobs.Job, run *runner.Run, report bool) localcall.Result {
 	defer context.AfterFunc(ctx, func() { run.Kill(errors.New("it was interrupted")) })()
 
 	entry, made := run.Execute(in.settings.MultifuncOrdered)
@@ -228,7 +199,7 @@ func (in *instance) execute(ctx context.Context, job *jobs.Job, run *runner.Run,
 			in.log.Error().Err(err).Msg("the return cannot be written to the outbox")
 		}
 	}
-	return CallResult{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}
+	return localcall.Result{Result: entry.Result(), JID: job.ID, Broke: made.Err != nil}
 }
 
 // loadFor returns the proxy's settings too, unless proxyID is empty.

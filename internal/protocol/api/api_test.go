@@ -28,9 +28,8 @@ var publicRoots = []string{"agent", "bus", "controller", "jobs", "targeting"}
 
 // mayNameInternals starts the only lines in which an internal type may stand.
 var mayNameInternals = []string{
-	"agent: func Call(",       // only the brine command can make its request
-	"agent: type CallResult,", // only that call gives one
-	"targeting: type Data ",   // a defined type, so it has none of the methods, and the fields are unexported
+	"agent: func Call(",     // only the brine command can make its request
+	"targeting: type Data ", // a defined type, so it has none of the methods, and the fields are unexported
 }
 
 func TestTheAPIIsAsListed(t *testing.T) {

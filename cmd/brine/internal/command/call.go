@@ -14,6 +14,7 @@ import (
 	"github.com/brinemesh/brine/agent"
 	"github.com/brinemesh/brine/cmd/brine/internal/output"
 	"github.com/brinemesh/brine/internal/daemon/config"
+	"github.com/brinemesh/brine/internal/daemon/localcall"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
@@ -89,8 +90,8 @@ func asYAML(plain value.Value) string {
 }
 
 // callOptions reads the flags that say how the function runs.
-func (p *program) callOptions(c *cli.Context, settings *config.Agent, words []string) (agent.CallOptions, error) {
-	options := agent.CallOptions{
+func (p *program) callOptions(c *cli.Context, settings *config.Agent, words []string) (localcall.Options, error) {
+	options := localcall.Options{
 		Local:      settings.Local || c.Bool("grains") || c.Bool("doc"),
 		Unreported: c.Bool("no-return-event"),
 		ProxyID:    c.String("proxyid"),
@@ -159,7 +160,7 @@ func (p *program) call(c *cli.Context) error {
 		return err
 	}
 	var showErr error
-	options.Show = func(result agent.CallResult) { showErr = p.showCall(c, pr, words, result) }
+	options.Show = func(result localcall.Result) { showErr = p.showCall(c, pr, words, result) }
 	result, err := agent.Call(c.Context, cfg, request, options)
 	if err := cmp.Or(err, showErr); err != nil {
 		return err
@@ -190,7 +191,7 @@ func parseLocalRequest(c *cli.Context, words []string) (jobs.Request, error) {
 	return request, err
 }
 
-func (p *program) showCall(c *cli.Context, pr *printer, words []string, result agent.CallResult) error {
+func (p *program) showCall(c *cli.Context, pr *printer, words []string, result localcall.Result) error {
 	result.Retcode = p.retcodeOf(result.Retcode)
 	if result.Broke {
 		status := exitFailed
