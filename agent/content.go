@@ -68,10 +68,10 @@ func (in *instance) useLocalContent() error {
 
 // useRemoteContent needs the uplink. outage is how long a request waits for a controller.
 func (in *instance) useRemoteContent(outage time.Duration) error {
-	mesh := &remote.Mesh{Link: in.uplink.Link, Outage: outage}
+	client := &remote.Client{Link: in.uplink.Link, Outage: outage}
 	served := content{
-		files:  fileserver.NewClient(mesh, filepath.Join(in.settings.CacheDir, "content")),
-		pillar: mesh, mine: mesh, tops: mesh.Tops,
+		files:  fileserver.NewClient(client, filepath.Join(in.settings.CacheDir, "content")),
+		pillar: client, mine: client, tops: client.Tops,
 	}
 
 	if in.settings.FileClient == "local" { // with use_master_when_local

@@ -23,9 +23,9 @@ const (
 // session takes orders, and sends the outbox and heartbeats, for as long as a link is good.
 func (d *service) session(ctx context.Context, link *bus.AgentLink) error {
 	// The fetching of a large job outlasts the link, and goes on over the next.
-	mesh, fetching := remote.Mesh{Link: d.uplink.Link, Outage: contentOutage}, context.WithoutCancel(ctx)
+	client, fetching := remote.Client{Link: d.uplink.Link, Outage: contentOutage}, context.WithoutCancel(ctx)
 	err := bus.OpOrder.ServeQuickly(link, func(order bus.Order) (struct{}, error) {
-		fetch := func(chunk bus.Chunk) ([]byte, error) { return mesh.JobChunk(fetching, chunk, order.Size) }
+		fetch := func(chunk bus.Chunk) ([]byte, error) { return client.JobChunk(fetching, chunk, order.Size) }
 		d.runner.HandleOrder(order, fetch)
 		return struct{}{}, nil
 	})

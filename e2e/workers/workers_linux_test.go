@@ -179,6 +179,7 @@ func TestAKilledAgentLeavesNoJobRunning(t *testing.T) {
 }
 
 func TestAnAgentsMemoryIsTheSameAfterALargeRun(t *testing.T) {
+	testenv.Long(t)
 	if binary.HasRaceDetector(t) {
 		t.Skip("the race detector keeps the memory that a process gives back")
 	}

@@ -76,7 +76,7 @@ func (x *exchange) serve(q *value.Dict) (_ value.Value, err error) {
 		dumped, err := yaml.Dump(q.At("value"), yamlStyle(q))
 		return value.Str(dumped), err
 	case "runner", "publish", "returns", "listen", "next", "close":
-		return x.serveMesh(what, q)
+		return x.serveController(what, q)
 	default:
 		return nil, fmt.Errorf("brine does not know the question '%s'", what)
 	}
@@ -180,8 +180,8 @@ func (x *exchange) applyState(q *value.Dict) (value.Value, error) {
 
 func (x *exchange) fire(tag string, data value.Value) error {
 	c := x.call
-	if x.set.Mesh != nil {
-		return x.set.Mesh.Fire(c.Ctx, tag, data)
+	if x.set.Controller != nil {
+		return x.set.Controller.Fire(c.Ctx, tag, data)
 	}
 	return c.Env.Events.Send(c.Ctx, tag, c.EventData(data))
 }

@@ -55,8 +55,8 @@ type Options struct {
 	Settings *config.Common
 	// Env returns where code runs while it loads. Its Functions hold the built-in execution functions.
 	Env func() *function.Env
-	// Mesh is nil on an agent.
-	Mesh Mesh
+	// Controller is nil on an agent.
+	Controller Controller
 }
 
 // Set is the extensions of one daemon, command or job's worker.

@@ -27,8 +27,8 @@ const (
 	retryPause  = 200 * time.Millisecond
 )
 
-// Mesh is a fileserver.Source, a pillar.Compiler and a function.Mine. It is safe for concurrent use.
-type Mesh struct {
+// Client is a fileserver.Source, a pillar.Compiler and a function.Mine. It is safe for concurrent use.
+type Client struct {
 	// Link returns the current link, or why there is none.
 	Link func(context.Context) (*bus.AgentLink, error)
 	// Outage is how long a request waits while no controller is in reach or in service.
@@ -36,10 +36,10 @@ type Mesh struct {
 }
 
 func ask[Request, Reply any](
-	ctx context.Context, m *Mesh, op bus.BulkOp[Request, Reply], request Request,
+	ctx context.Context, r *Client, op bus.BulkOp[Request, Reply], request Request,
 ) (reply Reply, err error) {
 	var partial bus.Partial
-	err = m.withRetries(ctx, partial.Size, func(link *bus.AgentLink, timeout time.Duration) (err error) {
+	err = r.withRetries(ctx, partial.Size, func(link *bus.AgentLink, timeout time.Duration) (err error) {
 		reply, err = op.Resume(ctx, link, timeout, request, &partial)
 		return err
 	})
@@ -47,7 +47,7 @@ func ask[Request, Reply any](
 }
 
 // JobChunk returns a whole chunk of a job of size bytes, however many pieces and links that takes.
-func (m *Mesh) JobChunk(ctx context.Context, chunk bus.Chunk, size int) ([]byte, error) {
+func (r *Client) JobChunk(ctx context.Context, chunk bus.Chunk, size int) ([]byte, error) {
 	var data []byte
 	take := func(piece []byte) error {
 		data = append(data, piece...)
@@ -55,7 +55,7 @@ func (m *Mesh) JobChunk(ctx context.Context, chunk bus.Chunk, size int) ([]byte,
 	}
 
 	end := min(chunk.Offset+bus.ChunkSize, size)
-	err := m.withRetries(ctx, func() int { return len(data) }, func(link *bus.AgentLink, timeout time.Duration) error {
+	err := r.withRetries(ctx, func() int { return len(data) }, func(link *bus.AgentLink, timeout time.Duration) error {
 		return link.PullJob(ctx, timeout, chunk.Name, chunk.Offset+len(data), end, take)
 	})
 	return data, err
@@ -63,14 +63,14 @@ func (m *Mesh) JobChunk(ctx context.Context, chunk bus.Chunk, size int) ([]byte,
 
 // withRetries repeats an attempt for as long as it may yet succeed. received says how
 // many bytes have come so far: whenever that grows, the waiting starts afresh.
-func (m *Mesh) withRetries(
+func (r *Client) withRetries(
 	ctx context.Context, received func() int, attempt func(*bus.AgentLink, time.Duration) error,
 ) error {
 	timeout, giveUp := firstAttempt, time.Now().Add(stallTimeout)
 	var outageEnds time.Time
 	for {
 		before := received()
-		link, err := m.Link(ctx)
+		link, err := r.Link(ctx)
 		if err == nil {
 			err = attempt(link, timeout)
 		}
@@ -78,11 +78,11 @@ func (m *Mesh) withRetries(
 		now := time.Now()
 		switch {
 		case received() > before:
-			timeout, giveUp, outageEnds = firstAttempt, now.Add(stallTimeout), now.Add(max(m.Outage, breakOutage))
+			timeout, giveUp, outageEnds = firstAttempt, now.Add(stallTimeout), now.Add(max(r.Outage, breakOutage))
 		case errors.Is(err, context.DeadlineExceeded):
-			timeout, outageEnds = 2*timeout, now.Add(m.Outage)
+			timeout, outageEnds = 2*timeout, now.Add(r.Outage)
 		case outageEnds.IsZero():
-			outageEnds = now.Add(m.Outage)
+			outageEnds = now.Add(r.Outage)
 		}
 
 		code := bus.CodeOf(err)
@@ -97,8 +97,8 @@ func (m *Mesh) withRetries(
 }
 
 // Content implements fileserver.Source.
-func (m *Mesh) Content(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
-	data, err := ask(ctx, m, trees.OpContent, trees.ContentRequest{Hash: hash, Offset: offset, Limit: limit})
+func (r *Client) Content(ctx context.Context, hash string, offset int64, limit int) ([]byte, error) {
+	data, err := ask(ctx, r, trees.OpContent, trees.ContentRequest{Hash: hash, Offset: offset, Limit: limit})
 	if bus.CodeOf(err) == bus.NotFound {
 		err = fileserver.ErrChanged
 	}
@@ -106,7 +106,7 @@ func (m *Mesh) Content(ctx context.Context, hash string, offset int64, limit int
 }
 
 // Put implements function.Mine.
-func (m *Mesh) Put(ctx context.Context, entries map[string]function.MineEntry, replace bool) error {
+func (r *Client) Put(ctx context.Context, entries map[string]function.MineEntry, replace bool) error {
 	if len(entries) == 0 && !replace {
 		return nil
 	}
@@ -118,19 +118,19 @@ func (m *Mesh) Put(ctx context.Context, entries map[string]function.MineEntry, r
 		}
 		change.Put[name] = trees.MineEntry{Data: data, Allow: entry.Allow}
 	}
-	_, err := ask(ctx, m, trees.OpMinePut, change)
+	_, err := ask(ctx, r, trees.OpMinePut, change)
 	return err
 }
 
 // Delete implements function.Mine.
-func (m *Mesh) Delete(ctx context.Context, name string) error {
-	_, err := ask(ctx, m, trees.OpMinePut, trees.MineChange{Delete: []string{name}})
+func (r *Client) Delete(ctx context.Context, name string) error {
+	_, err := ask(ctx, r, trees.OpMinePut, trees.MineChange{Delete: []string{name}})
 	return err
 }
 
 // Get implements function.Mine.
-func (m *Mesh) Get(ctx context.Context, target targeting.Target, names []string) (*value.Dict, error) {
-	data, err := ask(ctx, m, trees.OpMineGet, trees.MineQuery{Target: target, Names: names})
+func (r *Client) Get(ctx context.Context, target targeting.Target, names []string) (*value.Dict, error) {
+	data, err := ask(ctx, r, trees.OpMineGet, trees.MineQuery{Target: target, Names: names})
 	if err != nil {
 		return nil, err
 	}

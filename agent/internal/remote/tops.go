@@ -10,7 +10,7 @@ import (
 )
 
 // Tops serves function.Env.Tops.
-func (m *Mesh) Tops(c *function.Call) (*value.Dict, error) {
+func (r *Client) Tops(c *function.Call) (*value.Dict, error) {
 	grains, err := value.EncodeCBOR(c.Grains())
 	if err != nil {
 		return nil, err
@@ -20,7 +20,7 @@ func (m *Mesh) Tops(c *function.Call) (*value.Dict, error) {
 
 	request := trees.TopsRequest{Grains: grains, Saltenv: saltenv, Pillarenv: pillarenv}
 	request.Version, request.Reader = pinOf(c.Ctx).current()
-	data, err := ask(c.Ctx, m, trees.OpTops, request)
+	data, err := ask(c.Ctx, r, trees.OpTops, request)
 	if bus.CodeOf(err) == bus.Unavailable {
 		return nil, fmt.Errorf("master_tops: %w (if the controllers are older than this agent, upgrade them)", err)
 	}

@@ -105,9 +105,9 @@ func versioned(
 }
 
 // Manifest implements fileserver.Source.
-func (m *Mesh) Manifest(ctx context.Context, held string) (*fileserver.Manifest, error) {
+func (r *Client) Manifest(ctx context.Context, held string) (*fileserver.Manifest, error) {
 	data, err := versioned(ctx, func(version string, reader trees.Reader) (trees.Versioned, error) {
-		return ask(ctx, m, trees.OpManifest, trees.ManifestRequest{Version: version, Held: held, Reader: reader})
+		return ask(ctx, r, trees.OpManifest, trees.ManifestRequest{Version: version, Held: held, Reader: reader})
 	})
 	if err != nil || data == nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (m *Mesh) Manifest(ctx context.Context, held string) (*fileserver.Manifest,
 }
 
 // Compile implements pillar.Compiler.
-func (m *Mesh) Compile(ctx context.Context, request pillar.Request) (*value.Dict, error) {
+func (r *Client) Compile(ctx context.Context, request pillar.Request) (*value.Dict, error) {
 	asked := trees.PillarRequest{Saltenv: request.Saltenv, Pillarenv: request.Pillarenv, Nonce: rand.Text()}
 	var grainsErr, overrideErr error
 	asked.Grains, grainsErr = value.EncodeCBOR(request.Grains)
@@ -126,7 +126,7 @@ func (m *Mesh) Compile(ctx context.Context, request pillar.Request) (*value.Dict
 	}
 	data, err := versioned(ctx, func(version string, reader trees.Reader) (trees.Versioned, error) {
 		asked.Version, asked.Reader = version, reader
-		reply, err := ask(ctx, m, trees.OpPillar, asked)
+		reply, err := ask(ctx, r, trees.OpPillar, asked)
 		for _, text := range reply.Secrets {
 			secret.Note(ctx, string(text))
 		}

@@ -56,7 +56,8 @@ type Code struct {
 // New reads and starts nothing.
 func New(orchestrator *orchestrate.Orchestrator) *Code {
 	set := extension.New(extension.Options{
-		Settings: &orchestrator.Settings.Common, Env: orchestrator.LoadingEnv, Mesh: orchestrator.ForExtensions(),
+		Settings: &orchestrator.Settings.Common, Env: orchestrator.LoadingEnv,
+		Controller: orchestrator.ForExtensions(),
 	})
 
 	return &Code{Set: set, orchestrator: orchestrator, stored: bus.OpenBucket[syncs](orchestrator.Store, bus.Files)}

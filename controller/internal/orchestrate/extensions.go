@@ -19,7 +19,7 @@ import (
 )
 
 // ForExtensions returns the mesh as a site's own code reaches it.
-func (o *Orchestrator) ForExtensions() extension.Mesh { return extensionAPI{o} }
+func (o *Orchestrator) ForExtensions() extension.Controller { return extensionAPI{o} }
 
 type extensionAPI struct{ orchestrator *Orchestrator }
 

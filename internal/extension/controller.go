@@ -12,8 +12,8 @@ import (
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
-// Mesh is what an extension on a controller can reach. Jobs are started as the user of c's job.
-type Mesh interface {
+// Controller is what an extension on a controller can reach. Jobs are started as the user of c's job.
+type Controller interface {
 	Fire(ctx context.Context, tag string, data value.Value) error
 	// Run and Publish answer the questions "runner" and "publish".
 	Run(c *function.Call, question *value.Dict) (value.Value, error)
@@ -39,24 +39,24 @@ type streamItem struct {
 	err  error
 }
 
-func (x *exchange) serveMesh(what string, q *value.Dict) (value.Value, error) {
-	mesh := x.set.Mesh
-	if mesh == nil {
+func (x *exchange) serveController(what string, q *value.Dict) (value.Value, error) {
+	controller := x.set.Controller
+	if controller == nil {
 		return nil, fmt.Errorf("only an extension on a controller can ask '%s'", what)
 	}
 
 	switch what {
 	case "runner":
-		return mesh.Run(x.call, q)
+		return controller.Run(x.call, q)
 	case "publish":
-		return mesh.Publish(x.call, q)
+		return controller.Publish(x.call, q)
 	case "returns":
 		return x.open(func(c *function.Call) iter.Seq2[*value.Dict, error] {
-			return mesh.Returns(c.Ctx, text(q, "jid"), seconds(q.At("timeout")))
+			return controller.Returns(c.Ctx, text(q, "jid"), seconds(q.At("timeout")))
 		})
 	case "listen":
 		return x.open(func(c *function.Call) iter.Seq2[*value.Dict, error] {
-			return mesh.Events(c, text(q, "since") == "job")
+			return controller.Events(c, text(q, "since") == "job")
 		})
 	}
 
