@@ -149,7 +149,7 @@ func parseForm(v value.Value) (f form, err error) {
 		return f, errors.New("arguments are limited by a list under args, and a map under kwargs")
 	}
 
-	for _, item := range listOf(shape.At("args")) {
+	for _, item := range value.Items(shape.At("args")) {
 		pattern, err := parsePattern(item)
 		if err != nil {
 			return f, err

@@ -28,11 +28,11 @@ func requestOf(t *testing.T, where callKind, text string) *jobs.Request {
 	if err != nil {
 		t.Fatal(err)
 	}
-	parts := listOf(loaded)
+	parts := value.Items(loaded)
 	kwargs, _ := parts[2].(*value.Dict)
 
 	asked := jobs.Call{Function: value.Text(parts[0])}
-	asked.Args, asked.Kwargs, err = function.EncodeArguments[jobs.Value](listOf(parts[1]), kwargs)
+	asked.Args, asked.Kwargs, err = function.EncodeArguments[jobs.Value](value.Items(parts[1]), kwargs)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -157,7 +157,7 @@ func (g *Gate) principal(caller bus.Caller, r record) (p *Principal, err error) 
 			p.list.Append(value.Str(rolePrefix + r.Role))
 		}
 		if len(r.Grants) > 0 {
-			p.list.Append(listOf(value.Readable(r.Grants))...)
+			p.list.Append(value.Items(value.Readable(r.Grants))...)
 		}
 		p.list.Append(g.policy.publisherGrants(r.Name)...)
 	}

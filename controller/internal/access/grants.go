@@ -133,16 +133,8 @@ func viewerGrants() value.Value {
 // parser reads grants.
 type parser struct{ nodegroups targeting.Nodegroups }
 
-// listOf returns the items of a list, nothing for None, and any other value alone.
-func listOf(v value.Value) []value.Value {
-	if items, ok := value.Sequence(v); ok || value.IsNone(v) {
-		return items
-	}
-	return []value.Value{v}
-}
-
 func (p parser) grants(list value.Value) (g grants, err error) {
-	for _, item := range listOf(list) {
+	for _, item := range value.Items(list) {
 		var rules []rule
 		switch item := item.(type) {
 		case value.Str:
@@ -206,7 +198,7 @@ func (p parser) scoped(entry *value.Dict) (rules []rule, err error) {
 	}
 
 	functions, _ := entry.Lookup(entry.Keys()[0])
-	for _, item := range listOf(functions) {
+	for _, item := range value.Items(functions) {
 		more, err := functionRules(base, item)
 		if err != nil {
 			return nil, err
@@ -232,7 +224,7 @@ func functionRules(base rule, item value.Value) (_ []rule, err error) {
 
 		shapes, _ := limited.Lookup(item)
 		base.forms = []form{}
-		for _, shape := range listOf(shapes) {
+		for _, shape := range value.Items(shapes) {
 			f, err := parseForm(shape)
 			if err != nil {
 				return nil, err

@@ -63,7 +63,7 @@ func (p policy) checkTable(setting string, table *value.Dict) error {
 func (p policy) publisherGrants(user string) (list []value.Value) {
 	for name, grants := range p.PublisherACL.All() {
 		if pattern.Match(value.Text(name), user) {
-			list = append(list, listOf(grants)...)
+			list = append(list, value.Items(grants)...)
 		}
 	}
 	return list
@@ -80,14 +80,14 @@ func (p policy) externalGrants(eauth, user string, groups []string) (list []valu
 		switch {
 		case name == "*" || isOption(name):
 		case isGroup && slices.Contains(groups, group):
-			list = append(list, listOf(grants)...)
+			list = append(list, value.Items(grants)...)
 		case !isGroup && namesUser(name, eauth, user):
-			list, named = append(list, listOf(grants)...), true
+			list, named = append(list, value.Items(grants)...), true
 		}
 	}
 
 	if !named || p.PermissiveACL {
-		list = append(list, listOf(table.At("*"))...)
+		list = append(list, value.Items(table.At("*"))...)
 	}
 	return list
 }
@@ -107,14 +107,14 @@ func namesUser(entry, eauth, user string) bool {
 
 // blacklistsUser reports whether publisher_acl_blacklist has a user.
 func (p policy) blacklistsUser(eauth, user string) bool {
-	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("users")), func(entry value.Value) bool {
+	return slices.ContainsFunc(value.Items(p.PublisherACLBlacklist.At("users")), func(entry value.Value) bool {
 		return namesUser(value.Text(entry), eauth, user)
 	})
 }
 
 // blacklistsFunction reports whether publisher_acl_blacklist has a function.
 func (p policy) blacklistsFunction(function string) bool {
-	return slices.ContainsFunc(listOf(p.PublisherACLBlacklist.At("modules")), func(entry value.Value) bool {
+	return slices.ContainsFunc(value.Items(p.PublisherACLBlacklist.At("modules")), func(entry value.Value) bool {
 		return pattern.Match(value.Text(entry), function)
 	})
 }
