@@ -40,7 +40,16 @@ func (c *Call) Invoke(name string, args []value.Value, kwargs *value.Dict) (valu
 
 // Run binds the arguments into c, and runs the named function with it.
 func (c *Call) Run(name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
-	f, err := c.Env.Functions.Lookup(name)
+	return c.runFrom(c.Env.Functions, name, args, kwargs)
+}
+
+// RunBuiltIn is Run, but passes over a site's own function of that name. What it calls in turn may be the site's.
+func (c *Call) RunBuiltIn(name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+	return c.runFrom(c.Env.Functions.With(nil), name, args, kwargs)
+}
+
+func (c *Call) runFrom(functions *Registry, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+	f, err := functions.Lookup(name)
 	if err != nil {
 		return value.None, err
 	}

@@ -107,9 +107,8 @@ func (a *agentSide) content(ctx context.Context, m contentMessage) ([]byte, erro
 	return files.Content(ctx, m.Hash, m.Offset, min(m.Limit, fileserver.ChunkSize))
 }
 
-func (a *agentSide) tops(ctx context.Context, m environments) (dict, error) {
-	chosen := value.NewDict().Set("saltenv", m.Saltenv.V).Set("pillarenv", m.Pillarenv.V)
-	tops, err := a.env.Tops(a.call(ctx).Derive(function.Overlay{Opts: chosen}))
+func (a *agentSide) tops(ctx context.Context, m runSettings) (dict, error) {
+	tops, err := a.env.Tops(a.call(ctx).Derive(m.overlay()))
 	return dict{tops}, err
 }
 
@@ -257,8 +256,7 @@ func exportVariables(_ context.Context, m exportMessage) (nothing, error) {
 
 func (a *agentSide) runFunction(ctx context.Context, m callMessage) (agentCallAnswer, error) {
 	// The worker has looked for a site's own function already, which may be the very one that asks.
-	builtIn := a.env.Functions.With(nil)
-	f, err := builtIn.Lookup(m.Function)
+	f, err := a.env.Functions.With(nil).Lookup(m.Function)
 	if err != nil {
 		return agentCallAnswer{}, err
 	}
@@ -274,9 +272,9 @@ func (a *agentSide) runFunction(ctx context.Context, m callMessage) (agentCallAn
 		warnings = append(warnings, text)
 	})
 
-	c := a.call(ctx).Derive(function.Overlay{})
-	c.Env.Functions, c.Direct = builtIn, m.Direct
-	returned, err := c.Run(m.Function, m.arguments(), m.Kwargs.V)
+	c := a.call(ctx).Derive(m.Settings.overlay())
+	c.Direct = m.Direct
+	returned, err := c.RunBuiltIn(m.Function, m.arguments(), m.Kwargs.V)
 	if err != nil {
 		return agentCallAnswer{}, err
 	}
@@ -295,7 +293,8 @@ func (a *agentSide) deviceFunctions(ctx context.Context, _ nothing) ([]string, e
 }
 
 func (a *agentSide) deviceCall(ctx context.Context, m callMessage) (data, error) {
-	answer, err := a.env.Device.Call(a.call(ctx), m.Function, m.arguments(), m.Kwargs.V)
+	c := a.call(ctx).Derive(m.Settings.overlay())
+	answer, err := a.env.Device.Call(c, m.Function, m.arguments(), m.Kwargs.V)
 	if err != nil {
 		return data{}, err
 	}

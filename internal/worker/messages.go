@@ -31,7 +31,7 @@ const (
 const (
 	askManifest request[nothing, *fileserver.Manifest] = "manifest"
 	askContent  request[contentMessage, []byte]        = "content"
-	askTops     request[environments, dict]            = "tops"
+	askTops     request[runSettings, dict]             = "tops"
 
 	askPillar        request[nothing, pillarMessage]        = "pillar"
 	askCompilePillar request[compileMessage, pillarMessage] = "compile pillar"
@@ -109,6 +109,23 @@ type callMessage struct {
 	Kwargs   dict
 	// Direct is that of a function.Call.
 	Direct bool
+	// Settings is set only in a worker's request.
+	Settings runSettings
+}
+
+// runSettings are the settings that a state run replaces for all that it calls.
+type runSettings struct{ Test, Saltenv, Pillarenv data }
+
+func runSettingsOf(c *function.Call) runSettings {
+	opts := c.Env.Settings.Opts
+	return runSettings{
+		Test: data{opts.At("test")}, Saltenv: data{opts.At("saltenv")}, Pillarenv: data{opts.At("pillarenv")},
+	}
+}
+
+func (s runSettings) overlay() function.Overlay {
+	opts := value.NewDict().Set("test", s.Test.V).Set("saltenv", s.Saltenv.V).Set("pillarenv", s.Pillarenv.V)
+	return function.Overlay{Opts: opts}
 }
 
 func newCallMessage(name string, args []value.Value, kwargs *value.Dict) callMessage {
@@ -139,8 +156,6 @@ type contentMessage struct {
 	Offset int64
 	Limit  int
 }
-
-type environments struct{ Saltenv, Pillarenv data }
 
 type compileMessage struct {
 	Saltenv, Pillarenv string

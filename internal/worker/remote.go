@@ -144,8 +144,7 @@ func (r remoteAgent) fireLocally(ctx context.Context, tag string, fields *value.
 }
 
 func (r remoteAgent) tops(c *function.Call) (*value.Dict, error) {
-	chosen := environments{Saltenv: data{c.Env.Settings.Opts.At("saltenv")}, Pillarenv: data{c.Env.Settings.Opts.At("pillarenv")}}
-	tops, err := askTops.ask(c.Ctx, r.link, chosen)
+	tops, err := askTops.ask(c.Ctx, r.link, runSettingsOf(c))
 	return tops.V, err
 }
 
@@ -158,7 +157,7 @@ func (r remoteAgent) runFunction(
 	c *function.Call, name string, args []value.Value, kwargs *value.Dict,
 ) (value.Value, error) {
 	m := newCallMessage(name, args, kwargs)
-	m.Direct = c.Direct
+	m.Direct, m.Settings = c.Direct, runSettingsOf(c)
 	answer, err := askAgentCall.ask(c.Ctx, r.link, m)
 	if err != nil {
 		return nil, err
@@ -225,7 +224,9 @@ func (r remoteDevice) Functions(c *function.Call) ([]string, error) {
 }
 
 func (r remoteDevice) Call(c *function.Call, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
-	answer, err := askDeviceCall.ask(c.Ctx, r.link, newCallMessage(name, args, kwargs))
+	m := newCallMessage(name, args, kwargs)
+	m.Settings = runSettingsOf(c)
+	answer, err := askDeviceCall.ask(c.Ctx, r.link, m)
 	return answer.V, err
 }
 

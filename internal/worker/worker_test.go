@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
@@ -26,7 +27,10 @@ func startWorker(t *testing.T, parts function.Env, rules Rules) *Worker {
 		t.Fatal(err)
 	}
 
-	parts.ID, parts.CacheDir, parts.Functions = "web1", t.TempDir(), rules.Functions(nil)
+	parts.ID, parts.CacheDir = "web1", t.TempDir()
+	if parts.Functions == nil {
+		parts.Functions = rules.Functions(nil)
+	}
 	job := &function.Job{ID: "1", Description: value.NewDict()}
 	w, err := Start(t.Context(), program.Launch(), function.NewEnv(parts), job, rules)
 	if err != nil {
@@ -73,6 +77,64 @@ func TestAWorkerGetsWhatItsJobNeedsFromTheAgent(t *testing.T) {
 		if got := value.Text(execute(t, w, c.function, c.args...).Value); !strings.Contains(got, c.want) {
 			t.Errorf("%s gave %s, want %s", c.function, got, c.want)
 		}
+	}
+}
+
+// previewDevice is a driver whose every function says whether it was called in a preview.
+type previewDevice struct{ function.Device }
+
+func (previewDevice) Call(c *function.Call, _ string, _ []value.Value, _ *value.Dict) (value.Value, error) {
+	return value.Str("preview is " + value.Text(value.Bool(c.Env.Settings.Test))), nil
+}
+
+func TestADriverKnowsOfAPreview(t *testing.T) {
+	parts := function.Env{Device: previewDevice{}, Files: fileserver.NewClient(emptyTree{}, "")}
+	w := startWorker(t, parts, Rules{Proxy: true})
+	const text = "s: {test.succeed_without_changes: [name: {{ salt['device.call']('commit') }}]}"
+
+	for _, preview := range []value.Bool{true, false} {
+		kwargs := value.NewDict().Set("test", preview)
+		result, err := w.Execute(t.Context(), "state.template_str", []value.Value{value.Str(text)}, kwargs)
+		if got := value.Text(result.Value); err != nil || !strings.Contains(got, "preview is "+value.Text(preview)) {
+			t.Errorf("with test=%v got %s, %v", preview, got, err)
+		}
+	}
+}
+
+type emptyTree struct{ fileserver.Source }
+
+func (emptyTree) Manifest(context.Context, string) (*fileserver.Manifest, error) {
+	return &fileserver.Manifest{}, nil
+}
+
+// siteCode has the one function shop.open.
+type siteCode struct{ function.Custom }
+
+func (siteCode) Find(name string, _ bool) (*function.Function, error) {
+	if name == "shop.open" {
+		return &function.Function{Name: name}, nil
+	}
+	return nil, nil
+}
+
+// shopBeacons checks a beacon as one of a site's own may, with another of the site's functions.
+type shopBeacons struct{ function.Beacons }
+
+func (shopBeacons) Edit(_ context.Context, edit func(*value.Dict) error) error {
+	return edit(value.NewDict())
+}
+
+func (shopBeacons) Check(c *function.Call, _ string, _ value.Value) error {
+	_, err := c.Env.Functions.Lookup("shop.open")
+	return err
+}
+
+func TestWhatTheAgentRunsForAWorkerReachesTheSitesFunctions(t *testing.T) {
+	w := startWorker(t, function.Env{Functions: Rules{}.Functions(siteCode{}), Beacons: shopBeacons{}}, Rules{})
+
+	result := execute(t, w, "beacons.add", value.Str("shop"), value.NewList())
+	if got := value.Text(result.Value); !strings.Contains(got, "Added beacon") {
+		t.Errorf("got %s", got)
 	}
 }
 
