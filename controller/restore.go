@@ -222,7 +222,8 @@ func openForRestore(
 		if err != nil {
 			return nil, nil, err
 		}
-		if err = awaitRunningStore(ctx, control.Store); err != nil {
+		err = awaitRunningStore(ctx, control.Store)
+		if err != nil {
 			control.Conn.Close()
 		}
 		return control.Store, control.Conn.Close, err

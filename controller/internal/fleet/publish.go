@@ -65,7 +65,8 @@ func (p *Publisher) Step(ctx context.Context, isLeader bool) error {
 	}
 
 	err := p.writeRunning(ctx, &writes)
-	if err = errors.Join(err, writes.Wait()); err != nil {
+	err = errors.Join(err, writes.Wait())
+	if err != nil {
 		p.written = nil
 	}
 	return err

@@ -52,7 +52,8 @@ func (r Resolution) Incomplete() error {
 // Resolve is ResolveForJob for a caller that has no way to report an undecided agent, and fails if there is one.
 func (f *Fleet) Resolve(ctx context.Context, target targeting.Target) (matched, unknown []string, err error) {
 	found, err := f.ResolveForJob(ctx, target)
-	if err = cmp.Or(err, found.Incomplete()); err != nil {
+	err = cmp.Or(err, found.Incomplete())
+	if err != nil {
 		return nil, nil, err
 	}
 	return found.Matched, found.Unknown, nil
@@ -70,7 +71,8 @@ func (f *Fleet) ResolveOwn(
 ) ([]string, error) {
 	unwanted := func(id string) bool { return !f.isOwn(id) || !wanted(id) }
 	found, err := f.resolveHere(ctx, target, func() []string { return slices.DeleteFunc(f.Keys.AcceptedIDs(), unwanted) })
-	if err = cmp.Or(err, found.Incomplete()); err != nil {
+	err = cmp.Or(err, found.Incomplete())
+	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(found.Matched, unwanted), nil

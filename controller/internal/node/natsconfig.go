@@ -104,7 +104,8 @@ func writeCertificates(settings *config.Controller, secrets []trust.Secret, host
 	}
 
 	forRoutes, err := secrets[0].RouteAuthority().Issue([]string{host})
-	if err = cmp.Or(err, os.MkdirAll(dir, 0o700)); err != nil {
+	err = cmp.Or(err, os.MkdirAll(dir, 0o700))
+	if err != nil {
 		return nil, err
 	}
 

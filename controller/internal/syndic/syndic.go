@@ -131,7 +131,8 @@ func (s *syndic) openUplink(ctx context.Context) error {
 	}
 
 	fresh, err := nkeys.CreateUser()
-	if err = errors.Join(err, bus.CheckAgentID(bus.SyndicPrefix+name)); err != nil {
+	err = errors.Join(err, bus.CheckAgentID(bus.SyndicPrefix+name))
+	if err != nil {
 		return fmt.Errorf("syndic_id: %w", err)
 	}
 

@@ -69,7 +69,8 @@ func (s *written) readSaltrc() error {
 	}
 
 	own, err := readPlainFile(s, path)
-	if err = cmp.Or(err, checkTrusted(path)); err != nil {
+	err = cmp.Or(err, checkTrusted(path))
+	if err != nil {
 		return err
 	}
 	s.values.Update(own)

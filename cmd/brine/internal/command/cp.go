@@ -187,7 +187,8 @@ func plan(sources []string, destination string) (items []copyItem, err error) {
 
 		err = filepath.WalkDir(root, func(from string, _ fs.DirEntry, walkErr error) error {
 			info, err := os.Stat(from)
-			if err = cmp.Or(walkErr, err); err != nil {
+			err = cmp.Or(walkErr, err)
+			if err != nil {
 				return err
 			}
 			if !info.IsDir() && !info.Mode().IsRegular() {

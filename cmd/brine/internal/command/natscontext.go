@@ -34,7 +34,8 @@ func (p *program) writeContext(c *cli.Context) error {
 	}
 
 	settings, err := controllerSettings(c)
-	if err = cmp.Or(wantArguments(c, 0, 0), err); err != nil {
+	err = cmp.Or(wantArguments(c, 0, 0), err)
+	if err != nil {
 		return err
 	}
 

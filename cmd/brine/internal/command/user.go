@@ -123,7 +123,8 @@ func printCredentials(to io.Writer, credentials bus.Credentials) error {
 
 func listUsers(c *cli.Context, conn *connection) error {
 	users, err := admin.OpListUsers.Call(c.Context, conn.control, struct{}{})
-	if err = cmp.Or(wantArguments(c, 0, 0), err); err != nil {
+	err = cmp.Or(wantArguments(c, 0, 0), err)
+	if err != nil {
 		return err
 	}
 	if conn.chosen != "" {
