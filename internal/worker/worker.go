@@ -29,6 +29,7 @@ var errDidNotStop = errors.New("the function did not stop, so its process was ki
 
 // Worker is the agent's hold on one job's process. Signal is safe for concurrent use; call the rest one at a time.
 type Worker struct {
+	launch   Launch
 	job      *function.Job
 	child    *process.Child
 	link     *peer
@@ -42,12 +43,13 @@ type Worker struct {
 // Start starts a worker for a job, which gets what it asks for from env. Its requests are served with the values of
 // ctx. It must be closed.
 func Start(ctx context.Context, launch Launch, env *function.Env, job *function.Job, rules Rules) (*Worker, error) {
-	child, err := process.Open(launch.command)
+	child, err := launch.open()
 	if err != nil {
 		return nil, fmt.Errorf("start the job's process: %w", err)
 	}
 	w := &Worker{
-		job: job, child: child, link: newPeer(child.Stdin), stderr: keepFirst(child.Stderr), oomKills: oomKills(),
+		launch: launch, job: job, child: child,
+		link: newPeer(child.Stdin), stderr: keepFirst(child.Stderr), oomKills: oomKills(),
 	}
 
 	served := &agentSide{env: env, job: job, link: w.link, sameUser: launch.sameUser}
@@ -124,6 +126,11 @@ func (w *Worker) Close() {
 	// It stays for as long as it times a background command.
 	w.ended = true
 	go w.child.Close(forever)
+
+	// sudo must check its rules, and write its log, for each job.
+	if w.launch.sameUser {
+		theSpare.prepare(w.launch.command)
+	}
 }
 
 // abort ends the worker and its running commands. It returns cause, or the better reason if the worker had died.

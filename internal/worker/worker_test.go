@@ -11,6 +11,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/files/fileserver"
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -156,6 +157,36 @@ func TestADeadWorkerIsExplained(t *testing.T) {
 	_, err := w.Execute(t.Context(), "test.ping", nil, nil)
 	if _, died := errors.AsType[*DeathError](err); !died || !w.Ended() {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestASpareServesOnlyWhileItIsAsGoodAsANewWorker(t *testing.T) {
+	leaveSpare := func() *process.Child {
+		startWorker(t, function.Env{}, Rules{}).Close()
+
+		theSpare.mu.Lock()
+		defer theSpare.mu.Unlock()
+		return theSpare.child
+	}
+	variable := func() string {
+		return value.Text(execute(t, startWorker(t, function.Env{}, Rules{}), "environ.get", value.Str("LATER")).Value)
+	}
+
+	if ahead := leaveSpare(); startWorker(t, function.Env{}, Rules{}).child != ahead {
+		t.Error("the next job did not get the spare")
+	}
+
+	leaveSpare()
+	t.Setenv("LATER", "set")
+	if got := variable(); got != "set" {
+		t.Errorf("a job after a change to the agent's variables sees %q", got)
+	}
+
+	dead := leaveSpare()
+	dead.KillAlone()
+	<-dead.Exited()
+	if got := variable(); got != "set" {
+		t.Errorf("a job after the spare's death sees %q", got)
 	}
 }
 

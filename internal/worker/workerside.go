@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brinemesh/brine/internal/builtin"
 	"github.com/brinemesh/brine/internal/function"
 	"github.com/brinemesh/brine/internal/host/process"
 	"github.com/brinemesh/brine/internal/host/secret"
@@ -58,6 +59,9 @@ func serveJob(in io.Reader, out io.Writer) error {
 	askFinish.handle(w.link, w.finish)
 	noteSignal.handle(w.link, w.signal)
 	noteKill.handle(w.link, func(reason string) { w.kill(errors.New(reason)) })
+
+	// A spare has the time for this before its job comes.
+	builtin.Functions()
 
 	w.link.serve(context.Background(), in)
 	w.cleanUp()
