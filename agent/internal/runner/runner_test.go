@@ -74,7 +74,7 @@ func (a *testAgent) functions() *function.Registry {
 	noting := func(run func(c *function.Call)) function.Handler {
 		return function.Plain(func(c *function.Call) (value.Value, error) {
 			var number int
-			_, _ = fmt.Sscanf(strings.TrimPrefix(c.Job.ID, idPrefix), "%d", &number)
+			_, _ = fmt.Sscanf(strings.TrimPrefix(c.Job.ID, idPrefix), "%1d", &number)
 			a.mu.Lock()
 			a.started = append(a.started, number)
 			a.mu.Unlock()
@@ -109,9 +109,10 @@ func (a *testAgent) functions() *function.Registry {
 	})
 }
 
-const idPrefix = "2026010215040512345"
+const idPrefix = "202601021504051234"
 
-func idOf(number int) jobs.ID { return jobs.ID(fmt.Sprint(idPrefix, number)) }
+// idOf returns the id of a controller's job, which ends in an even digit. The number has one digit.
+func idOf(number int) jobs.ID { return jobs.ID(fmt.Sprintf("%s%d0", idPrefix, number)) }
 
 // orderFor returns an order to run a job, which the agent has ten seconds to take.
 func (a *testAgent) orderFor(number int, fun string) bus.Order {
