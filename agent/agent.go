@@ -29,6 +29,7 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
 	"github.com/brinemesh/brine/internal/protocol/trust"
+	"github.com/brinemesh/brine/internal/worker"
 )
 
 const (
@@ -97,15 +98,18 @@ func Run(ctx context.Context, cfg Config) error {
 	defer process.Close()
 
 	space := reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes)
-	d := newService(settings, process.Log, space, nil)
+	d := newService(settings, process.Log, space, findProgram(settings.DataDir, process.Log), nil)
 	d.admitted, d.retire, d.meters = cfg.Admitted, cfg.Retire, newMeters(settings.MetricsAddress)
 	return d.serve(ctx, token, cfg.Started)
 }
 
 // newService makes a proxy agent unless proxy is nil.
-func newService(settings *config.Agent, log zerolog.Logger, space *reserve.Reserve, proxy *config.Proxy) *service {
+func newService(
+	settings *config.Agent, log zerolog.Logger, space *reserve.Reserve, program *worker.Program, proxy *config.Proxy,
+) *service {
 	d := &service{reserve: space, meters: newMeters(""), urgent: make(chan struct{}, 1), accepted: make(chan struct{})}
 	d.instance = newInstance(settings, log, instanceOptions{proxy: proxy, grainsChanged: d.grainsChanged})
+	d.workers = executor.Workers{Program: program, Rules: d.rules}
 	return d
 }
 
@@ -178,7 +182,6 @@ func (d *service) open(ctx context.Context, token *trust.JoinToken) error {
 	}
 
 	d.watchSalt()
-	d.workers = d.findWorkers()
 	d.runner = d.newRunner(seen)
 	d.runner.Recover(d.lineage.Copied())
 

@@ -15,6 +15,7 @@ import (
 	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/trust"
+	"github.com/brinemesh/brine/internal/worker"
 )
 
 // RunProxy runs an agent for each id, and for those that their pillars list,
@@ -79,9 +80,10 @@ type proxyHost struct {
 	log      zerolog.Logger
 	named    []string
 
-	// One reserve serves them all. It lies in the folder of the first to start.
-	reserved sync.Once
-	reserve  *reserve.Reserve
+	// One reserve and one copy of the program serve them all. Both lie in the folder of the first to start.
+	firstStart sync.Once
+	reserve    *reserve.Reserve
+	program    *worker.Program
 }
 
 func (h *proxyHost) run(ctx context.Context, id string, delegate func([]string)) (err error) {
@@ -107,10 +109,11 @@ func (h *proxyHost) run(ctx context.Context, id string, delegate func([]string))
 	}
 	defer unlock()
 
-	h.reserved.Do(func() {
+	h.firstStart.Do(func() {
+		h.program = findProgram(settings.DataDir, log)
 		h.reserve = reserve.New(filepath.Join(settings.DataDir, "reserve"), settings.OutboxReserveBytes)
 	})
-	d := newService(settings, log, h.reserve, h.settings)
+	d := newService(settings, log, h.reserve, h.program, h.settings)
 	d.device.delegate = delegate
 	return d.serve(ctx, h.token, nil)
 }

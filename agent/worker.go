@@ -3,7 +3,8 @@ package agent
 import (
 	"path/filepath"
 
-	"github.com/brinemesh/brine/agent/internal/executor"
+	"github.com/rs/zerolog"
+
 	"github.com/brinemesh/brine/internal/worker"
 )
 
@@ -11,12 +12,11 @@ import (
 // the program's start, and lets any program embed an agent without knowing of workers.
 func init() { worker.Main() } //nolint:gochecknoinits // see above
 
-// findWorkers must come before the program's file can be replaced.
-func (d *service) findWorkers() executor.Workers {
-	program, err := worker.FindProgram(filepath.Join(d.settings.DataDir, "program"))
+// findProgram returns what workers start from. It must come before the program's file can be replaced.
+func findProgram(dataDir string, log zerolog.Logger) *worker.Program {
+	program, err := worker.FindProgram(filepath.Join(dataDir, "program"))
 	if err != nil {
-		d.log.Warn().Err(err).
-			Msg("jobs start from the program's file, so restart the agent as soon as that is replaced")
+		log.Warn().Err(err).Msg("jobs start from the program's file, so restart the agent as soon as that is replaced")
 	}
-	return executor.Workers{Program: program, Rules: d.rules}
+	return program
 }
