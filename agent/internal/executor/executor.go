@@ -80,11 +80,11 @@ func (c *Chain) Direct(ctx context.Context, fun string, args []value.Value, kwar
 	return result
 }
 
-// declaration takes a function that is not available for one that the agent can answer, since that only says why.
+// declaration keeps a function that is not available in the agent, which only has to say why.
 func (c *Chain) declaration(fun string) *function.Function {
 	declared, err := c.Env.Functions.Peek(fun)
 	if err != nil {
-		return &function.Function{Name: fun, Where: function.InAgent}
+		return &function.Function{Name: fun, Where: function.OnlyInAgent}
 	}
 	return declared
 }

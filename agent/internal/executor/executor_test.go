@@ -13,6 +13,7 @@ import (
 	"github.com/brinemesh/brine/internal/lang/yaml"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 	"github.com/brinemesh/brine/internal/protocol/jobs"
+	"github.com/brinemesh/brine/internal/worker"
 )
 
 func chainOf(t *testing.T, settings string, request jobs.Request) *Chain {
@@ -48,6 +49,16 @@ func TestWhichExecutorsRun(t *testing.T) {
 		if got := strings.Join(names, " "); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
+	}
+}
+
+func TestAFunctionThatIsNotAvailableFailsWithoutAWorker(t *testing.T) {
+	chain := chainOf(t, "", jobs.Request{})
+	chain.Workers.Program = &worker.Program{}
+
+	result := chain.Execute(t.Context(), "no.such", []value.Value{value.Str("an argument")}, nil)
+	if _, unknown := errors.AsType[*function.UnknownError](result.Err); !unknown || chain.worker.Load() != nil {
+		t.Errorf("got %+v", result)
 	}
 }
 
