@@ -224,7 +224,7 @@ func (d *service) newRunner(seen *journal.Journal) *runner.Runner {
 		Env: d.env, Workers: d.workers, Journal: seen, Outbox: d.outbox, Clock: d.clock,
 		Slots: d.settings.ProcessCountMax, Ordered: d.settings.MultifuncOrdered, Withhold: !d.settings.PubRet,
 
-		Report: d.askForHeartbeat, Permit: d.prepareFor, Retiring: d.retiring, Ended: d.returners.Offer,
+		Report: d.askForHeartbeat, Permit: d.prepareFor, Retiring: d.retiring, Ended: d.returners.Submit,
 		Undeliverable: func(job *jobs.Job) bool { return d.returners.Check(job) != nil },
 		Ran: func(retcode int, took time.Duration) {
 			d.meters.jobRan(retcode, took)

@@ -189,7 +189,7 @@ func (in *instance) execute(ctx context.Context, job *jobs.Job, run *runner.Run,
 
 	entry, made := run.Execute(in.settings.MultifuncOrdered)
 	entry.Agent = in.settings.ID
-	in.returners.Offer(job, entry.Result())
+	in.returners.Submit(job, entry.Result())
 
 	if report {
 		entry.Run = jobs.Abridged(job.Request)

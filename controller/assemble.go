@@ -149,7 +149,7 @@ func (c *controller) assembleJobs() (err error) {
 		FixVersion: c.content.Versions.Fix,
 		Wheel:      c.envs.wheel,
 		Runners:    func() *function.Env { return c.envs.runners },
-		Returned:   func(job *jobs.Job, result jobs.Result) { c.returners.Offer(job, result) },
+		Returned:   func(job *jobs.Job, result jobs.Result) { c.returners.Submit(job, result) },
 		Ended:      c.meters.jobEnded,
 		Refused:    c.jobRefused,
 	})

@@ -20,6 +20,7 @@ type Call struct {
 	// Ctx ends when the job is killed or the daemon stops.
 	Ctx context.Context
 	Env *Env
+	// Job is never nil in the Call that a function gets.
 	Job *Job
 	// Direct is true when a user named this function, and false when a
 	// template, a state or another function calls it.
@@ -58,6 +59,7 @@ func (c *Call) runFrom(functions *Registry, name string, args []value.Value, kwa
 		return value.None, err
 	}
 
+	c.ensureJob()
 	c.name = name
 	if err := c.checkExtra(f); err != nil {
 		return value.None, err

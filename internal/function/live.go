@@ -14,7 +14,7 @@ func Unfollowed(ctx context.Context) context.Context {
 
 // Live returns where a command's output goes as it comes, or nil.
 func (c *Call) Live() io.Writer {
-	if c.Job == nil || c.Ctx.Value(unfollowedKey{}) != nil {
+	if c.Ctx.Value(unfollowedKey{}) != nil {
 		return nil
 	}
 	return c.Job.Live

@@ -21,10 +21,15 @@ type slot struct {
 	held   any
 }
 
-func (c *Call) slot(key any) *slot {
+// ensureJob makes a Call that was given no Job a job of its own.
+func (c *Call) ensureJob() {
 	if c.Job == nil {
 		c.Job = &Job{}
 	}
+}
+
+func (c *Call) slot(key any) *slot {
+	c.ensureJob()
 
 	m := &c.Job.memory
 	m.mu.Lock()

@@ -40,7 +40,7 @@ func (s *Set) CheckForReturns(ctx context.Context, name string) error {
 }
 
 // SendEvents gives a returner events, each a map of tag and data, and returns how many of them it has taken.
-// Unlike Offer it waits, and leaves a failure to the caller.
+// Unlike Submit it waits, and leaves a failure to the caller.
 func (s *Set) SendEvents(ctx context.Context, name string, events []*value.Dict) (int, error) {
 	var taken atomic.Int64
 	err := s.await(ctx, func(c *function.Call) error {

@@ -84,8 +84,8 @@ func (p delivery) size() int { return p.job.Size() + len(p.result.Value) }
 // New returns a set that runs nothing until it is offered a return.
 func New(options Options) *Set { return &Set{Options: options, queues: map[route]*queue{}} }
 
-// Offer caches a job's return, and queues it for the job's returners. It waits for none of them.
-func (s *Set) Offer(job *jobs.Job, result jobs.Result) {
+// Submit caches a job's return, and queues it for the job's returners. It waits for none of them.
+func (s *Set) Submit(job *jobs.Job, result jobs.Result) {
 	p := delivery{job: job, result: result}
 	if s.Cache {
 		if err := saltutil.CacheJob(s.Env, string(job.ID), s.describe(p)); err != nil {

@@ -101,7 +101,7 @@ func (r *rig) job(returners, kwargs string) *jobs.Job {
 // finish delivers one return, and returns the faults that were reported.
 func (r *rig) finish(job *jobs.Job, result jobs.Result) string {
 	r.faults = nil
-	r.Offer(job, result)
+	r.Submit(job, result)
 	r.Wait(r.t.Context())
 	return r.reported()
 }
@@ -199,7 +199,7 @@ func TestStuckReturnerIsBounded(t *testing.T) {
 	var want []string
 	for i := range 1 + maxQueued + 5 {
 		want = append(want, fmt.Sprint(i))
-		r.Offer(r.job("stuck", ""), jobs.Result{Value: jobs.Text(want[i])})
+		r.Submit(r.job("stuck", ""), jobs.Result{Value: jobs.Text(want[i])})
 		<-entered
 	}
 

@@ -12,7 +12,7 @@ import (
 
 // asker returns the user for whom a runner runs, or nil for the admin and the controller itself.
 func (r *Runners) asker(c *function.Call) (*jobs.Asker, error) {
-	if c.Job == nil || c.Job.ID == "" {
+	if c.Job.ID == "" {
 		return nil, nil //nolint:nilnil // nil is the admin
 	}
 	job, err := r.Ledger.Job(c.Ctx, jobs.ID(c.Job.ID))

@@ -13,10 +13,6 @@ const maxScanned = 64 << 10
 
 // noteCommand tells the job of a command, and whether it may end the agent a moment after the job has returned.
 func (r *runner) noteCommand(line value.Value) {
-	if r.call.Job == nil {
-		return
-	}
-
 	r.call.Job.RanCommand.Store(true)
 	if r.Background || function.MayRestartAgent(value.Text(line)) {
 		r.call.Job.MayRestart.Store(true)
@@ -27,7 +23,7 @@ func (r *runner) noteCommand(line value.Value) {
 func (r *runner) noteScript(script io.Reader) io.Reader {
 	buffered := bufio.NewReaderSize(script, maxScanned)
 	start, _ := buffered.Peek(maxScanned) // a lasting error comes again to whoever reads on
-	if r.call.Job != nil && function.MayRestartAgent(string(start)) {
+	if function.MayRestartAgent(string(start)) {
 		r.call.Job.MayRestart.Store(true)
 	}
 	return buffered

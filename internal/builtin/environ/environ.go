@@ -150,7 +150,7 @@ func setenv(c *function.Call, a setenvArgs) (value.Value, error) {
 
 // export gives the agent what a worker has set for itself. None stands for a variable that is removed.
 func export(c *function.Call, variables *value.Dict) error {
-	if c.Job == nil || c.Job.Export == nil {
+	if c.Job.Export == nil {
 		return nil
 	}
 

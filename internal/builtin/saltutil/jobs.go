@@ -47,7 +47,7 @@ func otherJobs(c *function.Call, matches func(*function.Job) bool) []*function.J
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(c.Env.Jobs.Running()), func(job *function.Job) bool {
-		return c.Job != nil && job.ID == c.Job.ID || !matches(job)
+		return job.ID == c.Job.ID || !matches(job)
 	})
 }
 

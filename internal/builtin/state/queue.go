@@ -225,7 +225,7 @@ func (a queueArgs) mayJoin(others int) bool {
 // noteOf describes a run in Salt's words, which scripts look for.
 func noteOf(c *function.Call) string {
 	fun, jid := "state", ""
-	if c.Job != nil {
+	if c.Job.Description.Has("fun") {
 		fun, jid = value.Text(c.Job.Description.At("fun")), c.Job.ID
 	}
 	return fmt.Sprintf(`The function "%s" is running as PID %d and was started at %s with jid %s`,

@@ -126,7 +126,7 @@ func checkUsable(ctx context.Context, tool string) error {
 }
 
 // sendsReturn reports whether the job has a return that must be safe before the machine goes down.
-func sendsReturn(c *function.Call) bool { return c.Job != nil && c.Job.Shutdown != nil }
+func sendsReturn(c *function.Call) bool { return c.Job.Shutdown != nil }
 
 // noteScheduled tells the job of a shutdown that the system has scheduled.
 func (k shutdownKind) noteScheduled(c *function.Call, delay time.Duration) {

@@ -72,8 +72,7 @@ func (v Visibility) Placeholder(c *function.Call, path string, after fileops.Per
 func LeavesMachine(c *function.Call) bool {
 	settings := c.Env.Settings
 	inDaemon := settings.Role != "" && settings.Program != config.CallProgram
-	returners := len(settings.Returners)+len(settings.ExtJobCache) > 0 ||
-		c.Job != nil && value.Truth(c.Job.Description.At("ret"))
+	returners := len(settings.Returners)+len(settings.ExtJobCache) > 0 || value.Truth(c.Job.Description.At("ret"))
 	return inDaemon || returners || function.Present(c.Env.Events)
 }
 
