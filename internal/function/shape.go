@@ -109,7 +109,10 @@ func (r *structReader) read(from reflect.Type, path []int) {
 		case tag == "":
 			panic(fmt.Sprintf("%v: the field %s has no arg tag", from, field.Name))
 		case strings.HasPrefix(tag, "**"):
-			r.signature.Extra, r.signature.ExtraUse, r.shape.extraField = tag[2:], doc, index
+			r.signature.Extra, r.signature.ExtraUse = tag[2:], doc
+			if field.Type != reflect.TypeFor[NoEffect]() {
+				r.shape.extraField = index
+			}
 		case strings.HasPrefix(tag, "*"):
 			r.signature.Rest, r.signature.RestDoc, r.shape.restField = tag[1:], doc, index
 			r.keywordOnly = true

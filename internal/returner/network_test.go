@@ -23,6 +23,7 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
+	"github.com/brinemesh/brine/internal/daemon/config"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -71,7 +72,7 @@ func TestWebhook(t *testing.T) {
 	r.expect("webhook", "url: "+server.URL+"/hunter2/broken", "1", "HTTP 502")
 	r.expect("webhook", "url: "+server.URL+"/moved", "1", "HTTP 307")
 	r.expect("webhook", "", "1", "webhook.url must be set")
-	r.Env.Settings.Opts.Clear()
+	r.Env.Settings = config.SettingsOf(value.NewDict())
 	r.expect("webhook", "url: "+server.URL+"/hunter2", "1", "certificate")
 	r.Timeout = 50 * time.Millisecond
 	r.expect("webhook", "{ca_bundle: $D/ca.pem, url: '"+server.URL+"/silent'}", "1", "within returner_timeout")

@@ -49,10 +49,10 @@ func (p fixedPillar) Current(context.Context) (*value.Dict, error) { return p.al
 
 func newRig(t *testing.T, settings string) *rig {
 	r := &rig{t: t, dir: t.TempDir()}
-	env := &function.Env{
+	env := function.NewEnv(function.Env{
 		ID: "web1", Settings: config.SettingsOf(r.dict(settings)), Events: r, Functions: function.NewRegistry(test.Module(&module.Catalog{}).Functions),
 		Grains: fixedGrains{all: r.dict(`{id: web1, host: "wéb\r\nBcc: x@example.com"}`)},
-	}
+	})
 	r.Set = New(Options{Env: env, Timeout: patience})
 	return r
 }

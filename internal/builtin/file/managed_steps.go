@@ -398,8 +398,8 @@ type manageFileArgs struct {
 	keepModeArg
 	encodingArgs
 	refusedAccessArgs
-	_ function.Refused `arg:"win_perms_reset=False"`
-	templateKeywords
+	_ function.Refused  `arg:"win_perms_reset=False"`
+	_ function.NoEffect `arg:"**kwargs" doc:"have no effect: they are for the template, which is rendered already"`
 }
 
 type retArg struct {

@@ -13,20 +13,20 @@ import (
 var stateFunctions = []state.Function{
 	{Name: "test.nop", Plan: state.With(nop), OnWatch: onWatch[fixedArgs](), Doc: "Do nothing, and succeed."},
 	{
-		Name: "test.succeed_without_changes", Plan: withoutChanges(state.Succeeded), OnWatch: onWatch[fixedArgs](),
-		Doc: "Succeed, and report no changes.",
+		Name: "test.succeed_without_changes", Plan: state.With(withoutChanges(state.Succeeded)),
+		OnWatch: onWatch[fixedArgs](), Doc: "Succeed, and report no changes.",
 	},
 	{
-		Name: "test.succeed_with_changes", Plan: withChanges(state.Succeeded), OnWatch: onWatch[fixedArgs](),
-		Doc: "Succeed, and report a made-up change.",
+		Name: "test.succeed_with_changes", Plan: state.With(withChanges(state.Succeeded)),
+		OnWatch: onWatch[fixedArgs](), Doc: "Succeed, and report a made-up change.",
 	},
 	{
-		Name: "test.fail_without_changes", Plan: withoutChanges(state.Failed), OnWatch: onWatch[fixedArgs](),
-		Doc: "Fail, and report no changes.",
+		Name: "test.fail_without_changes", Plan: state.With(withoutChanges(state.Failed)),
+		OnWatch: onWatch[fixedArgs](), Doc: "Fail, and report no changes.",
 	},
 	{
-		Name: "test.fail_with_changes", Plan: withChanges(state.Failed), OnWatch: onWatch[fixedArgs](),
-		Doc: "Fail, and report a made-up change.",
+		Name: "test.fail_with_changes", Plan: state.With(withChanges(state.Failed)),
+		OnWatch: onWatch[fixedArgs](), Doc: "Fail, and report a made-up change.",
 	},
 	{
 		Name: "test.configurable_test_state", Plan: state.With(configurable), OnWatch: onWatch[configurableArgs](),
@@ -107,18 +107,18 @@ func (a fixedArgs) ending(result state.Result) state.Report {
 	return state.Report{Result: result, Comment: a.commentOr("Success!")}
 }
 
-func withoutChanges(result state.Result) state.Planner {
-	return state.With(func(_ *state.Call, a fixedArgs) (state.Plan, error) {
+func withoutChanges(result state.Result) func(*state.Call, fixedArgs) (state.Plan, error) {
+	return func(_ *state.Call, a fixedArgs) (state.Plan, error) {
 		return state.Plan{Report: a.ending(result)}, nil
-	})
+	}
 }
 
-func withChanges(result state.Result) state.Planner {
-	return state.With(func(_ *state.Call, a fixedArgs) (state.Plan, error) {
+func withChanges(result state.Result) func(*state.Call, fixedArgs) (state.Plan, error) {
+	return func(_ *state.Call, a fixedArgs) (state.Plan, error) {
 		report := a.ending(result)
 		report.Changes = madeUpChange()
 		return pretend("The state would report a change", report), nil
-	})
+	}
 }
 
 // pretend returns a plan that is applied by doing nothing but report.

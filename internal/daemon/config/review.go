@@ -34,11 +34,6 @@ var knownKeys = sync.OnceValue(func() []string {
 	return slices.Compact(keys)
 })
 
-var forOrchestrations = []string{
-	"saltenv", "test", "backup_mode", "state_queue", "disabled_requisites", "global_state_conditions",
-	"pillar_raise_on_missing", "providers",
-}
-
 // rulesFor returns a key's rules in one settings file. Of those that apply, the first counts.
 func rulesFor(key, file string) []rule {
 	return slices.DeleteFunc(slices.Clone(rulesByKey()[key]), func(r rule) bool {
@@ -57,11 +52,6 @@ func (s *written) review(daemon role, fields []field) {
 		key := value.Text(name)
 		// Every file has default_include, and needs no table for that.
 		if key == "default_include" || value.IsNone(v) || isDeclared(fields, key) {
-			continue
-		}
-
-		// An orchestration is a state run, so a controller heeds these of an agent's settings too.
-		if slices.Contains(forOrchestrations, key) {
 			continue
 		}
 

@@ -47,6 +47,9 @@ var rules = []rule{
 		proxy_host proxy_port proxy_username proxy_password no_proxy ca_bundle cert verify_ssl http_connect_timeout
 		http_request_timeout http_max_body`},
 	{verdict: readFromOpts, only: onController, keys: "syndic_finger grains"},
+	// An orchestration is a state run, so a controller heeds these of an agent's fields through its Settings.
+	{verdict: readFromOpts, only: onController, keys: `saltenv test backup_mode state_queue disabled_requisites
+		global_state_conditions pillar_raise_on_missing providers`},
 	{verdict: readFromOpts, only: onAgent, keys: "master_finger"},
 	{verdict: readFromOpts, only: onAgent, keys: "master_shuffle pillar ssh_merge_pillar server_id_use_crc system-environment"},
 

@@ -191,7 +191,9 @@ func TestEverySettingThatActsIsReadSomewhere(t *testing.T) {
 	}
 	for _, r := range rules {
 		for key := range strings.FieldsSeq(r.keys) {
-			if r.verdict == readFromOpts && !isQuoted(key) {
+			// The fields of Settings are among an agent's, which the loop above has checked.
+			_, isField := fieldFor(fieldsOf(&Settings{}), key)
+			if r.verdict == readFromOpts && !isField && !isQuoted(key) {
 				t.Errorf("nothing reads %s", key)
 			}
 		}

@@ -60,7 +60,7 @@ func argumentStruct(pkg *packages.Package, call *ast.CallExpr) types.Type {
 		}
 
 		for t := range pkg.TypesInfo.Instances[name].TypeArgs.Types() {
-			if _, isStruct := t.Underlying().(*types.Struct); isStruct {
+			if _, isStruct := t.Underlying().(*types.Struct); isStruct && !declares(t) {
 				return t
 			}
 		}
