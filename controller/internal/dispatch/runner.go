@@ -105,7 +105,7 @@ func (d *Dispatcher) execute(term, running context.Context, job *jobs.Job) {
 	call, name := job.Calls[0], job.Targets[0]
 	result := d.runFunction(running, job)
 	if crash, ok := errors.AsType[*function.PanicError](result.Err); ok {
-		d.Log.Error().Str("jid", string(job.ID)).Str("function", call.Function).Str("stack", string(crash.Stack)).
+		d.Log.Error().Str("jid", string(job.ID)).Str("function", call.Function).Str("stack", crash.Stack).
 			Msg("runner crashed")
 	}
 

@@ -90,8 +90,8 @@ func (r *Reactor) Runners() []function.Function {
 
 // unusedArgs end the arguments of each of these runners.
 type unusedArgs struct {
-	_ function.NoEffect `arg:"saltenv=base" doc:"a file's own address names its environment"`
-	_ function.Refused  `arg:"test=None"`
+	Saltenv function.NoEffect `arg:"saltenv=base" doc:"a file's own address names its environment"`
+	Test    function.Refused  `arg:"test=None"`
 }
 
 // edit changes the stored rules if change says so, and reports whether it did.

@@ -54,7 +54,7 @@ type (
 		Outputter string           `arg:"outputter=None" doc:"the outputter that shows the result"`
 	}
 	progressArgs struct {
-		_ function.NoEffect `arg:"display_progress=False" doc:"the answer comes at once, so there is no progress to show"`
+		DisplayProgress function.NoEffect `arg:"display_progress=False" doc:"the answer comes at once, so there is no progress to show"`
 	}
 )
 

@@ -14,10 +14,9 @@ import (
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
-const (
-	kind work.Kind = "counting"
-	id             = "20300101000000000000"
-)
+const kind work.Kind = "counting"
+
+const id = "20300101000000000000"
 
 // counter is work that adds one to its state in each turn. A turn lasts until the test or its lease ends it.
 type counter struct {

@@ -63,9 +63,9 @@ func fromPillar(c *function.Call) (*value.Dict, error) {
 
 // commonArgs end the arguments of every function.
 type commonArgs struct {
-	_ function.KeywordsOnly
-	_ function.NoEffect `arg:"timeout=None" doc:"no event is waited for"`
-	_ function.IgnoredKeywords
+	_       function.KeywordsOnly
+	Timeout function.NoEffect `arg:"timeout=None" doc:"no event is waited for"`
+	_       function.IgnoredKeywords
 }
 
 type yamlArg struct {

@@ -1,11 +1,9 @@
 package cp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/brinemesh/brine/internal/files/fetch"
@@ -49,8 +47,7 @@ func hashFile(c *function.Call, args sourceArgs) (value.Value, error) {
 		return value.Str(""), err
 	}
 
-	configured := c.Env.Settings.HashType
-	hashType := strings.ToLower(cmp.Or(string(configured), "sha256"))
+	hashType := c.Env.Settings.HashType
 	sum, err := file.Sum(hashType)
 	return value.NewDict().Set("hash_type", value.Str(hashType)).Set("hsum", value.Str(sum)), err
 }

@@ -87,24 +87,24 @@ func (a makedirsArg) ensureParent(path string, perms fileops.Perms) error {
 
 // selinuxArgs are those for a file's security context.
 type selinuxArgs struct {
-	_ function.Refused `arg:"seuser=None"`
-	_ function.Refused `arg:"serole=None"`
-	_ function.Refused `arg:"setype=None"`
-	_ function.Refused `arg:"serange=None"`
+	Seuser  function.Refused `arg:"seuser=None"`
+	Serole  function.Refused `arg:"serole=None"`
+	Setype  function.Refused `arg:"setype=None"`
+	Serange function.Refused `arg:"serange=None"`
 }
 
 // refusedAccessArgs are those of [access.Args] that Salt also takes where brine cannot act on them.
 type refusedAccessArgs struct {
-	_ function.Refused `arg:"win_owner=None"`
-	_ function.Refused `arg:"win_perms=None"`
-	_ function.Refused `arg:"win_deny_perms=None"`
-	_ function.Refused `arg:"win_inheritance=True"`
+	WinOwner       function.Refused `arg:"win_owner=None"`
+	WinPerms       function.Refused `arg:"win_perms=None"`
+	WinDenyPerms   function.Refused `arg:"win_deny_perms=None"`
+	WinInheritance function.Refused `arg:"win_inheritance=True"`
 }
 
 // beaconArgs are keywords that Salt's engine acts on for a file or a folder.
 type beaconArgs struct {
-	_ function.Refused `arg:"beacon=False"`
-	_ function.Refused `arg:"beacon_data=None"`
+	Beacon     function.Refused `arg:"beacon=False"`
+	BeaconData function.Refused `arg:"beacon_data=None"`
 }
 
 // positional is [function.Positional] for names between spaces.

@@ -39,11 +39,11 @@ type saltenvArg struct {
 }
 
 type retcodeArg struct {
-	_ function.NoEffect `arg:"ignore_retcode=False" doc:"a failure of git is an error either way"`
+	IgnoreRetcode function.NoEffect `arg:"ignore_retcode=False" doc:"a failure of git is an error either way"`
 }
 
 type encodingArg struct {
-	_ function.Refused `arg:"output_encoding=None"`
+	OutputEncoding function.Refused `arg:"output_encoding=None"`
 }
 
 // outputArgs end the parameters of most functions.

@@ -79,14 +79,14 @@ type nameArgs struct {
 }
 
 type rootArgs struct {
-	_ function.Refused `arg:"root=None"`
+	Root function.Refused `arg:"root=None"`
 }
 
 // otherArgs end the arguments of whatever concerns the boot.
 type otherArgs struct {
 	rootArgs
-	_ function.Refused `arg:"runlevels=None"`
-	_ function.IgnoredKeywords
+	Runlevels function.Refused `arg:"runlevels=None"`
+	_         function.IgnoredKeywords
 }
 
 type unmaskArgs struct {

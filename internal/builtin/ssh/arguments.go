@@ -37,7 +37,7 @@ func (args hashArgs) hasher() (hash.Hash, error) {
 
 // unusedHashArgs serve Salt's own way of comparing keys.
 type unusedHashArgs struct {
-	_ function.NoEffect `arg:"fingerprint_hash_type=None" doc:"keys are compared whole"`
+	FingerprintHashType function.NoEffect `arg:"fingerprint_hash_type=None" doc:"keys are compared whole"`
 }
 
 type userArgs struct {

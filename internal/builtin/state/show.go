@@ -11,8 +11,8 @@ import (
 )
 
 type noQueueArg struct {
-	_ function.NoEffect `arg:"queue=None" doc:"it never waits"`
-	_ function.KeywordsOnly
+	Queue function.NoEffect `arg:"queue=None" doc:"it never waits"`
+	_     function.KeywordsOnly
 }
 
 type showOptions struct {

@@ -11,8 +11,8 @@ import (
 func TestWaitsDoubleUpToTheLongest(t *testing.T) {
 	waits := NewBackoff(time.Second, 5*time.Second)
 	for range 100 {
-		for _, seconds := range []time.Duration{1, 2, 4, 5, 5} {
-			most := seconds * time.Second
+		for _, seconds := range []int{1, 2, 4, 5, 5} {
+			most := time.Duration(seconds) * time.Second
 			if got := waits.Next(); got < most/2-time.Millisecond || got > most+time.Millisecond {
 				t.Fatalf("waited %v, want between half of %v and all of it", got, most)
 			}

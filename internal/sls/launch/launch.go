@@ -49,6 +49,6 @@ func LogSkip(log zerolog.Logger, job *schedule.Job, verdict schedule.Verdict) {
 		log.Info().Str("schedule", job.Name).Int("maxrunning", job.MaxRunning).
 			Msg("a scheduled job is skipped: it has reached maxrunning")
 	default:
-		log.Debug().Str("schedule", job.Name).Str("reason", string(verdict.Skipped)).Msg("a scheduled job is skipped")
+		log.Debug().Str("schedule", job.Name).Str("reason", verdict.Skipped).Msg("a scheduled job is skipped")
 	}
 }
