@@ -29,7 +29,7 @@ func requireAddress(t *testing.T, host string) {
 
 // connections returns the addresses that an agent has connected to, in order.
 func connections(agent *mesh.Node) (addresses []string) {
-	for _, match := range regexp.MustCompile(`connected to (\S+)`).FindAllStringSubmatch(agent.Log(), -1) {
+	for _, match := range regexp.MustCompile(`connected address=(\S+)`).FindAllStringSubmatch(agent.Log(), -1) {
 		addresses = append(addresses, match[1])
 	}
 	return addresses

@@ -5,10 +5,13 @@ package process
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -54,17 +57,49 @@ func exitCode(state *os.ProcessState) int {
 
 // handOver gives a pipe that a daemon still holds to a reader that outlives this
 // process, so that the daemon's next write does not kill it. If that fails,
-// the pipe's capture goes on draining it.
+// this process goes on draining it.
 func handOver(pipe *os.File) {
 	path, found := Which("cat")
 	if !found {
 		return
 	}
 
-	cat := &exec.Cmd{Path: path, Args: []string{"cat"}, Dir: "/", Stdin: pipe}
-	cat.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if cat.Start() == nil {
-		pipe.Close()
-		go func() { _ = cat.Wait() }()
+	// The pipe's reader may close it at any moment, so cat gets a descriptor of its own.
+	own, err := takeOver(pipe)
+	if err != nil {
+		return
 	}
+
+	cat := &exec.Cmd{Path: path, Args: []string{"cat"}, Dir: "/", Stdin: own}
+	cat.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if cat.Start() != nil {
+		go func() {
+			defer own.Close()
+			_, _ = io.Copy(io.Discard, own)
+		}()
+		return
+	}
+
+	own.Close()
+	go func() { _ = cat.Wait() }()
+}
+
+// takeOver closes a pipe, and returns a blocking copy of it.
+func takeOver(pipe *os.File) (*os.File, error) {
+	raw, err := pipe.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+
+	var copied int
+	var copyErr error
+	err = raw.Control(func(fd uintptr) { copied, copyErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
+	if err := cmp.Or(err, copyErr); err != nil {
+		return nil, err
+	}
+
+	// The two share their mode, and Close would wait for a reader that blocks.
+	pipe.Close()
+	_ = unix.SetNonblock(copied, false) // the descriptor is valid
+	return os.NewFile(uintptr(copied), pipe.Name()), nil
 }
