@@ -68,7 +68,9 @@ func (w *Watch) Compare(ctx context.Context) error {
 	if w.Servers == 1 && !w.External {
 		return nil
 	}
-	ahead, now, err := w.measure(ctx)
+
+	now := time.Now()
+	ahead, err := w.System.Clocks(ctx, now, w.Servers)
 	if err != nil {
 		return err
 	}
@@ -80,21 +82,6 @@ func (w *Watch) Compare(ctx context.Context) error {
 		agreed.Store(&agreement{wall: now.Round(0).Add(offset), at: now})
 	}
 	return nil
-}
-
-// measure returns how far the servers' clocks are ahead of this machine's, and the reading of that to which they apply.
-func (w *Watch) measure(ctx context.Context) (ahead map[string]time.Duration, now time.Time, err error) {
-	for {
-		began := time.Now()
-		ahead, err = w.System.Clocks(ctx, w.Servers)
-		now = time.Now()
-
-		// If the clock was set during the wait for a silent server, the answers refer to its old time.
-		step := now.Round(0).Sub(began.Round(0)) - now.Sub(began)
-		if err != nil || step.Abs() < time.Second {
-			return ahead, now, err
-		}
-	}
 }
 
 // majorityLocked returns how far ahead of this machine's clock more than half of all clocks are.
