@@ -39,9 +39,9 @@ func TestChaos(t *testing.T) {
 		seed = uint64(rand.Uint32())
 	}
 
+	// The modes take turns: two meshes at once saturate two cores.
 	for _, mode := range modes {
 		t.Run(string(mode), func(t *testing.T) {
-			t.Parallel()
 			t.Logf("seed %d", seed)
 			runChaos(t, mode, seed)
 		})
