@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/brinemesh/brine/internal/function"
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/lang/value"
 )
 
@@ -55,6 +56,8 @@ def spawn(name, wait=False):
 `
 
 func TestPythonCalls(t *testing.T) {
+	testenv.Slow(t)
+
 	t.Parallel()
 	s := newSite(t, "extension_timeout: 120", "salt/_modules/kit.py", kit,
 		"salt/_modules/other/__init__.py", "from .inner import kind",
@@ -139,6 +142,8 @@ func TestWhatHangsIsGivenUp(t *testing.T) {
 }
 
 func TestExecutablesThatMisbehave(t *testing.T) {
+	testenv.Slow(t)
+
 	t.Parallel()
 	answering := func(name, reply string) string {
 		return `#!/bin/sh

@@ -17,6 +17,7 @@ import (
 
 	"github.com/brinemesh/brine/internal/builtin/statetest"
 	"github.com/brinemesh/brine/internal/host/fileops"
+	"github.com/brinemesh/brine/internal/host/testenv"
 )
 
 func TestAPreviewAndASecondRunChangeNothing(t *testing.T) {
@@ -258,6 +259,8 @@ func (s *scene) readable(path string, user int) bool {
 }
 
 func TestACopyIsNeverMoreOpenThanItsSource(t *testing.T) {
+	testenv.Slow(t)
+
 	if !statetest.HasOwnMounts(t) {
 		return
 	}

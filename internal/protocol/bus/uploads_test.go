@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/brinemesh/brine/internal/host/testenv"
 	"github.com/brinemesh/brine/internal/protocol/bus"
 )
 
@@ -19,6 +20,8 @@ func (act onRead) Read([]byte) (int, error) {
 }
 
 func TestAnUploadThatIsNeverConfirmedFails(t *testing.T) {
+	testenv.Slow(t)
+
 	t.Parallel()
 	store, conn := newStore(t)
 
